@@ -1,0 +1,58 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace shardwell {
+
+/// The base of every error that shardwell throws. The message names the thing and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The caller asked for something that makes no sense. Nothing was changed.
+class InvalidArgument : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Too few good blocks or shards are left to determine the data.
+class Unrecoverable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The store, snapshot, name or path that was asked for does not exist.
+class NotFound : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Stored bytes do not follow their format, or follow a version that this release does not know.
+class FormatError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The operating system or a device refused a read or a write.
+class IoError : public Error {
+ public:
+  /// `action` says what was tried, such as "cannot read /mnt/a/label"; `number` is an errno.
+  IoError(const std::string& action, int number)
+      : Error{action + ": " + std::generic_category().message(number)}, number_{number} {}
+
+  [[nodiscard]] int number() const noexcept { return number_; }
+
+ private:
+  int number_;
+};
+
+/// The operation stopped because its Progress was cancelled.
+class Cancelled : public Error {
+ public:
+  Cancelled() : Error{"cancelled"} {}
+};
+
+}  // namespace shardwell

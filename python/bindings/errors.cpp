@@ -1,0 +1,39 @@
+#include <exception>
+#include <string_view>
+
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace {
+
+/// Messages may quote file names, which need not be UTF-8.
+void raise(const char* type, std::string_view message) {
+  const auto text = py::reinterpret_steal<py::object>(
+      PyUnicode_DecodeFSDefaultAndSize(message.data(), static_cast<Py_ssize_t>(message.size())));
+  py::set_error(py::module_::import("shardwell._errors").attr(type), text);
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+void translate(std::exception_ptr thrown) {
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const InvalidArgument& error) {
+    raise("InvalidArgument", error.what());
+  } catch (const Unrecoverable& error) {
+    raise("Unrecoverable", error.what());
+  } catch (const NotFound& error) {
+    raise("NotFound", error.what());
+  } catch (const FormatError& error) {
+    raise("FormatError", error.what());
+  } catch (const IoError& error) {
+    raise("IoError", error.what());
+  } catch (const Error& error) {
+    raise("Error", error.what());
+  }
+}
+
+}  // namespace
+
+void register_errors(py::module_& /*module*/) { py::register_local_exception_translator(translate); }
+
+}  // namespace shardwell::python

@@ -1,0 +1,12 @@
+#include "support.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace shardwell::python;
+  register_errors(module);
+  register_gf(module.def_submodule("gf"));
+  register_codes(module.def_submodule("codes"));
+  register_shamir(module.def_submodule("shamir"));
+  register_tune(module.def_submodule("tune"));
+  register_shard(module.def_submodule("shard"));
+  register_store(module.def_submodule("store"));
+}

@@ -1,0 +1,101 @@
+#pragma once
+
+// What every registration file shares: borrowing buffers, and running long operations.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <cstddef>
+#include <future>
+#include <string>
+#include <utility>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/core/progress.hpp"
+
+namespace shardwell::python {
+
+namespace py = pybind11;
+
+void register_errors(py::module_& module);
+void register_gf(py::module_ module);
+void register_codes(py::module_ module);
+void register_shamir(py::module_ module);
+void register_tune(py::module_ module);
+void register_shard(py::module_ module);
+void register_store(py::module_ module);
+
+/// A contiguous Python buffer, pinned until this is destroyed. Create and destroy it with the GIL;
+/// its bytes may be used without.
+class Borrowed {
+ public:
+  enum class Access : bool { kRead, kWrite };
+
+  /// `what` names the argument in errors.
+  Borrowed(py::handle object, const char* what, Access access = Access::kRead) {
+    const bool writable = access == Access::kWrite;
+    if (PyObject_GetBuffer(object.ptr(), &view_, writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+      PyErr_Clear();
+      throw InvalidArgument{std::string{what} + " must be a contiguous" +
+                            (writable ? ", writable buffer such as a bytearray"
+                                      : " buffer such as bytes") +
+                            ", and this " + Py_TYPE(object.ptr())->tp_name + " is not"};
+    }
+  }
+  Borrowed(Borrowed&& other) noexcept : view_{std::exchange(other.view_, {})} {}
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  Borrowed& operator=(Borrowed&&) = delete;
+  ~Borrowed() { PyBuffer_Release(&view_); }
+
+  /// Write through it only after asking for Access::kWrite.
+  [[nodiscard]] MutableBlock bytes() const noexcept {
+    return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+/// A new `bytes` object, to be filled through `contents` before Python sees it.
+struct NewBytes {
+  explicit NewBytes(std::size_t size)
+      : object{py::reinterpret_steal<py::object>(
+            PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)))} {
+    if (!object) throw py::error_already_set{};
+    contents = {reinterpret_cast<std::byte*>(PyBytes_AS_STRING(object.ptr())), size};
+  }
+
+  py::object object;
+  MutableBlock contents;
+};
+
+/// Runs `operation(progress)` on another thread without the GIL. Meanwhile this thread calls
+/// `observer(done, total)`, unless it is None, and handles signals. If either raises, as Ctrl-C
+/// does, the operation is cancelled and awaited before the exception goes on.
+template <class Operation>
+auto run_watched(const py::object& observer, Operation operation) {
+  Progress progress;
+  auto result = std::async(std::launch::async, [&] { return operation(progress); });
+  const auto finished = [&] {
+    const py::gil_scoped_release release;
+    return result.wait_for(std::chrono::milliseconds{50}) == std::future_status::ready;
+  };
+  try {
+    for (bool last = false; !last;) {
+      last = finished();
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
+      if (!observer.is_none()) observer(progress.done(), progress.total());
+    }
+  } catch (...) {
+    progress.cancel();
+    const py::gil_scoped_release release;
+    result.wait();
+    throw;
+  }
+  return result.get();
+}
+
+}  // namespace shardwell::python

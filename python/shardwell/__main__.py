@@ -1,0 +1,5 @@
+"""`python -m shardwell` is the `shardwell` command."""
+
+from shardwell.cli import main
+
+main()

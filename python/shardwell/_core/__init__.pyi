@@ -1,0 +1,3 @@
+from . import codes, gf, shamir, shard, store, tune
+
+__all__ = ["codes", "gf", "shamir", "shard", "store", "tune"]

@@ -1,0 +1,39 @@
+"""The error hierarchy, the same as in C++."""
+
+__all__ = ["Error", "FormatError", "InvalidArgument", "IoError", "NotFound", "Unrecoverable"]
+
+
+class Error(Exception):
+    """The base of every error that shardwell raises."""
+
+    __module__ = "shardwell"
+
+
+class InvalidArgument(Error, ValueError):
+    """The caller asked for something that makes no sense. Nothing was changed."""
+
+    __module__ = "shardwell"
+
+
+class Unrecoverable(Error):
+    """Too few good blocks or shards are left to determine the data."""
+
+    __module__ = "shardwell"
+
+
+class NotFound(Error, LookupError):
+    """The store, snapshot, name or path that was asked for does not exist."""
+
+    __module__ = "shardwell"
+
+
+class FormatError(Error):
+    """Stored bytes do not follow their format, or follow a version unknown to this release."""
+
+    __module__ = "shardwell"
+
+
+class IoError(Error, OSError):
+    """The operating system or a device refused a read or a write."""
+
+    __module__ = "shardwell"

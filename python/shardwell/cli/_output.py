@@ -1,0 +1,81 @@
+"""How commands speak: results on stdout, messages and progress on stderr, and exit statuses."""
+
+import contextlib
+import enum
+import json
+import sys
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+import click
+
+
+class Exit(enum.IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    LOOK = 3
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+
+def printable(text: str) -> str:
+    """Escape control characters and bytes that are not UTF-8, so that a name is only ever text."""
+
+    def escape(char: str) -> str:
+        if "\udc80" <= char <= "\udcff":
+            return f"\\x{ord(char) - 0xDC00:02x}"
+        return char if char.isprintable() else char.encode("unicode_escape").decode()
+
+    return "".join(map(escape, text))
+
+
+def human_bytes(size_bytes: float) -> str:
+    """A size in decimal units, such as `12.3 MB`."""
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if abs(size_bytes) < 999.95:
+            return f"{size_bytes:.{0 if unit == 'B' else 1}f} {unit}"
+        size_bytes /= 1000
+    return f"{size_bytes:.1f} PB"
+
+
+def result(as_json: bool, value: object, text: str) -> None:
+    """Print a command's one result: `value` as JSON, or else `text`."""
+    if as_json:
+        click.echo(json.dumps(value, indent=2))
+    elif text:
+        click.echo(text)
+
+
+def warn(message: str) -> None:
+    click.echo(f"warning: {printable(message)}", err=True)
+
+
+def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> NoReturn:
+    """End a command that has printed no result. With `--json`, the error is its one value."""
+    lines = [printable(line) for line in message.split("\n")]
+    if show:
+        show()
+    else:
+        click.echo("error: " + "\n       ".join(lines), err=True)
+    result("--json" in sys.argv[1:], {"error": "\n".join(lines)}, "")
+    sys.exit(status)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, *, in_bytes: bool = True) -> Iterator[Callable[[int, int], None] | None]:
+    """Yield an observer of `(done, total)` that draws a bar, or None if stderr is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    # rich takes longer to import than most commands take to run.
+    from rich import console, progress
+
+    columns: list[progress.ProgressColumn] = [progress.TextColumn(label), progress.BarColumn()]
+    if in_bytes:
+        columns += [progress.DownloadColumn(), progress.TransferSpeedColumn()]
+    columns.append(progress.TimeElapsedColumn())
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)
