@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(shardwell VERSION ${version} LANGUAGES CXX)
+
+option(SHARDWELL_BUILD_TESTS "Build the C++ tests and examples" OFF)
+option(SHARDWELL_BUILD_PEER_TESTS "Also build the tests that need peer libraries or SIMDe" OFF)
+option(SHARDWELL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(SHARDWELL_BUILD_PYTHON "Build the Python extension" OFF)
+
+include(cmake/Dependencies.cmake)
+
+add_library(shardwell_codes INTERFACE)
+add_library(shardwell::codes ALIAS shardwell_codes)
+target_compile_features(shardwell_codes INTERFACE cxx_std_20)
+target_include_directories(shardwell_codes INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+add_library(shardwell_store INTERFACE)
+add_library(shardwell::store ALIAS shardwell_store)
+target_link_libraries(shardwell_store INTERFACE shardwell::codes)
+shardwell_link_store_libraries(shardwell_store)
+
+if(SHARDWELL_BUILD_TESTS OR SHARDWELL_BUILD_BENCHMARKS OR SHARDWELL_BUILD_PYTHON)
+  include(cmake/Programs.cmake)
+endif()
+if(SHARDWELL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SHARDWELL_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(SHARDWELL_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

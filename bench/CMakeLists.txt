@@ -1,0 +1,19 @@
+# One Google Benchmark program per source file: bench/gf/region.cpp makes bench_region.
+
+find_package(benchmark REQUIRED CONFIG)
+shardwell_find_peer(ISAL isa-l/erasure_code.h isal)
+shardwell_find_peer(GF_COMPLETE gf_complete.h gf_complete)
+add_custom_target(benchmarks)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} ${source})
+  target_include_directories(bench_${name} PRIVATE .)
+  target_compile_definitions(bench_${name} PRIVATE NDEBUG)
+  target_compile_options(bench_${name} PRIVATE -O2)
+  target_link_libraries(bench_${name} PRIVATE
+    shardwell_kernels shardwell::store benchmark::benchmark
+    $<TARGET_NAME_IF_EXISTS:peer::ISAL> $<TARGET_NAME_IF_EXISTS:peer::GF_COMPLETE>)
+  add_dependencies(benchmarks bench_${name})
+endforeach()

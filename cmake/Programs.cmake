@@ -1,0 +1,47 @@
+# How this project compiles its own programs: tests, benchmarks and the Python extension.
+# Nothing here reaches a project that only uses the headers.
+
+option(SHARDWELL_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                    $<$<BOOL:${SHARDWELL_WERROR}>:-Werror>)
+
+# With paths relative to the source tree, every copy of the tree shares one cache.
+find_program(SHARDWELL_CCACHE ccache)
+if(SHARDWELL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SHARDWELL_CCACHE})
+endif()
+
+# The SIMD kernels, compiled once for all programs and always optimised.
+set(kernels_source ${PROJECT_SOURCE_DIR}/include/shardwell/simd/kernels_source.hpp)
+file(GLOB kernels_found CONFIGURE_DEPENDS ${kernels_source})
+if(kernels_found)
+  file(CONFIGURE OUTPUT kernels.cpp CONTENT "#include <shardwell/simd/kernels_source.hpp>\n")
+  add_library(shardwell_kernels STATIC ${PROJECT_BINARY_DIR}/kernels.cpp)
+  target_compile_definitions(shardwell_kernels PUBLIC SHARDWELL_SEPARATE_KERNELS)
+  target_compile_options(shardwell_kernels PRIVATE -O2)
+  target_link_libraries(shardwell_kernels PUBLIC shardwell::codes)
+  set_target_properties(shardwell_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                     CXX_VISIBILITY_PRESET hidden)
+else()
+  add_library(shardwell_kernels INTERFACE)
+  target_link_libraries(shardwell_kernels INTERFACE shardwell::codes)
+endif()
+
+# Defines peer::NAME if the library and its header are found.
+function(shardwell_find_peer name header library)
+  find_path(SHARDWELL_${name}_INCLUDE_DIR ${header})
+  find_library(SHARDWELL_${name}_LIBRARY ${library})
+  if(SHARDWELL_${name}_INCLUDE_DIR AND SHARDWELL_${name}_LIBRARY)
+    add_library(peer::${name} INTERFACE IMPORTED)
+    target_include_directories(peer::${name} INTERFACE ${SHARDWELL_${name}_INCLUDE_DIR})
+    target_link_libraries(peer::${name} INTERFACE ${SHARDWELL_${name}_LIBRARY})
+    target_compile_definitions(peer::${name} INTERFACE SHARDWELL_HAVE_${name})
+  endif()
+endfunction()
