@@ -1,0 +1,112 @@
+#pragma once
+
+// What every implementation of GF(2^w) offers, and the checks that they share.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+
+namespace shardwell::gf {
+
+/// The integer type that holds one element of GF(2^W).
+template <unsigned W>
+  requires(W == 4 || W == 8 || W == 16 || W == 32)
+using ElementOf = std::conditional_t<W <= 8, std::uint8_t,
+                                     std::conditional_t<W == 16, std::uint16_t, std::uint32_t>>;
+
+/// The polynomial that defines GF(2^width) unless another is named, the same as in GF-Complete.
+/// Bit i is the coefficient of x^i. Throws InvalidArgument unless `width` is 4, 8, 16 or 32.
+constexpr std::uint64_t default_polynomial(unsigned width) {
+  if (width == 4) return 0x13;
+  if (width == 8) return 0x11D;
+  if (width == 16) return 0x1100B;
+  if (width == 32) return 0x100400007;
+  throw InvalidArgument{"a field is 4, 8, 16 or 32 bits wide, not " + std::to_string(width)};
+}
+
+template <unsigned W>
+inline constexpr std::uint64_t kDefaultPolynomial = default_polynomial(W);
+
+/// As a backend's polynomial argument: the constructor takes the polynomial, and checks it.
+inline constexpr std::uint64_t kRuntimePolynomial = 0;
+
+/// How the words of a region lie in memory.
+enum class Layout : std::uint8_t {
+  kStandard,  ///< One little-endian word after another. At w = 4 a byte holds two.
+  kPlanes,    ///< In groups, each with the words' bytes gathered by significance.
+};
+
+/// A backend: one way to compute in GF(2^kWidth). Addition is XOR and needs no backend.
+///
+/// A backend is cheap to copy and safe to share between threads. `multiply` sets `out` to `in`
+/// times a constant and `multiply_add` XORs that product into `out`; the two regions are the same
+/// whole number of words, at any alignment, and either coincide or do not overlap. A region that
+/// breaks these rules, an element out of range and division by zero throw InvalidArgument.
+template <class F>
+concept Field = std::copyable<F> && std::default_initializable<F> &&
+                std::same_as<typename F::Element, ElementOf<F::kWidth>> &&
+                requires(const F field, typename F::Element a, Block in, MutableBlock out) {
+                  { field.mul(a, a) } -> std::same_as<typename F::Element>;
+                  { field.div(a, a) } -> std::same_as<typename F::Element>;
+                  { field.inv(a) } -> std::same_as<typename F::Element>;
+                  { field.pow(a, std::uint64_t{}) } -> std::same_as<typename F::Element>;
+                  field.multiply(in, a, out);
+                  field.multiply_add(in, a, out);
+                };
+
+namespace detail {
+
+// Keeps shardwell::detail, which this namespace would hide, within reach.
+using namespace ::shardwell::detail;  // NOLINT(google-build-using-namespace)
+
+/// The largest element of GF(2^width), which is also the number of non-zero elements.
+constexpr std::uint32_t largest_element(unsigned width) noexcept {
+  return static_cast<std::uint32_t>((std::uint64_t{1} << width) - 1);
+}
+
+inline std::string field_name(unsigned width) { return "GF(2^" + std::to_string(width) + ")"; }
+
+[[noreturn]] inline void fail_out_of_range(const std::string& value, unsigned width) {
+  throw InvalidArgument{value + " is not an element of " + field_name(width) +
+                        ", whose elements are 0 to " + std::to_string(largest_element(width))};
+}
+
+[[noreturn]] inline void fail_division_by_zero(unsigned width) {
+  throw InvalidArgument{"division by zero in " + field_name(width) + ": zero has no inverse"};
+}
+
+inline void check_element(std::uint64_t value, unsigned width) {
+  if (value > largest_element(width)) fail_out_of_range(std::to_string(value), width);
+}
+
+[[noreturn]] inline void fail_region(std::size_t in_bytes, std::size_t out_bytes,
+                                     std::size_t word_bytes) {
+  const std::string size = std::to_string(in_bytes);
+  if (in_bytes != out_bytes) {
+    throw InvalidArgument{"the input has " + size + " bytes and the output " +
+                          std::to_string(out_bytes) + "; they must be of one length"};
+  }
+  if (in_bytes % word_bytes != 0) {
+    throw InvalidArgument{"a region of " + size + " bytes is not whole words of " +
+                          std::to_string(word_bytes) + " bytes; pad it"};
+  }
+  throw InvalidArgument{"the input and the output overlap; use one region or two separate ones"};
+}
+
+/// Throws InvalidArgument unless `in` and `out` follow the rules of the Field concept.
+inline void check_region(Block in, MutableBlock out, std::size_t word_bytes) {
+  const auto from = reinterpret_cast<std::uintptr_t>(in.data());
+  const auto to = reinterpret_cast<std::uintptr_t>(out.data());
+  const bool overlap = from != to && (from < to ? to - from : from - to) < in.size();
+  if (in.size() != out.size() || in.size() % word_bytes != 0 || overlap) {
+    fail_region(in.size(), out.size(), word_bytes);
+  }
+}
+
+}  // namespace detail
+}  // namespace shardwell::gf
