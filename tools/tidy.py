@@ -1,0 +1,73 @@
+"""Run clang-tidy over C++ files, joined into as few translation units as the build allows.
+
+Nearly all of clang-tidy's time goes on the headers that every file includes, so a folder of
+tests is checked as one unit, as are the bindings and the library's headers.
+"""
+
+import argparse
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pybind11
+
+FLAGS = [
+    "-std=c++20",
+    *("-Iinclude", "-Itests", "-Ibench"),
+    *("-isystem", pybind11.get_include()),
+    *("-isystem", sysconfig.get_path("include")),
+    *("-isystem", "/usr/include/jerasure"),
+    *("-DSHARDWELL_HAVE_ISAL", "-DSHARDWELL_HAVE_GF_COMPLETE"),
+    "-Wno-psabi",
+]
+
+
+def unit_of(source: Path) -> Path:
+    """What a file is checked with: its folder, the whole library or, for a program, itself."""
+    if source.parts[0] == "include":
+        return Path("include")
+    if source.name.endswith("_test.cpp") or source.suffix == ".hpp" or source.parts[0] == "python":
+        return source.parent
+    return source
+
+
+def check(unit: Path, sources: list[Path]) -> bool:
+    # The kernels are checked once with the library. SIMDe's tests compile their own.
+    own_kernels = unit in (Path("include"), Path("tests/simde"))
+    flags = FLAGS if own_kernels else [*FLAGS, "-DSHARDWELL_SEPARATE_KERNELS"]
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.writelines(f'#include "{source.resolve()}"\n' for source in sorted(sources))
+        joined.flush()
+        main_file = unit if unit.is_file() else joined.name
+        result = subprocess.run(
+            ["clang-tidy", "--quiet", "--config-file=.clang-tidy", main_file, "--", *flags],
+            capture_output=True,
+            text=True,
+        )
+    if result.returncode != 0:
+        print(f"{result.stdout}{result.stderr}(while checking {unit})", flush=True)
+    return result.returncode == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", type=Path, nargs="+")
+    arguments = parser.parse_args()
+
+    units: defaultdict[Path, list[Path]] = defaultdict(list)
+    for source in arguments.files:
+        # An .inl file only makes sense where a header includes it, and is checked there.
+        if source.suffix != ".inl":
+            units[unit_of(source)].append(source)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        passed = list(pool.map(check, units, units.values()))
+    sys.exit(0 if all(passed) else 1)
+
+
+if __name__ == "__main__":
+    main()
