@@ -34,6 +34,8 @@ void translate(std::exception_ptr thrown) {
 
 }  // namespace
 
-void register_errors(py::module_& /*module*/) { py::register_local_exception_translator(translate); }
+void register_errors(py::module_& /*module*/) {
+  py::register_local_exception_translator(translate);
+}
 
 }  // namespace shardwell::python

@@ -38,10 +38,10 @@ class Borrowed {
     const bool writable = access == Access::kWrite;
     if (PyObject_GetBuffer(object.ptr(), &view_, writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
       PyErr_Clear();
-      throw InvalidArgument{std::string{what} + " must be a contiguous" +
-                            (writable ? ", writable buffer such as a bytearray"
-                                      : " buffer such as bytes") +
-                            ", and this " + Py_TYPE(object.ptr())->tp_name + " is not"};
+      throw InvalidArgument{
+          std::string{what} + " must be a contiguous" +
+          (writable ? ", writable buffer such as a bytearray" : " buffer such as bytes") +
+          ", and this " + Py_TYPE(object.ptr())->tp_name + " is not"};
     }
   }
   Borrowed(Borrowed&& other) noexcept : view_{std::exchange(other.view_, {})} {}

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "shardwell/os/detail/file.hpp"
+#include "shardwell/os/detail/folder.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr std::string_view kTemporaryPrefix = ".shardwell-";
+
+/// A file name that no other process picks.
+inline std::string temporary_name() {
+  std::array<std::byte, 10> noise{};
+  system_call("get", "random bytes", [&] { return ::getrandom(noise.data(), noise.size(), 0); });
+  return std::string{kTemporaryPrefix} + to_hex(noise);
+}
+
+/// A file that appears at its path whole or not at all. It is written under a temporary name in
+/// the same folder, which is removed unless it is committed.
+class PendingFile {
+ public:
+  explicit PendingFile(std::string path, mode_t mode = 0666)
+      : path_{std::move(path)},
+        temporary_{join_path(parent_path(path_), temporary_name())},
+        file_{system_call("create", path_,
+                          [&] {
+                            return ::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                                          mode);
+                          }),
+              path_} {}
+
+  PendingFile(PendingFile&& other) noexcept
+      : path_{std::move(other.path_)},
+        temporary_{std::exchange(other.temporary_, {})},
+        file_{std::move(other.file_)} {}
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  PendingFile& operator=(PendingFile&&) = delete;
+  ~PendingFile() {
+    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  }
+
+  /// Open for reading and writing, also after a commit.
+  [[nodiscard]] const File& file() const noexcept { return file_; }
+
+  /// Replaces whatever is at the path, durably.
+  void commit() {
+    file_.sync();
+    commit_unsynced();
+    sync_folder(parent_path(path_));
+  }
+
+  /// Replaces whatever is at the path. For caches: a power cut may leave the file torn.
+  void commit_unsynced() {
+    system_call("write", path_, [&] { return ::rename(temporary_.c_str(), path_.c_str()); });
+    temporary_.clear();
+  }
+
+  /// Like `commit`, but returns false and changes nothing if the path is taken.
+  [[nodiscard]] bool commit_if_absent() {
+    file_.sync();
+    int result =
+        ::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE);
+    // Network file systems lack that flag, but have hard links.
+    if (result != 0 && errno == EINVAL) result = ::link(temporary_.c_str(), path_.c_str());
+    if (const int number = errno; result != 0) {
+      if (number == EEXIST) return false;
+      throw IoError{"cannot write " + path_, number};
+    }
+    ::unlink(std::exchange(temporary_, {}).c_str());
+    sync_folder(parent_path(path_));
+    return true;
+  }
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  File file_;
+};
+
+}  // namespace shardwell::detail
