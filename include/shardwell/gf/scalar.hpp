@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "shardwell/gf/carryless.hpp"
 #include "shardwell/gf/field.hpp"
 #include "shardwell/gf/log_table.hpp"
-#include "shardwell/gf/shift_add.hpp"
 
 namespace shardwell::gf {
 
 /// A good backend for single elements at each width, with small tables or none.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
-using Scalar = std::conditional_t<W <= 16, LogBranchless<W, Poly>, ShiftAdd<W, Poly>>;
+using Scalar = std::conditional_t<W <= 16, LogBranchless<W, Poly>, Carryless<W, Poly>>;
 
 }  // namespace shardwell::gf
