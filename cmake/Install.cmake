@@ -1,0 +1,18 @@
+# Installs the headers, and the package that find_package(shardwell) reads.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/shardwell)
+write_basic_package_version_file(shardwellConfigVersion.cmake
+                                 COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+
+install(DIRECTORY include/shardwell TYPE INCLUDE)
+install(TARGETS shardwell_codes shardwell_store EXPORT shardwellTargets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT shardwellTargets NAMESPACE shardwell:: DESTINATION ${package_folder})
+install(FILES cmake/shardwellConfig.cmake cmake/Dependencies.cmake cmake/Downloads.cmake
+              ${PROJECT_BINARY_DIR}/shardwellConfigVersion.cmake
+        DESTINATION ${package_folder})
+install(DIRECTORY cmake/c_library DESTINATION ${package_folder})
+install(FILES LICENSE TYPE DOC)
