@@ -5,6 +5,18 @@ shardwell_find_peer(ISAL isa-l/erasure_code.h isal)
 shardwell_find_peer(GF_COMPLETE gf_complete.h gf_complete)
 add_custom_target(benchmarks)
 
+# Earlier versions lack GFNI, so beating them would show nothing.
+if(TARGET peer::ISAL)
+  file(STRINGS ${SHARDWELL_ISAL_INCLUDE_DIR}/isa-l.h parts REGEX "define ISAL_M.*_VERSION [0-9]")
+  string(REGEX MATCHALL "[0-9]+" parts "${parts}")
+  list(JOIN parts . isal_version)
+endif()
+if(isal_version VERSION_GREATER_EQUAL 2.32)
+  set(isal peer::ISAL)
+else()
+  message(NOTICE "ISA-L 2.32 or later was not found, so the benchmarks leave it out")
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
@@ -14,6 +26,6 @@ foreach(source IN LISTS sources)
   target_compile_options(bench_${name} PRIVATE -O2)
   target_link_libraries(bench_${name} PRIVATE
     shardwell_kernels shardwell::store benchmark::benchmark
-    $<TARGET_NAME_IF_EXISTS:peer::ISAL> $<TARGET_NAME_IF_EXISTS:peer::GF_COMPLETE>)
+    ${isal} $<TARGET_NAME_IF_EXISTS:peer::GF_COMPLETE>)
   add_dependencies(benchmarks bench_${name})
 endforeach()

@@ -10,6 +10,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
                     $<$<BOOL:${SHARDWELL_WERROR}>:-Werror>)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # gcc takes the joined source files for headers.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 
 # With paths relative to the source tree, every copy of the tree shares one cache.
 find_program(SHARDWELL_CCACHE ccache)
@@ -28,7 +32,7 @@ if(kernels_found)
   target_compile_options(shardwell_kernels PRIVATE -O2)
   target_link_libraries(shardwell_kernels PUBLIC shardwell::codes)
   set_target_properties(shardwell_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                                     CXX_VISIBILITY_PRESET hidden)
+                                                     CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 else()
   add_library(shardwell_kernels INTERFACE)
   target_link_libraries(shardwell_kernels INTERFACE shardwell::codes)

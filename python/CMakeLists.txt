@@ -7,11 +7,20 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
                 OUTPUT_VARIABLE pybind11_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(pybind11 3 REQUIRED CONFIG HINTS ${pybind11_folder})
 
+# pip puts pybind11 in a new temporary folder for each build, which would defeat ccache.
+file(COPY ${pybind11_INCLUDE_DIR}/pybind11 DESTINATION include)
+
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 Python_add_library(_core MODULE WITH_SOABI ${sources})
-target_link_libraries(_core PRIVATE pybind11::headers shardwell_kernels shardwell::store)
+target_include_directories(_core SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_link_libraries(_core PRIVATE shardwell_kernels shardwell::store)
 target_compile_options(_core PRIVATE ${SHARDWELL_BINDINGS_OPTIMIZATION})
 set_target_properties(_core PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+# A unity build makes two halves: pybind11 is compiled only twice, and two cores have work.
+list(LENGTH sources count)
+math(EXPR half "(${count} + 1) / 2")
+set_target_properties(_core PROPERTIES UNITY_BUILD_BATCH_SIZE ${half})
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION shardwell)

@@ -11,6 +11,7 @@ LAYERS = (
     "simd",
     "gf",
     "codes",
+    "os",
     "tune",
     "reliability",
     "shard",

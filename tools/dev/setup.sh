@@ -35,6 +35,8 @@ provided() {
     g++) has_command "${CXX:-c++}" ;;
     g++-aarch64-linux-gnu) has_command aarch64-linux-gnu-g++ ;;
     clang) has_command clang++ ;;
+    libclang-rt-dev) clang++ -fsanitize=address -x c++ - -o /dev/null <<<"int main() {}" ;;
+    googletest) [[ -d /usr/src/googletest ]] ;;
     golang-go) has_command go ;;
     ninja-build) has_command ninja ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-x86_64 ;;

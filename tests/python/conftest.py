@@ -1,0 +1,20 @@
+"""Keeps the tests, and the commands that they start, away from the settings of whoever runs them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+# These are set before any test module imports shardwell, which loads a tuning profile.
+os.environ["SHARDWELL_PROFILE"] = "none"
+os.environ.pop("SHARDWELL_PASSWORD", None)
+
+# Commands run in scratch folders, where a relative PYTHONPATH would lead nowhere.
+if search_path := os.environ.get("PYTHONPATH"):
+    folders = (str(Path(folder).resolve()) for folder in search_path.split(os.pathsep))
+    os.environ["PYTHONPATH"] = os.pathsep.join(folders)
+
+
+@pytest.fixture(autouse=True)
+def _own_config_folder(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))

@@ -1,0 +1,52 @@
+"""Finds the examples in a Markdown page."""
+
+import dataclasses
+import re
+import textwrap
+
+FENCE = re.compile(r"^( *)```(\S*).*\n((?:.*\n)*?)\1```$", re.MULTILINE)
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+
+
+@dataclasses.dataclass(frozen=True)
+class Block:
+    language: str
+    line: int
+    """The number of the first line inside the fence."""
+    text: str
+
+
+def blocks(page, language=None):
+    found = (
+        Block(match[2], page.count("\n", 0, match.start()) + 2, textwrap.dedent(match[3]))
+        for match in FENCE.finditer(page)
+    )
+    return [block for block in found if language in (None, block.language)]
+
+
+def python_script(page):
+    """The Python blocks as one script, whose line numbers are the page's."""
+    script = ""
+    for block in blocks(page, "python"):
+        script += "\n" * (block.line - 1 - script.count("\n")) + block.text
+    return script
+
+
+def shell_script(page):
+    """The `$ ` lines of the console blocks as one script, which stops at an unexpected status.
+
+    A command must succeed, unless it ends in a comment such as `# exit status 3` or the output
+    shown for it has a line that starts with `error:`.
+    """
+    script = "set -o pipefail\n"
+    for block in blocks(page, "console"):
+        for match in COMMAND.finditer(block.text):
+            command, shown = match.groups()
+            line = block.line + block.text.count("\n", 0, match.start())
+            if stated := re.search(r"#.*\bexits?(?: status)? (\d+)", command):
+                expected = f"== {stated[1]}"
+            else:
+                expected = "!= 0" if re.search(r"(?mi)^error:", shown) else "== 0"
+            complaint = f'echo "line {line}: exit status $status, expected {expected}"'
+            script += f"{command}\nstatus=$?\n((status {expected})) || {{ {complaint}; exit 1; }}\n"
+    return script

@@ -1,0 +1,74 @@
+"""./dev explains itself when it cannot go on, and the layering check finds what it should."""
+
+import shutil
+import sys
+
+import pytest
+from programs import ROOT, attempt
+
+
+@pytest.fixture
+def bare_machine(tmp_path):
+    """A PATH with a shell's basics, no development tool, and an apt-get and a sudo that refuse."""
+    for name in ("bash", "cat", "dirname", "env", "nproc", "realpath"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    for name in ("apt-get", "sudo"):
+        (tmp_path / name).write_text("#!/bin/sh\nexit 1\n")
+        (tmp_path / name).chmod(0o755)
+    return {"PATH": tmp_path, "CXX": ""}
+
+
+DEMO_PACKAGES = (
+    "g++ cmake ninja-build libboost-dev libzstd-dev libxxhash-dev libssl-dev "
+    "python3-venv python3-dev"
+)
+
+
+@pytest.mark.parametrize(
+    ("command", "packages"),
+    [("demo", DEMO_PACKAGES), ("test", f"{DEMO_PACKAGES} ccache libgmock-dev")],
+)
+def test_prints_the_line_that_installs_what_is_missing(command, packages, bare_machine):
+    result = attempt(ROOT / "dev", command, env=bare_machine)
+    assert result.returncode == 1
+    assert result.stdout.endswith(f"sudo apt-get update && sudo apt-get install -y {packages}\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tset"], "there is no command 'tset'"),
+        (["test", "--ful"], "test takes only --full"),
+        (["demo", "no such folder"], "no such folder is not a folder"),
+        (["lint", "absent.cpp"], "absent.cpp does not exist"),
+        (["bench", "absent"], "compile_time"),
+    ],
+)
+def test_wrong_usage_is_refused_before_any_set_up(arguments, message, bare_machine, tmp_path):
+    result = attempt(ROOT / "dev", *arguments, env=bare_machine, cwd=tmp_path)
+    assert result.returncode == 2
+    assert message in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("header", "included", "allowed"),
+    [
+        ("gf/a.hpp", '"shardwell/core/bytes.hpp"', True),
+        ("gf/a.hpp", "<immintrin.h>", True),
+        ("pool/a.hpp", "<zstd.h>", True),
+        ("gf/detail/a.hpp", '"shardwell/codes/code.hpp"', False),
+        ("gf.hpp", "<shardwell/codes.hpp>", False),
+        ("gf/a.hpp", '"../codes/code.hpp"', False),
+        ("codes/a.hpp", "<boost/endian.hpp>", False),
+        ("core/a.hpp", "<unistd.h>", False),
+        ("utils/a.hpp", "<vector>", False),
+    ],
+)
+def test_layering(header, included, allowed, tmp_path):
+    path = tmp_path / "include/shardwell" / header
+    path.parent.mkdir(parents=True)
+    path.write_text(f"#include {included}\n")
+    result = attempt(
+        sys.executable, ROOT / "tools/layers.py", path.relative_to(tmp_path), cwd=tmp_path
+    )
+    assert (result.returncode, header in result.stdout) == ((0, False) if allowed else (1, True))

@@ -1,0 +1,119 @@
+"""Every example in README.md, docs/ and examples/ runs."""
+
+import os
+import re
+import shlex
+import sys
+
+import pages
+import pytest
+from programs import ROOT, STORE_LIBRARIES, attempt, compile_object, run
+
+PAGES = {
+    str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
+    for path in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+}
+RUN = {"cpp", "python", "console"}
+SHOWN_ONLY = {"text", "sh", "cmake", "json", "toml", "mermaid"}
+
+
+def pages_with(language):
+    return [name for name, page in PAGES.items() if pages.blocks(page, language)]
+
+
+def examples(suffix):
+    return [pytest.param(path, id=path.name) for path in sorted(ROOT.glob(f"examples/*{suffix}"))]
+
+
+def cpp_programs():
+    for name, page in PAGES.items():
+        for block in pages.blocks(page, "cpp"):
+            yield pytest.param(
+                f'#line {block.line} "{name}"\n{block.text}', id=f"{name}:{block.line}"
+            )
+    for path in sorted(ROOT.glob("examples/*.cpp")):
+        yield pytest.param(path.read_text(encoding="utf-8"), id=path.name)
+
+
+@pytest.fixture
+def reader(tmp_path):
+    """Options for `run`: an empty home folder to work in, with `shardwell` and `python` on PATH."""
+    home, commands = tmp_path / "home", tmp_path / "bin"
+    home.mkdir()
+    commands.mkdir()
+    for name, arguments in {"shardwell": "-m shardwell", "python": "", "python3": ""}.items():
+        (commands / name).write_text(
+            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n'
+        )
+        (commands / name).chmod(0o755)
+    search_path = f"{commands}{os.pathsep}{os.environ['PATH']}"
+    return {"cwd": home, "env": {"HOME": home, "PATH": search_path, "MPLBACKEND": "Agg"}}
+
+
+@pytest.mark.parametrize("program", list(cpp_programs()))
+def test_cpp_example_runs(program, reader, tmp_path):
+    source = tmp_path / "example.cpp"
+    source.write_text(program, encoding="utf-8")
+    compiler = os.environ.get("CXX", "c++")
+    flags, libraries = ["-Wall", "-Wextra", "-Werror"], STORE_LIBRARIES
+    # ./dev test has already compiled the kernels, which are most of a small program's build.
+    if kernels := os.environ.get("SHARDWELL_TEST_KERNELS"):
+        flags, libraries = [*flags, "-DSHARDWELL_SEPARATE_KERNELS"], [kernels, *libraries]
+    run(compiler, compile_object(compiler, source, *flags), *libraries, "-o", tmp_path / "example")
+    run(tmp_path / "example", **reader)
+
+
+@pytest.mark.parametrize("name", pages_with("python"))
+def test_python_blocks_run(name, reader, tmp_path):
+    script = tmp_path / f"{name.replace('/', '-')}.py"
+    script.write_text(pages.python_script(PAGES[name]), encoding="utf-8")
+    run(sys.executable, script, **reader)
+
+
+@pytest.mark.parametrize("name", pages_with("console"))
+def test_console_blocks_run(name, reader, tmp_path):
+    script = tmp_path / "page.sh"
+    script.write_text(pages.shell_script(PAGES[name]), encoding="utf-8")
+    run("bash", script, **reader)
+
+
+@pytest.mark.parametrize("path", examples(".py"))
+def test_python_example_runs(path, reader):
+    run(sys.executable, path, **reader)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_block_escapes_by_its_label(name):
+    for block in pages.blocks(PAGES[name]):
+        assert block.language in RUN | SHOWN_ONLY, f"{name}:{block.line - 1}"
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_files(name):
+    prose = re.sub(r"`[^`\n]*`", "", pages.FENCE.sub("", PAGES[name]))
+    links = re.findall(r"\]\(([^):#]+)[)#]", prose)
+    assert [link for link in links if not ((ROOT / name).parent / link).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("session", "passes"),
+    [
+        ("$ mkdir a\n$ cd a\n$ test -d \\\n  ../a\n", True),
+        ("$ false\n$ true\n", False),
+        ("$ false | cat\n", False),
+        ("$ (exit 3)  # exit status 3\n", True),
+        ("$ (exit 1)  # exit status 3\n", False),
+        ("$ false\nerror: as shown\n", True),
+        ("$ true\nerror: but there was none\n", False),
+    ],
+)
+def test_console_runner_checks_each_status(session, passes, tmp_path):
+    script = pages.shell_script(f"Text.\n\n```console\n{session}```\n")
+    assert (attempt("bash", "-c", script, cwd=tmp_path).returncode == 0) == passes
+
+
+def test_python_runner_shares_names_and_keeps_line_numbers():
+    page = "```python\nx = 1\n```\n\n1. Then:\n   ```python\n   assert x == 2\n   ```\n"
+    output = attempt(sys.executable, "-c", pages.python_script(page)).stdout
+    assert "line 7" in output
+    assert "AssertionError" in output

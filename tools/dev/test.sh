@@ -1,0 +1,84 @@
+# ./dev test [--full]
+
+test_options=(-DSHARDWELL_BUILD_TESTS=ON -DSHARDWELL_WERROR=ON -DCMAKE_UNITY_BUILD=ON)
+summaries=()
+status=0
+
+# suite TITLE COMMAND...: runs a test runner, and keeps its summary line for the end.
+suite() {
+  step "$1"
+  "${@:2}" 2>&1 | tee build/suite.log || status=1
+  summaries+=("$1:" "$(grep -E '^[0-9]+% tests passed|^[0-9]+ [a-z]+.* in [0-9.]+s' build/suite.log ||
+    echo "it ended without a summary")")
+}
+
+# run_ctest FOLDER LABELS
+run_ctest() {
+  ctest --test-dir "$1" --label-regex "$2" --parallel "$jobs" --timeout 900 \
+    --output-on-failure --no-tests=error --no-label-summary
+}
+
+# run_pytest MARKERS
+run_pytest() {
+  SHARDWELL_TEST_KERNELS=$PWD/build/test/libshardwell_kernels.a \
+    pytest --quiet --numprocesses "$jobs" --dist worksteal -m "$1"
+}
+
+quick_tests() {
+  install_shardwell --config-settings=cmake.define.SHARDWELL_WERROR=ON
+  step "Building the C++ tests"
+  configure build/test "${test_options[@]}" -DCMAKE_CXX_FLAGS=-O1
+  cmake --build build/test --target tests
+  suite "C++ tests" run_ctest build/test quick
+  suite "Python tests, documentation and examples" run_pytest "not full"
+}
+
+peer_tests() {
+  step "Building the comparisons with peers"
+  cmake --build build/test --target tests_peers
+  suite "ISA-L, Jerasure and GF-Complete" run_ctest build/test peers
+}
+
+# clang builds these, so every test meets both compilers.
+sanitizer_tests() {
+  step "Building with ASan and UBSan"
+  configure build/sanitize "${test_options[@]}" -DCMAKE_CXX_COMPILER=clang++ \
+    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all"
+  cmake --build build/sanitize --target tests tests_simde
+  suite "C++ tests and SIMDe under ASan and UBSan" run_ctest build/sanitize 'quick|simde'
+}
+
+emulated_tests() {
+  suite "Older x86 CPUs under qemu" run_ctest build/test emulated
+  step "Building for AArch64"
+  configure build/aarch64 "${test_options[@]}" --toolchain cmake/aarch64.cmake -DCMAKE_CXX_FLAGS=-O1
+  cmake --build build/aarch64 --target tests
+  suite "AArch64 under qemu" run_ctest build/aarch64 quick
+}
+
+main() {
+  local packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
+    ccache libgmock-dev)
+  case "$*" in
+    "")
+      need_packages "${packages[@]}"
+      need_python test
+      quick_tests
+      ;;
+    --full)
+      [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."
+      need_packages "${packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
+        googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin
+      need_python test full
+      quick_tests
+      peer_tests
+      sanitizer_tests
+      emulated_tests
+      suite "Python peers, compilers and packaging" run_pytest full
+      ;;
+    *) wrong_usage "test takes only --full" ;;
+  esac
+  step Summary
+  printf '%s\n' "${summaries[@]}"
+  exit "$status"
+}
