@@ -1,0 +1,179 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/gf/field.hpp"
+#include "shardwell/gf/matrix.hpp"
+#include "shardwell/simd/detail/runner.hpp"
+#include "shardwell/simd/variant.hpp"
+
+namespace shardwell::gf {
+namespace detail {
+
+/// How a backend multiplies regions: through the kernels, or else by itself.
+struct RegionMethod {
+  unsigned width = 8;
+  std::size_t word_bytes = 1;  ///< Regions are multiples of it.
+  std::shared_ptr<const simd::detail::Multipliers> multipliers{};
+  bool split = false;
+  std::function<void(Block in, std::uint32_t c, MutableBlock out, bool accumulate)> multiply{};
+};
+
+}  // namespace detail
+
+/// A matrix, compiled for multiplying blocks: output r is the sum of entry (r, c) times input c.
+///
+/// Ones become XORs and zeros vanish. It is immutable and safe to share between threads; applying
+/// it starts no thread, and allocates nothing once the field's tables exist. Make one with
+/// compile().
+class RegionMap {
+ public:
+  /// No inputs and no outputs.
+  RegionMap() = default;
+
+  RegionMap(detail::RegionMethod method, const Matrix& matrix)
+      : method_{std::move(method)},
+        inputs_{matrix.cols()},
+        outputs_{matrix.rows()},
+        schedule_{checked_entries(matrix), outputs_, inputs_,
+                  method_.multipliers != nullptr && method_.width <= 8} {}
+
+  [[nodiscard]] std::size_t inputs() const noexcept { return inputs_; }
+  [[nodiscard]] std::size_t outputs() const noexcept { return outputs_; }
+
+  /// What a tuner measures, to choose a variant for blocks of this length.
+  [[nodiscard]] simd::Shape shape(std::size_t block_bytes) const noexcept {
+    return {method_.width, inputs_, outputs_, block_bytes};
+  }
+
+  /// Overwrites `out`. The blocks have one length, which is whole words, and any alignment. An
+  /// input whose column is all zeros is never read, and may be empty. No output may overlap another
+  /// block; that alone is not checked. Throws InvalidArgument before it writes anything.
+  void apply(std::span<const Block> in, std::span<const MutableBlock> out) const {
+    run({in, out, false, method_.split}, nullptr);
+  }
+
+  /// Like apply(), but XORs into `out`.
+  void accumulate(std::span<const Block> in, std::span<const MutableBlock> out) const {
+    run({in, out, true, method_.split}, nullptr);
+  }
+
+  /// The same, with `variant` in place of simd::variant_for().
+  void apply(std::span<const Block> in, std::span<const MutableBlock> out,
+             const simd::Variant& variant) const {
+    run({in, out, false, method_.split}, &variant);
+  }
+  void accumulate(std::span<const Block> in, std::span<const MutableBlock> out,
+                  const simd::Variant& variant) const {
+    run({in, out, true, method_.split}, &variant);
+  }
+
+ private:
+  using Blocks = simd::detail::Blocks;
+
+  [[nodiscard]] std::span<const std::uint32_t> checked_entries(const Matrix& matrix) const {
+    const std::span entries{matrix.row(0).data(), matrix.rows() * matrix.cols()};
+    for (const std::uint32_t entry : entries) detail::check_element(entry, method_.width);
+    return entries;
+  }
+
+  void run(const Blocks& blocks, const simd::Variant* given) const {
+    const std::size_t size = checked_size(blocks);
+    if (size == 0) return;
+    const simd::Variant variant = given == nullptr ? simd::variant_for(shape(size)) : *given;
+    const simd::detail::KernelSet& kernels = simd::detail::checked_kernels(variant.isa);
+    simd::detail::Runner{kernels, variant, method_.multipliers.get(), blocks}.run(schedule_);
+    if (!method_.multipliers) run_bands_on_backend(blocks);
+  }
+
+  void run_bands_on_backend(const Blocks& blocks) const {
+    for (const simd::detail::Band& band : schedule_.bands()) {
+      for (std::size_t r = 0; r < band.rows.size(); ++r) {
+        bool accumulate = blocks.accumulate;
+        for (std::size_t c = 0; c < band.columns.size(); ++c) {
+          const std::uint32_t constant = band.constants[c * band.rows.size() + r];
+          if (constant == 0) continue;
+          method_.multiply(blocks.in[band.columns[c]], constant, blocks.out[band.rows[r]],
+                           std::exchange(accumulate, true));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t checked_size(const Blocks& blocks) const {
+    if (blocks.in.size() != inputs_ || blocks.out.size() != outputs_) fail_count(blocks);
+    if (outputs_ == 0) return 0;
+    const std::size_t size = blocks.out[0].size();
+    for (std::size_t r = 1; r < outputs_; ++r) {
+      if (blocks.out[r].size() != size) fail_length("output", r, blocks.out[r].size(), size);
+    }
+    for (std::size_t c = 0; c < inputs_; ++c) {
+      if (blocks.in[c].size() != size && schedule_.reads(c)) {
+        fail_length("input", c, blocks.in[c].size(), size);
+      }
+    }
+    if ((size & (method_.word_bytes - 1)) != 0) detail::fail_region(size, size, method_.word_bytes);
+    return size;
+  }
+
+  [[noreturn]] void fail_count(const Blocks& blocks) const {
+    throw InvalidArgument{"the matrix takes " + std::to_string(inputs_) + " inputs and " +
+                          std::to_string(outputs_) + " outputs, not " +
+                          std::to_string(blocks.in.size()) + " and " +
+                          std::to_string(blocks.out.size())};
+  }
+
+  [[noreturn]] static void fail_length(const char* kind, std::size_t index, std::size_t size,
+                                       std::size_t expected) {
+    throw InvalidArgument{kind + (" " + std::to_string(index)) + " has " + std::to_string(size) +
+                          " bytes and output 0 has " + std::to_string(expected) +
+                          "; blocks must be of one length"};
+  }
+
+  detail::RegionMethod method_;
+  std::size_t inputs_ = 0;
+  std::size_t outputs_ = 0;
+  simd::detail::Schedule schedule_;
+};
+
+namespace detail {
+
+/// A backend that has a better way than one region at a time offers `region_method()`.
+template <class F>
+RegionMethod region_method(const F& field) {
+  if constexpr (requires { field.region_method(); }) {
+    return field.region_method();
+  } else {
+    using Element = typename F::Element;
+    return {.width = F::kWidth,
+            .word_bytes = sizeof(Element),
+            .multiply = [field](Block in, std::uint32_t c, MutableBlock out, bool accumulate) {
+              if (accumulate) return field.multiply_add(in, static_cast<Element>(c), out);
+              field.multiply(in, static_cast<Element>(c), out);
+            }};
+  }
+}
+
+}  // namespace detail
+
+/// Compiles `matrix` over `field`: for the SIMD kernels if that is what the backend uses, and
+/// otherwise for its own multiply and multiply_add. Rows of zeros and ones are SIMD XOR either way.
+/// Throws InvalidArgument if an entry is not an element of the field.
+template <class F>
+RegionMap compile(const F& field, const Matrix& matrix) {
+  if constexpr (requires { field.compile(matrix); }) {
+    return field.compile(matrix);
+  } else {
+    return {detail::region_method(field), matrix};
+  }
+}
+
+}  // namespace shardwell::gf

@@ -1,0 +1,70 @@
+#pragma once
+
+// Asks the CPU what it can do. Other compilers and architectures get the scalar kernels.
+
+#include <cstdint>
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define SHARDWELL_SIMD_X86 1
+#include <cpuid.h>
+#elif defined(__GNUC__) && defined(__AARCH64EL__) && defined(__ARM_NEON)
+#define SHARDWELL_SIMD_NEON 1
+#endif
+
+namespace shardwell::simd::detail {
+
+struct CpuFeatures {
+  bool ssse3 = false;
+  bool avx2 = false;
+  bool avx512 = false;  ///< Its F and BW parts.
+  bool gfni = false;
+  bool neon = false;
+};
+
+/// The registers in which x86 reports its features.
+struct CpuidReport {
+  std::uint32_t leaf1_ecx = 0;
+  std::uint32_t leaf7_ebx = 0;
+  std::uint32_t leaf7_ecx = 0;
+  std::uint32_t xcr0 = 0;  ///< Which registers the operating system saves.
+};
+
+constexpr bool has_bit(std::uint32_t word, unsigned bit) noexcept {
+  return (word >> bit & 1U) != 0;
+}
+
+inline constexpr unsigned kOsxsaveBit = 27;
+
+/// Wide registers count only if the operating system saves them.
+constexpr CpuFeatures decode(const CpuidReport& report) noexcept {
+  constexpr std::uint32_t kYmmState = 0x06;
+  constexpr std::uint32_t kZmmState = 0xE6;
+  const bool avx = has_bit(report.leaf1_ecx, kOsxsaveBit) && has_bit(report.leaf1_ecx, 28) &&
+                   (report.xcr0 & kYmmState) == kYmmState;
+  CpuFeatures cpu;
+  cpu.ssse3 = has_bit(report.leaf1_ecx, 9);
+  cpu.avx2 = avx && has_bit(report.leaf7_ebx, 5);
+  cpu.avx512 = cpu.avx2 && has_bit(report.leaf7_ebx, 16) && has_bit(report.leaf7_ebx, 30) &&
+               (report.xcr0 & kZmmState) == kZmmState;
+  cpu.gfni = has_bit(report.leaf7_ecx, 8);
+  return cpu;
+}
+
+inline CpuFeatures detect_cpu() noexcept {
+#if defined(SHARDWELL_SIMD_X86)
+  CpuidReport report;
+  unsigned unused = 0;
+  __get_cpuid(1, &unused, &unused, &report.leaf1_ecx, &unused);
+  __get_cpuid_count(7, 0, &unused, &report.leaf7_ebx, &report.leaf7_ecx, &unused);
+  if (has_bit(report.leaf1_ecx, kOsxsaveBit)) {
+    __asm__ volatile("xgetbv" : "=a"(report.xcr0), "=d"(unused) : "c"(0));
+  }
+  return decode(report);
+#elif defined(SHARDWELL_SIMD_NEON)
+  return {.neon = true};
+#else
+  return {};
+#endif
+}
+
+}  // namespace shardwell::simd::detail

@@ -1,0 +1,110 @@
+#pragma once
+
+// What the kernels of one instruction set offer, and the arguments that they take.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/simd/detail/byte_map.hpp"
+
+namespace shardwell::simd::detail {
+
+/// Kernels work on whole multiples of this, which every tile and every group of planes divides.
+inline constexpr std::size_t kUnitBytes = 256;
+inline constexpr std::size_t kLineBytes = 64;
+/// In the split-plane layout, this many words keep their bytes of equal significance together.
+inline constexpr std::size_t kGroupWords = 64;
+inline constexpr std::size_t kMaxPassRows = 10;
+inline constexpr std::size_t kMaxPassColumns = 32;
+/// The room for one pass's byte maps, which are written on the stack.
+inline constexpr std::size_t kMaxPassMapBytes = 16384;
+
+constexpr std::size_t max_pass_columns(std::size_t word_bytes) noexcept {
+  return word_bytes == 4 ? kMaxPassColumns / 2 : kMaxPassColumns;
+}
+
+/// How a kernel meets memory.
+struct Access {
+  bool accumulate = false;  ///< XORs into the outputs.
+  bool streaming = false;   ///< Stores past the cache. Needs outputs aligned to kLineBytes.
+  bool split = false;       ///< The words are in the split-plane layout.
+  std::size_t prefetch_bytes = 0;
+};
+
+/// A piece of a matrix whose outputs fit in registers, with the blocks that it reads and writes.
+/// The arrays are left uninitialised, because filling them would take longer than a small block.
+struct Pass {
+  std::array<const std::byte*, kMaxPassColumns> in;
+  std::array<std::byte*, kMaxPassRows> out;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  /// This many columns, the first, are all ones and have no maps.
+  std::size_t plain_columns = 0;
+  /// The byte maps, indexed by column, byte of the input word, row and byte of the output word.
+  const std::byte* maps = nullptr;
+
+  // Only for a kernel that leads with XOR, whose first row has no maps.
+  /// Bit c is set if that row leaves out column c.
+  std::uint32_t lead_omits = 0;
+  /// The XOR is the sum of all rows, so the first row is what is left without the others.
+  bool lead_is_sum = false;
+
+  Access access;
+};
+
+/// Multiplication by two where that is a shift, on 64 bits of words at a time.
+struct Doubling {
+  std::uint64_t top_bits = 0;  ///< The highest bit of each word.
+  std::uint64_t carries = 0;   ///< In each word, twice its highest bit.
+  unsigned width = 0;
+};
+
+/// Each works on the bytes from `begin` to `end` of every block.
+using PassKernel = void (*)(const Pass& pass, std::size_t begin, std::size_t end);
+using DoubleKernel = void (*)(const Pass& pass, const Doubling& by, std::size_t begin,
+                              std::size_t end);
+/// `rows` holds for each row its output, its number of inputs and those inputs. Takes any length.
+using XorKernel = void (*)(std::span<const std::uint32_t> rows, const Block* in,
+                           const MutableBlock* out, const Access& access, std::size_t begin,
+                           std::size_t end);
+
+/// The kernels for words of one size.
+struct WordKernels {
+  std::size_t max_rows = 0;
+  /// Element r takes r + 1 rows.
+  std::array<PassKernel, kMaxPassRows> dot{};
+  /// The same, leading with XOR. Null for one row, and for words of several bytes.
+  std::array<PassKernel, kMaxPassRows> xor_led_dot{};
+  /// One row and one column, which may be the same block.
+  PassKernel scale = nullptr;
+};
+
+struct KernelSet {
+  Form form = Form::kImages;
+  std::array<WordKernels, 3> words{};
+  DoubleKernel twice = nullptr;
+  XorKernel xor_rows = nullptr;
+
+  /// `word_bytes` is 1, 2 or 4.
+  [[nodiscard]] constexpr const WordKernels& for_words(std::size_t word_bytes) const noexcept {
+    return words[word_bytes / 2];
+  }
+};
+
+/// XORs `to.size()` bytes into `to`. For tables and the ends of blocks; kernels do the bulk.
+inline void xor_into(MutableBlock to, const std::byte* from) noexcept {
+  std::size_t at = 0;
+  for (std::uint64_t a = 0, b = 0; to.size() - at >= sizeof a; at += sizeof a) {
+    std::memcpy(&a, &to[at], sizeof a);
+    std::memcpy(&b, from + at, sizeof b);
+    a ^= b;
+    std::memcpy(&to[at], &a, sizeof a);
+  }
+  for (; at < to.size(); ++at) to[at] ^= from[at];
+}
+
+}  // namespace shardwell::simd::detail

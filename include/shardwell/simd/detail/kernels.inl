@@ -1,0 +1,210 @@
+// The kernels, written once. Each instruction set includes this in its own namespace, after its
+// vocabulary. kernel_set.hpp gives their contracts.
+
+#include "shardwell/simd/detail/tile.inl"
+
+inline constexpr std::size_t kMapBytes = form_bytes(kForm);
+
+/// Adds to each plane of the rows from `First` on the image of one plane of `x`.
+/// Returns the maps that follow those used.
+template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE const std::byte* add_images(Tile<P, V> (&sums)[Rows], const std::byte* maps,
+                                                  const Tile<P, V>& x, std::size_t plane) {
+  Operand operands[V];
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t v = 0; v < V; ++v) operands[v] = prepare(x.at[v][plane]);
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t i = First * P; i < Rows * P; ++i, maps += kMapBytes) {
+    const Map map = load_map(maps);
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t v = 0; v < V; ++v) {
+      Vec& sum = sums[i / P].at[v][i % P];
+      sum = add_image(sum, map, operands[v]);
+    }
+  }
+  return maps;
+}
+
+/// The same for two planes at once: the next two of `a`, or the only ones of `a` and `b`.
+template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE const std::byte* add_image_pairs(Tile<P, V> (&sums)[Rows],
+                                                       const std::byte* maps, const Tile<P, V>& a,
+                                                       const Tile<P, V>& b, std::size_t plane) {
+  constexpr std::size_t kStride = (Rows - First) * P * kMapBytes;
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t i = First * P; i < Rows * P; ++i, maps += kMapBytes) {
+    const Map for_a = load_map(maps);
+    const Map for_b = load_map(maps + kStride);
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t v = 0; v < V; ++v) {
+      Vec& sum = sums[i / P].at[v][i % P];
+      sum = bit_xor(sum, image(for_a, prepare(a.at[v][plane])),
+                    image(for_b, prepare(b.at[v][(plane + 1) % P])));
+    }
+  }
+  return maps + kStride;
+}
+
+/// Adds one column's products to the rows from `First` on.
+template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE const std::byte* add_products(Tile<P, V> (&sums)[Rows], const std::byte* maps,
+                                                    const Tile<P, V>& x) {
+  if constexpr (kAddsPairs && P > 1) {
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t p = 0; p < P; p += 2) maps = add_image_pairs<First>(sums, maps, x, x, p);
+  } else {
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t p = 0; p < P; ++p) maps = add_images<First>(sums, maps, x, p);
+  }
+  return maps;
+}
+
+/// Sets `sums` to one tile of every output, loading each input once. With `First` = 1, the first
+/// row gets the XOR of all inputs.
+template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pass,
+                                       std::size_t offset, const Access& access) {
+  const std::byte* maps = pass.maps;
+  std::size_t c = 0;
+  clear(sums[0]);
+  if constexpr (P == 1) {
+    for (; c < pass.plain_columns; ++c) add_block(sums[0], pass.in[c], offset, access);
+  }
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t r = 1; r < Rows; ++r) copy(sums[r], sums[0]);
+
+  Tile<P, V> a;
+  if constexpr (kAddsPairs && P == 1) {
+    for (Tile<P, V> b; c + 1 < pass.columns; c += 2) {
+      load_tile(a, pass.in[c], offset, access);
+      load_tile(b, pass.in[c + 1], offset, access);
+      if constexpr (First == 1) add(sums[0], a, b);
+      maps = add_image_pairs<First>(sums, maps, a, b, 0);
+    }
+  }
+  for (; c < pass.columns; ++c) {
+    load_tile(a, pass.in[c], offset, access);
+    if constexpr (First == 1) add(sums[0], a);
+    maps = add_products<First>(sums, maps, a);
+  }
+}
+
+template <std::size_t P, std::size_t Rows, bool XorLed>
+SHARDWELL_SIMD_TARGET void dot(const Pass& pass, std::size_t begin, std::size_t end) {
+  using Sum = Tile<P, tile_vectors(P, Rows)>;
+  const Access access = pass.access;
+  for (std::size_t offset = begin; offset < end; offset += Sum::kBytes) {
+    Sum sums[Rows];
+    sum_columns<XorLed ? 1 : 0>(sums, pass, offset, access);
+    if constexpr (XorLed) {
+      for (std::uint32_t omits = pass.lead_omits; omits != 0; omits &= omits - 1) {
+        add_block(sums[0], pass.in[static_cast<std::size_t>(std::countr_zero(omits))], offset, {});
+      }
+      if (pass.lead_is_sum) {
+        SHARDWELL_SIMD_UNROLL
+        for (std::size_t r = 1; r < Rows; ++r) add(sums[0], sums[r]);
+      }
+    }
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t r = 0; r < Rows; ++r) store_tile(sums[r], pass.out[r], offset, access);
+  }
+  if (access.streaming) end_streaming();
+}
+
+/// One constant's maps stay in registers, as far as they fit.
+template <std::size_t P>
+SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_t end) {
+  constexpr std::size_t kVectors = 4 / P;
+  const Access access = pass.access;
+  const std::byte* const in = pass.in[0];
+  std::byte* const out = pass.out[0];
+  Map maps[P * P];
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t i = 0; i < P * P; ++i) maps[i] = load_map(pass.maps + i * kMapBytes);
+
+  for (std::size_t offset = begin; offset < end; offset += Tile<P, kVectors>::kBytes) {
+    Tile<P, kVectors> x;
+    Tile<P, kVectors> product;
+    load_tile(x, in, offset, access);
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t i = 0; i < kVectors * P; ++i) {
+      const Operand operand = prepare(x.at[i / P][i % P]);
+      SHARDWELL_SIMD_UNROLL
+      for (std::size_t p = 0; p < P; ++p) {
+        const Map& map = maps[i % P * P + p];
+        Vec& sum = product.at[i / P][p];
+        sum = i % P == 0 ? image(map, operand) : add_image(sum, map, operand);
+      }
+    }
+    store_tile(product, out, offset, access);
+  }
+  if (access.streaming) end_streaming();
+}
+
+SHARDWELL_SIMD_TARGET inline void twice(const Pass& pass, const Doubling& by, std::size_t begin,
+                                        std::size_t end) {
+  const Access access = pass.access;
+  const Vec top_bits = splat64(by.top_bits);
+  const Vec carries = splat64(by.carries);
+  const unsigned top = by.width - 1;
+  for (std::size_t offset = begin; offset < end; offset += Tile<1, 4>::kBytes) {
+    Tile<1, 4> x;
+    load_tile(x, pass.in[0], offset, access);
+    SHARDWELL_SIMD_UNROLL
+    for (auto& [v] : x.at) {
+      const Vec high = bit_and(v, top_bits);
+      const Vec rest = bit_xor(v, high);
+      const Vec overflowed = subtract64(add64(high, high), shift_right64(high, top));
+      v = bit_xor(add64(rest, rest), bit_and(overflowed, carries));
+    }
+    store_tile(x, pass.out[0], offset, access);
+  }
+  if (access.streaming) end_streaming();
+}
+
+/// Takes as many whole tiles as fit before `end`, and returns where they stop. Every row is done
+/// before the next tile, so an input that several rows use comes from memory once.
+template <std::size_t V>
+SHARDWELL_SIMD_INLINE std::size_t xor_tiles(std::span<const std::uint32_t> rows, const Block* in,
+                                            const MutableBlock* out, const Access access,
+                                            std::size_t offset, std::size_t end) {
+  const std::uint32_t* const rows_end = rows.data() + rows.size();
+  for (; end - offset >= Tile<1, V>::kBytes; offset += Tile<1, V>::kBytes) {
+    for (const std::uint32_t* at = rows.data(); at != rows_end;) {
+      std::byte* const to = out[at[0]].data();
+      const std::uint32_t* const row_end = at + 2 + at[1];
+      Tile<1, V> sum;
+      clear(sum);
+      for (at += 2; at != row_end; ++at) add_block(sum, in[*at].data(), offset, access);
+      store_tile(sum, to, offset, access);
+    }
+  }
+  return offset;
+}
+
+SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, const Block* in,
+                                           const MutableBlock* out, const Access& access,
+                                           std::size_t begin, std::size_t end) {
+  begin = xor_tiles<sizeof(Vec) == 64 ? 4 : 8>(rows, in, out, access, begin, end);
+  if (access.streaming) end_streaming();
+  begin = xor_tiles<1>(rows, in, out, {.accumulate = access.accumulate}, begin, end);
+  if (begin != end) xor_rows_of_few_bytes(rows, in, out, access.accumulate, begin, end);
+}
+
+template <std::size_t P, std::size_t Rows = kMaxRows[P / 2]>
+constexpr WordKernels word_kernels() {
+  if constexpr (Rows == 0) {
+    return {.scale = scale<P>};
+  } else {
+    static_assert(Rows <= kMaxPassRows &&
+                  Rows * max_pass_columns(P) * P * P * kMapBytes <= kMaxPassMapBytes);
+    WordKernels kernels = word_kernels<P, Rows - 1>();
+    kernels.max_rows = Rows;
+    kernels.dot[Rows - 1] = dot<P, Rows, false>;
+    if constexpr (P == 1 && Rows > 1) kernels.xor_led_dot[Rows - 1] = dot<P, Rows, true>;
+    return kernels;
+  }
+}
+
+inline constexpr KernelSet kKernels{
+    kForm, {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()}, twice, xor_rows};

@@ -1,0 +1,224 @@
+#pragma once
+
+// Drives the kernels over blocks of any length and alignment, without allocating.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/simd/detail/kernel_set.hpp"
+#include "shardwell/simd/detail/multipliers.hpp"
+#include "shardwell/simd/detail/schedule.hpp"
+#include "shardwell/simd/variant.hpp"
+
+namespace shardwell::simd::detail {
+
+/// Blocks of one length, which is whole words or whole groups of planes.
+struct Blocks {
+  std::span<const Block> in;
+  std::span<const MutableBlock> out;
+  bool accumulate = false;
+  bool split = false;
+};
+
+/// Runs `kernel(pass, begin, end)` on fewer bytes than a unit, by way of padded copies.
+template <class Kernel>
+void run_padded(const Kernel& kernel, const Pass& pass, std::size_t begin, std::size_t end) {
+  using Unit = std::array<std::byte, kUnitBytes>;
+  alignas(kLineBytes) std::array<Unit, kMaxPassColumns> in;
+  alignas(kLineBytes) std::array<Unit, kMaxPassRows> out;
+  const std::size_t size = end - begin;
+  Pass padded = pass;
+  padded.access = {.split = pass.access.split};
+  for (std::size_t c = 0; c < pass.columns; ++c) {
+    std::memcpy(in[c].data(), pass.in[c] + begin, size);
+    std::memset(in[c].data() + size, 0, kUnitBytes - size);
+    padded.in[c] = in[c].data();
+  }
+  for (std::size_t r = 0; r < pass.rows; ++r) padded.out[r] = out[r].data();
+  kernel(padded, 0, kUnitBytes);
+  for (std::size_t r = 0; r < pass.rows; ++r) {
+    if (pass.access.accumulate) {
+      xor_into({pass.out[r] + begin, size}, out[r].data());
+    } else {
+      std::memcpy(pass.out[r] + begin, out[r].data(), size);
+    }
+  }
+}
+
+template <class Kernel>
+void run_pass(const Kernel& kernel, const Pass& pass, std::size_t begin, std::size_t end) {
+  const std::size_t whole = end - (end - begin) % kUnitBytes;
+  if (begin != whole) kernel(pass, begin, whole);
+  if (whole != end) run_padded(kernel, pass, whole, end);
+}
+
+/// One application of a schedule, or of one constant, to blocks that are not empty.
+class Runner {
+ public:
+  /// Without `multipliers` it runs only the rows that are pure XOR.
+  Runner(const KernelSet& kernels, const Variant& variant, const Multipliers* multipliers,
+         const Blocks& blocks)
+      : kernels_{kernels},
+        variant_{variant},
+        multipliers_{multipliers},
+        blocks_{blocks},
+        word_bytes_{multipliers == nullptr ? 1 : multipliers->word_bytes()},
+        size_{blocks.out[0].size()},
+        access_{blocks.accumulate, false, blocks.split, variant.prefetch_bytes} {
+    if (size_ >= kAlignFromBytes || variant.streaming) align();
+  }
+
+  void run(const Schedule& schedule) {
+    const std::size_t step = is_one_pass(schedule) ? size_ : strip_bytes();
+    if (head_ != 0) run_strip(schedule, 0, head_);
+    for (std::size_t begin = head_; begin < size_; begin += step) {
+      run_strip(schedule, begin, std::min(size_, begin + step));
+    }
+  }
+
+  /// For one input and one output, which may be the same block.
+  void scale(std::uint32_t constant) {
+    Pass pass;
+    pass.in[0] = blocks_.in[0].data();
+    pass.out[0] = blocks_.out[0].data();
+    pass.rows = pass.columns = 1;
+    pass.access = access_;
+    // Doubling beats the byte maps only where those are many or slow.
+    const bool slow_maps =
+        kernels_.form == Form::kImages || (word_bytes_ > 1 && kernels_.form == Form::kNibbles);
+    if (const auto& by = multipliers_->doubling();
+        constant == 2 && by && slow_maps && !access_.split) {
+      run_whole([&](const Pass& p, std::size_t begin,
+                    std::size_t end) { kernels_.twice(p, *by, begin, end); },
+                pass);
+    } else {
+      multipliers_->expand({&constant, 1, 1, 1}, kernels_.form, maps_.data());
+      pass.maps = maps_.data();
+      run_whole(kernels_.for_words(word_bytes_).scale, pass);
+    }
+  }
+
+ private:
+  static constexpr std::size_t kAlignFromBytes = 16384;
+
+  /// Finds the bytes that come before the first output's first whole cache line. Taking them apart
+  /// aligns the rest, and with it any block that the same allocator placed.
+  void align() {
+    const auto gap = [](MutableBlock block) {
+      return (0 - reinterpret_cast<std::uintptr_t>(block.data())) % kLineBytes;
+    };
+    const std::size_t head = gap(blocks_.out[0]);
+    if (head >= size_ || head % word_bytes_ != 0 || (head != 0 && access_.split)) return;
+    head_ = head;
+    access_.streaming = variant_.streaming && !access_.accumulate;
+    for (const MutableBlock block : blocks_.out) access_.streaming &= gap(block) == head;
+  }
+
+  template <class Kernel>
+  void run_whole(const Kernel& kernel, const Pass& pass) const {
+    if (head_ != 0) run_pass(kernel, pass, 0, head_);
+    run_pass(kernel, pass, head_, size_);
+  }
+
+  [[nodiscard]] std::size_t strip_bytes() const {
+    const std::size_t wanted = std::clamp<std::size_t>(variant_.tile_bytes, 1, size_);
+    return (wanted + kUnitBytes - 1) / kUnitBytes * kUnitBytes;
+  }
+
+  [[nodiscard]] std::size_t max_rows() const {
+    const std::size_t fit = kernels_.for_words(word_bytes_).max_rows;
+    return variant_.tile_rows == 0 ? fit : std::min(fit, variant_.tile_rows);
+  }
+
+  [[nodiscard]] bool is_one_pass(const Schedule& schedule) const {
+    if (schedule.bands().empty()) return true;
+    const Band band = *schedule.bands();
+    return band.rows.size() == blocks_.out.size() && band.rows.size() <= max_rows() &&
+           band.columns.size() <= max_pass_columns(word_bytes_);
+  }
+
+  void run_strip(const Schedule& schedule, std::size_t begin, std::size_t end) {
+    if (multipliers_ != nullptr) {
+      for (const Band& band : schedule.bands()) run_band(band, begin, end);
+    }
+    if (schedule.xor_rows().empty()) return;
+    kernels_.xor_rows(schedule.xor_rows(), blocks_.in.data(), blocks_.out.data(), access_, begin,
+                      end);
+  }
+
+  struct Range {
+    std::size_t first, count;
+  };
+
+  /// The first of the fewest, nearly equal parts of at most `limit` that cover `first` to `end`.
+  static Range next_part(std::size_t first, std::size_t end, std::size_t limit) {
+    const std::size_t left = end - first;
+    if (left <= limit) return {first, left};
+    const std::size_t parts = (left + limit - 1) / limit;
+    return {first, (left + parts - 1) / parts};
+  }
+
+  /// Columns are the outer loop, so that the inputs stay in cache while the rows go by.
+  void run_band(const Band& band, std::size_t begin, std::size_t end) {
+    for (std::size_t c = 0; c < band.columns.size();) {
+      const Range columns = next_part(c, band.columns.size(), max_pass_columns(word_bytes_));
+      Pass pass;
+      pass.columns = columns.count;
+      pass.access = access_;
+      pass.access.accumulate |= c != 0;
+      pass.access.streaming &= columns.count == band.columns.size();
+      for (std::size_t i = 0; i < columns.count; ++i) {
+        pass.in[i] = blocks_.in[band.columns[c + i]].data();
+      }
+      for (std::size_t r = 0; r < band.rows.size(); r += pass.rows) {
+        const Range rows = next_part(r, band.rows.size(), max_rows());
+        run_pass(prepare(pass, band, rows, columns), pass, begin, end);
+      }
+      c += columns.count;
+    }
+  }
+
+  /// Gives `pass` its rows and their maps, and returns the kernel for it.
+  PassKernel prepare(Pass& pass, const Band& band, Range rows, Range columns) {
+    const bool summed = band.lead == Band::Lead::kSumOfRows && rows.count == band.rows.size();
+    const bool led =
+        summed || (band.lead == Band::Lead::kFirstRow && rows.first == 0 && rows.count > 1);
+    pass.rows = rows.count;
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      pass.out[i] = blocks_.out[band.rows[rows.first + i]].data();
+    }
+    pass.lead_is_sum = summed;
+    pass.lead_omits = 0;
+    for (std::size_t i = 0; led && i < columns.count; ++i) {
+      pass.lead_omits |= (band.in_lead[columns.first + i] ^ 1U) << i;
+    }
+    const std::size_t plain =
+        std::clamp(band.plain_columns, columns.first, columns.first + columns.count);
+    pass.plain_columns = plain - columns.first;
+    const std::size_t unmapped = led ? 1 : 0;
+    const std::size_t stride = band.rows.size();
+    multipliers_->expand({band.constants + plain * stride + rows.first + unmapped,
+                          rows.count - unmapped, columns.count - pass.plain_columns, stride},
+                         kernels_.form, maps_.data());
+    pass.maps = maps_.data();
+    const WordKernels& kernels = kernels_.for_words(word_bytes_);
+    return (led ? kernels.xor_led_dot : kernels.dot)[rows.count - 1];
+  }
+
+  const KernelSet& kernels_;
+  const Variant& variant_;
+  const Multipliers* multipliers_;
+  const Blocks& blocks_;
+  std::size_t word_bytes_;
+  std::size_t size_;
+  std::size_t head_ = 0;
+  Access access_;
+  alignas(kLineBytes) std::array<std::byte, kMaxPassMapBytes> maps_;
+};
+
+}  // namespace shardwell::simd::detail

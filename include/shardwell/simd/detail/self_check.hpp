@@ -1,0 +1,125 @@
+#pragma once
+
+// Runs every kernel of a set once against the scalar ones, so that a faulty compiler, emulator or
+// CPU is found before it touches data.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/simd/detail/byte_map.hpp"
+#include "shardwell/simd/detail/kernel_set.hpp"
+
+namespace shardwell::simd::detail {
+
+class SelfCheck {
+ public:
+  SelfCheck(const KernelSet& tested, const KernelSet& scalar) : tested_{tested}, scalar_{scalar} {
+    for (std::byte& byte : in_) byte = static_cast<std::byte>(next_random());
+    for (ByteMap& map : maps_) {
+      for (std::uint8_t& image : map) image = next_random();
+    }
+  }
+
+  [[nodiscard]] bool passes() {
+    bool good = twice_agrees() && xor_agrees();
+    for (const std::size_t planes : {1U, 2U, 4U}) {
+      const WordKernels& kernels = tested_.for_words(planes);
+      for (const bool split : {false, true}) {
+        if (split && planes == 1) continue;
+        good = good && agrees(kernels.scale, {planes, 1, 1, 0, split});
+        for (std::size_t rows = 1; rows <= kernels.max_rows; ++rows) {
+          good = good && agrees(kernels.dot[rows - 1], {planes, rows, kColumns, 0, split});
+          const PassKernel led = kernels.xor_led_dot[rows - 1];
+          good = good && (led == nullptr || agrees(led, {planes, rows, kColumns, 1, split}));
+        }
+      }
+    }
+    return good;
+  }
+
+ private:
+  static constexpr std::size_t kColumns = 3;  // A pair and an odd one.
+  static constexpr std::size_t kMaps = kColumns * kMaxPassRows * 4 * 4;
+  static constexpr ByteMap kIdentity{1, 2, 4, 8, 16, 32, 64, 128};
+  using Unit = std::array<std::byte, kUnitBytes>;
+
+  struct Trial {
+    std::size_t planes, rows, columns, xor_rows;
+    bool split;
+  };
+
+  std::uint8_t next_random() {
+    state_ = state_ * 1664525U + 1013904223U;
+    return static_cast<std::uint8_t>(state_ >> 24U);
+  }
+
+  /// Runs `kernel` on the rows from `first` to `end`, with maps for those from `mapped` on.
+  void run(PassKernel kernel, Form form, const Trial& trial, std::array<std::size_t, 3> rows,
+           Unit* out) {
+    const auto [first, mapped, end] = rows;
+    Pass pass = pass_to(&out[first], end - first);
+    pass.columns = trial.columns;
+    pass.access.split = trial.split;
+    std::byte* to = forms_.data();
+    for (std::size_t term = 0; term < trial.columns * trial.planes; ++term) {
+      for (std::size_t i = mapped * trial.planes; i < end * trial.planes; ++i) {
+        const ByteMap& map = maps_[term * trial.rows * trial.planes + i];
+        write_form(i < trial.xor_rows ? kIdentity : map, form, to);
+        to += form_bytes(form);
+      }
+    }
+    kernel(pass, 0, kUnitBytes);
+  }
+
+  Pass pass_to(Unit* out, std::size_t rows) const {
+    Pass pass{};
+    pass.rows = rows;
+    pass.maps = forms_.data();
+    for (std::size_t c = 0; c < kColumns; ++c) pass.in[c] = &in_[c * kUnitBytes];
+    for (std::size_t r = 0; r < rows; ++r) pass.out[r] = out[r].data();
+    return pass;
+  }
+
+  bool agrees(PassKernel kernel, const Trial& trial) {
+    std::array<Unit, kMaxPassRows> got{};
+    std::array<Unit, kMaxPassRows> expected{};
+    run(kernel, tested_.form, trial, {0, trial.xor_rows, trial.rows}, got.data());
+    const PassKernel one_row = scalar_.for_words(trial.planes).dot[0];
+    for (std::size_t r = 0; r < trial.rows; ++r) {
+      run(one_row, scalar_.form, trial, {r, r, r + 1}, expected.data());
+    }
+    return std::memcmp(got.data(), expected.data(), sizeof got) == 0;
+  }
+
+  [[nodiscard]] bool twice_agrees() const {
+    const Doubling by{0x8000800080008000, 0x100B100B100B100B, 16};
+    Unit got{};
+    Unit expected{};
+    tested_.twice(pass_to(&got, 1), by, 0, kUnitBytes);
+    scalar_.twice(pass_to(&expected, 1), by, 0, kUnitBytes);
+    return got == expected;
+  }
+
+  [[nodiscard]] bool xor_agrees() const {
+    const std::array<std::uint32_t, 4> row{0, 2, 0, 1};
+    const std::array<Block, 2> in{Block{in_}, Block{in_}.subspan(kUnitBytes)};
+    std::array<std::byte, 2 * kUnitBytes - 1> got{};
+    auto expected = got;
+    const std::array<MutableBlock, 2> out{got, expected};
+    tested_.xor_rows(row, in.data(), out.data(), {}, 0, got.size());
+    scalar_.xor_rows(row, in.data(), &out[1], {}, 0, got.size());
+    return got == expected;
+  }
+
+  const KernelSet& tested_;
+  const KernelSet& scalar_;
+  std::uint32_t state_ = 1;
+  std::array<std::byte, kColumns * kUnitBytes> in_{};
+  std::array<ByteMap, kMaps> maps_{};
+  std::array<std::byte, kMaps * form_bytes(Form::kNibbles)> forms_{};
+};
+
+}  // namespace shardwell::simd::detail

@@ -1,0 +1,26 @@
+// Byte maps as two 16-entry tables in registers, one for each nibble.
+
+inline constexpr Form kForm = Form::kNibbles;
+inline constexpr bool kAddsPairs = false;
+
+struct Map {
+  Vec low, high;
+};
+SHARDWELL_SIMD_INLINE Map load_map(const std::byte* from) {
+  return {splat128(from), splat128(from + 16)};
+}
+
+struct Operand {
+  Vec low, high;
+};
+SHARDWELL_SIMD_INLINE Operand prepare(Vec v) {
+  const Vec nibble = splat64(0x0F0F0F0F0F0F0F0F);
+  return {bit_and(v, nibble), bit_and(shift_right64(v, 4), nibble)};
+}
+
+SHARDWELL_SIMD_INLINE Vec image(const Map& map, const Operand& x) {
+  return bit_xor(shuffle(map.low, x.low), shuffle(map.high, x.high));
+}
+SHARDWELL_SIMD_INLINE Vec add_image(Vec sum, const Map& map, const Operand& x) {
+  return bit_xor(sum, shuffle(map.low, x.low), shuffle(map.high, x.high));
+}

@@ -1,0 +1,45 @@
+// The vocabulary of 128-bit x86 vectors. scalar.hpp says what each word means.
+
+using Vec = __m128i;
+
+SHARDWELL_SIMD_INLINE Vec load(const std::byte* from) {
+  return _mm_loadu_si128(reinterpret_cast<const Vec*>(from));
+}
+SHARDWELL_SIMD_INLINE void store(std::byte* to, Vec v) {
+  _mm_storeu_si128(reinterpret_cast<Vec*>(to), v);
+}
+SHARDWELL_SIMD_INLINE void stream(std::byte* to, Vec v) {
+  _mm_stream_si128(reinterpret_cast<Vec*>(to), v);
+}
+SHARDWELL_SIMD_INLINE void end_streaming() { _mm_sfence(); }
+
+SHARDWELL_SIMD_INLINE Vec splat64(std::uint64_t value) {
+  return _mm_set1_epi64x(static_cast<long long>(value));
+}
+SHARDWELL_SIMD_INLINE Vec splat128(const std::byte* from) { return load(from); }
+SHARDWELL_SIMD_INLINE Vec bit_and(Vec a, Vec b) { return _mm_and_si128(a, b); }
+SHARDWELL_SIMD_INLINE Vec bit_xor(Vec a, Vec b) { return _mm_xor_si128(a, b); }
+SHARDWELL_SIMD_INLINE Vec bit_xor(Vec a, Vec b, Vec c) { return bit_xor(a, bit_xor(b, c)); }
+SHARDWELL_SIMD_INLINE Vec add64(Vec a, Vec b) { return _mm_add_epi64(a, b); }
+SHARDWELL_SIMD_INLINE Vec subtract64(Vec a, Vec b) { return _mm_sub_epi64(a, b); }
+SHARDWELL_SIMD_INLINE Vec shift_right64(Vec a, unsigned bits) {
+  return _mm_srli_epi64(a, static_cast<int>(bits));
+}
+
+// These work within each 128-bit lane.
+SHARDWELL_SIMD_INLINE Vec shuffle(Vec table, Vec at) { return _mm_shuffle_epi8(table, at); }
+struct Pair {
+  Vec low, high;
+};
+SHARDWELL_SIMD_INLINE Pair zip8(Vec a, Vec b) {
+  return {_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)};
+}
+SHARDWELL_SIMD_INLINE Pair zip16(Vec a, Vec b) {
+  return {_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)};
+}
+SHARDWELL_SIMD_INLINE Pair zip32(Vec a, Vec b) {
+  return {_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)};
+}
+SHARDWELL_SIMD_INLINE Pair zip64(Vec a, Vec b) {
+  return {_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)};
+}

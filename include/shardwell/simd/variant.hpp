@@ -1,0 +1,134 @@
+#pragma once
+
+// The ways to run the kernels, among which a tuner chooses. A variant changes speed, never bytes.
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <forward_list>
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/error.hpp"
+#include "shardwell/simd/dispatch.hpp"
+#include "shardwell/simd/isa.hpp"
+
+namespace shardwell::simd {
+
+/// A matrix and the length of the blocks that it is applied to.
+struct Shape {
+  unsigned width = 8;  ///< Of the field.
+  std::size_t inputs = 1;
+  std::size_t outputs = 1;
+  std::size_t block_bytes = 0;
+
+  bool operator==(const Shape&) const = default;
+};
+
+struct Variant {
+  Isa isa = Isa::kScalar;
+  /// The most outputs that one pass over the inputs holds in registers. Zero: as many as fit.
+  std::size_t tile_rows = 0;
+  /// If there are several passes, how much of each block all of them finish before moving on.
+  /// Rounded up to a multiple of 256.
+  std::size_t tile_bytes = 8192;
+  /// How far ahead to prefetch. Zero: not at all.
+  std::size_t prefetch_bytes = 0;
+  /// Whether outputs are stored past the cache, where their alignment allows it.
+  bool streaming = false;
+
+  bool operator==(const Variant&) const = default;
+};
+
+/// The variant that measured best for a shape.
+struct TunedVariant {
+  Shape shape;
+  Variant variant;
+};
+
+/// The built-in choice, which goes by how much memory the blocks cover.
+inline Variant default_variant(const Shape& shape) {
+  constexpr std::size_t kNearCacheBytes = std::size_t{1} << 20U;
+  constexpr std::size_t kLastCacheBytes = std::size_t{8} << 20U;
+  const std::size_t covered_bytes = (shape.inputs + shape.outputs) * shape.block_bytes;
+  return {.isa = active_isa(),
+          .prefetch_bytes = covered_bytes > kNearCacheBytes ? 512U : 0U,
+          .streaming = covered_bytes > kLastCacheBytes};
+}
+
+/// The variants worth measuring for a shape, the default first.
+inline std::vector<Variant> candidate_variants(const Shape& shape) {
+  std::vector<Variant> variants{default_variant(shape)};
+  const auto offer = [&](const Variant& variant) {
+    if (std::find(variants.begin(), variants.end(), variant) != variants.end()) return;
+    variants.push_back(variant);
+  };
+  const Variant usual = variants.front();
+  for (const bool streaming : {false, true}) {
+    for (const std::size_t prefetch_bytes : {0U, 512U, 2048U}) {
+      offer({usual.isa, usual.tile_rows, usual.tile_bytes, prefetch_bytes, streaming});
+    }
+  }
+  if (shape.outputs > 2) {
+    const std::size_t half = std::min(shape.outputs, detail::kMaxPassRows) / 2;
+    for (const std::size_t rows : {usual.tile_rows, half}) {
+      for (const std::size_t bytes : {2048U, 32768U}) {
+        offer({usual.isa, rows, bytes, usual.prefetch_bytes, usual.streaming});
+      }
+    }
+  }
+  for (const Isa isa : available_isas()) {
+    if (isa_is_forced() || isa < Isa::kAvx2) continue;
+    offer({isa, usual.tile_rows, usual.tile_bytes, usual.prefetch_bytes, usual.streaming});
+  }
+  return variants;
+}
+
+namespace detail {
+
+inline std::atomic<const std::vector<TunedVariant>*> installed_variants{nullptr};
+
+}  // namespace detail
+
+/// From now on, in every thread, uses these in place of the defaults and of any installed before.
+/// One serves its own matrix shape, on blocks from a quarter to four times its length; the nearest
+/// wins. Those that contradict SHARDWELL_ISA are left out.
+///
+/// Throws InvalidArgument, and changes nothing, if this CPU does not run one of them.
+inline void install_variants(std::span<const TunedVariant> variants) {
+  std::vector<TunedVariant> kept;
+  for (const TunedVariant& tuned : variants) {
+    if (isa_is_forced() && tuned.variant.isa != active_isa()) continue;
+    detail::checked_kernels(tuned.variant.isa);
+    kept.push_back(tuned);
+  }
+  // Readers take no lock, so no list is ever freed.
+  static auto* const lists = new std::forward_list<std::vector<TunedVariant>>;
+  static std::mutex mutex;
+  const std::scoped_lock lock{mutex};
+  const auto* list = kept.empty() ? nullptr : &lists->emplace_front(std::move(kept));
+  detail::installed_variants.store(list, std::memory_order_release);
+}
+
+/// The installed variant that serves `shape`, or else the default.
+inline Variant variant_for(const Shape& shape) {
+  const auto* const installed = detail::installed_variants.load(std::memory_order_acquire);
+  if (installed == nullptr) return default_variant(shape);
+  const Variant* nearest = nullptr;
+  double least_ratio = 4;
+  for (const auto& [tuned, variant] : *installed) {
+    if (tuned != Shape{shape.width, shape.inputs, shape.outputs, tuned.block_bytes}) continue;
+    const auto [shorter, longer] = std::minmax(tuned.block_bytes, shape.block_bytes);
+    if (shorter == 0) continue;
+    const double ratio = static_cast<double>(longer) / static_cast<double>(shorter);
+    if (ratio > least_ratio) continue;
+    least_ratio = ratio;
+    nearest = &variant;
+  }
+  return nearest == nullptr ? default_variant(shape) : *nearest;
+}
+
+}  // namespace shardwell::simd
