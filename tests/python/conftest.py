@@ -1,4 +1,4 @@
-"""Keeps the tests, and the commands that they start, away from the settings of whoever runs them."""
+"""Keeps the tests, and the commands that they start, away from the user's own settings."""
 
 import os
 from pathlib import Path
