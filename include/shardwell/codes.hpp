@@ -1,0 +1,7 @@
+#pragma once
+
+// Erasure codes on raw blocks. Needs C++20 and the standard library, and no other flag or library.
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/codes/recovery_equations.hpp"
+#include "shardwell/codes/recovery_schedule.hpp"

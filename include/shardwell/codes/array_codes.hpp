@@ -1,0 +1,173 @@
+#pragma once
+
+// Array codes, flattened: each cell of the array is a block of its own. Every family takes its
+// smallest array that holds K data blocks, numbers them row by row, treats the cells beyond as
+// zeros, and drops the parities that this leaves empty.
+
+#include <cstddef>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/family.hpp"
+
+namespace shardwell {
+namespace detail {
+
+/// The smallest odd prime p whose array, of `cells(p)` data blocks, holds `k`.
+inline std::size_t array_prime(std::size_t k, std::size_t (*cells)(std::size_t)) {
+  for (std::size_t p = 3;; p += 2) {
+    std::size_t factor = 3;
+    while (p % factor != 0) factor += 2;
+    if (factor == p && cells(p) >= k) return p;
+  }
+}
+
+class FlattenedArray : public Family {
+ protected:
+  struct Array {
+    std::size_t columns;
+    std::size_t parities;
+    /// Whether a parity covers the data cell at `row` and `column`.
+    bool (*covers)(std::size_t columns, std::size_t parity, std::size_t row, std::size_t column);
+  };
+
+  FlattenedArray(std::string_view name, std::size_t k, std::size_t distance,
+                 Array (*array_for)(std::size_t k))
+      : FlattenedArray{name, k, distance, flatten(k, array_for)} {}
+
+  /// Whether `line` covers a cell of a (p-1) x p array whose diagonal is `diagonal`. Diagonal p-1
+  /// has no parity of its own and is added to all the others.
+  static bool adjusted(std::size_t p, std::size_t line, std::size_t diagonal) noexcept {
+    return diagonal % p == line || diagonal % p == p - 1;
+  }
+
+  /// Rows, then diagonals, then for STAR anti-diagonals, p-1 of each.
+  static bool evenodd_covers(std::size_t p, std::size_t parity, std::size_t row,
+                             std::size_t column) noexcept {
+    const std::size_t line = parity % (p - 1);
+    if (parity < p - 1) return row == line;
+    return adjusted(p, line, parity < 2 * (p - 1) ? row + column : row + p - column);
+  }
+
+ private:
+  struct Flattened {
+    Array array;
+    std::vector<std::size_t> parities;
+  };
+
+  FlattenedArray(std::string_view name, std::size_t k, std::size_t distance, Flattened flattened)
+      : Family{describe_xor(join({name, ":", k}), k, flattened.parities.size(), distance)},
+        flattened_{std::move(flattened)} {}
+
+  static bool covers_block(const Array& array, std::size_t parity, std::size_t block) {
+    return array.covers(array.columns, parity, block / array.columns, block % array.columns);
+  }
+
+  static Flattened flatten(std::size_t k, Array (*array_for)(std::size_t)) {
+    check_data_blocks(k);
+    Flattened flattened{array_for(k), {}};
+    for (std::size_t parity = 0; parity < flattened.array.parities; ++parity) {
+      std::size_t block = 0;
+      while (block < k && !covers_block(flattened.array, parity, block)) ++block;
+      if (block < k) flattened.parities.push_back(parity);
+      if (flattened.parities.size() * k > kMaxCoefficients) {
+        refuse({"K times M is at most ", kMaxCoefficients,
+                ", which allows a flattened array code about 4800 data blocks, not ", k});
+      }
+    }
+    return flattened;
+  }
+
+  [[nodiscard]] gf::Matrix parity(const Arithmetic& /*field*/) const override {
+    gf::Matrix rows(m(), k());
+    for (std::size_t r = 0; r < m(); ++r) {
+      for (std::size_t j = 0; j < k(); ++j) {
+        rows(r, j) = covers_block(flattened_.array, flattened_.parities[r], j) ? 1 : 0;
+      }
+    }
+    return rows;
+  }
+
+  Flattened flattened_;
+};
+
+}  // namespace detail
+
+/// `spc:K`: the simple product code on a square. Row parities, then column parities.
+class SimpleProduct final : public detail::FlattenedArray {
+ public:
+  explicit SimpleProduct(std::size_t k) : FlattenedArray{"spc", k, 3, array_for} {}
+
+ private:
+  static Array array_for(std::size_t k) {
+    std::size_t side = 1;
+    while (side * side < k) ++side;
+    return {side, 2 * side, covers};
+  }
+
+  static bool covers(std::size_t side, std::size_t parity, std::size_t row, std::size_t column) {
+    return parity == row || parity == side + column;
+  }
+};
+
+/// `rdp:K`: row-diagonal parity on p-1 rows of p-1 blocks. Row parities, then diagonal parities.
+class Rdp final : public detail::FlattenedArray {
+ public:
+  explicit Rdp(std::size_t k) : FlattenedArray{"rdp", k, 3, array_for} {}
+
+ private:
+  static Array array_for(std::size_t k) {
+    const std::size_t p = detail::array_prime(k, [](std::size_t q) { return (q - 1) * (q - 1); });
+    return {p - 1, 2 * (p - 1), covers};
+  }
+
+  /// A diagonal also runs through one row parity, in column p-1, and so covers that whole row.
+  static bool covers(std::size_t side, std::size_t parity, std::size_t row, std::size_t column) {
+    if (parity < side) return parity == row;
+    const std::size_t p = side + 1;
+    return (row + column) % p == parity - side || (row + side) % p == parity - side;
+  }
+};
+
+/// `evenodd:K`: EVENODD on p-1 rows of p blocks. Row parities, then diagonal parities.
+class EvenOdd final : public detail::FlattenedArray {
+ public:
+  explicit EvenOdd(std::size_t k) : FlattenedArray{"evenodd", k, 3, array_for} {}
+
+ private:
+  static Array array_for(std::size_t k) {
+    const std::size_t p = detail::array_prime(k, [](std::size_t q) { return (q - 1) * q; });
+    return {p, 2 * (p - 1), evenodd_covers};
+  }
+};
+
+/// `xcode:K`: X-code on p-2 rows of p blocks. Parities of slope 1, then of slope -1.
+class XCode final : public detail::FlattenedArray {
+ public:
+  explicit XCode(std::size_t k) : FlattenedArray{"xcode", k, 3, array_for} {}
+
+ private:
+  static Array array_for(std::size_t k) {
+    const std::size_t p = detail::array_prime(k, [](std::size_t q) { return (q - 2) * q; });
+    return {p, 2 * p, covers};
+  }
+
+  static bool covers(std::size_t p, std::size_t parity, std::size_t row, std::size_t column) {
+    return parity < p ? column == (parity + row + 2) % p : (column + row + 2) % p == parity - p;
+  }
+};
+
+/// `star:K`: EVENODD and its anti-diagonal parities, which survive a third loss.
+class Star final : public detail::FlattenedArray {
+ public:
+  explicit Star(std::size_t k) : FlattenedArray{"star", k, 4, array_for} {}
+
+ private:
+  static Array array_for(std::size_t k) {
+    const std::size_t p = detail::array_prime(k, [](std::size_t q) { return (q - 1) * q; });
+    return {p, 3 * (p - 1), evenodd_covers};
+  }
+};
+
+}  // namespace shardwell

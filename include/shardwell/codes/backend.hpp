@@ -1,0 +1,128 @@
+#pragma once
+
+// Which backend computes a code, and the check that it cannot change the code's bytes.
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "shardwell/codes/detail/arithmetic.hpp"
+#include "shardwell/codes/detail/words.hpp"
+#include "shardwell/codes/family.hpp"
+#include "shardwell/codes/field_spec.hpp"
+#include "shardwell/gf/composite.hpp"
+#include "shardwell/gf/simd.hpp"
+
+namespace shardwell {
+namespace gf {
+class AnyField;
+}
+
+template <class Backend>
+concept CodeBackend = std::same_as<Backend, gf::AnyField> || gf::Field<Backend>;
+
+namespace detail {
+
+using OwnedArithmetic = std::unique_ptr<const Arithmetic>;
+
+template <CodeBackend Backend>
+OwnedArithmetic arithmetic_of(const Backend& backend) {
+  if constexpr (gf::Field<Backend>) {
+    return OwnedArithmetic{new BackendArithmetic<Backend>{backend, Backend::kWidth}};
+  } else {
+    return OwnedArithmetic{new BackendArithmetic<Backend>{backend, backend.width()}};
+  }
+}
+
+template <gf::Field Base>
+OwnedArithmetic vectorized(gf::Layout layout) {
+  if constexpr (Base::kWidth > 8) {
+    if (layout == gf::Layout::kPlanes) {
+      return arithmetic_of(gf::Vectorized<Base, gf::Layout::kPlanes>{});
+    }
+  }
+  return arithmetic_of(gf::Vectorized<Base>{});
+}
+
+template <unsigned W>
+OwnedArithmetic vectorized(const FieldSpec& field) {
+  return field.composite ? vectorized<gf::DefaultComposite<W>>(field.layout)
+                         : vectorized<gf::Scalar<W>>(field.layout);
+}
+
+inline OwnedArithmetic default_arithmetic(const FieldSpec& field) {
+  if (field.fingerprint != 0) {
+    refuse({"field=", kFingerprintPrefix, field.fingerprint,
+            " is not built in. Give the code the "
+            "backend that it was made with"});
+  }
+  if (field.width == 4) return vectorized<gf::Scalar<4>>(field.layout);
+  if (field.width == 8) return vectorized<8>(field);
+  return field.width == 16 ? vectorized<16>(field) : vectorized<32>(field);
+}
+
+/// FNV-1a over the products of single bits, which fix all the others. Never zero.
+inline std::uint32_t fingerprint_of(const Arithmetic& field) {
+  std::uint32_t digest = 2166136261U;
+  for (unsigned i = 0; i < field.width(); ++i) {
+    for (unsigned j = 0; j <= i; ++j) {
+      const std::uint32_t product = field.mul(1U << i, 1U << j);
+      for (unsigned shift = 0; shift < 32; shift += 8) {
+        digest = (digest ^ (product >> shift & 0xFFU)) * 16777619U;
+      }
+    }
+  }
+  return std::max(digest, 1U);
+}
+
+/// Whether `backend` multiplies a region as if its words lay where `field` says.
+inline bool has_layout(const Arithmetic& backend, const FieldSpec& field) {
+  std::array<std::byte, 256> in{};
+  std::array<std::byte, 256> out{};
+  for (std::size_t i = 0; i < in.size(); ++i) in.at(i) = static_cast<std::byte>(i * 167 + i / 3);
+  const std::uint32_t factor = 0x9E3779B9U >> (32 - field.width);
+  backend.multiply_add(in, factor, out);
+  for (std::size_t byte = 0; byte < in.size(); ++byte) {
+    const std::uint32_t product = backend.mul(read_word(field, in, {byte}), factor);
+    if (read_word(field, out, {byte}) != product) return false;
+  }
+  return true;
+}
+
+inline FieldSpec identify(const Arithmetic& backend) {
+  FieldSpec field{.width = backend.width()};
+  if (!has_layout(backend, field)) field.layout = gf::Layout::kPlanes;
+  if (!has_layout(backend, field)) {
+    refuse({"this backend's region products do not match its products of single elements"});
+  }
+  const std::uint32_t fingerprint = fingerprint_of(backend);
+  if (fingerprint == fingerprint_of(*default_arithmetic(field))) return field;
+  field.composite = field.width > 4;
+  if (fingerprint == fingerprint_of(*default_arithmetic(field))) return field;
+  return {.width = field.width, .layout = field.layout, .fingerprint = fingerprint};
+}
+
+/// The arithmetic for `family` when its user asks for `backend`.
+inline OwnedArithmetic checked_arithmetic(const Family& family, OwnedArithmetic backend) {
+  if (family.is_xor()) return default_arithmetic(family.field());
+  if (const FieldSpec field = identify(*backend); field != family.field()) {
+    refuse({"this backend computes in another field than ", quote(family.spec()),
+            " names, so it "
+            "would give other bytes. If you want those, add to the spec: ",
+            field_options(field, 0).substr(1)});
+  }
+  return backend;
+}
+
+}  // namespace detail
+
+/// The FieldSpec that a family must be given to be computed by `backend`.
+template <CodeBackend Backend>
+FieldSpec field_spec_of(const Backend& backend) {
+  return detail::identify(*detail::arithmetic_of(backend));
+}
+
+}  // namespace shardwell

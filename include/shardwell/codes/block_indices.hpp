@@ -1,0 +1,37 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+
+#include "shardwell/codes/detail/message.hpp"
+
+namespace shardwell {
+
+/// A parameter that lists blocks of a stripe: a span of indices that can also be written `{1, 7}`.
+/// It owns nothing. An index that is repeated counts once; one that is n or more is refused.
+class BlockIndices : public std::span<const std::size_t> {
+  using Span = std::span<const std::size_t>;
+
+ public:
+  BlockIndices() = default;
+  BlockIndices(std::initializer_list<std::size_t> list) noexcept
+      : Span{list.begin(), list.size()} {}
+
+  template <class Range>
+    requires std::convertible_to<const Range&, Span>
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands wherever a span would.
+  BlockIndices(const Range& range) noexcept : Span{range} {}
+};
+
+namespace detail {
+
+inline void check_indices(BlockIndices blocks, std::size_t n) {
+  for (const std::size_t block : blocks) {
+    if (block >= n) refuse({"there is no block ", block, ": this code has blocks 0 to ", n - 1});
+  }
+}
+
+}  // namespace detail
+}  // namespace shardwell

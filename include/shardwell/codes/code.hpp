@@ -1,0 +1,245 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/backend.hpp"
+#include "shardwell/codes/block_indices.hpp"
+#include "shardwell/codes/detail/block_checks.hpp"
+#include "shardwell/codes/detail/corruption.hpp"
+#include "shardwell/codes/detail/engine.hpp"
+#include "shardwell/codes/detail/planner.hpp"
+#include "shardwell/codes/repair_plan.hpp"
+#include "shardwell/codes/spec.hpp"
+#include "shardwell/core/bytes.hpp"
+
+namespace shardwell {
+
+/// An erasure code of any family. Blocks 0 to k-1 of a stripe are its data and the rest its parity.
+///
+/// A Code never changes, is cheap to copy, and is safe to use from many threads. The blocks of one
+/// call have one length, a multiple of `word_bytes()`, at any alignment, and no block that is
+/// written overlaps another. A call that breaks these rules throws InvalidArgument and writes
+/// nothing.
+class Code {
+ public:
+  /// Throws InvalidArgument, which says what would fit.
+  explicit Code(std::string_view spec) : Code{*parse_spec(spec)} {}
+  explicit Code(const Family& family) : Code{family, detail::default_arithmetic(family.field())} {}
+
+  /// Computes with `backend` in place of the SIMD default. That never changes the bytes: a backend
+  /// for another field than the spec's is refused.
+  template <CodeBackend Backend>
+  Code(std::string_view spec, const Backend& backend) : Code{*parse_spec(spec), backend} {}
+  template <CodeBackend Backend>
+  Code(const Family& family, const Backend& backend)
+      : Code{family, detail::checked_arithmetic(family, detail::arithmetic_of(backend))} {}
+
+  /// The canonical spec, which parses back to the same code.
+  [[nodiscard]] const std::string& spec() const noexcept { return engine_->spec(); }
+  [[nodiscard]] std::size_t k() const noexcept { return engine_->k(); }
+  [[nodiscard]] std::size_t m() const noexcept { return engine_->m(); }
+  [[nodiscard]] std::size_t n() const noexcept { return engine_->n(); }
+
+  /// Any `distance() - 1` blocks can be lost. If the family does not state it, the first call
+  /// searches for a fraction of a second at most, and so may prove less than is true.
+  [[nodiscard]] std::size_t distance() const { return engine_->distance().at_least; }
+
+  /// Whether some loss of `distance()` blocks is known to lose data.
+  [[nodiscard]] bool distance_is_exact() const { return engine_->distance().exact; }
+
+  /// The m rows of k coefficients under the identity in the generator matrix.
+  [[nodiscard]] const gf::Matrix& parity_matrix() const noexcept { return engine_->parity(); }
+
+  /// The field of those coefficients. A flat XOR code counts as one of zeros and ones in GF(2^8).
+  [[nodiscard]] const FieldSpec& field() const noexcept { return engine_->field(); }
+
+  /// Block lengths are multiples of this.
+  [[nodiscard]] std::size_t word_bytes() const noexcept { return engine_->word_bytes(); }
+
+  /// Computes the m parity blocks of k data blocks. Allocates nothing.
+  void encode_blocks(std::span<const Block> data, std::span<const MutableBlock> parity) const {
+    detail::check_count(data.size(), k(), "data blocks");
+    detail::check_count(parity.size(), m(), "parity blocks");
+    detail::check_blocks(data, parity, word_bytes());
+    engine_->encoder().apply(data, parity);
+  }
+
+  /// Adds data block `index` to `parity`. From zeros, adding each data block once, in any order,
+  /// gives the stripe's parity. A parity block that does not cover this one is not touched, and may
+  /// be empty. Allocates nothing.
+  void accumulate_parity(std::size_t index, Block block,
+                         std::span<const MutableBlock> parity) const {
+    check_update(index, block, parity);
+    add_to_parity(index, block, parity, 0);
+  }
+
+  /// Brings `parity` up to date with a change to data block `index`, without the other data blocks.
+  /// Otherwise like `accumulate_parity`.
+  void update_parity(std::size_t index, Block old_block, Block new_block,
+                     std::span<const MutableBlock> parity) const;
+
+  /// Whether the blocks that are not in `lost` determine all the data.
+  [[nodiscard]] bool can_recover(BlockIndices lost) const { return unrecoverable(lost).empty(); }
+
+  /// Those of `lost` that the other blocks do not determine, in ascending order.
+  [[nodiscard]] std::vector<std::size_t> unrecoverable(BlockIndices lost) const {
+    return engine_->undetermined(lost);
+  }
+
+  /// The cheapest way to rebuild `lost`. Throws Unrecoverable if there is none.
+  [[nodiscard]] RepairPlan plan_repair(BlockIndices lost, const RepairOptions& options = {}) const {
+    return detail::Planner{*engine_, lost, options}.plan();
+  }
+
+  /// Rebuilds the blocks in `lost` from the others of the n `blocks`, in place. Throws
+  /// Unrecoverable, and writes nothing, if they do not determine them all.
+  void repair_blocks(std::span<const MutableBlock> blocks, BlockIndices lost) const {
+    rebuild(blocks, lost, {});
+  }
+
+  /// Rebuilds each block in `lost` that the others determine. Returns the rest, which it leaves
+  /// as they were.
+  [[nodiscard]] std::vector<std::size_t> repair_partially(std::span<const MutableBlock> blocks,
+                                                          BlockIndices lost) const;
+
+  /// Whether the n `blocks`, apart from any `lost`, agree with each other. False for certain if
+  /// some are wrong and the wrong and the lost together are fewer than `distance()`. Throws
+  /// Unrecoverable if so many are lost that nothing can be checked.
+  [[nodiscard]] bool verify(std::span<const Block> blocks, BlockIndices lost = {}) const {
+    return detail::CorruptionSearch{*engine_, blocks, lost}.is_consistent();
+  }
+
+  /// The wrong blocks, in ascending order: right for certain if twice their number plus the lost is
+  /// below `distance()`. With more it throws Unrecoverable, unless the damage happens to look like
+  /// a smaller one to other data, which no code can tell without checksums.
+  [[nodiscard]] std::vector<std::size_t> locate_corruption(std::span<const Block> blocks,
+                                                           BlockIndices lost = {}) const {
+    return detail::CorruptionSearch{*engine_, blocks, lost}.locate();
+  }
+
+  /// Rebuilds, in place, the `lost` blocks and those that `locate_corruption` names and it returns.
+  std::vector<std::size_t> correct(std::span<const MutableBlock> blocks,
+                                   BlockIndices lost = {}) const;
+
+  /// Codes with one spec produce the same bytes.
+  friend bool operator==(const Code& a, const Code& b) noexcept { return a.spec() == b.spec(); }
+
+  /// For the library's own use.
+  friend const detail::Engine& engine_of(const Code& code) noexcept { return *code.engine_; }
+
+ private:
+  Code(const Family& family, detail::OwnedArithmetic arithmetic)
+      : engine_{std::make_shared<const detail::Engine>(family, std::move(arithmetic))} {}
+
+  void check_update(std::size_t index, Block block, std::span<const MutableBlock> parity) const;
+  void add_to_parity(std::size_t index, Block part, std::span<const MutableBlock> parity,
+                     std::size_t offset) const;
+  void rebuild(std::span<const MutableBlock> blocks, BlockIndices lost,
+               const std::vector<std::size_t>& unavailable) const;
+
+  std::shared_ptr<const detail::Engine> engine_;
+};
+
+/// A Code whose type names its backend: `LinearCode<gf::Log<8>>{"rs:10+4"}`.
+template <gf::Field Backend>
+class LinearCode : public Code {
+ public:
+  explicit LinearCode(std::string_view spec, const Backend& backend = {}) : Code{spec, backend} {}
+  explicit LinearCode(const Family& family, const Backend& backend = {}) : Code{family, backend} {}
+};
+
+inline void Code::update_parity(std::size_t index, Block old_block, Block new_block,
+                                std::span<const MutableBlock> parity) const {
+  detail::check_length(new_block, old_block.size());
+  check_update(index, old_block, parity);
+  check_update(index, new_block, parity);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each part is written before it is read.
+  alignas(64) std::array<std::byte, 8192> change;
+  const detail::Arithmetic& arithmetic = engine_->arithmetic();
+  for (std::size_t offset = 0; offset < old_block.size(); offset += change.size()) {
+    const MutableBlock part{change.data(), std::min(change.size(), old_block.size() - offset)};
+    detail::copy_bytes(old_block.subspan(offset, part.size()), part);
+    arithmetic.multiply_add(new_block.subspan(offset, part.size()), 1, part);
+    add_to_parity(index, part, parity, offset);
+  }
+}
+
+inline std::vector<std::size_t> Code::repair_partially(std::span<const MutableBlock> blocks,
+                                                       BlockIndices lost) const {
+  std::vector<std::size_t> beyond_repair = unrecoverable(lost);
+  std::vector<std::size_t> repairable;
+  for (const std::size_t block : lost) {
+    if (!std::binary_search(beyond_repair.begin(), beyond_repair.end(), block)) {
+      repairable.push_back(block);
+    }
+  }
+  rebuild(blocks, repairable, beyond_repair);
+  return beyond_repair;
+}
+
+inline std::vector<std::size_t> Code::correct(std::span<const MutableBlock> blocks,
+                                              BlockIndices lost) const {
+  std::vector<std::size_t> wrong =
+      locate_corruption(std::vector<Block>(blocks.begin(), blocks.end()), lost);
+  std::vector<std::size_t> bad = wrong;
+  for (const std::size_t block : lost) bad.push_back(block);
+  repair_blocks(blocks, bad);
+  return wrong;
+}
+
+inline void Code::check_update(std::size_t index, Block block,
+                               std::span<const MutableBlock> parity) const {
+  if (index >= k()) {
+    detail::refuse({"there is no data block ", index, ": this code has 0 to ", k() - 1});
+  }
+  detail::check_count(parity.size(), m(), "parity blocks");
+  detail::check_whole_words(block.size(), word_bytes());
+  for (std::size_t r = 0; r < m(); ++r) {
+    if (parity[r].empty() && parity_matrix()(r, index) == 0) continue;
+    detail::check_length(parity[r], block.size());
+    detail::check_apart(parity[r], block);
+    for (const Block earlier : parity.first(r)) detail::check_apart(earlier, parity[r]);
+  }
+}
+
+inline void Code::add_to_parity(std::size_t index, Block part, std::span<const MutableBlock> parity,
+                                std::size_t offset) const {
+  for (std::size_t r = 0; r < m(); ++r) {
+    if (const std::uint32_t factor = parity_matrix()(r, index); factor != 0) {
+      engine_->arithmetic().multiply_add(part, factor, parity[r].subspan(offset, part.size()));
+    }
+  }
+}
+
+inline void Code::rebuild(std::span<const MutableBlock> blocks, BlockIndices lost,
+                          const std::vector<std::size_t>& unavailable) const {
+  detail::check_count(blocks.size(), n(), "blocks");
+  // The blocks are in memory already, so a search for fewer reads would cost more than it saves.
+  const RepairPlan plan = plan_repair(lost, {.unavailable = unavailable, .search_steps = 0});
+  std::vector<MutableBlock> out(plan.rebuilds().size());
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = blocks[plan.rebuilds()[i]];
+  // Blocks that the plan does not read must not be overwritten either, so all are checked.
+  std::vector<char> is_gone(n());
+  for (const std::size_t block : lost) is_gone[block] = 1;
+  for (const std::size_t block : unavailable) is_gone[block] = 1;
+  std::vector<Block> in;
+  in.reserve(n());
+  for (std::size_t block = 0; block < n(); ++block) {
+    if (is_gone[block] == 0) in.emplace_back(blocks[block]);
+  }
+  detail::check_blocks(in, out, word_bytes());
+  in.resize(plan.reads().size());
+  for (std::size_t i = 0; i < in.size(); ++i) in[i] = blocks[plan.reads()[i]];
+  plan.execute(in, out);
+}
+
+}  // namespace shardwell

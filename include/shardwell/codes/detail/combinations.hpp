@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace shardwell::detail {
+
+/// 0, 1, ... size-1.
+inline std::vector<std::size_t> first_combination(std::size_t size) {
+  std::vector<std::size_t> chosen(size);
+  for (std::size_t i = 0; i < size; ++i) chosen[i] = i;
+  return chosen;
+}
+
+/// Steps to the next subset of 0..count-1 in lexicographic order. False if there is none.
+inline bool next_combination(std::vector<std::size_t>& chosen, std::size_t count) noexcept {
+  std::size_t i = chosen.size();
+  while (i > 0 && chosen[i - 1] + chosen.size() - i + 1 >= count) --i;
+  if (i == 0) return false;
+  for (++chosen[i - 1]; i < chosen.size(); ++i) chosen[i] = chosen[i - 1] + 1;
+  return true;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shardwell/codes/detail/parity_checks.hpp"
+
+namespace shardwell::detail {
+
+/// The smallest set of blocks that the unused equations cannot tell apart from nothing: one whose
+/// loss loses data. It gives a code's distance, and the blocks that explain a syndrome.
+class DependentSetSearch {
+ public:
+  /// Tries subsets of `candidates` in order of size, up to `max_size`.
+  DependentSetSearch(ParityChecks& checks, std::span<const std::size_t> candidates,
+                     std::size_t max_size, std::uint64_t max_steps)
+      : checks_{&checks}, last_step_{checks.steps() + max_steps} {
+    while (cleared_ < max_size && !extend(candidates, cleared_ + 1) && !gave_up_) ++cleared_;
+  }
+
+  /// The set, or nothing if there is none that small or the search gave up.
+  [[nodiscard]] const std::vector<std::size_t>& found() const noexcept { return found_; }
+
+  /// No set of this size or less is dependent.
+  [[nodiscard]] std::size_t cleared() const noexcept { return cleared_; }
+
+  [[nodiscard]] bool gave_up() const noexcept { return gave_up_; }
+
+ private:
+  // NOLINTNEXTLINE(misc-no-recursion): each level uses up one of at most m equations.
+  bool extend(std::span<const std::size_t> candidates, std::size_t count) {
+    for (std::size_t i = 0; i + count <= candidates.size() && !gave_up_; ++i) {
+      bool dependent = !checks_->can_remove(candidates[i]);
+      if (!dependent && count > 1) {
+        checks_->remove(candidates[i]);
+        dependent = extend(candidates.subspan(i + 1), count - 1);
+        checks_->undo();
+        gave_up_ = !dependent && checks_->steps() > last_step_;
+      }
+      if (dependent) {
+        found_.push_back(candidates[i]);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  ParityChecks* checks_;
+  std::uint64_t last_step_;
+  std::size_t cleared_ = 0;
+  std::vector<std::size_t> found_;
+  bool gave_up_ = false;
+};
+
+}  // namespace shardwell::detail

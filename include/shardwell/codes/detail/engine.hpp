@@ -1,0 +1,155 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/block_indices.hpp"
+#include "shardwell/codes/detail/arithmetic.hpp"
+#include "shardwell/codes/detail/dependent_set.hpp"
+#include "shardwell/codes/detail/parity_checks.hpp"
+#include "shardwell/codes/detail/words.hpp"
+#include "shardwell/codes/family.hpp"
+
+namespace shardwell::detail {
+
+/// A systematic linear code over one backend: what all the copies of a Code share.
+class Engine {
+ public:
+  Engine(const Family& family, std::unique_ptr<const Arithmetic> arithmetic)
+      : spec_{family.spec()},
+        field_{family.field()},
+        arithmetic_{std::move(arithmetic)},
+        word_bytes_{group_bytes(field_)},
+        parity_{family.parity(*arithmetic_)},
+        encoder_{arithmetic_->compile(parity_)},
+        points_{family.points(*arithmetic_)},
+        is_mds_{family.distance() == family.m() + 1},
+        distance_{Distance{static_cast<std::uint16_t>(family.distance().value_or(0)), true}} {
+    if (!points_.empty()) derive_weights();
+  }
+
+  [[nodiscard]] const std::string& spec() const noexcept { return spec_; }
+  [[nodiscard]] const FieldSpec& field() const noexcept { return field_; }
+  [[nodiscard]] const Arithmetic& arithmetic() const noexcept { return *arithmetic_; }
+  [[nodiscard]] std::size_t word_bytes() const noexcept { return word_bytes_; }
+  [[nodiscard]] const gf::Matrix& parity() const noexcept { return parity_; }
+  [[nodiscard]] const gf::RegionMap& encoder() const noexcept { return encoder_; }
+  [[nodiscard]] std::size_t k() const noexcept { return parity_.cols(); }
+  [[nodiscard]] std::size_t m() const noexcept { return parity_.rows(); }
+  [[nodiscard]] std::size_t n() const noexcept { return k() + m(); }
+
+  /// Whether the family proves that any k blocks give the data.
+  [[nodiscard]] bool is_mds() const noexcept { return is_mds_; }
+
+  /// Empty unless this is a generalised Reed-Solomon code.
+  [[nodiscard]] WeightedPoints weighted_points() const noexcept { return {points_, weights_}; }
+
+  [[nodiscard]] ParityChecks checks() const { return ParityChecks::of_code(parity_, *arithmetic_); }
+
+  struct alignas(4) Distance {
+    std::uint16_t at_least;  // Zero until it has been searched for.
+    bool exact;
+  };
+
+  /// Searches on first use if the family states none. Threads that race find the same answer.
+  [[nodiscard]] Distance distance() const {
+    if (distance_.load().at_least == 0) distance_ = search_distance();
+    return distance_;
+  }
+
+  /// `blocks` in order without repeats. Throws InvalidArgument if one is out of range.
+  [[nodiscard]] std::vector<std::size_t> distinct(BlockIndices blocks) const {
+    check_indices(blocks, n());
+    std::vector<char> seen(n());
+    for (const std::size_t block : blocks) seen[block] = 1;
+    std::vector<std::size_t> sorted;
+    sorted.reserve(std::min(blocks.size(), n()));
+    for (std::size_t block = 0; block < n(); ++block) {
+      if (seen[block] != 0) sorted.push_back(block);
+    }
+    return sorted;
+  }
+
+  /// Those of `lost` that the other blocks do not determine, in ascending order.
+  [[nodiscard]] std::vector<std::size_t> undetermined(BlockIndices lost) const {
+    std::vector<std::size_t> blocks = distinct(lost);
+    if (is_mds_) return blocks.size() > m() ? blocks : std::vector<std::size_t>{};
+
+    gf::Matrix columns(m(), blocks.size());
+    for (std::size_t r = 0; r < m(); ++r) {
+      for (std::size_t i = 0; i < blocks.size(); ++i) {
+        columns(r, i) =
+            blocks[i] < k() ? parity_(r, blocks[i]) : std::uint32_t{blocks[i] == k() + r};
+      }
+    }
+    ParityChecks equations{std::move(columns), *arithmetic_};
+    std::vector<std::size_t> solved;
+    for (std::size_t i = blocks.size(); i-- > 0;) {
+      if (equations.solve_for(i)) solved.push_back(i);
+    }
+    // A solution is of use only if no other lost block is left in it.
+    for (std::size_t s = 0; s < solved.size(); ++s) {
+      const auto row = equations.solution(s);
+      if (std::count(row.begin(), row.end(), 0U) + 1 == std::ssize(row)) blocks[solved[s]] = n();
+    }
+    std::erase(blocks, n());
+    return blocks;
+  }
+
+ private:
+  static constexpr std::uint64_t kDistanceSteps = std::uint64_t{1} << 27U;
+
+  [[nodiscard]] Distance search_distance() const {
+    // A data block and the parities that cover it are a fatal loss, so the search stops below that.
+    std::size_t fewest_parities = m();
+    for (std::size_t j = 0; j < k(); ++j) {
+      std::size_t count = 0;
+      for (std::size_t r = 0; r < m(); ++r) count += parity_(r, j) != 0 ? 1U : 0U;
+      fewest_parities = std::min(fewest_parities, count);
+    }
+    if (k() == 1) return {static_cast<std::uint16_t>(fewest_parities + 1), true};
+    ParityChecks equations = checks();
+    const DependentSetSearch search{equations, first_combination(n()), fewest_parities,
+                                    kDistanceSteps};
+    return {static_cast<std::uint16_t>(search.cleared() + 1), !search.gave_up()};
+  }
+
+  /// Encoding is the repair of all parity from all data, so the formula of Arithmetic::interpolate,
+  /// read backwards on the first row and column of the matrix, gives the weights.
+  void derive_weights() {
+    const Arithmetic& field = *arithmetic_;
+    const std::uint32_t first = field.mul(parity_(0, 0), points_[0] ^ points_[k()]);
+    weights_.resize(n());
+    for (std::size_t block = 0; block < n(); ++block) {
+      const std::uint32_t point = points_[block];
+      std::uint32_t distances = 1;
+      for (std::size_t other = k(); other < n(); ++other) {
+        if (other != block) distances = field.mul(distances, point ^ points_[other]);
+      }
+      const std::uint32_t full_weight =
+          block < k() ? field.mul(parity_(0, block), point ^ points_[k()])
+                      : field.div(first, field.mul(parity_(block - k(), 0), point ^ points_[0]));
+      weights_[block] = field.div(full_weight, distances);
+    }
+  }
+
+  std::string spec_;
+  FieldSpec field_;
+  std::unique_ptr<const Arithmetic> arithmetic_;
+  std::size_t word_bytes_;
+  gf::Matrix parity_;
+  gf::RegionMap encoder_;
+  std::vector<std::uint32_t> points_;
+  std::vector<std::uint32_t> weights_;
+  bool is_mds_;
+  mutable std::atomic<Distance> distance_;
+};
+
+}  // namespace shardwell::detail

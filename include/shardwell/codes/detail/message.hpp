@@ -1,0 +1,78 @@
+#pragma once
+
+// Builds specs and error messages out of line, so that checks cost their callers little code.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+
+namespace shardwell::detail {
+
+/// Borrowed text, or a number to be written in decimal.
+class Phrase {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): phrases are written as plain lists.
+  Phrase(const char* text) : text_{text} {}
+  Phrase(std::string_view text) : text_{text} {}
+  Phrase(const std::string& text) : text_{text} {}
+  template <std::unsigned_integral Number>
+  Phrase(Number number) : number_{number}, is_number_{true} {}
+  // NOLINTEND(google-explicit-constructor)
+
+  void append_to(std::string& out) const {
+    if (is_number_) {
+      out += std::to_string(number_);
+    } else {
+      out += text_;
+    }
+  }
+
+ private:
+  std::string_view text_;
+  std::uint64_t number_ = 0;
+  bool is_number_ = false;
+};
+
+[[gnu::noinline]] inline std::string join(std::initializer_list<Phrase> phrases) {
+  std::string text;
+  for (const Phrase& phrase : phrases) phrase.append_to(text);
+  return text;
+}
+
+[[noreturn, gnu::noinline, gnu::cold]] inline void refuse(std::initializer_list<Phrase> phrases) {
+  throw InvalidArgument{join(phrases)};
+}
+
+/// Untrusted text in quotes: shortened, and with anything but printable ASCII escaped.
+inline std::string quote(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  std::string out = "\"";
+  for (const char letter : text.substr(0, kLongest)) {
+    if (letter >= ' ' && letter <= '~') {
+      out += letter;
+    } else {
+      out += join({"\\x", to_hex(as_block({&letter, 1}))});
+    }
+  }
+  return out.append(text.size() > kLongest ? "...\"" : "\"");
+}
+
+/// "block 3" or "blocks 1, 4, 7", shortened if there are many.
+inline std::string name_blocks(std::span<const std::size_t> blocks) {
+  constexpr std::size_t kMost = 20;
+  std::string out = blocks.size() == 1 ? "block" : "blocks";
+  for (std::size_t i = 0; i < blocks.size() && i < kMost; ++i) {
+    out += join({i == 0 ? " " : ", ", blocks[i]});
+  }
+  if (blocks.size() > kMost) out += join({" and ", blocks.size() - kMost, " more"});
+  return out;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/block_indices.hpp"
+#include "shardwell/codes/detail/engine.hpp"
+#include "shardwell/codes/detail/repair_search.hpp"
+#include "shardwell/codes/repair_plan.hpp"
+#include "shardwell/core/error.hpp"
+
+namespace shardwell::detail {
+
+/// Makes one RepairPlan.
+class Planner {
+ public:
+  /// The arguments outlive this. Throws InvalidArgument.
+  Planner(const Engine& engine, BlockIndices lost, const RepairOptions& options)
+      : engine_{&engine}, lost_{lost}, options_{&options} {
+    check_indices(lost, engine.n());
+    check_indices(options.unavailable, engine.n());
+    if (!options.costs.empty()) check_costs();
+  }
+
+  /// Throws Unrecoverable.
+  [[nodiscard]] RepairPlan plan() const {
+    if (lost_.empty()) return finish({}, {}, true);
+    return engine_->is_mds() ? plan_mds() : plan_by_search();
+  }
+
+  /// The code's checks without the unavailable blocks, solved for the lost ones.
+  /// Throws Unrecoverable.
+  [[nodiscard]] ParityChecks solved_checks() const {
+    const std::vector<std::size_t> lost = engine_->distinct(lost_);
+    ParityChecks checks = engine_->checks();
+    // Parity goes first, as it is in one equation only and so costs nothing to remove.
+    const std::vector<std::size_t> unavailable = engine_->distinct(options_->unavailable);
+    for (std::size_t i = unavailable.size(); i-- > 0;) {
+      if (!std::binary_search(lost.begin(), lost.end(), unavailable[i])) {
+        checks.remove(unavailable[i]);
+      }
+    }
+    for (std::size_t i = lost.size(); i-- > 0;) {
+      if (!checks.solve_for(lost[i])) fail();
+    }
+    return checks;
+  }
+
+ private:
+  void check_costs() const {
+    if (options_->costs.size() != engine_->n()) {
+      refuse({"give one cost for each of the ", engine_->n(), " blocks, not ",
+              options_->costs.size()});
+    }
+    for (const double cost : options_->costs) {
+      if (!(cost >= 0 && cost <= std::numeric_limits<double>::max())) {
+        refuse(
+            {"a cost must be finite and not negative. To rule a block out, list it as "
+             "unavailable"});
+      }
+    }
+  }
+
+  [[noreturn]] void fail() const {
+    std::vector<std::size_t> gone = options_->unavailable;
+    for (const std::size_t block : lost_) gone.push_back(block);
+    gone = engine_->distinct(gone);
+    std::vector<std::size_t> beyond_repair;
+    for (const std::size_t block : engine_->undetermined(gone)) {
+      if (std::find(lost_.begin(), lost_.end(), block) != lost_.end()) {
+        beyond_repair.push_back(block);
+      }
+    }
+    const std::string cause = engine_->is_mds() ? join({"needs ", engine_->k(), " blocks and ",
+                                                        engine_->n() - gone.size(), " are left"})
+                                                : "has too few equations left";
+    throw Unrecoverable{join({"cannot rebuild ", name_blocks(beyond_repair), ": without ",
+                              name_blocks(gone), ", code ", quote(engine_->spec()), " ", cause})};
+  }
+
+  /// Any k blocks will do and no fewer, so the cheapest k are the best plan.
+  [[nodiscard]] RepairPlan plan_mds() const {
+    const std::size_t k = engine_->k();
+    const std::size_t m = engine_->m();
+    const std::size_t n = k + m;
+    // One allocation: n marks, which become the reads and the rebuilds, and then the m unread.
+    std::vector<std::size_t> blocks(n + m);
+    const std::span<std::size_t> unread = std::span{blocks}.last(m);
+    std::size_t count = 0;
+    const auto exclude = [&](std::size_t block) {
+      if (std::exchange(blocks[block], 1) != 0) return;
+      if (count == m) fail();
+      unread[count++] = block;
+    };
+    for (const std::size_t block : lost_) exclude(block);
+    const std::size_t rebuild_count = count;
+    for (const std::size_t block : options_->unavailable) exclude(block);
+    if (options_->costs.empty()) {
+      for (std::size_t block = n - 1; count < m; --block) exclude(block);
+    } else {
+      std::vector<std::size_t> dearest = first_combination(n);
+      sort_dearest_first(dearest, options_->costs);
+      for (std::size_t i = 0; count < m; ++i) exclude(dearest[i]);
+    }
+    for (std::size_t block = 0, reads = 0; reads < k; ++block) {
+      if (blocks[block] == 0) blocks[reads++] = block;
+    }
+    for (std::size_t i = 0; i < rebuild_count; ++i) blocks[k + i] = unread[i];
+
+    const RepairRoles roles{std::span{blocks}.first(k), unread, unread.first(rebuild_count)};
+    const WeightedPoints code = engine_->weighted_points();
+    gf::Matrix matrix =
+        code.points.empty() ? eliminate(roles) : engine_->arithmetic().interpolate(code, roles);
+    return finish(std::move(blocks), std::move(matrix), true);
+  }
+
+  [[nodiscard]] gf::Matrix eliminate(const RepairRoles& roles) const {
+    ParityChecks checks = engine_->checks();
+    for (const std::size_t block : roles.unread.subspan(roles.rebuilds.size())) {
+      checks.remove(block);
+    }
+    for (const std::size_t block : roles.rebuilds) checks.solve_for(block);
+    return coefficients(checks, roles.reads, roles.rebuilds);
+  }
+
+  [[nodiscard]] RepairPlan plan_by_search() const {
+    ParityChecks checks = solved_checks();
+    std::vector<std::size_t> rebuilds;
+    for (const std::size_t block : lost_) {
+      if (std::find(rebuilds.begin(), rebuilds.end(), block) == rebuilds.end()) {
+        rebuilds.push_back(block);
+      }
+    }
+    RepairSearch search{checks, rebuilds, options_->costs, options_->search_steps};
+    std::vector<std::size_t> reads = search.cheapest();
+    if (reads != search.reads()) {
+      for (std::size_t block = engine_->n(); block-- > 0;) {
+        if (!std::binary_search(reads.begin(), reads.end(), block)) checks.remove(block);
+      }
+      reads = search.reads();
+    }
+    gf::Matrix matrix = coefficients(checks, reads, rebuilds);
+    for (const std::size_t block : rebuilds) reads.push_back(block);
+    return finish(std::move(reads), std::move(matrix), !search.gave_up());
+  }
+
+  static gf::Matrix coefficients(const ParityChecks& solved, std::span<const std::size_t> reads,
+                                 std::span<const std::size_t> rebuilds) {
+    gf::Matrix matrix(rebuilds.size(), reads.size());
+    for (std::size_t r = 0; r < rebuilds.size(); ++r) {
+      std::size_t own = 0;
+      while (solved.solution(own)[rebuilds[r]] == 0) ++own;
+      for (std::size_t c = 0; c < reads.size(); ++c) matrix(r, c) = solved.solution(own)[reads[c]];
+    }
+    return matrix;
+  }
+
+  [[nodiscard]] RepairPlan finish(std::vector<std::size_t> blocks, gf::Matrix matrix,
+                                  bool is_minimal) const {
+    return {std::move(blocks), std::move(matrix), engine_->arithmetic(), engine_->word_bytes(),
+            is_minimal};
+  }
+
+  const Engine* engine_;
+  BlockIndices lost_;
+  const RepairOptions* options_;
+};
+
+}  // namespace shardwell::detail

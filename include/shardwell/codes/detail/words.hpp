@@ -1,0 +1,40 @@
+#pragma once
+
+// Where the words of a block lie.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "shardwell/codes/field_spec.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/gf/simd.hpp"
+
+namespace shardwell::detail {
+
+/// The words that lie together, as a plane of their lowest bytes, one of their next, and so on.
+inline std::size_t group_words(const FieldSpec& field) noexcept {
+  return field.layout == gf::Layout::kPlanes ? simd::detail::kGroupWords : 1;
+}
+
+inline std::size_t group_bytes(const FieldSpec& field) noexcept {
+  return (field.width + 7) / 8 * group_words(field);
+}
+
+struct WordPosition {
+  std::size_t byte = 0;       // Any of the word's bytes.
+  unsigned nibble_shift = 0;  // At w=4, which half of that byte.
+};
+
+inline std::uint32_t read_word(const FieldSpec& field, Block block, WordPosition at) noexcept {
+  if (field.width == 4) {
+    return std::to_integer<std::uint32_t>(block[at.byte]) >> at.nibble_shift & 15U;
+  }
+  const std::size_t first = at.byte - at.byte % group_bytes(field) + at.byte % group_words(field);
+  std::uint32_t word = 0;
+  for (unsigned plane = 0; plane < field.width / 8; ++plane) {
+    word |= std::to_integer<std::uint32_t>(block[first + plane * group_words(field)]) << 8 * plane;
+  }
+  return word;
+}
+
+}  // namespace shardwell::detail

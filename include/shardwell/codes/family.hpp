@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/detail/arithmetic.hpp"
+#include "shardwell/codes/detail/message.hpp"
+#include "shardwell/codes/field_spec.hpp"
+#include "shardwell/gf/matrix.hpp"
+
+namespace shardwell {
+
+// Specs also come from stored bytes, so these bound the time and memory that any code can take.
+inline constexpr std::size_t kMaxBlocks = 65536;
+inline constexpr std::size_t kMaxParityBlocks = 1024;
+/// The limit on K times M. It is a quarter of this for w=32, whose kernel tables are the largest.
+inline constexpr std::size_t kMaxCoefficients = std::size_t{1} << 20U;
+
+namespace detail {
+
+class Engine;
+
+inline void check_data_blocks(std::size_t k) {
+  if (k == 0 || k >= kMaxBlocks) {
+    refuse({"a code has 1 to ", kMaxBlocks - 1, " data blocks, not ", k});
+  }
+}
+
+inline void check_shape(std::size_t k, std::size_t m, unsigned width = 8) {
+  check_data_blocks(k);
+  if (m == 0 || m > kMaxParityBlocks) {
+    refuse({"a code has 1 to ", kMaxParityBlocks, " parity blocks, not ", m});
+  }
+  if (k + m > kMaxBlocks) refuse({"K+M is at most ", kMaxBlocks, ", not ", k + m});
+  const std::size_t limit = width == 32 ? kMaxCoefficients / 4 : kMaxCoefficients;
+  if (k * m > limit) {
+    refuse({"K times M is at most ", limit, ", so ", m, " parity blocks allow at most ", limit / m,
+            " data blocks, not ", k});
+  }
+}
+
+}  // namespace detail
+
+/// The recipe for a code, from which a Code is made. Each family checks its parameters in its
+/// constructor, which throws InvalidArgument, and builds its matrix only when a Code asks for it.
+class Family {
+ public:
+  virtual ~Family() = default;
+
+  /// The canonical spec, which parses back to the same code.
+  [[nodiscard]] const std::string& spec() const noexcept { return description_.spec; }
+  [[nodiscard]] std::size_t k() const noexcept { return description_.k; }
+  [[nodiscard]] std::size_t m() const noexcept { return description_.m; }
+  [[nodiscard]] const FieldSpec& field() const noexcept { return description_.field; }
+
+  /// The fewest lost blocks that can lose data, if the construction proves it.
+  [[nodiscard]] std::optional<std::size_t> distance() const noexcept {
+    return description_.distance;
+  }
+
+  /// Whether this is a flat XOR family, which multiplies nothing and so suits every backend.
+  [[nodiscard]] bool is_xor() const noexcept { return description_.is_xor; }
+
+ protected:
+  struct Description {
+    std::string spec;
+    std::size_t k = 0;
+    std::size_t m = 0;
+    std::optional<std::size_t> distance{};
+    FieldSpec field{.width = 8};
+    bool is_xor = false;
+  };
+
+  explicit Family(Description description) : description_{std::move(description)} {}
+  Family(const Family&) = default;
+  Family(Family&&) = default;
+  Family& operator=(const Family&) = default;
+  Family& operator=(Family&&) = default;
+
+  static Description describe_xor(std::string spec, std::size_t k, std::size_t m,
+                                  std::optional<std::size_t> distance) {
+    detail::check_shape(k, m);
+    return {.spec = std::move(spec), .k = k, .m = m, .distance = distance, .is_xor = true};
+  }
+
+ private:
+  friend class detail::Engine;
+
+  /// The m rows of k coefficients that give parity from data.
+  [[nodiscard]] virtual gf::Matrix parity(const detail::Arithmetic& field) const = 0;
+
+  /// For a generalised Reed-Solomon code, the point at which each of the n blocks samples its
+  /// polynomial. Knowing them replaces elimination and search by formulas.
+  [[nodiscard]] virtual std::vector<std::uint32_t> points(
+      const detail::Arithmetic& /*field*/) const {
+    return {};
+  }
+
+  Description description_;
+};
+
+}  // namespace shardwell
