@@ -19,14 +19,22 @@ template <unsigned W>
 using ElementOf = std::conditional_t<W <= 8, std::uint8_t,
                                      std::conditional_t<W == 16, std::uint16_t, std::uint32_t>>;
 
+namespace detail {
+
+constexpr void check_width(unsigned width) {
+  if (width == 4 || width == 8 || width == 16 || width == 32) return;
+  throw InvalidArgument{"a field is 4, 8, 16 or 32 bits wide, not " + std::to_string(width)};
+}
+
+}  // namespace detail
+
 /// The polynomial that defines GF(2^width) unless another is named, the same as in GF-Complete.
 /// Bit i is the coefficient of x^i. Throws InvalidArgument unless `width` is 4, 8, 16 or 32.
 constexpr std::uint64_t default_polynomial(unsigned width) {
+  detail::check_width(width);
   if (width == 4) return 0x13;
   if (width == 8) return 0x11D;
-  if (width == 16) return 0x1100B;
-  if (width == 32) return 0x100400007;
-  throw InvalidArgument{"a field is 4, 8, 16 or 32 bits wide, not " + std::to_string(width)};
+  return width == 16 ? 0x1100B : 0x100400007;
 }
 
 template <unsigned W>

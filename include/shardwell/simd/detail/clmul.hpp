@@ -5,13 +5,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "shardwell/core/wire.hpp"
+#include "shardwell/simd/detail/cpu.hpp"
+#include "shardwell/simd/isa.hpp"
 
-#if defined(__x86_64__) && defined(__GNUC__)
+#if defined(SHARDWELL_SIMD_X86)
 #include <wmmintrin.h>
-#define SHARDWELL_CLMUL_X86
-#elif defined(__aarch64__) && defined(__GNUC__) && defined(__linux__)
+#elif defined(SHARDWELL_SIMD_NEON) && defined(__linux__)
 #include <arm_neon.h>
 #include <sys/auxv.h>
 #define SHARDWELL_CLMUL_ARM
@@ -63,7 +65,7 @@ inline std::uint64_t low_product(std::uint64_t a, std::uint64_t b) noexcept {
 #undef SHARDWELL_CLMUL_TARGET
 }  // namespace clmul_portable
 
-#if defined(SHARDWELL_CLMUL_X86)
+#if defined(SHARDWELL_SIMD_X86)
 
 namespace clmul_native {
 #define SHARDWELL_CLMUL_TARGET __attribute__((target("pclmul")))
@@ -111,13 +113,15 @@ inline bool supported() noexcept { return false; }
 
 #endif
 
-/// The CPU's instruction if it has one.
+/// The CPU's instruction, unless it has none or SHARDWELL_ISA is `scalar`.
 inline const ClmulKernels& active_clmul() {
-  static const bool native = clmul_native::supported();
+  static const bool native = [] {
+    const char* const setting = std::getenv("SHARDWELL_ISA");
+    return (setting == nullptr || parse_isa(setting) != Isa::kScalar) && clmul_native::supported();
+  }();
   return native ? clmul_native::kKernels : clmul_portable::kKernels;
 }
 
 }  // namespace shardwell::simd::detail
 
-#undef SHARDWELL_CLMUL_X86
 #undef SHARDWELL_CLMUL_ARM
