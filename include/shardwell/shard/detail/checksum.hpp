@@ -1,0 +1,60 @@
+#pragma once
+
+// A block is hashed once. Its checksum and the object's id are both small hashes of that hash.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/wire.hpp"
+#include "shardwell/shard/detail/label.hpp"
+#include "shardwell/shard/detail/xxh3.hpp"
+#include "shardwell/shard/info.hpp"
+
+namespace shardwell::detail {
+
+template <class... Words>
+std::array<std::byte, 8 * sizeof...(Words)> little_words(Words... words) {
+  std::array<std::byte, 8 * sizeof...(Words)> bytes{};
+  std::size_t count = 0;
+  (store_little<std::uint64_t>(&bytes[8 * count++], words), ...);
+  return bytes;
+}
+
+/// Binds a block's hash to its stripe and, through the label, to its object, code and position.
+inline std::uint64_t block_checksum(std::uint64_t label_checksum, std::uint64_t stripe,
+                                    std::uint64_t block_hash) {
+  const auto bytes = little_words(label_checksum, stripe, block_hash);
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+/// Derives an object's id from its data blocks, taken in any order.
+class ContentDigest {
+ public:
+  /// Call it once for each block that holds a byte of the object, with where that block starts.
+  void add(std::uint64_t object_offset, std::uint64_t block_hash) {
+    const auto bytes = little_words(object_offset, block_hash);
+    const XXH128_hash_t term = XXH3_128bits(bytes.data(), bytes.size());
+    low_ += term.low64;
+    high_ += term.high64;
+  }
+
+  /// The id also covers the code and the layout, so shards that share it are interchangeable.
+  [[nodiscard]] ObjectId id(ObjectInfo object) const {
+    object.id.bytes = little_words(low_, high_);
+    const Buffer label = write_label(object, 0);
+    const XXH128_hash_t hash = XXH3_128bits(label.data(), label.size());
+    return {little_words(hash.low64, hash.high64)};
+  }
+
+  [[nodiscard]] bool contradicts(const ObjectInfo& object) const {
+    return object.named_by_content && id(object) != object.id;
+  }
+
+ private:
+  std::uint64_t low_ = 0;
+  std::uint64_t high_ = 0;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/error.hpp"
+#include "shardwell/os/detail/folder.hpp"
+#include "shardwell/os/detail/pending_file.hpp"
+
+namespace shardwell::detail {
+
+/// Files that appear under their names only once all of them are complete and synced.
+class OutputFiles {
+ public:
+  /// Refuses a path that is taken before any work is spent on it.
+  OutputFiles(std::vector<std::string> paths, bool overwrite)
+      : paths_{std::move(paths)}, overwrite_{overwrite} {
+    std::set<std::string> seen;
+    for (const std::string& path : paths_) {
+      if (path.empty() || path.find('\0') != std::string::npos) {
+        throw InvalidArgument{"an output path is empty or holds a null byte"};
+      }
+      if (!seen.insert(path).second) throw InvalidArgument{"two outputs are both " + path};
+      if (const auto found = status_of(path); found && !S_ISREG(found->st_mode)) {
+        throw IoError{"will not replace " + path + ", which is not a regular file", EEXIST};
+      }
+      if (!overwrite_ && status_at({}, path)) refuse(path);
+    }
+    for (const std::string& path : paths_) files_.emplace_back(path);
+  }
+
+  [[nodiscard]] const File& operator[](std::size_t index) const { return files_[index].file(); }
+
+  void commit() {
+    for (const PendingFile& pending : files_) pending.file().sync();
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      if (overwrite_) {
+        files_[i].commit();
+      } else if (!files_[i].commit_if_absent()) {
+        for (std::size_t done = 0; done < i; ++done) remove_file(paths_[done]);
+        refuse(paths_[i]);
+      }
+    }
+  }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& path) {
+    throw IoError{"will not overwrite " + path + " unless asked to", EEXIST};
+  }
+
+  std::vector<std::string> paths_;
+  bool overwrite_;
+  std::vector<PendingFile> files_;
+};
+
+}  // namespace shardwell::detail

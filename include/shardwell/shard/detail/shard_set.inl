@@ -1,0 +1,151 @@
+// The longer methods of ShardSet. Only shard_set.hpp includes this.
+
+namespace shardwell {
+
+inline std::vector<std::size_t> ShardSet::missing() const {
+  std::vector<std::size_t> positions;
+  const auto absent = [&](std::size_t index) { return !open_->sources[index]; };
+  for (std::size_t position = 0; position < object().n; ++position) {
+    if (std::ranges::all_of(sources_of(position), absent)) positions.push_back(position);
+  }
+  return positions;
+}
+
+inline void ShardSet::require_within(std::uint64_t offset, std::uint64_t size_bytes) const {
+  if (offset <= object().size_bytes && size_bytes <= object().size_bytes - offset) return;
+  throw InvalidArgument{"cannot read " + std::to_string(size_bytes) + " bytes at offset " +
+                        std::to_string(offset) + ": the object has " +
+                        std::to_string(object().size_bytes)};
+}
+
+inline void ShardSet::require_held(std::uint64_t size_bytes) const {
+  if (size_bytes <= open_->roster.held_bytes) return;
+  throw Unrecoverable{"cannot recover " + std::to_string(size_bytes) + " bytes of object " +
+                      object().id.hex() + " (" + object().spec + ") from shards that hold only " +
+                      std::to_string(open_->roster.held_bytes) + open_->log->lines(open_->sources)};
+}
+
+inline void ShardSet::require_range(std::uint64_t offset, std::uint64_t size_bytes) const {
+  require_within(offset, size_bytes);
+  // A tiny object fits in fewer shards, but what a decode needs should not depend on the length.
+  if (size_bytes == object().size_bytes) {
+    if (const auto lost = missing(); !code().can_recover(lost)) {
+      const std::size_t found = object().n - lost.size();
+      throw Unrecoverable{
+          "cannot recover object " + object().id.hex() + " (" + object().spec + ") from " +
+          std::to_string(found) + " of its " + std::to_string(object().n) + " shards: it needs " +
+          (found < object().k ? "at least " + std::to_string(object().k) : "others") +
+          ". There is none for " + detail::list_positions(lost) +
+          open_->log->lines(open_->sources)};
+    }
+  }
+  require_held(size_bytes);
+}
+
+inline void ShardSet::read(std::uint64_t offset, MutableBlock out) const {
+  require_within(offset, out.size());
+  detail::RangeReader reader{*open_, offset, out.size()};
+  while (const std::size_t size = reader.next_bytes()) {
+    reader.read_next(out.first(size));
+    out = out.subspan(size);
+  }
+}
+
+inline Buffer ShardSet::decode() const {
+  require_range(0, size_bytes());
+  Buffer data(size_bytes());
+  read(0, data);
+  return data;
+}
+
+inline void ShardSet::stream(std::uint64_t offset, std::uint64_t size_bytes,
+                             const std::function<void(Block)>& sink) const {
+  require_range(offset, size_bytes);
+  detail::RangeReader reader{*open_, offset, size_bytes};
+  Buffer buffer(std::min<std::uint64_t>(size_bytes, open_->layout.segment_bytes()));
+  while (const std::size_t size = reader.next_bytes()) {
+    const MutableBlock part = MutableBlock{buffer}.first(size);
+    reader.read_next(part);
+    sink(part);
+  }
+}
+
+inline ShardCheck ShardSet::check(Progress* progress) const {
+  Progress unwatched;
+  detail::FaultLog log;
+  ShardCheck result;
+  result.recoverable = detail::Audit{*open_, log}.run(progress != nullptr ? *progress : unwatched);
+  const auto reasons = log.reasons();
+  for (const auto& [index, reason] : reasons) open_->log->note(index, reason);
+  for (std::size_t position = 0; position < object().n; ++position) {
+    const auto holders = sources_of(position);
+    if (std::ranges::all_of(holders, [&](std::size_t index) { return reasons.contains(index); })) {
+      result.faults.push_back(
+          {position, holders.empty() ? detail::kMissing : reasons.at(holders[0])});
+    }
+  }
+  return result;
+}
+
+inline Buffer ShardSet::rebuild(std::size_t position) const {
+  Buffer shard;
+  // No more is reserved than one segment justifies, whatever size the label claims.
+  shard.reserve(std::min<std::uint64_t>(shard_bytes(), 2 * open_->layout.segment_bytes()));
+  rebuild({position}, [&](std::size_t /*position*/, Block bytes) { detail::append(shard, bytes); });
+  return shard;
+}
+
+inline void ShardSet::rebuild(std::vector<std::size_t> positions,
+                              const std::function<void(std::size_t, Block)>& sink) const {
+  std::ranges::sort(positions);
+  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+  if (positions.empty()) return;
+  if (positions.back() >= object().n) {
+    throw InvalidArgument{"there is no position " + std::to_string(positions.back()) + ": " +
+                          object().spec + " has 0 to " + std::to_string(object().n - 1)};
+  }
+  const detail::ShardLayout& layout = open_->layout;
+  const auto send_labels = [&] {
+    for (const std::size_t at : positions) sink(at, detail::write_label(object(), at));
+  };
+  send_labels();
+  detail::StripeReader reader{*open_, *open_->log};
+  std::vector<Buffer> runs(positions.size());
+  const std::size_t run_stripes = layout.run_stripes(object().n);
+  for (std::uint64_t stripe = 0; stripe < layout.stripes(); ++stripe) {
+    reader.seek(stripe, layout.stripes());
+    if (!reader.recover_with_fresh_parity(positions)) reader.fail();
+    const bool run_ends = (stripe + 1) % run_stripes == 0 || stripe + 1 == layout.stripes();
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      const auto [bytes, hash] = reader.block(positions[i]);
+      if (stripe == 0)
+        runs[i].reserve(layout.run_bytes(0, std::min(run_stripes, layout.stripes())));
+      detail::append(runs[i], bytes);
+      detail::WireWriter{runs[i]}.fixed(
+          detail::block_checksum(open_->label_checksums[positions[i]], stripe, hash));
+      if (!run_ends) continue;
+      sink(positions[i], runs[i]);
+      runs[i].clear();
+    }
+  }
+  send_labels();
+}
+
+inline std::vector<ShardFault> ShardSet::faults() const {
+  const auto reasons = open_->log->reasons();
+  std::vector<ShardFault> found;
+  for (std::size_t position = 0; position < object().n && !reasons.empty(); ++position) {
+    const auto holders = sources_of(position);
+    const auto bad = std::ranges::find_if(holders, [&](auto i) { return reasons.contains(i); });
+    if (bad != holders.end()) found.push_back({position, reasons.at(*bad)});
+  }
+  return found;
+}
+
+inline std::vector<ShardRejection> ShardSet::rejections() const {
+  std::vector<ShardRejection> found;
+  for (const auto& [index, reason] : open_->log->reasons()) found.push_back({index, reason});
+  return found;
+}
+
+}  // namespace shardwell

@@ -1,0 +1,110 @@
+#pragma once
+
+// Encoding takes two steps, because checksums cover an id that is known only at the end: records
+// are first written with the bare hash of their block, and sealed later.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/shard/detail/checksum.hpp"
+#include "shardwell/shard/detail/layout.hpp"
+#include "shardwell/shard/info.hpp"
+
+namespace shardwell::detail {
+
+/// Everything about a new object but an id that depends on its content.
+inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
+                                  const ShardOptions& options) {
+  const std::size_t block = options.block_bytes;
+  if (block < kMinBlockBytes || block > kMaxBlockBytes || block % code.word_bytes() != 0) {
+    throw InvalidArgument{"block_bytes is " + std::to_string(block) +
+                          ", but must be from 16 bytes to 16 MiB and a multiple of " +
+                          std::to_string(code.word_bytes())};
+  }
+  if (options.segment_bytes == 0 || options.segment_bytes > kMaxSegmentBytes) {
+    throw InvalidArgument{"segment_bytes is " + std::to_string(options.segment_bytes) +
+                          ", but must be from 1 byte to 1 GiB"};
+  }
+  ObjectInfo object{.id = options.object.value_or(ObjectId{}),
+                    .named_by_content = !options.object,
+                    .size_bytes = size_bytes,
+                    .spec = code.spec(),
+                    .k = code.k(),
+                    .n = code.n(),
+                    .word_bytes = code.word_bytes(),
+                    .block_bytes = block,
+                    .segment_stripes = divide_up(options.segment_bytes, code.k() * block)};
+  if (!has_possible_shape(object) || object.spec.size() > kMaxLabelBytes - 2 * kMinLabelBytes) {
+    throw InvalidArgument{
+        "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20 and the spec in "
+        "16 MiB. Use smaller blocks or a narrower code"};
+  }
+  return object;
+}
+
+/// Turns the data of one object into unsealed records.
+class StripeEncoder {
+ public:
+  explicit StripeEncoder(Code code)
+      : code_{std::move(code)}, data_(code_.k()), parity_(code_.m()) {}
+
+  /// Writes one stripe of `segment`, whose bytes are `data`, at `at` in each of the n `outputs`.
+  /// A stripe is copied, coded and hashed while it is in the cache.
+  void encode(const ShardLayout& layout, const Segment& segment, Block data, std::uint64_t stripe,
+              std::span<const MutableBlock> outputs, std::size_t at) {
+    const std::size_t size = layout.block_bytes(stripe);
+    for (std::size_t i = 0; i < data_.size(); ++i) {
+      const MutableBlock block = outputs[i].subspan(at, size);
+      const std::size_t start = std::min(layout.start_of(segment, i, stripe), data.size());
+      const std::size_t used = std::min(size, data.size() - start);
+      copy_bytes(data.subspan(start, used), block);
+      std::ranges::fill(block.subspan(used), std::byte{0});
+      const std::uint64_t hash = append_hash(block);
+      if (used != 0) digest_.add(segment.offset + start, hash);
+      data_[i] = block;
+    }
+    for (std::size_t i = 0; i < parity_.size(); ++i) {
+      parity_[i] = outputs[data_.size() + i].subspan(at, size);
+    }
+    code_.encode_blocks(data_, parity_);
+    for (const MutableBlock block : parity_) append_hash(block);
+  }
+
+  /// Completes `object` once all its stripes are encoded.
+  void name(ObjectInfo& object) const {
+    if (object.named_by_content) object.id = digest_.id(object);
+  }
+
+ private:
+  static std::uint64_t append_hash(MutableBlock block) {
+    const std::uint64_t hash = xxh3(block);
+    store_little(block.data() + block.size(), hash);
+    return hash;
+  }
+
+  Code code_;
+  std::vector<Block> data_;
+  std::vector<MutableBlock> parity_;
+  ContentDigest digest_;
+};
+
+/// Turns the hash in each of `records`, which start at `stripe`, into its checksum.
+inline void seal_records(const ShardLayout& layout, Block label, std::uint64_t stripe,
+                         MutableBlock records) {
+  const std::uint64_t seed = label_checksum(label);
+  for (std::size_t at = 0; at < records.size(); at += kChecksumBytes, ++stripe) {
+    at += layout.block_bytes(stripe);
+    const auto hash = load_little<std::uint64_t>(&records[at]);
+    store_little(&records[at], block_checksum(seed, stripe, hash));
+  }
+}
+
+}  // namespace shardwell::detail

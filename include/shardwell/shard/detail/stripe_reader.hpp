@@ -1,0 +1,223 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/shard/detail/layout.hpp"
+#include "shardwell/shard/detail/plan_cache.hpp"
+#include "shardwell/shard/detail/roster.hpp"
+#include "shardwell/shard/detail/shard_cursor.hpp"
+
+namespace shardwell::detail {
+
+/// What the operations on one ShardSet share. Only the log and the plans change.
+struct OpenObject {
+  OpenObject(Roster found, ShardSources given, std::shared_ptr<FaultLog> faults,
+             const std::optional<Code>& known)
+      : roster{std::move(found)},
+        sources{std::move(given)},
+        log{std::move(faults)},
+        code{known ? *known : code_named(roster.object.spec)},
+        layout{roster.object} {
+    const ObjectInfo& object = roster.object;
+    if (code.k() != object.k || code.n() != object.n || code.word_bytes() != object.word_bytes) {
+      throw FormatError{"bad shard label: its shape is not that of " + object.spec};
+    }
+    for (std::size_t position = 0; position < object.n; ++position) {
+      label_checksums.push_back(label_checksum(write_label(object, position)));
+    }
+  }
+
+  static Code code_named(const std::string& spec) {
+    try {
+      return Code{spec};
+    } catch (const InvalidArgument& error) {
+      throw FormatError{"the shards use a code that this release does not know: " +
+                        std::string{error.what()}};
+    }
+  }
+
+  Roster roster;
+  ShardSources sources;
+  std::shared_ptr<FaultLog> log;
+  Code code;
+  ShardLayout layout;
+  std::vector<std::uint64_t> label_checksums;
+  mutable PlanCache plans;
+};
+
+inline std::string list_positions(std::span<const std::size_t> positions) {
+  constexpr std::size_t kMostListed = 24;
+  std::string text = positions.size() == 1 ? "position " : "positions ";
+  for (std::size_t i = 0; i < std::min(positions.size(), kMostListed); ++i) {
+    text += (i == 0 ? "" : ", ") + std::to_string(positions[i]);
+  }
+  if (positions.size() <= kMostListed) return text;
+  return text + " and " + std::to_string(positions.size() - kMostListed) + " more";
+}
+
+/// Gives the blocks of one stripe after another, as stored or else rebuilt. A shard is read only
+/// when one of its blocks is needed. For one thread and one operation.
+class StripeReader {
+ public:
+  StripeReader(const OpenObject& object, FaultLog& log)
+      : object_{&object},
+        log_{&log},
+        run_stripes_{object.layout.run_stripes(object.code.n())},
+        slots_(object.code.n()) {}
+
+  /// Moves to `stripe`. Shards are read ahead no further than stripe `until`.
+  void seek(std::uint64_t stripe, std::uint64_t until) {
+    stripe_ = stripe;
+    until_ = std::min(until, stripe + run_stripes_);
+    ++visit_;
+  }
+
+  /// The block as stored, if some copy of it is good. Valid until the next seek.
+  const std::optional<GoodBlock>& stored(std::size_t position) {
+    Slot& slot = slots_[position];
+    if (slot.visit != visit_) {
+      slot.visit = visit_;
+      slot.block.reset();
+      for (ShardCursor& cursor : cursors(position)) {
+        if (!slot.block) slot.block = cursor.block(stripe_, until_, effort_);
+      }
+    }
+    return slot.block;
+  }
+
+  /// One for each source of the position.
+  std::span<ShardCursor> cursors(std::size_t position) {
+    std::vector<ShardCursor>& cursors = slots_[position].cursors;
+    if (cursors.empty()) {
+      for (const std::size_t index : object_->roster.holders[position]) {
+        cursors.emplace_back(object_->sources[index].get(), object_->layout,
+                             object_->label_checksums[position], *log_, index);
+      }
+    }
+    return cursors;
+  }
+
+  /// Makes block() valid for each of `wanted`, which ascend, and says whether it could.
+  [[nodiscard]] bool recover(std::span<const std::size_t> wanted) {
+    if (attempt(wanted, slots_.size())) return true;
+    effort_ = Effort::kRetrySingly;
+    for (Slot& slot : slots_) {
+      if (!slot.block) slot.visit = 0;
+    }
+    const bool recovered = attempt(wanted, slots_.size());
+    effort_ = Effort::kSkipFailedRuns;
+    return recovered;
+  }
+
+  /// The same, but computes parity afresh where it can: parity that passes its checksum may still
+  /// have been miscomputed.
+  [[nodiscard]] bool recover_with_fresh_parity(std::span<const std::size_t> wanted) {
+    return attempt(wanted, object_->code.k()) || recover(wanted);
+  }
+
+  [[nodiscard]] GoodBlock block(std::size_t position) const {
+    const Slot& slot = slots_[position];
+    if (!slot.rebuilt.empty()) return {slot.rebuilt, xxh3(slot.rebuilt)};
+    return slot.block.value();  // NOLINT(bugprone-unchecked-optional-access): recover() checked.
+  }
+
+  /// The error for a stripe that recover() has given up on.
+  [[noreturn]] void fail() {
+    std::vector<std::size_t> bad;
+    for (std::size_t position = 0; position < slots_.size(); ++position) {
+      if (!stored(position)) bad.push_back(position);
+    }
+    const ObjectInfo& object = object_->roster.object;
+    throw Unrecoverable{"cannot recover object " + object.id.hex() + " (" + object.spec +
+                        "): stripe " + std::to_string(stripe_) + " is missing or damaged at " +
+                        list_positions(bad) + log_->lines(object_->sources)};
+  }
+
+ private:
+  struct Slot {
+    std::vector<ShardCursor> cursors;
+    std::uint64_t visit = 0;
+    std::optional<GoodBlock> block;
+    Block rebuilt;
+  };
+
+  bool attempt(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
+    erasures_.lost.clear();
+    for (const std::size_t position : wanted) {
+      slots_[position].rebuilt = {};
+      if (position >= first_distrusted || !stored(position)) erasures_.lost.push_back(position);
+    }
+    if (erasures_.lost.empty()) return true;
+    // Each round either succeeds or learns of another bad block.
+    while (find_plan()) {
+      inputs_.clear();
+      for (const std::size_t position : plan_->reads()) {
+        if (const auto& block = stored(position)) inputs_.push_back(block->bytes);
+      }
+      if (inputs_.size() == plan_->reads().size()) {
+        execute_plan();
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool known_bad(std::size_t position) {
+    if (slots_[position].visit == visit_) return !slots_[position].block;
+    return std::ranges::all_of(cursors(position),
+                               [&](const ShardCursor& cursor) { return cursor.lacks(stripe_); });
+  }
+
+  bool find_plan() {
+    erasures_.unavailable.clear();
+    for (std::size_t position = 0; position < slots_.size(); ++position) {
+      if (known_bad(position) && !std::ranges::binary_search(erasures_.lost, position)) {
+        erasures_.unavailable.push_back(position);
+      }
+    }
+    if (erasures_ != planned_) {
+      plan_ = object_->plans.get(object_->code, erasures_);
+      planned_ = erasures_;
+    }
+    return plan_ != nullptr;
+  }
+
+  void execute_plan() {
+    const std::size_t size = object_->layout.block_bytes(stripe_);
+    scratch_.resize(plan_->rebuilds().size() * size);
+    outputs_.clear();
+    for (const std::size_t position : plan_->rebuilds()) {
+      outputs_.push_back(MutableBlock{scratch_}.subspan(outputs_.size() * size, size));
+      slots_[position].rebuilt = outputs_.back();
+    }
+    plan_->execute(inputs_, outputs_);
+  }
+
+  const OpenObject* object_;
+  FaultLog* log_;
+  std::size_t run_stripes_;
+  std::vector<Slot> slots_;
+  std::uint64_t stripe_ = 0;
+  std::uint64_t until_ = 0;
+  std::uint64_t visit_ = 0;
+  Effort effort_ = Effort::kSkipFailedRuns;
+  Erasures erasures_;
+  Erasures planned_;
+  std::shared_ptr<const RepairPlan> plan_;
+  std::vector<Block> inputs_;
+  std::vector<MutableBlock> outputs_;
+  Buffer scratch_;
+};
+
+}  // namespace shardwell::detail

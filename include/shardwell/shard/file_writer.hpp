@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/core/progress.hpp"
+#include "shardwell/shard/detail/output_files.hpp"
+#include "shardwell/shard/detail/stripe_encoder.hpp"
+#include "shardwell/shard/info.hpp"
+
+namespace shardwell {
+
+/// What to do about an output file that exists. Anything but a regular file is always refused.
+enum class IfExists : bool { kRefuse, kOverwrite };
+
+/// Encodes a stream of unknown length into n files, holding one segment in memory. The files equal
+/// what encode_shards gives. They appear only when finish() succeeds; after any error, or without
+/// finish(), nothing is left. For one thread at a time.
+class ShardFileWriter {
+ public:
+  /// `paths[i]` is for position i. Their folders exist.
+  ShardFileWriter(const Code& code, std::vector<std::string> paths,
+                  IfExists if_exists = IfExists::kRefuse, const ShardOptions& options = {})
+      : object_{detail::describe_object(code, 0, options)},
+        segment_bytes_{detail::ShardLayout{object_}.segment_bytes()},
+        encoder_{code},
+        files_{one_for_each(code, std::move(paths)), if_exists == IfExists::kOverwrite},
+        runs_(code.n()) {
+    pending_.reserve(segment_bytes_);
+  }
+
+  void write(Block bytes) {
+    begin_step();
+    while (!bytes.empty()) {
+      const Block part = bytes.first(std::min(bytes.size(), segment_bytes_ - pending_.size()));
+      bytes = bytes.subspan(part.size());
+      detail::append(pending_, part);
+      if (pending_.size() == segment_bytes_) flush_segment();
+    }
+    usable_ = true;
+  }
+
+  /// Seals, syncs and names the files. Sealing passes over them once more, because the checksums
+  /// cover the object's id and size, which a stream reveals only at its end.
+  ObjectInfo finish(Progress* progress = nullptr) {
+    begin_step();
+    if (!pending_.empty()) flush_segment();
+    encoder_.name(object_);
+    Progress unwatched;
+    Progress& watched = progress != nullptr ? *progress : unwatched;
+    const detail::ShardLayout layout{object_};
+    watched.expect(object_.n * layout.run_bytes(0, layout.stripes()));
+    for (std::size_t position = 0; position < object_.n; ++position) seal(position, watched);
+    watched.advance();
+    files_.commit();
+    return object_;
+  }
+
+ private:
+  static std::vector<std::string> one_for_each(const Code& code, std::vector<std::string> paths) {
+    if (paths.size() == code.n()) return paths;
+    throw InvalidArgument{code.spec() + " needs " + std::to_string(code.n()) + " paths, not " +
+                          std::to_string(paths.size())};
+  }
+
+  void begin_step() {
+    if (!std::exchange(usable_, false)) {
+      throw InvalidArgument{"this shard writer has already finished or failed"};
+    }
+  }
+
+  /// A segment's place does not depend on what follows it, so the size so far gives the layout.
+  void flush_segment() {
+    object_.size_bytes += pending_.size();
+    const detail::ShardLayout layout{object_};
+    const detail::Segment segment = layout.segment(layout.segments() - 1);
+    const std::size_t step = layout.run_stripes(object_.n);
+    for (std::uint64_t first = segment.first_stripe; first < segment.end_stripe; first += step) {
+      const std::uint64_t end = std::min(first + step, segment.end_stripe);
+      for (Buffer& run : runs_) run.resize(layout.run_bytes(first, end));
+      const std::vector<MutableBlock> outputs(runs_.begin(), runs_.end());
+      for (std::uint64_t stripe = first; stripe < end; ++stripe) {
+        encoder_.encode(layout, segment, pending_, stripe, outputs,
+                        layout.run_bytes(first, stripe));
+      }
+      for (std::size_t i = 0; i < runs_.size(); ++i) {
+        files_[i].write_at(layout.offset_of(first), runs_[i]);
+      }
+    }
+    pending_.clear();
+  }
+
+  void seal(std::size_t position, Progress& progress) {
+    const detail::ShardLayout layout{object_};
+    const detail::File& file = files_[position];
+    const Buffer label = detail::write_label(object_, position);
+    file.write_at(0, label);
+    Buffer& run = runs_.front();
+    const std::size_t step = layout.run_stripes(1);
+    for (std::uint64_t first = 0; first < layout.stripes(); first += step) {
+      run.resize(layout.run_bytes(first, std::min(first + step, layout.stripes())));
+      file.read_at(layout.offset_of(first), run);
+      detail::seal_records(layout, label, first, run);
+      file.write_at(layout.offset_of(first), run);
+      progress.advance(run.size());
+    }
+    file.write_at(layout.offset_of(layout.stripes()), label);
+  }
+
+  ObjectInfo object_;
+  std::size_t segment_bytes_;
+  detail::StripeEncoder encoder_;
+  detail::OutputFiles files_;
+  std::vector<Buffer> runs_;
+  Buffer pending_;
+  bool usable_ = true;
+};
+
+}  // namespace shardwell

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+
+namespace shardwell {
+
+/// The bytes of one shard, wherever they are. Methods are called from many threads at once, and
+/// throw Error on any failure, absence included.
+class ShardSource {
+ public:
+  ShardSource() = default;
+  ShardSource(const ShardSource&) = delete;
+  ShardSource& operator=(const ShardSource&) = delete;
+  virtual ~ShardSource() = default;
+
+  [[nodiscard]] virtual std::uint64_t size_bytes() const = 0;
+
+  /// Fills all of `out`. To read past the end is a failure.
+  virtual void read(std::uint64_t offset, MutableBlock out) const = 0;
+
+  /// The whole shard if it is in memory, which spares a copy.
+  [[nodiscard]] virtual std::optional<Block> view() const { return std::nullopt; }
+
+  /// What to call it in errors, such as its path.
+  [[nodiscard]] virtual std::string name() const { return {}; }
+};
+
+using ShardSources = std::vector<std::shared_ptr<const ShardSource>>;
+
+/// A shard in memory that outlives this and does not change.
+class MemoryShard final : public ShardSource {
+ public:
+  explicit MemoryShard(Block bytes) noexcept : bytes_{bytes} {}
+
+  [[nodiscard]] std::uint64_t size_bytes() const override { return bytes_.size(); }
+
+  void read(std::uint64_t offset, MutableBlock out) const override {
+    if (offset > bytes_.size() || out.size() > bytes_.size() - offset) {
+      throw FormatError{"it ends too early"};
+    }
+    detail::copy_bytes(bytes_.subspan(offset, out.size()), out);
+  }
+
+  [[nodiscard]] std::optional<Block> view() const override { return bytes_; }
+
+ private:
+  Block bytes_;
+};
+
+/// Sources for a range of byte ranges, such as the result of encode_shards. It is not copied.
+template <class Shards>
+ShardSources memory_shards(const Shards& shards) {
+  ShardSources sources;
+  for (const auto& shard : shards) {
+    sources.push_back(std::make_shared<MemoryShard>(std::as_bytes(std::span{shard})));
+  }
+  return sources;
+}
+
+namespace detail {
+
+/// Runs `action` and returns the message of its Error, if any. Cancellation is not a failure.
+template <class Action>
+std::optional<std::string> failure_of(Action action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace detail
+
+}  // namespace shardwell
