@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar, overload
 
 from shardwell._core import codes
 from shardwell._errors import InvalidArgument
-from shardwell._field import Field, _unsigned
 from shardwell._repair import (
     RecoveryEquations,
     RecoverySchedule,
@@ -20,12 +20,20 @@ from shardwell._repair import (
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
+    from shardwell._field import Field
+
     _Out = TypeVar("_Out", bound=WriteableBuffer)
     _Self = TypeVar("_Self", bound="BlockCode")
     _Indices = Iterable[SupportsIndex]
     _Stripe = Iterable[ReadableBuffer | None] | Mapping[int, ReadableBuffer]
 
 __all__ = ["RecoveryEquations", "RecoverySchedule", "RepairPlan", "Verification"]
+
+
+def _unsigned(value: Any, what: str, bits: int) -> int:
+    if not isinstance(value, SupportsIndex) or operator.index(value) >> bits:
+        raise InvalidArgument(f"{what} must be an integer from 0 to 2^{bits} - 1, not {value!r}")
+    return operator.index(value)
 
 
 def _index(value: object) -> int:
@@ -63,7 +71,9 @@ class BlockCode:
         text = "".join(spec.split()) if not spec.isascii() else spec
         encoded = text.encode(errors="backslashreplace")
         self._backend = backend
-        if backend is not None and not isinstance(backend, Field):
+        if isinstance(backend, str):
+            from shardwell._field import Field
+
             width, planes = codes.field_of_spec(encoded)
             backend = Field(width, backend, layout="planes" if planes else "standard")
         self._native = codes.Code(encoded, None if backend is None else backend._native)
