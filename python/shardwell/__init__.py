@@ -5,5 +5,6 @@ from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
+from shardwell._simd import *  # noqa: F403
 from shardwell._store import *  # noqa: F403
 from shardwell._tune import *  # noqa: F403

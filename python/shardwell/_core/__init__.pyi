@@ -1,3 +1,3 @@
-from . import codes, gf, shamir, shard, store, tune
+from . import codes, gf, shamir, shard, simd, store, tune
 
-__all__ = ["codes", "gf", "shamir", "shard", "store", "tune"]
+__all__ = ["codes", "gf", "shamir", "shard", "simd", "store", "tune"]

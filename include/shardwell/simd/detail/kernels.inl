@@ -63,12 +63,12 @@ SHARDWELL_SIMD_INLINE const std::byte* add_products(Tile<P, V> (&sums)[Rows], co
 /// row gets the XOR of all inputs.
 template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pass,
-                                       std::size_t offset, const Access& access) {
+                                       const Place<P, V>& place) {
   const std::byte* maps = pass.maps;
   std::size_t c = 0;
   clear(sums[0]);
   if constexpr (P == 1) {
-    for (; c < pass.plain_columns; ++c) add_block(sums[0], pass.in[c], offset, access);
+    for (; c < pass.plain_columns; ++c) add_block(sums[0], pass.in[c], place);
   }
   SHARDWELL_SIMD_UNROLL
   for (std::size_t r = 1; r < Rows; ++r) copy(sums[r], sums[0]);
@@ -76,14 +76,14 @@ SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pas
   Tile<P, V> a;
   if constexpr (kAddsPairs && P == 1) {
     for (Tile<P, V> b; c + 1 < pass.columns; c += 2) {
-      load_tile(a, pass.in[c], offset, access);
-      load_tile(b, pass.in[c + 1], offset, access);
+      load_tile(a, pass.in[c], place);
+      load_tile(b, pass.in[c + 1], place);
       if constexpr (First == 1) add(sums[0], a, b);
       maps = add_image_pairs<First>(sums, maps, a, b, 0);
     }
   }
   for (; c < pass.columns; ++c) {
-    load_tile(a, pass.in[c], offset, access);
+    load_tile(a, pass.in[c], place);
     if constexpr (First == 1) add(sums[0], a);
     maps = add_products<First>(sums, maps, a);
   }
@@ -91,22 +91,24 @@ SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pas
 
 template <std::size_t P, std::size_t Rows, bool XorLed>
 SHARDWELL_SIMD_TARGET void dot(const Pass& pass, std::size_t begin, std::size_t end) {
-  using Sum = Tile<P, tile_vectors(P, Rows)>;
+  constexpr std::size_t kVectors = tile_vectors(P, Rows);
+  using Sum = Tile<P, kVectors>;
   const Access access = pass.access;
   for (std::size_t offset = begin; offset < end; offset += Sum::kBytes) {
+    const Place<P, kVectors> place{offset, access};
     Sum sums[Rows];
-    sum_columns<XorLed ? 1 : 0>(sums, pass, offset, access);
+    sum_columns<XorLed ? 1 : 0>(sums, pass, place);
     if constexpr (XorLed) {
       for (std::uint32_t omits = pass.lead_omits; omits != 0; omits &= omits - 1) {
-        add_block(sums[0], pass.in[static_cast<std::size_t>(std::countr_zero(omits))], offset, {});
+        add_block(sums[0], pass.in[static_cast<std::size_t>(std::countr_zero(omits))],
+                  {offset, {}});
       }
       if (pass.lead_is_sum) {
         SHARDWELL_SIMD_UNROLL
         for (std::size_t r = 1; r < Rows; ++r) add(sums[0], sums[r]);
       }
     }
-    SHARDWELL_SIMD_UNROLL
-    for (std::size_t r = 0; r < Rows; ++r) store_tile(sums[r], pass.out[r], offset, access);
+    store_tiles(sums, pass.out.data(), place, access);
   }
   if (access.streaming) end_streaming();
 }
@@ -123,20 +125,21 @@ SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_
   for (std::size_t i = 0; i < P * P; ++i) maps[i] = load_map(pass.maps + i * kMapBytes);
 
   for (std::size_t offset = begin; offset < end; offset += Tile<P, kVectors>::kBytes) {
+    const Place<P, kVectors> place{offset, access};
     Tile<P, kVectors> x;
-    Tile<P, kVectors> product;
-    load_tile(x, in, offset, access);
+    Tile<P, kVectors> product[1];
+    load_tile(x, in, place);
     SHARDWELL_SIMD_UNROLL
     for (std::size_t i = 0; i < kVectors * P; ++i) {
       const Operand operand = prepare(x.at[i / P][i % P]);
       SHARDWELL_SIMD_UNROLL
       for (std::size_t p = 0; p < P; ++p) {
         const Map& map = maps[i % P * P + p];
-        Vec& sum = product.at[i / P][p];
+        Vec& sum = product[0].at[i / P][p];
         sum = i % P == 0 ? image(map, operand) : add_image(sum, map, operand);
       }
     }
-    store_tile(product, out, offset, access);
+    store_tiles(product, &out, place, access);
   }
   if (access.streaming) end_streaming();
 }
@@ -148,16 +151,17 @@ SHARDWELL_SIMD_TARGET inline void twice(const Pass& pass, const Doubling& by, st
   const Vec carries = splat64(by.carries);
   const unsigned top = by.width - 1;
   for (std::size_t offset = begin; offset < end; offset += Tile<1, 4>::kBytes) {
-    Tile<1, 4> x;
-    load_tile(x, pass.in[0], offset, access);
+    const Place<1, 4> place{offset, access};
+    Tile<1, 4> x[1];
+    load_tile(x[0], pass.in[0], place);
     SHARDWELL_SIMD_UNROLL
-    for (auto& [v] : x.at) {
+    for (auto& [v] : x[0].at) {
       const Vec high = bit_and(v, top_bits);
       const Vec rest = bit_xor(v, high);
       const Vec overflowed = subtract64(add64(high, high), shift_right64(high, top));
       v = bit_xor(add64(rest, rest), bit_and(overflowed, carries));
     }
-    store_tile(x, pass.out[0], offset, access);
+    store_tiles(x, pass.out.data(), place, access);
   }
   if (access.streaming) end_streaming();
 }
@@ -170,13 +174,14 @@ SHARDWELL_SIMD_INLINE std::size_t xor_tiles(std::span<const std::uint32_t> rows,
                                             std::size_t offset, std::size_t end) {
   const std::uint32_t* const rows_end = rows.data() + rows.size();
   for (; end - offset >= Tile<1, V>::kBytes; offset += Tile<1, V>::kBytes) {
+    const Place<1, V> place{offset, access};
     for (const std::uint32_t* at = rows.data(); at != rows_end;) {
       std::byte* const to = out[at[0]].data();
       const std::uint32_t* const row_end = at + 2 + at[1];
-      Tile<1, V> sum;
-      clear(sum);
-      for (at += 2; at != row_end; ++at) add_block(sum, in[*at].data(), offset, access);
-      store_tile(sum, to, offset, access);
+      Tile<1, V> sum[1];
+      clear(sum[0]);
+      for (at += 2; at != row_end; ++at) add_block(sum[0], in[*at].data(), place);
+      store_tiles(sum, &to, place, access);
     }
   }
   return offset;

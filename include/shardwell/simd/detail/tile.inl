@@ -8,74 +8,82 @@ struct Tile {
   Vec at[V][P];
 };
 
-/// Where vector `v` of plane `p` lies, in the tile that covers the words from byte `offset` on.
-template <std::size_t P>
-SHARDWELL_SIMD_INLINE std::size_t place(std::size_t offset, std::size_t v, std::size_t p,
-                                        bool split) {
-  if (P == 1 || !split) return offset + (v * P + p) * sizeof(Vec);
-  constexpr std::size_t kGroupBytes = P * kGroupWords;
-  // A tile is whole groups or lies within one.
-  const std::size_t word = v * sizeof(Vec);
-  return offset / kGroupBytes * kGroupBytes + offset % kGroupBytes / P +
-         word / kGroupWords * kGroupBytes + word % kGroupWords + p * kGroupWords;
-}
+/// Where a tile lies in every block. In the split-plane layout it is whole groups, or within one.
+template <std::size_t P, std::size_t V>
+struct Place {
+  SHARDWELL_SIMD_INLINE Place(std::size_t offset, const Access& access)
+      : start{offset},
+        ahead{access.prefetch_bytes == 0 ? 0 : offset + access.prefetch_bytes},
+        split{P > 1 && access.split} {
+    if (split) start -= offset % (P * kGroupWords) / P * (P - 1);
+  }
+
+  /// How far from `start` the vector at[i / P][i % P] is.
+  [[nodiscard]] SHARDWELL_SIMD_INLINE std::size_t of(std::size_t i) const {
+    if (P == 1 || sizeof(Vec) == kGroupWords || !split) return i * sizeof(Vec);
+    const std::size_t word = i / P * sizeof(Vec);
+    return (word / kGroupWords * P + i % P) * kGroupWords + word % kGroupWords;
+  }
+
+  std::size_t start;
+  std::size_t ahead;  ///< Where to prefetch, or zero.
+  bool split;
+};
 
 /// The address may lie past the block, which is why it is computed as an integer.
-template <std::size_t Bytes>
-SHARDWELL_SIMD_INLINE void prefetch(const std::byte* block, std::size_t offset) {
+template <std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void prefetch(const std::byte* block, const Place<P, V>& place) {
+  if (place.ahead == 0) return;
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(block) + place.ahead;
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t line = 0; line < Bytes; line += kLineBytes) {
-    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(block) + offset + line;
+  for (std::size_t line = 0; line < Tile<P, V>::kBytes; line += kLineBytes) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    SHARDWELL_SIMD_PREFETCH(reinterpret_cast<const void*>(address));
+    SHARDWELL_SIMD_PREFETCH(reinterpret_cast<const void*>(address + line));
   }
 }
 
 template <std::size_t P, std::size_t V>
-SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block, std::size_t offset,
-                                     const Access& access) {
-  if (access.prefetch_bytes != 0)
-    prefetch<Tile<P, V>::kBytes>(block, offset + access.prefetch_bytes);
+SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block,
+                                     const Place<P, V>& place) {
+  prefetch(block, place);
+  const std::byte* const from = block + place.start;
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t i = 0; i < V * P; ++i) {
-    tile.at[i / P][i % P] = load(block + place<P>(offset, i / P, i % P, access.split));
-  }
+  for (std::size_t i = 0; i < V * P; ++i) tile.at[i / P][i % P] = load(from + place.of(i));
   if constexpr (P > 1) {
-    if (access.split) return;
+    if (place.split) return;
     SHARDWELL_SIMD_UNROLL
     for (std::size_t v = 0; v < V; ++v) to_planes(tile.at[v]);
   }
 }
 
-/// Spoils `tile`.
-template <std::size_t P, std::size_t V>
-SHARDWELL_SIMD_INLINE void store_tile(Tile<P, V>& tile, std::byte* block, std::size_t offset,
-                                      const Access& access) {
+/// Stores each tile in its block, and spoils it.
+template <std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void store_tiles(Tile<P, V> (&tiles)[Rows], std::byte* const* blocks,
+                                       const Place<P, V>& place, const Access& access) {
   if constexpr (P > 1) {
-    if (!access.split) {
+    if (!place.split) {
       SHARDWELL_SIMD_UNROLL
-      for (std::size_t v = 0; v < V; ++v) from_planes(tile.at[v]);
-    }
-  }
-  if (access.streaming) {
-    SHARDWELL_SIMD_UNROLL
-    for (std::size_t i = 0; i < V * P; ++i) {
-      stream(block + place<P>(offset, i / P, i % P, access.split), tile.at[i / P][i % P]);
-    }
-    return;
-  }
-  if (access.prefetch_bytes != 0)
-    prefetch<Tile<P, V>::kBytes>(block, offset + access.prefetch_bytes);
-  if (access.accumulate) {
-    SHARDWELL_SIMD_UNROLL
-    for (std::size_t i = 0; i < V * P; ++i) {
-      Vec& v = tile.at[i / P][i % P];
-      v = bit_xor(v, load(block + place<P>(offset, i / P, i % P, access.split)));
+      for (std::size_t i = 0; i < Rows * V; ++i) from_planes(tiles[i / V].at[i % V]);
     }
   }
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t i = 0; i < V * P; ++i) {
-    store(block + place<P>(offset, i / P, i % P, access.split), tile.at[i / P][i % P]);
+  for (std::size_t r = 0; r < Rows; ++r) {
+    std::byte* const to = blocks[r] + place.start;
+    auto& at = tiles[r].at;
+    if (access.streaming) {
+      SHARDWELL_SIMD_UNROLL
+      for (std::size_t i = 0; i < V * P; ++i) stream(to + place.of(i), at[i / P][i % P]);
+      continue;
+    }
+    prefetch(blocks[r], place);
+    if (access.accumulate) {
+      SHARDWELL_SIMD_UNROLL
+      for (std::size_t i = 0; i < V * P; ++i) {
+        at[i / P][i % P] = bit_xor(at[i / P][i % P], load(to + place.of(i)));
+      }
+    }
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t i = 0; i < V * P; ++i) store(to + place.of(i), at[i / P][i % P]);
   }
 }
 
@@ -104,9 +112,9 @@ SHARDWELL_SIMD_INLINE void add(Tile<1, V>& sum, const Tile<1, V>& a, const Tile<
 }
 
 template <std::size_t V>
-SHARDWELL_SIMD_INLINE void add_block(Tile<1, V>& sum, const std::byte* block, std::size_t offset,
-                                     const Access& access) {
+SHARDWELL_SIMD_INLINE void add_block(Tile<1, V>& sum, const std::byte* block,
+                                     const Place<1, V>& place) {
   Tile<1, V> term;
-  load_tile(term, block, offset, access);
+  load_tile(term, block, place);
   add(sum, term);
 }

@@ -11,7 +11,7 @@ namespace shardwell::simd::detail::scalar {
 using Vec = std::uint64_t;
 
 /// The most outputs that a pass holds in registers, for words of 1, 2 and 4 bytes.
-inline constexpr std::size_t kMaxRows[] = {4, 1, 1};
+inline constexpr std::size_t kMaxRows[] = {2, 1, 1};
 /// How many vectors of each byte plane a tile of `rows` outputs has.
 constexpr std::size_t tile_vectors(std::size_t /*word_bytes*/, std::size_t /*rows*/) { return 1; }
 

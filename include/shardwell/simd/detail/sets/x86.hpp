@@ -17,7 +17,7 @@
 
 #define SHARDWELL_SIMD_TARGET SHARDWELL_SIMD_FEATURES("ssse3")
 namespace shardwell::simd::detail::ssse3 {
-inline constexpr std::size_t kMaxRows[] = {4, 2, 1};
+inline constexpr std::size_t kMaxRows[] = {4, 1, 1};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
   return word_bytes > 1 ? 1 : rows > 1 ? 2 : 4;
 }
@@ -32,7 +32,7 @@ constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
 
 #define SHARDWELL_SIMD_TARGET SHARDWELL_SIMD_FEATURES("avx2")
 namespace shardwell::simd::detail::avx2 {
-inline constexpr std::size_t kMaxRows[] = {4, 3, 2};
+inline constexpr std::size_t kMaxRows[] = {4, 2, 1};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
   return word_bytes > 1 ? 1 : rows > 1 ? 2 : 4;
 }
@@ -47,7 +47,7 @@ constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
 
 #define SHARDWELL_SIMD_TARGET SHARDWELL_SIMD_FEATURES("avx512f,avx512bw")
 namespace shardwell::simd::detail::avx512 {
-inline constexpr std::size_t kMaxRows[] = {5, 4, 2};
+inline constexpr std::size_t kMaxRows[] = {5, 2, 1};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t /*rows*/) {
   return 4 / word_bytes;
 }
@@ -62,7 +62,7 @@ constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t /*rows*/)
 
 #define SHARDWELL_SIMD_TARGET SHARDWELL_SIMD_FEATURES("avx2,gfni")
 namespace shardwell::simd::detail::gfni256 {
-inline constexpr std::size_t kMaxRows[] = {5, 3, 2};
+inline constexpr std::size_t kMaxRows[] = {5, 2, 1};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
   return word_bytes > 1 ? 1 : rows > 2 ? 2 : 4;
 }
@@ -80,7 +80,7 @@ SHARDWELL_SIMD_INLINE Vec affine(Vec x, Vec map) {
 
 #define SHARDWELL_SIMD_TARGET SHARDWELL_SIMD_FEATURES("avx512f,avx512bw,gfni")
 namespace shardwell::simd::detail::gfni512 {
-inline constexpr std::size_t kMaxRows[] = {10, 5, 4};
+inline constexpr std::size_t kMaxRows[] = {10, 4, 2};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
   return word_bytes == 1 && rows > 4 ? 2 : 4 / word_bytes;
 }

@@ -1,0 +1,135 @@
+// Encoding and repairing on one core, against ISA-L and a plain XOR loop. Speeds count data bytes.
+
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "simd/stripe.hpp"
+
+#if defined(SHARDWELL_HAVE_ISAL)
+#include "codes/isal_codec.hpp"
+#endif
+
+namespace shardwell::bench {
+namespace {
+
+std::vector<std::size_t> first_blocks(std::size_t count) {
+  std::vector<std::size_t> blocks(count);
+  std::iota(blocks.begin(), blocks.end(), 0);
+  return blocks;
+}
+
+/// Encoding reads the first k blocks and writes the rest. Repairing rebuilds the first m from the
+/// rest.
+struct Work {
+  Work(const Code& code, std::size_t kib, bool repair) : size_bytes{code.k() * kib * 1024} {
+    const auto blocks = stripe(code.n(), kib * 1024);
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      const bool written = repair ? i < code.m() : i >= code.k();
+      written ? out.push_back(blocks[i]) : in.push_back(blocks[i]);
+    }
+  }
+
+  std::size_t size_bytes;
+  std::vector<Block> in;
+  std::vector<MutableBlock> out;
+};
+
+std::string case_name(const std::string& operation, const Code& code, std::size_t kib) {
+  return operation + " " + code.spec() + " " + std::to_string(kib) + " KiB";
+}
+
+void add_encode(const std::string& name, const Code& code, std::size_t kib) {
+  add(name, "shardwell", [=](benchmark::State& state) {
+    const Work work{code, kib, false};
+    measure(state, work.size_bytes, [&] { code.encode_blocks(work.in, work.out); });
+  });
+}
+
+void add_repair(const std::string& name, const Code& code, std::size_t kib) {
+  add(name, "shardwell", [=](benchmark::State& state) {
+    const Work work{code, kib, true};
+    const RepairPlan plan = code.plan_repair(first_blocks(code.m()));
+    measure(state, work.size_bytes, [&] { plan.execute(work.in, work.out); });
+  });
+}
+
+void add_prepare(const std::string& name, const Code& code) {
+  add(name, "shardwell", [=](benchmark::State& state) {
+    const auto lost = first_blocks(code.m());
+    measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost)); });
+  });
+}
+
+void add_reed_solomon(const Code& code) {
+  for (const bool repair : {false, true}) {
+    for (const std::size_t kib : {4U, 64U, 1024U, 16384U}) {
+      const std::string name = case_name(repair ? "repair" : "encode", code, kib);
+      (repair ? add_repair : add_encode)(name, code, kib);
+#if defined(SHARDWELL_HAVE_ISAL)
+      add(name, "isa-l", [=](benchmark::State& state) {
+        const Work work{code, kib, repair};
+        IsalCodec codec{code.k(), code.m()};
+        repair ? codec.prepare_repair() : codec.prepare_encode();
+        codec.use(work.in, work.out);
+        measure(state, work.size_bytes, [&] { codec.run(); });
+      });
+#endif
+    }
+  }
+  add_prepare("prepare " + code.spec(), code);
+#if defined(SHARDWELL_HAVE_ISAL)
+  add("prepare " + code.spec(), "isa-l", [=](benchmark::State& state) {
+    IsalCodec codec{code.k(), code.m()};
+    measure(state, 0, [&] { codec.prepare_repair(); });
+  });
+#endif
+}
+
+void add_xor(const Code& code, std::size_t kib) {
+  const std::string name = case_name("xor", code, kib);
+  add_encode(name, code, kib);
+  add(name, "xor loop", [=](benchmark::State& state) {
+    const Work work{code, kib, false};
+    std::vector<std::vector<Block>> terms(code.m());
+    for (std::size_t r = 0; r < code.m(); ++r) {
+      for (std::size_t c = 0; c < code.k(); ++c) {
+        if (code.parity_matrix()(r, c) != 0) terms[r].push_back(work.in[c]);
+      }
+    }
+    measure(state, work.size_bytes, [&] {
+      for (std::size_t r = 0; r < code.m(); ++r) xor_loop(terms[r], {&work.out[r], 1});
+    });
+  });
+  // No codec can do less than this: it reads and writes each block once, and is not the code.
+  add(name, "one pass", [=](benchmark::State& state) {
+    const Work work{code, kib, false};
+    measure(state, work.size_bytes, [&] { xor_loop(work.in, work.out); });
+  });
+}
+
+void add_wide(const Code& code) {
+  add_encode(case_name("wide encode", code, 4), code, 4);
+  add_repair(case_name("wide repair", code, 4), code, 4);
+  add_encode(case_name("wide encode", code, 64), code, 64);
+  add_prepare("wide prepare " + code.spec(), code);
+}
+
+}  // namespace
+}  // namespace shardwell::bench
+
+int main(int argc, char** argv) {
+  using namespace shardwell::bench;
+  using shardwell::Code;
+  for (const char* spec : {"rs:4+2", "rs:10+4", "rs:17+3", "rs:20+10"})
+    add_reed_solomon(Code{spec});
+  for (const char* spec : {"rs:10+1", "chain:15,d=3", "stepped:15,d=3", "hd:15,d=4", "rdp:16"}) {
+    for (const std::size_t kib : {4U, 64U, 1024U}) add_xor(Code{spec}, kib);
+  }
+  add_wide(Code{"rs:1000+200"});
+  return run_benchmarks(argc, argv);
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <isa-l/erasure_code.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/simd.hpp"
+
+namespace shardwell::bench {
+
+/// ISA-L with its Cauchy matrix, used as its documentation says. Nothing is allocated while it is
+/// timed. It takes its best path, or its AVX2 path if SHARDWELL_ISA holds ours to that.
+class IsalCodec {
+ public:
+  IsalCodec(std::size_t k, std::size_t m)
+      : k_{static_cast<int>(k)},
+        m_{static_cast<int>(m)},
+        generator_((k + m) * k),
+        survivors_(k * k),
+        inverse_(k * k),
+        tables_(32 * k * m) {
+    gf_gen_cauchy1_matrix(generator_.data(), k_ + m_, k_);
+#if defined(__x86_64__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    if (simd::active_isa() == simd::Isa::kAvx2) {
+      init_tables_ = ec_init_tables_base;
+      encode_ = ec_encode_data_avx2;
+    }
+#pragma GCC diagnostic pop
+#endif
+  }
+
+  void prepare_encode() { init_tables_(k_, m_, generator_.data() + k_ * k_, tables_.data()); }
+
+  /// To rebuild the first m blocks from the others.
+  void prepare_repair() {
+    std::copy(generator_.begin() + m_ * k_, generator_.end(), survivors_.begin());
+    if (gf_invert_matrix(survivors_.data(), inverse_.data(), k_) != 0)
+      throw Error{"singular matrix"};
+    init_tables_(k_, m_, inverse_.data(), tables_.data());
+  }
+
+  void use(std::span<const Block> in, std::span<const MutableBlock> out) {
+    const auto keep = [this](Block block) {
+      blocks_.push_back(reinterpret_cast<unsigned char*>(const_cast<std::byte*>(block.data())));
+    };
+    std::ranges::for_each(in, keep);
+    std::ranges::for_each(out, keep);
+    size_ = static_cast<int>(out[0].size());
+  }
+
+  void run() { encode_(size_, k_, m_, tables_.data(), blocks_.data(), blocks_.data() + k_); }
+
+ private:
+  int k_;
+  int m_;
+  int size_ = 0;
+  std::vector<unsigned char> generator_, survivors_, inverse_, tables_;
+  std::vector<unsigned char*> blocks_;
+  decltype(&ec_init_tables) init_tables_ = ec_init_tables;
+  decltype(&ec_encode_data) encode_ = ec_encode_data;
+};
+
+}  // namespace shardwell::bench
