@@ -56,8 +56,8 @@ enum class Layout : std::uint8_t {
 /// whole number of words, at any alignment, and either coincide or do not overlap. A region that
 /// breaks these rules, an element out of range and division by zero throw InvalidArgument.
 template <class F>
-concept Field = std::copyable<F> && std::default_initializable<F> &&
-                std::same_as<typename F::Element, ElementOf<F::kWidth>> &&
+concept Field = std::same_as<typename F::Element, ElementOf<F::kWidth>> && std::copyable<F> &&
+                std::default_initializable<F> &&
                 requires(const F field, typename F::Element a, Block in, MutableBlock out) {
                   { field.mul(a, a) } -> std::same_as<typename F::Element>;
                   { field.div(a, a) } -> std::same_as<typename F::Element>;
