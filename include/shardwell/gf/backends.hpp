@@ -16,8 +16,6 @@
 
 namespace shardwell::gf {
 
-inline constexpr std::string_view kDefaultBackend = "simd";
-
 struct FieldOptions {
   /// Replaces the default polynomial. For a composite backend it is that of the innermost ground
   /// field, which is then extended by the smallest irreducible polynomials.

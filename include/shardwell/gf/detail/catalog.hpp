@@ -14,7 +14,11 @@
 #include "shardwell/gf/shift_add.hpp"
 #include "shardwell/gf/simd.hpp"
 
-namespace shardwell::gf::detail {
+namespace shardwell::gf {
+
+inline constexpr std::string_view kDefaultBackend = "simd";
+
+namespace detail {
 
 /// Makes a backend `F` whose innermost field takes its polynomial at run time.
 template <class F>
@@ -39,6 +43,11 @@ struct Recipe<Composite<Ground, Degree>>
 
 template <class Base, Layout L>
 struct Recipe<Vectorized<Base, L>> : WrapperRecipe<Vectorized<Base, L>, Base, L> {};
+
+/// Whether a backend can stand in for the default one: it is neither composite nor in planes.
+template <class R>
+inline constexpr bool kGivesDefaultResults =
+    R::kPolynomialDegree == R::Type::kWidth && R::kLayout == Layout::kStandard;
 
 template <unsigned W, class Visitor>
 void visit_polynomial_backends(const Visitor& visit) {
@@ -85,4 +94,5 @@ void visit_backends(const Visitor& visit) {
   visit_composite_backends<32>(visit);
 }
 
-}  // namespace shardwell::gf::detail
+}  // namespace detail
+}  // namespace shardwell::gf

@@ -1,0 +1,87 @@
+// The autotuner's contests under Google Benchmark, named CASE/CONTENDER.
+//
+//   bench_autotune [--benchmark_...]   times every contender
+//   bench_autotune --tune [PROFILE]    runs the tuner as `shardwell tune` does, saves PROFILE if it
+//   is
+//                                      given, and prints for each case, separated by tabs: its
+//                                      name, the choice, the default and the other eligible
+//                                      contenders
+
+#include <benchmark/benchmark.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/tune.hpp"
+
+namespace {
+
+namespace tune = shardwell::tune;
+using tune::detail::Contest;
+
+/// Only one contest is prepared at a time, because the largest take 256 MiB.
+const tune::detail::Trial& trial_of(const Contest& contest, std::size_t contender) {
+  static const Contest* prepared = nullptr;
+  static std::vector<tune::detail::Trial> trials;
+  if (prepared != &contest) {
+    trials.clear();
+    trials = contest.prepare();
+    prepared = &contest;
+  }
+  return trials[contender];
+}
+
+void time_contender(benchmark::State& state, const Contest* contest, std::size_t contender) {
+  const tune::detail::Trial& trial = trial_of(*contest, contender);
+  trial();
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(trial());
+  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(contest->bytes));
+}
+
+void register_contests(const std::vector<Contest>& contests) {
+  for (const Contest& contest : contests) {
+    for (std::size_t i = 0; i < contest.contenders.size(); ++i) {
+      const std::string name = contest.label + "/" + contest.contenders[i].name;
+      benchmark::RegisterBenchmark(name.c_str(), time_contender, &contest, i);
+    }
+  }
+}
+
+void print_choices(const std::vector<tune::Comparison>& comparisons) {
+  for (const auto& [label, measurements, chosen] : comparisons) {
+    std::cout << label << '\t' << measurements[chosen].name;
+    for (const tune::Measurement& contender : measurements) {
+      if (contender.eligible) std::cout << '\t' << contender.name;
+    }
+    std::cout << '\n';
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc > 1 && std::string_view{argv[1]} == "--tune") {
+    const tune::Report report = tune::run();
+    if (argc > 2) tune::save_profile(report.profile, argv[2]);
+    print_choices(report.backends);
+    print_choices(report.kernels);
+    return 0;
+  }
+  const std::vector<Contest> backends = tune::detail::backend_contests({});
+  const std::vector<Contest> kernels = tune::detail::kernel_contests({});
+  register_contests(backends);
+  register_contests(kernels);
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}

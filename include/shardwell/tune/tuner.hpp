@@ -1,0 +1,162 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/core/progress.hpp"
+#include "shardwell/tune/detail/backend_contests.hpp"
+#include "shardwell/tune/detail/kernel_contests.hpp"
+#include "shardwell/tune/detail/race.hpp"
+#include "shardwell/tune/profile.hpp"
+
+namespace shardwell::tune {
+
+struct Options {
+  /// The fields whose backends are compared, on every Workload.
+  std::vector<unsigned> widths{4, 8, 16, 32};
+
+  /// The codes whose kernel variants are compared: on encoding, and if the code is MDS, on
+  /// rebuilding one block.
+  std::vector<std::string> codes{"rs:4+2",  "rs:6+3",   "rs:10+4",
+                                 "rs:17+3", "rs:20+10", "rs:10+4,w=16"};
+
+  /// Multiples of 256. A choice serves blocks from a quarter to four times its length. Left empty,
+  /// it is those of 4 KiB, 64 KiB, 1 MiB and 8 MiB at which a stripe takes 256 MiB or less.
+  std::vector<std::size_t> block_bytes{};
+
+  /// The time to aim for. Each case takes three rounds, however short this is.
+  double seconds = 40;
+};
+
+struct Measurement {
+  std::string name;
+  double bytes_per_second = 0;
+  bool eligible = true;  ///< False for composite backends, which would change results.
+};
+
+/// One case, such as "w=8 uniform" or "rs:10+4 encode 64 KiB".
+struct Comparison {
+  std::string label;
+  std::vector<Measurement> measurements;  ///< The default comes first.
+  std::size_t chosen = 0;                 ///< An index of `measurements`.
+};
+
+struct Report {
+  Profile profile;
+  std::vector<Comparison> backends;
+  std::vector<Comparison> kernels;
+};
+
+namespace detail {
+
+inline std::vector<std::size_t> block_lengths(const Options& options, const Code& code) {
+  constexpr std::size_t kUsualStripeBytes = std::size_t{256} << 20U;
+  constexpr std::size_t kMostStripeBytes = std::size_t{2} << 30U;
+  for (const std::size_t bytes : options.block_bytes) {
+    if (bytes == 0 || bytes % 256 != 0 || bytes > kMostStripeBytes / code.n()) {
+      refuse({"cannot tune ", quote(code.spec()), " on blocks of ", bytes,
+              " bytes. Give a multiple of 256, at which a stripe takes 2 GiB or less"});
+    }
+  }
+  if (!options.block_bytes.empty()) return options.block_bytes;
+  std::vector<std::size_t> lengths{4U << 10U, 64U << 10U, 1U << 20U, 8U << 20U};
+  std::erase_if(lengths, [&](std::size_t bytes) { return bytes > kUsualStripeBytes / code.n(); });
+  return lengths;
+}
+
+inline std::vector<Contest> backend_contests(const Options& options) {
+  std::vector<Contest> contests;
+  for (auto width = options.widths.begin(); width != options.widths.end(); ++width) {
+    if (std::find(options.widths.begin(), width, *width) != width) continue;
+    for (const Workload workload : kWorkloads)
+      contests.push_back(backend_contest(*width, workload));
+  }
+  return contests;
+}
+
+/// A profile has one choice for a shape, so of two codes with the same shape the first counts.
+inline std::vector<Contest> kernel_contests(const Options& options) {
+  std::vector<Contest> contests;
+  std::vector<simd::Shape> shapes;
+  for (const std::string& spec : options.codes) {
+    const Code code{spec};
+    const auto enter = [&](const char* action, const gf::RegionMap& map) {
+      for (const std::size_t bytes : block_lengths(options, code)) {
+        if (std::find(shapes.begin(), shapes.end(), map.shape(bytes)) != shapes.end()) continue;
+        shapes.push_back(map.shape(bytes));
+        contests.push_back(kernel_contest(code.spec() + action, map, bytes));
+      }
+    };
+    const auto& engine = engine_of(code);
+    enter(" encode", engine.encoder());
+    if (!engine.is_mds() || code.m() == 0) continue;
+    gf::Matrix first_row(1, code.k());
+    std::ranges::copy(code.parity_matrix().row(0), first_row.row(0).begin());
+    enter(" repair", engine.arithmetic().compile(first_row));
+  }
+  return contests;
+}
+
+/// A contest's share of the time. Long trials need more of it to finish as many rounds.
+inline double share_of(const Contest& contest) {
+  return std::sqrt(std::max(static_cast<double>(contest.bytes) / 4e6, 1.0));
+}
+
+inline Comparison decide(const Contest& contest, double deadline, Profile& profile,
+                         Progress& progress) {
+  Race race{contest.contenders, contest.prepare(), finest_clock()};
+  race.run([deadline] { return wall_seconds() >= deadline; }, progress);
+  Comparison comparison{contest.label, {}, race.winner()};
+  for (std::size_t i = 0; i < contest.contenders.size(); ++i) {
+    const double speed = race.trials_per_second(i) * static_cast<double>(contest.bytes);
+    comparison.measurements.push_back(
+        {contest.contenders[i].name, speed, contest.contenders[i].eligible});
+  }
+  const auto megabytes = [&](std::size_t i) {
+    return static_cast<std::uint64_t>(std::ceil(comparison.measurements[i].bytes_per_second / 1e6));
+  };
+  contest.record(profile, comparison.chosen, {megabytes(comparison.chosen), megabytes(0)});
+  return comparison;
+}
+
+}  // namespace detail
+
+/// Measures on the calling thread, and chooses for each case the fastest of the ways that give the
+/// default's results. The default stays unless another beats it beyond noise. Nothing is installed
+/// or saved. `progress` counts cases.
+///
+/// Throws InvalidArgument for a bad option, before it measures anything.
+inline Report run(const Options& options = {}, Progress* progress = nullptr) {
+  if (!(options.seconds >= 0) || std::isinf(options.seconds)) {
+    detail::refuse({"the time to tune for must be a number of seconds, zero or more"});
+  }
+  const double end = detail::wall_seconds() + options.seconds;
+  std::vector<detail::Contest> contests = detail::backend_contests(options);
+  const std::size_t backend_count = contests.size();
+  for (const auto& contest : detail::kernel_contests(options)) contests.push_back(contest);
+
+  Progress unwatched;
+  Progress& watched = progress == nullptr ? unwatched : *progress;
+  watched.expect(contests.size());
+  double shares_left = 0;
+  for (const auto& contest : contests) shares_left += detail::share_of(contest);
+
+  Report report{{cpu_model(), simd::active_isa()}, {}, {}};
+  for (std::size_t i = 0; i < contests.size(); ++i) {
+    const double now = detail::wall_seconds();
+    const double share = detail::share_of(contests[i]);
+    const double deadline = now + (end - now) * share / shares_left;
+    (i < backend_count ? report.backends : report.kernels)
+        .push_back(detail::decide(contests[i], deadline, report.profile, watched));
+    shares_left -= share;
+    watched.advance(1);
+  }
+  return report;
+}
+
+}  // namespace shardwell::tune

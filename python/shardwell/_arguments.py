@@ -1,0 +1,24 @@
+"""Checks that turn what pybind11 would refuse with a TypeError into errors that name the argument."""
+
+import operator
+from typing import Any
+
+from shardwell._errors import InvalidArgument
+
+
+def as_integer(value: Any) -> int | None:
+    """`value` as an int if it is any kind of integer, NumPy's included, and otherwise None."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def unsigned(value: object, what: str, bits: int) -> int:
+    """`value` as an int that fits in `bits`. `what` names it in errors."""
+    number = as_integer(value)
+    if number is None:
+        raise InvalidArgument(f"{what} must be a whole number, not {value!r}")
+    if number < 0 or number >> bits:
+        raise InvalidArgument(f"{what} must be from 0 to {(1 << bits) - 1}")
+    return number

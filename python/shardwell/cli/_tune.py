@@ -1,0 +1,140 @@
+"""The `tune` command."""
+
+import os
+import re
+
+import click
+
+import shardwell
+from shardwell import Comparison, Tuning
+from shardwell._core import tune as native
+from shardwell.cli._output import json_option, printable, progress_bar, result, warn
+
+
+def _block_length(text: str) -> int:
+    match = re.fullmatch(r"\s*([0-9]{1,12})\s*(?:([km])(?:i?b)?|b)?\s*", text.lower())
+    if not match:
+        raise ValueError(f"{text!r} is not a size such as 4096, 64K or 1MiB")
+    return int(match[1]) << {None: 0, "k": 10, "m": 20}[match[2]]
+
+
+def _check_plot(path: str) -> None:
+    """Fail now on what would otherwise fail after all the measuring."""
+    from shardwell._tune_plot import check_format
+
+    check_format(path)
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise shardwell.InvalidArgument(f"cannot write {path}: its folder does not exist")
+
+
+def _save(tuning: Tuning, out: str | None) -> str | None:
+    if out is None and native.isa_is_forced():
+        warn("SHARDWELL_ISA is set, so your profile was left alone. Give --out to save this one")
+    elif out is None and shardwell.profile_path() is None:
+        warn("SHARDWELL_PROFILE is none, or HOME is not set, so nothing was saved. Give --out")
+    else:
+        return tuning.save(out)
+    return None
+
+
+def _as_json(case: Comparison) -> dict[str, object]:
+    return {
+        "case": case.label,
+        "chosen": case.chosen.name,
+        "default": case.default.name,
+        "gain": case.gain,
+        "measurements": [measured._asdict() for measured in case.measurements],
+    }
+
+
+def _table(title: str, cases: list[Comparison]) -> list[str]:
+    rows = [(title, "choice", "GB/s", "over default")]
+    for case in cases:
+        gain = "-" if case.chosen == case.default else f"{case.gain:.2f}x"
+        rows.append(
+            (case.label, case.chosen.name, f"{case.chosen.bytes_per_second / 1e9:.2f}", gain)
+        )
+    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
+    lines = [f"{a:{first}}  {b:{second}}  {speed:>7}  {gain:>12}" for a, b, speed, gain in rows]
+    return [*lines, ""] if cases else []
+
+
+@click.command()
+@click.option(
+    "--width",
+    "widths",
+    type=click.Choice(["4", "8", "16", "32"]),
+    multiple=True,
+    help="Compare the backends of this field. May be repeated.",
+)
+@click.option(
+    "--code",
+    "codes",
+    metavar="SPEC",
+    multiple=True,
+    help="Compare the kernel variants on this code. May be repeated.",
+)
+@click.option(
+    "--block",
+    "blocks",
+    metavar="SIZE",
+    type=_block_length,
+    multiple=True,
+    help="A block length for the codes, such as 64K. May be repeated.  [default: 4K 64K 1M 8M]",
+)
+@click.option(
+    "--seconds",
+    type=float,
+    default=native.DEFAULT_SECONDS,
+    show_default=True,
+    help="The time to aim for.",
+)
+@click.option(
+    "--out", type=click.Path(dir_okay=False), help="Write the profile here, and not to your own."
+)
+@click.option("--dry-run", is_flag=True, help="Write no profile.")
+@click.option(
+    "--plot",
+    metavar="[FILE]",
+    type=click.Path(dir_okay=False),
+    is_flag=False,
+    flag_value="tune.png",
+    help="Draw the comparison as .png, .svg or .pdf.  [default FILE: tune.png]",
+)
+@json_option
+def tune(
+    widths: tuple[str, ...],
+    codes: tuple[str, ...],
+    blocks: tuple[int, ...],
+    seconds: float,
+    out: str | None,
+    dry_run: bool,
+    plot: str | None,
+    as_json: bool,
+) -> None:
+    """Measure this CPU, and save the fastest choices as a profile.
+
+    The shardwell command and the Python package then load it by themselves. It changes speed, and
+    never the bytes produced. With --width or --code, only what is named is measured, and the
+    profile keeps its other choices.
+    """
+    if plot is not None:
+        _check_plot(plot)
+    narrowed = bool(widths or codes)
+    with progress_bar("measuring", in_bytes=False) as observer:
+        tuning = shardwell.tune(
+            widths=map(int, widths) if narrowed else None,
+            codes=codes if narrowed else None,
+            block_bytes=blocks,
+            seconds=seconds,
+            progress=observer,
+        )
+    saved = None if dry_run else _save(tuning, out)
+    if plot is not None:
+        tuning.plot(plot)
+
+    lines = [*_table("backends", tuning.backends), *_table("kernels", tuning.kernels)]
+    facts = {"cpu": tuning.cpu, "isa": tuning.isa, "profile": saved, "plot": plot}
+    lines += [f"{key + ':':9}{printable(value)}" for key, value in facts.items() if value]
+    backends, kernels = (list(map(_as_json, cases)) for cases in (tuning.backends, tuning.kernels))
+    result(as_json, {**facts, "backends": backends, "kernels": kernels}, "\n".join(lines))
