@@ -21,7 +21,6 @@ class BlockIndices : public std::span<const std::size_t> {
 
   template <class Range>
     requires std::convertible_to<const Range&, Span>
-  // NOLINTNEXTLINE(google-explicit-constructor): it stands wherever a span would.
   BlockIndices(const Range& range) noexcept : Span{range} {}
 };
 

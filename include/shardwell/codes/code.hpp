@@ -162,7 +162,6 @@ inline void Code::update_parity(std::size_t index, Block old_block, Block new_bl
   detail::check_length(new_block, old_block.size());
   check_update(index, old_block, parity);
   check_update(index, new_block, parity);
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each part is written before it is read.
   alignas(64) std::array<std::byte, 8192> change;
   const detail::Arithmetic& arithmetic = engine_->arithmetic();
   for (std::size_t offset = 0; offset < old_block.size(); offset += change.size()) {

@@ -29,7 +29,6 @@ class DependentSetSearch {
   [[nodiscard]] bool gave_up() const noexcept { return gave_up_; }
 
  private:
-  // NOLINTNEXTLINE(misc-no-recursion): each level uses up one of at most m equations.
   bool extend(std::span<const std::size_t> candidates, std::size_t count) {
     for (std::size_t i = 0; i + count <= candidates.size() && !gave_up_; ++i) {
       bool dependent = !checks_->can_remove(candidates[i]);

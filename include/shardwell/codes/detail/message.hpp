@@ -18,13 +18,11 @@ namespace shardwell::detail {
 /// Borrowed text, or a number to be written in decimal.
 class Phrase {
  public:
-  // NOLINTBEGIN(google-explicit-constructor): phrases are written as plain lists.
   Phrase(const char* text) : text_{text} {}
   Phrase(std::string_view text) : text_{text} {}
   Phrase(const std::string& text) : text_{text} {}
   template <std::unsigned_integral Number>
   Phrase(Number number) : number_{number}, is_number_{true} {}
-  // NOLINTEND(google-explicit-constructor)
 
   void append_to(std::string& out) const {
     if (is_number_) {

@@ -124,7 +124,6 @@ class RepairSearch {
     first_step_ = checks_->steps();
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): each level uses up one of at most m equations.
   void explore(Price committed, std::size_t depth_left) {
     const std::vector<std::size_t> blocks = reads();
     consider(blocks);

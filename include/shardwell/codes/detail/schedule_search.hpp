@@ -87,7 +87,6 @@ class SimultaneousSearch {
            std::pair{best_peak_ * count, best_total_ * count};
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): each level adds to loads that are bounded by the depth.
   void extend(std::size_t first, std::size_t peak) {
     if (!chosen_.empty() && beats_best(chosen_.size(), peak, loads_.total())) {
       best_ = chosen_;
@@ -169,7 +168,6 @@ class RotatedSearch {
     best_score_ = {loads.peak(), loads.total()};
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): one level for each stripe.
   void extend(std::size_t stripe, std::size_t peak) {
     if (stripe == stripes_.size()) {
       best_ = chosen_;

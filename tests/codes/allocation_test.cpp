@@ -1,0 +1,53 @@
+// Replaces operator new for the whole program, to count each thread's allocations.
+
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <vector>
+
+#include "codes/stripe.hpp"
+
+namespace {
+thread_local std::size_t allocation_count = 0;
+}
+
+// Not inlined, or gcc takes the pairing of new with free for a mistake.
+[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocation_count;
+  return std::malloc(size == 0 ? 1 : size);
+}
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  if (void* memory = operator new(size, std::nothrow)) return memory;
+  throw std::bad_alloc{};
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
+  std::free(memory);
+}
+
+namespace shardwell::codes_test {
+namespace {
+
+TEST(Allocation, NoneInEncodingUpdatingOrExecutingAPlan) {
+  for (const char* spec : {"rs:10+4", "rs:4+2,w=4", "rs:300+9", "rs:4+2,w=32,layout=planes",
+                           "rs:4+2,w=16,field=composite", "lrc:12+4,groups=2", "star:20"}) {
+    const Code code{spec};
+    std::vector<Bytes> storage(code.n(), Bytes(1280, std::byte{3}));
+    const std::vector<MutableBlock> blocks(storage.begin(), storage.end());
+    const std::vector<Block> view(storage.begin(), storage.end());
+    const auto parity = std::span{blocks}.subspan(code.k());
+    const std::size_t before_planning = allocation_count;
+    const RepairPlan plan = code.plan_repair({0, 1});
+    ASSERT_GT(allocation_count, before_planning) << "the counter does not work";
+
+    const std::size_t before = allocation_count;
+    code.encode_blocks(std::span{view}.first(code.k()), parity);
+    code.accumulate_parity(1, view[1], parity);
+    code.update_parity(1, view[1], view[2], parity);
+    plan.execute(std::span{view}.last(plan.reads().size()), std::span{blocks}.first(2));
+    EXPECT_EQ(allocation_count - before, 0U) << spec;
+  }
+}
+
+}  // namespace
+}  // namespace shardwell::codes_test
