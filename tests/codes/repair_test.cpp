@@ -167,7 +167,7 @@ TEST(Planning, PrefersDataAndTheLocalGroup) {
   EXPECT_THAT(reads_of(Code{"lrc:6+4,groups=2"}.plan_repair({4})), ElementsAre(3, 5, 7));
 }
 
-// Greenan, Long, Miller, Schwarz and Wylie, "A spin-up saved is energy earned": in the (5,3) code,
+// Greenan et al., "A spin-up saved is energy earned": in the (5,3) code,
 // D4 = D0 + D5 + D6 + D7.
 TEST(Planning, RebuildsASleepingDiskFromThoseThatSpin) {
   const Code code{"xor:5,parity=7/11/29"};

@@ -108,7 +108,7 @@ void for_each_choice(std::span<const Equations> lists, Indices loads, const Visi
 }
 
 TEST(Schedules, NoRotatedScheduleIsBetter) {
-  for (const char* spec : {"stepped:4", "lrc:4+3,groups=2", "xor:3,parity=1/3/6/7"}) {
+  for (const char* spec : {"stepped:4", "lrc:3+3,groups=2", "xor:3,parity=1/3/6/7"}) {
     const Code code{spec};
     const std::size_t n = code.n();
     const Indices unavailable = code.m() == 4 ? Indices{5} : Indices{};

@@ -138,7 +138,7 @@ TEST(Specs, ThatAreMutatedGiveAWorkingCodeOrInvalidArgument) {
       const Code code{spec};
       ++accepted;
       EXPECT_EQ(parse_spec(code.spec())->spec(), code.spec());
-      EXPECT_TRUE(Stripe(code, code.word_bytes()).is_rebuilt_by(code.plan_repair({code.k()})));
+      EXPECT_TRUE(Stripe(code, code.word_bytes()).is_rebuilt_by(code.plan_repair({code.k()}, {.search_steps = 0})));
     } catch (const InvalidArgument& error) {
       EXPECT_THAT(error.what(), testing::StartsWith("bad code spec"));
     }

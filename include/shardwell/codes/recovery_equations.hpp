@@ -49,7 +49,7 @@ inline RecoveryEquations searched_equations(const Code& code, std::size_t block,
                                             std::size_t shortest) {
   const std::vector<std::size_t> lost{block};
   ParityChecks checks = Planner{engine_of(code), lost, repair}.solved_checks();
-  RepairSearch search{checks, lost, {}, repair.search_steps};
+  RepairSearch search{checks, lost, {}, repair.search_steps, engine_of(code).is_xor()};
   RecoveryEquations result;
   for (std::size_t size = shortest; size <= code.k() && !search.gave_up(); ++size) {
     std::vector<std::vector<std::size_t>> sets = search.all_of_size(size);

@@ -31,6 +31,7 @@ class Engine {
         encoder_{arithmetic_->compile(parity_)},
         points_{family.points(*arithmetic_)},
         is_mds_{family.distance() == family.m() + 1},
+        is_xor_{family.is_xor()},
         distance_{Distance{static_cast<std::uint16_t>(family.distance().value_or(0)), true}} {
     if (!points_.empty()) derive_weights();
   }
@@ -47,6 +48,7 @@ class Engine {
 
   /// Whether the family proves that any k blocks give the data.
   [[nodiscard]] bool is_mds() const noexcept { return is_mds_; }
+  [[nodiscard]] bool is_xor() const noexcept { return is_xor_; }
 
   /// Empty unless this is a generalised Reed-Solomon code.
   [[nodiscard]] WeightedPoints weighted_points() const noexcept { return {points_, weights_}; }
@@ -149,6 +151,7 @@ class Engine {
   std::vector<std::uint32_t> points_;
   std::vector<std::uint32_t> weights_;
   bool is_mds_;
+  bool is_xor_;
   mutable std::atomic<Distance> distance_;
 };
 

@@ -57,6 +57,13 @@ class ParityChecks {
   /// Uses up the first equation that involves `block` to remove it from the other unused ones and
   /// from the solutions. False, with no change, if none involves it.
   bool remove(std::size_t block) {
+    if (!freeze(block)) return false;
+    for (const std::size_t row : solutions_) cancel(removals_.back().pivot, row, block);
+    return true;
+  }
+
+  /// Like `remove`, but the solutions keep their coefficients of `block`, now for good.
+  bool freeze(std::size_t block) {
     const std::size_t place = first_involving(unused_, block);
     if (place == unused_.size()) return false;
     const std::size_t pivot = unused_[place];
@@ -65,7 +72,6 @@ class ParityChecks {
     field_->scale(rows_.row(pivot), field_->div(1, rows_(pivot, block)));
     steps_ += blocks() + rows_.rows();
     for (const std::size_t row : unused_) cancel(pivot, row, block);
-    for (const std::size_t row : solutions_) cancel(pivot, row, block);
     return true;
   }
 
@@ -78,7 +84,7 @@ class ParityChecks {
     return true;
   }
 
-  /// Takes back the latest successful `remove`.
+  /// Takes back the latest successful `remove` or `freeze`.
   void undo() {
     const Removal removal = removals_.back();
     removals_.pop_back();

@@ -136,7 +136,7 @@ class Planner {
         rebuilds.push_back(block);
       }
     }
-    RepairSearch search{checks, rebuilds, options_->costs, options_->search_steps};
+    RepairSearch search{checks, rebuilds, options_->costs, options_->search_steps, engine_->is_xor()};
     std::vector<std::size_t> reads = search.cheapest();
     if (reads != search.reads()) {
       for (std::size_t block = engine_->n(); block-- > 0;) {

@@ -42,12 +42,13 @@ class RepairSearch {
  public:
   /// `checks` is solved for the `rebuilds`. `costs` is empty or has one entry for each block.
   RepairSearch(ParityChecks& checks, std::span<const std::size_t> rebuilds,
-               std::span<const double> costs, std::uint64_t max_steps)
+               std::span<const double> costs, std::uint64_t max_steps, bool is_binary)
       : checks_{&checks},
         costs_{costs},
         states_(checks.blocks(), State::kOpen),
         first_step_{checks.steps()},
-        max_steps_{max_steps} {
+        max_steps_{max_steps},
+        reads_fix_coefficients_{is_binary && rebuilds.size() == 1} {
     for (const std::size_t block : rebuilds) states_[block] = State::kRebuilt;
   }
 
@@ -138,19 +139,23 @@ class RepairSearch {
       }
     }
     sort_dearest_first(open, costs_);
+    std::size_t frozen = 0;
     for (const std::size_t block : open) {
       if (!(unavoidable < bound_)) break;
       gave_up_ = gave_up_ || checks_->steps() - first_step_ >= max_steps_;
       too_deep_ = too_deep_ || depth_left == 0;
       if (gave_up_ || depth_left == 0) break;
-      checks_->remove(block);
-      explore(committed, depth_left - 1);
-      checks_->undo();
+      if (checks_->remove(block)) {
+        explore(committed, depth_left - 1);
+        checks_->undo();
+      }
       states_[block] = State::kRead;
+      if (reads_fix_coefficients_ && checks_->freeze(block)) ++frozen;
       committed.add(cost(block));
       unavoidable.add(cost(block));
     }
     for (const std::size_t block : open) states_[block] = State::kOpen;
+    for (; frozen > 0; --frozen) checks_->undo();
   }
 
   ParityChecks* checks_;
@@ -158,6 +163,9 @@ class RepairSearch {
   std::vector<State> states_;
   std::uint64_t first_step_;
   std::uint64_t max_steps_;
+  // For one block of an XOR code, a read has the coefficient 1. So both choices use up an equation,
+  // and there are at most 2^(m-1) leaves.
+  bool reads_fix_coefficients_;
   Price bound_;  // Only sets cheaper than this are of interest.
   std::size_t wanted_size_ = 0;
   std::vector<std::vector<std::size_t>> found_;
