@@ -41,6 +41,7 @@ TEST(Allocation, NoneInEncodingUpdatingOrExecutingAPlan) {
     ASSERT_GT(allocation_count, before_planning) << "the counter does not work";
 
     const std::size_t before = allocation_count;
+    if (code.k() < 300) (void)code.plan_repair({0, 1});  // It is remembered.
     code.encode_blocks(std::span{view}.first(code.k()), parity);
     code.accumulate_parity(1, view[1], parity);
     code.update_parity(1, view[1], view[2], parity);

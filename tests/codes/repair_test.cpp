@@ -176,15 +176,30 @@ TEST(Planning, RebuildsASleepingDiskFromThoseThatSpin) {
 }
 
 TEST(Planning, BeyondItsBoundAPlanIsMarkedHeuristicAndIsStillRight) {
-  const Code code{"star:42"};
+  const Code code{"hd:99,d=4"};
   const Stripe stripe{code, 8};
-  const RepairPlan hasty = code.plan_repair({5, 17, 50}, {.search_steps = 0});
-  const RepairPlan brief = code.plan_repair({5, 17, 50}, {.search_steps = 100'000});
+  const RepairPlan hasty = code.plan_repair({5, 11}, {.search_steps = 0});
+  const RepairPlan brief = code.plan_repair({5, 11}, {.search_steps = 100'000});
   EXPECT_FALSE(hasty.is_minimal());
   EXPECT_FALSE(brief.is_minimal());
   EXPECT_LT(brief.reads().size(), hasty.reads().size());
   EXPECT_TRUE(stripe.is_rebuilt_by(hasty));
   EXPECT_TRUE(stripe.is_rebuilt_by(brief));
+}
+
+TEST(Planning, ARememberedPlanServesOnlyTheSameRequest) {
+  const Code code{"stepped:8,d=4"};
+  std::mt19937 random{31};
+  for (int trial = 0; trial < 400; ++trial) {
+    const Indices lost = random_subset(code.n(), 1 + random() % 2, random);
+    RepairOptions options{.search_steps = random() % 3 * 1000};
+    if (trial % 5 == 0) options.unavailable = {random() % code.n()};
+    const RepairPlan fresh = Code{code.spec()}.plan_repair(lost, options);
+    const RepairPlan plan = code.plan_repair(lost, options);
+    EXPECT_EQ(Indices(plan.rebuilds().begin(), plan.rebuilds().end()), lost);
+    EXPECT_EQ(reads_of(plan), reads_of(fresh));
+    EXPECT_EQ(plan.is_minimal(), fresh.is_minimal());
+  }
 }
 
 TEST(Planning, ALongChainIsPlannedExactly) {

@@ -95,9 +95,16 @@ class Code {
     return engine_->undetermined(lost);
   }
 
-  /// The cheapest way to rebuild `lost`. Throws Unrecoverable if there is none.
+  /// The cheapest way to rebuild `lost`. Throws Unrecoverable if there is none. The code remembers
+  /// its first few plans without costs or unavailable blocks, so asking again costs almost nothing.
   [[nodiscard]] RepairPlan plan_repair(BlockIndices lost, const RepairOptions& options = {}) const {
-    return detail::Planner{*engine_, lost, options}.plan();
+    const bool plain = options.unavailable.empty() && options.costs.empty();
+    if (const auto* known = plain ? engine_->plans().find(lost, options.search_steps) : nullptr) {
+      return *known;
+    }
+    RepairPlan plan = detail::Planner{*engine_, lost, options}.plan();
+    if (plain) engine_->plans().offer(plan, options.search_steps);
+    return plan;
   }
 
   /// Rebuilds the blocks in `lost` from the others of the n `blocks`, in place. Throws

@@ -27,11 +27,14 @@ class LocalReconstruction final : public Family {
       : Family{describe(k, m, groups, field)}, groups_{groups} {}
 
  private:
+  static constexpr std::size_t kMostGlobals = 32;  // Building the matrix takes their square times K.
+
   /// The bits of the largest subfield in which the construction fits the shape, or zero.
   static unsigned subfield_bits(std::size_t k, std::size_t m, std::size_t groups, unsigned width) {
     const std::size_t globals = m - groups;
     const std::size_t size = (k + groups - 1) / groups;
     if (globals == 0) return width;
+    if (globals > kMostGlobals) return 0;
     for (unsigned bits = width; bits > 1; bits /= 2) {
       const std::uint64_t units = detail::field_size(bits) - 1;
       const std::size_t degree = width / bits;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -33,55 +34,61 @@ namespace detail {
 class Planner;
 }
 
-/// How to rebuild some blocks from some others. It does not change once made, serves any number of
+/// How to rebuild some blocks from some others. It never changes, is cheap to copy, serves any number of
 /// stripes and threads at once, and may outlive its Code.
 class RepairPlan {
  public:
   /// The blocks to read, in ascending order.
   [[nodiscard]] std::span<const std::size_t> reads() const noexcept {
-    return {blocks_.data(), matrix_.cols()};
+    return {self_->blocks.data(), self_->matrix.cols()};
   }
 
   /// The blocks that it rebuilds, in the order in which they were asked for.
   [[nodiscard]] std::span<const std::size_t> rebuilds() const noexcept {
-    return {blocks_.data() + matrix_.cols(), matrix_.rows()};
+    return {self_->blocks.data() + self_->matrix.cols(), self_->matrix.rows()};
   }
 
   /// True if no plan costs less. False if the search ran out of steps: the plan is then a
   /// heuristic one, which is just as correct.
-  [[nodiscard]] bool is_minimal() const noexcept { return is_minimal_; }
+  [[nodiscard]] bool is_minimal() const noexcept { return self_->is_minimal; }
 
   /// A row for each rebuilt block and a column for each read.
-  [[nodiscard]] const gf::Matrix& matrix() const noexcept { return matrix_; }
+  [[nodiscard]] const gf::Matrix& matrix() const noexcept { return self_->matrix; }
 
   /// Takes the blocks of `reads()` and fills those of `rebuilds()`, each in that order. Allocates
   /// nothing. The rules for the buffers are those of Code::encode_blocks.
   void execute(std::span<const Block> in, std::span<const MutableBlock> out) const {
-    if (in.size() != matrix_.cols() || out.size() != matrix_.rows()) [[unlikely]] {
-      detail::refuse({"this plan reads ", matrix_.cols(), " blocks and rebuilds ", matrix_.rows(),
+    if (in.size() != self_->matrix.cols() || out.size() != self_->matrix.rows()) [[unlikely]] {
+      detail::refuse({"this plan reads ", self_->matrix.cols(), " blocks and rebuilds ", self_->matrix.rows(),
                       ", but was given ", in.size(), " and ", out.size()});
     }
     if (out.empty()) return;
-    detail::check_blocks(in, out, word_bytes_);
-    map_.apply(in, out);
+    detail::check_blocks(in, out, self_->word_bytes);
+    self_->map.apply(in, out);
   }
 
  private:
   friend class detail::Planner;
 
-  RepairPlan(std::vector<std::size_t> blocks, gf::Matrix matrix, const detail::Arithmetic& field,
-             std::size_t word_bytes, bool is_minimal)
-      : blocks_{std::move(blocks)},
-        matrix_{std::move(matrix)},
-        map_{field.compile(matrix_)},
-        word_bytes_{word_bytes},
-        is_minimal_{is_minimal} {}
+  struct Parts {
+    Parts(std::vector<std::size_t> indices, gf::Matrix rows, const detail::Arithmetic& field,
+          std::size_t word_size, bool minimal)
+        : blocks{std::move(indices)},
+          matrix{std::move(rows)},
+          map{field.compile(matrix)},
+          word_bytes{word_size},
+          is_minimal{minimal} {}
 
-  std::vector<std::size_t> blocks_;  // The reads, then the rebuilds, in one allocation.
-  gf::Matrix matrix_;
-  gf::RegionMap map_;
-  std::size_t word_bytes_;
-  bool is_minimal_;
+    std::vector<std::size_t> blocks;  // The reads, then the rebuilds, in one allocation.
+    gf::Matrix matrix;
+    gf::RegionMap map;
+    std::size_t word_bytes;
+    bool is_minimal;
+  };
+
+  explicit RepairPlan(std::shared_ptr<const Parts> parts) noexcept : self_{std::move(parts)} {}
+
+  std::shared_ptr<const Parts> self_;
 };
 
 }  // namespace shardwell

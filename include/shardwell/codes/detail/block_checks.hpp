@@ -2,7 +2,6 @@
 
 // The rules for a call's buffers: one length, whole words, and no output that overlaps anything.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -49,31 +48,44 @@ inline void check_apart(Block output, Block other) {
   }
 }
 
-/// Takes linear time unless inputs and outputs are interleaved in memory.
+[[gnu::noinline]] inline void check_every_pair(std::span<const Block> in,
+                                               std::span<const MutableBlock> out,
+                                               std::size_t word_bytes) {
+  if (in.empty() && out.empty()) return;
+  const std::size_t size_bytes = in.empty() ? out[0].size() : in[0].size();
+  for (const Block block : in) check_length(block, size_bytes);
+  for (const Block block : out) check_length(block, size_bytes);
+  check_whole_words(size_bytes, word_bytes);
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    for (const Block block : in) check_apart(out[i], block);
+    for (const Block block : out.first(i)) check_apart(out[i], block);
+  }
+}
+
+/// Whether the blocks follow the rules in the usual way, which takes one pass to see: the outputs
+/// lie in ascending order, with no input among them.
+[[gnu::always_inline]] inline bool is_plainly_valid(std::span<const Block> in,
+                                                    std::span<const MutableBlock> out,
+                                                    std::size_t word_bytes) noexcept {
+  if (out.empty()) return false;
+  const std::size_t size_bytes = out[0].size();
+  std::uintptr_t end = 0;
+  for (const Block block : out) {
+    if (address_of(block) < end || block.size() != size_bytes) return false;
+    end = address_of(block) + size_bytes;
+  }
+  const std::uintptr_t first_clash = address_of(out[0]) - size_bytes + 1;
+  for (const Block block : in) {
+    if (address_of(block) - first_clash < end - first_clash || block.size() != size_bytes) return false;
+  }
+  return (size_bytes & (word_bytes - 1)) == 0;
+}
+
 inline void check_blocks(std::span<const Block> in, std::span<const MutableBlock> out,
                          std::size_t word_bytes) {
-  if (out.empty()) [[unlikely]] {
-    for (const Block block : in) check_length(block, in[0].size());
-    if (!in.empty()) check_whole_words(in[0].size(), word_bytes);
-    return;
+  if (!is_plainly_valid(in, out, word_bytes)) [[unlikely]] {
+    check_every_pair(in, out, word_bytes);
   }
-  const std::size_t size_bytes = out[0].size();
-  check_whole_words(size_bytes, word_bytes);
-  // An address is safe if a block there lies wholly outside the outputs seen so far.
-  std::uintptr_t lowest = address_of(out[0]);
-  std::uintptr_t highest = lowest;
-  const auto check = [&](Block block, std::size_t outputs) {
-    check_length(block, size_bytes);
-    if (address_of(block) + size_bytes > lowest && address_of(block) < highest + size_bytes) {
-      for (const Block output : out.first(outputs)) check_apart(output, block);
-    }
-  };
-  for (std::size_t i = 1; i < out.size(); ++i) {
-    check(out[i], i);
-    lowest = std::min(lowest, address_of(out[i]));
-    highest = std::max(highest, address_of(out[i]));
-  }
-  for (const Block block : in) check(block, out.size());
 }
 
 }  // namespace shardwell::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +15,7 @@
 #include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/codes/detail/dependent_set.hpp"
 #include "shardwell/codes/detail/parity_checks.hpp"
+#include "shardwell/codes/detail/plan_memo.hpp"
 #include "shardwell/codes/detail/words.hpp"
 #include "shardwell/codes/family.hpp"
 
@@ -34,6 +36,9 @@ class Engine {
         is_xor_{family.is_xor()},
         distance_{Distance{static_cast<std::uint16_t>(family.distance().value_or(0)), true}} {
     if (!points_.empty()) derive_weights();
+    // The kernels build a field's tables on first use. Use them now, so that encoding never does.
+    std::array<std::byte, 256> word{};
+    arithmetic_->multiply_add(word, 3, word);
   }
 
   [[nodiscard]] const std::string& spec() const noexcept { return spec_; }
@@ -52,6 +57,8 @@ class Engine {
 
   /// Empty unless this is a generalised Reed-Solomon code.
   [[nodiscard]] WeightedPoints weighted_points() const noexcept { return {points_, weights_}; }
+
+  [[nodiscard]] PlanMemo& plans() const noexcept { return plans_; }
 
   [[nodiscard]] ParityChecks checks() const { return ParityChecks::of_code(parity_, *arithmetic_); }
 
@@ -153,6 +160,7 @@ class Engine {
   bool is_mds_;
   bool is_xor_;
   mutable std::atomic<Distance> distance_;
+  mutable PlanMemo plans_;
 };
 
 }  // namespace shardwell::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -162,8 +163,7 @@ class Planner {
 
   [[nodiscard]] RepairPlan finish(std::vector<std::size_t> blocks, gf::Matrix matrix,
                                   bool is_minimal) const {
-    return {std::move(blocks), std::move(matrix), engine_->arithmetic(), engine_->word_bytes(),
-            is_minimal};
+    return RepairPlan{std::make_shared<const RepairPlan::Parts>(std::move(blocks), std::move(matrix), engine_->arithmetic(), engine_->word_bytes(), is_minimal)};
   }
 
   const Engine* engine_;

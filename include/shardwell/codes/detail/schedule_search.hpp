@@ -36,10 +36,10 @@ class DeviceLoads {
     return peak;
   }
 
-  /// A smooth stand-in for the peak: how much adding `set` raises the sum of cubes, roughly.
-  [[nodiscard]] std::size_t strain(const DeviceSet& set) const noexcept {
-    std::size_t sum = 0;
-    for (const std::size_t device : set) sum += loads_[device] * (loads_[device] + 1) + 1;
+  /// What adding `set` costs if a read from a device with load l costs `prices[l]`.
+  [[nodiscard]] double strain(const DeviceSet& set, std::span<const double> prices) const noexcept {
+    double sum = 0;
+    for (const std::size_t device : set) sum += prices[loads_[device]];
     return sum;
   }
 
@@ -138,7 +138,7 @@ class RotatedSearch {
     for (std::size_t s = stripes.size(); s-- > 0;) {
       least_after_[s] = least_after_[s + 1] + stripes[s][0].size();
     }
-    balance();
+    for (const double steepness : {1.2, 1.5, 2.0, 4.0, 1.1, 1.7, 3.0}) balance(steepness);
     extend(0, 0);
   }
 
@@ -147,25 +147,32 @@ class RotatedSearch {
   [[nodiscard]] bool gave_up() const noexcept { return gave_up_; }
 
  private:
-  /// A first schedule: each stripe in turn moves to the equation that strains the others least.
-  /// Every move lowers one sum, so this ends.
-  void balance() {
+  /// Local search for a first schedule: each stripe in turn moves to its cheapest equation, where a
+  /// device's price grows by `steepness` with each read. Every move lowers one sum, so this ends.
+  void balance(double steepness) {
+    std::vector<double> prices(stripes_.size(), 1);
+    for (std::size_t i = 1; i < prices.size(); ++i) prices[i] = prices[i - 1] * steepness;
     DeviceLoads loads{bounds_.devices};
-    for (const DeviceSets& sets : stripes_) loads.add(sets[0]);
+    for (std::size_t s = 0; s < stripes_.size(); ++s) loads.add(stripes_[s][chosen_[s]]);
     for (bool moved = true; std::exchange(moved, false);) {
       for (std::size_t s = 0; s < stripes_.size(); ++s) {
         const DeviceSets& sets = stripes_[s];
         loads.remove(sets[chosen_[s]]);
+        double least = loads.strain(sets[chosen_[s]], prices);
         for (std::size_t i = 0; i < sets.size(); ++i) {
-          if (loads.strain(sets[i]) >= loads.strain(sets[chosen_[s]])) continue;
+          const double strain = loads.strain(sets[i], prices);
+          if (strain >= least * 0.999999) continue;  // Rounding must not look like a gain.
+          least = strain;
           chosen_[s] = i;
           moved = true;
         }
         loads.add(sets[chosen_[s]]);
       }
     }
-    best_ = chosen_;
-    best_score_ = {loads.peak(), loads.total()};
+    if (const std::pair score{loads.peak(), loads.total()}; best_.empty() || score < best_score_) {
+      best_ = chosen_;
+      best_score_ = score;
+    }
   }
 
   void extend(std::size_t stripe, std::size_t peak) {
