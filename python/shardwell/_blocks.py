@@ -143,7 +143,9 @@ class BlockCode:
     @overload
     def encode_blocks(self, blocks: Iterable[ReadableBuffer], out: None = None) -> list[bytes]: ...
     @overload
-    def encode_blocks(self, blocks: Iterable[ReadableBuffer], out: Iterable[_Out]) -> list[_Out]: ...
+    def encode_blocks(
+        self, blocks: Iterable[ReadableBuffer], out: Iterable[_Out]
+    ) -> list[_Out]: ...
     def encode_blocks(
         self, blocks: Iterable[ReadableBuffer], out: Iterable[WriteableBuffer] | None = None
     ) -> list[Any]:

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     _Reads = Iterable[ReadableBuffer] | Mapping[int, ReadableBuffer]
 
 
-
-
 def _listed(values: Any, what: str) -> list[Any]:
     """A new list of `values`. Text, one buffer and a mapping are iterable, but are mistakes."""
     if type(values) is list:

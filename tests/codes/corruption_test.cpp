@@ -19,10 +19,18 @@ void corrupt(Stripe& stripe, const Indices& blocks, Damage damage, std::mt19937&
   }
 }
 
-constexpr const char* kCorruptibleSpecs[] = {
-    "rs:6+5", "rs:6+4,w=4", "rs:5+4,w=16,layout=planes", "rs:4+4,w=32", "rs:4+4,field=composite",
-    "rs:5+6,matrix=jerasure", "rs:5+4,matrix=backblaze", "rs:5+5,matrix=isal", "raid6:6",
-    "mirror:5", "lrc:6+5,groups=2", "hd:8,d=4"};
+constexpr const char* kCorruptibleSpecs[] = {"rs:6+5",
+                                             "rs:6+4,w=4",
+                                             "rs:5+4,w=16,layout=planes",
+                                             "rs:4+4,w=32",
+                                             "rs:4+4,field=composite",
+                                             "rs:5+6,matrix=jerasure",
+                                             "rs:5+4,matrix=backblaze",
+                                             "rs:5+5,matrix=isal",
+                                             "raid6:6",
+                                             "mirror:5",
+                                             "lrc:6+5,groups=2",
+                                             "hd:8,d=4"};
 
 TEST(Corruption, IsLocatedAndCorrectedAsFarAsTheDistanceGuarantees) {
   std::mt19937 random{19};

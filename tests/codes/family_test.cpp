@@ -18,7 +18,8 @@ void expect_distance_by_brute_force(const std::string& spec) {
   const Code code{spec};
   EXPECT_EQ(count_fatal(code, code.distance() - 1), 0U) << spec;
   const std::vector<Mask> losses = subsets(code.n(), code.distance());
-  EXPECT_FALSE(std::ranges::all_of(losses, [&](Mask lost) { return survives(code, lost); })) << spec;
+  EXPECT_FALSE(std::ranges::all_of(losses, [&](Mask lost) { return survives(code, lost); }))
+      << spec;
   EXPECT_TRUE(code.distance_is_exact()) << spec;
 }
 
@@ -108,9 +109,18 @@ TEST(Families, LocalReconstructionIsMaximallyRecoverable) {
     std::size_t k, m, groups;
     unsigned width;
   };
-  for (const auto [k, m, groups, width] :
-       {Shape{6, 2, 2, 8}, {9, 4, 3, 8}, {6, 4, 2, 8}, {12, 4, 2, 8}, {11, 5, 3, 8}, {7, 3, 1, 8},
-        {3, 6, 3, 8}, {8, 5, 2, 8}, {10, 5, 2, 16}, {6, 6, 2, 8}, {6, 7, 3, 8}, {5, 7, 2, 16}}) {
+  for (const auto [k, m, groups, width] : {Shape{6, 2, 2, 8},
+                                           {9, 4, 3, 8},
+                                           {6, 4, 2, 8},
+                                           {12, 4, 2, 8},
+                                           {11, 5, 3, 8},
+                                           {7, 3, 1, 8},
+                                           {3, 6, 3, 8},
+                                           {8, 5, 2, 8},
+                                           {10, 5, 2, 16},
+                                           {6, 6, 2, 8},
+                                           {6, 7, 3, 8},
+                                           {5, 7, 2, 16}}) {
     const Code code{LocalReconstruction{k, m, groups}};
     EXPECT_EQ(code.field().width, width) << code.spec();
     expect_distance_by_brute_force(code.spec());
@@ -162,7 +172,8 @@ TEST(Families, ReproduceTableTwoOfTheFlatXorPaper) {
   }
 }
 
-// Greenan, Miller and Wylie, "Reliability of flat XOR-based erasure codes on heterogeneous devices".
+// Greenan, Miller and Wylie, "Reliability of flat XOR-based erasure codes on heterogeneous
+// devices".
 TEST(Families, BitmapCodesLoseDataOnThePublishedNumberOfPatterns) {
   const std::vector<std::pair<const char*, Indices>> fatal_from_two = {
       {"xor:6,parity=15/51", {7}},
@@ -219,10 +230,14 @@ TEST(Families, ArrayCodesSurviveTheLossOfWholeColumns) {
     const char* spec;
     std::size_t data_columns, parity_columns;
   };
-  for (const auto [spec, width, extra] : {Array{"rdp:16", 4, 2}, {"rdp:36", 6, 2},
-                                          {"evenodd:20", 5, 2}, {"evenodd:42", 7, 2},
-                                          {"star:20", 5, 3}, {"star:42", 7, 3},
-                                          {"xcode:15", 5, 0}, {"xcode:35", 7, 0}}) {
+  for (const auto [spec, width, extra] : {Array{"rdp:16", 4, 2},
+                                          {"rdp:36", 6, 2},
+                                          {"evenodd:20", 5, 2},
+                                          {"evenodd:42", 7, 2},
+                                          {"star:20", 5, 3},
+                                          {"star:42", 7, 3},
+                                          {"xcode:15", 5, 0},
+                                          {"xcode:35", 7, 0}}) {
     const Code code{spec};
     std::vector<Mask> columns(width + extra);
     for (std::size_t block = 0; block < code.n(); ++block) {
@@ -256,7 +271,9 @@ TEST(Families, MatricesArePinned) {
       {"evenodd:7", "xor:7,parity=31/96/17/50/84/24"},
       {"xcode:15", "xor:15,parity=16644/1544/2096/4161/8322/2184/4368/8705/16418/1092"},
       {"xcode:4", "xor:4,parity=4/8/1/2/8/1/2/4"},
-      {"star:20", "xor:20,parity=31/992/31744/1015808/209681/348466/595284/104856/798915/665778/599690/582022"},
+      {"star:20",
+       "xor:20,parity=31/992/31744/1015808/209681/348466/595284/104856/798915/665778/599690/"
+       "582022"},
       {"star:7", "xor:7,parity=31/96/17/50/84/24/67/50/10/6"},
       {"rs:4+3", "matrix:4+3,rows=1.1.1.1/1.217.92.172/1.92.70.123"},
       {"rs:3+2,w=4", "matrix:3+2,w=4,rows=1.1.1/1.12.5"},
@@ -266,9 +283,16 @@ TEST(Families, MatricesArePinned) {
       {"rs:3+2,w=16,field=composite", "matrix:3+2,w=16,rows=1.1.1/1.196.83"},
       {"rs:3+2,w=32,field=composite", "matrix:3+2,w=32,rows=1.1.1/1.24578.40964"},
       {"lrc:5+3,groups=2", "matrix:5+3,rows=1.1.1.0.0/0.0.0.1.1/1.254.227.1.254"},
-      {"lrc:6+4,groups=2", "matrix:6+4,rows=1.1.1.0.0.0/0.0.0.1.1.1/32.169.87.11.217.137/4.146.55.42.172.77"},
-      {"lrc:6+5,groups=2", "matrix:6+5,rows=1.1.1.0.0.0/0.0.0.1.1.1/246.187.243.135.230.25/120.101.168.223.79.156/180.215.230.175.46.233"},
-      {"lrc:9+5,groups=2", "matrix:9+5,w=16,rows=1.1.1.1.1.0.0.0.0/0.0.0.0.0.1.1.1.1/26589.44401.55958.48102.51791.20054.64632.45719.28293/49549.41353.17414.8458.38458.4060.64016.50467.1108/51696.48001.19757.47329.18334.22248.19989.21768.29792"},
+      {"lrc:6+4,groups=2",
+       "matrix:6+4,rows=1.1.1.0.0.0/0.0.0.1.1.1/32.169.87.11.217.137/4.146.55.42.172.77"},
+      {"lrc:6+5,groups=2",
+       "matrix:6+5,rows=1.1.1.0.0.0/0.0.0.1.1.1/246.187.243.135.230.25/120.101.168.223.79.156/"
+       "180.215.230.175.46.233"},
+      {"lrc:9+5,groups=2",
+       "matrix:9+5,w=16,rows=1.1.1.1.1.0.0.0.0/0.0.0.0.0.1.1.1.1/"
+       "26589.44401.55958.48102.51791.20054.64632.45719.28293/"
+       "49549.41353.17414.8458.38458.4060.64016.50467.1108/"
+       "51696.48001.19757.47329.18334.22248.19989.21768.29792"},
   };
   for (const auto& [spec, same] : pinned) {
     EXPECT_EQ(rows_of(Code{spec}.parity_matrix()), rows_of(Code{same}.parity_matrix())) << spec;

@@ -14,9 +14,9 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Repair, RecoversEveryBlockThatLinearAlgebraAllowsAndNoOther) {
-  for (const char* spec : {"rs:3+3", "rs:4+3,matrix=isal", "mirror:4", "lrc:4+4,groups=2",
-                           "stepped:4,d=4", "xor:5,parity=7/11/29", "xor:3,parity=1/3",
-                           "matrix:3,w=16,rows=1.2.3/2.4.6/0.7.9"}) {
+  for (const char* spec :
+       {"rs:3+3", "rs:4+3,matrix=isal", "mirror:4", "lrc:4+4,groups=2", "stepped:4,d=4",
+        "xor:5,parity=7/11/29", "xor:3,parity=1/3", "matrix:3,w=16,rows=1.2.3/2.4.6/0.7.9"}) {
     const Code code{spec};
     const Stripe stripe{code, 6};
     for (Mask mask = 0; mask <= all_blocks(code); ++mask) {
@@ -120,9 +120,8 @@ TEST(Repair, BadArgumentsAreRefused) {
 }
 
 TEST(Repair, UnrecoverableNamesTheBlocks) {
-  EXPECT_EQ(message_of<Unrecoverable>([] {
-              (void)Code{"rs:4+2"}.plan_repair({3}, {.unavailable = {5, 0}});
-            }),
+  EXPECT_EQ(message_of<Unrecoverable>(
+                [] { (void)Code{"rs:4+2"}.plan_repair({3}, {.unavailable = {5, 0}}); }),
             "cannot rebuild block 3: without blocks 0, 3, 5, code \"rs:4+2\" needs 4 blocks and 3 "
             "are left");
 }

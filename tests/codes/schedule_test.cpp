@@ -37,7 +37,8 @@ TEST(RecoveryEquations, AreEveryMinimalSufficientSet) {
       for (const Indices& unavailable : {Indices{}, Indices{1}}) {
         const RecoveryEquations found = recovery_equations(code, block, {unavailable});
         Equations expected = equations_by_brute_force(code, block, mask_of(unavailable));
-        std::ranges::sort(expected, {}, [](const Indices& set) { return std::pair{set.size(), set}; });
+        std::ranges::sort(expected, {},
+                          [](const Indices& set) { return std::pair{set.size(), set}; });
         EXPECT_TRUE(found.is_complete);
         EXPECT_EQ(found.reads, expected) << spec;
       }
@@ -98,7 +99,8 @@ TEST(Schedules, MatchThePapersExamples) {
 template <class Visit>
 void for_each_choice(std::span<const Equations> lists, Indices loads, const Visit& visit) {
   if (lists.empty()) {
-    return visit(std::ranges::max(loads), std::accumulate(loads.begin(), loads.end(), std::size_t{0}));
+    return visit(std::ranges::max(loads),
+                 std::accumulate(loads.begin(), loads.end(), std::size_t{0}));
   }
   for (const Indices& devices : lists[0]) {
     for (const std::size_t device : devices) ++loads[device];
@@ -115,7 +117,8 @@ TEST(Schedules, NoRotatedScheduleIsBetter) {
     std::vector<Equations> stripes;
     for (std::size_t s = 0; s < n; ++s) {
       const Mask gone = unavailable.empty() ? 0 : Mask{1} << (5 + n - s) % n;
-      for (Indices& set : stripes.emplace_back(equations_by_brute_force(code, (2 + n - s) % n, gone))) {
+      for (Indices& set :
+           stripes.emplace_back(equations_by_brute_force(code, (2 + n - s) % n, gone))) {
         for (std::size_t& read : set) read = (read + s) % n;
       }
     }

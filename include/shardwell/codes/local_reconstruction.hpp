@@ -27,7 +27,8 @@ class LocalReconstruction final : public Family {
       : Family{describe(k, m, groups, field)}, groups_{groups} {}
 
  private:
-  static constexpr std::size_t kMostGlobals = 32;  // Building the matrix takes their square times K.
+  static constexpr std::size_t kMostGlobals =
+      32;  // Building the matrix takes their square times K.
 
   /// The bits of the largest subfield in which the construction fits the shape, or zero.
   static unsigned subfield_bits(std::size_t k, std::size_t m, std::size_t groups, unsigned width) {

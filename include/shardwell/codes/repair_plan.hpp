@@ -34,8 +34,8 @@ namespace detail {
 class Planner;
 }
 
-/// How to rebuild some blocks from some others. It never changes, is cheap to copy, serves any number of
-/// stripes and threads at once, and may outlive its Code.
+/// How to rebuild some blocks from some others. It never changes, is cheap to copy, serves any
+/// number of stripes and threads at once, and may outlive its Code.
 class RepairPlan {
  public:
   /// The blocks to read, in ascending order.
@@ -59,8 +59,8 @@ class RepairPlan {
   /// nothing. The rules for the buffers are those of Code::encode_blocks.
   void execute(std::span<const Block> in, std::span<const MutableBlock> out) const {
     if (in.size() != self_->matrix.cols() || out.size() != self_->matrix.rows()) [[unlikely]] {
-      detail::refuse({"this plan reads ", self_->matrix.cols(), " blocks and rebuilds ", self_->matrix.rows(),
-                      ", but was given ", in.size(), " and ", out.size()});
+      detail::refuse({"this plan reads ", self_->matrix.cols(), " blocks and rebuilds ",
+                      self_->matrix.rows(), ", but was given ", in.size(), " and ", out.size()});
     }
     if (out.empty()) return;
     detail::check_blocks(in, out, self_->word_bytes);

@@ -76,7 +76,8 @@ inline void check_apart(Block output, Block other) {
   }
   const std::uintptr_t first_clash = address_of(out[0]) - size_bytes + 1;
   for (const Block block : in) {
-    if (address_of(block) - first_clash < end - first_clash || block.size() != size_bytes) return false;
+    if (address_of(block) - first_clash < end - first_clash || block.size() != size_bytes)
+      return false;
   }
   return (size_bytes & (word_bytes - 1)) == 0;
 }

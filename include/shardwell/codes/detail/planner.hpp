@@ -137,7 +137,8 @@ class Planner {
         rebuilds.push_back(block);
       }
     }
-    RepairSearch search{checks, rebuilds, options_->costs, options_->search_steps, engine_->is_xor()};
+    RepairSearch search{checks, rebuilds, options_->costs, options_->search_steps,
+                        engine_->is_xor()};
     std::vector<std::size_t> reads = search.cheapest();
     if (reads != search.reads()) {
       for (std::size_t block = engine_->n(); block-- > 0;) {
@@ -163,7 +164,9 @@ class Planner {
 
   [[nodiscard]] RepairPlan finish(std::vector<std::size_t> blocks, gf::Matrix matrix,
                                   bool is_minimal) const {
-    return RepairPlan{std::make_shared<const RepairPlan::Parts>(std::move(blocks), std::move(matrix), engine_->arithmetic(), engine_->word_bytes(), is_minimal)};
+    return RepairPlan{std::make_shared<const RepairPlan::Parts>(
+        std::move(blocks), std::move(matrix), engine_->arithmetic(), engine_->word_bytes(),
+        is_minimal)};
   }
 
   const Engine* engine_;
