@@ -5,3 +5,5 @@
 #include "shardwell/codes/code.hpp"
 #include "shardwell/codes/recovery_equations.hpp"
 #include "shardwell/codes/recovery_schedule.hpp"
+#include "shardwell/codes/shamir.hpp"
+#include "shardwell/codes/signature.hpp"

@@ -1,7 +1,73 @@
+#include "shardwell/codes/shamir.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
 #include "support.hpp"
 
 namespace shardwell::python {
+namespace {
 
-void register_shamir(py::module_ /*module*/) {}
+/// Leaves no copy behind but Python's.
+py::bytes hand_over_secret(Buffer& bytes) {
+  py::bytes copy{as_text(bytes)};
+  shardwell::detail::wipe(bytes);
+  return copy;
+}
+
+template <class Work>
+auto share_without_gil(Work work) {
+  const py::gil_scoped_release release;
+  return work();
+}
+
+py::list split_secret(const py::handle& secret, std::size_t threshold, std::size_t count) {
+  const Borrowed input{secret, "the secret"};
+  auto shares = share_without_gil([&] { return shamir::split(input.bytes(), {threshold, count}); });
+  py::list result;
+  for (Buffer& share : shares) result.append(hand_over_secret(share));
+  return result;
+}
+
+py::bytes combine_shares(const py::iterable& shares) {
+  std::vector<Borrowed> pins;
+  std::vector<Block> blocks;
+  for (const py::handle share : shares) {
+    blocks.push_back(share.is_none() ? MutableBlock{}
+                                     : pins.emplace_back(share, "a share").bytes());
+  }
+  Buffer secret = share_without_gil([&] { return shamir::combine(blocks); });
+  return hand_over_secret(secret);
+}
+
+py::dict split_secret_raw(const py::handle& secret, std::size_t threshold, std::size_t count) {
+  const Borrowed input{secret, "the secret"};
+  auto shares =
+      share_without_gil([&] { return shamir::split_raw(input.bytes(), {threshold, count}); });
+  py::dict result;
+  for (shamir::RawShare& share : shares) result[py::int_{share.x}] = hand_over_secret(share.bytes);
+  return result;
+}
+
+py::bytes combine_raw_shares(const py::dict& shares) {
+  std::vector<shamir::RawShare> copies;
+  for (const auto& [x, share] : shares) {
+    copies.push_back(
+        {x.cast<std::uint8_t>(), shardwell::detail::to_buffer(Borrowed{share, "a share"}.bytes())});
+  }
+  Buffer secret = share_without_gil([&] { return shamir::combine_raw(copies); });
+  for (shamir::RawShare& copy : copies) shardwell::detail::wipe(copy.bytes);
+  return hand_over_secret(secret);
+}
+
+}  // namespace
+
+void register_shamir(py::module_ module) {
+  module.def("split", split_secret);
+  module.def("combine", combine_shares);
+  module.def("split_raw", split_secret_raw);
+  module.def("combine_raw", combine_raw_shares);
+}
 
 }  // namespace shardwell::python

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "shardwell/codes/detail/secret_arithmetic.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/gf/shift_add.hpp"
+
+namespace shardwell::detail {
+
+/// From the operating system. std::random_device may use the processor instead, or nothing at all.
+inline void fill_with_entropy(MutableBlock out) {
+  constexpr std::size_t kMostAtOnce = 256;
+  for (std::size_t at = 0; at < out.size(); at += kMostAtOnce) {
+    if (::getentropy(&out[at], std::min(kMostAtOnce, out.size() - at)) != 0) {
+      const int number = errno;
+      throw IoError{"cannot get random bytes", number};
+    }
+  }
+}
+
+inline void check_sharing(std::size_t threshold, std::size_t count) {
+  if (threshold >= 2 && threshold <= count && count <= 255) return;
+  throw InvalidArgument{"cannot split into " + std::to_string(count) + " shares with threshold " +
+                        std::to_string(threshold) + ": need 2 <= threshold <= count <= 255"};
+}
+
+/// Gives each byte of `secret` a polynomial with that constant term and `threshold - 1` more
+/// coefficients from `fill`, and writes its value at x = i + 1 to `shares[i]`.
+template <class Fill>
+void evaluate_shares(Block secret, std::size_t threshold, std::span<const MutableBlock> shares,
+                     Fill fill) {
+  constexpr std::size_t kChunkBytes = 4096;
+  const gf::ShiftAdd<8> field;
+  SecretBuffer random{(threshold - 1) * std::min(kChunkBytes, secret.size())};
+  for (std::size_t at = 0; at < secret.size(); at += kChunkBytes) {
+    const std::size_t size = std::min(kChunkBytes, secret.size() - at);
+    const MutableBlock coefficients = MutableBlock{random.bytes}.first((threshold - 1) * size);
+    fill(coefficients);
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      const MutableBlock out = shares[i].subspan(at, size);
+      copy_bytes(secret.subspan(at, size), out);
+      std::uint8_t power = 1;
+      for (std::size_t degree = 1; degree < threshold; ++degree) {
+        power = field.mul(power, static_cast<std::uint8_t>(i + 1));
+        SecretMultiplier{power}.multiply_add(coefficients.subspan((degree - 1) * size, size), out);
+      }
+    }
+  }
+}
+
+struct SharePoint {
+  std::uint8_t x;
+  Block y;
+};
+
+/// Lagrange's formula at zero. The x are distinct, not zero, and public.
+inline void interpolate_secret(std::span<const SharePoint> points, MutableBlock secret) {
+  const gf::ShiftAdd<8> field;
+  std::ranges::fill(secret, std::byte{0});
+  for (const SharePoint& point : points) {
+    std::uint8_t above = 1;
+    std::uint8_t below = 1;
+    for (const SharePoint& other : points) {
+      if (other.x == point.x) continue;
+      above = field.mul(above, other.x);
+      below = field.mul(below, static_cast<std::uint8_t>(other.x ^ point.x));
+    }
+    SecretMultiplier{field.div(above, below)}.multiply_add(point.y, secret);
+  }
+}
+
+}  // namespace shardwell::detail

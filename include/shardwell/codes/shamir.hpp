@@ -1,0 +1,121 @@
+#pragma once
+
+// Shamir's secret sharing: any `threshold` shares give the secret, and fewer tell nothing but its
+// length. Randomness comes from the operating system. No branch or table look-up depends on a byte
+// of the secret or of a share's payload. Every function is safe from many threads.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "shardwell/codes/detail/shamir_math.hpp"
+#include "shardwell/codes/detail/share_format.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+#include "shardwell/core/wire.hpp"
+
+namespace shardwell::shamir {
+
+struct Sharing {
+  std::size_t threshold = 0;  ///< How many shares give the secret: from 2 to `count`.
+  std::size_t count = 0;      ///< At most 255.
+};
+
+/// Self-checking shares, each 39 bytes longer than the secret.
+inline std::vector<Buffer> split(Block secret, Sharing sharing) {
+  detail::check_sharing(sharing.threshold, sharing.count);
+  detail::SecretBuffer shared{secret.size() + detail::kSecretCheckBytes};
+  detail::copy_bytes(secret, shared.bytes);
+  const MutableBlock check = MutableBlock{shared.bytes}.subspan(secret.size());
+  detail::fill_with_entropy(check.first(8));
+  const auto key = detail::load_little<std::uint64_t>(check.data());
+  detail::store_little(&check[8], detail::polynomial_tag(key, secret));
+
+  detail::SplitId id;
+  detail::fill_with_entropy(id.bytes);
+  std::vector<Buffer> shares(sharing.count);
+  std::vector<MutableBlock> payloads;
+  for (Buffer& share : shares) {
+    detail::WireWriter out{share};
+    out.raw(as_block(detail::kShareMagic));
+    out.fixed(detail::kShareVersion);
+    out.fixed(static_cast<std::uint8_t>(sharing.threshold));
+    out.fixed(static_cast<std::uint8_t>(payloads.size() + 1));
+    out.raw(id.bytes);
+    share.resize(share.size() + shared.bytes.size() + detail::kShareChecksumBytes);
+    payloads.push_back(MutableBlock{share}.subspan(detail::kShareHeaderBytes, shared.bytes.size()));
+  }
+  detail::evaluate_shares(shared.bytes, sharing.threshold, payloads, detail::fill_with_entropy);
+  for (Buffer& share : shares) {
+    detail::store_little(&share[share.size() - detail::kShareChecksumBytes],
+                         detail::share_checksum(share));
+  }
+  return shares;
+}
+
+/// The secret, from shares in any order. Repeats count once; damaged shares and strays from another
+/// split are left out. Throws Unrecoverable if too few remain, or if two splits could be meant.
+inline Buffer combine(std::span<const Block> shares) {
+  // Enough to get past any one altered share, and past several at usual thresholds.
+  constexpr std::size_t kMostAttempts = 1024;
+  const std::vector<detail::ParsedShare> good = detail::choose_shares(shares);
+  detail::SecretBuffer shared{good.front().point.y.size()};
+  std::vector<std::size_t> subset(good.front().threshold);
+  std::iota(subset.begin(), subset.end(), 0);
+  for (std::size_t attempt = 0; attempt < kMostAttempts; ++attempt) {
+    if (detail::try_shares(good, subset, shared.bytes)) {
+      return detail::to_buffer(
+          Block{shared.bytes}.first(shared.bytes.size() - detail::kSecretCheckBytes));
+    }
+    if (!detail::next_low_subset(subset, good.size())) break;
+  }
+  throw Unrecoverable{
+      "the shares pass their checksums but give a secret that fails its own check, so one has been "
+      "altered. Try more shares, or others"};
+}
+
+/// A share as libgfshare has it: as long as the secret, with x in the file's suffix.
+struct RawShare {
+  std::uint8_t x = 0;
+  Buffer bytes{};
+};
+
+/// Shares that nothing checks, for x = 1 to `count`.
+inline std::vector<RawShare> split_raw(Block secret, Sharing sharing) {
+  detail::check_sharing(sharing.threshold, sharing.count);
+  std::vector<RawShare> shares(sharing.count);
+  std::vector<MutableBlock> payloads;
+  for (RawShare& share : shares) {
+    share = {static_cast<std::uint8_t>(payloads.size() + 1), Buffer(secret.size())};
+    payloads.emplace_back(share.bytes);
+  }
+  detail::evaluate_shares(secret, sharing.threshold, payloads, detail::fill_with_entropy);
+  return shares;
+}
+
+/// Interpolates through all of `shares`. Too few, or a damaged one, give wrong bytes and no error.
+inline Buffer combine_raw(std::span<const RawShare> shares) {
+  if (shares.size() < 2) throw Unrecoverable{"a secret needs at least 2 shares"};
+  std::vector<detail::SharePoint> points;
+  for (const RawShare& share : shares) {
+    if (share.x == 0 || std::ranges::count(shares, share.x, &RawShare::x) != 1) {
+      throw InvalidArgument{"raw shares need different numbers from 1 to 255, and " +
+                            std::to_string(share.x) + " is out of range or repeated"};
+    }
+    if (share.bytes.size() != shares.front().bytes.size()) {
+      throw InvalidArgument{"raw shares must have one length, but these have " +
+                            std::to_string(shares.front().bytes.size()) + " and " +
+                            std::to_string(share.bytes.size()) + " bytes"};
+    }
+    points.push_back({share.x, share.bytes});
+  }
+  Buffer secret(shares.front().bytes.size());
+  detail::interpolate_secret(points, secret);
+  return secret;
+}
+
+}  // namespace shardwell::shamir

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/block_indices.hpp"
+#include "shardwell/codes/code.hpp"
+#include "shardwell/codes/detail/block_checks.hpp"
+#include "shardwell/codes/detail/remainders.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+
+namespace shardwell {
+
+/// Algebraic signatures for one code: short digests that obey its parity equations, so that the
+/// signatures of a stripe's blocks are themselves a stripe. Whoever holds a block sends a few
+/// bytes, and parity is checked against data without moving either.
+///
+/// A signature is the block's words, as a polynomial, evaluated at a generator of GF(2^64). It
+/// changes for certain with any run of up to 64 / w words, and with any two words less than 16 GiB
+/// apart; other damage escapes once in 2^64. It is no defence against a forger, and does not tell a
+/// block from one with more zeros at its end.
+///
+/// Making a Signer takes some milliseconds. It never changes, and is safe from many threads.
+class Signer {
+ public:
+  explicit Signer(Code code) : code_{std::move(code)} {
+    const detail::Arithmetic& base = engine_of(code_).arithmetic();
+    const detail::ExtensionField field{base};
+    const std::size_t word = code_.word_bytes();
+    signature_bytes_ = field.degree() * word;
+    for (const std::size_t row_bytes : {std::size_t{1024}, std::size_t{64}}) {
+      if (row_bytes > word) folds_.emplace_back(base, field, word, row_bytes / word);
+    }
+    folds_.emplace_back(base, field, word, 1);
+  }
+
+  /// 8, except 16 for w=4, and 64 / w times the code's word for `layout=planes`.
+  [[nodiscard]] std::size_t signature_bytes() const noexcept { return signature_bytes_; }
+
+  /// The block's length is a multiple of the code's word.
+  [[nodiscard]] Buffer sign(Block block) const {
+    detail::check_whole_words(block.size(), code_.word_bytes());
+    Buffer folded;
+    for (const detail::PolynomialFold& fold : folds_) {
+      // A pass costs the same however few rows it has, so short blocks go to narrower rows.
+      if (&fold != &folds_.back() && block.size() < 8 * fold.row_bytes()) continue;
+      folded = fold.apply(block);
+      block = folded;
+    }
+    return folded;
+  }
+
+  /// Whether the blocks with these n signatures agree, apart from any `lost`. See Code::verify.
+  [[nodiscard]] bool verify(std::span<const Block> signatures, BlockIndices lost = {}) const {
+    check_sizes(signatures, lost);
+    return code_.verify(signatures, lost);
+  }
+
+  /// The wrong blocks, within the limits of Code::locate_corruption.
+  [[nodiscard]] std::vector<std::size_t> locate_corruption(std::span<const Block> signatures,
+                                                           BlockIndices lost = {}) const {
+    check_sizes(signatures, lost);
+    return code_.locate_corruption(signatures, lost);
+  }
+
+ private:
+  void check_sizes(std::span<const Block> signatures, BlockIndices lost) const {
+    for (std::size_t i = 0; i < signatures.size(); ++i) {
+      if (signatures[i].size() == signature_bytes_) continue;
+      if (std::find(lost.begin(), lost.end(), i) != lost.end()) continue;
+      throw InvalidArgument{"signature " + std::to_string(i) + " has " +
+                            std::to_string(signatures[i].size()) + " bytes, but those of " +
+                            code_.spec() + " have " + std::to_string(signature_bytes_)};
+    }
+  }
+
+  Code code_;
+  std::size_t signature_bytes_ = 0;
+  std::vector<detail::PolynomialFold> folds_;
+};
+
+}  // namespace shardwell
