@@ -1,7 +1,246 @@
+#include "shardwell/shard.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/signature.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
+namespace {
 
-void register_shard(py::module_ /*module*/) {}
+/// Filling fresh memory 4 KiB at a time takes longer than coding it, so ask for huge pages.
+NewBytes new_large_bytes(std::size_t size) {
+  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
+  NewBytes bytes{size};
+  void* start = bytes.contents.data();
+  if (std::align(kHugePageBytes, kHugePageBytes, start, size) != nullptr) {
+    ::madvise(start, size / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+  }
+  return bytes;
+}
+
+/// glibc returns free memory to the system once there is twice as much as the largest block that it
+/// has freed. A list of shards is many small blocks, so each encode would fault its pages in anew,
+/// at five times the cost of coding them. Freeing one block of their total size teaches it better.
+void accustom_allocator(std::size_t total_bytes) {
+  constexpr std::size_t kMostThatGlibcLearns = std::size_t{31} << 20U;
+  static std::size_t largest_bytes = 0;  // The GIL guards it.
+  if (total_bytes <= largest_bytes || total_bytes > kMostThatGlibcLearns) return;
+  largest_bytes = total_bytes;
+  PyMem_RawFree(PyMem_RawMalloc(total_bytes));
+}
+
+std::optional<ObjectId> parse_object_id(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  if (auto id = ObjectId::from_hex(*text)) return id;
+  throw InvalidArgument{"an object id is 32 lower-case hexadecimal digits, not \"" + *text + '"'};
+}
+
+IfExists if_exists(bool overwrite) { return overwrite ? IfExists::kOverwrite : IfExists::kRefuse; }
+
+/// Reasons may quote file names, which need not be UTF-8.
+py::object reason_text(const std::string& reason) {
+  return py::reinterpret_steal<py::object>(
+      PyUnicode_DecodeFSDefaultAndSize(reason.data(), static_cast<Py_ssize_t>(reason.size())));
+}
+
+py::tuple object_fields(const ObjectInfo& object) {
+  return py::make_tuple(object.id.hex(), object.spec, object.size_bytes, object.k, object.n,
+                        object.block_bytes);
+}
+
+py::tuple label_fields(const ShardLabel& label) {
+  return py::make_tuple(object_fields(label.object), label.position);
+}
+
+py::list encode_in_memory(const Code& code, const py::handle& data, const ShardOptions& options) {
+  const Borrowed input{data, "data"};
+  const std::uint64_t size = shard_bytes(code, input.bytes().size(), options);
+  accustom_allocator(code.n() * size);
+  py::list shards;
+  std::vector<MutableBlock> outputs;
+  while (outputs.size() < code.n()) {
+    const NewBytes shard = new_large_bytes(size);
+    shards.append(shard.object);
+    outputs.push_back(shard.contents);
+  }
+  {
+    const py::gil_scoped_release release;
+    encode_shards_into(code, input.bytes(), outputs, options);
+  }
+  return shards;
+}
+
+/// A ShardSet, and the Python buffers that it reads.
+struct PinnedShards {
+  std::vector<Borrowed> pins;
+  ShardSet set;
+};
+
+std::unique_ptr<PinnedShards> open_shard_buffers(const py::iterable& shards,
+                                                 const std::optional<Code>& code,
+                                                 const std::optional<std::string>& id) {
+  std::vector<Borrowed> pins;
+  ShardSources sources;
+  for (const py::handle shard : shards) {
+    auto& source = sources.emplace_back();
+    if (shard.is_none()) continue;
+    source = std::make_shared<MemoryShard>(pins.emplace_back(shard, "a shard").bytes());
+  }
+  ShardSet set{std::move(sources), {.object = parse_object_id(id), .code = code}};
+  return std::make_unique<PinnedShards>(PinnedShards{std::move(pins), std::move(set)});
+}
+
+std::unique_ptr<PinnedShards> open_shard_files(const std::vector<std::string>& paths,
+                                               const std::optional<Code>& code,
+                                               const std::optional<std::string>& id) {
+  ShardSet set{file_shards(paths), {.object = parse_object_id(id), .code = code}};
+  return std::make_unique<PinnedShards>(PinnedShards{{}, std::move(set)});
+}
+
+py::object read_shard_range(const PinnedShards& shards, std::uint64_t offset, std::uint64_t size) {
+  shards.set.require_range(offset, size);
+  const NewBytes data = new_large_bytes(size);
+  {
+    const py::gil_scoped_release release;
+    shards.set.read(offset, data.contents);
+  }
+  return data.object;
+}
+
+/// `write` gets copies, since it may keep them. It runs on this thread, where Ctrl-C reaches it.
+void stream_shard_range(const PinnedShards& shards, std::uint64_t offset, std::uint64_t size,
+                        const py::function& write) {
+  constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
+  const py::gil_scoped_release release;
+  shards.set.stream(offset, size, [&](Block part) {
+    const py::gil_scoped_acquire acquire;
+    for (std::size_t at = 0; at < part.size(); at += kPieceBytes) {
+      write(py::bytes{as_text(part).substr(at, kPieceBytes)});
+    }
+  });
+}
+
+py::object rebuild_shard(const PinnedShards& shards, std::size_t position) {
+  Buffer shard;
+  {
+    const py::gil_scoped_release release;
+    shard = shards.set.rebuild(position);
+  }
+  return py::bytes{as_text(shard)};
+}
+
+py::tuple check_shards(const PinnedShards& shards, const py::object& observer) {
+  const ShardCheck check = run_watched(observer, [&](Progress& progress) {
+    progress.expect(shards.set.code().n() * shards.set.shard_bytes());
+    return shards.set.check(&progress);
+  });
+  py::dict faults;
+  for (const auto& [position, reason] : check.faults)
+    faults[py::int_{position}] = reason_text(reason);
+  return py::make_tuple(check.recoverable, faults);
+}
+
+py::dict rejected_shards(const PinnedShards& shards) {
+  py::dict reasons;
+  for (const auto& [index, reason] : shards.set.rejections()) {
+    reasons[py::int_{index}] = reason_text(reason);
+  }
+  return reasons;
+}
+
+void register_shard_set(py::module_& module) {
+  using Self = const PinnedShards&;
+  py::class_<PinnedShards>(module, "ShardSet")
+      .def("describe", [](Self self) { return object_fields(self.set.object()); })
+      .def("missing", [](Self self) { return self.set.missing(); })
+      .def("sources_of",
+           [](Self self, std::size_t position) {
+             const auto indices = self.set.sources_of(position);
+             return std::vector<std::size_t>(indices.begin(), indices.end());
+           })
+      .def("rejected", rejected_shards)
+      .def("read", read_shard_range)
+      .def("stream", stream_shard_range)
+      .def("check", check_shards)
+      .def("rebuild", rebuild_shard)
+      .def("decode_file",
+           [](Self self, const std::string& path, std::uint64_t offset, std::uint64_t size,
+              bool overwrite, const py::object& observer) {
+             run_watched(observer, [&](Progress& progress) {
+               decode_file(self.set, path, {offset, size, if_exists(overwrite)}, &progress);
+             });
+           })
+      .def("rebuild_files", [](Self self, const std::map<std::size_t, std::string>& paths,
+                               bool overwrite, const py::object& observer) {
+        run_watched(observer, [&](Progress& progress) {
+          rebuild_files(self.set, paths, if_exists(overwrite), &progress);
+        });
+      });
+  module.def("open_buffers", open_shard_buffers);
+  module.def("open_files", open_shard_files);
+}
+
+/// Python's `finally` ends the writer, and so removes its temporary files, at a known moment.
+struct OpenShardWriter {
+  std::unique_ptr<ShardFileWriter> writer;
+};
+
+void register_shard_writer(py::module_& module) {
+  py::class_<OpenShardWriter>(module, "FileWriter")
+      .def(py::init([](const Code& code, std::vector<std::string> paths, bool overwrite,
+                       const ShardOptions& options) {
+        return OpenShardWriter{std::make_unique<ShardFileWriter>(code, std::move(paths),
+                                                                 if_exists(overwrite), options)};
+      }))
+      .def("write",
+           [](OpenShardWriter& self, const py::handle& data) {
+             const Borrowed input{data, "what the stream's read() returns"};
+             const py::gil_scoped_release release;
+             self.writer->write(input.bytes());
+           })
+      .def("finish",
+           [](OpenShardWriter& self, const py::object& observer) {
+             return object_fields(run_watched(
+                 observer, [&](Progress& progress) { return self.writer->finish(&progress); }));
+           })
+      .def("close", [](OpenShardWriter& self) { self.writer.reset(); });
+}
+
+py::bytes sign_block(const Signer& signer, const py::handle& block) {
+  const Borrowed input{block, "the block"};
+  Buffer signature;
+  {
+    const py::gil_scoped_release release;
+    signature = signer.sign(input.bytes());
+  }
+  return py::bytes{as_text(signature)};
+}
+
+}  // namespace
+
+void register_shard(py::module_ module) {
+  py::class_<ShardOptions>(module, "Options")
+      .def(py::init([](const std::optional<std::string>& id, std::size_t block_bytes) {
+        return ShardOptions{.object = parse_object_id(id), .block_bytes = block_bytes};
+      }));
+  py::class_<Signer>(module, "Signer").def(py::init<Code>()).def("sign", sign_block);
+  register_shard_set(module);
+  register_shard_writer(module);
+  module.def("encode", encode_in_memory);
+  module.def("inspect_buffer", [](const py::handle& shard) {
+    return label_fields(inspect_shard(Borrowed{shard, "a shard"}.bytes()));
+  });
+  module.def("inspect_file",
+             [](const std::string& path) { return label_fields(inspect_shard(FileShard{path})); });
+}
 
 }  // namespace shardwell::python

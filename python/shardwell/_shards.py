@@ -1,1 +1,133 @@
-__all__: list[str] = []
+"""`Code`, which adds self-checking shards and signatures to the raw blocks of `BlockCode`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from shardwell._arguments import unsigned
+from shardwell._blocks import BlockCode
+from shardwell._core import shard as native
+from shardwell._errors import InvalidArgument, IoError
+from shardwell._shard_set import (
+    ObjectInfo,
+    ShardCheck,
+    ShardLabel,
+    ShardSet,
+    _object_id,
+    _paths,
+    inspect_shard,
+)
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, StrPath, SupportsRead
+
+    from shardwell._blocks import _Stripe
+
+__all__ = ["Code", "ObjectInfo", "ShardCheck", "ShardLabel", "ShardSet", "inspect_shard"]
+
+_PIECE_BYTES = 1 << 20
+
+
+def _options(object_id: str | None, block_bytes: int) -> native.Options:
+    return native.Options(_object_id(object_id), unsigned(block_bytes, "block_bytes", 64))
+
+
+@contextlib.contextmanager
+def _opened(source: StrPath | SupportsRead[bytes]) -> Iterator[tuple[SupportsRead[bytes], int]]:
+    """The source as a stream, and its size or else zero."""
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "read"):
+            raise InvalidArgument("source is a path or a binary stream; for data, use encode")
+        yield source, 0
+        return
+    try:
+        file = open(source, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise IoError(f"cannot open {os.fspath(source)}: {error.strerror}") from error
+    with file:
+        yield file, os.fstat(file.fileno()).st_size
+
+
+class Code(BlockCode):
+    """An erasure code, made from a spec such as `"rs:10+4"`. Safe to share between threads."""
+
+    def encode(
+        self, data: ReadableBuffer, *, object_id: str | None = None, block_bytes: int = 4096
+    ) -> list[bytes]:
+        """The n self-checking shards of `data`, which may have any length.
+
+        The object's id comes from the content, unless `object_id` gives 32 hexadecimal digits that
+        name no other content. `block_bytes` is the unit of checking, and so of loss.
+        """
+        return native.encode(self._native, data, _options(object_id, block_bytes))
+
+    def decode(
+        self,
+        shards: Iterable[ReadableBuffer | None],
+        *,
+        offset: int = 0,
+        length: int | None = None,
+        object_id: str | None = None,
+    ) -> bytes:
+        """The data, or a range within it, from any sufficient shards in any order.
+
+        Repeats count once. Damaged blocks, and shards of another object or code, are left out;
+        `ShardSet` tells which. Raises `Unrecoverable` if too few remain, or if the shards leave
+        the object in doubt.
+        """
+        return ShardSet(shards, code=self, object_id=object_id).decode(offset=offset, length=length)
+
+    def encode_file(
+        self,
+        source: StrPath | SupportsRead[bytes],
+        paths: Iterable[StrPath],
+        *,
+        overwrite: bool = False,
+        object_id: str | None = None,
+        block_bytes: int = 4096,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> ObjectInfo:
+        """Encode a file or a binary stream of any size into n files, in bounded memory.
+
+        The files equal what `encode` gives, and appear only on success. `progress(done, total)`
+        counts the bytes read (the total of a stream is 0), and then afresh the bytes sealed.
+        """
+        settings = _paths(paths), overwrite, _options(object_id, block_bytes)
+        with (
+            _opened(source) as (stream, total),
+            contextlib.closing(native.FileWriter(self._native, *settings)) as writer,
+        ):
+            # A buffered read waits until it is full, and meanwhile can miss a Ctrl-C.
+            read = stream.read1 if isinstance(stream, io.BufferedReader) else stream.read
+            done = 0
+            while (piece := read(_PIECE_BYTES)) != b"":
+                writer.write(piece)
+                done += len(piece)
+                if progress:
+                    progress(done, total)
+            return ObjectInfo(*writer.finish(progress))
+
+    @functools.cached_property
+    def _signer(self) -> native.Signer:
+        return native.Signer(self._native)
+
+    def sign(self, block: ReadableBuffer) -> bytes:
+        """The algebraic signature of a raw block: 8 bytes for most codes.
+
+        The signatures of a stripe's blocks are themselves a stripe. Accidental damage escapes a
+        signature once in 2^64; it is no defence against a forger.
+        """
+        return self._signer.sign(block)
+
+    def verify_signatures(self, signatures: _Stripe) -> bool:
+        """Whether parity matches data, from the n blocks' signatures, with None for any lost."""
+        return self.verify(signatures).ok
+
+    def locate_by_signatures(self, signatures: _Stripe) -> list[int]:
+        """The wrong blocks, from the n blocks' signatures, within the limits of `verify`."""
+        return self.verify(signatures, correct=True).corrected

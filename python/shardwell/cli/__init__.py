@@ -21,6 +21,7 @@ _COMMANDS = {
     "scrub": "_health",
     "encode": "_shard_files",
     "decode": "_shard_files",
+    "shard": "_shard_files",
     "cpu": "_cpu",
     "tune": "_tune",
 }

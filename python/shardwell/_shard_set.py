@@ -1,0 +1,207 @@
+"""Reading self-checking shards, in memory and as files."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from shardwell._arguments import unsigned
+from shardwell._blocks import BlockCode
+from shardwell._core import shard as native
+from shardwell._errors import InvalidArgument, IoError
+from shardwell._repair import _listed
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, StrPath, SupportsWrite
+
+    from shardwell._core import codes
+
+_Observer = Callable[[int, int], None]
+
+
+class ObjectInfo(NamedTuple):
+    """What every shard of an object says about it."""
+
+    id: str
+    spec: str
+    size_bytes: int
+    k: int
+    n: int
+    block_bytes: int
+
+
+class ShardLabel(NamedTuple):
+    """What one shard says about itself."""
+
+    object: ObjectInfo
+    position: int
+
+
+class ShardCheck(NamedTuple):
+    """Whether the whole object can be read, and why each faulty position needs a rebuild."""
+
+    recoverable: bool
+    faults: dict[int, str]
+
+
+def inspect_shard(shard: ReadableBuffer | StrPath) -> ShardLabel:
+    """Read the label of a shard or a shard file. Raises `FormatError` if neither end has one."""
+    if isinstance(shard, str | os.PathLike):
+        fields, position = native.inspect_file(os.fsencode(shard))
+    else:
+        fields, position = native.inspect_buffer(shard)
+    return ShardLabel(ObjectInfo(*fields), position)
+
+
+def _path(path: object) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise InvalidArgument(f"a path is a str or a Path, not {type(path).__name__}")
+    return os.fsencode(path)
+
+
+def _paths(paths: Iterable[StrPath]) -> list[bytes]:
+    return [_path(path) for path in _listed(paths, "paths")]
+
+
+def _object_id(object_id: object) -> str | None:
+    if object_id is None:
+        return None
+    if not isinstance(object_id, str) or not object_id.isascii():
+        raise InvalidArgument(f"an object id is a str of 32 hexadecimal digits, not {object_id!r}")
+    return object_id.strip().lower()
+
+
+def _filter(code: object, object_id: object) -> tuple[codes.Code | None, str | None]:
+    if code is not None and not isinstance(code, BlockCode):
+        raise InvalidArgument(f"code must be a Code, not {type(code).__name__}")
+    return None if code is None else code._native, _object_id(object_id)
+
+
+def _write_all(stream: SupportsWrite[bytes], piece: bytes) -> None:
+    """An unbuffered stream may take only a part."""
+    while piece:
+        taken = stream.write(piece)
+        if taken == 0 or (taken is None and isinstance(stream, io.RawIOBase)):
+            raise IoError("the stream takes no more bytes; it must be blocking")
+        piece = piece[taken:] if isinstance(taken, int) else b""
+
+
+class ShardSet:
+    """The shards of one object. Every byte that it returns has been verified.
+
+    Shards may come in any order, with repeats, `None` and strangers among them. `code` and
+    `object_id` leave out those of any other. Raises `Unrecoverable` if there is no shard, or if
+    the shards leave the object in doubt. The buffers are not copied, and must not change.
+    """
+
+    def __init__(
+        self,
+        shards: Iterable[ReadableBuffer | None],
+        *,
+        code: BlockCode | None = None,
+        object_id: str | None = None,
+    ) -> None:
+        self._native = native.open_buffers(_listed(shards, "shards"), *_filter(code, object_id))
+
+    @classmethod
+    def from_files(
+        cls,
+        paths: Iterable[StrPath],
+        *,
+        code: BlockCode | None = None,
+        object_id: str | None = None,
+    ) -> ShardSet:
+        """The same for files. One that cannot be read is left out."""
+        shards = cls.__new__(cls)
+        shards._native = native.open_files(_paths(paths), *_filter(code, object_id))
+        return shards
+
+    def __repr__(self) -> str:
+        info = self.object
+        return f"<ShardSet of {info.id}: {info.size_bytes} bytes, {info.spec}>"
+
+    @property
+    def object(self) -> ObjectInfo:
+        return ObjectInfo(*self._native.describe())
+
+    @property
+    def positions(self) -> dict[int, int]:
+        """The position of each shard that was accepted, by its index among those given."""
+        sources_of = self._native.sources_of
+        return {index: at for at in range(self.object.n) for index in sources_of(at)}
+
+    @property
+    def missing(self) -> list[int]:
+        """The positions for which no shard was given."""
+        return self._native.missing()
+
+    @property
+    def rejected(self) -> dict[int, str]:
+        """Why shards were left out in whole or in part, by their index among those given.
+
+        Damage is listed once a read has met it; `check` meets all of it.
+        """
+        return self._native.rejected()
+
+    def _range(self, offset: int, length: int | None) -> tuple[int, int]:
+        offset = unsigned(offset, "the offset", 64)
+        if length is None:
+            return offset, max(0, self._native.describe()[2] - offset)
+        return offset, unsigned(length, "the length", 64)
+
+    def decode(self, *, offset: int = 0, length: int | None = None) -> bytes:
+        """The object, or a range within it. While a range is healthy, it needs only its shards."""
+        return self._native.read(*self._range(offset, length))
+
+    def decode_file(
+        self,
+        out: StrPath | SupportsWrite[bytes],
+        *,
+        offset: int = 0,
+        length: int | None = None,
+        overwrite: bool = False,
+        progress: _Observer | None = None,
+    ) -> int:
+        """Write the object, or a range, to a path or a binary stream, and return its length.
+
+        Memory is bounded. A path gets the whole result or nothing; a stream may have had a part
+        before an error. `progress(done, total)` counts bytes.
+        """
+        start, total = self._range(offset, length)
+        if isinstance(out, str | os.PathLike):
+            self._native.decode_file(os.fsencode(out), start, total, overwrite, progress)
+            return total
+        if not hasattr(out, "write"):
+            raise InvalidArgument(f"out is a path or a binary stream, not {type(out).__name__}")
+        done = 0
+
+        def write(piece: bytes) -> None:
+            nonlocal done
+            _write_all(out, piece)
+            done += len(piece)
+            if progress:
+                progress(done, total)
+
+        self._native.stream(start, total, write)
+        return total
+
+    def check(self, *, progress: _Observer | None = None) -> ShardCheck:
+        """Read everything: both labels, every block, and parity against data."""
+        return ShardCheck(*self._native.check(progress))
+
+    def rebuild(self, position: int) -> bytes:
+        """The shard at `position`, byte for byte as it was encoded."""
+        return self._native.rebuild(unsigned(position, "the position", 64))
+
+    def rebuild_files(
+        self,
+        paths: Mapping[int, StrPath],
+        *,
+        overwrite: bool = False,
+        progress: _Observer | None = None,
+    ) -> None:
+        """Rebuild the shard at each position into its path, in one pass and bounded memory."""
+        named = {unsigned(at, "a position", 64): _path(path) for at, path in paths.items()}
+        self._native.rebuild_files(named, overwrite, progress)

@@ -1,0 +1,91 @@
+"""A reader written from docs/shard-format.md alone. It shares no code with shardwell."""
+
+import ctypes
+import io
+import struct
+from types import SimpleNamespace
+
+
+class _Hash128(ctypes.Structure):
+    _fields_ = (("low", ctypes.c_uint64), ("high", ctypes.c_uint64))
+
+
+_xxhash = ctypes.CDLL("libxxhash.so.0")
+_xxhash.XXH3_64bits.restype = ctypes.c_uint64
+_xxhash.XXH3_128bits.restype = _Hash128
+
+
+def h64(data):
+    return _xxhash.XXH3_64bits(data, ctypes.c_size_t(len(data)))
+
+
+def h128(data):
+    value = _xxhash.XXH3_128bits(data, ctypes.c_size_t(len(data)))
+    return value.low, value.high
+
+
+def _varint(stream):
+    byte = stream.read(1)[0]
+    return byte if byte < 128 else byte - 128 + 128 * _varint(stream)
+
+
+def _divide_up(a, b):
+    return -(-a // b)
+
+
+def parse_label(raw):
+    magic, version, flags, length, object_id, size, position = struct.unpack_from(
+        "<4sBBI16sQI", raw
+    )
+    assert (magic, version, length) == (b"SWSH", 1, len(raw))
+    rest = io.BytesIO(raw[38:])
+    k, n, word, block, segment_stripes, spec_length = (_varint(rest) for _ in range(6))
+    spec = rest.read(spec_length).decode()
+    assert struct.unpack("<IQ", rest.read()) == (length, h64(raw[:-8]))
+    return SimpleNamespace(
+        raw=raw,
+        flags=flags,
+        id=object_id,
+        size=size,
+        position=position,
+        spec=spec,
+        k=k,
+        n=n,
+        block=block,
+        slice=segment_stripes * block,
+        payload=_divide_up(size, k * word) * word,
+    )
+
+
+def read_shard(shard):
+    """The label and the payload, with every check made."""
+    label = parse_label(shard[: struct.unpack_from("<I", shard, 6)[0]])
+    assert shard[-struct.unpack("<I", shard[-12:-8])[0] :] == label.raw
+    records = io.BytesIO(shard[len(label.raw) : -len(label.raw)])
+    blocks = []
+    for stripe, start in enumerate(range(0, label.payload, label.block)):
+        blocks.append(records.read(min(label.block, label.payload - start)))
+        expected = h64(label.raw[-8:] + struct.pack("<QQ", stripe, h64(blocks[-1])))
+        assert records.read(8) == struct.pack("<Q", expected)
+    assert records.read() == b""
+    return label, b"".join(blocks)
+
+
+def read_object(data_shards):
+    """The object, from its k data shards in order, checked against its id."""
+    labels, payloads = zip(*map(read_shard, data_shards), strict=True)
+    label = labels[0]
+    data = bytearray()
+    sums = [0, 0]
+    for start in range(0, label.payload, label.slice):
+        for payload in payloads:
+            piece = payload[start : start + label.slice]
+            for at in range(0, min(len(piece), label.size - len(data)), label.block):
+                term = h128(struct.pack("<QQ", len(data) + at, h64(piece[at : at + label.block])))
+                sums = [(a + b) % 2**64 for a, b in zip(sums, term, strict=True)]
+            data += piece
+    assert not any(data[label.size :])
+    if label.flags & 1:
+        draft = label.raw[:10] + struct.pack("<QQ", *sums) + label.raw[26:-8]
+        assert label.id == struct.pack("<QQ", *h128(draft + struct.pack("<Q", h64(draft))))
+    return bytes(data[: label.size])

@@ -1,0 +1,182 @@
+import json
+import random
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import shardwell as sw
+
+DATA = random.Random(1).randbytes(100_003)
+SHARDS = sw.Code("rs:4+2").encode(DATA)
+COMMAND = [sys.executable, "-m", "shardwell"]
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run([*COMMAND, *arguments], capture_output=True, check=False, **options)
+    assert done.returncode == status, done.stderr
+    assert b"Traceback" not in done.stderr
+    return done
+
+
+def run_json(*arguments, status=0):
+    return json.loads(run(*arguments, "--json", status=status).stdout)
+
+
+def contents(folder):
+    return [path.read_bytes() for path in sorted(Path(folder).iterdir())]
+
+
+def rot(path, at=5000):
+    damaged = bytearray(path.read_bytes())
+    damaged[at] ^= 1
+    path.write_bytes(damaged)
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def files():
+    Path("s").mkdir()
+    paths = [Path(f"s/photo.{position}.shard") for position in range(6)]
+    for path, shard in zip(paths, SHARDS, strict=True):
+        path.write_bytes(shard)
+    return paths
+
+
+@pytest.mark.parametrize("name", ["photo", ".hidden\n\udcff[bold]", "é" * 127])
+def test_encode_writes_the_n_shards_and_nothing_else(name):
+    Path(name).write_bytes(DATA)
+    report = run_json("encode", name, "--code", "rs:4+2", "--out", "a/b")
+    assert contents("a/b") == SHARDS
+    assert report["shards"] == sorted(map(str, Path("a/b").glob("[!.]*")))
+
+
+def test_pipes_work_at_both_ends():
+    run("encode", "-", "--out", "s", input=DATA)
+    assert contents("s") == SHARDS
+    assert run("decode", "s", "--out", "-").stdout == DATA
+    part = run("decode", "s", "--out", "-", "--offset", "24000", "--length", "2000")
+    assert part.stdout == DATA[24_000:26_000]
+
+
+def test_decode_names_what_it_left_out(files):
+    files[0].unlink()
+    rot(files[1])
+    Path("notes\udcff").write_text("not a shard")
+    done = run("decode", *reversed(files), "notes\udcff", "--out", "out", "--json")
+    assert Path("out").read_bytes() == DATA
+    rejected = [entry["path"] for entry in json.loads(done.stdout)["rejected"]]
+    assert rejected == [str(files[1]), str(files[0]), "notes\udcff"]
+    assert b"photo.1.shard: the block at byte" in done.stderr
+
+
+def test_a_failed_decode_exits_1_and_leaves_no_file(files):
+    for path in files[:3]:
+        rot(path)
+    assert b"positions 0, 1, 2" in run("decode", "s", "--out", "out", status=1).stderr
+    assert "at least 4" in run_json("decode", *files[3:], "--out", "out", status=1)["error"]
+    assert list(Path().iterdir()) == [Path("s")]
+
+
+def test_nothing_is_overwritten_unasked(files):
+    Path("photo").write_bytes(b"mine")
+    assert b"--force" in run("decode", *files, "--out", "photo", status=1).stderr
+    assert b"--force" in run("encode", "photo", "--out", "s", status=1).stderr
+    assert (Path("photo").read_bytes(), contents("s")) == (b"mine", SHARDS)
+    run("decode", *files, "--out", "photo", "--force")
+    assert Path("photo").read_bytes() == DATA
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("encode absent --out new", 1),
+        ("encode s --out new", 1),
+        ("encode s/photo.0.shard --code rs:0+2 --out new", 2),
+        ("decode - --out new", 2),
+        ("decode s --out - --json", 2),
+        ("decode s --out new --offset 100004", 2),
+    ],
+)
+@pytest.mark.usefixtures("files")
+def test_a_mistake_leaves_nothing_behind(line, status):
+    run(*line.split(), status=status)
+    assert list(Path().iterdir()) == [Path("s")]
+
+
+def test_inspect_check_and_rebuild(files):
+    assert [entry["position"] for entry in run_json("shard", "inspect", "s")] == list(range(6))
+    files[4].unlink()
+    rot(files[0])
+    report = run_json("shard", "check", "s", status=3)
+    assert [fault["position"] for fault in report["faults"]] == [0, 4]
+    run("shard", "rebuild", "s", "--out", "s", status=1)
+    run("shard", "rebuild", "s", "--out", "s", "--force")
+    assert contents("s") == SHARDS
+    assert run_json("shard", "check", "s")["faults"] == []
+    for path in files[:3]:
+        rot(path)
+    assert not run_json("shard", "check", "s", status=1)["recoverable"]
+
+
+def test_rebuild_never_replaces_a_good_shard_that_is_misnamed(files):
+    files[1].replace(files[0])
+    done = run("shard", "rebuild", "s", "--out", "s", "--force", status=1)
+    assert b"holds position 1" in done.stderr
+    assert contents("s") == SHARDS[1:]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_while_waiting_on_a_pipe_leaves_nothing(number):
+    with subprocess.Popen(
+        [*COMMAND, "encode", "-", "--out", "new"],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+    ) as process:
+        # This is more than a pipe holds, so the command is at work once it has been taken.
+        process.stdin.write(DATA * 30)
+        process.stdin.flush()
+        assert len(contents("new")) == 6
+        process.send_signal(number)
+        assert process.wait(timeout=30) == 1
+        assert b"interrupted" in process.stderr.read()
+    assert list(Path().iterdir()) == []
+
+
+def test_a_refused_write_leaves_nothing():
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    done = run("encode", "-", "--out", "new", input=DATA, status=1, preexec_fn=limit_file_size)
+    assert b"File too large" in done.stderr
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.full
+def test_a_pipe_far_larger_than_the_memory_allowed_round_trips():
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+
+    def pieces():
+        return (b"%07d" % index + DATA for index in range(8000))
+
+    encode = [*COMMAND, "encode", "-", "--code", "rs:10+2", "--out", "s"]
+    with subprocess.Popen(encode, stdin=subprocess.PIPE, preexec_fn=limit_memory) as process:  # noqa: PLW1509
+        process.stdin.writelines(pieces())
+    assert process.returncode == 0
+    shards = sorted(Path("s").iterdir())
+    decode = [*COMMAND, "decode", *shards[2:], "--out", "-"]
+    with subprocess.Popen(decode, stdout=subprocess.PIPE, preexec_fn=limit_memory) as process:  # noqa: PLW1509
+        assert all(process.stdout.read(len(piece)) == piece for piece in pieces())
+        assert process.stdout.read() == b""
+    assert process.returncode == 0
+    for shard in shards:
+        shard.unlink()
