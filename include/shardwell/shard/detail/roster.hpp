@@ -24,9 +24,9 @@ namespace shardwell::detail {
 /// The first complaint about each source, by index. Safe from many threads.
 class FaultLog {
  public:
-  void note(std::size_t index, std::string reason) {
+  void note(std::size_t index, const std::string& reason) {
     const std::lock_guard lock{mutex_};
-    reasons_.try_emplace(index, std::move(reason));
+    reasons_.try_emplace(index, reason);
   }
 
   [[nodiscard]] std::map<std::size_t, std::string> reasons() const {
