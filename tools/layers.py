@@ -27,6 +27,11 @@ LAYERS = (
 STANDALONE = LAYERS[:4]
 # Standard headers have no suffix. These others come with the compiler.
 COMPILER_HEADER = re.compile(r"\w+|(\w+intrin|arm_\w+|cpuid)\.h")
+# What the standard library cannot do, and the one file that may ask the system for it.
+EXCEPTIONS = {
+    "codes/detail/shamir_math.hpp": "sys/random.h",
+    "simd/detail/clmul.hpp": "sys/auxv.h",
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 ROOT = Path("include/shardwell")
 
@@ -53,8 +58,10 @@ def faults(header: Path) -> Iterator[str]:
     if layer not in LAYERS:
         yield f"{header}: {layer} is not a layer; give it a place in tools/layers.py"
         return
+    exception = EXCEPTIONS.get(header.relative_to(ROOT).as_posix())
     for number, line in enumerate(header.read_text(encoding="utf-8").splitlines(), 1):
-        if (match := INCLUDE.match(line)) and (reason := objection(layer, match[1])):
+        match = INCLUDE.match(line)
+        if match and match[1] != exception and (reason := objection(layer, match[1])):
             yield f"{header}:{number}: {reason}"
 
 

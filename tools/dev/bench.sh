@@ -15,21 +15,28 @@ select_scripts() {
   (($# > 0)) || scripts=("${all[@]}")
 }
 
-left_out() { echo "note: $1 could not be installed, so it is left out unless it is already here" >&2; }
+left_out() { echo "note: left out, because it could not be installed: $1" >&2; }
+
+# conda_install PACKAGE: into build/peers.
+conda_install() {
+  local verb=create
+  [[ -d $peers/conda-meta ]] && verb=install
+  has_command micromamba &&
+    micromamba "$verb" --quiet --yes --prefix "$peers" --override-channels --channel conda-forge "$1"
+}
+
+# klauspost/reedsolomon needs Go 1.24, which Debian 12 does not have.
+has_recent_go() { [[ $(go version 2>/dev/null) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 24)); }
 
 install_peers() {
   step "Installing the peers"
-  if [[ ! -x $peers/bin/restic ]]; then
-    if has_command micromamba; then
-      micromamba create --quiet --yes --prefix "$peers" --override-channels --channel conda-forge \
-        'isa-l=2.32' restic || left_out "ISA-L 2.32 or restic"
-    else
-      left_out "without micromamba, ISA-L 2.32 or restic"
-    fi
-  fi
-  export PATH=$PATH:$peers/bin
+  export PATH=$peers/bin:$PATH
+  [[ -f $peers/include/isa-l.h ]] || conda_install isa-l=2.32 ||
+    left_out "ISA-L 2.32, which comes through micromamba"
+  [[ -x $peers/bin/restic ]] || conda_install restic || want_packages restic || left_out restic
+  has_recent_go || conda_install go-nocgo || { want_packages golang-go && has_recent_go; } ||
+    left_out "klauspost/reedsolomon, which needs Go 1.24"
   want_packages libgf-complete-dev || left_out GF-Complete
-  want_packages golang-go || left_out "Go, for klauspost/reedsolomon,"
   pip_install pyeclib || left_out pyeclib
   pip_install zfec || left_out zfec
 }
