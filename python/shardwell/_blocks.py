@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar, overload
 
+from shardwell._arguments import unsigned
 from shardwell._core import codes
 from shardwell._errors import InvalidArgument
+from shardwell._field import Field
 from shardwell._repair import (
     RecoveryEquations,
     RecoverySchedule,
@@ -20,8 +21,6 @@ from shardwell._repair import (
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
-    from shardwell._field import Field
-
     _Out = TypeVar("_Out", bound=WriteableBuffer)
     _Self = TypeVar("_Self", bound="BlockCode")
     _Indices = Iterable[SupportsIndex]
@@ -30,16 +29,10 @@ if TYPE_CHECKING:
 __all__ = ["RecoveryEquations", "RecoverySchedule", "RepairPlan", "Verification"]
 
 
-def _unsigned(value: Any, what: str, bits: int) -> int:
-    if not isinstance(value, SupportsIndex) or operator.index(value) >> bits:
-        raise InvalidArgument(f"{what} must be an integer from 0 to 2^{bits} - 1, not {value!r}")
-    return operator.index(value)
-
-
 def _index(value: object) -> int:
     if isinstance(value, bool):
         raise InvalidArgument("blocks are named by their indices, not by a mask of booleans")
-    return _unsigned(value, "a block's index", 32)
+    return unsigned(value, "a block's index", 32)
 
 
 def _indices(values: object, what: str) -> list[int]:
@@ -47,7 +40,7 @@ def _indices(values: object, what: str) -> list[int]:
 
 
 def _steps(search_steps: object) -> int:
-    return _unsigned(search_steps, "search_steps", 63)
+    return unsigned(search_steps, "search_steps", 63)
 
 
 class BlockCode:
@@ -68,12 +61,10 @@ class BlockCode:
         """
         if not isinstance(spec, str):
             raise InvalidArgument(f'a spec is a str such as "rs:10+4", not {type(spec).__name__}')
-        text = "".join(spec.split()) if not spec.isascii() else spec
-        encoded = text.encode(errors="backslashreplace")
+        # Pasted text may hold spaces that are not ASCII.
+        encoded = "".join(spec.split()).encode(errors="backslashreplace")
         self._backend = backend
-        if isinstance(backend, str):
-            from shardwell._field import Field
-
+        if backend is not None and not isinstance(backend, Field):
             width, planes = codes.field_of_spec(encoded)
             backend = Field(width, backend, layout="planes" if planes else "standard")
         self._native = codes.Code(encoded, None if backend is None else backend._native)
@@ -84,10 +75,10 @@ class BlockCode:
     ) -> _Self:
         """The code whose parity block i is the sum of `rows[i][j]` times data block j."""
         table = [
-            [str(_unsigned(entry, "a coefficient", 32)) for entry in _listed(row, "each row")]
+            [str(unsigned(entry, "a coefficient", 32)) for entry in _listed(row, "each row")]
             for row in _listed(rows, "rows")
         ]
-        head = f"matrix:{len(table[0]) if table else 0},w={_unsigned(width, 'the width', 32)}"
+        head = f"matrix:{len(table[0]) if table else 0},w={unsigned(width, 'the width', 32)}"
         return cls(f"{head},rows={'/'.join('.'.join(row) for row in table)}")
 
     @property
@@ -231,7 +222,7 @@ class BlockCode:
             unavailable: Blocks that must not be read, and need not be rebuilt.
             costs: What it costs to read each of the n blocks, or a mapping in which the blocks
                 that are absent cost 1.
-            search_steps: How long to look. The default takes some tens of milliseconds at most.
+            search_steps: How long to look. The default gives up after tens of milliseconds.
         """
         native = self._native.plan_repair(
             _indices(lost, "lost"),
@@ -253,7 +244,7 @@ class BlockCode:
         found = self._native.recovery_equations(
             _index(block),
             _indices(unavailable, "unavailable"),
-            _unsigned(limit, "the limit", 63),
+            unsigned(limit, "the limit", 63),
             _steps(search_steps),
         )
         return RecoveryEquations(*found)
@@ -276,7 +267,7 @@ class BlockCode:
             _index(device),
             bool(rotated),
             _indices(unavailable, "unavailable"),
-            _unsigned(max_depth, "max_depth", 32),
+            unsigned(max_depth, "max_depth", 32),
             _steps(search_steps),
         )
         return RecoverySchedule([RepairPlan(self, plan) for plan in plans], load, is_optimal)
