@@ -140,7 +140,8 @@ TEST(Encoding, AnUpdateNeedsOnlyTheParitiesThatCoverTheBlock) {
   const std::vector<MutableBlock> second_only = {{}, stripe.blocks[3]};
   code.update_parity(1, stripe.blocks[1], replacement, second_only);
   EXPECT_EQ(stripe.blocks[3], replacement);
-  EXPECT_THROW(code.accumulate_parity(0, replacement, second_only), InvalidArgument);
+  EXPECT_EQ(message_of([&] { code.accumulate_parity(0, replacement, second_only); }),
+            "parity 0 covers data block 0, so it must be given");
   EXPECT_THROW(code.accumulate_parity(2, replacement, second_only), InvalidArgument);
   EXPECT_THROW(code.update_parity(1, replacement, stripe.blocks[3], second_only), InvalidArgument);
   EXPECT_EQ(stripe.blocks[3], replacement);
@@ -172,6 +173,7 @@ TEST(Backends, NeverChangeTheBytes) {
     expect_same_bytes_and_repairs(LinearCode<gf::ShiftAdd<8>>{spec});
   }
   expect_same_bytes_and_repairs(Code{"rs:5+3,w=16", gf::AnyField{gf::ShiftAdd<16>{}}});
+  expect_same_bytes_and_repairs(Code{"lrc:6+4,groups=2,w=16", gf::AnyField{gf::ShiftAdd<16>{}}});
   expect_same_bytes_and_repairs(Code{"hd:6", gf::AnyField{gf::ShiftAdd<16>{}}});
   expect_same_bytes_and_repairs(Code{"rs:5+3,field=composite", gf::DefaultComposite<8>{}});
 }

@@ -132,6 +132,37 @@ TEST(Families, LocalReconstructionIsMaximallyRecoverable) {
   expect_distance_by_brute_force("lrc:32+4,groups=2");
 }
 
+TEST(Families, WideLocalReconstructionRepairsSampledWorstCases) {
+  struct Shape {
+    std::size_t groups, size, globals;
+    unsigned width;
+  };
+  std::mt19937 random{37};
+  for (const auto [groups, size, globals, width] : {Shape{3, 255, 1, 8},
+                                                    {14, 15, 2, 8},
+                                                    {40, 16, 2, 16},
+                                                    {2, 255, 2, 16},
+                                                    {14, 15, 4, 16},
+                                                    {3, 255, 4, 32},
+                                                    {14, 15, 8, 32}}) {
+    const Code code{LocalReconstruction{groups * size, groups + globals, groups}};
+    EXPECT_EQ(code.field().width, width) << code.spec();
+    for (int trial = 0; trial < 100; ++trial) {
+      // Two groups each lose one block, and between them one more for each global parity.
+      const std::size_t share = random() % (globals + 1);
+      const Indices hit = random_subset(groups, 2, random);
+      Indices lost;
+      for (const std::size_t group : hit) {
+        const std::size_t count = 1 + (group == hit[0] ? share : globals - share);
+        for (const std::size_t i : random_subset(size + 1, count, random)) {
+          lost.push_back(i < size ? group * size + i : code.k() + group);
+        }
+      }
+      ASSERT_TRUE(code.can_recover(lost)) << code.spec();
+    }
+  }
+}
+
 TEST(Families, LocalReconstructionSurvivesThePublishedShareOfFourLosses) {
   EXPECT_EQ(count_fatal(Code{"lrc:6+4,groups=2"}, 4), 210U - 180U);
   EXPECT_EQ(count_fatal(Code{"lrc:12+4,groups=2"}, 4), 1820U - 1568U);

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "shardwell/codes/detail/arithmetic.hpp"
+#include "shardwell/codes/detail/indirect_field.hpp"
 #include "shardwell/codes/detail/words.hpp"
 #include "shardwell/codes/family.hpp"
 #include "shardwell/codes/field_spec.hpp"
@@ -37,20 +38,12 @@ OwnedArithmetic arithmetic_of(const Backend& backend) {
   }
 }
 
-template <gf::Field Base>
-OwnedArithmetic vectorized(gf::Layout layout) {
-  if constexpr (Base::kWidth > 8) {
-    if (layout == gf::Layout::kPlanes) {
-      return arithmetic_of(gf::Vectorized<Base, gf::Layout::kPlanes>{});
-    }
-  }
-  return arithmetic_of(gf::Vectorized<Base>{});
-}
-
 template <unsigned W>
-OwnedArithmetic vectorized(const FieldSpec& field) {
-  return field.composite ? vectorized<gf::DefaultComposite<W>>(field.layout)
-                         : vectorized<gf::Scalar<W>>(field.layout);
+IndirectField indirect_field(const FieldSpec& field) {
+  if constexpr (W > 4) {
+    if (field.composite) return IndirectField::over<gf::DefaultComposite<W>>(field);
+  }
+  return IndirectField::over<gf::Scalar<W>>(field);
 }
 
 inline OwnedArithmetic default_arithmetic(const FieldSpec& field) {
@@ -59,9 +52,12 @@ inline OwnedArithmetic default_arithmetic(const FieldSpec& field) {
             " is not built in. Give the code the "
             "backend that it was made with"});
   }
-  if (field.width == 4) return vectorized<gf::Scalar<4>>(field.layout);
-  if (field.width == 8) return vectorized<8>(field);
-  return field.width == 16 ? vectorized<16>(field) : vectorized<32>(field);
+  if (field == FieldSpec{.width = 8}) return arithmetic_of(gf::Simd<8>{});
+  const IndirectField backend = field.width == 4    ? indirect_field<4>(field)
+                                : field.width == 8  ? indirect_field<8>(field)
+                                : field.width == 16 ? indirect_field<16>(field)
+                                                    : indirect_field<32>(field);
+  return OwnedArithmetic{new BackendArithmetic<IndirectField>{backend, field.width}};
 }
 
 /// FNV-1a over the products of single bits, which fix all the others. Never zero.

@@ -211,6 +211,9 @@ inline void Code::check_update(std::size_t index, Block block,
   detail::check_whole_words(block.size(), word_bytes());
   for (std::size_t r = 0; r < m(); ++r) {
     if (parity[r].empty() && parity_matrix()(r, index) == 0) continue;
+    if (parity[r].empty() && !block.empty()) {
+      detail::refuse({"parity ", r, " covers data block ", index, ", so it must be given"});
+    }
     detail::check_length(parity[r], block.size());
     detail::check_apart(parity[r], block);
     for (const Block earlier : parity.first(r)) detail::check_apart(earlier, parity[r]);

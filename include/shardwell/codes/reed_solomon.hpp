@@ -71,8 +71,8 @@ class ReedSolomon final : public Family {
     if (options.matrix != RsMatrix::kIsal || isal_is_mds(k, m)) return {spec, k, m, m + 1, field};
     if (!options.allow_non_mds) {
       detail::refuse({"matrix=isal cannot repair every loss of ", m, " blocks at ", k, "+", m,
-                      ". It can for M<=3, K<=3, up to 21+4, up to 4+21, and 5+5. Use "
-                      "matrix=isal-cauchy, or add allow=non-mds to read existing data"});
+                      ". It can for M<=3, K<=3, up to 21+4, up to 4+21, and 5+5. ",
+                      "Use matrix=isal-cauchy, or add allow=non-mds to read existing data"});
     }
     return {spec + ",allow=non-mds", k, m, std::nullopt, field};
   }

@@ -56,7 +56,7 @@ class Arithmetic {
   unsigned width_;
 };
 
-/// `Backend` is a gf::Field or gf::AnyField.
+/// `Backend` is a gf::Field, or has the same operations on 32-bit elements.
 template <class Backend>
 class BackendArithmetic final : public Arithmetic {
  public:

@@ -54,11 +54,10 @@ class CorruptionSearch {
         if (rest.remove(block)) wrong.push_back(block);
       }
       if (wrong.size() == known || wrong.size() > limit) {
-        throw Unrecoverable{join({"this stripe is corrupt near byte ", at->byte, ", and code ",
-                                  quote(engine_->spec()), " can locate at most ", limit,
-                                  " wrong blocks with ", lost_.size(),
-                                  " lost. If you know which "
-                                  "blocks are wrong, repair them as lost"})};
+        throw Unrecoverable{
+            join({"this stripe is corrupt near byte ", at->byte, ", and code ",
+                  quote(engine_->spec()), " can locate at most ", limit, " wrong blocks with ",
+                  lost_.size(), " lost. If you know which, repair them as lost"})};
       }
     }
     return engine_->distinct(wrong);

@@ -101,13 +101,13 @@ class Planner {
     for (const std::size_t block : lost_) exclude(block);
     const std::size_t rebuild_count = count;
     for (const std::size_t block : options_->unavailable) exclude(block);
-    if (options_->costs.empty()) {
-      for (std::size_t block = n - 1; count < m; --block) exclude(block);
-    } else {
-      std::vector<std::size_t> dearest = first_combination(n);
+    std::vector<std::size_t> dearest;
+    if (!options_->costs.empty()) {
+      dearest = first_combination(n);
       sort_dearest_first(dearest, options_->costs);
-      for (std::size_t i = 0; count < m; ++i) exclude(dearest[i]);
     }
+    for (std::size_t i = 0; i < n && count < m; ++i)
+      exclude(dearest.empty() ? n - 1 - i : dearest[i]);
     for (std::size_t block = 0, reads = 0; reads < k; ++block) {
       if (blocks[block] == 0) blocks[reads++] = block;
     }
