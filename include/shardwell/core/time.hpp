@@ -1,0 +1,31 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "shardwell/core/wire.hpp"
+
+namespace shardwell {
+
+/// A moment, counted from 1970 in UTC. Unlike a count of nanoseconds, it holds any file's time.
+struct Time {
+  std::int64_t seconds = 0;
+  std::uint32_t nanoseconds = 0;
+
+  friend auto operator<=>(const Time&, const Time&) = default;
+};
+
+namespace detail {
+
+inline void write_time(WireWriter& out, Time time) {
+  out.signed_varint(time.seconds);
+  out.varint(time.nanoseconds);
+}
+
+inline Time read_time(WireReader& in) {
+  const std::int64_t seconds = in.signed_varint();
+  return {seconds, static_cast<std::uint32_t>(in.varint(999'999'999))};
+}
+
+}  // namespace detail
+}  // namespace shardwell

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardwell/core/bytes.hpp"
+
+namespace shardwell {
+
+struct DeviceSpace {
+  std::uint64_t free_bytes = 0;
+  std::uint64_t total_bytes = 0;
+};
+
+/// Where a store keeps objects: the only code that touches its media.
+///
+/// An object's name is `name` or `folder/name`. Every method is safe from many threads, and from
+/// many processes on one medium. An absent object is NotFound. Any other failure is another Error,
+/// and is never taken for absence.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device(Device&&) = delete;
+  Device& operator=(const Device&) = delete;
+  Device& operator=(Device&&) = delete;
+  virtual ~Device() = default;
+
+  /// Makes an absent medium ready for a new store. Nothing else ever creates one.
+  virtual void prepare() = 0;
+
+  /// Stores or replaces an object. Readers see all of it or none; it is durable on return.
+  virtual void put(const std::string& name, Block bytes) = 0;
+
+  /// Like `put`, but returns false and changes nothing if the object exists.
+  virtual bool create(const std::string& name, Block bytes) = 0;
+
+  /// Fills `out` from `offset`. An object that is too short is an error.
+  virtual void get(const std::string& name, std::uint64_t offset, MutableBlock out) const = 0;
+
+  [[nodiscard]] virtual std::uint64_t size_bytes(const std::string& name) const = 0;
+
+  /// The names in `folder` ("" for the top), without it and in no order. An absent folder is
+  /// empty; an absent medium is NotFound.
+  [[nodiscard]] virtual std::vector<std::string> list(const std::string& folder) const = 0;
+
+  /// Does nothing if the object is absent. It is durable on return.
+  virtual void remove(const std::string& name) = 0;
+
+  /// Frees what unfinished puts left in `folder`. A put that is still running is unharmed.
+  virtual void sweep(const std::string& /*folder*/) {}
+
+  /// Nothing, if the medium has no limit or does not tell.
+  [[nodiscard]] virtual std::optional<DeviceSpace> space() const { return std::nullopt; }
+
+  /// Devices that would fail together, such as folders on one disk, give the same name.
+  [[nodiscard]] virtual std::string disk() const = 0;
+};
+
+/// Turns a location into a Device, without touching the medium.
+using DeviceOpener = std::function<std::shared_ptr<Device>(const std::string& location)>;
+
+}  // namespace shardwell

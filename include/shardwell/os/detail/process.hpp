@@ -1,0 +1,106 @@
+#pragma once
+
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/os/detail/file.hpp"
+
+namespace shardwell::detail {
+
+/// One read from a pipe or the like: zero at its end, or nothing if it stays silent for a moment,
+/// so that the caller can notice being cancelled.
+inline std::optional<std::size_t> read_if_ready(const File& file, MutableBlock out) {
+  constexpr int kPatienceMilliseconds = 100;
+  pollfd wanted{file.descriptor(), POLLIN, 0};
+  if (system_call("read", file.path(), [&] { return ::poll(&wanted, 1, kPatienceMilliseconds); }) ==
+      0) {
+    return std::nullopt;
+  }
+  return file.read_some(out);
+}
+
+inline std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// A running command and its standard output. One that is still running at the end is killed.
+class Command {
+ public:
+  explicit Command(std::vector<std::string> arguments) {
+    if (arguments.empty()) throw InvalidArgument{"no command was given"};
+    name_ = arguments.front();
+    std::array<int, 2> ends{};
+    system_call("run", name_, [&] { return ::pipe2(ends.data(), O_CLOEXEC); });
+    output_ = {ends[0], "the output of " + name_};
+    const File input{ends[1], name_};
+    std::vector<char*> pointers;
+    pointers.reserve(arguments.size() + 1);
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, input.descriptor(), STDOUT_FILENO);
+    // Python ignores these two, and a child would inherit that.
+    sigset_t restored;
+    ::sigemptyset(&restored);
+    ::sigaddset(&restored, SIGPIPE);
+    ::sigaddset(&restored, SIGXFSZ);
+    posix_spawnattr_t attributes;
+    ::posix_spawnattr_init(&attributes);
+    ::posix_spawnattr_setsigdefault(&attributes, &restored);
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    const int number =
+        ::posix_spawnp(&id_, name_.c_str(), &actions, &attributes, pointers.data(), environ);
+    ::posix_spawnattr_destroy(&attributes);
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (number != 0) throw IoError{"cannot run " + name_, number};
+  }
+
+  Command(const Command&) = delete;
+  Command(Command&&) = delete;
+  Command& operator=(const Command&) = delete;
+  Command& operator=(Command&&) = delete;
+  ~Command() {
+    if (id_ == 0) return;
+    ::kill(id_, SIGKILL);
+    ::waitpid(id_, nullptr, 0);
+  }
+
+  /// Like read_if_ready, but the end comes only once the command has ended, and is an error
+  /// unless it succeeded.
+  std::optional<std::size_t> read(MutableBlock out) {
+    const auto count = read_if_ready(output_, out);
+    if (count != 0) return count;
+    int status = 0;
+    if (system_call("wait for", name_, [&] { return ::waitpid(id_, &status, WNOHANG); }) == 0) {
+      ::poll(nullptr, 0, 2);
+      return std::nullopt;
+    }
+    id_ = 0;
+    if (status == 0) return 0;
+    throw Error{"the command " + name_ +
+                (WIFEXITED(status) ? " failed with status " + std::to_string(WEXITSTATUS(status))
+                                   : " was killed by signal " + std::to_string(WTERMSIG(status))) +
+                ", so no snapshot was made"};
+  }
+
+ private:
+  std::string name_;
+  File output_;
+  pid_t id_ = 0;
+};
+
+}  // namespace shardwell::detail
