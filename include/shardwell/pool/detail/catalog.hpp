@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/pool/detail/members.hpp"
+#include "shardwell/pool/detail/records.hpp"
+
+namespace shardwell::detail {
+
+/// The union of the records on some devices. Records never change, so each is read once.
+class Catalog {
+ public:
+  /// Adds the records that `device` lists to what the next `read` takes in.
+  void list(const std::shared_ptr<Device>& device) {
+    for (const std::string& name : device->list(kCatalogFolder)) {
+      if (const auto id = RecordId::from_hex(name)) listed_[*id].push_back(device);
+    }
+  }
+
+  /// Reads the listed records that are new, each from the first device with an intact copy.
+  void read() {
+    holders_ = std::exchange(listed_, {});
+    unreadable_.clear();
+    std::erase_if(roots_, [&](const auto& item) { return !holders_.contains(item.first); });
+    std::erase_if(known_, [&](const RecordId& id) { return !holders_.contains(id); });
+    for (const auto& [id, devices] : holders_) {
+      if (known_.contains(id)) continue;
+      try {
+        if (const auto bytes = get(id)) {
+          take(id, *bytes);
+        } else if (std::ranges::any_of(devices, [&, name = id.hex()](const auto& device) {
+                     return std::ranges::count(device->list(kCatalogFolder), name) != 0;
+                   })) {
+          unreadable_[id] = "every copy of it is damaged";
+        }  // Otherwise gc has just removed it.
+      } catch (const Error& error) {
+        unreadable_[id] = error.what();
+      }
+    }
+  }
+
+  /// An intact copy of a listed record.
+  [[nodiscard]] std::optional<Buffer> get(const RecordId& id) const {
+    for (const auto& device : holders_.at(id)) {
+      if (auto bytes = get_record(*device, id)) return bytes;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
+  [[nodiscard]] const Notice& facts() const noexcept { return facts_; }
+
+  /// Every root record, confirmed or not.
+  [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
+
+  /// The devices that list each record.
+  [[nodiscard]] const auto& holders() const noexcept { return holders_; }
+
+  /// The records that are damaged or not understood, each with the cause.
+  [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
+
+  /// The roots that are confirmed and not tombstoned. They live as long as this catalog.
+  [[nodiscard]] std::vector<const Root*> live_roots() const {
+    std::vector<const Root*> live;
+    for (const auto& [id, record] : roots_) {
+      if (!facts_.confirmed.contains(id)) continue;
+      for (const Root& root : record->roots) {
+        if (!facts_.tombstoned.contains(root.id)) live.push_back(&root);
+      }
+    }
+    return live;
+  }
+
+  /// Whether this is a root record of which nothing is left, and which gc therefore removes.
+  [[nodiscard]] bool is_spent(const RecordId& id) const {
+    const auto found = roots_.find(id);
+    return found != roots_.end() &&
+           std::ranges::all_of(found->second->roots, [&](const Root& root) {
+             return facts_.tombstoned.contains(root.id);
+           });
+  }
+
+ private:
+  void take(const RecordId& id, Block bytes) {
+    if (as_text(bytes).starts_with(Notice::kMagic)) {
+      facts_.merge(Notice::decode(bytes));
+    } else if (as_text(bytes).starts_with(RootRecord::kMagic)) {
+      roots_[id] = std::make_shared<const RootRecord>(RootRecord::decode(bytes));
+    } else if (as_text(bytes).starts_with(Config::kMagic)) {
+      Config config = Config::decode(bytes);
+      if (!config_ || config.generation > config_->generation) config_ = std::move(config);
+    } else {
+      throw FormatError{"it is of a kind that this release does not know. Upgrade shardwell"};
+    }
+    known_.insert(id);
+  }
+
+  std::map<RecordId, std::vector<std::shared_ptr<Device>>> listed_;
+  std::map<RecordId, std::vector<std::shared_ptr<Device>>> holders_;
+  std::set<RecordId> known_;
+  std::map<RecordId, std::string> unreadable_;
+  std::optional<Config> config_;
+  std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
+  Notice facts_;
+};
+
+}  // namespace shardwell::detail

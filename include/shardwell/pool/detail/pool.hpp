@@ -1,0 +1,253 @@
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/lru.hpp"
+#include "shardwell/crypto/random.hpp"
+#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/pool/detail/health_log.hpp"
+#include "shardwell/pool/detail/survey.hpp"
+#include "shardwell/shard/encode.hpp"
+#include "shardwell/shard/shard_set.hpp"
+
+namespace shardwell::detail {
+
+/// Six bytes of milliseconds, high byte first, so that names sort by age; then ten random ones.
+inline ArenaId new_arena_id() {
+  auto id = random_id<ArenaId>();
+  const Time time = now();
+  const auto milliseconds =
+      static_cast<std::uint64_t>(time.seconds) * 1000 + time.nanoseconds / 1'000'000;
+  for (std::size_t i = 0; i < 6; ++i)
+    id.bytes[5 - i] = static_cast<std::byte>(milliseconds >> (8 * i));
+  return id;
+}
+
+inline std::int64_t birth_seconds(const ArenaId& id) {
+  std::int64_t milliseconds = 0;
+  for (std::size_t i = 0; i < 6; ++i)
+    milliseconds = milliseconds * 256 + std::to_integer<int>(id.bytes[i]);
+  return milliseconds / 1000;
+}
+
+/// What backups leave free on a device, so that forget and gc have room to work.
+inline std::uint64_t reserve_bytes(const DeviceSpace& space) {
+  return std::min(space.total_bytes / 16, std::uint64_t{256} << 20U);
+}
+
+class DeviceShard final : public ShardSource {
+ public:
+  DeviceShard(std::shared_ptr<Device> device, std::string name)
+      : device_{std::move(device)}, name_{std::move(name)} {}
+
+  [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
+  void read(std::uint64_t offset, MutableBlock out) const override {
+    device_->get(name_, offset, out);
+  }
+
+ private:
+  std::shared_ptr<Device> device_;
+  std::string name_;
+};
+
+struct PoolSettings {
+  StoreId store;
+  std::vector<std::string> locations;
+  DeviceOpener open;
+  std::string health_path;
+  bool parallel = true;  ///< Write to all devices at once, each from a thread of its own.
+};
+
+/// Arenas as shards across devices, and the catalog. Thread-safe.
+class Pool {
+ public:
+  enum class Reserve : bool { kKeep, kUse };
+
+  explicit Pool(PoolSettings settings)
+      : settings_{std::move(settings)}, health_{settings_.health_path} {
+    refresh();
+  }
+
+  /// Looks at the devices again. Returns whether the shards are other than they were.
+  bool refresh() {
+    const std::lock_guard one_at_a_time{refresh_mutex_};
+    std::unique_lock lock{mutex_};
+    const auto before = survey_;
+    const auto written_before = written_;
+    lock.unlock();
+    auto after = std::make_shared<const Survey>(
+        take_survey(look_for(settings_.store, settings_.locations, settings_.open),
+                    before ? before->catalog : Catalog{}));
+    health_.load();
+    lock.lock();
+    survey_ = after;
+    for (const auto& [arena, placement] : written_before) written_.erase(arena);
+    open_.clear();
+    return !before || before->arenas != after->arenas;
+  }
+
+  [[nodiscard]] std::shared_ptr<const Survey> survey() const {
+    const std::lock_guard lock{mutex_};
+    return survey_;
+  }
+
+  [[nodiscard]] HealthLog& health() noexcept { return health_; }
+
+  /// Building a code can be slow, and a store has few.
+  Code code(const std::string& spec) {
+    const std::lock_guard lock{mutex_};
+    return codes_.try_emplace(spec, spec).first->second;
+  }
+
+  /// Empty if no shard of the arena is known.
+  [[nodiscard]] Placement placement(const ArenaId& arena) const {
+    const std::lock_guard lock{mutex_};
+    if (const auto found = written_.find(arena); found != written_.end()) return found->second;
+    const auto found = survey_->arenas.find(arena);
+    return found == survey_->arenas.end() ? Placement{} : found->second;
+  }
+
+  /// Without the shards in which damage has been seen.
+  [[nodiscard]] Placement intact_placement(const ArenaId& arena) const {
+    Placement intact = placement(arena);
+    for (const auto& [position, cause] : health_.faults(arena)) {
+      if (position < intact.size()) intact[position] = kNowhere;
+    }
+    return intact;
+  }
+
+  /// Stores `bytes` durably, and returns the bytes written to devices.
+  std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve) {
+    const auto seen = survey();
+    const std::vector<Buffer> shards =
+        encode_shards(code, bytes, {.object = ObjectId{arena.bytes}});
+    const Placement placement = home_of(arena, code.n(), seen->members);
+    std::uint64_t written_bytes = 0;
+    for (std::size_t position = 0; position < placement.size(); ++position) {
+      if (placement[position] == kNowhere) continue;
+      written_bytes += shards[position].size();
+      if (reserve == Reserve::kKeep)
+        require_room(*seen, placement[position], shards[position].size());
+    }
+    on_devices(*seen, [&](std::size_t number, Device& device) {
+      for (std::size_t position = 0; position < placement.size(); ++position) {
+        if (placement[position] == number)
+          device.put(shard_path(arena, position), shards[position]);
+      }
+    });
+    const std::lock_guard lock{mutex_};
+    written_[arena] = placement;
+    open_.erase(arena);
+    return written_bytes;
+  }
+
+  /// The arena's shards, with no memory of earlier reads. Throws Unrecoverable if none is good.
+  [[nodiscard]] std::shared_ptr<ShardSet> open_afresh(const ArenaId& arena) const {
+    const Placement where = placement(arena);
+    const auto seen = survey();
+    std::vector<std::shared_ptr<const ShardSource>> sources(where.size());
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] == kNowhere || !seen->members[where[position]].device) continue;
+      sources[position] = std::make_shared<DeviceShard>(seen->members[where[position]].device,
+                                                        shard_path(arena, position));
+    }
+    return std::make_shared<ShardSet>(ObjectId{arena.bytes}, std::move(sources));
+  }
+
+  std::shared_ptr<ShardSet> open(const ArenaId& arena) {
+    std::unique_lock lock{mutex_};
+    if (auto shards = open_.find(arena)) return shards;
+    const auto seen = survey_;
+    lock.unlock();
+    auto shards = open_afresh(arena);
+    lock.lock();
+    if (seen == survey_) open_.insert(arena, shards, 1);
+    return shards;
+  }
+
+  /// A verified read, through parity where it must. Damage that it meets is logged.
+  void read(const ArenaId& arena, std::uint64_t offset, MutableBlock out) {
+    const auto shards = open(arena);
+    try {
+      shards->read(offset, out);
+    } catch (const Unrecoverable&) {
+      log_faults(arena, *shards);
+      throw;
+    }
+    log_faults(arena, *shards);
+  }
+
+  /// Copies a record durably to every device that is present.
+  RecordId announce(Block record) {
+    const auto id = digest_as<RecordId>(record);
+    on_devices(*survey(),
+               [&](std::size_t, Device& device) { device.put(record_path(id), record); });
+    return id;
+  }
+
+  /// Gives each present device the records that it lacks, having been away or cut off.
+  void spread_records() {
+    const auto seen = survey();
+    on_devices(*seen, [&](std::size_t number, Device& device) {
+      for (const auto& [id, holders] : seen->catalog.holders()) {
+        if (std::ranges::count(holders, seen->members[number].device) != 0) continue;
+        if (seen->catalog.is_spent(id)) continue;
+        if (const auto bytes = seen->catalog.get(id)) device.put(record_path(id), *bytes);
+      }
+    });
+  }
+
+  /// Runs `work(number, device)` for each present device, and then throws the first failure.
+  template <class Work>
+  void on_devices(const Survey& seen, Work work) const {
+    std::vector<std::future<void>> results;
+    for (std::size_t number = 0; number < seen.members.size(); ++number) {
+      if (!seen.members[number].device) continue;
+      results.push_back(std::async(settings_.parallel ? std::launch::async : std::launch::deferred,
+                                   [&, number] { work(number, *seen.members[number].device); }));
+    }
+    for (auto& result : results) result.get();
+  }
+
+ private:
+  static constexpr std::size_t kOpenArenas = 256;
+
+  static void require_room(const Survey& seen, std::size_t number, std::uint64_t size_bytes) {
+    const auto space = seen.members[number].device->space();
+    if (space && space->free_bytes < size_bytes + reserve_bytes(*space)) {
+      throw IoError{describe(seen.members, number) +
+                        " is full, but for what forget and gc need. Free some space with those",
+                    ENOSPC};
+    }
+  }
+
+  void log_faults(const ArenaId& arena, const ShardSet& shards) {
+    for (const ShardFault& fault : shards.faults()) {
+      const Placement where = placement(arena);
+      if (fault.position < where.size() && where[fault.position] != kNowhere) {
+        health_.add(arena, fault.position, fault.reason);
+      }
+    }
+  }
+
+  PoolSettings settings_;
+  HealthLog health_;
+  std::mutex refresh_mutex_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Survey> survey_;
+  std::map<ArenaId, Placement> written_;  // Since the survey.
+  Lru<ArenaId, ShardSet> open_{kOpenArenas};
+  std::map<std::string, Code> codes_;
+};
+
+}  // namespace shardwell::detail
