@@ -1,0 +1,171 @@
+#pragma once
+
+// An arena is groups of chunks, then a summary of them, then the summary's length.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/cas/detail/compression.hpp"
+#include "shardwell/cas/detail/policy.hpp"
+#include "shardwell/pool/detail/pool.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr std::size_t kMaxGroupBytes = std::size_t{32} << 20U;
+inline constexpr std::size_t kMaxSummaryBytes = std::size_t{16} << 20U;
+
+/// Which chunks an arena holds, and where. A chunk's place in `chunks()` is its slot.
+class Summary {
+ public:
+  struct Chunk {
+    ChunkId id;
+    std::uint32_t size_bytes = 0;
+    std::uint32_t offset = 0;  ///< In its group, uncompressed.
+    std::uint32_t group = 0;
+  };
+
+  struct Group {
+    std::uint64_t offset = 0;
+    std::size_t stored_bytes = 0;
+    std::size_t raw_bytes = 0;
+    bool compressed = false;
+    std::size_t first_slot = 0;
+    std::size_t slots = 0;
+  };
+
+  explicit Summary(ChunkKind kind) noexcept : kind_{kind} {}
+
+  [[nodiscard]] ChunkKind kind() const noexcept { return kind_; }
+  [[nodiscard]] const std::vector<Group>& groups() const noexcept { return groups_; }
+  [[nodiscard]] const std::vector<Chunk>& chunks() const noexcept { return chunks_; }
+  [[nodiscard]] std::uint64_t raw_bytes() const noexcept { return raw_bytes_; }
+  [[nodiscard]] std::uint64_t stored_bytes() const noexcept { return stored_bytes_; }
+
+  [[nodiscard]] std::size_t memory_bytes() const noexcept {
+    return chunks_.capacity() * sizeof(Chunk) + groups_.capacity() * sizeof(Group) +
+           table_.size() * sizeof(std::uint32_t);
+  }
+
+  void add_group(std::size_t stored_bytes, bool compressed) {
+    groups_.push_back({stored_bytes_, stored_bytes, 0, compressed, chunks_.size(), 0});
+    stored_bytes_ += stored_bytes;
+  }
+
+  /// Adds a chunk to the last group.
+  void add_chunk(const ChunkId& id, std::size_t size_bytes) {
+    Group& group = groups_.back();
+    chunks_.push_back({id, static_cast<std::uint32_t>(size_bytes),
+                       static_cast<std::uint32_t>(group.raw_bytes),
+                       static_cast<std::uint32_t>(groups_.size() - 1)});
+    group.raw_bytes += size_bytes;
+    ++group.slots;
+    raw_bytes_ += size_bytes;
+  }
+
+  /// Only a decoded summary has the table that this needs.
+  [[nodiscard]] std::optional<std::size_t> find(const ChunkId& id) const {
+    for (std::size_t i = key_of(id); table_[i & (table_.size() - 1)] != 0; ++i) {
+      const std::size_t slot = table_[i & (table_.size() - 1)] - 1;
+      if (chunks_[slot].id == id) return slot;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.varint(static_cast<std::uint64_t>(kind_));
+    for (const Group& group : groups_) {
+      out.varint(group.stored_bytes);
+      out.varint(group.compressed ? 1 : 0);
+      out.varint(group.slots);
+      for (const Chunk& chunk : std::span{chunks_}.subspan(group.first_slot, group.slots)) {
+        out.raw(chunk.id.bytes);
+        out.varint(chunk.size_bytes);
+      }
+    }
+    return bytes;
+  }
+
+  static Summary decode(Block bytes) {
+    WireReader in{bytes, "arena summary"};
+    in.expect_format(kMagic, kFormatVersion);
+    Summary summary{static_cast<ChunkKind>(in.varint(1))};
+    summary.chunks_.reserve(bytes.size() / (sizeof(ChunkId) + 1));
+    while (!in.done()) {
+      const std::size_t stored_bytes = in.varint(kMaxGroupBytes);
+      summary.add_group(stored_bytes, in.varint(1) != 0);
+      const std::uint64_t count = in.varint();
+      if (count == 0) in.fail("a group is empty");
+      for (std::uint64_t i = 0; i < count; ++i) {
+        const auto id = in.id<ChunkId>();
+        summary.add_chunk(id, in.varint(kMaxGroupBytes - summary.groups_.back().raw_bytes));
+      }
+    }
+    summary.build_table();
+    return summary;
+  }
+
+ private:
+  static constexpr std::string_view kMagic = "SWAR";
+
+  void build_table() {
+    table_.assign(std::bit_ceil(2 * chunks_.size() + 1), 0);
+    for (std::size_t slot = 0; slot < chunks_.size(); ++slot) {
+      std::size_t i = key_of(chunks_[slot].id);
+      while (table_[i & (table_.size() - 1)] != 0) ++i;
+      table_[i & (table_.size() - 1)] = static_cast<std::uint32_t>(slot + 1);
+    }
+  }
+
+  ChunkKind kind_;
+  std::vector<Group> groups_;
+  std::vector<Chunk> chunks_;
+  std::uint64_t raw_bytes_ = 0;
+  std::uint64_t stored_bytes_ = 0;
+  std::vector<std::uint32_t> table_;  // Open addressing: slot + 1, or zero.
+};
+
+/// Completes `arena`, which holds the groups.
+inline void append_summary(Buffer& arena, const Summary& summary, const ChunkPolicy& policy) {
+  const Buffer sealed = policy.seal(summary.encode());
+  append(arena, sealed);
+  WireWriter{arena}.fixed(static_cast<std::uint32_t>(sealed.size()));
+}
+
+inline Summary read_summary(Pool& pool, const ArenaId& arena, const ChunkPolicy& policy) {
+  const auto require = [&](bool holds) {
+    if (!holds) throw FormatError{"bad arena " + arena.hex() + ": its lengths do not add up"};
+  };
+  std::array<std::byte, 4> footer{};
+  const std::uint64_t arena_bytes = pool.open(arena)->size_bytes();
+  require(arena_bytes >= footer.size());
+  const std::uint64_t end = arena_bytes - footer.size();
+  pool.read(arena, end, footer);
+  const std::size_t size_bytes = load_little<std::uint32_t>(footer.data());
+  require(size_bytes <= end && size_bytes <= kMaxSummaryBytes);
+  Buffer sealed(size_bytes);
+  pool.read(arena, end - size_bytes, sealed);
+  Summary summary = Summary::decode(policy.unseal(std::move(sealed)));
+  require(summary.stored_bytes() == end - size_bytes);
+  return summary;
+}
+
+/// The group's chunks end to end. They are yet to be checked against their names.
+inline Buffer read_group(Pool& pool, const ArenaId& arena, const Summary::Group& group,
+                         const ChunkPolicy& policy) {
+  Buffer bytes(group.stored_bytes);
+  pool.read(arena, group.offset, bytes);
+  bytes = policy.unseal(std::move(bytes));
+  if (group.compressed) return decompress(bytes, group.raw_bytes);
+  if (bytes.size() != group.raw_bytes) throw FormatError{"a group of chunks has the wrong size"};
+  return bytes;
+}
+
+}  // namespace shardwell::detail

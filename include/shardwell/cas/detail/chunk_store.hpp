@@ -1,0 +1,196 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/cas/detail/index.hpp"
+#include "shardwell/cas/detail/node.hpp"
+
+namespace shardwell::detail {
+
+/// A chunk's bytes, checked against its name, and the group that keeps them alive.
+struct ChunkView {
+  Block bytes;
+  std::shared_ptr<const void> owner;
+};
+
+/// Name in, chunk out. Thread-safe.
+class ChunkStore {
+ public:
+  ChunkStore(Pool& pool, std::unique_ptr<const ChunkPolicy> policy, const std::string& cache_folder,
+             std::uint64_t memory_bytes)
+      : pool_{&pool},
+        policy_{std::move(policy)},
+        index_{pool, *policy_, join_path(cache_folder, "index"), memory_bytes},
+        groups_{memory_bytes / 16} {}
+
+  [[nodiscard]] Pool& pool() const noexcept { return *pool_; }
+  [[nodiscard]] const ChunkPolicy& policy() const noexcept { return *policy_; }
+  [[nodiscard]] Index& index() noexcept { return index_; }
+
+  /// Starts an operation from what the devices hold now, not from what an earlier one read.
+  void begin() {
+    pool_->refresh();
+    index_.forget_failures();
+    const std::lock_guard lock{mutex_};
+    groups_.clear();
+  }
+
+  /// Nothing if this copy is unreadable or is not what its name says.
+  std::optional<ChunkView> try_read(const Place& place) {
+    const Summary::Chunk& chunk = place.chunk();
+    const std::shared_ptr<const LoadedGroup> group = load(place);
+    if (!group->bytes) return std::nullopt;
+    const Block bytes = Block{*group->bytes}.subspan(chunk.offset, chunk.size_bytes);
+    if (policy_->name(bytes) != chunk.id) return std::nullopt;
+    return ChunkView{bytes, group};
+  }
+
+  /// Calls `take(i, bytes)` for each of `ids` that can be read, in the order in which they are
+  /// stored, so that each group is read once. Returns the others' indices.
+  template <class Take>
+  std::vector<std::size_t> read_many(std::span<const ChunkId> ids, Take take) {
+    std::vector<std::size_t> failed;
+    for (const auto& [i, place] : locate_sorted(ids)) {
+      auto view = place ? try_read(*place) : std::nullopt;
+      if (view) {
+        take(i, view->bytes);
+      } else {
+        failed.push_back(i);
+      }
+    }
+    // Another copy may be good, or gc may have moved the chunk since the last look.
+    for (int look = 0; !failed.empty() && look < kMaxLooks; ++look) {
+      const auto seen = pool_->survey();
+      std::erase_if(failed, [&](std::size_t i) {
+        const auto view = try_every_copy(ids[i]);
+        if (view) take(i, view->bytes);
+        return view.has_value();
+      });
+      if (!failed.empty() && !look_again(*seen)) break;
+    }
+    return failed;
+  }
+
+  /// Throws Unrecoverable if no copy can be read.
+  Buffer read(const ChunkId& id) {
+    Buffer bytes;
+    if (!read_many({&id, 1}, [&](std::size_t, Block found) { append(bytes, found); }).empty()) {
+      throw lost(id);
+    }
+    return bytes;
+  }
+
+  Node read_node(const ChunkId& id) { return Node::decode(read(id)); }
+
+  std::optional<ChunkView> try_every_copy(const ChunkId& id) {
+    for (const Place& place : index_.find_all(id)) {
+      if (auto view = try_read(place)) return view;
+    }
+    return std::nullopt;
+  }
+
+  /// Looks at the devices again, and says whether their shards differ from `before`.
+  bool look_again(const Survey& before) {
+    pool_->refresh();
+    if (pool_->survey()->arenas == before.arenas) return false;
+    const std::lock_guard lock{mutex_};
+    groups_.clear();
+    return true;
+  }
+
+  [[nodiscard]] Unrecoverable lost(const ChunkId& id) const {
+    return Unrecoverable{"too few good shards are left to read chunk " + id.hex().substr(0, 16) +
+                         describe_missing(pool_->survey()->members)};
+  }
+
+ private:
+  static constexpr int kMaxLooks = 16;
+
+  struct LoadedGroup {
+    std::mutex mutex;
+    bool tried = false;
+    std::optional<Buffer> bytes;
+  };
+
+  std::vector<std::pair<std::size_t, std::optional<Place>>> locate_sorted(
+      std::span<const ChunkId> ids) {
+    std::vector<std::pair<std::size_t, std::optional<Place>>> located;
+    located.reserve(ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      located.emplace_back(i, index_.find(ids[i], [](const ArenaFacts&) { return true; }));
+    }
+    std::ranges::sort(located, {}, [](const auto& item) {
+      const std::optional<Place>& place = item.second;
+      return place ? std::pair{place->arena->id, place->slot}
+                   : std::pair{ArenaId{}, std::size_t{0}};
+    });
+    return located;
+  }
+
+  /// Threads that want one group wait for the first to read it. A failure is remembered too.
+  std::shared_ptr<const LoadedGroup> load(const Place& place) {
+    const std::pair key{place.arena->id, place.chunk().group};
+    const Summary::Group& group = place.summary->groups()[key.second];
+    std::unique_lock lock{mutex_};
+    auto loaded = groups_.find(key);
+    if (!loaded) {
+      loaded = std::make_shared<LoadedGroup>();
+      groups_.insert(key, loaded, group.raw_bytes + sizeof(LoadedGroup));
+    }
+    lock.unlock();
+    const std::lock_guard first{loaded->mutex};
+    if (loaded->tried) return loaded;
+    try {
+      loaded->bytes = read_group(*pool_, key.first, group, *policy_);
+    } catch (const Error&) {
+      loaded->bytes.reset();
+    }
+    loaded->tried = true;
+    return loaded;
+  }
+
+  Pool* pool_;
+  std::unique_ptr<const ChunkPolicy> policy_;
+  Index index_;
+  std::mutex mutex_;
+  Lru<std::pair<ArenaId, std::uint32_t>, LoadedGroup> groups_;
+};
+
+/// Judges whether an arena may be relied on: it is not retired, and it survives all that data
+/// written now would. Answers are remembered until the pool looks again. Not thread-safe.
+class Soundness {
+ public:
+  explicit Soundness(Pool& pool) : pool_{&pool} {}
+
+  bool operator()(const ArenaFacts& arena) {
+    if (auto seen = pool_->survey(); seen != seen_) {
+      required_ = margin_of_new_data(pool_->code(seen->config.code), seen->members);
+      seen_ = std::move(seen);
+      verdicts_.clear();
+    }
+    const auto [verdict, is_new] = verdicts_.try_emplace(arena.id, false);
+    if (is_new && !seen_->is_retired(arena.id)) {
+      const Margin margin = margin_of(pool_->code(arena.code), pool_->intact_placement(arena.id));
+      verdict->second = margin.shards >= 0 && margin.covers(required_);
+    }
+    return verdict->second;
+  }
+
+ private:
+  Pool* pool_;
+  std::shared_ptr<const Survey> seen_;
+  Margin required_;
+  std::map<ArenaId, bool> verdicts_;
+};
+
+}  // namespace shardwell::detail

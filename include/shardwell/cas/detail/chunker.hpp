@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "shardwell/core/bytes.hpp"
+
+namespace shardwell::detail {
+
+/// The first 256 outputs of SplitMix64 from a seed of zero.
+inline constexpr std::array<std::uint64_t, 256> kGear = [] {
+  std::array<std::uint64_t, 256> table{};
+  std::uint64_t state = 0;
+  for (std::uint64_t& entry : table) {
+    state += 0x9E3779B97F4A7C15U;
+    entry = (state ^ (state >> 30U)) * 0xBF58476D1CE4E5B9U;
+    entry = (entry ^ (entry >> 27U)) * 0x94D049BB133111EBU;
+    entry ^= entry >> 31U;
+  }
+  return table;
+}();
+
+/// Cuts where a gear hash of the last 64 bytes is small, so that an edit moves only nearby cuts.
+class Chunker {
+ public:
+  static constexpr std::size_t kLeastMeanBytes = 1024;
+  static constexpr std::size_t kMostMeanBytes = std::size_t{1} << 20U;
+
+  explicit Chunker(std::size_t mean_bytes) noexcept
+      : min_bytes_{mean_bytes / 2},
+        max_bytes_{mean_bytes * 4},
+        threshold_{UINT64_MAX / (mean_bytes - min_bytes_)} {}
+
+  [[nodiscard]] std::size_t max_bytes() const noexcept { return max_bytes_; }
+
+  /// The length of the first chunk of `bytes`, which are the end of their stream or at least
+  /// `max_bytes()` long.
+  [[nodiscard]] std::size_t cut(Block bytes) const noexcept {
+    const std::size_t end = std::min(bytes.size(), max_bytes_);
+    if (end <= min_bytes_) return end;
+    const auto gear = [&](std::size_t i) { return kGear[std::to_integer<std::size_t>(bytes[i])]; };
+    std::uint64_t hash = 0;
+    for (std::size_t i = min_bytes_ - kWindowBytes; i < min_bytes_; ++i) hash = 2 * hash + gear(i);
+#pragma GCC unroll 8
+    for (std::size_t i = min_bytes_; i < end; ++i) {
+      if (hash < threshold_) [[unlikely]] {
+        return i;
+      }
+      hash = 2 * hash + gear(i);
+    }
+    return end;
+  }
+
+ private:
+  static constexpr std::size_t kWindowBytes = 64;
+
+  std::size_t min_bytes_;
+  std::size_t max_bytes_;
+  std::uint64_t threshold_;
+};
+
+}  // namespace shardwell::detail

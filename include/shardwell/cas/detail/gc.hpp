@@ -1,0 +1,273 @@
+#pragma once
+
+// The collector's half of the protocol that lets backups and gc run without locks: announce, then
+// look. docs/architecture.md has the argument, and publish.hpp the other half.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "shardwell/cas/detail/gc_plan.hpp"
+#include "shardwell/cas/detail/publish.hpp"
+
+namespace shardwell::detail {
+
+class Collector {
+ public:
+  /// Says what a root is, for an error message.
+  using Describe = std::function<std::string(const Root&)>;
+
+  Collector(ChunkStore& store, const GcOptions& options, std::size_t threads, Progress& progress,
+            Describe describe)
+      : store_{&store},
+        pool_{&store.pool()},
+        options_{options},
+        threads_{threads},
+        progress_{&progress},
+        describe_{std::move(describe)} {}
+
+  GcReport run() {
+    const auto seen = look();
+    Usage usage;
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                count_live(usage, place);
+                return true;
+              }};
+    require_whole(walk, seen->catalog.live_roots());
+    const GcPlan plan = plan_gc(*seen, usage, options_);
+    report_.arenas_deleted = plan.dead.size();
+    report_.arenas_spared = plan.spared;
+    if (options_.dry_run) return estimate(plan);
+
+    pool_->on_devices(*seen, [](std::size_t, Device& device) {
+      for (const char* folder : {"", kArenaFolder, kCatalogFolder}) device.sweep(folder);
+    });
+    retire(plan.dead);
+    for (auto next = plan.repack.begin(); next != plan.repack.end();) {
+      std::set<ArenaId> victims;
+      for (double room = room_bytes(); next != plan.repack.end() && next->live_bytes <= room;
+           ++next) {
+        room -= next->live_bytes;
+        victims.insert(next->id);
+      }
+      if (victims.empty())
+        ++next;
+      else
+        retire(victims);
+      report_.arenas_repacked += victims.size();
+    }
+    remove_spent_records();
+    if (report_.deleted_bytes != 0) store_->index().compact();
+    return report_;
+  }
+
+ private:
+  static constexpr int kRoundAttempts = 4;
+
+  /// A fresh survey that leaves nothing out.
+  std::shared_ptr<const Survey> look() {
+    pool_->refresh();
+    auto seen = pool_->survey();
+    if (const std::string missing = describe_missing(seen->members); !missing.empty()) {
+      throw Error{"gc needs every device, since an absent one may know of a snapshot" + missing};
+    }
+    for (const auto& [id, cause] : seen->catalog.unreadable()) {
+      throw FormatError{"gc stops at catalog record " + id.hex() +
+                        ", which may keep data alive: " + cause};
+    }
+    return seen;
+  }
+
+  /// Throws if a root is not whole, unless it has been forgotten meanwhile.
+  void require_whole(Walk& walk, std::vector<const Root*> roots) {
+    std::erase_if(roots, [&](const Root* root) { return walk.visit_root(*root); });
+    if (roots.empty()) return;
+    const auto seen = look();
+    std::string names;
+    for (const Root* root : roots) {
+      if (!seen->catalog.facts().tombstoned.contains(root->id)) names += "\n" + describe_(*root);
+    }
+    if (names.empty()) return;
+    throw Unrecoverable{"gc deletes nothing while these cannot be read whole:" + names +
+                        "\nBack up the same files again, run scrub --repair, or forget them"};
+  }
+
+  /// Retires `victims`, and deletes them and whatever an earlier gc retired.
+  void retire(const std::set<ArenaId>& victims) {
+    for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
+      const Notice notice = announcement(*look(), victims);
+      if (notice.retired.empty() && notice.doubted.empty()) return;
+      pool_->spread_records();
+      const RecordId announced = pool_->announce(notice.encode());
+      const auto seen = look();
+      // A device that was away for a moment may be the only one that some backup looks at.
+      const auto holders = seen->catalog.holders().find(announced);
+      if (holders == seen->catalog.holders().end() || holders->second.size() < seen->members.size())
+        continue;
+      const std::vector<const Root*> pending = settle_doubts(*seen, notice);
+      if (notice.retired.empty()) return;
+      if (evacuate(notice.retired, seen->catalog.live_roots(), pending)) {
+        return remove_arenas(notice.retired, *seen);
+      }
+    }
+    throw Error{"gc kept meeting backups that were just finishing. Run it again"};
+  }
+
+  static Notice announcement(const Survey& seen, const std::set<ArenaId>& victims) {
+    Notice notice;
+    notice.retired = victims;
+    for (const auto& [arena, placement] : seen.arenas) {
+      if (seen.is_retired(arena)) notice.retired.insert(arena);
+    }
+    for (const auto& [id, record] : seen.catalog.root_records()) {
+      if (is_unconfirmed(seen, id)) notice.doubted.insert(id);
+    }
+    return notice;
+  }
+
+  static bool is_unconfirmed(const Survey& seen, const RecordId& id) {
+    return !seen.catalog.facts().confirmed.contains(id) && !seen.catalog.is_spent(id);
+  }
+
+  /// Tombstones the doubted roots that are still unconfirmed: their writers will see the doubt.
+  /// Returns the other unconfirmed roots, whose writers may have looked too early to see anything.
+  std::vector<const Root*> settle_doubts(const Survey& seen, const Notice& notice) {
+    std::vector<RootId> abandoned;
+    std::vector<const Root*> pending;
+    for (const auto& [id, record] : seen.catalog.root_records()) {
+      if (!is_unconfirmed(seen, id)) continue;
+      for (const Root& root : record->roots) {
+        if (notice.doubted.contains(id))
+          abandoned.push_back(root.id);
+        else
+          pending.push_back(&root);
+      }
+    }
+    pool_->spread_records();
+    if (!abandoned.empty()) tombstone(*pool_, abandoned);
+    return pending;
+  }
+
+  /// Gives every live chunk a copy in an arena that is not retired. Returns false if a pending root
+  /// is not whole, in which case the next attempt doubts it.
+  bool evacuate(const std::set<ArenaId>& doomed, const std::vector<const Root*>& live,
+                const std::vector<const Root*>& pending) {
+    const Bloom in_doomed = filter_of(doomed);
+    Soundness sound{*pool_};
+    ChunkWriter writer{*store_, {.threads = threads_, .reserve = Pool::Reserve::kUse}};
+    Transfer transfer{*store_, writer, *progress_};
+    Notice commitment;
+    Walk walk{
+        *store_, *progress_, [&](const Place& place) {
+          const ArenaId& arena = place.arena->id;
+          const auto seen = pool_->survey();
+          // Before a second copy goes, the one that stays must prove itself.
+          if (seen->is_retired(arena) || (has_copy_in(doomed, in_doomed, place.chunk().id) &&
+                                          !(sound(*place.arena) && store_->try_read(place)))) {
+            transfer.add(place);
+          } else if (!seen->is_committed(arena) && sound(*place.arena)) {
+            commitment.committed.insert(arena);
+          }
+          return true;
+        }};
+    require_whole(walk, live);
+    if (!std::ranges::all_of(pending, [&](const Root* root) { return walk.visit_root(*root); })) {
+      return false;
+    }
+    transfer.finish();
+    writer.flush();
+    commitment.committed.insert(writer.relied_on().begin(), writer.relied_on().end());
+    if (!commitment.committed.empty()) pool_->announce(commitment.encode());
+    report_.written_bytes += writer.totals().device_bytes;
+    return true;
+  }
+
+  Bloom filter_of(const std::set<ArenaId>& arenas) {
+    std::uint64_t chunks = 0;
+    for (const ArenaId& arena : arenas) {
+      if (const ArenaFacts* facts = store_->index().facts(arena)) chunks += facts->chunks;
+    }
+    Bloom filter{Bloom::lines_for(chunks)};
+    for (const ArenaId& arena : arenas) {
+      const auto summary = store_->index().summary(arena);
+      if (!summary) continue;
+      for (const Summary::Chunk& chunk : summary->chunks()) filter.add(key_of(chunk.id));
+    }
+    return filter;
+  }
+
+  bool has_copy_in(const std::set<ArenaId>& arenas, const Bloom& filter, const ChunkId& id) {
+    return filter.may_hold(key_of(id)) &&
+           std::ranges::any_of(store_->index().find_all(id),
+                               [&](const Place& copy) { return arenas.contains(copy.arena->id); });
+  }
+
+  /// In a dry run, it only counts them.
+  void remove_arenas(const std::set<ArenaId>& arenas, const Survey& seen) {
+    for (const ArenaId& arena : arenas) {
+      seen.for_each_shard(
+          arena, [&](std::size_t number, const std::string& name, std::uint64_t size_bytes) {
+            progress_->advance();
+            if (!options_.dry_run) seen.members[number].device->remove(name);
+            report_.deleted_bytes += size_bytes;
+          });
+    }
+  }
+
+  void remove_spent_records() {
+    const auto seen = look();
+    pool_->spread_records();
+    pool_->on_devices(*seen, [&](std::size_t, Device& device) {
+      for (const auto& [id, record] : seen->catalog.root_records()) {
+        if (seen->catalog.is_spent(id)) device.remove(record_path(id));
+      }
+    });
+  }
+
+  [[nodiscard]] double overhead() const {
+    const Code code = pool_->code(pool_->survey()->config.code);
+    return static_cast<double>(code.n()) / static_cast<double>(code.k());
+  }
+
+  /// How many live bytes one round may copy before it must delete what they came from.
+  [[nodiscard]] double room_bytes() {
+    const auto seen = look();
+    std::map<std::string, double> sharers;
+    for (const Member& member : seen->members) ++sharers[member.device->disk()];
+    double room = std::numeric_limits<double>::max();
+    for (const Member& member : seen->members) {
+      const auto space = member.device->space();
+      if (!space) continue;
+      const double share =
+          sharers[member.device->disk()] / static_cast<double>(seen->members.size());
+      room = std::min(room, 0.75 * static_cast<double>(space->free_bytes) / share / overhead());
+    }
+    return room;
+  }
+
+  GcReport estimate(const GcPlan& plan) {
+    std::set<ArenaId> victims = plan.dead;
+    for (const ArenaUse& use : plan.repack) {
+      victims.insert(use.id);
+      report_.written_bytes += static_cast<std::uint64_t>(use.live_bytes * overhead());
+    }
+    report_.arenas_repacked = plan.repack.size();
+    remove_arenas(victims, *look());
+    return report_;
+  }
+
+  ChunkStore* store_;
+  Pool* pool_;
+  GcOptions options_;
+  std::size_t threads_;
+  Progress* progress_;
+  Describe describe_;
+  GcReport report_;
+};
+
+}  // namespace shardwell::detail

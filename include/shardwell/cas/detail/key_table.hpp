@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace shardwell::detail {
+
+/// Says that the arena with some number holds a chunk whose name has this key.
+struct KeyEntry {
+  std::uint64_t key = 0;
+  std::uint32_t arena = 0;
+
+  friend auto operator<=>(const KeyEntry&, const KeyEntry&) = default;
+};
+
+/// A hash table of entries, in which a key may appear several times.
+class KeyTable {
+ public:
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  void insert(KeyEntry entry) {
+    if (2 * (size_ + 1) > slots_.size()) grow();
+    put(entry);
+    ++size_;
+  }
+
+  /// Appends the arenas that are listed for `key`.
+  void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) const {
+    if (size_ == 0) return;
+    for (std::size_t i = key; slots_[wrap(i)].arena != kEmpty.arena; ++i) {
+      if (slots_[wrap(i)].key == key) arenas.push_back(slots_[wrap(i)].arena);
+    }
+  }
+
+  /// Empties the table.
+  std::vector<KeyEntry> take_sorted() {
+    std::vector<KeyEntry> entries = std::exchange(slots_, {});
+    size_ = 0;
+    std::erase(entries, kEmpty);
+    std::sort(entries.begin(), entries.end());
+    return entries;
+  }
+
+ private:
+  static constexpr KeyEntry kEmpty{0, UINT32_MAX};
+
+  [[nodiscard]] std::size_t wrap(std::size_t i) const noexcept { return i & (slots_.size() - 1); }
+
+  void put(KeyEntry entry) {
+    std::size_t i = entry.key;
+    while (slots_[wrap(i)].arena != kEmpty.arena) ++i;
+    slots_[wrap(i)] = entry;
+  }
+
+  void grow() {
+    const std::size_t capacity = std::max<std::size_t>(1024, 2 * slots_.size());
+    for (const KeyEntry& entry : std::exchange(slots_, std::vector(capacity, kEmpty))) {
+      if (entry != kEmpty) put(entry);
+    }
+  }
+
+  std::vector<KeyEntry> slots_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace shardwell::detail

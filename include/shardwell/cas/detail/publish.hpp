@@ -1,0 +1,82 @@
+#pragma once
+
+// The writer's half of the protocol that lets backups and gc run without locks: announce, then
+// look. docs/architecture.md has the argument, and gc.hpp the other half.
+
+#include <vector>
+
+#include "shardwell/cas/detail/walk.hpp"
+
+namespace shardwell::detail {
+
+/// gc deleted chunks that a writer relied on before it could announce its roots.
+class Overtaken : public Error {
+ public:
+  Overtaken()
+      : Error{
+            "gc removed data that this write relied on, and it cannot be read a second time. "
+            "Nothing was saved: run it again"} {}
+};
+
+inline constexpr int kPublishAttempts = 8;
+
+inline void tombstone(Pool& pool, const std::vector<RootId>& roots) {
+  Notice notice;
+  notice.tombstoned.insert(roots.begin(), roots.end());
+  pool.announce(notice.encode());
+}
+
+/// Makes roots of `bodies`, whose chunks have all been given to `writer`, and returns their ids.
+/// On return they are durable and no gc will take their chunks. Throws Overtaken if the caller must
+/// supply the chunks again.
+inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer>& bodies,
+                                   Progress& progress) {
+  Pool& pool = writer.store().pool();
+  for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
+    writer.flush();
+    progress.advance();
+    RootRecord record;
+    std::vector<RootId> ids;
+    for (const Buffer& body : bodies) {
+      ids.push_back(random_id<RootId>());
+      record.roots.push_back({ids.back(), to_buffer(body)});
+    }
+    const RecordId announced = pool.announce(record.encode());
+    pool.refresh();
+    if (!writer.recheck()) {
+      tombstone(pool, ids);
+      try {
+        copy_missing(record.roots, writer.store(), writer, progress);
+      } catch (const Unrecoverable&) {
+        throw Overtaken{};
+      }
+      continue;
+    }
+    // A device that came back since the announcement must not get the confirmation alone.
+    pool.spread_records();
+    Notice confirmation;
+    confirmation.confirmed.insert(announced);
+    for (const ArenaId& arena : writer.relied_on()) {
+      if (!pool.survey()->is_committed(arena)) confirmation.committed.insert(arena);
+    }
+    pool.announce(confirmation.encode());
+    pool.refresh();
+    if (!pool.survey()->catalog.facts().doubted.contains(announced)) return ids;
+    tombstone(pool, ids);
+  }
+  throw Error{"gc or a device that comes and goes kept undoing this write. Nothing was saved"};
+}
+
+/// Repeats a write whose source can be read again.
+template <class Write>
+auto until_not_overtaken(Write write) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return write();
+    } catch (const Overtaken&) {
+      if (attempt == kPublishAttempts) throw;
+    }
+  }
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,179 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "shardwell/cas/detail/ingest.hpp"
+#include "shardwell/cas/detail/publish.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr char kPutNode = 'P';
+
+/// The body of a put's root: a name for some content.
+struct Put {
+  ChunkId name;
+  Extent content;
+
+  [[nodiscard]] Buffer encode() const {
+    NodeWriter out{kPutNode};
+    out.fields().raw(name.bytes);
+    out.extent(content);
+    return out.node().encode();
+  }
+
+  /// Nothing if the root is of another kind.
+  static std::optional<Put> of(const Root& root) {
+    const Node node = Node::decode(root.body);
+    if (!node.is(kPutNode)) return std::nullopt;
+    NodeReader in{node, kPutNode, "put"};
+    return Put{in.fields().id<ChunkId>(), in.extent()};
+  }
+};
+
+/// Content kept under its own hash. Each put is a root of its own, so that it takes as many
+/// releases as there were puts. They wait in a batch, to share arenas and records. Thread-safe.
+class Puts {
+ public:
+  Puts(ChunkStore& store, std::size_t threads) : store_{&store}, threads_{threads} {}
+
+  ChunkId put(Block data, Progress& progress) {
+    const ChunkId name = store_->policy().name(data);
+    const std::lock_guard lock{mutex_};
+    if (!batch_) {
+      store_->begin();
+      batch_ = std::make_unique<Batch>(*store_, threads_);
+    }
+    try {
+      for (Block rest = data; !rest.empty();) {
+        const Block step = rest.first(std::min(rest.size(), kStepBytes));
+        batch_->ingest.write(step);
+        rest = rest.subspan(step.size());
+        progress.advance(step.size());
+      }
+      batch_->ingest.end([&bodies = batch_->bodies, name](const Extent& content) {
+        bodies.push_back(Put{name, content}.encode());
+      });
+      if (batch_->count + 1 == kBatchPuts) {
+        publish_batch();
+      } else {
+        ++batch_->count;
+      }
+    } catch (const Cancelled&) {
+      batch_->ingest.end([](const Extent&) {});
+      throw;
+    } catch (...) {
+      abandon_batch();
+      throw;
+    }
+    return name;
+  }
+
+  /// Throws if any put since the last flush is not durable.
+  void flush() {
+    const std::lock_guard lock{mutex_};
+    try {
+      if (batch_) publish_batch();
+    } catch (...) {
+      batch_.reset();
+      abandoned_ = 0;
+      throw;
+    }
+    if (const std::size_t count = std::exchange(abandoned_, 0); count != 0) {
+      throw Error{std::to_string(count) +
+                  " of the puts since the last flush were not saved, because "
+                  "a write failed after them. Put them again"};
+    }
+  }
+
+  Extent content(std::string_view name) { return find(name, false).content; }
+
+  void release(std::string_view name) {
+    const std::lock_guard lock{release_mutex_};
+    tombstone(store_->pool(), {find(name, true).root});
+    store_->pool().refresh();
+  }
+
+ private:
+  static constexpr std::size_t kBatchPuts = 65536;
+  static constexpr std::size_t kStepBytes = std::size_t{16} << 20U;
+
+  struct Batch {
+    Batch(ChunkStore& store, std::size_t threads) : writer{store, {.threads = threads}} {}
+
+    std::size_t count = 0;
+    std::vector<Buffer> bodies;
+    ChunkWriter writer;
+    Ingest ingest{writer};
+  };
+
+  struct Item {
+    RootId root;
+    Extent content;
+  };
+
+  void publish_batch() {
+    batch_->ingest.drain();
+    Progress unwatched;
+    if (!batch_->bodies.empty()) publish(batch_->writer, batch_->bodies, unwatched);
+    batch_.reset();
+  }
+
+  void abandon_batch() noexcept {
+    if (batch_) abandoned_ += batch_->count;
+    batch_.reset();
+  }
+
+  /// Looks at the devices only if it must, or if `fresh` asks for that.
+  Item find(std::string_view name, bool fresh) {
+    const auto id = ChunkId::from_hex(name);
+    if (!id) {
+      throw InvalidArgument{"'" + std::string{name} +
+                            "' is not a name that put gives, which is 64 hexadecimal digits"};
+    }
+    const std::lock_guard lock{mutex_};
+    if (!fresh) {
+      if (const auto item = find_listed(*id)) return *item;
+    }
+    try {
+      if (batch_) publish_batch();
+    } catch (...) {
+      abandon_batch();
+      throw;
+    }
+    store_->begin();
+    if (const auto item = find_listed(*id)) return *item;
+    throw NotFound{"the store keeps nothing under the name " + std::string{name}};
+  }
+
+  std::optional<Item> find_listed(const ChunkId& name) {
+    if (auto seen = store_->pool().survey(); seen != listed_) {
+      items_.clear();
+      for (const Root* root : seen->catalog.live_roots()) {
+        if (const auto put = Put::of(*root)) items_[put->name] = {root->id, put->content};
+      }
+      listed_ = std::move(seen);
+    }
+    const auto found = items_.find(name);
+    return found == items_.end() ? std::nullopt : std::optional{found->second};
+  }
+
+  ChunkStore* store_;
+  std::size_t threads_;
+  std::mutex release_mutex_;  // Two releases of one name must not pick the same root.
+  std::mutex mutex_;
+  std::unique_ptr<Batch> batch_;
+  std::size_t abandoned_ = 0;
+  std::shared_ptr<const Survey> listed_;
+  std::unordered_map<ChunkId, Item, ChunkIdHash> items_;
+};
+
+}  // namespace shardwell::detail
