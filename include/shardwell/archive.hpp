@@ -1,0 +1,7 @@
+#pragma once
+
+// The archive: deduplicated, erasure-coded snapshots and puts. Link with shardwell::store.
+
+#include "shardwell/archive/store.hpp"
+#include "shardwell/device/directory.hpp"
+#include "shardwell/device/memory.hpp"

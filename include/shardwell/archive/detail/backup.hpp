@@ -1,0 +1,172 @@
+#pragma once
+
+// A backup from start to end: of paths, of a stream, or only in thought.
+
+#include <unistd.h>
+
+#include <future>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/session.hpp"
+#include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/detail/tree_writer.hpp"
+#include "shardwell/cas/detail/publish.hpp"
+#include "shardwell/os/detail/process.hpp"
+
+namespace shardwell::detail {
+
+inline BackupReport begin_report(const BackupOptions& options, std::vector<std::string> paths,
+                                 const std::string& default_name) {
+  if (options.name == kLatest) {
+    throw InvalidArgument{"a snapshot cannot be named 'latest', which always means the newest"};
+  }
+  if (options.tags.contains("")) throw InvalidArgument{"a tag has an empty key"};
+  if (options.time && options.time->nanoseconds > 999'999'999) {
+    throw InvalidArgument{"the snapshot's time has a second or more of nanoseconds"};
+  }
+  BackupReport report;
+  report.name = options.name.empty() ? default_name : options.name;
+  report.time = options.time.value_or(now());
+  report.host = host_name();
+  report.paths = std::move(paths);
+  report.tags = options.tags;
+  return report;
+}
+
+inline WriterOptions writer_options(const Session& session, const BackupOptions& options) {
+  return {session.threads(), options.compare_by_value, options.allow_unprotected,
+          Pool::Reserve::kKeep};
+}
+
+inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntry top,
+                             Progress& progress) {
+  std::vector<Buffer> bodies;
+  bodies.push_back(SnapshotRoot{{}, report, std::move(top)}.encode());
+  report.id = publish(writer, bodies, progress).front().hex();
+  report.new_bytes = writer.totals().new_bytes;
+  report.stored_bytes = writer.totals().device_bytes;
+  const auto seen = writer.store().pool().survey();
+  for (const Member& member : seen->members) {
+    if (!member.device) report.missing_devices.push_back(member.location);
+  }
+}
+
+/// Adds up the size of a source on a thread of its own, for as long as it lives.
+class Estimator final : SourceVisitor {
+ public:
+  Estimator(const Source& source, Progress& progress)
+      : progress_{&progress},
+        walk_{std::async(std::launch::async, [this, &source] { source.walk(*this, stop_); })} {}
+  Estimator(const Estimator&) = delete;
+  Estimator(Estimator&&) = delete;
+  Estimator& operator=(const Estimator&) = delete;
+  Estimator& operator=(Estimator&&) = delete;
+  ~Estimator() override {
+    stop_.cancel();
+    walk_.wait();
+  }
+
+ private:
+  void visit_file(const Found& file) override {
+    if (S_ISREG(file.status.st_mode)) progress_->expect(Stamp::of(file.status).size_bytes);
+  }
+
+  Progress* progress_;
+  Progress stop_;
+  std::future<void> walk_;
+};
+
+inline BackupReport backup_source(Session& session, const Source& source,
+                                  const BackupOptions& options, Progress& progress) {
+  const std::string top_name = base_name(source.top());
+  BackupReport report = begin_report(options, source.paths(), top_name.empty() ? "root" : top_name);
+  session.chunks().begin();
+  ChunkWriter writer{session.chunks(), writer_options(session, options)};
+  TreeWriter tree{writer, file_cache_path(session.cache_folder(), source.paths()),
+                  !options.compare_by_value, report, progress};
+  source.walk(tree, progress);
+  publish_snapshot(writer, report, tree.finish(), progress);
+  tree.save_cache();
+  report.problems = std::move(tree.problems);
+  return report;
+}
+
+/// The snapshot is one file, private to the user who made it.
+inline BackupReport backup_stream(Session& session, const StreamReader& read,
+                                  const std::string& path, const std::string& default_name,
+                                  const BackupOptions& options, Progress& progress) {
+  BackupReport report = begin_report(options, {path}, default_name);
+  session.chunks().begin();
+  ChunkWriter writer{session.chunks(), writer_options(session, options)};
+  Ingest ingest{writer};
+  for (std::optional<std::size_t> count; count != 0;) {
+    const MutableBlock room = ingest.room();
+    count = read(room);
+    if (count > room.size())
+      throw InvalidArgument{"the stream gave more bytes than it was asked for"};
+    ingest.fill(count.value_or(0));
+    progress.advance(count.value_or(0));
+  }
+  TreeEntry top;
+  top.metadata.mode = 0600;
+  top.metadata.uid = ::geteuid();
+  top.metadata.gid = ::getegid();
+  top.metadata.modified = report.time;
+  ingest.end([&](const Extent& content) { top.content = content; });
+  ingest.drain();
+  report.files = 1;
+  report.size_bytes = report.read_bytes = top.content.size;
+  publish_snapshot(writer, report, std::move(top), progress);
+  return report;
+}
+
+inline BackupReport backup_paths(Session& session, const std::vector<std::string>& paths,
+                                 const BackupOptions& options, Progress& progress) {
+  // A block device or a pipe that is named alone stands for its content.
+  const auto status = paths.size() == 1 ? status_of(paths.front()) : std::nullopt;
+  if (status && (S_ISBLK(status->st_mode) || S_ISFIFO(status->st_mode))) {
+    const File file = File::open(paths.front(), O_RDONLY | O_NONBLOCK);
+    return backup_stream(
+        session, [&](MutableBlock out) { return read_if_ready(file, out); },
+        std::filesystem::absolute(file.path()), base_name(file.path()), options, progress);
+  }
+  const Source source{paths, options, session.own_folders()};
+  std::optional<Estimator> estimator;
+  if (options.estimate_total) estimator.emplace(source, progress);
+  return until_not_overtaken([&] { return backup_source(session, source, options, progress); });
+}
+
+/// Reads no file and writes nothing.
+inline BackupPreview preview_backup(Session& session, const std::vector<std::string>& paths,
+                                    const BackupOptions& options, Progress& progress) {
+  struct Previewer final : SourceVisitor {
+    explicit Previewer(const std::string& cache_path) : cache{cache_path} {}
+
+    void visit_file(const Found& file) override {
+      ++preview.files;
+      if (!S_ISREG(file.status.st_mode)) return;
+      const Stamp stamp = Stamp::of(file.status);
+      preview.size_bytes += stamp.size_bytes;
+      const bool is_further_link =
+          file.status.st_nlink > 1 && !links.insert(inode_of(file.status)).second;
+      if (is_further_link || cache.find(file.path, stamp)) return;
+      preview.to_read.push_back(file.full_path());
+      preview.read_bytes += stamp.size_bytes;
+    }
+
+    FileCacheReader cache;
+    std::set<Inode> links;
+    BackupPreview preview;
+  };
+  const Source source{paths, options, session.own_folders()};
+  Previewer previewer{
+      options.compare_by_value ? "" : file_cache_path(session.cache_folder(), source.paths())};
+  source.walk(previewer, progress);
+  previewer.preview.problems = std::move(previewer.problems);
+  return std::move(previewer.preview);
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+// Listing, searching and comparing snapshots. These read nodes alone, never file data.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/patterns.hpp"
+#include "shardwell/archive/detail/snapshots.hpp"
+
+namespace shardwell::detail {
+
+/// Goes through what is under a folder, or gives the one entry that is not a folder.
+class TreeCursor {
+ public:
+  TreeCursor(ChunkStore& store, Located start) : store_{&store}, current_{std::move(start)} {
+    if (current_->entry.is_folder()) advance();
+  }
+
+  /// Nothing at the end.
+  [[nodiscard]] const std::optional<Located>& current() const noexcept { return current_; }
+
+  void advance(bool into_folder = true) {
+    if (into_folder && current_ && current_->entry.is_folder()) {
+      if (way_.size() > kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
+      way_.emplace_back(current_->path, FolderCursor{*store_, current_->entry.content});
+    }
+    for (current_.reset(); !way_.empty(); way_.pop_back()) {
+      if (auto child = way_.back().second.next()) {
+        current_ = Located{join_path(way_.back().first, child->name), std::move(*child)};
+        return;
+      }
+    }
+  }
+
+  std::optional<Entry> next(bool recursive) {
+    if (!current_) return std::nullopt;
+    Entry entry = current_->entry.at(current_->path);
+    advance(recursive);
+    return entry;
+  }
+
+ private:
+  ChunkStore* store_;
+  std::optional<Located> current_;
+  std::vector<std::pair<std::string, FolderCursor>> way_;
+};
+
+/// A snapshot of one file shows it under the name that it had.
+inline Located shown(const SnapshotRoot& snapshot, Located found) {
+  if (found.path.empty() && !found.entry.is_folder()) {
+    found.path = snapshot.top.name.empty() ? snapshot.info.name : base_name(snapshot.top.name);
+  }
+  return found;
+}
+
+class Finder {
+ public:
+  Finder(ChunkStore& store, std::vector<SnapshotRoot> snapshots, std::string pattern)
+      : store_{&store}, snapshots_{std::move(snapshots)}, pattern_{std::move(pattern)} {
+    // Here these are ordinary characters, not a comment or a negation.
+    if (pattern_.starts_with('#') || pattern_.starts_with('!')) pattern_.insert(0, 1, '\\');
+  }
+
+  std::optional<Match> next() {
+    for (; index_ < snapshots_.size(); ++index_, search_.reset()) {
+      const SnapshotRoot& snapshot = snapshots_[index_];
+      if (!search_) {
+        search_.emplace(TreeCursor{*store_, shown(snapshot, {"", snapshot.top})},
+                        Patterns{{pattern_}, snapshot.top.name});
+      }
+      while (auto entry = search_->first.next(true)) {
+        if (search_->second.match(entry->path, entry->type == FileType::kFolder)) {
+          return Match{snapshot.info.id, std::move(*entry)};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  ChunkStore* store_;
+  std::vector<SnapshotRoot> snapshots_;
+  std::string pattern_;
+  std::size_t index_ = 0;
+  std::optional<std::pair<TreeCursor, Patterns>> search_;
+};
+
+/// Merges two walks, and does not enter a folder that is the same in both.
+class Differ {
+ public:
+  Differ(ChunkStore& store, const SnapshotRoot& before, const SnapshotRoot& after)
+      : before_{store, {shown(after, {"", before.top})}},
+        after_{store, shown(after, {"", after.top})} {}
+
+  std::optional<Change> next() {
+    while (before_.current() || after_.current()) {
+      const auto& old = before_.current();
+      const auto& now = after_.current();
+      const auto order = old && now ? walk_order(old->path, now->path) : !old <=> !now;
+      if (std::is_lt(order)) return Change{Change::Kind::kRemoved, *before_.next(true)};
+      if (std::is_gt(order)) return Change{Change::Kind::kAdded, *after_.next(true)};
+      const auto kind = compare(old->entry, now->entry);
+      const bool differ_inside = old->entry.content != now->entry.content;
+      before_.advance(differ_inside);
+      const auto entry = after_.next(differ_inside);
+      if (kind) return Change{*kind, *entry};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static std::optional<Change::Kind> compare(const TreeEntry& a, const TreeEntry& b) {
+    if (a.metadata.type != b.metadata.type || a.metadata.link_target != b.metadata.link_target ||
+        (!a.is_folder() && a.content != b.content)) {
+      return Change::Kind::kContent;
+    }
+    if (a.metadata != b.metadata) return Change::Kind::kMetadata;
+    return std::nullopt;
+  }
+
+  TreeCursor before_;
+  TreeCursor after_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,178 @@
+#pragma once
+
+// Working out a store's Status.
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/status.hpp"
+#include "shardwell/cas/detail/puts.hpp"
+
+namespace shardwell::detail {
+
+inline std::vector<DeviceStatus> describe_devices(const Survey& seen) {
+  std::vector<DeviceStatus> devices(seen.members.size());
+  for (std::size_t number = 0; number < devices.size(); ++number) {
+    const Member& member = seen.members[number];
+    DeviceStatus& device = devices[number];
+    device.number = number;
+    device.location = member.location;
+    device.detail = member.absence;
+    if (!member.device) {
+      device.state = DeviceStatus::State::kMissing;
+      continue;
+    }
+    device.disk = member.device->disk();
+    device.space = member.device->space();
+  }
+  return devices;
+}
+
+/// For each device, how many of its shards are known to be damaged or absent.
+inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey& seen) {
+  std::vector<std::size_t> counts(seen.members.size());
+  for (const ArenaId& arena : seen.expected_arenas()) {
+    const ArenaFacts* facts = store.index().facts(arena);
+    const Code code = store.pool().code(facts != nullptr ? facts->code : seen.config.code);
+    Placement where = store.pool().placement(arena);
+    where.resize(code.n(), kNowhere);
+    const HealthLog::Faults faults = store.pool().health().faults(arena);
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] == kNowhere) {
+        where[position] = vacancy(arena, where, position, seen.members);
+        if (where[position] != kNowhere) ++counts[where[position]];
+      } else if (faults.contains(position)) {
+        ++counts[where[position]];
+      }
+    }
+  }
+  return counts;
+}
+
+inline void note_damage(ChunkStore& store, const Survey& seen, std::vector<DeviceStatus>& devices) {
+  const std::vector<std::size_t> counts = count_bad_shards(store, seen);
+  for (DeviceStatus& device : devices) {
+    const std::size_t count = counts[device.number];
+    if (device.state == DeviceStatus::State::kMissing) continue;
+    if (count == 0 && !seen.members[device.number].label_damaged) continue;
+    device.state = DeviceStatus::State::kDamaged;
+    device.detail = count == 0   ? "its label needs"
+                    : count == 1 ? "1 shard needs"
+                                 : std::to_string(count) + " shards need";
+    device.detail += " scrub --repair";
+  }
+}
+
+inline void measure_margins(ChunkStore& store, const Survey& seen, Status& status) {
+  Placement first_on_disk;
+  for (const DeviceStatus& device : status.devices) {
+    first_on_disk.push_back(
+        std::ranges::find(status.devices, device.disk, &DeviceStatus::disk)->number);
+  }
+  status.survives_devices = status.survives_disks = status.survives_shards = INT_MAX;
+  const auto weigh = [&](const Code& code, Placement where) {
+    const Margin margin = margin_of(code, where);
+    status.survives_devices = std::min(status.survives_devices, margin.devices);
+    status.survives_shards = std::min(status.survives_shards, margin.shards);
+    for (std::size_t& number : where) number = number == kNowhere ? number : first_on_disk[number];
+    status.survives_disks = std::min(status.survives_disks, margin_of(code, where).devices);
+  };
+  const Code code = store.pool().code(seen.config.code);
+  for (std::size_t turn = 0; turn < seen.members.size(); ++turn)
+    weigh(code, place(code.n(), seen.members, turn));
+  for (const ArenaId& arena : seen.expected_arenas()) {
+    const ArenaFacts* facts = store.index().facts(arena);
+    if (facts == nullptr) {
+      weigh(code, {});
+    } else {
+      weigh(store.pool().code(facts->code), store.pool().intact_placement(arena));
+    }
+  }
+}
+
+inline void measure_sizes(ChunkStore& store, const Survey& seen, Status& status) {
+  for (const SnapshotRoot& snapshot : list_snapshots(seen)) {
+    if (status.snapshots++ == 0) status.first_backup = snapshot.info.time;
+    status.last_backup = snapshot.info.time;
+    status.logical_bytes += snapshot.info.size_bytes;
+  }
+  for (const Root* root : seen.catalog.live_roots()) {
+    const auto put = Put::of(*root);
+    status.puts += put ? 1U : 0U;
+    status.logical_bytes += put ? put->content.size : 0;
+  }
+  for (const auto& [arena, where] : seen.arenas) {
+    if (const ArenaFacts* facts = store.index().facts(arena)) {
+      status.deduplicated_bytes += facts->raw_bytes;
+      status.compressed_bytes += facts->stored_bytes;
+    }
+    seen.for_each_shard(arena,
+                        [&](std::size_t number, const std::string&, std::uint64_t size_bytes) {
+                          status.devices[number].used_bytes += size_bytes;
+                          status.stored_bytes += size_bytes;
+                        });
+  }
+}
+
+inline Status measure(ChunkStore& store) {
+  const auto seen = store.pool().survey();
+  Status status;
+  status.id = seen->config.store.hex();
+  status.code = seen->config.code;
+  status.chunk_bytes = seen->config.chunk_bytes;
+  status.devices = describe_devices(*seen);
+  measure_sizes(store, *seen, status);
+  note_damage(store, *seen, status.devices);
+  measure_margins(store, *seen, status);
+  status.last_scrub = store.pool().health().last_scrub();
+  return status;
+}
+
+/// From the last survey and the health log alone, so it reads nothing.
+inline std::vector<std::string> warnings(Pool& pool) {
+  const auto seen = pool.survey();
+  std::vector<std::size_t> damaged(seen->members.size());
+  bool any_absent = false;
+  for (const ArenaId& arena : seen->expected_arenas()) {
+    const Placement listed = pool.placement(arena);
+    const Placement intact = pool.intact_placement(arena);
+    any_absent = any_absent || listed.empty() || std::ranges::count(listed, kNowhere) != 0;
+    for (std::size_t position = 0; position < std::min(listed.size(), intact.size()); ++position) {
+      if (listed[position] != intact[position] && listed[position] != kNowhere)
+        ++damaged[listed[position]];
+    }
+  }
+  std::vector<std::string> sentences;
+  for (std::size_t number = 0; number < damaged.size(); ++number) {
+    const Member& member = seen->members[number];
+    if (!member.device) {
+      sentences.push_back(describe(seen->members, number) + " is missing: " + member.absence);
+    } else if (damaged[number] != 0 || member.label_damaged) {
+      sentences.push_back(describe(seen->members, number) +
+                          " has damage, which reads go around. Run scrub --repair");
+    }
+  }
+  if (any_absent && sentences.empty())
+    sentences.emplace_back("some shards are absent. Run scrub --repair");
+  for (const auto& [id, cause] : seen->catalog.unreadable()) {
+    sentences.push_back("catalog record " + id.hex() +
+                        ", which may be a snapshot, is unreadable: " + cause);
+  }
+  return sentences;
+}
+
+/// What a root is, for a message.
+inline std::string describe_root(const Root& root) {
+  try {
+    if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
+    if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
+  } catch (const FormatError& error) {
+    return "root " + root.id.hex() + ": " + error.what();
+  }
+  return "root " + root.id.hex();
+}
+
+}  // namespace shardwell::detail

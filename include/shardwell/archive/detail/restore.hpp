@@ -1,0 +1,255 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/restore_batch.hpp"
+#include "shardwell/archive/detail/snapshots.hpp"
+
+namespace shardwell::detail {
+
+/// Walks a tree, makes its folders, and deals its files out to the workers in batches. Whatever
+/// can be restored is, and only then is a failure thrown.
+class Restorer {
+ public:
+  Restorer(ChunkStore& store, bool overwrite, std::size_t threads, Progress& progress)
+      : store_{&store}, overwrite_{overwrite}, progress_{&progress}, workers_{threads} {}
+
+  RestoreReport run(TreeEntry top, const std::string& target) {
+    check_target(top, target);
+    if (top.is_folder()) {
+      open_target(target, 0700);
+      ::fchmod(target_->descriptor(), target_->status().st_mode | S_IRWXU);
+      drop_acls(*target_);
+      plan_folder("", top, 0);
+    } else {
+      open_target(parent_path(target), 0777);
+      top.name = base_name(target);
+      plan_file("", std::move(top), true);
+    }
+    submit();
+    writing_.drain();
+    for (const auto& action : at_the_end_) action();
+    throw_failures();
+    return std::move(report_);
+  }
+
+ private:
+  static constexpr std::size_t kNamedFailures = 100;
+
+  /// The first name of a file with several.
+  struct FirstLink {
+    std::string folder;
+    std::string name;
+    Extent content;
+  };
+
+  void check_target(const TreeEntry& top, const std::string& target) const {
+    if (target.empty()) throw InvalidArgument{"the target's path is empty"};
+    const auto there = status_at({}, target, top.is_folder() ? 0 : AT_SYMLINK_NOFOLLOW);
+    if (!there) return;
+    const std::string ask = ". Choose another target, or ask to overwrite it (--overwrite)";
+    if (S_ISDIR(there->st_mode) != top.is_folder() ||
+        !(top.is_folder() || S_ISREG(there->st_mode) || S_ISLNK(there->st_mode))) {
+      throw Error{top.is_folder() ? target + " is not a folder, and what is to be restored is one"
+                                  : target +
+                                        " is not a file, and what is to be restored is one. "
+                                        "Give the path that the file should have"};
+    }
+    if (overwrite_) return;
+    if (!top.is_folder()) throw Error{target + " exists" + ask};
+    for_each_name(File::open(target, kFolderFlags), [&](std::string_view name) {
+      if (name != "lost+found") throw Error{target + " is not empty" + ask};
+    });
+  }
+
+  void open_target(const std::string& path, mode_t mode) {
+    make_folders(path, mode);
+    target_ = std::make_shared<const File>(File::open(path, kFolderFlags));
+    planning_.emplace(target_);
+    finishing_.emplace(target_);
+  }
+
+  template <class Work>
+  bool guarded(const std::string& path, FileType type, Work work) {
+    auto failure = failure_of(path, type, work);
+    if (failure) record(std::move(*failure));
+    return !failure;
+  }
+
+  void record(Failure failure) {
+    const std::string path = failure.path;
+    failures_.emplace(path, std::move(failure));
+  }
+
+  void plan_folder(const std::string& path, const TreeEntry& folder, std::size_t depth) {
+    FolderCursor children{*store_, folder.content};
+    for (std::optional<TreeEntry> child;;) {
+      progress_->advance();
+      const auto next = [&] {
+        child = children.next();
+        if (child && depth >= kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
+      };
+      if (!guarded(path, FileType::kFolder, next) || !child) break;
+      if (!child->is_folder()) {
+        plan_file(path, std::move(*child), false);
+        continue;
+      }
+      const std::string child_path = join_path(path, child->name);
+      const bool may_exist = overwrite_ || child_path == "lost+found";
+      if (guarded(child_path, FileType::kFolder,
+                  [&] { make_folder_at(*planning_->open(path), child->name, may_exist); })) {
+        plan_folder(child_path, *child, depth + 1);
+      }
+    }
+    auto finish = [this, path, metadata = folder.metadata] {
+      guarded(path, FileType::kFolder, [&] {
+        const Folder opened = finishing_->open(path);
+        apply_metadata(*opened, {}, "", metadata, opened->path(), report_.problems);
+      });
+    };
+    // A hard link may yet need a way through this folder.
+    const bool passable = (folder.metadata.mode & 0500U) == 0500U;
+    (passable ? batch_.afterwards : at_the_end_).emplace_back(std::move(finish));
+    if (batch_.is_full()) submit();
+  }
+
+  void plan_file(const std::string& folder, TreeEntry entry, bool is_top) {
+    ++report_.files;
+    report_.size_bytes += entry.content.size;
+    if (batch_.is_full()) submit();
+    if (entry.metadata.link_group != 0 && plan_link(folder, entry)) return;
+    const auto file = std::make_shared<OutputFile>();
+    file->folder = folder;
+    file->entry = std::move(entry);
+    file->inherits_acl = is_top;
+    batch_.begin_part(file);
+    LeafCursor leaves{*store_, file->entry.content};
+    std::optional<Failure> failure;
+    bool ends_in_hole = false;
+    for (std::optional<LeafCursor::Leaf> leaf; !failure;) {
+      failure = failure_of(file->path(), FileType::kFile, [&] { leaf = leaves.next(); });
+      if (failure || !leaf) break;
+      ends_in_hole = leaf->extent.kind == Extent::Kind::kHole;
+      if (ends_in_hole) {
+        progress_->advance(leaf->extent.size);
+        continue;
+      }
+      if (batch_.is_full()) continue_in_next_batch(file);
+      failure = failure_of(file->path(), FileType::kFile, [&] { batch_.add(*leaf); });
+    }
+    // Its last part is still in the open batch, so no worker can be completing it.
+    const std::lock_guard lock{file->mutex};
+    file->ends_in_hole = ends_in_hole;
+    if (failure) file->failure = failure;
+  }
+
+  void continue_in_next_batch(const std::shared_ptr<OutputFile>& file) {
+    ++file->unfinished_parts;
+    submit();
+    batch_.begin_part(file);
+  }
+
+  /// Returns false if this is the first name of its file.
+  bool plan_link(const std::string& folder, const TreeEntry& entry) {
+    const auto [found, is_first] =
+        links_.try_emplace(entry.metadata.link_group, FirstLink{folder, entry.name, entry.content});
+    if (is_first || found->second.content != entry.content) return false;
+    progress_->advance(entry.content.size);
+    batch_.afterwards.emplace_back([this, &first = found->second, folder, name = entry.name] {
+      const std::string path = join_path(folder, name);
+      if (const auto failed = failures_.find(join_path(first.folder, first.name));
+          failed != failures_.end()) {
+        return record({failed->second.kind, path, failed->second.message});
+      }
+      guarded(path, FileType::kFile, [&] {
+        PendingEntry link{finishing_->open(folder), name};
+        link.link_to(*finishing_->open(first.folder), first.name);
+        link.commit(overwrite_);
+      });
+    });
+    return true;
+  }
+
+  void submit() {
+    writing_.submit([this, batch = std::exchange(batch_, {})]() mutable {
+      batch.run(*store_, target_, overwrite_, *progress_);
+      return std::move(batch);
+    });
+  }
+
+  void retire(RestoreBatch batch) {
+    report_.problems.insert(report_.problems.end(), batch.problems.begin(), batch.problems.end());
+    for (Failure& failure : batch.failures) record(std::move(failure));
+    for (const auto& action : batch.afterwards) action();
+  }
+
+  void throw_failures() {
+    std::size_t count = 0;
+    bool lost = false;
+    std::string lines;
+    for (const auto& [path, failure] : failures_) {
+      const std::string shown = join_path(target_->path(), path);
+      if (failure.kind == Failure::Kind::kForbidden) {
+        report_.problems.push_back({shown, failure.message});
+        continue;
+      }
+      const bool is_lost = failure.kind == Failure::Kind::kLost;
+      lost = lost || is_lost;
+      if (++count <= kNamedFailures)
+        lines += "\n" + (is_lost ? shown + ": " : "") + failure.message;
+    }
+    if (count == 0) return;
+    if (count > kNamedFailures)
+      lines += "\nand " + std::to_string(count - kNamedFailures) + " more";
+    const std::string message = "everything was restored except for " + std::to_string(count) +
+                                (count == 1 ? " file or folder:" : " files or folders:") + lines;
+    if (lost) throw Unrecoverable{message + describe_missing(store_->pool().survey()->members)};
+    throw Error{message};
+  }
+
+  ChunkStore* store_;
+  bool overwrite_;
+  Progress* progress_;
+  Folder target_;
+  std::optional<FolderOpener> planning_;
+  std::optional<FolderOpener> finishing_;
+  RestoreReport report_;
+  std::map<std::string, Failure> failures_;
+  std::map<std::uint64_t, FirstLink> links_;
+  std::vector<std::function<void()>> at_the_end_;
+  RestoreBatch batch_;
+  Workers workers_;
+  Stage<RestoreBatch> writing_{workers_, 2 * workers_.count(),
+                               [this](RestoreBatch batch) { retire(std::move(batch)); }};
+};
+
+inline RestoreReport restore(ChunkStore& store, const SnapshotRoot& snapshot,
+                             const std::string& target, const RestoreOptions& options,
+                             std::size_t threads, Progress& progress) {
+  Located found;
+  try {
+    found = locate(store, snapshot, options.path);
+    // Nothing is made unless at least the first names can be read.
+    if (found.entry.is_folder()) FolderCursor{store, found.entry.content}.next();
+  } catch (const Unrecoverable&) {
+    throw Unrecoverable{"too few good shards are left to list the files of " + snapshot.describe() +
+                        ", so nothing was restored" +
+                        describe_missing(store.pool().survey()->members)};
+  }
+  if (!found.entry.is_folder()) progress.expect(found.entry.content.size);
+  if (found.entry.is_folder() && found.path.empty()) progress.expect(snapshot.info.size_bytes);
+  RestoreReport report =
+      Restorer{store, options.overwrite, threads, progress}.run(std::move(found.entry), target);
+  report.snapshot = snapshot.info.id;
+  return report;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+// The part of a restore that runs on the workers: fetch a window of chunks, and write them out.
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/target.hpp"
+#include "shardwell/cas/detail/content.hpp"
+
+namespace shardwell::detail {
+
+/// Something that was not restored.
+struct Failure {
+  enum class Kind : std::uint8_t {
+    kLost,       ///< The store cannot supply it.
+    kRefused,    ///< The target did not take it.
+    kForbidden,  ///< It is a special file that this user or file system cannot have.
+  };
+
+  Kind kind;
+  std::string path;  ///< Under the target.
+  std::string message;
+};
+
+/// Runs `work`, and returns how it failed. A full disk ends the whole restore instead.
+template <class Work>
+std::optional<Failure> failure_of(const std::string& path, FileType type, Work work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const IoError& error) {
+    if (error.number() == ENOSPC || error.number() == EDQUOT || error.number() == EROFS) throw;
+    const bool forbidden = type >= FileType::kFifo && error.number() == EPERM;
+    return Failure{forbidden ? Failure::Kind::kForbidden : Failure::Kind::kRefused, path,
+                   error.what()};
+  } catch (const Unrecoverable&) {
+    return Failure{Failure::Kind::kLost, path, "too few good shards are left"};
+  } catch (const FormatError& error) {
+    return Failure{Failure::Kind::kLost, path, error.what()};
+  }
+}
+
+/// A file being restored. It may span batches, and whichever finishes last completes it.
+struct OutputFile {
+  std::string folder;  ///< Its path under the target.
+  TreeEntry entry;
+  bool inherits_acl = false;
+  std::atomic<std::size_t> unfinished_parts = 1;
+
+  std::mutex mutex;  ///< Guards the rest.
+  bool ends_in_hole = false;
+  std::optional<PendingEntry> pending;
+  std::optional<Failure> failure;
+
+  [[nodiscard]] std::string path() const { return join_path(folder, entry.name); }
+};
+
+class RestoreBatch {
+ public:
+  /// What is to be done, on the planning thread, once this and every earlier batch is written.
+  std::vector<std::function<void()>> afterwards;
+  std::vector<Problem> problems;
+  std::vector<Failure> failures;
+
+  [[nodiscard]] bool is_full() const noexcept {
+    return window_.is_full() || parts_.size() + afterwards.size() >= kFullEntries;
+  }
+
+  void begin_part(std::shared_ptr<OutputFile> file) { parts_.push_back({std::move(file), {}}); }
+
+  /// Adds a chunk to the part begun last.
+  void add(const LeafCursor::Leaf& leaf) {
+    const std::size_t start = window_.size_bytes();
+    window_.add(leaf.extent);
+    std::vector<Range>& ranges = parts_.back().ranges;
+    if (ranges.empty() || ranges.back().offset + ranges.back().size != leaf.offset) {
+      ranges.push_back({leaf.offset, start, 0});
+    }
+    ranges.back().size += leaf.extent.size;
+  }
+
+  void run(ChunkStore& store, const Folder& target, bool overwrite, Progress& progress) {
+    Window window = std::move(window_);
+    window.fetch(store);
+    FolderOpener opener{target};
+    for (const Part& part : std::exchange(parts_, {})) {
+      OutputFile& file = *part.file;
+      const auto guarded = [&](auto work) {
+        if (!file.failure) file.failure = failure_of(file.path(), file.entry.metadata.type, work);
+      };
+      const std::lock_guard lock{file.mutex};
+      guarded([&] {
+        if (!file.pending)
+          file.pending.emplace(opener.open(file.folder), file.entry.name)
+              .create(file.entry.metadata);
+        for (const Range& range : part.ranges) {
+          file.pending->file().write_at(range.offset, window.bytes(store, range.start, range.size));
+          progress.advance(range.size);
+        }
+      });
+      if (--file.unfinished_parts != 0) continue;
+      guarded([&] { complete(file, overwrite); });
+      file.pending.reset();
+      if (file.failure) failures.push_back(*file.failure);
+    }
+  }
+
+ private:
+  static constexpr std::size_t kFullEntries = 512;
+
+  /// Bytes from `start` in the window that go to `offset` in the file.
+  struct Range {
+    std::uint64_t offset;
+    std::size_t start;
+    std::size_t size;
+  };
+
+  struct Part {
+    std::shared_ptr<OutputFile> file;
+    std::vector<Range> ranges;
+  };
+
+  void complete(OutputFile& file, bool overwrite) {
+    PendingEntry& pending = *file.pending;
+    if (pending.file().is_open()) {
+      if (file.ends_in_hole) pending.file().resize(file.entry.content.size);
+      if (file.inherits_acl) drop_acls(pending.file());
+    }
+    pending.apply(file.entry.metadata, problems);
+    pending.commit(overwrite);
+  }
+
+  Window window_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,206 @@
+#pragma once
+
+// Making a STORE folder: for a new store, or for the devices of one that exists.
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/store_file.hpp"
+#include "shardwell/archive/options.hpp"
+#include "shardwell/cas/detail/chunker.hpp"
+#include "shardwell/crypto/random.hpp"
+#include "shardwell/device/directory.hpp"
+#include "shardwell/pool/detail/survey.hpp"
+#include "shardwell/shard/encode.hpp"
+
+namespace shardwell::detail {
+
+/// Stands in for the store file until a new store is complete, so that `init` can be run again.
+inline constexpr const char* kUnfinishedFileName = "store.unfinished";
+inline constexpr std::size_t kDefaultDevices = 6;
+inline constexpr std::size_t kMaxStoreShards = 256;
+
+inline DeviceOpener opener_for(const StoreOptions& options) {
+  if (options.open_device) return options.open_device;
+  return [](const std::string& location) -> std::shared_ptr<Device> {
+    if (is_url(location))
+      throw InvalidArgument{"cannot use " + location + ": a device must be a folder"};
+    return std::make_shared<DirectoryDevice>(location);
+  };
+}
+
+inline void check_chunk_bytes(std::size_t chunk_bytes) {
+  if (chunk_bytes < Chunker::kLeastMeanBytes || chunk_bytes > Chunker::kMostMeanBytes) {
+    throw InvalidArgument{"the chunk size must be from 1 KiB to 1 MiB, not " +
+                          std::to_string(chunk_bytes) + " bytes"};
+  }
+}
+
+inline std::vector<std::string> absolute_locations(const std::vector<std::string>& locations) {
+  std::vector<std::string> absolute;
+  for (const std::string& location : locations) {
+    const std::string& path = absolute.emplace_back(absolute_location(location));
+    if (path.find_first_of("\r\n") != std::string::npos || StoreFile::trimmed(path) != path) {
+      throw InvalidArgument{"a device's path cannot have a line break, or end in a space: '" +
+                            path + "'"};
+    }
+  }
+  return absolute;
+}
+
+/// One folder must not be two devices, or hold another device or the STORE.
+inline void check_apart(const std::string& folder, const std::vector<std::string>& locations) {
+  const auto real = [](const std::string& location) {
+    std::error_code unresolved;
+    const std::string path =
+        is_url(location) ? "" : std::filesystem::weakly_canonical(location, unresolved);
+    return (path.empty() ? location : path) + "/";
+  };
+  std::vector<std::string> paths(locations.size());
+  std::ranges::transform(locations, paths.begin(), real);
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (real(folder).starts_with(paths[i])) {
+      throw InvalidArgument{"the store's folder cannot be in its device " + locations[i]};
+    }
+    for (std::size_t j = 0; j < paths.size(); ++j) {
+      if (i == j || !paths[j].starts_with(paths[i])) continue;
+      throw InvalidArgument{"the devices " + locations[i] + " and " + locations[j] +
+                            " are one folder, or one is inside the other"};
+    }
+  }
+}
+
+inline bool is_litter(const std::string& name) {
+  return name == "lost+found" || name.starts_with(kTemporaryPrefix);
+}
+
+/// Backups leave the STORE out, so it must hold nothing of the user's.
+inline void check_store_folder(const std::string& folder,
+                               const std::vector<std::string>& locations) {
+  if (!status_of(folder)) return;
+  for (const std::string& name : list_folder(folder)) {
+    const bool is_ours = name == kStoreFileName || name == kUnfinishedFileName ||
+                         name == kCacheFolder || name == "devices" ||
+                         std::ranges::any_of(locations, [&](const std::string& path) {
+                           return (path + "/").starts_with(join_path(folder, name) + "/");
+                         });
+    if (!is_ours && !is_litter(name)) {
+      throw Error{folder + " is not empty (it has " + name +
+                  "). A store needs a folder of its own"};
+    }
+  }
+}
+
+/// It must be empty, or be what an unfinished `init` of this same store left.
+inline void check_new_device(const std::string& location, const StoreId& store,
+                             const DeviceOpener& open) {
+  const Sighting seen = look_at(location, open);
+  if (seen.store == store && seen.member.device->list(kArenaFolder).empty()) return;
+  if (seen.store) {
+    throw Error{location +
+                " is a device of an existing store, and was left alone.\n"
+                "To use that store, run: shardwell attach STORE DEVICE..."};
+  }
+  try {
+    if (std::ranges::all_of(open(location)->list(""), is_litter)) return;
+  } catch (const NotFound&) {
+    return;
+  }
+  throw Error{location + " is not empty. Give a device a folder of its own, such as " +
+              join_path(location, "shardwell")};
+}
+
+/// Checks everything before it writes anything.
+inline void create_store(const std::string& folder, const StoreLayout& layout,
+                         const DeviceOpener& open) {
+  std::vector<std::string> locations = layout.devices;
+  for (std::size_t i = 0; layout.devices.empty() && i < kDefaultDevices; ++i) {
+    locations.push_back(join_path(folder, "devices/" + std::to_string(i)));
+  }
+  if (locations.size() > kMaxDevices) throw InvalidArgument{"a store has at most 4096 devices"};
+  locations = absolute_locations(locations);
+  const Code code{layout.code.empty() ? default_code(locations.size()) : layout.code};
+  if (code.n() > kMaxStoreShards) {
+    throw InvalidArgument{"a store's code has at most 256 blocks, and this one has " +
+                          std::to_string(code.n())};
+  }
+  encode_shards(code, {});  // Refuses a code that a shard cannot name.
+  check_chunk_bytes(layout.chunk_bytes);
+  check_apart(folder, locations);
+  if (status_of(join_path(folder, kStoreFileName))) throw Error{folder + " is a store already"};
+  check_store_folder(folder, locations);
+  const std::string unfinished = join_path(folder, kUnfinishedFileName);
+  const StoreId store = status_of(unfinished) ? StoreFile::read(folder, kUnfinishedFileName).store
+                                              : random_id<StoreId>();
+  for (const std::string& location : locations) check_new_device(location, store, open);
+
+  make_folders(folder, 0700);
+  const StoreFile file{store, locations};
+  file.write(folder, kUnfinishedFileName);
+  const Buffer config = Config{store, 1, code.spec(), layout.chunk_bytes, locations}.encode();
+  for (std::size_t number = 0; number < locations.size(); ++number) {
+    const auto device = open(locations[number]);
+    device->prepare();
+    write_labels(*device, {store, number});
+    for (const std::string& stale : device->list(kCatalogFolder))
+      device->remove(join_path(kCatalogFolder, stale));
+    device->put(record_path(digest_as<RecordId>(config)), config);
+  }
+  make_folders(join_path(folder, kCacheFolder));
+  file.write(folder, kStoreFileName);
+  remove_file(unfinished);
+}
+
+/// Writes nothing to the devices. If `folder` is a STORE of the same store, they are added to it.
+inline void attach_store(const std::string& folder, const std::vector<std::string>& devices,
+                         const DeviceOpener& open) {
+  if (devices.empty()) throw InvalidArgument{"no device to attach was given"};
+  const std::vector<std::string> given = absolute_locations(devices);
+  check_store_folder(folder, given);
+  std::optional<StoreFile> before;
+  if (status_of(join_path(folder, kStoreFileName)))
+    before = StoreFile::read(folder, kStoreFileName);
+  std::optional<StoreId> store = before ? std::optional{before->store} : std::nullopt;
+  std::vector<Sighting> sightings;
+  std::string absences;
+  for (const std::string& location : given) {
+    const Sighting& seen = sightings.emplace_back(look_at(location, open));
+    if (!seen.store) absences += "\n" + location + ": " + seen.member.absence;
+    if (seen.store && std::exchange(store, seen.store).value_or(*seen.store) != seen.store) {
+      throw Error{location + " belongs to another store than " +
+                  (before ? folder : "the devices before it")};
+    }
+  }
+  if (!store || std::ranges::none_of(sightings,
+                                     [](const Sighting& seen) { return seen.store.has_value(); })) {
+    throw NotFound{"none of these is a device of a store:" + absences};
+  }
+  const Survey seen = take_survey(std::move(sightings), {});
+  StoreFile file{*store, before ? before->locations : std::vector<std::string>{}};
+  file.locations.resize(seen.members.size());
+  for (std::size_t number = 0; number < seen.members.size(); ++number) {
+    if (seen.members[number].device) {
+      std::ranges::replace(file.locations, seen.members[number].location, std::string{});
+      file.locations[number] = seen.members[number].location;
+    }
+  }
+  // A disk that was named but is not mounted now will be looked for where it used to be.
+  for (std::size_t number = 0; number < seen.members.size(); ++number) {
+    const std::string& last = seen.config.locations[number];
+    if (file.locations[number].empty() &&
+        std::ranges::count(given, last) > std::ranges::count(file.locations, last)) {
+      file.locations[number] = last;
+    }
+  }
+  make_folders(folder, 0700);
+  make_folders(join_path(folder, kCacheFolder));
+  file.write(folder, kStoreFileName);
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,139 @@
+#pragma once
+
+// Snapshots as roots of the catalog, and finding the one that a user means.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/archive/snapshot.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr char kSnapshotNode = 'S';
+inline constexpr std::string_view kLatest = "latest";
+
+struct SnapshotRoot {
+  RootId id;
+  Snapshot info;
+  TreeEntry top;  ///< Its name is the absolute path that it had, or empty for a stream.
+
+  [[nodiscard]] Buffer encode() const {
+    NodeWriter node{kSnapshotNode};
+    WireWriter out = node.fields();
+    out.text(info.name);
+    write_time(out, info.time);
+    out.text(info.host);
+    out.varint(info.paths.size());
+    for (const std::string& path : info.paths) out.text(path);
+    write_pairs(out, info.tags);
+    out.varint(info.files);
+    out.varint(info.size_bytes);
+    write_entry(node, top);
+    return node.node().encode();
+  }
+
+  /// Nothing if the root is of another kind.
+  static std::optional<SnapshotRoot> of(const Root& root) {
+    const Node body = Node::decode(root.body);
+    if (!body.is(kSnapshotNode)) return std::nullopt;
+    NodeReader node{body, kSnapshotNode, "snapshot"};
+    WireReader& in = node.fields();
+    SnapshotRoot snapshot{root.id, {}, {}};
+    Snapshot& info = snapshot.info;
+    info.id = root.id.hex();
+    info.name = in.text();
+    info.time = read_time(in);
+    info.host = in.text();
+    for (auto left = in.varint(); left > 0; --left) info.paths.emplace_back(in.text());
+    info.tags = read_pairs(in);
+    info.files = in.varint();
+    info.size_bytes = in.varint();
+    snapshot.top = read_entry(node);
+    return snapshot;
+  }
+
+  [[nodiscard]] std::string describe() const {
+    return "snapshot " + info.id.substr(0, 8) + " (" + info.name + ")";
+  }
+};
+
+/// Oldest first.
+inline std::vector<SnapshotRoot> list_snapshots(const Survey& seen) {
+  std::vector<SnapshotRoot> snapshots;
+  for (const Root* root : seen.catalog.live_roots()) {
+    if (auto snapshot = SnapshotRoot::of(*root)) snapshots.push_back(std::move(*snapshot));
+  }
+  std::sort(snapshots.begin(), snapshots.end(), [](const SnapshotRoot& a, const SnapshotRoot& b) {
+    return std::tie(a.info.time, a.id) < std::tie(b.info.time, b.id);
+  });
+  return snapshots;
+}
+
+/// What a name that several snapshots share stands for.
+enum class SharedName : bool { kNewest, kRefuse };
+
+/// `wanted` is "latest", an id, a name, or the start of an id, in that order of preference.
+inline SnapshotRoot resolve(const std::vector<SnapshotRoot>& all, std::string_view wanted,
+                            SharedName shared = SharedName::kNewest) {
+  if (wanted.empty()) throw InvalidArgument{"the snapshot's id or name is empty"};
+  if (all.empty()) throw NotFound{"the store has no snapshots"};
+  if (wanted == kLatest) return all.back();
+  std::string digits{wanted};
+  for (char& c : digits) c = c >= 'A' && c <= 'F' ? static_cast<char>(c - 'A' + 'a') : c;
+  std::vector<const SnapshotRoot*> named;
+  std::vector<const SnapshotRoot*> prefixed;
+  for (const SnapshotRoot& snapshot : all) {
+    if (snapshot.info.id == digits) return snapshot;
+    if (snapshot.info.name == wanted) named.push_back(&snapshot);
+    if (snapshot.info.id.starts_with(digits)) prefixed.push_back(&snapshot);
+  }
+  if (!named.empty() && shared == SharedName::kNewest) return *named.back();
+  const auto& matches = named.empty() ? prefixed : named;
+  if (matches.size() == 1) return *matches.front();
+  const std::string quoted = "'" + std::string{wanted} + "'";
+  if (matches.empty()) throw NotFound{"no snapshot has the name or id " + quoted};
+  std::string message = quoted + " could mean any of " + std::to_string(matches.size()) +
+                        " snapshots. Give an id, such as that of:";
+  for (std::size_t i = 0; i < std::min<std::size_t>(matches.size(), 5); ++i) {
+    message += "\n" + matches[i]->describe();
+  }
+  throw InvalidArgument{message};
+}
+
+/// An entry and its path from the top of its snapshot.
+struct Located {
+  std::string path;
+  TreeEntry entry;
+};
+
+/// `path` is from the top of the snapshot, or is the absolute path that the entry had.
+inline Located locate(ChunkStore& store, const SnapshotRoot& snapshot, std::string_view path) {
+  std::vector<std::string> parts = split_path(path);
+  const std::vector<std::string> top = split_path(snapshot.top.name);
+  if (path.starts_with('/') && parts.size() >= top.size() &&
+      std::equal(top.begin(), top.end(), parts.begin())) {
+    parts.erase(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(top.size()));
+  }
+  Located found{"", snapshot.top};
+  // A snapshot of one file lists it under its own name.
+  if (!found.entry.is_folder() && parts.size() == 1 &&
+      parts.front() == (top.empty() ? snapshot.info.name : top.back())) {
+    return found;
+  }
+  for (const std::string& part : parts) {
+    auto child =
+        found.entry.is_folder() ? find_entry(store, found.entry.content, part) : std::nullopt;
+    found.path = join_path(found.path, part);
+    if (!child) throw NotFound{snapshot.describe() + " has nothing at " + found.path};
+    found.entry = std::move(*child);
+  }
+  return found;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,201 @@
+// The methods of Store, each of which hands its work to the code that does that one job.
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "shardwell/archive/detail/backup.hpp"
+#include "shardwell/archive/detail/browse.hpp"
+#include "shardwell/archive/detail/copy.hpp"
+#include "shardwell/archive/detail/measure.hpp"
+#include "shardwell/archive/detail/restore.hpp"
+#include "shardwell/cas/detail/gc.hpp"
+#include "shardwell/cas/detail/scrub.hpp"
+
+namespace shardwell {
+namespace detail {
+
+/// The caller's Progress, or else `spare`, which lives to the end of the caller's statement.
+inline Progress& or_unwatched(Progress* progress, Progress&& spare = {}) {  // NOLINT(*-not-moved)
+  return progress != nullptr ? *progress : spare;
+}
+
+/// Starts an operation, and returns the snapshots that are asked for: all, if none is.
+inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
+                                        SharedName shared = SharedName::kNewest) {
+  session.chunks().begin();
+  std::vector<SnapshotRoot> all = list_snapshots(*session.pool().survey());
+  std::set<RootId> ids;
+  for (const std::string& one : wanted) ids.insert(resolve(all, one, shared).id);
+  std::erase_if(all,
+                [&](const SnapshotRoot& root) { return !ids.empty() && !ids.contains(root.id); });
+  return all;
+}
+
+inline SnapshotRoot select_one(Session& session, std::string_view wanted) {
+  return std::move(select(session, {std::string{wanted}}).front());
+}
+
+inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
+  std::vector<Snapshot> snapshots(roots.size());
+  std::ranges::transform(roots, snapshots.begin(), &SnapshotRoot::info);
+  return snapshots;
+}
+
+}  // namespace detail
+
+inline Store::Store(std::shared_ptr<detail::Session> session) : session_{std::move(session)} {}
+
+inline Store Store::create(const std::string& path, const StoreLayout& layout,
+                           const StoreOptions& options) {
+  detail::Session::check(options);
+  detail::create_store(detail::absolute_location(path), layout, detail::opener_for(options));
+  return open(path, options);
+}
+
+inline Store Store::open(const std::string& path, const StoreOptions& options) {
+  return Store{std::make_shared<detail::Session>(detail::absolute_location(path), options)};
+}
+
+inline Store Store::attach(const std::string& path, const std::vector<std::string>& devices,
+                           const StoreOptions& options) {
+  detail::Session::check(options);
+  detail::attach_store(detail::absolute_location(path), devices, detail::opener_for(options));
+  return open(path, options);
+}
+
+inline std::string Store::put(Block data, Progress* progress) {
+  return session_->puts().put(data, detail::or_unwatched(progress)).hex();
+}
+
+inline void Store::flush() { session_->puts().flush(); }
+
+inline Buffer Store::get(std::string_view name, Progress* progress) const {
+  const detail::Extent content = session_->puts().content(name);
+  Buffer data;
+  data.reserve(content.size);
+  detail::read_content(session_->chunks(), content, session_->threads(),
+                       detail::or_unwatched(progress),
+                       [&](Block bytes) { detail::append(data, bytes); });
+  return data;
+}
+
+inline void Store::release(std::string_view name) { session_->puts().release(name); }
+
+inline BackupReport Store::backup(const std::vector<std::string>& paths,
+                                  const BackupOptions& options, Progress* progress) {
+  return detail::backup_paths(*session_, paths, options, detail::or_unwatched(progress));
+}
+
+inline BackupReport Store::backup_stream(const StreamReader& read, const BackupOptions& options,
+                                         Progress* progress) {
+  return detail::backup_stream(*session_, read, "-", "stdin", options,
+                               detail::or_unwatched(progress));
+}
+
+inline BackupReport Store::backup_command(const std::vector<std::string>& command,
+                                          const BackupOptions& options, Progress* progress) {
+  detail::Command running{command};
+  return detail::backup_stream(
+      *session_, [&](MutableBlock out) { return running.read(out); }, "-",
+      detail::base_name(command.front()), options, detail::or_unwatched(progress));
+}
+
+inline BackupPreview Store::preview_backup(const std::vector<std::string>& paths,
+                                           const BackupOptions& options, Progress* progress) const {
+  return detail::preview_backup(*session_, paths, options, detail::or_unwatched(progress));
+}
+
+inline RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
+                                    const RestoreOptions& options, Progress* progress) const {
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  return detail::restore(session_->chunks(), root, target, options, session_->threads(),
+                         detail::or_unwatched(progress));
+}
+
+inline std::vector<Snapshot> Store::snapshots() const {
+  return detail::infos(detail::select(*session_, {}));
+}
+
+inline Snapshot Store::snapshot(std::string_view snapshot) const {
+  return detail::select_one(*session_, snapshot).info;
+}
+
+inline Cursor<Entry> Store::list(std::string_view snapshot, std::string_view path,
+                                 bool recursive) const {
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  detail::ChunkStore& chunks = session_->chunks();
+  detail::TreeCursor cursor{chunks, detail::shown(root, detail::locate(chunks, root, path))};
+  return [open = session_, cursor, recursive]() mutable { return cursor.next(recursive); };
+}
+
+inline void Store::read(std::string_view snapshot, std::string_view path,
+                        const std::function<void(Block)>& sink, Progress* progress) const {
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  const detail::Located found = detail::locate(session_->chunks(), root, path);
+  if (found.entry.metadata.type != FileType::kFile) {
+    throw InvalidArgument{(found.path.empty() ? "the top" : found.path) + " of " + root.describe() +
+                          " is not a regular file"};
+  }
+  detail::read_content(session_->chunks(), found.entry.content, session_->threads(),
+                       detail::or_unwatched(progress), sink);
+}
+
+inline Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {
+  const std::vector<detail::SnapshotRoot> all = detail::select(*session_, {});
+  detail::Differ differ{session_->chunks(), detail::resolve(all, before),
+                        detail::resolve(all, after)};
+  return [open = session_, differ]() mutable { return differ.next(); };
+}
+
+inline Cursor<Match> Store::find(const std::string& pattern,
+                                 const std::vector<std::string>& snapshots) const {
+  detail::Finder finder{session_->chunks(), detail::select(*session_, snapshots), pattern};
+  return [open = session_, finder]() mutable { return finder.next(); };
+}
+
+inline std::vector<Snapshot> Store::forget(const std::vector<std::string>& snapshots,
+                                           bool dry_run) {
+  if (snapshots.empty()) return {};
+  const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
+  std::vector<RootId> ids(roots.size());
+  std::ranges::transform(roots, ids.begin(), &detail::SnapshotRoot::id);
+  if (!dry_run) detail::tombstone(session_->pool(), ids);
+  return detail::infos(roots);
+}
+
+inline CopyReport Store::copy_to(Store& destination, const std::vector<std::string>& snapshots,
+                                 Progress* progress) const {
+  return detail::copy_snapshots(session_->chunks(), detail::select(*session_, snapshots),
+                                *destination.session_, detail::or_unwatched(progress));
+}
+
+inline GcReport Store::gc(const GcOptions& options, Progress* progress) {
+  if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
+    throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
+  }
+  flush();
+  session_->chunks().begin();
+  if (!options.dry_run) session_->sweep_cache();
+  return detail::Collector{session_->chunks(), options, session_->threads(),
+                           detail::or_unwatched(progress), detail::describe_root}
+      .run();
+}
+
+inline ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
+  session_->chunks().begin();
+  return detail::Scrubber{session_->chunks(), options, session_->threads(),
+                          detail::or_unwatched(progress)}
+      .run();
+}
+
+inline Status Store::status() const {
+  session_->chunks().begin();
+  return detail::measure(session_->chunks());
+}
+
+inline std::vector<std::string> Store::warnings() const {
+  return detail::warnings(session_->pool());
+}
+
+}  // namespace shardwell

@@ -1,0 +1,224 @@
+#pragma once
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/file_cache.hpp"
+#include "shardwell/archive/detail/file_types.hpp"
+#include "shardwell/archive/detail/source.hpp"
+#include "shardwell/cas/detail/ingest.hpp"
+#include "shardwell/os/detail/xattrs.hpp"
+
+namespace shardwell::detail {
+
+/// Stores what a Source walks through. Files are read as they are met; their entries join the tree
+/// a little later, when the Ingest has named their chunks.
+class TreeWriter final : public SourceVisitor {
+ public:
+  TreeWriter(ChunkWriter& writer, const std::string& cache_path, bool trust_cache,
+             BackupReport& report, Progress& progress)
+      : writer_{&writer},
+        report_{&report},
+        progress_{&progress},
+        old_cache_{trust_cache ? cache_path : ""},
+        new_cache_{cache_path},
+        ingest_{writer} {}
+
+  void enter_folder(const Found& /*folder*/) override {
+    ingest_.then([this] { folders_.emplace_back(*writer_); });
+  }
+
+  void leave_folder(const Found& folder) override {
+    ingest_.then([this, entry = describe(folder)]() mutable {
+      entry.content = folders_.back().finish();
+      folders_.pop_back();
+      add(std::move(entry));
+    });
+  }
+
+  void visit_file(const Found& file) override {
+    if (const auto link = links_.find(inode_of(file.status)); link != links_.end()) {
+      progress_->advance(S_ISREG(file.status.st_mode) ? Stamp::of(file.status).size_bytes : 0);
+      return ingest_.then([this, name = file.name, first = link->second] {
+        add({name, first->metadata, first->content});
+      });
+    }
+    if (S_ISREG(file.status.st_mode)) {
+      if (!reuse(file)) read(file);
+      return;
+    }
+    std::string target;
+    if (S_ISLNK(file.status.st_mode) && !attempt(file, [&] { target = read_link(file); })) return;
+    const auto entry = begin_entry(file);
+    entry->metadata.link_target = std::move(target);
+    ingest_.then([this, entry] { add(*entry); });
+  }
+
+  /// The top of the tree, once all of it is with the writer.
+  TreeEntry finish() {
+    ingest_.drain();
+    return std::move(top_);
+  }
+
+  /// Lets the next backup skip the files that this one has stored.
+  void save_cache() { new_cache_.commit(); }
+
+ private:
+  static constexpr std::size_t kMaxAttributeBytes = std::size_t{16} << 20U;
+
+  static std::string read_link(const Found& link) {
+    std::string target(PATH_MAX, '\0');
+    target.resize(static_cast<std::size_t>(system_call("read the link", link.full_path(), [&] {
+      return ::readlinkat(link.parent->descriptor(), link.name.c_str(), target.data(),
+                          target.size());
+    })));
+    target.shrink_to_fit();
+    return target;
+  }
+
+  TreeEntry describe(const Found& found) {
+    TreeEntry entry{found.name, metadata_of(found.status), {}};
+    try {
+      auto attributes = read_xattrs(*found.parent, found.name);
+      std::size_t size_bytes = 0;
+      for (const auto& [key, value] : attributes) size_bytes += key.size() + value.size();
+      if (size_bytes > kMaxAttributeBytes) {
+        throw IoError{"cannot keep the attributes of " + found.full_path(), E2BIG};
+      }
+      entry.metadata.attributes = std::move(attributes);
+    } catch (const IoError& error) {
+      problems.push_back({found.full_path(), error.what()});
+    }
+    return entry;
+  }
+
+  /// The entry of a file that is sure to be stored. Further links to it will share it.
+  std::shared_ptr<TreeEntry> begin_entry(const Found& file) {
+    auto entry = std::make_shared<TreeEntry>(describe(file));
+    if (file.status.st_nlink > 1) {
+      // Unlike an inode's number, the first path stays the same when a tree is copied.
+      entry->metadata.link_group = xxh3(as_block(file.path)) | 1U;
+      links_[inode_of(file.status)] = entry;
+    }
+    return entry;
+  }
+
+  void add(TreeEntry entry) {
+    if (!entry.is_folder()) {
+      ++report_->files;
+      report_->size_bytes += entry.content.size;
+    }
+    if (folders_.empty()) {
+      top_ = std::move(entry);
+    } else {
+      folders_.back().add(entry);
+    }
+  }
+
+  /// What to do once a regular file's recipe is known. With a stamp, the cache learns of it.
+  std::function<void(const Extent&)> adder(const Found& file, std::optional<Stamp> stamp) {
+    return [this, entry = begin_entry(file), path = file.path, stamp](const Extent& content) {
+      entry->content = content;
+      if (stamp) new_cache_.add(path, *stamp, content);
+      add(*entry);
+    };
+  }
+
+  bool reuse(const Found& file) {
+    const Stamp stamp = Stamp::of(file.status);
+    const auto content = old_cache_.find(file.path, stamp);
+    if (!content || !holds_recipe(*writer_, *content)) return false;
+    ++report_->files_unchanged;
+    progress_->advance(stamp.size_bytes);
+    ingest_.then([add_file = adder(file, stamp), extent = *content] { add_file(extent); });
+    return true;
+  }
+
+  static File open_quietly(const Found& file) {
+    constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+    const bool may_keep_access_time = ::geteuid() == 0 || ::geteuid() == file.status.st_uid;
+    try {
+      return file.parent->open_at(file.name, may_keep_access_time ? kFlags | O_NOATIME : kFlags);
+    } catch (const IoError& error) {
+      if (error.number() != EPERM) throw;
+      return file.parent->open_at(file.name, kFlags);
+    }
+  }
+
+  void read(const Found& found) {
+    const Time started = now();
+    const Stamp stamp = Stamp::of(found.status);
+    File file;
+    if (!attempt(found, [&] { file = open_quietly(found); })) return;
+    std::optional<Stamp> after;
+    const std::optional<std::uint64_t> end = read_ranges(found, file);
+    if (!end || !attempt(found, [&] { after = Stamp::of(file.status()); })) {
+      return ingest_.end([](const Extent&) {});
+    }
+    const bool steady = after == stamp && *end == stamp.size_bytes;
+    if (!steady) {
+      problems.push_back(
+          {file.path(), file.path() + " changed while it was read, so its copy may be torn"});
+    }
+    ingest_.end(
+        adder(found, steady && stamp.is_settled_at(started) ? std::optional{stamp} : std::nullopt));
+  }
+
+  /// The next range that is not a hole, from `offset` on. At the end, it is empty.
+  static std::pair<std::uint64_t, std::uint64_t> next_data(const File& file, std::uint64_t offset,
+                                                           std::uint64_t size) {
+    const off_t start = ::lseek(file.descriptor(), static_cast<off_t>(offset), SEEK_DATA);
+    if (start < 0) return {errno == ENXIO ? size : offset, size};
+    const off_t end = ::lseek(file.descriptor(), start, SEEK_HOLE);
+    return {std::min(static_cast<std::uint64_t>(start), size),
+            end <= start ? size : std::min(static_cast<std::uint64_t>(end), size)};
+  }
+
+  /// Reads as much as the file had when it was met. Returns where it ended, or nothing if it
+  /// failed.
+  std::optional<std::uint64_t> read_ranges(const Found& found, const File& file) {
+    const auto size = static_cast<std::uint64_t>(found.status.st_size);
+    const bool may_have_holes = static_cast<std::uint64_t>(found.status.st_blocks) * 512 < size;
+    std::uint64_t offset = 0;
+    while (offset < size) {
+      const auto [start, end] =
+          may_have_holes ? next_data(file, offset, size) : std::pair{offset, size};
+      ingest_.hole(start - offset);
+      progress_->advance(start - offset);
+      for (offset = start; offset < end;) {
+        MutableBlock room = ingest_.room();
+        room = room.first(std::min<std::uint64_t>(room.size(), end - offset));
+        std::size_t count = 0;
+        if (!attempt(found, [&] { count = file.read_up_to(offset, room); })) return std::nullopt;
+        if (count == 0) return offset;
+        ingest_.fill(count);
+        offset += count;
+        report_->read_bytes += count;
+        progress_->advance(count);
+      }
+    }
+    return offset;
+  }
+
+  ChunkWriter* writer_;
+  BackupReport* report_;
+  Progress* progress_;
+  FileCacheReader old_cache_;
+  FileCacheWriter new_cache_;
+  std::map<Inode, std::shared_ptr<const TreeEntry>> links_;
+  std::vector<FolderBuilder> folders_;
+  TreeEntry top_;
+  Ingest ingest_;
+};
+
+}  // namespace shardwell::detail

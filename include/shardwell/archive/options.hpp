@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "shardwell/device/device.hpp"
+
+namespace shardwell {
+
+/// What is fixed when a store is created.
+struct StoreLayout {
+  /// Empty folders, made if absent. With none, six are made inside the store's own folder.
+  std::vector<std::string> devices{};
+  /// By default rs:4+2, or with fewer than six devices a code that suits their number.
+  std::string code{};
+  /// The mean size of a chunk. Smaller ones find more duplicates and need a larger index.
+  std::size_t chunk_bytes = std::size_t{12} << 10U;
+};
+
+/// How this process uses a store.
+struct StoreOptions {
+  /// Zero means one for each core. With one, all work is done by the calling thread.
+  std::size_t threads = 0;
+  /// The most that the index and the caches take, however large the store. A store that would
+  /// need more gets slower. The buffers of a running operation come on top.
+  std::uint64_t memory_bytes = std::uint64_t{512} << 20U;
+  /// For devices that are not folders. By default, each location is a DirectoryDevice.
+  DeviceOpener open_device{};
+};
+
+}  // namespace shardwell

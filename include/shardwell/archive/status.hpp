@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardwell/archive/retention.hpp"
+#include "shardwell/core/time.hpp"
+#include "shardwell/device/device.hpp"
+
+namespace shardwell {
+
+struct DeviceStatus {
+  enum class State : std::uint8_t { kOk, kDamaged, kMissing };
+
+  std::size_t number = 0;
+  std::string location;
+  State state = State::kOk;
+  std::string detail;  ///< What is wrong, if anything is.
+  std::string disk;    ///< Devices on one disk fail together.
+  std::uint64_t used_bytes = 0;
+  std::optional<DeviceSpace> space;
+};
+
+/// A store's size and health, from listings and from the damage that reads and scrubs through this
+/// STORE have met. Only a scrub reads everything.
+struct Status {
+  std::string id;
+  std::string code;
+  std::size_t chunk_bytes = 0;
+  std::vector<DeviceStatus> devices;
+  std::uint64_t snapshots = 0;
+  std::uint64_t puts = 0;
+
+  std::uint64_t logical_bytes = 0;       ///< All snapshots and puts, added up.
+  std::uint64_t deduplicated_bytes = 0;  ///< Each chunk once, until gc removes it.
+  std::uint64_t compressed_bytes = 0;
+  std::uint64_t stored_bytes = 0;  ///< With parity, on the devices that are present.
+
+  /// How many more devices may be lost, whichever they are, before the weakest object is. -1 if
+  /// one is unreadable already.
+  int survives_devices = 0;
+  int survives_disks = 0;   ///< The same, counting the devices on one disk as one.
+  int survives_shards = 0;  ///< How many more damaged copies of one stripe it survives.
+
+  std::optional<Time> first_backup;  ///< Of the snapshots that are left.
+  std::optional<Time> last_backup;
+  std::optional<Time> last_scrub;  ///< Through this STORE.
+};
+
+struct StatusLimits {
+  std::optional<Period> backup_age = Period{.days = 2};
+  std::optional<Period> scrub_age = Period{.days = 35};
+  double least_free = 0.1;  ///< The fraction of each device that should be free.
+};
+
+/// A sentence for each thing that needs attention; none if all is well.
+inline std::vector<std::string> check_status(const Status& status,
+                                             const StatusLimits& limits = {}) {
+  std::vector<std::string> findings;
+  if (status.survives_devices < 0) findings.emplace_back("some data cannot be read");
+  for (const DeviceStatus& device : status.devices) {
+    const std::string name =
+        "device " + std::to_string(device.number) + " (" + device.location + ")";
+    if (device.state != DeviceStatus::State::kOk) {
+      const bool missing = device.state == DeviceStatus::State::kMissing;
+      findings.push_back(name + (missing ? " is missing: " : " is damaged: ") + device.detail);
+    }
+    if (device.space && static_cast<double>(device.space->free_bytes) <
+                            limits.least_free * static_cast<double>(device.space->total_bytes)) {
+      findings.push_back(name + " is low on space");
+    }
+  }
+  const auto check_age = [&](const std::string& what, const std::optional<Time>& last,
+                             const std::optional<Period>& limit) {
+    if (!limit) return;
+    if (!last) return findings.push_back("there has been no " + what);
+    if (*last >= limit->before(detail::now())) return;
+    const std::int64_t hours = (detail::now().seconds - last->seconds) / 3600;
+    findings.push_back(
+        "the last " + what + " was " +
+        (hours < 48 ? std::to_string(hours) + " hours" : std::to_string(hours / 24) + " days") +
+        " ago");
+  };
+  check_age("backup", status.last_backup, limits.backup_age);
+  // A store that is younger than the limit is not overdue for its first scrub.
+  if (limits.scrub_age && (status.last_scrub || status.first_backup.value_or(detail::now()) <
+                                                    limits.scrub_age->before(detail::now()))) {
+    check_age("scrub", status.last_scrub, limits.scrub_age);
+  }
+  return findings;
+}
+
+}  // namespace shardwell

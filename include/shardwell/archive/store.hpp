@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/archive/entry.hpp"
+#include "shardwell/archive/options.hpp"
+#include "shardwell/archive/retention.hpp"
+#include "shardwell/archive/snapshot.hpp"
+#include "shardwell/archive/status.hpp"
+#include "shardwell/cas/reports.hpp"
+#include "shardwell/core/progress.hpp"
+
+namespace shardwell {
+
+namespace detail {
+class Session;
+}  // namespace detail
+
+/// A deduplicated, erasure-coded archive. Copies of a Store are the same open store. Any number of
+/// threads and processes may use one at once, with no locks between them.
+///
+/// Wherever a snapshot is asked for, give its id, the start of that, its name, or "latest". A
+/// Progress may be null; cancelling one stops the operation and loses nothing.
+class Store {
+ public:
+  /// Makes a store at `path`, which is absent or empty.
+  static Store create(const std::string& path, const StoreLayout& layout = {},
+                      const StoreOptions& options = {});
+
+  static Store open(const std::string& path, const StoreOptions& options = {});
+
+  /// Makes `path` a way into the store that `devices` belong to. Give any of them, in any order.
+  static Store attach(const std::string& path, const std::vector<std::string>& devices,
+                      const StoreOptions& options = {});
+
+  /// Keeps `data` and returns its name, which is its SHA-256 in hexadecimal. It is durable only
+  /// after `flush`, and is kept until each put of it has had its `release`.
+  std::string put(Block data, Progress* progress = nullptr);
+
+  /// Makes every put so far durable, or throws. Destroying a Store does not flush it.
+  void flush();
+
+  [[nodiscard]] Buffer get(std::string_view name, Progress* progress = nullptr) const;
+
+  void release(std::string_view name);
+
+  /// Takes a snapshot of folders and files, or of the content of one block device or pipe. It is
+  /// durable on return. What cannot be read is left out and named in the report's problems.
+  BackupReport backup(const std::vector<std::string>& paths, const BackupOptions& options = {},
+                      Progress* progress = nullptr);
+
+  /// Takes a snapshot of a stream, as one file.
+  BackupReport backup_stream(const StreamReader& read, const BackupOptions& options = {},
+                             Progress* progress = nullptr);
+
+  /// Takes a snapshot of a command's standard output, unless the command fails.
+  BackupReport backup_command(const std::vector<std::string>& command,
+                              const BackupOptions& options = {}, Progress* progress = nullptr);
+
+  /// What `backup` would read. Nothing is read or stored.
+  [[nodiscard]] BackupPreview preview_backup(const std::vector<std::string>& paths,
+                                             const BackupOptions& options = {},
+                                             Progress* progress = nullptr) const;
+
+  /// Makes `target` what the snapshot's path was. Each file appears whole and verified, or not at
+  /// all. If some cannot be had, the others are restored and then Unrecoverable names the rest.
+  RestoreReport restore(std::string_view snapshot, const std::string& target,
+                        const RestoreOptions& options = {}, Progress* progress = nullptr) const;
+
+  /// Oldest first.
+  [[nodiscard]] std::vector<Snapshot> snapshots() const;
+  [[nodiscard]] Snapshot snapshot(std::string_view snapshot) const;
+
+  /// What is in the folder at `path`, or that entry itself if it is no folder.
+  [[nodiscard]] Cursor<Entry> list(std::string_view snapshot, std::string_view path = "",
+                                   bool recursive = false) const;
+
+  /// Gives `sink` the content of one file, in order and on this thread.
+  void read(std::string_view snapshot, std::string_view path,
+            const std::function<void(Block)>& sink, Progress* progress = nullptr) const;
+
+  [[nodiscard]] Cursor<Change> diff(std::string_view before, std::string_view after) const;
+
+  /// The entries that match a gitignore-style pattern, in the given snapshots or else in all.
+  [[nodiscard]] Cursor<Match> find(const std::string& pattern,
+                                   const std::vector<std::string>& snapshots = {}) const;
+
+  /// Forgets all of these snapshots or, if one is unknown or ambiguous, none. `gc` then frees their
+  /// space. To forget by rules, pass the ids that `apply_retention` does not keep.
+  std::vector<Snapshot> forget(const std::vector<std::string>& snapshots, bool dry_run = false);
+
+  /// Copies the given snapshots, or else all, moving only the chunks that `destination` lacks.
+  CopyReport copy_to(Store& destination, const std::vector<std::string>& snapshots = {},
+                     Progress* progress = nullptr) const;
+
+  /// Frees what no snapshot or put needs. It may run beside backups, and needs every device.
+  GcReport gc(const GcOptions& options = {}, Progress* progress = nullptr);
+
+  /// Reads and checks everything.
+  ScrubReport scrub(const ScrubOptions& options = {}, Progress* progress = nullptr);
+
+  [[nodiscard]] Status status() const;
+
+  /// A sentence for each device that is missing, or in which reads have met damage. Show these to
+  /// the user after reading: the data was right, but its protection is not what it should be.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  explicit Store(std::shared_ptr<detail::Session> session);
+
+  std::shared_ptr<detail::Session> session_;
+};
+
+}  // namespace shardwell
+
+#include "shardwell/archive/detail/store.inl"
