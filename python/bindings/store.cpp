@@ -1,7 +1,222 @@
+#include "shardwell/archive/store.hpp"
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "store_results.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
+namespace store_bindings {
 
-void register_store(py::module_ /*module*/) {}
+using results::convert;
+using Texts = std::vector<std::string>;
+using Callback = const py::object&;
+
+/// For operations that are short, or that call back into Python and so notice signals themselves.
+template <class Operation>
+auto without_gil(Operation operation) {
+  const py::gil_scoped_release release;
+  return operation();
+}
+
+py::bytes to_bytes(Block bytes) { return {as_text(bytes).data(), bytes.size()}; }
+
+/// A function that gives the cursor's next few items, and an empty list after the last.
+template <class Open>
+py::cpp_function batches(Open open) {
+  return py::cpp_function{[next = without_gil(open)]() mutable {
+    constexpr std::size_t kBatchItems = 256;
+    return convert(without_gil([&] {
+      std::vector<typename decltype(next())::value_type> items;
+      while (items.size() < kBatchItems) {
+        auto item = next();
+        if (!item) break;
+        items.push_back(std::move(*item));
+      }
+      return items;
+    }));
+  }};
+}
+
+std::optional<Period> period_of(const std::optional<std::string>& text) {
+  return text ? std::optional{Period::parse(*text)} : std::nullopt;
+}
+
+void bind_opening(py::class_<Store>& type) {
+  type.def_static("create",
+                  [](const std::string& path, Texts devices, std::string code,
+                     std::optional<std::size_t> chunk_bytes, const StoreOptions& options) {
+                    StoreLayout layout{std::move(devices), std::move(code)};
+                    layout.chunk_bytes = chunk_bytes.value_or(layout.chunk_bytes);
+                    return without_gil([&] { return Store::create(path, layout, options); });
+                  });
+  type.def_static("open", &Store::open, py::call_guard<py::gil_scoped_release>{});
+  type.def_static("attach", &Store::attach, py::call_guard<py::gil_scoped_release>{});
+}
+
+void bind_puts(py::class_<Store>& type) {
+  type.def("put", [](Store& store, const py::object& data) {
+    constexpr std::size_t kQuickBytes = std::size_t{16} << 20U;
+    const Borrowed borrowed{data, "data"};
+    if (borrowed.bytes().size() <= kQuickBytes)
+      return without_gil([&] { return store.put(borrowed.bytes()); });
+    return run_watched(py::none{},
+                       [&](Progress& progress) { return store.put(borrowed.bytes(), &progress); });
+  });
+  type.def("flush", &Store::flush, py::call_guard<py::gil_scoped_release>{});
+  type.def("get", [](const Store& store, const std::string& name) {
+    return to_bytes(
+        run_watched(py::none{}, [&](Progress& progress) { return store.get(name, &progress); }));
+  });
+  type.def("release", &Store::release, py::call_guard<py::gil_scoped_release>{});
+}
+
+void bind_backups(py::class_<Store>& type) {
+  type.def(
+      "backup", [](Store& store, const Texts& paths, BackupOptions options, Callback observer) {
+        options.estimate_total = !observer.is_none();
+        return convert(run_watched(
+            observer, [&](Progress& progress) { return store.backup(paths, options, &progress); }));
+      });
+  type.def("backup_stream", [](Store& store, Callback read, const BackupOptions& options) {
+    const auto fill = [&](MutableBlock out) {
+      const py::gil_scoped_acquire acquire;
+      const Borrowed piece{read(out.size()), "what the stream gives"};
+      if (piece.bytes().size() <= out.size()) detail::copy_bytes(piece.bytes(), out);
+      return std::optional{piece.bytes().size()};
+    };
+    return convert(without_gil([&] { return store.backup_stream(fill, options); }));
+  });
+  type.def("backup_command",
+           [](Store& store, const Texts& command, const BackupOptions& options, Callback observer) {
+             return convert(run_watched(observer, [&](Progress& progress) {
+               return store.backup_command(command, options, &progress);
+             }));
+           });
+  type.def("preview_backup",
+           [](const Store& store, const Texts& paths, const BackupOptions& options) {
+             return convert(run_watched(py::none{}, [&](Progress& progress) {
+               return store.preview_backup(paths, options, &progress);
+             }));
+           });
+  type.def("restore", [](const Store& store, const std::string& snapshot, const std::string& target,
+                         const std::string& path, bool overwrite, Callback observer) {
+    return convert(run_watched(observer, [&](Progress& progress) {
+      return store.restore(snapshot, target, {path, overwrite}, &progress);
+    }));
+  });
+  type.def("copy_to",
+           [](const Store& store, Store& destination, const Texts& snapshots, Callback observer) {
+             return convert(run_watched(observer, [&](Progress& progress) {
+               return store.copy_to(destination, snapshots, &progress);
+             }));
+           });
+}
+
+void bind_browsing(py::class_<Store>& type) {
+  type.def("snapshots", [](const Store& store) {
+    return convert(without_gil([&] { return store.snapshots(); }));
+  });
+  type.def("snapshot", [](const Store& store, const std::string& wanted) {
+    return convert(without_gil([&] { return store.snapshot(wanted); }));
+  });
+  type.def("ls", [](const Store& store, const std::string& snapshot, const std::string& path,
+                    bool recursive) {
+    return batches([&] { return store.list(snapshot, path, recursive); });
+  });
+  type.def("read", [](const Store& store, const std::string& snapshot, const std::string& path,
+                      Callback write) {
+    const py::gil_scoped_release release;
+    store.read(snapshot, path, [&](Block bytes) {
+      const py::gil_scoped_acquire acquire;
+      write(to_bytes(bytes));
+    });
+  });
+  type.def("diff", [](const Store& store, const std::string& before, const std::string& after) {
+    return batches([&] { return store.diff(before, after); });
+  });
+  type.def("find", [](const Store& store, const std::string& pattern, const Texts& snapshots) {
+    return batches([&] { return store.find(pattern, snapshots); });
+  });
+}
+
+void bind_upkeep(py::class_<Store>& type) {
+  type.def("forget", [](Store& store, const Texts& snapshots, bool dry_run) {
+    return convert(without_gil([&] { return store.forget(snapshots, dry_run); }));
+  });
+  using Rule = std::pair<std::uint64_t, std::optional<std::string>>;
+  type.def("apply_retention",
+           [](const Store& store, const Texts& ids, const std::array<Rule, 6>& rules,
+              const Texts& tags, bool by_host, bool by_name, bool by_paths) {
+             const auto rule = [&](std::size_t i) {
+               return KeepRule{rules.at(i).first, period_of(rules.at(i).second)};
+             };
+             const Retention retention{rule(0), rule(1), rule(2), rule(3), rule(4),
+                                       rule(5), tags,    by_host, by_name, by_paths};
+             std::vector<Snapshot> snapshots = without_gil([&] { return store.snapshots(); });
+             const std::set<std::string> wanted{ids.begin(), ids.end()};
+             std::erase_if(snapshots,
+                           [&](const Snapshot& snapshot) { return !wanted.contains(snapshot.id); });
+             return convert(apply_retention(snapshots, retention));
+           });
+  type.def("gc", [](Store& store, double max_unused, std::int64_t grace_seconds, bool dry_run,
+                    Callback observer) {
+    return convert(run_watched(observer, [&](Progress& progress) {
+      return store.gc({max_unused, grace_seconds, dry_run}, &progress);
+    }));
+  });
+  type.def("scrub", [](Store& store, bool repair, Callback observer) {
+    return convert(run_watched(
+        observer, [&](Progress& progress) { return store.scrub({repair}, &progress); }));
+  });
+  type.def("status", [](const Store& store, const std::optional<std::string>& backup_age,
+                        const std::optional<std::string>& scrub_age, double least_free) {
+    const StatusLimits limits{period_of(backup_age), period_of(scrub_age), least_free};
+    const Status status = run_watched(py::none{}, [&](Progress&) { return store.status(); });
+    py::dict converted = convert(status);
+    converted["findings"] = convert(check_status(status, limits));
+    return converted;
+  });
+  type.def("warnings", [](const Store& store) {
+    return convert(without_gil([&] { return store.warnings(); }));
+  });
+}
+
+}  // namespace store_bindings
+
+void register_store(py::module_ module) {
+  using namespace store_bindings;
+  py::class_<StoreOptions>{module, "StoreOptions"}.def(
+      py::init([](std::size_t threads, std::optional<std::uint64_t> memory_bytes) {
+        return StoreOptions{threads, memory_bytes.value_or(StoreOptions{}.memory_bytes)};
+      }));
+  py::class_<BackupOptions>{module, "BackupOptions"}.def(
+      py::init([](std::string name, std::map<std::string, std::string> tags, Texts excludes,
+                  bool one_file_system, bool compare_by_value, bool allow_unprotected,
+                  std::optional<std::pair<std::int64_t, std::uint32_t>> time) {
+        return BackupOptions{std::move(name),
+                             std::move(tags),
+                             std::move(excludes),
+                             one_file_system,
+                             compare_by_value,
+                             allow_unprotected,
+                             false,
+                             time ? std::optional{Time{time->first, time->second}} : std::nullopt};
+      }));
+  py::class_<Store> type{module, "Store"};
+  bind_opening(type);
+  bind_puts(type);
+  bind_backups(type);
+  bind_browsing(type);
+  bind_upkeep(type);
+}
 
 }  // namespace shardwell::python

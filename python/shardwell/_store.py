@@ -1,1 +1,354 @@
-__all__: list[str] = []
+"""The archive: deduplicated, erasure-coded snapshots and puts."""
+
+from __future__ import annotations
+
+import io
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from shardwell import _store_options as to
+from shardwell._arguments import unsigned
+from shardwell._core import store as native
+from shardwell._errors import InvalidArgument
+from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
+from shardwell._store_results import (
+    BackupPreview,
+    BackupReport,
+    Change,
+    CopyReport,
+    Entry,
+    GcReport,
+    Match,
+    RestoreReport,
+    ScrubReport,
+    Snapshot,
+    Status,
+    Verdict,
+    build,
+)
+
+if TYPE_CHECKING:
+    from _typeshed import SupportsRead, SupportsWrite
+    from typing_extensions import Buffer, Self, Unpack
+
+__all__ = ["Store"]
+
+_Item = TypeVar("_Item")
+
+
+def _items(
+    kind: Callable[..., _Item], batches: Callable[[], list[dict[str, Any]]]
+) -> Iterator[_Item]:
+    while batch := batches():
+        yield from (build(kind, fields) for fields in batch)
+
+
+class Store:
+    """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
+
+    Any number of threads and processes may use a store at once, and work is done without the GIL.
+    A snapshot is given as a `Snapshot`, its id, the start of that, its name, or "latest".
+    `progress` is called with the bytes done and their total, which is zero while unknown; if it
+    raises, as on Ctrl-C, the operation stops and nothing is lost.
+    """
+
+    def __init__(self, opened: native.Store) -> None:
+        if not isinstance(opened, native.Store):
+            raise InvalidArgument("get a Store from Store.create(path) or Store.open(path)")
+        self._opened: native.Store | None = opened
+
+    @classmethod
+    def create(
+        cls,
+        path: Path,
+        devices: Iterable[Path] | None = None,
+        code: object = None,
+        *,
+        chunk_bytes: int | None = None,
+        threads: int = 0,
+        memory_bytes: int | None = None,
+    ) -> Self:
+        """Make a store at `path` over `devices`, which are empty folders and are made if absent.
+
+        With no devices, six are made inside `path`. `code` is a spec or a `Code`: by default
+        rs:4+2, or with fewer than six devices one that suits their number. `chunk_bytes` is the
+        mean size of a chunk. See `open` for the rest.
+        """
+        return cls(
+            native.Store.create(
+                to.text(path, "the store"),
+                to.texts(devices or (), "a device"),
+                to.text("" if code is None else getattr(code, "spec", str(code)), "the code"),
+                None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
+                to.store_options(threads, memory_bytes),
+            )
+        )
+
+    @classmethod
+    def open(cls, path: Path, *, threads: int = 0, memory_bytes: int | None = None) -> Self:
+        """Open the store at `path`. Zero `threads` means one for each core. `memory_bytes` bounds
+        the index and the caches, by default to 512 MiB; a store that needs more gets slower."""
+        return cls(
+            native.Store.open(to.text(path, "the store"), to.store_options(threads, memory_bytes))
+        )
+
+    @classmethod
+    def attach(
+        cls,
+        path: Path,
+        devices: Iterable[Path],
+        *,
+        threads: int = 0,
+        memory_bytes: int | None = None,
+    ) -> Self:
+        """Make `path` a way into the store that `devices` belong to: any of them, in any order."""
+        options = to.store_options(threads, memory_bytes)
+        return cls(
+            native.Store.attach(to.text(path, "the store"), to.texts(devices, "a device"), options)
+        )
+
+    @property
+    def _native(self) -> native.Store:
+        if self._opened is None:
+            raise InvalidArgument("the store is closed")
+        return self._opened
+
+    def close(self) -> None:
+        """Flush, and let go of the store's memory and files. Closing again does nothing."""
+        opened, self._opened = self._opened, None
+        if opened is not None:
+            opened.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def put(self, data: Buffer) -> str:
+        """Keep `data` and return its name, which is its SHA-256. It is durable after `flush` or
+        the `with` block, and is kept until each put of it has had its `release`."""
+        return self._native.put(data)
+
+    def flush(self) -> None:
+        """Make every put so far durable."""
+        self._native.flush()
+
+    def get(self, name: str) -> bytes:
+        """The data that `put` gave this name."""
+        return self._native.get(to.text(name, "the name"))
+
+    def release(self, name: str) -> None:
+        """Undo one put. After the last, `gc` may free the data."""
+        self._native.release(to.text(name, "the name"))
+
+    def backup(
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        progress: Observer | None = None,
+        **options: Unpack[BackupOptions],
+    ) -> BackupReport:
+        """Take a snapshot of folders and files, or of the content of one block device or pipe.
+
+        It is durable on return. What cannot be read is left out and named in `.problems`.
+
+        - `name`: by default the last part of the path. A shared name means its newest snapshot.
+        - `tags`: a mapping of strings, kept with the snapshot.
+        - `exclude`: lines of a gitignore file that would sit at the top of the snapshot.
+        - `one_file_system`: leave out what is mounted inside the paths.
+        - `compare_by_value`: read every file and compare each duplicate chunk with the stored
+          one. A lost chunk is stored again, which heals older snapshots too.
+        - `allow_unprotected`: go on even if new data would not survive one more lost device.
+        - `time`: the snapshot's time, by default now.
+        """
+        fields = self._native.backup(
+            to.texts(paths, "a path"), to.backup_options(options), progress
+        )
+        return build(BackupReport, fields)
+
+    def backup_stream(
+        self,
+        stream: SupportsRead[bytes],
+        *,
+        progress: Observer | None = None,
+        **options: Unpack[BackupOptions],
+    ) -> BackupReport:
+        """Take a snapshot of what a binary file object gives, as one file."""
+        done = 0
+
+        def read(size: int) -> bytes:
+            nonlocal done
+            while (piece := stream.read(size)) is None:  # A non-blocking stream has nothing yet.
+                time.sleep(0.01)
+            done += len(piece)
+            if progress:
+                progress(done, 0)
+            return piece
+
+        return build(BackupReport, self._native.backup_stream(read, to.backup_options(options)))
+
+    def backup_command(
+        self,
+        command: Iterable[Path],
+        *,
+        progress: Observer | None = None,
+        **options: Unpack[BackupOptions],
+    ) -> BackupReport:
+        """Take a snapshot of a command's standard output. If the command fails, none is made."""
+        arguments = to.texts(command, "an argument")
+        return build(
+            BackupReport,
+            self._native.backup_command(arguments, to.backup_options(options), progress),
+        )
+
+    def preview_backup(
+        self, paths: Path | Iterable[Path], **options: Unpack[BackupOptions]
+    ) -> BackupPreview:
+        """What `backup` would read. Nothing is read or stored."""
+        fields = self._native.preview_backup(to.texts(paths, "a path"), to.backup_options(options))
+        return build(BackupPreview, fields)
+
+    def restore(
+        self,
+        snapshot: SnapshotRef,
+        target: Path,
+        *,
+        path: Path = "",
+        overwrite: bool = False,
+        progress: Observer | None = None,
+    ) -> RestoreReport:
+        """Make `target` what the snapshot's path, or `path` inside it, was.
+
+        The target is absent or an empty folder, unless `overwrite` allows replacing what is in the
+        way. Each file appears whole and verified, or not at all. If some cannot be had, the others
+        are restored and then `Unrecoverable` names the rest.
+        """
+        where = to.text(target, "the target"), to.text(path, "the path")
+        return build(
+            RestoreReport,
+            self._native.restore(to.reference(snapshot), *where, bool(overwrite), progress),
+        )
+
+    def snapshots(self) -> list[Snapshot]:
+        """Oldest first."""
+        return [build(Snapshot, fields) for fields in self._native.snapshots()]
+
+    def snapshot(self, snapshot: SnapshotRef) -> Snapshot:
+        """The snapshot that an id, a name or "latest" stands for."""
+        return build(Snapshot, self._native.snapshot(to.reference(snapshot)))
+
+    def ls(
+        self, snapshot: SnapshotRef, path: Path = "", *, recursive: bool = False
+    ) -> Iterator[Entry]:
+        """What is in the folder at `path`, or that entry itself if it is no folder."""
+        return _items(
+            Entry,
+            self._native.ls(to.reference(snapshot), to.text(path, "the path"), bool(recursive)),
+        )
+
+    def cat(self, snapshot: SnapshotRef, path: Path = "") -> bytes:
+        """The content of one file."""
+        out = io.BytesIO()
+        self.cat_to(out, snapshot, path)
+        return out.getvalue()
+
+    def cat_to(self, out: SupportsWrite[bytes], snapshot: SnapshotRef, path: Path = "") -> None:
+        """Write the content of one file to a binary file object, in bounded memory."""
+
+        def write(piece: bytes) -> None:
+            # An unbuffered file may take only a part.
+            while isinstance(count := out.write(piece), int) and count < len(piece):
+                piece = piece[count:]
+
+        self._native.read(to.reference(snapshot), to.text(path, "the path"), write)
+
+    def diff(self, before: SnapshotRef, after: SnapshotRef) -> Iterator[Change]:
+        """What differs between two snapshots, in the order of the paths."""
+        return _items(Change, self._native.diff(to.reference(before), to.reference(after)))
+
+    def find(
+        self, pattern: str, snapshots: SnapshotRef | Iterable[SnapshotRef] = ()
+    ) -> Iterator[Match]:
+        """The entries that match a gitignore-style pattern, in `snapshots` or else in all."""
+        return _items(
+            Match, self._native.find(to.text(pattern, "the pattern"), to.references(snapshots))
+        )
+
+    def forget(
+        self, snapshots: SnapshotRef | Iterable[SnapshotRef], *, dry_run: bool = False
+    ) -> list[Snapshot]:
+        """Forget all of these or, if one is unknown or ambiguous, none. `gc` frees their space."""
+        return [
+            build(Snapshot, fields)
+            for fields in self._native.forget(to.references(snapshots), bool(dry_run))
+        ]
+
+    def retain(
+        self, retention: Retention, *, name: str | None = None, dry_run: bool = False
+    ) -> list[Verdict]:
+        """Forget the snapshots that `retention` does not keep: among all, or those named `name`.
+        Rules that would leave nothing of some series are refused."""
+        ids = to.references(found for found in self.snapshots() if name in (None, found.name))
+        rules = to.keep_rules(retention), to.texts(retention.tags, "a tag")
+        found = self._native.apply_retention(ids, *rules, *to.series_flags(retention))
+        verdicts = [build(Verdict, fields) for fields in found]
+        self.forget(
+            (verdict.snapshot for verdict in verdicts if not verdict.reasons), dry_run=dry_run
+        )
+        return verdicts
+
+    def copy_to(
+        self,
+        destination: Store,
+        snapshots: SnapshotRef | Iterable[SnapshotRef] = (),
+        *,
+        progress: Observer | None = None,
+    ) -> CopyReport:
+        """Copy `snapshots`, or else all, moving only the chunks that `destination` lacks."""
+        if not isinstance(destination, Store):
+            raise InvalidArgument(f"the destination must be an open Store, not {destination!r}")
+        return build(
+            CopyReport,
+            self._native.copy_to(destination._native, to.references(snapshots), progress),
+        )
+
+    def gc(
+        self,
+        *,
+        max_unused: float = 0.05,
+        grace_seconds: int = 3600,
+        dry_run: bool = False,
+        progress: Observer | None = None,
+    ) -> GcReport:
+        """Free what no snapshot or put needs. It may run beside backups, and needs every device.
+
+        Sparse arenas are repacked until at most the fraction `max_unused` is unused. What a backup
+        wrote in the last `grace_seconds` and has not claimed yet is spared, unless space is short.
+        """
+        grace = unsigned(grace_seconds, "grace_seconds", 63)
+        return build(GcReport, self._native.gc(max_unused, grace, bool(dry_run), progress))
+
+    def scrub(self, *, repair: bool = False, progress: Observer | None = None) -> ScrubReport:
+        """Read and check everything. `repair` rewrites the damage on devices that are present."""
+        return build(ScrubReport, self._native.scrub(bool(repair), progress))
+
+    def status(
+        self,
+        *,
+        max_backup_age: str | None = "2d",
+        max_scrub_age: str | None = "35d",
+        min_free: float = 0.1,
+    ) -> Status:
+        """Sizes and health. `.findings` names lost redundancy, and any limit that is passed:
+        periods such as "36h" or None for no limit, and the fraction of each device to keep free."""
+        ages = (
+            to.optional_text(max_backup_age, "a period"),
+            to.optional_text(max_scrub_age, "a period"),
+        )
+        return build(Status, self._native.status(*ages, min_free))
+
+    def warnings(self) -> list[str]:
+        """A sentence for each device that is missing, or in which reads have met damage."""
+        return self._native.warnings()

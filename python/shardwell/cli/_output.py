@@ -2,12 +2,16 @@
 
 import contextlib
 import enum
+import itertools
 import json
+import re
 import sys
-from collections.abc import Callable, Iterator
-from typing import NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from typing import NoReturn, TypeVar
 
 import click
+
+_Item = TypeVar("_Item")
 
 
 class Exit(enum.IntEnum):
@@ -40,12 +44,43 @@ def human_bytes(size_bytes: float) -> str:
     return f"{size_bytes:.1f} PB"
 
 
+def _to_json(value: object, indent: int | None = None) -> str:
+    r"""Bytes that are not UTF-8 become the text `\xNN`: strict parsers refuse a lone surrogate."""
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
+    text = re.sub("[\udc80-\udcff]", lambda match: "\\" + printable(match[0]), text)
+    return re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
+
+
 def result(as_json: bool, value: object, text: str) -> None:
     """Print a command's one result: `value` as JSON, or else `text`."""
     if as_json:
-        click.echo(json.dumps(value, indent=2))
+        click.echo(_to_json(value, indent=2))
     elif text:
         click.echo(text)
+
+
+def results(
+    as_json: bool,
+    items: Iterable[_Item],
+    value: Callable[[_Item], object],
+    line: Callable[[_Item], str],
+) -> None:
+    """Print a result of any length in bounded memory: a JSON list, or else a line for each item."""
+    if not as_json:
+        sys.stdout.writelines(line(item) + "\n" for item in items)
+        sys.stdout.flush()
+        return
+    import shutil
+    import tempfile
+
+    # An error on the way must not leave half a JSON value.
+    with tempfile.SpooledTemporaryFile(16 << 20, "w+") as spool:
+        for number, item in enumerate(items):
+            spool.write(("," if number else "") + "\n  " + _to_json(value(item)))
+        spool.seek(0)
+        sys.stdout.write("[")
+        shutil.copyfileobj(spool, sys.stdout)
+    click.echo("\n]")
 
 
 def warn(message: str) -> None:
@@ -59,12 +94,16 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
         show()
     else:
         click.echo("error: " + "\n       ".join(lines), err=True)
-    result("--json" in sys.argv[1:], {"error": "\n".join(lines)}, "")
+    result(
+        "--json" in itertools.takewhile("--".__ne__, sys.argv[1:]), {"error": "\n".join(lines)}, ""
+    )
     sys.exit(status)
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, *, in_bytes: bool = True) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(
+    label: str, *, in_bytes: bool = True
+) -> Iterator[Callable[[int, int], None] | None]:
     """Yield an observer of `(done, total)` that draws a bar, or None if stderr is no terminal."""
     if not sys.stderr.isatty():
         yield None

@@ -1,0 +1,238 @@
+"""What a store's methods return. The commands print the same fields as JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import Any, Literal, TypeVar
+
+__all__ = [
+    "BackupPreview",
+    "BackupReport",
+    "Change",
+    "CopyReport",
+    "Damage",
+    "DeviceStatus",
+    "Entry",
+    "GcReport",
+    "Match",
+    "Problem",
+    "RestoreReport",
+    "ScrubReport",
+    "Snapshot",
+    "Status",
+    "Verdict",
+]
+
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was skipped or is not as it should be, while the rest was done."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`files` counts everything but folders."""
+
+    id: str
+    name: str
+    time: datetime
+    host: str
+    paths: list[str]
+    tags: dict[str, str]
+    files: int
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class BackupReport(Snapshot):
+    """A new snapshot, and what making it took: `new_bytes` were left after deduplication, and
+    took `stored_bytes` on the devices, compressed and with parity."""
+
+    files_unchanged: int
+    read_bytes: int
+    new_bytes: int
+    stored_bytes: int
+    problems: list[Problem]
+    missing_devices: list[str]
+
+
+@dataclass(frozen=True)
+class BackupPreview:
+    """What a backup would cover, and the new or changed files that it would read."""
+
+    files: int
+    size_bytes: int
+    to_read: list[str]
+    read_bytes: int
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class RestoreReport:
+    """`problems` are attributes and special files that this user or file system cannot have."""
+
+    snapshot: str
+    files: int
+    size_bytes: int
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class CopyReport:
+    """`copied` have their ids in the destination; it had `skipped` others already."""
+
+    copied: list[Snapshot]
+    skipped: int
+    new_bytes: int
+    stored_bytes: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A thing in a snapshot. Hard links to one file share a `link_group` that is not zero."""
+
+    path: str
+    type: Literal["file", "folder", "symlink", "fifo", "socket", "char-device", "block-device"]
+    size_bytes: int
+    mode: int
+    uid: int
+    gid: int
+    mtime_ns: int
+    link_target: str
+    device_major: int
+    device_minor: int
+    link_group: int
+    attributes: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`entry` is as the second snapshot has it; or, if it was removed, the first."""
+
+    kind: Literal["added", "removed", "content", "metadata"]
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Match:
+    """An entry that a search found, and the id of its snapshot."""
+
+    snapshot: str
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The rules that keep a snapshot. With no `reasons`, it is to be forgotten."""
+
+    snapshot: Snapshot
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class GcReport:
+    """Arenas are spared while a backup may be running. A dry run gives estimates."""
+
+    arenas_deleted: int
+    arenas_repacked: int
+    arenas_spared: int
+    deleted_bytes: int
+    written_bytes: int
+
+
+@dataclass(frozen=True)
+class Damage:
+    """`location` is empty if it concerns several devices, and `object` if a whole one."""
+
+    location: str
+    object: str
+    cause: str
+    repaired: bool
+
+
+@dataclass(frozen=True)
+class ScrubReport:
+    """`broken` has the ids of the snapshots and puts that can no longer be read whole."""
+
+    arenas: int
+    checked_bytes: int
+    damage: list[Damage]
+    broken: list[str]
+    records_lost: int
+    data_lost: bool
+
+
+@dataclass(frozen=True)
+class DeviceStatus:
+    """Devices with the same `disk` fail together."""
+
+    number: int
+    location: str
+    state: Literal["ok", "damaged", "missing"]
+    detail: str
+    disk: str
+    used_bytes: int
+    free_bytes: int | None
+    total_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Status:
+    """Sizes at each step, and health. The `survives_` fields say how many more losses the weakest
+    object is sure to survive, and are -1 if it is lost. `findings` need attention."""
+
+    id: str
+    code: str
+    chunk_bytes: int
+    devices: list[DeviceStatus]
+    snapshots: int
+    puts: int
+    logical_bytes: int
+    deduplicated_bytes: int
+    compressed_bytes: int
+    stored_bytes: int
+    survives_devices: int
+    survives_disks: int
+    survives_shards: int
+    first_backup: datetime | None
+    last_backup: datetime | None
+    last_scrub: datetime | None
+    findings: list[str]
+
+
+_Result = TypeVar("_Result")
+
+
+def _moment(nanoseconds: int | None) -> datetime | None:
+    return None if nanoseconds is None else EPOCH + timedelta(microseconds=nanoseconds // 1000)
+
+
+def _each(kind: type[object]) -> Callable[[Any], object]:
+    return lambda items: [build(kind, item) for item in items]
+
+
+# How to convert each field that the extension does not give in its final form.
+_CONVERTERS: dict[str, Callable[[Any], object]] = {
+    "time": _moment,
+    "first_backup": _moment,
+    "last_backup": _moment,
+    "last_scrub": _moment,
+    "problems": _each(Problem),
+    "copied": _each(Snapshot),
+    "damage": _each(Damage),
+    "devices": _each(DeviceStatus),
+    "entry": lambda fields: build(Entry, fields),
+    "snapshot": lambda value: value if isinstance(value, str) else build(Snapshot, value),
+}
+
+
+def build(kind: Callable[..., _Result], fields: dict[str, Any]) -> _Result:
+    """A result from the extension's dict of its fields."""
+    for name in fields.keys() & _CONVERTERS.keys():
+        fields[name] = _CONVERTERS[name](fields[name])
+    return kind(**fields)

@@ -1,0 +1,205 @@
+"""The commands that move data in and out: `backup`, `restore` and `copy`."""
+
+import codecs
+import os
+import shutil
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from shardwell import BackupReport, Store
+from shardwell._store_options import BackupOptions, Observer
+from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
+from shardwell.cli._stores import counted, plain, short_name, store_command, warn_of
+
+
+def _read_patterns(path: str) -> list[str]:
+    """The lines of a pattern file, however an editor saved it."""
+    data = Path(path).read_bytes()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    return [os.fsdecode(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
+
+
+def _take(
+    store: Store,
+    paths: tuple[str, ...],
+    from_command: bool,
+    options: BackupOptions,
+    bar: Observer | None,
+) -> BackupReport:
+    if from_command and len(paths) == 1 and paths[0].strip() and not shutil.which(paths[0]):
+        # One string is a shell command. Without pipefail, a failure before a | would go unseen.
+        options["name"] = options["name"] or os.path.basename(paths[0].split()[0])
+        paths = ("bash", "-o", "pipefail", "-c", paths[0])
+    if from_command:
+        return store.backup_command(paths, progress=bar, **options)
+    if paths == ("-",):
+        return store.backup_stream(sys.stdin.buffer, progress=bar, **options)
+    return store.backup(paths, progress=bar, **options)
+
+
+def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_json: bool) -> Exit:
+    preview = store.preview_backup(paths, **options)
+    total = (
+        f"Would read {counted(len(preview.to_read), 'file')} ({human_bytes(preview.read_bytes)})"
+        f" of {preview.files:,} ({human_bytes(preview.size_bytes)}). Nothing was stored."
+    )
+    result(as_json, plain(preview), "\n".join([*map(printable, preview.to_read), total]))
+    return warn_of(preview.problems)
+
+
+@click.command()
+@store_command
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--name", help="By default the last part of PATH.")
+@click.option(
+    "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Keep this with the snapshot."
+)
+@click.option(
+    "--exclude",
+    multiple=True,
+    metavar="PATTERN",
+    help="Leave out what this gitignore line matches.",
+)
+@click.option(
+    "--exclude-file",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False),
+    help="A file of such lines.",
+)
+@click.option(
+    "--one-file-system", "-x", is_flag=True, help="Leave out what is mounted inside PATH."
+)
+@click.option(
+    "--dry-run", "-n", is_flag=True, help="List the files that would be read; store nothing."
+)
+@click.option(
+    "--from-command", is_flag=True, help="PATH... is a command: keep its output, unless it fails."
+)
+@click.option(
+    "--compare-by-value",
+    is_flag=True,
+    help="Read everything, compare duplicates byte by byte, and heal lost chunks.",
+)
+@click.option(
+    "--allow-unprotected", is_flag=True, help="Go on even if missing devices leave no redundancy."
+)
+@click.option(
+    "--time",
+    "when",
+    type=click.DateTime(),
+    metavar="TIME",
+    help="The snapshot's local time, such as '2026-01-31 03:00:00'.",
+)
+def backup(
+    store: Store,
+    paths: tuple[str, ...],
+    name: str | None,
+    tags: tuple[str, ...],
+    exclude: tuple[str, ...],
+    exclude_file: tuple[str, ...],
+    one_file_system: bool,
+    dry_run: bool,
+    from_command: bool,
+    compare_by_value: bool,
+    allow_unprotected: bool,
+    when: datetime | None,
+    as_json: bool,
+) -> Exit:
+    """Take a snapshot.
+
+    PATH is a folder, a file, a block device, or - for standard input. With several, the snapshot
+    starts at the folder that holds them all. Exits 3 if files were skipped or a device is missing.
+
+    \b
+    Examples:
+      shardwell backup ~/store ~/work --exclude '*.o' --exclude /build/
+      shardwell backup ~/store --name db --from-command -- pg_dump shop
+    """
+    if "-" in paths and len(paths) > 1 and not from_command:
+        raise click.UsageError("standard input cannot share a snapshot with other paths")
+    options = BackupOptions(
+        name=name,
+        tags=dict(tag.partition("=")[::2] for tag in tags),
+        exclude=[*(line for path in exclude_file for line in _read_patterns(path)), *exclude],
+        one_file_system=one_file_system,
+        compare_by_value=compare_by_value,
+        allow_unprotected=allow_unprotected,
+        time=when,
+    )
+    if dry_run:
+        if from_command or "-" in paths:
+            raise click.UsageError("a dry run needs files or folders, not a stream")
+        return _preview(store, paths, options, as_json)
+    started = time.monotonic()
+    with progress_bar("Backing up") as bar:
+        report = _take(store, paths, from_command, options, bar)
+    text = (
+        f"Saved snapshot {short_name(report)}: {counted(report.files, 'file')},"
+        f" {human_bytes(report.size_bytes)}, in {time.monotonic() - started:.1f} s.\n"
+        f"{human_bytes(report.read_bytes)} read, {human_bytes(report.new_bytes)} new,"
+        f" {human_bytes(report.stored_bytes)} stored with parity."
+    )
+    result(as_json, {"snapshot": report.id, **plain(report)}, text)
+    return warn_of(report.problems) or (Exit.LOOK if report.missing_devices else Exit.DONE)
+
+
+@click.command()
+@store_command
+@click.argument("snapshot")
+@click.argument("target")
+@click.option("--path", default="", metavar="SUB", help="Restore only this file or folder.")
+@click.option(
+    "--overwrite", is_flag=True, help="Replace what is in the way. Other files are left alone."
+)
+def restore(
+    store: Store, snapshot: str, target: str, path: str, overwrite: bool, as_json: bool
+) -> Exit:
+    """Make TARGET what the snapshot's path was.
+
+    SNAPSHOT is an id or its start, a name, or "latest". TARGET is absent or an empty folder. Every
+    byte is verified, and a file that cannot be had whole is named and left out.
+
+    \b
+    Example:
+      shardwell restore ~/store latest ~/recovered --path photos/2025
+    """
+    started = time.monotonic()
+    with progress_bar("Restoring") as bar:
+        report = store.restore(snapshot, target, path=path, overwrite=overwrite, progress=bar)
+    text = (
+        f"Restored {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}, from snapshot"
+        f" {report.snapshot[:8]} to {printable(target)} in {time.monotonic() - started:.1f} s."
+    )
+    result(as_json, plain(report), text)
+    return warn_of(report.problems)
+
+
+@click.command()
+@store_command
+@click.argument("destination")
+@click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
+def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bool) -> Exit:
+    """Copy snapshots, by default all, to another store.
+
+    Only the chunks that DESTINATION lacks are moved. Exits 3 if its devices need a look.
+
+    \b
+    Example:
+      shardwell copy ~/store ~/offsite latest
+    """
+    with Store.open(destination) as other, progress_bar("Copying") as bar:
+        report = store.copy_to(other, snapshots, progress=bar)
+        warnings = other.warnings()
+    text = (
+        f"Copied {counted(len(report.copied), 'snapshot')} ({report.skipped} there already):"
+        f" {human_bytes(report.new_bytes)} new, {human_bytes(report.stored_bytes)} stored with parity."
+    )
+    result(as_json, plain(report), text)
+    for warning in warnings:
+        warn(f"in {destination}, {warning}")
+    return Exit.LOOK if warnings else Exit.DONE

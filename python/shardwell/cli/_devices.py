@@ -1,0 +1,101 @@
+"""The commands that make a STORE: `init` and `attach`."""
+
+import os
+from collections import Counter
+
+import click
+
+from shardwell import Status, Store
+from shardwell.cli._output import json_option, printable, result, warn
+from shardwell.cli._stores import Size, counted, plain
+
+
+def survival(status: Status) -> str:
+    """What the store survives as it is now, in plain words."""
+    if status.survives_devices < 0:
+        return "Too few good shards are left: some data cannot be read."
+    present = [device for device in status.devices if device.state != "missing"]
+    whole = all(device.state == "ok" for device in status.devices)
+    if status.survives_shards == 0:
+        return "Some data has no redundancy left: one more failure or bad sector can lose it."
+    if status.survives_devices == 0:
+        lines = ["It survives bit rot, but NOT the loss of a device."]
+    else:
+        which = "any" if whole else "a further"
+        lines = [
+            f"It survives bit rot, and the loss of {which} {status.survives_devices} of its {len(present)} devices."
+        ]
+    disks = Counter(device.disk for device in present)
+    if len(disks) == 1 and len(present) > 1:
+        lines.append(
+            "But they are all folders on one disk: that survives bit rot, NOT the loss of that disk.\n"
+            "To survive a dead disk, give each device a disk of its own."
+        )
+    elif status.survives_disks < status.survives_devices:
+        outcome = (
+            f"survives the loss of only {counted(status.survives_disks, 'disk')}"
+            if status.survives_disks
+            else "does NOT survive the loss of the fullest disk"
+        )
+        lines.append(f"But they share {len(disks)} disks, so it {outcome}.")
+    return "\n".join(lines)
+
+
+@click.command()
+@click.argument("store")
+@click.argument("devices", nargs=-1, metavar="[DEVICE]...")
+@click.option(
+    "--code", metavar="SPEC", help="By default rs:4+2, or what suits fewer than six devices."
+)
+@click.option("--chunk-size", type=Size(), help="The mean size of a chunk.  [default: 12KiB]")
+@json_option
+def init(
+    store: str, devices: tuple[str, ...], code: str | None, chunk_size: int | None, as_json: bool
+) -> None:
+    """Make a new store.
+
+    STORE is a small local folder that says where the devices are. Each DEVICE is an empty folder,
+    made if absent, and best on a disk of its own. With none, six are made inside STORE.
+
+    \b
+    Example:
+      shardwell init ~/store /mnt/a/backup /mnt/b/backup /mnt/c/backup
+    """
+    with Store.create(store, devices, code, chunk_bytes=chunk_size) as created:
+        status = created.status(max_backup_age=None)
+    lines = [
+        f"Made the store {printable(store)}: {status.code} on {counted(len(status.devices), 'device')}."
+    ]
+    if not devices:
+        inside = printable(os.path.join(store, "devices"))
+        lines.append(
+            f"The devices are inside the store, in {inside}, so deleting it deletes the data."
+        )
+    summary = "\n".join([*lines, survival(status)])
+    result(as_json, {**plain(status), "summary": summary}, summary)
+
+
+@click.command()
+@click.argument("store")
+@click.argument("devices", nargs=-1, required=True, metavar="DEVICE...")
+@json_option
+def attach(store: str, devices: tuple[str, ...], as_json: bool) -> None:
+    """Make a new STORE from the devices of an existing one.
+
+    Give the devices that survive, in any order. Nothing is written to them. If STORE exists, it
+    learns where these devices are now.
+
+    \b
+    Example:
+      shardwell attach ~/store /mnt/c/backup /mnt/a/backup
+    """
+    with Store.attach(store, devices) as attached:
+        status = attached.status(max_backup_age=None)
+        for warning in attached.warnings():
+            warn(warning)
+    present = sum(device.state != "missing" for device in status.devices)
+    summary = (
+        f"Attached {present} of {counted(len(status.devices), 'device')} as {printable(store)},"
+        f" with {counted(status.snapshots, 'snapshot')}.\n{survival(status)}"
+    )
+    result(as_json, {**plain(status), "summary": summary}, summary)

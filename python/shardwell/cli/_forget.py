@@ -1,0 +1,143 @@
+"""The commands that give space back: `forget` and `gc`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from shardwell import Retention, Store, Verdict
+from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
+from shardwell.cli._output import human_bytes, progress_bar, result
+from shardwell.cli._stores import counted, local_time, plain, store_command, table
+
+_UNITS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
+
+
+def _count(_context: click.Context, _option: click.Parameter, value: str | None) -> int | None:
+    if value is None:
+        return None
+    if value.lower() in ("unlimited", "-1"):
+        return -1
+    if not value.isdecimal() or len(value) > 18:
+        raise click.BadParameter(f"{value!r} is neither a count nor 'unlimited'")
+    return int(value)
+
+
+def _keep_options(function: Callable[..., None]) -> Callable[..., None]:
+    for rule in reversed(CALENDAR_RULES):
+        unit = _UNITS.get(rule)
+        what = f"the newest of each {unit}" if unit else "all"
+        within = f"within_{rule}" if unit else "within"
+        click.option(
+            f"--keep-{within.replace('_', '-')}",
+            within,
+            metavar="PERIOD",
+            help=f"Keep {what} within a period, such as 1y6m.",
+        )(function)
+        text = f"Keep {what}, for N {unit}s." if unit else "Keep the N newest."
+        click.option(f"--keep-{rule}", rule, metavar="N", callback=_count, help=text)(function)
+    return function
+
+
+@click.command()
+@store_command
+@click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
+@_keep_options
+@click.option(
+    "--keep-tag", "tags", multiple=True, metavar="KEY[=VALUE]", help="Keep those with this tag."
+)
+@click.option("--name", help="Apply the rules only to snapshots of this name.")
+@click.option(
+    "--group-by",
+    default=",".join(SERIES_KEYS),
+    show_default=True,
+    help="The rules apply apart to each such series.",
+)
+@click.option("--dry-run", "-n", is_flag=True, help="Only show what would be forgotten.")
+def forget(
+    store: Store,
+    snapshots: tuple[str, ...],
+    name: str | None,
+    group_by: str,
+    dry_run: bool,
+    as_json: bool,
+    **keep: Any,
+) -> None:
+    """Forget snapshots: those given, or those that no --keep rule keeps.
+
+    Their space is freed by the next gc.
+
+    \b
+    Example:
+      shardwell forget ~/store --keep-daily 7 --keep-weekly 5 --keep-monthly 12
+    """
+    rules = {rule: value for rule, value in keep.items() if value not in (None, ())}
+    if bool(snapshots) == bool(rules) or (snapshots and name):
+        raise click.UsageError("give either the snapshots to forget, or --keep rules")
+    if snapshots:
+        verdicts = [Verdict(snapshot, []) for snapshot in store.forget(snapshots, dry_run=dry_run)]
+    else:
+        series = [key.strip().lower() for key in group_by.split(",") if key.strip()]
+        verdicts = store.retain(Retention(group_by=series, **rules), name=name, dry_run=dry_run)
+    gone = [verdict.snapshot for verdict in verdicts if not verdict.reasons]
+    kept = [
+        {**plain(verdict.snapshot), "reasons": verdict.reasons}
+        for verdict in verdicts
+        if verdict.reasons
+    ]
+    rows = [
+        (
+            "keep" if verdict.reasons else "forget",
+            verdict.snapshot.id[:8],
+            local_time(verdict.snapshot.time),
+            verdict.snapshot.name,
+            ", ".join(verdict.reasons),
+        )
+        for verdict in verdicts
+    ]
+    summary = f"{'Would forget' if dry_run else 'Forgot'} {counted(len(gone), 'snapshot')}."
+    if gone and not dry_run:
+        summary += " Run gc to free the space."
+    result(
+        as_json,
+        {"forgotten": plain(gone), "kept": kept, "dry_run": dry_run},
+        f"{table(rows)}\n{summary}".lstrip(),
+    )
+
+
+@click.command()
+@store_command
+@click.option(
+    "--max-unused",
+    type=click.FloatRange(0, 100),
+    default=5,
+    show_default=True,
+    metavar="PERCENT",
+    help="Repack until at most this much is unused.",
+)
+@click.option(
+    "--grace",
+    type=click.IntRange(0),
+    default=60,
+    show_default=True,
+    metavar="MINUTES",
+    help="Spare what a backup wrote this recently and has not claimed yet.",
+)
+@click.option("--dry-run", "-n", is_flag=True, help="Only estimate what would be freed.")
+def gc(store: Store, max_unused: float, grace: int, dry_run: bool, as_json: bool) -> None:
+    """Free the space of forgotten snapshots.
+
+    It needs every device, may run beside backups, and may be interrupted at any time.
+    """
+    with progress_bar("Collecting") as bar:
+        report = store.gc(
+            max_unused=max_unused / 100, grace_seconds=grace * 60, dry_run=dry_run, progress=bar
+        )
+    freed = report.deleted_bytes - report.written_bytes
+    text = (
+        f"{'Would free about' if dry_run else 'Freed'} {human_bytes(max(freed, 0))}:"
+        f" {counted(report.arenas_deleted, 'arena')} deleted, {report.arenas_repacked} repacked."
+    )
+    if report.arenas_spared:
+        text += f"\nSpared {counted(report.arenas_spared, 'arena')} of a backup that may be running. If none is, use --grace 0."
+    result(as_json, {**plain(report), "freed_bytes": freed, "dry_run": dry_run}, text)

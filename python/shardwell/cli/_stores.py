@@ -1,0 +1,109 @@
+"""What the commands that work on a store share."""
+
+import base64
+import dataclasses
+import functools
+import os
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+import click
+
+from shardwell import Entry, Problem, Snapshot, Store
+from shardwell.cli._output import Exit, json_option, printable, warn
+
+
+class Size(click.ParamType[int]):
+    """Bytes, with an optional unit: kB, MB and GB are decimal; K, KiB and the like are binary."""
+
+    name = "size"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        match = re.fullmatch(
+            r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(ib|i|b)?|b)?", str(value).strip().lower()
+        )
+        if not match:
+            self.fail(f"{value!r} is not a size, such as 16KiB or 2GB", param, ctx)
+        power = "_kmgt".index(match[2] or "_")
+        return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
+
+
+def store_command(function: Callable[..., Exit | None]) -> Callable[..., Exit | None]:
+    """Give a command the argument STORE and the common options. It gets the store open, and
+    whatever is wrong with the devices is said afterwards."""
+
+    @functools.wraps(function)
+    def run(store: str, threads: int, memory: int | None, **arguments: object) -> Exit | None:
+        with Store.open(store, threads=threads, memory_bytes=memory) as opened:
+            status = function(opened, **arguments)
+            # These two report on the devices themselves.
+            for warning in () if function.__name__ in ("status", "scrub") else opened.warnings():
+                warn(warning)
+            return status
+
+    # click takes parameters in the reverse of the order in which they were added.
+    own = run.__dict__.pop("__click_params__", [])
+    json_option(run)
+    click.option(
+        "--memory",
+        type=Size(),
+        envvar="SHARDWELL_MEMORY",
+        help="Limit for the index and caches.  [default: 512MiB]",
+    )(run)
+    click.option(
+        "--threads",
+        type=click.IntRange(0),
+        metavar="N",
+        default=0,
+        envvar="SHARDWELL_THREADS",
+        help="By default, one for each core.",
+    )(run)
+    run.__dict__["__click_params__"] += own
+    return click.argument("store")(run)
+
+
+def plain(value: object) -> Any:
+    """A result as JSON values."""
+    if isinstance(value, Entry):
+        fields = {key: plain(item) for key, item in vars(value).items()}
+        if any("\udc80" <= char <= "\udcff" for char in value.path):
+            fields["path_base64"] = plain(os.fsencode(value.path))
+        return fields
+    if dataclasses.is_dataclass(value):
+        return plain(vars(value))
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def local_time(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def short_name(snapshot: Snapshot) -> str:
+    return f"{snapshot.id[:8]} ({printable(snapshot.name)})"
+
+
+def table(rows: Iterable[Iterable[str]], right: Iterable[int] = ()) -> str:
+    """Rows in aligned columns, of which those numbered in `right` are aligned to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligns = [">" if i in right else "<" for i in range(len(widths))]
+    lines = ("  ".join(map("{:{}{}}".format, row, aligns, widths)) for row in cells)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def warn_of(problems: list[Problem]) -> Exit:
+    for problem in problems:
+        warn(problem.message)
+    return Exit.LOOK if problems else Exit.DONE
