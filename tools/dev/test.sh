@@ -43,7 +43,7 @@ peer_tests() {
 sanitizer_tests() {
   step "Building with ASan and UBSan"
   configure build/sanitize "${test_options[@]}" -DCMAKE_CXX_COMPILER=clang++ \
-    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all"
+    -DCMAKE_CXX_FLAGS="-O0 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all"
   cmake --build build/sanitize --target tests tests_simde
   suite "C++ tests and SIMDe under ASan and UBSan" run_ctest build/sanitize 'quick|simde'
 }
