@@ -12,7 +12,7 @@ from ratios import Results
 
 ROUNDS = 5
 MIN_SECONDS = 0.01
-PEERS = ["isa-l", "klauspost"]
+PEERS = ["isa-l", "klauspost", "klauspost serial"]
 
 
 def build_klauspost(build: Path) -> Path | None:
@@ -28,13 +28,13 @@ def build_klauspost(build: Path) -> Path | None:
 
 
 def compare(program: Path, klauspost: Path | None, isa: str) -> None:
-    env = {"SHARDWELL_ISA": isa, "GOMAXPROCS": "1"}
+    env = {"SHARDWELL_ISA": isa}
     results = Results()
     for _ in range(ROUNDS):
         results.run(program, "^(encode|repair)", repetitions=1, min_seconds=MIN_SECONDS, env=env)
         if klauspost:
             flags = [f"-min-seconds={MIN_SECONDS}", f"-avx2={isa == 'avx2'}"]
-            results.collect([klauspost, *flags, *results.cases()], env)
+            results.collect([klauspost, *flags, *results.cases()])
     results.print_table(f"Encoding, {isa}", PEERS, prefix="encode")
     results.print_table(f"Repairing m data blocks, {isa}", PEERS, prefix="repair")
 

@@ -1,5 +1,5 @@
 // Measures klauspost/reedsolomon on the cases of bench/codes/codec.cpp, with the same layout of
-// blocks, and prints the results as Google Benchmark does. Run it with GOMAXPROCS=1.
+// blocks, and prints the results as Google Benchmark does.
 package main
 
 import (
@@ -10,6 +10,8 @@ import (
 	"log"
 	"math/rand"
 	"os"
+	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/klauspost/reedsolomon"
@@ -51,7 +53,7 @@ func measure(minSeconds float64, call func()) float64 {
 }
 
 // One case, such as "repair rs:10+4 64 KiB". A repair rebuilds the first m data blocks.
-func run(name string, arena []byte, minSeconds float64, options []reedsolomon.Option) result {
+func run(name, contender string, arena []byte, minSeconds float64, options []reedsolomon.Option) result {
 	var operation string
 	var k, m, kib int
 	_, err := fmt.Sscanf(name, "%s rs:%d+%d %d KiB", &operation, &k, &m, &kib)
@@ -79,13 +81,14 @@ func run(name string, arena []byte, minSeconds float64, options []reedsolomon.Op
 		}
 	}
 	seconds := measure(minSeconds, call)
-	return result{name + "/klauspost", seconds, "s", float64(k*size) / seconds}
+	return result{name + "/" + contender, seconds, "s", float64(k*size) / seconds}
 }
 
 func main() {
 	minSeconds := flag.Float64("min-seconds", 0.02, "the least time for which to run each case")
 	avx2 := flag.Bool("avx2", false, "use neither GFNI nor AVX-512")
 	flag.Parse()
+	runtime.GOMAXPROCS(1)
 	var options []reedsolomon.Option
 	if *avx2 {
 		options = append(options, reedsolomon.WithGFNI(false), reedsolomon.WithAVXGFNI(false),
@@ -100,7 +103,10 @@ func main() {
 	}
 	var results []result
 	for _, name := range flag.Args() {
-		results = append(results, run(name, arena, *minSeconds, options))
+		// Whole blocks have the least overhead, but only goroutines use GFNI above ten inputs.
+		whole := append(slices.Clone(options), reedsolomon.WithMaxGoroutines(1))
+		results = append(results, run(name, "klauspost", arena, *minSeconds, options),
+			run(name, "klauspost serial", arena, *minSeconds, whole))
 	}
 	check(json.NewEncoder(os.Stdout).Encode(map[string]any{"benchmarks": results}))
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -81,7 +82,10 @@ class RegionMap {
 
   [[nodiscard]] std::span<const std::uint32_t> checked_entries(const Matrix& matrix) const {
     const std::span entries{matrix.row(0).data(), matrix.rows() * matrix.cols()};
-    for (const std::uint32_t entry : entries) detail::check_element(entry, method_.width);
+    std::uint32_t bits = 0;
+    for (const std::uint32_t entry : entries) bits |= entry;
+    if (bits > detail::largest_element(method_.width))
+      detail::check_element(std::ranges::max(entries), method_.width);
     return entries;
   }
 
@@ -96,12 +100,12 @@ class RegionMap {
 
   void run_bands_on_backend(const Blocks& blocks) const {
     for (const simd::detail::Band& band : schedule_.bands()) {
-      for (std::size_t r = 0; r < band.rows.size(); ++r) {
+      for (std::size_t r = 0; r < band.rows; ++r) {
         bool accumulate = blocks.accumulate;
-        for (std::size_t c = 0; c < band.columns.size(); ++c) {
-          const std::uint32_t constant = band.constants[c * band.rows.size() + r];
+        for (std::size_t c = 0; c < band.columns; ++c) {
+          const std::uint32_t constant = band.constant(r, c);
           if (constant == 0) continue;
-          method_.multiply(blocks.in[band.columns[c]], constant, blocks.out[band.rows[r]],
+          method_.multiply(blocks.in[band.input(c)], constant, blocks.out[band.outputs[r]],
                            std::exchange(accumulate, true));
         }
       }

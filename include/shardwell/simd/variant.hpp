@@ -51,12 +51,13 @@ struct TunedVariant {
 
 /// The built-in choice, which goes by how much memory the blocks cover.
 inline Variant default_variant(const Shape& shape) {
-  constexpr std::size_t kNearCacheBytes = std::size_t{1} << 20U;
-  constexpr std::size_t kLastCacheBytes = std::size_t{8} << 20U;
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
+  static const std::size_t stream_above_bytes =
+      (detail::detect_cpu().slow_last_cache ? 4 : 24) * kMebibyte;
   const std::size_t covered_bytes = (shape.inputs + shape.outputs) * shape.block_bytes;
   return {.isa = active_isa(),
-          .prefetch_bytes = covered_bytes > kNearCacheBytes ? 512U : 0U,
-          .streaming = covered_bytes > kLastCacheBytes};
+          .prefetch_bytes = covered_bytes > kMebibyte ? 512U : 0U,
+          .streaming = covered_bytes > stream_above_bytes};
 }
 
 /// The variants worth measuring for a shape, the default first.

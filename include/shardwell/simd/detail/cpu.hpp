@@ -19,10 +19,13 @@ struct CpuFeatures {
   bool avx512 = false;  ///< Its F and BW parts.
   bool gfni = false;
   bool neon = false;
+  /// One core gets little more from the last cache than from memory, as on Intel's servers.
+  bool slow_last_cache = false;
 };
 
 /// The registers in which x86 reports its features.
 struct CpuidReport {
+  bool intel = false;
   std::uint32_t leaf1_ecx = 0;
   std::uint32_t leaf7_ebx = 0;
   std::uint32_t leaf7_ecx = 0;
@@ -47,6 +50,7 @@ constexpr CpuFeatures decode(const CpuidReport& report) noexcept {
   cpu.avx512 = cpu.avx2 && has_bit(report.leaf7_ebx, 16) && has_bit(report.leaf7_ebx, 30) &&
                (report.xcr0 & kZmmState) == kZmmState;
   cpu.gfni = has_bit(report.leaf7_ecx, 8);
+  cpu.slow_last_cache = report.intel && cpu.avx512;
   return cpu;
 }
 
@@ -54,6 +58,9 @@ inline CpuFeatures detect_cpu() noexcept {
 #if defined(SHARDWELL_SIMD_X86)
   CpuidReport report;
   unsigned unused = 0;
+  unsigned vendor = 0;
+  __get_cpuid(0, &unused, &vendor, &unused, &unused);
+  report.intel = vendor == signature_INTEL_ebx;
   __get_cpuid(1, &unused, &unused, &report.leaf1_ecx, &unused);
   __get_cpuid_count(7, 0, &unused, &report.leaf7_ebx, &report.leaf7_ecx, &unused);
   if (has_bit(report.leaf1_ecx, kOsxsaveBit)) {

@@ -20,6 +20,8 @@ inline constexpr std::size_t kLineBytes = 64;
 inline constexpr std::size_t kGroupWords = 64;
 inline constexpr std::size_t kMaxPassRows = 10;
 inline constexpr std::size_t kMaxPassColumns = 32;
+/// Codes of four data and two parity blocks, the commonest small shape, have a kernel of their own.
+inline constexpr std::size_t kSmallColumns = 4;
 /// The room for one pass's byte maps, which are written on the stack.
 inline constexpr std::size_t kMaxPassMapBytes = 16384;
 
@@ -48,8 +50,8 @@ struct Pass {
   const std::byte* maps = nullptr;
 
   // Only for a kernel that leads with XOR, whose first row has no maps.
-  /// Bit c is set if that row leaves out column c.
-  std::uint32_t lead_omits = 0;
+  /// That row leaves out this many columns, the first. Then none is plain.
+  std::size_t lead_omits = 0;
   /// The XOR is the sum of all rows, so the first row is what is left without the others.
   bool lead_is_sum = false;
 
@@ -79,13 +81,16 @@ struct WordKernels {
   std::array<PassKernel, kMaxPassRows> dot{};
   /// The same, leading with XOR. Null for one row, and for words of several bytes.
   std::array<PassKernel, kMaxPassRows> xor_led_dot{};
-  /// One row and one column, which may be the same block.
+  /// One row and one column, which may be the same block, in either layout.
   PassKernel scale = nullptr;
+  PassKernel scale_split = nullptr;
 };
 
 struct KernelSet {
   Form form = Form::kImages;
   std::array<WordKernels, 3> words{};
+  /// An xor_led_dot for two rows of kSmallColumns, none of them plain and at most one omitted.
+  PassKernel xor_led_small = nullptr;
   DoubleKernel twice = nullptr;
   XorKernel xor_rows = nullptr;
 

@@ -11,13 +11,14 @@ template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE const std::byte* add_images(Tile<P, V> (&sums)[Rows], const std::byte* maps,
                                                   const Tile<P, V>& x, std::size_t plane) {
   Operand operands[V];
-  SHARDWELL_SIMD_UNROLL
-  for (std::size_t v = 0; v < V; ++v) operands[v] = prepare(x.at[v][plane]);
+
   SHARDWELL_SIMD_UNROLL
   for (std::size_t i = First * P; i < Rows * P; ++i, maps += kMapBytes) {
     const Map map = load_map(maps);
     SHARDWELL_SIMD_UNROLL
     for (std::size_t v = 0; v < V; ++v) {
+      // Prepared as late as can be, to spare registers.
+      if (i == First * P) operands[v] = prepare(x.at[v][plane]);
       Vec& sum = sums[i / P].at[v][i % P];
       sum = add_image(sum, map, operands[v]);
     }
@@ -59,65 +60,125 @@ SHARDWELL_SIMD_INLINE const std::byte* add_products(Tile<P, V> (&sums)[Rows], co
   return maps;
 }
 
-/// Sets `sums` to one tile of every output, loading each input once. With `First` = 1, the first
-/// row gets the XOR of all inputs.
+/// Adds the columns from `in` to `end`, loading each once. With `First` = 1, the first row gets
+/// their XOR.
 template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
-SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pass,
-                                       const Place<P, V>& place) {
-  const std::byte* maps = pass.maps;
-  std::size_t c = 0;
-  clear(sums[0]);
-  if constexpr (P == 1) {
-    for (; c < pass.plain_columns; ++c) add_block(sums[0], pass.in[c], place);
-  }
-  SHARDWELL_SIMD_UNROLL
-  for (std::size_t r = 1; r < Rows; ++r) copy(sums[r], sums[0]);
-
+SHARDWELL_SIMD_INLINE const std::byte* add_columns(Tile<P, V> (&sums)[Rows], const std::byte* maps,
+                                                   const std::byte* const* in,
+                                                   const std::byte* const* end,
+                                                   const Place<P, V>& place) {
+  constexpr bool kInPairs = kAddsPairs && P == 1;
   Tile<P, V> a;
-  if constexpr (kAddsPairs && P == 1) {
-    for (Tile<P, V> b; c + 1 < pass.columns; c += 2) {
-      load_tile(a, pass.in[c], place);
-      load_tile(b, pass.in[c + 1], place);
+  if constexpr (kInPairs) {
+    for (Tile<P, V> b; end - in >= 2; in += 2) {
+      load_tile(a, in[0], place);
+      load_tile(b, in[1], place);
       if constexpr (First == 1) add(sums[0], a, b);
       maps = add_image_pairs<First>(sums, maps, a, b, 0);
     }
   }
-  for (; c < pass.columns; ++c) {
-    load_tile(a, pass.in[c], place);
+  for (; in != end; ++in) {
+    load_tile(a, *in, place);
     if constexpr (First == 1) add(sums[0], a);
     maps = add_products<First>(sums, maps, a);
+    if constexpr (kInPairs) break;
+  }
+  return maps;
+}
+
+/// Sets `sums` to one tile of every output.
+template <bool XorLed, std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pass,
+                                       const Place<P, V>& place) {
+  const std::byte* const* in = pass.in.data();
+  const std::byte* const* const end = in + pass.columns;
+  clear(sums[0]);
+  if constexpr (P == 1) {
+    for (std::size_t c = pass.plain_columns; c != 0; --c) add_block(sums[0], *in++, place);
+  }
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t r = 1; r < Rows; ++r) copy(sums[r], sums[0]);
+
+  if constexpr (!XorLed) {
+    add_columns<0>(sums, pass.maps, in, end, place);
+  } else {
+    // The lead forgets the columns that it omits. Two turns of one loop keep the code small.
+    const std::byte* maps = pass.maps;
+    for (bool omitting = pass.lead_omits != 0;; omitting = false) {
+      const std::byte* const* const stop = omitting ? in + pass.lead_omits : end;
+      maps = add_columns<1>(sums, maps, in, stop, place);
+      if (!omitting) break;
+      in = stop;
+      clear(sums[0]);
+    }
+    if (!pass.lead_is_sum) return;
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t r = 1; r < Rows; ++r) add(sums[0], sums[r]);
   }
 }
 
 template <std::size_t P, std::size_t Rows, bool XorLed>
 SHARDWELL_SIMD_TARGET void dot(const Pass& pass, std::size_t begin, std::size_t end) {
-  constexpr std::size_t kVectors = tile_vectors(P, Rows);
+  constexpr std::size_t kVectors = tile_vectors(P, XorLed ? Rows - 1 : Rows);
   using Sum = Tile<P, kVectors>;
   const Access access = pass.access;
   for (std::size_t offset = begin; offset < end; offset += Sum::kBytes) {
     const Place<P, kVectors> place{offset, access};
     Sum sums[Rows];
-    sum_columns<XorLed ? 1 : 0>(sums, pass, place);
-    if constexpr (XorLed) {
-      for (std::uint32_t omits = pass.lead_omits; omits != 0; omits &= omits - 1) {
-        add_block(sums[0], pass.in[static_cast<std::size_t>(std::countr_zero(omits))],
-                  {offset, {}});
-      }
-      if (pass.lead_is_sum) {
-        SHARDWELL_SIMD_UNROLL
-        for (std::size_t r = 1; r < Rows; ++r) add(sums[0], sums[r]);
-      }
-    }
+    sum_columns<XorLed>(sums, pass, place);
     store_tiles(sums, pass.out.data(), place, access);
   }
   if (access.streaming) end_streaming();
 }
 
-/// One constant's maps stay in registers, as far as they fit.
-template <std::size_t P>
-SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_t end) {
-  constexpr std::size_t kVectors = 4 / P;
+/// On so small a matrix, the loop over columns would cost as much as the arithmetic.
+SHARDWELL_SIMD_TARGET inline void xor_led_small(const Pass& pass, std::size_t begin,
+                                                std::size_t end) {
+  constexpr std::size_t kVectors = 2;
   const Access access = pass.access;
+  const Vec first_mask = splat64(pass.lead_omits == 0 ? ~std::uint64_t{0} : 0);
+  const Vec sum_mask = splat64(pass.lead_is_sum ? ~std::uint64_t{0} : 0);
+  std::byte* const out[] = {pass.out[0], pass.out[1]};
+  const std::byte* in[kSmallColumns];
+  Map maps[kSmallColumns];
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t c = 0; c < kSmallColumns; ++c) {
+    in[c] = pass.in[c];
+    maps[c] = load_map(pass.maps + c * kMapBytes);
+  }
+
+  for (std::size_t offset = begin; offset < end; offset += Tile<1, kVectors>::kBytes) {
+    const Place<1, kVectors> place{offset, access};
+    if (SHARDWELL_SIMD_RARELY(place.far)) {
+      SHARDWELL_SIMD_UNROLL
+      for (const std::byte* block : in) prefetch(block, place);
+    }
+    Tile<1, kVectors> sums[2];
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t v = 0; v < kVectors; ++v) {
+      Vec lead = in_register(load(in[0] + offset + place.of(v)));
+      Vec product = image(maps[0], prepare(lead));
+      lead = bit_and(lead, first_mask);
+      SHARDWELL_SIMD_UNROLL
+      for (std::size_t c = 1; c < kSmallColumns; ++c) {
+        const Vec x = in_register(load(in[c] + offset + place.of(v)));
+        lead = bit_xor(lead, x);
+        product = add_image(product, maps[c], prepare(x));
+      }
+      sums[0].at[v][0] = bit_xor(lead, bit_and(product, sum_mask));
+      sums[1].at[v][0] = product;
+    }
+    store_tiles(sums, out, place, access);
+  }
+  if (access.streaming) end_streaming();
+}
+
+/// One constant's maps stay in registers, as far as they fit.
+template <std::size_t P, bool Split>
+SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_t end) {
+  constexpr std::size_t kVectors = tile_vectors(P, 1);
+  Access access = pass.access;
+  access.split = Split;
   const std::byte* const in = pass.in[0];
   std::byte* const out = pass.out[0];
   Map maps[P * P];
@@ -199,7 +260,7 @@ SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, 
 template <std::size_t P, std::size_t Rows = kMaxRows[P / 2]>
 constexpr WordKernels word_kernels() {
   if constexpr (Rows == 0) {
-    return {.scale = scale<P>};
+    return {.scale = scale<P, false>, .scale_split = scale<P, P != 1>};
   } else {
     static_assert(Rows <= kMaxPassRows &&
                   Rows * max_pass_columns(P) * P * P * kMapBytes <= kMaxPassMapBytes);
@@ -211,5 +272,8 @@ constexpr WordKernels word_kernels() {
   }
 }
 
-inline constexpr KernelSet kKernels{
-    kForm, {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()}, twice, xor_rows};
+inline constexpr KernelSet kKernels{kForm,
+                                    {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()},
+                                    xor_led_small,
+                                    twice,
+                                    xor_rows};

@@ -99,7 +99,8 @@ class Runner {
     } else {
       multipliers_->expand({&constant, 1, 1, 1}, kernels_.form, maps_.data());
       pass.maps = maps_.data();
-      run_whole(kernels_.for_words(word_bytes_).scale, pass);
+      const WordKernels& kernels = kernels_.for_words(word_bytes_);
+      run_whole(access_.split ? kernels.scale_split : kernels.scale, pass);
     }
   }
 
@@ -138,8 +139,8 @@ class Runner {
   [[nodiscard]] bool is_one_pass(const Schedule& schedule) const {
     if (schedule.bands().empty()) return true;
     const Band band = *schedule.bands();
-    return band.rows.size() == blocks_.out.size() && band.rows.size() <= max_rows() &&
-           band.columns.size() <= max_pass_columns(word_bytes_);
+    return band.rows == blocks_.out.size() && band.rows <= max_rows() &&
+           band.columns <= max_pass_columns(word_bytes_);
   }
 
   void run_strip(const Schedule& schedule, std::size_t begin, std::size_t end) {
@@ -153,6 +154,11 @@ class Runner {
 
   struct Range {
     std::size_t first, count;
+
+    /// How many of these are below `end`.
+    [[nodiscard]] std::size_t among_first(std::size_t end) const {
+      return std::min(count, end - std::min(first, end));
+    }
   };
 
   /// The first of the fewest, nearly equal parts of at most `limit` that cover `first` to `end`.
@@ -165,18 +171,18 @@ class Runner {
 
   /// Columns are the outer loop, so that the inputs stay in cache while the rows go by.
   void run_band(const Band& band, std::size_t begin, std::size_t end) {
-    for (std::size_t c = 0; c < band.columns.size();) {
-      const Range columns = next_part(c, band.columns.size(), max_pass_columns(word_bytes_));
+    for (std::size_t c = 0; c < band.columns;) {
+      const Range columns = next_part(c, band.columns, max_pass_columns(word_bytes_));
       Pass pass;
       pass.columns = columns.count;
       pass.access = access_;
       pass.access.accumulate |= c != 0;
-      pass.access.streaming &= columns.count == band.columns.size();
+      pass.access.streaming &= columns.count == band.columns;
       for (std::size_t i = 0; i < columns.count; ++i) {
-        pass.in[i] = blocks_.in[band.columns[c + i]].data();
+        pass.in[i] = blocks_.in[band.input(c + i)].data();
       }
-      for (std::size_t r = 0; r < band.rows.size(); r += pass.rows) {
-        const Range rows = next_part(r, band.rows.size(), max_rows());
+      for (std::size_t r = 0; r < band.rows; r += pass.rows) {
+        const Range rows = next_part(r, band.rows, max_rows());
         run_pass(prepare(pass, band, rows, columns), pass, begin, end);
       }
       c += columns.count;
@@ -185,27 +191,27 @@ class Runner {
 
   /// Gives `pass` its rows and their maps, and returns the kernel for it.
   PassKernel prepare(Pass& pass, const Band& band, Range rows, Range columns) {
-    const bool summed = band.lead == Band::Lead::kSumOfRows && rows.count == band.rows.size();
+    const bool summed = band.lead == Band::Lead::kSumOfRows && rows.count == band.rows;
     const bool led =
         summed || (band.lead == Band::Lead::kFirstRow && rows.first == 0 && rows.count > 1);
     pass.rows = rows.count;
     for (std::size_t i = 0; i < rows.count; ++i) {
-      pass.out[i] = blocks_.out[band.rows[rows.first + i]].data();
+      pass.out[i] = blocks_.out[band.outputs[rows.first + i]].data();
     }
     pass.lead_is_sum = summed;
-    pass.lead_omits = 0;
-    for (std::size_t i = 0; led && i < columns.count; ++i) {
-      pass.lead_omits |= (band.in_lead[columns.first + i] ^ 1U) << i;
+    pass.lead_omits = columns.among_first(band.omitted_columns);
+    const bool small =
+        led && rows.count == 2 && columns.count == kSmallColumns && pass.lead_omits <= 1;
+    pass.plain_columns = small ? 0 : columns.among_first(band.plain_columns);
+    if (pass.plain_columns != columns.count) {
+      const std::size_t unmapped = led ? 1 : 0;
+      const std::uint32_t* const first = band.column(columns.first + pass.plain_columns) + 1;
+      multipliers_->expand({first + rows.first + unmapped, rows.count - unmapped,
+                            columns.count - pass.plain_columns, band.column_stride()},
+                           kernels_.form, maps_.data());
     }
-    const std::size_t plain =
-        std::clamp(band.plain_columns, columns.first, columns.first + columns.count);
-    pass.plain_columns = plain - columns.first;
-    const std::size_t unmapped = led ? 1 : 0;
-    const std::size_t stride = band.rows.size();
-    multipliers_->expand({band.constants + plain * stride + rows.first + unmapped,
-                          rows.count - unmapped, columns.count - pass.plain_columns, stride},
-                         kernels_.form, maps_.data());
     pass.maps = maps_.data();
+    if (small) return kernels_.xor_led_small;
     const WordKernels& kernels = kernels_.for_words(word_bytes_);
     return (led ? kernels.xor_led_dot : kernels.dot)[rows.count - 1];
   }

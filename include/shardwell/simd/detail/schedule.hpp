@@ -5,75 +5,27 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/simd/detail/band.hpp"
 
 namespace shardwell::simd::detail {
-
-/// Rows that need multiplication and read much the same columns. A view into a Schedule.
-struct Band {
-  /// What a kernel may compute by XOR alone, in place of the first row.
-  enum class Lead : std::uint32_t {
-    kNothing,
-    kFirstRow,   ///< Its constants are zeros and ones.
-    kSumOfRows,  ///< The constants of the sum are; so it is in a repair that uses an XOR parity.
-  };
-  static constexpr std::size_t kHeaderWords = 4;
-
-  explicit Band(const std::uint32_t* at)
-      : rows{at + kHeaderWords, at[0]},
-        columns{rows.data() + rows.size(), at[1]},
-        in_lead{columns.data() + columns.size()},
-        constants{in_lead + columns.size()},
-        plain_columns{at[2]},
-        lead{at[3]} {}
-
-  [[nodiscard]] const std::uint32_t* end() const {
-    return constants + rows.size() * columns.size();
-  }
-
-  std::span<const std::uint32_t> rows;     ///< Their outputs.
-  std::span<const std::uint32_t> columns;  ///< Their inputs. Columns of zeros are left out.
-  const std::uint32_t* in_lead;            ///< For each column, whether the lead has it.
-  const std::uint32_t* constants;          ///< Column by column.
-  std::size_t plain_columns;               ///< This many, the first, are all ones.
-  Lead lead;
-};
-
-/// Bands that lie one after another. It is its own iterator.
-class Bands {
- public:
-  explicit Bands(std::span<const std::uint32_t> words) : words_{words} {}
-
-  [[nodiscard]] Bands begin() const { return *this; }
-  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
-  [[nodiscard]] bool empty() const { return words_.empty(); }
-  bool operator==(std::default_sentinel_t /*end*/) const { return empty(); }
-  Band operator*() const { return Band{words_.data()}; }
-  Bands& operator++() {
-    words_ = {(**this).end(), words_.data() + words_.size()};
-    return *this;
-  }
-
- private:
-  std::span<const std::uint32_t> words_;
-};
 
 /// A matrix as bands, followed by the rows that are pure XOR. Building one allocates once.
 class Schedule {
  public:
   Schedule() = default;
 
-  /// `entries` is row-major. With `may_lead`, a band may take in a row of ones, or start from
-  /// columns of ones; only the kernels for one-byte words gain by that.
+  /// `entries` is row-major. With `may_lead`, a band may lead with XOR and start from its columns
+  /// of ones; only the kernels for one-byte words do either.
   Schedule(std::span<const std::uint32_t> entries, std::size_t rows, std::size_t columns,
            bool may_lead)
-      : words_(rows * (Band::kHeaderWords + 2 + 3 * columns)) {
+      : words_(rows * (Band::kHeaderWords + 2 + 2 * columns)) {
+    const View matrix{entries.data(), columns, std::ranges::find(entries, 0U) == entries.end()};
     // The end of the allocation lists the rows of each kind while the front is written.
-    const View matrix{entries.data(), columns};
     std::uint32_t* const order = words_.data() + words_.size() - rows;
     std::size_t general = 0;
     std::size_t first_xor = rows;
@@ -81,38 +33,40 @@ class Schedule {
 
     std::span<std::uint32_t> xor_rows{order + first_xor, rows - first_xor};
     std::uint32_t* to = words_.data();
-    for (std::size_t first = 0, end = 0; first < general; first = end) {
-      while (++end < general && matrix.similar(order[first], order[end])) {
+    for (std::size_t next = 0; next < general;) {
+      std::uint32_t* const first_row = to + Band::kHeaderWords;
+      std::uint32_t* row = first_row;
+      const std::uint32_t model = order[next++];
+      const bool led = may_lead && find_lead(matrix, model, xor_rows);
+      if (led) {
+        *row++ = xor_rows.front();
+        xor_rows = xor_rows.subspan(1);
       }
-      std::uint32_t* row = to + Band::kHeaderWords;
-      const bool led = may_lead && take_lead(matrix, order[first], xor_rows);
-      if (led) *row++ = xor_rows.front();
-      if (led) xor_rows = xor_rows.subspan(1);
-      row = std::copy(order + first, order + end, row);
-      to = write_band(matrix, {to + Band::kHeaderWords, row}, led, may_lead, to);
+      *row++ = model;
+      while (next < general && matrix.similar(model, order[next])) *row++ = order[next++];
+      to = write_band(matrix, {first_row, row}, led, may_lead);
     }
     band_words_ = static_cast<std::size_t>(to - words_.data());
     for (std::size_t i = xor_rows.size(); i-- > 0;) to = write_xor_row(matrix, xor_rows[i], to);
     words_.resize(static_cast<std::size_t>(to - words_.data()));
   }
 
-  [[nodiscard]] Bands bands() const { return Bands{std::span{words_}.first(band_words_)}; }
+  [[nodiscard]] Bands bands() const { return Bands{{words_.data(), band_words_}}; }
 
   /// As an XorKernel takes them.
   [[nodiscard]] std::span<const std::uint32_t> xor_rows() const {
-    return std::span{words_}.subspan(band_words_);
+    return {words_.data() + band_words_, words_.size() - band_words_};
   }
 
   /// Whether the column has anything but zeros.
   [[nodiscard]] bool reads(std::size_t column) const {
-    const auto among = [column](std::span<const std::uint32_t> columns) {
-      return std::find(columns.begin(), columns.end(), column) != columns.end();
-    };
     for (const Band& band : bands()) {
-      if (among(band.columns)) return true;
+      for (std::size_t c = 0; c < band.columns; ++c) {
+        if (band.input(c) == column) return true;
+      }
     }
     for (auto rows = xor_rows(); !rows.empty(); rows = rows.subspan(2 + rows[1])) {
-      if (among(rows.subspan(2, rows[1]))) return true;
+      if (std::ranges::count(rows.subspan(2, rows[1]), column) != 0) return true;
     }
     return false;
   }
@@ -121,6 +75,7 @@ class Schedule {
   struct View {
     const std::uint32_t* entries;
     std::size_t columns;
+    bool has_no_zero;
 
     [[nodiscard]] std::uint32_t at(std::size_t r, std::size_t c) const {
       return entries[r * columns + c];
@@ -135,6 +90,7 @@ class Schedule {
 
     /// Whether `other` differs from `row` in at most a quarter as many columns as `row` reads.
     [[nodiscard]] bool similar(std::size_t row, std::size_t other) const {
+      if (has_no_zero) return true;
       std::size_t read = 0;
       std::size_t differing = 0;
       for (std::size_t c = 0; c < columns; ++c) {
@@ -146,7 +102,7 @@ class Schedule {
   };
 
   /// Moves to the front of `xor_rows` one that can join the band of `row`, if there is one.
-  static bool take_lead(const View& matrix, std::size_t row, std::span<std::uint32_t> xor_rows) {
+  static bool find_lead(const View& matrix, std::size_t row, std::span<std::uint32_t> xor_rows) {
     for (std::uint32_t& candidate : xor_rows) {
       if (!matrix.similar(row, candidate)) continue;
       std::swap(candidate, xor_rows.front());
@@ -155,42 +111,56 @@ class Schedule {
     return false;
   }
 
-  static std::uint32_t* write_band(const View& matrix, std::span<std::uint32_t> rows, bool led,
-                                   bool may_lead, std::uint32_t* header) {
+  /// `rows` is already in its place, after the header. Returns the end of the band.
+  static std::uint32_t* write_band(const View matrix, std::span<std::uint32_t> rows, bool led,
+                                   bool may_lead) {
     std::uint32_t* const columns = rows.data() + rows.size();
+    const std::size_t stride = rows.size() + 1;
+    std::uint32_t* end = columns;
     std::uint32_t count = 0;
-    std::uint32_t plain = 0;
     std::uint32_t bits_of_sums = 0;
     for (std::uint32_t c = 0; c < matrix.columns; ++c) {
       std::uint32_t any = 0;
-      std::uint32_t all = 1;
       std::uint32_t sum = 0;
-      for (const std::uint32_t r : rows) {
-        any |= matrix.at(r, c);
-        all &= matrix.at(r, c);
-        sum ^= matrix.at(r, c);
+      for (std::size_t r = 0; r < rows.size(); ++r) {
+        const std::uint32_t constant = end[1 + r] = matrix.at(rows[r], c);
+        any |= constant;
+        sum ^= constant;
       }
       if (any == 0) continue;
+      // The top bit of the input's number holds, for now, whether the sum is zero.
+      *end = c | (sum == 0 ? kMark : 0);
+      end += stride;
+      ++count;
       bits_of_sums |= sum;
-      columns[count++] = c;
-      if (may_lead && any == 1 && all == 1) std::swap(columns[plain++], columns[count - 1]);
     }
     const bool summed = may_lead && !led && bits_of_sums == 1;
-    const Band::Lead lead = led      ? Band::Lead::kFirstRow
-                            : summed ? Band::Lead::kSumOfRows
-                                     : Band::Lead::kNothing;
+    const auto move_to_front = [&](auto wanted) {
+      std::uint32_t moved = 0;
+      for (std::uint32_t* column = columns; column != end; column += stride) {
+        if (!wanted(column)) continue;
+        std::uint32_t* const front = columns + moved++ * stride;
+        for (std::size_t i = 0; i < stride; ++i) std::swap(column[i], front[i]);
+      }
+      return moved;
+    };
+    const std::uint32_t omitted = move_to_front([&](std::uint32_t* column) {
+      const bool sum_is_zero = std::exchange(*column, *column & ~kMark) >= kMark;
+      return summed ? sum_is_zero : led && column[1] == 0;
+    });
+    const std::uint32_t plain =
+        !may_lead || summed || omitted != 0 ? 0 : move_to_front([&](std::uint32_t* column) {
+          return std::all_of(column + 1, column + stride, [](std::uint32_t c) { return c == 1; });
+        });
+    using enum Band::Lead;
+    const Band::Lead lead = led ? kFirstRow : summed ? kSumOfRows : kNothing;
+    std::uint32_t* const header = rows.data() - Band::kHeaderWords;
     header[0] = static_cast<std::uint32_t>(rows.size());
     header[1] = count;
     header[2] = plain;
-    header[3] = static_cast<std::uint32_t>(lead);
-
-    std::uint32_t* to = columns + 2 * std::size_t{count};
-    for (std::size_t i = 0; i < count; ++i) {
-      std::uint32_t sum = 0;
-      for (const std::uint32_t r : rows) sum ^= * to++ = matrix.at(r, columns[i]);
-      columns[count + i] = summed ? sum : matrix.at(rows[0], columns[i]);
-    }
-    return to;
+    header[3] = omitted;
+    header[4] = static_cast<std::uint32_t>(lead);
+    return end;
   }
 
   static std::uint32_t* write_xor_row(const View& matrix, std::uint32_t row, std::uint32_t* to) {
@@ -202,6 +172,8 @@ class Schedule {
     to[1] = count;
     return to + 2 + count;
   }
+
+  static constexpr std::uint32_t kMark = 1U << 31U;
 
   std::vector<std::uint32_t, ::shardwell::detail::UninitializedAllocator<std::uint32_t>> words_;
   std::size_t band_words_ = 0;

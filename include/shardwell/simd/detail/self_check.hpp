@@ -24,12 +24,14 @@ class SelfCheck {
   }
 
   [[nodiscard]] bool passes() {
-    bool good = twice_agrees() && xor_agrees();
+    bool good = twice_agrees() && xor_agrees() &&
+                agrees(tested_.xor_led_small, {1, 2, kSmallColumns, 1, false});
     for (const std::size_t planes : {1U, 2U, 4U}) {
       const WordKernels& kernels = tested_.for_words(planes);
       for (const bool split : {false, true}) {
         if (split && planes == 1) continue;
-        good = good && agrees(kernels.scale, {planes, 1, 1, 0, split});
+        good =
+            good && agrees(split ? kernels.scale_split : kernels.scale, {planes, 1, 1, 0, split});
         for (std::size_t rows = 1; rows <= kernels.max_rows; ++rows) {
           good = good && agrees(kernels.dot[rows - 1], {planes, rows, kColumns, 0, split});
           const PassKernel led = kernels.xor_led_dot[rows - 1];
@@ -78,7 +80,7 @@ class SelfCheck {
     Pass pass{};
     pass.rows = rows;
     pass.maps = forms_.data();
-    for (std::size_t c = 0; c < kColumns; ++c) pass.in[c] = &in_[c * kUnitBytes];
+    for (std::size_t c = 0; c < kSmallColumns; ++c) pass.in[c] = &in_[c * kUnitBytes];
     for (std::size_t r = 0; r < rows; ++r) pass.out[r] = out[r].data();
     return pass;
   }
@@ -117,7 +119,7 @@ class SelfCheck {
   const KernelSet& tested_;
   const KernelSet& scalar_;
   std::uint32_t state_ = 1;
-  std::array<std::byte, kColumns * kUnitBytes> in_{};
+  std::array<std::byte, kSmallColumns * kUnitBytes> in_{};
   std::array<ByteMap, kMaps> maps_{};
   std::array<std::byte, kMaps * form_bytes(Form::kNibbles)> forms_{};
 };

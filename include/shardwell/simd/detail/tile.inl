@@ -13,7 +13,8 @@ template <std::size_t P, std::size_t V>
 struct Place {
   SHARDWELL_SIMD_INLINE Place(std::size_t offset, const Access& access)
       : start{offset},
-        ahead{access.prefetch_bytes == 0 ? 0 : offset + access.prefetch_bytes},
+        ahead{offset + access.prefetch_bytes},
+        far{access.prefetch_bytes != 0},
         split{P > 1 && access.split} {
     if (split) start -= offset % (P * kGroupWords) / P * (P - 1);
   }
@@ -25,15 +26,20 @@ struct Place {
     return (word / kGroupWords * P + i % P) * kGroupWords + word % kGroupWords;
   }
 
+  /// One needless prefetch costs less than the branch around it.
+  [[nodiscard]] SHARDWELL_SIMD_INLINE bool prefetches() const {
+    return Tile<P, V>::kBytes == kLineBytes || SHARDWELL_SIMD_RARELY(far);
+  }
+
   std::size_t start;
-  std::size_t ahead;  ///< Where to prefetch, or zero.
+  std::size_t ahead;  ///< Where to prefetch.
+  bool far;
   bool split;
 };
 
 /// The address may lie past the block, which is why it is computed as an integer.
 template <std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE void prefetch(const std::byte* block, const Place<P, V>& place) {
-  if (place.ahead == 0) return;
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(block) + place.ahead;
   SHARDWELL_SIMD_UNROLL
   for (std::size_t line = 0; line < Tile<P, V>::kBytes; line += kLineBytes) {
@@ -45,14 +51,34 @@ SHARDWELL_SIMD_INLINE void prefetch(const std::byte* block, const Place<P, V>& p
 template <std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block,
                                      const Place<P, V>& place) {
-  prefetch(block, place);
+  if (place.prefetches()) prefetch(block, place);
   const std::byte* const from = block + place.start;
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t i = 0; i < V * P; ++i) tile.at[i / P][i % P] = load(from + place.of(i));
+  for (std::size_t i = 0; i < V * P; ++i)
+    tile.at[i / P][i % P] = in_register(load(from + place.of(i)));
   if constexpr (P > 1) {
     if (place.split) return;
     SHARDWELL_SIMD_UNROLL
     for (std::size_t v = 0; v < V; ++v) to_planes(tile.at[v]);
+  }
+}
+
+enum class Transfer : std::uint8_t { kStore, kStream, kAdd };
+
+/// Writes each tile to its block, or adds the block to the tile.
+template <Transfer How, std::size_t Rows, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void transfer(Tile<P, V> (&tiles)[Rows], std::byte* const* blocks,
+                                    const Place<P, V>& place) {
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t r = 0; r < Rows; ++r) {
+    std::byte* const at = blocks[r] + place.start;
+    SHARDWELL_SIMD_UNROLL
+    for (std::size_t i = 0; i < V * P; ++i) {
+      Vec& v = tiles[r].at[i / P][i % P];
+      if constexpr (How == Transfer::kStore) store(at + place.of(i), v);
+      if constexpr (How == Transfer::kStream) stream(at + place.of(i), v);
+      if constexpr (How == Transfer::kAdd) v = bit_xor(v, load(at + place.of(i)));
+    }
   }
 }
 
@@ -66,25 +92,14 @@ SHARDWELL_SIMD_INLINE void store_tiles(Tile<P, V> (&tiles)[Rows], std::byte* con
       for (std::size_t i = 0; i < Rows * V; ++i) from_planes(tiles[i / V].at[i % V]);
     }
   }
-  SHARDWELL_SIMD_UNROLL
-  for (std::size_t r = 0; r < Rows; ++r) {
-    std::byte* const to = blocks[r] + place.start;
-    auto& at = tiles[r].at;
-    if (access.streaming) {
-      SHARDWELL_SIMD_UNROLL
-      for (std::size_t i = 0; i < V * P; ++i) stream(to + place.of(i), at[i / P][i % P]);
-      continue;
-    }
-    prefetch(blocks[r], place);
-    if (access.accumulate) {
-      SHARDWELL_SIMD_UNROLL
-      for (std::size_t i = 0; i < V * P; ++i) {
-        at[i / P][i % P] = bit_xor(at[i / P][i % P], load(to + place.of(i)));
-      }
-    }
+  if (SHARDWELL_SIMD_RARELY(access.streaming))
+    return transfer<Transfer::kStream>(tiles, blocks, place);
+  if (SHARDWELL_SIMD_RARELY(place.far)) {
     SHARDWELL_SIMD_UNROLL
-    for (std::size_t i = 0; i < V * P; ++i) store(to + place.of(i), at[i / P][i % P]);
+    for (std::size_t r = 0; r < Rows; ++r) prefetch(blocks[r], place);
   }
+  if (SHARDWELL_SIMD_RARELY(access.accumulate)) transfer<Transfer::kAdd>(tiles, blocks, place);
+  transfer<Transfer::kStore>(tiles, blocks, place);
 }
 
 template <std::size_t P, std::size_t V>

@@ -7,12 +7,8 @@ using Map = Vec;
 SHARDWELL_SIMD_INLINE Map load_map(const std::byte* from) {
   std::uint64_t matrix = 0;
   std::memcpy(&matrix, from, sizeof matrix);
-  Map map = splat64(matrix);
-#if defined(__clang__) && !defined(SHARDWELL_SIMD_EMULATED)
   // Keeps the broadcast out of the affine instruction, where clang can misencode its offset.
-  __asm__("" : "+v"(map));
-#endif
-  return map;
+  return in_register(splat64(matrix));
 }
 
 using Operand = Vec;

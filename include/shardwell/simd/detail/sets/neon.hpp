@@ -25,6 +25,7 @@ SHARDWELL_SIMD_INLINE void store(std::byte* to, Vec v) {
 }
 SHARDWELL_SIMD_INLINE void stream(std::byte* to, Vec v) { store(to, v); }
 SHARDWELL_SIMD_INLINE void end_streaming() {}
+SHARDWELL_SIMD_INLINE Vec in_register(Vec v) { return v; }
 
 SHARDWELL_SIMD_INLINE Vec splat64(std::uint64_t value) {
   return vreinterpretq_u8_u64(vdupq_n_u64(value));

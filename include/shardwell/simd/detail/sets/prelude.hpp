@@ -22,10 +22,12 @@
 #define SHARDWELL_SIMD_INLINE SHARDWELL_SIMD_TARGET __attribute__((always_inline)) inline
 #define SHARDWELL_SIMD_UNROLL _Pragma("GCC unroll 16")
 #define SHARDWELL_SIMD_PREFETCH(address) __builtin_prefetch(address)
+#define SHARDWELL_SIMD_RARELY(condition) (__builtin_expect(condition, 0) != 0)
 #else
 #define SHARDWELL_SIMD_INLINE inline
 #define SHARDWELL_SIMD_UNROLL
 #define SHARDWELL_SIMD_PREFETCH(address) static_cast<void>(address)
+#define SHARDWELL_SIMD_RARELY(condition) (condition)
 #endif
 
 namespace shardwell::simd::detail {

@@ -8,9 +8,11 @@
 // A test that supplies the intrinsics in portable code defines SHARDWELL_SIMD_EMULATED.
 #if defined(SHARDWELL_SIMD_EMULATED)
 #define SHARDWELL_SIMD_FEATURES(features)
+#define SHARDWELL_SIMD_PIN(vector)
 #else
 #include <immintrin.h>
 #define SHARDWELL_SIMD_FEATURES(features) __attribute__((target(features)))
+#define SHARDWELL_SIMD_PIN(vector) __asm__("" : "+v"(vector))
 #endif
 
 // NOLINTBEGIN(readability-duplicate-include)
@@ -32,7 +34,7 @@ constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
 
 #define SHARDWELL_SIMD_TARGET SHARDWELL_SIMD_FEATURES("avx2")
 namespace shardwell::simd::detail::avx2 {
-inline constexpr std::size_t kMaxRows[] = {4, 2, 1};
+inline constexpr std::size_t kMaxRows[] = {5, 2, 1};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
   return word_bytes > 1 ? 1 : rows > 1 ? 2 : 4;
 }
@@ -64,7 +66,7 @@ constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t /*rows*/)
 namespace shardwell::simd::detail::gfni256 {
 inline constexpr std::size_t kMaxRows[] = {5, 2, 1};
 constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t rows) {
-  return word_bytes > 1 ? 1 : rows > 2 ? 2 : 4;
+  return word_bytes > 1 ? 1 : rows > 1 ? 2 : 4;
 }
 #include "shardwell/simd/detail/sets/x86_256.inl"
 SHARDWELL_SIMD_INLINE Vec affine(Vec x, Vec map) {

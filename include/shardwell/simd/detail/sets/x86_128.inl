@@ -12,6 +12,10 @@ SHARDWELL_SIMD_INLINE void stream(std::byte* to, Vec v) {
   _mm_stream_si128(reinterpret_cast<Vec*>(to), v);
 }
 SHARDWELL_SIMD_INLINE void end_streaming() { _mm_sfence(); }
+SHARDWELL_SIMD_INLINE Vec in_register(Vec v) {
+  SHARDWELL_SIMD_PIN(v);
+  return v;
+}
 
 SHARDWELL_SIMD_INLINE Vec splat64(std::uint64_t value) {
   return _mm_set1_epi64x(static_cast<long long>(value));

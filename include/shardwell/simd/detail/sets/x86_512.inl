@@ -13,6 +13,10 @@ SHARDWELL_SIMD_INLINE void stream(std::byte* to, Vec v) {
   _mm512_stream_si512(reinterpret_cast<Vec*>(to), v);
 }
 SHARDWELL_SIMD_INLINE void end_streaming() { _mm_sfence(); }
+SHARDWELL_SIMD_INLINE Vec in_register(Vec v) {
+  SHARDWELL_SIMD_PIN(v);
+  return v;
+}
 
 SHARDWELL_SIMD_INLINE Vec splat64(std::uint64_t value) {
   return _mm512_set1_epi64(static_cast<long long>(value));
