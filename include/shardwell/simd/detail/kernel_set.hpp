@@ -79,8 +79,6 @@ struct WordKernels {
   std::size_t max_rows = 0;
   /// Element r takes r + 1 rows.
   std::array<PassKernel, kMaxPassRows> dot{};
-  /// The same, leading with XOR. Null for one row, and for words of several bytes.
-  std::array<PassKernel, kMaxPassRows> xor_led_dot{};
   /// One row and one column, which may be the same block, in either layout.
   PassKernel scale = nullptr;
   PassKernel scale_split = nullptr;
@@ -89,7 +87,10 @@ struct WordKernels {
 struct KernelSet {
   Form form = Form::kImages;
   std::array<WordKernels, 3> words{};
-  /// An xor_led_dot for two rows of kSmallColumns, none of them plain and at most one omitted.
+  /// Like WordKernels::dot, for one-byte words and two rows or more, leading with XOR.
+  std::size_t max_xor_led_rows = 0;
+  std::array<PassKernel, kMaxPassRows> xor_led_dot{};
+  /// Null, or the same for two rows of kSmallColumns, none plain and at most one omitted.
   PassKernel xor_led_small = nullptr;
   DoubleKernel twice = nullptr;
   XorKernel xor_rows = nullptr;

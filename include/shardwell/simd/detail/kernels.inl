@@ -1,7 +1,5 @@
-// The kernels, written once. Each instruction set includes this in its own namespace, after its
-// vocabulary. kernel_set.hpp gives their contracts.
-
-#include "shardwell/simd/detail/tile.inl"
+// The kernels that multiply, written once. Each instruction set includes this in its own namespace,
+// after its vocabulary and xor_kernels.inl. kernel_set.hpp gives their contracts.
 
 inline constexpr std::size_t kMapBytes = form_bytes(kForm);
 
@@ -119,7 +117,7 @@ SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pas
 
 template <std::size_t P, std::size_t Rows, bool XorLed>
 SHARDWELL_SIMD_TARGET void dot(const Pass& pass, std::size_t begin, std::size_t end) {
-  constexpr std::size_t kVectors = tile_vectors(P, XorLed ? Rows - 1 : Rows);
+  constexpr std::size_t kVectors = kTiling.vectors(P, XorLed ? Rows - 1 : Rows);
   using Sum = Tile<P, kVectors>;
   const Access access = pass.access;
   for (std::size_t offset = begin; offset < end; offset += Sum::kBytes) {
@@ -132,17 +130,17 @@ SHARDWELL_SIMD_TARGET void dot(const Pass& pass, std::size_t begin, std::size_t 
 }
 
 /// On so small a matrix, the loop over columns would cost as much as the arithmetic.
-SHARDWELL_SIMD_TARGET inline void xor_led_small(const Pass& pass, std::size_t begin,
-                                                std::size_t end) {
+template <std::size_t Columns>
+SHARDWELL_SIMD_TARGET void xor_led_small(const Pass& pass, std::size_t begin, std::size_t end) {
   constexpr std::size_t kVectors = 2;
   const Access access = pass.access;
   const Vec first_mask = splat64(pass.lead_omits == 0 ? ~std::uint64_t{0} : 0);
   const Vec sum_mask = splat64(pass.lead_is_sum ? ~std::uint64_t{0} : 0);
   std::byte* const out[] = {pass.out[0], pass.out[1]};
-  const std::byte* in[kSmallColumns];
-  Map maps[kSmallColumns];
+  const std::byte* in[Columns];
+  Map maps[Columns];
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t c = 0; c < kSmallColumns; ++c) {
+  for (std::size_t c = 0; c < Columns; ++c) {
     in[c] = pass.in[c];
     maps[c] = load_map(pass.maps + c * kMapBytes);
   }
@@ -160,7 +158,7 @@ SHARDWELL_SIMD_TARGET inline void xor_led_small(const Pass& pass, std::size_t be
       Vec product = image(maps[0], prepare(lead));
       lead = bit_and(lead, first_mask);
       SHARDWELL_SIMD_UNROLL
-      for (std::size_t c = 1; c < kSmallColumns; ++c) {
+      for (std::size_t c = 1; c < Columns; ++c) {
         const Vec x = in_register(load(in[c] + offset + place.of(v)));
         lead = bit_xor(lead, x);
         product = add_image(product, maps[c], prepare(x));
@@ -176,7 +174,7 @@ SHARDWELL_SIMD_TARGET inline void xor_led_small(const Pass& pass, std::size_t be
 /// One constant's maps stay in registers, as far as they fit.
 template <std::size_t P, bool Split>
 SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_t end) {
-  constexpr std::size_t kVectors = tile_vectors(P, 1);
+  constexpr std::size_t kVectors = kTiling.vectors(P, 1);
   Access access = pass.access;
   access.split = Split;
   const std::byte* const in = pass.in[0];
@@ -205,75 +203,40 @@ SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_
   if (access.streaming) end_streaming();
 }
 
-SHARDWELL_SIMD_TARGET inline void twice(const Pass& pass, const Doubling& by, std::size_t begin,
-                                        std::size_t end) {
-  const Access access = pass.access;
-  const Vec top_bits = splat64(by.top_bits);
-  const Vec carries = splat64(by.carries);
-  const unsigned top = by.width - 1;
-  for (std::size_t offset = begin; offset < end; offset += Tile<1, 4>::kBytes) {
-    const Place<1, 4> place{offset, access};
-    Tile<1, 4> x[1];
-    load_tile(x[0], pass.in[0], place);
-    SHARDWELL_SIMD_UNROLL
-    for (auto& [v] : x[0].at) {
-      const Vec high = bit_and(v, top_bits);
-      const Vec rest = bit_xor(v, high);
-      const Vec overflowed = subtract64(add64(high, high), shift_right64(high, top));
-      v = bit_xor(add64(rest, rest), bit_and(overflowed, carries));
-    }
-    store_tiles(x, pass.out.data(), place, access);
-  }
-  if (access.streaming) end_streaming();
-}
-
-/// Takes as many whole tiles as fit before `end`, and returns where they stop. Every row is done
-/// before the next tile, so an input that several rows use comes from memory once.
-template <std::size_t V>
-SHARDWELL_SIMD_INLINE std::size_t xor_tiles(std::span<const std::uint32_t> rows, const Block* in,
-                                            const MutableBlock* out, const Access access,
-                                            std::size_t offset, std::size_t end) {
-  const std::uint32_t* const rows_end = rows.data() + rows.size();
-  for (; end - offset >= Tile<1, V>::kBytes; offset += Tile<1, V>::kBytes) {
-    const Place<1, V> place{offset, access};
-    for (const std::uint32_t* at = rows.data(); at != rows_end;) {
-      std::byte* const to = out[at[0]].data();
-      const std::uint32_t* const row_end = at + 2 + at[1];
-      Tile<1, V> sum[1];
-      clear(sum[0]);
-      for (at += 2; at != row_end; ++at) add_block(sum[0], in[*at].data(), place);
-      store_tiles(sum, &to, place, access);
-    }
-  }
-  return offset;
-}
-
-SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, const Block* in,
-                                           const MutableBlock* out, const Access& access,
-                                           std::size_t begin, std::size_t end) {
-  begin = xor_tiles<sizeof(Vec) == 64 ? 4 : 8>(rows, in, out, access, begin, end);
-  if (access.streaming) end_streaming();
-  begin = xor_tiles<1>(rows, in, out, {.accumulate = access.accumulate}, begin, end);
-  if (begin != end) xor_rows_of_few_bytes(rows, in, out, access.accumulate, begin, end);
-}
-
-template <std::size_t P, std::size_t Rows = kMaxRows[P / 2]>
+template <std::size_t P, std::size_t Rows = kTiling.rows[P / 2]>
 constexpr WordKernels word_kernels() {
-  if constexpr (Rows == 0) {
-    return {.scale = scale<P, false>, .scale_split = scale<P, P != 1>};
-  } else {
+  WordKernels kernels;
+  if constexpr (Rows > 0) {
     static_assert(Rows <= kMaxPassRows &&
                   Rows * max_pass_columns(P) * P * P * kMapBytes <= kMaxPassMapBytes);
-    WordKernels kernels = word_kernels<P, Rows - 1>();
+    kernels = word_kernels<P, Rows - 1>();
     kernels.max_rows = Rows;
     kernels.dot[Rows - 1] = dot<P, Rows, false>;
-    if constexpr (P == 1 && Rows > 1) kernels.xor_led_dot[Rows - 1] = dot<P, Rows, true>;
-    return kernels;
+  } else if constexpr (kTiling.specialized) {
+    kernels.scale = scale<P, false>;
+    kernels.scale_split = scale<P, P != 1>;
+  } else {
+    kernels.scale = kernels.scale_split = dot<P, 1, false>;
   }
+  return kernels;
 }
 
-inline constexpr KernelSet kKernels{kForm,
-                                    {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()},
-                                    xor_led_small,
-                                    twice,
-                                    xor_rows};
+template <std::size_t Rows = kTiling.xor_led_rows>
+constexpr KernelSet kernel_set() {
+  KernelSet set;
+  if constexpr (Rows > 1) {
+    static_assert(Rows <= kMaxPassRows && Rows * kMaxPassColumns * kMapBytes <= kMaxPassMapBytes);
+    set = kernel_set<Rows - 1>();
+    set.max_xor_led_rows = Rows;
+    set.xor_led_dot[Rows - 1] = dot<1, Rows, true>;
+  } else {
+    set.form = kForm;
+    set.words = {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()};
+    if constexpr (kTiling.specialized) set.xor_led_small = xor_led_small<kSmallColumns>;
+    set.twice = twice;
+    set.xor_rows = xor_rows;
+  }
+  return set;
+}
+
+inline constexpr KernelSet kKernels = kernel_set();

@@ -131,15 +131,20 @@ class Runner {
     return (wanted + kUnitBytes - 1) / kUnitBytes * kUnitBytes;
   }
 
-  [[nodiscard]] std::size_t max_rows() const {
-    const std::size_t fit = kernels_.for_words(word_bytes_).max_rows;
-    return variant_.tile_rows == 0 ? fit : std::min(fit, variant_.tile_rows);
+  /// The most rows for the pass that starts at `row`.
+  [[nodiscard]] std::size_t max_rows(const Band& band, std::size_t row) const {
+    const std::size_t wanted = variant_.tile_rows == 0 ? kMaxPassRows : variant_.tile_rows;
+    const std::size_t led = std::min(wanted, kernels_.max_xor_led_rows);
+    const bool leads = band.lead == Band::Lead::kSumOfRows
+                           ? band.rows <= led
+                           : band.lead == Band::Lead::kFirstRow && row == 0;
+    return leads ? led : std::min(wanted, kernels_.for_words(word_bytes_).max_rows);
   }
 
   [[nodiscard]] bool is_one_pass(const Schedule& schedule) const {
     if (schedule.bands().empty()) return true;
     const Band band = *schedule.bands();
-    return band.rows == blocks_.out.size() && band.rows <= max_rows() &&
+    return band.rows == blocks_.out.size() && band.rows <= max_rows(band, 0) &&
            band.columns <= max_pass_columns(word_bytes_);
   }
 
@@ -182,7 +187,7 @@ class Runner {
         pass.in[i] = blocks_.in[band.input(c + i)].data();
       }
       for (std::size_t r = 0; r < band.rows; r += pass.rows) {
-        const Range rows = next_part(r, band.rows, max_rows());
+        const Range rows = next_part(r, band.rows, max_rows(band, r));
         run_pass(prepare(pass, band, rows, columns), pass, begin, end);
       }
       c += columns.count;
@@ -200,8 +205,8 @@ class Runner {
     }
     pass.lead_is_sum = summed;
     pass.lead_omits = columns.among_first(band.omitted_columns);
-    const bool small =
-        led && rows.count == 2 && columns.count == kSmallColumns && pass.lead_omits <= 1;
+    const bool small = led && rows.count == 2 && columns.count == kSmallColumns &&
+                       pass.lead_omits <= 1 && kernels_.xor_led_small != nullptr;
     pass.plain_columns = small ? 0 : columns.among_first(band.plain_columns);
     if (pass.plain_columns != columns.count) {
       const std::size_t unmapped = led ? 1 : 0;
@@ -212,8 +217,7 @@ class Runner {
     }
     pass.maps = maps_.data();
     if (small) return kernels_.xor_led_small;
-    const WordKernels& kernels = kernels_.for_words(word_bytes_);
-    return (led ? kernels.xor_led_dot : kernels.dot)[rows.count - 1];
+    return (led ? kernels_.xor_led_dot : kernels_.for_words(word_bytes_).dot)[rows.count - 1];
   }
 
   const KernelSet& kernels_;

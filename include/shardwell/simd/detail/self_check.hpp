@@ -24,8 +24,12 @@ class SelfCheck {
   }
 
   [[nodiscard]] bool passes() {
-    bool good = twice_agrees() && xor_agrees() &&
-                agrees(tested_.xor_led_small, {1, 2, kSmallColumns, 1, false});
+    bool good = twice_agrees() && xor_agrees();
+    if (tested_.xor_led_small != nullptr)
+      good = good && agrees(tested_.xor_led_small, {1, 2, kSmallColumns, 1, false});
+    for (std::size_t rows = 2; rows <= tested_.max_xor_led_rows; ++rows) {
+      good = good && agrees(tested_.xor_led_dot[rows - 1], {1, rows, kColumns, 1, false});
+    }
     for (const std::size_t planes : {1U, 2U, 4U}) {
       const WordKernels& kernels = tested_.for_words(planes);
       for (const bool split : {false, true}) {
@@ -34,8 +38,6 @@ class SelfCheck {
             good && agrees(split ? kernels.scale_split : kernels.scale, {planes, 1, 1, 0, split});
         for (std::size_t rows = 1; rows <= kernels.max_rows; ++rows) {
           good = good && agrees(kernels.dot[rows - 1], {planes, rows, kColumns, 0, split});
-          const PassKernel led = kernels.xor_led_dot[rows - 1];
-          good = good && (led == nullptr || agrees(led, {planes, rows, kColumns, 1, split}));
         }
       }
     }

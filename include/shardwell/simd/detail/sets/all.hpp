@@ -16,11 +16,11 @@ namespace shardwell::simd::detail {
 
 inline const KernelSet& kernels_of([[maybe_unused]] Isa isa) noexcept {
 #if defined(SHARDWELL_SIMD_X86)
-  if (isa == Isa::kSsse3) return ssse3::kKernels;
-  if (isa == Isa::kAvx2) return avx2::kKernels;
-  if (isa == Isa::kAvx512) return avx512::kKernels;
-  if (isa == Isa::kGfni256) return gfni256::kKernels;
-  if (isa == Isa::kGfni512) return gfni512::kKernels;
+  if (isa == Isa::kSsse3) return x86_128::ssse3::kKernels;
+  if (isa == Isa::kAvx2) return x86_256::avx2::kKernels;
+  if (isa == Isa::kAvx512) return x86_512::avx512::kKernels;
+  if (isa == Isa::kGfni256) return x86_256::gfni256::kKernels;
+  if (isa == Isa::kGfni512) return x86_512::gfni512::kKernels;
 #elif defined(SHARDWELL_SIMD_NEON)
   if (isa == Isa::kNeon) return neon::kKernels;
 #endif

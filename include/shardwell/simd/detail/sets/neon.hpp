@@ -12,10 +12,11 @@ namespace shardwell::simd::detail::neon {
 
 using Vec = uint8x16_t;
 
-inline constexpr std::size_t kMaxRows[] = {5, 4, 2};
-constexpr std::size_t tile_vectors(std::size_t word_bytes, std::size_t /*rows*/) {
-  return 4 / word_bytes;
-}
+inline constexpr Tiling kTiling{.rows = {5, 4, 2},
+                                .xor_led_rows = 5,
+                                .rows_of_long_tiles = 4,
+                                .word_vectors = 4,
+                                .specialized = true};
 
 SHARDWELL_SIMD_INLINE Vec load(const std::byte* from) {
   return vld1q_u8(reinterpret_cast<const std::uint8_t*>(from));
@@ -73,6 +74,8 @@ SHARDWELL_SIMD_INLINE void from_planes(Vec (&v)[4]) {
 }
 
 #include "shardwell/simd/detail/sets/nibble_maps.inl"
+
+#include "shardwell/simd/detail/xor_kernels.inl"
 
 #include "shardwell/simd/detail/kernels.inl"
 

@@ -2,12 +2,12 @@
 
 // What the .inl files need, included outside the namespaces into which they go.
 //
-// An instruction set is a namespace that defines SHARDWELL_SIMD_TARGET, a vocabulary and its
-// limits, and then includes kernels.inl. scalar.hpp describes the vocabulary. Every function there
-// carries the target attribute, and none is shared between sets, so the linker cannot hand one
-// set's instructions to a CPU that runs another. For that reason kernels use no lambda and no
-// algorithm.
+// An instruction set is a namespace that has a vocabulary, which scalar.hpp describes, and a
+// Tiling, and then includes the kernels. Every function there carries SHARDWELL_SIMD_TARGET and
+// none is shared with a set that lacks its instructions, so the linker cannot hand them to a CPU
+// that does not run them. For that reason kernels use no lambda and no standard algorithm.
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -31,6 +31,27 @@
 #endif
 
 namespace shardwell::simd::detail {
+
+/// Which kernels a set has. Registers limit it, and so does compile time, which each one adds to.
+struct Tiling {
+  /// The most outputs of one pass, for words of 1, 2 and 4 bytes, and for a pass that leads with
+  /// XOR.
+  std::array<std::size_t, 3> rows;
+  std::size_t xor_led_rows;
+  /// A tile of one-byte words is 4 vectors if at most this many rows are multiplied, and else 2.
+  std::size_t rows_of_long_tiles;
+  /// The vectors in a tile of longer words, unless it has more planes than that.
+  std::size_t word_vectors;
+  /// Whether one constant and the smallest codes get kernels of their own.
+  bool specialized;
+
+  /// How many vectors of each plane a tile has.
+  [[nodiscard]] constexpr std::size_t vectors(std::size_t planes,
+                                              std::size_t multiplied_rows) const {
+    if (planes > 1) return word_vectors > planes ? word_vectors / planes : 1;
+    return multiplied_rows <= rows_of_long_tiles ? 4 : 2;
+  }
+};
 
 /// An XorKernel for what is left after the last whole vector.
 inline void xor_rows_of_few_bytes(std::span<const std::uint32_t> rows, const Block* in,

@@ -10,10 +10,11 @@ namespace shardwell::simd::detail::scalar {
 
 using Vec = std::uint64_t;
 
-/// The most outputs that a pass holds in registers, for words of 1, 2 and 4 bytes.
-inline constexpr std::size_t kMaxRows[] = {2, 1, 1};
-/// How many vectors of each byte plane a tile of `rows` outputs has.
-constexpr std::size_t tile_vectors(std::size_t /*word_bytes*/, std::size_t /*rows*/) { return 1; }
+inline constexpr Tiling kTiling{.rows = {1, 1, 1},
+                                .xor_led_rows = 2,
+                                .rows_of_long_tiles = 0,
+                                .word_vectors = 1,
+                                .specialized = false};
 
 /// Loads and stores take any alignment, and are little-endian.
 SHARDWELL_SIMD_INLINE Vec load(const std::byte* from) {
@@ -88,6 +89,8 @@ SHARDWELL_SIMD_INLINE Vec image(Map map, Operand x) {
   return sum;
 }
 SHARDWELL_SIMD_INLINE Vec add_image(Vec sum, Map map, Operand x) { return sum ^ image(map, x); }
+
+#include "shardwell/simd/detail/xor_kernels.inl"
 
 #include "shardwell/simd/detail/kernels.inl"
 
