@@ -61,6 +61,12 @@ void add_repair(const std::string& name, const Code& code, std::size_t kib) {
 void add_prepare(const std::string& name, const Code& code) {
   add(name, "shardwell", [=](benchmark::State& state) {
     const auto lost = first_blocks(code.m());
+    // A Code remembers its plans, unless they have options. These change nothing else.
+    const RepairOptions afresh{.unavailable = lost};
+    measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost, afresh)); });
+  });
+  add(name, "shardwell again", [=](benchmark::State& state) {
+    const auto lost = first_blocks(code.m());
     measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost)); });
   });
 }

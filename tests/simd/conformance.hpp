@@ -188,7 +188,7 @@ inline void check_every_shape(const KernelSets& sets) {
     for (std::size_t rows = 1; rows <= (words.width == 8 ? 11 : 6); ++rows) {
       for (const Pattern pattern : {Pattern::kDense, Pattern::kOnesFirst, Pattern::kRowsSumToBits,
                                     Pattern::kSparse, Pattern::kBits}) {
-        const std::size_t cols = rows == 3 ? 35 : 2 + random() % 7;
+        const std::size_t cols = rows == 3 ? 35 : rows == 2 ? 4 : 2 + random() % 7;
         Problem problem{words, patterned_matrix(pattern, rows, cols, words.width, random), 556,
                         random};
         for (const auto& [isa, kernels] : sets) {
@@ -211,9 +211,10 @@ inline void check_every_variant(const KernelSets& sets) {
   const Placement placements[] = {{1100},        {1100, 16},          {1100, 3},
                                   {1100, 0, 16}, {1100, 48, 0, true}, {20, 16}};
   for (const Words& words : kAllWords) {
-    for (const gf::Matrix& matrix : {dense_matrix(1, 1, words.width, random), gf::Matrix{{2}},
-                                     dense_matrix(1, 33, words.width, random),
-                                     gf::Matrix{{3, 5, 7}, {2, 4, 6}, {0, 1, 0}, {1, 1, 1}}}) {
+    for (const gf::Matrix& matrix :
+         {dense_matrix(1, 1, words.width, random), gf::Matrix{{2}},
+          dense_matrix(1, 33, words.width, random), gf::Matrix{{1, 1, 1, 1}, {1, 2, 3, 4}},
+          gf::Matrix{{3, 5, 7}, {2, 4, 6}, {0, 1, 0}, {1, 1, 1}}}) {
       Problem problem{words, matrix, 1100, random};
       for (const auto& [isa, kernels] : sets) {
         for (const Variant& variant : variants) {

@@ -78,7 +78,9 @@ inline Isa choose_isa(std::string_view setting, std::span<const Isa> available) 
   if (setting.empty()) return available.back();
   const std::optional<Isa> isa = parse_isa(setting);
   if (isa && std::find(available.begin(), available.end(), *isa) != available.end()) return *isa;
-  throw InvalidArgument{"SHARDWELL_ISA is \"" + std::string{setting} + "\", which " +
+  std::string shown{setting};
+  for (char& c : shown) c = c >= ' ' && c <= '~' ? c : '?';
+  throw InvalidArgument{"SHARDWELL_ISA is \"" + shown + "\", which " +
                         (isa ? "this CPU does not run" : "is not an instruction set") +
                         ". Unset it, or choose from: " + list_names(available)};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The ways to run the kernels, among which a tuner chooses. A variant changes speed, never bytes.
+// Which variant of the kernels serves a shape: the built-in choice, or a tuner's.
 
 #include <algorithm>
 #include <atomic>
@@ -15,33 +15,9 @@
 #include "shardwell/core/error.hpp"
 #include "shardwell/simd/dispatch.hpp"
 #include "shardwell/simd/isa.hpp"
+#include "shardwell/simd/shape.hpp"
 
 namespace shardwell::simd {
-
-/// A matrix and the length of the blocks that it is applied to.
-struct Shape {
-  unsigned width = 8;  ///< Of the field.
-  std::size_t inputs = 1;
-  std::size_t outputs = 1;
-  std::size_t block_bytes = 0;
-
-  bool operator==(const Shape&) const = default;
-};
-
-struct Variant {
-  Isa isa = Isa::kScalar;
-  /// The most outputs that one pass over the inputs holds in registers. Zero: as many as fit.
-  std::size_t tile_rows = 0;
-  /// If there are several passes, how much of each block all of them finish before moving on.
-  /// Rounded up to a multiple of 256.
-  std::size_t tile_bytes = 8192;
-  /// How far ahead to prefetch. Zero: not at all.
-  std::size_t prefetch_bytes = 0;
-  /// Whether outputs are stored past the cache, where their alignment allows it.
-  bool streaming = false;
-
-  bool operator==(const Variant&) const = default;
-};
 
 /// The variant that measured best for a shape.
 struct TunedVariant {
@@ -56,7 +32,7 @@ inline Variant default_variant(const Shape& shape) {
       (detail::detect_cpu().slow_last_cache ? 4 : 24) * kMebibyte;
   const std::size_t covered_bytes = (shape.inputs + shape.outputs) * shape.block_bytes;
   return {.isa = active_isa(),
-          .prefetch_bytes = covered_bytes > kMebibyte ? 512U : 0U,
+          .prefetch_bytes = covered_bytes > 2 * kMebibyte ? 512U : 0U,
           .streaming = covered_bytes > stream_above_bytes};
 }
 
@@ -95,8 +71,9 @@ inline std::atomic<const std::vector<TunedVariant>*> installed_variants{nullptr}
 }  // namespace detail
 
 /// From now on, in every thread, uses these in place of the defaults and of any installed before.
-/// One serves its own matrix shape, on blocks from a quarter to four times its length; the nearest
-/// wins. Those that contradict SHARDWELL_ISA are left out.
+/// One serves its own matrix shape, on blocks from a quarter to four times its length that have the
+/// same default variant, and so fit the same caches; the nearest wins. Those that contradict
+/// SHARDWELL_ISA are left out.
 ///
 /// Throws InvalidArgument, and changes nothing, if this CPU does not run one of them.
 inline void install_variants(std::span<const TunedVariant> variants) {
@@ -116,20 +93,21 @@ inline void install_variants(std::span<const TunedVariant> variants) {
 
 /// The installed variant that serves `shape`, or else the default.
 inline Variant variant_for(const Shape& shape) {
+  const Variant usual = default_variant(shape);
   const auto* const installed = detail::installed_variants.load(std::memory_order_acquire);
-  if (installed == nullptr) return default_variant(shape);
+  if (installed == nullptr) return usual;
   const Variant* nearest = nullptr;
   double least_ratio = 4;
   for (const auto& [tuned, variant] : *installed) {
     if (tuned != Shape{shape.width, shape.inputs, shape.outputs, tuned.block_bytes}) continue;
     const auto [shorter, longer] = std::minmax(tuned.block_bytes, shape.block_bytes);
-    if (shorter == 0) continue;
+    if (shorter == 0 || default_variant(tuned) != usual) continue;
     const double ratio = static_cast<double>(longer) / static_cast<double>(shorter);
     if (ratio > least_ratio) continue;
     least_ratio = ratio;
     nearest = &variant;
   }
-  return nearest == nullptr ? default_variant(shape) : *nearest;
+  return nearest == nullptr ? usual : *nearest;
 }
 
 }  // namespace shardwell::simd

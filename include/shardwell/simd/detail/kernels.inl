@@ -9,7 +9,6 @@ template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE const std::byte* add_images(Tile<P, V> (&sums)[Rows], const std::byte* maps,
                                                   const Tile<P, V>& x, std::size_t plane) {
   Operand operands[V];
-
   SHARDWELL_SIMD_UNROLL
   for (std::size_t i = First * P; i < Rows * P; ++i, maps += kMapBytes) {
     const Map map = load_map(maps);

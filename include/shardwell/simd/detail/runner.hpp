@@ -13,7 +13,7 @@
 #include "shardwell/simd/detail/kernel_set.hpp"
 #include "shardwell/simd/detail/multipliers.hpp"
 #include "shardwell/simd/detail/schedule.hpp"
-#include "shardwell/simd/variant.hpp"
+#include "shardwell/simd/shape.hpp"
 
 namespace shardwell::simd::detail {
 
@@ -57,7 +57,7 @@ void run_pass(const Kernel& kernel, const Pass& pass, std::size_t begin, std::si
   if (whole != end) run_padded(kernel, pass, whole, end);
 }
 
-/// One application of a schedule, or of one constant, to blocks that are not empty.
+/// One application of a schedule, or of one constant, to blocks.
 class Runner {
  public:
   /// Without `multipliers` it runs only the rows that are pure XOR.
@@ -127,7 +127,7 @@ class Runner {
   }
 
   [[nodiscard]] std::size_t strip_bytes() const {
-    const std::size_t wanted = std::clamp<std::size_t>(variant_.tile_bytes, 1, size_);
+    const std::size_t wanted = std::max<std::size_t>(1, std::min(variant_.tile_bytes, size_));
     return (wanted + kUnitBytes - 1) / kUnitBytes * kUnitBytes;
   }
 

@@ -54,8 +54,9 @@ SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block,
   if (place.prefetches()) prefetch(block, place);
   const std::byte* const from = block + place.start;
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t i = 0; i < V * P; ++i)
+  for (std::size_t i = 0; i < V * P; ++i) {
     tile.at[i / P][i % P] = in_register(load(from + place.of(i)));
+  }
   if constexpr (P > 1) {
     if (place.split) return;
     SHARDWELL_SIMD_UNROLL
@@ -92,8 +93,9 @@ SHARDWELL_SIMD_INLINE void store_tiles(Tile<P, V> (&tiles)[Rows], std::byte* con
       for (std::size_t i = 0; i < Rows * V; ++i) from_planes(tiles[i / V].at[i % V]);
     }
   }
-  if (SHARDWELL_SIMD_RARELY(access.streaming))
+  if (SHARDWELL_SIMD_RARELY(access.streaming)) {
     return transfer<Transfer::kStream>(tiles, blocks, place);
+  }
   if (SHARDWELL_SIMD_RARELY(place.far)) {
     SHARDWELL_SIMD_UNROLL
     for (std::size_t r = 0; r < Rows; ++r) prefetch(blocks[r], place);

@@ -18,7 +18,7 @@
 #include "shardwell/simd/detail/byte_map.hpp"
 #include "shardwell/simd/detail/kernel_set.hpp"
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(SHARDWELL_SIMD_EMULATED)
 #define SHARDWELL_SIMD_INLINE SHARDWELL_SIMD_TARGET __attribute__((always_inline)) inline
 #define SHARDWELL_SIMD_UNROLL _Pragma("GCC unroll 16")
 #define SHARDWELL_SIMD_PREFETCH(address) __builtin_prefetch(address)

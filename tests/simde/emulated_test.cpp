@@ -1,0 +1,62 @@
+// Runs the AVX-512 and GFNI kernels, which many machines and qemu lack, on SIMDe's portable
+// intrinsics. This program does not include the native ones.
+
+#include <gtest/gtest.h>
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#define SIMDE_NO_NATIVE
+#include <simde/x86/avx512.h>
+#include <simde/x86/gfni.h>
+
+#include <cstdint>
+#include <cstring>
+
+namespace {
+
+/// A streaming store, with the alignment that the instruction demands.
+template <class Vector>
+void emulate_stream(Vector* to, Vector value) {
+  ASSERT_EQ(reinterpret_cast<std::uintptr_t>(to) % sizeof value, 0U);
+  std::memcpy(to, &value, sizeof value);
+}
+
+}  // namespace
+
+// What SIMDe 0.7 lacks.
+#undef _mm512_stream_si512
+#undef _mm512_maskz_srlv_epi64
+#define _mm512_stream_si512 emulate_stream
+#define _mm512_maskz_srlv_epi64(mask, a, bits) \
+  _mm512_maskz_mov_epi64(mask, _mm512_srlv_epi64(a, bits))
+
+#define SHARDWELL_SIMD_EMULATED
+#include "shardwell/simd/detail/self_check.hpp"
+#include "shardwell/simd/detail/sets/scalar.hpp"
+#include "shardwell/simd/detail/sets/x86.hpp"
+#include "simd/conformance.hpp"
+
+namespace shardwell::simd::test {
+namespace {
+
+const KernelSets kEmulated{{Isa::kAvx512, &detail::x86_512::avx512::kKernels},
+                           {Isa::kGfni256, &detail::x86_256::gfni256::kKernels},
+                           {Isa::kGfni512, &detail::x86_512::gfni512::kKernels}};
+
+TEST(EmulatedKernels, PassTheSelfCheck) {
+  for (const auto& [isa, kernels] : kEmulated) {
+    EXPECT_TRUE(detail::SelfCheck(*kernels, detail::scalar::kKernels).passes()) << name(isa);
+  }
+}
+
+TEST(EmulatedKernels, MatchTheOracleAtEveryLength) {
+  check_every_length_and_alignment(kEmulated, 32);
+}
+
+TEST(EmulatedKernels, MatchTheOracleForEveryShapeAndPatternOfMatrix) {
+  check_every_shape(kEmulated);
+}
+
+TEST(EmulatedKernels, MatchTheOracleUnderEveryVariant) { check_every_variant(kEmulated); }
+
+}  // namespace
+}  // namespace shardwell::simd::test
