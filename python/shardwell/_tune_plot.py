@@ -31,7 +31,7 @@ def check_format(path: str) -> None:
 
 def _speed_text(bytes_per_second: float) -> str:
     gigabytes = bytes_per_second / 1e9
-    return f"{gigabytes:.{0 if gigabytes >= 10 else 1 if gigabytes >= 1 else 2}f}"
+    return f"{gigabytes:.0f}" if gigabytes >= 9.95 else f"{gigabytes:#.2g}"
 
 
 def _draw_backends(axes: Axes, cases: list[Comparison]) -> None:

@@ -26,7 +26,7 @@ struct Options {
                                  "rs:17+3", "rs:20+10", "rs:10+4,w=16"};
 
   /// Multiples of 256. A choice serves blocks from a quarter to four times its length. Left empty,
-  /// it is those of 4 KiB, 64 KiB, 1 MiB and 8 MiB at which a stripe takes 256 MiB or less.
+  /// it is those of 4, 64 and 256 KiB and 1 and 8 MiB at which a stripe takes 256 MiB or less.
   std::vector<std::size_t> block_bytes{};
 
   /// The time to aim for. Each case takes three rounds, however short this is.
@@ -64,7 +64,7 @@ inline std::vector<std::size_t> block_lengths(const Options& options, const Code
     }
   }
   if (!options.block_bytes.empty()) return options.block_bytes;
-  std::vector<std::size_t> lengths{4U << 10U, 64U << 10U, 1U << 20U, 8U << 20U};
+  std::vector<std::size_t> lengths{4U << 10U, 64U << 10U, 256U << 10U, 1U << 20U, 8U << 20U};
   std::erase_if(lengths, [&](std::size_t bytes) { return bytes > kUsualStripeBytes / code.n(); });
   return lengths;
 }
