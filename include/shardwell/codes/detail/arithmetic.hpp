@@ -90,22 +90,26 @@ class BackendArithmetic final : public Arithmetic {
   /// own, the coefficient of a read s is W(s) / (W(t) * distance from s to t).
   [[nodiscard]] gf::Matrix interpolate(const WeightedPoints& code,
                                        const RepairRoles& roles) const override {
-    const auto full_weight = [&](std::size_t block) {
-      std::uint32_t product = code.weights[block];
-      for (const std::size_t other : roles.unread) {
-        if (other != block) product = mul(product, code.points[block] ^ code.points[other]);
-      }
-      return product;
-    };
-    gf::Matrix rows(roles.rebuilds.size(), roles.reads.size());
+    const std::uint32_t* const points = code.points.data();
+    const std::span<const std::size_t> reads = roles.reads;
+    gf::Matrix rows(roles.rebuilds.size(), reads.size());
     const std::span<std::uint32_t> last = rows.row(rows.rows() - 1);  // W(s), until its own turn.
-    for (std::size_t s = 0; s < last.size(); ++s) last[s] = full_weight(roles.reads[s]);
+    for (std::size_t s = 0; s < reads.size(); ++s) last[s] = code.weights[reads[s]];
+    // In this order, no product waits for the one before it.
+    for (const std::size_t other : roles.unread) {
+      const std::uint32_t point = points[other];
+      for (std::size_t s = 0; s < reads.size(); ++s)
+        last[s] = mul(last[s], point ^ points[reads[s]]);
+    }
     for (std::size_t t = 0; t < rows.rows(); ++t) {
-      const std::uint32_t weight = full_weight(roles.rebuilds[t]);
-      const std::uint32_t point = code.points[roles.rebuilds[t]];
+      const std::uint32_t point = points[roles.rebuilds[t]];
+      std::uint32_t weight = code.weights[roles.rebuilds[t]];
+      for (const std::size_t other : roles.unread) {
+        if (points[other] != point) weight = mul(weight, point ^ points[other]);
+      }
       const std::span<std::uint32_t> row = rows.row(t);
-      for (std::size_t s = 0; s < row.size(); ++s) {
-        row[s] = div(last[s], mul(weight, point ^ code.points[roles.reads[s]]));
+      for (std::size_t s = 0; s < reads.size(); ++s) {
+        row[s] = div(last[s], mul(weight, point ^ points[reads[s]]));
       }
     }
     return rows;
