@@ -17,10 +17,10 @@ target_link_libraries(_core PRIVATE shardwell_kernels shardwell::store)
 target_compile_options(_core PRIVATE ${SHARDWELL_BINDINGS_OPTIMIZATION})
 set_target_properties(_core PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
-# A unity build makes two halves: pybind11 is compiled only twice, and two cores have work.
-list(LENGTH sources count)
-math(EXPR half "(${count} + 1) / 2")
-set_target_properties(_core PROPERTIES UNITY_BUILD_BATCH_SIZE ${half})
+# A unity build makes two parts of about equal cost, one for each of two cores.
+set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP codes)
+set_source_files_properties(bindings/store.cpp PROPERTIES UNITY_GROUP store)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION shardwell)

@@ -1,7 +1,5 @@
 # ./dev bench [NAME...]
 
-peers=$PWD/build/peers
-
 # Sets `scripts` to the named comparisons, or to all of them.
 select_scripts() {
   local name found all=(bench/*/compare_*.py)
@@ -17,26 +15,20 @@ select_scripts() {
 
 left_out() { echo "note: left out, because it could not be installed: $1" >&2; }
 
-# conda_install PACKAGE: into build/peers.
-conda_install() {
-  local verb=create
-  [[ -d $peers/conda-meta ]] && verb=install
-  has_command micromamba &&
-    micromamba "$verb" --quiet --yes --prefix "$peers" --override-channels --channel conda-forge "$1"
-}
-
 # klauspost/reedsolomon needs Go 1.24, which Debian 12 does not have.
 has_recent_go() { [[ $(go version 2>/dev/null) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 24)); }
 
 install_peers() {
   step "Installing the peers"
-  export PATH=$peers/bin:$PATH
+  export PATH=$peers/bin:$PATH:/usr/sbin
   [[ -f $peers/include/isa-l.h ]] || conda_install isa-l=2.32 ||
     left_out "ISA-L 2.32, which comes through micromamba"
   [[ -x $peers/bin/restic ]] || conda_install restic || want_packages restic || left_out restic
   has_recent_go || conda_install go-nocgo || { want_packages golang-go && has_recent_go; } ||
     left_out "klauspost/reedsolomon, which needs Go 1.24"
   want_packages libgf-complete-dev || left_out GF-Complete
+  { want_packages libacl1-dev liblz4-dev pkg-config && pip_install 'borgbackup<2'; } ||
+    left_out borg
   pip_install pyeclib || left_out pyeclib
   pip_install zfec || left_out zfec
 }
@@ -45,7 +37,7 @@ main() {
   local script status=0
   select_scripts "$@"
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
-    libbenchmark-dev
+    libbenchmark-dev e2fsprogs openssl
   need_python build bench
   install_peers
   install_shardwell

@@ -1,6 +1,7 @@
 # What the commands of ./dev share: messages, system packages, the Python environment, builds.
 
 venv=$PWD/build/venv
+peers=$PWD/build/peers
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 
@@ -40,6 +41,11 @@ provided() {
     golang-go) has_command go ;;
     ninja-build) has_command ninja ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-x86_64 ;;
+    acl) has_command setfacl ;;
+    libcap2-bin) PATH=$PATH:/usr/sbin has_command setcap ;;
+    e2fsprogs) PATH=$PATH:/usr/sbin has_command mke2fs ;;
+    libacl1-dev) has_header sys/acl.h ;;
+    liblz4-dev) has_header lz4.h ;;
     libgfshare-bin) has_command gfsplit ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     python3-dev) [[ -f $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h ]] ;;
@@ -105,6 +111,14 @@ need_python() {
   fi
   pip_install "${@/#/--group=}"
   export PATH=$venv/bin:$PATH
+}
+
+# conda_install PACKAGE: into build/peers, for what Debian has only in too old a version.
+conda_install() {
+  local verb=create
+  [[ -d $peers/conda-meta ]] && verb=install
+  has_command micromamba &&
+    micromamba "$verb" --quiet --yes --prefix "$peers" --override-channels --channel conda-forge "$1"
 }
 
 # Installs this checkout in build/venv. The build folder is kept, so only changes are compiled.

@@ -24,6 +24,18 @@ run_pytest() {
     pytest --quiet --numprocesses "$jobs" --dist worksteal -m "$1"
 }
 
+has_recent_restic() {
+  [[ $(restic version 2>/dev/null) =~ ^restic\ ([0-9]+)\.([0-9]+) ]] &&
+    ((BASH_REMATCH[1] > 0 || BASH_REMATCH[2] >= 17))
+}
+
+# The oracle for the rules of `forget`, which restic changed in 0.17.
+need_restic() {
+  export PATH=$peers/bin:$PATH
+  has_recent_restic || conda_install restic || { want_packages restic && has_recent_restic; } ||
+    fail "--full needs restic 0.17 or later. Put it or micromamba on PATH."
+}
+
 quick_tests() {
   install_shardwell --config-settings=cmake.define.SHARDWELL_WERROR=ON
   step "Building the C++ tests"
@@ -67,8 +79,11 @@ main() {
       ;;
     --full)
       [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."
+      ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
       need_packages "${packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
-        googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin
+        googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
+        acl libcap2-bin mount rsync
+      need_restic
       need_python test full
       quick_tests
       peer_tests

@@ -52,7 +52,7 @@ def test_codes_need_no_library(shardwell, tmp_path):
 def test_store_links_its_libraries(shardwell, tmp_path):
     run(*configure(CONSUMER, tmp_path, *shardwell, "-DUSE_STORE=ON"))
     run("cmake", "--build", tmp_path / "build", "--target", "store")
-    assert run(tmp_path / "build/store", cwd=tmp_path).startswith("3 ")
+    assert run(tmp_path / "build/store", cwd=tmp_path) == "restored\n"
 
 
 def test_linking_the_store_names_the_missing_packages(shardwell, tmp_path):

@@ -1,13 +1,21 @@
-// Calls into each library that shardwell::store brings with it.
+// Goes through every layer, and so needs each library that shardwell::store brings with it.
 
-#include <openssl/crypto.h>
-#include <xxhash.h>
-#include <zstd.h>
-#include <boost/version.hpp>
+#include <shardwell/archive.hpp>
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdio>
+#include <filesystem>
+#include <string>
+#include <vector>
 
 int main() {
-  std::printf("%u %u %u %d\n", OPENSSL_version_major(), XXH_versionNumber(), ZSTD_versionNumber(),
-              BOOST_VERSION);
+  const std::vector<std::byte> data(100'000, std::byte{7});
+  shardwell::Store store = shardwell::Store::create("store");
+  const std::string name = store.put(data);
+  store.flush();
+
+  const bool lost = std::filesystem::remove_all("store/devices/0") > 0;
+  const bool right = std::ranges::equal(shardwell::Store::open("store").get(name), data);
+  std::puts(lost && right ? "restored" : "wrong bytes");
 }
