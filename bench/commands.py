@@ -1,0 +1,51 @@
+"""Runs a whole command, and says what it cost."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+MIB = 1 << 20
+SHARDWELL = (sys.executable, "-m", "shardwell")
+
+Command = Sequence[str | Path]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    """Resident memory. Linux starts a child's count at its parent's peak, so callers stay small."""
+
+
+def run(command: Command, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Cost:
+    """A command that fails ends the benchmark, with what it printed."""
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        start = time.perf_counter()
+        with subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        ) as child:
+            _, status, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - start
+        if status != 0:
+            output.seek(0)
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read(4096)}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+
+
+def remove(path: Path) -> None:
+    """Unlike shutil.rmtree, this does not hold a folder's names in this process's memory."""
+    run(["rm", "-rf", path])
+
+
+def require_same(original: Path, restored: Path) -> None:
+    run(["diff", "--recursive", "--brief", original, restored])
