@@ -55,7 +55,8 @@ def test_encode_writes_the_n_shards_and_nothing_else(name):
     Path(name).write_bytes(DATA)
     report = run_json("encode", name, "--code", "rs:4+2", "--out", "a/b")
     assert contents("a/b") == SHARDS
-    assert report["shards"] == sorted(map(str, Path("a/b").glob("[!.]*")))
+    visible = sorted(map(str, Path("a/b").glob("[!.]*")))
+    assert report["shards"] == [path.replace("\udcff", r"\xff") for path in visible]
 
 
 def test_pipes_work_at_both_ends():
@@ -73,7 +74,7 @@ def test_decode_names_what_it_left_out(files):
     done = run("decode", *reversed(files), "notes\udcff", "--out", "out", "--json")
     assert Path("out").read_bytes() == DATA
     rejected = [entry["path"] for entry in json.loads(done.stdout)["rejected"]]
-    assert rejected == [str(files[1]), str(files[0]), "notes\udcff"]
+    assert rejected == [str(files[1]), str(files[0]), r"notes\xff"]
     assert b"photo.1.shard: the block at byte" in done.stderr
 
 
@@ -109,6 +110,13 @@ def test_nothing_is_overwritten_unasked(files):
 def test_a_mistake_leaves_nothing_behind(line, status):
     run(*line.split(), status=status)
     assert list(Path().iterdir()) == [Path("s")]
+
+
+def test_a_private_file_gives_private_shards_and_comes_back_private():
+    Path("key").touch(mode=0o600)
+    run("encode", "key", "--out", "s", umask=0o022)
+    run("decode", "s", "--out", "copy", umask=0o022)
+    assert {path.stat().st_mode & 0o777 for path in [Path("copy"), *Path("s").iterdir()]} == {0o600}
 
 
 def test_inspect_check_and_rebuild(files):

@@ -6,6 +6,7 @@ import re
 import resource
 import sys
 from collections.abc import Iterator, Sequence
+from typing import BinaryIO, TextIO
 
 import click
 
@@ -59,6 +60,20 @@ def _refuse_existing(paths: Sequence[str], force: bool) -> None:
             raise Error(f"{path} exists, so nothing was written. Pass --force to overwrite it")
 
 
+def _keep_private(paths: Sequence[str]) -> None:
+    """Give new files no access for group or others that one of these files denies them."""
+    mask = os.umask(0o077)
+    for path in filter(os.path.isfile, paths):
+        mask |= ~os.stat(path).st_mode & 0o066
+    os.umask(mask)
+
+
+def _binary(stream: TextIO | None, name: str) -> BinaryIO:
+    if stream is None:
+        raise Error(f"standard {name} is closed")
+    return stream.buffer
+
+
 @contextlib.contextmanager
 def _output_folder(folder: str, files: int) -> Iterator[None]:
     """Make the folder, and take it back if it stays empty. Allow that many open files."""
@@ -107,7 +122,8 @@ def encode(file: str, spec: str, out: str, name: str | None, force: bool, as_jso
     paths = [_shard_path(out, stem, position, code.n) for position in range(code.n)]
     _refuse_existing(paths, force)
     with _output_folder(out, code.n), progress_bar("encoding") as progress:
-        source = sys.stdin.buffer if file == "-" else file
+        _keep_private([file, *paths])
+        source = _binary(sys.stdin, "input") if file == "-" else file
         info = code.encode_file(source, paths, overwrite=force, progress=progress)
     result(
         as_json,
@@ -147,11 +163,13 @@ def decode(
     _refuse_existing([] if to_stdout else [out], force)
     found = ShardSet.from_files(paths, object_id=object_id)
     with progress_bar("decoding") as progress:
-        target = sys.stdout.buffer if to_stdout else out
+        _keep_private([out, *(paths[index] for index in found.positions)])
+        target = _binary(sys.stdout, "output") if to_stdout else out
         written = found.decode_file(
             target, offset=offset, length=length, overwrite=force, progress=progress
         )
-    sys.stdout.flush()
+    if to_stdout:
+        sys.stdout.flush()
     details = {"missing": found.missing, "rejected": _warn_rejected(found, paths)}
     result(
         as_json,
@@ -250,6 +268,7 @@ def rebuild(
     targets = _rebuild_targets(found, paths, out, list(faults))
     _refuse_existing(list(targets.values()), force)
     with _output_folder(out, len(targets)), progress_bar("rebuilding") as progress:
+        _keep_private([paths[index] for index in found.positions])
         found.rebuild_files(targets, overwrite=force, progress=progress)
     rebuilt = [{"position": at, "path": path} for at, path in targets.items()]
     result(
