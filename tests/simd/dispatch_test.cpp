@@ -105,7 +105,7 @@ TEST_F(Variants, TheNearestInstalledOneServesItsOwnShape) {
   const Variant small{.isa = active_isa(), .tile_rows = 1};
   const Variant large{.isa = active_isa(), .tile_rows = 2};
   install_variants(
-      std::vector<TunedVariant>{{{8, 10, 4, 4096}, small}, {{8, 10, 4, 65536}, large}});
+      std::vector<TunedVariant>{{{8, 10, 4, 65536}, large}, {{8, 10, 4, 4096}, small}});
   EXPECT_EQ(variant_for({8, 10, 4, 1024}), small);
   EXPECT_EQ(variant_for({8, 10, 4, 16000}), small);
   EXPECT_EQ(variant_for({8, 10, 4, 17000}), large);

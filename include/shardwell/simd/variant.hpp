@@ -81,7 +81,10 @@ inline void install_variants(std::span<const TunedVariant> variants) {
   for (const TunedVariant& tuned : variants) {
     if (isa_is_forced() && tuned.variant.isa != active_isa()) continue;
     detail::checked_kernels(tuned.variant.isa);
-    kept.push_back(tuned);
+    // Shortest blocks first, so that looking one up is quickest where a call is shortest.
+    auto place = kept.begin();
+    while (place != kept.end() && place->shape.block_bytes <= tuned.shape.block_bytes) ++place;
+    kept.insert(place, tuned);
   }
   // Readers take no lock, so no list is ever freed.
   static auto* const lists = new std::forward_list<std::vector<TunedVariant>>;
@@ -99,6 +102,7 @@ inline Variant variant_for(const Shape& shape) {
   const Variant* nearest = nullptr;
   double least_ratio = 4;
   for (const auto& [tuned, variant] : *installed) {
+    if (tuned.block_bytes / 4 > shape.block_bytes) break;
     if (tuned != Shape{shape.width, shape.inputs, shape.outputs, tuned.block_bytes}) continue;
     const auto [shorter, longer] = std::minmax(tuned.block_bytes, shape.block_bytes);
     if (shorter == 0 || default_variant(tuned) != usual) continue;

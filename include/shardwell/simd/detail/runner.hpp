@@ -91,11 +91,12 @@ class Runner {
     // Doubling beats the byte maps only where those are many or slow.
     const bool slow_maps =
         kernels_.form == Form::kImages || (word_bytes_ > 1 && kernels_.form == Form::kNibbles);
-    if (const auto& by = multipliers_->doubling();
-        constant == 2 && by && slow_maps && !access_.split) {
-      run_whole([&](const Pass& p, std::size_t begin,
-                    std::size_t end) { kernels_.twice(p, *by, begin, end); },
-                pass);
+    const auto& doubling = multipliers_->doubling();
+    if (constant == 2 && doubling && slow_maps && !access_.split) {
+      const auto twice = [&](const Pass& part, std::size_t begin, std::size_t end) {
+        kernels_.twice(part, *doubling, begin, end);
+      };
+      run_whole(twice, pass);
     } else {
       multipliers_->expand({&constant, 1, 1, 1}, kernels_.form, maps_.data());
       pass.maps = maps_.data();
