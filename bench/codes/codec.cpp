@@ -65,10 +65,6 @@ void add_prepare(const std::string& name, const Code& code) {
     const RepairOptions afresh{.unavailable = lost};
     measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost, afresh)); });
   });
-  add(name, "shardwell again", [=](benchmark::State& state) {
-    const auto lost = first_blocks(code.m());
-    measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost)); });
-  });
 }
 
 void add_reed_solomon(const Code& code) {
@@ -88,6 +84,10 @@ void add_reed_solomon(const Code& code) {
     }
   }
   add_prepare("prepare " + code.spec(), code);
+  add("prepare " + code.spec(), "shardwell again", [=](benchmark::State& state) {
+    const auto lost = first_blocks(code.m());
+    measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost)); });
+  });
 #if defined(SHARDWELL_HAVE_ISAL)
   add("prepare " + code.spec(), "isa-l", [=](benchmark::State& state) {
     IsalCodec codec{code.k(), code.m()};

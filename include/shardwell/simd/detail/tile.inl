@@ -131,7 +131,9 @@ SHARDWELL_SIMD_INLINE void add(Tile<1, V>& sum, const Tile<1, V>& a, const Tile<
 template <std::size_t V>
 SHARDWELL_SIMD_INLINE void add_block(Tile<1, V>& sum, const std::byte* block,
                                      const Place<1, V>& place) {
-  Tile<1, V> term;
-  load_tile(term, block, place);
-  add(sum, term);
+  if (place.prefetches()) prefetch(block, place);
+  const std::byte* const from = block + place.start;
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t v = 0; v < V; ++v)
+    sum.at[v][0] = bit_xor(sum.at[v][0], load(from + place.of(v)));
 }

@@ -25,32 +25,46 @@ SHARDWELL_SIMD_TARGET inline void twice(const Pass& pass, const Doubling& by, st
   if (access.streaming) end_streaming();
 }
 
-/// Takes as many whole tiles as fit before `end`, and returns where they stop. Every row is done
-/// before the next tile, so an input that several rows use comes from memory once.
+/// Every row, from `begin` to `end`, which are whole tiles apart.
 template <std::size_t V>
-SHARDWELL_SIMD_INLINE std::size_t xor_tiles(std::span<const std::uint32_t> rows, const Block* in,
-                                            const MutableBlock* out, const Access access,
-                                            std::size_t offset, std::size_t end) {
+SHARDWELL_SIMD_INLINE void xor_tiles(std::span<const std::uint32_t> rows, const Block* in,
+                                     const MutableBlock* out, const Access access,
+                                     std::size_t begin, std::size_t end) {
   const std::uint32_t* const rows_end = rows.data() + rows.size();
-  for (; end - offset >= Tile<1, V>::kBytes; offset += Tile<1, V>::kBytes) {
-    const Place<1, V> place{offset, access};
-    for (const std::uint32_t* at = rows.data(); at != rows_end;) {
-      std::byte* const to = out[at[0]].data();
-      const std::uint32_t* const row_end = at + 2 + at[1];
+  for (const std::uint32_t* row = rows.data(); row != rows_end;) {
+    std::byte* const to = out[row[0]].data();
+    const std::uint32_t* const row_end = row + 2 + row[1];
+    for (std::size_t offset = begin; offset != end; offset += Tile<1, V>::kBytes) {
+      const Place<1, V> place{offset, access};
       Tile<1, V> sum[1];
       clear(sum[0]);
-      for (at += 2; at != row_end; ++at) add_block(sum[0], in[*at].data(), place);
+      for (const std::uint32_t* at = row + 2; at != row_end; ++at) {
+        add_block(sum[0], in[*at].data(), place);
+      }
       store_tiles(sum, &to, place, access);
     }
+    row = row_end;
   }
-  return offset;
 }
 
+/// Blocks in memory go a tile at a time, so that all of them stream together and an input that
+/// several rows use is fetched once. Blocks in cache go a row at a time, in the tightest loop.
 SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, const Block* in,
                                            const MutableBlock* out, const Access& access,
                                            std::size_t begin, std::size_t end) {
-  begin = xor_tiles<sizeof(Vec) == 64 ? 4 : 8>(rows, in, out, access, begin, end);
-  if (access.streaming) end_streaming();
-  begin = xor_tiles<1>(rows, in, out, {.accumulate = access.accumulate}, begin, end);
-  if (begin != end) xor_rows_of_few_bytes(rows, in, out, access.accumulate, begin, end);
+  constexpr std::size_t kVectors = sizeof(Vec) == 64 ? 4 : 8;
+  constexpr std::size_t kBytes = Tile<1, kVectors>::kBytes;
+  const Access near{.accumulate = access.accumulate};
+  const std::size_t tiles_end = end - (end - begin) % kBytes;
+  if (access.streaming || access.prefetch_bytes != 0) {
+    for (; begin != tiles_end; begin += kBytes)
+      xor_tiles<kVectors>(rows, in, out, access, begin, begin + kBytes);
+    end_streaming();
+  } else {
+    xor_tiles<kVectors>(rows, in, out, near, begin, tiles_end);
+  }
+  if (tiles_end == end) return;
+  const std::size_t vectors_end = end - (end - tiles_end) % sizeof(Vec);
+  xor_tiles<1>(rows, in, out, near, tiles_end, vectors_end);
+  if (vectors_end != end) xor_rows_of_few_bytes(rows, in, out, access.accumulate, vectors_end, end);
 }
