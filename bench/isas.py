@@ -6,7 +6,7 @@ import shardwell
 
 
 def compared_isas() -> list[str]:
-    """The set in use and, unless SHARDWELL_ISA chose that, AVX2, which is all that many CPUs have."""
+    """The set in use and, unless SHARDWELL_ISA chose that, AVX2, the best that many CPUs have."""
     isas = [shardwell.active_isa()]
     if not os.environ.get("SHARDWELL_ISA") and "avx2" in shardwell.available_isas():
         isas.append("avx2")

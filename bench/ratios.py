@@ -1,7 +1,7 @@
 """Runs Google Benchmark programs with their contenders interleaved, and prints tables of ratios.
 
-A benchmark is named `CASE/CONTENDER`, such as `encode rs:10+4 4 KiB/isa-l`. Time is CPU time, unless
-the benchmark asks for real time. One that reports bytes is shown in GB/s, any other as a time.
+A benchmark is named `CASE/CONTENDER`, such as `encode rs:10+4 4 KiB/isa-l`. Time is CPU time,
+unless the benchmark asks for real time. One that reports bytes is shown in GB/s, others as times.
 """
 
 import json

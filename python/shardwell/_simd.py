@@ -14,5 +14,5 @@ def active_isa() -> str:
 
 
 def available_isas() -> list[str]:
-    """The instruction sets that this CPU runs, from `scalar` to the best. All give the same bytes."""
+    """The instruction sets that this CPU runs, from `scalar` to the best."""
     return simd.available_isas()

@@ -146,7 +146,7 @@ SHARDWELL_SIMD_TARGET void xor_led_small(const Pass& pass, std::size_t begin, st
 
   for (std::size_t offset = begin; offset < end; offset += Tile<1, kVectors>::kBytes) {
     const Place<1, kVectors> place{offset, access};
-    if (SHARDWELL_SIMD_RARELY(place.far)) {
+    if (SHARDWELL_SIMD_RARELY(place.reaches)) {
       SHARDWELL_SIMD_UNROLL
       for (const std::byte* block : in) prefetch(block, place);
     }

@@ -111,56 +111,74 @@ class Schedule {
     return false;
   }
 
-  /// `rows` is already in its place, after the header. Returns the end of the band.
-  static std::uint32_t* write_band(const View matrix, std::span<std::uint32_t> rows, bool led,
-                                   bool may_lead) {
-    std::uint32_t* const columns = rows.data() + rows.size();
-    const std::size_t stride = rows.size() + 1;
-    std::uint32_t* end = columns;
+  /// The columns of a band that is being written: each is its input and then its constants.
+  struct Columns {
+    std::uint32_t* begin;
+    std::uint32_t* end;
+    std::size_t stride;
     std::uint32_t count = 0;
-    std::uint32_t bits_of_sums = 0;
+    std::uint32_t bits_of_sums = 0;  ///< The OR of each column's sum.
+
+    /// Returns how many it moves. `wanted` sees a column's constants.
+    template <class Wanted>
+    [[nodiscard]] std::uint32_t move_to_front(Wanted wanted) const {
+      std::uint32_t moved = 0;
+      for (std::uint32_t* column = begin; column != end; column += stride) {
+        if (!wanted(std::span<const std::uint32_t>{column + 1, stride - 1})) continue;
+        std::uint32_t* const front = begin + moved++ * stride;
+        for (std::size_t i = 0; i < stride; ++i) std::swap(column[i], front[i]);
+      }
+      return moved;
+    }
+  };
+
+  /// Writes after `rows` each column that is not all zeros in them.
+  static Columns write_columns(const View matrix, std::span<std::uint32_t> rows) {
+    Columns columns{rows.data() + rows.size(), rows.data() + rows.size(), rows.size() + 1};
     for (std::uint32_t c = 0; c < matrix.columns; ++c) {
       std::uint32_t any = 0;
       std::uint32_t sum = 0;
       for (std::size_t r = 0; r < rows.size(); ++r) {
-        const std::uint32_t constant = end[1 + r] = matrix.at(rows[r], c);
+        const std::uint32_t constant = columns.end[1 + r] = matrix.at(rows[r], c);
         any |= constant;
         sum ^= constant;
       }
       if (any == 0) continue;
-      // The top bit of the input's number holds, for now, whether the sum is zero.
-      *end = c | (sum == 0 ? kMark : 0);
-      end += stride;
-      ++count;
-      bits_of_sums |= sum;
+      *columns.end = c;
+      columns.end += columns.stride;
+      ++columns.count;
+      columns.bits_of_sums |= sum;
     }
-    const bool summed = may_lead && !led && bits_of_sums == 1;
-    const auto move_to_front = [&](auto wanted) {
-      std::uint32_t moved = 0;
-      for (std::uint32_t* column = columns; column != end; column += stride) {
-        if (!wanted(column)) continue;
-        std::uint32_t* const front = columns + moved++ * stride;
-        for (std::size_t i = 0; i < stride; ++i) std::swap(column[i], front[i]);
-      }
-      return moved;
-    };
-    const std::uint32_t omitted = move_to_front([&](std::uint32_t* column) {
-      const bool sum_is_zero = std::exchange(*column, *column & ~kMark) >= kMark;
-      return summed ? sum_is_zero : led && column[1] == 0;
-    });
-    const std::uint32_t plain =
-        !may_lead || summed || omitted != 0 ? 0 : move_to_front([&](std::uint32_t* column) {
-          return std::all_of(column + 1, column + stride, [](std::uint32_t c) { return c == 1; });
-        });
+    return columns;
+  }
+
+  /// `rows` is already in its place, after the header. Returns the end of the band.
+  static std::uint32_t* write_band(const View& matrix, std::span<std::uint32_t> rows, bool led,
+                                   bool may_lead) {
     using enum Band::Lead;
-    const Band::Lead lead = led ? kFirstRow : summed ? kSumOfRows : kNothing;
+    const Columns columns = write_columns(matrix, rows);
+    const Band::Lead lead = led                                     ? kFirstRow
+                            : may_lead && columns.bits_of_sums == 1 ? kSumOfRows
+                                                                    : kNothing;
+    const auto zero_in_lead = [led](std::span<const std::uint32_t> constants) {
+      std::uint32_t sum = 0;
+      for (const std::uint32_t constant : led ? constants.first(1) : constants) sum ^= constant;
+      return sum == 0;
+    };
+    const auto all_ones = [](std::span<const std::uint32_t> constants) {
+      for (const std::uint32_t constant : constants) {
+        if (constant != 1) return false;
+      }
+      return true;
+    };
+    const std::uint32_t omitted = lead == kNothing ? 0 : columns.move_to_front(zero_in_lead);
     std::uint32_t* const header = rows.data() - Band::kHeaderWords;
     header[0] = static_cast<std::uint32_t>(rows.size());
-    header[1] = count;
-    header[2] = plain;
+    header[1] = columns.count;
+    header[2] = may_lead && omitted == 0 ? columns.move_to_front(all_ones) : 0;
     header[3] = omitted;
     header[4] = static_cast<std::uint32_t>(lead);
-    return end;
+    return columns.end;
   }
 
   static std::uint32_t* write_xor_row(const View& matrix, std::uint32_t row, std::uint32_t* to) {
@@ -172,8 +190,6 @@ class Schedule {
     to[1] = count;
     return to + 2 + count;
   }
-
-  static constexpr std::uint32_t kMark = 1U << 31U;
 
   std::vector<std::uint32_t, ::shardwell::detail::UninitializedAllocator<std::uint32_t>> words_;
   std::size_t band_words_ = 0;

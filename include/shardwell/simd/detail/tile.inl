@@ -14,7 +14,7 @@ struct Place {
   SHARDWELL_SIMD_INLINE Place(std::size_t offset, const Access& access)
       : start{offset},
         ahead{offset + access.prefetch_bytes},
-        far{access.prefetch_bytes != 0},
+        reaches{access.prefetch_bytes != 0},
         split{P > 1 && access.split} {
     if (split) start -= offset % (P * kGroupWords) / P * (P - 1);
   }
@@ -28,12 +28,12 @@ struct Place {
 
   /// One needless prefetch costs less than the branch around it.
   [[nodiscard]] SHARDWELL_SIMD_INLINE bool prefetches() const {
-    return Tile<P, V>::kBytes == kLineBytes || SHARDWELL_SIMD_RARELY(far);
+    return Tile<P, V>::kBytes == kLineBytes || SHARDWELL_SIMD_RARELY(reaches);
   }
 
   std::size_t start;
   std::size_t ahead;  ///< Where to prefetch.
-  bool far;
+  bool reaches;       ///< Whether that is beyond this tile.
   bool split;
 };
 
@@ -96,7 +96,7 @@ SHARDWELL_SIMD_INLINE void store_tiles(Tile<P, V> (&tiles)[Rows], std::byte* con
   if (SHARDWELL_SIMD_RARELY(access.streaming)) {
     return transfer<Transfer::kStream>(tiles, blocks, place);
   }
-  if (SHARDWELL_SIMD_RARELY(place.far)) {
+  if (SHARDWELL_SIMD_RARELY(place.reaches)) {
     SHARDWELL_SIMD_UNROLL
     for (std::size_t r = 0; r < Rows; ++r) prefetch(blocks[r], place);
   }
