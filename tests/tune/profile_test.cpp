@@ -125,6 +125,17 @@ TEST_F(ProfileFile, IsUsedOnlyOnceItIsLoaded) {
   EXPECT_EQ(simd::variant_for(kTunedShape), profile.kernels[0].variant);
 }
 
+TEST_F(ProfileFile, KeepsTheDefaultWhereItWonBesideAnotherChoice) {
+  const simd::Shape small{8, 4, 2, 1024};
+  const simd::Shape large{8, 4, 2, 4096};
+  const simd::Variant usual = simd::default_variant(small);
+  const simd::Variant other{.isa = usual.isa, .prefetch_bytes = 320};
+  save_profile({cpu_model(), usual.isa, {}, {{small, usual}, {large, other}}}, path());
+  EXPECT_TRUE(load());
+  EXPECT_EQ(simd::variant_for(small), usual);
+  EXPECT_EQ(simd::variant_for(large), other);
+}
+
 TEST_F(ProfileFile, IsIgnoredIfFromAnotherCpu) {
   save_profile(sample_profile("another"), path());
   expect_ignored("measured on the CPU another");

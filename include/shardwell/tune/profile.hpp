@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -69,6 +70,22 @@ struct Profile {
   bool operator==(const Profile&) const = default;
 };
 
+namespace detail {
+
+/// Whether installing `choice` has an effect: it is not the default, or it keeps a neighbour that
+/// is not from reaching its block length. Every installed choice slows each look-up a little.
+inline bool matters(const KernelChoice& choice, const Profile& profile) {
+  return std::ranges::any_of(profile.kernels, [&](const KernelChoice& other) {
+    simd::Shape moved = other.shape;
+    moved.block_bytes = choice.shape.block_bytes;
+    const auto [shorter, longer] = std::minmax(other.shape.block_bytes, moved.block_bytes);
+    return moved == choice.shape && longer / 4 <= shorter &&
+           other.variant != simd::default_variant(other.shape);
+  });
+}
+
+}  // namespace detail
+
 /// Makes every code in this process, old or new, use the profile's kernel variants in place of
 /// those of any earlier one. Safe while other threads encode.
 ///
@@ -85,7 +102,7 @@ inline void install(const Profile& profile) {
   }
   std::vector<simd::TunedVariant> variants;
   for (const KernelChoice& choice : profile.kernels) {
-    variants.push_back({choice.shape, choice.variant});
+    if (detail::matters(choice, profile)) variants.push_back({choice.shape, choice.variant});
   }
   simd::install_variants(variants);
 }
