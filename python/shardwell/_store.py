@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import select
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import store as native
-from shardwell._errors import InvalidArgument
+from shardwell._errors import InvalidArgument, NotFound
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
 from shardwell._store_results import (
     BackupPreview,
@@ -176,6 +177,8 @@ class Store:
         **options: Unpack[BackupOptions],
     ) -> BackupReport:
         """Take a snapshot of what a binary file object gives, as one file."""
+        if not hasattr(stream, "read"):
+            raise InvalidArgument(f"the stream must be a binary file, not {type(stream).__name__}")
         done = 0
 
         def read(size: int) -> bytes:
@@ -258,9 +261,13 @@ class Store:
         """Write the content of one file to a binary file object, in bounded memory."""
 
         def write(piece: bytes) -> None:
-            # An unbuffered file may take only a part.
-            while isinstance(count := out.write(piece), int) and count < len(piece):
-                piece = piece[count:]
+            # An unbuffered file may take only a part; or, if it does not block, nothing yet.
+            while piece:
+                count = out.write(piece)
+                if count is None and isinstance(out, io.RawIOBase):
+                    select.select([], [out], [])
+                else:
+                    piece = piece[count:] if isinstance(count, int) else b""
 
         self._native.read(to.reference(snapshot), to.text(path, "the path"), write)
 
@@ -269,12 +276,13 @@ class Store:
         return _items(Change, self._native.diff(to.reference(before), to.reference(after)))
 
     def find(
-        self, pattern: str, snapshots: SnapshotRef | Iterable[SnapshotRef] = ()
+        self, pattern: str, snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None
     ) -> Iterator[Match]:
         """The entries that match a gitignore-style pattern, in `snapshots` or else in all."""
-        return _items(
-            Match, self._native.find(to.text(pattern, "the pattern"), to.references(snapshots))
-        )
+        wanted = [] if snapshots is None else to.references(snapshots)
+        if snapshots is not None and not wanted:
+            return iter(())
+        return _items(Match, self._native.find(to.text(pattern, "the pattern"), wanted))
 
     def forget(
         self, snapshots: SnapshotRef | Iterable[SnapshotRef], *, dry_run: bool = False
@@ -290,7 +298,11 @@ class Store:
     ) -> list[Verdict]:
         """Forget the snapshots that `retention` does not keep: among all, or those named `name`.
         Rules that would leave nothing of some series are refused."""
+        if not isinstance(retention, Retention):
+            raise InvalidArgument(f"the rules must be a Retention, not {retention!r}")
         ids = to.references(found for found in self.snapshots() if name in (None, found.name))
+        if name is not None and not ids:
+            raise NotFound(f"no snapshot is named {name!r}")
         rules = to.keep_rules(retention), to.texts(retention.tags, "a tag")
         found = self._native.apply_retention(ids, *rules, *to.series_flags(retention))
         verdicts = [build(Verdict, fields) for fields in found]
@@ -302,17 +314,17 @@ class Store:
     def copy_to(
         self,
         destination: Store,
-        snapshots: SnapshotRef | Iterable[SnapshotRef] = (),
+        snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None,
         *,
         progress: Observer | None = None,
     ) -> CopyReport:
         """Copy `snapshots`, or else all, moving only the chunks that `destination` lacks."""
         if not isinstance(destination, Store):
             raise InvalidArgument(f"the destination must be an open Store, not {destination!r}")
-        return build(
-            CopyReport,
-            self._native.copy_to(destination._native, to.references(snapshots), progress),
-        )
+        wanted = [] if snapshots is None else to.references(snapshots)
+        if snapshots is not None and not wanted:
+            return CopyReport(copied=[], skipped=0, new_bytes=0, stored_bytes=0)
+        return build(CopyReport, self._native.copy_to(destination._native, wanted, progress))
 
     def gc(
         self,
@@ -328,7 +340,8 @@ class Store:
         wrote in the last `grace_seconds` and has not claimed yet is spared, unless space is short.
         """
         grace = unsigned(grace_seconds, "grace_seconds", 63)
-        return build(GcReport, self._native.gc(max_unused, grace, bool(dry_run), progress))
+        unused = to.fraction(max_unused, "max_unused")
+        return build(GcReport, self._native.gc(unused, grace, bool(dry_run), progress))
 
     def scrub(self, *, repair: bool = False, progress: Observer | None = None) -> ScrubReport:
         """Read and check everything. `repair` rewrites the damage on devices that are present."""
@@ -347,7 +360,7 @@ class Store:
             to.optional_text(max_backup_age, "a period"),
             to.optional_text(max_scrub_age, "a period"),
         )
-        return build(Status, self._native.status(*ages, min_free))
+        return build(Status, self._native.status(*ages, to.fraction(min_free, "min_free")))
 
     def warnings(self) -> list[str]:
         """A sentence for each device that is missing, or in which reads have met damage."""

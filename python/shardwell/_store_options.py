@@ -81,12 +81,18 @@ def texts(values: Path | Iterable[Path], what: str) -> list[bytes]:
     return [text(value, what) for value in values]
 
 
+def fraction(value: float, what: str) -> float:
+    if not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InvalidArgument(f"{what} must be a fraction from 0 to 1, not {value!r}")
+    return float(value)
+
+
 def reference(snapshot: SnapshotRef) -> bytes:
     return text(snapshot.id if isinstance(snapshot, Snapshot) else snapshot, "a snapshot")
 
 
 def references(snapshots: SnapshotRef | Iterable[SnapshotRef]) -> list[bytes]:
-    if isinstance(snapshots, str | Snapshot) or not isinstance(snapshots, Iterable):
+    if isinstance(snapshots, str | bytes | Snapshot) or not isinstance(snapshots, Iterable):
         return [reference(snapshots)]
     return [reference(snapshot) for snapshot in snapshots]
 

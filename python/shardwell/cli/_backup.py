@@ -1,7 +1,9 @@
 """The commands that move data in and out: `backup`, `restore` and `copy`."""
 
 import codecs
+import contextlib
 import os
+import resource
 import shutil
 import sys
 import time
@@ -14,6 +16,16 @@ from shardwell import BackupReport, Store
 from shardwell._store_options import BackupOptions, Observer
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
 from shardwell.cli._stores import counted, plain, short_name, store_command, warn_of
+
+
+def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        # Python 3.10 does not know Z.
+        return datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a time, such as '2026-01-31 03:00'") from None
 
 
 def _read_patterns(path: str) -> list[str]:
@@ -38,7 +50,11 @@ def _take(
     if from_command:
         return store.backup_command(paths, progress=bar, **options)
     if paths == ("-",):
-        return store.backup_stream(sys.stdin.buffer, progress=bar, **options)
+        if sys.stdin is None:
+            raise click.UsageError("standard input is closed")
+        # A buffered read goes on waiting for more after a Ctrl-C that came between two pieces.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
+            return store.backup_stream(stream, progress=bar, **options)
     return store.backup(paths, progress=bar, **options)
 
 
@@ -91,9 +107,9 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_js
 @click.option(
     "--time",
     "when",
-    type=click.DateTime(),
+    callback=_time,
     metavar="TIME",
-    help="The snapshot's local time, such as '2026-01-31 03:00:00'.",
+    help="The snapshot's time, such as '2026-01-31 03:00', local unless it has an offset.",
 )
 def backup(
     store: Store,
@@ -168,6 +184,12 @@ def restore(
     Example:
       shardwell restore ~/store latest ~/recovered --path photos/2025
     """
+    if target == "-":
+        raise click.UsageError("to write a file to standard output, use: shardwell cat")
+    # Each thread holds open every folder on the way to its file.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     started = time.monotonic()
     with progress_bar("Restoring") as bar:
         report = store.restore(snapshot, target, path=path, overwrite=overwrite, progress=bar)
@@ -193,11 +215,12 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
       shardwell copy ~/store ~/offsite latest
     """
     with Store.open(destination) as other, progress_bar("Copying") as bar:
-        report = store.copy_to(other, snapshots, progress=bar)
+        report = store.copy_to(other, snapshots or None, progress=bar)
         warnings = other.warnings()
     text = (
         f"Copied {counted(len(report.copied), 'snapshot')} ({report.skipped} there already):"
-        f" {human_bytes(report.new_bytes)} new, {human_bytes(report.stored_bytes)} stored with parity."
+        f" {human_bytes(report.new_bytes)} new,"
+        f" {human_bytes(report.stored_bytes)} stored with parity."
     )
     result(as_json, plain(report), text)
     for warning in warnings:

@@ -33,7 +33,8 @@ def _long(entry: Entry) -> str:
         modified = f"@{entry.mtime_ns // 10**9}"
     mode = _TYPE_LETTERS[entry.type] + stat.filemode(entry.mode)[1:]
     target = f" -> {printable(entry.link_target)}" if entry.type == "symlink" else ""
-    return f"{mode} {entry.uid:>5} {entry.gid:>5} {entry.size_bytes:>12} {modified} {_name(entry)}{target}"
+    owner = f"{entry.uid:>5} {entry.gid:>5}"
+    return f"{mode} {owner} {entry.size_bytes:>12} {modified} {_name(entry)}{target}"
 
 
 @click.command()
@@ -141,7 +142,7 @@ def find(store: Store, pattern: str, snapshots: tuple[str, ...], as_json: bool) 
     """
     results(
         as_json,
-        store.find(pattern, snapshots),
+        store.find(pattern, snapshots or None),
         plain,
         lambda match: f"{match.snapshot[:8]} {_long(match.entry)}",
     )

@@ -6,7 +6,7 @@ from collections import Counter
 import click
 
 from shardwell import Status, Store
-from shardwell.cli._output import json_option, printable, result, warn
+from shardwell.cli._output import Exit, json_option, printable, result, warn
 from shardwell.cli._stores import Size, counted, plain
 
 
@@ -23,12 +23,14 @@ def survival(status: Status) -> str:
     else:
         which = "any" if whole else "a further"
         lines = [
-            f"It survives bit rot, and the loss of {which} {status.survives_devices} of its {len(present)} devices."
+            f"It survives bit rot, and the loss of {which} {status.survives_devices}"
+            f" of its {len(present)} devices."
         ]
     disks = Counter(device.disk for device in present)
     if len(disks) == 1 and len(present) > 1:
         lines.append(
-            "But they are all folders on one disk: that survives bit rot, NOT the loss of that disk.\n"
+            "But they are all folders on one disk: that survives bit rot,"
+            " NOT the loss of that disk.\n"
             "To survive a dead disk, give each device a disk of its own."
         )
     elif status.survives_disks < status.survives_devices:
@@ -63,9 +65,8 @@ def init(
     """
     with Store.create(store, devices, code, chunk_bytes=chunk_size) as created:
         status = created.status(max_backup_age=None)
-    lines = [
-        f"Made the store {printable(store)}: {status.code} on {counted(len(status.devices), 'device')}."
-    ]
+    layout = f"{status.code} on {counted(len(status.devices), 'device')}"
+    lines = [f"Made the store {printable(store)}: {layout}."]
     if not devices:
         inside = printable(os.path.join(store, "devices"))
         lines.append(
@@ -79,11 +80,11 @@ def init(
 @click.argument("store")
 @click.argument("devices", nargs=-1, required=True, metavar="DEVICE...")
 @json_option
-def attach(store: str, devices: tuple[str, ...], as_json: bool) -> None:
+def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
     """Make a new STORE from the devices of an existing one.
 
     Give the devices that survive, in any order. Nothing is written to them. If STORE exists, it
-    learns where these devices are now.
+    learns where these devices are now. Exits 1 if they are too few to read everything.
 
     \b
     Example:
@@ -98,4 +99,8 @@ def attach(store: str, devices: tuple[str, ...], as_json: bool) -> None:
         f"Attached {present} of {counted(len(status.devices), 'device')} as {printable(store)},"
         f" with {counted(status.snapshots, 'snapshot')}.\n{survival(status)}"
     )
+    too_few = status.survives_devices < 0
+    if too_few:
+        summary += "\nRun attach again with any other devices that you find."
     result(as_json, {**plain(status), "summary": summary}, summary)
+    return Exit.FAILED if too_few else Exit.DONE

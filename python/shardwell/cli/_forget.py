@@ -139,5 +139,6 @@ def gc(store: Store, max_unused: float, grace: int, dry_run: bool, as_json: bool
         f" {counted(report.arenas_deleted, 'arena')} deleted, {report.arenas_repacked} repacked."
     )
     if report.arenas_spared:
-        text += f"\nSpared {counted(report.arenas_spared, 'arena')} of a backup that may be running. If none is, use --grace 0."
+        spared = counted(report.arenas_spared, "arena")
+        text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
     result(as_json, {**plain(report), "freed_bytes": freed, "dry_run": dry_run}, text)

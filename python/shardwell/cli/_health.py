@@ -112,7 +112,7 @@ def _damage_line(damage: Damage) -> str:
     )
 
 
-def _verdict(store: Store, report: ScrubReport) -> str:
+def _verdict(store: Store, report: ScrubReport, repair: bool) -> str:
     if report.data_lost:
         names = {snapshot.id: short_name(snapshot) for snapshot in store.snapshots()}
         lost = [f"snapshot {names[root]}" for root in report.broken if root in names]
@@ -122,14 +122,15 @@ def _verdict(store: Store, report: ScrubReport) -> str:
             lost.append(counted(report.records_lost, "catalog record"))
         return (
             f"DATA IS LOST. These cannot be read whole: {', '.join(lost)}.\n"
-            "Bring back any missing device. A backup of the same files with --compare-by-value heals what it can."
+            "Bring back any missing device."
+            " A backup of the same files with --compare-by-value heals what it can."
         )
     left = [damage for damage in report.damage if not damage.repaired]
     if not left:
         return "All damage is repaired." if report.damage else "No damage."
     advice = ["Everything can still be restored."]
     if any(damage.location and damage.object for damage in left):
-        advice.append("Run scrub --repair.")
+        advice.append("Some repairs failed, as shown." if repair else "Run scrub --repair.")
     if any(not damage.object for damage in left):
         advice.append("Bring back the missing devices.")
     if any(not damage.location for damage in left):
@@ -152,11 +153,12 @@ def scrub(store: Store, repair: bool, as_json: bool) -> Exit:
     """
     with progress_bar("Scrubbing") as bar:
         report = store.scrub(repair=repair, progress=bar)
-    checked = f"Checked {counted(report.arenas, 'arena')}, {human_bytes(report.checked_bytes)} and its parity."
+    size = human_bytes(report.checked_bytes)
+    checked = f"Checked {counted(report.arenas, 'arena')}, {size} and its parity."
     result(
         as_json,
         plain(report),
-        "\n".join([*map(_damage_line, report.damage), checked, _verdict(store, report)]),
+        "\n".join([*map(_damage_line, report.damage), checked, _verdict(store, report, repair)]),
     )
     if report.data_lost:
         return Exit.FAILED
