@@ -89,7 +89,7 @@ TEST(ShardFormat, EitherEndNamesTheShard) {
   EXPECT_EQ(inspect_shard(shard).position, 5);
   EXPECT_EQ(inspect_shard(shard).object, stored.object);
   EXPECT_EQ(inspect_shard(Block{stored.shards[5]}.first(100)).position, 5);
-  shard.pop_back();
+  shard.resize(shard.size() - 1);
   EXPECT_THROW(inspect_shard(shard), FormatError);
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstddef>
 #include <cstring>
-#include <memory>
+#include <initializer_list>
 #include <new>
 #include <optional>
 #include <span>
@@ -19,30 +20,76 @@ namespace shardwell {
 using Block = std::span<const std::byte>;
 using MutableBlock = std::span<std::byte>;
 
-namespace detail {
+/// Owned bytes, used like a vector of them. `Buffer(n)` and `resize(n)` leave the new bytes
+/// uninitialised, and take no time for each, even in a build without optimisation.
+class Buffer {
+ public:
+  using value_type = std::byte;
+  using iterator = std::byte*;
+  using const_iterator = const std::byte*;
 
-/// Leaves new elements uninitialised, so that growing a buffer does not write to it.
-template <class T>
-struct UninitializedAllocator {
-  using value_type = T;
-
-  UninitializedAllocator() = default;
-  template <class U>
-  explicit UninitializedAllocator(const UninitializedAllocator<U>& /*other*/) noexcept {}
-
-  T* allocate(std::size_t count) { return std::allocator<T>{}.allocate(count); }
-  void deallocate(T* at, std::size_t count) noexcept { std::allocator<T>{}.deallocate(at, count); }
-  template <class U>
-  void construct(U* at) noexcept {
-    ::new (static_cast<void*>(at)) U;
+  Buffer() = default;
+  explicit Buffer(std::size_t size) { resize(size); }
+  Buffer(std::initializer_list<std::byte> bytes) : Buffer(bytes.size()) {
+    std::copy(bytes.begin(), bytes.end(), data());
   }
-  bool operator==(const UninitializedAllocator&) const = default;
+  Buffer(const Buffer& other) : Buffer(other.size_) {
+    std::copy(other.begin(), other.end(), data());
+  }
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() { ::operator delete(data_); }
+
+  [[nodiscard]] std::byte* data() noexcept { return data_; }
+  [[nodiscard]] const std::byte* data() const noexcept { return data_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] iterator begin() noexcept { return data_; }
+  [[nodiscard]] iterator end() noexcept { return data_ + size_; }
+  [[nodiscard]] const_iterator begin() const noexcept { return data_; }
+  [[nodiscard]] const_iterator end() const noexcept { return data_ + size_; }
+  std::byte& operator[](std::size_t i) noexcept { return MutableBlock{data_, size_}[i]; }
+  const std::byte& operator[](std::size_t i) const noexcept { return Block{data_, size_}[i]; }
+
+  void reserve(std::size_t capacity) {
+    if (capacity <= capacity_) return;
+    auto* larger = static_cast<std::byte*>(::operator new(capacity));
+    std::copy(begin(), end(), larger);
+    ::operator delete(std::exchange(data_, larger));
+    capacity_ = capacity;
+  }
+
+  void resize(std::size_t size) {
+    if (size > capacity_) reserve(std::max(size, 2 * size_));
+    size_ = size;
+  }
+
+  void push_back(std::byte byte) {
+    resize(size_ + 1);
+    data_[size_ - 1] = byte;
+  }
+
+  void clear() noexcept { size_ = 0; }
+
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+  friend bool operator==(const Buffer& a, const Buffer& b) noexcept {
+    return a.size_ == b.size_ && (a.empty() || std::memcmp(a.data_, b.data_, a.size_) == 0);
+  }
+
+ private:
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
 };
-
-}  // namespace detail
-
-/// Owned bytes. `Buffer(n)` and `resize(n)` leave the new bytes uninitialised.
-using Buffer = std::vector<std::byte, detail::UninitializedAllocator<std::byte>>;
 
 inline Block as_block(std::string_view text) noexcept { return std::as_bytes(std::span{text}); }
 
@@ -57,7 +104,6 @@ inline void copy_bytes(Block from, MutableBlock to) noexcept {
   if (!from.empty()) std::memcpy(to.data(), from.data(), from.size());
 }
 
-/// Appends with one memcpy; `insert` copies byte by byte under a custom allocator.
 inline void append(Buffer& buffer, Block bytes) {
   const std::size_t start = buffer.size();
   buffer.resize(start + bytes.size());

@@ -11,6 +11,7 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/simd/detail/band.hpp"
+#include "shardwell/simd/detail/uninitialized_allocator.hpp"
 
 namespace shardwell::simd::detail {
 
