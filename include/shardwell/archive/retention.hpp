@@ -33,22 +33,22 @@ struct Period {
                              "m (months), w, d or h, such as 1y6m"};
     };
     Period period;
-    std::optional<int> number;
+    int number = -1;  // None yet.
     for (const char c : text) {
       if (c == ' ') continue;
-      if (c >= '0' && c <= '9' && number.value_or(0) < 100'000) {
-        number = number.value_or(0) * 10 + (c - '0');
+      if (c >= '0' && c <= '9' && number < 100'000) {
+        number = std::max(number, 0) * 10 + (c - '0');
         continue;
       }
       const std::size_t unit = std::string_view{"ymdhwYMDHW"}.find(c);
-      if (!number || unit == std::string_view::npos) throw refuse();
+      if (number < 0 || unit == std::string_view::npos) throw refuse();
       const std::array fields{&period.years, &period.months, &period.days, &period.hours,
                               &period.days};
-      *fields.at(unit % 5) += *number * (unit % 5 == 4 ? 7 : 1);
+      *fields.at(unit % 5) += number * (unit % 5 == 4 ? 7 : 1);
       if (*fields.at(unit % 5) > 10'000'000) throw refuse();
-      number.reset();
+      number = -1;
     }
-    if (number || period == Period{}) throw refuse();
+    if (number >= 0 || period == Period{}) throw refuse();
     return period;
   }
 

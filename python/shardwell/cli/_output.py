@@ -4,6 +4,7 @@ import contextlib
 import enum
 import itertools
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -94,9 +95,12 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
         show()
     else:
         click.echo("error: " + "\n       ".join(lines), err=True)
-    result(
-        "--json" in itertools.takewhile("--".__ne__, sys.argv[1:]), {"error": "\n".join(lines)}, ""
-    )
+    as_json = "--json" in itertools.takewhile("--".__ne__, sys.argv[1:])
+    try:
+        result(as_json, {"error": "\n".join(lines)}, "")
+        sys.stdout.flush()
+    except OSError:  # The failure is that of stdout itself, which Python would flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
 
 

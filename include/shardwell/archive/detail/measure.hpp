@@ -32,9 +32,10 @@ inline std::vector<DeviceStatus> describe_devices(const Survey& seen) {
 }
 
 /// For each device, how many of its shards are known to be damaged or absent.
-inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey& seen) {
+inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey& seen,
+                                                 const std::vector<ArenaId>& needed) {
   std::vector<std::size_t> counts(seen.members.size());
-  for (const ArenaId& arena : seen.expected_arenas()) {
+  for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
     const Code code = store.pool().code(facts != nullptr ? facts->code : seen.config.code);
     Placement where = store.pool().placement(arena);
@@ -52,8 +53,9 @@ inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey
   return counts;
 }
 
-inline void note_damage(ChunkStore& store, const Survey& seen, std::vector<DeviceStatus>& devices) {
-  const std::vector<std::size_t> counts = count_bad_shards(store, seen);
+inline void note_damage(ChunkStore& store, const Survey& seen, const std::vector<ArenaId>& needed,
+                        std::vector<DeviceStatus>& devices) {
+  const std::vector<std::size_t> counts = count_bad_shards(store, seen, needed);
   for (DeviceStatus& device : devices) {
     const std::size_t count = counts[device.number];
     if (device.state == DeviceStatus::State::kMissing) continue;
@@ -66,37 +68,49 @@ inline void note_damage(ChunkStore& store, const Survey& seen, std::vector<Devic
   }
 }
 
-inline void measure_margins(ChunkStore& store, const Survey& seen, Status& status) {
+inline void measure_margins(ChunkStore& store, const Survey& seen,
+                            const std::vector<ArenaId>& needed, Status& status) {
   Placement first_on_disk;
   for (const DeviceStatus& device : status.devices) {
     first_on_disk.push_back(
         std::ranges::find(status.devices, device.disk, &DeviceStatus::disk)->number);
   }
   status.survives_devices = status.survives_disks = status.survives_shards = INT_MAX;
-  const auto weigh = [&](const Code& code, Placement where) {
+  const auto weigh = [&](const Code& code, Placement where, int floor) {
+    const auto lower = [&](int& least, int found) {
+      least = std::min(least, std::max(found, floor));
+    };
     const Margin margin = margin_of(code, where);
-    status.survives_devices = std::min(status.survives_devices, margin.devices);
-    status.survives_shards = std::min(status.survives_shards, margin.shards);
+    lower(status.survives_devices, margin.devices);
+    lower(status.survives_shards, margin.shards);
     for (std::size_t& number : where) number = number == kNowhere ? number : first_on_disk[number];
-    status.survives_disks = std::min(status.survives_disks, margin_of(code, where).devices);
+    lower(status.survives_disks, margin_of(code, where).devices);
   };
   const Code code = store.pool().code(seen.config.code);
   for (std::size_t turn = 0; turn < seen.members.size(); ++turn)
-    weigh(code, place(code.n(), seen.members, turn));
-  for (const ArenaId& arena : seen.expected_arenas()) {
+    weigh(code, place(code.n(), seen.members, turn), -1);
+  for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
     if (facts == nullptr) {
-      weigh(code, {});
+      weigh(code, {}, -1);
     } else {
-      weigh(store.pool().code(facts->code), store.pool().intact_placement(arena));
+      // Bad blocks in many shards need not share a stripe: only a scrub can tell that data is lost.
+      const Code own = store.pool().code(facts->code);
+      const bool is_listed = margin_of(own, store.pool().placement(arena)).shards >= 0;
+      weigh(own, store.pool().intact_placement(arena), is_listed ? 0 : -1);
     }
+  }
+  const std::vector<RootId> broken = store.pool().health().broken();
+  for (const Root* root : seen.catalog.live_roots()) {
+    if (std::ranges::count(broken, root->id) != 0) weigh(code, {}, -1);
   }
 }
 
 inline void measure_sizes(ChunkStore& store, const Survey& seen, Status& status) {
   for (const SnapshotRoot& snapshot : list_snapshots(seen)) {
     if (status.snapshots++ == 0) status.first_backup = snapshot.info.time;
-    status.last_backup = snapshot.info.time;
+    // One from a clock that ran ahead must not hide that backups have stopped.
+    if (snapshot.info.time <= now() || !status.last_backup) status.last_backup = snapshot.info.time;
     status.logical_bytes += snapshot.info.size_bytes;
   }
   for (const Root* root : seen.catalog.live_roots()) {
@@ -125,8 +139,10 @@ inline Status measure(ChunkStore& store) {
   status.chunk_bytes = seen->config.chunk_bytes;
   status.devices = describe_devices(*seen);
   measure_sizes(store, *seen, status);
-  note_damage(store, *seen, status.devices);
-  measure_margins(store, *seen, status);
+  Progress unwatched;
+  const std::vector<ArenaId> needed = needed_arenas(store, *seen, unwatched);
+  note_damage(store, *seen, needed, status.devices);
+  measure_margins(store, *seen, needed, status);
   status.last_scrub = store.pool().health().last_scrub();
   return status;
 }

@@ -18,7 +18,7 @@ class Patterns {
   /// Paths are relative to `top`. A pattern may also begin with that absolute path.
   Patterns(const std::vector<std::string>& lines, const std::string& top) {
     for (std::string_view line : lines) {
-      while (line.ends_with(' ') && !line.ends_with("\\ ")) line.remove_suffix(1);
+      line = without_trailing_spaces(line);
       if (line.empty() || line.starts_with('#')) continue;
       Rule rule;
       rule.negated = line.starts_with('!');
@@ -28,6 +28,9 @@ class Patterns {
       if (top.size() > 1 && line.starts_with(top + "/")) line.remove_prefix(top.size());
       rule.anchored = line.find('/') != std::string_view::npos;
       rule.parts = split_path(line);
+      for (std::string& part : rule.parts) {
+        if (part.size() > 2 && part.find_first_not_of('*') == std::string::npos) part = "**";
+      }
       // A final ** is everything inside a folder, but not the folder.
       if (rule.anchored && !rule.parts.empty() && rule.parts.back() == "**")
         rule.parts.emplace_back("*");
@@ -55,6 +58,17 @@ class Patterns {
     bool folders_only = false;
     bool anchored = false;
   };
+
+  /// A space after a backslash stays.
+  static std::string_view without_trailing_spaces(std::string_view line) {
+    std::size_t end = 0;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      if (line[i] == ' ') continue;
+      if (line[i] == '\\') ++i;
+      end = i + 1;
+    }
+    return line.substr(0, end);
+  }
 
   static bool match_part(const std::string& pattern, const std::string& name) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;

@@ -17,6 +17,8 @@ namespace shardwell::detail {
 
 inline constexpr char kSnapshotNode = 'S';
 inline constexpr std::string_view kLatest = "latest";
+/// With fewer, a mistyped name such as "db" would often be the start of some id.
+inline constexpr std::size_t kLeastIdDigits = 4;
 
 struct SnapshotRoot {
   RootId id;
@@ -91,7 +93,8 @@ inline SnapshotRoot resolve(const std::vector<SnapshotRoot>& all, std::string_vi
   for (const SnapshotRoot& snapshot : all) {
     if (snapshot.info.id == digits) return snapshot;
     if (snapshot.info.name == wanted) named.push_back(&snapshot);
-    if (snapshot.info.id.starts_with(digits)) prefixed.push_back(&snapshot);
+    if (digits.size() >= kLeastIdDigits && snapshot.info.id.starts_with(digits))
+      prefixed.push_back(&snapshot);
   }
   if (!named.empty() && shared == SharedName::kNewest) return *named.back();
   const auto& matches = named.empty() ? prefixed : named;

@@ -60,8 +60,8 @@ class ChunkStore {
   template <class Take>
   std::vector<std::size_t> read_many(std::span<const ChunkId> ids, Take take) {
     std::vector<std::size_t> failed;
-    for (const auto& [i, place] : locate_sorted(ids)) {
-      auto view = place ? try_read(*place) : std::nullopt;
+    for (const auto& [i, place] : locate_sorted(ids, failed)) {
+      const auto view = try_read(place);
       if (view) {
         take(i, view->bytes);
       } else {
@@ -122,17 +122,19 @@ class ChunkStore {
     std::optional<Buffer> bytes;
   };
 
-  std::vector<std::pair<std::size_t, std::optional<Place>>> locate_sorted(
-      std::span<const ChunkId> ids) {
-    std::vector<std::pair<std::size_t, std::optional<Place>>> located;
+  std::vector<std::pair<std::size_t, Place>> locate_sorted(std::span<const ChunkId> ids,
+                                                           std::vector<std::size_t>& absent) {
+    std::vector<std::pair<std::size_t, Place>> located;
     located.reserve(ids.size());
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      located.emplace_back(i, index_.find(ids[i], [](const ArenaFacts&) { return true; }));
+      if (auto place = index_.find(ids[i], [](const ArenaFacts&) { return true; })) {
+        located.emplace_back(i, std::move(*place));
+      } else {
+        absent.push_back(i);
+      }
     }
     std::ranges::sort(located, {}, [](const auto& item) {
-      const std::optional<Place>& place = item.second;
-      return place ? std::pair{place->arena->id, place->slot}
-                   : std::pair{ArenaId{}, std::size_t{0}};
+      return std::tie(item.second.arena->id, item.second.slot);
     });
     return located;
   }

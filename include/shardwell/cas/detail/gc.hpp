@@ -31,8 +31,9 @@ class Collector {
         progress_{&progress},
         describe_{std::move(describe)} {}
 
+  /// Starts from the pool's last survey.
   GcReport run() {
-    const auto seen = look();
+    const auto seen = last_look();
     Usage usage;
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 count_live(usage, place);
@@ -49,6 +50,7 @@ class Collector {
     });
     retire(plan.dead);
     for (auto next = plan.repack.begin(); next != plan.repack.end();) {
+      look();
       std::set<ArenaId> victims;
       for (double room = room_bytes(); next != plan.repack.end() && next->live_bytes <= room;
            ++next) {
@@ -62,16 +64,20 @@ class Collector {
       report_.arenas_repacked += victims.size();
     }
     remove_spent_records();
-    if (report_.deleted_bytes != 0) store_->index().compact();
+    if (!removed_.empty()) store_->index().drop(removed_);
     return report_;
   }
 
  private:
   static constexpr int kRoundAttempts = 4;
 
-  /// A fresh survey that leaves nothing out.
   std::shared_ptr<const Survey> look() {
     pool_->refresh();
+    return last_look();
+  }
+
+  /// Throws unless it leaves nothing out.
+  [[nodiscard]] std::shared_ptr<const Survey> last_look() const {
     auto seen = pool_->survey();
     if (const std::string missing = describe_missing(seen->members); !missing.empty()) {
       throw Error{"gc needs every device, since an absent one may know of a snapshot" + missing};
@@ -94,13 +100,13 @@ class Collector {
     }
     if (names.empty()) return;
     throw Unrecoverable{"gc deletes nothing while these cannot be read whole:" + names +
-                        "\nBack up the same files again, run scrub --repair, or forget them"};
+                        "\nBack up the same files with --compare-by-value, or forget them"};
   }
 
   /// Retires `victims`, and deletes them and whatever an earlier gc retired.
   void retire(const std::set<ArenaId>& victims) {
     for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
-      const Notice notice = announcement(*look(), victims);
+      const Notice notice = announcement(*last_look(), victims);
       if (notice.retired.empty() && notice.doubted.empty()) return;
       pool_->spread_records();
       const RecordId announced = pool_->announce(notice.encode());
@@ -111,8 +117,16 @@ class Collector {
         continue;
       const std::vector<const Root*> pending = settle_doubts(*seen, notice);
       if (notice.retired.empty()) return;
-      if (evacuate(notice.retired, seen->catalog.live_roots(), pending)) {
-        return remove_arenas(notice.retired, *seen);
+      const std::vector<const Root*> live = seen->catalog.live_roots();
+      try {
+        if (evacuate(notice.retired, live, pending)) return remove_arenas(notice.retired, *seen);
+      } catch (const Unrecoverable&) {
+        Walk reading{*store_, *progress_, [&](const Place& place) {
+                       return !seen->is_retired(place.arena->id) ||
+                              store_->try_every_copy(place.chunk().id);
+                     }};
+        require_whole(reading, live);  // Says which roots need the chunk that could not be moved.
+        throw;
       }
     }
     throw Error{"gc kept meeting backups that were just finishing. Run it again"};
@@ -210,6 +224,7 @@ class Collector {
   /// In a dry run, it only counts them.
   void remove_arenas(const std::set<ArenaId>& arenas, const Survey& seen) {
     for (const ArenaId& arena : arenas) {
+      removed_.insert(arena);
       seen.for_each_shard(
           arena, [&](std::size_t number, const std::string& name, std::uint64_t size_bytes) {
             progress_->advance();
@@ -220,7 +235,7 @@ class Collector {
   }
 
   void remove_spent_records() {
-    const auto seen = look();
+    const auto seen = last_look();
     pool_->spread_records();
     pool_->on_devices(*seen, [&](std::size_t, Device& device) {
       for (const auto& [id, record] : seen->catalog.root_records()) {
@@ -235,8 +250,8 @@ class Collector {
   }
 
   /// How many live bytes one round may copy before it must delete what they came from.
-  [[nodiscard]] double room_bytes() {
-    const auto seen = look();
+  [[nodiscard]] double room_bytes() const {
+    const auto seen = last_look();
     std::map<std::string, double> sharers;
     for (const Member& member : seen->members) ++sharers[member.device->disk()];
     double room = std::numeric_limits<double>::max();
@@ -257,7 +272,7 @@ class Collector {
       report_.written_bytes += static_cast<std::uint64_t>(use.live_bytes * overhead());
     }
     report_.arenas_repacked = plan.repack.size();
-    remove_arenas(victims, *look());
+    remove_arenas(victims, *last_look());
     return report_;
   }
 
@@ -268,6 +283,7 @@ class Collector {
   Progress* progress_;
   Describe describe_;
   GcReport report_;
+  std::set<ArenaId> removed_;
 };
 
 }  // namespace shardwell::detail

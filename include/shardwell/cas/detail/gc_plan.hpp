@@ -56,7 +56,7 @@ inline bool is_short_of_space(const Survey& seen) {
   return std::ranges::any_of(seen.members, [](const Member& member) {
     const auto space = member.device->space();
     // A backup stops when the next shard would not fit, which can be well before the reserve.
-    return space && space->free_bytes < 2 * reserve_bytes(*space) + (std::uint64_t{32} << 20U);
+    return space && space->free_bytes < 2 * reserve_bytes(*space) + (std::uint64_t{64} << 20U);
   });
 }
 

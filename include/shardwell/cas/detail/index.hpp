@@ -101,9 +101,10 @@ class Index {
     keys_.flush();
   }
 
-  /// Drops the entries of arenas that are gone.
-  void compact() {
+  /// Frees the entries of arenas that have just been deleted.
+  void drop(const std::set<ArenaId>& arenas) {
     const std::lock_guard lock{mutex_};
+    dropped_ = arenas;
     keys_.compact();
   }
 
@@ -112,6 +113,7 @@ class Index {
 
   [[nodiscard]] bool exists(const ArenaId& arena) const {
     const auto seen = pool_->survey();
+    if (dropped_.contains(arena)) return false;
     // One on missing devices may come back.
     return !pool_->placement(arena).empty() ||
            (seen->is_committed(arena) && !seen->is_retired(arena));
@@ -204,6 +206,7 @@ class Index {
   std::size_t losses_ = 0;
   Lru<ArenaId, const Summary> summaries_;
   std::map<ArenaId, Placement> failures_;  // Each with the shards that did not suffice.
+  std::set<ArenaId> dropped_;
   KeyTable recent_;
   std::set<std::uint32_t> prefetched_;
 };

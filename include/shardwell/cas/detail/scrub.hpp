@@ -32,7 +32,7 @@ class Scrubber {
       ++report_.records_lost;
     }
     if (options_.repair) pool_->spread_records();
-    check_arenas(seen_->expected_arenas());
+    check_arenas(needed_arenas(*store_, *seen_, *progress_));
     check_roots();
     finish();
     return std::move(report_);
@@ -198,13 +198,16 @@ class Scrubber {
     });
     std::map<ArenaId, HealthLog::Faults> faults;
     for (auto& [arena, found] : findings_) {
-      if (latest->is_retired(arena)) continue;
+      const auto before = seen_->arenas.find(arena);
+      const bool untouched =
+          before != seen_->arenas.end() && before->second == pool_->placement(arena);
+      if (latest->is_retired(arena) && !untouched) continue;
       ++report_.arenas;
       report_.checked_bytes += found.checked_bytes;
       report_.damage.insert(report_.damage.end(), found.damage.begin(), found.damage.end());
       if (!found.unrepaired.empty()) faults[arena] = std::move(found.unrepaired);
     }
-    pool_->health().scrubbed(now(), std::move(faults));
+    pool_->health().scrubbed(now(), std::move(faults), report_.broken);
   }
 
   ChunkStore* store_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -108,9 +109,11 @@ class Walk {
   std::optional<Place> locate(const ChunkId& id) {
     for (;;) {
       const auto seen = store_->pool().survey();
-      const auto is_kept = [&](const ArenaFacts& arena) { return !seen->is_retired(arena.id); };
+      const auto is_committed = [&](const ArenaFacts& arena) {
+        return seen->is_committed(arena.id);
+      };
       auto place = store_->index().find(id, std::ref(sound_));
-      if (!place) place = store_->index().find(id, is_kept);
+      if (!place) place = store_->index().find(id, is_committed);
       if (!place) place = store_->index().find(id, [](const ArenaFacts&) { return true; });
       // gc may have moved it. One look that shows no change is enough for a whole root.
       if (place || !may_look_again_) return place;
@@ -127,6 +130,24 @@ class Walk {
   std::set<ChunkId> rejected_;
   std::set<ChunkId> broken_;  // Nodes under which something is lost.
 };
+
+/// The arenas whose damage matters: those that should be whole, and any retired one that an
+/// unfinished gc has not yet copied the live chunks out of.
+inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const Survey& seen,
+                                          Progress& progress) {
+  std::vector<ArenaId> expected = seen.expected_arenas();
+  if (std::ranges::none_of(seen.arenas,
+                           [&](const auto& item) { return seen.is_retired(item.first); })) {
+    return expected;
+  }
+  std::set<ArenaId> needed{expected.begin(), expected.end()};
+  Walk walk{store, progress, [&](const Place& place) {
+              if (seen.is_retired(place.arena->id)) needed.insert(place.arena->id);
+              return true;
+            }};
+  for (const Root* root : seen.catalog.live_roots()) walk.visit_root(*root);
+  return {needed.begin(), needed.end()};
+}
 
 /// Reads chunks from one store and gives them to the writer of another, or of the same, in batches
 /// sorted by arena.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "shardwell/core/time.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
@@ -29,6 +30,8 @@ class HealthLog {
       WireReader in = checked(bytes, "health log");
       in.expect_format(kMagic, kFormatVersion);
       last_scrub_ = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
+      broken_.resize(in.varint(in.rest().size()));
+      for (RootId& root : broken_) root = in.id<RootId>();
       faults_.clear();
       while (!in.done()) {
         Faults& faults = faults_[in.id<ArenaId>()];
@@ -51,16 +54,23 @@ class HealthLog {
     return last_scrub_;
   }
 
+  /// The roots that the last scrub could not read whole.
+  [[nodiscard]] std::vector<RootId> broken() const {
+    const std::lock_guard lock{mutex_};
+    return broken_;
+  }
+
   void add(const ArenaId& arena, std::size_t position, const std::string& cause) {
     const std::lock_guard lock{mutex_};
     if (faults_[arena].try_emplace(position, cause).second) save();
   }
 
   /// Replaces everything with the findings of a whole scrub.
-  void scrubbed(Time when, std::map<ArenaId, Faults> faults) {
+  void scrubbed(Time when, std::map<ArenaId, Faults> faults, std::vector<RootId> broken) {
     const std::lock_guard lock{mutex_};
     last_scrub_ = when;
     faults_ = std::move(faults);
+    broken_ = std::move(broken);
     save();
   }
 
@@ -72,6 +82,8 @@ class HealthLog {
     WireWriter out{bytes};
     out.varint(last_scrub_ ? 1 : 0);
     if (last_scrub_) write_time(out, *last_scrub_);
+    out.varint(broken_.size());
+    for (const RootId& root : broken_) out.raw(root.bytes);
     for (const auto& [arena, faults] : faults_) {
       for (const auto& [position, cause] : faults) {
         out.raw(arena.bytes);
@@ -92,6 +104,7 @@ class HealthLog {
   mutable std::mutex mutex_;
   std::optional<Time> last_scrub_;
   std::map<ArenaId, Faults> faults_;
+  std::vector<RootId> broken_;
 };
 
 }  // namespace shardwell::detail

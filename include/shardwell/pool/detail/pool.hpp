@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <future>
@@ -13,37 +12,14 @@
 #include <vector>
 
 #include "shardwell/core/lru.hpp"
-#include "shardwell/crypto/random.hpp"
-#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/pool/detail/arena_id.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
+#include "shardwell/pool/detail/space.hpp"
 #include "shardwell/pool/detail/survey.hpp"
 #include "shardwell/shard/encode.hpp"
 #include "shardwell/shard/shard_set.hpp"
 
 namespace shardwell::detail {
-
-/// Six bytes of milliseconds, high byte first, so that names sort by age; then ten random ones.
-inline ArenaId new_arena_id() {
-  auto id = random_id<ArenaId>();
-  const Time time = now();
-  const auto milliseconds =
-      static_cast<std::uint64_t>(time.seconds) * 1000 + time.nanoseconds / 1'000'000;
-  for (std::size_t i = 0; i < 6; ++i)
-    id.bytes[5 - i] = static_cast<std::byte>(milliseconds >> (8 * i));
-  return id;
-}
-
-inline std::int64_t birth_seconds(const ArenaId& id) {
-  std::int64_t milliseconds = 0;
-  for (std::size_t i = 0; i < 6; ++i)
-    milliseconds = milliseconds * 256 + std::to_integer<int>(id.bytes[i]);
-  return milliseconds / 1000;
-}
-
-/// What backups leave free on a device, so that forget and gc have room to work.
-inline std::uint64_t reserve_bytes(const DeviceSpace& space) {
-  return std::min(space.total_bytes / 16, std::uint64_t{256} << 20U);
-}
 
 class DeviceShard final : public ShardSource {
  public:
@@ -132,13 +108,9 @@ class Pool {
     const std::vector<Buffer> shards =
         encode_shards(code, bytes, {.object = ObjectId{arena.bytes}});
     const Placement placement = home_of(arena, code.n(), seen->members);
-    std::uint64_t written_bytes = 0;
-    for (std::size_t position = 0; position < placement.size(); ++position) {
-      if (placement[position] == kNowhere) continue;
-      written_bytes += shards[position].size();
-      if (reserve == Reserve::kKeep)
-        require_room(*seen, placement[position], shards[position].size());
-    }
+    const std::uint64_t shard_bytes = shards.front().size();
+    const auto claim =
+        reserve == Reserve::kKeep ? space_.claim(seen->members, placement, shard_bytes) : nullptr;
     on_devices(*seen, [&](std::size_t number, Device& device) {
       for (std::size_t position = 0; position < placement.size(); ++position) {
         if (placement[position] == number)
@@ -148,7 +120,8 @@ class Pool {
     const std::lock_guard lock{mutex_};
     written_[arena] = placement;
     open_.erase(arena);
-    return written_bytes;
+    return shard_bytes *
+           (placement.size() - static_cast<std::size_t>(std::ranges::count(placement, kNowhere)));
   }
 
   /// The arena's shards, with no memory of earlier reads. Throws Unrecoverable if none is good.
@@ -222,15 +195,6 @@ class Pool {
  private:
   static constexpr std::size_t kOpenArenas = 256;
 
-  static void require_room(const Survey& seen, std::size_t number, std::uint64_t size_bytes) {
-    const auto space = seen.members[number].device->space();
-    if (space && space->free_bytes < size_bytes + reserve_bytes(*space)) {
-      throw IoError{describe(seen.members, number) +
-                        " is full, but for what forget and gc need. Free some space with those",
-                    ENOSPC};
-    }
-  }
-
   void log_faults(const ArenaId& arena, const ShardSet& shards) {
     for (const ShardFault& fault : shards.faults()) {
       const Placement where = placement(arena);
@@ -242,6 +206,7 @@ class Pool {
 
   PoolSettings settings_;
   HealthLog health_;
+  SpaceKeeper space_;
   std::mutex refresh_mutex_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Survey> survey_;

@@ -1,0 +1,41 @@
+#pragma once
+
+// An arena's name is six bytes of milliseconds, high byte first, and ten random ones. So names sort
+// by age, which makes for good guesses; nothing that keeps data safe depends on it.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+#include "shardwell/crypto/random.hpp"
+#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/pool/ids.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr std::size_t kArenaTimeBytes = 6;
+
+/// Greater than any that this process made before.
+inline ArenaId new_arena_id() {
+  static std::mutex mutex;
+  static std::int64_t milliseconds = 0;
+  auto id = random_id<ArenaId>();
+  const Time time = now();
+  const std::lock_guard lock{mutex};
+  milliseconds = std::max(milliseconds + 1, time.seconds * 1000 + time.nanoseconds / 1'000'000);
+  for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {
+    id.bytes[kArenaTimeBytes - 1 - i] = static_cast<std::byte>(milliseconds >> (8 * i));
+  }
+  return id;
+}
+
+inline std::int64_t birth_seconds(const ArenaId& id) {
+  std::int64_t milliseconds = 0;
+  for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {
+    milliseconds = milliseconds * 256 + std::to_integer<int>(id.bytes[i]);
+  }
+  return milliseconds / 1000;
+}
+
+}  // namespace shardwell::detail
