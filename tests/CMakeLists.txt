@@ -76,3 +76,13 @@ foreach(folder IN LISTS folders)
     shardwell_add_emulated_tests(${folder})
   endif()
 endforeach()
+
+# Trying every interleaving takes minutes, so it has a label of its own, and a half for each core.
+if(TARGET tests_store)
+  set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-Race.*)
+  foreach(half 0 1)
+    add_test(NAME interleavings.${half} COMMAND tests_store --gtest_brief=1 --gtest_filter=Race.*)
+    set_tests_properties(interleavings.${half} PROPERTIES LABELS exhaustive
+                         ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+  endforeach()
+endif()

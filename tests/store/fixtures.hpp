@@ -1,0 +1,196 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "shardwell/archive.hpp"
+
+namespace shardwell::testing {
+
+namespace fs = std::filesystem;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+/// A folder that is removed at the end. It is in memory where it can be, since stores sync a lot.
+class Scratch {
+ public:
+  Scratch() {
+    const fs::path parent =
+        ::access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path();
+    std::string pattern = parent / "shardwell-test-XXXXXX";
+    if (::mkdtemp(pattern.data()) == nullptr) throw IoError{"cannot make " + pattern, errno};
+    path_ = fs::canonical(pattern);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  std::string operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+inline std::string noise(std::size_t size_bytes, unsigned seed) {
+  std::mt19937_64 random{seed};
+  std::string bytes(size_bytes, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  return bytes;
+}
+
+inline void write_file(const fs::path& path, const std::string& content) {
+  fs::create_directories(path.parent_path());
+  std::ofstream{path, std::ios::binary} << content;
+}
+
+inline std::string read_file(const fs::path& path) {
+  std::ifstream in{path, std::ios::binary};
+  return {std::istreambuf_iterator<char>{in}, {}};
+}
+
+inline std::string cat(const Store& store, const std::string& snapshot,
+                       const std::string& path = "") {
+  std::string content;
+  store.read(snapshot, path, [&](Block bytes) { content += as_text(bytes); });
+  return content;
+}
+
+enum class Access : std::uint8_t { kPut, kRemove, kList, kGet };
+
+struct Operation {
+  Access access;
+  std::string location;
+  std::string name;
+
+  [[nodiscard]] bool writes() const { return access <= Access::kRemove; }
+  [[nodiscard]] bool in(std::string_view folder) const { return name.starts_with(folder); }
+};
+
+using Hook = std::function<void(const Operation&)>;
+
+/// Calls a hook before each operation. The hook may count it, wait, or throw in its place.
+class HookedDevice final : public Device {
+ public:
+  HookedDevice(std::shared_ptr<Device> inner, std::string location, Hook hook)
+      : inner_{std::move(inner)}, location_{std::move(location)}, hook_{std::move(hook)} {}
+
+  void prepare() override { inner_->prepare(); }
+  void put(const std::string& name, Block bytes) override {
+    before(Access::kPut, name).put(name, bytes);
+  }
+  bool create(const std::string& name, Block bytes) override {
+    return before(Access::kPut, name).create(name, bytes);
+  }
+  void get(const std::string& name, std::uint64_t offset, MutableBlock out) const override {
+    before(Access::kGet, name).get(name, offset, out);
+  }
+  std::uint64_t size_bytes(const std::string& name) const override {
+    return before(Access::kGet, name).size_bytes(name);
+  }
+  std::vector<std::string> list(const std::string& folder) const override {
+    return before(Access::kList, folder).list(folder);
+  }
+  void remove(const std::string& name) override { before(Access::kRemove, name).remove(name); }
+  std::string disk() const override { return location_; }
+
+ private:
+  Device& before(Access access, const std::string& name) const {
+    if (hook_) hook_({access, location_, name});
+    return *inner_;
+  }
+
+  std::shared_ptr<Device> inner_;
+  std::string location_;
+  Hook hook_;
+};
+
+/// A store on devices in memory, whose state can be saved and brought back. It has no cache, so
+/// each opening knows only what the devices say.
+class Rig {
+ public:
+  using State = std::vector<std::map<std::string, Buffer>>;
+
+  explicit Rig(std::size_t count = 6, const std::string& code = "rs:4+2") : devices(count) {
+    StoreLayout layout{{}, code, 1024};
+    for (std::size_t i = 0; i < count; ++i) {
+      devices[i] = std::make_shared<MemoryDevice>();
+      layout.devices.push_back("memory://" + std::to_string(i));
+    }
+    Store::create(scratch / "store", layout, options());
+    fs::remove_all(scratch / "store/cache");
+    write_file(scratch / "store/cache", "");
+  }
+
+  [[nodiscard]] StoreOptions options(const Hook& hook = {}) const {
+    return {.threads = 1, .open_device = [this, hook](const std::string& location) {
+              const auto& device = devices.at(std::stoul(location.substr(9)));
+              return std::make_shared<HookedDevice>(device, location, hook);
+            }};
+  }
+
+  [[nodiscard]] Store open(const Hook& hook = {}) const {
+    return Store::open(scratch / "store", options(hook));
+  }
+
+  [[nodiscard]] std::unique_ptr<detail::Session> session() const {
+    return std::make_unique<detail::Session>(scratch / "store", options());
+  }
+
+  /// Backs up one file with this content, under this name.
+  BackupReport backup(const std::string& name, const std::string& content,
+                      const BackupOptions& how = {}) const {
+    write_file(scratch / name, content);
+    return open().backup({scratch / name}, how);
+  }
+
+  [[nodiscard]] std::vector<std::string> shards(std::size_t device) const {
+    return devices[device]->list("arenas");
+  }
+
+  /// Flips one bit of an object.
+  void damage(std::size_t device, const std::string& name, std::size_t offset) const {
+    Buffer bytes = detail::get_whole(*devices[device], name);
+    bytes[offset] ^= std::byte{1};
+    devices[device]->put(name, bytes);
+  }
+
+  [[nodiscard]] State save() const {
+    State state(devices.size());
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      for (const std::string folder : {"", "catalog", "arenas"}) {
+        for (const std::string& name : devices[i]->list(folder)) {
+          if (name == "catalog" || name == "arenas") continue;
+          const std::string path = detail::join_path(folder, name);
+          state[i][path] = detail::get_whole(*devices[i], path);
+        }
+      }
+    }
+    return state;
+  }
+
+  void load(const State& state) {
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      devices[i] = std::make_shared<MemoryDevice>();
+      for (const auto& [name, bytes] : state[i]) devices[i]->put(name, bytes);
+    }
+  }
+
+  Scratch scratch;
+  std::vector<std::shared_ptr<MemoryDevice>> devices;
+};
+
+}  // namespace shardwell::testing

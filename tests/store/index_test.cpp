@@ -1,0 +1,135 @@
+#include <map>
+#include <set>
+
+#include "store/fixtures.hpp"
+
+namespace shardwell::testing {
+namespace {
+
+TEST(Bloom, HoldsEveryKeyAndFewOthersAlsoWhenFolded) {
+  constexpr std::size_t kKeys = 50'000;
+  std::mt19937_64 random{1};
+  std::vector<std::uint64_t> keys(kKeys);
+  std::ranges::generate(keys, std::ref(random));
+  const std::size_t lines = detail::Bloom::lines_for(kKeys);
+  detail::Bloom full{lines};
+  for (const auto key : keys) full.add(key);
+  detail::Bloom half{lines / 2};
+  half.fold_in(0, full.bytes(), 2);
+  std::size_t passed_full = 0;
+  std::size_t passed_half = 0;
+  for (const auto key : keys) {
+    ASSERT_TRUE(full.may_hold(key) && half.may_hold(key));
+    passed_full += full.may_hold(random()) ? 1U : 0U;
+    passed_half += half.may_hold(random()) ? 1U : 0U;
+  }
+  // Split-block filters pass about 0.13% at 16 bits a key, and 3.3% at 8.
+  EXPECT_LT(passed_full, kKeys * 25 / 10'000);
+  EXPECT_LT(passed_half, kKeys * 45 / 1'000);
+}
+
+class KeyIndexModel : public ::testing::Test {
+ protected:
+  /// So small that the index flushes, merges and folds its filters all the time.
+  static constexpr std::uint64_t kBudgetBytes = 32 << 10;
+
+  void reopen(const std::string& folder) {
+    index_.emplace(folder, kBudgetBytes,
+                   [this](const ArenaId& arena) { return !gone_.contains(arena); });
+  }
+
+  /// A few keys repeat, and one is in every arena so that it spans pages.
+  void fill(std::size_t arenas) {
+    for (std::size_t i = 0; i < arenas; ++i) {
+      const auto arena = detail::random_id<ArenaId>();
+      std::set<std::uint64_t> keys{UINT64_MAX / 2, random_() % 50};
+      for (auto count = random_() % 60; count > 0; --count) keys.insert(random_());
+      for (const auto key : keys) model_[key].insert(arena);
+      index_->add({arena, "rs:4+2", keys.size(), 0, 0}, std::vector(keys.begin(), keys.end()));
+    }
+  }
+
+  std::set<ArenaId> find(std::uint64_t key) {
+    std::vector<std::uint32_t> numbers;
+    index_->find(key, numbers);
+    std::set<ArenaId> arenas;
+    for (const auto number : numbers) arenas.insert(index_->facts(number).id);
+    return arenas;
+  }
+
+  void expect_model() {
+    for (const auto& [key, arenas] : model_) ASSERT_EQ(find(key), arenas);
+    for (int i = 0; i < 1000; ++i) ASSERT_TRUE(find(random_()).empty());
+  }
+
+  Scratch scratch_;
+  std::mt19937_64 random_{2};
+  std::set<ArenaId> gone_;
+  std::map<std::uint64_t, std::set<ArenaId>> model_;
+  std::optional<detail::KeyIndex> index_;
+};
+
+TEST_F(KeyIndexModel, AgreesWithAMapThroughMergesAndReopening) {
+  reopen(scratch_ / "index");
+  fill(800);
+  expect_model();
+  index_->flush();
+  EXPECT_LE(detail::list_folder(scratch_ / "index").size(), 5);
+  reopen(scratch_ / "index");
+  expect_model();
+}
+
+TEST_F(KeyIndexModel, CompactingDropsArenasThatAreGone) {
+  reopen(scratch_ / "index");
+  fill(100);
+  gone_ = model_.begin()->second;
+  for (auto& [key, arenas] : model_)
+    std::erase_if(arenas, [&](const ArenaId& id) { return gone_.contains(id); });
+  index_->compact();
+  expect_model();
+  EXPECT_FALSE(index_->number(*gone_.begin()));
+}
+
+TEST_F(KeyIndexModel, WorksWhereItsFolderCannotBeWritten) {
+  write_file(scratch_ / "file", "");
+  reopen(scratch_ / "file/index");
+  fill(100);
+  expect_model();
+}
+
+TEST_F(KeyIndexModel, OwnsUpToDamageInAnyPageRatherThanMissAKey) {
+  reopen(scratch_ / "index");
+  fill(60);
+  index_->compact();
+  const std::string path = fs::directory_iterator{scratch_ / "index"}->path();
+  const std::string intact = read_file(path);
+  for (std::size_t offset = 7; offset < intact.size(); offset += detail::kPageBytes) {
+    std::string damaged = intact;
+    damaged[offset] ^= 1;
+    write_file(path, damaged);
+    reopen(scratch_ / "index");
+    for (const auto& [key, arenas] : model_) {
+      const std::set<ArenaId> found = find(key);
+      ASSERT_TRUE(found == arenas || !index_->number(*arenas.begin()));
+    }
+    EXPECT_FALSE(fs::exists(path)) << offset;
+  }
+}
+
+TEST(Index, DuplicatesCostAFewReadsForEachArenaAndNoneForEachChunk) {
+  const Rig rig;
+  const std::string content = noise(2 << 20, 3);  // About 2,000 chunks.
+  rig.backup("first", content);
+  write_file(rig.scratch / "second", content);
+  std::size_t reads = 0;
+  const BackupReport report =
+      rig.open([&](const Operation& operation) {
+           reads += operation.access == Access::kGet && operation.in("arenas") ? 1U : 0U;
+         })
+          .backup({rig.scratch / "second"});
+  EXPECT_EQ(report.new_bytes, 0);
+  EXPECT_LT(reads, 30);
+}
+
+}  // namespace
+}  // namespace shardwell::testing

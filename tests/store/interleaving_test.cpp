@@ -1,0 +1,146 @@
+#include <atomic>
+#include <chrono>
+#include <iostream>
+#include <set>
+
+#include "store/explorer.hpp"
+
+namespace shardwell::testing {
+namespace {
+
+TEST(Explorer, FindsEveryOrderOfConflictingSteps) {
+  // Each put can come before or after each listing: the shuffles of three and four steps.
+  std::string order;
+  std::set<std::string> orders;
+  const auto process = [&](Access access, char letter, int steps) {
+    return [&order, access, letter, steps](const Hook& hook) {
+      for (int i = 0; i < steps; ++i) {
+        hook({access, "", "catalog"});
+        order += letter;
+      }
+    };
+  };
+  const auto reset = [&] { order.clear(); };
+  const auto record = [&] {
+    if (order.size() == 7) orders.insert(order);
+  };
+  EXPECT_EQ(Explorer::explore(
+                {reset, {process(Access::kPut, 'p', 3), process(Access::kList, 'l', 4)}, record}),
+            35);
+  EXPECT_EQ(orders.size(), 35);
+  EXPECT_EQ(Explorer::explore(
+                {reset, {process(Access::kList, 'a', 3), process(Access::kList, 'b', 4)}, record}),
+            1);
+  EXPECT_EQ(Explorer::explore({reset,
+                               {process(Access::kPut, 'p', 2), process(Access::kList, 'l', 2),
+                                process(Access::kRemove, 'r', 3)},
+                               record}),
+            210);
+}
+
+/// Each snapshot is one file, named for its content. These take minutes, so only
+/// `./dev test --full` runs them.
+class Race : public ::testing::Test {
+ protected:
+  // Without a cache the index is kept in temporary files, which are quicker in the scratch folder.
+  Race() { ::setenv("TMPDIR", (rig_.scratch / "").c_str(), 1); }
+  ~Race() override { ::unsetenv("TMPDIR"); }
+
+  void prepare(const std::string& name, const std::string& content) {
+    contents_[name] = content;
+    write_file(rig_.scratch / name, content);
+  }
+
+  void start_with(const std::string& name) { rig_.open().backup({rig_.scratch / name}); }
+
+  /// Opening a store is only a look that the operation repeats, so it is not explored.
+  Explorer::Process process(const std::function<void(Store&)>& work) {
+    return [this, work](const Hook& hook) {
+      bool opened = false;
+      Store store = rig_.open([&](const Operation& operation) {
+        if (opened) hook(operation);
+      });
+      opened = true;
+      try {
+        work(store);
+      } catch (const std::exception& error) {
+        ADD_FAILURE() << error.what();
+      }
+    };
+  }
+
+  Explorer::Process backup(const std::string& name) {
+    return process([this, name](Store& store) {
+      acknowledged_.insert(store.backup({rig_.scratch / name}).id);
+    });
+  }
+
+  /// Leaves the shared chunk live, in an arena that gc will repack.
+  void start_half_dead() {
+    Store store = rig_.open();
+    put_ = store.put(as_block(kShared));
+    store.release(store.put(as_block("a dead chunk")));
+  }
+
+  static void collect(Store& store) { store.gc({.max_unused = 0, .grace_seconds = 0}); }
+
+  std::size_t explore(std::vector<Explorer::Process> processes) {
+    const Rig::State start = rig_.save();
+    const auto reset = [&] {
+      rig_.load(start);
+      acknowledged_.clear();
+    };
+    const auto check = [&] {
+      const Store store = rig_.open();
+      std::set<std::string> unlisted = acknowledged_;
+      for (const Snapshot& snapshot : store.snapshots()) {
+        unlisted.erase(snapshot.id);
+        EXPECT_NO_THROW(EXPECT_EQ(cat(store, snapshot.id), contents_.at(snapshot.name)));
+      }
+      EXPECT_THAT(unlisted, ::testing::IsEmpty());
+      if (!put_.empty()) {
+        EXPECT_NO_THROW(EXPECT_EQ(as_text(store.get(put_)), kShared));
+      }
+    };
+    const std::size_t orders = Explorer::explore({reset, std::move(processes), check});
+    std::cout << orders << " orders\n";
+    return orders;
+  }
+
+  static constexpr const char* kShared = "the same chunk";
+
+  std::string put_;
+  Rig rig_{1, "mirror:2"};
+  std::map<std::string, std::string> contents_;
+  std::set<std::string> acknowledged_;
+};
+
+TEST_F(Race, BackupReusesWhatForgetAndGcRemove) {
+  prepare("old", kShared);
+  prepare("new", kShared);
+  start_with("old");
+  EXPECT_GT(explore({backup("new"), process([](Store& store) {
+                       store.forget({"old"});
+                       collect(store);
+                     })}),
+            100);
+}
+
+TEST_F(Race, GcTakesWhatABackupHasJustWritten) {
+  prepare("new", "a new chunk");
+  EXPECT_GT(explore({backup("new"), process(collect)}), 100);
+}
+
+TEST_F(Race, GcMovesWhatABackupReuses) {
+  start_half_dead();
+  prepare("new", kShared);
+  EXPECT_GT(explore({backup("new"), process(collect)}), 100);
+}
+
+TEST_F(Race, TwoCollectorsRepackOneArena) {
+  start_half_dead();
+  EXPECT_GT(explore({process(collect), process(collect)}), 100);
+}
+
+}  // namespace
+}  // namespace shardwell::testing
