@@ -59,7 +59,7 @@ def main() -> None:
     print(
         f"\nWithin 5% of the best: {sum(share >= TOLERANCE for share in near_best)} of {len(gains)}"
         f", least {min(near_best):.2f}\n"
-        f"Within 2% of the default or faster: {sum(gain >= NOISE for gain in gains)} of {len(gains)}"
+        f"At least 0.98 of the default: {sum(gain >= NOISE for gain in gains)} of {len(gains)}"
         f", least {min(gains):.2f}, geometric mean {statistics.geometric_mean(gains):.2f}"
     )
 

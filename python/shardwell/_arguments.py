@@ -1,4 +1,4 @@
-"""Checks that turn what pybind11 would refuse with a TypeError into errors that name the argument."""
+"""Checks that name a bad argument, where pybind11 would raise a bare TypeError."""
 
 import operator
 from typing import Any

@@ -122,7 +122,7 @@ class Field:
         return self._layout
 
     @overload
-    def mul(self, a: int, b: int) -> int: ...  # type: ignore[overload-overlap]
+    def mul(self, a: int, b: int) -> int: ...
     @overload
     def mul(self, a: ArrayLike, b: ArrayLike) -> Array: ...
     def mul(self, a: ArrayLike, b: ArrayLike) -> int | Array:
@@ -133,7 +133,7 @@ class Field:
         return self._native.mul(x, y)
 
     @overload
-    def div(self, a: int, b: int) -> int: ...  # type: ignore[overload-overlap]
+    def div(self, a: int, b: int) -> int: ...
     @overload
     def div(self, a: ArrayLike, b: ArrayLike) -> Array: ...
     def div(self, a: ArrayLike, b: ArrayLike) -> int | Array:
@@ -144,7 +144,7 @@ class Field:
         return self._native.div(x, y)
 
     @overload
-    def inv(self, a: int) -> int: ...  # type: ignore[overload-overlap]
+    def inv(self, a: int) -> int: ...
     @overload
     def inv(self, a: ArrayLike) -> Array: ...
     def inv(self, a: ArrayLike) -> int | Array:
@@ -152,14 +152,14 @@ class Field:
         return self.div(1, a)
 
     @overload
-    def pow(self, a: int, exponent: int) -> int: ...  # type: ignore[overload-overlap]
+    def pow(self, a: int, exponent: int) -> int: ...
     @overload
     def pow(self, a: ArrayLike, exponent: ArrayLike) -> Array: ...
     def pow(self, a: ArrayLike, exponent: ArrayLike) -> int | Array:
         """`a` to any integer power. Anything to the power zero is one."""
         x, n = as_integer(a), as_integer(exponent)
         if n:
-            # Powers repeat with this period. The sign, and not being zero, matter to a base of zero.
+            # Powers repeat with this period. A base of zero needs the sign kept, and no zero.
             period = self.order - 1
             exponent = n = n % period + (period if n > 0 else -period)
         if x is None or n is None:

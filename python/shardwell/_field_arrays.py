@@ -76,5 +76,6 @@ class ArrayArithmetic:
                 f"arrays of shapes {a.shape} and {b.shape} cannot be broadcast together"
             ) from None
         out = np.empty(shape, self._dtype)
-        operation(*(np.ascontiguousarray(np.broadcast_to(x, shape)) for x in (a, b)), out)
+        left, right = (np.ascontiguousarray(np.broadcast_to(x, shape)) for x in (a, b))
+        operation(left, right, out)
         return out

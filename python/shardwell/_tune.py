@@ -1,4 +1,4 @@
-"""The autotuner and its profiles. Importing this module loads the user's profile, if there is one."""
+"""The autotuner and its profiles. Importing this module loads the user's profile."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`Field` on integers, arrays and regions. The C++ conformance suite covers the arithmetic in full."""
+"""`Field` on integers, arrays and regions. The C++ tests cover the arithmetic in full."""
 
 import pickle
 import random

@@ -44,7 +44,16 @@ def profile():
 
 def test_measures_what_is_named_and_saves_it_under_the_cpu_model():
     report = tune("--width", "4", *QUICK)
-    workloads = "uniform constant square region rs-words rs-regions shamir signature".split()
+    workloads = [
+        "uniform",
+        "constant",
+        "square",
+        "region",
+        "rs-words",
+        "rs-regions",
+        "shamir",
+        "signature",
+    ]
     assert [case["case"] for case in report["backends"]] == [f"w=4 {name}" for name in workloads]
     kernel_cases = [case["case"] for case in report["kernels"]]
     assert kernel_cases == ["rs:3+2 encode 4 KiB", "rs:3+2 repair 4 KiB"]

@@ -46,7 +46,7 @@ inline std::string environment(const char* variable) {
 /// shardwell/profiles/CPU.profile under XDG_CONFIG_HOME or ~/.config. Nothing if SHARDWELL_PROFILE
 /// is `none`, or if there is no home folder.
 inline std::optional<std::string> profile_path() {
-  const std::string setting = detail::environment("SHARDWELL_PROFILE");
+  std::string setting = detail::environment("SHARDWELL_PROFILE");
   if (setting == "none") return std::nullopt;
   if (!setting.empty()) return setting;
   std::string folder = detail::environment("XDG_CONFIG_HOME");

@@ -80,7 +80,7 @@ def _table(title: str, cases: list[Comparison]) -> list[str]:
     metavar="SIZE",
     type=_block_length,
     multiple=True,
-    help="A block length for the codes, such as 64K. May be repeated.  [default: 4K 64K 256K 1M 8M]",
+    help="A block length for the codes, such as 64K. Repeatable.  [default: 4K 64K 256K 1M 8M]",
 )
 @click.option(
     "--seconds",

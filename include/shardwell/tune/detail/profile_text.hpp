@@ -35,10 +35,10 @@ inline std::string variant_text(const simd::Variant& variant) {
 
 inline std::string format_profile(const Profile& profile) {
   std::string text =
-      join({"# Written by `shardwell tune`. It changes speed, never results, and is "
-            "safe to edit or delete.\n# Speeds are MB/s, and are only for reading.\n",
-            kProfileMagic, " version=", kProfileVersion, "\ncpu model=", profile.cpu,
-            " isa=", simd::name(profile.isa), "\n\n"});
+      "# Written by `shardwell tune`. It changes speed, never results, and is safe to edit or "
+      "delete.\n# Speeds are MB/s, and are only for reading.\n";
+  text += join({kProfileMagic, " version=", kProfileVersion, "\n"});
+  text += join({"cpu model=", profile.cpu, " isa=", simd::name(profile.isa), "\n\n"});
   for (const auto& [width, workload, backend, speeds] : profile.backends) {
     text += join({"backend w=", width, " workload=", name(workload), " name=", backend});
     text += speeds_text(speeds);
