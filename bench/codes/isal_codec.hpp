@@ -11,6 +11,9 @@
 #include "shardwell/core/error.hpp"
 #include "shardwell/simd.hpp"
 
+// Declared here too, so that the linter can read this file with an older ISA-L's header.
+extern "C" void ec_init_tables_base(int k, int rows, unsigned char* a, unsigned char* gftbls);
+
 namespace shardwell::bench {
 
 /// ISA-L with its Cauchy matrix, used as its documentation says. Nothing is allocated while it is

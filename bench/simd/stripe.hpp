@@ -52,7 +52,7 @@ void measure(benchmark::State& state, std::size_t size_bytes, const Call& call) 
 }
 
 template <class Function>
-void add(const std::string& name, const char* contender, Function function) {
+void add(const std::string& name, const char* contender, const Function& function) {
   benchmark::RegisterBenchmark((name + "/" + contender).c_str(), function);
 }
 

@@ -3,7 +3,6 @@
 // What every set of kernels must do, whether it runs on this CPU or through SIMDe.
 
 #include <gtest/gtest.h>
-#include <sanitizer/asan_interface.h>
 
 #include <bit>
 #include <cstddef>
@@ -16,6 +15,13 @@
 
 #include "shardwell/simd/detail/runner.hpp"
 #include "simd/oracle.hpp"
+
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) static_cast<void>(address)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) static_cast<void>(address)
+#endif
 
 namespace shardwell::simd::test {
 
