@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <tuple>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/simd/detail/byte_map.hpp"
@@ -26,7 +27,7 @@
 #else
 #define SHARDWELL_SIMD_INLINE inline
 #define SHARDWELL_SIMD_UNROLL
-#define SHARDWELL_SIMD_PREFETCH(address) static_cast<void>(address)
+#define SHARDWELL_SIMD_PREFETCH(address) (std::ignore = (address))
 #define SHARDWELL_SIMD_RARELY(condition) (condition)
 #endif
 
