@@ -19,6 +19,17 @@ struct Place {
     if (split) start -= offset % (P * kGroupWords) / P * (P - 1);
   }
 
+  /// The tile's start in `block`. For a long tile the sum is hidden from gcc, which would otherwise
+  /// spend a register on the offset of each vector.
+  template <class Byte>
+  [[nodiscard]] SHARDWELL_SIMD_INLINE Byte* in(Byte* block) const {
+    block += start;
+    if constexpr (V > 4) {
+      SHARDWELL_SIMD_HIDE(block);
+    }
+    return block;
+  }
+
   /// How far from `start` the vector at[i / P][i % P] is.
   [[nodiscard]] SHARDWELL_SIMD_INLINE std::size_t of(std::size_t i) const {
     if (P == 1 || sizeof(Vec) == kGroupWords || !split) return i * sizeof(Vec);
@@ -52,7 +63,7 @@ template <std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block,
                                      const Place<P, V>& place) {
   if (place.prefetches()) prefetch(block, place);
-  const std::byte* const from = block + place.start;
+  const std::byte* const from = place.in(block);
   SHARDWELL_SIMD_UNROLL
   for (std::size_t i = 0; i < V * P; ++i) {
     tile.at[i / P][i % P] = in_register(load(from + place.of(i)));
@@ -72,7 +83,7 @@ SHARDWELL_SIMD_INLINE void transfer(Tile<P, V> (&tiles)[Rows], std::byte* const*
                                     const Place<P, V>& place) {
   SHARDWELL_SIMD_UNROLL
   for (std::size_t r = 0; r < Rows; ++r) {
-    std::byte* const at = blocks[r] + place.start;
+    std::byte* const at = place.in(blocks[r]);
     SHARDWELL_SIMD_UNROLL
     for (std::size_t i = 0; i < V * P; ++i) {
       Vec& v = tiles[r].at[i / P][i % P];
@@ -132,7 +143,7 @@ template <std::size_t V>
 SHARDWELL_SIMD_INLINE void add_block(Tile<1, V>& sum, const std::byte* block,
                                      const Place<1, V>& place) {
   if (place.prefetches()) prefetch(block, place);
-  const std::byte* const from = block + place.start;
+  const std::byte* const from = place.in(block);
   SHARDWELL_SIMD_UNROLL
   for (std::size_t v = 0; v < V; ++v)
     sum.at[v][0] = bit_xor(sum.at[v][0], load(from + place.of(v)));

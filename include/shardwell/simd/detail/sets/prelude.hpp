@@ -24,11 +24,13 @@
 #define SHARDWELL_SIMD_UNROLL _Pragma("GCC unroll 16")
 #define SHARDWELL_SIMD_PREFETCH(address) __builtin_prefetch(address)
 #define SHARDWELL_SIMD_RARELY(condition) (__builtin_expect(condition, 0) != 0)
+#define SHARDWELL_SIMD_HIDE(pointer) __asm__("" : "+r"(pointer))
 #else
 #define SHARDWELL_SIMD_INLINE inline
 #define SHARDWELL_SIMD_UNROLL
 #define SHARDWELL_SIMD_PREFETCH(address) (std::ignore = (address))
 #define SHARDWELL_SIMD_RARELY(condition) (condition)
+#define SHARDWELL_SIMD_HIDE(pointer)
 #endif
 
 namespace shardwell::simd::detail {
