@@ -1,4 +1,4 @@
-"""The `shardwell` command. Its flags, exit statuses and JSON keys are public; its modules are not."""
+"""The `shardwell` command. Its flags, exit statuses and JSON keys are public, not its modules."""
 
 import importlib
 import os

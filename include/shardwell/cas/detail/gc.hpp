@@ -99,7 +99,7 @@ class Collector {
       if (!seen->catalog.facts().tombstoned.contains(root->id)) names += "\n" + describe_(*root);
     }
     if (names.empty()) return;
-    throw Unrecoverable{"gc deletes nothing while these cannot be read whole:" + names +
+    throw Unrecoverable{"gc stops, because these cannot be read whole:" + names +
                         "\nBack up the same files with --compare-by-value, or forget them"};
   }
 
