@@ -102,6 +102,11 @@ def resume(process):
     return process.communicate(timeout=PATIENCE_SECONDS)
 
 
+def bytes_read_by(pid):
+    """As the kernel counts them."""
+    return int(Path(f"/proc/{pid}/io").read_text().split()[1])
+
+
 def hand_over(folder="."):
     """Give a tree to the user whom `run(ordinary=True)` runs as."""
     if IS_ROOT:

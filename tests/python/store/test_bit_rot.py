@@ -85,6 +85,13 @@ def test_a_bad_block_is_an_erasure_of_that_block_alone(store, saved):
     assert contents(*DEVICES) == whole
 
 
+def test_status_does_not_call_scattered_damage_a_loss(store, saved):
+    for position, path in enumerate(data_shards()[:3]):
+        rot(path, 1000 + path.stat().st_size * position // 3)
+    assert not store.scrub().data_lost
+    assert store.status().survives_devices == 0
+
+
 def test_shards_in_each_others_places_are_not_believed(store, saved):
     whole = contents(*DEVICES)
     first, second = data_shards()[:2]

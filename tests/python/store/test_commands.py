@@ -89,7 +89,7 @@ def test_output_that_cannot_be_written_is_a_failure(saved):
         assert process.stderr.read() == b""
         assert process.wait() == 1
     with open("/dev/full", "wb") as full:
-        for line in (cat, ["ls", "store", "latest"], ["snapshots", "store"]):
+        for line in (cat, ["ls", "store", "latest"], ["snapshots", "store", "--json"]):
             done = run(*line, status=1, capture_output=False, stdout=full, stderr=subprocess.PIPE)
             assert re.fullmatch("error: .*No space left on device\n", done.stderr)
 

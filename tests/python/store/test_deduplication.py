@@ -8,6 +8,7 @@ import pytest
 from stores import (
     DEVICES,
     MB,
+    bytes_read_by,
     contents,
     describe,
     noise,
@@ -48,22 +49,18 @@ def test_copies_and_renamed_files_are_stored_once(store):
     assert store.backup("source").new_bytes < 1000
 
 
-def bytes_read_by_this_process():
-    return int(Path("/proc/self/io").read_text().split()[1])
-
-
 def test_unchanged_files_are_not_read(store):
     write_tree("source", {"big": noise(8 * MB), "small": b"one"})
     settle()
-    start = bytes_read_by_this_process()
+    start = bytes_read_by(os.getpid())
     store.backup("source")
-    assert bytes_read_by_this_process() - start >= 8 * MB
+    assert bytes_read_by(os.getpid()) - start >= 8 * MB
     write_tree("source", {"small": b"two", "added": b"three"})
 
-    start = bytes_read_by_this_process()
+    start = bytes_read_by(os.getpid())
     report = reopened().backup("source")
 
-    assert bytes_read_by_this_process() - start < MB
+    assert bytes_read_by(os.getpid()) - start < MB
     assert (report.files_unchanged, report.read_bytes) == (1, 8)
     assert restored(store) == describe("source")
 

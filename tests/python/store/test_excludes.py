@@ -14,9 +14,9 @@ NAMES = ["c", "ab", "main.o", ".hidden", "#c", "!c", "c ", "*", "[a]", "B", "c\\
 FILES = [folder + name for folder in FOLDERS for name in NAMES]
 
 PARTS = [
-    *["a", "b", "c", "build", "*", "**", "*.o", "a*", "*b", "?", "??", ".*", "**b"],
+    *["a", "b", "c", "build", "*", "**", "***", "*.o", "a*", "*b", "?", "??", ".*", "**b"],
     *["[ab]", "[!a]", "[^a-b]", "[[:upper:]]", "[]a]", r"\*", r"\[a]", r"\#c", r"\!c"],
-    *["#c", "c ", r"c\ ", "c\\\\", " c"],
+    *["#c", "c ", r"c\ ", "c\\\\", "c\\\\ ", " c"],
 ]
 
 

@@ -12,6 +12,7 @@ from stores import (
     describe,
     hand_over,
     noise,
+    restored,
     rot,
     run,
     run_json,
@@ -64,6 +65,19 @@ def small_store(request, mount_tmpfs):
         mount_tmpfs(device, "8m")
     sw.Store.create("store", DEVICES)
     return "store"
+
+
+@pytest.mark.full
+def test_a_backup_that_does_not_fit_fails_and_gc_takes_back_its_space(small_store):
+    store = sw.Store.open(small_store)
+    store.backup(sample_tree("source"))
+    write_tree("big", {"file": noise(60 * MB, 1)})
+    error = run("backup", small_store, "big", status=1).stderr
+    assert "is full" in error
+    assert "forget and gc" in error
+    assert restored(store) == describe("source")
+    run("gc", small_store)
+    run("backup", small_store, write_tree("fits", {"file": noise(20 * MB, 2)}))
 
 
 @pytest.mark.full

@@ -13,6 +13,7 @@ from stores import (
     noise,
     reopened,
     restored,
+    rot,
     run_json,
     sample_tree,
     shards,
@@ -78,6 +79,18 @@ def test_gc_needs_every_device(store, saved):
     with away("disk3"), pytest.raises(sw.Error, match="needs every device.*\n.*disk3"):
         store.gc()
     assert contents(*DEVICES) == before
+
+
+def test_gc_names_the_snapshot_whose_data_it_cannot_move(store):
+    first = store.backup(write_tree("source", {"kept": noise(2 * MB, 1), "old": noise(2 * MB, 2)}))
+    second = store.backup("source/kept")
+    store.forget(first)
+    for path in sorted(shards(), key=lambda path: path.stat().st_size)[-6:]:
+        rot(path)
+    with pytest.raises(sw.Unrecoverable, match=second.id[:8]):
+        store.gc()
+    assert store.scrub().broken == [second.id]
+    assert reopened().status().survives_devices == -1
 
 
 def test_gc_deletes_nothing_while_a_live_folder_is_unreadable(store, saved):

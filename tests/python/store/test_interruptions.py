@@ -1,6 +1,7 @@
 """Real processes that are killed, suspended, or run against each other."""
 
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -109,6 +110,21 @@ def test_a_killed_gc_loses_nothing_and_the_next_keeps_its_work(store, files_chan
     if len(copied) == 6:
         assert report.written_bytes < MB / 10
     assert used_bytes() < 1.6 * MB
+    assert_whole(expected)
+
+
+def test_what_a_failed_gc_had_yet_to_move_is_still_looked_after(store):
+    expected = leave_work_for_gc(store)
+    half_live = sorted(shards(), key=lambda path: path.stat().st_size)[-6:]
+    # With this limit it can write a record, but no shard.
+    limit = resource.RLIMIT_FSIZE, (100_000, 100_000)
+    run("gc", "store", status=1, preexec_fn=lambda: resource.setrlimit(*limit))
+    for path in half_live[:2]:
+        path.unlink()
+
+    assert store.status().survives_devices == 0
+    store.scrub(repair=True)
+
     assert_whole(expected)
 
 

@@ -109,6 +109,13 @@ def test_a_doubtful_request_forgets_nothing(store):
     assert len(store.snapshots()) == 2
 
 
+def test_a_short_name_that_is_gone_is_not_taken_for_the_start_of_an_id(store):
+    (snapshot,) = take(store, "2024-01-01")
+    with pytest.raises(sw.Error):
+        store.forget(snapshot.id[:2])
+    assert store.forget(snapshot.id[:8])[0].id == snapshot.id
+
+
 def restic(*arguments):
     options = ["--repo", "restic", "--insecure-no-password", "--no-cache", "--quiet"]
     environment = {key: os.environ[key] for key in ("PATH", "TZ")}

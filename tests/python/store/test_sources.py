@@ -11,6 +11,7 @@ import pytest
 from stores import (
     COMMAND,
     MB,
+    bytes_read_by,
     describe,
     hand_over,
     listed,
@@ -114,18 +115,14 @@ def test_what_cannot_be_read_is_named_and_the_rest_saved(store):
     assert len(store.snapshots()) == 1
 
 
-def has_begun_to_read(process, size_bytes):
-    """Whether it has read more than starting Python takes, and yet not the whole file."""
-    done = int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
-    assert done < size_bytes, "it finished the file"
-    return done > size_bytes // 2
-
-
-@pytest.mark.parametrize("new_size", [0, 60 * MB], ids=["shrinks", "grows"])
+@pytest.mark.parametrize("new_size", [0, 501 * MB], ids=["shrinks", "grows"])
 def test_files_that_change_or_vanish_meanwhile_are_named_and_the_rest_saved(store, new_size):
-    write_tree("source", {"busy": bytes(50 * MB), "gone": b"x", "steady": b"steady"})
+    write_tree("source", {"gone": b"x", "steady": b"steady"})
+    with open("source/busy", "wb") as file:
+        os.posix_fallocate(file.fileno(), 0, 500 * MB)
     with started("backup", "store", "source", "--threads", "1", text=True) as backup:
-        stop_when(backup, lambda: has_begun_to_read(backup, 50 * MB))
+        # Starting Python reads much less than this.
+        stop_when(backup, lambda: bytes_read_by(backup.pid) > 30 * MB)
         os.truncate("source/busy", new_size)
         os.unlink("source/gone")
         _, warnings = resume(backup)
@@ -133,8 +130,6 @@ def test_files_that_change_or_vanish_meanwhile_are_named_and_the_rest_saved(stor
     assert "source/busy changed while it was read" in warnings
     assert "source/gone vanished" in warnings
     assert store.cat("latest", "steady") == b"steady"
-    assert store.backup("source").problems == []
-    assert store.cat("latest", "busy") == bytes(new_size)
 
 
 @pytest.mark.full

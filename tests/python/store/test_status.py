@@ -137,6 +137,13 @@ def test_check_notices_an_old_backup_and_an_overdue_scrub(store):
     run(*check)
 
 
+def test_a_snapshot_from_the_future_does_not_hide_that_backups_stopped(store):
+    write_tree("source", {"file": b""})
+    for days in (-10, 1000):
+        store.backup("source", time=datetime.now(timezone.utc) + timedelta(days=days))
+    assert store.status(min_free=0).findings == ["the last backup was 10 days ago"]
+
+
 def test_readers_write_nothing_to_the_devices(store, saved):
     shards()[0].unlink()
     shutil.rmtree("store/cache")
