@@ -99,7 +99,9 @@ class ShardSet {
 
   /// Reads everything: both labels, every block, and parity against data. Advances `progress` by
   /// n * shard_bytes(), and leaves it to the caller to expect that.
-  [[nodiscard]] ShardCheck check(Progress* progress = nullptr) const;
+  /// To have the object too without a second read, give `data` of size_bytes(). What it gets counts
+  /// only if the object is recoverable.
+  [[nodiscard]] ShardCheck check(Progress* progress = nullptr, MutableBlock data = {}) const;
 
   /// The whole shard, byte for byte. Throws Unrecoverable.
   [[nodiscard]] Buffer rebuild(std::size_t position) const;

@@ -139,29 +139,54 @@ inline void append_summary(Buffer& arena, const Summary& summary, const ChunkPol
   WireWriter{arena}.fixed(static_cast<std::uint32_t>(sealed.size()));
 }
 
-inline Summary read_summary(Pool& pool, const ArenaId& arena, const ChunkPolicy& policy) {
+/// An arena's bytes: in the pool, unless they are in memory already.
+class ArenaReader {
+ public:
+  /// `verified` is empty or the whole arena, and outlives the reader.
+  ArenaReader(Pool& pool, const ArenaId& arena, Block verified = {})
+      : pool_{&pool}, arena_{arena}, verified_{verified} {}
+
+  [[nodiscard]] const ArenaId& id() const noexcept { return arena_; }
+
+  [[nodiscard]] std::uint64_t size_bytes() const {
+    return verified_.empty() ? pool_->open(arena_)->size_bytes() : verified_.size();
+  }
+
+  /// The range lies within the arena.
+  void read(std::uint64_t offset, MutableBlock out) const {
+    if (verified_.empty()) return pool_->read(arena_, offset, out);
+    copy_bytes(verified_.subspan(offset, out.size()), out);
+  }
+
+ private:
+  Pool* pool_;
+  ArenaId arena_;
+  Block verified_;
+};
+
+inline Summary read_summary(const ArenaReader& arena, const ChunkPolicy& policy) {
   const auto require = [&](bool holds) {
-    if (!holds) throw FormatError{"bad arena " + arena.hex() + ": its lengths do not add up"};
+    if (!holds) throw FormatError{"bad arena " + arena.id().hex() + ": its lengths do not add up"};
   };
   std::array<std::byte, 4> footer{};
-  const std::uint64_t arena_bytes = pool.open(arena)->size_bytes();
+  const std::uint64_t arena_bytes = arena.size_bytes();
   require(arena_bytes >= footer.size());
   const std::uint64_t end = arena_bytes - footer.size();
-  pool.read(arena, end, footer);
+  arena.read(end, footer);
   const std::size_t size_bytes = load_little<std::uint32_t>(footer.data());
   require(size_bytes <= end && size_bytes <= kMaxSummaryBytes);
   Buffer sealed(size_bytes);
-  pool.read(arena, end - size_bytes, sealed);
+  arena.read(end - size_bytes, sealed);
   Summary summary = Summary::decode(policy.unseal(std::move(sealed)));
   require(summary.stored_bytes() == end - size_bytes);
   return summary;
 }
 
 /// The group's chunks end to end. They are yet to be checked against their names.
-inline Buffer read_group(Pool& pool, const ArenaId& arena, const Summary::Group& group,
+inline Buffer read_group(const ArenaReader& arena, const Summary::Group& group,
                          const ChunkPolicy& policy) {
   Buffer bytes(group.stored_bytes);
-  pool.read(arena, group.offset, bytes);
+  arena.read(group.offset, bytes);
   bytes = policy.unseal(std::move(bytes));
   if (group.compressed) return decompress(bytes, group.raw_bytes);
   if (bytes.size() != group.raw_bytes) throw FormatError{"a group of chunks has the wrong size"};

@@ -167,7 +167,7 @@ class Index {
     const auto failure = failures_.find(arena);
     if (failure != failures_.end() && failure->second == placement) return nullptr;
     try {
-      auto summary = std::make_shared<const Summary>(read_summary(*pool_, arena, *policy_));
+      auto summary = std::make_shared<const Summary>(read_summary({*pool_, arena}, *policy_));
       if (code != nullptr) *code = pool_->open(arena)->code().spec();
       summaries_.insert(arena, summary, summary->memory_bytes());
       return summary;

@@ -39,6 +39,8 @@ class Scrubber {
   }
 
  private:
+  static constexpr std::uint64_t kMostHeldBytes = std::uint64_t{64} << 20U;
+
   struct Findings {
     ArenaId arena;
     std::uint64_t checked_bytes = 0;
@@ -106,24 +108,27 @@ class Scrubber {
       checking.submit([this, arena] {
         Findings found;
         found.arena = arena;
-        check_shards(found);
-        check_chunks(found);
+        const Buffer bytes = check_shards(found);
+        check_chunks(found, {*pool_, arena, bytes});
         return found;
       });
     }
     checking.drain();
   }
 
-  void check_shards(Findings& found) const {
+  /// Returns the arena's bytes if it could read them all, so that they need not be read again.
+  Buffer check_shards(Findings& found) const {
     std::shared_ptr<ShardSet> shards;
     try {
       shards = pool_->open_afresh(found.arena);
     } catch (const Error&) {
-      return;  // Reading its chunks reports it.
+      return {};  // Reading its chunks reports it.
     }
     Placement where = pool_->placement(found.arena);
     where.resize(shards->code().n(), kNowhere);
-    for (const ShardFault& fault : shards->check(nullptr).faults) {
+    Buffer bytes(shards->size_bytes() <= kMostHeldBytes ? shards->size_bytes() : 0);
+    const ShardCheck check = shards->check(nullptr, bytes);
+    for (const ShardFault& fault : check.faults) {
       const bool absent = where[fault.position] == kNowhere;
       if (absent)
         where[fault.position] = vacancy(found.arena, where, fault.position, seen_->members);
@@ -137,14 +142,16 @@ class Scrubber {
         found.unrepaired[fault.position] = fault.reason;
       }
     }
+    if (!check.recoverable) bytes.clear();
+    return bytes;
   }
 
-  void check_chunks(Findings& found) const {
+  void check_chunks(Findings& found, const ArenaReader& arena) const {
     const ChunkPolicy& policy = store_->policy();
     const std::string name = join_path(kArenaFolder, found.arena.hex());
     std::optional<Summary> summary;
     try {
-      summary = read_summary(*pool_, found.arena, policy);
+      summary = read_summary(arena, policy);
     } catch (const Error& error) {
       found.unreadable = true;
       const std::string cause = error.what();
@@ -153,7 +160,7 @@ class Scrubber {
     for (const Summary::Group& group : summary->groups()) {
       std::optional<Buffer> bytes;
       try {
-        bytes = read_group(*pool_, found.arena, group, policy);
+        bytes = read_group(arena, group, policy);
       } catch (const Error&) {
         bytes.reset();
       }

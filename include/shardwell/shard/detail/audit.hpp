@@ -18,9 +18,11 @@ namespace shardwell::detail {
 /// Reads every byte of every source, and notes in a log whatever is wrong.
 class Audit {
  public:
-  Audit(const OpenObject& object, FaultLog& log)
+  /// `copy` is empty, or as long as the object, whose bytes it then gets.
+  Audit(const OpenObject& object, FaultLog& log, MutableBlock copy)
       : object_{&object},
         log_{&log},
+        copy_{copy},
         reader_{object, log},
         data_positions_(object.code.k()),
         data_(object.code.k()),
@@ -88,7 +90,11 @@ class Audit {
       const GoodBlock block = reader_.block(position);
       data_[position] = block.bytes;
       if (position >= used) continue;
-      digest_.add(segment.offset + layout.start_of(segment, position, stripe), block.hash);
+      const std::size_t start = layout.start_of(segment, position, stripe);
+      digest_.add(segment.offset + start, block.hash);
+      if (copy_.empty()) continue;
+      copy_bytes(block.bytes.first(std::min(block.bytes.size(), segment.size_bytes - start)),
+                 copy_.subspan(segment.offset + start));
     }
     if (complete) compare_copies(stripe);
     return true;
@@ -122,6 +128,7 @@ class Audit {
 
   const OpenObject* object_;
   FaultLog* log_;
+  MutableBlock copy_;
   StripeReader reader_;
   std::vector<std::size_t> data_positions_;
   std::vector<Block> data_;

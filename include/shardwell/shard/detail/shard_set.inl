@@ -70,11 +70,16 @@ inline void ShardSet::stream(std::uint64_t offset, std::uint64_t size_bytes,
   }
 }
 
-inline ShardCheck ShardSet::check(Progress* progress) const {
+inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
+  if (!data.empty() && data.size() != size_bytes()) {
+    throw InvalidArgument{"the buffer has " + std::to_string(data.size()) +
+                          " bytes, and the object has " + std::to_string(size_bytes())};
+  }
   Progress unwatched;
   detail::FaultLog log;
   ShardCheck result;
-  result.recoverable = detail::Audit{*open_, log}.run(progress != nullptr ? *progress : unwatched);
+  result.recoverable =
+      detail::Audit{*open_, log, data}.run(progress != nullptr ? *progress : unwatched);
   const auto reasons = log.reasons();
   for (const auto& [index, reason] : reasons) open_->log->note(index, reason);
   for (std::size_t position = 0; position < object().n; ++position) {
