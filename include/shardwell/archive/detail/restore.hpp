@@ -43,6 +43,8 @@ class Restorer {
 
  private:
   static constexpr std::size_t kNamedFailures = 100;
+  static constexpr std::uint64_t kLargeFileBytes = std::uint64_t{16} << 20U;
+  static constexpr std::size_t kSortedLeaves = 65536;
 
   /// The first name of a file with several.
   struct FirstLink {
@@ -131,24 +133,50 @@ class Restorer {
     file->entry = std::move(entry);
     file->inherits_acl = is_top;
     batch_.begin_part(file);
-    LeafCursor leaves{*store_, file->entry.content};
+    LeafCursor cursor{*store_, file->entry.content};
     std::optional<Failure> failure;
+    std::vector<LeafCursor::Leaf> leaves;
     bool ends_in_hole = false;
     for (std::optional<LeafCursor::Leaf> leaf; !failure;) {
-      failure = failure_of(file->path(), FileType::kFile, [&] { leaf = leaves.next(); });
+      failure = failure_of(file->path(), FileType::kFile, [&] { leaf = cursor.next(); });
       if (failure || !leaf) break;
       ends_in_hole = leaf->extent.kind == Extent::Kind::kHole;
       if (ends_in_hole) {
         progress_->advance(leaf->extent.size);
         continue;
       }
-      if (batch_.is_full()) continue_in_next_batch(file);
-      failure = failure_of(file->path(), FileType::kFile, [&] { batch_.add(*leaf); });
+      leaves.push_back(*leaf);
+      if (leaves.size() == kSortedLeaves) failure = plan_leaves(file, std::exchange(leaves, {}));
     }
+    if (!failure) failure = plan_leaves(file, leaves);
     // Its last part is still in the open batch, so no worker can be completing it.
     const std::lock_guard lock{file->mutex};
     file->ends_in_hole = ends_in_hole;
     if (failure) file->failure = failure;
+  }
+
+  /// A large file is written in the order in which its chunks are stored, whole groups to a batch.
+  /// However many backups its chunks came from, each group is then read once and needs no cache.
+  std::optional<Failure> plan_leaves(const std::shared_ptr<OutputFile>& file,
+                                     const std::vector<LeafCursor::Leaf>& leaves) {
+    std::optional<Failure> failure;
+    const auto add = [&](const LeafCursor::Leaf& leaf) {
+      if (batch_.is_full()) continue_in_next_batch(file);
+      if (!failure) failure = failure_of(file->path(), FileType::kFile, [&] { batch_.add(leaf); });
+    };
+    if (file->entry.content.size < kLargeFileBytes) {
+      std::ranges::for_each(leaves, add);
+      return failure;
+    }
+    std::vector<ChunkId> ids;
+    ids.reserve(leaves.size());
+    for (const LeafCursor::Leaf& leaf : leaves) ids.push_back(leaf.extent.id);
+    for (const std::vector<std::size_t>& group : store_->read_order(ids)) {
+      if (batch_.size_bytes() >= Window::kFullBytes / 2) continue_in_next_batch(file);
+      for (const std::size_t i : group) add(leaves[i]);
+      batch_.caching = Caching::kDiscard;
+    }
+    return failure;
   }
 
   void continue_in_next_batch(const std::shared_ptr<OutputFile>& file) {

@@ -71,7 +71,9 @@ class RestoreBatch {
   std::vector<std::function<void()>> afterwards;
   std::vector<Problem> problems;
   std::vector<Failure> failures;
+  Caching caching = Caching::kKeep;
 
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return window_.size_bytes(); }
   [[nodiscard]] bool is_full() const noexcept {
     return window_.is_full() || parts_.size() + afterwards.size() >= kFullEntries;
   }
@@ -91,7 +93,7 @@ class RestoreBatch {
 
   void run(ChunkStore& store, const Folder& target, bool overwrite, Progress& progress) {
     Window window = std::move(window_);
-    window.fetch(store);
+    window.fetch(store, caching);
     FolderOpener opener{target};
     for (const Part& part : std::exchange(parts_, {})) {
       OutputFile& file = *part.file;

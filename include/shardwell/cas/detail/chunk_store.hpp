@@ -23,6 +23,13 @@ struct ChunkView {
   std::shared_ptr<const void> owner;
 };
 
+/// Whether the groups that a read brings in are kept for later reads.
+enum class Caching : bool { kKeep, kDiscard };
+
+/// Indices into a list of names: one list for each group, in which equal names are neighbours, and
+/// one for those that are not found.
+using ReadOrder = std::vector<std::vector<std::size_t>>;
+
 /// Name in, chunk out. Thread-safe.
 class ChunkStore {
  public:
@@ -47,25 +54,44 @@ class ChunkStore {
 
   /// Nothing if this copy is unreadable or is not what its name says.
   std::optional<ChunkView> try_read(const Place& place) {
-    const Summary::Chunk& chunk = place.chunk();
-    const std::shared_ptr<const LoadedGroup> group = load(place);
-    if (!group->bytes) return std::nullopt;
-    const Block bytes = Block{*group->bytes}.subspan(chunk.offset, chunk.size_bytes);
-    if (policy_->name(bytes) != chunk.id) return std::nullopt;
-    return ChunkView{bytes, group};
+    const std::shared_ptr<const LoadedGroup> group = load(place, Caching::kKeep);
+    const std::optional<Block> bytes = verified(*group, place.chunk());
+    if (!bytes) return std::nullopt;
+    return ChunkView{*bytes, group};
+  }
+
+  /// Sorts chunks into the order in which they are stored. It keeps no summary in memory.
+  ReadOrder read_order(std::span<const ChunkId> ids) {
+    std::vector<std::tuple<GroupKey, std::size_t, std::size_t>> located;
+    located.reserve(ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const std::optional<Place> place = find_any(ids[i]);
+      located.emplace_back(place ? group_of(*place) : GroupKey{}, place ? place->slot : 0, i);
+    }
+    std::sort(located.begin(), located.end());
+    ReadOrder order;
+    GroupKey last;
+    for (const auto& [key, slot, i] : located) {
+      if (std::exchange(last, key) != key || order.empty()) order.emplace_back();
+      order.back().push_back(i);
+    }
+    return order;
   }
 
   /// Calls `take(i, bytes)` for each of `ids` that can be read, in the order in which they are
   /// stored, so that each group is read once. Returns the others' indices.
   template <class Take>
-  std::vector<std::size_t> read_many(std::span<const ChunkId> ids, Take take) {
+  std::vector<std::size_t> read_many(std::span<const ChunkId> ids, Take take,
+                                     Caching caching = Caching::kKeep) {
     std::vector<std::size_t> failed;
-    for (const auto& [i, place] : locate_sorted(ids, failed)) {
-      const auto view = try_read(place);
-      if (view) {
-        take(i, view->bytes);
-      } else {
-        failed.push_back(i);
+    for (const std::vector<std::size_t>& members : read_order(ids)) {
+      GroupReader reader{*this, caching};
+      for (const std::size_t i : members) {
+        if (const std::optional<Block> bytes = reader.read(ids[i])) {
+          take(i, *bytes);
+        } else {
+          failed.push_back(i);
+        }
       }
     }
     // Another copy may be good, or gc may have moved the chunk since the last look.
@@ -116,44 +142,71 @@ class ChunkStore {
  private:
   static constexpr int kMaxLooks = 16;
 
+  using GroupKey = std::pair<ArenaId, std::uint32_t>;
+
   struct LoadedGroup {
     std::mutex mutex;
     bool tried = false;
     std::optional<Buffer> bytes;
   };
 
-  std::vector<std::pair<std::size_t, Place>> locate_sorted(std::span<const ChunkId> ids,
-                                                           std::vector<std::size_t>& absent) {
-    std::vector<std::pair<std::size_t, Place>> located;
-    located.reserve(ids.size());
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (auto place = index_.find(ids[i], [](const ArenaFacts&) { return true; })) {
-        located.emplace_back(i, std::move(*place));
-      } else {
-        absent.push_back(i);
+  /// Reads chunks that share a group. It holds on to the group, and checks a repeated chunk once.
+  class GroupReader {
+   public:
+    GroupReader(ChunkStore& store, Caching caching) : store_{&store}, caching_{caching} {}
+
+    /// Valid until the next call.
+    std::optional<Block> read(const ChunkId& id) {
+      if (bytes_ && id == id_) return bytes_;
+      const std::optional<Place> place = store_->find_any(id);
+      if (!place) return std::nullopt;
+      if (std::exchange(key_, group_of(*place)) != group_of(*place) || !group_) {
+        group_ = store_->load(*place, caching_);
       }
+      id_ = id;
+      return bytes_ = store_->verified(*group_, place->chunk());
     }
-    std::ranges::sort(located, {}, [](const auto& item) {
-      return std::tie(item.second.arena->id, item.second.slot);
-    });
-    return located;
+
+   private:
+    ChunkStore* store_;
+    Caching caching_;
+    GroupKey key_;
+    std::shared_ptr<const LoadedGroup> group_;
+    ChunkId id_;
+    std::optional<Block> bytes_;
+  };
+
+  static GroupKey group_of(const Place& place) { return {place.arena->id, place.chunk().group}; }
+
+  std::optional<Place> find_any(const ChunkId& id) {
+    return index_.find(id, [](const ArenaFacts&) { return true; });
+  }
+
+  [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group,
+                                              const Summary::Chunk& chunk) const {
+    if (!group.bytes) return std::nullopt;
+    const Block bytes = Block{*group.bytes}.subspan(chunk.offset, chunk.size_bytes);
+    if (policy_->name(bytes) != chunk.id) return std::nullopt;
+    return bytes;
   }
 
   /// Threads that want one group wait for the first to read it. A failure is remembered too.
-  std::shared_ptr<const LoadedGroup> load(const Place& place) {
-    const std::pair key{place.arena->id, place.chunk().group};
+  std::shared_ptr<const LoadedGroup> load(const Place& place, Caching caching) {
+    const GroupKey key = group_of(place);
     const Summary::Group& group = place.summary->groups()[key.second];
     std::unique_lock lock{mutex_};
     auto loaded = groups_.find(key);
     if (!loaded) {
       loaded = std::make_shared<LoadedGroup>();
-      groups_.insert(key, loaded, group.raw_bytes + sizeof(LoadedGroup));
+      if (caching == Caching::kKeep) {
+        groups_.insert(key, loaded, group.raw_bytes + sizeof(LoadedGroup));
+      }
     }
     lock.unlock();
     const std::lock_guard first{loaded->mutex};
     if (loaded->tried) return loaded;
     try {
-      loaded->bytes = read_group(*pool_, key.first, group, *policy_);
+      loaded->bytes = read_group({*pool_, key.first}, group, *policy_);
     } catch (const Error&) {
       loaded->bytes.reset();
     }
@@ -165,7 +218,7 @@ class ChunkStore {
   std::unique_ptr<const ChunkPolicy> policy_;
   Index index_;
   std::mutex mutex_;
-  Lru<std::pair<ArenaId, std::uint32_t>, LoadedGroup> groups_;
+  Lru<GroupKey, LoadedGroup> groups_;
 };
 
 /// Judges whether an arena may be relied on: it is not retired, and it survives all that data

@@ -34,13 +34,14 @@ class Window {
   }
 
   /// Reads and checks every chunk. Those that cannot be had are remembered.
-  void fetch(ChunkStore& store) {
+  void fetch(ChunkStore& store, Caching caching = Caching::kKeep) {
     bytes_.resize(size_bytes());
     std::vector<std::size_t> misfits;
-    lost_ = store.read_many(ids_, [&](std::size_t i, Block chunk) {
+    const auto take = [&](std::size_t i, Block chunk) {
       if (chunk.size() != starts_[i + 1] - starts_[i]) return misfits.push_back(i);
       copy_bytes(chunk, MutableBlock{bytes_}.subspan(starts_[i]));
-    });
+    };
+    lost_ = store.read_many(ids_, take, caching);
     lost_.insert(lost_.end(), misfits.begin(), misfits.end());
   }
 
