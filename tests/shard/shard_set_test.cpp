@@ -93,6 +93,19 @@ TEST(ShardSetReads, ABadSectorCostsOnlyItsBlock) {
   for (std::size_t i = 0; i < 3; ++i) EXPECT_EQ(set.rebuild(i), stored.shards[i]);
 }
 
+TEST(ShardSetReads, ACheckCanDeliverTheObjectToo) {
+  for (const std::size_t size_bytes : {1U, 63U, 64U, 700U, 4096U}) {
+    const Stored stored{"rs:4+2", size_bytes, kTiny};
+    stored.rot(0, 0);
+    const ShardSet set = stored.open();
+    Buffer data = noise(size_bytes, 99);
+    EXPECT_TRUE(set.check(nullptr, data).recoverable);
+    EXPECT_EQ(data, stored.data);
+    data.resize(size_bytes + 1);
+    EXPECT_THROW((void)set.check(nullptr, data), InvalidArgument);
+  }
+}
+
 TEST(ShardSetReads, NamesThePositionsAndRecoversWhenADiskReturns) {
   const Stored stored{"rs:4+2", 5000};
   const ShardSet set = stored.open();

@@ -1,6 +1,7 @@
 """What a second backup stores and reads, and the cache that must never change an answer."""
 
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -39,6 +40,20 @@ def test_one_byte_at_the_front_of_100_mb_stores_under_one_percent(store):
     store.backup(write_tree("source", {"big": b"!" + data}))
     assert used_bytes() - before < MB
     assert store.cat("latest", "big") == b"!" + data
+
+
+def test_a_large_file_pieced_from_several_backups_is_restored_exactly(store):
+    pieces = [noise(300_000, seed) for seed in range(30)]
+    for start in range(3):
+        store.backup(write_tree("source", {"image": b"".join(pieces[start::3])}))
+    with open("source/image", "wb") as image:
+        for piece in random.Random(1).choices([*pieces, bytes(5 * MB)], k=90):
+            image.write(piece)
+            image.seek(piece[0] % 2 * 65536, os.SEEK_CUR)
+        image.write(bytes(5 * MB))
+        image.truncate(image.tell() + MB)
+    store.backup("source")
+    assert restored(store) == describe("source")
 
 
 def test_copies_and_renamed_files_are_stored_once(store):
