@@ -57,8 +57,12 @@ class Race : public ::testing::Test {
   Explorer::Process process(const std::function<void(Store&)>& work) {
     return [this, work](const Hook& hook) {
       bool opened = false;
+      bool was_reading = false;
       Store store = rig_.open([&](const Operation& operation) {
-        if (opened) hook(operation);
+        const bool reading = operation.access == Access::kGet && operation.in("arenas");
+        const bool continues = reading ? was_reading : operation.name.ends_with(".1");
+        was_reading = reading;
+        if (opened && (shard_by_shard_ || !continues)) hook(operation);
       });
       opened = true;
       try {
@@ -109,6 +113,8 @@ class Race : public ::testing::Test {
 
   static constexpr const char* kShared = "the same chunk";
 
+  /// Otherwise writing, reading or removing an arena is one step, or there are too many orders.
+  bool shard_by_shard_ = false;
   std::string put_;
   Rig rig_{1, "mirror:2"};
   std::map<std::string, std::string> contents_;
@@ -127,6 +133,7 @@ TEST_F(Race, BackupReusesWhatForgetAndGcRemove) {
 }
 
 TEST_F(Race, GcTakesWhatABackupHasJustWritten) {
+  shard_by_shard_ = true;
   prepare("new", "a new chunk");
   EXPECT_GT(explore({backup("new"), process(collect)}), 100);
 }
