@@ -118,8 +118,8 @@ class HookedDevice final : public Device {
   Hook hook_;
 };
 
-/// A store on devices in memory, whose state can be saved and brought back. It has no cache, so
-/// each opening knows only what the devices say.
+/// A store on devices in memory, whose state can be saved and brought back. It can keep no
+/// cache or record of damage, so each opening knows only what the devices say.
 class Rig {
  public:
   using State = std::vector<std::map<std::string, Buffer>>;
@@ -133,6 +133,7 @@ class Rig {
     Store::create(scratch / "store", layout, options());
     fs::remove_all(scratch / "store/cache");
     write_file(scratch / "store/cache", "");
+    fs::create_directory(scratch / "store/health");
   }
 
   [[nodiscard]] StoreOptions options(const Hook& hook = {}) const {

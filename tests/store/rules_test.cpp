@@ -196,6 +196,15 @@ TEST_F(Rules, GcNamesTheSnapshotWhoseDataItCannotMove) {
   EXPECT_THAT(rig_.shards(0), ::testing::Contains(sparse));
 }
 
+TEST_F(Rules, DamageThatAScrubFoundIsNotReusedEvenWithoutACache) {
+  fs::remove(rig_.scratch / "store/health");
+  rig_.backup("old", content_);
+  rot_beyond_repair();
+  EXPECT_TRUE(rig_.open().scrub().data_lost());
+  rig_.backup("new", content_);
+  EXPECT_EQ(cat(rig_.open(), "new"), content_);
+}
+
 TEST_F(Rules, ComparingByValueHealsOlderSnapshots) {
   rig_.backup("old", content_);
   rot_beyond_repair();

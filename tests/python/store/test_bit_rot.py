@@ -191,6 +191,7 @@ def test_random_damage_never_gives_wrong_bytes_and_scrub_tells_the_truth(saved):
         for path in choose.sample(shards(), choose.randint(2, 9)):
             HARMS[choose.choice(list(HARMS))](path)
         shutil.rmtree("store/cache")
+        Path("store/health").unlink(missing_ok=True)
         try:
             assert restored(reopened()) == saved
             lost = False

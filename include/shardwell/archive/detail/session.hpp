@@ -67,7 +67,7 @@ class Session {
     StoreFile file = StoreFile::read(folder_, kStoreFileName);
     ::mkdir(cache_folder().c_str(), 0777);  // If it cannot be made, the store works without.
     return {file.store, std::move(file.locations), opener_for(options),
-            join_path(cache_folder(), "health"), threads_ > 1};
+            join_path(folder_, kHealthFileName), threads_ > 1};
   }
 
   [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy() const {

@@ -12,6 +12,7 @@
 namespace shardwell::detail {
 
 inline constexpr const char* kStoreFileName = "store.txt";
+inline constexpr const char* kHealthFileName = "health";
 inline constexpr const char* kCacheFolder = "cache";
 
 inline bool is_url(std::string_view location) {

@@ -14,8 +14,9 @@
 
 namespace shardwell::detail {
 
-/// The damage that reads and scrubs from this STORE have met, kept in its cache because a reader
-/// writes nothing to a device. Losing the file loses only that knowledge. Thread-safe.
+/// The damage that reads and scrubs from this STORE have met. It is kept there because a reader
+/// writes nothing to a device, and outside the cache because only a scrub can rebuild it.
+/// Thread-safe.
 class HealthLog {
  public:
   using Faults = std::map<std::size_t, std::string>;  ///< Position to cause.
