@@ -66,6 +66,11 @@ TEST(Puts, FlushOwnsUpToThoseThatALaterFailureUndid) {
   full = false;
   EXPECT_THAT([&] { store.flush(); }, ThrowsMessage<Error>(HasSubstr("1 of the puts")));
   EXPECT_THROW((void)store.get(name), NotFound);
+  store.gc();
+  EXPECT_THROW(store.flush(), Error);  // Another thread's flush must not pass either.
+  store.put(as_block("early"));
+  store.flush();
+  EXPECT_EQ(as_text(rig.open().get(name)), "early");
 }
 
 /// Names of one byte, so that collisions are easy to find.

@@ -62,7 +62,8 @@ class Race : public ::testing::Test {
         const bool reading = operation.access == Access::kGet && operation.in("arenas");
         const bool continues = reading ? was_reading : operation.name.ends_with(".1");
         was_reading = reading;
-        if (opened && (shard_by_shard_ || !continues)) hook(operation);
+        const bool repeats = operation.name.ends_with(".copy");  // It adds nothing to the first.
+        if (opened && !repeats && (shard_by_shard_ || !continues)) hook(operation);
       });
       opened = true;
       try {

@@ -122,6 +122,33 @@ TEST_F(Rules, LiveDataThatAKilledGcLeftInARetiredArenaIsStillLookedAfter) {
   EXPECT_EQ(rig_.open().scrub().damage.size(), 1);
 }
 
+TEST_F(Rules, GcFreesDeadArenasBeforeItTakesUpAKilledOnesCopying) {
+  make_garbage();
+  const auto full = [](const Operation& operation) {
+    if (operation.access == Access::kPut && operation.in("arenas"))
+      throw IoError{"cannot write", ENOSPC};
+  };
+  EXPECT_THROW(rig_.open(full).gc(kThorough), IoError);
+  const std::vector<std::string> before = rig_.shards(0);
+  rig_.backup("large", noise(50'000, 14));
+  rig_.open().forget({"large"});
+  EXPECT_THROW(rig_.open(full).gc(kThorough), IoError);
+  EXPECT_EQ(rig_.shards(0), before);
+  EXPECT_EQ(cat(rig_.open(), "kept"), content_);
+}
+
+TEST(LoneDevice, SurvivesAndMendsAFlippedBitInAnyRecord) {
+  Rig rig{1, "rs:8+2"};
+  rig.backup("file", "content");
+  const Rig::State whole = rig.save();
+  for (const std::string& name : rig.devices[0]->list("catalog")) {
+    rig.damage(0, "catalog/" + name, 9);
+    EXPECT_EQ(cat(rig.open(), "file"), "content");
+    EXPECT_EQ(rig.open().scrub({.repair = true}).damage.size(), 1);
+    EXPECT_EQ(rig.save(), whole);
+  }
+}
+
 TEST_F(Rules, AReaderLooksAgainIfGcMovesAChunkAtAnyMoment) {
   make_garbage();
   const Rig::State start = rig_.save();

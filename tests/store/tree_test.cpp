@@ -114,6 +114,27 @@ TEST_F(ForgedTree, FindsEachNameOfALargeFolderAndRewritesLittleOfIt) {
   EXPECT_LT(writer_.totals().new_bytes - whole_bytes, whole_bytes / 20);
 }
 
+TEST_F(ForgedTree, AFileThatInheritsAHardLinksInodeKeepsItsOwnContent) {
+  write_file(outside_ + "/a", "linked");
+  write_file(outside_ + "/b", "newcomer");
+  const detail::File nowhere;
+  const detail::File parent = detail::File::open(outside_);
+  const detail::Found top{&nowhere, outside_, "", parent.status()};
+  BackupReport report;
+  Progress progress;
+  detail::TreeWriter tree{writer_, rig_.scratch / "files", false, report, progress};
+  tree.enter_folder(top);
+  for (const char* name : {"a", "b"}) {
+    detail::Found found{&parent, name, name, *detail::status_at(parent, name)};
+    found.status.st_ino = 7;
+    found.status.st_nlink = 2;
+    tree.visit_file(found);
+  }
+  tree.leave_folder(top);
+  detail::publish_snapshot(writer_, report, tree.finish(), progress);
+  EXPECT_EQ(cat(rig_.open(), report.id, "b"), "newcomer");
+}
+
 TEST(SortedNames, ComeInOrderWhateverTheBatch) {
   const Scratch scratch;
   std::set<std::string> names;

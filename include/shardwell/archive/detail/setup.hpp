@@ -150,7 +150,9 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
     write_labels(*device, {store, number});
     for (const std::string& stale : device->list(kCatalogFolder))
       device->remove(join_path(kCatalogFolder, stale));
-    device->put(record_path(digest_as<RecordId>(config)), config);
+    for (const std::string& path : record_paths(digest_as<RecordId>(config), locations.size())) {
+      device->put(path, config);
+    }
   }
   make_folders(join_path(folder, kCacheFolder));
   file.write(folder, kStoreFileName);

@@ -174,7 +174,7 @@ inline GcReport Store::gc(const GcOptions& options, Progress* progress) {
   if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
     throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
   }
-  flush();
+  session_->puts().try_flush();
   session_->chunks().begin();
   if (!options.dry_run) session_->sweep_cache();
   return detail::Collector{session_->chunks(), options, session_->threads(),

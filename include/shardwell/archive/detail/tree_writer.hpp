@@ -47,9 +47,11 @@ class TreeWriter final : public SourceVisitor {
   }
 
   void visit_file(const Found& file) override {
-    if (const auto link = links_.find(inode_of(file.status)); link != links_.end()) {
+    // An inode's number may have been given to another file since, so its stamp must match too.
+    const auto link = links_.find(inode_of(file.status));
+    if (link != links_.end() && link->second.first == Stamp::of(file.status)) {
       progress_->advance(S_ISREG(file.status.st_mode) ? Stamp::of(file.status).size_bytes : 0);
-      return ingest_.then([this, name = file.name, first = link->second] {
+      return ingest_.then([this, name = file.name, first = link->second.second] {
         add({name, first->metadata, first->content});
       });
     }
@@ -108,7 +110,7 @@ class TreeWriter final : public SourceVisitor {
     if (file.status.st_nlink > 1) {
       // Unlike an inode's number, the first path stays the same when a tree is copied.
       entry->metadata.link_group = xxh3(as_block(file.path)) | 1U;
-      links_[inode_of(file.status)] = entry;
+      links_[inode_of(file.status)] = {Stamp::of(file.status), entry};
     }
     return entry;
   }
@@ -215,7 +217,7 @@ class TreeWriter final : public SourceVisitor {
   Progress* progress_;
   FileCacheReader old_cache_;
   FileCacheWriter new_cache_;
-  std::map<Inode, std::shared_ptr<const TreeEntry>> links_;
+  std::map<Inode, std::pair<Stamp, std::shared_ptr<const TreeEntry>>> links_;
   std::vector<FolderBuilder> folders_;
   TreeEntry top_;
   Ingest ingest_;

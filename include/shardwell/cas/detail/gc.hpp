@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/cas/detail/doomed.hpp"
 #include "shardwell/cas/detail/gc_plan.hpp"
 #include "shardwell/cas/detail/publish.hpp"
 
@@ -57,10 +58,11 @@ class Collector {
         room -= next->live_bytes;
         victims.insert(next->id);
       }
-      if (victims.empty())
+      if (victims.empty()) {
         ++next;
-      else
+      } else {
         retire(victims);
+      }
       report_.arenas_repacked += victims.size();
     }
     remove_spent_records();
@@ -103,7 +105,7 @@ class Collector {
                         "\nBack up the same files with --compare-by-value, or forget them"};
   }
 
-  /// Retires `victims`, and deletes them and whatever an earlier gc retired.
+  /// Retires `victims`, and deletes them once nothing needs them.
   void retire(const std::set<ArenaId>& victims) {
     for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
       const Notice notice = announcement(*last_look(), victims);
@@ -112,9 +114,10 @@ class Collector {
       const RecordId announced = pool_->announce(notice.encode());
       const auto seen = look();
       // A device that was away for a moment may be the only one that some backup looks at.
-      const auto holders = seen->catalog.holders().find(announced);
-      if (holders == seen->catalog.holders().end() || holders->second.size() < seen->members.size())
-        continue;
+      const auto has_it = [&](const Member& member) {
+        return seen->catalog.lists(announced, member.device, record_path(announced));
+      };
+      if (!std::ranges::all_of(seen->members, has_it)) continue;
       const std::vector<const Root*> pending = settle_doubts(*seen, notice);
       if (notice.retired.empty()) return;
       const std::vector<const Root*> live = seen->catalog.live_roots();
@@ -135,9 +138,6 @@ class Collector {
   static Notice announcement(const Survey& seen, const std::set<ArenaId>& victims) {
     Notice notice;
     notice.retired = victims;
-    for (const auto& [arena, placement] : seen.arenas) {
-      if (seen.is_retired(arena)) notice.retired.insert(arena);
-    }
     for (const auto& [id, record] : seen.catalog.root_records()) {
       if (is_unconfirmed(seen, id)) notice.doubted.insert(id);
     }
@@ -167,28 +167,29 @@ class Collector {
     return pending;
   }
 
-  /// Gives every live chunk a copy in an arena that is not retired. Returns false if a pending root
-  /// is not whole, in which case the next attempt doubts it.
+  /// Gives each live chunk of `doomed` a copy in an arena that is not retired. Returns false if a
+  /// pending root is not whole, in which case the next attempt doubts it.
   bool evacuate(const std::set<ArenaId>& doomed, const std::vector<const Root*>& live,
                 const std::vector<const Root*>& pending) {
-    const Bloom in_doomed = filter_of(doomed);
+    const Doomed contents{*store_, doomed};
     Soundness sound{*pool_};
     ChunkWriter writer{*store_, {.threads = threads_, .reserve = Pool::Reserve::kUse}};
     Transfer transfer{*store_, writer, *progress_};
     Notice commitment;
-    Walk walk{
-        *store_, *progress_, [&](const Place& place) {
-          const ArenaId& arena = place.arena->id;
-          const auto seen = pool_->survey();
-          // Before a second copy goes, the one that stays must prove itself.
-          if (seen->is_retired(arena) || (has_copy_in(doomed, in_doomed, place.chunk().id) &&
-                                          !(sound(*place.arena) && store_->try_read(place)))) {
-            transfer.add(place);
-          } else if (!seen->is_committed(arena) && sound(*place.arena)) {
-            commitment.committed.insert(arena);
-          }
-          return true;
-        }};
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                const ArenaId& arena = place.arena->id;
+                const auto seen = pool_->survey();
+                const ChunkId& id = place.chunk().id;
+                // Before a second copy goes, the one that stays must prove itself.
+                if (seen->is_retired(arena)
+                        ? doomed.contains(arena) || contents.may_hold(id)
+                        : contents.holds(id) && !(sound(*place.arena) && store_->try_read(place))) {
+                  transfer.add(place);
+                } else if (!seen->is_committed(arena) && sound(*place.arena)) {
+                  commitment.committed.insert(arena);
+                }
+                return true;
+              }};
     require_whole(walk, live);
     if (!std::ranges::all_of(pending, [&](const Root* root) { return walk.visit_root(*root); })) {
       return false;
@@ -199,26 +200,6 @@ class Collector {
     if (!commitment.committed.empty()) pool_->announce(commitment.encode());
     report_.written_bytes += writer.totals().device_bytes;
     return true;
-  }
-
-  Bloom filter_of(const std::set<ArenaId>& arenas) {
-    std::uint64_t chunks = 0;
-    for (const ArenaId& arena : arenas) {
-      if (const ArenaFacts* facts = store_->index().facts(arena)) chunks += facts->chunks;
-    }
-    Bloom filter{Bloom::lines_for(chunks)};
-    for (const ArenaId& arena : arenas) {
-      const auto summary = store_->index().summary(arena);
-      if (!summary) continue;
-      for (const Summary::Chunk& chunk : summary->chunks()) filter.add(key_of(chunk.id));
-    }
-    return filter;
-  }
-
-  bool has_copy_in(const std::set<ArenaId>& arenas, const Bloom& filter, const ChunkId& id) {
-    return filter.may_hold(key_of(id)) &&
-           std::ranges::any_of(store_->index().find_all(id),
-                               [&](const Place& copy) { return arenas.contains(copy.arena->id); });
   }
 
   /// In a dry run, it only counts them.
@@ -239,7 +220,8 @@ class Collector {
     pool_->spread_records();
     pool_->on_devices(*seen, [&](std::size_t, Device& device) {
       for (const auto& [id, record] : seen->catalog.root_records()) {
-        if (seen->catalog.is_spent(id)) device.remove(record_path(id));
+        if (!seen->catalog.is_spent(id)) continue;
+        for (const std::string& path : record_paths(id, seen->members.size())) device.remove(path);
       }
     });
   }

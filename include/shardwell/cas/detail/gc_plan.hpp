@@ -80,7 +80,8 @@ inline void choose_dead(GcPlan& plan, const Survey& seen, const Usage& usage,
   }
 }
 
-inline void choose_repacks(GcPlan& plan, const Usage& usage, const GcOptions& options) {
+inline void choose_repacks(GcPlan& plan, const Survey& seen, const Usage& usage,
+                           const GcOptions& options) {
   constexpr double kSmallBytes = 2 << 20;
   constexpr std::size_t kSmallChunks = 8192;
   constexpr std::size_t kSmallArenasWorthJoining = 8;
@@ -103,7 +104,8 @@ inline void choose_repacks(GcPlan& plan, const Usage& usage, const GcOptions& op
   for (const ArenaUse& use : uses) {
     const bool is_sparse =
         use.dead_chunks != 0 && unused_bytes >= options.max_unused * stored_bytes;
-    if (!is_sparse && !(is_small(use) && small[use.kind] >= kSmallArenasWorthJoining)) continue;
+    const bool is_joined = is_small(use) && small[use.kind] >= kSmallArenasWorthJoining;
+    if (!is_sparse && !is_joined && !seen.is_retired(use.id)) continue;
     plan.repack.push_back(use);
     stored_bytes -= use.unused_bytes();
     unused_bytes = std::max(0.0, unused_bytes - use.unused_bytes());
@@ -113,7 +115,7 @@ inline void choose_repacks(GcPlan& plan, const Usage& usage, const GcOptions& op
 inline GcPlan plan_gc(const Survey& seen, const Usage& usage, const GcOptions& options) {
   GcPlan plan;
   choose_dead(plan, seen, usage, options);
-  choose_repacks(plan, usage, options);
+  choose_repacks(plan, seen, usage, options);
   return plan;
 }
 

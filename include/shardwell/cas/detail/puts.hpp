@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -62,35 +63,37 @@ class Puts {
       batch_->ingest.end([&bodies = batch_->bodies, name](const Extent& content) {
         bodies.push_back(Put{name, content}.encode());
       });
-      if (batch_->count + 1 == kBatchPuts) {
-        publish_batch();
-      } else {
-        ++batch_->count;
-      }
     } catch (const Cancelled&) {
       batch_->ingest.end([](const Extent&) {});
       throw;
     } catch (...) {
-      abandon_batch();
+      lose_batch();
       throw;
     }
+    if (const auto again = lost_.find(name); again != lost_.end()) lost_.erase(again);
+    batch_->names.push_back(name);
+    if (batch_->names.size() == kBatchPuts) publish_batch();
     return name;
   }
 
-  /// Throws if any put since the last flush is not durable.
+  /// Throws as long as some put is not durable, so that every thread learns of a failed write.
   void flush() {
     const std::lock_guard lock{mutex_};
+    publish_batch();
+    if (lost_.empty()) return;
+    throw Error{std::to_string(lost_.size()) +
+                " of the puts were not saved because a write failed, among them " +
+                lost_.begin()->hex() +
+                ". Put them again, or give them up by opening the store anew"};
+  }
+
+  /// Like flush, but a failure is left for that to report.
+  void try_flush() {
+    const std::lock_guard lock{mutex_};
     try {
-      if (batch_) publish_batch();
-    } catch (...) {
-      batch_.reset();
-      abandoned_ = 0;
-      throw;
-    }
-    if (const std::size_t count = std::exchange(abandoned_, 0); count != 0) {
-      throw Error{std::to_string(count) +
-                  " of the puts since the last flush were not saved, because "
-                  "a write failed after them. Put them again"};
+      publish_batch();
+    } catch (const Error&) {
+      return;
     }
   }
 
@@ -109,7 +112,7 @@ class Puts {
   struct Batch {
     Batch(ChunkStore& store, std::size_t threads) : writer{store, {.threads = threads}} {}
 
-    std::size_t count = 0;
+    std::vector<ChunkId> names;
     std::vector<Buffer> bodies;
     ChunkWriter writer;
     Ingest ingest{writer};
@@ -121,14 +124,21 @@ class Puts {
   };
 
   void publish_batch() {
-    batch_->ingest.drain();
-    Progress unwatched;
-    if (!batch_->bodies.empty()) publish(batch_->writer, batch_->bodies, unwatched);
+    try {
+      if (batch_ && !batch_->names.empty()) {
+        batch_->ingest.drain();
+        Progress unwatched;
+        publish(batch_->writer, batch_->bodies, unwatched);
+      }
+    } catch (...) {
+      lose_batch();
+      throw;
+    }
     batch_.reset();
   }
 
-  void abandon_batch() noexcept {
-    if (batch_) abandoned_ += batch_->count;
+  void lose_batch() {
+    lost_.insert(batch_->names.begin(), batch_->names.end());
     batch_.reset();
   }
 
@@ -143,12 +153,7 @@ class Puts {
     if (!fresh) {
       if (const auto item = find_listed(*id)) return *item;
     }
-    try {
-      if (batch_) publish_batch();
-    } catch (...) {
-      abandon_batch();
-      throw;
-    }
+    publish_batch();
     store_->begin();
     if (const auto item = find_listed(*id)) return *item;
     throw NotFound{"the store keeps nothing under the name " + std::string{name}};
@@ -171,7 +176,7 @@ class Puts {
   std::mutex release_mutex_;  // Two releases of one name must not pick the same root.
   std::mutex mutex_;
   std::unique_ptr<Batch> batch_;
-  std::size_t abandoned_ = 0;
+  std::multiset<ChunkId> lost_;  // Puts whose batch failed, and that have not been made again.
   std::shared_ptr<const Survey> listed_;
   std::unordered_map<ChunkId, Item, ChunkIdHash> items_;
 };

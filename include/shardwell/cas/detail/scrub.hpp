@@ -77,22 +77,25 @@ class Scrubber {
       note(report_.damage, {member.location, kLabelNames[0], "a copy is damaged or absent", false},
            [&] { write_labels(*member.device, {seen_->config.store, number}); });
     }
-    const Catalog& catalog = seen_->catalog;
-    for (const auto& holding : catalog.holders()) {
-      const RecordId& id = holding.first;
+    for (const auto& [id, copies] : seen_->catalog.holders()) {
       progress_->advance();
-      if (catalog.is_spent(id) || catalog.unreadable().contains(id)) continue;
-      // A killed command may leave a record on some devices only, but never a confirmed root.
-      const bool listed = std::ranges::count(holding.second, member.device) != 0;
-      if ((!listed && !catalog.facts().confirmed.contains(id)) || get_record(*member.device, id)) {
-        continue;
-      }
-      const auto intact = catalog.get(id);
-      if (!intact) continue;  // gc has just removed it.
-      note(report_.damage,
-           {member.location, record_path(id), listed ? "it is damaged" : "it is absent", false},
-           [&] { member.device->put(record_path(id), *intact); });
+      for (const std::string& path : record_paths(id, seen_->members.size()))
+        check_record(member, path, id);
     }
+  }
+
+  void check_record(const Member& member, const std::string& path, const RecordId& id) {
+    const Catalog& catalog = seen_->catalog;
+    if (catalog.is_spent(id) || catalog.unreadable().contains(id)) return;
+    // A killed command may leave a record on some devices only, but never a confirmed root.
+    const bool listed = catalog.lists(id, member.device, path);
+    if ((!listed && !catalog.facts().confirmed.contains(id)) ||
+        get_record(*member.device, path, id))
+      return;
+    const auto intact = catalog.get(id);
+    if (!intact) return;  // gc has just removed it.
+    note(report_.damage, {member.location, path, listed ? "it is damaged" : "it is absent", false},
+         [&] { member.device->put(path, *intact); });
   }
 
   void check_arenas(const std::vector<ArenaId>& arenas) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/os/detail/folder.hpp"
 #include "shardwell/pool/detail/members.hpp"
 #include "shardwell/pool/detail/records.hpp"
 
@@ -21,7 +22,8 @@ class Catalog {
   /// Adds the records that `device` lists to what the next `read` takes in.
   void list(const std::shared_ptr<Device>& device) {
     for (const std::string& name : device->list(kCatalogFolder)) {
-      if (const auto id = RecordId::from_hex(name)) listed_[*id].push_back(device);
+      if (const auto id = record_named(name))
+        listed_[*id].push_back({device, join_path(kCatalogFolder, name)});
     }
   }
 
@@ -31,14 +33,12 @@ class Catalog {
     unreadable_.clear();
     std::erase_if(roots_, [&](const auto& item) { return !holders_.contains(item.first); });
     std::erase_if(known_, [&](const RecordId& id) { return !holders_.contains(id); });
-    for (const auto& [id, devices] : holders_) {
+    for (const auto& [id, copies] : holders_) {
       if (known_.contains(id)) continue;
       try {
         if (const auto bytes = get(id)) {
           take(id, *bytes);
-        } else if (std::ranges::any_of(devices, [&, name = id.hex()](const auto& device) {
-                     return std::ranges::count(device->list(kCatalogFolder), name) != 0;
-                   })) {
+        } else if (std::ranges::any_of(copies, is_still_there)) {
           unreadable_[id] = "every copy of it is damaged";
         }  // Otherwise gc has just removed it.
       } catch (const Error& error) {
@@ -49,8 +49,8 @@ class Catalog {
 
   /// An intact copy of a listed record.
   [[nodiscard]] std::optional<Buffer> get(const RecordId& id) const {
-    for (const auto& device : holders_.at(id)) {
-      if (auto bytes = get_record(*device, id)) return bytes;
+    for (const Copy& copy : holders_.at(id)) {
+      if (auto bytes = get_record(*copy.device, copy.path, id)) return bytes;
     }
     return std::nullopt;
   }
@@ -61,7 +61,13 @@ class Catalog {
   /// Every root record, confirmed or not.
   [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
 
-  /// The devices that list each record.
+  [[nodiscard]] bool lists(const RecordId& id, const std::shared_ptr<Device>& device,
+                           const std::string& path) const {
+    const auto found = holders_.find(id);
+    return found != holders_.end() && std::ranges::count(found->second, Copy{device, path}) != 0;
+  }
+
+  /// The listed copies of each record.
   [[nodiscard]] const auto& holders() const noexcept { return holders_; }
 
   /// The records that are damaged or not understood, each with the cause.
@@ -89,6 +95,17 @@ class Catalog {
   }
 
  private:
+  struct Copy {
+    std::shared_ptr<Device> device;
+    std::string path;
+
+    bool operator==(const Copy&) const = default;
+  };
+
+  static bool is_still_there(const Copy& copy) {
+    return std::ranges::count(copy.device->list(kCatalogFolder), base_name(copy.path)) != 0;
+  }
+
   void take(const RecordId& id, Block bytes) {
     if (as_text(bytes).starts_with(Notice::kMagic)) {
       facts_.merge(Notice::decode(bytes));
@@ -103,8 +120,8 @@ class Catalog {
     known_.insert(id);
   }
 
-  std::map<RecordId, std::vector<std::shared_ptr<Device>>> listed_;
-  std::map<RecordId, std::vector<std::shared_ptr<Device>>> holders_;
+  std::map<RecordId, std::vector<Copy>> listed_;
+  std::map<RecordId, std::vector<Copy>> holders_;
   std::set<RecordId> known_;
   std::map<RecordId, std::string> unreadable_;
   std::optional<Config> config_;

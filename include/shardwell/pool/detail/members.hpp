@@ -18,6 +18,7 @@
 namespace shardwell::detail {
 
 inline constexpr std::array<const char*, 2> kLabelNames{"label", "label.copy"};
+inline constexpr const char* kCopySuffix = ".copy";
 inline constexpr const char* kCatalogFolder = "catalog";
 inline constexpr const char* kArenaFolder = "arenas";
 
@@ -39,10 +40,23 @@ inline Buffer get_whole(const Device& device, const std::string& name) {
 
 inline std::string record_path(const RecordId& id) { return join_path(kCatalogFolder, id.hex()); }
 
-/// This device's copy of a record, or nothing if it is absent, unreadable or damaged.
-inline std::optional<Buffer> get_record(const Device& device, const RecordId& id) {
+/// The names of a record on each of a store's `devices`. A lone device keeps it twice, against rot.
+inline std::vector<std::string> record_paths(const RecordId& id, std::size_t devices) {
+  if (devices > 1) return {record_path(id)};
+  return {record_path(id), record_path(id) + kCopySuffix};
+}
+
+/// The record of which a name in the catalog's folder is a copy, if it is one.
+inline std::optional<RecordId> record_named(std::string_view name) {
+  if (name.ends_with(kCopySuffix)) name = name.substr(0, name.rfind('.'));
+  return RecordId::from_hex(name);
+}
+
+/// One copy of a record, or nothing if it is absent, unreadable or damaged.
+inline std::optional<Buffer> get_record(const Device& device, const std::string& path,
+                                        const RecordId& id) {
   try {
-    Buffer bytes = get_whole(device, record_path(id));
+    Buffer bytes = get_whole(device, path);
     if (digest_as<RecordId>(bytes) != id) return std::nullopt;
     return bytes;
   } catch (const Error&) {
@@ -63,8 +77,8 @@ struct Sighting {
 
 inline std::optional<StoreId> store_in_catalog(const Device& device) {
   for (const std::string& name : device.list(kCatalogFolder)) {
-    const auto id = RecordId::from_hex(name);
-    const auto bytes = id ? get_record(device, *id) : std::nullopt;
+    const auto id = record_named(name);
+    const auto bytes = id ? get_record(device, join_path(kCatalogFolder, name), *id) : std::nullopt;
     if (bytes && as_text(*bytes).starts_with(Config::kMagic)) return Config::decode(*bytes).store;
   }
   return std::nullopt;

@@ -163,8 +163,11 @@ class Pool {
   /// Copies a record durably to every device that is present.
   RecordId announce(Block record) {
     const auto id = digest_as<RecordId>(record);
-    on_devices(*survey(),
-               [&](std::size_t, Device& device) { device.put(record_path(id), record); });
+    const auto seen = survey();
+    on_devices(*seen, [&](std::size_t, Device& device) {
+      for (const std::string& path : record_paths(id, seen->members.size()))
+        device.put(path, record);
+    });
     return id;
   }
 
@@ -172,10 +175,12 @@ class Pool {
   void spread_records() {
     const auto seen = survey();
     on_devices(*seen, [&](std::size_t number, Device& device) {
-      for (const auto& [id, holders] : seen->catalog.holders()) {
-        if (std::ranges::count(holders, seen->members[number].device) != 0) continue;
+      for (const auto& [id, copies] : seen->catalog.holders()) {
         if (seen->catalog.is_spent(id)) continue;
-        if (const auto bytes = seen->catalog.get(id)) device.put(record_path(id), *bytes);
+        for (const std::string& path : record_paths(id, seen->members.size())) {
+          if (seen->catalog.lists(id, seen->members[number].device, path)) continue;
+          if (const auto bytes = seen->catalog.get(id)) device.put(path, *bytes);
+        }
       }
     });
   }
