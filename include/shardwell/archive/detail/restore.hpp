@@ -152,7 +152,7 @@ class Restorer {
     // Its last part is still in the open batch, so no worker can be completing it.
     const std::lock_guard lock{file->mutex};
     file->ends_in_hole = ends_in_hole;
-    if (failure) file->failure = failure;
+    if (failure) file->failure = std::move(failure);
   }
 
   /// A large file is written in the order in which its chunks are stored, whole groups to a batch.
