@@ -4,7 +4,7 @@
 # not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs.
 
 set(standalone_folders core simd gf codes)
-set(emulated_folders simd gf codes)
+set(emulated_folders simd gf codes shard)
 set(emulated_cpus qemu64 Nehalem Haswell)  # SSE3 only; SSSE3; AVX2 without GFNI
 
 if(CMAKE_CROSSCOMPILING)

@@ -75,8 +75,9 @@ inline py::dict convert(const RestoreReport& report) {
 }
 
 inline py::dict convert(const CopyReport& report) {
-  return py::dict{"copied"_a = convert(report.copied), "skipped"_a = report.skipped,
-                  "new_bytes"_a = report.new_bytes, "stored_bytes"_a = report.stored_bytes};
+  return py::dict{"copied"_a = convert(report.copied), "puts"_a = report.puts,
+                  "skipped"_a = report.skipped, "new_bytes"_a = report.new_bytes,
+                  "stored_bytes"_a = report.stored_bytes};
 }
 
 inline py::dict convert(const Entry& entry) {

@@ -40,9 +40,17 @@ class Borrowed {
     if (PyObject_GetBuffer(object.ptr(), &view_, writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
       PyErr_Clear();
       throw InvalidArgument{
-          std::string{what} + " must be a contiguous" +
+          std::string{what} + " must be a C-contiguous" +
           (writable ? ", writable buffer such as a bytearray" : " buffer such as bytes") +
           ", and this " + Py_TYPE(object.ptr())->tp_name + " is not"};
+    }
+    // NumPy lends an array of objects as their addresses.
+    if (view_.itemsize >= static_cast<Py_ssize_t>(sizeof(void*)) &&
+        py::getattr(py::getattr(object, "dtype", py::none{}), "hasobject", py::none{})
+            .is(py::bool_{true})) {
+      PyBuffer_Release(&view_);
+      throw InvalidArgument{std::string{what} +
+                            " is an array of Python objects, which has no bytes"};
     }
   }
   Borrowed(Borrowed&& other) noexcept : view_{std::exchange(other.view_, {})} {}

@@ -261,7 +261,7 @@ class BlockCode:
         """Plans that rebuild `device` while the busiest of the other devices reads the least.
 
         Block b of stripe s is on device b, or if `rotated` on device `(b + s) % n`. Without
-        rotation, at most `max_depth` of the plans read any one device.
+        rotation, and unless the code is MDS, at most `max_depth` of the plans read one device.
         """
         plans, load, is_optimal = self._native.schedule(
             _index(device),

@@ -318,7 +318,7 @@ class Store:
         *,
         progress: Observer | None = None,
     ) -> CopyReport:
-        """Copy `snapshots`, or else all, moving only the chunks that `destination` lacks."""
+        """Copy `snapshots`, or else all and every put, moving only what `destination` lacks."""
         if not isinstance(destination, Store):
             raise InvalidArgument(f"the destination must be an open Store, not {destination!r}")
         wanted = [] if snapshots is None else to.references(snapshots)

@@ -84,9 +84,10 @@ class RestoreReport:
 
 @dataclass(frozen=True)
 class CopyReport:
-    """`copied` have their ids in the destination; it had `skipped` others already."""
+    """`copied` have their ids in the destination, which had `skipped` snapshots and puts."""
 
     copied: list[Snapshot]
+    puts: int
     skipped: int
     new_bytes: int
     stored_bytes: int

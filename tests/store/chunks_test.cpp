@@ -73,6 +73,19 @@ TEST(Puts, FlushOwnsUpToThoseThatALaterFailureUndid) {
   EXPECT_EQ(as_text(rig.open().get(name)), "early");
 }
 
+TEST(Puts, AreCopiedAsOftenAsTheyWereMade) {
+  const Rig from;
+  const Rig to;
+  Store source = from.open();
+  Store destination = to.open();
+  source.put(as_block("twice"));
+  const std::string name = source.put(as_block("twice"));
+  EXPECT_EQ(source.copy_to(destination).puts, 2);
+  EXPECT_EQ(source.copy_to(destination).puts, 0);
+  destination.release(name);
+  EXPECT_EQ(as_text(destination.get(name)), "twice");
+}
+
 /// Names of one byte, so that collisions are easy to find.
 class ShortNames final : public detail::ChunkPolicy {
  public:

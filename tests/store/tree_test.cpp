@@ -135,6 +135,16 @@ TEST_F(ForgedTree, AFileThatInheritsAHardLinksInodeKeepsItsOwnContent) {
   EXPECT_EQ(cat(rig_.open(), report.id, "b"), "newcomer");
 }
 
+TEST_F(ForgedTree, RestoresThePagesOfAFolderThatComeAfterALostOne) {
+  detail::RecipeBuilder pages{writer_};
+  pages.add({Extent::Kind::kPage, 1, {detail::sha256(as_block("never stored"))}});
+  pages.add(folder("", {file("z")}).content);
+  const std::string snapshot = publish({entry("holed", FileType::kFolder, pages.finish())});
+  EXPECT_THAT([&] { rig_.open().restore(snapshot, target_, {.path = "holed"}); },
+              ThrowsMessage<Unrecoverable>(HasSubstr("except for 1")));
+  EXPECT_EQ(read_file(target_ + "/z"), "planted");
+}
+
 TEST(SortedNames, ComeInOrderWhateverTheBatch) {
   const Scratch scratch;
   std::set<std::string> names;

@@ -91,7 +91,8 @@ struct RestoreReport {
 
 struct CopyReport {
   std::vector<Snapshot> copied;  ///< With their ids in the destination.
-  std::uint64_t skipped = 0;     ///< Snapshots that it had already.
+  std::uint64_t puts = 0;        ///< Copied as well.
+  std::uint64_t skipped = 0;     ///< Snapshots and puts that it had already.
   std::uint64_t new_bytes = 0;
   std::uint64_t stored_bytes = 0;
 };

@@ -94,7 +94,8 @@ class Store {
   /// space. To forget by rules, pass the ids that `apply_retention` does not keep.
   std::vector<Snapshot> forget(const std::vector<std::string>& snapshots, bool dry_run = false);
 
-  /// Copies the given snapshots, or else all, moving only the chunks that `destination` lacks.
+  /// Copies the given snapshots, or else all of them and every put. Only the chunks that
+  /// `destination` lacks are moved.
   CopyReport copy_to(Store& destination, const std::vector<std::string>& snapshots = {},
                      Progress* progress = nullptr) const;
 

@@ -18,6 +18,7 @@ struct ScheduleOptions {
   /// Other devices that must not be read.
   std::vector<std::size_t> unavailable{};
   /// For a simultaneous schedule, the most equations that may read one device: 1 to 16.
+  /// The schedule of an MDS code needs no search, and ignores it.
   std::size_t max_depth = 4;
   std::uint64_t search_steps = 4 * kDefaultSearchSteps;
 };

@@ -113,7 +113,7 @@ class DirectoryDevice final : public Device {
       if (list("").empty()) {
         throw IoError{"cannot write to " + path_ + ", which is empty and may be unmounted", ENODEV};
       }
-      detail::make_folders(detail::parent_path(path));
+      detail::make_folders(detail::parent_path(path), 0700);
     }
   }
 

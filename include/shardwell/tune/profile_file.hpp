@@ -79,7 +79,11 @@ inline void save_profile(const Profile& profile, const std::string& path) {
     try {
       const Profile old = read_profile(path);
       if (old.cpu == profile.cpu && old.isa == profile.isa) merged = old;
-    } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): tuning again is the cure.
+    } catch (const FormatError&) {
+      // Tuning again is the cure for a damaged profile, but this may be some other file.
+      if (found->st_size != 0 && !path.ends_with("profile")) {
+        throw IoError{"will not write over " + path + ", which is not a profile", EEXIST};
+      }
     }
   }
   for (const BackendChoice& choice : profile.backends) merged.set(choice);

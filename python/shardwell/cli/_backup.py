@@ -206,7 +206,7 @@ def restore(
 @click.argument("destination")
 @click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
 def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bool) -> Exit:
-    """Copy snapshots, by default all, to another store.
+    """Copy snapshots to another store: by default all, and every put.
 
     Only the chunks that DESTINATION lacks are moved. Exits 3 if its devices need a look.
 
@@ -218,7 +218,9 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
         report = store.copy_to(other, snapshots or None, progress=bar)
         warnings = other.warnings()
     text = (
-        f"Copied {counted(len(report.copied), 'snapshot')} ({report.skipped} there already):"
+        f"Copied {counted(len(report.copied), 'snapshot')}"
+        + (f" and {counted(report.puts, 'put')}" if report.puts else "")
+        + f" ({report.skipped} there already):"
         f" {human_bytes(report.new_bytes)} new,"
         f" {human_bytes(report.stored_bytes)} stored with parity."
     )

@@ -11,6 +11,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from stores import DEVICES, MB, away, noise, reopened, used_bytes, write_tree
 
@@ -219,6 +220,7 @@ MISTAKES = {
     "min_free must be a fraction": lambda store: store.status(min_free=10),
     "not a period": lambda store: store.status(max_backup_age="soon"),
     "must be a Retention": lambda store: store.retain({"last": 1}),
+    "Python objects": lambda store: store.put(np.array([{}])),
     "an open Store": lambda store: store.copy_to("elsewhere"),
     "at least 16 MiB": lambda store: sw.Store.open("store", memory_bytes=1000),
     "Store.open": lambda store: sw.Store("store"),

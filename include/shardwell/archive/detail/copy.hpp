@@ -10,35 +10,57 @@
 
 namespace shardwell::detail {
 
-/// A snapshot is the same in two stores if its root has the same body, whatever its ids.
-inline CopyReport copy_snapshots(ChunkStore& from, const std::vector<SnapshotRoot>& snapshots,
-                                 Session& to, Progress& progress) {
-  return until_not_overtaken([&] {
-    to.chunks().begin();
-    const auto seen = to.pool().survey();
-    std::set<std::string> present;
-    for (const Root* root : seen->catalog.live_roots()) present.emplace(as_text(root->body));
-    CopyReport report;
-    std::vector<Root> roots;
-    std::vector<Buffer> bodies;
-    for (const SnapshotRoot& snapshot : snapshots) {
-      if (!present.emplace(as_text(snapshot.encode())).second) {
-        ++report.skipped;
-        continue;
-      }
-      roots.push_back({snapshot.id, snapshot.encode()});
-      bodies.push_back(snapshot.encode());
-      report.copied.push_back(snapshot.info);
+/// Those of `roots` that `destination` lacks. A root is the same in two stores if its body is,
+/// whatever its ids, and content that was put twice is wanted twice.
+inline std::vector<Root> roots_lacking(const std::vector<Root>& roots, const Survey& destination) {
+  std::multiset<std::string> present;
+  for (const Root* root : destination.catalog.live_roots()) present.emplace(as_text(root->body));
+  std::vector<Root> lacking;
+  for (const Root& root : roots) {
+    if (!present.extract(std::string{as_text(root.body)})) lacking.push_back(root);
+  }
+  return lacking;
+}
+
+inline CopyReport copy_roots(ChunkStore& from, const std::vector<Root>& roots, Session& to,
+                             Progress& progress) {
+  to.chunks().begin();
+  const std::vector<Root> lacking = roots_lacking(roots, *to.pool().survey());
+  CopyReport report;
+  report.skipped = roots.size() - lacking.size();
+  if (lacking.empty()) return report;
+  ChunkWriter writer{to.chunks(), {.threads = to.threads()}};
+  try {
+    copy_missing(lacking, from, writer, progress);
+  } catch (const Unrecoverable& error) {
+    throw Unrecoverable{
+        std::string{error.what()} +
+        "\nNothing was copied. scrub names the broken snapshots; copy the others by id"};
+  }
+  std::vector<Buffer> bodies;
+  for (const Root& root : lacking) bodies.push_back(root.body);
+  const std::vector<RootId> ids = publish(writer, bodies, progress);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (const auto snapshot = SnapshotRoot::of({ids[i], bodies[i]})) {
+      report.copied.push_back(snapshot->info);
+    } else {
+      ++report.puts;
     }
-    if (roots.empty()) return report;
-    ChunkWriter writer{to.chunks(), {.threads = to.threads()}};
-    copy_missing(roots, from, writer, progress);
-    const std::vector<RootId> ids = publish(writer, bodies, progress);
-    for (std::size_t i = 0; i < ids.size(); ++i) report.copied[i].id = ids[i].hex();
-    report.new_bytes = writer.totals().new_bytes;
-    report.stored_bytes = writer.totals().device_bytes;
-    return report;
-  });
+  }
+  report.new_bytes = writer.totals().new_bytes;
+  report.stored_bytes = writer.totals().device_bytes;
+  return report;
+}
+
+inline CopyReport copy_snapshots(ChunkStore& from, const std::vector<SnapshotRoot>& snapshots,
+                                 bool with_puts, Session& to, Progress& progress) {
+  std::vector<Root> roots;
+  for (const SnapshotRoot& snapshot : snapshots) roots.push_back({snapshot.id, snapshot.encode()});
+  const auto seen = from.pool().survey();
+  for (const Root* root : seen->catalog.live_roots()) {
+    if (with_puts && Put::of(*root)) roots.push_back(*root);
+  }
+  return until_not_overtaken([&] { return copy_roots(from, roots, to, progress); });
 }
 
 }  // namespace shardwell::detail

@@ -100,7 +100,8 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
       weigh(own, store.pool().intact_placement(arena), is_listed ? 0 : -1);
     }
   }
-  const std::vector<RootId> broken = store.pool().health().broken();
+  if (!seen.catalog.unreadable().empty()) weigh(code, {}, -1);
+  const std::vector<RootId> broken = store.pool().health().broken(seen.present_devices());
   for (const Root* root : seen.catalog.live_roots()) {
     if (std::ranges::count(broken, root->id) != 0) weigh(code, {}, -1);
   }

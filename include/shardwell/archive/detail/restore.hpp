@@ -93,10 +93,12 @@ class Restorer {
 
   void plan_folder(const std::string& path, const TreeEntry& folder, std::size_t depth) {
     FolderCursor children{*store_, folder.content};
+    bool skipped = false;
     for (std::optional<TreeEntry> child;;) {
       progress_->advance();
       const auto next = [&] {
-        child = children.next();
+        child = children.next_readable(skipped);
+        if (!child && skipped) throw store_->lost(folder.content.id);
         if (child && depth >= kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
       };
       if (!guarded(path, FileType::kFolder, next) || !child) break;
@@ -265,8 +267,12 @@ inline RestoreReport restore(ChunkStore& store, const SnapshotRoot& snapshot,
   Located found;
   try {
     found = locate(store, snapshot, options.path);
-    // Nothing is made unless at least the first names can be read.
-    if (found.entry.is_folder()) FolderCursor{store, found.entry.content}.next();
+    // Nothing is made unless at least one name can be read.
+    bool skipped = false;
+    if (found.entry.is_folder() &&
+        !FolderCursor{store, found.entry.content}.next_readable(skipped) && skipped) {
+      throw store.lost(found.entry.content.id);
+    }
   } catch (const Unrecoverable&) {
     throw Unrecoverable{"too few good shards are left to list the files of " + snapshot.describe() +
                         ", so nothing was restored" +

@@ -166,8 +166,10 @@ inline std::vector<Snapshot> Store::forget(const std::vector<std::string>& snaps
 
 inline CopyReport Store::copy_to(Store& destination, const std::vector<std::string>& snapshots,
                                  Progress* progress) const {
+  session_->puts().flush();
   return detail::copy_snapshots(session_->chunks(), detail::select(*session_, snapshots),
-                                *destination.session_, detail::or_unwatched(progress));
+                                snapshots.empty(), *destination.session_,
+                                detail::or_unwatched(progress));
 }
 
 inline GcReport Store::gc(const GcOptions& options, Progress* progress) {

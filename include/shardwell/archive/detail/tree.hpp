@@ -157,6 +157,17 @@ class FolderCursor {
     return std::move(entries_[next_++]);
   }
 
+  /// Like `next`, but goes on past the pages that are lost, and then sets `skipped`.
+  std::optional<TreeEntry> next_readable(bool& skipped) {
+    for (;;) {
+      try {
+        return next();
+      } catch (const Unrecoverable&) {
+        skipped = true;
+      }
+    }
+  }
+
  private:
   ChunkStore* store_;
   LeafCursor pages_;

@@ -41,7 +41,7 @@ class ChunkWriter {
         sound_{store.pool()},
         workers_{options.threads},
         io_workers_{std::min(options.threads, kArenasInFlight)} {
-    require_redundancy();
+    require_safe_to_write();
   }
 
   [[nodiscard]] ChunkStore& store() const noexcept { return *store_; }
@@ -101,7 +101,7 @@ class ChunkWriter {
   /// Whether, by the pool's last look, all that is relied on is still sound. If it is not, nothing
   /// is relied on any more, and the caller goes through its chunks again.
   bool recheck() {
-    require_redundancy();
+    require_safe_to_write();
     const bool intact = std::ranges::all_of(relied_on_, [&](const ArenaId& arena) {
       const ArenaFacts* facts = store_->index().facts(arena);
       return facts != nullptr && sound_(*facts);
@@ -141,8 +141,9 @@ class ChunkWriter {
 
   Lane& lane(ChunkKind kind) { return lanes_[static_cast<std::size_t>(kind)]; }
 
-  void require_redundancy() const {
+  void require_safe_to_write() const {
     const auto seen = store_->pool().survey();
+    seen->catalog.require_readable();
     const std::string missing = describe_missing(seen->members);
     if (missing.empty()) return;
     const Margin margin = margin_of_new_data(code_, seen->members);

@@ -84,10 +84,7 @@ class Collector {
     if (const std::string missing = describe_missing(seen->members); !missing.empty()) {
       throw Error{"gc needs every device, since an absent one may know of a snapshot" + missing};
     }
-    for (const auto& [id, cause] : seen->catalog.unreadable()) {
-      throw FormatError{"gc stops at catalog record " + id.hex() +
-                        ", which may keep data alive: " + cause};
-    }
+    seen->catalog.require_readable();
     return seen;
   }
 
@@ -132,7 +129,7 @@ class Collector {
         throw;
       }
     }
-    throw Error{"gc kept meeting backups that were just finishing. Run it again"};
+    throw Error{"gc kept meeting backups that were just finishing, or another gc. Run it again"};
   }
 
   static Notice announcement(const Survey& seen, const std::set<ArenaId>& victims) {
@@ -167,8 +164,8 @@ class Collector {
     return pending;
   }
 
-  /// Gives each live chunk of `doomed` a copy in an arena that is not retired. Returns false if a
-  /// pending root is not whole, in which case the next attempt doubts it.
+  /// Gives each live chunk of `doomed` a copy in an arena that is not retired. Returns false if it
+  /// must be tried again: a pending root is not whole, and is to be doubted, or a copy was taken.
   bool evacuate(const std::set<ArenaId>& doomed, const std::vector<const Root*>& live,
                 const std::vector<const Root*>& pending) {
     const Doomed contents{*store_, doomed};
@@ -196,6 +193,11 @@ class Collector {
     }
     transfer.finish();
     writer.flush();
+    // Another gc may have taken a half-written copy for a leftover. From now on, it sees it whole.
+    if (!writer.relied_on().empty()) {
+      look();
+      if (!writer.recheck()) return false;
+    }
     commitment.committed.insert(writer.relied_on().begin(), writer.relied_on().end());
     if (!commitment.committed.empty()) pool_->announce(commitment.encode());
     report_.written_bytes += writer.totals().device_bytes;

@@ -61,7 +61,9 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
     }
     pool.announce(confirmation.encode());
     pool.refresh();
-    if (!pool.survey()->catalog.facts().doubted.contains(announced)) return ids;
+    const auto seen = pool.survey();
+    seen->catalog.require_readable();
+    if (!seen->catalog.facts().doubted.contains(announced)) return ids;
     tombstone(pool, ids);
   }
   throw Error{"gc or a device that comes and goes kept undoing this write. Nothing was saved"};

@@ -30,7 +30,8 @@ inline void check_count(std::size_t given, std::size_t wanted, const char* what)
 inline void check_length(Block block, std::size_t size_bytes) {
   if (block.size() != size_bytes) [[unlikely]] {
     refuse({"the blocks of a stripe must be of one length, but one has ", size_bytes,
-            " bytes and another ", block.size(), ". Pad the shorter with zeros"});
+            " bytes and another ", block.size(),
+            ". Pad data with zeros before encoding it, and give a damaged block as lost"});
   }
 }
 

@@ -39,7 +39,7 @@ class Catalog {
         if (const auto bytes = get(id)) {
           take(id, *bytes);
         } else if (std::ranges::any_of(copies, is_still_there)) {
-          unreadable_[id] = "every copy of it is damaged";
+          unreadable_[id] = "every copy of it is damaged, or may not be read";
         }  // Otherwise gc has just removed it.
       } catch (const Error& error) {
         unreadable_[id] = error.what();
@@ -72,6 +72,16 @@ class Catalog {
 
   /// The records that are damaged or not understood, each with the cause.
   [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
+
+  /// Writing and collecting are safe only for one who knows every root and every retirement.
+  void require_readable() const {
+    if (unreadable_.empty()) return;
+    const auto& [id, cause] = *unreadable_.begin();
+    throw FormatError{"nothing can be added or collected while catalog record " + id.hex() +
+                      " is unreadable: " + cause +
+                      "\nIf this user may read it and it is truly damaged, remove " +
+                      record_path(id) + " from each device"};
+  }
 
   /// The roots that are confirmed and not tombstoned. They live as long as this catalog.
   [[nodiscard]] std::vector<const Root*> live_roots() const {

@@ -31,6 +31,7 @@ class HealthLog {
       WireReader in = checked(bytes, "health log");
       in.expect_format(kMagic, kFormatVersion);
       last_scrub_ = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
+      scrubbed_devices_ = in.varint();
       broken_.resize(in.varint(in.rest().size()));
       for (RootId& root : broken_) root = in.id<RootId>();
       faults_.clear();
@@ -55,10 +56,10 @@ class HealthLog {
     return last_scrub_;
   }
 
-  /// The roots that the last scrub could not read whole.
-  [[nodiscard]] std::vector<RootId> broken() const {
+  /// The roots that the last scrub could not read whole, unless it had fewer `devices` to read.
+  [[nodiscard]] std::vector<RootId> broken(std::size_t devices) const {
     const std::lock_guard lock{mutex_};
-    return broken_;
+    return devices <= scrubbed_devices_ ? broken_ : std::vector<RootId>{};
   }
 
   void add(const ArenaId& arena, std::size_t position, const std::string& cause) {
@@ -67,11 +68,13 @@ class HealthLog {
   }
 
   /// Replaces everything with the findings of a whole scrub.
-  void scrubbed(Time when, std::map<ArenaId, Faults> faults, std::vector<RootId> broken) {
+  void scrubbed(Time when, std::map<ArenaId, Faults> faults, std::vector<RootId> broken,
+                std::size_t devices) {
     const std::lock_guard lock{mutex_};
     last_scrub_ = when;
     faults_ = std::move(faults);
     broken_ = std::move(broken);
+    scrubbed_devices_ = devices;
     save();
   }
 
@@ -83,6 +86,7 @@ class HealthLog {
     WireWriter out{bytes};
     out.varint(last_scrub_ ? 1 : 0);
     if (last_scrub_) write_time(out, *last_scrub_);
+    out.varint(scrubbed_devices_);
     out.varint(broken_.size());
     for (const RootId& root : broken_) out.raw(root.bytes);
     for (const auto& [arena, faults] : faults_) {
@@ -106,6 +110,7 @@ class HealthLog {
   std::optional<Time> last_scrub_;
   std::map<ArenaId, Faults> faults_;
   std::vector<RootId> broken_;
+  std::size_t scrubbed_devices_ = 0;
 };
 
 }  // namespace shardwell::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <map>
@@ -25,6 +26,11 @@ struct Survey {
   std::vector<Member> members;  ///< By device number.
   Catalog catalog;
   std::map<ArenaId, Placement> arenas;  ///< Each arena of which some shard was listed.
+
+  [[nodiscard]] std::size_t present_devices() const {
+    return members.size() -
+           static_cast<std::size_t>(std::ranges::count(members, nullptr, &Member::device));
+  }
 
   [[nodiscard]] bool is_retired(const ArenaId& arena) const {
     return catalog.facts().retired.contains(arena);

@@ -1,0 +1,57 @@
+// Collectors and backups that meet at an awkward moment.
+
+#include <set>
+
+#include "store/fixtures.hpp"
+
+namespace shardwell::testing {
+namespace {
+
+TEST(Gc, LooksAgainAfterCopyingInCaseAnotherTookTheHalfWrittenCopy) {
+  constexpr GcOptions kEverything{.max_unused = 0, .grace_seconds = 0};
+  const Rig rig;
+  const std::string content = noise(30'000, 20);
+  rig.backup("gone", content + noise(30'000, 21));
+  rig.backup("kept", content);
+  rig.open().forget({"gone"});
+  const auto cannot_copy = [](const Operation& operation) {
+    if (operation.access == Access::kPut && operation.in("arenas"))
+      throw IoError{"cannot write", ENOSPC};
+  };
+  int shards = 0;
+  rig.open([&](const Operation& operation) {
+       if (operation.access != Access::kPut || !operation.in("arenas") || ++shards != 4) return;
+       EXPECT_THROW(rig.open(cannot_copy).gc(kEverything), IoError);
+     })
+      .gc(kEverything);
+  EXPECT_GT(shards, 6);
+  EXPECT_EQ(cat(rig.open(), "kept"), content);
+}
+
+TEST(Gc, ABackupThatCannotReadARetirementDoesNotReportSuccess) {
+  const Rig rig;
+  rig.backup("old", "one chunk");
+  rig.open().forget({"old"});
+  const std::vector<std::string> readable = rig.devices[0]->list("catalog");
+  bool retired = false;
+  write_file(rig.scratch / "new", "one chunk");
+  std::set<std::string> forbidden;
+  Store store = rig.open([&](const Operation& operation) {
+    if (operation.access == Access::kGet && forbidden.contains(operation.name))
+      throw IoError{"cannot read", EACCES};
+    if (!operation.writes() || std::exchange(retired, true)) return;
+    const auto suspend = [](const Operation& step) {
+      if (step.access == Access::kRemove) throw Cancelled{};
+    };
+    EXPECT_THROW(rig.open(suspend).gc(), Cancelled);
+    for (const std::string& name : rig.devices[0]->list("catalog")) {
+      if (std::ranges::count(readable, name) == 0) forbidden.insert("catalog/" + name);
+    }
+  });
+  EXPECT_THAT([&] { store.backup({rig.scratch / "new"}); },
+              ThrowsMessage<FormatError>(HasSubstr("is unreadable")));
+  EXPECT_THAT(rig.open().snapshots(), ::testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace shardwell::testing
