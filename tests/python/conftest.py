@@ -1,6 +1,7 @@
 """Keeps the tests, and the commands that they start, away from the user's own settings."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import pytest
 # These are set before any test module imports shardwell, which loads a tuning profile.
 os.environ["SHARDWELL_PROFILE"] = "none"
 os.environ.pop("SHARDWELL_PASSWORD", None)
+
+# A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Commands run in scratch folders, where a relative PYTHONPATH would lead nowhere.
 if search_path := os.environ.get("PYTHONPATH"):
