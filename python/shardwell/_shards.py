@@ -6,7 +6,7 @@ import contextlib
 import functools
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from shardwell._arguments import unsigned
@@ -124,10 +124,21 @@ class Code(BlockCode):
         """
         return self._signer.sign(block)
 
+    def _sized(self, signatures: _Stripe) -> _Stripe:
+        """The signatures, once each is known to have the length of one."""
+        given = signatures if isinstance(signatures, Mapping) else list(signatures)
+        expected = len(self.sign(b""))
+        for index, signature in given.items() if isinstance(given, Mapping) else enumerate(given):
+            if signature is not None and (size := memoryview(signature).nbytes) != expected:
+                raise InvalidArgument(
+                    f"signature {index} has {size} bytes, but those of {self.spec} have {expected}"
+                )
+        return given
+
     def verify_signatures(self, signatures: _Stripe) -> bool:
         """Whether parity matches data, from the n blocks' signatures, with None for any lost."""
-        return self.verify(signatures).ok
+        return self.verify(self._sized(signatures)).ok
 
     def locate_by_signatures(self, signatures: _Stripe) -> list[int]:
         """The wrong blocks, from the n blocks' signatures, within the limits of `verify`."""
-        return self.verify(signatures, correct=True).corrected
+        return self.verify(self._sized(signatures), correct=True).corrected

@@ -188,3 +188,18 @@ def test_a_pipe_far_larger_than_the_memory_allowed_round_trips():
     assert process.returncode == 0
     for shard in shards:
         shard.unlink()
+
+
+def test_encode_leaves_no_shard_of_an_earlier_encoding():
+    Path("w").write_bytes(DATA)
+    run("encode", "w", "--code", "rs:10+4", "--out", "s")
+    Path("s/w.1.0.shard").write_bytes(b"of another file")
+    assert b"--force" in run("encode", "w", "--out", "s", status=1).stderr
+    assert len(contents("s")) == 15
+    run("encode", "w", "--out", "s", "--force")
+    assert sorted(contents("s")) == sorted([*SHARDS, b"of another file"])
+
+
+def test_inspect_says_that_a_folder_is_empty():
+    Path("s").mkdir()
+    assert b"no shard was given" in run("shard", "inspect", "s", status=1).stderr

@@ -214,3 +214,12 @@ def test_inputs_past_two_and_four_gib_round_trip(size):
         decoded = code.decode(code.encode(data)[1:])
         assert len(decoded) == size
         assert decoded.startswith(data)
+
+
+@pytest.mark.parametrize("size", [0, 7, 16])
+def test_refuses_signatures_of_the_wrong_length(size):
+    for method in (CODE.verify_signatures, CODE.locate_by_signatures):
+        with pytest.raises(sw.InvalidArgument, match=f"signature 0 has {size} bytes"):
+            method([bytes(size)] * 6)
+        with pytest.raises(sw.InvalidArgument, match=f"signature 1 has {size} bytes"):
+            method(dict.fromkeys(range(1, 6), bytes(size)))

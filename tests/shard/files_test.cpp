@@ -90,6 +90,22 @@ TEST_F(ShardFiles, RefusesPathsThatCannotWork) {
   EXPECT_THROW(inspect_shard(FileShard{path("pipe")}), FormatError);
 }
 
+TEST_F(ShardFiles, RefusesTwoSpellingsOfOneOutput) {
+  std::filesystem::create_directory_symlink(folder_, path("alias"));
+  for (const char* name : {"./shard0", "alias/shard0"}) {
+    paths_[5] = path(name);
+    EXPECT_THROW((ShardFileWriter{stored_.code, paths_, IfExists::kOverwrite}), InvalidArgument);
+  }
+}
+
+TEST_F(ShardFiles, NeverReplacesASymbolicLink) {
+  save(path("target"), as_block("old"));
+  std::filesystem::create_symlink(path("target"), path("link"));
+  EXPECT_THROW(decode_file(stored_.open(), path("link"), {.if_exists = IfExists::kOverwrite}),
+               IoError);
+  EXPECT_TRUE(std::filesystem::is_symlink(path("link")));
+}
+
 TEST_F(ShardFiles, CancellingLeavesNothing) {
   Progress progress;
   progress.cancel();

@@ -32,7 +32,7 @@ TEST(ShardSetReads, ADegradedReadFetchesEachShardOnce) {
 }
 
 TEST(ShardSetReads, ALocalCodeRebuildsFromItsGroup) {
-  const Stored stored{"lrc:6+4,groups=2", 100'000};
+  const Stored stored{"lrc:6+4,groups=2", 100'000, {.object = ObjectId{}}};
   ShardSources sources = stored.sources();
   sources[1] = nullptr;
   const ShardSet set{stored.object.id, sources};
@@ -167,6 +167,38 @@ TEST(ShardSetCheck, TheIdCatchesDataDecodedFromMiscomputedParity) {
   EXPECT_THAT([&] { (void)stored.open().decode(); },
               ThrowsMessage<Unrecoverable>(HasSubstr("does not match its id")));
   EXPECT_FALSE(stored.open().check().recoverable);
+}
+
+TEST(ShardSetCheck, MiscomputedParityGivesNoWrongShardAndNoFalseBlame) {
+  const Stored stored{"rs:4+2", 700, kTiny};
+  stored.miscompute(4, 5);
+  stored.disks[0]->gone = true;
+  const ShardSet set = stored.open();
+  EXPECT_THAT([&] { (void)set.rebuild(0); },
+              ThrowsMessage<Unrecoverable>(HasSubstr("does not match its id")));
+  EXPECT_THROW((void)set.rebuild(5), Unrecoverable);
+  EXPECT_THAT(positions_of(set.check().faults), ElementsAre(0));
+}
+
+TEST(ShardSetCheck, AgreesWithDecodeAndRebuildOnTooFewShardsOfATinyObject) {
+  for (const std::size_t size_bytes : {0U, 2U}) {
+    const Stored stored{"rs:4+2", size_bytes};
+    const ShardSet set{ShardSources{stored.disks[0], stored.disks[1]}};
+    EXPECT_FALSE(set.check().recoverable);
+    EXPECT_THROW((void)set.decode(), Unrecoverable);
+    EXPECT_THROW((void)set.rebuild(5), Unrecoverable);
+  }
+}
+
+TEST(ShardSetCheck, ABlockOfPaddingIsNeverLost) {
+  for (const ShardOptions& options : {ShardOptions{}, ShardOptions{.object = ObjectId{}}}) {
+    const Stored stored{"rs:4+2", 16'385, options};
+    for (std::size_t i = 3; i < 6; ++i) stored.rot(i, 1);
+    const ShardSet set = stored.open();
+    EXPECT_TRUE(set.check().recoverable);
+    EXPECT_TRUE(set.decode() == stored.data);
+    for (std::size_t i = 0; i < 6; ++i) EXPECT_TRUE(set.rebuild(i) == stored.shards[i]) << i;
+  }
 }
 
 TEST(ShardSetCheck, CountsEveryByteAndCanBeCancelled) {

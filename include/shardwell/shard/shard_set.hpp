@@ -19,6 +19,7 @@
 #include "shardwell/shard/detail/range_reader.hpp"
 #include "shardwell/shard/detail/roster.hpp"
 #include "shardwell/shard/detail/stripe_reader.hpp"
+#include "shardwell/shard/detail/whole_stripe.hpp"
 #include "shardwell/shard/info.hpp"
 #include "shardwell/shard/source.hpp"
 
@@ -103,11 +104,12 @@ class ShardSet {
   /// only if the object is recoverable.
   [[nodiscard]] ShardCheck check(Progress* progress = nullptr, MutableBlock data = {}) const;
 
-  /// The whole shard, byte for byte. Throws Unrecoverable.
+  /// The whole shard, byte for byte. Throws Unrecoverable. An object that is named by its content
+  /// is read whole and held against its id; any other is read only as far as the repair needs.
   [[nodiscard]] Buffer rebuild(std::size_t position) const;
 
   /// Rebuilds several shards in one pass and in bounded memory. Each shard's bytes reach
-  /// `sink(position, bytes)` in order.
+  /// `sink(position, bytes)` in order, and count only if the call returns.
   void rebuild(std::vector<std::size_t> positions,
                const std::function<void(std::size_t, Block)>& sink) const;
 

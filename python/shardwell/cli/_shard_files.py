@@ -60,6 +60,16 @@ def _refuse_existing(paths: Sequence[str], force: bool) -> None:
             raise Error(f"{path} exists, so nothing was written. Pass --force to overwrite it")
 
 
+def _leftovers(paths: Sequence[str]) -> list[str]:
+    """The other files in the folder of these shards that are named as shards of the same file."""
+    folder, first = os.path.split(paths[0])
+    if not os.path.isdir(folder):
+        return []
+    pattern = re.compile(re.escape(first.rsplit(".", 2)[0]) + r"\.[0-9]+\.shard")
+    names = set(filter(pattern.fullmatch, os.listdir(folder))) - set(map(os.path.basename, paths))
+    return list(filter(os.path.isfile, (os.path.join(folder, name) for name in sorted(names))))
+
+
 def _keep_private(paths: Sequence[str]) -> None:
     """Give new files no access for group or others that one of these files denies them."""
     mask = os.umask(0o077)
@@ -120,11 +130,15 @@ def encode(file: str, spec: str, out: str, name: str | None, force: bool, as_jso
     code = Code(spec)
     stem = name or ("stdin" if file == "-" else os.path.basename(file))
     paths = [_shard_path(out, stem, position, code.n) for position in range(code.n)]
-    _refuse_existing(paths, force)
+    leftovers = _leftovers(paths)
+    _refuse_existing([*paths, *leftovers], force)
     with _output_folder(out, code.n), progress_bar("encoding") as progress:
         _keep_private([file, *paths])
         source = _binary(sys.stdin, "input") if file == "-" else file
         info = code.encode_file(source, paths, overwrite=force, progress=progress)
+    for path in leftovers:
+        if os.path.realpath(path) != os.path.realpath(file):
+            os.remove(path)
     result(
         as_json,
         {**_object_json(info), "shards": paths},
@@ -203,8 +217,10 @@ def inspect(shards: tuple[str, ...], as_json: bool) -> None:
             f"{path}: position {position} ({role}) of {info.spec},"
             f" object {info.id} of {human_bytes(info.size_bytes)}"
         )
+    if not entries:
+        raise Error("no shard was given")
     result(as_json, entries, "\n".join(map(printable, lines)))
-    if not entries or any("error" in entry for entry in entries):
+    if any("error" in entry for entry in entries):
         sys.exit(Exit.FAILED)
 
 

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/progress.hpp"
-#include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/stripe_reader.hpp"
+#include "shardwell/shard/detail/whole_stripe.hpp"
 
 namespace shardwell::detail {
 
@@ -20,15 +19,7 @@ class Audit {
  public:
   /// `copy` is empty, or as long as the object, whose bytes it then gets.
   Audit(const OpenObject& object, FaultLog& log, MutableBlock copy)
-      : object_{&object},
-        log_{&log},
-        copy_{copy},
-        reader_{object, log},
-        data_positions_(object.code.k()),
-        data_(object.code.k()),
-        parity_(object.code.m()) {
-    std::iota(data_positions_.begin(), data_positions_.end(), 0);
-  }
+      : object_{&object}, log_{&log}, copy_{copy}, reader_{object, log}, whole_{object} {}
 
   /// Says whether the whole object can be read.
   bool run(Progress& progress) {
@@ -50,7 +41,15 @@ class Audit {
       recoverable = check_stripe(stripe) && recoverable;
       progress.advance(n * layout.run_bytes(stripe, stripe + 1));
     }
-    return recoverable && !digest_.contradicts(object_->roster.object);
+    recoverable = recoverable && !whole_.contradicts_id();
+    // Unless the id vouches for the data, the shard that disagrees with it may be the good one.
+    if (recoverable || !object_->roster.object.named_by_content) {
+      for (const auto& [index, stripe] : disagreements_) {
+        log_->note(index, "the block at byte " + std::to_string(layout.offset_of(stripe)) +
+                              " passes its checksum but disagrees with the data");
+      }
+    }
+    return recoverable;
   }
 
  private:
@@ -78,39 +77,29 @@ class Audit {
     for (std::size_t position = 0; position < object_->code.n(); ++position) {
       reader_.stored(position);
     }
-    // Blocks of padding are never read as data, so their loss loses nothing.
-    const Segment segment = layout.segment(stripe / object_->roster.object.segment_stripes);
-    std::size_t used = 0;
-    while (used < data_.size() && layout.start_of(segment, used, stripe) < segment.size_bytes) {
-      ++used;
-    }
-    const bool complete = reader_.recover(data_positions_);
-    if (!complete && !reader_.recover(std::span{data_positions_}.first(used))) return false;
-    for (std::size_t position = 0; position < (complete ? data_.size() : used); ++position) {
-      const GoodBlock block = reader_.block(position);
-      data_[position] = block.bytes;
-      if (position >= used) continue;
-      const std::size_t start = layout.start_of(segment, position, stripe);
-      digest_.add(segment.offset + start, block.hash);
-      if (copy_.empty()) continue;
-      copy_bytes(block.bytes.first(std::min(block.bytes.size(), segment.size_bytes - start)),
-                 copy_.subspan(segment.offset + start));
-    }
-    if (complete) compare_copies(stripe);
+    if (!whole_.load(reader_, stripe)) return false;
+    if (!copy_.empty()) copy_data(stripe);
+    compare_copies(stripe);
     return true;
   }
 
-  /// Compares the parity that is stored, and every duplicate, with what the data gives.
-  void compare_copies(std::uint64_t stripe) {
-    const std::size_t size = data_.front().size();
-    scratch_.resize(parity_.size() * size);
-    for (std::size_t i = 0; i < parity_.size(); ++i) {
-      parity_[i] = MutableBlock{scratch_}.subspan(i * size, size);
+  void copy_data(std::uint64_t stripe) {
+    const ShardLayout& layout = object_->layout;
+    const Segment segment = layout.segment(stripe / object_->roster.object.segment_stripes);
+    for (std::size_t position = 0; position < object_->code.k(); ++position) {
+      if (reader_.is_padding(position)) break;
+      const Block block = whole_.block(position);
+      const std::size_t start = layout.start_of(segment, position, stripe);
+      copy_bytes(block.first(std::min(block.size(), segment.size_bytes - start)),
+                 copy_.subspan(segment.offset + start));
     }
-    object_->code.encode_blocks(data_, parity_);
+  }
+
+  /// Compares stored parity and padding, and every duplicate, with what the data gives.
+  void compare_copies(std::uint64_t stripe) {
     for (std::size_t position = 0; position < object_->code.n(); ++position) {
-      const bool is_data = position < data_.size();
-      const Block expected = is_data ? data_[position] : parity_[position - data_.size()];
+      const bool is_data = position < object_->code.k() && !reader_.is_padding(position);
+      const Block expected = whole_.block(position);
       const auto& holders = object_->roster.holders[position];
       if (is_data && holders.size() == 1) continue;
       for (std::size_t i = 0; i < holders.size(); ++i) {
@@ -119,9 +108,7 @@ class Audit {
                 ? reader_.stored(position)
                 : reader_.cursors(position)[i].block(stripe, stripe + 1, Effort::kSkipFailedRuns);
         if (!found || as_text(found->bytes) == as_text(expected)) continue;
-        log_->note(holders[i], "the block at byte " +
-                                   std::to_string(object_->layout.offset_of(stripe)) +
-                                   " passes its checksum but disagrees with the data");
+        disagreements_.try_emplace(holders[i], stripe);
       }
     }
   }
@@ -130,11 +117,9 @@ class Audit {
   FaultLog* log_;
   MutableBlock copy_;
   StripeReader reader_;
-  std::vector<std::size_t> data_positions_;
-  std::vector<Block> data_;
-  std::vector<MutableBlock> parity_;
-  Buffer scratch_;
-  ContentDigest digest_;
+  WholeStripe whole_;
+  /// The first such stripe, by index of source.
+  std::map<std::size_t, std::uint64_t> disagreements_;
 };
 
 }  // namespace shardwell::detail

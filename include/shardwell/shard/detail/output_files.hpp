@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -21,12 +22,18 @@ class OutputFiles {
   /// Refuses a path that is taken before any work is spent on it.
   OutputFiles(std::vector<std::string> paths, bool overwrite)
       : paths_{std::move(paths)}, overwrite_{overwrite} {
-    std::set<std::string> seen;
+    std::set<Entry> seen;
     for (const std::string& path : paths_) {
       if (path.empty() || path.find('\0') != std::string::npos) {
         throw InvalidArgument{"an output path is empty or holds a null byte"};
       }
-      if (!seen.insert(path).second) throw InvalidArgument{"two outputs are both " + path};
+      if (!seen.insert(entry_of(path)).second) {
+        throw InvalidArgument{"two outputs are both " + path};
+      }
+      // A rename would replace the link, and leave what it points to as it is.
+      if (struct stat link{}; ::lstat(path.c_str(), &link) == 0 && S_ISLNK(link.st_mode)) {
+        throw IoError{"will not replace the symbolic link " + path + "; give its target", EEXIST};
+      }
       if (const auto found = status_of(path); found && !S_ISREG(found->st_mode)) {
         throw IoError{"will not replace " + path + ", which is not a regular file", EEXIST};
       }
@@ -50,6 +57,16 @@ class OutputFiles {
   }
 
  private:
+  /// A folder and a name in it, however the path spells them.
+  using Entry = std::tuple<dev_t, ino_t, std::string>;
+
+  static Entry entry_of(const std::string& path) {
+    const std::size_t name_at = path.rfind('/') + 1;  // Zero if there is no slash.
+    const auto folder = status_of(path.substr(0, name_at) + ".");
+    if (!folder) return {0, 0, path};
+    return {folder->st_dev, folder->st_ino, path.substr(name_at)};
+  }
+
   [[noreturn]] static void refuse(const std::string& path) {
     throw IoError{"will not overwrite " + path + " unless asked to", EEXIST};
   }

@@ -79,7 +79,8 @@ inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
   detail::FaultLog log;
   ShardCheck result;
   result.recoverable =
-      detail::Audit{*open_, log, data}.run(progress != nullptr ? *progress : unwatched);
+      detail::Audit{*open_, log, data}.run(progress != nullptr ? *progress : unwatched) &&
+      code().can_recover(missing());
   const auto reasons = log.reasons();
   for (const auto& [index, reason] : reasons) open_->log->note(index, reason);
   for (std::size_t position = 0; position < object().n; ++position) {
@@ -109,20 +110,29 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
     throw InvalidArgument{"there is no position " + std::to_string(positions.back()) + ": " +
                           object().spec + " has 0 to " + std::to_string(object().n - 1)};
   }
+  // Only all of the data can be held against the id, so such an object is read whole.
+  const bool by_content = object().named_by_content;
+  if (by_content) require_range(0, size_bytes());
   const detail::ShardLayout& layout = open_->layout;
   const auto send_labels = [&] {
     for (const std::size_t at : positions) sink(at, detail::write_label(object(), at));
   };
   send_labels();
   detail::StripeReader reader{*open_, *open_->log};
+  detail::WholeStripe whole{*open_};
   std::vector<Buffer> runs(positions.size());
   const std::size_t run_stripes = layout.run_stripes(object().n);
   for (std::uint64_t stripe = 0; stripe < layout.stripes(); ++stripe) {
     reader.seek(stripe, layout.stripes());
-    if (!reader.recover_with_fresh_parity(positions)) reader.fail();
+    if (!(by_content ? whole.load(reader, stripe) : reader.recover_with_fresh_parity(positions))) {
+      reader.fail();
+    }
     const bool run_ends = (stripe + 1) % run_stripes == 0 || stripe + 1 == layout.stripes();
     for (std::size_t i = 0; i < positions.size(); ++i) {
-      const auto [bytes, hash] = reader.block(positions[i]);
+      const auto [bytes, hash] = by_content && positions[i] >= object().k
+                                     ? detail::GoodBlock{whole.block(positions[i]),
+                                                         detail::xxh3(whole.block(positions[i]))}
+                                     : reader.block(positions[i]);
       if (stripe == 0)
         runs[i].reserve(layout.run_bytes(0, std::min(run_stripes, layout.stripes())));
       detail::append(runs[i], bytes);
@@ -132,6 +142,10 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
       sink(positions[i], runs[i]);
       runs[i].clear();
     }
+  }
+  if (whole.contradicts_id()) {
+    throw Unrecoverable{"cannot rebuild from the shards of object " + object().id.hex() +
+                        ": their data does not match its id, so one of them was miscomputed"};
   }
   send_labels();
 }

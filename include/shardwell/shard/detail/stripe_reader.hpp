@@ -81,6 +81,18 @@ class StripeReader {
     stripe_ = stripe;
     until_ = std::min(until, stripe + run_stripes_);
     ++visit_;
+    const ShardLayout& layout = object_->layout;
+    const Segment segment = layout.segment(stripe / object_->roster.object.segment_stripes);
+    first_padding_ = object_->code.k();
+    while (first_padding_ > 0 &&
+           layout.start_of(segment, first_padding_ - 1, stripe) >= segment.size_bytes) {
+      --first_padding_;
+    }
+  }
+
+  /// Whether this is a data block with no byte of the object. It is zeros, and so is never lost.
+  [[nodiscard]] bool is_padding(std::size_t position) const {
+    return position >= first_padding_ && position < object_->code.k();
   }
 
   /// The block as stored, if some copy of it is good. Valid until the next seek.
@@ -152,10 +164,16 @@ class StripeReader {
     Block rebuilt;
   };
 
+  Block zeros() {
+    zeros_.resize(object_->layout.block_bytes(stripe_));
+    return zeros_;
+  }
+
   bool attempt(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
     erasures_.lost.clear();
     for (const std::size_t position : wanted) {
-      slots_[position].rebuilt = {};
+      slots_[position].rebuilt = is_padding(position) ? zeros() : Block{};
+      if (is_padding(position)) continue;
       if (position >= first_distrusted || !stored(position)) erasures_.lost.push_back(position);
     }
     if (erasures_.lost.empty()) return true;
@@ -163,7 +181,11 @@ class StripeReader {
     while (find_plan()) {
       inputs_.clear();
       for (const std::size_t position : plan_->reads()) {
-        if (const auto& block = stored(position)) inputs_.push_back(block->bytes);
+        if (is_padding(position)) {
+          inputs_.push_back(zeros());
+        } else if (const auto& block = stored(position)) {
+          inputs_.push_back(block->bytes);
+        }
       }
       if (inputs_.size() == plan_->reads().size()) {
         execute_plan();
@@ -174,6 +196,7 @@ class StripeReader {
   }
 
   bool known_bad(std::size_t position) {
+    if (is_padding(position)) return false;
     if (slots_[position].visit == visit_) return !slots_[position].block;
     return std::ranges::all_of(cursors(position),
                                [&](const ShardCursor& cursor) { return cursor.lacks(stripe_); });
@@ -211,6 +234,7 @@ class StripeReader {
   std::uint64_t stripe_ = 0;
   std::uint64_t until_ = 0;
   std::uint64_t visit_ = 0;
+  std::size_t first_padding_ = 0;
   Effort effort_ = Effort::kSkipFailedRuns;
   Erasures erasures_;
   Erasures planned_;
@@ -218,6 +242,7 @@ class StripeReader {
   std::vector<Block> inputs_;
   std::vector<MutableBlock> outputs_;
   Buffer scratch_;
+  std::vector<std::byte> zeros_;
 };
 
 }  // namespace shardwell::detail
