@@ -19,7 +19,7 @@ int main() {
 
   auto store = shardwell::Store::create(work / "store", {.code = "rs:4+2"});
   std::ofstream{work / "notes/plan.txt"} << "Draft";
-  const shardwell::Snapshot monday = store.backup({work / "notes"});
+  const shardwell::BackupReport monday = store.backup({work / "notes"});
   std::ofstream{work / "notes/plan.txt"} << "Final text";
   store.backup({work / "notes"}, {.tags = {{"reviewed", "yes"}}});
 

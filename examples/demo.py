@@ -24,9 +24,10 @@ def megabytes(size_bytes: int) -> str:
     return f"{size_bytes / 1e6:,.2f} MB"
 
 
-def speed(size_bytes: int, started: float) -> str:
+def summary(files: int, size_bytes: int, started: float) -> str:
     seconds = time.perf_counter() - started
-    return f"{seconds:.2f} s, {size_bytes / 1e6 / seconds:,.0f} MB/s"
+    speed = f"{size_bytes / 1e6 / seconds:,.0f} MB/s"
+    return f"   {files:,} files, {megabytes(size_bytes)}: {seconds:.2f} s, {speed}"
 
 
 def make_working_copy(folder: Path, copy: Path, left_out: set[str]) -> None:
@@ -81,12 +82,9 @@ def differences(original: Path, restored: Path) -> Iterator[Path]:
 def take_snapshot(store: sw.Store, folder: Path, name: str) -> None:
     started = time.perf_counter()
     report = store.backup(folder, name=name)
-    print(
-        f"   {report.files:,} files, {megabytes(report.size_bytes)}: {speed(report.size_bytes, started)}"
-    )
-    print(
-        f"   {megabytes(report.new_bytes)} was new, and took {megabytes(report.stored_bytes)} with parity"
-    )
+    print(summary(report.files, report.size_bytes, started))
+    new, stored = megabytes(report.new_bytes), megabytes(report.stored_bytes)
+    print(f"   {new} was new, and took {stored} with parity")
 
 
 def demonstrate(folder: Path, left_out: set[str], work: Path) -> bool:
@@ -113,9 +111,7 @@ def demonstrate(folder: Path, left_out: set[str], work: Path) -> bool:
     started = time.perf_counter()
     with sw.Store.attach(work / "new-store", devices) as store:
         report = store.restore("second", work / "restored")
-    print(
-        f"   {report.files:,} files, {megabytes(report.size_bytes)}: {speed(report.size_bytes, started)}"
-    )
+    print(summary(report.files, report.size_bytes, started))
 
     print("7. Comparing")
     different = list(differences(source, work / "restored"))

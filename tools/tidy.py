@@ -62,7 +62,8 @@ def main() -> None:
     units: defaultdict[Path, list[Path]] = defaultdict(list)
     for source in arguments.files:
         # An .inl file only makes sense where a header includes it, and is checked there.
-        if source.suffix != ".inl":
+        # NEON's header does not parse on x86, where it is checked by the cross-compiler's warnings.
+        if source.suffix != ".inl" and source.name != "neon.hpp":
             units[unit_of(source)].append(source)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(check, units, units.values()))

@@ -27,7 +27,7 @@ auto without_gil(Operation operation) {
   return operation();
 }
 
-py::bytes to_bytes(Block bytes) { return {as_text(bytes).data(), bytes.size()}; }
+py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
 
 /// A function that gives the cursor's next few items, and an empty list after the last.
 template <class Open>

@@ -43,8 +43,8 @@ TEST(Explorer, FindsEveryOrderOfConflictingSteps) {
 class Race : public ::testing::Test {
  protected:
   // Without a cache the index is kept in temporary files, which are quicker in the scratch folder.
-  Race() { ::setenv("TMPDIR", (rig_.scratch / "").c_str(), 1); }
-  ~Race() override { ::unsetenv("TMPDIR"); }
+  void SetUp() override { ::setenv("TMPDIR", (rig_.scratch / "").c_str(), 1); }
+  void TearDown() override { ::unsetenv("TMPDIR"); }
 
   void prepare(const std::string& name, const std::string& content) {
     contents_[name] = content;

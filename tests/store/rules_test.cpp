@@ -21,7 +21,7 @@ class Rules : public ::testing::Test {
   /// Runs `work`, killing it before its first write, then its second, and so on to the end.
   void kill_at_each_write(const std::function<void(Store&)>& work,
                           const std::function<void()>& check) {
-    struct Killed {};
+    struct Killed : std::exception {};
     const Rig::State start = rig_.save();
     for (int allowed = 0;; ++allowed) {
       SCOPED_TRACE(allowed);

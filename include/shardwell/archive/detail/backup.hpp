@@ -44,7 +44,8 @@ inline WriterOptions writer_options(const Session& session, const BackupOptions&
 inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntry top,
                              Progress& progress) {
   std::vector<Buffer> bodies;
-  bodies.push_back(SnapshotRoot{{}, report, std::move(top)}.encode());
+  const Snapshot& info = report;
+  bodies.push_back(SnapshotRoot{{}, info, std::move(top)}.encode());
   report.id = publish(writer, bodies, progress).front().hex();
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -101,7 +102,8 @@ class KeyIndex {
   static constexpr std::size_t kMergePages = 16;
   static constexpr std::uint32_t kDropped = UINT32_MAX;
 
-  struct DamagedRun {
+  struct DamagedRun : std::exception {
+    explicit DamagedRun(std::size_t run) : index{run} {}
     std::size_t index;
   };
 
