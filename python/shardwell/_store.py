@@ -323,7 +323,7 @@ class Store:
             raise InvalidArgument(f"the destination must be an open Store, not {destination!r}")
         wanted = [] if snapshots is None else to.references(snapshots)
         if snapshots is not None and not wanted:
-            return CopyReport(copied=[], skipped=0, new_bytes=0, stored_bytes=0)
+            return CopyReport(copied=[], puts=0, skipped=0, new_bytes=0, stored_bytes=0)
         return build(CopyReport, self._native.copy_to(destination._native, wanted, progress))
 
     def gc(
