@@ -71,7 +71,7 @@ class Collector {
   }
 
  private:
-  static constexpr int kRoundAttempts = 4;
+  static constexpr int kRoundAttempts = 16;
 
   std::shared_ptr<const Survey> look() {
     pool_->refresh();
@@ -123,10 +123,10 @@ class Collector {
       } catch (const Unrecoverable&) {
         Walk reading{*store_, *progress_, [&](const Place& place) {
                        return !seen->is_retired(place.arena->id) ||
-                              store_->try_every_copy(place.chunk().id);
+                              reading.can_read(place.chunk().id);
                      }};
-        require_whole(reading, live);  // Says which roots need the chunk that could not be moved.
-        throw;
+        // If no live root needs the chunk that could not be moved, another gc has collected it.
+        require_whole(reading, live);
       }
     }
     throw Error{"gc kept meeting backups that were just finishing, or another gc. Run it again"};

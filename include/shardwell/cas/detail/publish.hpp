@@ -18,7 +18,7 @@ class Overtaken : public Error {
             "Nothing was saved: run it again"} {}
 };
 
-inline constexpr int kPublishAttempts = 8;
+inline constexpr int kPublishAttempts = 32;
 
 inline void tombstone(Pool& pool, const std::vector<RootId>& roots) {
   Notice notice;

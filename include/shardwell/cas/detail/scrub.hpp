@@ -191,20 +191,10 @@ class Scrubber {
                   return true;
                 }
                 // This copy is bad, or in an arena that a killed gc left. Any other will do.
-                return has_good_copy(place.chunk().id);
+                return walk.can_read(place.chunk().id);
               }};
     for (const Root* root : seen_->catalog.live_roots()) {
       if (!walk.visit_root(*root)) report_.broken.push_back(root->id);
-    }
-  }
-
-  /// gc may have moved it. One look that shows no change is enough for all the lost chunks.
-  bool has_good_copy(const ChunkId& id) {
-    for (;;) {
-      const auto seen = pool_->survey();
-      if (store_->try_every_copy(id)) return true;
-      may_look_again_ = may_look_again_ && store_->look_again(*seen);
-      if (!may_look_again_) return false;
     }
   }
 
@@ -235,7 +225,7 @@ class Scrubber {
   ScrubOptions options_;
   Progress* progress_;
   ScrubReport report_;
-  bool may_look_again_ = true;
+
   std::map<ArenaId, Findings> findings_;
   Workers workers_;
 };

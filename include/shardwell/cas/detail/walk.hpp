@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -51,6 +52,11 @@ class Walk {
       }
       path.pop_back();
     }
+  }
+
+  /// For a Visit that wants proof: whether some copy of the chunk reads back right.
+  bool can_read(const ChunkId& id) {
+    return patiently([&] { return store_->try_every_copy(id); }).has_value();
   }
 
  private:
@@ -107,7 +113,7 @@ class Walk {
   }
 
   std::optional<Place> locate(const ChunkId& id) {
-    for (;;) {
+    return patiently([&] {
       const auto seen = store_->pool().survey();
       const auto is_committed = [&](const ArenaFacts& arena) {
         return seen->is_committed(arena.id);
@@ -115,8 +121,17 @@ class Walk {
       auto place = store_->index().find(id, std::ref(sound_));
       if (!place) place = store_->index().find(id, is_committed);
       if (!place) place = store_->index().find(id, [](const ArenaFacts&) { return true; });
-      // gc may have moved it. One look that shows no change is enough for a whole root.
-      if (place || !may_look_again_) return place;
+      return place;
+    });
+  }
+
+  /// gc may have moved what is sought. One look that shows no change is enough for a whole root.
+  template <class Seek>
+  std::invoke_result_t<Seek> patiently(Seek seek) {
+    for (;;) {
+      const auto seen = store_->pool().survey();
+      auto found = seek();
+      if (found || !may_look_again_) return found;
       may_look_again_ = store_->look_again(*seen);
     }
   }
