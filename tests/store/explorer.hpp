@@ -65,12 +65,14 @@ class Explorer {
   struct Step {
     Access access;
     bool in_catalog;
+    bool in_arenas;
 
     bool operator==(const Step&) const = default;
 
     [[nodiscard]] bool conflicts(const Step& other) const {
       const auto [first, second] = std::minmax(access, other.access);
-      return in_catalog == other.in_catalog && first != second && first <= Access::kRemove &&
+      const bool overlap = (in_catalog && other.in_catalog) || (in_arenas && other.in_arenas);
+      return overlap && first != second && first <= Access::kRemove &&
              !(first == Access::kPut && second == Access::kGet);  // Only what was listed is read.
     }
   };
@@ -107,7 +109,8 @@ class Explorer {
     // Labels never change, and a record is removed only once it means nothing.
     if (!operation.in("arenas") && (!operation.in("catalog") || operation.access == Access::kGet))
       return;
-    runner.next = Step{operation.access, operation.in("catalog")};
+    runner.next = Step{operation.access, operation.in("catalog"),
+                       operation.name.find("arenas") != std::string::npos};
     paused_.release();
     runner.go.acquire();
   }

@@ -28,6 +28,26 @@ TEST(Gc, LooksAgainAfterCopyingInCaseAnotherTookTheHalfWrittenCopy) {
   EXPECT_EQ(cat(rig.open(), "kept"), content);
 }
 
+TEST(Gc, MayMoveWhatABackupReusesAtAnyMomentOfIt) {
+  Rig rig;
+  const std::string content = noise(9'000, 22);
+  rig.backup("gone", content + noise(9'000, 23));
+  rig.backup("kept", content);
+  rig.open().forget({"gone"});
+  write_file(rig.scratch / "new", content);
+  const Rig::State start = rig.save();
+  for (int moment = 1, steps = 1; moment <= steps; ++moment) {
+    rig.load(start);
+    steps = 0;
+    Store store = rig.open([&](const Operation& operation) {
+      const bool matters = operation.access != Access::kGet && operation.location.ends_with('0');
+      if (matters && ++steps == moment) rig.open().gc({.max_unused = 0, .grace_seconds = 0});
+    });
+    const BackupReport report = store.backup({rig.scratch / "new"});
+    ASSERT_EQ(cat(rig.open(), report.id), content) << moment;
+  }
+}
+
 TEST(Gc, ABackupThatCannotReadARetirementDoesNotReportSuccess) {
   const Rig rig;
   rig.backup("old", "one chunk");

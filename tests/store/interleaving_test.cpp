@@ -42,6 +42,13 @@ TEST(Explorer, FindsEveryOrderOfConflictingSteps) {
 /// `./dev test --full` runs them.
 class Race : public ::testing::Test {
  protected:
+  /// What counts as one step. The longer races have too many orders to try at the finest.
+  enum class Grain : std::uint8_t {
+    kShard,  ///< Each operation.
+    kArena,  ///< Writing, reading or removing an arena.
+    kLook,   ///< Those, and listing the catalog and then the arenas.
+  };
+
   // Without a cache the index is kept in temporary files, which are quicker in the scratch folder.
   void SetUp() override { ::setenv("TMPDIR", (rig_.scratch / "").c_str(), 1); }
   void TearDown() override { ::unsetenv("TMPDIR"); }
@@ -59,15 +66,23 @@ class Race : public ::testing::Test {
       bool opened = false;
       bool was_reading = false;
       Store store = rig_.open([&](const Operation& operation) {
+        if (!opened || operation.name.ends_with(".copy"))
+          return;  // That adds nothing to the first.
         const bool reading = operation.access == Access::kGet && operation.in("arenas");
         const bool continues = reading ? was_reading : operation.name.ends_with(".1");
         was_reading = reading;
-        const bool repeats = operation.name.ends_with(".copy");  // It adds nothing to the first.
-        if (opened && !repeats && (shard_by_shard_ || !continues)) hook(operation);
+        if (grain_ == Grain::kLook && operation.access == Access::kList) {
+          if (operation.in("catalog"))
+            hook({Access::kList, operation.location, "catalog and arenas"});
+        } else if (grain_ == Grain::kShard || !continues) {
+          hook(operation);
+        }
       });
       opened = true;
       try {
         work(store);
+      } catch (const Cancelled&) {
+        return;
       } catch (const std::exception& error) {
         ADD_FAILURE() << error.what();
       }
@@ -114,8 +129,7 @@ class Race : public ::testing::Test {
 
   static constexpr const char* kShared = "the same chunk";
 
-  /// Otherwise writing, reading or removing an arena is one step, or there are too many orders.
-  bool shard_by_shard_ = false;
+  Grain grain_ = Grain::kArena;
   std::string put_;
   Rig rig_{1, "mirror:2"};
   std::map<std::string, std::string> contents_;
@@ -134,18 +148,28 @@ TEST_F(Race, BackupReusesWhatForgetAndGcRemove) {
 }
 
 TEST_F(Race, GcTakesWhatABackupHasJustWritten) {
-  shard_by_shard_ = true;
+  grain_ = Grain::kShard;
   prepare("new", "a new chunk");
   EXPECT_GT(explore({backup("new"), process(collect)}), 100);
 }
 
 TEST_F(Race, GcMovesWhatABackupReuses) {
+  grain_ = Grain::kLook;
   start_half_dead();
   prepare("new", kShared);
-  EXPECT_GT(explore({backup("new"), process(collect)}), 100);
+  // The backup is killed if it starts over, or the orders would be too many. gc_test.cpp goes on.
+  const auto one_attempt = [this](const Hook& hook) {
+    int records = 0;
+    backup("new")([&](const Operation& operation) {
+      if (operation.writes() && ++records > 2) throw Cancelled{};
+      hook(operation);
+    });
+  };
+  EXPECT_GT(explore({one_attempt, process(collect)}), 100);
 }
 
 TEST_F(Race, TwoCollectorsRepackOneArena) {
+  grain_ = Grain::kLook;
   start_half_dead();
   EXPECT_GT(explore({process(collect), process(collect)}), 100);
 }
