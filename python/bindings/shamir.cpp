@@ -16,15 +16,9 @@ py::bytes hand_over_secret(Buffer& bytes) {
   return copy;
 }
 
-template <class Work>
-auto share_without_gil(Work work) {
-  const py::gil_scoped_release release;
-  return work();
-}
-
 py::list split_secret(const py::handle& secret, std::size_t threshold, std::size_t count) {
   const Borrowed input{secret, "the secret"};
-  auto shares = share_without_gil([&] { return shamir::split(input.bytes(), {threshold, count}); });
+  auto shares = without_gil([&] { return shamir::split(input.bytes(), {threshold, count}); });
   py::list result;
   for (Buffer& share : shares) result.append(hand_over_secret(share));
   return result;
@@ -37,14 +31,13 @@ py::bytes combine_shares(const py::iterable& shares) {
     blocks.push_back(share.is_none() ? MutableBlock{}
                                      : pins.emplace_back(share, "a share").bytes());
   }
-  Buffer secret = share_without_gil([&] { return shamir::combine(blocks); });
+  Buffer secret = without_gil([&] { return shamir::combine(blocks); });
   return hand_over_secret(secret);
 }
 
 py::dict split_secret_raw(const py::handle& secret, std::size_t threshold, std::size_t count) {
   const Borrowed input{secret, "the secret"};
-  auto shares =
-      share_without_gil([&] { return shamir::split_raw(input.bytes(), {threshold, count}); });
+  auto shares = without_gil([&] { return shamir::split_raw(input.bytes(), {threshold, count}); });
   py::dict result;
   for (shamir::RawShare& share : shares) result[py::int_{share.x}] = hand_over_secret(share.bytes);
   return result;
@@ -56,7 +49,7 @@ py::bytes combine_raw_shares(const py::dict& shares) {
     copies.push_back(
         {x.cast<std::uint8_t>(), shardwell::detail::to_buffer(Borrowed{share, "a share"}.bytes())});
   }
-  Buffer secret = share_without_gil([&] { return shamir::combine_raw(copies); });
+  Buffer secret = without_gil([&] { return shamir::combine_raw(copies); });
   for (shamir::RawShare& copy : copies) shardwell::detail::wipe(copy.bytes);
   return hand_over_secret(secret);
 }

@@ -20,13 +20,6 @@ using results::convert;
 using Texts = std::vector<std::string>;
 using Callback = const py::object&;
 
-/// For operations that are short, or that call back into Python and so notice signals themselves.
-template <class Operation>
-auto without_gil(Operation operation) {
-  const py::gil_scoped_release release;
-  return operation();
-}
-
 py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
 
 /// A function that gives the cursor's next few items, and an empty list after the last.

@@ -81,6 +81,13 @@ struct NewBytes {
   MutableBlock contents;
 };
 
+/// For operations that are short, or that call back into Python and so notice signals themselves.
+template <class Operation>
+auto without_gil(Operation operation) {
+  const py::gil_scoped_release release;
+  return operation();
+}
+
 /// Runs `operation(progress)` on another thread without the GIL. Meanwhile this thread calls
 /// `observer(done, total)`, unless it is None, and handles signals. If either raises, as Ctrl-C
 /// does, the operation is cancelled and awaited before the exception goes on.

@@ -1,14 +1,13 @@
 """The `shardwell` command. Its flags, exit statuses and JSON keys are public, not its modules."""
 
 import importlib
-import os
 import signal
 import sys
 
 import click
 
 from shardwell import Error, InvalidArgument
-from shardwell.cli._output import Exit, fail
+from shardwell.cli._output import Exit, discard_stdout, fail
 
 # Each command and the module that defines it, which is imported only when it is needed.
 _COMMANDS = {
@@ -67,7 +66,7 @@ def main() -> None:
     except InvalidArgument as error:
         fail(str(error), Exit.USAGE)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_stdout()
         sys.exit(Exit.FAILED)
     except (Error, OSError) as error:
         fail(str(error), Exit.FAILED)

@@ -88,6 +88,11 @@ def warn(message: str) -> None:
     click.echo(f"warning: {printable(message)}", err=True)
 
 
+def discard_stdout() -> None:
+    """Keep Python from flushing a broken stdout again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> NoReturn:
     """End a command that has printed no result. With `--json`, the error is its one value."""
     lines = [printable(line) for line in message.split("\n")]
@@ -99,8 +104,8 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
     try:
         result(as_json, {"error": "\n".join(lines)}, "")
         sys.stdout.flush()
-    except OSError:  # The failure is that of stdout itself, which Python would flush again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError:  # The failure is that of stdout itself.
+        discard_stdout()
     sys.exit(status)
 
 
