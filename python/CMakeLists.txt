@@ -20,7 +20,8 @@ set_target_properties(_core PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_I
 # A unity build makes two parts of about equal cost, one for each of two cores.
 set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP codes)
-set_source_files_properties(bindings/store.cpp PROPERTIES UNITY_GROUP store)
+list(FILTER sources INCLUDE REGEX "/store[^/]*$")
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP store)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION shardwell)

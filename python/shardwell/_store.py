@@ -12,6 +12,7 @@ from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument, NotFound
+from shardwell._open_store import OpenStore
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
 from shardwell._store_results import (
     BackupPreview,
@@ -45,7 +46,7 @@ def _items(
         yield from (build(kind, fields) for fields in batch)
 
 
-class Store:
+class Store(OpenStore):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.
@@ -53,11 +54,6 @@ class Store:
     `progress` is called with the bytes done and their total, which is zero while unknown; if it
     raises, as on Ctrl-C, the operation stops and nothing is lost.
     """
-
-    def __init__(self, opened: native.Store) -> None:
-        if not isinstance(opened, native.Store):
-            raise InvalidArgument("get a Store from Store.create(path) or Store.open(path)")
-        self._opened: native.Store | None = opened
 
     @classmethod
     def create(
@@ -108,24 +104,6 @@ class Store:
         return cls(
             native.Store.attach(to.text(path, "the store"), to.texts(devices, "a device"), options)
         )
-
-    @property
-    def _native(self) -> native.Store:
-        if self._opened is None:
-            raise InvalidArgument("the store is closed")
-        return self._opened
-
-    def close(self) -> None:
-        """Flush, and let go of the store's memory and files. Closing again does nothing."""
-        opened, self._opened = self._opened, None
-        if opened is not None:
-            opened.flush()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def put(self, data: Buffer) -> str:
         """Keep `data` and return its name, which is its SHA-256. It is durable after `flush` or

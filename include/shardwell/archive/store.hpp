@@ -17,8 +17,11 @@
 
 namespace shardwell {
 
+class Store;
+
 namespace detail {
 class Session;
+inline const std::shared_ptr<Session>& session_of(const Store& store) noexcept;
 }  // namespace detail
 
 /// A deduplicated, erasure-coded archive. Copies of a Store are the same open store. Any number of
@@ -112,6 +115,8 @@ class Store {
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
+  friend const std::shared_ptr<detail::Session>& detail::session_of(const Store& store) noexcept;
+
   explicit Store(std::shared_ptr<detail::Session> session);
 
   std::shared_ptr<detail::Session> session_;

@@ -15,6 +15,11 @@
 namespace shardwell {
 namespace detail {
 
+/// For what is built on a store in headers of its own, which only its users should have to compile.
+inline const std::shared_ptr<Session>& session_of(const Store& store) noexcept {
+  return store.session_;
+}
+
 /// The caller's Progress, or else `spare`, which lives to the end of the caller's statement.
 inline Progress& or_unwatched(Progress* progress, Progress&& spare = {}) {  // NOLINT(*-not-moved)
   return progress != nullptr ? *progress : spare;
