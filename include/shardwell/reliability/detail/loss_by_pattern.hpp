@@ -1,0 +1,154 @@
+#pragma once
+
+// The rate of loss of any code, from the sets of domains that may be down together.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/detail/random.hpp"
+#include "shardwell/reliability/failure_domain.hpp"
+
+namespace shardwell::reliability::detail {
+
+/// Goes through the survivable sets of one domain, then of two, and so on, and adds up how often
+/// each is followed by a fatal failure. Where there are too many sets of one size, a weighted
+/// sample stands for them, so the work is bounded.
+class PatternWalk {
+ public:
+  /// The code survives `lost`, of which no domain holds any.
+  PatternWalk(const Code& code, std::span<const FailureDomain> domains, BlockIndices lost)
+      : domains_{domains}, checks_{engine_of(code).checks()}, is_down_(code.n()) {
+    for (const std::size_t block : lost) checks_.remove(block);
+    for (const FailureDomain& domain : domains) {
+      keys_.push_back(random_.bits());
+      all_per_year_ += domain.failures_per_year;
+    }
+  }
+
+  [[nodiscard]] double losses_per_year() {
+    std::vector<Outage> level(1);
+    double safe = 0;
+    while (!level.empty()) {
+      double weight = 0;
+      std::vector<Step> steps;
+      for (std::size_t i = 0; i < level.size(); ++i) {
+        weight += level[i].weight;
+        extend(level[i], i, steps);
+      }
+      safe += weight;
+      if (weight * all_per_year_ <= kNegligible * fatal_per_year_) break;
+      merge(steps);
+      level = take(steps, level);
+    }
+    return fatal_per_year_ / safe;
+  }
+
+ private:
+  static constexpr std::size_t kStepsPerLevel = 1U << 16U;
+  static constexpr double kNegligible = 1e-3;
+
+  struct Outage {
+    std::vector<std::size_t> domains;
+    std::uint64_t key = 0;
+    double weight = 1;  // Its chance over that of nothing being down.
+  };
+  struct Step {
+    std::uint64_t key;
+    double weight;
+    std::size_t from;
+    std::size_t domain;
+    std::size_t blocks_down;
+  };
+
+  /// False if that loses data.
+  bool take_down(std::size_t domain) {
+    for (const std::size_t block : domains_[domain].blocks) {
+      if (is_down_[block] != 0) continue;
+      if (!checks_.freeze(block)) return false;
+      is_down_[block] = 1;
+      down_.push_back(block);
+    }
+    return true;
+  }
+
+  void bring_back_to(std::size_t count) {
+    for (; down_.size() > count; down_.pop_back()) {
+      is_down_[down_.back()] = 0;
+      checks_.undo();
+    }
+  }
+
+  void extend(const Outage& outage, std::size_t from, std::vector<Step>& steps) {
+    for (const std::size_t domain : outage.domains) take_down(domain);
+    const std::size_t base = down_.size();
+    // Each larger set is reached once from each of its members.
+    const double share = outage.weight / static_cast<double>(outage.domains.size() + 1);
+    for (std::size_t d = 0; d < domains_.size(); ++d) {
+      if (std::ranges::count(outage.domains, d) != 0) continue;
+      const FailureDomain& domain = domains_[d];
+      const bool one_more = domain.blocks.size() == 1 && is_down_[domain.blocks[0]] == 0;
+      if (one_more ? checks_.can_remove(domain.blocks[0]) : take_down(d)) {
+        const double weight =
+            share * domain.failures_per_year * domain.repair_hours / kHoursPerYear;
+        const std::size_t blocks_down = one_more ? base + 1 : down_.size();
+        if (weight > 0) steps.push_back({outage.key ^ keys_[d], weight, from, d, blocks_down});
+      } else {
+        fatal_per_year_ += outage.weight * domain.failures_per_year;
+      }
+      bring_back_to(base);
+    }
+    bring_back_to(0);
+  }
+
+  static void merge(std::vector<Step>& steps) {
+    std::ranges::sort(steps, {}, &Step::key);
+    std::size_t count = 0;
+    for (const Step& step : steps) {
+      if (count != 0 && steps[count - 1].key == step.key) {
+        steps[count - 1].weight += step.weight;
+      } else {
+        steps[count++] = step;
+      }
+    }
+    steps.resize(count);
+  }
+
+  /// Sets compete for a place only with those that have as many blocks down, so that a rare outage
+  /// of a site is not crowded out by common ones of disks.
+  std::vector<Outage> take(const std::vector<Step>& steps, const std::vector<Outage>& level) {
+    std::vector<double> totals(is_down_.size() + 1);
+    double classes = 0;
+    for (const Step& step : steps) {
+      classes += totals[step.blocks_down] == 0 ? 1 : 0;
+      totals[step.blocks_down] += step.weight;
+    }
+    const std::size_t room = std::max<std::size_t>(kStepsPerLevel / domains_.size(), 64);
+    std::vector<double> credit(totals.size(), 0.5);
+    std::vector<Outage> next;
+    for (const Step& step : steps) {
+      const double share = step.weight / totals[step.blocks_down];
+      const double places = std::max(static_cast<double>(room) / classes, 1.0);
+      const double chance = steps.size() <= room ? 1 : std::min(share * places, 1.0);
+      if ((credit[step.blocks_down] += chance) < 1) continue;
+      credit[step.blocks_down] -= 1;
+      next.push_back({level[step.from].domains, step.key, step.weight / chance});
+      next.back().domains.push_back(step.domain);
+    }
+    return next;
+  }
+
+  std::span<const FailureDomain> domains_;
+  shardwell::detail::ParityChecks checks_;
+  std::vector<char> is_down_;
+  std::vector<std::size_t> down_;
+  Random random_{0, 0};
+  std::vector<std::uint64_t> keys_;  // A set is known by the XOR of its members' keys.
+  double all_per_year_ = 0;
+  double fatal_per_year_ = 0;
+};
+
+}  // namespace shardwell::reliability::detail

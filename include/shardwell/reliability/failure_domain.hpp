@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace shardwell::reliability {
+
+/// A year of 365.25 days.
+inline constexpr double kHoursPerYear = 8766;
+
+/// Something that fails as one and takes its blocks of a stripe with it: a disk, a host, a site.
+/// Domains fail independently of each other, and a block may be in several.
+struct FailureDomain {
+  std::vector<std::size_t> blocks;
+  double failures_per_year = 0;  ///< While it is working. 0.015 is an annual failure rate of 1.5%.
+  double repair_hours = 0;       ///< The mean time from a failure until its blocks are rebuilt.
+};
+
+}  // namespace shardwell::reliability

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/detail/loss_by_count.hpp"
+#include "shardwell/reliability/detail/loss_by_pattern.hpp"
+#include "shardwell/reliability/failure_domain.hpp"
+
+namespace shardwell::reliability {
+
+/// The chance that a stripe loses data within a year, estimated without simulation, in
+/// microseconds for an MDS code and milliseconds for others. The same input gives the same answer.
+///
+/// Each domain fails at its constant rate and is repaired independently of the others. The blocks
+/// in `lost` are gone all year. Other blocks that are in no domain never fail. The rate of loss is
+/// that of the long run, so the estimate is high by about the ratio of a repair to a year. For a
+/// large code that is not MDS, the patterns of failure are sampled.
+[[nodiscard]] inline double yearly_loss(const Code& code, std::span<const FailureDomain> domains,
+                                        BlockIndices lost = {}) {
+  const std::vector<std::size_t> gone = engine_of(code).distinct(lost);
+  std::vector<FailureDomain> live;
+  for (const FailureDomain& domain : domains) {
+    if (!(domain.failures_per_year >= 0 && domain.repair_hours >= 0) ||
+        !std::isfinite(domain.failures_per_year * domain.repair_hours)) {
+      shardwell::detail::refuse({"a failure rate and a repair time must be finite, and 0 or more"});
+    }
+    std::vector<std::size_t> blocks = engine_of(code).distinct(domain.blocks);
+    std::erase_if(blocks, [&](std::size_t block) { return std::ranges::count(gone, block) != 0; });
+    if (blocks.empty() || domain.failures_per_year == 0) continue;
+    const auto place = std::ranges::find_if(
+        live, [&](const FailureDomain& other) { return other.blocks.size() > blocks.size(); });
+    live.insert(place, {std::move(blocks), domain.failures_per_year, domain.repair_hours});
+  }
+  if (!code.can_recover(gone)) return 1;
+  if (live.empty()) return 0;
+
+  std::optional<double> rate;
+  if (engine_of(code).is_mds()) {
+    rate = detail::loss_rate_by_count(live, code.n(), code.m() + 1 - gone.size());
+  }
+  if (!rate) rate = detail::PatternWalk{code, live, gone}.losses_per_year();
+  return -std::expm1(-*rate);
+}
+
+}  // namespace shardwell::reliability
