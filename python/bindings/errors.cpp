@@ -7,10 +7,12 @@ namespace shardwell::python {
 namespace {
 
 /// Messages may quote file names, which need not be UTF-8.
-void raise(const char* type, std::string_view message) {
+void raise(const char* type, std::string_view message, int number = 0) {
   const auto text = py::reinterpret_steal<py::object>(
       PyUnicode_DecodeFSDefaultAndSize(message.data(), static_cast<Py_ssize_t>(message.size())));
-  py::set_error(py::module_::import("shardwell._errors").attr(type), text);
+  const py::object error = py::module_::import("shardwell._errors").attr(type)(text);
+  if (number != 0) error.attr("errno") = number;
+  py::set_error(py::type::handle_of(error), error);
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
@@ -26,7 +28,7 @@ void translate(std::exception_ptr thrown) {
   } catch (const FormatError& error) {
     raise("FormatError", error.what());
   } catch (const IoError& error) {
-    raise("IoError", error.what());
+    raise("IoError", error.what(), error.number());
   } catch (const Error& error) {
     raise("Error", error.what());
   }

@@ -10,4 +10,5 @@ PYBIND11_MODULE(_core, module) {
   register_tune(module.def_submodule("tune"));
   register_shard(module.def_submodule("shard"));
   register_store(module.def_submodule("store"));
+  register_store_device(module.def_submodule("device"));
 }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "store_device.hpp"
 #include "store_results.hpp"
 #include "support.hpp"
 
@@ -25,12 +26,12 @@ py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
 /// A function that gives the cursor's next few items, and an empty list after the last.
 template <class Open>
 py::cpp_function batches(Open open) {
-  return py::cpp_function{[next = without_gil(open)]() mutable {
+  return py::cpp_function{[next = destroyed_without_gil(without_gil(open))] {
     constexpr std::size_t kBatchItems = 256;
     return convert(without_gil([&] {
-      std::vector<typename decltype(next())::value_type> items;
+      std::vector<typename decltype((*next)())::value_type> items;
       while (items.size() < kBatchItems) {
-        auto item = next();
+        auto item = (*next)();
         if (!item) break;
         items.push_back(std::move(*item));
       }
@@ -204,7 +205,7 @@ void register_store(py::module_ module) {
                              false,
                              time ? std::optional{Time{time->first, time->second}} : std::nullopt};
       }));
-  py::class_<Store> type{module, "Store"};
+  py::class_<Store> type{module, "Store", py::release_gil_before_calling_cpp_dtor{}};
   bind_opening(type);
   bind_puts(type);
   bind_backups(type);

@@ -1,6 +1,7 @@
 """Erasure coding and deduplicated, self-healing storage."""
 
 from shardwell._blocks import *  # noqa: F403
+from shardwell._device import *  # noqa: F403
 from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import store as native
+from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
 from shardwell._open_store import OpenStore
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
@@ -65,6 +66,7 @@ class Store(OpenStore):
         chunk_bytes: int | None = None,
         threads: int = 0,
         memory_bytes: int | None = None,
+        open_device: Opener | None = None,
     ) -> Self:
         """Make a store at `path` over `devices`, which are empty folders and are made if absent.
 
@@ -78,16 +80,26 @@ class Store(OpenStore):
                 to.texts(devices or (), "a device"),
                 to.text("" if code is None else getattr(code, "spec", str(code)), "the code"),
                 None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
-                to.store_options(threads, memory_bytes),
+                to.store_options(threads, memory_bytes, open_device),
             )
         )
 
     @classmethod
-    def open(cls, path: Path, *, threads: int = 0, memory_bytes: int | None = None) -> Self:
+    def open(
+        cls,
+        path: Path,
+        *,
+        threads: int = 0,
+        memory_bytes: int | None = None,
+        open_device: Opener | None = None,
+    ) -> Self:
         """Open the store at `path`. Zero `threads` means one for each core. `memory_bytes` bounds
-        the index and the caches, by default to 512 MiB; a store that needs more gets slower."""
+        the index and the caches, by default to 512 MiB; a store that needs more gets slower.
+        `open_device` turns a location into a `Device`, or returns None to leave it to the store."""
         return cls(
-            native.Store.open(to.text(path, "the store"), to.store_options(threads, memory_bytes))
+            native.Store.open(
+                to.text(path, "the store"), to.store_options(threads, memory_bytes, open_device)
+            )
         )
 
     @classmethod
@@ -98,9 +110,10 @@ class Store(OpenStore):
         *,
         threads: int = 0,
         memory_bytes: int | None = None,
+        open_device: Opener | None = None,
     ) -> Self:
         """Make `path` a way into the store that `devices` belong to: any of them, in any order."""
-        options = to.store_options(threads, memory_bytes)
+        options = to.store_options(threads, memory_bytes, open_device)
         return cls(
             native.Store.attach(to.text(path, "the store"), to.texts(devices, "a device"), options)
         )

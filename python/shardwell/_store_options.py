@@ -8,6 +8,7 @@ from typing import TypeAlias, TypedDict
 
 from shardwell._arguments import unsigned
 from shardwell._core import store as native
+from shardwell._device import Opener, set_opener
 from shardwell._errors import InvalidArgument
 from shardwell._store_results import EPOCH, Snapshot
 
@@ -97,9 +98,13 @@ def references(snapshots: SnapshotRef | Iterable[SnapshotRef]) -> list[bytes]:
     return [reference(snapshot) for snapshot in snapshots]
 
 
-def store_options(threads: int, memory_bytes: int | None) -> native.StoreOptions:
+def store_options(
+    threads: int, memory_bytes: int | None, open_device: Opener | None
+) -> native.StoreOptions:
     budget = None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63)
-    return native.StoreOptions(unsigned(threads, "threads", 32), budget)
+    options = native.StoreOptions(unsigned(threads, "threads", 32), budget)
+    set_opener(options, open_device)
+    return options
 
 
 def backup_options(options: BackupOptions) -> native.BackupOptions:

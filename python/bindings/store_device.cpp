@@ -1,0 +1,81 @@
+#include "store_device.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/store_file.hpp"
+#include "shardwell/archive/options.hpp"
+#include "shardwell/device/directory.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace device_bindings {
+
+/// `open(location)` gives an adapter, or None for a folder. Unless `folders_too`, it is asked about
+/// URLs alone, so that a store of folders never takes the GIL.
+DeviceOpener opener(py::object open, bool folders_too) {
+  return [shared = SharedObject{std::move(open)}, folders_too](const std::string& location) {
+    std::shared_ptr<Device> device;
+    if (folders_too || detail::is_url(location)) {
+      shared.with_gil([&](py::handle function) {
+        py::object adapter = function(to_path_text(location));
+        if (!adapter.is_none()) device = std::make_shared<PythonDevice>(std::move(adapter));
+      });
+    }
+    return device ? device : std::make_shared<DirectoryDevice>(location);
+  };
+}
+
+void bind_directory(const py::module_& module) {
+  using Self = DirectoryDevice;
+  using Released = py::call_guard<py::gil_scoped_release>;
+  py::class_<Self> type{module, "DirectoryDevice"};
+  type.def(py::init<std::string>());
+  type.def("prepare", &Self::prepare, Released{});
+  type.def("put", [](Self& self, const std::string& name, const py::object& data) {
+    const Borrowed borrowed{data, "data"};
+    without_gil([&] { self.put(name, borrowed.bytes()); });
+  });
+  type.def("create", [](Self& self, const std::string& name, const py::object& data) {
+    const Borrowed borrowed{data, "data"};
+    return without_gil([&] { return self.create(name, borrowed.bytes()); });
+  });
+  type.def("get",
+           [](const Self& self, const std::string& name, std::uint64_t offset, std::size_t size) {
+             const NewBytes out{size};
+             without_gil([&] { self.get(name, offset, out.contents); });
+             return out.object;
+           });
+  type.def("size_bytes", &Self::size_bytes, Released{});
+  type.def("list", [](const Self& self, const std::string& folder) {
+    py::list names;
+    for (const std::string& name : without_gil([&] { return self.list(folder); }))
+      names.append(to_path_text(name));
+    return names;
+  });
+  type.def("remove", &Self::remove, Released{});
+  type.def("sweep", &Self::sweep, Released{});
+  type.def("space", [](const Self& self) {
+    const auto found = without_gil([&] { return self.space(); });
+    return found ? std::optional{std::pair{found->free_bytes, found->total_bytes}} : std::nullopt;
+  });
+  type.def("disk", [](const Self& self) { return to_path_text(self.disk()); });
+}
+
+}  // namespace device_bindings
+
+void register_store_device(py::module_ module) {
+  device_bindings::bind_directory(module);
+  module.def("set_opener", [](StoreOptions& options, py::object open, bool folders_too) {
+    options.open_device = device_bindings::opener(std::move(open), folders_too);
+  });
+  py::module_::import("atexit").attr("register")(
+      py::cpp_function{&Admission::close, py::call_guard<py::gil_scoped_release>{}});
+}
+
+}  // namespace shardwell::python

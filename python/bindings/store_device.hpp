@@ -1,0 +1,150 @@
+#pragma once
+
+// A Python object as a Device.
+//
+// The engine calls devices from threads of its own, which take the GIL to do so. So no thread may
+// wait for the engine with the GIL held, and destroying a store or a cursor is such a wait.
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "shardwell/device/device.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+
+/// Shares `value`, which is destroyed without the GIL whoever lets go of it last.
+template <class Value>
+std::shared_ptr<Value> destroyed_without_gil(Value value) {
+  return {new Value(std::move(value)), [](Value* last) {
+            std::optional<py::gil_scoped_release> release;
+            if (PyGILState_Check() != 0) release.emplace();
+            delete last;
+          }};
+}
+
+/// A thread's leave to enter Python. None is given once the interpreter is about to stop, as it
+/// would end the thread in the middle of C++ code.
+class Admission {
+ public:
+  Admission() noexcept { ++inside; }
+  Admission(const Admission&) = delete;
+  Admission(Admission&&) = delete;
+  Admission& operator=(const Admission&) = delete;
+  Admission& operator=(Admission&&) = delete;
+  ~Admission() { --inside; }
+
+  explicit operator bool() const noexcept { return !closed; }
+
+  /// Call it without the GIL. It gives those inside a few seconds to leave.
+  static void close() {
+    closed = true;
+    for (int waits = 0; waits < 500 && inside > 0; ++waits)
+      std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+
+ private:
+  static inline std::atomic<int> inside{0};
+  static inline std::atomic<bool> closed{false};
+};
+
+/// A Python object that any thread may use and destroy. Create it with the GIL.
+class SharedObject {
+ public:
+  explicit SharedObject(py::object object)
+      : object_{object.release().ptr(), [](PyObject* last) {
+                  if (const Admission admission; admission) {
+                    const py::gil_scoped_acquire acquire;
+                    Py_DECREF(last);
+                  }
+                }} {}
+
+  /// Runs `use(object)` with the GIL.
+  template <class Use>
+  auto with_gil(Use use) const {
+    const Admission admission;
+    if (!admission) throw IoError{"Python is exiting", ECANCELED};
+    const py::gil_scoped_acquire acquire;
+    return use(py::handle{object_.get()});
+  }
+
+ private:
+  std::shared_ptr<PyObject> object_;
+};
+
+inline py::str to_path_text(const std::string& text) {
+  PyObject* decoded =
+      PyUnicode_DecodeFSDefaultAndSize(text.data(), static_cast<Py_ssize_t>(text.size()));
+  if (decoded == nullptr) throw py::error_already_set{};
+  return py::reinterpret_steal<py::str>(decoded);
+}
+
+/// Calls a `shardwell._device.Adapter`, which checks what a device returns and words its errors.
+class PythonDevice final : public Device {
+ public:
+  explicit PythonDevice(py::object adapter) : adapter_{std::move(adapter)} {}
+
+  void prepare() override { call<void>("prepare"); }
+  void put(const std::string& name, Block bytes) override { call<void>("put", name, bytes); }
+  bool create(const std::string& name, Block bytes) override {
+    return call<bool>("create", name, bytes);
+  }
+
+  void get(const std::string& name, std::uint64_t offset, MutableBlock out) const override {
+    adapter_.with_gil([&](py::handle adapter) {
+      const Borrowed got{invoke(adapter, "get", name, offset, out.size()), "what a device gives"};
+      if (got.bytes().size() != out.size())
+        throw IoError{"cannot read past the end of " + name, ENODATA};
+      detail::copy_bytes(got.bytes(), out);
+    });
+  }
+
+  [[nodiscard]] std::uint64_t size_bytes(const std::string& name) const override {
+    return call<std::uint64_t>("size_bytes", name);
+  }
+  [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
+    return call<std::vector<std::string>>("list", folder);
+  }
+  void remove(const std::string& name) override { call<void>("remove", name); }
+  void sweep(const std::string& folder) override { call<void>("sweep", folder); }
+
+  [[nodiscard]] std::optional<DeviceSpace> space() const override {
+    const auto found = call<std::optional<std::pair<std::uint64_t, std::uint64_t>>>("space");
+    return found ? std::optional{DeviceSpace{found->first, found->second}} : std::nullopt;
+  }
+  [[nodiscard]] std::string disk() const override { return call<std::string>("disk"); }
+
+ private:
+  static py::object argument(const std::string& name) { return to_path_text(name); }
+  static py::object argument(Block bytes) { return py::bytes{as_text(bytes)}; }
+  static py::object argument(std::uint64_t number) { return py::int_{number}; }
+
+  /// What the adapter lets through, such as KeyboardInterrupt, is no Error and ends the operation.
+  template <class... Arguments>
+  static py::object invoke(py::handle adapter, const char* method, const Arguments&... arguments) {
+    const py::tuple outcome = adapter(method, argument(arguments)...);
+    const int number = outcome[0].cast<int>();
+    if (number == 0) return outcome[1];
+    if (number < 0) throw NotFound{outcome[1].cast<std::string>()};
+    throw IoError{outcome[1].cast<std::string>(), number};
+  }
+
+  template <class Result, class... Arguments>
+  Result call(const char* method, const Arguments&... arguments) const {
+    return adapter_.with_gil([&](py::handle adapter) {
+      return invoke(adapter, method, arguments...).template cast<Result>();
+    });
+  }
+
+  SharedObject adapter_;
+};
+
+}  // namespace shardwell::python

@@ -1,0 +1,170 @@
+"""Devices in Python: the interface, and how the engine calls one."""
+
+from __future__ import annotations
+
+import errno
+import functools
+import operator
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from shardwell._core import device as native
+from shardwell._core.store import StoreOptions
+from shardwell._errors import InvalidArgument, NotFound
+
+__all__ = ["Device", "DirectoryDevice"]
+
+
+class Device(ABC):
+    """Where a store keeps objects, each named `name` or `folder/name`.
+
+    Every method is called from many threads, and by many processes on one medium. Raise
+    `shardwell.NotFound` for an absent object, and only if it is certainly absent. Any other
+    exception, `FileNotFoundError` included, counts as a failure of the device.
+    """
+
+    def prepare(self) -> None:  # noqa: B027
+        """Make an absent medium ready for a new store. Nothing else may create one."""
+
+    @abstractmethod
+    def put(self, name: str, data: bytes) -> None:
+        """Store or replace an object. Readers see all of it or none; it is durable on return."""
+
+    @abstractmethod
+    def create(self, name: str, data: bytes) -> bool:
+        """Like `put`, but return False and change nothing if the object exists."""
+
+    @abstractmethod
+    def get(self, name: str, offset: int, size: int) -> bytes:
+        """Exactly `size` bytes from `offset`. An object that is too short is a failure."""
+
+    @abstractmethod
+    def size_bytes(self, name: str) -> int:
+        """The length of an object."""
+
+    @abstractmethod
+    def list(self, folder: str) -> Iterable[str]:
+        """The names in `folder` ("" for the top), without it and in no order. An absent folder is
+        empty; an absent medium is `NotFound`."""
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """Do nothing if the object is absent."""
+
+    def sweep(self, folder: str) -> None:  # noqa: B027
+        """Free what unfinished puts left in `folder`, without harm to one that is running."""
+
+    def space(self) -> tuple[int, int] | None:
+        """The free and the total bytes, or None if the medium has no limit or does not tell."""
+        return None
+
+    def disk(self) -> str:
+        """Devices that would fail together give the same name."""
+        return f"{type(self).__name__} at {id(self):#x}"
+
+
+class DirectoryDevice(Device):
+    """A device in a folder, as a store uses by default. Derive from it to watch or alter calls."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._folder = native.DirectoryDevice(os.fsencode(path))
+
+    def prepare(self) -> None:
+        self._folder.prepare()
+
+    def put(self, name: str, data: bytes) -> None:
+        self._folder.put(os.fsencode(name), data)
+
+    def create(self, name: str, data: bytes) -> bool:
+        return self._folder.create(os.fsencode(name), data)
+
+    def get(self, name: str, offset: int, size: int) -> bytes:
+        return self._folder.get(os.fsencode(name), offset, size)
+
+    def size_bytes(self, name: str) -> int:
+        return self._folder.size_bytes(os.fsencode(name))
+
+    def list(self, folder: str) -> Iterable[str]:
+        return self._folder.list(os.fsencode(folder))
+
+    def remove(self, name: str) -> None:
+        self._folder.remove(os.fsencode(name))
+
+    def sweep(self, folder: str) -> None:
+        self._folder.sweep(os.fsencode(folder))
+
+    def space(self) -> tuple[int, int] | None:
+        return self._folder.space()
+
+    def disk(self) -> str:
+        return self._folder.disk()
+
+
+Opener: TypeAlias = Callable[[str], Device | None]
+
+
+def _truth(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(f"it returned {value!r}, not True or False")
+    return value
+
+
+def _count(value: int) -> int:
+    if not 0 <= operator.index(value) < 2**63:
+        raise ValueError(f"it returned {value!r}, which is no number of bytes")
+    return int(value)
+
+
+_RESULTS: dict[str, Callable[[Any], object]] = {
+    "create": _truth,
+    "get": lambda data: memoryview(data).cast("B"),
+    "size_bytes": _count,
+    "list": lambda names: [os.fsencode(name) for name in names],
+    "space": lambda pair: None if pair is None else (_count(pair[0]), _count(pair[1])),
+    "disk": os.fsencode,
+}
+
+
+class Adapter:
+    """Calls a device for the engine. It returns (0, the result), (-1, a message) for an absent
+    object, or (an errno, a message)."""
+
+    def __init__(self, device: Device, location: str) -> None:
+        self._device = device
+        self._location = location
+
+    def __call__(self, method: str, *arguments: object) -> tuple[int, object]:
+        try:
+            result = getattr(self._device, method)(*arguments)
+            return 0, _RESULTS[method](result) if method in _RESULTS else None
+        except Exception as error:
+            number = error.errno if isinstance(error, OSError) else None
+            if not isinstance(number, int) or number not in errno.errorcode:
+                number = errno.EIO
+            # The engine appends the errno's own words.
+            cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+            cause = cause.removesuffix(os.strerror(number)).removesuffix(": ")
+            if self._location not in cause:
+                call = " ".join([method, *map(str, arguments[:1])]).strip()
+                cause = f"{self._location}: {call} failed" + (f": {cause}" if cause else "")
+            message = cause.encode(errors="backslashreplace")
+            return -1 if isinstance(error, NotFound) else number, message
+
+
+def set_opener(options: StoreOptions, open_device: Opener | None) -> None:
+    """Have a store ask `open_device` about each location, once."""
+    if open_device is not None and not callable(open_device):
+        raise InvalidArgument(f"open_device must be a function, not {open_device!r}")
+
+    @functools.cache
+    def adapter(location: str) -> Adapter | None:
+        device = open_device(location) if open_device else None
+        if device is None and "://" in location:
+            raise InvalidArgument(f"cannot use {location}: a device must be a folder")
+        if device is not None and not isinstance(device, Device):
+            raise InvalidArgument(f"open_device must return a Device or None, not {device!r}")
+        return None if device is None else Adapter(device, location)
+
+    native.set_opener(options, adapter, open_device is not None)
