@@ -4,7 +4,7 @@ import dataclasses
 import re
 import textwrap
 
-FENCE = re.compile(r"^( *)```(\S*).*\n((?:.*\n)*?)\1```$", re.MULTILINE)
+FENCE = re.compile(r"^( *)```(\S*)(.*)\n((?:.*\n)*?)\1```$", re.MULTILINE)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
@@ -14,32 +14,41 @@ class Block:
     line: int
     """The number of the first line inside the fence."""
     text: str
+    marks: str
+    """What follows the language on the fence."""
 
 
-def blocks(page, language=None):
+def blocks(page, language=None, *, full=True):
+    """Without `full`, those that are marked "full" are left out."""
     found = (
-        Block(match[2], page.count("\n", 0, match.start()) + 2, textwrap.dedent(match[3]))
+        Block(
+            match[2],
+            page.count("\n", 0, match.start()) + 2,
+            textwrap.dedent(match[4]),
+            match[3].strip(),
+        )
         for match in FENCE.finditer(page)
     )
-    return [block for block in found if language in (None, block.language)]
+    wanted = (block for block in found if language in (None, block.language))
+    return [block for block in wanted if full or block.marks != "full"]
 
 
-def python_script(page):
+def python_script(page, *, full=True):
     """The Python blocks as one script, whose line numbers are the page's."""
     script = ""
-    for block in blocks(page, "python"):
+    for block in blocks(page, "python", full=full):
         script += "\n" * (block.line - 1 - script.count("\n")) + block.text
     return script
 
 
-def shell_script(page):
+def shell_script(page, *, full=True):
     """The `$ ` lines of the console blocks as one script, which stops at an unexpected status.
 
     A command must succeed, unless it ends in a comment such as `# exit status 3` or the output
-    shown for it has a line that starts with `error:`.
+    shown for it has a line that starts with `error:`. Background jobs end with the script.
     """
-    script = "set -o pipefail\n"
-    for block in blocks(page, "console"):
+    script = "set -o pipefail\ntrap 'kill $(jobs -p) 2>/dev/null; wait' EXIT\n"
+    for block in blocks(page, "console", full=full):
         for match in COMMAND.finditer(block.text):
             command, shown = match.groups()
             line = block.line + block.text.count("\n", 0, match.start())

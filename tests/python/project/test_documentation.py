@@ -18,7 +18,13 @@ SHOWN_ONLY = {"text", "sh", "cmake", "json", "toml", "mermaid"}
 
 
 def pages_with(language):
-    return [name for name, page in PAGES.items() if pages.blocks(page, language)]
+    """A page runs without its blocks that are marked "full", and in the full suite with them."""
+    for name, page in PAGES.items():
+        quick = pages.blocks(page, language, full=False)
+        if quick:
+            yield pytest.param(name, False, id=name)
+        if quick != pages.blocks(page, language):
+            yield pytest.param(name, True, id=f"{name}-full", marks=pytest.mark.full)
 
 
 def examples(suffix):
@@ -29,7 +35,9 @@ def cpp_programs():
     for name, page in PAGES.items():
         for block in pages.blocks(page, "cpp"):
             yield pytest.param(
-                f'#line {block.line} "{name}"\n{block.text}', id=f"{name}:{block.line}"
+                f'#line {block.line} "{name}"\n{block.text}',
+                id=f"{name}:{block.line}",
+                marks=[pytest.mark.full] if block.marks == "full" else [],
             )
     for path in sorted(ROOT.glob("examples/*.cpp")):
         yield pytest.param(path.read_text(encoding="utf-8"), id=path.name)
@@ -46,7 +54,7 @@ def reader(tmp_path):
             f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"\n'
         )
         (commands / name).chmod(0o755)
-    search_path = f"{commands}{os.pathsep}{os.environ['PATH']}"
+    search_path = os.pathsep.join([str(commands), os.environ["PATH"], "/usr/sbin"])
     return {"cwd": home, "env": {"HOME": home, "PATH": search_path, "MPLBACKEND": "Agg"}}
 
 
@@ -63,17 +71,17 @@ def test_cpp_example_runs(program, reader, tmp_path):
     run(tmp_path / "example", **reader)
 
 
-@pytest.mark.parametrize("name", pages_with("python"))
-def test_python_blocks_run(name, reader, tmp_path):
+@pytest.mark.parametrize(("name", "full"), list(pages_with("python")))
+def test_python_blocks_run(name, full, reader, tmp_path):
     script = tmp_path / f"{name.replace('/', '-')}.py"
-    script.write_text(pages.python_script(PAGES[name]), encoding="utf-8")
+    script.write_text(pages.python_script(PAGES[name], full=full), encoding="utf-8")
     run(sys.executable, script, **reader)
 
 
-@pytest.mark.parametrize("name", pages_with("console"))
-def test_console_blocks_run(name, reader, tmp_path):
+@pytest.mark.parametrize(("name", "full"), list(pages_with("console")))
+def test_console_blocks_run(name, full, reader, tmp_path):
     script = tmp_path / "page.sh"
-    script.write_text(pages.shell_script(PAGES[name]), encoding="utf-8")
+    script.write_text(pages.shell_script(PAGES[name], full=full), encoding="utf-8")
     run("bash", script, **reader)
 
 
@@ -86,6 +94,7 @@ def test_python_example_runs(path, reader):
 def test_no_block_escapes_by_its_label(name):
     for block in pages.blocks(PAGES[name]):
         assert block.language in RUN | SHOWN_ONLY, f"{name}:{block.line - 1}"
+        assert block.marks in ("", "full"), f"{name}:{block.line - 1}"
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -110,6 +119,12 @@ def test_links_lead_to_files(name):
 def test_console_runner_checks_each_status(session, passes, tmp_path):
     script = pages.shell_script(f"Text.\n\n```console\n{session}```\n")
     assert (attempt("bash", "-c", script, cwd=tmp_path).returncode == 0) == passes
+
+
+def test_marked_blocks_run_only_in_the_full_suite():
+    page = "```console\n$ echo a\n```\n```console full\n$ sleep 999 &\n$ echo b\n```\n"
+    assert run("bash", "-c", pages.shell_script(page, full=False)) == "a\n"
+    assert run("bash", "-c", pages.shell_script(page)).startswith("a\nb\n")
 
 
 def test_python_runner_shares_names_and_keeps_line_numbers():
