@@ -77,12 +77,15 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
-# Trying every interleaving takes minutes, so it has a label of its own, and a half for each core.
+# Trying every interleaving and every step of a crash takes minutes, so it has a label of its own,
+# and a half for each core.
 if(TARGET tests_store)
-  set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-Race.*)
+  set(exhaustive Race.*:EveryStep/*)
+  set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-${exhaustive})
   foreach(half 0 1)
-    add_test(NAME interleavings.${half} COMMAND tests_store --gtest_brief=1 --gtest_filter=Race.*)
-    set_tests_properties(interleavings.${half} PROPERTIES LABELS exhaustive
+    add_test(NAME exhaustive.${half}
+             COMMAND tests_store --gtest_brief=1 --gtest_filter=${exhaustive})
+    set_tests_properties(exhaustive.${half} PROPERTIES LABELS exhaustive
                          ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
   endforeach()
 endif()

@@ -86,7 +86,7 @@ main() {
       need_restic
       need_python test full
       quick_tests
-      suite "Every interleaving of backup, forget and gc" run_ctest build/test exhaustive
+      suite "Every interleaving, and a fault at every step" run_ctest build/test exhaustive
       peer_tests
       sanitizer_tests
       emulated_tests

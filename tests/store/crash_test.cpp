@@ -1,0 +1,294 @@
+// Each command that writes meets a crash, a power cut, EIO and ENOSPC at each of its steps. The
+// `EveryStep` tests leave none out; the others try a sample.
+
+#include "store/power_cuts.hpp"
+
+namespace shardwell::testing::crashes {
+namespace {
+
+constexpr std::size_t kDevices = 4;
+
+/// A store on folders, and what its snapshots must hold.
+struct World {
+  [[nodiscard]] std::string at(const std::string& name) const {
+    return scratch / ("world/" + name);
+  }
+  [[nodiscard]] std::string disk(std::size_t number) const {
+    return at("disk" + std::to_string(number));
+  }
+
+  [[nodiscard]] StoreOptions options(const Hook& hook = {}) const {
+    StoreOptions options;
+    options.threads = 1;
+    options.open_device = [hook](const std::string& location) {
+      return std::make_shared<HookedDevice>(std::make_shared<DirectoryDevice>(location), location,
+                                            hook);
+    };
+    return options;
+  }
+
+  [[nodiscard]] Store open(const Hook& hook = {}) const {
+    return Store::open(at("store"), options(hook));
+  }
+
+  /// Takes a device away, for as long as the Store lives.
+  [[nodiscard]] Store open_without(const std::string& location) const {
+    return open([location](const Operation& operation) {
+      if (operation.location == location) throw IoError{"it is unplugged", ENODEV};
+    });
+  }
+
+  void create(const Hook& hook = {}) const {
+    StoreLayout layout{{}, "rs:2+2", 1024};
+    for (std::size_t i = 0; i < kDevices; ++i) layout.devices.emplace_back(disk(i));
+    Store::create(at("store"), layout, options(hook));
+  }
+
+  void backup(const std::string& name, const std::string& content, const Hook& hook = {}) {
+    contents[name] = content;
+    write_file(scratch / name, content);
+    open(hook).backup({scratch / name});
+    promised.insert(name);
+  }
+
+  void forget(const std::string& name, const Hook& hook = {}) {
+    promised.erase(name);
+    open(hook).forget({name});
+  }
+
+  [[nodiscard]] std::vector<fs::path> shards(std::size_t number) const {
+    std::vector<fs::path> paths{fs::directory_iterator{disk(number) + "/arenas"}, {}};
+    std::ranges::sort(paths, {}, [](const fs::path& path) { return fs::file_size(path); });
+    return paths;
+  }
+
+  [[nodiscard]] std::uintmax_t shard_bytes() const {
+    std::uintmax_t total = 0;
+    for (std::size_t i = 0; i < kDevices; ++i) {
+      for (const fs::path& path : shards(i)) total += fs::file_size(path);
+    }
+    return total;
+  }
+
+  /// Every snapshot that is listed is exact, and every one that was acknowledged is listed.
+  void expect_intact(const Store& store) const {
+    std::set<std::string> absent = promised;
+    for (const Snapshot& snapshot : store.snapshots()) {
+      absent.erase(snapshot.name);
+      EXPECT_TRUE(cat(store, snapshot.id) == contents.at(snapshot.name)) << snapshot.name;
+    }
+    EXPECT_THAT(absent, ::testing::IsEmpty());
+  }
+
+  Scratch scratch;
+  std::map<std::string, std::string> contents;
+  std::set<std::string> promised;
+};
+
+struct Command {
+  const char* name;
+  void (*prepare)(World&);
+  void (*run)(World&, const Hook&);
+  void (*expect_done)(World&);
+  /// What the command says when it is run again and finds its work done, if that is an error.
+  const char* already_done = nullptr;
+};
+
+void PrintTo(const Command& command, std::ostream* out) { *out << command.name; }
+
+void two_snapshots(World& world) {
+  world.create();
+  world.backup("old", noise(9000, 1) + noise(9000, 2));
+  world.backup("new", noise(9000, 2) + noise(3000, 3));
+}
+
+void flip_bit(const fs::path& path) {
+  std::string bytes = read_file(path);
+  bytes[bytes.size() / 2] ^= 1;
+  write_file(path, bytes);
+}
+
+void expect_no_damage(World& world) {
+  for (const Damage& damage : world.open().scrub().damage) {
+    ADD_FAILURE() << damage.location << " " << damage.object << ": " << damage.cause;
+  }
+}
+
+const std::vector<Command> kCommands{
+    {"init", [](World&) {}, [](World& world, const Hook& hook) { world.create(hook); },
+     [](World& world) {
+       expect_no_damage(world);
+       world.backup("first", "content");
+     },
+     "is a store already"},
+    {"backup", two_snapshots,
+     [](World& world, const Hook& hook) {
+       world.backup("next", noise(9000, 2) + noise(5000, 4), hook);
+     },
+     [](World& world) { EXPECT_EQ(world.open().snapshot("latest").name, "next"); }},
+    {"forget", two_snapshots, [](World& world, const Hook& hook) { world.forget("old", hook); },
+     [](World& world) { EXPECT_EQ(world.open().snapshots().size(), 1U); },
+     "no snapshot has the name"},
+    {"gc",
+     [](World& world) {
+       two_snapshots(world);
+       world.backup("dead", noise(9000, 5));
+       world.forget("dead");
+       world.forget("old");
+     },
+     [](World& world, const Hook& hook) {
+       world.open(hook).gc({.max_unused = 0, .grace_seconds = 0});
+     },
+     // Twice the 12,000 live bytes, and less than either dead 9,000 would add.
+     [](World& world) { EXPECT_LT(world.shard_bytes(), 38'000U); }},
+    {"repair",
+     [](World& world) {
+       two_snapshots(world);
+       flip_bit(world.shards(0).back());
+       fs::remove(world.shards(1).front());
+       flip_bit(world.disk(2) + "/label");
+       flip_bit(*fs::directory_iterator{world.disk(3) + "/catalog"});
+     },
+     [](World& world, const Hook& hook) {
+       for (const Damage& damage : world.open(hook).scrub({.repair = true}).damage) {
+         if (!damage.repaired) throw Error{damage.cause};
+       }
+     },
+     expect_no_damage},
+};
+
+/// What ends a process: no code of the store catches it, and no device operation follows it.
+struct Crash {};
+
+enum class Fault : std::uint8_t { kCrash, kOneError, kDeadDevice, kFullDevice };
+
+/// Strikes at the operation numbered `step`, of those to which the fault can happen.
+class Saboteur {
+ public:
+  Saboteur(Fault fault, std::size_t step) : fault_{fault}, left_{step} {}
+
+  [[nodiscard]] const std::optional<Operation>& victim() const { return victim_; }
+
+  void operator()(const Operation& operation) {
+    if (victim_ && fault_ == Fault::kCrash) throw Crash{};
+    if (fault_ == Fault::kCrash && !operation.writes()) return;
+    if (fault_ == Fault::kFullDevice && operation.access != Access::kPut) return;
+    if (!victim_) {
+      if (left_-- != 0) return;
+      victim_ = operation;
+    } else if (fault_ == Fault::kOneError || operation.location != victim_->location) {
+      return;
+    }
+    if (fault_ == Fault::kCrash) throw Crash{};
+    throw IoError{"cannot use " + operation.name, fault_ == Fault::kFullDevice ? ENOSPC : EIO};
+  }
+
+ private:
+  Fault fault_;
+  std::size_t left_;
+  std::optional<Operation> victim_;
+};
+
+class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::size_t>> {
+ protected:
+  void SetUp() override {
+    fs::create_directory(top());
+    command_.prepare(world_);
+    files_ = read_files(top());
+    promised_ = world_.promised;
+  }
+
+  void try_fault(Fault fault) {
+    std::size_t step = stride_ / 2;
+    for (; !HasFailure(); step += stride_) {
+      replace_files(top(), files_);
+      world_.promised = promised_;
+      Saboteur saboteur{fault, step};
+      try {
+        command_.run(world_, std::ref(saboteur));
+      } catch (const Crash&) {
+        ASSERT_EQ(fault, Fault::kCrash);
+      } catch (const Error& error) {
+        ASSERT_TRUE(saboteur.victim()) << error.what();
+      }
+      if (!saboteur.victim()) break;
+      SCOPED_TRACE("step " + std::to_string(step) + ", at " + saboteur.victim()->location + "/" +
+                   saboteur.victim()->name);
+      expect_recovery(step);
+    }
+    EXPECT_TRUE(stride_ > 1 || step >= kDevices) << "the command never met the fault";
+  }
+
+  void try_power_cuts() {
+    std::set<Files> during;
+    std::set<Files> after;
+    {
+      PowerCuts cuts{top()};
+      command_.run(world_, {});
+      during = cuts.outcomes();
+      after = cuts.outcomes_now();
+    }
+    ASSERT_GE(during.size(), kDevices);
+    const std::set<std::string> promised_after = world_.promised;
+    std::erase_if(promised_, [&](const auto& name) { return !promised_after.contains(name); });
+    for (const Files& files : after) {
+      SCOPED_TRACE("after the command succeeded");
+      replace_files(top(), files);
+      world_.promised = promised_after;
+      command_.expect_done(world_);
+      expect_intact_less_a_device(0);
+    }
+    std::size_t step = 0;
+    for (const Files& files : during) {
+      if (step++ % stride_ != 0 || HasFailure()) continue;
+      replace_files(top(), files);
+      world_.promised = promised_;
+      expect_recovery(step);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string top() const { return world_.scratch / "world"; }
+
+  void expect_intact_less_a_device(std::size_t turn) {
+    world_.expect_intact(world_.open_without(world_.disk(turn % kDevices)));
+  }
+
+  void expect_recovery(std::size_t turn) {
+    if (!world_.promised.empty()) expect_intact_less_a_device(turn);
+    try {
+      command_.run(world_, {});
+    } catch (const Error& error) {
+      ASSERT_NE(command_.already_done, nullptr) << error.what();
+      ASSERT_THAT(error.what(), HasSubstr(command_.already_done));
+    }
+    command_.expect_done(world_);
+    expect_intact_less_a_device(turn + 1);
+  }
+
+  Command command_ = std::get<0>(GetParam());
+  std::size_t stride_ = std::get<1>(GetParam());
+  World world_;
+  Files files_;
+  std::set<std::string> promised_;
+};
+
+TEST_P(Interrupted, ByACrash) { try_fault(Fault::kCrash); }
+TEST_P(Interrupted, ByAPowerCut) { try_power_cuts(); }
+TEST_P(Interrupted, ByOneIoError) { try_fault(Fault::kOneError); }
+TEST_P(Interrupted, ByADeviceThatDies) { try_fault(Fault::kDeadDevice); }
+TEST_P(Interrupted, ByAFullDevice) { try_fault(Fault::kFullDevice); }
+
+std::string name_of(const ::testing::TestParamInfo<Interrupted::ParamType>& info) {
+  return std::get<0>(info.param).name;
+}
+
+auto each_command(std::size_t stride) {
+  return ::testing::Combine(::testing::ValuesIn(kCommands), ::testing::Values(stride));
+}
+
+INSTANTIATE_TEST_SUITE_P(SomeSteps, Interrupted, each_command(37), name_of);
+INSTANTIATE_TEST_SUITE_P(EveryStep, Interrupted, each_command(1), name_of);
+
+}  // namespace
+}  // namespace shardwell::testing::crashes
