@@ -69,7 +69,10 @@ class DiskShard final : public ShardSource {
     detail::copy_bytes(Block{bytes}.subspan(offset, out.size()), out);
   }
 
+  [[nodiscard]] double read_cost() const override { return cost; }
+
   Buffer bytes;
+  double cost = 1;
   bool gone = false;
   std::uint64_t bad_byte = UINT64_MAX;
   mutable std::atomic<std::size_t> reads{0};

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -45,15 +46,22 @@ struct ShardCheck {
   bool recoverable = false;
 };
 
+/// What a rebuild does with those blocks of a parity shard that pass their checksums.
+enum class GoodParity : bool {
+  kRecompute,  ///< They may have been miscomputed.
+  kKeep,       ///< So that no more is read than the damage needs.
+};
+
 /// The shards of one object. Every byte that it returns has been verified, and a bad block is an
 /// erasure of that block alone. Cheap to copy; all methods are safe from many threads.
 class ShardSet {
  public:
   /// For shards whose places are known: `sources[i]` should be position i of `object`, or null if
-  /// it is missing. Reads one label if it can. Throws Unrecoverable if none describes the object.
-  ShardSet(const ObjectId& object, ShardSources sources) {
+  /// it is missing. Reads one label if it can: that of position `first`, or else the cheapest.
+  /// Throws Unrecoverable if none describes the object.
+  ShardSet(const ObjectId& object, ShardSources sources, std::optional<std::size_t> first = {}) {
     auto log = std::make_shared<detail::FaultLog>();
-    detail::Roster roster = detail::roster_by_position(object, sources, *log);
+    detail::Roster roster = detail::roster_by_position(object, sources, first, *log);
     open_ = std::make_shared<const detail::OpenObject>(std::move(roster), std::move(sources),
                                                        std::move(log), std::nullopt);
   }
@@ -86,9 +94,9 @@ class ShardSet {
   /// few or too short for it (Unrecoverable). A label can claim any size: ask before allocating.
   void require_range(std::uint64_t offset, std::uint64_t size_bytes) const;
 
-  /// Fills `out` with the object's bytes from `offset`. While they are healthy, reads only the
-  /// shards that hold them. Throws Unrecoverable, naming the positions, and then `out` is
-  /// undefined.
+  /// Fills `out` with the object's bytes from `offset`. While they are healthy and no others are
+  /// cheaper, reads only the shards that hold them. Throws Unrecoverable, naming the positions, and
+  /// then `out` is undefined.
   void read(std::uint64_t offset, MutableBlock out) const;
 
   /// The whole object.
@@ -111,7 +119,12 @@ class ShardSet {
   /// Rebuilds several shards in one pass and in bounded memory. Each shard's bytes reach
   /// `sink(position, bytes)` in order, and count only if the call returns.
   void rebuild(std::vector<std::size_t> positions,
-               const std::function<void(std::size_t, Block)>& sink) const;
+               const std::function<void(std::size_t, Block)>& sink,
+               GoodParity parity = GoodParity::kRecompute) const;
+
+  /// The positions that rebuilding `positions` with GoodParity::kKeep reads, in ascending order, if
+  /// it meets no damage and the object's id was given. Reads nothing. Throws Unrecoverable.
+  [[nodiscard]] std::vector<std::size_t> reads_to_rebuild(std::vector<std::size_t> positions) const;
 
   /// The first fault met so far at each position.
   [[nodiscard]] std::vector<ShardFault> faults() const;
@@ -122,6 +135,7 @@ class ShardSet {
  private:
   void require_within(std::uint64_t offset, std::uint64_t size_bytes) const;
   void require_held(std::uint64_t size_bytes) const;
+  void put_in_order(std::vector<std::size_t>& positions) const;
 
   std::shared_ptr<const detail::OpenObject> open_;
 };

@@ -24,7 +24,7 @@ _COMMANDS = {
     "forget": "_forget",
     "gc": "_forget",
     "status": "_health",
-    "scrub": "_health",
+    "scrub": "_scrub",
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",

@@ -124,8 +124,8 @@ class Pool {
            (placement.size() - static_cast<std::size_t>(std::ranges::count(placement, kNowhere)));
   }
 
-  /// The arena's shards, with no memory of earlier reads. Throws Unrecoverable if none is good.
-  [[nodiscard]] std::shared_ptr<ShardSet> open_afresh(const ArenaId& arena) const {
+  /// The arena's shards by position, with nulls for those that are absent.
+  [[nodiscard]] ShardSources sources(const ArenaId& arena) const {
     const Placement where = placement(arena);
     const auto seen = survey();
     std::vector<std::shared_ptr<const ShardSource>> sources(where.size());
@@ -134,7 +134,12 @@ class Pool {
       sources[position] = std::make_shared<DeviceShard>(seen->members[where[position]].device,
                                                         shard_path(arena, position));
     }
-    return std::make_shared<ShardSet>(ObjectId{arena.bytes}, std::move(sources));
+    return sources;
+  }
+
+  /// The arena's shards, with no memory of earlier reads. Throws Unrecoverable if none is good.
+  [[nodiscard]] std::shared_ptr<ShardSet> open_afresh(const ArenaId& arena) const {
+    return std::make_shared<ShardSet>(ObjectId{arena.bytes}, sources(arena));
   }
 
   std::shared_ptr<ShardSet> open(const ArenaId& arena) {

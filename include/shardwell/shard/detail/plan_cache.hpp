@@ -27,6 +27,9 @@ struct Erasures {
 /// The repair plans of one code, each made once. Safe from many threads.
 class PlanCache {
  public:
+  /// `costs` is empty, or has one for each position.
+  explicit PlanCache(std::vector<double> costs) : costs_{std::move(costs)} {}
+
   /// Null if the erasures cannot be repaired.
   std::shared_ptr<const RepairPlan> get(const Code& code, const Erasures& erasures) {
     const std::lock_guard lock{mutex_};
@@ -40,16 +43,18 @@ class PlanCache {
   /// A millisecond or two: a read waits for it, and scattered rot needs many plans.
   static constexpr std::uint64_t kSearchSteps = kDefaultSearchSteps / 16;
 
-  static std::shared_ptr<const RepairPlan> make(const Code& code, const Erasures& erasures) {
+  [[nodiscard]] std::shared_ptr<const RepairPlan> make(const Code& code,
+                                                       const Erasures& erasures) const {
     try {
-      const RepairOptions options{.unavailable = erasures.unavailable,
-                                  .search_steps = kSearchSteps};
+      const RepairOptions options{
+          .unavailable = erasures.unavailable, .costs = costs_, .search_steps = kSearchSteps};
       return std::make_shared<const RepairPlan>(code.plan_repair(erasures.lost, options));
     } catch (const Unrecoverable&) {
       return nullptr;
     }
   }
 
+  std::vector<double> costs_;
   std::mutex mutex_;
   std::map<Erasures, std::shared_ptr<const RepairPlan>> plans_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -58,7 +59,7 @@ class FaultLog {
 
 struct Roster {
   ObjectInfo object{};
-  /// For each position, the indices of the sources that should hold it.
+  /// For each position, the indices of the sources that should hold it, cheapest first.
   std::vector<std::vector<std::size_t>> holders{};
   /// The sources' total size, where it is known. No more than this can be decoded from them.
   std::uint64_t held_bytes = UINT64_MAX;
@@ -92,9 +93,15 @@ inline std::optional<ShardLabel> label_of(const ShardSources& sources, std::size
   return std::move(found.label);
 }
 
-/// Source i should be position i of `id`. Reads labels only until one describes that object.
-inline Roster roster_by_position(const ObjectId& id, ShardSources& sources, FaultLog& log) {
+/// Source i should be position i of `id`. Reads labels only until one describes that object: that
+/// of source `first` if there is one, and then the cheapest.
+inline Roster roster_by_position(const ObjectId& id, ShardSources& sources,
+                                 std::optional<std::size_t> first, FaultLog& log) {
+  std::set<std::pair<double, std::size_t>> order;
   for (std::size_t index = 0; index < sources.size(); ++index) {
+    if (sources[index]) order.emplace(index == first ? -1 : sources[index]->read_cost(), index);
+  }
+  for (const auto& [cost, index] : order) {
     const auto label = label_of(sources, index, log);
     if (!label) continue;
     if (label->object.id != id) {
@@ -111,6 +118,22 @@ inline Roster roster_by_position(const ObjectId& id, ShardSources& sources, Faul
     if (!sources[index]) log.note(index, kMissing);
   }
   throw Unrecoverable{"no shard describes object " + id.hex() + log.lines(sources)};
+}
+
+/// What each position costs to read. Nothing, if all that are there cost the same.
+inline std::vector<double> costs_of(const Roster& roster, const ShardSources& sources) {
+  std::vector<double> costs(roster.holders.size());
+  std::set<double> distinct;
+  for (std::size_t position = 0; position < costs.size(); ++position) {
+    const std::vector<std::size_t>& holders = roster.holders[position];
+    if (holders.empty() || !sources[holders.front()]) continue;
+    const double cost = sources[holders.front()]->read_cost();
+    if (!(cost >= 0 && cost <= std::numeric_limits<double>::max())) {
+      throw InvalidArgument{"the read cost of a shard must be finite and not negative"};
+    }
+    distinct.insert(costs[position] = cost);
+  }
+  return distinct.size() > 1 ? costs : std::vector<double>{};
 }
 
 struct Candidate {
@@ -170,7 +193,9 @@ inline Roster roster_by_label(const ShardSources& sources, const std::optional<O
       log.note(index, belongs_to(label->object));
       continue;
     }
-    roster.holders[label->position].push_back(index);
+    std::vector<std::size_t>& holders = roster.holders[label->position];
+    const auto cost = [&](std::size_t i) { return sources[i]->read_cost(); };
+    holders.insert(std::ranges::upper_bound(holders, cost(index), {}, cost), index);
     const std::uint64_t size_bytes = sources[index]->size_bytes();
     if (size_bytes != expected) log.note(index, wrong_length(size_bytes, expected));
     roster.held_bytes += size_bytes;

@@ -93,6 +93,42 @@ inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
   return result;
 }
 
+inline void ShardSet::put_in_order(std::vector<std::size_t>& positions) const {
+  std::ranges::sort(positions);
+  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+  if (!positions.empty() && positions.back() >= object().n) {
+    throw InvalidArgument{"there is no position " + std::to_string(positions.back()) + ": " +
+                          object().spec + " has 0 to " + std::to_string(object().n - 1)};
+  }
+}
+
+inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
+    std::vector<std::size_t> positions) const {
+  put_in_order(positions);
+  const std::vector<std::size_t> absent = missing();
+  const std::set<double> any{0};
+  for (const double ceiling : open_->costs.empty() ? any : open_->ceilings) {
+    std::set<std::size_t> reads;
+    detail::Erasures erasures;
+    for (std::size_t position = 0; position < object().n; ++position) {
+      const bool wanted = std::ranges::binary_search(positions, position);
+      if (std::ranges::binary_search(absent, position) ||
+          (!open_->costs.empty() && open_->costs[position] > ceiling)) {
+        (wanted ? erasures.lost : erasures.unavailable).push_back(position);
+      } else if (wanted) {
+        reads.insert(position);
+      }
+    }
+    if (const auto plan = open_->plans.get(code(), erasures)) {
+      reads.insert(plan->reads().begin(), plan->reads().end());
+      return {reads.begin(), reads.end()};
+    }
+  }
+  throw Unrecoverable{"cannot rebuild " + detail::list_positions(positions) + " of object " +
+                      object().id.hex() + " (" + object().spec + "): there is no shard for " +
+                      detail::list_positions(absent)};
+}
+
 inline Buffer ShardSet::rebuild(std::size_t position) const {
   Buffer shard;
   // No more is reserved than one segment justifies, whatever size the label claims.
@@ -102,14 +138,10 @@ inline Buffer ShardSet::rebuild(std::size_t position) const {
 }
 
 inline void ShardSet::rebuild(std::vector<std::size_t> positions,
-                              const std::function<void(std::size_t, Block)>& sink) const {
-  std::ranges::sort(positions);
-  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+                              const std::function<void(std::size_t, Block)>& sink,
+                              GoodParity parity) const {
+  put_in_order(positions);
   if (positions.empty()) return;
-  if (positions.back() >= object().n) {
-    throw InvalidArgument{"there is no position " + std::to_string(positions.back()) + ": " +
-                          object().spec + " has 0 to " + std::to_string(object().n - 1)};
-  }
   // Only all of the data can be held against the id, so such an object is read whole.
   const bool by_content = object().named_by_content;
   if (by_content) require_range(0, size_bytes());
@@ -124,9 +156,11 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
   const std::size_t run_stripes = layout.run_stripes(object().n);
   for (std::uint64_t stripe = 0; stripe < layout.stripes(); ++stripe) {
     reader.seek(stripe, layout.stripes());
-    if (!(by_content ? whole.load(reader, stripe) : reader.recover_with_fresh_parity(positions))) {
-      reader.fail();
-    }
+    const bool recovered = by_content ? whole.load(reader, stripe)
+                           : parity == GoodParity::kKeep
+                               ? reader.recover(positions)
+                               : reader.recover_with_fresh_parity(positions);
+    if (!recovered) reader.fail();
     const bool run_ends = (stripe + 1) % run_stripes == 0 || stripe + 1 == layout.stripes();
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const auto [bytes, hash] = by_content && positions[i] >= object().k

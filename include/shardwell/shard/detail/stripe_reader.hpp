@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -28,7 +29,10 @@ struct OpenObject {
         sources{std::move(given)},
         log{std::move(faults)},
         code{known ? *known : code_named(roster.object.spec)},
-        layout{roster.object} {
+        layout{roster.object},
+        costs{costs_of(roster, sources)},
+        ceilings{costs.begin(), costs.end()},
+        plans{costs} {
     const ObjectInfo& object = roster.object;
     if (code.k() != object.k || code.n() != object.n || code.word_bytes() != object.word_bytes) {
       throw FormatError{"bad shard label: its shape is not that of " + object.spec};
@@ -53,6 +57,8 @@ struct OpenObject {
   Code code;
   ShardLayout layout;
   std::vector<std::uint64_t> label_checksums;
+  std::vector<double> costs;  ///< By position; empty if they are all the same.
+  std::set<double> ceilings;  ///< The same, each once.
   mutable PlanCache plans;
 };
 
@@ -169,12 +175,29 @@ class StripeReader {
     return zeros_;
   }
 
+  /// Makes do with the cheapest shards if it can, then lets in the next cheapest, and so on.
   bool attempt(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
+    if (object_->ceilings.empty()) return attempt_within_ceiling(wanted, first_distrusted);
+    return std::ranges::any_of(object_->ceilings, [&](double ceiling) {
+      ceiling_ = ceiling;
+      return attempt_within_ceiling(wanted, first_distrusted);
+    });
+  }
+
+  /// A block that has been read already costs nothing more.
+  [[nodiscard]] bool is_too_dear(std::size_t position) const {
+    return !object_->costs.empty() && object_->costs[position] > ceiling_ &&
+           slots_[position].visit != visit_;
+  }
+
+  bool attempt_within_ceiling(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
     erasures_.lost.clear();
     for (const std::size_t position : wanted) {
       slots_[position].rebuilt = is_padding(position) ? zeros() : Block{};
       if (is_padding(position)) continue;
-      if (position >= first_distrusted || !stored(position)) erasures_.lost.push_back(position);
+      if (position >= first_distrusted || is_too_dear(position) || !stored(position)) {
+        erasures_.lost.push_back(position);
+      }
     }
     if (erasures_.lost.empty()) return true;
     // Each round either succeeds or learns of another bad block.
@@ -197,6 +220,7 @@ class StripeReader {
 
   bool known_bad(std::size_t position) {
     if (is_padding(position)) return false;
+    if (is_too_dear(position)) return true;
     if (slots_[position].visit == visit_) return !slots_[position].block;
     return std::ranges::all_of(cursors(position),
                                [&](const ShardCursor& cursor) { return cursor.lacks(stripe_); });
@@ -235,6 +259,7 @@ class StripeReader {
   std::uint64_t until_ = 0;
   std::uint64_t visit_ = 0;
   std::size_t first_padding_ = 0;
+  double ceiling_ = 0;
   Effort effort_ = Effort::kSkipFailedRuns;
   Erasures erasures_;
   Erasures planned_;
