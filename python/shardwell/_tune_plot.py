@@ -3,30 +3,18 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import TYPE_CHECKING
 
-from shardwell._errors import Error, InvalidArgument
-
-try:
-    from matplotlib.axes import Axes
-    from matplotlib.backend_bases import FigureCanvasBase
-    from matplotlib.figure import Figure, SubFigure
-    from matplotlib.patches import Rectangle
-except ImportError as error:
-    raise Error("plots need matplotlib. Install it with: pip install 'shardwell[plot]'") from error
+from shardwell._errors import InvalidArgument
+from shardwell._plot import COLOURS, Axes, Rectangle, check_path, new_figure, save
 
 if TYPE_CHECKING:
+    from matplotlib.figure import SubFigure
+
     from shardwell._tune import Comparison, Tuning
 
-_CHOICE_COLOUR = "#d95f02"
+_CHOICE_COLOUR = COLOURS[0]
 _ROW_INCHES = 0.23
-
-
-def check_format(path: str) -> None:
-    """Raise InvalidArgument unless the suffix of `path` is a format that can be drawn."""
-    if os.path.splitext(path)[1][1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise InvalidArgument(f"cannot tell a picture format from {path}. End it in .png or .svg")
 
 
 def _speed_text(bytes_per_second: float) -> str:
@@ -89,13 +77,13 @@ def _draw_widths(part: SubFigure, widths: list[list[Comparison]]) -> None:
 
 
 def draw(tuning: Tuning, path: str) -> None:
-    check_format(path)
+    check_path(path)
     widths = _by_width(tuning.backends)
     heights = [0.5 + 3.6 * math.ceil(len(widths) / 2)] if widths else []
     heights += [1.2 + _ROW_INCHES * len(tuning.kernels)] if tuning.kernels else []
     if not heights:
         raise InvalidArgument("nothing was measured, so there is nothing to draw")
-    figure = Figure(figsize=(14, 0.4 + sum(heights)), layout="constrained")
+    figure = new_figure(14, 0.4 + sum(heights))
     figure.suptitle(f"{tuning.cpu}, {tuning.isa}", fontweight="bold")
     grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
     if widths:
@@ -104,4 +92,4 @@ def draw(tuning: Tuning, path: str) -> None:
         part = figure.add_subfigure(grid[-1])
         part.suptitle("Kernel variants. Each dot is one; the orange dot is the choice")
         _draw_kernels(part.add_subplot(), tuning.kernels)
-    figure.savefig(path, dpi=110)
+    save(figure, path)

@@ -4,14 +4,14 @@ import base64
 import dataclasses
 import functools
 import os
-import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
 import click
 
-from shardwell import Entry, Problem, Snapshot, Store
+from shardwell import Entry, InvalidArgument, Problem, Snapshot, Store
+from shardwell._units import parse_size
 from shardwell.cli._output import Exit, json_option, printable, warn
 
 
@@ -21,13 +21,10 @@ class Size(click.ParamType[int]):
     name = "size"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        match = re.fullmatch(
-            r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(ib|i|b)?|b)?", str(value).strip().lower()
-        )
-        if not match:
-            self.fail(f"{value!r} is not a size, such as 16KiB or 2GB", param, ctx)
-        power = "_kmgt".index(match[2] or "_")
-        return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
+        try:
+            return parse_size(str(value))
+        except InvalidArgument as error:
+            self.fail(str(error), param, ctx)
 
 
 def store_command(function: Callable[..., Exit | None]) -> Callable[..., Exit | None]:

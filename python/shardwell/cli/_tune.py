@@ -1,30 +1,12 @@
 """The `tune` command."""
 
-import os
-import re
-
 import click
 
 import shardwell
 from shardwell import Comparison, Tuning
 from shardwell._core import tune as native
+from shardwell._units import parse_size
 from shardwell.cli._output import json_option, printable, progress_bar, result, warn
-
-
-def _block_length(text: str) -> int:
-    match = re.fullmatch(r"\s*([0-9]{1,12})\s*(?:([km])(?:i?b)?|b)?\s*", text.lower())
-    if not match:
-        raise ValueError(f"{text!r} is not a size such as 4096, 64K or 1MiB")
-    return int(match[1]) << {None: 0, "k": 10, "m": 20}[match[2]]
-
-
-def _check_plot(path: str) -> None:
-    """Fail now on what would otherwise fail after all the measuring."""
-    from shardwell._tune_plot import check_format
-
-    check_format(path)
-    if not os.path.isdir(os.path.dirname(path) or "."):
-        raise shardwell.InvalidArgument(f"cannot write {path}: its folder does not exist")
 
 
 def _save(tuning: Tuning, out: str | None) -> str | None:
@@ -78,7 +60,7 @@ def _table(title: str, cases: list[Comparison]) -> list[str]:
     "--block",
     "blocks",
     metavar="SIZE",
-    type=_block_length,
+    type=parse_size,
     multiple=True,
     help="A block length for the codes, such as 64K. Repeatable.  [default: 4K 64K 256K 1M 8M]",
 )
@@ -119,7 +101,9 @@ def tune(
     profile keeps its other choices.
     """
     if plot is not None:
-        _check_plot(plot)
+        from shardwell._plot import check_path
+
+        check_path(plot)
     narrowed = bool(widths or codes)
     with progress_bar("measuring", in_bytes=False) as observer:
         tuning = shardwell.tune(

@@ -1,0 +1,8 @@
+#pragma once
+
+// How likely a code is to lose data, and which code and placement to use.
+
+#include "shardwell/reliability/erasure_oracle.hpp"
+#include "shardwell/reliability/minimal_erasures.hpp"
+#include "shardwell/reliability/placement.hpp"
+#include "shardwell/reliability/yearly_loss.hpp"

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/detail/erasure_walk.hpp"
+#include "shardwell/reliability/erasure_oracle.hpp"
+
+namespace shardwell::reliability {
+
+/// The sets of blocks whose loss loses data, and that hold no smaller such set.
+struct MinimalErasures {
+  std::size_t blocks = 0;  ///< The code's n.
+
+  /// Smallest first, and each in ascending order.
+  std::vector<std::vector<std::size_t>> sets{};
+
+  /// Every one of this size or less is listed, and no other. None is larger than m + 1.
+  std::size_t complete_to = 0;
+};
+
+struct ErasureLimits {
+  std::size_t max_size = kMaxParityBlocks + 1;
+  std::size_t max_sets = 2000;
+  std::uint64_t steps = std::uint64_t{1} << 22U;  ///< Some milliseconds.
+};
+
+/// Lists them size by size, and stops before the first size that does not fit in the limits.
+[[nodiscard]] inline MinimalErasures minimal_erasures(const Code& code,
+                                                      const ErasureLimits& limits = {}) {
+  MinimalErasures list{.blocks = code.n()};
+  ErasureOracle oracle{code};
+  if (engine_of(code).is_mds()) list.complete_to = code.m();
+  for (std::size_t size = list.complete_to + 1; size <= code.m() + 1 && size <= limits.max_size;
+       ++size) {
+    const std::size_t room = limits.max_sets - list.sets.size();
+    detail::ErasureWalk walk{oracle, size, limits.steps, room};
+    if (!walk.finished || walk.minimal > room) break;
+    for (auto& set : walk.kept) list.sets.push_back(std::move(set));
+    list.complete_to = size;
+  }
+  return list;
+}
+
+}  // namespace shardwell::reliability

@@ -1,0 +1,49 @@
+"""What every picture shares. Import it only to draw: matplotlib is optional, and slow to load."""
+
+import os
+
+from shardwell._errors import Error, InvalidArgument, IoError
+
+try:
+    import matplotlib
+    from matplotlib.axes import Axes
+    from matplotlib.backend_bases import FigureCanvasBase
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
+except ImportError as error:
+    raise Error("plots need matplotlib. Install it with: pip install 'shardwell[plot]'") from error
+
+__all__ = ["COLOURS", "Axes", "Figure", "Rectangle", "check_path", "new_figure", "quieten", "save"]
+
+# They can be told apart with any kind of colour vision. The first marks a choice.
+COLOURS = ("#d95f02", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e6ab02", "#555555")
+
+
+def check_path(path: str) -> None:
+    """Raise InvalidArgument now for what would otherwise fail after all the work."""
+    if os.path.splitext(path)[1][1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise InvalidArgument(f"cannot tell a picture format from {path}. End it in .png or .svg")
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise InvalidArgument(f"cannot write {path}: its folder does not exist")
+
+
+def new_figure(width_inches: float, height_inches: float) -> Figure:
+    return Figure(figsize=(width_inches, height_inches), layout="constrained")
+
+
+def quieten(axes: Axes) -> None:
+    """A faint grid and no box, so that the data stands out."""
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def save(figure: Figure, path: str) -> None:
+    """An SVG keeps its text as text, and is the same bytes each time."""
+    check_path(path)
+    undated = {"Date": None} if path.lower().endswith(".svg") else None
+    try:
+        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "shardwell"}):
+            figure.savefig(path, dpi=110, metadata=undated)
+    except OSError as error:
+        raise IoError(f"cannot write {path}: {error.strerror or error}") from None
