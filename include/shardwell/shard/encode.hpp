@@ -45,8 +45,11 @@ inline ObjectInfo encode_shards_into(const Code& code, Block data,
     const Buffer label = detail::write_label(object, position);
     const MutableBlock shard = shards[position];
     detail::copy_bytes(label, shard);
-    detail::seal_records(layout, label, 0,
-                         shard.subspan(label.size(), shard.size() - 2 * label.size()));
+    const MutableBlock records = shard.subspan(label.size(), layout.run_bytes(0, layout.stripes()));
+    detail::seal_records(layout, label, 0, records);
+    detail::TrailerWriter trailer{code, object, detail::label_checksum(label)};
+    trailer.add_records(records);
+    detail::copy_bytes(trailer.finish(), shard.subspan(label.size() + records.size()));
     detail::copy_bytes(label, shard.last(label.size()));
   }
   return object;

@@ -28,7 +28,8 @@ class ShardFileWriter {
   /// `paths[i]` is for position i. Their folders exist.
   ShardFileWriter(const Code& code, std::vector<std::string> paths,
                   IfExists if_exists = IfExists::kRefuse, const ShardOptions& options = {})
-      : object_{detail::describe_object(code, 0, options)},
+      : code_{code},
+ object_{detail::describe_object(code, 0, options)},
         segment_bytes_{detail::ShardLayout{object_}.segment_bytes()},
         encoder_{code},
         files_{one_for_each(code, std::move(paths)), if_exists == IfExists::kOverwrite},
@@ -102,18 +103,22 @@ class ShardFileWriter {
     const detail::File& file = files_[position];
     const Buffer label = detail::write_label(object_, position);
     file.write_at(0, label);
+    detail::TrailerWriter trailer{code_, object_, detail::label_checksum(label)};
     Buffer& run = runs_.front();
     const std::size_t step = layout.run_stripes(1);
     for (std::uint64_t first = 0; first < layout.stripes(); first += step) {
       run.resize(layout.run_bytes(first, std::min(first + step, layout.stripes())));
       file.read_at(layout.offset_of(first), run);
       detail::seal_records(layout, label, first, run);
+      trailer.add_records(run);
       file.write_at(layout.offset_of(first), run);
       progress.advance(run.size());
     }
-    file.write_at(layout.offset_of(layout.stripes()), label);
+    file.write_at(layout.offset_of(layout.stripes()), trailer.finish());
+    file.write_at(layout.shard_bytes() - label.size(), label);
   }
 
+  Code code_;
   ObjectInfo object_;
   std::size_t segment_bytes_;
   detail::StripeEncoder encoder_;

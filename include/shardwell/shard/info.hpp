@@ -1,16 +1,56 @@
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
 
 namespace shardwell {
 
 /// Names the bytes that a set of shards holds.
 using ObjectId = Id<struct ObjectTag, 16>;
+
+/// Parity inside each shard, which mends a bad sector without reading another shard. Each run of
+/// `data_blocks` survives `parity_blocks` bad ones. A sector usually spans two blocks.
+struct InnerParity {
+  std::size_t data_blocks = 0;
+  std::size_t parity_blocks = 0;
+
+  /// From text such as "62+2", or "none". Throws InvalidArgument.
+  static InnerParity parse(std::string_view text) {
+    InnerParity inner;
+    if (text.empty() || text == "none") return inner;
+    const char* const end = text.data() + text.size();
+    const char* const plus = std::from_chars(text.data(), end, inner.data_blocks).ptr;
+    if (plus != end && *plus == '+' &&
+        std::from_chars(plus + 1, end, inner.parity_blocks).ptr == end && inner &&
+        inner.is_possible()) {
+      return inner;
+    }
+    throw InvalidArgument{"'" + std::string{text} + "' is no inner parity. Give none, or " + kForm};
+  }
+
+  [[nodiscard]] std::string text() const {
+    return *this ? std::to_string(data_blocks) + "+" + std::to_string(parity_blocks) : "none";
+  }
+
+  [[nodiscard]] bool is_possible() const noexcept {
+    if (parity_blocks == 0) return data_blocks == 0;
+    return parity_blocks <= data_blocks && data_blocks < 256 && data_blocks + parity_blocks <= 256;
+  }
+
+  /// Whether there is any.
+  explicit operator bool() const noexcept { return parity_blocks != 0; }
+  friend bool operator==(const InnerParity&, const InnerParity&) = default;
+
+  static constexpr const char* kForm =
+      "DATA+PARITY blocks such as 62+2, with no more parity than data and at most 256 in all";
+};
 
 struct ShardOptions {
   /// By default the id is derived from the content, so that encoding is deterministic and a whole
@@ -24,6 +64,12 @@ struct ShardOptions {
   /// Up to this size (at most 1 GiB), each data shard is one contiguous slice of the object. Larger
   /// objects are a sequence of such segments, and streaming holds one of them in memory.
   std::size_t segment_bytes = std::size_t{64} << 20U;
+
+  /// None by default. Streaming and rebuilding hold a shard's inner parity in memory.
+  InnerParity inner_parity{};
+
+  /// End each shard with its algebraic signature, for ShardSet::audit.
+  bool sign = false;
 };
 
 /// What every shard of an object says about it. docs/shard-format.md defines the fields.
@@ -37,6 +83,8 @@ struct ObjectInfo {
   std::size_t word_bytes = 0;
   std::size_t block_bytes = 0;
   std::size_t segment_stripes = 0;
+  InnerParity inner_parity{};
+  std::size_t signature_bytes = 0;  ///< Zero if the shards are not signed.
 
   friend bool operator==(const ObjectInfo&, const ObjectInfo&) = default;
 };

@@ -19,6 +19,7 @@
 #include "shardwell/shard/detail/audit.hpp"
 #include "shardwell/shard/detail/range_reader.hpp"
 #include "shardwell/shard/detail/roster.hpp"
+#include "shardwell/shard/detail/signature_audit.hpp"
 #include "shardwell/shard/detail/stripe_reader.hpp"
 #include "shardwell/shard/detail/whole_stripe.hpp"
 #include "shardwell/shard/info.hpp"
@@ -44,6 +45,9 @@ struct ShardCheck {
   std::vector<ShardFault> faults{};
   /// Whether the whole object can be read.
   bool recoverable = false;
+  /// Some shards pass their checksums but disagree, and the code cannot tell which is wrong. None
+  /// is blamed for that, the object does not count as recoverable, and a rebuild could spread it.
+  bool disputed = false;
 };
 
 /// What a rebuild does with those blocks of a parity shard that pass their checksums.
@@ -109,8 +113,12 @@ class ShardSet {
   /// Reads everything: both labels, every block, and parity against data. Advances `progress` by
   /// n * shard_bytes(), and leaves it to the caller to expect that.
   /// To have the object too without a second read, give `data` of size_bytes(). What it gets counts
-  /// only if the object is recoverable.
+  /// only if the object is recoverable. Later reads and rebuilds avoid the blocks that it convicts.
   [[nodiscard]] ShardCheck check(Progress* progress = nullptr, MutableBlock data = {}) const;
+
+  /// Reads only the end of each shard. It finds those that are absent, misplaced or of the wrong
+  /// length and, if they are signed, those that were not encoded together. It finds no rot.
+  [[nodiscard]] ShardCheck audit() const;
 
   /// The whole shard, byte for byte. Throws Unrecoverable. An object that is named by its content
   /// is read whole and held against its id; any other is read only as far as the repair needs.
@@ -135,6 +143,7 @@ class ShardSet {
  private:
   void require_within(std::uint64_t offset, std::uint64_t size_bytes) const;
   void require_held(std::uint64_t size_bytes) const;
+  [[nodiscard]] std::vector<ShardFault> adopt(const detail::FaultLog& log) const;
   void put_in_order(std::vector<std::size_t>& positions) const;
 
   std::shared_ptr<const detail::OpenObject> open_;

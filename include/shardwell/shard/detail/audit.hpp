@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/progress.hpp"
@@ -32,7 +32,8 @@ class Audit {
           log_->note(index, *failure);
         }
       }
-      progress.advance(2 * layout.label_bytes());
+      trailers_.emplace_back(object_->code, object_->roster.object, object_->label_checksums[position]);
+      progress.advance(2 * layout.label_bytes() + layout.trailer_bytes());
     }
     // A label may claim any size, so the sources' lengths bound the work.
     const std::uint64_t stripes = layout.stripes_within(longest_bytes);
@@ -43,14 +44,19 @@ class Audit {
     }
     recoverable = recoverable && !whole_.contradicts_id();
     // Unless the id vouches for the data, the shard that disagrees with it may be the good one.
-    if (recoverable || !object_->roster.object.named_by_content) {
-      for (const auto& [index, stripe] : disagreements_) {
-        log_->note(index, "the block at byte " + std::to_string(layout.offset_of(stripe)) +
-                              " passes its checksum but disagrees with the data");
-      }
+    if (!recoverable && object_->roster.object.named_by_content) wrong_.clear();
+    for (const auto& [index, stripe] : wrong_) {
+      log_->note(index, "the block at byte " + std::to_string(layout.offset_of(stripe)) +
+                            " passes its checksum but disagrees with the data");
     }
-    return recoverable;
+    if (recoverable && !disputed_ && layout.trailer_bytes() != 0) check_trailers();
+    return recoverable && !disputed_;
   }
+
+  /// Whether some blocks pass their checksums but disagree, and the code cannot tell which is wrong.
+  [[nodiscard]] bool disputed() const noexcept { return disputed_; }
+
+  [[nodiscard]] const WrongBlocks& wrong_blocks() const noexcept { return wrong_; }
 
  private:
   /// Throws FormatError with what is wrong, or what the source throws.
@@ -78,9 +84,53 @@ class Audit {
       reader_.stored(position);
     }
     if (!whole_.load(reader_, stripe)) return false;
+    std::vector<std::size_t> suspects = disagreeing(stripe, {});
+    if (!suspects.empty() && !object_->roster.object.named_by_content) suspects = settle(stripe);
+    for (const std::size_t index : suspects) wrong_.emplace(index, stripe);
     if (!copy_.empty()) copy_data(stripe);
-    compare_copies(stripe);
+    for (std::size_t position = 0; position < trailers_.size(); ++position) {
+      trailers_[position].add(whole_.block(position));
+    }
     return true;
+  }
+
+  /// With no id to vouch for it, the data itself may be what is wrong, or have been rebuilt from
+  /// wrong parity. Returns the sources that the code can convict, and reloads the stripe without.
+  std::vector<std::size_t> settle(std::uint64_t stripe) {
+    std::vector<Block> blocks(object_->code.n());
+    std::vector<std::size_t> lost;
+    for (std::size_t position = 0; position < blocks.size(); ++position) {
+      if (reader_.is_padding(position)) {
+        blocks[position] = whole_.block(position);
+      } else if (const auto& stored = reader_.stored(position)) {
+        blocks[position] = stored->bytes;
+      } else {
+        lost.push_back(position);
+      }
+    }
+    std::vector<std::size_t> wrong;
+    const bool located = !failure_of([&] { wrong = object_->code.locate_corruption(blocks, lost); });
+    for (const std::size_t position : wrong) reader_.drop(position);
+    if (located && whole_.load(reader_, stripe)) return disagreeing(stripe, wrong);
+    disputed_ = true;
+    return {};
+  }
+
+  void check_trailers() {
+    const ShardLayout& layout = object_->layout;
+    for (std::size_t position = 0; position < trailers_.size(); ++position) {
+      const Buffer expected = trailers_[position].finish();
+      Buffer found(expected.size());
+      for (const std::size_t index : object_->roster.holders[position]) {
+        const auto& source = object_->sources[index];
+        if (!source) continue;
+        if (auto failure = failure_of([&] { source->read(layout.offset_of(layout.stripes()), found); })) {
+          log_->note(index, *failure);
+        } else if (found != expected) {
+          log_->note(index, "its signature or its inner parity is damaged");
+        }
+      }
+    }
   }
 
   void copy_data(std::uint64_t stripe) {
@@ -95,22 +145,22 @@ class Audit {
     }
   }
 
-  /// Compares stored parity and padding, and every duplicate, with what the data gives.
-  void compare_copies(std::uint64_t stripe) {
+  /// The sources whose parity, padding, duplicate or `dropped` block is not what the data gives.
+  std::vector<std::size_t> disagreeing(std::uint64_t stripe, const std::vector<std::size_t>& dropped) {
+    std::vector<std::size_t> indices;
     for (std::size_t position = 0; position < object_->code.n(); ++position) {
-      const bool is_data = position < object_->code.k() && !reader_.is_padding(position);
-      const Block expected = whole_.block(position);
       const auto& holders = object_->roster.holders[position];
-      if (is_data && holders.size() == 1) continue;
+      const bool is_read = holders.size() == 1 && !std::ranges::binary_search(dropped, position);
+      if (is_read && position < object_->code.k() && !reader_.is_padding(position)) continue;
+      const Block expected = whole_.block(position);
       for (std::size_t i = 0; i < holders.size(); ++i) {
         const std::optional<GoodBlock> found =
-            holders.size() == 1
-                ? reader_.stored(position)
+            is_read ? reader_.stored(position)
                 : reader_.cursors(position)[i].block(stripe, stripe + 1, Effort::kSkipFailedRuns);
-        if (!found || as_text(found->bytes) == as_text(expected)) continue;
-        disagreements_.try_emplace(holders[i], stripe);
+        if (found && as_text(found->bytes) != as_text(expected)) indices.push_back(holders[i]);
       }
     }
+    return indices;
   }
 
   const OpenObject* object_;
@@ -118,8 +168,9 @@ class Audit {
   MutableBlock copy_;
   StripeReader reader_;
   WholeStripe whole_;
-  /// The first such stripe, by index of source.
-  std::map<std::size_t, std::uint64_t> disagreements_;
+  std::vector<TrailerWriter> trailers_;
+  WrongBlocks wrong_;
+  bool disputed_ = false;
 };
 
 }  // namespace shardwell::detail

@@ -29,6 +29,13 @@ inline std::uint64_t block_checksum(std::uint64_t label_checksum, std::uint64_t 
   return XXH3_64bits(bytes.data(), bytes.size());
 }
 
+/// `record` is a block and its checksum.
+inline bool passes_checksum(Block record, std::uint64_t label_checksum, std::uint64_t stripe) {
+  const Block block = record.first(record.size() - kChecksumBytes);
+  return load_little<std::uint64_t>(block.data() + block.size()) ==
+         block_checksum(label_checksum, stripe, xxh3(block));
+}
+
 /// Derives an object's id from its data blocks, taken in any order.
 class ContentDigest {
  public:

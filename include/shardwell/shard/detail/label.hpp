@@ -19,6 +19,8 @@ namespace shardwell::detail {
 inline constexpr std::string_view kShardMagic = "SWSH";
 inline constexpr std::uint8_t kShardVersion = 1;
 inline constexpr std::uint8_t kNamedByContent = 1;
+inline constexpr std::uint8_t kHasInnerParity = 2;
+inline constexpr std::uint8_t kHasSignature = 4;
 
 inline constexpr std::size_t kChecksumBytes = 8;
 inline constexpr std::size_t kMinBlockBytes = 16;
@@ -40,7 +42,8 @@ inline Buffer write_label(const ObjectInfo& object, std::size_t position) {
   WireWriter out{label};
   out.raw(as_block(kShardMagic));
   out.fixed(kShardVersion);
-  out.fixed(object.named_by_content ? kNamedByContent : std::uint8_t{0});
+  out.fixed(static_cast<std::uint8_t>((object.named_by_content ? kNamedByContent : 0) |
+      (object.inner_parity ? kHasInnerParity : 0) | (object.signature_bytes != 0 ? kHasSignature : 0)));
   out.fixed(std::uint32_t{0});
   out.raw(object.id.bytes);
   out.fixed(object.size_bytes);
@@ -50,6 +53,11 @@ inline Buffer write_label(const ObjectInfo& object, std::size_t position) {
     out.varint(field);
   }
   out.text(object.spec);
+  if (object.inner_parity) {
+    out.varint(object.inner_parity.data_blocks);
+    out.varint(object.inner_parity.parity_blocks);
+  }
+  if (object.signature_bytes != 0) out.varint(object.signature_bytes);
   const auto length = static_cast<std::uint32_t>(label.size() + kLabelLengthFromEnd);
   store_little(&label[kLabelLengthFromStart], length);
   out.fixed(length);
@@ -69,7 +77,9 @@ inline bool has_possible_shape(const ObjectInfo& object) {
          object.word_bytes >= 1 && object.block_bytes % object.word_bytes == 0 &&
          object.k * object.block_bytes <= kMaxSegmentBytes && object.segment_stripes >= 1 &&
          object.segment_stripes - 1 <= kMaxSegmentBytes / (object.k * object.block_bytes) &&
-         object.size_bytes <= kMaxObjectBytes;
+         object.size_bytes <= kMaxObjectBytes && object.inner_parity.is_possible() &&
+         (object.inner_parity.data_blocks + object.inner_parity.parity_blocks) * object.block_bytes <= kMaxSegmentBytes / 16 &&
+         object.signature_bytes % object.word_bytes == 0 && object.signature_bytes <= 16 * object.word_bytes;
 }
 
 inline ShardLabel parse_label(Block bytes) {
@@ -79,11 +89,11 @@ inline ShardLabel parse_label(Block bytes) {
   }
   in.expect_format(kShardMagic, kShardVersion);
   const auto flags = in.fixed<std::uint8_t>();
-  if (flags > kNamedByContent) in.fail("it uses a feature of a later release. Upgrade shardwell");
+  if (flags > (kNamedByContent | kHasInnerParity | kHasSignature)) in.fail("it uses a feature of a later release. Upgrade shardwell");
   in.fixed<std::uint32_t>();
   ShardLabel label;
   ObjectInfo& object = label.object;
-  object.named_by_content = flags == kNamedByContent;
+  object.named_by_content = (flags & kNamedByContent) != 0;
   object.id = in.id<ObjectId>();
   object.size_bytes = in.fixed<std::uint64_t>();
   label.position = in.fixed<std::uint32_t>();
@@ -92,6 +102,8 @@ inline ShardLabel parse_label(Block bytes) {
     *field = in.varint(UINT32_MAX);
   }
   object.spec = in.text();
+  if ((flags & kHasInnerParity) != 0) object.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
+  if ((flags & kHasSignature) != 0) object.signature_bytes = in.varint(UINT32_MAX);
   if (!has_possible_shape(object) || label.position >= object.n) in.fail("its shape is impossible");
   if (!std::ranges::all_of(object.spec, [](char c) { return c > ' ' && c <= '~'; })) {
     in.fail("its code is not a spec");

@@ -20,7 +20,7 @@ struct Segment {
   std::uint64_t end_stripe;
 };
 
-/// Where everything is. A shard is a label, one record for each stripe, and the label again; a
+/// Where everything is. A shard is a label, one record for each stripe, any trailer, and the label again; a
 /// record is a block and its checksum. Only the blocks of the last stripe may be short.
 class ShardLayout {
  public:
@@ -31,13 +31,15 @@ class ShardLayout {
         word_bytes_{object.word_bytes},
         block_bytes_{object.block_bytes},
         segment_stripes_{object.segment_stripes},
+        inner_{object.inner_parity},
+ signature_bytes_{object.signature_bytes},
         label_bytes_{write_label(object, 0).size()},
         payload_bytes_{slice_bytes(size_bytes_)} {}
 
   [[nodiscard]] std::size_t label_bytes() const { return label_bytes_; }
   [[nodiscard]] std::size_t record_bytes() const { return block_bytes_ + kChecksumBytes; }
   [[nodiscard]] std::size_t segment_bytes() const { return k_ * segment_stripes_ * block_bytes_; }
-  [[nodiscard]] std::uint64_t shard_bytes() const { return offset_of(stripes()) + label_bytes_; }
+  [[nodiscard]] std::uint64_t shard_bytes() const { return offset_of(stripes()) + trailer_bytes() + label_bytes_; }
   [[nodiscard]] std::uint64_t stripes() const { return divide_up(payload_bytes_, block_bytes_); }
   [[nodiscard]] std::uint64_t segments() const { return divide_up(size_bytes_, segment_bytes()); }
 
@@ -45,7 +47,7 @@ class ShardLayout {
     return std::min<std::uint64_t>(block_bytes_, payload_bytes_ - stripe * block_bytes_);
   }
 
-  /// Where the stripe's record starts in each shard; for stripes(), where the last label does.
+  /// Where the stripe's record starts in each shard; for stripes(), where the records end.
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t stripe) const {
     return label_bytes_ + std::min(stripe * block_bytes_, payload_bytes_) + stripe * kChecksumBytes;
   }
@@ -53,6 +55,27 @@ class ShardLayout {
   /// The bytes that the records of stripes `first` up to `end` take in one shard.
   [[nodiscard]] std::size_t run_bytes(std::uint64_t first, std::uint64_t end) const {
     return offset_of(end) - offset_of(first);
+  }
+
+  [[nodiscard]] const InnerParity& inner_parity() const { return inner_; }
+
+  /// The number of parity blocks inside a shard.
+  [[nodiscard]] std::uint64_t inner_blocks() const {
+    return inner_ ? divide_up(stripes(), inner_.data_blocks) * inner_.parity_blocks : 0;
+  }
+
+  /// Where the inner parity of a group of blocks starts.
+  [[nodiscard]] std::uint64_t inner_offset(std::uint64_t group) const {
+    return offset_of(stripes()) + group * inner_.parity_blocks * record_bytes();
+  }
+
+  /// A group's parity blocks are as long as its first block, so only the last group's may be short.
+  [[nodiscard]] std::uint64_t trailer_bytes() const {
+    const std::uint64_t signature = signature_bytes_ == 0 ? 0 : signature_bytes_ + kChecksumBytes;
+    if (inner_blocks() == 0) return signature;
+    const std::uint64_t last_group = (stripes() - 1) / inner_.data_blocks * inner_.data_blocks;
+    return inner_blocks() * record_bytes() + signature -
+           inner_.parity_blocks * (block_bytes_ - block_bytes(last_group));
   }
 
   /// The number of whole records in a shard that is cut to `size_bytes`.
@@ -92,6 +115,8 @@ class ShardLayout {
   std::size_t word_bytes_;
   std::size_t block_bytes_;
   std::size_t segment_stripes_;
+  InnerParity inner_;
+  std::size_t signature_bytes_;
   std::size_t label_bytes_;
   std::uint64_t payload_bytes_;
 };

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -22,6 +23,9 @@
 
 namespace shardwell::detail {
 
+/// Blocks that pass their checksums and yet are wrong, by index of source and stripe.
+using WrongBlocks = std::set<std::pair<std::size_t, std::uint64_t>>;
+
 /// The first complaint about each source, by index. Safe from many threads.
 class FaultLog {
  public:
@@ -33,6 +37,17 @@ class FaultLog {
   [[nodiscard]] std::map<std::size_t, std::string> reasons() const {
     const std::lock_guard lock{mutex_};
     return reasons_;
+  }
+
+  void condemn(WrongBlocks blocks) {
+    const std::lock_guard lock{mutex_};
+    wrong_ = blocks.empty() ? nullptr : std::make_shared<const WrongBlocks>(std::move(blocks));
+  }
+
+  /// What was last condemned, or null.
+  [[nodiscard]] std::shared_ptr<const WrongBlocks> condemned() const {
+    const std::lock_guard lock{mutex_};
+    return wrong_;
   }
 
   /// A line for each of the first few complaints, to end an error message.
@@ -55,6 +70,7 @@ class FaultLog {
  private:
   mutable std::mutex mutex_;
   std::map<std::size_t, std::string> reasons_;
+  std::shared_ptr<const WrongBlocks> wrong_;
 };
 
 struct Roster {

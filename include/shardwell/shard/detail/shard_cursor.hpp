@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/wire.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
+#include "shardwell/shard/detail/inner_group.hpp"
 #include "shardwell/shard/detail/layout.hpp"
 #include "shardwell/shard/detail/roster.hpp"
 #include "shardwell/shard/source.hpp"
@@ -38,13 +40,35 @@ class ShardCursor {
         index_{index},
         readable_stripes_{source != nullptr ? layout.stripes() : 0} {}
 
+  /// Of its source.
+  [[nodiscard]] std::size_t index() const { return index_; }
+
   /// Whether the block is already known to be out of reach, at no cost.
   [[nodiscard]] bool lacks(std::uint64_t stripe) const { return stripe >= readable_stripes_; }
 
   /// The block, valid until another stripe is asked for. Reads ahead up to stripe `until`.
+  /// One that inner parity mends counts as good, though the damage is noted.
   std::optional<GoodBlock> block(std::uint64_t stripe, std::uint64_t until, Effort effort) {
     if (source_ == nullptr) complain([] { return kMissing; });
     if (lacks(stripe)) return std::nullopt;
+    if (auto good = as_stored(stripe, until, effort); good || !layout_->inner_parity()) return good;
+    if (lacks(stripe)) return std::nullopt;
+    if (!group_ || !group_->covers(stripe)) {
+      group_ = std::make_unique<InnerGroup>(*source_, *layout_, label_checksum_, stripe);
+    }
+    const std::optional<Block> mended = group_->block(stripe);
+    return mended ? std::optional{GoodBlock{*mended, xxh3(*mended)}} : std::nullopt;
+  }
+
+ private:
+  struct Run {
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;
+
+    [[nodiscard]] bool holds(std::uint64_t stripe) const { return first <= stripe && stripe < end; }
+  };
+
+  std::optional<GoodBlock> as_stored(std::uint64_t stripe, std::uint64_t until, Effort effort) {
     if (!run_.holds(stripe)) {
       if (!failed_.holds(stripe)) fetch(stripe, until);
       if (failed_.holds(stripe) && effort == Effort::kRetrySingly) try_fetch(stripe, stripe + 1);
@@ -63,14 +87,6 @@ class ShardCursor {
     });
     return std::nullopt;
   }
-
- private:
-  struct Run {
-    std::uint64_t first = 0;
-    std::uint64_t end = 0;
-
-    [[nodiscard]] bool holds(std::uint64_t stripe) const { return first <= stripe && stripe < end; }
-  };
 
   template <class Reason>
   void complain(Reason reason) {
@@ -120,6 +136,7 @@ class ShardCursor {
   Run failed_;
   Block records_;
   Buffer buffer_;
+  std::unique_ptr<InnerGroup> group_;
 };
 
 }  // namespace shardwell::detail

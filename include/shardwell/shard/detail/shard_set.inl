@@ -77,20 +77,30 @@ inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
   }
   Progress unwatched;
   detail::FaultLog log;
-  ShardCheck result;
-  result.recoverable =
-      detail::Audit{*open_, log, data}.run(progress != nullptr ? *progress : unwatched) &&
-      code().can_recover(missing());
+  detail::Audit audit{*open_, log, data};
+  const bool recoverable = audit.run(progress != nullptr ? *progress : unwatched);
+  open_->log->condemn(audit.wrong_blocks());
+  return {adopt(log), recoverable && code().can_recover(missing()), audit.disputed()};
+}
+
+inline ShardCheck ShardSet::audit() const {
+  detail::FaultLog log;
+  const bool disputed = !detail::audit_signatures(*open_, log);
+  return {adopt(log), !disputed && code().can_recover(missing()), disputed};
+}
+
+/// Remembers what one pass found, and returns the positions for which it found no flawless source.
+inline std::vector<ShardFault> ShardSet::adopt(const detail::FaultLog& log) const {
+  std::vector<ShardFault> faults;
   const auto reasons = log.reasons();
   for (const auto& [index, reason] : reasons) open_->log->note(index, reason);
   for (std::size_t position = 0; position < object().n; ++position) {
     const auto holders = sources_of(position);
     if (std::ranges::all_of(holders, [&](std::size_t index) { return reasons.contains(index); })) {
-      result.faults.push_back(
-          {position, holders.empty() ? detail::kMissing : reasons.at(holders[0])});
+      faults.push_back({position, holders.empty() ? detail::kMissing : reasons.at(holders[0])});
     }
   }
-  return result;
+  return faults;
 }
 
 inline void ShardSet::put_in_order(std::vector<std::size_t>& positions) const {
@@ -153,6 +163,9 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
   detail::StripeReader reader{*open_, *open_->log};
   detail::WholeStripe whole{*open_};
   std::vector<Buffer> runs(positions.size());
+  std::vector<detail::TrailerWriter> trailers;
+  trailers.reserve(positions.size());
+  for (const std::size_t at : positions) trailers.emplace_back(code(), object(), open_->label_checksums[at]);
   const std::size_t run_stripes = layout.run_stripes(object().n);
   for (std::uint64_t stripe = 0; stripe < layout.stripes(); ++stripe) {
     reader.seek(stripe, layout.stripes());
@@ -170,6 +183,7 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
       if (stripe == 0)
         runs[i].reserve(layout.run_bytes(0, std::min(run_stripes, layout.stripes())));
       detail::append(runs[i], bytes);
+      trailers[i].add(bytes);
       detail::WireWriter{runs[i]}.fixed(
           detail::block_checksum(open_->label_checksums[positions[i]], stripe, hash));
       if (!run_ends) continue;
@@ -180,6 +194,9 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
   if (whole.contradicts_id()) {
     throw Unrecoverable{"cannot rebuild from the shards of object " + object().id.hex() +
                         ": their data does not match its id, so one of them was miscomputed"};
+  }
+  for (std::size_t i = 0; i < positions.size() && layout.trailer_bytes() != 0; ++i) {
+    sink(positions[i], trailers[i].finish());
   }
   send_labels();
 }

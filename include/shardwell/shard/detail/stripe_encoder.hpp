@@ -16,6 +16,7 @@
 #include "shardwell/core/error.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/layout.hpp"
+#include "shardwell/shard/detail/trailer.hpp"
 #include "shardwell/shard/info.hpp"
 
 namespace shardwell::detail {
@@ -33,6 +34,9 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
     throw InvalidArgument{"segment_bytes is " + std::to_string(options.segment_bytes) +
                           ", but must be from 1 byte to 1 GiB"};
   }
+  if (!options.inner_parity.is_possible()) {
+    throw InvalidArgument{std::string{"inner parity must be "} + InnerParity::kForm};
+  }
   ObjectInfo object{.id = options.object.value_or(ObjectId{}),
                     .named_by_content = !options.object,
                     .size_bytes = size_bytes,
@@ -41,10 +45,12 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
                     .n = code.n(),
                     .word_bytes = code.word_bytes(),
                     .block_bytes = block,
-                    .segment_stripes = divide_up(options.segment_bytes, code.k() * block)};
+                    .segment_stripes = divide_up(options.segment_bytes, code.k() * block),
+ .inner_parity = options.inner_parity,
+ .signature_bytes = options.sign ? signer_of(code)->signature_bytes() : 0};
   if (!has_possible_shape(object) || object.spec.size() > kMaxLabelBytes - 2 * kMinLabelBytes) {
     throw InvalidArgument{
-        "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20 and the spec in "
+        "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20, a group of inner parity in 64 MiB and the spec in "
         "16 MiB. Use smaller blocks or a narrower code"};
   }
   return object;

@@ -79,6 +79,7 @@ class StripeReader {
   StripeReader(const OpenObject& object, FaultLog& log)
       : object_{&object},
         log_{&log},
+        condemned_{log.condemned()},
         run_stripes_{object.layout.run_stripes(object.code.n())},
         slots_(object.code.n()) {}
 
@@ -108,11 +109,15 @@ class StripeReader {
       slot.visit = visit_;
       slot.block.reset();
       for (ShardCursor& cursor : cursors(position)) {
+        if (condemned_ && condemned_->contains({cursor.index(), stripe_})) continue;
         if (!slot.block) slot.block = cursor.block(stripe_, until_, effort_);
       }
     }
     return slot.block;
   }
+
+  /// Counts a block that has been read as lost, until the next seek.
+  void drop(std::size_t position) { slots_[position].block.reset(); }
 
   /// One for each source of the position.
   std::span<ShardCursor> cursors(std::size_t position) {
@@ -253,6 +258,7 @@ class StripeReader {
 
   const OpenObject* object_;
   FaultLog* log_;
+  std::shared_ptr<const WrongBlocks> condemned_;
   std::size_t run_stripes_;
   std::vector<Slot> slots_;
   std::uint64_t stripe_ = 0;

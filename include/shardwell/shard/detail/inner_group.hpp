@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "shardwell/shard/detail/trailer.hpp"
+#include "shardwell/shard/source.hpp"
+
+namespace shardwell::detail {
+
+/// The blocks that share parity inside one shard, mended from that shard alone.
+class InnerGroup {
+ public:
+  /// Reads the group that `stripe` is in. The layout has inner parity, and outlives this.
+  InnerGroup(const ShardSource& source, const ShardLayout& layout, std::uint64_t label_checksum,
+             std::uint64_t stripe)
+      : layout_{&layout}, label_checksum_{label_checksum} {
+    const auto [k, m] = layout.inner_parity();
+    const std::uint64_t group = stripe / k;
+    first_ = group * k;
+    count_ = std::min<std::uint64_t>(k, layout.stripes() - first_);
+    const std::size_t size = layout.block_bytes(first_);
+    const std::size_t record = size + kChecksumBytes;
+    bytes_.resize((k + m) * record);
+    for (std::size_t i = 0; i < k + m; ++i) blocks_.emplace_back(&bytes_[i * record], size);
+
+    load(source, 0, layout.offset_of(first_), layout.run_bytes(first_, first_ + count_), first_);
+    if (lost_.empty() || lost_.size() > m) return;
+    load(source, k, layout.inner_offset(group), m * record, layout.stripes() + group * m);
+    if (lost_.size() > m) return;
+    code_of(layout.inner_parity())->repair_blocks(blocks_, lost_);
+    lost_.clear();
+  }
+  InnerGroup(const InnerGroup&) = delete;
+  InnerGroup& operator=(const InnerGroup&) = delete;
+  ~InnerGroup() = default;
+
+  [[nodiscard]] bool covers(std::uint64_t stripe) const {
+    return first_ <= stripe && stripe - first_ < count_;
+  }
+
+  /// Nothing if it is bad, and the group has more bad blocks than parity.
+  [[nodiscard]] std::optional<Block> block(std::uint64_t stripe) const {
+    if (std::ranges::binary_search(lost_, stripe - first_)) return std::nullopt;
+    return blocks_[stripe - first_].first(layout_->block_bytes(stripe));
+  }
+
+ private:
+  /// Reads a run of records into the blocks from `index` on, singly if a bad sector is among them.
+  /// The checksum of the first is that of stripe `number`.
+  void load(const ShardSource& source, std::size_t index, std::uint64_t offset, std::size_t size,
+            std::uint64_t number) {
+    const std::size_t full = blocks_.front().size() + kChecksumBytes;
+    const MutableBlock run{blocks_[index].data(), size};
+    const bool singly = failure_of([&] { source.read(offset, run); }).has_value();
+    for (std::size_t at = 0; at < size; at += full, ++index, ++number) {
+      const MutableBlock record = run.subspan(at, std::min(full, size - at));
+      const bool unread = singly && failure_of([&] { source.read(offset + at, record); });
+      if (unread || !passes_checksum(record, label_checksum_, number)) lost_.push_back(index);
+      std::ranges::fill(record.last(kChecksumBytes), std::byte{0});  // A short block's padding.
+    }
+  }
+
+  const ShardLayout* layout_;
+  std::uint64_t label_checksum_;
+  std::uint64_t first_ = 0;
+  std::size_t count_ = 0;
+  std::vector<std::byte> bytes_;
+  std::vector<MutableBlock> blocks_;
+  std::vector<std::size_t> lost_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,132 @@
+#pragma once
+
+// What may follow a shard's blocks: parity over them, and their signature. Both depend on nothing
+// but the shard's own label and blocks.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/codes/signature.hpp"
+#include "shardwell/core/lru.hpp"
+#include "shardwell/shard/detail/checksum.hpp"
+#include "shardwell/shard/detail/layout.hpp"
+
+namespace shardwell::detail {
+
+/// What is slow to make, and the same for every object of one spec.
+template <class Made, class Source>
+std::shared_ptr<const Made> made_once(const std::string& spec, const Source& source) {
+  constexpr std::size_t kMostKept = 16;
+  static std::mutex mutex;
+  static Lru<std::string, const Made> kept{kMostKept};
+  const std::lock_guard lock{mutex};
+  auto made = kept.find(spec);
+  if (!made) kept.insert(spec, made = std::make_shared<const Made>(source), 1);
+  return made;
+}
+
+inline std::shared_ptr<const Signer> signer_of(const Code& code) {
+  return made_once<Signer>(code.spec(), code);
+}
+
+inline std::shared_ptr<const Code> code_of(const InnerParity& inner) {
+  const std::string spec = "rs:" + inner.text();
+  return made_once<Code>(spec, spec);
+}
+
+/// Computes the trailer of one shard from its blocks, and holds it in memory.
+class TrailerWriter {
+ public:
+  TrailerWriter(const Code& code, const ObjectInfo& object, std::uint64_t label_checksum)
+      : layout_{object},
+        label_checksum_{label_checksum},
+        piece_blocks_{std::max<std::size_t>(1, kPieceBytes / object.block_bytes)},
+        inner_{object.inner_parity ? code_of(object.inner_parity) : nullptr},
+        signer_{object.signature_bytes != 0 ? signer_of(code) : nullptr} {
+    if (signer_ && signer_->signature_bytes() != object.signature_bytes) {
+      throw FormatError{"bad shard label: its signature is not one of " + object.spec};
+    }
+  }
+
+  /// Takes each block of the shard in turn.
+  void add(Block block) {
+    if (inner_) add_to_parity(block);
+    if (signer_) add_to_signature(block);
+    ++stripe_;
+  }
+
+  /// Takes the next blocks from records, whose checksums it passes over.
+  void add_records(Block records) {
+    while ((inner_ || signer_) && !records.empty()) {
+      const std::size_t size = layout_.block_bytes(stripe_);
+      add(records.first(size));
+      records = records.subspan(size + kChecksumBytes);
+    }
+  }
+
+  /// Once, after the last block.
+  [[nodiscard]] Buffer finish() {
+    if (signer_) add_record(signer_->sign(signatures_));
+    return std::move(trailer_);
+  }
+
+ private:
+  static constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
+
+  [[nodiscard]] bool ends_group(std::size_t blocks) const {
+    return (stripe_ + 1) % blocks == 0 || stripe_ + 1 == layout_.stripes();
+  }
+
+  void add_to_parity(Block block) {
+    const std::size_t index = stripe_ % inner_->k();
+    if (index == 0) {
+      parity_.resize(inner_->m() * block.size());
+      std::ranges::fill(parity_, std::byte{0});
+    }
+    const std::size_t size = parity_.size() / inner_->m();
+    sums_.clear();
+    for (std::size_t at = 0; at < parity_.size(); at += size) {
+      sums_.push_back(MutableBlock{parity_}.subspan(at, block.size()));
+    }
+    inner_->accumulate_parity(index, block, sums_);
+    if (!ends_group(inner_->k())) return;
+    for (const MutableBlock sum : sums_) add_record({sum.data(), size});
+  }
+
+  /// Signing is fast only on long runs, so blocks are gathered into pieces.
+  void add_to_signature(Block block) {
+    if (stripe_ == 0) piece_.reserve(std::min(piece_blocks_, layout_.stripes()) * block.size());
+    append(piece_, block);
+    if (!ends_group(piece_blocks_)) return;
+    append(signatures_, signer_->sign(piece_));
+    piece_.clear();
+  }
+
+  void add_record(Block bytes) {
+    append(trailer_, bytes);
+    WireWriter{trailer_}.fixed(
+        block_checksum(label_checksum_, layout_.stripes() + records_++, xxh3(bytes)));
+  }
+
+  ShardLayout layout_;
+  std::uint64_t label_checksum_;
+  std::uint64_t piece_blocks_;
+  std::shared_ptr<const Code> inner_;
+  std::shared_ptr<const Signer> signer_;
+  std::uint64_t stripe_ = 0;
+  std::uint64_t records_ = 0;
+  Buffer parity_;
+  std::vector<MutableBlock> sums_;
+  Buffer piece_;
+  Buffer signatures_;
+  Buffer trailer_;
+};
+
+}  // namespace shardwell::detail
