@@ -13,7 +13,9 @@ constexpr ShardOptions kTrailed{.object = ObjectId{},
 
 Buffer rebuilt_in_place(const ShardSet& set, std::size_t position) {
   Buffer shard;
-  set.rebuild({position}, [&](std::size_t, Block bytes) { detail::append(shard, bytes); }, GoodParity::kKeep);
+  set.rebuild(
+      {position}, [&](std::size_t, Block bytes) { detail::append(shard, bytes); },
+      GoodParity::kKeep);
   return shard;
 }
 

@@ -29,7 +29,7 @@ class ShardFileWriter {
   ShardFileWriter(const Code& code, std::vector<std::string> paths,
                   IfExists if_exists = IfExists::kRefuse, const ShardOptions& options = {})
       : code_{code},
- object_{detail::describe_object(code, 0, options)},
+        object_{detail::describe_object(code, 0, options)},
         segment_bytes_{detail::ShardLayout{object_}.segment_bytes()},
         encoder_{code},
         files_{one_for_each(code, std::move(paths)), if_exists == IfExists::kOverwrite},

@@ -29,8 +29,9 @@ class ShardSource {
   /// The whole shard if it is in memory, which spares a copy.
   [[nodiscard]] virtual std::optional<Block> view() const { return std::nullopt; }
 
-  /// How dear it is to read, in any unit: finite, not negative, and always the same. A shard is
-  /// not read while cheaper ones suffice, even if it holds the very bytes that are wanted.
+  /// How dear it is to read, in any unit: finite and not negative. Each operation asks once. A
+  /// shard is not read while cheaper ones suffice, however slight the difference, even if it holds
+  /// the very bytes that are wanted.
   [[nodiscard]] virtual double read_cost() const { return 1; }
 
   /// What to call it in errors, such as its path.

@@ -32,7 +32,8 @@ class Audit {
           log_->note(index, *failure);
         }
       }
-      trailers_.emplace_back(object_->code, object_->roster.object, object_->label_checksums[position]);
+      trailers_.emplace_back(object_->code, object_->roster.object,
+                             object_->label_checksums[position]);
       progress.advance(2 * layout.label_bytes() + layout.trailer_bytes());
     }
     // A label may claim any size, so the sources' lengths bound the work.
@@ -53,7 +54,8 @@ class Audit {
     return recoverable && !disputed_;
   }
 
-  /// Whether some blocks pass their checksums but disagree, and the code cannot tell which is wrong.
+  /// Whether some blocks pass their checksums but disagree, and the code cannot tell which is
+  /// wrong.
   [[nodiscard]] bool disputed() const noexcept { return disputed_; }
 
   [[nodiscard]] const WrongBlocks& wrong_blocks() const noexcept { return wrong_; }
@@ -109,7 +111,8 @@ class Audit {
       }
     }
     std::vector<std::size_t> wrong;
-    const bool located = !failure_of([&] { wrong = object_->code.locate_corruption(blocks, lost); });
+    const bool located =
+        !failure_of([&] { wrong = object_->code.locate_corruption(blocks, lost); });
     for (const std::size_t position : wrong) reader_.drop(position);
     if (located && whole_.load(reader_, stripe)) return disagreeing(stripe, wrong);
     disputed_ = true;
@@ -124,7 +127,8 @@ class Audit {
       for (const std::size_t index : object_->roster.holders[position]) {
         const auto& source = object_->sources[index];
         if (!source) continue;
-        if (auto failure = failure_of([&] { source->read(layout.offset_of(layout.stripes()), found); })) {
+        if (auto failure =
+                failure_of([&] { source->read(layout.offset_of(layout.stripes()), found); })) {
           log_->note(index, *failure);
         } else if (found != expected) {
           log_->note(index, "its signature or its inner parity is damaged");
@@ -146,7 +150,8 @@ class Audit {
   }
 
   /// The sources whose parity, padding, duplicate or `dropped` block is not what the data gives.
-  std::vector<std::size_t> disagreeing(std::uint64_t stripe, const std::vector<std::size_t>& dropped) {
+  std::vector<std::size_t> disagreeing(std::uint64_t stripe,
+                                       const std::vector<std::size_t>& dropped) {
     std::vector<std::size_t> indices;
     for (std::size_t position = 0; position < object_->code.n(); ++position) {
       const auto& holders = object_->roster.holders[position];
@@ -155,7 +160,8 @@ class Audit {
       const Block expected = whole_.block(position);
       for (std::size_t i = 0; i < holders.size(); ++i) {
         const std::optional<GoodBlock> found =
-            is_read ? reader_.stored(position)
+            is_read
+                ? reader_.stored(position)
                 : reader_.cursors(position)[i].block(stripe, stripe + 1, Effort::kSkipFailedRuns);
         if (found && as_text(found->bytes) != as_text(expected)) indices.push_back(holders[i]);
       }

@@ -43,7 +43,8 @@ inline Buffer write_label(const ObjectInfo& object, std::size_t position) {
   out.raw(as_block(kShardMagic));
   out.fixed(kShardVersion);
   out.fixed(static_cast<std::uint8_t>((object.named_by_content ? kNamedByContent : 0) |
-      (object.inner_parity ? kHasInnerParity : 0) | (object.signature_bytes != 0 ? kHasSignature : 0)));
+                                      (object.inner_parity ? kHasInnerParity : 0) |
+                                      (object.signature_bytes != 0 ? kHasSignature : 0)));
   out.fixed(std::uint32_t{0});
   out.raw(object.id.bytes);
   out.fixed(object.size_bytes);
@@ -78,8 +79,11 @@ inline bool has_possible_shape(const ObjectInfo& object) {
          object.k * object.block_bytes <= kMaxSegmentBytes && object.segment_stripes >= 1 &&
          object.segment_stripes - 1 <= kMaxSegmentBytes / (object.k * object.block_bytes) &&
          object.size_bytes <= kMaxObjectBytes && object.inner_parity.is_possible() &&
-         (object.inner_parity.data_blocks + object.inner_parity.parity_blocks) * object.block_bytes <= kMaxSegmentBytes / 16 &&
-         object.signature_bytes % object.word_bytes == 0 && object.signature_bytes <= 16 * object.word_bytes;
+         (object.inner_parity.data_blocks + object.inner_parity.parity_blocks) *
+                 object.block_bytes <=
+             kMaxSegmentBytes / 16 &&
+         object.signature_bytes % object.word_bytes == 0 &&
+         object.signature_bytes <= 16 * object.word_bytes;
 }
 
 inline ShardLabel parse_label(Block bytes) {
@@ -89,7 +93,8 @@ inline ShardLabel parse_label(Block bytes) {
   }
   in.expect_format(kShardMagic, kShardVersion);
   const auto flags = in.fixed<std::uint8_t>();
-  if (flags > (kNamedByContent | kHasInnerParity | kHasSignature)) in.fail("it uses a feature of a later release. Upgrade shardwell");
+  if (flags > (kNamedByContent | kHasInnerParity | kHasSignature))
+    in.fail("it uses a feature of a later release. Upgrade shardwell");
   in.fixed<std::uint32_t>();
   ShardLabel label;
   ObjectInfo& object = label.object;
@@ -102,7 +107,8 @@ inline ShardLabel parse_label(Block bytes) {
     *field = in.varint(UINT32_MAX);
   }
   object.spec = in.text();
-  if ((flags & kHasInnerParity) != 0) object.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
+  if ((flags & kHasInnerParity) != 0)
+    object.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
   if ((flags & kHasSignature) != 0) object.signature_bytes = in.varint(UINT32_MAX);
   if (!has_possible_shape(object) || label.position >= object.n) in.fail("its shape is impossible");
   if (!std::ranges::all_of(object.spec, [](char c) { return c > ' ' && c <= '~'; })) {

@@ -20,8 +20,8 @@ struct Segment {
   std::uint64_t end_stripe;
 };
 
-/// Where everything is. A shard is a label, one record for each stripe, any trailer, and the label again; a
-/// record is a block and its checksum. Only the blocks of the last stripe may be short.
+/// Where everything is. A shard is a label, one record for each stripe, any trailer, and the label
+/// again; a record is a block and its checksum. Only the blocks of the last stripe may be short.
 class ShardLayout {
  public:
   /// `object` has a possible shape.
@@ -32,14 +32,16 @@ class ShardLayout {
         block_bytes_{object.block_bytes},
         segment_stripes_{object.segment_stripes},
         inner_{object.inner_parity},
- signature_bytes_{object.signature_bytes},
+        signature_bytes_{object.signature_bytes},
         label_bytes_{write_label(object, 0).size()},
         payload_bytes_{slice_bytes(size_bytes_)} {}
 
   [[nodiscard]] std::size_t label_bytes() const { return label_bytes_; }
   [[nodiscard]] std::size_t record_bytes() const { return block_bytes_ + kChecksumBytes; }
   [[nodiscard]] std::size_t segment_bytes() const { return k_ * segment_stripes_ * block_bytes_; }
-  [[nodiscard]] std::uint64_t shard_bytes() const { return offset_of(stripes()) + trailer_bytes() + label_bytes_; }
+  [[nodiscard]] std::uint64_t shard_bytes() const {
+    return offset_of(stripes()) + trailer_bytes() + label_bytes_;
+  }
   [[nodiscard]] std::uint64_t stripes() const { return divide_up(payload_bytes_, block_bytes_); }
   [[nodiscard]] std::uint64_t segments() const { return divide_up(size_bytes_, segment_bytes()); }
 

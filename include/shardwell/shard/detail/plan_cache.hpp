@@ -27,15 +27,14 @@ struct Erasures {
 /// The repair plans of one code, each made once. Safe from many threads.
 class PlanCache {
  public:
-  /// `costs` is empty, or has one for each position.
-  explicit PlanCache(std::vector<double> costs) : costs_{std::move(costs)} {}
-
-  /// Null if the erasures cannot be repaired.
-  std::shared_ptr<const RepairPlan> get(const Code& code, const Erasures& erasures) {
+  /// Null if the erasures cannot be repaired. `costs` is empty, or has one for each position; a
+  /// plan that is known already is not made again for other costs.
+  std::shared_ptr<const RepairPlan> get(const Code& code, const Erasures& erasures,
+                                        const std::vector<double>& costs) {
     const std::lock_guard lock{mutex_};
     if (const auto known = plans_.find(erasures); known != plans_.end()) return known->second;
     if (plans_.size() == kMostPlans) plans_.clear();
-    return plans_[erasures] = make(code, erasures);
+    return plans_[erasures] = make(code, erasures, costs);
   }
 
  private:
@@ -43,18 +42,17 @@ class PlanCache {
   /// A millisecond or two: a read waits for it, and scattered rot needs many plans.
   static constexpr std::uint64_t kSearchSteps = kDefaultSearchSteps / 16;
 
-  [[nodiscard]] std::shared_ptr<const RepairPlan> make(const Code& code,
-                                                       const Erasures& erasures) const {
+  static std::shared_ptr<const RepairPlan> make(const Code& code, const Erasures& erasures,
+                                                const std::vector<double>& costs) {
     try {
       const RepairOptions options{
-          .unavailable = erasures.unavailable, .costs = costs_, .search_steps = kSearchSteps};
+          .unavailable = erasures.unavailable, .costs = costs, .search_steps = kSearchSteps};
       return std::make_shared<const RepairPlan>(code.plan_repair(erasures.lost, options));
     } catch (const Unrecoverable&) {
       return nullptr;
     }
   }
 
-  std::vector<double> costs_;
   std::mutex mutex_;
   std::map<Erasures, std::shared_ptr<const RepairPlan>> plans_;
 };

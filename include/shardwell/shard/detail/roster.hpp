@@ -136,21 +136,30 @@ inline Roster roster_by_position(const ObjectId& id, ShardSources& sources,
   throw Unrecoverable{"no shard describes object " + id.hex() + log.lines(sources)};
 }
 
-/// What each position costs to read. Nothing, if all that are there cost the same.
-inline std::vector<double> costs_of(const Roster& roster, const ShardSources& sources) {
-  std::vector<double> costs(roster.holders.size());
-  std::set<double> distinct;
-  for (std::size_t position = 0; position < costs.size(); ++position) {
-    const std::vector<std::size_t>& holders = roster.holders[position];
-    if (holders.empty() || !sources[holders.front()]) continue;
-    const double cost = sources[holders.front()]->read_cost();
-    if (!(cost >= 0 && cost <= std::numeric_limits<double>::max())) {
-      throw InvalidArgument{"the read cost of a shard must be finite and not negative"};
+/// What the positions cost to read at one moment.
+struct ReadCosts {
+  ReadCosts(const Roster& roster, const ShardSources& sources) : of(roster.holders.size()) {
+    for (std::size_t position = 0; position < of.size(); ++position) {
+      const std::vector<std::size_t>& holders = roster.holders[position];
+      if (holders.empty() || !sources[holders.front()]) continue;
+      const double cost = sources[holders.front()]->read_cost();
+      if (!(cost >= 0 && cost <= std::numeric_limits<double>::max())) {
+        throw InvalidArgument{"the read cost of a shard must be finite and not negative"};
+      }
+      ceilings.insert(of[position] = cost);
     }
-    distinct.insert(costs[position] = cost);
+    if (ceilings.size() > 1) return;
+    of.clear();
+    ceilings = {0};
   }
-  return distinct.size() > 1 ? costs : std::vector<double>{};
-}
+
+  [[nodiscard]] bool is_above(double ceiling, std::size_t position) const {
+    return !of.empty() && of[position] > ceiling;
+  }
+
+  std::vector<double> of;     ///< By position. Empty if all that are there cost the same.
+  std::set<double> ceilings;  ///< The limits worth trying in turn. The last lets in every shard.
+};
 
 struct Candidate {
   ObjectInfo object;

@@ -116,20 +116,19 @@ inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
     std::vector<std::size_t> positions) const {
   put_in_order(positions);
   const std::vector<std::size_t> absent = missing();
-  const std::set<double> any{0};
-  for (const double ceiling : open_->costs.empty() ? any : open_->ceilings) {
+  const detail::ReadCosts costs{open_->roster, open_->sources};
+  for (const double ceiling : costs.ceilings) {
     std::set<std::size_t> reads;
     detail::Erasures erasures;
     for (std::size_t position = 0; position < object().n; ++position) {
       const bool wanted = std::ranges::binary_search(positions, position);
-      if (std::ranges::binary_search(absent, position) ||
-          (!open_->costs.empty() && open_->costs[position] > ceiling)) {
+      if (std::ranges::binary_search(absent, position) || costs.is_above(ceiling, position)) {
         (wanted ? erasures.lost : erasures.unavailable).push_back(position);
       } else if (wanted) {
         reads.insert(position);
       }
     }
-    if (const auto plan = open_->plans.get(code(), erasures)) {
+    if (const auto plan = open_->plans.get(code(), erasures, costs.of)) {
       reads.insert(plan->reads().begin(), plan->reads().end());
       return {reads.begin(), reads.end()};
     }
@@ -165,7 +164,8 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
   std::vector<Buffer> runs(positions.size());
   std::vector<detail::TrailerWriter> trailers;
   trailers.reserve(positions.size());
-  for (const std::size_t at : positions) trailers.emplace_back(code(), object(), open_->label_checksums[at]);
+  for (const std::size_t at : positions)
+    trailers.emplace_back(code(), object(), open_->label_checksums[at]);
   const std::size_t run_stripes = layout.run_stripes(object().n);
   for (std::uint64_t stripe = 0; stripe < layout.stripes(); ++stripe) {
     reader.seek(stripe, layout.stripes());

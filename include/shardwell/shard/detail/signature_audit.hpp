@@ -25,9 +25,9 @@ inline Buffer read_signature(const OpenObject& object, std::size_t index, std::s
       as_text(write_label(object.roster.object, position))) {
     throw FormatError{"its last label is damaged, or is that of another shard"};
   }
-  if (size != 0 && !passes_checksum(Block{end}.first(size + kChecksumBytes),
-                                    object.label_checksums[position],
-                                    layout.stripes() + layout.inner_blocks())) {
+  if (size != 0 &&
+      !passes_checksum(Block{end}.first(size + kChecksumBytes), object.label_checksums[position],
+                       layout.stripes() + layout.inner_blocks())) {
     throw FormatError{"its signature fails its checksum"};
   }
   end.resize(size);

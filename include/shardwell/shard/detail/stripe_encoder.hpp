@@ -46,11 +46,12 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
                     .word_bytes = code.word_bytes(),
                     .block_bytes = block,
                     .segment_stripes = divide_up(options.segment_bytes, code.k() * block),
- .inner_parity = options.inner_parity,
- .signature_bytes = options.sign ? signer_of(code)->signature_bytes() : 0};
+                    .inner_parity = options.inner_parity,
+                    .signature_bytes = options.sign ? signer_of(code)->signature_bytes() : 0};
   if (!has_possible_shape(object) || object.spec.size() > kMaxLabelBytes - 2 * kMinLabelBytes) {
     throw InvalidArgument{
-        "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20, a group of inner parity in 64 MiB and the spec in "
+        "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20, a group of inner "
+        "parity in 64 MiB and the spec in "
         "16 MiB. Use smaller blocks or a narrower code"};
   }
   return object;

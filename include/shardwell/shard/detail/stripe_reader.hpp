@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -29,10 +28,7 @@ struct OpenObject {
         sources{std::move(given)},
         log{std::move(faults)},
         code{known ? *known : code_named(roster.object.spec)},
-        layout{roster.object},
-        costs{costs_of(roster, sources)},
-        ceilings{costs.begin(), costs.end()},
-        plans{costs} {
+        layout{roster.object} {
     const ObjectInfo& object = roster.object;
     if (code.k() != object.k || code.n() != object.n || code.word_bytes() != object.word_bytes) {
       throw FormatError{"bad shard label: its shape is not that of " + object.spec};
@@ -57,8 +53,6 @@ struct OpenObject {
   Code code;
   ShardLayout layout;
   std::vector<std::uint64_t> label_checksums;
-  std::vector<double> costs;  ///< By position; empty if they are all the same.
-  std::set<double> ceilings;  ///< The same, each once.
   mutable PlanCache plans;
 };
 
@@ -80,6 +74,7 @@ class StripeReader {
       : object_{&object},
         log_{&log},
         condemned_{log.condemned()},
+        costs_{object.roster, object.sources},
         run_stripes_{object.layout.run_stripes(object.code.n())},
         slots_(object.code.n()) {}
 
@@ -182,8 +177,7 @@ class StripeReader {
 
   /// Makes do with the cheapest shards if it can, then lets in the next cheapest, and so on.
   bool attempt(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
-    if (object_->ceilings.empty()) return attempt_within_ceiling(wanted, first_distrusted);
-    return std::ranges::any_of(object_->ceilings, [&](double ceiling) {
+    return std::ranges::any_of(costs_.ceilings, [&](double ceiling) {
       ceiling_ = ceiling;
       return attempt_within_ceiling(wanted, first_distrusted);
     });
@@ -191,8 +185,7 @@ class StripeReader {
 
   /// A block that has been read already costs nothing more.
   [[nodiscard]] bool is_too_dear(std::size_t position) const {
-    return !object_->costs.empty() && object_->costs[position] > ceiling_ &&
-           slots_[position].visit != visit_;
+    return costs_.is_above(ceiling_, position) && slots_[position].visit != visit_;
   }
 
   bool attempt_within_ceiling(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
@@ -239,7 +232,7 @@ class StripeReader {
       }
     }
     if (erasures_ != planned_) {
-      plan_ = object_->plans.get(object_->code, erasures_);
+      plan_ = object_->plans.get(object_->code, erasures_, costs_.of);
       planned_ = erasures_;
     }
     return plan_ != nullptr;
@@ -259,6 +252,7 @@ class StripeReader {
   const OpenObject* object_;
   FaultLog* log_;
   std::shared_ptr<const WrongBlocks> condemned_;
+  ReadCosts costs_;
   std::size_t run_stripes_;
   std::vector<Slot> slots_;
   std::uint64_t stripe_ = 0;
