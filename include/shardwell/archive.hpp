@@ -2,6 +2,7 @@
 
 // The archive: deduplicated, erasure-coded snapshots and puts. Link with shardwell::store.
 
+#include "shardwell/archive/browser.hpp"
 #include "shardwell/archive/store.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/device/memory.hpp"

@@ -10,5 +10,6 @@ PYBIND11_MODULE(_core, module) {
   register_tune(module.def_submodule("tune"));
   register_shard(module.def_submodule("shard"));
   register_store(module.def_submodule("store"));
+  register_browser(module.def_submodule("browser"));
   register_store_device(module.def_submodule("device"));
 }

@@ -17,28 +17,12 @@
 namespace shardwell::python {
 namespace store_bindings {
 
+using results::batches;
 using results::convert;
 using Texts = std::vector<std::string>;
 using Callback = const py::object&;
 
 py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
-
-/// A function that gives the cursor's next few items, and an empty list after the last.
-template <class Open>
-py::cpp_function batches(Open open) {
-  return py::cpp_function{[next = destroyed_without_gil(without_gil(open))] {
-    constexpr std::size_t kBatchItems = 256;
-    return convert(without_gil([&] {
-      std::vector<typename decltype((*next)())::value_type> items;
-      while (items.size() < kBatchItems) {
-        auto item = (*next)();
-        if (!item) break;
-        items.push_back(std::move(*item));
-      }
-      return items;
-    }));
-  }};
-}
 
 std::optional<Period> period_of(const std::optional<std::string>& text) {
   return text ? std::optional{Period::parse(*text)} : std::nullopt;

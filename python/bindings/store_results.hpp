@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shardwell/archive/store.hpp"
+#include "store_device.hpp"
 #include "support.hpp"
 
 namespace shardwell::python::results {
@@ -173,6 +174,23 @@ py::list convert(const std::vector<Item>& items) {
   py::list converted;
   for (const Item& item : items) converted.append(convert(item));
   return converted;
+}
+
+/// A function that gives the cursor's next few items, and an empty list after the last.
+template <class Open>
+py::cpp_function batches(Open open) {
+  return py::cpp_function{[next = destroyed_without_gil(without_gil(open))] {
+    constexpr std::size_t kBatchItems = 256;
+    return convert(without_gil([&] {
+      std::vector<typename decltype((*next)())::value_type> items;
+      while (items.size() < kBatchItems) {
+        auto item = (*next)();
+        if (!item) break;
+        items.push_back(std::move(*item));
+      }
+      return items;
+    }));
+  }};
 }
 
 }  // namespace shardwell::python::results

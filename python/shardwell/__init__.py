@@ -7,6 +7,7 @@ from shardwell._field import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
 from shardwell._simd import *  # noqa: F403
+from shardwell._snapshot_file import *  # noqa: F403
 from shardwell._store import *  # noqa: F403
 from shardwell._store_options import *  # noqa: F403
 from shardwell._store_results import *  # noqa: F403

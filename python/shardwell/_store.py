@@ -5,15 +5,15 @@ from __future__ import annotations
 import io
 import select
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
-from shardwell._open_store import OpenStore
+from shardwell._snapshot_file import RandomAccess
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
 from shardwell._store_results import (
     BackupPreview,
@@ -29,6 +29,7 @@ from shardwell._store_results import (
     Status,
     Verdict,
     build,
+    build_all,
 )
 
 if TYPE_CHECKING:
@@ -37,17 +38,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Store"]
 
-_Item = TypeVar("_Item")
 
-
-def _items(
-    kind: Callable[..., _Item], batches: Callable[[], list[dict[str, Any]]]
-) -> Iterator[_Item]:
-    while batch := batches():
-        yield from (build(kind, fields) for fields in batch)
-
-
-class Store(OpenStore):
+class Store(RandomAccess):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.
@@ -237,7 +229,7 @@ class Store(OpenStore):
         self, snapshot: SnapshotRef, path: Path = "", *, recursive: bool = False
     ) -> Iterator[Entry]:
         """What is in the folder at `path`, or that entry itself if it is no folder."""
-        return _items(
+        return build_all(
             Entry,
             self._native.ls(to.reference(snapshot), to.text(path, "the path"), bool(recursive)),
         )
@@ -264,7 +256,7 @@ class Store(OpenStore):
 
     def diff(self, before: SnapshotRef, after: SnapshotRef) -> Iterator[Change]:
         """What differs between two snapshots, in the order of the paths."""
-        return _items(Change, self._native.diff(to.reference(before), to.reference(after)))
+        return build_all(Change, self._native.diff(to.reference(before), to.reference(after)))
 
     def find(
         self, pattern: str, snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None
@@ -273,7 +265,7 @@ class Store(OpenStore):
         wanted = [] if snapshots is None else to.references(snapshots)
         if snapshots is not None and not wanted:
             return iter(())
-        return _items(Match, self._native.find(to.text(pattern, "the pattern"), wanted))
+        return build_all(Match, self._native.find(to.text(pattern, "the pattern"), wanted))
 
     def forget(
         self, snapshots: SnapshotRef | Iterable[SnapshotRef], *, dry_run: bool = False

@@ -1,6 +1,6 @@
 """What a store's methods return. The commands print the same fields as JSON."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, TypeVar
@@ -237,3 +237,11 @@ def build(kind: Callable[..., _Result], fields: dict[str, Any]) -> _Result:
     for name in fields.keys() & _CONVERTERS.keys():
         fields[name] = _CONVERTERS[name](fields[name])
     return kind(**fields)
+
+
+def build_all(
+    kind: Callable[..., _Result], batches: Callable[[], list[dict[str, Any]]]
+) -> Iterator[_Result]:
+    """The results of one of the extension's cursors."""
+    while batch := batches():
+        yield from (build(kind, fields) for fields in batch)

@@ -58,6 +58,15 @@ inline Located shown(const SnapshotRoot& snapshot, Located found) {
   return found;
 }
 
+/// Throws InvalidArgument unless it is a regular file.
+inline Extent content_of(const SnapshotRoot& snapshot, const Located& found) {
+  if (found.entry.metadata.type != FileType::kFile) {
+    throw InvalidArgument{(found.path.empty() ? "the top" : found.path) + " of " +
+                          snapshot.describe() + " is not a regular file"};
+  }
+  return found.entry.content;
+}
+
 class Finder {
  public:
   Finder(ChunkStore& store, std::vector<SnapshotRoot> snapshots, std::string pattern)

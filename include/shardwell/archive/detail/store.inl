@@ -138,11 +138,7 @@ inline void Store::read(std::string_view snapshot, std::string_view path,
                         const std::function<void(Block)>& sink, Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   const detail::Located found = detail::locate(session_->chunks(), root, path);
-  if (found.entry.metadata.type != FileType::kFile) {
-    throw InvalidArgument{(found.path.empty() ? "the top" : found.path) + " of " + root.describe() +
-                          " is not a regular file"};
-  }
-  detail::read_content(session_->chunks(), found.entry.content, session_->threads(),
+  detail::read_content(session_->chunks(), detail::content_of(root, found), session_->threads(),
                        detail::or_unwatched(progress), sink);
 }
 

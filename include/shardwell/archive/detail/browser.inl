@@ -1,0 +1,152 @@
+// The methods of Browser and FileReader.
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "shardwell/cas/detail/random_access.hpp"
+
+namespace shardwell {
+namespace detail {
+
+/// What a Browser and its files share. Thread-safe.
+class Browsing {
+ public:
+  Browsing(std::shared_ptr<Session> session, std::size_t cache_bytes)
+      : session_{std::move(session)},
+        access_{session_->chunks(), session_->threads(), cache_bytes} {}
+
+  [[nodiscard]] const std::shared_ptr<Session>& session() const noexcept { return session_; }
+  [[nodiscard]] ChunkStore& chunks() const noexcept { return session_->chunks(); }
+  [[nodiscard]] RandomAccess& access() noexcept { return access_; }
+
+  /// The snapshots that there are now. The groups that open files are using stay in memory.
+  std::vector<SnapshotRoot> look() {
+    session_->pool().refresh();
+    const std::lock_guard lock{mutex_};
+    std::vector<SnapshotRoot> all = list_snapshots(*session_->pool().survey());
+    seen_.clear();
+    for (const SnapshotRoot& root : all) seen_.emplace(root.info.id, root);
+    return all;
+  }
+
+  SnapshotRoot root(std::string_view wanted) {
+    if (auto known = seen(wanted)) return std::move(*known);
+    return resolve(look(), wanted);
+  }
+
+  /// Failures are remembered for the length of an operation, and browsing has no end. So before
+  /// `read` is given up, it is tried afresh: a device may have come back.
+  template <class Read>
+  auto persist(const SnapshotRoot& snapshot, Read read) {
+    for (bool afresh = false;; afresh = true) {
+      try {
+        return read();
+      } catch (const Unrecoverable&) {
+        if (afresh) {
+          require_kept(snapshot);
+          throw;
+        }
+      }
+      chunks().begin();
+    }
+  }
+
+  Located find(const SnapshotRoot& snapshot, std::string_view path) {
+    return persist(snapshot, [&] { return shown(snapshot, locate(chunks(), snapshot, path)); });
+  }
+
+ private:
+  std::optional<SnapshotRoot> seen(std::string_view id) {
+    const std::lock_guard lock{mutex_};
+    const auto found = seen_.find(id);
+    return found == seen_.end() ? std::nullopt : std::optional{found->second};
+  }
+
+  /// With devices missing, a record may be out of sight and not gone.
+  void require_kept(const SnapshotRoot& snapshot) const {
+    const auto survey = session_->pool().survey();
+    for (const Member& member : survey->members) {
+      if (!member.device) return;
+    }
+    for (const Root* root : survey->catalog.live_roots()) {
+      if (root->id == snapshot.id) return;
+    }
+    throw NotFound{snapshot.describe() + " has been forgotten, and gc has freed its data"};
+  }
+
+  std::shared_ptr<Session> session_;
+  std::mutex mutex_;
+  std::map<std::string, SnapshotRoot, std::less<>> seen_;
+  RandomAccess access_;
+};
+
+struct OpenFile {
+  std::shared_ptr<Browsing> browsing;
+  SnapshotRoot snapshot;
+  Extent content;
+  Streaks streaks;
+};
+
+}  // namespace detail
+
+inline FileReader::FileReader(std::shared_ptr<detail::OpenFile> file) : file_{std::move(file)} {}
+
+inline std::uint64_t FileReader::size_bytes() const noexcept { return file_->content.size; }
+
+inline std::size_t FileReader::read(std::uint64_t offset, MutableBlock out) const {
+  if (offset >= size_bytes()) return 0;
+  out = out.first(std::min<std::uint64_t>(out.size(), size_bytes() - offset));
+  file_->browsing->persist(file_->snapshot, [&] {
+    file_->browsing->access().read(file_->content, file_->streaks, offset, out);
+  });
+  return out.size();
+}
+
+inline Stretch FileReader::stretch_at(std::uint64_t offset, std::uint64_t most_bytes) const {
+  return file_->browsing->persist(file_->snapshot, [&] {
+    Stretch stretch;
+    detail::LeafCursor leaves{file_->browsing->chunks(), file_->content, offset};
+    while (stretch.size_bytes < most_bytes) {
+      const auto leaf = leaves.next();
+      if (!leaf) break;
+      const bool is_hole = leaf->extent.kind == detail::Extent::Kind::kHole;
+      if (stretch.size_bytes != 0 && is_hole != stretch.is_hole) break;
+      stretch = {std::min(leaf->offset + leaf->extent.size - offset, most_bytes), is_hole};
+    }
+    return stretch;
+  });
+}
+
+inline Browser::Browser(const Store& store, std::size_t cache_bytes)
+    : browsing_{std::make_shared<detail::Browsing>(detail::session_of(store), cache_bytes)} {}
+
+inline std::vector<Snapshot> Browser::snapshots() const { return detail::infos(browsing_->look()); }
+
+inline Entry Browser::entry(std::string_view snapshot, std::string_view path) const {
+  const detail::Located found = browsing_->find(browsing_->root(snapshot), path);
+  return found.entry.at(found.path);
+}
+
+inline Cursor<Entry> Browser::list(std::string_view snapshot, std::string_view path) const {
+  const detail::SnapshotRoot root = browsing_->root(snapshot);
+  const detail::Located found = browsing_->find(root, path);
+  auto cursor =
+      browsing_->persist(root, [&] { return detail::TreeCursor{browsing_->chunks(), found}; });
+  return [open = browsing_->session(), cursor = std::move(cursor)]() mutable {
+    return cursor.next(false);
+  };
+}
+
+inline FileReader Browser::open(std::string_view snapshot, std::string_view path) const {
+  auto file = std::make_shared<detail::OpenFile>();
+  file->browsing = browsing_;
+  file->snapshot = browsing_->root(snapshot);
+  file->content = detail::content_of(file->snapshot, browsing_->find(file->snapshot, path));
+  return FileReader{std::move(file)};
+}
+
+}  // namespace shardwell

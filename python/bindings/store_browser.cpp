@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "shardwell/archive/browser.hpp"
+#include "store_results.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace browser_bindings {
+
+using results::convert;
+
+// The last owner waits for the read-ahead, which may be in a device that is written in Python.
+using DestroyedWithoutGil = py::release_gil_before_calling_cpp_dtor;
+
+void bind_file_reader(const py::module_& module) {
+  py::class_<FileReader> type{module, "FileReader", DestroyedWithoutGil{}};
+  type.def("size_bytes", &FileReader::size_bytes);
+  type.def("read", [](const FileReader& file, std::uint64_t offset, std::uint64_t size_bytes) {
+    const NewBytes out{
+        std::min(size_bytes, file.size_bytes() - std::min(offset, file.size_bytes()))};
+    without_gil([&] { return file.read(offset, out.contents); });
+    return out.object;
+  });
+  type.def("read_into", [](const FileReader& file, std::uint64_t offset, const py::object& out) {
+    const Borrowed borrowed{out, "the destination", Borrowed::Access::kWrite};
+    return without_gil([&] { return file.read(offset, borrowed.bytes()); });
+  });
+  type.def("stretch_at", [](const FileReader& file, std::uint64_t offset, std::uint64_t most) {
+    const Stretch stretch = without_gil([&] { return file.stretch_at(offset, most); });
+    return std::pair{stretch.size_bytes, stretch.is_hole};
+  });
+}
+
+void bind_browser(const py::module_& module) {
+  using Text = const std::string&;
+  py::class_<Browser> type{module, "Browser", DestroyedWithoutGil{}};
+  type.def(py::init<const Store&>());
+  type.def("snapshots", [](const Browser& browser) {
+    return convert(without_gil([&] { return browser.snapshots(); }));
+  });
+  type.def("entry", [](const Browser& browser, Text snapshot, Text path) {
+    return convert(without_gil([&] { return browser.entry(snapshot, path); }));
+  });
+  type.def("ls", [](const Browser& browser, Text snapshot, Text path) {
+    return results::batches([&] { return browser.list(snapshot, path); });
+  });
+  type.def("open", [](const Browser& browser, Text snapshot, Text path) {
+    return without_gil([&] { return browser.open(snapshot, path); });
+  });
+}
+
+}  // namespace browser_bindings
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): every topic is registered alike.
+void register_browser(py::module_ module) {
+  browser_bindings::bind_file_reader(module);
+  browser_bindings::bind_browser(module);
+}
+
+}  // namespace shardwell::python
