@@ -38,3 +38,5 @@ foreach(entry IN LISTS entries ITEMS _core cli)
 endforeach()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/shardwell.dist-info/METADATA
      "Metadata-Version: 2.1\nName: shardwell\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/shardwell.dist-info/entry_points.txt
+     "[fsspec.specs]\nshardwell = shardwell.filesystem:SnapshotFileSystem\n")

@@ -29,6 +29,7 @@ install_peers() {
   want_packages libgf-complete-dev || left_out GF-Complete
   { want_packages libacl1-dev liblz4-dev pkg-config && pip_install 'borgbackup<2'; } ||
     left_out borg
+  want_packages fuse3 || left_out FUSE
   pip_install pyeclib || left_out pyeclib
   pip_install zfec || left_out zfec
 }

@@ -41,6 +41,11 @@ provided() {
     golang-go) has_command go ;;
     ninja-build) has_command ninja ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-x86_64 ;;
+    qemu-utils) has_command qemu-img && has_command qemu-io ;;
+    qemu-system-x86) has_command qemu-system-x86_64 ;;
+    libnbd-bin) has_command nbdcopy && has_command nbdinfo ;;
+    fuse3) has_command fusermount3 ;;
+    fdisk) PATH=$PATH:/usr/sbin has_command sfdisk ;;
     acl) has_command setfacl ;;
     libcap2-bin) PATH=$PATH:/usr/sbin has_command setcap ;;
     e2fsprogs) PATH=$PATH:/usr/sbin has_command mke2fs ;;

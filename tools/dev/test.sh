@@ -82,7 +82,8 @@ main() {
       ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
       need_packages "${packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
         googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
-        acl libcap2-bin mount rsync
+        acl libcap2-bin mount rsync \
+        fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86
       need_restic
       need_python test full
       quick_tests

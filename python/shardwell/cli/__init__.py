@@ -20,6 +20,8 @@ _COMMANDS = {
     "cat": "_browse",
     "diff": "_browse",
     "find": "_browse",
+    "mount": "_mount",
+    "serve": "_mount",
     "copy": "_backup",
     "forget": "_forget",
     "gc": "_forget",

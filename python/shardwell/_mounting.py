@@ -1,0 +1,123 @@
+"""Starts and stops a FUSE mount, whatever its operations are."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import re
+import signal
+import subprocess
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from shardwell._errors import Error, InvalidArgument, NotFound
+
+_SUBTYPE = "shardwell"
+_ENFORCE_ACLS = 1 << 19  # FUSE_CAP_POSIX_ACL
+
+
+def _fuse() -> Any:
+    os.environ.setdefault("FUSE_LIBRARY_NAME", "fuse3")  # It would prefer libfuse 2.
+    try:
+        import mfusepy
+    except ImportError:
+        raise Error("mounting needs an extra: pip install 'shardwell[mount]'") from None
+    except OSError as error:
+        raise Error(f"mounting needs FUSE. Install the package fuse3 ({error})") from None
+    return mfusepy
+
+
+def _is_ours(mountpoint: str) -> bool:
+    with open("/proc/self/mounts", "rb") as table:
+        kinds = [
+            kind
+            for _, where, kind, *_ in map(bytes.split, table)
+            if re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), where)
+            == os.fsencode(mountpoint)
+        ]
+    return kinds[-1:] == [f"fuse.{_SUBTYPE}".encode()]
+
+
+def _prepare(mountpoint: str) -> None:
+    """Clears away the mount of a killed process. A mount must hide nothing, such as a device."""
+    if _is_ours(mountpoint):
+        try:
+            os.statvfs(mountpoint)
+        except OSError as error:
+            if error.errno not in (errno.ENOTCONN, errno.ECONNABORTED):
+                raise
+            subprocess.run(["fusermount3", "-u", "-z", mountpoint])
+        else:
+            raise InvalidArgument(f"a store is mounted on {mountpoint} already")
+    if not os.path.exists(mountpoint):
+        raise NotFound(f"there is no folder {mountpoint} to mount on. Make it first")
+    if not os.path.isdir(mountpoint) or os.listdir(mountpoint):
+        raise InvalidArgument(f"cannot mount on {mountpoint}: it is not an empty folder")
+
+
+class _Announcing:
+    """Some operations, and the one that tells that the mount is there."""
+
+    use_ns = True
+
+    def __init__(self, operations: object, ready: Callable[[], None], shared: bool) -> None:
+        self._operations, self._ready, self._shared = operations, ready, shared
+        self.has_started = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._operations, name)
+
+    def init_with_config(self, connection: Any, config: object) -> None:
+        if self._shared:
+            connection.want |= connection.capable & _ENFORCE_ACLS
+        self.has_started = True
+        self._ready()
+
+
+def run_mount(
+    operations: object,
+    mountpoint: str,
+    ready: Callable[[], None],
+    *,
+    allow_other: bool = False,
+    **options: object,
+) -> None:
+    """Serve mfusepy `operations`, whose times are in nanoseconds, on the main thread.
+
+    It returns, unmounted, after `stop_mount`, SIGINT, SIGTERM, SIGHUP or `fusermount3 -u`. `ready`
+    is called on another thread, and must leave any use of the mount to a third. With `allow_other`,
+    other users get in, and the kernel holds each to the files' modes and ACLs.
+    """
+    fuse = _fuse()
+    mountpoint = os.path.realpath(mountpoint)
+    _prepare(mountpoint)
+    options |= {"allow_other": allow_other, "default_permissions": allow_other}
+    options |= {"fsname": _SUBTYPE, "subtype": _SUBTYPE, "nosuid": True, "nodev": True}
+    options |= {"max_idle_threads": 10}  # libfuse 3.14 complains of its own default.
+    with contextlib.ExitStack() as undo:
+        working_folder = os.open(os.curdir, os.O_PATH)
+        undo.callback(os.close, working_folder)
+
+        def settle() -> None:
+            with contextlib.suppress(PermissionError):
+                os.fchdir(working_folder)  # libfuse has left it for "/".
+            ready()
+
+        announcing = _Announcing(operations, settle, allow_other)
+        # libfuse handles only those signals that have no handler.
+        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        try:
+            fuse.FUSE(announcing, mountpoint, foreground=True, **options)
+        except RuntimeError:  # This is also how it reports a signal.
+            if not announcing.has_started:
+                raise Error(
+                    f"FUSE refused to mount on {mountpoint}. It needs /dev/fuse, fusermount3, and "
+                    "a folder that you may write to"
+                ) from None
+
+
+def stop_mount() -> None:
+    """Make `run_mount` return. Call it from another thread."""
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)

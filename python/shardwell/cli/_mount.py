@@ -1,0 +1,133 @@
+"""The commands that offer snapshots to other programs: `mount` and `serve`."""
+
+import contextlib
+import functools
+import os
+import re
+import threading
+from collections.abc import Callable
+
+import click
+
+from shardwell import InvalidArgument, Store
+from shardwell._mounted_view import MOUNT_OPTIONS, MountedView
+from shardwell._mounting import run_mount, stop_mount
+from shardwell._nbd_protocol import Export
+from shardwell._nbd_server import on_port, on_unix_socket, serving
+from shardwell._overlay import Overlay
+from shardwell._view import View
+from shardwell.cli._errand import Errand
+from shardwell.cli._output import Exit, human_bytes, printable, result, warn
+from shardwell.cli._stores import short_name, store_command
+
+_LOOPBACK, _NBD_PORT = "127.0.0.1", 10809
+
+
+def _reporter() -> Callable[[str], None]:
+    """Clients try a failed read again and again. It is told once."""
+    return functools.lru_cache(1024)(warn)
+
+
+def _announce(store: Store, run: str | None, as_json: bool, value: object, text: str) -> None:
+    """With --run, standard output is the command's, and warnings can wait for its end."""
+    result(as_json, value, f"{text}. Stop with Ctrl-C." if run is None else "")
+    for warning in store.warnings() if run is None else ():
+        warn(warning)
+
+
+@click.command()
+@store_command
+@click.argument("folder")
+@click.option("--run", metavar="COMMAND", help="Run a shell command, and unmount when it ends.")
+@click.option(
+    "--allow-other", is_flag=True, help="Let in other users, as far as each file's mode does."
+)
+def mount(store: Store, folder: str, run: str | None, allow_other: bool, as_json: bool) -> Exit:
+    """Show every snapshot, read-only, in an empty FOLDER.
+
+    They are under ids/, names/ and dates/YYYY/MM/DD/, and `latest` is the newest. The mount lasts
+    until Ctrl-C or `fusermount3 -u FOLDER`.
+
+    \b
+    Example:
+      shardwell mount ~/store ~/mnt --run 'diff -r ~/mnt/latest/ ~/work'
+    """
+    operations = MountedView(View(store, max_age_seconds=1), _reporter())
+    where = os.path.realpath(folder)
+    with Errand(run, as_json) as errand:
+
+        def ready() -> None:
+            _announce(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
+            errand.start({}, stop_mount)
+
+        run_mount(operations, where, ready, allow_other=allow_other, **MOUNT_OPTIONS)
+    return errand.verdict()
+
+
+def _address(listen: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(?:(?:\[(.+)\]|([^:]+)):)?([0-9]{1,5})", listen)
+    if not match or int(match[3]) > 65535:
+        raise InvalidArgument(f"--listen takes PORT or HOST:PORT, not {listen!r}")
+    return match[1] or match[2] or _LOOPBACK, int(match[3])
+
+
+@click.command()
+@store_command
+@click.argument("snapshot")
+@click.argument("path", default="")
+@click.option("--socket", metavar="PATH", help="Listen on a Unix socket that only you can use.")
+@click.option(
+    "--listen",
+    metavar="[HOST:]PORT",
+    help=f"Port 0 is any that is free.  [default: {_LOOPBACK}:{_NBD_PORT}]",
+)
+@click.option("--overlay", is_flag=True, help="Accept writes, and throw them away at the end.")
+@click.option(
+    "--overlay-folder",
+    type=click.Path(exists=True, file_okay=False),
+    help="Keep them here meanwhile; implies --overlay.  [default: $TMPDIR]",
+)
+@click.option("--run", metavar="COMMAND", help="Run a shell command with $uri set, and then stop.")
+def serve(
+    store: Store,
+    snapshot: str,
+    path: str,
+    socket: str | None,
+    listen: str | None,
+    overlay: bool,
+    overlay_folder: str | None,
+    run: str | None,
+    as_json: bool,
+) -> Exit:
+    """Offer an image, or the file at PATH in a snapshot, as a network block device (NBD).
+
+    The snapshot is never changed.
+
+    \b
+    Example:
+      shardwell serve ~/store laptop --overlay --run 'qemu-system-x86_64 -hda $uri'
+    """
+    if socket is not None and listen is not None:
+        raise InvalidArgument("give --socket or --listen, not both")
+    if socket == "":
+        raise InvalidArgument("the path of --socket is empty")
+    address = _address(str(_NBD_PORT) if listen is None else listen)
+    writable = overlay or overlay_folder is not None
+    found = store.snapshot(snapshot)
+    with contextlib.ExitStack() as stack:
+        enter = stack.enter_context
+        image = enter(store.open_file(found, path))
+        disk = enter(contextlib.closing(Overlay(image, overlay_folder))) if writable else image
+        listener, uri, is_local = enter(on_unix_socket(socket) if socket else on_port(*address))
+        if not is_local:
+            warn(f"whoever can reach {uri} can read the image: there is no password or encryption")
+        enter(serving(listener, Export(disk, found.id.encode(), _reporter())))
+        errand, ended = enter(Errand(run, as_json)), threading.Event()
+        facts = {"uri": uri, "snapshot": found.id, "size_bytes": disk.size_bytes}
+        manner = "with writes thrown away" if writable else "read-only"
+        text = f"Serving {short_name(found)}, {human_bytes(disk.size_bytes)}, {manner}, at {uri}"
+        with contextlib.suppress(KeyboardInterrupt):
+            _announce(store, run, as_json, facts | {"overlay": writable}, text)
+            errand.start({"uri": uri}, ended.set)
+            ended.wait()
+    return errand.verdict()
