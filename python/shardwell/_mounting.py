@@ -8,11 +8,13 @@ import os
 import re
 import signal
 import subprocess
-import threading
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from shardwell._errors import Error, InvalidArgument, NotFound
+
+Stop: TypeAlias = Callable[[], None]
 
 _SUBTYPE = "shardwell"
 _ENFORCE_ACLS = 1 << 19  # FUSE_CAP_POSIX_ACL
@@ -57,14 +59,21 @@ def _prepare(mountpoint: str) -> None:
         raise InvalidArgument(f"cannot mount on {mountpoint}: it is not an empty folder")
 
 
-class _Announcing:
-    """Some operations, and the one that tells that the mount is there."""
+class _Lifetime:
+    """Some operations, and those through which a mount starts and stops."""
 
     use_ns = True
 
-    def __init__(self, operations: object, ready: Callable[[], None], shared: bool) -> None:
-        self._operations, self._ready, self._shared = operations, ready, shared
-        self.has_started = False
+    def __init__(
+        self, operations: Any, mountpoint: str, ready: Callable[[Stop], None], shared: bool
+    ) -> None:
+        self._operations, self._mountpoint = operations, mountpoint
+        self._ready, self._shared = ready, shared
+        self._working_folder = os.open(os.curdir, os.O_PATH)
+        self._is_stopping = self.has_started = False
+
+    def close(self) -> None:
+        os.close(self._working_folder)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._operations, name)
@@ -72,23 +81,36 @@ class _Announcing:
     def init_with_config(self, connection: Any, config: object) -> None:
         if self._shared:
             connection.want |= connection.capable & _ENFORCE_ACLS
+        with contextlib.suppress(PermissionError):
+            os.fchdir(self._working_folder)  # libfuse has left it for "/".
         self.has_started = True
-        self._ready()
+        self._ready(self._stop)
+
+    def statfs(self, path: str) -> Any:
+        if self._is_stopping:
+            _fuse().fuse_exit()
+        return self._operations.statfs(path)
+
+    def _stop(self) -> None:
+        """Only an operation can end libfuse's loop. A signal could come too late, and kill."""
+        self._is_stopping = True
+        with contextlib.suppress(OSError):
+            os.statvfs(self._mountpoint)
 
 
 def run_mount(
     operations: object,
     mountpoint: str,
-    ready: Callable[[], None],
+    ready: Callable[[Stop], None],
     *,
     allow_other: bool = False,
     **options: object,
 ) -> None:
-    """Serve mfusepy `operations`, whose times are in nanoseconds, on the main thread.
+    """Serve mfusepy `operations`, which include `statfs` and count nanoseconds, on the main thread.
 
-    It returns, unmounted, after `stop_mount`, SIGINT, SIGTERM, SIGHUP or `fusermount3 -u`. `ready`
-    is called on another thread, and must leave any use of the mount to a third. With `allow_other`,
-    other users get in, and the kernel holds each to the files' modes and ACLs.
+    It returns, unmounted, after SIGINT, SIGTERM, SIGHUP, `fusermount3 -u`, or a call of the `Stop`
+    that `ready` is given. `ready` must leave that, and any use of the mount, to another thread.
+    With `allow_other`, other users get in, and the kernel holds each to the files' modes and ACLs.
     """
     fuse = _fuse()
     mountpoint = os.path.realpath(mountpoint)
@@ -96,28 +118,17 @@ def run_mount(
     options |= {"allow_other": allow_other, "default_permissions": allow_other}
     options |= {"fsname": _SUBTYPE, "subtype": _SUBTYPE, "nosuid": True, "nodev": True}
     options |= {"max_idle_threads": 10}  # libfuse 3.14 complains of its own default.
-    with contextlib.ExitStack() as undo:
-        working_folder = os.open(os.curdir, os.O_PATH)
-        undo.callback(os.close, working_folder)
-
-        def settle() -> None:
-            with contextlib.suppress(PermissionError):
-                os.fchdir(working_folder)  # libfuse has left it for "/".
-            ready()
-
-        announcing = _Announcing(operations, settle, allow_other)
+    with contextlib.closing(_Lifetime(operations, mountpoint, ready, allow_other)) as lifetime:
         # libfuse handles only those signals that have no handler.
-        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
-            fuse.FUSE(announcing, mountpoint, foreground=True, **options)
+            encoding = sys.getfilesystemencoding()
+            fuse.FUSE(lifetime, mountpoint, encoding=encoding, foreground=True, **options)
         except RuntimeError:  # This is also how it reports a signal.
-            if not announcing.has_started:
+            if not lifetime.has_started:
                 raise Error(
                     f"FUSE refused to mount on {mountpoint}. It needs /dev/fuse, fusermount3, and "
                     "a folder that you may write to"
                 ) from None
-
-
-def stop_mount() -> None:
-    """Make `run_mount` return. Call it from another thread."""
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        finally:
+            signal.signal(signal.SIGTERM, handler)

@@ -105,38 +105,31 @@ class View:
         self._browser = native.Browser(store._native)
         self._max_age_seconds = max_age_seconds
         self._looking = threading.Lock()
-        self._looked_at = float("-inf")
+        self._look_began = self._look_ended = float("-inf")
         self._top: dict[str, _Branch] = {}
         self._changed_ns = 0
         self._entry = functools.lru_cache(4096)(functools.partial(_read_entry, self._browser))
+        self._look(time.monotonic(), strictly=True)
 
     def find(self, path: str) -> Node:
         """No link is followed."""
-        parts, started = _parts(path), time.monotonic()
-        branch, rest = self._descend(parts)
-        if not isinstance(branch, Snapshot):
-            # Shells and file managers keep asking the top for files that it never has.
-            is_absent = bool(rest) and isinstance(branch, dict) and branch is not self._top
-            self._look(since=started - (0 if is_absent else self._max_age_seconds))
-            branch, rest = self._descend(parts)
-        if isinstance(branch, Snapshot):
-            return self._inside(branch, rest, path)
-        if rest:
-            raise refusal(errno.ENOENT, path)
-        return self._node("/".join(parts), branch)
+        return self._find(_parts(path), path, time.monotonic())
 
     def resolve(self, path: str, *, follow_last: bool = True) -> str:
         """`path` without links. One in a snapshot is followed only as far as it stays inside."""
-        done: list[str] = []
-        ahead, links = _parts(path)[::-1], 0
-        depth_of_snapshot = floor = 0
+        parts, asked_at = _parts(path), time.monotonic()
+        branch, rest = self._descend(parts)
+        # The way to a known snapshot has no links, and needs no look.
+        depth_of_snapshot = len(parts) - len(rest) if isinstance(branch, Snapshot) else 0
+        done, ahead = parts[:depth_of_snapshot], parts[depth_of_snapshot:][::-1]
+        links = floor = 0
         while ahead:
             if (part := ahead.pop()) == "..":
                 if len(done) <= floor:
                     raise refusal(errno.ENOENT, path)
                 done.pop()
                 continue
-            snapshot, entry = self.find("/".join([*done, part]))
+            snapshot, entry = self._find([*done, part], path, asked_at)
             if snapshot and not entry.path:
                 depth_of_snapshot = len(done) + 1
             if entry.type != "symlink" or not (ahead or follow_last):
@@ -169,13 +162,34 @@ class View:
         inside = entry.path if self._entry(snapshot, "").type == "folder" else ""
         return SnapshotFile(self._browser.open(snapshot.encode(), os.fsencode(inside)), path)
 
-    def _look(self, since: float) -> None:
-        with self._looking:
-            if self._looked_at < since:
+    def _find(self, parts: list[str], path: str, asked_at: float) -> Node:
+        branch, rest = self._descend(parts)
+        # The top hardly changes, and a look asks about it if the mount is in a device's place.
+        is_settled = branch is self._top and "latest" in self._top and self._max_age_seconds > 0
+        if not isinstance(branch, Snapshot) and not is_settled:
+            is_absent = bool(rest) and isinstance(branch, dict) and branch is not self._top
+            self._look(asked_at, strictly=is_absent or not self._max_age_seconds)
+            branch, rest = self._descend(parts)
+        if isinstance(branch, Snapshot):
+            return self._inside(branch, rest, path)
+        if rest:
+            raise refusal(errno.ENOENT, path)
+        return self._node("/".join(parts), branch)
+
+    def _look(self, asked_at: float, *, strictly: bool) -> None:
+        """Unless `strictly`, a recent look will do, and one that is going on is not waited for."""
+        is_recent = asked_at - self._look_ended < self._max_age_seconds
+        if (is_recent and not strictly) or not self._looking.acquire(blocking=strictly):
+            return
+        try:
+            if self._look_began < asked_at:
+                began = time.monotonic()
                 snapshots = [build(Snapshot, fields) for fields in self._browser.snapshots()]
                 if (top := _arrange(snapshots)) != self._top:
                     self._top, self._changed_ns = top, time.time_ns()
-                self._looked_at = time.monotonic()
+                self._look_began, self._look_ended = began, time.monotonic()
+        finally:
+            self._looking.release()
 
     def _descend(self, parts: list[str]) -> tuple[_Branch, list[str]]:
         """As far as the parts lead above the snapshots, and those that are left."""

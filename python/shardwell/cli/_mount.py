@@ -11,7 +11,7 @@ import click
 
 from shardwell import InvalidArgument, Store
 from shardwell._mounted_view import MOUNT_OPTIONS, MountedView
-from shardwell._mounting import run_mount, stop_mount
+from shardwell._mounting import Stop, run_mount
 from shardwell._nbd_protocol import Export
 from shardwell._nbd_server import on_port, on_unix_socket, serving
 from shardwell._overlay import Overlay
@@ -56,9 +56,9 @@ def mount(store: Store, folder: str, run: str | None, allow_other: bool, as_json
     where = os.path.realpath(folder)
     with Errand(run, as_json) as errand:
 
-        def ready() -> None:
+        def ready(stop: Stop) -> None:
             _announce(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
-            errand.start({}, stop_mount)
+            errand.start({}, stop)
 
         run_mount(operations, where, ready, allow_other=allow_other, **MOUNT_OPTIONS)
     return errand.verdict()

@@ -65,6 +65,8 @@ def test_snapshots_are_found_by_id_name_and_local_date(store, fs, in_tokyo):
     store.forget(ids[3])
     assert fs.ls("ids", detail=False) == [f"ids/{whole}" for whole in sorted(ids[:3])]
     assert fs.cat("latest/f") == b"c"
+    store.forget(ids[:3])
+    assert fs.ls("", detail=False) == ["dates", "ids", "names"]
 
 
 def test_any_name_of_a_snapshot_gives_a_folder_of_its_own(store, fs):
@@ -106,6 +108,23 @@ def test_links_are_followed_only_inside_their_snapshot(store, fs):
             fs.cat_file(f"latest/a/{name}")
     with pytest.raises(OSError, match="levels of symbolic links"):
         fs.cat_file("latest/a/loop")
+
+
+def test_a_known_snapshot_is_read_without_a_look_at_the_devices(store, saved):
+    listings = []
+
+    class Watched(sw.DirectoryDevice):
+        def list(self, folder):
+            listings.append(folder)
+            return super().list(folder)
+
+    fs = fsspec.filesystem("shardwell", store="store", open_device=Watched)
+    (top,) = fs.ls("ids", detail=False)
+    listings.clear()
+    assert len(fs.cat(top, recursive=True, on_error="omit")) == 5
+    assert not listings
+    fs.cat_file("latest/link")
+    assert listings
 
 
 def test_mistakes(store, saved, fs):

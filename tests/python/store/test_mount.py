@@ -165,3 +165,11 @@ def test_every_way_to_end_leaves_the_folder_usable(saved):
 def test_a_folder_that_would_hide_something_is_refused(store):
     assert "not an empty folder" in run("mount", "store", DEVICES[0], status=2).stderr
     assert "no folder" in run("mount", "store", "absent", status=1).stderr
+
+
+@pytest.mark.full
+def test_a_mount_in_the_place_of_a_missing_device_does_not_wait_for_itself(saved):
+    os.rename(DEVICES[0], "aside")
+    os.symlink("mnt", DEVICES[0])
+    command = "! test -e mnt/ids/none && cmp mnt/latest/notes.txt source/notes.txt"
+    run("mount", "store", "mnt", "--run", command)
