@@ -147,7 +147,12 @@ inline py::dict convert(const DeviceStatus& device) {
                   "disk"_a = convert(device.disk),
                   "used_bytes"_a = device.used_bytes,
                   "free_bytes"_a = of_space(&DeviceSpace::free_bytes),
-                  "total_bytes"_a = of_space(&DeviceSpace::total_bytes)};
+                  "total_bytes"_a = of_space(&DeviceSpace::total_bytes),
+                  "capacity_bytes"_a = device.properties.capacity_bytes,
+                  "site"_a = convert(device.properties.site),
+                  "read_cost"_a = device.read_cost,
+                  "failure_rate"_a = device.properties.failure_rate,
+                  "leaving"_a = device.leaving};
 }
 
 inline py::dict convert(const Status& status) {
@@ -161,6 +166,8 @@ inline py::dict convert(const Status& status) {
                   "deduplicated_bytes"_a = status.deduplicated_bytes,
                   "compressed_bytes"_a = status.compressed_bytes,
                   "stored_bytes"_a = status.stored_bytes,
+                  "usable_bytes"_a = status.usable_bytes,
+                  "survives_sites"_a = status.survives_sites,
                   "survives_devices"_a = status.survives_devices,
                   "survives_disks"_a = status.survives_disks,
                   "survives_shards"_a = status.survives_shards,

@@ -170,7 +170,8 @@ class ScrubReport:
 
 @dataclass(frozen=True)
 class DeviceStatus:
-    """Devices with the same `disk` fail together."""
+    """Devices with the same `disk`, or the same `site`, may fail together. One is `leaving` until
+    its retirement or replacement is finished."""
 
     number: int
     location: str
@@ -180,12 +181,18 @@ class DeviceStatus:
     used_bytes: int
     free_bytes: int | None
     total_bytes: int | None
+    capacity_bytes: int | None
+    site: str
+    read_cost: float
+    failure_rate: float | None
+    leaving: bool
 
 
 @dataclass(frozen=True)
 class Status:
     """Sizes at each step, and health. The `survives_` fields say how many more losses the weakest
-    object is sure to survive, and are -1 if it is lost. `findings` need attention."""
+    object is sure to survive, and are -1 if it is lost. `usable_bytes` is how much more fits,
+    after compression, or None if no limit is known. `findings` need attention."""
 
     id: str
     code: str
@@ -197,8 +204,10 @@ class Status:
     deduplicated_bytes: int
     compressed_bytes: int
     stored_bytes: int
+    usable_bytes: int | None
     survives_devices: int
     survives_disks: int
+    survives_sites: int
     survives_shards: int
     first_backup: datetime | None
     last_backup: datetime | None

@@ -6,14 +6,16 @@
 #include <vector>
 
 #include "shardwell/device/device.hpp"
+#include "shardwell/pool/device_spec.hpp"
 
 namespace shardwell {
 
 /// What is fixed when a store is created.
 struct StoreLayout {
   /// Empty folders, made if absent. With none, six are made inside the store's own folder.
+  /// Each may have properties, in the form that DeviceSpec::parse takes.
   std::vector<std::string> devices{};
-  /// By default rs:4+2, or with fewer than six devices a code that suits their number.
+  /// By default rs:4+2, or with fewer than six devices or more than nine a code that suits them.
   std::string code{};
   /// The mean size of a chunk. Smaller ones find more duplicates and need a larger index.
   std::size_t chunk_bytes = std::size_t{12} << 10U;

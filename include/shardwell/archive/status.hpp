@@ -9,19 +9,23 @@
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/core/time.hpp"
 #include "shardwell/device/device.hpp"
+#include "shardwell/pool/device_spec.hpp"
 
 namespace shardwell {
 
 struct DeviceStatus {
   enum class State : std::uint8_t { kOk, kDamaged, kMissing };
 
-  std::size_t number = 0;
+  std::size_t number = 0;  ///< A replacement gets the same, and no other device ever does.
   std::string location;
   State state = State::kOk;
   std::string detail;  ///< What is wrong, if anything is.
   std::string disk;    ///< Devices on one disk fail together.
   std::uint64_t used_bytes = 0;
-  std::optional<DeviceSpace> space;
+  std::optional<DeviceSpace> space;  ///< Within its capacity, if it has one.
+  DeviceProperties properties;
+  double read_cost = 1;  ///< As stated, or by default.
+  bool leaving = false;  ///< Its retirement or replacement is not finished.
 };
 
 /// A store's size and health, from listings and from the damage that reads and scrubs through this
@@ -38,11 +42,14 @@ struct Status {
   std::uint64_t deduplicated_bytes = 0;  ///< Each chunk once, until gc removes it.
   std::uint64_t compressed_bytes = 0;
   std::uint64_t stored_bytes = 0;  ///< With parity, on the devices that are present.
+  /// How many more bytes fit, after compression and before parity. Nothing if no limit is known.
+  std::optional<std::uint64_t> usable_bytes;
 
   /// How many more devices may be lost, whichever they are, before the weakest object is. -1 if
   /// one is unreadable already.
   int survives_devices = 0;
   int survives_disks = 0;   ///< The same, counting the devices on one disk as one.
+  int survives_sites = 0;   ///< The same for whole sites.
   int survives_shards = 0;  ///< How many more damaged copies of one stripe it survives.
 
   std::optional<Time> first_backup;  ///< Of the snapshots that are left.
@@ -68,8 +75,11 @@ inline std::vector<std::string> check_status(const Status& status,
       const bool missing = device.state == DeviceStatus::State::kMissing;
       findings.push_back(name + (missing ? " is missing: " : " is damaged: ") + device.detail);
     }
-    if (device.space && static_cast<double>(device.space->free_bytes) <
-                            limits.least_free * static_cast<double>(device.space->total_bytes)) {
+    if (device.leaving) {
+      findings.push_back(name + " is still leaving. Run device replace or device retire again");
+    } else if (device.space &&
+               static_cast<double>(device.space->free_bytes) <
+                   limits.least_free * static_cast<double>(device.space->total_bytes)) {
       findings.push_back(name + " is low on space");
     }
   }

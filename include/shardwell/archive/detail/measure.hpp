@@ -7,45 +7,32 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/archive/detail/device_status.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/status.hpp"
 #include "shardwell/cas/detail/puts.hpp"
 
 namespace shardwell::detail {
 
-inline std::vector<DeviceStatus> describe_devices(const Survey& seen) {
-  std::vector<DeviceStatus> devices(seen.members.size());
-  for (std::size_t number = 0; number < devices.size(); ++number) {
-    const Member& member = seen.members[number];
-    DeviceStatus& device = devices[number];
-    device.number = number;
-    device.location = member.location;
-    device.detail = member.absence;
-    if (!member.device) {
-      device.state = DeviceStatus::State::kMissing;
-      continue;
-    }
-    device.disk = member.device->disk();
-    device.space = member.device->space();
-  }
-  return devices;
-}
-
 /// For each device, how many of its shards are known to be damaged or absent.
 inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey& seen,
                                                  const std::vector<ArenaId>& needed) {
   std::vector<std::size_t> counts(seen.members.size());
+  const std::vector<double> rooms = store.pool().space().rooms(seen);
+  const bool any_missing = seen.present_devices() < seen.members.size();
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
     const Code code = store.pool().code(facts != nullptr ? facts->code : seen.config.code);
-    Placement where = store.pool().placement(arena);
-    where.resize(code.n(), kNowhere);
+    Placement listed = store.pool().placement(arena, seen);
+    listed.resize(code.n(), kNowhere);
+    // With devices to spare, an absent shard is taken to be on one that is missing.
+    const Placement where = any_missing && count_present(seen.members) >= code.n()
+                                ? listed
+                                : place(arena, code, listed, seen.members, rooms);
     const HealthLog::Faults faults = store.pool().health().faults(arena);
     for (std::size_t position = 0; position < where.size(); ++position) {
-      if (where[position] == kNowhere) {
-        where[position] = vacancy(arena, where, position, seen.members);
-        if (where[position] != kNowhere) ++counts[where[position]];
-      } else if (faults.contains(position)) {
+      if (where[position] != listed[position] ||
+          (where[position] != kNowhere && faults.contains(position))) {
         ++counts[where[position]];
       }
     }
@@ -56,10 +43,11 @@ inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey
 inline void note_damage(ChunkStore& store, const Survey& seen, const std::vector<ArenaId>& needed,
                         std::vector<DeviceStatus>& devices) {
   const std::vector<std::size_t> counts = count_bad_shards(store, seen, needed);
-  for (DeviceStatus& device : devices) {
-    const std::size_t count = counts[device.number];
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    DeviceStatus& device = devices[index];
+    const std::size_t count = counts[index];
     if (device.state == DeviceStatus::State::kMissing) continue;
-    if (count == 0 && !seen.members[device.number].label_damaged) continue;
+    if (count == 0 && !seen.members[index].label_damaged) continue;
     device.state = DeviceStatus::State::kDamaged;
     device.detail = count == 0   ? "its label needs"
                     : count == 1 ? "1 shard needs"
@@ -70,25 +58,11 @@ inline void note_damage(ChunkStore& store, const Survey& seen, const std::vector
 
 inline void measure_margins(ChunkStore& store, const Survey& seen,
                             const std::vector<ArenaId>& needed, Status& status) {
-  Placement first_on_disk;
-  for (const DeviceStatus& device : status.devices) {
-    first_on_disk.push_back(
-        std::ranges::find(status.devices, device.disk, &DeviceStatus::disk)->number);
-  }
-  status.survives_devices = status.survives_disks = status.survives_shards = INT_MAX;
-  const auto weigh = [&](const Code& code, Placement where, int floor) {
-    const auto lower = [&](int& least, int found) {
-      least = std::min(least, std::max(found, floor));
-    };
-    const Margin margin = margin_of(code, where);
-    lower(status.survives_devices, margin.devices);
-    lower(status.survives_shards, margin.shards);
-    for (std::size_t& number : where) number = number == kNowhere ? number : first_on_disk[number];
-    lower(status.survives_disks, margin_of(code, where).devices);
-  };
+  Weakest weigh{status};
   const Code code = store.pool().code(seen.config.code);
-  for (std::size_t turn = 0; turn < seen.members.size(); ++turn)
-    weigh(code, place(code.n(), seen.members, turn), -1);
+  for (const Placement& where : likely_placements(code, seen, store.pool().space().rooms(seen))) {
+    weigh(code, where, -1);
+  }
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
     if (facts == nullptr) {
@@ -96,8 +70,9 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
     } else {
       // Bad blocks in many shards need not share a stripe: only a scrub can tell that data is lost.
       const Code own = store.pool().code(facts->code);
-      const bool is_listed = margin_of(own, store.pool().placement(arena)).shards >= 0;
-      weigh(own, store.pool().intact_placement(arena), is_listed ? 0 : -1);
+      const bool is_listed =
+          margin_by_distance(own, {own, store.pool().placement(arena)}).shards >= 0;
+      weigh(own, store.pool().intact_placement(arena, seen), is_listed ? 0 : -1);
     }
   }
   if (!seen.catalog.unreadable().empty()) weigh(code, {}, -1);
@@ -124,11 +99,6 @@ inline void measure_sizes(ChunkStore& store, const Survey& seen, Status& status)
       status.deduplicated_bytes += facts->raw_bytes;
       status.compressed_bytes += facts->stored_bytes;
     }
-    seen.for_each_shard(arena,
-                        [&](std::size_t number, const std::string&, std::uint64_t size_bytes) {
-                          status.devices[number].used_bytes += size_bytes;
-                          status.stored_bytes += size_bytes;
-                        });
   }
 }
 
@@ -139,6 +109,10 @@ inline Status measure(ChunkStore& store) {
   status.code = seen->config.code;
   status.chunk_bytes = seen->config.chunk_bytes;
   status.devices = describe_devices(*seen);
+  for (const DeviceStatus& device : status.devices) status.stored_bytes += device.used_bytes;
+  const Code code = store.pool().code(seen->config.code);
+  const std::vector<double> rooms = store.pool().space().rooms(*seen);
+  status.usable_bytes = usable_bytes(code, shares_of(code, seen->members, rooms), rooms);
   measure_sizes(store, *seen, status);
   Progress unwatched;
   const std::vector<ArenaId> needed = needed_arenas(store, *seen, unwatched);
@@ -154,8 +128,8 @@ inline std::vector<std::string> warnings(Pool& pool) {
   std::vector<std::size_t> damaged(seen->members.size());
   bool any_absent = false;
   for (const ArenaId& arena : seen->expected_arenas()) {
-    const Placement listed = pool.placement(arena);
-    const Placement intact = pool.intact_placement(arena);
+    const Placement listed = pool.placement(arena, *seen);
+    const Placement intact = pool.intact_placement(arena, *seen);
     any_absent = any_absent || listed.empty() || std::ranges::count(listed, kNowhere) != 0;
     for (std::size_t position = 0; position < std::min(listed.size(), intact.size()); ++position) {
       if (listed[position] != intact[position] && listed[position] != kNowhere)
@@ -165,7 +139,10 @@ inline std::vector<std::string> warnings(Pool& pool) {
   std::vector<std::string> sentences;
   for (std::size_t number = 0; number < damaged.size(); ++number) {
     const Member& member = seen->members[number];
-    if (!member.device) {
+    if (member.leaving) {
+      sentences.push_back(describe(seen->members, number) +
+                          " is still leaving. Run device replace or device retire again");
+    } else if (!member.device) {
       sentences.push_back(describe(seen->members, number) + " is missing: " + member.absence);
     } else if (damaged[number] != 0 || member.label_damaged) {
       sentences.push_back(describe(seen->members, number) +

@@ -66,7 +66,8 @@ class Session {
     }
     StoreFile file = StoreFile::read(folder_, kStoreFileName);
     ::mkdir(cache_folder().c_str(), 0777);  // If it cannot be made, the store works without.
-    return {file.store, std::move(file.locations), opener_for(options),
+    const StoreId store = file.store;
+    return {store, StoreLocations{folder_, std::move(file)}, opener_for(options),
             join_path(folder_, kHealthFileName), threads_ > 1};
   }
 

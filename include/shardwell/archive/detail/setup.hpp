@@ -16,6 +16,7 @@
 #include "shardwell/cas/detail/chunker.hpp"
 #include "shardwell/crypto/random.hpp"
 #include "shardwell/device/directory.hpp"
+#include "shardwell/pool/detail/placement.hpp"
 #include "shardwell/pool/detail/survey.hpp"
 #include "shardwell/shard/encode.hpp"
 
@@ -101,7 +102,7 @@ inline void check_store_folder(const std::string& folder,
 inline void check_new_device(const std::string& location, const StoreId& store,
                              const DeviceOpener& open) {
   const Sighting seen = look_at(location, open);
-  if (seen.store == store && seen.member.device->list(kArenaFolder).empty()) return;
+  if (seen.store == store && seen.device->list(kArenaFolder).empty()) return;
   if (seen.store) {
     throw Error{location +
                 " is a device of an existing store, and was left alone.\n"
@@ -119,10 +120,13 @@ inline void check_new_device(const std::string& location, const StoreId& store,
 /// Checks everything before it writes anything.
 inline void create_store(const std::string& folder, const StoreLayout& layout,
                          const DeviceOpener& open) {
-  std::vector<std::string> locations = layout.devices;
+  std::vector<DeviceSpec> specs(layout.devices.size());
+  std::ranges::transform(layout.devices, specs.begin(), DeviceSpec::parse);
   for (std::size_t i = 0; layout.devices.empty() && i < kDefaultDevices; ++i) {
-    locations.push_back(join_path(folder, "devices/" + std::to_string(i)));
+    specs.push_back({join_path(folder, "devices/" + std::to_string(i))});
   }
+  std::vector<std::string> locations(specs.size());
+  std::ranges::transform(specs, locations.begin(), &DeviceSpec::location);
   if (locations.size() > kMaxDevices) throw InvalidArgument{"a store has at most 4096 devices"};
   locations = absolute_locations(locations);
   const Code code{layout.code.empty() ? default_code(locations.size()) : layout.code};
@@ -143,11 +147,16 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   make_folders(folder, 0700);
   const StoreFile file{store, locations};
   file.write(folder, kUnfinishedFileName);
-  const Buffer config = Config{store, 1, code.spec(), layout.chunk_bytes, locations}.encode();
+  Config first{store, {}, code.spec(), layout.chunk_bytes};
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    first.devices.push_back({random_id<DeviceId>(), i, locations[i], specs[i].properties});
+  }
+  first.turn = {{0, std::ranges::min(first.devices, {}, &DeviceRecord::read_cost).id}, 1};
+  const Buffer config = first.encode();
   for (std::size_t number = 0; number < locations.size(); ++number) {
     const auto device = open(locations[number]);
     device->prepare();
-    write_labels(*device, {store, number});
+    write_labels(*device, {store, first.devices[number].id});
     for (const std::string& stale : device->list(kCatalogFolder))
       device->remove(join_path(kCatalogFolder, stale));
     for (const std::string& path : record_paths(digest_as<RecordId>(config), locations.size())) {
@@ -163,7 +172,10 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
 inline void attach_store(const std::string& folder, const std::vector<std::string>& devices,
                          const DeviceOpener& open) {
   if (devices.empty()) throw InvalidArgument{"no device to attach was given"};
-  const std::vector<std::string> given = absolute_locations(devices);
+  std::vector<std::string> given;  // Their properties are the store's to say.
+  given.reserve(devices.size());
+  for (const std::string& device : devices) given.push_back(DeviceSpec::parse(device).location);
+  given = absolute_locations(given);
   check_store_folder(folder, given);
   std::optional<StoreFile> before;
   if (status_of(join_path(folder, kStoreFileName)))
@@ -173,7 +185,7 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
   std::string absences;
   for (const std::string& location : given) {
     const Sighting& seen = sightings.emplace_back(look_at(location, open));
-    if (!seen.store) absences += "\n" + location + ": " + seen.member.absence;
+    if (!seen.store) absences += "\n" + location + ": " + seen.absence;
     if (seen.store && std::exchange(store, seen.store).value_or(*seen.store) != seen.store) {
       throw Error{location + " belongs to another store than " +
                   (before ? folder : "the devices before it")};
@@ -183,21 +195,20 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
                                      [](const Sighting& seen) { return seen.store.has_value(); })) {
     throw NotFound{"none of these is a device of a store:" + absences};
   }
-  const Survey seen = take_survey(std::move(sightings), {});
-  StoreFile file{*store, before ? before->locations : std::vector<std::string>{}};
-  file.locations.resize(seen.members.size());
-  for (std::size_t number = 0; number < seen.members.size(); ++number) {
-    if (seen.members[number].device) {
-      std::ranges::replace(file.locations, seen.members[number].location, std::string{});
-      file.locations[number] = seen.members[number].location;
-    }
-  }
+  std::vector<std::string> known = before ? before->locations : std::vector<std::string>{};
+  // Those that are given come first, since a device may have been copied to its new place.
+  std::erase_if(known, [&](const std::string& one) { return std::ranges::count(given, one) != 0; });
+  known.insert(known.begin(), given.begin(), given.end());
+  const Survey seen = take_survey(look_for(*store, known, open), {});
   // A disk that was named but is not mounted now will be looked for where it used to be.
-  for (std::size_t number = 0; number < seen.members.size(); ++number) {
-    const std::string& last = seen.config.locations[number];
-    if (file.locations[number].empty() &&
-        std::ranges::count(given, last) > std::ranges::count(file.locations, last)) {
-      file.locations[number] = last;
+  StoreFile file{*store, {}};
+  for (const Member& member : seen.members) {
+    const bool is_named = std::ranges::count(known, member.location) != 0;
+    file.locations.push_back(is_named ? member.location : "");
+  }
+  for (std::size_t i = 0; i < seen.members.size(); ++i) {
+    if (!seen.members[i].device && std::ranges::count(file.locations, file.locations[i]) > 1) {
+      file.locations[i].clear();
     }
   }
   make_folders(folder, 0700);

@@ -7,17 +7,13 @@
 #include <vector>
 
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/pool/detail/records.hpp"
+#include "shardwell/pool/detail/config.hpp"
 
 namespace shardwell::detail {
 
 inline constexpr const char* kStoreFileName = "store.txt";
 inline constexpr const char* kHealthFileName = "health";
 inline constexpr const char* kCacheFolder = "cache";
-
-inline bool is_url(std::string_view location) {
-  return location.find("://") != std::string_view::npos;
-}
 
 /// Absolute, but still by way of any symlink that the user chose.
 inline std::string absolute_location(const std::string& location) {
@@ -92,6 +88,24 @@ struct StoreFile {
   static std::string_view trimmed(std::string_view text) {
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
     return text.substr(0, text.find_last_not_of(" \t") + 1);
+  }
+};
+
+/// Where a STORE says that its devices are, each time that it is asked. If the file has gone, what
+/// it last said stands.
+struct StoreLocations {
+  std::string folder;
+  StoreFile last;
+
+  std::vector<std::string> operator()() {
+    try {
+      if (StoreFile file = StoreFile::read(folder, kStoreFileName); file.store == last.store) {
+        last = std::move(file);
+      }
+      return last.locations;
+    } catch (const Error&) {
+      return last.locations;
+    }
   }
 };
 

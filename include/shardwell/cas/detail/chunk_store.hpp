@@ -46,7 +46,7 @@ class ChunkStore {
 
   /// Starts an operation from what the devices hold now, not from what an earlier one read.
   void begin() {
-    pool_->refresh();
+    pool_->begin();
     index_.forget_failures();
     const std::lock_guard lock{mutex_};
     groups_.clear();
@@ -229,7 +229,7 @@ class Soundness {
 
   bool operator()(const ArenaFacts& arena) {
     if (auto seen = pool_->survey(); seen != seen_) {
-      required_ = margin_of_new_data(pool_->code(seen->config.code), seen->members);
+      required_ = margin_for_reuse(pool_->code(seen->config.code), seen->members);
       seen_ = std::move(seen);
       verdicts_.clear();
     }

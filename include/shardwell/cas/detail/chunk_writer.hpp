@@ -110,6 +110,21 @@ class ChunkWriter {
     return intact;
   }
 
+  /// Throws unless, by the pool's last look, new data would be as safe as the options ask.
+  void require_safe_to_write() const {
+    const auto seen = store_->pool().survey();
+    seen->catalog.require_readable();
+    const std::string missing = describe_missing(seen->members);
+    if (missing.empty()) return;
+    const Margin margin = margin_of_new_data(code_, seen->members);
+    if (margin.shards < 0)
+      throw Unrecoverable{"too few devices are present to store anything" + missing};
+    if (margin.devices < 1 && !options_.allow_unprotected) {
+      throw Error{"new data would not survive the loss of one more device" + missing +
+                  "\nBring the devices back, or accept the risk with --allow-unprotected"};
+    }
+  }
+
  private:
   static constexpr std::array kKinds{ChunkKind::kData, ChunkKind::kNode};
   static constexpr std::size_t kDataGroupBytes = std::size_t{1} << 20U;
@@ -140,20 +155,6 @@ class ChunkWriter {
   };
 
   Lane& lane(ChunkKind kind) { return lanes_[static_cast<std::size_t>(kind)]; }
-
-  void require_safe_to_write() const {
-    const auto seen = store_->pool().survey();
-    seen->catalog.require_readable();
-    const std::string missing = describe_missing(seen->members);
-    if (missing.empty()) return;
-    const Margin margin = margin_of_new_data(code_, seen->members);
-    if (margin.shards < 0)
-      throw Unrecoverable{"too few devices are present to store anything" + missing};
-    if (margin.devices < 1 && !options_.allow_unprotected) {
-      throw Error{"new data would not survive the loss of one more device" + missing +
-                  "\nBring the devices back, or accept the risk with --allow-unprotected"};
-    }
-  }
 
   bool holds_value(const ChunkId& id, Block bytes) {
     const auto compare = [&](Block held) {
@@ -223,6 +224,7 @@ class ChunkWriter {
     for (const Summary::Chunk& chunk : arena.summary.chunks()) pending_.erase(chunk.id);
     relied_on_.insert(arena.id);
     totals_.device_bytes += arena.device_bytes;
+    require_safe_to_write();
   }
 
   ChunkStore* store_;

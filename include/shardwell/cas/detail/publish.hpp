@@ -62,7 +62,7 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
     pool.announce(confirmation.encode());
     pool.refresh();
     const auto seen = pool.survey();
-    seen->catalog.require_readable();
+    writer.require_safe_to_write();  // A device may have failed to take the confirmation.
     if (!seen->catalog.facts().doubted.contains(announced)) return ids;
     tombstone(pool, ids);
   }

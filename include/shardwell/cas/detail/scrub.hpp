@@ -75,7 +75,7 @@ class Scrubber {
     }
     if (member.label_damaged) {
       note(report_.damage, {member.location, kLabelNames[0], "a copy is damaged or absent", false},
-           [&] { write_labels(*member.device, {seen_->config.store, number}); });
+           [&] { write_labels(*member.device, member.label(seen_->config.store)); });
     }
     for (const auto& [id, copies] : seen_->catalog.holders()) {
       progress_->advance();
@@ -127,14 +127,13 @@ class Scrubber {
     } catch (const Error&) {
       return {};  // Reading its chunks reports it.
     }
-    Placement where = pool_->placement(found.arena);
-    where.resize(shards->code().n(), kNowhere);
+    Placement listed = pool_->placement(found.arena, *seen_);
+    listed.resize(shards->code().n(), kNowhere);
+    const Placement where = pool_->fill(found.arena, shards->code(), listed, *seen_);
     Buffer bytes(shards->size_bytes() <= kMostHeldBytes ? shards->size_bytes() : 0);
     const ShardCheck check = shards->check(nullptr, bytes);
     for (const ShardFault& fault : check.faults) {
-      const bool absent = where[fault.position] == kNowhere;
-      if (absent)
-        where[fault.position] = vacancy(found.arena, where, fault.position, seen_->members);
+      const bool absent = listed[fault.position] == kNowhere;
       if (where[fault.position] == kNowhere) continue;  // Its device is reported as a whole.
       const Member& member = seen_->members[where[fault.position]];
       const std::string name = shard_path(found.arena, fault.position);

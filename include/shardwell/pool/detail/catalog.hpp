@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,15 @@ class Catalog {
       if (const auto id = record_named(name))
         listed_[*id].push_back({device, join_path(kCatalogFolder, name)});
     }
+  }
+
+  /// Forgets what was listed and all that records said, but for the configuration and the term.
+  void restart() {
+    Catalog fresh;
+    fresh.config_ = std::move(config_);
+    fresh.config_id_ = config_id_;
+    fresh.term_ = term_;
+    *this = std::move(fresh);
   }
 
   /// Reads the listed records that are new, each from the first device with an intact copy.
@@ -56,6 +66,8 @@ class Catalog {
   }
 
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
+  [[nodiscard]] const RecordId& config_id() const noexcept { return config_id_; }
+  [[nodiscard]] const Term& term() const noexcept { return term_; }
   [[nodiscard]] const Notice& facts() const noexcept { return facts_; }
 
   /// Every root record, confirmed or not.
@@ -123,7 +135,13 @@ class Catalog {
       roots_[id] = std::make_shared<const RootRecord>(RootRecord::decode(bytes));
     } else if (as_text(bytes).starts_with(Config::kMagic)) {
       Config config = Config::decode(bytes);
-      if (!config_ || config.generation > config_->generation) config_ = std::move(config);
+      term_ = std::max(term_, config.turn.term);
+      if (!config_ || std::tie(config.turn, id) > std::tie(config_->turn, config_id_)) {
+        config_ = std::move(config);
+        config_id_ = id;
+      }
+    } else if (as_text(bytes).starts_with(Term::kMagic)) {
+      term_ = std::max(term_, Term::decode(bytes));
     } else {
       throw FormatError{"it is of a kind that this release does not know. Upgrade shardwell"};
     }
@@ -135,6 +153,8 @@ class Catalog {
   std::set<RecordId> known_;
   std::map<RecordId, std::string> unreadable_;
   std::optional<Config> config_;
+  RecordId config_id_;
+  Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
   Notice facts_;
 };

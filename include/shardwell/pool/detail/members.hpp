@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,7 @@
 
 #include "shardwell/device/device.hpp"
 #include "shardwell/os/detail/file.hpp"
-#include "shardwell/pool/detail/records.hpp"
+#include "shardwell/pool/detail/config.hpp"
 
 namespace shardwell::detail {
 
@@ -22,12 +23,22 @@ inline constexpr const char* kCopySuffix = ".copy";
 inline constexpr const char* kCatalogFolder = "catalog";
 inline constexpr const char* kArenaFolder = "arenas";
 
-/// One of a store's devices.
-struct Member {
-  std::string location;
-  std::shared_ptr<Device> device;  ///< Null if it is missing.
-  std::string absence;             ///< Why it is missing.
+/// One of a store's devices: what the configuration says of it, but with the location at which it
+/// was found, or looked for.
+struct Member : DeviceRecord {
+  std::shared_ptr<Device> device{};  ///< Null if it is missing.
+  std::string absence{};             ///< Why it is missing.
   bool label_damaged = false;
+
+  /// Whether new shards may go there.
+  [[nodiscard]] bool takes_shards() const noexcept { return device && !leaving; }
+
+  [[nodiscard]] Label label(const StoreId& store) const { return {store, id}; }
+
+  void lose(std::string cause) {
+    device.reset();
+    absence = std::move(cause);
+  }
 };
 
 inline Buffer get_whole(const Device& device, const std::string& name) {
@@ -70,9 +81,17 @@ inline void write_labels(Device& device, const Label& label) {
 
 /// What is at a location.
 struct Sighting {
-  Member member;
-  std::optional<StoreId> store;       ///< Whose it is, by its label or else by its objects.
-  std::optional<std::size_t> number;  ///< Known only from a label.
+  std::string location;
+  std::shared_ptr<Device> device{};  ///< Null unless it is a device of a store.
+  std::string absence{};             ///< Why it is not.
+  bool label_damaged = false;
+  std::optional<StoreId> store{};  ///< Whose it is, by its label or else by its objects.
+  std::optional<DeviceId> id{};    ///< Known only from a label.
+
+  void lose(std::string cause) {
+    device.reset();
+    absence = std::move(cause);
+  }
 };
 
 inline std::optional<StoreId> store_in_catalog(const Device& device) {
@@ -86,77 +105,107 @@ inline std::optional<StoreId> store_in_catalog(const Device& device) {
 
 /// Throws only for an intact label of a format that this release does not know.
 inline Sighting look_at(const std::string& location, const DeviceOpener& open) {
-  Sighting seen{{location, open(location), {}, false}, {}, {}};
-  Member& member = seen.member;
+  Sighting seen{location, open(location)};
   for (const char* name : kLabelNames) {
     Buffer bytes;
     std::optional<WireReader> body;
     try {
-      bytes = get_whole(*member.device, name);
+      bytes = get_whole(*seen.device, name);
       body = checked(bytes, "device label");
     } catch (const Error&) {
-      member.label_damaged = true;
+      seen.label_damaged = true;
       continue;
     }
     const Label label = Label::decode(*body);
     seen.store = label.store;
-    seen.number = label.number;
+    seen.id = label.device;
   }
   try {
-    if (!seen.store) seen.store = store_in_catalog(*member.device);
-    if (!seen.store) member.absence = "it has no label, so it may be an unmounted disk";
+    if (!seen.store) seen.store = store_in_catalog(*seen.device);
+    if (!seen.store) seen.lose("it has no label, so it may be an unmounted disk");
   } catch (const Error& error) {
-    member.absence = error.what();
+    seen.lose(error.what());
   }
-  if (!seen.store) member.device.reset();
   return seen;
 }
+
+/// Locations that are not to be used for now, each with the cause.
+using SetAside = std::map<std::string, std::string>;
 
 /// Looks at each location for a device of `store`. An empty location is one that is not known.
 inline std::vector<Sighting> look_for(const StoreId& store,
                                       const std::vector<std::string>& locations,
-                                      const DeviceOpener& open) {
-  std::vector<Sighting> sightings(locations.size());
-  for (std::size_t i = 0; i < locations.size(); ++i) {
-    if (locations[i].empty()) continue;
-    sightings[i] = look_at(locations[i], open);
-    if (sightings[i].store && sightings[i].store != store) {
-      sightings[i] = {{locations[i], nullptr, "it holds a device of another store", false}, {}, {}};
+                                      const DeviceOpener& open, const SetAside& aside = {}) {
+  std::vector<Sighting> sightings;
+  for (const std::string& location : locations) {
+    Sighting& seen = sightings.emplace_back(Sighting{location});
+    if (const auto found = aside.find(location); found != aside.end()) {
+      seen.lose(found->second);
+    } else if (!location.empty()) {
+      seen = look_at(location, open);
+      if (seen.store && seen.store != store) seen.lose("it holds a device of another store");
     }
   }
   return sightings;
 }
 
-/// Puts each device at its number. Those without a label take what numbers are left, their place
-/// in `sightings` if they can. A second copy of a device is ignored.
+/// Which sighting is that of each device of the configuration, or else shows why it is missing.
+/// Labels count most, then the locations in the configuration, then the order.
+inline std::vector<const Sighting*> match(const std::vector<Sighting>& sightings,
+                                          const Config& config) {
+  std::vector<const Sighting*> matched(config.devices.size());
+  const auto pair_off = [&](auto fits) {
+    for (std::size_t i = 0; i < matched.size(); ++i) {
+      for (std::size_t j = 0; matched[i] == nullptr && j < sightings.size(); ++j) {
+        if (fits(sightings[j], config.devices[i], i == j) &&
+            std::ranges::count(matched, &sightings[j]) == 0) {
+          matched[i] = &sightings[j];
+        }
+      }
+    }
+  };
+  const auto unlabelled = [](const Sighting& seen) { return seen.device && !seen.id; };
+  using Seen = const Sighting&;
+  using Said = const DeviceRecord&;
+  pair_off([](Seen seen, Said said, bool) { return seen.device && seen.id == said.id; });
+  pair_off([&](Seen seen, Said said, bool) {
+    return unlabelled(seen) && seen.location == said.location;
+  });
+  pair_off([&](Seen seen, Said, bool in_place) { return unlabelled(seen) && in_place; });
+  pair_off([&](Seen seen, Said, bool) { return unlabelled(seen); });
+  pair_off([](Seen seen, Said said, bool) { return seen.location == said.location; });
+  pair_off([](Seen seen, Said, bool in_place) {
+    return in_place && !seen.device && !seen.location.empty();
+  });
+  return matched;
+}
+
+/// The devices of the configuration, in its order. Any other that was sighted is left out: one
+/// that has been retired or replaced, or a second copy.
 inline std::vector<Member> arrange(const std::vector<Sighting>& sightings, const Config& config) {
-  std::vector<Member> members(config.locations.size());
-  const auto is_free = [&](std::size_t i) { return i < members.size() && !members[i].device; };
-  for (const Sighting& seen : sightings) {
-    if (seen.number && is_free(*seen.number)) members[*seen.number] = seen.member;
-  }
-  for (std::size_t i = 0; i < sightings.size(); ++i) {
-    if (!sightings[i].member.device || sightings[i].number) continue;
-    const auto place = is_free(i) ? members.begin() + static_cast<std::ptrdiff_t>(i)
-                                  : std::ranges::find(members, nullptr, &Member::device);
-    if (place != members.end()) *place = sightings[i].member;
-  }
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    if (members[i].device) continue;
-    if (i >= sightings.size() || sightings[i].member.location.empty()) {
-      members[i] = {config.locations[i], nullptr, "it was not attached", false};
+  const std::vector<const Sighting*> matched = match(sightings, config);
+  std::vector<Member> members;
+  for (const DeviceRecord& said : config.devices) {
+    const Sighting* seen = matched[members.size()];
+    Member& member = members.emplace_back(Member{said});
+    if (seen != nullptr) member.location = seen->location;
+    if (seen != nullptr && seen->device && seen->id.value_or(said.id) == said.id) {
+      member.device = seen->device;
+      member.label_damaged = seen->label_damaged;
+    } else if (seen != nullptr && !seen->device) {
+      member.absence = seen->absence;
+    } else if (std::ranges::count(sightings, said.location, &Sighting::location) != 0) {
+      member.absence = "another device of this store is in its place";
     } else {
-      const Member& there = sightings[i].member;
-      members[i] = {there.location, nullptr,
-                    there.device ? "another device of this store is in its place" : there.absence,
-                    false};
+      member.absence = "it was not attached";
     }
   }
   return members;
 }
 
-inline std::string describe(const std::vector<Member>& members, std::size_t number) {
-  return "device " + std::to_string(number) + " (" + members[number].location + ")";
+/// `index` is a place in `members`, which need not be the device's number.
+inline std::string describe(const std::vector<Member>& members, std::size_t index) {
+  return "device " + std::to_string(members[index].number) + " (" + members[index].location + ")";
 }
 
 /// A line for each missing device, each after a line break.

@@ -1,110 +1,138 @@
 #pragma once
 
-// Which device gets which shard, and how many more losses that survives.
+// Which device gets which shard, by the arithmetic of reliability/detail/shares.hpp.
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
-#include <functional>
-#include <limits>
+#include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "shardwell/codes/code.hpp"
+#include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/pool/detail/members.hpp"
+#include "shardwell/pool/detail/seating.hpp"
+#include "shardwell/reliability/detail/shares.hpp"
 
 namespace shardwell::detail {
 
-/// For each position of a code, the number of the device that holds its shard.
-using Placement = std::vector<std::size_t>;
-inline constexpr std::size_t kNowhere = std::numeric_limits<std::size_t>::max();
-
-/// How many more losses are sure to be survived, whichever they are. -1 if data is lost already.
-struct Margin {
-  int shards = 0;
-  int devices = 0;
-
-  [[nodiscard]] bool covers(const Margin& other) const noexcept {
-    return shards >= other.shards && devices >= other.devices;
+/// The devices that take shards, site by site.
+inline Sites sites_of(const std::vector<Member>& members) {
+  std::map<std::string, std::vector<std::size_t>> named;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (members[i].takes_shards()) named[members[i].properties.site].push_back(i);
   }
-};
-
-inline Margin weaker(const Margin& a, const Margin& b) noexcept {
-  return {std::min(a.shards, b.shards), std::min(a.devices, b.devices)};
+  Sites sites;
+  sites.reserve(named.size());
+  for (auto& [name, devices] : named) sites.push_back(std::move(devices));
+  return sites;
 }
 
-/// Positions past the end of `placement` count as missing.
-inline Margin margin_of(const Code& code, const Placement& placement) {
-  std::vector<std::size_t> missing;
-  std::map<std::size_t, int> held;
-  for (std::size_t position = 0; position < code.n(); ++position) {
-    if (position >= placement.size() || placement[position] == kNowhere) {
-      missing.push_back(position);
-    } else {
-      ++held[placement[position]];
+inline std::size_t count_present(const std::vector<Member>& members) {
+  return static_cast<std::size_t>(std::ranges::count_if(members, &Member::takes_shards));
+}
+
+inline std::size_t count_staying(const std::vector<Member>& members) {
+  return static_cast<std::size_t>(std::ranges::count(members, false, &Member::leaving));
+}
+
+inline Limits limits_of(const Code& code, const std::vector<Member>& members) {
+  return limits_of(code, sites_of(members), count_staying(members));
+}
+
+inline std::vector<double> shares_of(const Code& code, const std::vector<Member>& members,
+                                     const std::vector<double>& rooms) {
+  return shares_of(limits_of(code, members), sites_of(members), rooms);
+}
+
+/// Rounds shares up or down, each with the chance that keeps its mean, and likewise their sum at
+/// each site: they are laid end to end, and a comb with teeth one apart is dropped on them.
+inline std::vector<std::size_t> round_shares(const std::vector<double>& shares, const Sites& sites,
+                                             std::uint32_t chance) {
+  constexpr std::int64_t kUnit = 1 << 20U;
+  std::vector<std::size_t> counts(shares.size());
+  double end = 0;
+  std::int64_t teeth = 0;
+  for (const std::vector<std::size_t>& site : sites) {
+    for (const std::size_t i : site) {
+      end += shares[i];
+      const std::int64_t passed = (std::llround(end * kUnit) + chance % kUnit) / kUnit;
+      counts[i] = static_cast<std::size_t>(passed - std::exchange(teeth, passed));
     }
   }
-  if (missing.size() >= code.distance())
-    return code.can_recover(missing) ? Margin{} : Margin{-1, -1};
-  Margin margin{static_cast<int>(code.distance() - 1 - missing.size()), 0};
-  std::vector<int> loads;
-  loads.reserve(held.size());
-  for (const auto& [device, count] : held) loads.push_back(count);
-  std::ranges::sort(loads, std::greater{});
-  int spare = margin.shards;
-  for (const int load : loads) {
-    spare -= load;
-    if (spare >= 0) ++margin.devices;
-  }
-  return margin;
+  return counts;
 }
 
-/// Deals `n` shards round the devices, starting at `turn`. While there are enough devices for one
-/// shard each, a missing one is passed over; otherwise its shards are left out.
-inline Placement place(std::size_t n, const std::vector<Member>& members, std::size_t turn) {
-  std::vector<std::size_t> ring;
-  for (std::size_t i = 0; i < members.size(); ++i) ring.push_back(members[i].device ? i : kNowhere);
-  if (ring.size() - static_cast<std::size_t>(std::ranges::count(ring, kNowhere)) >= n) {
-    std::erase(ring, kNowhere);
+/// Gives the absent shards of `where` their devices, as far as the limits allow. `rooms` are in
+/// bytes. If `shard_bytes` is not zero, no device gets more than it has room for. What is left to
+/// chance comes from the random part of the arena's name.
+inline Placement place(const ArenaId& arena, const Code& code, Placement where,
+                       const std::vector<Member>& members, const std::vector<double>& rooms,
+                       std::uint64_t shard_bytes = 0) {
+  where.resize(code.n(), kNowhere);
+  if (count_placed(where) == code.n()) return where;
+  const Limits limits = limits_of(code, members);
+  std::vector<Bid> bids = bids_of(limits, rooms);
+  std::vector<std::size_t> held(members.size());
+  std::size_t total = limits.shards;
+  for (const std::size_t index : where) {
+    if (index != kNowhere) ++held[index];
   }
-  Placement placement(n);
-  for (std::size_t position = 0; position < n; ++position) {
-    placement[position] = ring[(turn + position) % ring.size()];
+  std::size_t elsewhere = 0;  // On devices that are leaving.
+  std::size_t owed = 0;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (!members[i].takes_shards()) {
+      elsewhere += held[i];
+      continue;
+    }
+    const double fits = shard_bytes == 0 ? 0x1p16 : rooms[i] / static_cast<double>(shard_bytes);
+    const std::size_t room = held[i] + static_cast<std::size_t>(std::min(fits, 0x1p16));
+    bids[i].most = std::max(held[i], std::min(limits.most, room));
+    bids[i].least = std::clamp(limits.least, held[i], bids[i].most);
+    owed += bids[i].least;
   }
-  return placement;
-}
-
-/// Where the shards of an arena go. The turn comes from the random part of its name.
-inline Placement home_of(const ArenaId& arena, std::size_t n, const std::vector<Member>& members) {
-  return place(n, members, load_little<std::uint32_t>(&arena.bytes[12]));
-}
-
-/// Where an absent shard belongs: its own device if that has less than its share of the arena, or
-/// else another that has. Nowhere, if its own is missing.
-inline std::size_t vacancy(const ArenaId& arena, const Placement& where, std::size_t position,
-                           const std::vector<Member>& members) {
-  const auto has_room = [&](std::size_t number) {
-    const auto held = static_cast<std::size_t>(std::ranges::count(where, number));
-    return members[number].device && held * members.size() < where.size();
-  };
-  const std::size_t own = home_of(arena, where.size(), members)[position];
-  if (own == kNowhere || has_room(own)) return own;
-  for (std::size_t number = 0; number < members.size(); ++number) {
-    if (has_room(number)) return number;
-  }
-  return kNowhere;
+  total = std::min(total, code.n() - elsewhere);
+  for (std::size_t i = 0; owed > total && i < members.size(); ++i) bids[i].least = held[i];
+  const auto sites = sites_of(members);
+  std::vector<std::size_t> counts =
+      round_shares(shares_of(bids, sites, limits.per_site, total), sites,
+                   load_little<std::uint32_t>(&arena.bytes[8]));
+  for (std::size_t i = 0; i < members.size(); ++i) counts[i] -= std::min(counts[i], held[i]);
+  return seat(code, std::move(where), members, counts,
+              load_little<std::uint32_t>(&arena.bytes[12]));
 }
 
 /// The least margin that data written now would have.
 inline Margin margin_of_new_data(const Code& code, const std::vector<Member>& members) {
-  Margin least = margin_of(code, place(code.n(), members, 0));
-  for (std::size_t turn = 1; turn < members.size(); ++turn) {
-    least = weaker(least, margin_of(code, place(code.n(), members, turn)));
-  }
-  return least;
+  const Limits limits = limits_of(code, members);
+  const std::size_t present = count_present(members);
+  Placement where(code.n(), kNowhere);
+  for (std::size_t i = 0; i < limits.shards; ++i) where[i] = i % present;
+  // Only with one shard to a device is it the same whichever device has which.
+  return limits.most == 1 ? margin_of(code, where) : margin_by_distance(code, {code, where});
 }
 
-/// Two losses from four devices up, one from two or three, and on one device bit rot alone.
+/// The margin that an arena needs for its chunks to be reused: that of new data, less what the
+/// missing devices may hold of it, as long as it survives one more loss. So a device that is away
+/// does not make a backup store everything again.
+inline Margin margin_for_reuse(const Code& code, const std::vector<Member>& members) {
+  const Margin now = margin_of_new_data(code, members);
+  const auto missing = static_cast<int>(std::ranges::count(members, nullptr, &Member::device));
+  if (missing == 0) return now;
+  std::vector<Member> all = members;
+  const auto some = std::ranges::find_if(members, &Member::takes_shards);
+  if (some == members.end()) return now;
+  for (Member& member : all) member.device = some->device;
+  const Margin whole = margin_of_new_data(code, all);
+  const auto most = static_cast<int>(limits_of(code, all).most);
+  return weaker(now,
+                {std::max(whole.shards - missing * most, 1), std::max(whole.devices - missing, 1)});
+}
+
+/// On one device bit rot alone, then one loss, from four two, from ten three, and so on. Beyond
+/// six there are devices to spare, so that unequal ones fill and a dead one can be retired.
 inline std::string default_code(std::size_t devices) {
   switch (devices) {
     case 1:
@@ -118,7 +146,7 @@ inline std::string default_code(std::size_t devices) {
     case 5:
       return "rs:3+2";
     default:
-      return "rs:4+2";
+      return devices < 10 ? "rs:4+2" : devices < 16 ? "rs:6+3" : "rs:10+4";
   }
 }
 

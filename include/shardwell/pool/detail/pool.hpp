@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <future>
 #include <map>
 #include <memory>
@@ -23,9 +26,10 @@ namespace shardwell::detail {
 
 class DeviceShard final : public ShardSource {
  public:
-  DeviceShard(std::shared_ptr<Device> device, std::string name)
-      : device_{std::move(device)}, name_{std::move(name)} {}
+  DeviceShard(const Member& member, std::string name)
+      : device_{member.device}, name_{std::move(name)}, read_cost_{member.read_cost()} {}
 
+  [[nodiscard]] double read_cost() const override { return read_cost_; }
   [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
   void read(std::uint64_t offset, MutableBlock out) const override {
     device_->get(name_, offset, out);
@@ -34,11 +38,13 @@ class DeviceShard final : public ShardSource {
  private:
   std::shared_ptr<Device> device_;
   std::string name_;
+  double read_cost_;
 };
 
 struct PoolSettings {
   StoreId store;
-  std::vector<std::string> locations;
+  /// Asked at each look, since a device may be added at any time.
+  std::function<std::vector<std::string>()> locations;
   DeviceOpener open;
   std::string health_path;
   bool parallel = true;  ///< Write to all devices at once, each from a thread of its own.
@@ -47,10 +53,19 @@ struct PoolSettings {
 /// Arenas as shards across devices, and the catalog. Thread-safe.
 class Pool {
  public:
-  enum class Reserve : bool { kKeep, kUse };
+  using Reserve = detail::Reserve;
 
   explicit Pool(PoolSettings settings)
       : settings_{std::move(settings)}, health_{settings_.health_path} {
+    refresh();
+  }
+
+  /// Starts an operation: tries again the devices that failed in an earlier one, and looks.
+  void begin() {
+    {
+      const std::lock_guard lock{mutex_};
+      aside_.clear();
+    }
     refresh();
   }
 
@@ -60,15 +75,15 @@ class Pool {
     std::unique_lock lock{mutex_};
     const auto before = survey_;
     const auto written_before = written_;
+    const SetAside aside = aside_;
     lock.unlock();
     auto after = std::make_shared<const Survey>(
-        take_survey(look_for(settings_.store, settings_.locations, settings_.open),
+        take_survey(look_for(settings_.store, settings_.locations(), settings_.open, aside),
                     before ? before->catalog : Catalog{}));
     health_.load();
     lock.lock();
-    survey_ = after;
     for (const auto& [arena, placement] : written_before) written_.erase(arena);
-    open_.clear();
+    adopt(after);
     return !before || before->arenas != after->arenas;
   }
 
@@ -77,6 +92,7 @@ class Pool {
     return survey_;
   }
 
+  [[nodiscard]] const PoolSettings& settings() const noexcept { return settings_; }
   [[nodiscard]] HealthLog& health() noexcept { return health_; }
 
   /// Building a code can be slow, and a store has few.
@@ -85,53 +101,84 @@ class Pool {
     return codes_.try_emplace(spec, spec).first->second;
   }
 
-  /// Empty if no shard of the arena is known.
-  [[nodiscard]] Placement placement(const ArenaId& arena) const {
+  /// Empty if no shard of the arena is known. The devices are places among the members of `seen`.
+  [[nodiscard]] Placement placement(const ArenaId& arena, const Survey& seen) const {
     const std::lock_guard lock{mutex_};
-    if (const auto found = written_.find(arena); found != written_.end()) return found->second;
+    if (const auto found = written_.find(arena); found != written_.end()) {
+      return seen.adopt(found->second, *survey_);
+    }
     const auto found = survey_->arenas.find(arena);
-    return found == survey_->arenas.end() ? Placement{} : found->second;
+    return found == survey_->arenas.end() ? Placement{} : seen.adopt(found->second, *survey_);
   }
 
-  /// Without the shards in which damage has been seen.
-  [[nodiscard]] Placement intact_placement(const ArenaId& arena) const {
-    Placement intact = placement(arena);
+  /// For one who asks only which shards there are, and which of them share a device.
+  [[nodiscard]] Placement placement(const ArenaId& arena) const {
+    return placement(arena, *survey());
+  }
+
+  /// Without the shards in which damage has been seen. Nor those of an arena that is not yet
+  /// committed, on a device that is leaving: they may have come too late to be moved.
+  [[nodiscard]] Placement intact_placement(const ArenaId& arena, const Survey& seen) const {
+    Placement intact = placement(arena, seen);
     for (const auto& [position, cause] : health_.faults(arena)) {
       if (position < intact.size()) intact[position] = kNowhere;
+    }
+    for (std::size_t& index : intact) {
+      if (index != kNowhere && seen.members[index].leaving && !seen.is_committed(arena)) {
+        index = kNowhere;
+      }
     }
     return intact;
   }
 
-  /// Stores `bytes` durably, and returns the bytes written to devices.
+  [[nodiscard]] Placement intact_placement(const ArenaId& arena) const {
+    return intact_placement(arena, *survey());
+  }
+
+  /// `where`, with a device for each absent shard that has one to go to.
+  Placement fill(const ArenaId& arena, const Code& code, Placement where, const Survey& seen) {
+    if (count_placed(where) >= code.n()) return where;
+    return place(arena, code, std::move(where), seen.members, space_.rooms(seen));
+  }
+
+  [[nodiscard]] SpaceKeeper& space() noexcept { return space_; }
+
+  /// Stores `bytes` durably, and returns the bytes written to devices. A device that fails is set
+  /// aside, as if it were missing, and its shards go elsewhere or are left out.
   std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve) {
-    const auto seen = survey();
     const std::vector<Buffer> shards =
         encode_shards(code, bytes, {.object = ObjectId{arena.bytes}});
-    const Placement placement = home_of(arena, code.n(), seen->members);
     const std::uint64_t shard_bytes = shards.front().size();
-    const auto claim =
-        reserve == Reserve::kKeep ? space_.claim(seen->members, placement, shard_bytes) : nullptr;
-    on_devices(*seen, [&](std::size_t number, Device& device) {
-      for (std::size_t position = 0; position < placement.size(); ++position) {
-        if (placement[position] == number)
+    auto seen = survey();
+    Placement where(code.n(), kNowhere);
+    for (bool whole = false; !whole;) {
+      const auto claim = space_.claim(*seen, arena, code, where, shard_bytes, reserve);
+      Placement stored = where;
+      whole = on_working_devices(*seen, [&](std::size_t index, Device& device) {
+        for (std::size_t position = 0; position < where.size(); ++position) {
+          if (claim->placement[position] != index || where[position] != kNowhere) continue;
           device.put(shard_path(arena, position), shards[position]);
-      }
-    });
+          stored[position] = index;
+        }
+      });
+      const auto latest = survey();
+      where = latest->adopt(stored, *seen);
+      seen = latest;
+    }
     const std::lock_guard lock{mutex_};
-    written_[arena] = placement;
+    written_[arena] = survey_->adopt(where, *seen);
     open_.erase(arena);
-    return shard_bytes *
-           (placement.size() - static_cast<std::size_t>(std::ranges::count(placement, kNowhere)));
+    return shard_bytes * count_placed(where);
   }
 
   /// The arena's shards by position, with nulls for those that are absent.
   [[nodiscard]] ShardSources sources(const ArenaId& arena) const {
-    const Placement where = placement(arena);
     const auto seen = survey();
+    const Placement where = placement(arena, *seen);
     std::vector<std::shared_ptr<const ShardSource>> sources(where.size());
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] == kNowhere || !seen->members[where[position]].device) continue;
-      sources[position] = std::make_shared<DeviceShard>(seen->members[where[position]].device,
+      sources[position] = std::make_shared<DeviceShard>(seen->members[where[position]],
                                                         shard_path(arena, position));
     }
     return sources;
@@ -165,13 +212,18 @@ class Pool {
     log_faults(arena, *shards);
   }
 
+  /// A record as it is kept on a device. Everything that is written to a catalog comes from here.
+  [[nodiscard]] Buffer stored_form(Block record) const { return to_buffer(record); }
+
   /// Copies a record durably to every device that is present.
-  RecordId announce(Block record) {
-    const auto id = digest_as<RecordId>(record);
+  RecordId announce(Block record) { return announce_stored(stored_form(record)); }
+
+  RecordId announce_stored(Block stored) {
+    const auto id = digest_as<RecordId>(stored);
     const auto seen = survey();
-    on_devices(*seen, [&](std::size_t, Device& device) {
+    on_working_devices(*seen, [&](std::size_t, Device& device) {
       for (const std::string& path : record_paths(id, seen->members.size()))
-        device.put(path, record);
+        device.put(path, stored);
     });
     return id;
   }
@@ -179,7 +231,7 @@ class Pool {
   /// Gives each present device the records that it lacks, having been away or cut off.
   void spread_records() {
     const auto seen = survey();
-    on_devices(*seen, [&](std::size_t number, Device& device) {
+    on_working_devices(*seen, [&](std::size_t number, Device& device) {
       for (const auto& [id, copies] : seen->catalog.holders()) {
         if (seen->catalog.is_spent(id)) continue;
         for (const std::string& path : record_paths(id, seen->members.size())) {
@@ -202,15 +254,74 @@ class Pool {
     for (auto& result : results) result.get();
   }
 
+  /// The same, but a device that fails is set aside until the next operation. Returns whether none
+  /// did. It throws if one is only full, or if the others are too few to store anything.
+  template <class Work>
+  bool on_working_devices(const Survey& seen, Work work) {
+    std::vector<std::exception_ptr> failures(seen.members.size());
+    std::vector<std::string> causes(seen.members.size());
+    on_devices(seen, [&](std::size_t index, Device& device) {
+      try {
+        work(index, device);
+      } catch (const Error& error) {
+        if (!is_device_failure(error) && !seen.members[index].leaving) throw;
+        failures[index] = std::current_exception();
+        causes[index] = std::string{"it failed while in use: "} + error.what();
+      }
+    });
+    const auto first = std::ranges::find_if(failures, [](const auto& one) { return !!one; });
+    if (first == failures.end()) return true;
+    const Code used = code(seen.config.code);
+    const std::lock_guard one_at_a_time{refresh_mutex_};
+    auto rest = std::make_shared<Survey>(*survey());
+    SetAside failed;
+    for (std::size_t i = 0; i < failures.size(); ++i) {
+      if (!failures[i]) continue;
+      failed[seen.members[i].location] = causes[i];
+      const std::size_t index = rest->index_of(seen.members[i].id);
+      if (index != kNowhere) rest->lose(index, causes[i]);
+    }
+    if (margin_of_new_data(used, rest->members).shards < 0) std::rethrow_exception(*first);
+    const std::lock_guard lock{mutex_};
+    aside_.merge(failed);
+    adopt(std::move(rest));
+    return false;
+  }
+
  private:
   static constexpr std::size_t kOpenArenas = 256;
 
+  static bool is_device_failure(const Error& error) {
+    const auto* refusal = dynamic_cast<const IoError*>(&error);
+    if (refusal == nullptr) return dynamic_cast<const Cancelled*>(&error) == nullptr;
+    return refusal->number() != ENOSPC && refusal->number() != EDQUOT;
+  }
+
+  /// With both locks held.
+  void adopt(std::shared_ptr<const Survey> latest) {
+    for (auto& [arena, where] : written_) where = latest->adopt(where, *survey_);
+    survey_ = std::move(latest);
+    open_.clear();
+  }
+
   void log_faults(const ArenaId& arena, const ShardSet& shards) {
     for (const ShardFault& fault : shards.faults()) {
-      const Placement where = placement(arena);
-      if (fault.position < where.size() && where[fault.position] != kNowhere) {
+      const auto seen = survey();
+      const Placement where = placement(arena, *seen);
+      if (fault.position >= where.size() || where[fault.position] == kNowhere) continue;
+      if (health_.faults(arena).contains(fault.position)) continue;
+      if (!is_gone(*seen->members[where[fault.position]].device, shard_path(arena, fault.position)))
         health_.add(arena, fault.position, fault.reason);
-      }
+    }
+  }
+
+  /// A shard that has been moved is not damaged, and one that is lost shows in the next listing.
+  static bool is_gone(const Device& device, const std::string& name) {
+    try {
+      static_cast<void>(device.size_bytes(name));
+      return false;
+    } catch (const Error& error) {
+      return dynamic_cast<const NotFound*>(&error) != nullptr;
     }
   }
 
@@ -221,6 +332,7 @@ class Pool {
   mutable std::mutex mutex_;
   std::shared_ptr<const Survey> survey_;
   std::map<ArenaId, Placement> written_;  // Since the survey.
+  SetAside aside_;
   Lru<ArenaId, ShardSet> open_{kOpenArenas};
   std::map<std::string, Code> codes_;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
-// The small objects of a store: labels, and the catalog's records. See docs/formats.md.
+// The small objects of a store: labels, and the catalog's records, of which config.hpp has one
+// more. See docs/formats.md.
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -20,6 +22,9 @@ using StoreId = Id<struct StoreTag, 16>;
 
 /// The start of a record's SHA-256, which is also its name on every device.
 using RecordId = Id<struct RecordTag, 16>;
+
+/// Random, and never used again: a disk that takes another's place and number has its own.
+using DeviceId = Id<struct DeviceTag, 16>;
 
 inline constexpr std::uint8_t kFormatVersion = 1;
 inline constexpr std::size_t kMaxDevices = 4096;
@@ -51,54 +56,65 @@ struct Label {
   static constexpr std::string_view kMagic = "SWLB";
 
   StoreId store;
-  std::size_t number = 0;
+  DeviceId device;
 
   [[nodiscard]] Buffer encode() const {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};
     out.raw(store.bytes);
-    out.varint(number);
+    out.raw(device.bytes);
     return with_checksum(std::move(bytes));
   }
 
   static Label decode(WireReader in) {
     in.expect_format(kMagic, kFormatVersion);
-    return {in.id<StoreId>(), in.varint(kMaxDevices - 1)};
+    return {in.id<StoreId>(), in.id<DeviceId>()};
   }
 };
 
-/// The settings of a store. Of several, the one of the highest generation holds.
-struct Config {
-  static constexpr std::string_view kMagic = "SWCF";
+/// A period in which one device decides the order of things. As a record, it begins that period.
+struct Term {
+  static constexpr std::string_view kMagic = "SWTM";
 
-  StoreId store;
-  std::uint64_t generation = 0;
-  std::string code;
-  std::size_t chunk_bytes = 0;
-  /// Where each device was when the record was written. It only names those that are missing.
-  std::vector<std::string> locations;
+  std::uint64_t number = 0;
+  DeviceId decider;
+
+  friend auto operator<=>(const Term&, const Term&) = default;
+
+  void write(WireWriter& out) const {
+    out.varint(number);
+    out.raw(decider.bytes);
+  }
+
+  static Term read(WireReader& in) { return {in.varint(INT64_MAX), in.id<DeviceId>()}; }
 
   [[nodiscard]] Buffer encode() const {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};
-    out.raw(store.bytes);
-    out.varint(generation);
-    out.text(code);
-    out.varint(chunk_bytes);
-    out.varint(locations.size());
-    for (const std::string& location : locations) out.text(location);
+    write(out);
     return bytes;
   }
 
-  static Config decode(Block bytes) {
-    WireReader in{bytes, "configuration record"};
+  static Term decode(Block bytes) {
+    WireReader in{bytes, "term record"};
     in.expect_format(kMagic, kFormatVersion);
-    Config config{in.id<StoreId>(), in.varint(), std::string{in.text()}, in.varint(), {}};
-    config.locations.resize(in.varint(kMaxDevices));
-    if (config.locations.empty()) in.fail("it names no device");
-    for (std::string& location : config.locations) location = in.text();
-    return config;
+    return read(in);
   }
+};
+
+/// The place of an entry in a sequence. Each term counts from 1.
+struct Turn {
+  Term term;
+  std::uint64_t index = 0;
+
+  friend auto operator<=>(const Turn&, const Turn&) = default;
+
+  void write(WireWriter& out) const {
+    term.write(out);
+    out.varint(index);
+  }
+
+  static Turn read(WireReader& in) { return {Term::read(in), in.varint(INT64_MAX)}; }
 };
 
 /// Something that keeps chunks alive: a snapshot or a put. Its body is a node.

@@ -1,5 +1,7 @@
 #pragma once
 
+// How much room the devices have.
+
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
@@ -7,54 +9,163 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "shardwell/pool/detail/placement.hpp"
+#include "shardwell/pool/detail/survey.hpp"
 
 namespace shardwell::detail {
+
+/// Whether a write may take the space that is kept for forget and gc.
+enum class Reserve : bool { kKeep, kUse };
 
 /// What backups leave free on a device, so that forget and gc have room to work.
 inline std::uint64_t reserve_bytes(const DeviceSpace& space) {
   return std::min(space.total_bytes / 16, std::uint64_t{256} << 20U);
 }
 
-/// Keeps writes out of the reserve, although devices may share a disk and writes overlap.
-/// Thread-safe.
+/// A device that cannot tell is found out when it is written to.
+inline std::optional<DeviceSpace> space_of(const Device& device) {
+  try {
+    return device.space();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// Keeps writes within capacities and out of the reserve, although devices may share a disk and
+/// writes overlap. Thread-safe.
 class SpaceKeeper {
  public:
-  using Claim = std::map<std::string, std::uint64_t>;  ///< Bytes for each disk.
+  struct Claim {
+    Placement placement;
+    std::map<std::string, std::uint64_t> disks;  ///< The bytes that it takes of each.
+  };
 
-  /// Throws if the shards do not fit. They count as taken for as long as the result lives.
-  std::shared_ptr<const Claim> claim(const std::vector<Member>& members, const Placement& placement,
-                                     std::uint64_t shard_bytes) {
+  /// Places the absent shards of `where`, or throws if they do not fit. They count as taken for as
+  /// long as the result lives.
+  std::shared_ptr<const Claim> claim(const Survey& seen, const ArenaId& arena, const Code& code,
+                                     const Placement& where, std::uint64_t shard_bytes,
+                                     Reserve reserve) {
     const std::lock_guard lock{mutex_};
-    std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
-    Claim others;
-    for (const auto& claim : claims_) {
-      if (const auto held = claim.lock()) {
-        for (const auto& [disk, size_bytes] : *held) others[disk] += size_bytes;
+    const std::vector<double> rooms = measure(seen);
+    auto claim = std::make_shared<Claim>();
+    claim->placement = place(arena, code, where, seen.members, rooms, shard_bytes);
+    if (count_placed(claim->placement) < limits_of(code, seen.members).shards) {
+      Placement regardless = place(arena, code, where, seen.members, rooms);
+      if (reserve == Reserve::kKeep && count_placed(regardless) > count_placed(claim->placement)) {
+        throw full(seen, regardless, rooms);
       }
+      claim->placement = std::move(regardless);
     }
-    auto wanted = std::make_shared<Claim>();
-    for (const std::size_t number : placement) {
-      const auto space = number == kNowhere ? std::nullopt : members[number].device->space();
-      if (!space) continue;
-      const std::string disk = members[number].device->disk();
-      (*wanted)[disk] += shard_bytes;
-      if (space->free_bytes < (*wanted)[disk] + others[disk] + reserve_bytes(*space)) {
-        throw IoError{describe(members, number) +
-                          " is full, but for what forget and gc need. Free some space with those",
-                      ENOSPC};
-      }
+    for (std::size_t position = 0; position < code.n(); ++position) {
+      const std::size_t index = claim->placement[position];
+      if (index == kNowhere || where[position] != kNowhere) continue;
+      claim->disks[seen.members[index].device->disk()] += shard_bytes;
+      if (!used_.empty()) used_[index] += shard_bytes;
     }
-    claims_.emplace_back(wanted);
-    return wanted;
+    sizes_[arena] = shard_bytes;
+    claims_.emplace_back(claim);
+    return claim;
+  }
+
+  /// The bytes of shards that each device can still take. Those on one disk share it equally.
+  std::vector<double> rooms(const Survey& seen) {
+    const std::lock_guard lock{mutex_};
+    return measure(seen);
+  }
+
+  /// The size of each shard of a listed arena, or zero if it cannot be had.
+  std::uint64_t shard_bytes(const Survey& seen, const ArenaId& arena) {
+    const std::lock_guard lock{mutex_};
+    return size_of(seen, arena);
   }
 
  private:
+  static IoError full(const Survey& seen, const Placement& wanted,
+                      const std::vector<double>& rooms) {
+    const std::size_t fullest = std::ranges::min(wanted, {}, [&](std::size_t index) {
+      return index == kNowhere ? 2 * kUnlimitedBytes : rooms[index];
+    });
+    return {describe(seen.members, fullest) +
+                " is full, but for what forget and gc need. Free some space with those, or add "
+                "a device",
+            ENOSPC};
+  }
+
+  std::vector<double> measure(const Survey& seen) {
+    std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
+    std::map<std::string, double> taken;
+    for (const auto& claim : claims_) {
+      const auto held = claim.lock();
+      if (!held) continue;
+      for (const auto& [disk, size_bytes] : held->disks)
+        taken[disk] += static_cast<double>(size_bytes);
+    }
+    std::map<std::string, double> sharers;
+    std::vector<std::string> disks(seen.members.size());
+    for (std::size_t i = 0; i < disks.size(); ++i) {
+      if (seen.members[i].takes_shards()) ++sharers[disks[i] = seen.members[i].device->disk()];
+    }
+    count_used(seen);
+    std::vector<double> rooms(disks.size());
+    for (std::size_t i = 0; i < rooms.size(); ++i) {
+      const Member& member = seen.members[i];
+      if (!member.takes_shards()) continue;
+      double room = kUnlimitedBytes;
+      if (const auto space = space_of(*member.device)) {
+        room = (above_reserve(*space) - taken[disks[i]]) / sharers[disks[i]];
+      }
+      if (const auto& capacity = member.properties.capacity_bytes) {
+        room =
+            std::min(room, above_reserve({*capacity, *capacity}) - static_cast<double>(used_[i]));
+      }
+      rooms[i] = std::max(room, 0.0);
+    }
+    return rooms;
+  }
+
+  static double above_reserve(const DeviceSpace& space) {
+    return static_cast<double>(space.free_bytes) - static_cast<double>(reserve_bytes(space));
+  }
+
+  /// Only where a capacity is stated, since it asks the size of each arena once.
+  void count_used(const Survey& seen) {
+    if (std::exchange(counted_, seen.serial) == seen.serial) return;
+    used_.clear();
+    const auto is_limited = [](const Member& one) { return !!one.properties.capacity_bytes; };
+    if (std::ranges::none_of(seen.members, is_limited)) return;
+    used_.resize(seen.members.size());
+    for (const auto& [arena, where] : seen.arenas) {
+      for (const auto& [position, index] : seen.copies(arena)) used_[index] += size_of(seen, arena);
+    }
+  }
+
+  std::uint64_t size_of(const Survey& seen, const ArenaId& arena) {
+    if (const auto found = sizes_.find(arena); found != sizes_.end()) return found->second;
+    auto copies = seen.copies(arena);
+    std::ranges::stable_sort(
+        copies, {}, [&](const auto& copy) { return seen.members[copy.second].read_cost(); });
+    for (const auto& [position, index] : copies) {
+      try {
+        const std::uint64_t size =
+            seen.members[index].device->size_bytes(shard_path(arena, position));
+        return sizes_[arena] = size;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    return 0;
+  }
+
   std::mutex mutex_;
   std::vector<std::weak_ptr<const Claim>> claims_;
+  std::map<ArenaId, std::uint64_t> sizes_;
+  std::uint64_t counted_ = 0;  // The survey that used_ starts from.
+  std::vector<std::uint64_t> used_;
 };
 
 }  // namespace shardwell::detail

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,8 +13,8 @@
 #include <vector>
 
 #include "shardwell/pool/detail/catalog.hpp"
+#include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/pool/detail/members.hpp"
-#include "shardwell/pool/detail/placement.hpp"
 
 namespace shardwell::detail {
 
@@ -23,9 +25,41 @@ inline std::string shard_path(const ArenaId& arena, std::size_t position) {
 /// What one look at the devices found. It never changes, so threads share it freely.
 struct Survey {
   Config config;
-  std::vector<Member> members;  ///< By device number.
+  std::vector<Member> members;  ///< In the order of the configuration. A Placement indexes it.
   Catalog catalog;
   std::map<ArenaId, Placement> arenas;  ///< Each arena of which some shard was listed.
+  /// The second copies of shards, which a move leaves for a while: each a position and a device.
+  std::multimap<ArenaId, std::pair<std::size_t, std::size_t>> spares{};
+  /// Tells this look from every other of the process.
+  std::uint64_t serial = next_serial();
+
+  static std::uint64_t next_serial() {
+    static std::atomic<std::uint64_t> last{0};
+    return ++last;
+  }
+
+  /// kNowhere if the device is not, or no longer, one of the store's.
+  [[nodiscard]] std::size_t index_of(const DeviceId& id) const {
+    const auto found = std::ranges::find(members, id, &Member::id);
+    return found == members.end() ? kNowhere : static_cast<std::size_t>(found - members.begin());
+  }
+
+  /// A placement that was made with `other`, in the terms of this, and without what is missing.
+  [[nodiscard]] Placement adopt(Placement where, const Survey& other) const {
+    if (&other == this) return where;
+    for (std::size_t& index : where) {
+      if (index != kNowhere) index = index_of(other.members[index].id);
+      if (index != kNowhere && !members[index].device) index = kNowhere;
+    }
+    return where;
+  }
+
+  /// Counts a device as missing, and its shards as absent.
+  void lose(std::size_t index, std::string cause) {
+    members[index].lose(std::move(cause));
+    std::erase_if(spares, [&](const auto& spare) { return spare.second.second == index; });
+    for (auto& [arena, where] : arenas) std::ranges::replace(where, index, kNowhere);
+  }
 
   [[nodiscard]] std::size_t present_devices() const {
     return members.size() -
@@ -49,31 +83,41 @@ struct Survey {
     return expected;
   }
 
-  /// Calls `visit(device number, name, size)` for each listed shard of the arena that is still
+  /// Calls `visit(device, name, size)` for each listed copy of a shard of the arena that is still
   /// there.
   template <class Visit>
   void for_each_shard(const ArenaId& arena, Visit visit) const {
-    const auto found = arenas.find(arena);
-    for (std::size_t position = 0; found != arenas.end() && position < found->second.size();
-         ++position) {
-      const std::size_t number = found->second[position];
-      if (number == kNowhere) continue;
+    for (const auto& [position, index] : copies(arena)) {
       const std::string name = shard_path(arena, position);
       std::uint64_t size_bytes = 0;
       try {
-        size_bytes = members[number].device->size_bytes(name);
+        size_bytes = members[index].device->size_bytes(name);
       } catch (const NotFound&) {
         continue;
       } catch (const IoError&) {
         size_bytes = 0;  // It can still be removed.
       }
-      visit(number, name, size_bytes);
+      visit(index, name, size_bytes);
     }
   }
 
-  void list_shards(std::size_t number) {
+  /// The position and the device of each listed shard of the arena, and then of each spare.
+  [[nodiscard]] std::vector<std::pair<std::size_t, std::size_t>> copies(
+      const ArenaId& arena) const {
+    std::vector<std::pair<std::size_t, std::size_t>> all;
+    const auto found = arenas.find(arena);
+    for (std::size_t i = 0; found != arenas.end() && i < found->second.size(); ++i) {
+      if (found->second[i] != kNowhere) all.emplace_back(i, found->second[i]);
+    }
+    for (auto [spare, end] = spares.equal_range(arena); spare != end; ++spare) {
+      all.push_back(spare->second);
+    }
+    return all;
+  }
+
+  void list_shards(std::size_t index) {
     constexpr std::size_t kIdDigits = 2 * sizeof(ArenaId);
-    for (const std::string& name : members[number].device->list(kArenaFolder)) {
+    for (const std::string& name : members[index].device->list(kArenaFolder)) {
       const auto arena = ArenaId::from_hex(std::string_view{name}.substr(0, kIdDigits));
       if (!arena || name.size() <= kIdDigits + 1) continue;
       std::uint16_t position = 0;
@@ -81,44 +125,73 @@ struct Survey {
       if (join_path(kArenaFolder, name) != shard_path(*arena, position)) continue;
       Placement& placement = arenas[*arena];
       if (placement.size() <= position) placement.resize(std::size_t{position} + 1, kNowhere);
-      placement[position] = number;
+      std::size_t other = std::exchange(placement[position], index);
+      if (other == kNowhere) continue;
+      if (!members[other].leaving) std::swap(other, placement[position]);
+      spares.insert({*arena, {position, other}});
     }
   }
 };
 
-/// Reads the labels, then the catalog, then the list of shards. In that order, every arena that a
-/// record refers to is listed too. A device that cannot be listed counts as missing.
-inline Survey take_survey(std::vector<Sighting> sightings, Catalog catalog) {
-  const auto lose = [](Member& member, const Error& error) {
-    member.device.reset();
-    member.absence = error.what();
+/// Reads the records of the sighted devices, those that are cheap to read first.
+inline void read_catalog(std::vector<Sighting*> sightings, Catalog& catalog) {
+  const auto cost = [&](const Sighting* seen) {
+    const auto& config = catalog.config();
+    const DeviceRecord* said = config && seen->id ? config->find(*seen->id) : nullptr;
+    return said != nullptr ? said->read_cost() : default_read_cost(seen->location);
   };
-  std::string absences;
-  for (Sighting& seen : sightings) {
+  std::ranges::stable_sort(sightings, {}, cost);
+  for (Sighting* seen : sightings) {
     try {
-      if (seen.member.device) catalog.list(seen.member.device);
+      if (seen->device) catalog.list(seen->device);
     } catch (const Error& error) {
-      lose(seen.member, error);
-      seen.number.reset();
-    }
-    if (!seen.member.absence.empty()) {
-      absences += "\n" + seen.member.location + " is missing: " + seen.member.absence;
+      seen->lose(error.what());
     }
   }
   catalog.read();
+}
+
+/// Those that the latest configuration has, or might have.
+inline std::vector<Sighting*> current_devices(std::vector<Sighting>& sightings,
+                                              const Catalog& catalog) {
+  std::vector<Sighting*> current;
+  const auto& config = catalog.config();
+  for (Sighting& seen : sightings) {
+    if (seen.device && (!config || !seen.id || !config->has_dropped(*seen.id))) {
+      current.push_back(&seen);
+    }
+  }
+  return current;
+}
+
+/// Reads the labels, then the catalog, then the list of shards. In that order, every arena that a
+/// record refers to is listed too. A device that cannot be listed counts as missing. One that the
+/// store has dropped may tell of a newer configuration, and nothing else that it says counts.
+inline Survey take_survey(std::vector<Sighting> sightings, Catalog catalog) {
+  for (;;) {
+    std::vector<Sighting*> asked = current_devices(sightings, catalog);
+    read_catalog(asked, catalog);
+    std::erase_if(asked, [](const Sighting* seen) { return !seen->device; });
+    if (asked == current_devices(sightings, catalog)) break;
+    catalog.restart();
+  }
   const std::optional<Config> config = catalog.config();
   if (!config) {
-    for (const auto& [id, cause] : catalog.unreadable()) {
-      absences += "\nrecord " + id.hex() + " is unreadable: " + cause;
+    std::string causes;
+    for (const Sighting& seen : sightings) {
+      if (!seen.absence.empty()) causes += "\n" + seen.location + " is missing: " + seen.absence;
     }
-    throw Unrecoverable{"no device has a readable copy of the store's configuration" + absences};
+    for (const auto& [id, cause] : catalog.unreadable()) {
+      causes += "\nrecord " + id.hex() + " is unreadable: " + cause;
+    }
+    throw Unrecoverable{"no device has a readable copy of the store's configuration" + causes};
   }
   Survey survey{*config, arrange(sightings, *config), std::move(catalog), {}};
-  for (std::size_t number = 0; number < survey.members.size(); ++number) {
+  for (std::size_t index = 0; index < survey.members.size(); ++index) {
     try {
-      if (survey.members[number].device) survey.list_shards(number);
+      if (survey.members[index].device) survey.list_shards(index);
     } catch (const Error& error) {
-      lose(survey.members[number], error);
+      survey.lose(index, error.what());
     }
   }
   return survey;

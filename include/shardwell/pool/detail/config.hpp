@@ -1,0 +1,125 @@
+#pragma once
+
+// The configuration record. See docs/formats.md.
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/pool/detail/records.hpp"
+#include "shardwell/pool/device_spec.hpp"
+
+namespace shardwell::detail {
+
+inline bool is_url(std::string_view location) {
+  return location.find("://") != std::string_view::npos;
+}
+
+inline double default_read_cost(std::string_view location) { return is_url(location) ? 10 : 1; }
+
+struct DeviceRecord {
+  DeviceId id;
+  /// What users call it. Only its replacement ever gets the same.
+  std::size_t number = 0;
+  /// Where it was when it joined. It only names a device that is missing, and is never opened.
+  std::string location{};
+  DeviceProperties properties{};
+  /// It is still read, gets no new shards, and is dropped once it is not needed.
+  bool leaving = false;
+
+  friend bool operator==(const DeviceRecord&, const DeviceRecord&) = default;
+
+  [[nodiscard]] double read_cost() const {
+    return properties.read_cost.value_or(default_read_cost(location));
+  }
+
+  void write(WireWriter& out) const {
+    out.raw(id.bytes);
+    out.varint(number);
+    out.text(location);
+    out.varint(leaving ? 1 : 0);
+    out.varint(properties.capacity_bytes.value_or(0));
+    out.text(properties.site);
+    for (const auto& real : {properties.read_cost, properties.failure_rate}) {
+      out.varint(real ? 1 : 0);
+      if (real) out.fixed(std::bit_cast<std::uint64_t>(*real));
+    }
+  }
+
+  static DeviceRecord read(WireReader& in) {
+    DeviceRecord device{in.id<DeviceId>(), in.varint(UINT32_MAX), std::string{in.text()}};
+    DeviceProperties& properties = device.properties;
+    device.leaving = in.varint(1) != 0;
+    if (const std::uint64_t capacity = in.varint()) properties.capacity_bytes = capacity;
+    properties.site = in.text();
+    for (auto* real : {&properties.read_cost, &properties.failure_rate}) {
+      if (in.varint(1) != 0) *real = std::bit_cast<double>(in.fixed<std::uint64_t>());
+    }
+    try {
+      properties.check();
+    } catch (const InvalidArgument& error) {
+      in.fail(error.what());
+    }
+    return device;
+  }
+};
+
+/// The settings of a store. Of several, the one of the latest turn holds. `change_config`, in
+/// sequence.hpp, makes the next.
+struct Config {
+  static constexpr std::string_view kMagic = "SWCF";
+
+  StoreId store;
+  Turn turn;
+  std::string code;
+  std::size_t chunk_bytes = 0;
+  std::vector<DeviceRecord> devices{};
+  std::vector<DeviceRecord> dropped{};  ///< Retired or replaced, oldest first.
+
+  [[nodiscard]] const DeviceRecord* find(const DeviceId& id) const {
+    const auto found = std::ranges::find(devices, id, &DeviceRecord::id);
+    return found == devices.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] bool has_dropped(const DeviceId& id) const {
+    return std::ranges::count(dropped, id, &DeviceRecord::id) != 0;
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.raw(store.bytes);
+    turn.write(out);
+    out.text(code);
+    out.varint(chunk_bytes);
+    for (const auto* list : {&devices, &dropped}) {
+      out.varint(list->size());
+      for (const DeviceRecord& device : *list) device.write(out);
+    }
+    return bytes;
+  }
+
+  static Config decode(Block bytes) {
+    WireReader in{bytes, "configuration record"};
+    in.expect_format(kMagic, kFormatVersion);
+    Config config{in.id<StoreId>(), Turn::read(in), std::string{in.text()}, in.varint()};
+    std::set<DeviceId> ids;
+    for (auto* list : {&config.devices, &config.dropped}) {
+      for (auto count = in.varint(); count > 0; --count) {
+        list->push_back(DeviceRecord::read(in));
+        if (!ids.insert(list->back().id).second) in.fail("it names a device twice");
+      }
+    }
+    if (config.devices.size() > kMaxDevices) in.fail("it names too many devices");
+    if (std::ranges::all_of(config.devices, &DeviceRecord::leaving)) in.fail("it names no device");
+    return config;
+  }
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,168 @@
+// Reading and writing the text of a DeviceSpec.
+
+namespace shardwell {
+namespace detail::device_text {
+
+inline constexpr std::array<std::string_view, 4> kKeys{"capacity", "site", "read-cost", "afr"};
+inline constexpr std::size_t kMaxSiteBytes = 64;
+inline constexpr std::uint64_t kMaxCapacityBytes = std::uint64_t{1} << 60U;
+inline constexpr double kMaxReadCost = 1e9;
+
+inline std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+/// A key or a unit, however it is typed.
+inline std::string word(std::string_view text) {
+  std::string plain{trimmed(text)};
+  for (char& c : plain) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    if (c == '_') c = '-';
+  }
+  return plain;
+}
+
+/// The number at the start of `text`, or NaN, and the word after it.
+inline std::pair<double, std::string> quantity(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return {error == std::errc{} ? number : std::nan(""),
+          word(text.substr(static_cast<std::size_t>(end - text.data())))};
+}
+
+[[noreturn]] inline void refuse(std::string_view value, const char* wanted) {
+  throw InvalidArgument{"'" + std::string{value} + "' is not " + wanted};
+}
+
+/// kB, MB and so on are decimal. K, Ki and KiB are binary.
+inline std::uint64_t capacity(std::string_view text) {
+  auto [number, unit] = quantity(text);
+  if (!unit.empty() && unit != "b") {
+    const std::size_t power = std::string_view{"kmgtp"}.find(unit.front());
+    const std::string rest = unit.substr(1);
+    const bool known =
+        power != std::string::npos && (rest.empty() || rest == "b" || rest == "i" || rest == "ib");
+    number *= known ? std::pow(rest == "b" ? 1000 : 1024, power + 1) : 0;
+  }
+  if (!(number >= 1 && number <= static_cast<double>(kMaxCapacityBytes))) {
+    refuse(text, "a capacity, such as 4TB or 500GiB");
+  }
+  return static_cast<std::uint64_t>(std::llround(number));
+}
+
+inline double read_cost(std::string_view text) {
+  const auto [number, unit] = quantity(text);
+  if (std::isnan(number) || !unit.empty()) refuse(text, "a read cost, such as 10");
+  return number;
+}
+
+inline double failure_rate(std::string_view text) {
+  const auto [number, unit] = quantity(text);
+  const double rate = unit == "%" ? number / 100 : number;
+  if ((!unit.empty() && unit != "%") || !(rate > 0 && rate < 1)) {
+    refuse(text, "a yearly failure rate, such as 1.5% or 0.015");
+  }
+  return rate;
+}
+
+inline std::string shortest(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+}
+
+/// The place of the comma at which the properties start. A misspelt key counts, so that it is
+/// refused and does not become part of a folder's name.
+inline std::size_t start_of_properties(std::string_view text) {
+  if (text.ends_with('/')) return std::string_view::npos;
+  for (auto comma = text.find(','); comma != std::string_view::npos;
+       comma = text.find(',', comma + 1)) {
+    const std::string_view rest = text.substr(comma + 1);
+    const std::size_t end = rest.find_first_of("=,/");
+    if (end == std::string_view::npos || rest[end] != '=') continue;
+    if (rest.find('/') == std::string_view::npos) return comma;
+    const std::string_view value = rest.substr(0, rest.find(','));
+    if (word(rest.substr(0, end)) == "site" && !value.ends_with('/'))
+      return comma;  // To refuse it.
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace detail::device_text
+
+inline void DeviceProperties::update(std::string_view text) {
+  namespace parse = detail::device_text;
+  DeviceProperties next = *this;
+  std::array<bool, parse::kKeys.size()> given{};
+  while (!parse::trimmed(text).empty()) {
+    const std::string_view part = text.substr(0, text.find(','));
+    text.remove_prefix(std::min(text.size(), part.size() + 1));
+    const std::size_t sign = part.find('=');
+    const std::string key = parse::word(part.substr(0, sign));
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find(parse::kKeys, key) - parse::kKeys.begin());
+    if (sign == std::string_view::npos || place == given.size()) {
+      parse::refuse(part, "one of capacity=SIZE, site=NAME, read-cost=NUMBER and afr=PERCENT%");
+    }
+    if (std::exchange(given[place], true)) throw InvalidArgument{key + " is given twice"};
+    const std::string_view value = parse::trimmed(part.substr(sign + 1));
+    const auto unless_empty = [&](auto read) {
+      return value.empty() ? std::nullopt : std::optional{read(value)};
+    };
+    if (key == "capacity") next.capacity_bytes = unless_empty(parse::capacity);
+    if (key == "site") next.site = value;
+    if (key == "read-cost") next.read_cost = unless_empty(parse::read_cost);
+    if (key == "afr") next.failure_rate = unless_empty(parse::failure_rate);
+  }
+  next.check();
+  *this = std::move(next);
+}
+
+inline void DeviceProperties::check() const {
+  namespace parse = detail::device_text;
+  if (capacity_bytes && (*capacity_bytes == 0 || *capacity_bytes > parse::kMaxCapacityBytes)) {
+    throw InvalidArgument{"a capacity must be from 1 byte to 1024 PiB"};
+  }
+  const auto is_reserved = [](unsigned char c) {
+    return c < ' ' || c == ',' || c == '=' || c == '/';
+  };
+  if (site.size() > parse::kMaxSiteBytes || std::ranges::any_of(site, is_reserved) ||
+      parse::trimmed(site) != site) {
+    throw InvalidArgument{"a site's name has at most 64 bytes, and no comma, slash or '='"};
+  }
+  if (read_cost && !(*read_cost >= 0 && *read_cost <= parse::kMaxReadCost)) {
+    throw InvalidArgument{"a read cost must be from 0 to 1e9"};
+  }
+  if (failure_rate && !(*failure_rate > 0 && *failure_rate < 1)) {
+    throw InvalidArgument{"a yearly failure rate must be above 0 and below 100%"};
+  }
+}
+
+inline std::string DeviceProperties::text() const {
+  std::string parts;
+  if (capacity_bytes) parts += ",capacity=" + std::to_string(*capacity_bytes);
+  if (!site.empty()) parts += ",site=" + site;
+  if (read_cost) parts += ",read-cost=" + detail::device_text::shortest(*read_cost);
+  if (failure_rate) parts += ",afr=" + detail::device_text::shortest(*failure_rate);
+  return parts.erase(0, 1);
+}
+
+inline DeviceSpec DeviceSpec::parse(std::string_view text) {
+  const std::size_t comma = detail::device_text::start_of_properties(text);
+  DeviceSpec spec{std::string{text.substr(0, comma)}};
+  if (comma == std::string_view::npos) return spec;
+  try {
+    spec.properties.update(text.substr(comma + 1));
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument{"device " + spec.location + ": " + error.what()};
+  }
+  return spec;
+}
+
+inline std::string DeviceSpec::text() const {
+  const bool is_plain = detail::device_text::start_of_properties(location) == std::string::npos;
+  const std::string said = properties.text();
+  return location + (is_plain ? "" : "/") + (said.empty() ? "" : "," + said);
+}
+
+}  // namespace shardwell

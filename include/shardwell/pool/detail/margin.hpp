@@ -1,0 +1,102 @@
+#pragma once
+
+// How many more losses the shards of an arena survive, where they are.
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/detail/shares.hpp"
+
+namespace shardwell::detail {
+
+/// For each position of a code, the device that holds its shard: a place among a survey's members.
+using Placement = std::vector<std::size_t>;
+inline constexpr std::size_t kNowhere = std::numeric_limits<std::size_t>::max();
+
+inline std::size_t count_placed(const Placement& where) {
+  return where.size() - static_cast<std::size_t>(std::ranges::count(where, kNowhere));
+}
+
+/// How many more losses are sure to be survived, whichever they are. -1 if data is lost already.
+struct Margin {
+  int shards = 0;
+  int devices = 0;
+
+  [[nodiscard]] bool covers(const Margin& other) const noexcept {
+    return shards >= other.shards && devices >= other.devices;
+  }
+};
+
+inline Margin weaker(const Margin& a, const Margin& b) noexcept {
+  return {std::min(a.shards, b.shards), std::min(a.devices, b.devices)};
+}
+
+/// The positions that are absent, and those that each device holds.
+struct Holdings {
+  std::vector<std::size_t> absent;
+  std::vector<std::vector<std::size_t>> held;
+
+  /// Positions past the end of `where` are absent.
+  Holdings(const Code& code, const Placement& where) {
+    std::map<std::size_t, std::size_t> places;
+    for (std::size_t position = 0; position < code.n(); ++position) {
+      if (position >= where.size() || where[position] == kNowhere) {
+        absent.push_back(position);
+        continue;
+      }
+      const auto [place, is_new] = places.try_emplace(where[position], held.size());
+      if (is_new) held.emplace_back();
+      held[place->second].push_back(position);
+    }
+  }
+};
+
+/// What the code's distance promises. That is the whole truth only for an MDS code.
+inline Margin margin_by_distance(const Code& code, const Holdings& holdings) {
+  if (holdings.absent.size() >= code.distance()) {
+    return code.can_recover(holdings.absent) ? Margin{} : Margin{-1, -1};
+  }
+  const std::size_t spare = code.distance() - 1 - holdings.absent.size();
+  std::vector<std::size_t> loads(holdings.held.size());
+  std::ranges::transform(holdings.held, loads.begin(), [](const auto& one) { return one.size(); });
+  return {static_cast<int>(spare), devices_within(std::move(loads), spare)};
+}
+
+/// Whether the code survives `lost` and any `count` of `groups` from `first` on. It says no once
+/// it has tried `budget` patterns.
+inline bool survives_any(const Code& code, std::vector<std::size_t>& lost,  // NOLINT(*-recursion)
+                         const std::vector<std::vector<std::size_t>>& groups, std::size_t first,
+                         std::size_t count, int& budget) {
+  if (count == 0) return lost.size() < code.distance() || (--budget >= 0 && code.can_recover(lost));
+  for (std::size_t i = first; i + count <= groups.size(); ++i) {
+    lost.insert(lost.end(), groups[i].begin(), groups[i].end());
+    const bool survives =
+        --budget >= 0 && survives_any(code, lost, groups, i + 1, count - 1, budget);
+    lost.resize(lost.size() - groups[i].size());
+    if (!survives) return false;
+  }
+  return true;
+}
+
+/// A code that is not MDS may survive more than its distance promises, according to which shards
+/// are absent and which are together. That is tried, as far as is quick.
+inline Margin margin_of(const Code& code, const Placement& where) {
+  Holdings holdings{code, where};
+  Margin margin = margin_by_distance(code, holdings);
+  if (code.distance() > code.m() || margin.shards < 0 || holdings.held.size() == code.n())
+    return margin;
+  int budget = 2000;
+  while (static_cast<std::size_t>(margin.devices) < holdings.held.size() &&
+         survives_any(code, holdings.absent, holdings.held, 0,
+                      static_cast<std::size_t>(margin.devices) + 1, budget)) {
+    ++margin.devices;
+  }
+  margin.shards = std::max(margin.shards, margin.devices);
+  return margin;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,176 @@
+#pragma once
+
+// Putting records in order, with no lock and no consensus: one device decides.
+//
+// The entries of a sequence are catalog records that say their Turn. To make one, a writer creates
+// a claim to that turn on the deciding device, which only one can. The claim holds the record, so
+// whoever finds it can finish the job: copy the record to every device, and remove the claim.
+//
+// Another device takes over by the rule that gc and backups follow. It announces its term and then
+// looks for entries; a writer announces its entry and then looks for terms. So an entry is either
+// seen by the new term, or not acknowledged.
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "shardwell/pool/detail/pool.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr const char* kClaimFolder = "claims";
+
+class Sequence {
+ public:
+  /// The turn of the latest entry that a survey has, or Turn{} if it has none.
+  using Latest = std::function<Turn(const Survey&)>;
+
+  /// Makes the record for a turn, from the entries of a survey, or nothing if none is needed.
+  using Make = std::function<std::optional<Buffer>(const Survey&, const Turn&)>;
+
+  /// `name` is of letters and digits.
+  Sequence(Pool& pool, std::string name, Latest latest)
+      : pool_{&pool}, name_{std::move(name)}, latest_{std::move(latest)} {}
+
+  /// Adds an entry. On return it is on every device that is present, and in the pool's survey.
+  /// `make` is called again whenever another writer was first. In the rare case that the deciding
+  /// device changes meanwhile, it may then find its own entry, which is safe only once one of the
+  /// new term builds on it.
+  void append(const Make& make) {
+    pool_->refresh();
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      const auto seen = settled_look();
+      const Term term = seen->catalog.term();
+      const Turn last = latest_(*seen);
+      const Turn turn{term, last.term == term ? last.index + 1 : 1};
+      const std::optional<Buffer> record = make(*seen, turn);
+      if (!record) return;
+      const bool won = contest(decider(*seen), turn, pool_->stored_form(*record));
+      if (won && pool_->survey()->catalog.term() == term) return;
+    }
+    throw Error{"other commands kept changing the store first. Run this one again"};
+  }
+
+ private:
+  static constexpr int kAttempts = 64;
+
+  /// A look, taken after every device that is present had the term and all that came before.
+  std::shared_ptr<const Survey> settled_look() {
+    for (;;) {
+      const auto before = pool_->survey();
+      pool_->spread_records();
+      pool_->refresh();
+      auto seen = pool_->survey();
+      seen->catalog.require_readable();
+      if (seen->catalog.term() == before->catalog.term() && latest_(*seen) == latest_(*before)) {
+        return seen;
+      }
+    }
+  }
+
+  static const Member& decider(const Survey& seen) {
+    const std::size_t index = seen.index_of(seen.catalog.term().decider);
+    if (index != kNowhere && seen.members[index].device) return seen.members[index];
+    throw Error{"this needs the device that decides the order of changes" +
+                describe_missing(seen.members) +
+                "\nBring it back, or run: shardwell device replace STORE OLD NEW"};
+  }
+
+  /// Sees to it that the turn is taken, and returns whether `stored` took it. It ends with a look.
+  bool contest(const Member& decider, const Turn& turn, const Buffer& stored) {
+    const std::string path =
+        join_path(kClaimFolder, name_ + "." + std::to_string(turn.term.number) + "." +
+                                    std::to_string(turn.index));
+    Device& device = *decider.device;
+    const bool is_ours = device.create(path, with_checksum(stored));
+    const std::optional<Buffer> claimed = is_ours ? stored : read_claim(device, path);
+    // A claim is removed only once the decider has its entry. So a late one finds that entry here.
+    look(decider.id);
+    const bool is_open = claimed && latest_(*pool_->survey()) < turn;
+    if (is_open) {
+      pool_->announce_stored(*claimed);
+      look(decider.id);
+    }
+    if (claimed) release(device, path);
+    // Another writer may have finished the job.
+    return pool_->survey()->catalog.holders().contains(digest_as<RecordId>(stored));
+  }
+
+  /// Throws if it cannot take in the deciding device, unless that is no longer the store's.
+  void look(const DeviceId& decider) {
+    pool_->refresh();
+    const auto seen = pool_->survey();
+    const std::size_t index = seen->index_of(decider);
+    if (index == kNowhere || seen->members[index].device) return;
+    throw Error{
+        describe(seen->members, index) +
+        ", which decides the order of changes, is missing: " + seen->members[index].absence};
+  }
+
+  /// Nothing if it has just been removed. One that is damaged was never acknowledged, and goes.
+  static std::optional<Buffer> read_claim(Device& device, const std::string& path) {
+    try {
+      const Buffer bytes = get_whole(device, path);
+      return to_buffer(checked(bytes, "claim").rest());
+    } catch (const NotFound&) {
+      return std::nullopt;
+    } catch (const FormatError&) {
+      device.remove(path);
+      return std::nullopt;
+    }
+  }
+
+  static void release(Device& device, const std::string& path) {
+    try {
+      device.remove(path);
+    } catch (const Error&) {
+      return;  // It does no harm where it is.
+    }
+  }
+
+  Pool* pool_;
+  std::string name_;
+  Latest latest_;
+};
+
+/// Has another device decide from now on, if the one that does is missing, leaving or `unwanted`
+/// and some other can. It ends with a look.
+inline void hand_over(Pool& pool, const std::optional<DeviceId>& unwanted = std::nullopt) {
+  pool.refresh();
+  const auto seen = pool.survey();
+  const Term term = seen->catalog.term();
+  const auto is_fit = [&](const Member& one) { return one.takes_shards() && one.id != unwanted; };
+  const std::size_t index = seen->index_of(term.decider);
+  if (index != kNowhere && is_fit(seen->members[index])) return;
+  const Member* next = nullptr;
+  for (const Member& member : seen->members) {
+    if (is_fit(member) && (next == nullptr || member.read_cost() < next->read_cost()))
+      next = &member;
+  }
+  if (next == nullptr) return;
+  pool.announce(Term{term.number + 1, next->id}.encode());
+  pool.refresh();
+}
+
+/// Applies `change` to the latest configuration, and returns once the result is on every device
+/// that is present and in the pool's survey. It may be called several times, and on its own
+/// result. If it throws, or changes nothing, no record is made.
+inline void change_config(Pool& pool, const std::function<void(Config&)>& change) {
+  Sequence sequence{pool, "config", [](const Survey& seen) { return seen.config.turn; }};
+  sequence.append([&](const Survey& seen, const Turn& turn) -> std::optional<Buffer> {
+    Config config = seen.config;
+    change(config);
+    // What an earlier term said counts for sure only once this one has said it again.
+    if (config.turn.term == turn.term && config.encode() == seen.config.encode())
+      return std::nullopt;
+    config.turn = turn;
+    Buffer record = config.encode();
+    Config::decode(record);  // One that could not be read would stop the store for good.
+    return record;
+  });
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,156 @@
+#pragma once
+
+// How a store shares out the shards of an arena. Limits come first: they give it the best margin
+// that the devices allow. Within them, each device gets a share in proportion to its room.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+
+namespace shardwell::detail {
+
+/// The indices of the devices that can take shards, site by site.
+using Sites = std::vector<std::vector<std::size_t>>;
+
+/// The room of a device that has no known limit.
+inline constexpr double kUnlimitedBytes = 0x1p63;
+
+/// How the shards of one arena may be dealt to the devices that take shards.
+struct Limits {
+  std::size_t shards = 0;  ///< How many are dealt. The rest wait for devices that are missing.
+  std::size_t least = 0;   ///< For each device.
+  std::size_t most = 0;
+  std::size_t per_site = 0;
+};
+
+/// `shards` dealt round `devices`.
+inline std::vector<std::size_t> even_loads(std::size_t shards, std::size_t devices) {
+  std::vector<std::size_t> loads(devices, devices == 0 ? 0 : shards / devices);
+  for (std::size_t i = 0; devices != 0 && i < shards % devices; ++i) ++loads[i];
+  return loads;
+}
+
+/// How many of the fullest devices hold no more than `spare` shards between them.
+inline int devices_within(std::vector<std::size_t> loads, std::size_t spare) {
+  std::ranges::sort(loads, std::greater{});
+  int devices = 0;
+  for (const std::size_t load : loads) {
+    if (load == 0 || load > spare) break;
+    spare -= load;
+    ++devices;
+  }
+  return devices;
+}
+
+/// `all` counts the missing devices too. While there are enough devices for one shard each, a
+/// missing one is passed over; otherwise its shards are left out. A site is limited to what the
+/// code survives, if the others can take the rest.
+inline Limits limits_of(const Code& code, const Sites& sites, std::size_t all) {
+  const std::size_t n = code.n();
+  const std::size_t spare = code.distance() - 1;
+  std::size_t present = 0;
+  for (const std::vector<std::size_t>& site : sites) present += site.size();
+  if (present == 0) return {};
+  Limits limits{n, n / all, (n + all - 1) / all, n};
+  if (present < all && present < n) {
+    limits.shards = present * limits.least + std::min(present, n % all);
+    return limits;
+  }
+  // Uneven loads fill unequal disks, and are allowed as far as they cost no margin.
+  const auto survived = static_cast<std::size_t>(devices_within(even_loads(n, all), spare));
+  if (all < n && survived != 0 && spare / survived >= limits.most) {
+    limits.least = 0;
+    limits.most = spare / survived;
+  }
+  std::size_t fit = 0;
+  for (const std::vector<std::size_t>& site : sites) {
+    if (site.size() * limits.least > spare) return limits;
+    fit += std::min(spare, site.size() * limits.most);
+  }
+  if (fit >= n) limits.per_site = spare;
+  return limits;
+}
+
+/// What one device may get of an arena, and how much it wants it.
+struct Bid {
+  std::size_t least = 0;
+  std::size_t most = 0;
+  double weight = 1;  ///< From 1 to 2^64.
+};
+
+/// The mean number of shards for each device, which add up to `total` or to all that fits. They are
+/// in proportion to the weights, but for those that a limit holds back. This fills the devices
+/// furthest: no other shares store more before one is full.
+inline std::vector<double> shares_of(const std::vector<Bid>& bids, const Sites& sites,
+                                     std::size_t per_site, std::size_t total) {
+  const auto share = [&](std::size_t i, double level) {
+    return std::clamp(level * bids[i].weight, static_cast<double>(bids[i].least),
+                      static_cast<double>(bids[i].most));
+  };
+  const auto sum = [&](const std::vector<std::size_t>& site, double level) {
+    double added = 0;
+    for (const std::size_t i : site) added += share(i, level);
+    return added;
+  };
+  const auto level_for = [](std::size_t wanted, const auto& reached) {
+    double low = 0x1p-128;
+    double high = 0x1p16;
+    for (int step = 0; step < 60; ++step) {
+      const double middle = std::sqrt(low * high);
+      (reached(middle) < static_cast<double>(wanted) ? low : high) = middle;
+    }
+    return high;
+  };
+  std::vector<double> ceilings(sites.size());
+  std::ranges::transform(sites, ceilings.begin(), [&](const std::vector<std::size_t>& site) {
+    return level_for(per_site, [&](double level) { return sum(site, level); });
+  });
+  const double level = level_for(total, [&](double tried) {
+    double added = 0;
+    for (std::size_t s = 0; s < sites.size(); ++s)
+      added += sum(sites[s], std::min(tried, ceilings[s]));
+    return added;
+  });
+  std::vector<double> shares(bids.size());
+  for (std::size_t s = 0; s < sites.size(); ++s) {
+    for (const std::size_t i : sites[s]) shares[i] = share(i, std::min(level, ceilings[s]));
+  }
+  return shares;
+}
+
+/// For a device's room in bytes, what it bids for an arena of which it has nothing.
+inline std::vector<Bid> bids_of(const Limits& limits, const std::vector<double>& rooms) {
+  std::vector<Bid> bids(rooms.size());
+  std::ranges::transform(rooms, bids.begin(), [&](double room) {
+    return Bid{limits.least, limits.most, std::max(room, 1.0)};
+  });
+  return bids;
+}
+
+/// The shares of whole arenas.
+inline std::vector<double> shares_of(const Limits& limits, const Sites& sites,
+                                     const std::vector<double>& rooms) {
+  return shares_of(bids_of(limits, rooms), sites, limits.per_site, limits.shards);
+}
+
+/// How many bytes of data fit in those shares of that room. Nothing if there is no limit.
+inline std::optional<std::uint64_t> usable_bytes(const Code& code,
+                                                 const std::vector<double>& shares,
+                                                 const std::vector<double>& rooms) {
+  if (std::ranges::max(shares) == 0) return 0;
+  double per_shard = kUnlimitedBytes;
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    if (shares[i] > 0) per_shard = std::min(per_shard, std::max(rooms[i], 1.0) / shares[i]);
+  }
+  const double usable = per_shard * static_cast<double>(code.k());
+  if (per_shard >= kUnlimitedBytes / 512 || usable >= kUnlimitedBytes) return std::nullopt;
+  return static_cast<std::uint64_t>(usable);
+}
+
+}  // namespace shardwell::detail
