@@ -27,6 +27,8 @@ void translate(std::exception_ptr thrown) {
     raise("NotFound", error.what());
   } catch (const FormatError& error) {
     raise("FormatError", error.what());
+  } catch (const PasswordError& error) {
+    raise("PasswordError", error.what());
   } catch (const IoError& error) {
     raise("IoError", error.what(), error.number());
   } catch (const Error& error) {

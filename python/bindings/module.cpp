@@ -11,5 +11,6 @@ PYBIND11_MODULE(_core, module) {
   register_shard(module.def_submodule("shard"));
   register_store(module.def_submodule("store"));
   register_browser(module.def_submodule("browser"));
+  register_keys(module.def_submodule("keys"));
   register_store_device(module.def_submodule("device"));
 }

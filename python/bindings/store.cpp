@@ -31,9 +31,11 @@ std::optional<Period> period_of(const std::optional<std::string>& text) {
 void bind_opening(py::class_<Store>& type) {
   type.def_static("create",
                   [](const std::string& path, Texts devices, std::string code,
-                     std::optional<std::size_t> chunk_bytes, const StoreOptions& options) {
+                     std::optional<std::size_t> chunk_bytes,
+                     const std::optional<KeyOptions>& encryption, const StoreOptions& options) {
                     StoreLayout layout{std::move(devices), std::move(code)};
                     layout.chunk_bytes = chunk_bytes.value_or(layout.chunk_bytes);
+                    layout.encryption = encryption;
                     return without_gil([&] { return Store::create(path, layout, options); });
                   });
   type.def_static("open", &Store::open, py::call_guard<py::gil_scoped_release>{});

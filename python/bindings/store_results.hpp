@@ -171,6 +171,7 @@ inline py::dict convert(const Status& status) {
                   "survives_devices"_a = status.survives_devices,
                   "survives_disks"_a = status.survives_disks,
                   "survives_shards"_a = status.survives_shards,
+                  "encrypted"_a = status.encrypted,
                   "first_backup"_a = convert(status.first_backup),
                   "last_backup"_a = convert(status.last_backup),
                   "last_scrub"_a = convert(status.last_scrub)};

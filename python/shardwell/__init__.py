@@ -4,6 +4,7 @@ from shardwell._blocks import *  # noqa: F403
 from shardwell._device import *  # noqa: F403
 from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
+from shardwell._keys import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
 from shardwell._simd import *  # noqa: F403

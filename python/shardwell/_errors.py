@@ -1,6 +1,14 @@
 """The error hierarchy, the same as in C++."""
 
-__all__ = ["Error", "FormatError", "InvalidArgument", "IoError", "NotFound", "Unrecoverable"]
+__all__ = [
+    "Error",
+    "FormatError",
+    "InvalidArgument",
+    "IoError",
+    "NotFound",
+    "PasswordError",
+    "Unrecoverable",
+]
 
 
 class Error(Exception):
@@ -29,6 +37,12 @@ class NotFound(Error, LookupError):
 
 class FormatError(Error):
     """Stored bytes do not follow their format, or follow a version unknown to this release."""
+
+    __module__ = "shardwell"
+
+
+class PasswordError(Error):
+    """The store is encrypted, and the password is wrong or was not given."""
 
     __module__ = "shardwell"
 

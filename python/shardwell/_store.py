@@ -13,6 +13,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
+from shardwell._keys import Keys, Password, key_options, set_password
 from shardwell._snapshot_file import RandomAccess
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
 from shardwell._store_results import (
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 __all__ = ["Store"]
 
 
-class Store(RandomAccess):
+class Store(Keys, RandomAccess):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.
@@ -56,6 +57,9 @@ class Store(RandomAccess):
         code: object = None,
         *,
         chunk_bytes: int | None = None,
+        encrypt: bool = False,
+        password: Password | None = None,
+        key_cost: int | None = None,
         threads: int = 0,
         memory_bytes: int | None = None,
         open_device: Opener | None = None,
@@ -64,15 +68,19 @@ class Store(RandomAccess):
 
         With no devices, six are made inside `path`. `code` is a spec or a `Code`: by default
         rs:4+2, or with fewer than six devices one that suits their number. `chunk_bytes` is the
-        mean size of a chunk. See `open` for the rest.
+        mean size of a chunk. With `encrypt` or a `password`, the store is encrypted; `key_cost` is
+        as in `add_key`. See `open` for the rest.
         """
+        options = to.store_options(threads, memory_bytes, open_device)
+        set_password(options, password, allow_locked=False)
         return cls(
             native.Store.create(
                 to.text(path, "the store"),
                 to.texts(devices or (), "a device"),
                 to.text("" if code is None else getattr(code, "spec", str(code)), "the code"),
                 None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
-                to.store_options(threads, memory_bytes, open_device),
+                key_options("", key_cost) if encrypt or password is not None else None,
+                options,
             )
         )
 
@@ -81,18 +89,25 @@ class Store(RandomAccess):
         cls,
         path: Path,
         *,
+        password: Password | None = None,
+        allow_locked: bool = False,
         threads: int = 0,
         memory_bytes: int | None = None,
         open_device: Opener | None = None,
     ) -> Self:
         """Open the store at `path`. Zero `threads` means one for each core. `memory_bytes` bounds
         the index and the caches, by default to 512 MiB; a store that needs more gets slower.
-        `open_device` turns a location into a `Device`, or returns None to leave it to the store."""
-        return cls(
-            native.Store.open(
-                to.text(path, "the store"), to.store_options(threads, memory_bytes, open_device)
-            )
-        )
+        `open_device` turns a location into a `Device`, or returns None to leave it to the store.
+
+        An encrypted store takes `password`, or else SHARDWELL_PASSWORD. It may be a function, which
+        is called only if the store is encrypted. With `allow_locked`, the store opens without
+        one too, and can then only be repaired and have devices replaced.
+        """
+        options = to.store_options(threads, memory_bytes, open_device)
+        set_password(options, password, allow_locked)
+        store = cls(native.Store.open(to.text(path, "the store"), options))
+        store._refuse_unused(password, path)
+        return store
 
     @classmethod
     def attach(
@@ -100,15 +115,20 @@ class Store(RandomAccess):
         path: Path,
         devices: Iterable[Path],
         *,
+        password: Password | None = None,
+        allow_locked: bool = False,
         threads: int = 0,
         memory_bytes: int | None = None,
         open_device: Opener | None = None,
     ) -> Self:
         """Make `path` a way into the store that `devices` belong to: any of them, in any order."""
         options = to.store_options(threads, memory_bytes, open_device)
-        return cls(
+        set_password(options, password, allow_locked)
+        store = cls(
             native.Store.attach(to.text(path, "the store"), to.texts(devices, "a device"), options)
         )
+        store._refuse_unused(password, path)
+        return store
 
     def put(self, data: Buffer) -> str:
         """Keep `data` and return its name, which is its SHA-256. It is durable after `flush` or

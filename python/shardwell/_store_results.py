@@ -209,6 +209,7 @@ class Status:
     survives_disks: int
     survives_sites: int
     survives_shards: int
+    encrypted: bool
     first_backup: datetime | None
     last_backup: datetime | None
     last_scrub: datetime | None
@@ -229,6 +230,7 @@ def _each(kind: type[object]) -> Callable[[Any], object]:
 # How to convert each field that the extension does not give in its final form.
 _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "time": _moment,
+    "added": _moment,
     "first_backup": _moment,
     "last_backup": _moment,
     "last_scrub": _moment,

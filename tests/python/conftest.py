@@ -8,7 +8,9 @@ import pytest
 
 # These are set before any test module imports shardwell, which loads a tuning profile.
 os.environ["SHARDWELL_PROFILE"] = "none"
-os.environ.pop("SHARDWELL_PASSWORD", None)
+for name in list(os.environ):
+    if name.startswith("SHARDWELL_") and ("PASSWORD" in name or "KEY_COST" in name):
+        del os.environ[name]
 
 # A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

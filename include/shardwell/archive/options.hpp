@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,14 @@
 #include "shardwell/pool/device_spec.hpp"
 
 namespace shardwell {
+
+/// How a password is kept.
+struct KeyOptions {
+  /// Whose or what it is. Only those who have a password can read it.
+  std::string label{};
+  /// Trying a password takes 2^cost KiB of memory, and time in proportion. From 1 to 22.
+  unsigned cost = 17;
+};
 
 /// What is fixed when a store is created.
 struct StoreLayout {
@@ -19,6 +29,8 @@ struct StoreLayout {
   std::string code{};
   /// The mean size of a chunk. Smaller ones find more duplicates and need a larger index.
   std::size_t chunk_bytes = std::size_t{12} << 10U;
+  /// If set, the store is encrypted, and its first key is StoreOptions::password.
+  std::optional<KeyOptions> encryption{};
 };
 
 /// How this process uses a store.
@@ -30,6 +42,11 @@ struct StoreOptions {
   std::uint64_t memory_bytes = std::uint64_t{512} << 20U;
   /// For devices that are not folders. By default, each location is a DirectoryDevice.
   DeviceOpener open_device{};
+  /// Called once, and only if the store is encrypted. An empty result is no password.
+  std::function<std::string()> password{};
+  /// Without a password, open an encrypted store all the same. It can then be repaired and have
+  /// devices replaced, and all else throws PasswordError.
+  bool allow_locked = false;
 };
 
 }  // namespace shardwell

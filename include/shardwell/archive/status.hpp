@@ -52,6 +52,9 @@ struct Status {
   int survives_sites = 0;   ///< The same for whole sites.
   int survives_shards = 0;  ///< How many more damaged copies of one stripe it survives.
 
+  bool encrypted = false;
+  /// Of a catalog that is older than this STORE has seen, or a removed key that is not yet erased.
+  std::vector<std::string> security_warnings{};
   std::optional<Time> first_backup;  ///< Of the snapshots that are left.
   std::optional<Time> last_backup;
   std::optional<Time> last_scrub;  ///< Through this STORE.
@@ -66,7 +69,7 @@ struct StatusLimits {
 /// A sentence for each thing that needs attention; none if all is well.
 inline std::vector<std::string> check_status(const Status& status,
                                              const StatusLimits& limits = {}) {
-  std::vector<std::string> findings;
+  std::vector<std::string> findings = status.security_warnings;
   if (status.survives_devices < 0) findings.emplace_back("some data cannot be read");
   for (const DeviceStatus& device : status.devices) {
     const std::string name =

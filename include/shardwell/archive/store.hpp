@@ -35,11 +35,17 @@ class Store {
   static Store create(const std::string& path, const StoreLayout& layout = {},
                       const StoreOptions& options = {});
 
+  /// Throws PasswordError if the store is encrypted and `options` give no password of it.
   static Store open(const std::string& path, const StoreOptions& options = {});
 
   /// Makes `path` a way into the store that `devices` belong to. Give any of them, in any order.
   static Store attach(const std::string& path, const std::vector<std::string>& devices,
                       const StoreOptions& options = {});
+
+  [[nodiscard]] bool encrypted() const;
+
+  /// Whether it is encrypted and was opened without a password.
+  [[nodiscard]] bool locked() const;
 
   /// Keeps `data` and returns its name, which is its SHA-256 in hexadecimal. It is durable only
   /// after `flush`, and is kept until each put of it has had its `release`.
@@ -110,7 +116,8 @@ class Store {
 
   [[nodiscard]] Status status() const;
 
-  /// A sentence for each device that is missing, or in which reads have met damage. Show these to
+  /// A sentence for each device that is missing, or in which reads have met damage, and one if an
+  /// encrypted store's catalog is older than this STORE has seen. Show these to
   /// the user after reading: the data was right, but its protection is not what it should be.
   [[nodiscard]] std::vector<std::string> warnings() const;
 

@@ -36,6 +36,12 @@ class FormatError : public Error {
   using Error::Error;
 };
 
+/// The store is encrypted, and the password is wrong or was not given.
+class PasswordError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The operating system or a device refused a read or a write.
 class IoError : public Error {
  public:

@@ -1,3 +1,3 @@
-from . import codes, device, gf, shamir, shard, simd, store, tune
+from . import codes, device, gf, keys, shamir, shard, simd, store, tune
 
-__all__ = ["codes", "device", "gf", "shamir", "shard", "simd", "store", "tune"]
+__all__ = ["codes", "device", "gf", "keys", "shamir", "shard", "simd", "store", "tune"]

@@ -3,6 +3,8 @@ from typing import Any, TypeAlias
 
 from typing_extensions import Buffer
 
+from shardwell._core.keys import KeyOptions
+
 _Fields: TypeAlias = dict[str, Any]
 _Batches: TypeAlias = Callable[[], list[_Fields]]
 _Observer: TypeAlias = Callable[[int, int], object] | None
@@ -27,7 +29,13 @@ class BackupOptions:
 class Store:
     @staticmethod
     def create(
-        path: bytes, devices: _Texts, code: bytes, chunk_bytes: int | None, options: StoreOptions, /
+        path: bytes,
+        devices: _Texts,
+        code: bytes,
+        chunk_bytes: int | None,
+        encryption: KeyOptions | None,
+        options: StoreOptions,
+        /,
     ) -> Store: ...
     @staticmethod
     def open(path: bytes, options: StoreOptions, /) -> Store: ...

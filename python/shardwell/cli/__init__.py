@@ -27,6 +27,7 @@ _COMMANDS = {
     "gc": "_forget",
     "status": "_health",
     "scrub": "_scrub",
+    "key": "_keys",
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",

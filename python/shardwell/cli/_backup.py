@@ -15,7 +15,8 @@ import click
 from shardwell import BackupReport, Store
 from shardwell._store_options import BackupOptions, Observer
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
-from shardwell.cli._stores import counted, plain, short_name, store_command, warn_of
+from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
+from shardwell.cli._stores import counted, open_store, plain, short_name, store_command, warn_of
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
@@ -205,6 +206,7 @@ def restore(
 @store_command
 @click.argument("destination")
 @click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
+@DESTINATION_PASSWORD.options
 def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bool) -> Exit:
     """Copy snapshots to another store: by default all, and every put.
 
@@ -214,7 +216,9 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
     Example:
       shardwell copy ~/store ~/offsite latest
     """
-    with Store.open(destination) as other, progress_bar("Copying") as bar:
+    shares_password = PASSWORD.is_given and not DESTINATION_PASSWORD.is_given
+    passwords = PASSWORD if shares_password else DESTINATION_PASSWORD
+    with open_store(destination, passwords) as other, progress_bar("Copying") as bar:
         report = store.copy_to(other, snapshots or None, progress=bar)
         warnings = other.warnings()
     text = (

@@ -7,7 +7,8 @@ import click
 
 from shardwell import Status, Store
 from shardwell.cli._output import Exit, json_option, printable, result, warn
-from shardwell.cli._stores import Size, counted, plain
+from shardwell.cli._passwords import PASSWORD, key_cost_option
+from shardwell.cli._stores import Size, counted, plain, warn_if_plain
 
 
 def survival(status: Status) -> str:
@@ -50,9 +51,18 @@ def survival(status: Status) -> str:
     "--code", metavar="SPEC", help="By default rs:4+2, or what suits fewer than six devices."
 )
 @click.option("--chunk-size", type=Size(), help="The mean size of a chunk.  [default: 12KiB]")
+@click.option("--encrypt", is_flag=True, help="Encrypt the store, under a password.")
+@key_cost_option
+@PASSWORD.options
 @json_option
 def init(
-    store: str, devices: tuple[str, ...], code: str | None, chunk_size: int | None, as_json: bool
+    store: str,
+    devices: tuple[str, ...],
+    code: str | None,
+    chunk_size: int | None,
+    encrypt: bool,
+    key_cost: int | None,
+    as_json: bool,
 ) -> None:
     """Make a new store.
 
@@ -63,10 +73,18 @@ def init(
     Example:
       shardwell init ~/store /mnt/a/backup /mnt/b/backup /mnt/c/backup
     """
-    with Store.create(store, devices, code, chunk_bytes=chunk_size) as created:
+    if PASSWORD.is_an_option and not encrypt:
+        raise click.UsageError("a password was given, but not --encrypt")
+    password = (lambda: PASSWORD.new(store)) if encrypt else None
+    with Store.create(
+        store, devices, code, chunk_bytes=chunk_size, password=password, key_cost=key_cost
+    ) as created:
+        warn_if_plain(created, store)
         status = created.status(max_backup_age=None)
     layout = f"{status.code} on {counted(len(status.devices), 'device')}"
     lines = [f"Made the store {printable(store)}: {layout}."]
+    if encrypt:
+        lines.append("It is encrypted: without its password, nobody can ever read it.")
     if not devices:
         inside = printable(os.path.join(store, "devices"))
         lines.append(
@@ -79,6 +97,7 @@ def init(
 @click.command()
 @click.argument("store")
 @click.argument("devices", nargs=-1, required=True, metavar="DEVICE...")
+@PASSWORD.options
 @json_option
 def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
     """Make a new STORE from the devices of an existing one.
@@ -90,15 +109,28 @@ def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
     Example:
       shardwell attach ~/store /mnt/c/backup /mnt/a/backup
     """
-    with Store.attach(store, devices) as attached:
-        status = attached.status(max_backup_age=None)
+    with Store.attach(
+        store, devices, password=lambda: PASSWORD.of(store, optional=True), allow_locked=True
+    ) as attached:
+        status = None if attached.locked else attached.status(max_backup_age=None)
+        store_id = attached._id
+        warn_if_plain(attached, store)
         for warning in attached.warnings():
             warn(warning)
+    if status is None:
+        summary = (
+            f"Attached the encrypted store {store_id} as {printable(store)}.\n"
+            "Without its password, its contents went unchecked."
+        )
+        result(as_json, {"id": store_id, "encrypted": True, "summary": summary}, summary)
+        return Exit.DONE
     present = sum(device.state != "missing" for device in status.devices)
     summary = (
         f"Attached {present} of {counted(len(status.devices), 'device')} as {printable(store)},"
         f" with {counted(status.snapshots, 'snapshot')}.\n{survival(status)}"
     )
+    if status.encrypted:
+        summary += f"\nIt is encrypted, and its id is {store_id}."
     too_few = status.survives_devices < 0
     if too_few:
         summary += "\nRun attach again with any other devices that you find."

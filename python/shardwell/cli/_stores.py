@@ -13,6 +13,7 @@ import click
 from shardwell import Entry, InvalidArgument, Problem, Snapshot, Store
 from shardwell._units import parse_size
 from shardwell.cli._output import Exit, json_option, printable, warn
+from shardwell.cli._passwords import PASSWORD, PasswordSource
 
 
 class Size(click.ParamType[int]):
@@ -27,22 +28,52 @@ class Size(click.ParamType[int]):
             self.fail(str(error), param, ctx)
 
 
-def store_command(function: Callable[..., Exit | None]) -> Callable[..., Exit | None]:
+_Function = Callable[..., Exit | None]
+
+
+def open_store(
+    path: str, passwords: PasswordSource = PASSWORD, *, keyless: bool = False, **options: Any
+) -> Store:
+    """Open a store, and get its password if it has one. If `keyless`, it may stay locked."""
+    ask = functools.partial(passwords.of, path, optional=keyless)
+    return Store.open(path, password=ask, allow_locked=keyless, **options)
+
+
+def warn_if_plain(store: Store, path: str) -> None:
+    """Whoever gives a password expects secrecy."""
+    if not store.encrypted and PASSWORD.is_given:
+        warn(f"a password was given, but {path} is NOT encrypted")
+
+
+def keyless_store_command(function: _Function) -> _Function:
+    """Like `store_command`, for one that also works on a store that is `locked`."""
+    return store_command(function, keyless=True)
+
+
+def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     """Give a command the argument STORE and the common options. It gets the store open, and
     whatever is wrong with the devices is said afterwards."""
 
     @functools.wraps(function)
     def run(store: str, threads: int, memory: int | None, **arguments: object) -> Exit | None:
-        with Store.open(store, threads=threads, memory_bytes=memory) as opened:
+        with open_store(store, keyless=keyless, threads=threads, memory_bytes=memory) as opened:
+            if PASSWORD.is_an_option:
+                warn_if_plain(opened, store)
             status = function(opened, **arguments)
-            # These two report on the devices themselves.
-            for warning in () if function.__name__ in ("status", "scrub") else opened.warnings():
+            if function.__name__ not in ("status", "scrub"):
+                warnings = opened.warnings()
+            else:  # These two report on the devices themselves, and --check on everything.
+                warnings = [] if arguments.get("check") else opened._security_warnings()
+                if warnings and function.__name__ == "scrub":
+                    status = status or Exit.LOOK
+            for warning in warnings:
                 warn(warning)
             return status
 
     # click takes parameters in the reverse of the order in which they were added.
     own = run.__dict__.pop("__click_params__", [])
     json_option(run)
+    PASSWORD.options(run)
     click.option(
         "--memory",
         type=Size(),

@@ -1,11 +1,15 @@
+import functools
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+import stores
 from stores import DEVICES, IS_ROOT, describe, remove, sample_tree
 
 import shardwell as sw
+
+ALSO_ENCRYPTED_WHEN_QUICK = set()
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +22,29 @@ def scratch(monkeypatch):
         patch.chdir(folder)
         yield folder
     remove(folder)
+
+
+def pytest_generate_tests(metafunc):
+    """Every test runs on plain stores, and again on encrypted ones."""
+    test = metafunc.definition
+    if test.get_closest_marker("own_encryption") or test.get_closest_marker("plain_only"):
+        return
+    marks = [] if test.name in ALSO_ENCRYPTED_WHEN_QUICK else [pytest.mark.full]
+    kinds = [pytest.param(False, id="plain"), pytest.param(True, id="encrypted", marks=marks)]
+    metafunc.parametrize("encrypted", kinds, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def encrypted(request, monkeypatch):
+    """Whether every store that the test makes is encrypted, by the API or by `stores.run`."""
+    if not getattr(request, "param", False):
+        return False
+    create = functools.partial(sw.Store.create, encrypt=True, key_cost=1)
+    monkeypatch.setattr(sw.Store, "create", staticmethod(create))
+    monkeypatch.setenv("SHARDWELL_PASSWORD", "a password for the tests")
+    monkeypatch.setenv("SHARDWELL_KEY_COST", "1")
+    monkeypatch.setitem(stores.EXTRA_OPTIONS, "init", ["--encrypt"])
+    return True
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ MB = 1_000_000
 COMMAND = [sys.executable, "-m", "shardwell"]
 DEVICES = [f"disk{number}" for number in range(6)]
 PATIENCE_SECONDS = 120
+EXTRA_OPTIONS = {}  # For `run` to give to each use of some command.
 
 IS_ROOT = os.geteuid() == 0
 ORDINARY_ID = 54321
@@ -40,7 +41,12 @@ def run(*arguments, status=0, ordinary=False, **options):
     """Run the command, as an ordinary user if asked, and require its exit status."""
     command = [sys.executable, "-c", _WITHOUT_PRIVILEGES] if ordinary and IS_ROOT else COMMAND
     done = subprocess.run(
-        [*command, *arguments],
+        [
+            *command,
+            *arguments[:1],
+            *EXTRA_OPTIONS.get(next(iter(arguments), None), []),
+            *arguments[1:],
+        ],
         **{"capture_output": True, "text": True, "timeout": PATIENCE_SECONDS, **options},
     )
     assert done.returncode == status, (done.returncode, done.stdout, done.stderr)

@@ -86,8 +86,8 @@ inline BackupReport backup_source(Session& session, const Source& source,
   BackupReport report = begin_report(options, source.paths(), top_name.empty() ? "root" : top_name);
   session.chunks().begin();
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
-  TreeWriter tree{writer, file_cache_path(session.cache_folder(), source.paths()),
-                  !options.compare_by_value, report, progress};
+  TreeWriter tree{writer, session.file_cache(source.paths()), !options.compare_by_value, report,
+                  progress};
   source.walk(tree, progress);
   publish_snapshot(writer, report, tree.finish(), progress);
   tree.save_cache();
@@ -144,7 +144,7 @@ inline BackupReport backup_paths(Session& session, const std::vector<std::string
 inline BackupPreview preview_backup(Session& session, const std::vector<std::string>& paths,
                                     const BackupOptions& options, Progress& progress) {
   struct Previewer final : SourceVisitor {
-    explicit Previewer(const std::string& cache_path) : cache{cache_path} {}
+    explicit Previewer(const CacheFile& file) : cache{file} {}
 
     void visit_file(const Found& file) override {
       ++preview.files;
@@ -163,8 +163,7 @@ inline BackupPreview preview_backup(Session& session, const std::vector<std::str
     BackupPreview preview;
   };
   const Source source{paths, options, session.own_folders()};
-  Previewer previewer{
-      options.compare_by_value ? "" : file_cache_path(session.cache_folder(), source.paths())};
+  Previewer previewer{options.compare_by_value ? CacheFile{} : session.file_cache(source.paths())};
   source.walk(previewer, progress);
   previewer.preview.problems = std::move(previewer.problems);
   return std::move(previewer.preview);

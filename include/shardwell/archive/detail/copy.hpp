@@ -7,6 +7,7 @@
 
 #include "shardwell/archive/detail/session.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/cas/detail/rename.hpp"
 
 namespace shardwell::detail {
 
@@ -22,21 +23,40 @@ inline std::vector<Root> roots_lacking(const std::vector<Root>& roots, const Sur
   return lacking;
 }
 
-inline CopyReport copy_roots(ChunkStore& from, const std::vector<Root>& roots, Session& to,
-                             Progress& progress) {
-  to.chunks().begin();
-  const std::vector<Root> lacking = roots_lacking(roots, *to.pool().survey());
-  CopyReport report;
-  report.skipped = roots.size() - lacking.size();
-  if (lacking.empty()) return report;
-  ChunkWriter writer{to.chunks(), {.threads = to.threads()}};
+/// Gives `writer` what is under `roots`, and returns them as its store names them.
+inline std::vector<Root> supply(ChunkStore& from, std::vector<Root> roots, ChunkWriter& writer,
+                                const std::string& cache_folder, Progress& progress) {
   try {
-    copy_missing(lacking, from, writer, progress);
+    if (names_agree(from, writer.store())) {
+      copy_missing(roots, from, writer, progress);
+    } else {
+      Renamer renamer{from, writer, cache_folder, progress};
+      for (Root& root : roots) root.body = renamer.copy(root);
+      renamer.save();
+    }
   } catch (const Unrecoverable& error) {
     throw Unrecoverable{
         std::string{error.what()} +
         "\nNothing was copied. scrub names the broken snapshots; copy the others by id"};
   }
+  return roots;
+}
+
+inline CopyReport copy_roots(ChunkStore& from, const std::vector<Root>& roots, Session& to,
+                             Progress& progress) {
+  to.chunks().begin();
+  const auto seen = to.pool().survey();
+  // Under other names, it shows only after the copying whether a root is there already.
+  const bool is_renamed = !names_agree(from, to.chunks());
+  std::vector<Root> lacking = is_renamed ? roots : roots_lacking(roots, *seen);
+  CopyReport report;
+  report.skipped = roots.size();
+  if (lacking.empty()) return report;
+  ChunkWriter writer{to.chunks(), {.threads = to.threads()}};
+  lacking = supply(from, std::move(lacking), writer, to.cache_folder(), progress);
+  if (is_renamed) lacking = roots_lacking(lacking, *seen);
+  if (lacking.empty()) return report;
+  report.skipped -= lacking.size();
   std::vector<Buffer> bodies;
   for (const Root& root : lacking) bodies.push_back(root.body);
   const std::vector<RootId> ids = publish(writer, bodies, progress);

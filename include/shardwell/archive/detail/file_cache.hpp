@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -16,13 +15,10 @@
 #include <vector>
 
 #include "shardwell/archive/detail/tree.hpp"
-#include "shardwell/cas/detail/paged_file.hpp"
+#include "shardwell/cas/detail/cache_file.hpp"
 #include "shardwell/os/detail/clock.hpp"
-#include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {
-
-inline constexpr std::string_view kFileCacheMagic = "SWFC";
 
 /// Changes whenever a file's content does: unlike its modification time, no program can set the
 /// time of its last change.
@@ -50,62 +46,46 @@ struct Stamp {
   friend bool operator==(const Stamp&, const Stamp&) = default;
 };
 
-inline std::string file_cache_path(const std::string& cache,
-                                   const std::vector<std::string>& paths) {
+inline CacheFile file_cache_of(const std::string& folder, const ChunkPolicy& policy,
+                               const std::vector<std::string>& paths) {
   Buffer key;
   for (const std::string& path : paths) WireWriter{key}.text(path);
-  return join_path(cache, digest_as<RecordId>(key).hex() + ".files");
+  return {join_path(folder, policy.name(key).hex().substr(0, 32) + ".files"), "SWFC", &policy};
 }
 
 class FileCacheReader {
  public:
-  explicit FileCacheReader(const std::string& path) {
-    try {
-      pages_.emplace(File::open(path));
-      WireReader{take(kFileCacheMagic.size() + 1), "file cache"}.expect_format(kFileCacheMagic,
-                                                                               kFormatVersion);
-      advance();
-    } catch (const Error&) {
-      pages_.reset();
-    }
-  }
+  explicit FileCacheReader(const CacheFile& file) : frames_{file} { advance(); }
 
   /// The file's content, if it has not changed. Paths are asked for in the order of the walk.
   std::optional<Extent> find(std::string_view path, const Stamp& stamp) {
-    try {
-      while (pages_ && std::is_lt(walk_order(path_, path))) advance();
-    } catch (const Error&) {
-      pages_.reset();  // Damaged, or at its end.
-    }
-    if (!pages_ || path_ != path || stamp_ != stamp) return std::nullopt;
+    while (!ended_ && std::is_lt(walk_order(path_, path))) advance();
+    if (ended_ || path_ != path || stamp_ != stamp) return std::nullopt;
     return content_;
   }
 
  private:
-  static constexpr std::uint64_t kReadBytes = 16 * kPagePayloadBytes;
-
-  Block take(std::uint64_t count) {
-    if (offset_ + count > buffer_offset_ + buffer_.size()) {
-      buffer_ = pages_->read(offset_,
-                             std::max(count, std::min(kReadBytes, pages_->size_bytes() - offset_)));
-      buffer_offset_ = offset_;
-    }
-    return Block{buffer_}.subspan(std::exchange(offset_, offset_ + count) - buffer_offset_, count);
-  }
-
   void advance() {
-    const auto size_bytes = load_little<std::uint32_t>(take(4).data());
-    WireReader in{take(size_bytes), "file cache"};
-    path_.resize(in.varint(path_.size()));
-    path_ += in.text();
-    stamp_ = {in.varint(), in.varint(), read_time(in), read_time(in)};
-    content_ = {static_cast<Extent::Kind>(in.varint(2)), stamp_.size_bytes, in.id<ChunkId>()};
+    if (offset_ == frame_.size()) {
+      frame_ = frames_.next();
+      offset_ = 0;
+    }
+    try {
+      WireReader in{Block{frame_}.subspan(offset_), "file cache"};
+      path_.resize(in.varint(path_.size()));
+      path_ += in.text();
+      stamp_ = {in.varint(), in.varint(), read_time(in), read_time(in)};
+      content_ = {static_cast<Extent::Kind>(in.varint(2)), stamp_.size_bytes, in.id<ChunkId>()};
+      offset_ = frame_.size() - in.rest().size();
+    } catch (const FormatError&) {
+      ended_ = true;
+    }
   }
 
-  std::optional<PagedReader> pages_;
-  Buffer buffer_;
-  std::uint64_t buffer_offset_ = 0;
-  std::uint64_t offset_ = 0;
+  CacheReader frames_;
+  Buffer frame_;
+  std::size_t offset_ = 0;
+  bool ended_ = false;
   std::string path_;
   Stamp stamp_;
   Extent content_;
@@ -113,18 +93,13 @@ class FileCacheReader {
 
 class FileCacheWriter {
  public:
-  explicit FileCacheWriter(const std::string& path) {
-    unless_broken([&] {
-      make_folders(parent_path(path));
-      pages_.emplace(file_.emplace(path, 0600).file()).write(start_format(kFileCacheMagic));
-    });
-  }
+  explicit FileCacheWriter(const CacheFile& file) : frames_{file} {}
 
   void add(std::string_view path, const Stamp& stamp, const Extent& content) {
     const auto shared =
         static_cast<std::size_t>(std::ranges::mismatch(path, last_path_).in1 - path.begin());
     last_path_ = path;
-    record_.resize(4);
+    record_.clear();
     WireWriter out{record_};
     out.varint(shared);
     out.text(path.substr(shared));
@@ -134,31 +109,13 @@ class FileCacheWriter {
     write_time(out, stamp.changed);
     out.varint(static_cast<std::uint64_t>(content.kind));
     out.raw(content.id.bytes);
-    store_little(record_.data(), static_cast<std::uint32_t>(record_.size() - 4));
-    unless_broken([&] { pages_->write(record_); });
+    frames_.add(record_);
   }
 
-  void commit() {
-    unless_broken([&] {
-      pages_->finish();
-      file_->commit_unsynced();
-    });
-  }
+  void commit() { frames_.commit(); }
 
  private:
-  template <class Call>
-  void unless_broken(Call call) {
-    try {
-      if (!broken_) call();
-    } catch (const IoError&) {
-      broken_ = true;
-      file_.reset();
-    }
-  }
-
-  std::optional<PendingFile> file_;
-  std::optional<PagedWriter> pages_;
-  bool broken_ = false;
+  CacheWriter frames_;
   std::string last_path_;
   Buffer record_;
 };

@@ -2,12 +2,17 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/file_cache.hpp"
 #include "shardwell/archive/detail/setup.hpp"
+#include "shardwell/archive/detail/unlock.hpp"
 #include "shardwell/cas/detail/puts.hpp"
+#include "shardwell/cas/detail/sealed_policy.hpp"
 
 namespace shardwell::detail {
 
@@ -18,8 +23,11 @@ class Session {
       : folder_{std::move(folder)},
         threads_{options.threads == 0 ? usable_cores() : options.threads},
         pool_{settings(options)},
-        chunks_{pool_, policy(), cache_folder(), options.memory_bytes},
-        puts_{chunks_, threads_} {}
+        key_{unlock(pool_, folder_, options)} {
+    if (encrypted() && !key_) return;
+    chunks_ = std::make_unique<ChunkStore>(pool_, policy(), cache_folder(), options.memory_bytes);
+    puts_ = std::make_unique<Puts>(*chunks_, threads_);
+  }
 
   /// Throws InvalidArgument for options that cannot work.
   static void check(const StoreOptions& options) {
@@ -32,8 +40,39 @@ class Session {
   [[nodiscard]] std::string cache_folder() const { return join_path(folder_, kCacheFolder); }
   [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
   [[nodiscard]] Pool& pool() noexcept { return pool_; }
-  [[nodiscard]] ChunkStore& chunks() noexcept { return chunks_; }
-  [[nodiscard]] Puts& puts() noexcept { return puts_; }
+  [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(pool_.settings().store); }
+
+  /// Whether it is encrypted and was opened without a password, so that only the pool works.
+  [[nodiscard]] bool locked() const noexcept { return !chunks_; }
+
+  void require_unlocked() const {
+    if (locked()) throw needs_password(folder_);
+  }
+
+  [[nodiscard]] ChunkStore& chunks() {
+    require_unlocked();
+    return *chunks_;
+  }
+
+  [[nodiscard]] Puts& puts() {
+    require_unlocked();
+    return *puts_;
+  }
+
+  [[nodiscard]] CacheFile file_cache(const std::vector<std::string>& paths) {
+    return file_cache_of(cache_folder(), chunks().policy(), paths);
+  }
+
+  [[nodiscard]] std::optional<KeyId> key_in_use() const {
+    const std::lock_guard lock{key_mutex_};
+    return key_;
+  }
+
+  /// Returns the key that was in use.
+  KeyId use_key(const KeyId& key) {
+    const std::lock_guard lock{key_mutex_};
+    return std::exchange(key_, key).value_or(KeyId{});
+  }
 
   /// The STORE, and the devices that are present.
   [[nodiscard]] std::vector<std::string> own_folders() const {
@@ -67,21 +106,28 @@ class Session {
     StoreFile file = StoreFile::read(folder_, kStoreFileName);
     ::mkdir(cache_folder().c_str(), 0777);  // If it cannot be made, the store works without.
     const StoreId store = file.store;
-    return {store, StoreLocations{folder_, std::move(file)}, opener_for(options),
-            join_path(folder_, kHealthFileName), threads_ > 1};
+    return {store,
+            StoreLocations{folder_, std::move(file)},
+            opener_for(options),
+            join_path(folder_, kHealthFileName),
+            threads_ > 1,
+            join_path(folder_, kSeenFileName)};
   }
 
   [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy() const {
     const std::size_t chunk_bytes = pool_.survey()->config.chunk_bytes;
     check_chunk_bytes(chunk_bytes);
+    if (encrypted()) return std::make_unique<const SealedPolicy>(chunk_bytes, pool_.keys());
     return std::make_unique<const ChunkPolicy>(chunk_bytes);
   }
 
   std::string folder_;
   std::size_t threads_;
   Pool pool_;
-  ChunkStore chunks_;
-  Puts puts_;
+  mutable std::mutex key_mutex_;
+  std::optional<KeyId> key_;
+  std::unique_ptr<ChunkStore> chunks_;
+  std::unique_ptr<Puts> puts_;
 };
 
 }  // namespace shardwell::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/store_file.hpp"
+#include "shardwell/archive/detail/unlock.hpp"
 #include "shardwell/archive/options.hpp"
 #include "shardwell/cas/detail/chunker.hpp"
 #include "shardwell/crypto/random.hpp"
@@ -87,7 +89,8 @@ inline void check_store_folder(const std::string& folder,
   if (!status_of(folder)) return;
   for (const std::string& name : list_folder(folder)) {
     const bool is_ours = name == kStoreFileName || name == kHealthFileName ||
-                         name == kUnfinishedFileName || name == kCacheFolder || name == "devices" ||
+                         name == kSeenFileName || name == kUnfinishedFileName ||
+                         name == kCacheFolder || name == "devices" ||
                          std::ranges::any_of(locations, [&](const std::string& path) {
                            return (path + "/").starts_with(join_path(folder, name) + "/");
                          });
@@ -98,11 +101,14 @@ inline void check_store_folder(const std::string& folder,
   }
 }
 
-/// It must be empty, or be what an unfinished `init` of this same store left.
+/// It must be empty, or be what an unfinished `init` of this same store left. An encrypted store
+/// gets a new key, and so a new id, at each attempt: the devices of those are `known_by_place`.
 inline void check_new_device(const std::string& location, const StoreId& store,
-                             const DeviceOpener& open) {
+                             const DeviceOpener& open, bool known_by_place = false) {
   const Sighting seen = look_at(location, open);
-  if (seen.store == store && seen.device->list(kArenaFolder).empty()) return;
+  if (seen.store && (known_by_place || seen.store == store) &&
+      seen.device->list(kArenaFolder).empty())
+    return;
   if (seen.store) {
     throw Error{location +
                 " is a device of an existing store, and was left alone.\n"
@@ -117,9 +123,10 @@ inline void check_new_device(const std::string& location, const StoreId& store,
               join_path(location, "shardwell")};
 }
 
-/// Checks everything before it writes anything.
+/// Checks everything before it writes anything. Only for encryption is the password asked for.
 inline void create_store(const std::string& folder, const StoreLayout& layout,
-                         const DeviceOpener& open) {
+                         const DeviceOpener& open,
+                         const std::function<std::string()>& password = {}) {
   std::vector<DeviceSpec> specs(layout.devices.size());
   std::ranges::transform(layout.devices, specs.begin(), DeviceSpec::parse);
   for (std::size_t i = 0; layout.devices.empty() && i < kDefaultDevices; ++i) {
@@ -140,9 +147,15 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   if (status_of(join_path(folder, kStoreFileName))) throw Error{folder + " is a store already"};
   check_store_folder(folder, locations);
   const std::string unfinished = join_path(folder, kUnfinishedFileName);
-  const StoreId store = status_of(unfinished) ? StoreFile::read(folder, kUnfinishedFileName).store
-                                              : random_id<StoreId>();
-  for (const std::string& location : locations) check_new_device(location, store, open);
+  const StoreFile earlier = status_of(unfinished) ? StoreFile::read(folder, kUnfinishedFileName)
+                                                  : StoreFile{new_plain_store_id(), {}};
+  const bool keeps_id = !layout.encryption && !is_encrypted(earlier.store);
+  for (const std::string& location : locations) {
+    check_new_device(location, earlier.store, open,
+                     !keeps_id && std::ranges::count(earlier.locations, location) != 0);
+  }
+  const Founding founding{layout.encryption, password};
+  const StoreId store = keeps_id ? earlier.store : founding.store();
 
   make_folders(folder, 0700);
   const StoreFile file{store, locations};
@@ -152,15 +165,17 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
     first.devices.push_back({random_id<DeviceId>(), i, locations[i], specs[i].properties});
   }
   first.turn = {{0, std::ranges::min(first.devices, {}, &DeviceRecord::read_cost).id}, 1};
-  const Buffer config = first.encode();
+  const std::vector<Buffer> records = founding.records(first);
   for (std::size_t number = 0; number < locations.size(); ++number) {
     const auto device = open(locations[number]);
     device->prepare();
     write_labels(*device, {store, first.devices[number].id});
     for (const std::string& stale : device->list(kCatalogFolder))
       device->remove(join_path(kCatalogFolder, stale));
-    for (const std::string& path : record_paths(digest_as<RecordId>(config), locations.size())) {
-      device->put(path, config);
+    for (const Buffer& record : records) {
+      for (const std::string& path : record_paths(digest_as<RecordId>(record), locations.size())) {
+        device->put(path, record);
+      }
     }
   }
   make_folders(join_path(folder, kCacheFolder));
@@ -199,7 +214,7 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
   // Those that are given come first, since a device may have been copied to its new place.
   std::erase_if(known, [&](const std::string& one) { return std::ranges::count(given, one) != 0; });
   known.insert(known.begin(), given.begin(), given.end());
-  const Survey seen = take_survey(look_for(*store, known, open), {});
+  const Survey seen = take_survey(look_for(*store, known, open), Catalog{*store});
   // A disk that was named but is not mounted now will be looked for where it used to be.
   StoreFile file{*store, {}};
   for (const Member& member : seen.members) {

@@ -54,8 +54,12 @@ inline Store::Store(std::shared_ptr<detail::Session> session) : session_{std::mo
 inline Store Store::create(const std::string& path, const StoreLayout& layout,
                            const StoreOptions& options) {
   detail::Session::check(options);
-  detail::create_store(detail::absolute_location(path), layout, detail::opener_for(options));
-  return open(path, options);
+  std::string password;
+  StoreOptions asked = options;
+  asked.password = [&] { return password; };
+  detail::create_store(detail::absolute_location(path), layout, detail::opener_for(options),
+                       [&] { return password = options.password ? options.password() : ""; });
+  return open(path, asked);
 }
 
 inline Store Store::open(const std::string& path, const StoreOptions& options) {
@@ -69,11 +73,17 @@ inline Store Store::attach(const std::string& path, const std::vector<std::strin
   return open(path, options);
 }
 
+inline bool Store::encrypted() const { return session_->encrypted(); }
+
+inline bool Store::locked() const { return session_->locked(); }
+
 inline std::string Store::put(Block data, Progress* progress) {
   return session_->puts().put(data, detail::or_unwatched(progress)).hex();
 }
 
-inline void Store::flush() { session_->puts().flush(); }
+inline void Store::flush() {
+  if (!locked()) session_->puts().flush();
+}
 
 inline Buffer Store::get(std::string_view name, Progress* progress) const {
   const detail::Extent content = session_->puts().content(name);
@@ -162,6 +172,7 @@ inline std::vector<Snapshot> Store::forget(const std::vector<std::string>& snaps
   std::vector<RootId> ids(roots.size());
   std::ranges::transform(roots, ids.begin(), &detail::SnapshotRoot::id);
   if (!dry_run) detail::tombstone(session_->pool(), ids);
+  if (encrypted()) session_->pool().refresh();  // So that this STORE has seen the tombstones.
   return detail::infos(roots);
 }
 
@@ -179,7 +190,10 @@ inline GcReport Store::gc(const GcOptions& options, Progress* progress) {
   }
   session_->puts().try_flush();
   session_->chunks().begin();
-  if (!options.dry_run) session_->sweep_cache();
+  if (!options.dry_run) {
+    session_->sweep_cache();
+    detail::erase_removed_keys(session_->pool());
+  }
   return detail::Collector{session_->chunks(), options, session_->threads(),
                            detail::or_unwatched(progress), detail::describe_root}
       .run();
@@ -194,11 +208,18 @@ inline ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress)
 
 inline Status Store::status() const {
   session_->chunks().begin();
-  return detail::measure(session_->chunks());
+  Status status = detail::measure(session_->chunks());
+  status.encrypted = encrypted();
+  status.security_warnings = detail::security_warnings(session_->pool());
+  return status;
 }
 
 inline std::vector<std::string> Store::warnings() const {
-  return detail::warnings(session_->pool());
+  std::vector<std::string> sentences = detail::warnings(session_->pool());
+  for (std::string& more : detail::security_warnings(session_->pool())) {
+    sentences.push_back(std::move(more));
+  }
+  return sentences;
 }
 
 }  // namespace shardwell

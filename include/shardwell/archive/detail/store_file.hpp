@@ -13,6 +13,7 @@ namespace shardwell::detail {
 
 inline constexpr const char* kStoreFileName = "store.txt";
 inline constexpr const char* kHealthFileName = "health";
+inline constexpr const char* kSeenFileName = "seen";
 inline constexpr const char* kCacheFolder = "cache";
 
 /// Absolute, but still by way of any symlink that the user chose.

@@ -25,13 +25,13 @@ namespace shardwell::detail {
 /// a little later, when the Ingest has named their chunks.
 class TreeWriter final : public SourceVisitor {
  public:
-  TreeWriter(ChunkWriter& writer, const std::string& cache_path, bool trust_cache,
-             BackupReport& report, Progress& progress)
+  TreeWriter(ChunkWriter& writer, const CacheFile& cache, bool trust_cache, BackupReport& report,
+             Progress& progress)
       : writer_{&writer},
         report_{&report},
         progress_{&progress},
-        old_cache_{trust_cache ? cache_path : ""},
-        new_cache_{cache_path},
+        old_cache_{trust_cache ? cache : CacheFile{}},
+        new_cache_{cache},
         ingest_{writer} {}
 
   void enter_folder(const Found& /*folder*/) override {

@@ -1,10 +1,12 @@
 #pragma once
 
-// An arena is groups of chunks, then a summary of them, then the summary's length.
+// An arena is groups of chunks, then a summary of them, then the summary's length, and last
+// whatever the policy vouches for it with.
 
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -13,7 +15,7 @@
 
 #include "shardwell/cas/detail/compression.hpp"
 #include "shardwell/cas/detail/policy.hpp"
-#include "shardwell/pool/detail/pool.hpp"
+#include "shardwell/pool/detail/suspects.hpp"
 
 namespace shardwell::detail {
 
@@ -37,6 +39,7 @@ class Summary {
     bool compressed = false;
     std::size_t first_slot = 0;
     std::size_t slots = 0;
+    ChunkId first{};  ///< The name of its first chunk.
   };
 
   explicit Summary(ChunkKind kind) noexcept : kind_{kind} {}
@@ -60,6 +63,7 @@ class Summary {
   /// Adds a chunk to the last group.
   void add_chunk(const ChunkId& id, std::size_t size_bytes) {
     Group& group = groups_.back();
+    if (group.slots == 0) group.first = id;
     chunks_.push_back({id, static_cast<std::uint32_t>(size_bytes),
                        static_cast<std::uint32_t>(group.raw_bytes),
                        static_cast<std::uint32_t>(groups_.size() - 1)});
@@ -132,11 +136,18 @@ class Summary {
   std::vector<std::uint32_t> table_;  // Open addressing: slot + 1, or zero.
 };
 
-/// Completes `arena`, which holds the groups.
-inline void append_summary(Buffer& arena, const Summary& summary, const ChunkPolicy& policy) {
-  const Buffer sealed = policy.seal(summary.encode());
-  append(arena, sealed);
-  WireWriter{arena}.fixed(static_cast<std::uint32_t>(sealed.size()));
+/// Completes `bytes`, which hold the groups, as the arena of that id.
+inline void append_summary(Buffer& bytes, const ArenaId& arena, const Summary& summary,
+                           const ChunkPolicy& policy) {
+  const Buffer sealed =
+      policy.seal(summary.encode(), {Binding::Kind::kSummary, arena.bytes, bytes.size()});
+  bytes.reserve(bytes.size() + sealed.size() + policy.tail_bytes());
+  append(bytes, sealed);
+  Buffer footer;
+  WireWriter{footer}.fixed(static_cast<std::uint32_t>(sealed.size()));
+  append(bytes,
+         policy.seal(std::move(footer), {Binding::Kind::kFooter, arena.bytes, bytes.size()}));
+  policy.vouch(bytes, arena);
 }
 
 /// An arena's bytes: in the pool, unless they are in memory already.
@@ -149,48 +160,88 @@ class ArenaReader {
   [[nodiscard]] const ArenaId& id() const noexcept { return arena_; }
 
   [[nodiscard]] std::uint64_t size_bytes() const {
+    if (shards_) return shards_->size_bytes();
     return verified_.empty() ? pool_->open(arena_)->size_bytes() : verified_.size();
   }
 
   /// The range lies within the arena.
   void read(std::uint64_t offset, MutableBlock out) const {
+    if (shards_) return shards_->read(offset, out);
     if (verified_.empty()) return pool_->read(arena_, offset, out);
     copy_bytes(verified_.subspan(offset, out.size()), out);
+  }
+
+  /// Returns `unseal(reader)`. Where the policy can tell a forgery, one that passes the shards'
+  /// checksums is read around and logged, like any other damage.
+  template <class Unseal>
+  [[nodiscard]] auto authentic(const ChunkPolicy& policy, Unseal unseal) const {
+    try {
+      return unseal(*this);
+    } catch (const Error&) {
+      if (!policy.is_sealed() || !verified_.empty()) throw;
+      ArenaReader other = *this;
+      const auto honest =
+          find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& shards) {
+            other.shards_ = shards;
+            unseal(other);
+            return true;
+          });
+      if (!honest) throw;
+      for (const std::size_t position : honest->left_out) {
+        pool_->health().add(arena_, position, kForgedShard);
+      }
+      return unseal(other);
+    }
   }
 
  private:
   Pool* pool_;
   ArenaId arena_;
   Block verified_;
+  std::shared_ptr<ShardSet> shards_;  // If set, these and not the pool's.
 };
 
-inline Summary read_summary(const ArenaReader& arena, const ChunkPolicy& policy) {
+inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy) {
   const auto require = [&](bool holds) {
-    if (!holds) throw FormatError{"bad arena " + arena.id().hex() + ": its lengths do not add up"};
+    if (!holds) throw FormatError{"bad arena " + reader.id().hex() + ": its lengths do not add up"};
   };
-  std::array<std::byte, 4> footer{};
-  const std::uint64_t arena_bytes = arena.size_bytes();
-  require(arena_bytes >= footer.size());
-  const std::uint64_t end = arena_bytes - footer.size();
-  arena.read(end, footer);
-  const std::size_t size_bytes = load_little<std::uint32_t>(footer.data());
-  require(size_bytes <= end && size_bytes <= kMaxSummaryBytes);
-  Buffer sealed(size_bytes);
-  arena.read(end - size_bytes, sealed);
-  Summary summary = Summary::decode(policy.unseal(std::move(sealed)));
-  require(summary.stored_bytes() == end - size_bytes);
-  return summary;
+  return reader.authentic(policy, [&](const ArenaReader& arena) {
+    const auto part = [&](Binding::Kind kind, std::uint64_t offset, std::size_t size_bytes) {
+      Buffer sealed(size_bytes);
+      arena.read(offset, sealed);
+      return policy.unseal(std::move(sealed), {kind, arena.id().bytes, offset});
+    };
+    const std::uint64_t arena_bytes = arena.size_bytes();
+    require(arena_bytes >= policy.tail_bytes());
+    const std::uint64_t end = arena_bytes - policy.tail_bytes();
+    const std::size_t size_bytes =
+        load_little<std::uint32_t>(part(Binding::Kind::kFooter, end, policy.footer_bytes()).data());
+    require(size_bytes <= end && size_bytes <= kMaxSummaryBytes);
+    Summary summary = Summary::decode(part(Binding::Kind::kSummary, end - size_bytes, size_bytes));
+    require(summary.stored_bytes() == end - size_bytes);
+    return summary;
+  });
 }
 
 /// The group's chunks end to end. They are yet to be checked against their names.
-inline Buffer read_group(const ArenaReader& arena, const Summary::Group& group,
+inline Buffer read_group(const ArenaReader& reader, const Summary::Group& group,
                          const ChunkPolicy& policy) {
-  Buffer bytes(group.stored_bytes);
-  arena.read(group.offset, bytes);
-  bytes = policy.unseal(std::move(bytes));
+  Buffer bytes = reader.authentic(policy, [&](const ArenaReader& arena) {
+    Buffer sealed(group.stored_bytes);
+    arena.read(group.offset, sealed);
+    return policy.unseal(std::move(sealed), {Binding::Kind::kGroup, group.first.bytes});
+  });
   if (group.compressed) return decompress(bytes, group.raw_bytes);
   if (bytes.size() != group.raw_bytes) throw FormatError{"a group of chunks has the wrong size"};
   return bytes;
+}
+
+/// Turns the bytes of the arena `from` into those of an arena `to` with the same groups.
+inline void rebind_arena(Buffer& bytes, Pool& pool, const ArenaId& from, const ArenaId& to,
+                         const ChunkPolicy& policy) {
+  const Summary summary = read_summary({pool, from, bytes}, policy);
+  bytes.resize(summary.stored_bytes());
+  append_summary(bytes, to, summary, policy);
 }
 
 }  // namespace shardwell::detail

@@ -74,7 +74,7 @@ class ChunkWriter {
     if (!group.chunks.empty() &&
         (group.bytes.size() + bytes.size() > group_bytes || group.chunks.size() == kGroupChunks)) {
       close_group(kind);
-      group.bytes.reserve(group_bytes);
+      group.bytes.reserve(group_bytes + kRoomToSealBytes);
     }
     append(group.bytes, bytes);
     group.chunks.emplace_back(id, bytes.size());
@@ -129,6 +129,7 @@ class ChunkWriter {
   static constexpr std::array kKinds{ChunkKind::kData, ChunkKind::kNode};
   static constexpr std::size_t kDataGroupBytes = std::size_t{1} << 20U;
   static constexpr std::size_t kNodeGroupBytes = std::size_t{256} << 10U;
+  static constexpr std::size_t kRoomToSealBytes = 64;
   static constexpr std::size_t kGroupChunks = 8192;
   static constexpr std::size_t kArenaBytes = std::size_t{16} << 20U;
   static constexpr std::size_t kArenaChunks = 32768;
@@ -185,7 +186,9 @@ class ChunkWriter {
     compressing_.submit([this, group = std::move(group)]() mutable {
       std::optional<Buffer> frame = compress(group.bytes);
       group.compressed = frame.has_value();
-      group.bytes = store_->policy().seal(std::move(frame ? *frame : group.bytes));
+      group.bytes =
+          store_->policy().seal(std::move(frame ? *frame : group.bytes),
+                                {Binding::Kind::kGroup, group.chunks.front().first.bytes});
       return std::move(group);
     });
   }
@@ -211,8 +214,8 @@ class ChunkWriter {
     std::optional<Arena> open = std::exchange(lane(kind).arena, {});
     if (!open) return;
     writing_.submit([this, arena = std::move(*open)]() mutable {
-      append_summary(arena.bytes, arena.summary, store_->policy());
       arena.id = new_arena_id();
+      append_summary(arena.bytes, arena.id, arena.summary, store_->policy());
       const Buffer bytes = std::move(arena.bytes);
       arena.device_bytes = store_->pool().write(arena.id, code_, bytes, options_.reserve);
       return std::move(arena);

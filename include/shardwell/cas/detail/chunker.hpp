@@ -9,9 +9,12 @@
 
 namespace shardwell::detail {
 
+/// What each byte adds to the hash.
+using Gear = std::array<std::uint64_t, 256>;
+
 /// The first 256 outputs of SplitMix64 from a seed of zero.
-inline constexpr std::array<std::uint64_t, 256> kGear = [] {
-  std::array<std::uint64_t, 256> table{};
+inline constexpr Gear kGear = [] {
+  Gear table{};
   std::uint64_t state = 0;
   for (std::uint64_t& entry : table) {
     state += 0x9E3779B97F4A7C15U;
@@ -28,8 +31,9 @@ class Chunker {
   static constexpr std::size_t kLeastMeanBytes = 1024;
   static constexpr std::size_t kMostMeanBytes = std::size_t{1} << 20U;
 
-  explicit Chunker(std::size_t mean_bytes) noexcept
-      : min_bytes_{mean_bytes / 2},
+  explicit Chunker(std::size_t mean_bytes, const Gear& gear = kGear) noexcept
+      : gear_{gear},
+        min_bytes_{mean_bytes / 2},
         max_bytes_{mean_bytes * 4},
         threshold_{UINT64_MAX / (mean_bytes - min_bytes_)} {}
 
@@ -40,7 +44,7 @@ class Chunker {
   [[nodiscard]] std::size_t cut(Block bytes) const noexcept {
     const std::size_t end = std::min(bytes.size(), max_bytes_);
     if (end <= min_bytes_) return end;
-    const auto gear = [&](std::size_t i) { return kGear[std::to_integer<std::size_t>(bytes[i])]; };
+    const auto gear = [&](std::size_t i) { return gear_[std::to_integer<std::size_t>(bytes[i])]; };
     std::uint64_t hash = 0;
     for (std::size_t i = min_bytes_ - kWindowBytes; i < min_bytes_; ++i) hash = 2 * hash + gear(i);
 #pragma GCC unroll 8
@@ -56,6 +60,7 @@ class Chunker {
  private:
   static constexpr std::size_t kWindowBytes = 64;
 
+  Gear gear_;
   std::size_t min_bytes_;
   std::size_t max_bytes_;
   std::uint64_t threshold_;

@@ -7,6 +7,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/wire.hpp"
 #include "shardwell/crypto/sha256.hpp"
+#include "shardwell/pool/ids.hpp"
 
 namespace shardwell::detail {
 
@@ -24,6 +25,15 @@ struct ChunkIdHash {
   std::size_t operator()(const ChunkId& id) const noexcept { return key_of(id); }
 };
 
+/// The place of some sealed bytes. They open nowhere else.
+struct Binding {
+  enum class Kind : std::uint8_t { kGroup = 'G', kSummary = 'S', kFooter = 'F', kCache = 'C' };
+
+  Kind kind;
+  Block name;                ///< Of a group's first chunk, or of the arena or the cache file.
+  std::uint64_t offset = 0;  ///< In the arena or the file. A group is sealed before it has one.
+};
+
 /// How content is cut, named and sealed. This one is the plain store's. Thread-safe.
 class ChunkPolicy {
  public:
@@ -38,12 +48,37 @@ class ChunkPolicy {
 
   [[nodiscard]] virtual ChunkId name(Block chunk) const { return {sha256(chunk)}; }
 
-  /// Every group and summary passes through these on its way into an arena and out again.
-  [[nodiscard]] virtual Buffer seal(Buffer bytes) const { return bytes; }
-  [[nodiscard]] virtual Buffer unseal(Buffer bytes) const { return bytes; }
+  /// All that goes into an arena or a cache of names passes through these. `unseal` throws
+  /// FormatError for what `seal` did not give.
+  [[nodiscard]] virtual Buffer seal(Buffer bytes, const Binding& /*binding*/) const {
+    return bytes;
+  }
+  [[nodiscard]] virtual Buffer unseal(Buffer bytes, const Binding& /*binding*/) const {
+    return bytes;
+  }
+
+  /// Ends a finished arena with whatever lets those who cannot unseal it check it.
+  virtual void vouch(Buffer& /*bytes*/, const ArenaId& /*arena*/) const {}
+
+  [[nodiscard]] bool is_sealed() const noexcept { return overhead_.seal_bytes != 0; }
+
+  /// An arena's footer is the length of its summary, sealed. Its tail is all after the summary.
+  [[nodiscard]] std::size_t footer_bytes() const noexcept { return 4 + overhead_.seal_bytes; }
+  [[nodiscard]] std::size_t tail_bytes() const noexcept {
+    return footer_bytes() + overhead_.voucher_bytes;
+  }
+
+ protected:
+  struct Overhead {
+    std::size_t seal_bytes;
+    std::size_t voucher_bytes;
+  };
+
+  ChunkPolicy(const Chunker& chunker, Overhead overhead) : chunker_{chunker}, overhead_{overhead} {}
 
  private:
   Chunker chunker_;
+  Overhead overhead_{};
 };
 
 }  // namespace shardwell::detail

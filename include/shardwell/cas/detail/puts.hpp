@@ -47,7 +47,8 @@ class Puts {
   Puts(ChunkStore& store, std::size_t threads) : store_{&store}, threads_{threads} {}
 
   ChunkId put(Block data, Progress& progress) {
-    const ChunkId name = store_->policy().name(data);
+    // Whatever the policy: it is kept only in a root, and stays the same in a copy.
+    const ChunkId name{sha256(data)};
     const std::lock_guard lock{mutex_};
     if (!batch_) {
       store_->begin();

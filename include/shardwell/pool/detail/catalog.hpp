@@ -12,14 +12,40 @@
 #include <vector>
 
 #include "shardwell/os/detail/folder.hpp"
+#include "shardwell/pool/detail/envelope.hpp"
+#include "shardwell/pool/detail/key_records.hpp"
+#include "shardwell/pool/detail/keyless.hpp"
 #include "shardwell/pool/detail/members.hpp"
 #include "shardwell/pool/detail/records.hpp"
 
 namespace shardwell::detail {
 
-/// The union of the records on some devices. Records never change, so each is read once.
+/// The union of the records on some devices. Records never change, so each is read once. In an
+/// encrypted store, one that lacks the store's signature is unreadable.
 class Catalog {
  public:
+  explicit Catalog(const StoreId& store = {}) : store_{store} {}
+
+  /// Spares the signatures of these lasting records another check.
+  void trust(std::set<RecordId> checked) { lasting_.merge(checked); }
+
+  /// Until this, the roots of an encrypted store have empty bodies.
+  void unlock(std::shared_ptr<const Keyring> keyring) {
+    keyring_ = std::move(keyring);
+    for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) take_signed(id, *bytes);
+  }
+
+  [[nodiscard]] const std::shared_ptr<const Keyring>& keyring() const noexcept { return keyring_; }
+  [[nodiscard]] const KeyList& keys() const noexcept { return keys_; }
+
+  /// Whether the record is signed, and of a kind that is never removed.
+  [[nodiscard]] bool is_lasting(const RecordId& id) const { return lasting_.contains(id); }
+
+  /// Whether this configuration would count without a signature.
+  [[nodiscard]] bool accepts_unsigned(const Config& config) const {
+    return signed_config_ && only_replaces_devices(*signed_config_, config);
+  }
+
   /// Adds the records that `device` lists to what the next `read` takes in.
   void list(const std::shared_ptr<Device>& device) {
     for (const std::string& name : device->list(kCatalogFolder)) {
@@ -30,7 +56,10 @@ class Catalog {
 
   /// Forgets what was listed and all that records said, but for the configuration and the term.
   void restart() {
-    Catalog fresh;
+    Catalog fresh{store_};
+    fresh.keyring_ = std::move(keyring_);
+    fresh.lasting_ = std::move(lasting_);
+    fresh.signed_config_ = std::move(signed_config_);
     fresh.config_ = std::move(config_);
     fresh.config_id_ = config_id_;
     fresh.term_ = term_;
@@ -41,13 +70,16 @@ class Catalog {
   void read() {
     holders_ = std::exchange(listed_, {});
     unreadable_.clear();
-    std::erase_if(roots_, [&](const auto& item) { return !holders_.contains(item.first); });
+    const auto is_gone = [&](const auto& item) { return !holders_.contains(item.first); };
+    std::erase_if(roots_, is_gone);
+    std::erase_if(locked_roots_, is_gone);
+    std::erase_if(keys_.records, is_gone);
     std::erase_if(known_, [&](const RecordId& id) { return !holders_.contains(id); });
     for (const auto& [id, copies] : holders_) {
       if (known_.contains(id)) continue;
       try {
         if (const auto bytes = get(id)) {
-          take(id, *bytes);
+          admit(id, *bytes);
         } else if (std::ranges::any_of(copies, is_still_there)) {
           unreadable_[id] = "every copy of it is damaged, or may not be read";
         }  // Otherwise gc has just removed it.
@@ -55,6 +87,7 @@ class Catalog {
         unreadable_[id] = error.what();
       }
     }
+    judge_unsigned_configs();
   }
 
   /// An intact copy of a listed record.
@@ -107,8 +140,9 @@ class Catalog {
     return live;
   }
 
-  /// Whether this is a root record of which nothing is left, and which gc therefore removes.
+  /// Whether this is a root record of which nothing is left, or a removed key: gc erases those.
   [[nodiscard]] bool is_spent(const RecordId& id) const {
+    if (keys_.is_spent(id)) return true;
     const auto found = roots_.find(id);
     return found != roots_.end() &&
            std::ranges::all_of(found->second->roots, [&](const Root& root) {
@@ -126,6 +160,58 @@ class Catalog {
 
   static bool is_still_there(const Copy& copy) {
     return std::ranges::count(copy.device->list(kCatalogFolder), base_name(copy.path)) != 0;
+  }
+
+  static constexpr const char* kForgedRecord =
+      "it is not signed with the store's key, so it was forged or changed";
+
+  void admit(const RecordId& id, Block bytes) {
+    const std::string_view text = as_text(bytes);
+    if (!is_encrypted(store_) || text.starts_with(Term::kMagic)) return take(id, bytes);
+    if (text.starts_with(Config::kMagic)) {
+      unsigned_configs_.emplace_back(id, Config::decode(bytes));
+      return;
+    }
+    if (!text.starts_with(Envelope::kMagic)) throw Forged{kForgedRecord};
+    const Envelope envelope = Envelope::decode(bytes);
+    if (!is_lasting(id) && !envelope.proof.holds(store_, envelope.record))
+      throw Forged{kForgedRecord};
+    take_signed(id, envelope.record);
+  }
+
+  void take_signed(const RecordId& id, Block bytes) {
+    const std::string_view text = as_text(bytes);
+    if (text.starts_with(SealedRoots::kMagic)) {
+      roots_[id] = std::make_shared<const RootRecord>(SealedRoots::decode(bytes, keyring_.get()));
+      if (!keyring_) locked_roots_[id] = std::make_shared<const Buffer>(to_buffer(bytes));
+    } else if (text.starts_with(KeyRecord::kMagic)) {
+      keys_.records[id] = KeyRecord::decode(bytes);
+    } else {
+      if (text.starts_with(KeyRemoval::kMagic)) {
+        keys_.removed.insert(KeyRemoval::decode(bytes).id);
+      } else {
+        take(id, bytes);
+      }
+      lasting_.insert(id);
+    }
+    if (text.starts_with(Config::kMagic)) {
+      Config config = Config::decode(bytes);
+      if (!signed_config_ || config.turn > signed_config_->turn) signed_config_ = std::move(config);
+    }
+    known_.insert(id);
+  }
+
+  /// Each is held against the latest that is signed, so this comes after all other records.
+  void judge_unsigned_configs() {
+    for (auto& [id, config] : std::exchange(unsigned_configs_, {})) {
+      if (signed_config_ && config.turn < signed_config_->turn) {
+        known_.insert(id);
+      } else if (accepts_unsigned(config)) {
+        take(id, config.encode());
+      } else {
+        unreadable_[id] = kForgedRecord;
+      }
+    }
   }
 
   void take(const RecordId& id, Block bytes) {
@@ -148,6 +234,7 @@ class Catalog {
     known_.insert(id);
   }
 
+  StoreId store_;
   std::map<RecordId, std::vector<Copy>> listed_;
   std::map<RecordId, std::vector<Copy>> holders_;
   std::set<RecordId> known_;
@@ -157,6 +244,14 @@ class Catalog {
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
   Notice facts_;
+
+  // Only in an encrypted store.
+  std::shared_ptr<const Keyring> keyring_;
+  KeyList keys_;
+  std::set<RecordId> lasting_;
+  std::map<RecordId, std::shared_ptr<const Buffer>> locked_roots_;
+  std::optional<Config> signed_config_;
+  std::vector<std::pair<RecordId, Config>> unsigned_configs_;
 };
 
 }  // namespace shardwell::detail

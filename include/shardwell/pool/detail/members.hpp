@@ -15,6 +15,7 @@
 #include "shardwell/device/device.hpp"
 #include "shardwell/os/detail/file.hpp"
 #include "shardwell/pool/detail/config.hpp"
+#include "shardwell/pool/detail/envelope.hpp"
 
 namespace shardwell::detail {
 
@@ -98,6 +99,9 @@ inline std::optional<StoreId> store_in_catalog(const Device& device) {
   for (const std::string& name : device.list(kCatalogFolder)) {
     const auto id = record_named(name);
     const auto bytes = id ? get_record(device, join_path(kCatalogFolder, name), *id) : std::nullopt;
+    if (bytes && as_text(*bytes).starts_with(Envelope::kMagic)) {
+      return store_id_of(Envelope::decode(*bytes).proof.signer);
+    }
     if (bytes && as_text(*bytes).starts_with(Config::kMagic)) return Config::decode(*bytes).store;
   }
   return std::nullopt;

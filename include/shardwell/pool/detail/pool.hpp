@@ -19,6 +19,7 @@
 #include "shardwell/pool/detail/health_log.hpp"
 #include "shardwell/pool/detail/space.hpp"
 #include "shardwell/pool/detail/survey.hpp"
+#include "shardwell/pool/detail/witness.hpp"
 #include "shardwell/shard/encode.hpp"
 #include "shardwell/shard/shard_set.hpp"
 
@@ -47,7 +48,8 @@ struct PoolSettings {
   std::function<std::vector<std::string>()> locations;
   DeviceOpener open;
   std::string health_path;
-  bool parallel = true;  ///< Write to all devices at once, each from a thread of its own.
+  bool parallel = true;     ///< Write to all devices at once, each from a thread of its own.
+  std::string seen_path{};  ///< For the Witness of an encrypted store.
 };
 
 /// Arenas as shards across devices, and the catalog. Thread-safe.
@@ -77,13 +79,18 @@ class Pool {
     const auto written_before = written_;
     const SetAside aside = aside_;
     lock.unlock();
+    Catalog catalog = before ? before->catalog : Catalog{settings_.store};
+    const Witness witness{settings_.seen_path, settings_.store};
+    catalog.trust(witness.records());
     auto after = std::make_shared<const Survey>(
         take_survey(look_for(settings_.store, settings_.locations(), settings_.open, aside),
-                    before ? before->catalog : Catalog{}));
+                    std::move(catalog)));
+    std::string rollback = witness.testify(*after);
     health_.load();
     lock.lock();
     for (const auto& [arena, placement] : written_before) written_.erase(arena);
     adopt(after);
+    rollback_ = std::move(rollback);
     return !before || before->arenas != after->arenas;
   }
 
@@ -94,6 +101,24 @@ class Pool {
 
   [[nodiscard]] const PoolSettings& settings() const noexcept { return settings_; }
   [[nodiscard]] HealthLog& health() noexcept { return health_; }
+
+  /// Lets the pool read the roots of an encrypted store, and sign records.
+  void unlock(std::shared_ptr<const Keyring> keyring) {
+    const std::lock_guard one_at_a_time{refresh_mutex_};
+    auto unlocked = std::make_shared<Survey>(*survey());
+    unlocked->catalog.unlock(std::move(keyring));
+    const std::lock_guard lock{mutex_};
+    adopt(std::move(unlocked));
+  }
+
+  /// Null unless the store is encrypted and unlocked.
+  [[nodiscard]] std::shared_ptr<const Keyring> keys() const { return survey()->catalog.keyring(); }
+
+  /// Empty, or a sentence on what the last look lacked of the catalog that was seen before.
+  [[nodiscard]] std::string rollback() const {
+    const std::lock_guard lock{mutex_};
+    return rollback_;
+  }
 
   /// Building a code can be slow, and a store has few.
   Code code(const std::string& spec) {
@@ -213,7 +238,17 @@ class Pool {
   }
 
   /// A record as it is kept on a device. Everything that is written to a catalog comes from here.
-  [[nodiscard]] Buffer stored_form(Block record) const { return to_buffer(record); }
+  [[nodiscard]] Buffer stored_form(Block record) const {
+    if (!is_encrypted(settings_.store)) return to_buffer(record);
+    if (const auto keyring = keys()) return seal_record(record, *keyring);
+    const std::string_view text = as_text(record);
+    if (text.starts_with(Term::kMagic) ||
+        (text.starts_with(Config::kMagic) &&
+         survey()->catalog.accepts_unsigned(Config::decode(record)))) {
+      return to_buffer(record);
+    }
+    throw PasswordError{"the store is encrypted, and this change needs its password"};
+  }
 
   /// Copies a record durably to every device that is present.
   RecordId announce(Block record) { return announce_stored(stored_form(record)); }
@@ -233,7 +268,7 @@ class Pool {
     const auto seen = survey();
     on_working_devices(*seen, [&](std::size_t number, Device& device) {
       for (const auto& [id, copies] : seen->catalog.holders()) {
-        if (seen->catalog.is_spent(id)) continue;
+        if (seen->catalog.is_spent(id) || seen->catalog.unreadable().contains(id)) continue;
         for (const std::string& path : record_paths(id, seen->members.size())) {
           if (seen->catalog.lists(id, seen->members[number].device, path)) continue;
           if (const auto bytes = seen->catalog.get(id)) device.put(path, *bytes);
@@ -333,6 +368,7 @@ class Pool {
   std::shared_ptr<const Survey> survey_;
   std::map<ArenaId, Placement> written_;  // Since the survey.
   SetAside aside_;
+  std::string rollback_;
   Lru<ArenaId, ShardSet> open_{kOpenArenas};
   std::map<std::string, Code> codes_;
 };

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <openssl/evp.h>
+
+#include <array>
+#include <climits>
+#include <cstddef>
+#include <optional>
+
+#include "shardwell/crypto/hmac.hpp"
+#include "shardwell/crypto/secret.hpp"
+
+namespace shardwell::detail {
+
+/// Authenticated encryption that needs no counter, so writers share nothing and a crash forgets
+/// nothing. Each message gets 192 random bits, from which comes an AES-256-GCM key for it alone.
+/// A sealed message is its ciphertext, those bits, and GCM's tag. Thread-safe.
+class Aead {
+ public:
+  static constexpr std::size_t kNonceBytes = 24;
+  static constexpr std::size_t kTagBytes = 16;
+  static constexpr std::size_t kOverheadBytes = kNonceBytes + kTagBytes;
+
+  explicit Aead(const Secret& key)
+      : message_keys_{key.bytes()}, cipher_{EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr)} {
+    openssl::require(cipher_ != nullptr, "find AES-256-GCM");
+  }
+
+  /// Encrypts in place. `place` is not stored, and must be given again to `open`.
+  [[nodiscard]] Buffer seal(Buffer bytes, Block place) const {
+    const std::size_t size = bytes.size();
+    bytes.reserve(size + kOverheadBytes);
+    bytes.resize(size + kOverheadBytes);
+    const MutableBlock whole{bytes};
+    fill_random(whole.subspan(size, kNonceBytes));
+    const Context context = run(Direction::kEncrypt, whole, place);
+    openssl::require(
+        finish(context) && EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_GET_TAG, kTagBytes,
+                                               &whole[size + kNonceBytes]) == 1,
+        "encrypt");
+    return bytes;
+  }
+
+  /// Nothing unless `sealed` is, bit for bit, what `seal` gave under this key for this place.
+  [[nodiscard]] std::optional<Buffer> open(Buffer sealed, Block place) const {
+    if (sealed.size() < kOverheadBytes) return std::nullopt;
+    const Context context = run(Direction::kDecrypt, sealed, place);
+    openssl::require(EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_SET_TAG, kTagBytes,
+                                         &sealed[sealed.size() - kTagBytes]) == 1,
+                     "decrypt");
+    if (!finish(context)) return std::nullopt;
+    sealed.resize(sealed.size() - kOverheadBytes);
+    return sealed;
+  }
+
+ private:
+  using Context = openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
+  enum class Direction : bool { kDecrypt, kEncrypt };
+
+  [[nodiscard]] Context run(Direction direction, MutableBlock message, Block place) const {
+    if (message.size() > INT_MAX) throw InvalidArgument{"a sealed message is at most 2 GiB"};
+    const MutableBlock text = message.first(message.size() - kOverheadBytes);
+    Secret key;
+    message_keys_.compute(message.subspan(text.size(), kNonceBytes), key.bytes());
+    const std::array<unsigned char, 12> zeros{};
+    Context context{EVP_CIPHER_CTX_new()};
+    const auto update = [&](unsigned char* to, Block from) {
+      int size = 0;
+      return from.empty() || EVP_CipherUpdate(context.get(), to, &size, openssl::in(from),
+                                              static_cast<int>(from.size())) == 1;
+    };
+    openssl::require(
+        context &&
+            EVP_CipherInit_ex2(context.get(), cipher_.get(), openssl::in(key.bytes()), zeros.data(),
+                               static_cast<int>(direction), nullptr) == 1 &&
+            update(nullptr, place) && update(openssl::out(text), text),
+        "run AES-256-GCM");
+    return context;
+  }
+
+  static bool finish(const Context& context) {
+    std::array<unsigned char, EVP_MAX_BLOCK_LENGTH> unused{};
+    int size = 0;
+    return EVP_CipherFinal_ex(context.get(), unused.data(), &size) == 1;
+  }
+
+  Hmac message_keys_;
+  openssl::Handle<EVP_CIPHER, EVP_CIPHER_free> cipher_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/params.h>
+
+#include <array>
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/crypto/openssl.hpp"
+
+namespace shardwell::detail {
+
+/// HMAC-SHA-256 under one key. Thread-safe.
+class Hmac {
+ public:
+  explicit Hmac(Block key) {
+    const openssl::Handle<EVP_MAC, EVP_MAC_free> algorithm{EVP_MAC_fetch(nullptr, "HMAC", nullptr)};
+    keyed_.reset(algorithm ? EVP_MAC_CTX_new(algorithm.get()) : nullptr);
+    std::string digest = "SHA256";
+    const std::array parameters{
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+        OSSL_PARAM_construct_end()};
+    openssl::require(
+        keyed_ && EVP_MAC_init(keyed_.get(), openssl::in(key), key.size(), parameters.data()) == 1,
+        "start an HMAC");
+  }
+
+  /// Fills `tag`, which has 32 bytes.
+  void compute(Block bytes, MutableBlock tag) const {
+    Context context = borrow();
+    std::size_t size = 0;
+    openssl::require(context && EVP_MAC_init(context.get(), nullptr, 0, nullptr) == 1 &&
+                         EVP_MAC_update(context.get(), openssl::in(bytes), bytes.size()) == 1 &&
+                         EVP_MAC_final(context.get(), openssl::out(tag), &size, tag.size()) == 1,
+                     "compute an HMAC");
+    const std::lock_guard lock{mutex_};
+    idle_.push_back(std::move(context));
+  }
+
+ private:
+  using Context = openssl::Handle<EVP_MAC_CTX, EVP_MAC_CTX_free>;
+
+  /// Making a context costs as much as hashing a small chunk. They are kept here and not by each
+  /// thread, so that they and their keys are wiped with this object.
+  Context borrow() const {
+    const std::lock_guard lock{mutex_};
+    if (idle_.empty()) return Context{EVP_MAC_CTX_dup(keyed_.get())};
+    Context context = std::move(idle_.back());
+    idle_.pop_back();
+    return context;
+  }
+
+  Context keyed_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Context> idle_;
+};
+
+}  // namespace shardwell::detail

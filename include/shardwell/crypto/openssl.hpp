@@ -1,0 +1,44 @@
+#pragma once
+
+// What the wrappers share: OpenSSL's handles, byte pointers and results in C++ terms.
+
+#include <openssl/err.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/error.hpp"
+
+namespace shardwell::detail::openssl {
+
+template <auto Free>
+struct Deleter {
+  template <class T>
+  void operator()(T* handle) const noexcept {
+    Free(handle);
+  }
+};
+
+template <class T, auto Free>
+using Handle = std::unique_ptr<T, Deleter<Free>>;
+
+inline const unsigned char* in(Block bytes) noexcept {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+inline unsigned char* out(MutableBlock bytes) noexcept {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+/// `action` completes "OpenSSL could not ...".
+inline void require(bool succeeded, const char* action) {
+  if (succeeded) return;
+  const char* reason = ERR_reason_error_string(ERR_peek_last_error());
+  ERR_clear_error();
+  throw Error{std::string{"OpenSSL could not "} + action +
+              (reason != nullptr ? std::string{": "} + reason : "")};
+}
+
+}  // namespace shardwell::detail::openssl

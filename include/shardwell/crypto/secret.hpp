@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "shardwell/codes/detail/secret_arithmetic.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/crypto/random.hpp"
+
+namespace shardwell::detail {
+
+/// A 256-bit key. Each copy wipes itself.
+class Secret {
+ public:
+  static constexpr std::size_t kBytes = 32;
+
+  Secret() = default;
+  Secret(const Secret&) = default;
+  Secret(Secret&&) = default;
+  Secret& operator=(const Secret&) = default;
+  Secret& operator=(Secret&&) = default;
+  ~Secret() { wipe(bytes_); }
+
+  static Secret random() {
+    Secret secret;
+    fill_random(secret.bytes_);
+    return secret;
+  }
+
+  [[nodiscard]] Block bytes() const noexcept { return bytes_; }
+  [[nodiscard]] MutableBlock bytes() noexcept { return bytes_; }
+
+ private:
+  std::array<std::byte, kBytes> bytes_{};
+};
+
+}  // namespace shardwell::detail

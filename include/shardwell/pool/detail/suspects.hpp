@@ -1,0 +1,65 @@
+#pragma once
+
+// A shard that was changed on purpose passes its checksums. In an encrypted store, its device is
+// found by reading without each in turn until what is read proves authentic.
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "shardwell/pool/detail/pool.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr const char* kForgedShard = "it passes its checksums, but is not what was written";
+
+/// An arena's shards, less those of the devices that were caught changing theirs.
+struct HonestShards {
+  std::shared_ptr<ShardSet> shards;
+  std::vector<std::size_t> left_out;  ///< Positions.
+};
+
+/// Leaves out each device, and then each two, until `is_authentic(shards)`, which may throw instead
+/// of saying no.
+template <class Test>
+std::optional<HonestShards> find_honest_shards(const Pool& pool, const ArenaId& arena,
+                                               Test is_authentic) {
+  constexpr std::size_t kMostDevicesForPairs = 20;
+  const Placement where = pool.placement(arena);
+  std::set<std::size_t> devices{where.begin(), where.end()};
+  devices.erase(kNowhere);
+  const auto without = [&](std::size_t first, std::size_t second) -> std::optional<HonestShards> {
+    HonestShards rest;
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] == first || where[position] == second) rest.left_out.push_back(position);
+    }
+    try {
+      ShardSources sources = pool.sources(arena);
+      sources.resize(where.size());
+      for (const std::size_t position : rest.left_out) sources[position].reset();
+      rest.shards = std::make_shared<ShardSet>(ObjectId{arena.bytes}, std::move(sources));
+      if (is_authentic(rest.shards)) return rest;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+    return std::nullopt;
+  };
+  for (const std::size_t device : devices) {
+    if (auto found = without(device, device)) return found;
+  }
+  if (devices.size() > kMostDevicesForPairs) return std::nullopt;
+  for (const std::size_t first : devices) {
+    for (auto second = devices.upper_bound(first); second != devices.end(); ++second) {
+      if (auto found = without(first, *second)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace shardwell::detail

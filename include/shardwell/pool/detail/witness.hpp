@@ -1,0 +1,115 @@
+#pragma once
+
+// Signatures cannot show that records were taken away. Only someone who has seen them can.
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "shardwell/os/detail/pending_file.hpp"
+#include "shardwell/pool/detail/survey.hpp"
+
+namespace shardwell::detail {
+
+/// What a STORE has seen of an encrypted store's catalog, and expects to see again.
+struct SeenRecords {
+  static constexpr std::string_view kMagic = "SWSN";
+
+  StoreId store;
+  std::set<RecordId> records{};  ///< Signed, and of the kinds that are never removed.
+  std::set<RootId> roots{};      ///< Live ones, each of which stays until it is tombstoned.
+
+  friend bool operator==(const SeenRecords&, const SeenRecords&) = default;
+
+  /// What a killed command left on only some devices could go with them, and is not counted on.
+  void add(const Survey& seen) {
+    const Catalog& catalog = seen.catalog;
+    for (const auto& [id, copies] : catalog.holders()) {
+      if (catalog.is_lasting(id) && copies.size() >= seen.present_devices()) records.insert(id);
+    }
+    for (const Root* root : catalog.live_roots()) roots.insert(root->id);
+    std::erase_if(roots, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.raw(store.bytes);
+    out.varint(records.size());
+    for (const RecordId& id : records) out.raw(id.bytes);
+    for (const RootId& id : roots) out.raw(id.bytes);
+    return with_checksum(std::move(bytes));
+  }
+
+  static SeenRecords decode(WireReader in) {
+    in.expect_format(kMagic, kFormatVersion);
+    SeenRecords seen{in.id<StoreId>()};
+    for (auto left = in.varint(); left > 0; --left) seen.records.insert(in.id<RecordId>());
+    while (!in.done()) seen.roots.insert(in.id<RootId>());
+    return seen;
+  }
+};
+
+/// Holds one look at the devices against the earlier ones. Make it before that look begins, so that
+/// it expects nothing newer. For a store that is not encrypted, it does nothing.
+class Witness {
+ public:
+  Witness(std::string path, const StoreId& store)
+      : path_{is_encrypted(store) ? std::move(path) : ""}, before_{load(store)} {}
+
+  [[nodiscard]] const std::set<RecordId>& records() const noexcept { return before_.records; }
+
+  /// Remembers what is new. Returns a sentence on what is lacking, or an empty one.
+  [[nodiscard]] std::string testify(const Survey& seen) const {
+    if (path_.empty()) return {};
+    remember(seen);
+    const Catalog& catalog = seen.catalog;
+    std::set<RootId> gone = before_.roots;
+    for (const Root* root : catalog.live_roots()) gone.erase(root->id);
+    std::erase_if(gone, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
+    const auto absent = std::ranges::count_if(
+        before_.records, [&](const RecordId& id) { return !catalog.holders().contains(id); });
+    if (absent == 0 && gone.empty()) return {};
+    return "the catalog is older than one that this STORE has seen (snapshots and puts gone: " +
+           std::to_string(gone.size()) + ", other records gone: " + std::to_string(absent) +
+           "). The devices were rolled back, or the newest are missing. To accept that, remove " +
+           path_;
+  }
+
+ private:
+  /// Empty if the file is absent, damaged, or of another store.
+  [[nodiscard]] SeenRecords load(const StoreId& store) const {
+    if (path_.empty()) return {store};
+    try {
+      const Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
+      SeenRecords saved = SeenRecords::decode(checked(bytes, "list of seen records"));
+      if (saved.store == store) return saved;
+    } catch (const Error&) {
+      return {store};
+    }
+    return {store};
+  }
+
+  void remember(const Survey& seen) const {
+    SeenRecords after = before_;
+    after.add(seen);
+    if (after == before_) return;
+    after = load(before_.store);  // Another process may have saved more meanwhile.
+    after.add(seen);
+    try {
+      PendingFile file{path_};
+      file.file().write(after.encode());
+      file.commit_unsynced();
+    } catch (const IoError&) {
+      return;  // A read-only or full STORE must not stop a restore.
+    }
+  }
+
+  std::string path_;
+  SeenRecords before_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,63 @@
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "shardwell/archive/keys.hpp"
+#include "store_device.hpp"
+#include "store_results.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace key_bindings {
+
+py::dict fields_of(const Key& key) {
+  using namespace py::literals;
+  return py::dict{"id"_a = key.id, "label"_a = results::convert(key.label),
+                  "added"_a = results::convert(key.added), "cost"_a = key.cost,
+                  "in_use"_a = key.in_use};
+}
+
+}  // namespace key_bindings
+
+void register_keys(py::module_ module) {
+  using key_bindings::fields_of;
+  py::class_<KeyOptions>{module, "KeyOptions"}.def(
+      py::init([](std::string label, std::optional<unsigned> cost) {
+        return KeyOptions{std::move(label), cost.value_or(KeyOptions{}.cost)};
+      }));
+  module.def("set_password", [](StoreOptions& options, const py::object& ask, bool allow_locked) {
+    options.password = [shared = SharedObject{ask}] {
+      return shared.with_gil([](py::handle call) { return call().cast<std::string>(); });
+    };
+    options.allow_locked = allow_locked;
+  });
+  module.def(
+      "encrypted", [](const Store& store) { return store.encrypted(); },
+      py::call_guard<py::gil_scoped_release>{});
+  module.def("locked", [](const Store& store) { return store.locked(); });
+  module.def("store_id", [](const Store& store) {
+    return detail::session_of(store)->pool().settings().store.hex();
+  });
+  module.def("security_warnings", [](const Store& store) {
+    return results::convert(
+        without_gil([&] { return detail::security_warnings(detail::session_of(store)->pool()); }));
+  });
+  module.def("list_keys", [](const Store& store) {
+    py::list keys;
+    for (const Key& key : without_gil([&] { return list_keys(store); }))
+      keys.append(fields_of(key));
+    return keys;
+  });
+  module.def("add_key", [](Store& store, const std::string& password, const KeyOptions& options) {
+    return fields_of(without_gil([&] { return add_key(store, password, options); }));
+  });
+  module.def("change_key",
+             [](Store& store, const std::string& password, const KeyOptions& options) {
+               return fields_of(without_gil([&] { return change_key(store, password, options); }));
+             });
+  module.def("remove_key", [](Store& store, const std::string& wanted) {
+    return fields_of(without_gil([&] { return remove_key(store, wanted); }));
+  });
+}
+
+}  // namespace shardwell::python

@@ -1,0 +1,101 @@
+"""The commands on an encrypted store's passwords: `key add`, `list`, `remove` and `change`."""
+
+import click
+
+from shardwell import Key, Store
+from shardwell.cli._output import Exit, printable, result, warn
+from shardwell.cli._passwords import NEW_PASSWORD, key_cost_option
+from shardwell.cli._stores import local_time, plain, store_command, table
+
+_NO_WAY_BACK = (
+    "Whoever has used the old password may have kept the master key."
+    " To shut them out, copy the snapshots to a new store."
+)
+
+_label_option = click.option("--label", default="", help="Whose or what the password is.")
+
+
+def _name(named: Key) -> str:
+    return named.id[:8] + (f" ({printable(named.label)})" if named.label else "")
+
+
+def _new_password(store: Store) -> bytes:
+    store.list_keys()  # A store that has none is refused before anyone types.
+    return NEW_PASSWORD.new(click.get_current_context().params["store"])
+
+
+def _finish(store: Store, *, removed: bool) -> Exit:
+    if all(device.state != "missing" for device in store.status().devices):
+        return Exit.DONE
+    warn(
+        "a missing device still has the old key. When it is back, run scrub --repair to erase it"
+        if removed
+        else "a missing device lacks the new key. When it is back, run scrub --repair"
+    )
+    return Exit.LOOK
+
+
+@click.group()
+def key() -> None:
+    """Add, list, remove and change the passwords of an encrypted store."""
+
+
+@key.command()
+@store_command
+@_label_option
+@key_cost_option
+@NEW_PASSWORD.options
+def add(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
+    """Let another password open the store.
+
+    \b
+    Example:
+      shardwell key add ~/store --label "in the safe"
+    """
+    added = store.add_key(_new_password(store), label=label, cost=key_cost)
+    result(as_json, plain(added), f"Added the key {_name(added)}.")
+    return _finish(store, removed=False)
+
+
+@key.command("list")
+@store_command
+def list_(store: Store, as_json: bool) -> None:
+    """Show the keys, oldest first. A star marks the one in use."""
+    keys = store.list_keys()
+    rows = [
+        ("*" if one.in_use else "", one.id[:8], local_time(one.added), str(one.cost), one.label)
+        for one in keys
+    ]
+    result(as_json, plain(keys), table([("", "ID", "ADDED", "COST", "LABEL"), *rows], right=[3]))
+
+
+@key.command()
+@store_command
+@click.argument("wanted", metavar="KEY")
+def remove(store: Store, wanted: str, as_json: bool) -> Exit:
+    """Remove a key other than the one in use: its label, its id or the start of that.
+
+    This cannot take back a master key that someone has already learned.
+
+    \b
+    Example:
+      shardwell key remove ~/store "old laptop"
+    """
+    removed = store.remove_key(wanted)
+    result(as_json, plain(removed), f"Removed the key {_name(removed)}.\n{_NO_WAY_BACK}")
+    return _finish(store, removed=True)
+
+
+@key.command()
+@store_command
+@_label_option
+@key_cost_option
+@NEW_PASSWORD.options
+def change(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
+    """Put a new password in the place of the one in use.
+
+    No data is encrypted anew, so this is quick, and the master key stays the same.
+    """
+    new = store.change_key(_new_password(store), label=label, cost=key_cost)
+    result(as_json, plain(new), f"Changed the password. Its key is {_name(new)}.\n{_NO_WAY_BACK}")
+    return _finish(store, removed=True)

@@ -1,0 +1,162 @@
+"""Where a command gets a password: a file, a command, the environment or a prompt. It is never an
+argument, which other users can see and shells remember."""
+
+import codecs
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from shardwell import Error, InvalidArgument, PasswordError
+from shardwell.cli._output import printable
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_MOST_BYTES = 65536
+
+key_cost_option = click.option(
+    "--key-cost",
+    type=click.IntRange(1, 22),
+    metavar="N",
+    envvar="SHARDWELL_KEY_COST",
+    help="Trying the password takes 2^N KiB, and time in proportion.  [default: 17]",
+)
+
+
+def _first_line(data: bytes, origin: str) -> bytes:
+    """Whatever editor saved it. Spaces count."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    line, *_ = data.removeprefix(codecs.BOM_UTF8).splitlines() or [b""]
+    if not line:
+        raise PasswordError(f"the first line of {origin} is empty, and should be the password")
+    if len(line) > _MOST_BYTES // 16:
+        raise PasswordError(f"the first line of {origin} is too long to be a password")
+    return line
+
+
+def _from_file(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return _first_line(file.read(_MOST_BYTES), path)
+    except OSError as error:
+        raise Error(f"cannot read the password file {path}: {error.strerror}") from None
+
+
+def _from_command(command: str) -> bytes:
+    import subprocess
+
+    # Unless it is a terminal, the standard input may be what is to be backed up.
+    stdin = None if os.isatty(0) else subprocess.DEVNULL
+    done = subprocess.run(command, shell=True, stdin=stdin, stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        raise Error(f"the password command failed with status {done.returncode}")
+    return _first_line(done.stdout, "the password command's output")
+
+
+def _prompt(question: str) -> bytes:
+    import getpass
+
+    try:
+        return getpass.getpass(f"{printable(question)}: ").encode("utf-8", "surrogateescape")
+    except EOFError:
+        return b""
+
+
+def _has_terminal() -> bool:
+    return os.isatty(0) or sys.stderr.isatty()
+
+
+class PasswordSource:
+    """A pair of options and three variables, such as `--password-file` and SHARDWELL_PASSWORD."""
+
+    def __init__(self, name: str, what: str) -> None:
+        self._name = name
+        self._what = what
+        self._variable = "SHARDWELL_" + name.upper().replace("-", "_")
+
+    def options(self, command: _Command) -> _Command:
+        """A decorator. The command's function gets no more arguments."""
+
+        def remember(_: click.Context, option: click.Parameter, value: str | None) -> None:
+            self._state[str(option.metavar)] = value
+
+        for kind, text in (("COMMAND", "Run this for"), ("FILE", "Its first line is")):
+            click.option(
+                f"--{self._name}-{kind.lower()}",
+                metavar=kind,
+                expose_value=False,
+                callback=remember,
+                help=f"{text} {self._what}.",
+            )(command)
+        return command
+
+    @property
+    def _state(self) -> dict[str, Any]:
+        state: dict[str, Any] = click.get_current_context().meta.setdefault(self._variable, {})
+        return state
+
+    def _choice(self) -> tuple[str, str] | None:
+        """Options come before the environment. Two of the same rank are a mistake."""
+        flags = {kind: self._state.get(kind) for kind in ("FILE", "COMMAND")}
+        variables = {
+            kind: os.environ.get(f"{self._variable}_{kind}".rstrip("_")) or None
+            for kind in ("", "FILE", "COMMAND")
+        }
+        for rank, names in (
+            (flags, f"--{self._name}-file and --{self._name}-command"),
+            (variables, f"{self._variable}, {self._variable}_FILE and {self._variable}_COMMAND"),
+        ):
+            given = [(kind, value) for kind, value in rank.items() if value is not None]
+            if len(given) > 1:
+                raise InvalidArgument(f"give only one of {names}")
+            if given:
+                return given[0]
+        return None
+
+    @property
+    def is_given(self) -> bool:
+        """Whether an option or a variable supplies it."""
+        return self._choice() is not None
+
+    @property
+    def is_an_option(self) -> bool:
+        return any(self._state.get(kind) is not None for kind in ("FILE", "COMMAND"))
+
+    def _given(self) -> bytes | None:
+        """It is fetched once, since the file may be a pipe."""
+        if "password" not in self._state and (choice := self._choice()):
+            fetch = {"FILE": _from_file, "COMMAND": _from_command, "": os.fsencode}[choice[0]]
+            self._state["password"] = fetch(choice[1])
+        return self._state.get("password")
+
+    def _lacking(self, cause: str) -> PasswordError:
+        return PasswordError(
+            f"{cause}. Set {self._variable}, or give --{self._name}-file or --{self._name}-command"
+        )
+
+    def of(self, store: str, *, optional: bool = False) -> bytes:
+        """The password of a store that has one. If it is `optional`, it may be empty."""
+        password = self._given()
+        if password is None and _has_terminal():
+            password = _prompt(f"Password for {store}" + (" (or none)" if optional else ""))
+        if not password and not optional:
+            raise self._lacking(f"{store} is encrypted")
+        return password or b""
+
+    def new(self, store: str) -> bytes:
+        """A password to set. One that is typed is typed twice."""
+        if password := self._given():
+            return password
+        password = _prompt(f"New password for {store}") if _has_terminal() else b""
+        if not password:
+            raise self._lacking("no new password was given")
+        if _prompt("The same again") != password:
+            raise PasswordError("the two passwords differ. Nothing was changed")
+        return password
+
+
+PASSWORD = PasswordSource("password", "the password")
+NEW_PASSWORD = PasswordSource("new-password", "the new password")
+DESTINATION_PASSWORD = PasswordSource("destination-password", "DESTINATION's password, if another")
