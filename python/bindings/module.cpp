@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
   register_codes(module.def_submodule("codes"));
   register_shamir(module.def_submodule("shamir"));
   register_tune(module.def_submodule("tune"));
+  register_analysis(module.def_submodule("analysis"));
   register_shard(module.def_submodule("shard"));
   register_store(module.def_submodule("store"));
   register_browser(module.def_submodule("browser"));

@@ -25,6 +25,7 @@ void register_gf(py::module_ module);
 void register_codes(py::module_ module);
 void register_shamir(py::module_ module);
 void register_tune(py::module_ module);
+void register_analysis(py::module_ module);
 void register_shard(py::module_ module);
 void register_store(py::module_ module);
 void register_browser(py::module_ module);

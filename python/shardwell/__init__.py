@@ -1,10 +1,13 @@
 """Erasure coding and deduplicated, self-healing storage."""
 
+from shardwell._analysis import *  # noqa: F403
 from shardwell._blocks import *  # noqa: F403
 from shardwell._device import *  # noqa: F403
+from shardwell._drive_statistics import *  # noqa: F403
 from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
 from shardwell._keys import *  # noqa: F403
+from shardwell._power import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
 from shardwell._simd import *  # noqa: F403

@@ -1,5 +1,6 @@
 """Checks that name a bad argument, where pybind11 would raise a bare TypeError."""
 
+import numbers
 import operator
 from typing import Any
 
@@ -22,3 +23,10 @@ def unsigned(value: object, what: str, bits: int) -> int:
     if number < 0 or number >> bits:
         raise InvalidArgument(f"{what} must be from 0 to {(1 << bits) - 1}")
     return number
+
+
+def real(value: object, what: str, low: float = 0, high: float = 1e18) -> float:
+    """`value` as a float from `low` to `high`. `what` names it in errors."""
+    if not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
+        raise InvalidArgument(f"{what} must be a number from {low:g} to {high:g}, not {value!r}")
+    return float(value)

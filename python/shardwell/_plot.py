@@ -10,10 +10,21 @@ try:
     from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
+    from matplotlib.transforms import Bbox
 except ImportError as error:
     raise Error("plots need matplotlib. Install it with: pip install 'shardwell[plot]'") from error
 
-__all__ = ["COLOURS", "Axes", "Figure", "Rectangle", "check_path", "new_figure", "quieten", "save"]
+__all__ = [
+    "COLOURS",
+    "Axes",
+    "Bbox",
+    "Figure",
+    "Rectangle",
+    "check_path",
+    "new_figure",
+    "quieten",
+    "save",
+]
 
 # They can be told apart with any kind of colour vision. The first marks a choice.
 COLOURS = ("#d95f02", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e6ab02", "#555555")

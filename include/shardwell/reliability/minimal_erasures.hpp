@@ -33,7 +33,10 @@ struct ErasureLimits {
                                                       const ErasureLimits& limits = {}) {
   MinimalErasures list{.blocks = code.n()};
   ErasureOracle oracle{code};
-  if (engine_of(code).is_mds()) list.complete_to = code.m();
+  if (engine_of(code).is_mds()) {
+    list.complete_to = code.m();
+    if (detail::binomial(code.n(), code.m() + 1) > static_cast<double>(limits.max_sets)) return list;
+  }
   for (std::size_t size = list.complete_to + 1; size <= code.m() + 1 && size <= limits.max_size;
        ++size) {
     const std::size_t room = limits.max_sets - list.sets.size();

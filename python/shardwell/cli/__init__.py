@@ -28,6 +28,8 @@ _COMMANDS = {
     "status": "_health",
     "scrub": "_scrub",
     "key": "_keys",
+    "analyze": "_analyze",
+    "failure-rates": "_failure_rates",
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",
@@ -44,7 +46,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         module = importlib.import_module(f"shardwell.cli.{_COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name)
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
 

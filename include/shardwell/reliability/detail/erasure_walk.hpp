@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "shardwell/core/progress.hpp"
 #include "shardwell/reliability/erasure_oracle.hpp"
 
 namespace shardwell::reliability::detail {
@@ -25,12 +26,13 @@ class ErasureWalk {
   /// The walk gives up when the oracle's steps pass `last_step`, and keeps `most_kept` minimal
   /// erasures at most.
   ErasureWalk(ErasureOracle& oracle, std::size_t size, std::uint64_t last_step,
-              std::size_t most_kept)
+              std::size_t most_kept, Progress* progress = nullptr)
       : oracle_{&oracle},
         n_{oracle.code().n()},
         path_(size),
         last_step_{last_step},
-        most_kept_{most_kept} {
+        most_kept_{most_kept},
+        progress_{progress} {
     oracle.clear();
     finished = extend(0, 0);
   }
@@ -43,6 +45,7 @@ class ErasureWalk {
  private:
   bool extend(std::size_t depth, std::size_t first) {
     const std::size_t more = path_.size() - depth - 1;
+    if (progress_ != nullptr) progress_->advance();
     for (std::size_t block = first; block + more < n_; ++block) {
       if (oracle_->steps() > last_step_) return false;
       path_[depth] = block;
@@ -62,6 +65,7 @@ class ErasureWalk {
   std::vector<std::size_t> path_;
   std::uint64_t last_step_;
   std::size_t most_kept_;
+  Progress* progress_;
 };
 
 }  // namespace shardwell::reliability::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+// What a code costs and what it survives, whatever the devices.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+#include "shardwell/core/progress.hpp"
+#include "shardwell/reliability/detail/random.hpp"
+#include "shardwell/reliability/erasure_vectors.hpp"
+
+namespace shardwell::reliability {
+
+/// The fewest blocks that rebuild one, averaged over the blocks that can be rebuilt.
+struct RecoverySize {
+  double blocks = 0;
+
+  /// If not, it is that of the best repairs found, and perhaps of a sample of the blocks.
+  bool is_exact = true;
+};
+
+struct Analysis {
+  /// Any `distance - 1` blocks can be lost. If it is not exact, the true one may be greater.
+  std::size_t distance = 0;
+  bool distance_is_exact = true;
+
+  double overhead = 0;          ///< Bytes stored for each byte of data.
+  double small_write_cost = 0;  ///< The parities that a data block is in, on average.
+  RecoverySize recovery_size{};
+  double read_load = 0;  ///< The share of each other device that a rebuild reads, on average.
+
+  /// For 1 to m + 1 lost blocks.
+  std::vector<ErasureTally> erasures{};
+};
+
+/// Throws Cancelled.
+[[nodiscard]] inline RecoverySize recovery_size(const Code& code,
+                                                const AnalysisOptions& options = {},
+                                                Progress* progress = nullptr) {
+  const shardwell::detail::Engine& engine = engine_of(code);
+  if (engine.is_mds()) return {static_cast<double>(code.k())};
+  const std::size_t n = code.n();
+  const std::size_t count = std::clamp<std::size_t>(options.steps / (4 * n * code.m()), 1, n);
+  RecoverySize size{.is_exact = count == n};
+  detail::Random random{options.seed, 1};
+  double rebuilt = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (progress != nullptr) progress->advance();
+    // One block from each of `count` stretches, so that data and parity both get their share.
+    const std::size_t first = i * n / count;
+    const std::size_t block = first + random.below((i + 1) * n / count - first);
+    shardwell::detail::ParityChecks checks = engine.checks();
+    if (!checks.solve_for(block)) continue;
+    shardwell::detail::RepairSearch search{
+        checks, {&block, 1}, {}, options.steps / count, engine.is_xor()};
+    size.blocks += static_cast<double>(search.cheapest().size());
+    size.is_exact = size.is_exact && !search.gave_up();
+    ++rebuilt;
+  }
+  size.blocks /= std::max(rebuilt, 1.0);
+  return size;
+}
+
+/// Exact where the steps allow, and otherwise sampled and marked so. The same arguments always give
+/// the same answer. Throws Cancelled.
+[[nodiscard]] inline Analysis analyze(const Code& code, const AnalysisOptions& options = {},
+                                      Progress* progress = nullptr) {
+  const auto k = static_cast<double>(code.k());
+  const auto n = static_cast<double>(code.n());
+  Analysis analysis{.distance = code.distance(),
+                    .distance_is_exact = code.distance_is_exact(),
+                    .overhead = n / k,
+                    .recovery_size = recovery_size(code, options, progress),
+                    .erasures = tally_erasures(code, options, progress)};
+  analysis.read_load = analysis.recovery_size.blocks / (n - 1);
+  for (std::size_t r = 0; r < code.m(); ++r) {
+    const auto row = code.parity_matrix().row(r);
+    analysis.small_write_cost += k - static_cast<double>(std::count(row.begin(), row.end(), 0U));
+  }
+  analysis.small_write_cost /= k;
+  // The tallies may settle a distance that the code's own short search left open.
+  while (!analysis.distance_is_exact) {
+    const ErasureTally& tally = analysis.erasures[analysis.distance - 1];
+    analysis.distance_is_exact = tally.fatal_share > 0;
+    if (analysis.distance_is_exact || !tally.is_exact) break;
+    ++analysis.distance;
+  }
+  return analysis;
+}
+
+}  // namespace shardwell::reliability

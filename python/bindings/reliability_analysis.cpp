@@ -1,0 +1,139 @@
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/reliability/analysis.hpp"
+#include "shardwell/reliability/drive_log.hpp"
+#include "shardwell/reliability/placement.hpp"
+#include "shardwell/reliability/power.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace {
+
+using BlockList = std::vector<std::size_t>;
+
+py::tuple analyze_code(const Code& code, std::uint64_t steps, std::uint64_t seed) {
+  const reliability::Analysis found = run_watched(py::none(), [&](Progress& progress) {
+    return reliability::analyze(code, {steps, seed}, &progress);
+  });
+  py::list tallies;
+  for (const auto& [share, minimal, is_exact, low, high] : found.erasures) {
+    tallies.append(py::make_tuple(share, minimal, is_exact, low, high));
+  }
+  return py::make_tuple(found.distance, found.distance_is_exact, found.overhead,
+                        found.small_write_cost, found.recovery_size.blocks,
+                        found.recovery_size.is_exact, found.read_load, tallies);
+}
+
+std::vector<reliability::Slot> slots_with(const std::vector<double>& unavailabilities) {
+  std::vector<reliability::Slot> slots;
+  slots.reserve(unavailabilities.size());
+  for (const double share : unavailabilities) slots.push_back({share});
+  return slots;
+}
+
+/// Unlike the store, a caller who wants figures is told when there is nothing to base them on.
+reliability::MinimalErasures erasures_to_weigh(const Code& code) {
+  auto erasures = reliability::minimal_erasures(code, {.max_sets = 20000, .steps = 1U << 27U});
+  if (erasures.sets.empty()) {
+    detail::refuse({code.spec(), " has too many minimal erasures to list, or they are too large",
+                    engine_of(code).is_mds() ? ". It is MDS, so all placements are alike" : ""});
+  }
+  return erasures;
+}
+
+void define_placement(py::module_& module) {
+  using Released = py::call_guard<py::gil_scoped_release>;
+  module.def(
+      "minimal_erasures",
+      [](const Code& code, std::size_t max_size) {
+        auto list = reliability::minimal_erasures(code, {max_size, 1000000, 1U << 29U});
+        return std::pair{std::move(list.sets), list.complete_to};
+      },
+      Released{});
+  module.def(
+      "relative_mttdl",
+      [](const Code& code, const std::vector<double>& unavailabilities) {
+        return reliability::relative_mttdl(erasures_to_weigh(code), slots_with(unavailabilities));
+      },
+      Released{});
+  module.def(
+      "place_blocks",
+      [](const Code& code, const std::vector<double>& unavailabilities, std::uint8_t search,
+         std::uint64_t steps, std::uint64_t seed) {
+        const auto found = reliability::place_blocks(
+            erasures_to_weigh(code), slots_with(unavailabilities),
+            {.search = reliability::PlacementSearch{search}, .steps = steps, .seed = seed});
+        return std::tuple{found.slot_of, found.rme, found.is_optimal};
+      },
+      Released{});
+}
+
+void define_power(py::module_& module) {
+  using reliability::PowerModel;
+  py::class_<PowerModel>{module, "PowerModel"}
+      .def(py::init([](double reading, double awake, double asleep, double spin_up, double seconds,
+                       double speed, double latency, double controller, double enclosure,
+                       std::size_t disks, double read_bytes, double reads) {
+        const PowerModel model{reading, awake,      asleep,    spin_up, seconds,    speed,
+                               latency, controller, enclosure, disks,   read_bytes, reads};
+        model.check();
+        return model;
+      }))
+      .def("disk_watts", &PowerModel::disk_watts)
+      .def("joules_by_waking", &PowerModel::joules_by_waking)
+      .def("joules_by_rebuilding", &PowerModel::joules_by_rebuilding);
+  const PowerModel usual;
+  module.attr("POWER_DEFAULTS") = py::make_tuple(
+      usual.reading_watts, usual.awake_watts, usual.asleep_watts, usual.spin_up_watts,
+      usual.spin_up_seconds, usual.bytes_per_second, usual.latency_seconds, usual.controller_watts,
+      usual.enclosure_watts, usual.disks_per_enclosure, usual.read_bytes, usual.reads_per_hour);
+  module.def("write_group", &reliability::write_group);
+  module.def("blocks_to_wake",
+             [](const Code& code, const BlockList& awake, const BlockList& wanted) {
+               return without_gil([&] { return reliability::blocks_to_wake(code, awake, wanted); });
+             });
+  module.def("power_use", [](const Code& code, std::size_t disks, const PowerModel& model) {
+    const auto use = without_gil([&] { return reliability::power_use(code, disks, model); });
+    return py::make_tuple(use.awake_disks, use.wakes_per_read, use.watts, use.watts_all_awake,
+                          use.is_exact);
+  });
+}
+
+void define_drive_log(py::module_& module) {
+  using reliability::DriveLog;
+  py::class_<DriveLog>{module, "DriveLog"}
+      .def(py::init())
+      .def("add",
+           [](DriveLog& log, std::string model, std::string serial, bool failed,
+              std::uint64_t capacity_bytes, std::int32_t day) {
+             log.add({std::move(model), std::move(serial), day, failed, capacity_bytes});
+           })
+      .def("totals", [](const DriveLog& log) {
+        py::list rows;
+        for (const auto& [model, capacity_bytes, drives, days, failures] : log.totals()) {
+          rows.append(py::make_tuple(model, capacity_bytes, drives, days, failures));
+        }
+        return rows;
+      });
+  module.def("fit_failure_rate", [](std::uint32_t failures, std::uint64_t days) {
+    const auto [per_year, low, high] = reliability::fit_failure_rate(failures, days);
+    return py::make_tuple(per_year, low, high);
+  });
+}
+
+}  // namespace
+
+void register_analysis(py::module_ module) {
+  module.attr("DEFAULT_STEPS") = reliability::AnalysisOptions{}.steps;
+  module.def("analyze", &analyze_code);
+  define_placement(module);
+  define_power(module);
+  define_drive_log(module);
+}
+
+}  // namespace shardwell::python

@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from shardwell._core.codes import Code
+
+_Tally: TypeAlias = tuple[float, float, bool, float, float]
+
+DEFAULT_STEPS: int
+POWER_DEFAULTS: tuple[
+    float, float, float, float, float, float, float, float, float, int, float, float
+]
+
+class PowerModel:
+    def __init__(
+        self,
+        reading_watts: float,
+        awake_watts: float,
+        asleep_watts: float,
+        spin_up_watts: float,
+        spin_up_seconds: float,
+        bytes_per_second: float,
+        latency_seconds: float,
+        controller_watts: float,
+        enclosure_watts: float,
+        disks_per_enclosure: int,
+        read_bytes: float,
+        reads_per_hour: float,
+        /,
+    ) -> None: ...
+    def disk_watts(self, awake: float, asleep: float, /) -> float: ...
+    def joules_by_waking(self, awake: float, asleep: float, /) -> float: ...
+    def joules_by_rebuilding(self, awake: float, asleep: float, /) -> float: ...
+
+class DriveLog:
+    def __init__(self) -> None: ...
+    def add(self, model: str, serial: str, failed: bool, capacity: int, day: int, /) -> None: ...
+    def totals(self) -> list[tuple[str, int, int, int, int]]: ...
+
+def fit_failure_rate(failures: int, days: int, /) -> tuple[float, float, float]: ...
+def analyze(
+    code: Code, steps: int, seed: int, /
+) -> tuple[int, bool, float, float, float, bool, float, list[_Tally]]: ...
+def minimal_erasures(code: Code, max_size: int, /) -> tuple[list[list[int]], int]: ...
+def relative_mttdl(code: Code, unavailabilities: Sequence[float], /) -> float: ...
+def place_blocks(
+    code: Code, unavailabilities: Sequence[float], search: int, steps: int, seed: int, /
+) -> tuple[list[int], float, bool]: ...
+def write_group(code: Code, block: int, /) -> list[int]: ...
+def blocks_to_wake(code: Code, awake: Sequence[int], wanted: Sequence[int], /) -> list[int]: ...
+def power_use(
+    code: Code, disks: int, model: PowerModel, /
+) -> tuple[float, float, float, float, bool]: ...

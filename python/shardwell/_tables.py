@@ -1,0 +1,197 @@
+"""Reads a table as people and spreadsheets save it: any encoding, separator and title rows."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import IO, TypeVar
+
+from shardwell._errors import InvalidArgument
+
+_Value = TypeVar("_Value")
+
+_SEPARATORS = (",", ";", "\t", "|", "  ", " ")
+_TITLE_LINES = 100
+_LONGEST_LINE = 1 << 20
+_BLANKS = frozenset(("", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "none", "null", "nan"))
+_UNIT = re.compile(r"(.+?)(?:_in)?_(%|pct|percent|[kmgtp]i?b|bytes|w|watts|h|hours|years)")
+_TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum|average|mean):?")
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def _as_ansi(error: UnicodeError) -> tuple[str, int]:
+    """What is not UTF-8 is nearly always what Windows calls ANSI."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("shardwell-ansi", _as_ansi)
+
+
+def text_lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """The lines of a text file of any common encoding and line end, without their ends."""
+    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
+    start = buffered.peek(4)[:4]
+    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        raise InvalidArgument(f"{name} is a workbook or an archive, not text. Save it as CSV")
+    unmarked = "utf-16-be" if start[:1] == b"\0" else "utf-16-le" if start[1:2] == b"\0" else None
+    marked = (encoding for mark, encoding in _MARKS if start.startswith(mark))
+    text = io.TextIOWrapper(buffered, next(marked, unmarked or "utf-8"), "shardwell-ansi")
+    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
+        if len(line) == _LONGEST_LINE or "\0" in line:
+            raise InvalidArgument(f"{name}, line {number}: this is not a line of text")
+        yield line.lstrip("\ufeff").rstrip("\n\x1a")
+
+
+def field_of(title: str, names: Mapping[str, Collection[str]]) -> tuple[str, str] | None:
+    """The field that a title such as `Capacity (TB)` stands for, and the unit that it gives."""
+    words = re.findall(r"[^\W_]+|%", title.casefold())
+    whole = "_".join(words)
+    readings = [(whole, "")]
+    if match := _UNIT.fullmatch(whole):
+        readings.append((match[1], {"pct": "%", "percent": "%"}.get(match[2], match[2])))
+    for key, unit in readings:
+        for field, spellings in names.items():
+            if key.replace("_", "") in spellings:
+                return field, unit
+    return None
+
+
+def is_blank(cell: str) -> bool:
+    return cell.casefold() in _BLANKS
+
+
+def is_total(cell: str) -> bool:
+    return _TOTAL.fullmatch(cell) is not None
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """Raises csv.Error if a quote is left open."""
+    if separator == "  " and '"' not in line:
+        return re.split(r"\s{2,}", line.strip())
+    if separator.isspace() and separator != "\t":
+        line, separator = line.strip(), " "
+    if '"' not in line and separator != " ":
+        return line.split(separator)
+    if line.count('"') % 2 and re.search(rf'(^|{re.escape(separator)}) *"[^"]*$', line):
+        raise csv.Error
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+class Table:
+    """The rows under the first line whose titles `is_header` accepts.
+
+    `names` gives each field's spellings, in lower case and without spaces. Iterating gives a dict
+    of the fields for each row, and meanwhile `line` is that row's.
+    """
+
+    def __init__(
+        self,
+        lines: Iterable[str],
+        name: str,
+        names: Mapping[str, Collection[str]],
+        is_header: Callable[[Collection[str]], bool],
+        wanted: str,
+    ) -> None:
+        self.name = name
+        self.line = 0
+        self.units: dict[str, str] = {}
+        self.unknown: list[str] = []
+        self._names = names
+        self._lines = enumerate(lines, 1)
+        self._places: dict[str, int] = {}
+        nearest = (0, 1, "")
+        for line, text in itertools.islice(self._lines, _TITLE_LINES):
+            self.line = line
+            self._separator = max(_SEPARATORS, key=lambda one: self._fit(text, one, is_header))
+            is_found, count, _ = self._fit(text, self._separator, is_header)
+            if is_found:
+                self._take_header(_split(text, self._separator))
+                return
+            if text.strip() and (count > nearest[0] or not nearest[2]):
+                nearest = (count, self.line, text)
+        if not nearest[2]:
+            raise InvalidArgument(f"{name} is empty")
+        self.line = nearest[1]
+        raise self.error(f"expected a header with {wanted}, not {nearest[2][:80]!r}")
+
+    def _fit(
+        self, text: str, separator: str, is_header: Callable[[Collection[str]], bool]
+    ) -> tuple[bool, int, int]:
+        """Whether it makes a header, and then how good a one."""
+        try:
+            titles = _split(text, separator)
+        except csv.Error:
+            return False, 0, 0
+        known = {found[0] for title in titles if (found := field_of(title, self._names))}
+        # Any sentence falls apart at its spaces, so then most of the words must be titles.
+        is_prose = separator == " " and (len(known) * 2 <= len(titles) or "," in text)
+        return is_header(known) and not is_prose, 0 if is_prose else len(known), -len(titles)
+
+    def _take_header(self, titles: list[str]) -> None:
+        self._titles = [title.strip() for title in titles]
+        for place, title in enumerate(self._titles):
+            found = field_of(title, self._names)
+            if found is None:
+                self.unknown += [title] if title else []
+            elif found[0] in self._places:
+                first = self._titles[self._places[found[0]]]
+                raise self.error(f"{first!r} and {title!r} both give the {found[0]}: rename one")
+            else:
+                self._places[found[0]], self.units[found[0]] = place, found[1]
+
+    def error(self, cause: str) -> InvalidArgument:
+        return InvalidArgument(f"{self.name}, line {self.line}: {cause}")
+
+    def parse(self, parser: Callable[[str], _Value], cell: str) -> _Value:
+        """`parser(cell)`, with the line added to its errors."""
+        try:
+            return parser(cell)
+        except InvalidArgument as error:
+            raise self.error(str(error)) from None
+
+    def _cells(self, text: str) -> list[str]:
+        """A quoted cell may go on for some lines."""
+        for _ in range(_TITLE_LINES):
+            try:
+                return _split(text, self._separator)
+            except csv.Error:
+                text += " " + next(self._lines, (0, ""))[1]
+        raise self.error("a quote is opened and never closed")
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        width, places = len(self._titles), self._places.items()
+        first, first_place = next(iter(places))
+        by_spaces = self._separator in ("  ", " ")
+        for line, text in self._lines:
+            self.line = line
+            if text.lstrip().startswith(("#", "// ")) or not text.strip(" \t\xa0,;|-=:+\"'"):
+                continue
+            cells = self._cells(text)
+            if len(cells) != width:
+                cells = self._fitted(cells, by_spaces)
+            row = {field: cells[place].strip() for field, place in places}
+            if row[first] != self._titles[first_place] or len(places) == 1:
+                yield row
+
+    def _fitted(self, cells: list[str], by_spaces: bool) -> list[str]:
+        width = len(self._titles)
+        if by_spaces and len(cells) > 1:
+            raise self.error(
+                f"{len(cells)} values under {width} titles. Write - for one that is left out, "
+                "and put quotes round one with spaces"
+            )
+        if any(cell.strip() for cell in cells[width:]):
+            raise self.error(
+                f"{len(cells)} values under {width} titles. "
+                f"Put quotes round a value that has a {self._separator!r} in it"
+            )
+        return cells + [""] * (width - len(cells))
