@@ -69,7 +69,8 @@ def _draw_losses(axes: Axes, codes: Sequence[Analysis]) -> None:
     decades = min(math.ceil(-math.log10(least)), 30)
     none = 10 ** (-1.15 * decades)
     for index, code in enumerate(codes):
-        style = _style(index) | {"markersize": 9 - 5 * index / len(codes), "linewidth": 1}
+        style = _style(index)
+        style.update(markersize=9 - 5 * index / len(codes), linewidth=1)
         sizes = range(code.distance - 1, min(code.m + 1, last) + 1)
         shares = [max((0, *code.ftv)[size], none) for size in sizes]
         axes.plot(sizes[:2], shares[:2], ":", **style)

@@ -35,7 +35,8 @@ struct ErasureLimits {
   ErasureOracle oracle{code};
   if (engine_of(code).is_mds()) {
     list.complete_to = code.m();
-    if (detail::binomial(code.n(), code.m() + 1) > static_cast<double>(limits.max_sets)) return list;
+    if (detail::binomial(code.n(), code.m() + 1) > static_cast<double>(limits.max_sets))
+      return list;
   }
   for (std::size_t size = list.complete_to + 1; size <= code.m() + 1 && size <= limits.max_size;
        ++size) {

@@ -45,7 +45,11 @@ namespace shardwell::reliability {
   if (engine_of(code).is_mds()) {
     rate = detail::loss_rate_by_count(live, code.n(), code.m() + 1 - gone.size());
   }
-  if (!rate) rate = detail::PatternWalk{code, live, gone}.losses_per_year();
+  if (!rate) {
+    shardwell::detail::ParityChecks checks = engine_of(code).checks();
+    for (const std::size_t block : gone) checks.remove(block);
+    rate = detail::PatternWalk{std::move(checks), live}.losses_per_year();
+  }
   return -std::expm1(-*rate);
 }
 

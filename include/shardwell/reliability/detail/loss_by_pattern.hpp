@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "shardwell/codes/code.hpp"
 #include "shardwell/reliability/detail/random.hpp"
 #include "shardwell/reliability/failure_domain.hpp"
 
@@ -16,13 +16,18 @@ namespace shardwell::reliability::detail {
 
 /// Goes through the survivable sets of one domain, then of two, and so on, and adds up how often
 /// each is followed by a fatal failure. Where there are too many sets of one size, a weighted
-/// sample stands for them, so the work is bounded.
+/// sample stands for them, so the work is bounded. `Checks` has `blocks`, `freeze`, `can_remove`
+/// and `undo`, as ParityChecks does.
+template <class Checks>
 class PatternWalk {
  public:
-  /// The code survives `lost`, of which no domain holds any.
-  PatternWalk(const Code& code, std::span<const FailureDomain> domains, BlockIndices lost)
-      : domains_{domains}, checks_{engine_of(code).checks()}, is_down_(code.n()) {
-    for (const std::size_t block : lost) checks_.remove(block);
+  /// No domain holds a block that is already removed from `checks`.
+  PatternWalk(Checks checks, std::span<const FailureDomain> domains,
+              std::size_t steps_per_level = std::size_t{1} << 16U)
+      : domains_{domains},
+        checks_{std::move(checks)},
+        is_down_(checks_.blocks()),
+        steps_per_level_{steps_per_level} {
     for (const FailureDomain& domain : domains) {
       keys_.push_back(random_.bits());
       all_per_year_ += domain.failures_per_year;
@@ -48,7 +53,6 @@ class PatternWalk {
   }
 
  private:
-  static constexpr std::size_t kStepsPerLevel = 1U << 16U;
   static constexpr double kNegligible = 1e-3;
 
   struct Outage {
@@ -126,7 +130,7 @@ class PatternWalk {
       classes += totals[step.blocks_down] == 0 ? 1 : 0;
       totals[step.blocks_down] += step.weight;
     }
-    const std::size_t room = std::max<std::size_t>(kStepsPerLevel / domains_.size(), 64);
+    const std::size_t room = std::max<std::size_t>(steps_per_level_ / domains_.size(), 64);
     std::vector<double> credit(totals.size(), 0.5);
     std::vector<Outage> next;
     for (const Step& step : steps) {
@@ -142,8 +146,9 @@ class PatternWalk {
   }
 
   std::span<const FailureDomain> domains_;
-  shardwell::detail::ParityChecks checks_;
+  Checks checks_;
   std::vector<char> is_down_;
+  std::size_t steps_per_level_;
   std::vector<std::size_t> down_;
   Random random_{0, 0};
   std::vector<std::uint64_t> keys_;  // A set is known by the XOR of its members' keys.

@@ -1,0 +1,147 @@
+#pragma once
+
+// Which codes to consider for some devices, and which of those to recommend.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+
+namespace shardwell::reliability {
+
+/// What one code would come to on some devices.
+struct Merits {
+  double yearly_loss = 0;
+  double usable_bytes = 0;  ///< Infinite if the devices have no limit.
+  double overhead = 0;
+  double repair_reads = 0;  ///< The bytes read for each byte rebuilt.
+  double watts = 0;
+
+  /// 1e-6 is six nines. It is at most 300.
+  [[nodiscard]] double nines() const noexcept {
+    return 0 - std::log10(std::max(yearly_loss, 1e-300));
+  }
+};
+
+enum class Rank : std::uint8_t { kSpace, kNines, kRepair, kWatts };
+
+/// Limits, of which any may be left out, and what to prefer within them.
+struct Goal {
+  std::optional<double> nines{};
+  std::optional<double> usable_bytes{};
+  std::optional<double> overhead{};
+  std::optional<double> repair_reads{};
+  std::optional<double> watts{};
+
+  /// By default, space if the goal is in nines, and otherwise nines.
+  std::optional<Rank> rank{};
+
+  [[nodiscard]] bool has_limit() const noexcept {
+    return nines || usable_bytes || overhead || repair_reads || watts;
+  }
+  [[nodiscard]] Rank order() const noexcept {
+    return rank.value_or(nines ? Rank::kSpace : Rank::kNines);
+  }
+
+  /// Zero if `merits` are within every limit. Otherwise, the shares by which they miss, added up.
+  [[nodiscard]] double shortfall(const Merits& merits) const noexcept {
+    const auto excess = [](double value, double limit) {
+      return value > limit * (1 + 1e-9) ? 1 - limit / value : 0;
+    };
+    return excess(nines.value_or(0), merits.nines()) +
+           excess(usable_bytes.value_or(0), merits.usable_bytes) +
+           excess(merits.overhead, overhead.value_or(merits.overhead)) +
+           excess(merits.repair_reads, repair_reads.value_or(merits.repair_reads)) +
+           excess(merits.watts, watts.value_or(merits.watts));
+  }
+};
+
+/// The specs worth trying on that many devices. A few may hold two blocks each, which fills
+/// unequal ones.
+[[nodiscard]] inline std::vector<std::string> candidate_specs(std::size_t devices) {
+  using shardwell::detail::join;
+  const std::size_t widest = std::min<std::size_t>(devices, 32);
+  std::vector<std::string> specs;
+  for (std::size_t n = 2; n <= std::min<std::size_t>(devices, 6); ++n) {
+    specs.push_back(join({"mirror:", n}));
+  }
+  for (std::size_t n = 3; n <= std::max(widest, std::min<std::size_t>(2 * devices, 12)); ++n) {
+    for (std::size_t m = 1; m + 2 <= n && m <= 16; ++m)
+      specs.push_back(join({"rs:", n - m, "+", m}));
+  }
+  for (std::size_t groups = 2; groups <= 4; ++groups) {
+    for (std::size_t m = groups + 1; m <= groups + 4; ++m) {
+      for (std::size_t k = 2 * groups; k + m <= widest; ++k) {
+        if (k % groups != 0 && k + m != devices) continue;
+        specs.push_back(join({"lrc:", k, "+", m, ",groups=", groups}));
+      }
+    }
+  }
+  for (const char* family : {"stepped:", "hd:", "chain:"}) {
+    for (std::size_t distance = 3; distance <= 4; ++distance) {
+      for (std::size_t k = distance; k + distance <= widest + 1; ++k) {
+        std::string spec = join({family, k, ",d=", distance});
+        const std::size_t m = parse_spec(spec)->m();
+        const bool is_round = k <= 6 || k % 5 == 0 || k + m == devices;
+        if (k + m <= widest && is_round) specs.push_back(std::move(spec));
+      }
+    }
+  }
+  return specs;
+}
+
+namespace detail {
+
+/// Lower is better. Figures are rounded, so that noise decides nothing that a later one could.
+inline std::vector<double> rank_key(const Merits& merits, const Goal& goal) {
+  const auto rounded = [](double value) { return std::round(std::log(value + 1e-9) * 1000); };
+  const double space = std::isinf(merits.usable_bytes) ? -1e9 + rounded(merits.overhead)
+                                                       : -rounded(merits.usable_bytes);
+  const std::vector<double> figures{space, -std::round(merits.nines() * 20),
+                                    rounded(merits.repair_reads), rounded(merits.watts)};
+  std::vector<double> key{std::ceil(goal.shortfall(merits) * 200),
+                          figures[static_cast<std::size_t>(goal.order())]};
+  key.insert(key.end(), figures.begin(), figures.end());
+  return key;
+}
+
+/// Whether `a` is much better than `b` in anything that could be a reason to choose it.
+inline bool offers_more(const Merits& a, const Merits& b, const Goal& goal) noexcept {
+  const bool watts_count = goal.watts || goal.order() == Rank::kWatts;
+  const bool is_roomier = std::isinf(b.usable_bytes) ? a.overhead * 1.05 < b.overhead
+                                                     : a.usable_bytes > b.usable_bytes * 1.05;
+  return is_roomier || a.nines() > b.nines() + 0.5 || a.repair_reads * 1.3 < b.repair_reads ||
+         (watts_count && a.watts * 1.05 < b.watts);
+}
+
+}  // namespace detail
+
+/// The indices of at most `count` of `all`, best first: those that meet the goal or, if none does,
+/// come nearest. Each offers much more of something than any before it.
+[[nodiscard]] inline std::vector<std::size_t> shortlist(std::span<const Merits> all,
+                                                        const Goal& goal, std::size_t count) {
+  std::vector<std::vector<double>> keys;
+  keys.reserve(all.size());
+  for (const Merits& merits : all) keys.push_back(detail::rank_key(merits, goal));
+  std::vector<std::size_t> order = shardwell::detail::first_combination(all.size());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+  std::vector<std::size_t> chosen;
+  for (const std::size_t next : order) {
+    const bool is_too_far = goal.shortfall(all[next]) > 0 && goal.shortfall(all[order[0]]) == 0;
+    if (chosen.size() == count || is_too_far) break;
+    const auto adds_to = [&](std::size_t earlier) {
+      return detail::offers_more(all[next], all[earlier], goal);
+    };
+    if (std::all_of(chosen.begin(), chosen.end(), adds_to)) chosen.push_back(next);
+  }
+  return chosen;
+}
+
+}  // namespace shardwell::reliability
