@@ -9,7 +9,16 @@ from stores import DEVICES, IS_ROOT, describe, remove, sample_tree
 
 import shardwell as sw
 
-ALSO_ENCRYPTED_WHEN_QUICK = set()
+# These run on an encrypted store whenever they run on a plain one.
+CORE = {
+    "test_each_command_prints_one_json_value_and_no_progress",
+    "test_random_puts_releases_and_collections_follow_a_model",
+    "test_each_pair_of_lost_devices_restores_exactly",
+    "test_a_sparse_arena_is_repacked_only_past_the_limit",
+    "test_compare_by_value_heals_what_parity_cannot",
+    "test_copy_moves_only_the_chunks_that_are_missing",
+    "test_a_backup_and_a_gc_run_beside_a_mount",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -25,11 +34,13 @@ def scratch(monkeypatch):
 
 
 def pytest_generate_tests(metafunc):
-    """Every test runs on plain stores, and again on encrypted ones."""
+    """The full suite runs the quick tests again on encrypted stores. Of its own tests, which are
+    slow, it repeats only those in CORE."""
     test = metafunc.definition
-    if test.get_closest_marker("own_encryption") or test.get_closest_marker("plain_only"):
+    once = any(map(test.get_closest_marker, ("own_encryption", "plain_only", "full")))
+    if once and test.name not in CORE:
         return
-    marks = [] if test.name in ALSO_ENCRYPTED_WHEN_QUICK else [pytest.mark.full]
+    marks = [] if test.name in CORE else [pytest.mark.full]
     kinds = [pytest.param(False, id="plain"), pytest.param(True, id="encrypted", marks=marks)]
     metafunc.parametrize("encrypted", kinds, indirect=True)
 

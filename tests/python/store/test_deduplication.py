@@ -171,5 +171,5 @@ def test_the_cache_of_another_store_is_not_believed(store):
     first = store.backup("source")
     sw.Store.create("second")
     shutil.copytree("store/cache", "second/cache", dirs_exist_ok=True)
-    assert reopened("second").backup("source").new_bytes == first.new_bytes
+    assert reopened("second").backup("source").read_bytes == first.read_bytes
     assert restored(reopened("second")) == describe("source")

@@ -58,6 +58,7 @@ def ignored_by_git(patterns):
 
 
 @pytest.mark.full
+@pytest.mark.plain_only
 def test_random_patterns_leave_out_what_git_ignores(store):
     write_tree("source", dict.fromkeys(FILES, b"x"))
     subprocess.run(["git", "init", "--quiet", "--bare", "git"], check=True)

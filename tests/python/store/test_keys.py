@@ -1,6 +1,7 @@
 """Passwords: where they come from, adding and removing them, and what works without one."""
 
 import codecs
+import errno
 import os
 import pty
 import subprocess
@@ -228,6 +229,32 @@ def test_attach_and_repair_need_no_password_and_say_what_went_unchecked(sealed):
     assert "unchecked" in run("scrub", "store", "--repair", **NO_INPUT).stdout
     assert contents(*DEVICES) == before
     assert restored(unlocked()) == describe("source")
+
+
+@pytest.mark.parametrize("passwords", [("a", "b", "c"), (None, "b", "c"), ("a", "b", None)])
+def test_an_init_that_failed_can_be_run_again(passwords):
+    def failing_at(place):
+        class Failing(sw.DirectoryDevice):
+            def put(self, name, data):
+                if self.is_broken and name.startswith("catalog"):
+                    raise OSError(errno.EIO, "broken")
+                super().put(name, data)
+
+        def opener(location):
+            device = Failing(location)
+            device.is_broken = location.endswith(place)
+            return device
+
+        return opener
+
+    for password, place in zip(passwords, ("disk4", "disk2"), strict=False):
+        with pytest.raises(sw.IoError):
+            create(password=password, open_device=failing_at(place))
+    with create(password=passwords[2]) as store:
+        store.backup(sample_tree())
+        assert (store.scrub().damage, store.warnings()) == ([], [])
+    with pytest.raises(sw.Error, match="existing store"):
+        create("other")
 
 
 def test_a_password_for_a_plain_store_does_not_go_unremarked(monkeypatch):
