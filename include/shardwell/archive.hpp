@@ -3,6 +3,8 @@
 // The archive: deduplicated, erasure-coded snapshots and puts. Link with shardwell::store.
 
 #include "shardwell/archive/browser.hpp"
+#include "shardwell/archive/image.hpp"
 #include "shardwell/archive/store.hpp"
+#include "shardwell/archive/survey.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/device/memory.hpp"

@@ -13,5 +13,6 @@ PYBIND11_MODULE(_core, module) {
   register_store(module.def_submodule("store"));
   register_browser(module.def_submodule("browser"));
   register_keys(module.def_submodule("keys"));
+  register_store_images(module.def_submodule("images"));
   register_store_device(module.def_submodule("device"));
 }

@@ -8,6 +8,7 @@ from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
 from shardwell._keys import *  # noqa: F403
 from shardwell._power import *  # noqa: F403
+from shardwell._images import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
 from shardwell._simd import *  # noqa: F403
@@ -15,4 +16,5 @@ from shardwell._snapshot_file import *  # noqa: F403
 from shardwell._store import *  # noqa: F403
 from shardwell._store_options import *  # noqa: F403
 from shardwell._store_results import *  # noqa: F403
+from shardwell._survey import *  # noqa: F403
 from shardwell._tune import *  # noqa: F403

@@ -13,6 +13,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
+from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
 from shardwell._snapshot_file import RandomAccess
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 __all__ = ["Store"]
 
 
-class Store(Keys, RandomAccess):
+class Store(Images, Keys, RandomAccess):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.

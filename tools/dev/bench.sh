@@ -38,7 +38,7 @@ main() {
   local script status=0
   select_scripts "$@"
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
-    libbenchmark-dev e2fsprogs openssl
+    libbenchmark-dev e2fsprogs openssl zstd
   need_python build bench
   install_peers
   install_shardwell

@@ -49,6 +49,7 @@ provided() {
     acl) has_command setfacl ;;
     libcap2-bin) PATH=$PATH:/usr/sbin has_command setcap ;;
     e2fsprogs) PATH=$PATH:/usr/sbin has_command mke2fs ;;
+    dosfstools) PATH=$PATH:/usr/sbin has_command mkfs.vfat ;;
     libacl1-dev) has_header sys/acl.h ;;
     liblz4-dev) has_header lz4.h ;;
     libgfshare-bin) has_command gfsplit ;;

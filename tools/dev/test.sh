@@ -83,7 +83,7 @@ main() {
       need_packages "${packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
         googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
         acl libcap2-bin mount rsync \
-        fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86
+        fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g
       need_restic
       need_python test full
       quick_tests

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import click
 
-from shardwell import BackupReport, Store
+from shardwell import BackupReport, ImageReport, Store
 from shardwell._store_options import BackupOptions, Observer
+from shardwell.cli._image_backup import explain, image_options, parse_ranges
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
 from shardwell.cli._stores import counted, open_store, plain, short_name, store_command, warn_of
@@ -29,9 +30,10 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
         raise click.BadParameter(f"{text!r} is not a time, such as '2026-01-31 03:00'") from None
 
 
-def _read_patterns(path: str) -> list[str]:
-    """The lines of a pattern file, however an editor saved it."""
-    data = Path(path).read_bytes()
+def _read_lines(path: str) -> list[str]:
+    """The lines of a text file, however an editor saved it."""
+    with click.open_file(path, "rb") as file:
+        data = file.read()
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
     return [os.fsdecode(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
@@ -112,6 +114,7 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_js
     metavar="TIME",
     help="The snapshot's time, such as '2026-01-31 03:00', local unless it has an offset.",
 )
+@image_options
 def backup(
     store: Store,
     paths: tuple[str, ...],
@@ -125,6 +128,11 @@ def backup(
     compare_by_value: bool,
     allow_unprotected: bool,
     when: datetime | None,
+    image: bool,
+    exact: bool,
+    block_size: int | None,
+    parent: str | None,
+    changed: str | None,
     as_json: bool,
 ) -> Exit:
     """Take a snapshot.
@@ -136,13 +144,18 @@ def backup(
     Examples:
       shardwell backup ~/store ~/work --exclude '*.o' --exclude /build/
       shardwell backup ~/store --name db --from-command -- pg_dump shop
+      shardwell backup ~/store --image /dev/sdb
     """
     if "-" in paths and len(paths) > 1 and not from_command:
         raise click.UsageError("standard input cannot share a snapshot with other paths")
+    if not image and (exact or (block_size, parent, changed) != (None, None, None)):
+        raise click.UsageError("--exact, --block-size, --parent and --changed need --image")
+    if image and (len(paths) > 1 or paths == ("-",) or from_command or dry_run):
+        raise click.UsageError("--image takes one file or block device, and has no dry run")
     options = BackupOptions(
         name=name,
         tags=dict(tag.partition("=")[::2] for tag in tags),
-        exclude=[*(line for path in exclude_file for line in _read_patterns(path)), *exclude],
+        exclude=[*(line for path in exclude_file for line in _read_lines(path)), *exclude],
         one_file_system=one_file_system,
         compare_by_value=compare_by_value,
         allow_unprotected=allow_unprotected,
@@ -154,13 +167,26 @@ def backup(
         return _preview(store, paths, options, as_json)
     started = time.monotonic()
     with progress_bar("Backing up") as bar:
-        report = _take(store, paths, from_command, options, bar)
+        if image:
+            report: BackupReport = store.backup_image(
+                paths[0],
+                exact=exact,
+                block_bytes=block_size,
+                parent=parent,
+                changed=None if changed is None else parse_ranges(_read_lines(changed), changed),
+                progress=bar,
+                **options,
+            )
+        else:
+            report = _take(store, paths, from_command, options, bar)
     text = (
         f"Saved snapshot {short_name(report)}: {counted(report.files, 'file')},"
         f" {human_bytes(report.size_bytes)}, in {time.monotonic() - started:.1f} s.\n"
         f"{human_bytes(report.read_bytes)} read, {human_bytes(report.new_bytes)} new,"
         f" {human_bytes(report.stored_bytes)} stored with parity."
     )
+    if isinstance(report, ImageReport):
+        text += explain(report)
     result(as_json, {"snapshot": report.id, **plain(report)}, text)
     return warn_of(report.problems) or (Exit.LOOK if report.missing_devices else Exit.DONE)
 
@@ -187,6 +213,8 @@ def restore(
     """
     if target == "-":
         raise click.UsageError("to write a file to standard output, use: shardwell cat")
+    if os.path.exists(target) and Path(target).is_block_device():
+        raise click.UsageError("to write an image to a block device, use: shardwell deploy")
     # Each thread holds open every folder on the way to its file.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(OSError, ValueError):

@@ -42,10 +42,10 @@ inline WriterOptions writer_options(const Session& session, const BackupOptions&
 }
 
 inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntry top,
-                             Progress& progress) {
+                             Progress& progress, const std::optional<ImageFacts>& image = {}) {
   std::vector<Buffer> bodies;
   const Snapshot& info = report;
-  bodies.push_back(SnapshotRoot{{}, info, std::move(top)}.encode());
+  bodies.push_back(SnapshotRoot{{}, info, std::move(top), image}.encode());
   report.id = publish(writer, bodies, progress).front().hex();
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
@@ -95,7 +95,17 @@ inline BackupReport backup_source(Session& session, const Source& source,
   return report;
 }
 
-/// The snapshot is one file, private to the user who made it.
+/// For content that was no file: only the user who backs it up may read it.
+inline Metadata private_file(const Time& modified) {
+  Metadata metadata;
+  metadata.mode = 0600;
+  metadata.uid = ::geteuid();
+  metadata.gid = ::getegid();
+  metadata.modified = modified;
+  return metadata;
+}
+
+/// The snapshot is one file.
 inline BackupReport backup_stream(Session& session, const StreamReader& read,
                                   const std::string& path, const std::string& default_name,
                                   const BackupOptions& options, Progress& progress) {
@@ -111,11 +121,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
     ingest.fill(count.value_or(0));
     progress.advance(count.value_or(0));
   }
-  TreeEntry top;
-  top.metadata.mode = 0600;
-  top.metadata.uid = ::geteuid();
-  top.metadata.gid = ::getegid();
-  top.metadata.modified = report.time;
+  TreeEntry top{"", private_file(report.time), {}};
   ingest.end([&](const Extent& content) { top.content = content; });
   ingest.drain();
   report.files = 1;

@@ -20,10 +20,17 @@ inline constexpr std::string_view kLatest = "latest";
 /// With fewer, a mistyped name such as "db" would often be the start of some id.
 inline constexpr std::size_t kLeastIdDigits = 4;
 
+/// What a snapshot of a disk has besides its one file.
+struct ImageFacts {
+  std::uint64_t block_bytes = 0;
+  Extent allocation_map;
+};
+
 struct SnapshotRoot {
   RootId id;
   Snapshot info;
   TreeEntry top;  ///< Its name is the absolute path that it had, or empty for a stream.
+  std::optional<ImageFacts> image{};
 
   [[nodiscard]] Buffer encode() const {
     NodeWriter node{kSnapshotNode};
@@ -37,6 +44,10 @@ struct SnapshotRoot {
     out.varint(info.files);
     out.varint(info.size_bytes);
     write_entry(node, top);
+    if (image) {
+      out.varint(image->block_bytes);
+      node.extent(image->allocation_map);
+    }
     return node.node().encode();
   }
 
@@ -57,6 +68,7 @@ struct SnapshotRoot {
     info.files = in.varint();
     info.size_bytes = in.varint();
     snapshot.top = read_entry(node);
+    if (!in.done()) snapshot.image = ImageFacts{in.varint(), node.extent()};
     return snapshot;
   }
 

@@ -17,6 +17,7 @@
 #include "shardwell/archive/detail/file_types.hpp"
 #include "shardwell/archive/detail/source.hpp"
 #include "shardwell/cas/detail/ingest.hpp"
+#include "shardwell/os/detail/sparse.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
 
 namespace shardwell::detail {
@@ -174,16 +175,6 @@ class TreeWriter final : public SourceVisitor {
     }
     ingest_.end(
         adder(found, steady && stamp.is_settled_at(started) ? std::optional{stamp} : std::nullopt));
-  }
-
-  /// The next range that is not a hole, from `offset` on. At the end, it is empty.
-  static std::pair<std::uint64_t, std::uint64_t> next_data(const File& file, std::uint64_t offset,
-                                                           std::uint64_t size) {
-    const off_t start = ::lseek(file.descriptor(), static_cast<off_t>(offset), SEEK_DATA);
-    if (start < 0) return {errno == ENXIO ? size : offset, size};
-    const off_t end = ::lseek(file.descriptor(), start, SEEK_HOLE);
-    return {std::min(static_cast<std::uint64_t>(start), size),
-            end <= start ? size : std::min(static_cast<std::uint64_t>(end), size)};
   }
 
   /// Reads as much as the file had when it was met. Returns where it ended, or nothing if it

@@ -46,10 +46,25 @@ class Ingest {
     }
   }
 
+  /// Takes a chunk that the caller has cut, of at most 1 MiB.
+  void chunk(Block bytes) {
+    cut_while(1);
+    if (batch_bytes_ - filled_ < bytes.size()) submit();
+    copy_bytes(bytes, MutableBlock{batch_.bytes}.subspan(filled_));
+    filled_ += bytes.size();
+    push({{Extent::Kind::kData, bytes.size(), {}}, std::exchange(cut_, filled_), {}});
+  }
+
+  /// Takes a chunk that the writer holds already.
+  void held(const Extent& extent) {
+    cut_while(1);
+    push({extent, kNoBytes, {}});
+  }
+
   void hole(std::uint64_t size_bytes) {
     if (size_bytes == 0) return;
     cut_while(1);
-    push({{Extent::Kind::kHole, size_bytes, {}}, 0, {}});
+    push({{Extent::Kind::kHole, size_bytes, {}}, kNoBytes, {}});
   }
 
   /// Ends the current stream. `take` gets its recipe once the writer has all its chunks.
@@ -59,7 +74,7 @@ class Ingest {
   }
 
   /// Runs `action` in its turn among the callbacks.
-  void then(std::function<void()> action) { push({{}, 0, std::move(action)}); }
+  void then(std::function<void()> action) { push({{}, kNoBytes, std::move(action)}); }
 
   /// Runs every callback that is still due.
   void drain() {
@@ -70,8 +85,9 @@ class Ingest {
  private:
   static constexpr std::size_t kBatchBytes = std::size_t{1} << 20U;
   static constexpr std::size_t kBatchSteps = 1024;
+  static constexpr std::size_t kNoBytes = SIZE_MAX;
 
-  /// A chunk at `offset` in the batch, a hole, or an action.
+  /// A chunk at `offset` in the batch; or, with no bytes, a held chunk, a hole or an action.
   struct Step {
     Extent extent;
     std::size_t offset = 0;
@@ -113,7 +129,7 @@ class Ingest {
     filled_ -= std::exchange(cut_, 0);
     naming_.submit([this, batch = std::exchange(batch_, std::move(next))]() mutable {
       for (Step& step : batch.steps) {
-        if (step.extent.kind != Extent::Kind::kData) continue;
+        if (step.offset == kNoBytes) continue;
         step.extent.id = writer_->store().policy().name(batch.chunk(step));
       }
       return std::move(batch);
@@ -126,7 +142,7 @@ class Ingest {
         step.action();
         continue;
       }
-      if (step.extent.kind == Extent::Kind::kData) {
+      if (step.offset != kNoBytes) {
         writer_->add(ChunkKind::kData, step.extent.id, batch.chunk(step));
       }
       recipe_.add(step.extent);

@@ -1,0 +1,182 @@
+#pragma once
+
+// The disks that one deployment writes to.
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardwell/archive/detail/disk/aligned.hpp"
+#include "shardwell/archive/detail/disk/disk_file.hpp"
+#include "shardwell/archive/image_options.hpp"
+
+namespace shardwell::detail {
+
+/// Thread-safe once it is begun. After a read or write fails it takes no more, and keeps the cause.
+class DeployTarget {
+ public:
+  /// Checks, and changes nothing.
+  DeployTarget(const std::string& path, std::uint64_t image_bytes)
+      : path_{path}, image_bytes_{image_bytes} {
+    if (path.empty()) throw InvalidArgument{"a target's path is empty"};
+    std::error_code error;
+    resolved_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+    if (error) throw IoError{"cannot deploy to " + path, error.value()};
+    if (const auto status = status_of(path)) {
+      disk::DiskFile::check_kind(path, *status);
+      if (const auto use = DiskUse::of(*status)) refuse("it is " + *use);
+      open();
+    } else if (resolved_.starts_with("/dev/") && !resolved_.starts_with("/dev/shm/")) {
+      refuse("there is no such device");
+    } else if (!status_of(parent_path(resolved_))) {
+      refuse("its folder does not exist");
+    }
+  }
+
+  [[nodiscard]] const std::string& resolved() const noexcept { return resolved_; }
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    throw Error{"cannot deploy to " + path_ + ": " + reason + ". Nothing was written"};
+  }
+
+  /// `marker` is a file that exists while a deployment to this target is unfinished. All that it
+  /// does is to make the next one compare, so a stale or lost marker costs only time.
+  void begin(std::string marker, bool update) {
+    if (!disk_) {
+      File::open(path_, O_WRONLY | O_CREAT, 0600);
+      open();
+    }
+    const bool is_new = disk_->size_bytes() == 0;
+    if (is_new && image_bytes_ != 0) disk_->resize(image_bytes_);
+    present_ = disk_->present();
+    marker_ = std::move(marker);
+    resumed_ = !is_new && ::access(marker_.c_str(), F_OK) == 0;
+    compares_ = !is_new && (update || resumed_);
+    // After a failed write, the kernel may still show what never reached the disk.
+    if (resumed_) ::posix_fadvise(disk_->file().descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+    ::mknod(marker_.c_str(), S_IFREG | 0666, 0);
+  }
+
+  [[nodiscard]] bool compares() const noexcept { return compares_; }
+  [[nodiscard]] bool has_failed() const noexcept { return failed_; }
+
+  /// Where it held anything but holes when it was begun.
+  [[nodiscard]] const RangeSet& present() const noexcept { return present_; }
+
+  /// What is there now, with zeros for all but `wanted`.
+  void read(const RangeSet& wanted, std::uint64_t offset, MutableBlock out) {
+    guarded([&] { disk::read_padded(disk_->reader(), wanted, offset, out); });
+  }
+
+  void write(std::uint64_t offset, Block bytes) {
+    guarded([&] { disk_->file().write_at(offset, bytes); });
+    const std::uint64_t before = written_bytes_.fetch_add(bytes.size());
+    // The disk works while the rest is decompressed, and the sync at the end has little left to do.
+    if ((before + bytes.size()) / kWriteBackBytes != before / kWriteBackBytes) {
+      ::sync_file_range(disk_->file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
+  }
+
+  /// Makes it durable, and returns why it is not complete if it has failed.
+  std::optional<std::string> finish() {
+    guarded([&] {
+      disk_->file().sync();
+      if (S_ISREG(disk_->file().status().st_mode)) sync_folder(parent_path(resolved_));
+    });
+    if (failed_) return failure_;
+    ::unlink(marker_.c_str());
+    return std::nullopt;
+  }
+
+  [[nodiscard]] DeployedTarget report(std::uint64_t allocated_bytes) const {
+    return {path_, resumed_, written_bytes_, allocated_bytes - written_bytes_};
+  }
+
+ private:
+  static constexpr std::uint64_t kWriteBackBytes = std::uint64_t{16} << 20U;
+
+  void open() {
+    try {
+      disk_.emplace(path_, O_RDWR | O_EXCL);
+    } catch (const IoError& error) {
+      if (error.number() == EBUSY) refuse("it is in use, or is part of another target");
+      throw;
+    }
+    const bool is_file = S_ISREG(disk_->file().status().st_mode);
+    if (is_file && ::flock(disk_->file().descriptor(), LOCK_EX | LOCK_NB) != 0 &&
+        errno == EWOULDBLOCK) {
+      refuse("it is locked by another program, or is the same file as another target");
+    }
+    const std::uint64_t size = disk_->size_bytes();
+    if (size < image_bytes_ && !(is_file && size == 0)) {
+      refuse("it is too small, with " + std::to_string(size) + " bytes for an image of " +
+             std::to_string(image_bytes_));
+    }
+  }
+
+  template <class Work>
+  void guarded(Work work) {
+    try {
+      if (!failed_) work();
+    } catch (const IoError& error) {
+      const std::lock_guard lock{mutex_};
+      failure_ = error.what();
+      failed_ = true;
+    }
+  }
+
+  std::string path_;
+  std::string resolved_;
+  std::uint64_t image_bytes_;
+  std::optional<disk::DiskFile> disk_;
+  RangeSet present_;
+  std::string marker_;
+  bool resumed_ = false;
+  bool compares_ = false;
+  std::atomic<std::uint64_t> written_bytes_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::mutex mutex_;
+  std::string failure_;
+};
+
+inline constexpr std::size_t kMostTargets = 64;
+
+/// Some of a deployment's targets, by their places in its list.
+using TargetSet = std::bitset<kMostTargets>;
+
+/// Checks every target. `own` are the folders of the store.
+inline std::deque<DeployTarget> check_targets(const std::vector<std::string>& paths,
+                                              std::uint64_t image_bytes,
+                                              const std::vector<std::string>& own) {
+  if (paths.empty() || paths.size() > kMostTargets) {
+    throw InvalidArgument{"a deployment takes from 1 to 64 targets"};
+  }
+  std::deque<DeployTarget> targets;
+  for (const std::string& path : paths) {
+    const DeployTarget& target = targets.emplace_back(path, image_bytes);
+    for (const DeployTarget& other : targets) {
+      if (&other != &target && other.resolved() == target.resolved()) {
+        target.refuse("it is given twice");
+      }
+    }
+    for (const std::string& folder : own) {
+      std::error_code absent;
+      const std::string top = std::filesystem::canonical(folder, absent);
+      if (!absent && target.resolved().starts_with(top + "/")) target.refuse("it is in the store");
+    }
+  }
+  return targets;
+}
+
+}  // namespace shardwell::detail

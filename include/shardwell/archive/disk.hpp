@@ -1,0 +1,27 @@
+#pragma once
+
+// The parts of a disk, as an image backup finds them.
+
+#include <cstdint>
+#include <string>
+
+namespace shardwell {
+
+struct DiskRange {
+  std::uint64_t offset = 0;
+  std::uint64_t size_bytes = 0;
+
+  [[nodiscard]] std::uint64_t end() const noexcept { return offset + size_bytes; }
+
+  friend bool operator==(const DiskRange&, const DiskRange&) = default;
+};
+
+/// A partition, or all of a disk that has none.
+struct DiskRegion : DiskRange {
+  std::uint32_t partition = 0;  ///< Its number as Linux counts, or zero for the whole disk.
+  std::string content{};        ///< Such as "ext4", "fat32", "ntfs", "swap" or "unknown".
+  std::uint64_t free_bytes = 0;
+  std::string note{};  ///< Why it is stored whole; empty if its free space is skipped.
+};
+
+}  // namespace shardwell

@@ -1,0 +1,160 @@
+#pragma once
+
+// Block devices, and whether the system is using one or an image file.
+
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/os/detail/folder.hpp"
+
+namespace shardwell::detail {
+
+/// Of a regular file or a block device.
+inline std::uint64_t capacity_of(const File& disk) {
+  return static_cast<std::uint64_t>(
+      system_call("measure", disk.path(), [&] { return ::lseek(disk.descriptor(), 0, SEEK_END); }));
+}
+
+/// The unit in which a partition table counts. For a file it can only be assumed.
+inline std::uint64_t sector_bytes_of(const File& disk) {
+  int size = 0;
+  const bool known = ::ioctl(disk.descriptor(), BLKSSZGET, &size) == 0 && size >= 512;
+  return known ? static_cast<std::uint64_t>(size) : 512;
+}
+
+inline bool is_same_disk(const struct stat& a, const struct stat& b) noexcept {
+  if (S_ISBLK(a.st_mode) && S_ISBLK(b.st_mode)) return a.st_rdev == b.st_rdev;
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/// Asks the kernel's tables about a disk, its partitions, and the loop devices over it.
+class DiskUse {
+ public:
+  /// Such as "mounted on /mnt", or nothing if it is idle.
+  static std::optional<std::string> of(const struct stat& disk) {
+    const DiskUse use{disk};
+    if (auto found = use.mounted()) return found;
+    if (auto found = use.swapped_to()) return found;
+    return use.held();
+  }
+
+ private:
+  using Row = std::vector<std::string>;
+
+  explicit DiskUse(const struct stat& disk) : disk_{disk} {
+    if (S_ISBLK(disk.st_mode)) add("/sys/dev/block/" + number_of(disk.st_rdev));
+    for (const std::string& name : names_in("/sys/block")) {
+      std::string backing = text_of("/sys/block/" + name + "/loop/backing_file");
+      if (backing.ends_with('\n')) backing.pop_back();
+      if (is_part(backing)) add("/sys/block/" + name);
+    }
+  }
+
+  static std::string number_of(dev_t device) {
+    return std::to_string(major(device)) + ":" + std::to_string(minor(device));
+  }
+
+  /// What a container or an older kernel does not show is empty.
+  static std::string text_of(const std::string& path) {
+    std::string text;
+    try {
+      const File file = File::open(path);
+      std::array<std::byte, 4096> piece{};
+      while (const std::size_t count = file.read_some(piece)) {
+        text += as_text(Block{piece}.first(count));
+      }
+    } catch (const IoError&) {
+      return {};
+    }
+    return text;
+  }
+
+  static std::vector<std::string> names_in(const std::string& folder) {
+    try {
+      return list_folder(folder);
+    } catch (const IoError&) {
+      return {};
+    }
+  }
+
+  /// Lines of words, in which a backslash and three octal digits stand for a byte.
+  static std::vector<Row> rows_of(const std::string& path) {
+    const std::string text = text_of(path);
+    std::vector<Row> rows{Row(1)};
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      if (text[i] == '\n') {
+        rows.emplace_back(1);
+      } else if (text[i] == ' ' || text[i] == '\t') {
+        rows.back().emplace_back();
+      } else if (text[i] == '\\' && i + 3 < text.size()) {
+        const auto digit = [&](std::size_t n) { return text[i + n] & 7; };
+        rows.back().back() += static_cast<char>(digit(1) * 64 + digit(2) * 8 + digit(3));
+        i += 3;
+      } else {
+        rows.back().back() += text[i];
+      }
+    }
+    return rows;
+  }
+
+  void add(const std::string& node) {
+    nodes_.push_back(node);
+    numbers_.push_back(rows_of(node + "/dev").front().front());
+    for (const std::string& name : names_in(node)) {
+      if (!text_of(join_path(node, name) + "/partition").empty()) add(join_path(node, name));
+    }
+  }
+
+  [[nodiscard]] bool has_number(const std::string& number) const {
+    return std::ranges::find(numbers_, number) != numbers_.end();
+  }
+
+  [[nodiscard]] bool is_part(const std::string& path) const {
+    struct stat found{};
+    return path.starts_with('/') && ::stat(path.c_str(), &found) == 0 &&
+           (is_same_disk(found, disk_) ||
+            (S_ISBLK(found.st_mode) && has_number(number_of(found.st_rdev))));
+  }
+
+  /// btrfs and FUSE have numbers of their own, and show the disk only as their source.
+  [[nodiscard]] std::optional<std::string> mounted() const {
+    for (const Row& row : rows_of("/proc/self/mountinfo")) {
+      if (row.size() >= 10 && (has_number(row[2]) || is_part(row[row.size() - 2]))) {
+        return "mounted on " + row[4];
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::string> swapped_to() const {
+    for (const Row& row : rows_of("/proc/swaps")) {
+      if (is_part(row.front())) return "in use as swap";
+    }
+    return std::nullopt;
+  }
+
+  /// By a RAID set, an encrypted or logical volume, or the like.
+  [[nodiscard]] std::optional<std::string> held() const {
+    for (const std::string& node : nodes_) {
+      const std::vector<std::string> holders = names_in(node + "/holders");
+      if (!holders.empty()) return "in use by " + holders.front();
+    }
+    return std::nullopt;
+  }
+
+  struct stat disk_;
+  std::vector<std::string> nodes_;    // Folders of /sys.
+  std::vector<std::string> numbers_;  // Their MAJOR:MINOR.
+};
+
+}  // namespace shardwell::detail

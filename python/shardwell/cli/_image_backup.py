@@ -1,0 +1,87 @@
+"""What `backup --image` adds to `backup`."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from shardwell import ImageReport, InvalidArgument
+from shardwell.cli._output import human_bytes, printable
+from shardwell.cli._stores import Size
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_NUMBER = r"(0x[0-9a-f]{1,16}|[0-9]{1,20})"
+_RANGE = re.compile(rf'"?{_NUMBER}"?(?:\s*[,;]\s*|\s+)"?{_NUMBER}"?')
+_HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
+
+_OPTIONS = (
+    click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space and swap."),
+    click.option("--exact", is_flag=True, help="With --image, keep every byte."),
+    click.option("--block-size", type=Size(), help="With --image.  [default: 4KiB]"),
+    click.option(
+        "--parent", metavar="SNAPSHOT", help="With --image, an earlier image of this disk."
+    ),
+    click.option(
+        "--changed",
+        type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+        help="Lines of OFFSET LENGTH, in bytes: all that was written since --parent.",
+    ),
+)
+
+
+def image_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _from_json(text: str, source: str) -> list[tuple[int, int]]:
+    try:
+        items = json.loads(text)
+        pairs: list[Any] = [
+            (item.get("offset", item.get("start")), item.get("length"))
+            if isinstance(item, dict)
+            else item
+            for item in items
+        ]
+        if all(type(at) is int and type(size) is int for at, size in pairs):
+            return [(at, size) for at, size in pairs]
+        cause = "an offset or a length is missing, or is not a whole number"
+    except (TypeError, ValueError, RecursionError) as error:
+        cause = str(error)
+    raise InvalidArgument(f'{source} is not a JSON list of {{"offset", "length"}}: {cause}')
+
+
+def parse_ranges(lines: list[str], source: str) -> list[tuple[int, int]]:
+    """A line that is not understood is an error: to skip it would be to miss a change."""
+    if (text := "\n".join(lines).strip()).startswith("["):
+        return _from_json(text, source)
+    ranges = []
+    for number, line in enumerate(lines, 1):
+        words = line.partition("#")[0].strip().lower()
+        if match := _RANGE.fullmatch(words):
+            at, size = (int(word, 16 if "x" in word else 10) for word in match.groups())
+            ranges.append((at, size))
+        elif words and not _HEADING.fullmatch(words):
+            raise InvalidArgument(
+                f"line {number} of {source} is not an offset and a length in bytes: {line[:80]!r}"
+            )
+    return ranges
+
+
+def explain(report: ImageReport) -> str:
+    """Say on stderr what was stored whole, and return the lines for the result."""
+    lines = []
+    for region in report.regions:
+        place = f"partition {region.partition}" if region.partition else "the disk"
+        what = f"{place} ({region.content}, {human_bytes(region.size_bytes)})"
+        if region.note:
+            click.echo(printable(f"note: {what} is stored whole: {region.note}"), err=True)
+        else:
+            lines.append(f"In {what}, {human_bytes(region.free_bytes)} is free.")
+    if report.free_bytes:
+        lines.append("Free space was not stored, and restores as zeros. --exact keeps every byte.")
+    return "".join("\n" + line for line in lines)

@@ -1,0 +1,271 @@
+"""Images made by each file system's own tools, and judged by them."""
+
+import json
+import os
+import re
+import struct
+from pathlib import Path
+
+import pytest
+from disks import MIB, loop_device, mounted, patch, tool
+from stores import noise, write_tree
+
+import shardwell as sw
+
+pytestmark = pytest.mark.full
+
+KEPT = {"a.bin": noise(700_001, 1), "b.bin": bytes(90_000), "c.txt": b"short\n"}
+MARK = b"<this was deleted>"
+DELETED = b"".join(MARK + noise(200, seed) for seed in range(3000))
+
+
+def blank(size_mib, path="disk.img"):
+    Path(path).touch()
+    os.truncate(path, int(size_mib * MIB))
+    return path
+
+
+def files():
+    """The deleted file is made between the others, so that it leaves a gap."""
+    return sorted(write_tree("files", {**KEPT, "a.gone": DELETED}).iterdir())
+
+
+def make_ext(*options, size_mib=24):
+    tool("mke2fs", "-qF", *options, blank(size_mib))
+    script = "".join(f"write {path} {path.name}\n" for path in files()) + "rm a.gone\n"
+    tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
+
+
+def make_fat(*options, size_mib=24):
+    tool("mkfs.vfat", *options, blank(size_mib))
+    tool("mmd", "-i", "disk.img", "::top", "::top/a folder with a long name")
+    tool("mcopy", "-i", "disk.img", *files(), "::top")
+    tool("mdel", "-i", "disk.img", "::top/a.gone")
+
+
+def make_ntfs(*options, size_mib=24):
+    tool("mkntfs", "-FQq", *options, blank(size_mib))
+    for path in files():
+        tool("ntfscp", "disk.img", path, path.name)
+    os.mkdir("ntfs")
+    tool("ntfs-3g", "disk.img", "ntfs")
+    try:
+        os.remove("ntfs/a.gone")
+    finally:
+        tool("umount", "ntfs")
+    # The driver ends a moment after the unmount, and holds this lock until it has written all.
+    with open("disk.img", "r+b") as disk:
+        os.lockf(disk.fileno(), os.F_LOCK, 0)
+
+
+def check_ext(path):
+    tool("e2fsck", "-fn", path)
+    return {name: tool("debugfs", "-R", f"cat {name}", path) for name in KEPT}
+
+
+def check_fat(path):
+    tool("fsck.vfat", "-n", path)
+    return {name: tool("mtype", "-i", path, f"::top/{name}") for name in KEPT}
+
+
+def check_ntfs(path):
+    tool("ntfsfix", "--no-action", path)
+    tool("ntfsresize", "--info", "--no-progress-bar", path)
+    return {name: tool("ntfscat", path, name) for name in KEPT}
+
+
+def number(pattern, *command):
+    return int(re.search(pattern, tool(*command).decode())[1])
+
+
+def free_in_ext(path):
+    command = "dumpe2fs", "-h", path
+    return number(r"Free blocks: +(\d+)", *command) * number(r"Block size: +(\d+)", *command)
+
+
+def free_in_fat(path):
+    listing = tool("mdir", "-i", path).decode()
+    return int(re.search(r"([\d ]+) bytes free", listing)[1].replace(" ", ""))
+
+
+def free_in_ntfs(path):
+    return number(r"bytes of free space *: *(\d+)", "ntfscluster", "--info", path)
+
+
+EXT = make_ext, check_ext, free_in_ext
+FAT = make_fat, check_fat, free_in_fat
+NTFS = make_ntfs, check_ntfs, free_in_ntfs
+SMALL_GROUPS = "-t ext4 -b 1024 -g 512 -N 800"
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "options"),
+    [
+        ("ext2", EXT, "-t ext2 -r 0 -b 1024"),
+        ("ext3", EXT, "-t ext3 -b 2048"),
+        ("ext4", EXT, "-t ext4 -b 4096"),
+        ("ext4", EXT, "-t ext4 -O ^64bit,^flex_bg,metadata_csum_seed,orphan_file"),
+        ("ext4", EXT, "-t ext4 -g 1024 -O ^metadata_csum,uninit_bg"),
+        ("ext4", EXT, f"{SMALL_GROUPS} -O meta_bg,^resize_inode"),
+        ("ext4", EXT, f"{SMALL_GROUPS} -O sparse_super2,^resize_inode,^flex_bg"),
+        ("ext4", EXT, "-t ext4 -b 4096 -O bigalloc -C 16384"),
+        ("ext4", EXT, "-t ext4 -b 1024 -O bigalloc,meta_bg,^resize_inode -C 4096 -g 256"),
+        ("fat12", FAT, "-F 12"),
+        ("fat16", FAT, "-F 16 --mbr=y"),
+        ("fat16", FAT, "-F 16 -S 4096 -s 1 -f 1"),
+        ("fat32", FAT, "-F 32 -s 1"),
+        ("ntfs", NTFS, ""),
+        ("ntfs", NTFS, "-c 512"),
+        ("ntfs", NTFS, "-s 4096 -c 131072"),
+    ],
+)
+def test_a_file_system_comes_back_sound_and_without_its_deleted_files(
+    store, content, kind, options
+):
+    make, check, free_in = kind
+    make(*options.split(), size_mib=36 if content == "fat32" else 24)
+    assert Path("disk.img").read_bytes().count(MARK) > 2500
+    report = store.backup_image("disk.img")
+    assert [(region.content, region.note) for region in report.regions] == [(content, "")]
+    assert report.free_bytes == free_in("disk.img")
+    store.restore(report, "restored.img")
+    assert MARK not in Path("restored.img").read_bytes()
+    assert store.status().compressed_bytes < len(KEPT["a.bin"]) + len(DELETED) / 2
+    assert check("restored.img") == KEPT
+    Path("used.img").write_bytes(b"\xaa" * report.size_bytes)
+    store.deploy(report, "used.img")
+    assert check("used.img") == KEPT
+
+
+def assert_stored_whole(store, note):
+    report = store.backup_image("disk.img")
+    assert note in report.regions[0].note
+    assert store.cat(report) == Path("disk.img").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "request_", "note"),
+    [
+        ("ext2", "ssv state 0", "not cleanly unmounted"),
+        ("ext4", "feature needs_recovery", "not cleanly unmounted"),
+        ("ext4", "ssv state 3", "recorded errors"),
+        ("ext4", "feature FEATURE_R20", "does not know"),
+        ("ext2", "freeb 1000", "count of free blocks"),
+        ("ext4", "set_bg 0 checksum 1", "checksum of a group"),
+    ],
+)
+def test_an_ext_that_is_dirty_or_damaged_is_stored_whole(store, kind, request_, note):
+    make_ext("-t", kind, "-b", "1024", size_mib=8)
+    tool("debugfs", "-w", "-R", request_, "disk.img")
+    assert_stored_whole(store, note)
+
+
+def test_an_ext4_whose_bitmap_has_rotted_is_stored_whole(store):
+    make_ext("-t", "ext4", "-b", "1024", size_mib=8)
+    patch("disk.img", 1024 * number(r"Block bitmap at (\d+)", "dumpe2fs", "disk.img") + 90, b"\xf7")
+    assert_stored_whole(store, "checksum of a block bitmap")
+
+
+def test_a_copy_of_a_mounted_ext4_is_stored_whole_until_it_is_unmounted(store):
+    tool("mke2fs", "-q", "-t", "ext4", blank(8, "live.img"))
+    with loop_device("live.img") as device, mounted(device) as folder:
+        write_tree(folder, KEPT)
+        tool("sync", "--file-system", folder)
+        tool("cp", "live.img", "disk.img")
+    assert_stored_whole(store, "not cleanly unmounted")
+    store.restore(report := store.backup_image("live.img"), "restored.img")
+    assert report.free_bytes == free_in_ext("live.img")
+    assert check_ext("restored.img") == KEPT
+
+
+def start_of(file):
+    """Where the data of an NTFS file starts, by its number or its name."""
+    which = ("-i" if isinstance(file, int) else "-F"), file
+    text = tool("ntfsinfo", "-v", *which, "disk.img").decode()
+    return 4096 * int(re.search(r"(?s)\$DATA.*?Runlist:.*?0x0\s+(0x\w+)", text)[1], 16)
+
+
+def hibernate():
+    Path("memory").write_bytes(b"HIBR" + noise(50_000))
+    tool("ntfscp", "disk.img", "memory", "hiberfil.sys")
+
+
+def leave_the_log_open():
+    patch("disk.img", start_of(2), struct.pack("<4s20xHHH482x", b"RSTR", 48, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("harm", "note"),
+    [
+        (lambda: tool("ntfsfix", "disk.img"), "not cleanly unmounted"),
+        (leave_the_log_open, "not cleanly unmounted"),
+        (hibernate, "hibernating"),
+        (lambda: patch("disk.img", start_of(6) + start_of("a.bin") // 32768 + 1, b"\0"), "bitmap"),
+        (lambda: patch("disk.img", start_of(0) + 64 * 1024 + 510, b"??"), "torn"),
+    ],
+)
+def test_an_ntfs_that_is_dirty_or_damaged_is_stored_whole(store, harm, note):
+    make_ntfs(size_mib=8)
+    harm()
+    assert_stored_whole(store, note)
+
+
+def make_partitioned(label, sector_bytes):
+    """Returns the partitions as sfdisk reads them."""
+    script = f"label: {label}\n1MiB,6MiB\n8MiB,2MiB\n"
+    script += (
+        "10MiB,12MiB,E\n12MiB,2MiB\n16MiB,4MiB\n" if label == "dos" else "12MiB,2MiB\n16MiB,4MiB\n"
+    )
+    Path("disk.img").write_bytes(noise(24 * MIB))
+    with loop_device("disk.img", "--sector-size", sector_bytes) as device:
+        tool(
+            "sfdisk",
+            "--wipe=never",
+            "--no-reread",
+            "--no-tell-kernel",
+            device,
+            input=script.encode(),
+        )
+        table = json.loads(tool("sfdisk", "--json", device))["partitiontable"]["partitions"]
+    parts = [
+        (
+            int(part["node"].rpartition("p")[2]),
+            part["start"] * sector_bytes,
+            part["size"] * sector_bytes,
+        )
+        for part in table
+        if part["type"] != "5"
+    ]
+    makers = [("mke2fs", "-qF", "-t", "ext4"), ("mkswap",), ("mkfs.vfat",), ("mkntfs", "-FQq")]
+    for (_, start, size), maker in zip(parts, makers, strict=True):
+        tool(*maker, blank(size / MIB, f"part{start}"))
+        patch("disk.img", start, Path(f"part{start}").read_bytes())
+    return parts
+
+
+@pytest.mark.parametrize("sector_bytes", [512, 4096])
+@pytest.mark.parametrize("label", ["dos", "gpt"])
+def test_partitions_are_where_sfdisk_says(store, label, sector_bytes):
+    parts = make_partitioned(label, sector_bytes)
+    with loop_device("disk.img", "--sector-size", sector_bytes) as device:
+        report = store.backup_image(device)
+    assert [(r.partition, r.offset, r.size_bytes) for r in report.regions] == parts
+    assert [r.content for r in report.regions if r.free_bytes] == ["ext4", "swap", "fat12", "ntfs"]
+    # The free space of a new file system is zeros already.
+    assert store.cat(report) == Path("disk.img").read_bytes()
+
+
+@pytest.mark.parametrize(("offset", "note"), [(512 + 60, "its header"), (1024 + 60, "its entries")])
+def test_a_damaged_gpt_is_stored_whole(store, offset, note):
+    make_partitioned("gpt", 512)
+    patch("disk.img", offset, b"rot")
+    assert_stored_whole(store, f"checksum of {note}")
+
+
+@pytest.mark.parametrize("kind", ["qcow2", "vmdk", "vhdx", "vdi", "vpc"])
+def test_what_qemu_makes_is_recognised_and_the_advice_works(store, kind):
+    tool("qemu-img", "create", "-f", kind, "virtual", "4M")
+    with pytest.raises(sw.Error, match="not a raw image") as refusal:
+        store.backup_image("virtual")
+    tool(*str(refusal.value).splitlines()[1].split())
+    assert store.backup_image("disk.raw").size_bytes >= 4 * MIB
