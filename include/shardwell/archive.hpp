@@ -3,6 +3,7 @@
 // The archive: deduplicated, erasure-coded snapshots and puts. Link with shardwell::store.
 
 #include "shardwell/archive/browser.hpp"
+#include "shardwell/archive/devices.hpp"
 #include "shardwell/archive/image.hpp"
 #include "shardwell/archive/store.hpp"
 #include "shardwell/archive/survey.hpp"

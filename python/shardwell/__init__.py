@@ -8,6 +8,7 @@ from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
 from shardwell._images import *  # noqa: F403
 from shardwell._keys import *  # noqa: F403
+from shardwell._membership import *  # noqa: F403
 from shardwell._power import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403

@@ -15,6 +15,7 @@ from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
 from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
+from shardwell._membership import Membership, NewDevice, spec_texts
 from shardwell._snapshot_file import RandomAccess
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
 from shardwell._store_results import (
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 __all__ = ["Store"]
 
 
-class Store(Images, Keys, RandomAccess):
+class Store(Images, Keys, Membership, RandomAccess):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.
@@ -54,7 +55,7 @@ class Store(Images, Keys, RandomAccess):
     def create(
         cls,
         path: Path,
-        devices: Iterable[Path] | None = None,
+        devices: Iterable[NewDevice] | None = None,
         code: object = None,
         *,
         chunk_bytes: int | None = None,
@@ -68,16 +69,16 @@ class Store(Images, Keys, RandomAccess):
         """Make a store at `path` over `devices`, which are empty folders and are made if absent.
 
         With no devices, six are made inside `path`. `code` is a spec or a `Code`: by default
-        rs:4+2, or with fewer than six devices one that suits their number. `chunk_bytes` is the
-        mean size of a chunk. With `encrypt` or a `password`, the store is encrypted; `key_cost` is
-        as in `add_key`. See `open` for the rest.
+        rs:4+2, or one that suits the number of devices. A device may have properties: see
+        `DeviceSpec`. `chunk_bytes` is the mean size of a chunk. With `encrypt` or a `password`, the
+        store is encrypted; `key_cost` is as in `add_key`. See `open` for the rest.
         """
         options = to.store_options(threads, memory_bytes, open_device)
         set_password(options, password, allow_locked=False)
         return cls(
             native.Store.create(
                 to.text(path, "the store"),
-                to.texts(devices or (), "a device"),
+                spec_texts(devices or ()),
                 to.text("" if code is None else getattr(code, "spec", str(code)), "the code"),
                 None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
                 key_options("", key_cost) if encrypt or password is not None else None,
@@ -114,7 +115,7 @@ class Store(Images, Keys, RandomAccess):
     def attach(
         cls,
         path: Path,
-        devices: Iterable[Path],
+        devices: Iterable[NewDevice],
         *,
         password: Password | None = None,
         allow_locked: bool = False,
@@ -125,9 +126,7 @@ class Store(Images, Keys, RandomAccess):
         """Make `path` a way into the store that `devices` belong to: any of them, in any order."""
         options = to.store_options(threads, memory_bytes, open_device)
         set_password(options, password, allow_locked)
-        store = cls(
-            native.Store.attach(to.text(path, "the store"), to.texts(devices, "a device"), options)
-        )
+        store = cls(native.Store.attach(to.text(path, "the store"), spec_texts(devices), options))
         store._refuse_unused(password, path)
         return store
 

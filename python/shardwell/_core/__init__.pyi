@@ -1,3 +1,14 @@
-from . import codes, device, gf, keys, shamir, shard, simd, store, tune
+from . import codes, device, gf, keys, membership, shamir, shard, simd, store, tune
 
-__all__ = ["codes", "device", "gf", "keys", "shamir", "shard", "simd", "store", "tune"]
+__all__ = [
+    "codes",
+    "device",
+    "gf",
+    "keys",
+    "membership",
+    "shamir",
+    "shard",
+    "simd",
+    "store",
+    "tune",
+]

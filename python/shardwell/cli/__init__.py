@@ -32,6 +32,7 @@ _COMMANDS = {
     "analyze": "_analyze",
     "failure-rates": "_failure_rates",
     "survey": "_survey",
+    "device": "_membership",
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",

@@ -1,14 +1,14 @@
-"""The commands that make a STORE: `init` and `attach`."""
+"""The commands that make a STORE, `init` and `attach`, and how devices are described."""
 
 import os
 from collections import Counter
 
 import click
 
-from shardwell import Status, Store
-from shardwell.cli._output import Exit, json_option, printable, result, warn
+from shardwell import Code, DeviceStatus, Status, Store
+from shardwell.cli._output import Exit, human_bytes, json_option, printable, result, warn
 from shardwell.cli._passwords import PASSWORD, key_cost_option
-from shardwell.cli._stores import Size, counted, plain, warn_if_plain
+from shardwell.cli._stores import Size, counted, plain, table, warn_if_plain
 
 
 def survival(status: Status) -> str:
@@ -41,14 +41,69 @@ def survival(status: Status) -> str:
             else "does NOT survive the loss of the fullest disk"
         )
         lines.append(f"But they share {len(disks)} disks, so it {outcome}.")
+    sites = {device.site for device in present}
+    if len(sites) > 1 and status.survives_sites:
+        lines.append(
+            f"It survives the loss of any {status.survives_sites} of its {len(sites)} sites."
+        )
+    elif any(sites):
+        lines.append("There is a site whose loss it does NOT survive.")
     return "\n".join(lines)
+
+
+def room(status: Status) -> str:
+    """How much more fits, and whether unequal devices leave much of their space unused."""
+    if status.usable_bytes is None:
+        return "No limit to its space is known."
+    text = f"It has room for {human_bytes(status.usable_bytes)} more, after compression."
+    devices = [one for one in status.devices if one.free_bytes is not None and not one.leaving]
+    unstated = [one.disk for one in devices if one.capacity_bytes is None]
+    code = Code(status.code)
+    unused = sum(one.free_bytes or 0 for one in devices) - status.usable_bytes * code.n / code.k
+    if (
+        len(set(unstated)) == len(unstated)
+        and unused > sum(one.total_bytes or 0 for one in devices) / 4
+    ):
+        text += (
+            f" Some {human_bytes(unused)} of the larger devices would be left:"
+            " a code with fewer blocks, or one more device, would use more."
+        )
+    return text
+
+
+def device_table(devices: list[DeviceStatus]) -> str:
+    """A row for each device. A column that says nothing is left out."""
+
+    def size(size_bytes: int | None) -> str:
+        return "" if size_bytes is None else human_bytes(size_bytes)
+
+    costs_differ = len({one.read_cost for one in devices}) > 1
+    rows = [
+        {
+            "DEVICE": str(one.number),
+            "STATE": one.state + (", leaving" if one.leaving else ""),
+            "USED": size(None if one.state == "missing" else one.used_bytes),
+            "FREE": size(one.free_bytes),
+            "CAPACITY": size(one.capacity_bytes),
+            "COST": f"{one.read_cost:g}" if costs_differ else "",
+            "AFR": "" if one.failure_rate is None else f"{one.failure_rate * 100:.3g}%",
+            "SITE": one.site,
+            "LOCATION": one.location + (f": {one.detail}" if one.detail else ""),
+        }
+        for one in devices
+    ]
+    names = [name for name in rows[0] if any(row[name] for row in rows)]
+    numeric = [
+        i for i, name in enumerate(names) if name not in ("DEVICE", "STATE", "SITE", "LOCATION")
+    ]
+    return table([names, *([row[name] for name in names] for row in rows)], right=numeric)
 
 
 @click.command()
 @click.argument("store")
 @click.argument("devices", nargs=-1, metavar="[DEVICE]...")
 @click.option(
-    "--code", metavar="SPEC", help="By default rs:4+2, or what suits fewer than six devices."
+    "--code", metavar="SPEC", help="By default rs:4+2, or what suits the number of devices."
 )
 @click.option("--chunk-size", type=Size(), help="The mean size of a chunk.  [default: 12KiB]")
 @click.option("--encrypt", is_flag=True, help="Encrypt the store, under a password.")
@@ -68,6 +123,7 @@ def init(
 
     STORE is a small local folder that says where the devices are. Each DEVICE is an empty folder,
     made if absent, and best on a disk of its own. With none, six are made inside STORE.
+    A DEVICE may have properties, as in /mnt/a,capacity=4TB,site=home,read-cost=10,afr=1.5%.
 
     \b
     Example:
@@ -90,7 +146,7 @@ def init(
         lines.append(
             f"The devices are inside the store, in {inside}, so deleting it deletes the data."
         )
-    summary = "\n".join([*lines, survival(status)])
+    summary = "\n".join([*lines, room(status), survival(status)])
     result(as_json, {**plain(status), "summary": summary}, summary)
 
 

@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Status, Store
-from shardwell.cli._devices import survival
+from shardwell.cli._devices import device_table, room, survival
 from shardwell.cli._output import Exit, human_bytes, result, warn
 from shardwell.cli._stores import counted, local_time, plain, store_command, table
 
@@ -18,25 +18,14 @@ def _describe(status: Status) -> str:
         ("after compression", human_bytes(status.compressed_bytes)),
         (f"after coding with {status.code}", human_bytes(status.stored_bytes)),
     ]
-    devices = [
-        (
-            str(device.number),
-            device.state,
-            human_bytes(device.used_bytes) if device.state != "missing" else "",
-            "" if device.free_bytes is None else human_bytes(device.free_bytes),
-            device.location + (f": {device.detail}" if device.detail else ""),
-        )
-        for device in status.devices
-    ]
     times = [
         (f"Last {what}:", local_time(time) if time else "never")
         for what, time in (("backup", status.last_backup), ("scrub", status.last_scrub))
     ]
-    heading = ("DEVICE", "STATE", "USED", "FREE", "LOCATION")
     return "\n\n".join(
         [
             table(sizes, right=[1]),
-            table([heading, *devices], right=(2, 3)),
+            device_table(status.devices) + "\n" + room(status),
             table(times),
             survival(status),
         ]

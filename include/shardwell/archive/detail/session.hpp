@@ -37,6 +37,7 @@ class Session {
     }
   }
 
+  [[nodiscard]] const std::string& folder() const noexcept { return folder_; }
   [[nodiscard]] std::string cache_folder() const { return join_path(folder_, kCacheFolder); }
   [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
   [[nodiscard]] Pool& pool() noexcept { return pool_; }

@@ -57,18 +57,25 @@ inline std::vector<std::string> absolute_locations(const std::vector<std::string
   return absolute;
 }
 
+/// Without symlinks, and with a final slash.
+inline std::string real_location(const std::string& location) {
+  std::error_code unresolved;
+  const std::string path =
+      is_url(location) ? "" : std::filesystem::weakly_canonical(location, unresolved);
+  const std::string& real = path.empty() ? location : path;
+  return real.ends_with('/') ? real : real + "/";
+}
+
+inline bool is_same_place(const std::string& a, const std::string& b) {
+  return real_location(a) == real_location(b);
+}
+
 /// One folder must not be two devices, or hold another device or the STORE.
 inline void check_apart(const std::string& folder, const std::vector<std::string>& locations) {
-  const auto real = [](const std::string& location) {
-    std::error_code unresolved;
-    const std::string path =
-        is_url(location) ? "" : std::filesystem::weakly_canonical(location, unresolved);
-    return (path.empty() ? location : path) + "/";
-  };
   std::vector<std::string> paths(locations.size());
-  std::ranges::transform(locations, paths.begin(), real);
+  std::ranges::transform(locations, paths.begin(), real_location);
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    if (real(folder).starts_with(paths[i])) {
+    if (real_location(folder).starts_with(paths[i])) {
       throw InvalidArgument{"the store's folder cannot be in its device " + locations[i]};
     }
     for (std::size_t j = 0; j < paths.size(); ++j) {
@@ -183,6 +190,23 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   remove_file(unfinished);
 }
 
+/// For each device, where it was found or looked for, if that is one of `known`.
+inline std::vector<std::string> known_locations(const Survey& seen,
+                                                const std::vector<std::string>& known) {
+  std::vector<std::string> locations(seen.members.size());
+  for (const bool present : {true, false}) {
+    for (std::size_t i = 0; i < locations.size(); ++i) {
+      const Member& member = seen.members[i];
+      if ((member.device != nullptr) == present &&
+          std::ranges::count(known, member.location) != 0 &&
+          std::ranges::count(locations, member.location) == 0) {
+        locations[i] = member.location;
+      }
+    }
+  }
+  return locations;
+}
+
 /// Writes nothing to the devices. If `folder` is a STORE of the same store, they are added to it.
 inline void attach_store(const std::string& folder, const std::vector<std::string>& devices,
                          const DeviceOpener& open) {
@@ -216,16 +240,7 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
   known.insert(known.begin(), given.begin(), given.end());
   const Survey seen = take_survey(look_for(*store, known, open), Catalog{*store});
   // A disk that was named but is not mounted now will be looked for where it used to be.
-  StoreFile file{*store, {}};
-  for (const Member& member : seen.members) {
-    const bool is_named = std::ranges::count(known, member.location) != 0;
-    file.locations.push_back(is_named ? member.location : "");
-  }
-  for (std::size_t i = 0; i < seen.members.size(); ++i) {
-    if (!seen.members[i].device && std::ranges::count(file.locations, file.locations[i]) > 1) {
-      file.locations[i].clear();
-    }
-  }
+  const StoreFile file{*store, known_locations(seen, known)};
   make_folders(folder, 0700);
   make_folders(join_path(folder, kCacheFolder));
   file.write(folder, kStoreFileName);

@@ -91,6 +91,14 @@ struct Config {
     return std::ranges::count(dropped, id, &DeviceRecord::id) != 0;
   }
 
+  [[nodiscard]] std::size_t next_number() const {
+    std::size_t next = 0;
+    for (const auto* list : {&devices, &dropped}) {
+      for (const DeviceRecord& device : *list) next = std::max(next, device.number + 1);
+    }
+    return next;
+  }
+
   [[nodiscard]] Buffer encode() const {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};

@@ -50,6 +50,17 @@ inline Buffer get_whole(const Device& device, const std::string& name) {
   return bytes;
 }
 
+/// Whether the object is certainly absent.
+inline bool is_gone(const Device& device, const std::string& name) {
+  try {
+    std::array<std::byte, 1> first{};
+    device.get(name, 0, first);
+    return false;
+  } catch (const Error& error) {
+    return dynamic_cast<const NotFound*>(&error) != nullptr;
+  }
+}
+
 inline std::string record_path(const RecordId& id) { return join_path(kCatalogFolder, id.hex()); }
 
 /// The names of a record on each of a store's `devices`. A lone device keeps it twice, against rot.

@@ -38,6 +38,15 @@ inline std::size_t count_staying(const std::vector<Member>& members) {
   return static_cast<std::size_t>(std::ranges::count(members, false, &Member::leaving));
 }
 
+/// As if those that are missing were back, if any is present. Their devices are not to be used.
+inline std::vector<Member> all_present(std::vector<Member> members) {
+  const auto some = std::ranges::find_if(members, &Member::takes_shards);
+  for (std::size_t i = 0; some != members.end() && i < members.size(); ++i) {
+    if (!members[i].device) members[i].device = some->device;
+  }
+  return members;
+}
+
 inline Limits limits_of(const Code& code, const std::vector<Member>& members) {
   return limits_of(code, sites_of(members), count_staying(members));
 }
@@ -63,6 +72,20 @@ inline std::vector<std::size_t> round_shares(const std::vector<double>& shares, 
     }
   }
   return counts;
+}
+
+/// Where some absent shards must stay absent, a device gets those that it would have had with every
+/// device present. The others are most likely on the devices that are away, and may come back.
+inline void prefer_homes(const Placement& before, const Placement& homes, Placement& where) {
+  for (std::size_t home = 0; home < where.size(); ++home) {
+    for (std::size_t other = 0; other < where.size() && before[home] == kNowhere; ++other) {
+      if (where[home] == homes[home]) break;
+      if (before[other] == kNowhere && where[other] == homes[home] &&
+          where[other] != homes[other]) {
+        std::swap(where[home], where[other]);
+      }
+    }
+  }
 }
 
 /// Gives the absent shards of `where` their devices, as far as the limits allow. `rooms` are in
@@ -100,8 +123,14 @@ inline Placement place(const ArenaId& arena, const Code& code, Placement where,
       round_shares(shares_of(bids, sites, limits.per_site, total), sites,
                    load_little<std::uint32_t>(&arena.bytes[8]));
   for (std::size_t i = 0; i < members.size(); ++i) counts[i] -= std::min(counts[i], held[i]);
-  return seat(code, std::move(where), members, counts,
-              load_little<std::uint32_t>(&arena.bytes[12]));
+  Placement filled =
+      seat(code, where, members, counts, load_little<std::uint32_t>(&arena.bytes[12]));
+  if (count_placed(where) != 0 && filled != where && limits.shards < code.n()) {
+    prefer_homes(where,
+                 place(arena, code, {}, all_present(members), std::vector(rooms.size(), 1.0)),
+                 filled);
+  }
+  return filled;
 }
 
 /// The least margin that data written now would have.
@@ -121,10 +150,7 @@ inline Margin margin_for_reuse(const Code& code, const std::vector<Member>& memb
   const Margin now = margin_of_new_data(code, members);
   const auto missing = static_cast<int>(std::ranges::count(members, nullptr, &Member::device));
   if (missing == 0) return now;
-  std::vector<Member> all = members;
-  const auto some = std::ranges::find_if(members, &Member::takes_shards);
-  if (some == members.end()) return now;
-  for (Member& member : all) member.device = some->device;
+  const std::vector<Member> all = all_present(members);
   const Margin whole = margin_of_new_data(code, all);
   const auto most = static_cast<int>(limits_of(code, all).most);
   return weaker(now,

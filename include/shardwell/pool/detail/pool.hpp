@@ -345,18 +345,9 @@ class Pool {
       const Placement where = placement(arena, *seen);
       if (fault.position >= where.size() || where[fault.position] == kNowhere) continue;
       if (health_.faults(arena).contains(fault.position)) continue;
+      // One that has been moved is not damaged, and one that is lost shows in the next listing.
       if (!is_gone(*seen->members[where[fault.position]].device, shard_path(arena, fault.position)))
         health_.add(arena, fault.position, fault.reason);
-    }
-  }
-
-  /// A shard that has been moved is not damaged, and one that is lost shows in the next listing.
-  static bool is_gone(const Device& device, const std::string& name) {
-    try {
-      static_cast<void>(device.size_bytes(name));
-      return false;
-    } catch (const Error& error) {
-      return dynamic_cast<const NotFound*>(&error) != nullptr;
     }
   }
 

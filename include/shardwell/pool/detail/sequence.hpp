@@ -54,6 +54,15 @@ class Sequence {
     throw Error{"other commands kept changing the store first. Run this one again"};
   }
 
+  /// Throws if it is missing.
+  static const Member& decider(const Survey& seen) {
+    const std::size_t index = seen.index_of(seen.catalog.term().decider);
+    if (index != kNowhere && seen.members[index].device) return seen.members[index];
+    throw Error{"this needs the device that decides the order of changes" +
+                describe_missing(seen.members) +
+                "\nBring it back, or run: shardwell device replace STORE OLD NEW"};
+  }
+
  private:
   static constexpr int kAttempts = 64;
 
@@ -69,14 +78,6 @@ class Sequence {
         return seen;
       }
     }
-  }
-
-  static const Member& decider(const Survey& seen) {
-    const std::size_t index = seen.index_of(seen.catalog.term().decider);
-    if (index != kNowhere && seen.members[index].device) return seen.members[index];
-    throw Error{"this needs the device that decides the order of changes" +
-                describe_missing(seen.members) +
-                "\nBring it back, or run: shardwell device replace STORE OLD NEW"};
   }
 
   /// Sees to it that the turn is taken, and returns whether `stored` took it. It ends with a look.

@@ -54,6 +54,14 @@ struct Survey {
     return where;
   }
 
+  /// What a look would find if a device had been marked as leaving.
+  [[nodiscard]] Survey supposing_left(std::size_t index) const {
+    Survey supposed = *this;
+    supposed.serial = next_serial();
+    supposed.members[index].leaving = true;
+    return supposed;
+  }
+
   /// Counts a device as missing, and its shards as absent.
   void lose(std::size_t index, std::string cause) {
     members[index].lose(std::move(cause));
@@ -127,7 +135,12 @@ struct Survey {
       if (placement.size() <= position) placement.resize(std::size_t{position} + 1, kNowhere);
       std::size_t other = std::exchange(placement[position], index);
       if (other == kNowhere) continue;
-      if (!members[other].leaving) std::swap(other, placement[position]);
+      // Of two copies, the one that counts is on a device that stays, and has fewer others.
+      if (!members[other].leaving &&
+          (members[index].leaving ||
+           std::ranges::count(placement, index) > std::ranges::count(placement, other))) {
+        std::swap(other, placement[position]);
+      }
       spares.insert({*arena, {position, other}});
     }
   }

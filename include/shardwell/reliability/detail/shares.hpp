@@ -21,6 +21,9 @@ using Sites = std::vector<std::vector<std::size_t>>;
 /// The room of a device that has no known limit.
 inline constexpr double kUnlimitedBytes = 0x1p63;
 
+/// It outweighs any room.
+inline constexpr double kGreatestWeight = 0x1p90;
+
 /// How the shards of one arena may be dealt to the devices that take shards.
 struct Limits {
   std::size_t shards = 0;  ///< How many are dealt. The rest wait for devices that are missing.
@@ -81,7 +84,7 @@ inline Limits limits_of(const Code& code, const Sites& sites, std::size_t all) {
 struct Bid {
   std::size_t least = 0;
   std::size_t most = 0;
-  double weight = 1;  ///< From 1 to 2^64.
+  double weight = 1;  ///< From 1 to kGreatestWeight.
 };
 
 /// The mean number of shards for each device, which add up to `total` or to all that fits. They are

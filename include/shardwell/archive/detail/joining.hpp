@@ -1,0 +1,177 @@
+#pragma once
+
+// Finding the device that a user names, and making a medium a device of a store.
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/setup.hpp"
+#include "shardwell/pool/detail/sequence.hpp"
+
+namespace shardwell::detail {
+
+/// A device's number, or its last location.
+class DeviceName {
+ public:
+  explicit DeviceName(std::string_view text) : text_{text} {
+    std::size_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc{} && end == text.data() + text.size()) {
+      number_ = number;
+    } else {
+      location_ = absolute_location(DeviceSpec::parse(text).location);
+    }
+  }
+
+  [[nodiscard]] bool names(const DeviceRecord& device) const {
+    return number_ ? device.number == *number_ : is_same_place(device.location, location_);
+  }
+
+  /// Of two that have the name, the one that stays. kNowhere if none has.
+  [[nodiscard]] std::size_t find(const Survey& seen) const {
+    std::size_t found = kNowhere;
+    for (std::size_t i = 0; i < seen.members.size(); ++i) {
+      if (names(seen.members[i]) && (found == kNowhere || seen.members[found].leaving)) found = i;
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::size_t require(const Survey& seen) const {
+    if (const std::size_t found = find(seen); found != kNowhere) return found;
+    std::string message = "the store has no device " + text_ + ". It has:";
+    for (std::size_t i = 0; i < seen.members.size(); ++i)
+      message += "\n" + describe(seen.members, i);
+    throw NotFound{message};
+  }
+
+ private:
+  std::string text_;
+  std::optional<std::size_t> number_;
+  std::string location_;
+};
+
+inline DeviceRecord& record_in(Config& config, const Member& member) {
+  const auto found = std::ranges::find(config.devices, member.id, &DeviceRecord::id);
+  if (found != config.devices.end()) return *found;
+  throw Error{"another command has just dropped the device " + member.location};
+}
+
+/// The device that is present at a location, or kNowhere.
+inline std::size_t present_at(const Survey& seen, const std::string& location) {
+  const auto found = std::ranges::find_if(seen.members, [&](const Member& member) {
+    return member.device && is_same_place(member.location, location);
+  });
+  return found == seen.members.end() ? kNowhere : seen.index_of(found->id);
+}
+
+/// Has the STORE at `folder` look at one more location.
+inline void add_location(const std::string& folder, const std::string& location) {
+  StoreFile file = StoreFile::read(folder, kStoreFileName);
+  if (std::ranges::count(file.locations, location) != 0) return;
+  file.locations.push_back(location);
+  file.write(folder, kStoreFileName);
+}
+
+/// Has the STORE list the devices that the store has now, and no other.
+inline void tidy_locations(const std::string& folder, const Survey& seen) {
+  StoreFile file = StoreFile::read(folder, kStoreFileName);
+  std::vector<std::string> tidy = known_locations(seen, file.locations);
+  if (tidy == file.locations) return;
+  file.locations = std::move(tidy);
+  file.write(folder, kStoreFileName);
+}
+
+/// If another STORE has made `location` a device, this one learns where it is. It ends with a look.
+inline void recognise(Pool& pool, const std::string& folder, const std::string& location) {
+  pool.begin();
+  const auto seen = pool.survey();
+  if (present_at(*seen, location) != kNowhere) return;
+  const Sighting there = look_at(location, pool.settings().open);
+  if (there.store != seen->config.store || !there.id || seen->config.find(*there.id) == nullptr)
+    return;
+  const std::size_t index = seen->index_of(*there.id);
+  if (seen->members[index].device) {
+    throw Error{location + " is a copy of " + describe(seen->members, index) + ". Empty it first"};
+  }
+  add_location(folder, location);
+  pool.refresh();
+}
+
+/// A medium that has been checked, and is about to become a device.
+class Newcomer {
+ public:
+  /// It must be empty, or be what an unfinished attempt left. It may be where `replaced` was.
+  Newcomer(Pool& pool, std::string folder, const DeviceSpec& spec, const Member* replaced)
+      : pool_{&pool}, folder_{std::move(folder)} {
+    const auto seen = pool.survey();
+    seen->catalog.require_readable();
+    if (seen->members.size() == kMaxDevices) throw Error{"a store has at most 4096 devices"};
+    for (const Member& member : seen->members) {
+      const bool is_going = member.leaving || (replaced != nullptr && member.id == replaced->id);
+      if (member.device || !is_going) check_apart(folder_, {member.location, spec.location});
+    }
+    check_apart(folder_, {spec.location});
+    const Sighting there = look_at(spec.location, pool.settings().open);
+    const bool is_ours = there.store == seen->config.store;
+    if (is_ours && ((there.id && seen->config.has_dropped(*there.id)) ||
+                    !there.device->list(kArenaFolder).empty())) {
+      throw Error{spec.location +
+                  " is no longer a device of this store, but still has its files. Empty it first"};
+    }
+    check_new_device(spec.location, seen->config.store, pool.settings().open);
+    record = {there.id.value_or(random_id<DeviceId>()), 0, spec.location, spec.properties};
+  }
+
+  [[nodiscard]] Member as_member() const {
+    return {record, pool_->settings().open(record.location)};
+  }
+
+  /// Gives it a label and the catalog, and lists it in the STORE. No one uses it before a
+  /// configuration names it.
+  void prepare() const {
+    const auto seen = pool_->survey();
+    const Member member = as_member();
+    member.device->prepare();
+    write_labels(*member.device, member.label(seen->config.store));
+    for (const auto& [id, copies] : seen->catalog.holders()) {
+      if (seen->catalog.is_spent(id)) continue;
+      if (const auto bytes = seen->catalog.get(id)) member.device->put(record_path(id), *bytes);
+    }
+    add_location(folder_, record.location);
+  }
+
+  DeviceRecord record;
+
+ private:
+  Pool* pool_;
+  std::string folder_;
+};
+
+/// What follows any change of devices: each has every record, as often as it should, and the STORE
+/// lists them.
+inline void settle(Pool& pool, const std::string& folder) {
+  pool.refresh();
+  pool.spread_records();
+  pool.refresh();
+  const auto seen = pool.survey();
+  if (count_present(seen->members) > 1) {
+    pool.on_working_devices(*seen, [&](std::size_t index, Device& device) {
+      const auto& handle = seen->members[index].device;
+      for (const auto& [id, copies] : seen->catalog.holders()) {
+        const std::string second = record_path(id) + kCopySuffix;
+        if (!seen->catalog.lists(id, handle, second)) continue;
+        if (seen->catalog.is_spent(id) || get_record(device, record_path(id), id))
+          device.remove(second);
+      }
+    });
+  }
+  tidy_locations(folder, *seen);
+}
+
+}  // namespace shardwell::detail

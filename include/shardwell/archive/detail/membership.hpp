@@ -1,0 +1,268 @@
+#pragma once
+
+// Adding, replacing and retiring devices. It takes only the pool, and no chunk is read.
+//
+// A device leaves in three steps, each of which a second run finds done or does again: the
+// configuration marks it as leaving, it is drained, and the configuration drops it. To replace it
+// is the same, with a newcomer that joins in the first step and takes its number.
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/joining.hpp"
+#include "shardwell/pool/detail/drain.hpp"
+
+namespace shardwell::detail {
+
+inline DeviceSpec absolute_spec(DeviceSpec spec) {
+  spec.properties.check();
+  spec.location = absolute_locations({spec.location}).front();
+  return spec;
+}
+
+/// The device that stays and has this number, or kNowhere.
+inline std::size_t heir_of(const Survey& seen, std::size_t number) {
+  const auto found = std::ranges::find_if(seen.members, [&](const Member& member) {
+    return member.number == number && !member.leaving;
+  });
+  return found == seen.members.end() ? kNowhere : seen.index_of(found->id);
+}
+
+/// Throws unless the device with this number, if one stays, is there to be written to.
+inline void require_heir(const Survey& seen, std::size_t number) {
+  const std::size_t heir = heir_of(seen, number);
+  if (heir == kNowhere || seen.members[heir].device) return;
+  throw Error{describe(seen.members, heir) + " is missing: " + seen.members[heir].absence +
+              "\nBring it back, and run the command again"};
+}
+
+/// Returns its number. One that has it already keeps it, and stays if it was being retired.
+inline std::size_t add_device(Pool& pool, const std::string& folder, const DeviceSpec& given) {
+  const DeviceSpec spec = absolute_spec(given);
+  recognise(pool, folder, spec.location);
+  const auto seen = pool.survey();
+  std::size_t number = 0;
+  if (const std::size_t index = present_at(*seen, spec.location); index != kNowhere) {
+    const Member& member = seen->members[index];
+    number = member.number;
+    change_config(pool, [&](Config& config) {
+      DeviceRecord& record = record_in(config, member);
+      if (record.leaving && std::ranges::count(config.devices, number, &DeviceRecord::number) > 1) {
+        throw Error{describe(seen->members, index) + " is being replaced. Finish that first"};
+      }
+      record.leaving = false;
+      record.properties.update(spec.properties.text());
+    });
+  } else {
+    Sequence::decider(*seen);
+    Newcomer newcomer{pool, folder, spec, nullptr};
+    newcomer.prepare();
+    change_config(pool, [&](Config& config) {
+      if (config.find(newcomer.record.id) == nullptr) {
+        newcomer.record.number = config.next_number();
+        config.devices.push_back(newcomer.record);
+      }
+      number = config.find(newcomer.record.id)->number;
+    });
+    add_location(folder, spec.location);  // Another command may have tidied the list meanwhile.
+  }
+  settle(pool, folder);
+  require_heir(*pool.survey(), number);
+  return number;
+}
+
+/// Sees one device out.
+class Departure {
+ public:
+  Departure(Mover& mover, std::string folder)
+      : mover_{&mover}, pool_{&mover.pool()}, folder_{std::move(folder)} {}
+
+  MoveReport replace(std::string_view old_device, const DeviceSpec& given) {
+    const DeviceName name{old_device};
+    DeviceSpec spec = absolute_spec(given);
+    recognise(*pool_, folder_, spec.location);
+    const auto seen = pool_->survey();
+    if (const std::size_t index = present_at(*seen, spec.location); index != kNowhere) {
+      require_to_have_replaced(*seen, index, name);
+      return finish(seen->members[index].number);
+    }
+    const std::size_t index = name.require(*seen);
+    const Member& old = seen->members[index];
+    if (old.leaving) require_no_heir(*seen, old);
+    if (spec.properties.site.empty()) spec.properties.site = old.properties.site;
+    if (!spec.properties.read_cost && is_url(spec.location) == is_url(old.location)) {
+      spec.properties.read_cost = old.properties.read_cost;
+    }
+    Newcomer newcomer{*pool_, folder_, spec, &old};
+    newcomer.record.number = old.number;
+    Survey supposed = seen->supposing_left(index);
+    supposed.members.push_back(newcomer.as_member());
+    if (!rehearse(supposed, supposed.members.size() - 1)) return mover_->report();
+
+    newcomer.prepare();
+    hand_over(*pool_, old.id);
+    change_config(*pool_, [&](Config& config) {
+      if (config.find(newcomer.record.id) != nullptr) return;
+      DeviceRecord& record = record_in(config, old);
+      if (record.leaving &&
+          std::ranges::count(config.devices, old.number, &DeviceRecord::number) > 1) {
+        throw Error{"another command has begun to replace " + describe(seen->members, index)};
+      }
+      DeviceRecord leaving = std::exchange(record, newcomer.record);
+      leaving.leaving = true;
+      leaving.location = old.location;
+      config.devices.push_back(std::move(leaving));
+    });
+    add_location(folder_, spec.location);
+    return finish(old.number);
+  }
+
+  MoveReport retire(std::string_view device) {
+    const DeviceName name{device};
+    pool_->begin();
+    const auto seen = pool_->survey();
+    const auto is_named = [&](const DeviceRecord& record) { return name.names(record); };
+    if (name.find(*seen) == kNowhere && std::ranges::any_of(seen->config.dropped, is_named)) {
+      if (!mover_->options().dry_run) settle(*pool_, folder_);
+      return {};
+    }
+    const std::size_t index = name.require(*seen);
+    const Member& old = seen->members[index];
+    for (const Member& member : seen->members) {
+      if (member.leaving && member.number == old.number) require_no_heir(*seen, member);
+    }
+    const Survey supposed = seen->supposing_left(index);
+    if (!old.leaving) require_enough(*seen, supposed, index);
+    if (!rehearse(supposed, kNowhere)) return mover_->report();
+
+    hand_over(*pool_, old.id);
+    change_config(*pool_, [&](Config& config) {
+      DeviceRecord& record = record_in(config, old);
+      record.leaving = true;
+      record.location = old.location;
+    });
+    return finish(old.number);
+  }
+
+ private:
+  static constexpr int kAttempts = 3;
+
+  static void require_to_have_replaced(const Survey& seen, std::size_t index,
+                                       const DeviceName& name) {
+    const Member& member = seen.members[index];
+    const auto is_forerunner = [&](const DeviceRecord& other) {
+      return other.id != member.id && other.number == member.number &&
+             (name.names(other) || name.names(member));
+    };
+    if (!member.leaving && (std::ranges::any_of(seen.members, is_forerunner) ||
+                            std::ranges::any_of(seen.config.dropped, is_forerunner))) {
+      return;
+    }
+    throw InvalidArgument{"the new device must be empty, and this is " +
+                          describe(seen.members, index)};
+  }
+
+  static void require_no_heir(const Survey& seen, const Member& leaving) {
+    const std::size_t heir = heir_of(seen, leaving.number);
+    if (heir == kNowhere) return;
+    throw Error{leaving.location + " is being replaced by " + describe(seen.members, heir) +
+                ". Run that device replace again to finish it"};
+  }
+
+  /// The store must still have a device, and unless forced must survive a loss if it does now.
+  void require_enough(const Survey& seen, const Survey& supposed, std::size_t index) const {
+    if (count_present(supposed.members) == 0) {
+      throw Error{describe(seen.members, index) +
+                  " cannot be retired, as no other is left to "
+                  "take its shards. Use device replace"};
+    }
+    const Code code = pool_->code(seen.config.code);
+    const auto survives = [&](const Survey& state) {
+      return margin_of_new_data(code, all_present(state.members)).devices > 0;
+    };
+    if (mover_->options().force || survives(supposed) || !survives(seen)) return;
+    throw Error{"without " + describe(seen.members, index) + ", " + code.spec() +
+                " would not survive the loss of a device. Nothing was changed.\n"
+                "Add a device or recode first, or accept the risk with --force"};
+  }
+
+  /// Throws if the shards would not fit. Returns whether to go on, which a dry run does not.
+  bool rehearse(const Survey& supposed, std::size_t heir) {
+    const DrainPlan plan = Drain{*mover_, supposed, heir}.plan();
+    if (!mover_->options().force) require_room(plan);
+    if (!mover_->options().dry_run) return true;
+    mover_->expect(plan.moves);
+    mover_->report().arenas_lost = plan.lost.size();
+    return false;
+  }
+
+  static void require_room(const DrainPlan& plan) {
+    if (plan.cramped.empty()) return;
+    throw IoError{"the devices that stay have no room for the shards of " +
+                      std::to_string(plan.cramped.size()) +
+                      " arenas. Use a larger device, or free some space with forget and gc",
+                  ENOSPC};
+  }
+
+  /// Drains the devices that are leaving, and drops those with this number.
+  MoveReport finish(std::size_t number) {
+    if (mover_->options().dry_run) {
+      rehearse(*pool_->survey(), heir_of(*pool_->survey(), number));
+      return mover_->report();
+    }
+    hand_over(*pool_);
+    change_config(*pool_, [](Config&) {});  // The mark is on every device before the drain looks.
+    const DrainPlan outcome = drain(number);
+    mover_->report().arenas_lost = outcome.lost.size();
+    if (!mover_->options().force) require_done(outcome, number);
+    pool_->spread_records();
+    require_heir(*pool_->survey(), number);
+    hand_over(*pool_);
+    change_config(*pool_, [&](Config& config) {
+      const auto is_going = [&](const DeviceRecord& one) {
+        return one.leaving && one.number == number;
+      };
+      std::ranges::copy_if(config.devices, std::back_inserter(config.dropped), is_going);
+      std::erase_if(config.devices, is_going);
+    });
+    settle(*pool_, folder_);
+    return mover_->report();
+  }
+
+  /// A failure may only mean that gc or a rebalance was there first, so it looks again.
+  DrainPlan drain(std::size_t number) {
+    for (int attempt = 1;; ++attempt) {
+      pool_->refresh();
+      const auto seen = pool_->survey();
+      require_heir(*seen, number);
+      // One that cannot be read now is as if it were gone, and its shards are rebuilt.
+      blind_ = std::ranges::any_of(seen->members,
+                                   [](const Member& one) { return one.leaving && !one.device; });
+      DrainPlan outcome = Drain{*mover_, *seen, heir_of(*seen, number)}.run();
+      if ((outcome.lost.empty() && outcome.stuck.empty()) || attempt == kAttempts) return outcome;
+    }
+  }
+
+  void require_done(const DrainPlan& outcome, std::size_t number) const {
+    require_room(outcome);
+    if (outcome.stuck.empty() && (outcome.lost.empty() || !blind_)) return;
+    const std::size_t count = std::max(outcome.lost.size(), outcome.stuck.size());
+    throw Unrecoverable{
+        std::to_string(count) + " arenas have too few good shards to be rebuilt; all others were" +
+        describe_missing(pool_->survey()->members) + "\nThe old device " + std::to_string(number) +
+        " stays in the store, in case it can be read again. Bring back any device that you can "
+        "and run this again, or give those arenas up with --force"};
+  }
+
+  Mover* mover_;
+  Pool* pool_;
+  std::string folder_;
+  bool blind_ = false;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+// Moving shards between the devices that stay: write the new copy, look, and remove the old.
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "shardwell/pool/detail/balance.hpp"
+
+namespace shardwell::detail {
+
+/// Removes the other copies of the shards that `move` wrote. `latest` was taken after the writing,
+/// so a device that it does not show as leaving will be drained of them if it ever is.
+inline void remove_old_copies(Mover& mover, const Move& move, const Survey& planned,
+                              const Survey& latest) {
+  const auto listed = latest.arenas.find(move.arena);
+  if (listed == latest.arenas.end() || latest.is_retired(move.arena)) return;
+  // Two rebalances may each remove the copy that the other keeps. The later one sees that, and
+  // rebuilds the shard before it goes on. So the arena must be able to spare one.
+  const Code& code = mover.shape(move.arena)->code;
+  if (margin_of(code, listed->second).shards < 1 && code.distance() > 1) return;
+  for (const auto& [position, index] : latest.copies(move.arena)) {
+    const auto target = move.targets.find(position);
+    if (target == move.targets.end()) continue;
+    const std::size_t keeper = latest.index_of(planned.members[target->second].id);
+    if (keeper == index || keeper == kNowhere || !latest.members[keeper].takes_shards()) continue;
+    const std::string name = shard_path(move.arena, position);
+    const Device& kept = *latest.members[keeper].device;
+    if (is_gone(kept, name)) continue;
+    latest.members[index].device->remove(name);
+    if (!is_gone(kept, name)) continue;
+    mover.pool().refresh();
+    const Move again{move.arena, move.shard_bytes, {{position, keeper}}};
+    mover.expect({&again, 1});
+    mover.write({&again, 1}, latest);
+    return;
+  }
+}
+
+inline void require_settled(const Survey& seen) {
+  if (const std::string missing = describe_missing(seen.members); !missing.empty()) {
+    throw Error{"a rebalance needs every device" + missing};
+  }
+  for (std::size_t i = 0; i < seen.members.size(); ++i) {
+    if (!seen.members[i].leaving) continue;
+    throw Error{describe(seen.members, i) +
+                " is still leaving. First run device replace or device retire again"};
+  }
+  seen.catalog.require_readable();
+}
+
+/// Starts from the pool's last survey.
+inline MoveReport rebalance(Mover& mover) {
+  constexpr int kMostPlans = 32;
+  constexpr std::size_t kBatchArenas = 128;
+  Pool& pool = mover.pool();
+  std::set<ArenaId> failed;
+  std::size_t unplanned = 0;
+  for (int plans = 0; plans < kMostPlans; ++plans) {
+    const auto seen = pool.survey();
+    require_settled(*seen);
+    Balance balance{mover, *seen};
+    std::vector<Move> moves = balance.plan();
+    unplanned = balance.lost();
+    std::erase_if(moves, [&](const Move& move) { return failed.contains(move.arena); });
+    mover.expect(moves);
+    if (moves.empty() || mover.options().dry_run) break;
+    for (std::span<const Move> rest = moves; !rest.empty();) {
+      const auto batch = rest.first(std::min(rest.size(), kBatchArenas));
+      rest = rest.subspan(batch.size());
+      failed.merge(mover.write(batch, *seen));
+      pool.refresh();
+      const auto latest = pool.survey();
+      require_settled(*latest);
+      for (const Move& move : batch) {
+        if (!failed.contains(move.arena)) remove_old_copies(mover, move, *seen, *latest);
+      }
+    }
+    pool.refresh();
+  }
+  const auto seen = pool.survey();
+  std::erase_if(failed, [&](const ArenaId& arena) { return seen->is_retired(arena); });
+  mover.report().arenas_lost = unplanned + failed.size();
+  return mover.report();
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,152 @@
+"""`device`: the commands that change which devices a store has, and what is on each."""
+
+import click
+
+from shardwell import MoveReport, Store
+from shardwell.cli._devices import device_table, survival
+from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
+from shardwell.cli._stores import counted, keyless_store_command, plain, store_command
+
+_gently = click.option(
+    "--one-device-at-a-time",
+    is_flag=True,
+    help="Never have two devices busy at once. Slower, and easier on a weak power supply.",
+)
+_dry_run = click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
+
+
+@click.group()
+def device() -> None:
+    """List, add, replace, retire and rebalance a store's devices.
+
+    A DEVICE that the store has is named by its number or its last location. Each of these commands
+    may run beside backups and gc. If one is stopped, run it again and it goes on.
+    """
+
+
+@device.command("list")
+@keyless_store_command
+def list_(store: Store, as_json: bool) -> None:
+    """Show each device and its properties."""
+    devices = store.devices()
+    result(as_json, plain(devices), device_table(devices))
+
+
+@device.command()
+@store_command
+@click.argument("new", metavar="DEVICE")
+def add(store: Store, new: str, as_json: bool) -> None:
+    """Make an empty folder, or a URL, a device.
+
+    New data goes there at once, and old data when `device rebalance` moves it.
+
+    \b
+    Example:
+      shardwell device add ~/store /mnt/d/backup,capacity=8TB,site=office
+    """
+    number = store.add_device(new)
+    added = next(one for one in store.devices() if one.number == number)
+    result(
+        as_json,
+        plain(added),
+        f"{printable(added.location)} is device {number}."
+        " To move old data there too, run: shardwell device rebalance STORE",
+    )
+
+
+@device.command("set")
+@store_command
+@click.argument("which", metavar="DEVICE")
+@click.argument("properties", nargs=-1, required=True, metavar="KEY=VALUE...")
+def set_(store: Store, which: str, properties: tuple[str, ...], as_json: bool) -> None:
+    """Change a device's capacity, site, read-cost or afr.
+
+    A KEY= with no value is unsaid again. Old data follows when `device rebalance` moves it.
+
+    \b
+    Example:
+      shardwell device set ~/store 2 site=office afr=1.5%
+    """
+    store.set_device(which, ",".join(properties))
+    devices = store.devices()
+    result(as_json, plain(devices), device_table(devices))
+
+
+def _conclude(store: Store, report: MoveReport, done: str, dry_run: bool, as_json: bool) -> Exit:
+    shards = f"{counted(report.shards, 'shard')}, {human_bytes(report.written_bytes)}"
+    lines = (
+        [f"Would write {shards}."]
+        if dry_run
+        else [f"Wrote {shards}, and read {human_bytes(report.read_bytes)} to do so.", done]
+    )
+    if report.arenas_lost:
+        lines.append(
+            f"Too few good shards are left of {counted(report.arenas_lost, 'arena')}."
+            " To see which snapshots that concerns, run: shardwell scrub STORE"
+        )
+    if store.locked and not dry_run:
+        lines.append("Without the password, the contents went unchecked.")
+    devices = store.devices()
+    result(as_json, {**plain(report), "devices": plain(devices)}, "\n".join(lines))
+    if report.arenas_lost:
+        return Exit.FAILED
+    is_short = not dry_run and any(one.state == "missing" for one in devices)
+    return Exit.LOOK if is_short else Exit.DONE
+
+
+@device.command()
+@keyless_store_command
+@click.argument("old")
+@click.argument("new")
+@_gently
+@click.option("--force", is_flag=True, help="Drop OLD even if some data cannot be rebuilt.")
+@_dry_run
+def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) -> Exit:
+    """Rebuild the device OLD onto the empty NEW.
+
+    OLD may be dead, or still readable, and NEW may be mounted where it was. Exits 3 if another
+    device is still missing.
+
+    \b
+    Example:
+      shardwell device replace ~/store /mnt/b/backup /mnt/new/backup
+    """
+    with progress_bar("Rebuilding") as bar:
+        report = store.replace_device(old, new, progress=bar, **options)
+    done = "The old device is no longer part of the store."
+    return _conclude(store, report, done, options["dry_run"], as_json)
+
+
+@device.command()
+@keyless_store_command
+@_gently
+@_dry_run
+def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
+    """Move shards to where they would be if they were written now.
+
+    Run it after adding a device, or changing a capacity, a site or a read cost.
+    """
+    with progress_bar("Moving") as bar:
+        report = store.rebalance(progress=bar, **options)
+    return _conclude(store, report, device_table(store.devices()), options["dry_run"], as_json)
+
+
+@device.command()
+@store_command
+@click.argument("which", metavar="DEVICE")
+@_gently
+@click.option(
+    "--force", is_flag=True, help="Drop it even if that weakens the store, or gives up data."
+)
+@_dry_run
+def retire(store: Store, which: str, as_json: bool, **options: bool) -> Exit:
+    """Put a device's shards on the others, and drop it.
+
+    It may be dead, or still readable. Nothing is removed from it.
+    """
+    with progress_bar("Moving") as bar:
+        report = store.retire_device(which, progress=bar, **options)
+    done = "The device is no longer part of the store."
+    if not options["dry_run"]:
+        done += "\n" + survival(store.status(max_backup_age=None))
+    return _conclude(store, report, done, options["dry_run"], as_json)
