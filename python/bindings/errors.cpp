@@ -25,6 +25,8 @@ void translate(std::exception_ptr thrown) {
     raise("Unrecoverable", error.what());
   } catch (const NotFound& error) {
     raise("NotFound", error.what());
+  } catch (const Conflict& error) {
+    raise("Conflict", error.what());
   } catch (const FormatError& error) {
     raise("FormatError", error.what());
   } catch (const PasswordError& error) {

@@ -19,3 +19,5 @@ from shardwell._store_options import *  # noqa: F403
 from shardwell._store_results import *  # noqa: F403
 from shardwell._survey import *  # noqa: F403
 from shardwell._tune import *  # noqa: F403
+from shardwell._volume import *  # noqa: F403
+from shardwell._volume_file import *  # noqa: F403

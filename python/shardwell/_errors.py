@@ -1,6 +1,7 @@
 """The error hierarchy, the same as in C++."""
 
 __all__ = [
+    "Conflict",
     "Error",
     "FormatError",
     "InvalidArgument",
@@ -31,6 +32,12 @@ class Unrecoverable(Error):
 
 class NotFound(Error, LookupError):
     """The store, snapshot, name or path that was asked for does not exist."""
+
+    __module__ = "shardwell"
+
+
+class Conflict(Error):
+    """Another writer has changed what a change was based on. Nothing was changed."""
 
     __module__ = "shardwell"
 

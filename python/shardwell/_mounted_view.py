@@ -14,12 +14,13 @@ from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from shardwell._errors import Error
 from shardwell._snapshot_file import SnapshotFile
+from shardwell._store_results import Entry, EntryType
 from shardwell._view import Node, View, refusal
 
 # A path always means the same bytes, so the kernel may keep them.
 MOUNT_OPTIONS = {"ro": True, "use_ino": True, "kernel_cache": True}
 
-_FORMATS = {
+FORMATS: dict[EntryType, int] = {
     "file": stat.S_IFREG,
     "folder": stat.S_IFDIR,
     "symlink": stat.S_IFLNK,
@@ -34,15 +35,11 @@ _Result = TypeVar("_Result")
 _Item: TypeAlias = tuple[str, dict[str, int], int]
 
 
-def _status(node: Node) -> dict[str, int]:
-    snapshot, entry = node
-    identity = f"{snapshot} {entry.link_group or '/' + entry.path}"
+def status_of(entry: Entry) -> dict[str, int]:
+    """All of `stat` but the inode and the count of links."""
     size_bytes = entry.size_bytes or len(os.fsencode(entry.link_target))
     return {
-        "st_ino": int(hashlib.blake2b(os.fsencode(identity), digest_size=8).hexdigest(), 16),
-        "st_mode": _FORMATS[entry.type] | entry.mode,
-        # Links are not counted, but tar and cp look for them only if there is more than one.
-        "st_nlink": 2 if entry.link_group else 1,
+        "st_mode": FORMATS[entry.type] | entry.mode,
         "st_uid": entry.uid,
         "st_gid": entry.gid,
         "st_rdev": os.makedev(entry.device_major, entry.device_minor),
@@ -50,6 +47,16 @@ def _status(node: Node) -> dict[str, int]:
         "st_blocks": -(-size_bytes // 512),
         "st_blksize": 128 << 10,
         **dict.fromkeys(("st_atime", "st_mtime", "st_ctime"), entry.mtime_ns),
+    }
+
+
+def _status(node: Node) -> dict[str, int]:
+    snapshot, entry = node
+    identity = f"{snapshot} {entry.link_group or '/' + entry.path}"
+    return status_of(entry) | {
+        "st_ino": int(hashlib.blake2b(os.fsencode(identity), digest_size=8).hexdigest(), 16),
+        # Links are not counted, but tar and cp look for them only if there is more than one.
+        "st_nlink": 2 if entry.link_group else 1,
     }
 
 

@@ -17,6 +17,7 @@ from shardwell._errors import Error, InvalidArgument, NotFound
 Stop: TypeAlias = Callable[[], None]
 
 _SUBTYPE = "shardwell"
+_RENAME_NOREPLACE = 1  # The kernel sees to this one itself.
 _ENFORCE_ACLS = 1 << 19  # FUSE_CAP_POSIX_ACL
 
 
@@ -29,6 +30,21 @@ def _fuse() -> Any:
     except OSError as error:
         raise Error(f"mounting needs FUSE. Install the package fuse3 ({error})") from None
     return mfusepy
+
+
+def caller() -> tuple[int, int]:
+    """The user and the group of the program whose request is being served."""
+    uid, gid, _ = _fuse().fuse_get_context()
+    return uid, gid
+
+
+def _refusing_exchanges(base: Any) -> Any:
+    """mfusepy ignores the flags of a rename, so a swap of two files would remove one."""
+
+    def rename(self: Any, old: bytes, new: bytes, flags: int) -> Any:
+        return -errno.EINVAL if flags & ~_RENAME_NOREPLACE else self.rename_fuse_2(old, new)
+
+    return type("Fuse", (base,), {"rename_fuse_3": rename})
 
 
 def _is_ours(mountpoint: str) -> bool:
@@ -123,7 +139,9 @@ def run_mount(
         handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
             encoding = sys.getfilesystemencoding()
-            fuse.FUSE(lifetime, mountpoint, encoding=encoding, foreground=True, **options)
+            _refusing_exchanges(fuse.FUSE)(
+                lifetime, mountpoint, encoding=encoding, foreground=True, **options
+            )
         except RuntimeError:  # This is also how it reports a signal.
             if not lifetime.has_started:
                 raise Error(

@@ -34,6 +34,7 @@ from shardwell._store_results import (
     build,
     build_all,
 )
+from shardwell._volume import Volumes
 
 if TYPE_CHECKING:
     from _typeshed import SupportsRead, SupportsWrite
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 __all__ = ["Store"]
 
 
-class Store(Images, Keys, Membership, RandomAccess):
+class Store(Images, Keys, Membership, RandomAccess, Volumes):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.
@@ -341,10 +342,13 @@ class Store(Images, Keys, Membership, RandomAccess):
 
         Sparse arenas are repacked until at most the fraction `max_unused` is unused. What a backup
         wrote in the last `grace_seconds` and has not claimed yet is spared, unless space is short.
+        Volumes drop the versions that have left their windows, which a dry run does not count.
         """
         grace = unsigned(grace_seconds, "grace_seconds", 63)
         unused = to.fraction(max_unused, "max_unused")
-        return build(GcReport, self._native.gc(unused, grace, bool(dry_run), progress))
+        dropped = 0 if dry_run else self._expire_versions()
+        fields = self._native.gc(unused, grace, bool(dry_run), progress)
+        return build(GcReport, fields | {"versions_dropped": dropped})
 
     def scrub(self, *, repair: bool = False, progress: Observer | None = None) -> ScrubReport:
         """Read and check everything. `repair` rewrites the damage on devices that are present."""

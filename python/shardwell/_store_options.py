@@ -113,6 +113,7 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     tags = options.get("tags", {})
     if not isinstance(tags, Mapping):
         raise InvalidArgument(f"tags must map keys to values, not be {tags!r}")
+    time = options.get("time")
     return native.BackupOptions(
         text(options.get("name") or "", "the name"),
         {text(key, "a tag"): text(value, "a tag's value") for key, value in tags.items()},
@@ -120,13 +121,11 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
         bool(options.get("one_file_system")),
         bool(options.get("compare_by_value")),
         bool(options.get("allow_unprotected")),
-        _seconds_and_nanoseconds(options.get("time")),
+        None if time is None else seconds_and_nanoseconds(time),
     )
 
 
-def _seconds_and_nanoseconds(time: datetime | None) -> tuple[int, int] | None:
-    if time is None:
-        return None
+def seconds_and_nanoseconds(time: datetime) -> tuple[int, int]:
     if not isinstance(time, datetime) or not 1 < time.year < 9999:
         raise InvalidArgument(f"time must be a datetime from the year 2 to 9998, not {time!r}")
     seconds, rest = divmod(time.astimezone() - EPOCH, timedelta(seconds=1))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 __all__ = [
     "BackupPreview",
@@ -21,6 +21,10 @@ __all__ = [
     "Snapshot",
     "Status",
     "Verdict",
+]
+
+EntryType: TypeAlias = Literal[
+    "file", "folder", "symlink", "fifo", "socket", "char-device", "block-device"
 ]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -98,7 +102,7 @@ class Entry:
     """A thing in a snapshot. Hard links to one file share a `link_group` that is not zero."""
 
     path: str
-    type: Literal["file", "folder", "symlink", "fifo", "socket", "char-device", "block-device"]
+    type: EntryType
     size_bytes: int
     mode: int
     uid: int
@@ -142,6 +146,7 @@ class GcReport:
     arenas_deleted: int
     arenas_repacked: int
     arenas_spared: int
+    versions_dropped: int
     deleted_bytes: int
     written_bytes: int
 

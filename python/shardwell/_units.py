@@ -7,6 +7,7 @@ a message that quotes the text and shows a right form. None returns a negative o
 import re
 import unicodedata
 from collections.abc import Mapping
+from datetime import datetime
 from fractions import Fraction
 
 from shardwell._errors import InvalidArgument
@@ -104,6 +105,15 @@ def parse_rate(text: str, unit: str = "") -> float:
 def parse_hours(text: str, unit: str = "h") -> float:
     """A duration, such as `36h`, `6.5 days` or `2y`, in hours."""
     return float(_quantity(text, _HOURS, unit, "a duration, such as 36h, 6.5 days or 2y"))
+
+
+def parse_time(text: str) -> datetime:
+    """A time in the form of ISO 8601. It is local unless it has an offset."""
+    try:
+        # Python 3.10 does not know Z.
+        return datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
+    except ValueError:
+        raise InvalidArgument(f"{text!r} is not a time, such as '2026-01-31 03:00'") from None
 
 
 def parse_bandwidth(text: str, unit: str = "B/s") -> float:

@@ -55,6 +55,12 @@ class IoError : public Error {
   int number_;
 };
 
+/// Another writer has changed what a change was based on. Nothing was changed.
+class Conflict : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The operation stopped because its Progress was cancelled.
 class Cancelled : public Error {
  public:

@@ -33,6 +33,7 @@ _COMMANDS = {
     "failure-rates": "_failure_rates",
     "survey": "_survey",
     "device": "_membership",
+    "volume": "_volume",
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",

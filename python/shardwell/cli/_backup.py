@@ -14,6 +14,7 @@ import click
 
 from shardwell import BackupReport, ImageReport, Store
 from shardwell._store_options import BackupOptions, Observer
+from shardwell._units import parse_time
 from shardwell.cli._image_backup import explain, image_options, parse_ranges
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
@@ -21,13 +22,7 @@ from shardwell.cli._stores import counted, open_store, plain, short_name, store_
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        # Python 3.10 does not know Z.
-        return datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a time, such as '2026-01-31 03:00'") from None
+    return None if text is None else parse_time(text)
 
 
 def _read_lines(path: str) -> list[str]:

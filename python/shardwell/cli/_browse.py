@@ -6,7 +6,7 @@ import time
 
 import click
 
-from shardwell import Entry, Store
+from shardwell import Change, Entry, Store
 from shardwell.cli._output import human_bytes, printable, result, results
 from shardwell.cli._stores import local_time, plain, store_command, table
 
@@ -22,11 +22,11 @@ _TYPE_LETTERS = {
 _CHANGE_SIGNS = {"added": "+", "removed": "-", "content": "M", "metadata": "U"}
 
 
-def _name(entry: Entry) -> str:
+def entry_name(entry: Entry) -> str:
     return printable(entry.path) + ("/" if entry.type == "folder" else "")
 
 
-def _long(entry: Entry) -> str:
+def long_entry(entry: Entry) -> str:
     try:
         modified = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.mtime_ns // 10**9))
     except (OverflowError, OSError, ValueError):
@@ -34,7 +34,11 @@ def _long(entry: Entry) -> str:
     mode = _TYPE_LETTERS[entry.type] + stat.filemode(entry.mode)[1:]
     target = f" -> {printable(entry.link_target)}" if entry.type == "symlink" else ""
     owner = f"{entry.uid:>5} {entry.gid:>5}"
-    return f"{mode} {owner} {entry.size_bytes:>12} {modified} {_name(entry)}{target}"
+    return f"{mode} {owner} {entry.size_bytes:>12} {modified} {entry_name(entry)}{target}"
+
+
+def change_line(change: Change) -> str:
+    return f"{_CHANGE_SIGNS[change.kind]} {entry_name(change.entry)}"
 
 
 @click.command()
@@ -76,7 +80,12 @@ def ls(store: Store, snapshot: str, path: str, long: bool, recursive: bool, as_j
     Example:
       shardwell ls ~/store latest photos -l --no-recursive
     """
-    results(as_json, store.ls(snapshot, path, recursive=recursive), plain, _long if long else _name)
+    results(
+        as_json,
+        store.ls(snapshot, path, recursive=recursive),
+        plain,
+        long_entry if long else entry_name,
+    )
 
 
 @click.command()
@@ -121,12 +130,7 @@ def diff(store: Store, before: str, after: str, metadata: bool, as_json: bool) -
     changes = (
         change for change in store.diff(before, after) if metadata or change.kind != "metadata"
     )
-    results(
-        as_json,
-        changes,
-        plain,
-        lambda change: f"{_CHANGE_SIGNS[change.kind]} {_name(change.entry)}",
-    )
+    results(as_json, changes, plain, change_line)
 
 
 @click.command()
@@ -144,5 +148,5 @@ def find(store: Store, pattern: str, snapshots: tuple[str, ...], as_json: bool) 
         as_json,
         store.find(pattern, snapshots or None),
         plain,
-        lambda match: f"{match.snapshot[:8]} {_long(match.entry)}",
+        lambda match: f"{match.snapshot[:8]} {long_entry(match.entry)}",
     )

@@ -138,6 +138,8 @@ def gc(store: Store, max_unused: float, grace: int, dry_run: bool, as_json: bool
         f"{'Would free about' if dry_run else 'Freed'} {human_bytes(max(freed, 0))}:"
         f" {counted(report.arenas_deleted, 'arena')} deleted, {report.arenas_repacked} repacked."
     )
+    if report.versions_dropped:
+        text += f"\nDropped {counted(report.versions_dropped, 'old version')} of volumes."
     if report.arenas_spared:
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
@@ -22,8 +23,10 @@ from shardwell.cli._stores import short_name, store_command
 
 _LOOPBACK, _NBD_PORT = "127.0.0.1", 10809
 
+_Command = TypeVar("_Command", bound=Callable[..., object])
 
-def _reporter() -> Callable[[str], None]:
+
+def reporter() -> Callable[[str], None]:
     """Clients try a failed read again and again. It is told once."""
     return functools.lru_cache(1024)(warn)
 
@@ -35,14 +38,42 @@ def _announce(store: Store, run: str | None, as_json: bool, value: object, text:
         warn(warning)
 
 
+def mount_options(command: _Command) -> _Command:
+    """The argument FOLDER, and the other keywords of `mount_until_stopped`."""
+    click.option(
+        "--allow-other", is_flag=True, help="Let in other users, as far as each file's mode does."
+    )(command)
+    click.option("--run", metavar="COMMAND", help="Run a shell command, and unmount when it ends.")(
+        command
+    )
+    return click.argument("folder")(command)
+
+
+def mount_until_stopped(
+    store: Store,
+    operations: object,
+    options: dict[str, Any],
+    *,
+    folder: str,
+    run: str | None,
+    allow_other: bool,
+    as_json: bool,
+) -> Exit:
+    where = os.path.realpath(folder)
+    with Errand(run, as_json) as errand:
+
+        def ready(stop: Stop) -> None:
+            _announce(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
+            errand.start({}, stop)
+
+        run_mount(operations, where, ready, allow_other=allow_other, **options)
+    return errand.verdict()
+
+
 @click.command()
 @store_command
-@click.argument("folder")
-@click.option("--run", metavar="COMMAND", help="Run a shell command, and unmount when it ends.")
-@click.option(
-    "--allow-other", is_flag=True, help="Let in other users, as far as each file's mode does."
-)
-def mount(store: Store, folder: str, run: str | None, allow_other: bool, as_json: bool) -> Exit:
+@mount_options
+def mount(store: Store, **how: Any) -> Exit:
     """Show every snapshot, read-only, in an empty FOLDER.
 
     They are under ids/, names/ and dates/YYYY/MM/DD/, and `latest` is the newest. The mount lasts
@@ -52,16 +83,8 @@ def mount(store: Store, folder: str, run: str | None, allow_other: bool, as_json
     Example:
       shardwell mount ~/store ~/mnt --run 'diff -r ~/mnt/latest/ ~/work'
     """
-    operations = MountedView(View(store, max_age_seconds=1), _reporter())
-    where = os.path.realpath(folder)
-    with Errand(run, as_json) as errand:
-
-        def ready(stop: Stop) -> None:
-            _announce(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
-            errand.start({}, stop)
-
-        run_mount(operations, where, ready, allow_other=allow_other, **MOUNT_OPTIONS)
-    return errand.verdict()
+    operations = MountedView(View(store, max_age_seconds=1), reporter())
+    return mount_until_stopped(store, operations, MOUNT_OPTIONS, **how)
 
 
 def _address(listen: str) -> tuple[str, int]:
@@ -121,7 +144,7 @@ def serve(
         listener, uri, is_local = enter(on_unix_socket(socket) if socket else on_port(*address))
         if not is_local:
             warn(f"whoever can reach {uri} can read the image: there is no password or encryption")
-        enter(serving(listener, Export(disk, found.id.encode(), _reporter())))
+        enter(serving(listener, Export(disk, found.id.encode(), reporter())))
         errand, ended = enter(Errand(run, as_json)), threading.Event()
         facts = {"uri": uri, "snapshot": found.id, "size_bytes": disk.size_bytes}
         manner = "with writes thrown away" if writable else "read-only"

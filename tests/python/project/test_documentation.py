@@ -28,7 +28,9 @@ def pages_with(language):
 
 
 def examples(suffix):
-    return [pytest.param(path, id=path.name) for path in sorted(ROOT.glob(f"examples/*{suffix}"))]
+    for path in sorted(ROOT.glob(f"examples/*{suffix}")):
+        marks = [pytest.mark.full] if "Needs FUSE" in path.read_text(encoding="utf-8") else []
+        yield pytest.param(path, id=path.name, marks=marks)
 
 
 def cpp_programs():
@@ -85,7 +87,7 @@ def test_console_blocks_run(name, full, reader, tmp_path):
     run("bash", script, **reader)
 
 
-@pytest.mark.parametrize("path", examples(".py"))
+@pytest.mark.parametrize("path", list(examples(".py")))
 def test_python_example_runs(path, reader):
     run(sys.executable, path, **reader)
 

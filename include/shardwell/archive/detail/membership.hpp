@@ -16,6 +16,7 @@
 
 #include "shardwell/archive/detail/joining.hpp"
 #include "shardwell/pool/detail/drain.hpp"
+#include "shardwell/pool/detail/journal_scrub.hpp"
 
 namespace shardwell::detail {
 
@@ -220,6 +221,7 @@ class Departure {
     const DrainPlan outcome = drain(number);
     mover_->report().arenas_lost = outcome.lost.size();
     if (!mover_->options().force) require_done(outcome, number);
+    move_journals();
     pool_->spread_records();
     require_heir(*pool_->survey(), number);
     hand_over(*pool_);
@@ -245,6 +247,15 @@ class Departure {
                                    [](const Member& one) { return one.leaving && !one.device; });
       DrainPlan outcome = Drain{*mover_, *seen, heir_of(*seen, number)}.run();
       if ((outcome.lost.empty() && outcome.stuck.empty()) || attempt == kAttempts) return outcome;
+    }
+  }
+
+  void move_journals() {
+    for (const JournalFault& fault : JournalScrubber{*pool_, true}.run()) {
+      if (fault.repaired || mover_->options().force || (fault.device == kNowhere && !blind_))
+        continue;
+      throw Error{"the journal of a volume could not be rebuilt: " + fault.object + ": " +
+                  fault.cause + "\nRun this again, or give that up with --force"};
     }
   }
 

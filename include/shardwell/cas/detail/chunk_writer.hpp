@@ -30,6 +30,21 @@ struct WriterTotals {
   std::uint64_t device_bytes = 0;  ///< Of shards.
 };
 
+/// Throws unless, by the pool's last look, new data would be kept well enough.
+inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
+  const auto seen = pool.survey();
+  seen->catalog.require_readable();
+  const std::string missing = describe_missing(seen->members);
+  if (missing.empty()) return;
+  const Margin margin = margin_of_new_data(pool.code(seen->config.code), seen->members);
+  if (margin.shards < 0)
+    throw Unrecoverable{"too few devices are present to store anything" + missing};
+  if (margin.devices < 1 && !allow_unprotected) {
+    throw Error{"new data would not survive the loss of one more device" + missing +
+                "\nBring the devices back, or accept the risk with --allow-unprotected"};
+  }
+}
+
 /// Chunk in: skips duplicates, compresses the rest in groups, and writes those as arenas. One
 /// thread calls it, and others compress and write. After an exception it is of no further use.
 class ChunkWriter {
@@ -50,6 +65,9 @@ class ChunkWriter {
 
   /// The arenas that hold what has been added or found: written, or reused.
   [[nodiscard]] const std::set<ArenaId>& relied_on() const noexcept { return relied_on_; }
+
+  /// For a caller that knows of chunks there, without naming them.
+  void rely_on(const ArenaId& arena) { relied_on_.insert(arena); }
 
   /// Whether the chunk needs no storing. If so, its arena is relied on from here on.
   bool holds(const ChunkId& id) {
@@ -112,17 +130,7 @@ class ChunkWriter {
 
   /// Throws unless, by the pool's last look, new data would be as safe as the options ask.
   void require_safe_to_write() const {
-    const auto seen = store_->pool().survey();
-    seen->catalog.require_readable();
-    const std::string missing = describe_missing(seen->members);
-    if (missing.empty()) return;
-    const Margin margin = margin_of_new_data(code_, seen->members);
-    if (margin.shards < 0)
-      throw Unrecoverable{"too few devices are present to store anything" + missing};
-    if (margin.devices < 1 && !options_.allow_unprotected) {
-      throw Error{"new data would not survive the loss of one more device" + missing +
-                  "\nBring the devices back, or accept the risk with --allow-unprotected"};
-    }
+    detail::require_safe_to_write(store_->pool(), options_.allow_unprotected);
   }
 
  private:

@@ -27,7 +27,13 @@ struct ChunkIdHash {
 
 /// The place of some sealed bytes. They open nowhere else.
 struct Binding {
-  enum class Kind : std::uint8_t { kGroup = 'G', kSummary = 'S', kFooter = 'F', kCache = 'C' };
+  enum class Kind : std::uint8_t {
+    kGroup = 'G',
+    kSummary = 'S',
+    kFooter = 'F',
+    kCache = 'C',
+    kJournal = 'J'
+  };
 
   Kind kind;
   Block name;                ///< Of a group's first chunk, or of the arena or the cache file.

@@ -1,0 +1,304 @@
+#pragma once
+
+// One process's copy of a volume: keeping up with the other writers, committing, and packing.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/session.hpp"
+#include "shardwell/pool/detail/journal.hpp"
+#include "shardwell/volume/detail/edit.hpp"
+#include "shardwell/volume/detail/pack.hpp"
+
+namespace shardwell::detail {
+
+/// Thread-safe.
+class Replica {
+ public:
+  /// Makes a change, or none. It is called again whenever another writer was first.
+  using Build = std::function<void(Edit&)>;
+
+  Replica(std::shared_ptr<Session> session, std::string name)
+      : session_{std::move(session)},
+        name_{std::move(name)},
+        store_{&session_->chunks()},
+        pool_{&session_->pool()},
+        journal_{*pool_,
+                 digest_as<JournalId>(store_->policy().name(as_block("volume " + name_)).bytes)},
+        history_{*store_} {}
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] Session& session() const noexcept { return *session_; }
+
+  /// Calls `work(history, version)`, with all that was acknowledged before this call in view.
+  void inspect(Version at, const std::function<void(History&, Version)>& work) {
+    const std::lock_guard lock{mutex_};
+    patiently([&] {
+      // A version never changes, so one that is known needs no look at the devices.
+      if (at == 0 || at > history_.newest() || pool_->survey() != seen_) catch_up(Look::kOneDevice);
+      if (at > history_.newest()) require_unbroken();
+      work(history_, at == kNewest ? history_.newest() : at);
+    });
+  }
+
+  /// Returns the version that has the change, which is durable, or the newest if none was made.
+  Version commit(const Build& build, Reserve reserve = Reserve::kKeep) {
+    const std::lock_guard lock{mutex_};
+    std::vector<std::pair<Version, EntryTag>> offered;
+    for (;;) {
+      const auto seen = settled_view();
+      for (const auto& [version, tag] : offered) {
+        if (was_accepted(version, tag)) return version;
+      }
+      std::optional<Commit> made;
+      patiently([&] {
+        Edit edit{history_};
+        build(edit);
+        if (!edit.is_empty()) made = edit.finish();
+      });
+      if (!made) return history_.newest();
+      const Version version = history_.newest() + 1;
+      if (seen != seen_ || journal_.last() + 1 != version) continue;
+      const EntryTag tag = LogLine::decode(*made->records.find({kLogKey, version})).tag;
+      Buffer body = store_->policy().seal(made->encode(), binding(version));
+      if (!journal_.append(*seen, tag, std::move(body), reserve)) continue;
+      const std::uint64_t bytes_before = journal_bytes_;
+      apply(std::move(*made));
+      if (pool_->survey() != seen || !is_current(*seen, Look::kEveryDevice)) {
+        offered.emplace_back(version, tag);
+        continue;
+      }
+      // Only the writer that reaches a mark packs, so that the others go on meanwhile.
+      if ((version - root_.version) % kPackVersions == 0 ||
+          journal_bytes_ / kPackBytes != bytes_before / kPackBytes) {
+        try_to_pack();
+      }
+      return version;
+    }
+  }
+
+  /// Leaves the journal empty, and the tree without what has expired.
+  void pack() {
+    const std::lock_guard lock{mutex_};
+    until_not_overtaken([&] { patiently([&] { pack_once(); }); });
+  }
+
+  /// Whether there is a root, by which the volume can be listed.
+  [[nodiscard]] bool is_listed() {
+    const std::lock_guard lock{mutex_};
+    return root_.version != 0;
+  }
+
+ private:
+  enum class Look : bool { kOneDevice, kEveryDevice };
+
+  static constexpr Version kPackVersions = 256;
+  static constexpr std::uint64_t kPackBytes = std::uint64_t{32} << 20U;
+  static constexpr int kAttempts = 64;
+
+  [[nodiscard]] Binding binding(Version version) const {
+    return {Binding::Kind::kJournal, journal_.id().bytes, version};
+  }
+
+  /// Whether the catalog has nothing that `seen` lacks. This is much quicker than a survey.
+  static bool is_current(const Survey& seen, Look look) {
+    try {
+      for (const Member& member : seen.members) {
+        if (!member.device) continue;
+        const std::vector<std::string> names = member.device->list(kCatalogFolder);
+        const auto is_known = [&](const std::string& name) {
+          const auto id = record_named(name);
+          return !id || seen.catalog.holders().contains(*id);
+        };
+        if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
+        if (look == Look::kOneDevice) break;
+      }
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  /// The entries are read first and the catalog after, so that none of them was stale when read.
+  void catch_up(Look look) {
+    // A device may have come back.
+    if (seen_ && seen_->present_devices() < seen_->members.size() &&
+        std::exchange(looked_seconds_, now().seconds) != now().seconds) {
+      pool_->begin();
+    }
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      if (const auto seen = pool_->survey(); seen != seen_) follow_roots(seen);
+      if (!journal_.extend(*seen_)) history_.reset(root_.tree, root_.version);
+      read_commits();
+      if (is_current(*seen_, look) && (breach_.empty() || attempt > 0)) return;
+      pool_->refresh();
+    }
+    throw Error{"the store's catalog kept changing. Try again"};
+  }
+
+  void follow_roots(const std::shared_ptr<const Survey>& seen) {
+    VolumeRoot best;
+    for (VolumeRoot& root : volume_roots(*seen)) {
+      if (root.name == name_ && (best.version == 0 || outranks(root, best))) best = std::move(root);
+    }
+    // A look that races a packer may see the old root go and not the new one come.
+    if (!seen_ || (best.version >= root_.version && best.id != root_.id)) {
+      seen_.reset();
+      history_.reset(best.tree, best.version);
+      journal_.restart(best.version, history_.line(best.version).tag);
+      journal_bytes_ = 0;
+      root_ = std::move(best);
+    }
+    seen_ = seen;
+  }
+
+  static bool outranks(const VolumeRoot& one, const VolumeRoot& other) {
+    return std::tie(one.version, one.id) > std::tie(other.version, other.id);
+  }
+
+  void read_commits() {
+    breach_ = journal_.breach();
+    try {
+      for (Version version = history_.newest() + 1; version <= journal_.last(); ++version) {
+        Commit commit = Commit::decode(
+            store_->policy().unseal(journal_.body(*seen_, version), binding(version)), version);
+        if (commit.parent != history_.line(version - 1).tag)
+          throw FormatError{"it does not follow the version before it"};
+        apply(std::move(commit));
+      }
+    } catch (const Error& error) {
+      breach_ = error.what();
+    }
+  }
+
+  void apply(Commit commit) {
+    for (auto& [at, value] : commit.records) {
+      journal_bytes_ += value.fields.size() + (value.unpacked ? value.unpacked->size() : 0);
+      history_.stage(at) = std::move(value);
+    }
+    history_.advance(history_.newest() + 1);
+  }
+
+  void require_unbroken() const {
+    if (breach_.empty()) return;
+    throw Unrecoverable{"version " + std::to_string(history_.newest() + 1) + " of volume " + name_ +
+                        " cannot be read, though earlier ones can: " + breach_ +
+                        describe_missing(seen_->members)};
+  }
+
+  /// gc may free the tree that this was reading, once another process has packed a newer one.
+  void patiently(const std::function<void()>& work) {
+    for (int attempt = 1;; ++attempt) {
+      const RootId root = root_.id;
+      try {
+        return work();
+      } catch (const Unrecoverable&) {
+        pool_->refresh();
+        catch_up(Look::kEveryDevice);
+        if (root_.id == root || attempt == kAttempts) throw;
+      }
+    }
+  }
+
+  /// Catches up, to a version that is safe to build on.
+  std::shared_ptr<const Survey> settled_view() {
+    for (int attempt = 0;; ++attempt) {
+      catch_up(attempt == 0 ? Look::kOneDevice : Look::kEveryDevice);
+      require_unbroken();
+      require_safe_to_write(*pool_, false);
+      if (journal_.settle(*seen_)) return seen_;
+    }
+  }
+
+  bool was_accepted(Version version, const EntryTag& tag) {
+    if (version > history_.newest()) return false;
+    catch_up(Look::kEveryDevice);
+    if (version < history_.settings().oldest) {
+      throw Error{"this change to volume " + name_ +
+                  " was so long under way that the log no longer shows whether it was made"};
+    }
+    return history_.line(version).tag == tag;
+  }
+
+  /// The commit is safe in the journal, so a failure here is not its caller's.
+  void try_to_pack() {
+    try {
+      pack_once();
+    } catch (const Error&) {
+      return;
+    }
+  }
+
+  void pack_once() {
+    pool_->refresh();
+    const auto earlier = pool_->survey();
+    pool_->refresh();
+    const auto seen = settled_view();
+    const Version oldest = history_.settings().oldest;
+    if (history_.newest() != root_.version) {
+      ChunkWriter writer{*store_,
+                         {.threads = session_->threads(),
+                          .reserve = oldest > root_.oldest ? Reserve::kUse : Reserve::kKeep}};
+      rely_on_tree(writer, *earlier, *seen);
+      const bool has_expired = oldest > std::max<Version>(root_.oldest, 1);
+      const Extent tree =
+          Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
+      std::vector<Buffer> bodies;
+      bodies.push_back(VolumeRoot{{}, name_, history_.newest(), oldest, tree}.encode());
+      Progress unwatched;
+      publish(writer, bodies, unwatched);
+      catch_up(Look::kEveryDevice);
+    }
+    drop_superseded();
+  }
+
+  /// The new tree shares most of its chunks with the old, and finding them would take a walk of
+  /// it all. Unless a gc is under way, it is enough to rely on every arena: publishing then walks
+  /// only if one of them is retired or damaged.
+  void rely_on_tree(ChunkWriter& writer, const Survey& earlier, const Survey& seen) {
+    if (root_.version == 0) return;
+    const auto is_retired = [&](const auto& arena) { return seen.is_retired(arena.first); };
+    if (seen.catalog.facts().tombstoned.contains(root_.id) ||
+        std::ranges::any_of(earlier.arenas, is_retired)) {
+      std::vector<Root> roots;
+      roots.push_back({root_.id, root_.encode()});
+      Progress unwatched;
+      return copy_missing(roots, *store_, writer, unwatched);
+    }
+    for (const ArenaId& arena : seen.expected_arenas()) writer.rely_on(arena);
+  }
+
+  void drop_superseded() {
+    std::vector<RootId> superseded;
+    for (const VolumeRoot& root : volume_roots(*seen_)) {
+      if (root.name == name_ && outranks(root_, root)) superseded.push_back(root.id);
+    }
+    // Its writer may have been cut off before every device had it.
+    pool_->spread_records();
+    if (!superseded.empty()) tombstone(*pool_, superseded);
+    journal_.trim(*seen_, root_.version);
+  }
+
+  std::shared_ptr<Session> session_;
+  std::string name_;
+  ChunkStore* store_;
+  Pool* pool_;
+  std::mutex mutex_;
+  std::shared_ptr<const Survey> seen_;
+  std::int64_t looked_seconds_ = 0;
+  VolumeRoot root_;
+  Journal journal_;
+  std::uint64_t journal_bytes_ = 0;
+  std::string breach_;  // Why the version after the newest cannot be read, if there is one.
+  History history_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,179 @@
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/volume.hpp"
+#include "store_results.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace volume_bindings {
+
+using namespace py::literals;
+using results::convert;
+using Text = const std::string&;
+using Moment = std::pair<std::int64_t, std::uint32_t>;
+using Number = std::optional<std::uint32_t>;
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
+py::dict as_dict(const VolumeInfo& info) {
+  return py::dict{"name"_a = convert(info.name), "window_seconds"_a = info.window_seconds,
+                  "oldest"_a = info.oldest, "newest"_a = info.newest};
+}
+
+py::dict as_dict(const VersionInfo& info) {
+  static constexpr std::array kActions{"create", "write",      "truncate", "rename", "link",
+                                       "remove", "attributes", "revert",   "window", "expire"};
+  return py::dict{"version"_a = info.version,
+                  "time"_a = convert(info.time),
+                  "action"_a = kActions.at(static_cast<std::size_t>(info.action)),
+                  "path"_a = convert(info.path),
+                  "new_path"_a = convert(info.new_path),
+                  "offset"_a = info.offset,
+                  "size_bytes"_a = info.size_bytes};
+}
+
+py::dict as_dict(const VolumeEntry& entry) {
+  py::dict fields = convert(static_cast<const Entry&>(entry));
+  fields["inode"] = entry.inode;
+  fields["links"] = entry.links;
+  fields["changed"] = entry.changed;
+  return fields;
+}
+
+template <class Item>
+py::list as_dicts(const std::vector<Item>& items) {
+  py::list list;
+  for (const Item& item : items) list.append(as_dict(item));
+  return list;
+}
+
+std::optional<Time> time_of(const std::optional<Moment>& moment) {
+  return moment ? std::optional{Time{moment->first, moment->second}} : std::nullopt;
+}
+
+void bind_changes(py::class_<Volume>& type) {
+  type.def("write", [](Volume& volume, Text path, const py::object& data,
+                       std::optional<std::uint64_t> offset, bool whole, Version base, int policy) {
+    const Borrowed bytes{data, "data"};
+    const Basis basis{base, static_cast<OnConflict>(policy)};
+    const py::gil_scoped_release release;
+    return whole ? volume.replace(path, bytes.bytes(), basis)
+                 : volume.write(path, bytes.bytes(), offset, basis);
+  });
+  type.def("update", [](Volume& volume, Text path, const py::object& change, int policy) {
+    const auto compute = [&](Block old) {
+      const py::gil_scoped_acquire acquire;
+      const Borrowed changed{change(py::bytes{as_text(old)}), "what the change returns"};
+      return detail::to_buffer(changed.bytes());
+    };
+    const py::gil_scoped_release release;
+    return volume.update(path, compute, static_cast<OnConflict>(policy));
+  });
+  type.def("truncate", [](Volume& volume, Text path, std::uint64_t size, Version base, int policy) {
+    const py::gil_scoped_release release;
+    return volume.truncate(path, size, {base, static_cast<OnConflict>(policy)});
+  });
+  type.def("create", [](Volume& volume, Text path, int kind, std::array<std::uint32_t, 5> numbers,
+                        Text target, bool parents) {
+    const auto [mode, uid, gid, major, minor] = numbers;
+    const py::gil_scoped_release release;
+    return volume.create(
+        path, {static_cast<FileType>(kind), mode, uid, gid, {}, target, major, minor, 0, {}},
+        parents);
+  });
+  type.def("set_attributes",
+           [](Volume& volume, Text path, Number mode, Number uid, Number gid,
+              const std::optional<Moment>& modified,
+              const std::map<std::string, std::optional<std::string>>& attributes) {
+             const py::gil_scoped_release release;
+             return volume.set_attributes(path, {mode, uid, gid, time_of(modified), attributes});
+           });
+  type.def("link", &Volume::link, WithoutGil{});
+  type.def("rename", &Volume::rename, WithoutGil{});
+  type.def("remove", &Volume::remove, WithoutGil{});
+  type.def("revert", &Volume::revert, WithoutGil{});
+  type.def("pack", &Volume::pack, WithoutGil{});
+}
+
+void bind_reads(py::class_<Volume>& type) {
+  type.def("info", [](const Volume& volume) {
+    return as_dict(without_gil([&] { return volume.info(); }));
+  });
+  type.def("version_at", [](const Volume& volume, const Moment& time) {
+    return without_gil([&] { return volume.version_at({time.first, time.second}); });
+  });
+  type.def("read", [](const Volume& volume, Text path, Version at, std::uint64_t offset,
+                      std::uint64_t size) {
+    return py::bytes{as_text(without_gil([&] { return volume.read(path, at, offset, size); }))};
+  });
+  type.def("entry", [](const Volume& volume, Text path, Version at) {
+    return as_dict(without_gil([&] { return volume.entry(path, at); }));
+  });
+  type.def("ls", [](const Volume& volume, Text path, Version at, bool recursive) {
+    return as_dicts(without_gil([&] { return volume.list(path, at, recursive); }));
+  });
+  type.def("log", [](const Volume& volume, Version first, Version last) {
+    return as_dicts(without_gil([&] { return volume.log(first, last); }));
+  });
+  type.def("diff", [](const Volume& volume, Version before, Version after, Text path) {
+    return convert(without_gil([&] { return volume.diff(before, after, path); }));
+  });
+  type.def("snapshot", [](const Volume& volume, Version at, const BackupOptions& options,
+                          const py::object& observer) {
+    return convert(run_watched(
+        observer, [&](Progress& progress) { return volume.snapshot(at, options, &progress); }));
+  });
+}
+
+void bind_file(const py::module_& module) {
+  py::class_<VolumeFile> type{module, "VolumeFile", py::release_gil_before_calling_cpp_dtor{}};
+  type.def(py::init([](const Volume& volume, Text path, int publish, int policy, Version at) {
+    const py::gil_scoped_release release;
+    return std::make_unique<VolumeFile>(
+        volume, path,
+        VolumeFileOptions{static_cast<Publish>(publish), static_cast<OnConflict>(policy), at});
+  }));
+  type.def("read_into", [](VolumeFile& file, std::uint64_t offset, const py::object& out) {
+    const Borrowed borrowed{out, "the destination", Borrowed::Access::kWrite};
+    return without_gil([&] { return file.read(offset, borrowed.bytes()); });
+  });
+  type.def("write",
+           [](VolumeFile& file, std::optional<std::uint64_t> offset, const py::object& data) {
+             const Borrowed borrowed{data, "data"};
+             without_gil([&] { file.write(offset, borrowed.bytes()); });
+             return borrowed.bytes().size();
+           });
+  type.def("size_bytes", &VolumeFile::size_bytes, WithoutGil{});
+  type.def("truncate", &VolumeFile::truncate, WithoutGil{});
+  type.def("flush", &VolumeFile::flush, WithoutGil{});
+  type.def("version", &VolumeFile::version);
+  type.def("inode", &VolumeFile::inode);
+  type.def("renamed", &VolumeFile::renamed);
+  type.def("has_unpublished", &VolumeFile::has_unpublished);
+}
+
+}  // namespace volume_bindings
+
+void register_volume(py::module_ module) {
+  using namespace volume_bindings;
+  py::class_<Volume> type{module, "Volume", py::release_gil_before_calling_cpp_dtor{}};
+  type.def(
+      py::init([](const Store& store, Text name, std::optional<std::uint64_t> window, bool create) {
+        return without_gil([&] { return Volume{store, name, {window, create}}; });
+      }));
+  bind_changes(type);
+  bind_reads(type);
+  bind_file(module);
+  module.def("list_volumes", [](const Store& store) {
+    return as_dicts(without_gil([&] { return list_volumes(store); }));
+  });
+  module.def("delete_volume", &delete_volume, WithoutGil{});
+  module.def("expire_versions", [](Store& store) { return expire_versions(store); }, WithoutGil{});
+}
+
+}  // namespace shardwell::python

@@ -1,0 +1,105 @@
+"""A file in a volume, as a Python file object."""
+
+from __future__ import annotations
+
+import io
+import operator
+import os
+import threading
+from typing import TYPE_CHECKING
+
+from shardwell._arguments import unsigned
+from shardwell._core import volume as native
+from shardwell._errors import InvalidArgument
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+__all__ = ["VolumeFile"]
+
+
+class VolumeFile(io.RawIOBase):
+    """A seekable binary file, which follows renames. Get one from `Volume.open`.
+
+    Reads and writes are never short. `flush` and `close` publish what is held back as one version,
+    which is then durable. If they raise `Conflict`, none of that was written.
+    """
+
+    def __init__(self, file: native.VolumeFile, name: str, mode: str) -> None:
+        self._file: native.VolumeFile | None = None
+        if not isinstance(file, native.VolumeFile):
+            raise InvalidArgument("get a VolumeFile from Volume.open(path)")
+        self._file, self.name, self.mode = file, name, mode
+        self._lock = threading.RLock()
+        self._position = file.size_bytes() if "a" in mode else 0
+        self._version = file.version()
+
+    @property
+    def version(self) -> int:
+        """The version of the volume that this file last read or made."""
+        return self._file.version() if self._file else self._version
+
+    def _opened(self, *, to: str = "") -> native.VolumeFile:
+        if self._file is None:
+            raise InvalidArgument("the file is closed")
+        if to and not (self.readable() if to == "read" else self.writable()):
+            raise io.UnsupportedOperation(f"a file of mode {self.mode!r} is not open to {to}")
+        return self._file
+
+    def readable(self) -> bool:
+        return "r" in self.mode or "+" in self.mode
+
+    def writable(self) -> bool:
+        return "r" not in self.mode or "+" in self.mode
+
+    def seekable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Buffer, /) -> int:
+        with self._lock:
+            count = self._opened(to="read").read_into(self._position, buffer)
+            self._position += count
+            return count
+
+    def readall(self) -> bytes:
+        with self._lock:
+            return self.read(max(self._opened().size_bytes() - self._position, 0)) or b""
+
+    def peek(self, size: int = 0, /) -> bytes:
+        """The next bytes, of any number, without moving on. It makes `readline` quick."""
+        with self._lock:
+            buffer = bytearray(1024)
+            return bytes(buffer[: self._opened(to="read").read_into(self._position, buffer)])
+
+    def write(self, data: Buffer, /) -> int:
+        with self._lock:
+            file, appends = self._opened(to="write"), "a" in self.mode
+            count = file.write(None if appends else self._position, data)
+            self._position = file.size_bytes() if appends else self._position + count
+            return count
+
+    def truncate(self, size: int | None = None, /) -> int:
+        with self._lock:
+            size = self._position if size is None else unsigned(size, "the size", 63)
+            self._opened(to="write").truncate(size)
+            return size
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        with self._lock:
+            file = self._opened()
+            if whence not in (os.SEEK_SET, os.SEEK_CUR, os.SEEK_END):
+                raise InvalidArgument(f"whence must be 0, 1 or 2, not {whence!r}")
+            start = file.size_bytes() if whence == os.SEEK_END else whence * self._position
+            self._position = unsigned(start + operator.index(offset), "the position", 63)
+            return self._position
+
+    def flush(self) -> None:
+        with self._lock:
+            self._version = self._opened().flush()
+
+    def close(self) -> None:
+        if self._file is not None:
+            try:
+                super().close()
+            finally:
+                self._file = None

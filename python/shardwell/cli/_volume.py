@@ -1,0 +1,339 @@
+"""The `volume` commands."""
+
+import functools
+import sys
+import time
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+import click
+
+from shardwell import InvalidArgument, Store, VersionInfo, Volume
+from shardwell._mounted_volume import MountedVolume
+from shardwell._units import parse_hours, parse_time
+from shardwell._volume import OnConflict, Publish
+from shardwell.cli._browse import change_line, entry_name, long_entry
+from shardwell.cli._mount import mount_options, mount_until_stopped, reporter
+from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, results
+from shardwell.cli._stores import counted, plain, short_name, store_command, table
+
+_When = int | datetime
+_READ_BYTES = 4 << 20
+
+
+class _Moment(click.ParamType[_When]):
+    name = "time"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> _When:
+        text = str(value).strip().lower()
+        try:
+            if text.isascii() and text.isdigit():
+                return int(text)
+            if text.endswith("ago"):
+                return datetime.now().astimezone() - timedelta(hours=parse_hours(text[:-3]))
+            return parse_time(text)
+        except (InvalidArgument, OverflowError):
+            self.fail(
+                f"{value!r} is not a version such as 120, a time such as '2026-01-31 14:05:09',"
+                " or a time such as '10 minutes ago'",
+                param,
+                ctx,
+            )
+
+
+_at_option = functools.partial(click.option, "--at", type=_Moment())
+_AT_HELP = "A version, a time, or such as '10 minutes ago'."
+_at_or_now = _at_option(help=f"{_AT_HELP}  [default: now]")
+_name_argument = click.argument("name", metavar="VOLUME")
+
+
+def _existing(store: Store, name: str) -> Volume:
+    return store.volume(name, create=False)
+
+
+def _period(seconds: int) -> str:
+    units = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+    return next(counted(seconds // size, unit) for unit, size in units if seconds % size == 0)
+
+
+@click.group()
+def volume() -> None:
+    """Writable folders in a store, in which every change is a version.
+
+    \b
+    Example:
+      shardwell volume create ~/store work && shardwell volume mount ~/store work ~/work
+    """
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.option(
+    "--window",
+    metavar="DURATION",
+    help="How long a replaced version is kept, such as 12h or 90d.  [default: 30d]",
+)
+def create(store: Store, name: str, window: str | None, as_json: bool) -> None:
+    """Make a volume, or lengthen the window of one that exists.
+
+    \b
+    Example:
+      shardwell volume create ~/store work --window 90d
+    """
+    seconds = None if window is None else round(parse_hours(window, "d") * 3600)
+    info = store.volume(name, window=seconds).info()
+    text = f"Volume {printable(name)} keeps every version for {_period(info.window_seconds)}."
+    result(as_json, plain(info), text)
+
+
+@volume.command("list")
+@store_command
+def list_(store: Store, as_json: bool) -> None:
+    """List the volumes.
+
+    \b
+    Example:
+      shardwell volume list ~/store
+    """
+    found = store.volumes()
+    rows = [(v.name, _period(v.window_seconds), f"{v.oldest} to {v.newest}") for v in found]
+    text = table([("NAME", "WINDOW", "VERSIONS"), *rows]) if rows else "No volumes."
+    result(as_json, plain(found), text)
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.option("--yes", is_flag=True, help="Confirm that every version is to go.")
+def delete(store: Store, name: str, yes: bool, as_json: bool) -> None:
+    """Delete a volume and all its versions, whatever its window.
+
+    \b
+    Example:
+      shardwell volume delete ~/store work --yes
+    """
+    if not yes:
+        info = _existing(store, name).info()
+        versions = counted(info.newest - info.oldest + 1, "version")
+        raise InvalidArgument(f"this would delete {versions} of {name} for good. Add --yes")
+    store.delete_volume(name)
+    result(as_json, {"deleted": name}, f"Deleted {printable(name)}. gc frees its space.")
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.argument("path", default="")
+@_at_or_now
+@click.option("--long", "-l", is_flag=True, help="Show mode, owner, size and time.")
+def ls(store: Store, name: str, path: str, at: _When | None, long: bool, as_json: bool) -> None:
+    """List the files of a volume, or those under PATH.
+
+    \b
+    Example:
+      shardwell volume ls ~/store work --at '1 hour ago' -l
+    """
+    entries = _existing(store, name).ls(path, at, recursive=True)
+    results(as_json, entries, plain, long_entry if long else entry_name)
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.argument("path")
+@_at_or_now
+def cat(store: Store, name: str, path: str, at: _When | None, as_json: bool) -> None:
+    """Print one file. With --json, the content is in base64.
+
+    \b
+    Example:
+      shardwell volume cat ~/store work notes.txt --at 120
+    """
+    with _existing(store, name).open(path, at=at) as file:
+        if as_json:
+            content = file.readall()
+            result(as_json, {"size_bytes": len(content), "base64": plain(content)}, "")
+            return
+        sys.stdout.buffer.writelines(iter(lambda: file.read(_READ_BYTES), b""))
+        sys.stdout.buffer.flush()
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.argument("path")
+@click.option("--append", is_flag=True, help="Add to the file.")
+def write(store: Store, name: str, path: str, append: bool, as_json: bool) -> None:
+    """Make standard input the content of a file.
+
+    \b
+    Example:
+      date | shardwell volume write ~/store work log.txt --append
+    """
+    with _existing(store, name).open(path, "ab" if append else "wb", on_conflict="force") as file:
+        size_bytes = sum(map(file.write, iter(lambda: sys.stdin.buffer.read(_READ_BYTES), b"")))
+    text = f"Wrote {human_bytes(size_bytes)}, as version {file.version}."
+    result(as_json, {"version": file.version, "size_bytes": size_bytes}, text)
+
+
+def _log_line(line: VersionInfo) -> str:
+    path = printable(line.path)
+    details = {
+        "write": f"{path}, {counted(line.size_bytes, 'byte')} at {line.offset:,}",
+        "truncate": f"{path} to {counted(line.size_bytes, 'byte')}",
+        "rename": f"{path} to {printable(line.new_path)}",
+        "link": f"{path} as {printable(line.new_path)}",
+        "revert": f"{path or 'everything'} to version {line.offset}",
+        "window": f"of {_period(line.size_bytes)}",
+        "expire": f"the versions before {line.offset}",
+    }.get(line.action, path or "/")
+    return (
+        f"{line.version:>7}  {line.time.astimezone():%Y-%m-%d %H:%M:%S.%f}  {line.action} {details}"
+    )
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.argument("path", default="")
+@click.option("--since", type=_Moment(), help="Start at this version or time.")
+@_at_option(help=f"End here. {_AT_HELP}")
+def log(
+    store: Store, name: str, path: str, since: _When | None, at: _When | None, as_json: bool
+) -> None:
+    """Show each change, oldest first: all, or those that concern PATH.
+
+    \b
+    Example:
+      shardwell volume log ~/store work --since '10 minutes ago'
+    """
+    results(as_json, _existing(store, name).log(path, since=since, until=at), plain, _log_line)
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.argument("path", default="")
+@_at_option(required=True, help=_AT_HELP)
+@click.option("--to", "after", type=_Moment(), help="What to compare it with.  [default: now]")
+@click.option("--metadata", is_flag=True, help="Show also what changed only in its attributes.")
+def diff(
+    store: Store,
+    name: str,
+    path: str,
+    at: _When,
+    after: _When | None,
+    metadata: bool,
+    as_json: bool,
+) -> None:
+    """Show what has changed since a version.
+
+    + is added, - removed, M changed in content, and U changed only in metadata.
+
+    \b
+    Example:
+      shardwell volume diff ~/store work --at '2026-01-31 14:05:09'
+    """
+    changes: Iterable[Any] = _existing(store, name).diff(at, after, path)
+    results(as_json, (c for c in changes if metadata or c.kind != "metadata"), plain, change_line)
+
+
+@volume.command()
+@store_command
+@_name_argument
+@click.argument("path", default="")
+@_at_option(required=True, help=_AT_HELP)
+def revert(store: Store, name: str, path: str, at: _When, as_json: bool) -> None:
+    """Make the volume, or PATH in it, what it was. That is a new version, and can be reverted too.
+
+    \b
+    Example:
+      shardwell volume revert ~/store work --at 120
+    """
+    opened = _existing(store, name)
+    to = opened.version(at)
+    version = opened.revert(to, path)
+    text = f"{printable(path or name)} is as at version {to}. The newest version is {version}."
+    result(as_json, {"version": version, "reverted_to": to}, text)
+
+
+@volume.command()
+@store_command
+@_name_argument
+@_at_or_now
+@click.option("--name", "snapshot_name", help="By default, that of the volume.")
+def snapshot(
+    store: Store, name: str, at: _When | None, snapshot_name: str | None, as_json: bool
+) -> Exit:
+    """Keep one version beyond the window, as an ordinary snapshot.
+
+    \b
+    Example:
+      shardwell volume snapshot ~/store work --at 120 --name release
+    """
+    with progress_bar("Saving") as bar:
+        report = _existing(store, name).snapshot(at, name=snapshot_name, progress=bar)
+    text = (
+        f"Snapshot {short_name(report)} keeps version {report.tags['version']}:"
+        f" {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}."
+    )
+    result(as_json, {"snapshot": report.id, **plain(report)}, text)
+    return Exit.LOOK if report.missing_devices else Exit.DONE
+
+
+@volume.command()
+@store_command
+@_name_argument
+@mount_options
+@_at_option(help=f"Show the past, read-only. {_AT_HELP}")
+@click.option(
+    "--publish",
+    type=click.Choice(["write", "close"], case_sensitive=False),
+    default="write",
+    show_default=True,
+    help="Make a version of each write, or of all up to fsync or close.",
+)
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["force", "error"], case_sensitive=False),
+    default="force",
+    show_default=True,
+    help="When another machine has changed the same bytes.",
+)
+def mount(
+    store: Store,
+    name: str,
+    at: _When | None,
+    publish: Publish,
+    on_conflict: OnConflict,
+    **how: Any,
+) -> Exit:
+    """Use a volume as a file system, in an empty FOLDER.
+
+    \b
+    Example:
+      shardwell volume mount ~/store work ~/work
+    """
+    opened = _existing(store, name)
+    version = None if at is None else opened.version(at)
+    opened.entry("", version)
+
+    @functools.lru_cache(1)
+    def space(_period: int) -> tuple[int, int]:
+        status = store.status()
+        free = 2**60 if status.usable_bytes is None else status.usable_bytes
+        return status.compressed_bytes + free, free
+
+    operations = MountedVolume(
+        opened,
+        reporter(),
+        lambda: space(int(time.monotonic() / 10)),
+        at=version,
+        publish=publish,
+        on_conflict=on_conflict,
+    )
+    return mount_until_stopped(store, operations, operations.options, **how)
