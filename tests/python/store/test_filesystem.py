@@ -138,3 +138,11 @@ def test_mistakes(store, saved, fs):
             change("latest/empty")
     with pytest.raises(sw.InvalidArgument, match="storage_options"):
         fsspec.open("shardwell://latest/empty")
+
+
+def test_options_such_as_a_password_reach_the_store():
+    sw.Store.create("store", password="secret").backup(write_tree("source", {"f": b"private"}))
+    with fsspec.open("shardwell://latest/f", store="store", password="secret") as file:
+        assert file.read() == b"private"
+    with pytest.raises(sw.PasswordError):
+        fsspec.filesystem("shardwell", store="store")

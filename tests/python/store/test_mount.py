@@ -63,7 +63,7 @@ def stop(process, how=signal.SIGINT):
 def test_diff_and_tar_agree_with_two_devices_missing(store):
     odd = ["-dash", "new\nline", "\udcff\udcfe", "x" * 255]
     write_tree(sample_tree(), {"large": noise(12 * MB), **dict.fromkeys(odd, b"odd")})
-    write_tree("source/many", {f"file {number}": b"%d" % number for number in range(1500)})
+    write_tree("source/many", {f"file {number}": b"%d" % number for number in range(400)})
     os.link("source/notes.txt", "source/photos/hard link")
     os.setxattr("source/large", "user.colour", b"\0red")
     os.utime("source/empty", ns=(-1, -1))

@@ -224,6 +224,7 @@ def serve_to(command, *options):
 @pytest.mark.parametrize("where", [("--listen", "0"), ("--socket", "a b")])
 def test_qemu_img_and_nbdcopy_agree_with_two_devices_missing(store, where):
     make_image(store, {0: noise(9 * MIB), 200 * MIB: noise(MIB, 1)}, 300 * MIB)
+    store.backup_image("disk.img")
     compare = 'qemu-img compare -f raw -F raw "$uri" disk.img'
     shown = serve_to(f'{compare} && nbdcopy "$uri" copy.img && nbdinfo --map "$uri"', *where)
     subprocess.run(["cmp", "disk.img", "copy.img"], check=True)
@@ -255,6 +256,7 @@ BOOT_SECTOR = bytes.fromhex(
 @pytest.mark.full
 def test_qemu_boots_an_image_with_two_devices_missing(store):
     make_image(store, {0: BOOT_SECTOR + b"booted, and well"}, 4 * MIB)
+    store.backup_image("disk.img")
     qemu = shlex.split(
         "timeout 100 qemu-system-x86_64 -accel tcg -m 16 -nodefaults -display none -no-reboot"
         " -debugcon file:console -device isa-debug-exit,iobase=0xf4"
