@@ -5,6 +5,7 @@
 // The engine calls devices from threads of its own, which take the GIL to do so. So no thread may
 // wait for the engine with the GIL held, and destroying a store or a cursor is such a wait.
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -90,7 +91,8 @@ inline py::str to_path_text(const std::string& text) {
 /// Calls a `shardwell._device.Adapter`, which checks what a device returns and words its errors.
 class PythonDevice final : public Device {
  public:
-  explicit PythonDevice(py::object adapter) : adapter_{std::move(adapter)} {}
+  explicit PythonDevice(py::object adapter)
+      : is_remote_{adapter.attr("is_remote").cast<bool>()}, adapter_{std::move(adapter)} {}
 
   void prepare() override { call<void>("prepare"); }
   void put(const std::string& name, Block bytes) override { call<void>("put", name, bytes); }
@@ -104,6 +106,13 @@ class PythonDevice final : public Device {
       if (got.bytes().size() != out.size())
         throw IoError{"cannot read past the end of " + name, ENODATA};
       detail::copy_bytes(got.bytes(), out);
+    });
+  }
+
+  [[nodiscard]] Buffer get_start(const std::string& name, std::size_t most_bytes) const override {
+    return adapter_.with_gil([&](py::handle adapter) {
+      const Borrowed got{invoke(adapter, "get_start", name, most_bytes), "what a device gives"};
+      return detail::to_buffer(got.bytes().first(std::min(got.bytes().size(), most_bytes)));
     });
   }
 
@@ -121,6 +130,10 @@ class PythonDevice final : public Device {
     return found ? std::optional{DeviceSpace{found->first, found->second}} : std::nullopt;
   }
   [[nodiscard]] std::string disk() const override { return call<std::string>("disk"); }
+  [[nodiscard]] bool is_remote() const override { return is_remote_; }
+  [[nodiscard]] double lag_seconds() const override {
+    return is_remote_ ? call<double>("lag_seconds") : 0;
+  }
 
  private:
   static py::object argument(const std::string& name) { return to_path_text(name); }
@@ -144,6 +157,7 @@ class PythonDevice final : public Device {
     });
   }
 
+  bool is_remote_;
   SharedObject adapter_;
 };
 

@@ -14,7 +14,7 @@ from shardwell._core import device as native
 from shardwell._core.store import StoreOptions
 from shardwell._errors import InvalidArgument, NotFound
 
-__all__ = ["Device", "DirectoryDevice"]
+__all__ = ["Device", "DirectoryDevice", "url_device"]
 
 
 class Device(ABC):
@@ -24,6 +24,9 @@ class Device(ABC):
     `shardwell.NotFound` for an absent object, and only if it is certainly absent. Any other
     exception, `FileNotFoundError` included, counts as a failure of the device.
     """
+
+    is_remote: bool = False
+    """Whether each call is a round trip. A store then makes many at once, and as few as it can."""
 
     def prepare(self) -> None:  # noqa: B027
         """Make an absent medium ready for a new store. Nothing else may create one."""
@@ -40,9 +43,13 @@ class Device(ABC):
     def get(self, name: str, offset: int, size: int) -> bytes:
         """Exactly `size` bytes from `offset`. An object that is too short is a failure."""
 
+    def get_start(self, name: str, most_bytes: int) -> bytes:
+        """The whole object, or its first `most_bytes` if it is longer."""
+        return self.get(name, 0, min(self.size_bytes(name), most_bytes))
+
     @abstractmethod
     def size_bytes(self, name: str) -> int:
-        """The length of an object."""
+        """It may miss what another process has done since `list` last named the object."""
 
     @abstractmethod
     def list(self, folder: str) -> Iterable[str]:
@@ -63,6 +70,11 @@ class Device(ABC):
     def disk(self) -> str:
         """Devices that would fail together give the same name."""
         return f"{type(self).__name__} at {id(self):#x}"
+
+    def lag_seconds(self) -> float:
+        """How long a remote device's reads have lately had to wait, or infinity while it is out of
+        reach. Answer at once. A store reads around a device that lags far behind the others."""
+        return 0.0
 
 
 class DirectoryDevice(Device):
@@ -102,6 +114,21 @@ class DirectoryDevice(Device):
         return self._folder.disk()
 
 
+def url_device(url: str) -> Device:
+    """The device that a store uses for a URL, such as s3://bucket/folder. No request is made."""
+    # These build on this module, and a store of folders need not load them.
+    from shardwell._remote_files import FsspecDevice
+    from shardwell._remote_s3 import S3Device
+    from shardwell._remote_url import S3_PROTOCOLS, parse_url
+
+    parsed = parse_url(url)
+    if parsed.protocol in ("file", "local"):
+        if not parsed.path.startswith("/"):
+            raise InvalidArgument(f"{parsed} must have an absolute path, as in file:///mnt/a")
+        return DirectoryDevice(parsed.path)
+    return S3Device(parsed) if parsed.protocol in S3_PROTOCOLS else FsspecDevice(parsed)
+
+
 Opener: TypeAlias = Callable[[str], Device | None]
 
 
@@ -120,6 +147,8 @@ def _count(value: int) -> int:
 _RESULTS: dict[str, Callable[[Any], object]] = {
     "create": _truth,
     "get": lambda data: memoryview(data).cast("B"),
+    "get_start": lambda data: memoryview(data).cast("B"),
+    "lag_seconds": lambda seconds: max(0.0, float(seconds)),
     "size_bytes": _count,
     "list": lambda names: [os.fsencode(name) for name in names],
     "space": lambda pair: None if pair is None else (_count(pair[0]), _count(pair[1])),
@@ -133,7 +162,8 @@ class Adapter:
 
     def __init__(self, device: Device, location: str) -> None:
         self._device = device
-        self._location = location
+        self._location = location.partition("?")[0]
+        self.is_remote = bool(device.is_remote)
 
     def __call__(self, method: str, *arguments: object) -> tuple[int, object]:
         try:
@@ -162,7 +192,7 @@ def set_opener(options: StoreOptions, open_device: Opener | None) -> None:
     def adapter(location: str) -> Adapter | None:
         device = open_device(location) if open_device else None
         if device is None and "://" in location:
-            raise InvalidArgument(f"cannot use {location}: a device must be a folder")
+            device = url_device(location)
         if device is not None and not isinstance(device, Device):
             raise InvalidArgument(f"open_device must return a Device or None, not {device!r}")
         return None if device is None else Adapter(device, location)

@@ -6,11 +6,18 @@ from pathlib import Path
 
 import pytest
 
+from s3_server import credentials
+
 # These are set before any test module imports shardwell, which loads a tuning profile.
 os.environ["SHARDWELL_PROFILE"] = "none"
 for name in list(os.environ):
     if name.startswith("SHARDWELL_") and ("PASSWORD" in name or "KEY_COST" in name):
         del os.environ[name]
+
+# No client of object storage finds real credentials, or asks a metadata service for some.
+for variable in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+    del os.environ[variable]
+os.environ.update(credentials(), FSSPEC_CONFIG_DIR=os.devnull)
 
 # A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -24,6 +24,8 @@ install_peers() {
   [[ -f $peers/include/isa-l.h ]] || conda_install isa-l=2.32 ||
     left_out "ISA-L 2.32, which comes through micromamba"
   [[ -x $peers/bin/restic ]] || conda_install restic || want_packages restic || left_out restic
+  { { has_command weed || conda_install seaweedfs=4.18; } && pip_install --group=s3; } ||
+    left_out "SeaweedFS, which comes through micromamba"
   has_recent_go || conda_install go-nocgo || { want_packages golang-go && has_recent_go; } ||
     left_out "klauspost/reedsolomon, which needs Go 1.24"
   want_packages libgf-complete-dev || left_out GF-Complete

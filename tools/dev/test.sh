@@ -36,6 +36,12 @@ need_restic() {
     fail "--full needs restic 0.17 or later. Put it or micromamba on PATH."
 }
 
+# The S3 server of the tests. Debian has none.
+need_seaweedfs() {
+  has_command weed || conda_install seaweedfs=4.18 ||
+    fail "--full needs SeaweedFS. Put weed or micromamba on PATH."
+}
+
 quick_tests() {
   install_shardwell --config-settings=cmake.define.SHARDWELL_WERROR=ON
   step "Building the C++ tests"
@@ -85,6 +91,7 @@ main() {
         acl libcap2-bin mount rsync \
         fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g
       need_restic
+      need_seaweedfs
       need_python test full
       quick_tests
       suite "Every interleaving, and a fault at every step" run_ctest build/test exhaustive

@@ -35,7 +35,8 @@ struct StoreLayout {
 
 /// How this process uses a store.
 struct StoreOptions {
-  /// Zero means one for each core. With one, all work is done by the calling thread.
+  /// Zero means one for each core, and more to read from remote devices. With one, all work is
+  /// done by the calling thread, except that small requests to remote devices still overlap.
   std::size_t threads = 0;
   /// The most that the index and the caches take, however large the store. A store that would
   /// need more gets slower. The buffers of a running operation come on top.

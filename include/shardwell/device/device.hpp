@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -42,6 +44,14 @@ class Device {
   /// Fills `out` from `offset`. An object that is too short is an error.
   virtual void get(const std::string& name, std::uint64_t offset, MutableBlock out) const = 0;
 
+  /// The whole object, or its first `most_bytes` if it is longer.
+  [[nodiscard]] virtual Buffer get_start(const std::string& name, std::size_t most_bytes) const {
+    Buffer bytes(std::min<std::uint64_t>(size_bytes(name), most_bytes));
+    get(name, 0, bytes);
+    return bytes;
+  }
+
+  /// It may miss what another process has done since `list` last named the object.
   [[nodiscard]] virtual std::uint64_t size_bytes(const std::string& name) const = 0;
 
   /// The names in `folder` ("" for the top), without it and in no order. An absent folder is
@@ -59,6 +69,13 @@ class Device {
 
   /// Devices that would fail together, such as folders on one disk, give the same name.
   [[nodiscard]] virtual std::string disk() const = 0;
+
+  /// Whether each call is a round trip. A store then makes many at once, and as few as it can.
+  [[nodiscard]] virtual bool is_remote() const { return false; }
+
+  /// How long reads have lately had to wait, or infinity while the device is out of reach. It
+  /// answers at once. A store reads around a device that lags far behind the others.
+  [[nodiscard]] virtual double lag_seconds() const { return 0; }
 };
 
 /// Turns a location into a Device, without touching the medium.

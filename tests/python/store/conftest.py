@@ -1,4 +1,5 @@
 import functools
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,6 +9,7 @@ import stores
 from stores import DEVICES, IS_ROOT, describe, remove, sample_tree
 
 import shardwell as sw
+from s3_server import BUCKET, Seaweed, relayed
 
 # These run on an encrypted store whenever they run on a plain one.
 CORE = {
@@ -87,3 +89,21 @@ def mount_tmpfs(scratch):
     yield mount
     for path in reversed(mounted):
         subprocess.run(["umount", "--lazy", path], check=True)
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def relay(seaweed):
+    with relayed(seaweed.port) as started:
+        yield started
+
+
+@pytest.fixture
+def bucket():
+    """A part of the server's bucket that nothing else uses."""
+    return f"{BUCKET}/{os.urandom(6).hex()}"

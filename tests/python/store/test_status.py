@@ -57,7 +57,7 @@ def test_a_refused_init_changes_nothing(store, saved):
         "needs a folder of its own": ("source", None),
         "are one folder": ("new", ["fresh", "./fresh/"]),
         "one is inside the other": ("new", ["fresh", "fresh/inner"]),
-        "must be a folder": ("new", ["fresh", "nowhere://bucket"]),
+        "no such protocol": ("new", ["fresh", "nowhere://bucket"]),
     }
     for message, arguments in refusals.items():
         with pytest.raises(sw.Error, match=message):

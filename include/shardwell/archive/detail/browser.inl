@@ -17,7 +17,7 @@ class Browsing {
  public:
   Browsing(std::shared_ptr<Session> session, std::size_t cache_bytes)
       : session_{std::move(session)},
-        access_{session_->chunks(), session_->threads(), cache_bytes} {}
+        access_{session_->chunks(), session_->reading_threads(), cache_bytes} {}
 
   [[nodiscard]] const std::shared_ptr<Session>& session() const noexcept { return session_; }
   [[nodiscard]] ChunkStore& chunks() const noexcept { return session_->chunks(); }

@@ -144,6 +144,8 @@ inline std::vector<std::string> warnings(Pool& pool) {
                           " is still leaving. Run device replace or device retire again");
     } else if (!member.device) {
       sentences.push_back(describe(seen->members, number) + " is missing: " + member.absence);
+    } else if (is_out_of_reach(*member.device)) {
+      sentences.push_back(describe(seen->members, number) + " has stopped answering");
     } else if (damaged[number] != 0 || member.label_damaged) {
       sentences.push_back(describe(seen->members, number) +
                           " has damage, which reads go around. Run scrub --repair");

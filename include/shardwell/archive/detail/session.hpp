@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -22,6 +23,7 @@ class Session {
   Session(std::string folder, const StoreOptions& options)
       : folder_{std::move(folder)},
         threads_{options.threads == 0 ? usable_cores() : options.threads},
+        threads_are_set_{options.threads != 0},
         pool_{settings(options)},
         key_{unlock(pool_, folder_, options)} {
     if (encrypted() && !key_) return;
@@ -40,6 +42,13 @@ class Session {
   [[nodiscard]] const std::string& folder() const noexcept { return folder_; }
   [[nodiscard]] std::string cache_folder() const { return join_path(folder_, kCacheFolder); }
   [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
+
+  /// For work that mostly waits for reads. By default there are more if those are round trips.
+  [[nodiscard]] std::size_t reading_threads() const {
+    const bool is_raised = !threads_are_set_ && any_remote(pool_.survey()->members);
+    return is_raised ? std::max(threads_, kRequestsAtOnce) : threads_;
+  }
+
   [[nodiscard]] Pool& pool() noexcept { return pool_; }
   [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(pool_.settings().store); }
 
@@ -112,7 +121,8 @@ class Session {
             opener_for(options),
             join_path(folder_, kHealthFileName),
             threads_ > 1,
-            join_path(folder_, kSeenFileName)};
+            join_path(folder_, kSeenFileName),
+            join_path(cache_folder(), "records")};
   }
 
   [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy() const {
@@ -124,6 +134,7 @@ class Session {
 
   std::string folder_;
   std::size_t threads_;
+  bool threads_are_set_;
   Pool pool_;
   mutable std::mutex key_mutex_;
   std::optional<KeyId> key_;

@@ -57,11 +57,22 @@ inline std::vector<std::string> absolute_locations(const std::vector<std::string
   return absolute;
 }
 
+/// The options that choose a server, and then the path, so that a folder is a prefix of its parts.
+inline std::string url_identity(const std::string& url) {
+  const std::size_t query = std::min(url.find('?'), url.size());
+  std::string server;
+  for (const char* option : {"endpoint", "profile"}) {
+    const std::size_t start = url.find(option, query);
+    if (start != std::string::npos) server += url.substr(start, url.find('&', start) - start);
+  }
+  return server + " " + url.substr(0, url.find_last_not_of('/', query - 1) + 1) + "/";
+}
+
 /// Without symlinks, and with a final slash.
 inline std::string real_location(const std::string& location) {
+  if (is_url(location)) return url_identity(location);
   std::error_code unresolved;
-  const std::string path =
-      is_url(location) ? "" : std::filesystem::weakly_canonical(location, unresolved);
+  const std::string path = std::filesystem::weakly_canonical(location, unresolved);
   const std::string& real = path.empty() ? location : path;
   return real.ends_with('/') ? real : real + "/";
 }

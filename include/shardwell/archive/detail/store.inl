@@ -89,7 +89,7 @@ inline Buffer Store::get(std::string_view name, Progress* progress) const {
   const detail::Extent content = session_->puts().content(name);
   Buffer data;
   data.reserve(content.size);
-  detail::read_content(session_->chunks(), content, session_->threads(),
+  detail::read_content(session_->chunks(), content, session_->reading_threads(),
                        detail::or_unwatched(progress),
                        [&](Block bytes) { detail::append(data, bytes); });
   return data;
@@ -124,7 +124,7 @@ inline BackupPreview Store::preview_backup(const std::vector<std::string>& paths
 inline RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
                                     const RestoreOptions& options, Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
-  return detail::restore(session_->chunks(), root, target, options, session_->threads(),
+  return detail::restore(session_->chunks(), root, target, options, session_->reading_threads(),
                          detail::or_unwatched(progress));
 }
 
@@ -148,8 +148,8 @@ inline void Store::read(std::string_view snapshot, std::string_view path,
                         const std::function<void(Block)>& sink, Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   const detail::Located found = detail::locate(session_->chunks(), root, path);
-  detail::read_content(session_->chunks(), detail::content_of(root, found), session_->threads(),
-                       detail::or_unwatched(progress), sink);
+  detail::read_content(session_->chunks(), detail::content_of(root, found),
+                       session_->reading_threads(), detail::or_unwatched(progress), sink);
 }
 
 inline Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {

@@ -20,6 +20,7 @@ inline constexpr const char* kCacheFolder = "cache";
 inline std::string absolute_location(const std::string& location) {
   namespace fs = std::filesystem;
   if (location.empty()) throw InvalidArgument{"a path is empty"};
+  if (location.starts_with("file:///")) return absolute_location(location.substr(7));
   if (is_url(location)) return location;
   std::error_code error;
   fs::path path = fs::absolute(location, error);

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -111,6 +112,13 @@ class Index {
  private:
   static constexpr int kRebuildAttempts = 64;
 
+  struct Fetched {
+    ArenaId arena;
+    Placement placement;
+    std::shared_ptr<const Summary> summary{};  ///< Null if it could not be read.
+    std::string code{};
+  };
+
   [[nodiscard]] bool exists(const ArenaId& arena) const {
     const auto seen = pool_->survey();
     if (dropped_.contains(arena)) return false;
@@ -133,18 +141,29 @@ class Index {
       if (attempt == kRebuildAttempts) throw Error{"the cache keeps getting damaged"};
       losses_ = keys_.losses();
       synced_.reset();
-      bool added = false;
+      std::vector<ArenaId> unknown;
       for (const auto& [arena, placement] : seen->arenas) {
-        if (keys_.number(arena)) continue;
-        std::string code;
-        if (const auto summary = load(arena, &code)) {
-          cover(arena, code, *summary);
-          added = true;
-        }
+        if (!keys_.number(arena) && !has_failed(arena)) unknown.push_back(arena);
       }
-      if (added) keys_.flush();
+      if (cover_all(unknown, any_remote(seen->members))) keys_.flush();
       synced_ = seen;
     }
+  }
+
+  /// Returns whether any could be read.
+  bool cover_all(std::span<const ArenaId> arenas, bool remote) {
+    bool added = false;
+    while (!arenas.empty()) {
+      std::vector<Fetched> batch(std::min(arenas.size(), remote ? kRequestsAtOnce : 1));
+      overlap(batch.size(), remote, [&](std::size_t i) { batch[i] = fetch(arenas[i]); });
+      for (const Fetched& one : batch) {
+        if (!remember(one)) continue;
+        cover(one.arena, one.code, *one.summary);
+        added = true;
+      }
+      arenas = arenas.subspan(batch.size());
+    }
+    return added;
   }
 
   /// Newest first: a chunk is stored again only when the older copy is the worse one.
@@ -160,21 +179,35 @@ class Index {
     return arenas;
   }
 
-  /// Reads from the devices unless it is in memory and `code` is not asked for.
-  std::shared_ptr<const Summary> load(const ArenaId& arena, std::string* code = nullptr) {
-    if (auto summary = code == nullptr ? summaries_.find(arena) : nullptr) return summary;
-    Placement placement = pool_->placement(arena);
+  [[nodiscard]] bool has_failed(const ArenaId& arena) const {
     const auto failure = failures_.find(arena);
-    if (failure != failures_.end() && failure->second == placement) return nullptr;
+    return failure != failures_.end() && failure->second == pool_->placement(arena);
+  }
+
+  /// It touches nothing of the index, so several may run at once.
+  [[nodiscard]] Fetched fetch(const ArenaId& arena) const {
+    Fetched fetched{arena, pool_->placement(arena)};
     try {
-      auto summary = std::make_shared<const Summary>(read_summary({*pool_, arena}, *policy_));
-      if (code != nullptr) *code = pool_->open(arena)->code().spec();
-      summaries_.insert(arena, summary, summary->memory_bytes());
-      return summary;
+      fetched.summary = std::make_shared<const Summary>(read_summary({*pool_, arena}, *policy_));
+      fetched.code = pool_->open(arena)->code().spec();
     } catch (const Error&) {
-      failures_[arena] = std::move(placement);
-      return nullptr;
+      fetched.summary.reset();
     }
+    return fetched;
+  }
+
+  std::shared_ptr<const Summary> remember(const Fetched& fetched) {
+    if (fetched.summary) {
+      summaries_.insert(fetched.arena, fetched.summary, fetched.summary->memory_bytes());
+    } else {
+      failures_[fetched.arena] = fetched.placement;
+    }
+    return fetched.summary;
+  }
+
+  std::shared_ptr<const Summary> load(const ArenaId& arena) {
+    if (auto summary = summaries_.find(arena)) return summary;
+    return has_failed(arena) ? nullptr : remember(fetch(arena));
   }
 
   std::optional<Place> look_in(std::uint32_t arena, const ChunkId& id) {

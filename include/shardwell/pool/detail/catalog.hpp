@@ -16,6 +16,7 @@
 #include "shardwell/pool/detail/key_records.hpp"
 #include "shardwell/pool/detail/keyless.hpp"
 #include "shardwell/pool/detail/members.hpp"
+#include "shardwell/pool/detail/record_cache.hpp"
 #include "shardwell/pool/detail/records.hpp"
 
 namespace shardwell::detail {
@@ -47,12 +48,14 @@ class Catalog {
   }
 
   /// Adds the records that `device` lists to what the next `read` takes in.
-  void list(const std::shared_ptr<Device>& device) {
-    for (const std::string& name : device->list(kCatalogFolder)) {
+  void list(const std::shared_ptr<Device>& device, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
       if (const auto id = record_named(name))
         listed_[*id].push_back({device, join_path(kCatalogFolder, name)});
     }
   }
+
+  void use_cache(RecordCache cache) { cache_ = std::move(cache); }
 
   /// Forgets what was listed and all that records said, but for the configuration and the term.
   void restart() {
@@ -63,6 +66,7 @@ class Catalog {
     fresh.config_ = std::move(config_);
     fresh.config_id_ = config_id_;
     fresh.term_ = term_;
+    fresh.cache_ = std::move(cache_);
     *this = std::move(fresh);
   }
 
@@ -75,10 +79,12 @@ class Catalog {
     std::erase_if(locked_roots_, is_gone);
     std::erase_if(keys_.records, is_gone);
     std::erase_if(known_, [&](const RecordId& id) { return !holders_.contains(id); });
+    std::map<RecordId, std::optional<Buffer>> fetched = fetch_remote();
     for (const auto& [id, copies] : holders_) {
       if (known_.contains(id)) continue;
       try {
-        if (const auto bytes = get(id)) {
+        const auto ahead = fetched.extract(id);
+        if (const auto bytes = ahead ? std::move(ahead.mapped()) : get(id)) {
           admit(id, *bytes);
         } else if (std::ranges::any_of(copies, is_still_there)) {
           unreadable_[id] = "every copy of it is damaged, or may not be read";
@@ -95,7 +101,7 @@ class Catalog {
     for (const Copy& copy : holders_.at(id)) {
       if (auto bytes = get_record(*copy.device, copy.path, id)) return bytes;
     }
-    return std::nullopt;
+    return cache_.find(id);
   }
 
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
@@ -157,6 +163,22 @@ class Catalog {
 
     bool operator==(const Copy&) const = default;
   };
+
+  /// The new records whose cheapest copy is remote: from the cache, or else many at a time.
+  [[nodiscard]] std::map<RecordId, std::optional<Buffer>> fetch_remote() const {
+    std::map<RecordId, std::optional<Buffer>> fetched;
+    std::vector<RecordId> wanted;
+    for (const auto& [id, copies] : holders_) {
+      if (known_.contains(id) || !copies.front().device->is_remote()) continue;
+      if (!(fetched[id] = cache_.find(id))) wanted.push_back(id);
+    }
+    overlap(wanted.size(), true, [&](std::size_t i) {
+      const auto& bytes = fetched.at(wanted[i]) = get(wanted[i]);
+      if (bytes) cache_.add(wanted[i], *bytes);
+    });
+    cache_.keep_only(holders_);
+    return fetched;
+  }
 
   static bool is_still_there(const Copy& copy) {
     return std::ranges::count(copy.device->list(kCatalogFolder), base_name(copy.path)) != 0;
@@ -238,6 +260,7 @@ class Catalog {
   std::map<RecordId, std::vector<Copy>> listed_;
   std::map<RecordId, std::vector<Copy>> holders_;
   std::set<RecordId> known_;
+  RecordCache cache_;
   std::map<RecordId, std::string> unreadable_;
   std::optional<Config> config_;
   RecordId config_id_;

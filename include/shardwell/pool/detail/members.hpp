@@ -16,6 +16,7 @@
 #include "shardwell/os/detail/file.hpp"
 #include "shardwell/pool/detail/config.hpp"
 #include "shardwell/pool/detail/envelope.hpp"
+#include "shardwell/pool/detail/round_trips.hpp"
 
 namespace shardwell::detail {
 
@@ -43,10 +44,8 @@ struct Member : DeviceRecord {
 };
 
 inline Buffer get_whole(const Device& device, const std::string& name) {
-  const std::uint64_t size = device.size_bytes(name);
-  if (size > kMaxRecordBytes) throw FormatError{name + " is too long to be a record"};
-  Buffer bytes(size);
-  device.get(name, 0, bytes);
+  Buffer bytes = device.get_start(name, kMaxRecordBytes + 1);
+  if (bytes.size() > kMaxRecordBytes) throw FormatError{name + " is too long to be a record"};
   return bytes;
 }
 
@@ -119,8 +118,7 @@ inline std::optional<StoreId> store_in_catalog(const Device& device) {
 }
 
 /// Throws only for an intact label of a format that this release does not know.
-inline Sighting look_at(const std::string& location, const DeviceOpener& open) {
-  Sighting seen{location, open(location)};
+inline void read_labels(Sighting& seen) {
   for (const char* name : kLabelNames) {
     Buffer bytes;
     std::optional<WireReader> body;
@@ -141,6 +139,11 @@ inline Sighting look_at(const std::string& location, const DeviceOpener& open) {
   } catch (const Error& error) {
     seen.lose(error.what());
   }
+}
+
+inline Sighting look_at(const std::string& location, const DeviceOpener& open) {
+  Sighting seen{location, open(location)};
+  read_labels(seen);
   return seen;
 }
 
@@ -157,10 +160,14 @@ inline std::vector<Sighting> look_for(const StoreId& store,
     if (const auto found = aside.find(location); found != aside.end()) {
       seen.lose(found->second);
     } else if (!location.empty()) {
-      seen = look_at(location, open);
-      if (seen.store && seen.store != store) seen.lose("it holds a device of another store");
+      seen.device = open(location);
     }
   }
+  overlap(sightings.size(), any_remote(sightings), [&](std::size_t i) {
+    Sighting& seen = sightings[i];
+    if (seen.device) read_labels(seen);
+    if (seen.store && seen.store != store) seen.lose("it holds a device of another store");
+  });
   return sightings;
 }
 

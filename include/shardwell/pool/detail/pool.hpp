@@ -27,10 +27,15 @@ namespace shardwell::detail {
 
 class DeviceShard final : public ShardSource {
  public:
-  DeviceShard(const Member& member, std::string name)
-      : device_{member.device}, name_{std::move(name)}, read_cost_{member.read_cost()} {}
+  DeviceShard(const Member& member, std::string name, std::shared_ptr<const Survey> seen)
+      : device_{member.device},
+        name_{std::move(name)},
+        read_cost_{member.read_cost()},
+        seen_{std::move(seen)} {}
 
-  [[nodiscard]] double read_cost() const override { return read_cost_; }
+  [[nodiscard]] double read_cost() const override {
+    return read_cost_ * lag_penalty(*device_, seen_->members);
+  }
   [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
   void read(std::uint64_t offset, MutableBlock out) const override {
     device_->get(name_, offset, out);
@@ -40,6 +45,7 @@ class DeviceShard final : public ShardSource {
   std::shared_ptr<Device> device_;
   std::string name_;
   double read_cost_;
+  std::shared_ptr<const Survey> seen_;
 };
 
 struct PoolSettings {
@@ -48,8 +54,9 @@ struct PoolSettings {
   std::function<std::vector<std::string>()> locations;
   DeviceOpener open;
   std::string health_path;
-  bool parallel = true;     ///< Write to all devices at once, each from a thread of its own.
-  std::string seen_path{};  ///< For the Witness of an encrypted store.
+  bool parallel = true;          ///< Write to all devices at once, each from a thread of its own.
+  std::string seen_path{};       ///< For the Witness of an encrypted store.
+  std::string records_folder{};  ///< For the RecordCache.
 };
 
 /// Arenas as shards across devices, and the catalog. Thread-safe.
@@ -82,6 +89,7 @@ class Pool {
     Catalog catalog = before ? before->catalog : Catalog{settings_.store};
     const Witness witness{settings_.seen_path, settings_.store};
     catalog.trust(witness.records());
+    catalog.use_cache(RecordCache{settings_.records_folder});
     auto after = std::make_shared<const Survey>(
         take_survey(look_for(settings_.store, settings_.locations(), settings_.open, aside),
                     std::move(catalog)));
@@ -204,7 +212,7 @@ class Pool {
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] == kNowhere || !seen->members[where[position]].device) continue;
       sources[position] = std::make_shared<DeviceShard>(seen->members[where[position]],
-                                                        shard_path(arena, position));
+                                                        shard_path(arena, position), seen);
     }
     return sources;
   }
@@ -345,9 +353,15 @@ class Pool {
       const Placement where = placement(arena, *seen);
       if (fault.position >= where.size() || where[fault.position] == kNowhere) continue;
       if (health_.faults(arena).contains(fault.position)) continue;
+      const Device& device = *seen->members[where[fault.position]].device;
       // One that has been moved is not damaged, and one that is lost shows in the next listing.
-      if (!is_gone(*seen->members[where[fault.position]].device, shard_path(arena, fault.position)))
+      if (!is_out_of_reach(device) && is_gone(device, shard_path(arena, fault.position))) continue;
+      if (is_out_of_reach(device)) {  // That is no damage, and is not to be remembered.
+        const std::lock_guard lock{mutex_};
+        open_.erase(arena);
+      } else {
         health_.add(arena, fault.position, fault.reason);
+      }
     }
   }
 

@@ -123,9 +123,9 @@ struct Survey {
     return all;
   }
 
-  void list_shards(std::size_t index) {
+  void add_shards(std::size_t index, const std::vector<std::string>& names) {
     constexpr std::size_t kIdDigits = 2 * sizeof(ArenaId);
-    for (const std::string& name : members[index].device->list(kArenaFolder)) {
+    for (const std::string& name : names) {
       const auto arena = ArenaId::from_hex(std::string_view{name}.substr(0, kIdDigits));
       if (!arena || name.size() <= kIdDigits + 1) continue;
       std::uint16_t position = 0;
@@ -146,21 +146,40 @@ struct Survey {
   }
 };
 
-/// Reads the records of the sighted devices, those that are cheap to read first.
-inline void read_catalog(std::vector<Sighting*> sightings, Catalog& catalog) {
-  const auto cost = [&](const Sighting* seen) {
-    const auto& config = catalog.config();
-    const DeviceRecord* said = config && seen->id ? config->find(*seen->id) : nullptr;
-    return said != nullptr ? said->read_cost() : default_read_cost(seen->location);
-  };
-  std::ranges::stable_sort(sightings, {}, cost);
-  for (Sighting* seen : sightings) {
+/// The names in a folder of a device, or else why they cannot be had.
+struct Listing {
+  std::shared_ptr<Device> device;
+  std::vector<std::string> names{};
+  std::optional<std::string> failure{};
+};
+
+inline void list_each(std::vector<Listing>& listings, const char* folder) {
+  overlap(listings.size(), any_remote(listings), [&](std::size_t i) {
     try {
-      if (seen->device) catalog.list(seen->device);
+      if (listings[i].device) listings[i].names = listings[i].device->list(folder);
     } catch (const Error& error) {
-      seen->lose(error.what());
+      listings[i].failure = error.what();
     }
+  });
+}
+
+/// Reads the records of the sighted devices, those that are cheap to read first.
+inline void read_catalog(const std::vector<Sighting*>& sightings, Catalog& catalog) {
+  std::vector<Listing> listings;
+  listings.reserve(sightings.size());
+  for (const Sighting* seen : sightings) listings.push_back({seen->device});
+  list_each(listings, kCatalogFolder);
+  const auto& config = catalog.config();
+  std::multimap<double, const Listing*> by_cost;
+  for (std::size_t i = 0; i < sightings.size(); ++i) {
+    Sighting& seen = *sightings[i];
+    if (const auto& failure = listings[i].failure) seen.lose(*failure);
+    if (!seen.device) continue;
+    const DeviceRecord* said = config && seen.id ? config->find(*seen.id) : nullptr;
+    const double cost = said != nullptr ? said->read_cost() : default_read_cost(seen.location);
+    by_cost.emplace(cost * lag_penalty(*seen.device, listings), &listings[i]);
   }
+  for (const auto& [cost, listing] : by_cost) catalog.list(listing->device, listing->names);
   catalog.read();
 }
 
@@ -200,12 +219,13 @@ inline Survey take_survey(std::vector<Sighting> sightings, Catalog catalog) {
     throw Unrecoverable{"no device has a readable copy of the store's configuration" + causes};
   }
   Survey survey{*config, arrange(sightings, *config), std::move(catalog), {}};
-  for (std::size_t index = 0; index < survey.members.size(); ++index) {
-    try {
-      if (survey.members[index].device) survey.list_shards(index);
-    } catch (const Error& error) {
-      survey.lose(index, error.what());
-    }
+  std::vector<Listing> listings;
+  listings.reserve(survey.members.size());
+  for (const Member& member : survey.members) listings.push_back({member.device});
+  list_each(listings, kArenaFolder);
+  for (std::size_t index = 0; index < listings.size(); ++index) {
+    if (const auto& failure = listings[index].failure) survey.lose(index, *failure);
+    survey.add_shards(index, listings[index].names);
   }
   return survey;
 }
