@@ -3,12 +3,14 @@
 from shardwell._analysis import *  # noqa: F403
 from shardwell._blocks import *  # noqa: F403
 from shardwell._device import *  # noqa: F403
+from shardwell._device_list import *  # noqa: F403
 from shardwell._drive_statistics import *  # noqa: F403
 from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
 from shardwell._images import *  # noqa: F403
 from shardwell._keys import *  # noqa: F403
 from shardwell._membership import *  # noqa: F403
+from shardwell._plan import *  # noqa: F403
 from shardwell._power import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403

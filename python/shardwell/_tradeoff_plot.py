@@ -3,15 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from shardwell._plot import COLOURS, Axes, Bbox, new_figure, quieten, save
 
 if TYPE_CHECKING:
     from shardwell._analysis import Analysis
+    from shardwell._plan import Plan, Proposal
 
 _MARKERS = "osD^vP"
+_FAMILIES = {
+    "Reed-Solomon and mirrors": ("rs:", "raid6:", "mirror:"),
+    "local reconstruction": ("lrc:",),
+    "flat XOR": (
+        "chain:",
+        "hd:",
+        "stepped:",
+        "xor:",
+        "spc:",
+        "rdp:",
+        "evenodd:",
+        "xcode:",
+        "star:",
+    ),
+}
 _LABEL_OFFSETS = [
     (side * reach, rise)
     for reach, rises in ((7, (0, 8, -8)), (16, (16, -16, 26, -26, 38, -38)))
@@ -34,7 +50,7 @@ def _label(axes: Axes, points: Sequence[tuple[float, float, str]]) -> None:
     ]
     for x, y, text in points:
         note = axes.annotate(text, (x, y), (0, 0), textcoords="offset points", fontsize=8)
-        note.set(va="center", in_layout=False)
+        note.set(va="center", in_layout=False, bbox={"color": "w", "alpha": 0.75, "pad": 0.5})
         tried: list[tuple[int, int, tuple[int, int], Bbox]] = []
         for offset in _LABEL_OFFSETS:
             note.set(position=offset, ha="left" if offset[0] > 0 else "right")
@@ -97,4 +113,54 @@ def draw_analyses(codes: Sequence[Analysis], path: str) -> None:
     quieten(costs)
     quieten(losses)
     _label(costs, [(code.overhead, code.recovery_size, _short(code.spec)) for code in codes])
+    save(figure, path)
+
+
+def _draw_choices(
+    axes: Axes, plan: Plan, others: Sequence[Proposal], across: Callable[[Proposal], float]
+) -> list[tuple[float, float, str]]:
+    """Nines against one cost. Returns the points to name."""
+    goal = plan.goal.nines
+    top = max(goal or 0, *(proposal.nines for proposal in plan.proposals))
+    top += max(top / 3, 2)
+    for index, (family, prefixes) in enumerate(_FAMILIES.items(), 1):
+        kin = [one for one in others if one.spec.startswith(prefixes) and one.nines < top]
+        if kin:
+            xs, ys = [across(one) for one in kin], [one.nines for one in kin]
+            axes.plot(xs, ys, ls="", ms=4, alpha=0.4, mew=0, label=family, **_style(index))
+    points = [
+        (across(proposal), proposal.nines, f"{number}. {_short(proposal.spec)}")
+        for number, proposal in enumerate(plan.proposals, 1)
+    ]
+    xs, ys = [point[0] for point in points], [point[1] for point in points]
+    axes.plot(xs, ys, ls="", ms=8, mec="w", label="proposed", **_style(0))
+    if goal:
+        axes.axhline(goal, color="0.3", linestyle="--", linewidth=0.9, label="goal")
+    axes.margins(x=0.12)
+    axes.set_ylim(0, top)
+    axes.set_xlim(left=0)
+    quieten(axes)
+    return points
+
+
+def draw_plan(plan: Plan, others: Sequence[Proposal], path: str) -> None:
+    figure = new_figure(10, 4.4)
+    space, repair = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
+    sizes = [proposal.usable_bytes for proposal in plan.proposals]
+    if None in sizes:
+        by_space = _draw_choices(space, plan, others, lambda one: 100 / one.overhead)
+        space.set_xlabel("share of the stored bytes that is data, %")
+    else:
+        unit, scale = ("TB", 1e12) if max(size or 0 for size in sizes) >= 1e12 else ("GB", 1e9)
+        limited = [one for one in others if one.usable_bytes is not None]
+        by_space = _draw_choices(space, plan, limited, lambda one: (one.usable_bytes or 0) / scale)
+        space.set_xlabel(f"usable space, {unit}")
+    by_repair = _draw_choices(repair, plan, others, lambda one: one.repair_reads)
+    space.set_ylabel("nines a year")
+    space.set_title("Safety against space: upper right is better", loc="left", fontsize=10)
+    repair.set_title("Safety against repair traffic: upper left is better", loc="left", fontsize=10)
+    repair.set_xlabel("bytes read for each byte rebuilt")
+    space.legend(loc="lower left", frameon=False, fontsize=8)
+    _label(space, by_space)
+    _label(repair, by_repair)
     save(figure, path)

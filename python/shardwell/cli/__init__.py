@@ -30,6 +30,7 @@ _COMMANDS = {
     "scrub": "_scrub",
     "key": "_keys",
     "analyze": "_analyze",
+    "plan": "_plan",
     "failure-rates": "_failure_rates",
     "survey": "_survey",
     "device": "_membership",

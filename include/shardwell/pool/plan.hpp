@@ -1,0 +1,117 @@
+#pragma once
+
+// Which code to give a store, from its devices and a goal. The placements are the store's own.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/progress.hpp"
+#include "shardwell/pool/detail/appraisal.hpp"
+#include "shardwell/pool/plan_options.hpp"
+
+namespace shardwell {
+
+struct Plan {
+  /// As they must be given to the store: with the failure rates that were assumed.
+  std::vector<DeviceSpec> devices;
+
+  /// The goal asked for or, if that has no limit, six nines or as many as are to be had.
+  reliability::Goal goal;
+
+  /// Best first, and never empty. If the first misses the goal, all do, and they are the nearest.
+  std::vector<Proposal> proposals{};
+
+  /// The codes that were passed over. Their chances of loss are rough.
+  std::vector<Proposal> others{};
+};
+
+namespace detail {
+
+inline void check_plan(std::span<const PlannedDevice> devices, const PlanOptions& options) {
+  if (devices.size() < 2) {
+    refuse({"a plan needs two devices or more: no code survives the loss of the only one"});
+  }
+  if (devices.size() > kMaxPlannedDevices) {
+    refuse({"a plan takes at most ", kMaxPlannedDevices, " devices, not ", devices.size(),
+            ". Plan one group of them"});
+  }
+  const reliability::Goal& goal = options.goal;
+  for (const auto& limit : {goal.nines, goal.usable_bytes, goal.overhead, goal.repair_reads,
+                            goal.watts, options.rebuild_bytes_per_second}) {
+    if (limit && !(*limit > 0 && *limit < 1e30)) {
+      refuse({"a goal's limits and a bandwidth must be finite and above zero"});
+    }
+  }
+  if (goal.overhead && *goal.overhead <= 1) {
+    refuse({"an overhead counts the data too, so it is above 1: 1.5 is half as much again"});
+  }
+  if (options.count == 0) refuse({"a plan has at least one proposal"});
+}
+
+inline std::vector<reliability::Merits> merits_of(std::span<const Proposal> proposals) {
+  std::vector<reliability::Merits> merits;
+  merits.reserve(proposals.size());
+  for (const Proposal& proposal : proposals) merits.push_back(proposal.merits);
+  return merits;
+}
+
+/// `goal`, or if it has no limit, six nines or as many whole halves as the safest of `all` has.
+inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::Goal goal) {
+  if (goal.has_limit()) return goal;
+  double most = 0;
+  for (const Proposal& proposal : all) most = std::max(most, proposal.merits.nines());
+  goal.nines = std::clamp(std::floor(2 * most) / 2, 0.5, 6.0);
+  return goal;
+}
+
+}  // namespace detail
+
+/// Ranks codes for `devices`. Every candidate gets a rough figure, and those that it puts on the
+/// shortlist a careful one, until the list stands or a few dozen have had one. The same arguments
+/// always give the same plan.
+///
+/// `progress` counts codes. Throws InvalidArgument and Cancelled.
+[[nodiscard]] inline Plan plan_store(std::span<const PlannedDevice> devices,
+                                     const PlanOptions& options = {},
+                                     Progress* progress = nullptr) {
+  detail::check_plan(devices, options);
+  Progress unwatched;
+  Progress& watch = progress != nullptr ? *progress : unwatched;
+  const detail::Appraiser appraiser{devices, options};
+  const std::vector<std::string> specs =
+      options.codes.empty() ? reliability::candidate_specs(devices.size()) : options.codes;
+  watch.expect(specs.size());
+  std::vector<Proposal> all;
+  all.reserve(specs.size());
+  for (const std::string& spec : specs) {
+    all.push_back(appraiser.appraise(Code{spec}, detail::Care::kRough, watch));
+    watch.advance(1);
+  }
+
+  // The first `careful` of them have a careful figure. Once there are enough, only they compete.
+  const std::size_t enough = std::min(all.size(), 3 * std::min(options.count, all.size()) + 10);
+  Plan plan{appraiser.specs(), options.goal};
+  std::vector<std::size_t> chosen;
+  for (std::size_t careful = 0;; ++careful) {
+    const auto rivals = std::span{all}.first(careful < enough ? all.size() : careful);
+    plan.goal = detail::goal_among(rivals, options.goal);
+    chosen = reliability::shortlist(detail::merits_of(rivals), plan.goal, options.count);
+    const auto next = std::ranges::find_if(chosen, [&](std::size_t i) { return i >= careful; });
+    if (next == chosen.end()) break;
+    std::swap(all[careful], all[*next]);
+    all[careful] = appraiser.appraise(Code{all[careful].spec}, detail::Care::kFull, watch);
+  }
+  for (Proposal& proposal : all) proposal.meets_goal = plan.goal.shortfall(proposal.merits) == 0;
+  for (const std::size_t i : chosen) plan.proposals.push_back(all[i]);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (std::ranges::count(chosen, i) == 0) plan.others.push_back(std::move(all[i]));
+  }
+  return plan;
+}
+
+}  // namespace shardwell

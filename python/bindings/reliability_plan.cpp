@@ -1,0 +1,74 @@
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/pool/plan.hpp"
+#include "support.hpp"
+
+namespace shardwell::python {
+namespace {
+
+using OptionalFigure = std::optional<double>;
+using DeviceFigures = std::tuple<std::string, std::optional<std::uint64_t>, std::string,
+                                 OptionalFigure, OptionalFigure, OptionalFigure>;
+
+py::list proposals_as_tuples(const std::vector<Proposal>& proposals) {
+  py::list rows;
+  for (const auto& [spec, merits, meets_goal, devices, site, power, shares, placement] :
+       proposals) {
+    rows.append(py::make_tuple(spec, meets_goal, merits.yearly_loss, merits.nines(),
+                               merits.usable_bytes, merits.overhead, merits.repair_reads, devices,
+                               site,
+                               py::make_tuple(power.awake_disks, power.wakes_per_read, power.watts,
+                                              power.watts_all_awake, power.is_exact),
+                               shares, placement));
+  }
+  return rows;
+}
+
+py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
+                       const std::array<OptionalFigure, 5>& limits,
+                       std::optional<std::uint8_t> rank, const std::array<double, 4>& assumed,
+                       const reliability::PowerModel& power, OptionalFigure bandwidth,
+                       std::vector<std::string> codes, std::size_t count,
+                       const py::object& observer) {
+  std::vector<PlannedDevice> devices;
+  devices.reserve(figures.size());
+  for (const auto& [location, capacity_bytes, site, read_cost, rate, watts] : figures) {
+    devices.push_back({{location, {capacity_bytes, site, read_cost, rate}}, watts});
+  }
+  PlanOptions options{{limits[0], limits[1], limits[2], limits[3], limits[4]},
+                      {assumed[0], assumed[1], assumed[2], assumed[3]},
+                      power,
+                      bandwidth,
+                      std::move(codes),
+                      count};
+  if (rank) options.goal.rank = reliability::Rank{*rank};
+  const Plan plan = run_watched(
+      observer, [&](Progress& progress) { return plan_store(devices, options, &progress); });
+  py::list texts;
+  for (const DeviceSpec& device : plan.devices) texts.append(py::bytes{device.text()});
+  return py::make_tuple(texts, plan.goal.nines, static_cast<int>(plan.goal.order()),
+                        proposals_as_tuples(plan.proposals), proposals_as_tuples(plan.others));
+}
+
+}  // namespace
+
+void register_plan(py::module_ module) {
+  const reliability::Assumptions usual;
+  module.attr("ASSUMED") = py::make_tuple(usual.failures_per_year, usual.repair_hours,
+                                          usual.site_failures_per_year, usual.site_repair_hours);
+  module.attr("MAX_DEVICES") = kMaxPlannedDevices;
+  module.def("plan", &plan_devices);
+  module.def("check_device", [](std::optional<std::uint64_t> capacity_bytes, std::string site,
+                                OptionalFigure read_cost, OptionalFigure rate) {
+    DeviceProperties{capacity_bytes, std::move(site), read_cost, rate}.check();
+  });
+}
+
+}  // namespace shardwell::python
