@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -65,7 +66,7 @@ def _load_toml(lines: list[str], name: str) -> dict[str, Any]:
     else:
         import tomli as tomllib
     try:
-        return tomllib.loads("\n".join(lines) + "\n")
+        return tomllib.loads("\n".join([*lines, ""]).replace("\xa0", " "))
     except (ValueError, RecursionError) as error:
         place = re.search(r" \(at line (\d+).*", str(error))
         cause = str(error)[: place.start()] if place else str(error)
@@ -122,6 +123,11 @@ def _capacity(cell: str, unit: str) -> int | None:
     if cell.casefold() in ("unlimited", "inf", "\u221e"):
         return None
     size = _units.parse_size(cell, unit or "B")
+    if size < 10**12 and (marked := re.match(r"[1-9]\d{0,2}\.\d{3}(?![\d.,])", cell)):
+        raise InvalidArgument(
+            f"the point in {cell!r} may mark thousands or decimals: "
+            f"write {marked[0].replace('.', '')} or {marked[0]}0"
+        )
     if size < 10**6:
         raise InvalidArgument(f"a capacity of {cell!r} is under 1 MB. Give its unit, as in 8TB")
     return size
@@ -199,7 +205,8 @@ class _Reader:
 
     def _site(self, cell: str, _: str) -> str:
         """`Home` and `home` are one site, which a store must be told in one spelling."""
-        return self._sites.setdefault(" ".join(cell.casefold().split()), " ".join(cell.split()))
+        key = " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).strip(".;:!*'\" ")
+        return self._sites.setdefault(key, " ".join(cell.split()))
 
     def _rate_of_model(self, cell: str, _: str) -> float | None:
         if not self._models:

@@ -48,7 +48,8 @@ def text_lines(stream: IO[bytes], name: str) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
         if len(line) == _LONGEST_LINE or "\0" in line:
             raise InvalidArgument(f"{name}, line {number}: this is not a line of text")
-        yield line.lstrip("\ufeff").rstrip("\n\x1a")
+        is_fence = line.startswith("```")  # Pasted from Markdown.
+        yield "" if is_fence else line.lstrip("\ufeff").rstrip("\n\x1a")
 
 
 def field_of(title: str, names: Mapping[str, Collection[str]]) -> tuple[str, str] | None:

@@ -160,7 +160,7 @@ def draw_plan(plan: Plan, others: Sequence[Proposal], path: str) -> None:
     space.set_title("Safety against space: upper right is better", loc="left", fontsize=10)
     repair.set_title("Safety against repair traffic: upper left is better", loc="left", fontsize=10)
     repair.set_xlabel("bytes read for each byte rebuilt")
-    space.legend(loc="lower left", frameon=False, fontsize=8)
+    space.legend(loc="lower left", fontsize=8)
     _label(space, by_space)
     _label(repair, by_repair)
     save(figure, path)

@@ -29,6 +29,8 @@ TABLES = {
     "German spreadsheet": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("%", " %"),
     "spaced": CLEAN.replace(",", " , ").replace("TB", "\u00a0tb"),
     "titles and totals": "Disk size by site,,,\n\n# as of May\n" + CLEAN + ",,,\nTotal,12.5TB,,\n",
+    "fenced": f"```csv\n{CLEAN}```\n",
+    "respelt site": CLEAN.replace("Zürich,2", "zu\u0308rich.,2"),
     "joined files": CLEAN.replace("s3:", "location,capacity,site,afr\ns3:"),
     "units in the titles": """\
 Site,"AFR (%)",Notes,Mount Point,Size [TB],
@@ -101,6 +103,7 @@ def test_a_column_that_is_not_used_is_named(read):
         ("8TB", "8", "line 2: .* Give its unit"),
         ("8TB", "8 TV", "line 2: '8 TV' is not a size"),
         ("8TB", '"8,000 GB"', "line 2: the comma .* thousands or decimals"),
+        ("8TB", "8.000 GB", "line 2: the point .* thousands or decimals"),
         ("8TB", "", "line 2: '/mnt/a' has no capacity"),
         ("1.5%", "1,5%", "line 2: 5 values under 4 titles"),
         ("1.5%", "1.5", "line 2: .* more than 100%"),

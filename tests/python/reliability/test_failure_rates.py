@@ -34,7 +34,10 @@ CLEAN = text(rows())
 
 def check(models):
     counts = [(m.model, m.capacity_bytes, m.drives, m.drive_days, m.failures) for m in models]
-    assert counts == [("ST4000DM000", 4001 * 10**9, 10, 270, 2), ("WDC WD80", 8002 * 10**9, 1, 30, 0)]
+    assert counts == [
+        ("ST4000DM000", 4001 * 10**9, 10, 270, 2),
+        ("WDC WD80", 8002 * 10**9, 1, 30, 0),
+    ]
     years = 270 / 365.25
     assert models[0].afr == pytest.approx(2 / years)
     # Exact limits for a Poisson count of 2 and of 0, from the tables.

@@ -134,7 +134,9 @@ def test_the_init_line_makes_the_store_with_the_planned_placement(tmp_path, monk
     rows = [f"{folder};200 MB;{rate}%" for folder, rate in zip(folders, rates, strict=True)]
     Path("devices.csv").write_text("\n".join(["location;capacity;afr", *rows]))
     spec = "xor:5,parity=7/11/29"
-    (proposal,) = run_json("plan", "devices.csv", "--code", spec, "--store", "my store")["proposals"]
+    (proposal,) = run_json("plan", "devices.csv", "--code", spec, "--store", "my store")[
+        "proposals"
+    ]
     # Blocks 4 and 7 are the one fatal pair, and so belong on the two best devices.
     assert {proposal["placement"][4], proposal["placement"][7]} == {1, 3}
     program, *arguments = shlex.split(proposal["init"])
