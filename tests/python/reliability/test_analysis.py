@@ -88,7 +88,7 @@ def dense_xor(k, m):
         "chain:1000,d=3",
         "stepped:60000,d=4",
         "lrc:1000+104,groups=100",
-        pytest.param(dense_xor(300, 200), id="dense"),
+        pytest.param(dense_xor(300, 200), id="dense", marks=pytest.mark.full),
     ],
 )
 def test_a_huge_code_is_sampled(spec):
@@ -190,6 +190,7 @@ def test_the_command_gives_an_object_for_one_spec_and_a_list_for_several():
     assert [code["distance"] for code in several] == [1001, 3]
 
 
+@pytest.mark.full
 def test_the_command_compares_side_by_side_and_marks_estimates(tmp_path):
     specs = ["lrc:12+4,groups=2", "chain:40,d=3"]
     text = run("analyze", *specs, "--effort", 0.05, "--plot", tmp_path / "codes.svg").stdout

@@ -15,7 +15,7 @@ FIRST = date(2018, 2, 5)
 
 
 def rows(spell=date.isoformat):
-    """Ten drives for 30 days, of which two fail on their 10th and 20th, and one of another model."""
+    """Ten drives for 30 days, two of which fail on days 10 and 20, and one of another model."""
     for day in range(30):
         when = spell(FIRST + timedelta(day))
         for drive in range(10):

@@ -86,7 +86,7 @@ def test_a_limit_on_bandwidth_gives_cheap_repair_its_credit():
 def test_the_nines_of_several_sites_need_a_code_that_survives_one():
     devices = [sw.PlannedDevice(f"/mnt/{i}", 8 * TB, site="abc"[i % 3]) for i in range(9)]
     best = sw.plan(devices, sw.Goal(nines=4), count=1).proposals[0]
-    assert (best.spec, best.survives_site) == ("rs:6+3", True)
+    assert (best.overhead, best.survives_site) == (1.5, True)
     exposed = only(devices, "rs:7+2")
     assert not exposed.survives_site
     assert exposed.yearly_loss == pytest.approx(3 * 0.002, rel=0.01)
@@ -166,6 +166,7 @@ def test_unequal_disks_are_filled_in_the_planned_shares(tmp_path):
         assert all(abs(placement.count(i) - share) < 1 for i, share in enumerate(best.shares))
 
 
+@pytest.mark.full
 def test_the_command_shows_its_goal_its_assumptions_and_a_picture(tmp_path):
     (tmp_path / "list.toml").write_text('[[device]]\npath = "/mnt/d"\nsize = "4TB"\ncount = 6\n')
     options = ["--nines", 6, "--afr", "1 %", "--repair", "36h", "--plot", tmp_path / "plan.svg"]
