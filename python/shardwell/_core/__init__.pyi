@@ -1,11 +1,13 @@
-from . import codes, device, gf, keys, membership, shamir, shard, simd, store, tune
+from . import analysis, codes, device, gf, keys, membership, plan, shamir, shard, simd, store, tune
 
 __all__ = [
+    "analysis",
     "codes",
     "device",
     "gf",
     "keys",
     "membership",
+    "plan",
     "shamir",
     "shard",
     "simd",
