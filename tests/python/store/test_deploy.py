@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from disks import FAT_BYTES, FAT_DATA, MIB, SECTOR, fat12, loop_device, mounted, patch, take, tool
-from stores import DEVICES, away, noise, rot, run, run_json, shards, write_tree
+from stores import DEVICES, away, contents, noise, rot, run, run_json, shards, write_tree
 
 import shardwell as sw
 
@@ -133,6 +133,27 @@ def test_a_deployment_finds_chunks_that_gc_moves_under_it():
             reader.deploy("latest", "target")
     assert collected[0].arenas_repacked
     assert Path("target").read_bytes() == noise(MIB)
+
+
+@pytest.mark.parametrize("password", [None, "secret"])
+def test_each_piece_is_read_once_for_all_targets_and_no_device_is_written(password):
+    class Counted(sw.DirectoryDevice):
+        def get(self, name, offset, size):
+            sizes.append(size)
+            return super().get(name, offset, size)
+
+    sizes = []
+    disk = noise(2 * MIB) * 2
+    cost = {"key_cost": 10} if password else {}
+    with sw.Store.create("store", DEVICES, password=password, **cost) as store:
+        take(store, disk)
+    before = contents(*DEVICES)
+    with sw.Store.attach("fleet", DEVICES, password=password, open_device=Counted) as store:
+        store.deploy("latest", ["a", "b", "c"])
+        assert 2 * MIB < sum(sizes) < 3 * MIB
+        assert store.deploy("latest", "a", update=True).pieces == 0
+    assert Path("c").read_bytes() == disk
+    assert contents(*DEVICES) == before
 
 
 def test_any_file_of_a_snapshot_can_be_deployed(store):

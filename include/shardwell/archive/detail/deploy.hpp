@@ -55,6 +55,7 @@ class Deployer {
  private:
   static constexpr std::size_t kFetchers = 8;
   static constexpr std::uint64_t kStretchBytes = std::uint64_t{4} << 20U;
+  static constexpr std::uint64_t kWriteBackBytes = std::uint64_t{4} << 20U;
   static constexpr std::size_t kZeroBytes = std::size_t{64} << 10U;
   /// So many chunks are sorted into pieces at once. A group that spans two lots is fetched twice.
   static constexpr std::size_t kSortedChunks = std::size_t{1} << 18U;
@@ -64,6 +65,11 @@ class Deployer {
     std::vector<Delivery> chunks;
     std::vector<DiskRange> zeros;
     std::uint64_t size_bytes = 0;
+  };
+
+  struct Installed {
+    std::uint64_t first_offset;
+    std::vector<DiskRange> lost;
   };
 
   [[nodiscard]] bool all_failed() const {
@@ -150,11 +156,25 @@ class Deployer {
   void install(Piece fetched) {
     ++pieces_;
     fetched_bytes_ += fetched.stored_bytes();
-    installing_.submit([this, piece = std::move(fetched)] {
-      return piece.install(*store_, [this](std::uint64_t offset, Block bytes, const TargetSet& to) {
+    DiskRange finished;
+    if (finished_.size_bytes >= kWriteBackBytes) {
+      finished = std::exchange(finished_, {finished_.end(), 0});
+    }
+    installing_.submit([this, finished, piece = std::move(fetched)] {
+      for (const DeployTarget& target : *targets_) {
+        if (finished.size_bytes != 0) target.write_back(finished);
+      }
+      const auto write_to = [this](std::uint64_t offset, Block bytes, const TargetSet& to) {
         write(offset, bytes, to);
-      });
+      };
+      return Installed{piece.first_offset(), piece.install(*store_, write_to)};
     });
+  }
+
+  /// No later piece writes before this one's first offset.
+  void retire(const Installed& piece) {
+    finished_.size_bytes = piece.first_offset - finished_.offset;
+    lost_.insert(lost_.end(), piece.lost.begin(), piece.lost.end());
   }
 
   /// The padding of a block is not written.
@@ -176,14 +196,13 @@ class Deployer {
   Stretch stretch_;
   std::vector<Delivery> wanted_;
   std::vector<DiskRange> lost_;
+  DiskRange finished_;  // And not yet written back.
   std::uint64_t pieces_ = 0;
   std::uint64_t fetched_bytes_ = 0;
   Workers workers_;
   Workers fetchers_;  // Apart, because they spend their time waiting for devices.
-  Stage<std::vector<DiskRange>> installing_{workers_, 4 * workers_.count(),
-                                            [this](const std::vector<DiskRange>& lost) {
-                                              lost_.insert(lost_.end(), lost.begin(), lost.end());
-                                            }};
+  Stage<Installed> installing_{workers_, 4 * workers_.count(),
+                               [this](const Installed& piece) { retire(piece); }};
   Stage<Piece> fetching_{fetchers_, 2 * fetchers_.count(),
                          [this](Piece piece) { install(std::move(piece)); }};
   Stage<std::vector<Delivery>> comparing_{

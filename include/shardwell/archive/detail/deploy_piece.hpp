@@ -3,6 +3,7 @@
 // The unit of a deployment: a group of chunks as it is stored, still compressed, and where on the
 // disk each goes. A piece needs no other, so they are installed in any order and side by side.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -29,7 +30,7 @@ class Piece {
   /// Takes verified bytes that go to an offset of some targets.
   using Write = std::function<void(std::uint64_t, Block, const TargetSet&)>;
 
-  /// One piece for each group, in the order in which they are stored.
+  /// One piece for each group, in the order in which the disk first needs them.
   static std::vector<Piece> plan(ChunkStore& store, const std::vector<Delivery>& deliveries) {
     std::map<std::pair<ArenaId, std::uint32_t>, Piece> by_group;
     Piece strays;
@@ -47,9 +48,11 @@ class Piece {
     std::vector<Piece> pieces;
     for (auto& [key, piece] : by_group) pieces.push_back(std::move(piece));
     if (!strays.deliveries_.empty()) pieces.push_back(std::move(strays));
+    std::ranges::sort(pieces, {}, &Piece::first_offset);
     return pieces;
   }
 
+  [[nodiscard]] std::uint64_t first_offset() const { return deliveries_.front().range.offset; }
   [[nodiscard]] std::size_t stored_bytes() const noexcept { return stored_.size(); }
 
   /// Waits for the devices, and does little else.

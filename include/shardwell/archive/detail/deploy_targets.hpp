@@ -81,11 +81,13 @@ class DeployTarget {
 
   void write(std::uint64_t offset, Block bytes) {
     guarded([&] { disk_->file().write_at(offset, bytes); });
-    const std::uint64_t before = written_bytes_.fetch_add(bytes.size());
-    // The disk works while the rest is decompressed, and the sync at the end has little left to do.
-    if ((before + bytes.size()) / kWriteBackBytes != before / kWriteBackBytes) {
-      ::sync_file_range(disk_->file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
-    }
+    written_bytes_ += bytes.size();
+  }
+
+  /// Has the disk start on a range that is finished, so that the sync at the end has little to do.
+  void write_back(const DiskRange& range) const {
+    ::sync_file_range(disk_->file().descriptor(), static_cast<off_t>(range.offset),
+                      static_cast<off_t>(range.size_bytes), SYNC_FILE_RANGE_WRITE);
   }
 
   /// Makes it durable, and returns why it is not complete if it has failed.
@@ -104,8 +106,6 @@ class DeployTarget {
   }
 
  private:
-  static constexpr std::uint64_t kWriteBackBytes = std::uint64_t{16} << 20U;
-
   void open() {
     try {
       disk_.emplace(path_, O_RDWR | O_EXCL);
