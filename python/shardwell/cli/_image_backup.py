@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import ImageReport, InvalidArgument
-from shardwell.cli._output import human_bytes, printable
+from shardwell.cli._output import human_bytes, printable, warn
 from shardwell.cli._stores import Size
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _NUMBER = r"(0x[0-9a-f]{1,16}|[0-9]{1,20})"
 _RANGE = re.compile(rf'"?{_NUMBER}"?(?:\s*[,;]\s*|\s+)"?{_NUMBER}"?')
+# With a space, because a spreadsheet writes #REF! where it has lost a number.
+_COMMENT = re.compile(r"#+(\s.*)?$")
 _HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
 
 _OPTIONS = (
@@ -59,9 +61,11 @@ def parse_ranges(lines: list[str], source: str) -> list[tuple[int, int]]:
     """A line that is not understood is an error: to skip it would be to miss a change."""
     if (text := "\n".join(lines).strip()).startswith("["):
         return _from_json(text, source)
+    if not text:
+        warn(f"{source} is empty, so the disk is taken to be unchanged. Did its export fail?")
     ranges = []
     for number, line in enumerate(lines, 1):
-        words = line.partition("#")[0].strip().lower()
+        words = _COMMENT.sub("", line).strip().rstrip(",; ").lower()
         if match := _RANGE.fullmatch(words):
             at, size = (int(word, 16 if "x" in word else 10) for word in match.groups())
             ranges.append((at, size))

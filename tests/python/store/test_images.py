@@ -229,7 +229,7 @@ def test_a_block_that_the_store_holds_unsafely_is_read_again(store):
     "listing",
     [
         b"# since Monday\n\n4096 10\n0x10000\t0X1000  # the table\n",
-        codecs.BOM_UTF8 + b"Offset,Length\r\n04096, 10\r\n65536,4096",
+        codecs.BOM_UTF8 + b"Offset,Length\r\n04096, 10,\r\n,\r\n65536,4096",
         '[{"offset": 4096, "length": 10}, {"start": 65536, "length": 4096}]'.encode("utf-16"),
     ],
 )
@@ -245,6 +245,7 @@ def test_the_list_of_changes_may_come_in_several_forms(store, listing):
     [
         (["--parent", "disk.img", "--changed", "-"], "0 1\n4096-8192\n", "line 2"),
         (["--parent", "disk.img", "--changed", "-"], '[{"offset": 1}]', "is missing"),
+        (["--parent", "disk.img", "--changed", "-"], "#REF!,512", "line 1"),
         (["--parent", "disk.img"], "", "must come together"),
         (["disk.img"], "", "one file or block device"),
     ],
@@ -253,6 +254,12 @@ def test_wrong_usage_is_named(store, words, listing, cause):
     take(store, noise(10_000))
     done = run("backup", "store", "--image", "disk.img", *words, input=listing, status=2)
     assert cause in done.stderr
+
+
+def test_an_empty_list_of_changes_gets_a_warning(store):
+    take(store, noise(10_000))
+    done = run("backup", "store", "--image", "disk.img", "--parent=latest", "--changed=-", input="")
+    assert "taken to be unchanged" in done.stderr
 
 
 def test_bad_arguments_are_named_and_make_no_snapshot(store):

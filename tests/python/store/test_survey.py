@@ -11,6 +11,8 @@ from stores import hand_over, noise, run, run_json, write_tree
 
 import shardwell as sw
 
+pytestmark = pytest.mark.plain_only
+
 
 def prose(size_bytes, seed):
     chance = random.Random(seed)

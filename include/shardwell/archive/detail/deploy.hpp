@@ -143,7 +143,7 @@ class Deployer {
   }
 
   void submit_pieces() {
-    for (Piece& planned : Piece::plan(*store_, std::exchange(wanted_, {}))) {
+    for (DeployPiece& planned : DeployPiece::plan(*store_, std::exchange(wanted_, {}))) {
       if (all_failed()) return;
       progress_->advance();
       fetching_.submit([this, piece = std::move(planned)]() mutable {
@@ -153,7 +153,7 @@ class Deployer {
     }
   }
 
-  void install(Piece fetched) {
+  void install(DeployPiece fetched) {
     ++pieces_;
     fetched_bytes_ += fetched.stored_bytes();
     DiskRange finished;
@@ -203,8 +203,8 @@ class Deployer {
   Workers fetchers_;  // Apart, because they spend their time waiting for devices.
   Stage<Installed> installing_{workers_, 4 * workers_.count(),
                                [this](const Installed& piece) { retire(piece); }};
-  Stage<Piece> fetching_{fetchers_, 2 * fetchers_.count(),
-                         [this](Piece piece) { install(std::move(piece)); }};
+  Stage<DeployPiece> fetching_{fetchers_, 2 * fetchers_.count(),
+                               [this](DeployPiece piece) { install(std::move(piece)); }};
   Stage<std::vector<Delivery>> comparing_{
       workers_, 2 * workers_.count(),
       [this](const std::vector<Delivery>& chunks) { collect(chunks); }};

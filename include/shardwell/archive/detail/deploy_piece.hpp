@@ -25,30 +25,30 @@ struct Delivery {
   std::size_t start = 0;  ///< In its group, uncompressed.
 };
 
-class Piece {
+class DeployPiece {
  public:
   /// Takes verified bytes that go to an offset of some targets.
   using Write = std::function<void(std::uint64_t, Block, const TargetSet&)>;
 
   /// One piece for each group, in the order in which the disk first needs them.
-  static std::vector<Piece> plan(ChunkStore& store, const std::vector<Delivery>& deliveries) {
-    std::map<std::pair<ArenaId, std::uint32_t>, Piece> by_group;
-    Piece strays;
+  static std::vector<DeployPiece> plan(ChunkStore& store, const std::vector<Delivery>& deliveries) {
+    std::map<std::pair<ArenaId, std::uint32_t>, DeployPiece> by_group;
+    DeployPiece strays;
     for (const Delivery& delivery : deliveries) {
       const auto place = store.index().find(delivery.id, [](const ArenaFacts&) { return true; });
       if (!place || place->chunk().size_bytes != delivery.range.size_bytes) {
         strays.deliveries_.push_back(delivery);
         continue;
       }
-      Piece& piece = by_group[{place->arena->id, place->chunk().group}];
+      DeployPiece& piece = by_group[{place->arena->id, place->chunk().group}];
       piece.arena_ = place->arena->id;
       piece.group_ = place->summary->groups()[place->chunk().group];
       piece.deliveries_.emplace_back(delivery).start = place->chunk().offset;
     }
-    std::vector<Piece> pieces;
+    std::vector<DeployPiece> pieces;
     for (auto& [key, piece] : by_group) pieces.push_back(std::move(piece));
     if (!strays.deliveries_.empty()) pieces.push_back(std::move(strays));
-    std::ranges::sort(pieces, {}, &Piece::first_offset);
+    std::ranges::sort(pieces, {}, &DeployPiece::first_offset);
     return pieces;
   }
 

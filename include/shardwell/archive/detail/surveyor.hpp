@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the data of a survey once, and hands it in batches to a Tally for each chunk size.
+// Reads the data of a survey once, and hands it in batches to a ChunkTally for each chunk size.
 
 #include <algorithm>
 #include <cstddef>
@@ -54,7 +54,7 @@ class Surveyor final : SourceVisitor {
     }
     hand_over();
     counting_.drain();
-    for (Tally& tally : tallies_) report_.sizes.push_back(tally.finish());
+    for (ChunkTally& tally : tallies_) report_.sizes.push_back(tally.finish());
     report_.compressed_bytes = squeezer_.finish(batched_bytes_);
     report_.problems = std::move(problems);
     return std::move(report_);
@@ -137,7 +137,7 @@ class Surveyor final : SourceVisitor {
     batched_bytes_ += counted_.bytes.size();
     counting_.submit(
         [this] { return counted_.replay([&](Block bytes, bool) { squeezer_.add(bytes); }); });
-    for (Tally& tally : tallies_) {
+    for (ChunkTally& tally : tallies_) {
       counting_.submit([this, &tally] {
         return counted_.replay([&](Block bytes, bool ends) { tally.add(bytes, ends); });
       });
@@ -146,7 +146,7 @@ class Surveyor final : SourceVisitor {
 
   const SurveyOptions* options_;
   Progress* progress_;
-  std::vector<Tally> tallies_;
+  std::vector<ChunkTally> tallies_;
   std::size_t largest_bytes_ = 0;
   Squeezer squeezer_;
   std::uint64_t batched_bytes_ = 0;

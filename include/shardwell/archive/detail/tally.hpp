@@ -53,10 +53,10 @@ class Squeezer {
 
 /// Chunks are told apart by a 64-bit hash, which is enough for counting. When the table is full, it
 /// keeps only the hashes with one more zero bit: a sample that has all of a chunk's copies or none.
-class Tally {
+class ChunkTally {
  public:
   /// `aligned` cuts at multiples of the size, and takes chunks of zeros for holes.
-  Tally(std::size_t chunk_bytes, bool aligned, std::uint64_t memory_bytes)
+  ChunkTally(std::size_t chunk_bytes, bool aligned, std::uint64_t memory_bytes)
       : chunker_{chunk_bytes}, aligned_{aligned}, most_entries_{memory_bytes / kEntryBytes + 1} {
     result_.chunk_bytes = chunk_bytes;
   }
