@@ -112,7 +112,7 @@ def test_a_bucket_of_more_than_a_thousand_objects(seaweed, bucket):
     [url] = urls(seaweed, bucket, 1)
     with sw.Store.create("store", [url], "rs:200+56") as store:
         names = {}
-        for seed in range(2):
+        for seed in range(4):
             names[store.put(noise(1000, seed))] = noise(1000, seed)
             store.flush()
     count = len(objects(url))
