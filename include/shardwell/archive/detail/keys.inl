@@ -1,0 +1,97 @@
+// The functions of keys.hpp.
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace shardwell {
+namespace detail {
+
+/// Starts an operation on the keys.
+inline Pool& key_pool(const Store& store) {
+  if (!store.encrypted()) {
+    throw InvalidArgument{
+        "the store is not encrypted, so it has no keys. Make one that is with init --encrypt, "
+        "and copy the snapshots to it"};
+  }
+  session_of(store)->chunks().begin();
+  return session_of(store)->pool();
+}
+
+inline Key describe_key(Session& session, const KeyRecord& key) {
+  KeyNote note = key.note(*session.pool().keys());
+  return {key.id.hex(), std::move(note.label), note.added, key.cost,
+          session.key_in_use() == key.id};
+}
+
+inline KeyRecord announce_key(Pool& pool, std::string_view password, const KeyOptions& options) {
+  KeyRecord key = KeyRecord::wrap(*pool.keys(), password, options.cost, {options.label, now()});
+  pool.announce(key.encode());
+  pool.refresh();
+  return key;
+}
+
+inline void announce_removal(Pool& pool, const KeyId& id) {
+  pool.spread_records();  // No device may learn of the removal before it has the keys that stay.
+  pool.announce(KeyRemoval{id}.encode());
+  pool.refresh();
+  if (!pool.survey()->catalog.keys().removals_count()) {
+    throw Error{
+        "the other keys have been removed meanwhile, so this one still works. It stops working "
+        "once a new key is added"};
+  }
+  erase_removed_keys(pool);
+}
+
+}  // namespace detail
+
+inline std::vector<Key> list_keys(const Store& store) {
+  const auto seen = detail::key_pool(store).survey();
+  std::vector<Key> keys;
+  for (const detail::KeyRecord* key : seen->catalog.keys().live()) {
+    keys.push_back(detail::describe_key(*detail::session_of(store), *key));
+  }
+  std::sort(keys.begin(), keys.end(), [](const Key& a, const Key& b) {
+    return std::tie(a.added, a.id) < std::tie(b.added, b.id);
+  });
+  return keys;
+}
+
+inline Key add_key(Store& store, std::string_view password, const KeyOptions& options) {
+  const detail::KeyRecord key = detail::announce_key(detail::key_pool(store), password, options);
+  return detail::describe_key(*detail::session_of(store), key);
+}
+
+inline Key remove_key(Store& store, std::string_view wanted) {
+  std::vector<Key> keys = list_keys(store);
+  const bool is_label = std::ranges::count(keys, wanted, &Key::label) != 0;
+  std::erase_if(keys, [&](const Key& key) {
+    if (is_label) return wanted.empty() || key.label != wanted;
+    return wanted.size() < detail::kLeastIdDigits || !key.id.starts_with(wanted);
+  });
+  const std::string quoted = "'" + std::string{wanted} + "'";
+  if (keys.empty()) throw NotFound{"no key has the label or id " + quoted};
+  if (keys.size() > 1) {
+    throw InvalidArgument{quoted + " could mean any of " + std::to_string(keys.size()) +
+                          " keys. Give an id from key list"};
+  }
+  if (keys.front().in_use) {
+    throw InvalidArgument{"the store was opened with the key " + quoted +
+                          ". Open it with another password, or use key change"};
+  }
+  detail::announce_removal(detail::session_of(store)->pool(),
+                           detail::KeyId::from_hex(keys.front().id).value_or(detail::KeyId{}));
+  return keys.front();
+}
+
+inline Key change_key(Store& store, std::string_view password, KeyOptions options) {
+  for (const Key& key : list_keys(store)) {
+    if (key.in_use && options.label.empty()) options.label = key.label;
+  }
+  detail::Session& session = *detail::session_of(store);
+  const detail::KeyRecord key = detail::announce_key(session.pool(), password, options);
+  detail::announce_removal(session.pool(), session.use_key(key.id));
+  return detail::describe_key(session, key);
+}
+
+}  // namespace shardwell
