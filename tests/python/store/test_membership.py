@@ -165,6 +165,34 @@ def test_a_dropped_device_that_comes_back_does_no_harm():
 
 
 @plain_only
+@pytest.mark.parametrize("number", [errno.EROFS, errno.ENOSPC])
+def test_a_disk_that_takes_no_writes_is_still_read_while_it_is_replaced(number):
+    shelf = Shelf()
+    shelf.fill(2)
+    shelf[1].gone = shelf[2].gone = True
+
+    def refuse(disk, action, name):
+        if disk is shelf[0] and action in ("put", "remove"):
+            raise OSError(number, "refused")
+
+    shelf.hook = refuse
+    assert shelf.store.replace_device(0, "disk://new").arenas_lost == 0
+    shelf.check(without=[0])
+
+
+@plain_only
+def test_a_shard_that_cannot_be_made_good_is_kept_as_it_is():
+    shelf = Shelf(2, "rs:1+1")
+    shelf.fill(1)
+    for disk in (shelf[0], shelf[1]):
+        ((name, data),) = disk.shards.items()
+        disk.objects[name] = data[:2000] + b"rot" + data[2003:]
+    assert shelf.store.replace_device(1, "disk://new").arenas_lost == 1
+    assert shelf["new"].shards == shelf[1].shards
+    assert len(shelf.store.devices()) == 2
+
+
+@plain_only
 def test_changes_wait_for_the_deciding_device_until_it_is_replaced():
     shelf = Shelf()
     shelf[0].gone = True

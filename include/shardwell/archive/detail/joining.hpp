@@ -88,7 +88,7 @@ inline void tidy_locations(const std::string& folder, const Survey& seen) {
 }
 
 /// If another STORE has made `location` a device, this one learns where it is. It ends with a look.
-inline void recognise(Pool& pool, const std::string& folder, const std::string& location) {
+inline void look_for_member(Pool& pool, const std::string& folder, const std::string& location) {
   pool.begin();
   const auto seen = pool.survey();
   if (present_at(*seen, location) != kNowhere) return;

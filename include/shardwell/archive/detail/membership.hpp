@@ -45,7 +45,7 @@ inline void require_heir(const Survey& seen, std::size_t number) {
 /// Returns its number. One that has it already keeps it, and stays if it was being retired.
 inline std::size_t add_device(Pool& pool, const std::string& folder, const DeviceSpec& given) {
   const DeviceSpec spec = absolute_spec(given);
-  recognise(pool, folder, spec.location);
+  look_for_member(pool, folder, spec.location);
   const auto seen = pool.survey();
   std::size_t number = 0;
   if (const std::size_t index = present_at(*seen, spec.location); index != kNowhere) {
@@ -86,7 +86,7 @@ class Departure {
   MoveReport replace(std::string_view old_device, const DeviceSpec& given) {
     const DeviceName name{old_device};
     DeviceSpec spec = absolute_spec(given);
-    recognise(*pool_, folder_, spec.location);
+    look_for_member(*pool_, folder_, spec.location);
     const auto seen = pool_->survey();
     if (const std::size_t index = present_at(*seen, spec.location); index != kNowhere) {
       require_to_have_replaced(*seen, index, name);
@@ -106,6 +106,7 @@ class Departure {
     if (!rehearse(supposed, supposed.members.size() - 1)) return mover_->report();
 
     newcomer.prepare();
+    pool_->excuse(old.id);
     hand_over(*pool_, old.id);
     change_config(*pool_, [&](Config& config) {
       if (config.find(newcomer.record.id) != nullptr) return;
@@ -141,6 +142,7 @@ class Departure {
     if (!old.leaving) require_enough(*seen, supposed, index);
     if (!rehearse(supposed, kNowhere)) return mover_->report();
 
+    pool_->excuse(old.id);
     hand_over(*pool_, old.id);
     change_config(*pool_, [&](Config& config) {
       DeviceRecord& record = record_in(config, old);
@@ -236,7 +238,6 @@ class Departure {
     return mover_->report();
   }
 
-  /// A failure may only mean that gc or a rebalance was there first, so it looks again.
   DrainPlan drain(std::size_t number) {
     for (int attempt = 1;; ++attempt) {
       pool_->refresh();
@@ -245,8 +246,8 @@ class Departure {
       // One that cannot be read now is as if it were gone, and its shards are rebuilt.
       blind_ = std::ranges::any_of(seen->members,
                                    [](const Member& one) { return one.leaving && !one.device; });
-      DrainPlan outcome = Drain{*mover_, *seen, heir_of(*seen, number)}.run();
-      if ((outcome.lost.empty() && outcome.stuck.empty()) || attempt == kAttempts) return outcome;
+      DrainPlan outcome = Drain{*mover_, *seen, heir_of(*seen, number)}.run(attempt == kAttempts);
+      if ((outcome.lost.empty() && outcome.failed.empty()) || attempt == kAttempts) return outcome;
     }
   }
 

@@ -21,6 +21,7 @@ struct DrainPlan {
   std::vector<Move> moves;
   std::set<ArenaId> lost;     ///< They should be whole, and have too few shards to rebuild from.
   std::set<ArenaId> cramped;  ///< The other devices lack the room for their shards.
+  std::set<ArenaId> failed;   ///< Their moves could not be made.
   std::set<ArenaId> stuck;    ///< A leaving device has a shard that could not be read from it.
 };
 
@@ -39,15 +40,16 @@ class Drain {
     return plan_;
   }
 
-  /// Returns the plan, with what went wrong added.
-  DrainPlan run() {
+  /// Returns the plan, with what went wrong added. A failure may only mean that gc or a rebalance
+  /// was there first, so what cannot be made good is copied as it is only at the `last` attempt.
+  DrainPlan run(bool last) {
     plan();
     mover_->expect(plan_.moves);
-    const std::set<ArenaId> failed = mover_->write(plan_.moves, *seen_);
+    plan_.failed = mover_->write(plan_.moves, *seen_);
     for (const Move& move : plan_.moves) {
-      if (!failed.contains(move.arena)) continue;
+      if (!plan_.failed.contains(move.arena)) continue;
       note_lost(move.arena);
-      salvage(move);
+      if (last) salvage(move);
     }
     return plan_;
   }

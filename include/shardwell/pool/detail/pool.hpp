@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -74,8 +75,16 @@ class Pool {
     {
       const std::lock_guard lock{mutex_};
       aside_.clear();
+      excused_.reset();
     }
     refresh();
+  }
+
+  /// Until the next operation, treats a device that is about to leave as one that is leaving: if it
+  /// is full or read-only, it goes without new records, and is still read.
+  void excuse(const DeviceId& id) {
+    const std::lock_guard lock{mutex_};
+    excused_ = id;
   }
 
   /// Looks at the devices again. Returns whether the shards are other than they were.
@@ -307,7 +316,8 @@ class Pool {
       try {
         work(index, device);
       } catch (const Error& error) {
-        if (!is_device_failure(error) && !seen.members[index].leaving) throw;
+        if (is_excused(seen, index)) return;
+        if (!is_device_failure(error)) throw;
         failures[index] = std::current_exception();
         causes[index] = std::string{"it failed while in use: "} + error.what();
       }
@@ -333,6 +343,14 @@ class Pool {
 
  private:
   static constexpr std::size_t kOpenArenas = 256;
+
+  /// Never the only device that is there to take a record.
+  [[nodiscard]] bool is_excused(const Survey& seen, std::size_t index) const {
+    const std::lock_guard lock{mutex_};
+    const auto is_going = [&](const Member& one) { return one.leaving || one.id == excused_; };
+    const auto stays = [&](const Member& one) { return one.device && !is_going(one); };
+    return is_going(seen.members[index]) && std::ranges::any_of(seen.members, stays);
+  }
 
   static bool is_device_failure(const Error& error) {
     const auto* refusal = dynamic_cast<const IoError*>(&error);
@@ -373,6 +391,7 @@ class Pool {
   std::shared_ptr<const Survey> survey_;
   std::map<ArenaId, Placement> written_;  // Since the survey.
   SetAside aside_;
+  std::optional<DeviceId> excused_;
   std::string rollback_;
   Lru<ArenaId, ShardSet> open_{kOpenArenas};
   std::map<std::string, Code> codes_;
