@@ -1,0 +1,58 @@
+// The functions of devices.hpp, each of which hands its work to the pool.
+
+#include "shardwell/archive/detail/membership.hpp"
+#include "shardwell/pool/detail/rebalance.hpp"
+
+namespace shardwell {
+
+inline std::vector<DeviceStatus> list_devices(const Store& store) {
+  detail::Pool& pool = detail::session_of(store)->pool();
+  pool.begin();
+  return detail::describe_devices(*pool.survey());
+}
+
+inline std::size_t add_device(Store& store, const DeviceSpec& device) {
+  detail::Session& session = *detail::session_of(store);
+  return detail::add_device(session.pool(), session.folder(), device);
+}
+
+inline void set_device(Store& store, std::string_view device, std::string_view changes) {
+  DeviceProperties{}.update(changes);
+  detail::Pool& pool = detail::session_of(store)->pool();
+  pool.begin();
+  const auto seen = pool.survey();
+  const detail::Member& member = seen->members[detail::DeviceName{device}.require(*seen)];
+  detail::change_config(pool, [&](detail::Config& config) {
+    detail::record_in(config, member).properties.update(changes);
+  });
+}
+
+inline MoveReport replace_device(Store& store, std::string_view old_device,
+                                 const DeviceSpec& new_device, const MoveOptions& options,
+                                 Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  Progress unwatched;
+  detail::Mover mover{session.pool(), options, session.threads(),
+                      progress != nullptr ? *progress : unwatched};
+  return detail::Departure{mover, session.folder()}.replace(old_device, new_device);
+}
+
+inline MoveReport retire_device(Store& store, std::string_view device, const MoveOptions& options,
+                                Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  Progress unwatched;
+  detail::Mover mover{session.pool(), options, session.threads(),
+                      progress != nullptr ? *progress : unwatched};
+  return detail::Departure{mover, session.folder()}.retire(device);
+}
+
+inline MoveReport rebalance(Store& store, const MoveOptions& options, Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  Progress unwatched;
+  detail::Mover mover{session.pool(), options, session.threads(),
+                      progress != nullptr ? *progress : unwatched};
+  session.pool().begin();
+  return detail::rebalance(mover);
+}
+
+}  // namespace shardwell
