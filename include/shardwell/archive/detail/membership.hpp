@@ -73,6 +73,7 @@ inline std::size_t add_device(Pool& pool, const std::string& folder, const Devic
     add_location(folder, spec.location);  // Another command may have tidied the list meanwhile.
   }
   settle(pool, folder);
+  JournalScrubber{pool, true}.run();  // It gets the volumes' journals too. A scrub reports faults.
   require_heir(*pool.survey(), number);
   return number;
 }
