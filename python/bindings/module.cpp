@@ -14,6 +14,7 @@ PYBIND11_MODULE(_core, module) {
   register_store(module.def_submodule("store"));
   register_membership(module.def_submodule("membership"));
   register_volume(module.def_submodule("volume"));
+  register_healing(module.def_submodule("healing"));
   register_browser(module.def_submodule("browser"));
   register_keys(module.def_submodule("keys"));
   register_store_images(module.def_submodule("images"));

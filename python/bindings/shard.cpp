@@ -138,15 +138,19 @@ py::object rebuild_shard(const PinnedShards& shards, std::size_t position) {
   return py::bytes{as_text(shard)};
 }
 
+py::tuple check_fields(const ShardCheck& check) {
+  py::dict faults;
+  for (const auto& [position, reason] : check.faults)
+    faults[py::int_{position}] = reason_text(reason);
+  return py::make_tuple(check.recoverable, faults);
+}
+
 py::tuple check_shards(const PinnedShards& shards, const py::object& observer) {
   const ShardCheck check = run_watched(observer, [&](Progress& progress) {
     progress.expect(shards.set.code().n() * shards.set.shard_bytes());
     return shards.set.check(&progress);
   });
-  py::dict faults;
-  for (const auto& [position, reason] : check.faults)
-    faults[py::int_{position}] = reason_text(reason);
-  return py::make_tuple(check.recoverable, faults);
+  return check_fields(check);
 }
 
 py::dict rejected_shards(const PinnedShards& shards) {
@@ -171,6 +175,10 @@ void register_shard_set(py::module_& module) {
       .def("read", read_shard_range)
       .def("stream", stream_shard_range)
       .def("check", check_shards)
+      .def("audit",
+           [](const PinnedShards& shards) {
+             return check_fields(without_gil([&] { return shards.set.audit(); }));
+           })
       .def("rebuild", rebuild_shard)
       .def("decode_file",
            [](Self self, const std::string& path, std::uint64_t offset, std::uint64_t size,
@@ -229,8 +237,12 @@ py::bytes sign_block(const Signer& signer, const py::handle& block) {
 
 void register_shard(py::module_ module) {
   py::class_<ShardOptions>(module, "Options")
-      .def(py::init([](const std::optional<std::string>& id, std::size_t block_bytes) {
-        return ShardOptions{.object = parse_object_id(id), .block_bytes = block_bytes};
+      .def(py::init([](const std::optional<std::string>& id, std::size_t block_bytes,
+                       const std::string& inner_parity, bool sign) {
+        return ShardOptions{.object = parse_object_id(id),
+                            .block_bytes = block_bytes,
+                            .inner_parity = InnerParity::parse(inner_parity),
+                            .sign = sign};
       }));
   py::class_<Signer>(module, "Signer").def(py::init<Code>()).def("sign", sign_block);
   register_shard_set(module);

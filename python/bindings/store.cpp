@@ -29,15 +29,17 @@ std::optional<Period> period_of(const std::optional<std::string>& text) {
 }
 
 void bind_opening(py::class_<Store>& type) {
-  type.def_static("create",
-                  [](const std::string& path, Texts devices, std::string code,
-                     std::optional<std::size_t> chunk_bytes,
-                     const std::optional<KeyOptions>& encryption, const StoreOptions& options) {
-                    StoreLayout layout{std::move(devices), std::move(code)};
-                    layout.chunk_bytes = chunk_bytes.value_or(layout.chunk_bytes);
-                    layout.encryption = encryption;
-                    return without_gil([&] { return Store::create(path, layout, options); });
-                  });
+  type.def_static("create", [](const std::string& path, Texts devices, std::string code,
+                               std::optional<std::size_t> chunk_bytes,
+                               const std::optional<KeyOptions>& encryption, std::string strong_code,
+                               const std::string& inner_parity, const StoreOptions& options) {
+    StoreLayout layout{std::move(devices), std::move(code)};
+    layout.chunk_bytes = chunk_bytes.value_or(layout.chunk_bytes);
+    layout.encryption = encryption;
+    layout.strong_code = std::move(strong_code);
+    layout.inner_parity = InnerParity::parse(inner_parity);
+    return without_gil([&] { return Store::create(path, layout, options); });
+  });
   type.def_static("open", &Store::open, py::call_guard<py::gil_scoped_release>{});
   type.def_static("attach", &Store::attach, py::call_guard<py::gil_scoped_release>{});
 }
@@ -152,10 +154,6 @@ void bind_upkeep(py::class_<Store>& type) {
     return convert(run_watched(observer, [&](Progress& progress) {
       return store.gc({max_unused, grace_seconds, dry_run}, &progress);
     }));
-  });
-  type.def("scrub", [](Store& store, bool repair, Callback observer) {
-    return convert(run_watched(
-        observer, [&](Progress& progress) { return store.scrub({repair}, &progress); }));
   });
   type.def("status", [](const Store& store, const std::optional<std::string>& backup_age,
                         const std::optional<std::string>& scrub_age, double least_free) {

@@ -121,20 +121,6 @@ inline py::dict convert(const GcReport& report) {
       "written_bytes"_a = report.written_bytes};
 }
 
-inline py::dict convert(const Damage& damage) {
-  return py::dict{"location"_a = convert(damage.location), "object"_a = damage.object,
-                  "cause"_a = convert(damage.cause), "repaired"_a = damage.repaired};
-}
-
-inline py::dict convert(const ScrubReport& report) {
-  return py::dict{"arenas"_a = report.arenas,
-                  "checked_bytes"_a = report.checked_bytes,
-                  "damage"_a = convert(report.damage),
-                  "broken"_a = convert(report.broken),
-                  "records_lost"_a = report.records_lost,
-                  "data_lost"_a = report.data_lost()};
-}
-
 inline py::dict convert(const DeviceStatus& device) {
   static constexpr std::array kStates{"ok", "damaged", "missing"};
   const auto of_space = [&](std::uint64_t DeviceSpace::* field) -> py::object {

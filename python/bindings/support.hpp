@@ -31,6 +31,7 @@ void register_shard(py::module_ module);
 void register_volume(py::module_ module);
 void register_store(py::module_ module);
 void register_membership(py::module_ module);
+void register_healing(py::module_ module);
 void register_browser(py::module_ module);
 void register_keys(py::module_ module);
 void register_store_images(py::module_ module);

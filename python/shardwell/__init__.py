@@ -7,6 +7,7 @@ from shardwell._device_list import *  # noqa: F403
 from shardwell._drive_statistics import *  # noqa: F403
 from shardwell._errors import *  # noqa: F403
 from shardwell._field import *  # noqa: F403
+from shardwell._healing import *  # noqa: F403
 from shardwell._images import *  # noqa: F403
 from shardwell._keys import *  # noqa: F403
 from shardwell._membership import *  # noqa: F403

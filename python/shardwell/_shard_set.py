@@ -191,6 +191,11 @@ class ShardSet:
         """Read everything: both labels, every block, and parity against data."""
         return ShardCheck(*self._native.check(progress))
 
+    def audit(self) -> ShardCheck:
+        """Read only the end of each shard. That finds those that are absent or cut and, if they
+        are signed, those that were not encoded together. It finds no rot."""
+        return ShardCheck(*self._native.audit())
+
     def rebuild(self, position: int) -> bytes:
         """The shard at `position`, byte for byte as it was encoded."""
         return self._native.rebuild(unsigned(position, "the position", 64))

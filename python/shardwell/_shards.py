@@ -33,8 +33,13 @@ __all__ = ["Code", "ObjectInfo", "ShardCheck", "ShardLabel", "ShardSet", "inspec
 _PIECE_BYTES = 1 << 20
 
 
-def _options(object_id: str | None, block_bytes: int) -> native.Options:
-    return native.Options(_object_id(object_id), unsigned(block_bytes, "block_bytes", 64))
+def _options(
+    object_id: str | None, block_bytes: int, inner_parity: str | None, sign: bool
+) -> native.Options:
+    inner = ("none" if inner_parity is None else str(inner_parity)).encode("ascii", "replace")
+    return native.Options(
+        _object_id(object_id), unsigned(block_bytes, "block_bytes", 64), inner, bool(sign)
+    )
 
 
 @contextlib.contextmanager
@@ -57,14 +62,24 @@ class Code(BlockCode):
     """An erasure code, made from a spec such as `"rs:10+4"`. Safe to share between threads."""
 
     def encode(
-        self, data: ReadableBuffer, *, object_id: str | None = None, block_bytes: int = 4096
+        self,
+        data: ReadableBuffer,
+        *,
+        object_id: str | None = None,
+        block_bytes: int = 4096,
+        inner_parity: str | None = None,
+        sign: bool = False,
     ) -> list[bytes]:
         """The n self-checking shards of `data`, which may have any length.
 
         The object's id comes from the content, unless `object_id` gives 32 hexadecimal digits that
         name no other content. `block_bytes` is the unit of checking, and so of loss.
+        `inner_parity`, such as "62+2", lets each shard mend its own bad blocks, and `sign` adds
+        what `ShardSet.audit` compares.
         """
-        return native.encode(self._native, data, _options(object_id, block_bytes))
+        return native.encode(
+            self._native, data, _options(object_id, block_bytes, inner_parity, sign)
+        )
 
     def decode(
         self,
@@ -90,6 +105,8 @@ class Code(BlockCode):
         overwrite: bool = False,
         object_id: str | None = None,
         block_bytes: int = 4096,
+        inner_parity: str | None = None,
+        sign: bool = False,
         progress: Callable[[int, int], None] | None = None,
     ) -> ObjectInfo:
         """Encode a file or a binary stream of any size into n files, in bounded memory.
@@ -97,7 +114,7 @@ class Code(BlockCode):
         The files equal what `encode` gives, and appear only on success. `progress(done, total)`
         counts the bytes read (the total of a stream is 0), and then afresh the bytes sealed.
         """
-        settings = _paths(paths), overwrite, _options(object_id, block_bytes)
+        settings = _paths(paths), overwrite, _options(object_id, block_bytes, inner_parity, sign)
         with (
             _opened(source) as (stream, total),
             contextlib.closing(native.FileWriter(self._native, *settings)) as writer,

@@ -13,6 +13,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
+from shardwell._healing import Healing, spec_of
 from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
 from shardwell._membership import Membership, NewDevice, spec_texts
@@ -27,7 +28,6 @@ from shardwell._store_results import (
     GcReport,
     Match,
     RestoreReport,
-    ScrubReport,
     Snapshot,
     Status,
     Verdict,
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 __all__ = ["Store"]
 
 
-class Store(Images, Keys, Membership, RandomAccess, Volumes):
+class Store(Healing, Images, Keys, Membership, RandomAccess, Volumes):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.
@@ -59,6 +59,8 @@ class Store(Images, Keys, Membership, RandomAccess, Volumes):
         devices: Iterable[NewDevice] | None = None,
         code: object = None,
         *,
+        strong_code: object = None,
+        inner_parity: str | None = None,
         chunk_bytes: int | None = None,
         encrypt: bool = False,
         password: Password | None = None,
@@ -72,7 +74,8 @@ class Store(Images, Keys, Membership, RandomAccess, Volumes):
         With no devices, six are made inside `path`. `code` is a spec or a `Code`: by default
         rs:4+2, or one that suits the number of devices. A device may have properties: see
         `DeviceSpec`. `chunk_bytes` is the mean size of a chunk. With `encrypt` or a `password`, the
-        store is encrypted; `key_cost` is as in `add_key`. See `open` for the rest.
+        store is encrypted; `key_cost` is as in `add_key`. See `recode` for `strong_code` and
+        `inner_parity`, and `open` for the rest.
         """
         options = to.store_options(threads, memory_bytes, open_device)
         set_password(options, password, allow_locked=False)
@@ -83,6 +86,8 @@ class Store(Images, Keys, Membership, RandomAccess, Volumes):
                 to.text("" if code is None else getattr(code, "spec", str(code)), "the code"),
                 None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
                 key_options("", key_cost) if encrypt or password is not None else None,
+                spec_of(strong_code, "the strong code") or b"",
+                to.optional_text(inner_parity, "inner_parity") or b"",
                 options,
             )
         )
@@ -349,10 +354,6 @@ class Store(Images, Keys, Membership, RandomAccess, Volumes):
         dropped = 0 if dry_run else self._expire_versions()
         fields = self._native.gc(unused, grace, bool(dry_run), progress)
         return build(GcReport, fields | {"versions_dropped": dropped})
-
-    def scrub(self, *, repair: bool = False, progress: Observer | None = None) -> ScrubReport:
-        """Read and check everything. `repair` rewrites the damage on devices that are present."""
-        return build(ScrubReport, self._native.scrub(bool(repair), progress))
 
     def status(
         self,

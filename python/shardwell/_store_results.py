@@ -10,14 +10,12 @@ __all__ = [
     "BackupReport",
     "Change",
     "CopyReport",
-    "Damage",
     "DeviceStatus",
     "Entry",
     "GcReport",
     "Match",
     "Problem",
     "RestoreReport",
-    "ScrubReport",
     "Snapshot",
     "Status",
     "Verdict",
@@ -152,28 +150,6 @@ class GcReport:
 
 
 @dataclass(frozen=True)
-class Damage:
-    """`location` is empty if it concerns several devices, and `object` if a whole one."""
-
-    location: str
-    object: str
-    cause: str
-    repaired: bool
-
-
-@dataclass(frozen=True)
-class ScrubReport:
-    """`broken` has the ids of the snapshots and puts that can no longer be read whole."""
-
-    arenas: int
-    checked_bytes: int
-    damage: list[Damage]
-    broken: list[str]
-    records_lost: int
-    data_lost: bool
-
-
-@dataclass(frozen=True)
 class DeviceStatus:
     """Devices with the same `disk`, or the same `site`, may fail together. One is `leaving` until
     its retirement or replacement is finished."""
@@ -241,7 +217,6 @@ _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "last_scrub": _moment,
     "problems": _each(Problem),
     "copied": _each(Snapshot),
-    "damage": _each(Damage),
     "devices": _each(DeviceStatus),
     "entry": lambda fields: build(Entry, fields),
     "snapshot": lambda value: value if isinstance(value, str) else build(Snapshot, value),

@@ -2,6 +2,7 @@
 
 import ctypes
 import io
+import itertools
 import struct
 from types import SimpleNamespace
 
@@ -41,6 +42,8 @@ def parse_label(raw):
     rest = io.BytesIO(raw[38:])
     k, n, word, block, segment_stripes, spec_length = (_varint(rest) for _ in range(6))
     spec = rest.read(spec_length).decode()
+    inner = (_varint(rest), _varint(rest)) if flags & 2 else (1, 0)
+    signature_bytes = _varint(rest) if flags & 4 else 0
     assert struct.unpack("<IQ", rest.read()) == (length, h64(raw[:-8]))
     return SimpleNamespace(
         raw=raw,
@@ -52,22 +55,38 @@ def parse_label(raw):
         k=k,
         n=n,
         block=block,
+        inner=inner,
+        signature_bytes=signature_bytes,
         slice=segment_stripes * block,
         payload=_divide_up(size, k * word) * word,
     )
 
 
-def read_shard(shard):
-    """The label and the payload, with every check made."""
+def read_records(shard):
+    """The label, the blocks, the inner parity blocks and the signature, with every check made."""
     label = parse_label(shard[: struct.unpack_from("<I", shard, 6)[0]])
     assert shard[-struct.unpack("<I", shard[-12:-8])[0] :] == label.raw
     records = io.BytesIO(shard[len(label.raw) : -len(label.raw)])
-    blocks = []
-    for stripe, start in enumerate(range(0, label.payload, label.block)):
-        blocks.append(records.read(min(label.block, label.payload - start)))
-        expected = h64(label.raw[-8:] + struct.pack("<QQ", stripe, h64(blocks[-1])))
+    numbers = itertools.count()
+
+    def take(size):
+        block = records.read(size)
+        expected = h64(label.raw[-8:] + struct.pack("<QQ", next(numbers), h64(block)))
         assert records.read(8) == struct.pack("<Q", expected)
+        return block
+
+    starts = range(0, label.payload, label.block)
+    blocks = [take(min(label.block, label.payload - start)) for start in starts]
+    group, count = label.inner
+    inner = [take(len(first)) for first in blocks[::group] for _ in range(count)]
+    signature = take(label.signature_bytes) if label.signature_bytes else b""
     assert records.read() == b""
+    return label, blocks, inner, signature
+
+
+def read_shard(shard):
+    """The label and the payload."""
+    label, blocks, _, _ = read_records(shard)
     return label, b"".join(blocks)
 
 

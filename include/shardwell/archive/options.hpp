@@ -9,6 +9,7 @@
 
 #include "shardwell/device/device.hpp"
 #include "shardwell/pool/device_spec.hpp"
+#include "shardwell/shard/info.hpp"
 
 namespace shardwell {
 
@@ -31,6 +32,10 @@ struct StoreLayout {
   std::size_t chunk_bytes = std::size_t{12} << 10U;
   /// If set, the store is encrypted, and its first key is StoreOptions::password.
   std::optional<KeyOptions> encryption{};
+  /// For the trees of files and folders, and after a `recode` for the most shared chunks.
+  std::string strong_code{};
+  /// Parity inside each shard, which mends a bad sector without reading another device.
+  InnerParity inner_parity{};
 };
 
 /// How this process uses a store.

@@ -111,7 +111,8 @@ class Store {
   /// Frees what no snapshot or put needs. It may run beside backups, and needs every device.
   GcReport gc(const GcOptions& options = {}, Progress* progress = nullptr);
 
-  /// Reads and checks everything.
+  /// Reads and checks everything, or what the options say. Without its password, an encrypted
+  /// store is checked and repaired too, but for its chunks and trees.
   ScrubReport scrub(const ScrubOptions& options = {}, Progress* progress = nullptr);
 
   [[nodiscard]] Status status() const;

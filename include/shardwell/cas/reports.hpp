@@ -1,12 +1,13 @@
 #pragma once
 
-// The options and results of gc and scrub.
+// The options and results of gc and recode.
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "shardwell/pool/ids.hpp"
+#include "shardwell/pool/scrub_report.hpp"
+#include "shardwell/shard/info.hpp"
 
 namespace shardwell {
 
@@ -28,29 +29,24 @@ struct GcReport {
   std::uint64_t arenas_spared = 0;  ///< Because a backup may be running.
 };
 
-struct ScrubOptions {
-  /// Rewrite whatever is damaged or absent on the devices that are present.
-  bool repair = false;
+/// What is left out stays as it is.
+struct RecodeOptions {
+  std::optional<std::string> code{};
+  /// For the trees of files and folders, and the most shared chunks. Empty for none.
+  std::optional<std::string> strong_code{};
+  std::optional<InnerParity> inner_parity{};
+  /// The most shared chunks make up at most this fraction of the deduplicated data.
+  double shared = 0.01;
 };
 
-/// One damaged or absent thing.
-struct Damage {
-  std::string location;  ///< Of the device; empty if it concerns several.
-  std::string object;    ///< Empty if it is the whole device.
-  std::string cause;
-  bool repaired = false;
-};
-
-struct ScrubReport {
-  std::uint64_t arenas = 0;
-  std::uint64_t checked_bytes = 0;  ///< Of stored data, without parity.
-  std::vector<Damage> damage;
-  /// The snapshots and puts that can no longer be read whole.
-  std::vector<RootId> broken;
-  /// Catalog records of which no copy is readable. A snapshot may be missing from the list.
-  std::uint64_t records_lost = 0;
-
-  [[nodiscard]] bool data_lost() const noexcept { return !broken.empty() || records_lost != 0; }
+struct RecodeReport {
+  std::string code;
+  std::string strong_code;
+  InnerParity inner_parity;
+  std::uint64_t arenas_recoded = 0;
+  std::uint64_t shared_bytes = 0;   ///< Of the most shared chunks, before compression.
+  std::uint64_t deleted_bytes = 0;  ///< Removed from devices.
+  std::uint64_t written_bytes = 0;  ///< Added to devices.
 };
 
 }  // namespace shardwell

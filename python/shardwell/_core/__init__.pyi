@@ -1,10 +1,25 @@
-from . import analysis, codes, device, gf, keys, membership, plan, shamir, shard, simd, store, tune
+from . import (
+    analysis,
+    codes,
+    device,
+    gf,
+    healing,
+    keys,
+    membership,
+    plan,
+    shamir,
+    shard,
+    simd,
+    store,
+    tune,
+)
 
 __all__ = [
     "analysis",
     "codes",
     "device",
     "gf",
+    "healing",
     "keys",
     "membership",
     "plan",

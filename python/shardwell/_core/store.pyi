@@ -34,6 +34,8 @@ class Store:
         code: bytes,
         chunk_bytes: int | None,
         encryption: KeyOptions | None,
+        strong_code: bytes,
+        inner_parity: bytes,
         options: StoreOptions,
         /,
     ) -> Store: ...
@@ -75,7 +77,6 @@ class Store:
     def gc(
         self, max_unused: float, grace_seconds: int, dry_run: bool, observer: _Observer, /
     ) -> _Fields: ...
-    def scrub(self, repair: bool, observer: _Observer, /) -> _Fields: ...
     def status(
         self, backup_age: bytes | None, scrub_age: bytes | None, least_free: float, /
     ) -> _Fields: ...

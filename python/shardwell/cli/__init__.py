@@ -28,6 +28,7 @@ _COMMANDS = {
     "gc": "_forget",
     "status": "_health",
     "scrub": "_scrub",
+    "recode": "_recode",
     "key": "_keys",
     "analyze": "_analyze",
     "plan": "_plan",

@@ -105,6 +105,8 @@ def device_table(devices: list[DeviceStatus]) -> str:
 @click.option(
     "--code", metavar="SPEC", help="By default rs:4+2, or what suits the number of devices."
 )
+@click.option("--strong-code", metavar="SPEC", help="For the trees of files and folders.")
+@click.option("--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2.")
 @click.option("--chunk-size", type=Size(), help="The mean size of a chunk.  [default: 12KiB]")
 @click.option("--encrypt", is_flag=True, help="Encrypt the store, under a password.")
 @key_cost_option
@@ -114,6 +116,8 @@ def init(
     store: str,
     devices: tuple[str, ...],
     code: str | None,
+    strong_code: str | None,
+    inner_parity: str | None,
     chunk_size: int | None,
     encrypt: bool,
     key_cost: int | None,
@@ -133,7 +137,14 @@ def init(
         raise click.UsageError("a password was given, but not --encrypt")
     password = (lambda: PASSWORD.new(store)) if encrypt else None
     with Store.create(
-        store, devices, code, chunk_bytes=chunk_size, password=password, key_cost=key_cost
+        store,
+        devices,
+        code,
+        strong_code=strong_code,
+        inner_parity=inner_parity,
+        chunk_bytes=chunk_size,
+        password=password,
+        key_cost=key_cost,
     ) as created:
         warn_if_plain(created, store)
         status = created.status(max_backup_age=None)

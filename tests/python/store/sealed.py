@@ -39,7 +39,7 @@ def rewrite(paths, data, positions=range(6)):
     """Put other data in some shards of an arena, with labels, checksums and parity that fit it."""
 
     def encoded(content):
-        return CODE.encode(content, object_id=paths[0].stem)
+        return CODE.encode(content, object_id=paths[0].stem, sign=True)
 
     assert encoded(arena_bytes(paths)) == [path.read_bytes() for path in paths]
     forged = encoded(data)

@@ -227,7 +227,8 @@ def test_attach_and_repair_need_no_password_and_say_what_went_unchecked(sealed):
         path.unlink()
     assert "encrypted" in run("attach", "store", *DEVICES, **NO_INPUT).stdout
     assert "unchecked" in run("scrub", "store", "--repair", **NO_INPUT).stdout
-    assert contents(*DEVICES) == before
+    # Either of the two devices may get either of an arena's absent shards.
+    assert sorted(contents(*DEVICES).values()) == sorted(before.values())
     assert restored(unlocked()) == describe("source")
 
 

@@ -165,6 +165,9 @@ inline std::string describe_root(const Root& root) {
   try {
     if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
     if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
+    if (const Node node = Node::decode(root.body); node.is('V')) {
+      return "volume " + std::string{NodeReader{node, 'V', "volume"}.fields().text()};
+    }
   } catch (const FormatError& error) {
     return "root " + root.id.hex() + ": " + error.what();
   }

@@ -42,7 +42,6 @@ class Restorer {
   }
 
  private:
-  static constexpr std::size_t kNamedFailures = 100;
   static constexpr std::uint64_t kLargeFileBytes = std::uint64_t{16} << 20U;
   static constexpr std::size_t kSortedLeaves = 65536;
 
@@ -233,15 +232,17 @@ class Restorer {
       }
       const bool is_lost = failure.kind == Failure::Kind::kLost;
       lost = lost || is_lost;
-      if (++count <= kNamedFailures)
-        lines += "\n" + (is_lost ? shown + ": " : "") + failure.message;
+      ++count;
+      lines += "\n" + (is_lost ? shown + ": " : "") + failure.message;
     }
     if (count == 0) return;
-    if (count > kNamedFailures)
-      lines += "\nand " + std::to_string(count - kNamedFailures) + " more";
     const std::string message = "everything was restored except for " + std::to_string(count) +
                                 (count == 1 ? " file or folder:" : " files or folders:") + lines;
-    if (lost) throw Unrecoverable{message + describe_missing(store_->pool().survey()->members)};
+    if (lost) {
+      throw Unrecoverable{message + describe_missing(store_->pool().survey()->members) +
+                          "\nA new backup of the same files heals this snapshot. To see what else "
+                          "is affected, run scrub"};
+    }
     throw Error{message};
   }
 

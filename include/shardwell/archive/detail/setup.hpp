@@ -18,16 +18,14 @@
 #include "shardwell/cas/detail/chunker.hpp"
 #include "shardwell/crypto/random.hpp"
 #include "shardwell/device/directory.hpp"
-#include "shardwell/pool/detail/placement.hpp"
+#include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/survey.hpp"
-#include "shardwell/shard/encode.hpp"
 
 namespace shardwell::detail {
 
 /// Stands in for the store file until a new store is complete, so that `init` can be run again.
 inline constexpr const char* kUnfinishedFileName = "store.unfinished";
 inline constexpr std::size_t kDefaultDevices = 6;
-inline constexpr std::size_t kMaxStoreShards = 256;
 
 inline DeviceOpener opener_for(const StoreOptions& options) {
   if (options.open_device) return options.open_device;
@@ -154,12 +152,18 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   std::ranges::transform(specs, locations.begin(), &DeviceSpec::location);
   if (locations.size() > kMaxDevices) throw InvalidArgument{"a store has at most 4096 devices"};
   locations = absolute_locations(locations);
-  const Code code{layout.code.empty() ? default_code(locations.size()) : layout.code};
-  if (code.n() > kMaxStoreShards) {
-    throw InvalidArgument{"a store's code has at most 256 blocks, and this one has " +
-                          std::to_string(code.n())};
+  Config first{.store = {},
+               .turn = {},
+               .code = layout.code.empty() ? default_code(locations.size()) : layout.code,
+               .chunk_bytes = layout.chunk_bytes,
+               .strong_code = layout.strong_code,
+               .inner_parity = layout.inner_parity};
+  std::vector<Member> members;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    first.devices.push_back({random_id<DeviceId>(), i, locations[i], specs[i].properties});
+    members.push_back({first.devices.back(), open(locations[i])});
   }
-  encode_shards(code, {});  // Refuses a code that a shard cannot name.
+  check_coding(first, members);
   check_chunk_bytes(layout.chunk_bytes);
   check_apart(folder, locations);
   if (status_of(join_path(folder, kStoreFileName))) throw Error{folder + " is a store already"};
@@ -178,10 +182,7 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   make_folders(folder, 0700);
   const StoreFile file{store, locations};
   file.write(folder, kUnfinishedFileName);
-  Config first{store, {}, code.spec(), layout.chunk_bytes};
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    first.devices.push_back({random_id<DeviceId>(), i, locations[i], specs[i].properties});
-  }
+  first.store = store;
   first.turn = {{0, std::ranges::min(first.devices, {}, &DeviceRecord::read_cost).id}, 1};
   const std::vector<Buffer> records = founding.records(first);
   for (std::size_t number = 0; number < locations.size(); ++number) {

@@ -7,10 +7,10 @@
 #include "shardwell/archive/detail/backup.hpp"
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/copy.hpp"
+#include "shardwell/archive/detail/losses.hpp"
 #include "shardwell/archive/detail/measure.hpp"
 #include "shardwell/archive/detail/restore.hpp"
 #include "shardwell/cas/detail/gc.hpp"
-#include "shardwell/cas/detail/scrub.hpp"
 
 namespace shardwell {
 namespace detail {
@@ -200,10 +200,19 @@ inline GcReport Store::gc(const GcOptions& options, Progress* progress) {
 }
 
 inline ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
-  session_->chunks().begin();
-  return detail::Scrubber{session_->chunks(), options, session_->threads(),
-                          detail::or_unwatched(progress)}
-      .run();
+  Progress unwatched;
+  Progress& watched = progress != nullptr ? *progress : unwatched;
+  detail::Pool& pool = session_->pool();
+  if (locked()) {
+    pool.begin();
+  } else {
+    session_->chunks().begin();
+  }
+  ScrubReport report =
+      locked() ? detail::scrub_pool(pool, options, session_->threads(), watched)
+               : detail::scrub(session_->chunks(), options, session_->threads(), watched);
+  if (options.repair) detail::erase_removed_keys(pool);
+  return report;
 }
 
 inline Status Store::status() const {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <set>
+#include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -23,6 +24,8 @@ struct WriterOptions {
   /// Go on even if missing devices leave new data with no redundancy.
   bool allow_unprotected = false;
   Pool::Reserve reserve = Pool::Reserve::kKeep;
+  /// Give data the store's strong code, which nodes get anyway.
+  bool strong = false;
 };
 
 struct WriterTotals {
@@ -52,7 +55,6 @@ class ChunkWriter {
   ChunkWriter(ChunkStore& store, const WriterOptions& options)
       : store_{&store},
         options_{options},
-        code_{store.pool().code(store.pool().survey()->config.code)},
         sound_{store.pool()},
         workers_{options.threads},
         io_workers_{std::min(options.threads, kArenasInFlight)} {
@@ -155,6 +157,7 @@ class ChunkWriter {
     Buffer bytes;
     ArenaId id;
     std::uint64_t device_bytes = 0;
+    std::string code{};
   };
 
   /// What is being filled with one kind of chunk.
@@ -225,13 +228,17 @@ class ChunkWriter {
       arena.id = new_arena_id();
       append_summary(arena.bytes, arena.id, arena.summary, store_->policy());
       const Buffer bytes = std::move(arena.bytes);
-      arena.device_bytes = store_->pool().write(arena.id, code_, bytes, options_.reserve);
+      // A recode may have changed the codes since this writer began.
+      const Code code =
+          store_->pool().code_to_write(options_.strong || arena.summary.kind() == ChunkKind::kNode);
+      arena.code = code.spec();
+      arena.device_bytes = store_->pool().write(arena.id, code, bytes, options_.reserve);
       return std::move(arena);
     });
   }
 
   void record_arena(const Arena& arena) {
-    store_->index().add(arena.id, code_.spec(), arena.summary);
+    store_->index().add(arena.id, arena.code, arena.summary);
     for (const Summary::Chunk& chunk : arena.summary.chunks()) pending_.erase(chunk.id);
     relied_on_.insert(arena.id);
     totals_.device_bytes += arena.device_bytes;
@@ -240,7 +247,6 @@ class ChunkWriter {
 
   ChunkStore* store_;
   WriterOptions options_;
-  Code code_;
   Soundness sound_;
   WriterTotals totals_;
   std::set<ArenaId> relied_on_;

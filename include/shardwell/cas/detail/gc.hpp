@@ -12,11 +12,31 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/cas/detail/copier.hpp"
 #include "shardwell/cas/detail/doomed.hpp"
 #include "shardwell/cas/detail/gc_plan.hpp"
 #include "shardwell/cas/detail/publish.hpp"
 
 namespace shardwell::detail {
+
+/// Throws unless the pool's last look leaves nothing out.
+inline std::shared_ptr<const Survey> whole_survey(const Pool& pool, const std::string& command) {
+  auto seen = pool.survey();
+  if (const std::string missing = describe_missing(seen->members); !missing.empty()) {
+    throw Error{command + " needs every device, since an absent one may know of a snapshot" +
+                missing};
+  }
+  seen->catalog.require_readable();
+  return seen;
+}
+
+/// What recode adds to a collection.
+struct Rewrite {
+  /// Whether an arena is to be repacked, however full it is.
+  std::function<bool(const ArenaUse&)> is_stale;
+  /// Whether a chunk of data is to have the strong code.
+  std::function<bool(const Place&)> is_strong;
+};
 
 class Collector {
  public:
@@ -24,13 +44,15 @@ class Collector {
   using Describe = std::function<std::string(const Root&)>;
 
   Collector(ChunkStore& store, const GcOptions& options, std::size_t threads, Progress& progress,
-            Describe describe)
+            Describe describe, const Rewrite* rewrite = nullptr)
       : store_{&store},
         pool_{&store.pool()},
         options_{options},
         threads_{threads},
         progress_{&progress},
-        describe_{std::move(describe)} {}
+        describe_{std::move(describe)},
+        rewrite_{rewrite},
+        command_{rewrite != nullptr ? "recode" : "gc"} {}
 
   /// Starts from the pool's last survey.
   GcReport run() {
@@ -41,7 +63,13 @@ class Collector {
                 return true;
               }};
     require_whole(walk, seen->catalog.live_roots());
-    const GcPlan plan = plan_gc(*seen, usage, options_);
+    GcPlan plan = plan_gc(*seen, usage, options_);
+    if (rewrite_ != nullptr) {
+      plan.repack.clear();
+      for (const auto& [arena, use] : usage) {
+        if (rewrite_->is_stale(use)) plan.repack.push_back(use);
+      }
+    }
     report_.arenas_deleted = plan.dead.size();
     report_.arenas_spared = plan.spared;
     if (options_.dry_run) return estimate(plan);
@@ -49,12 +77,13 @@ class Collector {
     pool_->on_devices(*seen, [](std::size_t, Device& device) {
       for (const char* folder : {"", kArenaFolder, kCatalogFolder}) device.sweep(folder);
     });
+    for (const ArenaUse& use : plan.repack) progress_->expect(use.raw_bytes);
     retire(plan.dead);
     for (auto next = plan.repack.begin(); next != plan.repack.end();) {
       look();
       std::set<ArenaId> victims;
-      for (double room = room_bytes(); next != plan.repack.end() && next->live_bytes <= room;
-           ++next) {
+      for (double room = rewrite_ != nullptr ? round_bytes(plan) : room_bytes();
+           next != plan.repack.end() && next->live_bytes <= room; ++next) {
         room -= next->live_bytes;
         victims.insert(next->id);
       }
@@ -78,14 +107,8 @@ class Collector {
     return last_look();
   }
 
-  /// Throws unless it leaves nothing out.
   [[nodiscard]] std::shared_ptr<const Survey> last_look() const {
-    auto seen = pool_->survey();
-    if (const std::string missing = describe_missing(seen->members); !missing.empty()) {
-      throw Error{"gc needs every device, since an absent one may know of a snapshot" + missing};
-    }
-    seen->catalog.require_readable();
-    return seen;
+    return whole_survey(*pool_, command_);
   }
 
   /// Throws if a root is not whole, unless it has been forgotten meanwhile.
@@ -98,8 +121,8 @@ class Collector {
       if (!seen->catalog.facts().tombstoned.contains(root->id)) names += "\n" + describe_(*root);
     }
     if (names.empty()) return;
-    throw Unrecoverable{"gc stops, because these cannot be read whole:" + names +
-                        "\nBack up the same files with --compare-by-value, or forget them"};
+    throw Unrecoverable{command_ + " stops, because these cannot be read whole:" + names +
+                        "\nRun scrub and then back up the same files, or forget them"};
   }
 
   /// Retires `victims`, and deletes them once nothing needs them.
@@ -129,7 +152,8 @@ class Collector {
         require_whole(reading, live);
       }
     }
-    throw Error{"gc kept meeting backups that were just finishing, or another gc. Run it again"};
+    throw Error{command_ +
+                " kept meeting backups that were just finishing, or another gc. Run it again"};
   }
 
   static Notice announcement(const Survey& seen, const std::set<ArenaId>& victims) {
@@ -170,9 +194,7 @@ class Collector {
                 const std::vector<const Root*>& pending) {
     const Doomed contents{*store_, doomed};
     Soundness sound{*pool_};
-    ChunkWriter writer{*store_, {.threads = threads_, .reserve = Pool::Reserve::kUse}};
-    Transfer transfer{*store_, writer, *progress_};
-    Notice commitment;
+    Copier copier{*store_, threads_, *progress_};
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 const ArenaId& arena = place.arena->id;
                 const auto seen = pool_->survey();
@@ -181,9 +203,9 @@ class Collector {
                 if (seen->is_retired(arena)
                         ? doomed.contains(arena) || contents.may_hold(id)
                         : contents.holds(id) && !(sound(*place.arena) && store_->try_read(place))) {
-                  transfer.add(place);
+                  copier.add(place, is_strong(place, seen->config));
                 } else if (!seen->is_committed(arena) && sound(*place.arena)) {
-                  commitment.committed.insert(arena);
+                  copier.keep(arena);
                 }
                 return true;
               }};
@@ -191,17 +213,16 @@ class Collector {
     if (!std::ranges::all_of(pending, [&](const Root* root) { return walk.visit_root(*root); })) {
       return false;
     }
-    transfer.finish();
-    writer.flush();
-    // Another gc may have taken a half-written copy for a leftover. From now on, it sees it whole.
-    if (!writer.relied_on().empty()) {
-      look();
-      if (!writer.recheck()) return false;
-    }
-    commitment.committed.insert(writer.relied_on().begin(), writer.relied_on().end());
-    if (!commitment.committed.empty()) pool_->announce(commitment.encode());
-    report_.written_bytes += writer.totals().device_bytes;
+    if (!copier.commit([&] { look(); })) return false;
+    report_.written_bytes += copier.written_bytes();
     return true;
+  }
+
+  /// Nodes get the strong code anyway.
+  [[nodiscard]] bool is_strong(const Place& place, const Config& config) const {
+    if (place.summary->kind() != ChunkKind::kData) return false;
+    return rewrite_ != nullptr ? rewrite_->is_strong(place)
+                               : place.arena->code == config.strong_code;
   }
 
   /// In a dry run, it only counts them.
@@ -249,6 +270,21 @@ class Collector {
     return room;
   }
 
+  /// The same for a recode, which leaves the reserve alone. Its rounds are also kept short, since
+  /// a backup does not reuse what is retired, and few, since each goes through every tree.
+  [[nodiscard]] double round_bytes(const GcPlan& plan) const {
+    constexpr double kLeastBytes = 256 << 20;
+    constexpr double kRounds = 16;
+    double total_bytes = 0;
+    for (const ArenaUse& use : plan.repack) total_bytes += use.live_bytes;
+    const auto seen = last_look();
+    const Code code = pool_->code(seen->config.code);
+    const std::vector<double> rooms = pool_->space().rooms(*seen);
+    const auto usable = usable_bytes(code, shares_of(code, seen->members, rooms), rooms);
+    return std::min(std::max(kLeastBytes, total_bytes / kRounds),
+                    0.75 * static_cast<double>(usable.value_or(UINT64_MAX)));
+  }
+
   GcReport estimate(const GcPlan& plan) {
     std::set<ArenaId> victims = plan.dead;
     for (const ArenaUse& use : plan.repack) {
@@ -266,6 +302,8 @@ class Collector {
   std::size_t threads_;
   Progress* progress_;
   Describe describe_;
+  const Rewrite* rewrite_;
+  std::string command_;
   GcReport report_;
   std::set<ArenaId> removed_;
 };

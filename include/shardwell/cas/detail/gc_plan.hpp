@@ -22,6 +22,7 @@ struct ArenaUse {
   double live_bytes = 0;  ///< Each live chunk's share of its compressed group.
   std::size_t chunks = 0;
   std::size_t dead_chunks = 0;
+  std::uint64_t raw_bytes = 0;  ///< Of the live chunks, before compression.
 
   [[nodiscard]] double unused_bytes() const noexcept {
     return dead_chunks == 0 ? 0 : stored_bytes - live_bytes;
@@ -43,6 +44,7 @@ inline void count_live(Usage& usage, const Place& place) {
   const Summary::Group& group = summary.groups()[place.chunk().group];
   use.live_bytes += static_cast<double>(place.chunk().size_bytes * group.stored_bytes) /
                     static_cast<double>(std::max<std::size_t>(group.raw_bytes, 1));
+  use.raw_bytes += place.chunk().size_bytes;
   --use.dead_chunks;
 }
 

@@ -17,7 +17,7 @@
 namespace shardwell::detail {
 
 /// Finds every chunk that some roots keep alive, by their nodes' lists alone. It marks one copy of
-/// each, the soundest, and so needs two bits of memory a chunk.
+/// each, the safest, and so needs two bits of memory a chunk.
 class Walk {
  public:
   /// Called once for each marked copy. Returning false counts the chunk as lost.
@@ -52,6 +52,13 @@ class Walk {
       }
       path.pop_back();
     }
+  }
+
+  /// Whether all under an extent of a visited root was found.
+  bool is_whole(const Extent& extent) {
+    if (extent.kind == Extent::Kind::kHole) return true;
+    return extent.kind == Extent::Kind::kData ? mark(extent.id).has_value()
+                                              : !broken_.contains(extent.id);
   }
 
   /// For a Visit that wants proof: whether some copy of the chunk reads back right.
@@ -118,7 +125,12 @@ class Walk {
       const auto is_committed = [&](const ArenaFacts& arena) {
         return seen->is_committed(arena.id);
       };
-      auto place = store_->index().find(id, std::ref(sound_));
+      const auto is_strong = [&](const ArenaFacts& arena) {
+        return arena.code == seen->config.strong_code && sound_(arena);
+      };
+      auto place =
+          seen->config.strong_code.empty() ? std::nullopt : store_->index().find(id, is_strong);
+      if (!place) place = store_->index().find(id, std::ref(sound_));
       if (!place) place = store_->index().find(id, is_committed);
       if (!place) place = store_->index().find(id, [](const ArenaFacts&) { return true; });
       return place;

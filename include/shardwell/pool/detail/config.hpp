@@ -14,6 +14,7 @@
 
 #include "shardwell/pool/detail/records.hpp"
 #include "shardwell/pool/device_spec.hpp"
+#include "shardwell/shard/info.hpp"
 
 namespace shardwell::detail {
 
@@ -81,6 +82,8 @@ struct Config {
   std::size_t chunk_bytes = 0;
   std::vector<DeviceRecord> devices{};
   std::vector<DeviceRecord> dropped{};  ///< Retired or replaced, oldest first.
+  std::string strong_code{};  ///< For nodes and the most shared chunks. Empty if there is none.
+  InnerParity inner_parity{};
 
   [[nodiscard]] const DeviceRecord* find(const DeviceId& id) const {
     const auto found = std::ranges::find(devices, id, &DeviceRecord::id);
@@ -110,6 +113,9 @@ struct Config {
       out.varint(list->size());
       for (const DeviceRecord& device : *list) device.write(out);
     }
+    out.text(strong_code);
+    out.varint(inner_parity.data_blocks);
+    out.varint(inner_parity.parity_blocks);
     return bytes;
   }
 
@@ -124,6 +130,9 @@ struct Config {
         if (!ids.insert(list->back().id).second) in.fail("it names a device twice");
       }
     }
+    config.strong_code = in.text();
+    config.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
+    if (!config.inner_parity.is_possible()) in.fail("its inner parity is impossible");
     if (config.devices.size() > kMaxDevices) in.fail("it names too many devices");
     if (std::ranges::all_of(config.devices, &DeviceRecord::leaving)) in.fail("it names no device");
     return config;

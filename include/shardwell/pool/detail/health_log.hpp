@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -11,6 +13,7 @@
 #include "shardwell/core/time.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/detail/records.hpp"
+#include "shardwell/pool/scrub_report.hpp"
 
 namespace shardwell::detail {
 
@@ -20,6 +23,8 @@ namespace shardwell::detail {
 class HealthLog {
  public:
   using Faults = std::map<std::size_t, std::string>;  ///< Position to cause.
+
+  static constexpr std::size_t kMostParts = 4096;
 
   explicit HealthLog(std::string path) : path_{std::move(path)} {}
 
@@ -31,6 +36,11 @@ class HealthLog {
       WireReader in = checked(bytes, "health log");
       in.expect_format(kMagic, kFormatVersion);
       last_scrub_ = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
+      parts_.resize(in.varint(kMostParts));
+      for (Part& part : parts_) {
+        part.done = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
+        part.reached = in.varint(1) != 0 ? std::optional{in.id<ArenaId>()} : std::nullopt;
+      }
       scrubbed_devices_ = in.varint();
       broken_.resize(in.varint(in.rest().size()));
       for (RootId& root : broken_) root = in.id<RootId>();
@@ -67,12 +77,42 @@ class HealthLog {
     if (faults_[arena].try_emplace(position, cause).second) save();
   }
 
-  /// Replaces everything with the findings of a whole scrub.
-  void scrubbed(Time when, std::map<ArenaId, Faults> faults, std::vector<RootId> broken,
-                std::size_t devices) {
+  /// For one who has checked the arena.
+  void replace(const ArenaId& arena, Faults faults) {
     const std::lock_guard lock{mutex_};
-    last_scrub_ = when;
-    faults_ = std::move(faults);
+    if (faults.empty() ? !faults_.contains(arena) : faults_[arena] == faults) return;
+    faults_.erase(arena);
+    if (!faults.empty()) faults_[arena] = std::move(faults);
+    save();
+  }
+
+  /// A scrub of `part` has read every arena up to this one.
+  void reached(const ScrubPart& part, const ArenaId& arena) {
+    const std::lock_guard lock{mutex_};
+    entry(part).reached = arena;
+    save();
+  }
+
+  /// Nothing unless the last scrub of `part` was interrupted.
+  [[nodiscard]] std::optional<ArenaId> reached(const ScrubPart& part) const {
+    const std::lock_guard lock{mutex_};
+    return parts_.size() == part.of ? parts_[part.number - 1].reached : std::nullopt;
+  }
+
+  /// The store counts as scrubbed at the time of the part that has waited longest.
+  void scrubbed(const ScrubPart& part, Time when,
+                const std::function<bool(const ArenaId&)>& is_gone) {
+    const std::lock_guard lock{mutex_};
+    entry(part) = {when, std::nullopt};
+    last_scrub_ = std::max(last_scrub_, std::ranges::min(parts_, {}, &Part::done).done);
+    if (part.of == 1) last_scrub_ = when;  // Even if a clock ran ahead before.
+    std::erase_if(faults_, [&](const auto& item) { return is_gone(item.first); });
+    save();
+  }
+
+  /// What a scrub found by following every root, with this many devices present.
+  void found_broken(std::vector<RootId> broken, std::size_t devices) {
+    const std::lock_guard lock{mutex_};
     broken_ = std::move(broken);
     scrubbed_devices_ = devices;
     save();
@@ -81,11 +121,28 @@ class HealthLog {
  private:
   static constexpr std::string_view kMagic = "SWHL";
 
+  struct Part {
+    std::optional<Time> done;
+    std::optional<ArenaId> reached;
+  };
+
+  Part& entry(const ScrubPart& part) {
+    if (parts_.size() != part.of) parts_.assign(part.of, {});
+    return parts_[part.number - 1];
+  }
+
   void save() const {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};
     out.varint(last_scrub_ ? 1 : 0);
     if (last_scrub_) write_time(out, *last_scrub_);
+    out.varint(parts_.size());
+    for (const auto& [done, reached] : parts_) {
+      out.varint(done ? 1 : 0);
+      if (done) write_time(out, *done);
+      out.varint(reached ? 1 : 0);
+      if (reached) out.raw(reached->bytes);
+    }
     out.varint(scrubbed_devices_);
     out.varint(broken_.size());
     for (const RootId& root : broken_) out.raw(root.bytes);
@@ -108,6 +165,7 @@ class HealthLog {
   std::string path_;
   mutable std::mutex mutex_;
   std::optional<Time> last_scrub_;
+  std::vector<Part> parts_;
   std::map<ArenaId, Faults> faults_;
   std::vector<RootId> broken_;
   std::size_t scrubbed_devices_ = 0;

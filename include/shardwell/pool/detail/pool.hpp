@@ -17,6 +17,7 @@
 
 #include "shardwell/core/lru.hpp"
 #include "shardwell/pool/detail/arena_id.hpp"
+#include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
 #include "shardwell/pool/detail/space.hpp"
 #include "shardwell/pool/detail/survey.hpp"
@@ -143,6 +144,16 @@ class Pool {
     return codes_.try_emplace(spec, spec).first->second;
   }
 
+  /// The code for an arena that is written now. With devices missing, the strong code may be the
+  /// weaker one, and is then not used.
+  Code code_to_write(bool strong) {
+    const auto seen = survey();
+    Code ordinary = code(seen->config.code);
+    if (!strong || seen->config.strong_code.empty()) return ordinary;
+    const Code other = code(seen->config.strong_code);
+    return is_as_strong(other, ordinary, seen->members) ? other : ordinary;
+  }
+
   /// Empty if no shard of the arena is known. The devices are places among the members of `seen`.
   [[nodiscard]] Placement placement(const ArenaId& arena, const Survey& seen) const {
     const std::lock_guard lock{mutex_};
@@ -189,7 +200,7 @@ class Pool {
   /// aside, as if it were missing, and its shards go elsewhere or are left out.
   std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve) {
     const std::vector<Buffer> shards =
-        encode_shards(code, bytes, {.object = ObjectId{arena.bytes}});
+        encode_shards(code, bytes, shard_options(arena, survey()->config));
     const std::uint64_t shard_bytes = shards.front().size();
     auto seen = survey();
     Placement where(code.n(), kNowhere);

@@ -1,0 +1,17 @@
+// The definition of recode. Only recode.hpp includes this.
+
+#include "shardwell/cas/detail/recode.hpp"
+
+namespace shardwell {
+
+inline RecodeReport recode(Store& store, const RecodeOptions& options, Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  session.puts().try_flush();
+  session.chunks().begin();
+  Progress unwatched;
+  return detail::Recoder{session.chunks(), session.threads(),
+                         progress != nullptr ? *progress : unwatched, detail::describe_root}
+      .run(options);
+}
+
+}  // namespace shardwell

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "shardwell/archive/store.hpp"
+
+namespace shardwell {
+
+/// Changes a store's codes, and rewrites each arena that does not follow them. Like gc it needs
+/// every device, may run beside readers and backups, and frees what no snapshot needs. If it is
+/// interrupted nothing is lost, and the next call goes on, even with no options.
+inline RecodeReport recode(Store& store, const RecodeOptions& options,
+                           Progress* progress = nullptr);
+
+}  // namespace shardwell
+
+#include "shardwell/archive/detail/recode.inl"

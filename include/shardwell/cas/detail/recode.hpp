@@ -1,0 +1,160 @@
+#pragma once
+
+// Changing a store's codes. The configuration changes first; then gc's rounds of announcing,
+// looking, copying and deleting take each arena that does not follow it. So there is no state of
+// its own to lose, and running it again goes on where it stopped.
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "shardwell/cas/detail/chunk_uses.hpp"
+#include "shardwell/cas/detail/gc.hpp"
+#include "shardwell/pool/detail/sequence.hpp"
+
+namespace shardwell::detail {
+
+class Recoder {
+ public:
+  Recoder(ChunkStore& store, std::size_t threads, Progress& progress, Collector::Describe describe)
+      : store_{&store},
+        pool_{&store.pool()},
+        threads_{threads},
+        progress_{&progress},
+        describe_{std::move(describe)} {}
+
+  /// Starts from the pool's last survey.
+  RecodeReport run(const RecodeOptions& options) {
+    if (!(options.shared >= 0 && options.shared <= 1)) {
+      throw InvalidArgument{"the most shared chunks must be a fraction from 0 to 1 of the data"};
+    }
+    configure(options);
+    // A backup that began before may yet add arenas of the old code, which takes another pass.
+    for (int pass = 0; pass < kPasses; ++pass) {
+      find_shared(options.shared);
+      const bool promoted = promote();
+      if (!rewrite() && promoted) return report_;
+      pool_->refresh();
+    }
+    throw Error{"backups or gc kept undoing the recode. Run it again"};
+  }
+
+ private:
+  static constexpr int kPasses = 8;
+
+  void configure(const RecodeOptions& options) {
+    const auto change = [&](Config& config) {
+      config.code = options.code.value_or(config.code);
+      config.strong_code = options.strong_code.value_or(config.strong_code);
+      config.inner_parity = options.inner_parity.value_or(config.inner_parity);
+      check_coding(config, whole_survey(*pool_, "recode")->members);
+      report_.code = config.code;
+      report_.strong_code = config.strong_code;
+      report_.inner_parity = config.inner_parity;
+    };
+    Config trial = pool_->survey()->config;
+    change(trial);  // So that a refusal comes before anything is written.
+    change_config(*pool_, change);
+  }
+
+  /// Throws if it is no longer to be done.
+  [[nodiscard]] std::shared_ptr<const Survey> last_look() const {
+    auto seen = whole_survey(*pool_, "recode");
+    const Config& config = seen->config;
+    if (config.code != report_.code || config.strong_code != report_.strong_code ||
+        config.inner_parity != report_.inner_parity) {
+      throw Error{"another recode has changed the store's codes since this one began"};
+    }
+    return seen;
+  }
+
+  void find_shared(double fraction) {
+    const auto seen = last_look();
+    shared_.clear();
+    if (fraction == 0 || pool_->code_to_write(true).spec() == report_.code) return;
+    shared_ = ChunkUses{*store_, seen->catalog.live_roots(), *progress_}.most_shared(fraction);
+  }
+
+  /// Gives each shared chunk a copy under the strong code, which gc prefers from then on. Returns
+  /// false if it must be tried again.
+  bool promote() {
+    report_.shared_bytes = 0;
+    if (shared_.empty()) return true;
+    const auto seen = last_look();
+    Copier copier{*store_, threads_, *progress_};
+    Soundness sound{*pool_};
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                if (!shared_.contains(place.chunk().id)) return true;
+                report_.shared_bytes += place.chunk().size_bytes;
+                if (place.arena->code == report_.strong_code && sound(*place.arena)) {
+                  copier.keep(place.arena->id);
+                } else {
+                  progress_->expect(place.chunk().size_bytes);
+                  copier.add(place, true);
+                }
+                return true;
+              }};
+    for (const Root* root : seen->catalog.live_roots()) walk.visit_root(*root);
+    const bool committed = copier.commit([&] { pool_->refresh(); });
+    report_.written_bytes += copier.written_bytes();
+    return committed;
+  }
+
+  /// Returns whether it found an arena to rewrite.
+  bool rewrite() {
+    static_cast<void>(last_look());
+    std::uint64_t stale = 0;
+    const Rewrite rules{
+        .is_stale =
+            [&](const ArenaUse& use) {
+              const bool found = is_stale(use);
+              stale += found ? 1 : 0;
+              return found;
+            },
+        .is_strong = [&](const Place& place) { return shared_.contains(place.chunk().id); }};
+    const GcReport done =
+        Collector{*store_, {.max_unused = 1}, threads_, *progress_, describe_, &rules}.run();
+    report_.arenas_recoded += done.arenas_repacked;
+    report_.deleted_bytes += done.deleted_bytes;
+    report_.written_bytes += done.written_bytes;
+    if (stale != 0 && done.arenas_repacked == 0) {
+      throw IoError{"new data gets " + report_.code + ", but " + std::to_string(stale) +
+                        " arenas keep their old code until there is room to rewrite them. Free "
+                        "some space or add a device, and run recode again",
+                    ENOSPC};
+    }
+    return stale != 0;
+  }
+
+  bool is_stale(const ArenaUse& use) {
+    if (pool_->survey()->is_retired(use.id)) return true;
+    ObjectInfo object;
+    if (failure_of([&] { object = pool_->open(use.id)->object(); })) return true;
+    if (object.inner_parity != report_.inner_parity) return true;
+    const bool is_strong = use.kind == ChunkKind::kNode ||
+                           (object.spec == report_.strong_code && is_mostly_shared(use));
+    return object.spec != pool_->code_to_write(is_strong).spec();
+  }
+
+  bool is_mostly_shared(const ArenaUse& use) {
+    const auto summary = store_->index().summary(use.id);
+    if (!summary) return false;
+    std::uint64_t shared_bytes = 0;
+    for (const Summary::Chunk& chunk : summary->chunks()) {
+      if (shared_.contains(chunk.id)) shared_bytes += chunk.size_bytes;
+    }
+    return 2 * shared_bytes >= use.raw_bytes;
+  }
+
+  ChunkStore* store_;
+  Pool* pool_;
+  std::size_t threads_;
+  Progress* progress_;
+  Collector::Describe describe_;
+  ChunkIds shared_;
+  RecodeReport report_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+// Which codes a store may have, and which of them an arena gets.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "shardwell/pool/detail/placement.hpp"
+#include "shardwell/shard/encode.hpp"
+
+namespace shardwell::detail {
+
+/// Each block of a code is a file for every arena, and with more they would be tiny.
+inline constexpr std::size_t kMaxStoreShards = 256;
+
+inline ShardOptions shard_options(const ArenaId& arena, const Config& config) {
+  return {.object = ObjectId{arena.bytes}, .inner_parity = config.inner_parity, .sign = true};
+}
+
+/// Whether `strong` survives all that `code` does, on the devices that are present.
+inline bool is_as_strong(const Code& strong, const Code& code, const std::vector<Member>& members) {
+  return margin_of_new_data(strong, members).covers(margin_of_new_data(code, members));
+}
+
+/// Makes the specs canonical. Throws InvalidArgument if they cannot serve a store of `members`.
+inline void check_coding(Config& config, const std::vector<Member>& members) {
+  const auto usable = [&](std::string& spec) {
+    Code code{spec};
+    if (code.n() > kMaxStoreShards) {
+      throw InvalidArgument{"a store's code has at most 256 blocks, and this one has " +
+                            std::to_string(code.n())};
+    }
+    describe_object(code, 0, shard_options({}, config));  // Refuses what a shard cannot hold.
+    spec = code.spec();
+    return code;
+  };
+  const Code code = usable(config.code);
+  if (config.strong_code.empty()) return;
+  const Code strong = usable(config.strong_code);
+  if (strong == code) {
+    config.strong_code.clear();
+  } else if (!is_as_strong(strong, code, members)) {
+    throw InvalidArgument{"on these devices the strong code " + strong.spec() +
+                          " survives less than " + code.spec() +
+                          ". Choose another, or none, with --strong-code"};
+  }
+}
+
+}  // namespace shardwell::detail

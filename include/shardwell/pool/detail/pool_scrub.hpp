@@ -1,0 +1,284 @@
+#pragma once
+
+// The half of a scrub that needs no key: labels, catalog copies, blocks and parity.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/os/detail/workers.hpp"
+#include "shardwell/pool/detail/arena_check.hpp"
+#include "shardwell/pool/detail/journal_scrub.hpp"
+
+namespace shardwell::detail {
+
+inline bool is_in_part(const ArenaId& arena, const ScrubPart& part) {
+  return load_little<std::uint32_t>(&arena.bytes[kArenaTimeBytes]) % part.of == part.number - 1;
+}
+
+/// Works from the survey that the pool has when this is made. Call `check_devices`, `check_arenas`
+/// and `finish` in turn.
+class PoolScrubber {
+ public:
+  /// Throws InvalidArgument.
+  PoolScrubber(Pool& pool, const ScrubOptions& options, std::size_t threads, Progress& progress,
+               Inspect inspect = {})
+      : pool_{&pool},
+        seen_{pool.survey()},
+        options_{options},
+        progress_{&progress},
+        inspect_{std::move(inspect)},
+        workers_{options.one_device_at_a_time ? 1 : threads} {
+    const auto [number, of] = options.part;
+    if (number < 1 || number > of || of > HealthLog::kMostParts) {
+      throw InvalidArgument{"there is no part " + std::to_string(number) + "/" +
+                            std::to_string(of) +
+                            ": parts count from 1, and there are at most 4096"};
+    }
+    if (options.one_device_at_a_time && options.depth != ScrubDepth::kListing) {
+      throw InvalidArgument{"a scrub takes one device at a time only to fill in missing shards"};
+    }
+    if (options.resume && !reads_everything()) {
+      throw InvalidArgument{"only a scrub that reads everything has anything to resume"};
+    }
+  }
+
+  void check_devices() {
+    for (const Member& member : seen_->members) check_device(member);
+    for (const auto& [id, cause] : seen_->catalog.unreadable()) {
+      report_.damage.push_back({"", record_path(id), cause, false});
+      ++report_.records_lost;
+    }
+    if (options_.repair) failure_of([&] { pool_->spread_records(); });
+    if (options_.part.number == 1) check_journals();
+  }
+
+  /// Those that are known to be in most danger go first, and are repaired at once, as is any that
+  /// proves to have no redundancy left. Other repairs wait for the end, and then go in that order.
+  void check_arenas(std::vector<ArenaId> arenas) {
+    std::erase_if(arenas, [&](const ArenaId& arena) { return !is_in_part(arena, options_.part); });
+    std::vector<ArenaCheck*> waiting;
+    std::size_t done = 0;
+    const std::vector<Task> tasks = plan(arenas);
+    Stage<ArenaCheck> checking{workers_, workers_.count() + 1, [&](ArenaCheck check) {
+                                 const Task& task = tasks[done++];
+                                 ArenaCheck& kept =
+                                     checks_.emplace(task.arena, std::move(check)).first->second;
+                                 if (kept.can_repair()) waiting.push_back(&kept);
+                                 pool_->health().replace(task.arena, kept.distrusted());
+                                 if (reads_everything() && !task.is_damaged)
+                                   pool_->health().reached(options_.part, task.arena);
+                                 progress_->advance(task.size_bytes);
+                               }};
+    for (const Task& task : tasks) {
+      checking.submit([this, &task] {
+        ArenaCheck check{*pool_, *seen_, task.arena, options_, inspect_};
+        progress_->advance();
+        check.run();
+        if (check.can_repair() && (task.is_damaged || check.margin().shards <= 0)) check.repair();
+        return check;
+      });
+    }
+    checking.drain();
+    repair(std::move(waiting));
+  }
+
+  /// Null if the arena was not checked.
+  [[nodiscard]] const ArenaCheck* check_of(const ArenaId& arena) const {
+    const auto found = checks_.find(arena);
+    return found == checks_.end() ? nullptr : &found->second;
+  }
+
+  /// What was collected or moved while this ran is not damage.
+  ScrubReport finish() {
+    pool_->refresh();
+    const auto latest = pool_->survey();
+    for (const auto& [arena, check] : checks_) {
+      const auto listed = seen_->arenas.find(arena);
+      const bool untouched =
+          listed != seen_->arenas.end() && listed->second == pool_->placement(arena, *seen_);
+      if (latest->is_retired(arena) && !untouched) {
+        pool_->health().replace(arena, {});
+      } else {
+        add_to_report(check);
+      }
+    }
+    if (reads_everything()) {
+      pool_->health().scrubbed(options_.part, now(), [&](const ArenaId& arena) {
+        return latest->is_retired(arena) && !latest->arenas.contains(arena);
+      });
+    }
+    return std::move(report_);
+  }
+
+ private:
+  struct Task {
+    ArenaId arena;
+    bool is_damaged = true;
+    Margin margin{-1, -1};
+    std::uint64_t size_bytes = 0;
+  };
+
+  [[nodiscard]] bool reads_everything() const { return options_.depth == ScrubDepth::kEverything; }
+
+  /// What is lost already comes after what can still be saved.
+  static std::tuple<bool, int, int> urgency(const Margin& margin) {
+    return {margin.shards < 0, margin.devices, margin.shards};
+  }
+
+  /// From the listing, the health log and one label of each.
+  std::vector<Task> plan(const std::vector<ArenaId>& arenas) {
+    const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
+    std::vector<Task> tasks;
+    Stage<Task> opening{workers_, 4 * workers_.count(), [&](const Task& task) {
+                          progress_->advance();
+                          if (reached && task.arena <= *reached && !task.is_damaged) return;
+                          progress_->expect(task.size_bytes);
+                          tasks.push_back(task);
+                        }};
+    for (const ArenaId& arena : arenas) {
+      opening.submit([this, arena] {
+        Task task{arena};
+        failure_of([&] {
+          const auto shards = pool_->open_afresh(arena);
+          const Placement intact = pool_->intact_placement(arena, *seen_);
+          task = {arena, count_placed(intact) < shards->code().n(),
+                  margin_of(shards->code(), intact), shards->size_bytes()};
+        });
+        return task;
+      });
+    }
+    opening.drain();
+    std::ranges::sort(tasks, {}, [](const Task& task) {
+      return std::tuple{!task.is_damaged, urgency(task.is_damaged ? task.margin : Margin{}),
+                        task.arena};
+    });
+    return tasks;
+  }
+
+  void repair(std::vector<ArenaCheck*> waiting) {
+    std::ranges::sort(waiting, {}, [](const ArenaCheck* check) {
+      return std::pair{urgency(check->margin()), check->arena()};
+    });
+    Stage<const ArenaCheck*> repairing{
+        workers_, workers_.count() + 1, [&](const ArenaCheck* check) {
+          pool_->health().replace(check->arena(), check->distrusted());
+          progress_->advance(check->read_bytes());
+        }};
+    for (const ArenaCheck* check : waiting) progress_->expect(check->read_bytes());
+    for (ArenaCheck* check : waiting) {
+      repairing.submit([check]() -> const ArenaCheck* {
+        check->repair();
+        return check;
+      });
+    }
+    repairing.drain();
+  }
+
+  void add_to_report(const ArenaCheck& check) {
+    ++report_.arenas;
+    report_.checked_bytes += check.read_bytes();
+    const Placement latest = pool_->placement(check.arena(), *seen_);
+    for (const auto& [position, fault] : check.faults()) {
+      const bool has_moved = position < latest.size() && latest[position] != kNowhere &&
+                             (fault.absent || latest[position] != fault.device);
+      if (has_moved && !fault.repaired) continue;
+      report_.damage.push_back({seen_->members[fault.device].location,
+                                shard_path(check.arena(), position),
+                                with_refusal(fault.cause, fault.refusal), fault.repaired});
+    }
+    if (check.loss().empty()) return;
+    ++report_.arenas_lost;
+    report_.damage.push_back(
+        {"", join_path(kArenaFolder, check.arena().hex()), check.loss(), false});
+  }
+
+  static std::string with_refusal(const std::string& cause, const std::string& refusal) {
+    return refusal.empty() ? cause : cause + "; it was not repaired: " + refusal;
+  }
+
+  /// Records the damage, and first tries `mend` if that was asked for.
+  template <class Mend>
+  void note(const Member& member, const std::string& object, const char* cause, Mend mend) {
+    const auto failure = options_.repair ? failure_of(mend) : std::nullopt;
+    report_.damage.push_back({member.location, object, with_refusal(cause, failure.value_or("")),
+                              options_.repair && !failure});
+  }
+
+  void check_device(const Member& member) {
+    if (!member.device) {
+      return report_.damage.push_back(
+          {member.location, "", "it is missing: " + member.absence, false});
+    }
+    if (member.label_damaged) {
+      note(member, kLabelNames[0], "a copy is damaged or absent",
+           [&] { write_labels(*member.device, member.label(seen_->config.store)); });
+    }
+    for (const auto& [id, copies] : seen_->catalog.holders()) {
+      progress_->advance();
+      for (const std::string& path : record_paths(id, seen_->members.size())) {
+        check_record(member, path, id);
+      }
+    }
+  }
+
+  void check_journals() {
+    const auto seen = pool_->survey();
+    for (const JournalFault& fault : JournalScrubber{*pool_, options_.repair}.run()) {
+      const bool is_lost = fault.device == kNowhere;
+      report_.records_lost += is_lost ? 1 : 0;
+      report_.damage.push_back({is_lost ? "" : seen->members[fault.device].location, fault.object,
+                                fault.cause, fault.repaired});
+    }
+  }
+
+  void check_record(const Member& member, const std::string& path, const RecordId& id) {
+    const Catalog& catalog = seen_->catalog;
+    if (catalog.is_spent(id) || catalog.unreadable().contains(id)) return;
+    // A killed command may leave a record on some devices only, but never a confirmed root.
+    const bool listed = catalog.lists(id, member.device, path);
+    if (!listed && !catalog.facts().confirmed.contains(id)) return;
+    if (get_record(*member.device, path, id)) return;
+    const auto intact = catalog.get(id);
+    if (!intact) return;  // gc has just removed it.
+    note(member, path, listed ? "it is damaged" : "it is absent",
+         [&] { member.device->put(path, *intact); });
+  }
+
+  Pool* pool_;
+  std::shared_ptr<const Survey> seen_;
+  ScrubOptions options_;
+  Progress* progress_;
+  Inspect inspect_;
+  ScrubReport report_;
+  std::map<ArenaId, ArenaCheck> checks_;
+  Workers workers_;
+};
+
+/// A scrub of the pool alone. It cannot tell whether a retired arena is still needed, and so takes
+/// in those that gc has not begun to delete.
+inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size_t threads,
+                              Progress& progress) {
+  PoolScrubber scrubber{pool, options, threads, progress};
+  const auto seen = pool.survey();
+  std::vector<ArenaId> arenas = seen->expected_arenas();
+  for (const auto& [arena, where] : seen->arenas) {
+    if (!seen->is_retired(arena) || !seen->is_committed(arena)) continue;
+    const std::size_t placed = count_placed(where);
+    failure_of([&, id = arena] {
+      if (placed == pool.open(id)->code().n()) arenas.push_back(id);
+    });
+  }
+  scrubber.check_devices();
+  scrubber.check_arenas(std::move(arenas));
+  return scrubber.finish();
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+// The options and results of scrub.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "shardwell/pool/ids.hpp"
+
+namespace shardwell {
+
+/// How much of each arena a scrub reads. Labels and the catalog are always checked.
+enum class ScrubDepth : std::uint8_t {
+  kEverything,
+  /// The end of each shard. That shows whether all are there and were encoded together, and finds
+  /// no rot.
+  kSignatures,
+  /// Nothing: it finds the shards that are absent.
+  kListing,
+};
+
+/// A share of the arenas. It is the same on every night and every machine.
+struct ScrubPart {
+  std::size_t number = 1;  ///< From 1 to `of`.
+  std::size_t of = 1;
+
+  friend bool operator==(const ScrubPart&, const ScrubPart&) = default;
+};
+
+struct ScrubOptions {
+  /// Rewrite whatever is found damaged or absent on the devices that are present.
+  bool repair = false;
+  ScrubDepth depth = ScrubDepth::kEverything;
+  ScrubPart part{};
+  /// Pass over what an interrupted scrub of the same part, through this STORE, found whole.
+  bool resume = false;
+  /// With kListing: rebuild one arena at a time, and from one device after another.
+  bool one_device_at_a_time = false;
+};
+
+/// One damaged or absent thing.
+struct Damage {
+  std::string location;  ///< Of the device; empty if it concerns several.
+  std::string object;    ///< Empty if it is the whole device.
+  std::string cause;
+  bool repaired = false;
+};
+
+/// A file that cannot be restored, or a folder that cannot be listed whole.
+struct Loss {
+  std::string path;  ///< Within the snapshots. Empty for their top folder.
+  bool is_folder = false;
+  std::vector<RootId> snapshots;
+};
+
+struct ScrubReport {
+  std::uint64_t arenas = 0;
+  std::uint64_t checked_bytes = 0;  ///< Of stored data that was read, without parity.
+  std::vector<Damage> damage;
+  /// The arenas of which some part is beyond repair. No snapshot may need that part.
+  std::uint64_t arenas_lost = 0;
+  /// Whether every snapshot and put was followed to its chunks. That takes an encrypted store's
+  /// key, and a scrub that does not read everything does it only if an arena is lost.
+  bool trees_checked = false;
+  /// The snapshots, puts and volumes that can no longer be read whole, and what each is in words.
+  std::vector<RootId> broken;
+  std::vector<std::string> broken_names;
+  /// What those snapshots lack, by path.
+  std::vector<Loss> losses;
+  /// Catalog records and commits to volumes that cannot be read. A snapshot may be missing.
+  std::uint64_t records_lost = 0;
+
+  [[nodiscard]] bool data_lost() const noexcept {
+    return !broken.empty() || records_lost != 0 || (arenas_lost != 0 && !trees_checked);
+  }
+};
+
+}  // namespace shardwell

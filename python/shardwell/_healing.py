@@ -1,0 +1,134 @@
+"""Checking and repairing a store, and changing its codes."""
+
+from dataclasses import dataclass
+
+from shardwell import _store_options as to
+from shardwell._arguments import unsigned
+from shardwell._core import healing as native
+from shardwell._errors import InvalidArgument
+from shardwell._open_store import OpenStore
+from shardwell._store_options import Observer
+
+__all__ = ["Damage", "Loss", "RecodeReport", "ScrubReport"]
+
+
+@dataclass(frozen=True)
+class Damage:
+    """`location` is empty if it concerns several devices, and `object` if a whole one."""
+
+    location: str
+    object: str
+    cause: str
+    repaired: bool
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A file that cannot be restored, or a folder that cannot be listed whole, in `snapshots`."""
+
+    path: str
+    is_folder: bool
+    snapshots: list[str]
+
+
+@dataclass(frozen=True)
+class ScrubReport:
+    """`broken` has the ids of the snapshots, puts and volumes that can no longer be read whole,
+    `broken_names` what each is, and `losses` the files that the snapshots lack. They are known only
+    if `trees_checked`. Of `arenas_lost`, some part is beyond repair, which nothing may need."""
+
+    arenas: int
+    checked_bytes: int
+    damage: list[Damage]
+    arenas_lost: int
+    trees_checked: bool
+    broken: list[str]
+    broken_names: list[str]
+    losses: list[Loss]
+    records_lost: int
+    data_lost: bool
+
+
+@dataclass(frozen=True)
+class RecodeReport:
+    """The store's codes now, each a spec or "none", and what it took to get there. `shared_bytes`
+    is the size of the most shared chunks, before compression."""
+
+    code: str
+    strong_code: str
+    inner_parity: str
+    arenas_recoded: int
+    shared_bytes: int
+    deleted_bytes: int
+    written_bytes: int
+
+
+def spec_of(code: object, what: str) -> bytes | None:
+    """The text of a spec or a `Code`. That of "none" is empty."""
+    if code is None:
+        return None
+    spec = to.text(getattr(code, "spec", str(code)), what)
+    return b"" if spec.lower() == b"none" else spec
+
+
+class Healing(OpenStore):
+    """The methods of `Store` that keep its protection whole."""
+
+    def scrub(
+        self,
+        *,
+        repair: bool = False,
+        quick: bool = False,
+        missing: bool = False,
+        part: tuple[int, int] = (1, 1),
+        resume: bool = False,
+        one_device_at_a_time: bool = False,
+        progress: Observer | None = None,
+    ) -> ScrubReport:
+        """Read and check everything. `repair` rewrites the damage, most endangered first.
+
+        `quick` reads only signatures, which show that shards are present and were encoded together
+        and find no rot. `missing` only fills in absent shards, if asked from
+        `one_device_at_a_time`. `part=(3, 8)` takes the third of eight fixed shares of the arenas.
+        `resume` passes over what an interrupted scrub found whole.
+        """
+        if not isinstance(part, tuple | list) or len(part) != 2:
+            raise InvalidArgument(f"part must be two numbers, such as (3, 8), not {part!r}")
+        fields = native.scrub(
+            self._native,
+            bool(repair),
+            bool(quick),
+            bool(missing),
+            (unsigned(part[0], "part", 63), unsigned(part[1], "part", 63)),
+            bool(resume),
+            bool(one_device_at_a_time),
+            progress,
+        )
+        fields["damage"] = [Damage(**one) for one in fields["damage"]]
+        fields["losses"] = [Loss(**one) for one in fields["losses"]]
+        return ScrubReport(**fields)
+
+    def recode(
+        self,
+        code: object = None,
+        *,
+        strong_code: object = None,
+        inner_parity: str | None = None,
+        shared: float = 0.01,
+        progress: Observer | None = None,
+    ) -> RecodeReport:
+        """Change the store's codes and rewrite what does not follow them, while it stays in use.
+
+        What is left out stays as it is, so with no arguments this finishes an interrupted recode.
+        `strong_code`, or "none", is for trees and for the most shared chunks, which are at most the
+        fraction `shared` of the data. `inner_parity` is such as "62+2", or "none".
+        """
+        fields = native.recode(
+            self._native,
+            None if code is None else to.text(getattr(code, "spec", str(code)), "the code"),
+            spec_of(strong_code, "the strong code"),
+            to.optional_text(inner_parity, "inner_parity"),
+            to.fraction(shared, "shared"),
+            progress,
+        )
+        return RecodeReport(**fields)

@@ -1,0 +1,65 @@
+"""The command that changes a store's codes: `recode`."""
+
+import click
+
+from shardwell import Store
+from shardwell.cli._devices import survival
+from shardwell.cli._output import Exit, human_bytes, progress_bar, result
+from shardwell.cli._stores import counted, plain, store_command
+
+
+@click.command()
+@store_command
+@click.option("--code", metavar="SPEC", help="The code for the data.")
+@click.option(
+    "--strong-code", metavar="SPEC", help="For trees and the most shared chunks; or 'none'."
+)
+@click.option(
+    "--shared",
+    type=click.FloatRange(0, 100),
+    default=1,
+    show_default=True,
+    metavar="PERCENT",
+    help="The most shared chunks are at most this much of the data.",
+)
+@click.option(
+    "--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2; or 'none'."
+)
+def recode(
+    store: Store,
+    code: str | None,
+    strong_code: str | None,
+    shared: float,
+    inner_parity: str | None,
+    as_json: bool,
+) -> Exit:
+    """Change the store's codes, while it stays in use.
+
+    It needs every device. What is not given stays as it is. If it is interrupted nothing is lost,
+    and running it again goes on where it stopped.
+
+    \b
+    Example:
+      shardwell recode ~/store --code rs:3+3
+    """
+    with progress_bar("Recoding") as bar:
+        report = store.recode(
+            code,
+            strong_code=strong_code,
+            inner_parity=inner_parity,
+            shared=shared / 100,
+            progress=bar,
+        )
+    lines = [
+        f"Recoded {counted(report.arenas_recoded, 'arena')}: wrote"
+        f" {human_bytes(report.written_bytes)} and deleted {human_bytes(report.deleted_bytes)}.",
+        f"The code is {report.code}"
+        + ("." if report.inner_parity == "none" else f", with inner parity {report.inner_parity}."),
+    ]
+    if report.strong_code != "none":
+        lines.append(
+            f"Trees, and {human_bytes(report.shared_bytes)} of the most shared chunks,"
+            f" have {report.strong_code}."
+        )
+    result(as_json, plain(report), "\n".join([*lines, survival(store.status())]))
+    return Exit.DONE
