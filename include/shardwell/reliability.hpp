@@ -10,4 +10,5 @@
 #include "shardwell/reliability/placement.hpp"
 #include "shardwell/reliability/pool_loss.hpp"
 #include "shardwell/reliability/power.hpp"
+#include "shardwell/reliability/simulator.hpp"
 #include "shardwell/reliability/yearly_loss.hpp"

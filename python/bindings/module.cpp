@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module) {
   register_tune(module.def_submodule("tune"));
   register_analysis(module.def_submodule("analysis"));
   register_plan(module.def_submodule("plan"));
+  register_simulate(module.def_submodule("simulate"));
   register_shard(module.def_submodule("shard"));
   register_store(module.def_submodule("store"));
   register_membership(module.def_submodule("membership"));

@@ -16,6 +16,8 @@ from shardwell._power import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
 from shardwell._simd import *  # noqa: F403
+from shardwell._simulate import *  # noqa: F403
+from shardwell._simulation import *  # noqa: F403
 from shardwell._snapshot_file import *  # noqa: F403
 from shardwell._store import *  # noqa: F403
 from shardwell._store_options import *  # noqa: F403

@@ -10,6 +10,7 @@ from . import (
     shamir,
     shard,
     simd,
+    simulate,
     store,
     tune,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "shamir",
     "shard",
     "simd",
+    "simulate",
     "store",
     "tune",
 ]

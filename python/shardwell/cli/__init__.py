@@ -39,6 +39,7 @@ _COMMANDS = {
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",
+    "simulate": "_simulate",
     "cpu": "_cpu",
     "tune": "_tune",
 }

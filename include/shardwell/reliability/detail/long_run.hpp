@@ -1,0 +1,47 @@
+#pragma once
+
+// A stripe long after its start, when its parts are of all ages.
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "shardwell/reliability/detail/random.hpp"
+#include "shardwell/reliability/scenario.hpp"
+
+namespace shardwell::reliability::detail {
+
+/// A gamma variate of unit scale and a `shape` of one or more, after Marsaglia and Tsang.
+inline double gamma_variate(double shape, Random& random) noexcept {
+  const double d = shape - 1.0 / 3;
+  while (true) {
+    const double radius = std::sqrt(2 * random.exponential());
+    const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
+    const double v = std::pow(1 + normal / std::sqrt(9 * d), 3);
+    if (v > 0 && -random.exponential() < normal * normal / 2 + d * (1 - v + std::log(v))) {
+      return d * v;
+    }
+  }
+}
+
+/// The age of a part at an arbitrary moment: a random point of a life, where a life is met in
+/// proportion to its length.
+inline double long_run_age(const Distribution& life, Random& random) noexcept {
+  if (life.is_exponential()) return life.hours_at(random.exponential());
+  const bool by_location = random.uniform() * life.mean_hours() < life.location_hours();
+  const double wear =
+      by_location ? random.exponential() : gamma_variate(1 + 1 / life.shape(), random);
+  return life.hours_at(wear) * random.uniform();
+}
+
+/// How long it takes a stripe with nothing down to forget that: longer than nearly every outage.
+inline double settling_hours(const Code& code, const Scenario& scenario) noexcept {
+  double hours = 1e-3;
+  for (const Part& part : scenario.parts) hours = std::max(hours, part.repair.hours_at(8));
+  if (scenario.bandwidth_bytes_per_second == 0) return hours;
+  // Rebuilds that share the bandwidth slow each other down.
+  return hours + static_cast<double>(4 * code.m() * code.k()) * scenario.capacity_bytes /
+                     (scenario.bandwidth_bytes_per_second * 3600);
+}
+
+}  // namespace shardwell::reliability::detail

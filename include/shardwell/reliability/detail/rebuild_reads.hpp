@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "shardwell/codes/code.hpp"
+
+namespace shardwell::reliability::detail {
+
+/// How many blocks the code's repair plans read, remembered. Safe to use from many threads.
+class RebuildReads {
+ public:
+  explicit RebuildReads(Code code) : code_{std::move(code)} {}
+
+  /// To rebuild `blocks` while `down` are lost too. The code survives them all.
+  [[nodiscard]] std::size_t count(std::span<const std::size_t> blocks,
+                                  std::span<const std::size_t> down) const {
+    if (engine_of(code_).is_mds()) return code_.k();
+    const std::lock_guard lock{mutex_};
+    if (plans_.size() > kMostPlans) plans_.clear();
+    std::vector<std::size_t> avoided;
+    const std::vector<std::size_t>& usual = reads(blocks, avoided);
+    if (std::ranges::find_first_of(usual, down) == usual.end()) return usual.size();
+    for (const std::size_t block : engine_of(code_).distinct(down)) {
+      if (std::ranges::count(blocks, block) == 0) avoided.push_back(block);
+    }
+    return reads(blocks, avoided).size();
+  }
+
+ private:
+  static constexpr std::size_t kMostPlans = 1U << 17U;
+  static constexpr std::size_t kUsualSteps = 1U << 20U;
+  static constexpr std::size_t kDetourSteps = 1U << 12U;  // There are very many of these.
+
+  const std::vector<std::size_t>& reads(std::span<const std::size_t> blocks,
+                                        const std::vector<std::size_t>& avoided) const {
+    std::vector<std::size_t> key = avoided;
+    key.push_back(code_.n());
+    key.insert(key.end(), blocks.begin(), blocks.end());
+    if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
+    const RepairPlan plan = code_.plan_repair(
+        blocks,
+        {.unavailable = avoided, .search_steps = avoided.empty() ? kUsualSteps : kDetourSteps});
+    return plans_[std::move(key)] = {plan.reads().begin(), plan.reads().end()};
+  }
+
+  Code code_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::vector<std::size_t>, std::vector<std::size_t>> plans_;
+};
+
+}  // namespace shardwell::reliability::detail

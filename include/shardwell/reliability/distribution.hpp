@@ -1,0 +1,173 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "shardwell/codes/detail/message.hpp"
+#include "shardwell/codes/detail/spec_text.hpp"
+#include "shardwell/reliability/failure_domain.hpp"
+
+namespace shardwell::reliability {
+namespace detail {
+
+inline std::string number_text(double value) {
+  std::array<char, 32> text{};
+  const auto end =
+      std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::general, 10);
+  return {text.data(), end.ptr};
+}
+
+/// Refuses NaN too.
+inline void check_between(double value, double least, double most, std::string_view what) {
+  if (value >= least && value <= most) return;
+  shardwell::detail::refuse({what, " must be from ", number_text(least), " to ", number_text(most),
+                             ", not ", number_text(value)});
+}
+
+}  // namespace detail
+
+/// How long something takes to fail or to be repaired, in hours: a fixed time, the location, plus
+/// a Weibull one. A shape above one is wearing out, one is exponential, and below one is failing
+/// young. Whatever makes one throws InvalidArgument if a number is out of range.
+class Distribution {
+ public:
+  /// No time at all.
+  Distribution() = default;
+
+  /// `exp:MEAN`, `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:HOURS`, or `afr:1.5%` for an exponential
+  /// with that many failures a year. A time may end in h, d or y. Case and spaces are ignored.
+  explicit Distribution(std::string_view text);
+
+  [[nodiscard]] static Distribution weibull(double scale_hours, double shape,
+                                            double location_hours = 0) {
+    detail::check_between(scale_hours, kShortest, kLongest, "the scale or mean, in hours,");
+    detail::check_between(shape, 0.2, 20, "the shape");
+    Distribution made = fixed(location_hours);
+    made.scale_ = scale_hours;
+    made.shape_ = shape;
+    return made;
+  }
+  [[nodiscard]] static Distribution exponential(double mean_hours) {
+    return weibull(mean_hours, 1);
+  }
+  [[nodiscard]] static Distribution annual_rate(double failures_per_year) {
+    detail::check_between(failures_per_year, 1e-10, 1, "an annual failure rate (0.015 or 1.5%)");
+    return exponential(kHoursPerYear / failures_per_year);
+  }
+  [[nodiscard]] static Distribution fixed(double hours) {
+    detail::check_between(hours, 0, kLongest, "a time in hours");
+    Distribution made;
+    made.location_ = hours;
+    return made;
+  }
+
+  [[nodiscard]] double scale_hours() const noexcept { return scale_; }
+  [[nodiscard]] double shape() const noexcept { return shape_; }
+  [[nodiscard]] double location_hours() const noexcept { return location_; }
+  [[nodiscard]] bool is_fixed() const noexcept { return scale_ == 0; }
+  [[nodiscard]] bool is_exponential() const noexcept {
+    return !is_fixed() && shape_ == 1 && location_ == 0;
+  }
+  [[nodiscard]] double mean_hours() const noexcept {
+    return location_ + scale_ * std::tgamma(1 + 1 / shape_);
+  }
+
+  /// The cumulative hazard: it lasts beyond `hours` with a chance of exp(-wear). Not if it is
+  /// fixed.
+  [[nodiscard]] double wear_at(double hours) const noexcept {
+    const double scaled = std::max(hours - location_, 0.0) / scale_;
+    return shape_ == 1 ? scaled : std::pow(scaled, shape_);
+  }
+
+  /// The inverse of `wear_at`. An exponential variate with a mean of one gives a sample.
+  [[nodiscard]] double hours_at(double wear) const noexcept {
+    return location_ + scale_ * (shape_ == 1 ? wear : std::pow(wear, 1 / shape_));
+  }
+
+  /// The slope of `wear_at`.
+  [[nodiscard]] double hazard_at(double hours) const noexcept {
+    if (hours < location_) return 0;
+    if (shape_ == 1) return 1 / scale_;
+    return shape_ / scale_ * std::pow(std::max((hours - location_) / scale_, 1e-30), shape_ - 1);
+  }
+
+  /// In the form that the constructor reads, to ten digits.
+  [[nodiscard]] std::string text() const {
+    if (is_fixed()) return "fixed:" + detail::number_text(location_);
+    if (is_exponential()) return "exp:" + detail::number_text(scale_);
+    return "weibull:" + detail::number_text(scale_) + "," + detail::number_text(shape_) +
+           (location_ == 0 ? "" : "," + detail::number_text(location_));
+  }
+
+  friend bool operator==(const Distribution&, const Distribution&) = default;
+
+ private:
+  static constexpr double kShortest = 1e-6;
+  static constexpr double kLongest = 1e15;
+
+  enum class Unit : std::uint8_t { kNone, kHours, kShare };
+  static double number(std::string_view text, Unit unit);
+  static Distribution parse(std::string_view text);
+
+  double scale_ = 0;
+  double shape_ = 1;
+  double location_ = 0;
+};
+
+inline double Distribution::number(std::string_view text, Unit unit) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{}) {
+    const std::string_view suffix{end, text.data() + text.size()};
+    const auto is = [&](std::string_view name) {
+      return unit == Unit::kHours && name.starts_with(suffix);
+    };
+    if (suffix.empty() || is("hours")) return value;
+    if (is("days")) return value * 24;
+    if (is("years")) return value * kHoursPerYear;
+    if (unit == Unit::kShare && suffix == "%") return value / 100;
+  }
+  shardwell::detail::refuse({shardwell::detail::quote(text), " is not a number",
+                             unit == Unit::kHours ? " of hours, or a time such as 6.5d" : ""});
+}
+
+inline Distribution Distribution::parse(std::string_view text) {
+  if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
+    const std::string_view name = text.substr(0, colon);
+    const auto parts = shardwell::detail::split_spec(text.substr(colon + 1), ',', 8, "numbers");
+    if (parts.size() == 1) {
+      if (name == "exp" || name == "exponential")
+        return exponential(number(parts[0], Unit::kHours));
+      if (name == "fixed") return fixed(number(parts[0], Unit::kHours));
+      if (name == "afr") return annual_rate(number(parts[0], Unit::kShare));
+    } else if (name == "weibull" && parts.size() <= 3) {
+      return weibull(number(parts[0], Unit::kHours), number(parts[1], Unit::kNone),
+                     parts.size() == 3 ? number(parts[2], Unit::kHours) : 0);
+    }
+  }
+  shardwell::detail::refuse(
+      {"write exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME, in hours, or afr:1.5%"});
+}
+
+inline Distribution::Distribution(std::string_view text) {
+  std::string plain;
+  for (const char letter : text) {
+    if (letter == ' ' || (letter >= '\t' && letter <= '\r')) continue;
+    plain += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  }
+  try {
+    *this = parse(plain);
+  } catch (const InvalidArgument& error) {
+    shardwell::detail::refuse(
+        {shardwell::detail::quote(text), " is not a distribution: ", error.what()});
+  }
+}
+
+}  // namespace shardwell::reliability
