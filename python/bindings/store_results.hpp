@@ -157,6 +157,8 @@ inline py::dict convert(const Status& status) {
                   "survives_devices"_a = status.survives_devices,
                   "survives_disks"_a = status.survives_disks,
                   "survives_shards"_a = status.survives_shards,
+                  "yearly_loss"_a = status.yearly_loss,
+                  "loss_assumptions"_a = convert(status.loss_assumptions),
                   "encrypted"_a = status.encrypted,
                   "first_backup"_a = convert(status.first_backup),
                   "last_backup"_a = convert(status.last_backup),

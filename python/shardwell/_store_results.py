@@ -190,6 +190,9 @@ class Status:
     survives_disks: int
     survives_sites: int
     survives_shards: int
+    yearly_loss: float
+    """The estimated chance of losing any data within a year, given `loss_assumptions`."""
+    loss_assumptions: list[str]
     encrypted: bool
     first_backup: datetime | None
     last_backup: datetime | None

@@ -193,8 +193,13 @@ def test_critical_regions_shrink_what_a_loss_costs():
 
 @pytest.mark.parametrize(("scrub", "lying_hours"), [(None, YEAR / 2), ("400h", 197), ("20h", 10)])
 def test_scrubbing_limits_the_latent_errors_that_a_rebuild_meets(scrub, lying_hours):
-    model = {"failure": "exp:1e9", "repair": "fixed:40", "sector_errors": 0.001,
-    "years": 0.2, "capacity": "1TB"}
+    model = {
+        "failure": "exp:1e9",
+        "repair": "fixed:40",
+        "sector_errors": 0.001,
+        "years": 0.2,
+        "capacity": "1TB",
+    }
     run = sw.simulate("rs:3+1", **model, scrub=scrub)
     errors = 3 * 0.001 * (lying_hours + 40 / 2) / YEAR
     assert run.loss_probability == near(4 * YEAR / 1e9 * errors, 0.05)

@@ -52,6 +52,11 @@ struct Status {
   int survives_sites = 0;   ///< The same for whole sites.
   int survives_shards = 0;  ///< How many more damaged copies of one stripe it survives.
 
+  /// The estimated chance of losing any data within a year, from the store's present health. For an
+  /// empty store, that of data written now.
+  double yearly_loss = 0;
+  std::vector<std::string> loss_assumptions{};  ///< What that rests on, in words.
+
   bool encrypted = false;
   /// Of a catalog that is older than this STORE has seen, or a removed key that is not yet erased.
   std::vector<std::string> security_warnings{};

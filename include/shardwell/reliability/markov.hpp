@@ -41,14 +41,14 @@ inline std::vector<std::vector<const Part*>> interchangeable(const Code& code,
 }
 
 /// A state for each survivable set of failed parts. Nothing if there are too many.
-inline std::optional<Chain> chain_of(const Code& code, const std::vector<Part>& parts) {
+inline std::optional<MarkovChain> chain_of(const Code& code, const std::vector<Part>& parts) {
   constexpr std::size_t kMostMoves = 1U << 18U;
   using State = std::vector<std::size_t>;  // The group of each failed part, in order.
   const auto groups = interchangeable(code, parts);
   std::vector<State> states(1);
   std::map<State, std::size_t> numbers{{State{}, 0}};
   BlocksDown down{code};
-  Chain chain;
+  MarkovChain chain;
   for (std::size_t from = 0; from < states.size(); ++from) {
     if (states.size() * groups.size() > kMostMoves) return std::nullopt;
     std::vector<std::size_t> failed(groups.size());

@@ -8,6 +8,13 @@ from shardwell.cli._output import Exit, human_bytes, result, warn
 from shardwell.cli._stores import counted, local_time, plain, store_command, table
 
 
+def _risk(status: Status) -> str:
+    loss = status.yearly_loss
+    chance = f"{loss:.1%}" if loss >= 0.001 else f"{loss:.1e}"
+    lines = [f"The chance of losing data within a year is about {chance}, if:"]
+    return "\n  - ".join(lines + status.loss_assumptions)
+
+
 def _describe(status: Status) -> str:
     kept = counted(status.snapshots, "snapshot") + (
         f", {counted(status.puts, 'put')}" if status.puts else ""
@@ -28,6 +35,7 @@ def _describe(status: Status) -> str:
             device_table(status.devices) + "\n" + room(status),
             table(times),
             survival(status),
+            *([_risk(status)] if status.survives_devices >= 0 else []),
         ]
     )
 

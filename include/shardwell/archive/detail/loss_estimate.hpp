@@ -43,11 +43,11 @@ inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>
     sentences.push_back(join({"devices on one disk fail together: here ", present, " are on ",
                               disks.size(), disks.size() == 1 ? " disk" : " disks"}));
   }
-  sentences.push_back(sites.size() < 2
-                          ? "the one site is never lost, as to a fire or a theft"
-                          : "each site is lost at " + number_text(100 * assumed.site_failures_per_year) +
-                                "% a year, and rebuilt in " +
-                                number_text(assumed.site_repair_hours / 24) + " days");
+  sentences.push_back(sites.size() < 2 ? "the one site is never lost, as to a fire or a theft"
+                                       : "each site is lost at " +
+                                             number_text(100 * assumed.site_failures_per_year) +
+                                             "% a year, and rebuilt in " +
+                                             number_text(assumed.site_repair_hours / 24) + " days");
   if (std::ranges::any_of(devices, [](const DeviceStatus& device) {
         return device.state != DeviceStatus::State::kOk;
       })) {
@@ -60,8 +60,6 @@ inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>
 /// Gathers the distinct ways in which a store's arenas lie on its devices.
 class LossEstimate {
  public:
-  [[nodiscard]] bool empty() const noexcept { return placements_.empty(); }
-
   /// `intact` is `listed` less the shards with known damage, which count as lost. But bad blocks
   /// in many shards need not share a stripe, so damage alone takes no more than all redundancy.
   void add(const Code& code, Placement intact, const Placement& listed = {}) {

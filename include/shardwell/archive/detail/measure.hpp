@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/device_status.hpp"
+#include "shardwell/archive/detail/loss_estimate.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/status.hpp"
 #include "shardwell/cas/detail/puts.hpp"
@@ -59,9 +60,11 @@ inline void note_damage(ChunkStore& store, const Survey& seen, const std::vector
 inline void measure_margins(ChunkStore& store, const Survey& seen,
                             const std::vector<ArenaId>& needed, Status& status) {
   Weakest weigh{status};
+  LossEstimate risk;
   const Code code = store.pool().code(seen.config.code);
   for (const Placement& where : likely_placements(code, seen, store.pool().space().rooms(seen))) {
     weigh(code, where, -1);
+    if (needed.empty()) risk.add(code, where);
   }
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
@@ -72,7 +75,9 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
       const Code own = store.pool().code(facts->code);
       const bool is_listed =
           margin_by_distance(own, {own, store.pool().placement(arena)}).shards >= 0;
-      weigh(own, store.pool().intact_placement(arena, seen), is_listed ? 0 : -1);
+      const Placement intact = store.pool().intact_placement(arena, seen);
+      weigh(own, intact, is_listed ? 0 : -1);
+      risk.add(own, intact, store.pool().placement(arena, seen));
     }
   }
   if (!seen.catalog.unreadable().empty()) weigh(code, {}, -1);
@@ -80,6 +85,7 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
   for (const Root* root : seen.catalog.live_roots()) {
     if (std::ranges::count(broken, root->id) != 0) weigh(code, {}, -1);
   }
+  risk.fill_in(status);
 }
 
 inline void measure_sizes(ChunkStore& store, const Survey& seen, Status& status) {

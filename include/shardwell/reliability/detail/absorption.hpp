@@ -11,7 +11,7 @@
 namespace shardwell::reliability::detail {
 
 /// It starts in state 0. Rates are per hour.
-struct Chain {
+struct MarkovChain {
   struct Move {
     std::size_t from;
     std::size_t to;
@@ -26,9 +26,9 @@ struct Chain {
 /// spread over the states in a steady way, every later tick loses the same share of them.
 class Absorption {
  public:
-  explicit Absorption(const Chain& chain) {
+  explicit Absorption(const MarkovChain& chain) {
     std::vector<double> leaving = chain.loss_rates;
-    for (const Chain::Move& move : chain.moves) leaving[move.from] += move.rate;
+    for (const MarkovChain::Move& move : chain.moves) leaving[move.from] += move.rate;
     tick_rate_ = 1.25 * std::ranges::max(leaving);
     std::vector<double> shares(leaving.size());
     std::vector<double> next(leaving.size());
@@ -40,7 +40,7 @@ class Absorption {
         next[s] = shares[s] * (1 - leaving[s] / tick_rate_);
         loss_per_tick_ += shares[s] * chain.loss_rates[s] / tick_rate_;
       }
-      for (const Chain::Move& move : chain.moves) {
+      for (const MarkovChain::Move& move : chain.moves) {
         next[move.to] += shares[move.from] * (move.rate / tick_rate_);
       }
       double sum = 0;

@@ -76,8 +76,8 @@ class CriticalRegions {
 
  private:
   static constexpr std::size_t kStepsOfASolution = 300;
- static constexpr std::size_t kStepsOfALookUp = 20;
- static constexpr std::size_t kMostKnown = 1U << 16U;
+  static constexpr std::size_t kStepsOfALookUp = 20;
+  static constexpr std::size_t kMostKnown = 1U << 16U;
 
   void find_bands(const History& history, std::size_t outages, double time) {
     bands_.clear();
@@ -94,19 +94,20 @@ class CriticalRegions {
     return bands_[band].first - (band + 1 < bands_.size() ? bands_[band + 1].first : 0);
   }
 
-[[nodiscard]] double data_blocks_lost() {
-std::uint64_t hash = 0;
-for (const std::size_t block : lost_) hash += Random{block, 0}.bits();
-steps_ += kStepsOfALookUp;
-if (known_.size() > kMostKnown) known_.clear();
-const auto [place, is_new] = known_.try_emplace(hash);
-if (is_new) {
-steps_ += kStepsOfASolution + code_->n() + lost_.size() * lost_.size() * code_->m();
-const std::vector<std::size_t> gone = code_->unrecoverable(lost_);
-place->second = static_cast<double>(std::ranges::lower_bound(gone, code_->k()) - gone.begin());
-}
-return place->second;
-}
+  [[nodiscard]] double data_blocks_lost() {
+    std::uint64_t hash = 0;
+    for (const std::size_t block : lost_) hash += Random{block, 0}.bits();
+    steps_ += kStepsOfALookUp;
+    if (known_.size() > kMostKnown) known_.clear();
+    const auto [place, is_new] = known_.try_emplace(hash);
+    if (is_new) {
+      steps_ += kStepsOfASolution + code_->n() + lost_.size() * lost_.size() * code_->m();
+      const std::vector<std::size_t> gone = code_->unrecoverable(lost_);
+      place->second =
+          static_cast<double>(std::ranges::lower_bound(gone, code_->k()) - gone.begin());
+    }
+    return place->second;
+  }
 
   const Code* code_;
   const Scenario* scenario_;
@@ -114,8 +115,8 @@ return place->second;
   BlocksDown down_;
   std::vector<std::pair<double, std::size_t>> bands_;  // What is missing of a part, the most first.
   std::vector<std::size_t> lost_;
-  std::unordered_map<std::uint64_t, double> known_; // Data blocks lost, by a hash of `lost_`.
- std::uint64_t steps_ = 0;
+  std::unordered_map<std::uint64_t, double> known_;  // Data blocks lost, by a hash of `lost_`.
+  std::uint64_t steps_ = 0;
 };
 
 }  // namespace shardwell::reliability::detail

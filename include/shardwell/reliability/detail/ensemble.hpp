@@ -78,7 +78,10 @@ class Ensemble {
 
   void file(const Branch& branch, const std::function<void(const Branch&)>& lose) {
     if (branch.event == Branch::Event::kEnd || !(branch.weight > 1e-290)) return;
-    if (branch.event == Branch::Event::kLoss) { share_lost_ += branch.weight * branch.share_lost; return lose(branch); }
+    if (branch.event == Branch::Event::kLoss) {
+      share_lost_ += branch.weight * branch.share_lost;
+      return lose(branch);
+    }
     if (classes_.size() <= branch.danger) classes_.resize(branch.danger + 1);
     classes_[branch.danger].branches.push_back(branch);
   }
@@ -100,13 +103,14 @@ class Ensemble {
     // A class gets histories by its share of all that it has held, which keeps a long mission
     // cheap. Once it has faded, its last history plays roulette, which ends the run.
     const double strength = weight / each.greatest_weight;
-    double count = strength < kFaded
+    double count =
+        strength < kFaded
             ? strength / kFaded
             : std::ceil(std::max(size_ * weight / each.weight_so_far, kSteadyCount * strength));
     // One that is rarer than the losses so far can add little to them, in number or in bytes.
-const bool is_rare = each.greatest_weight < kRare;
-if (is_rare && weight < share_lost_) count = std::min(count, size_ * weight / share_lost_);
-// Favour makes a class's weight wander, which would add up in those that a mission keeps
+    const bool is_rare = each.greatest_weight < kRare;
+    if (is_rare && weight < share_lost_) count = std::min(count, size_ * weight / share_lost_);
+    // Favour makes a class's weight wander, which would add up in those that a mission keeps
     // passing.
     const bool by_promise = is_rare && promised > 0;
     double point = random_->uniform();
@@ -136,7 +140,7 @@ if (is_rare && weight < share_lost_) count = std::min(count, size_ * weight / sh
   std::size_t live_;
   double size_;
   bool is_weighted_;
- double share_lost_ = 0;
+  double share_lost_ = 0;
   std::vector<Branch> found_;
   std::vector<Class> classes_;
 };
