@@ -26,7 +26,8 @@ def test_json_has_the_probability_and_its_interval():
 def test_every_option_reaches_the_model():
     flags = """--years 2 --capacity 4TB --bandwidth 1Gbit/s --sector-errors 0.01 --scrub 2w
         --read-errors 1e-17 --no-critical-regions --hosts 4 --host-failure afr:1% --sites 2
-        --site-failure afr:0.01% --site-repair fixed:30d --seed 3 --precision 0.1% --max-missions 1024 --json"""
+        --site-failure afr:0.01% --site-repair fixed:30d --seed 3 --precision 0.1%
+        --max-missions 1024 --json"""
     done = simulate("rs:4+4", *MODEL, *flags.split())
     expected = sw.simulate(
         "rs:4+4",
