@@ -171,6 +171,7 @@ def test_rebuilds_share_the_bandwidth():
     assert shared.loss_probability == near(2 * 20 * 3 * 40**2 / 1e18 * YEAR)
 
 
+@pytest.mark.full
 def test_a_limit_on_bandwidth_reverses_the_ranking_of_reed_solomon_and_an_lrc():
     def both(**repair):
         model = {"failure": "afr:4%", "capacity": "16TB", "years": 10, "max_missions": 2048}
@@ -193,13 +194,7 @@ def test_critical_regions_shrink_what_a_loss_costs():
 
 @pytest.mark.parametrize(("scrub", "lying_hours"), [(None, YEAR / 2), ("400h", 197), ("20h", 10)])
 def test_scrubbing_limits_the_latent_errors_that_a_rebuild_meets(scrub, lying_hours):
-    model = {
-        "failure": "exp:1e9",
-        "repair": "fixed:40",
-        "sector_errors": 0.001,
-        "years": 0.2,
-        "capacity": "1TB",
-    }
+    model = {"failure": "exp:1e9", "repair": "fixed:40", "sector_errors": 0.001, "capacity": "1TB"}
     run = sw.simulate("rs:3+1", **model, scrub=scrub)
     errors = 3 * 0.001 * (lying_hours + 40 / 2) / YEAR
     assert run.loss_probability == near(4 * YEAR / 1e9 * errors, 0.05)
@@ -236,11 +231,12 @@ def test_where_no_loss_was_seen_there_is_an_upper_bound():
 
 SPREAD = {
     "code": "lrc:4+2,groups=2",
-    "failure": "weibull:1e5,1.2",
+    "failure": "weibull:1e6,1.2",
     "repair": "exp:5",
-    "bandwidth": "100MB/s",
-    "sector_errors": 0.001,
-    "domains": [sw.Domains("host", 4, "afr:0.1%")],
+    "bandwidth": "10GB/s",
+    "sector_errors": 1e-5,
+    "years": 0.2,
+    "domains": [sw.Domains("host", [[0, 3], [1, 2]], "afr:0.1%")],
     "seed": 5,
     "precision": 0.001,
     "max_missions": 9000,
