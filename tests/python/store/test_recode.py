@@ -150,7 +150,7 @@ def test_the_most_shared_chunks_get_the_strong_code_and_keep_it(store):
     assert store.recode(shared=0.1).shared_bytes == len(common)
     assert store.recode(shared=0.1).written_bytes == 0
     store.gc(max_unused=0, grace_seconds=0)
-    assert sizes_by_code()["rs:4+2"] < 910_000
+    assert sizes_by_code()["rs:4+2"] < (940_000 if store.encrypted else 910_000)  # Padded.
     with away(*DEVICES[1:]):
         assert [loss.path for loss in reopened().scrub().losses] == ["single"]
 

@@ -126,11 +126,10 @@ class ArenaCheck {
     return found;
   }
 
-  /// `bytes` are empty if the arena is not held in memory.
+  /// `bytes` are empty if the arena is too large to hold in memory, which no true one is.
   [[nodiscard]] bool is_right(Block bytes) const {
     const StoreId& store = seen_->config.store;
-    const bool is_held = !bytes.empty() || shards_->size_bytes() == 0;
-    if (is_encrypted(store) && is_held && !Voucher::holds(bytes, arena_, store)) return false;
+    if (is_encrypted(store) && !Voucher::holds(bytes, arena_, store)) return false;
     return !*inspect_ || (*inspect_)(arena_, bytes);
   }
 
