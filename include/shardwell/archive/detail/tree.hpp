@@ -123,9 +123,7 @@ class FolderBuilder {
 };
 
 /// Refuses any name that could lead out of its folder.
-inline std::vector<TreeEntry> read_page(ChunkStore& store, const Extent& page) {
-  if (page.kind != Extent::Kind::kPage) throw FormatError{"bad folder: a part of it is no page"};
-  const Node node = store.read_node(page.id);
+inline std::vector<TreeEntry> decode_page(const Node& node, std::uint64_t count) {
   NodeReader in{node, kPageNode, "folder"};
   std::vector<TreeEntry> entries;
   while (!in.fields().done()) {
@@ -135,8 +133,13 @@ inline std::vector<TreeEntry> read_page(ChunkStore& store, const Extent& page) {
       in.fields().fail("it has an entry with the unsafe name '" + name + "'");
     }
   }
-  if (entries.size() != page.size) in.fields().fail("it has the wrong number of entries");
+  if (entries.size() != count) in.fields().fail("it has the wrong number of entries");
   return entries;
+}
+
+inline std::vector<TreeEntry> read_page(ChunkStore& store, const Extent& page) {
+  if (page.kind != Extent::Kind::kPage) throw FormatError{"bad folder: a part of it is no page"};
+  return decode_page(store.read_node(page.id), page.size);
 }
 
 /// Goes through one folder. Names must ascend, so none can appear as a link and then as a folder.

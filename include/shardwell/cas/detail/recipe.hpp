@@ -63,11 +63,10 @@ class RecipeBuilder {
 };
 
 /// The parts of a list, which are checked to add up to it.
-inline std::vector<Extent> read_list(ChunkStore& store, const Extent& list) {
-  const Node node = store.read_node(list.id);
+inline std::vector<Extent> decode_list(const Node& node, std::uint64_t size) {
   NodeReader in{node, kListNode, "list of extents"};
   std::vector<Extent> parts;
-  std::uint64_t left = list.size;
+  std::uint64_t left = size;
   while (!in.fields().done()) {
     parts.push_back(in.extent());
     if (parts.back().size == 0 || parts.back().size > left) in.fields().fail("a size is wrong");
@@ -75,6 +74,10 @@ inline std::vector<Extent> read_list(ChunkStore& store, const Extent& list) {
   }
   if (left != 0) in.fields().fail("a size is wrong");
   return parts;
+}
+
+inline std::vector<Extent> read_list(ChunkStore& store, const Extent& list) {
+  return decode_list(store.read_node(list.id), list.size);
 }
 
 /// Goes through the leaves of a recipe in order, reading only the lists that it needs.

@@ -1,0 +1,62 @@
+"""The parsers under libFuzzer, and the pipelines under ThreadSanitizer."""
+
+import os
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+from programs import ROOT, STORE_LIBRARIES, compile_object, run
+
+pytestmark = pytest.mark.full
+
+SECTOR = 512
+FILE_SYSTEMS = {
+    "ext4": "mke2fs -q -t ext4 -b 1024 -O ^has_journal disk",
+    "fat": "mkfs.vfat disk",
+    "ntfs": "mkntfs -q -F -Q disk",
+    "gpt": "echo ,1M,S | sfdisk -q --label gpt disk",
+    "mbr": r"printf ',1M\n,,E\n,512K\n' | sfdisk -q disk",
+}
+
+
+def build(source, folder, *flags):
+    copy = Path(shutil.copy(ROOT / "tests" / source, folder))
+    flags = [*flags, "-gline-tables-only", "-DSHARDWELL_SEPARATE_KERNELS"]
+    kernels = os.environ["SHARDWELL_TEST_KERNELS"]
+    inputs = [compile_object("clang++", copy, *flags), kernels, *STORE_LIBRARIES]
+    run("clang++", *flags, *inputs, "-o", copy.with_suffix(""))
+    return copy.with_suffix("")
+
+
+def disk_input(command, folder):
+    """A real disk, in the form that the fuzzer's first target takes."""
+    run("sh", "-c", f"rm -f disk; truncate -s 4M disk; PATH=$PATH:/usr/sbin; {command}", cwd=folder)
+    image = (folder / "disk").read_bytes()
+    sectors = [image[start : start + SECTOR] for start in range(0, len(image), SECTOR)]
+    used = (struct.pack("<H", n) + each for n, each in enumerate(sectors) if len(set(each)) > 1)
+    return struct.pack("<BH", 0, len(sectors)) + b"".join(used)
+
+
+def test_no_parser_fails_but_with_an_error(tmp_path):
+    """For a long run, set SHARDWELL_FUZZ_RUNS. A failing input is left in pytest's folder."""
+    checks = "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"
+    fuzzer = build("fuzz/parsers.cpp", tmp_path, *checks, "-D_GLIBCXX_ASSERTIONS")
+    runs = int(os.environ.get("SHARDWELL_FUZZ_RUNS", "60000"))
+    limits = ["-seed=1", "-timeout=60", "-malloc_limit_mb=1100"]
+    for folder in ("small", "disks"):
+        (tmp_path / folder).mkdir()
+    for name, command in FILE_SYSTEMS.items():
+        (tmp_path / "disks" / name).write_bytes(disk_input(command, tmp_path))
+
+    for corpus, count in (("small", runs), ("disks", runs // 30)):
+        output = run(fuzzer, *limits, f"-runs={count}", corpus, cwd=tmp_path)
+        assert f"Done {count} runs" in output
+
+
+def test_the_pipelines_have_no_data_race(tmp_path):
+    program = build("threads/pipelines.cpp", tmp_path, "-fsanitize=thread")
+    for name, password in (("plain", []), ("encrypted", ["secret"])):
+        (tmp_path / name).mkdir()
+        # This version of the sanitizer cannot start with the widest random address layouts.
+        assert run("setarch", "--addr-no-randomize", program, *password, cwd=tmp_path / name) == ""
