@@ -23,20 +23,23 @@ if(SHARDWELL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 # The SIMD kernels, compiled once for all programs and always optimised.
-set(kernels_source ${PROJECT_SOURCE_DIR}/include/shardwell/simd/kernels_source.hpp)
-file(GLOB kernels_found CONFIGURE_DEPENDS ${kernels_source})
-if(kernels_found)
-  file(CONFIGURE OUTPUT kernels.cpp CONTENT "#include <shardwell/simd/kernels_source.hpp>\n")
-  add_library(shardwell_kernels STATIC ${PROJECT_BINARY_DIR}/kernels.cpp)
-  target_compile_definitions(shardwell_kernels PUBLIC SHARDWELL_SEPARATE_KERNELS)
-  target_compile_options(shardwell_kernels PRIVATE -O2)
-  target_link_libraries(shardwell_kernels PUBLIC shardwell::codes)
-  set_target_properties(shardwell_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                                     CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
-else()
-  add_library(shardwell_kernels INTERFACE)
-  target_link_libraries(shardwell_kernels INTERFACE shardwell::codes)
-endif()
+file(CONFIGURE OUTPUT kernels.cpp CONTENT "#include <shardwell/simd/kernels_source.hpp>\n")
+add_library(shardwell_kernels STATIC ${PROJECT_BINARY_DIR}/kernels.cpp)
+target_compile_definitions(shardwell_kernels PUBLIC SHARDWELL_SEPARATE_KERNELS)
+target_compile_options(shardwell_kernels PRIVATE -O2)
+target_link_libraries(shardwell_kernels PUBLIC shardwell::codes)
+set_target_properties(shardwell_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                   CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+
+# The store, likewise.
+set(SHARDWELL_STORE_OPTIMIZATION -O2 CACHE STRING "-O0 builds sooner and runs slower")
+file(CONFIGURE OUTPUT engine.cpp CONTENT "#include <shardwell/volume/store_source.hpp>\n")
+add_library(shardwell_engine STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/engine.cpp)
+target_compile_definitions(shardwell_engine PUBLIC SHARDWELL_SEPARATE_STORE)
+target_compile_options(shardwell_engine PRIVATE ${SHARDWELL_STORE_OPTIMIZATION})
+target_link_libraries(shardwell_engine PUBLIC shardwell_kernels shardwell::store)
+set_target_properties(shardwell_engine PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # Defines peer::NAME if the library and its header are found.
 function(shardwell_find_peer name header library)

@@ -11,17 +11,25 @@ find_package(pybind11 3 REQUIRED CONFIG HINTS ${pybind11_folder})
 file(COPY ${pybind11_INCLUDE_DIR}/pybind11 DESTINATION include)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+file(GLOB store_sources CONFIGURE_DEPENDS bindings/store*.cpp)
+list(REMOVE_ITEM sources ${store_sources})
 Python_add_library(_core MODULE WITH_SOABI ${sources})
-target_include_directories(_core SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
-target_link_libraries(_core PRIVATE shardwell_kernels shardwell::store)
 target_compile_options(_core PRIVATE ${SHARDWELL_BINDINGS_OPTIMIZATION})
-set_target_properties(_core PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
-# A unity build makes two parts of about equal cost, one for each of two cores.
-set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${sources} PROPERTIES UNITY_GROUP codes)
-list(FILTER sources INCLUDE REGEX "/store[^/]*$")
-set_source_files_properties(${sources} PROPERTIES UNITY_GROUP store)
+# The store is compiled apart, so its bindings have no loop that is worth optimising.
+add_library(store_bindings OBJECT ${store_sources})
+target_compile_options(store_bindings PRIVATE -O0)
+target_link_libraries(store_bindings PRIVATE Python::Module)
+target_link_libraries(_core PRIVATE store_bindings)
+# Of several copies of an inline function the linker keeps the first, so the optimised come first.
+target_link_options(_core PRIVATE $<TARGET_OBJECTS:shardwell_engine>)
+
+foreach(target _core store_bindings)
+  target_include_directories(${target} SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+  target_link_libraries(${target} PRIVATE shardwell_engine)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                        POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0)
+endforeach()
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION shardwell)

@@ -3,6 +3,8 @@
 # The target `tests` and the ctest label `quick` cover every folder but two, whose libraries are
 # not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs.
 
+set(SHARDWELL_TESTS_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner and runs slower")
+
 set(standalone_folders core simd gf codes)
 set(emulated_folders simd gf codes shard)
 set(emulated_cpus qemu64 Nehalem Haswell)  # SSE3 only; SSSE3; AVX2 without GFNI
@@ -26,6 +28,7 @@ function(shardwell_add_tests folder label)
   set_target_properties(tests_${folder} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(tests_${folder} PRIVATE .)
   target_compile_definitions(tests_${folder} PRIVATE _GLIBCXX_ASSERTIONS)
+  target_compile_options(tests_${folder} PRIVATE ${SHARDWELL_TESTS_OPTIMIZATION})
   target_link_libraries(tests_${folder} PRIVATE GTest::gmock_main ${ARGN})
   add_test(NAME ${folder} COMMAND tests_${folder} --gtest_brief=1)
   set_tests_properties(${folder} PROPERTIES LABELS ${label})
@@ -69,6 +72,8 @@ foreach(folder IN LISTS folders)
     shardwell_add_tests(simde simde shardwell::codes)
     # SIMDe passes wide vectors by value in code that is not compiled for them.
     target_compile_options(tests_simde PRIVATE -Wno-psabi)
+  elseif(folder STREQUAL "store")
+    shardwell_add_tests(store quick shardwell_engine)
   else()
     shardwell_add_tests(${folder} quick shardwell_kernels shardwell::store)
   endif()

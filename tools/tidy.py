@@ -24,6 +24,7 @@ FLAGS = [
     *("-DSHARDWELL_HAVE_ISAL", "-DSHARDWELL_HAVE_GF_COMPLETE"),
     "-Wno-psabi",
 ]
+SEPARATE = ["-DSHARDWELL_SEPARATE_KERNELS", "-DSHARDWELL_SEPARATE_STORE"]
 
 
 def unit_of(source: Path) -> Path:
@@ -36,9 +37,9 @@ def unit_of(source: Path) -> Path:
 
 
 def check(unit: Path, sources: list[Path]) -> bool:
-    # The kernels are checked once with the library. SIMDe's tests compile their own.
+    # The kernels and the store are checked once with the library. SIMDe's tests compile their own.
     own_kernels = unit in (Path("include"), Path("tests/simde"))
-    flags = FLAGS if own_kernels else [*FLAGS, "-DSHARDWELL_SEPARATE_KERNELS"]
+    flags = FLAGS if own_kernels else [*FLAGS, *SEPARATE]
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
         joined.writelines(f'#include "{source.resolve()}"\n' for source in sorted(sources))
         joined.flush()

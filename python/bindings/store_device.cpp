@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/store_file.hpp"
 #include "shardwell/archive/options.hpp"
 #include "shardwell/device/directory.hpp"
 #include "support.hpp"

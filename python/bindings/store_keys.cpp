@@ -35,12 +35,9 @@ void register_keys(py::module_ module) {
       "encrypted", [](const Store& store) { return store.encrypted(); },
       py::call_guard<py::gil_scoped_release>{});
   module.def("locked", [](const Store& store) { return store.locked(); });
-  module.def("store_id", [](const Store& store) {
-    return detail::session_of(store)->pool().settings().store.hex();
-  });
+  module.def("store_id", [](const Store& store) { return detail::store_id_text(store); });
   module.def("security_warnings", [](const Store& store) {
-    return results::convert(
-        without_gil([&] { return detail::security_warnings(detail::session_of(store)->pool()); }));
+    return results::convert(without_gil([&] { return detail::security_warnings_of(store); }));
   });
   module.def("list_keys", [](const Store& store) {
     py::list keys;

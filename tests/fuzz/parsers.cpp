@@ -96,7 +96,8 @@ const std::vector<Buffer>& shards() {
 
 /// With only as many shards as it needs, it still may not give other bytes.
 void parse_shard(Block bytes) {
-  const ShardSet set{{std::make_shared<MemoryShard>(bytes), std::make_shared<MemoryShard>(shards()[2])}};
+  const ShardSet set{
+      {std::make_shared<MemoryShard>(bytes), std::make_shared<MemoryShard>(shards()[2])}};
   require(as_text(set.decode()) == kObject);
 }
 
@@ -224,7 +225,8 @@ const std::vector<Target> kTargets{
      [](Block bytes) { KeyRecord::decode(bytes); }},
     {"key removal", [] { return KeyRemoval{}.encode(); },
      [](Block bytes) { KeyRemoval::decode(bytes); }},
-    {"seen records", [] { return without_checksum(SeenRecords{{}, {RecordId{}}, {RootId{}}}.encode()); },
+    {"seen records",
+     [] { return without_checksum(SeenRecords{{}, {RecordId{}}, {RootId{}}}.encode()); },
      [](Block bytes) { SeenRecords::decode({bytes, "seen"}); }},
     {"summary",
      [] {
@@ -234,9 +236,11 @@ const std::vector<Target> kTargets{
        return summary.encode();
      },
      [](Block bytes) { static_cast<void>(Summary::decode(bytes).find({})); }},
-    {"list", [] { return node_of(kListNode, [](NodeWriter& node) { node.extent(entry().content); }); },
+    {"list",
+     [] { return node_of(kListNode, [](NodeWriter& node) { node.extent(entry().content); }); },
      [](Block bytes) { decode_list(Node::decode(bytes), 9); }},
-    {"folder", [] { return node_of(kPageNode, [](NodeWriter& node) { write_entry(node, entry()); }); },
+    {"folder",
+     [] { return node_of(kPageNode, [](NodeWriter& node) { write_entry(node, entry()); }); },
      [](Block bytes) { decode_page(Node::decode(bytes), 1); }},
     {"snapshot", [] { return SnapshotRoot{{}, {}, entry()}.encode(); },
      [](Block bytes) { SnapshotRoot::of(root_of(bytes)); }},
@@ -246,8 +250,9 @@ const std::vector<Target> kTargets{
     {"file cache", file_cache, parse_file_cache},
     {"health log", [] { return text({"SWHL\1\0\0\0\0\0", 10}); },
      [](Block bytes) {
- const MemoryFile memory{with_checksum(to_buffer(bytes))};
- HealthLog{memory.path()}.load(); }},
+       const MemoryFile memory{with_checksum(to_buffer(bytes))};
+       HealthLog{memory.path()}.load();
+     }},
     {"store file",
      [] { return text("shardwell store 1\nid " + StoreId{}.hex() + "\ndevice a\ndevice /b\n"); },
      [](Block bytes) {
@@ -270,7 +275,9 @@ const std::vector<Target> kTargets{
        const VersionRecords records = volume_records();
        return TreePage{0, {records.begin(), records.end()}}.encode().encode();
      },
-     [](Block bytes) { std::ranges::for_each(TreePage::decode(Node::decode(bytes)).records, parse_record); }},
+     [](Block bytes) {
+       std::ranges::for_each(TreePage::decode(Node::decode(bytes)).records, parse_record);
+     }},
     {"pieces",
      [] {
        return node_of(kPiecesNode, [](NodeWriter& node) {

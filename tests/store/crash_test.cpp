@@ -1,12 +1,14 @@
 // Each command that writes meets a crash, a power cut, EIO and ENOSPC at each of its steps. The
 // `EveryStep` tests leave none out; the others try a sample.
 
+#include "shardwell/volume.hpp"
 #include "store/power_cuts.hpp"
 
 namespace shardwell::testing::crashes {
 namespace {
 
 constexpr std::size_t kDevices = 4;
+constexpr const char* kVolume = "volume";
 
 /// A store on folders, and what its snapshots must hold.
 struct World {
@@ -31,10 +33,10 @@ struct World {
     return Store::open(at("store"), options(hook));
   }
 
-  /// Takes a device away, for as long as the Store lives.
-  [[nodiscard]] Store open_without(const std::string& location) const {
-    return open([location](const Operation& operation) {
-      if (operation.location == location) throw IoError{"it is unplugged", ENODEV};
+  /// Takes devices away, for as long as the Store lives.
+  [[nodiscard]] Store open_without(const std::set<std::string>& locations) const {
+    return open([locations](const Operation& operation) {
+      if (locations.contains(operation.location)) throw IoError{"it is unplugged", ENODEV};
     });
   }
 
@@ -73,16 +75,37 @@ struct World {
   /// Every snapshot that is listed is exact, and every one that was acknowledged is listed.
   void expect_intact(const Store& store) const {
     std::set<std::string> absent = promised;
+    std::erase_if(absent, [](const std::string& name) { return name.starts_with('/'); });
     for (const Snapshot& snapshot : store.snapshots()) {
       absent.erase(snapshot.name);
       EXPECT_TRUE(cat(store, snapshot.id) == contents.at(snapshot.name)) << snapshot.name;
     }
+    if (absent.erase(kVolume) != 0) expect_intact_volume(store);
     EXPECT_THAT(absent, ::testing::IsEmpty());
+  }
+
+  /// Writes a file of the volume whole. Each version of a file has the same content.
+  void write(const std::string& name, const std::string& content, const Hook& hook = {}) {
+    contents[name] = content;
+    Volume{open(hook), kVolume}.replace(name, as_block(content));
+    promised.insert({kVolume, "/" + name});
+  }
+
+  void expect_intact_volume(const Store& store) const {
+    const Volume volume{store, kVolume, {.create = false}};
+    for (const VersionInfo& line : volume.log()) {
+      for (const VolumeEntry& entry : volume.list("", line.version))
+        EXPECT_TRUE(as_text(volume.read(entry.path, line.version)) == contents.at(entry.path));
+    }
+    for (const std::string& name : promised) {
+      if (!name.starts_with('/')) continue;
+      EXPECT_EQ(volume.entry(name).path, name.substr(1));
+    }
   }
 
   Scratch scratch;
   std::map<std::string, std::string> contents;
-  std::set<std::string> promised;
+  std::set<std::string> promised;  // Snapshots, the volume, and its files after a slash.
 };
 
 struct Command {
@@ -100,6 +123,16 @@ void two_snapshots(World& world) {
   world.create();
   world.backup("old", noise(9000, 1) + noise(9000, 2));
   world.backup("new", noise(9000, 2) + noise(3000, 3));
+}
+
+/// One version is packed, and two are in the journal: one copied, one coded.
+void three_writes(World& world) {
+  world.create();
+  Volume{world.open(), kVolume, {.window_seconds = 0}}.pack();
+  world.write("packed", noise(5000, 6));
+  Volume{world.open(), kVolume}.pack();
+  world.write("tiny", "a few bytes");
+  world.write("coded", noise(2000, 7));
 }
 
 void flip_bit(const fs::path& path) {
@@ -155,6 +188,43 @@ const std::vector<Command> kCommands{
        }
      },
      expect_no_damage},
+    {"replace",
+     [](World& world) {
+       two_snapshots(world);
+       world.write("coded", noise(2000, 7));
+       fs::remove_all(world.disk(0));
+     },
+     [](World& world, const Hook& hook) {
+       Store store = world.open(hook);
+       replace_device(store, world.disk(0), DeviceSpec::parse(world.disk(kDevices)));
+     },
+     [](World& world) {
+       expect_no_damage(world);
+       world.expect_intact(world.open_without({world.disk(1), world.disk(2)}));
+     }},
+    {"recode", two_snapshots,
+     [](World& world, const Hook& hook) {
+       Store store = world.open(hook);
+       recode(store, {.code = "rs:1+3"});
+     },
+     [](World& world) {
+       world.expect_intact(world.open_without({world.disk(0), world.disk(1), world.disk(2)}));
+     }},
+    {"volume_creation", [](World& world) { world.create(); },
+     [](World& world, const Hook& hook) { world.write("first", "content", hook); },
+     [](World& world) { EXPECT_EQ(list_volumes(world.open()).size(), 1U); }},
+    {"volume_write", three_writes,
+     [](World& world, const Hook& hook) { world.write("next", noise(2000, 8), hook); },
+     [](World& world) { EXPECT_EQ(Volume(world.open(), kVolume).list().size(), 4U); }},
+    {"volume_expiry", three_writes,
+     [](World& world, const Hook& hook) {
+       Store store = world.open(hook);
+       expire_versions(store);
+     },
+     [](World& world) {
+       world.open().gc({.max_unused = 0, .grace_seconds = 0});
+       EXPECT_EQ(Volume(world.open(), kVolume).info().oldest, 4U);
+     }},
 };
 
 /// What ends a process: no code of the store catches it, and no device operation follows it.
@@ -251,7 +321,7 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
   [[nodiscard]] std::string top() const { return world_.scratch / "world"; }
 
   void expect_intact_less_a_device(std::size_t turn) {
-    world_.expect_intact(world_.open_without(world_.disk(turn % kDevices)));
+    world_.expect_intact(world_.open_without({world_.disk(turn % kDevices)}));
   }
 
   void expect_recovery(std::size_t turn) {

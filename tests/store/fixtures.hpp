@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "shardwell/archive.hpp"
+#include "shardwell/archive/detail/backup.hpp"
 
 namespace shardwell::testing {
 

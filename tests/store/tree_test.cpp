@@ -122,7 +122,7 @@ TEST_F(ForgedTree, AFileThatInheritsAHardLinksInodeKeepsItsOwnContent) {
   const detail::Found top{&nowhere, outside_, "", parent.status()};
   BackupReport report;
   Progress progress;
-  detail::TreeWriter tree{writer_, rig_.scratch / "files", false, report, progress};
+  detail::TreeWriter tree{writer_, {}, false, report, progress};
   tree.enter_folder(top);
   for (const char* name : {"a", "b"}) {
     detail::Found found{&parent, name, name, *detail::status_at(parent, name)};

@@ -20,7 +20,8 @@ run_ctest() {
 
 # run_pytest MARKERS
 run_pytest() {
-  SHARDWELL_TEST_KERNELS=$PWD/build/test/libshardwell_kernels.a \
+  SHARDWELL_TEST_KERNELS=$PWD/build/wheel/libshardwell_kernels.a \
+    SHARDWELL_TEST_STORE=$PWD/build/wheel/libshardwell_engine.a \
     pytest --quiet --numprocesses "$jobs" --dist worksteal -m "$1"
 }
 
@@ -45,31 +46,34 @@ need_seaweedfs() {
 quick_tests() {
   install_shardwell --config-settings=cmake.define.SHARDWELL_WERROR=ON
   step "Building the C++ tests"
-  configure build/test "${test_options[@]}" -DCMAKE_CXX_FLAGS=-O1
-  cmake --build build/test --target tests
-  suite "C++ tests" run_ctest build/test quick
+  # In the package's build folder, the kernels and the store are compiled already.
+  configure build/wheel "${test_options[@]}"
+  cmake --build build/wheel --target tests
+  suite "C++ tests" run_ctest build/wheel quick
   suite "Python tests, documentation and examples" run_pytest "not full"
 }
 
 peer_tests() {
   step "Building the comparisons with peers"
-  cmake --build build/test --target tests_peers
-  suite "ISA-L, Jerasure and GF-Complete" run_ctest build/test peers
+  cmake --build build/wheel --target tests_peers
+  suite "ISA-L, Jerasure and GF-Complete" run_ctest build/wheel peers
 }
 
 # clang builds these, so every test meets both compilers.
 sanitizer_tests() {
+  local checks="-fsanitize=address,undefined -fno-sanitize-recover=all"
   step "Building with ASan and UBSan"
   configure build/sanitize "${test_options[@]}" -DCMAKE_CXX_COMPILER=clang++ \
-    -DCMAKE_CXX_FLAGS="-O0 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all"
+    -DSHARDWELL_TESTS_OPTIMIZATION=-O0 -DSHARDWELL_STORE_OPTIMIZATION=-O0 \
+    -DCMAKE_CXX_FLAGS="-D_GLIBCXX_ASSERTIONS -gline-tables-only $checks"
   cmake --build build/sanitize --target tests tests_simde
   suite "C++ tests and SIMDe under ASan and UBSan" run_ctest build/sanitize 'quick|simde'
 }
 
 emulated_tests() {
-  suite "Older x86 CPUs under qemu" run_ctest build/test emulated
+  suite "Older x86 CPUs under qemu" run_ctest build/wheel emulated
   step "Building for AArch64"
-  configure build/aarch64 "${test_options[@]}" --toolchain cmake/aarch64.cmake -DCMAKE_CXX_FLAGS=-O1
+  configure build/aarch64 "${test_options[@]}" --toolchain cmake/aarch64.cmake
   cmake --build build/aarch64 --target tests
   suite "AArch64 under qemu" run_ctest build/aarch64 quick
 }
@@ -94,7 +98,7 @@ main() {
       need_seaweedfs
       need_python test full
       quick_tests
-      suite "Every interleaving, and a fault at every step" run_ctest build/test exhaustive
+      suite "Every interleaving, and a fault at every step" run_ctest build/wheel exhaustive
       peer_tests
       sanitizer_tests
       emulated_tests

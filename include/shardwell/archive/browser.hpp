@@ -76,4 +76,6 @@ class Browser {
 
 }  // namespace shardwell
 
+#ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/archive/detail/browser.inl"
+#endif

@@ -46,4 +46,6 @@ MoveReport rebalance(Store& store, const MoveOptions& options = {}, Progress* pr
 
 }  // namespace shardwell
 
+#ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/archive/detail/devices.inl"
+#endif

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "shardwell/archive/detail/deploy.hpp"
-#include "shardwell/archive/detail/image_backup.hpp"
 #include "shardwell/archive/image_options.hpp"
 #include "shardwell/archive/store.hpp"
 
@@ -16,12 +14,8 @@ namespace shardwell {
 /// Takes a snapshot of a raw image or a block device, as one file. Swap and the free space of ext2,
 /// ext3, ext4, FAT and NTFS are left out, and read as zeros. Whatever is unknown, damaged or in use
 /// is stored whole. The excludes of `options` do not apply.
-inline ImageReport backup_image(Store& store, const std::string& path,
-                                const ImageOptions& image = {}, const BackupOptions& options = {},
-                                Progress* progress = nullptr) {
-  return detail::backup_image(*detail::session_of(store), path, image, options,
-                              detail::or_unwatched(progress));
-}
+ImageReport backup_image(Store& store, const std::string& path, const ImageOptions& image = {},
+                         const BackupOptions& options = {}, Progress* progress = nullptr);
 
 /// Writes an image's allocated ranges to each of `targets`, which are block devices or files, and
 /// leaves the rest of them alone. A file that is absent or empty is given the image's size. Any
@@ -30,12 +24,12 @@ inline ImageReport backup_image(Store& store, const std::string& path,
 /// Nothing is written if a target is too small or in use. On return every target is durable. If
 /// one fails on the way, the others are finished before that is thrown. A deployment that did not
 /// finish is resumed by the next one to that target.
-inline DeployReport deploy(const Store& store, std::string_view snapshot,
-                           const std::vector<std::string>& targets,
-                           const DeployOptions& options = {}, Progress* progress = nullptr) {
-  detail::Session& session = *detail::session_of(store);
-  return detail::deploy(session, detail::select_one(session, snapshot), targets, options,
-                        detail::or_unwatched(progress));
-}
+DeployReport deploy(const Store& store, std::string_view snapshot,
+                    const std::vector<std::string>& targets, const DeployOptions& options = {},
+                    Progress* progress = nullptr);
 
 }  // namespace shardwell
+
+#ifndef SHARDWELL_SEPARATE_STORE
+#include "shardwell/archive/detail/image.inl"
+#endif

@@ -20,19 +20,27 @@ struct Key {
 };
 
 /// Oldest first.
-inline std::vector<Key> list_keys(const Store& store);
+std::vector<Key> list_keys(const Store& store);
 
 /// Lets another password open the store.
-inline Key add_key(Store& store, std::string_view password, const KeyOptions& options = {});
+Key add_key(Store& store, std::string_view password, const KeyOptions& options = {});
 
 /// Removes the key with this label, id, or start of an id. That cannot be the key in use, so the
 /// caller is sure to know a password that is left. Whoever has opened the store with the removed
 /// one may have kept the master key: only a copy into a new store shuts them out.
-inline Key remove_key(Store& store, std::string_view wanted);
+Key remove_key(Store& store, std::string_view wanted);
 
 /// Puts a new password in the place of the one in use. With no label, it keeps the old key's.
-inline Key change_key(Store& store, std::string_view password, KeyOptions options = {});
+Key change_key(Store& store, std::string_view password, KeyOptions options = {});
+
+namespace detail {
+/// For the command line, which keeps its own note of the stores that were encrypted.
+std::string store_id_text(const Store& store);
+std::vector<std::string> security_warnings_of(const Store& store);
+}  // namespace detail
 
 }  // namespace shardwell
 
+#ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/archive/detail/keys.inl"
+#endif

@@ -14,6 +14,7 @@
 #include "shardwell/archive/status.hpp"
 #include "shardwell/cas/reports.hpp"
 #include "shardwell/core/progress.hpp"
+#include "shardwell/core/separate.hpp"
 
 namespace shardwell {
 
@@ -130,6 +131,13 @@ class Store {
   std::shared_ptr<detail::Session> session_;
 };
 
+/// For what is built on a store in headers of its own, which only its users should have to compile.
+inline const std::shared_ptr<detail::Session>& detail::session_of(const Store& store) noexcept {
+  return store.session_;
+}
+
 }  // namespace shardwell
 
+#ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/archive/detail/store.inl"
+#endif

@@ -5,16 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/archive/detail/surveyor.hpp"
 #include "shardwell/archive/survey_options.hpp"
+#include "shardwell/core/progress.hpp"
+#include "shardwell/core/separate.hpp"
 
 namespace shardwell {
 
 /// Reads `paths` once, as a backup would, and cuts what it reads at each chunk size.
-inline SurveyReport survey_data(const std::vector<std::string>& paths,
-                                const SurveyOptions& options = {}, Progress* progress = nullptr) {
-  Progress unwatched;
-  return detail::Surveyor{options, progress != nullptr ? *progress : unwatched}.run(paths);
-}
+SurveyReport survey_data(const std::vector<std::string>& paths, const SurveyOptions& options = {},
+                         Progress* progress = nullptr);
 
 }  // namespace shardwell
+
+#ifndef SHARDWELL_SEPARATE_STORE
+#include "shardwell/archive/detail/survey.inl"
+#endif

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
@@ -80,5 +81,11 @@ class Device {
 
 /// Turns a location into a Device, without touching the medium.
 using DeviceOpener = std::function<std::shared_ptr<Device>(const std::string& location)>;
+
+namespace detail {
+inline bool is_url(std::string_view location) {
+  return location.find("://") != std::string_view::npos;
+}
+}  // namespace detail
 
 }  // namespace shardwell

@@ -102,15 +102,17 @@ class Volume {
 };
 
 /// In the order of their names.
-inline std::vector<VolumeInfo> list_volumes(const Store& store);
+std::vector<VolumeInfo> list_volumes(const Store& store);
 
 /// Deletes a volume and all its versions, whatever its window. `gc` then frees their space.
-inline void delete_volume(Store& store, const std::string& name);
+void delete_volume(Store& store, const std::string& name);
 
 /// Lets go of the versions that have left their windows at `time`, by default now, and returns
 /// their number. Call it before `Store::gc`, as Python and the command line do.
-inline std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::nullopt);
+std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::nullopt);
 
 }  // namespace shardwell
 
+#ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/volume/detail/volume.inl"
+#endif

@@ -93,11 +93,14 @@ struct OpenFile {
 
 }  // namespace detail
 
-inline FileReader::FileReader(std::shared_ptr<detail::OpenFile> file) : file_{std::move(file)} {}
+SHARDWELL_INLINE FileReader::FileReader(std::shared_ptr<detail::OpenFile> file)
+    : file_{std::move(file)} {}
 
-inline std::uint64_t FileReader::size_bytes() const noexcept { return file_->content.size; }
+SHARDWELL_INLINE std::uint64_t FileReader::size_bytes() const noexcept {
+  return file_->content.size;
+}
 
-inline std::size_t FileReader::read(std::uint64_t offset, MutableBlock out) const {
+SHARDWELL_INLINE std::size_t FileReader::read(std::uint64_t offset, MutableBlock out) const {
   if (offset >= size_bytes()) return 0;
   out = out.first(std::min<std::uint64_t>(out.size(), size_bytes() - offset));
   file_->browsing->persist(file_->snapshot, [&] {
@@ -106,7 +109,8 @@ inline std::size_t FileReader::read(std::uint64_t offset, MutableBlock out) cons
   return out.size();
 }
 
-inline Stretch FileReader::stretch_at(std::uint64_t offset, std::uint64_t most_bytes) const {
+SHARDWELL_INLINE Stretch FileReader::stretch_at(std::uint64_t offset,
+                                                std::uint64_t most_bytes) const {
   return file_->browsing->persist(file_->snapshot, [&] {
     Stretch stretch;
     detail::LeafCursor leaves{file_->browsing->chunks(), file_->content, offset};
@@ -121,17 +125,20 @@ inline Stretch FileReader::stretch_at(std::uint64_t offset, std::uint64_t most_b
   });
 }
 
-inline Browser::Browser(const Store& store, std::size_t cache_bytes)
+SHARDWELL_INLINE Browser::Browser(const Store& store, std::size_t cache_bytes)
     : browsing_{std::make_shared<detail::Browsing>(detail::session_of(store), cache_bytes)} {}
 
-inline std::vector<Snapshot> Browser::snapshots() const { return detail::infos(browsing_->look()); }
+SHARDWELL_INLINE std::vector<Snapshot> Browser::snapshots() const {
+  return detail::infos(browsing_->look());
+}
 
-inline Entry Browser::entry(std::string_view snapshot, std::string_view path) const {
+SHARDWELL_INLINE Entry Browser::entry(std::string_view snapshot, std::string_view path) const {
   const detail::Located found = browsing_->find(browsing_->root(snapshot), path);
   return found.entry.at(found.path);
 }
 
-inline Cursor<Entry> Browser::list(std::string_view snapshot, std::string_view path) const {
+SHARDWELL_INLINE Cursor<Entry> Browser::list(std::string_view snapshot,
+                                             std::string_view path) const {
   const detail::SnapshotRoot root = browsing_->root(snapshot);
   const detail::Located found = browsing_->find(root, path);
   auto cursor =
@@ -141,7 +148,7 @@ inline Cursor<Entry> Browser::list(std::string_view snapshot, std::string_view p
   };
 }
 
-inline FileReader Browser::open(std::string_view snapshot, std::string_view path) const {
+SHARDWELL_INLINE FileReader Browser::open(std::string_view snapshot, std::string_view path) const {
   auto file = std::make_shared<detail::OpenFile>();
   file->browsing = browsing_;
   file->snapshot = browsing_->root(snapshot);

@@ -5,18 +5,18 @@
 
 namespace shardwell {
 
-inline std::vector<DeviceStatus> list_devices(const Store& store) {
+SHARDWELL_INLINE std::vector<DeviceStatus> list_devices(const Store& store) {
   detail::Pool& pool = detail::session_of(store)->pool();
   pool.begin();
   return detail::describe_devices(*pool.survey());
 }
 
-inline std::size_t add_device(Store& store, const DeviceSpec& device) {
+SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device) {
   detail::Session& session = *detail::session_of(store);
   return detail::add_device(session.pool(), session.folder(), device);
 }
 
-inline void set_device(Store& store, std::string_view device, std::string_view changes) {
+SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::string_view changes) {
   DeviceProperties{}.update(changes);
   detail::Pool& pool = detail::session_of(store)->pool();
   pool.begin();
@@ -27,9 +27,9 @@ inline void set_device(Store& store, std::string_view device, std::string_view c
   });
 }
 
-inline MoveReport replace_device(Store& store, std::string_view old_device,
-                                 const DeviceSpec& new_device, const MoveOptions& options,
-                                 Progress* progress) {
+SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_device,
+                                           const DeviceSpec& new_device, const MoveOptions& options,
+                                           Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   Progress unwatched;
   detail::Mover mover{session.pool(), options, session.threads(),
@@ -37,8 +37,8 @@ inline MoveReport replace_device(Store& store, std::string_view old_device,
   return detail::Departure{mover, session.folder()}.replace(old_device, new_device);
 }
 
-inline MoveReport retire_device(Store& store, std::string_view device, const MoveOptions& options,
-                                Progress* progress) {
+SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
+                                          const MoveOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   Progress unwatched;
   detail::Mover mover{session.pool(), options, session.threads(),
@@ -46,7 +46,8 @@ inline MoveReport retire_device(Store& store, std::string_view device, const Mov
   return detail::Departure{mover, session.folder()}.retire(device);
 }
 
-inline MoveReport rebalance(Store& store, const MoveOptions& options, Progress* progress) {
+SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
+                                      Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   Progress unwatched;
   detail::Mover mover{session.pool(), options, session.threads(),

@@ -43,9 +43,17 @@ inline void announce_removal(Pool& pool, const KeyId& id) {
   erase_removed_keys(pool);
 }
 
+SHARDWELL_INLINE std::string store_id_text(const Store& store) {
+  return session_of(store)->pool().settings().store.hex();
+}
+
+SHARDWELL_INLINE std::vector<std::string> security_warnings_of(const Store& store) {
+  return security_warnings(session_of(store)->pool());
+}
+
 }  // namespace detail
 
-inline std::vector<Key> list_keys(const Store& store) {
+SHARDWELL_INLINE std::vector<Key> list_keys(const Store& store) {
   const auto seen = detail::key_pool(store).survey();
   std::vector<Key> keys;
   for (const detail::KeyRecord* key : seen->catalog.keys().live()) {
@@ -57,12 +65,12 @@ inline std::vector<Key> list_keys(const Store& store) {
   return keys;
 }
 
-inline Key add_key(Store& store, std::string_view password, const KeyOptions& options) {
+SHARDWELL_INLINE Key add_key(Store& store, std::string_view password, const KeyOptions& options) {
   const detail::KeyRecord key = detail::announce_key(detail::key_pool(store), password, options);
   return detail::describe_key(*detail::session_of(store), key);
 }
 
-inline Key remove_key(Store& store, std::string_view wanted) {
+SHARDWELL_INLINE Key remove_key(Store& store, std::string_view wanted) {
   std::vector<Key> keys = list_keys(store);
   const bool is_label = std::ranges::count(keys, wanted, &Key::label) != 0;
   std::erase_if(keys, [&](const Key& key) {
@@ -84,7 +92,7 @@ inline Key remove_key(Store& store, std::string_view wanted) {
   return keys.front();
 }
 
-inline Key change_key(Store& store, std::string_view password, KeyOptions options) {
+SHARDWELL_INLINE Key change_key(Store& store, std::string_view password, KeyOptions options) {
   for (const Key& key : list_keys(store)) {
     if (key.in_use && options.label.empty()) options.label = key.label;
   }

@@ -4,7 +4,8 @@
 
 namespace shardwell {
 
-inline RecodeReport recode(Store& store, const RecodeOptions& options, Progress* progress) {
+SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
+                                     Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
   session.chunks().begin();

@@ -15,11 +15,6 @@
 namespace shardwell {
 namespace detail {
 
-/// For what is built on a store in headers of its own, which only its users should have to compile.
-inline const std::shared_ptr<Session>& session_of(const Store& store) noexcept {
-  return store.session_;
-}
-
 /// The caller's Progress, or else `spare`, which lives to the end of the caller's statement.
 inline Progress& or_unwatched(Progress* progress, Progress&& spare = {}) {  // NOLINT(*-not-moved)
   return progress != nullptr ? *progress : spare;
@@ -49,10 +44,11 @@ inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
 
 }  // namespace detail
 
-inline Store::Store(std::shared_ptr<detail::Session> session) : session_{std::move(session)} {}
+SHARDWELL_INLINE Store::Store(std::shared_ptr<detail::Session> session)
+    : session_{std::move(session)} {}
 
-inline Store Store::create(const std::string& path, const StoreLayout& layout,
-                           const StoreOptions& options) {
+SHARDWELL_INLINE Store Store::create(const std::string& path, const StoreLayout& layout,
+                                     const StoreOptions& options) {
   detail::Session::check(options);
   std::string password;
   StoreOptions asked = options;
@@ -62,30 +58,31 @@ inline Store Store::create(const std::string& path, const StoreLayout& layout,
   return open(path, asked);
 }
 
-inline Store Store::open(const std::string& path, const StoreOptions& options) {
+SHARDWELL_INLINE Store Store::open(const std::string& path, const StoreOptions& options) {
   return Store{std::make_shared<detail::Session>(detail::absolute_location(path), options)};
 }
 
-inline Store Store::attach(const std::string& path, const std::vector<std::string>& devices,
-                           const StoreOptions& options) {
+SHARDWELL_INLINE Store Store::attach(const std::string& path,
+                                     const std::vector<std::string>& devices,
+                                     const StoreOptions& options) {
   detail::Session::check(options);
   detail::attach_store(detail::absolute_location(path), devices, detail::opener_for(options));
   return open(path, options);
 }
 
-inline bool Store::encrypted() const { return session_->encrypted(); }
+SHARDWELL_INLINE bool Store::encrypted() const { return session_->encrypted(); }
 
-inline bool Store::locked() const { return session_->locked(); }
+SHARDWELL_INLINE bool Store::locked() const { return session_->locked(); }
 
-inline std::string Store::put(Block data, Progress* progress) {
+SHARDWELL_INLINE std::string Store::put(Block data, Progress* progress) {
   return session_->puts().put(data, detail::or_unwatched(progress)).hex();
 }
 
-inline void Store::flush() {
+SHARDWELL_INLINE void Store::flush() {
   if (!locked()) session_->puts().flush();
 }
 
-inline Buffer Store::get(std::string_view name, Progress* progress) const {
+SHARDWELL_INLINE Buffer Store::get(std::string_view name, Progress* progress) const {
   const detail::Extent content = session_->puts().content(name);
   Buffer data;
   data.reserve(content.size);
@@ -95,78 +92,83 @@ inline Buffer Store::get(std::string_view name, Progress* progress) const {
   return data;
 }
 
-inline void Store::release(std::string_view name) { session_->puts().release(name); }
+SHARDWELL_INLINE void Store::release(std::string_view name) { session_->puts().release(name); }
 
-inline BackupReport Store::backup(const std::vector<std::string>& paths,
-                                  const BackupOptions& options, Progress* progress) {
+SHARDWELL_INLINE BackupReport Store::backup(const std::vector<std::string>& paths,
+                                            const BackupOptions& options, Progress* progress) {
   return detail::backup_paths(*session_, paths, options, detail::or_unwatched(progress));
 }
 
-inline BackupReport Store::backup_stream(const StreamReader& read, const BackupOptions& options,
-                                         Progress* progress) {
+SHARDWELL_INLINE BackupReport Store::backup_stream(const StreamReader& read,
+                                                   const BackupOptions& options,
+                                                   Progress* progress) {
   return detail::backup_stream(*session_, read, "-", "stdin", options,
                                detail::or_unwatched(progress));
 }
 
-inline BackupReport Store::backup_command(const std::vector<std::string>& command,
-                                          const BackupOptions& options, Progress* progress) {
+SHARDWELL_INLINE BackupReport Store::backup_command(const std::vector<std::string>& command,
+                                                    const BackupOptions& options,
+                                                    Progress* progress) {
   detail::Command running{command};
   return detail::backup_stream(
       *session_, [&](MutableBlock out) { return running.read(out); }, "-",
       detail::base_name(command.front()), options, detail::or_unwatched(progress));
 }
 
-inline BackupPreview Store::preview_backup(const std::vector<std::string>& paths,
-                                           const BackupOptions& options, Progress* progress) const {
+SHARDWELL_INLINE BackupPreview Store::preview_backup(const std::vector<std::string>& paths,
+                                                     const BackupOptions& options,
+                                                     Progress* progress) const {
   return detail::preview_backup(*session_, paths, options, detail::or_unwatched(progress));
 }
 
-inline RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
-                                    const RestoreOptions& options, Progress* progress) const {
+SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
+                                              const RestoreOptions& options,
+                                              Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   return detail::restore(session_->chunks(), root, target, options, session_->reading_threads(),
                          detail::or_unwatched(progress));
 }
 
-inline std::vector<Snapshot> Store::snapshots() const {
+SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots() const {
   return detail::infos(detail::select(*session_, {}));
 }
 
-inline Snapshot Store::snapshot(std::string_view snapshot) const {
+SHARDWELL_INLINE Snapshot Store::snapshot(std::string_view snapshot) const {
   return detail::select_one(*session_, snapshot).info;
 }
 
-inline Cursor<Entry> Store::list(std::string_view snapshot, std::string_view path,
-                                 bool recursive) const {
+SHARDWELL_INLINE Cursor<Entry> Store::list(std::string_view snapshot, std::string_view path,
+                                           bool recursive) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   detail::ChunkStore& chunks = session_->chunks();
   detail::TreeCursor cursor{chunks, detail::shown(root, detail::locate(chunks, root, path))};
   return [open = session_, cursor, recursive]() mutable { return cursor.next(recursive); };
 }
 
-inline void Store::read(std::string_view snapshot, std::string_view path,
-                        const std::function<void(Block)>& sink, Progress* progress) const {
+SHARDWELL_INLINE void Store::read(std::string_view snapshot, std::string_view path,
+                                  const std::function<void(Block)>& sink,
+                                  Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   const detail::Located found = detail::locate(session_->chunks(), root, path);
   detail::read_content(session_->chunks(), detail::content_of(root, found),
                        session_->reading_threads(), detail::or_unwatched(progress), sink);
 }
 
-inline Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {
+SHARDWELL_INLINE Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {
   const std::vector<detail::SnapshotRoot> all = detail::select(*session_, {});
   detail::Differ differ{session_->chunks(), detail::resolve(all, before),
                         detail::resolve(all, after)};
   return [open = session_, differ]() mutable { return differ.next(); };
 }
 
-inline Cursor<Match> Store::find(const std::string& pattern,
-                                 const std::vector<std::string>& snapshots) const {
+SHARDWELL_INLINE Cursor<Match> Store::find(const std::string& pattern,
+                                           const std::vector<std::string>& snapshots) const {
   detail::Finder finder{session_->chunks(), detail::select(*session_, snapshots), pattern};
   return [open = session_, finder]() mutable { return finder.next(); };
 }
 
-inline std::vector<Snapshot> Store::forget(const std::vector<std::string>& snapshots,
-                                           bool dry_run) {
+SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::string>& snapshots,
+                                                     bool dry_run) {
   if (snapshots.empty()) return {};
   const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
   std::vector<RootId> ids(roots.size());
@@ -176,15 +178,16 @@ inline std::vector<Snapshot> Store::forget(const std::vector<std::string>& snaps
   return detail::infos(roots);
 }
 
-inline CopyReport Store::copy_to(Store& destination, const std::vector<std::string>& snapshots,
-                                 Progress* progress) const {
+SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
+                                           const std::vector<std::string>& snapshots,
+                                           Progress* progress) const {
   session_->puts().flush();
   return detail::copy_snapshots(session_->chunks(), detail::select(*session_, snapshots),
                                 snapshots.empty(), *destination.session_,
                                 detail::or_unwatched(progress));
 }
 
-inline GcReport Store::gc(const GcOptions& options, Progress* progress) {
+SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress) {
   if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
     throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
   }
@@ -199,7 +202,7 @@ inline GcReport Store::gc(const GcOptions& options, Progress* progress) {
       .run();
 }
 
-inline ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
+SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
   Progress unwatched;
   Progress& watched = progress != nullptr ? *progress : unwatched;
   detail::Pool& pool = session_->pool();
@@ -215,7 +218,7 @@ inline ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress)
   return report;
 }
 
-inline Status Store::status() const {
+SHARDWELL_INLINE Status Store::status() const {
   session_->chunks().begin();
   Status status = detail::measure(session_->chunks());
   status.encrypted = encrypted();
@@ -223,7 +226,7 @@ inline Status Store::status() const {
   return status;
 }
 
-inline std::vector<std::string> Store::warnings() const {
+SHARDWELL_INLINE std::vector<std::string> Store::warnings() const {
   std::vector<std::string> sentences = detail::warnings(session_->pool());
   for (std::string& more : detail::security_warnings(session_->pool())) {
     sentences.push_back(std::move(more));

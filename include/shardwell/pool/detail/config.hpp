@@ -12,15 +12,12 @@
 #include <string_view>
 #include <vector>
 
+#include "shardwell/device/device.hpp"
 #include "shardwell/pool/detail/records.hpp"
 #include "shardwell/pool/device_spec.hpp"
 #include "shardwell/shard/info.hpp"
 
 namespace shardwell::detail {
-
-inline bool is_url(std::string_view location) {
-  return location.find("://") != std::string_view::npos;
-}
 
 inline double default_read_cost(std::string_view location) { return is_url(location) ? 10 : 1; }
 

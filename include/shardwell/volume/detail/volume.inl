@@ -95,7 +95,8 @@ inline VolumeInfo info_of(const std::string& name, History& history) {
 
 }  // namespace detail
 
-inline Volume::Volume(const Store& store, const std::string& name, const VolumeOptions& options) {
+SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
+                                const VolumeOptions& options) {
   if (name.empty() || name.size() > detail::kMaxNameBytes)
     throw InvalidArgument{"a volume's name has from 1 to 255 bytes"};
   if (options.window_seconds > std::uint64_t{1} << 40U)
@@ -114,7 +115,7 @@ inline Volume::Volume(const Store& store, const std::string& name, const VolumeO
   if (options.create && !replica_->is_listed()) replica_->pack();
 }
 
-inline VolumeInfo Volume::info() const {
+SHARDWELL_INLINE VolumeInfo Volume::info() const {
   VolumeInfo info;
   detail::read_volume(*replica_, kNewest, [&](detail::History& history, Version) {
     info = detail::info_of(replica_->name(), history);
@@ -122,7 +123,7 @@ inline VolumeInfo Volume::info() const {
   return info;
 }
 
-inline Version Volume::version_at(Time time) const {
+SHARDWELL_INLINE Version Volume::version_at(Time time) const {
   std::optional<Version> found;
   detail::read_volume(*replica_, kNewest,
                       [&](detail::History& history, Version) { found = history.version_at(time); });
@@ -130,24 +131,25 @@ inline Version Volume::version_at(Time time) const {
   return *found;
 }
 
-inline Version Volume::write(std::string_view path, Block bytes,
-                             std::optional<std::uint64_t> offset, const Basis& basis) {
+SHARDWELL_INLINE Version Volume::write(std::string_view path, Block bytes,
+                                       std::optional<std::uint64_t> offset, const Basis& basis) {
   return detail::commit_draft(*replica_, detail::volume_path(path), {{{offset, bytes}}}, basis);
 }
 
-inline Version Volume::replace(std::string_view path, Block bytes, const Basis& basis) {
+SHARDWELL_INLINE Version Volume::replace(std::string_view path, Block bytes, const Basis& basis) {
   return detail::commit_draft(*replica_, detail::volume_path(path),
                               {{{0, std::nullopt}, {0, bytes}}}, basis);
 }
 
-inline Version Volume::truncate(std::string_view path, std::uint64_t size_bytes,
-                                const Basis& basis) {
+SHARDWELL_INLINE Version Volume::truncate(std::string_view path, std::uint64_t size_bytes,
+                                          const Basis& basis) {
   return detail::commit_draft(*replica_, detail::volume_path(path), {{{size_bytes, std::nullopt}}},
                               basis);
 }
 
-inline Version Volume::update(std::string_view path, const std::function<Buffer(Block)>& change,
-                              OnConflict on_conflict) {
+SHARDWELL_INLINE Version Volume::update(std::string_view path,
+                                        const std::function<Buffer(Block)>& change,
+                                        OnConflict on_conflict) {
   const std::string clean = detail::volume_path(path);
   for (;;) {
     Basis basis{0, on_conflict == OnConflict::kForce ? OnConflict::kForce : OnConflict::kError};
@@ -167,7 +169,8 @@ inline Version Volume::update(std::string_view path, const std::function<Buffer(
   }
 }
 
-inline Version Volume::create(std::string_view path, const Metadata& metadata, bool parents) {
+SHARDWELL_INLINE Version Volume::create(std::string_view path, const Metadata& metadata,
+                                        bool parents) {
   const std::string clean = detail::volume_path(path);
   const std::string& target = metadata.link_target;
   if (metadata.type == FileType::kSymlink &&
@@ -179,7 +182,7 @@ inline Version Volume::create(std::string_view path, const Metadata& metadata, b
   });
 }
 
-inline Version Volume::link(std::string_view path, std::string_view new_path) {
+SHARDWELL_INLINE Version Volume::link(std::string_view path, std::string_view new_path) {
   const std::string from = detail::volume_path(path);
   const std::string to = detail::volume_path(new_path);
   return detail::change_volume(*replica_, [&](detail::Edit& edit) {
@@ -191,7 +194,7 @@ inline Version Volume::link(std::string_view path, std::string_view new_path) {
   });
 }
 
-inline Version Volume::rename(std::string_view path, std::string_view new_path) {
+SHARDWELL_INLINE Version Volume::rename(std::string_view path, std::string_view new_path) {
   const std::string from = detail::volume_path(path);
   const std::string to = detail::volume_path(new_path);
   return detail::change_volume(*replica_, [&](detail::Edit& edit) {
@@ -200,7 +203,7 @@ inline Version Volume::rename(std::string_view path, std::string_view new_path) 
   });
 }
 
-inline Version Volume::remove(std::string_view path, bool recursive) {
+SHARDWELL_INLINE Version Volume::remove(std::string_view path, bool recursive) {
   const std::string clean = detail::volume_path(path);
   return detail::change_volume(*replica_, [&](detail::Edit& edit) {
     edit.remove(clean, recursive);
@@ -208,7 +211,8 @@ inline Version Volume::remove(std::string_view path, bool recursive) {
   });
 }
 
-inline Version Volume::set_attributes(std::string_view path, const AttributeChange& change) {
+SHARDWELL_INLINE Version Volume::set_attributes(std::string_view path,
+                                                const AttributeChange& change) {
   const std::string clean = detail::volume_path(path);
   return detail::change_volume(*replica_, [&](detail::Edit& edit) {
     const detail::SharedFile file = edit.require(clean);
@@ -226,7 +230,7 @@ inline Version Volume::set_attributes(std::string_view path, const AttributeChan
   });
 }
 
-inline Version Volume::revert(Version to, std::string_view path) {
+SHARDWELL_INLINE Version Volume::revert(Version to, std::string_view path) {
   const std::string clean = detail::volume_path(path);
   return detail::change_volume(*replica_, [&](detail::Edit& edit) {
     detail::require_kept(edit.history(), to);
@@ -235,8 +239,8 @@ inline Version Volume::revert(Version to, std::string_view path) {
   });
 }
 
-inline Buffer Volume::read(std::string_view path, Version at, std::uint64_t offset,
-                           std::uint64_t size_bytes) const {
+SHARDWELL_INLINE Buffer Volume::read(std::string_view path, Version at, std::uint64_t offset,
+                                     std::uint64_t size_bytes) const {
   const std::string clean = detail::volume_path(path);
   Buffer bytes;
   detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
@@ -249,7 +253,7 @@ inline Buffer Volume::read(std::string_view path, Version at, std::uint64_t offs
   return bytes;
 }
 
-inline VolumeEntry Volume::entry(std::string_view path, Version at) const {
+SHARDWELL_INLINE VolumeEntry Volume::entry(std::string_view path, Version at) const {
   const std::string clean = detail::volume_path(path);
   VolumeEntry found;
   detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
@@ -258,8 +262,8 @@ inline VolumeEntry Volume::entry(std::string_view path, Version at) const {
   return found;
 }
 
-inline std::vector<VolumeEntry> Volume::list(std::string_view path, Version at,
-                                             bool recursive) const {
+SHARDWELL_INLINE std::vector<VolumeEntry> Volume::list(std::string_view path, Version at,
+                                                       bool recursive) const {
   const std::string clean = detail::volume_path(path);
   std::vector<VolumeEntry> entries;
   detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
@@ -271,7 +275,7 @@ inline std::vector<VolumeEntry> Volume::list(std::string_view path, Version at,
   return entries;
 }
 
-inline std::vector<VersionInfo> Volume::log(Version first, Version last) const {
+SHARDWELL_INLINE std::vector<VersionInfo> Volume::log(Version first, Version last) const {
   std::vector<VersionInfo> lines;
   replica_->inspect(last, [&](detail::History& history, Version version) {
     detail::require_kept(history, history.newest());
@@ -284,8 +288,8 @@ inline std::vector<VersionInfo> Volume::log(Version first, Version last) const {
   return lines;
 }
 
-inline std::vector<Change> Volume::diff(Version before, Version after,
-                                        std::string_view path) const {
+SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
+                                                  std::string_view path) const {
   const std::string clean = detail::volume_path(path);
   std::vector<Change> changes;
   detail::read_volume(*replica_, after, [&](detail::History& history, Version second) {
@@ -299,8 +303,8 @@ inline std::vector<Change> Volume::diff(Version before, Version after,
   return changes;
 }
 
-inline BackupReport Volume::snapshot(Version at, const BackupOptions& options,
-                                     Progress* progress) const {
+SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& options,
+                                               Progress* progress) const {
   Progress unwatched;
   Progress& watched = progress != nullptr ? *progress : unwatched;
   detail::Session& session = replica_->session();
@@ -321,9 +325,9 @@ inline BackupReport Volume::snapshot(Version at, const BackupOptions& options,
   return report;
 }
 
-inline void Volume::pack() { replica_->pack(); }
+SHARDWELL_INLINE void Volume::pack() { replica_->pack(); }
 
-inline std::vector<VolumeInfo> list_volumes(const Store& store) {
+SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
   std::vector<VolumeInfo> volumes;
   for (const std::string& name : detail::volume_names(*detail::session_of(store))) {
     detail::Replica{detail::session_of(store), name}.inspect(
@@ -334,7 +338,7 @@ inline std::vector<VolumeInfo> list_volumes(const Store& store) {
   return volumes;
 }
 
-inline void delete_volume(Store& store, const std::string& name) {
+SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
   detail::Replica replica{detail::session_of(store), name};
   replica.session().chunks().begin();
   replica.commit(
@@ -349,7 +353,7 @@ inline void delete_volume(Store& store, const std::string& name) {
   replica.pack();
 }
 
-inline std::uint64_t expire_versions(Store& store, std::optional<Time> time) {
+SHARDWELL_INLINE std::uint64_t expire_versions(Store& store, std::optional<Time> time) {
   std::uint64_t total = 0;
   for (const std::string& name : detail::volume_names(*detail::session_of(store))) {
     detail::Replica replica{detail::session_of(store), name};
