@@ -44,6 +44,7 @@ def test_the_new_disk_may_be_mounted_where_the_old_was(store, saved):
 def test_a_failing_disk_is_copied_and_what_is_bad_on_it_is_rebuilt(store, saved):
     had = {path.name: path.read_bytes() for path in shards("disk1")}
     rot(max(shards("disk1"), key=lambda path: path.stat().st_size))
+    store.scrub()
     assert store.replace_device(Path("disk1"), "new").shards == len(had)
     assert {path.name: path.read_bytes() for path in shards("new")} == had
     assert is_whole(store)

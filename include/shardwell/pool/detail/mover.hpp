@@ -121,6 +121,9 @@ class Mover {
     report_.shards += move.targets.size();
     report_.read_bytes += mended.read_bytes;
     report_.written_bytes += mended.written_bytes;
+    HealthLog::Faults faults = pool_->health().faults(move.arena);
+    const auto is_new = [&](const auto& fault) { return move.targets.contains(fault.first); };
+    if (std::erase_if(faults, is_new) != 0) pool_->health().replace(move.arena, std::move(faults));
   }
 
   Pool* pool_;
