@@ -122,26 +122,19 @@ def _toml_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, 
 def _capacity(cell: str, unit: str) -> int | None:
     if cell.casefold() in ("unlimited", "inf", "\u221e"):
         return None
-    size = _units.parse_size(cell, unit or "B")
-    if size < 10**12 and (marked := re.match(r"[1-9]\d{0,2}\.\d{3}(?![\d.,])", cell)):
-        raise InvalidArgument(
-            f"the point in {cell!r} may mark thousands or decimals: "
-            f"write {marked[0].replace('.', '')} or {marked[0]}0"
-        )
-    if size < 10**6:
-        raise InvalidArgument(f"a capacity of {cell!r} is under 1 MB. Give its unit, as in 8TB")
-    return size
-
-
-def _rate(cell: str, unit: str) -> float:
-    rate = _units.parse_rate(cell, unit)
-    if rate >= 0.2 and not unit and "%" not in cell:
-        raise InvalidArgument(f"is a rate of {cell} {cell}% or {rate:.0%}? Write it with a %")
-    return rate
+    return _units.parse_capacity(cell, unit or "B")
 
 
 def _rate_of_mttf(cell: str, unit: str) -> float:
     return _units.HOURS_PER_YEAR / max(_units.parse_hours(cell, unit or "h"), 1)
+
+
+def _is_same_model(one: str, other: str) -> bool:
+    """Either may have the maker's name alone. Models that only end alike, in `2TB`, differ."""
+    short, long = sorted((one.split(), other.split()), key=len)
+    last = short[-1]
+    is_part_number = re.search(r"\d\d", last) and not re.fullmatch(r"[\d.]+([GT]I?B?)?", last)
+    return long[1:] == short or (bool(is_part_number) and long[-1] == last)
 
 
 def _count(cell: str, _: str) -> int:
@@ -180,7 +173,7 @@ class _Reader:
             ("site", "site", self._site),
             ("read cost", "read_cost", lambda cell, _: _units.parse_number(cell)),
             ("watts", "watts", lambda cell, _: _units.parse_watts(cell)),
-            ("afr", "afr", _rate),
+            ("afr", "afr", _units.parse_failure_rate),
             ("model", "afr", self._rate_of_model),
             ("mttf", "afr", _rate_of_mttf),
         ]
@@ -212,8 +205,7 @@ class _Reader:
         if not self._models:
             return None
         key = model_key(cell)
-        # The maker's name may be on either side alone.
-        same = [one for name, one in self._models.items() if name.split()[-1] == key.split()[-1]]
+        same = [one for name, one in self._models.items() if _is_same_model(name, key)]
         model = self._models.get(key) or (same[0] if len(same) == 1 else None)
         if model is None:
             raise InvalidArgument(f"the statistics have no model {cell!r}. Give this one's afr")

@@ -195,7 +195,7 @@ def simulate(
         spec=code.spec,
         parts=_parts(code.n, failure, "fixed:0" if repair is None else repair, domains),
         years=_amount(years, "years", parse_years),
-        capacity=_amount(capacity, "capacity", units.parse_size),
+        capacity=_amount(capacity, "capacity", units.parse_capacity),
         bandwidth=_optional(bandwidth, "bandwidth", units.parse_bandwidth),
         sector_errors=_amount(sector_errors, "sector errors", units.parse_number),
         scrub=_optional(scrub, "scrub", units.parse_hours),

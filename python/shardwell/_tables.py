@@ -17,7 +17,7 @@ _TITLE_LINES = 100
 _LONGEST_LINE = 1 << 20
 _BLANKS = frozenset(("", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "none", "null", "nan"))
 _UNIT = re.compile(r"(.+?)(?:_in)?_(%|pct|percent|[kmgtp]i?b|bytes|w|watts|h|hours|years)")
-_TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum|average|mean):?")
+_TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?( [^/]*)?|sum|summe|gesamt|average|mean):?")
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

@@ -87,9 +87,22 @@ def parse_count(text: str) -> int:
 
 def parse_size(text: str, unit: str = "B") -> int:
     """Bytes, below 2**63. kB, MB and TB are decimal; K, KiB and the like are binary."""
-    size = int(_quantity(text, _BYTES, unit, "a size, such as 16KiB or 8TB"))
+    size = int(_quantity(text, _BYTES, unit, "a size, such as 16KiB or 8TB") + Fraction(1, 2))
     if size >> 63:
         raise InvalidArgument(f"{text!r} is too large a size")
+    return size
+
+
+def parse_capacity(text: str, unit: str = "B") -> int:
+    """The size of a disk or more, so that a unit that was left out is noticed."""
+    size = parse_size(text, unit)
+    if size < 10**12 and (marked := re.match(r"[1-9]\d{0,2}\.\d{3}(?![\d.,])", text)):
+        raise InvalidArgument(
+            f"the point in {text!r} may mark thousands or decimals: "
+            f"write {marked[0].replace('.', '')} or {marked[0]}0"
+        )
+    if size < 10**6:
+        raise InvalidArgument(f"{text!r} is under 1 MB. Give its unit, as in 8TB")
     return size
 
 
@@ -100,6 +113,16 @@ def parse_rate(text: str, unit: str = "") -> float:
     if share > 1:
         raise InvalidArgument(f"{text!r} is more than 100%: write a rate as 1.5% or as 0.015")
     return float(share)
+
+
+def parse_failure_rate(text: str, unit: str = "") -> float:
+    """A rate a year. A bare 0.5 is refused, as it is more often meant for 0.5% than for 50%."""
+    rate = parse_rate(text, unit)
+    if rate >= 0.1 and not unit and not re.search(r"(?i)%|percent", text):
+        raise InvalidArgument(
+            f"is a rate of {text} {rate:g}% or {rate * 100:g}%? Write it with a %"
+        )
+    return rate
 
 
 def parse_hours(text: str, unit: str = "h") -> float:
@@ -120,7 +143,10 @@ def parse_bandwidth(text: str, unit: str = "B/s") -> float:
     """Bytes a second. `MB/s` and `MBps` count bytes; `Mbit/s`, `Mb/s` and `Mbps` count bits."""
     spelled = re.sub(r"(?<=[kKMGT])b/s", "bit/s", text.replace("Bps", "B/s"))
     kind = "a bandwidth, such as 100MB/s or 1Gbit/s"
-    return float(_quantity(spelled, _BYTES_PER_SECOND, unit, kind))
+    speed = _quantity(spelled, _BYTES_PER_SECOND, unit, kind)
+    if 0 < speed < 10**5 and text.strip()[-1].isdigit():
+        raise InvalidArgument(f"{text!r} needs a unit, as in 100MB/s or 1Gbit/s")
+    return float(speed)
 
 
 def parse_watts(text: str, unit: str = "W") -> float:

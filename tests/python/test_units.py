@@ -15,6 +15,7 @@ from shardwell import _units as units
         (units.parse_size, 4_100_000_000_000, "4.1TB|4,100.0 GB|4.100,0 GB"),
         (units.parse_rate, 0.015, "1.5%|1,5 %|0.015|.015|1.5e-2|1.5%/year|1.5 percent a year"),
         (units.parse_rate, 0.00405, "0,405%"),
+        (units.parse_failure_rate, 0.25, "25%|25 percent"),
         (units.parse_hours, 156, "6.5 days|6.5d|156|156 Hours|9360min"),
         (units.parse_hours, 8766, "1y|12 months"),
         (units.parse_bandwidth, 125e6, "125MB/s|125 mb/s|125MBps|1Gbit/s|1 Gb/s|1000Mbps"),
@@ -43,6 +44,9 @@ def test_a_bare_number_takes_the_unit_of_its_column():
         (units.parse_size, "1e99", "too large"),
         (units.parse_size, "8,000 GB", "write 8000 or 8.000"),
         (units.parse_rate, "1.5", "more than 100%"),
+        (units.parse_capacity, "16", "Give its unit"),
+        (units.parse_bandwidth, "100", "needs a unit"),
+        (units.parse_failure_rate, "0.15", "0.15% or 15%"),
         (units.parse_rate, "nan", "not a rate"),
         (units.parse_number, "inf", "not a number"),
         (units.parse_hours, "3m", "not a duration"),
@@ -52,3 +56,18 @@ def test_a_bare_number_takes_the_unit_of_its_column():
 def test_what_is_wrong_or_ambiguous_is_refused(parse, text, cause):
     with pytest.raises(sw.InvalidArgument, match=cause):
         parse(text)
+
+
+def test_the_engine_reads_a_devices_properties_to_the_same_values(tmp_path):
+    sizes = ["8TB", "8 tb", "8T", "8Ti", "7.28 TiB", "0.7G", "3.3MiB", "8.0E+12", ".5PB", "9000kB"]
+    rates = ["1.5%", "1.5 %", "0.405%", "0.015", ".015", "1.5e-2", "25%", "1e-3%", "2%", "0.09"]
+    devices = [
+        f"{tmp_path}/{i},capacity={size},afr={rate}"
+        for i, (size, rate) in enumerate(zip(sizes, rates, strict=True))
+    ]
+    with sw.Store.create(tmp_path / "store", devices) as store:
+        found = store.status().devices
+    assert [one.capacity_bytes for one in found] == list(map(units.parse_capacity, sizes))
+    assert [one.failure_rate for one in found] == pytest.approx(
+        list(map(units.parse_failure_rate, rates)), rel=1e-15, abs=0
+    )

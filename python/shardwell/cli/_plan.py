@@ -11,10 +11,10 @@ from shardwell import Goal, Plan, PlanAssumptions, PlannedDevice, Proposal
 from shardwell._plan import RANKS
 from shardwell._units import (
     parse_bandwidth,
+    parse_capacity,
+    parse_failure_rate,
     parse_hours,
     parse_number,
-    parse_rate,
-    parse_size,
     parse_watts,
 )
 from shardwell.cli._failure_rates import fit_with_progress
@@ -34,7 +34,7 @@ from shardwell.cli._stores import counted, table
 _USUAL = PlanAssumptions()
 _NUMBER = Quantity("number", parse_number)
 _RATIO = Quantity("ratio", lambda text: parse_number(text.rstrip("xX\u00d7")))
-_RATE = Quantity("rate", parse_rate)
+_RATE = Quantity("rate", parse_failure_rate)
 _TIME = Quantity("time", parse_hours)
 _ORDERS = {
     "space": "the most space",
@@ -129,7 +129,7 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
 @click.command()
 @click.argument("device_list", metavar="DEVICES")
 @click.option("--nines", type=_NUMBER, help="At least: 6 is a loss once in a million years.")
-@click.option("--usable", "usable_bytes", type=Quantity("size", parse_size), help="At least.")
+@click.option("--usable", "usable_bytes", type=Quantity("size", parse_capacity), help="At least.")
 @click.option("--overhead", type=_RATIO, help="At most this many bytes stored for one of data.")
 @click.option("--repair-reads", type=_RATIO, help="At most this many bytes read for one rebuilt.")
 @click.option("--watts", type=Quantity("watts", parse_watts), help="At most.")

@@ -29,6 +29,7 @@ TABLES = {
     "German spreadsheet": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("%", " %"),
     "spaced": CLEAN.replace(",", " , ").replace("TB", "\u00a0tb"),
     "titles and totals": "Disk size by site,,,\n\n# as of May\n" + CLEAN + ",,,\nTotal,12.5TB,,\n",
+    "a total with words": CLEAN + "Total (3 devices),12.5TB,,\n",
     "fenced": f"```csv\n{CLEAN}```\n",
     "respelt site": CLEAN.replace("Zürich,2", "zu\u0308rich.,2"),
     "joined files": CLEAN.replace("s3:", "location,capacity,site,afr\ns3:"),
@@ -149,3 +150,15 @@ def test_a_model_takes_its_rate_from_the_statistics(read):
     assert [one.afr for one in read(rows, statistics=statistics)] == [0.01217, 0.015, 0.03]
     with pytest.raises(sw.InvalidArgument, match="line 4: the statistics have no model 'other'"):
         read(rows.replace("3%", ""), statistics=statistics)
+
+
+@pytest.mark.parametrize("model", ["Crucial MX500 2TB", "Samsung SSD"])
+def test_a_model_that_only_ends_like_another_does_not_get_its_rate(read, model):
+    statistics = [
+        sw.DriveModel(name, None, 9, 90000, 3, 0.012, (0.002, 0.04))
+        for name in ("SAMSUNG SSD 870 EVO 2TB", "SEAGATE SSD")
+    ]
+    rows = "path,size,model\na,2TB,SSD 870 EVO 2TB\n"
+    assert read(rows, statistics=statistics)[0].afr == 0.012
+    with pytest.raises(sw.InvalidArgument, match="line 3: the statistics have no model"):
+        read(f"{rows}b,2TB,{model}\n", statistics=statistics)

@@ -81,3 +81,32 @@ def test_stated_rates_and_sites_are_used():
     assert found.yearly_loss == about(down[0] * rates[1] + down[1] * rates[0])
     assert "stated rates or else at 2% a year" in found.loss_assumptions[0]
     assert any("each site is lost at 0.2% a year" in line for line in found.loss_assumptions)
+
+
+@pytest.mark.parametrize(
+    ("code", "megabytes", "sites"),
+    [
+        ("rs:4+2", [200] * 7, [""]),
+        ("rs:3+2", [100, 200, 400, 300, 100], [""]),
+        ("rs:4+2", [200] * 6, "abc"),
+        ("lrc:4+3,groups=2", [200] * 7, [""]),
+        ("lrc:4+4,groups=2", [200] * 9, "abc"),
+    ],
+)
+def test_it_is_what_plan_promised_for_the_store(code, megabytes, sites):
+    devices = [
+        sw.PlannedDevice(f"disk{i}", size * 10**6, sites[i % len(sites)], (None, 0.05)[i % 2])
+        for i, size in enumerate(megabytes)
+    ]
+    plan = sw.plan(devices, codes=code)
+    promised = plan.proposals[0]
+    with sw.Store.create("store", plan.devices, code, open_device=OwnDisk) as store:
+        empty = store.status()
+        for _ in range(3):
+            store.put(os.urandom(500))
+            store.flush()
+        begun = store.status()
+    assert empty.yearly_loss == pytest.approx(promised.yearly_loss, rel=0.01, abs=0)
+    assert empty.survives_devices == promised.survives_devices
+    # A few arenas lie on only some of the sets of devices that a full store uses.
+    assert promised.yearly_loss / 10 < begun.yearly_loss < promised.yearly_loss * 1.01
