@@ -20,4 +20,5 @@ PYBIND11_MODULE(_core, module) {
   register_keys(module.def_submodule("keys"));
   register_store_images(module.def_submodule("images"));
   register_store_device(module.def_submodule("device"));
+  register_vault(module.def_submodule("vault"));
 }

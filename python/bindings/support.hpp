@@ -29,6 +29,7 @@ void register_analysis(py::module_ module);
 void register_plan(py::module_ module);
 void register_simulate(py::module_ module);
 void register_shard(py::module_ module);
+void register_vault(py::module_ module);
 void register_volume(py::module_ module);
 void register_store(py::module_ module);
 void register_membership(py::module_ module);

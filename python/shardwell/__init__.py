@@ -24,5 +24,6 @@ from shardwell._store_options import *  # noqa: F403
 from shardwell._store_results import *  # noqa: F403
 from shardwell._survey import *  # noqa: F403
 from shardwell._tune import *  # noqa: F403
+from shardwell._vault import *  # noqa: F403
 from shardwell._volume import *  # noqa: F403
 from shardwell._volume_file import *  # noqa: F403

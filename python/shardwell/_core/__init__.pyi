@@ -13,6 +13,7 @@ from . import (
     simulate,
     store,
     tune,
+    vault,
 )
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "simulate",
     "store",
     "tune",
+    "vault",
 ]

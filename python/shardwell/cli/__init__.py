@@ -36,6 +36,7 @@ _COMMANDS = {
     "survey": "_survey",
     "device": "_membership",
     "volume": "_volume",
+    "vault": "_vault",
     "encode": "_shard_files",
     "decode": "_shard_files",
     "shard": "_shard_files",

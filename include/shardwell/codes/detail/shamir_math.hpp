@@ -34,12 +34,12 @@ inline void check_sharing(std::size_t threshold, std::size_t count) {
 }
 
 /// Gives each byte of `secret` a polynomial with that constant term and `threshold - 1` more
-/// coefficients from `fill`, and writes its value at x = i + 1 to `shares[i]`.
-template <class Fill>
+/// coefficients from `fill`, and writes its value at x = i + 1 to `shares[i]`. The field is
+/// that of `Multiplier`.
+template <class Multiplier = SecretMultiplier, class Fill>
 void evaluate_shares(Block secret, std::size_t threshold, std::span<const MutableBlock> shares,
                      Fill fill) {
   constexpr std::size_t kChunkBytes = 4096;
-  const gf::ShiftAdd<8> field;
   SecretBuffer random{(threshold - 1) * std::min(kChunkBytes, secret.size())};
   for (std::size_t at = 0; at < secret.size(); at += kChunkBytes) {
     const std::size_t size = std::min(kChunkBytes, secret.size() - at);
@@ -50,8 +50,8 @@ void evaluate_shares(Block secret, std::size_t threshold, std::span<const Mutabl
       copy_bytes(secret.subspan(at, size), out);
       std::uint8_t power = 1;
       for (std::size_t degree = 1; degree < threshold; ++degree) {
-        power = field.mul(power, static_cast<std::uint8_t>(i + 1));
-        SecretMultiplier{power}.multiply_add(coefficients.subspan((degree - 1) * size, size), out);
+        power = static_cast<std::uint8_t>(Multiplier{power}.times(i + 1));
+        Multiplier{power}.multiply_add(coefficients.subspan((degree - 1) * size, size), out);
       }
     }
   }

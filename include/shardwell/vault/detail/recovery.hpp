@@ -1,0 +1,255 @@
+#pragma once
+
+// Finding the files again with no index, by following approximate pointers.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/progress.hpp"
+#include "shardwell/vault/detail/index.hpp"
+#include "shardwell/vault/detail/split.hpp"
+
+namespace shardwell::detail::vault {
+
+/// Reads the head of every block, tries each chain of `threshold` shards that the pointers allow,
+/// and joins the fragments that these give. An object counts only if it passes its hash and its
+/// shards come from a quorum of different archives, so fewer cannot make up a file.
+class Search {
+ public:
+  Search(Archives& archives, Progress& progress)
+      : archives_{&archives}, layout_{archives.shape.layout}, progress_{&progress} {}
+
+  struct Outcome {
+    std::vector<FileRecord> files{};
+    std::uint64_t partial_files = 0;
+  };
+
+  Outcome run() {
+    read_heads();
+    for (std::size_t first = 0; first < shards_.size(); ++first) {
+      Chain chain{first};
+      extend(chain);
+    }
+    for (const auto& [id, fragments] : chains_) {
+      progress_->advance();
+      std::vector<const Chain*> chosen;
+      loaded_.clear();
+      attempts_ = 0;
+      choose(fragments, chosen, 0);
+    }
+    Outcome outcome;
+    for (auto& [id, parts] : files_) {
+      if (!parts.last || parts.pieces.size() != *parts.last + 1 ||
+          parts.pieces.rbegin()->first != *parts.last) {
+        ++outcome.partial_files;
+        continue;
+      }
+      for (const auto& [number, refs] : parts.pieces) {
+        parts.record.shards.insert(parts.record.shards.end(), refs.begin(), refs.end());
+      }
+      outcome.files.push_back(std::move(parts.record));
+    }
+    return outcome;
+  }
+
+ private:
+  struct Shard {
+    std::uint64_t lead = 0;
+    StripeId stripe{};
+    std::size_t archive = 0;
+    ShardHead head{};
+    std::array<std::byte, kShardHeadBytes + kFragmentHeadBytes> start{};
+  };
+  using Chain = std::vector<std::size_t>;  // Places in shards_.
+  using Fragments = std::vector<std::vector<Chain>>;
+  using Refs = std::vector<std::optional<ShardRef>>;
+  struct Parts {
+    FileRecord record{};
+    std::map<std::uint64_t, Refs> pieces{};
+    std::optional<std::uint64_t> last{};
+  };
+
+  /// Far more than the false shards of a few archives call for.
+  static constexpr std::size_t kMostAttempts = 65536;
+
+  void read_heads() {
+    archives_->list_each([&](const Archive& archive, const std::vector<StripeId>& stripes) {
+      progress_->expect(stripes.size());
+      for (const StripeId& stripe : stripes) {
+        progress_->advance(1);
+        Shard shard{ShardHead::lead_of(stripe), stripe, archive.label.number};
+        if (!archive.peek(stripe, shard.start)) continue;
+        const std::optional<ShardHead> head = ShardHead::decode(shard.start);
+        if (!head || head->x > layout_.shards) continue;
+        shard.head = *head;
+        shards_.push_back(shard);
+      }
+    });
+    std::ranges::sort(shards_, {}, &Shard::lead);
+  }
+
+  [[nodiscard]] std::uint64_t archives_of(const Chain& chain) const {
+    std::uint64_t bits = 0;
+    for (const std::size_t i : chain) bits |= std::uint64_t{1} << shards_[i].archive;
+    return bits;
+  }
+
+  void extend(Chain& chain) {
+    progress_->advance();
+    if (chain.size() == layout_.threshold) {
+      test(chain);
+      return;
+    }
+    const ShardHead& head = shards_[chain.back()].head;
+    const std::uint64_t used = archives_of(chain);
+    for (auto next = std::ranges::lower_bound(shards_, head.pointer, {}, &Shard::lead);
+         next != shards_.end() && next->lead <= (head.pointer | head.hidden_bits()); ++next) {
+      if (next->head.x != head.x % layout_.shards + 1 || (used >> next->archive & 1U) != 0)
+        continue;
+      chain.push_back(static_cast<std::size_t>(next - shards_.begin()));
+      extend(chain);
+      chain.pop_back();
+    }
+  }
+
+  void test(const Chain& chain) {
+    std::vector<SharePoint> shares;
+    for (const std::size_t i : chain)
+      shares.push_back(share_in(shards_[i].start, shards_[i].head.x));
+    const std::optional<FragmentHead> head = FragmentHead::decode(join_shares(shares));
+    if (!head || head->number >= layout_.fragments) return;
+    Fragments& fragments = chains_[head->object];
+    fragments.resize(layout_.fragments);
+    fragments[head->number].push_back(chain);
+  }
+
+  /// The whole shard, or an empty buffer if it fails its checksum.
+  const Buffer& load(std::size_t i) {
+    const auto [place, is_new] = loaded_.try_emplace(i);
+    if (is_new) {
+      place->second = archives_->all[shards_[i].archive].read(shards_[i].stripe).value_or(Buffer{});
+    }
+    return place->second;
+  }
+
+  /// Empty if a shard cannot be read.
+  Buffer fragment_of(const Chain& chain) {
+    std::vector<SharePoint> shares;
+    for (const std::size_t i : chain) {
+      if (load(i).empty()) return {};
+      shares.push_back(share_in(load(i), shards_[i].head.x));
+    }
+    return join_shares(shares);
+  }
+
+  /// Tries a chain for each remaining fragment, off the archives in `used`, until an object holds.
+  bool choose(const Fragments& fragments, std::vector<const Chain*>& chosen, std::uint64_t used) {
+    if (chosen.size() == fragments.size()) return join(fragments, chosen);
+    for (const Chain& chain : fragments[chosen.size()]) {
+      if ((archives_of(chain) & used) != 0) continue;
+      if (++attempts_ > kMostAttempts) return false;
+      progress_->advance();
+      chosen.push_back(&chain);
+      if (choose(fragments, chosen, used | archives_of(chain))) return true;
+      chosen.pop_back();
+    }
+    return false;
+  }
+
+  bool join(const Fragments& fragments, const std::vector<const Chain*>& chosen) {
+    Buffer object = zeros(layout_.object_bytes);
+    std::vector<Buffer> joined;
+    for (const Chain* chain : chosen) {
+      const Buffer& fragment = joined.emplace_back(fragment_of(*chain));
+      if (fragment.empty()) return false;
+      xor_into(Block{fragment}.subspan(kFragmentHeadBytes), object);
+    }
+    const std::optional<Piece> piece = decode_object(object);
+    if (!piece) return false;
+    Refs refs;
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      const Refs found = true_shards(*chosen[i], joined[i], fragments[i]);
+      refs.insert(refs.end(), found.begin(), found.end());
+    }
+    take(*piece, std::move(refs));
+    return true;
+  }
+
+  /// The shards of `proven`, and those of the other chains that lie on the same polynomial.
+  Refs true_shards(const Chain& proven, const Buffer& fragment, const std::vector<Chain>& chains) {
+    Refs refs(layout_.shards);
+    const auto accept = [&](std::size_t i) {
+      const Shard& shard = shards_[i];
+      refs[shard.head.x - 1U] = ShardRef{shard.stripe, shard.archive, digest_as<Digest>(load(i))};
+    };
+    for (const std::size_t i : proven) accept(i);
+    Chain trial = proven;
+    for (const Chain& chain : chains) {
+      for (const std::size_t i : chain) {
+        if (refs[shards_[i].head.x - 1U]) continue;
+        trial.front() = i;
+        if (fragment_of(trial) == fragment) accept(i);
+      }
+    }
+    return refs;
+  }
+
+  void take(const Piece& piece, Refs refs) {
+    Parts& parts = files_[piece.file];
+    if (parts.pieces.contains(piece.number)) return;
+    parts.record.id = piece.file;
+    WireReader in{piece.bytes, "vault file"};
+    try {
+      if (piece.number == 0) parts.record.read_preface(in);
+    } catch (const FormatError&) {
+      return;  // The file then counts as partial.
+    }
+    parts.record.size_bytes += in.rest().size();
+    if (piece.bytes.size() < archives_->shape.piece_bytes()) parts.last = piece.number;
+    parts.pieces[piece.number] = std::move(refs);
+  }
+
+  Archives* archives_;
+  VaultLayout layout_;
+  Progress* progress_;
+  std::vector<Shard> shards_;
+  std::map<ObjectId, Fragments> chains_;
+  std::map<std::size_t, Buffer> loaded_;
+  std::size_t attempts_ = 0;
+  std::map<FileId, Parts> files_;
+};
+
+/// Adds what a search finds to the index. What that knows already stays: it was written before any
+/// archive could have changed a shard.
+inline VaultRecovery recover_index(Index& index, Archives& archives, Progress& progress) {
+  Search::Outcome found = Search{archives, progress}.run();
+  std::map<FileId, FileRecord> known;
+  for (FileRecord& file : index.files(archives.shape, true)) known[file.id] = std::move(file);
+  std::set<FileId> doomed;
+  for (const Intent& intent : index.doomed()) doomed.insert(intent.file);
+
+  VaultRecovery report{.partial_files = found.partial_files, .missing = archives.missing()};
+  for (FileRecord& file : found.files) {
+    if (doomed.contains(file.id)) continue;
+    if (const auto old = known.find(file.id); old != known.end()) {
+      const auto& refs = old->second.shards;
+      if (refs.size() != file.shards.size()) continue;
+      for (std::size_t i = 0; i < refs.size(); ++i) {
+        if (refs[i]) file.shards[i] = refs[i];
+      }
+    }
+    index.save(file);
+    report.files.push_back(file.summary());
+  }
+  std::ranges::sort(report.files, {}, &VaultFile::name);
+  return report;
+}
+
+}  // namespace shardwell::detail::vault

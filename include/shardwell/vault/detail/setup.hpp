@@ -1,0 +1,153 @@
+#pragma once
+
+// Taking locations on as archives: for a new vault, a recovery or a rebuild.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardwell/vault/detail/archives.hpp"
+
+namespace shardwell::detail::vault {
+
+inline bool is_folder(const std::string& location) {
+  return location.find("://") == std::string::npos;
+}
+
+inline DeviceOpener or_folders(DeviceOpener open) {
+  if (open) return open;
+  return [](const std::string& location) -> std::shared_ptr<Device> {
+    if (is_folder(location)) return std::make_shared<DirectoryDevice>(location);
+    throw InvalidArgument{"cannot use " + location + ": an archive must be a folder"};
+  };
+}
+
+/// A location that means the same from any working folder.
+inline std::string anchored(std::string location) {
+  if (location.empty()) throw InvalidArgument{"a location cannot be empty"};
+  if (!is_folder(location)) return location;
+  while (location.size() > 1 && location.back() == '/') location.pop_back();
+  if (location.front() == '/') return location;
+  std::array<char, PATH_MAX> here{};
+  if (::getcwd(here.data(), here.size()) == nullptr) {
+    const int number = errno;
+    throw IoError{"cannot find the working folder", number};
+  }
+  return join_path(here.data(), location);
+}
+
+/// Whoever holds the outer of two such places holds both.
+inline void check_apart(const std::string& one, const std::string& other) {
+  if (one == other) throw InvalidArgument{one + " is used twice. Each archive needs its own place"};
+  if (one.starts_with(other + "/") || other.starts_with(one + "/")) {
+    throw InvalidArgument{"of " + one + " and " + other +
+                          ", one is inside the other. Each needs its own place"};
+  }
+}
+
+inline bool is_blank(const Device& device) {
+  return std::ranges::all_of(device.list(""),
+                             [](const std::string& name) { return name == "lost+found"; });
+}
+
+/// Labels each location, and then runs `finish`. If anything fails, the labels are taken off.
+template <class Finish>
+void label_archives(const Settings& settings, const DeviceOpener& open, Finish finish) {
+  std::vector<std::shared_ptr<Device>> labelled;
+  try {
+    for (const std::string& location : settings.locations) {
+      const std::shared_ptr<Device> device = open(location);
+      device->prepare();
+      if (!is_blank(*device)) {
+        throw Error{"cannot use " + location + " as an archive: it is not empty"};
+      }
+      device->put(kLabelName, Label{settings.shape, labelled.size()}.encode());
+      labelled.push_back(device);
+    }
+    finish();
+  } catch (const Error&) {
+    for (const auto& device : labelled) device->remove(kLabelName);
+    throw;
+  }
+}
+
+/// The vault that most of `locations` belong to, or the `known` one, with each in its place.
+inline Settings identify(const std::vector<std::string>& locations,
+                         const std::optional<Settings>& known, const DeviceOpener& open) {
+  std::vector<Label> labels;
+  std::vector<std::string> places;
+  std::string problems;
+  for (const std::string& location : locations) {
+    const std::string place = anchored(location);
+    if (std::ranges::count(places, place) != 0) continue;
+    if (const Sighting seen = look_at(place, open); seen.label) {
+      labels.push_back(*seen.label);
+      places.push_back(place);
+    } else {
+      problems += "\n" + place + ": " + seen.problem;
+    }
+  }
+  if (labels.empty()) throw NotFound{"none of the locations is a vault's archive" + problems};
+  const auto votes = [&](const Label& label) {
+    return std::ranges::count(labels, label.shape, &Label::shape);
+  };
+  const Shape shape = known ? known->shape : std::ranges::max(labels, {}, votes).shape;
+  Settings given{shape, std::vector<std::string>(shape.archives)};
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i].shape != shape) {
+      throw InvalidArgument{places[i] + " belongs to another vault. Leave it out"};
+    }
+    std::string& place = given.locations[labels[i].number];
+    if (!place.empty()) {
+      throw InvalidArgument{place + " and " + places[i] + " both claim to be archive " +
+                            std::to_string(labels[i].number) + ". Leave one out"};
+    }
+    place = places[i];
+  }
+  if (!known && labels.size() < shape.layout.quorum()) {
+    throw Unrecoverable{"nothing can be recovered from fewer than " +
+                        std::to_string(shape.layout.quorum()) + " of this vault's archives, and " +
+                        std::to_string(labels.size()) + " were found" + problems};
+  }
+  for (std::size_t i = 0; known && i < shape.archives; ++i) {
+    if (given.locations[i].empty() && std::ranges::count(places, known->locations[i]) == 0) {
+      given.locations[i] = known->locations[i];
+    }
+  }
+  return given;
+}
+
+/// Makes `location` stand for the archive `number`. It must be blank, or be that archive already:
+/// any other would come to hold the shards of two.
+inline void adopt(Archives& archives, std::size_t number, const std::string& location,
+                  const DeviceOpener& open) {
+  for (const Archive& other : archives.all) {
+    if (other.label.number != number && !other.location.empty()) {
+      check_apart(location, other.location);
+    }
+  }
+  const Sighting seen = look_at(location, open);
+  const Archive target{archives.all[number].label, location, seen.device};
+  if (seen.label != target.label) {
+    seen.device->prepare();
+    const auto is_own = [&](const StripeId& stripe) { return target.read(stripe).has_value(); };
+    const bool only_label = seen.device->list("") == std::vector<std::string>{kLabelName};
+    if (seen.label ||
+        !(is_blank(*seen.device) || only_label || std::ranges::any_of(target.stripes(), is_own))) {
+      throw Error{"cannot rebuild onto " + location + ": it is not empty, and is not archive " +
+                  std::to_string(number)};
+    }
+    seen.device->put(kLabelName, target.label.encode());
+  }
+  archives.all[number] = target;
+}
+
+}  // namespace shardwell::detail::vault

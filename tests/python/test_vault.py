@@ -1,0 +1,358 @@
+import errno
+import hashlib
+import io
+import itertools
+import json
+import random
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import shardwell as sw
+
+DATA = random.Random(1).randbytes(2500)
+BLOCK = slice(5, -16)
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def places(count=6):
+    return [f"a{number}" for number in range(count)]
+
+
+def make(count=6, **options):
+    vault = sw.Vault.create("v", places(count), object_bytes=1024, **options)
+    vault.put("the-name", DATA)
+    return vault
+
+
+def blocks(archive):
+    return sorted(Path(archive, "blocks").iterdir())
+
+
+def contents(archive):
+    return {path.name: path.read_bytes() for path in blocks(archive)}
+
+
+def is_shard(path):
+    return path.read_bytes()[5:11] == b"SWshrd"
+
+
+def forge(path, at=200):
+    """Change a block, and make its checksum fit as docs/vault.md describes."""
+    label = (path.parent.parent / "vault-label").read_bytes()
+    stored = bytearray(path.read_bytes())
+    stored[at] ^= 1
+    covered = label[5:21] + label[-17:-16] + bytes.fromhex(path.name)
+    stored[-16:] = hashlib.sha256(covered + hashlib.sha256(stored[BLOCK]).digest()).digest()[:16]
+    path.write_bytes(stored)
+
+
+def is_clean(report):
+    return not (any(report.bad_blocks) or report.disputed_stripes or report.damaged_stripes)
+
+
+def test_files_of_any_length_come_back_with_or_without_the_index():
+    vault = sw.Vault.create("v", places(), object_bytes=1024)
+    # The first piece has room for about 950 bytes, depending on the time.
+    files = {f"f{size:04}": DATA[:size] for size in (0, 1, *range(946, 952), 2500)}
+    for name, data in files.items():
+        assert vault.put(name, io.BytesIO(data)).size_bytes == len(data)
+    listed = vault.list()
+    assert {file.name: vault.get(file.id) for file in listed} == files
+    index = {path.name: path.read_bytes() for path in Path("v/files").iterdir()}
+    shutil.rmtree("v")
+    with pytest.raises(sw.NotFound, match="vault recover"):
+        sw.Vault.open("v")
+    assert sw.Vault.recover("v", reversed(places())).files == listed
+    assert {path.name: path.read_bytes() for path in Path("v/files").iterdir()} == index
+
+
+def test_a_file_of_several_batches():
+    data = random.Random(2).randbytes(64_000)
+    sw.Vault.create("v", places(), object_bytes=1024).put("big", data)
+    sw.Vault.recover("w", places())
+    vault = sw.Vault.open("w")
+    assert vault.get("big") == data
+    stored = sum(path.stat().st_size for place in places() for path in blocks(place))
+    assert vault.status().stored_bytes == stored
+    assert 1 <= stored / len(data) / vault.status().overhead < 1.2
+
+
+@pytest.mark.parametrize("lost", range(6))
+def test_data_outlives_an_archive_and_the_index_and_the_archive_is_rebuilt(lost):
+    vault = make()
+    before = contents(f"a{lost}")
+    shutil.rmtree(f"a{lost}")
+    assert vault.get("the-name") == DATA
+    with pytest.raises(sw.Error, match=f"without archive {lost}"):
+        vault.put("more", b"")
+    with pytest.raises(sw.Error, match=f"without archive {lost}"):
+        vault.remove("the-name")
+    shutil.rmtree("v")
+    assert sw.Vault.recover("v", places()).missing == [lost]
+    assert vault.get("the-name") == DATA
+    assert vault.rebuild(lost, "new").damaged_stripes == 0
+    assert contents("new") == before
+    shutil.rmtree(f"a{(lost + 1) % 6}")  # The index has learned of the rebuilt shards.
+    assert vault.get("the-name") == DATA
+
+
+def test_a_wider_layout_survives_two_losses():
+    vault = make(10, threshold=3, shards=5, parity=2)
+    sw.Vault.recover("w", places(10))
+    assert sw.Vault.open("w").get("the-name") == DATA
+    before = contents("a1"), contents("a7")
+    for place in ("a1", "a7"):
+        shutil.rmtree(place)
+    assert vault.get("the-name") == DATA
+    vault.rebuild(1, "a1")
+    vault.rebuild(7, "a7")
+    assert (contents("a1"), contents("a7")) == before
+
+
+def test_too_few_archives_give_an_error_and_no_file():
+    vault = make()
+    for place in places(3):
+        shutil.rmtree(place)
+    with pytest.raises(sw.Unrecoverable, match=r"archive 2 .* is missing"):
+        vault.save("the-name", "out")
+    assert sorted(path.name for path in Path().iterdir()) == ["a3", "a4", "a5", "v"]
+    assert vault.status().unreadable == vault.audit().lost == ["the-name"]
+    with pytest.raises(sw.Unrecoverable, match="missing too"):
+        vault.rebuild(0, "new")
+    with pytest.raises(sw.Unrecoverable, match="fewer than 4"):
+        sw.Vault.recover("w", places())
+
+
+def test_archives_show_no_name_content_size_time_or_exact_pointer():
+    vault = make()
+    file = vault.put("zeros", bytes(30_000))
+    paths = [path for place in places() for path in blocks(place)]
+    assert len({(path.stat().st_size, path.stat().st_mtime) for path in paths}) == 1
+    names = [path.name for path in blocks("a0")]
+    assert all([path.name for path in blocks(place)] == names for place in places())
+    stored = b"".join(path.read_bytes() for path in paths)
+    for secret in (b"the-name", DATA[:16], bytes(32), bytes.fromhex(file.id)):
+        assert secret not in stored
+    fits = []
+    for head in (path.read_bytes()[5:21] for path in paths if is_shard(path)):
+        pointer, hidden = int.from_bytes(head[8:], "little"), 64 - head[7]
+        assert pointer % 2**hidden == 0
+        fits.append(sum(int(name[:16], 16) >> hidden == pointer >> hidden for name in names))
+    assert len(fits) == 6 * (3 + 32)
+    assert sum(fits) / len(fits) >= 8
+
+
+@pytest.mark.parametrize("at", [11, 12, 20, 21, 200], ids=["x", "bits", "pointer", "id", "share"])
+def test_an_archive_that_forges_its_shards_is_read_around_named_and_repaired(at):
+    vault = make()
+    before = contents("a2")
+    shards = list(filter(is_shard, blocks("a2")))
+    for path in shards:
+        forge(path, at)
+    assert vault.get("the-name") == DATA
+    sw.Vault.recover("w", places())
+    assert sw.Vault.open("w").get("the-name") == DATA
+    assert vault.audit().bad_blocks == [0, 0, len(shards), 0, 0, 0]
+    assert vault.audit(repair=True).repaired_blocks == len(shards) == 3
+    assert contents("a2") == before
+
+
+def test_shards_that_are_all_forged_never_give_wrong_bytes():
+    vault = make()
+    for place in places():
+        for path in blocks(place):
+            forge(path, 150 + int(place[1]))
+    with pytest.raises(sw.Unrecoverable, match="changed a shard"):
+        vault.get("the-name")
+    assert sw.Vault.recover("w", places()).files == []
+
+
+@pytest.mark.parametrize("parity", [1, 2])
+def test_signatures_catch_forged_parity_which_no_checksum_or_index_does(parity):
+    vault = make(parity=parity)
+    assert is_clean(vault.audit())
+    forge(next(path for path in blocks("a4") if not is_shard(path)))
+    report = vault.audit()
+    assert report.damaged_stripes == 1
+    assert (report.disputed_stripes, report.bad_blocks[4]) == ((1, 0) if parity == 1 else (0, 1))
+    assert vault.audit(repair=True).damaged_stripes == 0
+    assert is_clean(vault.audit())
+
+
+def test_rotten_absent_short_and_swapped_blocks_and_a_label_are_repaired():
+    vault = make()
+    before = contents("a1")
+    rotten, absent, short, swapped, *_ = blocks("a1")
+    swapped.write_bytes(rotten.read_bytes())
+    rotten.write_bytes(rotten.read_bytes()[::-1])
+    absent.unlink()
+    short.write_bytes(b"SW")
+    assert vault.audit(repair=True).bad_blocks == [0, 4, 0, 0, 0, 0]
+    assert contents("a1") == before
+    Path("a1/vault-label").write_bytes(b"rot")
+    assert vault.audit().missing == [1]
+    assert vault.rebuild(1, "a1").repaired_blocks == 0
+    assert vault.audit().missing == []
+
+
+def test_a_damaged_index_and_moved_archives_are_mended_by_recover():
+    vault = make()
+    other = vault.put("other", b"x")
+    Path("v/files", other.id).write_bytes(b"rot")
+    assert vault.get("the-name") == DATA
+    with pytest.raises(sw.FormatError, match="vault recover"):
+        vault.get("other")
+    sw.Vault.recover("v")
+    assert vault.get("other") == b"x"
+    for old, new in (("a0", "t"), ("a1", "a0"), ("t", "a1")):
+        Path(old).rename(new)
+    assert "labelled as archive 1" in vault.status().archives[0].problem
+    sw.Vault.recover("v", ["a0", "a1"])
+    assert is_clean(vault.audit())
+    Path("v/vault").write_bytes(b"rot")
+    assert len(sw.Vault.recover("v", places()).files) == 2
+
+
+class Watched(sw.DirectoryDevice):
+    """Records what each archive is sent, and fails once `budget` changes are spent."""
+
+    def __init__(self, location, sent, budget):
+        super().__init__(location)
+        self.name, self.sent, self.budget = Path(location).name, sent, budget
+
+    def spend(self):
+        if next(self.budget) <= 0:
+            raise OSError(errno.EIO, "cut short")
+
+    def put(self, name, data):
+        self.spend()
+        self.sent.append((self.name, bytes(data)))
+        super().put(name, data)
+
+    def remove(self, name):
+        self.spend()
+        super().remove(name)
+
+
+def watched(changes=10**6, sent=None):
+    budget, log = itertools.count(changes, -1), [] if sent is None else sent
+    return sw.Vault.open("v", open_device=lambda location: Watched(location, log, budget))
+
+
+def test_a_rebuild_sends_an_archive_nothing_but_its_own_blocks_and_can_be_resumed():
+    make()
+    own = {*contents("a3").values(), Path("a3/vault-label").read_bytes()}
+    shutil.rmtree("a3")
+    sent = []
+    with pytest.raises(sw.IoError):
+        watched(4, sent).rebuild(3, "new")
+    watched(sent=sent).rebuild(3, "new")
+    assert sorted(sent) == sorted(("new", data) for data in own)
+
+
+@pytest.mark.parametrize("changes", [0, 1, 5, 6, 17, 35])
+@pytest.mark.parametrize("action", ["put", "remove"])
+def test_a_change_that_is_cut_short_harms_nothing_and_is_cleared_away(action, changes):
+    vault = make()
+    before = [contents(place) for place in places()]
+    if action == "remove":
+        vault.put("other", b"x")
+    with pytest.raises(sw.IoError, match="cut short"):
+        watched(changes).put("other", b"x") if action == "put" else watched(changes).remove("other")
+    assert [file.name for file in sw.Vault.recover("v").files] == ["the-name"]
+    assert is_clean(vault.audit())
+    vault.audit(repair=True)
+    assert [contents(place) for place in places()] == before
+
+
+def test_archives_may_be_urls(tmp_path):
+    urls = [f"memory://{tmp_path.name}/{place}" for place in places(7)]
+    sw.Vault.create("v", urls[:6], object_bytes=1024).put("the-name", DATA)
+    sw.Vault.recover("w", urls[1:6])
+    vault = sw.Vault.open("w")
+    assert vault.rebuild(0, urls[6]).damaged_stripes == 0
+    assert vault.get("the-name") == DATA
+
+
+def test_writers_take_turns():
+    vault = make()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda name: vault.put(name, name.encode()), "abc"))
+    assert [vault.get(name) for name in "abc"] == [b"a", b"b", b"c"]
+
+
+@pytest.mark.parametrize(
+    ("archives", "options", "cause"),
+    [
+        (places(5), {}, "at least 6 archives, not 5"),
+        (places(), {"parity": 3}, "at least 7 archives"),
+        (places(), {"threshold": 3}, "less than the number of shards"),
+        (places(), {"fragments": 1}, "at least 2 fragments"),
+        (places(), {"object_bytes": 10}, "1 KiB to 4 MiB"),
+        ([*places(5), "a0/"], {}, "used twice"),
+        ([*places(5), "./a0"], {}, "not empty"),
+        ([*places(5), "a0/inner"], {}, "inside the other"),
+        ([*places(5), "v/inner"], {}, "inside the other"),
+    ],
+)
+def test_a_vault_that_could_not_keep_its_promise_is_refused(archives, options, cause):
+    with pytest.raises(sw.Error, match=cause):
+        sw.Vault.create("v", archives, **options)
+    assert make().get("the-name") == DATA
+
+
+def test_bad_requests_change_nothing():
+    vault = make()
+    Path("full").mkdir()
+    Path("full/file").write_text("mine")
+    shutil.copytree("a1", "copy")
+    for call, kind, cause in [
+        (lambda: vault.put("the-name", b""), sw.Conflict, "Remove it"),
+        (lambda: vault.put("", b""), ValueError, "1 to 512"),
+        (lambda: vault.put("text", "text"), ValueError, "buffer"),
+        (lambda: vault.put("text", io.StringIO("text")), ValueError, "buffer"),
+        (lambda: vault.get("nothing"), sw.NotFound, "nothing"),
+        (lambda: vault.save("the-name", "full/file"), OSError, "exists"),
+        (lambda: vault.rebuild(6, "new"), ValueError, "0 to 5"),
+        (lambda: vault.rebuild(0, "a1"), ValueError, "used twice"),
+        (lambda: vault.rebuild(0, "copy"), sw.Error, "is not archive 0"),
+        (lambda: vault.rebuild(0, "full"), sw.Error, "not empty"),
+        (lambda: sw.Vault.create("v", places()), sw.Error, "one already"),
+        (lambda: sw.Vault.recover("w", [*places(), "copy"]), ValueError, "both claim"),
+        (lambda: sw.Vault.recover("w", ["full"]), sw.NotFound, "no label"),
+    ]:
+        with pytest.raises(kind, match=cause):
+            call()
+    assert [file.name for file in vault.list()] == ["the-name"]
+    assert is_clean(vault.audit())
+
+
+def run(*arguments, status=0, **options):
+    command = [sys.executable, "-m", "shardwell", "vault", *arguments]
+    done = subprocess.run(command, capture_output=True, check=False, **options)
+    assert done.returncode == status, done.stderr
+    assert b"Traceback" not in done.stderr
+    return json.loads(done.stdout) if "--json" in arguments else done.stdout
+
+
+def test_commands():
+    assert run("init", "v", *places(), "--object-size", "1K", "--json")["quorum"] == 4
+    run("put", "v", "-", status=2, input=DATA)
+    assert run("put", "v", "-", "--name", "n", "--json", input=DATA)["size_bytes"] == len(DATA)
+    blocks("a0")[0].unlink()
+    assert run("audit", "v", "--json", status=3)["bad_blocks"] == [1, 0, 0, 0, 0, 0]
+    shutil.rmtree("a0")
+    assert run("get", "v", "n", "-") == DATA
+    assert run("recover", "w", *places(), "--json", status=3)["files"][0]["name"] == "n"
+    shutil.rmtree("a1")
+    shutil.rmtree("a2")
+    assert run("status", "v", "--json", status=1)["unreadable"] == ["n"]
