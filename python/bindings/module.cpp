@@ -19,6 +19,7 @@ PYBIND11_MODULE(_core, module) {
   register_browser(module.def_submodule("browser"));
   register_keys(module.def_submodule("keys"));
   register_store_images(module.def_submodule("images"));
+  register_store_users(module.def_submodule("users"));
   register_store_device(module.def_submodule("device"));
   register_vault(module.def_submodule("vault"));
 }

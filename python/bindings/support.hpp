@@ -37,6 +37,7 @@ void register_healing(py::module_ module);
 void register_browser(py::module_ module);
 void register_keys(py::module_ module);
 void register_store_images(py::module_ module);
+void register_store_users(py::module_ module);
 void register_store_device(py::module_ module);
 
 /// A contiguous Python buffer, pinned until this is destroyed. Create and destroy it with the GIL;

@@ -13,6 +13,7 @@ from shardwell._keys import *  # noqa: F403
 from shardwell._membership import *  # noqa: F403
 from shardwell._plan import *  # noqa: F403
 from shardwell._power import *  # noqa: F403
+from shardwell._private_files import *  # noqa: F403
 from shardwell._shamir import *  # noqa: F403
 from shardwell._shards import *  # noqa: F403
 from shardwell._simd import *  # noqa: F403

@@ -17,6 +17,7 @@ from shardwell._healing import Healing, spec_of
 from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
 from shardwell._membership import Membership, NewDevice, spec_texts
+from shardwell._private_files import Users
 from shardwell._snapshot_file import RandomAccess
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
 from shardwell._store_results import (
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 __all__ = ["Store"]
 
 
-class Store(Healing, Images, Keys, Membership, RandomAccess, Volumes):
+class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.
 
     Any number of threads and processes may use a store at once, and work is done without the GIL.

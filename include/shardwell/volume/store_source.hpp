@@ -12,6 +12,7 @@
 #include "shardwell/archive/detail/devices.inl"
 #include "shardwell/archive/detail/image.inl"
 #include "shardwell/archive/detail/keys.inl"
+#include "shardwell/archive/detail/private_files.inl"
 #include "shardwell/archive/detail/recode.inl"
 #include "shardwell/archive/detail/survey.inl"
 #include "shardwell/volume/detail/volume.inl"

@@ -30,6 +30,7 @@ _COMMANDS = {
     "scrub": "_scrub",
     "recode": "_recode",
     "key": "_keys",
+    "private": "_private",
     "analyze": "_analyze",
     "plan": "_plan",
     "failure-rates": "_failure_rates",

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/archive/detail/private/record.hpp"
 #include "shardwell/archive/detail/session.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/cas/detail/rename.hpp"
@@ -78,7 +79,7 @@ inline CopyReport copy_snapshots(ChunkStore& from, const std::vector<SnapshotRoo
   for (const SnapshotRoot& snapshot : snapshots) roots.push_back({snapshot.id, snapshot.encode()});
   const auto seen = from.pool().survey();
   for (const Root* root : seen->catalog.live_roots()) {
-    if (with_puts && Put::of(*root)) roots.push_back(*root);
+    if (with_puts && (Put::of(*root) || PrivateRoot::of(root->body))) roots.push_back(*root);
   }
   return until_not_overtaken([&] { return copy_roots(from, roots, to, progress); });
 }

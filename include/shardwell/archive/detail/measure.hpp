@@ -9,6 +9,7 @@
 
 #include "shardwell/archive/detail/device_status.hpp"
 #include "shardwell/archive/detail/loss_estimate.hpp"
+#include "shardwell/archive/detail/private/record.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/status.hpp"
 #include "shardwell/cas/detail/puts.hpp"
@@ -171,6 +172,7 @@ inline std::string describe_root(const Root& root) {
   try {
     if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
     if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
+    if (const auto file = PrivateRoot::of(root.body)) return "the private file " + file->id.hex();
     if (const Node node = Node::decode(root.body); node.is('V')) {
       return "volume " + std::string{NodeReader{node, 'V', "volume"}.fields().text()};
     }

@@ -3,8 +3,10 @@
 // Deciding what a backup covers, and going through it in order.
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstddef>
 #include <filesystem>
 #include <map>
@@ -33,6 +35,26 @@ struct Found {
 
   [[nodiscard]] std::string full_path() const { return join_path(parent->path(), name); }
 };
+
+inline std::string read_link(const Found& link) {
+  std::string target(PATH_MAX, '\0');
+  target.resize(static_cast<std::size_t>(system_call("read the link", link.full_path(), [&] {
+    return ::readlinkat(link.parent->descriptor(), link.name.c_str(), target.data(), target.size());
+  })));
+  target.shrink_to_fit();
+  return target;
+}
+
+inline File open_quietly(const Found& file) {
+  constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+  const bool may_keep_access_time = ::geteuid() == 0 || ::geteuid() == file.status.st_uid;
+  try {
+    return file.parent->open_at(file.name, may_keep_access_time ? kFlags | O_NOATIME : kFlags);
+  } catch (const IoError& error) {
+    if (error.number() != EPERM) throw;
+    return file.parent->open_at(file.name, kFlags);
+  }
+}
 
 class SourceVisitor {
  public:

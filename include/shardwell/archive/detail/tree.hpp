@@ -30,6 +30,12 @@ struct TreeEntry {
   }
 };
 
+/// Whether it names something inside its folder.
+inline bool is_safe_name(std::string_view name) noexcept {
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of(std::string_view{"/\0", 2}) == std::string_view::npos;
+}
+
 inline void write_pairs(WireWriter out, const std::map<std::string, std::string>& pairs) {
   out.varint(pairs.size());
   for (const auto& [key, value] : pairs) {
@@ -128,8 +134,7 @@ inline std::vector<TreeEntry> decode_page(const Node& node, std::uint64_t count)
   std::vector<TreeEntry> entries;
   while (!in.fields().done()) {
     const std::string& name = entries.emplace_back(read_entry(in)).name;
-    if (name.empty() || name == "." || name == ".." ||
-        name.find_first_of(std::string_view{"/\0", 2}) != std::string::npos) {
+    if (!is_safe_name(name)) {
       in.fields().fail("it has an entry with the unsafe name '" + name + "'");
     }
   }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -79,16 +78,6 @@ class TreeWriter final : public SourceVisitor {
  private:
   static constexpr std::size_t kMaxAttributeBytes = std::size_t{16} << 20U;
 
-  static std::string read_link(const Found& link) {
-    std::string target(PATH_MAX, '\0');
-    target.resize(static_cast<std::size_t>(system_call("read the link", link.full_path(), [&] {
-      return ::readlinkat(link.parent->descriptor(), link.name.c_str(), target.data(),
-                          target.size());
-    })));
-    target.shrink_to_fit();
-    return target;
-  }
-
   TreeEntry describe(const Found& found) {
     TreeEntry entry{found.name, metadata_of(found.status), {}};
     try {
@@ -145,17 +134,6 @@ class TreeWriter final : public SourceVisitor {
     progress_->advance(stamp.size_bytes);
     ingest_.then([add_file = adder(file, stamp), extent = *content] { add_file(extent); });
     return true;
-  }
-
-  static File open_quietly(const Found& file) {
-    constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-    const bool may_keep_access_time = ::geteuid() == 0 || ::geteuid() == file.status.st_uid;
-    try {
-      return file.parent->open_at(file.name, may_keep_access_time ? kFlags | O_NOATIME : kFlags);
-    } catch (const IoError& error) {
-      if (error.number() != EPERM) throw;
-      return file.parent->open_at(file.name, kFlags);
-    }
   }
 
   void read(const Found& found) {

@@ -44,7 +44,6 @@ class SealedPolicy final : public ChunkPolicy {
     Voucher::append_to(bytes, arena, keys_->signing);
   }
 
- private:
   static Gear keyed_gear(const Secret& key) {
     std::array<std::byte, sizeof(Gear)> bytes{};
     hkdf(key.bytes(), "shardwell 1 gear", bytes);
@@ -55,6 +54,7 @@ class SealedPolicy final : public ChunkPolicy {
     return gear;
   }
 
+ private:
   static Buffer encode(const Binding& binding) {
     Buffer bytes{static_cast<std::byte>(binding.kind)};
     WireWriter{bytes}.fixed(binding.offset);

@@ -1,0 +1,80 @@
+#pragma once
+
+// Users' keys as lines of text. No message here repeats its input, which may be a secret.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "shardwell/crypto/exchange.hpp"
+#include "shardwell/crypto/sha256.hpp"
+
+namespace shardwell::detail {
+
+struct KeyText {
+  /// The first three are those of UserKey.
+  enum class Kind : std::uint8_t { kIdentity, kMap, kSecret, kPublic };
+
+  static constexpr std::size_t kMostFileBytes = 65536;
+
+  Kind kind = Kind::kIdentity;
+  Secret key;
+
+  [[nodiscard]] std::string encode() const {
+    const std::string line =
+        std::string{kPrefixes.at(static_cast<std::size_t>(kind))} + to_hex(key.bytes());
+    return line + digest_as<Id<struct KeyCheckTag, 4>>(as_block(line)).hex();
+  }
+
+  /// Takes one line or a whole file, whatever editor saved it. `what` names it in errors.
+  static KeyText decode(std::string_view text, const std::string& what) {
+    const std::string line = without_comments(text);
+    for (std::size_t i = 0; i < kPrefixes.size(); ++i) {
+      if (!line.starts_with(kPrefixes.at(i))) continue;
+      KeyText found{static_cast<Kind>(i), {}};
+      const auto digits = ExchangePoint::from_hex(line.substr(kPrefixes.at(i).size(), 64));
+      if (digits) copy_bytes(digits->bytes, found.key.bytes());
+      if (found.encode() == line) return found;
+      throw InvalidArgument{what + " is mistyped or cut short, or has more than one key"};
+    }
+    throw InvalidArgument{what + " is not a key, which starts with 'shardwell1-'"};
+  }
+
+ private:
+  static constexpr std::array<std::string_view, 4> kPrefixes{
+      "shardwell1-identity-", "shardwell1-map-", "shardwell1-secret-", "shardwell1-public-"};
+
+  /// Only visible ASCII counts, which drops byte-order marks and the zeros of UTF-16 too.
+  static std::string without_comments(std::string_view text) {
+    std::string kept;
+    bool in_comment = false;
+    for (const char c : text) {
+      in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
+      if (in_comment || c <= ' ' || c > '~') continue;
+      kept += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    return kept;
+  }
+};
+
+inline std::string public_key_text(const ExchangePoint& point) {
+  KeyText text{KeyText::Kind::kPublic, {}};
+  copy_bytes(point.bytes, text.key.bytes());
+  return text.encode();
+}
+
+inline ExchangePoint parse_public_key(std::string_view text) {
+  const KeyText found = KeyText::decode(text, "a reader's public key");
+  if (found.kind != KeyText::Kind::kPublic) {
+    throw InvalidArgument{"a reader is named by a public key, and this key is a private one"};
+  }
+  ExchangePoint point;
+  copy_bytes(found.key.bytes(), point.bytes);
+  return point;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+// Convergent encryption: among those who share a secret, equal bytes give equal ciphertexts.
+
+#include <openssl/evp.h>
+
+#include <array>
+#include <climits>
+
+#include "shardwell/crypto/hmac.hpp"
+#include "shardwell/crypto/secret.hpp"
+#include "shardwell/crypto/sha256.hpp"
+
+namespace shardwell::detail {
+
+/// What opens one ciphertext. Whoever has the same plaintext has the key too, and could forge a
+/// tag under it, so it is the ciphertext's hash that authenticates.
+struct ConvergentKey {
+  using Digest = Id<struct CiphertextTag, 32>;
+
+  Secret key;
+  Digest digest;
+
+  /// Encrypts in place. The key depends on every byte, so it never meets a second message.
+  static ConvergentKey seal(const Hmac& secret, MutableBlock bytes) {
+    ConvergentKey sealed;
+    secret.compute(bytes, sealed.key.bytes());
+    sealed.run_cipher(bytes);
+    sealed.digest = {sha256(bytes)};
+    return sealed;
+  }
+
+  /// Decrypts in place, unless these are not the bytes that `seal` left.
+  [[nodiscard]] bool open(MutableBlock bytes) const {
+    if (Digest{sha256(bytes)} != digest) return false;
+    run_cipher(bytes);
+    return true;
+  }
+
+ private:
+  void run_cipher(MutableBlock bytes) const {
+    if (bytes.size() > INT_MAX) throw InvalidArgument{"a sealed message is at most 2 GiB"};
+    thread_local const openssl::Handle<EVP_CIPHER, EVP_CIPHER_free> cipher{
+        EVP_CIPHER_fetch(nullptr, "AES-256-CTR", nullptr)};
+    const openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context{EVP_CIPHER_CTX_new()};
+    const std::array<unsigned char, 16> counter{};
+    int size = 0;
+    openssl::require(cipher && context &&
+                         EVP_EncryptInit_ex2(context.get(), cipher.get(), openssl::in(key.bytes()),
+                                             counter.data(), nullptr) == 1 &&
+                         EVP_EncryptUpdate(context.get(), openssl::out(bytes), &size,
+                                           openssl::in(bytes), static_cast<int>(bytes.size())) == 1,
+                     "run AES-256-CTR");
+  }
+};
+
+}  // namespace shardwell::detail
