@@ -13,6 +13,7 @@ from . import (
     simulate,
     store,
     tune,
+    users,
     vault,
 )
 
@@ -31,5 +32,6 @@ __all__ = [
     "simulate",
     "store",
     "tune",
+    "users",
     "vault",
 ]

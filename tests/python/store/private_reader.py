@@ -1,14 +1,16 @@
-"""A reader of private files in a plain store, written from docs/sharing-format.md."""
+"""Reads and writes private files in a plain store, by docs/sharing-format.md alone."""
 
 import hashlib
 import hmac
 import io
+import os
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from sealed import arena_bytes, arenas
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from sealed import arena_bytes, arenas, plant
 from sealed_reader import decompress, derive, unpad, unseal, varint
 
 
@@ -27,6 +29,15 @@ def counter_mode(key, data):
 
 def converge(secret, data):
     return counter_mode(hmac.digest(derive(secret, "converge"), data, "sha256"), data)
+
+
+def public_of(private):
+    return X25519PrivateKey.from_private_bytes(private).public_key().public_bytes_raw()
+
+
+def agree(private, public, purpose):
+    peer = X25519PublicKey.from_public_bytes(public)
+    return derive(X25519PrivateKey.from_private_bytes(private).exchange(peer), purpose)
 
 
 def stored_chunks():
@@ -73,7 +84,8 @@ class Root:
     """A record of one root, whether it is live or not."""
 
     def __init__(self, path):
-        self.names, payload = node(text(io.BytesIO(path.read_bytes()[21:])))
+        self.body = text(io.BytesIO(path.read_bytes()[21:]))
+        self.names, payload = node(self.body)
         fields = io.BytesIO(payload)
         assert fields.read(1) == b"U"
         self.id, self.ephemeral, self.top = fields.read(16), fields.read(32), text(fields)
@@ -83,20 +95,14 @@ class Root:
 
     def map_key(self, identity):
         """None if there is no lockbox for it."""
-        private = X25519PrivateKey.from_private_bytes(identity)
-        own = private.public_key().public_bytes_raw().hex()
-
-        def agree(public, purpose):
-            return derive(private.exchange(X25519PublicKey.from_public_bytes(public)), purpose)
-
+        own = public_of(identity).hex()
+        opening = agree(identity, self.ephemeral, f"lockbox {self.ephemeral.hex()}{own}")
         for lockbox in self.lockboxes:
             try:
-                box = unseal(
-                    agree(self.ephemeral, f"lockbox {self.ephemeral.hex()}{own}"), lockbox, b""
-                )
+                box = unseal(opening, lockbox, b"")
             except InvalidTag:
                 continue
-            proving = agree(self.open(box[32:64])[16:48], f"owner {own}")
+            proving = agree(identity, self.open(box[32:64])[16:48], f"owner {own}")
             message = hashlib.sha256(self.top).digest() + box[32:]
             assert box[:32] == hmac.digest(proving, message, "sha256")
             return box[32:64]
@@ -128,3 +134,46 @@ def root_records(device="disk0"):
 
 def roots():
     return [Root(path) for path in root_records()]
+
+
+def number(value):
+    return bytes([value]) if value < 128 else bytes([128 + value % 128]) + number(value // 128)
+
+
+def counted(data):
+    return number(len(data)) + data
+
+
+def seal(key, data, place):
+    nonce = os.urandom(24)
+    sealed = AESGCM(hmac.digest(key, nonce, "sha256")).encrypt(bytes(12), data, place)
+    return sealed[:-16] + nonce + sealed[-16:]
+
+
+def publish(body):
+    record = b"SWRT\1" + os.urandom(16) + counted(body)
+    plant(record)
+    plant(b"SWNT\1\1" + hashlib.sha256(record).digest()[:16] + bytes(4))
+
+
+def write_folder(store, entries, owner, prover, reader):
+    """Publish a folder of (depth, name, type, target) that names the public key `owner`, with a
+    lockbox for `reader` whose proof is made with the private key `prover`. Returns its id."""
+    encoded = [
+        number(depth) + counted(name) + number(kind) + number(0o700) + bytes(2) + counted(target)
+        for depth, name, kind, target in [(0, b"", 1, b""), *entries]
+    ]
+    listing = b"".join((len(each) + 1).to_bytes(4, "little") + each + b"\0" for each in encoded)
+    key, map_key, ephemeral = (os.urandom(32) for _ in range(3))
+    digest = bytes.fromhex(store.put(counter_mode(key, listing)))
+    store.flush()
+    top = os.urandom(16) + owner + counted(b"by hand") + bytes(3)
+    top += number(len(listing)) + b"\0" + key + digest + b"\0\x80"
+    file_id, point = hashlib.sha256(top[:48]).digest()[:16], public_of(ephemeral)
+    top = seal(derive(map_key, "map"), top, file_id)
+    proving = agree(prover, reader, f"owner {reader.hex()}")
+    proof = hmac.digest(proving, hashlib.sha256(top).digest() + map_key, "sha256")
+    closing = agree(ephemeral, reader, f"lockbox {point.hex()}{reader.hex()}")
+    lockbox = seal(closing, proof + map_key, b"")
+    publish(b"SN\1\0\1" + digest + b"U" + file_id + point + counted(top) + counted(lockbox))
+    return file_id.hex()

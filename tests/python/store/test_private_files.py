@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import sealed
-from private_reader import converge, key_bytes, root_records, roots, stored_chunks
+from private_reader import converge, key_bytes, publish, roots, stored_chunks, write_folder
 from stores import (
     DEVICES,
     MB,
@@ -243,17 +243,46 @@ def test_false_content_under_a_name_is_not_relied_on(store):
 @plain_only
 def test_a_root_that_was_changed_gives_no_other_content(store):
     file = put(store, ONE, "file", noise(999))
-    (path,) = root_records()
-    record, (root,) = path.read_bytes(), roots()
+    (root,) = roots()
     other = put(store, TWO, "other", noise(999, 1))
     (others,) = (each for each in roots() if each.id.hex() == other.id)
     store.discard_private_file(file)
     # The first name is the listing's, and the second the content's.
-    changed = record.replace(root.names[0][1], others.names[0][1]).replace(record[5:21], bytes(16))
-    sealed.plant(changed)
-    sealed.plant(b"SWNT\1\1" + hashlib.sha256(changed).digest()[:16] + bytes(4))
+    publish(root.body.replace(root.names[0][1], others.names[0][1]))
     with pytest.raises(sw.Unrecoverable, match="lost chunks"):
         fetched(reopened(), ONE, file)
+
+
+def by_hand(store, entries, prover=ONE):
+    keys = ONE.public_key, prover.text(), THREE.public_key
+    return write_folder(store, entries, *map(key_bytes, keys))
+
+
+@plain_only
+def test_only_the_owner_can_name_the_owner_and_bad_roots_stop_nobody(store):
+    genuine = by_hand(store, [(1, b"empty", 0, b"")])
+    by_hand(store, [], prover=TWO)
+    publish(b"SN\1\0\0Ucut short")
+    listed = store.private_files(THREE).list()
+    assert [(file.id, file.owner) for file in listed] == [(genuine, ONE.public_key)]
+    assert list(fetched(store, THREE, genuine)) == [".", "empty"]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [(1, b"../outside/file", 0, b"")],
+        [(0, b"outside/file", 0, b"")],
+        [(1, b"link", 2, b"../outside"), (2, b"file", 0, b"")],
+        [(1, b"link", 2, b"../outside"), (1, b"link", 1, b""), (2, b"file", 0, b"")],
+    ],
+)
+@plain_only
+def test_a_shared_folder_cannot_write_outside_its_target(store, entries):
+    os.mkdir("outside")
+    with pytest.raises(sw.Error, match=r"unsafe|in no folder|exists"):
+        store.private_files(THREE).get(by_hand(store, entries), "target")
+    assert os.listdir("outside") == []
 
 
 @plain_only
