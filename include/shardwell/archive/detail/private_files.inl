@@ -100,7 +100,8 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
   if (options.secret && options.secret->kind() != UserKey::Kind::kSecret) {
     throw InvalidArgument{"the deduplication secret is another kind of key"};
   }
-  if (options.name.size() > detail::kMostNameBytes) throw InvalidArgument{"the name is too long"};
+  if (options.name.size() > detail::kMostPrivateNameBytes)
+    throw InvalidArgument{"the name is too long"};
   detail::Session& session = *detail::session_of(store_);
   const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
   const detail::Secret own = holder.own_secret();

@@ -29,7 +29,7 @@ namespace shardwell::detail {
 inline constexpr char kPrivateNode = 'U';
 inline constexpr char kChunkMapNode = 'M';
 inline constexpr std::size_t kMostReaders = 4096;
-inline constexpr std::size_t kMostNameBytes = 4096;
+inline constexpr std::size_t kMostPrivateNameBytes = 4096;
 
 using PrivateId = Id<struct PrivateTag, 16>;
 using Readers = std::set<ExchangePoint>;
@@ -118,7 +118,7 @@ struct PrivateMap {
     PrivateMap map{in.id<PrivateId>(), in.id<ExchangePoint>(), std::string{in.text()},
                    read_time(in),      in.varint(INT64_MAX),   extents.next(),
                    extents.next()};
-    if (map.name.size() > kMostNameBytes) in.fail("its name is too long");
+    if (map.name.size() > kMostPrivateNameBytes) in.fail("its name is too long");
     if (map.time.seconds < 0 || map.time.seconds > kYear9999) in.fail("its time is out of range");
     return map;
   }
