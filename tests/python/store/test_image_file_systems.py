@@ -166,6 +166,33 @@ def test_an_ext4_whose_bitmap_has_rotted_is_stored_whole(store):
     assert_stored_whole(store, "checksum of a block bitmap")
 
 
+@pytest.mark.parametrize("kind", ["ext2", "ext4"])
+@pytest.mark.parametrize(
+    ("query", "pattern"),
+    [
+        ("bmap holes 0", r"(\d+)"),
+        ("bmap holes 798", r"(\d+)"),
+        ("stat holes", r"(?:DIND|ETB1)\):(\d+)"),
+        ("stat holes", r"File ACL: (\d+)"),
+        ("bmap lost+found 0", r"(\d+)"),
+        ("bmap link 0", r"(\d+)"),
+    ],
+)
+def test_an_ext_whose_sound_bitmap_misses_a_part_of_a_file_is_stored_whole(
+    store, kind, query, pattern
+):
+    tool("mke2fs", "-qF", "-t", kind, "-b", "1024", blank(8))
+    Path("holes").write_bytes((b"x" * 1024 + bytes(1024)) * 400)
+    script = f"write holes holes\nea_set holes user.a {'v' * 500}\nsymlink link {'a' * 60}\n"
+    tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
+    assert store.backup_image("disk.img").free_bytes == free_in_ext("disk.img")
+    block = number(pattern, "debugfs", "-R", query, "disk.img")
+    free = free_in_ext("disk.img") // 1024
+    script = f"freeb {block}\nset_bg 0 free_blocks_count {free + 1}\nset_bg 0 checksum calc\n"
+    tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
+    assert_stored_whole(store, "calls a part of a file free")
+
+
 def test_a_copy_of_a_mounted_ext4_is_stored_whole_until_it_is_unmounted(store):
     tool("mke2fs", "-q", "-t", "ext4", blank(8, "live.img"))
     with loop_device("live.img") as device, mounted(device) as folder:

@@ -107,6 +107,8 @@ DOUBTS = {
     "chain is too short": lambda: fat_with((13 * SECTOR + 31, b"\1")),
     "larger than the space": lambda: fat_with()[:-SECTOR],
     "both fat12 and btrfs": lambda: fat_with((65600, b"_BHRfS_M")),
+    "both fat12 and bitlocker": lambda: fat_with((424, bytes.fromhex("3bd66749292ed84a"))),
+    "both swap and jfs": lambda: swap(MIB)[:32768] + b"JFS1".ljust(MIB, b"x"),
     "hibernating": lambda: swap(MIB, b"S1SUSPEND"),
     "partitions overlap": lambda: table_with((0, mbr((1, 63, 2048), (0x83, 2000, 500)))),
     "past the disk's end": lambda: table_with((0, mbr((1, 63, 2048), (0x83, 7000, 5000)))),

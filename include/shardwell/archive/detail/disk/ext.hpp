@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/disk/slice.hpp"
+#include "shardwell/archive/detail/disk/ext_files.hpp"
 
 namespace shardwell::detail::disk {
 
@@ -27,7 +27,7 @@ class Ext {
   }
 
   /// Each bitmap must agree with its checksum, with its group's count of free blocks, and with
-  /// the places of the file system's own tables.
+  /// the places of the file system's own tables and of every file.
   static RangeSet free_space(const Slice& slice) {
     const Ext ext{slice};
     const std::vector<Group> groups = ext.read_groups();
@@ -38,6 +38,8 @@ class Ext {
               "a block bitmap disagrees with its count of free blocks");
     }
     require((free & tables).ranges().empty(), "a block bitmap calls its own tables free");
+    ExtFiles files{slice, {ext.block_bytes_, ext.blocks_, ext.inode_bytes_}, free};
+    for (const Group& group : groups) files.check_table(group.inode_table, group.inodes);
     return free;
   }
 
@@ -45,6 +47,7 @@ class Ext {
   static constexpr std::uint64_t kSuperOffset = 1024;
   static constexpr std::uint64_t kSuperBytes = 1024;
   static constexpr std::uint64_t kMostGroups = std::uint64_t{1} << 24U;
+  static constexpr std::uint64_t kInodeUninit = 0x1;
   static constexpr std::uint64_t kBlockUninit = 0x2;
 
   // Features that any reader may ignore.
@@ -72,7 +75,8 @@ class Ext {
     std::uint64_t inode_table;
     std::uint64_t free_clusters;
     std::uint64_t bitmap_checksum;
-    bool has_bitmap;  ///< If not, it has never held anything but tables.
+    std::uint64_t inodes;  ///< The rest of its table has never been used, and may hold anything.
+    bool has_bitmap;       ///< If not, it has never held anything but tables.
   };
 
   static std::uint64_t crc32c(std::uint64_t state, Block bytes) {
@@ -103,8 +107,11 @@ class Ext {
     groups_ = divide_up(blocks_ - first_block_, group_blocks_);
     require(groups_ <= kMostGroups && groups_ * super.u32(40) == super.u32(0),
             "its counts of groups and inodes disagree");
-    const std::uint64_t inode_bytes = super.u32(76) == 0 ? 128 : super.u16(88);
-    inode_table_blocks_ = divide_up(super.u32(40) * inode_bytes, block_bytes_);
+    inode_bytes_ = super.u32(76) == 0 ? 128 : super.u16(88);
+    require(
+        std::has_single_bit(inode_bytes_) && inode_bytes_ >= 128 && inode_bytes_ <= block_bytes_,
+        "its inode size makes no sense");
+    inode_table_blocks_ = divide_up(super.u32(40) * inode_bytes_, block_bytes_);
     seed_ = to_read(kChecksumSeed) ? super.u32(624) : crc32c(UINT32_MAX, super.bytes(104, 16));
   }
 
@@ -206,8 +213,13 @@ class Ext {
         return fields.u16(at) | (wide ? fields.u16(at + 32) << 16U : 0);
       };
       const bool lazy = to_write(kGroupChecksums | kMetadataChecksums);
+      const std::uint64_t flags = lazy ? fields.u16(18) : 0;
+      const std::uint64_t inodes = Fields{bytes_}.u32(40);
+      const std::uint64_t unused = lazy ? fields.u16(28) | (wide ? fields.u16(50) << 16U : 0) : 0;
+      require(unused <= inodes, "its counts of groups and inodes disagree");
       groups.push_back({place(0), place(4), place(8), number_at(12), number_at(24),
-                        !lazy || (fields.u16(18) & kBlockUninit) == 0});
+                        (flags & kInodeUninit) != 0 ? 0 : inodes - unused,
+                        (flags & kBlockUninit) == 0});
     }
     return groups;
   }
@@ -267,6 +279,7 @@ class Ext {
   std::uint64_t group_blocks_ = 0;
   std::uint64_t group_clusters_ = 0;
   std::uint64_t descriptor_bytes_ = 0;
+  std::uint64_t inode_bytes_ = 0;
   std::uint64_t inode_table_blocks_ = 0;
   std::uint64_t seed_ = 0;
 };

@@ -55,15 +55,22 @@ inline const char* container_format(const Slice& file) {
 /// whose signature they left in place.
 inline const char* foreign_content(const Slice& slice) {
   static constexpr auto kForeign = std::to_array<Signature>({
+      {"bcache", 4120, "\xC6\x85\x73\xF6"},
       {"bitlocker", 3, "-FVE-FS-"},
+      {"bitlocker", 424, "\x3B\xD6\x67\x49\x29\x2E\xD8\x4A"},  // To Go, which poses as FAT.
       {"btrfs", 65600, "_BHRfS_M"},
       {"exfat", 3, "EXFAT   "},
       {"f2fs", 1024, "\x10\x20\xF5\xF2"},
+      {"gfs2", 65536, {"\x01\x16\x19\x70\0\0\0\x01", 8}},
       {"iso9660", 32769, "CD001"},
+      {"jfs", 32768, "JFS1"},
       {"luks", 0, "LUKS\xBA\xBE"},
       {"lvm", 512, "LABELONE"},
       {"raid", 0, "\xFC\x4E\x2B\xA9"},
       {"raid", 4096, "\xFC\x4E\x2B\xA9"},
+      {"reiserfs", 65588, "ReIsEr"},
+      {"udf", 32769, "BEA01"},
+      {"ufs", 66908, "\x19\x01\x54\x19"},
       {"xfs", 0, "XFSB"},
       {"zfs", 16396, {"\0\0\0\x24\0\0\0\x20\0\0\0\x07version", 19}},
   });
