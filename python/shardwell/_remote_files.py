@@ -22,6 +22,8 @@ from shardwell._remote_url import Url
 
 # Here an object appears whole, and a rename would be a copy and a delete.
 _OBJECT_STORES = ("abfs", "abfss", "az", "gcs", "gs", "oci", "oss")
+# With "x" alone, paramiko makes the file but does not open it for writing.
+_CREATE_MODES = {"sftp": "wxb", "ssh": "wxb"}
 _FINAL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOTSUP, errno.ENODEV)
 _FINAL_ERRORS = (NotFound, PermissionError, NotImplementedError, NotADirectoryError, TypeError)
 _LIST_BYTES = 4 << 20
@@ -76,9 +78,9 @@ class FsspecDevice(RemoteDevice):
             try:
                 client = self._idle.pop()
             except IndexError:
-                client, self._root = fsspec.url_to_fs(
-                    str(self._url), skip_instance_cache=True, use_listings_cache=False
-                )
+                client, self._root = fsspec.url_to_fs(str(self._url), skip_instance_cache=True)
+                # As a keyword, some clients would pass this on to a library that refuses it.
+                client.dircache.use_listings_cache = False
             client.invalidate_cache()
             yield client
         except NotFound:
@@ -174,7 +176,7 @@ class FsspecDevice(RemoteDevice):
                     return True
                 self._make_folder(client, name)
                 # Here pipe_file would look first and write afterwards.
-                file = client.open(path, "xb")
+                file = client.open(path, _CREATE_MODES.get(self._url.protocol, "xb"))
             except FileExistsError:
                 return False
             except (NotImplementedError, ValueError) as error:

@@ -3,7 +3,9 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import fsspec.config
 import pytest
+from sftp_server import LOGIN, sftp_server
 from stores import noise
 
 import shardwell as sw
@@ -12,8 +14,20 @@ from s3_server import BUCKET, device_url
 pytestmark = pytest.mark.plain_only
 
 
-@pytest.fixture(params=["folder", "memory", pytest.param("s3", marks=pytest.mark.full)])
+SERVERS = [pytest.param(kind, marks=pytest.mark.full) for kind in ("s3", "sftp")]
+
+
+@pytest.fixture
+def sftp(scratch, monkeypatch):
+    monkeypatch.setitem(fsspec.config.conf, "sftp", LOGIN)
+    with sftp_server(scratch) as url:
+        yield url
+
+
+@pytest.fixture(params=["folder", "memory", *SERVERS])
 def location(request, scratch, bucket):
+    if request.param == "sftp":
+        return request.getfixturevalue("sftp") + "/a/b"
     if request.param == "s3":
         return device_url(request.getfixturevalue("seaweed").port, f"{bucket}/a b+é")
     return f"memory://{bucket}/a" if request.param == "memory" else f"file://{scratch}/a/b"
