@@ -54,9 +54,21 @@ def test_twelve_nines_are_measured():
     assert run.markov.loss_probability == near(exact, 1e-4)
     assert YEAR / run.markov.mttdl_hours == near(2.94e-11, 0.005)
     assert run.mttdl_hours == near(run.markov.mttdl_hours)
+    assert run.mttdl_interval[0] < run.markov.mttdl_hours < run.mttdl_interval[1]
     assert run.is_precise
     assert run.interval[0] < run.loss_probability < run.interval[1] <= 1.05 * run.loss_probability
     assert "independent repairs" in run.model
+
+
+@pytest.mark.parametrize("rare_events", [True, False])
+def test_the_interval_is_as_wide_as_the_seeds_differ(rare_events):
+    model = {"failure": "exp:1e4", "repair": "exp:200", "rare_events": rare_events}
+    runs = [sw.simulate("rs:3+1", **model, seed=seed, max_missions=2048) for seed in range(24)]
+    for values, spans in (
+        ([run.loss_probability for run in runs], [run.interval for run in runs]),
+        ([run.mttdl_hours for run in runs], [run.mttdl_interval for run in runs]),
+    ):
+        assert 1.5 < np.mean(np.diff(spans)) / 2 / np.std(values, ddof=1) < 3.3
 
 
 def test_twenty_nines_are_measured():
@@ -85,6 +97,9 @@ def test_the_interval_covers_the_exact_answer_95_times_in_100(k, m, life, repair
     ]
     # A true 95% interval fails this once in a hundred sets of seeds.
     assert 182 <= sum(run.interval[0] <= exact <= run.interval[1] for run in runs) <= 197
+    if rare_events:
+        hours = runs[0].markov.mttdl_hours
+        assert 180 <= sum(r.mttdl_interval[0] <= hours <= r.mttdl_interval[1] for r in runs) <= 198
     assert sum(run.loss_probability for run in runs) / len(runs) == near(exact, 0.015)
 
 
@@ -96,8 +111,8 @@ def test_the_interval_covers_the_exact_answer_95_times_in_100(k, m, life, repair
         ("xor:4,parity=1/2/4/8", 6.59e7),
         ("xor:10,parity=127/911", 1.54e7),
         ("xor:9,parity=31/227/365", 5.28e7),
-        ("xor:17,parity=1023/31775/105699", 1.44e7),
-        ("xor:16,parity=511/7711/26215/43691", 5.42e7),
+        pytest.param("xor:17,parity=1023/31775/105699", 1.44e7, marks=pytest.mark.full),
+        pytest.param("xor:16,parity=511/7711/26215/43691", 5.42e7, marks=pytest.mark.full),
         ("rs:7+1", 1.01e7),
         ("rs:11+1", 4.06e6),
         ("rs:19+1", 1.55e6),
@@ -120,12 +135,27 @@ def test_disks_that_wear_out_and_are_never_repaired():
     assert run.mttdl_hours == near(mean_years * YEAR, 0.05)
 
 
+def test_disks_of_unlike_shapes_fail_each_at_its_own_hazard():
+    run = sw.simulate("mirror:2", failure=["weibull:3y,4", "exp:20y"], repair="fixed:1000y")
+    assert run.loss_probability == near(math.expm1(-(3**-4)) * math.expm1(-1 / 20))
+
+
+def test_a_repaired_disk_is_new():
+    model = {"failure": "weibull:1000,2", "repair": "fixed:0.01", "precision": 0.1}
+    mean = 1000 * math.gamma(1.5)
+    # After its first few lives, each disk fails once in a mean life.
+    assert sw.simulate("mirror:2", **model, years=2).loss_probability == near(
+        2 * 0.01 / mean**2 * 2 * YEAR, 0.2
+    )
+
+
 def test_a_loss_that_is_all_but_certain():
     run = sw.simulate("rs:4+2", failure="exp:1000", repair="exp:100", years=100)
     assert 0.999 < run.interval[0] <= run.loss_probability <= run.interval[1] <= 1
     assert run.mttdl_hours == near(run.markov.mttdl_hours)
 
 
+@pytest.mark.full
 def test_unequal_disks_in_hosts_in_sites():
     spec, lives = "lrc:4+4,groups=2", [1e5] * 4 + [4e5] * 4
     hosts, sites = sw.Domains("host", 4, "exp:2e5"), [[0, 4], [1, 3, 5]]
@@ -150,6 +180,7 @@ def test_a_rare_site_failure_is_not_missed_among_disk_failures():
     assert run.markov.loss_probability == near(YEAR / 1e12, 0.01)
 
 
+@pytest.mark.full
 def test_the_few_fatal_patterns_of_a_sparse_code_are_found():
     run = sw.simulate("chain:15,d=4", failure="exp:1e6", repair="fixed:10", precision=0.1)
     # Each of the 30 fatal sets of four is completed by any of its disks.
@@ -199,6 +230,27 @@ def test_scrubbing_limits_the_latent_errors_that_a_rebuild_meets(scrub, lying_ho
     errors = 3 * 0.001 * (lying_hours + 40 / 2) / YEAR
     assert run.loss_probability == near(4 * YEAR / 1e9 * errors, 0.05)
     assert run.mttdl_hours > 0
+
+
+def test_a_rebuild_finds_the_bad_sectors_of_the_whole_stripe():
+    run = sw.simulate("rs:3+1", failure="exp:2000", repair="fixed:1e-9", sector_errors=1e-3)
+    # Errors gather for the 500 hours since any of the four disks last failed.
+    per_hour = 4 / 2000 * 3 * 1e-3 * 500 / YEAR
+    assert run.loss_probability == near(per_hour * (YEAR - 500))
+    assert run.mttdl_hours == near(1 / per_hour)
+
+
+@pytest.mark.parametrize("errors_a_disk", [1e-3, 0.2])
+def test_each_rebuild_risks_only_the_disks_that_it_needs_and_only_once(errors_a_disk):
+    # Two mirrors. One disk of each is down half of the time, and its copy never is.
+    failure = ["exp:500"] * 2 + ["exp:1e15"] * 2
+    model = {"repair": "exp:500", "capacity": "1TB", "read_errors": errors_a_disk / 8e12}
+    run = sw.simulate(
+        "xor:2,parity=1/2", failure=failure, **model, years=0.3, critical_regions=False
+    )
+    fatal = -math.expm1(-errors_a_disk)
+    one = absorbed(np.array([[0, 1 - fatal, fatal], [1, 0, 0], [0, 0, 0]]) / 500, 0.3 * YEAR)
+    assert run.loss_probability == near(1 - (1 - one) ** 2, 0.05)
 
 
 def test_a_bad_sector_is_fatal_only_in_the_critical_region():

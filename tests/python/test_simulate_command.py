@@ -51,6 +51,7 @@ def test_every_option_reaches_the_model():
     assert "short of the precision" in done.stderr
 
 
+@pytest.mark.full
 def test_several_codes_are_described_and_drawn(tmp_path):
     flags = ("--no-rare-events", "--max-missions", 4096, "--years", 5, "--plot", tmp_path / "a.svg")
     text = simulate("rs:7+1", "rs:4+3", *MODEL, *flags).stdout

@@ -90,7 +90,7 @@ def test_stated_rates_and_sites_are_used():
         ("rs:3+2", [100, 200, 400, 300, 100], [""]),
         ("rs:4+2", [200] * 6, "abc"),
         ("lrc:4+3,groups=2", [200] * 7, [""]),
-        ("lrc:4+4,groups=2", [200] * 9, "abc"),
+        pytest.param("lrc:4+4,groups=2", [200] * 9, "abc", marks=pytest.mark.full),
     ],
 )
 def test_it_is_what_plan_promised_for_the_store(code, megabytes, sites):
