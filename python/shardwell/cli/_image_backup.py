@@ -59,10 +59,14 @@ def _from_json(text: str, source: str) -> list[tuple[int, int]]:
 
 def parse_ranges(lines: list[str], source: str) -> list[tuple[int, int]]:
     """A line that is not understood is an error: to skip it would be to miss a change."""
-    if (text := "\n".join(lines).strip()).startswith("["):
-        return _from_json(text, source)
-    if not text:
-        warn(f"{source} is empty, so the disk is taken to be unchanged. Did its export fail?")
+    text = "\n".join(lines).strip()
+    ranges = _from_json(text, source) if text.startswith("[") else _from_lines(lines, source)
+    if not ranges:
+        warn(f"{source} lists nothing, so the disk is taken to be unchanged. Did its export fail?")
+    return ranges
+
+
+def _from_lines(lines: list[str], source: str) -> list[tuple[int, int]]:
     ranges = []
     for number, line in enumerate(lines, 1):
         words = _COMMENT.sub("", line).strip().rstrip(",; ").lower()

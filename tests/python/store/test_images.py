@@ -258,10 +258,11 @@ def test_wrong_usage_is_named(store, words, listing, cause):
     assert cause in done.stderr
 
 
-def test_an_empty_list_of_changes_gets_a_warning(store):
+@pytest.mark.parametrize("listing", ["offset,length\n", "[]"])
+def test_an_empty_list_of_changes_gets_a_warning(store, listing):
     take(store, noise(10_000))
-    done = run("backup", "store", "--image", "disk.img", "--parent=latest", "--changed=-", input="")
-    assert "taken to be unchanged" in done.stderr
+    words = ["--image", "disk.img", "--parent=latest", "--changed=-"]
+    assert "taken to be unchanged" in run("backup", "store", *words, input=listing).stderr
 
 
 def test_bad_arguments_are_named_and_make_no_snapshot(store):
