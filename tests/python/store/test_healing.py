@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from shelf import Shelf
 from stores import (
     DEVICES,
     away,
@@ -199,6 +200,30 @@ def test_parts_share_out_the_arenas_and_together_count_as_a_scrub(store):
     assert reopened().status().last_scrub is not None
     repaired = run_json("scrub", "store", "--repair", "--part", "1/2")["arenas"]
     assert len(reopened().scrub().damage) == 12 - repaired
+
+
+@pytest.mark.plain_only
+def test_parts_that_run_at_once_do_not_undo_each_other():
+    shelf = Shelf()
+    shelf.fill(1)
+    long = 1 if shelf.store.scrub(quick=True, part=(1, 2)).arenas else 2
+
+    def overtake(disk, action, name):
+        if action == "get" and name.startswith("arenas/"):
+            shelf.calm()
+            shelf.open().scrub(part=(3 - long, 2))
+
+    shelf.hook = overtake
+    shelf.store.scrub(part=(long, 2))
+    assert shelf.open().status().last_scrub is not None
+
+
+def test_damage_is_not_forgotten_while_its_device_is_away(store, saved):
+    rot(shards("disk1")[0])
+    store.scrub()
+    with away("disk1"):
+        store.scrub()
+    assert reopened().status().devices[1].state == "damaged"
 
 
 @pytest.mark.parametrize(

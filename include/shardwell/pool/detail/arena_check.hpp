@@ -52,6 +52,9 @@ class ArenaCheck {
   /// Whether `repair` has work.
   [[nodiscard]] bool can_repair() const noexcept { return shards_ != nullptr; }
 
+  /// Whether it keeps all of the arena's shards in memory until it is repaired.
+  [[nodiscard]] bool holds_shards() const noexcept { return !right_.empty(); }
+
   /// What is left without the faulty shards.
   [[nodiscard]] const Margin& margin() const noexcept { return margin_; }
 
@@ -89,11 +92,18 @@ class ArenaCheck {
       for (const std::size_t position : positions) try_to_mend({position});
     }
     shards_.reset();
+    right_.clear();
   }
 
   /// The listed shards that are not to be relied on, for the health log.
   [[nodiscard]] HealthLog::Faults distrusted() const {
-    HealthLog::Faults bad = was_read_ ? HealthLog::Faults{} : pool_->health().faults(arena_);
+    HealthLog::Faults bad = pool_->health().faults(arena_);
+    // What is known of a shard on a device that is away still holds when that comes back.
+    const bool any_away = seen_->present_devices() < seen_->members.size();
+    std::erase_if(bad, [&](const auto& known) {
+      const bool is_listed = known.first < where_.size() && where_[known.first] != kNowhere;
+      return was_read_ && (is_listed || !any_away);
+    });
     for (const auto& [position, fault] : faults_) {
       if (fault.repaired || fault.absent) {
         bad.erase(position);

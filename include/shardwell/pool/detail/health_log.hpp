@@ -31,28 +31,7 @@ class HealthLog {
   /// Takes in what other processes have saved.
   void load() {
     const std::lock_guard lock{mutex_};
-    try {
-      const Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
-      WireReader in = checked(bytes, "health log");
-      in.expect_format(kMagic, kFormatVersion);
-      last_scrub_ = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
-      parts_.resize(in.varint(kMostParts));
-      for (Part& part : parts_) {
-        part.done = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
-        part.reached = in.varint(1) != 0 ? std::optional{in.id<ArenaId>()} : std::nullopt;
-      }
-      scrubbed_devices_ = in.varint();
-      broken_.resize(in.varint(in.rest().size()));
-      for (RootId& root : broken_) root = in.id<RootId>();
-      faults_.clear();
-      while (!in.done()) {
-        Faults& faults = faults_[in.id<ArenaId>()];
-        const std::size_t position = in.varint();
-        faults[position] = in.text();
-      }
-    } catch (const Error&) {
-      return;  // What this process knows stands.
-    }
+    catch_up();
   }
 
   [[nodiscard]] Faults faults(const ArenaId& arena) const {
@@ -74,13 +53,16 @@ class HealthLog {
 
   void add(const ArenaId& arena, std::size_t position, const std::string& cause) {
     const std::lock_guard lock{mutex_};
+    catch_up();
     if (faults_[arena].try_emplace(position, cause).second) save();
   }
 
   /// For one who has checked the arena.
   void replace(const ArenaId& arena, Faults faults) {
     const std::lock_guard lock{mutex_};
-    if (faults.empty() ? !faults_.contains(arena) : faults_[arena] == faults) return;
+    const auto known = faults_.find(arena);
+    if (known == faults_.end() ? faults.empty() : known->second == faults) return;
+    catch_up();
     faults_.erase(arena);
     if (!faults.empty()) faults_[arena] = std::move(faults);
     save();
@@ -89,6 +71,7 @@ class HealthLog {
   /// A scrub of `part` has read every arena up to this one.
   void reached(const ScrubPart& part, const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
+    catch_up();
     entry(part).reached = arena;
     save();
   }
@@ -103,6 +86,7 @@ class HealthLog {
   void scrubbed(const ScrubPart& part, Time when,
                 const std::function<bool(const ArenaId&)>& is_gone) {
     const std::lock_guard lock{mutex_};
+    catch_up();
     entry(part) = {when, std::nullopt};
     last_scrub_ = std::max(last_scrub_, std::ranges::min(parts_, {}, &Part::done).done);
     if (part.of == 1) last_scrub_ = when;  // Even if a clock ran ahead before.
@@ -113,6 +97,7 @@ class HealthLog {
   /// What a scrub found by following every root, with this many devices present.
   void found_broken(std::vector<RootId> broken, std::size_t devices) {
     const std::lock_guard lock{mutex_};
+    catch_up();
     broken_ = std::move(broken);
     scrubbed_devices_ = devices;
     save();
@@ -131,7 +116,35 @@ class HealthLog {
     return parts_[part.number - 1];
   }
 
-  void save() const {
+  /// Each change starts with this, so that a long scrub does not undo what others save meanwhile.
+  void catch_up() {
+    try {
+      Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
+      if (bytes == on_disk_) return;
+      on_disk_ = std::move(bytes);
+      WireReader in = checked(on_disk_, "health log");
+      in.expect_format(kMagic, kFormatVersion);
+      last_scrub_ = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
+      parts_.resize(in.varint(kMostParts));
+      for (Part& part : parts_) {
+        part.done = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
+        part.reached = in.varint(1) != 0 ? std::optional{in.id<ArenaId>()} : std::nullopt;
+      }
+      scrubbed_devices_ = in.varint();
+      broken_.resize(in.varint(in.rest().size()));
+      for (RootId& root : broken_) root = in.id<RootId>();
+      faults_.clear();
+      while (!in.done()) {
+        Faults& faults = faults_[in.id<ArenaId>()];
+        const std::size_t position = in.varint();
+        faults[position] = in.text();
+      }
+    } catch (const Error&) {
+      return;  // What this process knows stands.
+    }
+  }
+
+  void save() {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};
     out.varint(last_scrub_ ? 1 : 0);
@@ -155,8 +168,10 @@ class HealthLog {
     }
     try {
       PendingFile file{path_};
-      file.file().write(with_checksum(std::move(bytes)));
+      bytes = with_checksum(std::move(bytes));
+      file.file().write(bytes);
       file.commit_unsynced();
+      on_disk_ = std::move(bytes);
     } catch (const IoError&) {
       return;  // A read-only or full STORE must not stop a restore.
     }
@@ -164,6 +179,7 @@ class HealthLog {
 
   std::string path_;
   mutable std::mutex mutex_;
+  Buffer on_disk_;  // As this process last read or wrote it.
   std::optional<Time> last_scrub_;
   std::vector<Part> parts_;
   std::map<ArenaId, Faults> faults_;

@@ -82,7 +82,8 @@ class PoolScrubber {
         ArenaCheck check{*pool_, *seen_, task.arena, options_, inspect_};
         progress_->advance();
         check.run();
-        if (check.can_repair() && (task.is_damaged || check.margin().shards <= 0)) check.repair();
+        const bool is_urgent = task.is_damaged || check.margin().shards <= 0;
+        if (check.can_repair() && (is_urgent || check.holds_shards())) check.repair();
         return check;
       });
     }
