@@ -9,7 +9,7 @@ namespace shardwell {
 struct MoveOptions {
   /// Work on one arena at a time, and take all that it needs from one device before the next.
   bool one_device_at_a_time = false;
-  /// Drop the old device even if that weakens the store, or gives up data that only it has.
+  /// Drop the old device even if that weakens the store, or gives up what cannot be rebuilt.
   bool force = false;
   /// Check and count, and change nothing.
   bool dry_run = false;

@@ -1,8 +1,10 @@
 """`device`: the commands that change which devices a store has, and what is on each."""
 
+from collections import defaultdict
+
 import click
 
-from shardwell import MoveReport, Store
+from shardwell import DeviceStatus, MoveReport, Store
 from shardwell.cli._devices import device_table, survival
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
 from shardwell.cli._stores import counted, keyless_store_command, plain, store_command
@@ -13,6 +15,19 @@ _gently = click.option(
     help="Never have two devices busy at once. Slower, and easier on a weak power supply.",
 )
 _dry_run = click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
+
+
+def _shared_disks(devices: list[DeviceStatus]) -> list[str]:
+    """A new disk that has not been mounted yet is a folder on some other."""
+    numbers = defaultdict(list)
+    for one in devices:
+        if one.state != "missing" and not one.leaving:
+            numbers[one.disk].append(str(one.number))
+    return [
+        f"Devices {', '.join(others)} and {last} are on one disk, and would be lost together."
+        for *others, last in numbers.values()
+        if others
+    ]
 
 
 @click.group()
@@ -45,13 +60,13 @@ def add(store: Store, new: str, as_json: bool) -> None:
       shardwell device add ~/store /mnt/d/backup,capacity=8TB,site=office
     """
     number = store.add_device(new)
-    added = next(one for one in store.devices() if one.number == number)
-    result(
-        as_json,
-        plain(added),
+    devices = store.devices()
+    added = next(one for one in devices if one.number == number)
+    done = (
         f"{printable(added.location)} is device {number}."
-        " To move old data there too, run: shardwell device rebalance STORE",
+        " To move old data there too, run: shardwell device rebalance STORE"
     )
+    result(as_json, plain(added), "\n".join([done, *_shared_disks(devices)]))
 
 
 @device.command("set")
@@ -113,7 +128,9 @@ def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) ->
     """
     with progress_bar("Rebuilding") as bar:
         report = store.replace_device(old, new, progress=bar, **options)
-    done = "The old device is no longer part of the store."
+    done = "\n".join(
+        ["The old device is no longer part of the store.", *_shared_disks(store.devices())]
+    )
     return _conclude(store, report, done, options["dry_run"], as_json)
 
 
@@ -136,7 +153,9 @@ def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
 @click.argument("which", metavar="DEVICE")
 @_gently
 @click.option(
-    "--force", is_flag=True, help="Drop it even if that weakens the store, or gives up data."
+    "--force",
+    is_flag=True,
+    help="Drop it even if that weakens the store, or some data is lost.",
 )
 @_dry_run
 def retire(store: Store, which: str, as_json: bool, **options: bool) -> Exit:

@@ -36,7 +36,7 @@ def test_the_day_a_disk_dies(saved):
 def test_the_new_disk_may_be_mounted_where_the_old_was(store, saved):
     shutil.rmtree("disk0")
     os.mkdir("disk0")
-    store.replace_device(0, "disk0")
+    assert "4 and 5 are on one disk" in run("device", "replace", "store", "0", "disk0").stdout
     assert is_whole(reopened())
     assert store.add_device("disk6") == 6
 
@@ -75,13 +75,15 @@ def test_what_cannot_be_a_new_device_is_refused_and_left_alone(store, saved):
         (1, "disk1", "this is device 1"),
         (2, "clone", "a copy of device 3"),
         (2, "disk1/inner", "inside the other"),
-        (2, "disk4", "are one folder"),
+        (2, "disk4", "place of device 4"),
         (2, "tiny,capacity=1000", "no room"),
         (9, "new", "no device 9"),
         ("elsewhere", "new", "no device elsewhere"),
     ]:
         with pytest.raises(sw.Error, match=cause):
             store.replace_device(old, new)
+    with pytest.raises(sw.InvalidArgument, match="device replace STORE 2 "):
+        store.add_device("disk2")
     assert store.replace_device(2, "new", dry_run=True).shards == len(shards("disk0"))
     assert contents(".") == before
     assert not Path("new").exists()
@@ -321,6 +323,20 @@ def test_a_retirement_needs_room_and_can_be_called_off():
     assert shelf.store.devices()[0].leaving
     assert shelf.store.add_device("disk://0") == 0
     assert not shelf.store.devices()[0].leaving
+
+
+@plain_only
+def test_force_gives_up_nothing_for_mere_lack_of_room():
+    shelf = Shelf(["capacity=1MB"] * 2, "rs:4+2")
+    shelf.fill(3)
+    held = shelf[1].used_bytes
+    shelf.store.set_device(1, f"capacity={held}")
+    with pytest.raises(sw.Error, match="no room"):
+        shelf.store.retire_device(0, force=True)
+    assert not shelf.store.devices()[0].leaving
+    shelf.store.set_device(1, f"capacity={2 * held}")  # Less its reserve, that is two shards short.
+    assert shelf.store.retire_device(0, force=True).shards == 7
+    shelf.check()
 
 
 @plain_only

@@ -114,6 +114,13 @@ class Newcomer {
     if (seen->members.size() == kMaxDevices) throw Error{"a store has at most 4096 devices"};
     for (const Member& member : seen->members) {
       const bool is_going = member.leaving || (replaced != nullptr && member.id == replaced->id);
+      if (!member.device && !is_going && is_same_place(member.location, spec.location)) {
+        const std::string number = std::to_string(member.number);
+        throw InvalidArgument{spec.location + " is the place of device " + number +
+                              ", which is missing: " + member.absence +
+                              "\nTo rebuild it there, run: shardwell device replace STORE " +
+                              number + " " + spec.location};
+      }
       if (member.device || !is_going) check_apart(folder_, {member.location, spec.location});
     }
     check_apart(folder_, {spec.location});

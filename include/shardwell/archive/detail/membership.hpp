@@ -198,17 +198,19 @@ class Departure {
   /// Throws if the shards would not fit. Returns whether to go on, which a dry run does not.
   bool rehearse(const Survey& supposed, std::size_t heir) {
     const DrainPlan plan = Drain{*mover_, supposed, heir}.plan();
-    if (!mover_->options().force) require_room(plan);
+    require_room(plan);
     if (!mover_->options().dry_run) return true;
     mover_->expect(plan.moves);
     mover_->report().arenas_lost = plan.lost.size();
     return false;
   }
 
-  static void require_room(const DrainPlan& plan) {
-    if (plan.cramped.empty()) return;
+  /// Force accepts less protection, but never the loss of what can be read.
+  void require_room(const DrainPlan& plan) const {
+    const auto& arenas = mover_->options().force ? plan.starved : plan.cramped;
+    if (arenas.empty()) return;
     throw IoError{"the devices that stay have no room for the shards of " +
-                      std::to_string(plan.cramped.size()) +
+                      std::to_string(arenas.size()) +
                       " arenas. Use a larger device, or free some space with forget and gc",
                   ENOSPC};
   }
@@ -223,6 +225,7 @@ class Departure {
     change_config(*pool_, [](Config&) {});  // The mark is on every device before the drain looks.
     const DrainPlan outcome = drain(number);
     mover_->report().arenas_lost = outcome.lost.size();
+    require_room(outcome);
     if (!mover_->options().force) require_done(outcome, number);
     move_journals();
     pool_->spread_records();
@@ -262,7 +265,6 @@ class Departure {
   }
 
   void require_done(const DrainPlan& outcome, std::size_t number) const {
-    require_room(outcome);
     if (outcome.stuck.empty() && (outcome.lost.empty() || !blind_)) return;
     const std::size_t count = std::max(outcome.lost.size(), outcome.stuck.size());
     throw Unrecoverable{

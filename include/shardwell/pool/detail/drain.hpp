@@ -21,6 +21,7 @@ struct DrainPlan {
   std::vector<Move> moves;
   std::set<ArenaId> lost;     ///< They should be whole, and have too few shards to rebuild from.
   std::set<ArenaId> cramped;  ///< The other devices lack the room for their shards.
+  std::set<ArenaId> starved;  ///< So much so that they could no longer be read.
   std::set<ArenaId> failed;   ///< Their moves could not be made.
   std::set<ArenaId> stuck;    ///< A leaving device has a shard that could not be read from it.
 };
@@ -76,6 +77,7 @@ class Drain {
     prefer_copies(listed, where);
     const bool is_lost = margin_by_distance(code, {code, listed}).shards < 0;
     if (is_lost) note_lost(arena);
+    if (!is_lost && margin_by_distance(code, {code, where}).shards < 0) plan_.starved.insert(arena);
     Move move{arena, shape->shard_bytes};
     for (std::size_t position = 0; position < code.n(); ++position) {
       if (where[position] == kNowhere) {
