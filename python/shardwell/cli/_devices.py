@@ -1,6 +1,7 @@
 """The commands that make a STORE, `init` and `attach`, and how devices are described."""
 
 import os
+import re
 from collections import Counter
 
 import click
@@ -135,6 +136,12 @@ def init(
     """
     if PASSWORD.is_an_option and not encrypt:
         raise click.UsageError("a password was given, but not --encrypt")
+    for device in devices:
+        if re.match(r",?(capacity|site|read[-_]cost|afr)=[^/]*$", device, re.IGNORECASE):
+            raise click.UsageError(
+                f"'{printable(device)}' is a property. Join it to its device with a comma and no"
+                " space, as in /mnt/a,site=home"
+            )
     password = (lambda: PASSWORD.new(store)) if encrypt else None
     with Store.create(
         store,

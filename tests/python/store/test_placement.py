@@ -57,6 +57,12 @@ def test_bad_properties_are_refused_before_anything_is_made(properties, cause):
     assert os.listdir() == []
 
 
+@pytest.mark.plain_only
+def test_a_property_set_apart_by_a_space_does_not_become_a_device():
+    assert "is a property" in run("init", "store", "a,", "site=home", "b", status=2).stderr
+    assert not os.listdir()
+
+
 def test_a_folder_may_have_a_name_that_looks_like_properties():
     store = sw.Store.create("store", [Path("a,site=x"), "b,c=d/,site=y"])
     found = [(os.path.basename(one.location), one.site) for one in store.devices()]
