@@ -23,6 +23,15 @@ TEST(Distribution, ReadsItsOwnTextAndUnits) {
   EXPECT_EQ(Distribution{repair.text()}, repair);
   EXPECT_NEAR(repair.mean_hours(), 6 + 6 * std::sqrt(std::acos(-1.0)), 1e-9);
   EXPECT_NEAR(Distribution{"afr:2%"}.mean_hours(), 50 * 8766, 1e-6);
+  for (const char* week : {"exp:1w", "exp:168 hrs", "exp:10080min", "exp:7d"}) {
+    EXPECT_EQ(Distribution{week}, Distribution::exponential(168)) << week;
+  }
+}
+
+TEST(Distribution, RefusesWhatReadsTwoWays) {
+  EXPECT_EQ(Distribution{"afr:0.02"}, Distribution{"afr:2%"});
+  EXPECT_THROW(Distribution{"afr:0.405"}, InvalidArgument);
+  EXPECT_THROW(Distribution{"exp:3m"}, InvalidArgument);
 }
 
 TEST(LongRunAge, HasTheMeanOfRenewalTheory) {
@@ -38,6 +47,16 @@ TEST(LongRunAge, HasTheMeanOfRenewalTheory) {
     const double expected = (start * start + 2 * start * first + second) / (2 * (start + first));
     EXPECT_NEAR(sum / 100000 / expected, 1, 0.02);
   }
+}
+
+TEST(RebuildReads, GrowWhenABlockOfTheUsualPlanIsDownToo) {
+  const detail::RebuildReads reads{Code{"lrc:12+4,groups=2"}};
+  const auto count = [&](const std::vector<std::size_t>& down) {
+    return reads.count({down.data(), 1}, down);
+  };
+  EXPECT_EQ(count({0}), 6U);
+  EXPECT_EQ(count({0, 7}), 6U);
+  EXPECT_EQ(count({0, 1}), 12U);
 }
 
 TEST(Markov, GivesTheClosedFormsOfOneParity) {
@@ -79,6 +98,15 @@ TEST(Simulator, BatchesRunInAnyOrderGiveTheResultOfSimulate) {
   EXPECT_EQ(simulator.batches_wanted(batches), 0U);
   EXPECT_EQ(simulator.report(batches).curve, simulate(code, scenario, options).curve);
   EXPECT_THROW((void)simulator.report({}), InvalidArgument);
+}
+
+TEST(Simulator, AsksForFewBatchesIfTheyAreCostly) {
+  const Code code{"rs:3+1"};
+  const Simulator simulator{code, disks_for(code, "exp:1e5", "exp:9")};
+  std::vector<MissionBatch> done(simulator.batches_wanted({}), simulator.run_batch(0));
+  EXPECT_EQ(done.size() + simulator.batches_wanted(done), 32U);
+  for (MissionBatch& batch : done) batch.work = 2 * detail::Ensemble::kMostWork;
+  EXPECT_EQ(done.size() + simulator.batches_wanted(done), 5U);
 }
 
 TEST(Simulator, CanBeCancelled) {

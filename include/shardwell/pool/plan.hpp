@@ -50,6 +50,9 @@ inline void check_plan(std::span<const PlannedDevice> devices, const PlanOptions
   if (goal.overhead && *goal.overhead <= 1) {
     refuse({"an overhead counts the data too, so it is above 1: 1.5 is half as much again"});
   }
+  if (options.assumptions.repair_hours == 0 && !options.rebuild_bytes_per_second) {
+    refuse({"no repair is instant: give it a time above zero, or give a bandwidth"});
+  }
   if (options.count == 0) refuse({"a plan has at least one proposal"});
 }
 

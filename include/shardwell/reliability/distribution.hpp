@@ -42,7 +42,8 @@ class Distribution {
   Distribution() = default;
 
   /// `exp:MEAN`, `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:HOURS`, or `afr:1.5%` for an exponential
-  /// with that many failures a year. A time may end in h, d or y. Case and spaces are ignored.
+  /// with that many failures a year. A time may end in min, h, d, w or y. Case and spaces are
+  /// ignored. A bare rate of 0.1 or more is refused, as it is more often meant for a percentage.
   explicit Distribution(std::string_view text);
 
   [[nodiscard]] static Distribution weibull(double scale_hours, double shape,
@@ -129,9 +130,15 @@ inline double Distribution::number(std::string_view text, Unit unit) {
     const auto is = [&](std::string_view name) {
       return unit == Unit::kHours && name.starts_with(suffix);
     };
-    if (suffix.empty() || is("hours")) return value;
+    if (unit == Unit::kShare && suffix.empty() && value >= 0.1) {
+      shardwell::detail::refuse(
+          {"is that ", text, "% or ", detail::number_text(100 * value), "%? Write it with a %"});
+    }
+    if (suffix.empty() || is("hours") || is("hrs")) return value;
+    if (suffix.size() >= 3 && (is("minutes") || is("mins"))) return value / 60;
     if (is("days")) return value * 24;
-    if (is("years")) return value * kHoursPerYear;
+    if (is("weeks") || is("wks")) return value * 7 * 24;
+    if (is("years") || is("yrs")) return value * kHoursPerYear;
     if (unit == Unit::kShare && suffix == "%") return value / 100;
   }
   shardwell::detail::refuse({shardwell::detail::quote(text), " is not a number",

@@ -61,10 +61,13 @@ class Simulator {
 
   /// How many batches should follow those that are `done`.
   [[nodiscard]] std::size_t batches_wanted(std::span<const MissionBatch> done) const {
-    const std::size_t most = options_.max_missions / kMissionsPerBatch;
-    if (done.size() < std::min(kFirstBatches, most)) {
-      return std::min(kFirstBatches, most) - done.size();
-    }
+    // The first few show what a batch costs.
+    if (done.size() < kFewestBatches) return kFewestBatches - done.size();
+    const double affordable = kMostWork / detail::mean_of(done, &MissionBatch::work);
+    const std::size_t allowed = options_.max_missions / kMissionsPerBatch;
+    const double most = std::min(affordable, static_cast<double>(allowed));
+    const std::size_t first = std::min(kFirstBatches, static_cast<std::size_t>(most));
+    if (done.size() < first) return first - done.size();
     const Estimate loss = loss_by(done, kCurvePoints);
     if (loss.value == 0 && options_.rare_events) return 0;
     const double reach = loss.value == 0 ? 1 : widest_reach(loss, detail::estimate_mttdl(done));
@@ -72,9 +75,7 @@ class Simulator {
     const auto count = static_cast<double>(done.size());
     const double enough =
         count * std::clamp(1.1 * std::pow(reach / options_.precision, 2), 1.2, 4.0);
-    const double affordable = kMostWork / detail::mean_of(done, &MissionBatch::work);
-    const double total = std::min({enough, affordable, static_cast<double>(most)});
-    return std::max(static_cast<std::size_t>(total), done.size()) - done.size();
+    return std::max(static_cast<std::size_t>(std::min(enough, most)), done.size()) - done.size();
   }
 
   /// Needs at least four batches.

@@ -138,7 +138,7 @@ def simulate(specs: tuple[str, ...], plot: str | None, as_json: bool, **options:
     """Estimate how likely a code is to lose data, with a disk for each block.
 
     DIST is in hours: exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME; or afr:1.5%, an
-    annual failure rate. A time may end in d or y. With several SPECs, --json prints a list.
+    annual failure rate. A time may end in d, w or y. With several SPECs, --json prints a list.
 
     \b
     Example:

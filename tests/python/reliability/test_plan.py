@@ -107,6 +107,7 @@ def test_power_counts_each_sites_controller_and_no_bucket():
         (lambda: sw.plan(disks(4), sw.Goal(overhead=0.5)), "above 1"),
         (lambda: sw.plan(disks(4), sw.Goal(nines=0)), "above zero"),
         (lambda: sw.plan(disks(4), sw.Goal(rank="price")), "rank"),
+        (lambda: sw.plan(disks(4), assumptions=sw.PlanAssumptions(repair_hours=0)), "instant"),
         (lambda: sw.plan(["/mnt/a", "/mnt/b"]), "PlannedDevice"),
         (lambda: disks(2, afr=1.5), "below 100%"),
     ],
