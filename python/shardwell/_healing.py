@@ -8,6 +8,7 @@ from shardwell._core import healing as native
 from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
 from shardwell._store_options import Observer
+from shardwell._volume import pack_volumes
 
 __all__ = ["Damage", "Loss", "RecodeReport", "ScrubReport"]
 
@@ -131,4 +132,5 @@ class Healing(OpenStore):
             to.fraction(shared, "shared"),
             progress,
         )
+        pack_volumes(self._native)  # Their journals are still in the old code.
         return RecodeReport(**fields)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import os
@@ -38,6 +39,11 @@ class _Open:
     handles: int = 0
 
 
+def _size(file: native.VolumeFile) -> dict[str, int]:
+    size_bytes = file.size_bytes()
+    return {"st_size": size_bytes, "st_blocks": -(-size_bytes // 512)}
+
+
 class _Operations:
     """A file's handle is its inode. Not thread-safe."""
 
@@ -64,19 +70,37 @@ class _Operations:
         status = status_of(entry) | {"st_ino": entry.inode, "st_nlink": entry.links}
         opened = self._open.get(entry.inode)
         if opened and opened.file.has_unpublished():
-            size_bytes = opened.file.size_bytes()
-            status |= {"st_size": size_bytes, "st_blocks": -(-size_bytes // 512)}
+            status |= _size(opened.file)
         return status
 
     def _published(self, path: str) -> VolumeEntry:
         """What is done to a file by its name must come after what was written to it."""
         entry = self._entry(path)
         if entry.inode in self._open:
-            self._open[entry.inode].file.flush()
+            self._file(path, entry.inode).flush()
         return entry
 
+    def _file(self, path: str, handle: int) -> native.VolumeFile:
+        """It is told its path, for the log, since a folder above it may have been renamed."""
+        file = self._open[handle].file
+        file.renamed(os.fsencode(path))
+        return file
+
     def getattr(self, path: str, handle: int | None = None) -> dict[str, int]:
-        return self._status(self._entry(path))
+        if handle not in self._open:
+            return self._status(self._entry(path))
+        # The kernel asks before a read, and ends the read at this size. It keeps one cache for
+        # each name, so an open file whose name has gone to another would get the other's bytes.
+        with contextlib.suppress(NotFound):
+            if (entry := self._entry(path)).inode == handle:
+                return self._status(entry) | _size(self._open[handle].file)
+        raise refusal(errno.ESTALE, path)
+
+    def access(self, path: str, mode: int) -> None:
+        """Whoever mounts may read and write all, as root may, but not run all."""
+        entry = self._entry(path)
+        if mode & os.X_OK and entry.type != "folder" and not entry.mode & 0o111:
+            raise refusal(errno.EACCES, path)
 
     def readdir(self, path: str, handle: int) -> list[Any]:
         entries = self._volume.ls(path, self._at)
@@ -121,10 +145,8 @@ class _Operations:
         self._volume.remove(path)
 
     def rename(self, path: str, new_path: str) -> None:
-        inode = self._published(path).inode
+        self._published(path)
         self._volume.rename(path, new_path)
-        if inode in self._open:
-            self._open[inode].file.renamed(os.fsencode(new_path))
 
     def chmod(self, path: str, mode: int) -> None:
         self._volume.set_attributes(path, mode=stat.S_IMODE(mode))
@@ -170,7 +192,8 @@ class _Operations:
             # Another machine may have made it since the kernel looked.
             if error.errno != errno.EEXIST or flags & os.O_EXCL:
                 raise
-        return self.open(path, flags)
+            return self.open(path, flags)
+        return self.open(path, flags & ~os.O_TRUNC)
 
     def open(self, path: str, flags: int) -> int:
         file = native.VolumeFile(self._volume._native, os.fsencode(path), *self._file_options)
@@ -178,7 +201,7 @@ class _Operations:
         opened = self._open.setdefault(inode, _Open(file))
         if not opened.file.has_unpublished():
             opened.file = file
-        if flags & os.O_TRUNC and opened.file.size_bytes() != 0:
+        if flags & os.O_TRUNC:  # Of an empty file too, since that sets its time.
             opened.file.truncate(0)
         opened.handles += 1
         return inode
@@ -188,16 +211,17 @@ class _Operations:
         return bytes(memoryview(buffer)[: self._open[handle].file.read_into(offset, buffer)])
 
     def write(self, path: str, data: bytes, offset: int, handle: int) -> int:
-        return self._open[handle].file.write(offset, data)
+        return self._file(path, handle).write(offset, data)
 
-    def truncate(self, path: str, size_bytes: int) -> None:
-        if opened := self._open.get(self._entry(path).inode):
-            opened.file.truncate(size_bytes)
+    def truncate(self, path: str, size_bytes: int, handle: int | None = None) -> None:
+        inode = handle or self._entry(path).inode
+        if inode in self._open:
+            self._file(path, inode).truncate(size_bytes)
         else:
             self._volume.truncate(path, size_bytes)
 
     def flush(self, path: str, handle: int) -> None:
-        self._open[handle].file.flush()
+        self._file(path, handle).flush()
 
     def fsync(self, path: str, data_only: int, handle: int) -> None:
         self.flush(path, handle)

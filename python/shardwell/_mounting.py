@@ -38,13 +38,14 @@ def caller() -> tuple[int, int]:
     return uid, gid
 
 
-def _refusing_exchanges(base: Any) -> Any:
-    """mfusepy ignores the flags of a rename, so a swap of two files would remove one."""
+def _corrected(base: Any) -> Any:
+    """mfusepy ignores the flags of a rename, so a swap of two files would remove one, and the
+    handle of a truncation, which would then cut whatever file has the name by now."""
 
     def rename(self: Any, old: bytes, new: bytes, flags: int) -> Any:
         return -errno.EINVAL if flags & ~_RENAME_NOREPLACE else self.rename_fuse_2(old, new)
 
-    return type("Fuse", (base,), {"rename_fuse_3": rename})
+    return type("Fuse", (base,), {"rename_fuse_3": rename, "truncate_fuse_3": base.ftruncate})
 
 
 def _is_ours(mountpoint: str) -> bool:
@@ -139,7 +140,7 @@ def run_mount(
         handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
             encoding = sys.getfilesystemencoding()
-            _refusing_exchanges(fuse.FUSE)(
+            _corrected(fuse.FUSE)(
                 lifetime, mountpoint, encoding=encoding, foreground=True, **options
             )
         except RuntimeError:  # This is also how it reports a signal.

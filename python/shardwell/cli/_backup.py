@@ -18,7 +18,15 @@ from shardwell._units import parse_time
 from shardwell.cli._image_backup import explain, image_options, parse_ranges
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
-from shardwell.cli._stores import counted, open_store, plain, short_name, store_command, warn_of
+from shardwell.cli._stores import (
+    counted,
+    named_volumes,
+    open_store,
+    plain,
+    short_name,
+    store_command,
+    warn_of,
+)
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
@@ -233,7 +241,8 @@ def restore(
 def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bool) -> Exit:
     """Copy snapshots to another store: by default all, and every put.
 
-    Only the chunks that DESTINATION lacks are moved. Exits 3 if its devices need a look.
+    Only the chunks that DESTINATION lacks are moved. Exits 3 if its devices need a look. Volumes
+    are not copied, but what `volume snapshot` makes of them is.
 
     \b
     Example:
@@ -252,6 +261,8 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
         f" {human_bytes(report.stored_bytes)} stored with parity."
     )
     result(as_json, plain(report), text)
+    if not snapshots and (volumes := named_volumes(store)):
+        warn(f"this leaves out {volumes}. To copy a volume's files, run volume snapshot first")
     for warning in warnings:
         warn(f"in {destination}, {warning}")
     return Exit.LOOK if warnings else Exit.DONE

@@ -5,7 +5,7 @@ import click
 from shardwell import Status, Store
 from shardwell.cli._devices import device_table, room, survival
 from shardwell.cli._output import Exit, human_bytes, result, warn
-from shardwell.cli._stores import counted, local_time, plain, store_command, table
+from shardwell.cli._stores import counted, local_time, named_volumes, plain, store_command, table
 
 
 def _risk(status: Status) -> str:
@@ -15,7 +15,7 @@ def _risk(status: Status) -> str:
     return "\n  - ".join(lines + status.loss_assumptions)
 
 
-def _describe(status: Status) -> str:
+def _describe(status: Status, volumes: str) -> str:
     kept = counted(status.snapshots, "snapshot") + (
         f", {counted(status.puts, 'put')}" if status.puts else ""
     )
@@ -31,7 +31,7 @@ def _describe(status: Status) -> str:
     ]
     return "\n\n".join(
         [
-            table(sizes, right=[1]),
+            table(sizes, right=[1]) + (volumes and f"\nAll but the first include {volumes}."),
             device_table(status.devices) + "\n" + room(status),
             table(times),
             survival(status),
@@ -92,7 +92,7 @@ def status(
         max_scrub_age=_limit(max_scrub_age),
         min_free=min_free / 100,
     )
-    result(as_json, plain(found), "" if check else _describe(found))
+    result(as_json, plain(found), "" if check else _describe(found, named_volumes(store)))
     for finding in found.findings if check else ():
         warn(finding)
     if found.survives_devices < 0:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from shardwell import Entry, InvalidArgument, Problem, Snapshot, Store
+from shardwell import Entry, InvalidArgument, Problem, Snapshot, Store, Unrecoverable
 from shardwell._units import parse_size
 from shardwell.cli._output import Exit, json_option, printable, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
@@ -135,3 +135,12 @@ def warn_of(problems: list[Problem]) -> Exit:
     for problem in problems:
         warn(problem.message)
     return Exit.LOOK if problems else Exit.DONE
+
+
+def named_volumes(store: Store) -> str:
+    """Such as "the volume work", or nothing if there is none."""
+    try:
+        names = [printable(info.name) for info in store.volumes()]
+    except Unrecoverable:
+        return "the volumes"
+    return f"the volume{'s' * (len(names) > 1)} {', '.join(names)}" if names else ""

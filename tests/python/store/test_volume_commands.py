@@ -1,5 +1,6 @@
 """The `volume` commands, and real programs on a mounted volume."""
 
+import contextlib
 import os
 import sqlite3
 import subprocess
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from stores import PATIENCE_SECONDS, describe, reopened, run, sample_tree, started
+
+import shardwell as sw
 
 
 def test_log_diff_revert_and_snapshot_go_by_the_times_that_the_log_shows(store):
@@ -35,6 +38,13 @@ def test_mistakes_are_named(store):
     assert "so early" in run("volume", "ls", "store", "work", "--at=2 days ago", status=1).stderr
     assert "--yes" in run("volume", "delete", "store", "work", status=2).stderr
     assert [info.name for info in store.volumes()] == ["work"]
+
+
+def test_copy_and_status_name_the_volumes(store):
+    store.volume("work").write("f", b"x")
+    sw.Store.create("other").close()
+    assert "leaves out the volume work" in run("copy", "store", "other").stderr
+    assert "the volume work" in run("status", "store").stdout
 
 
 def shell(command):
@@ -122,3 +132,44 @@ def test_a_mount_sees_other_writers_and_can_refuse_to_write_over_them(mount):
         file.write(b"mine")
         volume.write("f", b"their")
     assert Path("mnt/f").read_bytes() == b"their"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("publish", ["write", "close"])
+def test_an_open_file_whose_name_another_writer_gave_away_is_not_taken_for_the_new(mount, publish):
+    volume = reopened().volume("work")
+    volume.write("f", b"the old content")
+    volume.write("g", b"new one")
+    mount("mnt", f"--publish={publish}")
+    descriptor = os.open("mnt/f", os.O_RDWR)
+    volume.rename("g", "f")
+    with pytest.raises(OSError, match="Stale"):
+        os.read(descriptor, 100)
+    with pytest.raises(OSError, match=r"Stale|No such file"):
+        os.ftruncate(descriptor, 3)
+    with contextlib.suppress(FileNotFoundError):
+        os.close(descriptor)
+    assert Path("mnt/f").read_bytes() == volume.read("f") == b"new one"
+
+
+@pytest.mark.full
+def test_the_shell_can_stamp_a_file_and_tell_whether_it_runs(mount):
+    mount("mnt")
+    shell("cd mnt; touch -d 2001-01-01 stamp; : > stamp")
+    assert os.stat("mnt/stamp").st_mtime > 1.5e9
+    assert not os.access("mnt/stamp", os.X_OK)
+    os.chmod("mnt/stamp", 0o755)
+    assert os.access("mnt/stamp", os.X_OK)
+
+
+@pytest.mark.full
+def test_an_open_file_keeps_its_size_and_follows_a_renamed_folder(mount):
+    volume = reopened().volume("work")
+    volume.write("d/f", b"the old content")
+    mount("mnt", "--publish=close")
+    with open("mnt/d/f", "r+b", buffering=0) as file:
+        volume.replace("d/f", b"new")
+        assert file.read(100) == b"the old content"
+        os.rename("mnt/d", "mnt/e")
+        file.write(b"!")
+    assert list(volume.log())[-1].path == "e/f"
