@@ -104,11 +104,13 @@ class Volume {
 /// In the order of their names.
 std::vector<VolumeInfo> list_volumes(const Store& store);
 
-/// Deletes a volume and all its versions, whatever its window. `gc` then frees their space.
+/// Deletes a volume and all its versions, whatever its window, and even if it is damaged. `gc`
+/// then frees their space.
 void delete_volume(Store& store, const std::string& name);
 
 /// Lets go of the versions that have left their windows at `time`, by default now, and returns
-/// their number. Call it before `Store::gc`, as Python and the command line do.
+/// their number. Call it before `Store::gc`, as Python and the command line do. It passes over a
+/// volume that is damaged, and over all while a device is missing.
 std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::nullopt);
 
 }  // namespace shardwell

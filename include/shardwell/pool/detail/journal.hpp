@@ -56,6 +56,11 @@ class Journal {
   [[nodiscard]] const std::string& breach() const noexcept { return breach_; }
 
   /// Of an entry in the chain.
+  [[nodiscard]] const EntryTag& tag(std::uint64_t number) const {
+    return chain_.at(number - base_ - 1).entry.tag;
+  }
+
+  /// Of an entry in the chain.
   Buffer body(const Survey& seen, std::uint64_t number) {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
@@ -77,7 +82,7 @@ class Journal {
         listed_in_.clear();
         break;
       }
-      spread(seen, link);
+      if (!spread(seen, link)) break;
     }
     return was_settled;
   }
@@ -103,11 +108,18 @@ class Journal {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
     pool_->on_working_devices(seen,
                               [&](std::size_t, Device& device) { device.put(floor.path(), {}); });
-    std::vector<JournalName> spent;
+    remove(seen, objects_up_to(seen, number));
+  }
+
+  /// What `trim` would remove, in the order of their numbers.
+  [[nodiscard]] std::vector<JournalName> objects_up_to(const Survey& seen,
+                                                       std::uint64_t number) const {
+    const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
+    std::vector<JournalName> found;
     for (const auto& [name, holders] : list_journals(seen)) {
-      if (name.journal == id_ && name.number <= number && name != floor) spent.push_back(name);
+      if (name.journal == id_ && name.number <= number && name != floor) found.push_back(name);
     }
-    remove(seen, spent);
+    return found;
   }
 
  private:
@@ -213,16 +225,18 @@ class Journal {
     return true;
   }
 
-  void spread(const Survey& seen, Link& link) {
+  /// Returns false if a device failed, which `seen` does not know.
+  bool spread(const Survey& seen, Link& link) {
     const Buffer bytes = link.entry.encode();
     std::vector<char> reached(seen.members.size());
-    pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
+    const bool whole = pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
       if (!link.holders.contains(seen.members[index].id)) device.put(link.name.path(), bytes);
       reached[index] = 1;
     });
     for (std::size_t index = 0; index < reached.size(); ++index) {
       if (reached[index] != 0) link.holders.insert(seen.members[index].id);
     }
+    return whole;
   }
 
   void store_body(const Survey& seen, Link& link, Reserve reserve) {

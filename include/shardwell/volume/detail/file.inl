@@ -114,7 +114,13 @@ class OpenVolumeFile {
   template <class Work>
   void look(Work work) {
     const bool follows = options_.publish == Publish::kEachWrite && options_.at == kNewest;
-    read_volume(*replica_, follows ? kNewest : base_, [&](History& history, Version at) {
+    replica_->inspect(follows ? kNewest : base_, [&](History& history, Version at) {
+      // A file may stay open for longer than the window, and is still there if it has not changed.
+      if (const Version oldest = history.settings().oldest; at < oldest) {
+        const auto record = history.find(inode_key(kFileKey, inode_), oldest);
+        if (record && record->first.version <= at) at = oldest;
+      }
+      require_kept(history, at);
       const SharedFile published = history.file(inode_, base_ = at);
       if (draft_.steps.empty()) return work(history, *published);
       FileState file = *published;

@@ -43,7 +43,10 @@ class Replica {
     const std::lock_guard lock{mutex_};
     patiently([&] {
       // A version never changes, so one that is known needs no look at the devices.
-      if (at == 0 || at > history_.newest() || pool_->survey() != seen_) catch_up(Look::kOneDevice);
+      if (at == 0 || at > history_.newest() || pool_->survey() != seen_) {
+        try_missing_devices();
+        catch_up(Look::kQuick);
+      }
       if (at > history_.newest()) require_unbroken();
       work(history_, at == kNewest ? history_.newest() : at);
     });
@@ -53,21 +56,24 @@ class Replica {
   Version commit(const Build& build, Reserve reserve = Reserve::kKeep) {
     const std::lock_guard lock{mutex_};
     std::vector<std::pair<Version, EntryTag>> offered;
-    for (;;) {
-      const auto seen = settled_view();
-      for (const auto& [version, tag] : offered) {
-        if (was_accepted(version, tag)) return version;
-      }
+    try_missing_devices();
+    for (Headway headway;; headway.require(journal_.last())) {
+      const auto seen = settled_view(offered.empty() ? Look::kQuick : Look::kEveryDevice);
+      Version accepted = 0;
       std::optional<Commit> made;
       patiently([&] {
+        for (const auto& offer : offered) {
+          if (was_accepted(offer.first, offer.second)) accepted = offer.first;
+        }
+        if (accepted != 0) return;
         Edit edit{history_};
         build(edit);
         if (!edit.is_empty()) made = edit.finish();
       });
-      if (!made) return history_.newest();
+      if (!made) return accepted != 0 ? accepted : history_.newest();
       const Version version = history_.newest() + 1;
       if (seen != seen_ || journal_.last() + 1 != version) continue;
-      const EntryTag tag = LogLine::decode(*made->records.find({kLogKey, version})).tag;
+      const EntryTag tag = tag_of(*made, version);
       Buffer body = store_->policy().seal(made->encode(), binding(version));
       if (!journal_.append(*seen, tag, std::move(body), reserve)) continue;
       const std::uint64_t bytes_before = journal_bytes_;
@@ -88,7 +94,30 @@ class Replica {
   /// Leaves the journal empty, and the tree without what has expired.
   void pack() {
     const std::lock_guard lock{mutex_};
+    try_missing_devices();
     until_not_overtaken([&] { patiently([&] { pack_once(); }); });
+  }
+
+  /// Deletes a volume that cannot be read, by a root that outranks all that it has.
+  void abandon() {
+    const std::lock_guard lock{mutex_};
+    pool_->refresh();
+    const auto seen = pool_->survey();
+    const std::vector<JournalName> objects = journal_.objects_up_to(*seen, UINT32_MAX);
+    // A writer that still has the volume in memory can add an entry before it sees this root.
+    const Version version =
+        std::max(best_root(*seen).version, objects.empty() ? 0 : objects.back().number) +
+        kPackVersions;
+    LogLine line;
+    line.info.time = now();
+    line.info.action = VersionInfo::Action::kWindow;
+    line.tag = random_id<EntryTag>();
+    line.last_inode = version << 24U;  // A file that is still open must not meet its number again.
+    VersionTrees::Changes records;
+    records[{kLogKey, version}] = line.encode();
+    records[{kSettingsKey, version}] = VolumeSettings{0, version, false}.encode();
+    ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
+    supersede(writer, {{}, name_, version, version, history_.trees().apply({}, records, writer)});
   }
 
   /// Whether there is a root, by which the volume can be listed.
@@ -98,11 +127,24 @@ class Replica {
   }
 
  private:
-  enum class Look : bool { kOneDevice, kEveryDevice };
+  /// A quick look takes in the deciding device, without which nothing is packed, and one other,
+  /// which tells whether it still decides.
+  enum class Look : bool { kQuick, kEveryDevice };
 
   static constexpr Version kPackVersions = 256;
   static constexpr std::uint64_t kPackBytes = std::uint64_t{32} << 20U;
   static constexpr int kAttempts = 64;
+
+  /// Losing to other writers may go on for any time, but not trying while the journal stands still.
+  struct Headway {
+    Version last = 0;
+    int tries = 0;
+
+    void require(Version now_last) {
+      tries = std::exchange(last, now_last) == now_last ? tries + 1 : 0;
+      if (tries == kAttempts) throw Error{"the volume's journal takes no new entry. Run scrub"};
+    }
+  };
 
   [[nodiscard]] Binding binding(Version version) const {
     return {Binding::Kind::kJournal, journal_.id().bytes, version};
@@ -111,15 +153,19 @@ class Replica {
   /// Whether the catalog has nothing that `seen` lacks. This is much quicker than a survey.
   static bool is_current(const Survey& seen, Look look) {
     try {
+      bool needs_other = true;
       for (const Member& member : seen.members) {
         if (!member.device) continue;
+        if (look == Look::kQuick && member.id != seen.catalog.term().decider &&
+            !std::exchange(needs_other, false)) {
+          continue;
+        }
         const std::vector<std::string> names = member.device->list(kCatalogFolder);
         const auto is_known = [&](const std::string& name) {
           const auto id = record_named(name);
           return !id || seen.catalog.holders().contains(*id);
         };
         if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
-        if (look == Look::kOneDevice) break;
       }
       return true;
     } catch (const Error&) {
@@ -127,13 +173,16 @@ class Replica {
     }
   }
 
-  /// The entries are read first and the catalog after, so that none of them was stale when read.
-  void catch_up(Look look) {
-    // A device may have come back.
+  /// A device may have come back. It is asked at most once a second, and not in mid-operation.
+  void try_missing_devices() {
     if (seen_ && seen_->present_devices() < seen_->members.size() &&
         std::exchange(looked_seconds_, now().seconds) != now().seconds) {
       pool_->begin();
     }
+  }
+
+  /// The entries are read first and the catalog after, so that none of them was stale when read.
+  void catch_up(Look look) {
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       if (const auto seen = pool_->survey(); seen != seen_) follow_roots(seen);
       if (!journal_.extend(*seen_)) history_.reset(root_.tree, root_.version);
@@ -144,13 +193,21 @@ class Replica {
     throw Error{"the store's catalog kept changing. Try again"};
   }
 
-  void follow_roots(const std::shared_ptr<const Survey>& seen) {
+  [[nodiscard]] VolumeRoot best_root(const Survey& seen) const {
     VolumeRoot best;
-    for (VolumeRoot& root : volume_roots(*seen)) {
+    for (VolumeRoot& root : volume_roots(seen)) {
       if (root.name == name_ && (best.version == 0 || outranks(root, best))) best = std::move(root);
     }
-    // A look that races a packer may see the old root go and not the new one come.
-    if (!seen_ || (best.version >= root_.version && best.id != root_.id)) {
+    return best;
+  }
+
+  void follow_roots(const std::shared_ptr<const Survey>& seen) {
+    VolumeRoot best = best_root(*seen);
+    // A look that races a packer may see the old root go and not the new one come. But a root that
+    // gc doubted is withdrawn, and then the one before it holds again.
+    const bool is_withdrawn =
+        best.version != 0 && seen->catalog.facts().tombstoned.contains(root_.id);
+    if (!seen_ || is_withdrawn || (best.version >= root_.version && best.id != root_.id)) {
       seen_.reset();
       history_.reset(best.tree, best.version);
       journal_.restart(best.version, history_.line(best.version).tag);
@@ -164,6 +221,10 @@ class Replica {
     return std::tie(one.version, one.id) > std::tie(other.version, other.id);
   }
 
+  static EntryTag tag_of(const Commit& commit, Version version) {
+    return LogLine::decode(*commit.records.find({kLogKey, version})).tag;
+  }
+
   void read_commits() {
     breach_ = journal_.breach();
     try {
@@ -172,6 +233,8 @@ class Replica {
             store_->policy().unseal(journal_.body(*seen_, version), binding(version)), version);
         if (commit.parent != history_.line(version - 1).tag)
           throw FormatError{"it does not follow the version before it"};
+        if (tag_of(commit, version) != journal_.tag(version))
+          throw FormatError{"its entry in the journal has the tag of another"};
         apply(std::move(commit));
       }
     } catch (const Error& error) {
@@ -195,32 +258,42 @@ class Replica {
   }
 
   /// gc may free the tree that this was reading, once another process has packed a newer one.
+  /// It may also move that one, or free it too, before the next try.
   void patiently(const std::function<void()>& work) {
     for (int attempt = 1;; ++attempt) {
       const RootId root = root_.id;
       try {
+        if (attempt > 1) {
+          pool_->refresh();
+          catch_up(Look::kEveryDevice);
+        }
         return work();
       } catch (const Unrecoverable&) {
-        pool_->refresh();
-        catch_up(Look::kEveryDevice);
-        if (root_.id == root || attempt == kAttempts) throw;
+        if ((root_.id == root && attempt >= 3) || attempt == kAttempts) throw;
       }
     }
   }
 
   /// Catches up, to a version that is safe to build on.
-  std::shared_ptr<const Survey> settled_view() {
-    for (int attempt = 0;; ++attempt) {
-      catch_up(attempt == 0 ? Look::kOneDevice : Look::kEveryDevice);
+  std::shared_ptr<const Survey> settled_view(Look look) {
+    for (Headway headway;; headway.require(journal_.last())) {
+      patiently([&] { catch_up(look); });
       require_unbroken();
-      require_safe_to_write(*pool_, false);
+      require_safe_to_write(*pool_, true);
+      if (seen_->present_devices() < seen_->members.size() &&
+          margin_of_new_data(pool_->code(seen_->config.code), seen_->members).devices < 1) {
+        throw Error{"volume " + name_ +
+                    " is read-only while a write would not survive the loss of one more device" +
+                    describe_missing(seen_->members)};
+      }
       if (journal_.settle(*seen_)) return seen_;
+      look = Look::kEveryDevice;
     }
   }
 
+  /// In a settled view, for which every device was looked at.
   bool was_accepted(Version version, const EntryTag& tag) {
     if (version > history_.newest()) return false;
-    catch_up(Look::kEveryDevice);
     if (version < history_.settings().oldest) {
       throw Error{"this change to volume " + name_ +
                   " was so long under way that the log no longer shows whether it was made"};
@@ -241,23 +314,26 @@ class Replica {
     pool_->refresh();
     const auto earlier = pool_->survey();
     pool_->refresh();
-    const auto seen = settled_view();
+    const auto seen = settled_view(Look::kQuick);
+    if (history_.newest() == root_.version && !has_leftovers(*seen)) return;
     const Version oldest = history_.settings().oldest;
-    if (history_.newest() != root_.version) {
-      ChunkWriter writer{*store_,
-                         {.threads = session_->threads(),
-                          .reserve = oldest > root_.oldest ? Reserve::kUse : Reserve::kKeep}};
-      rely_on_tree(writer, *earlier, *seen);
-      const bool has_expired = oldest > std::max<Version>(root_.oldest, 1);
-      const Extent tree =
-          Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
-      std::vector<Buffer> bodies;
-      bodies.push_back(VolumeRoot{{}, name_, history_.newest(), oldest, tree}.encode());
-      Progress unwatched;
-      publish(writer, bodies, unwatched);
-      catch_up(Look::kEveryDevice);
-    }
-    drop_superseded();
+    ChunkWriter writer{*store_,
+                       {.threads = session_->threads(),
+                        .reserve = oldest > root_.oldest ? Reserve::kUse : Reserve::kKeep}};
+    rely_on_tree(writer, *earlier, *seen);
+    const bool has_expired = oldest > std::max<Version>(root_.oldest, 1);
+    const Extent tree =
+        Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
+    supersede(writer, {{}, name_, history_.newest(), oldest, tree});
+    catch_up(Look::kEveryDevice);
+  }
+
+  /// Whether the packer of the root has yet to clear up, or was cut off.
+  [[nodiscard]] bool has_leftovers(const Survey& seen) const {
+    return !journal_.objects_up_to(seen, root_.version).empty() ||
+           std::ranges::any_of(volume_roots(seen), [&](const VolumeRoot& root) {
+             return root.name == name_ && root.version < root_.version;
+           });
   }
 
   /// The new tree shares most of its chunks with the old, and finding them would take a walk of
@@ -276,15 +352,20 @@ class Replica {
     for (const ArenaId& arena : seen.expected_arenas()) writer.rely_on(arena);
   }
 
-  void drop_superseded() {
+  /// Publishes a root, and removes what it takes the place of. Another packer's root is no ground
+  /// for that: until its `publish` returns, it can be withdrawn, even if it is confirmed.
+  void supersede(ChunkWriter& writer, VolumeRoot own) {
+    std::vector<Buffer> bodies;
+    bodies.push_back(own.encode());
+    Progress unwatched;
+    own.id = publish(writer, bodies, unwatched).front();
     std::vector<RootId> superseded;
-    for (const VolumeRoot& root : volume_roots(*seen_)) {
-      if (root.name == name_ && outranks(root_, root)) superseded.push_back(root.id);
+    for (const VolumeRoot& root : volume_roots(*pool_->survey())) {
+      if (root.name == name_ && outranks(own, root)) superseded.push_back(root.id);
     }
-    // Its writer may have been cut off before every device had it.
-    pool_->spread_records();
+    pool_->spread_records();  // A device may have come back.
     if (!superseded.empty()) tombstone(*pool_, superseded);
-    journal_.trim(*seen_, root_.version);
+    journal_.trim(*pool_->survey(), own.version);
   }
 
   std::shared_ptr<Session> session_;

@@ -1,6 +1,7 @@
 // The methods of Volume: each is one Edit, or one look at a History.
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 #include <utility>
 
@@ -341,21 +342,26 @@ SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
 SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
   detail::Replica replica{detail::session_of(store), name};
   replica.session().chunks().begin();
-  replica.commit(
-      [&](detail::Edit& edit) {
-        detail::open_volume(edit, name, {.create = false});
-        for (const auto& child : edit.history().children(detail::kTopInode, edit.version()))
-          edit.unlink(detail::kTopInode, child.first);
-        edit.set({0, edit.version(), false});
-        edit.describe(detail::VolumeAction::kWindow, "");
-      },
-      detail::Reserve::kUse);
-  replica.pack();
+  const auto empty = [&](detail::Edit& edit) {
+    detail::open_volume(edit, name, {.create = false});
+    for (const auto& child : edit.history().children(detail::kTopInode, edit.version()))
+      edit.unlink(detail::kTopInode, child.first);
+    edit.set({0, edit.version(), false});
+    edit.describe(detail::VolumeAction::kWindow, "");
+  };
+  try {
+    replica.commit(empty, detail::Reserve::kUse);
+    replica.pack();
+  } catch (const Unrecoverable&) {
+    replica.abandon();
+  }
 }
 
 SHARDWELL_INLINE std::uint64_t expire_versions(Store& store, std::optional<Time> time) {
   std::uint64_t total = 0;
   for (const std::string& name : detail::volume_names(*detail::session_of(store))) {
+    const auto seen = detail::session_of(store)->pool().survey();
+    if (seen->present_devices() < seen->members.size()) break;  // gc is about to say so.
     detail::Replica replica{detail::session_of(store), name};
     std::uint64_t dropped = 0;
     const auto expire = [&](detail::Edit& edit) {
@@ -374,9 +380,16 @@ SHARDWELL_INLINE std::uint64_t expire_versions(Store& store, std::optional<Time>
       edit.set(settings);
       edit.describe(detail::VolumeAction::kExpire, "", oldest);
     };
-    replica.commit(expire, detail::Reserve::kUse);
-    replica.pack();
-    total += dropped;
+    // Neither a damaged volume nor a full store may keep gc from freeing what it can.
+    try {
+      replica.commit(expire, detail::Reserve::kUse);
+      total += dropped;
+      replica.pack();
+    } catch (const Unrecoverable&) {
+      continue;
+    } catch (const IoError& error) {
+      if (error.number() != ENOSPC && error.number() != EDQUOT) throw;
+    }
   }
   return total;
 }

@@ -1,0 +1,144 @@
+"""A volume's journal, beside gc and other packers, on devices that fail, leave and fill up."""
+
+import errno
+
+import pytest
+from shelf import Shelf
+from stores import noise
+
+import shardwell as sw
+
+pytestmark = pytest.mark.plain_only
+
+
+@pytest.fixture
+def shelf():
+    return Shelf()
+
+
+def journal(disk, kind=""):
+    return [name for name in disk.objects if name.startswith("journal/") and f".{kind}" in name]
+
+
+def run_until_killed(shelf, action, *interruptions):
+    """Runs each interruption before the next record that `action` writes, and then kills it."""
+    ahead, outer = list(interruptions), shelf.hook
+
+    def dead(disk, kind, name):
+        raise OSError(errno.EIO, "killed")
+
+    def hook(disk, kind, name):
+        if disk is shelf[0] and kind == "put" and name.startswith("catalog/"):
+            shelf.calm()
+            if not ahead:
+                shelf.hook = dead
+                dead(disk, kind, name)
+            ahead.pop(0)()
+            shelf.hook = hook
+
+    shelf.hook = hook
+    with pytest.raises(sw.Error, match="killed"):
+        action()
+    shelf.hook = outer
+
+
+def test_a_root_that_is_withdrawn_has_not_taken_the_place_of_the_journal(shelf):
+    volume = shelf.store.volume("work")
+    volume.write("f", b"acknowledged")
+    collector, other = shelf.open()._native, shelf.open().volume("work")
+
+    def go_on():
+        pass
+
+    def doubt():
+        run_until_killed(shelf, lambda: collector.gc(0.05, 3600, False, None), go_on)
+
+    # The packer's records are its root, the confirmation and, having seen the doubt, a tombstone.
+    run_until_killed(shelf, volume.pack, go_on, doubt, other.pack)
+    assert shelf.open().volume("work", create=False).read("f") == b"acknowledged"
+
+
+def test_a_reader_is_not_misled_by_a_device_that_missed_a_packing():
+    shelf = Shelf()
+    shelf.store.volume("work").write("f", b"old")
+    shelf.store.volume("work").pack()
+    reader = shelf.open().volume("work")
+    shelf[0].gone = True
+    shelf.open().replace_device("disk://0", "disk://6")
+    writer = shelf.open().volume("work")
+    writer.write("f", b"new")
+    writer.pack()
+    shelf[0].gone = False
+    assert reader.read("f") == b"new"
+
+
+def test_a_damaged_volume_does_not_stop_gc_and_can_be_deleted(shelf):
+    shelf.store.volume("work").write("f", noise(3000))
+    for number in range(3):
+        for name in journal(shelf[number], "s"):
+            del shelf[number].objects[name]
+    store = shelf.open()
+    store.gc()
+    assert store.scrub().data_lost
+    store.delete_volume("work")
+    assert store.volumes() == [] and not store.scrub().data_lost
+    store.volume("work").write("g", b"afresh")
+    assert [entry.path for entry in shelf.open().volume("work").ls()] == ["g"]
+
+
+def test_a_volume_whose_tree_is_lost_can_be_deleted(shelf):
+    shelf.store.volume("work")
+    for number in range(3):
+        for name in shelf[number].shards:
+            del shelf[number].objects[name]
+    store = shelf.open()
+    with pytest.raises(sw.Unrecoverable, match="volume work"):
+        store.gc()
+    store.delete_volume("work")
+    store.gc(grace_seconds=0)
+    assert store.volumes() == [] and not store.scrub().data_lost
+
+
+def test_gc_frees_space_although_there_is_none_to_pack_a_journal_into(shelf):
+    shelf.fill(1)
+    shelf.store.release(*shelf.kept)
+    shelf.store.volume("work").write("f", noise(3000, 1))
+
+    def full(disk, action, name):
+        if action == "put" and name.startswith("arenas/"):
+            raise OSError(errno.ENOSPC, "it is full")
+
+    shelf.hook = full
+    assert shelf.store.gc(grace_seconds=0).arenas_deleted > 0
+    assert shelf.open().volume("work").read("f") == noise(3000, 1)
+
+
+def test_a_write_goes_on_when_the_root_that_its_store_last_saw_has_been_collected(shelf):
+    volume = shelf.store.volume("work")
+    elsewhere = shelf.open()
+    for look in (shelf.store.snapshots, lambda: elsewhere.gc(grace_seconds=0)):
+        elsewhere.volume("work").append("f", b"a")
+        elsewhere.volume("work").pack()
+        look()
+    volume.append("f", b"b")
+    assert volume.read("f") == b"aab"
+
+
+def test_recode_covers_what_was_in_the_journal(shelf):
+    shelf.store.volume("work").write("f", noise(3000))
+    shelf.store.recode("rs:3+3")
+    for number in range(3):
+        shelf[number].gone = True
+    assert shelf.open().volume("work").read("f") == noise(3000)
+
+
+def test_a_file_that_has_not_changed_stays_open_beyond_the_window(shelf):
+    volume = shelf.store.volume("work", window=0)
+    volume.write("same", b"kept")
+    volume.write("changed", b"old")
+    with volume.open("same") as same, volume.open("changed") as changed:
+        volume.write("changed", b"new")
+        assert shelf.store.gc().versions_dropped > 0
+        assert same.read() == b"kept"
+        with pytest.raises(sw.NotFound, match="no version"):
+            changed.read()
