@@ -8,6 +8,13 @@ import shardwell as sw
 from shard_reader import read_object, read_records
 
 
+def folded(blocks):
+    total = 0
+    for factor, block in enumerate(blocks, 1):
+        total ^= int.from_bytes(sw.Field(8).multiply(block, factor), "little")
+    return total.to_bytes(len(blocks[0]), "little")
+
+
 @pytest.mark.parametrize("size", [0, 1, 2 * 5 * 4096 + 10, 600_001])
 def test_the_trailer_follows_the_format(size, tmp_path):
     data = random.Random(size).randbytes(size)
@@ -22,7 +29,7 @@ def test_the_trailer_follows_the_format(size, tmp_path):
             padded = [block.ljust(len(group[0]), b"\0") for block in group]
             expected += sw.Code("rs:5+2").encode_blocks(padded)
         assert inner == expected
-        pieces = [b"".join(blocks[start : start + 64]) for start in range(0, len(blocks), 64)]
+        pieces = [folded(blocks[start : start + 64]) for start in range(0, len(blocks), 64)]
         assert signature == code.sign(b"".join(map(code.sign, pieces)))
 
     (tmp_path / "input").write_bytes(data)

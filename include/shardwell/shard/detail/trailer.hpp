@@ -45,9 +45,9 @@ inline std::shared_ptr<const Code> code_of(const InnerParity& inner) {
 class TrailerWriter {
  public:
   TrailerWriter(const Code& code, const ObjectInfo& object, std::uint64_t label_checksum)
-      : layout_{object},
+      : code_{code},
+        layout_{object},
         label_checksum_{label_checksum},
-        piece_blocks_{std::max<std::size_t>(1, kPieceBytes / object.block_bytes)},
         inner_{object.inner_parity ? code_of(object.inner_parity) : nullptr},
         signer_{object.signature_bytes != 0 ? signer_of(code) : nullptr} {
     if (signer_ && signer_->signature_bytes() != object.signature_bytes) {
@@ -78,7 +78,7 @@ class TrailerWriter {
   }
 
  private:
-  static constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
+  static constexpr std::size_t kPieceBlocks = 64;
 
   [[nodiscard]] bool ends_group(std::size_t blocks) const {
     return (stripe_ + 1) % blocks == 0 || stripe_ + 1 == layout_.stripes();
@@ -100,13 +100,18 @@ class TrailerWriter {
     for (const MutableBlock sum : sums_) add_record({sum.data(), size});
   }
 
-  /// Signing is fast only on long runs, so blocks are gathered into pieces.
+  /// To sign takes eight multiplications a byte, so each piece is first folded with one.
   void add_to_signature(Block block) {
-    if (stripe_ == 0) piece_.reserve(std::min(piece_blocks_, layout_.stripes()) * block.size());
-    append(piece_, block);
-    if (!ends_group(piece_blocks_)) return;
-    append(signatures_, signer_->sign(piece_));
-    piece_.clear();
+    const Arithmetic& field = engine_of(code_).arithmetic();
+    const std::uint64_t index = stripe_ % kPieceBlocks;
+    if (index == 0) {
+      piece_.resize(block.size());
+      std::ranges::fill(piece_, std::byte{0});
+    }
+    const std::uint64_t factor = 1 + index % ((std::uint64_t{1} << field.width()) - 1);
+    field.multiply_add(block, static_cast<std::uint32_t>(factor),
+                       MutableBlock{piece_}.first(block.size()));
+    if (ends_group(kPieceBlocks)) append(signatures_, signer_->sign(piece_));
   }
 
   void add_record(Block bytes) {
@@ -115,9 +120,9 @@ class TrailerWriter {
         block_checksum(label_checksum_, layout_.stripes() + records_++, xxh3(bytes)));
   }
 
+  Code code_;
   ShardLayout layout_;
   std::uint64_t label_checksum_;
-  std::uint64_t piece_blocks_;
   std::shared_ptr<const Code> inner_;
   std::shared_ptr<const Signer> signer_;
   std::uint64_t stripe_ = 0;
