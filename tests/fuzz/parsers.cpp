@@ -12,12 +12,19 @@
 #include "shardwell/archive/detail/disk/layout.hpp"
 #include "shardwell/archive/detail/file_cache.hpp"
 #include "shardwell/archive/detail/patterns.hpp"
+#include "shardwell/archive/detail/private/key_text.hpp"
+#include "shardwell/archive/detail/private/record.hpp"
+#include "shardwell/archive/detail/private/tree.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/detail/store_file.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/cas/detail/puts.hpp"
 #include "shardwell/codes/shamir.hpp"
+#include "shardwell/reliability/distribution.hpp"
 #include "shardwell/tune/detail/profile_text.hpp"
+#include "shardwell/vault/detail/archives.hpp"
+#include "shardwell/vault/detail/index.hpp"
+#include "shardwell/vault/detail/split.hpp"
 #include "shardwell/volume/detail/pieces.hpp"
 #include "shardwell/volume/detail/records.hpp"
 
@@ -90,7 +97,8 @@ void parse_disk(Block bytes) {
 constexpr std::string_view kObject = "The object whose first shard the fuzzer writes";
 
 const std::vector<Buffer>& shards() {
-  static const auto made = encode_shards(Code{"rs:2+1"}, as_block(kObject));
+  static const auto made =
+      encode_shards(Code{"rs:2+1"}, as_block(kObject), {.inner_parity = {4, 1}, .sign = true});
   return made;
 }
 
@@ -98,6 +106,8 @@ const std::vector<Buffer>& shards() {
 void parse_shard(Block bytes) {
   const ShardSet set{
       {std::make_shared<MemoryShard>(bytes), std::make_shared<MemoryShard>(shards()[2])}};
+  static_cast<void>(set.audit());
+  static_cast<void>(set.check());
   require(as_text(set.decode()) == kObject);
 }
 
@@ -170,6 +180,13 @@ void parse_file_cache(Block bytes) {
   if (!reader.find("a", {})) throw NotFound{"a"};
 }
 
+Buffer health_log() {
+  HealthLog{"health"}.add({}, 1, "cause");
+  Buffer bytes = File::open("health").read_all(kMaxRecordBytes);
+  remove_file("health");
+  return without_checksum(std::move(bytes));
+}
+
 Value file_record() {
   Value value{{}, {Extent::Kind::kData, 9, {}}, 1};
   FileStep{FileStep::Kind::kWrite, 1, 2}.append_to(value.fields);
@@ -193,6 +210,40 @@ VersionRecords volume_records() {
           {{"f", 1}, file_record()},
           {{kSettingsKey, 1}, VolumeSettings{}.encode()},
           {{kLogKey, 1}, LogLine{}.encode()}};
+}
+
+tune::Profile profile() {
+  tune::Profile made;
+  made.cpu = "any";
+  return made;
+}
+
+const vault::Shape kVaultShape{.archives = 6};
+
+template <class Record>
+Buffer without_digest(const Record& record) {
+  Buffer bytes = record.encode();
+  bytes.resize(bytes.size() - sizeof(vault::Digest));
+  return bytes;
+}
+
+Buffer with_digest(Block body) {
+  Buffer bytes = to_buffer(body);
+  append(bytes, digest_as<vault::Digest>(body).bytes);
+  return bytes;
+}
+
+Buffer vault_file() {
+  vault::FileRecord file{.name = "name"};
+  file.shards.resize(kVaultShape.shards_per_object(), vault::ShardRef{});
+  return without_digest(file);
+}
+
+void parse_vault_object(Block bytes) {
+  static_cast<void>(vault::decode_object(bytes));
+  if (bytes.size() < 64) return;
+  static_cast<void>(vault::ShardHead::decode(bytes));
+  static_cast<void>(vault::FragmentHead::decode(bytes));
 }
 
 const std::vector<Target> kTargets{
@@ -221,7 +272,12 @@ const std::vector<Target> kTargets{
      [](Block bytes) { static_cast<void>(Envelope::decode(bytes).proof.holds({}, bytes)); }},
     {"sealed roots", [] { return text(std::string{"SWRS\1\1"} + std::string(60, 'x')); },
      [](Block bytes) { SealedRoots::decode(bytes, nullptr); }},
-    {"key", [] { return KeyRecord{{}, 1, text("wrapped"), text("note")}.encode(); },
+    {"key",
+     [] {
+       return KeyRecord{
+           {}, 1, text(std::string(Secret::kBytes + Aead::kOverheadBytes, 'x')), text("note")}
+           .encode();
+     },
      [](Block bytes) { KeyRecord::decode(bytes); }},
     {"key removal", [] { return KeyRemoval{}.encode(); },
      [](Block bytes) { KeyRemoval::decode(bytes); }},
@@ -248,7 +304,7 @@ const std::vector<Target> kTargets{
      [](Block bytes) { Put::of(root_of(bytes)); }},
     {"index run", index_run, parse_index_run},
     {"file cache", file_cache, parse_file_cache},
-    {"health log", [] { return text({"SWHL\1\0\0\0\0\0", 10}); },
+    {"health log", health_log,
      [](Block bytes) {
        const MemoryFile memory{with_checksum(to_buffer(bytes))};
        HealthLog{memory.path()}.load();
@@ -289,6 +345,30 @@ const std::vector<Target> kTargets{
      [](Block bytes) { decode_pieces(Node::decode(bytes), 9); }},
     {"volume root", [] { return VolumeRoot{{}, "work", 2, 1, {}}.encode(); },
      [](Block bytes) { VolumeRoot::of(root_of(bytes)); }},
+    {"private root", [] { return PrivateRoot{}.encode(); },
+     [](Block bytes) { PrivateRoot::of(bytes); }},
+    {"private map",
+     [] {
+       Node node;
+       return PrivateMap{}.encode(node);
+     },
+     [](Block bytes) { PrivateMap::decode({{ChunkId{}}, {ChunkId{}}, {}}, to_buffer(bytes)); }},
+    {"private entry", [] { return PrivateEntry{1, "name", {}, 9}.encode(); },
+     [](Block bytes) { PrivateEntry::decode(bytes); }},
+    {"user key", [] { return text(KeyText{}.encode()); },
+     [](Block bytes) { KeyText::decode(as_text(bytes), "key"); }},
+    {"vault label", [] { return without_digest(vault::Label{kVaultShape}); },
+     [](Block bytes) { vault::Label::decode(with_digest(bytes)); }},
+    {"vault settings",
+     [] { return without_digest(vault::Settings{kVaultShape, std::vector<std::string>(6, "/a")}); },
+     [](Block bytes) { vault::Settings::decode(with_digest(bytes)); }},
+    {"vault file", vault_file,
+     [](Block bytes) { vault::FileRecord::decode(with_digest(bytes), kVaultShape); }},
+    {"vault intent", [] { return without_digest(vault::Intent{{}, {vault::StripeId{}}}); },
+     [](Block bytes) { vault::Intent::decode(with_digest(bytes)); }},
+    {"vault object", [] { return vault::encode_object({}, 1024); }, parse_vault_object},
+    {"distribution", [] { return text("weibull:461386,1.12,6h"); },
+     [](Block bytes) { static_cast<void>(reliability::Distribution{as_text(bytes)}); }},
     {"code spec", [] { return text("lrc:6+3,groups=2,w=8"); },
      [](Block bytes) {
        // A wide code takes seconds to build here. The tests of specs cover large numbers.
@@ -302,7 +382,7 @@ const std::vector<Target> kTargets{
      [](Block bytes) {
        static_cast<void>(Patterns{{std::string{as_text(bytes)}}, "/top"}.match("a/b/cde", true));
      }},
-    {"profile", [] { return text(tune::detail::format_profile({})); },
+    {"profile", [] { return text(tune::detail::format_profile(profile())); },
      [](Block bytes) { tune::detail::parse_profile(as_text(bytes)); }},
 };
 
@@ -312,15 +392,22 @@ const std::vector<Target> kTargets{
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   const std::string corpus = (*arguments)[*count - 1];
   const auto status = status_of(corpus);
+  bool refused = false;
   for (std::size_t i = 0; status && S_ISDIR(status->st_mode) && i < kTargets.size(); ++i) {
     std::fprintf(stderr, "target %zu: %s\n", i, kTargets[i].name);
     const Buffer valid = kTargets[i].valid();
-    kTargets[i].parse(valid);
+    try {
+      kTargets[i].parse(valid);
+    } catch (const Error& error) {
+      std::fprintf(stderr, "its valid input is refused: %s\n", error.what());
+      refused = true;
+    }
     PendingFile seed{join_path(corpus, kTargets[i].name)};
     seed.file().write(std::array{static_cast<std::byte>(i)});
     seed.file().write(valid);
     seed.commit_unsynced();
   }
+  require(!refused);
   return 0;
 }
 

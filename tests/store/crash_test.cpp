@@ -228,7 +228,7 @@ const std::vector<Command> kCommands{
 };
 
 /// What ends a process: no code of the store catches it, and no device operation follows it.
-struct Crash {};
+struct Crash : std::exception {};
 
 enum class Fault : std::uint8_t { kCrash, kOneError, kDeadDevice, kFullDevice };
 

@@ -25,8 +25,9 @@ struct InnerParity {
   static InnerParity parse(std::string_view text) {
     InnerParity inner;
     if (text.empty() || text == "none") return inner;
-    const char* const end = text.data() + text.size();
-    const char* const plus = std::from_chars(text.data(), end, inner.data_blocks).ptr;
+    const char* const start = &text.front();
+    const char* const end = start + text.size();
+    const char* const plus = std::from_chars(start, end, inner.data_blocks).ptr;
     if (plus != end && *plus == '+' &&
         std::from_chars(plus + 1, end, inner.parity_blocks).ptr == end && inner &&
         inner.is_possible()) {

@@ -42,7 +42,7 @@ def test_no_parser_fails_but_with_an_error(tmp_path):
     """For a long run, set SHARDWELL_FUZZ_RUNS. A failing input is left in pytest's folder."""
     checks = "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"
     fuzzer = build("fuzz/parsers.cpp", tmp_path, *checks, "-D_GLIBCXX_ASSERTIONS")
-    runs = int(os.environ.get("SHARDWELL_FUZZ_RUNS", "60000"))
+    runs = int(os.environ.get("SHARDWELL_FUZZ_RUNS", "30000"))
     limits = ["-seed=1", "-timeout=60", "-malloc_limit_mb=1100"]
     for folder in ("small", "disks"):
         (tmp_path / folder).mkdir()

@@ -170,7 +170,8 @@ class Catalog {
     std::vector<RecordId> wanted;
     for (const auto& [id, copies] : holders_) {
       if (known_.contains(id) || !copies.front().device->is_remote()) continue;
-      if (!(fetched[id] = cache_.find(id))) wanted.push_back(id);
+      fetched[id] = cache_.find(id);
+      if (!fetched[id]) wanted.push_back(id);
     }
     overlap(wanted.size(), true, [&](std::size_t i) {
       const auto& bytes = fetched.at(wanted[i]) = get(wanted[i]);

@@ -74,8 +74,8 @@ inline bool survives_any(const Code& code, std::vector<std::size_t>& lost,  // N
   if (count == 0) return lost.size() < code.distance() || (--budget >= 0 && code.can_recover(lost));
   for (std::size_t i = first; i + count <= groups.size(); ++i) {
     lost.insert(lost.end(), groups[i].begin(), groups[i].end());
-    const bool survives =
-        --budget >= 0 && survives_any(code, lost, groups, i + 1, count - 1, budget);
+    --budget;
+    const bool survives = budget >= 0 && survives_any(code, lost, groups, i + 1, count - 1, budget);
     lost.resize(lost.size() - groups[i].size());
     if (!survives) return false;
   }

@@ -137,7 +137,8 @@ class PatternWalk {
       const double share = step.weight / totals[step.blocks_down];
       const double places = std::max(static_cast<double>(room) / classes, 1.0);
       const double chance = steps.size() <= room ? 1 : std::min(share * places, 1.0);
-      if ((credit[step.blocks_down] += chance) < 1) continue;
+      credit[step.blocks_down] += chance;
+      if (credit[step.blocks_down] < 1) continue;
       credit[step.blocks_down] -= 1;
       next.push_back({level[step.from].domains, step.key, step.weight / chance});
       next.back().domains.push_back(step.domain);

@@ -194,8 +194,9 @@ class VersionTrees {
     std::size_t filled = 0;
     for (VersionRecord& record : run.records) {
       filled += weight(record);
+      const bool is_last = &record == &run.records.back();
       page.records.push_back(std::move(record));
-      if (filled < target && &record != &run.records.back()) continue;
+      if (filled < target && !is_last) continue;
       const Extent written{Extent::Kind::kPage, page.records.size(),
                            writer.add_node(page.encode())};
       parent.records.emplace_back(page.records.back().first, Value{{}, written});
