@@ -23,6 +23,7 @@ FILE_SYSTEMS = {
 def build(source, folder, *flags):
     copy = Path(shutil.copy(ROOT / "tests" / source, folder))
     flags = [*flags, "-gline-tables-only", "-DSHARDWELL_SEPARATE_KERNELS"]
+    flags.append(f"-I{(ROOT / 'tests' / source).parent}")
     kernels = os.environ["SHARDWELL_TEST_KERNELS"]
     inputs = [compile_object("clang++", copy, *flags), kernels, *STORE_LIBRARIES]
     run("clang++", *flags, *inputs, "-o", copy.with_suffix(""))

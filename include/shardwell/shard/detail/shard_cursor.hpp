@@ -13,6 +13,7 @@
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/inner_group.hpp"
 #include "shardwell/shard/detail/layout.hpp"
+#include "shardwell/shard/detail/read_buffer.hpp"
 #include "shardwell/shard/detail/roster.hpp"
 #include "shardwell/shard/source.hpp"
 
@@ -116,8 +117,7 @@ class ShardCursor {
       if (view->size() < offset + size) return "it ends too early";
       records_ = view->subspan(offset, size);
     } else {
-      if (buffer_.size() < size) buffer_ = Buffer(size);
-      const MutableBlock out = MutableBlock{buffer_}.first(size);
+      const MutableBlock out = buffer_.room(size);
       if (auto failure = failure_of([&] { source_->read(offset, out); })) return failure;
       records_ = out;
     }
@@ -135,7 +135,7 @@ class ShardCursor {
   Run run_;
   Run failed_;
   Block records_;
-  Buffer buffer_;
+  ReadBuffer buffer_;
   std::unique_ptr<InnerGroup> group_;
 };
 

@@ -1,0 +1,208 @@
+// For parsers.cpp: valid inputs, and ways to hand bytes to parsers that take something else.
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+Buffer text(std::string_view value) { return to_buffer(as_block(value)); }
+
+Buffer without_checksum(Buffer bytes) {
+  bytes.resize(bytes.size() - sizeof(RecordId));
+  return bytes;
+}
+
+/// A file in memory, for the parsers that take a path.
+struct MemoryFile {
+  MemoryFile() = default;
+  explicit MemoryFile(Block bytes) { file.write(bytes); }
+
+  /// Its pages pass their checksums.
+  static MemoryFile paged(Block bytes) {
+    MemoryFile made;
+    PagedWriter pages{made.file};
+    pages.write(bytes);
+    pages.finish();
+    return made;
+  }
+
+  [[nodiscard]] std::string path() const {
+    return "/proc/self/fd/" + std::to_string(file.descriptor());
+  }
+
+  File file{::memfd_create("input", 0), "input"};
+};
+
+/// Its size in sectors, and then each sector that is not zeros, after its number.
+void parse_disk(Block bytes) {
+  constexpr std::size_t kSector = 512;
+  WireReader in{bytes, "disk"};
+  const std::uint64_t size_bytes = std::uint64_t{in.fixed<std::uint16_t>()} * kSector;
+  std::map<std::uint64_t, Block> sectors;
+  while (in.rest().size() >= 2 + kSector) {
+    const std::uint64_t offset = in.fixed<std::uint16_t>() * kSector;
+    sectors[offset] = in.raw(kSector);
+  }
+  const auto read = [&](std::uint64_t offset, MutableBlock out) {
+    require(offset <= size_bytes && out.size() <= size_bytes - offset);
+    std::ranges::fill(out, std::byte{0});
+    for (auto next = sectors.lower_bound(offset - offset % kSector);
+         next != sectors.end() && next->first < offset + out.size(); ++next) {
+      const Block from = next->second.subspan(std::max(offset, next->first) - next->first);
+      const MutableBlock to = out.subspan(std::max(offset, next->first) - offset);
+      copy_bytes(from.first(std::min(from.size(), to.size())), to);
+    }
+  };
+  disk::read_layout(read, size_bytes);
+}
+
+constexpr std::string_view kObject = "The object whose first shard the fuzzer writes";
+
+const std::vector<Buffer>& shards() {
+  static const auto made =
+      encode_shards(Code{"rs:2+1"}, as_block(kObject), {.inner_parity = {4, 1}, .sign = true});
+  return made;
+}
+
+/// With only as many shards as it needs, it still may not give other bytes.
+void parse_shard(Block bytes) {
+  const ShardSet set{
+      {std::make_shared<MemoryShard>(bytes), std::make_shared<MemoryShard>(shards()[2])}};
+  static_cast<void>(set.audit());
+  static_cast<void>(set.check());
+  require(as_text(set.decode()) == kObject);
+}
+
+Buffer shard_label() {
+  ShardLabel label = inspect_shard(shards()[0]);
+  Buffer bytes = write_label(label.object, 0);
+  bytes.resize(bytes.size() - kChecksumBytes);
+  return bytes;
+}
+
+void parse_shard_label(Block body) {
+  Buffer bytes = to_buffer(body);
+  WireWriter{bytes}.fixed(xxh3(body));
+  static_cast<void>(ShardLayout{parse_label(bytes).object}.shard_bytes());
+}
+
+Config config() {
+  const DeviceSpec spec = DeviceSpec::parse("/a,capacity=4TB,site=home,read-cost=2,afr=1%");
+  return {{}, {}, "rs:4+2", 4096, {{{}, 0, spec.location, spec.properties}}};
+}
+
+TreeEntry entry() {
+  TreeEntry made{"name", {}, {Extent::Kind::kData, 9, {}}};
+  made.metadata.attributes["user.a"] = "b";
+  return made;
+}
+
+Buffer node_of(char kind, void (*fill)(NodeWriter&)) {
+  NodeWriter node{kind};
+  fill(node);
+  return node.node().encode();
+}
+
+Root root_of(Block bytes) { return {{}, to_buffer(bytes)}; }
+
+Buffer index_run() {
+  const MemoryFile memory;
+  RunWriter writer{memory.file, 1};
+  const ArenaFacts arena{{}, "rs:4+2", 1, 2, 3};
+  writer.add({7, 0});
+  writer.finish({&arena});
+  PagedReader pages{File::open(memory.path())};
+  return pages.read(0, pages.size_bytes());
+}
+
+void parse_index_run(Block bytes) {
+  const MemoryFile memory = MemoryFile::paged(bytes);
+  Run run{File::open(memory.path()), "", [](const ArenaFacts&) { return 0U; }};
+  std::vector<std::uint32_t> arenas;
+  run.limit_filter(1U << 20U);
+  run.find(7, arenas);
+}
+
+Buffer file_cache() {
+  Buffer record;
+  WireWriter out{record};
+  out.varint(0);
+  out.text("a");
+  for (int field = 0; field < 7 + 32; ++field) out.varint(0);
+  Buffer bytes = start_format("SWFC");
+  WireWriter{bytes}.fixed(static_cast<std::uint32_t>(record.size()));
+  append(bytes, record);
+  return bytes;
+}
+
+void parse_file_cache(Block bytes) {
+  static const ChunkPolicy policy{4096};
+  const MemoryFile memory = MemoryFile::paged(bytes);
+  FileCacheReader reader{{memory.path(), "SWFC", &policy}};
+  if (!reader.find("a", {})) throw NotFound{"a"};
+}
+
+Buffer health_log() {
+  HealthLog{"health"}.add({}, 1, "cause");
+  Buffer bytes = File::open("health").read_all(kMaxRecordBytes);
+  remove_file("health");
+  return without_checksum(std::move(bytes));
+}
+
+Value file_record() {
+  Value value{{}, {Extent::Kind::kData, 9, {}}, 1};
+  FileStep{FileStep::Kind::kWrite, 1, 2}.append_to(value.fields);
+  FileStep::setting(entry().metadata).append_to(value.fields);
+  return value;
+}
+
+void parse_record(const VersionRecord& record) {
+  const char kind = record.first.key.empty() ? '\0' : record.first.key.front();
+  if (kind == kNameKey) named_inode(record.second);
+  if (kind == *kLogKey) LogLine::decode(record);
+  if (kind == *kSettingsKey) VolumeSettings::decode(record.second);
+  if (kind != kFileKey) return;
+  for (const FileStep& step : FileStep::decode(record.second.fields)) {
+    if (step.kind == FileStep::Kind::kMetadata) static_cast<void>(step.decoded_metadata());
+  }
+}
+
+VersionRecords volume_records() {
+  return {{{"d", 1}, name_value(2)},
+          {{"f", 1}, file_record()},
+          {{kSettingsKey, 1}, VolumeSettings{}.encode()},
+          {{kLogKey, 1}, LogLine{}.encode()}};
+}
+
+tune::Profile profile() {
+  tune::Profile made;
+  made.cpu = "any";
+  return made;
+}
+
+const vault::Shape kVaultShape{.archives = 6};
+
+template <class Record>
+Buffer without_digest(const Record& record) {
+  Buffer bytes = record.encode();
+  bytes.resize(bytes.size() - sizeof(vault::Digest));
+  return bytes;
+}
+
+Buffer with_digest(Block body) {
+  Buffer bytes = to_buffer(body);
+  append(bytes, digest_as<vault::Digest>(body).bytes);
+  return bytes;
+}
+
+Buffer vault_file() {
+  vault::FileRecord file{.name = "name"};
+  file.shards.resize(kVaultShape.shards_per_object(), vault::ShardRef{});
+  return without_digest(file);
+}
+
+void parse_vault_object(Block bytes) {
+  static_cast<void>(vault::decode_object(bytes));
+  if (bytes.size() < 64) return;
+  static_cast<void>(vault::ShardHead::decode(bytes));
+  static_cast<void>(vault::FragmentHead::decode(bytes));
+}
