@@ -93,7 +93,7 @@ main() {
       need_packages "${packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
         googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
         acl libcap2-bin mount rsync \
-        fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g
+        fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd
       need_restic
       need_seaweedfs
       need_python test full

@@ -9,42 +9,52 @@ import click
 from shardwell import Error, InvalidArgument
 from shardwell.cli._output import Exit, discard_stdout, fail
 
-# Each command and the module that defines it, which is imported only when it is needed.
-_COMMANDS = {
-    "init": "_devices",
-    "attach": "_devices",
-    "backup": "_backup",
-    "restore": "_backup",
-    "deploy": "_deploy",
-    "snapshots": "_browse",
-    "ls": "_browse",
-    "cat": "_browse",
-    "diff": "_browse",
-    "find": "_browse",
-    "mount": "_mount",
-    "serve": "_mount",
-    "copy": "_backup",
-    "forget": "_forget",
-    "gc": "_forget",
-    "status": "_health",
-    "scrub": "_scrub",
-    "recode": "_recode",
-    "key": "_keys",
-    "private": "_private",
-    "analyze": "_analyze",
-    "plan": "_plan",
-    "failure-rates": "_failure_rates",
-    "survey": "_survey",
-    "device": "_membership",
-    "volume": "_volume",
-    "vault": "_vault",
-    "encode": "_shard_files",
-    "decode": "_shard_files",
-    "shard": "_shard_files",
-    "simulate": "_simulate",
-    "cpu": "_cpu",
-    "tune": "_tune",
+# By task, each command and the module that defines it, which is imported only when it is needed.
+_TASKS = {
+    "Backing up and restoring": {
+        "init": "_devices",
+        "attach": "_devices",
+        "backup": "_backup",
+        "restore": "_backup",
+        "copy": "_backup",
+        "forget": "_forget",
+        "gc": "_forget",
+    },
+    "Looking inside": {
+        "snapshots": "_browse",
+        "ls": "_browse",
+        "cat": "_browse",
+        "diff": "_browse",
+        "find": "_browse",
+        "mount": "_mount",
+    },
+    "Keeping a store alive": {
+        "status": "_health",
+        "scrub": "_scrub",
+        "device": "_membership",
+        "recode": "_recode",
+    },
+    "Disk images and volumes": {
+        "deploy": "_deploy",
+        "serve": "_mount",
+        "survey": "_survey",
+        "volume": "_volume",
+    },
+    "Secrecy": {"key": "_keys", "private": "_private", "vault": "_vault"},
+    "Choosing a code": {
+        "plan": "_plan",
+        "analyze": "_analyze",
+        "simulate": "_simulate",
+        "failure-rates": "_failure_rates",
+    },
+    "Coding single files": {
+        "encode": "_shard_files",
+        "decode": "_shard_files",
+        "shard": "_shard_files",
+    },
+    "This CPU": {"cpu": "_cpu", "tune": "_tune"},
 }
+_COMMANDS = {name: module for task in _TASKS.values() for name, module in task.items()}
 
 
 class _Commands(click.Group):
@@ -57,6 +67,15 @@ class _Commands(click.Group):
         module = importlib.import_module(f"shardwell.cli.{_COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for task, names in _TASKS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(name.ljust(width), it.get_short_help_str(200)) for name, it in commands if it]
+                )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

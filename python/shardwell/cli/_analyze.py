@@ -120,6 +120,10 @@ def analyze(
 
     What is too large to count in about a second is sampled, and marked so. With --json, one SPEC
     gives an object and several give a list.
+
+    \b
+    Example:
+      shardwell analyze rs:10+4 lrc:12+4,groups=2
     """
     codes = [shardwell.Code(spec) for spec in specs]
     if plot is not None:

@@ -44,7 +44,12 @@ def change_line(change: Change) -> str:
 @click.command()
 @store_command
 def snapshots(store: Store, as_json: bool) -> None:
-    """List the snapshots, oldest first."""
+    """List the snapshots, oldest first.
+
+    \b
+    Example:
+      shardwell snapshots ~/store
+    """
     found = store.snapshots()
     rows = [
         (

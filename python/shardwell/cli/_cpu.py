@@ -12,6 +12,10 @@ def cpu(as_json: bool) -> None:
     """Show the instruction set in use, and those that this CPU runs.
 
     Set SHARDWELL_ISA to one of them to use it instead. All give the same bytes.
+
+    \b
+    Example:
+      shardwell cpu --json
     """
     isa, available = active_isa(), available_isas()
     text = f"in use:    {isa}\navailable: {' '.join(available)}"

@@ -35,6 +35,10 @@ def failure_rates(paths: tuple[str, ...], as_json: bool) -> None:
 
     A PATH is a CSV file, a folder of them or a zip archive. A file has a row for each drive and day
     (date, serial_number, model, failure), or totals for each model (model, drive days, failures).
+
+    \b
+    Example:
+      shardwell failure-rates data_Q1_2025/
     """
     models = fit_with_progress(paths)
     titles = ["Model", "Capacity", "Drives", "Drive days", "Failures", "A year", "95% interval"]

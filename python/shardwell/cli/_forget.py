@@ -128,6 +128,10 @@ def gc(store: Store, max_unused: float, grace: int, dry_run: bool, as_json: bool
     """Free the space of forgotten snapshots.
 
     It needs every device, may run beside backups, and may be interrupted at any time.
+
+    \b
+    Example:
+      shardwell gc ~/store --dry-run
     """
     with progress_bar("Collecting") as bar:
         report = store.gc(

@@ -60,7 +60,12 @@ def add(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
 @key.command("list")
 @store_command
 def list_(store: Store, as_json: bool) -> None:
-    """Show the keys, oldest first. A star marks the one in use."""
+    """Show the keys, oldest first. A star marks the one in use.
+
+    \b
+    Example:
+      shardwell key list ~/store
+    """
     keys = store.list_keys()
     rows = [
         ("*" if one.in_use else "", one.id[:8], local_time(one.added), str(one.cost), one.label)
@@ -95,6 +100,10 @@ def change(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exi
     """Put a new password in the place of the one in use.
 
     No data is encrypted anew, so this is quick, and the master key stays the same.
+
+    \b
+    Example:
+      shardwell key change ~/store
     """
     new = store.change_key(_new_password(store), label=label, cost=key_cost)
     result(as_json, plain(new), f"Changed the password. Its key is {_name(new)}.\n{_NO_WAY_BACK}")

@@ -42,7 +42,12 @@ def device() -> None:
 @device.command("list")
 @keyless_store_command
 def list_(store: Store, as_json: bool) -> None:
-    """Show each device and its properties."""
+    """Show each device and its properties.
+
+    \b
+    Example:
+      shardwell device list ~/store
+    """
     devices = store.devices()
     result(as_json, plain(devices), device_table(devices))
 
@@ -142,6 +147,10 @@ def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
     """Move shards to where they would be if they were written now.
 
     Run it after adding a device, or changing a capacity, a site or a read cost.
+
+    \b
+    Example:
+      shardwell device rebalance ~/store --dry-run
     """
     with progress_bar("Moving") as bar:
         report = store.rebalance(progress=bar, **options)
@@ -162,6 +171,10 @@ def retire(store: Store, which: str, as_json: bool, **options: bool) -> Exit:
     """Put a device's shards on the others, and drop it.
 
     It may be dead, or still readable. Nothing is removed from it.
+
+    \b
+    Example:
+      shardwell device retire ~/store /mnt/old
     """
     with progress_bar("Moving") as bar:
         report = store.retire_device(which, progress=bar, **options)

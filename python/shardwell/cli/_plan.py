@@ -189,6 +189,10 @@ def plan(device_list: str, store: str, plot: str | None, as_json: bool, **option
     DEVICES is a CSV or TOML file that gives each device's location and capacity, and perhaps its
     site, afr, model, read-cost, watts and count. With no goal, it is six nines or as many as are
     to be had. Exit status 3 means that no code meets the goal, and the nearest are shown.
+
+    \b
+    Example:
+      shardwell plan devices.csv --nines 8
     """
     if plot is not None:
         from shardwell._plot import check_path

@@ -122,7 +122,12 @@ def _warn_rejected(found: ShardSet, paths: Sequence[str]) -> list[dict[str, str]
 @_force_option
 @json_option
 def encode(file: str, spec: str, out: str, name: str | None, force: bool, as_json: bool) -> None:
-    """Split FILE (- for standard input) into self-checking shard files."""
+    """Split FILE (- for standard input) into self-checking shard files.
+
+    \b
+    Example:
+      shardwell encode film.mkv --code rs:4+2 --out shards
+    """
     if out == "-":
         raise click.UsageError("--out is a folder: the shards cannot share standard output")
     if name is not None and "/" in name:
@@ -169,6 +174,10 @@ def decode(
     """Join shard files, or folders of them, in any order.
 
     Damaged blocks and foreign files are left out with a warning.
+
+    \b
+    Example:
+      shardwell decode shards --out film.mkv
     """
     to_stdout = out == "-"
     if to_stdout and as_json:
@@ -201,7 +210,12 @@ def shard() -> None:
 @_shards_argument
 @json_option
 def inspect(shards: tuple[str, ...], as_json: bool) -> None:
-    """Show what each shard says about itself. Reads labels only."""
+    """Show what each shard says about itself. Reads labels only.
+
+    \b
+    Example:
+      shardwell shard inspect shards/*
+    """
     entries: list[dict[str, object]] = []
     lines = []
     for path in _expand(shards):
@@ -229,7 +243,12 @@ def inspect(shards: tuple[str, ...], as_json: bool) -> None:
 @_object_option
 @json_option
 def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> None:
-    """Read and verify every byte. Exits 3 if a rebuild is needed, and 1 if data is lost."""
+    """Read and verify every byte. Exits 3 if a rebuild is needed, and 1 if data is lost.
+
+    \b
+    Example:
+      shardwell shard check shards
+    """
     paths = _expand(shards)
     found = ShardSet.from_files(paths, object_id=object_id)
     with progress_bar("checking") as progress:
@@ -273,7 +292,12 @@ def _rebuild_targets(
 def rebuild(
     shards: tuple[str, ...], out: str, object_id: str | None, force: bool, as_json: bool
 ) -> None:
-    """Check the shards, and make each missing or damaged one again."""
+    """Check the shards, and make each missing or damaged one again.
+
+    \b
+    Example:
+      shardwell shard rebuild shards --out shards
+    """
     paths = _expand(shards)
     found = ShardSet.from_files(paths, object_id=object_id)
     with progress_bar("checking") as progress:

@@ -99,6 +99,10 @@ def tune(
     The shardwell command and the Python package then load it by themselves. It changes speed, and
     never the bytes produced. With --width or --code, only what is named is measured, and the
     profile keeps its other choices.
+
+    \b
+    Example:
+      shardwell tune --code rs:10+4
     """
     if plot is not None:
         from shardwell._plot import check_path

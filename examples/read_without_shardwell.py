@@ -1,0 +1,199 @@
+"""Take a file out of an unencrypted store, with only the pages under docs/ to go by.
+
+    python read_without_shardwell.py SNAPSHOT_NAME PATH DEVICE... > FILE
+
+It needs the `zstd` program and every data shard, since it decodes no parity. It skips the
+checksums of shards, and checks each chunk against its name instead.
+"""
+
+import functools
+import hashlib
+import io
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+HOLE, DATA, LIST, PAGE = range(4)
+
+
+class Extent(NamedTuple):
+    kind: int
+    size: int
+    name: bytes
+
+
+class Fields(io.BytesIO):
+    def __init__(self, content: bytes, magic: bytes = b"") -> None:
+        super().__init__(content)
+        self._size = len(content)
+        if magic and self.read(len(magic) + 1) != magic + b"\1":
+            sys.exit(f"this is not version 1 of {magic.decode()}")
+
+    def more(self) -> bool:
+        return self.tell() < self._size
+
+    def fixed(self, size: int) -> int:
+        return int.from_bytes(self.read(size), "little")
+
+    def varint(self) -> int:
+        byte = self.read(1)[0]
+        return byte if byte < 128 else byte - 128 + 128 * self.varint()
+
+    def text(self) -> bytes:
+        return self.read(self.varint())
+
+    def ids(self, size: int) -> list[bytes]:
+        return [self.read(size) for _ in range(self.varint())]
+
+    def time(self) -> tuple[int, int]:
+        doubled = self.varint()
+        return ~(doubled // 2) if doubled % 2 else doubled // 2, self.varint()
+
+    def pairs(self) -> list[tuple[bytes, bytes]]:
+        return [(self.text(), self.text()) for _ in range(self.varint())]
+
+
+class Node(Fields):
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content, b"SN")
+        self.nodes, self.data = self.ids(32), self.ids(32)
+        self.kind = self.read(1)
+
+    def extent(self) -> Extent:
+        kind, size = self.varint(), self.varint()
+        names = self.data if kind == DATA else self.nodes
+        return Extent(kind, size, b"" if kind == HOLE else names.pop(0))
+
+    def entry(self) -> tuple[bytes, Extent | None]:
+        name, kind = self.text(), self.varint()
+        _mode, _uid, _gid = self.varint(), self.varint(), self.varint()
+        _modified, _link_group, _attributes = self.time(), self.varint(), self.pairs()
+        if kind == 2:
+            self.text()
+        if kind >= 5:
+            _major, _minor = self.varint(), self.varint()
+        return name, self.extent() if kind < 2 else None
+
+
+@functools.lru_cache(4)
+def arena(paths: frozenset[Path]) -> bytes:
+    """An arena is one segment: the payloads of its data shards, end to end."""
+    payloads = {}
+    for path in paths:
+        shard = Fields(path.read_bytes(), b"SWSH")
+        _flags, label_bytes, _id = shard.read(1), shard.fixed(4), shard.read(16)
+        size, position = shard.fixed(8), shard.fixed(4)
+        k, _n, word, block = (shard.varint() for _ in range(4))
+        length = -(-size // (k * word)) * word
+        shard.seek(label_bytes)
+        blocks = (shard.read(block + 8)[:block] for _ in range(0, length, block))
+        payloads[position] = b"".join(blocks)[:length]
+    whole = all(position in payloads for position in range(k))
+    return b"".join(payloads[position] for position in range(k))[:size] if whole else b""
+
+
+@functools.lru_cache(16)
+def group(paths: frozenset[Path], start: int, size: int, encoding: int) -> bytes:
+    stored = arena(paths)[start : start + size]
+    return subprocess.check_output(["zstd", "-dcq"], input=stored) if encoding else stored
+
+
+class Store:
+    def __init__(self, devices: list[Path]) -> None:
+        self.records = {
+            hashlib.sha256(record := path.read_bytes()).digest()[:16]: record
+            for device in devices
+            for path in device.glob("catalog/[!.]*")
+            if hashlib.sha256(path.read_bytes()).hexdigest()[:32] == path.stem
+        }
+        shards: dict[str, set[Path]] = {}
+        for path in (path for device in devices for path in device.glob("arenas/[!.]*")):
+            shards.setdefault(path.stem, set()).add(path)
+        self.places: dict[bytes, tuple[frozenset[Path], int, int, int, slice]] = {}
+        for paths in map(frozenset, shards.values()):
+            if content := arena(paths):
+                self.index(paths, content[-4 - Fields(content[-4:]).fixed(4) : -4])
+
+    def index(self, paths: frozenset[Path], encoded: bytes) -> None:
+        summary = Fields(encoded, b"SWAR")
+        _kind, start = summary.varint(), 0
+        while summary.more():
+            size, encoding, offset = summary.varint(), summary.varint(), 0
+            for _ in range(summary.varint()):
+                name, length = summary.read(32), summary.varint()
+                self.places[name] = paths, start, size, encoding, slice(offset, offset + length)
+                offset += length
+            start += size
+
+    def chunk(self, name: bytes) -> bytes:
+        if name not in self.places:
+            sys.exit("a data shard is missing")
+        paths, start, size, encoding, part = self.places[name]
+        content = group(paths, start, size, encoding)[part]
+        if hashlib.sha256(content).digest() != name:
+            sys.exit("a chunk is damaged")
+        return content
+
+    def live_roots(self) -> Iterator[Node]:
+        confirmed, tombstoned = set(), set()
+        for record in self.records.values():
+            if record.startswith(b"SWNT"):
+                notice = Fields(record, b"SWNT")
+                lists = [notice.ids(16) for _ in range(3)]
+                confirmed.update(lists[0])
+                tombstoned.update(lists[2])
+        for record_id in confirmed & self.records.keys():
+            roots = Fields(self.records[record_id], b"SWRT")
+            while roots.more():
+                root_id, body = roots.read(16), roots.text()
+                if root_id not in tombstoned:
+                    yield Node(body)
+
+    def newest(self, name: bytes) -> Extent | None:
+        tops = {}
+        for root in self.live_roots():
+            if root.kind == b"S" and root.text() == name:
+                time, _host = root.time(), root.text()
+                _paths = [root.text() for _ in range(root.varint())]
+                _tags, _files, _bytes = root.pairs(), root.varint(), root.varint()
+                tops[time] = root.entry()[1]
+        return tops[max(tops)] if tops else None
+
+    def leaves(self, extent: Extent) -> Iterator[Extent]:
+        if extent.kind != LIST:
+            yield extent
+            return
+        node = Node(self.chunk(extent.name))
+        while node.more():
+            yield from self.leaves(node.extent())
+
+    def child(self, folder: Extent, wanted: bytes) -> Extent | None:
+        for page in self.leaves(folder):
+            node = Node(self.chunk(page.name)) if page.kind == PAGE else None
+            while node and node.more():
+                name, extent = node.entry()
+                if name == wanted:
+                    return extent
+        return None
+
+
+def main(name: str, path: str, *devices: str) -> None:
+    store = Store([Path(device) for device in devices])
+    extent = store.newest(name.encode())
+    for part in Path(path).parts:
+        extent = extent and store.child(extent, part.encode(errors="surrogateescape"))
+    if extent is None:
+        sys.exit(f"no snapshot named {name} has a file at {path}")
+    for leaf in store.leaves(extent):
+        if leaf.kind == PAGE:
+            sys.exit(f"{path} is a folder")
+        sys.stdout.buffer.write(store.chunk(leaf.name) if leaf.kind == DATA else bytes(leaf.size))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 4:
+        print(__doc__)
+    else:
+        main(*sys.argv[1:])
