@@ -83,14 +83,14 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 # Trying every interleaving and every step of a crash takes minutes, so it has a label of its own,
-# and a half for each core.
+# and is cut into parts that share the cores.
 if(TARGET tests_store)
   set(exhaustive Race.*:EveryStep/*)
-  set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-${exhaustive})
-  foreach(half 0 1)
-    add_test(NAME exhaustive.${half}
+  set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-${exhaustive} COST 100)
+  foreach(part RANGE 10)
+    add_test(NAME exhaustive.${part}
              COMMAND tests_store --gtest_brief=1 --gtest_filter=${exhaustive})
-    set_tests_properties(exhaustive.${half} PROPERTIES LABELS exhaustive
-                         ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+    set_tests_properties(exhaustive.${part} PROPERTIES LABELS exhaustive
+                         ENVIRONMENT "GTEST_TOTAL_SHARDS=11;GTEST_SHARD_INDEX=${part}")
   endforeach()
 endif()

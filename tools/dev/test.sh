@@ -22,7 +22,7 @@ run_ctest() {
 run_pytest() {
   SHARDWELL_TEST_KERNELS=$PWD/build/wheel/libshardwell_kernels.a \
     SHARDWELL_TEST_STORE=$PWD/build/wheel/libshardwell_engine.a \
-    pytest --quiet --numprocesses "$jobs" --dist worksteal -m "$1"
+    pytest --quiet --numprocesses "$jobs" --dist worksteal --durations 15 -m "$1"
 }
 
 has_recent_restic() {
@@ -49,6 +49,8 @@ quick_tests() {
   # In the package's build folder, the kernels and the store are compiled already.
   configure build/wheel "${test_options[@]}"
   cmake --build build/wheel --target tests
+  # .ci/run has just run them.
+  [[ -z ${SHARDWELL_QUICK_TESTS_PASSED:-} ]] || return 0
   suite "C++ tests" run_ctest build/wheel quick
   suite "Python tests, documentation and examples" run_pytest "not full"
 }
