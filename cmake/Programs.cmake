@@ -31,15 +31,17 @@ target_link_libraries(shardwell_kernels PUBLIC shardwell::codes)
 set_target_properties(shardwell_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                    CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 
-# The store, likewise.
+# The store, likewise. The tests for another CPU leave it out, and need none of its libraries.
 set(SHARDWELL_STORE_OPTIMIZATION -O2 CACHE STRING "-O0 builds sooner and runs slower")
-file(CONFIGURE OUTPUT engine.cpp CONTENT "#include <shardwell/volume/store_source.hpp>\n")
-add_library(shardwell_engine STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/engine.cpp)
-target_compile_definitions(shardwell_engine PUBLIC SHARDWELL_SEPARATE_STORE)
-target_compile_options(shardwell_engine PRIVATE ${SHARDWELL_STORE_OPTIMIZATION})
-target_link_libraries(shardwell_engine PUBLIC shardwell_kernels shardwell::store)
-set_target_properties(shardwell_engine PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
-                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+if(SHARDWELL_BUILD_PYTHON OR NOT CMAKE_CROSSCOMPILING)
+  file(CONFIGURE OUTPUT engine.cpp CONTENT "#include <shardwell/volume/store_source.hpp>\n")
+  add_library(shardwell_engine STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/engine.cpp)
+  target_compile_definitions(shardwell_engine PUBLIC SHARDWELL_SEPARATE_STORE)
+  target_compile_options(shardwell_engine PRIVATE ${SHARDWELL_STORE_OPTIMIZATION})
+  target_link_libraries(shardwell_engine PUBLIC shardwell_kernels shardwell::store)
+  set_target_properties(shardwell_engine PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endif()
 
 # Defines peer::NAME if the library and its header are found.
 function(shardwell_find_peer name header library)
