@@ -34,15 +34,18 @@ class Tool(NamedTuple):
     scrub: str
 
 
+PLAIN = Tool(
+    ratios.OURS,
+    SHARDWELL,
+    init="init {repository} --code rs:4+2",
+    backup="backup {repository} .",
+    restore="restore {repository} latest .",
+    scrub="scrub {repository}",
+)
+ENCRYPTED = PLAIN._replace(name="encrypted", init=f"{PLAIN.init} --encrypt")
 TOOLS = (
-    Tool(
-        ratios.OURS,
-        SHARDWELL,
-        init="init {repository} --code rs:4+2",
-        backup="backup {repository} .",
-        restore="restore {repository} latest .",
-        scrub="scrub {repository}",
-    ),
+    PLAIN,
+    ENCRYPTED,
     Tool(
         "restic",
         ["restic", "--quiet"],
@@ -86,6 +89,8 @@ class Repository:
             "RESTIC_CACHE_DIR": str(self._home / "cache"),
             "BORG_BASE_DIR": str(self._home / "cache"),
         }
+        if self.tool == ENCRYPTED:
+            env["SHARDWELL_PASSWORD"] = "benchmark"
         os.sync()  # No command pays for what an earlier one left unwritten.
         return commands.run([*self.tool.program, *filled], cwd, env).seconds
 
@@ -147,7 +152,7 @@ class Contest:
         ratios.print_rows(rows)
 
     def print_speeds(self, title: str, sets: dict[str, list[Path]]) -> None:
-        rows = [["seconds", *self._names, "ratio", "with start-up"]]
+        rows = [["seconds", *self._names, "ratio", "encrypted", "with start-up"]]
         for operation in OPERATIONS:
             start_up = self._medians(TINY, operation)
             for case, versions in sets.items():
@@ -155,8 +160,9 @@ class Contest:
                 count = len(versions) if operation == "backup" else 1
                 net = [all_ - count * fixed for all_, fixed in zip(whole, start_up, strict=True)]
                 cells = [f"{seconds:.2f}" for seconds in net]
-                rows.append([f"{operation} {case}", *cells, lead(net), lead(whole)])
-            rows.append([f"{operation} {TINY}", *(f"{s:.2f}" for s in start_up), "", ""])
+                leads = [lead(net[0], net[2:]), lead(net[1], net[2:]), lead(whole[0], whole[2:])]
+                rows.append([f"{operation} {case}", *cells, *leads])
+            rows.append([f"{operation} {TINY}", *(f"{s:.2f}" for s in start_up), "", "", ""])
         print(f"\n{title}: medians less start-up, and the faster peer's time over ours\n")
         ratios.print_rows(rows)
 
@@ -164,11 +170,11 @@ class Contest:
         return [statistics.median(self._seconds[case, operation, name]) for name in self._names]
 
 
-def lead(seconds: list[float]) -> str:
-    """How many times as fast the first is as the best of the rest."""
-    if len(seconds) == 1:
+def lead(ours: float, peers: list[float]) -> str:
+    """The best peer's time over ours."""
+    if not peers:
         return ""
-    return f"{min(seconds[1:]) / seconds[0]:.1f}" if min(seconds) > 0 else "in the noise"
+    return f"{min(peers) / ours:.1f}" if min(ours, *peers) > 0 else "in the noise"
 
 
 def main() -> None:
@@ -186,7 +192,7 @@ def main() -> None:
     for tool in TOOLS:
         if tool not in tools:
             print(f"{tool.name} was not found, so it is left out")
-    print("restic encrypts, which it cannot be told not to. shardwell and borg here do not.")
+    print("restic encrypts, which it cannot be told not to. borg here does not.")
     folders = {"memory": Path("/dev/shm"), "disk": arguments.build.resolve()}
     for number, place in enumerate(arguments.places or folders):
         with tempfile.TemporaryDirectory(prefix="compare-backup-", dir=folders[place]) as work:

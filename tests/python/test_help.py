@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from shardwell.cli import _shardwell
+from shardwell.cli import _TASKS, _shardwell
 
 
 def shardwell(*arguments, **variables):
@@ -33,3 +33,16 @@ def test_every_command_shows_an_example_of_itself():
             yield from commands(f"{name} {child}", command.get_command(None, child))
 
     assert [name for name, it in commands("shardwell", _shardwell) if name not in it.help] == []
+
+
+def test_the_list_of_commands_says_what_each_says_of_itself():
+    listed = {name: summary for task in _TASKS.values() for name, (_, summary) in task.items()}
+    own = {name: _shardwell.get_command(None, name).get_short_help_str(200) for name in listed}
+    assert listed == own
+
+
+def test_help_does_not_wait_for_the_store_to_be_imported():
+    command = [sys.executable, "-v", "-m", "shardwell", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "import 'shardwell._errors'" in imports
+    assert "import 'shardwell._store" not in imports

@@ -9,52 +9,69 @@ import click
 from shardwell import Error, InvalidArgument
 from shardwell.cli._output import Exit, discard_stdout, fail
 
-# By task, each command and the module that defines it, which is imported only when it is needed.
+# By task: each command, the module that defines it, and the first line of its help. A module is
+# imported only when its command is needed, since that takes longer than all the rest of `--help`.
 _TASKS = {
     "Backing up and restoring": {
-        "init": "_devices",
-        "attach": "_devices",
-        "backup": "_backup",
-        "restore": "_backup",
-        "copy": "_backup",
-        "forget": "_forget",
-        "gc": "_forget",
+        "init": ("_devices", "Make a new store."),
+        "attach": ("_devices", "Make a new STORE from the devices of an existing one."),
+        "backup": ("_backup", "Take a snapshot."),
+        "restore": ("_backup", "Make TARGET what the snapshot's path was."),
+        "copy": ("_backup", "Copy snapshots to another store: by default all, and every put."),
+        "forget": ("_forget", "Forget snapshots: those given, or those that no --keep rule keeps."),
+        "gc": ("_forget", "Free the space of forgotten snapshots."),
     },
     "Looking inside": {
-        "snapshots": "_browse",
-        "ls": "_browse",
-        "cat": "_browse",
-        "diff": "_browse",
-        "find": "_browse",
-        "mount": "_mount",
+        "snapshots": ("_browse", "List the snapshots, oldest first."),
+        "ls": ("_browse", "List the files in a snapshot, or under PATH in it."),
+        "cat": ("_browse", "Print one file of a snapshot."),
+        "diff": ("_browse", "Show what differs between two snapshots."),
+        "find": ("_browse", "Search snapshots, by default all, for a gitignore-style pattern."),
+        "mount": ("_mount", "Show every snapshot, read-only, in an empty FOLDER."),
     },
     "Keeping a store alive": {
-        "status": "_health",
-        "scrub": "_scrub",
-        "device": "_membership",
-        "recode": "_recode",
+        "status": ("_health", "Show sizes, each device's state, and what the store survives."),
+        "scrub": ("_scrub", "Read and check everything."),
+        "device": ("_membership", "List, add, replace, retire and rebalance a store's devices."),
+        "recode": ("_recode", "Change the store's codes, while it stays in use."),
     },
     "Disk images and volumes": {
-        "deploy": "_deploy",
-        "serve": "_mount",
-        "survey": "_survey",
-        "volume": "_volume",
+        "deploy": ("_deploy", "Write a disk image over each TARGET."),
+        "serve": ("_mount", "Offer an image, or a snapshot's file, as an NBD block device."),
+        "survey": ("_survey", "Find what some data would save at each chunk size."),
+        "volume": ("_volume", "Writable folders in a store, in which every change is a version."),
     },
-    "Secrecy": {"key": "_keys", "private": "_private", "vault": "_vault"},
+    "Secrecy": {
+        "key": ("_keys", "Add, list, remove and change the passwords of an encrypted store."),
+        "private": ("_private", "Deduplicate among users who cannot read each other's files."),
+        "vault": ("_vault", "Keep files secret with no key, split over several archives."),
+    },
     "Choosing a code": {
-        "plan": "_plan",
-        "analyze": "_analyze",
-        "simulate": "_simulate",
-        "failure-rates": "_failure_rates",
+        "plan": ("_plan", "Rank the codes for your devices, each with its init line."),
+        "analyze": (
+            "_analyze",
+            "Show what each code costs and which losses it survives, side by side.",
+        ),
+        "simulate": (
+            "_simulate",
+            "Estimate how likely a code is to lose data, with a disk for each block.",
+        ),
+        "failure-rates": ("_failure_rates", "Fit drives' failure rates to Backblaze's statistics."),
     },
     "Coding single files": {
-        "encode": "_shard_files",
-        "decode": "_shard_files",
-        "shard": "_shard_files",
+        "encode": (
+            "_shard_files",
+            "Split FILE (- for standard input) into self-checking shard files.",
+        ),
+        "decode": ("_shard_files", "Join shard files, or folders of them, in any order."),
+        "shard": ("_shard_files", "Inspect, check and rebuild the files that `encode` makes."),
     },
-    "This CPU": {"cpu": "_cpu", "tune": "_tune"},
+    "This CPU": {
+        "cpu": ("_cpu", "Show the instruction set in use, and those that this CPU runs."),
+        "tune": ("_tune", "Measure this CPU, and save the fastest choices as a profile."),
+    },
 }
-_COMMANDS = {name: module for task in _TASKS.values() for name, module in task.items()}
+_COMMANDS = {name: module for task in _TASKS.values() for name, (module, _) in task.items()}
 
 
 class _Commands(click.Group):
@@ -71,11 +88,9 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
         for task, names in _TASKS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
+            rows = [(name.ljust(width), summary) for name, (_, summary) in names.items()]
             with formatter.section(task):
-                formatter.write_dl(
-                    [(name.ljust(width), it.get_short_help_str(200)) for name, it in commands if it]
-                )
+                formatter.write_dl(rows)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

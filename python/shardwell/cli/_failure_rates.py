@@ -31,7 +31,7 @@ def _row(model: DriveModel) -> list[str]:
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @json_option
 def failure_rates(paths: tuple[str, ...], as_json: bool) -> None:
-    """Fit each drive model's annual failure rate to Backblaze's drive statistics.
+    """Fit drives' failure rates to Backblaze's statistics.
 
     A PATH is a CSV file, a folder of them or a zip archive. A file has a row for each drive and day
     (date, serial_number, model, failure), or totals for each model (model, drive days, failures).

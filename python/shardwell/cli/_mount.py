@@ -122,7 +122,7 @@ def serve(
     run: str | None,
     as_json: bool,
 ) -> Exit:
-    """Offer an image, or the file at PATH in a snapshot, as a network block device (NBD).
+    """Offer an image, or a snapshot's file, as an NBD block device.
 
     The snapshot is never changed.
 

@@ -184,7 +184,7 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
 @click.option("--plot", metavar="FILE", help="Draw the trade-off between the codes: .png or .svg.")
 @json_option
 def plan(device_list: str, store: str, plot: str | None, as_json: bool, **options: Any) -> Exit:
-    """Rank the codes worth considering for your devices, each with the init line that makes it.
+    """Rank the codes for your devices, each with its init line.
 
     DEVICES is a CSV or TOML file that gives each device's location and capacity, and perhaps its
     site, afr, model, read-cost, watts and count. With no goal, it is six nines or as many as are

@@ -29,7 +29,7 @@ def _readers(file: PrivateFile) -> str:
 
 @click.group()
 def private() -> None:
-    """Keep files that deduplicate among users who cannot read each other's.
+    """Deduplicate among users who cannot read each other's files.
 
     FILE is an id, eight or more digits of one, or the name of one of your own, which means the
     newest.

@@ -61,7 +61,7 @@ def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repai
 
 @click.group()
 def vault() -> None:
-    """Keep files secret with no key, by splitting them over archives in different hands."""
+    """Keep files secret with no key, split over several archives."""
 
 
 @vault.command()

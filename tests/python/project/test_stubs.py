@@ -1,6 +1,7 @@
 """The type stubs describe the extension as it was built."""
 
 import ast
+import importlib
 import re
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from programs import attempt
 
+import shardwell
 from shardwell import _core
 
 STUBS = sorted(Path(_core.__file__).with_name("_core").glob("[!_]*.pyi"))
@@ -25,6 +27,15 @@ def test_stubs_match_the_extension(tmp_path):
     lines = attempt(*command, cwd=tmp_path).stdout.splitlines()
     assert lines, "stubtest did not get as far as the expected differences"
     assert [line for line in lines if not EXPECTED.fullmatch(line)] == []
+
+
+def test_the_package_has_the_names_that_type_checkers_see():
+    modules = re.findall(r"from (\S+) import \*", Path(shardwell.__file__).read_text())
+    declared = [name for module in modules for name in importlib.import_module(module).__all__]
+    imported = {}
+    exec("from shardwell import *", {}, imported)
+    assert sorted(declared) == sorted(imported) == dir(shardwell)
+    assert not hasattr(shardwell, "Stor")
 
 
 def functions(tree, owner):

@@ -73,6 +73,9 @@ struct StoreFile {
       const auto id = StoreId::from_hex(value);
       if (key == "shardwell" && value == "store 1") {
         has_version = true;
+      } else if (key == "shardwell" && value.starts_with("store ")) {
+        throw FormatError{path + " has format version " + value.substr(6) +
+                          ", and this release reads version 1. Upgrade shardwell"};
       } else if (key == "id" && id) {
         file.store = *id;
         has_id = true;

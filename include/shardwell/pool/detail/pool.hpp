@@ -18,6 +18,7 @@
 #include "shardwell/core/lru.hpp"
 #include "shardwell/pool/detail/arena_id.hpp"
 #include "shardwell/pool/detail/coding.hpp"
+#include "shardwell/pool/detail/device_shard.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
 #include "shardwell/pool/detail/space.hpp"
 #include "shardwell/pool/detail/survey.hpp"
@@ -26,29 +27,6 @@
 #include "shardwell/shard/shard_set.hpp"
 
 namespace shardwell::detail {
-
-class DeviceShard final : public ShardSource {
- public:
-  DeviceShard(const Member& member, std::string name, std::shared_ptr<const Survey> seen)
-      : device_{member.device},
-        name_{std::move(name)},
-        read_cost_{member.read_cost()},
-        seen_{std::move(seen)} {}
-
-  [[nodiscard]] double read_cost() const override {
-    return read_cost_ * lag_penalty(*device_, seen_->members);
-  }
-  [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
-  void read(std::uint64_t offset, MutableBlock out) const override {
-    device_->get(name_, offset, out);
-  }
-
- private:
-  std::shared_ptr<Device> device_;
-  std::string name_;
-  double read_cost_;
-  std::shared_ptr<const Survey> seen_;
-};
 
 struct PoolSettings {
   StoreId store;
