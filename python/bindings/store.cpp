@@ -155,9 +155,9 @@ void bind_upkeep(py::class_<Store>& type) {
       return store.gc({max_unused, grace_seconds, dry_run}, &progress);
     }));
   });
-  type.def("status", [](const Store& store, const std::optional<std::string>& backup_age,
-                        const std::optional<std::string>& scrub_age, double least_free) {
-    const StatusLimits limits{period_of(backup_age), period_of(scrub_age), least_free};
+  type.def("status", [](const Store& store, const std::optional<std::string>& max_backup_age,
+                        const std::optional<std::string>& max_scrub_age, double min_free) {
+    const StatusLimits limits{period_of(max_backup_age), period_of(max_scrub_age), min_free};
     const Status status = run_watched(py::none{}, [&](Progress&) { return store.status(); });
     py::dict converted = convert(status);
     converted["findings"] = convert(check_status(status, limits));
@@ -177,12 +177,12 @@ void register_store(py::module_ module) {
         return StoreOptions{threads, memory_bytes.value_or(StoreOptions{}.memory_bytes)};
       }));
   py::class_<BackupOptions>{module, "BackupOptions"}.def(
-      py::init([](std::string name, std::map<std::string, std::string> tags, Texts excludes,
+      py::init([](std::string name, std::map<std::string, std::string> tags, Texts exclude,
                   bool one_file_system, bool compare_by_value, bool allow_unprotected,
                   std::optional<std::pair<std::int64_t, std::uint32_t>> time) {
         return BackupOptions{std::move(name),
                              std::move(tags),
-                             std::move(excludes),
+                             std::move(exclude),
                              one_file_system,
                              compare_by_value,
                              allow_unprotected,

@@ -91,9 +91,9 @@ void register_store_images(py::module_ module) {
     }));
   });
   module.def("survey", [](const Texts& paths, std::vector<std::size_t> chunk_bytes, bool images,
-                          Texts excludes, std::size_t threads,
+                          Texts exclude, std::size_t threads,
                           std::optional<std::uint64_t> memory_bytes, const py::object& observer) {
-    SurveyOptions options{std::move(chunk_bytes), images, std::move(excludes), threads};
+    SurveyOptions options{std::move(chunk_bytes), images, std::move(exclude), threads};
     options.memory_bytes = memory_bytes.value_or(options.memory_bytes);
     return fields_of(run_watched(
         observer, [&](Progress& progress) { return survey_data(paths, options, &progress); }));

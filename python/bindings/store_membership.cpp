@@ -25,12 +25,12 @@ void bind_specs(py::module_& module) {
     const DeviceProperties& said = spec.properties;
     return py::dict{"location"_a = convert(spec.location), "capacity_bytes"_a = said.capacity_bytes,
                     "site"_a = convert(said.site), "read_cost"_a = said.read_cost,
-                    "failure_rate"_a = said.failure_rate};
+                    "afr"_a = said.afr};
   });
   module.def("spec_text", [](const std::string& location, std::optional<std::uint64_t> capacity,
                              const std::string& site, std::optional<double> read_cost,
-                             std::optional<double> failure_rate) {
-    const DeviceSpec spec{location, {capacity, site, read_cost, failure_rate}};
+                             std::optional<double> afr) {
+    const DeviceSpec spec{location, {capacity, site, read_cost, afr}};
     spec.properties.check();
     return convert(spec.text());
   });

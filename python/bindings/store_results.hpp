@@ -137,7 +137,7 @@ inline py::dict convert(const DeviceStatus& device) {
                   "capacity_bytes"_a = device.properties.capacity_bytes,
                   "site"_a = convert(device.properties.site),
                   "read_cost"_a = device.read_cost,
-                  "failure_rate"_a = device.properties.failure_rate,
+                  "afr"_a = device.properties.afr,
                   "leaving"_a = device.leaving};
 }
 

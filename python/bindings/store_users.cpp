@@ -44,9 +44,9 @@ void register_store_users(py::module_ module) {
   using user_bindings::Texts;
   user_bindings::register_user_key(module);
   module.def("put", [](const Store& store, const UserKey& key, const std::string& path,
-                       std::optional<UserKey> secret, std::string name, Texts excludes,
+                       std::optional<UserKey> secret, std::string name, Texts exclude,
                        bool allow_unprotected, const py::object& observer) {
-    const PrivateOptions options{std::move(secret), std::move(name), std::move(excludes),
+    const PrivateOptions options{std::move(secret), std::move(name), std::move(exclude),
                                  allow_unprotected};
     const PrivateReport report = run_watched(observer, [&](Progress& progress) {
       return PrivateFiles{store, key}.put(path, options, &progress);

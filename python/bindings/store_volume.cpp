@@ -34,7 +34,9 @@ py::dict as_dict(const VersionInfo& info) {
                   "path"_a = convert(info.path),
                   "new_path"_a = convert(info.new_path),
                   "offset"_a = info.offset,
-                  "size_bytes"_a = info.size_bytes};
+                  "size_bytes"_a = info.size_bytes,
+                  "to_version"_a = info.to_version,
+                  "window_seconds"_a = info.window_seconds};
 }
 
 py::dict as_dict(const VolumeEntry& entry) {

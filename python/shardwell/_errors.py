@@ -1,4 +1,4 @@
-"""The error hierarchy, the same as in C++."""
+"""The error hierarchy, the same as in C++ but for `Cancelled`."""
 
 __all__ = [
     "Conflict",

@@ -23,7 +23,7 @@ class DeviceSpec:
     """A device and what the store is told about it. Wherever one is taken, so is its text, such as
     "/mnt/a,capacity=4TB,site=home,read-cost=10,afr=1.5%", or a plain path.
 
-    `failure_rate` is the chance that it fails within a year. `read_cost` is by default 1 for a
+    `afr` is the chance that it fails within a year. `read_cost` is by default 1 for a
     folder and 10 for a URL.
     """
 
@@ -32,7 +32,7 @@ class DeviceSpec:
     capacity_bytes: int | None = None
     site: str = ""
     read_cost: float | None = None
-    failure_rate: float | None = None
+    afr: float | None = None
 
     def __post_init__(self) -> None:
         str(self)
@@ -48,7 +48,7 @@ class DeviceSpec:
             None if capacity is None else unsigned(capacity, "capacity_bytes", 63),
             to.text(self.site, "a site"),
             _real(self.read_cost, "read_cost"),
-            _real(self.failure_rate, "failure_rate"),
+            _real(self.afr, "afr"),
         )
 
 

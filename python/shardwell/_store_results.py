@@ -165,7 +165,7 @@ class DeviceStatus:
     capacity_bytes: int | None
     site: str
     read_cost: float
-    failure_rate: float | None
+    afr: float | None
     leaving: bool
 
 

@@ -47,8 +47,9 @@ class VolumeInfo:
 
 @dataclass(frozen=True)
 class VersionInfo:
-    """One line of a volume's log. `offset` is where a write began, or the version that a revert
-    went to; `size_bytes` is that of a write, or of the file after a truncation."""
+    """One line of a volume's log. `offset` is where a write began; `size_bytes` is that of a write,
+    or of the file after a truncation. `to_version` is where a revert went, or the oldest that an
+    expiry kept. `window_seconds` is the new window."""
 
     version: int
     time: datetime
@@ -60,6 +61,8 @@ class VersionInfo:
     new_path: str
     offset: int
     size_bytes: int
+    to_version: int
+    window_seconds: int
 
 
 @dataclass(frozen=True)

@@ -88,10 +88,10 @@ def test_a_failed_decode_exits_1_and_leaves_no_file(files):
 
 def test_nothing_is_overwritten_unasked(files):
     Path("photo").write_bytes(b"mine")
-    assert b"--force" in run("decode", *files, "--out", "photo", status=1).stderr
-    assert b"--force" in run("encode", "photo", "--out", "s", status=1).stderr
+    assert b"--overwrite" in run("decode", *files, "--out", "photo", status=1).stderr
+    assert b"--overwrite" in run("encode", "photo", "--out", "s", status=1).stderr
     assert (Path("photo").read_bytes(), contents("s")) == (b"mine", SHARDS)
-    run("decode", *files, "--out", "photo", "--force")
+    run("decode", *files, "--out", "photo", "--overwrite")
     assert Path("photo").read_bytes() == DATA
 
 
@@ -126,7 +126,7 @@ def test_inspect_check_and_rebuild(files):
     report = run_json("shard", "check", "s", status=3)
     assert [fault["position"] for fault in report["faults"]] == [0, 4]
     run("shard", "rebuild", "s", "--out", "s", status=1)
-    run("shard", "rebuild", "s", "--out", "s", "--force")
+    run("shard", "rebuild", "s", "--out", "s", "--overwrite")
     assert contents("s") == SHARDS
     assert run_json("shard", "check", "s")["faults"] == []
     for path in files[:3]:
@@ -136,7 +136,7 @@ def test_inspect_check_and_rebuild(files):
 
 def test_rebuild_never_replaces_a_good_shard_that_is_misnamed(files):
     files[1].replace(files[0])
-    done = run("shard", "rebuild", "s", "--out", "s", "--force", status=1)
+    done = run("shard", "rebuild", "s", "--out", "s", "--overwrite", status=1)
     assert b"holds position 1" in done.stderr
     assert contents("s") == SHARDS[1:]
 
@@ -194,9 +194,9 @@ def test_encode_leaves_no_shard_of_an_earlier_encoding():
     Path("w").write_bytes(DATA)
     run("encode", "w", "--code", "rs:10+4", "--out", "s")
     Path("s/w.1.0.shard").write_bytes(b"of another file")
-    assert b"--force" in run("encode", "w", "--out", "s", status=1).stderr
+    assert b"--overwrite" in run("encode", "w", "--out", "s", status=1).stderr
     assert len(contents("s")) == 15
-    run("encode", "w", "--out", "s", "--force")
+    run("encode", "w", "--out", "s", "--overwrite")
     assert sorted(contents("s")) == sorted([*SHARDS, b"of another file"])
 
 

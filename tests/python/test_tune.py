@@ -11,7 +11,7 @@ import pytest
 
 import shardwell as sw
 
-QUICK = ["--code", "rs:3+2", "--block", "4K", "--seconds", "0"]
+QUICK = ["--code", "rs:3+2", "--block-size", "4K", "--seconds", "0"]
 SHOW_BACKEND = "import shardwell as sw; print(sw.Field(8).backend)"
 
 
@@ -114,7 +114,7 @@ def test_a_forced_instruction_set_wins_over_the_profile_and_leaves_it_alone(prof
 
 
 def test_tuning_one_code_keeps_the_other_choices(profile):
-    tune("--code", "rs:5+2", "--block", "4096", "--seconds", "0")
+    tune("--code", "rs:5+2", "--block-size", "4096", "--seconds", "0")
     for kept in ("name=log", "inputs=3 outputs=2", "inputs=5 outputs=2"):
         assert kept in profile.read_text()
 
@@ -144,8 +144,8 @@ def test_prints_a_table_and_draws_a_picture(tmp_path):
     ("arguments", "words"),
     [
         (["--code", "rs:0+2"], "rs:0+2"),
-        (["--block", "1000"], "multiple of 256"),
-        (["--block", "big"], "not a size"),
+        (["--block-size", "1000"], "multiple of 256"),
+        (["--block-size", "big"], "not a size"),
         (["--seconds", "nan"], "number of seconds"),
         (["--plot", "tune.txt"], "picture format"),
         (["--plot", "no/such/folder.png"], "does not exist"),

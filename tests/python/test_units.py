@@ -68,6 +68,6 @@ def test_the_engine_reads_a_devices_properties_to_the_same_values(tmp_path):
     with sw.Store.create(tmp_path / "store", devices) as store:
         found = store.status().devices
     assert [one.capacity_bytes for one in found] == list(map(units.parse_capacity, sizes))
-    assert [one.failure_rate for one in found] == pytest.approx(
+    assert [one.afr for one in found] == pytest.approx(
         list(map(units.parse_failure_rate, rates)), rel=1e-15, abs=0
     )

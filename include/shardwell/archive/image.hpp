@@ -13,7 +13,7 @@ namespace shardwell {
 
 /// Takes a snapshot of a raw image or a block device, as one file. Swap and the free space of ext2,
 /// ext3, ext4, FAT and NTFS are left out, and read as zeros. Whatever is unknown, damaged or in use
-/// is stored whole. The excludes of `options` do not apply.
+/// is stored whole. `options.exclude` does not apply.
 ImageReport backup_image(Store& store, const std::string& path, const ImageOptions& image = {},
                          const BackupOptions& options = {}, Progress* progress = nullptr);
 

@@ -22,7 +22,7 @@ struct Key {
 /// Oldest first.
 std::vector<Key> list_keys(const Store& store);
 
-/// Lets another password open the store.
+/// Lets another password open the store. One that opens it already is refused.
 Key add_key(Store& store, std::string_view password, const KeyOptions& options = {});
 
 /// Removes the key with this label, id, or start of an id. That cannot be the key in use, so the
@@ -31,6 +31,7 @@ Key add_key(Store& store, std::string_view password, const KeyOptions& options =
 Key remove_key(Store& store, std::string_view wanted);
 
 /// Puts a new password in the place of the one in use. With no label, it keeps the old key's.
+/// It refuses while so many devices are missing that new data would not survive one more loss.
 Key change_key(Store& store, std::string_view password, KeyOptions options = {});
 
 namespace detail {

@@ -70,7 +70,7 @@ struct PrivateOptions {
   /// By default the last part of the path.
   std::string name{};
   /// As in BackupOptions.
-  std::vector<std::string> excludes{};
+  std::vector<std::string> exclude{};
   bool allow_unprotected = false;
 };
 
@@ -106,7 +106,7 @@ class PrivateFiles {
   PrivateFile share(std::string_view file, const std::vector<std::string>& readers);
 
   /// Seals the file's map under a new key, which these do not get. That cannot take back what they
-  /// have read or kept.
+  /// have read or kept. Here a name means every file of that name that this identity owns.
   PrivateFile revoke(std::string_view file, const std::vector<std::string>& readers);
 
   /// Removes a file for all its readers. `gc` then frees the chunks that nobody else needs.

@@ -38,7 +38,7 @@ struct BackupOptions {
   std::string name{};
   std::map<std::string, std::string> tags{};
   /// Lines of a gitignore file that would sit at the top of the snapshot.
-  std::vector<std::string> excludes{};
+  std::vector<std::string> exclude{};
   /// Keep a folder on which another file system is mounted, but not what is in it.
   bool one_file_system = false;
   /// Read every file, and compare each duplicate chunk with the stored one byte by byte. A stored

@@ -66,9 +66,9 @@ struct Status {
 };
 
 struct StatusLimits {
-  std::optional<Period> backup_age = Period{.days = 2};
-  std::optional<Period> scrub_age = Period{.days = 35};
-  double least_free = 0.1;  ///< The fraction of each device that should be free.
+  std::optional<Period> max_backup_age = Period{.days = 2};
+  std::optional<Period> max_scrub_age = Period{.days = 35};
+  double min_free = 0.1;  ///< The fraction of each device that should be free.
 };
 
 /// A sentence for each thing that needs attention; none if all is well.
@@ -87,7 +87,7 @@ inline std::vector<std::string> check_status(const Status& status,
       findings.push_back(name + " is still leaving. Run device replace or device retire again");
     } else if (device.space &&
                static_cast<double>(device.space->free_bytes) <
-                   limits.least_free * static_cast<double>(device.space->total_bytes)) {
+                   limits.min_free * static_cast<double>(device.space->total_bytes)) {
       findings.push_back(name + " is low on space");
     }
   }
@@ -102,11 +102,12 @@ inline std::vector<std::string> check_status(const Status& status,
         (hours < 48 ? std::to_string(hours) + " hours" : std::to_string(hours / 24) + " days") +
         " ago");
   };
-  check_age("backup", status.last_backup, limits.backup_age);
+  check_age("backup", status.last_backup, limits.max_backup_age);
   // A store that is younger than the limit is not overdue for its first scrub.
-  if (limits.scrub_age && (status.last_scrub || status.first_backup.value_or(detail::now()) <
-                                                    limits.scrub_age->before(detail::now()))) {
-    check_age("scrub", status.last_scrub, limits.scrub_age);
+  if (limits.max_scrub_age &&
+      (status.last_scrub ||
+       status.first_backup.value_or(detail::now()) < limits.max_scrub_age->before(detail::now()))) {
+    check_age("scrub", status.last_scrub, limits.max_scrub_age);
   }
   return findings;
 }

@@ -18,7 +18,7 @@ struct SurveyOptions {
   /// Each path is a disk, which is cut into aligned blocks without its free space.
   bool images = false;
   /// Lines of a gitignore file, as for a backup.
-  std::vector<std::string> excludes{};
+  std::vector<std::string> exclude{};
   /// Zero means one for each core.
   std::size_t threads = 0;
   /// For the tables of chunks. Past it they keep a sample, and the results are estimates.

@@ -24,7 +24,7 @@ struct DeviceProperties {
   /// The cost of reading a byte, in any unit. Otherwise 1 for a folder, and 10 for a URL.
   std::optional<double> read_cost{};
   /// The chance that it fails within a year, above 0 and below 1.
-  std::optional<double> failure_rate{};
+  std::optional<double> afr{};
 
   /// Changes those that a text such as "capacity=4TB,site=home,read-cost=10,afr=1.5%" names. One
   /// with nothing after its "=" is unsaid again. Throws InvalidArgument, and then changes nothing.

@@ -36,9 +36,11 @@ struct VersionInfo {
   Time time;  ///< Later than that of the version before, whatever the clocks did.
   Action action = Action::kWrite;
   std::string path;
-  std::string new_path;          ///< Of a rename or a link.
-  std::uint64_t offset = 0;      ///< Where a write began; or the version that a revert went to.
-  std::uint64_t size_bytes = 0;  ///< Of a write; or of the file after a truncation.
+  std::string new_path;              ///< Of a rename or a link.
+  std::uint64_t offset = 0;          ///< Where a write began.
+  std::uint64_t size_bytes = 0;      ///< Of a write; or of the file after a truncation.
+  Version to_version = 0;            ///< That a revert went to; or the oldest that an expiry kept.
+  std::uint64_t window_seconds = 0;  ///< The new window.
 };
 
 /// A file, folder or other thing in a volume.

@@ -29,7 +29,7 @@ def survey(
     paths: Sequence[bytes],
     chunk_bytes: Sequence[int],
     images: bool,
-    excludes: Sequence[bytes],
+    exclude: Sequence[bytes],
     threads: int,
     memory_bytes: int | None,
     observer: _Observer,

@@ -14,7 +14,7 @@ def spec_text(
     capacity_bytes: int | None,
     site: bytes,
     read_cost: float | None,
-    failure_rate: float | None,
+    afr: float | None,
     /,
 ) -> str: ...
 def list_devices(store: Store, /) -> list[dict[str, Any]]: ...

@@ -18,7 +18,7 @@ class BackupOptions:
         self,
         name: bytes,
         tags: dict[bytes, bytes],
-        excludes: _Texts,
+        exclude: _Texts,
         one_file_system: bool,
         compare_by_value: bool,
         allow_unprotected: bool,
@@ -78,6 +78,6 @@ class Store:
         self, max_unused: float, grace_seconds: int, dry_run: bool, observer: _Observer, /
     ) -> _Fields: ...
     def status(
-        self, backup_age: bytes | None, scrub_age: bytes | None, least_free: float, /
+        self, max_backup_age: bytes | None, max_scrub_age: bytes | None, min_free: float, /
     ) -> _Fields: ...
     def warnings(self) -> list[str]: ...

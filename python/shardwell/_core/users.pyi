@@ -21,7 +21,7 @@ def put(
     path: bytes,
     secret: UserKey | None,
     name: bytes,
-    excludes: list[bytes],
+    exclude: list[bytes],
     allow_unprotected: bool,
     observer: Callable[[int, int], object] | None,
     /,

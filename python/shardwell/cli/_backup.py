@@ -251,6 +251,8 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
     shares_password = PASSWORD.is_given and not DESTINATION_PASSWORD.is_given
     passwords = PASSWORD if shares_password else DESTINATION_PASSWORD
     with open_store(destination, passwords) as other, progress_bar("Copying") as bar:
+        if not other.encrypted and (store.encrypted or DESTINATION_PASSWORD.is_given):
+            warn(f"{destination} is NOT encrypted")
         report = store.copy_to(other, snapshots or None, progress=bar)
         warnings = other.warnings()
     text = (

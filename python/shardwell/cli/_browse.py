@@ -21,6 +21,10 @@ _TYPE_LETTERS = {
 }
 _CHANGE_SIGNS = {"added": "+", "removed": "-", "content": "M", "metadata": "U"}
 
+recursive_option = click.option(
+    "--recursive/--no-recursive", default=True, help="Go into folders.  [default: recursive]"
+)
+
 
 def entry_name(entry: Entry) -> str:
     return printable(entry.path) + ("/" if entry.type == "folder" else "")
@@ -75,9 +79,7 @@ def snapshots(store: Store, as_json: bool) -> None:
 @click.argument("snapshot")
 @click.argument("path", default="")
 @click.option("--long", "-l", is_flag=True, help="Show mode, owner, size and time.")
-@click.option(
-    "--recursive/--no-recursive", default=True, help="Go into folders.  [default: recursive]"
-)
+@recursive_option
 def ls(store: Store, snapshot: str, path: str, long: bool, recursive: bool, as_json: bool) -> None:
     """List the files in a snapshot, or under PATH in it.
 

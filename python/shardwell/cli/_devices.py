@@ -9,7 +9,8 @@ import click
 from shardwell import Code, DeviceStatus, Status, Store
 from shardwell.cli._output import Exit, human_bytes, json_option, printable, result, warn
 from shardwell.cli._passwords import PASSWORD, key_cost_option
-from shardwell.cli._stores import Size, counted, plain, table, warn_if_plain
+from shardwell.cli._quantity import SIZE
+from shardwell.cli._stores import counted, plain, table, warn_if_plain
 
 
 def survival(status: Status) -> str:
@@ -87,7 +88,7 @@ def device_table(devices: list[DeviceStatus]) -> str:
             "FREE": size(one.free_bytes),
             "CAPACITY": size(one.capacity_bytes),
             "COST": f"{one.read_cost:g}" if costs_differ else "",
-            "AFR": "" if one.failure_rate is None else f"{one.failure_rate * 100:.3g}%",
+            "AFR": "" if one.afr is None else f"{one.afr * 100:.3g}%",
             "SITE": one.site,
             "LOCATION": one.location + (f": {one.detail}" if one.detail else ""),
         }
@@ -108,7 +109,7 @@ def device_table(devices: list[DeviceStatus]) -> str:
 )
 @click.option("--strong-code", metavar="SPEC", help="For the trees of files and folders.")
 @click.option("--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2.")
-@click.option("--chunk-size", type=Size(), help="The mean size of a chunk.  [default: 12KiB]")
+@click.option("--chunk-size", type=SIZE, help="The mean size of a chunk.  [default: 12KiB]")
 @click.option("--encrypt", is_flag=True, help="Encrypt the store, under a password.")
 @key_cost_option
 @PASSWORD.options

@@ -7,7 +7,9 @@ import click
 
 from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
+from shardwell._units import parse_hours
 from shardwell.cli._output import human_bytes, progress_bar, result
+from shardwell.cli._quantity import Quantity
 from shardwell.cli._stores import counted, local_time, plain, store_command, table
 
 _UNITS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
@@ -117,14 +119,13 @@ def forget(
 )
 @click.option(
     "--grace",
-    type=click.IntRange(0),
-    default=60,
+    type=Quantity("duration", lambda text: parse_hours(text, "min")),
+    default="1h",
     show_default=True,
-    metavar="MINUTES",
     help="Spare what a backup wrote this recently and has not claimed yet.",
 )
 @click.option("--dry-run", "-n", is_flag=True, help="Only estimate what would be freed.")
-def gc(store: Store, max_unused: float, grace: int, dry_run: bool, as_json: bool) -> None:
+def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bool) -> None:
     """Free the space of forgotten snapshots.
 
     It needs every device, may run beside backups, and may be interrupted at any time.
@@ -135,7 +136,10 @@ def gc(store: Store, max_unused: float, grace: int, dry_run: bool, as_json: bool
     """
     with progress_bar("Collecting") as bar:
         report = store.gc(
-            max_unused=max_unused / 100, grace_seconds=grace * 60, dry_run=dry_run, progress=bar
+            max_unused=max_unused / 100,
+            grace_seconds=round(grace * 3600),
+            dry_run=dry_run,
+            progress=bar,
         )
     freed = report.deleted_bytes - report.written_bytes
     text = (

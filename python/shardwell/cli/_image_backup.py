@@ -9,7 +9,7 @@ import click
 
 from shardwell import ImageReport, InvalidArgument
 from shardwell.cli._output import human_bytes, printable, warn
-from shardwell.cli._stores import Size
+from shardwell.cli._quantity import SIZE
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -22,7 +22,7 @@ _HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
 _OPTIONS = (
     click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space and swap."),
     click.option("--exact", is_flag=True, help="With --image, keep every byte."),
-    click.option("--block-size", type=Size(), help="With --image.  [default: 4KiB]"),
+    click.option("--block-size", type=SIZE, help="With --image.  [default: 4KiB]"),
     click.option(
         "--parent", metavar="SNAPSHOT", help="With --image, an earlier image of this disk."
     ),

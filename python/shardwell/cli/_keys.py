@@ -28,7 +28,8 @@ def _finish(store: Store, *, removed: bool) -> Exit:
     if all(device.state != "missing" for device in store.status().devices):
         return Exit.DONE
     warn(
-        "a missing device still has the old key. When it is back, run scrub --repair to erase it"
+        "a missing device still has the old key, and no new one."
+        " When it is back, run scrub --repair, and keep the old password until then"
         if removed
         else "a missing device lacks the new key. When it is back, run scrub --repair"
     )

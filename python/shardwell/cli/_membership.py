@@ -14,7 +14,9 @@ _gently = click.option(
     is_flag=True,
     help="Never have two devices busy at once. Slower, and easier on a weak power supply.",
 )
-_dry_run = click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
+_dry_run = click.option(
+    "--dry-run", "-n", is_flag=True, help="Check and count, and change nothing."
+)
 
 
 def _shared_disks(devices: list[DeviceStatus]) -> list[str]:
@@ -107,7 +109,9 @@ def _conclude(store: Store, report: MoveReport, done: str, dry_run: bool, as_jso
     if store.locked and not dry_run:
         lines.append("Without the password, the contents went unchecked.")
     devices = store.devices()
-    result(as_json, {**plain(report), "devices": plain(devices)}, "\n".join(lines))
+    result(
+        as_json, {**plain(report), "devices": plain(devices), "dry_run": dry_run}, "\n".join(lines)
+    )
     if report.arenas_lost:
         return Exit.FAILED
     is_short = not dry_run and any(one.state == "missing" for one in devices)

@@ -24,22 +24,25 @@ key_cost_option = click.option(
 )
 
 
-def _first_line(data: bytes, origin: str) -> bytes:
+def _first_line(data: bytes, origin: str, *, alone: bool = False) -> bytes:
     """Whatever editor saved it. Spaces count."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
-    line, *_ = data.removeprefix(codecs.BOM_UTF8).splitlines() or [b""]
+    line, *rest = data.removeprefix(codecs.BOM_UTF8).splitlines() or [b""]
     if not line:
         raise PasswordError(f"the first line of {origin} is empty, and should be the password")
     if len(line) > _MOST_BYTES // 16:
         raise PasswordError(f"the first line of {origin} is too long to be a password")
+    if alone and any(more.strip() for more in rest):
+        raise PasswordError(f"{origin} has several lines, and only the first would be the password")
     return line
 
 
-def _from_file(path: str) -> bytes:
+def _from_file(path: str, *, is_new: bool) -> bytes:
+    """The first line of a key file is no secret, so such a file cannot set a password."""
     try:
         with open(path, "rb") as file:
-            return _first_line(file.read(_MOST_BYTES), path)
+            return _first_line(file.read(_MOST_BYTES), path, alone=is_new)
     except OSError as error:
         raise Error(f"cannot read the password file {path}: {error.strerror}") from None
 
@@ -124,11 +127,14 @@ class PasswordSource:
     def is_an_option(self) -> bool:
         return any(self._state.get(kind) is not None for kind in ("FILE", "COMMAND"))
 
-    def _given(self) -> bytes | None:
+    def _given(self, *, is_new: bool = False) -> bytes | None:
         """It is fetched once, since the file may be a pipe."""
         if "password" not in self._state and (choice := self._choice()):
-            fetch = {"FILE": _from_file, "COMMAND": _from_command, "": os.fsencode}[choice[0]]
-            self._state["password"] = fetch(choice[1])
+            kind, value = choice
+            if kind == "FILE":
+                self._state["password"] = _from_file(value, is_new=is_new)
+            else:
+                self._state["password"] = _from_command(value) if kind else os.fsencode(value)
         return self._state.get("password")
 
     def _lacking(self, cause: str) -> PasswordError:
@@ -147,7 +153,7 @@ class PasswordSource:
 
     def new(self, store: str) -> bytes:
         """A password to set. One that is typed is typed twice."""
-        if password := self._given():
+        if password := self._given(is_new=True):
             return password
         password = _prompt(f"New password for {store}") if _has_terminal() else b""
         if not password:

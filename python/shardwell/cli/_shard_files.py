@@ -26,7 +26,7 @@ _MOST_STEM_BYTES = 240
 _SHARD_NAME = re.compile(r"(.+)\.\d+\.shard", re.DOTALL)
 
 _shards_argument = click.argument("shards", nargs=-1, required=True, metavar="SHARD...")
-_force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
+_overwrite_option = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 _object_option = click.option(
     "--object", "object_id", metavar="ID", help="Leave out the shards of every other object."
 )
@@ -54,10 +54,10 @@ def _expand(arguments: Sequence[str]) -> list[str]:
     return paths
 
 
-def _refuse_existing(paths: Sequence[str], force: bool) -> None:
+def _refuse_existing(paths: Sequence[str], overwrite: bool) -> None:
     for path in paths:
-        if not force and os.path.isfile(path):
-            raise Error(f"{path} exists, so nothing was written. Pass --force to overwrite it")
+        if not overwrite and os.path.isfile(path):
+            raise Error(f"{path} exists, so nothing was written. Pass --overwrite to replace it")
 
 
 def _leftovers(paths: Sequence[str]) -> list[str]:
@@ -119,9 +119,11 @@ def _warn_rejected(found: ShardSet, paths: Sequence[str]) -> list[dict[str, str]
 @click.option("--code", "spec", default="rs:4+2", show_default=True, metavar="SPEC")
 @click.option("--out", required=True, metavar="DIR", help="The folder for the shards.")
 @click.option("--name", metavar="NAME", help="How the shards' names begin. [default: FILE's name]")
-@_force_option
+@_overwrite_option
 @json_option
-def encode(file: str, spec: str, out: str, name: str | None, force: bool, as_json: bool) -> None:
+def encode(
+    file: str, spec: str, out: str, name: str | None, overwrite: bool, as_json: bool
+) -> None:
     """Split FILE (- for standard input) into self-checking shard files.
 
     \b
@@ -136,11 +138,11 @@ def encode(file: str, spec: str, out: str, name: str | None, force: bool, as_jso
     stem = name or ("stdin" if file == "-" else os.path.basename(file))
     paths = [_shard_path(out, stem, position, code.n) for position in range(code.n)]
     leftovers = _leftovers(paths)
-    _refuse_existing([*paths, *leftovers], force)
+    _refuse_existing([*paths, *leftovers], overwrite)
     with _output_folder(out, code.n), progress_bar("encoding") as progress:
         _keep_private([file, *paths])
         source = _binary(sys.stdin, "input") if file == "-" else file
-        info = code.encode_file(source, paths, overwrite=force, progress=progress)
+        info = code.encode_file(source, paths, overwrite=overwrite, progress=progress)
     for path in leftovers:
         if os.path.realpath(path) != os.path.realpath(file):
             os.remove(path)
@@ -159,7 +161,7 @@ def encode(file: str, spec: str, out: str, name: str | None, force: bool, as_jso
 @click.option("--offset", type=click.IntRange(0), default=0, help="The first byte to decode.")
 @click.option("--length", type=click.IntRange(0), help="How many bytes. [default: the rest]")
 @_object_option
-@_force_option
+@_overwrite_option
 @json_option
 def decode(
     *,
@@ -168,7 +170,7 @@ def decode(
     offset: int,
     length: int | None,
     object_id: str | None,
-    force: bool,
+    overwrite: bool,
     as_json: bool,
 ) -> None:
     """Join shard files, or folders of them, in any order.
@@ -183,13 +185,13 @@ def decode(
     if to_stdout and as_json:
         raise click.UsageError("--json and --out - both need standard output")
     paths = _expand(shards)
-    _refuse_existing([] if to_stdout else [out], force)
+    _refuse_existing([] if to_stdout else [out], overwrite)
     found = ShardSet.from_files(paths, object_id=object_id)
     with progress_bar("decoding") as progress:
         _keep_private([out, *(paths[index] for index in found.positions)])
         target = _binary(sys.stdout, "output") if to_stdout else out
         written = found.decode_file(
-            target, offset=offset, length=length, overwrite=force, progress=progress
+            target, offset=offset, length=length, overwrite=overwrite, progress=progress
         )
     if to_stdout:
         sys.stdout.flush()
@@ -287,10 +289,10 @@ def _rebuild_targets(
 @_shards_argument
 @click.option("--out", required=True, metavar="DIR", help="The folder for the new shards.")
 @_object_option
-@_force_option
+@_overwrite_option
 @json_option
 def rebuild(
-    shards: tuple[str, ...], out: str, object_id: str | None, force: bool, as_json: bool
+    shards: tuple[str, ...], out: str, object_id: str | None, overwrite: bool, as_json: bool
 ) -> None:
     """Check the shards, and make each missing or damaged one again.
 
@@ -306,10 +308,10 @@ def rebuild(
     if not recoverable:
         raise Error("data is lost, so nothing was rebuilt. `shardwell shard check` says more")
     targets = _rebuild_targets(found, paths, out, list(faults))
-    _refuse_existing(list(targets.values()), force)
+    _refuse_existing(list(targets.values()), overwrite)
     with _output_folder(out, len(targets)), progress_bar("rebuilding") as progress:
         _keep_private([paths[index] for index in found.positions])
-        found.rebuild_files(targets, overwrite=force, progress=progress)
+        found.rebuild_files(targets, overwrite=overwrite, progress=progress)
     rebuilt = [{"position": at, "path": path} for at, path in targets.items()]
     result(
         as_json,

@@ -10,23 +10,10 @@ from typing import Any
 
 import click
 
-from shardwell import Entry, InvalidArgument, Problem, Snapshot, Store, Unrecoverable
-from shardwell._units import parse_size
+from shardwell import Entry, Error, Problem, Snapshot, Store, Unrecoverable
 from shardwell.cli._output import Exit, json_option, printable, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
-
-
-class Size(click.ParamType[int]):
-    """Bytes, with an optional unit: kB, MB and GB are decimal; K, KiB and the like are binary."""
-
-    name = "size"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        try:
-            return parse_size(str(value))
-        except InvalidArgument as error:
-            self.fail(str(error), param, ctx)
-
+from shardwell.cli._quantity import SIZE, threads_option
 
 _Function = Callable[..., Exit | None]
 
@@ -59,7 +46,12 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
         with open_store(store, keyless=keyless, threads=threads, memory_bytes=memory) as opened:
             if PASSWORD.is_an_option:
                 warn_if_plain(opened, store)
-            status = function(opened, **arguments)
+            try:
+                status = function(opened, **arguments)
+            except Error:  # A rollback may be why something was not found.
+                for warning in opened._security_warnings():
+                    warn(warning)
+                raise
             if function.__name__ not in ("status", "scrub"):
                 warnings = opened.warnings()
             else:  # These two report on the devices themselves, and --check on everything.
@@ -76,18 +68,11 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     PASSWORD.options(run)
     click.option(
         "--memory",
-        type=Size(),
+        type=SIZE,
         envvar="SHARDWELL_MEMORY",
         help="Limit for the index and caches.  [default: 512MiB]",
     )(run)
-    click.option(
-        "--threads",
-        type=click.IntRange(0),
-        metavar="N",
-        default=0,
-        envvar="SHARDWELL_THREADS",
-        help="By default, one for each core.",
-    )(run)
+    threads_option(run)
     run.__dict__["__click_params__"] += own
     return click.argument("store")(run)
 

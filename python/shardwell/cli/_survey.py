@@ -6,7 +6,8 @@ import shardwell
 from shardwell import SurveyReport
 from shardwell._survey import copies_label, size_label
 from shardwell.cli._output import Exit, human_bytes, json_option, progress_bar, result
-from shardwell.cli._stores import Size, counted, plain, table, warn_of
+from shardwell.cli._quantity import SIZE, threads_option
+from shardwell.cli._stores import counted, plain, table, warn_of
 
 
 def _savings(report: SurveyReport) -> str:
@@ -64,17 +65,10 @@ def _describe(report: SurveyReport) -> str:
     help="Leave out what this gitignore line matches.",
 )
 @click.option("--plot", metavar="FILE", help="Draw the results, as .png or .svg.")
-@click.option(
-    "--threads",
-    type=click.IntRange(0),
-    metavar="N",
-    default=0,
-    envvar="SHARDWELL_THREADS",
-    help="By default, one for each core.",
-)
+@threads_option
 @click.option(
     "--memory",
-    type=Size(),
+    type=SIZE,
     envvar="SHARDWELL_MEMORY",
     help="Past this, a sample of the chunks is kept.  [default: 512MiB]",
 )
@@ -101,7 +95,7 @@ def survey(
         from shardwell import _plot
 
         _plot.check_path(plot)
-    chunk_bytes = [Size().convert(size, None, None) for some in sizes for size in some.split(",")]
+    chunk_bytes = [SIZE.convert(size, None, None) for some in sizes for size in some.split(",")]
     with progress_bar("Reading") as bar:
         report = shardwell.survey(
             paths,

@@ -5,8 +5,8 @@ import click
 import shardwell
 from shardwell import Comparison, Tuning
 from shardwell._core import tune as native
-from shardwell._units import parse_size
 from shardwell.cli._output import json_option, printable, progress_bar, result, warn
+from shardwell.cli._quantity import SIZE
 
 
 def _save(tuning: Tuning, out: str | None) -> str | None:
@@ -57,10 +57,10 @@ def _table(title: str, cases: list[Comparison]) -> list[str]:
     help="Compare the kernel variants on this code. May be repeated.",
 )
 @click.option(
-    "--block",
+    "--block-size",
     "blocks",
     metavar="SIZE",
-    type=parse_size,
+    type=SIZE,
     multiple=True,
     help="A block length for the codes, such as 64K. Repeatable.  [default: 4K 64K 256K 1M 8M]",
 )
@@ -74,7 +74,7 @@ def _table(title: str, cases: list[Comparison]) -> list[str]:
 @click.option(
     "--out", type=click.Path(dir_okay=False), help="Write the profile here, and not to your own."
 )
-@click.option("--dry-run", is_flag=True, help="Write no profile.")
+@click.option("--dry-run", "-n", is_flag=True, help="Write no profile.")
 @click.option(
     "--plot",
     metavar="[FILE]",

@@ -16,7 +16,8 @@ from shardwell.cli._output import (
     result,
     warn,
 )
-from shardwell.cli._stores import Size, counted, local_time, plain, table
+from shardwell.cli._quantity import SIZE
+from shardwell.cli._stores import counted, local_time, plain, table
 
 _vault_argument = click.argument("path", metavar="VAULT")
 
@@ -41,7 +42,8 @@ def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repai
     if found.disputed_stripes:
         lines.append(f"The archives' signatures disagreed in {found.disputed_stripes:,} of them.")
     if found.leftover_stripes:
-        lines.append(f"{counted(found.leftover_stripes, 'unused stripe')} can be ignored.")
+        stripes = counted(found.leftover_stripes, "stripe")
+        lines.append(f"{stripes} cannot be rebuilt, but no file in the index needs any of them.")
     if found.damaged_stripes:
         lines.append(
             f"Damage is left in {counted(found.damaged_stripes, 'stripe')}. "
@@ -74,7 +76,7 @@ def vault() -> None:
 @click.option(
     "--object-size",
     "object_bytes",
-    type=Size(),
+    type=SIZE,
     default="64KiB",
     show_default=True,
     help="Files are cut and padded to this.",

@@ -13,7 +13,7 @@ from shardwell import InvalidArgument, Store, VersionInfo, Volume
 from shardwell._mounted_volume import MountedVolume
 from shardwell._units import parse_hours, parse_time
 from shardwell._volume import OnConflict, Publish
-from shardwell.cli._browse import change_line, entry_name, long_entry
+from shardwell.cli._browse import change_line, entry_name, long_entry, recursive_option
 from shardwell.cli._mount import mount_options, mount_until_stopped, reporter
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, results
 from shardwell.cli._stores import counted, plain, short_name, store_command, table
@@ -130,14 +130,17 @@ def delete(store: Store, name: str, yes: bool, as_json: bool) -> None:
 @click.argument("path", default="")
 @_at_or_now
 @click.option("--long", "-l", is_flag=True, help="Show mode, owner, size and time.")
-def ls(store: Store, name: str, path: str, at: _When | None, long: bool, as_json: bool) -> None:
+@recursive_option
+def ls(
+    store: Store, name: str, path: str, at: _When | None, long: bool, recursive: bool, as_json: bool
+) -> None:
     """List the files of a volume, or those under PATH.
 
     \b
     Example:
       shardwell volume ls ~/store work --at '1 hour ago' -l
     """
-    entries = _existing(store, name).ls(path, at, recursive=True)
+    entries = _existing(store, name).ls(path, at, recursive=recursive)
     results(as_json, entries, plain, long_entry if long else entry_name)
 
 
@@ -187,9 +190,9 @@ def _log_line(line: VersionInfo) -> str:
         "truncate": f"{path} to {counted(line.size_bytes, 'byte')}",
         "rename": f"{path} to {printable(line.new_path)}",
         "link": f"{path} as {printable(line.new_path)}",
-        "revert": f"{path or 'everything'} to version {line.offset}",
-        "window": f"of {_period(line.size_bytes)}",
-        "expire": f"the versions before {line.offset}",
+        "revert": f"{path or 'everything'} to version {line.to_version}",
+        "window": f"of {_period(line.window_seconds)}",
+        "expire": f"the versions before {line.to_version}",
     }.get(line.action, path or "/")
     return (
         f"{line.version:>7}  {line.time.astimezone():%Y-%m-%d %H:%M:%S.%f}  {line.action} {details}"
@@ -201,7 +204,7 @@ def _log_line(line: VersionInfo) -> str:
 @_name_argument
 @click.argument("path", default="")
 @click.option("--since", type=_Moment(), help="Start at this version or time.")
-@_at_option(help=f"End here. {_AT_HELP}")
+@click.option("--until", "--at", "at", type=_Moment(), help=f"End here. {_AT_HELP}")
 def log(
     store: Store, name: str, path: str, since: _When | None, at: _When | None, as_json: bool
 ) -> None:

@@ -108,6 +108,14 @@ def test_links_lead_to_files(name):
     assert [link for link in links if not ((ROOT / name).parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_headings(name):
+    for link, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", PAGES[name]):
+        page = ((ROOT / name).parent / link if link else ROOT / name).read_text(encoding="utf-8")
+        headings = re.findall(r"(?m)^#+ (.*)", page.lower())
+        assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings], link
+
+
 @pytest.mark.parametrize(
     ("session", "passes"),
     [

@@ -275,3 +275,31 @@ def test_copy_takes_a_password_for_each_store(sealed, monkeypatch):
     assert "there" in run("copy", "store", "there", status=1).stderr
     run("copy", "store", "there", "--destination-password-command", "echo another")
     assert restored(unlocked("there", "another")) == describe("source")
+
+
+def test_a_password_is_not_changed_on_too_few_devices(sealed):
+    with away(*DEVICES[:2]), pytest.raises(sw.Error, match="would lack the new key"):
+        sealed.change_key("new", cost=1)
+    assert opens_with(PASSWORD) and not opens_with("new")
+
+
+def test_no_password_has_two_keys(sealed):
+    with pytest.raises(sw.InvalidArgument, match="has that password already"):
+        sealed.add_key(PASSWORD, cost=1)
+    added = sealed.add_key("new", cost=1)
+    assert sealed.change_key("new", cost=1).id == added.id
+    assert [key.id for key in sealed.list_keys()] == [added.id]
+    assert not opens_with(PASSWORD)
+
+
+def test_a_key_file_cannot_set_a_password():
+    sw.UserKey.generate().save("me.key")
+    refusal = run("init", "store", "--encrypt", "--password-file", "me.key", status=1).stderr
+    assert "me.key has several lines" in refusal
+    assert not Path("store").exists()
+
+
+def test_a_copy_into_the_clear_says_so(sealed, monkeypatch):
+    monkeypatch.setenv("SHARDWELL_PASSWORD", PASSWORD)
+    sw.Store.create("clear")
+    assert "clear is NOT encrypted" in run("copy", "store", "clear").stderr

@@ -27,8 +27,9 @@ UNEQUAL = [f"capacity={units * UNIT},{CHEAP}" for units in (1, 2, 4)] + ["capaci
         ("/a,b=c/d", {}),
         ("s3://b/x?endpoint=http://h:9&profile=p,site=cloud", {"site": "cloud"}),
         ("/a,capacity=4TB,read-cost=10", {"capacity_bytes": 4 * 10**12, "read_cost": 10}),
-        ("/a, Capacity = 1.5 GiB, AFR=1.5 %", {"capacity_bytes": 3 << 29, "failure_rate": 0.015}),
-        ("/a,afr=0.02,read_cost=0", {"failure_rate": 0.02, "read_cost": 0}),
+        ("/a, Capacity = 1.5 GiB, AFR=1.5 %", {"capacity_bytes": 3 << 29, "afr": 0.015}),
+        ("/a,afr=25%", {"afr": 0.25}),
+        ("/a,afr=0.02,read_cost=0", {"afr": 0.02, "read_cost": 0}),
     ],
 )
 def test_a_device_is_read_as_people_type_it(text, said):
@@ -44,6 +45,7 @@ def test_a_device_is_read_as_people_type_it(text, said):
         ("capacity=4XB", "not a capacity"),
         ("capacity=-1", "not a capacity"),
         ("afr=1.5", "such as 1.5%"),
+        ("afr=0.5", "ambiguous"),
         ("afr=1,5%", "such as 1.5%"),
         ("read-cost=nan", "not a read cost"),
         ("read-cost=-2", "from 0"),

@@ -141,6 +141,15 @@ def test_sharing_and_revoking(store):
         owner.revoke(file, TWO.public_key)
 
 
+def test_revoking_a_name_takes_every_version_of_it_even_with_devices_missing(store):
+    owner = store.private_files(ONE)
+    for name, data in (("plan", b"old"), ("other", b"other"), ("plan", b"new")):
+        owner.share(put(store, ONE, name, data), TWO.public_key)
+    with away("disk1", "disk4"):
+        owner.revoke("plan", TWO.public_key)
+    assert names(reopened(), TWO) == ["other"]
+
+
 @plain_only
 def test_revoking_changes_the_map_key_and_gc_erases_the_old_lockbox(store):
     file = put(store, ONE, "plan", b"text")

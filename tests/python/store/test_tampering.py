@@ -228,6 +228,10 @@ def test_commands_warn_of_a_hidden_snapshot(tree, monkeypatch):
     assert "snapshots and puts gone: 1" in run("snapshots", "store").stderr
     assert "older" in run("status", "store", "--check", status=3).stderr
     assert "older" in run("scrub", "store", status=3).stderr
+    assert "older" in run("restore", "store", "latest", "back", status=1).stderr
+    before = arenas()
+    assert "only hidden" in run("gc", "store", "--grace", "0", status=1).stderr
+    assert arenas() == before
 
 
 def test_what_another_machine_forgets_or_a_device_misses_is_no_rollback(tree):

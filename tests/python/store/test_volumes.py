@@ -69,6 +69,9 @@ def test_the_log_can_be_narrowed_to_a_path_and_a_span(volume):
     assert list(volume.log(since=lines[1].time, until=3)) == lines[1:3]
     assert list(volume.log(since=datetime(2001, 1, 1))) == lines
     assert list(volume.log(until=datetime(2001, 1, 1))) == []
+    assert (lines[0].window_seconds, lines[0].size_bytes) == (30 * 86400, 0)
+    (revert,) = volume.log(since=volume.revert(2))
+    assert (revert.to_version, revert.offset) == (2, 0)
 
 
 @pytest.mark.parametrize(

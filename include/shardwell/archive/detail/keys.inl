@@ -1,6 +1,7 @@
 // The functions of keys.hpp.
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -22,6 +23,26 @@ inline Key describe_key(Session& session, const KeyRecord& key) {
   KeyNote note = key.note(*session.pool().keys());
   return {key.id.hex(), std::move(note.label), note.added, key.cost,
           session.key_in_use() == key.id};
+}
+
+/// One that `password` opens, if there is any but `except`.
+inline std::optional<KeyRecord> key_for(const Pool& pool, std::string_view password,
+                                        const std::optional<KeyId>& except = {}) {
+  const auto seen = pool.survey();
+  for (const KeyRecord* key : seen->catalog.keys().live()) {
+    if (key->id != except && key->unwrap(password)) return *key;
+  }
+  return std::nullopt;
+}
+
+/// Whoever changes a password forgets the old, so the new must be as safe as new data.
+inline void require_safe_to_change_keys(Pool& pool) {
+  const auto seen = pool.survey();
+  const std::string missing = describe_missing(seen->members);
+  if (missing.empty()) return;
+  if (margin_of_new_data(pool.code(seen->config.code), seen->members).devices >= 1) return;
+  throw Error{"too many devices would lack the new key" + missing +
+              "\nBring the devices back, or keep the old password and use key add"};
 }
 
 inline KeyRecord announce_key(Pool& pool, std::string_view password, const KeyOptions& options) {
@@ -66,7 +87,12 @@ SHARDWELL_INLINE std::vector<Key> list_keys(const Store& store) {
 }
 
 SHARDWELL_INLINE Key add_key(Store& store, std::string_view password, const KeyOptions& options) {
-  const detail::KeyRecord key = detail::announce_key(detail::key_pool(store), password, options);
+  detail::Pool& pool = detail::key_pool(store);
+  // With two keys for one password, changing or removing one would leave it working.
+  if (const auto twin = detail::key_for(pool, password)) {
+    throw InvalidArgument{"the key " + twin->id.hex() + " has that password already"};
+  }
+  const detail::KeyRecord key = detail::announce_key(pool, password, options);
   return detail::describe_key(*detail::session_of(store), key);
 }
 
@@ -97,7 +123,11 @@ SHARDWELL_INLINE Key change_key(Store& store, std::string_view password, KeyOpti
     if (key.in_use && options.label.empty()) options.label = key.label;
   }
   detail::Session& session = *detail::session_of(store);
-  const detail::KeyRecord key = detail::announce_key(session.pool(), password, options);
+  detail::require_safe_to_change_keys(session.pool());
+  // A change that was cut short has left its key.
+  const auto left = detail::key_for(session.pool(), password, session.key_in_use());
+  const detail::KeyRecord key =
+      left ? *left : detail::announce_key(session.pool(), password, options);
   detail::announce_removal(session.pool(), session.use_key(key.id));
   return detail::describe_key(session, key);
 }

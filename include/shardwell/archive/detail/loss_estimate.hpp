@@ -28,7 +28,7 @@ inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>
     sites.insert(device.properties.site);
     if (device.state == DeviceStatus::State::kMissing) continue;
     ++present;
-    stated += device.properties.failure_rate ? 1U : 0U;
+    stated += device.properties.afr ? 1U : 0U;
     disks.insert(device.disk.empty() ? device.location : device.disk);
   }
   const std::string usual = "at " + number_text(100 * assumed.failures_per_year) + "% a year";
@@ -79,7 +79,7 @@ class LossEstimate {
     const reliability::Assumptions assumed;
     std::vector<reliability::PoolDevice> devices;
     for (const DeviceStatus& device : status.devices) {
-      devices.push_back({device.properties.failure_rate, device.properties.site, device.disk});
+      devices.push_back({device.properties.afr, device.properties.site, device.disk});
     }
     std::vector<reliability::Stripe> stripes;
     for (const auto& [key, code] : placements_) stripes.push_back({code, key.second});

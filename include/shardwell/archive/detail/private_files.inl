@@ -105,7 +105,7 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
   detail::Session& session = *detail::session_of(store_);
   const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
   const detail::Secret own = holder.own_secret();
-  const detail::Source source{{path}, {.excludes = options.excludes}, session.own_folders()};
+  const detail::Source source{{path}, {.exclude = options.exclude}, session.own_folders()};
   Progress unwatched;
   Progress& watched = progress != nullptr ? *progress : unwatched;
   detail::PrivateMap map;
@@ -175,15 +175,25 @@ SHARDWELL_INLINE PrivateFile PrivateFiles::revoke(std::string_view file,
   const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
   const detail::Readers revoked = detail::parse_readers(holder, readers);
   const detail::Holding holding = detail::find_own_holding(session, holder, file);
+  std::vector<detail::Holding> versions = detail::list_holdings(session, holder);
+  std::erase_if(versions, [&](const detail::Holding& one) {
+    return one.map.id() == holding.map.id() || one.map.name != file ||
+           one.map.owner != holder.self();
+  });
+  versions.push_back(holding);
   for (const detail::ExchangePoint& reader : revoked) {
-    if (holding.readers.contains(reader)) continue;
+    const auto has_reader = [&](const detail::Holding& one) {
+      return one.readers.contains(reader);
+    };
+    if (std::ranges::any_of(versions, has_reader)) continue;
     throw NotFound{holding.describe() + " is not shared with " + detail::public_key_text(reader)};
   }
-  const detail::Holding changed =
-      detail::change_readers(session, holder, holding, [&](detail::Readers& all) {
-        for (const detail::ExchangePoint& reader : revoked) all.erase(reader);
-      });
-  return detail::private_file_of(changed.map, changed.readers);
+  for (detail::Holding& version : versions) {
+    version = detail::change_readers(session, holder, version, [&](detail::Readers& all) {
+      for (const detail::ExchangePoint& reader : revoked) all.erase(reader);
+    });
+  }
+  return detail::private_file_of(versions.back().map, versions.back().readers);
 }
 
 SHARDWELL_INLINE PrivateFile PrivateFiles::remove(std::string_view file) {

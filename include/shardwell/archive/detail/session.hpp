@@ -118,7 +118,7 @@ class Session {
     const StoreId store = file.store;
     return {store,
             StoreLocations{folder_, std::move(file)},
-            opener_for(options),
+            or_folders(options.open_device),
             join_path(folder_, kHealthFileName),
             threads_ > 1,
             join_path(folder_, kSeenFileName),

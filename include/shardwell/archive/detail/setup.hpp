@@ -27,15 +27,6 @@ namespace shardwell::detail {
 inline constexpr const char* kUnfinishedFileName = "store.unfinished";
 inline constexpr std::size_t kDefaultDevices = 6;
 
-inline DeviceOpener opener_for(const StoreOptions& options) {
-  if (options.open_device) return options.open_device;
-  return [](const std::string& location) -> std::shared_ptr<Device> {
-    if (is_url(location))
-      throw InvalidArgument{"cannot use " + location + ": a device must be a folder"};
-    return std::make_shared<DirectoryDevice>(location);
-  };
-}
-
 inline void check_chunk_bytes(std::size_t chunk_bytes) {
   if (chunk_bytes < Chunker::kLeastMeanBytes || chunk_bytes > Chunker::kMostMeanBytes) {
     throw InvalidArgument{"the chunk size must be from 1 KiB to 1 MiB, not " +
@@ -53,30 +44,6 @@ inline std::vector<std::string> absolute_locations(const std::vector<std::string
     }
   }
   return absolute;
-}
-
-/// The options that choose a server, and then the path, so that a folder is a prefix of its parts.
-inline std::string url_identity(const std::string& url) {
-  const std::size_t query = std::min(url.find('?'), url.size());
-  std::string server;
-  for (const char* option : {"endpoint", "profile"}) {
-    const std::size_t start = url.find(option, query);
-    if (start != std::string::npos) server += url.substr(start, url.find('&', start) - start);
-  }
-  return server + " " + url.substr(0, url.find_last_not_of('/', query - 1) + 1) + "/";
-}
-
-/// Without symlinks, and with a final slash.
-inline std::string real_location(const std::string& location) {
-  if (is_url(location)) return url_identity(location);
-  std::error_code unresolved;
-  const std::string path = std::filesystem::weakly_canonical(location, unresolved);
-  const std::string& real = path.empty() ? location : path;
-  return real.ends_with('/') ? real : real + "/";
-}
-
-inline bool is_same_place(const std::string& a, const std::string& b) {
-  return real_location(a) == real_location(b);
 }
 
 /// One folder must not be two devices, or hold another device or the STORE.

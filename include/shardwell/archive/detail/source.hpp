@@ -120,7 +120,7 @@ class Source {
          const std::vector<std::string>& own)
       : paths_{resolve_paths(paths)},
         top_{common_parent(paths_)},
-        patterns_{options.excludes, top_},
+        patterns_{options.exclude, top_},
         one_file_system_{options.one_file_system} {
     for (const std::string& path : paths_) {
       Selection* selection = &selection_;

@@ -53,7 +53,8 @@ SHARDWELL_INLINE Store Store::create(const std::string& path, const StoreLayout&
   std::string password;
   StoreOptions asked = options;
   asked.password = [&] { return password; };
-  detail::create_store(detail::absolute_location(path), layout, detail::opener_for(options),
+  detail::create_store(detail::absolute_location(path), layout,
+                       detail::or_folders(options.open_device),
                        [&] { return password = options.password ? options.password() : ""; });
   return open(path, asked);
 }
@@ -66,7 +67,8 @@ SHARDWELL_INLINE Store Store::attach(const std::string& path,
                                      const std::vector<std::string>& devices,
                                      const StoreOptions& options) {
   detail::Session::check(options);
-  detail::attach_store(detail::absolute_location(path), devices, detail::opener_for(options));
+  detail::attach_store(detail::absolute_location(path), devices,
+                       detail::or_folders(options.open_device));
   return open(path, options);
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "shardwell/device/detail/location.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/detail/config.hpp"
 
@@ -15,22 +15,6 @@ inline constexpr const char* kStoreFileName = "store.txt";
 inline constexpr const char* kHealthFileName = "health";
 inline constexpr const char* kSeenFileName = "seen";
 inline constexpr const char* kCacheFolder = "cache";
-
-/// Absolute, but still by way of any symlink that the user chose.
-inline std::string absolute_location(const std::string& location) {
-  namespace fs = std::filesystem;
-  if (location.empty()) throw InvalidArgument{"a path is empty"};
-  if (location.starts_with("file:///")) return absolute_location(location.substr(7));
-  if (is_url(location)) return location;
-  std::error_code error;
-  fs::path path = fs::absolute(location, error);
-  if (!error && std::count(path.begin(), path.end(), "..") != 0)
-    path = fs::weakly_canonical(path, error);
-  if (error) throw IoError{"cannot find " + location, error.value()};
-  std::string text = path.lexically_normal();
-  if (text.size() > 1 && text.back() == '/') text.pop_back();
-  return text;
-}
 
 /// The one file that makes a folder a STORE: which store it is, and where its devices are. It is
 /// text, so that a user can follow a disk that has moved.

@@ -50,7 +50,7 @@ class Surveyor final : SourceVisitor {
     if (options_->images) {
       for (const std::string& path : paths) read_image(path);
     } else {
-      Source{paths, {.excludes = options_->excludes}, {}}.walk(*this, *progress_);
+      Source{paths, {.exclude = options_->exclude}, {}}.walk(*this, *progress_);
     }
     hand_over();
     counting_.drain();

@@ -236,12 +236,4 @@ inline Buffer read_group(const ArenaReader& reader, const Summary::Group& group,
   return bytes;
 }
 
-/// Turns the bytes of the arena `from` into those of an arena `to` with the same groups.
-inline void rebind_arena(Buffer& bytes, Pool& pool, const ArenaId& from, const ArenaId& to,
-                         const ChunkPolicy& policy) {
-  const Summary summary = read_summary({pool, from, bytes}, policy);
-  bytes.resize(summary.stored_bytes());
-  append_summary(bytes, to, summary, policy);
-}
-
 }  // namespace shardwell::detail

@@ -27,6 +27,9 @@ inline std::shared_ptr<const Survey> whole_survey(const Pool& pool, const std::s
                 missing};
   }
   seen->catalog.require_readable();
+  if (const std::string rollback = pool.rollback(); !rollback.empty()) {
+    throw Error{command + " could free what is only hidden: " + rollback};
+  }
   return seen;
 }
 

@@ -40,7 +40,6 @@ class ParityChecks {
   }
 
   /// The equation of the i-th successful `solve_for`, in which that block has the coefficient 1.
-  [[nodiscard]] std::size_t solution_count() const noexcept { return solutions_.size(); }
   [[nodiscard]] std::span<const std::uint32_t> solution(std::size_t i) const noexcept {
     return rows_.row(solutions_[i]);
   }

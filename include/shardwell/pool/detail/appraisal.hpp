@@ -35,10 +35,9 @@ class Appraiser {
       member.location = spec.location;
       member.properties = spec.properties;
       member.device = stand_in;
-      member.properties.failure_rate.reset();
+      member.properties.afr.reset();
       unrated_.push_back(member);
-      member.properties.failure_rate =
-          spec.properties.failure_rate.value_or(options.assumptions.failures_per_year);
+      member.properties.afr = spec.properties.afr.value_or(options.assumptions.failures_per_year);
       member.properties.check();
       members_.push_back(std::move(member));
       const auto& size = spec.properties.capacity_bytes;
@@ -114,7 +113,7 @@ class Appraiser {
     std::vector<reliability::PoolDevice> pool;
     pool.reserve(members_.size());
     for (std::size_t i = 0; i < members_.size(); ++i) {
-      pool.push_back({members_[i].properties.failure_rate, members_[i].properties.site});
+      pool.push_back({members_[i].properties.afr, members_[i].properties.site});
       if (!speed) continue;
       // One pass over k blocks rebuilds all that a device holds of a stripe.
       const auto k = static_cast<double>(code.k());

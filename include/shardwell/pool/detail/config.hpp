@@ -44,7 +44,7 @@ struct DeviceRecord {
     out.varint(leaving ? 1 : 0);
     out.varint(properties.capacity_bytes.value_or(0));
     out.text(properties.site);
-    for (const auto& real : {properties.read_cost, properties.failure_rate}) {
+    for (const auto& real : {properties.read_cost, properties.afr}) {
       out.varint(real ? 1 : 0);
       if (real) out.fixed(std::bit_cast<std::uint64_t>(*real));
     }
@@ -56,7 +56,7 @@ struct DeviceRecord {
     device.leaving = in.varint(1) != 0;
     if (const std::uint64_t capacity = in.varint()) properties.capacity_bytes = capacity;
     properties.site = in.text();
-    for (auto* real : {&properties.read_cost, &properties.failure_rate}) {
+    for (auto* real : {&properties.read_cost, &properties.afr}) {
       if (in.varint(1) != 0) *real = std::bit_cast<double>(in.fixed<std::uint64_t>());
     }
     try {

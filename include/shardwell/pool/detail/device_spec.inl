@@ -57,11 +57,18 @@ inline double read_cost(std::string_view text) {
   return number;
 }
 
-inline double failure_rate(std::string_view text) {
+/// From here up, a bare number is more likely a percentage than a fraction.
+inline constexpr double kLeastPercentAfr = 0.1;
+
+inline double afr(std::string_view text) {
   const auto [number, unit] = quantity(text);
   const double rate = unit == "%" ? number / 100 : number;
   if ((!unit.empty() && unit != "%") || !(rate > 0 && rate < 1)) {
     refuse(text, "a yearly failure rate, such as 1.5% or 0.015");
+  }
+  if (unit.empty() && rate >= kLeastPercentAfr) {
+    throw InvalidArgument{"afr=" + std::string{text} +
+                          " is ambiguous. Give a percentage, as in 1.5%"};
   }
   return rate;
 }
@@ -112,7 +119,7 @@ inline void DeviceProperties::update(std::string_view text) {
     if (key == "capacity") next.capacity_bytes = unless_empty(parse::capacity);
     if (key == "site") next.site = value;
     if (key == "read-cost") next.read_cost = unless_empty(parse::read_cost);
-    if (key == "afr") next.failure_rate = unless_empty(parse::failure_rate);
+    if (key == "afr") next.afr = unless_empty(parse::afr);
   }
   next.check();
   *this = std::move(next);
@@ -133,7 +140,7 @@ inline void DeviceProperties::check() const {
   if (read_cost && !(*read_cost >= 0 && *read_cost <= parse::kMaxReadCost)) {
     throw InvalidArgument{"a read cost must be from 0 to 1e9"};
   }
-  if (failure_rate && !(*failure_rate > 0 && *failure_rate < 1)) {
+  if (afr && !(*afr > 0 && *afr < 1)) {
     throw InvalidArgument{"a yearly failure rate must be above 0 and below 100%"};
   }
 }
@@ -143,7 +150,11 @@ inline std::string DeviceProperties::text() const {
   if (capacity_bytes) parts += ",capacity=" + std::to_string(*capacity_bytes);
   if (!site.empty()) parts += ",site=" + site;
   if (read_cost) parts += ",read-cost=" + detail::device_text::shortest(*read_cost);
-  if (failure_rate) parts += ",afr=" + detail::device_text::shortest(*failure_rate);
+  if (afr) {
+    namespace parse = detail::device_text;
+    parts += ",afr=" + (*afr < parse::kLeastPercentAfr ? parse::shortest(*afr)
+                                                       : parse::shortest(*afr * 100) + "%");
+  }
   return parts.erase(0, 1);
 }
 

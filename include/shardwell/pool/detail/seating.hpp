@@ -51,8 +51,8 @@ inline std::optional<Placement> safest_order(const Code& code, std::vector<std::
   std::map<std::string, std::size_t> sites;
   for (const std::size_t index : seats) {
     const DeviceProperties& said = members[index].properties;
-    if (!said.failure_rate) return std::nullopt;
-    slots.push_back({*said.failure_rate * kRepairYears,
+    if (!said.afr) return std::nullopt;
+    slots.push_back({*said.afr * kRepairYears,
                      devices.try_emplace(index, devices.size()).first->second,
                      sites.try_emplace(said.site, sites.size()).first->second});
   }

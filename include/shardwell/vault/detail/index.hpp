@@ -119,10 +119,12 @@ struct FileRecord {
 struct Intent {
   FileId file{};
   std::vector<StripeId> stripes{};
+  bool is_removal = false;
 
   [[nodiscard]] Buffer encode() const {
     return make_record("SWVP", [&](WireWriter& out) {
       out.raw(file.bytes);
+      out.varint(is_removal ? 1 : 0);
       for (const StripeId& stripe : stripes) out.raw(stripe.bytes);
     });
   }
@@ -130,6 +132,7 @@ struct Intent {
   static Intent decode(Block bytes) {
     WireReader in = open_record(bytes, "SWVP", "note of unfinished work");
     Intent intent{.file = in.id<FileId>()};
+    intent.is_removal = in.varint(1) == 1;
     while (!in.done()) intent.stripes.push_back(in.id<StripeId>());
     return intent;
   }
@@ -145,7 +148,7 @@ class Index {
   void prepare() {
     folder_.prepare();
     for (const std::string& name : folder_.list("")) {
-      if (name == "lock" || name == "lost+found") continue;
+      if (name == "lock" || name == kRecovering || name == "lost+found") continue;
       throw Error{"cannot make a vault in " + path_ +
                   (exists() ? ", which is one already" : ", which is not empty")};
     }
@@ -176,8 +179,15 @@ class Index {
 
   void save(const Settings& settings) { folder_.put("vault", settings.encode()); }
 
-  /// In order of name. A damaged entry is an error unless `skip_damaged`.
+  /// Between these, the index is not taken for whole.
+  void begin_recovery() { folder_.put(kRecovering, {}); }
+  void end_recovery() { folder_.remove(kRecovering); }
+
+  /// In order of name. A damaged entry or an unfinished recovery is an error unless `skip_damaged`.
   [[nodiscard]] std::vector<FileRecord> files(const Shape& shape, bool skip_damaged = false) const {
+    if (!skip_damaged && status_of(join_path(path_, kRecovering))) {
+      throw Error{"the recovery of " + path_ + " has not finished.\nTo go on, " + advice(false)};
+    }
     std::vector<FileRecord> found;
     for (const std::string& name : folder_.list("files")) {
       if (!FileId::from_hex(name)) continue;
@@ -255,6 +265,8 @@ class Index {
   }
 
  private:
+  static constexpr const char* kRecovering = "recovering";
+
   [[nodiscard]] std::string advice(bool with_archives) const {
     return "run: shardwell vault recover " + path_ + (with_archives ? " ARCHIVE..." : "");
   }

@@ -37,12 +37,13 @@ class Search {
       Chain chain{first};
       extend(chain);
     }
+    bool all_joined = true;
     for (const auto& [id, fragments] : chains_) {
       progress_->advance();
       std::vector<const Chain*> chosen;
       loaded_.clear();
       attempts_ = 0;
-      choose(fragments, chosen, 0);
+      if (!choose(fragments, chosen, 0)) all_joined = false;
     }
     Outcome outcome;
     for (auto& [id, parts] : files_) {
@@ -56,6 +57,8 @@ class Search {
       }
       outcome.files.push_back(std::move(parts.record));
     }
+    // An object that cannot be joined does not say whose it is.
+    if (!all_joined && outcome.partial_files == 0) outcome.partial_files = 1;
     return outcome;
   }
 
@@ -232,12 +235,15 @@ inline VaultRecovery recover_index(Index& index, Archives& archives, Progress& p
   Search::Outcome found = Search{archives, progress}.run();
   std::map<FileId, FileRecord> known;
   for (FileRecord& file : index.files(archives.shape, true)) known[file.id] = std::move(file);
-  std::set<FileId> doomed;
-  for (const Intent& intent : index.doomed()) doomed.insert(intent.file);
+  // The note of a put proves nothing: this may be a copy of the index, from before the put ended.
+  std::set<FileId> removed;
+  for (const Intent& intent : index.doomed()) {
+    if (intent.is_removal) removed.insert(intent.file);
+  }
 
   VaultRecovery report{.partial_files = found.partial_files, .missing = archives.missing()};
   for (FileRecord& file : found.files) {
-    if (doomed.contains(file.id)) continue;
+    if (removed.contains(file.id)) continue;
     if (const auto old = known.find(file.id); old != known.end()) {
       const auto& refs = old->second.shards;
       if (refs.size() != file.shards.size()) continue;

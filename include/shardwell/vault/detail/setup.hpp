@@ -2,53 +2,26 @@
 
 // Taking locations on as archives: for a new vault, a recovery or a rebuild.
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <climits>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "shardwell/device/detail/location.hpp"
 #include "shardwell/vault/detail/archives.hpp"
 
 namespace shardwell::detail::vault {
 
-inline bool is_folder(const std::string& location) {
-  return location.find("://") == std::string::npos;
-}
-
-inline DeviceOpener or_folders(DeviceOpener open) {
-  if (open) return open;
-  return [](const std::string& location) -> std::shared_ptr<Device> {
-    if (is_folder(location)) return std::make_shared<DirectoryDevice>(location);
-    throw InvalidArgument{"cannot use " + location + ": an archive must be a folder"};
-  };
-}
-
-/// A location that means the same from any working folder.
-inline std::string anchored(std::string location) {
-  if (location.empty()) throw InvalidArgument{"a location cannot be empty"};
-  if (!is_folder(location)) return location;
-  while (location.size() > 1 && location.back() == '/') location.pop_back();
-  if (location.front() == '/') return location;
-  std::array<char, PATH_MAX> here{};
-  if (::getcwd(here.data(), here.size()) == nullptr) {
-    const int number = errno;
-    throw IoError{"cannot find the working folder", number};
-  }
-  return join_path(here.data(), location);
-}
-
 /// Whoever holds the outer of two such places holds both.
-inline void check_apart(const std::string& one, const std::string& other) {
-  if (one == other) throw InvalidArgument{one + " is used twice. Each archive needs its own place"};
-  if (one.starts_with(other + "/") || other.starts_with(one + "/")) {
-    throw InvalidArgument{"of " + one + " and " + other +
+inline void check_apart(const std::string& first, const std::string& second) {
+  const std::string one = real_location(first);
+  const std::string other = real_location(second);
+  if (one == other)
+    throw InvalidArgument{first + " is used twice. Each archive needs its own place"};
+  if (one.starts_with(other) || other.starts_with(one)) {
+    throw InvalidArgument{"of " + first + " and " + second +
                           ", one is inside the other. Each needs its own place"};
   }
 }
@@ -86,7 +59,7 @@ inline Settings identify(const std::vector<std::string>& locations,
   std::vector<std::string> places;
   std::string problems;
   for (const std::string& location : locations) {
-    const std::string place = anchored(location);
+    const std::string place = absolute_location(location);
     if (std::ranges::count(places, place) != 0) continue;
     if (const Sighting seen = look_at(place, open); seen.label) {
       labels.push_back(*seen.label);

@@ -54,9 +54,9 @@ inline Vault Vault::create(const std::string& path, const std::vector<std::strin
   if (const std::string fault = settings.shape.fault(); !fault.empty()) {
     throw InvalidArgument{fault};
   }
-  Vault made{anchored(path), or_folders(std::move(open_device))};
+  Vault made{detail::absolute_location(path), detail::or_folders(std::move(open_device))};
   for (const std::string& archive : archives) {
-    const std::string location = anchored(archive);
+    const std::string location = detail::absolute_location(archive);
     check_apart(location, made.path_);
     for (const std::string& other : settings.locations) check_apart(location, other);
     settings.locations.push_back(location);
@@ -73,16 +73,16 @@ inline Vault Vault::create(const std::string& path, const std::vector<std::strin
 inline Vault Vault::open(const std::string& path, DeviceOpener open_device) {
   using namespace detail::vault;
   std::ignore = Index{path}.settings();
-  return {anchored(path), or_folders(std::move(open_device))};
+  return {detail::absolute_location(path), detail::or_folders(std::move(open_device))};
 }
 
 inline VaultRecovery Vault::recover(const std::string& path,
                                     const std::vector<std::string>& archives,
                                     DeviceOpener open_device, Progress* progress) {
   using namespace detail::vault;
-  const DeviceOpener opener = or_folders(std::move(open_device));
+  const DeviceOpener opener = detail::or_folders(std::move(open_device));
   if (!archives.empty()) {
-    Index index{anchored(path)};
+    Index index{detail::absolute_location(path)};
     Progress unwatched;
     detail::File turn;
     std::optional<Settings> known;
@@ -95,11 +95,16 @@ inline VaultRecovery Vault::recover(const std::string& path,
       }
     }
     const Settings settings = identify(archives, known, opener);
-    if (!turn.is_open()) index.prepare();
+    if (!turn.is_open()) {
+      index.prepare();
+      index.begin_recovery();
+    }
     index.save(settings);
   }
   Visit visit{path, opener, progress, kWrite};
-  return recover_index(visit.index, visit.archives, *visit.progress);
+  VaultRecovery report = recover_index(visit.index, visit.archives, *visit.progress);
+  visit.index.end_recovery();
+  return report;
 }
 
 inline VaultFile Vault::put(const std::string& name, const VaultSource& source,
@@ -178,7 +183,7 @@ inline VaultFile Vault::remove(const std::string& file, Progress* progress) {
     visit.fill_gaps();
     record = visit.index.find(visit.settings.shape, file);
   }
-  visit.index.note({record.id, record.stripes()});
+  visit.index.note({.file = record.id, .stripes = record.stripes(), .is_removal = true});
   visit.index.erase(record.id);
   visit.index.settle(visit.archives, *visit.progress);
   return record.summary();
@@ -229,7 +234,7 @@ inline VaultAudit Vault::rebuild(std::size_t number, const std::string& location
   }
   std::vector<std::size_t> others = visit.archives.missing();
   std::erase(others, number);
-  const std::string place = anchored(location);
+  const std::string place = detail::absolute_location(location);
   if (others.size() >= shape.layout.parity) {
     throw Unrecoverable{"cannot rebuild archive " + std::to_string(number) + " while " +
                         visit.archives.all[others.front()].title() +

@@ -120,6 +120,15 @@ struct LogLine {
   EntryTag tag;  ///< Random, so that a writer knows its own commit.
   InodeNumber last_inode = 0;
 
+  /// A stored line has two numbers, whose meaning goes by its action.
+  [[nodiscard]] VersionInfo shown() const {
+    using enum VersionInfo::Action;
+    VersionInfo line = info;
+    if (line.action == kWindow) std::swap(line.window_seconds, line.size_bytes);
+    if (line.action == kRevert || line.action == kExpire) std::swap(line.to_version, line.offset);
+    return line;
+  }
+
   [[nodiscard]] Value encode() const {
     Buffer bytes;
     WireWriter out{bytes};

@@ -283,7 +283,7 @@ SHARDWELL_INLINE std::vector<VersionInfo> Volume::log(Version first, Version las
     lines.clear();
     for (Version next = std::max(first, history.settings().oldest);
          next <= std::min(version, history.newest()); ++next) {
-      lines.push_back(history.line(next).info);
+      lines.push_back(history.line(next).shown());
     }
   });
   return lines;

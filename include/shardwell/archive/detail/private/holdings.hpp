@@ -112,7 +112,8 @@ inline Holding change_readers(Session& session, const Keyholder& holder, Holding
       throw InvalidArgument{"a file has at most " + std::to_string(kMostReaders) + " readers"};
     }
     const Buffer body = holder.seal(holding.map, readers).encode();
-    ChunkWriter writer{session.chunks(), {.threads = session.threads()}};
+    // Only a record is new, and a device that misses it keeps the old one.
+    ChunkWriter writer{session.chunks(), {.threads = session.threads(), .allow_unprotected = true}};
     copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched);
     const std::vector<RootId> published = publish(writer, {body}, unwatched);
     const auto seen = session.pool().survey();

@@ -1,5 +1,4 @@
 import errno
-import hashlib
 import io
 import itertools
 import json
@@ -11,68 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from vaults import DATA, blocks, contents, forge, is_clean, is_shard, make, places
 
 import shardwell as sw
-
-DATA = random.Random(1).randbytes(2500)
-BLOCK = slice(5, -16)
 
 
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def places(count=6):
-    return [f"a{number}" for number in range(count)]
-
-
-def make(count=6, **options):
-    vault = sw.Vault.create("v", places(count), object_bytes=1024, **options)
-    vault.put("the-name", DATA)
-    return vault
-
-
-def blocks(archive):
-    return sorted(Path(archive, "blocks").iterdir())
-
-
-def contents(archive):
-    return {path.name: path.read_bytes() for path in blocks(archive)}
-
-
-def is_shard(path):
-    return path.read_bytes()[5:11] == b"SWshrd"
-
-
-def forge(path, at=200):
-    """Change a block, and make its checksum fit as docs/vault.md describes."""
-    label = (path.parent.parent / "vault-label").read_bytes()
-    stored = bytearray(path.read_bytes())
-    stored[at] ^= 1
-    covered = label[5:21] + label[-17:-16] + bytes.fromhex(path.name)
-    stored[-16:] = hashlib.sha256(covered + hashlib.sha256(stored[BLOCK]).digest()).digest()[:16]
-    path.write_bytes(stored)
-
-
-def is_clean(report):
-    return not (any(report.bad_blocks) or report.disputed_stripes or report.damaged_stripes)
-
-
-def test_files_of_any_length_come_back_with_or_without_the_index():
-    vault = sw.Vault.create("v", places(), object_bytes=1024)
-    # The first piece has room for about 950 bytes, depending on the time.
-    files = {f"f{size:04}": DATA[:size] for size in (0, 1, *range(946, 952), 2500)}
-    for name, data in files.items():
-        assert vault.put(name, io.BytesIO(data)).size_bytes == len(data)
-    listed = vault.list()
-    assert {file.name: vault.get(file.id) for file in listed} == files
-    index = {path.name: path.read_bytes() for path in Path("v/files").iterdir()}
-    shutil.rmtree("v")
-    with pytest.raises(sw.NotFound, match="vault recover"):
-        sw.Vault.open("v")
-    assert sw.Vault.recover("v", reversed(places())).files == listed
-    assert {path.name: path.read_bytes() for path in Path("v/files").iterdir()} == index
 
 
 def test_a_file_of_several_batches():
@@ -84,25 +29,6 @@ def test_a_file_of_several_batches():
     stored = sum(path.stat().st_size for place in places() for path in blocks(place))
     assert vault.status().stored_bytes == stored
     assert 1 <= stored / len(data) / vault.status().overhead < 1.2
-
-
-@pytest.mark.parametrize("lost", range(6))
-def test_data_outlives_an_archive_and_the_index_and_the_archive_is_rebuilt(lost):
-    vault = make()
-    before = contents(f"a{lost}")
-    shutil.rmtree(f"a{lost}")
-    assert vault.get("the-name") == DATA
-    with pytest.raises(sw.Error, match=f"without archive {lost}"):
-        vault.put("more", b"")
-    with pytest.raises(sw.Error, match=f"without archive {lost}"):
-        vault.remove("the-name")
-    shutil.rmtree("v")
-    assert sw.Vault.recover("v", places()).missing == [lost]
-    assert vault.get("the-name") == DATA
-    assert vault.rebuild(lost, "new").damaged_stripes == 0
-    assert contents("new") == before
-    shutil.rmtree(f"a{(lost + 1) % 6}")  # The index has learned of the rebuilt shards.
-    assert vault.get("the-name") == DATA
 
 
 def test_a_wider_layout_survives_two_losses():
@@ -176,18 +102,6 @@ def test_shards_that_are_all_forged_never_give_wrong_bytes():
     assert sw.Vault.recover("w", places()).files == []
 
 
-@pytest.mark.parametrize("parity", [1, 2])
-def test_signatures_catch_forged_parity_which_no_checksum_or_index_does(parity):
-    vault = make(parity=parity)
-    assert is_clean(vault.audit())
-    forge(next(path for path in blocks("a4") if not is_shard(path)))
-    report = vault.audit()
-    assert report.damaged_stripes == 1
-    assert (report.disputed_stripes, report.bad_blocks[4]) == ((1, 0) if parity == 1 else (0, 1))
-    assert vault.audit(repair=True).damaged_stripes == 0
-    assert is_clean(vault.audit())
-
-
 def test_rotten_absent_short_and_swapped_blocks_and_a_label_are_repaired():
     vault = make()
     before = contents("a1")
@@ -202,24 +116,6 @@ def test_rotten_absent_short_and_swapped_blocks_and_a_label_are_repaired():
     assert vault.audit().missing == [1]
     assert vault.rebuild(1, "a1").repaired_blocks == 0
     assert vault.audit().missing == []
-
-
-def test_a_damaged_index_and_moved_archives_are_mended_by_recover():
-    vault = make()
-    other = vault.put("other", b"x")
-    Path("v/files", other.id).write_bytes(b"rot")
-    assert vault.get("the-name") == DATA
-    with pytest.raises(sw.FormatError, match="vault recover"):
-        vault.get("other")
-    sw.Vault.recover("v")
-    assert vault.get("other") == b"x"
-    for old, new in (("a0", "t"), ("a1", "a0"), ("t", "a1")):
-        Path(old).rename(new)
-    assert "labelled as archive 1" in vault.status().archives[0].problem
-    sw.Vault.recover("v", ["a0", "a1"])
-    assert is_clean(vault.audit())
-    Path("v/vault").write_bytes(b"rot")
-    assert len(sw.Vault.recover("v", places()).files) == 2
 
 
 class Watched(sw.DirectoryDevice):
@@ -268,10 +164,20 @@ def test_a_change_that_is_cut_short_harms_nothing_and_is_cleared_away(action, ch
         vault.put("other", b"x")
     with pytest.raises(sw.IoError, match="cut short"):
         watched(changes).put("other", b"x") if action == "put" else watched(changes).remove("other")
-    assert [file.name for file in sw.Vault.recover("v").files] == ["the-name"]
+    if action == "remove":
+        sw.Vault.recover("v")
+    assert [file.name for file in vault.list()] == ["the-name"]
     assert is_clean(vault.audit())
     vault.audit(repair=True)
     assert [contents(place) for place in places()] == before
+
+
+def test_an_archive_cannot_hide_in_another_behind_a_dot_or_a_symlink():
+    Path("a0").mkdir()
+    Path("link").symlink_to("a0")
+    for inner in ("./a0/x", "link/x", f"file://{Path.cwd()}/a0/x"):
+        with pytest.raises(sw.InvalidArgument, match="inside the other"):
+            sw.Vault.create("v", [*places(5), inner])
 
 
 def test_archives_may_be_urls(tmp_path):
@@ -299,7 +205,7 @@ def test_writers_take_turns():
         (places(), {"fragments": 1}, "at least 2 fragments"),
         (places(), {"object_bytes": 10}, "1 KiB to 4 MiB"),
         ([*places(5), "a0/"], {}, "used twice"),
-        ([*places(5), "./a0"], {}, "not empty"),
+        ([*places(5), "./a0"], {}, "used twice"),
         ([*places(5), "a0/inner"], {}, "inside the other"),
         ([*places(5), "v/inner"], {}, "inside the other"),
     ],
