@@ -115,10 +115,12 @@ inline py::dict convert(const Verdict& verdict) {
 }
 
 inline py::dict convert(const GcReport& report) {
-  return py::dict{
-      "arenas_deleted"_a = report.arenas_deleted, "arenas_repacked"_a = report.arenas_repacked,
-      "arenas_spared"_a = report.arenas_spared, "deleted_bytes"_a = report.deleted_bytes,
-      "written_bytes"_a = report.written_bytes};
+  return py::dict{"arenas_deleted"_a = report.arenas_deleted,
+                  "arenas_repacked"_a = report.arenas_repacked,
+                  "arenas_spared"_a = report.arenas_spared,
+                  "arenas_without_room"_a = report.arenas_without_room,
+                  "deleted_bytes"_a = report.deleted_bytes,
+                  "written_bytes"_a = report.written_bytes};
 }
 
 inline py::dict convert(const DeviceStatus& device) {

@@ -139,11 +139,13 @@ class Verdict:
 
 @dataclass(frozen=True)
 class GcReport:
-    """Arenas are spared while a backup may be running. A dry run gives estimates."""
+    """Arenas are spared while a backup may be running. Those without room were to be repacked, but
+    a device is too full. A dry run gives estimates."""
 
     arenas_deleted: int
     arenas_repacked: int
     arenas_spared: int
+    arenas_without_room: int
     versions_dropped: int
     deleted_bytes: int
     written_bytes: int

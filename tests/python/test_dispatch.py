@@ -80,9 +80,3 @@ def test_unoptimised_files_link_together_and_run_on_older_cpus(tmp_path, compile
         for model, isa in {"qemu64": "scalar", "Nehalem": "ssse3", "Haswell": "avx2"}.items():
             result = run("qemu-x86_64", "-cpu", model, program)
             assert (result.returncode, result.stdout) == (0, f"{isa}\n")
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_files_built_for_this_cpu_link_together(tmp_path, compiler):
-    build(tmp_path, compiler, "-O2", "-march=native", "-Wall", "-Wextra", "-Werror")

@@ -19,10 +19,11 @@ run_ctest() {
 }
 
 # run_pytest MARKERS
+# Many tests wait for a disk or a server, so there is a worker more than there are cores.
 run_pytest() {
   SHARDWELL_TEST_KERNELS=$PWD/build/wheel/libshardwell_kernels.a \
     SHARDWELL_TEST_STORE=$PWD/build/wheel/libshardwell_engine.a \
-    pytest --quiet --numprocesses "$jobs" --dist worksteal --durations 15 -m "$1"
+    pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 -m "$1"
 }
 
 has_recent_restic() {

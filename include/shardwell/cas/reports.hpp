@@ -24,9 +24,10 @@ struct GcOptions {
 struct GcReport {
   std::uint64_t arenas_deleted = 0;
   std::uint64_t arenas_repacked = 0;
-  std::uint64_t deleted_bytes = 0;  ///< Removed from devices.
-  std::uint64_t written_bytes = 0;  ///< Added to devices by repacking.
-  std::uint64_t arenas_spared = 0;  ///< Because a backup may be running.
+  std::uint64_t deleted_bytes = 0;        ///< Removed from devices.
+  std::uint64_t written_bytes = 0;        ///< Added to devices by repacking.
+  std::uint64_t arenas_spared = 0;        ///< Because a backup may be running.
+  std::uint64_t arenas_without_room = 0;  ///< Not repacked, because a device is too full.
 };
 
 /// What is left out stays as it is.

@@ -8,7 +8,7 @@ import click
 from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
 from shardwell._units import parse_hours
-from shardwell.cli._output import human_bytes, progress_bar, result
+from shardwell.cli._output import Exit, human_bytes, progress_bar, result, warn
 from shardwell.cli._quantity import Quantity
 from shardwell.cli._stores import counted, local_time, plain, store_command, table
 
@@ -125,7 +125,7 @@ def forget(
     help="Spare what a backup wrote this recently and has not claimed yet.",
 )
 @click.option("--dry-run", "-n", is_flag=True, help="Only estimate what would be freed.")
-def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bool) -> None:
+def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bool) -> Exit:
     """Free the space of forgotten snapshots.
 
     It needs every device, may run beside backups, and may be interrupted at any time.
@@ -152,3 +152,8 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bo
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
     result(as_json, {**plain(report), "freed_bytes": freed, "dry_run": dry_run}, text)
+    if not report.arenas_without_room:
+        return Exit.DONE
+    left = counted(report.arenas_without_room, "arena")
+    warn(f"a device is full, so {left} could not be repacked. Make room, and run gc again")
+    return Exit.LOOK

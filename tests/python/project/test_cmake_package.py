@@ -49,6 +49,7 @@ def test_codes_need_no_library(shardwell, tmp_path):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("shardwell", ["find_package"], indirect=True)
 def test_store_links_its_libraries(shardwell, tmp_path):
     run(*configure(CONSUMER, tmp_path, *shardwell, "-DUSE_STORE=ON"))
     run("cmake", "--build", tmp_path / "build", "--target", "store")

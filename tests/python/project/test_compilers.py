@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from programs import ROOT, STORE_LIBRARIES, WARNINGS, compile_object, run
+from programs import ROOT, WARNINGS, compile_object, run
 
 pytestmark = pytest.mark.full
 
@@ -19,40 +19,34 @@ HEADERS = [
 ]
 
 
-def source_with_every_header(path, tail=""):
-    path.write_text("".join(f"#include <{header}>\n" for header in HEADERS) + tail)
+@pytest.fixture
+def every_header(tmp_path):
+    path = tmp_path / "all.cpp"
+    path.write_text("".join(f"#include <{header}>\n" for header in HEADERS))
     return path
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2 -march=native"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_codes_work_with_no_library_on_every_instruction_set(compiler, flags, tmp_path):
+def test_codes_built_for_this_cpu_work_with_no_library_on_every_instruction_set(compiler, tmp_path):
     sources = [
         Path(shutil.copy(CONSUMER / name, tmp_path)) for name in ("encode.cpp", "repair.cpp")
     ]
-    objects = [compile_object(compiler, source, *WARNINGS, *flags.split()) for source in sources]
+    flags = [*WARNINGS, "-O2", "-march=native"]
     program = tmp_path / "program"
-    run(compiler, *objects, "-o", program)
+    run(compiler, *(compile_object(compiler, source, *flags) for source in sources), "-o", program)
 
     for isa in json.loads(run(sys.executable, "-m", "shardwell", "cpu", "--json"))["available"]:
         assert run(program, env={"SHARDWELL_ISA": isa}) == "repaired\n"
-    if flags == "-O0":
-        # Nothing is inlined, so the linker could hand an old CPU a copy made for a new one.
-        assert run("qemu-x86_64", "-cpu", "qemu64", program) == "repaired\n"
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_two_files_that_include_every_header_link_together(compiler, tmp_path):
-    headers = compile_object(compiler, source_with_every_header(tmp_path / "all.cpp"), *WARNINGS)
-    (tmp_path / "main.cpp").write_text("int main() {}\n")
-    objects = [headers, shutil.copy(headers, tmp_path / "again.o"), tmp_path / "main.cpp"]
-    run(compiler, *objects, *STORE_LIBRARIES, "-o", tmp_path / "program")
-    run(tmp_path / "program")
+def test_clang_warns_of_nothing_in_any_header(every_header):
+    run("clang++", "-std=c++20", f"-I{ROOT}/include", *WARNINGS, "-fsyntax-only", every_header)
 
 
-def test_every_header_compiles_for_aarch64(tmp_path):
-    # This machine's copies of the libraries' headers do for a compile that is not linked.
+def test_two_files_that_include_every_header_link_together_for_aarch64(every_header, tmp_path):
+    # This machine's copies of the libraries' headers do, since the result is not run.
     folders = ["/usr/include", f"/usr/include/{sysconfig.get_config_var('MULTIARCH')}"]
     flags = [f"-idirafter{folder}" for folder in folders]
-    source = source_with_every_header(tmp_path / "all.cpp")
-    compile_object("aarch64-linux-gnu-g++", source, *WARNINGS, *flags)
+    once = compile_object("aarch64-linux-gnu-g++", every_header, *WARNINGS, *flags)
+    again = shutil.copy(once, tmp_path / "again.o")
+    run("aarch64-linux-gnu-ld", "--relocatable", once, again, "-o", tmp_path / "both.o")

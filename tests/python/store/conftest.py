@@ -47,6 +47,16 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("encrypted", kinds, indirect=True)
 
 
+def pytest_collection_modifyitems(items):
+    """Nor does it repeat the long case of a quick test, which is then marked twice."""
+
+    def is_long_repeat(item):
+        marks = getattr(getattr(item, "callspec", None), "marks", [])
+        return [mark.name for mark in marks].count("full") > 1
+
+    items[:] = [item for item in items if not is_long_repeat(item)]
+
+
 @pytest.fixture(autouse=True)
 def encrypted(request, monkeypatch):
     """Whether every store that the test makes is encrypted, by the API or by `stores.run`."""

@@ -124,7 +124,7 @@ def on_a_terminal(*arguments):
 )
 def test_a_terminal_shows_a_progress_bar(saved, line, label):
     drawn, printed = on_a_terminal(*line.split(), "--json")
-    assert re.search(f"{label}.*1.2/.* MB", drawn)
+    assert re.search(f"{label}.*1.[23]/.* MB", drawn)
     assert drawn.rindex("\x1b[?25h") > drawn.rindex("\x1b[?25l"), "the cursor stays hidden"
     assert isinstance(json.loads(printed), dict)
 

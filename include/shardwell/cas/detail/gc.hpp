@@ -91,6 +91,7 @@ class Collector {
         victims.insert(next->id);
       }
       if (victims.empty()) {
+        ++report_.arenas_without_room;
         ++next;
       } else {
         retire(victims);
