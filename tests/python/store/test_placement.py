@@ -133,7 +133,7 @@ def test_the_default_code_survives_more_as_devices_grow(count):
 def test_the_blocks_that_matter_most_go_to_the_devices_that_fail_least():
     code = sw.Code("xor:4,parity=7/11")
     rates = [0.2, 0.001, 0.1, 0.002, 0.05, 0.004]
-    shelf = Shelf([f"afr={rate}" for rate in rates], code.spec)
+    shelf = Shelf([f"afr={rate:.1%}" for rate in rates], code.spec)
     shelf.fill(3)
     pairs = [pair for pair in itertools.combinations(range(6), 2) if not code.can_recover(pair)]
 
