@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import commands
+import corpus
 import ratios
 from commands import SHARDWELL, Command
 
-SETS = ("trees", "tars", "images", "random")
 OPERATIONS = ("backup", "restore", "scrub")
 TINY = "start-up"
 
@@ -180,14 +180,11 @@ def lead(ours: float, peers: list[float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the disk's figures are taken in this folder")
-    parser.add_argument("--corpus", type=Path, help="made if absent; by default BUILD/corpus")
+    corpus.add_options(parser)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--places", nargs="+", choices=("memory", "disk"))
     arguments = parser.parse_args()
-    corpus = arguments.corpus or arguments.build / "corpus"
-    commands.run([Path(__file__).with_name("make-corpus"), corpus])
-    sets = {name: sorted((corpus / name).iterdir()) for name in arguments.sets}
+    sets = corpus.versions(arguments)
     tools = [tool for tool in TOOLS if shutil.which(tool.program[0])]
     for tool in TOOLS:
         if tool not in tools:

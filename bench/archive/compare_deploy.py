@@ -16,16 +16,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import commands
+import corpus
 import ratios
 from commands import SHARDWELL
 
 
-def make_large(corpus: Path, work: Path) -> Path:
+def make_large(data: Path, work: Path) -> Path:
     image = work / "large.img"
     root = work / "root"
     root.mkdir()
-    commands.run(["cp", "-a", corpus / "trees", corpus / "tars", root])
-    noise = [f"if={corpus / 'random/1.bin'}", f"of={root / 'random'}", "bs=1M", "count=512"]
+    commands.run(["cp", "-a", data / "trees", data / "tars", root])
+    noise = [f"if={data / 'random/1.bin'}", f"of={root / 'random'}", "bs=1M", "count=512"]
     commands.run(["dd", *noise])
     commands.run(["mke2fs", "-q", "-t", "ext4", "-b", "4096", "-d", root, image, "4G"])
     commands.remove(root)
@@ -67,15 +68,14 @@ def measure(results: ratios.Results, name: str, image: Path, work: Path, kind: s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the store and the targets are in this folder")
-    parser.add_argument("--corpus", type=Path, help="made if absent; by default BUILD/corpus")
+    corpus.add_options(parser, choice_of_sets=False)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--block-size", default="4KiB")
     arguments = parser.parse_args()
     if not shutil.which("zstd"):
         print("zstd was not found, so this is left out")
         return
-    corpus = arguments.corpus or arguments.build / "corpus"
-    commands.run([Path(__file__).with_name("make-corpus"), corpus])
+    data = corpus.folder(arguments)
     kinds = ["file"]
     if os.access("/dev/loop-control", os.W_OK):
         kinds.append("device")
@@ -84,7 +84,7 @@ def main() -> None:
     results = ratios.Results()
     with tempfile.TemporaryDirectory(prefix="compare-deploy-", dir=arguments.build) as name:
         work = Path(name)
-        library = [*sorted((corpus / "images").iterdir()), make_large(corpus, work)]
+        library = [*sorted((data / "images").iterdir()), make_large(data, work)]
         commands.run([*SHARDWELL, "init", work / "store"])
         for image in library:
             how = ["--image", "--block-size", arguments.block_size]

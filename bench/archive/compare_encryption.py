@@ -15,10 +15,10 @@ from functools import partial
 from pathlib import Path
 
 import commands
+import corpus
 import ratios
 import shardwell as sw
 
-SETS = ("trees", "tars", "images", "random")
 PASSWORDS = {"plain": None, "encrypted": "benchmark"}
 
 Sample = tuple[float, float]
@@ -46,16 +46,11 @@ def measure(versions: list[Path], password: str | None) -> dict[str, Sample]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("--corpus", type=Path, help="made if absent; by default BUILD/corpus")
+    corpus.add_options(parser)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     arguments = parser.parse_args()
-    corpus = arguments.corpus or arguments.build / "corpus"
-    if not all((corpus / name).is_dir() for name in arguments.sets):
-        commands.run([Path(__file__).with_name("make-corpus"), corpus])
     samples: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
-    for name in arguments.sets:
-        versions = sorted((corpus / name).iterdir())
+    for name, versions in corpus.versions(arguments).items():
         for turn in range(arguments.rounds):
             for kind in sorted(PASSWORDS, reverse=turn % 2 == 0):
                 for operation, sample in measure(versions, PASSWORDS[kind]).items():

@@ -12,11 +12,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import commands
+import corpus
 import ratios
 import shardwell as sw
 from commands import SHARDWELL, Cost
 
-SETS = ("trees", "tars", "images", "random")
 DEGRADED, REPLACE = "restore, two devices gone", "replace a dead device"
 RIVALS = {DEGRADED: "restore", REPLACE: "scrub"}
 CODES = ("rs:12+4", "lrc:12+4,groups=2", "chain:12,d=3")
@@ -72,17 +72,12 @@ def rebuild(spec: str, source: Path, work: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("--corpus", type=Path, help="made if absent; by default BUILD/corpus")
+    corpus.add_options(parser)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     arguments = parser.parse_args()
-    corpus = (arguments.corpus or arguments.build / "corpus").resolve()
-    if not all((corpus / name).is_dir() for name in arguments.sets):
-        commands.run([Path(__file__).with_name("make-corpus"), corpus])
 
     rows = [["seconds", "it", "its rival", "ratio", "ratio in CPU"]]
-    for name in arguments.sets:
-        versions = sorted((corpus / name).iterdir())
+    for name, versions in corpus.versions(arguments).items():
         with tempfile.TemporaryDirectory() as work:
             costs = measure(versions, arguments.rounds, Path(work))
         for case, rival in RIVALS.items():

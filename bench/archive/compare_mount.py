@@ -15,17 +15,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import commands
+import corpus
 import ratios
 from commands import MIB, SHARDWELL, Command
 
 DEGRADED = "two devices missing"
 
 
-def make_sources(source: Path, corpus: Path, size_mib: int) -> dict[str, Path]:
+def make_sources(source: Path, data: Path, size_mib: int) -> dict[str, Path]:
     """The last version of each large file of the corpus, and bytes that do not compress."""
     files = {name: source / name for name in ("tars", "images", "random")}
     for name in ("tars", "images"):
-        shutil.copyfile(max((corpus / name).iterdir()), files[name])
+        shutil.copyfile(max((data / name).iterdir()), files[name])
     with files["random"].open("wb") as random:
         random.writelines(os.urandom(MIB) for _ in range(size_mib))
     return files
@@ -55,11 +56,11 @@ def read_seconds(path: Path) -> float:
     return time.perf_counter() - start
 
 
-def measure(work: Path, corpus: Path, size_mib: int, rounds: int) -> ratios.Results:
+def measure(work: Path, data: Path, size_mib: int, rounds: int) -> ratios.Results:
     source, folder, store, lame = (work / name for name in ("source", "mnt", "store", "lame"))
     source.mkdir()
     folder.mkdir()
-    files = make_sources(source, corpus, size_mib)
+    files = make_sources(source, data, size_mib)
     commands.run([*SHARDWELL, "init", store])
     commands.run([*SHARDWELL, "backup", store, source])
     commands.run([*SHARDWELL, "attach", lame, *(store / f"devices/{n}" for n in range(2, 6))])
@@ -87,18 +88,16 @@ def measure(work: Path, corpus: Path, size_mib: int, rounds: int) -> ratios.Resu
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("--corpus", type=Path, help="made if absent; by default BUILD/corpus")
+    corpus.add_options(parser, choice_of_sets=False)
     parser.add_argument("--random-mib", type=int, default=512)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     if not shutil.which("fusermount3") or not os.access("/dev/fuse", os.R_OK | os.W_OK):
         print("FUSE cannot be used here, so mounts are left out")
         return
-    corpus = arguments.corpus or arguments.build / "corpus"
-    if not all((corpus / name).is_dir() for name in ("tars", "images")):
-        commands.run([Path(__file__).with_name("make-corpus"), corpus])
+    data = corpus.folder(arguments)
     with tempfile.TemporaryDirectory(prefix="compare-mount-", dir="/dev/shm") as work:
-        results = measure(Path(work), corpus, arguments.random_mib, arguments.rounds)
+        results = measure(Path(work), data, arguments.random_mib, arguments.rounds)
     print("restic encrypts, which it cannot be told not to. shardwell here does not.")
     results.print_table("A sequential read of one file through a mount", ["restic"])
 

@@ -1,6 +1,5 @@
 """The commands that move data in and out: `backup`, `restore` and `copy`."""
 
-import codecs
 import contextlib
 import os
 import resource
@@ -27,19 +26,11 @@ from shardwell.cli._stores import (
     store_command,
     warn_of,
 )
+from shardwell.cli._text_files import exclude_options, read_lines
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
     return None if text is None else parse_time(text)
-
-
-def _read_lines(path: str) -> list[str]:
-    """The lines of a text file, however an editor saved it."""
-    with click.open_file(path, "rb") as file:
-        data = file.read()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    return [os.fsdecode(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
 
 
 def _take(
@@ -81,18 +72,7 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_js
 @click.option(
     "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Keep this with the snapshot."
 )
-@click.option(
-    "--exclude",
-    multiple=True,
-    metavar="PATTERN",
-    help="Leave out what this gitignore line matches.",
-)
-@click.option(
-    "--exclude-file",
-    multiple=True,
-    type=click.Path(exists=True, dir_okay=False),
-    help="A file of such lines.",
-)
+@exclude_options
 @click.option(
     "--one-file-system", "-x", is_flag=True, help="Leave out what is mounted inside PATH."
 )
@@ -123,8 +103,7 @@ def backup(
     paths: tuple[str, ...],
     name: str | None,
     tags: tuple[str, ...],
-    exclude: tuple[str, ...],
-    exclude_file: tuple[str, ...],
+    exclude: list[str],
     one_file_system: bool,
     dry_run: bool,
     from_command: bool,
@@ -158,7 +137,7 @@ def backup(
     options = BackupOptions(
         name=name,
         tags=dict(tag.partition("=")[::2] for tag in tags),
-        exclude=[*(line for path in exclude_file for line in _read_lines(path)), *exclude],
+        exclude=exclude,
         one_file_system=one_file_system,
         compare_by_value=compare_by_value,
         allow_unprotected=allow_unprotected,
@@ -176,7 +155,7 @@ def backup(
                 exact=exact,
                 block_bytes=block_size,
                 parent=parent,
-                changed=None if changed is None else parse_ranges(_read_lines(changed), changed),
+                changed=None if changed is None else parse_ranges(read_lines(changed), changed),
                 progress=bar,
                 **options,
             )

@@ -1,7 +1,6 @@
 """Where a command gets a password: a file, a command, the environment or a prompt. It is never an
 argument, which other users can see and shells remember."""
 
-import codecs
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import click
 
 from shardwell import Error, InvalidArgument, PasswordError
 from shardwell.cli._output import printable
+from shardwell.cli._text_files import split_lines
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _MOST_BYTES = 65536
@@ -25,10 +25,8 @@ key_cost_option = click.option(
 
 
 def _first_line(data: bytes, origin: str, *, alone: bool = False) -> bytes:
-    """Whatever editor saved it. Spaces count."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    line, *rest = data.removeprefix(codecs.BOM_UTF8).splitlines() or [b""]
+    """Spaces count."""
+    line, *rest = split_lines(data) or [b""]
     if not line:
         raise PasswordError(f"the first line of {origin} is empty, and should be the password")
     if len(line) > _MOST_BYTES // 16:

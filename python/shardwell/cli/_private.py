@@ -6,6 +6,7 @@ from shardwell import PrivateFile, Store, UserKey
 from shardwell._private_files import KEY_KINDS, KeyKind
 from shardwell.cli._output import Exit, human_bytes, json_option, printable, progress_bar, result
 from shardwell.cli._stores import counted, local_time, plain, store_command, table, warn_of
+from shardwell.cli._text_files import exclude_options
 
 _key_option = click.option(
     "--key",
@@ -89,7 +90,7 @@ def public(path: str, as_json: bool) -> None:
     help="Deduplicate with all who use this secret. They can test guesses at the content.",
 )
 @click.option("--name", help="By default, the last part of PATH.")
-@click.option("--exclude", multiple=True, metavar="PATTERN", help="As a line of .gitignore.")
+@exclude_options
 @click.option(
     "--allow-unprotected", is_flag=True, help="Go on if missing devices leave no redundancy."
 )
@@ -99,7 +100,7 @@ def put(
     key: str,
     secret: str | None,
     name: str | None,
-    exclude: tuple[str, ...],
+    exclude: list[str],
     allow_unprotected: bool,
     as_json: bool,
 ) -> Exit:

@@ -10,6 +10,7 @@ from shardwell import Domains, Simulation
 from shardwell._core import simulate as native
 from shardwell._units import HOURS_PER_YEAR
 from shardwell.cli._output import human_bytes, json_option, progress_bar, result, warn
+from shardwell.cli._quantity import threads_option
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -126,7 +127,7 @@ def _describe(run: Simulation) -> str:
     help="Without, count the losses in ordinary missions.",
 )
 @click.option("--seed", type=int, default=0, show_default=True)
-@click.option("--threads", type=click.IntRange(1), help="[default: one for each core]")
+@threads_option
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False),

@@ -8,6 +8,7 @@ from shardwell._survey import copies_label, size_label
 from shardwell.cli._output import Exit, human_bytes, json_option, progress_bar, result
 from shardwell.cli._quantity import SIZE, threads_option
 from shardwell.cli._stores import counted, plain, table, warn_of
+from shardwell.cli._text_files import exclude_options
 
 
 def _savings(report: SurveyReport) -> str:
@@ -58,12 +59,7 @@ def _describe(report: SurveyReport) -> str:
     help="The sizes to try.  [default: 2KiB to 64KiB]",
 )
 @click.option("--image", is_flag=True, help="Each PATH is a disk: cut it as backup --image does.")
-@click.option(
-    "--exclude",
-    multiple=True,
-    metavar="PATTERN",
-    help="Leave out what this gitignore line matches.",
-)
+@exclude_options
 @click.option("--plot", metavar="FILE", help="Draw the results, as .png or .svg.")
 @threads_option
 @click.option(
@@ -77,7 +73,7 @@ def survey(
     paths: tuple[str, ...],
     sizes: tuple[str, ...],
     image: bool,
-    exclude: tuple[str, ...],
+    exclude: list[str],
     plot: str | None,
     threads: int,
     memory: int | None,

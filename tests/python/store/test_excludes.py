@@ -1,6 +1,7 @@
 """Exclude patterns mean what they mean to git."""
 
 import codecs
+import json
 import os
 import random
 import subprocess
@@ -88,3 +89,14 @@ def test_a_file_of_patterns_is_read_however_it_was_saved(store, form):
     Path("patterns").write_bytes(SAVED_AS[form])
     run("backup", "store", "source", "--exclude-file", "patterns", "--exclude", "!b.tmp")
     assert listed(store) == ["b.tmp", "kept"]
+
+
+@pytest.mark.parametrize(
+    "command", [["survey"], ["private", "put", "store", "--key", "me.key"]], ids=["survey", "put"]
+)
+def test_other_commands_take_the_same_patterns(store, command):
+    write_tree("source", dict.fromkeys(["a.tmp", "b.tmp", "c.tmp", "kept"], b"x"))
+    Path("patterns").write_text("*.tmp\n")
+    run("private", "keygen", "me.key")
+    done = run(*command, "source", "--exclude-file", "patterns", "--exclude", "!b.tmp", "--json")
+    assert json.loads(done.stdout)["files"] == 2
