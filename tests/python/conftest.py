@@ -19,8 +19,9 @@ for variable in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC
     del os.environ[variable]
 os.environ.update(credentials(), FSSPEC_CONFIG_DIR=os.devnull)
 
-# A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
+# A background job ignores Ctrl-C, and nohup a hang-up. The tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # Commands run in scratch folders, where a relative PYTHONPATH would lead nowhere.
 if search_path := os.environ.get("PYTHONPATH"):

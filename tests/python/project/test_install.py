@@ -15,10 +15,9 @@ BUILD = {"SKBUILD_BUILD_DIR": "build/wheel", "SKBUILD_CMAKE_DEFINE": "SHARDWELL_
 CLEAN = {"PYTHONPATH": "", **BUILD}
 
 
-@pytest.fixture
-def checkout(tmp_path):
+def check_out(folder):
     """A copy of the working tree, committed to a repository of its own."""
-    copy = tmp_path / "checkout"
+    copy = folder / "checkout"
     listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in listing.split("\0"):
         if (ROOT / name).is_file():
@@ -63,21 +62,28 @@ def check_main_job(shardwell, folder):
     assert contents(folder / "restored") == contents(folder / "files")
 
 
-def test_wheel(checkout, tmp_path):
+def from_wheel(checkout):
     wheel = build("wheel", checkout)
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert {"shardwell/py.typed", "shardwell/_core/__init__.pyi"} <= set(names)
     assert any(name.endswith("/LICENSE") for name in names)
     assert all(name.startswith(("shardwell/", "shardwell-")) for name in names)
-    check_main_job(install(wheel, tmp_path), tmp_path)
+    return install(wheel, checkout.parent)
 
 
-def test_sdist(checkout, tmp_path):
-    check_main_job(install(build("sdist", checkout), tmp_path), tmp_path)
+def from_sdist(checkout):
+    return install(build("sdist", checkout), checkout.parent)
 
 
-def test_git_url(checkout, tmp_path):
-    shardwell = install(f"git+{checkout.as_uri()}", tmp_path)
+def from_git_url(checkout):
+    shardwell = install(f"git+{checkout.as_uri()}", checkout.parent)
     shutil.rmtree(checkout)
-    check_main_job(shardwell, tmp_path)
+    return shardwell
+
+
+def test_each_way_to_install_does_the_main_job(tmp_path):
+    """One after another, so that what ccache lacks is compiled only once."""
+    for way in (from_wheel, from_sdist, from_git_url):
+        folder = tmp_path / way.__name__
+        check_main_job(way(check_out(folder)), folder)
