@@ -59,6 +59,7 @@ def test_a_wrong_or_lacking_password_is_one_line(sealed, monkeypatch):
 def test_passwords_come_from_a_file_a_command_or_the_environment(monkeypatch):
     password = " pässword "
     Path("unix").write_text(f"{password}\n", "utf-8")
+    Path("longer").write_text(f"{password}\na second line\n", "utf-8")
     Path("notepad").write_bytes(codecs.BOM_UTF8 + f"{password}\r\n".encode())
     Path("powershell").write_text(f"{password}\r\n", "utf-16")
     made = run_json("init", "store", "--encrypt", "--password-file", "unix", "--key-cost", "3")
@@ -66,6 +67,7 @@ def test_passwords_come_from_a_file_a_command_or_the_environment(monkeypatch):
     assert [key.cost for key in unlocked(password=password).list_keys()] == [3]
     monkeypatch.setenv("SHARDWELL_PASSWORD", "an option comes first")
     run("snapshots", "store", "--password-file", "powershell")
+    run("snapshots", "store", "--password-file", "longer")
     # The password command must leave the standard input to the backup.
     run("backup", "store", "-", "--password-command", "cat - notepad", input="data")
     assert unlocked(password=password).cat("latest") == b"data"
