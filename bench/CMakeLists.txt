@@ -1,4 +1,4 @@
-# One Google Benchmark program per source file: bench/gf/region.cpp makes bench_region.
+# One program per source file: bench/codes/codec.cpp makes bench_codec.
 
 find_package(benchmark REQUIRED CONFIG)
 shardwell_find_peer(ISAL isa-l/erasure_code.h isal)
@@ -13,6 +13,7 @@ if(TARGET peer::ISAL)
 endif()
 if(isal_version VERSION_GREATER_EQUAL 2.32)
   set(isal peer::ISAL)
+  target_compile_definitions(peer::ISAL INTERFACE SHARDWELL_ISAL_VERSION="${isal_version}")
 else()
   message(NOTICE "ISA-L 2.32 or later was not found, so the benchmarks leave it out")
 endif()

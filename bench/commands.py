@@ -1,15 +1,17 @@
-"""Runs a whole command, and says what it cost."""
+"""Runs a whole command and says what it cost, and makes the folders that it runs in."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 MIB = 1 << 20
+MEMORY = Path("/dev/shm")
 SHARDWELL = (sys.executable, "-m", "shardwell")
 
 Command = Sequence[str | Path]
@@ -45,6 +47,19 @@ def run(command: Command, cwd: Path | None = None, env: Mapping[str, str] | None
 def remove(path: Path) -> None:
     """Unlike shutil.rmtree, this does not hold a folder's names in this process's memory."""
     run(["rm", "-rf", path])
+
+
+@contextlib.contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="shardwell-bench-", dir=parent))
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
+def in_memory() -> contextlib.AbstractContextManager[Path]:
+    return scratch(MEMORY)
 
 
 def require_same(original: Path, restored: Path) -> None:

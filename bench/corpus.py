@@ -1,6 +1,8 @@
 """The data that the store's benchmarks share. archive/make-corpus says what it holds."""
 
 import argparse
+import json
+import subprocess
 from pathlib import Path
 
 import commands
@@ -8,11 +10,11 @@ import commands
 SETS = ("trees", "tars", "images", "random")
 
 
-def add_options(parser: argparse.ArgumentParser, *, choice_of_sets: bool = True) -> None:
-    """The parser must also have the argument `build`."""
+def with_options(parser: argparse.ArgumentParser, *, sets: bool = True) -> argparse.ArgumentParser:
     parser.add_argument("--corpus", type=Path, help="made if absent; by default BUILD/corpus")
-    if choice_of_sets:
+    if sets:
         parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    return parser
 
 
 def folder(arguments: argparse.Namespace) -> Path:
@@ -26,3 +28,16 @@ def versions(arguments: argparse.Namespace) -> dict[str, list[Path]]:
     """Those of each chosen set, oldest first."""
     top = folder(arguments)
     return {name: sorted((top / name).iterdir()) for name in arguments.sets}
+
+
+def limits(arguments: argparse.Namespace, sources: list[Path]) -> dict[str, float]:
+    """Seconds of SHA-256 and zstd alone, by operation, as archive/limits.cpp measures them."""
+    program = arguments.build / "bench/bench_limits"
+    seconds: dict[str, float] = json.loads(subprocess.check_output([program, *sources]))
+    return seconds
+
+
+def write_noise(path: Path, size_bytes: int) -> None:
+    """Bytes that neither repeat nor compress, several times as fast as /dev/urandom gives them."""
+    script = 'head -c "$0" /dev/zero | openssl enc -aes-128-ctr -K "$1" -iv "$1" -out "$2"'
+    commands.run(["sh", "-c", script, str(size_bytes), "1" * 32, path])

@@ -1,18 +1,37 @@
-"""Runs Google Benchmark programs with their contenders interleaved, and prints tables of ratios.
+"""Gathers samples of speed, from Google Benchmark programs or one by one, and rates them.
 
-A benchmark is named `CASE/CONTENDER`, such as `encode rs:10+4 4 KiB/isa-l`. Time is CPU time,
-unless the benchmark asks for real time. One that reports bytes is shown in GB/s, others as times.
+A benchmark is named `CASE/CONTENDER`, such as `encode rs:10+4 4 KiB/ISA-L`. A contender may come in
+variants, `NAME, VARIANT`, of which the fastest counts. Time is CPU time, unless the benchmark asks
+for real time. A case that reports bytes is shown in GB/s, and others as times.
 """
 
 import json
 import os
+import re
 import statistics
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from report import Section, show_ratio
 
 OURS = "shardwell"
+LIMIT = "Limit"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+
+
+class Rating(NamedTuple):
+    """By case."""
+
+    ratios: dict[str, float]
+    """Our speed over the best peer's."""
+    shares: dict[str, float]
+    """Our speed over the limit."""
+
+    def leads(self) -> dict[str, tuple[float, float]]:
+        """A panel of a chart."""
+        return {case: (ratio, ratio / self.shares[case]) for case, ratio in self.ratios.items()}
 
 
 class Results:
@@ -21,6 +40,8 @@ class Results:
     def __init__(self) -> None:
         self._speeds: dict[str, dict[str, list[float]]] = {}
         self._in_bytes: set[str] = set()
+        self.context: dict[str, str] = {}
+        """What the programs said of themselves. A peer's name gives its version."""
 
     def add(self, case: str, contender: str, seconds: float, size_bytes: float = 0) -> None:
         """Record one sample: `size_bytes` (or one operation) took `seconds`."""
@@ -32,8 +53,9 @@ class Results:
     def collect(self, command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> None:
         """Record what a command prints in Google Benchmark's JSON format."""
         output = subprocess.check_output(command, env={**os.environ, **(env or {})}, text=True)
-        rows = json.loads(output)["benchmarks"] if output.strip() else []
-        for row in sorted(rows, key=lambda row: row.get("family_index", 0)):
+        printed = json.loads(output)
+        self.context.update(printed["context"])
+        for row in sorted(printed["benchmarks"], key=lambda row: row.get("family_index", 0)):
             if row.get("error_occurred"):
                 raise SystemExit(f"{row['name']}: {row['error_message']}")
             if row.get("run_type") == "aggregate":
@@ -71,46 +93,49 @@ class Results:
         """Bytes, or operations, per second for each contender."""
         return {name: statistics.median(speeds) for name, speeds in self._speeds[case].items()}
 
-    def print_table(
-        self, title: str, peers: Sequence[str], *, prefix: str = "", ours: str = OURS
-    ) -> None:
-        """Print the cases that start with `prefix`: each median, and ours over the best peer's.
+    def best(self, case: str) -> dict[str, float]:
+        """The medians, with each contender at its fastest variant."""
+        speeds: dict[str, float] = {}
+        for variant, speed in self.medians(case).items():
+            name = variant.partition(", ")[0]
+            speeds[name] = max(speed, speeds.get(name, 0))
+        return speeds
 
-        A peer that was not measured is named and left out. Other contenders are shown, not rated.
-        """
-        medians = {case: self.medians(case) for case in self.cases(prefix)}
-        names = list(dict.fromkeys(name for speeds in medians.values() for name in speeds))
-        rows = [["", *names, "ratio"]]
-        ratios = []
-        for case, speeds in medians.items():
-            cells = [self._show(case, speeds[name]) if name in speeds else "" for name in names]
-            best = max((speeds[peer] for peer in peers if peer in speeds), default=0)
-            rated = best > 0 and ours in speeds
-            if rated:
-                ratios.append(speeds[ours] / best)
-            label = case.removeprefix(prefix).strip()
-            rows.append([label, *cells, f"{ratios[-1]:.2f}" if rated else ""])
-        print(f"\n{title}\n")
-        print_rows(rows)
-        if ratios:
-            mean = statistics.geometric_mean(ratios)
-            print(f"\nRatio to the best peer: geometric mean {mean:.2f}, least {min(ratios):.2f}")
-        for peer in peers:
-            if peer not in names:
-                print(f"{peer} was not found, so it is left out")
+    def rate(
+        self,
+        section: Section,
+        heading: str,
+        peers: Sequence[str],
+        *,
+        prefix: str = "",
+        unrated: Sequence[str] = (),
+    ) -> Rating:
+        """Adds a table of the cases that start with `prefix`, and notes any peer that one lacks."""
+        cases = {case: self.best(case) for case in self.cases(prefix)}
+        has_limit = any(LIMIT in speeds for speeds in cases.values())
+        names = [OURS, *unrated, *peers, *[LIMIT] * has_limit]
+        rows = [[heading, *names, *["Ratio"] * bool(peers), *["Of limit"] * has_limit]]
+        rating = Rating({}, {})
+        for case, speeds in cases.items():
+            label = re.sub(r"(\S+:\S+)", r"`\1`", case.removeprefix(prefix).strip())
+            row = [label, *(self._show(case, speeds.get(name)) for name in names)]
+            section.missing += [peer for peer in peers if peer not in speeds]
+            if best := max((speeds.get(peer, 0) for peer in peers), default=0):
+                rating.ratios[label] = speeds[OURS] / best
+            if LIMIT in speeds:
+                rating.shares[label] = speeds[OURS] / speeds[LIMIT]
+            if peers:
+                row.append(show_ratio(rating.ratios[label]) if best else "")
+            if has_limit:
+                row.append(f"{rating.shares[label]:.0%}" if LIMIT in speeds else "")
+            rows.append(row)
+        section.table(rows)
+        return rating
 
-    def _show(self, case: str, speed: float) -> str:
+    def _show(self, case: str, speed: float | None) -> str:
+        if speed is None:
+            return ""
         if case in self._in_bytes:
-            return f"{speed / 1e9:.{1 if speed >= 1e9 else 2}f} GB/s"
+            return f"{speed / 1e9:.{1 if speed >= 1e9 else 2}f}"
         unit = next((unit for unit, size in _SECONDS.items() if 1 / speed < 1e4 * size), "s")
-        return f"{1 / speed / _SECONDS[unit]:.0f} {unit}"
-
-
-def print_rows(rows: Iterable[Sequence[str]]) -> None:
-    """Print a Markdown table whose first row is its heading and whose first column is labels."""
-    table = [list(row) for row in rows]
-    widths = [max(3, *map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    for label, *cells in table:
-        padded = [cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True)]
-        print("| " + " | ".join([label.ljust(widths[0]), *padded]) + " |", flush=True)
+        return f"{1 / speed / _SECONDS[unit]:.0f} {unit.replace('u', 'µ')}"

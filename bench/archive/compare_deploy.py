@@ -1,34 +1,41 @@
 """Deploying an image from a store, against decompressing it from one .zst file to the same target.
 
 The store holds the three images of make-corpus, and the last is deployed, so its chunks come from
-three backups. The large disk is a file system of 4 GiB that holds the trees, the tar files and
-half of the random file. A deployment is durable when it ends, so zstd's target is synced.
-The tools take turns, and each result is compared with the image.
+three backups. The large image holds the trees, the tar files and 256 MiB of random bytes. Only the
+targets are on disk. A deployment is durable when it ends, so zstd's target is synced. The tools
+take turns, and the first round compares each result with the image.
 """
 
 import argparse
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
-import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import commands
 import corpus
-import ratios
-from commands import SHARDWELL
+import machine
+from commands import MIB, SHARDWELL
+from ratios import LIMIT, OURS, Results
+from report import Report, parser, reporting
+
+# Only a new file may have holes where the image has zeros.
+UNPACK = {
+    "file": 'zstd -qd --sparse "$0" -o "$1" && sync "$1"',
+    "device": 'zstd -qdc --no-sparse "$0" >"$1" && sync "$1"',
+}
 
 
 def make_large(data: Path, work: Path) -> Path:
-    image = work / "large.img"
-    root = work / "root"
+    image, root = work / "large.img", work / "root"
     root.mkdir()
     commands.run(["cp", "-a", data / "trees", data / "tars", root])
-    noise = [f"if={data / 'random/1.bin'}", f"of={root / 'random'}", "bs=1M", "count=512"]
-    commands.run(["dd", *noise])
-    commands.run(["mke2fs", "-q", "-t", "ext4", "-b", "4096", "-d", root, image, "4G"])
+    corpus.write_noise(root / "random", 256 * MIB)
+    commands.run(["mke2fs", "-q", "-t", "ext4", "-b", "4096", "-d", root, image, "1G"])
     commands.remove(root)
     return image
 
@@ -48,56 +55,71 @@ def blank_target(kind: str, path: Path, size_bytes: int) -> Iterator[Path]:
     path.unlink()
 
 
-def measure(results: ratios.Results, name: str, image: Path, work: Path, kind: str) -> None:
-    # Only a new file may have holes where the image has zeros.
-    unpack = {
-        "file": 'zstd -qd --sparse "$0" -o "$1" && sync "$1"',
-        "device": 'zstd -qdc --no-sparse "$0" >"$1" && sync "$1"',
-    }
-    contenders: dict[str, commands.Command] = {
-        ratios.OURS: [*SHARDWELL, "deploy", work / "store", image.name],
-        "zstd": ["sh", "-c", unpack[kind], work / f"{image.name}.zst"],
-    }
-    for contender, command in contenders.items():
-        with blank_target(kind, work / "target", image.stat().st_size) as target:
-            os.sync()
-            results.add(f"{name} to a {kind}", contender, commands.run([*command, target]).seconds)
-            commands.run(["cmp", image, target])
+def data_pieces(image: Path) -> dict[int, bytes]:
+    """By offset, each MiB that is not all zeros."""
+    with image.open("rb") as file:
+        pieces = zip(itertools.count(0, MIB), iter(lambda: file.read(MIB), b""))
+        return {offset: piece for offset, piece in pieces if piece != bytes(MIB)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="the store and the targets are in this folder")
-    corpus.add_options(parser, choice_of_sets=False)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--block-size", default="4KiB")
-    arguments = parser.parse_args()
-    if not shutil.which("zstd"):
-        print("zstd was not found, so this is left out")
-        return
-    data = corpus.folder(arguments)
-    kinds = ["file"]
-    if os.access("/dev/loop-control", os.W_OK):
-        kinds.append("device")
-    else:
-        print("Only root can set up a loop device, so the targets are files")
-    results = ratios.Results()
-    with tempfile.TemporaryDirectory(prefix="compare-deploy-", dir=arguments.build) as name:
-        work = Path(name)
+def write_seconds(pieces: dict[int, bytes], target: Path) -> float:
+    """The limit: writing alone. Each 8 MiB is sent on its way at once, to keep the disk busy."""
+    start = time.perf_counter()
+    with open(os.open(target, os.O_WRONLY | os.O_CREAT), "wb", buffering=0) as file:
+        for number, (offset, piece) in enumerate(pieces.items(), 1):
+            os.pwrite(file.fileno(), piece, offset)
+            if number % 8 == 0:
+                os.posix_fadvise(file.fileno(), offset - 7 * MIB, 8 * MIB, os.POSIX_FADV_DONTNEED)
+        os.fsync(file.fileno())
+    return time.perf_counter() - start
+
+
+def measure(results: Results, image: Path, work: Path, disk: Path, rounds: int) -> None:
+    size_bytes, packed, pieces = image.stat().st_size, work / "packed.zst", data_pieces(image)
+    commands.run(["zstd", "-qf", "-3", "-T0", image, "-o", packed])
+    for kind, turn in itertools.product(UNPACK, range(rounds)):
+        case = f"{size_bytes // MIB} MiB to a {kind}"
+        contenders: dict[str, commands.Command] = {
+            OURS: [*SHARDWELL, "deploy", work / "store", image.name],
+            "zstd": ["sh", "-c", UNPACK[kind], packed],
+            LIMIT: [],
+        }
+        for name, command in contenders.items():
+            with blank_target(kind, disk / "target", size_bytes) as target:
+                os.sync()
+                if name == LIMIT:
+                    results.add(case, name, write_seconds(pieces, target))
+                    continue
+                results.add(case, name, commands.run([*command, target]).seconds)
+                if turn == 0:
+                    commands.run(["cmp", image, target])
+
+
+def measure_all(options: argparse.Namespace) -> Results:
+    data, results = corpus.folder(options), Results()
+    with commands.in_memory() as work, commands.scratch(options.build) as disk:
         library = [*sorted((data / "images").iterdir()), make_large(data, work)]
         commands.run([*SHARDWELL, "init", work / "store"])
         for image in library:
-            how = ["--image", "--block-size", arguments.block_size]
-            commands.run([*SHARDWELL, "backup", work / "store", *how, image])
-        for label, image in zip(("512 MiB", "4 GiB"), library[-2:], strict=True):
-            commands.run(["zstd", "-q", "-3", image, "-o", work / f"{image.name}.zst"])
-            for kind in kinds * arguments.rounds:
-                measure(results, label, image, work, kind)
-        for _ in range(arguments.rounds):
-            listing = commands.run([*SHARDWELL, "snapshots", work / "store"])
-            results.add("start-up, included above", ratios.OURS, listing.seconds)
-    results.print_table("Deploying an image", ["zstd"])
+            commands.run([*SHARDWELL, "backup", work / "store", "--image", image])
+        for image in library[-2:]:
+            measure(results, image, work, disk, options.rounds)
+    return results
+
+
+def main(report: Report) -> None:
+    if not shutil.which("zstd"):
+        report.leave_out("zstd was not found")
+        return
+    with report.section("deploy") as section:
+        if not os.access("/dev/loop-control", os.W_OK):
+            section.missing.append("a loop device, which only root can set up")
+            del UNPACK["device"]
+        section.peer("zstd", machine.version("zstd", "--version"))
+        rating = measure_all(report.options).rate(section, "Whole command", ["zstd"])
+        section.target("Deploying over `zstd -d`", rating.ratios, "at least", 1)
 
 
 if __name__ == "__main__":
-    main()
+    with reporting(corpus.with_options(parser(__doc__, rounds=3), sets=False)) as started:
+        main(started)

@@ -1,41 +1,44 @@
 """A sequential read through `shardwell mount` against one through `restic mount`.
 
 Each sample is taken from a new mount, so neither the tool nor the kernel has the file cached. The
-repositories are in memory. Starting the mount is not timed, and every copy is checked afterwards.
+repositories are in memory. Starting the mount is not timed. The first round checks what is read.
 """
 
 import argparse
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import commands
 import corpus
-import ratios
+from backup_tools import ENCRYPTED, PLAIN, RESTIC, Repository, installed, name_peers
 from commands import MIB, SHARDWELL, Command
+from ratios import LIMIT, Results
+from report import Report, parser, reporting
 
-DEGRADED = "two devices missing"
+DEGRADED = "Two devices missing"
+RANDOM_MIB = 256
 
 
-def make_sources(source: Path, data: Path, size_mib: int) -> dict[str, Path]:
+def make_sources(source: Path, data: Path) -> dict[str, Path]:
     """The last version of each large file of the corpus, and bytes that do not compress."""
     files = {name: source / name for name in ("tars", "images", "random")}
     for name in ("tars", "images"):
-        shutil.copyfile(max((data / name).iterdir()), files[name])
-    with files["random"].open("wb") as random:
-        random.writelines(os.urandom(MIB) for _ in range(size_mib))
+        commands.run(["cp", max((data / name).iterdir()), files[name]])
+    corpus.write_noise(files["random"], RANDOM_MIB * MIB)
     return files
 
 
 @contextlib.contextmanager
-def mounted(command: Command, folder: Path, latest: Path) -> Iterator[None]:
+def mounted(command: Command, env: Mapping[str, str], latest: Path) -> Iterator[None]:
+    """The command's last word is the folder."""
     quiet = subprocess.DEVNULL
-    with subprocess.Popen([*command, folder], stdout=quiet, stderr=quiet) as server:
+    with subprocess.Popen(command, env={**os.environ, **env}, stdout=quiet, stderr=quiet) as server:
         try:
             deadline = time.monotonic() + 60
             while not latest.exists():
@@ -44,7 +47,7 @@ def mounted(command: Command, folder: Path, latest: Path) -> Iterator[None]:
                 time.sleep(0.02)
             yield
         finally:
-            subprocess.run(["fusermount3", "-u", "-z", folder])
+            subprocess.run(["fusermount3", "-u", "-z", command[-1]])
             server.terminate()
 
 
@@ -56,51 +59,46 @@ def read_seconds(path: Path) -> float:
     return time.perf_counter() - start
 
 
-def measure(work: Path, data: Path, size_mib: int, rounds: int) -> ratios.Results:
-    source, folder, store, lame = (work / name for name in ("source", "mnt", "store", "lame"))
+def measure(work: Path, options: argparse.Namespace) -> Results:
+    source, folder, lame = (work / name for name in ("source", "mnt", "lame"))
     source.mkdir()
     folder.mkdir()
-    files = make_sources(source, data, size_mib)
-    commands.run([*SHARDWELL, "init", store])
-    commands.run([*SHARDWELL, "backup", store, source])
-    commands.run([*SHARDWELL, "attach", lame, *(store / f"devices/{n}" for n in range(2, 6))])
-    mounts: list[tuple[str, Command, Path]] = [
-        (ratios.OURS, [*SHARDWELL, "mount", store], folder / "latest"),
-        (DEGRADED, [*SHARDWELL, "mount", lame], folder / "latest"),
-    ]
-    if shutil.which("restic"):
-        os.environ.update(RESTIC_PASSWORD="benchmark", RESTIC_CACHE_DIR=str(work / "cache"))
-        restic: Command = ["restic", "--quiet", "-r", work / "restic"]
-        commands.run([*restic, "init"])
-        commands.run([*restic, "backup", "."], source)
-        mounts.append(("restic", [*restic, "mount"], folder / "snapshots/latest"))
-    results = ratios.Results()
-    for _ in range(rounds):
-        for case, original in files.items():
-            for name, command, latest in mounts:
-                with mounted(command, folder, latest):
-                    results.add(case, name, read_seconds(latest / case), original.stat().st_size)
+    files = make_sources(source, corpus.folder(options))
+    repositories = [Repository(tool, work) for tool in installed(PLAIN, ENCRYPTED, RESTIC)]
+    mounts: list[tuple[str, Command, Mapping[str, str]]] = []
+    for repository in repositories:
+        repository.run("backup", source)
+        mounts.append((repository.tool.name, repository.command("mount"), repository.env))
+    left = (repositories[0].path / f"devices/{number}" for number in range(2, 6))
+    commands.run([*SHARDWELL, "attach", lame, *left])
+    mounts.append((DEGRADED, [*SHARDWELL, "mount", lame], {}))
+    results = Results()
+    for case, original in files.items():
+        seconds = corpus.limits(options, [original])["restore"]
+        results.add(case, LIMIT, seconds, original.stat().st_size)
+    for turn, (case, original) in itertools.product(range(options.rounds), files.items()):
+        for name, command, env in mounts:
+            latest = folder / ("snapshots/latest" if name == RESTIC.name else "latest")
+            with mounted([*command, folder], env, latest):
+                results.add(case, name, read_seconds(latest / case), original.stat().st_size)
+                if turn == 0:
                     commands.require_same(original, latest / case)
         mounts.append(mounts.pop(0))
     return results
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    corpus.add_options(parser, choice_of_sets=False)
-    parser.add_argument("--random-mib", type=int, default=512)
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
+def main(report: Report) -> None:
     if not shutil.which("fusermount3") or not os.access("/dev/fuse", os.R_OK | os.W_OK):
-        print("FUSE cannot be used here, so mounts are left out")
+        report.leave_out("FUSE cannot be used here")
         return
-    data = corpus.folder(arguments)
-    with tempfile.TemporaryDirectory(prefix="compare-mount-", dir="/dev/shm") as work:
-        results = measure(Path(work), data, arguments.random_mib, arguments.rounds)
-    print("restic encrypts, which it cannot be told not to. shardwell here does not.")
-    results.print_table("A sequential read of one file through a mount", ["restic"])
+    with commands.in_memory() as work:
+        results = measure(work, report.options)
+    with report.section("mount") as section:
+        name_peers(section, RESTIC)
+        rating = results.rate(section, "GB/s", [RESTIC.name], unrated=[ENCRYPTED.name, DEGRADED])
+        section.target("A read through a mount, over restic's", rating.ratios, "at least", 1)
 
 
 if __name__ == "__main__":
-    main()
+    with reporting(corpus.with_options(parser(__doc__, rounds=3), sets=False)) as started:
+        main(started)

@@ -1,26 +1,26 @@
 """Peak memory and time of the commands on 10 GiB and on a million files, and on a tenth of each.
 
 No chunk repeats and the large file does not compress, so the index and the buffers get the most
-work that this much data can give. It needs 40 GB and two million inodes in the build folder.
+work that this much data can give. The store is on disk, and takes 17 GB. The source, and then its
+restored copy, are in memory if 11 GiB are free there, and else on disk too.
 """
 
-import argparse
 import os
 import random
-import statistics
-import tempfile
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import commands
-import ratios
+import corpus
 from commands import MIB, SHARDWELL, Cost
+from report import Report, parser, reporting
+
+ROOM_BYTES = 11 << 30
 
 
-def write_large_file(folder: Path, gibibytes: int) -> None:
-    with (folder / "large").open("wb") as file:
-        for _ in range(gibibytes * 1024):
-            file.write(os.urandom(MIB))
+def write_large_file(folder: Path, mebibytes: int) -> None:
+    corpus.write_noise(folder / "large", mebibytes * MIB)
 
 
 def write_files(folder: Path, count: int, place: Callable[[int], str]) -> None:
@@ -43,71 +43,75 @@ def write_folder(folder: Path, count: int) -> None:
     write_files(folder, count, lambda _: "")
 
 
-# How to make each source, its full size, and the unit of that.
+# How to make each source, its full size, and its name.
 SHAPES = {
-    "file": (write_large_file, 10, "GiB in one file"),
-    "tree": (write_tree, 1_000_000, "files in a tree"),
-    "folder": (write_folder, 1_000_000, "files in one folder"),
+    "file": (write_large_file, 10 << 10, "10 GiB in one file"),
+    "tree": (write_tree, 1_000_000, "A million files in a tree"),
+    "folder": (write_folder, 1_000_000, "A million files in one folder"),
 }
 
 
-def measure(work: Path) -> dict[str, Cost]:
-    """The cost of each command on work/source, whose restored copy is compared with it."""
-    source, store, target = work / "source", work / "store", work / "target"
-    commands.run([*SHARDWELL, "init", store])
-    steps: dict[str, commands.Command] = {
-        "backup": ["backup", store, source],
-        "backup again": ["backup", store, source],
-        "restore": ["restore", store, "latest", target],
-        "scrub": ["scrub", store],
-    }
-    costs = {}
-    for name, words in steps.items():
-        os.sync()
-        costs[name] = commands.run([*SHARDWELL, *words])
-    commands.require_same(source, target)
-    commands.remove(store)
-    commands.remove(target)
+def fingerprint(folder: Path, work: Path) -> bytes:
+    """A checksum of all that tar sees, so that a source need not be kept beside its copy."""
+    script = 'set -o pipefail; tar -c --sort=name --numeric-owner -C "$0" . | cksum >"$1"'
+    commands.run(["bash", "-c", script, folder, work / "sum"])
+    return (work / "sum").read_bytes()
+
+
+def measure(shape: str, size: int, build: Path) -> dict[str, Cost]:
+    has_room = shutil.disk_usage(commands.MEMORY).free >= ROOM_BYTES
+    with (
+        commands.scratch(build) as disk,
+        commands.scratch(commands.MEMORY if has_room else build) as work,
+    ):
+        data, store = work / "data", disk / "store"
+
+        def cost(*words: str | Path) -> Cost:
+            os.sync()
+            return commands.run([*SHARDWELL, *words])
+
+        data.mkdir()
+        SHAPES[shape][0](data, size)
+        expected = fingerprint(data, work)
+        cost("init", store)
+        costs = {"backup": cost("backup", store, data)}
+        if shape != "file":
+            costs["backup again"] = cost("backup", store, data)
+        commands.remove(data)
+        costs["restore"] = cost("restore", store, "latest", data)
+        if fingerprint(data, work) != expected:
+            raise SystemExit(f"the restored {shape} differs from its source")
+        commands.remove(data)
+        costs["scrub"] = cost("scrub", store)
     return costs
 
 
-def summary(samples: list[Cost]) -> Cost:
-    """The median times, and the highest peak."""
-    seconds, cpu_seconds, peaks = zip(*samples, strict=True)
-    return Cost(statistics.median(seconds), statistics.median(cpu_seconds), max(peaks))
-
-
-def measure_shape(shape: str, size: int, parent: Path, rounds: int) -> dict[str, Cost]:
-    with tempfile.TemporaryDirectory(prefix="compare-scale-", dir=parent) as name:
-        work = Path(name)
-        (work / "source").mkdir()
-        SHAPES[shape][0](work / "source", size)
-        samples = [measure(work) for _ in range(rounds)]
-        commands.remove(work / "source")
-    return {step: summary([costs[step] for costs in samples]) for step in samples[0]}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="the data is made in this folder")
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--rounds", type=int, default=1)
-    arguments = parser.parse_args()
-    for shape in arguments.shapes:
-        _, size, unit = SHAPES[shape]
-        tenth, full = (
-            measure_shape(shape, n, arguments.build, arguments.rounds) for n in (size // 10, size)
-        )
-        rows = [["", "peak MiB", "of a tenth", "seconds", "of a tenth", "growth", "in CPU time"]]
+def main(report: Report) -> None:
+    options = report.options
+    rows = [["Source", "Command", "Peak MiB", "For a tenth", "Seconds", "Growth", "In CPU time"]]
+    peaks, growths = {}, {}
+    for shape in options.shapes:
+        _, size, title = SHAPES[shape]
+        print(title, flush=True)
+        tenth, full = (measure(shape, size // n // options.shrink, options.build) for n in (10, 1))
         for step, large in full.items():
             small = tenth[step]
-            peaks = (f"{cost.peak_bytes / MIB:.0f}" for cost in (large, small))
-            times = (f"{cost.seconds:.2f}" for cost in (large, small))
+            memory = (f"{cost.peak_bytes / MIB:.0f}" for cost in (large, small))
             growth = (large.seconds / small.seconds, large.cpu_seconds / small.cpu_seconds)
-            rows.append([step, *peaks, *times, *(f"{ratio:.1f}" for ratio in growth)])
-        print(f"\n{size:,} {unit}\n")
-        ratios.print_rows(rows)
+            times = (f"{figure:.1f}" for figure in (large.seconds, *growth))
+            rows.append([title if step == "backup" else "", step, *memory, *times])
+        peaks[shape] = full["backup"].peak_bytes / MIB
+        growths[shape] = full["backup"].seconds / tenth["backup"].seconds
+    with report.section("scale") as section:
+        section.table(rows, text_columns=2)
+        what = "Peak memory of a backup of 10 GiB, or of a million files"
+        section.target(what, peaks, "under", 300, "{:.0f} MiB")
+        section.target("The time of that backup, over a tenth's", growths, "about", 10, "{:.1f}")
 
 
 if __name__ == "__main__":
-    main()
+    made = parser(__doc__)
+    made.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    made.add_argument("--shrink", type=int, default=1, help="divide the sizes by this")
+    with reporting(made) as started:
+        main(started)

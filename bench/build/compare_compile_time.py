@@ -5,14 +5,14 @@ that holds from one machine to another.
 """
 
 import resource
-import shutil
 import statistics
 import subprocess
 from pathlib import Path
 
+import machine
+from report import Report, parser, reporting
+
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
-TARGET_SECONDS = 10
-ROUNDS = 3
 
 ENCODE = """
 #include <shardwell/codes.hpp>
@@ -46,20 +46,25 @@ def compile_seconds(compiler: str, source: str) -> float:
     return children_cpu_seconds() - before
 
 
-def main() -> None:
-    print(f"CPU seconds to compile at -O2, median of {ROUNDS}; the target is {TARGET_SECONDS}")
-    print(f"{'compiler':10} {'codes.hpp':>10} {'standard headers':>17} {'ratio':>6}")
-    for compiler in ("g++", "clang++"):
-        if not shutil.which(compiler):
-            print(f"{compiler:10} is not installed, and is left out")
-            continue
-        rounds = [
-            [compile_seconds(compiler, source) for source in (ENCODE, STANDARD)]
-            for _ in range(ROUNDS)
-        ]
-        ours, standard = map(statistics.median, zip(*rounds, strict=True))
-        print(f"{compiler:10} {ours:10.1f} {standard:17.1f} {ours / standard:6.1f}")
+def main(report: Report) -> None:
+    with report.section("compile_time") as section:
+        rows, seconds = [["CPU seconds", "`codes.hpp`", "Standard headers", "Ratio"]], {}
+        for compiler in ("g++", "clang++"):
+            version = machine.version(compiler, "--version")
+            section.peer(compiler, version)
+            if version is None:
+                continue
+            rounds = [
+                [compile_seconds(compiler, source) for source in (ENCODE, STANDARD)]
+                for _ in range(report.options.rounds)
+            ]
+            ours, standard = map(statistics.median, zip(*rounds, strict=True))
+            rows.append([compiler, *(f"{one:.1f}" for one in (ours, standard, ours / standard))])
+            seconds[compiler] = ours
+        section.table(rows)
+        section.target("Compiling a file that encodes", seconds, "about", 10, "{:.1f} s")
 
 
 if __name__ == "__main__":
-    main()
+    with reporting(parser(__doc__, rounds=3)) as started:
+        main(started)

@@ -9,6 +9,7 @@
 
 #include "shardwell/codes/code.hpp"
 #include "simd/stripe.hpp"
+#include "simd/xor_loop.hpp"
 
 #if defined(SHARDWELL_HAVE_ISAL)
 #include "codes/isal_codec.hpp"
@@ -40,7 +41,8 @@ struct Work {
 };
 
 std::string case_name(const std::string& operation, const Code& code, std::size_t kib) {
-  return operation + " " + code.spec() + " " + std::to_string(kib) + " KiB";
+  const auto size = kib < 1024 ? std::to_string(kib) + " KiB" : std::to_string(kib / 1024) + " MiB";
+  return operation + " " + code.spec() + " " + size;
 }
 
 void add_encode(const std::string& name, const Code& code, std::size_t kib) {
@@ -58,6 +60,30 @@ void add_repair(const std::string& name, const Code& code, std::size_t kib) {
   });
 }
 
+template <Traffic How>
+void add_loop(const std::string& name, const char* variant, const Code& code, std::size_t kib,
+              bool repair) {
+  add(name, variant, [=](benchmark::State& state) {
+    const Work work{code, kib, repair};
+    // Each output takes a share of the inputs, since many streams at once evict each other.
+    std::vector<std::span<const Block>> shares;
+    for (std::size_t r = 0; r < code.m(); ++r) {
+      const std::size_t first = r * code.k() / code.m();
+      shares.emplace_back(&work.in[first], (r + 1) * code.k() / code.m() - first);
+    }
+    measure(state, work.size_bytes, [&] {
+      for (std::size_t r = 0; r < shares.size(); ++r) xor_loop<How>(shares[r], work.out[r]);
+    });
+  });
+}
+
+/// No codec can do less than read or write each block once.
+void add_limit(const std::string& name, const Code& code, std::size_t kib, bool repair) {
+  add_loop<Traffic::kPlain>(name, "Limit, plain", code, kib, repair);
+  if (kib >= 64) add_loop<Traffic::kPrefetching>(name, "Limit, prefetching", code, kib, repair);
+  if (kib >= 1024) add_loop<Traffic::kStreaming>(name, "Limit, streaming", code, kib, repair);
+}
+
 void add_prepare(const std::string& name, const Code& code) {
   add(name, "shardwell", [=](benchmark::State& state) {
     const auto lost = first_blocks(code.m());
@@ -72,8 +98,9 @@ void add_reed_solomon(const Code& code) {
     for (const std::size_t kib : {4U, 64U, 1024U, 16384U}) {
       const std::string name = case_name(repair ? "repair" : "encode", code, kib);
       (repair ? add_repair : add_encode)(name, code, kib);
+      add_limit(name, code, kib, repair);
 #if defined(SHARDWELL_HAVE_ISAL)
-      add(name, "isa-l", [=](benchmark::State& state) {
+      add(name, "ISA-L", [=](benchmark::State& state) {
         const Work work{code, kib, repair};
         IsalCodec codec{code.k(), code.m()};
         repair ? codec.prepare_repair() : codec.prepare_encode();
@@ -84,12 +111,12 @@ void add_reed_solomon(const Code& code) {
     }
   }
   add_prepare("prepare " + code.spec(), code);
-  add("prepare " + code.spec(), "shardwell again", [=](benchmark::State& state) {
+  add("prepare " + code.spec(), "Again", [=](benchmark::State& state) {
     const auto lost = first_blocks(code.m());
     measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost)); });
   });
 #if defined(SHARDWELL_HAVE_ISAL)
-  add("prepare " + code.spec(), "isa-l", [=](benchmark::State& state) {
+  add("prepare " + code.spec(), "ISA-L", [=](benchmark::State& state) {
     IsalCodec codec{code.k(), code.m()};
     measure(state, 0, [&] { codec.prepare_repair(); });
   });
@@ -99,7 +126,7 @@ void add_reed_solomon(const Code& code) {
 void add_xor(const Code& code, std::size_t kib) {
   const std::string name = case_name("xor", code, kib);
   add_encode(name, code, kib);
-  add(name, "xor loop", [=](benchmark::State& state) {
+  add(name, "XOR loop", [=](benchmark::State& state) {
     const Work work{code, kib, false};
     std::vector<std::vector<Block>> terms(code.m());
     for (std::size_t r = 0; r < code.m(); ++r) {
@@ -108,14 +135,10 @@ void add_xor(const Code& code, std::size_t kib) {
       }
     }
     measure(state, work.size_bytes, [&] {
-      for (std::size_t r = 0; r < code.m(); ++r) xor_loop(terms[r], {&work.out[r], 1});
+      for (std::size_t r = 0; r < code.m(); ++r) xor_loop(terms[r], work.out[r]);
     });
   });
-  // No codec can do less than this: it reads and writes each block once, and is not the code.
-  add(name, "one pass", [=](benchmark::State& state) {
-    const Work work{code, kib, false};
-    measure(state, work.size_bytes, [&] { xor_loop(work.in, work.out); });
-  });
+  add_limit(name, code, kib, false);
 }
 
 void add_wide(const Code& code) {
@@ -137,5 +160,8 @@ int main(int argc, char** argv) {
     for (const std::size_t kib : {4U, 64U, 1024U}) add_xor(Code{spec}, kib);
   }
   add_wide(Code{"rs:1000+200"});
+#if defined(SHARDWELL_ISAL_VERSION)
+  benchmark::AddCustomContext("ISA-L", SHARDWELL_ISAL_VERSION);
+#endif
   return run_benchmarks(argc, argv);
 }

@@ -1,21 +1,21 @@
 """XOR codes against a plain XOR loop over each parity's blocks, and a wide Reed-Solomon stripe."""
 
-import sys
-from pathlib import Path
-
-from isas import compared_isas
+from isas import isa_sections
 from ratios import Results
+from report import Report, parser, reporting
 
 
-def main(build: Path) -> None:
-    program = build / "bench/bench_codec"
-    for isa in compared_isas():
+def main(report: Report) -> None:
+    program, rounds = report.options.build / "bench/bench_codec", report.options.rounds
+    for isa, section in isa_sections(report, "families", "Other codes"):
         env = {"SHARDWELL_ISA": isa}
-        results = Results().run(program, "^xor", min_seconds=0.01, env=env)
-        results.print_table(f"Encoding XOR codes, {isa}", ["xor loop"], prefix="xor")
-        results.run(program, "^wide", repetitions=3, env=env)
-        results.print_table(f"A wide stripe in GF(2^16), {isa}", [], prefix="wide")
+        results = Results().run(program, "^xor", repetitions=rounds, min_seconds=0.01, env=env)
+        rating = results.rate(section, "Encode, GB/s", ["XOR loop"], prefix="xor")
+        section.target(f"XOR codes over a plain XOR loop, {isa}", rating.ratios, "at least", 0.8)
+        results.run(program, "^wide", repetitions=min(rounds, 3), env=env)
+        results.rate(section, "A wide stripe, GB/s", [], prefix="wide")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with reporting(parser(__doc__, rounds=7)) as started:
+        main(started)

@@ -1,20 +1,21 @@
 """Requests to a SeaweedFS server on loopback, and times over a line with a delay, beside restic.
 
-compare_s3.py BUILD_FOLDER [MIB]
+The limit is the time to put, or to get, as many bytes as shardwell must, with nothing else to do.
 """
 
 import os
 import random
 import shutil
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import commands
+import machine
+from backup_tools import RESTIC, installed, name_peers
 from commands import MIB, SHARDWELL, Command
-from ratios import OURS, Results, print_rows
+from ratios import LIMIT, OURS, Results
+from report import Report, Section, parser, reporting
 from s3_server import (
     BUCKET,
     HOST,
@@ -27,9 +28,8 @@ from s3_server import (
     relayed,
 )
 
-SIZE_BYTES = (int(sys.argv[2]) if len(sys.argv) > 2 else 128) * MIB
 DELAY_SECONDS = 0.03
-ROUNDS = 3
+OBJECT_BYTES = 8 * MIB
 ENVIRONMENT = {**credentials(), "RESTIC_PASSWORD": "made up"}
 
 
@@ -60,65 +60,84 @@ def steps(contender: str, port: int, work: Path, source: Path) -> dict[str, Comm
 def measure(contender: str, relay: Relay, source: Path) -> dict[str, tuple[float, list[Request]]]:
     """The seconds and the requests of each step."""
     costs = {}
-    with tempfile.TemporaryDirectory(dir=source.parent) as folder:
-        for name, command in steps(contender, relay.port, Path(folder), source).items():
+    with commands.in_memory() as folder:
+        for name, command in steps(contender, relay.port, folder, source).items():
             relay.requests.clear()
-            costs[name] = (
-                commands.run(command, Path(folder), ENVIRONMENT).seconds,
-                [*relay.requests],
-            )
-        commands.require_same(source, Path(folder, "restored"))
+            costs[name] = (commands.run(command, folder, ENVIRONMENT).seconds, [*relay.requests])
+        commands.require_same(source, folder / "restored")
     del costs["init"]
     return costs
 
 
-def count_requests(relay: Relay, work: Path) -> None:
-    rows = [["Files", "MiB", "Arenas", "Backup", "Backup, unchanged", "Restore"]]
-    small = SIZE_BYTES // 4
-    for size_bytes, file_bytes in ((small, MIB), (small, 2048), (SIZE_BYTES, MIB)):
-        source = make_files(work / "source", size_bytes, file_bytes)
+def transfer_seconds(relay: Relay, size_bytes: int) -> dict[str, float]:
+    import s3fs
+
+    client = s3fs.S3FileSystem(endpoint_url=f"http://{HOST}:{relay.port}")
+    count, piece = size_bytes // OBJECT_BYTES, os.urandom(OBJECT_BYTES)
+    names = [f"{BUCKET}/limit/{number}" for number in range(count * 3 // 2)]
+    start = time.perf_counter()
+    client.pipe(dict.fromkeys(names, piece))
+    middle = time.perf_counter()
+    client.cat_ranges(names[:count], 0, OBJECT_BYTES, on_error="raise")
+    return {"backup": middle - start, "restore": time.perf_counter() - middle}
+
+
+def count_requests(section: Section, relay: Relay, work: Path, size_bytes: int) -> None:
+    rows = [["Requests for", "Arenas", "Backup", "Backup, unchanged", "Restore"]]
+    backups, small = [], size_bytes // 4
+    for total_bytes, file_bytes in ((small, MIB), (small, 2048), (size_bytes, MIB)):
+        source = make_files(work / "source", total_bytes, file_bytes)
         costs = measure(OURS, relay, source)
         commands.remove(source)
         puts = (request.path for request in costs["backup"][1] if request.method == "PUT")
         arenas = sum(path.endswith(".0") for path in puts)
         counts = [len(requests) for _, requests in costs.values()]
-        rows.append(
-            [f"{n:,}" for n in (size_bytes // file_bytes, size_bytes // MIB, arenas, *counts)]
-        )
-    print("\nRequests to three S3 devices with rs:2+1\n")
-    print_rows(rows)
+        label = f"{total_bytes // MIB} MiB in {total_bytes // file_bytes:,} files"
+        rows.append([label, *map(str, (arenas, *counts))])
+        backups.append(counts[0])
+    section.table(rows)
+    what = "Requests of a backup to S3, with 512 times the files for the same bytes"
+    section.target(what, backups[1] / backups[0], "about", 1, "{:.2f} times")
 
 
-def compare_times(relay: Relay, work: Path) -> None:
+def compare_times(section: Section, relay: Relay, work: Path, size_bytes: int, rounds: int) -> None:
     def delayed(request: Request, forward: Callable[[], Answer]) -> Answer:
         time.sleep(DELAY_SECONDS)
         return forward()
 
     relay.meddle = delayed
-    source = make_files(work / "source", SIZE_BYTES, 64 << 10)
+    source = make_files(work / "source", size_bytes, 64 << 10)
     results = Results()
-    for _ in range(ROUNDS):
-        for contender in [OURS, "restic"] if shutil.which("restic") else [OURS]:
+    for _ in range(rounds):
+        for contender in [OURS, *(tool.name for tool in installed(RESTIC))]:
             for name, (seconds, _requests) in measure(contender, relay, source).items():
                 results.add(name, contender, seconds)
-    title = f"{SIZE_BYTES // MIB} MiB on S3, {DELAY_SECONDS * 1000:.0f} ms away"
-    results.print_table(title, ["restic"])
+        for name, seconds in transfer_seconds(relay, size_bytes).items():
+            results.add(name, LIMIT, seconds)
+    heading = f"{size_bytes // MIB} MiB, {DELAY_SECONDS * 1000:.0f} ms away"
+    rating = results.rate(section, heading, [RESTIC.name])
+    section.target("Speed on S3, over restic's", rating.ratios, "at least", 1, promised=False)
 
 
-def main() -> None:
+def main(report: Report) -> None:
     if not shutil.which("weed"):
-        print("SeaweedFS was not found, so S3 is left out")
+        report.leave_out("SeaweedFS was not found")
         return
     for variable in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
         del os.environ[variable]
     os.environ.update(credentials())
-    with tempfile.TemporaryDirectory(prefix="shardwell-bench-") as folder:
-        work = Path(folder)
+    size_bytes = report.options.mib * MIB
+    with report.section("s3") as section, commands.in_memory() as work:
+        name_peers(section, RESTIC)
+        section.peer("SeaweedFS", machine.version("weed", "version"))
         (work / "server").mkdir()
         with Seaweed(work / "server") as server, relayed(server.port) as relay:
-            count_requests(relay, work)
-            compare_times(relay, work)
+            count_requests(section, relay, work, size_bytes)
+            compare_times(section, relay, work, size_bytes, report.options.rounds)
 
 
 if __name__ == "__main__":
-    main()
+    made = parser(__doc__, rounds=3)
+    made.add_argument("--mib", type=int, default=128)
+    with reporting(made) as started:
+        main(started)

@@ -4,10 +4,9 @@ import statistics
 import time
 
 import shardwell
-from ratios import print_rows
+from report import Report, parser, reporting
 
-SEEDS = range(5)
-# Code, failure, repair. The first must come within 10% in under 10 seconds.
+# Code, failure, repair.
 CASES = (
     ("rs:17+3", "afr:0.405%", "exp:6.5d"),
     ("rs:4+2", "afr:2%", "exp:24"),
@@ -16,10 +15,10 @@ CASES = (
 )
 
 
-def measure(spec: str, failure: str, repair: str) -> tuple[float, float, float]:
+def measure(spec: str, failure: str, repair: str, seeds: int) -> tuple[float, float, float]:
     """The exact chance of loss in a year, the worst error over the seeds, and the median time."""
     exact, errors, seconds = 0.0, [], []
-    for seed in SEEDS:
+    for seed in range(seeds):
         start = time.process_time()
         run = shardwell.simulate(spec, failure=failure, repair=repair, seed=seed, threads=1)
         seconds.append(time.process_time() - start)
@@ -30,20 +29,20 @@ def measure(spec: str, failure: str, repair: str) -> tuple[float, float, float]:
     return exact, max(errors), statistics.median(seconds)
 
 
-def main() -> None:
-    found = [measure(*case) for case in CASES]
-    rows = [["", "exact", "worst error", "CPU time", "plain missions for 5%"]]
+def main(report: Report) -> None:
+    found = [measure(*case, report.options.rounds) for case in CASES]
+    rows = [["Code, failure, repair", "Exact", "Worst error", "CPU seconds", "Plain missions"]]
     for case, (exact, error, seconds) in zip(CASES, found, strict=True):
         missions = (1.96 / 0.05) ** 2 / exact
-        rows.append(
-            [" ".join(case), f"{exact:.3g}", f"{error:.1%}", f"{seconds:.2f} s", f"{missions:.0e}"]
-        )
-    print(f"\nThe chance of loss in a year, over {len(SEEDS)} seeds\n")
-    print_rows(rows)
+        label = ", ".join(f"`{word}`" for word in case)
+        rows.append([label, f"{exact:.3g}", f"{error:.1%}", f"{seconds:.2f}", f"{missions:.0e}"])
     _, error, seconds = found[0]
-    if error > 0.1 or seconds > 10:
-        raise SystemExit(f"{CASES[0][0]} was not within 10% in under 10 seconds")
+    with report.section("simulation") as section:
+        section.table(rows)
+        section.target(f"Simulating `{CASES[0][0]}`: error", error, "at most", 0.1, "{:.1%}")
+        section.target(f"Simulating `{CASES[0][0]}`: time", seconds, "under", 10, "{:.2f} s")
 
 
 if __name__ == "__main__":
-    main()
+    with reporting(parser(__doc__, rounds=5)) as started:
+        main(started)

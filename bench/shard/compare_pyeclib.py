@@ -1,9 +1,12 @@
-"""Self-checking shards from Python against pyeclib's ISA-L backend: `compare_pyeclib.py`.
+"""Self-checking shards from Python against pyeclib's ISA-L backend, and from C++.
 
 Each call allocates its result, as a user's would. shardwell always checks; pyeclib is rated both
-with its checksums and without, and the ratio is to the faster.
+with its checksums and without, and the ratio is to the faster. The limit is one copy of the
+data into memory that is ready.
 """
 
+import importlib.metadata
+import itertools
 import os
 import time
 from collections.abc import Callable
@@ -11,21 +14,24 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-import ratios
+import numpy as np
+
+import machine
 import shardwell as sw
+from commands import MIB
+from ratios import LIMIT, OURS, Results
+from report import Report, parser, reporting
 
 K, M = 10, 4
-MIB = 1 << 20
-ROUNDS = 7
-SAMPLE_BYTES = 64 * MIB
-PEERS = ("pyeclib", "pyeclib+crc32")
+SAMPLE_BYTES = 128 * MIB
+PEERS = ("pyeclib", "pyeclib with CRC-32")
 
 Coder = tuple[Callable[[bytes], list[bytes]], Callable[[list[bytes]], bytes]]
 
 
 def coders() -> dict[str, Coder]:
     code = sw.Code(f"rs:{K}+{M}")
-    found: dict[str, Coder] = {ratios.OURS: (code.encode, code.decode)}
+    found: dict[str, Coder] = {OURS: (code.encode, code.decode)}
     try:
         from pyeclib.ec_iface import ECDriver
     except ImportError:
@@ -48,6 +54,9 @@ def jobs(size_bytes: int) -> dict[tuple[str, str], Callable[[], object]]:
         found["encode", name] = partial(encode, data)
         found["decode", name] = partial(decode, shards[:K])
         found[f"decode, {M} lost", name] = partial(decode, shards[M:])
+    source = np.frombuffer(data, np.uint8)
+    copy = partial(np.copyto, source.copy(), source)
+    found.update({(operation, LIMIT): copy for operation, _ in found})
     return found
 
 
@@ -68,22 +77,40 @@ def seconds_for(job: Callable[[], object], calls: int, threads: int) -> float:
         return time.perf_counter() - start
 
 
-def main() -> None:
-    thread_counts = sorted({1, min(4, len(os.sched_getaffinity(0)))})
-    results = ratios.Results()
+def measure(threads: int, rounds: int) -> Results:
+    results = Results()
     for size_bytes in (MIB, 64 * MIB):
         calls = SAMPLE_BYTES // size_bytes
         measured = jobs(size_bytes)
-        for _ in range(ROUNDS):
-            for threads in thread_counts:
-                for (operation, name), job in measured.items():
-                    case = f"{threads}: {size_bytes // MIB} MiB {operation}"
-                    seconds = seconds_for(job, calls, threads)
-                    results.add(case, name, seconds, threads * SAMPLE_BYTES)
-    for threads in thread_counts:
-        title = f"rs:{K}+{M} shards from Python on {threads} thread{'s' * (threads > 1)}"
-        results.print_table(title, PEERS, prefix=f"{threads}:")
+        for _, count in itertools.product(range(rounds), sorted({1, threads})):
+            for (operation, name), job in measured.items():
+                if name != LIMIT or count == 1:  # Threads would copy into the same memory.
+                    case = f"{count}: {size_bytes // MIB} MiB {operation}"
+                    results.add(case, name, seconds_for(job, calls, count), count * SAMPLE_BYTES)
+    return results
+
+
+def main(report: Report) -> None:
+    threads, rounds = min(4, machine.CORES), report.options.rounds
+    results = measure(threads, rounds)
+    with report.section("pyeclib") as section:
+        section.peer(
+            "pyeclib", importlib.metadata.version("pyeclib") if coders().get(PEERS[0]) else None
+        )
+        alone = results.rate(section, "One thread, GB/s", PEERS, prefix="1:")
+        section.target("Shards from Python, over pyeclib", alone.ratios, "over", 1)
+        if threads > 1:
+            results.rate(section, f"{threads} threads, GB/s", PEERS, prefix=f"{threads}:")
+            gains = {
+                case[3:]: results.best(f"{threads}{case[1:]}")[OURS] / results.best(case)[OURS]
+                for case in results.cases("1:")
+            }
+            section.target(f"Shards from Python, {threads} threads over one", gains, "over", 1)
+    with report.section("shards") as section:
+        results = Results().run(report.options.build / "bench/bench_shards", repetitions=rounds)
+        results.rate(section, "GB/s", [])
 
 
 if __name__ == "__main__":
-    main()
+    with reporting(parser(__doc__, rounds=5)) as started:
+        main(started)

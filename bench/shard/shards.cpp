@@ -6,13 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <random>
+#include <string>
 #include <utility>
 
 #include "shardwell/codes/signature.hpp"
 #include "shardwell/shard.hpp"
+#include "simd/stripe.hpp"
 
-namespace shardwell {
+namespace shardwell::bench {
 namespace {
 
 constexpr std::size_t kObjectBytes = std::size_t{32} << 20U;
@@ -30,58 +31,54 @@ class CopyingShard final : public ShardSource {
   Buffer bytes_;
 };
 
-Buffer random_bytes(std::int64_t size) {
-  std::mt19937_64 random{1};
-  Buffer bytes(static_cast<std::size_t>(size));
-  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
-  return bytes;
-}
-
 ShardSet without_data_shards(std::int64_t lost) {
-  static const Buffer kData = random_bytes(kObjectBytes);
   ShardSources sources;
-  for (Buffer& shard : encode_shards(Code{"rs:4+2"}, kData)) {
+  for (Buffer& shard : encode_shards(Code{"rs:4+2"}, arena(kObjectBytes))) {
     sources.push_back(lost-- > 0 ? nullptr : std::make_shared<CopyingShard>(std::move(shard)));
   }
   return ShardSet{sources};
 }
 
-template <class Work>
-void measure(benchmark::State& state, std::size_t size_bytes, Work work) {
-  while (state.KeepRunning()) work();
-  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(size_bytes));
-}
-
-void read_in_ranges(benchmark::State& state) {
-  const ShardSet set = without_data_shards(state.range(1));
-  Buffer out = random_bytes(state.range(0) << 20U);
-  measure(state, kObjectBytes, [&] {
-    for (std::size_t at = 0; at < kObjectBytes; at += out.size()) set.read(at, out);
+void add_read(std::size_t mib, std::int64_t lost) {
+  const std::string name =
+      "Read in ranges of " + std::to_string(mib) + " MiB, " + std::to_string(lost) + " shards lost";
+  add(name, "shardwell", [=](benchmark::State& state) {
+    const ShardSet set = without_data_shards(lost);
+    Buffer out(mib << 20U);
+    measure(state, kObjectBytes, [&] {
+      for (std::size_t at = 0; at < kObjectBytes; at += out.size()) set.read(at, out);
+    });
   });
 }
 
-void check(benchmark::State& state) {
-  const ShardSet set = without_data_shards(0);
-  measure(state, kObjectBytes, [&] { benchmark::DoNotOptimize(set.check()); });
+void add_upkeep() {
+  add("Check", "shardwell", [](benchmark::State& state) {
+    const ShardSet set = without_data_shards(0);
+    measure(state, kObjectBytes, [&] { benchmark::DoNotOptimize(set.check()); });
+  });
+  add("Rebuild one shard", "shardwell", [](benchmark::State& state) {
+    const ShardSet set = without_data_shards(1);
+    measure(state, kObjectBytes, [&] { benchmark::DoNotOptimize(set.rebuild(0)); });
+  });
 }
 
-void rebuild(benchmark::State& state) {
-  const ShardSet set = without_data_shards(1);
-  measure(state, kObjectBytes, [&] { benchmark::DoNotOptimize(set.rebuild(0)); });
+void add_sign(std::size_t kib) {
+  add("Sign a block of " + std::to_string(kib) + " KiB", "shardwell", [=](benchmark::State& state) {
+    const Signer signer{Code{"rs:4+2"}};
+    const Block block = arena(kib << 10U);
+    measure(state, block.size(), [&] { benchmark::DoNotOptimize(signer.sign(block)); });
+  });
 }
-
-void sign(benchmark::State& state) {
-  const Signer signer{Code{"rs:4+2"}};
-  const Buffer block = random_bytes(state.range(0) << 10U);
-  measure(state, block.size(), [&] { benchmark::DoNotOptimize(signer.sign(block)); });
-}
-
-BENCHMARK(read_in_ranges)->ArgNames({"MiB", "lost"})->ArgsProduct({{1, 32}, {0, 2}});
-BENCHMARK(check);
-BENCHMARK(rebuild);
-BENCHMARK(sign)->ArgName("KiB")->Arg(4)->Arg(64)->Arg(1024);
 
 }  // namespace
-}  // namespace shardwell
+}  // namespace shardwell::bench
 
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+  using namespace shardwell::bench;
+  for (const std::size_t mib : {32U, 1U}) {
+    for (const std::int64_t lost : {0, 2}) add_read(mib, lost);
+  }
+  add_upkeep();
+  for (const std::size_t kib : {4U, 64U, 1024U}) add_sign(kib);
+  return run_benchmarks(argc, argv);
+}

@@ -6,6 +6,7 @@
 
 #include "shardwell/gf/simd.hpp"
 #include "simd/stripe.hpp"
+#include "simd/xor_loop.hpp"
 
 #if defined(SHARDWELL_HAVE_GF_COMPLETE)
 extern "C" {
@@ -57,18 +58,18 @@ void add_case(const Case& test) {
   });
 #if defined(SHARDWELL_HAVE_GF_COMPLETE)
   constexpr int kWidth = Field::kWidth;
-  add_gf_complete(test, kWidth, "gf-complete", kWidth == 4 ? GF_MULT_TABLE : GF_MULT_SPLIT_TABLE,
+  add_gf_complete(test, kWidth, "GF-Complete", kWidth == 4 ? GF_MULT_TABLE : GF_MULT_SPLIT_TABLE,
                   GF_REGION_DEFAULT);
   if (kWidth > 8)
-    add_gf_complete(test, kWidth, "gf-complete altmap", GF_MULT_SPLIT_TABLE, GF_REGION_ALTMAP);
+    add_gf_complete(test, kWidth, "GF-Complete, altmap", GF_MULT_SPLIT_TABLE, GF_REGION_ALTMAP);
   if (test.constant == 2)
-    add_gf_complete(test, kWidth, "gf-complete bytwo", GF_MULT_BYTWO_b, GF_REGION_DEFAULT);
+    add_gf_complete(test, kWidth, "GF-Complete, bytwo", GF_MULT_BYTWO_b, GF_REGION_DEFAULT);
 #endif
-  add(test.name, "xor loop", [=](benchmark::State& state) {
+  add(test.name, "Limit", [=](benchmark::State& state) {
     const auto blocks = stripe(2, kRegionBytes);
     const std::array<Block, 2> in{blocks[0], blocks[1]};
     measure(state, kRegionBytes,
-            [&] { xor_loop({in.data(), test.accumulate ? 2U : 1U}, {&blocks[1], 1}); });
+            [&] { xor_loop({in.data(), test.accumulate ? 2U : 1U}, blocks[1]); });
   });
 }
 
@@ -77,9 +78,9 @@ void add_field() {
   using Field = gf::Simd<W, gf::kDefaultPolynomial<W>, L>;
   const std::string field = "w=" + std::to_string(W) + (L == gf::Layout::kPlanes ? " planes" : "");
   const std::uint32_t constant = 0xB7E15163U >> (32 - W);
-  add_case<Field>({"region " + field + " multiply", constant, false});
-  add_case<Field>({"region " + field + " multiply_add", constant, true});
-  if (L == gf::Layout::kStandard) add_case<Field>({"double " + field, 2, false});
+  add_case<Field>({field + " multiply", constant, false});
+  add_case<Field>({field + " multiply_add", constant, true});
+  if (L == gf::Layout::kStandard) add_case<Field>({field + " by two", 2, false});
 }
 
 }  // namespace

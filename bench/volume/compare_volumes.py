@@ -2,20 +2,21 @@
 
 Metadata is what the devices hold after gc, without parity and without the bytes that were written.
 The copy is a snapshot's own metadata for the same file or folder, measured in the same way.
+The stores are in memory, but for the one whose writes are timed.
 """
 
-import argparse
 import random
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
-import ratios
+import commands
 import shardwell as sw
 from commands import MIB
+from report import Report, Section, parser, reporting
 
 WRITE_BYTES = 4096
+TIMED_WRITES = 101
 
 
 def held_bytes(store: sw.Store, folder: Path) -> float:
@@ -23,12 +24,8 @@ def held_bytes(store: sw.Store, folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.glob("devices/*/*/*")) / 1.5
 
 
-def saving(what: str, per_version: float, per_copy: float) -> list[str]:
-    return [what, f"{per_version:,.0f}", f"{per_copy:,.0f}", f"{1 - per_version / per_copy:.2%}"]
-
-
-def edit_a_file(folder: Path, size_bytes: int, versions: int) -> tuple[list[str], float]:
-    """Also returns the median seconds of a write."""
+def edit_a_file(folder: Path, size_bytes: int, versions: int) -> tuple[float, float]:
+    """The bytes of metadata of a version, and of a copy."""
     noise = random.Random(size_bytes)
     content = noise.randbytes(size_bytes)
     with sw.Store.create(folder.with_suffix(".copy")) as copy:
@@ -38,18 +35,14 @@ def edit_a_file(folder: Path, size_bytes: int, versions: int) -> tuple[list[str]
         volume = store.volume("work")
         volume.write("file", content)
         before = held_bytes(store, folder)
-        seconds = []
         for _ in range(versions):
             data, offset = noise.randbytes(WRITE_BYTES), noise.randrange(size_bytes - WRITE_BYTES)
-            start = time.perf_counter()
             volume.write("file", data, offset)
-            seconds.append(time.perf_counter() - start)
         per_version = (held_bytes(store, folder) - before) / versions - WRITE_BYTES
-    what = f"4 KiB written at random in a file of {size_bytes // MIB} MiB"
-    return saving(what, per_version, recipe_bytes), statistics.median(seconds)
+    return per_version, recipe_bytes
 
 
-def edit_a_folder(folder: Path, files: int, versions: int) -> list[str]:
+def edit_a_folder(folder: Path, files: int, versions: int) -> tuple[float, float]:
     noise = random.Random(files)
     with sw.Store.create(folder) as store:
         volume = store.volume("work")
@@ -63,14 +56,26 @@ def edit_a_folder(folder: Path, files: int, versions: int) -> list[str]:
             volume.rename(names[place], name)
             names[place] = name
         per_version = (held_bytes(store, folder) - before) / versions
-    return saving(f"A rename in a folder of {files:,} files", per_version, copy_bytes)
+    return per_version, copy_bytes
 
 
-def time_reads(folder: Path, rounds: int) -> list[list[str]]:
+def write_seconds(folder: Path) -> float:
+    seconds = []
+    with sw.Store.create(folder) as store:
+        volume = store.volume("work")
+        for number in range(TIMED_WRITES):
+            data, start = random.randbytes(WRITE_BYTES), time.perf_counter()
+            volume.write("file", data, number * WRITE_BYTES)
+            seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def add_reads(section: Section, folder: Path, rounds: int) -> None:
     """Each read is by a new client, which has nothing cached, and includes opening the volume."""
     info = sw.Store.open(folder).volume("work").info()
     versions = {"oldest": 2, "middle": info.newest // 2, "newest": info.newest}
-    rows = [["Milliseconds to read", *versions, "oldest / newest"]]
+    rows = [["Milliseconds to read", *map(str.capitalize, versions)]]
+    ratios = {}
     for what, size_bytes in (("4 KiB", WRITE_BYTES), ("the whole file", None)):
         seconds: dict[str, list[float]] = {name: [] for name in versions}
         for _ in range(rounds):
@@ -80,29 +85,43 @@ def time_reads(folder: Path, rounds: int) -> list[list[str]]:
                 store.volume("work").read("file", version, size_bytes=size_bytes)
                 seconds[name].append(time.perf_counter() - start)
         medians = [statistics.median(samples) for samples in seconds.values()]
-        cells = [f"{1000 * median:.1f}" for median in medians]
-        rows.append([what, *cells, f"{medians[0] / medians[-1]:.2f}"])
-    return rows
+        rows.append([what, *(f"{1000 * median:.1f}" for median in medians)])
+        ratios[what] = medians[0] / medians[-1]
+    section.table(rows)
+    section.target("Reading the oldest of 10,000 versions, over the newest", ratios, "at most", 3)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--versions", type=int, default=10_000)
-    arguments = parser.parse_args()
-    versions = arguments.versions
-    with tempfile.TemporaryDirectory(dir=arguments.build) as name:
-        scratch = Path(name)
-        small, _ = edit_a_file(scratch / "small", MIB, versions // 5)
-        large, seconds = edit_a_file(scratch / "large", 16 * MIB, versions)
-        folder = edit_a_folder(scratch / "folder", versions, versions // 5)
-        ratios.print_rows(
-            [["Bytes of metadata", "a version", "a copy", "saved"], small, large, folder]
-        )
-        print()
-        ratios.print_rows(time_reads(scratch / "large", 9))
-        print(f"\nA write of 4 KiB takes {1000 * seconds:.2f} ms.")
+def add_metadata(section: Section, work: Path, versions: int) -> None:
+    files = {
+        "1 MiB": edit_a_file(work / "small", MIB, versions // 5),
+        "16 MiB": edit_a_file(work / "large", 16 * MIB, versions),
+    }
+    folder = edit_a_folder(work / "folder", versions, versions // 5)
+    cases = {f"4 KiB written at random in a file of {size}": files[size] for size in files}
+    cases[f"A rename in a folder of {versions:,} files"] = folder
+    rows = [["Bytes of metadata", "A version", "A copy", "Saved"]]
+    for what, (version, copy) in cases.items():
+        rows.append([what, f"{version:,.0f}", f"{copy:,.0f}", f"{1 - version / copy:.2%}"])
+    section.table(rows)
+    saved = {size: 1 - version / copy for size, (version, copy) in files.items()}
+    what = "Metadata saved on a version of a"
+    section.target(f"{what} file", saved, "at least", 0.8, "{:.1%}")
+    section.target(f"{what} folder", 1 - folder[0] / folder[1], "at least", 0.99, "{:.2%}")
+
+
+def main(report: Report) -> None:
+    options = report.options
+    with report.section("volumes") as section:
+        with commands.in_memory() as work:
+            add_metadata(section, work, options.versions)
+            add_reads(section, work / "large", options.rounds)
+        with commands.scratch(options.build) as disk:
+            milliseconds = 1000 * write_seconds(disk / "store")
+        section.text(f"A write of 4 KiB takes {milliseconds:.1f} ms with six devices on one disk.")
 
 
 if __name__ == "__main__":
-    main()
+    made = parser(__doc__, rounds=9)
+    made.add_argument("--versions", type=int, default=10_000)
+    with reporting(made) as started:
+        main(started)

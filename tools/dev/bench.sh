@@ -1,16 +1,23 @@
-# ./dev bench [NAME...]
+# ./dev bench [NAME...] [--OPTION...]
 
-# Sets `scripts` to the named comparisons, or to all of them.
-select_scripts() {
-  local name found all=(bench/*/compare_*.py)
-  local names=("${all[@]##*/compare_}")
-  scripts=()
-  for name; do
-    found=(bench/*/compare_"$name".py)
-    ((${#found[@]})) || wrong_usage "there is no benchmark '$name'. There are: ${names[*]%.py}"
-    scripts+=("${found[@]}")
+# The headline figures come first, and the slowest last.
+default_benchmarks=(codec backup startup families kernels pyeclib dedup healing mount deploy s3
+  volumes simulation compile_time disk tuning index scale)
+# This one compiles everything again.
+benchmarks_on_request=(install)
+
+# Sets `names` to the benchmarks to run, and `options` to what each of them is given.
+read_arguments() {
+  local known="${default_benchmarks[*]} ${benchmarks_on_request[*]}"
+  names=()
+  while (($# > 0)) && [[ $1 != -* ]]; do
+    [[ " $known " == *" $1 "* ]] || wrong_usage "there is no benchmark '$1'. There are: $known"
+    names+=("$1")
+    shift
   done
-  (($# > 0)) || scripts=("${all[@]}")
+  ((${#names[@]})) || (($# == 0)) || wrong_usage "name a benchmark before its options"
+  ((${#names[@]})) || names=("${default_benchmarks[@]}")
+  options=("$@")
 }
 
 left_out() { echo "note: left out, because it could not be installed: $1" >&2; }
@@ -33,12 +40,12 @@ install_peers() {
     left_out borg
   want_packages fuse3 || left_out FUSE
   pip_install pyeclib || left_out pyeclib
-  pip_install zfec || left_out zfec
+  want_packages clang || left_out clang
 }
 
 main() {
-  local script status=0
-  select_scripts "$@"
+  local name status failed=() incomplete=()
+  read_arguments "$@"
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
     libbenchmark-dev e2fsprogs openssl zstd
   need_python build bench
@@ -49,9 +56,18 @@ main() {
   configure build/bench -DSHARDWELL_BUILD_BENCHMARKS=ON -DCMAKE_PREFIX_PATH="$peers" \
     -U 'SHARDWELL_ISAL_*'
   cmake --build build/bench --target benchmarks
-  for script in "${scripts[@]}"; do
-    step "$script"
-    PYTHONPATH=$PWD/bench python "$script" "$PWD/build/bench" || status=1
+  for name in "${names[@]}"; do
+    step "$name"
+    status=0
+    PYTHONPATH=$PWD/bench python bench/*/compare_"$name".py build/bench "${options[@]}" || status=$?
+    case $status in
+      0) ;;
+      3) incomplete+=("$name") ;;
+      *) failed+=("$name") ;;
+    esac
   done
-  exit "$status"
+  step Done
+  ((${#incomplete[@]} == 0)) ||
+    echo "note: for want of a peer or a tool, these keep earlier figures: ${incomplete[*]}" >&2
+  ((${#failed[@]} == 0)) || fail "these failed, and keep earlier figures: ${failed[*]}"
 }

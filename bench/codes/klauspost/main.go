@@ -11,7 +11,9 @@ import (
 	"math/rand"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/klauspost/reedsolomon"
@@ -54,13 +56,13 @@ func measure(minSeconds float64, call func()) float64 {
 
 // One case, such as "repair rs:10+4 64 KiB". A repair rebuilds the first m data blocks.
 func run(name, contender string, arena []byte, minSeconds float64, options []reedsolomon.Option) result {
-	var operation string
-	var k, m, kib int
-	_, err := fmt.Sscanf(name, "%s rs:%d+%d %d KiB", &operation, &k, &m, &kib)
+	var operation, unit string
+	var k, m, size int
+	_, err := fmt.Sscanf(name, "%s rs:%d+%d %d %s", &operation, &k, &m, &size, &unit)
 	check(err)
 	code, err := reedsolomon.New(k, m, options...)
 	check(err)
-	size := kib << 10
+	size <<= map[string]int{"KiB": 10, "MiB": 20}[unit]
 	blocks := make([][]byte, k+m)
 	for i := range blocks {
 		blocks[i] = arena[i*size : (i+1)*size : (i+1)*size]
@@ -82,6 +84,16 @@ func run(name, contender string, arena []byte, minSeconds float64, options []ree
 	}
 	seconds := measure(minSeconds, call)
 	return result{name + "/" + contender, seconds, "s", float64(k*size) / seconds}
+}
+
+func version() string {
+	build, _ := debug.ReadBuildInfo()
+	for _, module := range build.Deps {
+		if module.Path == "github.com/klauspost/reedsolomon" {
+			return strings.TrimPrefix(module.Version, "v")
+		}
+	}
+	return ""
 }
 
 func main() {
@@ -106,7 +118,8 @@ func main() {
 		// Whole blocks have the least overhead, but only goroutines use GFNI above ten inputs.
 		whole := append(slices.Clone(options), reedsolomon.WithMaxGoroutines(1))
 		results = append(results, run(name, "klauspost", arena, *minSeconds, options),
-			run(name, "klauspost serial", arena, *minSeconds, whole))
+			run(name, "klauspost, serial", arena, *minSeconds, whole))
 	}
-	check(json.NewEncoder(os.Stdout).Encode(map[string]any{"benchmarks": results}))
+	context := map[string]string{"klauspost": version()}
+	check(json.NewEncoder(os.Stdout).Encode(map[string]any{"context": context, "benchmarks": results}))
 }

@@ -1,0 +1,135 @@
+"""Backup, restore and scrub by several tools, which take turns, on the corpus of make-corpus.
+
+Every version of a set is backed up in turn, from the same path and with fresh times. The last is
+then restored, and the repository is scrubbed. A tool's start-up is what the same command takes on a
+repository of one tiny file.
+"""
+
+import argparse
+import itertools
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import commands
+import corpus
+from backup_tools import ENCRYPTED, PEERS, PLAIN, Repository, Tool
+from ratios import LIMIT, OURS
+from report import Section, show, show_ratio
+
+OPERATIONS = ("backup", "restore", "scrub")
+_TINY = "start-up"
+_TINY_VERSIONS = 4
+# A short restore or scrub is repeated, since an error of milliseconds is a large part of it.
+_MOST_REPEATS = 4
+_ENOUGH_SECONDS = 0.9
+
+
+class Contest:
+    def __init__(self, tools: list[Tool], options: argparse.Namespace, work: Path) -> None:
+        """Repositories and restored files go in `work`. The sources are in memory."""
+        self.sets: list[str] = list(options.sets)
+        self.sizes: dict[tuple[str, str], int] = {}
+        self.names = [tool.name for tool in tools]
+        self._target = work / "target"
+        self._repositories = [Repository(tool, work) for tool in tools]
+        self._samples: dict[tuple[str, str, str], dict[int, list[float]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        with commands.in_memory() as memory:
+            self._source = memory / "source"
+            self._source.mkdir()
+            sets = _stage(corpus.versions(options), memory)
+            self._limits = {name: corpus.limits(options, sets[name]) for name in self.sets}
+            for turn, (name, versions) in itertools.product(range(options.rounds), sets.items()):
+                print(f"Round {turn + 1} of {options.rounds}: {name}", flush=True)
+                self._measure(name, versions, compare=turn == 0)
+                self._repositories.append(self._repositories.pop(0))
+
+    def _measure(self, name: str, versions: list[Path], *, compare: bool) -> None:
+        data = self._source / "data"
+        for number, version in enumerate(versions):
+            version.rename(data)
+            for repository in self._repositories:
+                seconds = repository.run("backup", self._source, number)
+                place = 0 if name == _TINY else number
+                self._samples[name, "backup", repository.tool.name][place].append(seconds)
+                if version == versions[-1]:
+                    self._read_back(name, repository, number, compare=compare)
+                    repository.reset()
+            data.rename(version)
+
+    def _read_back(self, name: str, repository: Repository, version: int, *, compare: bool) -> None:
+        self.sizes[name, repository.tool.name] = repository.size_bytes()
+        for operation in OPERATIONS[1:]:
+            taken: list[float] = []
+            while len(taken) < _MOST_REPEATS and (name == _TINY or sum(taken) < _ENOUGH_SECONDS):
+                self._target.mkdir()
+                taken.append(repository.run(operation, self._target, version))
+                if compare and operation == "restore" and len(taken) == 1:
+                    commands.require_same(self._source, self._target)
+                commands.remove(self._target)
+            self._samples[name, operation, repository.tool.name][0] += taken
+
+    def seconds(self, name: str, operation: str, tool: str, *, whole: bool = False) -> float:
+        """The sum over the versions of their medians, less start-up. NaN if nothing is left."""
+        medians = [statistics.median(one) for one in self._samples[name, operation, tool].values()]
+        start_up = 0 if whole else self.seconds(_TINY, operation, tool, whole=True)
+        left = sum(medians) - len(medians) * start_up
+        return left if left > 0 else math.nan
+
+    def _best_peer(self, name: str, operation: str, *, whole: bool = False) -> float:
+        peers = (peer.name for peer in PEERS if peer.name in self.names)
+        times = [self.seconds(name, operation, peer, whole=whole) for peer in peers]
+        return math.nan if any(map(math.isnan, times)) else min(times, default=math.nan)
+
+    def ratios(self, operation: str, tool: Tool, *, whole: bool = False) -> dict[str, float]:
+        """The faster peer's time over the tool's, by set."""
+        return {
+            name: self._best_peer(name, operation, whole=whole)
+            / self.seconds(name, operation, tool.name, whole=whole)
+            for name in self.sets
+        }
+
+    def leads(self, tool: Tool) -> dict[str, tuple[float, float]]:
+        """A panel of a chart."""
+        return {
+            f"{operation} {name}": (
+                ratio,
+                self._best_peer(name, operation) / self._limits[name][operation],
+            )
+            for operation in OPERATIONS
+            for name, ratio in self.ratios(operation, tool).items()
+        }
+
+    def add_table(self, section: Section) -> None:
+        rated = {"Ratio": (PLAIN, False)}
+        if ENCRYPTED.name in self.names:
+            rated["Ratio, encrypted"] = (ENCRYPTED, False)
+        rated["With start-up"] = (PLAIN, True)
+        rows = [["Seconds", *self.names, LIMIT, *rated, "Of limit"]]
+        for operation, name in itertools.product(OPERATIONS, self.sets):
+            limit = self._limits[name][operation]
+            times = [*(self.seconds(name, operation, tool) for tool in self.names), limit]
+            leads = (self.ratios(operation, t, whole=whole)[name] for t, whole in rated.values())
+            share = show(limit / self.seconds(name, operation, OURS), "{:.0%}")
+            cells = (show(time, "{:.3f}" if time < 0.2 else "{:.2f}") for time in times)
+            rows.append([f"{operation} {name}", *cells, *map(show_ratio, leads), share])
+        for operation in OPERATIONS:
+            times = [self.seconds(_TINY, operation, tool, whole=True) for tool in self.names]
+            rows.append([f"{operation} {_TINY}", *map(show, times), *[""] * (len(rated) + 2)])
+        section.table(rows)
+
+
+def _stage(sets: Mapping[str, list[Path]], folder: Path) -> dict[str, list[Path]]:
+    """Copies each version once, which gives its files times of their own."""
+    staged = {_TINY: [folder / f"tiny-{number}" for number in range(_TINY_VERSIONS)]}
+    for path in staged[_TINY]:
+        path.write_text(path.name)
+    for name, versions in sets.items():
+        staged[name] = [folder / f"{name}-{version.name}" for version in versions]
+        for version, copy in zip(versions, staged[name], strict=True):
+            commands.run(["cp", "-r", version, copy])
+    return staged

@@ -1,0 +1,141 @@
+"""shardwell, restic and borg behind one interface."""
+
+import base64
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import commands
+import machine
+from commands import SHARDWELL, Command
+from ratios import OURS
+from report import Section
+
+PASSWORD = "benchmark"
+
+
+class Tool(NamedTuple):
+    """Backup runs in the source and restore in the target. {repository} and {n} are filled in."""
+
+    name: str
+    program: Command
+    init: str
+    backup: str
+    restore: str
+    scrub: str
+    snapshots: str
+    mount: str
+
+
+PLAIN = Tool(
+    OURS,
+    SHARDWELL,
+    init="init {repository} --code rs:4+2",
+    backup="backup {repository} .",
+    restore="restore {repository} latest .",
+    scrub="scrub {repository}",
+    snapshots="snapshots {repository}",
+    mount="mount {repository}",
+)
+ENCRYPTED = PLAIN._replace(name="Encrypted", init=f"{PLAIN.init} --encrypt")
+RESTIC = Tool(
+    "restic",
+    ["restic", "--quiet"],
+    init="-r {repository} init",
+    backup="-r {repository} backup .",
+    restore="-r {repository} restore latest --sparse --target .",
+    scrub="-r {repository} check --read-data",
+    snapshots="-r {repository} snapshots",
+    mount="-r {repository} mount",
+)
+BORG = Tool(
+    "borg",
+    ["borg"],
+    init="init --encryption none {repository}",
+    backup="create --compression zstd,3 {repository}::{n} .",
+    restore="extract --sparse {repository}::{n}",
+    scrub="check --verify-data {repository}",
+    snapshots="list {repository}",
+    mount="mount --foreground {repository}",
+)
+PEERS = (RESTIC, BORG)
+
+
+def installed(*tools: Tool) -> list[Tool]:
+    return [tool for tool in tools if shutil.which(tool.program[0])]
+
+
+def name_peers(section: Section, *peers: Tool) -> None:
+    for peer in peers:
+        section.peer(peer.name, machine.version(peer.name, "version" if peer == RESTIC else "-V"))
+
+
+class Repository:
+    """One tool's repository and cache.
+
+    With `cheap_key`, deriving the key from the password takes no time. That leaves the encryption
+    as it is, and takes the largest and least steady part out of the start-up.
+    """
+
+    def __init__(self, tool: Tool, work: Path, *, cheap_key: bool = True) -> None:
+        self.tool = tool
+        self._home = work / tool.name
+        self._blank = work / f"{tool.name}.blank"
+        self.path = self._home / "repository"
+        self.env = {
+            "RESTIC_PASSWORD": PASSWORD,
+            "RESTIC_CACHE_DIR": str(self._home / "cache"),
+            "BORG_BASE_DIR": str(self._home / "cache"),
+        }
+        if tool == ENCRYPTED:
+            self.env["SHARDWELL_PASSWORD"] = PASSWORD
+        self._home.mkdir()
+        cost = ["--key-cost=1"] if cheap_key and tool == ENCRYPTED else []
+        commands.run([*self.command("init"), *cost], env=self.env)
+        if cheap_key and tool == RESTIC:
+            self._cheapen_restic_key()
+        shutil.copytree(self._home, self._blank)
+
+    def reset(self) -> None:
+        commands.remove(self._home)
+        shutil.copytree(self._blank, self._home)
+
+    def command(self, operation: str, version: int = 0) -> Command:
+        words = getattr(self.tool, operation).split()
+        filled = (word.format(repository=self.path, n=version) for word in words)
+        return [*self.tool.program, *filled]
+
+    def run(self, operation: str, cwd: Path, version: int = 0) -> float:
+        os.sync()  # No command pays for what an earlier one left unwritten.
+        return commands.run(self.command(operation, version), cwd, self.env).seconds
+
+    def size_bytes(self) -> int:
+        """Of all its files, without shardwell's cache, as the peers keep theirs elsewhere."""
+        files = (path for path in self.path.rglob("*") if self.path / "cache" not in path.parents)
+        return sum(path.stat().st_size for path in files if path.is_file())
+
+    def _cheapen_restic_key(self) -> None:
+        """restic has no option for it, so this writes a key file as its design document says."""
+        show: Command = [*self.tool.program, "-r", self.path, "cat", "masterkey"]
+        master = subprocess.check_output(show, env={**os.environ, **self.env})
+        salt, nonce = os.urandom(64), os.urandom(16)
+        keys = hashlib.scrypt(PASSWORD.encode(), salt=salt, n=2, r=1, p=1, dklen=64)
+        sealed = _openssl(master, "enc", "-aes-256-ctr", "-K", keys[:32].hex(), "-iv", nonce.hex())
+        pad = _openssl(nonce, "enc", "-aes-128-ecb", "-nopad", "-K", keys[32:48].hex())
+        mac_key = f"hexkey:{(keys[48:] + pad).hex()}"
+        tag = _openssl(sealed, "mac", "-binary", "-macopt", mac_key, "POLY1305")
+        [old] = (self.path / "keys").iterdir()
+        fields = {**json.loads(old.read_bytes()), "N": 2, "r": 1, "p": 1}
+        for name, value in (("salt", salt), ("data", nonce + sealed + tag)):
+            fields[name] = base64.b64encode(value).decode()
+        new = json.dumps(fields).encode()
+        old.with_name(hashlib.sha256(new).hexdigest()).write_bytes(new)
+        old.unlink()
+
+
+def _openssl(data: bytes, *words: str) -> bytes:
+    return subprocess.check_output(["openssl", *words], input=data)
