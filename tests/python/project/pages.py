@@ -41,12 +41,25 @@ def python_script(page, *, full=True):
     return script
 
 
+def as_console(page):
+    """The page, with each crontab block as a console block that runs its jobs once."""
+
+    def convert(match):
+        if match[2] != "crontab":
+            return match[0]
+        jobs = re.sub(r"(?m)^(\S+ +){5}", "$ ", match[4]).replace(r"\%", "%")
+        return f"```console\n{jobs}```"
+
+    return FENCE.sub(convert, page)
+
+
 def shell_script(page, *, full=True):
     """The `$ ` lines of the console blocks as one script, which stops at an unexpected status.
 
     A command must succeed, unless it ends in a comment such as `# exit status 3` or the output
     shown for it has a line that starts with `error:`. Background jobs end with the script.
     """
+    page = as_console(page)
     script = "set -o pipefail\ntrap 'kill $(jobs -p) 2>/dev/null; wait' EXIT\n"
     for block in blocks(page, "console", full=full):
         for match in COMMAND.finditer(block.text):

@@ -1,4 +1,4 @@
-"""The headers build with gcc and clang, however a user compiles them."""
+"""The headers build however a user compiles them. The sanitized tests give them all to clang."""
 
 import json
 import shutil
@@ -37,10 +37,6 @@ def test_codes_built_for_this_cpu_work_with_no_library_on_every_instruction_set(
 
     for isa in json.loads(run(sys.executable, "-m", "shardwell", "cpu", "--json"))["available"]:
         assert run(program, env={"SHARDWELL_ISA": isa}) == "repaired\n"
-
-
-def test_clang_warns_of_nothing_in_any_header(every_header):
-    run("clang++", "-std=c++20", f"-I{ROOT}/include", *WARNINGS, "-fsyntax-only", every_header)
 
 
 def test_two_files_that_include_every_header_link_together_for_aarch64(every_header, tmp_path):

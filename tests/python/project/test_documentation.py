@@ -13,7 +13,7 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
 }
-RUN = {"cpp", "python", "console"}
+RUN = {"cpp", "python", "console", "crontab"}
 SHOWN_ONLY = {"text", "sh", "cmake", "json", "toml", "mermaid"}
 
 
@@ -137,6 +137,11 @@ def test_marked_blocks_run_only_in_the_full_suite():
     page = "```console\n$ echo a\n```\n```console full\n$ sleep 999 &\n$ echo b\n```\n"
     assert run("bash", "-c", pages.shell_script(page, full=False)) == "a\n"
     assert run("bash", "-c", pages.shell_script(page)).startswith("a\nb\n")
+
+
+def test_a_crontab_runs_each_job_once():
+    page = "```crontab\n0 2 * * *  echo 5\\%\n*/5 3 1 * 0  echo b\n```\n"
+    assert run("bash", "-c", pages.shell_script(page)) == "5%\nb\n"
 
 
 def test_python_runner_shares_names_and_keeps_line_numbers():

@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -23,10 +24,27 @@ CORE = {
 }
 
 
+# On a disk, most of a test's time goes to making and syncing files. These are about the disk.
+ON_DISK = {"test_faithful", "test_interruptions", "test_restore_targets", "test_deploy"}
+
+
+@functools.cache
+def memory_folder():
+    """A file system in memory that has the room and takes extended attributes, or else None."""
+    try:
+        with tempfile.TemporaryFile(dir="/dev/shm") as probe:
+            os.setxattr(probe.fileno(), "user.probe", b"")
+        usable = not os.statvfs("/dev/shm").f_flag & os.ST_NOEXEC
+        return "/dev/shm" if usable and shutil.disk_usage("/dev/shm").free > 4 << 30 else None
+    except OSError:
+        return None
+
+
 @pytest.fixture(autouse=True)
-def scratch(monkeypatch):
+def scratch(monkeypatch, request):
     """The working folder. It is not under pytest's own, which another user cannot enter."""
-    folder = Path(tempfile.mkdtemp(prefix="shardwell-test-")).resolve()
+    parent = None if request.path.stem in ON_DISK else memory_folder()
+    folder = Path(tempfile.mkdtemp(prefix="shardwell-test-", dir=parent)).resolve()
     for variable in ("SHARDWELL_THREADS", "SHARDWELL_MEMORY"):
         monkeypatch.delenv(variable, raising=False)
     with monkeypatch.context() as patch:

@@ -104,14 +104,6 @@ def _usual_umask():
     os.umask(before)
 
 
-@pytest.fixture(autouse=True)
-def _long_run_in_memory(scratch, count, request):
-    """On a disk, most of its time would go to making and syncing files."""
-    if count > 1000:
-        request.getfixturevalue("mount_tmpfs")("memory", "2g")
-        os.chdir("memory")
-
-
 @pytest.mark.parametrize("count", [600, pytest.param(10_000, marks=pytest.mark.full)])
 def test_every_version_reads_back_after_crashes_gc_and_the_loss_of_two_devices(store, count):
     choose = random.Random(count)
