@@ -109,11 +109,19 @@ TEST_F(Variants, TheNearestInstalledOneServesItsOwnShape) {
   EXPECT_EQ(variant_for({8, 10, 4, 1024}), small);
   EXPECT_EQ(variant_for({8, 10, 4, 16000}), small);
   EXPECT_EQ(variant_for({8, 10, 4, 17000}), large);
-  // The last is near enough in length, but no longer fits the same cache.
-  for (const Shape shape :
-       {Shape{8, 10, 4, 1000}, {8, 10, 3, 4096}, {16, 10, 4, 4096}, {8, 10, 4, 250'000}}) {
+  for (const Shape shape : {Shape{8, 10, 4, 1000}, {8, 10, 3, 4096}, {16, 10, 4, 4096}}) {
     EXPECT_EQ(variant_for(shape), default_variant(shape));
   }
+}
+
+TEST_F(Variants, AnInstalledOneDoesNotServeBlocksThatOutgrowItsCache) {
+  Shape beyond{8, 10, 4, 4096};
+  while (default_variant(beyond).prefetch_bytes == 0) beyond.block_bytes *= 2;
+  const Shape within{8, 10, 4, beyond.block_bytes / 2};
+  const Variant tuned{.isa = active_isa(), .tile_rows = 1};
+  install_variants(std::vector<TunedVariant>{{within, tuned}});
+  EXPECT_EQ(variant_for(within), tuned);
+  EXPECT_EQ(variant_for(beyond), default_variant(beyond));
 }
 
 TEST_F(Variants, OneThatThisCpuLacksIsNeverInstalled) {

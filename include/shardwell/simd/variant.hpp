@@ -28,12 +28,19 @@ struct TunedVariant {
 /// The built-in choice, which goes by how much memory the blocks cover.
 inline Variant default_variant(const Shape& shape) {
   constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
-  static const std::size_t stream_above_bytes =
-      (detail::detect_cpu().slow_last_cache ? 4 : 24) * kMebibyte;
+  struct Habits {
+    std::size_t prefetch_above_bytes;
+    std::size_t prefetch_bytes;
+    std::size_t stream_above_bytes;
+  };
+  // Measured on Ice Lake and on Zen 3, where a stream of stores is slow until far past the cache.
+  static const Habits habits = detail::detect_cpu().slow_last_cache
+                                   ? Habits{2 * kMebibyte, 512, 4 * kMebibyte}
+                                   : Habits{12 * kMebibyte, 256, 128 * kMebibyte};
   const std::size_t covered_bytes = (shape.inputs + shape.outputs) * shape.block_bytes;
   return {.isa = active_isa(),
-          .prefetch_bytes = covered_bytes > 2 * kMebibyte ? 512U : 0U,
-          .streaming = covered_bytes > stream_above_bytes};
+          .prefetch_bytes = covered_bytes > habits.prefetch_above_bytes ? habits.prefetch_bytes : 0,
+          .streaming = covered_bytes > habits.stream_above_bytes};
 }
 
 /// The variants worth measuring for a shape, the default first.
@@ -45,7 +52,7 @@ inline std::vector<Variant> candidate_variants(const Shape& shape) {
   };
   const Variant usual = variants.front();
   for (const bool streaming : {false, true}) {
-    for (const std::size_t prefetch_bytes : {0U, 512U, 2048U}) {
+    for (const std::size_t prefetch_bytes : {0U, 256U, 1024U}) {
       offer({usual.isa, usual.tile_rows, usual.tile_bytes, prefetch_bytes, streaming});
     }
   }
