@@ -1,7 +1,5 @@
 #include "shardwell/shard.hpp"
 
-#include <sys/mman.h>
-
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,19 +9,15 @@
 #include <vector>
 
 #include "shardwell/codes/signature.hpp"
+#include "shardwell/os/detail/memory.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
 namespace {
 
-/// Filling fresh memory 4 KiB at a time takes longer than coding it, so ask for huge pages.
 NewBytes new_large_bytes(std::size_t size) {
-  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
   NewBytes bytes{size};
-  void* start = bytes.contents.data();
-  if (std::align(kHugePageBytes, kHugePageBytes, start, size) != nullptr) {
-    ::madvise(start, size / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
-  }
+  detail::prefer_huge_pages(bytes.contents);
   return bytes;
 }
 

@@ -68,19 +68,20 @@ class DeployPiece {
   /// Checks each chunk against its name, and writes it. What the group does not supply is looked
   /// for in the rest of the store. Returns the ranges that are lost.
   [[nodiscard]] std::vector<DiskRange> install(ChunkStore& store, const Write& write) const {
-    const Buffer raw = unpack(store);
+    const GroupBytes group = unpack(store);
+    const Block raw = group.chunks;
     std::map<std::size_t, bool> verdicts;
     std::vector<const Delivery*> failed;
     Delivery run;
     const auto end_run = [&] {
       if (run.range.size_bytes == 0) return;
-      write(run.range.offset, Block{raw}.subspan(run.start, run.range.size_bytes), run.targets);
+      write(run.range.offset, raw.subspan(run.start, run.range.size_bytes), run.targets);
     };
     for (const Delivery& next : deliveries_) {
       const auto [verdict, is_new] = verdicts.try_emplace(next.start, false);
       if (is_new && !raw.empty()) {
         verdict->second =
-            store.policy().name(Block{raw}.subspan(next.start, next.range.size_bytes)) == next.id;
+            store.policy().name(raw.subspan(next.start, next.range.size_bytes)) == next.id;
       }
       if (!verdict->second) {
         failed.push_back(&next);
@@ -98,7 +99,7 @@ class DeployPiece {
 
  private:
   /// Empty if it cannot be had.
-  [[nodiscard]] Buffer unpack(ChunkStore& store) const {
+  [[nodiscard]] GroupBytes unpack(ChunkStore& store) const {
     if (stored_.empty()) return {};
     try {
       Summary::Group alone = group_;

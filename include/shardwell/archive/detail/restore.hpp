@@ -156,8 +156,9 @@ class Restorer {
     if (failure) file->failure = std::move(failure);
   }
 
-  /// A large file is written in the order in which its chunks are stored, whole groups to a batch.
-  /// However many backups its chunks came from, each group is then read once and needs no cache.
+  /// A large file is written in the order in which its chunks are stored, one group to a batch.
+  /// However many backups its chunks came from, each group is then read once and needs no cache,
+  /// and the batches are equal work.
   std::optional<Failure> plan_leaves(const std::shared_ptr<OutputFile>& file,
                                      const std::vector<LeafCursor::Leaf>& leaves) {
     std::optional<Failure> failure;
@@ -173,7 +174,7 @@ class Restorer {
     ids.reserve(leaves.size());
     for (const LeafCursor::Leaf& leaf : leaves) ids.push_back(leaf.extent.id);
     for (const std::vector<std::size_t>& group : store_->read_order(ids)) {
-      if (batch_.size_bytes() >= Window::kFullBytes / 2) continue_in_next_batch(file);
+      if (batch_.size_bytes() != 0) continue_in_next_batch(file);
       for (const std::size_t i : group) add(leaves[i]);
       batch_.caching = Caching::kDiscard;
     }

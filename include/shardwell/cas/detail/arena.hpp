@@ -171,6 +171,11 @@ class ArenaReader {
     copy_bytes(verified_.subspan(offset, out.size()), out);
   }
 
+  /// The range, if the arena is in memory. If not, nothing.
+  [[nodiscard]] Block view(std::uint64_t offset, std::size_t size_bytes) const {
+    return verified_.empty() ? Block{} : verified_.subspan(offset, size_bytes);
+  }
+
   /// Returns `unseal(reader)`. Where the policy can tell a forgery, one that passes the shards'
   /// checksums is read around and logged, like any other damage.
   template <class Unseal>
@@ -223,17 +228,26 @@ inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy
   });
 }
 
-/// The group's chunks end to end. They are yet to be checked against their names.
-inline Buffer read_group(const ArenaReader& reader, const Summary::Group& group,
-                         const ChunkPolicy& policy) {
-  Buffer bytes = reader.authentic(policy, [&](const ArenaReader& arena) {
-    Buffer sealed(group.stored_bytes);
-    arena.read(group.offset, sealed);
-    return policy.unseal(std::move(sealed), {Binding::Kind::kGroup, group.first.bytes});
-  });
-  if (group.compressed) return decompress(bytes, group.raw_bytes);
+/// A group's chunks end to end. They are yet to be checked against their names.
+struct GroupBytes {
+  Block chunks;  ///< In `owned`, or else in the memory of the arena's reader.
+  Buffer owned;
+};
+
+inline GroupBytes read_group(const ArenaReader& reader, const Summary::Group& group,
+                             const ChunkPolicy& policy) {
+  Buffer owned;
+  Block bytes = policy.is_sealed() ? Block{} : reader.view(group.offset, group.stored_bytes);
+  if (bytes.empty()) {
+    bytes = owned = reader.authentic(policy, [&](const ArenaReader& arena) {
+      Buffer sealed(group.stored_bytes);
+      arena.read(group.offset, sealed);
+      return policy.unseal(std::move(sealed), {Binding::Kind::kGroup, group.first.bytes});
+    });
+  }
+  if (group.compressed) bytes = owned = decompress(bytes, group.raw_bytes);
   if (bytes.size() != group.raw_bytes) throw FormatError{"a group of chunks has the wrong size"};
-  return bytes;
+  return {bytes, std::move(owned)};
 }
 
 }  // namespace shardwell::detail

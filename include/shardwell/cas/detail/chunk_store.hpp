@@ -147,7 +147,7 @@ class ChunkStore {
   struct LoadedGroup {
     std::mutex mutex;
     bool tried = false;
-    std::optional<Buffer> bytes;
+    std::optional<GroupBytes> bytes;
   };
 
   /// Reads chunks that share a group. It holds on to the group, and checks a repeated chunk once.
@@ -185,7 +185,7 @@ class ChunkStore {
   [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group,
                                               const Summary::Chunk& chunk) const {
     if (!group.bytes) return std::nullopt;
-    const Block bytes = Block{*group.bytes}.subspan(chunk.offset, chunk.size_bytes);
+    const Block bytes = group.bytes->chunks.subspan(chunk.offset, chunk.size_bytes);
     if (policy_->name(bytes) != chunk.id) return std::nullopt;
     return bytes;
   }

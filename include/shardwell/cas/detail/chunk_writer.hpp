@@ -207,8 +207,8 @@ class ChunkWriter {
   void place_group(const Group& group) {
     std::optional<Arena>& arena = lane(group.kind).arena;
     if (!arena) {
-      arena = Arena{Summary{group.kind}, {}, {}, 0};
-      arena->bytes.reserve(kArenaBytes + 3 * kDataGroupBytes);
+      arena = Arena{Summary{group.kind}, large_buffer(kArenaBytes + 3 * kDataGroupBytes), {}, 0};
+      arena->bytes.clear();
     }
     append(arena->bytes, group.bytes);
     arena->summary.add_group(group.bytes.size(), group.compressed);

@@ -35,7 +35,9 @@ class Chunker {
       : gear_{gear},
         min_bytes_{mean_bytes / 2},
         max_bytes_{mean_bytes * 4},
-        threshold_{UINT64_MAX / (mean_bytes - min_bytes_)} {}
+        threshold_{UINT64_MAX / (mean_bytes - min_bytes_)} {
+    std::ranges::transform(gear, doubled_.begin(), [](std::uint64_t term) { return 2 * term; });
+  }
 
   [[nodiscard]] std::size_t max_bytes() const noexcept { return max_bytes_; }
 
@@ -47,20 +49,26 @@ class Chunker {
     const auto gear = [&](std::size_t i) { return gear_[std::to_integer<std::size_t>(bytes[i])]; };
     std::uint64_t hash = 0;
     for (std::size_t i = min_bytes_ - kWindowBytes; i < min_bytes_; ++i) hash = 2 * hash + gear(i);
-#pragma GCC unroll 8
-    for (std::size_t i = min_bytes_; i < end; ++i) {
+    // Each step waits for the one before, so a step takes two bytes.
+    std::size_t i = min_bytes_;
+#pragma GCC unroll 4
+    for (; i + 1 < end; i += 2) {
       if (hash < threshold_) [[unlikely]] {
         return i;
       }
-      hash = 2 * hash + gear(i);
+      if (2 * hash + gear(i) < threshold_) [[unlikely]] {
+        return i + 1;
+      }
+      hash = 4 * hash + (doubled_[std::to_integer<std::size_t>(bytes[i])] + gear(i + 1));
     }
-    return end;
+    return hash < threshold_ ? i : end;
   }
 
  private:
   static constexpr std::size_t kWindowBytes = 64;
 
   Gear gear_;
+  Gear doubled_{};
   std::size_t min_bytes_;
   std::size_t max_bytes_;
   std::uint64_t threshold_;

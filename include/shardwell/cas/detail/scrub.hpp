@@ -29,6 +29,7 @@ class Scrubber {
         seen_{pool_->survey()},
         reads_everything_{options.depth == ScrubDepth::kEverything},
         progress_{&progress},
+        inspectors_{threads},
         shards_{*pool_, options, threads, progress,
                 [this](const ArenaId& arena, Block bytes) { return inspect(arena, bytes); }} {}
 
@@ -66,22 +67,34 @@ class Scrubber {
     return is_right;
   }
 
-  [[nodiscard]] BadSlots check_chunks(const ArenaReader& arena) const {
-    const ChunkPolicy& policy = store_->policy();
+  [[nodiscard]] BadSlots check_chunks(const ArenaReader& arena) {
     std::optional<Summary> summary;
-    failure_of([&] { summary = read_summary(arena, policy); });
+    failure_of([&] { summary = read_summary(arena, store_->policy()); });
     if (!summary) return std::nullopt;
     std::set<std::size_t> bad;
+    Stage<std::set<std::size_t>> checking{inspectors_, 2 * inspectors_.count(),
+                                          [&](std::set<std::size_t> slots) { bad.merge(slots); }};
     for (const Summary::Group& group : summary->groups()) {
       progress_->advance();
-      Buffer bytes;
-      const bool is_read = !failure_of([&] { bytes = read_group(arena, group, policy); });
-      for (std::size_t slot = group.first_slot; slot < group.first_slot + group.slots; ++slot) {
-        const Summary::Chunk& chunk = summary->chunks()[slot];
-        if (!is_read ||
-            policy.name(Block{bytes}.subspan(chunk.offset, chunk.size_bytes)) != chunk.id) {
-          bad.insert(slot);
-        }
+      checking.submit([&] { return check_group(arena, group, summary->chunks()); });
+    }
+    checking.drain();
+    return bad;
+  }
+
+  /// Returns the slots that are bad.
+  [[nodiscard]] std::set<std::size_t> check_group(const ArenaReader& arena,
+                                                  const Summary::Group& group,
+                                                  const std::vector<Summary::Chunk>& chunks) const {
+    const ChunkPolicy& policy = store_->policy();
+    GroupBytes bytes;
+    const bool is_read = !failure_of([&] { bytes = read_group(arena, group, policy); });
+    std::set<std::size_t> bad;
+    for (std::size_t slot = group.first_slot; slot < group.first_slot + group.slots; ++slot) {
+      const Summary::Chunk& chunk = chunks[slot];
+      if (!is_read ||
+          policy.name(bytes.chunks.subspan(chunk.offset, chunk.size_bytes)) != chunk.id) {
+        bad.insert(slot);
       }
     }
     return bad;
@@ -123,6 +136,7 @@ class Scrubber {
   std::shared_ptr<const Survey> seen_;
   bool reads_everything_;
   Progress* progress_;
+  Workers inspectors_;  // An arena may hold 100 MB of chunks, and so all cores share its groups.
   std::mutex mutex_;
   std::map<ArenaId, BadSlots> inspected_;
   std::map<ArenaId, bool> believed_;

@@ -9,6 +9,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -25,7 +26,7 @@ inline std::size_t usable_cores() {
 }
 
 /// Threads for one operation, started on first use. With a count of one there are none: each job
-/// runs in the caller, so that the order of all I/O is fixed.
+/// runs in the caller, so that the order of all I/O is fixed. Thread-safe.
 class Workers {
  public:
   explicit Workers(std::size_t count) : count_{count} {}
@@ -34,12 +35,13 @@ class Workers {
 
   void run(std::function<void()> job) {
     if (count_ <= 1) return job();
-    if (!pool_) pool_.emplace(count_);
+    std::call_once(started_, [this] { pool_.emplace(count_); });
     boost::asio::post(*pool_, std::move(job));
   }
 
  private:
   std::size_t count_;
+  std::once_flag started_;
   std::optional<boost::asio::thread_pool> pool_;
 };
 

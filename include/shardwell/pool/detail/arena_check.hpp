@@ -125,7 +125,7 @@ class ArenaCheck {
   ShardCheck read_everything() {
     const std::uint64_t size_bytes = shards_->size_bytes();
     const bool can_inspect = *inspect_ || is_encrypted(seen_->config.store);
-    Buffer bytes(can_inspect && size_bytes <= kMostHeldBytes ? size_bytes : 0);
+    Buffer bytes = large_buffer(can_inspect && size_bytes <= kMostHeldBytes ? size_bytes : 0);
     ShardCheck found = shards_->check(nullptr, bytes);
     was_read_ = true;
     read_bytes_ = size_bytes;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/os/detail/memory.hpp"
 #include "shardwell/pool/detail/placement.hpp"
 #include "shardwell/shard/encode.hpp"
 
@@ -17,6 +18,29 @@ inline constexpr std::size_t kMaxStoreShards = 256;
 inline ShardOptions shard_options(const ArenaId& arena, const Config& config) {
   return {.object = ObjectId{arena.bytes}, .inner_parity = config.inner_parity, .sign = true};
 }
+
+/// The shards of an arena. They share one allocation, which is large enough for huge pages and for
+/// malloc to keep for the next arena.
+class EncodedArena {
+ public:
+  EncodedArena(const Code& code, Block bytes, const ShardOptions& options)
+      : shard_bytes_{shard_bytes(code, bytes.size(), options)},
+        shards_{large_buffer(code.n() * shard_bytes_)} {
+    std::vector<MutableBlock> parts(code.n());
+    for (std::size_t position = 0; position < parts.size(); ++position) {
+      parts[position] = MutableBlock{shards_}.subspan(position * shard_bytes_, shard_bytes_);
+    }
+    encode_shards_into(code, bytes, parts, options);
+  }
+
+  Block operator[](std::size_t position) const {
+    return Block{shards_}.subspan(position * shard_bytes_, shard_bytes_);
+  }
+
+ private:
+  std::size_t shard_bytes_;
+  Buffer shards_;
+};
 
 /// Whether `strong` survives all that `code` does, on the devices that are present.
 inline bool is_as_strong(const Code& strong, const Code& code, const std::vector<Member>& members) {

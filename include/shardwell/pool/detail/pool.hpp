@@ -177,9 +177,8 @@ class Pool {
   /// Stores `bytes` durably, and returns the bytes written to devices. A device that fails is set
   /// aside, as if it were missing, and its shards go elsewhere or are left out.
   std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve) {
-    const std::vector<Buffer> shards =
-        encode_shards(code, bytes, shard_options(arena, survey()->config));
-    const std::uint64_t shard_bytes = shards.front().size();
+    const EncodedArena shards{code, bytes, shard_options(arena, survey()->config)};
+    const std::uint64_t shard_bytes = shards[0].size();
     auto seen = survey();
     Placement where(code.n(), kNowhere);
     for (bool whole = false; !whole;) {
