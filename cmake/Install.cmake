@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/shardwell)
 write_basic_package_version_file(shardwellConfigVersion.cmake
-                                 COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+                                 COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/shardwell TYPE INCLUDE)
 install(TARGETS shardwell_codes shardwell_store EXPORT shardwellTargets
