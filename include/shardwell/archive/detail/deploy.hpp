@@ -122,6 +122,7 @@ class Deployer {
     Buffer found;
     for (std::size_t number = 0; number < targets_->size(); ++number) {
       DeployTarget& target = (*targets_)[number];
+      RangeSet needed;
       for (Delivery& chunk : chunks) {
         if (target.compares()) {
           found.resize(chunk.range.size_bytes);
@@ -129,7 +130,9 @@ class Deployer {
           if (target.has_failed() || store_->policy().name(found) == chunk.id) continue;
         }
         chunk.targets.set(number);
+        image_->allocated.for_each_in(chunk.range, [&](const auto& part) { needed.append(part); });
       }
+      for (const DiskRange& range : needed.ranges()) target.allocate(range);
     }
     std::erase_if(chunks, [&](const Delivery& chunk) {
       progress_->advance(chunk.targets.none() ? image_->allocated.size_bytes(chunk.range) : 0);

@@ -79,6 +79,14 @@ class DeployTarget {
     guarded([&] { disk::read_padded(disk_->reader(), wanted, offset, out); });
   }
 
+  /// Gives a file its blocks for a range that will be written. Pieces come in scattered parts, for
+  /// which it would else allocate one at a time. If that cannot be done, the writes will tell.
+  void allocate(const DiskRange& range) const {
+    if (!is_file_) return;
+    ::fallocate(disk_->file().descriptor(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(range.offset),
+                static_cast<off_t>(range.size_bytes));
+  }
+
   void write(std::uint64_t offset, Block bytes) {
     guarded([&] { disk_->file().write_at(offset, bytes); });
     written_bytes_ += bytes.size();
@@ -94,7 +102,7 @@ class DeployTarget {
   std::optional<std::string> finish() {
     guarded([&] {
       disk_->file().sync();
-      if (S_ISREG(disk_->file().status().st_mode)) sync_folder(parent_path(resolved_));
+      if (is_file_) sync_folder(parent_path(resolved_));
     });
     if (failed_) return failure_;
     ::unlink(marker_.c_str());
@@ -113,13 +121,13 @@ class DeployTarget {
       if (error.number() == EBUSY) refuse("it is in use, or is part of another target");
       throw;
     }
-    const bool is_file = S_ISREG(disk_->file().status().st_mode);
-    if (is_file && ::flock(disk_->file().descriptor(), LOCK_EX | LOCK_NB) != 0 &&
+    is_file_ = S_ISREG(disk_->file().status().st_mode);
+    if (is_file_ && ::flock(disk_->file().descriptor(), LOCK_EX | LOCK_NB) != 0 &&
         errno == EWOULDBLOCK) {
       refuse("it is locked by another program, or is the same file as another target");
     }
     const std::uint64_t size = disk_->size_bytes();
-    if (size < image_bytes_ && !(is_file && size == 0)) {
+    if (size < image_bytes_ && !(is_file_ && size == 0)) {
       refuse("it is too small, with " + std::to_string(size) + " bytes for an image of " +
              std::to_string(image_bytes_));
     }
@@ -142,6 +150,7 @@ class DeployTarget {
   std::optional<disk::DiskFile> disk_;
   RangeSet present_;
   std::string marker_;
+  bool is_file_ = false;
   bool resumed_ = false;
   bool compares_ = false;
   std::atomic<std::uint64_t> written_bytes_ = 0;
