@@ -25,7 +25,7 @@
 
 #include "shardwell/cas/detail/chunker.hpp"
 #include "shardwell/cas/detail/compression.hpp"
-#include "shardwell/crypto/sha256.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
 
 namespace shardwell::bench {
 namespace {

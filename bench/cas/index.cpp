@@ -28,8 +28,8 @@ std::uint64_t key_of_chunk(std::uint64_t number) {
   return key ^ (key >> 31U);
 }
 
-ArenaId arena_of_chunk(std::uint64_t number) {
-  ArenaId id;
+detail::ArenaId arena_of_chunk(std::uint64_t number) {
+  detail::ArenaId id;
   detail::store_little(id.bytes.data(), number / kArenaChunks);
   return id;
 }
@@ -106,7 +106,7 @@ int run(const std::vector<std::string>& words) {
   const std::uint64_t before_bytes = peak_bytes();
   const auto opened = Clock::now();
   detail::KeyIndex index{words[2], std::stoull(words[4]) << 20U,
-                         [](const ArenaId&) { return true; }};
+                         [](const detail::ArenaId&) { return true; }};
   std::cout << "{";
   if (words[1] == "fill") {
     fill(index, chunks);

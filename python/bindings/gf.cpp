@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "fields.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/gf/backends.hpp"
 #include "shardwell/gf/polynomial.hpp"
 #include "support.hpp"

@@ -1,5 +1,6 @@
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "shardwell/reliability/drive_log.hpp"
 #include "shardwell/reliability/placement.hpp"
 #include "shardwell/reliability/power.hpp"
+#include "shardwell/reliability/yearly_loss.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
@@ -29,11 +31,25 @@ py::tuple analyze_code(const Code& code, std::uint64_t steps, std::uint64_t seed
                         found.recovery_size.is_exact, found.read_load, tallies);
 }
 
-std::vector<reliability::Slot> slots_with(const std::vector<double>& unavailabilities) {
+/// The unavailability, the device and the site of each.
+using SlotRows =
+    std::vector<std::tuple<double, std::optional<std::size_t>, std::optional<std::size_t>>>;
+
+std::vector<reliability::Slot> slots_with(const SlotRows& rows) {
   std::vector<reliability::Slot> slots;
-  slots.reserve(unavailabilities.size());
-  for (const double share : unavailabilities) slots.push_back({share});
+  slots.reserve(rows.size());
+  for (const auto& [share, device, site] : rows) slots.push_back({share, device, site});
   return slots;
+}
+
+double yearly_stripe_loss(const Code& code,
+                          const std::vector<std::tuple<BlockList, double, double>>& rows,
+                          const BlockList& lost) {
+  std::vector<reliability::FailureDomain> domains;
+  domains.reserve(rows.size());
+  for (const auto& [blocks, afr, repair_hours] : rows)
+    domains.push_back({blocks, afr, repair_hours});
+  return without_gil([&] { return reliability::yearly_loss(code, domains, lost); });
 }
 
 /// Unlike the store, a caller who wants figures is told when there is nothing to base them on.
@@ -57,17 +73,21 @@ void define_placement(py::module_& module) {
       Released{});
   module.def(
       "relative_mttdl",
-      [](const Code& code, const std::vector<double>& unavailabilities) {
-        return reliability::relative_mttdl(erasures_to_weigh(code), slots_with(unavailabilities));
+      [](const Code& code, const SlotRows& rows, double site_unavailability) {
+        return reliability::relative_mttdl(erasures_to_weigh(code), slots_with(rows),
+                                           {.site_unavailability = site_unavailability});
       },
       Released{});
   module.def(
       "place_blocks",
-      [](const Code& code, const std::vector<double>& unavailabilities, std::uint8_t search,
+      [](const Code& code, const SlotRows& rows, double site_unavailability, std::uint8_t search,
          std::uint64_t steps, std::uint64_t seed) {
-        const auto found = reliability::place_blocks(
-            erasures_to_weigh(code), slots_with(unavailabilities),
-            {.search = reliability::PlacementSearch{search}, .steps = steps, .seed = seed});
+        const auto found =
+            reliability::place_blocks(erasures_to_weigh(code), slots_with(rows),
+                                      {.search = reliability::PlacementSearch{search},
+                                       .site_unavailability = site_unavailability,
+                                       .steps = steps,
+                                       .seed = seed});
         return std::tuple{found.slot_of, found.rme, found.is_optimal};
       },
       Released{});
@@ -85,6 +105,7 @@ void define_power(py::module_& module) {
         return model;
       }))
       .def("disk_watts", &PowerModel::disk_watts)
+      .def("housing_watts", &PowerModel::housing_watts)
       .def("joules_by_waking", &PowerModel::joules_by_waking)
       .def("joules_by_rebuilding", &PowerModel::joules_by_rebuilding);
   const PowerModel usual;
@@ -121,8 +142,8 @@ void define_drive_log(py::module_& module) {
         return rows;
       });
   module.def("fit_failure_rate", [](std::uint32_t failures, std::uint64_t days) {
-    const auto [per_year, low, high] = reliability::fit_failure_rate(failures, days);
-    return py::make_tuple(per_year, low, high);
+    const auto [afr, low, high] = reliability::fit_failure_rate(failures, days);
+    return py::make_tuple(afr, low, high);
   });
 }
 
@@ -131,6 +152,8 @@ void define_drive_log(py::module_& module) {
 void register_analysis(py::module_ module) {
   module.attr("DEFAULT_STEPS") = reliability::AnalysisOptions{}.steps;
   module.def("analyze", &analyze_code);
+  module.def("yearly_loss", &yearly_stripe_loss);
+  module.attr("SITE_UNAVAILABILITY") = reliability::PlacementOptions{}.site_unavailability;
   define_placement(module);
   define_power(module);
   define_drive_log(module);

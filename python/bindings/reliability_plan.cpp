@@ -61,8 +61,8 @@ py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
 
 void register_plan(py::module_ module) {
   const reliability::Assumptions usual;
-  module.attr("ASSUMED") = py::make_tuple(usual.failures_per_year, usual.repair_hours,
-                                          usual.site_failures_per_year, usual.site_repair_hours);
+  module.attr("ASSUMED") =
+      py::make_tuple(usual.afr, usual.repair_hours, usual.site_afr, usual.site_repair_hours);
   module.attr("MAX_DEVICES") = kMaxPlannedDevices;
   module.def("plan", &plan_devices);
   module.def("check_device", [](std::optional<std::uint64_t> capacity_bytes, std::string site,

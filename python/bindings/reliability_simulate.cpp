@@ -32,12 +32,12 @@ struct SimulationJob {
       }
     }
     scenario.years = job.attr("years").cast<double>();
-    scenario.capacity_bytes = job.attr("capacity").cast<double>();
-    scenario.bandwidth_bytes_per_second = job.attr("bandwidth").cast<double>();
-    scenario.sector_errors_per_year = job.attr("sector_errors").cast<double>();
-    scenario.scrub_hours = job.attr("scrub").cast<double>();
-    scenario.read_errors_per_bit = job.attr("read_errors").cast<double>();
-    scenario.sector_bytes = job.attr("sector_size").cast<double>();
+    scenario.capacity_bytes = job.attr("capacity_bytes").cast<double>();
+    scenario.bandwidth_bytes_per_second = job.attr("bandwidth_bytes_per_second").cast<double>();
+    scenario.sector_errors_per_year = job.attr("sector_errors_per_year").cast<double>();
+    scenario.scrub_hours = job.attr("scrub_hours").cast<double>();
+    scenario.read_errors_per_bit = job.attr("read_errors_per_bit").cast<double>();
+    scenario.sector_bytes = job.attr("sector_bytes").cast<double>();
     scenario.critical_regions = job.attr("critical_regions").cast<bool>();
     options = {.seed = job.attr("seed").cast<std::uint64_t>(),
                .precision = job.attr("precision").cast<double>(),

@@ -47,8 +47,10 @@ py::object reason_text(const std::string& reason) {
 }
 
 py::tuple object_fields(const ObjectInfo& object) {
-  return py::make_tuple(object.id.hex(), object.spec, object.size_bytes, object.k, object.n,
-                        object.block_bytes);
+  return py::make_tuple(object.id.hex(), object.code, object.size_bytes, object.k, object.n,
+                        object.block_bytes, object.word_bytes, object.segment_stripes,
+                        object.inner_parity.text(), object.signature_bytes,
+                        object.named_by_content);
 }
 
 py::tuple label_fields(const ShardLabel& label) {
@@ -73,6 +75,56 @@ py::list encode_in_memory(const Code& code, const py::handle& data, const ShardO
   return shards;
 }
 
+void encode_into_buffers(const Code& code, const py::handle& data, const py::iterable& out,
+                         const ShardOptions& options) {
+  const Borrowed input{data, "data"};
+  std::vector<Borrowed> pins;
+  std::vector<MutableBlock> outputs;
+  for (const py::handle buffer : out) {
+    const MutableBlock bytes =
+        pins.emplace_back(buffer, "each of out", Borrowed::Access::kWrite).bytes();
+    detail::check_apart(input.bytes(), bytes);
+    for (const Block earlier : outputs) detail::check_apart(earlier, bytes);
+    outputs.push_back(bytes);
+  }
+  without_gil([&] { encode_shards_into(code, input.bytes(), outputs, options); });
+}
+
+/// A `shardwell._shard_source.Adapter`, which gives a failure as its text. Create and destroy it
+/// with the GIL.
+class PythonShard final : public ShardSource {
+ public:
+  explicit PythonShard(py::object adapter)
+      : adapter_{std::move(adapter)},
+        name_{adapter_.attr("name").cast<std::string>()},
+        read_cost_{adapter_.attr("read_cost").cast<double>()} {}
+
+  [[nodiscard]] std::uint64_t size_bytes() const override {
+    const py::gil_scoped_acquire acquire;
+    return answer(adapter_.attr("size_bytes")()).cast<std::uint64_t>();
+  }
+
+  void read(std::uint64_t offset, MutableBlock out) const override {
+    const py::gil_scoped_acquire acquire;
+    const Borrowed piece{answer(adapter_.attr("read")(offset, out.size())), "what read() returns"};
+    if (piece.bytes().size() != out.size()) throw Error{"read() gave the wrong number of bytes"};
+    detail::copy_bytes(piece.bytes(), out);
+  }
+
+  [[nodiscard]] double read_cost() const override { return read_cost_; }
+  [[nodiscard]] std::string name() const override { return name_; }
+
+ private:
+  static py::object answer(py::object result) {
+    if (py::isinstance<py::str>(result)) throw Error{result.cast<std::string>()};
+    return result;
+  }
+
+  py::object adapter_;
+  std::string name_;
+  double read_cost_;
+};
+
 /// A ShardSet, and the Python buffers that it reads.
 struct PinnedShards {
   std::vector<Borrowed> pins;
@@ -89,14 +141,30 @@ std::unique_ptr<PinnedShards> open_shard_buffers(const py::iterable& shards,
     if (shard.is_none()) continue;
     source = std::make_shared<MemoryShard>(pins.emplace_back(shard, "a shard").bytes());
   }
-  ShardSet set{std::move(sources), {.object = parse_object_id(id), .code = code}};
+  ShardSet set{std::move(sources), {.object_id = parse_object_id(id), .code = code}};
   return std::make_unique<PinnedShards>(PinnedShards{std::move(pins), std::move(set)});
 }
 
 std::unique_ptr<PinnedShards> open_shard_files(const std::vector<std::string>& paths,
                                                const std::optional<Code>& code,
                                                const std::optional<std::string>& id) {
-  ShardSet set{file_shards(paths), {.object = parse_object_id(id), .code = code}};
+  ShardSet set{file_shards(paths), {.object_id = parse_object_id(id), .code = code}};
+  return std::make_unique<PinnedShards>(PinnedShards{{}, std::move(set)});
+}
+
+std::unique_ptr<PinnedShards> open_shard_sources(const py::iterable& adapters,
+                                                 const std::optional<Code>& code,
+                                                 const std::optional<std::string>& id,
+                                                 bool in_order) {
+  ShardSources sources;
+  for (const py::handle adapter : adapters) {
+    auto& source = sources.emplace_back();
+    if (!adapter.is_none())
+      source = std::make_shared<PythonShard>(py::reinterpret_borrow<py::object>(adapter));
+  }
+  const ShardFilter filter{.object_id = parse_object_id(id), .code = code};
+  ShardSet set = in_order ? ShardSet{filter.object_id.value(), std::move(sources)}
+                          : ShardSet{std::move(sources), filter};
   return std::make_unique<PinnedShards>(PinnedShards{{}, std::move(set)});
 }
 
@@ -136,7 +204,7 @@ py::tuple check_fields(const ShardCheck& check) {
   py::dict faults;
   for (const auto& [position, reason] : check.faults)
     faults[py::int_{position}] = reason_text(reason);
-  return py::make_tuple(check.recoverable, faults);
+  return py::make_tuple(check.recoverable, faults, check.disputed);
 }
 
 py::tuple check_shards(const PinnedShards& shards, const py::object& observer) {
@@ -174,6 +242,10 @@ void register_shard_set(py::module_& module) {
              return check_fields(without_gil([&] { return shards.set.audit(); }));
            })
       .def("rebuild", rebuild_shard)
+      .def("reads_to_rebuild",
+           [](Self self, std::vector<std::size_t> positions) {
+             return without_gil([&] { return self.set.reads_to_rebuild(std::move(positions)); });
+           })
       .def("decode_file",
            [](Self self, const std::string& path, std::uint64_t offset, std::uint64_t size,
               bool overwrite, const py::object& observer) {
@@ -188,6 +260,7 @@ void register_shard_set(py::module_& module) {
         });
       });
   module.def("open_buffers", open_shard_buffers);
+  module.def("open_sources", open_shard_sources);
   module.def("open_files", open_shard_files);
 }
 
@@ -232,16 +305,20 @@ py::bytes sign_block(const Signer& signer, const py::handle& block) {
 void register_shard(py::module_ module) {
   py::class_<ShardOptions>(module, "Options")
       .def(py::init([](const std::optional<std::string>& id, std::size_t block_bytes,
-                       const std::string& inner_parity, bool sign) {
-        return ShardOptions{.object = parse_object_id(id),
+                       std::size_t segment_bytes, const std::string& inner_parity, bool sign) {
+        return ShardOptions{.object_id = parse_object_id(id),
                             .block_bytes = block_bytes,
+                            .segment_bytes = segment_bytes,
                             .inner_parity = InnerParity::parse(inner_parity),
                             .sign = sign};
       }));
   py::class_<Signer>(module, "Signer").def(py::init<Code>()).def("sign", sign_block);
   register_shard_set(module);
   register_shard_writer(module);
+  module.attr("SEGMENT_BYTES") = ShardOptions{}.segment_bytes;
+  module.def("shard_bytes", shard_bytes);
   module.def("encode", encode_in_memory);
+  module.def("encode_into", encode_into_buffers);
   module.def("inspect_buffer", [](const py::handle& shard) {
     return label_fields(inspect_shard(Borrowed{shard, "a shard"}.bytes()));
   });

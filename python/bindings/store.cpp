@@ -20,12 +20,17 @@ namespace store_bindings {
 using results::batches;
 using results::convert;
 using Texts = std::vector<std::string>;
+using Seconds = std::optional<std::int64_t>;
 using Callback = const py::object&;
 
 py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
 
 std::optional<Period> period_of(const std::optional<std::string>& text) {
   return text ? std::optional{Period::parse(*text)} : std::nullopt;
+}
+
+std::optional<Period> period_of(Seconds seconds) {
+  return seconds ? std::optional{Period{.seconds = *seconds}} : std::nullopt;
 }
 
 void bind_opening(py::class_<Store>& type) {
@@ -45,18 +50,18 @@ void bind_opening(py::class_<Store>& type) {
 }
 
 void bind_puts(py::class_<Store>& type) {
-  type.def("put", [](Store& store, const py::object& data) {
+  type.def("put", [](Store& store, const py::object& data, Callback observer) {
     constexpr std::size_t kQuickBytes = std::size_t{16} << 20U;
     const Borrowed borrowed{data, "data"};
-    if (borrowed.bytes().size() <= kQuickBytes)
+    if (borrowed.bytes().size() <= kQuickBytes && observer.is_none())
       return without_gil([&] { return store.put(borrowed.bytes()); });
-    return run_watched(py::none{},
+    return run_watched(observer,
                        [&](Progress& progress) { return store.put(borrowed.bytes(), &progress); });
   });
   type.def("flush", &Store::flush, py::call_guard<py::gil_scoped_release>{});
-  type.def("get", [](const Store& store, const std::string& name) {
+  type.def("get", [](const Store& store, const std::string& name, Callback observer) {
     return to_bytes(
-        run_watched(py::none{}, [&](Progress& progress) { return store.get(name, &progress); }));
+        run_watched(observer, [&](Progress& progress) { return store.get(name, &progress); }));
   });
   type.def("release", &Store::release, py::call_guard<py::gil_scoped_release>{});
 }
@@ -83,12 +88,12 @@ void bind_backups(py::class_<Store>& type) {
                return store.backup_command(command, options, &progress);
              }));
            });
-  type.def("preview_backup",
-           [](const Store& store, const Texts& paths, const BackupOptions& options) {
-             return convert(run_watched(py::none{}, [&](Progress& progress) {
-               return store.preview_backup(paths, options, &progress);
-             }));
-           });
+  type.def("preview_backup", [](const Store& store, const Texts& paths,
+                                const BackupOptions& options, Callback observer) {
+    return convert(run_watched(observer, [&](Progress& progress) {
+      return store.preview_backup(paths, options, &progress);
+    }));
+  });
   type.def("restore", [](const Store& store, const std::string& snapshot, const std::string& target,
                          const std::string& path, bool overwrite, Callback observer) {
     return convert(run_watched(observer, [&](Progress& progress) {
@@ -155,8 +160,8 @@ void bind_upkeep(py::class_<Store>& type) {
       return store.gc({max_unused, grace_seconds, dry_run}, &progress);
     }));
   });
-  type.def("status", [](const Store& store, const std::optional<std::string>& max_backup_age,
-                        const std::optional<std::string>& max_scrub_age, double min_free) {
+  type.def("status", [](const Store& store, Seconds max_backup_age, Seconds max_scrub_age,
+                        double min_free) {
     const StatusLimits limits{period_of(max_backup_age), period_of(max_scrub_age), min_free};
     const Status status = run_watched(py::none{}, [&](Progress&) { return store.status(); });
     py::dict converted = convert(status);

@@ -1,10 +1,9 @@
-"""What a code costs and survives, and where its blocks belong on unequal devices."""
+"""What a code costs and survives, whatever the devices."""
 
 import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from shardwell._arguments import real, unsigned
 from shardwell._blocks import BlockCode
@@ -14,22 +13,17 @@ from shardwell._repair import _listed
 
 __all__ = [
     "Analysis",
-    "BlockPlacement",
     "analyze",
     "minimal_erasures",
-    "place_blocks",
     "plot_analyses",
-    "relative_mttdl",
 ]
-
-_SEARCHES = ("automatic", "exhaustive", "annealing")
 
 
 @dataclass(frozen=True)
 class Analysis:
     """The figures of one code. Entry i of a vector is for i + 1 lost blocks."""
 
-    spec: str
+    code: str
     k: int
     m: int
     distance: int
@@ -55,25 +49,12 @@ class Analysis:
     lower bound, and an estimated recovery size is that of the best repairs found."""
 
 
-@dataclass(frozen=True)
-class BlockPlacement:
-    """Block i belongs on device `devices[i]`. `is_optimal` says that no RME is higher."""
-
-    devices: tuple[int, ...]
-    rme: float
-    is_optimal: bool
-
-
 def as_code(code: BlockCode | str) -> BlockCode:
     return code if isinstance(code, BlockCode) else BlockCode(code)
 
 
-def _steps(effort: object, most: float) -> int:
+def search_steps(effort: object, most: float) -> int:
     return int(native.DEFAULT_STEPS * real(effort, "the effort", 0, most))
-
-
-def _unavailabilities(values: Iterable[float]) -> list[float]:
-    return [real(value, "an unavailability", 0, 1) for value in _listed(values, "unavailabilities")]
 
 
 def analyze(code: BlockCode | str, *, effort: float = 1, seed: int = 0) -> Analysis:
@@ -83,14 +64,14 @@ def analyze(code: BlockCode | str, *, effort: float = 1, seed: int = 0) -> Analy
     """
     code = as_code(code)
     distance, sure_distance, overhead, writes, reads, sure_reads, load, tallies = native.analyze(
-        code._native, _steps(effort, 1e6), unsigned(seed, "the seed", 64)
+        code._native, search_steps(effort, 1e6), unsigned(seed, "the seed", 64)
     )
     shares, counts, counted, lows, highs = zip(*tallies, strict=True)
     exact_to = code.m + 1 if all(counted[: code.m]) else counted.index(False)
     exact = {"distance": sure_distance, "recovery_size": sure_reads, "read_load": sure_reads}
     exact |= dict.fromkeys(("mev", "ftv"), exact_to > code.m)
     return Analysis(
-        spec=code.spec,
+        code=code.spec,
         k=code.k,
         m=code.m,
         distance=distance,
@@ -131,36 +112,3 @@ def minimal_erasures(code: BlockCode | str, max_size: int | None = None) -> list
             f"Ask for those of up to {complete_to}"
         )
     return [tuple(blocks) for blocks in sets]
-
-
-def relative_mttdl(code: BlockCode | str, unavailabilities: Iterable[float]) -> float:
-    """The RME, if the device of block i is dead for the share `unavailabilities[i]` of the time.
-
-    It orders the placements of one code as their reliability does, but is no time.
-    """
-    return native.relative_mttdl(as_code(code)._native, _unavailabilities(unavailabilities))
-
-
-def place_blocks(
-    code: BlockCode | str,
-    unavailabilities: Iterable[float],
-    *,
-    search: Literal["automatic", "exhaustive", "annealing"] = "automatic",
-    effort: float = 1,
-    seed: int = 0,
-) -> BlockPlacement:
-    """The placement with the highest RME that the search finds, on one device for each block.
-
-    A device's unavailability is its time to repair over its time to fail. The search takes a
-    second or so at most, times `effort`, which is at most 100.
-    """
-    if search not in _SEARCHES:
-        raise InvalidArgument(f"search must be one of {', '.join(_SEARCHES)}, not {search!r}")
-    devices, rme, is_optimal = native.place_blocks(
-        as_code(code)._native,
-        _unavailabilities(unavailabilities),
-        _SEARCHES.index(search),
-        _steps(effort, 100),
-        unsigned(seed, "the seed", 64),
-    )
-    return BlockPlacement(tuple(devices), rme, is_optimal)

@@ -40,8 +40,8 @@ class Device(ABC):
         """Like `put`, but return False and change nothing if the object exists."""
 
     @abstractmethod
-    def get(self, name: str, offset: int, size: int) -> bytes:
-        """Exactly `size` bytes from `offset`. An object that is too short is a failure."""
+    def get(self, name: str, offset: int, size_bytes: int) -> bytes:
+        """Exactly `size_bytes` bytes from `offset`. An object that is too short is a failure."""
 
     def get_start(self, name: str, most_bytes: int) -> bytes:
         """The whole object, or its first `most_bytes` if it is longer."""
@@ -92,8 +92,8 @@ class DirectoryDevice(Device):
     def create(self, name: str, data: bytes) -> bool:
         return self._folder.create(os.fsencode(name), data)
 
-    def get(self, name: str, offset: int, size: int) -> bytes:
-        return self._folder.get(os.fsencode(name), offset, size)
+    def get(self, name: str, offset: int, size_bytes: int) -> bytes:
+        return self._folder.get(os.fsencode(name), offset, size_bytes)
 
     def size_bytes(self, name: str) -> int:
         return self._folder.size_bytes(os.fsencode(name))

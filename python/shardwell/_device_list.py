@@ -173,7 +173,7 @@ class _Reader:
             ("site", "site", self._site),
             ("read cost", "read_cost", lambda cell, _: _units.parse_number(cell)),
             ("watts", "watts", lambda cell, _: _units.parse_watts(cell)),
-            ("afr", "afr", _units.parse_failure_rate),
+            ("afr", "afr", _units.parse_afr),
             ("model", "afr", self._rate_of_model),
             ("mttf", "afr", _rate_of_mttf),
         ]

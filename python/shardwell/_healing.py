@@ -1,20 +1,25 @@
 """Checking and repairing a store, and changing its codes."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import healing as native
 from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
+from shardwell._record import Record
 from shardwell._store_options import Observer
 from shardwell._volume import pack_volumes
+
+if TYPE_CHECKING:
+    from shardwell._shards import Code
 
 __all__ = ["Damage", "Loss", "RecodeReport", "ScrubReport"]
 
 
-@dataclass(frozen=True)
-class Damage:
+class Damage(Record):
     """`location` is empty if it concerns several devices, and `object` if a whole one."""
 
     location: str
@@ -23,8 +28,7 @@ class Damage:
     repaired: bool
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(Record):
     """A file that cannot be restored, or a folder that cannot be listed whole, in `snapshots`."""
 
     path: str
@@ -32,8 +36,7 @@ class Loss:
     snapshots: list[str]
 
 
-@dataclass(frozen=True)
-class ScrubReport:
+class ScrubReport(Record):
     """`broken` has the ids of the snapshots, puts and volumes that can no longer be read whole,
     `broken_names` what each is, and `losses` the files that the snapshots lack. They are known only
     if `trees_checked`. Of `arenas_lost`, some part is beyond repair, which nothing may need."""
@@ -50,8 +53,7 @@ class ScrubReport:
     data_lost: bool
 
 
-@dataclass(frozen=True)
-class RecodeReport:
+class RecodeReport(Record):
     """The store's codes now, each a spec or "none", and what it took to get there. `shared_bytes`
     is the size of the most shared chunks, before compression."""
 
@@ -64,12 +66,14 @@ class RecodeReport:
     written_bytes: int
 
 
-def spec_of(code: object, what: str) -> bytes | None:
-    """The text of a spec or a `Code`. That of "none" is empty."""
-    if code is None:
-        return None
-    spec = to.text(getattr(code, "spec", str(code)), what)
-    return b"" if spec.lower() == b"none" else spec
+def spec_of(code: Code | str | None, what: str) -> bytes | None:
+    return None if code is None else to.text(str(code), what)
+
+
+def strong_spec_of(code: Code | str | None) -> bytes | None:
+    """That of "none" is empty."""
+    spec = spec_of(code, "the strong code")
+    return b"" if spec and spec.lower() == b"none" else spec
 
 
 class Healing(OpenStore):
@@ -111,9 +115,9 @@ class Healing(OpenStore):
 
     def recode(
         self,
-        code: object = None,
+        code: Code | str | None = None,
         *,
-        strong_code: object = None,
+        strong_code: Code | str | None = None,
         inner_parity: str | None = None,
         shared: float = 0.01,
         progress: Observer | None = None,
@@ -126,8 +130,8 @@ class Healing(OpenStore):
         """
         fields = native.recode(
             self._native,
-            None if code is None else to.text(getattr(code, "spec", str(code)), "the code"),
-            spec_of(strong_code, "the strong code"),
+            spec_of(code, "the code"),
+            strong_spec_of(strong_code),
             to.optional_text(inner_parity, "inner_parity"),
             to.fraction(shared, "shared"),
             progress,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shardwell import _store_options as to
@@ -11,6 +10,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import images as native
 from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
+from shardwell._record import Record
 from shardwell._store_options import BackupOptions, Observer, Path, SnapshotRef
 from shardwell._store_results import BackupReport, build
 
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["DeployReport", "DeployedTarget", "DiskRegion", "ImageReport"]
 
 
-@dataclass(frozen=True)
-class DiskRegion:
+class DiskRegion(Record):
     """A partition; or, with the number 0, all of a disk that has none. `content` is such as "ext4",
     "ntfs" or "unknown". A `note` says why it was stored whole."""
 
@@ -33,7 +32,6 @@ class DiskRegion:
     note: str
 
 
-@dataclass(frozen=True)
 class ImageReport(BackupReport):
     """`free_bytes` were not stored, and restore as zeros. There are no `regions` if the disk was
     not looked into. `problems` say that it was in use, or changed while it was read."""
@@ -43,8 +41,7 @@ class ImageReport(BackupReport):
     regions: list[DiskRegion]
 
 
-@dataclass(frozen=True)
-class DeployedTarget:
+class DeployedTarget(Record):
     """`resumed` says that an earlier deployment to it had not finished."""
 
     path: str
@@ -53,8 +50,7 @@ class DeployedTarget:
     unchanged_bytes: int
 
 
-@dataclass(frozen=True)
-class DeployReport:
+class DeployReport(Record):
     """`fetched_bytes` is the size of the `pieces` as they are stored."""
 
     snapshot: str

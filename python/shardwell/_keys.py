@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeAlias
 
@@ -12,6 +11,7 @@ from shardwell._core import keys as native
 from shardwell._core.store import StoreOptions
 from shardwell._errors import InvalidArgument, PasswordError
 from shardwell._open_store import OpenStore
+from shardwell._record import Record
 from shardwell._store_results import build
 
 __all__ = ["Key"]
@@ -19,8 +19,7 @@ __all__ = ["Key"]
 Password: TypeAlias = str | bytes | Callable[[], str | bytes | None]
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Record):
     """One password of a store. `in_use` marks the one that the store was opened with."""
 
     id: str

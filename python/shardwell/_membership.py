@@ -12,6 +12,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import membership as native
 from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
+from shardwell._record import Record
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import DeviceStatus, build
 
@@ -52,8 +53,7 @@ class DeviceSpec:
         )
 
 
-@dataclass(frozen=True)
-class MoveReport:
+class MoveReport(Record):
     """The shards that were rebuilt or moved, or in a dry run would be. `arenas_lost` have too few
     good shards to rebuild from, and a scrub names the snapshots that need them."""
 

@@ -79,7 +79,7 @@ class PlanAssumptions:
     site_afr: float = native.ASSUMED[2]
     """How often a site is lost with all its devices, if there are two sites or more."""
     site_repair_hours: float = native.ASSUMED[3]
-    rebuild_bytes_per_second: float | None = None
+    bandwidth_bytes_per_second: float | None = None
     """If given, a repair also takes the time to read what rebuilds a full device."""
 
 
@@ -87,7 +87,7 @@ class PlanAssumptions:
 class Proposal:
     """A code, and what a store on the devices would be like with it once it is full."""
 
-    spec: str
+    code: str
     meets_goal: bool
     yearly_loss: float
     nines: float
@@ -106,13 +106,14 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Plan:
-    """`Store.create(path, devices=plan.devices, code=proposal.spec)` makes a proposal's store."""
+    """`Store.create(path, devices=plan.devices, code=proposal.code)` makes a proposal's store."""
 
     devices: tuple[str, ...]
     goal: Goal
     proposals: tuple[Proposal, ...]
     """Best first. If the first misses the goal, all do, and they are the nearest."""
-    _others: tuple[Proposal, ...] = dataclasses.field(repr=False)
+    others: tuple[Proposal, ...] = dataclasses.field(repr=False)
+    """The codes that were passed over. Their chances of loss are rough."""
 
     def init_line(self, proposal: Proposal, store: Path = "STORE") -> str:
         """The shell command that makes that store."""
@@ -120,13 +121,13 @@ class Plan:
 
         places = [os.fsdecode(store), *self.devices]
         first, *rest = ("./" + place if place.startswith("-") else place for place in places)
-        return shlex.join(["shardwell", "init", first, "--code", proposal.spec, *rest])
+        return shlex.join(["shardwell", "init", first, "--code", proposal.code, *rest])
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the proposals among the codes that were passed over. It needs the `plot` extra."""
         from shardwell._tradeoff_plot import draw_plan
 
-        draw_plan(self, self._others, os.fspath(path))
+        draw_plan(self, os.fspath(path))
 
 
 def _readable(device: str) -> str:
@@ -146,7 +147,7 @@ def _proposal(row: tuple[Any, ...]) -> Proposal:
     spec, meets_goal, loss, nines, usable, overhead, reads, devices, site, *rest = row
     power, shares, placement = rest
     return Proposal(
-        spec=spec,
+        code=spec,
         meets_goal=meets_goal,
         yearly_loss=loss,
         nines=nines,
@@ -191,7 +192,7 @@ def plan(
         None if goal.rank is None else RANKS.index(goal.rank),
         [real(value, name) for name, value in rates],
         (power or PowerModel())._native(),
-        _optional(bandwidth, "rebuild_bytes_per_second"),
+        _optional(bandwidth, "bandwidth_bytes_per_second"),
         [as_code(code).spec for code in specs],
         unsigned(count, "count", 32),
         progress,

@@ -41,6 +41,10 @@ class PowerModel:
         """Of that many disks alone, while nothing is read."""
         return self._native().disk_watts(real(awake, "awake"), real(asleep, "asleep"))
 
+    def housing_watts(self, disks: int) -> float:
+        """Of the controller, and of as many enclosures as `disks` need."""
+        return self._native().housing_watts(unsigned(disks, "disks", 32))
+
     def joules_by_waking(self, awake: float, asleep: float) -> float:
         """What all the disks use while one more is woken and serves a read."""
         return self._native().joules_by_waking(real(awake, "awake"), real(asleep, "asleep"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -11,6 +10,7 @@ from shardwell import _store_options as to
 from shardwell._core import users as native
 from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
+from shardwell._record import Record
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import Problem, RestoreReport, build
 
@@ -71,8 +71,7 @@ class UserKey:
         return f"<UserKey {self.public_key if self.kind == 'identity' else self.kind}>"
 
 
-@dataclass(frozen=True)
-class PrivateFile:
+class PrivateFile(Record):
     """A file or a folder, as it was stored. `owner` is a public key, which is proven, and is empty
     under a map key. Only the owner sees the `readers` that it is shared with."""
 
@@ -85,7 +84,6 @@ class PrivateFile:
     readers: list[str]
 
 
-@dataclass(frozen=True)
 class PrivateReport(PrivateFile):
     """`stored_bytes` were added to the devices, with parity. `problems` say what was left out."""
 

@@ -74,10 +74,10 @@ class RemoteDevice(Device):
         finally:
             self._forget_size(name)
 
-    def get(self, name: str, offset: int, size: int) -> bytes:
+    def get(self, name: str, offset: int, size_bytes: int) -> bytes:
         try:
-            data = self._fetch(name, offset, size, size) if size else b""
-            if len(data) != size or (size == 0 and offset > self.size_bytes(name)):
+            data = self._fetch(name, offset, size_bytes, size_bytes) if size_bytes else b""
+            if len(data) != size_bytes or (size_bytes == 0 and offset > self.size_bytes(name)):
                 raise OSError(errno.ENODATA, "the object is too short")
         except Exception:
             self._forget_size(name)

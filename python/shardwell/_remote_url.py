@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from shardwell._errors import InvalidArgument
+from shardwell._units import parse_seconds
 
 S3_PROTOCOLS = ("s3", "s3a")
 _S3_OPTIONS = ("endpoint", "profile", "region", "timeout")
@@ -54,10 +55,13 @@ def parse_url(text: str) -> Url:
         raise InvalidArgument(f"{protocol}://{path} has a part that is empty, '.' or '..'")
     if "endpoint" in options and not _ENDPOINT.fullmatch(options["endpoint"]):
         raise InvalidArgument(f"the endpoint of {protocol}://{path} must be like https://HOST:PORT")
-    timeout = options.pop("timeout", "20").removesuffix("s")
-    if not re.fullmatch(r"\d+(\.\d+)?", timeout) or not 0.1 <= float(timeout) <= 86400:
+    try:
+        timeout = parse_seconds(options.pop("timeout", "20"), "s")
+    except InvalidArgument:
+        timeout = 0  # Its own message would quote the text.
+    if not 0.1 <= timeout <= 86400:
         raise InvalidArgument(f"the timeout of {protocol}://{path} must be 0.1 to 86400 seconds")
-    return Url(protocol, path, options, float(timeout))
+    return Url(protocol, path, options, timeout)
 
 
 def _tail(path: str) -> str:

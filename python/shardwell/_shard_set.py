@@ -12,6 +12,7 @@ from shardwell._blocks import BlockCode
 from shardwell._core import shard as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._repair import _listed
+from shardwell._shard_source import Adapter, ShardSource
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrPath, SupportsWrite
@@ -22,14 +23,21 @@ _Observer = Callable[[int, int], None]
 
 
 class ObjectInfo(NamedTuple):
-    """What every shard of an object says about it."""
+    """What every shard of an object says about it. docs/shard-format.md defines the fields."""
 
     id: str
-    spec: str
+    code: str
     size_bytes: int
     k: int
     n: int
     block_bytes: int
+    word_bytes: int
+    segment_stripes: int
+    inner_parity: str
+    """Such as "62+2", or "none"."""
+    signature_bytes: int
+    """Zero if the shards are not signed."""
+    named_by_content: bool
 
 
 class ShardLabel(NamedTuple):
@@ -44,6 +52,8 @@ class ShardCheck(NamedTuple):
 
     recoverable: bool
     faults: dict[int, str]
+    disputed: bool
+    """Some shards pass their checksums but disagree, and the code cannot tell which is wrong."""
 
 
 def inspect_shard(shard: ReadableBuffer | StrPath) -> ShardLabel:
@@ -118,9 +128,30 @@ class ShardSet:
         shards._native = native.open_files(_paths(paths), *_filter(code, object_id))
         return shards
 
+    @classmethod
+    def from_sources(
+        cls,
+        sources: Iterable[ShardSource | None],
+        *,
+        code: BlockCode | None = None,
+        object_id: str | None = None,
+        in_order: bool = False,
+    ) -> ShardSet:
+        """The same for shards that live anywhere else, of which only what is needed is read.
+
+        If they are `in_order`, `sources[i]` should be position i of `object_id`, and one label is
+        read in place of all.
+        """
+        if in_order and (object_id is None or code is not None):
+            raise InvalidArgument("sources that are in order need an object_id, and take no code")
+        adapters = [None if one is None else Adapter(one) for one in _listed(sources, "sources")]
+        shards = cls.__new__(cls)
+        shards._native = native.open_sources(adapters, *_filter(code, object_id), bool(in_order))
+        return shards
+
     def __repr__(self) -> str:
         info = self.object
-        return f"<ShardSet of {info.id}: {info.size_bytes} bytes, {info.spec}>"
+        return f"<ShardSet of {info.id}: {info.size_bytes} bytes, {info.code}>"
 
     @property
     def object(self) -> ObjectInfo:
@@ -145,22 +176,22 @@ class ShardSet:
         """
         return self._native.rejected()
 
-    def _range(self, offset: int, length: int | None) -> tuple[int, int]:
+    def _range(self, offset: int, size_bytes: int | None) -> tuple[int, int]:
         offset = unsigned(offset, "the offset", 64)
-        if length is None:
+        if size_bytes is None:
             return offset, max(0, self._native.describe()[2] - offset)
-        return offset, unsigned(length, "the length", 64)
+        return offset, unsigned(size_bytes, "size_bytes", 64)
 
-    def decode(self, *, offset: int = 0, length: int | None = None) -> bytes:
+    def decode(self, *, offset: int = 0, size_bytes: int | None = None) -> bytes:
         """The object, or a range within it. While a range is healthy, it needs only its shards."""
-        return self._native.read(*self._range(offset, length))
+        return self._native.read(*self._range(offset, size_bytes))
 
     def decode_file(
         self,
         out: StrPath | SupportsWrite[bytes],
         *,
         offset: int = 0,
-        length: int | None = None,
+        size_bytes: int | None = None,
         overwrite: bool = False,
         progress: _Observer | None = None,
     ) -> int:
@@ -169,7 +200,7 @@ class ShardSet:
         Memory is bounded. A path gets the whole result or nothing; a stream may have had a part
         before an error. `progress(done, total)` counts bytes.
         """
-        start, total = self._range(offset, length)
+        start, total = self._range(offset, size_bytes)
         if isinstance(out, str | os.PathLike):
             self._native.decode_file(os.fsencode(out), start, total, overwrite, progress)
             return total
@@ -199,6 +230,12 @@ class ShardSet:
     def rebuild(self, position: int) -> bytes:
         """The shard at `position`, byte for byte as it was encoded."""
         return self._native.rebuild(unsigned(position, "the position", 64))
+
+    def reads_to_rebuild(self, positions: Iterable[int]) -> list[int]:
+        """The fewest shards from which those at `positions` can be rebuilt, if none is damaged and
+        the object is not `named_by_content`. It reads nothing. Raises `Unrecoverable`."""
+        wanted = [unsigned(at, "a position", 64) for at in _listed(positions, "positions")]
+        return self._native.reads_to_rebuild(wanted)
 
     def rebuild_files(
         self,

@@ -13,6 +13,7 @@ from shardwell._arguments import unsigned
 from shardwell._blocks import BlockCode
 from shardwell._core import shard as native
 from shardwell._errors import InvalidArgument, IoError
+from shardwell._repair import _listed
 from shardwell._shard_set import (
     ObjectInfo,
     ShardCheck,
@@ -22,23 +23,40 @@ from shardwell._shard_set import (
     _paths,
     inspect_shard,
 )
+from shardwell._shard_source import ShardSource
 
 if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer, StrPath, SupportsRead
+    from _typeshed import ReadableBuffer, StrPath, SupportsRead, WriteableBuffer
 
     from shardwell._blocks import _Stripe
 
-__all__ = ["Code", "ObjectInfo", "ShardCheck", "ShardLabel", "ShardSet", "inspect_shard"]
+__all__ = [
+    "Code",
+    "ObjectInfo",
+    "ShardCheck",
+    "ShardLabel",
+    "ShardSet",
+    "ShardSource",
+    "inspect_shard",
+]
 
 _PIECE_BYTES = 1 << 20
 
 
 def _options(
-    object_id: str | None, block_bytes: int, inner_parity: str | None, sign: bool
+    object_id: str | None,
+    block_bytes: int,
+    segment_bytes: int,
+    inner_parity: str | None,
+    sign: bool,
 ) -> native.Options:
     inner = ("none" if inner_parity is None else str(inner_parity)).encode("ascii", "replace")
     return native.Options(
-        _object_id(object_id), unsigned(block_bytes, "block_bytes", 64), inner, bool(sign)
+        _object_id(object_id),
+        unsigned(block_bytes, "block_bytes", 64),
+        unsigned(segment_bytes, "segment_bytes", 64),
+        inner,
+        bool(sign),
     )
 
 
@@ -67,6 +85,7 @@ class Code(BlockCode):
         *,
         object_id: str | None = None,
         block_bytes: int = 4096,
+        segment_bytes: int = native.SEGMENT_BYTES,
         inner_parity: str | None = None,
         sign: bool = False,
     ) -> list[bytes]:
@@ -75,18 +94,47 @@ class Code(BlockCode):
         The object's id comes from the content, unless `object_id` gives 32 hexadecimal digits that
         name no other content. `block_bytes` is the unit of checking, and so of loss.
         `inner_parity`, such as "62+2", lets each shard mend its own bad blocks, and `sign` adds
-        what `ShardSet.audit` compares.
+        what `ShardSet.audit` compares. Up to `segment_bytes`, each data shard is one slice of the
+        object; streaming holds that much in memory.
         """
         return native.encode(
-            self._native, data, _options(object_id, block_bytes, inner_parity, sign)
+            self._native, data, _options(object_id, block_bytes, segment_bytes, inner_parity, sign)
         )
+
+    def encode_into(
+        self,
+        data: ReadableBuffer,
+        out: Iterable[WriteableBuffer],
+        *,
+        object_id: str | None = None,
+        block_bytes: int = 4096,
+        segment_bytes: int = native.SEGMENT_BYTES,
+        inner_parity: str | None = None,
+        sign: bool = False,
+    ) -> None:
+        """Like `encode`, into n buffers of `shard_bytes` each."""
+        options = _options(object_id, block_bytes, segment_bytes, inner_parity, sign)
+        native.encode_into(self._native, data, _listed(out, "out"), options)
+
+    def shard_bytes(
+        self,
+        size_bytes: int,
+        *,
+        block_bytes: int = 4096,
+        segment_bytes: int = native.SEGMENT_BYTES,
+        inner_parity: str | None = None,
+        sign: bool = False,
+    ) -> int:
+        """The length of each shard that `encode` makes of that much data."""
+        options = _options(None, block_bytes, segment_bytes, inner_parity, sign)
+        return native.shard_bytes(self._native, unsigned(size_bytes, "size_bytes", 63), options)
 
     def decode(
         self,
         shards: Iterable[ReadableBuffer | None],
         *,
         offset: int = 0,
-        length: int | None = None,
+        size_bytes: int | None = None,
         object_id: str | None = None,
     ) -> bytes:
         """The data, or a range within it, from any sufficient shards in any order.
@@ -95,7 +143,9 @@ class Code(BlockCode):
         `ShardSet` tells which. Raises `Unrecoverable` if too few remain, or if the shards leave
         the object in doubt.
         """
-        return ShardSet(shards, code=self, object_id=object_id).decode(offset=offset, length=length)
+        return ShardSet(shards, code=self, object_id=object_id).decode(
+            offset=offset, size_bytes=size_bytes
+        )
 
     def encode_file(
         self,
@@ -105,6 +155,7 @@ class Code(BlockCode):
         overwrite: bool = False,
         object_id: str | None = None,
         block_bytes: int = 4096,
+        segment_bytes: int = native.SEGMENT_BYTES,
         inner_parity: str | None = None,
         sign: bool = False,
         progress: Callable[[int, int], None] | None = None,
@@ -114,7 +165,11 @@ class Code(BlockCode):
         The files equal what `encode` gives, and appear only on success. `progress(done, total)`
         counts the bytes read (the total of a stream is 0), and then afresh the bytes sealed.
         """
-        settings = _paths(paths), overwrite, _options(object_id, block_bytes, inner_parity, sign)
+        settings = (
+            _paths(paths),
+            overwrite,
+            _options(object_id, block_bytes, segment_bytes, inner_parity, sign),
+        )
         with (
             _opened(source) as (stream, total),
             contextlib.closing(native.FileWriter(self._native, *settings)) as writer,

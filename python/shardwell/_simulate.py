@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from shardwell import _units as units
+from shardwell._analysis import as_code
 from shardwell._arguments import as_integer, unsigned
 from shardwell._blocks import BlockCode, _indices
 from shardwell._core import simulate as native
@@ -48,12 +50,12 @@ class _Job(NamedTuple):
     spec: str
     parts: list[_Part]
     years: float
-    capacity: float
-    bandwidth: float
-    sector_errors: float
-    scrub: float
-    read_errors: float
-    sector_size: float
+    capacity_bytes: float
+    bandwidth_bytes_per_second: float
+    sector_errors_per_year: float
+    scrub_hours: float
+    read_errors_per_bit: float
+    sector_bytes: float
     critical_regions: bool
     seed: int
     precision: float
@@ -149,41 +151,38 @@ def simulate(
     repair: str | None = None,
     years: float | str = 1,
     domains: Domains | Iterable[Domains] = (),
-    capacity: float | str = native.DEFAULT_CAPACITY,
-    bandwidth: float | str | None = None,
-    sector_errors: float | str = 0,
-    scrub: float | str | None = None,
-    read_errors: float | str = 0,
-    sector_size: float | str = 4096,
+    capacity_bytes: float | str = native.DEFAULT_CAPACITY,
+    bandwidth_bytes_per_second: float | str | None = None,
+    sector_errors_per_year: float | str = 0,
+    scrub_hours: float | str | None = None,
+    read_errors_per_bit: float | str = 0,
+    sector_bytes: float | str = 4096,
     critical_regions: bool = True,
     seed: int = 0,
     precision: float | str = native.DEFAULT_PRECISION,
     max_missions: int = native.DEFAULT_MAX_MISSIONS,
     rare_events: bool = True,
-    threads: int | None = None,
+    threads: int = 0,
     executor: Executor | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Simulation:
     """Estimate the chance that a stripe of `code`, a disk to a block, loses data within `years`.
 
     `failure` (one, or one for each disk) and `repair` are distributions in hours: `exp:MEAN`,
-    `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:TIME` or `afr:1.5%`. With a `bandwidth`, in bytes a
-    second, rebuilds share it and read what the code's repair plan does, `capacity` bytes a block;
-    `repair` is then the wait before one starts, and may be left out.
+    `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:TIME` or `afr:1.5%`. With a bandwidth, rebuilds share
+    it and read what the code's repair plan does, `capacity_bytes` a block; `repair` is then the
+    wait before one starts, and may be left out.
 
-    `sector_errors` is how many sectors of a disk go bad in a year, `scrub` the hours between
-    checks of them, and `read_errors` the chance that a rebuild cannot read a bit. Amounts may be
-    text with a unit, such as "8 TB", "100 MB/s" or "2 weeks".
+    Sectors of each disk go bad at `sector_errors_per_year` and are checked every `scrub_hours`. A
+    rebuild fails to read a bit with a chance of `read_errors_per_bit`. Amounts may be text with a
+    unit, such as "8 TB", "100 MB/s" or "2 weeks".
 
     It samples until the 95% interval is within `precision`, as a share of the estimate. The result
     depends on `seed`, and never on `threads` or on the `concurrent.futures` `executor` that does
     the work. `progress(done, total)` counts batches of missions.
     """
-    from shardwell import _units as units
-
-    if not isinstance(code, BlockCode):
-        code = BlockCode(code)
-    if repair is None and bandwidth is None:
+    code = as_code(code)
+    if repair is None and bandwidth_bytes_per_second is None:
         raise InvalidArgument("give a repair time such as exp:24, or a bandwidth for rebuilds")
     if executor is not None and not hasattr(executor, "submit"):
         raise InvalidArgument(f"executor must be a concurrent.futures.Executor, not {executor!r}")
@@ -195,18 +194,20 @@ def simulate(
         spec=code.spec,
         parts=_parts(code.n, failure, "fixed:0" if repair is None else repair, domains),
         years=_amount(years, "years", parse_years),
-        capacity=_amount(capacity, "capacity", units.parse_capacity),
-        bandwidth=_optional(bandwidth, "bandwidth", units.parse_bandwidth),
-        sector_errors=_amount(sector_errors, "sector errors", units.parse_number),
-        scrub=_optional(scrub, "scrub", units.parse_hours),
-        read_errors=_amount(read_errors, "read errors", units.parse_number),
-        sector_size=_amount(sector_size, "sector size", units.parse_size),
+        capacity_bytes=_amount(capacity_bytes, "capacity", units.parse_capacity),
+        bandwidth_bytes_per_second=_optional(
+            bandwidth_bytes_per_second, "bandwidth", units.parse_bandwidth
+        ),
+        sector_errors_per_year=_amount(sector_errors_per_year, "sector errors", units.parse_number),
+        scrub_hours=_optional(scrub_hours, "scrub", units.parse_hours),
+        read_errors_per_bit=_amount(read_errors_per_bit, "read errors", units.parse_number),
+        sector_bytes=_amount(sector_bytes, "sector size", units.parse_size),
         critical_regions=bool(critical_regions),
         seed=unsigned(seed, "seed", 64),
-        precision=_amount(precision, "precision", units.parse_rate),
+        precision=_amount(precision, "precision", units.parse_share),
         max_missions=unsigned(max_missions, "max_missions", 63),
         rare_events=bool(rare_events),
-        threads=0 if threads is None else unsigned(threads, "threads", 32),
+        threads=unsigned(threads, "threads", 32),
     )
     found = native.simulate(job, progress) if executor is None else _spread(job, executor, progress)
     return from_native(job.spec, job.years, job.seed, found)

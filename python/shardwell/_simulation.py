@@ -39,10 +39,10 @@ class Simulation(NamedTuple):
     """Within the mission. Never zero: see `is_upper_bound`."""
     interval: tuple[float, float]
     is_upper_bound: bool
-    """No loss was seen, so `loss_probability` and `nomdl` are the upper ends of their intervals."""
+    """No loss was seen, so `loss_probability` and the NOMDL are the upper ends of intervals."""
     nines: float
     """Of durability over the mission: 11 is a probability of loss of 1e-11."""
-    nomdl: float
+    nomdl_bytes_per_tb: float
     """The bytes that are expected to be lost within the mission, for each usable terabyte."""
     nomdl_interval: tuple[float, float]
     mttdl_hours: float | None
@@ -82,7 +82,7 @@ def from_native(code: str, years: float, seed: int, found: dict[str, Any]) -> Si
         interval=loss[1:],
         is_upper_bound=found["is_upper_bound"],
         nines=abs(math.log10(loss[0])),
-        nomdl=nomdl[0],
+        nomdl_bytes_per_tb=nomdl[0],
         nomdl_interval=nomdl[1:],
         mttdl_hours=mttdl[0] if mttdl else None,
         mttdl_interval=mttdl[1:] or None,

@@ -13,7 +13,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
-from shardwell._healing import Healing, spec_of
+from shardwell._healing import Healing, spec_of, strong_spec_of
 from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
 from shardwell._membership import Membership, NewDevice, spec_texts
@@ -35,11 +35,14 @@ from shardwell._store_results import (
     build,
     build_all,
 )
+from shardwell._units import Duration, whole_seconds
 from shardwell._volume import Volumes
 
 if TYPE_CHECKING:
     from _typeshed import SupportsRead, SupportsWrite
     from typing_extensions import Buffer, Self, Unpack
+
+    from shardwell._shards import Code
 
 __all__ = ["Store"]
 
@@ -58,13 +61,14 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         cls,
         path: Path,
         devices: Iterable[NewDevice] | None = None,
-        code: object = None,
+        code: Code | str | None = None,
         *,
-        strong_code: object = None,
+        strong_code: Code | str | None = None,
         inner_parity: str | None = None,
         chunk_bytes: int | None = None,
         encrypt: bool = False,
         password: Password | None = None,
+        key_label: str = "",
         key_cost: int | None = None,
         threads: int = 0,
         memory_bytes: int | None = None,
@@ -75,8 +79,8 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         With no devices, six are made inside `path`. `code` is a spec or a `Code`: by default
         rs:4+2, or one that suits the number of devices. A device may have properties: see
         `DeviceSpec`. `chunk_bytes` is the mean size of a chunk. With `encrypt` or a `password`, the
-        store is encrypted; `key_cost` is as in `add_key`. See `recode` for `strong_code` and
-        `inner_parity`, and `open` for the rest.
+        store is encrypted; `key_label` and `key_cost` are as in `add_key`. See `recode` for
+        `strong_code` and `inner_parity`, and `open` for the rest.
         """
         options = to.store_options(threads, memory_bytes, open_device)
         set_password(options, password, allow_locked=False)
@@ -84,10 +88,10 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
             native.Store.create(
                 to.text(path, "the store"),
                 spec_texts(devices or ()),
-                to.text("" if code is None else getattr(code, "spec", str(code)), "the code"),
+                spec_of(code, "the code") or b"",
                 None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
-                key_options("", key_cost) if encrypt or password is not None else None,
-                spec_of(strong_code, "the strong code") or b"",
+                key_options(key_label, key_cost) if encrypt or password is not None else None,
+                strong_spec_of(strong_code) or b"",
                 to.optional_text(inner_parity, "inner_parity") or b"",
                 options,
             )
@@ -137,18 +141,18 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         store._refuse_unused(password, path)
         return store
 
-    def put(self, data: Buffer) -> str:
+    def put(self, data: Buffer, *, progress: Observer | None = None) -> str:
         """Keep `data` and return its name, which is its SHA-256. It is durable after `flush` or
         the `with` block, and is kept until each put of it has had its `release`."""
-        return self._native.put(data)
+        return self._native.put(data, progress)
 
     def flush(self) -> None:
         """Make every put so far durable."""
         self._native.flush()
 
-    def get(self, name: str) -> bytes:
+    def get(self, name: str, *, progress: Observer | None = None) -> bytes:
         """The data that `put` gave this name."""
-        return self._native.get(to.text(name, "the name"))
+        return self._native.get(to.text(name, "the name"), progress)
 
     def release(self, name: str) -> None:
         """Undo one put. After the last, `gc` may free the data."""
@@ -217,10 +221,16 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         )
 
     def preview_backup(
-        self, paths: Path | Iterable[Path], **options: Unpack[BackupOptions]
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        progress: Observer | None = None,
+        **options: Unpack[BackupOptions],
     ) -> BackupPreview:
         """What `backup` would read. Nothing is read or stored."""
-        fields = self._native.preview_backup(to.texts(paths, "a path"), to.backup_options(options))
+        fields = self._native.preview_backup(
+            to.texts(paths, "a path"), to.backup_options(options), progress
+        )
         return build(BackupPreview, fields)
 
     def restore(
@@ -359,15 +369,15 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
     def status(
         self,
         *,
-        max_backup_age: str | None = "2d",
-        max_scrub_age: str | None = "35d",
+        max_backup_age: Duration | None = "2d",
+        max_scrub_age: Duration | None = "35d",
         min_free: float = 0.1,
     ) -> Status:
         """Sizes and health. `.findings` names lost redundancy, and any limit that is passed:
-        periods such as "36h" or None for no limit, and the fraction of each device to keep free."""
+        durations such as "36h" or None for none, and the fraction of each device to keep free."""
         ages = (
-            to.optional_text(max_backup_age, "a period"),
-            to.optional_text(max_scrub_age, "a period"),
+            None if max_backup_age is None else whole_seconds(max_backup_age, "max_backup_age"),
+            None if max_scrub_age is None else whole_seconds(max_scrub_age, "max_scrub_age"),
         )
         return build(Status, self._native.status(*ages, to.fraction(min_free, "min_free")))
 

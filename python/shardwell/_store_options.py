@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeAlias, TypedDict
 
+from shardwell import _tune  # noqa: F401  # Stores and vaults follow the user's profile.
 from shardwell._arguments import unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener, set_opener

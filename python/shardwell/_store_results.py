@@ -1,9 +1,10 @@
 """What a store's methods return. The commands print the same fields as JSON."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, TypeAlias, TypeVar
+
+from shardwell._record import Record
 
 __all__ = [
     "BackupPreview",
@@ -28,16 +29,14 @@ EntryType: TypeAlias = Literal[
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Record):
     """Something that was skipped or is not as it should be, while the rest was done."""
 
     path: str
     message: str
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Record):
     """`files` counts everything but folders."""
 
     id: str
@@ -50,7 +49,6 @@ class Snapshot:
     size_bytes: int
 
 
-@dataclass(frozen=True)
 class BackupReport(Snapshot):
     """A new snapshot, and what making it took: `new_bytes` were left after deduplication, and
     took `stored_bytes` on the devices, compressed and with parity."""
@@ -63,8 +61,7 @@ class BackupReport(Snapshot):
     missing_devices: list[str]
 
 
-@dataclass(frozen=True)
-class BackupPreview:
+class BackupPreview(Record):
     """What a backup would cover, and the new or changed files that it would read."""
 
     files: int
@@ -74,8 +71,7 @@ class BackupPreview:
     problems: list[Problem]
 
 
-@dataclass(frozen=True)
-class RestoreReport:
+class RestoreReport(Record):
     """`problems` are attributes and special files that this user or file system cannot have."""
 
     snapshot: str
@@ -84,8 +80,7 @@ class RestoreReport:
     problems: list[Problem]
 
 
-@dataclass(frozen=True)
-class CopyReport:
+class CopyReport(Record):
     """`copied` have their ids in the destination, which had `skipped` snapshots and puts."""
 
     copied: list[Snapshot]
@@ -95,8 +90,7 @@ class CopyReport:
     stored_bytes: int
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Record):
     """A thing in a snapshot. Hard links to one file share a `link_group` that is not zero."""
 
     path: str
@@ -113,32 +107,28 @@ class Entry:
     attributes: dict[str, bytes]
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Record):
     """`entry` is as the second snapshot has it; or, if it was removed, the first."""
 
     kind: Literal["added", "removed", "content", "metadata"]
     entry: Entry
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Record):
     """An entry that a search found, and the id of its snapshot."""
 
     snapshot: str
     entry: Entry
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Record):
     """The rules that keep a snapshot. With no `reasons`, it is to be forgotten."""
 
     snapshot: Snapshot
     reasons: list[str]
 
 
-@dataclass(frozen=True)
-class GcReport:
+class GcReport(Record):
     """Arenas are spared while a backup may be running. Those without room were to be repacked, but
     a device is too full. A dry run gives estimates."""
 
@@ -151,8 +141,7 @@ class GcReport:
     written_bytes: int
 
 
-@dataclass(frozen=True)
-class DeviceStatus:
+class DeviceStatus(Record):
     """Devices with the same `disk`, or the same `site`, may fail together. One is `leaving` until
     its retirement or replacement is finished."""
 
@@ -171,8 +160,7 @@ class DeviceStatus:
     leaving: bool
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Record):
     """Sizes at each step, and health. The `survives_` fields say how many more losses the weakest
     object is sure to survive, and are -1 if it is lost. `usable_bytes` is how much more fits,
     after compression, or None if no limit is known. `findings` need attention."""

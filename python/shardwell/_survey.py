@@ -78,7 +78,7 @@ def survey(
     paths: Path | Iterable[Path],
     *,
     chunk_bytes: int | Iterable[int] = (),
-    images: bool = False,
+    image: bool = False,
     exclude: str | Iterable[str] = (),
     threads: int = 0,
     memory_bytes: int | None = None,
@@ -86,14 +86,14 @@ def survey(
 ) -> SurveyReport:
     """Read `paths` once, and find what a store would need at each of `chunk_bytes`.
 
-    The sizes are by default from 2 to 64 KiB. With `images`, each path is a disk and is cut as
+    The sizes are by default from 2 to 64 KiB. With `image`, each path is a disk and is cut as
     `Store.backup_image` does. Past `memory_bytes`, by default 512 MiB, chunks are sampled.
     """
     wanted = chunk_bytes if isinstance(chunk_bytes, Iterable) else [chunk_bytes]
     fields = native.survey(
         to.texts(paths, "a path"),
         [unsigned(size, "a chunk size", 63) for size in wanted],
-        bool(images),
+        bool(image),
         to.texts(exclude, "a pattern"),
         unsigned(threads, "threads", 32),
         None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63),

@@ -90,7 +90,7 @@ def _draw_losses(axes: Axes, codes: Sequence[Analysis]) -> None:
         sizes = range(code.distance - 1, min(code.m + 1, last) + 1)
         shares = [max((0, *code.ftv)[size], none) for size in sizes]
         axes.plot(sizes[:2], shares[:2], ":", **style)
-        axes.plot(sizes[1:], shares[1:], label=_short(code.spec), **style)
+        axes.plot(sizes[1:], shares[1:], label=_short(code.code), **style)
         for size, share in zip(sizes, shares, strict=True):
             if code.exact_to < size <= code.m:
                 axes.plot(size, share, markerfacecolor="w", **style)
@@ -112,7 +112,7 @@ def draw_analyses(codes: Sequence[Analysis], path: str) -> None:
     _draw_losses(losses, codes)
     quieten(costs)
     quieten(losses)
-    _label(costs, [(code.overhead, code.recovery_size, _short(code.spec)) for code in codes])
+    _label(costs, [(code.overhead, code.recovery_size, _short(code.code)) for code in codes])
     save(figure, path)
 
 
@@ -124,12 +124,12 @@ def _draw_choices(
     top = max(goal or 0, *(proposal.nines for proposal in plan.proposals))
     top += max(top / 3, 2)
     for index, (family, prefixes) in enumerate(_FAMILIES.items(), 1):
-        kin = [one for one in others if one.spec.startswith(prefixes) and one.nines < top]
+        kin = [one for one in others if one.code.startswith(prefixes) and one.nines < top]
         if kin:
             xs, ys = [across(one) for one in kin], [one.nines for one in kin]
             axes.plot(xs, ys, ls="", ms=4, alpha=0.4, mew=0, label=family, **_style(index))
     points = [
-        (across(proposal), proposal.nines, f"{number}. {_short(proposal.spec)}")
+        (across(proposal), proposal.nines, f"{number}. {_short(proposal.code)}")
         for number, proposal in enumerate(plan.proposals, 1)
     ]
     xs, ys = [point[0] for point in points], [point[1] for point in points]
@@ -143,7 +143,8 @@ def _draw_choices(
     return points
 
 
-def draw_plan(plan: Plan, others: Sequence[Proposal], path: str) -> None:
+def draw_plan(plan: Plan, path: str) -> None:
+    others = plan.others
     figure = new_figure(10, 4.4)
     space, repair = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
     sizes = [proposal.usable_bytes for proposal in plan.proposals]

@@ -57,6 +57,11 @@ class Tuning:
 
     __module__ = "shardwell"
 
+    cpu: str
+    isa: str
+    backends: list[Comparison]
+    kernels: list[Comparison]
+
     def __init__(
         self, profile: native.Profile, backends: list[Comparison], kernels: list[Comparison]
     ) -> None:

@@ -1,96 +1,77 @@
 """Quantities as people type them: `8 TB`, `1.5%`, `6.5 days`, `100 MB/s`.
 
-Every parser ignores letter case and spaces, takes `1,5` for `1.5`, and raises InvalidArgument with
-a message that quotes the text and shows a right form. None returns a negative or infinite value.
+The engine knows the units. This adds the ways in which spreadsheets write numbers, such as `1,5`
+and `8'000`. In each parser `unit` is that of a bare number, and what cannot be read is an
+InvalidArgument that shows a right form. No result is negative or infinite.
 """
 
+import math
+import numbers
 import re
 import unicodedata
-from collections.abc import Mapping
-from datetime import datetime
-from fractions import Fraction
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import TypeAlias
 
+from shardwell._core import quantity as native
 from shardwell._errors import InvalidArgument
 
-HOURS_PER_YEAR = 8766
+Duration: TypeAlias = str | timedelta | float
 
-_QUANTITY = re.compile(r"\+?([0-9.,']{1,40})(?:e([+-]?[0-9]{1,2}))?([a-z%/]{0,24})")
-_WITH_MARKS = re.compile(r"[1-9][0-9]{0,2}([.,'])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
-_PLAIN = re.compile(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+")
+HOURS_PER_YEAR = native.YEAR_SECONDS // 3600
 
-_BYTES = {"": 1, "b": 1, "byte": 1, "bytes": 1} | {
-    letter + suffix: (1000 if suffix == "b" else 1024) ** power
-    for power, letter in enumerate("kmgtp", 1)
-    for suffix in ("", "i", "ib", "b")
-}
-_HOURS = {
-    name: Fraction(hours)
-    for names, hours in (
-        ("s sec secs second seconds", "1/3600"),
-        ("min mins minute minutes", "1/60"),
-        ("h hr hrs hour hours", "1"),
-        ("d day days", "24"),
-        ("w wk week weeks", "168"),
-        ("mo month months", f"{HOURS_PER_YEAR}/12"),
-        ("y yr yrs year years", f"{HOURS_PER_YEAR}"),
-    )
-    for name in names.split()
-}
-_BYTES_PER_SECOND: dict[str, int | Fraction] = {
-    **{f"{unit}/s": size for unit, size in _BYTES.items() if unit},
-    **{
-        letter + suffix: Fraction(1000**power, 8)
-        for power, letter in enumerate(("", *"kmgt"))
-        for suffix in ("bit", "bit/s", "bps")
-    },
-}
-_SHARES = {"": Fraction(1), "%": Fraction(1, 100), "percent": Fraction(1, 100)}
+_DIGITS = r"[0-9.,']([0-9.,'\s]{0,60}[0-9.,'])?"
+_WITH_MARKS = r"[1-9][0-9]{0,2}([.,'])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?"
 
 
-def _digits(text: str, whole: bool) -> Fraction | None:
-    """`whole` says that the number has no decimals, so that a lone mark parts its thousands."""
-    marked = _WITH_MARKS.fullmatch(text)
-    if marked and (whole or marked[1] == "'" or marked[2] or marked[3]):
-        return Fraction(text.replace(marked[1], "").replace(",", "."))
-    if marked and marked[1] == ",":
-        raise InvalidArgument(
-            f"the comma in {text!r} may mark thousands or decimals: "
-            f"write {text.replace(',', '')} or {text.replace(',', '.')}"
-        )
-    return Fraction(text.replace(",", ".")) if _PLAIN.fullmatch(text) else None
+def _plain(text: str, *, whole: bool = False) -> bytes:
+    """`text` with plain numbers. If they are `whole`, a lone mark parts their thousands."""
+
+    def number(match: re.Match[str]) -> str:
+        digits = "".join(match[0].split())
+        marked = re.fullmatch(_WITH_MARKS, digits)
+        if marked and (whole or marked[1] == "'" or marked[2] or marked[3]):
+            digits = digits.replace(marked[1], "")
+        elif marked and marked[1] == ",":
+            raise InvalidArgument(
+                f"the comma in {digits!r} may mark thousands or decimals: "
+                f"write {digits.replace(',', '')} or {digits.replace(',', '.')}"
+            )
+        return digits.replace(",", ".") if digits.count(",") == 1 else digits
+
+    return _encoded(re.sub(_DIGITS, number, unicodedata.normalize("NFKC", text)))
 
 
-def _quantity(
-    text: str, units: Mapping[str, int | Fraction], unit: str, kind: str, whole: bool = False
-) -> Fraction:
-    """`unit` is that of a bare number, and `kind` ends the sentence "... is not"."""
-    match = _QUANTITY.fullmatch("".join(unicodedata.normalize("NFKC", text).lower().split()))
-    if match and (scale := units.get(match[3] or unit.lower())) is not None:
-        value = _digits(match[1], whole and not match[2] and (not match[3] or scale == 1))
-        if value is not None:
-            return value * Fraction(10) ** int(match[2] or 0) * scale
+def _encoded(text: str) -> bytes:
+    return text.encode("ascii", "replace")
+
+
+def _scaled(
+    text: str, unit: str, scale_of: Callable[[str], float | None], kind: str, *, whole: bool = False
+) -> float:
+    """`kind` ends the sentence "... is not"."""
+    term = native.term(_plain(text, whole=whole), _encoded(unit))
+    if term and (scale := scale_of(term[1])):
+        return term[0] * scale
     raise InvalidArgument(f"{text[:60]!r} is not {kind}")
 
 
 def parse_number(text: str) -> float:
     """A number without a unit."""
-    return float(_quantity(text, {"": 1}, "", "a number of zero or more, such as 10 or 2.5"))
+    return _scaled(text, "", {"": 1}.get, "a number of zero or more, such as 10 or 2.5")
 
 
 def parse_count(text: str) -> int:
     """A whole number, with or without marks between its thousands."""
-    value = _quantity(text, {"": 1}, "", "a whole number", whole=True)
-    if value.denominator != 1:
+    value = _scaled(text, "", {"": 1}.get, "a whole number", whole="e" not in text.lower())
+    if not value.is_integer():
         raise InvalidArgument(f"{text!r} is not a whole number")
     return int(value)
 
 
 def parse_size(text: str, unit: str = "B") -> int:
     """Bytes, below 2**63. kB, MB and TB are decimal; K, KiB and the like are binary."""
-    size = int(_quantity(text, _BYTES, unit, "a size, such as 16KiB or 8TB") + Fraction(1, 2))
-    if size >> 63:
-        raise InvalidArgument(f"{text!r} is too large a size")
-    return size
+    return native.size_bytes(_plain(text), _encoded(unit))
 
 
 def parse_capacity(text: str, unit: str = "B") -> int:
@@ -106,28 +87,38 @@ def parse_capacity(text: str, unit: str = "B") -> int:
     return size
 
 
-def parse_rate(text: str, unit: str = "") -> float:
-    """A share from 0 to 1, written `1.5%` or `0.015`. `/year` may follow."""
+def parse_share(text: str, unit: str = "") -> float:
+    """From 0 to 1, written `1.5%` or `0.015`."""
+    return native.share(_plain(text), _encoded(unit))
+
+
+def parse_afr(text: str, unit: str = "") -> float:
+    """A share, which `/year` may follow. A bare 0.5 is refused: it is more often meant for 0.5%."""
     bare = re.sub(r"(?i)(/|per|a) ?(year|yr|y|a)\s*$", "", text)
-    share = _quantity(bare, _SHARES, unit, "a rate, such as 1.5% or 0.015")
-    if share > 1:
-        raise InvalidArgument(f"{text!r} is more than 100%: write a rate as 1.5% or as 0.015")
-    return float(share)
+    return native.afr(_plain(bare), _encoded(unit))
 
 
-def parse_failure_rate(text: str, unit: str = "") -> float:
-    """A rate a year. A bare 0.5 is refused, as it is more often meant for 0.5% than for 50%."""
-    rate = parse_rate(text, unit)
-    if rate >= 0.1 and not unit and not re.search(r"(?i)%|percent", text):
-        raise InvalidArgument(
-            f"is a rate of {text} {rate:g}% or {rate * 100:g}%? Write it with a %"
-        )
-    return rate
+def parse_seconds(text: str, unit: str = "") -> float:
+    """A duration, such as `36h`, `6.5 days` or `1y6mo`."""
+    return native.duration(_plain(text), 1, _encoded(unit))
 
 
 def parse_hours(text: str, unit: str = "h") -> float:
-    """A duration, such as `36h`, `6.5 days` or `2y`, in hours."""
-    return float(_quantity(text, _HOURS, unit, "a duration, such as 36h, 6.5 days or 2y"))
+    """The same, in hours."""
+    return native.duration(_plain(text), 3600, _encoded(unit))
+
+
+def whole_seconds(duration: Duration, what: str) -> int:
+    """An argument that is text, a timedelta or seconds, rounded up. `what` names it in errors."""
+    seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if isinstance(seconds, str):
+        seconds = parse_seconds(seconds)
+    if not (isinstance(seconds, numbers.Real) and 0 <= seconds < 2**40):
+        raise InvalidArgument(
+            f'{what} must be a duration from 0, as a timedelta, seconds or such as "36h",'
+            f" not {duration!r}"
+        )
+    return math.ceil(seconds)
 
 
 def parse_time(text: str) -> datetime:
@@ -139,17 +130,22 @@ def parse_time(text: str) -> datetime:
         raise InvalidArgument(f"{text!r} is not a time, such as '2026-01-31 03:00'") from None
 
 
-def parse_bandwidth(text: str, unit: str = "B/s") -> float:
+def _bytes_per_second_in(unit: str) -> float:
+    if bits := re.fullmatch(r"([kmgt]?)(bit|bit/s|bps)", unit):
+        return native.bytes_in(bits[1] + "b") / 8
+    return native.bytes_in(unit[:-2]) if unit.endswith("/s") and unit != "/s" else 0
+
+
+def parse_bandwidth(text: str) -> float:
     """Bytes a second. `MB/s` and `MBps` count bytes; `Mbit/s`, `Mb/s` and `Mbps` count bits."""
     spelled = re.sub(r"(?<=[kKMGT])b/s", "bit/s", text.replace("Bps", "B/s"))
-    kind = "a bandwidth, such as 100MB/s or 1Gbit/s"
-    speed = _quantity(spelled, _BYTES_PER_SECOND, unit, kind)
+    speed = _scaled(spelled, "B/s", _bytes_per_second_in, "a bandwidth, such as 100MB/s or 1Gbit/s")
     if 0 < speed < 10**5 and text.strip()[-1].isdigit():
         raise InvalidArgument(f"{text!r} needs a unit, as in 100MB/s or 1Gbit/s")
-    return float(speed)
+    return speed
 
 
-def parse_watts(text: str, unit: str = "W") -> float:
+def parse_watts(text: str) -> float:
     """A power, such as `7.5W` or `1.2 kW`."""
     units = {"w": 1, "watt": 1, "watts": 1, "kw": 1000}
-    return float(_quantity(text, units, unit, "a power, such as 7.5W"))
+    return _scaled(text, "W", units.get, "a power, such as 7.5W")

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from shardwell import _store_options as to
@@ -16,8 +14,10 @@ from shardwell._arguments import unsigned
 from shardwell._core import volume as native
 from shardwell._errors import InvalidArgument, IoError, Unrecoverable
 from shardwell._open_store import OpenStore
+from shardwell._record import Record
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import BackupReport, Change, Entry, EntryType, build
+from shardwell._units import Duration, whole_seconds
 from shardwell._volume_file import VolumeFile
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ NEWEST = 2**64 - 1
 _LOG_BATCH = 4096
 
 
-@dataclass(frozen=True)
-class VolumeInfo:
+class VolumeInfo(Record):
     """Each version is kept for at least `window_seconds` after the next one replaced it."""
 
     name: str
@@ -45,8 +44,7 @@ class VolumeInfo:
     newest: int
 
 
-@dataclass(frozen=True)
-class VersionInfo:
+class VersionInfo(Record):
     """One line of a volume's log. `offset` is where a write began; `size_bytes` is that of a write,
     or of the file after a truncation. `to_version` is where a revert went, or the oldest that an
     expiry kept. `window_seconds` is the new window."""
@@ -65,7 +63,6 @@ class VersionInfo:
     window_seconds: int
 
 
-@dataclass(frozen=True)
 class VolumeEntry(Entry):
     """`inode` follows renames, and `changed` is the last version that changed it."""
 
@@ -338,18 +335,13 @@ def pack_volumes(store: NativeStore) -> None:
 class Volumes(OpenStore):
     """The methods of `Store` for its volumes."""
 
-    def volume(
-        self, name: str, *, window: timedelta | float | None = None, create: bool = True
-    ) -> Volume:
+    def volume(self, name: str, *, window: Duration | None = None, create: bool = True) -> Volume:
         """The volume of that name, which is made on first use unless `create` is false.
 
-        `window`, a timedelta or seconds, is how long each version is kept after the next replaces
+        `window`, such as "90d", is how long each version is kept after the next replaces
         it. A new volume has 30 days. It can be lengthened later, and never shortened.
         """
-        seconds = window.total_seconds() if isinstance(window, timedelta) else window
-        if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < 2**40):
-            raise InvalidArgument(f"window must be a timedelta or seconds from 0, not {window!r}")
-        whole = None if seconds is None else math.ceil(seconds)
+        whole = None if window is None else whole_seconds(window, "window")
         opened = native.Volume(self._native, to.text(name, "a volume's name"), whole, bool(create))
         return Volume(opened, name)
 

@@ -63,7 +63,7 @@ def test_pipes_work_at_both_ends():
     run("encode", "-", "--out", "s", input=DATA)
     assert contents("s") == SHARDS
     assert run("decode", "s", "--out", "-").stdout == DATA
-    part = run("decode", "s", "--out", "-", "--offset", "24000", "--length", "2000")
+    part = run("decode", "s", "--out", "-", "--offset", "24000", "--size", "2000")
     assert part.stdout == DATA[24_000:26_000]
 
 

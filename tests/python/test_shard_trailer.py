@@ -37,4 +37,4 @@ def test_the_trailer_follows_the_format(size, tmp_path):
     code.encode_file(tmp_path / "input", paths, inner_parity="5+2", sign=True)
     assert [path.read_bytes() for path in paths] == shards
     assert sw.ShardSet(shards[1:]).rebuild(0) == shards[0]
-    assert sw.ShardSet(shards).audit() == (True, {})
+    assert sw.ShardSet(shards).audit() == (True, {}, False)

@@ -87,15 +87,15 @@ def test_random_damage_gives_the_data_or_an_error():
 
 def test_a_healthy_range_needs_only_its_own_shard():
     shards = CODE.encode(DATA)
-    assert CODE.decode([shards[1]], offset=13_000, length=9000) == DATA[13_000:22_000]
+    assert CODE.decode([shards[1]], offset=13_000, size_bytes=9000) == DATA[13_000:22_000]
     assert CODE.decode(shards[2:], offset=7) == DATA[7:]
     with pytest.raises(sw.Unrecoverable):
-        CODE.decode([shards[1]], offset=0, length=10)
+        CODE.decode([shards[1]], offset=0, size_bytes=10)
 
 
 def test_inspect_reads_the_label():
     label = sw.inspect_shard(CODE.encode(DATA, object_id="ab" * 16, block_bytes=512)[5])
-    assert label == (("ab" * 16, "rs:4+2", len(DATA), 4, 6, 512), 5)
+    assert (label.object[:6], label.position) == (("ab" * 16, "rs:4+2", len(DATA), 4, 6, 512), 5)
     with pytest.raises(sw.FormatError):
         sw.inspect_shard(DATA)
 
@@ -122,7 +122,7 @@ def test_a_set_keeps_its_buffers_alive():
         lambda shards: CODE.decode([*shards, "text"]),
         lambda shards: CODE.decode(shards, offset=-1),
         lambda shards: CODE.decode(shards, offset=len(DATA) + 1),
-        lambda shards: CODE.decode(shards, length=2**63),
+        lambda shards: CODE.decode(shards, size_bytes=2**63),
         lambda shards: sw.ShardSet(shards).rebuild(6),
         lambda shards: sw.ShardSet(shards, code="rs:4+2"),
     ],

@@ -189,7 +189,11 @@ def test_the_few_fatal_patterns_of_a_sparse_code_are_found():
 
 def test_rebuild_time_follows_from_capacity_bandwidth_and_the_repair_plan():
     # A disk is read in 10 hours. Then the rate of loss is pairs * 2 * rebuild / life^2.
-    model = {"failure": "exp:1e6", "capacity": "3.6TB", "bandwidth": "100MB/s"}
+    model = {
+        "failure": "exp:1e6",
+        "capacity_bytes": "3.6TB",
+        "bandwidth_bytes_per_second": "100MB/s",
+    }
     for spec, pairs, reads in (("rs:6+1", 21, 6), ("lrc:6+2,groups=2", 12, 3)):
         for wait in (0, 30):
             run = sw.simulate(spec, **model, repair=f"fixed:{wait}")
@@ -198,19 +202,21 @@ def test_rebuild_time_follows_from_capacity_bandwidth_and_the_repair_plan():
 
 def test_rebuilds_share_the_bandwidth():
     # Two rebuilds at half speed stay in danger twice as long.
-    shared = sw.simulate("rs:4+2", failure="exp:1e6", capacity="3.6TB", bandwidth="100MB/s")
+    shared = sw.simulate(
+        "rs:4+2", failure="exp:1e6", capacity_bytes="3.6TB", bandwidth_bytes_per_second="100MB/s"
+    )
     assert shared.loss_probability == near(2 * 20 * 3 * 40**2 / 1e18 * YEAR)
 
 
 @pytest.mark.full
 def test_a_limit_on_bandwidth_reverses_the_ranking_of_reed_solomon_and_an_lrc():
     def both(**repair):
-        model = {"failure": "afr:4%", "capacity": "16TB", "years": 10, "max_missions": 2048}
+        model = {"failure": "afr:4%", "capacity_bytes": "16TB", "years": 10, "max_missions": 2048}
         return [sw.simulate(spec, **model, **repair) for spec in ("rs:12+4", "lrc:12+4,groups=2")]
 
-    reed_solomon, lrc = both(bandwidth="10GB/s")
+    reed_solomon, lrc = both(bandwidth_bytes_per_second="10GB/s")
     assert reed_solomon.interval[1] < lrc.interval[0]
-    reed_solomon, lrc = both(bandwidth="15MB/s")
+    reed_solomon, lrc = both(bandwidth_bytes_per_second="15MB/s")
     assert lrc.interval[1] < reed_solomon.interval[0]
 
 
@@ -218,22 +224,29 @@ def test_critical_regions_shrink_what_a_loss_costs():
     model = {"failure": "exp:1e5", "repair": "fixed:20"}
     whole = sw.simulate("rs:3+1", **model, critical_regions=False)
     # Two of four disks hold half of the data, on average, and the first is half rebuilt.
-    assert whole.nomdl == near(whole.loss_probability * 0.5e12, 0.03)
+    assert whole.nomdl_bytes_per_tb == near(whole.loss_probability * 0.5e12, 0.03)
     part = sw.simulate("rs:3+1", **model)
-    assert part.nomdl == near(part.loss_probability * 0.25e12, 0.05)
+    assert part.nomdl_bytes_per_tb == near(part.loss_probability * 0.25e12, 0.05)
 
 
 @pytest.mark.parametrize(("scrub", "lying_hours"), [(None, YEAR / 2), ("400h", 197), ("20h", 10)])
 def test_scrubbing_limits_the_latent_errors_that_a_rebuild_meets(scrub, lying_hours):
-    model = {"failure": "exp:1e9", "repair": "fixed:40", "sector_errors": 0.001, "capacity": "1TB"}
-    run = sw.simulate("rs:3+1", **model, scrub=scrub)
+    model = {
+        "failure": "exp:1e9",
+        "repair": "fixed:40",
+        "sector_errors_per_year": 0.001,
+        "capacity_bytes": "1TB",
+    }
+    run = sw.simulate("rs:3+1", **model, scrub_hours=scrub)
     errors = 3 * 0.001 * (lying_hours + 40 / 2) / YEAR
     assert run.loss_probability == near(4 * YEAR / 1e9 * errors, 0.05)
     assert run.mttdl_hours > 0
 
 
 def test_a_rebuild_finds_the_bad_sectors_of_the_whole_stripe():
-    run = sw.simulate("rs:3+1", failure="exp:2000", repair="fixed:1e-9", sector_errors=1e-3)
+    run = sw.simulate(
+        "rs:3+1", failure="exp:2000", repair="fixed:1e-9", sector_errors_per_year=1e-3
+    )
     # Errors gather for the 500 hours since any of the four disks last failed.
     per_hour = 4 / 2000 * 3 * 1e-3 * 500 / YEAR
     assert run.loss_probability == near(per_hour * (YEAR - 500))
@@ -244,7 +257,11 @@ def test_a_rebuild_finds_the_bad_sectors_of_the_whole_stripe():
 def test_each_rebuild_risks_only_the_disks_that_it_needs_and_only_once(errors_a_disk):
     # Two mirrors. One disk of each is down half of the time, and its copy never is.
     failure = ["exp:500"] * 2 + ["exp:1e15"] * 2
-    model = {"repair": "exp:500", "capacity": "1TB", "read_errors": errors_a_disk / 8e12}
+    model = {
+        "repair": "exp:500",
+        "capacity_bytes": "1TB",
+        "read_errors_per_bit": errors_a_disk / 8e12,
+    }
     run = sw.simulate(
         "xor:2,parity=1/2", failure=failure, **model, years=0.3, critical_regions=False
     )
@@ -254,7 +271,12 @@ def test_each_rebuild_risks_only_the_disks_that_it_needs_and_only_once(errors_a_
 
 
 def test_a_bad_sector_is_fatal_only_in_the_critical_region():
-    model = {"failure": "exp:1e7", "repair": "fixed:20", "read_errors": 1e-16, "capacity": "1TB"}
+    model = {
+        "failure": "exp:1e7",
+        "repair": "fixed:20",
+        "read_errors_per_bit": 1e-16,
+        "capacity_bytes": "1TB",
+    }
     second_failures = 6 * 5 * 20 / 1e14 * YEAR
     whole = sw.simulate("rs:4+2", **model, critical_regions=False)
     assert whole.loss_probability == near(second_failures * 4 * 8e-4, 0.05)
@@ -263,9 +285,13 @@ def test_a_bad_sector_is_fatal_only_in_the_critical_region():
 
 def test_a_bad_sector_costs_sectors_and_not_disks():
     run = sw.simulate(
-        "mirror:2", failure="exp:1e13", repair="fixed:0.001", read_errors=1e-15, capacity="1TB"
+        "mirror:2",
+        failure="exp:1e13",
+        repair="fixed:0.001",
+        read_errors_per_bit=1e-15,
+        capacity_bytes="1TB",
     )
-    assert run.nomdl == near(run.loss_probability * 4096, 0.05)
+    assert run.nomdl_bytes_per_tb == near(run.loss_probability * 4096, 0.05)
 
 
 def test_where_no_loss_was_seen_there_is_an_upper_bound():
@@ -277,7 +303,7 @@ def test_where_no_loss_was_seen_there_is_an_upper_bound():
         assert run.is_upper_bound
         assert run.interval == (0, run.loss_probability)
         assert (1 - run.loss_probability) ** run.missions == pytest.approx(0.025)
-        assert run.nomdl > 0
+        assert run.nomdl_bytes_per_tb > 0
         assert not run.is_precise
 
 
@@ -285,8 +311,8 @@ SPREAD = {
     "code": "lrc:4+2,groups=2",
     "failure": "weibull:1e6,1.2",
     "repair": "exp:5",
-    "bandwidth": "10GB/s",
-    "sector_errors": 1e-5,
+    "bandwidth_bytes_per_second": "10GB/s",
+    "sector_errors_per_year": 1e-5,
     "years": 0.2,
     "domains": [sw.Domains("host", [[0, 3], [1, 2]], "afr:0.1%")],
     "seed": 5,
@@ -346,8 +372,8 @@ def test_a_mission_too_long_to_simulate_is_refused():
     ("change", "message"),
     [
         ({"failure": "gauss:3"}, "write exp:MEAN"),
-        ({"failure": "exp:-5"}, "mean, in hours, must be from"),
-        ({"failure": "exp:nan"}, "must be from"),
+        ({"failure": "exp:0"}, "mean, in hours, must be from"),
+        ({"failure": "exp:nan"}, "is not a duration"),
         ({"failure": "exp:1,000"}, "write exp:MEAN"),
         ({"failure": "weibull:100,0"}, "the shape"),
         ({"failure": "weibull:100"}, "write exp:MEAN"),
@@ -359,8 +385,8 @@ def test_a_mission_too_long_to_simulate_is_refused():
         ({"repair": None}, "give a repair time"),
         ({"years": 0}, "the years"),
         ({"years": math.inf}, "the years"),
-        ({"bandwidth": 0}, "more than zero"),
-        ({"capacity": "big"}, "capacity: 'big' is not a size"),
+        ({"bandwidth_bytes_per_second": 0}, "more than zero"),
+        ({"capacity_bytes": "big"}, "capacity: 'big' is not a size"),
         ({"seed": -1}, "seed"),
         ({"precision": 0}, "precision"),
         ({"max_missions": 5}, "missions must be from 1024"),

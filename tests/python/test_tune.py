@@ -54,8 +54,8 @@ def test_measures_what_is_named_and_saves_it_under_the_cpu_model():
         "shamir",
         "signature",
     ]
-    assert [case["case"] for case in report["backends"]] == [f"w=4 {name}" for name in workloads]
-    kernel_cases = [case["case"] for case in report["kernels"]]
+    assert [case["label"] for case in report["backends"]] == [f"w=4 {name}" for name in workloads]
+    kernel_cases = [case["label"] for case in report["kernels"]]
     assert kernel_cases == ["rs:3+2 encode 4 KiB", "rs:3+2 repair 4 KiB"]
     for case in report["backends"] + report["kernels"]:
         speeds = {row["name"]: row["bytes_per_second"] for row in case["measurements"]}

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "shardwell/reliability/erasure_oracle.hpp"
+#include "shardwell/reliability/detail/erasure_oracle.hpp"
 #include "shardwell/reliability/minimal_erasures.hpp"
 
 namespace shardwell::reliability {
@@ -24,7 +24,7 @@ TEST(Erasures, AgreeWithTheDecoderOnEveryPattern) {
   for (const char* spec : {"rs:4+3", "xor:5,parity=7/11/29", "lrc:6+4,groups=2", "chain:5,d=3",
                            "rs:6+5,matrix=isal,allow=non-mds", "xor:3,parity=3/1"}) {
     const Code code{spec};
-    ErasureOracle oracle{code};
+    detail::ErasureOracle oracle{code};
     std::vector<bool> survived;
     ErasureSets minimal;
     for (unsigned mask = 0; mask < 1U << code.n(); ++mask) {
@@ -44,7 +44,7 @@ TEST(Erasures, AgreeWithTheDecoderOnEveryPattern) {
 
 TEST(Erasures, TheOracleTakesMoreParitiesThanAWordHasBits) {
   for (const std::size_t k : {64U, 65U}) {
-    ErasureOracle oracle{Code{"chain:" + std::to_string(k) + ",d=3"}};
+    detail::ErasureOracle oracle{Code{"chain:" + std::to_string(k) + ",d=3"}};
     for (std::size_t parity = 0; parity < k; ++parity) ASSERT_TRUE(oracle.lose(k + parity));
     EXPECT_FALSE(oracle.lose(7));
     EXPECT_FALSE(oracle.was_minimal());

@@ -1,4 +1,4 @@
-#include "shardwell/reliability/pool_loss.hpp"
+#include "shardwell/reliability/detail/pool_loss.hpp"
 
 #include <gmock/gmock.h>
 
@@ -8,6 +8,10 @@
 
 namespace shardwell::reliability {
 namespace {
+
+using detail::PoolDevice;
+using detail::Stripe;
+using detail::yearly_pool_loss;
 
 bool some_stripe_is_lost(const std::vector<Stripe>& stripes, unsigned down) {
   for (const auto& [code, device_of] : stripes) {
@@ -30,7 +34,7 @@ double loss_by_every_outage(const std::vector<Stripe>& stripes,
     double weight = 1;
     double fatal = 0;
     for (std::size_t i = 0; i < devices.size(); ++i) {
-      const double rate = devices[i].failures_per_year.value_or(0);
+      const double rate = devices[i].afr.value_or(0);
       if ((down >> i & 1U) != 0) weight *= rate * 7 / 365.25;
       if (some_stripe_is_lost(stripes, down | 1U << i)) fatal += rate;
     }
@@ -65,7 +69,7 @@ TEST(PoolLoss, DevicesOnOneDiskOrAtOneSiteFailTogether) {
   };
   const double apart = 2 * 0.02 * 0.02 * 7 / 365.25;
   EXPECT_NEAR(loss({{}, {}}) / apart, 1, 1e-3);
-  EXPECT_NEAR(loss({{.disk = "a"}, {.failures_per_year = 0.05, .disk = "a"}}), 0.05, 1e-9);
+  EXPECT_NEAR(loss({{.disk = "a"}, {.afr = 0.05, .disk = "a"}}), 0.05, 1e-9);
   EXPECT_NEAR(loss({{.site = "a"}, {.site = "a"}}) / apart, 1, 1e-3);
   EXPECT_NEAR(loss({{.site = "a"}, {.site = "a"}, {.site = "b"}}), 0.002 + apart, 1e-6);
   EXPECT_EQ(yearly_pool_loss(stripes, {}), 1);

@@ -25,7 +25,7 @@ double yearly_loss_by_brute_force(const Code& code, const std::vector<FailureDom
     for (std::size_t d = 0; d < domains.size(); ++d) {
       if ((set >> d & 1U) == 0) continue;
       down.insert(down.end(), domains[d].blocks.begin(), domains[d].blocks.end());
-      weights[set] *= domains[d].failures_per_year * domains[d].repair_hours / 8766;
+      weights[set] *= domains[d].afr * domains[d].repair_hours / 8766;
     }
     survives[set] = code.can_recover(down);
   }
@@ -35,8 +35,7 @@ double yearly_loss_by_brute_force(const Code& code, const std::vector<FailureDom
     if (!survives[set]) continue;
     safe += weights[set];
     for (std::size_t d = 0; d < domains.size(); ++d) {
-      if (!survives[set | std::size_t{1} << d])
-        fatal += weights[set] * domains[d].failures_per_year;
+      if (!survives[set | std::size_t{1} << d]) fatal += weights[set] * domains[d].afr;
     }
   }
   return -std::expm1(-fatal / safe);

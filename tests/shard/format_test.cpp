@@ -61,7 +61,7 @@ TEST(ShardFormat, TheIdFollowsContentCodeAndLayout) {
   EXPECT_NE(id("rs:4+2", data), id("rs:4+3", data));
   EXPECT_NE(id("rs:4+2", data), id("rs:4+2", data, kTiny));
   const ObjectId chosen{{std::byte{7}}};
-  EXPECT_EQ(id("rs:4+2", data, {.object = chosen}), chosen);
+  EXPECT_EQ(id("rs:4+2", data, {.object_id = chosen}), chosen);
 }
 
 TEST(ShardFormat, AFlipInAnyByteIsFoundSurvivedAndMended) {
@@ -103,9 +103,9 @@ TEST(ShardFormat, ALongSpecFitsInALabel) {
 }
 
 TEST(ShardFormat, ARecordIsValidOnlyInItsOwnPlace) {
-  const ShardOptions named{.object = ObjectId{}, .block_bytes = 16};
+  const ShardOptions named{.object_id = ObjectId{}, .block_bytes = 16};
   const Stored stored{"mirror:2", 32, named};
-  const Stored other{"mirror:2", 32, {.object = ObjectId{{std::byte{1}}}, .block_bytes = 16}};
+  const Stored other{"mirror:2", 32, {.object_id = ObjectId{{std::byte{1}}}, .block_bytes = 16}};
   const auto accepts = [&](const Buffer& donor, std::uint64_t stripe) {
     Buffer shard = stored.shards[0];
     detail::copy_bytes(Block{donor}.subspan(stored.layout.offset_of(stripe), 24),
@@ -141,7 +141,7 @@ TEST(ShardFormat, RefusesImpossibleLabels) {
   EXPECT_THROW(inspect_shard(detail::write_label(good, 6)), FormatError);
   for (const char* spec : {"rs:3+3", "future:4+2"}) {
     ObjectInfo bad = good;
-    bad.spec = spec;
+    bad.code = spec;
     EXPECT_THROW(decode_shards(std::array{detail::write_label(bad, 0)}), FormatError);
   }
 }

@@ -29,7 +29,7 @@ TEST(ReadCost, ACheckReadsDearShardsToo) {
 }
 
 TEST(ReadCost, ARebuildReadsWhatItSaysItWill) {
-  const Stored stored{"lrc:6+4,groups=2", 100'000, {.object = ObjectId{}}};
+  const Stored stored{"lrc:6+4,groups=2", 100'000, {.object_id = ObjectId{}}};
   ShardSources sources = stored.sources();
   sources[1] = nullptr;
   EXPECT_THAT(ShardSet({}, sources).reads_to_rebuild({1}), ElementsAre(0, 2, 6));

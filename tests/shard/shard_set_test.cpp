@@ -32,7 +32,7 @@ TEST(ShardSetReads, ADegradedReadFetchesEachShardOnce) {
 }
 
 TEST(ShardSetReads, ALocalCodeRebuildsFromItsGroup) {
-  const Stored stored{"lrc:6+4,groups=2", 100'000, {.object = ObjectId{}}};
+  const Stored stored{"lrc:6+4,groups=2", 100'000, {.object_id = ObjectId{}}};
   ShardSources sources = stored.sources();
   sources[1] = nullptr;
   const ShardSet set{stored.object.id, sources};
@@ -191,7 +191,7 @@ TEST(ShardSetCheck, AgreesWithDecodeAndRebuildOnTooFewShardsOfATinyObject) {
 }
 
 TEST(ShardSetCheck, ABlockOfPaddingIsNeverLost) {
-  for (const ShardOptions& options : {ShardOptions{}, ShardOptions{.object = ObjectId{}}}) {
+  for (const ShardOptions& options : {ShardOptions{}, ShardOptions{.object_id = ObjectId{}}}) {
     const Stored stored{"rs:4+2", 16'385, options};
     for (std::size_t i = 3; i < 6; ++i) stored.rot(i, 1);
     const ShardSet set = stored.open();
@@ -240,7 +240,7 @@ TEST(ShardSetChoice, NeverGuessesBetweenObjects) {
   const std::array both{ours[0], theirs[0], theirs[1], theirs[2], ours[5]};
   EXPECT_THAT([&] { decode_shards(both); },
               ThrowsMessage<Unrecoverable>(HasSubstr("different objects")));
-  EXPECT_EQ(decode_shards(both, {.object = inspect_shard(ours[0]).object.id}), data);
+  EXPECT_EQ(decode_shards(both, {.object_id = inspect_shard(ours[0]).object.id}), data);
   EXPECT_EQ(decode_shards(std::array{theirs[0], theirs[0], theirs[0], ours[1], ours[2]}), data);
   EXPECT_THROW(decode_shards(std::array{mirror[0], ours[0]}), Unrecoverable);
   EXPECT_EQ(decode_shards(std::array{mirror[0], ours[0], ours[3]}, {.code = code}), data);

@@ -5,7 +5,7 @@
 namespace shardwell::shard_test {
 namespace {
 
-constexpr ShardOptions kTrailed{.object = ObjectId{},
+constexpr ShardOptions kTrailed{.object_id = ObjectId{},
                                 .block_bytes = 16,
                                 .segment_bytes = 256,
                                 .inner_parity = {5, 2},
@@ -37,7 +37,7 @@ TEST(InnerParity, MendsAnyByteOfAShardFromThatShardAlone) {
 
 TEST(InnerParity, ABadSectorWakesNoOtherDiskUntilAGroupHasTooMany) {
   const Stored stored{"rs:2+1", 4000, {.inner_parity = {5, 2}}};
-  const Stored large{"rs:2+1", 200'000, {.object = ObjectId{}, .inner_parity = {5, 2}}};
+  const Stored large{"rs:2+1", 200'000, {.object_id = ObjectId{}, .inner_parity = {5, 2}}};
   large.disks[0]->bad_byte = large.layout.offset_of(6) + 7;
   large.rot(0, 7);
   EXPECT_EQ(read_range(large.open(), 0, 100'000), slice(large.data, 0, 100'000));

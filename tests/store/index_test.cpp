@@ -35,13 +35,13 @@ class KeyIndexModel : public ::testing::Test {
 
   void reopen(const std::string& folder) {
     index_.emplace(folder, kBudgetBytes,
-                   [this](const ArenaId& arena) { return !gone_.contains(arena); });
+                   [this](const detail::ArenaId& arena) { return !gone_.contains(arena); });
   }
 
   /// A few keys repeat, and one is in every arena so that it spans pages.
   void fill(std::size_t arenas) {
     for (std::size_t i = 0; i < arenas; ++i) {
-      const auto arena = detail::random_id<ArenaId>();
+      const auto arena = detail::random_id<detail::ArenaId>();
       std::set<std::uint64_t> keys{UINT64_MAX / 2, random_() % 50};
       for (auto count = random_() % 60; count > 0; --count) keys.insert(random_());
       for (const auto key : keys) model_[key].insert(arena);
@@ -49,10 +49,10 @@ class KeyIndexModel : public ::testing::Test {
     }
   }
 
-  std::set<ArenaId> find(std::uint64_t key) {
+  std::set<detail::ArenaId> find(std::uint64_t key) {
     std::vector<std::uint32_t> numbers;
     index_->find(key, numbers);
-    std::set<ArenaId> arenas;
+    std::set<detail::ArenaId> arenas;
     for (const auto number : numbers) arenas.insert(index_->facts(number).id);
     return arenas;
   }
@@ -64,8 +64,8 @@ class KeyIndexModel : public ::testing::Test {
 
   Scratch scratch_;
   std::mt19937_64 random_{2};
-  std::set<ArenaId> gone_;
-  std::map<std::uint64_t, std::set<ArenaId>> model_;
+  std::set<detail::ArenaId> gone_;
+  std::map<std::uint64_t, std::set<detail::ArenaId>> model_;
   std::optional<detail::KeyIndex> index_;
 };
 
@@ -84,7 +84,7 @@ TEST_F(KeyIndexModel, CompactingDropsArenasThatAreGone) {
   fill(100);
   gone_ = model_.begin()->second;
   for (auto& [key, arenas] : model_)
-    std::erase_if(arenas, [&](const ArenaId& id) { return gone_.contains(id); });
+    std::erase_if(arenas, [&](const detail::ArenaId& id) { return gone_.contains(id); });
   index_->compact();
   expect_model();
   EXPECT_FALSE(index_->number(*gone_.begin()));
@@ -109,7 +109,7 @@ TEST_F(KeyIndexModel, OwnsUpToDamageInAnyPageRatherThanMissAKey) {
     write_file(path, damaged);
     reopen(scratch_ / "index");
     for (const auto& [key, arenas] : model_) {
-      const std::set<ArenaId> found = find(key);
+      const std::set<detail::ArenaId> found = find(key);
       ASSERT_TRUE(found == arenas || !index_->number(*arenas.begin()));
     }
     EXPECT_FALSE(fs::exists(path)) << offset;

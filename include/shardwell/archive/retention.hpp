@@ -12,60 +12,12 @@
 #include <tuple>
 #include <vector>
 
+#include "shardwell/archive/period.hpp"
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/os/detail/clock.hpp"
 
 namespace shardwell {
-
-/// A stretch of the calendar.
-struct Period {
-  int years = 0;
-  int months = 0;
-  int days = 0;
-  int hours = 0;
-
-  /// Reads numbers with the units y, m, w, d and h, such as "1y6m" or "36h".
-  static Period parse(std::string_view text) {
-    const auto refuse = [whole = std::string{text}] {
-      return InvalidArgument{"'" + whole +
-                             "' is not a period. Give numbers with the units y (years), "
-                             "m (months), w, d or h, such as 1y6m"};
-    };
-    Period period;
-    int number = -1;  // None yet.
-    for (const char c : text) {
-      if (c == ' ') continue;
-      if (c >= '0' && c <= '9' && number < 100'000) {
-        number = std::max(number, 0) * 10 + (c - '0');
-        continue;
-      }
-      const std::size_t unit = std::string_view{"ymdhwYMDHW"}.find(c);
-      if (number < 0 || unit == std::string_view::npos) throw refuse();
-      const std::array fields{&period.years, &period.months, &period.days, &period.hours,
-                              &period.days};
-      *fields.at(unit % 5) += number * (unit % 5 == 4 ? 7 : 1);
-      if (*fields.at(unit % 5) > 10'000'000) throw refuse();
-      number = -1;
-    }
-    if (number >= 0 || period == Period{}) throw refuse();
-    return period;
-  }
-
-  /// The moment this long before `time`, in the local time zone.
-  [[nodiscard]] Time before(Time time) const {
-    std::tm local{};
-    const std::time_t seconds = time.seconds;
-    ::localtime_r(&seconds, &local);
-    local.tm_year -= years;
-    local.tm_mon -= months;
-    local.tm_mday -= days;
-    local.tm_isdst = -1;
-    return {std::mktime(&local) - std::int64_t{hours} * 3600, time.nanoseconds};
-  }
-
-  friend bool operator==(const Period&, const Period&) = default;
-};
 
 /// Keeps the newest snapshot of each hour, day, ... that has one: of the last `count` such, and of
 /// all those `within` a period of the newest snapshot.

@@ -13,8 +13,8 @@
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/archive/status.hpp"
 #include "shardwell/cas/reports.hpp"
+#include "shardwell/core/detail/separate.hpp"
 #include "shardwell/core/progress.hpp"
-#include "shardwell/core/separate.hpp"
 
 namespace shardwell {
 

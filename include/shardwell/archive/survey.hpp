@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "shardwell/archive/survey_options.hpp"
+#include "shardwell/core/detail/separate.hpp"
 #include "shardwell/core/progress.hpp"
-#include "shardwell/core/separate.hpp"
 
 namespace shardwell {
 

@@ -16,7 +16,7 @@ struct SurveyOptions {
   /// images, a new store's 12 KiB.
   std::vector<std::size_t> chunk_bytes{};
   /// Each path is a disk, which is cut into aligned blocks without its free space.
-  bool images = false;
+  bool image = false;
   /// Lines of a gitignore file, as for a backup.
   std::vector<std::string> exclude{};
   /// Zero means one for each core.

@@ -35,4 +35,17 @@ class Progress {
   std::atomic<bool> cancelled_{false};
 };
 
+namespace detail {
+
+/// What all work that nobody watches reports to. Nothing may read or cancel it.
+inline Progress& unwatched() noexcept {
+  static Progress shared;
+  return shared;
+}
+
+inline Progress& or_unwatched(Progress* progress) noexcept {
+  return progress != nullptr ? *progress : unwatched();
+}
+
+}  // namespace detail
 }  // namespace shardwell

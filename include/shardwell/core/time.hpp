@@ -3,7 +3,7 @@
 #include <compare>
 #include <cstdint>
 
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 
 namespace shardwell {
 

@@ -13,6 +13,7 @@
 #include "shardwell/core/progress.hpp"
 #include "shardwell/pool/detail/appraisal.hpp"
 #include "shardwell/pool/plan_options.hpp"
+#include "shardwell/reliability/detail/shortlist.hpp"
 
 namespace shardwell {
 
@@ -42,7 +43,7 @@ inline void check_plan(std::span<const PlannedDevice> devices, const PlanOptions
   }
   const reliability::Goal& goal = options.goal;
   for (const auto& limit : {goal.nines, goal.usable_bytes, goal.overhead, goal.repair_reads,
-                            goal.watts, options.rebuild_bytes_per_second}) {
+                            goal.watts, options.bandwidth_bytes_per_second}) {
     if (limit && !(*limit > 0 && *limit < 1e30)) {
       refuse({"a goal's limits and a bandwidth must be finite and above zero"});
     }
@@ -50,7 +51,7 @@ inline void check_plan(std::span<const PlannedDevice> devices, const PlanOptions
   if (goal.overhead && *goal.overhead <= 1) {
     refuse({"an overhead counts the data too, so it is above 1: 1.5 is half as much again"});
   }
-  if (options.assumptions.repair_hours == 0 && !options.rebuild_bytes_per_second) {
+  if (options.assumptions.repair_hours == 0 && !options.bandwidth_bytes_per_second) {
     refuse({"no repair is instant: give it a time above zero, or give a bandwidth"});
   }
   if (options.count == 0) refuse({"a plan has at least one proposal"});
@@ -83,11 +84,10 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
                                      const PlanOptions& options = {},
                                      Progress* progress = nullptr) {
   detail::check_plan(devices, options);
-  Progress unwatched;
-  Progress& watch = progress != nullptr ? *progress : unwatched;
+  Progress& watch = detail::or_unwatched(progress);
   const detail::Appraiser appraiser{devices, options};
   const std::vector<std::string> specs =
-      options.codes.empty() ? reliability::candidate_specs(devices.size()) : options.codes;
+      options.codes.empty() ? reliability::detail::candidate_specs(devices.size()) : options.codes;
   watch.expect(specs.size());
   std::vector<Proposal> all;
   all.reserve(specs.size());
@@ -103,11 +103,11 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
   for (std::size_t careful = 0;; ++careful) {
     const auto rivals = std::span{all}.first(careful < enough ? all.size() : careful);
     plan.goal = detail::goal_among(rivals, options.goal);
-    chosen = reliability::shortlist(detail::merits_of(rivals), plan.goal, options.count);
+    chosen = reliability::detail::shortlist(detail::merits_of(rivals), plan.goal, options.count);
     const auto next = std::ranges::find_if(chosen, [&](std::size_t i) { return i >= careful; });
     if (next == chosen.end()) break;
     std::swap(all[careful], all[*next]);
-    all[careful] = appraiser.appraise(Code{all[careful].spec}, detail::Care::kFull, watch);
+    all[careful] = appraiser.appraise(Code{all[careful].code}, detail::Care::kFull, watch);
   }
   for (Proposal& proposal : all) proposal.meets_goal = plan.goal.shortfall(proposal.merits) == 0;
   for (const std::size_t i : chosen) plan.proposals.push_back(all[i]);

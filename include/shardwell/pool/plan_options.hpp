@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "shardwell/pool/device_spec.hpp"
-#include "shardwell/reliability/choice.hpp"
-#include "shardwell/reliability/pool_loss.hpp"
+#include "shardwell/reliability/assumptions.hpp"
+#include "shardwell/reliability/goal.hpp"
 #include "shardwell/reliability/power.hpp"
 
 namespace shardwell {
@@ -31,16 +31,16 @@ struct PlanOptions {
   reliability::PowerModel power{};
 
   /// If given, each repair also takes the time to read, at this rate, what rebuilds a full device.
-  std::optional<double> rebuild_bytes_per_second{};
+  std::optional<double> bandwidth_bytes_per_second{};
 
-  /// The specs to choose among, in place of `reliability::candidate_specs`.
+  /// The specs to choose among, in place of the usual candidates.
   std::vector<std::string> codes{};
   std::size_t count = 5;  ///< The most proposals.
 };
 
 /// A code, and what a store on the devices would be like with it once it is full.
 struct Proposal {
-  std::string spec;
+  std::string code;  ///< Its spec.
   reliability::Merits merits{};
   bool meets_goal = false;
   int survives_devices = 0;    ///< The loss of any this many at once.

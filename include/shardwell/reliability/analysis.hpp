@@ -10,32 +10,13 @@
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/progress.hpp"
+#include "shardwell/reliability/analysis_options.hpp"
+#include "shardwell/reliability/detail/erasure_tallies.hpp"
 #include "shardwell/reliability/detail/random.hpp"
-#include "shardwell/reliability/erasure_vectors.hpp"
 
 namespace shardwell::reliability {
 
-/// The fewest blocks that rebuild one, averaged over the blocks that can be rebuilt.
-struct RecoverySize {
-  double blocks = 0;
-
-  /// If not, it is that of the best repairs found, and perhaps of a sample of the blocks.
-  bool is_exact = true;
-};
-
-struct Analysis {
-  /// Any `distance - 1` blocks can be lost. If it is not exact, the true one may be greater.
-  std::size_t distance = 0;
-  bool distance_is_exact = true;
-
-  double overhead = 0;          ///< Bytes stored for each byte of data.
-  double small_write_cost = 0;  ///< The parities that a data block is in, on average.
-  RecoverySize recovery_size{};
-  double read_load = 0;  ///< The share of each other device that a rebuild reads, on average.
-
-  /// For 1 to m + 1 lost blocks.
-  std::vector<ErasureTally> erasures{};
-};
+namespace detail {
 
 /// Throws Cancelled.
 [[nodiscard]] inline RecoverySize recovery_size(const Code& code,
@@ -46,7 +27,7 @@ struct Analysis {
   const std::size_t n = code.n();
   const std::size_t count = std::clamp<std::size_t>(options.steps / (4 * n * code.m()), 1, n);
   RecoverySize size{.is_exact = count == n};
-  detail::Random random{options.seed, 1};
+  Random random{options.seed, 1};
   double rebuilt = 0;
   for (std::size_t i = 0; i < count; ++i) {
     if (progress != nullptr) progress->advance();
@@ -65,6 +46,8 @@ struct Analysis {
   return size;
 }
 
+}  // namespace detail
+
 /// Exact where the steps allow, and otherwise sampled and marked so. The same arguments always give
 /// the same answer. Throws Cancelled.
 [[nodiscard]] inline Analysis analyze(const Code& code, const AnalysisOptions& options = {},
@@ -74,8 +57,8 @@ struct Analysis {
   Analysis analysis{.distance = code.distance(),
                     .distance_is_exact = code.distance_is_exact(),
                     .overhead = n / k,
-                    .recovery_size = recovery_size(code, options, progress),
-                    .erasures = tally_erasures(code, options, progress)};
+                    .recovery_size = detail::recovery_size(code, options, progress),
+                    .erasures = detail::tally_erasures(code, options, progress)};
   analysis.read_load = analysis.recovery_size.blocks / (n - 1);
   for (std::size_t r = 0; r < code.m(); ++r) {
     const auto row = code.parity_matrix().row(r);

@@ -4,14 +4,13 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <vector>
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/spec_text.hpp"
+#include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/reliability/failure_domain.hpp"
 
 namespace shardwell::reliability {
@@ -42,7 +41,7 @@ class Distribution {
   Distribution() = default;
 
   /// `exp:MEAN`, `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:HOURS`, or `afr:1.5%` for an exponential
-  /// with that many failures a year. A time may end in min, h, d, w or y. Case and spaces are
+  /// with that many failures a year. A time may have units, as in 6.5d. Case and spaces are
   /// ignored. A bare rate of 0.1 or more is refused, as it is more often meant for a percentage.
   explicit Distribution(std::string_view text);
 
@@ -58,9 +57,9 @@ class Distribution {
   [[nodiscard]] static Distribution exponential(double mean_hours) {
     return weibull(mean_hours, 1);
   }
-  [[nodiscard]] static Distribution annual_rate(double failures_per_year) {
-    detail::check_between(failures_per_year, 1e-10, 1, "an annual failure rate (0.015 or 1.5%)");
-    return exponential(kHoursPerYear / failures_per_year);
+  [[nodiscard]] static Distribution afr(double rate) {
+    detail::check_between(rate, 1e-10, 1, "an annual failure rate (0.015 or 1.5%)");
+    return exponential(kHoursPerYear / rate);
   }
   [[nodiscard]] static Distribution fixed(double hours) {
     detail::check_between(hours, 0, kLongest, "a time in hours");
@@ -113,8 +112,7 @@ class Distribution {
   static constexpr double kShortest = 1e-6;
   static constexpr double kLongest = 1e15;
 
-  enum class Unit : std::uint8_t { kNone, kHours, kShare };
-  static double number(std::string_view text, Unit unit);
+  static double shape_of(std::string_view text);
   static Distribution parse(std::string_view text);
 
   double scale_ = 0;
@@ -122,41 +120,26 @@ class Distribution {
   double location_ = 0;
 };
 
-inline double Distribution::number(std::string_view text, Unit unit) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc{}) {
-    const std::string_view suffix{end, text.data() + text.size()};
-    const auto is = [&](std::string_view name) {
-      return unit == Unit::kHours && name.starts_with(suffix);
-    };
-    if (unit == Unit::kShare && suffix.empty() && value >= 0.1) {
-      shardwell::detail::refuse(
-          {"is that ", text, "% or ", detail::number_text(100 * value), "%? Write it with a %"});
-    }
-    if (suffix.empty() || is("hours") || is("hrs")) return value;
-    if (suffix.size() >= 3 && (is("minutes") || is("mins"))) return value / 60;
-    if (is("days")) return value * 24;
-    if (is("weeks") || is("wks")) return value * 7 * 24;
-    if (is("years") || is("yrs")) return value * kHoursPerYear;
-    if (unit == Unit::kShare && suffix == "%") return value / 100;
-  }
-  shardwell::detail::refuse({shardwell::detail::quote(text), " is not a number",
-                             unit == Unit::kHours ? " of hours, or a time such as 6.5d" : ""});
+inline double Distribution::shape_of(std::string_view text) {
+  const auto found = shardwell::detail::quantity::term(text);
+  if (found && found->unit.empty()) return static_cast<double>(found->number);
+  shardwell::detail::quantity::refuse(text, "is not a number");
 }
 
 inline Distribution Distribution::parse(std::string_view text) {
+  namespace quantity = shardwell::detail::quantity;
+  const auto hours = [](std::string_view time) {
+    return quantity::duration(time, quantity::kHourSeconds, "h");
+  };
   if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
     const std::string_view name = text.substr(0, colon);
     const auto parts = shardwell::detail::split_spec(text.substr(colon + 1), ',', 8, "numbers");
     if (parts.size() == 1) {
-      if (name == "exp" || name == "exponential")
-        return exponential(number(parts[0], Unit::kHours));
-      if (name == "fixed") return fixed(number(parts[0], Unit::kHours));
-      if (name == "afr") return annual_rate(number(parts[0], Unit::kShare));
+      if (name == "exp" || name == "exponential") return exponential(hours(parts[0]));
+      if (name == "fixed") return fixed(hours(parts[0]));
+      if (name == "afr") return afr(quantity::afr(parts[0]));
     } else if (name == "weibull" && parts.size() <= 3) {
-      return weibull(number(parts[0], Unit::kHours), number(parts[1], Unit::kNone),
-                     parts.size() == 3 ? number(parts[2], Unit::kHours) : 0);
+      return weibull(hours(parts[0]), shape_of(parts[1]), parts.size() == 3 ? hours(parts[2]) : 0);
     }
   }
   shardwell::detail::refuse(

@@ -18,7 +18,7 @@ namespace shardwell::reliability {
 
 /// The constant rate that fits best, in failures a drive-year, and its exact 95% interval.
 struct FailureRate {
-  double per_year = 0;
+  double afr = 0;
   double low = 0;
   double high = 0;
 };

@@ -12,8 +12,8 @@ inline constexpr double kHoursPerYear = 8766;
 /// Domains fail independently of each other, and a block may be in several.
 struct FailureDomain {
   std::vector<std::size_t> blocks;
-  double failures_per_year = 0;  ///< While it is working. 0.015 is an annual failure rate of 1.5%.
-  double repair_hours = 0;       ///< The mean time from a failure until its blocks are rebuilt.
+  double afr = 0;           ///< Failures a year, while it is working: 0.015 is 1.5%.
+  double repair_hours = 0;  ///< The mean time from a failure until its blocks are rebuilt.
 };
 
 }  // namespace shardwell::reliability

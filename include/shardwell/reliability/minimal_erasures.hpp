@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/detail/erasure_oracle.hpp"
 #include "shardwell/reliability/detail/erasure_walk.hpp"
-#include "shardwell/reliability/erasure_oracle.hpp"
 
 namespace shardwell::reliability {
 
@@ -32,7 +32,7 @@ struct ErasureLimits {
 [[nodiscard]] inline MinimalErasures minimal_erasures(const Code& code,
                                                       const ErasureLimits& limits = {}) {
   MinimalErasures list{.blocks = code.n()};
-  ErasureOracle oracle{code};
+  detail::ErasureOracle oracle{code};
   if (engine_of(code).is_mds()) {
     list.complete_to = code.m();
     if (detail::binomial(code.n(), code.m() + 1) > static_cast<double>(limits.max_sets))

@@ -132,10 +132,9 @@ class Simulator {
       }
       history.checked_at = std::ranges::max(history.new_at);
     }
-    Progress unwatched;
     detail::StripeLife life{code_, scenario_, reads_, shortest_, random};
     const double work = detail::Ensemble{life, random, std::move(histories), plan.is_weighted}.run(
-        plan.hours, lose, progress != nullptr ? *progress : unwatched);
+        plan.hours, lose, shardwell::detail::or_unwatched(progress));
     if (work <= detail::Ensemble::kMostWork) return work;
     shardwell::detail::refuse({"this is too large to simulate: ", scenario_.parts.size(),
                                " parts that fail so often. Try fewer years, or a smaller code"});

@@ -27,16 +27,16 @@ namespace shardwell::reliability {
   const std::vector<std::size_t> gone = engine_of(code).distinct(lost);
   std::vector<FailureDomain> live;
   for (const FailureDomain& domain : domains) {
-    if (!(domain.failures_per_year >= 0 && domain.repair_hours >= 0) ||
-        !std::isfinite(domain.failures_per_year * domain.repair_hours)) {
+    if (!(domain.afr >= 0 && domain.repair_hours >= 0) ||
+        !std::isfinite(domain.afr * domain.repair_hours)) {
       shardwell::detail::refuse({"a failure rate and a repair time must be finite, and 0 or more"});
     }
     std::vector<std::size_t> blocks = engine_of(code).distinct(domain.blocks);
     std::erase_if(blocks, [&](std::size_t block) { return std::ranges::count(gone, block) != 0; });
-    if (blocks.empty() || domain.failures_per_year == 0) continue;
+    if (blocks.empty() || domain.afr == 0) continue;
     const auto place = std::ranges::find_if(
         live, [&](const FailureDomain& other) { return other.blocks.size() > blocks.size(); });
-    live.insert(place, {std::move(blocks), domain.failures_per_year, domain.repair_hours});
+    live.insert(place, {std::move(blocks), domain.afr, domain.repair_hours});
   }
   if (!code.can_recover(gone)) return 1;
   if (live.empty()) return 0;

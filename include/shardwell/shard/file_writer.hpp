@@ -54,8 +54,7 @@ class ShardFileWriter {
     begin_step();
     if (!pending_.empty()) flush_segment();
     encoder_.name(object_);
-    Progress unwatched;
-    Progress& watched = progress != nullptr ? *progress : unwatched;
+    Progress& watched = detail::or_unwatched(progress);
     const detail::ShardLayout layout{object_};
     watched.expect(object_.n * layout.run_bytes(0, layout.stripes()));
     for (std::size_t position = 0; position < object_.n; ++position) seal(position, watched);

@@ -56,7 +56,7 @@ struct InnerParity {
 struct ShardOptions {
   /// By default the id is derived from the content, so that encoding is deterministic and a whole
   /// decode is checked from end to end. An id given here must never be given to other content.
-  std::optional<ObjectId> object{};
+  std::optional<ObjectId> object_id{};
 
   /// The unit of checking, and so of loss: 16 bytes to 16 MiB, and a multiple of the code's word.
   /// Each block costs 8 bytes.
@@ -78,7 +78,7 @@ struct ObjectInfo {
   ObjectId id{};
   bool named_by_content = false;
   std::uint64_t size_bytes = 0;
-  std::string spec{};
+  std::string code{};  ///< Its spec.
   std::size_t k = 0;
   std::size_t n = 0;
   std::size_t word_bytes = 0;

@@ -36,7 +36,7 @@ inline ShardLabel inspect_shard(Block shard) { return inspect_shard(MemoryShard{
 
 /// Which shards to accept. Others are left out as foreign.
 struct ShardFilter {
-  std::optional<ObjectId> object{};
+  std::optional<ObjectId> object_id{};
   std::optional<Code> code{};
 };
 
@@ -76,7 +76,7 @@ class ShardSet {
   explicit ShardSet(ShardSources sources, const ShardFilter& filter = {}) {
     auto log = std::make_shared<detail::FaultLog>();
     const std::string spec = filter.code ? filter.code->spec() : "";
-    detail::Roster roster = detail::roster_by_label(sources, filter.object, spec, *log);
+    detail::Roster roster = detail::roster_by_label(sources, filter.object_id, spec, *log);
     open_ = std::make_shared<const detail::OpenObject>(std::move(roster), std::move(sources),
                                                        std::move(log), filter.code);
   }

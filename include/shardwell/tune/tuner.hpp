@@ -140,8 +140,7 @@ inline Report run(const Options& options = {}, Progress* progress = nullptr) {
   const std::size_t backend_count = contests.size();
   for (const auto& contest : detail::kernel_contests(options)) contests.push_back(contest);
 
-  Progress unwatched;
-  Progress& watched = progress == nullptr ? unwatched : *progress;
+  Progress& watched = detail::or_unwatched(progress);
   watched.expect(contests.size());
   double shares_left = 0;
   for (const auto& contest : contests) shares_left += detail::share_of(contest);

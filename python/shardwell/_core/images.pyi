@@ -28,7 +28,7 @@ def deploy(
 def survey(
     paths: Sequence[bytes],
     chunk_bytes: Sequence[int],
-    images: bool,
+    image: bool,
     exclude: Sequence[bytes],
     threads: int,
     memory_bytes: int | None,

@@ -1,5 +1,6 @@
 """The `shardwell` command. Its flags, exit statuses and JSON keys are public, not its modules."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -120,3 +121,5 @@ def main() -> None:
         fail(str(error), Exit.FAILED)
     except MemoryError:
         fail("out of memory", Exit.FAILED)
+    finally:
+        gc.freeze()  # Python would otherwise search every object for cycles as it exits.

@@ -58,7 +58,7 @@ def _sizes(codes: list[Analysis]) -> list[int]:
 
 
 def _rows(codes: list[Analysis], uses: list[PowerUse]) -> Iterator[list[str]]:
-    yield ["", *(code.spec if len(code.spec) < 44 else code.spec[:40] + "..." for code in codes)]
+    yield ["", *(code.code if len(code.code) < 44 else code.code[:40] + "..." for code in codes)]
     for label, (name, text) in _COSTS.items():
         mark = "at least " if name == "distance" else "~"
         yield [label, *((mark if name in code.estimated else "") + text(code) for code in codes)]
@@ -86,7 +86,7 @@ def _text(codes: list[Analysis], uses: list[PowerUse], lists: list[list[tuple[in
     if any(code.m > max(_sizes(codes)) for code in codes):
         notes.append("--json has the larger losses too.")
     for code, sets in zip(codes, lists, strict=False):
-        notes.append(f"Minimal erasures of {code.spec}:" + ("" if sets else " none that small"))
+        notes.append(f"Minimal erasures of {code.code}:" + ("" if sets else " none that small"))
         notes += ["  " + " ".join(map(str, blocks)) for blocks in sets]
     return "\n\n".join(filter(None, [figures, "\n".join(notes)]))
 

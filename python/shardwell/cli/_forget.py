@@ -7,9 +7,8 @@ import click
 
 from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
-from shardwell._units import parse_hours
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result, warn
-from shardwell.cli._quantity import Quantity
+from shardwell.cli._quantity import DURATION, PERCENT
 from shardwell.cli._stores import counted, local_time, plain, store_command, table
 
 _UNITS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
@@ -111,15 +110,14 @@ def forget(
 @store_command
 @click.option(
     "--max-unused",
-    type=click.FloatRange(0, 100),
-    default=5,
+    type=PERCENT,
+    default="5%",
     show_default=True,
-    metavar="PERCENT",
     help="Repack until at most this much is unused.",
 )
 @click.option(
     "--grace",
-    type=Quantity("duration", lambda text: parse_hours(text, "min")),
+    type=DURATION,
     default="1h",
     show_default=True,
     help="Spare what a backup wrote this recently and has not claimed yet.",
@@ -136,8 +134,8 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bo
     """
     with progress_bar("Collecting") as bar:
         report = store.gc(
-            max_unused=max_unused / 100,
-            grace_seconds=round(grace * 3600),
+            max_unused=max_unused,
+            grace_seconds=round(grace),
             dry_run=dry_run,
             progress=bar,
         )

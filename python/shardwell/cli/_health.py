@@ -5,6 +5,7 @@ import click
 from shardwell import Status, Store
 from shardwell.cli._devices import device_table, room, survival
 from shardwell.cli._output import Exit, human_bytes, result, warn
+from shardwell.cli._quantity import PERCENT
 from shardwell.cli._stores import counted, local_time, named_volumes, plain, store_command, table
 
 
@@ -53,22 +54,21 @@ def _limit(period: str) -> str | None:
     "--max-backup-age",
     default="2d",
     show_default=True,
-    metavar="PERIOD",
+    metavar="DURATION",
     help="For --check; or 'never'.",
 )
 @click.option(
     "--max-scrub-age",
     default="35d",
     show_default=True,
-    metavar="PERIOD",
+    metavar="DURATION",
     help="For --check; or 'never'.",
 )
 @click.option(
     "--min-free",
-    type=click.FloatRange(0, 100),
-    default=10,
+    type=PERCENT,
+    default="10%",
     show_default=True,
-    metavar="PERCENT",
     help="For --check, on each device.",
 )
 def status(
@@ -90,7 +90,7 @@ def status(
     found = store.status(
         max_backup_age=_limit(max_backup_age),
         max_scrub_age=_limit(max_scrub_age),
-        min_free=min_free / 100,
+        min_free=min_free,
     )
     result(as_json, plain(found), "" if check else _describe(found, named_volumes(store)))
     for finding in found.findings if check else ():

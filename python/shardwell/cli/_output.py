@@ -3,7 +3,6 @@
 import contextlib
 import enum
 import itertools
-import json
 import os
 import re
 import sys
@@ -47,6 +46,8 @@ def human_bytes(size_bytes: float) -> str:
 
 def _to_json(value: object, indent: int | None = None) -> str:
     r"""Bytes that are not UTF-8 become the text `\xNN`: strict parsers refuse a lone surrogate."""
+    import json
+
     text = json.dumps(value, indent=indent, ensure_ascii=False)
     text = re.sub("[\udc80-\udcff]", lambda match: "\\" + printable(match[0]), text)
     return re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)

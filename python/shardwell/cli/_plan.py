@@ -10,9 +10,9 @@ import shardwell
 from shardwell import Goal, Plan, PlanAssumptions, PlannedDevice, Proposal
 from shardwell._plan import RANKS
 from shardwell._units import (
+    parse_afr,
     parse_bandwidth,
     parse_capacity,
-    parse_failure_rate,
     parse_hours,
     parse_number,
     parse_watts,
@@ -34,8 +34,8 @@ from shardwell.cli._stores import counted, table
 _USUAL = PlanAssumptions()
 _NUMBER = Quantity("number", parse_number)
 _RATIO = Quantity("ratio", lambda text: parse_number(text.rstrip("xX\u00d7")))
-_RATE = Quantity("rate", parse_failure_rate)
-_TIME = Quantity("time", parse_hours)
+_RATE = Quantity("rate", parse_afr)
+_TIME = Quantity("duration", parse_hours)
 _ORDERS = {
     "space": "the most space",
     "nines": "the most nines",
@@ -62,7 +62,7 @@ def _goal_text(goal: Goal) -> str:
 
 def _assumptions_text(devices: list[PlannedDevice], assumed: PlanAssumptions) -> str:
     repair = f"each device fails on its own and is repaired in {_days(assumed.repair_hours)}"
-    if speed := assumed.rebuild_bytes_per_second:
+    if speed := assumed.bandwidth_bytes_per_second:
         repair += f" plus its rebuild at {human_bytes(speed)}/s"
     parts = [repair]
     if unrated := sum(device.afr is None for device in devices):
@@ -81,7 +81,7 @@ def _row(number: int, proposal: Proposal) -> list[str]:
     site = " or a site" if proposal.survives_site else ""
     return [
         str(number),
-        proposal.spec,
+        proposal.code,
         f"{proposal.nines:.1f}",
         f"{proposal.yearly_loss:.1e}",
         "no limit" if usable is None else human_bytes(usable),
@@ -160,8 +160,8 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
 )
 @click.option(
     "--bandwidth",
-    "rebuild_bytes_per_second",
-    type=Quantity("speed", parse_bandwidth),
+    "bandwidth_bytes_per_second",
+    type=Quantity("bandwidth", parse_bandwidth),
     help="What a rebuild reads, such as 100MB/s.",
 )
 @click.option(

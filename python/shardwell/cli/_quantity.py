@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import InvalidArgument
-from shardwell._units import parse_size
+from shardwell._units import parse_seconds, parse_share, parse_size
 
 _Value = TypeVar("_Value")
 
@@ -28,6 +28,8 @@ class Quantity(click.ParamType[_Value]):
 
 
 SIZE = Quantity("size", parse_size)
+DURATION = Quantity("duration", parse_seconds)
+PERCENT = Quantity("percent", lambda text: parse_share(text, "%"))
 
 threads_option = click.option(
     "--threads",
@@ -36,4 +38,10 @@ threads_option = click.option(
     default=0,
     envvar="SHARDWELL_THREADS",
     help="By default, one for each core.",
+)
+memory_option = click.option(
+    "--memory",
+    type=SIZE,
+    envvar="SHARDWELL_MEMORY",
+    help="Limit for the index and caches.  [default: 512MiB]",
 )

@@ -5,6 +5,7 @@ import click
 from shardwell import Store
 from shardwell.cli._devices import survival
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result
+from shardwell.cli._quantity import PERCENT
 from shardwell.cli._stores import counted, plain, store_command
 
 
@@ -16,10 +17,9 @@ from shardwell.cli._stores import counted, plain, store_command
 )
 @click.option(
     "--shared",
-    type=click.FloatRange(0, 100),
-    default=1,
+    type=PERCENT,
+    default="1%",
     show_default=True,
-    metavar="PERCENT",
     help="The most shared chunks are at most this much of the data.",
 )
 @click.option(
@@ -47,7 +47,7 @@ def recode(
             code,
             strong_code=strong_code,
             inner_parity=inner_parity,
-            shared=shared / 100,
+            shared=shared,
             progress=bar,
         )
     lines = [

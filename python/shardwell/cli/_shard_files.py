@@ -20,6 +20,7 @@ from shardwell.cli._output import (
     result,
     warn,
 )
+from shardwell.cli._quantity import SIZE
 
 # Leaves room for the suffix within the usual limit of 255 bytes on a file's name.
 _MOST_STEM_BYTES = 240
@@ -28,7 +29,7 @@ _SHARD_NAME = re.compile(r"(.+)\.\d+\.shard", re.DOTALL)
 _shards_argument = click.argument("shards", nargs=-1, required=True, metavar="SHARD...")
 _overwrite_option = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 _object_option = click.option(
-    "--object", "object_id", metavar="ID", help="Leave out the shards of every other object."
+    "--object-id", metavar="ID", help="Leave out the shards of every other object."
 )
 
 
@@ -104,7 +105,7 @@ def _output_folder(folder: str, files: int) -> Iterator[None]:
 
 
 def _object_json(info: ObjectInfo) -> dict[str, object]:
-    return {"object": info.id, "code": info.spec, "size_bytes": info.size_bytes}
+    return {"object_id": info.id, "code": info.code, "size_bytes": info.size_bytes}
 
 
 def _warn_rejected(found: ShardSet, paths: Sequence[str]) -> list[dict[str, str]]:
@@ -139,7 +140,7 @@ def encode(
     paths = [_shard_path(out, stem, position, code.n) for position in range(code.n)]
     leftovers = _leftovers(paths)
     _refuse_existing([*paths, *leftovers], overwrite)
-    with _output_folder(out, code.n), progress_bar("encoding") as progress:
+    with _output_folder(out, code.n), progress_bar("Encoding") as progress:
         _keep_private([file, *paths])
         source = _binary(sys.stdin, "input") if file == "-" else file
         info = code.encode_file(source, paths, overwrite=overwrite, progress=progress)
@@ -158,8 +159,8 @@ def encode(
 @click.command()
 @_shards_argument
 @click.option("--out", required=True, metavar="FILE", help="The result; - for standard output.")
-@click.option("--offset", type=click.IntRange(0), default=0, help="The first byte to decode.")
-@click.option("--length", type=click.IntRange(0), help="How many bytes. [default: the rest]")
+@click.option("--offset", type=SIZE, default="0", help="The first byte to decode.")
+@click.option("--size", type=SIZE, help="How many bytes. [default: the rest]")
 @_object_option
 @_overwrite_option
 @json_option
@@ -168,7 +169,7 @@ def decode(
     shards: tuple[str, ...],
     out: str,
     offset: int,
-    length: int | None,
+    size: int | None,
     object_id: str | None,
     overwrite: bool,
     as_json: bool,
@@ -187,11 +188,11 @@ def decode(
     paths = _expand(shards)
     _refuse_existing([] if to_stdout else [out], overwrite)
     found = ShardSet.from_files(paths, object_id=object_id)
-    with progress_bar("decoding") as progress:
+    with progress_bar("Decoding") as progress:
         _keep_private([out, *(paths[index] for index in found.positions)])
         target = _binary(sys.stdout, "output") if to_stdout else out
         written = found.decode_file(
-            target, offset=offset, length=length, overwrite=overwrite, progress=progress
+            target, offset=offset, size_bytes=size, overwrite=overwrite, progress=progress
         )
     if to_stdout:
         sys.stdout.flush()
@@ -211,7 +212,7 @@ def shard() -> None:
 @shard.command()
 @_shards_argument
 @json_option
-def inspect(shards: tuple[str, ...], as_json: bool) -> None:
+def inspect(shards: tuple[str, ...], as_json: bool) -> Exit:
     """Show what each shard says about itself. Reads labels only.
 
     \b
@@ -230,21 +231,20 @@ def inspect(shards: tuple[str, ...], as_json: bool) -> None:
         entries.append({"path": path, **_object_json(info), "position": position})
         role = "data" if position < info.k else "parity"
         lines.append(
-            f"{path}: position {position} ({role}) of {info.spec},"
+            f"{path}: position {position} ({role}) of {info.code},"
             f" object {info.id} of {human_bytes(info.size_bytes)}"
         )
     if not entries:
         raise Error("no shard was given")
     result(as_json, entries, "\n".join(map(printable, lines)))
-    if any("error" in entry for entry in entries):
-        sys.exit(Exit.FAILED)
+    return Exit.FAILED if any("error" in entry for entry in entries) else Exit.DONE
 
 
 @shard.command()
 @_shards_argument
 @_object_option
 @json_option
-def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> None:
+def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> Exit:
     """Read and verify every byte. Exits 3 if a rebuild is needed, and 1 if data is lost.
 
     \b
@@ -253,8 +253,8 @@ def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> None
     """
     paths = _expand(shards)
     found = ShardSet.from_files(paths, object_id=object_id)
-    with progress_bar("checking") as progress:
-        recoverable, faults = found.check(progress=progress)
+    with progress_bar("Checking") as progress:
+        recoverable, faults, _ = found.check(progress=progress)
     if not recoverable:
         status, verdict = Exit.FAILED, "data is lost: these shards do not give the whole object"
     elif faults:
@@ -268,7 +268,7 @@ def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> None
     }
     lines = [printable(f"position {at}: {reason}") for at, reason in faults.items()]
     result(as_json, {**_object_json(found.object), **report}, "\n".join([*lines, verdict]))
-    sys.exit(status)
+    return status
 
 
 def _rebuild_targets(
@@ -302,14 +302,14 @@ def rebuild(
     """
     paths = _expand(shards)
     found = ShardSet.from_files(paths, object_id=object_id)
-    with progress_bar("checking") as progress:
-        recoverable, faults = found.check(progress=progress)
+    with progress_bar("Checking") as progress:
+        recoverable, faults, _ = found.check(progress=progress)
     rejected = _warn_rejected(found, paths)
     if not recoverable:
         raise Error("data is lost, so nothing was rebuilt. `shardwell shard check` says more")
     targets = _rebuild_targets(found, paths, out, list(faults))
     _refuse_existing(list(targets.values()), overwrite)
-    with _output_folder(out, len(targets)), progress_bar("rebuilding") as progress:
+    with _output_folder(out, len(targets)), progress_bar("Rebuilding") as progress:
         _keep_private([paths[index] for index in found.positions])
         found.rebuild_files(targets, overwrite=overwrite, progress=progress)
     rebuilt = [{"position": at, "path": path} for at, path in targets.items()]

@@ -54,11 +54,16 @@ def _describe(run: Simulation) -> str:
     rows = [("Code", run.code), ("Mission", f"{run.years:g} year{'' if run.years == 1 else 's'}")]
     if run.is_upper_bound:
         rows.append(("Chance of loss", f"below {run.loss_probability:.3g}: no loss was seen"))
-        rows.append(("NOMDL", f"below {run.nomdl:.3g} bytes per usable TB"))
+        rows.append(("NOMDL", f"below {run.nomdl_bytes_per_tb:.3g} bytes per usable TB"))
     else:
         chance = f"{run.loss_probability:.3g} {_span(run.interval)}"
         rows.append(("Chance of loss", f"{chance}, or {run.nines:.1f} nines"))
-        rows.append(("NOMDL", f"{run.nomdl:.3g} bytes per usable TB {_span(run.nomdl_interval)}"))
+        rows.append(
+            (
+                "NOMDL",
+                f"{run.nomdl_bytes_per_tb:.3g} bytes per usable TB {_span(run.nomdl_interval)}",
+            )
+        )
     if run.mttdl_hours and run.mttdl_interval:
         hours = f"{run.mttdl_hours:.3g} hours {_span(run.mttdl_interval)}"
         rows.append(("MTTDL", f"{hours}, or {run.mttdl_hours / HOURS_PER_YEAR:.3g} years"))
@@ -81,6 +86,7 @@ def _describe(run: Simulation) -> str:
 @click.option("--years", default="1", show_default=True, metavar="N", help="The mission.")
 @click.option(
     "--capacity",
+    "capacity_bytes",
     default=human_bytes(native.DEFAULT_CAPACITY),
     show_default=True,
     metavar="SIZE",
@@ -88,15 +94,29 @@ def _describe(run: Simulation) -> str:
 )
 @click.option(
     "--bandwidth",
-    metavar="RATE",
+    "bandwidth_bytes_per_second",
+    metavar="BANDWIDTH",
     help="What all rebuilds share, such as 100MB/s. Each reads what its repair plan does.",
 )
 @click.option(
-    "--sector-errors", default="0", metavar="N", help="Sectors that go bad on a disk in a year."
+    "--sector-errors",
+    "sector_errors_per_year",
+    default="0",
+    metavar="N",
+    help="Sectors that go bad on a disk in a year.",
 )
-@click.option("--scrub", metavar="TIME", help="Between scrubs, such as 14d.  [default: never]")
 @click.option(
-    "--read-errors", default="0", metavar="P", help="For each bit of a rebuild, such as 1e-15."
+    "--scrub",
+    "scrub_hours",
+    metavar="DURATION",
+    help="Between scrubs, such as 14d.  [default: never]",
+)
+@click.option(
+    "--read-errors",
+    "read_errors_per_bit",
+    default="0",
+    metavar="P",
+    help="For each bit of a rebuild, such as 1e-15.",
 )
 @click.option(
     "--critical-regions/--no-critical-regions",
@@ -139,7 +159,8 @@ def simulate(specs: tuple[str, ...], plot: str | None, as_json: bool, **options:
     """Estimate how likely a code is to lose data, with a disk for each block.
 
     DIST is in hours: exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME; or afr:1.5%, an
-    annual failure rate. A time may end in d, w or y. With several SPECs, --json prints a list.
+    annual failure rate. A time may have units, as in 6.5d. With several SPECs, --json prints a
+    list.
 
     \b
     Example:

@@ -13,7 +13,7 @@ import click
 from shardwell import Entry, Error, Problem, Snapshot, Store, Unrecoverable
 from shardwell.cli._output import Exit, json_option, printable, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
-from shardwell.cli._quantity import SIZE, threads_option
+from shardwell.cli._quantity import memory_option, threads_option
 
 _Function = Callable[..., Exit | None]
 
@@ -66,12 +66,7 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     own = run.__dict__.pop("__click_params__", [])
     json_option(run)
     PASSWORD.options(run)
-    click.option(
-        "--memory",
-        type=SIZE,
-        envvar="SHARDWELL_MEMORY",
-        help="Limit for the index and caches.  [default: 512MiB]",
-    )(run)
+    memory_option(run)
     threads_option(run)
     run.__dict__["__click_params__"] += own
     return click.argument("store")(run)

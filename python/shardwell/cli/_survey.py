@@ -6,7 +6,7 @@ import shardwell
 from shardwell import SurveyReport
 from shardwell._survey import copies_label, size_label
 from shardwell.cli._output import Exit, human_bytes, json_option, progress_bar, result
-from shardwell.cli._quantity import SIZE, threads_option
+from shardwell.cli._quantity import SIZE, memory_option, threads_option
 from shardwell.cli._stores import counted, plain, table, warn_of
 from shardwell.cli._text_files import exclude_options
 
@@ -62,12 +62,7 @@ def _describe(report: SurveyReport) -> str:
 @exclude_options
 @click.option("--plot", metavar="FILE", help="Draw the results, as .png or .svg.")
 @threads_option
-@click.option(
-    "--memory",
-    type=SIZE,
-    envvar="SHARDWELL_MEMORY",
-    help="Past this, a sample of the chunks is kept.  [default: 512MiB]",
-)
+@memory_option
 @json_option
 def survey(
     paths: tuple[str, ...],
@@ -81,7 +76,8 @@ def survey(
 ) -> Exit:
     """Find what some data would save at each chunk size.
 
-    It reads each PATH once, stores nothing, and needs no store. Exits 3 if files were skipped.
+    It reads each PATH once, stores nothing, and needs no store. Past --memory, it keeps a
+    sample of the chunks. Exits 3 if files were skipped.
 
     \b
     Example:
@@ -96,7 +92,7 @@ def survey(
         report = shardwell.survey(
             paths,
             chunk_bytes=chunk_bytes,
-            images=image,
+            image=image,
             exclude=exclude,
             threads=threads,
             memory_bytes=memory,

@@ -21,7 +21,7 @@ def _save(tuning: Tuning, out: str | None) -> str | None:
 
 def _as_json(case: Comparison) -> dict[str, object]:
     return {
-        "case": case.label,
+        "label": case.label,
         "chosen": case.chosen.name,
         "default": case.default.name,
         "gain": case.gain,
@@ -109,7 +109,7 @@ def tune(
 
         check_path(plot)
     narrowed = bool(widths or codes)
-    with progress_bar("measuring", in_bytes=False) as observer:
+    with progress_bar("Measuring", in_bytes=False) as observer:
         tuning = shardwell.tune(
             widths=map(int, widths) if narrowed else None,
             codes=codes if narrowed else None,

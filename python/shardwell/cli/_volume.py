@@ -11,7 +11,7 @@ import click
 
 from shardwell import InvalidArgument, Store, VersionInfo, Volume
 from shardwell._mounted_volume import MountedVolume
-from shardwell._units import parse_hours, parse_time
+from shardwell._units import parse_seconds, parse_time
 from shardwell._volume import OnConflict, Publish
 from shardwell.cli._browse import change_line, entry_name, long_entry, recursive_option
 from shardwell.cli._mount import mount_options, mount_until_stopped, reporter
@@ -33,7 +33,7 @@ class _Moment(click.ParamType[_When]):
             if text.isascii() and text.isdigit():
                 return int(text)
             if text.endswith("ago"):
-                return datetime.now().astimezone() - timedelta(hours=parse_hours(text[:-3]))
+                return datetime.now().astimezone() - timedelta(seconds=parse_seconds(text[:-3]))
             return parse_time(text)
         except (InvalidArgument, OverflowError):
             self.fail(
@@ -84,8 +84,7 @@ def create(store: Store, name: str, window: str | None, as_json: bool) -> None:
     Example:
       shardwell volume create ~/store work --window 90d
     """
-    seconds = None if window is None else round(parse_hours(window, "d") * 3600)
-    info = store.volume(name, window=seconds).info()
+    info = store.volume(name, window=window).info()
     text = f"Volume {printable(name)} keeps every version for {_period(info.window_seconds)}."
     result(as_json, plain(info), text)
 

@@ -108,7 +108,7 @@ def test_a_column_that_is_not_used_is_named(read):
         ("8TB", "", "line 2: '/mnt/a' has no capacity"),
         ("1.5%", "1,5%", "line 2: 5 values under 4 titles"),
         ("1.5%", "1.5", "line 2: .* more than 100%"),
-        ("2%", "0.5", r"line 3: .* 0.5% or 50%"),
+        ("2%", "0.5", r"line 3: '0.5' is ambiguous"),
         ("2%", "0%", "line 3: .* above 0"),
         ("/mnt/b", "/mnt/a/", "line 3: .* on line 2 too"),
         ("/mnt/b", "", "line 3: the device has no location"),

@@ -33,7 +33,7 @@ def test_the_roomiest_code_that_has_the_nines_comes_first():
     found = sw.plan(disks(12), sw.Goal(nines=8))
     assert mds_loss(12, 2) > 1e-8 > mds_loss(12, 3)
     best = found.proposals[0]
-    assert (best.spec, best.survives_devices, best.placement) == ("rs:9+3", 3, None)
+    assert (best.code, best.survives_devices, best.placement) == ("rs:9+3", 3, None)
     assert best.yearly_loss == pytest.approx(mds_loss(12, 3), rel=0.01)
     assert best.usable_bytes == pytest.approx(72 * TB, rel=1e-4)
     assert all(one.meets_goal and one.nines >= 8 for one in found.proposals)
@@ -47,18 +47,18 @@ def test_each_kind_of_goal_holds():
         assert all(one.meets_goal for one in proposals)
         return proposals[0]
 
-    assert best(overhead=1.25).spec == "rs:8+2"
-    assert best(usable_bytes=55 * TB).spec == "rs:7+3"
+    assert best(overhead=1.25).code == "rs:8+2"
+    assert best(usable_bytes=55 * TB).code == "rs:7+3"
     cheap = best(nines=5, repair_reads=3.5)
-    assert cheap.repair_reads <= 3.5 and cheap.nines >= 5 and not cheap.spec.startswith("rs:")
-    assert best(nines=5, rank="repair").spec == "mirror:3"
+    assert cheap.repair_reads <= 3.5 and cheap.nines >= 5 and not cheap.code.startswith("rs:")
+    assert best(nines=5, rank="repair").code == "mirror:3"
     frugal = best(watts=3 * 10.2 + 7 * 2.5)
     assert (frugal.survives_devices, frugal.power.awake_disks) == (2, 3)
 
 
 def test_a_goal_out_of_reach_gives_the_nearest():
     found = sw.plan(disks(3), sw.Goal(nines=12))
-    assert (found.proposals[0].spec, found.proposals[0].meets_goal) == ("mirror:3", False)
+    assert (found.proposals[0].code, found.proposals[0].meets_goal) == ("mirror:3", False)
 
 
 def test_with_no_goal_it_is_six_nines_or_what_is_to_be_had():
@@ -73,7 +73,7 @@ def test_stripes_on_more_devices_than_blocks_are_all_counted():
 
 
 def test_a_limit_on_bandwidth_gives_cheap_repair_its_credit():
-    slow = sw.PlanAssumptions(repair_hours=0, rebuild_bytes_per_second=50e6)
+    slow = sw.PlanAssumptions(repair_hours=0, bandwidth_bytes_per_second=50e6)
     years = 4 * 8 * TB / 50e6 / 3600 / 8766
     loss = only(disks(6), "rs:4+2", assumptions=slow).yearly_loss
     assert loss == pytest.approx(mds_loss(6, 2, repair_years=years), rel=0.01)
@@ -157,7 +157,7 @@ def test_unequal_disks_are_filled_in_the_planned_shares(tmp_path):
     found = sw.plan(devices, sw.Goal(nines=3))
     best = found.proposals[0]
     assert best.usable_bytes > only(devices, "rs:4+1").usable_bytes * 1.5
-    with sw.Store.create(tmp_path / "store", devices=found.devices, code=best.spec) as store:
+    with sw.Store.create(tmp_path / "store", devices=found.devices, code=best.code) as store:
         status = store.status()
         assert status.usable_bytes == pytest.approx(best.usable_bytes, rel=1e-6)
         store.put(random.Random(1).randbytes(5000))

@@ -42,8 +42,8 @@ def test_a_device_is_read_as_people_type_it(text, said):
     ("properties", "cause"),
     [
         ("capacty=4TB", "'capacty=4TB' is not one of"),
-        ("capacity=4XB", "not a capacity"),
-        ("capacity=-1", "not a capacity"),
+        ("capacity=4XB", "not a size"),
+        ("capacity=-1", "not a size"),
         ("afr=1.5", "such as 1.5%"),
         ("afr=0.5", "ambiguous"),
         ("afr=1,5%", "such as 1.5%"),

@@ -218,7 +218,7 @@ MISTAKES = {
     "path is empty": lambda store: store.restore("latest", ""),
     "max_unused must be a fraction": lambda store: store.gc(max_unused=5),
     "min_free must be a fraction": lambda store: store.status(min_free=10),
-    "not a period": lambda store: store.status(max_backup_age="soon"),
+    "not a duration": lambda store: store.status(max_backup_age="soon"),
     "must be a Retention": lambda store: store.retain({"last": 1}),
     "Python objects": lambda store: store.put(np.array([{}])),
     "an open Store": lambda store: store.copy_to("elsewhere"),

@@ -28,7 +28,7 @@ def sizes_by_code():
     for path in shards():
         label = sw.inspect_shard(path)
         if label.position == 0:
-            sizes[label.object.spec] = sizes.get(label.object.spec, 0) + label.object.size_bytes
+            sizes[label.object.code] = sizes.get(label.object.code, 0) + label.object.size_bytes
     return sizes
 
 

@@ -130,7 +130,7 @@ def test_check_notices_an_old_backup_and_an_overdue_scrub(store):
     long_ago = datetime.now(timezone.utc) - timedelta(days=40, hours=2)
     store.backup(write_tree("source", {"file": b""}), time=long_ago)
     assert findings() == ["the last backup was 40 days ago", "there has been no scrub"]
-    assert findings(max_backup_age="6w", max_scrub_age="2m") == []
+    assert findings(max_backup_age="6w", max_scrub_age="2mo") == []
     check = ["status", "store", "--check", "--min-free=0", "--max-backup-age=never"]
     run(*check, status=3)
     store.scrub()

@@ -54,7 +54,7 @@ def test_sharing_is_counted_exactly():
 def test_images_are_cut_into_aligned_blocks_without_their_free_space():
     disks = [fat12({0: noise(300_000), place: noise(99_000, 1)}) for place in (800, 1000)]
     paths = write_tree("data", {str(n): dirty for n, (dirty, _) in enumerate(disks)}).iterdir()
-    for size in sw.survey(paths, images=True, chunk_bytes=[512, 4096, 65536]).sizes:
+    for size in sw.survey(paths, image=True, chunk_bytes=[512, 4096, 65536]).sizes:
         step = size.chunk_bytes
         cut = (bytes(clean[at : at + step]) for _, clean in disks for at in range(0, MIB, step))
         blocks = collections.Counter(block for block in cut if block != bytes(step))
@@ -93,4 +93,4 @@ def test_no_data_and_bad_arguments():
     with pytest.raises(sw.InvalidArgument, match="from 1 KiB to 1 MiB"):
         sw.survey("empty", chunk_bytes=0)
     with pytest.raises(sw.InvalidArgument, match="not a disk"):
-        sw.survey("empty", images=True)
+        sw.survey("empty", image=True)

@@ -31,27 +31,21 @@ SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_de
                                            const DeviceSpec& new_device, const MoveOptions& options,
                                            Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  Progress unwatched;
-  detail::Mover mover{session.pool(), options, session.threads(),
-                      progress != nullptr ? *progress : unwatched};
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
   return detail::Departure{mover, session.folder()}.replace(old_device, new_device);
 }
 
 SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
                                           const MoveOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  Progress unwatched;
-  detail::Mover mover{session.pool(), options, session.threads(),
-                      progress != nullptr ? *progress : unwatched};
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
   return detail::Departure{mover, session.folder()}.retire(device);
 }
 
 SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
                                       Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  Progress unwatched;
-  detail::Mover mover{session.pool(), options, session.threads(),
-                      progress != nullptr ? *progress : unwatched};
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
   session.pool().begin();
   return detail::rebalance(mover);
 }

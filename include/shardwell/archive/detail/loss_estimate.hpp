@@ -12,8 +12,8 @@
 
 #include "shardwell/archive/status.hpp"
 #include "shardwell/pool/detail/margin.hpp"
+#include "shardwell/reliability/detail/pool_loss.hpp"
 #include "shardwell/reliability/distribution.hpp"
-#include "shardwell/reliability/pool_loss.hpp"
 
 namespace shardwell::detail {
 
@@ -31,7 +31,7 @@ inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>
     stated += device.properties.afr ? 1U : 0U;
     disks.insert(device.disk.empty() ? device.location : device.disk);
   }
-  const std::string usual = "at " + number_text(100 * assumed.failures_per_year) + "% a year";
+  const std::string usual = "at " + number_text(100 * assumed.afr) + "% a year";
   std::vector<std::string> sentences;
   sentences.push_back("disks fail independently, " +
                       (stated == 0         ? usual
@@ -43,11 +43,11 @@ inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>
     sentences.push_back(join({"devices on one disk fail together: here ", present, " are on ",
                               disks.size(), disks.size() == 1 ? " disk" : " disks"}));
   }
-  sentences.push_back(sites.size() < 2 ? "the one site is never lost, as to a fire or a theft"
-                                       : "each site is lost at " +
-                                             number_text(100 * assumed.site_failures_per_year) +
-                                             "% a year, and rebuilt in " +
-                                             number_text(assumed.site_repair_hours / 24) + " days");
+  sentences.push_back(sites.size() < 2
+                          ? "the one site is never lost, as to a fire or a theft"
+                          : "each site is lost at " + number_text(100 * assumed.site_afr) +
+                                "% a year, and rebuilt in " +
+                                number_text(assumed.site_repair_hours / 24) + " days");
   if (std::ranges::any_of(devices, [](const DeviceStatus& device) {
         return device.state != DeviceStatus::State::kOk;
       })) {
@@ -77,14 +77,15 @@ class LossEstimate {
   /// `status` has its devices and its margins.
   void fill_in(Status& status) const {
     const reliability::Assumptions assumed;
-    std::vector<reliability::PoolDevice> devices;
+    std::vector<reliability::detail::PoolDevice> devices;
     for (const DeviceStatus& device : status.devices) {
       devices.push_back({device.properties.afr, device.properties.site, device.disk});
     }
-    std::vector<reliability::Stripe> stripes;
+    std::vector<reliability::detail::Stripe> stripes;
     for (const auto& [key, code] : placements_) stripes.push_back({code, key.second});
-    status.yearly_loss =
-        status.survives_devices < 0 ? 1 : reliability::yearly_pool_loss(stripes, devices, assumed);
+    status.yearly_loss = status.survives_devices < 0
+                             ? 1
+                             : reliability::detail::yearly_pool_loss(stripes, devices, assumed);
     status.loss_assumptions = loss_assumptions(status.devices, assumed);
   }
 

@@ -121,8 +121,7 @@ inline Status measure(ChunkStore& store) {
   const std::vector<double> rooms = store.pool().space().rooms(*seen);
   status.usable_bytes = usable_bytes(code, shares_of(code, seen->members, rooms), rooms);
   measure_sizes(store, *seen, status);
-  Progress unwatched;
-  const std::vector<ArenaId> needed = needed_arenas(store, *seen, unwatched);
+  const std::vector<ArenaId> needed = needed_arenas(store, *seen, unwatched());
   note_damage(store, *seen, needed, status.devices);
   measure_margins(store, *seen, needed, status);
   status.last_scrub = store.pool().health().last_scrub();

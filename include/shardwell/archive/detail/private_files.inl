@@ -106,8 +106,7 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
   const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
   const detail::Secret own = holder.own_secret();
   const detail::Source source{{path}, {.exclude = options.exclude}, session.own_folders()};
-  Progress unwatched;
-  Progress& watched = progress != nullptr ? *progress : unwatched;
+  Progress& watched = detail::or_unwatched(progress);
   detail::PrivateMap map;
   map.salt = detail::random_id<detail::PrivateId>();
   map.owner = holder.self();
@@ -150,9 +149,8 @@ SHARDWELL_INLINE RestoreReport PrivateFiles::get(std::string_view file, const st
   detail::Session& session = *detail::session_of(store_);
   const detail::Holding holding =
       detail::find_holding(session, detail::keyholder_of(key_.kind(), *key_.secret_), file);
-  Progress unwatched;
   detail::PrivateTreeReader reader{session.chunks(), holding.map, session.reading_threads(),
-                                   progress != nullptr ? *progress : unwatched};
+                                   detail::or_unwatched(progress)};
   RestoreReport report = reader.run(target);
   report.snapshot = holding.map.id().hex();
   return report;

@@ -9,9 +9,8 @@ SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
   session.chunks().begin();
-  Progress unwatched;
-  return detail::Recoder{session.chunks(), session.threads(),
-                         progress != nullptr ? *progress : unwatched, detail::describe_root}
+  return detail::Recoder{session.chunks(), session.threads(), detail::or_unwatched(progress),
+                         detail::describe_root}
       .run(options);
 }
 

@@ -16,7 +16,7 @@
 #include "shardwell/archive/detail/unlock.hpp"
 #include "shardwell/archive/options.hpp"
 #include "shardwell/cas/detail/chunker.hpp"
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/survey.hpp"

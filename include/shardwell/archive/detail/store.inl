@@ -15,11 +15,6 @@
 namespace shardwell {
 namespace detail {
 
-/// The caller's Progress, or else `spare`, which lives to the end of the caller's statement.
-inline Progress& or_unwatched(Progress* progress, Progress&& spare = {}) {  // NOLINT(*-not-moved)
-  return progress != nullptr ? *progress : spare;
-}
-
 /// Starts an operation, and returns the snapshots that are asked for: all, if none is.
 inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
                                         SharedName shared = SharedName::kNewest) {
@@ -205,8 +200,7 @@ SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress
 }
 
 SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
-  Progress unwatched;
-  Progress& watched = progress != nullptr ? *progress : unwatched;
+  Progress& watched = detail::or_unwatched(progress);
   detail::Pool& pool = session_->pool();
   if (locked()) {
     pool.begin();

@@ -6,8 +6,7 @@ namespace shardwell {
 
 SHARDWELL_INLINE SurveyReport survey_data(const std::vector<std::string>& paths,
                                           const SurveyOptions& options, Progress* progress) {
-  Progress unwatched;
-  return detail::Surveyor{options, progress != nullptr ? *progress : unwatched}.run(paths);
+  return detail::Surveyor{options, detail::or_unwatched(progress)}.run(paths);
 }
 
 }  // namespace shardwell

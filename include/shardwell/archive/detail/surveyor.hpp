@@ -28,12 +28,12 @@ class Surveyor final : SourceVisitor {
     std::set<std::size_t> sizes{options.chunk_bytes.begin(), options.chunk_bytes.end()};
     if (sizes.empty()) {
       sizes = {2048, 4096, 8192, 16384, 32768, 65536};
-      if (!options.images) sizes.insert(StoreLayout{}.chunk_bytes);
+      if (!options.image) sizes.insert(StoreLayout{}.chunk_bytes);
     }
     if (sizes.size() > kMostSizes) throw InvalidArgument{"a survey tries at most 64 chunk sizes"};
     for (const std::size_t size : sizes) {
-      (options.images ? disk::check_block_bytes : check_chunk_bytes)(size);
-      tallies_.emplace_back(size, options.images, options.memory_bytes / sizes.size());
+      (options.image ? disk::check_block_bytes : check_chunk_bytes)(size);
+      tallies_.emplace_back(size, options.image, options.memory_bytes / sizes.size());
     }
     largest_bytes_ = *sizes.rbegin();
   }
@@ -43,11 +43,11 @@ class Surveyor final : SourceVisitor {
     for (const std::string& path : paths) {
       const auto status = status_of(path);
       if (!status) throw NotFound{"cannot survey '" + path + "': it does not exist"};
-      if (!options_->images && !S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode)) {
+      if (!options_->image && !S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode)) {
         throw InvalidArgument{path + " is neither a file nor a folder. For a disk, give --image"};
       }
     }
-    if (options_->images) {
+    if (options_->image) {
       for (const std::string& path : paths) read_image(path);
     } else {
       Source{paths, {.exclude = options_->exclude}, {}}.walk(*this, *progress_);

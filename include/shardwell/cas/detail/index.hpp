@@ -16,7 +16,7 @@
 
 #include "shardwell/cas/detail/arena.hpp"
 #include "shardwell/cas/detail/key_index.hpp"
-#include "shardwell/core/lru.hpp"
+#include "shardwell/core/detail/lru.hpp"
 
 namespace shardwell::detail {
 

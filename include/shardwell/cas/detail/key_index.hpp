@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "shardwell/cas/detail/index_run.hpp"
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/os/detail/file.hpp"
 #include "shardwell/shard/detail/xxh3.hpp"
 

@@ -5,8 +5,8 @@
 
 #include "shardwell/cas/detail/chunker.hpp"
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
-#include "shardwell/crypto/sha256.hpp"
+#include "shardwell/core/detail/wire.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/pool/ids.hpp"
 
 namespace shardwell::detail {

@@ -128,8 +128,7 @@ class Puts {
     try {
       if (batch_ && !batch_->names.empty()) {
         batch_->ingest.drain();
-        Progress unwatched;
-        publish(batch_->writer, batch_->bodies, unwatched);
+        publish(batch_->writer, batch_->bodies, unwatched());
       }
     } catch (...) {
       lose_batch();

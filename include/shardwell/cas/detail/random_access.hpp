@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "shardwell/cas/detail/recipe.hpp"
-#include "shardwell/core/lru.hpp"
+#include "shardwell/core/detail/lru.hpp"
 
 namespace shardwell::detail {
 

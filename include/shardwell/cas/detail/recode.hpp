@@ -134,8 +134,8 @@ class Recoder {
     if (failure_of([&] { object = pool_->open(use.id)->object(); })) return true;
     if (object.inner_parity != report_.inner_parity) return true;
     const bool is_strong = use.kind == ChunkKind::kNode ||
-                           (object.spec == report_.strong_code && is_mostly_shared(use));
-    return object.spec != pool_->code_to_write(is_strong).spec();
+                           (object.code == report_.strong_code && is_mostly_shared(use));
+    return object.code != pool_->code_to_write(is_strong).spec();
   }
 
   bool is_mostly_shared(const ArenaUse& use) {

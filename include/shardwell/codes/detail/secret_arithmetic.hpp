@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 
 namespace shardwell::detail {
 

@@ -15,8 +15,8 @@
 #include "shardwell/codes/detail/secret_arithmetic.hpp"
 #include "shardwell/codes/detail/shamir_math.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/core/error.hpp"
-#include "shardwell/core/wire.hpp"
 
 namespace shardwell::detail {
 

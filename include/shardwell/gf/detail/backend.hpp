@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/gf/field.hpp"
 #include "shardwell/gf/polynomial.hpp"
 

@@ -18,6 +18,7 @@
 #include "shardwell/pool/detail/space.hpp"
 #include "shardwell/pool/plan_options.hpp"
 #include "shardwell/reliability/analysis.hpp"
+#include "shardwell/reliability/detail/pool_loss.hpp"
 
 namespace shardwell::detail {
 
@@ -37,7 +38,7 @@ class Appraiser {
       member.device = stand_in;
       member.properties.afr.reset();
       unrated_.push_back(member);
-      member.properties.afr = spec.properties.afr.value_or(options.assumptions.failures_per_year);
+      member.properties.afr = spec.properties.afr.value_or(options.assumptions.afr);
       member.properties.check();
       members_.push_back(std::move(member));
       const auto& size = spec.properties.capacity_bytes;
@@ -59,31 +60,32 @@ class Appraiser {
       refuse({"a plan takes codes of at most ", kMaxPlannedBlocks, " blocks, and ",
               quote(code.spec()), " has ", code.n(), ". Use analyze or simulate for it"});
     }
-    Proposal proposal{.spec = code.spec(), .shares = shares_of(code, members_, rooms_)};
+    Proposal proposal{.code = code.spec(), .shares = shares_of(code, members_, rooms_)};
     reliability::Merits& merits = proposal.merits;
     const auto usable = usable_bytes(code, proposal.shares, rooms_);
     merits.usable_bytes =
         usable ? static_cast<double>(*usable) : std::numeric_limits<double>::infinity();
     merits.overhead = static_cast<double>(code.n()) / static_cast<double>(code.k());
-    merits.repair_reads = reliability::recovery_size(code, {.steps = 1U << 22U}).blocks;
+    merits.repair_reads = reliability::detail::recovery_size(code, {.steps = 1U << 22U}).blocks;
     proposal.power = power_of(code);
     merits.watts = proposal.power.watts;
 
     const std::vector<std::vector<std::size_t>> loads = loads_of(proposal.shares);
     const bool searches = care == Care::kFull && loads.size() <= kMostSearches;
-    std::vector<reliability::Stripe> stripes;
+    std::vector<reliability::detail::Stripe> stripes;
     for (const std::vector<std::size_t>& counts : loads) {
       progress.advance();
       const Placement nowhere(code.n(), kNowhere);
       stripes.push_back({code, seat(code, nowhere, searches ? members_ : unrated_, counts, 0)});
       if (care == Care::kRough) break;
     }
-    const std::vector<reliability::PoolDevice> pool = pool_of(code, proposal);
+    const std::vector<reliability::detail::PoolDevice> pool = pool_of(code, proposal);
     if (care == Care::kRough) {
       merits.yearly_loss = rough_loss(stripes, pool, loads.size());
       return proposal;
     }
-    merits.yearly_loss = reliability::yearly_pool_loss(stripes, pool, options_->assumptions);
+    merits.yearly_loss =
+        reliability::detail::yearly_pool_loss(stripes, pool, options_->assumptions);
     describe_margins(stripes, proposal);
     if (loads.size() == 1 && code.distance() <= code.m()) proposal.placement = stripes[0].device_of;
     return proposal;
@@ -103,14 +105,14 @@ class Appraiser {
     return {loads.begin(), loads.end()};
   }
 
-  [[nodiscard]] std::vector<reliability::PoolDevice> pool_of(const Code& code,
-                                                             const Proposal& proposal) const {
+  [[nodiscard]] std::vector<reliability::detail::PoolDevice> pool_of(
+      const Code& code, const Proposal& proposal) const {
     const reliability::Merits& merits = proposal.merits;
-    const auto& speed = options_->rebuild_bytes_per_second;
+    const auto& speed = options_->bandwidth_bytes_per_second;
     if (speed && std::isinf(merits.usable_bytes)) {
       refuse({"the time of a rebuild follows from a capacity, and these devices have no limit"});
     }
-    std::vector<reliability::PoolDevice> pool;
+    std::vector<reliability::detail::PoolDevice> pool;
     pool.reserve(members_.size());
     for (std::size_t i = 0; i < members_.size(); ++i) {
       pool.push_back({members_[i].properties.afr, members_[i].properties.site});
@@ -125,17 +127,18 @@ class Appraiser {
 
   /// Each further placement adds its own fatal sets of disks, until all sets are fatal. They share
   /// their sites, so those count once.
-  [[nodiscard]] double rough_loss(std::span<const reliability::Stripe> one,
-                                  std::span<const reliability::PoolDevice> pool,
+  [[nodiscard]] double rough_loss(std::span<const reliability::detail::Stripe> one,
+                                  std::span<const reliability::detail::PoolDevice> pool,
                                   std::size_t placements) const {
     constexpr double kEffort = 1.0 / 32;
     reliability::Assumptions assumed = options_->assumptions;
-    const double loss = reliability::yearly_pool_loss(one, pool, assumed, kEffort);
+    const double loss = reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
     const Code& code = one[0].code;
     if (code.n() >= pool.size()) return loss;
-    assumed.site_failures_per_year = 0;
+    assumed.site_afr = 0;
     const double of_disks =
-        sites_.size() < 2 ? loss : reliability::yearly_pool_loss(one, pool, assumed, kEffort);
+        sites_.size() < 2 ? loss
+                          : reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
     const double all_sets = reliability::detail::binomial(pool.size(), code.distance()) /
                             reliability::detail::binomial(code.n(), code.distance());
     const auto apart = static_cast<double>(placements);
@@ -144,7 +147,8 @@ class Appraiser {
     return std::min(loss + of_disks * std::min((apart - 1) * fresh, all_sets - 1), 1.0);
   }
 
-  void describe_margins(const std::vector<reliability::Stripe>& stripes, Proposal& proposal) const {
+  void describe_margins(const std::vector<reliability::detail::Stripe>& stripes,
+                        Proposal& proposal) const {
     proposal.survives_devices = std::numeric_limits<int>::max();
     proposal.survives_site = sites_.size() > 1;
     for (const auto& [code, where] : stripes) {

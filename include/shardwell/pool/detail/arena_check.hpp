@@ -41,7 +41,6 @@ class ArenaCheck {
   [[nodiscard]] const ArenaId& arena() const noexcept { return arena_; }
   [[nodiscard]] const std::map<std::size_t, Fault>& faults() const noexcept { return faults_; }
   [[nodiscard]] std::uint64_t read_bytes() const noexcept { return read_bytes_; }
-  [[nodiscard]] bool was_read() const noexcept { return was_read_; }
 
   /// Why some of it is beyond repair. Empty if none is.
   [[nodiscard]] const std::string& loss() const noexcept { return loss_; }
@@ -160,7 +159,7 @@ class ArenaCheck {
   std::vector<ShardFault> differing_from(Block bytes) {
     const ObjectInfo object = shards_->object();
     right_ = encode_shards(shards_->code(), bytes,
-                           {.object = object.id,
+                           {.object_id = object.id,
                             .block_bytes = object.block_bytes,
                             .segment_bytes = ShardLayout{object}.segment_bytes(),
                             .inner_parity = object.inner_parity,

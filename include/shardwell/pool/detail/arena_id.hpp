@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/pool/ids.hpp"
 

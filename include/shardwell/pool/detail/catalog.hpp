@@ -105,7 +105,6 @@ class Catalog {
   }
 
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
-  [[nodiscard]] const RecordId& config_id() const noexcept { return config_id_; }
   [[nodiscard]] const Term& term() const noexcept { return term_; }
   [[nodiscard]] const Notice& facts() const noexcept { return facts_; }
 

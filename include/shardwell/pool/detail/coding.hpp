@@ -16,7 +16,7 @@ namespace shardwell::detail {
 inline constexpr std::size_t kMaxStoreShards = 256;
 
 inline ShardOptions shard_options(const ArenaId& arena, const Config& config) {
-  return {.object = ObjectId{arena.bytes}, .inner_parity = config.inner_parity, .sign = true};
+  return {.object_id = ObjectId{arena.bytes}, .inner_parity = config.inner_parity, .sign = true};
 }
 
 /// The shards of an arena. They share one allocation, which is large enough for huge pages and for

@@ -13,7 +13,7 @@ inline std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-/// A key or a unit, however it is typed.
+/// A key, however it is typed.
 inline std::string word(std::string_view text) {
   std::string plain{trimmed(text)};
   for (char& c : plain) {
@@ -23,54 +23,15 @@ inline std::string word(std::string_view text) {
   return plain;
 }
 
-/// The number at the start of `text`, or NaN, and the word after it.
-inline std::pair<double, std::string> quantity(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return {error == std::errc{} ? number : std::nan(""),
-          word(text.substr(static_cast<std::size_t>(end - text.data())))};
-}
+inline std::uint64_t capacity(std::string_view text) { return quantity::size_bytes(text); }
 
-[[noreturn]] inline void refuse(std::string_view value, const char* wanted) {
-  throw InvalidArgument{"'" + std::string{value} + "' is not " + wanted};
-}
-
-/// kB, MB and so on are decimal. K, Ki and KiB are binary.
-inline std::uint64_t capacity(std::string_view text) {
-  auto [number, unit] = quantity(text);
-  if (!unit.empty() && unit != "b") {
-    const std::size_t power = std::string_view{"kmgtp"}.find(unit.front());
-    const std::string rest = unit.substr(1);
-    const bool known =
-        power != std::string::npos && (rest.empty() || rest == "b" || rest == "i" || rest == "ib");
-    number *= known ? std::pow(rest == "b" ? 1000 : 1024, power + 1) : 0;
-  }
-  if (!(number >= 1 && number <= static_cast<double>(kMaxCapacityBytes))) {
-    refuse(text, "a capacity, such as 4TB or 500GiB");
-  }
-  return static_cast<std::uint64_t>(std::llround(number));
-}
+inline double afr(std::string_view text) { return quantity::afr(text); }
 
 inline double read_cost(std::string_view text) {
-  const auto [number, unit] = quantity(text);
-  if (std::isnan(number) || !unit.empty()) refuse(text, "a read cost, such as 10");
-  return number;
-}
-
-/// From here up, a bare number is more likely a percentage than a fraction.
-inline constexpr double kLeastPercentAfr = 0.1;
-
-inline double afr(std::string_view text) {
-  const auto [number, unit] = quantity(text);
-  const double rate = unit == "%" ? number / 100 : number;
-  if ((!unit.empty() && unit != "%") || !(rate > 0 && rate < 1)) {
-    refuse(text, "a yearly failure rate, such as 1.5% or 0.015");
-  }
-  if (unit.empty() && rate >= kLeastPercentAfr) {
-    throw InvalidArgument{"afr=" + std::string{text} +
-                          " is ambiguous. Give a percentage, as in 1.5%"};
-  }
-  return rate;
+  const auto found = quantity::term(text);
+  if (!found || !found->unit.empty())
+    quantity::refuse(text, "is not a read cost from 0 up, such as 10");
+  return static_cast<double>(found->number);
 }
 
 inline std::string shortest(double number) {
@@ -109,7 +70,8 @@ inline void DeviceProperties::update(std::string_view text) {
     const auto place =
         static_cast<std::size_t>(std::ranges::find(parse::kKeys, key) - parse::kKeys.begin());
     if (sign == std::string_view::npos || place == given.size()) {
-      parse::refuse(part, "one of capacity=SIZE, site=NAME, read-cost=NUMBER and afr=PERCENT%");
+      detail::quantity::refuse(
+          part, "is not one of capacity=SIZE, site=NAME, read-cost=NUMBER and afr=PERCENT%");
     }
     if (std::exchange(given[place], true)) throw InvalidArgument{key + " is given twice"};
     const std::string_view value = parse::trimmed(part.substr(sign + 1));
@@ -152,8 +114,9 @@ inline std::string DeviceProperties::text() const {
   if (read_cost) parts += ",read-cost=" + detail::device_text::shortest(*read_cost);
   if (afr) {
     namespace parse = detail::device_text;
-    parts += ",afr=" + (*afr < parse::kLeastPercentAfr ? parse::shortest(*afr)
-                                                       : parse::shortest(*afr * 100) + "%");
+    parts +=
+        ",afr=" + (*afr < detail::quantity::kLeastPercentAfr ? parse::shortest(*afr)
+                                                             : parse::shortest(*afr * 100) + "%");
   }
   return parts.erase(0, 1);
 }

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <utility>
 
-#include "shardwell/crypto/keyring.hpp"
-#include "shardwell/crypto/padding.hpp"
+#include "shardwell/crypto/detail/keyring.hpp"
+#include "shardwell/crypto/detail/padding.hpp"
 #include "shardwell/pool/detail/records.hpp"
 
 namespace shardwell::detail {

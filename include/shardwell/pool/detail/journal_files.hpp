@@ -180,7 +180,7 @@ inline Buffer decode_shares(const JournalEntry& entry, const std::vector<Buffer>
 
 /// The shards of a body. They depend on nothing else, so they can be made again.
 inline std::vector<Buffer> encode_body(const Code& code, const JournalId& journal, Block body) {
-  return encode_shards(code, body, {.object = ObjectId{journal.bytes}});
+  return encode_shards(code, body, {.object_id = ObjectId{journal.bytes}});
 }
 
 }  // namespace shardwell::detail

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "shardwell/core/time.hpp"
-#include "shardwell/crypto/keyring.hpp"
-#include "shardwell/crypto/padding.hpp"
+#include "shardwell/crypto/detail/keyring.hpp"
+#include "shardwell/crypto/detail/padding.hpp"
 #include "shardwell/pool/detail/records.hpp"
 
 namespace shardwell::detail {

@@ -54,7 +54,7 @@ class Mover {
     const ArenaShape* shape = nullptr;
     failure_of([&] {
       const auto shards = pool_->open_afresh(arena);
-      ArenaShape said{pool_->code(shards->object().spec), shards->shard_bytes()};
+      ArenaShape said{pool_->code(shards->object().code), shards->shard_bytes()};
       shape = &shapes_.emplace(arena, std::move(said)).first->second;
     });
     return shape;

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/core/lru.hpp"
+#include "shardwell/core/detail/lru.hpp"
 #include "shardwell/pool/detail/arena_id.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/device_shard.hpp"

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
-#include "shardwell/crypto/sha256.hpp"
+#include "shardwell/core/detail/wire.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/pool/ids.hpp"
 
 namespace shardwell::detail {

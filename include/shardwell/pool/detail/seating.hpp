@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/core/lru.hpp"
+#include "shardwell/core/detail/lru.hpp"
 #include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/pool/detail/members.hpp"
 #include "shardwell/reliability/placement.hpp"

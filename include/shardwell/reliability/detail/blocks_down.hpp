@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
-#include "shardwell/reliability/erasure_oracle.hpp"
+#include "shardwell/reliability/detail/erasure_oracle.hpp"
 
 namespace shardwell::reliability::detail {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
-#include "shardwell/reliability/erasure_oracle.hpp"
+#include "shardwell/reliability/detail/erasure_oracle.hpp"
 
 namespace shardwell::reliability::detail {
 

@@ -37,14 +37,14 @@ class DownCount {
 
   /// Puts the blocks so far in `domain`, which holds exactly those.
   void enclose(const FailureDomain& domain) {
-    const double odds = domain.failures_per_year * domain.repair_hours / kHoursPerYear;
+    const double odds = domain.afr * domain.repair_hours / kHoursPerYear;
     const double up = 1 / (1 + odds);
     for (Term& term : terms_) {
-      term = {term.chance * up, (term.per_year - term.chance * domain.failures_per_year) * up};
+      term = {term.chance * up, (term.per_year - term.chance * domain.afr) * up};
     }
     Term& all = terms_[std::min(domain.blocks.size(), terms_.size() - 1)];
     all.chance += odds * up;
-    all.per_year += domain.failures_per_year * up;
+    all.per_year += domain.afr * up;
   }
 
   [[nodiscard]] double losses_per_year() const {

@@ -30,7 +30,7 @@ class PatternWalk {
         steps_per_level_{steps_per_level} {
     for (const FailureDomain& domain : domains) {
       keys_.push_back(random_.bits());
-      all_per_year_ += domain.failures_per_year;
+      all_per_year_ += domain.afr;
     }
   }
 
@@ -96,12 +96,11 @@ class PatternWalk {
       const FailureDomain& domain = domains_[d];
       const bool one_more = domain.blocks.size() == 1 && is_down_[domain.blocks[0]] == 0;
       if (one_more ? checks_.can_remove(domain.blocks[0]) : take_down(d)) {
-        const double weight =
-            share * domain.failures_per_year * domain.repair_hours / kHoursPerYear;
+        const double weight = share * domain.afr * domain.repair_hours / kHoursPerYear;
         const std::size_t blocks_down = one_more ? base + 1 : down_.size();
         if (weight > 0) steps.push_back({outage.key ^ keys_[d], weight, from, d, blocks_down});
       } else {
-        fatal_per_year_ += outage.weight * domain.failures_per_year;
+        fatal_per_year_ += outage.weight * domain.afr;
       }
       bring_back_to(base);
     }

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/shard/detail/label.hpp"
 #include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/shard/info.hpp"

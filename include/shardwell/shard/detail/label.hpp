@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/core/error.hpp"
-#include "shardwell/core/wire.hpp"
 #include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/shard/info.hpp"
 #include "shardwell/shard/source.hpp"
@@ -38,7 +38,7 @@ inline constexpr std::size_t kMinLabelBytes = 56;
 /// The length depends on neither the id, the size nor the position.
 inline Buffer write_label(const ObjectInfo& object, std::size_t position) {
   Buffer label;
-  label.reserve(2 * kMinLabelBytes + object.spec.size());
+  label.reserve(2 * kMinLabelBytes + object.code.size());
   WireWriter out{label};
   out.raw(as_block(kShardMagic));
   out.fixed(kShardVersion);
@@ -53,7 +53,7 @@ inline Buffer write_label(const ObjectInfo& object, std::size_t position) {
        {object.k, object.n, object.word_bytes, object.block_bytes, object.segment_stripes}) {
     out.varint(field);
   }
-  out.text(object.spec);
+  out.text(object.code);
   if (object.inner_parity) {
     out.varint(object.inner_parity.data_blocks);
     out.varint(object.inner_parity.parity_blocks);
@@ -106,12 +106,12 @@ inline ShardLabel parse_label(Block bytes) {
        {&object.k, &object.n, &object.word_bytes, &object.block_bytes, &object.segment_stripes}) {
     *field = in.varint(UINT32_MAX);
   }
-  object.spec = in.text();
+  object.code = in.text();
   if ((flags & kHasInnerParity) != 0)
     object.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
   if ((flags & kHasSignature) != 0) object.signature_bytes = in.varint(UINT32_MAX);
   if (!has_possible_shape(object) || label.position >= object.n) in.fail("its shape is impossible");
-  if (!std::ranges::all_of(object.spec, [](char c) { return c > ' ' && c <= '~'; })) {
+  if (!std::ranges::all_of(object.code, [](char c) { return c > ' ' && c <= '~'; })) {
     in.fail("its code is not a spec");
   }
   if (as_text(write_label(object, label.position)) != as_text(bytes)) in.fail("it is malformed");

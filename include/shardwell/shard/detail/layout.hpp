@@ -4,12 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "shardwell/core/detail/divide_up.hpp"
 #include "shardwell/shard/detail/label.hpp"
 #include "shardwell/shard/info.hpp"
 
 namespace shardwell::detail {
-
-constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) { return (a + b - 1) / b; }
 
 /// A part of an object that is cut into k equal slices, one for each data shard.
 struct Segment {

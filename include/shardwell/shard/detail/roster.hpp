@@ -84,7 +84,7 @@ struct Roster {
 inline constexpr const char* kMissing = "it is missing";
 
 inline std::string belongs_to(const ObjectInfo& object) {
-  return "it belongs to another object (" + object.id.hex() + ", " + object.spec + ")";
+  return "it belongs to another object (" + object.id.hex() + ", " + object.code + ")";
 }
 
 inline std::string holds_position(std::size_t position) {
@@ -174,7 +174,7 @@ inline const ObjectInfo& choose_object(std::vector<Candidate>& candidates) {
   });
   const Candidate& best = candidates.front();
   const auto describe = [](const Candidate& c) {
-    return std::to_string(c.positions.size()) + " of " + c.object.id.hex() + " (" + c.object.spec +
+    return std::to_string(c.positions.size()) + " of " + c.object.id.hex() + " (" + c.object.code +
            ", " + std::to_string(c.object.size_bytes) + " bytes)";
   };
   for (std::size_t i = 1; i < candidates.size(); ++i) {
@@ -198,8 +198,8 @@ inline Roster roster_by_label(const ShardSources& sources, const std::optional<O
     if (!label) continue;
     if (id && label->object.id != *id) {
       log.note(index, belongs_to(label->object));
-    } else if (!spec.empty() && label->object.spec != spec) {
-      log.note(index, "it was made with " + label->object.spec + ", not " + spec);
+    } else if (!spec.empty() && label->object.code != spec) {
+      log.note(index, "it was made with " + label->object.code + ", not " + spec);
     } else {
       auto known = std::ranges::find(candidates, label->object, &Candidate::object);
       if (known == candidates.end()) known = candidates.insert(known, {label->object, {}});

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/inner_group.hpp"
 #include "shardwell/shard/detail/layout.hpp"

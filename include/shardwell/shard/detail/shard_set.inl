@@ -21,7 +21,7 @@ inline void ShardSet::require_within(std::uint64_t offset, std::uint64_t size_by
 inline void ShardSet::require_held(std::uint64_t size_bytes) const {
   if (size_bytes <= open_->roster.held_bytes) return;
   throw Unrecoverable{"cannot recover " + std::to_string(size_bytes) + " bytes of object " +
-                      object().id.hex() + " (" + object().spec + ") from shards that hold only " +
+                      object().id.hex() + " (" + object().code + ") from shards that hold only " +
                       std::to_string(open_->roster.held_bytes) + open_->log->lines(open_->sources)};
 }
 
@@ -32,7 +32,7 @@ inline void ShardSet::require_range(std::uint64_t offset, std::uint64_t size_byt
     if (const auto lost = missing(); !code().can_recover(lost)) {
       const std::size_t found = object().n - lost.size();
       throw Unrecoverable{
-          "cannot recover object " + object().id.hex() + " (" + object().spec + ") from " +
+          "cannot recover object " + object().id.hex() + " (" + object().code + ") from " +
           std::to_string(found) + " of its " + std::to_string(object().n) + " shards: it needs " +
           (found < object().k ? "at least " + std::to_string(object().k) : "others") +
           ". There is none for " + detail::list_positions(lost) +
@@ -75,10 +75,9 @@ inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
     throw InvalidArgument{"the buffer has " + std::to_string(data.size()) +
                           " bytes, and the object has " + std::to_string(size_bytes())};
   }
-  Progress unwatched;
   detail::FaultLog log;
   detail::Audit audit{*open_, log, data};
-  const bool recoverable = audit.run(progress != nullptr ? *progress : unwatched);
+  const bool recoverable = audit.run(detail::or_unwatched(progress));
   open_->log->condemn(audit.wrong_blocks());
   return {adopt(log), recoverable && code().can_recover(missing()), audit.disputed()};
 }
@@ -108,7 +107,7 @@ inline void ShardSet::put_in_order(std::vector<std::size_t>& positions) const {
   positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
   if (!positions.empty() && positions.back() >= object().n) {
     throw InvalidArgument{"there is no position " + std::to_string(positions.back()) + ": " +
-                          object().spec + " has 0 to " + std::to_string(object().n - 1)};
+                          object().code + " has 0 to " + std::to_string(object().n - 1)};
   }
 }
 
@@ -134,7 +133,7 @@ inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
     }
   }
   throw Unrecoverable{"cannot rebuild " + detail::list_positions(positions) + " of object " +
-                      object().id.hex() + " (" + object().spec + "): there is no shard for " +
+                      object().id.hex() + " (" + object().code + "): there is no shard for " +
                       detail::list_positions(absent)};
 }
 

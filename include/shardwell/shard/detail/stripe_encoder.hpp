@@ -37,10 +37,10 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
   if (!options.inner_parity.is_possible()) {
     throw InvalidArgument{std::string{"inner parity must be "} + InnerParity::kForm};
   }
-  ObjectInfo object{.id = options.object.value_or(ObjectId{}),
-                    .named_by_content = !options.object,
+  ObjectInfo object{.id = options.object_id.value_or(ObjectId{}),
+                    .named_by_content = !options.object_id,
                     .size_bytes = size_bytes,
-                    .spec = code.spec(),
+                    .code = code.spec(),
                     .k = code.k(),
                     .n = code.n(),
                     .word_bytes = code.word_bytes(),
@@ -48,7 +48,7 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
                     .segment_stripes = divide_up(options.segment_bytes, code.k() * block),
                     .inner_parity = options.inner_parity,
                     .signature_bytes = options.sign ? signer_of(code)->signature_bytes() : 0};
-  if (!has_possible_shape(object) || object.spec.size() > kMaxLabelBytes - 2 * kMinLabelBytes) {
+  if (!has_possible_shape(object) || object.code.size() > kMaxLabelBytes - 2 * kMinLabelBytes) {
     throw InvalidArgument{
         "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20, a group of inner "
         "parity in 64 MiB and the spec in "

@@ -27,11 +27,11 @@ struct OpenObject {
       : roster{std::move(found)},
         sources{std::move(given)},
         log{std::move(faults)},
-        code{known ? *known : code_named(roster.object.spec)},
+        code{known ? *known : code_named(roster.object.code)},
         layout{roster.object} {
     const ObjectInfo& object = roster.object;
     if (code.k() != object.k || code.n() != object.n || code.word_bytes() != object.word_bytes) {
-      throw FormatError{"bad shard label: its shape is not that of " + object.spec};
+      throw FormatError{"bad shard label: its shape is not that of " + object.code};
     }
     for (std::size_t position = 0; position < object.n; ++position) {
       label_checksums.push_back(label_checksum(write_label(object, position)));
@@ -157,7 +157,7 @@ class StripeReader {
       if (!stored(position)) bad.push_back(position);
     }
     const ObjectInfo& object = object_->roster.object;
-    throw Unrecoverable{"cannot recover object " + object.id.hex() + " (" + object.spec +
+    throw Unrecoverable{"cannot recover object " + object.id.hex() + " (" + object.code +
                         "): stripe " + std::to_string(stripe_) + " is missing or damaged at " +
                         list_positions(bad) + log_->lines(object_->sources)};
   }

@@ -14,7 +14,7 @@
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/codes/signature.hpp"
-#include "shardwell/core/lru.hpp"
+#include "shardwell/core/detail/lru.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/layout.hpp"
 
@@ -51,7 +51,7 @@ class TrailerWriter {
         inner_{object.inner_parity ? code_of(object.inner_parity) : nullptr},
         signer_{object.signature_bytes != 0 ? signer_of(code) : nullptr} {
     if (signer_ && signer_->signature_bytes() != object.signature_bytes) {
-      throw FormatError{"bad shard label: its signature is not one of " + object.spec};
+      throw FormatError{"bad shard label: its signature is not one of " + object.code};
     }
   }
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/simd/detail/cpu.hpp"
 #include "shardwell/simd/isa.hpp"
 

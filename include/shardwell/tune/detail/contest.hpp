@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/tune/profile.hpp"
 
 namespace shardwell::tune::detail {

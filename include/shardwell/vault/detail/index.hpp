@@ -18,7 +18,7 @@
 
 #include "shardwell/core/progress.hpp"
 #include "shardwell/core/time.hpp"
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/vault/detail/archives.hpp"
 

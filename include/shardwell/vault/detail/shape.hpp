@@ -10,9 +10,9 @@
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/core/error.hpp"
-#include "shardwell/core/wire.hpp"
-#include "shardwell/crypto/sha256.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/vault/types.hpp"
 
 namespace shardwell::detail::vault {

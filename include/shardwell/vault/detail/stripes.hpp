@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/vault/detail/shape.hpp"
 
 namespace shardwell::detail::vault {

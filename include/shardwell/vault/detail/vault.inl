@@ -21,7 +21,7 @@ struct Visit {
   enum class Access : bool { kRead, kWrite };
 
   Visit(const std::string& path, const DeviceOpener& open, Progress* watched, Access access)
-      : progress{watched != nullptr ? watched : &unwatched},
+      : progress{&or_unwatched(watched)},
         index{path},
         turn{access == Access::kWrite && index.exists() ? index.take_turn(*progress) : File{}},
         settings{index.settings()},
@@ -34,7 +34,6 @@ struct Visit {
     }
   }
 
-  Progress unwatched;
   Progress* progress;
   Index index;
   File turn;
@@ -63,8 +62,7 @@ inline Vault Vault::create(const std::string& path, const std::vector<std::strin
   }
   Index index{made.path_};
   index.prepare();
-  Progress unwatched;
-  const detail::File turn = index.take_turn(unwatched);
+  const detail::File turn = index.take_turn(detail::unwatched());
   index.prepare();  // Another may have had the turn first.
   label_archives(settings, made.open_device_, [&] { index.save(settings); });
   return made;
@@ -83,11 +81,10 @@ inline VaultRecovery Vault::recover(const std::string& path,
   const DeviceOpener opener = detail::or_folders(std::move(open_device));
   if (!archives.empty()) {
     Index index{detail::absolute_location(path)};
-    Progress unwatched;
     detail::File turn;
     std::optional<Settings> known;
     if (index.exists()) {
-      turn = index.take_turn(progress != nullptr ? *progress : unwatched);
+      turn = index.take_turn(detail::or_unwatched(progress));
       try {
         known = index.settings();
       } catch (const FormatError&) {
@@ -127,7 +124,7 @@ inline VaultFile Vault::put(const std::string& name, const VaultSource& source,
       FileWriter{visit.index, visit.archives, stripes, *visit.progress}.write(name, source);
   visit.index.save(file);
   // With its notes gone, losing the file's entry can no longer doom its stripes.
-  visit.index.settle(visit.archives, visit.unwatched);
+  visit.index.settle(visit.archives, detail::unwatched());
   return file.summary();
 }
 

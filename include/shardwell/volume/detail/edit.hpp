@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/volume/detail/history.hpp"
 

@@ -346,8 +346,7 @@ class Replica {
         std::ranges::any_of(earlier.arenas, is_retired)) {
       std::vector<Root> roots;
       roots.push_back({root_.id, root_.encode()});
-      Progress unwatched;
-      return copy_missing(roots, *store_, writer, unwatched);
+      return copy_missing(roots, *store_, writer, unwatched());
     }
     for (const ArenaId& arena : seen.expected_arenas()) writer.rely_on(arena);
   }
@@ -357,8 +356,7 @@ class Replica {
   void supersede(ChunkWriter& writer, VolumeRoot own) {
     std::vector<Buffer> bodies;
     bodies.push_back(own.encode());
-    Progress unwatched;
-    own.id = publish(writer, bodies, unwatched).front();
+    own.id = publish(writer, bodies, unwatched()).front();
     std::vector<RootId> superseded;
     for (const VolumeRoot& root : volume_roots(*pool_->survey())) {
       if (root.name == name_ && outranks(own, root)) superseded.push_back(root.id);

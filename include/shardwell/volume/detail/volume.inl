@@ -306,8 +306,7 @@ SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
 
 SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& options,
                                                Progress* progress) const {
-  Progress unwatched;
-  Progress& watched = progress != nullptr ? *progress : unwatched;
+  Progress& watched = detail::or_unwatched(progress);
   detail::Session& session = replica_->session();
   BackupReport report;
   detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "shardwell/archive/detail/disk/range_set.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/wire.hpp"
 
 namespace shardwell::detail::disk {
 

@@ -12,7 +12,8 @@
 #include <string_view>
 
 #include "shardwell/archive/detail/disk/range_set.hpp"
-#include "shardwell/core/wire.hpp"
+#include "shardwell/core/detail/divide_up.hpp"
+#include "shardwell/core/detail/wire.hpp"
 
 namespace shardwell::detail::disk {
 
@@ -124,10 +125,6 @@ std::uint64_t crc(std::uint64_t state, Block bytes) noexcept {
     state = state >> 8U ^ kTable[(state ^ std::to_integer<std::uint64_t>(byte)) & 255U];
   }
   return state;
-}
-
-constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) noexcept {
-  return count / unit + (count % unit == 0 ? 0 : 1);
 }
 
 }  // namespace shardwell::detail::disk

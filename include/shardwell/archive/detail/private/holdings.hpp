@@ -102,7 +102,6 @@ inline bool remove_private_roots(Pool& pool, const PrivateId& id) {
 /// undoes no revocation or removal.
 inline Holding change_readers(Session& session, const Keyholder& holder, Holding holding,
                               const std::function<void(Readers&)>& change) {
-  Progress unwatched;
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
     Readers readers = holding.readers;
     change(readers);
@@ -114,8 +113,8 @@ inline Holding change_readers(Session& session, const Keyholder& holder, Holding
     const Buffer body = holder.seal(holding.map, readers).encode();
     // Only a record is new, and a device that misses it keeps the old one.
     ChunkWriter writer{session.chunks(), {.threads = session.threads(), .allow_unprotected = true}};
-    copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched);
-    const std::vector<RootId> published = publish(writer, {body}, unwatched);
+    copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched());
+    const std::vector<RootId> published = publish(writer, {body}, unwatched());
     const auto seen = session.pool().survey();
     const bool is_stale = std::ranges::any_of(holding.roots, [&](const RootId& root) {
       return seen->catalog.facts().tombstoned.contains(root);

@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "shardwell/crypto/exchange.hpp"
-#include "shardwell/crypto/sha256.hpp"
+#include "shardwell/crypto/detail/exchange.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
 
 namespace shardwell::detail {
 

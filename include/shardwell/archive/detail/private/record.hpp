@@ -18,11 +18,11 @@
 
 #include "shardwell/cas/detail/node.hpp"
 #include "shardwell/core/time.hpp"
-#include "shardwell/crypto/aead.hpp"
-#include "shardwell/crypto/convergent.hpp"
-#include "shardwell/crypto/exchange.hpp"
-#include "shardwell/crypto/kdf.hpp"
-#include "shardwell/crypto/padding.hpp"
+#include "shardwell/crypto/detail/aead.hpp"
+#include "shardwell/crypto/detail/convergent.hpp"
+#include "shardwell/crypto/detail/exchange.hpp"
+#include "shardwell/crypto/detail/kdf.hpp"
+#include "shardwell/crypto/detail/padding.hpp"
 
 namespace shardwell::detail {
 

@@ -6,8 +6,8 @@
 
 #include <cstddef>
 
-#include "shardwell/crypto/openssl.hpp"
-#include "shardwell/crypto/secret.hpp"
+#include "shardwell/crypto/detail/openssl.hpp"
+#include "shardwell/crypto/detail/secret.hpp"
 
 namespace shardwell::detail {
 

@@ -10,7 +10,7 @@
 
 #include "shardwell/codes/code.hpp"
 
-namespace shardwell::reliability {
+namespace shardwell::reliability::detail {
 
 /// Answers `Code::can_recover` for millions of patterns, without allocating. It holds a stack of
 /// lost blocks, so that patterns with a common start share their work.
@@ -144,4 +144,4 @@ class ErasureOracle {
   std::vector<std::size_t> pivots_;
 };
 
-}  // namespace shardwell::reliability
+}  // namespace shardwell::reliability::detail

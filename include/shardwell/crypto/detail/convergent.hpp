@@ -7,9 +7,9 @@
 #include <array>
 #include <climits>
 
-#include "shardwell/crypto/hmac.hpp"
-#include "shardwell/crypto/secret.hpp"
-#include "shardwell/crypto/sha256.hpp"
+#include "shardwell/crypto/detail/hmac.hpp"
+#include "shardwell/crypto/detail/secret.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
 
 namespace shardwell::detail {
 

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "shardwell/crypto/openssl.hpp"
-#include "shardwell/crypto/secret.hpp"
+#include "shardwell/crypto/detail/openssl.hpp"
+#include "shardwell/crypto/detail/secret.hpp"
 
 namespace shardwell::detail {
 

@@ -13,24 +13,15 @@
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/assumptions.hpp"
+#include "shardwell/reliability/detail/erasure_oracle.hpp"
 #include "shardwell/reliability/detail/loss_by_pattern.hpp"
-#include "shardwell/reliability/erasure_oracle.hpp"
 #include "shardwell/reliability/yearly_loss.hpp"
 
-namespace shardwell::reliability {
-
-/// What is taken for true where the devices do not say.
-struct Assumptions {
-  double failures_per_year = 0.02;
-  double repair_hours = 7 * 24;  ///< From a device's failure until it is replaced and rebuilt.
-
-  /// A site is lost with all its devices. This counts only where there are two sites or more.
-  double site_failures_per_year = 0.002;
-  double site_repair_hours = 30 * 24;
-};
+namespace shardwell::reliability::detail {
 
 struct PoolDevice {
-  std::optional<double> failures_per_year{};
+  std::optional<double> afr{};
   std::string site{};
   std::string disk{};  ///< Devices that name one disk fail as one, at the worst of their rates.
   double rebuild_hours = 0;  ///< Added to the time of a repair.
@@ -43,8 +34,6 @@ struct Stripe {
   /// For each block, the index of its device. A block with any other number, or none, is lost.
   std::vector<std::size_t> device_of;
 };
-
-namespace detail {
 
 /// The disks and the sites, each of which lists its devices in place of blocks.
 inline std::vector<FailureDomain> domains_of(std::span<const PoolDevice> devices,
@@ -59,22 +48,21 @@ inline std::vector<FailureDomain> domains_of(std::span<const PoolDevice> devices
                                   : disks.try_emplace(device.disk, domains.size()).first->second;
     if (place == domains.size()) domains.emplace_back();
     FailureDomain& disk = domains[place];
-    const double rate = device.failures_per_year.value_or(assumed.failures_per_year);
-    for (const double figure : {rate, assumed.repair_hours, device.rebuild_hours,
-                                assumed.site_failures_per_year, assumed.site_repair_hours}) {
+    const double rate = device.afr.value_or(assumed.afr);
+    for (const double figure : {rate, assumed.repair_hours, device.rebuild_hours, assumed.site_afr,
+                                assumed.site_repair_hours}) {
       if (!(figure >= 0 && figure <= 1e18)) {
         shardwell::detail::refuse({"a failure rate and a repair time must be from 0 to 1e18"});
       }
     }
     disk.blocks.push_back(i);
-    disk.failures_per_year = std::max(disk.failures_per_year, rate);
+    disk.afr = std::max(disk.afr, rate);
     disk.repair_hours = std::max(disk.repair_hours, assumed.repair_hours + device.rebuild_hours);
     sites[device.site].push_back(i);
   }
   if (sites.size() < 2) return domains;
   for (auto& [name, members] : sites) {
-    domains.push_back(
-        {std::move(members), assumed.site_failures_per_year, assumed.site_repair_hours});
+    domains.push_back({std::move(members), assumed.site_afr, assumed.site_repair_hours});
   }
   return domains;
 }
@@ -150,8 +138,6 @@ inline double yearly_stripe_loss(const Stripe& stripe, std::size_t devices,
   return yearly_loss(stripe.code, domains, held.back());
 }
 
-}  // namespace detail
-
 /// The chance that any of the `stripes` loses data within a year, in the model of `yearly_loss`.
 /// A failure that is fatal to several counts once. Give each distinct stripe once.
 ///
@@ -160,11 +146,11 @@ inline double yearly_stripe_loss(const Stripe& stripe, std::size_t devices,
 [[nodiscard]] inline double yearly_pool_loss(std::span<const Stripe> stripes,
                                              std::span<const PoolDevice> devices,
                                              const Assumptions& assumed = {}, double effort = 1) {
-  std::vector<FailureDomain> domains = detail::domains_of(devices, assumed);
+  std::vector<FailureDomain> domains = domains_of(devices, assumed);
   if (stripes.size() == 1 && engine_of(stripes[0].code).is_mds()) {
-    return detail::yearly_stripe_loss(stripes[0], devices.size(), std::move(domains));
+    return yearly_stripe_loss(stripes[0], devices.size(), std::move(domains));
   }
-  detail::PoolChecks checks{stripes, devices.size()};
+  PoolChecks checks{stripes, devices.size()};
   if (checks.is_lost()) return 1;
   std::size_t most = 1;
   for (FailureDomain& domain : domains) {
@@ -172,13 +158,13 @@ inline double yearly_stripe_loss(const Stripe& stripe, std::size_t devices,
     for (const std::size_t device : domain.blocks) most = std::max(most, checks.load(device));
   }
   std::erase_if(domains, [](const FailureDomain& domain) {
-    return domain.blocks.empty() || domain.failures_per_year == 0;
+    return domain.blocks.empty() || domain.afr == 0;
   });
   if (domains.empty()) return 0;
   const double steps =
       std::clamp(effort, 0.0, 1e3) * std::min(0x1p16, 0x1p20 / static_cast<double>(most));
-  detail::PatternWalk walk{std::move(checks), domains, static_cast<std::size_t>(steps)};
+  PatternWalk walk{std::move(checks), domains, static_cast<std::size_t>(steps)};
   return -std::expm1(-walk.losses_per_year());
 }
 
-}  // namespace shardwell::reliability
+}  // namespace shardwell::reliability::detail

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/crypto/openssl.hpp"
+#include "shardwell/crypto/detail/openssl.hpp"
 
 namespace shardwell::detail {
 

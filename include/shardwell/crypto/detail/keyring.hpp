@@ -1,8 +1,8 @@
 #pragma once
 
-#include "shardwell/crypto/aead.hpp"
-#include "shardwell/crypto/kdf.hpp"
-#include "shardwell/crypto/signature.hpp"
+#include "shardwell/crypto/detail/aead.hpp"
+#include "shardwell/crypto/detail/kdf.hpp"
+#include "shardwell/crypto/detail/signature.hpp"
 
 namespace shardwell::detail {
 

@@ -5,7 +5,7 @@
 
 #include "shardwell/codes/detail/secret_arithmetic.hpp"
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/crypto/random.hpp"
+#include "shardwell/crypto/detail/random.hpp"
 
 namespace shardwell::detail {
 

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <optional>
 
-#include "shardwell/crypto/hmac.hpp"
-#include "shardwell/crypto/secret.hpp"
+#include "shardwell/crypto/detail/hmac.hpp"
+#include "shardwell/crypto/detail/secret.hpp"
 
 namespace shardwell::detail {
 

@@ -11,35 +11,12 @@
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/progress.hpp"
+#include "shardwell/reliability/analysis_options.hpp"
+#include "shardwell/reliability/detail/erasure_oracle.hpp"
 #include "shardwell/reliability/detail/erasure_walk.hpp"
 #include "shardwell/reliability/detail/random.hpp"
-#include "shardwell/reliability/erasure_oracle.hpp"
 
-namespace shardwell::reliability {
-
-struct AnalysisOptions {
-  /// Bounds each search, at a nanosecond or two a step. The result never depends on the clock.
-  std::uint64_t steps = std::uint64_t{1} << 28U;
-  std::uint64_t seed = 0;
-};
-
-/// The erasures of one size.
-struct ErasureTally {
-  /// The share of them that lose data: an entry of the fault tolerance vector.
-  double fatal_share = 0;
-
-  /// How many are minimal: an entry of the minimal erasures vector. Infinite if it overflows.
-  double minimal = 0;
-
-  /// If not, both are estimates from a sample.
-  bool is_exact = true;
-
-  /// A 95% interval for `fatal_share`.
-  double low = 0;
-  double high = 0;
-};
-
-namespace detail {
+namespace shardwell::reliability::detail {
 
 /// Wilson's 95% interval for a share of which `hits` in `trials` were seen.
 inline std::pair<double, double> share_interval(double hits, double trials) noexcept {
@@ -119,8 +96,6 @@ inline void estimate_erasures(const Code& code, const ErasureSample& sample,
   }
 }
 
-}  // namespace detail
-
 /// A tally for each size from 1 to m + 1, where every erasure is fatal. The smaller sizes are
 /// counted while the steps last, and the rest sampled. Throws Cancelled.
 [[nodiscard]] inline std::vector<ErasureTally> tally_erasures(const Code& code,
@@ -128,15 +103,15 @@ inline void estimate_erasures(const Code& code, const ErasureSample& sample,
                                                               Progress* progress = nullptr) {
   std::vector<ErasureTally> tallies(code.distance() - 1);
   if (tallies.size() == code.m()) {
-    tallies.push_back({1, detail::binomial(code.n(), code.m() + 1), true, 1, 1});
+    tallies.push_back({1, binomial(code.n(), code.m() + 1), true, 1, 1});
     return tallies;
   }
   ErasureOracle oracle{code};
-  detail::count_erasures(oracle, options.steps, tallies, progress);
+  count_erasures(oracle, options.steps, tallies, progress);
   if (tallies.size() <= code.m()) {
-    detail::estimate_erasures(code, detail::ErasureSample{oracle, options, progress}, tallies);
+    estimate_erasures(code, ErasureSample{oracle, options, progress}, tallies);
   }
   return tallies;
 }
 
-}  // namespace shardwell::reliability
+}  // namespace shardwell::reliability::detail

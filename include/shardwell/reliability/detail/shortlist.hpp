@@ -13,55 +13,9 @@
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
+#include "shardwell/reliability/goal.hpp"
 
-namespace shardwell::reliability {
-
-/// What one code would come to on some devices.
-struct Merits {
-  double yearly_loss = 0;
-  double usable_bytes = 0;  ///< Infinite if the devices have no limit.
-  double overhead = 0;
-  double repair_reads = 0;  ///< The bytes read for each byte rebuilt.
-  double watts = 0;
-
-  /// 1e-6 is six nines. It is at most 300.
-  [[nodiscard]] double nines() const noexcept {
-    return 0 - std::log10(std::max(yearly_loss, 1e-300));
-  }
-};
-
-enum class Rank : std::uint8_t { kSpace, kNines, kRepair, kWatts };
-
-/// Limits, of which any may be left out, and what to prefer within them.
-struct Goal {
-  std::optional<double> nines{};
-  std::optional<double> usable_bytes{};
-  std::optional<double> overhead{};
-  std::optional<double> repair_reads{};
-  std::optional<double> watts{};
-
-  /// By default, space if the goal is in nines, and otherwise nines.
-  std::optional<Rank> rank{};
-
-  [[nodiscard]] bool has_limit() const noexcept {
-    return nines || usable_bytes || overhead || repair_reads || watts;
-  }
-  [[nodiscard]] Rank order() const noexcept {
-    return rank.value_or(nines ? Rank::kSpace : Rank::kNines);
-  }
-
-  /// Zero if `merits` are within every limit. Otherwise, the shares by which they miss, added up.
-  [[nodiscard]] double shortfall(const Merits& merits) const noexcept {
-    const auto excess = [](double value, double limit) {
-      return value > limit * (1 + 1e-9) ? 1 - limit / value : 0;
-    };
-    return excess(nines.value_or(0), merits.nines()) +
-           excess(usable_bytes.value_or(0), merits.usable_bytes) +
-           excess(merits.overhead, overhead.value_or(merits.overhead)) +
-           excess(merits.repair_reads, repair_reads.value_or(merits.repair_reads)) +
-           excess(merits.watts, watts.value_or(merits.watts));
-  }
-};
+namespace shardwell::reliability::detail {
 
 /// The specs worth trying on that many devices. A few may hold two blocks each, which fills
 /// unequal ones.
@@ -97,8 +51,6 @@ struct Goal {
   return specs;
 }
 
-namespace detail {
-
 /// Lower is better. Figures are rounded, so that noise decides nothing that a later one could.
 inline std::vector<double> rank_key(const Merits& merits, const Goal& goal) {
   const auto rounded = [](double value) { return std::round(std::log(value + 1e-9) * 1000); };
@@ -121,15 +73,13 @@ inline bool offers_more(const Merits& a, const Merits& b, const Goal& goal) noex
          (watts_count && a.watts * 1.05 < b.watts);
 }
 
-}  // namespace detail
-
 /// The indices of at most `count` of `all`, best first: those that meet the goal or, if none does,
 /// come nearest. Each offers much more of something than any before it.
 [[nodiscard]] inline std::vector<std::size_t> shortlist(std::span<const Merits> all,
                                                         const Goal& goal, std::size_t count) {
   std::vector<std::vector<double>> keys;
   keys.reserve(all.size());
-  for (const Merits& merits : all) keys.push_back(detail::rank_key(merits, goal));
+  for (const Merits& merits : all) keys.push_back(rank_key(merits, goal));
   std::vector<std::size_t> order = shardwell::detail::first_combination(all.size());
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
@@ -138,11 +88,11 @@ inline bool offers_more(const Merits& a, const Merits& b, const Goal& goal) noex
     const bool is_too_far = goal.shortfall(all[next]) > 0 && goal.shortfall(all[order[0]]) == 0;
     if (chosen.size() == count || is_too_far) break;
     const auto adds_to = [&](std::size_t earlier) {
-      return detail::offers_more(all[next], all[earlier], goal);
+      return offers_more(all[next], all[earlier], goal);
     };
     if (std::all_of(chosen.begin(), chosen.end(), adds_to)) chosen.push_back(next);
   }
   return chosen;
 }
 
-}  // namespace shardwell::reliability
+}  // namespace shardwell::reliability::detail
