@@ -43,7 +43,7 @@ else:
         "_blocks": "RecoveryEquations RecoverySchedule RepairPlan Verification",
         "_device": "Device DirectoryDevice url_device",
         "_device_list": "read_devices",
-        "_drive_statistics": "DriveModel fit_failure_rates",
+        "_drive_statistics": "DriveModel FailureRate fit_failure_rate fit_failure_rates",
         "_field": "Field irreducible_polynomials is_irreducible is_primitive",
         "_healing": "Damage Loss RecodeReport ScrubReport",
         "_images": "DeployReport DeployedTarget DiskRegion ImageReport",

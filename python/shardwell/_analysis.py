@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from shardwell._arguments import real, unsigned
+from shardwell._arguments import as_list, real, unsigned
 from shardwell._blocks import BlockCode
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument
-from shardwell._repair import _listed
 
 __all__ = [
     "Analysis",
@@ -94,7 +93,7 @@ def plot_analyses(analyses: Iterable[Analysis], path: str | os.PathLike[str]) ->
     """Draw what the codes cost beside what they survive. It needs the `plot` extra."""
     from shardwell._tradeoff_plot import draw_analyses
 
-    codes = _listed(analyses, "analyses")
+    codes = as_list(analyses, "analyses")
     if not codes or not all(isinstance(code, Analysis) for code in codes):
         raise InvalidArgument("give one or more results of analyze to draw")
     draw_analyses(codes, os.fspath(path))

@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from shardwell._errors import InvalidArgument
@@ -30,3 +31,12 @@ def real(value: object, what: str, low: float = 0, high: float = 1e18) -> float:
     if not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
         raise InvalidArgument(f"{what} must be a number from {low:g} to {high:g}, not {value!r}")
     return float(value)
+
+
+def as_list(values: Any, what: str) -> list[Any]:
+    """A new list of `values`. Text, one buffer and a mapping are iterable, but are mistakes."""
+    if type(values) is list:
+        return values.copy()
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes | bytearray | Mapping):
+        return list(values)
+    raise InvalidArgument(f"{what} must be a list, not {type(values).__name__}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeVar, overload
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import as_list, unsigned
 from shardwell._core import codes
 from shardwell._errors import InvalidArgument
 from shardwell._field import Field
@@ -14,7 +14,6 @@ from shardwell._repair import (
     RecoverySchedule,
     RepairPlan,
     Verification,
-    _listed,
     _outputs,
 )
 
@@ -36,7 +35,7 @@ def _index(value: object) -> int:
 
 
 def _indices(values: object, what: str) -> list[int]:
-    return [_index(value) for value in _listed(values, what)]
+    return [_index(value) for value in as_list(values, what)]
 
 
 def _steps(search_steps: object) -> int:
@@ -75,8 +74,8 @@ class BlockCode:
     ) -> _Self:
         """The code whose parity block i is the sum of `rows[i][j]` times data block j."""
         table = [
-            [str(unsigned(entry, "a coefficient", 32)) for entry in _listed(row, "each row")]
-            for row in _listed(rows, "rows")
+            [str(unsigned(entry, "a coefficient", 32)) for entry in as_list(row, "each row")]
+            for row in as_list(rows, "rows")
         ]
         head = f"matrix:{len(table[0]) if table else 0},w={unsigned(width, 'the width', 32)}"
         return cls(f"{head},rows={'/'.join('.'.join(row) for row in table)}")
@@ -141,7 +140,7 @@ class BlockCode:
         self, blocks: Iterable[ReadableBuffer], out: Iterable[WriteableBuffer] | None = None
     ) -> list[Any]:
         """The m parity blocks of k data blocks, as new bytes or in the buffers of `out`."""
-        return self._native.encode_blocks(_listed(blocks, "blocks"), _outputs(out))
+        return self._native.encode_blocks(as_list(blocks, "blocks"), _outputs(out))
 
     def accumulate_parity(
         self, index: SupportsIndex, block: ReadableBuffer, parity: Iterable[WriteableBuffer | None]
@@ -151,7 +150,7 @@ class BlockCode:
         From zeros, adding each data block once, in any order, gives the stripe's parity. A parity
         block that does not cover this one may be None.
         """
-        self._native.change_parity(_index(index), None, block, _listed(parity, "parity"), False)
+        self._native.change_parity(_index(index), None, block, as_list(parity, "parity"), False)
 
     def update_parity(
         self,
@@ -164,7 +163,7 @@ class BlockCode:
 
         A parity block that does not cover this one may be None.
         """
-        self._native.change_parity(_index(index), old, new, _listed(parity, "parity"), True)
+        self._native.change_parity(_index(index), old, new, as_list(parity, "parity"), True)
 
     def repair_blocks(
         self,
@@ -292,7 +291,7 @@ class BlockCode:
     def _spread(self, values: object, what: str, default: object) -> list[Any]:
         """A list with an entry for each block, from a list or from a mapping of some of them."""
         if not isinstance(values, Mapping):
-            return _listed(values, what)
+            return as_list(values, what)
         entries = [default] * self.n
         for key, value in values.items():
             if (index := _index(key)) >= len(entries):

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from datetime import date
 from typing import IO
 
+from shardwell._arguments import unsigned
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._store_options import Path, texts
 from shardwell._tables import Table, is_blank, is_total, text_lines
 from shardwell._units import parse_count, parse_size
 
-__all__ = ["DriveModel", "fit_failure_rates"]
+__all__ = ["DriveModel", "FailureRate", "fit_failure_rate", "fit_failure_rates"]
 
 _NAMES = {
     "date": ("date", "day"),
@@ -47,6 +48,21 @@ class DriveModel:
     failures: int
     afr: float
     interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class FailureRate:
+    """The constant rate that fits best, in failures a drive-year, and its exact 95% interval."""
+
+    afr: float
+    interval: tuple[float, float]
+
+
+def fit_failure_rate(failures: int, drive_days: int) -> FailureRate:
+    """For drives that ran for `drive_days` between them."""
+    counts = unsigned(failures, "failures", 32), unsigned(drive_days, "drive_days", 64)
+    afr, low, high = native.fit_failure_rate(*counts)
+    return FailureRate(afr, (low, high))
 
 
 @functools.lru_cache(4096)
@@ -252,8 +268,8 @@ def fit_failure_rates(
 
 def _fitted(model: str, parts: list[tuple[int, int, int, int]]) -> DriveModel:
     capacities, drives, days, failures = zip(*parts, strict=True)
-    afr, low, high = native.fit_failure_rate(min(sum(failures), 2**32 - 1), sum(days))
+    rate = fit_failure_rate(min(sum(failures), 2**32 - 1), sum(days))
     capacity = max(capacities) or None
     return DriveModel(
-        model, capacity, max(drives) or None, sum(days), sum(failures), afr, (low, high)
+        model, capacity, max(drives) or None, sum(days), sum(failures), rate.afr, rate.interval
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from shardwell import _store_options as to
-from shardwell._arguments import unsigned
+from shardwell._arguments import real, unsigned
 from shardwell._core import healing as native
 from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
@@ -133,7 +133,7 @@ class Healing(OpenStore):
             spec_of(code, "the code"),
             strong_spec_of(strong_code),
             to.optional_text(inner_parity, "inner_parity"),
-            to.fraction(shared, "shared"),
+            real(shared, "shared", 0, 1),
             progress,
         )
         pack_volumes(self._native)  # Their journals are still in the old code.

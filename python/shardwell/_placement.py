@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shardwell._analysis import as_code, search_steps
-from shardwell._arguments import real, unsigned
+from shardwell._arguments import as_list, real, unsigned
 from shardwell._blocks import BlockCode, _indices
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument
-from shardwell._repair import _listed
 
 __all__ = ["BlockPlacement", "FailureDomain", "place_blocks", "relative_mttdl", "yearly_loss"]
 
@@ -37,7 +36,7 @@ class FailureDomain:
 
 def _numbered(names: Iterable[Hashable] | None, count: int, what: str) -> list[int | None]:
     """A number for each device, the same where the names are."""
-    listed = [None] * count if names is None else _listed(names, what)
+    listed = [None] * count if names is None else as_list(names, what)
     if len(listed) != count:
         raise InvalidArgument(f"{what} must have {count} names, one a device, not {len(listed)}")
     return [None if name is None else listed.index(name) for name in listed]
@@ -48,7 +47,7 @@ def _slots(
     disks: Iterable[Hashable] | None,
     sites: Iterable[Hashable] | None,
 ) -> list[tuple[float, int | None, int | None]]:
-    given = _listed(unavailabilities, "unavailabilities")
+    given = as_list(unavailabilities, "unavailabilities")
     shares = [real(value, "an unavailability", 0, 1) for value in given]
     places = _numbered(disks, len(shares), "disks"), _numbered(sites, len(shares), "sites")
     return list(zip(shares, *places, strict=True))
@@ -113,7 +112,7 @@ def yearly_loss(
     are gone all year, and the others that are in no domain never fail. The estimate is high by
     about the ratio of a repair to a year.
     """
-    listed = _listed(domains, "domains")
+    listed = as_list(domains, "domains")
     if not all(isinstance(domain, FailureDomain) for domain in listed):
         raise InvalidArgument("each domain must be a FailureDomain")
     rows = [

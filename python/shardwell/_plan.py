@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from shardwell._analysis import as_code
-from shardwell._arguments import real, unsigned
+from shardwell._arguments import as_list, real, unsigned
 from shardwell._blocks import BlockCode
 from shardwell._core import plan as native
 from shardwell._errors import InvalidArgument
 from shardwell._power import PowerModel, PowerUse
-from shardwell._repair import _listed
 from shardwell._store_options import Observer, Path, text
 
 __all__ = ["Goal", "Plan", "PlanAssumptions", "PlannedDevice", "Proposal", "plan"]
@@ -178,14 +177,14 @@ def plan(
     before it. `codes` replaces the usual candidates. The same arguments give the same plan.
     """
     goal, assumed = goal or Goal(), assumptions or PlanAssumptions()
-    listed = _listed(devices, "devices")
+    listed = as_list(devices, "devices")
     if not all(isinstance(device, PlannedDevice) for device in listed):
         raise InvalidArgument("each device must be a PlannedDevice, as read_devices gives")
     if goal.rank is not None and goal.rank not in RANKS:
         raise InvalidArgument(f"rank must be one of {', '.join(RANKS)}, not {goal.rank!r}")
     *limits, _ = dataclasses.asdict(goal).items()
     *rates, (_, bandwidth) = dataclasses.asdict(assumed).items()
-    specs = [codes] if isinstance(codes, str | BlockCode) else _listed(codes, "codes")
+    specs = [codes] if isinstance(codes, str | BlockCode) else as_list(codes, "codes")
     texts, nines, rank, proposals, others = native.plan(
         [device._figures() for device in listed],
         [_optional(value, name) for name, value in limits],

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from shardwell._arguments import as_list
 from shardwell._core import codes
 from shardwell._errors import InvalidArgument
 
@@ -18,17 +19,8 @@ if TYPE_CHECKING:
     _Reads = Iterable[ReadableBuffer] | Mapping[int, ReadableBuffer]
 
 
-def _listed(values: Any, what: str) -> list[Any]:
-    """A new list of `values`. Text, one buffer and a mapping are iterable, but are mistakes."""
-    if type(values) is list:
-        return values.copy()
-    if isinstance(values, Iterable) and not isinstance(values, str | bytes | bytearray | Mapping):
-        return list(values)
-    raise InvalidArgument(f"{what} must be a list, not {type(values).__name__}")
-
-
 def _outputs(out: object) -> list[Any] | None:
-    return None if out is None else _listed(out, "out")
+    return None if out is None else as_list(out, "out")
 
 
 class RepairPlan:
@@ -80,7 +72,7 @@ class RepairPlan:
                 blocks = [blocks[index] for index in self.reads]
             except KeyError as error:
                 raise InvalidArgument(f"this plan reads block {error}, which is absent") from None
-        return self._native.execute(_listed(blocks, "blocks"), _outputs(out))
+        return self._native.execute(as_list(blocks, "blocks"), _outputs(out))
 
     def __repr__(self) -> str:
         kind = "" if self._is_minimal else " (heuristic)"

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import as_list, unsigned
 from shardwell._core import shamir
 from shardwell._errors import InvalidArgument
-from shardwell._repair import _listed
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -36,7 +35,7 @@ def combine(shares: Iterable[ReadableBuffer | None]) -> bytes:
     """
     if isinstance(shares, Mapping):
         raise InvalidArgument("combine takes a list of shares; for raw shares, use combine_raw")
-    return shamir.combine(_listed(shares, "shares"))
+    return shamir.combine(as_list(shares, "shares"))
 
 
 def split_raw(secret: ReadableBuffer, threshold: int, count: int) -> dict[int, bytes]:

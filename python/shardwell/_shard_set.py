@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import as_list, unsigned
 from shardwell._blocks import BlockCode
 from shardwell._core import shard as native
-from shardwell._errors import InvalidArgument, IoError
-from shardwell._repair import _listed
+from shardwell._errors import InvalidArgument
 from shardwell._shard_source import Adapter, ShardSource
+from shardwell._streams import write_all
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrPath, SupportsWrite
@@ -72,7 +71,7 @@ def _path(path: object) -> bytes:
 
 
 def _paths(paths: Iterable[StrPath]) -> list[bytes]:
-    return [_path(path) for path in _listed(paths, "paths")]
+    return [_path(path) for path in as_list(paths, "paths")]
 
 
 def _object_id(object_id: object) -> str | None:
@@ -87,15 +86,6 @@ def _filter(code: object, object_id: object) -> tuple[codes.Code | None, str | N
     if code is not None and not isinstance(code, BlockCode):
         raise InvalidArgument(f"code must be a Code, not {type(code).__name__}")
     return None if code is None else code._native, _object_id(object_id)
-
-
-def _write_all(stream: SupportsWrite[bytes], piece: bytes) -> None:
-    """An unbuffered stream may take only a part."""
-    while piece:
-        taken = stream.write(piece)
-        if taken == 0 or (taken is None and isinstance(stream, io.RawIOBase)):
-            raise IoError("the stream takes no more bytes; it must be blocking")
-        piece = piece[taken:] if isinstance(taken, int) else b""
 
 
 class ShardSet:
@@ -113,7 +103,7 @@ class ShardSet:
         code: BlockCode | None = None,
         object_id: str | None = None,
     ) -> None:
-        self._native = native.open_buffers(_listed(shards, "shards"), *_filter(code, object_id))
+        self._native = native.open_buffers(as_list(shards, "shards"), *_filter(code, object_id))
 
     @classmethod
     def from_files(
@@ -144,7 +134,7 @@ class ShardSet:
         """
         if in_order and (object_id is None or code is not None):
             raise InvalidArgument("sources that are in order need an object_id, and take no code")
-        adapters = [None if one is None else Adapter(one) for one in _listed(sources, "sources")]
+        adapters = [None if one is None else Adapter(one) for one in as_list(sources, "sources")]
         shards = cls.__new__(cls)
         shards._native = native.open_sources(adapters, *_filter(code, object_id), bool(in_order))
         return shards
@@ -210,7 +200,7 @@ class ShardSet:
 
         def write(piece: bytes) -> None:
             nonlocal done
-            _write_all(out, piece)
+            write_all(out, piece)
             done += len(piece)
             if progress:
                 progress(done, total)
@@ -234,7 +224,7 @@ class ShardSet:
     def reads_to_rebuild(self, positions: Iterable[int]) -> list[int]:
         """The fewest shards from which those at `positions` can be rebuilt, if none is damaged and
         the object is not `named_by_content`. It reads nothing. Raises `Unrecoverable`."""
-        wanted = [unsigned(at, "a position", 64) for at in _listed(positions, "positions")]
+        wanted = [unsigned(at, "a position", 64) for at in as_list(positions, "positions")]
         return self._native.reads_to_rebuild(wanted)
 
     def rebuild_files(

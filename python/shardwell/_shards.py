@@ -9,11 +9,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import as_list, unsigned
 from shardwell._blocks import BlockCode
 from shardwell._core import shard as native
 from shardwell._errors import InvalidArgument, IoError
-from shardwell._repair import _listed
 from shardwell._shard_set import (
     ObjectInfo,
     ShardCheck,
@@ -114,7 +113,7 @@ class Code(BlockCode):
     ) -> None:
         """Like `encode`, into n buffers of `shard_bytes` each."""
         options = _options(object_id, block_bytes, segment_bytes, inner_parity, sign)
-        native.encode_into(self._native, data, _listed(out, "out"), options)
+        native.encode_into(self._native, data, as_list(out, "out"), options)
 
     def shard_bytes(
         self,

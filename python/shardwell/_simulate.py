@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shardwell import _units as units
 from shardwell._analysis import as_code
-from shardwell._arguments import as_integer, unsigned
+from shardwell._arguments import as_integer, as_list, unsigned
 from shardwell._blocks import BlockCode, _indices
 from shardwell._core import simulate as native
 from shardwell._errors import InvalidArgument
-from shardwell._repair import _listed
 from shardwell._simulation import Simulation, from_native
 
 if TYPE_CHECKING:
@@ -93,7 +92,7 @@ def _optional(value: object, what: str, parse: Callable[[str], float]) -> float:
 
 def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Part]:
     failures = [failure] * n if isinstance(failure, str | numbers.Real) else failure
-    failures = _listed(failures, "failure")
+    failures = as_list(failures, "failure")
     if len(failures) != n:
         raise InvalidArgument(f"give one failure or {n}, one a disk, not {len(failures)}")
     usual = _distribution(repair, "repair")
@@ -101,7 +100,7 @@ def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Pa
         _Part("disk", [block], None, _distribution(text, "failure"), usual)
         for block, text in enumerate(failures)
     ]
-    for level in [domains] if isinstance(domains, Domains) else _listed(domains, "domains"):
+    for level in [domains] if isinstance(domains, Domains) else as_list(domains, "domains"):
         if not isinstance(level, Domains):
             raise InvalidArgument(f"domains must be made with Domains(...), not {level!r}")
         kind = str(level.kind).encode(errors="backslashreplace").decode()
@@ -110,7 +109,7 @@ def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Pa
         if as_integer(level.blocks) is not None:
             parts.append(part._replace(deal=unsigned(level.blocks, f"the number of {kind}s", 32)))
         else:
-            for blocks in _listed(level.blocks, f"the {kind}s"):
+            for blocks in as_list(level.blocks, f"the {kind}s"):
                 parts.append(part._replace(blocks=_indices(blocks, f"a {kind}'s blocks")))
     return parts
 

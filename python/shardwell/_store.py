@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import io
-import select
 import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from shardwell import _store_options as to
-from shardwell._arguments import unsigned
+from shardwell._arguments import real, unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
 from shardwell._errors import InvalidArgument, NotFound
@@ -35,6 +35,7 @@ from shardwell._store_results import (
     build,
     build_all,
 )
+from shardwell._streams import write_all
 from shardwell._units import Duration, whole_seconds
 from shardwell._volume import Volumes
 
@@ -279,16 +280,7 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
 
     def cat_to(self, out: SupportsWrite[bytes], snapshot: SnapshotRef, path: Path = "") -> None:
         """Write the content of one file to a binary file object, in bounded memory."""
-
-        def write(piece: bytes) -> None:
-            # An unbuffered file may take only a part; or, if it does not block, nothing yet.
-            while piece:
-                count = out.write(piece)
-                if count is None and isinstance(out, io.RawIOBase):
-                    select.select([], [out], [])
-                else:
-                    piece = piece[count:] if isinstance(count, int) else b""
-
+        write = functools.partial(write_all, out)
         self._native.read(to.reference(snapshot), to.text(path, "the path"), write)
 
     def diff(self, before: SnapshotRef, after: SnapshotRef) -> Iterator[Change]:
@@ -361,7 +353,7 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         Volumes drop the versions that have left their windows, which a dry run does not count.
         """
         grace = unsigned(grace_seconds, "grace_seconds", 63)
-        unused = to.fraction(max_unused, "max_unused")
+        unused = real(max_unused, "max_unused", 0, 1)
         dropped = 0 if dry_run else self._expire_versions()
         fields = self._native.gc(unused, grace, bool(dry_run), progress)
         return build(GcReport, fields | {"versions_dropped": dropped})
@@ -379,7 +371,7 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
             None if max_backup_age is None else whole_seconds(max_backup_age, "max_backup_age"),
             None if max_scrub_age is None else whole_seconds(max_scrub_age, "max_scrub_age"),
         )
-        return build(Status, self._native.status(*ages, to.fraction(min_free, "min_free")))
+        return build(Status, self._native.status(*ages, real(min_free, "min_free", 0, 1)))
 
     def warnings(self) -> list[str]:
         """A sentence for each device that is missing, or in which reads have met damage."""

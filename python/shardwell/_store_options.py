@@ -83,12 +83,6 @@ def texts(values: Path | Iterable[Path], what: str) -> list[bytes]:
     return [text(value, what) for value in values]
 
 
-def fraction(value: float, what: str) -> float:
-    if not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise InvalidArgument(f"{what} must be a fraction from 0 to 1, not {value!r}")
-    return float(value)
-
-
 def reference(snapshot: SnapshotRef) -> bytes:
     return text(snapshot.id if isinstance(snapshot, Snapshot) else snapshot, "a snapshot")
 

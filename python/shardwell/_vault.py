@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
@@ -16,6 +16,7 @@ from shardwell._device import Opener
 from shardwell._errors import InvalidArgument
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import build
+from shardwell._streams import write_all
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -197,10 +198,7 @@ class Vault:
         def write(part: bytes) -> None:
             nonlocal done
             done += len(part)
-            count = target.write(part)
-            while isinstance(target, io.RawIOBase) and count != len(part):  # It took only some.
-                part = part[count:]
-                count = target.write(part)
+            write_all(cast("BinaryIO", target), part)
             if progress:
                 progress(done, 0)
 

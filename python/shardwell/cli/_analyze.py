@@ -9,8 +9,9 @@ import click
 import shardwell
 from shardwell import Analysis, PowerModel, PowerUse
 from shardwell.cli._output import json_option, result
+from shardwell.cli._plot_option import plot_option
 from shardwell.cli._power import power_options
-from shardwell.cli._stores import table
+from shardwell.cli._results import table
 
 _MOST_ROWS = 10
 
@@ -102,7 +103,7 @@ def _text(codes: list[Analysis], uses: list[PowerUse], lists: list[list[tuple[in
 )
 @click.option("--effort", type=float, default=1, help="Count this many times as far.  [default: 1]")
 @click.option("--seed", type=int, default=0, help="For what is sampled.  [default: 0]")
-@click.option("--plot", metavar="FILE", help="Draw the trade-off between the codes: .png or .svg.")
+@plot_option(help="Draw the trade-off between the codes: .png or .svg.")
 @click.option("--power", "with_power", is_flag=True, help="Add the power drawn if disks sleep.")
 @power_options
 @json_option
@@ -126,10 +127,6 @@ def analyze(
       shardwell analyze rs:10+4 lrc:12+4,groups=2
     """
     codes = [shardwell.Code(spec) for spec in specs]
-    if plot is not None:
-        from shardwell._plot import check_path
-
-        check_path(plot)
     lists = [shardwell.minimal_erasures(code, list_size) for code in codes] if list_size else []
     with_power = with_power or power != PowerModel()
     uses = [shardwell.power_use(code, power) for code in codes] if with_power else []

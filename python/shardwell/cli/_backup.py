@@ -17,15 +17,8 @@ from shardwell._units import parse_time
 from shardwell.cli._image_backup import explain, image_options, parse_ranges
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
-from shardwell.cli._stores import (
-    counted,
-    named_volumes,
-    open_store,
-    plain,
-    short_name,
-    store_command,
-    warn_of,
-)
+from shardwell.cli._results import counted, plain, short_name, warn_of
+from shardwell.cli._stores import named_volumes, open_store, store_command
 from shardwell.cli._text_files import exclude_options, read_lines
 
 

@@ -8,7 +8,8 @@ import click
 
 from shardwell import Change, Entry, Store
 from shardwell.cli._output import human_bytes, printable, result, results
-from shardwell.cli._stores import local_time, plain, store_command, table
+from shardwell.cli._results import local_time, plain, table
+from shardwell.cli._stores import store_command
 
 _TYPE_LETTERS = {
     "file": "-",

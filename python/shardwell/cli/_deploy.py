@@ -6,7 +6,8 @@ import click
 
 from shardwell import DeployedTarget, Store
 from shardwell.cli._output import human_bytes, printable, progress_bar, result
-from shardwell.cli._stores import counted, plain, store_command
+from shardwell.cli._results import counted, plain
+from shardwell.cli._stores import store_command
 
 
 def _line(target: DeployedTarget) -> str:

@@ -10,7 +10,8 @@ from shardwell import Code, DeviceStatus, Status, Store
 from shardwell.cli._output import Exit, human_bytes, json_option, printable, result, warn
 from shardwell.cli._passwords import PASSWORD, key_cost_option
 from shardwell.cli._quantity import SIZE
-from shardwell.cli._stores import counted, plain, table, warn_if_plain
+from shardwell.cli._results import counted, plain, table
+from shardwell.cli._stores import warn_if_plain
 
 
 def survival(status: Status) -> str:

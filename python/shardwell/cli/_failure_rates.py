@@ -7,7 +7,7 @@ import click
 
 from shardwell import DriveModel, fit_failure_rates
 from shardwell.cli._output import human_bytes, json_option, progress_bar, result
-from shardwell.cli._stores import table
+from shardwell.cli._results import table
 
 
 def fit_with_progress(paths: Iterable[str]) -> list[DriveModel]:

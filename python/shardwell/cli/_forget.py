@@ -9,7 +9,8 @@ from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result, warn
 from shardwell.cli._quantity import DURATION, PERCENT
-from shardwell.cli._stores import counted, local_time, plain, store_command, table
+from shardwell.cli._results import counted, local_time, plain, table
+from shardwell.cli._stores import store_command
 
 _UNITS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
 

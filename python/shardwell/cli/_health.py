@@ -6,7 +6,8 @@ from shardwell import Status, Store
 from shardwell.cli._devices import device_table, room, survival
 from shardwell.cli._output import Exit, human_bytes, result, warn
 from shardwell.cli._quantity import PERCENT
-from shardwell.cli._stores import counted, local_time, named_volumes, plain, store_command, table
+from shardwell.cli._results import counted, local_time, plain, table
+from shardwell.cli._stores import named_volumes, store_command
 
 
 def _risk(status: Status) -> str:

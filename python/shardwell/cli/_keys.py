@@ -5,7 +5,8 @@ import click
 from shardwell import Key, Store
 from shardwell.cli._output import Exit, printable, result, warn
 from shardwell.cli._passwords import NEW_PASSWORD, key_cost_option
-from shardwell.cli._stores import local_time, plain, store_command, table
+from shardwell.cli._results import local_time, plain, table
+from shardwell.cli._stores import store_command
 
 _NO_WAY_BACK = (
     "Whoever has used the old password may have kept the master key."

@@ -7,7 +7,8 @@ import click
 from shardwell import DeviceStatus, MoveReport, Store
 from shardwell.cli._devices import device_table, survival
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
-from shardwell.cli._stores import counted, keyless_store_command, plain, store_command
+from shardwell.cli._results import counted, plain
+from shardwell.cli._stores import keyless_store_command, store_command
 
 _gently = click.option(
     "--one-device-at-a-time",

@@ -19,7 +19,8 @@ from shardwell._overlay import Overlay
 from shardwell._view import View
 from shardwell.cli._errand import Errand
 from shardwell.cli._output import Exit, human_bytes, printable, result, warn
-from shardwell.cli._stores import short_name, store_command
+from shardwell.cli._results import short_name
+from shardwell.cli._stores import store_command
 
 _LOOPBACK, _NBD_PORT = "127.0.0.1", 10809
 

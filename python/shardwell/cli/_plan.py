@@ -27,9 +27,10 @@ from shardwell.cli._output import (
     result,
     warn,
 )
+from shardwell.cli._plot_option import plot_option
 from shardwell.cli._power import power_options
 from shardwell.cli._quantity import Quantity
-from shardwell.cli._stores import counted, table
+from shardwell.cli._results import counted, table
 
 _USUAL = PlanAssumptions()
 _NUMBER = Quantity("number", parse_number)
@@ -181,7 +182,7 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
 )
 @power_options
 @click.option("--store", default="STORE", metavar="PATH", help="The STORE of the init lines.")
-@click.option("--plot", metavar="FILE", help="Draw the trade-off between the codes: .png or .svg.")
+@plot_option(help="Draw the trade-off between the codes: .png or .svg.")
 @json_option
 def plan(device_list: str, store: str, plot: str | None, as_json: bool, **options: Any) -> Exit:
     """Rank the codes for your devices, each with its init line.
@@ -194,10 +195,6 @@ def plan(device_list: str, store: str, plot: str | None, as_json: bool, **option
     Example:
       shardwell plan devices.csv --nines 8
     """
-    if plot is not None:
-        from shardwell._plot import check_path
-
-        check_path(plot)
     goal = Goal(**{name: options[name] for name in dataclasses.asdict(Goal())})
     assumed = PlanAssumptions(**{name: options[name] for name in dataclasses.asdict(_USUAL)})
     models = fit_with_progress(options["statistics"]) if options["statistics"] else []

@@ -5,7 +5,8 @@ import click
 from shardwell import PrivateFile, Store, UserKey
 from shardwell._private_files import KEY_KINDS, KeyKind
 from shardwell.cli._output import Exit, human_bytes, json_option, printable, progress_bar, result
-from shardwell.cli._stores import counted, local_time, plain, store_command, table, warn_of
+from shardwell.cli._results import counted, local_time, plain, table, warn_of
+from shardwell.cli._stores import store_command
 from shardwell.cli._text_files import exclude_options
 
 _key_option = click.option(

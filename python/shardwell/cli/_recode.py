@@ -6,7 +6,8 @@ from shardwell import Store
 from shardwell.cli._devices import survival
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result
 from shardwell.cli._quantity import PERCENT
-from shardwell.cli._stores import counted, plain, store_command
+from shardwell.cli._results import counted, plain
+from shardwell.cli._stores import store_command
 
 
 @click.command()

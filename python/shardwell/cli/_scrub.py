@@ -7,7 +7,8 @@ import click
 
 from shardwell import Damage, ScrubReport, Store
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
-from shardwell.cli._stores import counted, keyless_store_command, plain
+from shardwell.cli._results import counted, plain
+from shardwell.cli._stores import keyless_store_command
 
 
 def _damage_line(damage: Damage) -> str:

@@ -10,6 +10,7 @@ from shardwell import Domains, Simulation
 from shardwell._core import simulate as native
 from shardwell._units import HOURS_PER_YEAR
 from shardwell.cli._output import human_bytes, json_option, progress_bar, result, warn
+from shardwell.cli._plot_option import plot_option
 from shardwell.cli._quantity import threads_option
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -148,10 +149,7 @@ def _describe(run: Simulation) -> str:
 )
 @click.option("--seed", type=int, default=0, show_default=True)
 @threads_option
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False),
-    metavar="FILE",
+@plot_option(
     help="Draw loss over time as .png, .svg or .pdf.",
 )
 @json_option
@@ -166,10 +164,6 @@ def simulate(specs: tuple[str, ...], plot: str | None, as_json: bool, **options:
     Example:
       shardwell simulate rs:17+3 --failure afr:0.405% --repair exp:6.5d --years 1
     """
-    if plot is not None:
-        from shardwell._plot import check_path
-
-        check_path(plot)
     domains = _take_domains(options)
     runs = []
     for code in [shardwell.Code(spec) for spec in specs]:

@@ -1,16 +1,12 @@
 """What the commands that work on a store share."""
 
-import base64
-import dataclasses
 import functools
-import os
-from collections.abc import Callable, Iterable
-from datetime import datetime
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from shardwell import Entry, Error, Problem, Snapshot, Store, Unrecoverable
+from shardwell import Error, Store, Unrecoverable
 from shardwell.cli._output import Exit, json_option, printable, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
 from shardwell.cli._quantity import memory_option, threads_option
@@ -70,51 +66,6 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     threads_option(run)
     run.__dict__["__click_params__"] += own
     return click.argument("store")(run)
-
-
-def plain(value: object) -> Any:
-    """A result as JSON values."""
-    if isinstance(value, Entry):
-        fields = {key: plain(item) for key, item in vars(value).items()}
-        if any("\udc80" <= char <= "\udcff" for char in value.path):
-            fields["path_base64"] = plain(os.fsencode(value.path))
-        return fields
-    if dataclasses.is_dataclass(value):
-        return plain(vars(value))
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [plain(item) for item in value]
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return value.isoformat() if isinstance(value, datetime) else value
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def local_time(time: datetime) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
-
-
-def short_name(snapshot: Snapshot) -> str:
-    return f"{snapshot.id[:8]} ({printable(snapshot.name)})"
-
-
-def table(rows: Iterable[Iterable[str]], right: Iterable[int] = ()) -> str:
-    """Rows in aligned columns, of which those numbered in `right` are aligned to the right."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = [">" if i in right else "<" for i in range(len(widths))]
-    lines = ("  ".join(map("{:{}{}}".format, row, aligns, widths)) for row in cells)
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def warn_of(problems: list[Problem]) -> Exit:
-    for problem in problems:
-        warn(problem.message)
-    return Exit.LOOK if problems else Exit.DONE
 
 
 def named_volumes(store: Store) -> str:

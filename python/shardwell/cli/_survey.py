@@ -6,8 +6,9 @@ import shardwell
 from shardwell import SurveyReport
 from shardwell._survey import copies_label, size_label
 from shardwell.cli._output import Exit, human_bytes, json_option, progress_bar, result
+from shardwell.cli._plot_option import plot_option
 from shardwell.cli._quantity import SIZE, memory_option, threads_option
-from shardwell.cli._stores import counted, plain, table, warn_of
+from shardwell.cli._results import counted, plain, table, warn_of
 from shardwell.cli._text_files import exclude_options
 
 
@@ -60,7 +61,7 @@ def _describe(report: SurveyReport) -> str:
 )
 @click.option("--image", is_flag=True, help="Each PATH is a disk: cut it as backup --image does.")
 @exclude_options
-@click.option("--plot", metavar="FILE", help="Draw the results, as .png or .svg.")
+@plot_option(help="Draw the results, as .png or .svg.")
 @threads_option
 @memory_option
 @json_option
@@ -83,10 +84,6 @@ def survey(
     Example:
       shardwell survey ~/work --chunk-size 4K,16K,64K --plot work.png
     """
-    if plot is not None:
-        from shardwell import _plot
-
-        _plot.check_path(plot)
     chunk_bytes = [SIZE.convert(size, None, None) for some in sizes for size in some.split(",")]
     with progress_bar("Reading") as bar:
         report = shardwell.survey(

@@ -6,6 +6,7 @@ import shardwell
 from shardwell import Comparison, Tuning
 from shardwell._core import tune as native
 from shardwell.cli._output import json_option, printable, progress_bar, result, warn
+from shardwell.cli._plot_option import plot_option
 from shardwell.cli._quantity import SIZE
 
 
@@ -75,10 +76,8 @@ def _table(title: str, cases: list[Comparison]) -> list[str]:
     "--out", type=click.Path(dir_okay=False), help="Write the profile here, and not to your own."
 )
 @click.option("--dry-run", "-n", is_flag=True, help="Write no profile.")
-@click.option(
-    "--plot",
+@plot_option(
     metavar="[FILE]",
-    type=click.Path(dir_okay=False),
     is_flag=False,
     flag_value="tune.png",
     help="Draw the comparison as .png, .svg or .pdf.  [default FILE: tune.png]",
@@ -104,10 +103,6 @@ def tune(
     Example:
       shardwell tune --code rs:10+4
     """
-    if plot is not None:
-        from shardwell._plot import check_path
-
-        check_path(plot)
     narrowed = bool(widths or codes)
     with progress_bar("Measuring", in_bytes=False) as observer:
         tuning = shardwell.tune(

@@ -17,7 +17,7 @@ from shardwell.cli._output import (
     warn,
 )
 from shardwell.cli._quantity import SIZE
-from shardwell.cli._stores import counted, local_time, plain, table
+from shardwell.cli._results import counted, local_time, plain, table
 
 _vault_argument = click.argument("path", metavar="VAULT")
 

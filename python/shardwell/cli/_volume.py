@@ -16,7 +16,8 @@ from shardwell._volume import OnConflict, Publish
 from shardwell.cli._browse import change_line, entry_name, long_entry, recursive_option
 from shardwell.cli._mount import mount_options, mount_until_stopped, reporter
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, results
-from shardwell.cli._stores import counted, plain, short_name, store_command, table
+from shardwell.cli._results import counted, plain, short_name, table
+from shardwell.cli._stores import store_command
 
 _When = int | datetime
 _READ_BYTES = 4 << 20

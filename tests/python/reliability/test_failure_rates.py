@@ -125,3 +125,8 @@ def test_the_commands_fit_rates_and_plan_with_them(tmp_path):
     assert found["devices"] == [f"d{number},capacity=4TB,afr=1.4%" for number in (1, 2, 3)]
     (tmp_path / "cut.zip").write_bytes(b"PK\3\4")
     assert "cannot unpack" in run("failure-rates", "cut.zip", cwd=tmp_path, status=2).stderr
+
+
+def test_two_counts_give_the_poisson_interval_of_the_tables():
+    rate = sw.fit_failure_rate(10, 36_525)  # A hundred drive-years.
+    assert (rate.afr, *rate.interval) == pytest.approx((0.1, 0.04795, 0.18390), rel=1e-3)
