@@ -3,11 +3,10 @@
 import contextlib
 import os
 import resource
-import shutil
+import stat
 import sys
 import time
 from datetime import datetime
-from pathlib import Path
 
 import click
 
@@ -26,6 +25,12 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
     return None if text is None else parse_time(text)
 
 
+def _is_program(name: str) -> bool:
+    import shutil  # It loads every compressor, for which other backups need not wait.
+
+    return shutil.which(name) is not None
+
+
 def _take(
     store: Store,
     paths: tuple[str, ...],
@@ -33,7 +38,7 @@ def _take(
     options: BackupOptions,
     bar: Observer | None,
 ) -> BackupReport:
-    if from_command and len(paths) == 1 and paths[0].strip() and not shutil.which(paths[0]):
+    if from_command and len(paths) == 1 and paths[0].strip() and not _is_program(paths[0]):
         # One string is a shell command. Without pipefail, a failure before a | would go unseen.
         options["name"] = options["name"] or os.path.basename(paths[0].split()[0])
         paths = ("bash", "-o", "pipefail", "-c", paths[0])
@@ -188,7 +193,7 @@ def restore(
     """
     if target == "-":
         raise click.UsageError("to write a file to standard output, use: shardwell cat")
-    if os.path.exists(target) and Path(target).is_block_device():
+    if os.path.exists(target) and stat.S_ISBLK(os.stat(target).st_mode):
         raise click.UsageError("to write an image to a block device, use: shardwell deploy")
     # Each thread holds open every folder on the way to its file.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,6 +1,5 @@
 """What `backup --image` adds to `backup`."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -41,6 +40,8 @@ def image_options(command: _Command) -> _Command:
 
 
 def _from_json(text: str, source: str) -> list[tuple[int, int]]:
+    import json
+
     try:
         items = json.loads(text)
         pairs: list[Any] = [
