@@ -46,7 +46,7 @@ def test_a_device_is_read_as_people_type_it(text, said):
         ("capacity=-1", "not a size"),
         ("afr=1.5", "such as 1.5%"),
         ("afr=0.5", "ambiguous"),
-        ("afr=1,5%", "such as 1.5%"),
+        ("afr=1,5%", "as in 1.5%"),
         ("read-cost=nan", "not a read cost"),
         ("read-cost=-2", "from 0"),
         ("site=a,site=b", "twice"),
