@@ -26,7 +26,7 @@ ORDINARY_ID = 54321
 
 # The interpreter and the package may be where only root can read, so everything is imported first.
 _WITHOUT_PRIVILEGES = f"""
-import importlib, os, pkgutil, shutil, tempfile
+import importlib, json, os, pkgutil, shutil, tempfile
 from shardwell import *
 from shardwell import cli
 for module in pkgutil.iter_modules(cli.__path__):
