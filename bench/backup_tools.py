@@ -2,10 +2,12 @@
 
 import base64
 import hashlib
+import importlib.util
 import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,18 @@ from ratios import OURS
 from report import Section
 
 PASSWORD = "benchmark"
+# Runs a Python program, and notes when it had been loaded.
+_LAUNCHER = """import time
+from {module} import main
+with open({note!r}, "w") as note:
+    note.write(repr(time.monotonic()))
+main()"""
+
+
+class Timing(NamedTuple):
+    seconds: float
+    loading_seconds: float
+    """The part before a Python program's `main`, which is most of its start-up."""
 
 
 class Tool(NamedTuple):
@@ -29,6 +43,8 @@ class Tool(NamedTuple):
     scrub: str
     snapshots: str
     mount: str
+    module: str = ""
+    """Where `main` is, in a Python program."""
 
 
 PLAIN = Tool(
@@ -40,6 +56,7 @@ PLAIN = Tool(
     scrub="scrub {repository}",
     snapshots="snapshots {repository}",
     mount="mount {repository}",
+    module="shardwell.cli",
 )
 ENCRYPTED = PLAIN._replace(name="Encrypted", init=f"{PLAIN.init} --encrypt")
 RESTIC = Tool(
@@ -54,24 +71,30 @@ RESTIC = Tool(
 )
 BORG = Tool(
     "borg",
-    ["borg"],
+    [sys.executable, "-m", "borg"],
     init="init --encryption none {repository}",
     backup="create --compression zstd,3 {repository}::{n} .",
     restore="extract --sparse {repository}::{n}",
     scrub="check --verify-data {repository}",
     snapshots="list {repository}",
     mount="mount --foreground {repository}",
+    module="borg.archiver",
 )
 PEERS = (RESTIC, BORG)
 
 
 def installed(*tools: Tool) -> list[Tool]:
-    return [tool for tool in tools if shutil.which(tool.program[0])]
+    def is_there(tool: Tool) -> object:
+        package = tool.module.partition(".")[0]
+        return importlib.util.find_spec(package) if package else shutil.which(tool.program[0])
+
+    return list(filter(is_there, tools))
 
 
 def name_peers(section: Section, *peers: Tool) -> None:
     for peer in peers:
-        section.peer(peer.name, machine.version(peer.name, "version" if peer == RESTIC else "-V"))
+        ask = [*map(str, peer.program), "version" if peer == RESTIC else "--version"]
+        section.peer(peer.name, machine.version(*ask) if installed(peer) else None)
 
 
 class Repository:
@@ -109,9 +132,15 @@ class Repository:
         filled = (word.format(repository=self.path, n=version) for word in words)
         return [*self.tool.program, *filled]
 
-    def run(self, operation: str, cwd: Path, version: int = 0) -> float:
+    def run(self, operation: str, cwd: Path, version: int = 0) -> Timing:
+        command, note = self.command(operation, version), self._home / "loaded"
+        if self.tool.module:
+            launcher = _LAUNCHER.format(module=self.tool.module, note=str(note))
+            command = [sys.executable, "-c", launcher, *command[len(self.tool.program) :]]
         os.sync()  # No command pays for what an earlier one left unwritten.
-        return commands.run(self.command(operation, version), cwd, self.env).seconds
+        cost = commands.run(command, cwd, self.env)
+        loaded = float(note.read_text()) if self.tool.module else cost.start
+        return Timing(cost.seconds, loaded - cost.start)
 
     def size_bytes(self) -> int:
         """Of all its files, without shardwell's cache, as the peers keep theirs elsewhere."""

@@ -22,12 +22,14 @@ class Cost(NamedTuple):
     cpu_seconds: float
     peak_bytes: int
     """Resident memory. Linux starts a child's count at its parent's peak, so callers stay small."""
+    start: float
+    """By `time.monotonic`, which all processes share."""
 
 
 def run(command: Command, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Cost:
     """A command that fails ends the benchmark, with what it printed."""
     with tempfile.TemporaryFile("w+", errors="replace") as output:
-        start = time.perf_counter()
+        start = time.monotonic()
         with subprocess.Popen(
             command,
             cwd=cwd,
@@ -37,11 +39,11 @@ def run(command: Command, cwd: Path | None = None, env: Mapping[str, str] | None
             stderr=output,
         ) as child:
             _, status, usage = os.wait4(child.pid, 0)
-            seconds = time.perf_counter() - start
+            seconds = time.monotonic() - start
         if status != 0:
             output.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read(4096)}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, start)
 
 
 def remove(path: Path) -> None:

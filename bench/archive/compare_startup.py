@@ -25,7 +25,8 @@ def measure(rounds: int) -> Results:
             (source / "file").write_text(str(turn))
             for repository in repositories:
                 for case, operation in (("Back up a tiny file", "backup"), ("List", "snapshots")):
-                    results.add(case, repository.tool.name, repository.run(operation, source, turn))
+                    timing = repository.run(operation, source, turn)
+                    results.add(case, repository.tool.name, timing.seconds)
     return results
 
 

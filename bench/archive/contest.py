@@ -2,7 +2,8 @@
 
 Every version of a set is backed up in turn, from the same path and with fresh times. The last is
 then restored, and the repository is scrubbed. A tool's start-up is what the same command takes on a
-repository of one tiny file.
+repository of one tiny file. The loading of a Python program varies by more than the shortest
+commands take, so it is timed in each run, and only the rest is estimated in that way.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import commands
 import corpus
-from backup_tools import ENCRYPTED, PEERS, PLAIN, Repository, Tool
+from backup_tools import ENCRYPTED, PEERS, PLAIN, Repository, Timing, Tool
 from ratios import LIMIT, OURS
 from report import Section, show, show_ratio
 
@@ -24,7 +25,7 @@ _TINY = "start-up"
 _TINY_VERSIONS = 4
 # A short restore or scrub is repeated, since an error of milliseconds is a large part of it.
 _MOST_REPEATS = 4
-_ENOUGH_SECONDS = 0.9
+_ENOUGH_SECONDS = 1.2
 
 
 class Contest:
@@ -35,7 +36,7 @@ class Contest:
         self.names = [tool.name for tool in tools]
         self._target = work / "target"
         self._repositories = [Repository(tool, work) for tool in tools]
-        self._samples: dict[tuple[str, str, str], dict[int, list[float]]] = defaultdict(
+        self._samples: dict[tuple[str, str, str], dict[int, list[Timing]]] = defaultdict(
             lambda: defaultdict(list)
         )
         with commands.in_memory() as memory:
@@ -53,9 +54,9 @@ class Contest:
         for number, version in enumerate(versions):
             version.rename(data)
             for repository in self._repositories:
-                seconds = repository.run("backup", self._source, number)
+                timing = repository.run("backup", self._source, number)
                 place = 0 if name == _TINY else number
-                self._samples[name, "backup", repository.tool.name][place].append(seconds)
+                self._samples[name, "backup", repository.tool.name][place].append(timing)
                 if version == versions[-1]:
                     self._read_back(name, repository, number, compare=compare)
                     repository.reset()
@@ -64,8 +65,8 @@ class Contest:
     def _read_back(self, name: str, repository: Repository, version: int, *, compare: bool) -> None:
         self.sizes[name, repository.tool.name] = repository.size_bytes()
         for operation in OPERATIONS[1:]:
-            taken: list[float] = []
-            while len(taken) < _MOST_REPEATS and (name == _TINY or sum(taken) < _ENOUGH_SECONDS):
+            taken: list[Timing] = []
+            while len(taken) < _MOST_REPEATS and (name == _TINY or _is_short(taken)):
                 self._target.mkdir()
                 taken.append(repository.run(operation, self._target, version))
                 if compare and operation == "restore" and len(taken) == 1:
@@ -75,8 +76,17 @@ class Contest:
 
     def seconds(self, name: str, operation: str, tool: str, *, whole: bool = False) -> float:
         """The sum over the versions of their medians, less start-up. NaN if nothing is left."""
-        medians = [statistics.median(one) for one in self._samples[name, operation, tool].values()]
-        start_up = 0 if whole else self.seconds(_TINY, operation, tool, whole=True)
+
+        def medians_of(case: str) -> list[float]:
+            return [
+                statistics.median(
+                    one.seconds - (0 if whole else one.loading_seconds) for one in timings
+                )
+                for timings in self._samples[case, operation, tool].values()
+            ]
+
+        medians = medians_of(name)
+        start_up = 0 if whole else medians_of(_TINY)[0]
         left = sum(medians) - len(medians) * start_up
         return left if left > 0 else math.nan
 
@@ -121,6 +131,10 @@ class Contest:
             times = [self.seconds(_TINY, operation, tool, whole=True) for tool in self.names]
             rows.append([f"{operation} {_TINY}", *map(show, times), *[""] * (len(rated) + 2)])
         section.table(rows)
+
+
+def _is_short(taken: list[Timing]) -> bool:
+    return sum(timing.seconds for timing in taken) < _ENOUGH_SECONDS
 
 
 def _stage(sets: Mapping[str, list[Path]], folder: Path) -> dict[str, list[Path]]:

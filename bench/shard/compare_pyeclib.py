@@ -100,7 +100,9 @@ def main(report: Report) -> None:
         alone = results.rate(section, "One thread, GB/s", PEERS, prefix="1:")
         section.target("Shards from Python, over pyeclib", alone.ratios, "over", 1)
         if threads > 1:
-            results.rate(section, f"{threads} threads, GB/s", PEERS, prefix=f"{threads}:")
+            many = results.rate(section, f"{threads} threads, GB/s", PEERS, prefix=f"{threads}:")
+            what = f"Shards from Python on {threads} threads, over pyeclib"
+            section.target(what, many.ratios, "over", 1, promised=False)
             gains = {
                 case[3:]: results.best(f"{threads}{case[1:]}")[OURS] / results.best(case)[OURS]
                 for case in results.cases("1:")

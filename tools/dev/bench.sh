@@ -56,6 +56,7 @@ main() {
   configure build/bench -DSHARDWELL_BUILD_BENCHMARKS=ON -DCMAKE_PREFIX_PATH="$peers" \
     -U 'SHARDWELL_ISAL_*'
   cmake --build build/bench --target benchmarks
+  export SHARDWELL_PROFILE=none
   for name in "${names[@]}"; do
     step "$name"
     status=0
