@@ -73,5 +73,5 @@ def main(report: Report) -> None:
 
 
 if __name__ == "__main__":
-    with reporting(parser(__doc__, rounds=5)) as started:
+    with reporting(parser(__doc__, rounds=7)) as started:
         main(started)
