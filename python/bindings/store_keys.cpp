@@ -23,7 +23,7 @@ void register_keys(py::module_ module) {
   using key_bindings::fields_of;
   py::class_<KeyOptions>{module, "KeyOptions"}.def(
       py::init([](std::string label, std::optional<unsigned> cost) {
-        return KeyOptions{std::move(label), cost.value_or(KeyOptions{}.cost)};
+        return KeyOptions{std::move(label), cost};
       }));
   module.def("set_password", [](StoreOptions& options, const py::object& ask, bool allow_locked) {
     options.password = [shared = SharedObject{ask}] {

@@ -76,9 +76,12 @@ inline py::dict convert(const RestoreReport& report) {
 }
 
 inline py::dict convert(const CopyReport& report) {
-  return py::dict{"copied"_a = convert(report.copied), "puts"_a = report.puts,
-                  "skipped"_a = report.skipped, "new_bytes"_a = report.new_bytes,
-                  "stored_bytes"_a = report.stored_bytes};
+  return py::dict{"copied"_a = convert(report.copied),
+                  "puts"_a = report.puts,
+                  "skipped"_a = report.skipped,
+                  "new_bytes"_a = report.new_bytes,
+                  "stored_bytes"_a = report.stored_bytes,
+                  "volumes_left_out"_a = convert(report.volumes_left_out)};
 }
 
 inline py::dict convert(const Entry& entry) {
@@ -150,6 +153,8 @@ inline py::dict convert(const Status& status) {
                   "devices"_a = convert(status.devices),
                   "snapshots"_a = status.snapshots,
                   "puts"_a = status.puts,
+                  "private_files"_a = status.private_files,
+                  "volumes"_a = status.volumes,
                   "logical_bytes"_a = status.logical_bytes,
                   "deduplicated_bytes"_a = status.deduplicated_bytes,
                   "compressed_bytes"_a = status.compressed_bytes,

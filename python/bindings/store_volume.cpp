@@ -22,7 +22,8 @@ using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 py::dict as_dict(const VolumeInfo& info) {
   return py::dict{"name"_a = convert(info.name), "window_seconds"_a = info.window_seconds,
-                  "oldest"_a = info.oldest, "newest"_a = info.newest};
+                  "oldest"_a = info.oldest, "newest"_a = info.newest,
+                  "damage"_a = convert(info.damage)};
 }
 
 py::dict as_dict(const VersionInfo& info) {

@@ -81,7 +81,8 @@ class Keys(OpenStore):
         return build(Key, native.add_key(self._native, _password_bytes(password), options))
 
     def change_key(self, password: str | bytes, *, label: str = "", cost: int | None = None) -> Key:
-        """Put a new password in the place of the one in use. With no label, it keeps the old."""
+        """Put a new password in the place of the one in use. It keeps the old label and cost
+        unless others are given."""
         options = key_options(label, cost)
         return build(Key, native.change_key(self._native, _password_bytes(password), options))
 

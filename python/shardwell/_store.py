@@ -335,7 +335,9 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
             raise InvalidArgument(f"the destination must be an open Store, not {destination!r}")
         wanted = [] if snapshots is None else to.references(snapshots)
         if snapshots is not None and not wanted:
-            return CopyReport(copied=[], puts=0, skipped=0, new_bytes=0, stored_bytes=0)
+            return CopyReport(
+                copied=[], puts=0, skipped=0, new_bytes=0, stored_bytes=0, volumes_left_out=[]
+            )
         return build(CopyReport, self._native.copy_to(destination._native, wanted, progress))
 
     def gc(

@@ -81,13 +81,15 @@ class RestoreReport(Record):
 
 
 class CopyReport(Record):
-    """`copied` have their ids in the destination, which had `skipped` snapshots and puts."""
+    """`copied` have their ids in the destination, which had `skipped` snapshots and puts. When
+    all was asked for, `volumes_left_out` names the volumes, which are never copied."""
 
     copied: list[Snapshot]
     puts: int
     skipped: int
     new_bytes: int
     stored_bytes: int
+    volumes_left_out: list[str]
 
 
 class Entry(Record):
@@ -171,6 +173,8 @@ class Status(Record):
     devices: list[DeviceStatus]
     snapshots: int
     puts: int
+    private_files: int
+    volumes: int
     logical_bytes: int
     deduplicated_bytes: int
     compressed_bytes: int

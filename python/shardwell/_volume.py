@@ -36,12 +36,14 @@ _LOG_BATCH = 4096
 
 
 class VolumeInfo(Record):
-    """Each version is kept for at least `window_seconds` after the next one replaced it."""
+    """Each version is kept for at least `window_seconds` after the next one replaced it. If
+    there is `damage`, it says why the volume cannot be used, and the rest is what is known."""
 
     name: str
     window_seconds: int
     oldest: int
     newest: int
+    damage: str
 
 
 class VersionInfo(Record):
@@ -325,11 +327,10 @@ class Volume:
 
 def pack_volumes(store: NativeStore) -> None:
     """One that is damaged stays as it is, for a scrub to report."""
-    with contextlib.suppress(Unrecoverable):
-        for fields in native.list_volumes(store):
-            name = to.text(build(VolumeInfo, fields).name, "a volume's name")
-            with contextlib.suppress(Unrecoverable):
-                native.Volume(store, name, None, False).pack()
+    for fields in native.list_volumes(store):
+        name = to.text(build(VolumeInfo, fields).name, "a volume's name")
+        with contextlib.suppress(Unrecoverable):
+            native.Volume(store, name, None, False).pack()
 
 
 class Volumes(OpenStore):

@@ -2,9 +2,11 @@
 // target. A parser may throw an Error; anything else is a fault.
 //
 // The last argument is the corpus folder, to which a valid input for each target is first added.
+// SHARDWELL_FUZZ_TARGET may name the only one to run.
 
 #include <sys/mman.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -20,6 +22,7 @@
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/cas/detail/puts.hpp"
 #include "shardwell/codes/shamir.hpp"
+#include "shardwell/pool/detail/journal_witness.hpp"
 #include "shardwell/reliability/distribution.hpp"
 #include "shardwell/tune/detail/profile_text.hpp"
 #include "shardwell/vault/detail/archives.hpp"
@@ -112,10 +115,10 @@ const std::vector<Target> kTargets{
      }},
     {"journal name", [] { return text(JournalId{}.hex() + ".12.f"); },
      [](Block bytes) { JournalName::parse(as_text(bytes)); }},
-    {"journal entry", [] { return without_checksum(JournalEntry{{}, {}, "rs:4+2", {}}.encode()); },
+    {"journal entry", [] { return JournalEntry{{}, {}, "rs:4+2", {}}.encode(); },
      [](Block bytes) {
        split_share(bytes);
-       JournalEntry::decode({bytes, "entry"});
+       JournalEntry::decode(bytes);
      }},
     {"commit", [] { return Commit{{}, volume_records()}.encode(); },
      [](Block bytes) {
@@ -138,10 +141,10 @@ const std::vector<Target> kTargets{
        });
      },
      [](Block bytes) { decode_pieces(Node::decode(bytes), 9); }},
-    {"volume root", [] { return VolumeRoot{{}, "work", 2, 1, {}}.encode(); },
+    {"volume root", [] { return VolumeRoot{{}, "work", 2, 1, true, {}}.encode(); },
      [](Block bytes) { VolumeRoot::of(root_of(bytes)); }},
     {"private root", [] { return PrivateRoot{}.encode(); },
-     [](Block bytes) { PrivateRoot::of(bytes); }},
+     [](Block bytes) { PrivateRoot::of(Node::decode(bytes).encode()); }},
     {"private map",
      [] {
        Node node;
@@ -179,7 +182,58 @@ const std::vector<Target> kTargets{
      }},
     {"profile", [] { return text(tune::detail::format_profile(profile())); },
      [](Block bytes) { tune::detail::parse_profile(as_text(bytes)); }},
+    {"seen entries", [] { return without_checksum(SeenEntries{{}, {{JournalId{}, {}}}}.encode()); },
+     [](Block bytes) { SeenEntries::decode({bytes, "seen"}); }},
+    {"signed journal object", signed_entry, parse_signed_entry},
+    {"journal share", journal_share, parse_journal_share},
+    {"voucher", voucher, parse_voucher},
+    {"chunk map", chunk_map,
+     [](Block bytes) { decode_chunk_map({{ChunkId{}}, {ChunkId{}}, {}}, bytes, 9); }},
+    {"inner parity", [] { return text("62+2"); },
+     [](Block bytes) {
+       const InnerParity parsed = InnerParity::parse(as_text(bytes));
+       require(InnerParity::parse(parsed.text()) == parsed);
+     }},
+    {"device URL", [] { return text("s3://bucket/a/?endpoint=http://b&profile=c"); },
+     [](Block bytes) {
+       if (const std::string url{as_text(bytes)}; is_url(url)) url_identity(url);
+     }},
+    {"size", [] { return text("1.5e3 KiB"); },
+     [](Block bytes) { require(quantity::size_bytes(as_text(bytes)) >> 63U == 0); }},
+    {"rate", [] { return text("1.5%"); },
+     [](Block bytes) {
+       const double rate = quantity::afr(as_text(bytes));
+       require(rate >= 0 && rate <= 1);
+     }},
+    {"duration", [] { return text("1y 6mo 2.5h"); },
+     [](Block bytes) {
+       const double seconds = quantity::duration(as_text(bytes), 1, "h");
+       require(seconds >= 0 && std::isfinite(seconds));
+     }},
+    {"names of settings", [] { return text("avx2"); },
+     [](Block bytes) {
+       if (!simd::parse_isa(as_text(bytes))) tune::parse_workload(as_text(bytes));
+     }},
 };
+
+/// Of a format with a binary magic number, unless it is a cache, which is made again instead.
+bool refuses_the_next_version(const Target& target, Buffer valid) {
+  const std::string_view start = as_text(valid);
+  const std::size_t at = start.starts_with("SW") ? 4 : 2;
+  if (!start.starts_with('S') || start.size() <= at || start[at] != 1) return true;
+  if (start.starts_with("SWFC") || start.starts_with("SWHL")) return true;
+  if (target.parse == parse_shard)
+    return true;  // Its checksum comes first. See the label's target.
+  valid[at] = std::byte{2};
+  try {
+    target.parse(valid);
+  } catch (const NewerFormat&) {
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -197,6 +251,10 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
       std::fprintf(stderr, "its valid input is refused: %s\n", error.what());
       refused = true;
     }
+    if (!refuses_the_next_version(kTargets[i], valid)) {
+      std::fprintf(stderr, "its next version is not refused by name\n");
+      refused = true;
+    }
     PendingFile seed{join_path(corpus, kTargets[i].name)};
     seed.file().write(std::array{static_cast<std::byte>(i)});
     seed.file().write(valid);
@@ -207,7 +265,9 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const char* const only = std::getenv("SHARDWELL_FUZZ_TARGET");
   if (size == 0 || data[0] >= kTargets.size()) return 0;
+  if (only != nullptr && std::string_view{only} != kTargets[data[0]].name) return 0;
   try {
     kTargets[data[0]].parse(std::as_bytes(std::span{data + 1, size - 1}));
   } catch (const Error&) {

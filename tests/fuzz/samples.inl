@@ -206,3 +206,53 @@ void parse_vault_object(Block bytes) {
   static_cast<void>(vault::ShardHead::decode(bytes));
   static_cast<void>(vault::FragmentHead::decode(bytes));
 }
+
+const Keyring& keyring() {
+  static const Keyring keys{Secret{}};
+  return keys;
+}
+
+Buffer signed_entry() {
+  Buffer bytes = text("entry");
+  Proof::write(bytes, keyring().signing, journal_message({}, bytes));
+  return bytes;
+}
+
+void parse_signed_entry(Block bytes) {
+  const Buffer stored = with_checksum(to_buffer(bytes));
+  const StoreId store = store_id_of(keyring().signing.public_key());
+  require(as_text(journal_content(store, {}, stored)) == "entry");
+}
+
+Buffer journal_share() { return join_share(shards(), {0, 1, 2}, 0); }
+
+/// Whatever one device has, the other two give the body.
+void parse_journal_share(Block bytes) {
+  static const Code code{"rs:2+1"};
+  const JournalEntry entry{{}, {}, code.spec(), to_buffer(sha256(as_block(kObject)))};
+  std::vector<Buffer> shares;
+  shares.push_back(to_buffer(bytes));
+  for (const std::size_t device : {1U, 2U})
+    shares.push_back(join_share(shards(), {0, 1, 2}, device));
+  require(!failure_of([&] { require(as_text(decode_shares(code, entry, shares)) == kObject); }));
+}
+
+Buffer voucher() {
+  Buffer bytes = text("arena");
+  Voucher::append_to(bytes, {}, keyring().signing);
+  return bytes;
+}
+
+void parse_voucher(Block bytes) {
+  static const Buffer right = voucher();
+  const StoreId store = store_id_of(keyring().signing.public_key());
+  require(Voucher::holds(bytes, {}, store) == (as_text(bytes) == as_text(right)));
+}
+
+Buffer chunk_map() {
+  Node node;
+  Buffer bytes;
+  SealedExtent{4, false}.write(node, WireWriter{bytes});
+  SealedExtent{5, true}.write(node, WireWriter{bytes});
+  return bytes;
+}

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "shardwell/volume.hpp"
 #include "store/fixtures.hpp"
 
 namespace shardwell::testing {
@@ -71,6 +72,23 @@ TEST(Gc, ABackupThatCannotReadARetirementDoesNotReportSuccess) {
   EXPECT_THAT([&] { store.backup({rig.scratch / "new"}); },
               ThrowsMessage<FormatError>(HasSubstr("is unreadable")));
   EXPECT_THAT(rig.open().snapshots(), ::testing::IsEmpty());
+}
+
+TEST(Gc, AloneKeepsEveryVersionOfAVolume) {
+  const Rig rig;
+  Store store = rig.open();
+  Volume volume{store, "work", {.window_seconds = 0}};
+  const std::string packed = noise(9'000, 24);
+  const Version first = volume.replace("file", as_block(packed));
+  volume.pack();
+  const Version second = volume.replace("file", as_block("in the journal"));
+  volume.revert(first);
+  store.gc({.max_unused = 0, .grace_seconds = 0});
+  const Volume later{rig.open(), "work"};
+  EXPECT_EQ(as_text(later.read("file", first)), packed);
+  EXPECT_EQ(as_text(later.read("file", second)), "in the journal");
+  EXPECT_EQ(as_text(later.read("file")), packed);
+  EXPECT_EQ(expire_versions(store), 3U);
 }
 
 }  // namespace

@@ -30,8 +30,9 @@ Key add_key(Store& store, std::string_view password, const KeyOptions& options =
 /// one may have kept the master key: only a copy into a new store shuts them out.
 Key remove_key(Store& store, std::string_view wanted);
 
-/// Puts a new password in the place of the one in use. With no label, it keeps the old key's.
-/// It refuses while so many devices are missing that new data would not survive one more loss.
+/// Puts a new password in the place of the one in use. With no label or cost, it keeps the old
+/// key's. It refuses while so many devices are missing that new data would not survive one more
+/// loss.
 Key change_key(Store& store, std::string_view password, KeyOptions options = {});
 
 namespace detail {

@@ -15,10 +15,12 @@ namespace shardwell {
 
 /// How a password is kept.
 struct KeyOptions {
+  static constexpr unsigned kDefaultCost = 17;
+
   /// Whose or what it is. Only those who have a password can read it.
   std::string label{};
   /// Trying a password takes 2^cost KiB of memory, and time in proportion. From 1 to 22.
-  unsigned cost = 17;
+  std::optional<unsigned> cost{};
 };
 
 /// What is fixed when a store is created.

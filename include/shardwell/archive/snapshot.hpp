@@ -95,6 +95,8 @@ struct CopyReport {
   std::uint64_t skipped = 0;     ///< Snapshots and puts that it had already.
   std::uint64_t new_bytes = 0;
   std::uint64_t stored_bytes = 0;
+  /// When all was asked for: the volumes, which are never copied, though their snapshots are.
+  std::vector<std::string> volumes_left_out{};
 };
 
 }  // namespace shardwell

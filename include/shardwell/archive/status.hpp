@@ -37,6 +37,8 @@ struct Status {
   std::vector<DeviceStatus> devices;
   std::uint64_t snapshots = 0;
   std::uint64_t puts = 0;
+  std::uint64_t private_files = 0;  ///< Of all users.
+  std::uint64_t volumes = 0;
 
   std::uint64_t logical_bytes = 0;       ///< All snapshots and puts, added up.
   std::uint64_t deduplicated_bytes = 0;  ///< Each chunk once, until gc removes it.
@@ -58,7 +60,8 @@ struct Status {
   std::vector<std::string> loss_assumptions{};  ///< What that rests on, in words.
 
   bool encrypted = false;
-  /// Of a catalog that is older than this STORE has seen, or a removed key that is not yet erased.
+  /// Of a catalog or volume that is older than this STORE has seen, or a removed key not yet
+  /// erased.
   std::vector<std::string> security_warnings{};
   std::optional<Time> first_backup;  ///< Of the snapshots that are left.
   std::optional<Time> last_backup;
@@ -102,7 +105,9 @@ inline std::vector<std::string> check_status(const Status& status,
         (hours < 48 ? std::to_string(hours) + " hours" : std::to_string(hours / 24) + " days") +
         " ago");
   };
-  check_age("backup", status.last_backup, limits.max_backup_age);
+  // A store that holds only other things is not one for backups.
+  if (status.snapshots != 0 || status.puts + status.private_files + status.volumes == 0)
+    check_age("backup", status.last_backup, limits.max_backup_age);
   // A store that is younger than the limit is not overdue for its first scrub.
   if (limits.max_scrub_age &&
       (status.last_scrub ||

@@ -16,6 +16,7 @@
 #include "shardwell/archive/detail/recode.inl"
 #include "shardwell/archive/detail/survey.inl"
 #include "shardwell/volume/detail/volume.inl"
-// And this on volumes.
+// And these on volumes.
 #include "shardwell/volume/detail/file.inl"
+#include "shardwell/volume/detail/upkeep.inl"
 #endif

@@ -73,6 +73,9 @@ struct VolumeInfo {
   std::uint64_t window_seconds = 0;
   Version oldest = 0;
   Version newest = 0;
+  /// From `list_volumes`: why it cannot be read or written as it is now. The rest is then what is
+  /// still known.
+  std::string damage{};
 };
 
 }  // namespace shardwell

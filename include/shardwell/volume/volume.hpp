@@ -101,7 +101,7 @@ class Volume {
   std::shared_ptr<detail::Replica> replica_;
 };
 
-/// In the order of their names.
+/// In the order of their names, damaged ones too.
 std::vector<VolumeInfo> list_volumes(const Store& store);
 
 /// Deletes a volume and all its versions, whatever its window, and even if it is damaged. `gc`
@@ -109,7 +109,8 @@ std::vector<VolumeInfo> list_volumes(const Store& store);
 void delete_volume(Store& store, const std::string& name);
 
 /// Lets go of the versions that have left their windows at `time`, by default now, and returns
-/// their number. Call it before `Store::gc`, as Python and the command line do. It passes over a
+/// their number. It also packs every journal. Python's `gc` and the command line's call it first.
+/// `Store::gc` alone keeps every version: it loses nothing, and frees less. This passes over a
 /// volume that is damaged, and over all while a device is missing.
 std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::nullopt);
 
@@ -117,4 +118,6 @@ std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::null
 
 #ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/volume/detail/volume.inl"
+// This builds on that.
+#include "shardwell/volume/detail/upkeep.inl"
 #endif

@@ -17,7 +17,7 @@ from shardwell.cli._image_backup import explain, image_options, parse_ranges
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
 from shardwell.cli._results import counted, plain, short_name, warn_of
-from shardwell.cli._stores import named_volumes, open_store, store_command
+from shardwell.cli._stores import open_store, store_command
 from shardwell.cli._text_files import exclude_options, read_lines
 
 
@@ -240,8 +240,8 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
         f" {human_bytes(report.stored_bytes)} stored with parity."
     )
     result(as_json, plain(report), text)
-    if not snapshots and (volumes := named_volumes(store)):
-        warn(f"this leaves out {volumes}. To copy a volume's files, run volume snapshot first")
+    for name in map(printable, report.volumes_left_out):
+        warn(f"this leaves out the volume {name}. To copy its files, run volume snapshot first")
     for warning in warnings:
         warn(f"in {destination}, {warning}")
     return Exit.LOOK if warnings else Exit.DONE

@@ -7,7 +7,7 @@ from shardwell.cli._devices import device_table, room, survival
 from shardwell.cli._output import Exit, human_bytes, result, warn
 from shardwell.cli._quantity import PERCENT
 from shardwell.cli._results import counted, local_time, plain, table
-from shardwell.cli._stores import named_volumes, store_command
+from shardwell.cli._stores import store_command
 
 
 def _risk(status: Status) -> str:
@@ -17,7 +17,9 @@ def _risk(status: Status) -> str:
     return "\n  - ".join(lines + status.loss_assumptions)
 
 
-def _describe(status: Status, volumes: str) -> str:
+def _describe(status: Status) -> str:
+    others = {"private file": status.private_files, "volume": status.volumes}
+    more = " and ".join(counted(count, noun) for noun, count in others.items() if count)
     kept = counted(status.snapshots, "snapshot") + (
         f", {counted(status.puts, 'put')}" if status.puts else ""
     )
@@ -33,7 +35,7 @@ def _describe(status: Status, volumes: str) -> str:
     ]
     return "\n\n".join(
         [
-            table(sizes, right=[1]) + (volumes and f"\nAll but the first include {volumes}."),
+            table(sizes, right=[1]) + (more and f"\nAll but the first include {more}."),
             device_table(status.devices) + "\n" + room(status),
             table(times),
             survival(status),
@@ -93,7 +95,7 @@ def status(
         max_scrub_age=_limit(max_scrub_age),
         min_free=min_free,
     )
-    result(as_json, plain(found), "" if check else _describe(found, named_volumes(store)))
+    result(as_json, plain(found), "" if check else _describe(found))
     for finding in found.findings if check else ():
         warn(finding)
     if found.survives_devices < 0:

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from shardwell import Error, Store, Unrecoverable
-from shardwell.cli._output import Exit, json_option, printable, warn
+from shardwell import Error, Store
+from shardwell.cli._output import Exit, json_option, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
 from shardwell.cli._quantity import memory_option, threads_option
 
@@ -66,12 +66,3 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     threads_option(run)
     run.__dict__["__click_params__"] += own
     return click.argument("store")(run)
-
-
-def named_volumes(store: Store) -> str:
-    """Such as "the volume work", or nothing if there is none."""
-    try:
-        names = [printable(info.name) for info in store.volumes()]
-    except Unrecoverable:
-        return "the volumes"
-    return f"the volume{'s' * (len(names) > 1)} {', '.join(names)}" if names else ""

@@ -15,7 +15,7 @@ from shardwell._units import parse_seconds, parse_time
 from shardwell._volume import OnConflict, Publish
 from shardwell.cli._browse import change_line, entry_name, long_entry, recursive_option
 from shardwell.cli._mount import mount_options, mount_until_stopped, reporter
-from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, results
+from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, results, warn
 from shardwell.cli._results import counted, plain, short_name, table
 from shardwell.cli._stores import store_command
 
@@ -36,7 +36,7 @@ class _Moment(click.ParamType[_When]):
             if text.endswith("ago"):
                 return datetime.now().astimezone() - timedelta(seconds=parse_seconds(text[:-3]))
             return parse_time(text)
-        except (InvalidArgument, OverflowError):
+        except (ValueError, OverflowError):
             self.fail(
                 f"{value!r} is not a version such as 120, a time such as '2026-01-31 14:05:09',"
                 " or a time such as '10 minutes ago'",
@@ -92,7 +92,7 @@ def create(store: Store, name: str, window: str | None, as_json: bool) -> None:
 
 @volume.command("list")
 @store_command
-def list_(store: Store, as_json: bool) -> None:
+def list_(store: Store, as_json: bool) -> Exit:
     """List the volumes.
 
     \b
@@ -100,9 +100,20 @@ def list_(store: Store, as_json: bool) -> None:
       shardwell volume list ~/store
     """
     found = store.volumes()
-    rows = [(v.name, _period(v.window_seconds), f"{v.oldest} to {v.newest}") for v in found]
+    rows = [
+        (
+            v.name,
+            "(damaged)" if v.damage else _period(v.window_seconds),
+            f"{v.oldest} to {v.newest}",
+        )
+        for v in found
+    ]
     text = table([("NAME", "WINDOW", "VERSIONS"), *rows]) if rows else "No volumes."
     result(as_json, plain(found), text)
+    damaged = [v for v in found if v.damage]
+    for one in damaged:
+        warn(f"volume {printable(one.name)} is damaged: {one.damage}")
+    return Exit.LOOK if damaged else Exit.DONE
 
 
 @volume.command()

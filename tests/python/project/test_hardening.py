@@ -40,19 +40,28 @@ def disk_input(command, folder):
 
 
 def test_no_parser_fails_but_with_an_error(tmp_path):
-    """For a long run, set SHARDWELL_FUZZ_RUNS. A failing input is left in pytest's folder."""
+    """For a long run, set SHARDWELL_FUZZ_SECONDS. A failing input is left in pytest's folder."""
     checks = "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"
     fuzzer = build("fuzz/parsers.cpp", tmp_path, *checks, "-D_GLIBCXX_ASSERTIONS")
-    runs = int(os.environ.get("SHARDWELL_FUZZ_RUNS", "30000"))
-    limits = ["-seed=1", "-timeout=60", "-malloc_limit_mb=1100"]
+    seconds = int(os.environ.get("SHARDWELL_FUZZ_SECONDS", "0"))
     for folder in ("small", "disks"):
         (tmp_path / folder).mkdir()
     for name, command in FILE_SYSTEMS.items():
         (tmp_path / "disks" / name).write_bytes(disk_input(command, tmp_path))
 
-    for corpus, count in (("small", runs), ("disks", runs // 30)):
-        output = run(fuzzer, *limits, f"-runs={count}", corpus, cwd=tmp_path)
-        assert f"Done {count} runs" in output
+    limits = ["-timeout=60", "-malloc_limit_mb=1100"]
+    for corpus, count in (("small", 30_000), ("disks", 1000)):
+        options = {
+            "cwd": tmp_path,
+            "env": {"SHARDWELL_FUZZ_TARGET": "disk"} if corpus == "disks" else {},
+        }
+        if not seconds:
+            output = run(fuzzer, *limits, "-seed=1", f"-runs={count}", corpus, **options)
+            assert f"Done {count} runs" in output
+        # In parts, which go on from one corpus, since `run` gives a command 15 minutes.
+        for start in range(0, seconds // 2, 600):
+            part = min(600, seconds // 2 - start)
+            assert "Done" in run(fuzzer, *limits, f"-max_total_time={part}", corpus, **options)
 
 
 def test_the_pipelines_have_no_data_race(tmp_path):

@@ -14,6 +14,7 @@ import shardwell as sw
 
 FOLDER = Path(__file__).resolve().with_name("released")
 PASSWORD = "a password for the tests"
+REMOVED_PASSWORD = "one that was removed"
 ARCHIVES = [f"archive{number}" for number in range(6)]
 
 
@@ -35,6 +36,15 @@ IMAGE = noise("image", 4096) + bytes(8192) + b"tail"
 # The first two versions are packed. The journal has a coded entry and a copied one.
 VERSIONS = [b"first", b"second", noise("volume", 9000), b"fourth"]
 SECRET = noise("vault", 1500)
+LOOSE = noise("loose", 300)
+# One of each family, matrix and representation. Parity that changed would decode to other bytes.
+SPECS = [
+    *(f"rs:3+2,{option}" for option in ("w=4", "w=8", "w=16", "w=32", "w=16,layout=planes")),
+    "rs:3+2,w=16,field=composite",
+    *(f"rs:3+2,matrix={name}" for name in ("isal", "isal-cauchy", "backblaze", "zfec", "jerasure")),
+    *("raid6:3", "mirror:3", "lrc:4+4,groups=2", "chain:4,d=3", "stepped:4,d=3", "hd:4,d=4"),
+    *("spc:4", "rdp:4", "evenodd:6", "xcode:3", "star:6", "xor:3,parity=3/5/6"),
+]
 
 
 def make_source():
@@ -58,13 +68,24 @@ def make_store(**options):
     make_source()
     devices = [f"disk{number},site={'ab'[number % 2]},afr=2%" for number in range(3)]
     layout = {"strong_code": "mirror:3", "inner_parity": "62+2", "chunk_bytes": 4096}
-    with sw.Store.create("store", devices, "rs:2+1", **layout, **options) as store:
+    with sw.Store.create("store", devices, "rs:1+2", **layout, **options) as store:
+        Path("put.name").write_text(store.put(PUT))
+        store.flush()
+        assert store.recode("rs:2+1").arenas_recoded
+        if store.encrypted:
+            store.remove_key(store.add_key(REMOVED_PASSWORD, cost=1))
         store.forget(store.backup("disk.img", name="forgotten"))
         store.gc(max_unused=0, grace_seconds=0)
         store.replace_device(0, "disk3")
         store.backup("source", name="files", tags={"kept": "for good"})
         store.backup_image("disk.img", name="image")
-        Path("put.name").write_text(store.put(PUT))
+
+        reverted = store.volume("reverted")  # Packing a revert makes a table of pieces.
+        reverted.write("file", b"one piece")
+        version = reverted.write("file", b"two", 0)
+        reverted.remove("file")
+        reverted.revert(version)
+        reverted.pack()
 
         volume = store.volume("work")
         for number, content in enumerate(VERSIONS):
@@ -89,10 +110,24 @@ def make_vault():
     return ["index", *ARCHIVES]
 
 
+def make_loose():
+    """What is kept outside any store: shard files, and the shares of a secret."""
+    made = {f"code{number}": sw.Code(spec).encode(LOOSE) for number, spec in enumerate(SPECS)}
+    options = {"block_bytes": 16, "inner_parity": "4+1", "sign": True}
+    made["trailer"] = sw.Code("rs:3+2").encode(LOOSE, **options)
+    made["shares"] = sw.split(LOOSE, 2, 3)
+    for folder, parts in made.items():
+        Path(folder).mkdir()
+        for number, part in enumerate(parts):
+            Path(folder, f"{number:02}").write_bytes(part)
+    return list(made)
+
+
 MAKERS = {
     "plain": make_store,
     "encrypted": lambda: make_store(password=PASSWORD, key_cost=1),
     "vault": make_vault,
+    "loose": make_loose,
 }
 
 

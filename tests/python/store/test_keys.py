@@ -305,3 +305,8 @@ def test_a_copy_into_the_clear_says_so(sealed, monkeypatch):
     monkeypatch.setenv("SHARDWELL_PASSWORD", PASSWORD)
     sw.Store.create("clear")
     assert "clear is NOT encrypted" in run("copy", "store", "clear").stderr
+
+
+def test_a_changed_key_keeps_its_cost_unless_another_is_given(sealed):
+    assert sealed.change_key("second", cost=3).cost == 3
+    assert sealed.change_key("third").cost == 3

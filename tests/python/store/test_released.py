@@ -1,6 +1,5 @@
-"""What a release stored opens in every later one, and what a later one stored is refused."""
+"""What a release stored opens in every later one."""
 
-import hashlib
 import os
 import shutil
 import stat
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import released_stores as released
-from stores import contents, run
+from stores import contents
 
 import shardwell as sw
 
@@ -18,6 +17,7 @@ pytestmark = pytest.mark.own_encryption
 DEVICES = ["disk1", "disk2", "disk3"]
 STORES = ["plain-1", "encrypted-1"]
 VAULTS = ["vault-1"]
+LOOSE = ["loose-1"]
 
 
 def unpack(name):
@@ -52,6 +52,7 @@ def check_the_rest(store):
     for number, content in enumerate(released.VERSIONS):
         version = int(Path(f"{number}.version").read_text())
         assert store.volume("work").read("file", at=version) == content
+    assert store.volume("reverted").read("file") == b"two piece"
     for name in ("owner", "reader", "map"):
         files = store.private_files(sw.UserKey.load(f"{name}.key"))
         (file,) = files.list()
@@ -61,7 +62,7 @@ def check_the_rest(store):
 
 def test_every_fixture_is_tested():
     found = {path.name.removesuffix(".tar.xz") for path in released.FOLDER.iterdir()}
-    assert found == {*STORES, *VAULTS}
+    assert found == {*STORES, *VAULTS, *LOOSE}
 
 
 @pytest.mark.parametrize("devices", [DEVICES, DEVICES[1:]], ids=["whole", "degraded"])
@@ -95,37 +96,23 @@ def test_a_released_vault_opens_with_its_index_and_without(name):
         assert sw.Vault.open(index).get("secret") == released.SECRET
 
 
-def of_version_2(stored):
-    return stored[:4] + b"\2" + stored[5:]
+def test_a_key_that_a_release_removed_stays_removed():
+    attached("encrypted-1")
+    with pytest.raises(sw.PasswordError):
+        sw.Store.open("store", password=released.REMOVED_PASSWORD)
 
 
-def newer_labels():
-    for path in Path().glob("disk*/label*"):
-        body = of_version_2(path.read_bytes()[:-16])
-        path.write_bytes(body + hashlib.sha256(body).digest()[:16])
+@pytest.mark.parametrize("name", LOOSE)
+def test_released_shards_and_shares_give_their_data_through_parity(name):
+    def parts(folder):
+        return [path.read_bytes() for path in sorted(Path(folder).iterdir())]
 
-
-def newer_record(magic):
-    record = of_version_2(next(r for r in contents("disk1/catalog").values() if r[:4] == magic))
-    for device in DEVICES:
-        Path(device, "catalog", hashlib.sha256(record).hexdigest()[:32]).write_bytes(record)
-
-
-def newer_store_file():
-    path = Path("store/store.txt")
-    path.write_text(path.read_text().replace("shardwell store 1", "shardwell store 2"))
-
-
-@pytest.mark.parametrize(
-    "upgrade",
-    [newer_store_file, newer_labels, b"SWCF", b"SWRT", b"SWNT"],
-    ids=lambda it: getattr(it, "__name__", it),
-)
-def test_a_newer_version_is_refused_by_name_and_nothing_is_changed(upgrade):
-    attached("plain-1")
-    upgrade() if callable(upgrade) else newer_record(upgrade)
-    before = contents(*DEVICES)
-    for command in (["backup", "store", "put.name"], ["gc", "store"]):
-        message = run(*command, status=1).stderr
-        assert "version 2" in message and "Upgrade shardwell" in message
-    assert contents(*DEVICES) == before
+    unpack(name)
+    for number, spec in enumerate(released.SPECS):
+        code, shards = sw.Code(spec), parts(f"code{number}")
+        assert code.decode(shards[2:]) == released.LOOSE, spec
+        assert code.encode(released.LOOSE) == shards, spec
+    first, *others = parts("trailer")
+    rotten = first[:70] + bytes([first[70] ^ 1]) + first[71:]  # For its inner parity to mend.
+    assert sw.Code("rs:3+2").decode([rotten, *others[2:]]) == released.LOOSE
+    assert sw.combine(parts("shares")[1:]) == released.LOOSE

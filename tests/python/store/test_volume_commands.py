@@ -44,7 +44,7 @@ def test_copy_and_status_name_the_volumes(store):
     store.volume("work").write("f", b"x")
     sw.Store.create("other").close()
     assert "leaves out the volume work" in run("copy", "store", "other").stderr
-    assert "the volume work" in run("status", "store").stdout
+    assert "include 1 volume." in run("status", "store").stdout
 
 
 def shell(command):

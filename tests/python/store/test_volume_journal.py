@@ -4,7 +4,7 @@ import errno
 
 import pytest
 from shelf import Shelf
-from stores import noise
+from stores import noise, write_tree
 
 import shardwell as sw
 
@@ -86,7 +86,7 @@ def test_a_damaged_volume_does_not_stop_gc_and_can_be_deleted(shelf):
     assert [entry.path for entry in shelf.open().volume("work").ls()] == ["g"]
 
 
-def test_a_volume_whose_tree_is_lost_can_be_deleted(shelf):
+def test_a_volume_whose_tree_is_lost_is_listed_and_can_be_deleted(shelf):
     shelf.store.volume("work")
     for number in range(3):
         for name in shelf[number].shards:
@@ -94,6 +94,9 @@ def test_a_volume_whose_tree_is_lost_can_be_deleted(shelf):
     store = shelf.open()
     with pytest.raises(sw.Unrecoverable, match="volume work"):
         store.gc()
+    store.volume("whole")
+    assert [(v.name, bool(v.damage)) for v in store.volumes()] == [("whole", False), ("work", True)]
+    store.delete_volume("whole")
     store.delete_volume("work")
     store.gc(grace_seconds=0)
     assert store.volumes() == [] and not store.scrub().data_lost
@@ -142,3 +145,79 @@ def test_a_file_that_has_not_changed_stays_open_beyond_the_window(shelf):
         assert same.read() == b"kept"
         with pytest.raises(sw.NotFound, match="no version"):
             changed.read()
+
+
+def health(store):
+    status = store.status(min_free=0)
+    return status.survives_devices, [device.state for device in status.devices], status.findings
+
+
+def test_status_counts_a_commit_that_a_device_missed_until_it_is_repaired(shelf):
+    volume = shelf.store.volume("work")
+    volume.write("before", noise(3000))
+    assert health(shelf.open()) == (2, ["ok"] * 6, [])
+    safe = shelf.open().status().yearly_loss
+    shelf[4].gone = True
+    volume.write("f", noise(3000, 1))
+    shelf[4].gone = False
+    margin, states, (finding,) = health(shelf.open())
+    assert (margin, states) == (1, ["ok"] * 4 + ["damaged", "ok"])
+    assert "1 shard needs scrub --repair" in finding
+    assert shelf.open().status().yearly_loss > 10 * safe
+    shelf.open().scrub(repair=True)
+    assert health(shelf.open()) == (2, ["ok"] * 6, [])
+
+
+def test_status_counts_the_copies_of_a_tiny_commit():
+    shelf = Shelf(3, "mirror:3")
+    volume = shelf.store.volume("work")
+    shelf[2].gone = True
+    volume.write("f", b"tiny")
+    shelf[2].gone = False
+    assert health(shelf.open())[:2] == (1, ["ok", "ok", "damaged"])
+
+
+def test_status_does_not_count_a_commit_that_is_on_its_way(shelf):
+    shelf.store.volume("work").write("f", b"tiny")
+    for number in range(1, 6):
+        (name,) = journal(shelf[number], "e")
+        del shelf[number].objects[name]
+    assert health(shelf.open()) == (2, ["ok"] * 6, [])
+
+
+@pytest.mark.parametrize(("lost", "disks"), [(".2.e", 6), (".3.e", 6), (".3.s", 3)])
+def test_a_commit_that_is_gone_is_lost_data_to_scrub_status_and_the_list(shelf, lost, disks):
+    volume = shelf.store.volume("work")
+    for seed in range(3):
+        volume.write("f", noise(3000, seed))
+    for number in range(disks):
+        (name,) = (name for name in journal(shelf[number]) if lost in name)
+        del shelf[number].objects[name]
+    store = shelf.open()
+    report = store.scrub(repair=True)
+    assert report.data_lost and [lost in damage.object for damage in report.damage] == [True]
+    assert store.status().survives_devices == -1
+    (info,) = store.volumes()
+    assert info.newest == int(lost[1]) - 1 and f"version {lost[1]} of volume work" in info.damage
+
+
+def test_new_devices_learn_what_is_packed():
+    shelf = Shelf(2, "mirror:2")
+    shelf.store.volume("work").write("f", b"tiny")
+    for number in range(2):
+        shelf.store.replace_device(f"disk://{number}", f"disk://{number + 2}")
+    assert shelf.open().scrub().damage == []
+
+
+def test_status_counts_volumes_and_private_files_and_then_expects_no_backup(shelf):
+    store = shelf.store
+    for name in ("kept", "deleted", "again"):
+        store.volume(name)
+    for name in ("deleted", "again"):
+        store.delete_volume(name)
+    store.volume("again")
+    assert (store.status().volumes, store.status(min_free=0).findings) == (2, [])
+    assert store.copy_to(sw.Store.create("other")).volumes_left_out == ["again", "kept"]
+    files = store.private_files(sw.UserKey.generate())
+    files.share(files.put(write_tree("source", {"file": b"x"})), sw.UserKey.generate().public_key)
+    assert store.status().private_files == 1

@@ -39,7 +39,7 @@ def other(name="work"):
 
 def journal(*devices, kind=""):
     found = (p for device in devices or DEVICES for p in Path(device).glob(f"journal/*.{kind}*"))
-    return sorted(path for path in found if path.stat().st_size)
+    return sorted(path for path in found if path.suffix != ".f")
 
 
 def test_a_write_is_read_back_by_version_and_by_time(volume):
@@ -298,7 +298,7 @@ def test_a_window_can_only_be_lengthened(store):
     with pytest.raises(sw.InvalidArgument, match="only be lengthened"):
         store.volume("work", window=99)
     store.volume("work", window=200).revert(1)
-    assert store.volumes() == [sw.VolumeInfo("work", 200, 1, 2)]
+    assert store.volumes() == [sw.VolumeInfo("work", 200, 1, 2, "")]
 
 
 def test_a_deleted_volume_is_freed_and_its_name_starts_afresh(store, volume):

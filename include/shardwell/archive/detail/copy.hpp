@@ -8,6 +8,7 @@
 #include "shardwell/archive/detail/private/record.hpp"
 #include "shardwell/archive/detail/session.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/detail/volume_root.hpp"
 #include "shardwell/cas/detail/rename.hpp"
 
 namespace shardwell::detail {
@@ -81,7 +82,9 @@ inline CopyReport copy_snapshots(ChunkStore& from, const std::vector<SnapshotRoo
   for (const Root* root : seen->catalog.live_roots()) {
     if (with_puts && (Put::of(*root) || PrivateRoot::of(root->body))) roots.push_back(*root);
   }
-  return until_not_overtaken([&] { return copy_roots(from, roots, to, progress); });
+  CopyReport report = until_not_overtaken([&] { return copy_roots(from, roots, to, progress); });
+  if (with_puts) report.volumes_left_out = volume_names(*seen);
+  return report;
 }
 
 }  // namespace shardwell::detail

@@ -46,7 +46,9 @@ inline void require_safe_to_change_keys(Pool& pool) {
 }
 
 inline KeyRecord announce_key(Pool& pool, std::string_view password, const KeyOptions& options) {
-  KeyRecord key = KeyRecord::wrap(*pool.keys(), password, options.cost, {options.label, now()});
+  KeyRecord key =
+      KeyRecord::wrap(*pool.keys(), password, options.cost.value_or(KeyOptions::kDefaultCost),
+                      {options.label, now()});
   pool.announce(key.encode());
   pool.refresh();
   return key;
@@ -121,6 +123,7 @@ SHARDWELL_INLINE Key remove_key(Store& store, std::string_view wanted) {
 SHARDWELL_INLINE Key change_key(Store& store, std::string_view password, KeyOptions options) {
   for (const Key& key : list_keys(store)) {
     if (key.in_use && options.label.empty()) options.label = key.label;
+    if (key.in_use && !options.cost) options.cost = key.cost;
   }
   detail::Session& session = *detail::session_of(store);
   detail::require_safe_to_change_keys(session.pool());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,10 @@
 #include "shardwell/archive/detail/loss_estimate.hpp"
 #include "shardwell/archive/detail/private/record.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/detail/volume_root.hpp"
 #include "shardwell/archive/status.hpp"
 #include "shardwell/cas/detail/puts.hpp"
+#include "shardwell/pool/detail/journal_census.hpp"
 
 namespace shardwell::detail {
 
@@ -43,11 +46,11 @@ inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey
 }
 
 inline void note_damage(ChunkStore& store, const Survey& seen, const std::vector<ArenaId>& needed,
-                        std::vector<DeviceStatus>& devices) {
+                        const JournalCensus& journals, std::vector<DeviceStatus>& devices) {
   const std::vector<std::size_t> counts = count_bad_shards(store, seen, needed);
   for (std::size_t index = 0; index < devices.size(); ++index) {
     DeviceStatus& device = devices[index];
-    const std::size_t count = counts[index];
+    const std::size_t count = counts[index] + journals.lacking[index];
     if (device.state == DeviceStatus::State::kMissing) continue;
     if (count == 0 && !seen.members[index].label_damaged) continue;
     device.state = DeviceStatus::State::kDamaged;
@@ -59,7 +62,8 @@ inline void note_damage(ChunkStore& store, const Survey& seen, const std::vector
 }
 
 inline void measure_margins(ChunkStore& store, const Survey& seen,
-                            const std::vector<ArenaId>& needed, Status& status) {
+                            const std::vector<ArenaId>& needed, const JournalCensus& journals,
+                            Status& status) {
   Weakest weigh{status};
   LossEstimate risk;
   const Code code = store.pool().code(seen.config.code);
@@ -81,7 +85,11 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
       risk.add(own, intact, store.pool().placement(arena, seen));
     }
   }
-  if (!seen.catalog.unreadable().empty()) weigh(code, {}, -1);
+  for (const auto& [own, where] : journals.placements) {
+    weigh(own, where, -1);
+    risk.add(own, where);
+  }
+  if (journals.any_lost || !seen.catalog.unreadable().empty()) weigh(code, {}, -1);
   const std::vector<RootId> broken = store.pool().health().broken(seen.present_devices());
   for (const Root* root : seen.catalog.live_roots()) {
     if (std::ranges::count(broken, root->id) != 0) weigh(code, {}, -1);
@@ -96,11 +104,15 @@ inline void measure_sizes(ChunkStore& store, const Survey& seen, Status& status)
     if (snapshot.info.time <= now() || !status.last_backup) status.last_backup = snapshot.info.time;
     status.logical_bytes += snapshot.info.size_bytes;
   }
+  std::set<PrivateId> private_files;  // One that is being shared has two roots.
   for (const Root* root : seen.catalog.live_roots()) {
+    if (const auto file = PrivateRoot::of(root->body)) private_files.insert(file->id);
     const auto put = Put::of(*root);
     status.puts += put ? 1U : 0U;
     status.logical_bytes += put ? put->content.size : 0;
   }
+  status.private_files = private_files.size();
+  status.volumes = volume_names(seen).size();
   for (const auto& [arena, where] : seen.arenas) {
     if (const ArenaFacts* facts = store.index().facts(arena)) {
       status.deduplicated_bytes += facts->raw_bytes;
@@ -122,8 +134,9 @@ inline Status measure(ChunkStore& store) {
   status.usable_bytes = usable_bytes(code, shares_of(code, seen->members, rooms), rooms);
   measure_sizes(store, *seen, status);
   const std::vector<ArenaId> needed = needed_arenas(store, *seen, unwatched());
-  note_damage(store, *seen, needed, status.devices);
-  measure_margins(store, *seen, needed, status);
+  const JournalCensus journals{store.pool(), *seen};
+  note_damage(store, *seen, needed, journals, status.devices);
+  measure_margins(store, *seen, needed, journals, status);
   status.last_scrub = store.pool().health().last_scrub();
   return status;
 }
@@ -172,9 +185,7 @@ inline std::string describe_root(const Root& root) {
     if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
     if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
     if (const auto file = PrivateRoot::of(root.body)) return "the private file " + file->id.hex();
-    if (const Node node = Node::decode(root.body); node.is('V')) {
-      return "volume " + std::string{NodeReader{node, 'V', "volume"}.fields().text()};
-    }
+    if (const auto volume = VolumeRoot::of(root)) return "volume " + volume->name;
   } catch (const FormatError& error) {
     return "root " + root.id.hex() + ": " + error.what();
   }

@@ -122,7 +122,8 @@ class Session {
             join_path(folder_, kHealthFileName),
             threads_ > 1,
             join_path(folder_, kSeenFileName),
-            join_path(cache_folder(), "records")};
+            join_path(cache_folder(), "records"),
+            join_path(folder_, kSeenVolumesFileName)};
   }
 
   [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy() const {

@@ -14,6 +14,7 @@ namespace shardwell::detail {
 inline constexpr const char* kStoreFileName = "store.txt";
 inline constexpr const char* kHealthFileName = "health";
 inline constexpr const char* kSeenFileName = "seen";
+inline constexpr const char* kSeenVolumesFileName = "seen-volumes";
 inline constexpr const char* kCacheFolder = "cache";
 
 /// The one file that makes a folder a STORE: which store it is, and where its devices are. It is
@@ -58,8 +59,7 @@ struct StoreFile {
       if (key == "shardwell" && value == "store 1") {
         has_version = true;
       } else if (key == "shardwell" && value.starts_with("store ")) {
-        throw FormatError{path + " has format version " + value.substr(6) +
-                          ", and this release reads version 1. Upgrade shardwell"};
+        throw NewerFormat{path, value.substr(6)};
       } else if (key == "id" && id) {
         file.store = *id;
         has_id = true;

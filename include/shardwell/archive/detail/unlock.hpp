@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "shardwell/archive/options.hpp"
+#include "shardwell/pool/detail/journal_witness.hpp"
 #include "shardwell/pool/detail/pool.hpp"
 
 namespace shardwell::detail {
@@ -26,8 +27,9 @@ class Founding {
     const std::string password = ask ? ask() : "";
     if (password.empty()) throw PasswordError{"an encrypted store needs a password"};
     keyring_ = std::make_unique<const Keyring>(Secret::random());
-    key_ =
-        KeyRecord::wrap(*keyring_, password, encryption->cost, {encryption->label, now()}).encode();
+    key_ = KeyRecord::wrap(*keyring_, password, encryption->cost.value_or(KeyOptions::kDefaultCost),
+                           {encryption->label, now()})
+               .encode();
   }
 
   [[nodiscard]] StoreId store() const {
@@ -58,8 +60,11 @@ inline std::optional<KeyId> unlock(Pool& pool, const std::string& folder,
   }
   const std::vector<const KeyRecord*> keys = seen->catalog.keys().live();
   if (keys.empty()) {
-    throw Unrecoverable{"no device has a readable key of the store" +
-                        describe_missing(seen->members)};
+    std::string causes = describe_missing(seen->members);
+    for (const auto& [id, cause] : seen->catalog.unreadable()) {
+      causes += "\nrecord " + id.hex() + " is unreadable: " + cause;
+    }
+    throw Unrecoverable{"no device has a readable key of the store" + causes};
   }
   for (const KeyRecord* key : keys) {
     if (const std::optional<Secret> master = key->unwrap(password)) {
@@ -96,11 +101,14 @@ inline void erase_removed_keys(Pool& pool) {
   pool.refresh();
 }
 
-/// From the last look alone.
+/// From the last look, and a listing of the journals that this STORE has written to.
 inline std::vector<std::string> security_warnings(const Pool& pool) {
   std::vector<std::string> sentences;
   if (std::string rollback = pool.rollback(); !rollback.empty()) {
     sentences.push_back(std::move(rollback));
+  }
+  if (std::string gone = JournalWitness{pool.settings()}.testify(*pool.survey()); !gone.empty()) {
+    sentences.push_back(std::move(gone));
   }
   if (!removed_keys(*pool.survey()).empty()) {
     sentences.emplace_back("some device still holds a removed key. Run scrub --repair to erase it");

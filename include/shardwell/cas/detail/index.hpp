@@ -190,6 +190,8 @@ class Index {
     try {
       fetched.summary = std::make_shared<const Summary>(read_summary({*pool_, arena}, *policy_));
       fetched.code = pool_->open(arena)->code().spec();
+    } catch (const NewerFormat&) {
+      throw;
     } catch (const Error&) {
       fetched.summary.reset();
     }

@@ -65,6 +65,15 @@ class WireWriter {
   Buffer* out_;
 };
 
+/// What a later release wrote. It is no damage, so nothing may mend it or pass over it.
+class NewerFormat : public FormatError {
+ public:
+  NewerFormat(std::string_view what, std::string_view version, unsigned known = 1)
+      : FormatError{std::string{what} + " has format version " + std::string{version} +
+                    ", and this release reads version " + std::to_string(known) +
+                    ". Upgrade shardwell"} {}
+};
+
 /// Takes fields from the front of untrusted bytes. Throws FormatError rather than read past them.
 class WireReader {
  public:
@@ -118,10 +127,8 @@ class WireReader {
   /// Reads a magic number and a one-byte version, and refuses any but the given ones.
   void expect_format(std::string_view magic, std::uint8_t version) {
     if (as_text(raw(magic.size())) != magic) fail("its magic number is wrong");
-    if (const auto found = fixed<std::uint8_t>(); found != version) {
-      fail("it has format version " + std::to_string(found) + ", and this release reads version " +
-           std::to_string(version) + ". Upgrade shardwell");
-    }
+    if (const auto found = fixed<std::uint8_t>(); found != version)
+      throw NewerFormat{what_, std::to_string(found), version};
   }
 
  private:

@@ -22,6 +22,33 @@
 
 namespace shardwell::detail {
 
+/// A quick look takes in the deciding device, without which nothing is packed, and one other,
+/// which tells whether it still decides.
+enum class Look : bool { kQuick, kEveryDevice };
+
+/// Whether the catalog has nothing that `seen` lacks. This is much quicker than a survey.
+inline bool is_current(const Survey& seen, Look look) {
+  try {
+    bool needs_other = true;
+    for (const Member& member : seen.members) {
+      if (!member.device) continue;
+      if (look == Look::kQuick && member.id != seen.catalog.term().decider &&
+          !std::exchange(needs_other, false)) {
+        continue;
+      }
+      const std::vector<std::string> names = member.device->list(kCatalogFolder);
+      const auto is_known = [&](const std::string& name) {
+        const auto id = record_named(name);
+        return !id || seen.catalog.holders().contains(*id);
+      };
+      if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// One process's view of a journal: the chain of entries after some base. Not thread-safe.
 class Journal {
  public:
@@ -64,7 +91,8 @@ class Journal {
   Buffer body(const Survey& seen, std::uint64_t number) {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
-    return decode_shares(link.entry, get_shares(*pool_, seen, link.entry.share_name(link.name)));
+    return decode_shares(pool_->code(link.entry.code), link.entry,
+                         get_shares(*pool_, seen, link.name, link.entry));
   }
 
   /// Sees to it that the chain is decided in the survey's term, and is on every device that is
@@ -78,7 +106,7 @@ class Journal {
       if (is_everywhere(seen, link)) continue;
       was_settled = false;
       link.name.suffix = term;
-      if (!link.holders.contains(decider.id) && !decide(decider, link)) {
+      if (!link.holders.contains(decider.id) && !decide(seen, decider, link)) {
         listed_in_.clear();
         break;
       }
@@ -94,7 +122,7 @@ class Journal {
     Link link{{id_, last() + 1, JournalName::Kind::kEntry, term_suffix(seen.catalog.term())},
               {tag, last_tag(), {}, std::move(body)}};
     store_body(seen, link, reserve);
-    if (!decide(decider, link)) {
+    if (!decide(seen, decider, link)) {
       if (!link.entry.code.empty()) remove(seen, {link.entry.share_name(link.name)});
       return false;
     }
@@ -106,8 +134,9 @@ class Journal {
   /// Removes the objects up to `number`, which a confirmed root has taken the place of.
   void trim(const Survey& seen, std::uint64_t number) {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
-    pool_->on_working_devices(seen,
-                              [&](std::size_t, Device& device) { device.put(floor.path(), {}); });
+    const Buffer bytes = journal_object(seen, floor, {});
+    pool_->on_working_devices(
+        seen, [&](std::size_t, Device& device) { device.put(floor.path(), bytes); });
     remove(seen, objects_up_to(seen, number));
   }
 
@@ -145,12 +174,9 @@ class Journal {
   /// From the first intact copy. Damage to the others is for scrub to find.
   static std::optional<Link> read(const Survey& seen, const JournalName& name,
                                   const std::set<std::size_t>& holders) {
-    for (const std::size_t index : holders) {
-      auto entry = get_entry(*seen.members[index].device, name);
-      if (!entry) continue;
-      return Link{name, std::move(*entry), ids_of(seen, holders)};
-    }
-    return std::nullopt;
+    const JournalCopy copy{seen, name, holders};
+    if (copy.fault) return std::nullopt;
+    return Link{name, JournalEntry::decode(copy.content), ids_of(seen, holders)};
   }
 
   static std::set<DeviceId> ids_of(const Survey& seen, const std::set<std::size_t>& devices) {
@@ -190,9 +216,10 @@ class Journal {
       if (chain_.size() < known.size() && known[chain_.size()].name == name &&
           !known[chain_.size()].holders.empty()) {
         const JournalEntry& entry = known[chain_.size()].entry;
-        return std::optional{Link{name,
-                                  {entry.tag, entry.parent, entry.code, to_buffer(entry.body)},
-                                  ids_of(seen, holders)}};
+        return std::optional{
+            Link{name,
+                 {entry.tag, entry.parent, entry.code, to_buffer(entry.body), entry.coded_bytes},
+                 ids_of(seen, holders)}};
       }
       return read(seen, name, holders);
     };
@@ -203,7 +230,7 @@ class Journal {
         if (name.kind != JournalName::Kind::kEntry) continue;
         std::optional<Link> link = take(name, holders);
         if (!link) {
-          breach_ = "every copy of its entry in the journal is damaged";
+          breach_ = "every copy of " + name.path() + " is damaged or forged";
           return;
         }
         if (link->entry.parent == last_tag()) chain_.push_back(std::move(*link));
@@ -211,15 +238,18 @@ class Journal {
     }
     const std::string term = term_suffix(seen.catalog.term());
     for (auto next = first_of(last() + 1); next != first_of(UINT64_MAX); ++next) {
-      if (next->first.suffix == term) breach_ = "its entry is gone from the journal";
+      if (next->first.suffix != term) continue;
+      breach_ = "its entry is gone from the journal, which has " + next->first.path();
+      return;
     }
   }
 
   /// Returns whether the decider now has this entry, and not another.
-  static bool decide(const Member& decider, Link& link) {
-    if (!decider.device->create(link.name.path(), link.entry.encode())) {
-      const auto there = get_entry(*decider.device, link.name);
-      if (!there || there->tag != link.entry.tag) return false;
+  static bool decide(const Survey& seen, const Member& decider, Link& link) {
+    const Buffer bytes = journal_object(seen, link.name, link.entry.encode());
+    if (!decider.device->create(link.name.path(), bytes)) {
+      const auto there = read(seen, link.name, {seen.index_of(decider.id)});
+      if (!there || there->entry.tag != link.entry.tag) return false;
     }
     link.holders.insert(decider.id);
     return true;
@@ -227,7 +257,7 @@ class Journal {
 
   /// Returns false if a device failed, which `seen` does not know.
   bool spread(const Survey& seen, Link& link) {
-    const Buffer bytes = link.entry.encode();
+    const Buffer bytes = journal_object(seen, link.name, link.entry.encode());
     std::vector<char> reached(seen.members.size());
     const bool whole = pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
       if (!link.holders.contains(seen.members[index].id)) device.put(link.name.path(), bytes);
@@ -262,6 +292,7 @@ class Journal {
                   describe_missing(pool_->survey()->members)};
     }
     entry.code = code.spec();
+    entry.coded_bytes = entry.body.size();
     entry.body = to_buffer(sha256(entry.body));
   }
 

@@ -3,8 +3,11 @@
 // The objects of a journal on the devices. See docs/volume-format.md.
 //
 // An entry is small, and every device has a copy. A body too large for it is coded instead: each
-// device that has shards of it keeps them in one object, its share.
+// device that has shards of it keeps them in one object, its share. In an encrypted store each
+// entry and floor is signed together with its name, so that those who have no password can check
+// it.
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -85,8 +88,9 @@ struct JournalEntry {
 
   EntryTag tag;
   EntryTag parent;
-  std::string code;  ///< Empty unless the body is in shares.
-  Buffer body;       ///< If it is in shares, its SHA-256.
+  std::string code;               ///< Empty unless the body is in shares.
+  Buffer body;                    ///< If it is in shares, its SHA-256.
+  std::uint64_t coded_bytes = 0;  ///< The size of a body that is in shares.
 
   [[nodiscard]] Buffer encode() const {
     Buffer bytes = start_format(kMagic);
@@ -94,13 +98,18 @@ struct JournalEntry {
     out.raw(tag.bytes);
     out.raw(parent.bytes);
     out.text(code);
+    if (!code.empty()) out.varint(coded_bytes);
     out.raw(body);
-    return with_checksum(std::move(bytes));
+    return bytes;
   }
 
-  static JournalEntry decode(WireReader in) {
+  static JournalEntry decode(Block bytes) {
+    WireReader in{bytes, "journal entry"};
     in.expect_format(kMagic, kFormatVersion);
-    return {in.id<EntryTag>(), in.id<EntryTag>(), std::string{in.text()}, to_buffer(in.rest())};
+    JournalEntry entry{in.id<EntryTag>(), in.id<EntryTag>(), std::string{in.text()}, {}};
+    if (!entry.code.empty()) entry.coded_bytes = in.varint(INT32_MAX);
+    entry.body = to_buffer(in.rest());
+    return entry;
   }
 
   [[nodiscard]] JournalName share_name(const JournalName& own) const {
@@ -108,18 +117,55 @@ struct JournalEntry {
   }
 };
 
-/// Nothing if this copy is absent, unreadable or damaged.
-inline std::optional<JournalEntry> get_entry(const Device& device, const JournalName& name) {
-  Buffer bytes;
-  std::optional<WireReader> body;
-  try {
-    bytes = get_whole(device, name.path());
-    body = checked(bytes, "journal entry");
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  return JournalEntry::decode(*body);
+inline Buffer journal_message(const JournalName& name, Block content) {
+  Buffer message = start_format("SWJN");
+  WireWriter{message}.text(name.path());
+  append(message, content);
+  return message;
 }
+
+/// An entry, or a floor, whose content is empty, as a device keeps it. The survey has the keys.
+inline Buffer journal_object(const Survey& seen, const JournalName& name, Buffer content) {
+  if (const auto& keys = seen.catalog.keyring())
+    Proof::write(content, keys->signing, journal_message(name, content));
+  if (content.empty()) return content;
+  return with_checksum(std::move(content));
+}
+
+/// The content of what `journal_object` made. Throws FormatError for anything else.
+inline Block journal_content(const StoreId& store, const JournalName& name, Block stored) {
+  const Block body = checked(stored, "object of a journal").rest();
+  if (!is_encrypted(store)) return body;
+  WireReader in{body, "object of a journal"};
+  const Block content = in.raw(body.size() - std::min(body.size(), Proof::kBytes));
+  if (Proof::read(in).holds(store, journal_message(name, content))) return content;
+  throw Forged{"it is not signed with the store's key, so it was forged, changed or moved"};
+}
+
+/// The first good copy of an entry or a floor.
+struct JournalCopy {
+  Buffer stored;
+  Buffer content;
+  std::optional<std::string> fault;  ///< Why there is none.
+
+  JournalCopy(const Survey& seen, const JournalName& name, const std::set<std::size_t>& holders) {
+    const StoreId& store = seen.config.store;
+    if (name.kind == JournalName::Kind::kFloor && !is_encrypted(store)) return;
+    // The decider is also sent the entries that lose, and could keep one in place of the winner.
+    std::vector<std::size_t> order{holders.begin(), holders.end()};
+    std::stable_partition(order.begin(), order.end(), [&](std::size_t index) {
+      return !is_encrypted(store) || !name.suffix.ends_with(seen.members[index].id.hex());
+    });
+    fault = "it is absent";
+    for (const std::size_t index : order) {
+      fault = failure_of([&] {
+        stored = get_whole(*seen.members[index].device, name.path());
+        content = to_buffer(journal_content(store, name, stored));
+      });
+      if (!fault) return;
+    }
+  }
+};
 
 /// A share is shards of one length end to end, between two copies of their count.
 inline Buffer join_share(const std::vector<Buffer>& shards, const Placement& where,
@@ -150,13 +196,19 @@ inline std::vector<Block> split_share(Block share) {
   return shards;
 }
 
-/// By device. Empty where it is absent or unreadable.
-inline std::vector<Buffer> get_shares(Pool& pool, const Survey& seen, const JournalName& name) {
+/// By device. Empty where it is absent, unreadable, or longer than all the shards together.
+inline std::vector<Buffer> get_shares(Pool& pool, const Survey& seen, const JournalName& name,
+                                      const JournalEntry& entry) {
+  const std::uint64_t most_bytes =
+      pool.code(entry.code).n() * 2 * (entry.coded_bytes + entry.code.size() + 4096);
+  const std::string path = entry.share_name(name).path();
   std::vector<Buffer> shares(seen.members.size());
   pool.on_devices(seen, [&](std::size_t index, const Device& device) {
     try {
-      shares[index].resize(device.size_bytes(name.path()));
-      device.get(name.path(), 0, shares[index]);
+      const std::uint64_t size_bytes = device.size_bytes(path);
+      if (size_bytes > most_bytes) return;
+      shares[index].resize(size_bytes);
+      device.get(path, 0, shares[index]);
     } catch (const Error&) {
       shares[index].clear();
     }
@@ -164,18 +216,38 @@ inline std::vector<Buffer> get_shares(Pool& pool, const Survey& seen, const Jour
   return shares;
 }
 
-/// Throws Unrecoverable unless the shares give the body that the entry names.
-inline Buffer decode_shares(const JournalEntry& entry, const std::vector<Buffer>& shares) {
-  ShardSources sources;
+/// Throws Unrecoverable unless the shares give the body that the entry names. Some may be false
+/// and yet pass their checksums, so it tries without each, and if they are few without each two.
+inline Buffer decode_shares(const Code& code, const JournalEntry& entry,
+                            const std::vector<Buffer>& shares) {
+  constexpr std::size_t kFew = 32;
+  std::vector<Block> held;
   for (const Buffer& share : shares) {
-    for (const Block shard : split_share(share))
-      sources.push_back(std::make_shared<MemoryShard>(shard));
+    if (!share.empty()) held.emplace_back(share);
   }
-  if (sources.empty()) throw Unrecoverable{"no shard of it is left"};
-  Buffer body = ShardSet{std::move(sources)}.decode();
-  if (as_text(sha256(body)) != as_text(entry.body))
-    throw Unrecoverable{"its shards give other bytes than were written"};
-  return body;
+  Buffer body;
+  const auto failure_without = [&](std::size_t one, std::size_t other) {
+    return failure_of([&] {
+      ShardSources sources;
+      for (std::size_t i = 0; i < held.size(); ++i) {
+        if (i == one || i == other) continue;
+        for (const Block shard : split_share(held[i]))
+          sources.push_back(std::make_shared<MemoryShard>(shard));
+      }
+      if (sources.empty()) throw Unrecoverable{"no shard of it is left"};
+      body = ShardSet{std::move(sources), {.code = code}}.decode();
+      if (as_text(sha256(body)) != as_text(entry.body))
+        throw Unrecoverable{"its shards give other bytes than were written"};
+    });
+  };
+  const auto failure = failure_without(kNowhere, kNowhere);
+  if (!failure) return body;
+  for (std::size_t gap = 0; gap < (held.size() <= kFew ? held.size() : 1); ++gap) {
+    for (std::size_t one = 0; one + gap < held.size(); ++one) {
+      if (!failure_without(one, one + gap)) return body;
+    }
+  }
+  throw Unrecoverable{*failure};
 }
 
 /// The shards of a body. They depend on nothing else, so they can be made again.

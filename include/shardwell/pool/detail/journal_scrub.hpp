@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <optional>
+#include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_files.hpp"
+#include "shardwell/pool/detail/journal_census.hpp"
 
 namespace shardwell::detail {
 
@@ -28,60 +28,57 @@ class JournalScrubber {
   JournalScrubber(Pool& pool, bool repair) : pool_{&pool}, seen_{pool.survey()}, repair_{repair} {}
 
   std::vector<JournalFault> run() {
-    for (const auto& [name, holders] : live_entries()) check_entry(name, holders);
-    if (faults_.empty()) return {};
+    const LiveJournals live{*seen_};
+    for (const auto& [name, holders] : live.objects) {
+      if (name.kind != JournalName::Kind::kShare) check_copies(name, holders);
+    }
+    if (faults_.empty() && live.gaps.empty()) return {};
     // What was packed meanwhile is meant to be gone.
-    const JournalListing still = live_entries();
+    const LiveJournals still{*seen_};
     std::vector<JournalFault> faults;
     for (auto& [name, fault] : faults_) {
-      if (still.contains(name)) faults.push_back(std::move(fault));
+      if (still.objects.contains(name)) faults.push_back(std::move(fault));
+    }
+    for (const JournalName& gap : live.gaps) {
+      if (!still.gaps.contains(gap)) continue;
+      faults.push_back({kNowhere, gap.path(),
+                        "no device has the entry of version " + std::to_string(gap.number) +
+                            " of a volume, though later ones are there"});
     }
     return faults;
   }
 
  private:
-  [[nodiscard]] JournalListing live_entries() const {
-    JournalListing listing = list_journals(*seen_);
-    std::map<JournalId, std::uint64_t> floors;
-    for (const auto& [name, holders] : listing) {
-      if (name.kind == JournalName::Kind::kFloor) floors[name.journal] = name.number;
-    }
-    std::erase_if(listing, [&](const auto& item) {
-      const JournalName& name = item.first;
-      return name.kind != JournalName::Kind::kEntry || name.number <= floors[name.journal];
-    });
-    return listing;
-  }
-
-  void check_entry(const JournalName& name, const std::set<std::size_t>& holders) {
+  void check_copies(const JournalName& name, const std::set<std::size_t>& holders) {
     current_ = name;
-    std::optional<JournalEntry> intact;
-    std::vector<std::size_t> damaged;
-    for (const std::size_t index : holders) {
-      if (auto entry = get_entry(*seen_->members[index].device, name)) {
-        intact = std::move(entry);
-      } else {
-        damaged.push_back(index);
+    const bool is_entry = name.kind == JournalName::Kind::kEntry;
+    const JournalCopy good{*seen_, name, holders};
+    if (good.fault) {
+      return note({is_entry ? kNowhere : *holders.begin(), name.path(),
+                   "no copy of it is good: " + *good.fault});
+    }
+    for (std::size_t index = 0; index < seen_->members.size(); ++index) {
+      if (holders.contains(index)) {
+        const JournalCopy copy{*seen_, name, {index}};
+        if (copy.fault || as_text(copy.stored) != as_text(good.stored))
+          mend(index, name, good.stored, copy.fault.value_or("it is not as on the other devices"));
+      } else if (repair_ && seen_->members[index].takes_shards()) {
+        // An absent copy is what a killed writer leaves, and so is no damage.
+        if (!put(index, name, good.stored))
+          note({index, name.path(), "it could not be copied there"});
       }
     }
-    if (!intact)
-      return note({kNowhere, name.path(), "every copy of this journal entry is damaged"});
-    const Buffer bytes = intact->encode();
-    for (const std::size_t index : damaged) mend(index, name, bytes, "its checksum is wrong");
-    // An absent copy is what a killed writer leaves, and so is no damage.
-    for (std::size_t index = 0; repair_ && index < seen_->members.size(); ++index) {
-      if (!seen_->members[index].takes_shards() || holders.contains(index)) continue;
-      if (!put(index, name, bytes)) note({index, name.path(), "it could not be copied there"});
-    }
-    if (!intact->code.empty()) check_shares(*intact, intact->share_name(name));
+    if (!is_entry) return;
+    const JournalEntry entry = JournalEntry::decode(good.content);
+    if (!entry.code.empty()) check_shares(entry, entry.share_name(name));
   }
 
   void check_shares(const JournalEntry& entry, const JournalName& name) {
-    const std::vector<Buffer> shares = get_shares(*pool_, *seen_, name);
+    const std::vector<Buffer> shares = get_shares(*pool_, *seen_, name, entry);
     const Code code = pool_->code(entry.code);
     std::vector<Buffer> shards;
     try {
-      shards = encode_body(code, name.journal, decode_shares(entry, shares));
+      shards = encode_body(code, name.journal, decode_shares(code, entry, shares));
     } catch (const Unrecoverable& error) {
       return note({kNowhere, name.path(), error.what()});
     }
@@ -102,7 +99,7 @@ class JournalScrubber {
     }
   }
 
-  void mend(std::size_t index, const JournalName& name, Block right, const char* cause) {
+  void mend(std::size_t index, const JournalName& name, Block right, const std::string& cause) {
     note({index, name.path(), cause, repair_ && put(index, name, right)});
   }
 

@@ -37,6 +37,7 @@ struct PoolSettings {
   bool parallel = true;          ///< Write to all devices at once, each from a thread of its own.
   std::string seen_path{};       ///< For the Witness of an encrypted store.
   std::string records_folder{};  ///< For the RecordCache.
+  std::string seen_volumes_path{};  ///< For the JournalWitness.
 };
 
 /// Arenas as shards across devices, and the catalog. Thread-safe.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -53,6 +54,33 @@ struct SeenRecords {
   }
 };
 
+/// Empty if the file is absent, damaged, or of another store. Throws if it is of a later release.
+template <class Seen>
+Seen load_seen(const std::string& path, const StoreId& store) {
+  if (path.empty()) return {store};
+  Buffer bytes;
+  std::optional<WireReader> body;
+  try {
+    bytes = File::open(path).read_all(kMaxRecordBytes);
+    body = checked(bytes, path);
+  } catch (const Error&) {
+    return {store};
+  }
+  Seen saved = Seen::decode(*body);
+  if (saved.store == store) return saved;
+  return {store};
+}
+
+inline void save_seen(const std::string& path, Block bytes) {
+  try {
+    PendingFile file{path};
+    file.file().write(bytes);
+    file.commit_unsynced();
+  } catch (const IoError&) {
+    return;  // A read-only or full STORE must not stop a restore.
+  }
+}
+
 /// Holds one look at the devices against the earlier ones. Make it before that look begins, so that
 /// it expects nothing newer. For a store that is not encrypted, it does nothing.
 class Witness {
@@ -80,17 +108,8 @@ class Witness {
   }
 
  private:
-  /// Empty if the file is absent, damaged, or of another store.
   [[nodiscard]] SeenRecords load(const StoreId& store) const {
-    if (path_.empty()) return {store};
-    try {
-      const Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
-      SeenRecords saved = SeenRecords::decode(checked(bytes, "list of seen records"));
-      if (saved.store == store) return saved;
-    } catch (const Error&) {
-      return {store};
-    }
-    return {store};
+    return load_seen<SeenRecords>(path_, store);
   }
 
   void remember(const Survey& seen) const {
@@ -99,13 +118,7 @@ class Witness {
     if (after == before_) return;
     after = load(before_.store);  // Another process may have saved more meanwhile.
     after.add(seen);
-    try {
-      PendingFile file{path_};
-      file.file().write(after.encode());
-      file.commit_unsynced();
-    } catch (const IoError&) {
-      return;  // A read-only or full STORE must not stop a restore.
-    }
+    save_seen(path_, after.encode());
   }
 
   std::string path_;

@@ -172,6 +172,8 @@ class Index {
       return Settings::decode(folder_.get_start("vault", 1U << 20U));
     } catch (const NotFound&) {
       throw NotFound{"there is no vault at " + path_ + ".\nIf its index is lost, " + advice(true)};
+    } catch (const NewerFormat&) {
+      throw;
     } catch (const FormatError& error) {
       throw FormatError{path_ + ": " + error.what() + ".\nTo mend it, " + advice(true)};
     }
@@ -196,6 +198,8 @@ class Index {
             FileRecord::decode(folder_.get_start("files/" + name, kMostRecordBytes), shape));
       } catch (const NotFound&) {
         continue;  // It has just been removed.
+      } catch (const NewerFormat&) {
+        throw;
       } catch (const FormatError& error) {
         if (skip_damaged) continue;
         throw FormatError{join_path(path_, "files/" + name) + ": " + error.what() +
@@ -242,6 +246,8 @@ class Index {
       try {
         Intent intent = Intent::decode(folder_.get_start("pending/" + name, kMostRecordBytes));
         if (!has(intent.file)) found.push_back(std::move(intent));
+      } catch (const NewerFormat&) {
+        throw;
       } catch (const FormatError&) {
         continue;  // Its stripes stay, which only wastes space.
       }

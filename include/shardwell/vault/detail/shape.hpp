@@ -114,10 +114,10 @@ Buffer make_record(std::string_view magic, Write write) {
 inline WireReader open_record(Block bytes, std::string_view magic, std::string_view what) {
   const std::size_t body = bytes.size() - std::min(bytes.size(), sizeof(Digest));
   WireReader in{bytes.first(body), what};
-  in.expect_format(magic, kVersion);
   if (!std::ranges::equal(digest_as<Digest>(bytes.first(body)).bytes, bytes.subspan(body))) {
     in.fail("its checksum is wrong");
   }
+  in.expect_format(magic, kVersion);
   return in;
 }
 

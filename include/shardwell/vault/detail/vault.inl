@@ -87,6 +87,8 @@ inline VaultRecovery Vault::recover(const std::string& path,
       turn = index.take_turn(detail::or_unwatched(progress));
       try {
         known = index.settings();
+      } catch (const detail::NewerFormat&) {
+        throw;
       } catch (const FormatError&) {
         known.reset();
       }

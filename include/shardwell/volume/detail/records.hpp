@@ -1,6 +1,6 @@
 #pragma once
 
-// What a volume's records, commits and roots say. See docs/volume-format.md.
+// What a volume's records and commits say. See docs/volume-format.md.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/archive/detail/volume_root.hpp"
 #include "shardwell/pool/detail/journal_files.hpp"
 #include "shardwell/volume/detail/version_tree.hpp"
 
@@ -224,43 +225,5 @@ struct Commit {
     return commit;
   }
 };
-
-/// The body of a root: a volume's history up to `version`, packed into a tree.
-struct VolumeRoot {
-  static constexpr char kKind = 'V';
-
-  RootId id;
-  std::string name;
-  Version version = 0;
-  Version oldest = 0;  ///< What the tree has dropped is before this.
-  Extent tree;
-
-  [[nodiscard]] Buffer encode() const {
-    NodeWriter node{kKind};
-    node.fields().text(name);
-    node.fields().varint(version);
-    node.fields().varint(oldest);
-    node.extent(tree);
-    return node.node().encode();
-  }
-
-  /// Nothing if the root is of another kind.
-  static std::optional<VolumeRoot> of(const Root& root) {
-    const Node body = Node::decode(root.body);
-    if (!body.is(kKind)) return std::nullopt;
-    NodeReader node{body, kKind, "root of a volume"};
-    WireReader& in = node.fields();
-    return VolumeRoot{root.id, std::string{in.text()}, in.varint(INT64_MAX), in.varint(),
-                      node.extent()};
-  }
-};
-
-inline std::vector<VolumeRoot> volume_roots(const Survey& seen) {
-  std::vector<VolumeRoot> roots;
-  for (const Root* root : seen.catalog.live_roots()) {
-    if (auto volume = VolumeRoot::of(*root)) roots.push_back(std::move(*volume));
-  }
-  return roots;
-}
 
 }  // namespace shardwell::detail

@@ -15,6 +15,7 @@
 
 #include "shardwell/archive/detail/session.hpp"
 #include "shardwell/pool/detail/journal.hpp"
+#include "shardwell/pool/detail/journal_witness.hpp"
 #include "shardwell/volume/detail/edit.hpp"
 #include "shardwell/volume/detail/pack.hpp"
 
@@ -33,6 +34,8 @@ class Replica {
         pool_{&session_->pool()},
         journal_{*pool_,
                  digest_as<JournalId>(store_->policy().name(as_block("volume " + name_)).bytes)},
+        witness_{pool_->settings()},
+        mark_{witness_.mark(journal_.id())},
         history_{*store_} {}
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
@@ -65,7 +68,7 @@ class Replica {
         for (const auto& offer : offered) {
           if (was_accepted(offer.first, offer.second)) accepted = offer.first;
         }
-        if (accepted != 0) return;
+        if (accepted != 0) return witness(accepted, history_.line(accepted).tag);
         Edit edit{history_};
         build(edit);
         if (!edit.is_empty()) made = edit.finish();
@@ -82,6 +85,7 @@ class Replica {
         offered.emplace_back(version, tag);
         continue;
       }
+      witness(version, tag);
       // Only the writer that reaches a mark packs, so that the others go on meanwhile.
       if ((version - root_.version) % kPackVersions == 0 ||
           journal_bytes_ / kPackBytes != bytes_before / kPackBytes) {
@@ -117,20 +121,18 @@ class Replica {
     records[{kLogKey, version}] = line.encode();
     records[{kSettingsKey, version}] = VolumeSettings{0, version, false}.encode();
     ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
-    supersede(writer, {{}, name_, version, version, history_.trees().apply({}, records, writer)});
+    supersede(writer,
+              {{}, name_, version, version, false, history_.trees().apply({}, records, writer)});
+    witness(version, line.tag);
   }
 
   /// Whether there is a root, by which the volume can be listed.
   [[nodiscard]] bool is_listed() {
     const std::lock_guard lock{mutex_};
-    return root_.version != 0;
+    return root_.exists;
   }
 
  private:
-  /// A quick look takes in the deciding device, without which nothing is packed, and one other,
-  /// which tells whether it still decides.
-  enum class Look : bool { kQuick, kEveryDevice };
-
   static constexpr Version kPackVersions = 256;
   static constexpr std::uint64_t kPackBytes = std::uint64_t{32} << 20U;
   static constexpr int kAttempts = 64;
@@ -148,29 +150,6 @@ class Replica {
 
   [[nodiscard]] Binding binding(Version version) const {
     return {Binding::Kind::kJournal, journal_.id().bytes, version};
-  }
-
-  /// Whether the catalog has nothing that `seen` lacks. This is much quicker than a survey.
-  static bool is_current(const Survey& seen, Look look) {
-    try {
-      bool needs_other = true;
-      for (const Member& member : seen.members) {
-        if (!member.device) continue;
-        if (look == Look::kQuick && member.id != seen.catalog.term().decider &&
-            !std::exchange(needs_other, false)) {
-          continue;
-        }
-        const std::vector<std::string> names = member.device->list(kCatalogFolder);
-        const auto is_known = [&](const std::string& name) {
-          const auto id = record_named(name);
-          return !id || seen.catalog.holders().contains(*id);
-        };
-        if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
-      }
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
   }
 
   /// A device may have come back. It is asked at most once a second, and not in mid-operation.
@@ -194,11 +173,7 @@ class Replica {
   }
 
   [[nodiscard]] VolumeRoot best_root(const Survey& seen) const {
-    VolumeRoot best;
-    for (VolumeRoot& root : volume_roots(seen)) {
-      if (root.name == name_ && (best.version == 0 || outranks(root, best))) best = std::move(root);
-    }
-    return best;
+    return best_volume_roots(seen)[name_];
   }
 
   void follow_roots(const std::shared_ptr<const Survey>& seen) {
@@ -215,10 +190,6 @@ class Replica {
       root_ = std::move(best);
     }
     seen_ = seen;
-  }
-
-  static bool outranks(const VolumeRoot& one, const VolumeRoot& other) {
-    return std::tie(one.version, one.id) > std::tie(other.version, other.id);
   }
 
   static EntryTag tag_of(const Commit& commit, Version version) {
@@ -250,8 +221,23 @@ class Replica {
     history_.advance(history_.newest() + 1);
   }
 
-  void require_unbroken() const {
-    if (breach_.empty()) return;
+  void witness(Version version, const EntryTag& tag) {
+    mark_ = witness_.remember(journal_.id(), {version, tag});
+  }
+
+  bool has_marked_version() {
+    return mark_.number == 0 || mark_.number < history_.settings().oldest ||
+           (mark_.number <= history_.newest() && history_.line(mark_.number).tag == mark_.tag);
+  }
+
+  /// A commit after a rollback would take the number of one that may only be hidden.
+  void require_unbroken() {
+    if (breach_.empty()) {
+      if (has_marked_version()) return;
+      mark_ = witness_.mark(journal_.id());  // The user may have accepted it since.
+      if (has_marked_version()) return;
+      throw Unrecoverable{witness_.complaint("volume " + name_, mark_.number)};
+    }
     throw Unrecoverable{"version " + std::to_string(history_.newest() + 1) + " of volume " + name_ +
                         " cannot be read, though earlier ones can: " + breach_ +
                         describe_missing(seen_->members)};
@@ -277,8 +263,10 @@ class Replica {
   /// Catches up, to a version that is safe to build on.
   std::shared_ptr<const Survey> settled_view(Look look) {
     for (Headway headway;; headway.require(journal_.last())) {
-      patiently([&] { catch_up(look); });
-      require_unbroken();
+      patiently([&] {
+        catch_up(look);
+        require_unbroken();
+      });
       require_safe_to_write(*pool_, true);
       if (seen_->present_devices() < seen_->members.size() &&
           margin_of_new_data(pool_->code(seen_->config.code), seen_->members).devices < 1) {
@@ -324,7 +312,7 @@ class Replica {
     const bool has_expired = oldest > std::max<Version>(root_.oldest, 1);
     const Extent tree =
         Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
-    supersede(writer, {{}, name_, history_.newest(), oldest, tree});
+    supersede(writer, {{}, name_, history_.newest(), oldest, history_.settings().exists, tree});
     catch_up(Look::kEveryDevice);
   }
 
@@ -375,6 +363,8 @@ class Replica {
   std::int64_t looked_seconds_ = 0;
   VolumeRoot root_;
   Journal journal_;
+  JournalWitness witness_;
+  SeenEntries::Mark mark_;
   std::uint64_t journal_bytes_ = 0;
   std::string breach_;  // Why the version after the newest cannot be read, if there is one.
   History history_;

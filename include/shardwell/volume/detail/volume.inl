@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <set>
 #include <utility>
 
 #include "shardwell/volume/detail/compare.hpp"
@@ -80,13 +79,6 @@ inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions
   settings.window_seconds = options.window_seconds.value_or(settings.window_seconds);
   edit.set(settings);
   edit.describe(VolumeAction::kWindow, "", 0, settings.window_seconds);
-}
-
-inline std::set<std::string> volume_names(Session& session) {
-  session.chunks().begin();
-  std::set<std::string> names;
-  for (const VolumeRoot& root : volume_roots(*session.pool().survey())) names.insert(root.name);
-  return names;
 }
 
 inline VolumeInfo info_of(const std::string& name, History& history) {
@@ -326,71 +318,5 @@ SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& 
 }
 
 SHARDWELL_INLINE void Volume::pack() { replica_->pack(); }
-
-SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
-  std::vector<VolumeInfo> volumes;
-  for (const std::string& name : detail::volume_names(*detail::session_of(store))) {
-    detail::Replica{detail::session_of(store), name}.inspect(
-        0, [&](detail::History& history, Version) {
-          if (history.settings().exists) volumes.push_back(detail::info_of(name, history));
-        });
-  }
-  return volumes;
-}
-
-SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
-  detail::Replica replica{detail::session_of(store), name};
-  replica.session().chunks().begin();
-  const auto empty = [&](detail::Edit& edit) {
-    detail::open_volume(edit, name, {.create = false});
-    for (const auto& child : edit.history().children(detail::kTopInode, edit.version()))
-      edit.unlink(detail::kTopInode, child.first);
-    edit.set({0, edit.version(), false});
-    edit.describe(detail::VolumeAction::kWindow, "");
-  };
-  try {
-    replica.commit(empty, detail::Reserve::kUse);
-    replica.pack();
-  } catch (const Unrecoverable&) {
-    replica.abandon();
-  }
-}
-
-SHARDWELL_INLINE std::uint64_t expire_versions(Store& store, std::optional<Time> time) {
-  std::uint64_t total = 0;
-  for (const std::string& name : detail::volume_names(*detail::session_of(store))) {
-    const auto seen = detail::session_of(store)->pool().survey();
-    if (seen->present_devices() < seen->members.size()) break;  // gc is about to say so.
-    detail::Replica replica{detail::session_of(store), name};
-    std::uint64_t dropped = 0;
-    const auto expire = [&](detail::Edit& edit) {
-      detail::History& history = edit.history();
-      detail::VolumeSettings settings = history.settings();
-      Time edge = time.value_or(detail::now());
-      edge.seconds -= static_cast<std::int64_t>(settings.window_seconds);
-      Version oldest = history.version_at(edge).value_or(settings.oldest);
-      // Dropping versions makes one, which is no reason to drop more.
-      if (history.line(oldest).info.action == detail::VolumeAction::kExpire &&
-          oldest > settings.oldest)
-        --oldest;
-      dropped = settings.exists ? oldest - settings.oldest : 0;
-      if (dropped == 0) return;
-      settings.oldest = oldest;
-      edit.set(settings);
-      edit.describe(detail::VolumeAction::kExpire, "", oldest);
-    };
-    // Neither a damaged volume nor a full store may keep gc from freeing what it can.
-    try {
-      replica.commit(expire, detail::Reserve::kUse);
-      total += dropped;
-      replica.pack();
-    } catch (const Unrecoverable&) {
-      continue;
-    } catch (const IoError& error) {
-      if (error.number() != ENOSPC && error.number() != EDQUOT) throw;
-    }
-  }
-  return total;
-}
 
 }  // namespace shardwell

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/exchange.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
 
@@ -41,10 +42,17 @@ struct KeyText {
       if (found.encode() == line) return found;
       throw InvalidArgument{what + " is mistyped or cut short, or has more than one key"};
     }
+    const std::size_t digits = kFamily.size();
+    const std::size_t dash = line.find_first_not_of("0123456789", digits);
+    if (line.starts_with(kFamily) && dash > digits && dash < digits + 4 && line[dash] == '-' &&
+        !line.starts_with("shardwell1-")) {
+      throw NewerFormat{what, line.substr(digits, dash - digits)};
+    }
     throw InvalidArgument{what + " is not a key, which starts with 'shardwell1-'"};
   }
 
  private:
+  static constexpr std::string_view kFamily = "shardwell";
   static constexpr std::array<std::string_view, 4> kPrefixes{
       "shardwell1-identity-", "shardwell1-map-", "shardwell1-secret-", "shardwell1-public-"};
 

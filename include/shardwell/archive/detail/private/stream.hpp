@@ -131,13 +131,11 @@ class StreamSealer {
 };
 
 /// The parts of a chunk map, which are checked to add up to it.
-inline std::vector<SealedExtent> open_chunk_map(Node node, const SealedExtent& map) {
-  if (!node.is(kChunkMapNode) || !map.key.open(MutableBlock{node.payload}.subspan(1))) {
-    throw FormatError{"bad chunk map: it is not the one that was stored"};
-  }
-  SealedExtentReader in{node, Block{node.payload}.subspan(1)};
+inline std::vector<SealedExtent> decode_chunk_map(const Node& node, Block fields,
+                                                  std::uint64_t size) {
+  SealedExtentReader in{node, fields};
   std::vector<SealedExtent> parts;
-  std::uint64_t left = map.size;
+  std::uint64_t left = size;
   while (!in.fields().done()) {
     parts.push_back(in.next());
     if (parts.back().size == 0 || parts.back().size > left) in.fields().fail("a size is wrong");
@@ -145,6 +143,13 @@ inline std::vector<SealedExtent> open_chunk_map(Node node, const SealedExtent& m
   }
   if (left != 0 || parts.size() < 2) in.fields().fail("a size is wrong");
   return parts;
+}
+
+inline std::vector<SealedExtent> open_chunk_map(Node node, const SealedExtent& map) {
+  if (!node.is(kChunkMapNode) || !map.key.open(MutableBlock{node.payload}.subspan(1))) {
+    throw FormatError{"bad chunk map: it is not the one that was stored"};
+  }
+  return decode_chunk_map(node, Block{node.payload}.subspan(1), map.size);
 }
 
 /// Reads a sealed stream in order, while workers fetch and open the windows ahead.
