@@ -1,7 +1,6 @@
 """Reads a user's list of devices, from TOML or from any table that a spreadsheet saves."""
 
 import dataclasses
-import itertools
 import os
 import re
 import sys
@@ -34,6 +33,7 @@ _NAMES = {
 }
 _WANTED = "location and capacity, and perhaps site and afr"
 _LONGEST_LIST = 10_000  # Lines.
+_MOST_CHARACTERS = 1 << 20
 _TOML_START = r"(?i)^\s*\[\[|^\s*\[\s*(?:device|disk|drive)s?\s*\.|\{\s*[\w\"'-]+\s*="
 _Warn = Callable[[str], object]
 
@@ -226,15 +226,23 @@ def read_devices(
     used. Raises InvalidArgument, with the line and the cause.
     """
     name = os.fsdecode(text(path, "a list of devices"))
+    lines: list[str] = []
+    characters = 0
     try:
         with open(name, "rb") as file:
-            lines = list(itertools.islice(text_lines(file, name), _LONGEST_LIST))
+            for one in text_lines(file, name):
+                lines.append(one)
+                characters += len(one)
+                if len(lines) == _LONGEST_LIST or characters > _MOST_CHARACTERS:
+                    break
     except OSError as error:
         raise IoError(f"cannot read {name}: {error.strerror}") from None
     if len(lines) == _LONGEST_LIST:
         raise InvalidArgument(
             f"{name} has {_LONGEST_LIST} lines or more: too many for a device list"
         )
+    if characters > _MOST_CHARACTERS:
+        raise InvalidArgument(f"{name} has over 2^20 characters: too many for a device list")
     looks_like_toml = any(re.match(r"(?i)\s*(\[+\s*device|devices?\s*=)", line) for line in lines)
     rows = _toml_rows if name.lower().endswith(".toml") or looks_like_toml else _table_rows
     reader = _Reader(name, statistics, warn)

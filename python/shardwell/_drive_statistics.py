@@ -1,6 +1,7 @@
 """Failure rates from drive statistics in the forms that Backblaze publishes."""
 
 import contextlib
+import errno
 import functools
 import os
 import re
@@ -81,7 +82,7 @@ def _day(year: str, month: str, day: str) -> int | None:
 @functools.lru_cache(16384)
 def _readings(text: str) -> tuple[int | None, int | None]:
     """The day if the month comes first, and if the day does. They differ only where it matters."""
-    bare = re.sub(r"[t ]+\d{1,2}:\d\d.*", "", text.lower())
+    bare = re.sub(r"[t ]+\d{1,2}:\d\d.*", "", text[:100].lower())
     parts = re.findall(r"[0-9]{1,8}|[a-z]{3,}", bare)
     days: tuple[int | None, int | None] = (None, None)
     months = [str(_MONTHS.index(part[:3]) + 1) for part in parts if part[:3] in _MONTHS]
@@ -221,11 +222,27 @@ def _read_file(path: str, read: Callable[[IO[bytes], str], None]) -> None:
                 return
             archive = zipfile.ZipFile(file)
             for name in sorted(filter(_is_statistics, archive.namelist())):
+                if archive.getinfo(name).compress_type not in (
+                    zipfile.ZIP_STORED,
+                    zipfile.ZIP_DEFLATED,
+                ):
+                    raise InvalidArgument(f"{path}/{name} is not deflated. Unpack it first")
                 with archive.open(name) as member:
                     read_plain(member, f"{path}/{name}")
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+    except InvalidArgument:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise InvalidArgument(f"cannot unpack {path}: {error}") from None
     except OSError as error:
+        if error.errno in (None, errno.EINVAL):  # Bad compression, or a seek to a false offset.
+            raise InvalidArgument(f"cannot unpack {path}: {error}") from None
         raise IoError(f"cannot read {path}: {error.strerror}") from None
 
 

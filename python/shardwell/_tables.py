@@ -82,8 +82,10 @@ def _split(line: str, separator: str) -> list[str]:
         line, separator = line.strip(), " "
     if '"' not in line and separator != " ":
         return line.split(separator)
-    if line.count('"') % 2 and re.search(rf'(^|{re.escape(separator)}) *"[^"]*$', line):
-        raise csv.Error
+    if line.count('"') % 2:
+        before = line.rpartition('"')[0]
+        if (separator + (before if separator == " " else before.rstrip(" "))).endswith(separator):
+            raise csv.Error
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 

@@ -15,7 +15,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 _NUMBER = r"(0x[0-9a-f]{1,16}|[0-9]{1,20})"
 _RANGE = re.compile(rf'"?{_NUMBER}"?(?:\s*[,;]\s*|\s+)"?{_NUMBER}"?')
 # With a space, because a spreadsheet writes #REF! where it has lost a number.
-_COMMENT = re.compile(r"#+(\s.*)?$")
+_COMMENT = re.compile(r"(?<!#)#+(\s.*)?$")
 _HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
 
 _OPTIONS = (

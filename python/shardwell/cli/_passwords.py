@@ -20,7 +20,8 @@ key_cost_option = click.option(
     type=click.IntRange(1, 22),
     metavar="N",
     envvar="SHARDWELL_KEY_COST",
-    help="Trying the password takes 2^N KiB, and time in proportion.  [default: 17]",
+    help="Trying the password takes 2^N KiB, and time in proportion."
+    "  [default: 17; key change keeps the old]",
 )
 
 
@@ -50,10 +51,14 @@ def _from_command(command: str) -> bytes:
 
     # Unless it is a terminal, the standard input may be what is to be backed up.
     stdin = None if os.isatty(0) else subprocess.DEVNULL
-    done = subprocess.run(command, shell=True, stdin=stdin, stdout=subprocess.PIPE, check=False)
+    with subprocess.Popen(command, shell=True, stdin=stdin, stdout=subprocess.PIPE) as done:
+        output = done.stdout.read(_MOST_BYTES + 1) if done.stdout else b""
+        if len(output) > _MOST_BYTES:
+            done.kill()
+            raise PasswordError("the password command's output is over 64 KiB, which is too long")
     if done.returncode != 0:
         raise Error(f"the password command failed with status {done.returncode}")
-    return _first_line(done.stdout, "the password command's output")
+    return _first_line(output, "the password command's output")
 
 
 def _prompt(question: str) -> bytes:

@@ -8,7 +8,10 @@ from typing import TypeVar
 
 import click
 
+from shardwell import InvalidArgument
+
 _Result = TypeVar("_Result")
+_MOST_MIB = 256
 
 
 def split_lines(data: bytes) -> list[bytes]:
@@ -20,7 +23,10 @@ def split_lines(data: bytes) -> list[bytes]:
 
 def read_lines(path: str) -> list[str]:
     with click.open_file(path, "rb") as file:
-        return [os.fsdecode(line) for line in split_lines(file.read())]
+        data = file.read((_MOST_MIB << 20) + 1)
+    if len(data) > _MOST_MIB << 20:
+        raise InvalidArgument(f"{path} is over {_MOST_MIB} MiB, which is too long for a list")
+    return [os.fsdecode(line) for line in split_lines(data)]
 
 
 def exclude_options(function: Callable[..., _Result]) -> Callable[..., _Result]:

@@ -143,7 +143,7 @@ def test_a_mangled_conversation_ends_quietly_and_changes_nothing(small):
     options = option(3) + option(8) + option(9, ALLOCATION) + option(10, ALLOCATION) + option(6, GO)
     requests = request(READ, 9, 99) + request(WRITE, 0, 4, b"data") + request(BLOCK_STATUS, 0, 9)
     choose, whole = random.Random(6), 0
-    for number in range(500):
+    for number in range(runs := int(os.environ.get("SHARDWELL_PROPERTY_RUNS", "500"))):
         begin = choose.choice([option(7, GO), option(1, b"name")])
         sent = bytearray(struct.pack(">I", 3) + options + begin + requests)
         for _ in range(choose.randrange(4) if number else 0):
@@ -156,7 +156,7 @@ def test_a_mangled_conversation_ends_quietly_and_changes_nothing(small):
             connection.shutdown(socket.SHUT_WR)
             with contextlib.suppress(ConnectionResetError):
                 whole += noise(16384)[9:108] in connection.makefile("rb").read()
-    assert 100 < whole < 400
+    assert 0.2 < whole / runs < 0.8
 
 
 def test_requests_are_bounded(store):
