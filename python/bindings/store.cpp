@@ -120,12 +120,15 @@ void bind_browsing(py::class_<Store>& type) {
     return batches([&] { return store.list(snapshot, path, recursive); });
   });
   type.def("read", [](const Store& store, const std::string& snapshot, const std::string& path,
-                      Callback write) {
+                      Callback write, const py::object& observer) {
     const py::gil_scoped_release release;
-    store.read(snapshot, path, [&](Block bytes) {
+    Progress progress;
+    const auto sink = [&](Block bytes) {
       const py::gil_scoped_acquire acquire;
       write(to_bytes(bytes));
-    });
+      if (!observer.is_none()) observer(progress.done() + bytes.size(), progress.total());
+    };
+    store.read(snapshot, path, sink, &progress);
   });
   type.def("diff", [](const Store& store, const std::string& before, const std::string& after) {
     return batches([&] { return store.diff(before, after); });

@@ -39,6 +39,7 @@ void bind_browser(const py::module_& module) {
   using Text = const std::string&;
   py::class_<Browser> type{module, "Browser", DestroyedWithoutGil{}};
   type.def(py::init<const Store&>());
+  type.def(py::init<const Store&, std::size_t>());
   type.def("snapshots", [](const Browser& browser) {
     return convert(without_gil([&] { return browser.snapshots(); }));
   });

@@ -45,7 +45,7 @@ py::dict scrub_store(Store& store, bool repair, bool quick, bool missing,
                            : quick ? ScrubDepth::kSignatures
                                    : ScrubDepth::kEverything;
   const ScrubOptions options{
-      repair || missing, depth, {part.first, part.second}, resume, one_device_at_a_time};
+      repair, depth, {part.first, part.second}, resume, one_device_at_a_time};
   return fields_of(
       run_watched(observer, [&](Progress& progress) { return store.scrub(options, &progress); }));
 }

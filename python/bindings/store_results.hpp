@@ -32,8 +32,6 @@ inline py::object convert(const std::optional<Time>& time) {
   return time ? convert(*time) : py::none{};
 }
 
-inline py::object convert(const RootId& id) { return convert(id.hex()); }
-
 template <class Item>
 py::list convert(const std::vector<Item>& items);
 

@@ -82,7 +82,7 @@ class Healing(OpenStore):
     def scrub(
         self,
         *,
-        repair: bool = False,
+        repair: bool | None = None,
         quick: bool = False,
         missing: bool = False,
         part: tuple[int, int] = (1, 1),
@@ -94,14 +94,15 @@ class Healing(OpenStore):
 
         `quick` reads only signatures, which show that shards are present and were encoded together
         and find no rot. `missing` only fills in absent shards, if asked from
-        `one_device_at_a_time`. `part=(3, 8)` takes the third of eight fixed shares of the arenas.
-        `resume` passes over what an interrupted scrub found whole.
+        `one_device_at_a_time`, or with `repair=False` only reports them. `part=(3, 8)` takes the
+        third of eight fixed shares of the arenas. `resume` passes over what an interrupted scrub
+        found whole.
         """
         if not isinstance(part, tuple | list) or len(part) != 2:
             raise InvalidArgument(f"part must be two numbers, such as (3, 8), not {part!r}")
         fields = native.scrub(
             self._native,
-            bool(repair),
+            bool(missing if repair is None else repair),
             bool(quick),
             bool(missing),
             (unsigned(part[0], "part", 63), unsigned(part[1], "part", 63)),

@@ -130,7 +130,13 @@ class RandomAccess(OpenStore):
         where = to.reference(snapshot), to.text(path, "the path")
         return build(Entry, native.Browser(self._native).entry(*where))
 
-    def open_file(self, snapshot: SnapshotRef, path: Path = "") -> SnapshotFile:
-        """A regular file, open for reading. A snapshot of one file needs no `path`."""
+    def open_file(
+        self, snapshot: SnapshotRef, path: Path = "", *, cache_bytes: int = 32 << 20
+    ) -> SnapshotFile:
+        """A regular file, open for reading. A snapshot of one file needs no `path`.
+
+        `cache_bytes` bounds what is read ahead.
+        """
         where = to.reference(snapshot), to.text(path, "the path")
-        return SnapshotFile(native.Browser(self._native).open(*where), os.fsdecode(path))
+        browser = native.Browser(self._native, unsigned(cache_bytes, "cache_bytes", 63))
+        return SnapshotFile(browser.open(*where), os.fsdecode(path))

@@ -272,16 +272,25 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
             self._native.ls(to.reference(snapshot), to.text(path, "the path"), bool(recursive)),
         )
 
-    def cat(self, snapshot: SnapshotRef, path: Path = "") -> bytes:
+    def cat(
+        self, snapshot: SnapshotRef, path: Path = "", *, progress: Observer | None = None
+    ) -> bytes:
         """The content of one file."""
         out = io.BytesIO()
-        self.cat_to(out, snapshot, path)
+        self.cat_to(out, snapshot, path, progress=progress)
         return out.getvalue()
 
-    def cat_to(self, out: SupportsWrite[bytes], snapshot: SnapshotRef, path: Path = "") -> None:
+    def cat_to(
+        self,
+        out: SupportsWrite[bytes],
+        snapshot: SnapshotRef,
+        path: Path = "",
+        *,
+        progress: Observer | None = None,
+    ) -> None:
         """Write the content of one file to a binary file object, in bounded memory."""
         write = functools.partial(write_all, out)
-        self._native.read(to.reference(snapshot), to.text(path, "the path"), write)
+        self._native.read(to.reference(snapshot), to.text(path, "the path"), write, progress)
 
     def diff(self, before: SnapshotRef, after: SnapshotRef) -> Iterator[Change]:
         """What differs between two snapshots, in the order of the paths."""

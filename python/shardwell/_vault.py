@@ -179,10 +179,10 @@ class Vault:
 
         return build(VaultFile, self._native.put_stream(key, read))
 
-    def get(self, file: str) -> bytes:
+    def get(self, file: str, *, progress: Observer | None = None) -> bytes:
         """The file's content, verified."""
         content = io.BytesIO()
-        self.save(file, content)
+        self.save(file, content, progress=progress)
         return content.getvalue()
 
     def save(

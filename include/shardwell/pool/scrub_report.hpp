@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/pool/ids.hpp"
-
 namespace shardwell {
 
 /// How much of each arena a scrub reads. Labels and the catalog are always checked.
@@ -52,7 +50,7 @@ struct Damage {
 struct Loss {
   std::string path;  ///< Within the snapshots. Empty for their top folder.
   bool is_folder = false;
-  std::vector<RootId> snapshots;
+  std::vector<std::string> snapshots;  ///< Their ids.
 };
 
 struct ScrubReport {
@@ -64,8 +62,9 @@ struct ScrubReport {
   /// Whether every snapshot and put was followed to its chunks. That takes an encrypted store's
   /// key, and a scrub that does not read everything does it only if an arena is lost.
   bool trees_checked = false;
-  /// The snapshots, puts and volumes that can no longer be read whole, and what each is in words.
-  std::vector<RootId> broken;
+  /// The ids of the snapshots, puts and volumes that can no longer be read whole, and what each is
+  /// in words.
+  std::vector<std::string> broken;
   std::vector<std::string> broken_names;
   /// What those snapshots lack, by path.
   std::vector<Loss> losses;

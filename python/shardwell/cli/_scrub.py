@@ -120,7 +120,7 @@ def scrub(
     """
     with progress_bar("Scrubbing") as bar:
         report = store.scrub(
-            repair=repair,
+            repair=repair or missing,
             quick=quick,
             missing=missing,
             part=part,

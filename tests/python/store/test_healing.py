@@ -166,6 +166,8 @@ def test_missing_fills_in_absent_shards_and_reads_no_other_arena(store):
     absent.unlink()
     rot(rotten)
     watched = Watched()
+    assert [one.repaired for one in store.scrub(missing=True, repair=False).damage] == [False]
+    assert not absent.exists()
     assert [damage.repaired for damage in watched.store.scrub(missing=True).damage] == [True]
     assert {arena for _, arena, _ in watched.bulk_reads()} == {absent.stem}
     assert [path for path in whole if path.read_bytes() != whole[path]] == [rotten]

@@ -33,6 +33,15 @@ def content(store):
     return data
 
 
+def test_cat_tells_its_progress_and_a_file_needs_no_cache(store, content):
+    told = []
+    assert store.cat("big", progress=lambda *counts: told.append(counts)) == content
+    assert len(told) > 1 and told == sorted(told) and told[-1] == (9 * MB, 9 * MB)
+    with store.open_file("big", cache_bytes=0) as file:
+        file.seek(5 * MB)
+        assert file.read(70_000) == content[5 * MB :][:70_000]
+
+
 def test_behaves_as_a_real_file_does(store):
     data = noise(2 * MB) + b"line\n" * 1000 + noise(MB, 1)
     store.backup(write_tree("source", {"a/b": data}))

@@ -262,3 +262,9 @@ def test_commands():
     shutil.rmtree("a1")
     shutil.rmtree("a2")
     assert run("status", "v", "--json", status=1)["unreadable"] == ["n"]
+
+
+def test_get_tells_its_progress():
+    told = []
+    assert make().get("the-name", progress=lambda done, _: told.append(done)) == DATA
+    assert told[-1] == len(DATA)

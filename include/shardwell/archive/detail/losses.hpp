@@ -31,17 +31,17 @@ class Losses {
       const Located found = std::move(ahead.back());
       ahead.pop_back();
       if (!found.entry.is_folder() || !list_broken(found, walk, ahead)) {
-        snapshots_[{found.path, found.entry.is_folder()}].push_back(root.id);
+        snapshots_[{found.path, found.entry.is_folder()}].push_back(root.id.hex());
       }
     }
   }
 
   /// In order of path, and as far as they concern `broken`.
-  std::vector<Loss> take(const std::vector<RootId>& broken) {
-    const std::set<RootId> wanted{broken.begin(), broken.end()};
+  std::vector<Loss> take(const std::vector<std::string>& broken) {
+    const std::set<std::string> wanted{broken.begin(), broken.end()};
     std::vector<Loss> losses;
     for (auto& [place, roots] : snapshots_) {
-      std::erase_if(roots, [&](const RootId& root) { return !wanted.contains(root); });
+      std::erase_if(roots, [&](const std::string& root) { return !wanted.contains(root); });
       if (!roots.empty()) losses.push_back({place.first, place.second, std::move(roots)});
     }
     return losses;
@@ -63,20 +63,20 @@ class Losses {
   }
 
   ChunkStore* store_;
-  std::map<std::pair<std::string, bool>, std::vector<RootId>> snapshots_;
+  std::map<std::pair<std::string, bool>, std::vector<std::string>> snapshots_;
 };
 
 inline ScrubReport scrub(ChunkStore& store, const ScrubOptions& options, std::size_t threads,
                          Progress& progress) {
   Losses losses{store};
-  std::map<RootId, std::string> names;
+  std::map<std::string, std::string> names;
   ScrubReport report =
       Scrubber{store, options, threads, progress}.run([&](const Root& root, Walk& walk) {
         losses.add(root, walk);
-        names[root.id] = describe_root(root);
+        names[root.id.hex()] = describe_root(root);
       });
   report.losses = losses.take(report.broken);
-  for (const RootId& root : report.broken) report.broken_names.push_back(names[root]);
+  for (const std::string& root : report.broken) report.broken_names.push_back(names[root]);
   return report;
 }
 

@@ -168,7 +168,7 @@ SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::stri
                                                      bool dry_run) {
   if (snapshots.empty()) return {};
   const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
-  std::vector<RootId> ids(roots.size());
+  std::vector<detail::RootId> ids(roots.size());
   std::ranges::transform(roots, ids.begin(), &detail::SnapshotRoot::id);
   if (!dry_run) detail::tombstone(session_->pool(), ids);
   if (encrypted()) session_->pool().refresh();  // So that this STORE has seen the tombstones.

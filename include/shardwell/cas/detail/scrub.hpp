@@ -51,7 +51,7 @@ class Scrubber {
         broken, [&](const RootId& id) { return latest->catalog.facts().tombstoned.contains(id); });
     pool_->health().found_broken(broken, seen_->present_devices());
     report.trees_checked = true;
-    report.broken = std::move(broken);
+    for (const RootId& root : broken) report.broken.push_back(root.hex());
     return report;
   }
 

@@ -10,7 +10,7 @@
 
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
-#include "shardwell/pool/ids.hpp"
+#include "shardwell/pool/detail/ids.hpp"
 
 namespace shardwell::detail {
 

@@ -14,7 +14,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
-#include "shardwell/pool/ids.hpp"
+#include "shardwell/pool/detail/ids.hpp"
 
 namespace shardwell::detail {
 
