@@ -2,6 +2,7 @@
 # Nothing here reaches a project that only uses the headers.
 
 option(SHARDWELL_WERROR "Treat warnings as errors" OFF)
+option(SHARDWELL_COVERAGE "Count what runs, for ./dev coverage; needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -15,6 +16,14 @@ if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage)
 endif()
 
+if(SHARDWELL_COVERAGE)
+  # Relocation lets the counters live in a mapped file, so a killed process leaves its counts.
+  # They are atomic because some counts are differences of others, which a lost update would spoil.
+  add_compile_options(-fprofile-instr-generate -fcoverage-mapping -fprofile-update=atomic
+                      "SHELL:-mllvm -runtime-counter-relocation")
+  add_link_options(-fprofile-instr-generate)
+endif()
+
 # With paths relative to the source tree, every copy of the tree shares one cache.
 find_program(SHARDWELL_CCACHE ccache)
 if(SHARDWELL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -26,7 +35,8 @@ endif()
 file(CONFIGURE OUTPUT kernels.cpp CONTENT "#include <shardwell/simd/kernels_source.hpp>\n")
 add_library(shardwell_kernels STATIC ${PROJECT_BINARY_DIR}/kernels.cpp)
 target_compile_definitions(shardwell_kernels PUBLIC SHARDWELL_SEPARATE_KERNELS)
-target_compile_options(shardwell_kernels PRIVATE -O2)
+target_compile_options(shardwell_kernels PRIVATE -O2
+                       $<$<BOOL:${SHARDWELL_COVERAGE}>:-fprofile-update=single>)
 target_link_libraries(shardwell_kernels PUBLIC shardwell::codes)
 set_target_properties(shardwell_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                    CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)

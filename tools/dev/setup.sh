@@ -39,6 +39,7 @@ provided() {
     libclang-rt-dev) clang++ -fsanitize=address -x c++ - -o /dev/null <<<"int main() {}" ;;
     googletest) [[ -d /usr/src/googletest ]] ;;
     golang-go) has_command go ;;
+    llvm) has_command llvm-cov && has_command llvm-profdata ;;
     ninja-build) has_command ninja ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-x86_64 ;;
     qemu-utils) has_command qemu-img && has_command qemu-io ;;

@@ -44,6 +44,21 @@ need_seaweedfs() {
     fail "--full needs SeaweedFS. Put weed or micromamba on PATH."
 }
 
+test_packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
+  ccache libgmock-dev)
+
+need_full_suite() {
+  [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."
+  ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
+  need_packages "${test_packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
+    googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
+    acl libcap2-bin mount rsync \
+    fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd
+  need_restic
+  need_seaweedfs
+  need_python test full
+}
+
 quick_tests() {
   install_shardwell --config-settings=cmake.define.SHARDWELL_WERROR=ON
   step "Building the C++ tests"
@@ -82,24 +97,14 @@ emulated_tests() {
 }
 
 main() {
-  local packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
-    ccache libgmock-dev)
   case "$*" in
     "")
-      need_packages "${packages[@]}"
+      need_packages "${test_packages[@]}"
       need_python test
       quick_tests
       ;;
     --full)
-      [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."
-      ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
-      need_packages "${packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
-        googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
-        acl libcap2-bin mount rsync \
-        fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd
-      need_restic
-      need_seaweedfs
-      need_python test full
+      need_full_suite
       quick_tests
       suite "Every interleaving, and a fault at every step" run_ctest build/wheel exhaustive
       peer_tests

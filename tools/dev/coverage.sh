@@ -1,0 +1,61 @@
+# ./dev coverage [cpp|python [ARGUMENT...]]
+
+source tools/dev/test.sh
+
+folder=$PWD/build/coverage
+counts=$folder/counts
+
+build_counting() {
+  step "Building with counters"
+  configure "$folder" "${test_options[@]}" -DSHARDWELL_BUILD_PYTHON=ON -DSHARDWELL_COVERAGE=ON \
+    -DCMAKE_CXX_COMPILER=clang++ -DSHARDWELL_TESTS_OPTIMIZATION=-O0 \
+    -DSHARDWELL_{STORE,BINDINGS}_OPTIMIZATION=-O1
+  cmake --build "$folder" --target tests _core
+  # Some tests give up root before they end.
+  install -d -m 777 "$counts"
+}
+
+count_cpp() {
+  suite "C++ tests" ctest --test-dir "$folder" --label-regex 'quick|exhaustive' --parallel "$jobs" \
+    --output-on-failure --no-tests=error --no-label-summary "$@"
+}
+
+# The tests of the project itself build and install other copies, which have no counters.
+count_python() {
+  PYTHONPATH=$folder/python SHARDWELL_SOURCES=$PWD/python/shardwell suite "Python tests" \
+    coverage run -m pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 \
+    --ignore tests/python/project "$@"
+}
+
+report() {
+  step "Adding up"
+  local program objects=()
+  for program in "$folder"/tests/tests_*; do objects+=(-object "$program"); done
+  llvm-profdata merge -sparse "$counts"/*.profraw -o "$folder/cpp.profdata"
+  llvm-cov export -instr-profile "$folder/cpp.profdata" -skip-functions -skip-expansions \
+    "$folder"/python/shardwell/_core.*.so "${objects[@]}" include python >"$folder/cpp.json"
+  if compgen -G "$COVERAGE_FILE.*" >/dev/null; then coverage combine --quiet --append; fi
+  coverage json --quiet -o "$folder/python.json"
+  printf '%s\n' "${summaries[@]}"
+  python tools/coverage_report.py "$folder/cpp.json" "$folder/python.json" || status=1
+}
+
+main() {
+  [[ ${1:-cpp} =~ ^(cpp|python)$ ]] || wrong_usage "coverage takes cpp or python, or nothing"
+  need_full_suite
+  need_packages llvm
+  need_python coverage
+  (($# > 0)) || rm -rf "$counts"
+  build_counting
+  # Processes of one program share a few files, which they count in directly.
+  export LLVM_PROFILE_FILE=$counts/%4m%c.profraw COVERAGE_FILE=$counts/python
+  if (($# > 0)); then
+    "count_$1" "${@:2}"
+  else
+    count_cpp
+    count_python -m 'not full' 
+    count_python -m full -k 'not encrypted'
+  fi
+  report
+  exit "$status"
+}
