@@ -20,7 +20,7 @@ if(SHARDWELL_COVERAGE)
   # Relocation lets the counters live in a mapped file, so a killed process leaves its counts.
   # They are atomic because some counts are differences of others, which a lost update would spoil.
   add_compile_options(-fprofile-instr-generate -fcoverage-mapping -fprofile-update=atomic
-                      "SHELL:-mllvm -runtime-counter-relocation")
+                      -fcoverage-compilation-dir=. "SHELL:-mllvm -runtime-counter-relocation")
   add_link_options(-fprofile-instr-generate)
 endif()
 

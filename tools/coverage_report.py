@@ -20,19 +20,29 @@ STORE_LAYERS = ("os", *LAYERS[LAYERS.index("shard") :])
 STORE_BINDINGS = re.compile(r"store|shard|vault")
 # Every other Python module belongs to the store, so a new one is checked unless it is named here.
 NOT_STORE = re.compile(
-    r"_(analy\w+|blocks|cpu|drive_statistics|failure_rates|field\w*|plan|power|shamir|simd"
-    r"|simulat\w+|tables|tune|\w*plot)"
+    r"_(analy\w+|blocks|cpu|device_list|drive_statistics|failure_rates|field\w*|placement|plan"
+    r"|power|repair|shamir|simd|simulat\w+|tables|tune|\w*plot)"
+)
+
+# What no test can provoke at a bearable cost: a file, words of the line, and the reason.
+EXEMPT = (
+    ("compression.hpp", "throw std::bad_alloc", "zstd cannot allocate a context"),
+    ("compression.hpp", "zstd failed", "zstd cannot allocate its tables"),
+    ("store_device.hpp", "error_already_set", "Python cannot allocate a string"),
+    ("store_results.hpp", "error_already_set", "Python cannot allocate a string"),
+    ("image_backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
+    ("transfer.hpp", "too many objects", "it takes a file of 2^24 shards"),
 )
 
 # A helper that never returns is called `fail` or `refuse`. A handler starts at its brace.
 CPP_PATH = re.compile(
-    r"\bthrow\b|\bstd::rethrow_exception\(|(?<!void )\b(?:fail|refuse)\w*\("
+    r"\bthrow\b(?: (?:fail|refuse)\()?|\bstd::rethrow_exception\(|(?<!void )\b(?:fail|refuse)\("
     r"|\bcatch \([^)]*\) (?P<handler>\{)"
 )
 COMMENT_OR_STRING = re.compile(r'//.*|"(?:[^"\\]|\\.)*"')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class ErrorPath:
     file: Path
     line: int
@@ -41,6 +51,12 @@ class ErrorPath:
     def __str__(self) -> str:
         text = self.file.read_text(encoding="utf-8").splitlines()[self.line - 1]
         return f"{self.file}:{self.line}: {text.strip()}"
+
+    def excuse(self) -> str | None:
+        for name, words, reason in EXEMPT:
+            if name == self.file.name and words in str(self):
+                return reason
+        return None
 
 
 def cpp_paths(file: Path, segments: list[list[int]]) -> Iterator[ErrorPath]:
@@ -56,7 +72,7 @@ def cpp_paths(file: Path, segments: list[list[int]]) -> Iterator[ErrorPath]:
 
 
 def python_paths(file: Path, executed: set[int]) -> Iterator[ErrorPath]:
-    """The line of an `except` runs whether it matches or not, so the one after it is what counts."""
+    """The line of an `except` runs whether it matches or not, so the next one is what counts."""
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Raise):
             yield ErrorPath(file, node.lineno, node.lineno in executed)
@@ -108,9 +124,11 @@ def main() -> None:
     for language, paths in found.items():
         reached = sum(path.reached for path in paths)
         print(f"Error paths of the store in {language}: {reached} of {len(paths)} reached")
-    if missed := [path for paths in found.values() for path in paths if not path.reached]:
-        missed.sort(key=lambda path: (path.file, path.line))
-        sys.exit("\n".join(["No test reached:", *map(str, missed)]))
+    missed = sorted(path for paths in found.values() for path in paths if not path.reached)
+    for path in filter(ErrorPath.excuse, missed):
+        print(f"{path.file}:{path.line}: exempt: {path.excuse()}")
+    if untested := [str(path) for path in missed if not path.excuse()]:
+        sys.exit("\n".join(["No test reached:", *untested]))
 
 
 if __name__ == "__main__":

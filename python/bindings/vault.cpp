@@ -78,7 +78,6 @@ void bind_transfers(py::class_<Vault>& type) {
   type.def("put_stream", [](Vault& self, const std::string& name, const py::object& read) {
     const VaultSource source = [&](MutableBlock out) {
       const py::gil_scoped_acquire acquire;
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
       const Borrowed got{read(out.size()), "what the file gives"};
       if (got.bytes().size() <= out.size()) detail::copy_bytes(got.bytes(), out);
       return got.bytes().size();
@@ -88,7 +87,6 @@ void bind_transfers(py::class_<Vault>& type) {
   type.def("get", [](const Vault& self, const std::string& file, const py::object& write) {
     const VaultSink sink = [&](Block part) {
       const py::gil_scoped_acquire acquire;
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
       write(py::bytes{as_text(part)});
     };
     return texts(without_gil([&] { return self.get(file, sink); }));

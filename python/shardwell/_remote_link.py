@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import itertools
 import math
 import random
 import statistics
@@ -53,7 +52,9 @@ class Link:
         with self._turns:
             self._require_up()
             start = time.monotonic()
-            for attempt in itertools.count(1):
+            attempt = 0
+            while True:
+                attempt += 1
                 try:
                     return self._await(self._start(request), size_bytes)
                 except Transient as error:
@@ -64,7 +65,6 @@ class Link:
                         raise
                 pause = min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS)
                 time.sleep(random.uniform(pause / 2, pause))
-        raise AssertionError
 
     def read(self, request: Callable[[], bytes], size_bytes: int) -> bytes:
         """`run`, for a request that counts towards `lag_seconds`."""

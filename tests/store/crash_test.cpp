@@ -301,8 +301,11 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
     ASSERT_GE(during.size(), kDevices);
     const std::set<std::string> promised_after = world_.promised;
     std::erase_if(promised_, [&](const auto& name) { return !promised_after.contains(name); });
+    const Files written = on_devices(read_files(top()));
     for (const Files& files : after) {
       SCOPED_TRACE("after the command succeeded");
+      // Redundancy would hide a copy that is not durable, until it was needed.
+      EXPECT_TRUE(on_devices(files) == written) << "a change to a device was not durable";
       replace_files(top(), files);
       world_.promised = promised_after;
       command_.expect_done(world_);
@@ -319,6 +322,11 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
 
  private:
   [[nodiscard]] std::string top() const { return world_.scratch / "world"; }
+
+  static Files on_devices(Files files) {
+    std::erase_if(files, [](const auto& file) { return !file.first.starts_with("disk"); });
+    return files;
+  }
 
   void expect_intact_less_a_device(std::size_t turn) {
     world_.expect_intact(world_.open_without({world_.disk(turn % kDevices)}));

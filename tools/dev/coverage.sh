@@ -4,27 +4,33 @@ source tools/dev/test.sh
 
 folder=$PWD/build/coverage
 counts=$folder/counts
+# The other tests of the full suite take long, and every error path is reached without them.
+full_tests=(tests/python/store/test_{deploy,faithful,forged_trees,full_and_read_only}.py
+  tests/python/store/test_{image_file_systems,mount,refusals,remote_errors,s3,system_errors}.py
+  tests/python/store/test_volume_commands.py)
 
 build_counting() {
   step "Building with counters"
   configure "$folder" "${test_options[@]}" -DSHARDWELL_BUILD_PYTHON=ON -DSHARDWELL_COVERAGE=ON \
     -DCMAKE_CXX_COMPILER=clang++ -DSHARDWELL_TESTS_OPTIMIZATION=-O0 \
-    -DSHARDWELL_{STORE,BINDINGS}_OPTIMIZATION=-O1
+    -DSHARDWELL_{BINDINGS,STORE}_OPTIMIZATION=-O1
   cmake --build "$folder" --target tests _core
   # Some tests give up root before they end.
   install -d -m 777 "$counts"
 }
 
 count_cpp() {
-  suite "C++ tests" ctest --test-dir "$folder" --label-regex 'quick|exhaustive' --parallel "$jobs" \
+  suite "C++ tests" ctest --test-dir "$folder" --parallel "$jobs" \
     --output-on-failure --no-tests=error --no-label-summary "$@"
 }
 
-# The tests of the project itself build and install other copies, which have no counters.
+# The tests of the project itself build and install other copies, which have no counters. Under
+# the limit on file sizes that one test sets, coverage.py cannot save its own.
 count_python() {
   PYTHONPATH=$folder/python SHARDWELL_SOURCES=$PWD/python/shardwell suite "Python tests" \
     coverage run -m pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 \
-    --ignore tests/python/project "$@"
+    --ignore tests/python/project \
+    --deselect tests/python/test_shard_commands.py::test_a_refused_write_leaves_nothing "$@"
 }
 
 report() {
@@ -32,9 +38,13 @@ report() {
   local program objects=()
   for program in "$folder"/tests/tests_*; do objects+=(-object "$program"); done
   llvm-profdata merge -sparse "$counts"/*.profraw -o "$folder/cpp.profdata"
-  llvm-cov export -instr-profile "$folder/cpp.profdata" -skip-functions -skip-expansions \
+  llvm-cov export -compilation-dir "$folder" \
+    -instr-profile "$folder/cpp.profdata" -skip-functions -skip-expansions \
     "$folder"/python/shardwell/_core.*.so "${objects[@]}" include python >"$folder/cpp.json"
-  if compgen -G "$COVERAGE_FILE.*" >/dev/null; then coverage combine --quiet --append; fi
+  local parts=("$COVERAGE_FILE".*)
+  # A process that was killed may leave a torn part, which is passed over.
+  ((${#parts[@]} == 0)) || PYTHONWARNINGS=ignore coverage combine --quiet --append
+  rm -f "${parts[@]}"
   coverage json --quiet -o "$folder/python.json"
   printf '%s\n' "${summaries[@]}"
   python tools/coverage_report.py "$folder/cpp.json" "$folder/python.json" || status=1
@@ -52,9 +62,9 @@ main() {
   if (($# > 0)); then
     "count_$1" "${@:2}"
   else
-    count_cpp
-    count_python -m 'not full' 
-    count_python -m full -k 'not encrypted'
+    count_cpp --label-regex quick
+    count_python -m 'not full'
+    count_python -m full -k 'not encrypted' "${full_tests[@]}"
   fi
   report
   exit "$status"

@@ -8,7 +8,7 @@ import sys
 import click
 
 from shardwell import Error, InvalidArgument
-from shardwell.cli._output import Exit, discard_stdout, fail
+from shardwell.cli._output import Exit, fail
 
 # By task: each command, the module that defines it, and the first line of its help. A module is
 # imported only when its command is needed, since that takes longer than all the rest of `--help`.
@@ -114,9 +114,6 @@ def main() -> None:
         fail("interrupted", Exit.FAILED)
     except InvalidArgument as error:
         fail(str(error), Exit.USAGE)
-    except BrokenPipeError:
-        discard_stdout()
-        sys.exit(Exit.FAILED)
     except (Error, OSError) as error:
         fail(str(error), Exit.FAILED)
     except MemoryError:

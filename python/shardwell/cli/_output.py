@@ -89,7 +89,7 @@ def warn(message: str) -> None:
     click.echo(f"warning: {printable(message)}", err=True)
 
 
-def discard_stdout() -> None:
+def _discard_stdout() -> None:
     """Keep Python from flushing a broken stdout again as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -106,7 +106,7 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
         result(as_json, {"error": "\n".join(lines)}, "")
         sys.stdout.flush()
     except OSError:  # The failure is that of stdout itself.
-        discard_stdout()
+        _discard_stdout()
     sys.exit(status)
 
 

@@ -98,6 +98,10 @@ def test_power_counts_each_sites_controller_and_no_bucket():
     assert (power.watts, power.watts_all_awake) == pytest.approx((30 + 3 * 6 + 2.5, 30 + 4 * 6))
 
 
+SLOW_LINK = sw.PlanAssumptions(bandwidth_bytes_per_second=1e6)
+BUCKETS = [sw.PlannedDevice(f"s3://{name}") for name in "abc"]
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
@@ -108,6 +112,8 @@ def test_power_counts_each_sites_controller_and_no_bucket():
         (lambda: sw.plan(disks(4), sw.Goal(nines=0)), "above zero"),
         (lambda: sw.plan(disks(4), sw.Goal(rank="price")), "rank"),
         (lambda: sw.plan(disks(4), assumptions=sw.PlanAssumptions(repair_hours=0)), "instant"),
+        (lambda: sw.plan(disks(4), count=0), "at least one proposal"),
+        (lambda: sw.plan(BUCKETS, assumptions=SLOW_LINK), "these devices have no limit"),
         (lambda: sw.plan(["/mnt/a", "/mnt/b"]), "PlannedDevice"),
         (lambda: disks(2, afr=1.5), "below 100%"),
     ],

@@ -221,9 +221,27 @@ def leave_the_log_open():
     patch("disk.img", start_of(2), struct.pack("<4s20xHHH482x", b"RSTR", 48, 1, 1))
 
 
+def patch_record(file, at, data, attribute=None):
+    """Change the record of an NTFS file, at a place in it or in its attribute of some type."""
+    start, disk = start_of(0) + 1024 * file, Path("disk.img").read_bytes()
+    if attribute:
+        start += struct.unpack_from("<H", disk, start + 20)[0]
+        while (head := struct.unpack_from("<II", disk, start))[0] != attribute:
+            start += head[1]
+    patch("disk.img", start + at, data)
+
+
+SHADOW_COPY = bytes.fromhex("6b87083876c1484eb7ae04046e6cc752") + b"\1" * 40
+
+
 @pytest.mark.parametrize(
     ("harm", "note"),
     [
+        (lambda: patch_record(2, 22, b"\0"), "one of its own files is missing"),
+        (lambda: patch_record(3, 22, b"\0"), "one of its own files is missing"),
+        (lambda: patch_record(2, 60, b"\1", attribute=0x80), "too many fragments"),
+        (lambda: patch_record(3, 32, b"\4", attribute=0x70), "does not know its version"),
+        (lambda: patch("disk.img", 0x1E00, SHADOW_COPY), "shadow copies"),
         (lambda: tool("ntfsfix", "disk.img"), "not cleanly unmounted"),
         (leave_the_log_open, "not cleanly unmounted"),
         (hibernate, "hibernating"),

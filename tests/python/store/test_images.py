@@ -3,6 +3,7 @@
 import codecs
 import os
 import random
+import struct
 from pathlib import Path
 
 import pytest
@@ -284,3 +285,21 @@ def test_bad_arguments_are_named_and_make_no_snapshot(store):
     with pytest.raises(sw.NotFound):
         store.backup_image("absent")
     assert len(store.snapshots()) == 2
+
+
+def fat_of_4085_clusters():
+    boot = struct.pack("<3s8xHBHBHHBH", b"\xeb\x3c\x90", 512, 1, 1, 2, 304, 52 + 4085, 0xF8, 16)
+    return boot.ljust(510, b"\0") + b"\x55\xaa" + noise(4136 * 512)
+
+
+@pytest.mark.parametrize(
+    ("disk", "note"),
+    [
+        (fat_of_4085_clusters, "systems disagree on whether one of its size is FAT12 or FAT16"),
+        (lambda: b"XFSB" + noise(8188), "its free space cannot be found"),
+    ],
+)
+def test_a_file_system_whose_free_space_is_in_doubt_is_stored_whole(store, disk, note):
+    (region,) = take(store, disk()).regions
+    assert (region.note, region.free_bytes) == (note, 0)
+    assert store.cat("latest") == disk()

@@ -32,11 +32,11 @@ def is_shard(path):
     return path.read_bytes()[5:11] == b"SWshrd"
 
 
-def forge(path, at=200):
+def forge(path, at=200, bits=1):
     """Change a block, and make its checksum fit as docs/vault.md describes."""
     label = (path.parent.parent / "vault-label").read_bytes()
     stored = bytearray(path.read_bytes())
-    stored[at] ^= 1
+    stored[at] ^= bits
     covered = label[5:21] + label[-17:-16] + bytes.fromhex(path.name)
     stored[-16:] = hashlib.sha256(covered + hashlib.sha256(stored[BLOCK]).digest()).digest()[:16]
     path.write_bytes(stored)

@@ -138,7 +138,8 @@ class Index {
   void sync() {
     const auto seen = pool_->survey();
     for (int attempt = 0; synced_ != seen || losses_ != keys_.losses(); ++attempt) {
-      if (attempt == kRebuildAttempts) throw Error{"the cache keeps getting damaged"};
+      if (attempt == kRebuildAttempts)
+        throw Error{"the index in the STORE's cache keeps getting damaged. Check its disk"};
       losses_ = keys_.losses();
       synced_.reset();
       std::vector<ArenaId> unknown;

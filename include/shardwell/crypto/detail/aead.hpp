@@ -3,7 +3,6 @@
 #include <openssl/evp.h>
 
 #include <array>
-#include <climits>
 #include <cstddef>
 #include <optional>
 
@@ -58,7 +57,6 @@ class Aead {
   enum class Direction : bool { kDecrypt, kEncrypt };
 
   [[nodiscard]] Context run(Direction direction, MutableBlock message, Block place) const {
-    if (message.size() > INT_MAX) throw InvalidArgument{"a sealed message is at most 2 GiB"};
     const MutableBlock text = message.first(message.size() - kOverheadBytes);
     Secret key;
     message_keys_.compute(message.subspan(text.size(), kNonceBytes), key.bytes());
@@ -67,7 +65,7 @@ class Aead {
     const auto update = [&](unsigned char* to, Block from) {
       int size = 0;
       return from.empty() || EVP_CipherUpdate(context.get(), to, &size, openssl::in(from),
-                                              static_cast<int>(from.size())) == 1;
+                                              openssl::length(from)) == 1;
     };
     openssl::require(
         context &&

@@ -5,7 +5,6 @@
 #include <openssl/evp.h>
 
 #include <array>
-#include <climits>
 
 #include "shardwell/crypto/detail/hmac.hpp"
 #include "shardwell/crypto/detail/secret.hpp"
@@ -39,7 +38,6 @@ struct ConvergentKey {
 
  private:
   void run_cipher(MutableBlock bytes) const {
-    if (bytes.size() > INT_MAX) throw InvalidArgument{"a sealed message is at most 2 GiB"};
     thread_local const openssl::Handle<EVP_CIPHER, EVP_CIPHER_free> cipher{
         EVP_CIPHER_fetch(nullptr, "AES-256-CTR", nullptr)};
     const openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context{EVP_CIPHER_CTX_new()};
@@ -49,7 +47,7 @@ struct ConvergentKey {
                          EVP_EncryptInit_ex2(context.get(), cipher.get(), openssl::in(key.bytes()),
                                              counter.data(), nullptr) == 1 &&
                          EVP_EncryptUpdate(context.get(), openssl::out(bytes), &size,
-                                           openssl::in(bytes), static_cast<int>(bytes.size())) == 1,
+                                           openssl::in(bytes), openssl::length(bytes)) == 1,
                      "run AES-256-CTR");
   }
 };

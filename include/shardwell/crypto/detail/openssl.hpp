@@ -4,6 +4,7 @@
 
 #include <openssl/err.h>
 
+#include <climits>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -30,6 +31,12 @@ inline const unsigned char* in(Block bytes) noexcept {
 
 inline unsigned char* out(MutableBlock bytes) noexcept {
   return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+/// For the calls that count in an `int`.
+inline int length(Block bytes) {
+  if (bytes.size() > INT_MAX) throw InvalidArgument{"a sealed message is at most 2 GiB"};
+  return static_cast<int>(bytes.size());
 }
 
 /// `action` completes "OpenSSL could not ...".

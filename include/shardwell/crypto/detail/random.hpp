@@ -3,15 +3,12 @@
 #include <openssl/rand.h>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/error.hpp"
+#include "shardwell/crypto/detail/openssl.hpp"
 
 namespace shardwell::detail {
 
-/// `out` is shorter than 2 GiB.
 inline void fill_random(MutableBlock out) {
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(out.data()), static_cast<int>(out.size())) != 1) {
-    throw Error{"OpenSSL has no source of random bytes"};
-  }
+  openssl::require(RAND_bytes(openssl::out(out), openssl::length(out)) == 1, "get random bytes");
 }
 
 template <class AnyId>

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/error.hpp"
+#include "shardwell/crypto/detail/openssl.hpp"
 
 namespace shardwell::detail {
 
@@ -18,12 +18,11 @@ inline std::array<std::byte, 32> sha256(Block bytes) {
   thread_local const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context{
       EVP_MD_CTX_new(), &EVP_MD_CTX_free};
   std::array<std::byte, 32> digest{};
-  if (!algorithm || !context || EVP_DigestInit_ex2(context.get(), algorithm.get(), nullptr) != 1 ||
-      EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) != 1 ||
-      EVP_DigestFinal_ex(context.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr) !=
-          1) {
-    throw Error{"OpenSSL could not compute SHA-256"};
-  }
+  openssl::require(algorithm && context &&
+                       EVP_DigestInit_ex2(context.get(), algorithm.get(), nullptr) == 1 &&
+                       EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) == 1 &&
+                       EVP_DigestFinal_ex(context.get(), openssl::out(digest), nullptr) == 1,
+                   "compute SHA-256");
   return digest;
 }
 

@@ -33,7 +33,15 @@ class Catalog {
   /// Until this, the roots of an encrypted store have empty bodies.
   void unlock(std::shared_ptr<const Keyring> keyring) {
     keyring_ = std::move(keyring);
-    for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) take_signed(id, *bytes);
+    for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
+      try {
+        take_signed(id, *bytes);
+      } catch (const FormatError& error) {
+        roots_.erase(id);
+        known_.erase(id);
+        unreadable_[id] = error.what();
+      }
+    }
   }
 
   [[nodiscard]] const std::shared_ptr<const Keyring>& keyring() const noexcept { return keyring_; }

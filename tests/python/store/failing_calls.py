@@ -1,0 +1,52 @@
+"""Has the kernel fail one system call, for one thread and those that it starts."""
+
+import ctypes
+import os
+import platform
+import struct
+from concurrent.futures import ThreadPoolExecutor
+
+# On x86-64 and on AArch64.
+_NUMBERS = {
+    "close": (3, 57),
+    "fcntl": (72, 25),
+    "flock": (73, 32),
+    "fsync": (74, 82),
+    "getdents64": (217, 61),
+    "lgetxattr": (192, 9),
+    "llistxattr": (195, 12),
+    "memfd_create": (319, 279),
+    "renameat2": (316, 276),
+}
+_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
+_ERRNO, _ALLOW = 0x5_0000, 0x7FFF_0000
+_NO_NEW_PRIVILEGES, _SET_SECCOMP, _FILTER = 38, 22, 2
+
+
+def _program(call, error, second_argument):
+    """A seccomp filter. It finds the call's number at offset 0, and its second argument at 24."""
+    tests = [(0, _NUMBERS[call][("x86_64", "aarch64").index(platform.machine())])]
+    tests += [] if second_argument is None else [(24, second_argument)]
+    steps = []
+    for offset, value in tests:
+        steps += [(_LOAD, 0, 0, offset), (_JUMP_IF_EQUAL, 1, 0, value), (_RETURN, 0, 0, _ALLOW)]
+    steps.append((_RETURN, 0, 0, _ERRNO | error))
+    return b"".join(struct.pack("HBBI", *step) for step in steps)
+
+
+def while_failing(call, error, work, second_argument=None):
+    """What `work()` returns or raises when that call gives the errno `error`."""
+
+    def run():
+        steps = ctypes.create_string_buffer(_program(call, error, second_argument))
+        program = struct.pack("HP", len(steps) // 8, ctypes.addressof(steps))
+        prctl, word = ctypes.CDLL(None, use_errno=True).prctl, ctypes.c_ulong
+        for option, *more in (
+            (_NO_NEW_PRIVILEGES, word(1), word()),
+            (_SET_SECCOMP, _FILTER, program),
+        ):
+            assert prctl(option, *more, word(), word()) == 0, os.strerror(ctypes.get_errno())
+        return work()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(run).result()
