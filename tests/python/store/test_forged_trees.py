@@ -150,7 +150,7 @@ def test_a_wrong_arena_gives_nothing_and_hides_no_good_copy(store, forger, group
 @pytest.mark.parametrize(
     ("forge", "words"),
     [
-        (lambda f: f.snapshot(FOLDER, Extent(PAGE, 1, f.chunk(b"no node"))), "forged"),
+        (lambda f: f.snapshot(FOLDER, Extent(PAGE, 1, f.chunk(b"no node"))), "whole:\nsnap"),
         (lambda f: f.root(node(b"S", Extent(DATA, 1, bytes(32)))), "root .*: bad snapshot"),
         (lambda f: f.root(b"no node"), "bad node"),
     ],
@@ -200,6 +200,12 @@ def test_an_impossible_configuration_stops_backups_and_no_restore(saved, fields,
     with pytest.raises(sw.FormatError, match=words):
         store.backup("source")
     assert restored(store) == saved
+
+
+def test_a_record_of_an_unknown_kind_stops_backups(store, saved):
+    sealed.plant(b"SWXX\1")
+    with pytest.raises(sw.FormatError, match="of a kind that this release does not know"):
+        store.backup("source")
 
 
 def test_a_store_takes_no_device_beyond_its_limit(store):

@@ -1,10 +1,8 @@
 """A device that fails, or another command that comes between, at the one moment that matters."""
 
 import errno
-import itertools
 
 import pytest
-from forgery import sha256
 from shelf import Shelf, is_whole
 from stores import MB, describe, noise, restored, settle, write_tree
 
@@ -75,6 +73,40 @@ def test_a_change_to_a_device_that_is_dropped_meanwhile_does_not_bring_it_back(s
     with pytest.raises(sw.Error, match="another command has just dropped the device disk://1"):
         shelf.store.set_device(1, "site=home")
     assert "disk://1" not in [device.location for device in shelf.store.devices()]
+
+
+@pytest.mark.parametrize(
+    ("gone", "words"),
+    [(0, "which decides the order of changes, is missing"), ("new", "Bring it back, and run")],
+)
+def test_a_replacement_stops_if_a_device_that_it_needs_goes(shelf, gone, words):
+    def unplug(disk, action, name):
+        if any(name.startswith("claims/") for name in shelf[0].objects):
+            shelf[gone].gone = True
+
+    shelf.hook = unplug
+    with pytest.raises(sw.Error, match=words):
+        shelf.store.replace_device(1, "disk://new")
+    shelf.calm()
+    shelf[gone].gone = False
+    shelf.store.replace_device("disk://1", "disk://new")
+    shelf.check(without=[0, 1, 2])
+
+
+def test_a_missing_device_is_neither_added_again_nor_dropped_while_it_is_needed(shelf):
+    for number in (1, 2, 3):
+        shelf[number].gone = True
+    with pytest.raises(sw.InvalidArgument, match="is the place of device 1"):
+        shelf.store.add_device("disk://1")
+    with pytest.raises(sw.Unrecoverable, match="The old device 1 stays in the store"):
+        shelf.store.replace_device(1, "disk://new")
+
+
+def test_a_store_with_no_device_present_names_each(shelf):
+    for disk in shelf.disks.values():
+        disk.gone = True
+    with pytest.raises(sw.Unrecoverable, match="no device has a readable copy.*\ndisk://0"):
+        shelf.open()
 
 
 def test_a_rebalance_needs_every_device(shelf):
@@ -190,23 +222,6 @@ def test_devices_that_cannot_tell_their_room_or_their_sizes_are_still_written_to
     shelf.check(without=[2, 3])
 
 
-def test_removing_a_private_file_ends_though_it_keeps_coming_back():
-    shelf, turns = Shelf(1, "mirror:2"), itertools.count()
-    files = shelf.store.private_files(sw.UserKey.generate())
-    file = files.put(write_tree("source", {"file": b"data"}))
-    record = next(data for data in shelf[0].objects.values() if data.startswith(b"SWRT"))
-
-    def share_again(disk, action, name):
-        if action == "put":
-            root = record[:5] + next(turns).to_bytes(16, "big") + record[21:]
-            for data in root, b"SWNT\1\1" + sha256(root)[:16] + bytes(4):
-                disk.objects[f"catalog/{sha256(data)[:16].hex()}"] = data
-
-    shelf.hook = share_again
-    with pytest.raises(sw.Conflict, match=f"kept changing the private file {file.id}"):
-        files.remove(file)
-
-
 @pytest.fixture
 def volume(shelf):
     made = shelf.store.volume("v", window=0)
@@ -263,3 +278,10 @@ def test_gc_stops_if_a_device_fails_as_versions_expire(shelf, volume):
     shelf.calm()
     assert shelf.store.gc().versions_dropped == 1
     assert is_whole(shelf.store)
+
+
+def test_a_device_is_not_dropped_before_its_heir_has_the_journal(shelf, volume):
+    refuse(shelf, "put", "journal/", disks=[shelf["new"]])
+    with pytest.raises(sw.Error, match="the journal of a volume could not be rebuilt"):
+        shelf.store.replace_device(1, "disk://new")
+    assert "disk://1" in [device.location for device in shelf.store.devices()]

@@ -151,3 +151,7 @@ def test_wrong_arguments_are_named():
         sw.Vault("v")
     with pytest.raises(sw.InvalidArgument, match="gave more than fits"):
         make().put("more", Gushing())
+    with pytest.raises(sw.NotFound, match="has no file named 'more'"):
+        sw.Vault.open("v").get("more")
+    with pytest.raises(sw.Error, match="which is one already"):
+        make()
