@@ -28,8 +28,7 @@ NOT_STORE = re.compile(
 EXEMPT = (
     ("compression.hpp", "throw std::bad_alloc", "zstd cannot allocate a context"),
     ("compression.hpp", "zstd failed", "zstd cannot allocate its tables"),
-    ("store_device.hpp", "error_already_set", "Python cannot allocate a string"),
-    ("store_results.hpp", "error_already_set", "Python cannot allocate a string"),
+    ("support.hpp", "text == nullptr", "Python cannot allocate a string"),
     ("image_backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
     ("transfer.hpp", "too many objects", "it takes a file of 2^24 shards"),
 )

@@ -6,11 +6,8 @@
 namespace shardwell::python {
 namespace {
 
-/// Messages may quote file names, which need not be UTF-8.
 void raise(const char* type, std::string_view message, int number = 0) {
-  const auto text = py::reinterpret_steal<py::object>(
-      PyUnicode_DecodeFSDefaultAndSize(message.data(), static_cast<Py_ssize_t>(message.size())));
-  const py::object error = py::module_::import("shardwell._errors").attr(type)(text);
+  const py::object error = py::module_::import("shardwell._errors").attr(type)(to_text(message));
   if (number != 0) error.attr("errno") = number;
   py::set_error(py::type::handle_of(error), error);
 }

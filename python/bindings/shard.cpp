@@ -40,12 +40,6 @@ std::optional<ObjectId> parse_object_id(const std::optional<std::string>& text) 
 
 IfExists if_exists(bool overwrite) { return overwrite ? IfExists::kOverwrite : IfExists::kRefuse; }
 
-/// Reasons may quote file names, which need not be UTF-8.
-py::object reason_text(const std::string& reason) {
-  return py::reinterpret_steal<py::object>(
-      PyUnicode_DecodeFSDefaultAndSize(reason.data(), static_cast<Py_ssize_t>(reason.size())));
-}
-
 py::tuple object_fields(const ObjectInfo& object) {
   return py::make_tuple(object.id.hex(), object.code, object.size_bytes, object.k, object.n,
                         object.block_bytes, object.word_bytes, object.segment_stripes,
@@ -202,8 +196,7 @@ py::object rebuild_shard(const PinnedShards& shards, std::size_t position) {
 
 py::tuple check_fields(const ShardCheck& check) {
   py::dict faults;
-  for (const auto& [position, reason] : check.faults)
-    faults[py::int_{position}] = reason_text(reason);
+  for (const auto& [position, reason] : check.faults) faults[py::int_{position}] = to_text(reason);
   return py::make_tuple(check.recoverable, faults, check.disputed);
 }
 
@@ -218,7 +211,7 @@ py::tuple check_shards(const PinnedShards& shards, const py::object& observer) {
 py::dict rejected_shards(const PinnedShards& shards) {
   py::dict reasons;
   for (const auto& [index, reason] : shards.set.rejections()) {
-    reasons[py::int_{index}] = reason_text(reason);
+    reasons[py::int_{index}] = to_text(reason);
   }
   return reasons;
 }

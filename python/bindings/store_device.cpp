@@ -22,7 +22,7 @@ DeviceOpener opener(py::object open, bool folders_too) {
     std::shared_ptr<Device> device;
     if (folders_too || detail::is_url(location)) {
       shared.with_gil([&](py::handle function) {
-        py::object adapter = function(to_path_text(location));
+        py::object adapter = function(to_text(location));
         if (!adapter.is_none()) device = std::make_shared<PythonDevice>(std::move(adapter));
       });
     }
@@ -54,7 +54,7 @@ void bind_directory(const py::module_& module) {
   type.def("list", [](const Self& self, const std::string& folder) {
     py::list names;
     for (const std::string& name : without_gil([&] { return self.list(folder); }))
-      names.append(to_path_text(name));
+      names.append(to_text(name));
     return names;
   });
   type.def("remove", &Self::remove, Released{});
@@ -63,7 +63,7 @@ void bind_directory(const py::module_& module) {
     const auto found = without_gil([&] { return self.space(); });
     return found ? std::optional{std::pair{found->free_bytes, found->total_bytes}} : std::nullopt;
   });
-  type.def("disk", [](const Self& self) { return to_path_text(self.disk()); });
+  type.def("disk", [](const Self& self) { return to_text(self.disk()); });
 }
 
 }  // namespace device_bindings

@@ -81,13 +81,6 @@ class SharedObject {
   std::shared_ptr<PyObject> object_;
 };
 
-inline py::str to_path_text(const std::string& text) {
-  PyObject* decoded =
-      PyUnicode_DecodeFSDefaultAndSize(text.data(), static_cast<Py_ssize_t>(text.size()));
-  if (decoded == nullptr) throw py::error_already_set{};
-  return py::reinterpret_steal<py::str>(decoded);
-}
-
 /// Calls a `shardwell._device.Adapter`, which checks what a device returns and words its errors.
 class PythonDevice final : public Device {
  public:
@@ -136,7 +129,7 @@ class PythonDevice final : public Device {
   }
 
  private:
-  static py::object argument(const std::string& name) { return to_path_text(name); }
+  static py::object argument(const std::string& name) { return to_text(name); }
   static py::object argument(Block bytes) { return py::bytes{as_text(bytes)}; }
   static py::object argument(std::uint64_t number) { return py::int_{number}; }
 

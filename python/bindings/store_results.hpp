@@ -15,13 +15,7 @@ namespace shardwell::python::results {
 
 using namespace py::literals;
 
-/// As `os.fsdecode` would, since names need not be UTF-8.
-inline py::object convert(const std::string& text) {
-  auto decoded = py::reinterpret_steal<py::object>(
-      PyUnicode_DecodeFSDefaultAndSize(text.data(), static_cast<Py_ssize_t>(text.size())));
-  if (!decoded) throw py::error_already_set{};
-  return decoded;
-}
+inline py::object convert(const std::string& text) { return to_text(text); }
 
 /// Nanoseconds, which may be more than 64 bits.
 inline py::object convert(const Time& time) {

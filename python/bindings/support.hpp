@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <future>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "shardwell/core/bytes.hpp"
@@ -40,6 +41,14 @@ void register_keys(py::module_ module);
 void register_store_images(py::module_ module);
 void register_store_users(py::module_ module);
 void register_store_device(py::module_ module);
+
+/// As `os.fsdecode` would, since names, and messages that quote them, need not be UTF-8.
+inline py::str to_text(std::string_view bytes) {
+  PyObject* text =
+      PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size()));
+  if (text == nullptr) throw py::error_already_set{};
+  return py::reinterpret_steal<py::str>(text);
+}
 
 /// A contiguous Python buffer, pinned until this is destroyed. Create and destroy it with the GIL;
 /// its bytes may be used without.

@@ -12,18 +12,14 @@ namespace vault_bindings {
 
 using namespace py::literals;
 
-py::object text(const std::string& bytes) {
-  return py::module_::import("os").attr("fsdecode")(py::bytes{bytes});
-}
-
 py::list texts(const std::vector<std::string>& items) {
   py::list list;
-  for (const std::string& item : items) list.append(text(item));
+  for (const std::string& item : items) list.append(to_text(item));
   return list;
 }
 
 py::dict fields_of(const VaultFile& file) {
-  return py::dict{"id"_a = file.id, "name"_a = text(file.name),
+  return py::dict{"id"_a = file.id, "name"_a = to_text(file.name),
                   "time"_a = py::int_{file.time.seconds} * py::int_{1'000'000'000} +
                              py::int_{file.time.nanoseconds},
                   "size_bytes"_a = file.size_bytes};
@@ -49,8 +45,9 @@ py::dict fields_of(const VaultAudit& audit) {
 py::dict fields_of(const VaultStatus& status) {
   py::list archives;
   for (const VaultArchive& archive : status.archives) {
-    archives.append(py::dict{"number"_a = archive.number, "location"_a = text(archive.location),
-                             "problem"_a = text(archive.problem), "disk"_a = text(archive.disk)});
+    archives.append(py::dict{"number"_a = archive.number, "location"_a = to_text(archive.location),
+                             "problem"_a = to_text(archive.problem),
+                             "disk"_a = to_text(archive.disk)});
   }
   const VaultLayout& layout = status.layout;
   return py::dict{"fragments"_a = layout.fragments,
