@@ -177,6 +177,17 @@ def test_status_counts_the_copies_of_a_tiny_commit():
     assert health(shelf.open())[:2] == (1, ["ok", "ok", "damaged"])
 
 
+def test_status_counts_the_newest_commit_though_only_half_of_the_devices_have_it():
+    shelf = Shelf(4, "mirror:4")
+    volume = shelf.store.volume("work")
+    shelf[2].gone = shelf[3].gone = True
+    volume.write("f", b"tiny")
+    shelf[2].gone = shelf[3].gone = False
+    assert health(shelf.open())[:2] == (1, ["ok", "ok", "damaged", "damaged"])
+    shelf.open().scrub(repair=True)
+    assert health(shelf.open())[:2] == (3, ["ok"] * 4)
+
+
 def test_status_does_not_count_a_commit_that_is_on_its_way(shelf):
     shelf.store.volume("work").write("f", b"tiny")
     for number in range(1, 6):

@@ -66,7 +66,7 @@ class JournalCensus {
     Samples samples;
     for (const auto& [name, holders] : after.objects) {
       if (name.kind == JournalName::Kind::kEntry && before.objects.contains(name))
-        add_entry(pool, seen, after.objects, name, samples);
+        add_entry(pool, seen, after.objects, name, before.objects.at(name) != holders, samples);
     }
     for (const auto& [kind, sample] : samples) add_shards(pool, seen, sample);
   }
@@ -86,7 +86,7 @@ class JournalCensus {
   }
 
   void add_entry(Pool& pool, const Survey& seen, const JournalListing& all, const JournalName& name,
-                 Samples& samples) {
+                 bool is_spreading, Samples& samples) {
     const auto later = std::find_if(all.upper_bound(name), all.end(), [](const auto& item) {
       return item.first.kind == JournalName::Kind::kEntry;
     });
@@ -99,8 +99,10 @@ class JournalCensus {
       return;
     }
     JournalEntry entry = JournalEntry::decode(copy.content);
-    // The last may be on its way to the devices, and not yet acknowledged.
-    if (!is_last || 2 * holders.size() > seen.present_devices()) add_copies(pool, seen, holders);
+    // The last may be on its way to the devices. Two copies are enough for it to be acknowledged.
+    const bool is_on_its_way = is_last && (is_spreading || holders.size() < 2) &&
+                               2 * holders.size() <= seen.present_devices();
+    if (!is_on_its_way) add_copies(pool, seen, holders);
     if (entry.code.empty()) return;
     const auto shares = all.find(entry.share_name(name));
     Sample& sample = samples[{name.journal, entry.code,
