@@ -162,3 +162,14 @@ def test_a_million_files_in_one_folder_take_bounded_memory(store, mount_tmpfs):
     assert peak_bytes("backup", "store", "many/source", "--threads=2") < 300 << 20
     assert peak_bytes("restore", "store", "latest", "many/out", "--threads=2") < 300 << 20
     assert sorted(map(int, os.listdir("many/out"))) == list(range(1_000_000))
+
+
+def test_a_source_that_has_become_empty_is_warned_of_while_its_files_are_kept(store):
+    Path("never").mkdir()
+    run("backup", "store", "never")
+    full = store.backup(write_tree("mount", {"file": b"precious"}))
+    Path("mount/file").unlink()
+    for _ in range(2):
+        assert "is that mounted?" in run("backup", "store", "mount", status=3).stderr
+    store.forget(full)
+    run("backup", "store", "mount")

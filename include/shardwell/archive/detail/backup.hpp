@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <optional>
 #include <string>
@@ -80,6 +81,19 @@ class Estimator final : SourceVisitor {
   std::future<void> walk_;
 };
 
+/// An unmounted disk looks like an empty folder, and its snapshots would push out the real ones.
+inline void note_if_emptied(const Survey& seen, const std::string& top, BackupReport& report) {
+  const auto had_files = [&](const SnapshotRoot& other) {
+    const Snapshot& info = other.info;
+    return info.files != 0 && info.host == report.host && info.name == report.name &&
+           info.paths == report.paths;
+  };
+  if (report.files != 0 || std::ranges::none_of(list_snapshots(seen), had_files)) return;
+  report.problems.push_back({top, top +
+                                      " has no files, and an earlier snapshot of it has. If it is "
+                                      "on a disk of its own, is that mounted?"});
+}
+
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
   const std::string top_name = base_name(source.top());
@@ -92,6 +106,7 @@ inline BackupReport backup_source(Session& session, const Source& source,
   publish_snapshot(writer, report, tree.finish(), progress);
   tree.save_cache();
   report.problems = std::move(tree.problems);
+  note_if_emptied(*session.pool().survey(), source.top(), report);
   return report;
 }
 
