@@ -92,14 +92,6 @@ def parse_share(text: str, unit: str = "") -> float:
     return native.share(_plain(text), _encoded(unit))
 
 
-def parse_percent(text: str) -> float:
-    """The same, but a bare number is a percentage."""
-    try:
-        return parse_share(text, "%")
-    except InvalidArgument:
-        raise InvalidArgument(f"{text[:60]!r} is not a percentage from 0% to 100%") from None
-
-
 def parse_afr(text: str, unit: str = "") -> float:
     """A share, which `/year` may follow. A bare 0.5 is refused: it is more often meant for 0.5%."""
     bare = re.sub(r"(?i)(/|per|a) ?(year|yr|y|a)\s*$", "", text)

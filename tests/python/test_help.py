@@ -25,6 +25,18 @@ def test_the_shell_can_complete_a_command():
     assert shardwell(_SHARDWELL_COMPLETE="bash_complete", **words).split() == ["plain,replace"]
 
 
+def test_the_shell_is_asked_to_complete_paths():
+    for line in ("backup sto", "device replace store old ne", "status store --password-file pa"):
+        words = {"COMP_WORDS": f"shardwell {line}", "COMP_CWORD": str(len(line.split()))}
+        answer = shardwell(_SHARDWELL_COMPLETE="bash_complete", **words)
+        assert answer.split() == [f"file,{line.split()[-1]}"]
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    done = subprocess.run([sys.executable, "-m", "shardwell", "bakup"], capture_output=True)
+    assert done.returncode == 2 and b"Did you mean 'backup'?" in done.stderr
+
+
 def test_every_command_shows_an_example_of_itself():
     def commands(name, command):
         if not isinstance(command, click.Group):

@@ -223,7 +223,7 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bo
 
     \b
     Example:
-      shardwell copy ~/store ~/offsite latest
+      shardwell init ~/offsite && shardwell copy ~/store ~/offsite latest
     """
     shares_password = PASSWORD.is_given and not DESTINATION_PASSWORD.is_given
     passwords = PASSWORD if shares_password else DESTINATION_PASSWORD

@@ -60,11 +60,11 @@ def room(status: Status) -> str:
         return "No limit to its space is known."
     text = f"It has room for {human_bytes(status.usable_bytes)} more, after compression."
     devices = [one for one in status.devices if one.free_bytes is not None and not one.leaving]
-    unstated = [one.disk for one in devices if one.capacity_bytes is None]
+    whole_disks = [one.disk for one in devices if one.total_bytes != one.capacity_bytes]
     code = Code(status.code)
     unused = sum(one.free_bytes or 0 for one in devices) - status.usable_bytes * code.n / code.k
     if (
-        len(set(unstated)) == len(unstated)
+        len(set(whole_disks)) == len(whole_disks)
         and unused > sum(one.total_bytes or 0 for one in devices) / 4
     ):
         text += (

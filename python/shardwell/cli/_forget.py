@@ -8,7 +8,7 @@ import click
 from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result, warn
-from shardwell.cli._quantity import DURATION, PERCENT
+from shardwell.cli._quantity import DURATION, SHARE
 from shardwell.cli._results import counted, local_time, plain, table
 from shardwell.cli._stores import store_command
 
@@ -111,7 +111,7 @@ def forget(
 @store_command
 @click.option(
     "--max-unused",
-    type=PERCENT,
+    type=SHARE,
     default="5%",
     show_default=True,
     help="Repack until at most this much is unused.",

@@ -5,7 +5,7 @@ import click
 from shardwell import Status, Store
 from shardwell.cli._devices import device_table, room, survival
 from shardwell.cli._output import Exit, human_bytes, result, warn
-from shardwell.cli._quantity import PERCENT
+from shardwell.cli._quantity import SHARE
 from shardwell.cli._results import counted, local_time, plain, table
 from shardwell.cli._stores import store_command
 
@@ -69,7 +69,7 @@ def _limit(period: str) -> str | None:
 )
 @click.option(
     "--min-free",
-    type=PERCENT,
+    type=SHARE,
     default="10%",
     show_default=True,
     help="For --check, on each device.",

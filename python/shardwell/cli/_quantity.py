@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import InvalidArgument
-from shardwell._units import parse_percent, parse_seconds, parse_size
+from shardwell._units import parse_seconds, parse_share, parse_size
 
 _Value = TypeVar("_Value")
 
@@ -29,7 +29,7 @@ class Quantity(click.ParamType[_Value]):
 
 SIZE = Quantity("size", parse_size)
 DURATION = Quantity("duration", parse_seconds)
-PERCENT = Quantity("percent", parse_percent)
+SHARE = Quantity("share", parse_share)
 
 threads_option = click.option(
     "--threads",

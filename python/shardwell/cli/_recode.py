@@ -5,7 +5,7 @@ import click
 from shardwell import Store
 from shardwell.cli._devices import survival
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result
-from shardwell.cli._quantity import PERCENT
+from shardwell.cli._quantity import SHARE
 from shardwell.cli._results import counted, plain
 from shardwell.cli._stores import store_command
 
@@ -18,7 +18,7 @@ from shardwell.cli._stores import store_command
 )
 @click.option(
     "--shared",
-    type=PERCENT,
+    type=SHARE,
     default="1%",
     show_default=True,
     help="The most shared chunks are at most this much of the data.",

@@ -44,8 +44,11 @@ def _losses(report: ScrubReport) -> str:
     lines += [
         f"DATA IS LOST. These cannot be read whole: {', '.join(lost)}.",
         "Everything else can be restored. Bring back any missing device.",
-        "A new backup of the same files heals the snapshots that lack them.",
     ]
+    if report.losses:
+        lines.append("A new backup of the same files heals the snapshots that lack them.")
+    if any(damage.object.startswith("journal/") for damage in report.damage):
+        lines.append("`shardwell volume list` shows which volumes are affected.")
     return "\n".join(lines)
 
 

@@ -73,7 +73,7 @@ def test_each_command_prints_one_json_value_and_no_progress():
         ("backup store - source", 2, "standard input"),
         ("backup store source --time yesterday", 2, "yesterday"),
         ("forget store --keep-within 5", 2, "not a period"),
-        ("status store --check --min-free nan", 2, "not a percentage"),
+        ("status store --check --min-free nan", 2, "such as 1.5%"),
     ],
 )
 def test_a_failure_has_its_exit_status_and_is_one_json_value_too(saved, line, status, words):

@@ -231,7 +231,7 @@ inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy
 /// A group's chunks end to end. They are yet to be checked against their names.
 struct GroupBytes {
   Block chunks;  ///< In `owned`, or else in the memory of the arena's reader.
-  Buffer owned;
+  std::unique_ptr<const Buffer> owned;
 };
 
 inline GroupBytes read_group(const ArenaReader& reader, const Summary::Group& group,
@@ -247,7 +247,7 @@ inline GroupBytes read_group(const ArenaReader& reader, const Summary::Group& gr
   }
   if (group.compressed) bytes = owned = decompress(bytes, group.raw_bytes);
   if (bytes.size() != group.raw_bytes) throw FormatError{"a group of chunks has the wrong size"};
-  return {bytes, std::move(owned)};
+  return {bytes, std::make_unique<const Buffer>(std::move(owned))};
 }
 
 }  // namespace shardwell::detail
