@@ -42,14 +42,19 @@ def test_every_command_shows_an_example_of_itself():
         if not isinstance(command, click.Group):
             yield name, command
         for child in command.list_commands(None) if isinstance(command, click.Group) else ():
-            yield from commands(f"{name} {child}", command.get_command(None, child))
+            yield from commands(
+                f"{name} {child}", command.get_command(click.Context(command), child)
+            )
 
     assert [name for name, it in commands("shardwell", _shardwell) if name not in it.help] == []
 
 
 def test_the_list_of_commands_says_what_each_says_of_itself():
     listed = {name: summary for task in _TASKS.values() for name, (_, summary) in task.items()}
-    own = {name: _shardwell.get_command(None, name).get_short_help_str(200) for name in listed}
+    own = {
+        name: _shardwell.get_command(click.Context(_shardwell), name).get_short_help_str(200)
+        for name in listed
+    }
     assert listed == own
 
 

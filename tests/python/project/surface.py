@@ -51,7 +51,9 @@ def class_lines(name, kind):
 def command_lines(name, command):
     if isinstance(command, click.Group):
         for child in command.list_commands(None):
-            yield from command_lines(f"{name} {child}", command.get_command(None, child))
+            yield from command_lines(
+                f"{name} {child}", command.get_command(click.Context(command), child)
+            )
         return
     arguments, options = [], []
     for one in command.params:
