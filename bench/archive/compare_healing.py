@@ -62,6 +62,7 @@ def reads_for_each_byte(spec: str, work: Path) -> float:
     read_bytes = written_bytes = 0
     with sw.Store.create(work / "store", devices, spec) as store:
         store.put(os.urandom(REBUILT_BYTES))
+        store.flush()
         for device in devices:
             commands.remove(device)
             done = store.replace_device(device, device)
