@@ -124,7 +124,7 @@ def test_no_variant_changes_the_bytes(profile):
 import hashlib, random, shardwell as sw
 blocks = [random.Random(i).randbytes(4000) for i in range(3)]
 print(hashlib.sha256(b"".join(sw.Code("rs:3+2").encode_blocks(blocks))).hexdigest())"""
-    odd = "isa=scalar tile-rows=1 tile-bytes=0 prefetch-bytes=65536 streaming=yes"
+    odd = "isa=scalar tile-rows=1 tile-columns=2 tile-bytes=0 prefetch-bytes=65536 streaming=yes"
     line = f"kernel w=8 inputs=3 outputs=2 block-bytes=4096 {odd}"
     profile.write_text(profile.read_text().replace("\nend", f"\n{line}\nend"))
     tuned, untuned = python("-c", script), python("-c", script, SHARDWELL_PROFILE="none")

@@ -210,10 +210,12 @@ inline void check_every_shape(const KernelSets& sets) {
 /// Streaming is tried with outputs that are aligned, equally out of line, and unequally so.
 inline void check_every_variant(const KernelSets& sets) {
   std::mt19937 random{3};
-  const Variant variants[] = {{.prefetch_bytes = 512, .streaming = true},
-                              {.tile_rows = 1, .tile_bytes = 0, .streaming = true},
-                              {.tile_rows = 2, .tile_bytes = 300, .prefetch_bytes = 100'000},
-                              {.tile_rows = 99, .tile_bytes = ~std::size_t{0}}};
+  const Variant variants[] = {
+      {.prefetch_bytes = 512, .streaming = true},
+      {.tile_rows = 1, .tile_bytes = 0, .streaming = true},
+      {.tile_rows = 2, .tile_bytes = 300, .prefetch_bytes = 100'000},
+      {.tile_bytes = 512, .prefetch_bytes = 256, .streaming = true, .tile_columns = 3},
+      {.tile_rows = 99, .tile_bytes = ~std::size_t{0}}};
   const Placement placements[] = {{1100},        {1100, 16},          {1100, 3},
                                   {1100, 0, 16}, {1100, 48, 0, true}, {20, 16}};
   for (const Words& words : kAllWords) {

@@ -17,14 +17,14 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr simd::Shape kTunedShape{8, 10, 4, 65536};
-constexpr simd::Variant kOddVariant{simd::Isa::kScalar, 3, 1024, 320, true};
+constexpr simd::Variant kOddVariant{simd::Isa::kScalar, 3, 1024, 320, true, 5};
 
 constexpr std::string_view kVersionOne = R"(# A comment
 shardwell-profile version=1
 cpu model=some-cpu isa=avx2
 
 backend w=16 workload=square name=left-right speed=610 default-speed=570
-kernel w=8 inputs=10 outputs=4 block-bytes=65536 isa=scalar tile-rows=3 tile-bytes=1024 prefetch-bytes=320 streaming=yes
+kernel w=8 inputs=10 outputs=4 block-bytes=65536 isa=scalar tile-rows=3 tile-columns=5 tile-bytes=1024 prefetch-bytes=320 streaming=yes
 end
 )";
 

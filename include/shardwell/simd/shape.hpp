@@ -30,6 +30,9 @@ struct Variant {
   std::size_t prefetch_bytes = 0;
   /// Whether outputs are stored past the cache, where their alignment allows it.
   bool streaming = false;
+  /// The most inputs that one pass reads side by side. Zero: as many as it can. Blocks that are a
+  /// power of two apart share the same few ways of a cache.
+  std::size_t tile_columns = 0;
 
   bool operator==(const Variant&) const = default;
 };

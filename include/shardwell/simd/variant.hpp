@@ -25,22 +25,36 @@ struct TunedVariant {
   Variant variant;
 };
 
+namespace detail {
+
+/// The inputs of one pass, where more would crowd each other out of the cache.
+inline constexpr std::size_t kFewColumns = 10;
+
+}  // namespace detail
+
 /// The built-in choice, which goes by how much memory the blocks cover.
 inline Variant default_variant(const Shape& shape) {
   constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
-  struct Habits {
-    std::size_t prefetch_above_bytes;
-    std::size_t prefetch_bytes;
-    std::size_t stream_above_bytes;
-  };
-  // Measured on Ice Lake and on Zen 3, where a stream of stores is slow until far past the cache.
-  static const Habits habits = detail::detect_cpu().slow_last_cache
-                                   ? Habits{2 * kMebibyte, 512, 4 * kMebibyte}
-                                   : Habits{12 * kMebibyte, 256, 128 * kMebibyte};
+  static const bool slow_last_cache = detail::detect_cpu().slow_last_cache;
   const std::size_t covered_bytes = (shape.inputs + shape.outputs) * shape.block_bytes;
-  return {.isa = active_isa(),
-          .prefetch_bytes = covered_bytes > habits.prefetch_above_bytes ? habits.prefetch_bytes : 0,
-          .streaming = covered_bytes > habits.stream_above_bytes};
+  Variant variant{.isa = active_isa()};
+  if (slow_last_cache) {  // As measured on Ice Lake.
+    variant.prefetch_bytes = covered_bytes > 2 * kMebibyte ? 512 : 0;
+    variant.streaming = covered_bytes > 4 * kMebibyte;
+    return variant;
+  }
+  // As measured on Zen 3, where streaming stores are slow until far past the cache.
+  const bool is_large = covered_bytes > 12 * kMebibyte;
+  variant.prefetch_bytes = is_large ? 256 : 0;
+  variant.streaming = covered_bytes > 128 * kMebibyte;
+  // Each further pass reads the outputs again, which costs most where they are many.
+  const bool gains_by_passes = is_large || (covered_bytes > kMebibyte && shape.outputs <= 6);
+  if (gains_by_passes && shape.inputs > detail::kFewColumns &&
+      shape.inputs <= detail::kMaxPassColumns) {
+    variant.tile_columns = detail::kFewColumns;
+    variant.tile_bytes = 16384;
+  }
+  return variant;
 }
 
 /// The variants worth measuring for a shape, the default first.
@@ -50,23 +64,26 @@ inline std::vector<Variant> candidate_variants(const Shape& shape) {
     if (std::find(variants.begin(), variants.end(), variant) != variants.end()) return;
     variants.push_back(variant);
   };
-  const Variant usual = variants.front();
-  for (const bool streaming : {false, true}) {
-    for (const std::size_t prefetch_bytes : {0U, 256U, 1024U}) {
-      offer({usual.isa, usual.tile_rows, usual.tile_bytes, prefetch_bytes, streaming});
+  const auto [isa, rows, bytes, prefetch_bytes, streaming, columns] = variants.front();
+  for (const bool other_streaming : {false, true}) {
+    for (const std::size_t other_prefetch_bytes : {0U, 256U, 1024U}) {
+      offer({isa, rows, bytes, other_prefetch_bytes, other_streaming, columns});
     }
   }
   if (shape.outputs > 2) {
     const std::size_t half = std::min(shape.outputs, detail::kMaxPassRows) / 2;
-    for (const std::size_t rows : {usual.tile_rows, half}) {
-      for (const std::size_t bytes : {2048U, 32768U}) {
-        offer({usual.isa, rows, bytes, usual.prefetch_bytes, usual.streaming});
+    for (const std::size_t other_rows : {rows, half}) {
+      for (const std::size_t other_bytes : {2048U, 32768U}) {
+        offer({isa, other_rows, other_bytes, prefetch_bytes, streaming, columns});
       }
     }
   }
-  for (const Isa isa : available_isas()) {
-    if (isa_is_forced() || isa < Isa::kAvx2) continue;
-    offer({isa, usual.tile_rows, usual.tile_bytes, usual.prefetch_bytes, usual.streaming});
+  if (shape.inputs > detail::kFewColumns) {
+    offer({isa, rows, bytes, prefetch_bytes, streaming, columns == 0 ? detail::kFewColumns : 0});
+  }
+  for (const Isa other : available_isas()) {
+    if (isa_is_forced() || other < Isa::kAvx2) continue;
+    offer({other, rows, bytes, prefetch_bytes, streaming, columns});
   }
   return variants;
 }

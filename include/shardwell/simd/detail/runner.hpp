@@ -142,11 +142,20 @@ class Runner {
     return leads ? led : std::min(wanted, kernels_.for_words(word_bytes_).max_rows);
   }
 
+  [[nodiscard]] bool has_too_many_inputs() const {
+    return variant_.tile_columns != 0 && blocks_.in.size() > variant_.tile_columns;
+  }
+
+  [[nodiscard]] std::size_t max_columns() const {
+    const std::size_t most = max_pass_columns(word_bytes_);
+    return has_too_many_inputs() ? std::min(most, variant_.tile_columns) : most;
+  }
+
   [[nodiscard]] bool is_one_pass(const Schedule& schedule) const {
-    if (schedule.bands().empty()) return true;
+    if (schedule.bands().empty()) return !has_too_many_inputs();
     const Band band = *schedule.bands();
     return band.rows == blocks_.out.size() && band.rows <= max_rows(band, 0) &&
-           band.columns <= max_pass_columns(word_bytes_);
+           band.columns <= max_columns();
   }
 
   void run_strip(const Schedule& schedule, std::size_t begin, std::size_t end) {
@@ -154,7 +163,9 @@ class Runner {
       for (const Band& band : schedule.bands()) run_band(band, begin, end);
     }
     if (schedule.xor_rows().empty()) return;
-    kernels_.xor_rows(schedule.xor_rows(), blocks_.in.data(), blocks_.out.data(), access_, begin,
+    // Unless it prefetches or streams, the kernel takes one row at a time.
+    const Access access = has_too_many_inputs() ? Access{access_.accumulate} : access_;
+    kernels_.xor_rows(schedule.xor_rows(), blocks_.in.data(), blocks_.out.data(), access, begin,
                       end);
   }
 
@@ -178,7 +189,7 @@ class Runner {
   /// Columns are the outer loop, so that the inputs stay in cache while the rows go by.
   void run_band(const Band& band, std::size_t begin, std::size_t end) {
     for (std::size_t c = 0; c < band.columns;) {
-      const Range columns = next_part(c, band.columns, max_pass_columns(word_bytes_));
+      const Range columns = next_part(c, band.columns, max_columns());
       Pass pass;
       pass.columns = columns.count;
       pass.access = access_;

@@ -23,6 +23,7 @@ inline std::string size_text(std::size_t bytes) {
 inline std::string variant_name(const simd::Variant& variant) {
   std::string text{simd::name(variant.isa)};
   if (variant.tile_rows != 0) text += join({" rows=", variant.tile_rows});
+  if (variant.tile_columns != 0) text += join({" columns=", variant.tile_columns});
   if (variant.tile_bytes != simd::Variant{}.tile_bytes)
     text += join({" tile=", variant.tile_bytes});
   if (variant.prefetch_bytes != 0) text += join({" prefetch=", variant.prefetch_bytes});

@@ -29,7 +29,8 @@ inline std::string speeds_text(const Speeds& speeds) {
 
 inline std::string variant_text(const simd::Variant& variant) {
   return join({"isa=", simd::name(variant.isa), " tile-rows=", variant.tile_rows,
-               " tile-bytes=", variant.tile_bytes, " prefetch-bytes=", variant.prefetch_bytes,
+               " tile-columns=", variant.tile_columns, " tile-bytes=", variant.tile_bytes,
+               " prefetch-bytes=", variant.prefetch_bytes,
                " streaming=", variant.streaming ? "yes" : "no"});
 }
 
@@ -143,9 +144,12 @@ inline KernelChoice parse_kernel(ProfileLine& line) {
   if (streaming != "yes" && streaming != "no") {
     refuse({"streaming is yes or no, not ", quote(streaming)});
   }
-  const simd::Variant variant{line.take_isa(), line.take_number("tile-rows", kMostBlocks),
+  const simd::Variant variant{line.take_isa(),
+                              line.take_number("tile-rows", kMostBlocks),
                               line.take_number("tile-bytes", kMostBytes),
-                              line.take_number("prefetch-bytes", 65536), streaming == "yes"};
+                              line.take_number("prefetch-bytes", 65536),
+                              streaming == "yes",
+                              line.take_number("tile-columns", kMostBlocks)};
   return {shape, variant, line.take_speeds()};
 }
 
