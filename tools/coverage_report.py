@@ -28,7 +28,6 @@ NOT_STORE = re.compile(
 EXEMPT = (
     ("compression.hpp", "throw std::bad_alloc", "zstd cannot allocate a context"),
     ("compression.hpp", "zstd failed", "zstd cannot allocate its tables"),
-    ("support.hpp", "text == nullptr", "Python cannot allocate a string"),
     ("image_backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
     ("transfer.hpp", "too many objects", "it takes a file of 2^24 shards"),
 )
