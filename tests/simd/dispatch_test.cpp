@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -134,6 +135,11 @@ TEST_F(Variants, OneThatThisCpuLacksIsNeverInstalled) {
     EXPECT_THROW(install_variants(foreign), InvalidArgument);
   }
   EXPECT_EQ(variant_for(shape), default_variant(shape));
+}
+
+TEST_F(Variants, OnlyBlocksThatOutgrowTheCacheAreTriedWithStreaming) {
+  EXPECT_TRUE(std::ranges::none_of(candidate_variants({8, 10, 4, 65536}), &Variant::streaming));
+  EXPECT_TRUE(std::ranges::any_of(candidate_variants({8, 10, 4, 1 << 20}), &Variant::streaming));
 }
 
 TEST_F(Variants, CandidatesStartWithTheDefaultAndAllRunHere) {

@@ -65,7 +65,9 @@ inline std::vector<Variant> candidate_variants(const Shape& shape) {
     variants.push_back(variant);
   };
   const auto [isa, rows, bytes, prefetch_bytes, streaming, columns] = variants.front();
-  for (const bool other_streaming : {false, true}) {
+  // Where the blocks fit in a cache, streaming can win a race and then be half as fast in use.
+  const bool may_stream = (shape.inputs + shape.outputs) * shape.block_bytes > (4U << 20U);
+  for (const bool other_streaming : {false, may_stream}) {
     for (const std::size_t other_prefetch_bytes : {0U, 256U, 1024U}) {
       offer({isa, rows, bytes, other_prefetch_bytes, other_streaming, columns});
     }
