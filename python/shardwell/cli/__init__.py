@@ -17,10 +17,10 @@ _TASKS = {
         "init": ("_devices", "Make a new store."),
         "attach": ("_devices", "Make a new STORE from the devices of an existing one."),
         "backup": ("_backup", "Take a snapshot."),
-        "restore": ("_backup", "Make TARGET what the snapshot's path was."),
-        "copy": ("_backup", "Copy snapshots to another store: by default all, and every put."),
+        "restore": ("_restore", "Make TARGET what the snapshot's path was."),
+        "copy": ("_copy", "Copy snapshots to another store: by default all, and every put."),
         "forget": ("_forget", "Forget snapshots: those given, or those that no --keep rule keeps."),
-        "gc": ("_forget", "Free the space of forgotten snapshots."),
+        "gc": ("_gc", "Free the space of forgotten snapshots."),
     },
     "Looking inside": {
         "snapshots": ("_browse", "List the snapshots, oldest first."),

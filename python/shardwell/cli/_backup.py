@@ -1,9 +1,6 @@
-"""The commands that move data in and out: `backup`, `restore` and `copy`."""
+"""The command `backup`."""
 
-import contextlib
 import os
-import resource
-import stat
 import sys
 import time
 from datetime import datetime
@@ -14,10 +11,9 @@ from shardwell import BackupReport, ImageReport, Store
 from shardwell._store_options import BackupOptions, Observer
 from shardwell._units import parse_time
 from shardwell.cli._image_backup import explain, image_options, parse_ranges
-from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, warn
-from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
+from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
 from shardwell.cli._results import counted, plain, short_name, warn_of
-from shardwell.cli._stores import open_store, store_command
+from shardwell.cli._stores import store_command
 from shardwell.cli._text_files import exclude_options, read_lines
 
 
@@ -169,79 +165,3 @@ def backup(
         text += explain(report)
     result(as_json, {"snapshot": report.id, **plain(report)}, text)
     return warn_of(report.problems) or (Exit.LOOK if report.missing_devices else Exit.DONE)
-
-
-@click.command()
-@store_command
-@click.argument("snapshot")
-@click.argument("target")
-@click.option("--path", default="", metavar="SUB", help="Restore only this file or folder.")
-@click.option(
-    "--overwrite", is_flag=True, help="Replace what is in the way. Other files are left alone."
-)
-def restore(
-    store: Store, snapshot: str, target: str, path: str, overwrite: bool, as_json: bool
-) -> Exit:
-    """Make TARGET what the snapshot's path was.
-
-    SNAPSHOT is an id or its start, a name, or "latest". TARGET is absent or an empty folder. Every
-    byte is verified, and a file that cannot be had whole is named and left out.
-
-    \b
-    Example:
-      shardwell restore ~/store latest ~/recovered --path photos/2025
-    """
-    if target == "-":
-        raise click.UsageError("to write a file to standard output, use: shardwell cat")
-    if os.path.exists(target) and stat.S_ISBLK(os.stat(target).st_mode):
-        raise click.UsageError("to write an image to a block device, use: shardwell deploy")
-    # Each thread holds open every folder on the way to its file.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(OSError, ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    started = time.monotonic()
-    with progress_bar("Restoring") as bar:
-        report = store.restore(snapshot, target, path=path, overwrite=overwrite, progress=bar)
-    text = (
-        f"Restored {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}, from snapshot"
-        f" {report.snapshot[:8]} to {printable(target)} in {time.monotonic() - started:.1f} s."
-    )
-    result(as_json, plain(report), text)
-    return warn_of(report.problems)
-
-
-@click.command()
-@store_command
-@click.argument("destination")
-@click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
-@DESTINATION_PASSWORD.options
-def copy(store: Store, destination: str, snapshots: tuple[str, ...], as_json: bool) -> Exit:
-    """Copy snapshots to another store: by default all, and every put.
-
-    Only the chunks that DESTINATION lacks are moved. Exits 3 if its devices need a look. Volumes
-    are not copied, but what `volume snapshot` makes of them is.
-
-    \b
-    Example:
-      shardwell init ~/offsite && shardwell copy ~/store ~/offsite latest
-    """
-    shares_password = PASSWORD.is_given and not DESTINATION_PASSWORD.is_given
-    passwords = PASSWORD if shares_password else DESTINATION_PASSWORD
-    with open_store(destination, passwords) as other, progress_bar("Copying") as bar:
-        if not other.encrypted and (store.encrypted or DESTINATION_PASSWORD.is_given):
-            warn(f"{destination} is NOT encrypted")
-        report = store.copy_to(other, snapshots or None, progress=bar)
-        warnings = other.warnings()
-    text = (
-        f"Copied {counted(len(report.copied), 'snapshot')}"
-        + (f" and {counted(report.puts, 'put')}" if report.puts else "")
-        + f" ({report.skipped} there already):"
-        f" {human_bytes(report.new_bytes)} new,"
-        f" {human_bytes(report.stored_bytes)} stored with parity."
-    )
-    result(as_json, plain(report), text)
-    for name in map(printable, report.volumes_left_out):
-        warn(f"this leaves out the volume {name}. To copy its files, run volume snapshot first")
-    for warning in warnings:
-        warn(f"in {destination}, {warning}")
-    return Exit.LOOK if warnings else Exit.DONE

@@ -1,4 +1,4 @@
-"""The commands that give space back: `forget` and `gc`."""
+"""The command `forget`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +7,7 @@ import click
 
 from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
-from shardwell.cli._output import Exit, human_bytes, progress_bar, result, warn
-from shardwell.cli._quantity import DURATION, SHARE
+from shardwell.cli._output import result
 from shardwell.cli._results import counted, local_time, plain, table
 from shardwell.cli._stores import store_command
 
@@ -105,54 +104,3 @@ def forget(
         {"forgotten": plain(gone), "kept": kept, "dry_run": dry_run},
         f"{table(rows)}\n{summary}".lstrip(),
     )
-
-
-@click.command()
-@store_command
-@click.option(
-    "--max-unused",
-    type=SHARE,
-    default="5%",
-    show_default=True,
-    help="Repack until at most this much is unused.",
-)
-@click.option(
-    "--grace",
-    type=DURATION,
-    default="1h",
-    show_default=True,
-    help="Spare what a backup wrote this recently and has not claimed yet.",
-)
-@click.option("--dry-run", "-n", is_flag=True, help="Only estimate what would be freed.")
-def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bool) -> Exit:
-    """Free the space of forgotten snapshots.
-
-    It needs every device, may run beside backups, and may be interrupted at any time.
-
-    \b
-    Example:
-      shardwell gc ~/store --dry-run
-    """
-    with progress_bar("Collecting") as bar:
-        report = store.gc(
-            max_unused=max_unused,
-            grace_seconds=round(grace),
-            dry_run=dry_run,
-            progress=bar,
-        )
-    freed = report.deleted_bytes - report.written_bytes
-    text = (
-        f"{'Would free about' if dry_run else 'Freed'} {human_bytes(max(freed, 0))}:"
-        f" {counted(report.arenas_deleted, 'arena')} deleted, {report.arenas_repacked} repacked."
-    )
-    if report.versions_dropped:
-        text += f"\nDropped {counted(report.versions_dropped, 'old version')} of volumes."
-    if report.arenas_spared:
-        spared = counted(report.arenas_spared, "arena")
-        text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
-    result(as_json, {**plain(report), "freed_bytes": freed, "dry_run": dry_run}, text)
-    if not report.arenas_without_room:
-        return Exit.DONE
-    left = counted(report.arenas_without_room, "arena")
-    warn(f"a device is full, so {left} could not be repacked. Make room, and run gc again")
-    return Exit.LOOK

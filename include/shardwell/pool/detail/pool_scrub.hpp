@@ -16,6 +16,7 @@
 #include "shardwell/os/detail/workers.hpp"
 #include "shardwell/pool/detail/arena_check.hpp"
 #include "shardwell/pool/detail/journal_scrub.hpp"
+#include "shardwell/pool/detail/record_scrub.hpp"
 
 namespace shardwell::detail {
 
@@ -51,12 +52,7 @@ class PoolScrubber {
   }
 
   void check_devices() {
-    for (const Member& member : seen_->members) check_device(member);
-    for (const auto& [id, cause] : seen_->catalog.unreadable()) {
-      report_.damage.push_back({"", record_path(id), cause, false});
-      ++report_.records_lost;
-    }
-    if (options_.repair) failure_of([&] { pool_->spread_records(); });
+    RecordScrubber{*pool_, options_.repair, *progress_, report_}.run();
     if (options_.part.number == 1) check_journals();
   }
 
@@ -201,35 +197,6 @@ class PoolScrubber {
         {"", join_path(kArenaFolder, check.arena().hex()), check.loss(), false});
   }
 
-  static std::string with_refusal(const std::string& cause, const std::string& refusal) {
-    return refusal.empty() ? cause : cause + "; it was not repaired: " + refusal;
-  }
-
-  /// Records the damage, and first tries `mend` if that was asked for.
-  template <class Mend>
-  void note(const Member& member, const std::string& object, const char* cause, Mend mend) {
-    const auto failure = options_.repair ? failure_of(mend) : std::nullopt;
-    report_.damage.push_back({member.location, object, with_refusal(cause, failure.value_or("")),
-                              options_.repair && !failure});
-  }
-
-  void check_device(const Member& member) {
-    if (!member.device) {
-      return report_.damage.push_back(
-          {member.location, "", "it is missing: " + member.absence, false});
-    }
-    if (member.label_damaged) {
-      note(member, kLabelNames[0], "a copy is damaged or absent",
-           [&] { write_labels(*member.device, member.label(seen_->config.store)); });
-    }
-    for (const auto& [id, copies] : seen_->catalog.holders()) {
-      progress_->advance();
-      for (const std::string& path : record_paths(id, seen_->members.size())) {
-        check_record(member, path, id);
-      }
-    }
-  }
-
   void check_journals() {
     const auto seen = pool_->survey();
     for (const JournalFault& fault : JournalScrubber{*pool_, options_.repair}.run()) {
@@ -238,19 +205,6 @@ class PoolScrubber {
       report_.damage.push_back({is_lost ? "" : seen->members[fault.device].location, fault.object,
                                 fault.cause, fault.repaired});
     }
-  }
-
-  void check_record(const Member& member, const std::string& path, const RecordId& id) {
-    const Catalog& catalog = seen_->catalog;
-    if (catalog.is_spent(id) || catalog.unreadable().contains(id)) return;
-    // A killed command may leave a record on some devices only, but never a confirmed root.
-    const bool listed = catalog.lists(id, member.device, path);
-    if (!listed && !catalog.facts().confirmed.contains(id)) return;
-    if (get_record(*member.device, path, id)) return;
-    const auto intact = catalog.get(id);
-    if (!intact) return;  // gc has just removed it.
-    note(member, path, listed ? "it is damaged" : "it is absent",
-         [&] { member.device->put(path, *intact); });
   }
 
   Pool* pool_;

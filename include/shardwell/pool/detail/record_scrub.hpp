@@ -1,0 +1,82 @@
+#pragma once
+
+// The part of a scrub that checks each device's labels and its copy of the catalog.
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "shardwell/pool/detail/arena_check.hpp"
+
+namespace shardwell::detail {
+
+inline std::string with_refusal(const std::string& cause, const std::string& refusal) {
+  return refusal.empty() ? cause : cause + "; it was not repaired: " + refusal;
+}
+
+/// Works from the pool's current survey, and adds what it finds to a report.
+class RecordScrubber {
+ public:
+  RecordScrubber(Pool& pool, bool repair, Progress& progress, ScrubReport& report)
+      : pool_{&pool},
+        seen_{pool.survey()},
+        repair_{repair},
+        progress_{&progress},
+        report_{&report} {}
+
+  void run() {
+    for (const Member& member : seen_->members) check_device(member);
+    for (const auto& [id, cause] : seen_->catalog.unreadable()) {
+      report_->damage.push_back({"", record_path(id), cause, false});
+      ++report_->records_lost;
+    }
+    if (repair_) failure_of([&] { pool_->spread_records(); });
+  }
+
+ private:
+  /// Records the damage, and first tries `mend` if that was asked for.
+  template <class Mend>
+  void note(const Member& member, const std::string& object, const char* cause, Mend mend) {
+    const auto failure = repair_ ? failure_of(mend) : std::nullopt;
+    report_->damage.push_back(
+        {member.location, object, with_refusal(cause, failure.value_or("")), repair_ && !failure});
+  }
+
+  void check_device(const Member& member) {
+    if (!member.device) {
+      return report_->damage.push_back(
+          {member.location, "", "it is missing: " + member.absence, false});
+    }
+    if (member.label_damaged) {
+      note(member, kLabelNames[0], "a copy is damaged or absent",
+           [&] { write_labels(*member.device, member.label(seen_->config.store)); });
+    }
+    for (const auto& [id, copies] : seen_->catalog.holders()) {
+      progress_->advance();
+      for (const std::string& path : record_paths(id, seen_->members.size())) {
+        check_record(member, path, id);
+      }
+    }
+  }
+
+  void check_record(const Member& member, const std::string& path, const RecordId& id) {
+    const Catalog& catalog = seen_->catalog;
+    if (catalog.is_spent(id) || catalog.unreadable().contains(id)) return;
+    // A killed command may leave a record on some devices only, but never a confirmed root.
+    const bool listed = catalog.lists(id, member.device, path);
+    if (!listed && !catalog.facts().confirmed.contains(id)) return;
+    if (get_record(*member.device, path, id)) return;
+    const auto intact = catalog.get(id);
+    if (!intact) return;  // gc has just removed it.
+    note(member, path, listed ? "it is damaged" : "it is absent",
+         [&] { member.device->put(path, *intact); });
+  }
+
+  Pool* pool_;
+  std::shared_ptr<const Survey> seen_;
+  bool repair_;
+  Progress* progress_;
+  ScrubReport* report_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,53 @@
+"""The command `restore`."""
+
+import contextlib
+import os
+import resource
+import stat
+import time
+
+import click
+
+from shardwell import Store
+from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
+from shardwell.cli._results import counted, plain, warn_of
+from shardwell.cli._stores import store_command
+
+
+@click.command()
+@store_command
+@click.argument("snapshot")
+@click.argument("target")
+@click.option("--path", default="", metavar="SUB", help="Restore only this file or folder.")
+@click.option(
+    "--overwrite", is_flag=True, help="Replace what is in the way. Other files are left alone."
+)
+def restore(
+    store: Store, snapshot: str, target: str, path: str, overwrite: bool, as_json: bool
+) -> Exit:
+    """Make TARGET what the snapshot's path was.
+
+    SNAPSHOT is an id or its start, a name, or "latest". TARGET is absent or an empty folder. Every
+    byte is verified, and a file that cannot be had whole is named and left out.
+
+    \b
+    Example:
+      shardwell restore ~/store latest ~/recovered --path photos/2025
+    """
+    if target == "-":
+        raise click.UsageError("to write a file to standard output, use: shardwell cat")
+    if os.path.exists(target) and stat.S_ISBLK(os.stat(target).st_mode):
+        raise click.UsageError("to write an image to a block device, use: shardwell deploy")
+    # Each thread holds open every folder on the way to its file.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    started = time.monotonic()
+    with progress_bar("Restoring") as bar:
+        report = store.restore(snapshot, target, path=path, overwrite=overwrite, progress=bar)
+    text = (
+        f"Restored {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}, from snapshot"
+        f" {report.snapshot[:8]} to {printable(target)} in {time.monotonic() - started:.1f} s."
+    )
+    result(as_json, plain(report), text)
+    return warn_of(report.problems)
