@@ -68,6 +68,9 @@ class Device {
   /// Nothing, if the medium has no limit or does not tell.
   [[nodiscard]] virtual std::optional<DeviceSpace> space() const { return std::nullopt; }
 
+  /// Whether a removed object still takes up space, as an old version in a bucket does.
+  [[nodiscard]] virtual bool keeps_removed() const { return false; }
+
   /// Devices that would fail together, such as folders on one disk, give the same name.
   [[nodiscard]] virtual std::string disk() const = 0;
 
