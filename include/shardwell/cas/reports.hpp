@@ -28,6 +28,13 @@ struct GcReport {
   std::uint64_t written_bytes = 0;        ///< Added to devices by repacking.
   std::uint64_t arenas_spared = 0;        ///< Because a backup may be running.
   std::uint64_t arenas_without_room = 0;  ///< Not repacked, because a device is too full.
+  std::uint64_t retained_bytes = 0;       ///< Deleted, but kept by a device as old versions.
+
+  /// How much less the devices hold. It is negative if they kept what was repacked.
+  [[nodiscard]] std::int64_t freed_bytes() const {
+    return static_cast<std::int64_t>(deleted_bytes - retained_bytes) -
+           static_cast<std::int64_t>(written_bytes);
+  }
 };
 
 /// What is left out stays as it is.
