@@ -26,6 +26,11 @@ class Ext {
     return (super.u32(92) & kJournal) != 0 ? "ext3" : "ext2";
   }
 
+  /// Whether `slice` is one that Linux last mounted as its root.
+  static bool was_root(const Slice& slice) {
+    return name(slice) != nullptr && slice.has(kSuperOffset + 136, {"/\0", 2});
+  }
+
   /// Each bitmap must agree with its checksum, with its group's count of free blocks, and with
   /// the places of the file system's own tables and of every file.
   static RangeSet free_space(const Slice& slice) {
@@ -40,6 +45,7 @@ class Ext {
     require((free & tables).ranges().empty(), "a block bitmap calls its own tables free");
     ExtFiles files{slice, {ext.block_bytes_, ext.blocks_, ext.inode_bytes_}, free};
     for (const Group& group : groups) files.check_table(group.inode_table, group.inodes);
+    ext.check_journal(groups);
     return free;
   }
 
@@ -134,6 +140,30 @@ class Ext {
     require((super.u16(58) & 2U) == 0, "it has recorded errors");
     require_clean(super.u16(58) == 1 && !to_read(kNeedsRecovery) && !to_write(kHasOrphans) &&
                   super.u32(232) == 0);
+  }
+
+  /// The superblock's flag can be clear while the journal has changes, which e2fsck then replays.
+  void check_journal(const std::vector<Group>& groups) const {
+    constexpr std::uint64_t kUsesExtents = 0x80000;
+    constexpr int kMostLevels = 6;
+    const Fields super{bytes_};
+    const std::uint64_t number = super.u32(224);
+    if ((super.u32(92) & kJournal) == 0 || number == 0) return;
+    require(number <= super.u32(0), "its journal is missing");
+    const std::uint64_t table = groups[(number - 1) / super.u32(40)].inode_table * block_bytes_;
+    const Buffer inode = slice_.read(table + (number - 1) % super.u32(40) * inode_bytes_, 128);
+    std::uint64_t first = Fields{inode}.u32(40);
+    if ((Fields{inode}.u32(32) & kUsesExtents) != 0) {
+      // A node of an extent tree is a header of 12 bytes, and then entries of 12.
+      Buffer node = to_buffer(Fields{inode}.bytes(40, 24));
+      for (int level = 0; level < kMostLevels && Fields{node}.u16(6) != 0; ++level) {
+        node = slice_.read((Fields{node}.u32(16) | Fields{node}.u16(20) << 32U) * block_bytes_, 24);
+      }
+      first = Fields{node}.u32(20) | Fields{node}.u16(18) << 32U;
+    }
+    const Buffer journal = slice_.read(first * block_bytes_, 32);
+    require(Fields{journal}.has(0, "\xC0\x3B\x39\x98"), "its journal is missing");
+    require_clean(Fields{journal}.u32(28) == 0);  // Where a replay would start.
   }
 
   [[nodiscard]] bool has_superblock(std::uint64_t group) const {

@@ -145,6 +145,9 @@ class Fat {
         folders_.push_back(first);
       } else {
         require((first == 0 ? 0 : claim(first)) >= file.u32(28), "a file's chain is too short");
+        if (first != 0 && file.has(0, "HIBERFILSYS")) {
+          check_hibernation_file(slice_, offset_of(first));
+        }
       }
     }
     return true;

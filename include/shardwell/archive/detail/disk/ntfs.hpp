@@ -22,10 +22,16 @@ class Ntfs {
   /// The bitmap has no checksum, so it is checked against where every file says that it lies.
   static RangeSet free_space(const Slice& slice) {
     const Ntfs ntfs{slice};
-    ntfs.check_flags();
-    ntfs.check_log();
-    ntfs.check_shadow_copies();
-    RangeSet free = ntfs.read_bitmap();
+    RangeSet free;
+    try {
+      ntfs.check_flags();
+      ntfs.check_log();
+      ntfs.check_shadow_copies();
+      free = ntfs.read_bitmap();
+    } catch (const Doubt&) {
+      ntfs.check_files({});  // Hibernation may be the cause, and matters to other partitions.
+      throw;
+    }
     ntfs.check_files(free);
     return free;
   }
@@ -162,9 +168,8 @@ class Ntfs {
         require(!free.touches(run), "its bitmap calls a part of a file free");
       }
       may_hibernate = may_hibernate || names_hibernation_file(attribute);
-      if (may_hibernate && attribute.is(NtfsAttribute::kData) && !runs.empty() &&
-          (slice_.has(runs.front().offset, "hibr") || slice_.has(runs.front().offset, "HIBR"))) {
-        throw Doubt{"Windows is hibernating on it"};
+      if (may_hibernate && attribute.is(NtfsAttribute::kData) && !runs.empty()) {
+        check_hibernation_file(slice_, runs.front().offset);
       }
     }
   }

@@ -7,19 +7,24 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/disk/partition_types.hpp"
 #include "shardwell/archive/detail/disk/slice.hpp"
 
 namespace shardwell::detail::disk {
 
 inline constexpr std::uint64_t kMbrBytes = 512;
 
+struct Partition : DiskRegion {
+  Purpose purpose = Purpose::kOther;
+};
+
 struct PartitionTable {
-  std::vector<DiskRegion> partitions;
+  std::vector<Partition> partitions;
   std::vector<DiskRange> own;  ///< The sectors that hold the table.
 
-  void add(const Slice& disk, std::uint64_t number, const DiskRange& range) {
+  void add(const Slice& disk, std::uint64_t number, const DiskRange& range, Purpose purpose) {
     require(disk.holds(range.offset, range.size_bytes), "a partition ends past the disk's end");
-    partitions.push_back({range, static_cast<std::uint32_t>(number)});
+    partitions.push_back({{range, static_cast<std::uint32_t>(number)}, purpose});
   }
 };
 
@@ -42,11 +47,14 @@ inline std::vector<MbrEntry> read_mbr_entries(const Slice& disk, std::uint64_t o
     const Fields entry{Fields{sector}.bytes(446 + 16 * slot, 16)};
     if ((entry.u8(0) & 0x7FU) != 0) return {};
     if (entry.u32(12) == 0) continue;
-    // A FAT file system may list itself, for systems that insist on a table.
-    if (entry.u32(8) == 0) return {};
     entries.push_back(
         {slot, entry.u8(4), {entry.u32(8) * sector_bytes, entry.u32(12) * sector_bytes}});
   }
+  // A FAT file system may list itself, for systems that insist on a table. Any further entry then
+  // overlaps it.
+  const auto is_itself = [](const MbrEntry& entry) { return entry.range.offset == 0; };
+  if (std::ranges::all_of(entries, is_itself)) return {};
+  require(std::ranges::none_of(entries, is_itself), "its partitions overlap");
   return entries;
 }
 
@@ -66,7 +74,7 @@ inline void read_logical(const Slice& disk, const DiskRange& extended, std::uint
       if (entry.is_extended()) {
         require(std::exchange(at, start) == 0, "its extended partition branches");
       } else {
-        table.add(disk, number++, {start, entry.range.size_bytes});
+        table.add(disk, number++, {start, entry.range.size_bytes}, purpose_of_mbr_type(entry.type));
       }
     }
   }
@@ -89,6 +97,12 @@ inline PartitionTable read_gpt(const Slice& disk, std::uint64_t sector_bytes) {
   const DiskRange array{header.u64(72) * sector_bytes, count * entry_bytes};
   const Buffer entries = disk.read(array.offset, array.size_bytes);
   require(crc32(entries) == header.u32(88), "the checksum of its entries is wrong");
+  // An image that was cut short has no second header, and is none the worse.
+  if (const std::uint64_t other = header.u64(32);
+      other < sectors && disk.has(other * sector_bytes, "EFI PART")) {
+    require(Fields{disk.read(other * sector_bytes + 88, 4)}.u32(0) == header.u32(88),
+            "the two copies of its GPT differ");
+  }
   PartitionTable table{{}, {{0, 2 * sector_bytes}, array}};
   for (std::uint64_t i = 0; i < count; ++i) {
     const Fields entry{Fields{entries}.bytes(i * entry_bytes, entry_bytes)};
@@ -98,7 +112,8 @@ inline PartitionTable read_gpt(const Slice& disk, std::uint64_t sector_bytes) {
     require(last < sectors, "a partition ends past the disk's end");
     require(header.u64(40) <= first && first <= last && last <= header.u64(48),
             "a partition is outside the usable sectors");
-    table.add(disk, i + 1, {first * sector_bytes, (last - first + 1) * sector_bytes});
+    table.add(disk, i + 1, {first * sector_bytes, (last - first + 1) * sector_bytes},
+              purpose_of_gpt_type(entry.bytes(0, 16)));
   }
   return table;
 }
@@ -119,6 +134,8 @@ inline PartitionTable read_gpt_behind(const Slice& disk, std::uint64_t gpt_secto
 }
 
 inline PartitionTable read_table(const Slice& disk, std::uint64_t sector_bytes) {
+  require(!disk.has(512, "EFI PART") || !disk.has(4096, "EFI PART"),
+          "it has a GPT for each of two sector sizes");
   for (const std::uint64_t size : {512U, 4096U}) {
     if (disk.has(size, "EFI PART")) return read_gpt_behind(disk, size);
   }
@@ -128,7 +145,7 @@ inline PartitionTable read_table(const Slice& disk, std::uint64_t sector_bytes) 
     if (entry.is_extended()) {
       read_logical(disk, entry.range, sector_bytes, table);
     } else {
-      table.add(disk, entry.slot + 1, entry.range);
+      table.add(disk, entry.slot + 1, entry.range, purpose_of_mbr_type(entry.type));
     }
   }
   return table;
@@ -136,7 +153,7 @@ inline PartitionTable read_table(const Slice& disk, std::uint64_t sector_bytes) 
 
 /// The partitions in the order of their offsets: none if the disk has no table. They overlap
 /// neither each other nor the table. `sector_bytes` is the unit of an MBR; a GPT shows its own.
-inline std::vector<DiskRegion> read_partitions(const Slice& disk, std::uint64_t sector_bytes) {
+inline std::vector<Partition> read_partitions(const Slice& disk, std::uint64_t sector_bytes) {
   if (disk.size_bytes() < kMbrBytes) return {};
   PartitionTable table = read_table(disk, sector_bytes);
   std::sort(table.partitions.begin(), table.partitions.end(),

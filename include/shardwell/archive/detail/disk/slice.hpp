@@ -26,6 +26,22 @@ class Doubt : public FormatError {
   using FormatError::FormatError;
 };
 
+enum class System : bool { kLinux, kWindows };
+
+/// A doubt that reaches the other partitions which the system may have been using.
+class Hibernation : public Doubt {
+ public:
+  explicit Hibernation(System sleeper)
+      : Doubt{sleeper == System::kWindows ? "Windows is hibernating on it"
+                                          : "a system is hibernating in it"},
+        system_{sleeper} {}
+
+  [[nodiscard]] System system() const noexcept { return system_; }
+
+ private:
+  System system_;
+};
+
 inline void require(bool holds, const char* damage) {
   if (!holds) throw Doubt{std::string{"it is damaged ("} + damage + ")"};
 }
@@ -90,6 +106,14 @@ class Slice {
   const ReadAt* read_;
   DiskRange range_;
 };
+
+/// Throws if Windows's hiberfil.sys, which starts at `offset`, holds a system that is to be
+/// resumed.
+inline void check_hibernation_file(const Slice& slice, std::uint64_t offset) {
+  for (const char* state : {"hibr", "HIBR", "rstr", "RSTR", "HORM"}) {
+    if (slice.has(offset, state)) throw Hibernation{System::kWindows};
+  }
+}
 
 /// Adds to `free` a unit for each clear bit among the first `bits`, and returns how many there
 /// are. `first` is the unit that bit 0, the lowest of the first byte, stands for.
