@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,7 +36,23 @@ inline std::string host_name() {
   return name.data();
 }
 
-/// A running command and its standard output. One that is still running at the end is killed.
+/// This process's environment without the variables that give a store's password or say where it
+/// is, such as SHARDWELL_PASSWORD and SHARDWELL_NEW_PASSWORD_FILE. It ends with a null.
+inline std::vector<char*> environment_without_passwords() {
+  std::vector<char*> kept;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text{*entry};
+    const std::string_view name = text.substr(0, text.find('='));
+    if (!name.starts_with("SHARDWELL_") || name.find("PASSWORD") == std::string_view::npos) {
+      kept.push_back(*entry);
+    }
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+/// A running command and its standard output. It inherits no password. One that is still running
+/// at the end is killed.
 class Command {
  public:
   explicit Command(std::vector<std::string> arguments) {
@@ -49,6 +66,7 @@ class Command {
     pointers.reserve(arguments.size() + 1);
     for (std::string& argument : arguments) pointers.push_back(argument.data());
     pointers.push_back(nullptr);
+    const std::vector<char*> environment = environment_without_passwords();
 
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
@@ -62,8 +80,8 @@ class Command {
     ::posix_spawnattr_init(&attributes);
     ::posix_spawnattr_setsigdefault(&attributes, &restored);
     ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-    const int number =
-        ::posix_spawnp(&id_, name_.c_str(), &actions, &attributes, pointers.data(), environ);
+    const int number = ::posix_spawnp(&id_, name_.c_str(), &actions, &attributes, pointers.data(),
+                                      environment.data());
     ::posix_spawnattr_destroy(&attributes);
     ::posix_spawn_file_actions_destroy(&actions);
     if (number != 0) throw IoError{"cannot run " + name_, number};
