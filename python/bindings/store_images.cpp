@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -6,6 +7,7 @@
 
 #include "shardwell/archive/image.hpp"
 #include "shardwell/archive/survey.hpp"
+#include "shardwell/crypto/detail/scratch_file.hpp"
 #include "store_results.hpp"
 #include "support.hpp"
 
@@ -69,11 +71,33 @@ py::dict fields_of(const SurveyReport& report) {
                   "problems"_a = convert(report.problems)};
 }
 
+void register_scratch_file(const py::module_& module) {
+  using detail::ScratchFile;
+  py::class_<ScratchFile>{module, "ScratchFile"}
+      .def(py::init([](int descriptor) {
+        const std::string name = "a temporary file";
+        const int own = detail::system_call(
+            "open", name, [&] { return ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0); });
+        return std::make_unique<ScratchFile>(detail::File{own, name});
+      }))
+      .def("read_at",
+           [](const ScratchFile& file, std::uint64_t offset, std::size_t size_bytes) {
+             const NewBytes read{size_bytes};
+             without_gil([&] { file.read_at(offset, read.contents); });
+             return read.object;
+           })
+      .def("write_at", [](ScratchFile& file, std::uint64_t offset, const py::object& data) {
+        const Borrowed borrowed{data, "the data"};
+        without_gil([&] { file.write_at(offset, borrowed.bytes()); });
+      });
+}
+
 }  // namespace image_bindings
 
 void register_store_images(py::module_ module) {
   using image_bindings::fields_of;
   using image_bindings::Texts;
+  image_bindings::register_scratch_file(module);
   module.def("backup_image", [](Store& store, const std::string& path, bool exact,
                                 std::size_t block_bytes, const std::string& parent,
                                 const std::vector<std::pair<std::uint64_t, std::uint64_t>>& changed,
@@ -84,12 +108,13 @@ void register_store_images(py::module_ module) {
       return backup_image(store, path, image, options, &progress);
     }));
   });
-  module.def("deploy", [](const Store& store, const std::string& snapshot, const Texts& targets,
-                          const std::string& path, bool update, const py::object& observer) {
-    return fields_of(run_watched(observer, [&](Progress& progress) {
-      return deploy(store, snapshot, targets, {path, update}, &progress);
-    }));
-  });
+  module.def("deploy",
+             [](const Store& store, const std::string& snapshot, const Texts& targets,
+                const std::string& path, bool update, bool overwrite, const py::object& observer) {
+               return fields_of(run_watched(observer, [&](Progress& progress) {
+                 return deploy(store, snapshot, targets, {path, update, overwrite}, &progress);
+               }));
+             });
   module.def("survey", [](const Texts& paths, std::vector<std::size_t> chunk_bytes, bool images,
                           Texts exclude, std::size_t threads,
                           std::optional<std::uint64_t> memory_bytes, const py::object& observer) {

@@ -85,8 +85,9 @@ class Images(OpenStore):
     ) -> ImageReport:
         """Take a snapshot of a raw image or a block device, as one file.
 
-        Swap and the free space of ext2, ext3, ext4, FAT and NTFS are left out and read as zeros,
-        unless it is to be `exact`. What is unknown, damaged or in use is stored whole.
+        The free space of ext2, ext3, ext4, FAT and NTFS, and the swap of a system that was shut
+        down, are left out and read as zeros, unless it is to be `exact`. What is unknown, damaged
+        or in use is stored whole.
 
         - `block_bytes`: a power of two; by default the parent's, or else 4 KiB.
         - `parent`, `changed`: an earlier image of this disk, and every (offset, size) that was
@@ -120,13 +121,15 @@ class Images(OpenStore):
         *,
         path: Path = "",
         update: bool = False,
+        overwrite: bool = False,
         progress: Observer | None = None,
     ) -> DeployReport:
         """Write an image's allocated ranges to block devices or files, and leave the rest alone.
 
         A file that is absent or empty gets the image's size. Nothing is written if a target is too
-        small or in use. With `update`, and after a deployment that did not finish, only what
-        differs is fetched. `path` names the image in a snapshot of a folder.
+        small or in use, or holds other data and neither `overwrite` nor `update` is given. With
+        `update`, and after a deployment that did not finish, only what differs is fetched. `path`
+        names the image in a snapshot of a folder.
         """
         fields = native.deploy(
             self._native,
@@ -134,6 +137,7 @@ class Images(OpenStore):
             to.texts(targets, "a target"),
             to.text(path, "the path"),
             bool(update),
+            bool(overwrite),
             progress,
         )
         fields["targets"] = [DeployedTarget(**target) for target in fields["targets"]]

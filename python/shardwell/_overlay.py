@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import bisect
 import enum
-import os
-import tempfile
 import threading
 from collections.abc import Iterator
 
+from shardwell._scratch import scratch_file
 from shardwell._snapshot_file import SnapshotFile, Stretch
 
 
@@ -21,26 +20,26 @@ class _Holds(enum.Enum):
 class Overlay:
     """Reads like the image under it, until it is written to. Thread-safe.
 
-    What is written goes to a sparse file in `folder` that has no name, and so cannot be left
-    behind. Callers keep their ranges within the image.
+    What is written goes, encrypted, to a sparse file in `folder` that has no name, and so cannot be
+    left behind. Callers keep their ranges within the image.
     """
 
     def __init__(self, image: SnapshotFile, folder: str | None = None) -> None:
         self._image = image
         self.size_bytes = image.size_bytes
-        self._scratch = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._scratch = scratch_file(folder)
         self._lock = threading.Lock()
         # From each start to the next, the image holds one thing.
         self._starts = [0]
         self._holds = [_Holds.IMAGE]
 
     def close(self) -> None:
-        self._scratch.close()
+        del self._scratch
 
     def read_at(self, offset: int, size_bytes: int) -> bytes:
         def read(start: int, size: int, holds: _Holds) -> bytes:
             if holds is _Holds.WRITTEN:
-                return os.pread(self._scratch.fileno(), size, start)
+                return self._scratch.read_at(start, size)
             return self._image.read_at(start, size) if holds is _Holds.IMAGE else bytes(size)
 
         return b"".join(read(*part) for part in self._parts(offset, size_bytes))
@@ -53,10 +52,8 @@ class Overlay:
                 yield Stretch(start, size, holds is _Holds.ZEROS)
 
     def write_at(self, offset: int, data: bytes) -> None:
-        done = 0
-        while done < len(data):
-            done += os.pwrite(self._scratch.fileno(), memoryview(data)[done:], offset + done)
-        self._mark(offset, offset + done, _Holds.WRITTEN)
+        self._scratch.write_at(offset, data)
+        self._mark(offset, offset + len(data), _Holds.WRITTEN)
 
     def zero(self, offset: int, size_bytes: int) -> None:
         self._mark(offset, offset + size_bytes, _Holds.ZEROS)

@@ -35,8 +35,10 @@ struct ImageReport : BackupReport {
 struct DeployOptions {
   /// The file to deploy, in a snapshot of a folder.
   std::string path{};
-  /// Read each target, and fetch and write only what differs.
+  /// Read each target, and fetch and write only what differs. Targets may hold other data.
   bool update = false;
+  /// Write over a target that holds other data.
+  bool overwrite = false;
 };
 
 struct DeployedTarget {

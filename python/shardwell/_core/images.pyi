@@ -5,6 +5,11 @@ from shardwell._core.store import BackupOptions, Store
 
 _Observer: TypeAlias = Callable[[int, int], object] | None
 
+class ScratchFile:
+    def __init__(self, descriptor: int, /) -> None: ...
+    def read_at(self, offset: int, size_bytes: int, /) -> bytes: ...
+    def write_at(self, offset: int, data: bytes | bytearray, /) -> None: ...
+
 def backup_image(
     store: Store,
     path: bytes,
@@ -22,6 +27,7 @@ def deploy(
     targets: Sequence[bytes],
     path: bytes,
     update: bool,
+    overwrite: bool,
     observer: _Observer,
     /,
 ) -> dict[str, Any]: ...

@@ -21,26 +21,35 @@ def _line(target: DeployedTarget) -> str:
 @store_command
 @click.argument("snapshot")
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
-@click.option("--update", is_flag=True, help="Read each target, and fetch only what differs.")
+@click.option("--overwrite", is_flag=True, help="Write over a target that holds other data.")
+@click.option("--update", is_flag=True, help="The same, but read it, and fetch only what differs.")
 @click.option("--path", default="", metavar="SUB", help="The image, in a snapshot of a folder.")
 def deploy(
-    store: Store, snapshot: str, targets: tuple[str, ...], update: bool, path: str, as_json: bool
+    store: Store,
+    snapshot: str,
+    targets: tuple[str, ...],
+    overwrite: bool,
+    update: bool,
+    path: str,
+    as_json: bool,
 ) -> None:
     """Write a disk image over each TARGET.
 
-    TARGET is a block device or a file, which is made if it is absent. One that is too small or
-    mounted is refused. Only allocated ranges are written, so free space keeps what the target had
-    there. If it is interrupted, the same command resumes.
+    TARGET is a block device or a file, which is made if it is absent. One that is too small, is in
+    use or holds other data is refused. Only allocated ranges are written, so free space keeps what
+    the target had there. If it is interrupted, the same command resumes.
 
     \b
     Example:
-      shardwell deploy ~/store debian /dev/sdb /dev/sdc
+      shardwell deploy ~/store debian /dev/sdb /dev/sdc --overwrite
     """
     if "-" in targets:
         raise click.UsageError("to write an image to standard output, use: shardwell cat")
     started = time.monotonic()
     with progress_bar("Deploying") as bar:
-        report = store.deploy(snapshot, targets, path=path, update=update, progress=bar)
+        report = store.deploy(
+            snapshot, targets, path=path, update=update, overwrite=overwrite, progress=bar
+        )
     total = (
         f"Deployed snapshot {report.snapshot[:8]} in {time.monotonic() - started:.1f} s:"
         f" {human_bytes(report.allocated_bytes)} allocated of {human_bytes(report.size_bytes)},"

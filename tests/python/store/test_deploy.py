@@ -11,6 +11,7 @@ from disks import FAT_BYTES, FAT_DATA, MIB, SECTOR, fat12, loop_device, mounted,
 from stores import DEVICES, away, contents, noise, rot, run, run_json, shards, write_tree
 
 import shardwell as sw
+from in_process import answer
 
 FILES = {3: noise(200_000, 1), 700: bytes(20_000), 901: noise(3000, 2), 1001: noise(200_000, 1)}
 
@@ -26,7 +27,9 @@ def test_exactly_the_allocated_ranges_are_written_to_every_target(store, threads
     image = take(store, dirty)
     Path("empty").touch()
     with away("disk1", "disk4"), sw.Store.open("store", threads=threads) as degraded:
-        report = degraded.deploy(image, ["new", "empty", used("old"), used("large", 2 * MIB)])
+        report = degraded.deploy(
+            image, ["new", "empty", used("old"), used("large", 2 * MIB)], overwrite=True
+        )
     over_old = fat12(FILES, free=b"\xaa")[0]
     assert Path("new").read_bytes() == Path("empty").read_bytes() == clean
     assert Path("old").read_bytes() == over_old
@@ -71,7 +74,10 @@ def test_a_deployment_resumes_and_does_not_trust_what_it_wrote(store):
     disk = noise(6 * MIB)
     take(store, disk)
     words = ["store", "latest", used("target", len(disk)), "--threads", "1"]
-    assert "0 of 1 targets" in run("deploy", *words, preexec_fn=up_to(4 * MIB), status=1).stderr
+    assert (
+        "0 of 1 targets"
+        in run("deploy", *words, "--overwrite", preexec_fn=up_to(4 * MIB), status=1).stderr
+    )
     patch("target", 100, b"changed meanwhile")
     report = run_json("deploy", *words)
     assert Path("target").read_bytes() == disk
@@ -79,6 +85,55 @@ def test_a_deployment_resumes_and_does_not_trust_what_it_wrote(store):
     assert report["targets"][0]["written_bytes"] == 2 * MIB + 4096
     assert report["fetched_bytes"] < 3.1 * MIB
     assert not store.deploy("latest", "target").targets[0].resumed
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda: b"my only notes\n" * 100_000,
+        lambda: bytes(MIB - 1) + b"x",
+        lambda: bytes(MIB) + b"past the image's end" + bytes(2 * MIB),
+        lambda: noise(MIB)[:-1] + b"!",
+    ],
+)
+@pytest.mark.parametrize("option", ["--overwrite", "--update"])
+def test_a_target_with_other_content_is_written_only_when_told(store, content, option):
+    take(store, noise(MIB))
+    Path("notes.txt").write_bytes(content())
+    with pytest.raises(sw.Error, match=r"notes.txt: it holds other data.*--overwrite"):
+        answer("deploy store latest new notes.txt")
+    assert Path("notes.txt").read_bytes() == content()
+    assert not os.path.exists("new")
+    answer(f"deploy store latest notes.txt {option}")
+    assert Path("notes.txt").read_bytes() == noise(MIB) + content()[MIB:]
+
+
+def test_a_target_with_only_zeros_and_parts_of_the_image_needs_no_option(store):
+    disk = noise(MIB)
+    take(store, disk)
+    targets = {"blank": bytes(MIB), "half": disk[: MIB // 2].ljust(MIB, b"\0"), "done": disk}
+    write_tree(".", targets)
+    store.deploy("latest", [*targets, "new"])
+    assert {Path(name).read_bytes() for name in targets} == {disk}
+    assert os.stat("new").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("since", ["rewritten", "replaced", "another image"])
+def test_an_unfinished_deployment_is_no_licence_to_overwrite_something_else(store, since):
+    take(store, noise(2 * MIB))
+    words = ["store", "latest", used("target", 2 * MIB), "--overwrite"]
+    run("deploy", *words, preexec_fn=up_to(MIB), status=1)
+    if since == "rewritten":
+        Path("target").write_bytes(b"notes" * MIB)
+    elif since == "replaced":
+        Path("a relative").write_bytes(noise(MIB) + noise(MIB, 1))
+        os.replace("a relative", "target")
+    else:
+        take(store, noise(MIB) + noise(MIB, 2))
+    before = Path("target").read_bytes()
+    with pytest.raises(sw.Error, match="holds other data"):
+        store.deploy("latest", "target")
+    assert Path("target").read_bytes() == before
 
 
 def test_nothing_is_written_if_any_target_is_refused(store):
@@ -97,7 +152,7 @@ def test_nothing_is_written_if_any_target_is_refused(store):
             "in the store": shard.with_name("new"),
         }.items():
             with pytest.raises(sw.Error, match=cause):
-                store.deploy("latest", ["new", "good", target])
+                store.deploy("latest", ["new", "good", target], overwrite=True)
     assert Path("good").read_bytes() == b"\xaa" * MIB
     assert not os.path.exists("new")
 
@@ -108,7 +163,7 @@ def test_lost_data_is_an_error_and_never_wrong_bytes(store):
     for device in DEVICES[:3]:
         rot(max(shards(device), key=os.path.getsize))
     with pytest.raises(sw.Unrecoverable, match="incomplete"):
-        store.deploy("latest", used("target", len(disk)))
+        store.deploy("latest", used("target", len(disk)), overwrite=True)
     found = Path("target").read_bytes()
     states = {
         (found[at : at + 4096] == disk[at : at + 4096], found[at : at + 4096] == b"\xaa" * 4096)
@@ -164,7 +219,8 @@ def test_any_file_of_a_snapshot_can_be_deployed(store):
     with pytest.raises(sw.InvalidArgument, match="--path"):
         store.deploy("latest", "target")
     assert (
-        "1.0 MB written" in run("deploy", "store", "latest", used("t"), "--path=vm/disk.raw").stdout
+        "1.0 MB written"
+        in run("deploy", "store", "latest", used("t"), "--path=vm/disk.raw", "--overwrite").stdout
     )
     assert Path("t").read_bytes() == (source / "vm/disk.raw").read_bytes()
 
@@ -183,7 +239,9 @@ def test_block_devices_as_source_and_target(store):
     Path("source").write_bytes(fat12(FILES)[0])
     with loop_device("source") as source, loop_device(used("target")) as target:
         store.backup_image(source)
-        store.deploy("latest", target)
+        with pytest.raises(sw.Error, match="holds other data"):
+            store.deploy("latest", target)
+        store.deploy("latest", target, overwrite=True)
         assert store.deploy("latest", target, update=True).targets[0].written_bytes == 0
         assert "shardwell deploy" in run("restore", "store", "latest", target, status=2).stderr
     assert Path("target").read_bytes() == fat12(FILES, free=b"\xaa")[0]

@@ -133,7 +133,7 @@ def test_a_file_system_comes_back_sound_and_without_its_deleted_files(
     assert store.status().compressed_bytes < len(KEPT["a.bin"]) + len(DELETED) / 2
     assert check("restored.img") == KEPT
     Path("used.img").write_bytes(b"\xaa" * report.size_bytes)
-    store.deploy(report, "used.img")
+    store.deploy(report, "used.img", overwrite=True)
     assert check("used.img") == KEPT
 
 
@@ -158,6 +158,16 @@ def test_an_ext_that_is_dirty_or_damaged_is_stored_whole(store, kind, request_, 
     make_ext("-t", kind, "-b", "1024", size_mib=8)
     tool("debugfs", "-w", "-R", request_, "disk.img")
     assert_stored_whole(store, note)
+
+
+@pytest.mark.parametrize("kind", ["ext3", "ext4"])
+def test_an_ext_with_changes_in_its_journal_is_stored_whole_though_its_flag_is_clear(store, kind):
+    make_ext("-t", kind, "-b", "1024", size_mib=8)
+    script = b"journal_open\njournal_write -b 8000 /dev/zero\njournal_close\n"
+    tool("debugfs", "-w", "-f", "-", "disk.img", input=script)
+    tool("debugfs", "-w", "-R", "feature -needs_recovery", "disk.img")
+    assert number(r"Journal start: +(\d+)", "dumpe2fs", "-h", "disk.img") != 0
+    assert_stored_whole(store, "not cleanly unmounted")
 
 
 def test_an_ext4_whose_bitmap_has_rotted_is_stored_whole(store):
@@ -257,7 +267,7 @@ def test_an_ntfs_that_is_dirty_or_damaged_is_stored_whole(store, harm, note):
 
 def make_partitioned(label, sector_bytes):
     """Returns the partitions as sfdisk reads them."""
-    script = f"label: {label}\n1MiB,6MiB\n8MiB,2MiB\n"
+    script = f"label: {label}\n1MiB,6MiB\n8MiB,2MiB,S\n"
     script += (
         "10MiB,12MiB,E\n12MiB,2MiB\n16MiB,4MiB\n" if label == "dos" else "12MiB,2MiB\n16MiB,4MiB\n"
     )
@@ -281,7 +291,12 @@ def make_partitioned(label, sector_bytes):
         for part in table
         if part["type"] != "5"
     ]
-    makers = [("mke2fs", "-qF", "-t", "ext4"), ("mkswap",), ("mkfs.vfat",), ("mkntfs", "-FQq")]
+    makers = [
+        ("mke2fs", "-qF", "-t", "ext4", "-M", "/"),
+        ("mkswap",),
+        ("mkfs.vfat",),
+        ("mkntfs", "-FQq"),
+    ]
     for (_, start, size), maker in zip(parts, makers, strict=True):
         tool(*maker, blank(size / MIB, f"part{start}"))
         patch("disk.img", start, Path(f"part{start}").read_bytes())
@@ -298,6 +313,33 @@ def test_partitions_are_where_sfdisk_says(store, label, sector_bytes):
     assert [r.content for r in report.regions if r.free_bytes] == ["ext4", "swap", "fat12", "ntfs"]
     # The free space of a new file system is zeros already.
     assert store.cat(report) == Path("disk.img").read_bytes()
+
+
+def test_a_gpt_whose_second_copy_lists_other_partitions_is_stored_whole(store):
+    make_partitioned("gpt", 512)
+    old = Path("disk.img").read_bytes()[: 34 * 512]
+    tool("sfdisk", "--delete", "disk.img", "2")
+    patch("disk.img", 0, old)
+    assert_stored_whole(store, "two copies of its GPT differ")
+
+
+def test_a_file_system_in_a_partition_that_is_for_raid_is_stored_whole(store):
+    make_partitioned("gpt", 512)
+    tool("sfdisk", "--part-type", "disk.img", "1", "raid")
+    first, _, fat, _ = store.backup_image("disk.img").regions
+    assert (first.free_bytes, fat.note) == (0, "")
+    assert "no partition table says that it is for ext4" in first.note
+
+
+def test_windows_hibernating_with_its_log_open_keeps_what_it_may_have_mounted(store):
+    make_ntfs(size_mib=6)
+    hibernate()
+    leave_the_log_open()
+    windows = Path("disk.img").read_bytes()
+    start = make_partitioned("dos", 512)[0][1]
+    patch("disk.img", start, windows)
+    notes = [region.note for region in store.backup_image("disk.img").regions]
+    assert all("hibernating in partition 1" in note for note in notes[2:])
 
 
 @pytest.mark.parametrize(("offset", "note"), [(512 + 60, "its header"), (1024 + 60, "its entries")])

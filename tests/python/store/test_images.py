@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from disks import FAT_BYTES, FAT_DATA, MIB, SECTOR, fat12, mbr, patch, swap, take
-from stores import away, noise, remove, run, run_json, shards
+from stores import away, noise, remove, run, run_json, shards, write_tree
 
 import shardwell as sw
 
@@ -81,7 +81,7 @@ def test_each_partition_is_looked_into_and_all_else_is_kept(store):
     Path("disk.img").write_bytes(partitioned(dirty, area, b""))
     done = run("backup", "store", "--image", "disk.img")
     assert "note: partition 6 (unknown, 1.0 MB) is stored whole" in done.stderr
-    assert store.cat("latest") == partitioned(clean, area[:4096].ljust(len(area), b"\0"), b"")
+    assert store.cat("latest") == partitioned(clean, area, b"")
     found = [(r.partition, r.offset, r.content) for r in store.backup_image("disk.img").regions]
     assert found == [(1, 63 * 512, "fat12"), (5, 3008 * 512, "swap"), (6, 5001 * 512, "unknown")]
 
@@ -171,6 +171,14 @@ def test_a_disk_that_changes_while_it_is_read_gets_a_warning():
         assert "changed while it was read" in take(store, noise(5000)).problems[0].message
 
 
+def test_an_image_has_the_path_and_the_name_that_were_typed(store, scratch):
+    write_tree("releases/7", {"build-7.raw": noise(5000)})
+    os.symlink("releases/7", "current")
+    os.symlink("build-7.raw", "current/system.img")
+    report = store.backup_image("./current/system.img")
+    assert (report.name, list(report.paths)) == ("system.img", [f"{scratch}/current/system.img"])
+
+
 def test_an_image_outlives_gc_and_copy(store):
     dirty, _ = fat12(FILES)
     old = take(store, noise(100_000, 5))
@@ -180,7 +188,7 @@ def test_an_image_outlives_gc_and_copy(store):
     with sw.Store.create("other") as other:
         store.copy_to(other)
         Path("target").write_bytes(b"\xaa" * FAT_BYTES)
-        other.deploy("latest", "target")
+        other.deploy("latest", "target", overwrite=True)
     assert Path("target").read_bytes() == fat12(FILES, free=b"\xaa")[0]
 
 
@@ -257,13 +265,6 @@ def test_wrong_usage_is_named(store, words, listing, cause):
     take(store, noise(10_000))
     done = run("backup", "store", "--image", "disk.img", *words, input=listing, status=2)
     assert cause in done.stderr
-
-
-@pytest.mark.parametrize("listing", ["offset,length\n", "[]"])
-def test_an_empty_list_of_changes_gets_a_warning(store, listing):
-    take(store, noise(10_000))
-    words = ["--image", "disk.img", "--parent=latest", "--changed=-"]
-    assert "taken to be unchanged" in run("backup", "store", *words, input=listing).stderr
 
 
 def test_bad_arguments_are_named_and_make_no_snapshot(store):

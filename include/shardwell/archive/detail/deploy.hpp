@@ -222,9 +222,10 @@ inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
       check_targets(paths, image.content.size, session.own_folders());
   for (DeployTarget& target : targets) {
     const std::string name = store.policy().name(as_block(target.resolved())).hex();
-    target.begin(join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
-                 options.update);
+    target.claim(store, image, join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
+                 options, progress);
   }
+  for (DeployTarget& target : targets) target.begin(store, image, options.update);
   DeployReport report{snapshot.info.id, image.content.size, image.allocated.size_bytes(), 0, 0, {}};
   progress.expect(report.allocated_bytes);
   const RangeSet lost = Deployer{store, image, targets, session.threads(), progress}.run(report);

@@ -3,7 +3,6 @@
 // The disks that one deployment writes to.
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -17,9 +16,11 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/archive/detail/deploy_check.hpp"
 #include "shardwell/archive/detail/disk/aligned.hpp"
 #include "shardwell/archive/detail/disk/disk_file.hpp"
 #include "shardwell/archive/image_options.hpp"
+#include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {
 
@@ -35,8 +36,7 @@ class DeployTarget {
     if (error) throw IoError{"cannot deploy to " + path, error.value()};
     if (const auto status = status_of(path)) {
       disk::DiskFile::check_kind(path, *status);
-      if (const auto use = DiskUse::of(*status)) refuse("it is " + *use);
-      open();
+      if (const auto use = DiskUse::of(path, *status, Intent::kWrite)) refuse("it is " + *use);
     } else if (resolved_.starts_with("/dev/") && !resolved_.starts_with("/dev/shm/")) {
       refuse("there is no such device");
     } else if (!status_of(parent_path(resolved_))) {
@@ -50,22 +50,39 @@ class DeployTarget {
     throw Error{"cannot deploy to " + path_ + ": " + reason + ". Nothing was written"};
   }
 
-  /// `marker` is a file that exists while a deployment to this target is unfinished. All that it
-  /// does is to make the next one compare, so a stale or lost marker costs only time.
-  void begin(std::string marker, bool update) {
+  /// Locks it, and refuses it if it holds what `options` do not allow to be written over. `marker`
+  /// is a file that exists while a deployment to this target is unfinished. Changes nothing.
+  void claim(ChunkStore& store, const StoredImage& image, std::string marker,
+             const DeployOptions& options, Progress& progress) {
+    marker_ = std::move(marker);
+    if (!status_of(path_)) return;
+    open();
+    resumed_ = disk_->size_bytes() != 0 && ::access(marker_.c_str(), F_OK) == 0;
+    // After a failed write, the kernel may still show what never reached the disk.
+    if (resumed_) ::posix_fadvise(disk_->file().descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+    if (options.update || options.overwrite) return;
+    const TargetCheck check{store, image, *disk_, progress};
+    if (check.finds_other_content(is_marked_with(mark(store, image)))) {
+      refuse(
+          "it holds other data. To replace that, give --overwrite, or --update to write only what "
+          "differs");
+    }
+  }
+
+  /// Makes the file if it is absent, and marks the deployment as unfinished.
+  void begin(ChunkStore& store, const StoredImage& image, bool update) {
     if (!disk_) {
-      File::open(path_, O_WRONLY | O_CREAT, 0600);
+      // A file that has appeared since the check is someone else's. A symlink may lead to the new
+      // one.
+      const int exclusive = status_of(path_) ? O_EXCL : 0;
+      File::open(path_, O_WRONLY | O_CREAT | exclusive, 0600);
       open();
     }
     const bool is_new = disk_->size_bytes() == 0;
     if (is_new && image_bytes_ != 0) disk_->resize(image_bytes_);
     present_ = disk_->present();
-    marker_ = std::move(marker);
-    resumed_ = !is_new && ::access(marker_.c_str(), F_OK) == 0;
     compares_ = !is_new && (update || resumed_);
-    // After a failed write, the kernel may still show what never reached the disk.
-    if (resumed_) ::posix_fadvise(disk_->file().descriptor(), 0, 0, POSIX_FADV_DONTNEED);
-    ::mknod(marker_.c_str(), S_IFREG | 0666, 0);
+    mark_with(mark(store, image));
   }
 
   [[nodiscard]] bool compares() const noexcept { return compares_; }
@@ -122,14 +139,38 @@ class DeployTarget {
       throw;
     }
     is_file_ = S_ISREG(disk_->file().status().st_mode);
-    if (is_file_ && ::flock(disk_->file().descriptor(), LOCK_EX | LOCK_NB) != 0 &&
-        errno == EWOULDBLOCK) {
+    if (!lock_for_writing(disk_->file())) {
       refuse("it is locked by another program, or is the same file as another target");
     }
     const std::uint64_t size = disk_->size_bytes();
     if (size < image_bytes_ && !(is_file_ && size == 0)) {
       refuse("it is too small, with " + std::to_string(size) + " bytes for an image of " +
              std::to_string(image_bytes_));
+    }
+  }
+
+  /// What the marker holds: a hash of the image and of the disk that it was being written to.
+  [[nodiscard]] std::string mark(ChunkStore& store, const StoredImage& image) const {
+    const std::string facts = image.content.id.hex() + DiskUse::identity_of(disk_->file());
+    return store.policy().name(as_block(facts)).hex();
+  }
+
+  [[nodiscard]] bool is_marked_with(const std::string& text) const {
+    try {
+      return as_text(File::open(marker_).read_all(text.size())) == text;
+    } catch (const IoError&) {
+      return false;
+    }
+  }
+
+  /// Without a marker, resuming needs `update` or `overwrite`. That is no reason to fail now.
+  void mark_with(const std::string& text) const {
+    try {
+      PendingFile marker{marker_, 0600};
+      marker.file().write(as_block(text));
+      marker.commit();
+    } catch (const IoError&) {
+      return;
     }
   }
 

@@ -124,17 +124,22 @@ class ImageWriter {
   Ingest ingest_;
 };
 
+/// Returns whether something may be writing to the disk, and if so adds that to the problems.
+inline bool report_use(const File& disk, ImageReport& report) {
+  const std::string& path = disk.path();
+  const std::optional<std::string> use = DiskUse::of(path, disk.status(), Intent::kRead);
+  if (use) {
+    report.problems.push_back({path, path + " is " + *use +
+                                         ", so its copy may be torn. Stop what uses it, or back up "
+                                         "a snapshot of it"});
+  }
+  return use.has_value();
+}
+
 /// The bitmaps of a disk that is in use may lag behind its data, so they are not read.
 inline RangeSet find_allocated(const disk::DiskFile& source, bool exact, ImageReport& report,
                                Progress& progress) {
-  const std::string& path = source.file().path();
-  const std::optional<std::string> use = DiskUse::of(source.file().status());
-  if (use) {
-    report.problems.push_back({path, path + " is " + *use +
-                                         ", so its copy may be torn, and its free space was stored "
-                                         "too. Unmount it, or back up a snapshot of it"});
-  }
-  if (exact || use) return RangeSet::of(source.whole());
+  if (report_use(source.file(), report) || exact) return RangeSet::of(source.whole());
   disk::Layout layout = source.layout(progress);
   report.regions = std::move(layout.regions);
   report.free_bytes = source.size_bytes() - layout.allocated.size_bytes();
@@ -194,6 +199,7 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
   }
   const auto [content, map] = blocks.finish();
 
+  if (report.problems.empty()) report_use(source.file(), report);
   const bool is_file = S_ISREG(before.st_mode);
   if (is_file && report.problems.empty() &&
       Stamp::of(source.file().status()) != Stamp::of(before)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Block devices, and whether the system is using one or an image file.
+// Block devices, and whether anything is using one or an image file.
 
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "shardwell/os/detail/folder.hpp"
+#include "shardwell/os/detail/locks.hpp"
 
 namespace shardwell::detail {
 
@@ -40,24 +41,74 @@ inline bool is_same_disk(const struct stat& a, const struct stat& b) noexcept {
 /// Asks the kernel's tables about a disk, its partitions, and the loop devices over it.
 class DiskUse {
  public:
-  /// Such as "mounted on /mnt", or nothing if it is idle.
-  static std::optional<std::string> of(const struct stat& disk) {
-    const DiskUse use{disk};
+  /// Such as "mounted on /mnt", or nothing if no use of it stands in the way of `intent`.
+  static std::optional<std::string> of(const std::string& path, const struct stat& disk,
+                                       Intent intent) {
+    const DiskUse use{path, disk};
     if (auto found = use.mounted()) return found;
     if (auto found = use.swapped_to()) return found;
-    return use.held();
+    if (auto found = use.held()) return found;
+    if (auto found = use.locked(intent)) return found;
+    return use.attached(intent);
+  }
+
+  /// Text that tells this disk from another that later has its path, as far as the kernel knows.
+  static std::string identity_of(const File& disk) {
+    const struct stat status = disk.status();
+    if (!S_ISBLK(status.st_mode)) {
+      struct statx facts{};
+      ::statx(disk.descriptor(), "", AT_EMPTY_PATH, STATX_BTIME, &facts);
+      return std::to_string(status.st_ino) + " " + std::to_string(facts.stx_btime.tv_sec) + " " +
+             std::to_string(facts.stx_btime.tv_nsec);
+    }
+    const std::string whole = whole_disk_of(node_of(status));
+    std::string identity = std::to_string(capacity_of(disk));
+    for (const char* name :
+         {"wwid", "serial", "device/wwid", "device/serial", "dm/uuid", "loop/backing_file"}) {
+      identity += " " + text_of(join_path(whole, name));
+    }
+    return identity;
   }
 
  private:
   using Row = std::vector<std::string>;
 
-  explicit DiskUse(const struct stat& disk) : disk_{disk} {
-    if (S_ISBLK(disk.st_mode)) add("/sys/dev/block/" + number_of(disk.st_rdev));
-    for (const std::string& name : names_in("/sys/block")) {
-      std::string backing = text_of("/sys/block/" + name + "/loop/backing_file");
-      if (backing.ends_with('\n')) backing.pop_back();
-      if (is_part(backing)) add("/sys/block/" + name);
+  DiskUse(const std::string& path, const struct stat& disk) : disk_{disk}, aliases_{path} {
+    if (S_ISBLK(disk.st_mode)) {
+      add(node_of(disk));
+      const std::string whole = whole_disk_of(node_of(disk));
+      aliases_.push_back(device_file_of(whole));
+      aliases_.push_back(backing_file_of(whole));
     }
+    for (const std::string& name : names_in("/sys/block")) {
+      const std::string node = "/sys/block/" + name;
+      if (!is_part(backing_file_of(node))) continue;
+      add(node);
+      loops_.push_back(node);
+    }
+  }
+
+  static std::string node_of(const struct stat& device) {
+    return "/sys/dev/block/" + number_of(device.st_rdev);
+  }
+
+  static std::string whole_disk_of(const std::string& node) {
+    return text_of(node + "/partition").empty() ? node : node + "/..";
+  }
+
+  static std::string device_file_of(const std::string& node) {
+    constexpr std::string_view kKey = "DEVNAME=";
+    for (const Row& row : rows_of(node + "/uevent")) {
+      if (row.front().starts_with(kKey)) return "/dev/" + row.front().substr(kKey.size());
+    }
+    return {};
+  }
+
+  /// Empty unless it is a loop device.
+  static std::string backing_file_of(const std::string& node) {
+    std::string backing = text_of(node + "/loop/backing_file");
+    if (backing.ends_with('\n')) backing.pop_back();
+    return backing;
   }
 
   static std::string number_of(dev_t device) {
@@ -109,6 +160,7 @@ class DiskUse {
 
   void add(const std::string& node) {
     nodes_.push_back(node);
+    aliases_.push_back(device_file_of(node));
     numbers_.push_back(rows_of(node + "/dev").front().front());
     for (const std::string& name : names_in(node)) {
       if (!text_of(join_path(node, name) + "/partition").empty()) add(join_path(node, name));
@@ -152,7 +204,30 @@ class DiskUse {
     return std::nullopt;
   }
 
+  /// A lock is on one name for the bytes, so every name that can be opened is tried.
+  [[nodiscard]] std::optional<std::string> locked(Intent intent) const {
+    for (const std::string& path : aliases_) {
+      const File alias{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), path};
+      if (alias.is_open() && is_locked(alias, intent)) {
+        return "locked by another program, such as a virtual machine";
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// A loop device has a cache of its own, which hides each side's writes from the other.
+  [[nodiscard]] std::optional<std::string> attached(Intent intent) const {
+    for (const std::string& node : loops_) {
+      if (intent == Intent::kWrite || text_of(node + "/ro") != "1\n") {
+        return "attached to " + device_file_of(node);
+      }
+    }
+    return std::nullopt;
+  }
+
   struct stat disk_;
+  std::vector<std::string> aliases_;  // Files and devices that share bytes with it.
+  std::vector<std::string> loops_;    // The nodes of the loop devices over it.
   std::vector<std::string> nodes_;    // Folders of /sys.
   std::vector<std::string> numbers_;  // Their MAJOR:MINOR.
 };
