@@ -1,5 +1,6 @@
 """What `backup --image` adds to `backup`."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,8 +8,10 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import ImageReport, InvalidArgument
-from shardwell.cli._output import human_bytes, printable, warn
+from shardwell.cli._inputs import read_list
+from shardwell.cli._output import human_bytes, printable
 from shardwell.cli._quantity import SIZE
+from shardwell.cli._text_files import split_lines
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -19,7 +22,7 @@ _COMMENT = re.compile(r"(?<!#)#+(\s.*)?$")
 _HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
 
 _OPTIONS = (
-    click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space and swap."),
+    click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space."),
     click.option("--exact", is_flag=True, help="With --image, keep every byte."),
     click.option("--block-size", type=SIZE, help="With --image.  [default: 4KiB]"),
     click.option(
@@ -37,6 +40,10 @@ def image_options(command: _Command) -> _Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def _is_json(lines: list[str]) -> bool:
+    return "".join(lines).lstrip().startswith("[")
 
 
 def _from_json(text: str, source: str) -> list[tuple[int, int]]:
@@ -60,11 +67,19 @@ def _from_json(text: str, source: str) -> list[tuple[int, int]]:
 
 def parse_ranges(lines: list[str], source: str) -> list[tuple[int, int]]:
     """A line that is not understood is an error: to skip it would be to miss a change."""
-    text = "\n".join(lines).strip()
-    ranges = _from_json(text, source) if text.startswith("[") else _from_lines(lines, source)
-    if not ranges:
-        warn(f"{source} lists nothing, so the disk is taken to be unchanged. Did its export fail?")
-    return ranges
+    return _from_json("\n".join(lines), source) if _is_json(lines) else _from_lines(lines, source)
+
+
+def read_changes(path: str, disk: str) -> list[tuple[int, int]]:
+    """The ranges of `disk` to read. An export that fails leaves a list with no lines, so that means
+    all of the disk. Only JSON can say that nothing has changed."""
+    lines = [os.fsdecode(line) for line in split_lines(read_list(path, "the list of changes"))]
+    ranges = parse_ranges(lines, path)
+    if ranges or _is_json(lines):
+        return ranges
+    click.echo(printable(f"note: {path} lists nothing, so all of the disk is read"), err=True)
+    with open(disk, "rb") as file:
+        return [(0, file.seek(0, os.SEEK_END))]
 
 
 def _from_lines(lines: list[str], source: str) -> list[tuple[int, int]]:

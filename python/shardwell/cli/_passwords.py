@@ -1,6 +1,7 @@
 """Where a command gets a password: a file, a command, the environment or a prompt. It is never an
 argument, which other users can see and shells remember."""
 
+import codecs
 import os
 import sys
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import Error, InvalidArgument, PasswordError
+from shardwell.cli._inputs import claim_input, open_input, read_shared_line
 from shardwell.cli._output import printable
 from shardwell.cli._text_files import split_lines
 
@@ -37,11 +39,21 @@ def _first_line(data: bytes, origin: str, *, alone: bool = False) -> bytes:
     return line
 
 
-def _from_file(path: str, *, is_new: bool) -> bytes:
-    """The first line of a key file is no secret, so such a file cannot set a password."""
+def _is_one_line(data: bytes) -> bool:
+    """In UTF-16, or with other line ends, the byte that ends a line of UTF-8 may be anywhere."""
+    is_utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return not is_utf_16 and len(data.splitlines()) <= 1
+
+
+def _from_file(path: str, *, is_new: bool, reader: str = "the password file") -> bytes:
+    """The first line of a key file is no secret, so such a file cannot set a password.
+    Otherwise a stream keeps what follows the password, for its next reader."""
     try:
-        with open(path, "rb") as file:
-            return _first_line(file.read(_MOST_BYTES), path, alone=is_new)
+        data = read_shared_line(path, reader, _MOST_BYTES)
+        if data is None or is_new or not _is_one_line(data):
+            with open_input(path, reader) as file:
+                data = (data or b"") + file.read(_MOST_BYTES)
+        return _first_line(data, path, alone=is_new)
     except OSError as error:
         raise Error(f"cannot read the password file {path}: {error.strerror}") from None
 
@@ -71,7 +83,26 @@ def _prompt(question: str) -> bytes:
 
 
 def _has_terminal() -> bool:
-    return os.isatty(0) or sys.stderr.isatty()
+    """Without /dev/tty, getpass would take the password from standard input, whatever that is."""
+    if os.isatty(0):
+        return True
+    try:
+        with open("/dev/tty", "rb"):
+            return sys.stderr.isatty()
+    except OSError:
+        return False
+
+
+def _password_variables() -> dict[str, str]:
+    """They are out of the environment while a command runs, so nothing that it starts gets them."""
+    context = click.get_current_context().find_root()
+    if __name__ not in context.meta:
+        names = [name for name in os.environ if name.startswith("SHARDWELL_")]
+        taken = {name: os.environ.pop(name) for name in names if "PASSWORD" in name}
+        context.meta[__name__] = taken
+        context.call_on_close(lambda: os.environ.update(taken))
+    variables: dict[str, str] = context.meta[__name__]
+    return variables
 
 
 class PasswordSource:
@@ -80,6 +111,7 @@ class PasswordSource:
     def __init__(self, name: str, what: str) -> None:
         self._name = name
         self._what = what
+        self._reader = f"the {name.replace('-', ' ')} file"
         self._variable = "SHARDWELL_" + name.upper().replace("-", "_")
 
     def options(self, command: _Command) -> _Command:
@@ -87,6 +119,7 @@ class PasswordSource:
 
         def remember(_: click.Context, option: click.Parameter, value: str | None) -> None:
             self._state[str(option.metavar)] = value
+            _password_variables()
 
         for kind, text in (("COMMAND", "Run this for"), ("FILE", "Its first line is")):
             click.option(
@@ -107,7 +140,7 @@ class PasswordSource:
         """Options come before the environment. Two of the same rank are a mistake."""
         flags = {kind: self._state.get(kind) for kind in ("FILE", "COMMAND")}
         variables = {
-            kind: os.environ.get(f"{self._variable}_{kind}".rstrip("_")) or None
+            kind: _password_variables().get(f"{self._variable}_{kind}".rstrip("_")) or None
             for kind in ("", "FILE", "COMMAND")
         }
         for rank, names in (
@@ -130,12 +163,19 @@ class PasswordSource:
     def is_an_option(self) -> bool:
         return any(self._state.get(kind) is not None for kind in ("FILE", "COMMAND"))
 
+    def leave_unread(self) -> None:
+        """For a store that asks for no password. If the file is a stream, its first line may be a
+        password or data, so no other reader may have it."""
+        for path in (self._state.get("FILE"), _password_variables().get(f"{self._variable}_FILE")):
+            if path:
+                claim_input(path, self._reader)
+
     def _given(self, *, is_new: bool = False) -> bytes | None:
         """It is fetched once, since the file may be a pipe."""
         if "password" not in self._state and (choice := self._choice()):
             kind, value = choice
             if kind == "FILE":
-                self._state["password"] = _from_file(value, is_new=is_new)
+                self._state["password"] = _from_file(value, is_new=is_new, reader=self._reader)
             else:
                 self._state["password"] = _from_command(value) if kind else os.fsencode(value)
         return self._state.get("password")

@@ -1,9 +1,12 @@
 """The `private` commands: files that deduplicate among users who cannot read each other's."""
 
+import os
+
 import click
 
 from shardwell import PrivateFile, Store, UserKey
 from shardwell._private_files import KEY_KINDS, KeyKind
+from shardwell.cli._inputs import claim_input
 from shardwell.cli._output import Exit, human_bytes, json_option, printable, progress_bar, result
 from shardwell.cli._results import counted, local_time, plain, table, warn_of
 from shardwell.cli._stores import store_command
@@ -111,6 +114,7 @@ def put(
     Example:
       shardwell private put ~/store ~/thesis --key me.key --secret lab.secret
     """
+    claim_input(os.path.join(os.curdir, path), "the data to store")
     with progress_bar("Storing") as progress:
         report = store.private_files(UserKey.load(key)).put(
             path,

@@ -42,6 +42,8 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
         with open_store(store, keyless=keyless, threads=threads, memory_bytes=memory) as opened:
             if PASSWORD.is_an_option:
                 warn_if_plain(opened, store)
+            if not opened.encrypted:
+                PASSWORD.leave_unread()
             try:
                 status = function(opened, **arguments)
             except Error:  # A rollback may be why something was not found.

@@ -14,6 +14,7 @@ from shardwell._mounted_volume import MountedVolume
 from shardwell._units import parse_seconds, parse_time
 from shardwell._volume import OnConflict, Publish
 from shardwell.cli._browse import change_line, entry_name, long_entry, recursive_option
+from shardwell.cli._inputs import claim_input
 from shardwell.cli._mount import mount_options, mount_until_stopped, reporter
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result, results, warn
 from shardwell.cli._results import counted, plain, short_name, table
@@ -188,6 +189,7 @@ def write(store: Store, name: str, path: str, append: bool, as_json: bool) -> No
     Example:
       date | shardwell volume write ~/store work log.txt --append
     """
+    claim_input("-", "the data to write")
     with _existing(store, name).open(path, "ab" if append else "wb", on_conflict="force") as file:
         size_bytes = sum(map(file.write, iter(lambda: sys.stdin.buffer.read(_READ_BYTES), b"")))
     text = f"Wrote {human_bytes(size_bytes)}, as version {file.version}."

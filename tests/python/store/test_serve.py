@@ -9,11 +9,26 @@ import socket
 import struct
 import subprocess
 import threading
+import urllib.parse
 from pathlib import Path
 
 import pytest
-from stores import DEVICES, MB, PATIENCE_SECONDS, away, noise, rot, run, run_json, shards, started
+from stores import (
+    DEVICES,
+    IS_ROOT,
+    MB,
+    ORDINARY_ID,
+    PATIENCE_SECONDS,
+    away,
+    noise,
+    rot,
+    run,
+    run_json,
+    shards,
+    started,
+)
 
+import shardwell as sw
 from shardwell._nbd_protocol import Conversation, Export
 from shardwell._overlay import Overlay
 
@@ -204,6 +219,94 @@ def test_a_socket_is_private_and_the_next_server_replaces_a_killed_one(small):
                 process.send_signal(how)
                 process.wait(PATIENCE_SECONDS)
     assert (process.returncode, os.path.exists("s")) == (0, False)
+
+
+def test_with_no_option_only_its_owner_can_reach_the_server(small, scratch):
+    with started("serve", "store", "latest", env={**os.environ, "TMPDIR": str(scratch)}) as process:
+        uri = process.stdout.readline().decode().split()[-4].rstrip(".")
+        path = Path(urllib.parse.unquote(uri.removeprefix("nbd+unix:///?socket=")))
+        assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(path))
+            assert Client(connection).ask(READ, 0, 4) == (0, noise(16384)[:4])
+        process.terminate()
+        process.wait(PATIENCE_SECONDS)
+    assert not path.parent.exists()
+
+
+def greeting(port, user):
+    """What the server first says to a client that another user opens."""
+    os.seteuid(user)
+    try:
+        connection = socket.socket()
+    finally:
+        os.seteuid(0)
+    with connection:
+        connection.settimeout(PATIENCE_SECONDS)
+        connection.connect(("127.0.0.1", port))
+        return connection.recv(8)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("listen", "to_others"), [("0", b""), ("127.0.0.1:0", b"NBDMAGIC")])
+def test_a_port_is_open_to_other_users_only_if_a_host_is_named(small, listen, to_others):
+    assert IS_ROOT, "this test acts as two users, which needs root"
+    with started("serve", "store", "latest", "--listen", listen) as process:
+        port = int(process.stdout.readline().split(b":")[-1].split(b".")[0])
+        assert greeting(port, ORDINARY_ID) == to_others
+        assert greeting(port, 0) == b"NBDMAGIC"
+
+
+def open_files_in(folder):
+    """This process's, whether they have a name or not."""
+    links = [link for link in Path("/proc/self/fd").iterdir() if link.exists()]
+    return [link for link in links if os.readlink(link).startswith(os.path.abspath(folder))]
+
+
+def test_an_overlay_reaches_the_disk_only_encrypted(small):
+    os.mkdir("overlay")
+    with contextlib.closing(Overlay(small, "overlay")) as overlay:
+        overlay.write_at(100, b"top secret" * 2000)
+        (file,) = open_files_in("overlay")
+        first = file.read_bytes()
+        overlay.write_at(100, b"top secret" * 2000)
+        second = file.read_bytes()
+        assert b"secret" not in first + second
+        # Had a nonce been used again, for one place or for two, equal text would show.
+        pieces = [data[at : at + 16] for data in (first, second) for at in range(0, 20_000, 16)]
+        assert len(set(pieces)) == len(pieces)
+        assert overlay.read_at(98, 12) == noise(16384)[98:100] + b"top secret"
+        rot(file, 200)
+        with pytest.raises(sw.IoError, match="cannot decrypt"):
+            overlay.read_at(100, 10)
+    assert not open_files_in("overlay")
+
+
+@pytest.mark.full
+def test_a_full_overlay_refuses_a_write_and_keeps_the_earlier_ones(store, mount_tmpfs):
+    mount_tmpfs("overlay", "64k")
+    overlay, reports = Overlay(make_image(store, {}, MIB), "overlay"), []
+    with contextlib.closing(overlay), connected(overlay, reports.append) as connection:
+        client = Client(connection)
+        assert client.ask(WRITE, 0, 4, b"kept") == (0, b"")
+        assert client.ask(WRITE, 4, 100_000, noise(100_000)) == (ENOSPC, b"")
+        assert client.ask(READ, 0, 8) == (0, b"kept" + bytes(4))
+
+
+def test_a_long_listing_is_spooled_only_encrypted(monkeypatch, scratch):
+    from shardwell import _scratch
+
+    os.mkdir("temporary")
+    monkeypatch.setattr("tempfile.tempdir", str(scratch / "temporary"))
+    monkeypatch.setattr(_scratch, "_MEMORY_BYTES", 5000)
+    names = [f"secret caf\xe9 \udcff {number}" for number in range(1000)]
+    spool = _scratch.Spool()
+    for name in names:
+        spool.write(name)
+    (file,) = open_files_in("temporary")
+    assert file.stat().st_size > 15_000
+    assert b"secret" not in file.read_bytes()
+    assert "".join(spool) == "".join(names)
 
 
 def test_the_command_line(small):
