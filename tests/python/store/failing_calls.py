@@ -14,6 +14,7 @@ _NUMBERS = {
     "fsync": (74, 82),
     "getdents64": (217, 61),
     "lgetxattr": (192, 9),
+    "link": (86, 37),  # AArch64 has only linkat.
     "llistxattr": (195, 12),
     "memfd_create": (319, 279),
     "renameat2": (316, 276),

@@ -79,12 +79,17 @@ inline std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
+/// Whether an errno is one of those by which file systems say that they lack an operation.
+inline bool is_unsupported(int number) noexcept {
+  return number == EINVAL || number == ENOTSUP || number == ENOSYS;
+}
+
 /// Makes the folder's list of names durable, where its file system has a way to.
 inline void sync_folder(const std::string& path) {
   try {
     File::open(path, kFolderFlags).sync();
   } catch (const IoError& error) {
-    if (error.number() != EINVAL) throw;
+    if (!is_unsupported(error.number())) throw;
   }
 }
 

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <cstdio>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "shardwell/os/detail/exclusive_rename.hpp"
 #include "shardwell/os/detail/file.hpp"
 #include "shardwell/os/detail/folder.hpp"
 
@@ -69,15 +69,8 @@ class PendingFile {
   /// Like `commit`, but returns false and changes nothing if the path is taken.
   [[nodiscard]] bool commit_if_absent() {
     file_.sync();
-    int result =
-        ::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE);
-    // Network file systems lack that flag, but have hard links.
-    if (result != 0 && errno == EINVAL) result = ::link(temporary_.c_str(), path_.c_str());
-    if (const int number = errno; result != 0) {
-      if (number == EEXIST) return false;
-      throw IoError{"cannot write " + path_, number};
-    }
-    ::unlink(std::exchange(temporary_, {}).c_str());
+    if (!rename_if_absent(temporary_, path_)) return false;
+    temporary_.clear();
     sync_folder(parent_path(path_));
     return true;
   }
