@@ -122,6 +122,7 @@ class PythonDevice final : public Device {
     const auto found = call<std::optional<std::pair<std::uint64_t, std::uint64_t>>>("space");
     return found ? std::optional{DeviceSpace{found->first, found->second}} : std::nullopt;
   }
+  [[nodiscard]] bool keeps_removed() const override { return call<bool>("keeps_removed"); }
   [[nodiscard]] std::string disk() const override { return call<std::string>("disk"); }
   [[nodiscard]] bool is_remote() const override { return is_remote_; }
   [[nodiscard]] double lag_seconds() const override {

@@ -8,6 +8,7 @@ import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from shardwell._core import device as native
@@ -67,6 +68,10 @@ class Device(ABC):
         """The free and the total bytes, or None if the medium has no limit or does not tell."""
         return None
 
+    def keeps_removed(self) -> bool:
+        """Whether a removed object still takes up space, as an old version in a bucket does."""
+        return False
+
     def disk(self) -> str:
         """Devices that would fail together give the same name."""
         return f"{type(self).__name__} at {id(self):#x}"
@@ -81,7 +86,8 @@ class DirectoryDevice(Device):
     """A device in a folder, as a store uses by default. Derive from it to watch or alter calls."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._folder = native.DirectoryDevice(os.fsencode(path))
+        folder = Path(os.path.expanduser(os.fsdecode(path))).absolute()
+        self._folder = native.DirectoryDevice(os.fsencode(folder))
 
     def prepare(self) -> None:
         self._folder.prepare()
@@ -117,7 +123,7 @@ class DirectoryDevice(Device):
 def url_device(url: str) -> Device:
     """The device that a store uses for a URL, such as s3://bucket/folder. No request is made."""
     # These build on this module, and a store of folders need not load them.
-    from shardwell._remote_files import FsspecDevice
+    from shardwell._remote_files import FileDevice
     from shardwell._remote_s3 import S3Device
     from shardwell._remote_url import S3_PROTOCOLS, parse_url
 
@@ -126,7 +132,7 @@ def url_device(url: str) -> Device:
         if not parsed.path.startswith("/"):
             raise InvalidArgument(f"{parsed} must have an absolute path, as in file:///mnt/a")
         return DirectoryDevice(parsed.path)
-    return S3Device(parsed) if parsed.protocol in S3_PROTOCOLS else FsspecDevice(parsed)
+    return S3Device(parsed) if parsed.protocol in S3_PROTOCOLS else FileDevice(parsed)
 
 
 Opener: TypeAlias = Callable[[str], Device | None]
@@ -148,6 +154,7 @@ _RESULTS: dict[str, Callable[[Any], object]] = {
     "create": _truth,
     "get": lambda data: memoryview(data).cast("B"),
     "get_start": lambda data: memoryview(data).cast("B"),
+    "keeps_removed": _truth,
     "lag_seconds": lambda seconds: max(0.0, float(seconds)),
     "size_bytes": _count,
     "list": lambda names: [os.fsencode(name) for name in names],
@@ -184,12 +191,13 @@ class Adapter:
 
 
 def set_opener(options: StoreOptions, open_device: Opener | None) -> None:
-    """Have a store ask `open_device` about each location, once."""
+    """Have a store ask `open_device` about each location, once in each process: the child of a
+    fork must not use the connections of its parent."""
     if open_device is not None and not callable(open_device):
         raise InvalidArgument(f"open_device must be a function, not {open_device!r}")
 
     @functools.cache
-    def adapter(location: str) -> Adapter | None:
+    def adapter(location: str, _process: int) -> Adapter | None:
         device = open_device(location) if open_device else None
         if device is None and "://" in location:
             device = url_device(location)
@@ -197,4 +205,6 @@ def set_opener(options: StoreOptions, open_device: Opener | None) -> None:
             raise InvalidArgument(f"open_device must return a Device or None, not {device!r}")
         return None if device is None else Adapter(device, location)
 
-    native.set_opener(options, adapter, open_device is not None)
+    native.set_opener(
+        options, lambda location: adapter(location, os.getpid()), open_device is not None
+    )

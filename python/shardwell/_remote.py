@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from shardwell._device import Device
 from shardwell._errors import NotFound
-from shardwell._remote_link import Link
+from shardwell._remote_link import Final, Link
 from shardwell._remote_url import Url
 
 _Result = TypeVar("_Result")
@@ -111,7 +111,10 @@ class RemoteDevice(Device):
 
     def _fetch(self, name: str, offset: int, size: int, expected_bytes: int) -> bytes:
         self._load()
-        return self._link.read(lambda: self._read(name, offset, size), expected_bytes)
+        data = self._link.read(lambda: self._read(name, offset, size), expected_bytes)
+        if len(data) > size:
+            raise OSError(errno.EPROTO, "the server sent more than the range that was asked for")
+        return data
 
     def _forget_size(self, name: str) -> None:
         folder, _, base = name.rpartition("/")
@@ -132,7 +135,7 @@ class RemoteDevice(Device):
 
 
 def cannot_create(cause: str) -> OSError:
-    return OSError(errno.ENOTSUP, f"this device cannot create an object only if absent: {cause}")
+    return Final(errno.ENOTSUP, f"this device cannot create an object only if absent: {cause}")
 
 
 def missing_package(url: Url, error: ImportError, hint: str) -> OSError:

@@ -1,55 +1,55 @@
-"""A device on any file system that fsspec knows."""
+"""A device on a server of files: SFTP, FTP, or any other that fsspec knows."""
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import importlib
 import os
 import posixpath
-from collections.abc import Iterator
-from typing import Any
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
-from shardwell._errors import InvalidArgument, NotFound
-from shardwell._remote import (
-    CREATE_CHECK,
-    HIDDEN_PREFIX,
-    RemoteDevice,
-    cannot_create,
-    missing_package,
-)
-from shardwell._remote_link import Transient
-from shardwell._remote_url import Url
+from shardwell._errors import NotFound
+from shardwell._remote import CREATE_CHECK, HIDDEN_PREFIX, RemoteDevice, missing_package
+from shardwell._remote_connection import Connection, temporary_path, unfit
+from shardwell._remote_link import Final, Transient
+from shardwell._remote_url import OBJECT_PROTOCOLS, Url
 
-# Here an object appears whole, and a rename would be a copy and a delete.
-_OBJECT_STORES = ("abfs", "abfss", "az", "gcs", "gs", "oci", "oss")
-# With "x" alone, paramiko makes the file but does not open it for writing.
-_CREATE_MODES = {"sftp": "wxb", "ssh": "wxb"}
+# Each module has `connector(url)`, which imports its client and returns a function that connects.
+# fsspec's own clients for these hide failures: of a close in SFTP, and of a listing in FTP.
+_MODULES = {"ftp": "_remote_ftp", "sftp": "_remote_sftp", "ssh": "_remote_sftp"}
 _FINAL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOTSUP, errno.ENODEV)
-_FINAL_ERRORS = (NotFound, PermissionError, NotImplementedError, NotADirectoryError, TypeError)
+_FINAL_ERRORS = (Final, PermissionError, NotImplementedError, NotADirectoryError, TypeError)
 _LIST_BYTES = 4 << 20
 
 
-class FsspecDevice(RemoteDevice):
-    """Many clients are not safe from several threads, so each request has one to itself."""
+class FileDevice(RemoteDevice):
+    """Many clients are not safe from several threads, so each request has its own connection."""
 
     def __init__(self, url: Url) -> None:
-        self._is_object_store = url.protocol in _OBJECT_STORES
-        super().__init__(url, 16 if self._is_object_store else 4)
-        self._idle: list[Any] = []
-        self._root = ""
-        self._is_loaded = False
+        super().__init__(url, 16 if url.protocol in OBJECT_PROTOCOLS else 4)
+        # By process, as a child must not speak on the connections of its parent.
+        self._idle: defaultdict[int, list[Connection]] = defaultdict(list)
+        weakref.finalize(self, _close_idle, self._idle)
+        self._connect: Callable[[], Connection] | None = None
         with contextlib.suppress(OSError):  # Without its package, the device is only missing.
             self._load()
 
     def prepare(self) -> None:
-        def make() -> None:
-            with self._client() as client:
-                client.makedirs(self._root, exist_ok=True)
+        """It also refuses a server that does not do what a store relies on."""
 
-        self._run(make)
+        def attempt() -> None:
+            with self._connection() as connection:
+                connection.make_folders(connection.root)
+                connection.check()
+                _try_out(connection)
+
+        self._run(attempt)
 
     def sweep(self, folder: str) -> None:
-        for name in () if self._is_object_store else self._entries(folder):
+        for name in () if self._url.protocol in OBJECT_PROTOCOLS else self._entries(folder):
             if name.startswith(HIDDEN_PREFIX) and name != CREATE_CHECK:
                 self.remove(posixpath.join(folder, name))
 
@@ -57,101 +57,87 @@ class FsspecDevice(RemoteDevice):
         return f"{self._url.protocol}://{self._url.path.partition('/')[0]}"
 
     def _load(self) -> None:
-        if self._is_loaded:
+        if self._connect is not None:
             return
+        module = _MODULES.get(self._url.protocol, "_remote_fsspec")
         try:
-            import fsspec
-
-            fsspec.get_filesystem_class(self._url.protocol)
+            self._connect = importlib.import_module(f"shardwell.{module}").connector(self._url)
         except ImportError as error:
             raise missing_package(self._url, error, "Install it and fsspec with pip") from error
-        except ValueError:
-            raise InvalidArgument(f"cannot use {self._url}: fsspec has no such protocol") from None
-        self._is_loaded = True
 
     @contextlib.contextmanager
-    def _client(self) -> Iterator[Any]:
-        """One that fails is dropped, as its connection may be broken."""
-        import fsspec
-
+    def _connection(self) -> Iterator[Connection]:
+        """One that fails is dropped, as it may be broken."""
+        assert self._connect is not None
+        idle = self._idle[os.getpid()]
+        connection = None
         try:
             try:
-                client = self._idle.pop()
+                connection = idle.pop()
             except IndexError:
-                client, self._root = fsspec.url_to_fs(str(self._url), skip_instance_cache=True)
-                # As a keyword, some clients would pass this on to a library that refuses it.
-                client.dircache.use_listings_cache = False
-            client.invalidate_cache()
-            yield client
+                connection = self._connect()
+            yield connection
         except NotFound:
-            self._idle.append(client)
+            idle.extend(filter(None, [connection]))
             raise
         except Exception as error:
-            if isinstance(error, _FINAL_ERRORS) or getattr(error, "errno", 0) in _FINAL_ERRNOS:
+            if connection is not None:
+                connection.close()
+            number = getattr(error, "errno", 0)
+            if isinstance(error, (Transient, *_FINAL_ERRORS)) or number in _FINAL_ERRNOS:
                 raise
             raise Transient(errno.EIO, f"{type(error).__name__}: {error}") from error
-        self._idle.append(client)
+        idle.append(connection)
 
     @contextlib.contextmanager
-    def _object(self, name: str) -> Iterator[tuple[Any, str]]:
-        """Clients raise FileNotFoundError for all sorts of failures, so a listing must agree."""
-        with self._client() as client:
+    def _object(self, name: str) -> Iterator[tuple[Connection, str]]:
+        """Servers say "no such file" for all sorts of failures, so a listing must agree."""
+        with self._connection() as connection:
             try:
-                yield client, f"{self._root}/{name}"
+                yield connection, _path(connection, name)
             except FileNotFoundError:
                 folder, _, base = name.rpartition("/")
                 try:
-                    if base in self._list(client, folder):
+                    if base in self._list(connection, folder):
                         raise
                 except NotFound as error:
                     raise OSError(errno.ENODEV, str(error)) from None
                 raise NotFound(f"{self._url} has no object {name}") from None
 
-    def _list(self, client: Any, folder: str) -> dict[str, int | None]:
-        path = f"{self._root}/{folder}" if folder else self._root
+    def _list(self, connection: Connection, folder: str) -> dict[str, int | None]:
         try:
-            found = client.ls(path, detail=True)
+            return connection.list(_path(connection, folder))
         except FileNotFoundError:
             if not folder:
                 raise NotFound(f"{self._url} does not exist") from None
-            if folder in self._list(client, ""):
+            if folder in self._list(connection, ""):
                 raise
             return {}
-        return {
-            posixpath.basename(name): item.get("size") if item["type"] == "file" else None
-            for item in found
-            if (name := item["name"].strip("/")) != path.strip("/")
-        }
 
     def _entries(self, folder: str) -> dict[str, int | None]:
         def attempt() -> dict[str, int | None]:
-            with self._client() as client:
-                return self._list(client, folder)
+            with self._connection() as connection:
+                return self._list(connection, folder)
 
         return self._run(attempt, _LIST_BYTES)
 
     def _read(self, name: str, offset: int, size: int) -> bytes:
-        with self._object(name) as (client, path):
-            return bytes(client.cat_file(path, start=offset, end=offset + size))
+        with self._object(name) as (connection, path):
+            return connection.read(path, offset, size)
 
     def _size(self, name: str) -> int:
-        with self._object(name) as (client, path):
-            return int(client.info(path)["size"])
+        with self._object(name) as (connection, path):
+            return connection.size(path)
 
     def _delete(self, name: str) -> None:
-        with self._object(name) as (client, path):
-            client.rm_file(path)
+        with self._object(name) as (connection, path):
+            connection.remove(path)
+            connection.sync_folder(posixpath.dirname(path))
 
     def _write(self, name: str, data: bytes) -> None:
-        with self._client() as client:
-            path = f"{self._root}/{name}"
-            if self._is_object_store:
-                client.pipe_file(path, data)
-                return
-            temporary = f"{posixpath.dirname(path)}/{HIDDEN_PREFIX}{os.urandom(8).hex()}"
-            self._make_folder(client, name)
-            client.pipe_file(temporary, data)
-            client.mv(temporary, path)
+        with self._connection() as connection:
+            self._make_folder(connection, name)
+            connection.put(_path(connection, name), data)
 
     def _create(self, name: str, data: bytes) -> bool:
         attempts = 0
@@ -159,38 +145,48 @@ class FsspecDevice(RemoteDevice):
         def attempt() -> bool:
             nonlocal attempts
             attempts += 1
-            return self._write_new(name, data)
-
-        if self._run(attempt, len(data)):
-            return True
-        # The clients of object stores repeat requests themselves.
-        is_unsure = attempts > 1 or self._is_object_store
-        return is_unsure and self.get_start(name, len(data) + 1) == data
-
-    def _write_new(self, name: str, data: bytes) -> bool:
-        with self._client() as client:
-            path = f"{self._root}/{name}"
-            try:
-                if self._is_object_store:
-                    client.pipe_file(path, data, mode="create")
+            with self._connection() as connection:
+                self._make_folder(connection, name)
+                path = _path(connection, name)
+                if connection.create(path, data):
                     return True
-                self._make_folder(client, name)
-                # Here pipe_file would look first and write afterwards.
-                file = client.open(path, _CREATE_MODES.get(self._url.protocol, "xb"))
-            except FileExistsError:
-                return False
-            except (NotImplementedError, ValueError) as error:
-                raise cannot_create(str(error)) from error
-            except OSError:
-                client.info(path)  # SFTP has no word for "it exists".
-                return False
-            with file:
-                file.write(data)
-            return True
+                if attempts == 1 or not connection.holds(path, data):
+                    return False
+                connection.sync_folder(posixpath.dirname(path))  # An earlier attempt made it.
+                return True
 
-    def _make_folder(self, client: Any, name: str) -> None:
+        return self._run(attempt, len(data))
+
+    def _make_folder(self, connection: Connection, name: str) -> None:
         folder = posixpath.dirname(name)
-        if folder and not client.isdir(f"{self._root}/{folder}"):
-            if not self._list(client, ""):
+        if folder and not connection.has_folder(_path(connection, folder)):
+            if not self._list(connection, ""):
                 raise OSError(errno.ENODEV, f"{self._url} is empty, and may be unmounted")
-            client.makedirs(f"{self._root}/{folder}", exist_ok=True)
+            connection.make_folders(_path(connection, folder))
+
+
+def _path(connection: Connection, name: str) -> str:
+    return f"{connection.root.rstrip('/')}/{name}" if name else connection.root
+
+
+def _try_out(connection: Connection) -> None:
+    """Write an object, replace it, list it, and read a part of it."""
+    path = temporary_path(connection.root)
+    data = b"0123456789"
+    try:
+        connection.put(path, b"old")
+        connection.put(path, data)
+        if not connection.holds(path, data):
+            raise unfit("it does not replace a file when it is told to")
+        if connection.list(connection.root).get(posixpath.basename(path)) != len(data):
+            raise unfit("it does not list a file that was just written, with its size")
+        if connection.read(path, 3, 4) != data[3:7]:
+            raise unfit("it does not give the part of a file that is asked for")
+    finally:
+        with contextlib.suppress(OSError):  # These credentials may be unable to delete.
+            connection.remove(path)
+
+
+def _close_idle(idle: dict[int, list[Connection]]) -> None:
+    for connection in idle.pop(os.getpid(), ()):
+        connection.close()

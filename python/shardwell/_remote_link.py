@@ -27,6 +27,10 @@ class Transient(OSError):
     """A failure that may pass, after which a write may or may not have happened."""
 
 
+class Final(OSError):
+    """A failure that the server has reported, and that another attempt would meet again."""
+
+
 class Link:
     """Any exception of a request but `Transient` is the device's answer, and is final.
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from shardwell._errors import NotFound
 from shardwell._remote import RemoteDevice, cannot_create, missing_package
-from shardwell._remote_link import Transient
+from shardwell._remote_link import Final, Transient
 from shardwell._remote_url import Url
 
 _PARALLEL_REQUESTS = 32
@@ -34,8 +34,8 @@ _NO_REGIONS = (None, "us-east-1", "aws-global", "auto")
 _loading = threading.Lock()
 
 
-class Refusal(OSError):
-    """The server's final answer."""
+class Refusal(Final):
+    """It keeps the HTTP status, and S3's name for the error."""
 
     def __init__(self, status: int, code: str, words: str) -> None:
         is_full = status == 507 or code in _FULL_CODES
@@ -126,6 +126,13 @@ class S3Device(RemoteDevice):
         server = self._url.options.get("endpoint") or self._url.options.get("profile")
         return f"s3://{self._bucket}" + (f" at {server}" if server else "")
 
+    def keeps_removed(self) -> bool:
+        """Old versions also stay where versioning was once on, and is suspended."""
+        try:
+            return "Status" in self._run(lambda: self._call("get_bucket_versioning"))
+        except Refusal:  # That question takes a permission of its own, and this one does not.
+            return "VersionId" in self._run(lambda: self._head("label"))
+
     def _load(self) -> None:
         if self._s3 is not None:
             return
@@ -178,7 +185,10 @@ class S3Device(RemoteDevice):
                 raise cannot_create(str(refusal.strerror)) from refusal
             if refusal.status != 412:
                 raise
-            found = self._run(lambda: self._head(name)).get("Metadata", {})
+            try:
+                found = self._run(lambda: self._head(name)).get("Metadata", {})
+            except NotFound:  # The winner has removed it since.
+                return False
             return mark in found.values()
         return True
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 from shardwell._errors import InvalidArgument
 from shardwell._units import parse_seconds
 
 S3_PROTOCOLS = ("s3", "s3a")
+# Here an object appears whole, and a rename would be a copy and a delete.
+OBJECT_PROTOCOLS = ("abfs", "abfss", "az", "gcs", "gs", "oci", "oss")
 _S3_OPTIONS = ("endpoint", "profile", "region", "timeout")
 _PASSWORD = re.compile(r"://[^/]*:(?!\d+/)[^@]*@")
 _BUCKET = re.compile(r"[\w.-]+(/|$)", re.ASCII)
@@ -62,6 +65,20 @@ def parse_url(text: str) -> Url:
     if not 0.1 <= timeout <= 86400:
         raise InvalidArgument(f"the timeout of {protocol}://{path} must be 0.1 to 86400 seconds")
     return Url(protocol, path, options, timeout)
+
+
+def login_settings(url: Url, *sections: str) -> dict[str, Any]:
+    """What those sections of fsspec's configuration say, and over that the URL's `host`, `port`,
+    `username` and `path`."""
+    import fsspec.config
+    import fsspec.utils
+
+    settings: dict[str, Any] = {}
+    for section in sections:
+        settings.update(fsspec.config.conf.get(section, {}))
+    settings.update(fsspec.utils.infer_storage_options(str(url)))
+    del settings["protocol"]
+    return settings | {"host": settings.get("host", "").strip("[]")}
 
 
 def _tail(path: str) -> str:

@@ -1,11 +1,13 @@
 """What every device must do. tests/store/device_test.cpp asks the same of those in C++."""
 
+import contextlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import fsspec.config
 import pytest
-from sftp_server import LOGIN, sftp_server
+from folder_protocol import register_protocol
+from ftp_server import ftp_server
+from sftp_server import openssh
 from stores import noise
 
 import shardwell as sw
@@ -14,23 +16,29 @@ from s3_server import BUCKET, device_url
 pytestmark = pytest.mark.plain_only
 
 
-SERVERS = [pytest.param(kind, marks=pytest.mark.full) for kind in ("s3", "sftp")]
+SERVERS = [
+    pytest.param(kind, marks=pytest.mark.full)
+    for kind in ("s3", "openssh", "openssh without links", "ftp", "ftp without MLSD")
+]
 
 
-@pytest.fixture
-def sftp(scratch, monkeypatch):
-    monkeypatch.setitem(fsspec.config.conf, "sftp", LOGIN)
-    with sftp_server(scratch) as url:
-        yield url
-
-
-@pytest.fixture(params=["folder", "memory", *SERVERS])
-def location(request, scratch, bucket):
-    if request.param == "sftp":
-        return request.getfixturevalue("sftp") + "/a/b"
-    if request.param == "s3":
-        return device_url(request.getfixturevalue("seaweed").port, f"{bucket}/a b+é")
-    return f"memory://{bucket}/a" if request.param == "memory" else f"file://{scratch}/a/b"
+@pytest.fixture(params=["folder", "memory", "fsspec", *SERVERS])
+def location(request, scratch, bucket, monkeypatch):
+    with contextlib.ExitStack() as servers:
+        if request.param.startswith("openssh"):
+            denied = "hardlink" if request.param.endswith("links") else None
+            yield servers.enter_context(openssh(scratch, monkeypatch, denied)).url + "/a/b"
+        elif request.param.startswith("ftp"):
+            server = servers.enter_context(ftp_server(scratch))
+            if request.param.endswith("MLSD"):
+                server.replies["MLSD"] = "500 Unknown command"
+            yield server.url + "/a/b"
+        elif request.param == "s3":
+            yield device_url(request.getfixturevalue("seaweed").port, f"{bucket}/a b+é")
+        elif request.param == "fsspec":
+            yield register_protocol().url + "/a/b"
+        else:
+            yield f"memory://{bucket}/a" if request.param == "memory" else f"file://{scratch}/a/b"
 
 
 @pytest.fixture

@@ -4,66 +4,13 @@ import errno
 import sys
 import threading
 
-import fsspec
 import pytest
-from fsspec.implementations.memory import MemoryFileSystem
 
 import shardwell as sw
 from s3_server import Answer, device_url, relayed
 from shardwell._remote_link import Link, Transient
 
 pytestmark = pytest.mark.plain_only
-
-
-def device_with(**methods):
-    """A device with a label, on a file system in memory that has these methods."""
-    members = {"store": {}, "pseudo_dirs": [""], "protocol": "odd"}
-    members["_strip_protocol"] = classmethod(
-        lambda _, path: MemoryFileSystem._strip_protocol(path.removeprefix("odd://"))
-    )
-    kind = type("Odd", (MemoryFileSystem,), members)
-    fsspec.register_implementation("odd", kind, clobber=True)
-    device = sw.url_device("odd://a?timeout=0.1")
-    device.prepare()
-    device.put("label", b"here")
-    device.put("folder/name", b"here")
-    for name, method in methods.items():
-        setattr(kind, name, method)
-    return device
-
-
-def test_a_folder_that_is_listed_above_is_not_taken_for_empty():
-    def ls(self, path, **options):
-        if path.endswith("folder"):
-            raise FileNotFoundError(path)
-        return MemoryFileSystem.ls(self, path, **options)
-
-    with pytest.raises(Transient, match="FileNotFoundError"):
-        device_with(ls=ls).list("folder")
-
-
-def test_a_file_system_with_no_exclusive_mode_cannot_create():
-    def refuse(self, path, mode, **options):
-        raise NotImplementedError(f"no mode {mode}")
-
-    with pytest.raises(OSError, match="cannot create an object only if absent: no mode xb"):
-        device_with(open=refuse).create("new", b"")
-
-
-def test_a_bare_failure_to_create_counts_only_if_the_object_exists():
-    def open_as_sftp(self, path, mode="rb", **options):
-        if "x" in mode and self.exists(path):
-            raise OSError("Failure")
-        return MemoryFileSystem.open(self, path, mode, **options)
-
-    device = device_with(open=open_as_sftp)
-    assert (device.create("label", b"other"), device.create("new", b"")) == (False, True)
-    assert device.get_start("label", 9) == b"here"
-
-
-def test_nothing_is_written_to_a_place_that_is_empty():
-    with pytest.raises(OSError, match="is empty, and may be unmounted"):
-        device_with(ls=lambda *_, **options: []).put("arenas/shard", b"")
 
 
 @pytest.fixture
@@ -139,3 +86,30 @@ def test_a_request_that_the_client_will_not_send_is_final(s3):
     with pytest.raises(OSError, match="Parameter validation failed") as caught:
         s3({}, "b" * 256).list("")
     assert caught.value.errno == errno.EACCES
+
+
+@pytest.mark.full
+def test_a_race_is_lost_even_if_the_winner_has_removed_its_object():
+    def answer(request, forward):
+        if request.method == "PUT":
+            return error(412, "PreconditionFailed")
+        if request.path.endswith("create-check"):
+            return Answer(200, b"another's")
+        return error(404, "NoSuchKey")
+
+    with relayed(0) as relay:
+        relay.meddle = answer
+        assert sw.url_device(device_url(relay.port, "bucket/d")).create("x", b"mine") is False
+
+
+@pytest.mark.full
+def test_a_server_that_ignores_a_range_has_failed(s3):
+    with pytest.raises(OSError, match="more than the range"):
+        s3({"GET": Answer(200, b"the whole object")}).get_start("x", 3)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("headers", [(), (("x-amz-version-id", "3HL4kqtJ"),)])
+def test_versioning_is_seen_without_the_permission_to_ask_about_it(s3, headers):
+    device = s3({"GET": error(403, "AccessDenied"), "HEAD": Answer(200, b"", headers)})
+    assert device.keeps_removed() is bool(headers)

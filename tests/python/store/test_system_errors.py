@@ -28,10 +28,10 @@ def device():
 @pytest.mark.parametrize(
     ("call", "argument", "use", "words"),
     [
-        ("getdents64", None, lambda device: device.list(""), "cannot list device"),
-        ("fcntl", fcntl.F_GETFL, lambda device: device.list(""), "cannot list device"),
-        ("renameat2", None, lambda device: device.create("new", b""), "cannot write device/new"),
-        ("fsync", None, lambda device: device.put("old", b"new"), "cannot sync device/old"),
+        ("getdents64", None, lambda device: device.list(""), "cannot list .*device"),
+        ("fcntl", fcntl.F_GETFL, lambda device: device.list(""), "cannot list .*device"),
+        ("renameat2", None, lambda device: device.create("new", b""), "cannot write .*device/new"),
+        ("fsync", None, lambda device: device.put("old", b"new"), "cannot sync .*device/old"),
     ],
 )
 def test_a_folder_device_reports_a_failure_and_stays_as_it_was(device, call, argument, use, words):
@@ -44,7 +44,7 @@ def test_a_folder_device_reports_a_failure_and_stays_as_it_was(device, call, arg
 def test_a_folder_need_not_be_able_to_sync_but_must_not_fail_to(device):
     while_failing("fsync", errno.EINVAL, lambda: device.remove("old"))
     device.put("old", b"")
-    with pytest.raises(sw.IoError, match="cannot sync device"):
+    with pytest.raises(sw.IoError, match="cannot sync .*device"):
         while_failing("fsync", errno.EIO, lambda: device.remove("old"))
 
 
