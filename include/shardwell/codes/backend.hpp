@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "shardwell/codes/detail/arithmetic.hpp"
+#include "shardwell/codes/detail/backend_check.hpp"
 #include "shardwell/codes/detail/indirect_field.hpp"
 #include "shardwell/codes/detail/words.hpp"
 #include "shardwell/codes/family.hpp"
@@ -101,24 +102,33 @@ inline FieldSpec identify(const Arithmetic& backend) {
   return {.width = field.width, .layout = field.layout, .fingerprint = fingerprint};
 }
 
+}  // namespace detail
+
+/// The FieldSpec that a family must be given to be computed by `backend`. A backend that is not the
+/// library's own is tested first, and InvalidArgument names the operation that is wrong.
+template <CodeBackend Backend>
+FieldSpec field_spec_of(const Backend& backend) {
+  const FieldSpec field = detail::identify(*detail::arithmetic_of(backend));
+  if constexpr (std::same_as<Backend, gf::AnyField>) {
+    if (holds_built_in(backend)) return field;
+  }
+  if constexpr (!gf::detail::kIsBuiltIn<Backend>) detail::BackendCheck{backend, field}.run();
+  return field;
+}
+
+namespace detail {
+
 /// The arithmetic for `family` when its user asks for `backend`.
-inline OwnedArithmetic checked_arithmetic(const Family& family, OwnedArithmetic backend) {
+template <CodeBackend Backend>
+OwnedArithmetic checked_arithmetic(const Family& family, const Backend& backend) {
   if (family.is_xor()) return default_arithmetic(family.field());
-  if (const FieldSpec field = identify(*backend); field != family.field()) {
+  if (const FieldSpec field = field_spec_of(backend); field != family.field()) {
     refuse({"this backend computes in another field than ", quote(family.spec()),
-            " names, so it "
-            "would give other bytes. If you want those, add to the spec: ",
+            " names, so it would give other bytes. If you want those, add to the spec: ",
             field_options(field, 0).substr(1)});
   }
-  return backend;
+  return arithmetic_of(backend);
 }
 
 }  // namespace detail
-
-/// The FieldSpec that a family must be given to be computed by `backend`.
-template <CodeBackend Backend>
-FieldSpec field_spec_of(const Backend& backend) {
-  return detail::identify(*detail::arithmetic_of(backend));
-}
-
 }  // namespace shardwell

@@ -36,12 +36,13 @@ class Code {
   explicit Code(const Family& family) : Code{family, detail::default_arithmetic(family.field())} {}
 
   /// Computes with `backend` in place of the SIMD default. That never changes the bytes: a backend
-  /// for another field than the spec's is refused.
+  /// for another field than the spec's is refused, and so is one of your own that fails a test of
+  /// its operations. That test takes milliseconds, so keep the Code.
   template <CodeBackend Backend>
   Code(std::string_view spec, const Backend& backend) : Code{*parse_spec(spec), backend} {}
   template <CodeBackend Backend>
   Code(const Family& family, const Backend& backend)
-      : Code{family, detail::checked_arithmetic(family, detail::arithmetic_of(backend))} {}
+      : Code{family, detail::checked_arithmetic(family, backend)} {}
 
   /// The canonical spec, which parses back to the same code.
   [[nodiscard]] const std::string& spec() const noexcept { return engine_->spec(); }

@@ -52,9 +52,13 @@ class AnyField {
     return {{.width = width(), .word_bytes = (width() + 7) / 8, .multiply = multiply}, matrix};
   }
 
+  /// For the library's own use.
+  friend bool holds_built_in(const AnyField& field) noexcept { return field.self_->is_built_in; }
+
  private:
   struct Erased {
-    Erased(unsigned bits, std::string label) : width{bits}, name{std::move(label)} {}
+    Erased(unsigned bits, bool built_in, std::string label)
+        : width{bits}, is_built_in{built_in}, name{std::move(label)} {}
     Erased(const Erased&) = delete;
     Erased& operator=(const Erased&) = delete;
     virtual ~Erased() = default;
@@ -68,13 +72,14 @@ class AnyField {
     [[nodiscard]] virtual std::optional<detail::RegionMethod> kernel_method() const = 0;
 
     unsigned width;
+    bool is_built_in;
     std::string name;
   };
 
   template <Field F>
   struct Model final : Erased {
     Model(F field, std::string label)
-        : Erased{F::kWidth, std::move(label)}, backend{std::move(field)} {}
+        : Erased{F::kWidth, detail::kIsBuiltIn<F>, std::move(label)}, backend{std::move(field)} {}
 
     static auto narrow(std::uint32_t a) noexcept { return static_cast<typename F::Element>(a); }
 

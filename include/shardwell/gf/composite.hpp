@@ -174,6 +174,11 @@ class Composite : public detail::Backend<detail::ExtensionRing<Ground, Degree>> 
   }
 };
 
+namespace detail {
+template <Field Ground, unsigned Degree, Extension Coefficients>
+inline constexpr bool kIsBuiltIn<Composite<Ground, Degree, Coefficients>> = kIsBuiltIn<Ground>;
+}  // namespace detail
+
 /// What `field=composite` means in a code spec: GF((2^(W/2))^2), for W = 8, 16 and 32.
 template <unsigned W>
 using DefaultComposite = Composite<Scalar<W / 2>>;

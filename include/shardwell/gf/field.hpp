@@ -72,6 +72,11 @@ namespace detail {
 // Keeps shardwell::detail, which this namespace would hide, within reach.
 using namespace ::shardwell::detail;  // NOLINT(google-build-using-namespace)
 
+/// Whether `F` is made wholly of this library's code, which its tests cover. A Code checks any
+/// other backend before it uses it. A class derived from a built-in backend is not built in.
+template <class F>
+inline constexpr bool kIsBuiltIn = false;
+
 /// The largest element of GF(2^width), which is also the number of non-zero elements.
 constexpr std::uint32_t largest_element(unsigned width) noexcept {
   return static_cast<std::uint32_t>((std::uint64_t{1} << width) - 1);

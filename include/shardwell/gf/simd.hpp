@@ -83,6 +83,11 @@ class Vectorized {
   std::shared_ptr<const Multipliers> multipliers_;
 };
 
+namespace detail {
+template <Field Base, Layout L>
+inline constexpr bool kIsBuiltIn<Vectorized<Base, L>> = kIsBuiltIn<Base>;
+}  // namespace detail
+
 /// The default backend.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>, Layout L = Layout::kStandard>
 using Simd = Vectorized<Scalar<W, Poly>, L>;

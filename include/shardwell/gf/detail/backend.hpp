@@ -124,6 +124,9 @@ class Backend {
   Method method_;
 };
 
+template <class Method>
+inline constexpr bool kIsBuiltIn<Backend<Method>> = true;
+
 /// The polynomial of a method: `Poly`, or under kRuntimePolynomial the constructor's argument.
 template <unsigned W, std::uint64_t Poly>
 class Modulus {
