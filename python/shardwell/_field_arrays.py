@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from shardwell._arguments import as_integer
 from shardwell._core import gf
 from shardwell._errors import InvalidArgument
 
@@ -26,9 +27,18 @@ def _integers(values: ArrayLike, what: str) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise InvalidArgument(f"{what} must be a rectangular array: {error}") from None
-    if array.size and array.dtype.kind not in "iub":
-        raise InvalidArgument(f"{what} must be integers of at most 64 bits, not {array.dtype}")
-    return array
+    if not array.size or array.dtype.kind in "iub":
+        return array
+    if isinstance(values, np.ndarray) and array.dtype.kind != "O":
+        raise InvalidArgument(f"{what} must be integers, not {array.dtype}")
+    # Integers that no one NumPy type holds, such as 2**63 and -1, have become floats or objects.
+    given = np.asarray(values, object)
+    exact = np.empty(given.shape, object)
+    for place, value in np.ndenumerate(given):
+        exact[place] = as_integer(value)
+        if exact[place] is None:
+            raise InvalidArgument(f"{what} must be integers, not {type(value).__name__}")
+    return exact
 
 
 class ArrayArithmetic:
@@ -56,14 +66,18 @@ class ArrayArithmetic:
 
     def pow(self, a: ArrayLike, exponent: ArrayLike) -> Array:
         n = _integers(exponent, "exponents")
-        if n.dtype.kind == "u" and n.itemsize == 8:
-            period = np.uint64((1 << self._width) - 1)
-            n = np.where(n > period, n % period + period, n)
+        # Powers repeat with this period. A base of zero needs the sign kept, and no zero.
+        period = (1 << self._width) - 1
+        if n.dtype.kind == "O":
+            reduced = [e and e % period + (period if e > 0 else -period) for e in n.flat]
+            n = np.array(reduced, "<i8").reshape(n.shape)
+        elif n.dtype.kind == "u" and n.itemsize == 8:
+            n = np.where(n > period, n % np.uint64(period) + np.uint64(period), n)
         return self._each(self._native.pow_each, self._elements(a), n.astype("<i8", copy=False))
 
     def _elements(self, values: ArrayLike) -> Array:
         array = _integers(values, "elements")
-        if array.size and (array.dtype.kind == "i" or 8 * array.itemsize > self._width):
+        if array.size and (array.dtype.kind in "iO" or 8 * array.itemsize > self._width):
             # Raises the usual error for an element out of range, which the cast would wrap.
             self._native.mul(int(array.min()), int(array.max()))
         return array.astype(self._dtype, copy=False)

@@ -184,3 +184,30 @@ except sw.InvalidArgument as error:
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.startswith("54 29 36\n")
     assert "install NumPy" in output
+
+
+@pytest.mark.parametrize(
+    "exponents",
+    [[2**63, 1], [2**63, -1], [10**30, 0, -(10**30)], [np.uint64(7), -(2**63)], [[2**64], [255]]],
+)
+def test_a_list_of_exponents_may_hold_any_integers(exponents):
+    # x is a generator, so 2 to the n is n doublings, and that repeats after 255.
+    doublings = [1]
+    for _ in range(254):
+        doublings.append(doublings[-1] * 2 ^ (0x11D if doublings[-1] & 0x80 else 0))
+    given = np.array(exponents, object)
+    powers = sw.Field(8).pow(2, exponents)
+    assert powers.shape == given.shape
+    assert list(powers.flat) == [doublings[int(exponent) % 255] for exponent in given.flat]
+
+
+def test_integers_of_mixed_types_are_judged_by_their_values():
+    field = sw.Field(8)
+    assert field.pow(0, [255 * 2**64, 0]).tolist() == [0, 1]
+    assert field.mul([np.uint64(7), np.int8(1)], np.array([10, 9], object)).tolist() == [0x36, 9]
+    with pytest.raises(sw.InvalidArgument, match="division by zero"):
+        field.pow(0, [2**63, -255 * 2**64])
+    with pytest.raises(sw.InvalidArgument, match="is not an element"):
+        field.mul(1, [2**63, 1])
+    with pytest.raises(sw.InvalidArgument, match="must be integers, not float"):
+        field.pow(2, [2**63, 1.0])
