@@ -65,7 +65,7 @@ def test_several_codes_are_described_and_drawn(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (("--repair", "soon"), "is not a distribution"),
+        (("--hosts", 2, "--host-failure", "soon"), "is not a distribution"),
         (("--hosts", 3), "--host-failure"),
         (("--hosts", 3, "--sites", 2), "evenly"),
     ],

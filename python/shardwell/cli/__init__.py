@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import signal
 import sys
 
@@ -9,6 +10,7 @@ import click
 
 from shardwell import Error, InvalidArgument
 from shardwell.cli._output import Exit, fail
+from shardwell.cli._repeats import refuse_repeats
 
 # By task: each command, the module that defines it, and the first line of its help. A module is
 # imported only when its command is needed, since that takes longer than all the rest of `--help`.
@@ -98,7 +100,10 @@ class _Commands(click.Group):
 
             if near := difflib.get_close_matches(args[0], _COMMANDS, n=1):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(command, ctx, args)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
@@ -120,6 +125,9 @@ def _shardwell() -> None:
 def main() -> None:
     """Run the command in `sys.argv` and exit with its status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Escape what the encoding lacks, as Python always does on stderr.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(_shardwell.main(prog_name="shardwell", standalone_mode=False))
     except click.ClickException as error:
