@@ -15,7 +15,7 @@ from shardwell._drive_statistics import DriveModel, model_key
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._plan import PlannedDevice
 from shardwell._store_options import Path, text
-from shardwell._tables import Table, field_of, is_blank, is_total, text_lines
+from shardwell._tables import Table, field_of, is_blank, is_dash, is_total, text_lines
 
 __all__ = ["read_devices"]
 
@@ -55,7 +55,9 @@ def _table_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int,
     if table.unknown:
         warn(f"{name}, line {table.line}: not used: {', '.join(map(repr, table.unknown))}")
     for row in table:
-        if any(row.values()) and not is_total(row.get("location") or row.get("name", "")):
+        if is_total(place := row.get("location") or row.get("name", "")):
+            warn(f"{name}, line {table.line}: {place!r} is taken for a total, not a device")
+        elif any(row.values()):
             cells = {key: _Cell(cell, table.units[key], table.line) for key, cell in row.items()}
             yield table.line, cells
 
@@ -102,7 +104,11 @@ def _toml_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, 
     for key, value in document.items():
         if not re.fullmatch(r"(?i)(device|disk|drive)s?", key):
             is_section = key.lower() in ("default", "defaults") and isinstance(value, dict)
-            defaults |= value if is_section else {key: value}
+            for shared_key, shared_value in (value if is_section else {key: value}).items():
+                if shared_key in defaults:
+                    line = line_with(r"(?i)\[\s*default", 1)
+                    raise InvalidArgument(f"{name}, line {line}: {shared_key} is given twice")
+                defaults[shared_key] = shared_value
         elif isinstance(value, dict) and all(isinstance(one, dict) for one in value.values()):
             entries += [{"name": label} | one for label, one in value.items()]
         else:
@@ -117,6 +123,13 @@ def _toml_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, 
                 f"a device is a [[device]] table with {_WANTED}"
             )
         yield first, shared | cells(entry, first)
+
+
+def _is_given(field: str, cell: str) -> bool:
+    """Any word is a name, `NA` and `None` included. `n/a` is not one, for its slash."""
+    if field in ("location", "name", "site"):
+        return cell.casefold() not in ("", "n/a") and not is_dash(cell)
+    return not is_blank(cell)
 
 
 def _capacity(cell: str, unit: str) -> int | None:
@@ -156,7 +169,7 @@ class _Reader:
 
     def add(self, line: int, cells: Mapping[str, _Cell]) -> None:
         try:
-            self._add(line, {key: cell for key, cell in cells.items() if not is_blank(cell.text)})
+            self._add(line, {key: cell for key, cell in cells.items() if _is_given(key, cell.text)})
         except InvalidArgument as error:
             raise InvalidArgument(f"{self._name}, line {self._line}: {error}") from None
 

@@ -5,6 +5,7 @@ import errno
 import functools
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -14,7 +15,7 @@ from shardwell._arguments import unsigned
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._store_options import Path, texts
-from shardwell._tables import Table, is_blank, is_total, text_lines
+from shardwell._tables import Table, is_blank, is_dash, is_total, text_lines
 from shardwell._units import parse_count, parse_size
 
 __all__ = ["DriveModel", "FailureRate", "fit_failure_rate", "fit_failure_rates"]
@@ -68,8 +69,8 @@ def fit_failure_rate(failures: int, drive_days: int) -> FailureRate:
 
 @functools.lru_cache(4096)
 def model_key(text: str) -> str:
-    """A model's name, however it is spaced and capitalised."""
-    return " ".join(text.split()).upper()
+    """A model's name, however it is spaced and capitalised, and its accents are composed."""
+    return " ".join(unicodedata.normalize("NFC", text).split()).upper()
 
 
 def _day(year: str, month: str, day: str) -> int | None:
@@ -123,9 +124,9 @@ class _DailyFile:
     def read(self) -> None:
         table, unit = self._table, self._table.units.get("capacity", "")
         for row in table:
-            failed = _FLAGS.get(row["failures"].lower())
+            failed = False if is_dash(row["failures"]) else _FLAGS.get(row["failures"].lower())
             if failed is None or not row["serial"] or not row["model"]:
-                if any(map(is_total, row.values())):
+                if _has_total_label(table) or not (row["date"] or row["serial"] or row["model"]):
                     continue
                 raise table.error(_fault(row))
             try:
@@ -175,19 +176,48 @@ def _fault(row: dict[str, str]) -> str:
     return f"a failure is 0 or 1, not {row['failures'][:40]!r}"
 
 
+def _has_total_label(table: Table) -> bool:
+    """The word may be in a column that is not used, such as the maker's."""
+    return any(is_total(cell.strip()) for cell in table.cells)
+
+
+def _count(cell: str) -> int:
+    """Reports, and a spreadsheet's accounting format, print a dash for zero."""
+    return 0 if is_dash(cell) else parse_count(cell)
+
+
 def _read_totals(table: Table) -> Iterator[tuple[str, int, int, int, int]]:
+    """A row with no model must be a total: of all the models, or of those since the last total."""
+    all_days = section_days = 0
+    unexplained: list[tuple[int, int]] = []
     for row in table:
-        if any(map(is_total, row.values())) or not any(row[field] for field in _TOTALS):
+        has_model = bool(row["model"]) and not is_dash(row["model"])
+        if any(map(is_total, row.values())) or (not has_model and _has_total_label(table)):
+            section_days = 0
             continue
-        days, failures = (table.parse(parse_count, row[field]) for field in ("days", "failures"))
-        if not row["model"] and days:
-            raise table.error("the row has no model")
+        if not any(row[field] for field in _TOTALS):
+            continue
+        days, failures = (table.parse(_count, row[field]) for field in ("days", "failures"))
+        if not has_model:
+            if days not in (0, section_days):
+                unexplained.append((table.line, days))
+            section_days = 0
+            continue
+        all_days += days
+        section_days += days
         if failures > days or days >> 50 or failures >> 24:
             raise table.error(f"{failures} failures in {days} drive days cannot be right")
         unit = table.units.get("capacity", "")
         capacity = table.parse(functools.partial(_capacity, unit=unit), row.get("capacity", ""))
-        drives = table.parse(parse_count, row.get("drives") or "0")
+        drives = 0 if is_blank(row.get("drives", "")) else table.parse(parse_count, row["drives"])
         yield model_key(row["model"]), capacity, drives, days, failures
+    for line, days in unexplained:
+        if days != all_days:
+            table.line = line
+            raise table.error(
+                "the row has no model, and its drive days are not the sum of the others."
+                " Name the model, or write Total there"
+            )
 
 
 def _is_statistics(name: str) -> bool:

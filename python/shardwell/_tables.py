@@ -1,4 +1,4 @@
-"""Reads a table as people and spreadsheets save it: any encoding, separator and title rows."""
+"""Reads a table as people and spreadsheets save it: with any separator, titles and totals."""
 
 import codecs
 import csv
@@ -15,38 +15,28 @@ _Value = TypeVar("_Value")
 _SEPARATORS = (",", ";", "\t", "|", "  ", " ")
 _TITLE_LINES = 100
 _LONGEST_LINE = 1 << 20
-_BLANKS = frozenset(("", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "none", "null", "nan"))
+_DASHES = frozenset(("-", "--", "\u2013", "\u2014", "\u2212"))
+_BLANKS = _DASHES | {"", "?", "n/a", "na", "none", "null", "nan"}
 _UNIT = re.compile(r"(.+?)(?:_in)?_(%|pct|percent|[kmgtp]i?b|bytes|w|watts|h|hours|years)")
 _TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?( [^/]*)?|sum|summe|gesamt|average|mean):?")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def _as_ansi(error: UnicodeError) -> tuple[str, int]:
-    """What is not UTF-8 is nearly always what Windows calls ANSI."""
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("shardwell-ansi", _as_ansi)
+_COMMENT = re.compile(r"// |#([\s#/~]|$)")
 
 
 def text_lines(stream: IO[bytes], name: str) -> Iterator[str]:
-    """The lines of a text file of any common encoding and line end, without their ends."""
+    """The lines of a file of UTF-8, or of UTF-16 with its byte-order mark, without their ends."""
     buffered = io.BufferedReader(stream)  # type: ignore[type-var]
     start = buffered.peek(4)[:4]
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise InvalidArgument(f"{name} is a workbook or an archive, not text. Save it as CSV")
-    unmarked = "utf-16-be" if start[:1] == b"\0" else "utf-16-le" if start[1:2] == b"\0" else None
-    marked = (encoding for mark, encoding in _MARKS if start.startswith(mark))
-    text = io.TextIOWrapper(buffered, next(marked, unmarked or "utf-8"), "shardwell-ansi")
+    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = io.TextIOWrapper(buffered, "utf-16" if is_utf16 else "utf-8", "replace")
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
-        if len(line) == _LONGEST_LINE or "\0" in line:
+        if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line:
+            raise InvalidArgument(
+                f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8,"
+                ' which a spreadsheet calls "CSV UTF-8"'
+            )
+        if len(line) == _LONGEST_LINE:
             raise InvalidArgument(f"{name}, line {number}: this is not a line of text")
         is_fence = line.startswith("```")  # Pasted from Markdown.
         yield "" if is_fence else line.lstrip("\ufeff").rstrip("\n\x1a")
@@ -66,7 +56,12 @@ def field_of(title: str, names: Mapping[str, Collection[str]]) -> tuple[str, str
     return None
 
 
+def is_dash(cell: str) -> bool:
+    return cell in _DASHES
+
+
 def is_blank(cell: str) -> bool:
+    """Whether a figure is left out. A name, such as that of a site, may well be `NA`."""
     return cell.casefold() in _BLANKS
 
 
@@ -93,7 +88,7 @@ class Table:
     """The rows under the first line whose titles `is_header` accepts.
 
     `names` gives each field's spellings, in lower case and without spaces. Iterating gives a dict
-    of the fields for each row, and meanwhile `line` is that row's.
+    of the fields for each row, and meanwhile `line` and `cells` are that row's.
     """
 
     def __init__(
@@ -106,9 +101,11 @@ class Table:
     ) -> None:
         self.name = name
         self.line = 0
+        self.cells: list[str] = []
         self.units: dict[str, str] = {}
         self.unknown: list[str] = []
         self._names = names
+        self._is_header = is_header
         self._lines = enumerate(lines, 1)
         self._places: dict[str, int] = {}
         nearest = (0, 1, "")
@@ -174,16 +171,51 @@ class Table:
         width, places = len(self._titles), self._places.items()
         first, first_place = next(iter(places))
         by_spaces = self._separator in ("  ", " ")
+        first_title = self._titles[first_place].casefold()
         for line, text in self._lines:
             self.line = line
-            if text.lstrip().startswith(("#", "// ")) or not text.strip(" \t\xa0,;|-=:+\"'"):
+            if self._is_comment(text.lstrip()) or not text.strip(" \t\xa0,;|-=:+\"'"):
                 continue
-            cells = self._cells(text)
-            if len(cells) != width:
-                cells = self._fitted(cells, by_spaces)
-            row = {field: cells[place].strip() for field, place in places}
-            if row[first] != self._titles[first_place] or len(places) == 1:
+            self.cells = self._cells(text)
+            if len(self.cells) != width:
+                self.cells = self._fitted(self.cells, by_spaces)
+            row = {field: self.cells[place].strip() for field, place in places}
+            if row[first].casefold() != first_title or not self._repeats_header(text, row):
                 yield row
+
+    def _is_comment(self, text: str) -> bool:
+        """A row may begin with a name such as `#1`, so a comment that looks like one is refused."""
+        if not text.startswith(("#", "// ")):
+            return False
+        if _COMMENT.match(text):
+            return True
+        try:
+            cells = _split(text, self._separator)
+        except csv.Error:
+            return True
+        if not any(cell.strip() for cell in cells[1:]) or (
+            self._separator == " " and len(cells) != len(self._titles)
+        ):
+            return True
+        if cells[0].strip() == self._titles[0]:
+            return False
+        raise self.error(
+            f"{cells[0][:40]!r} may start a row or a comment. Put quotes round it if it is a"
+            " value, and a space after the # if it is not"
+        )
+
+    def _repeats_header(self, text: str, row: Mapping[str, str]) -> bool:
+        """Files that were joined repeat the header, which must then mean the same."""
+        if not self._fit(text, self._separator, self._is_header)[0]:
+            return False
+        for field, title in row.items():
+            if field_of(title, self._names) != (field, self.units[field]):
+                first = self._titles[self._places[field]]
+                raise self.error(
+                    f"this header has {title!r} where the first has {first!r}."
+                    " Give all rows the same columns and units"
+                )
+        return True
 
     def _fitted(self, cells: list[str], by_spaces: bool) -> list[str]:
         width = len(self._titles)

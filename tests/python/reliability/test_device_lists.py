@@ -23,9 +23,8 @@ TABLES = {
     "CR": CLEAN.replace("\n", "\r"),
     "CRLF without a last end": CLEAN.replace("\n", "\r\n").rstrip(),
     "marked UTF-8": codecs.BOM_UTF8 + CLEAN.encode(),
-    "ANSI": CLEAN.encode("cp1252"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
-    "unmarked UTF-16": CLEAN.encode("utf-16-le"),
+    "a device commented out": CLEAN + "#/mnt/c,8TB,,\n#ordered in May\n# /mnt/d,8TB,,\n",
     "German spreadsheet": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("%", " %"),
     "spaced": CLEAN.replace(",", " , ").replace("TB", "\u00a0tb"),
     "titles and totals": "Disk size by site,,,\n\n# as of May\n" + CLEAN + ",,,\nTotal,12.5TB,,\n",
@@ -92,6 +91,32 @@ def test_every_form_gives_the_same_devices(read, form):
     assert read(TABLES[form]) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding", "line"),
+    [("диск", "cp1251", 3), ("硬盘", "gbk", 3), ("Zürich", "cp1252", 3), ("b", "utf-16-le", 1)],
+)
+def test_no_encoding_is_guessed(read, word, encoding, line):
+    content = f"location,capacity\n/mnt/a,8TB\n/mnt/{word},8TB\n"
+    with pytest.raises(sw.InvalidArgument, match=f"line {line}: .* Save the file as UTF-8"):
+        read(content.encode(encoding))
+    assert read(content)[1].location == f"/mnt/{word}"
+
+
+@pytest.mark.parametrize("name", ["NA", "None", "null", "Nan", '"#1"', "location"])
+def test_any_word_is_a_name(read, name):
+    word = name.strip('"')
+    expected = [sw.PlannedDevice(word, 8 * TB, word)]
+    assert read(f"location,capacity,site\n{name},8TB,{name}\n") == expected
+    toml = f'[[device]]\nlocation = "{word}"\ncapacity = "8TB"\nsite = "{word}"\n'
+    assert read(toml, "devices.toml") == expected
+
+
+def test_a_row_that_is_taken_for_a_total_is_named(read):
+    warnings = []
+    read(CLEAN + "sum,8TB,,\n", warn=warnings.append)
+    assert len(warnings) == 1 and "line 5: 'sum' is taken for a total" in warnings[0]
+
+
 def test_a_column_that_is_not_used_is_named(read):
     warnings = []
     read(CLEAN.replace("afr", "arf"), warn=warnings.append)
@@ -116,6 +141,9 @@ def test_a_column_that_is_not_used_is_named(read):
         ("cloud", "a/b", "line 4: a site's name"),
         ("capacity", "room", "line 1: expected a header with location and capacity"),
         ("site", "size", "line 1: 'capacity' and 'size' both"),
+        ("/mnt/b", "#2", "line 3: '#2' may start a row or a comment"),
+        ("s3:", "location,site,capacity,afr\ns3:", "line 4: this header has 'site' where"),
+        ("s3:", "Location,Capacity (GB),Site,AFR\ns3:", "line 4: .* the same columns and units"),
         (CLEAN, "", "is empty"),
         (CLEAN, "location,capacity", "lists no devices"),
         (CLEAN, "PK\3\4", "Save it as CSV"),
@@ -132,6 +160,7 @@ def test_a_fault_in_a_table_is_given_with_its_line(read, old, new, message):
     [
         ('"8 TB"', "8 TB", "line 4: this is not TOML .* straight quotes"),
         ('"2%"', '"two"', "line 9: 'two' is not a rate"),
+        ('"Zürich"', '"Zürich"\n[defaults]\nsite = "Bern"', "line 2: site is given twice"),
         ('"2%"', "[2]", "line 9: give AFR one"),
         ("capacity_tb = 4.5\n", "", "line 6: '/mnt/b' has no capacity"),
     ],

@@ -63,6 +63,8 @@ FORMS = {
     "rounded capacities": CLEAN.replace("4000787030016", "4.00079E+12"),
     "unknown capacities": CLEAN.replace("4000787030016", "-1", 200),
     "other columns": "\n".join(map(reordered, CLEAN.splitlines())),
+    "dashes for no failure": CLEAN.replace(",0,", ",-,"),
+    "a total with no label": CLEAN + ",,,,2,\n",
     "repeated days": text([*rows(), *rows()]),
     "rows after a failure": text([*AFTER_FAILURE, *rows(), *AFTER_FAILURE]),
     "any order": text(random.Random(1).sample(list(rows()), 300)),
@@ -88,6 +90,12 @@ def test_daily_files_may_be_in_a_folder_or_an_archive(tmp_path):
         check(sw.fit_failure_rates(tmp_path / path for path in paths))
 
 
+def test_a_model_is_one_however_its_accents_are_composed(tmp_path):
+    (tmp_path / "year.csv").write_text("model,drive days,failures\n\xc91,30,0\nE\u03011,70,1\n")
+    (model,) = sw.fit_failure_rates(tmp_path / "year.csv")
+    assert (model.model, model.drive_days) == ("\xc91", 100)
+
+
 def test_a_table_of_totals_will_do(tmp_path):
     (tmp_path / "year.csv").write_text(
         "MFG,Model,Drive Size,Drive Count,Drive Days,Drive Failures,AFR\n"
@@ -96,6 +104,37 @@ def test_a_table_of_totals_will_do(tmp_path):
     (model,) = sw.fit_failure_rates(tmp_path / "year.csv")
     assert (model.capacity_bytes, model.drives, model.afr) == (4 * 10**12, 10000, 0.01)
     assert model.interval == pytest.approx((0.008136, 0.012163), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["X,A,10,3000,2", "Y,B,-,700,-"],
+        ["X,A,10,3000,2", "Y,B,,700,\u2013", ",,10,3700,2"],
+        ["X,A,10,3000,2", "Y,B,,700,0", "Totals,,10,3701,2"],
+        [",-,10,3700,2", "X,A,10,3000,2", "Y,B,,700,0"],
+        ["X,A,10,3000,2", "X,,10,3000,2", "Y,B,,700,0", "Y,,,700,0", ",,10,3700,2"],
+    ],
+)
+def test_dashes_and_totals_with_no_model_are_read(tmp_path, lines):
+    (tmp_path / "year.csv").write_text("\n".join(["MFG,Model,Drives,Drive Days,Failures", *lines]))
+    models = sw.fit_failure_rates(tmp_path / "year.csv")
+    counts = [(one.model, one.drives, one.drive_days, one.failures) for one in models]
+    assert counts == [("A", 10, 3000, 2), ("B", None, 700, 0)]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (",500,1", "line 3: the row has no model, and its drive days are not the sum"),
+        ("model,failures,drive days", "line 3: this header has 'failures' where"),
+        ("диск,500,1", "line 3: .* Save the file as UTF-8"),
+    ],
+)
+def test_a_doubtful_row_of_totals_is_refused(tmp_path, row, message):
+    (tmp_path / "year.csv").write_text(f"model,drive days,failures\nA,3000,2\n{row}\n", "cp1251")
+    with pytest.raises(sw.InvalidArgument, match=message):
+        sw.fit_failure_rates(tmp_path / "year.csv")
 
 
 @pytest.mark.parametrize(
