@@ -222,8 +222,8 @@ class ShardSet:
         return self._native.rebuild(unsigned(position, "the position", 64))
 
     def reads_to_rebuild(self, positions: Iterable[int]) -> list[int]:
-        """The fewest shards from which those at `positions` can be rebuilt, if none is damaged and
-        the object is not `named_by_content`. It reads nothing. Raises `Unrecoverable`."""
+        """The fewest shards from which those at `positions` can be rebuilt, if none is damaged.
+        It reads nothing. Raises `Unrecoverable`."""
         wanted = [unsigned(at, "a position", 64) for at in as_list(positions, "positions")]
         return self._native.reads_to_rebuild(wanted)
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <set>
@@ -94,6 +95,11 @@ class ShardSet {
     return open_->roster.holders.at(position);
   }
 
+  /// Source `index` of those given, which may be null.
+  [[nodiscard]] const ShardSource* source(std::size_t index) const {
+    return open_->sources.at(index).get();
+  }
+
   /// Throws if the range is outside the object (InvalidArgument), or if the sources are plainly too
   /// few or too short for it (Unrecoverable). A label can claim any size: ask before allocating.
   void require_range(std::uint64_t offset, std::uint64_t size_bytes) const;
@@ -120,8 +126,9 @@ class ShardSet {
   /// length and, if they are signed, those that were not encoded together. It finds no rot.
   [[nodiscard]] ShardCheck audit() const;
 
-  /// The whole shard, byte for byte. Throws Unrecoverable. An object that is named by its content
-  /// is read whole and held against its id; any other is read only as far as the repair needs.
+  /// The whole shard, byte for byte. Throws Unrecoverable. It reads only as far as the repair
+  /// needs. If that is enough to give an object that is named by its content, it is held against
+  /// its id.
   [[nodiscard]] Buffer rebuild(std::size_t position) const;
 
   /// Rebuilds several shards in one pass and in bounded memory. Each shard's bytes reach
@@ -131,7 +138,8 @@ class ShardSet {
                GoodParity parity = GoodParity::kRecompute) const;
 
   /// The positions that rebuilding `positions` with GoodParity::kKeep reads, in ascending order, if
-  /// it meets no damage and the object's id was given. Reads nothing. Throws Unrecoverable.
+  /// it meets no damage. They suffice for any rebuild() of those positions. Reads nothing. Throws
+  /// Unrecoverable.
   [[nodiscard]] std::vector<std::size_t> reads_to_rebuild(std::vector<std::size_t> positions) const;
 
   /// The first fault met so far at each position.
@@ -145,6 +153,9 @@ class ShardSet {
   void require_held(std::uint64_t size_bytes) const;
   [[nodiscard]] std::vector<ShardFault> adopt(const detail::FaultLog& log) const;
   void put_in_order(std::vector<std::size_t>& positions) const;
+  [[nodiscard]] std::optional<std::vector<std::size_t>> cheapest_reads(
+      const std::vector<std::size_t>& positions, const std::vector<std::size_t>& absent) const;
+  [[nodiscard]] bool rebuild_reads_all_data(const std::vector<std::size_t>& positions) const;
 
   std::shared_ptr<const detail::OpenObject> open_;
 };

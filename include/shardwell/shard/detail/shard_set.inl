@@ -111,10 +111,9 @@ inline void ShardSet::put_in_order(std::vector<std::size_t>& positions) const {
   }
 }
 
-inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
-    std::vector<std::size_t> positions) const {
-  put_in_order(positions);
-  const std::vector<std::size_t> absent = missing();
+/// What to read to have `positions` without the `absent` ones, if that can be done. Both ascend.
+inline std::optional<std::vector<std::size_t>> ShardSet::cheapest_reads(
+    const std::vector<std::size_t>& positions, const std::vector<std::size_t>& absent) const {
   const detail::ReadCosts costs{open_->roster, open_->sources};
   for (const double ceiling : costs.ceilings) {
     std::set<std::size_t> reads;
@@ -129,9 +128,34 @@ inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
     }
     if (const auto plan = open_->plans.get(code(), erasures, costs.of)) {
       reads.insert(plan->reads().begin(), plan->reads().end());
-      return {reads.begin(), reads.end()};
+      return std::vector<std::size_t>{reads.begin(), reads.end()};
     }
   }
+  return std::nullopt;
+}
+
+/// Whether computing `positions` from the other shards takes enough of them to give all the data,
+/// as it does in an MDS code. Also true if `positions` cannot be had at all.
+inline bool ShardSet::rebuild_reads_all_data(const std::vector<std::size_t>& positions) const {
+  const std::vector<std::size_t> absent = missing();
+  if (!code().can_recover(absent)) return !cheapest_reads(positions, absent);
+  std::vector<std::size_t> unread;
+  std::ranges::set_union(positions, absent, std::back_inserter(unread));
+  const auto reads = cheapest_reads(positions, unread);
+  if (!reads) return true;
+  if (reads->size() < object().k) return false;
+  unread.clear();
+  for (std::size_t position = 0; position < object().n; ++position) {
+    if (!std::ranges::binary_search(*reads, position)) unread.push_back(position);
+  }
+  return code().can_recover(unread);
+}
+
+inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
+    std::vector<std::size_t> positions) const {
+  put_in_order(positions);
+  const std::vector<std::size_t> absent = missing();
+  if (auto reads = cheapest_reads(positions, absent)) return std::move(*reads);
   throw Unrecoverable{"cannot rebuild " + detail::list_positions(positions) + " of object " +
                       object().id.hex() + " (" + object().code + "): there is no shard for " +
                       detail::list_positions(absent)};
@@ -150,9 +174,9 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
                               GoodParity parity) const {
   put_in_order(positions);
   if (positions.empty()) return;
-  // Only all of the data can be held against the id, so such an object is read whole.
-  const bool by_content = object().named_by_content;
-  if (by_content) require_range(0, size_bytes());
+  // Only all of the data can be held against the id, which a local repair is meant not to read.
+  const bool checks_id = object().named_by_content && rebuild_reads_all_data(positions);
+  if (checks_id) require_range(0, size_bytes());
   const detail::ShardLayout& layout = open_->layout;
   const auto send_labels = [&] {
     for (const std::size_t at : positions) sink(at, detail::write_label(object(), at));
@@ -168,14 +192,14 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
   const std::size_t run_stripes = layout.run_stripes(object().n);
   for (std::uint64_t stripe = 0; stripe < layout.stripes(); ++stripe) {
     reader.seek(stripe, layout.stripes());
-    const bool recovered = by_content ? whole.load(reader, stripe)
+    const bool recovered = checks_id ? whole.load(reader, stripe)
                            : parity == GoodParity::kKeep
                                ? reader.recover(positions)
                                : reader.recover_with_fresh_parity(positions);
     if (!recovered) reader.fail();
     const bool run_ends = (stripe + 1) % run_stripes == 0 || stripe + 1 == layout.stripes();
     for (std::size_t i = 0; i < positions.size(); ++i) {
-      const auto [bytes, hash] = by_content && positions[i] >= object().k
+      const auto [bytes, hash] = checks_id && positions[i] >= object().k
                                      ? detail::GoodBlock{whole.block(positions[i]),
                                                          detail::xxh3(whole.block(positions[i]))}
                                      : reader.block(positions[i]);
@@ -190,7 +214,7 @@ inline void ShardSet::rebuild(std::vector<std::size_t> positions,
       runs[i].clear();
     }
   }
-  if (whole.contradicts_id()) {
+  if (checks_id && whole.contradicts_id()) {
     throw Unrecoverable{"cannot rebuild from the shards of object " + object().id.hex() +
                         ": their data does not match its id, so one of them was miscomputed"};
   }
