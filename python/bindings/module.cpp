@@ -4,6 +4,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace shardwell::python;
   register_errors(module);
   register_quantity(module.def_submodule("quantity"));
+  register_files(module.def_submodule("files"));
   register_simd(module.def_submodule("simd"));
   register_gf(module.def_submodule("gf"));
   register_codes(module.def_submodule("codes"));

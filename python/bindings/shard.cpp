@@ -265,9 +265,13 @@ struct OpenShardWriter {
 void register_shard_writer(py::module_& module) {
   py::class_<OpenShardWriter>(module, "FileWriter")
       .def(py::init([](const Code& code, std::vector<std::string> paths, bool overwrite,
-                       const ShardOptions& options) {
-        return OpenShardWriter{std::make_unique<ShardFileWriter>(code, std::move(paths),
-                                                                 if_exists(overwrite), options)};
+                       const ShardOptions& options, int source_descriptor) {
+        struct stat source{};
+        const mode_t mode = ::fstat(source_descriptor, &source) == 0
+                                ? detail::mode_for_copy_of(source)
+                                : detail::kOwnerOnly;
+        return OpenShardWriter{std::make_unique<ShardFileWriter>(
+            code, std::move(paths), if_exists(overwrite), options, mode)};
       }))
       .def("write",
            [](OpenShardWriter& self, const py::handle& data) {

@@ -22,6 +22,7 @@ namespace py = pybind11;
 
 void register_errors(py::module_& module);
 void register_quantity(py::module_ module);
+void register_files(py::module_ module);
 void register_simd(py::module_ module);
 void register_gf(py::module_ module);
 void register_codes(py::module_ module);

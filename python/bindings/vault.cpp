@@ -39,7 +39,8 @@ py::dict fields_of(const VaultAudit& audit) {
                   "damaged_stripes"_a = audit.damaged_stripes,
                   "leftover_stripes"_a = audit.leftover_stripes,
                   "missing"_a = audit.missing,
-                  "lost"_a = texts(audit.lost)};
+                  "lost"_a = texts(audit.lost),
+                  "unlisted"_a = texts(audit.unlisted)};
 }
 
 py::dict fields_of(const VaultStatus& status) {

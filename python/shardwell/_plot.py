@@ -1,7 +1,9 @@
 """What every picture shares. Import it only to draw: matplotlib is optional, and slow to load."""
 
+import io
 import os
 
+from shardwell._core.files import write_file
 from shardwell._errors import Error, InvalidArgument, IoError
 
 try:
@@ -29,13 +31,44 @@ __all__ = [
 # They can be told apart with any kind of colour vision. The first marks a choice.
 COLOURS = ("#d95f02", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e6ab02", "#555555")
 
+# Our pictures carry this in their metadata, where the format has any. No other file is replaced.
+_MARK = "Drawn by shardwell"
+_METADATA: dict[str, dict[str, str | None]] = {
+    "png": {"Software": _MARK},
+    "svg": {"Creator": _MARK, "Date": None},
+    "pdf": {"Creator": _MARK},
+    "eps": {"Creator": _MARK},
+    "ps": {"Creator": _MARK},
+}
+_LARGEST_PICTURE_BYTES = 64 << 20
+
+
+def _format(path: str) -> str:
+    return os.path.splitext(path)[1][1:].lower()
+
+
+def _may_replace(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_LARGEST_PICTURE_BYTES)
+    except OSError as error:
+        raise IoError(f"cannot read {path}: {error.strerror}") from None
+    return not content or _MARK.encode() in content
+
 
 def check_path(path: str) -> None:
     """Raise InvalidArgument now for what would otherwise fail after all the work."""
-    if os.path.splitext(path)[1][1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+    if _format(path) not in FigureCanvasBase.get_supported_filetypes():
         raise InvalidArgument(f"cannot tell a picture format from {path}. End it in .png or .svg")
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise InvalidArgument(f"cannot write {path}: its folder does not exist")
+    if os.path.lexists(path) and not _may_replace(path):
+        raise InvalidArgument(
+            f"will not write over {path}, which is not marked as a picture of shardwell's."
+            " Delete it, or give another name"
+        )
 
 
 def new_figure(width_inches: float, height_inches: float) -> Figure:
@@ -52,9 +85,8 @@ def quieten(axes: Axes) -> None:
 def save(figure: Figure, path: str) -> None:
     """An SVG keeps its text as text, and is the same bytes each time."""
     check_path(path)
-    undated = {"Date": None} if path.lower().endswith(".svg") else None
-    try:
-        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "shardwell"}):
-            figure.savefig(path, dpi=110, metadata=undated)
-    except OSError as error:
-        raise IoError(f"cannot write {path}: {error.strerror or error}") from None
+    picture = io.BytesIO()
+    kind = _format(path)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "shardwell"}):
+        figure.savefig(picture, format=kind, dpi=110, metadata=_METADATA.get(kind))
+    write_file(os.fsencode(os.path.realpath(path)), picture.getvalue(), _may_replace(path))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -23,6 +22,7 @@ from shardwell._shard_set import (
     inspect_shard,
 )
 from shardwell._shard_source import ShardSource
+from shardwell._streams import read_some
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrPath, SupportsRead, WriteableBuffer
@@ -60,19 +60,21 @@ def _options(
 
 
 @contextlib.contextmanager
-def _opened(source: StrPath | SupportsRead[bytes]) -> Iterator[tuple[SupportsRead[bytes], int]]:
-    """The source as a stream, and its size or else zero."""
+def _opened(
+    source: StrPath | SupportsRead[bytes],
+) -> Iterator[tuple[SupportsRead[bytes], int, int]]:
+    """The source as a stream, and if it is a path, its size and descriptor; or else 0 and -1."""
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "read"):
             raise InvalidArgument("source is a path or a binary stream; for data, use encode")
-        yield source, 0
+        yield source, 0, -1
         return
     try:
         file = open(source, "rb")  # noqa: SIM115
     except OSError as error:
         raise IoError(f"cannot open {os.fspath(source)}: {error.strerror}") from error
     with file:
-        yield file, os.fstat(file.fileno()).st_size
+        yield file, os.fstat(file.fileno()).st_size, file.fileno()
 
 
 class Code(BlockCode):
@@ -162,7 +164,8 @@ class Code(BlockCode):
         """Encode a file or a binary stream of any size into n files, in bounded memory.
 
         The files equal what `encode` gives, and appear only on success. `progress(done, total)`
-        counts the bytes read (the total of a stream is 0), and then afresh the bytes sealed.
+        counts the bytes read (the total of a stream is 0), and then afresh the bytes sealed. They
+        are no more open to other users than the source, and private if that is a stream.
         """
         settings = (
             _paths(paths),
@@ -170,13 +173,11 @@ class Code(BlockCode):
             _options(object_id, block_bytes, segment_bytes, inner_parity, sign),
         )
         with (
-            _opened(source) as (stream, total),
-            contextlib.closing(native.FileWriter(self._native, *settings)) as writer,
+            _opened(source) as (stream, total, descriptor),
+            contextlib.closing(native.FileWriter(self._native, *settings, descriptor)) as writer,
         ):
-            # A buffered read waits until it is full, and meanwhile can miss a Ctrl-C.
-            read = stream.read1 if isinstance(stream, io.BufferedReader) else stream.read
             done = 0
-            while (piece := read(_PIECE_BYTES)) != b"":
+            while (piece := read_some(stream, _PIECE_BYTES)) != b"":
                 writer.write(piece)
                 done += len(piece)
                 if progress:

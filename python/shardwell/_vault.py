@@ -16,7 +16,7 @@ from shardwell._device import Opener
 from shardwell._errors import InvalidArgument
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import build
-from shardwell._streams import write_all
+from shardwell._streams import read_some, write_all
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -80,7 +80,8 @@ class VaultAudit:
     `bad_blocks` has a count for each archive. In `disputed_stripes`, the signatures disagreed and
     nothing showed who was wrong. `damaged_stripes` are still bad or disputed. `leftover_stripes`
     are from a killed put, and are not damage. Neither shards nor parity can give the files in
-    `lost` without the `missing` archives.
+    `lost` without the `missing` archives. The files in `unlisted` are on the archives and not in
+    the index, to which `Vault.recover` adds them.
     """
 
     stripes: int
@@ -91,6 +92,7 @@ class VaultAudit:
     leftover_stripes: int
     missing: list[int]
     lost: list[str]
+    unlisted: list[str]
 
 
 class Vault:
@@ -173,8 +175,8 @@ class Vault:
             nonlocal done
             if progress:
                 progress(done, 0)
-            part: bytes = data.read(size)
-            done += len(part or b"")
+            part = read_some(cast("BinaryIO", data), size)
+            done += len(part)
             return part
 
         return build(VaultFile, self._native.put_stream(key, read))

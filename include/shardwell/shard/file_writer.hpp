@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -25,14 +27,16 @@ enum class IfExists : bool { kRefuse, kOverwrite };
 /// finish(), nothing is left. For one thread at a time.
 class ShardFileWriter {
  public:
-  /// `paths[i]` is for position i. Their folders exist.
+  /// `paths[i]` is for position i. Their folders exist. The files are made with `mode`, less the
+  /// umask. Data shards hold the data in the clear, so by default only their owner can read them.
   ShardFileWriter(const Code& code, std::vector<std::string> paths,
-                  IfExists if_exists = IfExists::kRefuse, const ShardOptions& options = {})
+                  IfExists if_exists = IfExists::kRefuse, const ShardOptions& options = {},
+                  mode_t mode = detail::kOwnerOnly)
       : code_{code},
         object_{detail::describe_object(code, 0, options)},
         segment_bytes_{detail::ShardLayout{object_}.segment_bytes()},
         encoder_{code},
-        files_{one_for_each(code, std::move(paths)), if_exists == IfExists::kOverwrite},
+        files_{one_for_each(code, std::move(paths)), if_exists == IfExists::kOverwrite, mode},
         runs_(code.n()) {
     pending_.reserve(segment_bytes_);
   }

@@ -1,7 +1,9 @@
 #pragma once
 
 // Shards as files. Memory is bounded whatever their size, and an output is written under a
-// temporary name, synced and renamed, so that a failure leaves no partial or wrong file.
+// temporary name, synced and renamed, so that a failure leaves no partial or wrong file. It is no
+// more open to other users than the files that it comes from, and private if it comes from a
+// stream.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -19,6 +21,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/core/progress.hpp"
+#include "shardwell/os/detail/absolute_path.hpp"
 #include "shardwell/os/detail/file.hpp"
 #include "shardwell/shard/detail/output_files.hpp"
 #include "shardwell/shard/file_writer.hpp"
@@ -28,10 +31,11 @@
 namespace shardwell {
 
 /// A shard in a file, which need not exist. It is opened for each read, so that a wide code does
-/// not use up descriptors.
+/// not use up descriptors. A relative path is taken from the working folder at construction.
 class FileShard final : public ShardSource {
  public:
-  explicit FileShard(std::string path) : path_{std::move(path)} {
+  explicit FileShard(std::string path)
+      : name_{std::move(path)}, path_{detail::absolute_path(name_)} {
     if (path_.find('\0') != std::string::npos) throw InvalidArgument{"a path holds a null byte"};
   }
 
@@ -43,7 +47,14 @@ class FileShard final : public ShardSource {
 
   void read(std::uint64_t offset, MutableBlock out) const override { open().read_at(offset, out); }
 
-  [[nodiscard]] std::string name() const override { return path_; }
+  [[nodiscard]] std::string name() const override { return name_; }
+
+  /// The widest mode for a file that is made from this one.
+  [[nodiscard]] mode_t mode_for_copy() const {
+    struct stat found{};
+    return ::stat(path_.c_str(), &found) == 0 ? detail::mode_for_copy_of(found)
+                                              : detail::kOwnerOnly;
+  }
 
  private:
   /// Without O_NONBLOCK, a named pipe would wait for a writer.
@@ -51,8 +62,26 @@ class FileShard final : public ShardSource {
     return detail::File::open(path_, O_RDONLY | O_NONBLOCK);
   }
 
+  std::string name_;
   std::string path_;
 };
+
+namespace detail {
+
+inline mode_t mode_for_copy_of(const ShardSet& shards) {
+  mode_t mode = 0666;
+  for (std::size_t position = 0; position < shards.object().n; ++position) {
+    for (const std::size_t index : shards.sources_of(position)) {
+      const ShardSource* source = shards.source(index);
+      if (source == nullptr) continue;
+      const auto* file = dynamic_cast<const FileShard*>(source);
+      mode &= file != nullptr ? file->mode_for_copy() : kOwnerOnly;
+    }
+  }
+  return mode;
+}
+
+}  // namespace detail
 
 inline ShardSources file_shards(const std::vector<std::string>& paths) {
   ShardSources sources;
@@ -67,7 +96,8 @@ inline ObjectInfo encode_file(const Code& code, const std::string& input,
                               IfExists if_exists = IfExists::kRefuse,
                               const ShardOptions& options = {}) {
   const detail::File file = detail::File::open(input);
-  ShardFileWriter writer{code, std::move(paths), if_exists, options};
+  ShardFileWriter writer{code, std::move(paths), if_exists, options,
+                         detail::mode_for_copy_of(file.status())};
   Buffer buffer(std::size_t{1} << 20U);
   while (const std::size_t size = file.read_some(buffer)) writer.write(Block{buffer}.first(size));
   return writer.finish();
@@ -85,7 +115,8 @@ inline void decode_file(const ShardSet& shards, const std::string& path,
                         const DecodeFileOptions& options = {}, Progress* progress = nullptr) {
   const std::uint64_t rest = shards.size_bytes() - std::min(options.offset, shards.size_bytes());
   const std::uint64_t size_bytes = options.size_bytes.value_or(rest);
-  detail::OutputFiles output{{path}, options.if_exists == IfExists::kOverwrite};
+  detail::OutputFiles output{
+      {path}, options.if_exists == IfExists::kOverwrite, detail::mode_for_copy_of(shards)};
   if (progress != nullptr) progress->expect(size_bytes);
   shards.stream(options.offset, size_bytes, [&](Block part) {
     output[0].write(part);
@@ -104,7 +135,8 @@ inline void rebuild_files(const ShardSet& shards, const std::map<std::size_t, st
     positions.push_back(position);
     names.push_back(path);
   }
-  detail::OutputFiles outputs{std::move(names), if_exists == IfExists::kOverwrite};
+  detail::OutputFiles outputs{std::move(names), if_exists == IfExists::kOverwrite,
+                              detail::mode_for_copy_of(shards)};
   if (progress != nullptr) progress->expect(paths.size() * shards.shard_bytes());
   shards.rebuild(positions, [&](std::size_t position, Block bytes) {
     const auto index = std::ranges::lower_bound(positions, position) - positions.begin();

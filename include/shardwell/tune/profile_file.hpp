@@ -6,13 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
@@ -35,6 +38,23 @@ inline void warn_on_stderr(const std::string& message) {
   std::fprintf(stderr, "shardwell: warning: %s\n", message.c_str());
 }
 
+inline constexpr std::string_view kProfilesFolder = "shardwell/profiles/";
+
+/// Whether a file that cannot be read as a profile is one that has been damaged: it is empty, still
+/// has the first line of one, or is in the folder that only profiles are kept in.
+inline bool was_profile(const std::string& path) {
+  if (path.ends_with(join({kProfilesFolder, cpu_model(), ".profile"}))) return true;
+  std::array<std::byte, 4096> start{};
+  const std::string_view text = as_text(Block{start}.first(File::open(path).read_some(start)));
+  return text.empty() || text.find(join({kProfileMagic, " version="})) != std::string_view::npos;
+}
+
+/// The file that `path` leads to, so that replacing it leaves a symbolic link as it is.
+inline std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  return ::realpath(path.c_str(), target.data()) != nullptr ? target.data() : path;
+}
+
 inline std::string environment(const char* variable) {
   const char* const value = std::getenv(variable);
   return value == nullptr ? "" : value;
@@ -55,7 +75,8 @@ inline std::optional<std::string> profile_path() {
     if (home.empty()) return std::nullopt;
     folder = detail::join_path(home, ".config");
   }
-  return detail::join_path(folder, "shardwell/profiles/" + cpu_model() + ".profile");
+  return detail::join_path(folder,
+                           detail::join({detail::kProfilesFolder, cpu_model(), ".profile"}));
 }
 
 /// Reads a profile without installing it. Throws IoError or FormatError.
@@ -68,7 +89,7 @@ inline Profile read_profile(const std::string& path) {
 }
 
 /// Writes `profile` atomically, making the folders. If `path` holds a good profile of the same CPU,
-/// its choices for other cases are kept. Throws IoError, also if `path` is not an ordinary file.
+/// its choices for other cases are kept. Throws IoError, also if `path` holds anything else.
 inline void save_profile(const Profile& profile, const std::string& path) {
   Profile merged{profile.cpu, profile.isa};
   if (const auto found = detail::status_of(path)) {
@@ -81,7 +102,7 @@ inline void save_profile(const Profile& profile, const std::string& path) {
       if (old.cpu == profile.cpu && old.isa == profile.isa) merged = old;
     } catch (const FormatError&) {
       // Tuning again is the cure for a damaged profile, but this may be some other file.
-      if (found->st_size != 0 && !path.ends_with("profile")) {
+      if (!detail::was_profile(path)) {
         throw IoError{"will not write over " + path + ", which is not a profile", EEXIST};
       }
     }
@@ -89,7 +110,7 @@ inline void save_profile(const Profile& profile, const std::string& path) {
   for (const BackendChoice& choice : profile.backends) merged.set(choice);
   for (const KernelChoice& choice : profile.kernels) merged.set(choice);
   detail::make_folders(detail::parent_path(path));
-  detail::PendingFile pending{path};
+  detail::PendingFile pending{detail::link_target(path)};
   pending.file().write(as_block(detail::format_profile(merged)));
   pending.commit();
 }

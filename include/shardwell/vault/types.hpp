@@ -80,6 +80,8 @@ struct VaultAudit {
   std::vector<std::size_t> missing{};
   /// Files that neither their shards nor parity can give, with the archives that are present.
   std::vector<std::string> lost{};
+  /// Files that the archives hold whole and the index lacks. Vault::recover adds them to it.
+  std::vector<std::string> unlisted{};
 };
 
 }  // namespace shardwell

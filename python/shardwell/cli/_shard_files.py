@@ -11,6 +11,7 @@ from typing import BinaryIO, TextIO
 import click
 
 from shardwell import Code, Error, ObjectInfo, ShardSet, inspect_shard
+from shardwell._core.files import make_folders
 from shardwell.cli._output import (
     Exit,
     human_bytes,
@@ -71,14 +72,6 @@ def _leftovers(paths: Sequence[str]) -> list[str]:
     return list(filter(os.path.isfile, (os.path.join(folder, name) for name in sorted(names))))
 
 
-def _keep_private(paths: Sequence[str]) -> None:
-    """Give new files no access for group or others that one of these files denies them."""
-    mask = os.umask(0o077)
-    for path in filter(os.path.isfile, paths):
-        mask |= ~os.stat(path).st_mode & 0o066
-    os.umask(mask)
-
-
 def _binary(stream: TextIO | None, name: str) -> BinaryIO:
     if stream is None:
         raise Error(f"standard {name} is closed")
@@ -87,15 +80,12 @@ def _binary(stream: TextIO | None, name: str) -> BinaryIO:
 
 @contextlib.contextmanager
 def _output_folder(folder: str, files: int) -> Iterator[None]:
-    """Make the folder, and take it back if it stays empty. Allow that many open files."""
+    """Make the folder durably, and take it back if it stays empty. Allow that many open files."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < files + 64:
         resource.setrlimit(resource.RLIMIT_NOFILE, (files + 64 if hard < 0 else hard, hard))
     existed = os.path.isdir(folder)
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise Error(f"cannot make the folder {folder}: {error.strerror}") from error
+    make_folders(os.fsencode(folder))
     try:
         yield
     finally:
@@ -141,7 +131,6 @@ def encode(
     leftovers = _leftovers(paths)
     _refuse_existing([*paths, *leftovers], overwrite)
     with _output_folder(out, code.n), progress_bar("Encoding") as progress:
-        _keep_private([file, *paths])
         source = _binary(sys.stdin, "input") if file == "-" else file
         info = code.encode_file(source, paths, overwrite=overwrite, progress=progress)
     for path in leftovers:
@@ -189,7 +178,6 @@ def decode(
     _refuse_existing([] if to_stdout else [out], overwrite)
     found = ShardSet.from_files(paths, object_id=object_id)
     with progress_bar("Decoding") as progress:
-        _keep_private([out, *(paths[index] for index in found.positions)])
         target = _binary(sys.stdout, "output") if to_stdout else out
         written = found.decode_file(
             target, offset=offset, size_bytes=size, overwrite=overwrite, progress=progress
@@ -310,7 +298,6 @@ def rebuild(
     targets = _rebuild_targets(found, paths, out, list(faults))
     _refuse_existing(list(targets.values()), overwrite)
     with _output_folder(out, len(targets)), progress_bar("Rebuilding") as progress:
-        _keep_private([paths[index] for index in found.positions])
         found.rebuild_files(targets, overwrite=overwrite, progress=progress)
     rebuilt = [{"position": at, "path": path} for at, path in targets.items()]
     result(

@@ -38,6 +38,12 @@ def _warn_of_missing(path: str, numbers: list[int]) -> None:
         )
 
 
+def _warn_of_shared_disks(found: VaultStatus) -> None:
+    disks = [archive.disk for archive in found.archives if not archive.problem]
+    if len(set(disks)) < len(disks):
+        warn("some archives share a disk, so they are lost or stolen together")
+
+
 def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repair: bool) -> Exit:
     if found.disputed_stripes:
         lines.append(f"The archives' signatures disagreed in {found.disputed_stripes:,} of them.")
@@ -54,11 +60,14 @@ def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repai
             )
         )
     lines += [f"Cannot be read: {printable(name)}" for name in found.lost]
+    lines += [f"Not in the index: {printable(name)}" for name in found.unlisted]
+    if found.unlisted:
+        lines.append(f"Run: shardwell vault recover {printable(path)}")
     result(as_json, plain(found), "\n".join(lines))
     _warn_of_missing(path, found.missing)
     if found.lost:
         return Exit.FAILED
-    return Exit.LOOK if found.damaged_stripes or found.missing else Exit.DONE
+    return Exit.LOOK if found.damaged_stripes or found.missing or found.unlisted else Exit.DONE
 
 
 @click.group()
@@ -110,8 +119,7 @@ def init(
         object_bytes=object_bytes,
     ).status()
     result(as_json, plain(found), f"Made the vault {printable(path)}.\n{_promise(found)}")
-    if len({archive.disk for archive in found.archives}) < len(found.archives):
-        warn("some archives share a disk, so they are lost or stolen together")
+    _warn_of_shared_disks(found)
 
 
 @vault.command()
@@ -255,7 +263,9 @@ def rebuild(path: str, number: int, location: str, as_json: bool) -> Exit:
       shardwell vault rebuild ~/vault 2 /mnt/new
     """
     with progress_bar("Rebuilding", in_bytes=False) as progress:
-        found = Vault.open(path).rebuild(number, location, progress=progress)
+        opened = Vault.open(path)
+        found = opened.rebuild(number, location, progress=progress)
+    _warn_of_shared_disks(opened.status())
     lines = [
         f"Archive {number} is now {printable(location)}.",
         f"Rebuilt {counted(found.repaired_blocks, 'block')} in {counted(found.stripes, 'stripe')}.",

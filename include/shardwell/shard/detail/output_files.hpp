@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -11,16 +12,29 @@
 #include <vector>
 
 #include "shardwell/core/error.hpp"
+#include "shardwell/os/detail/absolute_path.hpp"
 #include "shardwell/os/detail/folder.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {
 
+inline constexpr mode_t kOwnerOnly = 0600;
+
+/// The widest mode for a new file that holds what `origin` does. A pipe or a device says nothing of
+/// who may read its data, and what is granted to one group is not granted to ours.
+inline mode_t mode_for_copy_of(const struct stat& origin) {
+  if (!S_ISREG(origin.st_mode)) return kOwnerOnly;
+  const mode_t others = origin.st_mode & 0006U;
+  const mode_t group = origin.st_mode & (origin.st_gid == ::getegid() ? 0060U : others << 3U);
+  return kOwnerOnly | group | others;
+}
+
 /// Files that appear under their names only once all of them are complete and synced.
 class OutputFiles {
  public:
-  /// Refuses a path that is taken before any work is spent on it.
-  OutputFiles(std::vector<std::string> paths, bool overwrite)
+  /// Refuses a path that is taken before any work is spent on it. A file's mode is at most `mode`,
+  /// and is no more open than that of a file which it replaces.
+  OutputFiles(std::vector<std::string> paths, bool overwrite, mode_t mode)
       : paths_{std::move(paths)}, overwrite_{overwrite} {
     std::set<Entry> seen;
     for (const std::string& path : paths_) {
@@ -39,7 +53,11 @@ class OutputFiles {
       }
       if (!overwrite_ && status_at({}, path)) refuse(path);
     }
-    for (const std::string& path : paths_) files_.emplace_back(path);
+    for (std::string& path : paths_) {
+      path = absolute_path(path);
+      const auto old = status_of(path);
+      files_.emplace_back(path, old ? mode & mode_for_copy_of(*old) : mode);
+    }
   }
 
   [[nodiscard]] const File& operator[](std::size_t index) const { return files_[index].file(); }

@@ -154,6 +154,20 @@ class Index {
     }
   }
 
+  /// Throws unless the file that has the name of the settings is, or was, a vault's. One that is
+  /// damaged is known by the rest of the folder.
+  void require_own_settings() const {
+    if (!exists() || as_text(folder_.get_start("vault", 4)) == "SWVS") return;
+    const std::vector<std::string> names = folder_.list("");
+    const auto is_ours = [](const std::string& name) {
+      return name == "vault" || name == "lock" || name == "files" || name == "pending" ||
+             name == kRecovering || name == "lost+found";
+    };
+    if (names.size() > 1 && std::ranges::all_of(names, is_ours)) return;
+    throw Error{"will not write over " + join_path(path_, "vault") +
+                ", which is not a vault's. Give a new or empty folder for the index"};
+  }
+
   /// Waits for the other writers. The system ends the turn when the File or its process goes.
   [[nodiscard]] File take_turn(Progress& progress) const {
     File lock = File::open(join_path(path_, "lock"), O_RDWR | O_CREAT, 0600);

@@ -23,8 +23,12 @@ namespace shardwell::detail::vault {
 /// shards come from a quorum of different archives, so fewer cannot make up a file.
 class Search {
  public:
-  Search(Archives& archives, Progress& progress)
-      : archives_{&archives}, layout_{archives.shape.layout}, progress_{&progress} {}
+  /// The stripes in `skipped` are not read.
+  Search(Archives& archives, Progress& progress, std::set<StripeId> skipped = {})
+      : archives_{&archives},
+        layout_{archives.shape.layout},
+        progress_{&progress},
+        skipped_{std::move(skipped)} {}
 
   struct Outcome {
     std::vector<FileRecord> files{};
@@ -87,6 +91,7 @@ class Search {
       progress_->expect(stripes.size());
       for (const StripeId& stripe : stripes) {
         progress_->advance(1);
+        if (skipped_.contains(stripe)) continue;
         Shard shard{ShardHead::lead_of(stripe), stripe, archive.label.number};
         if (!archive.peek(stripe, shard.start)) continue;
         const std::optional<ShardHead> head = ShardHead::decode(shard.start);
@@ -222,12 +227,41 @@ class Search {
   Archives* archives_;
   VaultLayout layout_;
   Progress* progress_;
+  std::set<StripeId> skipped_;
   std::vector<Shard> shards_;
   std::map<ObjectId, Fragments> chains_;
   std::map<std::size_t, Buffer> loaded_;
   std::size_t attempts_ = 0;
   std::map<FileId, Parts> files_;
 };
+
+/// The files that the archives hold and the index lacks, as when an entry is lost or the index is
+/// an old copy. It leaves out a put that was cut short before parity could complete its stripes.
+inline std::vector<FileRecord> unlisted_files(const Index& index, Archives& archives,
+                                              Progress& progress) {
+  std::set<StripeId> known;
+  for (const FileRecord& file : index.files(archives.shape, true)) {
+    for (const StripeId& stripe : file.stripes()) known.insert(stripe);
+  }
+  for (const Intent& intent : index.doomed()) {
+    if (intent.is_removal) known.insert(intent.stripes.begin(), intent.stripes.end());
+  }
+  std::map<StripeId, std::size_t> blocks;
+  archives.list_each([&](const Archive& /*archive*/, const std::vector<StripeId>& stripes) {
+    for (const StripeId& stripe : stripes) {
+      if (!known.contains(stripe)) ++blocks[stripe];
+    }
+  });
+  if (blocks.empty()) return {};
+  const auto is_complete = [&](const StripeId& stripe) {
+    return blocks[stripe] + archives.shape.layout.parity >= archives.shape.archives;
+  };
+  std::vector<FileRecord> files = Search{archives, progress, std::move(known)}.run().files;
+  std::erase_if(files, [&](const FileRecord& file) {
+    return index.has(file.id) || !std::ranges::all_of(file.stripes(), is_complete);
+  });
+  return files;
+}
 
 /// Adds what a search finds to the index. What that knows already stays: it was written before any
 /// archive could have changed a shard.

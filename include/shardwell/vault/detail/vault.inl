@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardwell/os/detail/absolute_path.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/vault/detail/audit.hpp"
 #include "shardwell/vault/detail/recovery.hpp"
@@ -31,6 +33,19 @@ struct Visit {
   void fill_gaps() {
     if (std::ranges::any_of(index.files(settings.shape), &FileRecord::has_gaps)) {
       recover_index(index, archives, *progress);
+    }
+  }
+
+  /// A put that the index has only a note of may have finished, since this can be a copy of the
+  /// index from the middle of it. Its file is entered, so that `settle` does not delete it.
+  void keep_finished_puts() {
+    std::set<FileId> noted;
+    for (const Intent& intent : index.doomed()) {
+      if (!intent.is_removal) noted.insert(intent.file);
+    }
+    if (noted.empty()) return;
+    for (const FileRecord& file : unlisted_files(index, archives, *progress)) {
+      if (noted.contains(file.id)) index.save(file);
     }
   }
 
@@ -79,8 +94,10 @@ inline VaultRecovery Vault::recover(const std::string& path,
                                     DeviceOpener open_device, Progress* progress) {
   using namespace detail::vault;
   const DeviceOpener opener = detail::or_folders(std::move(open_device));
+  const std::string folder = detail::absolute_location(path);
+  Index index{folder};
+  index.require_own_settings();
   if (!archives.empty()) {
-    Index index{detail::absolute_location(path)};
     detail::File turn;
     std::optional<Settings> known;
     if (index.exists()) {
@@ -100,7 +117,7 @@ inline VaultRecovery Vault::recover(const std::string& path,
     }
     index.save(settings);
   }
-  Visit visit{path, opener, progress, kWrite};
+  Visit visit{folder, opener, progress, kWrite};
   VaultRecovery report = recover_index(visit.index, visit.archives, *visit.progress);
   visit.index.end_recovery();
   return report;
@@ -113,6 +130,7 @@ inline VaultFile Vault::put(const std::string& name, const VaultSource& source,
     throw InvalidArgument{"a file's name must have from 1 to 512 bytes"};
   }
   Visit visit{path_, open_device_, progress, kWrite};
+  visit.keep_finished_puts();
   std::uint64_t stripes = 0;
   for (const FileRecord& file : visit.index.files(visit.settings.shape)) {
     if (file.name == name) {
@@ -159,7 +177,7 @@ inline Buffer Vault::get(const std::string& file, Progress* progress) const {
 inline std::vector<std::string> Vault::save(const std::string& file, const std::string& target,
                                             Progress* progress) const {
   if (detail::status_at({}, target)) throw IoError{"cannot write " + target, EEXIST};
-  detail::PendingFile pending{target, 0600};
+  detail::PendingFile pending{detail::absolute_path(target), 0600};
   const VaultSink sink = [&](Block part) { pending.file().write(part); };
   std::vector<std::string> warnings = get(file, sink, progress);
   if (!pending.commit_if_absent()) throw IoError{"cannot write " + target, EEXIST};
@@ -176,6 +194,7 @@ inline std::vector<VaultFile> Vault::list() const {
 inline VaultFile Vault::remove(const std::string& file, Progress* progress) {
   using namespace detail::vault;
   Visit visit{path_, open_device_, progress, kWrite};
+  visit.keep_finished_puts();
   FileRecord record = visit.index.find(visit.settings.shape, file);
   visit.archives.require_all("remove a file");
   if (record.has_gaps()) {
@@ -214,11 +233,15 @@ inline VaultStatus Vault::status() const {
 inline VaultAudit Vault::audit(bool repair, Progress* progress) {
   using namespace detail::vault;
   Visit visit{path_, open_device_, progress, kWrite};
+  if (repair) visit.keep_finished_puts();
   if (repair && visit.archives.missing().empty()) {
     visit.index.settle(visit.archives, *visit.progress);
   }
   VaultAudit report = Auditor{visit.archives, repair}.run(visit.index, *visit.progress);
   if (repair) visit.fill_gaps();
+  for (const FileRecord& file : unlisted_files(visit.index, visit.archives, *visit.progress)) {
+    report.unlisted.push_back(file.name);
+  }
   return report;
 }
 

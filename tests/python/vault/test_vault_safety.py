@@ -1,0 +1,76 @@
+"""An audit tells all, and neither an old index nor a wrong path costs a file."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from vaults import DATA, is_clean, make, places
+
+import shardwell as sw
+from in_process import answer
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_an_audit_names_a_file_that_the_index_has_lost():
+    other = make().put("other", b"x")
+    Path("v/files", other.id).unlink()
+    assert answer("vault audit v", status=3)["unlisted"] == ["other"]
+    answer("vault recover v")
+    assert answer("vault audit v")["unlisted"] == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda vault: vault.put("third", b""),
+        lambda vault: vault.remove("the-name"),
+        lambda vault: vault.audit(repair=True),
+    ],
+    ids=["put", "remove", "repair"],
+)
+def test_a_copy_of_the_index_from_the_middle_of_a_put_does_not_delete_that_file(change):
+    make()
+
+    class Copying(sw.DirectoryDevice):
+        def put(self, name, data):
+            if not Path("copy").exists():
+                shutil.copytree("v", "copy")
+            super().put(name, data)
+
+    sw.Vault.open("v", open_device=Copying).put("other", DATA)
+    copy = sw.Vault.open("copy")
+    change(copy)
+    assert copy.get("other") == DATA
+    assert is_clean(copy.audit())
+
+
+@pytest.mark.parametrize("archives", [[], places()])
+def test_recovery_does_not_write_over_another_file_named_vault(archives):
+    make()
+    Path("bin").mkdir()
+    Path("bin/vault").write_text("#!/bin/sh\n")
+    with pytest.raises(sw.Error, match="which is not a vault's"):
+        sw.Vault.recover("bin", archives)
+    assert {path.name: path.read_text() for path in Path("bin").iterdir()} == {
+        "vault": "#!/bin/sh\n"
+    }
+
+
+def test_relative_paths_outlast_a_change_of_folder(tmp_path):
+    class Wandering(sw.DirectoryDevice):
+        def get(self, *arguments):
+            os.chdir(tmp_path / "elsewhere")
+            return super().get(*arguments)
+
+    make()
+    Path("elsewhere").mkdir()
+    sw.Vault.open("v", open_device=Wandering).save("the-name", "out")
+    assert (tmp_path / "out").read_bytes() == DATA
+    os.chdir(tmp_path)
+    assert len(sw.Vault.recover("v", open_device=Wandering).files) == 1
+    assert not list(Path().iterdir())
