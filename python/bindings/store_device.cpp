@@ -50,6 +50,7 @@ void bind_directory(const py::module_& module) {
              without_gil([&] { self.get(name, offset, out.contents); });
              return out.object;
            });
+  type.def("uncache", &Self::uncache, Released{});
   type.def("size_bytes", &Self::size_bytes, Released{});
   type.def("list", [](const Self& self, const std::string& folder) {
     py::list names;

@@ -52,6 +52,11 @@ class Device {
     return bytes;
   }
 
+  /// Drops any copy in memory of an object, or of each one in a folder ("" for the top), so that
+  /// the next read of it comes from the medium. What is absent or unreadable is left for that read
+  /// to report.
+  virtual void uncache(const std::string& /*name*/) const {}
+
   /// It may miss what another process has done since `list` last named the object.
   [[nodiscard]] virtual std::uint64_t size_bytes(const std::string& name) const = 0;
 

@@ -12,6 +12,7 @@
 
 #include "shardwell/device/device.hpp"
 #include "shardwell/os/detail/disk.hpp"
+#include "shardwell/os/detail/page_cache.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell {
@@ -36,6 +37,20 @@ class DirectoryDevice final : public Device {
 
   void get(const std::string& name, std::uint64_t offset, MutableBlock out) const override {
     open(name).read_at(offset, out);
+  }
+
+  void uncache(const std::string& name) const override {
+    const std::optional<detail::File> found = try_open({}, detail::join_path(path_, name));
+    if (!found) return;
+    try {
+      if (!S_ISDIR(found->status().st_mode)) return detail::drop_cached_pages(*found);
+      detail::for_each_name(*found, [&](std::string_view inner) {
+        if (const auto file = try_open(*found, std::string{inner}))
+          detail::drop_cached_pages(*file);
+      });
+    } catch (const IoError&) {
+      return;
+    }
   }
 
   [[nodiscard]] std::uint64_t size_bytes(const std::string& name) const override {
@@ -77,6 +92,14 @@ class DirectoryDevice final : public Device {
 
   static bool is_temporary(const std::string& name) {
     return name.starts_with(detail::kTemporaryPrefix);
+  }
+
+  static std::optional<detail::File> try_open(const detail::File& folder, const std::string& name) {
+    try {
+      return folder.open_at(name, O_RDONLY | O_NONBLOCK);
+    } catch (const IoError&) {
+      return std::nullopt;
+    }
   }
 
   [[nodiscard]] detail::File open(const std::string& name) const {

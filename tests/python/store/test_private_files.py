@@ -244,7 +244,8 @@ def test_false_content_under_a_name_is_not_relied_on(store):
     assert contents("out") == {Path("out/whole"): files["whole"]}
 
     again = reopened()
-    assert 0 < again.private_files(TWO).put("source", secret=SECRET).stored_bytes < 120_000
+    # Nothing in the arena is trusted any more, so both files are stored again, with their parity.
+    assert 375_000 < again.private_files(TWO).put("source", secret=SECRET).stored_bytes < 400_000
     collect(again)
     assert fetched(again, TWO, "source") == fetched(again, ONE, first) == describe("source")
 

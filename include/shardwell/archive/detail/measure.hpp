@@ -6,8 +6,10 @@
 #include <cstddef>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/damage_warnings.hpp"
 #include "shardwell/archive/detail/device_status.hpp"
 #include "shardwell/archive/detail/loss_estimate.hpp"
 #include "shardwell/archive/detail/private/record.hpp"
@@ -18,6 +20,19 @@
 #include "shardwell/pool/detail/journal_census.hpp"
 
 namespace shardwell::detail {
+
+/// What a root is, for a message.
+inline std::string describe_root(const Root& root) {
+  try {
+    if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
+    if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
+    if (const auto file = PrivateRoot::of(root.body)) return "the private file " + file->id.hex();
+    if (const auto volume = VolumeRoot::of(root)) return "volume " + volume->name;
+  } catch (const FormatError& error) {
+    return "root " + root.id.hex() + ": " + error.what();
+  }
+  return "root " + root.id.hex();
+}
 
 /// For each device, how many of its shards are known to be damaged or absent.
 inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const Survey& seen,
@@ -71,29 +86,29 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
     weigh(code, where, -1);
     if (needed.empty()) risk.add(code, where);
   }
+  // With too few devices to read even new data, following each root would only take time.
+  const KnownLoss loss =
+      status.survives_devices < 0 ? KnownLoss{} : find_known_loss(store, seen, needed);
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
-    if (facts == nullptr) {
-      weigh(code, {}, -1);
-    } else {
-      // Bad blocks in many shards need not share a stripe: only a scrub can tell that data is lost.
-      const Code own = store.pool().code(facts->code);
-      const bool is_listed =
-          margin_by_distance(own, {own, store.pool().placement(arena)}).shards >= 0;
-      const Placement intact = store.pool().intact_placement(arena, seen);
-      weigh(own, intact, is_listed ? 0 : -1);
-      risk.add(own, intact, store.pool().placement(arena, seen));
-    }
+    if (facts == nullptr || loss.unused.contains(arena)) continue;
+    // If no root is broken, the bad blocks of an arena lie apart, however many shards have some.
+    const Code own = store.pool().code(facts->code);
+    const Placement intact = store.pool().intact_placement(arena, seen);
+    weigh(own, intact, 0);
+    risk.add(own, intact, store.pool().placement(arena, seen));
   }
   for (const auto& [own, where] : journals.placements) {
     weigh(own, where, -1);
     risk.add(own, where);
   }
   if (journals.any_lost || !seen.catalog.unreadable().empty()) weigh(code, {}, -1);
-  const std::vector<RootId> broken = store.pool().health().broken(seen.present_devices());
-  for (const Root* root : seen.catalog.live_roots()) {
-    if (std::ranges::count(broken, root->id) != 0) weigh(code, {}, -1);
-  }
+  std::vector<std::string> lost(loss.broken.size());
+  std::ranges::transform(loss.broken, lost.begin(),
+                         [](const Root* root) { return describe_root(*root); });
+  if (lost.size() == KnownLoss::kMostRoots) lost.back() += ", and perhaps more,";
+  if (has_lost_commit(store.pool())) lost.emplace_back("a commit to a volume");
+  if (!lost.empty()) weigh(code, {}, -1);
   risk.fill_in(status);
 }
 
@@ -166,8 +181,7 @@ inline std::vector<std::string> warnings(Pool& pool) {
     } else if (is_out_of_reach(*member.device)) {
       sentences.push_back(describe(seen->members, number) + " has stopped answering");
     } else if (damaged[number] != 0 || member.label_damaged) {
-      sentences.push_back(describe(seen->members, number) +
-                          " has damage, which reads go around. Run scrub --repair");
+      sentences.push_back(describe(seen->members, number) + " has damage. Run scrub --repair");
     }
   }
   if (any_absent && sentences.empty())
@@ -177,19 +191,6 @@ inline std::vector<std::string> warnings(Pool& pool) {
                         ", which may be a snapshot, is unreadable: " + cause);
   }
   return sentences;
-}
-
-/// What a root is, for a message.
-inline std::string describe_root(const Root& root) {
-  try {
-    if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
-    if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
-    if (const auto file = PrivateRoot::of(root.body)) return "the private file " + file->id.hex();
-    if (const auto volume = VolumeRoot::of(root)) return "volume " + volume->name;
-  } catch (const FormatError& error) {
-    return "root " + root.id.hex() + ": " + error.what();
-  }
-  return "root " + root.id.hex();
 }
 
 }  // namespace shardwell::detail

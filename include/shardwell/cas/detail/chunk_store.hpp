@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -50,14 +51,20 @@ class ChunkStore {
     index_.forget_failures();
     const std::lock_guard lock{mutex_};
     groups_.clear();
+    on_media_.clear();
   }
 
-  /// Nothing if this copy is unreadable or is not what its name says.
+  /// Has every summary and chunk read from the devices again.
+  void forget_reads() {
+    index_.forget_summaries();
+    const std::lock_guard lock{mutex_};
+    groups_.clear();
+  }
+
+  /// For one who is about to rely on this very copy: it is read from the media, as a new process
+  /// would after a restart. Nothing if it is unreadable or is not what its name says.
   std::optional<ChunkView> try_read(const Place& place) {
-    const std::shared_ptr<const LoadedGroup> group = load(place, Caching::kKeep);
-    const std::optional<Block> bytes = verified(*group, place.chunk());
-    if (!bytes) return std::nullopt;
-    return ChunkView{*bytes, group};
+    return is_on_media(place) ? try_copy(place) : std::nullopt;
   }
 
   /// Sorts chunks into the order in which they are stored. It keeps no summary in memory.
@@ -104,6 +111,7 @@ class ChunkStore {
       });
       if (!failed.empty() && !look_again(*seen)) break;
     }
+    if (!failed.empty()) pool_->health().set(HealthLog::Doubt::kTrees, true);
     return failed;
   }
 
@@ -120,7 +128,7 @@ class ChunkStore {
 
   std::optional<ChunkView> try_every_copy(const ChunkId& id) {
     for (const Place& place : index_.find_all(id)) {
-      if (auto view = try_read(place)) return view;
+      if (auto view = try_copy(place)) return view;
     }
     return std::nullopt;
   }
@@ -164,7 +172,7 @@ class ChunkStore {
         group_ = store_->load(*place, caching_);
       }
       id_ = id;
-      return bytes_ = store_->verified(*group_, place->chunk());
+      return bytes_ = store_->verified(*group_, *place);
     }
 
    private:
@@ -182,12 +190,34 @@ class ChunkStore {
     return index_.find(id, [](const ArenaFacts&) { return true; });
   }
 
-  [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group,
-                                              const Summary::Chunk& chunk) const {
+  [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group, const Place& place) const {
     if (!group.bytes) return std::nullopt;
+    const Summary::Chunk& chunk = place.chunk();
     const Block bytes = group.bytes->chunks.subspan(chunk.offset, chunk.size_bytes);
-    if (policy_->name(bytes) != chunk.id) return std::nullopt;
-    return bytes;
+    if (policy_->name(bytes) == chunk.id) return bytes;
+    pool_->distrust(place.arena->id);
+    return std::nullopt;
+  }
+
+  std::optional<ChunkView> try_copy(const Place& place) {
+    const std::shared_ptr<const LoadedGroup> group = load(place, Caching::kKeep);
+    const std::optional<Block> bytes = verified(*group, place);
+    if (!bytes) return std::nullopt;
+    return ChunkView{*bytes, group};
+  }
+
+  /// Whether the arena's summary can be read from the media. The first call in an operation drops
+  /// all that is cached of the arena.
+  bool is_on_media(const Place& place) {
+    const ArenaId& arena = place.arena->id;
+    std::unique_lock lock{mutex_};
+    if (const auto found = on_media_.find(arena); found != on_media_.end()) return found->second;
+    for (std::uint32_t i = 0; i < place.summary->groups().size(); ++i) groups_.erase({arena, i});
+    lock.unlock();
+    pool_->uncache(arena);
+    const bool is_read = !failure_of([&] { read_summary({*pool_, arena}, *policy_); });
+    lock.lock();
+    return on_media_[arena] = is_read;
   }
 
   /// Threads that want one group wait for the first to read it. A failure is remembered too.
@@ -207,6 +237,8 @@ class ChunkStore {
     if (loaded->tried) return loaded;
     try {
       loaded->bytes = read_group({*pool_, key.first}, group, *policy_);
+    } catch (const FormatError&) {
+      pool_->distrust(key.first);  // Its shards passed their checksums.
     } catch (const Error&) {
       loaded->bytes.reset();
     }
@@ -219,6 +251,7 @@ class ChunkStore {
   Index index_;
   std::mutex mutex_;
   Lru<GroupKey, LoadedGroup> groups_;
+  std::map<ArenaId, bool> on_media_;  // The answers of `is_on_media` in this operation.
 };
 
 /// Judges whether an arena may be relied on: it is not retired, and it survives all that data

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "shardwell/cas/detail/chunk_store.hpp"
+#include "shardwell/cas/detail/reuse_checks.hpp"
 #include "shardwell/os/detail/workers.hpp"
 
 namespace shardwell::detail {
@@ -56,6 +57,7 @@ class ChunkWriter {
       : store_{&store},
         options_{options},
         sound_{store.pool()},
+        checks_{store.pool()},
         workers_{options.threads},
         io_workers_{std::min(options.threads, kArenasInFlight)} {
     require_safe_to_write();
@@ -71,17 +73,21 @@ class ChunkWriter {
   /// For a caller that knows of chunks there, without naming them.
   void rely_on(const ArenaId& arena) { relied_on_.insert(arena); }
 
-  /// Whether the chunk needs no storing. If so, its arena is relied on from here on.
+  /// Whether the chunk needs no storing. If so, its arena is relied on from here on, unless a check
+  /// in `flush` finds it damaged. `recheck` then fails, and the caller may have to supply the
+  /// chunk.
   bool holds(const ChunkId& id) {
     if (pending_.contains(id)) return true;
     const auto place = store_->index().find(id, std::ref(sound_));
-    if (place) relied_on_.insert(place->arena->id);
-    return place.has_value();
+    if (!place) return false;
+    checks_.meet(*place->arena);
+    relied_on_.insert(place->arena->id);
+    return true;
   }
 
   /// Stores a chunk unless it is held already.
   void add(ChunkKind kind, const ChunkId& id, Block bytes) {
-    if (!(options_.compare_by_value ? holds_value(id, bytes) : holds(id)))
+    if (!(options_.compare_by_value ? holds_value(id, bytes) : holds_name(kind, id, bytes.size())))
       add_again(kind, id, bytes);
   }
 
@@ -109,13 +115,15 @@ class ChunkWriter {
     return id;
   }
 
-  /// Makes everything that was added durable.
-  void flush() {
+  /// Makes everything that was added durable, and checks some of the arenas that were reused.
+  void flush(Progress& progress = unwatched()) {
     for (const ChunkKind kind : kKinds) close_group(kind);
     compressing_.drain();
     for (const ChunkKind kind : kKinds) close_arena(kind);
     writing_.drain();
     store_->index().save();
+    checks_.finish(workers_, progress);
+    sound_ = Soundness{store_->pool()};
   }
 
   /// Whether, by the pool's last look, all that is relied on is still sound. If it is not, nothing
@@ -167,6 +175,19 @@ class ChunkWriter {
   };
 
   Lane& lane(ChunkKind kind) { return lanes_[static_cast<std::size_t>(kind)]; }
+
+  /// Like `holds`, for a chunk whose bytes are at hand.
+  bool holds_name(ChunkKind kind, const ChunkId& id, std::size_t size_bytes) {
+    if (pending_.contains(id)) return true;
+    while (const auto place = store_->index().find(id, std::ref(sound_))) {
+      if (!checks_.meet_in_hand(*place->arena, kind, size_bytes)) {
+        relied_on_.insert(place->arena->id);
+        return true;
+      }
+      sound_ = Soundness{store_->pool()};
+    }
+    return false;
+  }
 
   bool holds_value(const ChunkId& id, Block bytes) {
     const auto compare = [&](Block held) {
@@ -241,6 +262,7 @@ class ChunkWriter {
     store_->index().add(arena.id, arena.code, arena.summary);
     for (const Summary::Chunk& chunk : arena.summary.chunks()) pending_.erase(chunk.id);
     relied_on_.insert(arena.id);
+    checks_.wrote(arena.id);
     totals_.device_bytes += arena.device_bytes;
     require_safe_to_write();
   }
@@ -248,6 +270,7 @@ class ChunkWriter {
   ChunkStore* store_;
   WriterOptions options_;
   Soundness sound_;
+  ReuseChecks checks_;
   WriterTotals totals_;
   std::set<ArenaId> relied_on_;
   std::unordered_map<ChunkId, Buffer, ChunkIdHash> pending_;  // Added, and not yet in the index.

@@ -52,6 +52,12 @@ class Index {
     synced_.reset();
   }
 
+  /// Has each summary read from the devices again.
+  void forget_summaries() {
+    const std::lock_guard lock{mutex_};
+    summaries_.clear();
+  }
+
   void add(const ArenaId& arena, const std::string& code, const Summary& summary) {
     const std::lock_guard lock{mutex_};
     if (!keys_.number(arena)) cover(arena, code, summary);

@@ -26,7 +26,7 @@ class Scrubber {
   Scrubber(ChunkStore& store, const ScrubOptions& options, std::size_t threads, Progress& progress)
       : store_{&store},
         pool_{&store.pool()},
-        seen_{pool_->survey()},
+        seen_{look_at_media(*pool_)},
         reads_everything_{options.depth == ScrubDepth::kEverything},
         progress_{&progress},
         inspectors_{threads},
@@ -37,11 +37,11 @@ class Scrubber {
     shards_.check_devices();
     const std::vector<ArenaId> arenas = needed_arenas(*store_, *seen_, *progress_);
     shards_.check_arenas(arenas);
-    const bool checks_trees =
-        reads_everything_ || std::ranges::any_of(arenas, [&](const ArenaId& arena) {
-          const ArenaCheck* check = shards_.check_of(arena);
-          return check != nullptr && !check->loss().empty();
-        });
+    const bool checks_trees = reads_everything_ || pool_->health().has(HealthLog::Doubt::kTrees) ||
+                              std::ranges::any_of(arenas, [&](const ArenaId& arena) {
+                                const ArenaCheck* check = shards_.check_of(arena);
+                                return check != nullptr && !check->loss().empty();
+                              });
     std::vector<RootId> broken = checks_trees ? check_roots(on_broken) : std::vector<RootId>{};
     ScrubReport report = shards_.finish();
     if (!checks_trees) return report;
@@ -49,7 +49,7 @@ class Scrubber {
     const auto latest = pool_->survey();
     std::erase_if(
         broken, [&](const RootId& id) { return latest->catalog.facts().tombstoned.contains(id); });
-    pool_->health().found_broken(broken, seen_->present_devices());
+    pool_->health().set(HealthLog::Doubt::kTrees, !broken.empty());
     report.trees_checked = true;
     for (const RootId& root : broken) report.broken.push_back(root.hex());
     return report;
@@ -109,15 +109,16 @@ class Scrubber {
     }
     const auto [verdict, is_new] = believed_.try_emplace(arena);
     if (is_new) {
-      const Margin margin =
-          margin_of(pool_->code(place.arena->code), pool_->intact_placement(arena));
-      verdict->second =
-          seen_->is_committed(arena) && !seen_->is_retired(arena) && margin.shards >= 0;
+      if (place.summary->kind() == ChunkKind::kNode)
+        pool_->uncache(arena);  // The walk reads these.
+      verdict->second = seen_->is_committed(arena) && !seen_->is_retired(arena) &&
+                        !pool_->may_be_lost(arena, place.arena->code);
     }
     return verdict->second;
   }
 
   std::vector<RootId> check_roots(const OnBroken& on_broken) {
+    store_->forget_reads();
     // If this copy is bad, or in an arena that a killed gc left, any other will do.
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 return is_good(place) || walk.can_read(place.chunk().id);

@@ -42,6 +42,9 @@ class ArenaCheck {
   [[nodiscard]] const std::map<std::size_t, Fault>& faults() const noexcept { return faults_; }
   [[nodiscard]] std::uint64_t read_bytes() const noexcept { return read_bytes_; }
 
+  /// Whether every block was read, or would have been if some label were good.
+  [[nodiscard]] bool was_read() const noexcept { return was_read_; }
+
   /// Why some of it is beyond repair. Empty if none is.
   [[nodiscard]] const std::string& loss() const noexcept { return loss_; }
 
@@ -59,6 +62,9 @@ class ArenaCheck {
 
   void run() {
     where_ = pool_->placement(arena_, *seen_);
+    // No look at listings or signatures can outweigh damage that a read has met.
+    const bool reads_all = options_->depth == ScrubDepth::kEverything || has_known_damage();
+    if (reads_all || options_->depth == ScrubDepth::kSignatures) pool_->uncache(arena_);
     if (const auto failure = failure_of([&] { shards_ = pool_->open_afresh(arena_); })) {
       loss_ = failure->substr(0, failure->find('\n'));
       was_read_ = true;
@@ -77,9 +83,7 @@ class ArenaCheck {
         found.disputed || std::ranges::any_of(found.faults, [&](const auto& one) {
           return where_[one.position] != kNowhere;
         });
-    if (options_->depth == ScrubDepth::kEverything || (is_doubted && options_->repair)) {
-      found = read_everything();
-    }
+    if (reads_all || (is_doubted && options_->repair)) found = read_everything();
     note(found);
   }
 
@@ -99,10 +103,8 @@ class ArenaCheck {
     HealthLog::Faults bad = pool_->health().faults(arena_);
     // What is known of a shard on a device that is away still holds when that comes back.
     const bool any_away = seen_->present_devices() < seen_->members.size();
-    std::erase_if(bad, [&](const auto& known) {
-      const bool is_listed = known.first < where_.size() && where_[known.first] != kNowhere;
-      return was_read_ && (is_listed || !any_away);
-    });
+    std::erase_if(
+        bad, [&](const auto& known) { return was_read_ && (is_listed(known.first) || !any_away); });
     for (const auto& [position, fault] : faults_) {
       if (fault.repaired || fault.absent) {
         bad.erase(position);
@@ -113,13 +115,22 @@ class ArenaCheck {
     // With no shard to blame, a backup must still know better than to reuse these chunks.
     const bool blames_all = disputed_ || (!loss_.empty() && margin_.shards >= 0);
     for (std::size_t position = 0; blames_all && position < where_.size(); ++position) {
-      if (where_[position] != kNowhere) bad.try_emplace(position, "its arena cannot be read whole");
+      if (where_[position] != kNowhere) bad.try_emplace(position, Pool::kUnreadableArena);
     }
     return bad;
   }
 
  private:
   static constexpr std::uint64_t kMostHeldBytes = std::uint64_t{64} << 20U;
+
+  [[nodiscard]] bool has_known_damage() const {
+    return std::ranges::any_of(pool_->health().faults(arena_),
+                               [&](const auto& known) { return is_listed(known.first); });
+  }
+
+  [[nodiscard]] bool is_listed(std::size_t position) const {
+    return position < where_.size() && where_[position] != kNowhere;
+  }
 
   ShardCheck read_everything() {
     const std::uint64_t size_bytes = shards_->size_bytes();

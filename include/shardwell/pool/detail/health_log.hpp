@@ -1,7 +1,11 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -11,6 +15,8 @@
 #include <vector>
 
 #include "shardwell/core/time.hpp"
+#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/os/detail/folder_lock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/detail/records.hpp"
 #include "shardwell/pool/scrub_report.hpp"
@@ -24,9 +30,18 @@ class HealthLog {
  public:
   using Faults = std::map<std::size_t, std::string>;  ///< Position to cause.
 
+  /// What concerns the whole store. Each stays until a scrub has disproved it.
+  enum class Doubt : std::uint8_t {
+    kTrees,     ///< A chunk could not be read, so some root may be broken.
+    kJournals,  ///< A commit to a volume could not be read.
+    kLog,       ///< This log was unreadable, so it may have forgotten damage.
+  };
+
   static constexpr std::size_t kMostParts = 4096;
 
   explicit HealthLog(std::string path) : path_{std::move(path)} {}
+
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
   /// Takes in what other processes have saved.
   void load() {
@@ -36,155 +51,188 @@ class HealthLog {
 
   [[nodiscard]] Faults faults(const ArenaId& arena) const {
     const std::lock_guard lock{mutex_};
-    const auto found = faults_.find(arena);
-    return found == faults_.end() ? Faults{} : found->second;
+    const auto found = state_.faults.find(arena);
+    return found == state_.faults.end() ? Faults{} : found->second;
+  }
+
+  [[nodiscard]] bool has(Doubt doubt) const {
+    return faults(kWholeStore).contains(static_cast<std::size_t>(doubt));
   }
 
   [[nodiscard]] std::optional<Time> last_scrub() const {
     const std::lock_guard lock{mutex_};
-    return last_scrub_;
-  }
-
-  /// The roots that the last scrub could not read whole, unless it had fewer `devices` to read.
-  [[nodiscard]] std::vector<RootId> broken(std::size_t devices) const {
-    const std::lock_guard lock{mutex_};
-    return devices <= scrubbed_devices_ ? broken_ : std::vector<RootId>{};
-  }
-
-  void add(const ArenaId& arena, std::size_t position, const std::string& cause) {
-    const std::lock_guard lock{mutex_};
-    catch_up();
-    if (faults_[arena].try_emplace(position, cause).second) save();
-  }
-
-  /// For one who has checked the arena.
-  void replace(const ArenaId& arena, Faults faults) {
-    const std::lock_guard lock{mutex_};
-    const auto known = faults_.find(arena);
-    if (known == faults_.end() ? faults.empty() : known->second == faults) return;
-    catch_up();
-    faults_.erase(arena);
-    if (!faults.empty()) faults_[arena] = std::move(faults);
-    save();
-  }
-
-  /// A scrub of `part` has read every arena up to this one.
-  void reached(const ScrubPart& part, const ArenaId& arena) {
-    const std::lock_guard lock{mutex_};
-    catch_up();
-    entry(part).reached = arena;
-    save();
+    return state_.last_scrub;
   }
 
   /// Nothing unless the last scrub of `part` was interrupted.
   [[nodiscard]] std::optional<ArenaId> reached(const ScrubPart& part) const {
     const std::lock_guard lock{mutex_};
-    return parts_.size() == part.of ? parts_[part.number - 1].reached : std::nullopt;
+    return state_.parts.size() == part.of ? state_.parts[part.number - 1].reached : std::nullopt;
   }
 
-  /// The store counts as scrubbed at the time of the part that has waited longest.
-  void scrubbed(const ScrubPart& part, Time when,
+  /// Why a change could not be saved now, if it could not. It is no failure that one user may not
+  /// write to another's STORE.
+  [[nodiscard]] std::optional<std::string> write_failure() const {
+    try {
+      PendingFile{path_}.file().write(start_format(kMagic));
+      return std::nullopt;
+    } catch (const IoError& error) {
+      const auto folder = status_of(parent_path(path_));
+      if (error.number() == EACCES && folder && folder->st_uid != ::geteuid()) return std::nullopt;
+      return error.what();
+    }
+  }
+
+  void add(const ArenaId& arena, std::size_t position, const std::string& cause) {
+    change([&] { state_.faults[arena].try_emplace(position, cause); });
+  }
+
+  void set(Doubt doubt, bool holds) {
+    change([&] { state_.set(doubt, holds); });
+  }
+
+  /// For one who has checked the arena.
+  void replace(const ArenaId& arena, Faults found) {
+    if (found == faults(arena)) return;
+    change([&] { state_.faults[arena] = std::move(found); });
+  }
+
+  /// A scrub of `part` has read every arena up to this one.
+  void reached(const ScrubPart& part, const ArenaId& arena) {
+    change([&] { state_.entry(part).reached = arena; });
+  }
+
+  /// A scrub of `part` has ended. `since` is the time of its oldest check, or nothing if it could
+  /// not read every device. The store counts as scrubbed at the time of the part that has waited
+  /// longest.
+  void scrubbed(const ScrubPart& part, std::optional<Time> since,
                 const std::function<bool(const ArenaId&)>& is_gone) {
-    const std::lock_guard lock{mutex_};
-    catch_up();
-    entry(part) = {when, std::nullopt};
-    last_scrub_ = std::max(last_scrub_, std::ranges::min(parts_, {}, &Part::done).done);
-    if (part.of == 1) last_scrub_ = when;  // Even if a clock ran ahead before.
-    std::erase_if(faults_, [&](const auto& item) { return is_gone(item.first); });
-    save();
-  }
-
-  /// What a scrub found by following every root, with this many devices present.
-  void found_broken(std::vector<RootId> broken, std::size_t devices) {
-    const std::lock_guard lock{mutex_};
-    catch_up();
-    broken_ = std::move(broken);
-    scrubbed_devices_ = devices;
-    save();
+    change([&] {
+      std::erase_if(state_.faults, [&](const auto& item) { return is_gone(item.first); });
+      state_.entry(part).reached.reset();
+      if (!since) return;
+      state_.entry(part).done = since;
+      // A time in the future comes from a wrong clock, and is no evidence of a scrub.
+      const auto has_passed = [present = now()](const std::optional<Time>& time) {
+        return time && *time <= present;
+      };
+      if (!std::ranges::all_of(state_.parts, has_passed, &Part::done)) return;
+      const std::optional<Time> oldest = std::ranges::min(state_.parts, {}, &Part::done).done;
+      state_.last_scrub =
+          has_passed(state_.last_scrub) ? std::max(state_.last_scrub, oldest) : oldest;
+      state_.set(Doubt::kLog, false);
+    });
   }
 
  private:
   static constexpr std::string_view kMagic = "SWHL";
+
+  /// No arena has this name. Its faults are the doubts.
+  static constexpr ArenaId kWholeStore{};
 
   struct Part {
     std::optional<Time> done;
     std::optional<ArenaId> reached;
   };
 
-  Part& entry(const ScrubPart& part) {
-    if (parts_.size() != part.of) parts_.assign(part.of, {});
-    return parts_[part.number - 1];
-  }
+  struct State {
+    std::optional<Time> last_scrub;
+    std::vector<Part> parts;
+    std::map<ArenaId, Faults> faults;
 
-  /// Each change starts with this, so that a long scrub does not undo what others save meanwhile.
-  void catch_up() {
-    try {
-      Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
-      if (bytes == on_disk_) return;
-      on_disk_ = std::move(bytes);
-      WireReader in = checked(on_disk_, "health log");
-      in.expect_format(kMagic, kFormatVersion);
-      last_scrub_ = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
-      parts_.resize(in.varint(kMostParts));
-      for (Part& part : parts_) {
-        part.done = in.varint(1) != 0 ? std::optional{read_time(in)} : std::nullopt;
-        part.reached = in.varint(1) != 0 ? std::optional{in.id<ArenaId>()} : std::nullopt;
-      }
-      scrubbed_devices_ = in.varint();
-      broken_.resize(in.varint(in.rest().size()));
-      for (RootId& root : broken_) root = in.id<RootId>();
-      faults_.clear();
-      while (!in.done()) {
-        Faults& faults = faults_[in.id<ArenaId>()];
-        const std::size_t position = in.varint();
-        faults[position] = in.text();
-      }
-    } catch (const Error&) {
-      return;  // What this process knows stands.
+    Part& entry(const ScrubPart& part) {
+      if (parts.size() != part.of) parts.assign(part.of, {});
+      return parts[part.number - 1];
     }
+
+    void set(Doubt doubt, bool holds) {
+      Faults& doubts = faults[kWholeStore];
+      doubts.erase(static_cast<std::size_t>(doubt));
+      if (holds) doubts.emplace(static_cast<std::size_t>(doubt), "");
+    }
+  };
+
+  static State decode(Block bytes) {
+    WireReader in = checked(bytes, "health log");
+    in.expect_format(kMagic, kFormatVersion);
+    State state;
+    if (in.varint(1) != 0) state.last_scrub = read_time(in);
+    state.parts.resize(in.varint(kMostParts));
+    for (Part& part : state.parts) {
+      if (in.varint(1) != 0) part.done = read_time(in);
+      if (in.varint(1) != 0) part.reached = in.id<ArenaId>();
+    }
+    // Only the first release fills in these: a count of devices, and the roots that were broken.
+    in.varint();
+    state.set(Doubt::kTrees, !in.raw(in.varint(in.rest().size()) * sizeof(RootId)).empty());
+    while (!in.done()) {
+      Faults& faults = state.faults[in.id<ArenaId>()];
+      const std::size_t position = in.varint();
+      faults[position] = in.text();
+    }
+    return state;
   }
 
-  void save() {
+  static Buffer encode(const State& state) {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};
-    out.varint(last_scrub_ ? 1 : 0);
-    if (last_scrub_) write_time(out, *last_scrub_);
-    out.varint(parts_.size());
-    for (const auto& [done, reached] : parts_) {
+    out.varint(state.last_scrub ? 1 : 0);
+    if (state.last_scrub) write_time(out, *state.last_scrub);
+    out.varint(state.parts.size());
+    for (const auto& [done, reached] : state.parts) {
       out.varint(done ? 1 : 0);
       if (done) write_time(out, *done);
       out.varint(reached ? 1 : 0);
       if (reached) out.raw(reached->bytes);
     }
-    out.varint(scrubbed_devices_);
-    out.varint(broken_.size());
-    for (const RootId& root : broken_) out.raw(root.bytes);
-    for (const auto& [arena, faults] : faults_) {
+    out.varint(0);
+    out.varint(0);
+    for (const auto& [arena, faults] : state.faults) {
       for (const auto& [position, cause] : faults) {
         out.raw(arena.bytes);
         out.varint(position);
         out.text(cause);
       }
     }
+    return with_checksum(std::move(bytes));
+  }
+
+  /// If the file is absent or unreadable, the damage that this process knows of stands.
+  void catch_up() {
+    try {
+      if (!status_of(path_)) return on_disk_.reset();
+      Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
+      if (bytes == on_disk_) return;
+      state_ = decode(on_disk_.emplace(std::move(bytes)));
+    } catch (const Error&) {
+      state_.parts.clear();
+      state_.set(Doubt::kLog, true);
+    }
+  }
+
+  /// Applies a change to what is on disk now, so that it does not undo what others have saved.
+  template <class Change>
+  void change(Change apply) {
+    const std::lock_guard lock{mutex_};
+    const FolderLock turn{parent_path(path_)};
+    catch_up();
+    apply();
+    Buffer bytes = encode(state_);
+    if (bytes == on_disk_) return;
     try {
       PendingFile file{path_};
-      bytes = with_checksum(std::move(bytes));
       file.file().write(bytes);
       file.commit_unsynced();
       on_disk_ = std::move(bytes);
     } catch (const IoError&) {
-      return;  // A read-only or full STORE must not stop a restore.
+      return;  // A read-only or full STORE must not stop a restore. Its status tells of that.
     }
   }
 
   std::string path_;
   mutable std::mutex mutex_;
-  Buffer on_disk_;  // As this process last read or wrote it.
-  std::optional<Time> last_scrub_;
-  std::vector<Part> parts_;
-  std::map<ArenaId, Faults> faults_;
-  std::vector<RootId> broken_;
-  std::size_t scrubbed_devices_ = 0;
+  std::optional<Buffer> on_disk_;  // As this process last read or wrote it.
+  State state_;
 };
 
 }  // namespace shardwell::detail

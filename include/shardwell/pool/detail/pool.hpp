@@ -17,6 +17,7 @@
 
 #include "shardwell/core/detail/lru.hpp"
 #include "shardwell/pool/detail/arena_id.hpp"
+#include "shardwell/pool/detail/check_log.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/device_shard.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
@@ -38,6 +39,11 @@ struct PoolSettings {
   std::string seen_path{};       ///< For the Witness of an encrypted store.
   std::string records_folder{};  ///< For the RecordCache.
   std::string seen_volumes_path{};  ///< For the JournalWitness.
+
+  /// For the CheckLog, which is in the cache beside the records.
+  [[nodiscard]] std::string checks_path() const {
+    return join_path(parent_path(records_folder), "checks.log");
+  }
 };
 
 /// Arenas as shards across devices, and the catalog. Thread-safe.
@@ -45,8 +51,13 @@ class Pool {
  public:
   using Reserve = detail::Reserve;
 
+  static constexpr const char* kNoLabel = "its labels cannot be read";
+  static constexpr const char* kUnreadableArena = "its arena cannot be read whole";
+
   explicit Pool(PoolSettings settings)
-      : settings_{std::move(settings)}, health_{settings_.health_path} {
+      : settings_{std::move(settings)},
+        health_{settings_.health_path},
+        checks_{settings_.checks_path()} {
     refresh();
   }
 
@@ -68,28 +79,10 @@ class Pool {
   }
 
   /// Looks at the devices again. Returns whether the shards are other than they were.
-  bool refresh() {
-    const std::lock_guard one_at_a_time{refresh_mutex_};
-    std::unique_lock lock{mutex_};
-    const auto before = survey_;
-    const auto written_before = written_;
-    const SetAside aside = aside_;
-    lock.unlock();
-    Catalog catalog = before ? before->catalog : Catalog{settings_.store};
-    const Witness witness{settings_.seen_path, settings_.store};
-    catalog.trust(witness.records());
-    catalog.use_cache(RecordCache{settings_.records_folder});
-    auto after = std::make_shared<const Survey>(
-        take_survey(look_for(settings_.store, settings_.locations(), settings_.open, aside),
-                    std::move(catalog)));
-    std::string rollback = witness.testify(*after);
-    health_.load();
-    lock.lock();
-    for (const auto& [arena, placement] : written_before) written_.erase(arena);
-    adopt(after);
-    rollback_ = std::move(rollback);
-    return !before || before->arenas != after->arenas;
-  }
+  bool refresh() { return look(false); }
+
+  /// Like `refresh`, but reads again the records that earlier looks have read.
+  void reread_records() { look(true); }
 
   [[nodiscard]] std::shared_ptr<const Survey> survey() const {
     const std::lock_guard lock{mutex_};
@@ -98,6 +91,12 @@ class Pool {
 
   [[nodiscard]] const PoolSettings& settings() const noexcept { return settings_; }
   [[nodiscard]] HealthLog& health() noexcept { return health_; }
+  [[nodiscard]] const CheckLog& checks() const noexcept { return checks_; }
+
+  [[nodiscard]] Checks read_checks() const {
+    return checks_.read(
+        [seen = survey()](const ArenaId& arena) { return seen->is_retired(arena); });
+  }
 
   /// Lets the pool read the roots of an encrypted store, and sign records.
   void unlock(std::shared_ptr<const Keyring> keyring) {
@@ -167,6 +166,13 @@ class Pool {
     return intact_placement(arena, *survey());
   }
 
+  /// Whether more of the arena's shards are absent or known to be damaged than its code allows.
+  /// Bad blocks in many shards need not share a stripe, so only reading tells if any data is lost.
+  bool may_be_lost(const ArenaId& arena, const std::string& spec) {
+    const Code own = code(spec);
+    return margin_by_distance(own, {own, intact_placement(arena)}).shards < 0;
+  }
+
   /// `where`, with a device for each absent shard that has one to go to.
   Placement fill(const ArenaId& arena, const Code& code, Placement where, const Survey& seen) {
     if (count_placed(where) >= code.n()) return where;
@@ -196,6 +202,7 @@ class Pool {
       where = latest->adopt(stored, *seen);
       seen = latest;
     }
+    checks_.note(arena, Check::Kind::kWritten);
     const std::lock_guard lock{mutex_};
     written_[arena] = survey_->adopt(where, *seen);
     open_.erase(arena);
@@ -225,7 +232,13 @@ class Pool {
     if (auto shards = open_.find(arena)) return shards;
     const auto seen = survey_;
     lock.unlock();
-    auto shards = open_afresh(arena);
+    std::shared_ptr<ShardSet> shards;
+    try {
+      shards = open_afresh(arena);
+    } catch (const Unrecoverable&) {
+      distrust(arena, kNoLabel);
+      throw;
+    }
     lock.lock();
     if (seen == survey_) open_.insert(arena, shards, 1);
     return shards;
@@ -237,10 +250,48 @@ class Pool {
     try {
       shards->read(offset, out);
     } catch (const Unrecoverable&) {
-      log_faults(arena, *shards);
+      health_.load();  // A scrub may have cleared faults that this process takes to be logged.
+      for (const ShardFault& fault : shards->faults()) log_fault(arena, fault);
       throw;
     }
-    log_faults(arena, *shards);
+    for (const ShardFault& fault : shards->faults()) log_fault(arena, fault);
+  }
+
+  /// Has the next read of the arena come from the media.
+  void uncache(const ArenaId& arena) {
+    const auto seen = survey();
+    const Placement where = placement(arena, *seen);
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] != kNowhere && seen->members[where[position]].device)
+        seen->members[where[position]].device->uncache(shard_path(arena, position));
+    }
+    const std::lock_guard lock{mutex_};
+    open_.erase(arena);
+  }
+
+  /// Remembers that a shard is damaged, unless it has only gone or is out of reach.
+  void log_fault(const ArenaId& arena, const ShardFault& fault) {
+    const auto seen = survey();
+    const Placement where = placement(arena, *seen);
+    if (fault.position >= where.size() || where[fault.position] == kNowhere) return;
+    if (health_.faults(arena).contains(fault.position)) return;
+    const Device& device = *seen->members[where[fault.position]].device;
+    // One that has been moved is not damaged, and one that is lost shows in the next listing.
+    if (!is_out_of_reach(device) && is_gone(device, shard_path(arena, fault.position))) return;
+    if (is_out_of_reach(device)) {  // That is no damage, and is not to be remembered.
+      const std::lock_guard lock{mutex_};
+      open_.erase(arena);
+    } else {
+      health_.add(arena, fault.position, fault.reason);
+      checks_.note(arena, Check::Kind::kDamaged);
+    }
+  }
+
+  /// For an arena that is wrong with no one shard to blame.
+  void distrust(const ArenaId& arena, const char* cause = kUnreadableArena) {
+    const std::size_t positions = placement(arena).size();
+    for (std::size_t position = 0; position < positions; ++position)
+      log_fault(arena, {position, cause});
   }
 
   /// A record as it is kept on a device. Everything that is written to a catalog comes from here.
@@ -333,6 +384,30 @@ class Pool {
  private:
   static constexpr std::size_t kOpenArenas = 256;
 
+  bool look(bool afresh) {
+    const std::lock_guard one_at_a_time{refresh_mutex_};
+    std::unique_lock lock{mutex_};
+    const auto before = survey_;
+    const auto written_before = written_;
+    const SetAside aside = aside_;
+    lock.unlock();
+    Catalog catalog = before ? before->catalog : Catalog{settings_.store};
+    if (afresh) catalog.restart();
+    const Witness witness{settings_.seen_path, settings_.store};
+    catalog.trust(witness.records());
+    catalog.use_cache(RecordCache{settings_.records_folder});
+    auto after = std::make_shared<const Survey>(
+        take_survey(look_for(settings_.store, settings_.locations(), settings_.open, aside),
+                    std::move(catalog)));
+    std::string rollback = witness.testify(*after);
+    health_.load();
+    lock.lock();
+    for (const auto& [arena, placement] : written_before) written_.erase(arena);
+    adopt(after);
+    rollback_ = std::move(rollback);
+    return !before || before->arenas != after->arenas;
+  }
+
   /// Never the only device that is there to take a record.
   [[nodiscard]] bool is_excused(const Survey& seen, std::size_t index) const {
     const std::lock_guard lock{mutex_};
@@ -354,26 +429,9 @@ class Pool {
     open_.clear();
   }
 
-  void log_faults(const ArenaId& arena, const ShardSet& shards) {
-    for (const ShardFault& fault : shards.faults()) {
-      const auto seen = survey();
-      const Placement where = placement(arena, *seen);
-      if (fault.position >= where.size() || where[fault.position] == kNowhere) continue;
-      if (health_.faults(arena).contains(fault.position)) continue;
-      const Device& device = *seen->members[where[fault.position]].device;
-      // One that has been moved is not damaged, and one that is lost shows in the next listing.
-      if (!is_out_of_reach(device) && is_gone(device, shard_path(arena, fault.position))) continue;
-      if (is_out_of_reach(device)) {  // That is no damage, and is not to be remembered.
-        const std::lock_guard lock{mutex_};
-        open_.erase(arena);
-      } else {
-        health_.add(arena, fault.position, fault.reason);
-      }
-    }
-  }
-
   PoolSettings settings_;
   HealthLog health_;
+  CheckLog checks_;
   SpaceKeeper space_;
   std::mutex refresh_mutex_;
   mutable std::mutex mutex_;

@@ -16,6 +16,7 @@
 #include "shardwell/os/detail/workers.hpp"
 #include "shardwell/pool/detail/arena_check.hpp"
 #include "shardwell/pool/detail/journal_scrub.hpp"
+#include "shardwell/pool/detail/media.hpp"
 #include "shardwell/pool/detail/record_scrub.hpp"
 
 namespace shardwell::detail {
@@ -24,8 +25,8 @@ inline bool is_in_part(const ArenaId& arena, const ScrubPart& part) {
   return load_little<std::uint32_t>(&arena.bytes[kArenaTimeBytes]) % part.of == part.number - 1;
 }
 
-/// Works from the survey that the pool has when this is made. Call `check_devices`, `check_arenas`
-/// and `finish` in turn.
+/// Works from the survey that the pool has when this is made, which is to come from
+/// `look_at_media`. Call `check_devices`, `check_arenas` and `finish` in turn.
 class PoolScrubber {
  public:
   /// Throws InvalidArgument.
@@ -53,7 +54,8 @@ class PoolScrubber {
 
   void check_devices() {
     RecordScrubber{*pool_, options_.repair, *progress_, report_}.run();
-    if (options_.part.number == 1) check_journals();
+    if (options_.part.number == 1 || pool_->health().has(HealthLog::Doubt::kJournals))
+      check_journals();
   }
 
   /// Those that are known to be in most danger go first, and are repaired at once, as is any that
@@ -68,7 +70,7 @@ class PoolScrubber {
                                  ArenaCheck& kept =
                                      checks_.emplace(task.arena, std::move(check)).first->second;
                                  if (kept.can_repair()) waiting.push_back(&kept);
-                                 pool_->health().replace(task.arena, kept.distrusted());
+                                 remember(kept);
                                  if (reads_everything() && !task.is_damaged)
                                    pool_->health().reached(options_.part, task.arena);
                                  progress_->advance(task.size_bytes);
@@ -108,7 +110,10 @@ class PoolScrubber {
       }
     }
     if (reads_everything()) {
-      pool_->health().scrubbed(options_.part, now(), [&](const ArenaId& arena) {
+      const bool is_whole = std::ranges::all_of(
+          seen_->members, [](const Member& member) { return member.device || member.leaving; });
+      const auto since = is_whole ? std::optional{oldest_check_} : std::nullopt;
+      pool_->health().scrubbed(options_.part, since, [&](const ArenaId& arena) {
         return latest->is_retired(arena) && !latest->arenas.contains(arena);
       });
     }
@@ -133,13 +138,17 @@ class PoolScrubber {
   /// From the listing, the health log and one label of each.
   std::vector<Task> plan(const std::vector<ArenaId>& arenas) {
     const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
+    Checks earlier = pool_->read_checks();
     std::vector<Task> tasks;
-    Stage<Task> opening{workers_, 4 * workers_.count(), [&](const Task& task) {
-                          progress_->advance();
-                          if (reached && task.arena <= *reached && !task.is_damaged) return;
-                          progress_->expect(task.size_bytes);
-                          tasks.push_back(task);
-                        }};
+    Stage<Task> opening{
+        workers_, 4 * workers_.count(), [&](const Task& task) {
+          progress_->advance();
+          if (reached && task.arena <= *reached && !task.is_damaged && adopt(earlier[task.arena])) {
+            return;
+          }
+          progress_->expect(task.size_bytes);
+          tasks.push_back(task);
+        }};
     for (const ArenaId& arena : arenas) {
       opening.submit([this, arena] {
         Task task{arena};
@@ -160,15 +169,33 @@ class PoolScrubber {
     return tasks;
   }
 
+  /// Whether an interrupted scrub's check of an arena still stands. This one is then as old as
+  /// that.
+  bool adopt(const Check& check) {
+    if (check.kind != Check::Kind::kRead || !check.is_good_at(now())) return false;
+    oldest_check_ = std::min(oldest_check_, check.time);
+    return true;
+  }
+
+  void remember(const ArenaCheck& check) {
+    HealthLog::Faults faults = check.distrusted();
+    if (!faults.empty() || !check.loss().empty()) {
+      pool_->checks().note(check.arena(), Check::Kind::kDamaged);
+    } else if (check.was_read()) {
+      pool_->checks().note(check.arena(), Check::Kind::kRead);
+    }
+    pool_->health().replace(check.arena(), std::move(faults));
+  }
+
   void repair(std::vector<ArenaCheck*> waiting) {
     std::ranges::sort(waiting, {}, [](const ArenaCheck* check) {
       return std::pair{urgency(check->margin()), check->arena()};
     });
-    Stage<const ArenaCheck*> repairing{
-        workers_, workers_.count() + 1, [&](const ArenaCheck* check) {
-          pool_->health().replace(check->arena(), check->distrusted());
-          progress_->advance(check->read_bytes());
-        }};
+    Stage<const ArenaCheck*> repairing{workers_, workers_.count() + 1,
+                                       [&](const ArenaCheck* check) {
+                                         remember(*check);
+                                         progress_->advance(check->read_bytes());
+                                       }};
     for (const ArenaCheck* check : waiting) progress_->expect(check->read_bytes());
     for (ArenaCheck* check : waiting) {
       repairing.submit([check]() -> const ArenaCheck* {
@@ -199,12 +226,15 @@ class PoolScrubber {
 
   void check_journals() {
     const auto seen = pool_->survey();
+    bool any_lost = false;
     for (const JournalFault& fault : JournalScrubber{*pool_, options_.repair}.run()) {
       const bool is_lost = fault.device == kNowhere;
+      any_lost = any_lost || is_lost;
       report_.records_lost += is_lost ? 1 : 0;
       report_.damage.push_back({is_lost ? "" : seen->members[fault.device].location, fault.object,
                                 fault.cause, fault.repaired});
     }
+    pool_->health().set(HealthLog::Doubt::kJournals, any_lost);
   }
 
   Pool* pool_;
@@ -212,6 +242,7 @@ class PoolScrubber {
   ScrubOptions options_;
   Progress* progress_;
   Inspect inspect_;
+  Time oldest_check_ = now();
   ScrubReport report_;
   std::map<ArenaId, ArenaCheck> checks_;
   Workers workers_;
@@ -221,8 +252,8 @@ class PoolScrubber {
 /// in those that gc has not begun to delete.
 inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size_t threads,
                               Progress& progress) {
+  const auto seen = look_at_media(pool);
   PoolScrubber scrubber{pool, options, threads, progress};
-  const auto seen = pool.survey();
   std::vector<ArenaId> arenas = seen->expected_arenas();
   for (const auto& [arena, where] : seen->arenas) {
     if (!seen->is_retired(arena) || !seen->is_committed(arena)) continue;

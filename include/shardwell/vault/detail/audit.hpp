@@ -71,6 +71,7 @@ class Auditor {
   /// A fixed signature is easy to forge, so each audit has the bytes signed in a new random order.
   /// That order is the same for all archives, so their signatures still make a stripe.
   [[nodiscard]] std::optional<Answer> ask(const Archive& archive, const StripeId& stripe) const {
+    if (archive.device) archive.device->uncache(Archive::name_of(stripe));
     const std::optional<Buffer> block = archive.read(stripe);
     if (!block) return std::nullopt;
     Buffer mixed(block->size());
