@@ -3,8 +3,8 @@
 # The headline figures come first, and the slowest last.
 default_benchmarks=(codec backup startup families kernels pyeclib dedup healing mount deploy s3
   volumes simulation compile_time disk tuning index scale)
-# This one compiles everything again.
-benchmarks_on_request=(install)
+# These compile everything again.
+benchmarks_on_request=(install nightly)
 
 # Sets `names` to the benchmarks to run, and `options` to what each of them is given.
 read_arguments() {
