@@ -45,6 +45,18 @@ def _is_one_line(data: bytes) -> bool:
     return not is_utf_16 and len(data.splitlines()) <= 1
 
 
+def _hidden_oddity(password: bytes) -> str | None:
+    """What an editor may have put in a password, and does not show."""
+    import unicodedata
+
+    text = password.decode("utf-8", "surrogateescape")
+    if text != text.strip():
+        return "a space at one end"
+    if not text.isprintable():
+        return "an invisible character or a byte that is not UTF-8"
+    return None if unicodedata.is_normalized("NFC", text) else "an accent apart from its letter"
+
+
 def _from_file(path: str, *, is_new: bool, reader: str = "the password file") -> bytes:
     """The first line of a key file is no secret, so such a file cannot set a password.
     Otherwise a stream keeps what follows the password, for its next reader."""
@@ -53,9 +65,15 @@ def _from_file(path: str, *, is_new: bool, reader: str = "the password file") ->
         if data is None or is_new or not _is_one_line(data):
             with open_input(path, reader) as file:
                 data = (data or b"") + file.read(_MOST_BYTES)
-        return _first_line(data, path, alone=is_new)
+        password = _first_line(data, path, alone=is_new)
     except OSError as error:
         raise Error(f"cannot read the password file {path}: {error.strerror}") from None
+    if is_new and (oddity := _hidden_oddity(password)):
+        raise PasswordError(
+            f"the password in {path} has {oddity}, so it would not work when typed. Save it again"
+            " as plain UTF-8 or, to use it as it is, give it through a password command such as cat"
+        )
+    return password
 
 
 def _from_command(command: str) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from disks import FAT_BYTES, FAT_DATA, MIB, SECTOR, fat12, loop_device, mounted, patch, take, tool
-from stores import DEVICES, away, contents, noise, rot, run, run_json, shards, write_tree
+from stores import DEVICES, away, contents, noise, remove, rot, run, run_json, shards, write_tree
 
 import shardwell as sw
 from in_process import answer
@@ -134,6 +134,14 @@ def test_an_unfinished_deployment_is_no_licence_to_overwrite_something_else(stor
     with pytest.raises(sw.Error, match="holds other data"):
         store.deploy("latest", "target")
     assert Path("target").read_bytes() == before
+
+
+def test_a_deployment_does_without_a_cache(store):
+    take(store, noise(5000))
+    remove("store/cache")
+    Path("store/cache").touch()
+    store.deploy("latest", "target")
+    assert Path("target").read_bytes() == noise(5000)
 
 
 def test_nothing_is_written_if_any_target_is_refused(store):

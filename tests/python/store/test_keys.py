@@ -62,7 +62,7 @@ def test_passwords_come_from_a_file_a_command_or_the_environment(monkeypatch):
     Path("longer").write_text(f"{password}\na second line\n", "utf-8")
     Path("notepad").write_bytes(codecs.BOM_UTF8 + f"{password}\r\n".encode())
     Path("powershell").write_text(f"{password}\r\n", "utf-16")
-    made = run_json("init", "store", "--encrypt", "--password-file", "unix", "--key-cost", "3")
+    made = run_json("init", "store", "--encrypt", "--password-command", "cat unix", "--key-cost=3")
     assert made["encrypted"]
     assert [key.cost for key in unlocked(password=password).list_keys()] == [3]
     monkeypatch.setenv("SHARDWELL_PASSWORD", "an option comes first")

@@ -257,6 +257,18 @@ def test_a_port_is_open_to_other_users_only_if_a_host_is_named(small, listen, to
         assert greeting(port, 0) == b"NBDMAGIC"
 
 
+def test_a_client_whose_user_cannot_be_told_is_turned_away():
+    from shardwell._nbd_server import on_private_port
+
+    with on_private_port(0) as endpoint, socket.socket() as never_connected:
+        assert not endpoint.admits(never_connected)
+        with socket.create_connection(endpoint.listener.getsockname()) as client:
+            with endpoint.listener.accept()[0] as connection:
+                assert endpoint.admits(connection)
+                client.close()
+                assert not endpoint.admits(connection)
+
+
 def open_files_in(folder):
     """This process's, whether they have a name or not."""
     links = [link for link in Path("/proc/self/fd").iterdir() if link.exists()]
