@@ -262,11 +262,11 @@ def test_a_client_whose_user_cannot_be_told_is_turned_away():
 
     with on_private_port(0) as endpoint, socket.socket() as never_connected:
         assert not endpoint.admits(never_connected)
-        with socket.create_connection(endpoint.listener.getsockname()) as client:
-            with endpoint.listener.accept()[0] as connection:
-                assert endpoint.admits(connection)
-                client.close()
-                assert not endpoint.admits(connection)
+        with socket.create_connection(endpoint.listener.getsockname()):
+            connection, _ = endpoint.listener.accept()
+            assert endpoint.admits(connection)
+        with connection:
+            assert not endpoint.admits(connection)
 
 
 def open_files_in(folder):
