@@ -59,6 +59,8 @@ const std::vector<Target> kTargets{
     {"term", [] { return Term{}.encode(); }, [](Block bytes) { Term::decode(bytes); }},
     {"notice", [] { return Notice{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
      [](Block bytes) { Notice::decode(bytes); }},
+    {"write-off", [] { return WriteOff{{RecordId{}}, {}, {RootId{}}}.encode(); },
+     [](Block bytes) { WriteOff::decode(bytes); }},
     {"root record",
      [] {
        RootRecord record;

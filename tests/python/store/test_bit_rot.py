@@ -141,12 +141,12 @@ def test_gc_deletes_nothing_past_a_record_with_no_good_copy(store):
     for record in set(os.listdir("disk0/catalog")) - configuration:
         copies = [Path(device, "catalog", record) for device in DEVICES]
         for path in copies:
-            rot(path)
+            path.write_bytes(noise(len(whole[path])))
         with pytest.raises(sw.FormatError, match=record):
             reopened().gc(grace_seconds=0)
         assert reopened().scrub().data_lost
         for path in copies:
-            rot(path)
+            path.write_bytes(whole[path])
     assert contents(*DEVICES) == whole
 
 

@@ -1,6 +1,7 @@
 """A volume's journal, beside gc and other packers, on devices that fail, leave and fill up."""
 
 import errno
+import hashlib
 
 import pytest
 from shelf import Shelf
@@ -45,13 +46,17 @@ def run_until_killed(shelf, action, *interruptions):
 def test_a_root_that_is_withdrawn_has_not_taken_the_place_of_the_journal(shelf):
     volume = shelf.store.volume("work")
     volume.write("f", b"acknowledged")
-    collector, other = shelf.open()._native, shelf.open().volume("work")
+    other = shelf.open().volume("work")
+    before = set(shelf[0].objects)
 
     def go_on():
         pass
 
     def doubt():
-        run_until_killed(shelf, lambda: collector.gc(0.05, 3600, False, None), go_on)
+        """What a gc announces if it cannot find all of the new root's chunks."""
+        (root,) = (name for name in shelf[0].objects.keys() - before if name.startswith("catalog"))
+        notice = b"SWNT\1\0\1" + bytes.fromhex(root[8:40]) + bytes(3)
+        shelf[0].objects[f"catalog/{hashlib.sha256(notice).hexdigest()[:32]}"] = notice
 
     # The packer's records are its root, the confirmation and, having seen the doubt, a tombstone.
     run_until_killed(shelf, volume.pack, go_on, doubt, other.pack)

@@ -13,6 +13,7 @@
 
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/measure.hpp"
+#include "shardwell/archive/detail/salvage.hpp"
 #include "shardwell/cas/detail/scrub.hpp"
 
 namespace shardwell::detail {
@@ -68,6 +69,8 @@ class Losses {
 
 inline ScrubReport scrub(ChunkStore& store, const ScrubOptions& options, std::size_t threads,
                          Progress& progress) {
+  const ScrubReport salvaged =
+      options.repair ? Salvage{store, threads, progress}.run() : ScrubReport{};
   Losses losses{store};
   std::map<std::string, std::string> names;
   ScrubReport report =
@@ -75,6 +78,8 @@ inline ScrubReport scrub(ChunkStore& store, const ScrubOptions& options, std::si
         losses.add(root, walk);
         names[root.id.hex()] = describe_root(root);
       });
+  report.damage.insert(report.damage.begin(), salvaged.damage.begin(), salvaged.damage.end());
+  report.records_lost = std::max(report.records_lost, salvaged.records_lost);
   report.losses = losses.take(report.broken);
   for (const std::string& root : report.broken) report.broken_names.push_back(names[root]);
   return report;

@@ -75,7 +75,12 @@ inline std::optional<KeyId> unlock(Pool& pool, const std::string& folder,
       return key->id;
     }
   }
-  throw PasswordError{"wrong password for " + folder};
+  const bool may_be_lost =
+      !seen->catalog.unreadable().empty() || !seen->catalog.write_offs().lost.empty();
+  throw PasswordError{"wrong password for " + folder +
+                      (may_be_lost ? ", unless its key was in a catalog record that is unreadable. "
+                                     "Try another of the store's passwords"
+                                   : "")};
 }
 
 /// The records of removed keys that the pool's last look found on some device.

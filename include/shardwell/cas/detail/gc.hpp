@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,6 +28,10 @@ inline std::shared_ptr<const Survey> whole_survey(const Pool& pool, const std::s
                 missing};
   }
   seen->catalog.require_readable();
+  if (!seen->catalog.unsalvaged().empty()) {
+    throw Error{command +
+                " could free the data of a catalog record that is lost. Run scrub --repair first"};
+  }
   if (const std::string rollback = pool.rollback(); !rollback.empty()) {
     throw Error{command + " could free what is only hidden: " + rollback};
   }
@@ -66,6 +71,11 @@ class Collector {
                 return true;
               }};
     require_whole(walk, seen->catalog.live_roots());
+    const std::set<RecordId> broken = broken_unconfirmed(*seen);
+    for (const RecordId& id : seen->catalog.unconfirmed()) {
+      if (broken.contains(id)) continue;
+      for (const Root* root : seen->catalog.roots_of(id)) walk.visit_root(*root);
+    }
     GcPlan plan = plan_gc(*seen, usage, options_);
     if (rewrite_ != nullptr) {
       plan.repack.clear();
@@ -125,14 +135,18 @@ class Collector {
       if (!seen->catalog.facts().tombstoned.contains(root->id)) names += "\n" + describe_(*root);
     }
     if (names.empty()) return;
-    throw Unrecoverable{command_ + " stops, because these cannot be read whole:" + names +
-                        "\nRun scrub and then back up the same files, or forget them"};
+    throw Unrecoverable{
+        command_ + " stops, because these cannot be read whole:" + names +
+        "\nRun scrub --repair, and then back up the same files, which may heal them. "
+        "Restore what is left of any other before you forget it"};
   }
 
   /// Retires `victims`, and deletes them once nothing needs them.
   void retire(const std::set<ArenaId>& victims) {
     for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
-      const Notice notice = announcement(*last_look(), victims);
+      Notice notice;
+      notice.retired = victims;
+      notice.doubted = broken_unconfirmed(*last_look());
       if (notice.retired.empty() && notice.doubted.empty()) return;
       pool_->spread_records();
       const RecordId announced = pool_->announce(notice.encode());
@@ -146,7 +160,8 @@ class Collector {
       if (notice.retired.empty()) return;
       const std::vector<const Root*> live = seen->catalog.live_roots();
       try {
-        if (evacuate(notice.retired, live, pending)) return remove_arenas(notice.retired, *seen);
+        if (evacuate(notice.retired, live, pending))
+          return remove_arenas(notice.retired, *seen, announced);
       } catch (const Unrecoverable&) {
         Walk reading{*store_, *progress_, [&](const Place& place) {
                        return !seen->is_retired(place.arena->id) ||
@@ -160,31 +175,49 @@ class Collector {
                 " kept meeting backups that were just finishing, or another gc. Run it again"};
   }
 
-  static Notice announcement(const Survey& seen, const std::set<ArenaId>& victims) {
-    Notice notice;
-    notice.retired = victims;
-    for (const auto& [id, record] : seen.catalog.root_records()) {
-      if (is_unconfirmed(seen, id)) notice.doubted.insert(id);
+  /// The unconfirmed root records that lack chunks, as when gc has overtaken their writers. Any
+  /// other is kept, since it may be a snapshot whose confirmation is lost.
+  std::set<RecordId> broken_unconfirmed(const Survey& seen) {
+    Walk reading{*store_, *progress_, [&](const Place& place) {
+                   return !seen.is_retired(place.arena->id) || reading.can_read(place.chunk().id);
+                 }};
+    const auto is_whole = [&](const Root* root) { return reading.visit_root(*root); };
+    std::set<RecordId> broken;
+    for (const RecordId& id : seen.catalog.unconfirmed()) {
+      if (std::ranges::all_of(seen.catalog.roots_of(id), is_whole)) continue;
+      if (seen.catalog.was_confirmed(id)) {
+        throw Error{command_ + " stops, because the confirmation of catalog record " + id.hex() +
+                    " is lost. Run scrub --repair first"};
+      }
+      broken.insert(id);
     }
-    return notice;
+    return broken;
   }
 
-  static bool is_unconfirmed(const Survey& seen, const RecordId& id) {
-    return !seen.catalog.facts().confirmed.contains(id) && !seen.catalog.is_spent(id);
+  /// A repair writes off a retirement that is lost, and backups then rely on its arenas again.
+  void require_intact(const RecordId& retirement, const Survey& seen) const {
+    const auto has_it = [&](const Member& member) {
+      return std::ranges::any_of(record_paths(retirement, seen.members.size()),
+                                 [&](const std::string& path) {
+                                   return get_record(*member.device, path, retirement).has_value();
+                                 });
+    };
+    if (std::ranges::any_of(seen.members, has_it)) return;
+    throw Error{command_ + " stops, because no device can read back catalog record " +
+                retirement.hex() + ", which it has just written. Run scrub --repair"};
   }
 
   /// Tombstones the doubted roots that are still unconfirmed: their writers will see the doubt.
-  /// Returns the other unconfirmed roots, whose writers may have looked too early to see anything.
+  /// Returns the other unconfirmed roots, which are kept as if they were confirmed.
   std::vector<const Root*> settle_doubts(const Survey& seen, const Notice& notice) {
     std::vector<RootId> abandoned;
     std::vector<const Root*> pending;
-    for (const auto& [id, record] : seen.catalog.root_records()) {
-      if (!is_unconfirmed(seen, id)) continue;
-      for (const Root& root : record->roots) {
+    for (const RecordId& id : seen.catalog.unconfirmed()) {
+      for (const Root* root : seen.catalog.roots_of(id)) {
         if (notice.doubted.contains(id))
-          abandoned.push_back(root.id);
+          abandoned.push_back(root->id);
         else
-          pending.push_back(&root);
+          pending.push_back(root);
       }
     }
     pool_->spread_records();
@@ -229,15 +262,21 @@ class Collector {
                                : place.arena->code == config.strong_code;
   }
 
-  /// In a dry run, it only counts them.
-  void remove_arenas(const std::set<ArenaId>& arenas, const Survey& seen) {
+  /// In a dry run, which has no `retirement`, it only counts them.
+  void remove_arenas(const std::set<ArenaId>& arenas, const Survey& seen,
+                     const std::optional<RecordId>& retirement = {}) {
+    std::vector<bool> keeps_removed(seen.members.size());
+    for (std::size_t i = 0; i < keeps_removed.size(); ++i)
+      keeps_removed[i] = seen.members[i].device->keeps_removed();
     for (const ArenaId& arena : arenas) {
+      if (retirement) require_intact(*retirement, seen);
       removed_.insert(arena);
       seen.for_each_shard(
           arena, [&](std::size_t number, const std::string& name, std::uint64_t size_bytes) {
             progress_->advance();
             if (!options_.dry_run) seen.members[number].device->remove(name);
             report_.deleted_bytes += size_bytes;
+            if (keeps_removed[number]) report_.retained_bytes += size_bytes;
           });
     }
   }

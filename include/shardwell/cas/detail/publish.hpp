@@ -26,6 +26,22 @@ inline void tombstone(Pool& pool, const std::vector<RootId>& roots) {
   pool.announce(notice.encode());
 }
 
+/// The look after `roots` were announced. If it fails, they are withdrawn where that can be done,
+/// so that no repair takes them for roots whose confirmation was lost.
+inline bool may_confirm(ChunkWriter& writer, const std::vector<RootId>& roots) {
+  Pool& pool = writer.store().pool();
+  try {
+    pool.refresh();
+    if (!writer.recheck()) return false;
+    // A device that came back since the announcement must not get the confirmation alone.
+    pool.spread_records();
+    return true;
+  } catch (const Error&) {
+    failure_of([&] { tombstone(pool, roots); });
+    throw;
+  }
+}
+
 /// Makes roots of `bodies`, whose chunks have all been given to `writer`, and returns their ids.
 /// On return they are durable and no gc will take their chunks. Throws Overtaken if the caller must
 /// supply the chunks again.
@@ -42,8 +58,7 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
       record.roots.push_back({ids.back(), to_buffer(body)});
     }
     const RecordId announced = pool.announce(record.encode());
-    pool.refresh();
-    if (!writer.recheck()) {
+    if (!may_confirm(writer, ids)) {
       tombstone(pool, ids);
       try {
         copy_missing(record.roots, writer.store(), writer, progress);
@@ -52,8 +67,6 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
       }
       continue;
     }
-    // A device that came back since the announcement must not get the confirmation alone.
-    pool.spread_records();
     Notice confirmation;
     confirmation.confirmed.insert(announced);
     for (const ArenaId& arena : writer.relied_on()) {
@@ -63,7 +76,10 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
     pool.refresh();
     const auto seen = pool.survey();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
-    if (!seen->catalog.facts().doubted.contains(announced)) return ids;
+    if (!seen->catalog.facts().doubted.contains(announced)) {
+      RecordCache{pool.settings().records_folder}.note_confirmed(announced);
+      return ids;
+    }
     tombstone(pool, ids);
   }
   throw Error{"gc or a device that comes and goes kept undoing this write. Nothing was saved"};

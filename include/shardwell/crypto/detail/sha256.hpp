@@ -26,6 +26,31 @@ inline std::array<std::byte, 32> sha256(Block bytes) {
   return digest;
 }
 
+/// The same digest, of bytes that come in parts.
+class Sha256Stream {
+ public:
+  Sha256Stream() {
+    openssl::require(context_ && EVP_DigestInit_ex2(context_.get(), EVP_sha256(), nullptr) == 1,
+                     "compute SHA-256");
+  }
+
+  void add(Block bytes) {
+    openssl::require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1,
+                     "compute SHA-256");
+  }
+
+  std::array<std::byte, 32> finish() {
+    std::array<std::byte, 32> digest{};
+    openssl::require(EVP_DigestFinal_ex(context_.get(), openssl::out(digest), nullptr) == 1,
+                     "compute SHA-256");
+    return digest;
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(),
+                                                                   &EVP_MD_CTX_free};
+};
+
 /// The leading bytes of the digest, as many as `AnyId` holds.
 template <class AnyId>
 AnyId digest_as(Block bytes) {

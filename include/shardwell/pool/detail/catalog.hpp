@@ -17,7 +17,9 @@
 #include "shardwell/pool/detail/keyless.hpp"
 #include "shardwell/pool/detail/members.hpp"
 #include "shardwell/pool/detail/record_cache.hpp"
+#include "shardwell/pool/detail/record_trouble.hpp"
 #include "shardwell/pool/detail/records.hpp"
+#include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
 
@@ -26,6 +28,8 @@ namespace shardwell::detail {
 class Catalog {
  public:
   explicit Catalog(const StoreId& store = {}) : store_{store} {}
+
+  [[nodiscard]] const StoreId& store() const noexcept { return store_; }
 
   /// Spares the signatures of these lasting records another check.
   void trust(std::set<RecordId> checked) { lasting_.merge(checked); }
@@ -39,7 +43,7 @@ class Catalog {
       } catch (const FormatError& error) {
         roots_.erase(id);
         known_.erase(id);
-        unreadable_[id] = error.what();
+        trouble_.reject(id, error);
       }
     }
   }
@@ -63,7 +67,11 @@ class Catalog {
     }
   }
 
-  void use_cache(RecordCache cache) { cache_ = std::move(cache); }
+  /// Call it before each listing, so that the confirmations which the cache knows of are in that.
+  void use_cache(RecordCache cache) {
+    cache_ = std::move(cache);
+    confirmed_here_ = cache_.confirmed();
+  }
 
   /// Forgets what was listed and all that records said, but for the configuration and the term.
   void restart() {
@@ -75,41 +83,59 @@ class Catalog {
     fresh.config_id_ = config_id_;
     fresh.term_ = term_;
     fresh.cache_ = std::move(cache_);
+    fresh.confirmed_here_ = std::move(confirmed_here_);
     *this = std::move(fresh);
   }
 
-  /// Reads the listed records that are new, each from the first device with an intact copy.
+  /// Reads the listed records that are new, each from the first device with an intact copy, or else
+  /// from what is left of all copies.
   void read() {
     holders_ = std::exchange(listed_, {});
-    unreadable_.clear();
+    trouble_.start_look([&](const RecordId& id) { return holders_.contains(id) && !intact(id); });
     const auto is_gone = [&](const auto& item) { return !holders_.contains(item.first); };
     std::erase_if(roots_, is_gone);
     std::erase_if(locked_roots_, is_gone);
     std::erase_if(keys_.records, is_gone);
     std::erase_if(known_, [&](const RecordId& id) { return !holders_.contains(id); });
     std::map<RecordId, std::optional<Buffer>> fetched = fetch_remote();
+    std::vector<RecordId> without_good_copy;
     for (const auto& [id, copies] : holders_) {
       if (known_.contains(id)) continue;
-      try {
-        const auto ahead = fetched.extract(id);
-        if (const auto bytes = ahead ? std::move(ahead.mapped()) : get(id)) {
-          admit(id, *bytes);
-        } else if (std::ranges::any_of(copies, is_still_there)) {
-          unreadable_[id] = "every copy of it is damaged, or may not be read";
-        }  // Otherwise gc has just removed it.
-      } catch (const Error& error) {
-        unreadable_[id] = error.what();
+      const auto ahead = fetched.extract(id);
+      if (const auto bytes = ahead ? std::move(ahead.mapped()) : get(id)) {
+        try_to_admit(id, *bytes);
+      } else {
+        without_good_copy.push_back(id);
       }
     }
+    for (const RecordId& id : without_good_copy) {
+      if (is_written_off(id) || !is_still_listed(id)) continue;
+      if (const auto bytes = trouble_.piece_together(id, remains(id))) try_to_admit(id, *bytes);
+    }
+    for (const RecordId& id : write_offs_.lost) trouble_.excuse(id);
     judge_unsigned_configs();
   }
 
   /// An intact copy of a listed record.
   [[nodiscard]] std::optional<Buffer> get(const RecordId& id) const {
-    for (const Copy& copy : holders_.at(id)) {
-      if (auto bytes = get_record(*copy.device, copy.path, id)) return bytes;
-    }
+    if (auto bytes = intact(id)) return bytes;
+    if (auto bytes = trouble_.pieced(id)) return bytes;
     return cache_.find(id);
+  }
+
+  /// Whether no copy of a record is intact, and it was pieced together.
+  [[nodiscard]] bool is_pieced(const RecordId& id) const { return trouble_.is_pieced(id); }
+
+  /// What can be read of the copies of a listed record.
+  [[nodiscard]] Remains remains(const RecordId& id) const {
+    Remains all;
+    for (const Copy& copy : holders_.at(id)) all.add(*copy.device, copy.path);
+    return all;
+  }
+
+  /// Whether a device of the store lists this record, or the STORE has a copy of it.
+  [[nodiscard]] bool has_met(const RecordId& id) const {
+    return holders_.contains(id) || cache_.find(id).has_value();
   }
 
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
@@ -129,16 +155,53 @@ class Catalog {
   [[nodiscard]] const auto& holders() const noexcept { return holders_; }
 
   /// The records that are damaged or not understood, each with the cause.
-  [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
+  [[nodiscard]] const auto& unreadable() const noexcept { return trouble_.unreadable(); }
+
+  /// Why one of them is unreadable, and the way out.
+  [[nodiscard]] std::string explain(const RecordId& id) const { return trouble_.explain(id); }
+
+  /// Those of them that are damaged beyond piecing together. A repair writes them off.
+  [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return trouble_.damaged(); }
+  [[nodiscard]] const WriteOff& write_offs() const noexcept { return write_offs_; }
+
+  /// A record of which a good copy turns up counts again.
+  [[nodiscard]] bool is_written_off(const RecordId& id) const {
+    return write_offs_.lost.contains(id) && !known_.contains(id);
+  }
+
+  /// The records that were written off by a repair that did not finish.
+  [[nodiscard]] std::set<RecordId> unsalvaged() const {
+    std::set<RecordId> ids = write_offs_.lost;
+    std::erase_if(ids, [&](const RecordId& id) { return write_offs_.salvaged.contains(id); });
+    return ids;
+  }
+
+  /// Whether the survey's configuration was inferred, for want of the record.
+  [[nodiscard]] bool is_config_lost() const noexcept { return is_config_lost_; }
+  void set_config_lost(bool is_lost) noexcept { is_config_lost_ = is_lost; }
 
   /// Writing and collecting are safe only for one who knows every root and every retirement.
   void require_readable() const {
-    if (unreadable_.empty()) return;
-    const auto& [id, cause] = *unreadable_.begin();
-    throw FormatError{"nothing can be added or collected while catalog record " + id.hex() +
-                      " is unreadable: " + cause +
-                      "\nIf this user may read it and it is truly damaged, remove " +
-                      record_path(id) + " from each device"};
+    if (unreadable().empty() && !is_config_lost_) return;
+    throw FormatError{"nothing can be added or collected while " +
+                      (unreadable().empty() ? kConfigLost : trouble_.describe_first())};
+  }
+
+  /// Whether a snapshot, put or volume that is not among the live roots may have been one.
+  [[nodiscard]] bool may_hide_roots() const { return !hiding_place().empty(); }
+
+  /// For one who has not found `what`. Throws Unrecoverable if damage may be the reason.
+  void require_nothing_hidden(const std::string& what) const {
+    if (const std::string cause = hiding_place(); !cause.empty())
+      throw Unrecoverable{what + " cannot be found, and may be hidden because " + cause};
+  }
+
+  /// A sentence on each thing that is wrong with the records.
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> sentences = trouble_.warnings();
+    if (is_config_lost_) sentences.emplace_back(kConfigLost);
+    if (unreadable().empty() && may_hide_roots()) sentences.push_back(hiding_place());
+    return sentences;
   }
 
   /// The roots that are confirmed and not tombstoned. They live as long as this catalog.
@@ -151,6 +214,37 @@ class Catalog {
       }
     }
     return live;
+  }
+
+  /// The root records that have roots left and no confirmation. Each is that of a backup that is
+  /// running or was killed, or else its confirmation is lost.
+  [[nodiscard]] std::vector<RecordId> unconfirmed() const {
+    std::vector<RecordId> ids;
+    for (const auto& [id, record] : roots_) {
+      if (!facts_.confirmed.contains(id) && !is_spent(id)) ids.push_back(id);
+    }
+    return ids;
+  }
+
+  /// Whether it was written and confirmed through this STORE.
+  [[nodiscard]] bool was_confirmed(const RecordId& id) const {
+    return confirmed_here_.contains(id);
+  }
+
+  /// The roots of a root record that are not tombstoned. They live as long as this catalog.
+  [[nodiscard]] std::vector<const Root*> roots_of(const RecordId& id) const {
+    std::vector<const Root*> left;
+    for (const Root& root : roots_.at(id)->roots) {
+      if (!facts_.tombstoned.contains(root.id)) left.push_back(&root);
+    }
+    return left;
+  }
+
+  /// The snapshots that a repair made of data that had lost its root, until they are forgotten.
+  [[nodiscard]] std::set<RootId> lost_and_found() const {
+    std::set<RootId> ids = write_offs_.found;
+    std::erase_if(ids, [&](const RootId& id) { return facts_.tombstoned.contains(id); });
+    return ids;
   }
 
   /// Whether this is a root record of which nothing is left, or a removed key: gc erases those.
@@ -171,6 +265,26 @@ class Catalog {
     bool operator==(const Copy&) const = default;
   };
 
+  static constexpr const char* kConfigLost =
+      "the store's latest configuration is lost. Run scrub --repair, which makes it again";
+
+  [[nodiscard]] std::optional<Buffer> intact(const RecordId& id) const {
+    for (const Copy& copy : holders_.at(id)) {
+      if (auto bytes = get_record(*copy.device, copy.path, id)) return bytes;
+    }
+    return std::nullopt;
+  }
+
+  /// Empty if nothing is hidden.
+  [[nodiscard]] std::string hiding_place() const {
+    if (!unreadable().empty()) return trouble_.describe_first();
+    const auto is_hidden = [&](const RecordId& id) { return was_confirmed(id); };
+    if (!unsalvaged().empty() || std::ranges::any_of(unconfirmed(), is_hidden))
+      return "a catalog record is lost. Run scrub --repair, which salvages its data";
+    const std::set<RootId> found = lost_and_found();
+    return found.empty() ? "" : describe_lost_and_found(*found.begin());
+  }
+
   /// The new records whose cheapest copy is remote: from the cache, or else many at a time.
   [[nodiscard]] std::map<RecordId, std::optional<Buffer>> fetch_remote() const {
     std::map<RecordId, std::optional<Buffer>> fetched;
@@ -184,12 +298,26 @@ class Catalog {
       const auto& bytes = fetched.at(wanted[i]) = get(wanted[i]);
       if (bytes) cache_.add(wanted[i], *bytes);
     });
-    cache_.keep_only(holders_);
+    if (!holders_.empty()) cache_.keep_only(holders_);
     return fetched;
   }
 
-  static bool is_still_there(const Copy& copy) {
-    return std::ranges::count(copy.device->list(kCatalogFolder), base_name(copy.path)) != 0;
+  /// False if gc has just removed it.
+  [[nodiscard]] bool is_still_listed(const RecordId& id) const {
+    return std::ranges::any_of(holders_.at(id), [](const Copy& copy) {
+      std::vector<std::string> names;
+      return failure_of([&] { names = copy.device->list(kCatalogFolder); }) ||
+             std::ranges::count(names, base_name(copy.path)) != 0;
+    });
+  }
+
+  void try_to_admit(const RecordId& id, Block bytes) {
+    try {
+      admit(id, bytes);
+    } catch (const Error& error) {
+      return trouble_.reject(id, error);
+    }
+    if (id == config_id_ && !cache_.find(id)) cache_.add(id, bytes);
   }
 
   static constexpr const char* kForgedRecord =
@@ -239,7 +367,7 @@ class Catalog {
       } else if (accepts_unsigned(config)) {
         take(id, config.encode());
       } else {
-        unreadable_[id] = kForgedRecord;
+        trouble_.reject(id, Forged{kForgedRecord});
       }
     }
   }
@@ -256,10 +384,12 @@ class Catalog {
         config_ = std::move(config);
         config_id_ = id;
       }
+    } else if (as_text(bytes).starts_with(WriteOff::kMagic)) {
+      write_offs_.merge(WriteOff::decode(bytes));
     } else if (as_text(bytes).starts_with(Term::kMagic)) {
       term_ = std::max(term_, Term::decode(bytes));
     } else {
-      throw FormatError{"it is of a kind that this release does not know. Upgrade shardwell"};
+      throw UnknownRecord{};
     }
     known_.insert(id);
   }
@@ -269,12 +399,15 @@ class Catalog {
   std::map<RecordId, std::vector<Copy>> holders_;
   std::set<RecordId> known_;
   RecordCache cache_;
-  std::map<RecordId, std::string> unreadable_;
+  std::set<RecordId> confirmed_here_;
+  RecordTrouble trouble_;
   std::optional<Config> config_;
   RecordId config_id_;
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
   Notice facts_;
+  WriteOff write_offs_;
+  bool is_config_lost_ = false;
 
   // Only in an encrypted store.
   std::shared_ptr<const Keyring> keyring_;

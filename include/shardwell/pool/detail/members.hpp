@@ -16,6 +16,7 @@
 #include "shardwell/os/detail/file.hpp"
 #include "shardwell/pool/detail/config.hpp"
 #include "shardwell/pool/detail/envelope.hpp"
+#include "shardwell/pool/detail/remains.hpp"
 #include "shardwell/pool/detail/round_trips.hpp"
 
 namespace shardwell::detail {
@@ -98,6 +99,8 @@ struct Sighting {
   bool label_damaged = false;
   std::optional<StoreId> store{};  ///< Whose it is, by its label or else by its objects.
   std::optional<DeviceId> id{};    ///< Known only from a label.
+  /// A medium that does not say whose it is. Its shards may yet tell one who has the catalog.
+  std::shared_ptr<Device> unidentified{};
 
   void lose(std::string cause) {
     device.reset();
@@ -117,8 +120,18 @@ inline std::optional<StoreId> store_in_catalog(const Device& device) {
   return std::nullopt;
 }
 
+/// For a device of which no copy is intact.
+inline std::optional<Label> pieced_label(const Device& device) {
+  Remains remains;
+  for (const char* name : kLabelNames) remains.add(device, name);
+  const auto bytes = remains.piece_together(has_right_checksum);
+  if (!bytes) return std::nullopt;
+  return Label::decode(checked(*bytes, "device label"));
+}
+
 /// Throws only for an intact label of a format that this release does not know.
 inline void read_labels(Sighting& seen) {
+  bool is_garbled = false;
   for (const char* name : kLabelNames) {
     Buffer bytes;
     std::optional<WireReader> body;
@@ -127,15 +140,22 @@ inline void read_labels(Sighting& seen) {
       body = checked(bytes, "device label");
     } catch (const Error&) {
       seen.label_damaged = true;
+      is_garbled = is_garbled || !bytes.empty();
       continue;
     }
     const Label label = Label::decode(*body);
     seen.store = label.store;
     seen.id = label.device;
   }
+  if (const auto label = is_garbled && !seen.id ? pieced_label(*seen.device) : std::nullopt) {
+    seen.store = label->store;
+    seen.id = label->device;
+  }
   try {
     if (!seen.store) seen.store = store_in_catalog(*seen.device);
-    if (!seen.store) seen.lose("it has no label, so it may be an unmounted disk");
+    if (seen.store) return;
+    seen.unidentified = seen.device;
+    seen.lose("it has no label, so it may be an unmounted disk");
   } catch (const Error& error) {
     seen.lose(error.what());
   }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -11,9 +12,10 @@
 
 namespace shardwell::detail {
 
-/// Local copies of catalog records that only remote devices have, so that opening a store does not
-/// cost a request for each backup that it ever took. Only a device's listing says which records
-/// there are, and a copy is held against its name, so the cache can do no harm. Thread-safe.
+/// Local copies of catalog records: of those that only remote devices have, so that opening a store
+/// does not cost a request for each backup that it ever took, and of the configurations, against
+/// damage. Only a device's listing says which records there are, and a copy is held against its
+/// name, so the cache can do no harm. Thread-safe.
 class RecordCache {
  public:
   /// With no folder, it keeps nothing.
@@ -32,19 +34,42 @@ class RecordCache {
     });
   }
 
+  /// Remembers that a root record was confirmed. If it is later found unconfirmed, that is damage,
+  /// and not what a killed command left.
+  void note_confirmed(const RecordId& id) const { notes().add(id, {}); }
+
+  [[nodiscard]] std::set<RecordId> confirmed() const {
+    std::set<RecordId> ids;
+    notes().for_each_file([&](const RecordId& id, const std::string&) { ids.insert(id); });
+    return ids;
+  }
+
   /// Removes the records for which `listed.contains(id)` is false.
   template <class Listed>
   void keep_only(const Listed& listed) const {
+    const auto prune = [&](const RecordId& id, const std::string& path) {
+      if (!listed.contains(id)) remove_file(path);
+    };
+    for_each_file(prune);
+    notes().for_each_file(prune);
+  }
+
+ private:
+  /// An empty file for each root record that was confirmed, in a folder beside this one.
+  [[nodiscard]] RecordCache notes() const {
+    return RecordCache{folder_.empty() ? "" : folder_ + ".confirmed"};
+  }
+
+  template <class Visit>
+  void for_each_file(Visit visit) const {
     if_possible([&] {
       if (!status_of(folder_)) return;
       for (const std::string& name : list_folder(folder_)) {
-        const auto id = RecordId::from_hex(name);
-        if (id && !listed.contains(*id)) remove_file(join_path(folder_, name));
+        if (const auto id = RecordId::from_hex(name)) visit(*id, join_path(folder_, name));
       }
     });
   }
 
- private:
   template <class Change>
   void if_possible(Change change) const {
     try {

@@ -27,9 +27,10 @@ class RecordScrubber {
   void run() {
     for (const Member& member : seen_->members) check_device(member);
     for (const auto& [id, cause] : seen_->catalog.unreadable()) {
-      report_->damage.push_back({"", record_path(id), cause, false});
+      report_->damage.push_back({"", record_path(id), seen_->catalog.explain(id), false});
       ++report_->records_lost;
     }
+    report_unsalvaged();
     if (repair_) failure_of([&] { pool_->spread_records(); });
   }
 
@@ -40,6 +41,33 @@ class RecordScrubber {
     const auto failure = repair_ ? failure_of(mend) : std::nullopt;
     report_->damage.push_back(
         {member.location, object, with_refusal(cause, failure.value_or("")), repair_ && !failure});
+  }
+
+  /// What a repair that has the key would salvage, and what an earlier one could not.
+  void report_unsalvaged() {
+    const Catalog& catalog = seen_->catalog;
+    if (catalog.is_config_lost())
+      report_lack(kCatalogFolder, "it lacks the store's latest configuration");
+    for (const RecordId& id : catalog.unconfirmed()) {
+      if (catalog.was_confirmed(id))
+        report_lack(record_path(id), "its confirmation is lost, which hides its data");
+    }
+    for (const RecordId& id : catalog.unsalvaged())
+      report_lack(record_path(id), "it is lost, and its data is yet to be salvaged");
+    for (const RootId& id : catalog.lost_and_found()) {
+      report_->damage.push_back({"", kCatalogFolder, describe_lost_and_found(id), false});
+      ++report_->records_lost;
+    }
+  }
+
+  void report_lack(const std::string& object, const char* cause) {
+    const bool is_locked = is_encrypted(seen_->config.store) && !seen_->catalog.keyring();
+    for (const Member& member : seen_->members) {
+      if (!member.device) continue;
+      report_->damage.push_back(
+          {member.location, object,
+           with_refusal(cause, repair_ && is_locked ? "that needs the password" : ""), false});
+    }
   }
 
   void check_device(const Member& member) {
@@ -61,7 +89,9 @@ class RecordScrubber {
 
   void check_record(const Member& member, const std::string& path, const RecordId& id) {
     const Catalog& catalog = seen_->catalog;
-    if (catalog.is_spent(id) || catalog.unreadable().contains(id)) return;
+    if (catalog.unreadable().contains(id) || catalog.is_written_off(id)) return;
+    // A spent record only waits for gc, but must stay readable until then.
+    if (catalog.is_spent(id) && !catalog.is_pieced(id)) return;
     // A killed command may leave a record on some devices only, but never a confirmed root.
     const bool listed = catalog.lists(id, member.device, path);
     if (!listed && !catalog.facts().confirmed.contains(id)) return;

@@ -3,6 +3,7 @@
 // The small objects of a store: labels, and the catalog's records, of which config.hpp has one
 // more. See docs/formats.md.
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -42,13 +43,18 @@ inline Buffer with_checksum(Buffer bytes) {
   return bytes;
 }
 
+inline bool has_right_checksum(Block bytes) {
+  if (bytes.size() < sizeof(RecordId)) return false;
+  const auto sum = digest_as<RecordId>(bytes.first(bytes.size() - sizeof(RecordId)));
+  return std::ranges::equal(sum.bytes, bytes.last(sizeof(RecordId)));
+}
+
 /// A reader of what `with_checksum` was given. Throws FormatError if that is damaged.
 inline WireReader checked(Block bytes, std::string_view what) {
   WireReader whole{bytes, what};
   if (bytes.size() < sizeof(RecordId)) whole.fail("it ends too early");
-  const Block body = whole.raw(bytes.size() - sizeof(RecordId));
-  if (whole.id<RecordId>() != digest_as<RecordId>(body)) whole.fail("its checksum is wrong");
-  return {body, what};
+  if (!has_right_checksum(bytes)) whole.fail("its checksum is wrong");
+  return {bytes.first(bytes.size() - sizeof(RecordId)), what};
 }
 
 /// Says which device of which store a medium is.
@@ -148,6 +154,19 @@ struct RootRecord {
   }
 };
 
+template <class AnyId>
+void write_ids(WireWriter& out, const std::set<AnyId>& ids) {
+  out.varint(ids.size());
+  for (const AnyId& id : ids) out.raw(id.bytes);
+}
+
+template <class AnyId>
+std::set<AnyId> read_ids(WireReader& in) {
+  std::set<AnyId> ids;
+  for (auto count = in.varint(); count > 0; --count) ids.insert(in.id<AnyId>());
+  return ids;
+}
+
 /// Facts that stay true for ever, so that any number of notices combine by union.
 struct Notice {
   static constexpr std::string_view kMagic = "SWNT";
@@ -169,10 +188,7 @@ struct Notice {
   [[nodiscard]] Buffer encode() const {
     Buffer bytes = start_format(kMagic);
     WireWriter out{bytes};
-    for_each_set(*this, [&](const auto& ids) {
-      out.varint(ids.size());
-      for (const auto& id : ids) out.raw(id.bytes);
-    });
+    for_each_set(*this, [&](const auto& ids) { write_ids(out, ids); });
     return bytes;
   }
 
@@ -180,9 +196,7 @@ struct Notice {
     WireReader in{bytes, "notice record"};
     in.expect_format(kMagic, kFormatVersion);
     Notice notice;
-    for_each_set(notice, [&]<class AnyId>(std::set<AnyId>& ids) {
-      for (auto count = in.varint(); count > 0; --count) ids.insert(in.id<AnyId>());
-    });
+    for_each_set(notice, [&]<class AnyId>(std::set<AnyId>& ids) { ids = read_ids<AnyId>(in); });
     return notice;
   }
 
@@ -194,6 +208,37 @@ struct Notice {
     visit(self.tombstoned);
     visit(self.committed);
     visit(self.retired);
+  }
+};
+
+/// What a repair says of records that cannot be pieced together, so that the store can go on
+/// without them. Like notices, any number of these combine by union.
+struct WriteOff {
+  static constexpr std::string_view kMagic = "SWWO";
+
+  std::set<RecordId> lost;      ///< Records that no longer stop a backup.
+  std::set<RecordId> salvaged;  ///< Those whose data has a root again, so that gc may go on too.
+  std::set<RootId> found;       ///< The snapshots that were made of such data.
+
+  void merge(WriteOff other) {
+    lost.merge(other.lost);
+    salvaged.merge(other.salvaged);
+    found.merge(other.found);
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    write_ids(out, lost);
+    write_ids(out, salvaged);
+    write_ids(out, found);
+    return bytes;
+  }
+
+  static WriteOff decode(Block bytes) {
+    WireReader in{bytes, "write-off record"};
+    in.expect_format(kMagic, kFormatVersion);
+    return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in)};
   }
 };
 

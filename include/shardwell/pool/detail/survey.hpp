@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "shardwell/pool/detail/catalog.hpp"
+#include "shardwell/pool/detail/config_salvage.hpp"
 #include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/pool/detail/members.hpp"
 
@@ -196,18 +197,46 @@ inline std::vector<Sighting*> current_devices(std::vector<Sighting>& sightings,
   return current;
 }
 
-/// Reads the labels, then the catalog, then the list of shards. In that order, every arena that a
-/// record refers to is listed too. A device that cannot be listed counts as missing. One that the
-/// store has dropped may tell of a newer configuration, and nothing else that it says counts.
-inline Survey take_survey(std::vector<Sighting> sightings, Catalog catalog) {
+/// Takes for devices those media without a label that the catalog shows to be the store's. Returns
+/// whether there were any.
+inline bool identify(std::vector<Sighting>& sightings, const Catalog& catalog) {
+  bool any = false;
+  for (Sighting& seen : sightings) {
+    if (!seen.unidentified || !belongs_to(catalog, seen.unidentified)) continue;
+    seen.device = std::exchange(seen.unidentified, nullptr);
+    seen.store = catalog.store();
+    seen.absence.clear();
+    any = true;
+  }
+  return any;
+}
+
+/// Reads the records of all the sighted devices that count, and of no other.
+inline void read_whole_catalog(std::vector<Sighting>& sightings, Catalog& catalog) {
   for (;;) {
     std::vector<Sighting*> asked = current_devices(sightings, catalog);
     read_catalog(asked, catalog);
     std::erase_if(asked, [](const Sighting* seen) { return !seen->device; });
-    if (asked == current_devices(sightings, catalog)) break;
-    catalog.restart();
+    if (asked != current_devices(sightings, catalog)) {
+      catalog.restart();
+    } else if (!identify(sightings, catalog)) {
+      return;
+    }
   }
-  const std::optional<Config> config = catalog.config();
+}
+
+/// Reads the labels, then the catalog, then the list of shards. In that order, every arena that a
+/// record refers to is listed too. A device that cannot be listed counts as missing. One that the
+/// store has dropped may tell of a newer configuration, and nothing else that it says counts.
+inline Survey take_survey(std::vector<Sighting> sightings, Catalog catalog) {
+  read_whole_catalog(sightings, catalog);
+  std::optional<Config> config = salvage_config(sightings, catalog);
+  if (config) {  // A device may have joined, and got shards, since the catalog was read.
+    read_whole_catalog(sightings, catalog);
+    config = salvage_config(sightings, catalog);
+  }
+  catalog.set_config_lost(config.has_value());
+  if (!config) config = catalog.config();
   if (!config) {
     std::string causes;
     for (const Sighting& seen : sightings) {

@@ -29,7 +29,8 @@ struct SeenRecords {
   void add(const Survey& seen) {
     const Catalog& catalog = seen.catalog;
     for (const auto& [id, copies] : catalog.holders()) {
-      if (catalog.is_lasting(id) && copies.size() >= seen.present_devices()) records.insert(id);
+      if (!catalog.is_lasting(id) || catalog.is_written_off(id)) continue;
+      if (copies.size() >= seen.present_devices()) records.insert(id);
     }
     for (const Root* root : catalog.live_roots()) roots.insert(root->id);
     std::erase_if(roots, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
@@ -98,12 +99,15 @@ class Witness {
     std::set<RootId> gone = before_.roots;
     for (const Root* root : catalog.live_roots()) gone.erase(root->id);
     std::erase_if(gone, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
-    const auto absent = std::ranges::count_if(
-        before_.records, [&](const RecordId& id) { return !catalog.holders().contains(id); });
+    // To spoil every copy of a record is as good a way to take it away as any.
+    const auto absent = std::ranges::count_if(before_.records, [&](const RecordId& id) {
+      return !catalog.holders().contains(id) || catalog.is_written_off(id);
+    });
     if (absent == 0 && gone.empty()) return {};
     return "the catalog is older than one that this STORE has seen (snapshots and puts gone: " +
            std::to_string(gone.size()) + ", other records gone: " + std::to_string(absent) +
-           "). The devices were rolled back, or the newest are missing. To accept that, remove " +
+           "). The devices were rolled back or damaged, or the newest are missing. Bring back any "
+           "that is, and run scrub --repair. To give up what is then still gone, remove " +
            path_;
   }
 

@@ -25,6 +25,18 @@ struct Holding {
   [[nodiscard]] std::string describe() const { return map.id().hex() + " (" + map.name + ")"; }
 };
 
+/// The roots of private files that a killed command left unconfirmed, with their files. A repair
+/// would confirm them, so whatever replaces or removes a file's roots must take these too.
+inline std::vector<std::pair<PrivateId, RootId>> unconfirmed_private_roots(const Survey& seen) {
+  std::vector<std::pair<PrivateId, RootId>> found;
+  for (const RecordId& record : seen.catalog.unconfirmed()) {
+    for (const Root* root : seen.catalog.roots_of(record)) {
+      if (const auto sealed = PrivateRoot::of(root->body)) found.emplace_back(sealed->id, root->id);
+    }
+  }
+  return found;
+}
+
 /// Starts an operation. Oldest first.
 inline std::vector<Holding> list_holdings(Session& session, const Keyholder& holder) {
   session.chunks().begin();
@@ -39,6 +51,10 @@ inline std::vector<Holding> list_holdings(Session& session, const Keyholder& hol
     holding.map = std::move(opened->map);
     holding.readers.merge(opened->readers);
     holding.roots.push_back(root->id);
+  }
+  for (const auto& [file, root] : unconfirmed_private_roots(*seen)) {
+    if (const auto found = by_id.find(file); found != by_id.end())
+      found->second.roots.push_back(root);
   }
   std::vector<Holding> all;
   all.reserve(by_id.size());
@@ -68,6 +84,8 @@ inline Holding find_holding(Session& session, const Keyholder& holder, std::stri
   if (named != nullptr) return *named;
   if (prefixed.size() == 1) return *prefixed.front();
   const std::string quoted = "'" + std::string{wanted} + "'";
+  if (prefixed.empty())
+    session.pool().survey()->catalog.require_nothing_hidden("the private file " + quoted);
   if (prefixed.empty()) throw NotFound{"this key has no file with the name or id " + quoted + hint};
   throw InvalidArgument{quoted + " could mean several files. Give the whole id"};
 }
@@ -89,6 +107,9 @@ inline bool remove_private_roots(Pool& pool, const PrivateId& id) {
     for (const Root* root : seen->catalog.live_roots()) {
       const auto sealed = PrivateRoot::of(root->body);
       if (sealed && sealed->id == id) roots.push_back(root->id);
+    }
+    for (const auto& [file, root] : unconfirmed_private_roots(*seen)) {
+      if (file == id) roots.push_back(root);
     }
     if (roots.empty()) return attempt > 0;
     tombstone(pool, roots);

@@ -1,0 +1,255 @@
+#pragma once
+
+// The part of a repair that makes up for records which are lost on every device. It only adds
+// records, and each step looks at what is there, so running it again finishes it.
+// docs/salvage.md says what the loss of each kind of record costs.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/lost_and_found.hpp"
+#include "shardwell/archive/detail/measure.hpp"
+#include "shardwell/pool/detail/record_scrub.hpp"
+
+namespace shardwell::detail {
+
+class Salvage {
+ public:
+  Salvage(ChunkStore& store, std::size_t threads, Progress& progress)
+      : store_{&store}, pool_{&store.pool()}, threads_{threads}, progress_{&progress} {}
+
+  /// Starts from the pool's last survey. A step that fails is reported as damage that is left.
+  ScrubReport run() {
+    const auto failure = failure_of([&] {
+      if (!may_write()) return;
+      guess_records();
+      confirm_roots(false);
+      if (any_unidentified()) confirm_roots(true);
+      restate_config();
+      write_off();
+      salvage_data();
+    });
+    if (failure) note(kCatalogFolder, with_refusal("records are lost", *failure), false);
+    return std::move(report_);
+  }
+
+ private:
+  static constexpr std::uint64_t kTermsAhead = 16;
+
+  /// Not past a record that is forged, forbidden or of a later release, nor with so few devices
+  /// that the good copies may be on the others.
+  [[nodiscard]] bool may_write() const {
+    const auto seen = pool_->survey();
+    return seen->catalog.unreadable().size() == seen->catalog.damaged().size() &&
+           margin_of_new_data(pool_->code(seen->config.code), seen->members).shards >= 0;
+  }
+
+  static bool is_root_record(const Catalog& catalog, const RecordId& id) {
+    return catalog.facts().confirmed.contains(id) || catalog.facts().doubted.contains(id);
+  }
+
+  /// Whether some lost record could have been of any kind.
+  [[nodiscard]] bool any_unidentified() const {
+    const auto seen = pool_->survey();
+    return std::ranges::any_of(seen->catalog.damaged(), [&](const RecordId& id) {
+      return !is_root_record(seen->catalog, id);
+    });
+  }
+
+  void note(const std::string& object, const std::string& cause, bool repaired) {
+    const auto seen = pool_->survey();
+    const auto present = std::ranges::find_if(
+        seen->members, [](const Member& member) { return member.device != nullptr; });
+    report_.damage.push_back(
+        {present == seen->members.end() ? "" : present->location, object, cause, repaired});
+  }
+
+  void announce(Block record) {
+    pool_->announce(record);
+    pool_->refresh();
+  }
+
+  /// Some records say so little that all they could say can be tried against their names.
+  void guess_records() {
+    const auto seen = pool_->survey();
+    const Catalog& catalog = seen->catalog;
+    if (!any_unidentified()) return;
+    const auto restore = [&](Block stored) {
+      const auto id = digest_as<RecordId>(stored);
+      if (!catalog.damaged().contains(id)) return;
+      pool_->announce_stored(stored);
+      note(record_path(id), "every copy of it was damaged", true);
+    };
+    const auto guess = [&](const Buffer& record) {
+      progress_->advance();
+      restore(record);  // A term or a replacement may have been made without the password.
+      if (catalog.keyring()) restore(pool_->stored_form(record));
+    };
+    guess(seen->config.encode());
+    for (std::uint64_t number = 1; number <= catalog.term().number + kTermsAhead; ++number) {
+      for (const auto* devices : {&seen->config.devices, &seen->config.dropped}) {
+        for (const DeviceRecord& device : *devices) guess(Term{number, device.id}.encode());
+      }
+    }
+    for (const auto& [id, key] : catalog.keys().records) guess(KeyRemoval{key.id}.encode());
+    for (const auto& [id, record] : catalog.root_records()) {
+      for (const Root* root : catalog.roots_of(id)) {
+        Notice notice;
+        notice.tombstoned.insert(root->id);
+        guess(notice.encode());
+      }
+    }
+    pool_->refresh();
+  }
+
+  /// A packer's root, or one that deletes a volume, must not displace the volume that is in use.
+  static bool displaces_volume(const Survey& seen, const Root& root) {
+    const auto volume = VolumeRoot::of(root);
+    if (!volume) return false;
+    const auto best = best_volume_roots(seen);
+    const auto in_use = best.find(volume->name);
+    return in_use != best.end() && outranks(*volume, in_use->second);
+  }
+
+  /// A share that was cut short must not give a file readers that its owner cannot see or revoke.
+  static bool changes_readers(const Survey& seen, const Root& root) {
+    const auto file = PrivateRoot::of(root.body);
+    return file && std::ranges::any_of(seen.catalog.live_roots(), [&](const Root* live) {
+             const auto other = PrivateRoot::of(live->body);
+             return other && other->id == file->id;
+           });
+  }
+
+  /// Finishes what their writers began. A root that lacks chunks is that of a writer which gc
+  /// overtook, and is left, unless its confirmation is known or feared to be lost.
+  void confirm_roots(bool any_may_be_lost) {
+    const std::vector<RecordId> waiting = pool_->survey()->catalog.unconfirmed();
+    if (waiting.empty()) return;
+    // As for a backup: a gc whose retirement this look misses sees the roots, and keeps them.
+    pool_->spread_records();
+    pool_->refresh();
+    for (const RecordId& id : waiting) {
+      const auto seen = pool_->survey();
+      const Catalog& catalog = seen->catalog;
+      if (std::ranges::count(catalog.unconfirmed(), id) == 0) continue;
+      Notice confirmation;
+      confirmation.confirmed.insert(id);
+      Walk walk{*store_, *progress_, [&](const Place& place) {
+                  const ArenaId& arena = place.arena->id;
+                  if (!seen->is_committed(arena)) confirmation.committed.insert(arena);
+                  return !seen->is_retired(arena);
+                }};
+      const std::vector<const Root*> roots = catalog.roots_of(id);
+      bool is_whole = true;
+      for (const Root* root : roots) is_whole = walk.visit_root(*root) && is_whole;
+      if (is_whole && displaces_volume(*seen, *roots.front())) continue;
+      if (!catalog.was_confirmed(id) &&
+          ((!is_whole && !any_may_be_lost) || changes_readers(*seen, *roots.front()))) {
+        continue;
+      }
+      announce(confirmation.encode());
+      const std::string what = roots.size() == 1 ? describe_root(*roots.front())
+                                                 : std::to_string(roots.size()) + " roots";
+      note(record_path(id), "nothing confirmed " + what, true);
+    }
+  }
+
+  /// Records the configuration that the survey inferred. A lost record may also have been a recode,
+  /// which shows in the newest arenas: new data must not fall back to a weaker code.
+  void restate_config() {
+    const auto seen = pool_->survey();
+    const bool is_lost = seen->catalog.is_config_lost();
+    if (!is_lost && !any_unidentified()) return;
+    Config config = seen->config;
+    const auto typical = typical_arena(seen->members);
+    if (typical && typical->code != config.strong_code &&
+        !is_as_strong(pool_->code(config.code), pool_->code(typical->code), seen->members)) {
+      config.code = typical->code;
+      config.strong_code.clear();
+    }
+    if (!is_lost && config.code == seen->config.code) return;
+    // A term of its own puts it after whatever is lost.
+    const auto decider = std::ranges::min(seen->members, {}, [](const Member& member) {
+      return std::pair{!member.takes_shards(), member.read_cost()};
+    });
+    config.turn = {{seen->catalog.term().number + kTermsAhead, decider.id}, 1};
+    announce(config.encode());
+    note(kCatalogFolder,
+         "the latest configuration was lost. The new one has " +
+             std::to_string(config.devices.size()) + " devices and the code " + config.code +
+             ". Set again any site, capacity or strong code that it lacks",
+         true);
+  }
+
+  void write_off() {
+    WriteOff record;
+    record.lost = pool_->survey()->catalog.damaged();
+    if (!record.lost.empty()) announce(record.encode());
+  }
+
+  /// Until this is done, gc does not run.
+  void salvage_data() {
+    const auto seen = pool_->survey();
+    const Catalog& catalog = seen->catalog;
+    WriteOff record;
+    record.salvaged = catalog.unsalvaged();
+    if (record.salvaged.empty()) return;
+    const auto roots_lost = static_cast<std::size_t>(std::ranges::count_if(
+        record.salvaged, [&](const RecordId& id) { return is_root_record(catalog, id); }));
+    // A root record is known by its confirmation, unless that is lost too.
+    if (roots_lost != 0 || record.salvaged.size() > 1) {
+      ChunkWriter writer{*store_, {.threads = threads_, .allow_unprotected = true}};
+      for (const RecordId& id : record.salvaged) publish_legible_puts(writer, catalog, id);
+      publish_lost_and_found(writer, *progress_);
+      // By name, since a repair that was cut short may have made one.
+      for (const SnapshotRoot& snapshot : list_snapshots(*pool_->survey())) {
+        if (snapshot.info.name == kLostAndFound && snapshot.info.time == Time{})
+          record.found.insert(snapshot.id);
+      }
+    }
+    if (roots_lost != record.salvaged.size()) retire_dead_arenas();
+    announce(record.encode());
+    report_.records_lost = roots_lost;
+    for (const RecordId& id : record.salvaged) {
+      const bool had_roots = is_root_record(catalog, id);
+      note(record_path(id),
+           had_roots ? "it held snapshots or puts, and is lost. Their data was salvaged"
+                     : "it is lost, and was written off. If it forgot a snapshot, forget that "
+                       "again; if it added a password, add that again",
+           !had_roots);
+    }
+  }
+
+  void publish_legible_puts(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
+    if (!catalog.holders().contains(id)) return;
+    std::vector<Root> roots = legible_puts(*store_, catalog.remains(id), *progress_);
+    std::erase_if(roots,
+                  [&](const Root& root) { return catalog.facts().tombstoned.contains(root.id); });
+    if (roots.empty()) return;
+    copy_missing(roots, *store_, writer, *progress_);
+    std::vector<Buffer> bodies(roots.size());
+    std::ranges::transform(roots, bodies.begin(), &Root::body);
+    publish(writer, bodies, *progress_);
+  }
+
+  /// If a retirement was lost, the arenas that gc deleted would count as lost data.
+  void retire_dead_arenas() {
+    Notice notice;
+    notice.retired = Orphans{*store_, *progress_}.dead_arenas();
+    if (!notice.retired.empty()) announce(notice.encode());
+  }
+
+  ChunkStore* store_;
+  Pool* pool_;
+  std::size_t threads_;
+  Progress* progress_;
+  ScrubReport report_;
+};
+
+}  // namespace shardwell::detail
