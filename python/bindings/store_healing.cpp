@@ -51,8 +51,9 @@ py::dict scrub_store(Store& store, bool repair, bool quick, bool missing,
 }
 
 py::dict recode_store(Store& store, const Setting& code, const Setting& strong_code,
-                      const Setting& inner_parity, double shared, const py::object& observer) {
-  RecodeOptions options{code, strong_code, std::nullopt, shared};
+                      const Setting& inner_parity, double shared, bool allow_weaker,
+                      const py::object& observer) {
+  RecodeOptions options{code, strong_code, std::nullopt, shared, allow_weaker};
   if (inner_parity) options.inner_parity = InnerParity::parse(*inner_parity);
   const RecodeReport report =
       run_watched(observer, [&](Progress& progress) { return recode(store, options, &progress); });

@@ -15,8 +15,13 @@ using results::convert;
 template <class Work>
 py::dict moved(const py::object& observer, Work work) {
   const MoveReport report = run_watched(observer, work);
-  return py::dict{"shards"_a = report.shards, "read_bytes"_a = report.read_bytes,
-                  "written_bytes"_a = report.written_bytes, "arenas_lost"_a = report.arenas_lost};
+  return py::dict{"shards"_a = report.shards,
+                  "read_bytes"_a = report.read_bytes,
+                  "written_bytes"_a = report.written_bytes,
+                  "arenas_lost"_a = report.arenas_lost,
+                  "arenas_recoded"_a = report.arenas_recoded,
+                  "arenas_to_recode"_a = report.arenas_to_recode,
+                  "arenas_held"_a = report.arenas_held};
 }
 
 void bind_specs(py::module_& module) {
@@ -43,16 +48,18 @@ void register_membership(py::module_ module) {
   using Text = const std::string&;
   using Callback = const py::object&;
   bind_specs(module);
-  py::class_<MoveOptions>{module, "MoveOptions"}.def(py::init<bool, bool, bool>());
+  py::class_<MoveOptions>{module, "MoveOptions"}.def(py::init<bool, bool, bool, bool>());
   module.def("list_devices", [](const Store& store) {
     return convert(without_gil([&] { return list_devices(store); }));
   });
-  module.def("add", [](Store& store, Text device) {
-    return without_gil([&] { return add_device(store, DeviceSpec::parse(device)); });
+  module.def("add", [](Store& store, Text device, const std::optional<std::string>& code,
+                       bool allow_weaker) {
+    return without_gil(
+        [&] { return add_device(store, DeviceSpec::parse(device), {code, allow_weaker}); });
   });
-  module.def("update", [](Store& store, Text device, Text changes) {
+  module.def("update", [](Store& store, Text device, Text changes, bool allow_weaker) {
     const py::gil_scoped_release release;
-    set_device(store, device, changes);
+    set_device(store, device, changes, {allow_weaker});
   });
   module.def("replace", [](Store& store, Text old_device, Text new_device,
                            const MoveOptions& options, Callback observer) {

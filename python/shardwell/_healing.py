@@ -70,6 +70,14 @@ def spec_of(code: Code | str | None, what: str) -> bytes | None:
     return None if code is None else to.text(str(code), what)
 
 
+def new_spec_of(code: Code | str | None) -> bytes | None:
+    """That of "default" is empty."""
+    spec = spec_of(code, "the code")
+    if spec == b"":
+        raise InvalidArgument("the code is empty. Give one such as rs:4+2, or default")
+    return b"" if spec and spec.lower() == b"default" else spec
+
+
 def strong_spec_of(code: Code | str | None) -> bytes | None:
     """That of "none" is empty."""
     spec = spec_of(code, "the strong code")
@@ -121,20 +129,24 @@ class Healing(OpenStore):
         strong_code: Code | str | None = None,
         inner_parity: str | None = None,
         shared: float = 0.01,
+        allow_weaker: bool = False,
         progress: Observer | None = None,
     ) -> RecodeReport:
         """Change the store's codes and rewrite what does not follow them, while it stays in use.
 
         What is left out stays as it is, so with no arguments this finishes an interrupted recode.
         `strong_code`, or "none", is for trees and for the most shared chunks, which are at most the
-        fraction `shared` of the data. `inner_parity` is such as "62+2", or "none".
+        fraction `shared` of the data. `inner_parity` is such as "62+2", or "none". The code
+        "default" follows the number of devices. Without `allow_weaker`, it refuses codes with which
+        the store, or its trees, would survive less.
         """
         fields = native.recode(
             self._native,
-            spec_of(code, "the code"),
+            new_spec_of(code),
             strong_spec_of(strong_code),
             to.optional_text(inner_parity, "inner_parity"),
             real(shared, "shared", 0, 1),
+            bool(allow_weaker),
             progress,
         )
         pack_volumes(self._native)  # Their journals are still in the old code.

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import membership as native
-from shardwell._errors import InvalidArgument
+from shardwell._errors import Error, InvalidArgument
+from shardwell._healing import new_spec_of
 from shardwell._open_store import OpenStore
 from shardwell._record import Record
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import DeviceStatus, build
+from shardwell._volume import pack_volumes
+
+if TYPE_CHECKING:
+    from shardwell._shards import Code
 
 __all__ = ["DeviceSpec", "MoveReport"]
 
@@ -55,12 +61,17 @@ class DeviceSpec:
 
 class MoveReport(Record):
     """The shards that were rebuilt or moved, or in a dry run would be. `arenas_lost` have too few
-    good shards to rebuild from, and a scrub names the snapshots that need them."""
+    good shards to rebuild from, and a scrub names the snapshots that need them.
+    `arenas_to_recode` still have an older code, which takes the password and every device to
+    change. A rebalance left `arenas_held` where they are, since they would survive less."""
 
     shards: int
     read_bytes: int
     written_bytes: int
     arenas_lost: int
+    arenas_recoded: int
+    arenas_to_recode: int
+    arenas_held: int
 
 
 NewDevice: TypeAlias = Path | DeviceSpec
@@ -92,29 +103,36 @@ def _name(device: DeviceRef) -> bytes:
     if isinstance(device, int):
         return b"%d" % unsigned(device, "a device's number", 32)
     name = spec_text(device)
-    return os.path.join(b".", name) if isinstance(device, os.PathLike) else name
+    return os.path.join(b".", name) if isinstance(device, os.PathLike) and name.isdigit() else name
 
 
 class Membership(OpenStore):
     """The methods of `Store` that change its devices.
 
     A device is named by its number or its last location. All of these may run beside backups and
-    gc. If one is stopped, nothing is lost, and the same call goes on from where it was.
+    gc. If one is stopped, nothing is lost, and the same call goes on from where it was. Without
+    `allow_weaker`, each refuses a change after which the store would survive fewer devices, disks
+    or sites. A default code follows the number of devices.
     """
 
     def devices(self) -> list[DeviceStatus]:
         """Which devices there are. Unlike `status`, it does not say which have damage."""
         return [build(DeviceStatus, fields) for fields in native.list_devices(self._native)]
 
-    def add_device(self, device: NewDevice) -> int:
+    def add_device(
+        self, device: NewDevice, *, code: Code | str | None = None, allow_weaker: bool = False
+    ) -> int:
         """Make an empty folder a device, and return its number. New data goes there at once, and
-        old data when `rebalance` moves it. Adding one that is being retired calls that off."""
-        return native.add(self._native, spec_text(device))
+        old data when `rebalance` moves it. Adding one that is being retired calls that off.
+        `code`, as in `recode`, is the store's from then on."""
+        return native.add(self._native, spec_text(device), new_spec_of(code), bool(allow_weaker))
 
-    def set_device(self, device: DeviceRef, properties: str) -> None:
+    def set_device(self, device: DeviceRef, properties: str, *, allow_weaker: bool = False) -> None:
         """Change the properties that a text such as "capacity=8TB,site=office" names. One with
         nothing after its "=" is unsaid again."""
-        native.update(self._native, _name(device), to.text(properties, "the properties"))
+        native.update(
+            self._native, _name(device), to.text(properties, "the properties"), bool(allow_weaker)
+        )
 
     def replace_device(
         self,
@@ -123,6 +141,7 @@ class Membership(OpenStore):
         *,
         one_device_at_a_time: bool = False,
         force: bool = False,
+        allow_weaker: bool = False,
         dry_run: bool = False,
         progress: Observer | None = None,
     ) -> MoveReport:
@@ -132,7 +151,9 @@ class Membership(OpenStore):
         If `old` is missing and some arenas cannot be rebuilt without it, the rest are, it stays
         listed, and `Unrecoverable` is raised. `force` gives those arenas up.
         """
-        options = native.MoveOptions(bool(one_device_at_a_time), bool(force), bool(dry_run))
+        options = native.MoveOptions(
+            bool(one_device_at_a_time), bool(force), bool(dry_run), bool(allow_weaker)
+        )
         return MoveReport(
             **native.replace(self._native, _name(old), spec_text(new), options, progress)
         )
@@ -143,22 +164,42 @@ class Membership(OpenStore):
         *,
         one_device_at_a_time: bool = False,
         force: bool = False,
+        allow_weaker: bool = False,
         dry_run: bool = False,
         progress: Observer | None = None,
     ) -> MoveReport:
-        """Like `replace_device`, but the other devices take the shards. Without `force`, it
-        refuses if they lack the room, or would not survive the loss of one more."""
-        options = native.MoveOptions(bool(one_device_at_a_time), bool(force), bool(dry_run))
-        return MoveReport(**native.retire(self._native, _name(device), options, progress))
+        """Like `replace_device`, but the other devices take the shards, and old data is recoded
+        if the code changes. Without `force`, it refuses if they lack the room."""
+        options = native.MoveOptions(
+            bool(one_device_at_a_time), bool(force), bool(dry_run), bool(allow_weaker)
+        )
+        if not dry_run:
+            self._pack_journals()
+        report = MoveReport(**native.retire(self._native, _name(device), options, progress))
+        if not dry_run:
+            self._pack_journals()
+        return report
 
     def rebalance(
         self,
         *,
         one_device_at_a_time: bool = False,
+        allow_weaker: bool = False,
         dry_run: bool = False,
         progress: Observer | None = None,
     ) -> MoveReport:
-        """Move shards until each arena is spread over devices and sites as new data would be, and
-        each device has its share. It needs every device."""
-        options = native.MoveOptions(bool(one_device_at_a_time), False, bool(dry_run))
-        return MoveReport(**native.rebalance(self._native, options, progress))
+        """Recode and move old data until it is coded and spread as new data would be, and each
+        device has its share. It needs every device. In a store that is `locked`, it only moves."""
+        options = native.MoveOptions(
+            bool(one_device_at_a_time), False, bool(dry_run), bool(allow_weaker)
+        )
+        report = MoveReport(**native.rebalance(self._native, options, progress))
+        if not dry_run:
+            self._pack_journals()
+        return report
+
+    def _pack_journals(self) -> None:
+        """A volume's latest commits keep their code and place until they are packed. That has to
+        wait if the store is locked, or cannot take a write for want of devices or room."""
+        with contextlib.suppress(Error):
+            pack_volumes(self._native)

@@ -29,6 +29,7 @@ struct StoreLayout {
   /// Each may have properties, in the form that DeviceSpec::parse takes.
   std::vector<std::string> devices{};
   /// By default rs:4+2, or with fewer than six devices or more than nine a code that suits them.
+  /// A default follows their number as they come and go.
   std::string code{};
   /// The mean size of a chunk. Smaller ones find more duplicates and need a larger index.
   std::size_t chunk_bytes = std::size_t{12} << 10U;

@@ -39,12 +39,15 @@ struct GcReport {
 
 /// What is left out stays as it is.
 struct RecodeOptions {
+  /// Empty for the default, which follows the number of devices.
   std::optional<std::string> code{};
   /// For the trees of files and folders, and the most shared chunks. Empty for none.
   std::optional<std::string> strong_code{};
   std::optional<InnerParity> inner_parity{};
   /// The most shared chunks make up at most this fraction of the deduplicated data.
   double shared = 0.01;
+  /// Go on even if the store, or its trees, would then survive less.
+  bool allow_weaker = false;
 };
 
 struct RecodeReport {

@@ -20,6 +20,7 @@ def recode(
     strong_code: bytes | None,
     inner_parity: bytes | None,
     shared: float,
+    allow_weaker: bool,
     observer: Callable[[int, int], object] | None,
     /,
 ) -> dict[str, Any]: ...

@@ -13,6 +13,10 @@ from shardwell.cli._quantity import SIZE
 from shardwell.cli._results import counted, plain, table
 from shardwell.cli._stores import warn_if_plain
 
+allow_weaker_option = click.option(
+    "--allow-weaker", is_flag=True, help="Go on even if the store would then survive less."
+)
+
 
 def survival(status: Status) -> str:
     """What the store survives as it is now, in plain words."""
@@ -106,7 +110,9 @@ def device_table(devices: list[DeviceStatus]) -> str:
 @click.argument("store")
 @click.argument("devices", nargs=-1, metavar="[DEVICE]...")
 @click.option(
-    "--code", metavar="SPEC", help="By default rs:4+2, or what suits the number of devices."
+    "--code",
+    metavar="SPEC",
+    help="By default rs:4+2, or what suits the number of devices as that changes.",
 )
 @click.option("--strong-code", metavar="SPEC", help="For the trees of files and folders.")
 @click.option("--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2.")

@@ -5,7 +5,7 @@ from collections import defaultdict
 import click
 
 from shardwell import DeviceStatus, MoveReport, Store
-from shardwell.cli._devices import device_table, survival
+from shardwell.cli._devices import allow_weaker_option, device_table, survival
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
 from shardwell.cli._results import counted, plain
 from shardwell.cli._stores import keyless_store_command, store_command
@@ -38,7 +38,8 @@ def device() -> None:
     """List, add, replace, retire and rebalance a store's devices.
 
     A DEVICE that the store has is named by its number or its last location. Each of these commands
-    may run beside backups and gc. If one is stopped, run it again and it goes on.
+    may run beside backups and gc. If one is stopped, run it again and it goes on. None leaves the
+    store surviving less than before, unless it is told to.
     """
 
 
@@ -58,21 +59,25 @@ def list_(store: Store, as_json: bool) -> None:
 @device.command()
 @store_command
 @click.argument("new", metavar="DEVICE")
-def add(store: Store, new: str, as_json: bool) -> None:
+@click.option("--code", metavar="SPEC", help="The store's code from now on; or 'default'.")
+@allow_weaker_option
+def add(store: Store, new: str, code: str | None, allow_weaker: bool, as_json: bool) -> None:
     """Make an empty folder, or a URL, a device.
 
-    New data goes there at once, and old data when `device rebalance` moves it.
+    New data goes there at once, and old data when `device rebalance` moves it. A default code
+    follows the number of devices.
 
     \b
     Example:
       shardwell device add ~/store /mnt/d/backup,capacity=8TB,site=office
     """
-    number = store.add_device(new)
-    devices = store.devices()
+    number = store.add_device(new, code=code, allow_weaker=allow_weaker)
+    status = store.status(max_backup_age=None)
+    devices = status.devices
     added = next(one for one in devices if one.number == number)
     done = (
-        f"{printable(added.location)} is device {number}."
-        " To move old data there too, run: shardwell device rebalance STORE"
+        f"{printable(added.location)} is device {number}, and new data gets {status.code}.\n"
+        "For old data to follow, run: shardwell device rebalance STORE"
     )
     result(as_json, plain(added), "\n".join([done, *_shared_disks(devices)]))
 
@@ -81,7 +86,10 @@ def add(store: Store, new: str, as_json: bool) -> None:
 @store_command
 @click.argument("which", metavar="DEVICE")
 @click.argument("properties", nargs=-1, required=True, metavar="KEY=VALUE...")
-def set_(store: Store, which: str, properties: tuple[str, ...], as_json: bool) -> None:
+@allow_weaker_option
+def set_(
+    store: Store, which: str, properties: tuple[str, ...], allow_weaker: bool, as_json: bool
+) -> None:
     """Change a device's capacity, site, read-cost or afr.
 
     A KEY= with no value is unsaid again. Old data follows when `device rebalance` moves it.
@@ -90,18 +98,35 @@ def set_(store: Store, which: str, properties: tuple[str, ...], as_json: bool) -
     Example:
       shardwell device set ~/store 2 site=office afr=1.5%
     """
-    store.set_device(which, ",".join(properties))
+    store.set_device(which, ",".join(properties), allow_weaker=allow_weaker)
     devices = store.devices()
     result(as_json, plain(devices), device_table(devices))
 
 
 def _conclude(store: Store, report: MoveReport, done: str, dry_run: bool, as_json: bool) -> Exit:
     shards = f"{counted(report.shards, 'shard')}, {human_bytes(report.written_bytes)}"
-    lines = (
-        [f"Would write {shards}."]
-        if dry_run
-        else [f"Wrote {shards}, and read {human_bytes(report.read_bytes)} to do so.", done]
-    )
+    old = counted(report.arenas_to_recode, "arena")
+    if dry_run:
+        recoding = f", and recode {old}" if report.arenas_to_recode else ""
+        lines = [f"Would write {shards}{recoding}."]
+    elif report.arenas_recoded:
+        recoded = counted(report.arenas_recoded, "arena")
+        moved, written = counted(report.shards, "shard"), human_bytes(report.written_bytes)
+        lines = [f"Recoded {recoded} and moved {moved}, which wrote {written}.", done]
+    else:
+        lines = [f"Wrote {shards}, and read {human_bytes(report.read_bytes)} to do so.", done]
+    is_behind = report.arenas_to_recode > 0 and not dry_run
+    if is_behind:
+        lines.append(
+            f"The old code is still that of {old}. With every device"
+            f"{' and the password' if store.encrypted else ''}, run:"
+            " shardwell device rebalance STORE"
+        )
+    if report.arenas_held:
+        lines.append(
+            f"Left {counted(report.arenas_held, 'arena')} in place, which would otherwise survive"
+            " less. To move everything all the same, give --allow-weaker."
+        )
     if report.arenas_lost:
         lines.append(
             f"Too few good shards are left of {counted(report.arenas_lost, 'arena')}."
@@ -116,7 +141,7 @@ def _conclude(store: Store, report: MoveReport, done: str, dry_run: bool, as_jso
     if report.arenas_lost:
         return Exit.FAILED
     is_short = not dry_run and any(one.state == "missing" for one in devices)
-    return Exit.LOOK if is_short else Exit.DONE
+    return Exit.LOOK if is_short or is_behind else Exit.DONE
 
 
 @device.command()
@@ -125,6 +150,7 @@ def _conclude(store: Store, report: MoveReport, done: str, dry_run: bool, as_jso
 @click.argument("new")
 @_gently
 @click.option("--force", is_flag=True, help="Drop OLD even if some data cannot be rebuilt.")
+@allow_weaker_option
 @_dry_run
 def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) -> Exit:
     """Rebuild the device OLD onto the empty NEW.
@@ -147,9 +173,10 @@ def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) ->
 @device.command()
 @keyless_store_command
 @_gently
+@allow_weaker_option
 @_dry_run
 def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
-    """Move shards to where they would be if they were written now.
+    """Give old data the code and the places that it would get now.
 
     Run it after adding a device, or changing a capacity, a site or a read cost.
 
@@ -159,7 +186,10 @@ def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
     """
     with progress_bar("Moving") as bar:
         report = store.rebalance(progress=bar, **options)
-    return _conclude(store, report, device_table(store.devices()), options["dry_run"], as_json)
+    done = device_table(store.devices())
+    if not store.locked and not options["dry_run"]:
+        done += "\n" + survival(store.status(max_backup_age=None))
+    return _conclude(store, report, done, options["dry_run"], as_json)
 
 
 @device.command()
@@ -171,11 +201,13 @@ def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
     is_flag=True,
     help="Drop it even if that weakens the store, or some data is lost.",
 )
+@allow_weaker_option
 @_dry_run
 def retire(store: Store, which: str, as_json: bool, **options: bool) -> Exit:
     """Put a device's shards on the others, and drop it.
 
-    It may be dead, or still readable. Nothing is removed from it.
+    It may be dead, or still readable. If the code changes with the number of devices, old data is
+    recoded.
 
     \b
     Example:

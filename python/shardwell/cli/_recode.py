@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Store
-from shardwell.cli._devices import survival
+from shardwell.cli._devices import allow_weaker_option, survival
 from shardwell.cli._output import Exit, human_bytes, progress_bar, result
 from shardwell.cli._quantity import SHARE
 from shardwell.cli._results import counted, plain
@@ -12,7 +12,7 @@ from shardwell.cli._stores import store_command
 
 @click.command()
 @store_command
-@click.option("--code", metavar="SPEC", help="The code for the data.")
+@click.option("--code", metavar="SPEC", help="The code for the data; or 'default'.")
 @click.option(
     "--strong-code", metavar="SPEC", help="For trees and the most shared chunks; or 'none'."
 )
@@ -26,12 +26,14 @@ from shardwell.cli._stores import store_command
 @click.option(
     "--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2; or 'none'."
 )
+@allow_weaker_option
 def recode(
     store: Store,
     code: str | None,
     strong_code: str | None,
     shared: float,
     inner_parity: str | None,
+    allow_weaker: bool,
     as_json: bool,
 ) -> Exit:
     """Change the store's codes, while it stays in use.
@@ -49,6 +51,7 @@ def recode(
             strong_code=strong_code,
             inner_parity=inner_parity,
             shared=shared,
+            allow_weaker=allow_weaker,
             progress=bar,
         )
     lines = [

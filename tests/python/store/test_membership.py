@@ -300,7 +300,7 @@ def test_retiring_doubles_up_but_not_so_far_that_no_loss_is_survived():
     assert shelf.store.retire_device(0).shards == 0
     assert all(sorted(where) == [1, 1, 3, 3, 4, 4] for where in shelf.holders(1, 3, 4))
     shelf.check(without=[0, 2, 3])
-    with pytest.raises(sw.Error, match="would not survive"):
+    with pytest.raises(sw.Error, match="loss of no device instead of 1"):
         shelf.store.retire_device(1)
     assert shelf.store.add_device("disk://new") == 6
 

@@ -47,14 +47,14 @@ def test_recode_rewrites_everything_and_then_has_nothing_to_do(store, saved):
     assert restored(store) == saved
     store.backup(sample_tree("more", seed=1))
     assert sizes_by_code().keys() == {"rs:3+3"}
-    store.recode(sw.Code("lrc:4+2,groups=2"))
+    store.recode(sw.Code("lrc:4+2,groups=2"), allow_weaker=True)
     assert sizes_by_code().keys() == {sw.Code("lrc:4+2,groups=2").spec}
     assert store.scrub().damage == []
 
 
 def test_recode_adds_and_removes_inner_parity(store, saved):
     for inner, flag in (("16+2", 2), ("none", 0)):
-        assert store.recode(inner_parity=inner).inner_parity == inner
+        assert store.recode(inner_parity=inner, allow_weaker=not flag).inner_parity == inner
         assert {path.read_bytes()[5] & 2 for path in shards()} == {flag}
     assert restored(store) == saved
 
@@ -86,7 +86,7 @@ def test_a_backup_that_a_recode_overtakes_is_whole(store, saved, code):
         def read(self, size):
             piece = self.rest.read(size)
             if not piece:
-                reopened().recode(code)
+                reopened().recode(code, allow_weaker=True)
             return piece
 
     snapshot = store.backup_stream(Stream(), name="stream")
@@ -121,7 +121,7 @@ def test_recode_stops_short_of_filling_the_devices():
     with pytest.raises(sw.Error, match="until there is room"):
         store.recode("mirror:6")
     assert restored(store) == describe("source")
-    store.recode("rs:4+2")
+    store.recode("rs:4+2", allow_weaker=True)
     assert store.scrub().damage == []
 
 
@@ -160,7 +160,7 @@ def test_the_most_shared_chunks_get_the_strong_code_and_keep_it(store):
     store.gc(max_unused=0, grace_seconds=0)
     assert 15_000 < sizes_by_code()["mirror:6"] < 45_000
 
-    store.recode(strong_code="none")
+    store.recode(strong_code="none", allow_weaker=True)
     assert sizes_by_code().keys() == {"rs:4+2"}
 
 

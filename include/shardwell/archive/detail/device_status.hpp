@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "shardwell/archive/status.hpp"
-#include "shardwell/pool/detail/space.hpp"
+#include "shardwell/pool/detail/survival.hpp"
 
 namespace shardwell::detail {
 
@@ -48,18 +48,9 @@ inline std::vector<DeviceStatus> describe_devices(const Survey& seen) {
   return devices;
 }
 
-/// Where the shards of new arenas would go, over the range of what is left to chance.
 inline std::set<Placement> likely_placements(const Code& code, const Survey& seen,
                                              const std::vector<double>& rooms) {
-  constexpr std::uint32_t kSamples = 64;
-  std::set<Placement> placements;
-  for (std::uint32_t i = 0; i < kSamples; ++i) {
-    ArenaId arena;
-    store_little(&arena.bytes[8], i * (std::uint32_t{1} << 20U) / kSamples);
-    store_little(&arena.bytes[12], i);
-    placements.insert(place(arena, code, {}, seen.members, rooms));
-  }
-  return placements;
+  return likely_placements(code, seen.members, rooms);
 }
 
 /// Lowers the margins of a status, which has its devices, to those of each placement in turn.

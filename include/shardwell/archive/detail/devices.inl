@@ -1,7 +1,7 @@
 // The functions of devices.hpp, each of which hands its work to the pool.
 
 #include "shardwell/archive/detail/membership.hpp"
-#include "shardwell/pool/detail/rebalance.hpp"
+#include "shardwell/archive/detail/old_codes.hpp"
 
 namespace shardwell {
 
@@ -11,19 +11,25 @@ SHARDWELL_INLINE std::vector<DeviceStatus> list_devices(const Store& store) {
   return detail::describe_devices(*pool.survey());
 }
 
-SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device) {
+SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device,
+                                        const AddOptions& options) {
   detail::Session& session = *detail::session_of(store);
-  return detail::add_device(session.pool(), session.folder(), device);
+  detail::Mover mover{
+      session.pool(), {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
+  return detail::add_device(mover, session.folder(), device, options.code);
 }
 
-SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::string_view changes) {
+SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::string_view changes,
+                                 const SetOptions& options) {
   DeviceProperties{}.update(changes);
   detail::Pool& pool = detail::session_of(store)->pool();
   pool.begin();
   const auto seen = pool.survey();
   const detail::Member& member = seen->members[detail::DeviceName{device}.require(*seen)];
+  detail::Mover mover{pool, {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
   detail::change_config(pool, [&](detail::Config& config) {
     detail::record_in(config, member).properties.update(changes);
+    detail::Reshaping{mover}.redescribe(config);
   });
 }
 
@@ -39,15 +45,15 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
                                           const MoveOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
-  return detail::Departure{mover, session.folder()}.retire(device);
+  return detail::Departure{mover, session.folder()}.retire(
+      device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
 }
 
 SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
                                       Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
-  session.pool().begin();
-  return detail::rebalance(mover);
+  return detail::recode_and_rebalance(session, mover);
 }
 
 }  // namespace shardwell

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,11 +34,23 @@ class DeviceName {
     return number_ ? device.number == *number_ : is_same_place(device.location, location_);
   }
 
-  /// Of two that have the name, the one that stays. kNowhere if none has.
+  /// Of one that leaves and one that stays, the latter. kNowhere if none has the name. Throws if it
+  /// could mean two that stay, such as device 1 and the one in a folder named 1.
   [[nodiscard]] std::size_t find(const Survey& seen) const {
     std::size_t found = kNowhere;
     for (std::size_t i = 0; i < seen.members.size(); ++i) {
       if (names(seen.members[i]) && (found == kNowhere || seen.members[found].leaving)) found = i;
+    }
+    const std::string folder = number_ ? absolute_location(text_) : location_;
+    for (std::size_t i = 0; found != kNowhere && i < seen.members.size(); ++i) {
+      const Member& other = seen.members[i];
+      if (other.number == seen.members[found].number || other.leaving ||
+          !is_same_place(other.location, folder)) {
+        continue;
+      }
+      throw InvalidArgument{text_ + " could mean " + describe(seen.members, found) + " or " +
+                            describe(seen.members, i) + ". Name it by its " +
+                            (number_ ? "whole path" : "number")};
     }
     return found;
   }
@@ -137,6 +150,17 @@ class Newcomer {
 
   [[nodiscard]] Member as_member() const {
     return {record, pool_->settings().open(record.location)};
+  }
+
+  /// For judging it before anything is written. A folder that is yet to be made is on the disk of
+  /// the nearest that exists, and has its room.
+  [[nodiscard]] Member supposed() const {
+    Member member = as_member();
+    if (dynamic_cast<const DirectoryDevice*>(member.device.get()) == nullptr) return member;
+    std::string path = record.location;
+    while (!status_of(path) && path != parent_path(path)) path = parent_path(path);
+    member.device = std::make_shared<DirectoryDevice>(path);
+    return member;
   }
 
   /// Gives it a label and the catalog, and lists it in the STORE. No one uses it before a

@@ -1,6 +1,7 @@
 #pragma once
 
-// Adding, replacing and retiring devices. It takes only the pool, and no chunk is read.
+// Adding, replacing and retiring devices. But for recoding old data when one is retired, it takes
+// only the pool, and no chunk is read.
 //
 // A device leaves in three steps, each of which a second run finds done or does again: the
 // configuration marks it as leaving, it is drained, and the configuration drops it. To replace it
@@ -8,13 +9,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "shardwell/archive/detail/joining.hpp"
+#include "shardwell/archive/detail/reshaping.hpp"
 #include "shardwell/pool/detail/drain.hpp"
 #include "shardwell/pool/detail/journal_scrub.hpp"
 
@@ -43,7 +47,9 @@ inline void require_heir(const Survey& seen, std::size_t number) {
 }
 
 /// Returns its number. One that has it already keeps it, and stays if it was being retired.
-inline std::size_t add_device(Pool& pool, const std::string& folder, const DeviceSpec& given) {
+inline std::size_t add_device(Mover& mover, const std::string& folder, const DeviceSpec& given,
+                              const std::optional<std::string>& code) {
+  Pool& pool = mover.pool();
   const DeviceSpec spec = absolute_spec(given);
   look_for_member(pool, folder, spec.location);
   const auto seen = pool.survey();
@@ -58,18 +64,24 @@ inline std::size_t add_device(Pool& pool, const std::string& folder, const Devic
       }
       record.leaving = false;
       record.properties.update(spec.properties.text());
+      Reshaping{mover}.resize(config, nullptr, code);
     });
   } else {
     Sequence::decider(*seen);
     Newcomer newcomer{pool, folder, spec, nullptr};
-    newcomer.prepare();
-    change_config(pool, [&](Config& config) {
+    const auto join = [&](Config& config) {
       if (config.find(newcomer.record.id) == nullptr) {
         newcomer.record.number = config.next_number();
         config.devices.push_back(newcomer.record);
+        const Member member = newcomer.supposed();
+        Reshaping{mover}.resize(config, &member, code);
       }
       number = config.find(newcomer.record.id)->number;
-    });
+    };
+    Config trial = seen->config;
+    join(trial);  // So that a refusal comes before anything is written.
+    newcomer.prepare();
+    change_config(pool, join);
     add_location(folder, spec.location);  // Another command may have tidied the list meanwhile.
   }
   settle(pool, folder);
@@ -82,7 +94,7 @@ inline std::size_t add_device(Pool& pool, const std::string& folder, const Devic
 class Departure {
  public:
   Departure(Mover& mover, std::string folder)
-      : mover_{&mover}, pool_{&mover.pool()}, folder_{std::move(folder)} {}
+      : mover_{&mover}, pool_{&mover.pool()}, folder_{std::move(folder)}, reshaping_{mover} {}
 
   MoveReport replace(std::string_view old_device, const DeviceSpec& given) {
     const DeviceName name{old_device};
@@ -102,14 +114,8 @@ class Departure {
     }
     Newcomer newcomer{*pool_, folder_, spec, &old};
     newcomer.record.number = old.number;
-    Survey supposed = seen->supposing_left(index);
-    supposed.members.push_back(newcomer.as_member());
-    if (!rehearse(supposed, supposed.members.size() - 1)) return mover_->report();
-
-    newcomer.prepare();
-    pool_->excuse(old.id);
-    hand_over(*pool_, old.id);
-    change_config(*pool_, [&](Config& config) {
+    const Member member = newcomer.supposed();
+    const auto exchange = [&](Config& config) {
       if (config.find(newcomer.record.id) != nullptr) return;
       DeviceRecord& record = record_in(config, old);
       if (record.leaving &&
@@ -120,37 +126,68 @@ class Departure {
       leaving.leaving = true;
       leaving.location = old.location;
       config.devices.push_back(std::move(leaving));
-    });
+      if (old.leaving) {  // It was being retired, so the store has one more device again.
+        reshaping_.resize(config, &member);
+      } else {
+        reshaping_.exchange(config, member);
+      }
+    };
+    Config next = seen->config;
+    exchange(next);
+    const Survey supposed = Reshaping::suppose(*seen, next, &member);
+    if (!rehearse(supposed, supposed.members.size() - 1)) return mover_->report();
+
+    newcomer.prepare();
+    pool_->excuse(old.id);
+    hand_over(*pool_, old.id);
+    change_config(*pool_, exchange);
     add_location(folder_, spec.location);
     return finish(old.number);
   }
 
-  MoveReport retire(std::string_view device) {
+  /// Gives old data the code that it is passed, as far as it can now.
+  using Recode = std::function<void(const std::string&)>;
+
+  MoveReport retire(std::string_view device, const Recode& recode) {
     const DeviceName name{device};
     pool_->begin();
     const auto seen = pool_->survey();
     const auto is_named = [&](const DeviceRecord& record) { return name.names(record); };
     if (name.find(*seen) == kNowhere && std::ranges::any_of(seen->config.dropped, is_named)) {
       if (!mover_->options().dry_run) settle(*pool_, folder_);
-      return {};
+      recode_old_data(mover_->options().force, recode);
+      return mover_->report();
     }
     const std::size_t index = name.require(*seen);
     const Member& old = seen->members[index];
     for (const Member& member : seen->members) {
       if (member.leaving && member.number == old.number) require_no_heir(*seen, member);
     }
-    const Survey supposed = seen->supposing_left(index);
-    if (!old.leaving) require_enough(*seen, supposed, index);
-    if (!rehearse(supposed, kNowhere)) return mover_->report();
+    if (count_present(seen->supposing_left(index).members) == 0) {
+      throw Error{describe(seen->members, index) +
+                  " cannot be retired, as no other is left to take its shards. Use device replace"};
+    }
+    const auto mark = [&](Config& config) {
+      DeviceRecord& record = record_in(config, old);
+      record.location = old.location;
+      if (!std::exchange(record.leaving, true)) reshaping_.resize(config, nullptr);
+    };
+    Config next = seen->config;
+    mark(next);
+    if (!rehearse(Reshaping::suppose(*seen, next, nullptr), kNowhere)) {
+      recode(next.code);
+      return mover_->report();
+    }
 
     pool_->excuse(old.id);
     hand_over(*pool_, old.id);
-    change_config(*pool_, [&](Config& config) {
-      DeviceRecord& record = record_in(config, old);
-      record.leaving = true;
-      record.location = old.location;
-    });
-    return finish(old.number);
+    change_config(*pool_, mark);
+    // While the device is there, it protects the old data until that has the new code. If it is
+    // dead, a recode has to wait until it is dropped.
+    recode_old_data(reshaping_.allows_weaker(), recode);
+    finish(old.number);
+    recode_old_data(mover_->options().force, recode);
+    return mover_->report();
   }
 
  private:
@@ -178,27 +215,18 @@ class Departure {
                 ". Run that device replace again to finish it"};
   }
 
-  /// The store must still have a device, and unless forced must survive a loss if it does now.
-  void require_enough(const Survey& seen, const Survey& supposed, std::size_t index) const {
-    if (count_present(supposed.members) == 0) {
-      throw Error{describe(seen.members, index) +
-                  " cannot be retired, as no other is left to "
-                  "take its shards. Use device replace"};
-    }
-    const Code code = pool_->code(seen.config.code);
-    const auto survives = [&](const Survey& state) {
-      return margin_of_new_data(code, all_present(state.members)).devices > 0;
-    };
-    if (mover_->options().force || survives(supposed) || !survives(seen)) return;
-    throw Error{"without " + describe(seen.members, index) + ", " + code.spec() +
-                " would not survive the loss of a device. Nothing was changed.\n"
-                "Add a device or recode first, or accept the risk with --force"};
+  /// If it `may_fail`, what it could not recode is only reported.
+  void recode_old_data(bool may_fail, const Recode& recode) {
+    const auto run = [&] { recode(pool_->survey()->config.code); };
+    if (!may_fail) return run();
+    if (failure_of(run)) pool_->begin();
   }
 
   /// Throws if the shards would not fit. Returns whether to go on, which a dry run does not.
   bool rehearse(const Survey& supposed, std::size_t heir) {
     const DrainPlan plan = Drain{*mover_, supposed, heir}.plan();
     require_room(plan);
+    reshaping_.require_safe(plan.moves, supposed);
     if (!mover_->options().dry_run) return true;
     mover_->expect(plan.moves);
     mover_->report().arenas_lost = plan.lost.size();
@@ -277,6 +305,7 @@ class Departure {
   Mover* mover_;
   Pool* pool_;
   std::string folder_;
+  Reshaping reshaping_;
   bool blind_ = false;
 };
 

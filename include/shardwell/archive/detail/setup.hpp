@@ -18,6 +18,7 @@
 #include "shardwell/cas/detail/chunker.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/device/directory.hpp"
+#include "shardwell/os/detail/mounts.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/survey.hpp"
 
@@ -38,7 +39,7 @@ inline std::vector<std::string> absolute_locations(const std::vector<std::string
   std::vector<std::string> absolute;
   for (const std::string& location : locations) {
     const std::string& path = absolute.emplace_back(absolute_location(location));
-    if (path.find_first_of("\r\n") != std::string::npos || StoreFile::trimmed(path) != path) {
+    if (!StoreFile::fits_a_line(path)) {
       throw InvalidArgument{"a device's path cannot have a line break, or end in a space: '" +
                             path + "'"};
     }
@@ -84,10 +85,20 @@ inline void check_store_folder(const std::string& folder,
   }
 }
 
+/// What is written under an empty mount point lands on another disk, and is hidden by the mount.
+inline void require_mounted(const std::string& location) {
+  if (is_url(location)) return;
+  if (const auto point = unmounted_above(location)) {
+    throw Error{"cannot use " + location + ": /etc/fstab has a file system for " + *point +
+                ", which is not mounted. Nothing was written.\nMount it first"};
+  }
+}
+
 /// It must be empty, or be what an unfinished `init` of this same store left. An encrypted store
 /// gets a new key, and so a new id, at each attempt: the devices of those are `known_by_place`.
 inline void check_new_device(const std::string& location, const StoreId& store,
                              const DeviceOpener& open, bool known_by_place = false) {
+  require_mounted(location);
   const Sighting seen = look_at(location, open);
   if (seen.store && (known_by_place || seen.store == store) &&
       seen.device->list(kArenaFolder).empty())
@@ -121,7 +132,7 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   locations = absolute_locations(locations);
   Config first{.store = {},
                .turn = {},
-               .code = layout.code.empty() ? default_code(locations.size()) : layout.code,
+               .code = {},
                .chunk_bytes = layout.chunk_bytes,
                .strong_code = layout.strong_code,
                .inner_parity = layout.inner_parity};
@@ -130,11 +141,13 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
     first.devices.push_back({random_id<DeviceId>(), i, locations[i], specs[i].properties});
     members.push_back({first.devices.back(), open(locations[i])});
   }
+  choose_code(first, layout.code);
   check_coding(first, members);
   check_chunk_bytes(layout.chunk_bytes);
   check_apart(folder, locations);
   if (status_of(join_path(folder, kStoreFileName))) throw Error{folder + " is a store already"};
   check_store_folder(folder, locations);
+  require_mounted(folder);
   const std::string unfinished = join_path(folder, kUnfinishedFileName);
   const StoreFile earlier = status_of(unfinished) ? StoreFile::read(folder, kUnfinishedFileName)
                                                   : StoreFile{new_plain_store_id(), {}};
@@ -186,6 +199,17 @@ inline std::vector<std::string> known_locations(const Survey& seen,
   return locations;
 }
 
+/// Only the user knows which of two copies of a device is the one to go on with.
+inline void require_no_twins(const std::vector<Sighting>& sightings) {
+  for (auto one = sightings.begin(); one != sightings.end(); ++one) {
+    for (auto other = sightings.begin(); one->id && other != one; ++other) {
+      if (other->id != one->id || is_same_place(one->location, other->location)) continue;
+      throw InvalidArgument{other->location + " and " + one->location +
+                            " are copies of one device. Give only the one that is up to date"};
+    }
+  }
+}
+
 /// Writes nothing to the devices. If `folder` is a STORE of the same store, they are added to it.
 inline void attach_store(const std::string& folder, const std::vector<std::string>& devices,
                          const DeviceOpener& open) {
@@ -213,13 +237,14 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
                                      [](const Sighting& seen) { return seen.store.has_value(); })) {
     throw NotFound{"none of these is a device of a store:" + absences};
   }
+  require_no_twins(sightings);
   std::vector<std::string> known = before ? before->locations : std::vector<std::string>{};
   // Those that are given come first, since a device may have been copied to its new place.
   std::erase_if(known, [&](const std::string& one) { return std::ranges::count(given, one) != 0; });
   known.insert(known.begin(), given.begin(), given.end());
   const Survey seen = take_survey(look_for(*store, known, open), Catalog{*store});
   // A disk that was named but is not mounted now will be looked for where it used to be.
-  const StoreFile file{*store, known_locations(seen, known)};
+  const StoreFile file{*store, known_locations(seen, known), {}, before ? before->comments : ""};
   make_folders(folder, 0700);
   make_folders(join_path(folder, kCacheFolder));
   file.write(folder, kStoreFileName);

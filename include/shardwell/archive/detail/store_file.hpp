@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "shardwell/device/detail/location.hpp"
+#include "shardwell/archive/detail/relocation.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/detail/config.hpp"
 
 namespace shardwell::detail {
 
-inline constexpr const char* kStoreFileName = "store.txt";
 inline constexpr const char* kHealthFileName = "health";
 inline constexpr const char* kSeenFileName = "seen";
 inline constexpr const char* kSeenVolumesFileName = "seen-volumes";
@@ -21,22 +21,47 @@ inline constexpr const char* kCacheFolder = "cache";
 /// text, so that a user can follow a disk that has moved.
 struct StoreFile {
   StoreId store;
-  std::vector<std::string> locations;  ///< Absolute, or empty where unknown.
+  std::vector<std::string> locations;  ///< Empty where unknown.
+  std::string place{};                 ///< Where the STORE was when it was written, if it says.
+  std::string comments{};
 
-  /// Those inside `folder` are written relative to it, so that it can be moved whole.
+  friend bool operator==(const StoreFile&, const StoreFile&) = default;
+
+  /// Those inside `folder` are written relative to it. If there are others, the file says where it
+  /// is, so that it can be told which of them a later move or copy took along.
   void write(const std::string& folder, const std::string& name) const {
-    std::string text = "shardwell store 1\nid " + store.hex() + "\n";
-    for (const std::string& location : locations) {
-      const bool inside = location.starts_with(folder + "/");
-      text += location.empty() ? "device\n"
-                               : "device " + location.substr(inside ? folder.size() + 1 : 0) + "\n";
+    const std::string real = real_path(folder);
+    std::string devices;
+    bool any_outside = false;
+    for (std::string location : locations) {
+      const std::string& top = location.starts_with(folder + "/") ? folder : real;
+      if (location.starts_with(top + "/")) {
+        location.erase(0, top.size() + 1);
+        if (location.starts_with('~')) location.insert(0, "./");
+      } else {
+        any_outside = true;
+      }
+      devices += location.empty() ? "device\n" : "device " + location + "\n";
     }
+    std::string text = comments + "shardwell store 1\nid " + store.hex() + "\n";
+    if (any_outside && fits_a_line(real)) text += "place " + real + "\n";
+    text += devices;
     PendingFile file{join_path(folder, name)};
     file.file().write(as_block(text));
     file.commit();
   }
 
+  /// With absolute locations, at which the devices are now.
   static StoreFile read(const std::string& folder, const std::string& name) {
+    return parse(folder, name).seen_from(folder);
+  }
+
+  [[nodiscard]] StoreFile seen_from(const std::string& folder) const {
+    return {store, Relocation{store, folder, locations}.from(place), place, comments};
+  }
+
+  /// With the locations as they are written.
+  static StoreFile parse(const std::string& folder, const std::string& name) {
     const std::string path = join_path(folder, name);
     const Buffer bytes = File::open(path).read_all(kMaxRecordBytes);
     std::string_view text = as_text(bytes);
@@ -64,14 +89,21 @@ struct StoreFile {
         file.store = *id;
         has_id = true;
       } else if (key == "device") {
-        const bool is_relative = !value.empty() && !value.starts_with('/') && !is_url(value);
-        file.locations.push_back(is_relative ? join_path(folder, value) : value);
-      } else if (!line.empty() && !line.starts_with('#')) {
+        file.locations.push_back(value);
+      } else if (key == "place" && value.starts_with('/')) {
+        file.place = value;
+      } else if (line.starts_with('#')) {
+        file.comments += std::string{line} + "\n";
+      } else if (!line.empty()) {
         throw refuse(", line " + std::to_string(number) + ", is not one that this release knows");
       }
     }
     if (!has_version || !has_id) throw refuse(" lacks its first two lines");
     return file;
+  }
+
+  static bool fits_a_line(const std::string& path) {
+    return path.find_first_of("\r\n") == std::string::npos && trimmed(path) == path;
   }
 
   static std::string_view trimmed(std::string_view text) {
@@ -82,20 +114,33 @@ struct StoreFile {
 
 /// Where a STORE says that its devices are, each time that it is asked. If the file has gone, what
 /// it last said stands.
-struct StoreLocations {
-  std::string folder;
-  StoreFile last;
+class StoreLocations {
+ public:
+  /// `file` is what `StoreFile::read` gave. If the STORE has moved, it notes its new place, so that
+  /// a copy never falls back on the original's devices, and the next move is measured from here.
+  StoreLocations(std::string folder, StoreFile file)
+      : folder_{std::move(folder)}, last_{std::move(file)} {
+    if (last_.place.empty() || last_.place == real_path(folder_)) return;
+    const Relocation devices{last_.store, folder_, {}};
+    const auto is_there = [&](const std::string& location) { return devices.is_ours(location); };
+    if (std::ranges::none_of(last_.locations, is_there)) return;
+    failure_of([&] { last_.write(folder_, kStoreFileName); });  // It may be read-only.
+  }
 
   std::vector<std::string> operator()() {
-    try {
-      if (StoreFile file = StoreFile::read(folder, kStoreFileName); file.store == last.store) {
-        last = std::move(file);
-      }
-      return last.locations;
-    } catch (const Error&) {
-      return last.locations;
-    }
+    failure_of([&] {
+      StoreFile file = StoreFile::parse(folder_, kStoreFileName);
+      if (file.store != last_.store || file == written_) return;
+      last_ = file.seen_from(folder_);
+      written_ = std::move(file);
+    });
+    return last_.locations;
   }
+
+ private:
+  std::string folder_;
+  StoreFile last_;
+  StoreFile written_{};  // What `last_` was worked out from.
 };
 
 }  // namespace shardwell::detail

@@ -13,6 +13,7 @@
 #include "shardwell/cas/detail/chunk_uses.hpp"
 #include "shardwell/cas/detail/gc.hpp"
 #include "shardwell/pool/detail/sequence.hpp"
+#include "shardwell/pool/detail/survival.hpp"
 
 namespace shardwell::detail {
 
@@ -31,9 +32,24 @@ class Recoder {
       throw InvalidArgument{"the most shared chunks must be a fraction from 0 to 1 of the data"};
     }
     configure(options);
+    return rewrite_all(options.shared);
+  }
+
+  /// Gives old data the codes that the store has, and leaves the choice of the most shared chunks
+  /// as it is. Starts from the pool's last survey.
+  RecodeReport follow() {
+    aim_at(pool_->survey()->config);
+    keeps_shared_ = true;
+    return rewrite_all(0);
+  }
+
+ private:
+  static constexpr int kPasses = 8;
+
+  RecodeReport rewrite_all(double shared) {
     // A backup that began before may yet add arenas of the old code, which takes another pass.
     for (int pass = 0; pass < kPasses; ++pass) {
-      find_shared(options.shared);
+      find_shared(shared);
       const bool promoted = promote();
       if (!rewrite() && promoted) return report_;
       pool_->refresh();
@@ -41,22 +57,42 @@ class Recoder {
     throw Error{"backups or gc kept undoing the recode. Run it again"};
   }
 
- private:
-  static constexpr int kPasses = 8;
+  void aim_at(const Config& config) {
+    report_.code = config.code;
+    report_.strong_code = config.strong_code;
+    report_.inner_parity = config.inner_parity;
+  }
 
   void configure(const RecodeOptions& options) {
     const auto change = [&](Config& config) {
-      config.code = options.code.value_or(config.code);
+      const auto seen = whole_survey(*pool_, "recode");
+      const Config before = config;
+      if (options.code) choose_code(config, *options.code);
       config.strong_code = options.strong_code.value_or(config.strong_code);
       config.inner_parity = options.inner_parity.value_or(config.inner_parity);
-      check_coding(config, whole_survey(*pool_, "recode")->members);
-      report_.code = config.code;
-      report_.strong_code = config.strong_code;
-      report_.inner_parity = config.inner_parity;
+      check_coding(config, seen->members);
+      if (!options.allow_weaker) require_no_weaker(*seen, before, config);
+      aim_at(config);
     };
     Config trial = pool_->survey()->config;
     change(trial);  // So that a refusal comes before anything is written.
     change_config(*pool_, change);
+  }
+
+  void require_no_weaker(const Survey& seen, const Config& before, const Config& after) const {
+    Outlook outlook{*pool_, seen};
+    const std::string advice = "Choose other codes, or";
+    if (const auto how = weakening(outlook.of_all(before), outlook.of_all(after)))
+      throw would_weaken("with those codes, the store " + *how, advice);
+    if (const auto how = weakening(outlook.of_trees(before), outlook.of_trees(after)))
+      throw would_weaken("with those codes, the trees of files and folders " + *how, advice);
+    const InnerParity& had = before.inner_parity;
+    const InnerParity& has = after.inner_parity;
+    if (has.parity_blocks < had.parity_blocks ||
+        has.parity_blocks * had.data_blocks < had.parity_blocks * has.data_blocks) {
+      throw would_weaken(
+          "inner parity " + has.text() + " mends fewer bad sectors than " + had.text(), advice);
+    }
   }
 
   /// Throws if it is no longer to be done.
@@ -106,14 +142,17 @@ class Recoder {
   bool rewrite() {
     static_cast<void>(last_look());
     std::uint64_t stale = 0;
-    const Rewrite rules{
-        .is_stale =
-            [&](const ArenaUse& use) {
-              const bool found = is_stale(use);
-              stale += found ? 1 : 0;
-              return found;
-            },
-        .is_strong = [&](const Place& place) { return shared_.contains(place.chunk().id); }};
+    const Rewrite rules{.is_stale =
+                            [&](const ArenaUse& use) {
+                              const bool found = is_stale(use);
+                              stale += found ? 1 : 0;
+                              return found;
+                            },
+                        .is_strong =
+                            [&](const Place& place) {
+                              return keeps_shared_ ? place.arena->code == report_.strong_code
+                                                   : shared_.contains(place.chunk().id);
+                            }};
     const GcReport done =
         Collector{*store_, {.max_unused = 1}, threads_, *progress_, describe_, &rules}.run();
     report_.arenas_recoded += done.arenas_repacked;
@@ -133,8 +172,9 @@ class Recoder {
     ObjectInfo object;
     if (failure_of([&] { object = pool_->open(use.id)->object(); })) return true;
     if (object.inner_parity != report_.inner_parity) return true;
-    const bool is_strong = use.kind == ChunkKind::kNode ||
-                           (object.code == report_.strong_code && is_mostly_shared(use));
+    const bool is_strong =
+        use.kind == ChunkKind::kNode ||
+        (object.code == report_.strong_code && (keeps_shared_ || is_mostly_shared(use)));
     return object.code != pool_->code_to_write(is_strong).spec();
   }
 
@@ -154,6 +194,7 @@ class Recoder {
   Progress* progress_;
   Collector::Describe describe_;
   ChunkIds shared_;
+  bool keeps_shared_ = false;
   RecodeReport report_;
 };
 

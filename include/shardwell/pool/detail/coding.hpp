@@ -2,6 +2,7 @@
 
 // Which codes a store may have, and which of them an arena gets.
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -47,21 +48,45 @@ inline bool is_as_strong(const Code& strong, const Code& code, const std::vector
   return margin_of_new_data(strong, members).covers(margin_of_new_data(code, members));
 }
 
+inline std::size_t count_staying(const Config& config) {
+  return static_cast<std::size_t>(
+      std::ranges::count(config.devices, false, &DeviceRecord::leaving));
+}
+
+/// Gives a store the code that a user asks for. An empty `spec` asks for the default.
+inline void choose_code(Config& config, const std::string& spec) {
+  config.code = spec.empty() ? default_code(count_staying(config)) : spec;
+  config.code_origin = spec.empty() ? CodeOrigin::kDefault : CodeOrigin::kChosen;
+}
+
+/// Where the configuration does not say, the code is taken for the default if it is the one for
+/// these devices, or is that of a lone device on so few that it survives the loss of none.
+inline bool has_default_code(const Config& config) {
+  constexpr std::size_t kEnoughForLoneCode = 5;
+  if (config.code_origin != CodeOrigin::kUnsaid) return config.code_origin == CodeOrigin::kDefault;
+  const std::size_t devices = count_staying(config);
+  return config.code == default_code(devices) ||
+         (config.code == default_code(1) && devices < kEnoughForLoneCode);
+}
+
+/// Throws InvalidArgument if a store with this configuration cannot have that code.
+inline Code usable_code(const std::string& spec, const Config& config) {
+  Code code{spec};
+  if (code.n() > kMaxStoreShards) {
+    throw InvalidArgument{"a store's code has at most 256 blocks, and this one has " +
+                          std::to_string(code.n())};
+  }
+  describe_object(code, 0, shard_options({}, config));  // Refuses what a shard cannot hold.
+  return code;
+}
+
 /// Makes the specs canonical. Throws InvalidArgument if they cannot serve a store of `members`.
 inline void check_coding(Config& config, const std::vector<Member>& members) {
-  const auto usable = [&](std::string& spec) {
-    Code code{spec};
-    if (code.n() > kMaxStoreShards) {
-      throw InvalidArgument{"a store's code has at most 256 blocks, and this one has " +
-                            std::to_string(code.n())};
-    }
-    describe_object(code, 0, shard_options({}, config));  // Refuses what a shard cannot hold.
-    spec = code.spec();
-    return code;
-  };
-  const Code code = usable(config.code);
+  const Code code = usable_code(config.code, config);
+  config.code = code.spec();
   if (config.strong_code.empty()) return;
-  const Code strong = usable(config.strong_code);
+  const Code strong = usable_code(config.strong_code, config);
+  config.strong_code = strong.spec();
   if (strong == code) {
     config.strong_code.clear();
   } else if (!is_as_strong(strong, code, members)) {

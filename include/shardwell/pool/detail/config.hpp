@@ -68,6 +68,9 @@ struct DeviceRecord {
   }
 };
 
+/// Whether a store's code follows the number of its devices. See `has_default_code`.
+enum class CodeOrigin : std::uint8_t { kUnsaid, kDefault, kChosen };
+
 /// The settings of a store. Of several, the one of the latest turn holds. `change_config`, in
 /// sequence.hpp, makes the next.
 struct Config {
@@ -81,6 +84,7 @@ struct Config {
   std::vector<DeviceRecord> dropped{};  ///< Retired or replaced, oldest first.
   std::string strong_code{};  ///< For nodes and the most shared chunks. Empty if there is none.
   InnerParity inner_parity{};
+  CodeOrigin code_origin = CodeOrigin::kUnsaid;
 
   [[nodiscard]] const DeviceRecord* find(const DeviceId& id) const {
     const auto found = std::ranges::find(devices, id, &DeviceRecord::id);
@@ -113,6 +117,7 @@ struct Config {
     out.text(strong_code);
     out.varint(inner_parity.data_blocks);
     out.varint(inner_parity.parity_blocks);
+    if (code_origin != CodeOrigin::kUnsaid) out.varint(static_cast<std::uint64_t>(code_origin));
     return bytes;
   }
 
@@ -130,6 +135,7 @@ struct Config {
     config.strong_code = in.text();
     config.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
     if (!config.inner_parity.is_possible()) in.fail("its inner parity is impossible");
+    if (!in.done()) config.code_origin = static_cast<CodeOrigin>(in.varint(2));
     if (config.devices.size() > kMaxDevices) in.fail("it names too many devices");
     if (std::ranges::all_of(config.devices, &DeviceRecord::leaving)) in.fail("it names no device");
     return config;

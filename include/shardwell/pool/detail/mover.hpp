@@ -31,6 +31,15 @@ struct Move {
   ArenaId arena;
   std::uint64_t shard_bytes = 0;
   std::map<std::size_t, std::size_t> targets{};
+
+  /// Where the shards are afterwards, if they were at `where`.
+  [[nodiscard]] Placement applied_to(Placement where) const {
+    for (const auto& [position, index] : targets) {
+      where.resize(std::max(where.size(), position + 1), kNowhere);
+      where[position] = index;
+    }
+    return where;
+  }
 };
 
 /// Writes shards, and removes none. All state is on the devices, so whoever plans again after a
@@ -45,6 +54,7 @@ class Mover {
 
   [[nodiscard]] Pool& pool() const noexcept { return *pool_; }
   [[nodiscard]] const MoveOptions& options() const noexcept { return options_; }
+  [[nodiscard]] Progress& progress() const noexcept { return *progress_; }
   [[nodiscard]] MoveReport& report() noexcept { return report_; }
 
   /// Null if none of its shards says. It reads one label, once.

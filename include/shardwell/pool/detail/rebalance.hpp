@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "shardwell/pool/detail/balance.hpp"
+#include "shardwell/pool/detail/survival.hpp"
 
 namespace shardwell::detail {
 
@@ -53,8 +54,24 @@ inline void require_settled(const Survey& seen) {
   seen.catalog.require_readable();
 }
 
-/// Starts from the pool's last survey.
-inline MoveReport rebalance(Mover& mover) {
+/// Drops the moves after which an arena would survive less. It reports those that have `code`,
+/// since the others are to be recoded anyway.
+inline void hold_back(Mover& mover, const Survey& seen, const std::string& code,
+                      std::vector<Move>& moves) {
+  FailureDomains domains{seen.members};
+  mover.report().arenas_held = 0;
+  std::erase_if(moves, [&](const Move& move) {
+    const Code& own = mover.shape(move.arena)->code;
+    const Placement& listed = seen.arenas.at(move.arena);
+    if (!weakening(domains.survival(own, listed), domains.survival(own, move.applied_to(listed))))
+      return false;
+    if (own.spec() == code || own.spec() == seen.config.strong_code) ++mover.report().arenas_held;
+    return true;
+  });
+}
+
+/// Starts from the pool's last survey. `code` is the one that old data is to get.
+inline void rebalance(Mover& mover, const std::string& code) {
   constexpr int kMostPlans = 32;
   constexpr std::size_t kBatchArenas = 128;
   Pool& pool = mover.pool();
@@ -67,6 +84,7 @@ inline MoveReport rebalance(Mover& mover) {
     std::vector<Move> moves = balance.plan();
     unplanned = balance.lost();
     std::erase_if(moves, [&](const Move& move) { return failed.contains(move.arena); });
+    if (!mover.options().allow_weaker) hold_back(mover, *seen, code, moves);
     mover.expect(moves);
     if (moves.empty() || mover.options().dry_run) break;
     for (std::span<const Move> rest = moves; !rest.empty();) {
@@ -85,7 +103,6 @@ inline MoveReport rebalance(Mover& mover) {
   const auto seen = pool.survey();
   std::erase_if(failed, [&](const ArenaId& arena) { return seen->is_retired(arena); });
   mover.report().arenas_lost = unplanned + failed.size();
-  return mover.report();
 }
 
 }  // namespace shardwell::detail

@@ -1,0 +1,176 @@
+#pragma once
+
+// Finding the devices of a STORE that was moved or copied.
+//
+// A device has come along if its label is found at the same path relative to STORE as it had
+// before. If it is at its old place too, the two are stores of their own from then on, and the copy
+// must touch no device of the original: its gc would delete what the original still needs.
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "shardwell/device/detail/location.hpp"
+#include "shardwell/os/detail/home.hpp"
+#include "shardwell/pool/detail/margin.hpp"
+#include "shardwell/pool/detail/members.hpp"
+#include "shardwell/shard/source.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr const char* kStoreFileName = "store.txt";
+
+/// Without symlinks, and without a final slash.
+inline std::string real_path(const std::string& path) {
+  std::string real = real_location(path);
+  if (real.size() > 1) real.pop_back();
+  return real;
+}
+
+class Relocation {
+ public:
+  /// `listed` are the locations as the store file in `folder` has them.
+  Relocation(const StoreId& store, const std::string& folder,
+             const std::vector<std::string>& listed)
+      : store_{store}, folder_{real_path(folder)} {
+    for (const std::string& text : listed) {
+      const std::string path = expand_home(text);
+      const bool is_relative = !path.empty() && !path.starts_with('/') && !is_url(path);
+      relative_.push_back(is_relative ? path : "");
+      locations_.push_back(
+          path.empty() ? path : absolute_location(is_relative ? join_path(folder, path) : path));
+    }
+  }
+
+  /// Where the devices are, if STORE was at `place`, or else at one that is not known. Those that
+  /// are the original's are left empty.
+  [[nodiscard]] std::vector<std::string> from(std::string place) const {
+    if (place.empty()) place = guess_place();
+    if (place == folder_) return locations_;
+    std::vector<Trail> trails;
+    std::size_t top = 0;  // How far above STORE the folder is that was moved or copied.
+    for (std::size_t i = 0; i < locations_.size(); ++i) {
+      const Trail& trail = trails.emplace_back(trail_of(i, place));
+      if (trail.has_come) top = std::max(top, trail.level);
+    }
+    const bool is_copy = std::ranges::any_of(trails, [&](const Trail& trail) {
+      return trail.has_come && is_ours(trail.before) && !is_same_place(trail.before, trail.after);
+    });
+    std::vector<std::string> found;
+    for (const Trail& trail : trails) {
+      const bool is_inside = trail.level <= top;
+      if (is_copy) {
+        found.push_back(is_inside && !is_same_place(trail.before, trail.after) ? trail.after : "");
+      } else {
+        const bool has_stayed = trail.level != 0 && !trail.has_come && is_ours(trail.before);
+        found.push_back(is_inside && !has_stayed ? trail.after : trail.before);
+      }
+    }
+    return found;
+  }
+
+  /// Whether a device of the store is in the folder at `location`.
+  [[nodiscard]] bool is_ours(const std::string& location) const {
+    return look(location).store == store_;
+  }
+
+ private:
+  using Path = std::filesystem::path;
+
+  struct Trail {
+    std::string before;
+    std::string after{};           ///< Where it would be if it had come along.
+    std::size_t level = kNowhere;  ///< How far above STORE the first folder was that held it too.
+    bool has_come = false;
+  };
+
+  static bool is_folder(const std::string& location) {
+    return !location.empty() && !is_url(location);
+  }
+
+  static bool exists(const Path& path) {
+    std::error_code unknown;
+    return std::filesystem::exists(path, unknown);
+  }
+
+  static Sighting look(const std::string& location) {
+    Sighting seen{location};
+    if (is_folder(location) && exists(location))
+      failure_of([&] { seen = look_at(location, or_folders({})); });
+    return seen;
+  }
+
+  /// Whether the device that is listed at `before` is at `after`. Another that happens to be there,
+  /// as when STORE alone goes from one of its disks to the next, does not count.
+  [[nodiscard]] bool has_come(const std::string& before, const std::string& after) const {
+    const Sighting there = look(after);
+    if (there.store != store_) return false;
+    const auto is_other = [&](const std::string& one) {
+      return one != before && is_folder(one) && is_same_place(one, after);
+    };
+    const Sighting old = look(before);
+    return std::ranges::none_of(locations_, is_other) &&
+           (old.store != store_ || !old.id || !there.id || old.id == there.id);
+  }
+
+  [[nodiscard]] Trail trail_of(std::size_t index, const std::string& place) const {
+    const std::string& location = locations_[index];
+    if (!relative_[index].empty()) {
+      return {(Path{place} / relative_[index]).lexically_normal().string(), location, 0,
+              is_ours(location)};
+    }
+    if (!is_folder(location)) return {location};
+    const std::string real = join_path(real_path(parent_path(location)), base_name(location));
+    Path old_top{place};
+    Path new_top{folder_};
+    for (std::size_t level = 0; old_top != new_top; ++level) {
+      const std::string prefix = (old_top / "").string();
+      for (const std::string& path : {location, real}) {
+        if (!path.starts_with(prefix)) continue;
+        const std::string after = (new_top / path.substr(prefix.size())).string();
+        return {location, after, level, has_come(location, after)};
+      }
+      if (!old_top.has_relative_path() || !new_top.has_relative_path()) break;
+      old_top = old_top.parent_path();
+      new_top = new_top.parent_path();
+    }
+    return {location};
+  }
+
+  /// A store file need not say where it was. That can be told if a folder above STORE holds a
+  /// device under the end of its listed path, and the start of that path is either gone or has a
+  /// STORE at the matching place.
+  [[nodiscard]] std::string guess_place() const {
+    for (std::size_t i = 0; i < locations_.size(); ++i) {
+      if (!is_folder(locations_[i]) || !relative_[i].empty()) continue;
+      const Path device{locations_[i]};
+      for (Path old_top = device.parent_path(); old_top.has_relative_path();
+           old_top = old_top.parent_path()) {
+        if (const auto place = place_under(old_top, device)) return *place;
+      }
+    }
+    return folder_;
+  }
+
+  [[nodiscard]] std::optional<std::string> place_under(const Path& old_top,
+                                                       const Path& device) const {
+    for (Path top{folder_}; top.has_relative_path(); top = top.parent_path()) {
+      const Path after = top / device.lexically_relative(old_top);
+      if (after == device || !has_come(device, after)) continue;
+      const std::string place = real_path(old_top / Path{folder_}.lexically_relative(top));
+      if (!exists(old_top) || exists(join_path(place, kStoreFileName))) return place;
+    }
+    return std::nullopt;
+  }
+
+  StoreId store_;
+  std::string folder_;
+  std::vector<std::string> locations_;  // Absolute, as if nothing had moved.
+  std::vector<std::string> relative_;   // Empty unless it is listed relative to STORE.
+};
+
+}  // namespace shardwell::detail

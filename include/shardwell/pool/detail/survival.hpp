@@ -1,0 +1,180 @@
+#pragma once
+
+// What data survives, in devices, disks and sites, and whether a change would lower that.
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/pool/detail/pool.hpp"
+
+namespace shardwell::detail {
+
+/// What some data survives of one kind of loss, such as that of disks.
+struct Tolerance {
+  int losses = INT_MAX;           ///< Whichever they are. -1 if data is lost already.
+  std::set<std::size_t> fatal{};  ///< Those whose loss alone loses data.
+};
+
+struct Survival {
+  enum Kind : std::size_t { kDevices, kDisks, kSites };
+  static constexpr std::array<const char*, 3> kNames{"device", "disk", "site"};
+
+  int shards = INT_MAX;
+  std::array<Tolerance, kNames.size()> of{};
+
+  /// Takes in more data, so that this says what all of it survives.
+  void include(const Survival& other) {
+    shards = std::min(shards, other.shards);
+    for (std::size_t kind = 0; kind < of.size(); ++kind) {
+      of[kind].losses = std::min(of[kind].losses, other.of[kind].losses);
+      of[kind].fatal.insert(other.of[kind].fatal.begin(), other.of[kind].fatal.end());
+    }
+  }
+};
+
+/// How `after` survives less than `before`, as the end of a sentence, or nothing if it does not.
+/// Data that needs both of two disks is worse off than on one, though it survives no loss either
+/// way. Fewer spare shards count only if they buy no device.
+inline std::optional<std::string> weakening(const Survival& before, const Survival& after) {
+  const auto counted = [](int count, const std::string& noun) {
+    return count <= 0 ? "no " + noun : std::to_string(count) + " " + noun + (count > 1 ? "s" : "");
+  };
+  const auto fewer = [&](int had, int has, const std::string& noun) {
+    return "would survive the loss of " + counted(has, noun) + " instead of " + std::to_string(had);
+  };
+  for (std::size_t kind = 0; kind < before.of.size(); ++kind) {
+    const Tolerance& had = before.of[kind];
+    const Tolerance& has = after.of[kind];
+    const std::string noun = Survival::kNames[kind];
+    if (has.losses < had.losses) return fewer(had.losses, has.losses, noun);
+    if (had.losses == 0 && has.fatal.size() > had.fatal.size()) {
+      return "would lose data with any one of " + std::to_string(has.fatal.size()) + " " + noun +
+             "s instead of " + std::to_string(had.fatal.size());
+    }
+  }
+  if (after.shards < before.shards &&
+      after.of[Survival::kDevices].losses == before.of[Survival::kDevices].losses) {
+    return fewer(before.shards, after.shards, "shard");
+  }
+  return std::nullopt;
+}
+
+/// The refusal of a change. `advice` is another way out, and ends in "or" or is empty.
+inline Error would_weaken(const std::string& what, const std::string& advice = {}) {
+  return Error{what + ". Nothing was changed.\n" +
+               (advice.empty() ? "Accept" : advice + " accept") + " the risk with --allow-weaker"};
+}
+
+/// Which devices are lost together. One that is missing counts as a disk of its own. It remembers
+/// its answers, and is for one thread.
+class FailureDomains {
+ public:
+  explicit FailureDomains(const std::vector<Member>& members) {
+    std::map<std::string, std::size_t> disks;
+    std::map<std::string, std::size_t> sites;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const Member& member = members[i];
+      domains_[Survival::kDevices].push_back(i);
+      domains_[Survival::kDisks].push_back(
+          member.device ? disks.try_emplace(member.device->disk(), i).first->second : i);
+      domains_[Survival::kSites].push_back(
+          sites.try_emplace(member.properties.site, i).first->second);
+    }
+  }
+
+  const Survival& survival(const Code& code, const Placement& where) {
+    const auto [known, is_new] = known_.try_emplace({code.spec(), where});
+    Survival& found = known->second;
+    for (std::size_t kind = 0; is_new && kind < domains_.size(); ++kind) {
+      Placement merged = where;
+      for (std::size_t& index : merged) index = index == kNowhere ? index : domains_[kind][index];
+      const Margin margin = margin_of(code, merged);
+      if (kind == Survival::kDevices) found.shards = margin.shards;
+      found.of[kind].losses = margin.devices;
+      if (margin.devices == 0) found.of[kind].fatal = fatal_domains(code, merged);
+    }
+    return found;
+  }
+
+ private:
+  static std::set<std::size_t> fatal_domains(const Code& code, const Placement& merged) {
+    std::set<std::size_t> domains{merged.begin(), merged.end()};
+    std::erase_if(domains, [&](std::size_t domain) {
+      Placement rest = merged;
+      std::ranges::replace(rest, domain, kNowhere);
+      return margin_by_distance(code, {code, rest}).shards >= 0;
+    });
+    return domains;
+  }
+
+  std::array<std::vector<std::size_t>, Survival::kNames.size()> domains_;
+  std::map<std::pair<std::string, Placement>, Survival> known_;
+};
+
+/// Where the shards of new arenas would go, over the range of what is left to chance.
+inline std::set<Placement> likely_placements(const Code& code, const std::vector<Member>& members,
+                                             const std::vector<double>& rooms) {
+  constexpr std::uint32_t kSamples = 64;
+  std::set<Placement> placements;
+  for (std::uint32_t i = 0; i < kSamples; ++i) {
+    ArenaId arena;
+    store_little(&arena.bytes[8], i * (std::uint32_t{1} << 20U) / kSamples);
+    store_little(&arena.bytes[12], i);
+    placements.insert(place(arena, code, {}, members, rooms));
+  }
+  return placements;
+}
+
+/// What new data would survive on the devices of a survey, once any that are missing are back.
+class Outlook {
+ public:
+  Outlook(Pool& pool, const Survey& seen)
+      : pool_{&pool},
+        members_{all_present(seen.members)},
+        rooms_{pool.space().rooms(seen)},
+        domains_{seen.members} {
+    const double most = std::ranges::max(rooms_);
+    for (std::size_t i = 0; i < rooms_.size(); ++i) {
+      if (!seen.members[i].device) rooms_[i] = most;
+    }
+  }
+
+  /// Of files and trees together. `dead` is a device whose shards are to count as lost.
+  Survival of_all(const Config& config, std::size_t dead = kNowhere) {
+    Survival survival = of_code(pool_->code(config.code), dead);
+    survival.include(of_trees(config, dead));
+    return survival;
+  }
+
+  Survival of_trees(const Config& config, std::size_t dead = kNowhere) {
+    const Code code = pool_->code(config.code);
+    const Code strong = config.strong_code.empty() ? code : pool_->code(config.strong_code);
+    return of_code(is_as_strong(strong, code, members_) ? strong : code, dead);
+  }
+
+ private:
+  Survival of_code(const Code& code, std::size_t dead) {
+    Survival survival;
+    for (Placement where : likely_placements(code, members_, rooms_)) {
+      std::ranges::replace(where, dead, kNowhere);
+      survival.include(domains_.survival(code, where));
+    }
+    return survival;
+  }
+
+  Pool* pool_;
+  std::vector<Member> members_;
+  std::vector<double> rooms_;
+  FailureDomains domains_;
+};
+
+}  // namespace shardwell::detail
