@@ -27,6 +27,8 @@ def unpack(name):
 def attached(name, devices=DEVICES):
     """Through the old STORE, whose cache is the old release's too."""
     unpack(name)
+    for absent in set(DEVICES) - set(devices):
+        shutil.rmtree(absent)
     password = released.PASSWORD if name.startswith("encrypted") else None
     return sw.Store.attach("store", devices, password=password)
 
@@ -85,6 +87,15 @@ def test_a_released_store_goes_on_being_used(name):
         check_snapshots(store)
         assert store.get(put) == store.volume("work").read("other") == b"new"
         assert store.volume("work").read("file") == released.VERSIONS[-1]
+
+
+@pytest.mark.parametrize("name", STORES)
+def test_a_released_store_finds_the_devices_that_moved_with_it_and_opens_unchanged(name):
+    unpack(name)
+    before = contents(*DEVICES), Path("store/store.txt").read_bytes()
+    password = released.PASSWORD if name.startswith("encrypted") else None
+    check_snapshots(sw.Store.open("store", password=password))
+    assert (contents(*DEVICES), Path("store/store.txt").read_bytes()) == before
 
 
 @pytest.mark.parametrize("name", VAULTS)

@@ -56,7 +56,8 @@ inline void check_apart(const std::string& folder, const std::vector<std::string
       throw InvalidArgument{"the store's folder cannot be in its device " + locations[i]};
     }
     for (std::size_t j = 0; j < paths.size(); ++j) {
-      if (i == j || !paths[j].starts_with(paths[i])) continue;
+      if (i == j || !(paths[j].starts_with(paths[i]) || is_one_folder(locations[i], locations[j])))
+        continue;
       throw InvalidArgument{"the devices " + locations[i] + " and " + locations[j] +
                             " are one folder, or one is inside the other"};
     }

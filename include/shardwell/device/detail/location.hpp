@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "shardwell/device/directory.hpp"
+#include "shardwell/os/detail/home.hpp"
 
 namespace shardwell::detail {
 
@@ -23,16 +24,19 @@ inline DeviceOpener or_folders(DeviceOpener open) {
   };
 }
 
-/// Absolute, but still by way of any symlink that the user chose.
+/// Absolute, but still by way of any symlink that the user chose. A leading "~" is expanded.
 inline std::string absolute_location(const std::string& location) {
   namespace fs = std::filesystem;
   if (location.empty()) throw InvalidArgument{"a path is empty"};
   if (location.starts_with("file:///")) return absolute_location(location.substr(7));
   if (is_url(location)) return location;
   std::error_code error;
-  fs::path path = fs::absolute(location, error);
-  if (!error && std::count(path.begin(), path.end(), "..") != 0)
-    path = fs::weakly_canonical(path, error);
+  fs::path path;
+  for (const fs::path& part : fs::absolute(expand_home(location), error)) {
+    path /= part;
+    // Only the file system knows where ".." leads after a symlink.
+    if (part == ".." && !error) path = fs::weakly_canonical(path, error);
+  }
   if (error) throw IoError{"cannot find " + location, error.value()};
   std::string text = path.lexically_normal();
   if (text.size() > 1 && text.back() == '/') text.pop_back();
@@ -59,8 +63,14 @@ inline std::string real_location(const std::string& location) {
   return real.ends_with('/') ? real : real + "/";
 }
 
+/// Whether both exist and are one, as two mounts of a folder are although their paths differ.
+inline bool is_one_folder(const std::string& a, const std::string& b) {
+  std::error_code unknown;
+  return !is_url(a) && !is_url(b) && std::filesystem::equivalent(a, b, unknown);
+}
+
 inline bool is_same_place(const std::string& a, const std::string& b) {
-  return real_location(a) == real_location(b);
+  return real_location(a) == real_location(b) || is_one_folder(a, b);
 }
 
 }  // namespace shardwell::detail

@@ -25,8 +25,10 @@ struct Tolerance {
 };
 
 struct Survival {
-  enum Kind : std::size_t { kDevices, kDisks, kSites };
-  static constexpr std::array<const char*, 3> kNames{"device", "disk", "site"};
+  /// Shards go by room, not by disk. So a disk with several devices may come to hold more of an
+  /// arena than it does now, once the others are fuller: that is kCrowdedDisks.
+  enum Kind : std::size_t { kDevices, kDisks, kSites, kCrowdedDisks };
+  static constexpr std::array<const char*, 4> kNames{"device", "disk", "site", "disk"};
 
   int shards = INT_MAX;
   std::array<Tolerance, kNames.size()> of{};
@@ -89,6 +91,16 @@ class FailureDomains {
       domains_[Survival::kSites].push_back(
           sites.try_emplace(member.properties.site, i).first->second);
     }
+    domains_[Survival::kCrowdedDisks] = domains_[Survival::kDisks];
+  }
+
+  /// The devices of each disk that has several.
+  [[nodiscard]] std::vector<std::vector<std::size_t>> shared_disks() const {
+    const std::vector<std::size_t>& disk_of = domains_[Survival::kDisks];
+    std::vector<std::vector<std::size_t>> disks(disk_of.size());
+    for (std::size_t i = 0; i < disk_of.size(); ++i) disks[disk_of[i]].push_back(i);
+    std::erase_if(disks, [](const auto& devices) { return devices.size() < 2; });
+    return disks;
   }
 
   const Survival& survival(const Code& code, const Placement& where) {
@@ -163,8 +175,20 @@ class Outlook {
 
  private:
   Survival of_code(const Code& code, std::size_t dead) {
+    Survival survival = with_rooms(code, dead, rooms_);
+    Survival crowded = survival;
+    for (const std::vector<std::size_t>& disk : domains_.shared_disks()) {
+      std::vector<double> rooms(rooms_.size(), 1);
+      for (const std::size_t index : disk) rooms[index] = kUnlimitedBytes;
+      crowded.include(with_rooms(code, dead, rooms));
+    }
+    survival.of[Survival::kCrowdedDisks] = crowded.of[Survival::kDisks];
+    return survival;
+  }
+
+  Survival with_rooms(const Code& code, std::size_t dead, const std::vector<double>& rooms) {
     Survival survival;
-    for (Placement where : likely_placements(code, members_, rooms_)) {
+    for (Placement where : likely_placements(code, members_, rooms)) {
       std::ranges::replace(where, dead, kNowhere);
       survival.include(domains_.survival(code, where));
     }
