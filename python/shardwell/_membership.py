@@ -170,14 +170,19 @@ class Membership(OpenStore):
     ) -> MoveReport:
         """Like `replace_device`, but the other devices take the shards, and old data is recoded
         if the code changes. Without `force`, it refuses if they lack the room."""
-        options = native.MoveOptions(
-            bool(one_device_at_a_time), bool(force), bool(dry_run), bool(allow_weaker)
-        )
-        if not dry_run:
-            self._pack_journals()
-        report = MoveReport(**native.retire(self._native, _name(device), options, progress))
-        if not dry_run:
-            self._pack_journals()
+
+        def retire(dry_run: bool, progress: Observer | None) -> MoveReport:
+            options = native.MoveOptions(
+                bool(one_device_at_a_time), bool(force), dry_run, bool(allow_weaker)
+            )
+            return MoveReport(**native.retire(self._native, _name(device), options, progress))
+
+        if dry_run:
+            return retire(True, progress)
+        retire(True, None)  # So that a refusal comes before anything is written.
+        self._pack_journals()
+        report = retire(False, progress)
+        self._pack_journals()
         return report
 
     def rebalance(

@@ -177,7 +177,7 @@ def device_record(place, capacity=0):
 def plant_configuration(more=(), inner_parity=b"\0\0", keep=True):
     """The next after the first, with its devices if they are kept, and more."""
     (first,) = (data for data in contents("disk0/catalog").values() if data.startswith(b"SWCF"))
-    fields = io.BytesIO(first[39:-4])
+    fields = io.BytesIO(first[39:-5])
     settings = counted(fields.read(varint(fields))) + number(varint(fields))
     count, devices = (varint(fields), fields.read()) if keep else (0, b"")
     devices = number(count + len(more)) + devices + b"".join(more)
