@@ -72,16 +72,13 @@ def results(
         sys.stdout.writelines(line(item) + "\n" for item in items)
         sys.stdout.flush()
         return
-    import shutil
-    import tempfile
+    from shardwell._scratch import Spool
 
-    # An error on the way must not leave half a JSON value.
-    with tempfile.SpooledTemporaryFile(16 << 20, "w+") as spool:
-        for number, item in enumerate(items):
-            spool.write(("," if number else "") + "\n  " + _to_json(value(item)))
-        spool.seek(0)
-        sys.stdout.write("[")
-        shutil.copyfileobj(spool, sys.stdout)
+    spool = Spool()  # An error on the way must not leave half a JSON value.
+    for number, item in enumerate(items):
+        spool.write(("," if number else "") + "\n  " + _to_json(value(item)))
+    sys.stdout.write("[")
+    sys.stdout.writelines(spool)
     click.echo("\n]")
 
 
