@@ -18,10 +18,11 @@ def read_some(stream: SupportsRead[bytes], most_bytes: int) -> bytes:
     # the same for "nothing yet" as for the end.
     if isinstance(stream, io.BufferedReader) and _blocks(stream):
         return stream.read1(most_bytes)
-    piece: bytes | None
-    while (piece := stream.read(most_bytes)) is None:
+    while True:
+        piece: bytes | None = stream.read(most_bytes)
+        if piece is not None:
+            return piece
         _await_input(stream)
-    return piece
 
 
 def _blocks(stream: io.IOBase) -> bool:

@@ -4,6 +4,7 @@ import io
 import os
 import random
 import stat
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -95,6 +96,22 @@ def test_a_file_whose_size_is_given_as_0_is_read_whole():
     vault = sw.Vault.create("v", list("abcdef"), object_bytes=1024)
     answer("vault put v /proc/version")
     assert vault.get("version") == content
+
+
+@pytest.mark.parametrize("check", ["shard check s", "vault audit v"])
+def test_a_check_reads_the_disk_and_not_what_the_kernel_remembers(check):
+    def fetched_bytes():
+        fields = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
+        return int(fields["read_bytes"])
+
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # /tmp may be in memory.
+        os.chdir(folder)
+        answer("encode - --out s", stdin=DATA)
+        sw.Vault.create("v", list("abcdef"), object_bytes=1024).put("file", b"")
+        answer(check)
+        before = fetched_bytes()
+        answer(check)
+        assert fetched_bytes() - before >= len(DATA)
 
 
 def test_relative_paths_outlast_a_change_of_folder(tmp_path):

@@ -15,6 +15,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,7 @@
 #include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/absolute_path.hpp"
 #include "shardwell/os/detail/file.hpp"
+#include "shardwell/os/detail/page_cache.hpp"
 #include "shardwell/shard/detail/output_files.hpp"
 #include "shardwell/shard/file_writer.hpp"
 #include "shardwell/shard/shard_set.hpp"
@@ -46,6 +48,10 @@ class FileShard final : public ShardSource {
   }
 
   void read(std::uint64_t offset, MutableBlock out) const override { open().read_at(offset, out); }
+
+  void uncache() const override {
+    std::ignore = detail::failure_of([&] { detail::drop_cached_pages(open()); });
+  }
 
   [[nodiscard]] std::string name() const override { return name_; }
 

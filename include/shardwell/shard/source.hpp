@@ -29,6 +29,10 @@ class ShardSource {
   /// The whole shard if it is in memory, which spares a copy.
   [[nodiscard]] virtual std::optional<Block> view() const { return std::nullopt; }
 
+  /// Drops any cached copy, so that the next read shows what the medium holds. A check calls it
+  /// first. It does not throw: what is absent or unreadable is left for that read to report.
+  virtual void uncache() const {}
+
   /// How dear it is to read, in any unit: finite and not negative. Each operation asks once. A
   /// shard is not read while cheaper ones suffice, however slight the difference, even if it holds
   /// the very bytes that are wanted.

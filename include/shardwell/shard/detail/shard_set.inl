@@ -75,6 +75,9 @@ inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
     throw InvalidArgument{"the buffer has " + std::to_string(data.size()) +
                           " bytes, and the object has " + std::to_string(size_bytes())};
   }
+  for (const auto& source : open_->sources) {
+    if (source) source->uncache();
+  }
   detail::FaultLog log;
   detail::Audit audit{*open_, log, data};
   const bool recoverable = audit.run(detail::or_unwatched(progress));
