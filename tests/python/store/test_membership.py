@@ -157,7 +157,7 @@ def test_a_dropped_device_that_comes_back_does_no_harm():
     shelf.fill(2, store=stale)
     with pytest.raises(sw.Error, match="needs every device"):
         stale.gc()
-    with pytest.raises(sw.Error, match="Empty it first"):
+    with pytest.raises(sw.Error, match="no longer a device of this store"):
         stale.add_device("disk://0")
     stale.scrub(repair=True)
     assert shelf[0].objects == before

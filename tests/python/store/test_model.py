@@ -126,7 +126,7 @@ class Life:
 
     def recode(self):
         self.repair()
-        self.store.recode(self.choose.choice(CODES))
+        self.store.recode(self.choose.choice(CODES), allow_weaker=True)
 
     def lose_the_store_folder(self):
         self.come_back()

@@ -110,7 +110,8 @@ inline void look_for_member(Pool& pool, const std::string& folder, const std::st
     return;
   const std::size_t index = seen->index_of(*there.id);
   if (seen->members[index].device) {
-    throw Error{location + " is a copy of " + describe(seen->members, index) + ". Empty it first"};
+    throw Error{location + " is a copy of " + describe(seen->members, index) +
+                ". Give another folder, or empty this one once a scrub has found no damage"};
   }
   add_location(folder, location);
   pool.refresh();
@@ -142,7 +143,8 @@ class Newcomer {
     if (is_ours && ((there.id && seen->config.has_dropped(*there.id)) ||
                     !there.device->list(kArenaFolder).empty())) {
       throw Error{spec.location +
-                  " is no longer a device of this store, but still has its files. Empty it first"};
+                  " is no longer a device of this store, but still has its files. Give another "
+                  "folder, or empty this one once a scrub has found no damage"};
     }
     check_new_device(spec.location, seen->config.store, pool.settings().open);
     record = {there.id.value_or(random_id<DeviceId>()), 0, spec.location, spec.properties};

@@ -71,7 +71,8 @@ struct StoreFile {
     bool has_id = false;
     const auto refuse = [&](const std::string& cause) {
       return FormatError{path + cause +
-                         ". Mend it, or remove it and run: shardwell attach STORE DEVICE..."};
+                         ". Mend it, or move it out of this folder and give the devices that it "
+                         "lists to: shardwell attach STORE DEVICE..."};
     };
     for (std::size_t number = 1; !text.empty(); ++number) {
       const std::size_t length = std::min(text.find_first_of("\r\n"), text.size());
