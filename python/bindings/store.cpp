@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/os/detail/buffered.hpp"
 #include "store_device.hpp"
 #include "store_results.hpp"
 #include "support.hpp"
@@ -100,12 +101,12 @@ void bind_backups(py::class_<Store>& type) {
       return store.restore(snapshot, target, {path, overwrite}, &progress);
     }));
   });
-  type.def("copy_to",
-           [](const Store& store, Store& destination, const Texts& snapshots, Callback observer) {
-             return convert(run_watched(observer, [&](Progress& progress) {
-               return store.copy_to(destination, snapshots, &progress);
-             }));
-           });
+  type.def("copy_to", [](const Store& store, Store& destination, const Texts& snapshots,
+                         bool decrypt, Callback observer) {
+    return convert(run_watched(observer, [&](Progress& progress) {
+      return store.copy_to(destination, snapshots, {.decrypt = decrypt}, &progress);
+    }));
+  });
 }
 
 void bind_browsing(py::class_<Store>& type) {
@@ -203,6 +204,10 @@ void register_store(py::module_ module) {
   bind_backups(type);
   bind_browsing(type);
   bind_upkeep(type);
+  module.def("flush_at_exit", &detail::OpenBuffers::flush_at_exit,
+             py::call_guard<py::gil_scoped_release>{});
+  module.def("flush_puts", &detail::OpenBuffers::flush_early,
+             py::call_guard<py::gil_scoped_release>{});
 }
 
 }  // namespace shardwell::python

@@ -73,7 +73,8 @@ inline py::dict convert(const CopyReport& report) {
                   "skipped"_a = report.skipped,
                   "new_bytes"_a = report.new_bytes,
                   "stored_bytes"_a = report.stored_bytes,
-                  "volumes_left_out"_a = convert(report.volumes_left_out)};
+                  "volumes_left_out"_a = convert(report.volumes_left_out),
+                  "volumes"_a = convert(report.volumes)};
 }
 
 inline py::dict convert(const Entry& entry) {
@@ -115,7 +116,9 @@ inline py::dict convert(const GcReport& report) {
                   "arenas_spared"_a = report.arenas_spared,
                   "arenas_without_room"_a = report.arenas_without_room,
                   "deleted_bytes"_a = report.deleted_bytes,
-                  "written_bytes"_a = report.written_bytes};
+                  "written_bytes"_a = report.written_bytes,
+                  "retained_bytes"_a = report.retained_bytes,
+                  "freed_bytes"_a = report.freed_bytes()};
 }
 
 inline py::dict convert(const DeviceStatus& device) {

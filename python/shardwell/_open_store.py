@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
+import functools
+import importlib
+import threading
 from typing import TYPE_CHECKING
 
 from shardwell._core import store as native
@@ -9,6 +14,22 @@ from shardwell._errors import InvalidArgument
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+# This runs before the extension's own handler, after which no device in Python can be called.
+atexit.register(native.flush_at_exit)
+
+
+@functools.cache
+def flush_before_threads_end() -> None:
+    """Have puts flushed when the main thread ends, as `atexit` is too late or never comes.
+
+    By then `concurrent.futures` takes no more work, such as the look-ups of an S3 client, and a
+    child of `multiprocessing` skips it. This is the hook that `concurrent.futures` itself uses, and
+    the last to be registered runs first.
+    """
+    with contextlib.suppress(RuntimeError):  # The main thread has ended already.
+        importlib.import_module("concurrent.futures.thread")
+        threading._register_atexit(native.flush_puts)  # type: ignore[attr-defined]
 
 
 class OpenStore:

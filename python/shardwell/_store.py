@@ -17,6 +17,7 @@ from shardwell._healing import Healing, spec_of, strong_spec_of
 from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
 from shardwell._membership import Membership, NewDevice, spec_texts
+from shardwell._open_store import flush_before_threads_end
 from shardwell._private_files import Users
 from shardwell._snapshot_file import RandomAccess
 from shardwell._store_options import BackupOptions, Observer, Path, Retention, SnapshotRef
@@ -144,7 +145,12 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
 
     def put(self, data: Buffer, *, progress: Observer | None = None) -> str:
         """Keep `data` and return its name, which is its SHA-256. It is durable after `flush` or
-        the `with` block, and is kept until each put of it has had its `release`."""
+        the `with` block, and is kept until each put of it has had its `release`.
+
+        As with a file, a store that is dropped or is open at exit is flushed too, and a failure
+        then goes to standard error.
+        """
+        flush_before_threads_end()
         return self._native.put(data, progress)
 
     def flush(self) -> None:
@@ -337,17 +343,31 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         destination: Store,
         snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None,
         *,
+        decrypt: bool = False,
         progress: Observer | None = None,
     ) -> CopyReport:
-        """Copy `snapshots`, or else all and every put, moving only what `destination` lacks."""
+        """Copy `snapshots`, or else everything: snapshots, puts, private files, and volumes with
+        their versions. Only what `destination` lacks is moved. If this store is encrypted, so must
+        that be, unless `decrypt` is true.
+
+        It copies all that it can, and then raises `Unrecoverable` to name what is damaged, or
+        `Conflict` to name the volumes that have other changes in `destination`.
+        """
         if not isinstance(destination, Store):
             raise InvalidArgument(f"the destination must be an open Store, not {destination!r}")
         wanted = [] if snapshots is None else to.references(snapshots)
         if snapshots is not None and not wanted:
             return CopyReport(
-                copied=[], puts=0, skipped=0, new_bytes=0, stored_bytes=0, volumes_left_out=[]
+                copied=[],
+                puts=0,
+                skipped=0,
+                new_bytes=0,
+                stored_bytes=0,
+                volumes_left_out=[],
+                volumes=[],
             )
-        return build(CopyReport, self._native.copy_to(destination._native, wanted, progress))
+        fields = self._native.copy_to(destination._native, wanted, bool(decrypt), progress)
+        return build(CopyReport, fields)
 
     def gc(
         self,

@@ -81,8 +81,8 @@ class RestoreReport(Record):
 
 
 class CopyReport(Record):
-    """`copied` have their ids in the destination, which had `skipped` snapshots and puts. When
-    all was asked for, `volumes_left_out` names the volumes, which are never copied."""
+    """`copied` have their ids in the destination, which had `skipped` snapshots and puts. `volumes`
+    were copied or brought up to date; they are `volumes_left_out` if snapshots were named."""
 
     copied: list[Snapshot]
     puts: int
@@ -90,6 +90,7 @@ class CopyReport(Record):
     new_bytes: int
     stored_bytes: int
     volumes_left_out: list[str]
+    volumes: list[str]
 
 
 class Entry(Record):
@@ -132,7 +133,8 @@ class Verdict(Record):
 
 class GcReport(Record):
     """Arenas are spared while a backup may be running. Those without room were to be repacked, but
-    a device is too full. A dry run gives estimates."""
+    a device is too full. A dry run gives estimates. Of the deleted bytes, a bucket with versioning
+    retains its part. `freed_bytes` is how much less the devices hold, and may be negative."""
 
     arenas_deleted: int
     arenas_repacked: int
@@ -141,6 +143,8 @@ class GcReport(Record):
     versions_dropped: int
     deleted_bytes: int
     written_bytes: int
+    retained_bytes: int
+    freed_bytes: int
 
 
 class DeviceStatus(Record):

@@ -30,9 +30,14 @@ class VolumeFile(io.RawIOBase):
         if not isinstance(file, native.VolumeFile):
             raise InvalidArgument("get a VolumeFile from Volume.open(path)")
         self._file, self.name, self.mode = file, name, mode
-        self._lock = threading.RLock()
+        self._locks: dict[int, threading.RLock] = {}
         self._position = file.size_bytes() if "a" in mode else 0
         self._version = file.version()
+
+    @property
+    def _lock(self) -> threading.RLock:
+        """One for each process, since a thread that holds it does not survive a fork."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
     @property
     def version(self) -> int:
@@ -96,6 +101,9 @@ class VolumeFile(io.RawIOBase):
     def flush(self) -> None:
         with self._lock:
             self._version = self._opened().flush()
+
+    def __del__(self) -> None:
+        self.close()  # The base class would hide a failure.
 
     def close(self) -> None:
         if self._file is not None:

@@ -89,14 +89,20 @@ struct RestoreReport {
   std::vector<Problem> problems;
 };
 
+struct CopyOptions {
+  /// Allow a destination that is not encrypted, though the source is.
+  bool decrypt = false;
+};
+
 struct CopyReport {
   std::vector<Snapshot> copied;  ///< With their ids in the destination.
   std::uint64_t puts = 0;        ///< Copied as well.
   std::uint64_t skipped = 0;     ///< Snapshots and puts that it had already.
   std::uint64_t new_bytes = 0;
   std::uint64_t stored_bytes = 0;
-  /// When all was asked for: the volumes, which are never copied, though their snapshots are.
+  /// The store's volumes, if only some snapshots were asked for.
   std::vector<std::string> volumes_left_out{};
+  std::vector<std::string> volumes{};  ///< Those that were copied, or brought up to date.
 };
 
 }  // namespace shardwell

@@ -26,7 +26,8 @@ inline const std::shared_ptr<Session>& session_of(const Store& store) noexcept;
 }  // namespace detail
 
 /// A deduplicated, erasure-coded archive. Copies of a Store are the same open store. Any number of
-/// threads and processes may use one at once, with no locks between them.
+/// threads and processes may use one at once, with no locks between them. The child of a fork may
+/// go on using it; what the parent has put and not flushed stays the parent's.
 ///
 /// Wherever a snapshot is asked for, give its id, the start of that, its name, or "latest". A
 /// Progress may be null; cancelling one stops the operation and loses nothing.
@@ -52,7 +53,9 @@ class Store {
   /// after `flush`, and is kept until each put of it has had its `release`.
   std::string put(Block data, Progress* progress = nullptr);
 
-  /// Makes every put so far durable, or throws. Destroying a Store does not flush it.
+  /// Makes every put so far durable, or throws. That is also done when the program exits, or the
+  /// last copy of the Store and all that was opened from it are destroyed. A failure then goes to
+  /// standard error.
   void flush();
 
   [[nodiscard]] Buffer get(std::string_view name, Progress* progress = nullptr) const;
@@ -104,8 +107,14 @@ class Store {
   /// space. To forget by rules, pass the ids that `apply_retention` does not keep.
   std::vector<Snapshot> forget(const std::vector<std::string>& snapshots, bool dry_run = false);
 
-  /// Copies the given snapshots, or else all of them and every put. Only the chunks that
-  /// `destination` lacks are moved.
+  /// Copies the given snapshots, or else everything: snapshots, puts, private files, and volumes
+  /// with their versions. Only the chunks that `destination` lacks are moved. It refuses to copy
+  /// from an encrypted store to one that is not, unless the options say so.
+  ///
+  /// It copies all that it can, and then throws Unrecoverable to name what is damaged, or Conflict
+  /// to name the volumes that have other changes in `destination`. Those stay as they are.
+  CopyReport copy_to(Store& destination, const std::vector<std::string>& snapshots,
+                     const CopyOptions& options, Progress* progress = nullptr) const;
   CopyReport copy_to(Store& destination, const std::vector<std::string>& snapshots = {},
                      Progress* progress = nullptr) const;
 

@@ -12,7 +12,9 @@ namespace shardwell {
 
 namespace detail {
 class OpenVolumeFile;
-}
+template <class Value>
+class PerProcess;
+}  // namespace detail
 
 /// When the writes to a VolumeFile become a version, which others can see and a crash cannot undo.
 enum class Publish : std::uint8_t {
@@ -28,7 +30,8 @@ struct VolumeFileOptions {
 };
 
 /// An open regular file of a volume. It follows renames, and is for one thread at a time. Copies
-/// are the same open file, and destroying the last drops what is not flushed.
+/// are the same open file. Destroying the last flushes it, as does the program's exit; a failure
+/// then goes to standard error. The child of a fork may use it if it held nothing back.
 class VolumeFile {
  public:
   /// More than this is not held back, whatever the options say.
@@ -37,9 +40,9 @@ class VolumeFile {
   VolumeFile(const Volume& volume, std::string_view path, const VolumeFileOptions& options = {});
 
   /// The version that it last read or made.
-  [[nodiscard]] Version version() const noexcept;
-  [[nodiscard]] std::uint64_t inode() const noexcept;
-  [[nodiscard]] bool has_unpublished() const noexcept;
+  [[nodiscard]] Version version() const;
+  [[nodiscard]] std::uint64_t inode() const;
+  [[nodiscard]] bool has_unpublished() const;
 
   /// Gives the path that the log is to show for later writes.
   void renamed(std::string_view path);
@@ -59,7 +62,7 @@ class VolumeFile {
   Version flush();
 
  private:
-  std::shared_ptr<detail::OpenVolumeFile> open_;
+  std::shared_ptr<detail::PerProcess<detail::OpenVolumeFile>> open_;
 };
 
 }  // namespace shardwell

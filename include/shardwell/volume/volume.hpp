@@ -14,7 +14,7 @@
 namespace shardwell {
 
 namespace detail {
-class Replica;
+class OpenVolume;
 }
 
 struct VolumeOptions {
@@ -98,7 +98,7 @@ class Volume {
  private:
   friend class VolumeFile;
 
-  std::shared_ptr<detail::Replica> replica_;
+  std::shared_ptr<detail::OpenVolume> open_;
 };
 
 /// In the order of their names, damaged ones too.
@@ -108,10 +108,13 @@ std::vector<VolumeInfo> list_volumes(const Store& store);
 /// then frees their space.
 void delete_volume(Store& store, const std::string& name);
 
-/// Lets go of the versions that have left their windows at `time`, by default now, and returns
-/// their number. It also packs every journal. Python's `gc` and the command line's call it first.
-/// `Store::gc` alone keeps every version: it loses nothing, and frees less. This passes over a
-/// volume that is damaged, and over all while a device is missing.
+/// Lets go of the versions that have left their windows, and returns their number. It also packs
+/// every journal. Python's `gc` and the command line's call it first. `Store::gc` alone keeps every
+/// version: it loses nothing, and frees less. This passes over a volume that is damaged or is an
+/// unchanged copy, and over all while a device is missing.
+///
+/// The longest step of the clock is not counted in a version's age, since the clock may be wrong.
+/// A `time` that is given is trusted instead.
 std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::nullopt);
 
 }  // namespace shardwell

@@ -101,7 +101,11 @@ def test_folders_are_followed_1024_deep_and_no_further(store, forger):
     ("forge", "error", "words"),
     [
         (lambda f: nest(f, 4100), sw.FormatError, "too deep to copy"),
-        (lambda f: f.snapshot(FILE, Extent(DATA, 1, bytes(32))), sw.Unrecoverable, "Nothing was"),
+        (
+            lambda f: f.snapshot(FILE, Extent(DATA, 1, bytes(32))),
+            sw.Unrecoverable,
+            "chunks cannot be read",
+        ),
     ],
 )
 def test_a_copy_that_renames_chunks_takes_only_whole_trees(store, forger, forge, error, words):

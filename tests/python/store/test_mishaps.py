@@ -266,7 +266,8 @@ def test_a_write_that_has_expired_before_it_returns_does_not_claim_success(shelf
 def test_a_write_succeeds_though_the_packing_after_it_fails(shelf, volume):
     before = shelf[0].shards
     refuse(shelf, "put", "arenas/", full())
-    volume.write("file", bytes(32 << 20), 5)
+    for _ in range(4):
+        volume.write("file", bytes(8 << 20), 5)
     assert shelf[0].shards == before
     assert shelf.open().volume("v").read("file", size_bytes=6) == b"first\0"
 

@@ -160,13 +160,6 @@ def test_a_bad_argument_is_named_and_changes_nothing(stocked, error, words):
     assert (sorted(os.listdir()), contents(*DEVICES)) == before
 
 
-@pytest.mark.full
-def test_a_change_to_a_volume_has_a_limit(store):
-    with pytest.raises(sw.InvalidArgument, match="at most 1 GiB. Write it in parts"):
-        volume(store).write("file", bytes((1 << 30) + (1 << 20)))
-    assert volume(store).ls() == []
-
-
 @pytest.mark.parametrize(
     ("method", "result", "words"),
     [("create", None, b"not True or False"), ("size_bytes", -1, b"no number of bytes")],

@@ -152,14 +152,14 @@ def test_copies_between_stores_with_different_keys(source, target):
         here.backup(top)
         first = describe(top)
         name = here.put(b"a put")
-        report = here.copy_to(there)
+        report = here.copy_to(there, decrypt=True)
         assert (len(report.copied), report.puts) == (1, 1)
         assert restored(there) == first
         assert there.get(name) == b"a put"
 
         (top / "more").write_bytes(b"more")
         here.backup(top)
-        report = here.copy_to(there)
+        report = here.copy_to(there, decrypt=True)
         assert (len(report.copied), report.skipped) == (1, 2)
         assert report.new_bytes < 2000
         assert restored(there) == describe(top)
@@ -167,14 +167,14 @@ def test_copies_between_stores_with_different_keys(source, target):
 
         Counting.read_bytes = 0
         remove("there/cache")
-        assert here.copy_to(there).skipped == 3
+        assert here.copy_to(there, decrypt=True).skipped == 3
         without_cache, Counting.read_bytes = Counting.read_bytes, 0
-        assert here.copy_to(there).skipped == 3
+        assert here.copy_to(there, decrypt=True).skipped == 3
         assert Counting.read_bytes < without_cache - 900_000
 
         # The cached names now lead to nothing.
         there.forget(there.snapshots())
         there.gc(max_unused=0)
-        assert len(here.copy_to(there).copied) == 2
+        assert len(here.copy_to(there, decrypt=True).copied) == 2
         assert restored(there) == describe(top)
         assert not there.scrub().damage

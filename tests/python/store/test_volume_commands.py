@@ -43,7 +43,7 @@ def test_mistakes_are_named(store):
 def test_copy_and_status_name_the_volumes(store):
     store.volume("work").write("f", b"x")
     sw.Store.create("other").close()
-    assert "leaves out the volume work" in run("copy", "store", "other").stderr
+    assert "and 1 volume" in run("copy", "store", "other").stdout
     assert "include 1 volume." in run("status", "store").stdout
 
 

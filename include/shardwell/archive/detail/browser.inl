@@ -16,20 +16,22 @@ namespace detail {
 class Browsing {
  public:
   Browsing(std::shared_ptr<Session> session, std::size_t cache_bytes)
-      : session_{std::move(session)},
-        access_{session_->chunks(), session_->reading_threads(), cache_bytes} {}
+      : session_{std::move(session)}, access_{[this, cache_bytes](const RandomAccess*) {
+          return std::make_shared<RandomAccess>(chunks(), session_->reading_threads(), cache_bytes);
+        }} {}
 
   [[nodiscard]] const std::shared_ptr<Session>& session() const noexcept { return session_; }
-  [[nodiscard]] ChunkStore& chunks() const noexcept { return session_->chunks(); }
-  [[nodiscard]] RandomAccess& access() noexcept { return access_; }
+  [[nodiscard]] ChunkStore& chunks() const { return session_->chunks(); }
+  [[nodiscard]] RandomAccess& access() { return access_.get(); }
 
   /// The snapshots that there are now. The groups that open files are using stay in memory.
   std::vector<SnapshotRoot> look() {
     session_->pool().refresh();
-    const std::lock_guard lock{mutex_};
+    Seen& known = seen_.get();
+    const std::lock_guard lock{known.mutex};
     std::vector<SnapshotRoot> all = list_snapshots(*session_->pool().survey());
-    seen_.clear();
-    for (const SnapshotRoot& root : all) seen_.emplace(root.info.id, root);
+    known.roots.clear();
+    for (const SnapshotRoot& root : all) known.roots.emplace(root.info.id, root);
     return all;
   }
 
@@ -60,10 +62,16 @@ class Browsing {
   }
 
  private:
+  struct Seen {
+    std::mutex mutex;
+    std::map<std::string, SnapshotRoot, std::less<>> roots;
+  };
+
   std::optional<SnapshotRoot> seen(std::string_view id) {
-    const std::lock_guard lock{mutex_};
-    const auto found = seen_.find(id);
-    return found == seen_.end() ? std::nullopt : std::optional{found->second};
+    Seen& known = seen_.get();
+    const std::lock_guard lock{known.mutex};
+    const auto found = known.roots.find(id);
+    return found == known.roots.end() ? std::nullopt : std::optional{found->second};
   }
 
   /// With devices missing, a record may be out of sight and not gone.
@@ -79,16 +87,15 @@ class Browsing {
   }
 
   std::shared_ptr<Session> session_;
-  std::mutex mutex_;
-  std::map<std::string, SnapshotRoot, std::less<>> seen_;
-  RandomAccess access_;
+  PerProcess<Seen> seen_;
+  PerProcess<RandomAccess> access_;
 };
 
 struct OpenFile {
   std::shared_ptr<Browsing> browsing;
   SnapshotRoot snapshot;
   Extent content;
-  Streaks streaks;
+  PerProcess<Streaks> streaks;
 };
 
 }  // namespace detail
@@ -104,7 +111,7 @@ SHARDWELL_INLINE std::size_t FileReader::read(std::uint64_t offset, MutableBlock
   if (offset >= size_bytes()) return 0;
   out = out.first(std::min<std::uint64_t>(out.size(), size_bytes() - offset));
   file_->browsing->persist(file_->snapshot, [&] {
-    file_->browsing->access().read(file_->content, file_->streaks, offset, out);
+    file_->browsing->access().read(file_->content, file_->streaks.get(), offset, out);
   });
   return out.size();
 }
@@ -143,9 +150,8 @@ SHARDWELL_INLINE Cursor<Entry> Browser::list(std::string_view snapshot,
   const detail::Located found = browsing_->find(root, path);
   auto cursor =
       browsing_->persist(root, [&] { return detail::TreeCursor{browsing_->chunks(), found}; });
-  return [open = browsing_->session(), cursor = std::move(cursor)]() mutable {
-    return cursor.next(false);
-  };
+  return detail::cursor_of(browsing_->session(),
+                           [cursor = std::move(cursor)]() mutable { return cursor.next(false); });
 }
 
 SHARDWELL_INLINE FileReader Browser::open(std::string_view snapshot, std::string_view path) const {

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/measure.hpp"
 #include "shardwell/archive/detail/private/record.hpp"
 #include "shardwell/archive/detail/session.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
-#include "shardwell/archive/detail/volume_root.hpp"
-#include "shardwell/cas/detail/rename.hpp"
+#include "shardwell/archive/detail/supply.hpp"
+#include "shardwell/archive/detail/volume/copy.hpp"
 
 namespace shardwell::detail {
 
@@ -25,66 +29,122 @@ inline std::vector<Root> roots_lacking(const std::vector<Root>& roots, const Sur
   return lacking;
 }
 
-/// Gives `writer` what is under `roots`, and returns them as its store names them.
-inline std::vector<Root> supply(ChunkStore& from, std::vector<Root> roots, ChunkWriter& writer,
-                                const std::string& cache_folder, Progress& progress) {
-  try {
-    if (names_agree(from, writer.store())) {
-      copy_missing(roots, from, writer, progress);
-    } else {
-      Renamer renamer{from, writer, cache_folder, progress};
-      for (Root& root : roots) root.body = renamer.copy(root);
-      renamer.save();
-    }
-  } catch (const Unrecoverable& error) {
-    throw Unrecoverable{
-        std::string{error.what()} +
-        "\nNothing was copied. scrub names the broken snapshots; copy the others by id"};
-  }
-  return roots;
-}
+/// One copy from store to store. What cannot be copied does not stop the rest.
+class Copy {
+ public:
+  Copy(Session& from, Session& to, Progress& progress)
+      : from_{&from}, to_{&to}, progress_{&progress} {}
 
-inline CopyReport copy_roots(ChunkStore& from, const std::vector<Root>& roots, Session& to,
-                             Progress& progress) {
-  to.chunks().begin();
-  const auto seen = to.pool().survey();
-  // Under other names, it shows only after the copying whether a root is there already.
-  const bool is_renamed = !names_agree(from, to.chunks());
-  std::vector<Root> lacking = is_renamed ? roots : roots_lacking(roots, *seen);
-  CopyReport report;
-  report.skipped = roots.size();
-  if (lacking.empty()) return report;
-  ChunkWriter writer{to.chunks(), {.threads = to.threads()}};
-  lacking = supply(from, std::move(lacking), writer, to.cache_folder(), progress);
-  if (is_renamed) lacking = roots_lacking(lacking, *seen);
-  if (lacking.empty()) return report;
-  report.skipped -= lacking.size();
-  std::vector<Buffer> bodies;
-  for (const Root& root : lacking) bodies.push_back(root.body);
-  const std::vector<RootId> ids = publish(writer, bodies, progress);
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (const auto snapshot = SnapshotRoot::of({ids[i], bodies[i]})) {
-      report.copied.push_back(snapshot->info);
-    } else {
-      ++report.puts;
+  /// With `everything`, it also copies all that is no snapshot.
+  CopyReport run(const std::vector<SnapshotRoot>& snapshots, bool everything) {
+    const auto seen = from_->pool().survey();
+    const std::vector<Root> roots = pick_roots(*seen, snapshots, everything);
+    until_not_overtaken([&] { copy_roots(roots); });
+    for (const std::string& name : volume_names(*seen)) {
+      if (everything) {
+        copy_volume(name);
+      } else {
+        report_.volumes_left_out.push_back(name);
+      }
+    }
+    const auto hidden = failure_of([&] { seen->catalog.require_nothing_hidden("what"); });
+    if (everything && hidden) damaged_.push_back(*hidden);
+    if (damaged_.empty() && diverged_.empty()) return std::move(report_);
+    const std::string message =
+        "everything was copied except for:" + lines(damaged_) + lines(diverged_);
+    if (damaged_.empty()) throw Conflict{message};
+    throw Unrecoverable{message + describe_missing(from_->pool().survey()->members) +
+                        "\nscrub names the files that are lost"};
+  }
+
+ private:
+  static constexpr std::size_t kMostLines = 100;
+
+  static std::string lines(const std::vector<std::string>& items) {
+    std::string text;
+    for (std::size_t i = 0; i < std::min(items.size(), kMostLines); ++i) text += "\n" + items[i];
+    if (items.size() > kMostLines)
+      text += "\nand " + std::to_string(items.size() - kMostLines) + " more";
+    return text;
+  }
+
+  /// The bodies are taken as they are, with whatever fields they have.
+  static std::vector<Root> pick_roots(const Survey& seen,
+                                      const std::vector<SnapshotRoot>& snapshots, bool everything) {
+    std::map<RootId, const Root*> live;
+    for (const Root* root : seen.catalog.live_roots()) live[root->id] = root;
+    std::vector<Root> roots;
+    for (const SnapshotRoot& snapshot : snapshots) {
+      if (const auto found = live.find(snapshot.id); found != live.end())
+        roots.push_back(*found->second);
+    }
+    for (const Root* root : seen.catalog.live_roots()) {
+      if (everything && !SnapshotRoot::of(*root) && !is_of_a_volume(*root)) roots.push_back(*root);
+    }
+    return roots;
+  }
+
+  static bool is_put(const Root& root) { return Put::of(root) || PrivateRoot::of(root.body); }
+
+  static std::size_t count_shown(const std::vector<Root>& roots) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        roots, [](const Root& root) { return SnapshotRoot::of(root) || is_put(root); }));
+  }
+
+  void copy_roots(const std::vector<Root>& roots) {
+    to_->chunks().begin();
+    const auto seen = to_->pool().survey();
+    // Under other names, it shows only after the copying whether a root is there already.
+    const bool is_renamed = !names_agree(from_->chunks(), to_->chunks());
+    const std::vector<Root> wanted = is_renamed ? roots : roots_lacking(roots, *seen);
+    report_.skipped = count_shown(roots);
+    if (wanted.empty()) return;
+    ChunkWriter writer{to_->chunks(), {.threads = to_->threads()}};
+    const Supplied bodies =
+        supply(from_->chunks(), wanted, writer, to_->cache_folder(), *progress_);
+    std::vector<Root> whole;
+    damaged_.clear();
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (const auto& body = bodies[i]) {
+        whole.push_back({wanted[i].id, *body});
+      } else {
+        damaged_.push_back(describe_root(wanted[i]) + ", some of whose chunks cannot be read");
+      }
+    }
+    publish_roots(writer, is_renamed ? roots_lacking(whole, *seen) : whole);
+  }
+
+  void publish_roots(ChunkWriter& writer, const std::vector<Root>& roots) {
+    if (roots.empty()) return;
+    std::vector<Buffer> bodies(roots.size());
+    std::ranges::transform(roots, bodies.begin(), &Root::body);
+    const std::vector<RootId> ids = publish(writer, bodies, *progress_);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (const auto snapshot = SnapshotRoot::of({ids[i], bodies[i]}))
+        report_.copied.push_back(snapshot->info);
+      if (is_put(roots[i])) ++report_.puts;
+    }
+    report_.skipped -= count_shown(roots);
+    report_.new_bytes += writer.totals().new_bytes;
+    report_.stored_bytes += writer.totals().device_bytes;
+  }
+
+  void copy_volume(const std::string& name) {
+    try {
+      VolumeCopy{*from_, *to_, name, report_, *progress_}.run();
+    } catch (const Diverged& error) {
+      diverged_.emplace_back(error.what());
+    } catch (const Unrecoverable& error) {
+      damaged_.push_back("volume " + name + ": " + error.what());
     }
   }
-  report.new_bytes = writer.totals().new_bytes;
-  report.stored_bytes = writer.totals().device_bytes;
-  return report;
-}
 
-inline CopyReport copy_snapshots(ChunkStore& from, const std::vector<SnapshotRoot>& snapshots,
-                                 bool with_puts, Session& to, Progress& progress) {
-  std::vector<Root> roots;
-  for (const SnapshotRoot& snapshot : snapshots) roots.push_back({snapshot.id, snapshot.encode()});
-  const auto seen = from.pool().survey();
-  for (const Root* root : seen->catalog.live_roots()) {
-    if (with_puts && (Put::of(*root) || PrivateRoot::of(root->body))) roots.push_back(*root);
-  }
-  CopyReport report = until_not_overtaken([&] { return copy_roots(from, roots, to, progress); });
-  if (with_puts) report.volumes_left_out = volume_names(*seen);
-  return report;
-}
+  Session* from_;
+  Session* to_;
+  Progress* progress_;
+  CopyReport report_;
+  std::vector<std::string> damaged_;
+  std::vector<std::string> diverged_;
+};
 
 }  // namespace shardwell::detail

@@ -14,22 +14,23 @@
 #include "shardwell/archive/detail/unlock.hpp"
 #include "shardwell/cas/detail/puts.hpp"
 #include "shardwell/cas/detail/sealed_policy.hpp"
+#include "shardwell/os/detail/buffered.hpp"
 
 namespace shardwell::detail {
 
-/// An open store: its pool, chunks and puts, wired together. Thread-safe.
+/// An open store: its pool, chunks and puts, wired together. The child of a fork gets its own of
+/// each, without its parent's unflushed puts. Thread-safe.
 class Session {
  public:
   Session(std::string folder, const StoreOptions& options)
       : folder_{std::move(folder)},
         threads_{options.threads == 0 ? usable_cores() : options.threads},
         threads_are_set_{options.threads != 0},
-        pool_{settings(options)},
-        key_{unlock(pool_, folder_, options)} {
-    if (encrypted() && !key_) return;
-    chunks_ = std::make_unique<ChunkStore>(pool_, policy(), cache_folder(), options.memory_bytes);
-    puts_ = std::make_unique<Puts>(*chunks_, threads_);
-  }
+        memory_bytes_{options.memory_bytes},
+        settings_{settings(options)},
+        parts_{[this, first = &options](const Parts* inherited) {
+          return inherited != nullptr ? reopen(*inherited) : open(*first);
+        }} {}
 
   /// Throws InvalidArgument for options that cannot work.
   static void check(const StoreOptions& options) {
@@ -45,15 +46,15 @@ class Session {
 
   /// For work that mostly waits for reads. By default there are more if those are round trips.
   [[nodiscard]] std::size_t reading_threads() const {
-    const bool is_raised = !threads_are_set_ && any_remote(pool_.survey()->members);
+    const bool is_raised = !threads_are_set_ && any_remote(pool().survey()->members);
     return is_raised ? std::max(threads_, kRequestsAtOnce) : threads_;
   }
 
-  [[nodiscard]] Pool& pool() noexcept { return pool_; }
-  [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(pool_.settings().store); }
+  [[nodiscard]] Pool& pool() const { return parts_.get().pool; }
+  [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(settings_.store); }
 
   /// Whether it is encrypted and was opened without a password, so that only the pool works.
-  [[nodiscard]] bool locked() const noexcept { return !chunks_; }
+  [[nodiscard]] bool locked() const { return !parts_.get().chunks; }
 
   void require_unlocked() const {
     if (locked()) throw needs_password(folder_);
@@ -61,12 +62,17 @@ class Session {
 
   [[nodiscard]] ChunkStore& chunks() {
     require_unlocked();
-    return *chunks_;
+    return *parts_.get().chunks;
   }
 
   [[nodiscard]] Puts& puts() {
     require_unlocked();
-    return *puts_;
+    return *parts_.get().puts;
+  }
+
+  /// Does nothing, and so cannot fail, if this process has put nothing.
+  void flush() {
+    if (parts_.is_made() && !locked()) puts().flush();
   }
 
   [[nodiscard]] CacheFile file_cache(const std::vector<std::string>& paths) {
@@ -74,20 +80,22 @@ class Session {
   }
 
   [[nodiscard]] std::optional<KeyId> key_in_use() const {
-    const std::lock_guard lock{key_mutex_};
-    return key_;
+    Parts& parts = parts_.get();
+    const std::lock_guard lock{parts.key_mutex};
+    return parts.key;
   }
 
   /// Returns the key that was in use.
   KeyId use_key(const KeyId& key) {
-    const std::lock_guard lock{key_mutex_};
-    return std::exchange(key_, key).value_or(KeyId{});
+    Parts& parts = parts_.get();
+    const std::lock_guard lock{parts.key_mutex};
+    return std::exchange(parts.key, key).value_or(KeyId{});
   }
 
   /// The STORE, and the devices that are present.
   [[nodiscard]] std::vector<std::string> own_folders() const {
     std::vector<std::string> folders{folder_};
-    const auto seen = pool_.survey();
+    const auto seen = pool().survey();
     for (const Member& member : seen->members) {
       if (member.device) folders.push_back(member.location);
     }
@@ -105,6 +113,54 @@ class Session {
   }
 
  private:
+  struct Parts final : Buffered {
+    Parts(const PoolSettings& settings, const std::string& folder)
+        : loss{"the last puts to " + folder + " were not saved"}, pool{settings} {}
+    Parts(const Parts&) = delete;
+    Parts(Parts&&) = delete;
+    Parts& operator=(const Parts&) = delete;
+    Parts& operator=(Parts&&) = delete;
+    ~Parts() override { flush_or_report(); }
+
+    void flush_or_report() noexcept override {
+      if (puts && puts->needs_flush()) flush_unattended(loss, [this] { puts->flush(); });
+    }
+
+    [[nodiscard]] bool may_flush_early() const noexcept override { return true; }
+
+    std::string loss;
+    Pool pool;
+    std::shared_ptr<const Keyring> keys;
+    std::mutex key_mutex;
+    std::optional<KeyId> key;
+    std::unique_ptr<ChunkStore> chunks;
+    std::unique_ptr<Puts> puts;
+  };
+
+  [[nodiscard]] std::shared_ptr<Parts> open(const StoreOptions& options) const {
+    auto parts = std::make_shared<Parts>(settings_, folder_);
+    parts->key = unlock(parts->pool, folder_, options);
+    return with_chunks(std::move(parts));
+  }
+
+  /// It asks for no password.
+  [[nodiscard]] std::shared_ptr<Parts> reopen(const Parts& inherited) const {
+    auto parts = std::make_shared<Parts>(settings_, folder_);
+    parts->key = inherited.key;
+    if (inherited.keys) parts->pool.unlock(inherited.keys);
+    return with_chunks(std::move(parts));
+  }
+
+  [[nodiscard]] std::shared_ptr<Parts> with_chunks(std::shared_ptr<Parts> parts) const {
+    if (encrypted() && !parts->key) return parts;
+    parts->keys = parts->pool.keys();
+    parts->chunks = std::make_unique<ChunkStore>(parts->pool, policy(parts->pool), cache_folder(),
+                                                 memory_bytes_);
+    parts->puts = std::make_unique<Puts>(*parts->chunks, threads_);
+    OpenBuffers::add(parts);
+    return parts;
+  }
+
   [[nodiscard]] PoolSettings settings(const StoreOptions& options) const {
     check(options);
     const auto status = status_of(folder_);
@@ -114,7 +170,7 @@ class Session {
                      "existing one from its devices with shardwell attach"};
     }
     StoreFile file = StoreFile::read(folder_, kStoreFileName);
-    ::mkdir(cache_folder().c_str(), 0777);  // If it cannot be made, the store works without.
+    ::mkdir(cache_folder().c_str(), 0700);  // If it cannot be made, the store works without.
     const StoreId store = file.store;
     return {store,
             StoreLocations{folder_, std::move(file)},
@@ -126,21 +182,29 @@ class Session {
             join_path(folder_, kSeenVolumesFileName)};
   }
 
-  [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy() const {
-    const std::size_t chunk_bytes = pool_.survey()->config.chunk_bytes;
+  [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy(const Pool& opened) const {
+    const std::size_t chunk_bytes = opened.survey()->config.chunk_bytes;
     check_chunk_bytes(chunk_bytes);
-    if (encrypted()) return std::make_unique<const SealedPolicy>(chunk_bytes, pool_.keys());
+    if (encrypted()) return std::make_unique<const SealedPolicy>(chunk_bytes, opened.keys());
     return std::make_unique<const ChunkPolicy>(chunk_bytes);
   }
 
   std::string folder_;
   std::size_t threads_;
   bool threads_are_set_;
-  Pool pool_;
-  mutable std::mutex key_mutex_;
-  std::optional<KeyId> key_;
-  std::unique_ptr<ChunkStore> chunks_;
-  std::unique_ptr<Puts> puts_;
+  std::uint64_t memory_bytes_;
+  PoolSettings settings_;
+  PerProcess<Parts> parts_;
 };
+
+/// Makes a Cursor of `next`, which reads from the session's chunks, and keeps the session open.
+template <class Next>
+auto cursor_of(std::shared_ptr<Session> session, Next next) {
+  return [open = std::move(session), next = std::move(next), process = ::getpid()]() mutable {
+    if (process != ::getpid())
+      throw InvalidArgument{"this listing was begun before a fork. Begin it again in this process"};
+    return next();
+  };
+}
 
 }  // namespace shardwell::detail

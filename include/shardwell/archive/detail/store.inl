@@ -21,7 +21,14 @@ inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std:
   session.chunks().begin();
   std::vector<SnapshotRoot> all = list_snapshots(*session.pool().survey());
   std::set<RootId> ids;
-  for (const std::string& one : wanted) ids.insert(resolve(all, one, shared).id);
+  for (const std::string& one : wanted) {
+    try {
+      ids.insert(resolve(all, one, shared).id);
+    } catch (const NotFound&) {
+      session.pool().survey()->catalog.require_nothing_hidden("the snapshot '" + one + "'");
+      throw;
+    }
+  }
   std::erase_if(all,
                 [&](const SnapshotRoot& root) { return !ids.empty() && !ids.contains(root.id); });
   return all;
@@ -75,9 +82,7 @@ SHARDWELL_INLINE std::string Store::put(Block data, Progress* progress) {
   return session_->puts().put(data, detail::or_unwatched(progress)).hex();
 }
 
-SHARDWELL_INLINE void Store::flush() {
-  if (!locked()) session_->puts().flush();
-}
+SHARDWELL_INLINE void Store::flush() { session_->flush(); }
 
 SHARDWELL_INLINE Buffer Store::get(std::string_view name, Progress* progress) const {
   const detail::Extent content = session_->puts().content(name);
@@ -139,7 +144,8 @@ SHARDWELL_INLINE Cursor<Entry> Store::list(std::string_view snapshot, std::strin
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   detail::ChunkStore& chunks = session_->chunks();
   detail::TreeCursor cursor{chunks, detail::shown(root, detail::locate(chunks, root, path))};
-  return [open = session_, cursor, recursive]() mutable { return cursor.next(recursive); };
+  return detail::cursor_of(session_,
+                           [cursor, recursive]() mutable { return cursor.next(recursive); });
 }
 
 SHARDWELL_INLINE void Store::read(std::string_view snapshot, std::string_view path,
@@ -155,13 +161,13 @@ SHARDWELL_INLINE Cursor<Change> Store::diff(std::string_view before, std::string
   const std::vector<detail::SnapshotRoot> all = detail::select(*session_, {});
   detail::Differ differ{session_->chunks(), detail::resolve(all, before),
                         detail::resolve(all, after)};
-  return [open = session_, differ]() mutable { return differ.next(); };
+  return detail::cursor_of(session_, [differ]() mutable { return differ.next(); });
 }
 
 SHARDWELL_INLINE Cursor<Match> Store::find(const std::string& pattern,
                                            const std::vector<std::string>& snapshots) const {
   detail::Finder finder{session_->chunks(), detail::select(*session_, snapshots), pattern};
-  return [open = session_, finder]() mutable { return finder.next(); };
+  return detail::cursor_of(session_, [finder]() mutable { return finder.next(); });
 }
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::string>& snapshots,
@@ -178,10 +184,22 @@ SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::stri
 SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
                                            const std::vector<std::string>& snapshots,
                                            Progress* progress) const {
-  session_->puts().flush();
-  return detail::copy_snapshots(session_->chunks(), detail::select(*session_, snapshots),
-                                snapshots.empty(), *destination.session_,
-                                detail::or_unwatched(progress));
+  return copy_to(destination, snapshots, CopyOptions{}, progress);
+}
+
+SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
+                                           const std::vector<std::string>& snapshots,
+                                           const CopyOptions& options, Progress* progress) const {
+  session_->require_unlocked();
+  if (encrypted() && !destination.encrypted() && !options.decrypt) {
+    throw InvalidArgument{session_->folder() + " is encrypted and " +
+                          destination.session_->folder() +
+                          " is not, so nothing was copied. Make the destination with init "
+                          "--encrypt, or copy in the clear with --decrypt"};
+  }
+  session_->flush();
+  return detail::Copy{*session_, *destination.session_, detail::or_unwatched(progress)}.run(
+      detail::select(*session_, snapshots), snapshots.empty());
 }
 
 SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress) {
@@ -204,6 +222,7 @@ SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress*
   detail::Pool& pool = session_->pool();
   if (locked()) {
     pool.begin();
+    pool.reread_records();
   } else {
     session_->chunks().begin();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -50,6 +51,7 @@ class Puts {
     // Whatever the policy: it is kept only in a root, and stays the same in a copy.
     const ChunkId name{sha256(data)};
     const std::lock_guard lock{mutex_};
+    needs_flush_ = true;
     if (!batch_) {
       store_->begin();
       batch_ = std::make_unique<Batch>(*store_, threads_);
@@ -80,13 +82,22 @@ class Puts {
   /// Throws as long as some put is not durable, so that every thread learns of a failed write.
   void flush() {
     const std::lock_guard lock{mutex_};
-    publish_batch();
+    try {
+      publish_batch();
+    } catch (...) {
+      needs_flush_ = false;
+      throw;
+    }
+    needs_flush_ = false;
     if (lost_.empty()) return;
     throw Error{std::to_string(lost_.size()) +
                 " of the puts were not saved because a write failed, among them " +
                 lost_.begin()->hex() +
                 ". Put them again, or give them up by opening the store anew"};
   }
+
+  /// Whether there was a put since the last `flush` returned or threw. It never waits.
+  [[nodiscard]] bool needs_flush() const noexcept { return needs_flush_; }
 
   /// Like flush, but a failure is left for that to report.
   void try_flush() {
@@ -156,6 +167,7 @@ class Puts {
     publish_batch();
     store_->begin();
     if (const auto item = find_listed(*id)) return *item;
+    store_->pool().survey()->catalog.require_nothing_hidden("the put named " + std::string{name});
     throw NotFound{"the store keeps nothing under the name " + std::string{name}};
   }
 
@@ -175,6 +187,7 @@ class Puts {
   std::size_t threads_;
   std::mutex release_mutex_;  // Two releases of one name must not pick the same root.
   std::mutex mutex_;
+  std::atomic<bool> needs_flush_ = false;
   std::unique_ptr<Batch> batch_;
   std::multiset<ChunkId> lost_;  // Puts whose batch failed, and that have not been made again.
   std::shared_ptr<const Survey> listed_;

@@ -21,6 +21,12 @@ inline bool names_agree(const ChunkStore& a, const ChunkStore& b) {
   return a.policy().name({}) == b.policy().name({});
 }
 
+/// The store that is copied from has lost a chunk. The writer is as good as before.
+class SourceLost : public Unrecoverable {
+ public:
+  explicit SourceLost(const Unrecoverable& cause) : Unrecoverable{cause} {}
+};
+
 /// A new name is known only by reading all that is under it. So the new names of nodes are cached,
 /// and the next copy reads only what has changed.
 class Renamer {
@@ -41,7 +47,7 @@ class Renamer {
   }
 
   /// The root's body in the writer's store, which then holds everything under it. Throws
-  /// Unrecoverable if a chunk cannot be read.
+  /// SourceLost if a chunk cannot be read.
   Buffer copy(const Root& root) { return rename(Node::decode(root.body), 0).encode(); }
 
   /// Keeps the names under the roots that were copied.
@@ -66,13 +72,21 @@ class Renamer {
     for (ChunkId& child : node.nodes) {
       auto known = names_.find(child);
       if (known == names_.end() || !holds_tree(known->second)) {
-        const ChunkId after = to_->add_node(rename(from_->read_node(child), depth + 1));
+        const ChunkId after = to_->add_node(rename(read_node(child), depth + 1));
         held_.insert(after);
         known = names_.insert_or_assign(child, after).first;
       }
       child = known->second;
     }
     return node;
+  }
+
+  Node read_node(const ChunkId& id) {
+    try {
+      return from_->read_node(id);
+    } catch (const Unrecoverable& error) {
+      throw SourceLost{error};
+    }
   }
 
   void rename_data(std::vector<ChunkId>& ids) {
@@ -82,7 +96,7 @@ class Renamer {
       to_->add(ChunkKind::kData, ids[i], bytes);
       progress_->advance(bytes.size());
     });
-    if (!lost.empty()) throw from_->lost(before[lost.front()]);
+    if (!lost.empty()) throw SourceLost{from_->lost(before[lost.front()])};
   }
 
   /// Whether the writer holds this node and all under it.

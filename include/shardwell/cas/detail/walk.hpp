@@ -189,13 +189,19 @@ class Transfer {
     if (ids_.size() == kBatchChunks) finish();
   }
 
+  /// Has it pass over the chunks that cannot be read, and set `any_lost` if there are some.
+  void tolerate_losses(bool& any_lost) noexcept { any_lost_ = &any_lost; }
+
   /// Throws Unrecoverable if a chunk cannot be read.
   void finish() {
     const std::vector<std::size_t> lost = from_->read_many(ids_, [&](std::size_t i, Block bytes) {
       to_->add_again(kinds_[i], ids_[i], bytes);
       progress_->advance(bytes.size());
     });
-    if (!lost.empty()) throw from_->lost(ids_[lost.front()]);
+    if (!lost.empty()) {
+      if (any_lost_ == nullptr) throw from_->lost(ids_[lost.front()]);
+      *any_lost_ = true;
+    }
     ids_.clear();
     kinds_.clear();
   }
@@ -206,6 +212,7 @@ class Transfer {
   ChunkStore* from_;
   ChunkWriter* to_;
   Progress* progress_;
+  bool* any_lost_ = nullptr;
   std::vector<ChunkId> ids_;
   std::vector<ChunkKind> kinds_;
 };

@@ -4,9 +4,9 @@
 // by age, which makes for good guesses; nothing that keeps data safe depends on it.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
@@ -18,12 +18,15 @@ inline constexpr std::size_t kArenaTimeBytes = 6;
 
 /// Greater than any that this process made before.
 inline ArenaId new_arena_id() {
-  static std::mutex mutex;
-  static std::int64_t milliseconds = 0;
+  static std::atomic<std::int64_t> last = 0;  // No mutex, which a fork could leave locked.
   auto id = random_id<ArenaId>();
   const Time time = now();
-  const std::lock_guard lock{mutex};
-  milliseconds = std::max(milliseconds + 1, time.seconds * 1000 + time.nanoseconds / 1'000'000);
+  std::int64_t before = last;
+  std::int64_t milliseconds = 0;
+  for (bool is_taken = false; !is_taken;) {
+    milliseconds = std::max(before + 1, time.seconds * 1000 + time.nanoseconds / 1'000'000);
+    is_taken = last.compare_exchange_weak(before, milliseconds);
+  }
   for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {
     id.bytes[kArenaTimeBytes - 1 - i] = static_cast<std::byte>(milliseconds >> (8 * i));
   }

@@ -5,7 +5,8 @@
 // The device that decides a Sequence decides here too, by creating each entry if it is absent. An
 // entry's name has the term, so a new decider overwrites nothing: before its term builds on older
 // entries, it decides each of them again. A writer announces its entry and then looks at the
-// catalog, where a new term or a root that makes the entry's number stale would show.
+// catalog, where a new term or a root that makes the entry's number stale would show. An entry
+// that its writer left torn is never removed, as that writer may only be slow: a new term ends it.
 
 #include <algorithm>
 #include <cerrno>
@@ -17,7 +18,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_files.hpp"
+#include "shardwell/pool/detail/journal_shares.hpp"
 #include "shardwell/pool/detail/sequence.hpp"
 
 namespace shardwell::detail {
@@ -91,8 +92,16 @@ class Journal {
   Buffer body(const Survey& seen, std::uint64_t number) {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
-    return decode_shares(pool_->code(link.entry.code), link.entry,
-                         get_shares(*pool_, seen, link.name, link.entry));
+    const auto decode = [&](const JournalFiles& files) {
+      return decode_shares(pool_->code(link.entry.code), link.entry,
+                           get_shares(*pool_, seen, link.name, link.entry, files));
+    };
+    // Listing is slow, so it first tries the names that the shares are likely to have.
+    const std::size_t devices = seen.members.size();
+    const std::size_t parts = (pool_->code(link.entry.code).n() + devices - 1) / devices;
+    Buffer found;
+    if (!failure_of([&] { found = decode(first_files(seen, parts)); })) return found;
+    return decode(files_of(list_journals(seen), link.entry.share_name(link.name)));
   }
 
   /// Sees to it that the chain is decided in the survey's term, and is on every device that is
@@ -100,13 +109,14 @@ class Journal {
   bool settle(const Survey& seen) {
     const std::string term = term_suffix(seen.catalog.term());
     const Member& decider = Sequence::decider(seen);
+    const Holders everywhere = ids_of(seen, first_files(seen, copies(seen)));
     bool was_settled = true;
     for (Link& link : chain_) {
       if (link.name.suffix != term) link.holders.clear();
-      if (is_everywhere(seen, link)) continue;
+      if (std::ranges::includes(link.holders, everywhere)) continue;
       was_settled = false;
       link.name.suffix = term;
-      if (!link.holders.contains(decider.id) && !decide(seen, decider, link)) {
+      if (!link.holders.contains({decider.id, 0}) && !decide(seen, decider, link)) {
         listed_in_.clear();
         break;
       }
@@ -121,9 +131,10 @@ class Journal {
     const Member& decider = Sequence::decider(seen);
     Link link{{id_, last() + 1, JournalName::Kind::kEntry, term_suffix(seen.catalog.term())},
               {tag, last_tag(), {}, std::move(body)}};
-    store_body(seen, link, reserve);
+    const JournalFiles written = store_body(seen, link, reserve);
     if (!decide(seen, decider, link)) {
-      if (!link.entry.code.empty()) remove(seen, {link.entry.share_name(link.name)});
+      const JournalName shares = link.entry.share_name(link.name);
+      if (!link.entry.code.empty()) remove(seen, {{shares, written}});
       return false;
     }
     spread(seen, link);
@@ -131,23 +142,29 @@ class Journal {
     return true;
   }
 
-  /// Removes the objects up to `number`, which a confirmed root has taken the place of.
-  void trim(const Survey& seen, std::uint64_t number) {
+  /// Says that all up to `number` is packed.
+  void put_floor(const Survey& seen, std::uint64_t number) {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
     const Buffer bytes = journal_object(seen, floor, {});
-    pool_->on_working_devices(
-        seen, [&](std::size_t, Device& device) { device.put(floor.path(), bytes); });
+    const std::size_t parts = copies(seen);
+    pool_->on_working_devices(seen, [&](std::size_t, Device& device) {
+      for (std::size_t part = 0; part < parts; ++part) device.put(floor.path(part), bytes);
+    });
+  }
+
+  /// Removes the objects up to `number`, which a confirmed root has taken the place of.
+  void trim(const Survey& seen, std::uint64_t number) {
+    put_floor(seen, number);
     remove(seen, objects_up_to(seen, number));
   }
 
-  /// What `trim` would remove, in the order of their numbers.
-  [[nodiscard]] std::vector<JournalName> objects_up_to(const Survey& seen,
-                                                       std::uint64_t number) const {
+  /// What `trim` would remove.
+  [[nodiscard]] JournalListing objects_up_to(const Survey& seen, std::uint64_t number) const {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
-    std::vector<JournalName> found;
-    for (const auto& [name, holders] : list_journals(seen)) {
-      if (name.journal == id_ && name.number <= number && name != floor) found.push_back(name);
-    }
+    JournalListing found = list_journals(seen);
+    std::erase_if(found, [&](const auto& item) {
+      return item.first.journal != id_ || item.first.number > number || item.first == floor;
+    });
     return found;
   }
 
@@ -155,33 +172,44 @@ class Journal {
   /// With more, six copies would cost more than shards and their labels.
   static constexpr std::size_t kMostInlineBytes = 320;
 
+  /// A device and a part. Unlike a JournalFile, it means the same in every survey.
+  using Holders = std::set<std::pair<DeviceId, std::size_t>>;
+
   struct Link {
     JournalName name;
     JournalEntry entry;
-    std::set<DeviceId> holders{};  ///< Those known to have it.
+    Holders holders{};  ///< The copies that are known.
   };
 
   [[nodiscard]] EntryTag last_tag() const {
     return chain_.empty() ? base_tag_ : chain_.back().entry.tag;
   }
 
-  static bool is_everywhere(const Survey& seen, const Link& link) {
-    return std::ranges::all_of(seen.members, [&](const Member& member) {
-      return !member.device || link.holders.contains(member.id);
-    });
+  [[nodiscard]] std::size_t copies(const Survey& seen) const {
+    return copies_of_entry(pool_->code(seen.config.code), seen);
+  }
+
+  /// So many parts on each device that is present.
+  static JournalFiles first_files(const Survey& seen, std::size_t parts) {
+    JournalFiles files;
+    for (std::size_t index = 0; index < seen.members.size(); ++index) {
+      for (std::size_t part = 0; seen.members[index].device && part < parts; ++part)
+        files.insert({index, part});
+    }
+    return files;
   }
 
   /// From the first intact copy. Damage to the others is for scrub to find.
   static std::optional<Link> read(const Survey& seen, const JournalName& name,
-                                  const std::set<std::size_t>& holders) {
+                                  const JournalFiles& holders) {
     const JournalCopy copy{seen, name, holders};
     if (copy.fault) return std::nullopt;
     return Link{name, JournalEntry::decode(copy.content), ids_of(seen, holders)};
   }
 
-  static std::set<DeviceId> ids_of(const Survey& seen, const std::set<std::size_t>& devices) {
-    std::set<DeviceId> ids;
-    for (const std::size_t index : devices) ids.insert(seen.members[index].id);
+  static Holders ids_of(const Survey& seen, const JournalFiles& files) {
+    Holders ids;
+    for (const JournalFile& file : files) ids.emplace(seen.members[file.device].id, file.part);
     return ids;
   }
 
@@ -189,11 +217,11 @@ class Journal {
   bool probe(const Survey& seen, const std::string& term) {
     for (;;) {
       const JournalName name{id_, last() + 1, JournalName::Kind::kEntry, term};
-      std::set<std::size_t> holders;
-      for (std::size_t index = 0; index < seen.members.size(); ++index) {
+      JournalFiles holders;
+      for (const JournalFile& file : first_files(seen, copies(seen))) {
         try {
-          const auto& device = seen.members[index].device;
-          if (device && device->size_bytes(name.path()) != UINT64_MAX) holders.insert(index);
+          if (seen.members[file.device].device->size_bytes(name.path(file.part)) != UINT64_MAX)
+            holders.insert(file);
         } catch (const NotFound&) {
           continue;
         } catch (const Error&) {
@@ -212,7 +240,7 @@ class Journal {
     const auto first_of = [&](std::uint64_t number) {
       return listing.lower_bound({id_, number, JournalName::Kind::kEntry, {}});
     };
-    const auto take = [&](const JournalName& name, const std::set<std::size_t>& holders) {
+    const auto take = [&](const JournalName& name, const JournalFiles& holders) {
       if (chain_.size() < known.size() && known[chain_.size()].name == name &&
           !known[chain_.size()].holders.empty()) {
         const JournalEntry& entry = known[chain_.size()].entry;
@@ -229,6 +257,7 @@ class Journal {
         const auto& [name, holders] = *--next;
         if (name.kind != JournalName::Kind::kEntry) continue;
         std::optional<Link> link = take(name, holders);
+        if (!link && is_torn(seen, listing, name)) continue;
         if (!link) {
           breach_ = "every copy of " + name.path() + " is damaged or forged";
           return;
@@ -238,38 +267,56 @@ class Journal {
     }
     const std::string term = term_suffix(seen.catalog.term());
     for (auto next = first_of(last() + 1); next != first_of(UINT64_MAX); ++next) {
-      if (next->first.suffix != term) continue;
+      if (next->first.suffix != term || is_torn(seen, listing, next->first)) continue;
       breach_ = "its entry is gone from the journal, which has " + next->first.path();
       return;
     }
   }
 
   /// Returns whether the decider now has this entry, and not another.
-  static bool decide(const Survey& seen, const Member& decider, Link& link) {
+  bool decide(const Survey& seen, const Member& decider, Link& link) {
     const Buffer bytes = journal_object(seen, link.name, link.entry.encode());
     if (!decider.device->create(link.name.path(), bytes)) {
-      const auto there = read(seen, link.name, {seen.index_of(decider.id)});
+      const auto there = read(seen, link.name, {JournalFile{seen.index_of(decider.id), 0}});
+      if (!there) pass_if_torn(seen, link.name);
       if (!there || there->entry.tag != link.entry.tag) return false;
     }
-    link.holders.insert(decider.id);
+    link.holders.emplace(decider.id, 0);
     return true;
+  }
+
+  /// Starts a new term of the same device, in which the entry's number is free.
+  void pass_if_torn(const Survey& seen, const JournalName& name) {
+    const JournalListing listing = list_journals(seen);
+    if (!listing.contains(name) || !is_torn(seen, listing, name)) return;
+    const Term term = seen.catalog.term();
+    pool_->refresh();
+    if (pool_->survey()->catalog.term() == term)
+      pool_->announce(Term{term.number + 1, term.decider}.encode());
+    pool_->refresh();
   }
 
   /// Returns false if a device failed, which `seen` does not know.
   bool spread(const Survey& seen, Link& link) {
     const Buffer bytes = journal_object(seen, link.name, link.entry.encode());
+    const std::size_t parts = copies(seen);
     std::vector<char> reached(seen.members.size());
     const bool whole = pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
-      if (!link.holders.contains(seen.members[index].id)) device.put(link.name.path(), bytes);
+      for (std::size_t part = 0; part < parts; ++part) {
+        if (!link.holders.contains({seen.members[index].id, part}))
+          device.put(link.name.path(part), bytes);
+      }
       reached[index] = 1;
     });
     for (std::size_t index = 0; index < reached.size(); ++index) {
-      if (reached[index] != 0) link.holders.insert(seen.members[index].id);
+      for (std::size_t part = 0; reached[index] != 0 && part < parts; ++part)
+        link.holders.emplace(seen.members[index].id, part);
     }
     return whole;
   }
 
-  void store_body(const Survey& seen, Link& link, Reserve reserve) {
+  /// Returns the shares that it wrote, if the body is too large for the entry.
+  JournalFiles store_body(const Survey& seen, Link& link, Reserve reserve) {
     const Code code = pool_->code(seen.config.code);
     const auto claim_space = [&](std::uint64_t size_bytes) {
       return pool_->space().claim(seen, ArenaId{id_.bytes}, code, Placement(code.n(), kNowhere),
@@ -278,14 +325,18 @@ class Journal {
     JournalEntry& entry = link.entry;
     if (entry.body.size() <= kMostInlineBytes) {
       claim_space(entry.body.size());
-      return;
+      return {};
     }
     const std::vector<Buffer> shards = encode_body(code, id_, entry.body);
-    const auto claim = claim_space(shards.front().size());
+    const auto claim = claim_space(shards.front().size() * copies_of_shard(seen));
     Placement where = claim->placement;
+    std::vector<std::size_t> parts(seen.members.size());
     const bool whole = pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
-      const Buffer share = join_share(shards, where, index);
-      if (!share.empty()) device.put(entry.share_name(link.name).path(), share);
+      for (std::size_t i = 0; i < where.size() * copies_of_shard(seen); ++i) {
+        if (where[i % where.size()] != index) continue;
+        device.put(entry.share_name(link.name).path(parts[index]++),
+                   share_of(shards[i % where.size()]));
+      }
     });
     if (!whole && margin_of(code, pool_->survey()->adopt(where, seen)).devices < 1) {
       throw Error{"too many devices failed to keep this write safely" +
@@ -294,13 +345,18 @@ class Journal {
     entry.code = code.spec();
     entry.coded_bytes = entry.body.size();
     entry.body = to_buffer(sha256(entry.body));
+    return first_files(seen, std::ranges::max(parts));
   }
 
   /// What cannot be removed, as with credentials that may only add, is left for a later trim.
-  void remove(const Survey& seen, const std::vector<JournalName>& names) {
-    pool_->on_devices(seen, [&](std::size_t, Device& device) {
+  void remove(const Survey& seen, const JournalListing& objects) {
+    pool_->on_devices(seen, [&](std::size_t index, Device& device) {
       try {
-        for (const JournalName& name : names) device.remove(name.path());
+        for (const auto& [name, files] : objects) {
+          for (const JournalFile& file : files) {
+            if (file.device == index) device.remove(name.path(file.part));
+          }
+        }
       } catch (const Error&) {
         return;
       }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string>
@@ -12,11 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_files.hpp"
+#include "shardwell/pool/detail/journal_shares.hpp"
 
 namespace shardwell::detail {
 
-/// One listing of the journals, less what their floors say is packed.
+/// One listing of the journals, less what their floors say is packed, and what is torn.
 struct LiveJournals {
   /// With each journal's highest good floor, and any bad ones above it.
   JournalListing objects;
@@ -38,6 +39,8 @@ struct LiveJournals {
       const std::uint64_t floor = floors[name.journal];
       return name.number < floor || (name.number == floor && name.kind != kFloor);
     });
+    for (auto next = objects.begin(); next != objects.end();)
+      next = is_torn(seen, objects, next->first) ? objects.erase(next) : std::next(next);
     for (const auto& [name, holders] : objects) {
       std::uint64_t& last = reached[name.journal];
       if (name.kind != kEntry || name.number <= last) continue;
@@ -68,7 +71,8 @@ class JournalCensus {
       if (name.kind == JournalName::Kind::kEntry && before.objects.contains(name))
         add_entry(pool, seen, after.objects, name, before.objects.at(name) != holders, samples);
     }
-    for (const auto& [kind, sample] : samples) add_shards(pool, seen, sample);
+    for (const auto& [kind, sample] : samples)
+      add_shards(pool, seen, sample, std::get<JournalFiles>(kind));
   }
 
  private:
@@ -78,7 +82,7 @@ class JournalCensus {
     JournalEntry entry;
     std::size_t count = 0;
   };
-  using Samples = std::map<std::tuple<JournalId, std::string, std::set<std::size_t>>, Sample>;
+  using Samples = std::map<std::tuple<JournalId, std::string, JournalFiles>, Sample>;
 
   /// A packer removes objects only after it has raised the floor.
   static bool is_live(const Survey& seen, const JournalName& name) {
@@ -92,7 +96,7 @@ class JournalCensus {
     });
     const bool is_last = later == all.end() || later->first.journal != name.journal;
     if (!is_last && later->first.number == name.number) return;  // A later term has decided.
-    const std::set<std::size_t>& holders = all.at(name);
+    const JournalFiles& holders = all.at(name);
     const JournalCopy copy{seen, name, holders};
     if (copy.fault) {
       any_lost = any_lost || is_live(seen, name);
@@ -100,36 +104,38 @@ class JournalCensus {
     }
     JournalEntry entry = JournalEntry::decode(copy.content);
     // The last may be on its way to the devices. Two copies are enough for it to be acknowledged.
+    const std::size_t parts = copies_of_entry(pool.code(seen.config.code), seen);
     const bool is_on_its_way = is_last && (is_spreading || holders.size() < 2) &&
-                               2 * holders.size() <= seen.present_devices();
-    if (!is_on_its_way) add_copies(pool, seen, holders);
+                               2 * holders.size() <= parts * seen.present_devices();
+    if (!is_on_its_way) add_copies(pool, seen, holders, parts);
     if (entry.code.empty()) return;
-    const auto shares = all.find(entry.share_name(name));
-    Sample& sample = samples[{name.journal, entry.code,
-                              shares == all.end() ? std::set<std::size_t>{} : shares->second}];
+    Sample& sample = samples[{name.journal, entry.code, files_of(all, entry.share_name(name))}];
     if (sample.count++ != 0 && sample.entry.coded_bytes <= entry.coded_bytes) return;
     sample.name = name;
     sample.entry = std::move(entry);
   }
 
   /// Copies on more devices than the code has parity are never the weakest thing.
-  void add_copies(Pool& pool, const Survey& seen, const std::set<std::size_t>& holders) {
+  void add_copies(Pool& pool, const Survey& seen, const JournalFiles& holders, std::size_t parts) {
     const std::size_t enough = pool.code(seen.config.code).m() + 1;
-    if (holders.size() >= enough) return;
-    placements.emplace_back(pool.code("mirror:" + std::to_string(enough)),
-                            Placement{holders.begin(), holders.end()});
+    Placement where;
+    for (const JournalFile& file : holders) where.push_back(file.device);
+    if (std::set<std::size_t>{where.begin(), where.end()}.size() >= enough) return;
+    placements.emplace_back(pool.code("mirror:" + std::to_string(std::max(enough, where.size()))),
+                            where);
     for (std::size_t index = 0; index < lacking.size(); ++index) {
-      if (seen.members[index].takes_shards() && !holders.contains(index)) ++lacking[index];
+      for (std::size_t part = 0; seen.members[index].takes_shards() && part < parts; ++part) {
+        if (!holders.contains({index, part})) ++lacking[index];
+      }
     }
   }
 
-  void add_shards(Pool& pool, const Survey& seen, const Sample& sample) {
+  void add_shards(Pool& pool, const Survey& seen, const Sample& sample, const JournalFiles& files) {
     const Code code = pool.code(sample.entry.code);
-    const std::vector<Buffer> shares = get_shares(pool, seen, sample.name, sample.entry);
     Placement where(code.n(), kNowhere);
-    for (std::size_t index = 0; index < shares.size(); ++index) {
-      for (const Block shard : split_share(shares[index]))
-        failure_of([&] { mark(where, inspect_shard(shard).position, index); });
+    for (const JournalShare& share : get_shares(pool, seen, sample.name, sample.entry, files)) {
+      for (const Block shard : split_share(share.bytes))
+        failure_of([&] { mark(where, inspect_shard(shard).position, share.file.device); });
     }
     if (count_placed(where) < code.n() && !is_live(seen, sample.name)) return;
     // With devices to spare, an absent shard is taken to be on one that is missing.

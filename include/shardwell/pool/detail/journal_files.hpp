@@ -2,10 +2,10 @@
 
 // The objects of a journal on the devices. See docs/volume-format.md.
 //
-// An entry is small, and every device has a copy. A body too large for it is coded instead: each
-// device that has shards of it keeps them in one object, its share. In an encrypted store each
-// entry and floor is signed together with its name, so that those who have no password can check
-// it.
+// An entry is small, and every device has a copy; several, if the devices are few. A body too large
+// for it is coded instead, and each shard is a share. So an object may be several files on one
+// device, its parts. In an encrypted store each entry and floor is signed together with its name,
+// so that those who have no password can check it.
 
 #include <algorithm>
 #include <charconv>
@@ -19,6 +19,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/pool/detail/pool.hpp"
 
 namespace shardwell::detail {
@@ -39,12 +40,23 @@ struct JournalName {
   friend bool operator==(const JournalName&, const JournalName&) = default;
   friend auto operator<=>(const JournalName&, const JournalName&) = default;
 
-  [[nodiscard]] std::string path() const {
+  [[nodiscard]] std::string path(std::size_t part = 0) const {
     return join_path(kJournalFolder, journal.hex() + "." + std::to_string(number) + "." +
-                                         static_cast<char>(kind) + suffix);
+                                         static_cast<char>(kind) + suffix +
+                                         (part == 0 ? "" : "_" + std::to_string(part)));
   }
 
-  static std::optional<JournalName> parse(std::string_view name) {
+  /// The number at the end of a file's name, or zero.
+  static std::size_t part_of(std::string_view file) {
+    std::uint16_t part = 0;
+    if (const std::size_t mark = file.find('_'); mark != std::string_view::npos)
+      std::from_chars(file.data() + mark + 1, file.data() + file.size(), part);
+    return part;
+  }
+
+  /// The object that a file is a part of.
+  static std::optional<JournalName> parse(std::string_view file) {
+    const std::string_view name = file.substr(0, file.find('_'));
     constexpr std::size_t kIdDigits = 2 * sizeof(JournalId);
     const auto journal = JournalId::from_hex(name.substr(0, kIdDigits));
     const std::size_t dot = name.rfind('.');
@@ -53,7 +65,7 @@ struct JournalName {
     JournalName parsed{*journal, 0, static_cast<Kind>(name[dot + 1]),
                        std::string{name.substr(dot + 2)}};
     std::from_chars(name.data() + kIdDigits + 1, name.data() + dot, parsed.number);
-    if (parsed.path() != join_path(kJournalFolder, name)) return std::nullopt;
+    if (parsed.path(part_of(file)) != join_path(kJournalFolder, file)) return std::nullopt;
     return parsed;
   }
 };
@@ -64,8 +76,30 @@ inline std::string term_suffix(const Term& term) {
   return std::string(20 - number.size(), '0') + number + "-" + term.decider.hex();
 }
 
-/// Which of a survey's devices list each object.
-using JournalListing = std::map<JournalName, std::set<std::size_t>>;
+/// One part of an object, on one of a survey's devices.
+struct JournalFile {
+  std::size_t device = 0;
+  std::size_t part = 0;
+
+  friend auto operator<=>(const JournalFile&, const JournalFile&) = default;
+};
+
+using JournalFiles = std::set<JournalFile>;
+using JournalListing = std::map<JournalName, JournalFiles>;
+
+/// How many files a device has of each of its shards. Inner parity is there to survive a bad sector
+/// in every file, and here a second copy does that.
+inline std::size_t copies_of_shard(const Survey& seen) { return seen.config.inner_parity ? 2 : 1; }
+
+/// How many files a device has of each entry and floor: so many that the store has one more than
+/// `code` has parity shards, and at least two.
+inline std::size_t copies_of_entry(const Code& code, const Survey& seen) {
+  const auto stays = [](const Member& member) { return !member.leaving; };
+  const auto devices = std::max<std::size_t>(
+      static_cast<std::size_t>(std::ranges::count_if(seen.members, stays)), 1);
+  const std::size_t wanted = std::max<std::size_t>(code.m() + 1, 2);
+  return std::max((wanted + devices - 1) / devices, copies_of_shard(seen));
+}
 
 /// Leaves out a device that fails.
 inline JournalListing list_journals(const Survey& seen) {
@@ -74,7 +108,8 @@ inline JournalListing list_journals(const Survey& seen) {
     if (!seen.members[index].device) continue;
     try {
       for (const std::string& name : seen.members[index].device->list(kJournalFolder)) {
-        if (const auto parsed = JournalName::parse(name)) listing[*parsed].insert(index);
+        if (const auto parsed = JournalName::parse(name))
+          listing[*parsed].insert({index, JournalName::part_of(name)});
       }
     } catch (const Error&) {
       continue;
@@ -148,18 +183,18 @@ struct JournalCopy {
   Buffer content;
   std::optional<std::string> fault;  ///< Why there is none.
 
-  JournalCopy(const Survey& seen, const JournalName& name, const std::set<std::size_t>& holders) {
+  JournalCopy(const Survey& seen, const JournalName& name, const JournalFiles& files) {
     const StoreId& store = seen.config.store;
     if (name.kind == JournalName::Kind::kFloor && !is_encrypted(store)) return;
     // The decider is also sent the entries that lose, and could keep one in place of the winner.
-    std::vector<std::size_t> order{holders.begin(), holders.end()};
-    std::stable_partition(order.begin(), order.end(), [&](std::size_t index) {
-      return !is_encrypted(store) || !name.suffix.ends_with(seen.members[index].id.hex());
+    std::vector<JournalFile> order{files.begin(), files.end()};
+    std::stable_partition(order.begin(), order.end(), [&](const JournalFile& file) {
+      return !is_encrypted(store) || !name.suffix.ends_with(seen.members[file.device].id.hex());
     });
     fault = "it is absent";
-    for (const std::size_t index : order) {
+    for (const JournalFile& file : order) {
       fault = failure_of([&] {
-        stored = get_whole(*seen.members[index].device, name.path());
+        stored = get_whole(*seen.members[file.device].device, name.path(file.part));
         content = to_buffer(journal_content(store, name, stored));
       });
       if (!fault) return;
@@ -167,92 +202,47 @@ struct JournalCopy {
   }
 };
 
-/// A share is shards of one length end to end, between two copies of their count.
-inline Buffer join_share(const std::vector<Buffer>& shards, const Placement& where,
-                         std::size_t device) {
-  const auto count = static_cast<std::uint16_t>(std::ranges::count(where, device));
-  Buffer share;
-  if (count == 0) return share;
-  WireWriter{share}.fixed(count);
-  for (std::size_t position = 0; position < where.size(); ++position) {
-    if (where[position] == device) append(share, shards[position]);
-  }
-  WireWriter{share}.fixed(count);
-  return share;
-}
-
-/// If the two counts differ, it is cut by each. Shards check themselves, so wrong cuts do no harm.
-inline std::vector<Block> split_share(Block share) {
-  std::vector<Block> shards;
-  if (share.size() <= 4) return shards;
-  const Block body = share.subspan(2, share.size() - 4);
-  for (const std::size_t count :
-       std::set<std::size_t>{load_little<std::uint16_t>(share.data()),
-                             load_little<std::uint16_t>(body.data() + body.size())}) {
-    if (count == 0 || body.size() % count != 0) continue;
-    for (std::size_t i = 0; i < count; ++i)
-      shards.push_back(body.subspan(i * (body.size() / count), body.size() / count));
-  }
-  return shards;
-}
-
-/// By device. Empty where it is absent, unreadable, or longer than all the shards together.
-inline std::vector<Buffer> get_shares(Pool& pool, const Survey& seen, const JournalName& name,
-                                      const JournalEntry& entry) {
-  const std::uint64_t most_bytes =
-      pool.code(entry.code).n() * 2 * (entry.coded_bytes + entry.code.size() + 4096);
-  const std::string path = entry.share_name(name).path();
-  std::vector<Buffer> shares(seen.members.size());
-  pool.on_devices(seen, [&](std::size_t index, const Device& device) {
-    try {
-      const std::uint64_t size_bytes = device.size_bytes(path);
-      if (size_bytes > most_bytes) return;
-      shares[index].resize(size_bytes);
-      device.get(path, 0, shares[index]);
-    } catch (const Error&) {
-      shares[index].clear();
-    }
-  });
-  return shares;
-}
-
-/// Throws Unrecoverable unless the shares give the body that the entry names. Some may be false
-/// and yet pass their checksums, so it tries without each, and if they are few without each two.
-inline Buffer decode_shares(const Code& code, const JournalEntry& entry,
-                            const std::vector<Buffer>& shares) {
-  constexpr std::size_t kFew = 32;
-  std::vector<Block> held;
-  for (const Buffer& share : shares) {
-    if (!share.empty()) held.emplace_back(share);
-  }
-  Buffer body;
-  const auto failure_without = [&](std::size_t one, std::size_t other) {
-    return failure_of([&] {
-      ShardSources sources;
-      for (std::size_t i = 0; i < held.size(); ++i) {
-        if (i == one || i == other) continue;
-        for (const Block shard : split_share(held[i]))
-          sources.push_back(std::make_shared<MemoryShard>(shard));
-      }
-      if (sources.empty()) throw Unrecoverable{"no shard of it is left"};
-      body = ShardSet{std::move(sources), {.code = code}}.decode();
-      if (as_text(sha256(body)) != as_text(entry.body))
-        throw Unrecoverable{"its shards give other bytes than were written"};
+/// Whether an entry that was acknowledged would have a copy in sight besides that on `decider`.
+inline bool would_show_a_copy(const Survey& seen, const JournalListing& all,
+                              const JournalName& name, std::size_t decider) {
+  if (seen.members.size() == 1) {  // A journal that no writer has given second copies yet has none.
+    return std::ranges::any_of(all, [&](const auto& item) {
+      return item.first.journal == name.journal && item.first.kind != JournalName::Kind::kShare &&
+             item.second.size() > 1;
     });
-  };
-  const auto failure = failure_without(kNowhere, kNowhere);
-  if (!failure) return body;
-  for (std::size_t gap = 0; gap < (held.size() <= kFew ? held.size() : 1); ++gap) {
-    for (std::size_t one = 0; one + gap < held.size(); ++one) {
-      if (!failure_without(one, one + gap)) return body;
-    }
   }
-  throw Unrecoverable{*failure};
+  // Could it have been written while only the decider and those that are now missing were present?
+  std::vector<Member> then = seen.members;
+  for (std::size_t index = 0; index < then.size(); ++index) {
+    const auto& device = seen.members[index].device;
+    if (index == decider) continue;
+    if (device && !is_gone(*device, name.path())) return false;
+    then[index].device = device ? nullptr : seen.members[decider].device;
+  }
+  return seen.present_devices() == seen.members.size() ||
+         margin_of_new_data(Code{seen.config.code}, then).devices < 1;
 }
 
-/// The shards of a body. They depend on nothing else, so they can be made again.
-inline std::vector<Buffer> encode_body(const Code& code, const JournalId& journal, Block body) {
-  return encode_shards(code, body, {.object_id = ObjectId{journal.bytes}});
+/// Whether an entry is what a writer left when it was cut off while it created the first copy. That
+/// was never acknowledged, and counts as absent. `all` lists it.
+inline bool is_torn(const Survey& seen, const JournalListing& all, const JournalName& name) {
+  constexpr std::size_t kLeastEntryBytes = 38;
+  const JournalFiles& files = all.at(name);
+  if (name.kind != JournalName::Kind::kEntry || files.size() != 1) return false;
+  const JournalFile file = *files.begin();
+  if (file.part != 0 || !name.suffix.ends_with(seen.members[file.device].id.hex())) return false;
+  const auto later = std::find_if(all.upper_bound(name), all.end(), [](const auto& item) {
+    return item.first.kind == JournalName::Kind::kEntry;
+  });
+  const bool is_last = later == all.end() || later->first.journal != name.journal;
+  if (!is_last && later->first.number != name.number) return false;
+  Buffer stored;
+  if (failure_of([&] { stored = get_whole(*seen.members[file.device].device, name.path()); }) ||
+      !failure_of([&] { checked(stored, "entry"); })) {
+    return false;
+  }
+  return !is_last || stored.size() < kLeastEntryBytes ||
+         would_show_a_copy(seen, all, name, file.device);
 }
 
 }  // namespace shardwell::detail

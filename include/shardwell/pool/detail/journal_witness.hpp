@@ -71,8 +71,9 @@ class JournalWitness {
 
   [[nodiscard]] std::string complaint(const std::string& volume, std::uint64_t number) const {
     return "version " + std::to_string(number) + " of " + volume +
-           " was written through this STORE, and is gone. The devices were rolled back, or the "
-           "newest are missing. To accept that, remove " +
+           " was written through this STORE, and is gone. The devices were rolled back or damaged, "
+           "or the newest are missing. Bring back any that is, and run scrub --repair. To give up "
+           "what is then still gone, remove " +
            path_;
   }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "shardwell/core/detail/lru.hpp"
+#include "shardwell/os/detail/per_process.hpp"
 #include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/pool/detail/members.hpp"
 #include "shardwell/reliability/placement.hpp"
@@ -21,8 +22,11 @@ namespace shardwell::detail {
 /// The search takes milliseconds and always gives the same answer, so answers are kept.
 inline std::vector<std::size_t> safest_slots(const Code& code,
                                              const std::vector<reliability::Slot>& slots) {
-  static std::mutex mutex;
-  static Lru<std::string, const std::vector<std::size_t>> known{1024};
+  struct Cache {
+    std::mutex mutex;
+    Lru<std::string, const std::vector<std::size_t>> known{1024};
+  };
+  auto& [mutex, known] = process_wide<Cache>();
   std::string key = code.spec();
   for (const reliability::Slot& slot : slots) {
     key += " " + device_text::shortest(slot.unavailability) + "," +

@@ -15,6 +15,7 @@
 #include "shardwell/codes/code.hpp"
 #include "shardwell/codes/signature.hpp"
 #include "shardwell/core/detail/lru.hpp"
+#include "shardwell/os/detail/per_process.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/layout.hpp"
 
@@ -23,9 +24,11 @@ namespace shardwell::detail {
 /// What is slow to make, and the same for every object of one spec.
 template <class Made, class Source>
 std::shared_ptr<const Made> made_once(const std::string& spec, const Source& source) {
-  constexpr std::size_t kMostKept = 16;
-  static std::mutex mutex;
-  static Lru<std::string, const Made> kept{kMostKept};
+  struct Cache {
+    std::mutex mutex;
+    Lru<std::string, const Made> kept{16};
+  };
+  auto& [mutex, kept] = process_wide<Cache>();
   const std::lock_guard lock{mutex};
   auto made = kept.find(spec);
   if (!made) kept.insert(spec, made = std::make_shared<const Made>(source), 1);

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/volume/detail/edit.hpp"
+#include "shardwell/archive/detail/volume/edit.hpp"
 
 namespace shardwell::detail {
 
@@ -22,6 +22,9 @@ inline void require_kept(History& history, Version at) {
   throw NotFound{"the volume has no version " + std::to_string(at) + ". It keeps " +
                  std::to_string(settings.oldest) + " to " + std::to_string(history.newest())};
 }
+
+/// The bytes of a draft's writes, end to end, if they are in chunks and not to go in the journal.
+using Stored = std::optional<Extent>;
 
 struct Draft {
   /// Bytes to write; or, without them, a size to cut or extend the file to.
@@ -52,7 +55,7 @@ struct Draft {
                    std::to_string(basis)};
   }
 
-  void apply(Edit& edit, const std::string& path, InodeNumber inode) const {
+  void apply(Edit& edit, const std::string& path, InodeNumber inode, const Stored& stored) const {
     std::uint64_t size_bytes = edit.history().file(inode, edit.version())->size_bytes;
     std::uint64_t first = UINT64_MAX;
     std::uint64_t written = 0;
@@ -61,7 +64,7 @@ struct Draft {
       if (!step.bytes) {
         edit.resize(inode, size_bytes = offset);
       } else if (!step.bytes->empty()) {
-        edit.write(inode, offset, *step.bytes);
+        edit.write(inode, offset, *step.bytes, stored);
         size_bytes = std::max(size_bytes, offset + step.bytes->size());
         first = std::min(first, offset);
         written += step.bytes->size();

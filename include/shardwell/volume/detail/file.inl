@@ -1,19 +1,22 @@
 // What file.hpp declares.
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <mutex>
 #include <utility>
 
 namespace shardwell {
 namespace detail {
 
-class OpenVolumeFile {
+/// Thread-safe, since the thread that ends the program flushes it.
+class OpenVolumeFile final : public Buffered {
  public:
-  OpenVolumeFile(std::shared_ptr<Replica> replica, std::string_view path,
+  OpenVolumeFile(std::shared_ptr<OpenVolume> volume, std::string_view path,
                  const VolumeFileOptions& options)
-      : replica_{std::move(replica)}, path_{volume_path(path)}, options_{options} {
+      : volume_{std::move(volume)}, path_{volume_path(path)}, options_{options} {
     refuse_retry(options.on_conflict);
-    read_volume(*replica_, options.at, [&](History& history, Version version) {
+    read_volume(volume_->replica(), options.at, [&](History& history, Version version) {
       const SharedFile file = require_file(history, path_, version);
       require_regular(*file, path_);
       inode_ = file->inode;
@@ -21,11 +24,36 @@ class OpenVolumeFile {
     });
   }
 
+  /// In the child of a fork.
+  explicit OpenVolumeFile(const OpenVolumeFile* inherited)
+      : volume_{inherited->volume_},
+        path_{inherited->path_},
+        options_{inherited->options_},
+        inode_{inherited->inode_},
+        base_{inherited->base_},
+        is_parents_{inherited->is_parents_ || inherited->has_unpublished()} {}
+
+  OpenVolumeFile(const OpenVolumeFile&) = delete;
+  OpenVolumeFile(OpenVolumeFile&&) = delete;
+  OpenVolumeFile& operator=(const OpenVolumeFile&) = delete;
+  OpenVolumeFile& operator=(OpenVolumeFile&&) = delete;
+  ~OpenVolumeFile() override { flush_or_report(); }
+
+  void flush_or_report() noexcept override {
+    if (needs_flush_) flush_unattended(loss_, [this] { flush_once(); });
+  }
+
+  /// That would make two versions of what is meant to be one.
+  [[nodiscard]] bool may_flush_early() const noexcept override { return false; }
+
   [[nodiscard]] Version version() const noexcept { return base_; }
   [[nodiscard]] std::uint64_t inode() const noexcept { return inode_; }
   [[nodiscard]] bool has_unpublished() const noexcept { return !draft_.steps.empty(); }
 
-  void renamed(std::string_view path) { path_ = volume_path(path); }
+  void renamed(std::string_view path) {
+    const std::lock_guard lock{mutex_};
+    path_ = volume_path(path);
+  }
 
   std::uint64_t size_bytes() {
     std::uint64_t size = 0;
@@ -46,9 +74,7 @@ class OpenVolumeFile {
   void write(std::optional<std::uint64_t> offset, Block bytes) {
     if (bytes.empty()) return;
     check(offset.value_or(0), bytes.size());
-    held_.push_back(std::make_shared<const Buffer>(to_buffer(bytes)));
-    held_bytes_ += bytes.size() + 64;
-    add({offset, Block{*held_.back()}});
+    add({offset, bytes});
   }
 
   void truncate(std::uint64_t size_bytes) {
@@ -57,12 +83,25 @@ class OpenVolumeFile {
   }
 
   Version flush() {
+    const std::lock_guard lock{mutex_};
+    // Python drops the errors of the files that it closes as it exits, so those are yet to report.
+    if (!OpenBuffers::is_exiting()) needs_flush_ = false;
+    return publish_draft();
+  }
+
+ private:
+  void flush_once() {
+    const std::lock_guard lock{mutex_};
+    if (needs_flush_.exchange(false)) publish_draft();
+  }
+
+  Version publish_draft() {
     if (draft_.steps.empty()) return base_;
     Version newest = base_;
     try {
-      base_ = change_volume(*replica_, [&](Edit& edit) {
+      base_ = commit_writes(volume_->replica(), draft_, [&](Edit& edit, const Stored& stored) {
         newest = edit.history().newest();
-        commit(edit);
+        commit(edit, stored);
       });
     } catch (const Conflict&) {
       base_ = newest;
@@ -77,27 +116,45 @@ class OpenVolumeFile {
     draft_.steps.clear();
     held_.clear();
     held_bytes_ = 0;
+    needs_flush_ = false;
   }
 
- private:
+  void require_own() const {
+    if (!is_parents_) return;
+    throw InvalidArgument{path_ +
+                          " had unpublished writes when this process was forked. Flush it before "
+                          "the fork, or open it again here"};
+  }
+
   void check(std::uint64_t offset, std::uint64_t count) const {
+    require_own();
     if (options_.at != kNewest) throw IoError{"cannot change a past version of " + path_, EROFS};
     if (offset > kMaxVolumeFileBytes - count) throw IoError{"a file has at most 2^60 bytes", EFBIG};
   }
 
-  void add(const Draft::Step& step) {
-    draft_.steps.push_back(step);
-    if (options_.publish == Publish::kOnFlush && held_bytes_ < VolumeFile::kMostUnpublishedBytes)
+  /// A step that is published at once is not copied. If that fails, the step is not kept.
+  void add(Draft::Step step) {
+    const std::lock_guard lock{mutex_};
+    const std::size_t cost_bytes = step.bytes ? step.bytes->size() + 64 : 0;
+    if (options_.publish == Publish::kOnFlush &&
+        held_bytes_ + cost_bytes < VolumeFile::kMostUnpublishedBytes) {
+      if (step.bytes)
+        step.bytes = *held_.emplace_back(std::make_shared<const Buffer>(to_buffer(*step.bytes)));
+      held_bytes_ += cost_bytes;
+      draft_.steps.push_back(step);
+      needs_flush_ = true;
       return;
+    }
+    draft_.steps.push_back(step);
     try {
-      flush();
-    } catch (const Error&) {
-      if (options_.publish == Publish::kEachWrite) discard();
+      publish_draft();
+    } catch (...) {
+      if (!draft_.steps.empty()) draft_.steps.pop_back();
       throw;
     }
   }
 
-  void commit(Edit& edit) const {
+  void commit(Edit& edit, const Stored& stored) const {
     History& history = edit.history();
     const bool is_known = history.find(inode_key(kFileKey, inode_), kNewest).has_value();
     const SharedFile now = is_known ? history.file(inode_, history.newest()) : nullptr;
@@ -108,13 +165,15 @@ class OpenVolumeFile {
                               is_removed ? nullptr : now);
     }
     if (is_removed) throw NotFound{path_ + " has been removed from the volume"};
-    draft_.apply(edit, path_, inode_);
+    draft_.apply(edit, path_, inode_, stored);
   }
 
   template <class Work>
   void look(Work work) {
+    require_own();
+    const std::lock_guard lock{mutex_};
     const bool follows = options_.publish == Publish::kEachWrite && options_.at == kNewest;
-    replica_->inspect(follows ? kNewest : base_, [&](History& history, Version at) {
+    volume_->replica().inspect(follows ? kNewest : base_, [&](History& history, Version at) {
       // A file may stay open for longer than the window, and is still there if it has not changed.
       if (const Version oldest = history.settings().oldest; at < oldest) {
         const auto record = history.find(inode_key(kFileKey, inode_), oldest);
@@ -133,11 +192,16 @@ class OpenVolumeFile {
     });
   }
 
-  std::shared_ptr<Replica> replica_;
+  std::shared_ptr<OpenVolume> volume_;
   std::string path_;
+  std::string loss_ =
+      "the last writes to " + path_ + " in volume " + volume_->name() + " were not saved";
   VolumeFileOptions options_;
   InodeNumber inode_ = 0;
   Version base_ = 0;
+  bool is_parents_ = false;
+  std::atomic<bool> needs_flush_ = false;
+  std::mutex mutex_;
   Draft draft_;
   std::deque<std::shared_ptr<const Buffer>> held_;  // What the draft's writes point to.
   std::size_t held_bytes_ = 0;
@@ -147,24 +211,30 @@ class OpenVolumeFile {
 
 SHARDWELL_INLINE VolumeFile::VolumeFile(const Volume& volume, std::string_view path,
                                         const VolumeFileOptions& options)
-    : open_{std::make_shared<detail::OpenVolumeFile>(volume.replica_, path, options)} {}
+    : open_{std::make_shared<detail::PerProcess<detail::OpenVolumeFile>>(
+          [opened = volume.open_, name = std::string{path},
+           options](const detail::OpenVolumeFile* inherited) {
+            auto file = inherited != nullptr
+                            ? std::make_shared<detail::OpenVolumeFile>(inherited)
+                            : std::make_shared<detail::OpenVolumeFile>(opened, name, options);
+            detail::OpenBuffers::add(file);
+            return file;
+          })} {}
 
-SHARDWELL_INLINE Version VolumeFile::version() const noexcept { return open_->version(); }
-SHARDWELL_INLINE std::uint64_t VolumeFile::inode() const noexcept { return open_->inode(); }
-SHARDWELL_INLINE bool VolumeFile::has_unpublished() const noexcept {
-  return open_->has_unpublished();
-}
-SHARDWELL_INLINE void VolumeFile::renamed(std::string_view path) { open_->renamed(path); }
-SHARDWELL_INLINE std::uint64_t VolumeFile::size_bytes() { return open_->size_bytes(); }
+SHARDWELL_INLINE Version VolumeFile::version() const { return open_->get().version(); }
+SHARDWELL_INLINE std::uint64_t VolumeFile::inode() const { return open_->get().inode(); }
+SHARDWELL_INLINE bool VolumeFile::has_unpublished() const { return open_->get().has_unpublished(); }
+SHARDWELL_INLINE void VolumeFile::renamed(std::string_view path) { open_->get().renamed(path); }
+SHARDWELL_INLINE std::uint64_t VolumeFile::size_bytes() { return open_->get().size_bytes(); }
 SHARDWELL_INLINE std::size_t VolumeFile::read(std::uint64_t offset, MutableBlock out) {
-  return open_->read(offset, out);
+  return open_->get().read(offset, out);
 }
 SHARDWELL_INLINE void VolumeFile::write(std::optional<std::uint64_t> offset, Block bytes) {
-  open_->write(offset, bytes);
+  open_->get().write(offset, bytes);
 }
 SHARDWELL_INLINE void VolumeFile::truncate(std::uint64_t size_bytes) {
-  open_->truncate(size_bytes);
+  open_->get().truncate(size_bytes);
 }
-SHARDWELL_INLINE Version VolumeFile::flush() { return open_->flush(); }
+SHARDWELL_INLINE Version VolumeFile::flush() { return open_->get().flush(); }
 
 }  // namespace shardwell

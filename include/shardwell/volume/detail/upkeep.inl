@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "shardwell/volume/detail/expiry.hpp"
+
 namespace shardwell {
 namespace detail {
 
@@ -17,7 +19,7 @@ inline std::map<std::string, VolumeRoot> look_for_volumes(const Store& store) {
 SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
   std::vector<VolumeInfo> volumes;
   for (const auto& [name, root] : detail::look_for_volumes(store)) {
-    detail::Replica replica{detail::session_of(store), name};
+    detail::Replica replica{*detail::session_of(store), name};
     VolumeInfo info{name, 0, root.oldest, root.version};
     bool exists = root.exists;
     const auto describe = [&](detail::History& history, Version) {
@@ -36,8 +38,8 @@ SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
 }
 
 SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
-  detail::Replica replica{detail::session_of(store), name};
-  replica.session().chunks().begin();
+  detail::session_of(store)->chunks().begin();
+  detail::Replica replica{*detail::session_of(store), name};
   const auto empty = [&](detail::Edit& edit) {
     detail::open_volume(edit, name, {.create = false});
     for (const auto& child : edit.history().children(detail::kTopInode, edit.version()))
@@ -58,29 +60,15 @@ SHARDWELL_INLINE std::uint64_t expire_versions(Store& store, std::optional<Time>
   for (const auto& [name, root] : detail::look_for_volumes(store)) {
     const auto seen = detail::session_of(store)->pool().survey();
     if (seen->present_devices() < seen->members.size()) break;  // gc is about to say so.
-    detail::Replica replica{detail::session_of(store), name};
-    std::uint64_t dropped = 0;
-    const auto expire = [&](detail::Edit& edit) {
-      detail::History& history = edit.history();
-      detail::VolumeSettings settings = history.settings();
-      Time edge = time.value_or(detail::now());
-      edge.seconds -= static_cast<std::int64_t>(settings.window_seconds);
-      Version oldest = history.version_at(edge).value_or(settings.oldest);
-      // Dropping versions makes one, which is no reason to drop more.
-      if (history.line(oldest).info.action == detail::VolumeAction::kExpire &&
-          oldest > settings.oldest)
-        --oldest;
-      dropped = settings.exists ? oldest - settings.oldest : 0;
-      if (dropped == 0) return;
-      settings.oldest = oldest;
-      edit.set(settings);
-      edit.describe(detail::VolumeAction::kExpire, "", oldest);
-    };
+    detail::Replica replica{*detail::session_of(store), name};
+    detail::Expiry expiry{replica, time};
     // Neither a damaged volume nor a full store may keep gc from freeing what it can.
     try {
-      replica.commit(expire, detail::Reserve::kUse);
-      total += dropped;
+      total += expiry.drop();
       replica.pack();
+      expiry.note_reading();
+    } catch (const detail::Replaced&) {
+      continue;
     } catch (const Unrecoverable&) {
       continue;
     } catch (const IoError& error) {

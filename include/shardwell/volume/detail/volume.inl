@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "shardwell/volume/detail/compare.hpp"
-#include "shardwell/volume/detail/draft.hpp"
-#include "shardwell/volume/detail/replica.hpp"
+#include "shardwell/volume/detail/writes.hpp"
 
 namespace shardwell {
 namespace detail {
@@ -15,20 +14,22 @@ using VolumeAction = VersionInfo::Action;
 
 inline constexpr std::uint64_t kDefaultWindowSeconds = std::uint64_t{30} * 24 * 3600;
 
-inline Version change_volume(Replica& replica, const Replica::Build& build) {
-  return replica.commit([&](Edit& edit) {
-    require_kept(edit.history(), edit.history().newest());
-    build(edit);
-  });
-}
+/// What the copies of a Volume and its files share.
+class OpenVolume {
+ public:
+  OpenVolume(std::shared_ptr<Session> session, std::string name)
+      : session_{std::move(session)},
+        name_{std::move(name)},
+        replica_{[this](const Replica*) { return std::make_shared<Replica>(*session_, name_); }} {}
 
-inline void read_volume(Replica& replica, Version at,
-                        const std::function<void(History&, Version)>& work) {
-  replica.inspect(at, [&](History& history, Version version) {
-    require_kept(history, version);
-    work(history, version);
-  });
-}
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] Replica& replica() const { return replica_.get(); }
+
+ private:
+  std::shared_ptr<Session> session_;
+  std::string name_;
+  PerProcess<Replica> replica_;
+};
 
 inline SharedFile require_file(History& history, const std::string& path, Version at) {
   SharedFile file = history.file(path, at);
@@ -40,7 +41,7 @@ inline SharedFile require_file(History& history, const std::string& path, Versio
 inline Version commit_draft(Replica& replica, const std::string& path, const Draft& draft,
                             const Basis& basis) {
   refuse_retry(basis.on_conflict);
-  return change_volume(replica, [&](Edit& edit) {
+  return commit_writes(replica, draft, [&](Edit& edit, const Stored& stored) {
     History& history = edit.history();
     if (basis.version != kNewest && basis.on_conflict == OnConflict::kError) {
       require_kept(history, basis.version);
@@ -49,7 +50,7 @@ inline Version commit_draft(Replica& replica, const std::string& path, const Dra
     }
     const bool only_resizes = draft.steps.size() == 1 && !draft.steps.front().bytes;
     if (only_resizes) edit.require(path);
-    draft.apply(edit, path, edit.regular_file(path));
+    draft.apply(edit, path, edit.regular_file(path), stored);
   });
 }
 
@@ -68,7 +69,8 @@ inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions
   if (!settings.exists) {
     if (!options.create) throw NotFound{"the store has no volume named '" + name + "'"};
     edit.make_top();
-    settings = {options.window_seconds.value_or(kDefaultWindowSeconds), edit.version(), true};
+    settings = {options.window_seconds.value_or(kDefaultWindowSeconds), edit.version(), true,
+                edit.tag()};
   } else if (options.window_seconds.value_or(settings.window_seconds) == settings.window_seconds) {
     return;
   } else if (*options.window_seconds < settings.window_seconds) {
@@ -94,50 +96,55 @@ SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
     throw InvalidArgument{"a volume's name has from 1 to 255 bytes"};
   if (options.window_seconds > std::uint64_t{1} << 40U)
     throw InvalidArgument{"a volume's window is at most 2^40 seconds"};
-  replica_ = std::make_shared<detail::Replica>(detail::session_of(store), name);
-  replica_->session().chunks().begin();
+  detail::session_of(store)->chunks().begin();
+  open_ = std::make_shared<detail::OpenVolume>(detail::session_of(store), name);
   const auto open = [&](detail::Edit& edit) { detail::open_volume(edit, name, options); };
   // Opening what exists writes nothing, so it works on read-only media. So does a broken journal.
   bool must_write = false;
-  replica_->inspect(0, [&](detail::History& history, Version) {
+  open_->replica().inspect(0, [&](detail::History& history, Version) {
+    if (!history.settings().exists) {
+      const auto seen = detail::session_of(store)->pool().survey();
+      seen->catalog.require_nothing_hidden("the volume '" + name + "'");
+    }
     detail::Edit trial{history};
     open(trial);
     must_write = !trial.is_empty();
   });
-  if (must_write) replica_->commit(open);
-  if (options.create && !replica_->is_listed()) replica_->pack();
+  if (must_write) open_->replica().commit(open);
+  if (options.create && !open_->replica().is_listed()) open_->replica().pack();
 }
 
 SHARDWELL_INLINE VolumeInfo Volume::info() const {
   VolumeInfo info;
-  detail::read_volume(*replica_, kNewest, [&](detail::History& history, Version) {
-    info = detail::info_of(replica_->name(), history);
+  detail::read_volume(open_->replica(), kNewest, [&](detail::History& history, Version) {
+    info = detail::info_of(open_->name(), history);
   });
   return info;
 }
 
 SHARDWELL_INLINE Version Volume::version_at(Time time) const {
   std::optional<Version> found;
-  detail::read_volume(*replica_, kNewest,
+  detail::read_volume(open_->replica(), kNewest,
                       [&](detail::History& history, Version) { found = history.version_at(time); });
-  if (!found) throw NotFound{"volume " + replica_->name() + " keeps no version from so early"};
+  if (!found) throw NotFound{"volume " + open_->name() + " keeps no version from so early"};
   return *found;
 }
 
 SHARDWELL_INLINE Version Volume::write(std::string_view path, Block bytes,
                                        std::optional<std::uint64_t> offset, const Basis& basis) {
-  return detail::commit_draft(*replica_, detail::volume_path(path), {{{offset, bytes}}}, basis);
+  return detail::commit_draft(open_->replica(), detail::volume_path(path), {{{offset, bytes}}},
+                              basis);
 }
 
 SHARDWELL_INLINE Version Volume::replace(std::string_view path, Block bytes, const Basis& basis) {
-  return detail::commit_draft(*replica_, detail::volume_path(path),
+  return detail::commit_draft(open_->replica(), detail::volume_path(path),
                               {{{0, std::nullopt}, {0, bytes}}}, basis);
 }
 
 SHARDWELL_INLINE Version Volume::truncate(std::string_view path, std::uint64_t size_bytes,
                                           const Basis& basis) {
-  return detail::commit_draft(*replica_, detail::volume_path(path), {{{size_bytes, std::nullopt}}},
-                              basis);
+  return detail::commit_draft(open_->replica(), detail::volume_path(path),
+                              {{{size_bytes, std::nullopt}}}, basis);
 }
 
 SHARDWELL_INLINE Version Volume::update(std::string_view path,
@@ -147,7 +154,7 @@ SHARDWELL_INLINE Version Volume::update(std::string_view path,
   for (;;) {
     Basis basis{0, on_conflict == OnConflict::kForce ? OnConflict::kForce : OnConflict::kError};
     Buffer old;
-    detail::read_volume(*replica_, kNewest, [&](detail::History& history, Version newest) {
+    detail::read_volume(open_->replica(), kNewest, [&](detail::History& history, Version newest) {
       basis.version = newest;
       const detail::SharedFile file = history.file(clean, newest);
       old.resize(file ? file->size_bytes : 0);
@@ -169,7 +176,7 @@ SHARDWELL_INLINE Version Volume::create(std::string_view path, const Metadata& m
   if (metadata.type == FileType::kSymlink &&
       (target.empty() || target.find('\0') != std::string::npos))
     throw InvalidArgument{"a symlink's target cannot be empty, or have a null character"};
-  return detail::change_volume(*replica_, [&](detail::Edit& edit) {
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
     edit.create(clean, metadata, parents);
     edit.describe(detail::VolumeAction::kCreate, clean);
   });
@@ -178,7 +185,7 @@ SHARDWELL_INLINE Version Volume::create(std::string_view path, const Metadata& m
 SHARDWELL_INLINE Version Volume::link(std::string_view path, std::string_view new_path) {
   const std::string from = detail::volume_path(path);
   const std::string to = detail::volume_path(new_path);
-  return detail::change_volume(*replica_, [&](detail::Edit& edit) {
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
     const detail::SharedFile file = edit.require(from);
     if (file->is(FileType::kFolder)) throw IoError{"cannot link the folder '" + from + "'", EPERM};
     if (edit.find(to)) throw IoError{"cannot make '" + to + "'", EEXIST};
@@ -190,7 +197,7 @@ SHARDWELL_INLINE Version Volume::link(std::string_view path, std::string_view ne
 SHARDWELL_INLINE Version Volume::rename(std::string_view path, std::string_view new_path) {
   const std::string from = detail::volume_path(path);
   const std::string to = detail::volume_path(new_path);
-  return detail::change_volume(*replica_, [&](detail::Edit& edit) {
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
     edit.rename(from, to);
     edit.describe(detail::VolumeAction::kRename, from, 0, 0, to);
   });
@@ -198,7 +205,7 @@ SHARDWELL_INLINE Version Volume::rename(std::string_view path, std::string_view 
 
 SHARDWELL_INLINE Version Volume::remove(std::string_view path, bool recursive) {
   const std::string clean = detail::volume_path(path);
-  return detail::change_volume(*replica_, [&](detail::Edit& edit) {
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
     edit.remove(clean, recursive);
     edit.describe(detail::VolumeAction::kRemove, clean);
   });
@@ -207,7 +214,7 @@ SHARDWELL_INLINE Version Volume::remove(std::string_view path, bool recursive) {
 SHARDWELL_INLINE Version Volume::set_attributes(std::string_view path,
                                                 const AttributeChange& change) {
   const std::string clean = detail::volume_path(path);
-  return detail::change_volume(*replica_, [&](detail::Edit& edit) {
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
     const detail::SharedFile file = edit.require(clean);
     Metadata metadata = file->metadata;
     metadata.mode = change.mode.value_or(metadata.mode);
@@ -225,7 +232,7 @@ SHARDWELL_INLINE Version Volume::set_attributes(std::string_view path,
 
 SHARDWELL_INLINE Version Volume::revert(Version to, std::string_view path) {
   const std::string clean = detail::volume_path(path);
-  return detail::change_volume(*replica_, [&](detail::Edit& edit) {
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
     detail::require_kept(edit.history(), to);
     detail::Reverter{edit, to}.run(clean);
     edit.describe(detail::VolumeAction::kRevert, clean, to);
@@ -236,7 +243,7 @@ SHARDWELL_INLINE Buffer Volume::read(std::string_view path, Version at, std::uin
                                      std::uint64_t size_bytes) const {
   const std::string clean = detail::volume_path(path);
   Buffer bytes;
-  detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
     const detail::SharedFile file = detail::require_file(history, clean, version);
     detail::require_regular(*file, clean);
     const std::uint64_t start = std::min(offset, file->size_bytes);
@@ -249,7 +256,7 @@ SHARDWELL_INLINE Buffer Volume::read(std::string_view path, Version at, std::uin
 SHARDWELL_INLINE VolumeEntry Volume::entry(std::string_view path, Version at) const {
   const std::string clean = detail::volume_path(path);
   VolumeEntry found;
-  detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
     found = detail::require_file(history, clean, version)->at(clean);
   });
   return found;
@@ -259,7 +266,7 @@ SHARDWELL_INLINE std::vector<VolumeEntry> Volume::list(std::string_view path, Ve
                                                        bool recursive) const {
   const std::string clean = detail::volume_path(path);
   std::vector<VolumeEntry> entries;
-  detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
     const detail::SharedFile file = detail::require_file(history, clean, version);
     entries.clear();
     if (!file->is(FileType::kFolder)) entries.push_back(file->at(clean));
@@ -270,7 +277,7 @@ SHARDWELL_INLINE std::vector<VolumeEntry> Volume::list(std::string_view path, Ve
 
 SHARDWELL_INLINE std::vector<VersionInfo> Volume::log(Version first, Version last) const {
   std::vector<VersionInfo> lines;
-  replica_->inspect(last, [&](detail::History& history, Version version) {
+  open_->replica().inspect(last, [&](detail::History& history, Version version) {
     detail::require_kept(history, history.newest());
     lines.clear();
     for (Version next = std::max(first, history.settings().oldest);
@@ -285,7 +292,7 @@ SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
                                                   std::string_view path) const {
   const std::string clean = detail::volume_path(path);
   std::vector<Change> changes;
-  detail::read_volume(*replica_, after, [&](detail::History& history, Version second) {
+  detail::read_volume(open_->replica(), after, [&](detail::History& history, Version second) {
     const Version first = before == kNewest ? history.newest() : before;
     detail::require_kept(history, first);
     const detail::Counterparts files{history.file(clean, first), history.file(clean, second)};
@@ -299,11 +306,11 @@ SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
 SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& options,
                                                Progress* progress) const {
   Progress& watched = detail::or_unwatched(progress);
-  detail::Session& session = replica_->session();
+  detail::Session& session = open_->replica().session();
   BackupReport report;
-  detail::read_volume(*replica_, at, [&](detail::History& history, Version version) {
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
     detail::until_not_overtaken([&] {
-      report = detail::begin_report(options, {"volume:" + replica_->name()}, replica_->name());
+      report = detail::begin_report(options, {"volume:" + open_->name()}, open_->name());
       report.time = options.time.value_or(history.line(version).info.time);
       report.tags.emplace("version", std::to_string(version));
       session.chunks().begin();
@@ -317,6 +324,6 @@ SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& 
   return report;
 }
 
-SHARDWELL_INLINE void Volume::pack() { replica_->pack(); }
+SHARDWELL_INLINE void Volume::pack() { open_->replica().pack(); }
 
 }  // namespace shardwell

@@ -14,12 +14,19 @@
 #include <vector>
 
 #include "shardwell/archive/detail/session.hpp"
-#include "shardwell/pool/detail/journal.hpp"
+#include "shardwell/archive/detail/volume/edit.hpp"
+#include "shardwell/archive/detail/volume/pack.hpp"
+#include "shardwell/archive/detail/volume/succession.hpp"
 #include "shardwell/pool/detail/journal_witness.hpp"
-#include "shardwell/volume/detail/edit.hpp"
-#include "shardwell/volume/detail/pack.hpp"
 
 namespace shardwell::detail {
+
+/// The volume that was open has been deleted, and a copy of another has taken its name.
+class Replaced : public NotFound {
+ public:
+  explicit Replaced(const std::string& name)
+      : NotFound{"volume " + name + " was deleted, and a copy has its name now. Open it again"} {}
+};
 
 /// Thread-safe.
 class Replica {
@@ -27,18 +34,20 @@ class Replica {
   /// Makes a change, or none. It is called again whenever another writer was first.
   using Build = std::function<void(Edit&)>;
 
-  Replica(std::shared_ptr<Session> session, std::string name)
-      : session_{std::move(session)},
+  /// The session outlives it, and has begun an operation.
+  Replica(Session& session, std::string name)
+      : session_{&session},
         name_{std::move(name)},
         store_{&session_->chunks()},
         pool_{&session_->pool()},
-        journal_{*pool_,
-                 digest_as<JournalId>(store_->policy().name(as_block("volume " + name_)).bytes)},
+        generation_{best_root(*pool_->survey()).generation},
+        journal_{*pool_, journal_id(store_->policy(), name_, generation_)},
         witness_{pool_->settings()},
         mark_{witness_.mark(journal_.id())},
         history_{*store_} {}
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] std::uint64_t generation() const noexcept { return generation_; }
   [[nodiscard]] Session& session() const noexcept { return *session_; }
 
   /// Calls `work(history, version)`, with all that was acknowledged before this call in view.
@@ -56,7 +65,8 @@ class Replica {
   }
 
   /// Returns the version that has the change, which is durable, or the newest if none was made.
-  Version commit(const Build& build, Reserve reserve = Reserve::kKeep) {
+  Version commit(const Build& build, Reserve reserve = Reserve::kKeep,
+                 Edit::Dating dating = Edit::Dating::kNow) {
     const std::lock_guard lock{mutex_};
     std::vector<std::pair<Version, EntryTag>> offered;
     try_missing_devices();
@@ -69,13 +79,15 @@ class Replica {
           if (was_accepted(offer.first, offer.second)) accepted = offer.first;
         }
         if (accepted != 0) return witness(accepted, history_.line(accepted).tag);
-        Edit edit{history_};
+        Edit edit{history_, dating};
         build(edit);
         if (!edit.is_empty()) made = edit.finish();
       });
       if (!made) return accepted != 0 ? accepted : history_.newest();
       const Version version = history_.newest() + 1;
       if (seen != seen_ || journal_.last() + 1 != version) continue;
+      // The numbers that a copy brought were never in this journal, and are no gap in it.
+      if (is_unchanged_copy()) journal_.put_floor(*seen, root_.version);
       const EntryTag tag = tag_of(*made, version);
       Buffer body = store_->policy().seal(made->encode(), binding(version));
       if (!journal_.append(*seen, tag, std::move(body), reserve)) continue;
@@ -102,15 +114,49 @@ class Replica {
     until_not_overtaken([&] { patiently([&] { pack_once(); }); });
   }
 
+  /// Keeps `content`, whose chunks `writer` has, for a commit after version `since`.
+  VolumeHold hold(ChunkWriter& writer, const Extent& content, Version since, bool is_tree = false) {
+    VolumeHold made{{}, name_, generation_, since, is_tree, content};
+    made.id = publish_root(writer, made.encode());
+    return made;
+  }
+
+  /// Ends a hold that a commit has used. If this fails, the next gc does it.
+  void release(const VolumeHold& used) {
+    const std::lock_guard lock{mutex_};
+    failure_of([&] {
+      pack_once();
+      tombstone(*pool_, {used.id});
+    });
+  }
+
+  /// Makes the volume go on from `root`, whose chunks `writer` has, unless its newest version is no
+  /// longer `newest`. Look again to learn which it was.
+  void receive(ChunkWriter& writer, VolumeRoot root, Version newest) {
+    hold(writer, root.tree, newest, true);
+    const std::lock_guard lock{mutex_};
+    const auto seen = settled_view(Look::kEveryDevice);
+    if (history_.newest() != newest) return;
+    root.generation = generation_ + (newest != 0 && !history_.settings().exists ? 1 : 0);
+    journal_.append(*seen, random_id<EntryTag>(),
+                    store_->policy().seal(Arrival::encode(root), binding(newest + 1)),
+                    Reserve::kKeep);
+  }
+
+  /// The store that it was copied from, if it has not changed since. For use in a callback.
+  [[nodiscard]] std::optional<StoreId> copied_from() const {
+    return is_unchanged_copy() ? root_.copied_from : std::nullopt;
+  }
+
   /// Deletes a volume that cannot be read, by a root that outranks all that it has.
   void abandon() {
     const std::lock_guard lock{mutex_};
     pool_->refresh();
     const auto seen = pool_->survey();
-    const std::vector<JournalName> objects = journal_.objects_up_to(*seen, UINT32_MAX);
+    const JournalListing objects = journal_.objects_up_to(*seen, UINT32_MAX);
     // A writer that still has the volume in memory can add an entry before it sees this root.
     const Version version =
-        std::max(best_root(*seen).version, objects.empty() ? 0 : objects.back().number) +
+        std::max(best_root(*seen).version, objects.empty() ? 0 : objects.rbegin()->first.number) +
         kPackVersions;
     LogLine line;
     line.info.time = now();
@@ -121,8 +167,9 @@ class Replica {
     records[{kLogKey, version}] = line.encode();
     records[{kSettingsKey, version}] = VolumeSettings{0, version, false}.encode();
     ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
-    supersede(writer,
-              {{}, name_, version, version, false, history_.trees().apply({}, records, writer)});
+    const Extent tree = history_.trees().apply({}, records, writer);
+    supersede(writer, {{}, name_, version, version, false, tree, generation_}, version);
+    journal_.trim(*pool_->survey(), version);
     witness(version, line.tag);
   }
 
@@ -147,6 +194,10 @@ class Replica {
       if (tries == kAttempts) throw Error{"the volume's journal takes no new entry. Run scrub"};
     }
   };
+
+  [[nodiscard]] bool is_unchanged_copy() const {
+    return root_.copied_from && root_.version == history_.newest();
+  }
 
   [[nodiscard]] Binding binding(Version version) const {
     return {Binding::Kind::kJournal, journal_.id().bytes, version};
@@ -178,6 +229,7 @@ class Replica {
 
   void follow_roots(const std::shared_ptr<const Survey>& seen) {
     VolumeRoot best = best_root(*seen);
+    if (best.version != 0 && best.generation != generation_) throw Replaced{name_};
     // A look that races a packer may see the old root go and not the new one come. But a root that
     // gc doubted is withdrawn, and then the one before it holds again.
     const bool is_withdrawn =
@@ -198,10 +250,14 @@ class Replica {
 
   void read_commits() {
     breach_ = journal_.breach();
+    arrival_.reset();
     try {
       for (Version version = history_.newest() + 1; version <= journal_.last(); ++version) {
-        Commit commit = Commit::decode(
-            store_->policy().unseal(journal_.body(*seen_, version), binding(version)), version);
+        const Buffer body =
+            store_->policy().unseal(journal_.body(*seen_, version), binding(version));
+        arrival_ = Arrival::decode(body);
+        if (arrival_) return;
+        Commit commit = Commit::decode(body, version);
         if (commit.parent != history_.line(version - 1).tag)
           throw FormatError{"it does not follow the version before it"};
         if (tag_of(commit, version) != journal_.tag(version))
@@ -238,6 +294,7 @@ class Replica {
       if (has_marked_version()) return;
       throw Unrecoverable{witness_.complaint("volume " + name_, mark_.number)};
     }
+    pool_->health().set(HealthLog::Doubt::kJournals, true);  // So that status looks into it.
     throw Unrecoverable{"version " + std::to_string(history_.newest() + 1) + " of volume " + name_ +
                         " cannot be read, though earlier ones can: " + breach_ +
                         describe_missing(seen_->members)};
@@ -274,9 +331,25 @@ class Replica {
                     " is read-only while a write would not survive the loss of one more device" +
                     describe_missing(seen_->members)};
       }
-      if (journal_.settle(*seen_)) return seen_;
+      if (journal_.settle(*seen_)) {
+        if (!arrival_) return seen_;
+        finish_arrival();
+      }
       look = Look::kEveryDevice;
     }
+  }
+
+  /// Whichever writer finds an arrival publishes its root, so a copy that is cut off stops nobody.
+  void finish_arrival() {
+    const VolumeRoot root = *arrival_;
+    const Version entry = journal_.last();
+    patiently([&] {
+      if (!arrival_) return;
+      ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
+      copy_missing({Root{{}, root.encode()}}, *store_, writer, unwatched());
+      supersede(writer, root, 0);
+      journal_.trim(*pool_->survey(), root.generation == generation_ ? root.version : entry);
+    });
   }
 
   /// In a settled view, for which every device was looked at.
@@ -312,15 +385,21 @@ class Replica {
     const bool has_expired = oldest > std::max<Version>(root_.oldest, 1);
     const Extent tree =
         Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
-    supersede(writer, {{}, name_, history_.newest(), oldest, history_.settings().exists, tree});
+    const Version newest = history_.newest();
+    supersede(
+        writer,
+        {{}, name_, newest, oldest, history_.settings().exists, tree, generation_, copied_from()},
+        history_.settings_version());
+    journal_.trim(*pool_->survey(), newest);
     catch_up(Look::kEveryDevice);
   }
 
   /// Whether the packer of the root has yet to clear up, or was cut off.
   [[nodiscard]] bool has_leftovers(const Survey& seen) const {
     return !journal_.objects_up_to(seen, root_.version).empty() ||
-           std::ranges::any_of(volume_roots(seen), [&](const VolumeRoot& root) {
-             return root.name == name_ && root.version < root_.version;
+           std::ranges::any_of(roots_of_kind<VolumeRoot>(seen), [&](const VolumeRoot& root) {
+             return root.name == name_ &&
+                    (root.generation < generation_ || root.version < root_.version);
            });
   }
 
@@ -328,36 +407,21 @@ class Replica {
   /// it all. Unless a gc is under way, it is enough to rely on every arena: publishing then walks
   /// only if one of them is retired or damaged.
   void rely_on_tree(ChunkWriter& writer, const Survey& earlier, const Survey& seen) {
-    if (root_.version == 0) return;
+    const Node contents = history_.contents();
+    if (contents.nodes.empty() && contents.data.empty()) return;
     const auto is_retired = [&](const auto& arena) { return seen.is_retired(arena.first); };
     if (seen.catalog.facts().tombstoned.contains(root_.id) ||
         std::ranges::any_of(earlier.arenas, is_retired)) {
-      std::vector<Root> roots;
-      roots.push_back({root_.id, root_.encode()});
-      return copy_missing(roots, *store_, writer, unwatched());
+      return copy_missing({Root{{}, contents.encode()}}, *store_, writer, unwatched());
     }
     for (const ArenaId& arena : seen.expected_arenas()) writer.rely_on(arena);
   }
 
-  /// Publishes a root, and removes what it takes the place of. Another packer's root is no ground
-  /// for that: until its `publish` returns, it can be withdrawn, even if it is confirmed.
-  void supersede(ChunkWriter& writer, VolumeRoot own) {
-    std::vector<Buffer> bodies;
-    bodies.push_back(own.encode());
-    own.id = publish(writer, bodies, unwatched()).front();
-    std::vector<RootId> superseded;
-    for (const VolumeRoot& root : volume_roots(*pool_->survey())) {
-      if (root.name == name_ && outranks(own, root)) superseded.push_back(root.id);
-    }
-    pool_->spread_records();  // A device may have come back.
-    if (!superseded.empty()) tombstone(*pool_, superseded);
-    journal_.trim(*pool_->survey(), own.version);
-  }
-
-  std::shared_ptr<Session> session_;
+  Session* session_;
   std::string name_;
   ChunkStore* store_;
   Pool* pool_;
+  std::uint64_t generation_;
   std::mutex mutex_;
   std::shared_ptr<const Survey> seen_;
   std::int64_t looked_seconds_ = 0;
@@ -367,6 +431,7 @@ class Replica {
   SeenEntries::Mark mark_;
   std::uint64_t journal_bytes_ = 0;
   std::string breach_;  // Why the version after the newest cannot be read, if there is one.
+  std::optional<VolumeRoot> arrival_;  // If the entry after the newest version is one.
   History history_;
 };
 

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/volume/detail/pieces.hpp"
-#include "shardwell/volume/detail/records.hpp"
+#include "shardwell/archive/detail/volume/pieces.hpp"
+#include "shardwell/archive/detail/volume/records.hpp"
 
 namespace shardwell::detail {
 
@@ -98,6 +98,28 @@ class History {
   VolumeSettings settings() {
     const auto found = find(kSettingsKey, newest_);
     return found ? VolumeSettings::decode(found->second) : VolumeSettings{};
+  }
+
+  /// The version that last changed the settings.
+  Version settings_version() {
+    const auto found = find(kSettingsKey, newest_);
+    return found ? found->first.version : 0;
+  }
+
+  /// A node that lists all the chunks under this history: the tree, and then the recent sources.
+  [[nodiscard]] Node contents() const {
+    NodeWriter node{VolumeHold::kKind};
+    node.extent(tree_);
+    for (const auto& [at, value] : recent_) node.extent(value.source);
+    return node.node();
+  }
+
+  /// Becomes `other`, which may be of another store. `renamed` is its `contents` in this one.
+  void assign(const History& other, const Node& renamed) {
+    NodeReader node{renamed, VolumeHold::kKind, "contents of a volume"};
+    reset(node.extent(), other.newest_);
+    recent_ = other.recent_;
+    for (auto& [at, value] : recent_) value.source = node.extent();
   }
 
   /// The last kept version that was made by `time`, if any was.

@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/version.hpp"
 #include "shardwell/cas/detail/chunk_writer.hpp"
-#include "shardwell/volume/version.hpp"
 
 namespace shardwell::detail {
 

@@ -8,15 +8,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/volume/history.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
-#include "shardwell/volume/detail/history.hpp"
 
 namespace shardwell::detail {
 
@@ -55,7 +56,11 @@ inline void require_regular(const FileState& file, const std::string& path) {
 /// Paths are those that `volume_path` gives.
 class Edit {
  public:
-  explicit Edit(History& history) : history_{&history}, parent_{history.line(history.newest())} {
+  /// Times never go back, so a change that no user made is safer not to take one from the clock.
+  enum class Dating : bool { kNow, kAsParent };
+
+  explicit Edit(History& history, Dating dating = Dating::kNow)
+      : history_{&history}, parent_{history.line(history.newest())} {
     line_.info.version = history.newest() + 1;
     line_.last_inode = parent_.last_inode;
     line_.tag = random_id<EntryTag>();
@@ -63,7 +68,7 @@ class Edit {
     // A whole microsecond, so that the times of versions differ for programs that see no less.
     earliest.nanoseconds += 1000;
     if (earliest.nanoseconds > 999'999'999) earliest = {earliest.seconds + 1, 0};
-    line_.info.time = std::max(now(), earliest);
+    line_.info.time = std::max(dating == Dating::kNow ? now() : earliest, earliest);
     line_.info.time.nanoseconds -= line_.info.time.nanoseconds % 1000;
   }
   Edit(const Edit&) = delete;
@@ -123,14 +128,21 @@ class Edit {
     return file->inode;
   }
 
-  void write(InodeNumber inode, std::uint64_t offset, Block bytes) {
+  /// `stored`, if given, has the bytes of all this edit's writes to the file, end to end.
+  void write(InodeNumber inode, std::uint64_t offset, Block bytes,
+             const std::optional<Extent>& stored) {
     if (bytes.empty()) return;
     require_size(offset);
     require_size(offset + bytes.size());
+    Value& record = add(inode, {FileStep::Kind::kWrite, offset, bytes.size()});
+    if (stored) {
+      record.source = *stored;
+      return;
+    }
     auto& content = contents_[inode];
     if (!content) content = std::make_shared<Buffer>();
     append(*content, bytes);
-    add(inode, {FileStep::Kind::kWrite, offset, bytes.size()}).unpacked = content;
+    record.unpacked = content;
   }
 
   void resize(InodeNumber inode, std::uint64_t size_bytes) {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/volume/history.hpp"
 #include "shardwell/cas/detail/ingest.hpp"
-#include "shardwell/volume/detail/history.hpp"
 
 namespace shardwell::detail {
 
@@ -51,7 +51,7 @@ class Packer {
     const VersionRecords& recent = history_->recent();
     for (auto record = recent.rbegin(); record != recent.rend();) {
       const auto& [at, value] = *record++;
-      Value& copy = packed_.stage(at) = {value.fields};
+      Value& copy = packed_.stage(at) = {value.fields, value.source};
       if (value.unpacked) {
         ingest.write(*value.unpacked);
         copy.skip = std::exchange(stream_bytes, stream_bytes + value.unpacked->size());

@@ -2,6 +2,7 @@
 
 // What a volume's records and commits say. See docs/volume-format.md.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,9 +13,9 @@
 #include <vector>
 
 #include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/archive/detail/volume/version_tree.hpp"
 #include "shardwell/archive/detail/volume_root.hpp"
 #include "shardwell/pool/detail/journal_files.hpp"
-#include "shardwell/volume/detail/version_tree.hpp"
 
 namespace shardwell::detail {
 
@@ -166,41 +167,55 @@ struct VolumeSettings {
   std::uint64_t window_seconds = 0;
   Version oldest = 0;  ///< Nothing before it can be read.
   bool exists = false;
+  /// The tag of the version that made the volume, which tells it from others of its name.
+  EntryTag origin{};
 
   [[nodiscard]] Value encode() const {
     Buffer bytes;
     WireWriter out{bytes};
     for (const std::uint64_t number : {window_seconds, oldest, std::uint64_t{exists}})
       out.varint(number);
+    if (origin != EntryTag{}) out.raw(origin.bytes);
     return {std::string{as_text(bytes)}};
   }
 
   static VolumeSettings decode(const Value& value) {
     WireReader in{as_block(value.fields), "settings of a volume"};
-    return {in.varint(INT64_MAX), in.varint(), in.varint(1) != 0};
+    return {in.varint(INT64_MAX), in.varint(), in.varint(1) != 0,
+            in.done() ? EntryTag{} : in.id<EntryTag>()};
   }
 };
 
 /// An entry of the journal: the records of one version.
 struct Commit {
   static constexpr std::string_view kMagic = "SV";
+  /// In place of that, if the content of some record is in chunks.
+  static constexpr std::string_view kSourcesMagic = "SH";
 
   EntryTag parent;
   VersionRecords records;
 
-  [[nodiscard]] Buffer encode() const {
+  [[nodiscard]] Buffer encode(std::size_t most_bytes = kMaxCommitBytes) const {
     Buffer body;
     WireWriter out{body};
     out.raw(parent.bytes);
+    const bool has_sources = std::ranges::any_of(
+        records, [](const auto& record) { return record.second.source != Extent{}; });
     for (const auto& [at, value] : records) {
       out.text(at.key);
       out.text(value.fields);
       out.text(value.unpacked ? as_text(*value.unpacked) : std::string_view{});
+      if (!has_sources) continue;
+      out.varint(static_cast<std::uint64_t>(value.source.kind));
+      out.varint(value.source.size);
+      out.raw(value.source.id.bytes);
     }
-    if (body.size() > kMaxCommitBytes)
-      throw InvalidArgument{"one change to a volume can hold at most 1 GiB. Write it in parts"};
+    if (body.size() > most_bytes)
+      throw InvalidArgument{
+          "one change to a volume can list at most 1 GiB of names and attributes. Make it in "
+          "parts"};
     const std::optional<Buffer> frame = compress(body);
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_format(has_sources ? kSourcesMagic : kMagic);
     WireWriter{bytes}.varint(frame ? body.size() : 0);
     append(bytes, frame ? *frame : body);
     return bytes;
@@ -208,7 +223,8 @@ struct Commit {
 
   static Commit decode(Block bytes, Version version) {
     WireReader in{bytes, "commit of a volume"};
-    in.expect_format(kMagic, kFormatVersion);
+    const bool has_sources = as_text(bytes).starts_with(kSourcesMagic);
+    in.expect_format(has_sources ? kSourcesMagic : kMagic, kFormatVersion);
     Buffer body;
     if (const std::size_t raw_bytes = in.varint(kMaxCommitBytes); raw_bytes != 0) {
       body = decompress(in.rest(), raw_bytes);
@@ -220,9 +236,32 @@ struct Commit {
       value.fields = in.text();
       if (const Block content = as_block(in.text()); !content.empty())
         value.unpacked = std::make_shared<const Buffer>(to_buffer(content));
+      if (has_sources)
+        value.source = {static_cast<Extent::Kind>(in.varint(2)), in.varint(INT64_MAX),
+                        in.id<ChunkId>()};
     }
     if (!commit.records.contains({kLogKey, version})) in.fail("it has no line for the log");
     return commit;
+  }
+};
+
+/// An entry of the journal in place of a commit: the volume goes on from a root that a copy has
+/// brought. So the journal decides between a copy and the writers, as it does among those.
+struct Arrival {
+  static constexpr std::string_view kMagic = "SA";
+
+  static Buffer encode(const VolumeRoot& root) {
+    Buffer bytes = start_format(kMagic);
+    append(bytes, root.encode());
+    return bytes;
+  }
+
+  /// Nothing if the entry is of another kind.
+  static std::optional<VolumeRoot> decode(Block bytes) {
+    if (!as_text(bytes).starts_with(kMagic)) return std::nullopt;
+    WireReader in{bytes, "arrival of a volume"};
+    in.expect_format(kMagic, kFormatVersion);
+    return VolumeRoot::of({{}, to_buffer(in.rest())});
   }
 };
 

@@ -1,0 +1,188 @@
+#pragma once
+
+// Dropping the versions that have left a volume's window, without trusting the clock.
+//
+// One reading cannot tell a clock that has jumped from time that has passed. So an age is summed
+// over a series of readings, and the longest step between two of them does not count. The log is
+// one such series. A volume that is idle has no readings there, so gc keeps a series of its own.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/volume/replica.hpp"
+
+namespace shardwell::detail {
+
+/// A step of the clock up to this is believed.
+inline constexpr double kMostBelievedSeconds = 3600;
+
+/// By `time`, every version before `newest` had been replaced.
+struct ClockReading {
+  Time time;
+  Version newest = 0;
+};
+
+inline double seconds_between(const Time& from, const Time& to) {
+  return (static_cast<double>(to.seconds) - static_cast<double>(from.seconds)) +
+         (static_cast<double>(to.nanoseconds) - static_cast<double>(from.nanoseconds)) / 1e9;
+}
+
+/// The oldest version that must stay at `time`, by a series that is oldest first. Zero for all.
+inline Version oldest_to_keep(const std::vector<ClockReading>& series, Time time,
+                              std::uint64_t window_seconds) {
+  double age_seconds = 0;
+  double jump_seconds = 0;
+  for (auto reading = series.rbegin(); reading != series.rend(); ++reading) {
+    const double step_seconds = std::max(seconds_between(reading->time, time), 0.0);
+    time = std::min(time, reading->time);
+    age_seconds += step_seconds;
+    if (step_seconds > kMostBelievedSeconds) jump_seconds = std::max(jump_seconds, step_seconds);
+    if (age_seconds - jump_seconds >= static_cast<double>(window_seconds)) return reading->newest;
+  }
+  return 0;
+}
+
+/// The body of a root: what the runs of gc have seen of a volume, oldest first.
+struct ClockReadings {
+  RootId id;
+  std::string name;
+  std::uint64_t generation = 0;
+  std::vector<ClockReading> series{};
+
+  [[nodiscard]] Buffer encode() const {
+    NodeWriter node{kReadingsNode};
+    WireWriter out = node.fields();
+    out.text(name);
+    out.varint(generation);
+    for (const ClockReading& reading : series) {
+      write_time(out, reading.time);
+      out.varint(reading.newest);
+    }
+    return node.node().encode();
+  }
+
+  /// Nothing if the root is of another kind.
+  static std::optional<ClockReadings> of(const Root& root) {
+    const Node body = Node::decode(root.body);
+    if (!body.is(kReadingsNode)) return std::nullopt;
+    NodeReader node{body, kReadingsNode, "readings of a volume"};
+    WireReader& in = node.fields();
+    ClockReadings found{root.id, std::string{in.text()}, in.varint()};
+    while (!in.done()) found.series.push_back({read_time(in), in.varint()});
+    return found;
+  }
+};
+
+/// One gc's work on one volume.
+class Expiry {
+ public:
+  /// A `given` time is believed, and so are those of the log then.
+  Expiry(Replica& replica, std::optional<Time> given) : replica_{&replica}, given_{given} {
+    const auto seen = replica.session().pool().survey();
+    for (ClockReadings& found : roots_of_kind<ClockReadings>(*seen)) {
+      if (found.name != replica.name()) continue;
+      roots_.push_back(found.id);
+      if (found.generation == replica.generation() && found.series.size() > series_.size())
+        series_ = std::move(found.series);
+    }
+    has_hold_ = std::ranges::any_of(roots_of_kind<VolumeHold>(*seen), [&](const VolumeHold& hold) {
+      return hold.name == replica.name() && !hold.is_tree;
+    });
+  }
+
+  /// Returns how many versions it dropped.
+  std::uint64_t drop() {
+    std::uint64_t dropped = 0;
+    const auto expire = [&](Edit& edit) {
+      History& history = edit.history();
+      VolumeSettings settings = history.settings();
+      dropped = 0;
+      waiting_.reset();
+      // A copy follows its source. A version of its own would keep it from being brought up to
+      // date.
+      if (replica_->copied_from()) return;
+      const Version before = settings.oldest;
+      if (settings.exists) settings.oldest = find_oldest(history, settings);
+      oldest_ = settings.oldest;
+      dropped = settings.oldest - before;
+      // Writing the settings also ends the holds of writers that were cut off.
+      if (dropped == 0 && !has_hold_) return;
+      edit.set(settings);
+      edit.describe(VersionInfo::Action::kExpire, "", settings.oldest);
+    };
+    replica_->commit(expire, Reserve::kUse, Edit::Dating::kAsParent);
+    return dropped;
+  }
+
+  /// Adds what `drop` saw to gc's series, for as long as some version is yet to expire.
+  void note_reading() {
+    if (given_) return;
+    std::erase_if(series_, [&](const ClockReading& one) { return one.newest <= oldest_; });
+    if (waiting_) {
+      const double step_seconds = series_.empty()
+                                      ? kMostBelievedSeconds
+                                      : seconds_between(series_.back().time, waiting_->time);
+      // The clock has gone back, and nothing shows which of its readings were wrong.
+      if (step_seconds < -kMostBelievedSeconds) series_.clear();
+      if (!series_.empty() && step_seconds < kMostBelievedSeconds) return;
+      series_.push_back(*waiting_);
+      ChunkWriter writer{replica_->session().chunks(), {.reserve = Reserve::kUse}};
+      publish_root(writer,
+                   ClockReadings{{}, replica_->name(), replica_->generation(), series_}.encode());
+    }
+    if (!roots_.empty()) tombstone(replica_->session().pool(), roots_);
+  }
+
+ private:
+  static constexpr Version kMostLinesRead = 4096;
+
+  Version find_oldest(History& history, const VolumeSettings& settings) {
+    const ClockReading present{now(), history.newest()};
+    Version oldest = 0;
+    if (given_) {
+      Time edge = *given_;
+      edge.seconds -= static_cast<std::int64_t>(settings.window_seconds);
+      oldest = history.version_at(edge).value_or(0);
+    } else {
+      oldest = std::max(oldest_to_keep(log_series(history), present.time, settings.window_seconds),
+                        oldest_to_keep(series_, present.time, settings.window_seconds));
+    }
+    // Dropping versions makes one, which is no reason to drop more.
+    const auto without_expiries = [&](Version version) {
+      version = std::clamp(version, settings.oldest, history.newest());
+      while (version > settings.oldest &&
+             history.line(version).info.action == VersionInfo::Action::kExpire)
+        --version;
+      return version;
+    };
+    oldest = without_expiries(oldest);
+    if (without_expiries(present.newest) > oldest) waiting_ = present;
+    return oldest;
+  }
+
+  /// Leaving lines out only makes versions seem younger.
+  static std::vector<ClockReading> log_series(History& history) {
+    const Version oldest = history.settings().oldest;
+    const Version stride = (history.newest() - oldest) / kMostLinesRead + 1;
+    std::vector<ClockReading> series;
+    for (Version version = oldest + (history.newest() - oldest) % stride;
+         version <= history.newest(); version += stride) {
+      series.push_back({history.line(version).info.time, version});
+    }
+    return series;
+  }
+
+  Replica* replica_;
+  std::optional<Time> given_;
+  std::vector<RootId> roots_;  // Of the series as it was.
+  std::vector<ClockReading> series_;
+  bool has_hold_ = false;
+  Version oldest_ = 0;
+  std::optional<ClockReading> waiting_;  // Set if versions that have been replaced are still kept.
+};
+
+}  // namespace shardwell::detail

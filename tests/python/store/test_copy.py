@@ -1,0 +1,246 @@
+"""`copy` takes all that it can, volumes too, and neither decrypts nor overwrites unasked."""
+
+import errno
+import itertools
+from pathlib import Path
+
+import pytest
+from shelf import Shelf
+from stores import DEVICES, contents, noise, rot, run, shards, write_tree
+
+import shardwell as sw
+from in_process import answer
+
+
+def sealed(path):
+    return sw.Store.create(path, password="a password", key_cost=1)
+
+
+@pytest.fixture
+def other():
+    return sw.Store.create("other")
+
+
+def versions(store, name="work"):
+    """The log, and every file at each version that is kept."""
+    volume = store.volume(name, create=False)
+    return [
+        (
+            line,
+            {
+                entry.path: volume.read(entry.path, line.version)
+                for entry in volume.ls("", line.version)
+            },
+        )
+        for line in volume.log()
+    ]
+
+
+def lose(paths):
+    for path in paths:
+        rot(path)
+
+
+def test_a_snapshot_that_has_rotted_does_not_keep_the_others_from_being_copied(store, other):
+    old = store.backup(write_tree("old", {"f": noise(200_000), "shared": noise(9000, 1)}))
+    lose(path for path in shards() if path.stat().st_size > 20_000)
+    store.backup(write_tree("new", {"f": noise(50_000, 2)}))
+    store.volume("work").write("f", b"in a volume")
+    name = store.put(b"put")
+    store.flush()
+    for _ in range(2):
+        errors = run("copy", "store", "other", status=1).stderr
+        assert f"snapshot {old.id[:8]} (old)" in errors and "(new)" not in errors
+        assert [snapshot.name for snapshot in other.snapshots()] == ["new"]
+    assert other.cat("new", "f") == noise(50_000, 2) and other.get(name) == b"put"
+    assert other.volume("work", create=False).read("f") == b"in a volume"
+    assert not other.scrub().data_lost
+
+
+def test_a_copy_is_not_called_whole_while_a_lost_record_may_hide_something(store, other):
+    store.backup(write_tree("first", {"f": b"first"}))
+    before = set(contents(*(f"{device}/catalog" for device in DEVICES)))
+    store.put(b"hidden")
+    store.flush()
+    for path in set(contents(*(f"{device}/catalog" for device in DEVICES))) - before:
+        path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(sw.Unrecoverable, match="except for:\nwhat cannot be found"):
+        sw.Store.attach("afresh", DEVICES).copy_to(other)
+    assert other.cat("first", "f") == b"first"
+
+
+@pytest.mark.own_encryption
+def test_nothing_leaves_encryption_unless_the_user_says_so(other, monkeypatch):
+    store = sealed("store")
+    store.backup(write_tree("source", {"f": b"secret"}))
+    monkeypatch.setenv("SHARDWELL_PASSWORD", "a password")
+    before = contents("other")
+    for copy in (lambda: store.copy_to(other), lambda: answer("copy store other")):
+        with pytest.raises(
+            sw.InvalidArgument, match="other is not, so nothing was copied.*--decrypt"
+        ):
+            copy()
+    assert contents("other") == before
+    assert len(answer("copy store other --decrypt")["copied"]) == 1
+    assert other.cat("latest", "f") == b"secret"
+
+
+@pytest.mark.own_encryption
+@pytest.mark.parametrize("make", [sw.Store.create, sealed], ids=["same names", "other keys"])
+def test_a_volume_is_copied_with_its_versions_and_kept_up_to_date(make):
+    store, other = make("store"), make("other")
+    volume = store.volume("work", window="90d")
+    volume.write("a", noise(40_000))
+    volume.pack()
+    volume.write("a", b"patch", 100)
+    volume.rename("a", "b")
+    volume.revert(2)
+    before = contents("store/devices")
+    assert before and store.copy_to(other).volumes == ["work"]
+    assert contents("store/devices") == before
+    assert len(versions(store)) == 5 and versions(other) == versions(store)
+    assert other.volumes() == store.volumes()
+    again = store.copy_to(other)
+    assert (again.volumes, again.new_bytes) == ([], 0)
+
+    reader = other.volume("work")
+    volume.write("c", b"later")
+    volume.remove("a")
+    other.gc(grace_seconds=0)
+    assert store.copy_to(other).new_bytes < 10_000
+    other.gc(grace_seconds=0)
+    assert reader.read("c") == b"later" and versions(other) == versions(store)
+    assert reader.write("d", b"it goes on here") == 8
+    assert other.scrub().damage == [] and other.warnings() == []
+
+
+def test_a_copy_follows_a_source_that_has_dropped_all_that_they_shared(store, other):
+    volume = store.volume("work", window=0)
+    for round_ in range(3):
+        volume.replace("f", b"replaced")
+        volume.replace("f", noise(3000, round_))
+        store.gc()
+        assert store.copy_to(other).volumes == ["work"]
+        assert other.gc(grace_seconds=0).versions_dropped == 0
+        assert versions(other) == versions(store)
+    assert other.volume("work").read("f") == noise(3000, 2)
+
+
+def change_both(store, other):
+    other.volume("work").write("f", b"theirs")
+    store.volume("work").write("f", b"ours")
+    store.volume("work").write("f", b"again")
+
+
+def change_both_and_expire(store, other):
+    change_both(store, other)
+    store.gc()
+
+
+def make_anew(store, other):
+    store.delete_volume("work")
+    store.volume("work").write("f", b"another volume")
+
+
+@pytest.mark.parametrize("diverge", [change_both, change_both_and_expire, make_anew])
+def test_a_volume_that_has_diverged_is_left_alone_until_it_is_deleted(store, other, diverge):
+    store.volume("work", window=0).write("f", b"common")
+    store.copy_to(other)
+    diverge(store, other)
+    store.volume("zoo").write("f", b"the rest")
+    theirs = versions(other)
+    with pytest.raises(sw.Conflict, match="volume work, which has other changes in .*other"):
+        store.copy_to(other)
+    assert versions(other) == theirs and versions(other, "zoo") == versions(store, "zoo")
+
+    deleted = other.volume("work")
+    for _ in range(8):  # Its numbers get ahead of the source's.
+        deleted.append("f", b"!")
+    other.delete_volume("work")
+    assert store.copy_to(other).volumes == ["work"]
+    assert versions(other) == versions(store)
+    with pytest.raises(sw.NotFound, match="Open it again"):
+        deleted.write("f", b"stale")
+    other.volume("work").write("g", b"new")
+    assert other.scrub().damage == []
+    other.gc(grace_seconds=0)
+    assert sw.Store.open("other").volume("work").read("g") == b"new"
+
+
+def test_a_volume_that_is_ahead_needs_nothing_and_can_be_copied_back(store, other):
+    store.volume("work").write("f", b"first")
+    store.copy_to(other)
+    other.volume("work").write("f", b"later")
+    assert store.copy_to(other).volumes == []
+    assert other.copy_to(store).volumes == ["work"]
+    assert store.volume("work").read("f") == b"later"
+
+
+def test_the_versions_before_a_lost_commit_are_copied(store, other):
+    volume = store.volume("work")
+    volume.write("f", b"good")
+    volume.write("f", b"lost")
+    lose(path for device in DEVICES for path in Path(device).glob("journal/*.3.e*"))
+    with pytest.raises(sw.Unrecoverable, match="version 3 of volume work cannot be read"):
+        store.copy_to(other)
+    assert other.volume("work").read("f") == b"good"
+
+
+def test_naming_snapshots_leaves_the_volumes_out(store, other):
+    store.volume("work").snapshot()
+    assert store.copy_to(other, "work").volumes_left_out == ["work"]
+    assert other.volumes() == []
+
+
+def each_write_of_a_second_copy(interrupt):
+    """Yields the source and the destination, after each copy that `interrupt` broke into."""
+    source, shelf = sw.Store.create("source"), Shelf(2, "mirror:2")
+    source.volume("work").write("f", b"old")
+    source.copy_to(shelf.store)
+    for _ in range(3):
+        source.volume("work").write("f", b"new")
+    state = shelf.save()
+    for number in itertools.count():
+        shelf.load(state)
+        reached = shelf.at_write(number, lambda: interrupt(shelf))
+        try:
+            source.copy_to(shelf.open())
+        except sw.Error as error:
+            assert "killed" in str(error) or isinstance(error, sw.Conflict)
+        shelf.calm()
+        if not reached:
+            assert number > 10
+            return
+        yield source, shelf.open()
+
+
+@pytest.mark.plain_only
+def test_a_commit_that_races_a_copy_is_never_overwritten():
+    made = []
+
+    def write(shelf):
+        made.append(shelf.open().volume("work").write("mine", b"acknowledged"))
+
+    for _, destination in each_write_of_a_second_copy(write):
+        volume = destination.volume("work")
+        assert volume.read("mine") == b"acknowledged"
+        assert volume.read("f") == {3: b"old", 6: b"new"}[made[-1]]
+    assert set(made) == {3, 6}
+
+
+@pytest.mark.plain_only
+def test_a_copy_that_is_cut_off_is_finished_by_the_next():
+    def dead(disk, kind, name):
+        raise OSError(errno.EIO, "killed")
+
+    def kill(shelf):
+        shelf.hook = dead
+        dead(None, None, None)
+
+    for source, destination in each_write_of_a_second_copy(kill):
+        destination.gc(grace_seconds=0)
+        assert destination.volume("work").read("f") in (b"old", b"new")
+        source.copy_to(destination)
+        assert versions(destination) == versions(source)
+        destination.volume("work").write("g", b"more")
+        assert not destination.scrub().data_lost
