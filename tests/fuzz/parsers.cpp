@@ -109,11 +109,15 @@ const std::vector<Target> kTargets{
        const MemoryFile memory{with_checksum(to_buffer(bytes))};
        HealthLog{memory.path()}.load();
      }},
+    {"log of checks", check_log, [](Block bytes) { CheckLog::replay(bytes); }},
     {"store file",
-     [] { return text("shardwell store 1\nid " + StoreId{}.hex() + "\ndevice a\ndevice /b\n"); },
+     [] {
+       return text("shardwell store 1\nid " + StoreId{}.hex() +
+                   "\nplace /c\ndevice a\ndevice /b\n");
+     },
      [](Block bytes) {
        const MemoryFile memory{bytes};
-       StoreFile::read("/proc/self/fd", base_name(memory.path()));
+       StoreFile::parse("/proc/self/fd", base_name(memory.path()));
      }},
     {"journal name", [] { return text(JournalId{}.hex() + ".12.f"); },
      [](Block bytes) { JournalName::parse(as_text(bytes)); }},
@@ -223,7 +227,8 @@ bool refuses_the_next_version(const Target& target, Buffer valid) {
   const std::string_view start = as_text(valid);
   const std::size_t at = start.starts_with("SW") ? 4 : 2;
   if (!start.starts_with('S') || start.size() <= at || start[at] != 1) return true;
-  if (start.starts_with("SWFC") || start.starts_with("SWHL")) return true;
+  if (start.starts_with("SWFC") || start.starts_with("SWHL") || start.starts_with("SWCK"))
+    return true;
   if (target.parse == parse_shard)
     return true;  // Its checksum comes first. See the label's target.
   valid[at] = std::byte{2};

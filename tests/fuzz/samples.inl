@@ -148,6 +148,13 @@ Buffer health_log() {
   return without_checksum(std::move(bytes));
 }
 
+Buffer check_log() {
+  CheckLog{"checks"}.note({}, Check::Kind::kRead);
+  Buffer bytes = File::open("checks").read_all(kMaxRecordBytes);
+  remove_file("checks");
+  return bytes;
+}
+
 Value file_record() {
   Value value{{}, {Extent::Kind::kData, 9, {}}, 1};
   FileStep{FileStep::Kind::kWrite, 1, 2}.append_to(value.fields);

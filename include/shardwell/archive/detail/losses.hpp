@@ -69,6 +69,7 @@ class Losses {
 
 inline ScrubReport scrub(ChunkStore& store, const ScrubOptions& options, std::size_t threads,
                          Progress& progress) {
+  if (options.repair) look_at_media(store.pool());
   const ScrubReport salvaged =
       options.repair ? Salvage{store, threads, progress}.run() : ScrubReport{};
   Losses losses{store};

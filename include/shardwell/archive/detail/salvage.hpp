@@ -171,6 +171,7 @@ class Salvage {
     if (typical && typical->code != config.strong_code &&
         !is_as_strong(pool_->code(config.code), pool_->code(typical->code), seen->members)) {
       config.code = typical->code;
+      config.code_origin = CodeOrigin::kUnsaid;
       config.strong_code.clear();
     }
     if (!is_lost && config.code == seen->config.code) return;

@@ -9,13 +9,14 @@
 
 namespace shardwell::detail {
 
-/// gc deleted chunks that a writer relied on before it could announce its roots.
+/// Chunks that a writer relied on were deleted by gc, or proved damaged, before it could announce
+/// its roots.
 class Overtaken : public Error {
  public:
   Overtaken()
       : Error{
-            "gc removed data that this write relied on, and it cannot be read a second time. "
-            "Nothing was saved: run it again"} {}
+            "gc removed data that this write relied on, or a check found it damaged, and it "
+            "cannot be read a second time. Nothing was saved: run it again"} {}
 };
 
 inline constexpr int kPublishAttempts = 32;
@@ -49,7 +50,7 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
                                    Progress& progress) {
   Pool& pool = writer.store().pool();
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
-    writer.flush();
+    writer.flush(progress);
     progress.advance();
     RootRecord record;
     std::vector<RootId> ids;
