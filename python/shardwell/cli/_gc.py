@@ -42,17 +42,22 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bo
             dry_run=dry_run,
             progress=bar,
         )
-    freed = report.deleted_bytes - report.written_bytes
+    freed = human_bytes(max(report.freed_bytes, 0))
     text = (
-        f"{'Would free about' if dry_run else 'Freed'} {human_bytes(max(freed, 0))}:"
+        f"{'Would free about' if dry_run else 'Freed'} {freed}:"
         f" {counted(report.arenas_deleted, 'arena')} deleted, {report.arenas_repacked} repacked."
     )
+    if report.retained_bytes:
+        text += (
+            f"\nAnother {human_bytes(report.retained_bytes)} stays in a bucket with versioning, and"
+            " is billed, until a lifecycle rule expires the bucket's noncurrent versions."
+        )
     if report.versions_dropped:
         text += f"\nDropped {counted(report.versions_dropped, 'old version')} of volumes."
     if report.arenas_spared:
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
-    result(as_json, {**plain(report), "freed_bytes": freed, "dry_run": dry_run}, text)
+    result(as_json, {**plain(report), "dry_run": dry_run}, text)
     if not report.arenas_without_room:
         return Exit.DONE
     left = counted(report.arenas_without_room, "arena")

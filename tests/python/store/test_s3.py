@@ -18,6 +18,7 @@ from stores import (
     noise,
     restored,
     run,
+    run_json,
     sample_tree,
     write_tree,
 )
@@ -274,3 +275,32 @@ def test_requests_follow_the_arenas_and_not_the_files(relay, bucket):
             store.backup(source)
         counts.append(len(relay.requests))
     assert counts[0] == counts[1]
+
+
+def test_gc_counts_as_freed_only_what_leaves_a_bucket_with_versioning(seaweed):
+    import s3fs
+
+    client = s3fs.S3FileSystem(endpoint_url=f"http://127.0.0.1:{seaweed.port}")
+    name = os.urandom(6).hex()
+    client.call_s3("create_bucket", Bucket=name)
+    setting = {"Status": "Enabled"}
+    client.call_s3("put_bucket_versioning", Bucket=name, VersioningConfiguration=setting)
+
+    def billed_bytes():
+        versions = client.call_s3("list_object_versions", Bucket=name, Prefix="arenas/")
+        return sum(version["Size"] for version in versions["Versions"])
+
+    with sw.Store.create("store", [device_url(seaweed.port, name), "disk"], "mirror:2") as store:
+        store.forget(store.backup(write_tree("old", {"large": noise(MB)})).id)
+        on_disk = sum(path.stat().st_size for path in Path("disk/arenas").iterdir())
+        billed = billed_bytes()
+        estimate = store.gc(dry_run=True)
+    assert "lifecycle rule" in run("gc", "store", "--dry-run").stdout
+    report = run_json("gc", "store")
+    assert (billed_bytes(), os.listdir("disk/arenas")) == (billed, [])
+    assert report["freed_bytes"] == estimate.freed_bytes == on_disk > MB
+    assert report["retained_bytes"] == estimate.retained_bytes == billed
+
+
+def test_a_bucket_without_versioning_keeps_nothing(device):
+    assert device.keeps_removed() is False
