@@ -89,6 +89,31 @@ def test_a_url_with_credentials_is_refused_and_not_repeated(url):
 
 
 @pytest.mark.parametrize(
+    "url",
+    [
+        "memory://me:hunter2@host/x",
+        "memory://me:hunter2@host/x ",
+        "memory://me:hunter2@host/x,sight=attic",
+        "memory://me:hunter2,a=b@host",
+        "memory://host/x?sig=hunter2,afr=9",
+    ],
+)
+def test_no_other_complaint_about_a_url_repeats_its_credentials(url):
+    with sw.Store.create("store", ["disk"]) as store:
+        for use in (store.add_device, store.retire_device):
+            with pytest.raises(sw.InvalidArgument) as caught:
+                use(url)
+            assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "url", ["sftp://me@host:22/a", "sftp://host:22/a@b", "sftp://[::1]:22", "ftp://host:21"]
+)
+def test_a_user_or_a_port_is_no_password(url):
+    assert sw.DeviceSpec.parse(f"{url},site=attic").location == url
+
+
+@pytest.mark.parametrize(
     ("url", "words"),
     [
         ("s3://", "s3://BUCKET/FOLDER"),

@@ -56,6 +56,18 @@ inline std::size_t start_of_properties(std::string_view text) {
   return std::string_view::npos;
 }
 
+/// Whether it starts like PROTOCOL://USER:PASSWORD@, and not like PROTOCOL://HOST:PORT/.
+inline bool has_password(std::string_view text) {
+  const std::size_t start = text.find("://");
+  if (start == std::string_view::npos) return false;
+  const std::string_view rest = text.substr(start + 3);
+  const std::size_t colon = rest.find_first_of(":/@[");
+  if (colon == std::string_view::npos || rest[colon] != ':') return false;
+  const std::size_t end = rest.find_first_not_of("0123456789", colon + 1);
+  const bool is_port = end == std::string_view::npos || (end > colon + 1 && rest[end] == '/');
+  return !is_port && rest.find('@') != std::string_view::npos;
+}
+
 }  // namespace detail::device_text
 
 inline void DeviceProperties::update(std::string_view text) {
@@ -122,13 +134,21 @@ inline std::string DeviceProperties::text() const {
 }
 
 inline DeviceSpec DeviceSpec::parse(std::string_view text) {
+  // This comes first, because other messages quote the text.
+  if (detail::device_text::has_password(text)) {
+    throw InvalidArgument{
+        "a device's URL has credentials in it, and would be written into the store. Give them in "
+        "the environment or in the service's own configuration file"};
+  }
   const std::size_t comma = detail::device_text::start_of_properties(text);
   DeviceSpec spec{std::string{text.substr(0, comma)}};
   if (comma == std::string_view::npos) return spec;
   try {
     spec.properties.update(text.substr(comma + 1));
   } catch (const InvalidArgument& error) {
-    throw InvalidArgument{"device " + spec.location + ": " + error.what()};
+    // The options of a URL have not been checked for secrets yet.
+    const std::size_t options = spec.location.find('?', spec.location.find("://"));
+    throw InvalidArgument{"device " + spec.location.substr(0, options) + ": " + error.what()};
   }
   return spec;
 }
