@@ -5,6 +5,8 @@
 // The engine calls devices from threads of its own, which take the GIL to do so. So no thread may
 // wait for the engine with the GIL held, and destroying a store or a cursor is such a wait.
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -18,6 +20,7 @@
 #include <vector>
 
 #include "shardwell/device/device.hpp"
+#include "shardwell/shard/source.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
@@ -55,6 +58,8 @@ class Admission {
  private:
   static inline std::atomic<int> inside{0};
   static inline std::atomic<bool> closed{false};
+  // The child of a fork has none of the threads that were inside.
+  static inline const int forgets_on_fork = ::pthread_atfork(nullptr, nullptr, [] { inside = 0; });
 };
 
 /// A Python object that any thread may use and destroy. Create it with the GIL.
@@ -107,6 +112,10 @@ class PythonDevice final : public Device {
       const Borrowed got{invoke(adapter, "get_start", name, most_bytes), "what a device gives"};
       return detail::to_buffer(got.bytes().first(std::min(got.bytes().size(), most_bytes)));
     });
+  }
+
+  void uncache(const std::string& name) const override {
+    if (!is_remote_) detail::failure_of([&] { call<void>("uncache", name); });
   }
 
   [[nodiscard]] std::uint64_t size_bytes(const std::string& name) const override {

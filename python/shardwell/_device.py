@@ -48,6 +48,10 @@ class Device(ABC):
         """The whole object, or its first `most_bytes` if it is longer."""
         return self.get(name, 0, min(self.size_bytes(name), most_bytes))
 
+    def uncache(self, name: str) -> None:  # noqa: B027
+        """Drop any copy in memory of an object, or of each one in a folder ("" for the top), so
+        that the next read of it comes from the medium. A remote device is not asked."""
+
     @abstractmethod
     def size_bytes(self, name: str) -> int:
         """It may miss what another process has done since `list` last named the object."""
@@ -100,6 +104,9 @@ class DirectoryDevice(Device):
 
     def get(self, name: str, offset: int, size_bytes: int) -> bytes:
         return self._folder.get(os.fsencode(name), offset, size_bytes)
+
+    def uncache(self, name: str) -> None:
+        self._folder.uncache(os.fsencode(name))
 
     def size_bytes(self, name: str) -> int:
         return self._folder.size_bytes(os.fsencode(name))
