@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -96,9 +95,9 @@ void bind_backups(py::class_<Store>& type) {
     }));
   });
   type.def("restore", [](const Store& store, const std::string& snapshot, const std::string& target,
-                         const std::string& path, bool overwrite, Callback observer) {
+                         const Texts& paths, bool overwrite, Callback observer) {
     return convert(run_watched(observer, [&](Progress& progress) {
-      return store.restore(snapshot, target, {path, overwrite}, &progress);
+      return store.restore(snapshot, target, {"", overwrite, paths}, &progress);
     }));
   });
   type.def("copy_to", [](const Store& store, Store& destination, const Texts& snapshots,
@@ -143,21 +142,20 @@ void bind_upkeep(py::class_<Store>& type) {
   type.def("forget", [](Store& store, const Texts& snapshots, bool dry_run) {
     return convert(without_gil([&] { return store.forget(snapshots, dry_run); }));
   });
+  type.def("end_series", [](Store& store, const std::string& snapshot) {
+    return convert(without_gil([&] { return store.end_series(snapshot); }));
+  });
   using Rule = std::pair<std::uint64_t, std::optional<std::string>>;
-  type.def("apply_retention",
-           [](const Store& store, const Texts& ids, const std::array<Rule, 6>& rules,
-              const Texts& tags, bool by_host, bool by_name, bool by_paths) {
-             const auto rule = [&](std::size_t i) {
-               return KeepRule{rules.at(i).first, period_of(rules.at(i).second)};
-             };
-             const Retention retention{rule(0), rule(1), rule(2), rule(3), rule(4),
-                                       rule(5), tags,    by_host, by_name, by_paths};
-             std::vector<Snapshot> snapshots = without_gil([&] { return store.snapshots(); });
-             const std::set<std::string> wanted{ids.begin(), ids.end()};
-             std::erase_if(snapshots,
-                           [&](const Snapshot& snapshot) { return !wanted.contains(snapshot.id); });
-             return convert(apply_retention(snapshots, retention));
-           });
+  type.def("apply_retention", [](const Store& store, const std::optional<std::string>& name,
+                                 const std::array<Rule, 6>& rules, const Texts& tags, bool by_host,
+                                 bool by_name, bool by_paths) {
+    const auto rule = [&](std::size_t i) {
+      return KeepRule{rules.at(i).first, period_of(rules.at(i).second)};
+    };
+    const Retention retention{rule(0), rule(1), rule(2), rule(3),  rule(4), rule(5),
+                              tags,    by_host, by_name, by_paths, name};
+    return convert(without_gil([&] { return apply_retention(store.snapshots(), retention); }));
+  });
   type.def("gc", [](Store& store, double max_unused, std::int64_t grace_seconds, bool dry_run,
                     Callback observer) {
     return convert(run_watched(observer, [&](Progress& progress) {

@@ -41,7 +41,14 @@ void bind_browser(const py::module_& module) {
   type.def(py::init<const Store&>());
   type.def(py::init<const Store&, std::size_t>());
   type.def("snapshots", [](const Browser& browser) {
-    return convert(without_gil([&] { return browser.snapshots(); }));
+    // The last of all, and of each name, is what the links named "latest" lead to.
+    const std::vector<Snapshot> snapshots = without_gil([&] { return browser.snapshots(); });
+    std::vector<const Snapshot*> order;
+    for (const Snapshot& snapshot : snapshots) order.push_back(&snapshot);
+    detail::sort_by_recency(order, [](const Snapshot* snapshot) -> auto& { return *snapshot; });
+    py::list converted;
+    for (const Snapshot* snapshot : order) converted.append(convert(*snapshot));
+    return converted;
   });
   type.def("entry", [](const Browser& browser, Text snapshot, Text path) {
     return convert(without_gil([&] { return browser.entry(snapshot, path); }));

@@ -107,7 +107,8 @@ inline py::dict convert(const Match& match) {
 }
 
 inline py::dict convert(const Verdict& verdict) {
-  return py::dict{"snapshot"_a = convert(verdict.snapshot), "reasons"_a = convert(verdict.reasons)};
+  return py::dict{"snapshot"_a = convert(verdict.snapshot), "reasons"_a = convert(verdict.reasons),
+                  "warnings"_a = convert(verdict.warnings)};
 }
 
 inline py::dict convert(const GcReport& report) {
@@ -141,6 +142,13 @@ inline py::dict convert(const DeviceStatus& device) {
                   "leaving"_a = device.leaving};
 }
 
+inline py::dict convert(const SeriesStatus& series) {
+  return py::dict{"name"_a = convert(series.name),   "host"_a = convert(series.host),
+                  "paths"_a = convert(series.paths), "snapshots"_a = series.snapshots,
+                  "latest"_a = series.latest,        "last_backup"_a = convert(series.last_backup),
+                  "ended"_a = series.ended};
+}
+
 inline py::dict convert(const Status& status) {
   return py::dict{"id"_a = status.id,
                   "code"_a = status.code,
@@ -162,6 +170,7 @@ inline py::dict convert(const Status& status) {
                   "yearly_loss"_a = status.yearly_loss,
                   "loss_assumptions"_a = convert(status.loss_assumptions),
                   "encrypted"_a = status.encrypted,
+                  "series"_a = convert(status.series),
                   "first_backup"_a = convert(status.first_backup),
                   "last_backup"_a = convert(status.last_backup),
                   "last_scrub"_a = convert(status.last_scrub)};

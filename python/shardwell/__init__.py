@@ -63,7 +63,7 @@ else:
         "_store_options": "Retention",
         "_store_results": (
             "BackupPreview BackupReport Change CopyReport DeviceStatus Entry GcReport Match"
-            " Problem RestoreReport Snapshot Status Verdict"
+            " Problem RestoreReport SeriesStatus Snapshot Status Verdict"
         ),
         "_survey": "ChunkSurvey Sharing SurveyReport survey",
         "_tune": (

@@ -134,7 +134,7 @@ class PrivateFiles:
             to.text(path, "the path"),
             None if secret is None else _key(secret),
             to.text(name or "", "the name"),
-            to.texts(exclude, "a pattern"),
+            to.patterns(exclude),
             bool(allow_unprotected),
             progress,
         )

@@ -12,7 +12,7 @@ from shardwell import _store_options as to
 from shardwell._arguments import real, unsigned
 from shardwell._core import store as native
 from shardwell._device import Opener
-from shardwell._errors import InvalidArgument, NotFound
+from shardwell._errors import InvalidArgument
 from shardwell._healing import Healing, spec_of, strong_spec_of
 from shardwell._images import Images
 from shardwell._keys import Keys, Password, key_options, set_password
@@ -178,7 +178,8 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
 
         - `name`: by default the last part of the path. A shared name means its newest snapshot.
         - `tags`: a mapping of strings, kept with the snapshot.
-        - `exclude`: lines of a gitignore file that would sit at the top of the snapshot.
+        - `exclude`: lines of a gitignore file that would sit in each of the paths. One may also
+          spell the way to a path, from the working folder, the root, `~` or `$NAME`.
         - `one_file_system`: leave out what is mounted inside the paths.
         - `compare_by_value`: read every file and compare each duplicate chunk with the stored
           one. A lost chunk is stored again, which heals older snapshots too.
@@ -245,17 +246,22 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         snapshot: SnapshotRef,
         target: Path,
         *,
-        path: Path = "",
+        path: Path | Iterable[Path] = "",
         overwrite: bool = False,
         progress: Observer | None = None,
     ) -> RestoreReport:
         """Make `target` what the snapshot's path, or `path` inside it, was.
 
+        With several paths, each goes to its place below `target`. A file goes into a target that
+        ends in a slash. What was restored is durable on return.
+
         The target is absent or an empty folder, unless `overwrite` allows replacing what is in the
         way. Each file appears whole and verified, or not at all. If some cannot be had, the others
         are restored and then `Unrecoverable` names the rest.
         """
-        where = to.text(target, "the target"), to.text(path, "the path")
+        where = to.text(target, "the target"), to.texts(path, "the path")
+        if not where[1]:
+            raise InvalidArgument("the list of paths to restore is empty")
         return build(
             RestoreReport,
             self._native.restore(to.reference(snapshot), *where, bool(overwrite), progress),
@@ -324,19 +330,27 @@ class Store(Healing, Images, Keys, Membership, RandomAccess, Users, Volumes):
         self, retention: Retention, *, name: str | None = None, dry_run: bool = False
     ) -> list[Verdict]:
         """Forget the snapshots that `retention` does not keep: among all, or those named `name`.
-        Rules that would leave nothing of some series are refused."""
+
+        The last snapshot in which a source was whole stays until it is forgotten by its id, and one
+        that a wrong clock dated displaces no other. Rules that would leave nothing of some series
+        are refused, and so is a tag that no snapshot has.
+        """
         if not isinstance(retention, Retention):
             raise InvalidArgument(f"the rules must be a Retention, not {retention!r}")
-        ids = to.references(found for found in self.snapshots() if name in (None, found.name))
-        if name is not None and not ids:
-            raise NotFound(f"no snapshot is named {name!r}")
         rules = to.keep_rules(retention), to.texts(retention.tags, "a tag")
-        found = self._native.apply_retention(ids, *rules, *to.series_flags(retention))
+        found = self._native.apply_retention(
+            to.optional_text(name, "the name"), *rules, *to.series_flags(retention)
+        )
         verdicts = [build(Verdict, fields) for fields in found]
         self.forget(
             (verdict.snapshot for verdict in verdicts if not verdict.reasons), dry_run=dry_run
         )
         return verdicts
+
+    def end_series(self, snapshot: SnapshotRef) -> Snapshot:
+        """Say that no more backups are due in the series of this snapshot, so that `status` does
+        not miss them. Its next backup undoes that. Returns its latest snapshot."""
+        return build(Snapshot, self._native.end_series(to.reference(snapshot)))
 
     def copy_to(
         self,

@@ -1,5 +1,6 @@
 """Checks a store's arguments and turns them into what the extension takes."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ SnapshotRef: TypeAlias = str | Snapshot
 
 CALENDAR_RULES = ("last", "hourly", "daily", "weekly", "monthly", "yearly")
 SERIES_KEYS = ("host", "name", "paths")
+_MOST_SPELLINGS = 256
 
 
 class BackupOptions(TypedDict, total=False):
@@ -83,6 +85,30 @@ def texts(values: Path | Iterable[Path], what: str) -> list[bytes]:
     return [text(value, what) for value in values]
 
 
+def patterns(lines: str | Iterable[str]) -> list[bytes]:
+    """Exclude patterns, each with its accents both composed and decomposed. The two look the same,
+    and a name has whichever the program that made it chose."""
+
+    def spellings(line: bytes) -> Iterable[bytes]:
+        if line.isascii():
+            return [line]
+        import unicodedata
+
+        forms = [
+            # In brackets, a decomposed letter would also match the plain one.
+            dict.fromkeys(
+                [part]
+                if "[" in part
+                else [part, *(unicodedata.normalize(form, part) for form in ("NFC", "NFD"))]
+            )
+            for part in line.decode(errors="surrogateescape").split("/")
+        ]
+        mixed = itertools.islice(itertools.product(*forms), _MOST_SPELLINGS)
+        return ("/".join(parts).encode(errors="surrogateescape") for parts in mixed)
+
+    return [spelling for line in texts(lines, "a pattern") for spelling in spellings(line)]
+
+
 def reference(snapshot: SnapshotRef) -> bytes:
     return text(snapshot.id if isinstance(snapshot, Snapshot) else snapshot, "a snapshot")
 
@@ -112,7 +138,7 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     return native.BackupOptions(
         text(options.get("name") or "", "the name"),
         {text(key, "a tag"): text(value, "a tag's value") for key, value in tags.items()},
-        texts(options.get("exclude", ()), "a pattern"),
+        patterns(options.get("exclude", ())),
         bool(options.get("one_file_system")),
         bool(options.get("compare_by_value")),
         bool(options.get("allow_unprotected")),

@@ -17,6 +17,7 @@ __all__ = [
     "Match",
     "Problem",
     "RestoreReport",
+    "SeriesStatus",
     "Snapshot",
     "Status",
     "Verdict",
@@ -125,10 +126,12 @@ class Match(Record):
 
 
 class Verdict(Record):
-    """The rules that keep a snapshot. With no `reasons`, it is to be forgotten."""
+    """The rules that keep a snapshot. With no `reasons`, it is to be forgotten. `warnings` say
+    what it has the last whole copy of, and what is wrong with its time."""
 
     snapshot: Snapshot
     reasons: list[str]
+    warnings: list[str]
 
 
 class GcReport(Record):
@@ -166,6 +169,19 @@ class DeviceStatus(Record):
     leaving: bool
 
 
+class SeriesStatus(Record):
+    """The snapshots of one host, name and set of paths. `latest` is an id. No more backups are
+    expected of a series that has `ended`."""
+
+    name: str
+    host: str
+    paths: list[str]
+    snapshots: int
+    latest: str
+    last_backup: datetime | None
+    ended: bool
+
+
 class Status(Record):
     """Sizes at each step, and health. The `survives_` fields say how many more losses the weakest
     object is sure to survive, and are -1 if it is lost. `usable_bytes` is how much more fits,
@@ -196,6 +212,7 @@ class Status(Record):
     last_backup: datetime | None
     last_scrub: datetime | None
     findings: list[str]
+    series: list[SeriesStatus]
 
 
 _Result = TypeVar("_Result")
@@ -219,6 +236,7 @@ _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "problems": _each(Problem),
     "copied": _each(Snapshot),
     "devices": _each(DeviceStatus),
+    "series": _each(SeriesStatus),
     "entry": lambda fields: build(Entry, fields),
     "snapshot": lambda value: value if isinstance(value, str) else build(Snapshot, value),
 }

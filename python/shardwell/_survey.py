@@ -94,7 +94,7 @@ def survey(
         to.texts(paths, "a path"),
         [unsigned(size, "a chunk size", 63) for size in wanted],
         bool(image),
-        to.texts(exclude, "a pattern"),
+        to.patterns(exclude),
         unsigned(threads, "threads", 32),
         None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63),
         progress,

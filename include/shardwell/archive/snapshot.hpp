@@ -15,6 +15,12 @@
 
 namespace shardwell {
 
+/// Something that was skipped or is not as it should be, while the rest of the work was done.
+struct Problem {
+  std::string path;
+  std::string message;  ///< Complete in itself.
+};
+
 struct Snapshot {
   std::string id;  ///< 32 hexadecimal digits.
   std::string name;
@@ -24,12 +30,13 @@ struct Snapshot {
   std::map<std::string, std::string> tags;
   std::uint64_t files = 0;  ///< Everything but folders.
   std::uint64_t size_bytes = 0;
-};
-
-/// Something that was skipped or is not as it should be, while the rest of the work was done.
-struct Problem {
-  std::string path;
-  std::string message;  ///< Complete in itself.
+  /// When it was taken, moved on as far as needed to follow every snapshot that the store had then.
+  /// Unlike `time`, it gives their order whatever the clock said. Without it, `time` is used.
+  std::optional<Time> taken{};
+  bool time_is_given = true;  ///< Whether `time` was chosen, and not read from the clock.
+  /// What it has the last whole copy of, in its series. Retention keeps a snapshot that has any.
+  /// Only `Store::snapshots` fills this in.
+  std::vector<Problem> holds{};
 };
 
 struct BackupOptions {
@@ -37,7 +44,8 @@ struct BackupOptions {
   /// newest.
   std::string name{};
   std::map<std::string, std::string> tags{};
-  /// Lines of a gitignore file that would sit at the top of the snapshot.
+  /// Lines of a gitignore file that would sit in each of the paths. One may also spell the way to a
+  /// path: from the working folder, the root, or another folder above it.
   std::vector<std::string> exclude{};
   /// Keep a folder on which another file system is mounted, but not what is in it.
   bool one_file_system = false;
@@ -79,6 +87,9 @@ struct RestoreOptions {
   std::string path{};
   /// Replace what is in the way, except a folder that is not empty. Other files are left alone.
   bool overwrite = false;
+  /// More parts. With several in all, the target stands for the top of the snapshot, and each part
+  /// goes to its place below that.
+  std::vector<std::string> paths{};
 };
 
 struct RestoreReport {

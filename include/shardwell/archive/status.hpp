@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -26,6 +27,19 @@ struct DeviceStatus {
   DeviceProperties properties;
   double read_cost = 1;  ///< As stated, or by default.
   bool leaving = false;  ///< Its retirement or replacement is not finished.
+};
+
+/// The snapshots of one host, name and set of paths.
+struct SeriesStatus {
+  std::string name;
+  std::string host;
+  std::vector<std::string> paths;
+  std::uint64_t snapshots = 0;
+  std::string latest;                 ///< That snapshot's id.
+  std::optional<Time> last_backup{};  ///< A time in the future does not count.
+  /// No more backups are expected: see `Store::end_series`. A series also ends when a later one of
+  /// the same host and name takes in all its paths.
+  bool ended = false;
 };
 
 /// A store's size and health, from listings and from the damage that reads and scrubs through this
@@ -65,7 +79,14 @@ struct Status {
   std::vector<std::string> security_warnings{};
   std::optional<Time> first_backup;  ///< Of the snapshots that are left.
   std::optional<Time> last_backup;
-  std::optional<Time> last_scrub;  ///< Through this STORE.
+  std::optional<Time> last_scrub;   ///< Through this STORE.
+  std::optional<Time> first_write;  ///< When the oldest arena that is still there was written.
+  /// A sentence for each snapshot, put or volume that is known to be lost, and for each reason not
+  /// to trust what this STORE remembers of damage and scrubs.
+  std::vector<std::string> damage_warnings{};
+  std::vector<SeriesStatus> series{};
+  /// A sentence for each source that its latest snapshot lacks, and each sign of a wrong clock.
+  std::vector<std::string> series_warnings{};
 };
 
 struct StatusLimits {
@@ -78,6 +99,9 @@ struct StatusLimits {
 inline std::vector<std::string> check_status(const Status& status,
                                              const StatusLimits& limits = {}) {
   std::vector<std::string> findings = status.security_warnings;
+  for (const auto* more : {&status.damage_warnings, &status.series_warnings}) {
+    findings.insert(findings.end(), more->begin(), more->end());
+  }
   if (status.survives_devices < 0) findings.emplace_back("some data cannot be read");
   for (const DeviceStatus& device : status.devices) {
     const std::string name =
@@ -95,23 +119,36 @@ inline std::vector<std::string> check_status(const Status& status,
     }
   }
   const auto check_age = [&](const std::string& what, const std::optional<Time>& last,
-                             const std::optional<Period>& limit) {
+                             const std::optional<Period>& limit, const std::string& advice = "") {
     if (!limit) return;
-    if (!last) return findings.push_back("there has been no " + what);
+    if (!last) return findings.push_back("there has been no " + what + advice);
     if (*last >= limit->before(detail::now())) return;
     const std::int64_t hours = (detail::now().seconds - last->seconds) / 3600;
     findings.push_back(
         "the last " + what + " was " +
         (hours < 48 ? std::to_string(hours) + " hours" : std::to_string(hours / 24) + " days") +
-        " ago");
+        " ago" + advice);
   };
   // A store that holds only other things is not one for backups.
-  if (status.snapshots != 0 || status.puts + status.private_files + status.volumes == 0)
-    check_age("backup", status.last_backup, limits.max_backup_age);
+  if (status.snapshots + status.puts + status.private_files + status.volumes == 0) {
+    check_age("backup", std::nullopt, limits.max_backup_age);
+  }
+  for (const SeriesStatus& series : status.series) {
+    if (series.ended || !series.last_backup) continue;
+    if (status.series.size() == 1) {
+      check_age("backup", series.last_backup, limits.max_backup_age);
+    } else {
+      check_age(
+          "backup of " + series.name + " on " + series.host, series.last_backup,
+          limits.max_backup_age,
+          ". If no more are due, run: shardwell end-series STORE " + series.latest.substr(0, 8));
+    }
+  }
   // A store that is younger than the limit is not overdue for its first scrub.
+  const Time oldest = std::min(status.first_backup.value_or(detail::now()),
+                               status.first_write.value_or(detail::now()));
   if (limits.max_scrub_age &&
-      (status.last_scrub ||
-       status.first_backup.value_or(detail::now()) < limits.max_scrub_age->before(detail::now()))) {
+      (status.last_scrub || oldest < limits.max_scrub_age->before(detail::now()))) {
     check_age("scrub", status.last_scrub, limits.max_scrub_age);
   }
   return findings;

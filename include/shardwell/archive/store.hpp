@@ -82,6 +82,7 @@ class Store {
 
   /// Makes `target` what the snapshot's path was. Each file appears whole and verified, or not at
   /// all. If some cannot be had, the others are restored and then Unrecoverable names the rest.
+  /// What was restored is durable on return, and a file that is replaced is never left as neither.
   RestoreReport restore(std::string_view snapshot, const std::string& target,
                         const RestoreOptions& options = {}, Progress* progress = nullptr) const;
 
@@ -104,8 +105,13 @@ class Store {
                                    const std::vector<std::string>& snapshots = {}) const;
 
   /// Forgets all of these snapshots or, if one is unknown or ambiguous, none. `gc` then frees their
-  /// space. To forget by rules, pass the ids that `apply_retention` does not keep.
+  /// space. To forget by rules, pass the ids that `apply_retention` does not keep. If one has
+  /// `holds`, no older snapshot is held in its place.
   std::vector<Snapshot> forget(const std::vector<std::string>& snapshots, bool dry_run = false);
+
+  /// Says that no more backups are due in the series of this snapshot, so that `check_status` does
+  /// not miss them. The next backup of the series undoes that. Returns its latest snapshot.
+  Snapshot end_series(std::string_view snapshot);
 
   /// Copies the given snapshots, or else everything: snapshots, puts, private files, and volumes
   /// with their versions. Only the chunks that `destination` lacks are moved. It refuses to copy

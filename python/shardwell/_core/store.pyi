@@ -56,7 +56,7 @@ class Store:
         self, paths: _Texts, options: BackupOptions, observer: _Observer, /
     ) -> _Fields: ...
     def restore(
-        self, snapshot: bytes, target: bytes, path: bytes, overwrite: bool, observer: _Observer, /
+        self, snapshot: bytes, target: bytes, paths: _Texts, overwrite: bool, observer: _Observer, /
     ) -> _Fields: ...
     def copy_to(
         self, destination: Store, snapshots: _Texts, decrypt: bool, observer: _Observer, /
@@ -70,9 +70,10 @@ class Store:
     def diff(self, before: bytes, after: bytes, /) -> _Batches: ...
     def find(self, pattern: bytes, snapshots: _Texts, /) -> _Batches: ...
     def forget(self, snapshots: _Texts, dry_run: bool, /) -> list[_Fields]: ...
+    def end_series(self, snapshot: bytes, /) -> _Fields: ...
     def apply_retention(
         self,
-        ids: _Texts,
+        name: bytes | None,
         rules: Sequence[tuple[int, bytes | None]],
         tags: _Texts,
         by_host: bool,

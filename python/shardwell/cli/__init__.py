@@ -22,6 +22,7 @@ _TASKS = {
         "restore": ("_restore", "Make TARGET what the snapshot's path was."),
         "copy": ("_copy", "Copy snapshots to another store: by default all, and every put."),
         "forget": ("_forget", "Forget snapshots: those given, or those that no --keep rule keeps."),
+        "end-series": ("_forget", "Say that no more backups are due in the series of SNAPSHOT."),
         "gc": ("_gc", "Free the space of forgotten snapshots."),
     },
     "Looking inside": {

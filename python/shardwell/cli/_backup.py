@@ -21,6 +21,14 @@ def _time(_context: click.Context, _option: click.Parameter, text: str | None) -
     return None if text is None else parse_time(text)
 
 
+def _tags(texts: tuple[str, ...]) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for key, _, value in (text.partition("=") for text in texts):
+        if tags.setdefault(key, value) != value:
+            raise click.UsageError(f"the tag {key!r} is given twice, and can have only one value")
+    return tags
+
+
 def _is_program(name: str) -> bool:
     import shutil  # It loads every compressor, for which other backups need not wait.
 
@@ -114,7 +122,8 @@ def backup(
     """Take a snapshot.
 
     PATH is a folder, a file, a block device, or - for standard input. With several, the snapshot
-    starts at the folder that holds them all. Exits 3 if files were skipped or a device is missing.
+    starts at the folder that holds them all. Exits 3 if files were skipped, a source has become
+    nearly empty, or a device is missing.
 
     \b
     Examples:
@@ -130,7 +139,7 @@ def backup(
         raise click.UsageError("--image takes one file or block device, and has no dry run")
     options = BackupOptions(
         name=name,
-        tags=dict(tag.partition("=")[::2] for tag in tags),
+        tags=_tags(tags),
         exclude=exclude,
         one_file_system=one_file_system,
         compare_by_value=compare_by_value,

@@ -1,4 +1,4 @@
-"""The command `forget`."""
+"""The commands that wind series down: `forget` and `end-series`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +7,8 @@ import click
 
 from shardwell import Retention, Store, Verdict
 from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
-from shardwell.cli._output import result
-from shardwell.cli._results import counted, local_time, plain, table
+from shardwell.cli._output import result, warn
+from shardwell.cli._results import counted, local_time, plain, short_name, table
 from shardwell.cli._stores import store_command
 
 _UNITS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
@@ -66,7 +66,8 @@ def forget(
 ) -> None:
     """Forget snapshots: those given, or those that no --keep rule keeps.
 
-    Their space is freed by the next gc.
+    Their space is freed by the next gc. Whatever the rules, the last snapshot in which a source was
+    whole stays until you forget it by its id.
 
     \b
     Example:
@@ -76,13 +77,15 @@ def forget(
     if bool(snapshots) == bool(rules) or (snapshots and name):
         raise click.UsageError("give either the snapshots to forget, or --keep rules")
     if snapshots:
-        verdicts = [Verdict(snapshot, []) for snapshot in store.forget(snapshots, dry_run=dry_run)]
+        verdicts = [
+            Verdict(snapshot, [], []) for snapshot in store.forget(snapshots, dry_run=dry_run)
+        ]
     else:
         series = [key.strip().lower() for key in group_by.split(",") if key.strip()]
         verdicts = store.retain(Retention(group_by=series, **rules), name=name, dry_run=dry_run)
     gone = [verdict.snapshot for verdict in verdicts if not verdict.reasons]
     kept = [
-        {**plain(verdict.snapshot), "reasons": verdict.reasons}
+        {**plain(verdict.snapshot), "reasons": verdict.reasons, "warnings": verdict.warnings}
         for verdict in verdicts
         if verdict.reasons
     ]
@@ -104,3 +107,24 @@ def forget(
         {"forgotten": plain(gone), "kept": kept, "dry_run": dry_run},
         f"{table(rows)}\n{summary}".lstrip(),
     )
+    for verdict in verdicts:
+        for warning in verdict.warnings:
+            warn(warning)
+
+
+@click.command("end-series")
+@store_command
+@click.argument("snapshot")
+def end_series(store: Store, snapshot: str, as_json: bool) -> None:
+    """Say that no more backups are due in the series of SNAPSHOT.
+
+    A series is the snapshots of one host, name and set of paths. They all stay, and status --check
+    no longer misses new ones. The next backup of the series undoes this.
+
+    \b
+    Example:
+      shardwell end-series ~/store old-laptop
+    """
+    latest = store.end_series(snapshot)
+    text = f"The series ends with snapshot {short_name(latest)}, of {local_time(latest.time)}."
+    result(as_json, plain(latest), text)

@@ -4,7 +4,7 @@ import click
 
 from shardwell import Status, Store
 from shardwell.cli._devices import device_table, room, survival
-from shardwell.cli._output import Exit, human_bytes, result, warn
+from shardwell.cli._output import Exit, human_bytes, printable, result, warn
 from shardwell.cli._quantity import SHARE
 from shardwell.cli._results import counted, local_time, plain, table
 from shardwell.cli._stores import store_command
@@ -15,6 +15,21 @@ def _risk(status: Status) -> str:
     chance = f"{loss:.1%}" if loss >= 0.001 else f"{loss:.1e}"
     lines = [f"The chance of losing data within a year is about {chance}, if:"]
     return "\n  - ".join(lines + status.loss_assumptions)
+
+
+def _series(status: Status) -> str:
+    rows = [
+        (
+            series.name,
+            series.host,
+            f"{series.snapshots:,}",
+            local_time(series.last_backup) if series.last_backup else "in the future",
+            "ended" if series.ended else "",
+        )
+        for series in status.series
+    ]
+    heading = ("SERIES", "HOST", "SNAPSHOTS", "LAST BACKUP", "")
+    return "\n\n" + table([heading, *rows], right=[2]) if len(rows) > 1 else ""
 
 
 def _describe(status: Status) -> str:
@@ -37,9 +52,11 @@ def _describe(status: Status) -> str:
         [
             table(sizes, right=[1]) + (more and f"\nAll but the first include {more}."),
             device_table(status.devices) + "\n" + room(status),
-            table(times),
+            table(times) + _series(status),
             survival(status),
-            *([_risk(status)] if status.survives_devices >= 0 else []),
+            _risk(status)
+            if status.survives_devices >= 0
+            else "\n".join(map(printable, status.findings)),
         ]
     )
 
@@ -58,7 +75,7 @@ def _limit(period: str) -> str | None:
     default="2d",
     show_default=True,
     metavar="DURATION",
-    help="For --check; or 'never'.",
+    help="For --check, in each series; or 'never'.",
 )
 @click.option(
     "--max-scrub-age",
@@ -84,7 +101,8 @@ def status(
 ) -> Exit:
     """Show sizes, each device's state, and what the store survives.
 
-    It reads no data, so it knows only of the damage that earlier reads and scrubs have met.
+    It knows of the damage that reads, backups and scrubs have met, and reads data only to tell
+    whether that has lost any. If so, it exits 1.
 
     \b
     Example, for cron:

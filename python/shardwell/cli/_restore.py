@@ -18,17 +18,24 @@ from shardwell.cli._stores import store_command
 @store_command
 @click.argument("snapshot")
 @click.argument("target")
-@click.option("--path", default="", metavar="SUB", help="Restore only this file or folder.")
+@click.option(
+    "--path",
+    "paths",
+    multiple=True,
+    metavar="SUB",
+    help="Restore only this file or folder. With several, each goes to its place below TARGET.",
+)
 @click.option(
     "--overwrite", is_flag=True, help="Replace what is in the way. Other files are left alone."
 )
 def restore(
-    store: Store, snapshot: str, target: str, path: str, overwrite: bool, as_json: bool
+    store: Store, snapshot: str, target: str, paths: tuple[str, ...], overwrite: bool, as_json: bool
 ) -> Exit:
     """Make TARGET what the snapshot's path was.
 
-    SNAPSHOT is an id or its start, a name, or "latest". TARGET is absent or an empty folder. Every
-    byte is verified, and a file that cannot be had whole is named and left out.
+    SNAPSHOT is an id or its start, a name, or "latest". TARGET is absent or an empty folder; a file
+    goes into one that ends in a slash. Every byte is verified, and a file that cannot be had whole
+    is named and left out.
 
     \b
     Example:
@@ -44,7 +51,9 @@ def restore(
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     started = time.monotonic()
     with progress_bar("Restoring") as bar:
-        report = store.restore(snapshot, target, path=path, overwrite=overwrite, progress=bar)
+        report = store.restore(
+            snapshot, target, path=paths or "", overwrite=overwrite, progress=bar
+        )
     text = (
         f"Restored {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}, from snapshot"
         f" {report.snapshot[:8]} to {printable(target)} in {time.monotonic() - started:.1f} s."

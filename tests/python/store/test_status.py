@@ -141,7 +141,9 @@ def test_a_snapshot_from_the_future_does_not_hide_that_backups_stopped(store):
     write_tree("source", {"file": b""})
     for days in (-10, 1000):
         store.backup("source", time=datetime.now(timezone.utc) + timedelta(days=days))
-    assert store.status(min_free=0).findings == ["the last backup was 10 days ago"]
+    future, overdue = store.status(min_free=0).findings
+    assert "is dated in the future" in future
+    assert overdue == "the last backup was 10 days ago"
 
 
 def test_readers_write_nothing_to_the_devices(store, saved):

@@ -11,16 +11,17 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/series.hpp"
 #include "shardwell/archive/detail/session.hpp"
-#include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/detail/tree_writer.hpp"
 #include "shardwell/cas/detail/publish.hpp"
 #include "shardwell/os/detail/process.hpp"
 
 namespace shardwell::detail {
 
-inline BackupReport begin_report(const BackupOptions& options, std::vector<std::string> paths,
-                                 const std::string& default_name) {
+/// Starts an operation on the store, and describes the snapshot that it is to make.
+inline BackupReport begin_report(Session& session, const BackupOptions& options,
+                                 std::vector<std::string> paths, const std::string& default_name) {
   if (options.name == kLatest) {
     throw InvalidArgument{"a snapshot cannot be named 'latest', which always means the newest"};
   }
@@ -28,9 +29,13 @@ inline BackupReport begin_report(const BackupOptions& options, std::vector<std::
   if (options.time && options.time->nanoseconds > 999'999'999) {
     throw InvalidArgument{"the snapshot's time has a second or more of nanoseconds"};
   }
+  session.chunks().begin();
+  const Time present = now();
   BackupReport report;
   report.name = options.name.empty() ? default_name : options.name;
-  report.time = options.time.value_or(now());
+  report.time = options.time.value_or(present);
+  report.time_is_given = options.time.has_value();
+  report.taken = next_taken(*session.pool().survey(), present);
   report.host = host_name();
   report.paths = std::move(paths);
   report.tags = options.tags;
@@ -42,11 +47,27 @@ inline WriterOptions writer_options(const Session& session, const BackupOptions&
           Pool::Reserve::kKeep};
 }
 
+/// Adds a problem for each source that the new snapshot lacks, and an earlier one has whole.
+inline void compare_with_series(ChunkStore& store, BackupReport& report) {
+  std::vector<SnapshotRoot> members = list_snapshots(*store.pool().survey());
+  std::erase_if(members, [&](const SnapshotRoot& root) {
+    return series_key(root.info) != series_key(report);
+  });
+  for (const auto& [key, series] : series_of(store, members)) {
+    if (series.snapshots().back()->info.id != report.id) return;
+    for (const Hold& hold : series.holds()) {
+      if (hold.cause != Hold::Cause::kUnread)
+        report.problems.push_back({hold.full_path(), hold.message()});
+    }
+  }
+}
+
 inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntry top,
-                             Progress& progress, const std::optional<ImageFacts>& image = {}) {
+                             Progress& progress, const std::optional<ImageFacts>& image = {},
+                             Coverage coverage = {}) {
   std::vector<Buffer> bodies;
   const Snapshot& info = report;
-  bodies.push_back(SnapshotRoot{{}, info, std::move(top), image}.encode());
+  bodies.push_back(SnapshotRoot{{}, info, std::move(top), image, std::move(coverage)}.encode());
   report.id = publish(writer, bodies, progress).front().hex();
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
@@ -54,6 +75,7 @@ inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntr
   for (const Member& member : seen->members) {
     if (!member.device) report.missing_devices.push_back(member.location);
   }
+  compare_with_series(writer.store(), report);
 }
 
 /// Adds up the size of a source on a thread of its own, for as long as it lives.
@@ -81,32 +103,19 @@ class Estimator final : SourceVisitor {
   std::future<void> walk_;
 };
 
-/// An unmounted disk looks like an empty folder, and its snapshots would push out the real ones.
-inline void note_if_emptied(const Survey& seen, const std::string& top, BackupReport& report) {
-  const auto had_files = [&](const SnapshotRoot& other) {
-    const Snapshot& info = other.info;
-    return info.files != 0 && info.host == report.host && info.name == report.name &&
-           info.paths == report.paths;
-  };
-  if (report.files != 0 || std::ranges::none_of(list_snapshots(seen), had_files)) return;
-  report.problems.push_back({top, top +
-                                      " has no files, and an earlier snapshot of it has. If it is "
-                                      "on a disk of its own, is that mounted?"});
-}
-
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
   const std::string top_name = base_name(source.top());
-  BackupReport report = begin_report(options, source.paths(), top_name.empty() ? "root" : top_name);
-  session.chunks().begin();
+  BackupReport report =
+      begin_report(session, options, source.paths(), top_name.empty() ? "root" : top_name);
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
   TreeWriter tree{writer, session.file_cache(source.paths()), !options.compare_by_value, report,
                   progress};
   source.walk(tree, progress);
-  publish_snapshot(writer, report, tree.finish(), progress);
-  tree.save_cache();
+  TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
-  note_if_emptied(*session.pool().survey(), source.top(), report);
+  publish_snapshot(writer, report, std::move(top), progress, {}, std::move(tree.coverage));
+  tree.save_cache();
   return report;
 }
 
@@ -124,8 +133,7 @@ inline Metadata private_file(const Time& modified) {
 inline BackupReport backup_stream(Session& session, const StreamReader& read,
                                   const std::string& path, const std::string& default_name,
                                   const BackupOptions& options, Progress& progress) {
-  BackupReport report = begin_report(options, {path}, default_name);
-  session.chunks().begin();
+  BackupReport report = begin_report(session, options, {path}, default_name);
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
   Ingest ingest{writer};
   for (std::optional<std::size_t> count; count != 0;) {
@@ -153,7 +161,7 @@ inline BackupReport backup_paths(Session& session, const std::vector<std::string
     const File file = File::open(paths.front(), O_RDONLY | O_NONBLOCK);
     return backup_stream(
         session, [&](MutableBlock out) { return read_if_ready(file, out); },
-        std::filesystem::absolute(file.path()), base_name(file.path()), options, progress);
+        typed_path(file.path()), base_name(file.path()), options, progress);
   }
   const Source source{paths, options, session.own_folders()};
   std::optional<Estimator> estimator;

@@ -20,8 +20,8 @@
 
 namespace shardwell::detail {
 
-/// Changes whenever a file's content does: unlike its modification time, no program can set the
-/// time of its last change.
+/// What shows that a file's content has changed: unlike its modification time, no program can set
+/// the time of its last change. StampJudge knows the exceptions.
 struct Stamp {
   std::uint64_t inode = 0;
   std::uint64_t size_bytes = 0;
@@ -50,7 +50,7 @@ inline CacheFile file_cache_of(const std::string& folder, const ChunkPolicy& pol
                                const std::vector<std::string>& paths) {
   Buffer key;
   for (const std::string& path : paths) WireWriter{key}.text(path);
-  return {join_path(folder, policy.name(key).hex().substr(0, 32) + ".files"), "SWFC", &policy};
+  return {join_path(folder, policy.name(key).hex().substr(0, 32) + ".files"), "SWFS", &policy};
 }
 
 class FileCacheReader {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <utility>
@@ -179,10 +178,9 @@ inline void check_changes(const ImageOptions& image, const BackupOptions& option
 inline ImageReport take_image(Session& session, const disk::DiskFile& source,
                               const ImageOptions& image, const BackupOptions& options,
                               Progress& progress) {
-  const std::string path = std::filesystem::absolute(source.file().path()).lexically_normal();
+  const std::string path = typed_path(source.file().path());
   const struct stat before = source.file().status();
-  ImageReport report{begin_report(options, {path}, base_name(path)), 0, 0, {}};
-  session.chunks().begin();
+  ImageReport report{begin_report(session, options, {path}, base_name(path)), 0, 0, {}};
   std::optional<SnapshotRoot> parent;
   if (!image.parent.empty()) parent = find_parent(session, image);
   report.block_bytes = parent ? parent->image->block_bytes : image.block_bytes;

@@ -115,8 +115,6 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
 inline void measure_sizes(ChunkStore& store, const Survey& seen, Status& status) {
   for (const SnapshotRoot& snapshot : list_snapshots(seen)) {
     if (status.snapshots++ == 0) status.first_backup = snapshot.info.time;
-    // One from a clock that ran ahead must not hide that backups have stopped.
-    if (snapshot.info.time <= now() || !status.last_backup) status.last_backup = snapshot.info.time;
     status.logical_bytes += snapshot.info.size_bytes;
   }
   std::set<PrivateId> private_files;  // One that is being shared has two roots.

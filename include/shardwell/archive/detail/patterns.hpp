@@ -1,63 +1,83 @@
 #pragma once
 
+// The patterns of a gitignore file.
+
 #include <fnmatch.h>
 
-#include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
 
-/// The rules of a gitignore file. The caller does not look inside a folder that matches.
-class Patterns {
- public:
-  /// Paths are relative to `top`. A pattern may also begin with that absolute path.
-  Patterns(const std::vector<std::string>& lines, const std::string& top) {
-    for (std::string_view line : lines) {
-      line = without_trailing_spaces(line);
-      if (line.empty() || line.starts_with('#')) continue;
-      Rule rule;
-      rule.negated = line.starts_with('!');
-      if (rule.negated) line.remove_prefix(1);
-      rule.folders_only = line.ends_with('/');
-      if (rule.folders_only) line.remove_suffix(1);
-      if (top.size() > 1 && line.starts_with(top + "/")) line.remove_prefix(top.size());
-      rule.anchored = line.find('/') != std::string_view::npos;
-      rule.parts = split_path(line);
-      for (std::string& part : rule.parts) {
-        if (part.size() > 2 && part.find_first_not_of('*') == std::string::npos) part = "**";
-      }
-      // A final ** is everything inside a folder, but not the folder.
-      if (rule.anchored && !rule.parts.empty() && rule.parts.back() == "**")
-        rule.parts.emplace_back("*");
-      if (!rule.parts.empty()) rules_.push_back(std::move(rule));
+/// What is between a pattern's slashes.
+using PatternParts = std::vector<std::string>;
+
+inline bool match_part(const std::string& pattern, const std::string& name) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+/// On a mismatch only the latest ** takes one more part, which suffices and keeps this quadratic.
+inline bool match_parts(const PatternParts& pattern, std::span<const std::string> path) {
+  std::size_t p = 0;
+  std::size_t after_stars = 0;
+  std::size_t taken = 0;
+  for (std::size_t i = 0; i < path.size();) {
+    if (p < pattern.size() && pattern[p] == "**") {
+      after_stars = ++p;
+      taken = i;
+    } else if (p < pattern.size() && match_part(pattern[p], path[i])) {
+      ++p;
+      ++i;
+    } else if (after_stars != 0) {
+      p = after_stars;
+      i = ++taken;
+    } else {
+      return false;
     }
   }
+  return p == pattern.size();
+}
 
-  /// The last rule that applies decides.
-  [[nodiscard]] bool match(std::string_view path, bool is_folder) const {
-    if (rules_.empty()) return false;
-    const std::vector<std::string> parts = split_path(path);
-    if (parts.empty()) return false;
-    const auto rule = std::find_if(rules_.rbegin(), rules_.rend(), [&](const Rule& candidate) {
-      if (candidate.folders_only && !is_folder) return false;
-      return candidate.anchored ? match_parts(candidate.parts, parts)
-                                : match_part(candidate.parts.front(), parts.back());
-    });
-    return rule != rules_.rend() && !rule->negated;
+/// One line.
+struct Pattern {
+  PatternParts parts;
+  bool negated = false;
+  bool folders_only = false;
+  bool anchored = false;   ///< It matches a path from some folder, not a name at any depth.
+  bool is_rooted = false;  ///< It starts with a slash.
+
+  /// Nothing for a blank line or a comment.
+  static std::optional<Pattern> parse(std::string_view line) {
+    line = without_trailing_spaces(line);
+    if (line.starts_with('#')) return std::nullopt;
+    Pattern pattern;
+    pattern.negated = line.starts_with('!');
+    if (pattern.negated) line.remove_prefix(1);
+    pattern.folders_only = line.ends_with('/');
+    if (pattern.folders_only) line.remove_suffix(1);
+    pattern.anchored = line.find('/') != std::string_view::npos;
+    pattern.is_rooted = line.starts_with('/');
+    pattern.parts = split_path(line);
+    if (pattern.parts.empty()) return std::nullopt;
+    for (std::string& part : pattern.parts) {
+      if (part.size() > 2 && part.find_first_not_of('*') == std::string::npos) part = "**";
+    }
+    // A final ** is everything inside a folder, but not the folder.
+    if (pattern.anchored && pattern.parts.back() == "**") pattern.parts.emplace_back("*");
+    return pattern;
   }
 
- private:
-  struct Rule {
-    std::vector<std::string> parts;
-    bool negated = false;
-    bool folders_only = false;
-    bool anchored = false;
-  };
+  [[nodiscard]] bool match(std::span<const std::string> path, bool is_folder) const {
+    if (path.empty() || (folders_only && !is_folder)) return false;
+    return anchored ? match_parts(parts, path) : match_part(parts.front(), path.back());
+  }
 
   /// A space after a backslash stays.
   static std::string_view without_trailing_spaces(std::string_view line) {
@@ -69,35 +89,30 @@ class Patterns {
     }
     return line.substr(0, end);
   }
+};
 
-  static bool match_part(const std::string& pattern, const std::string& name) {
-    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  }
-
-  /// On a mismatch only the latest ** takes one more part, which suffices and keeps this quadratic.
-  static bool match_parts(const std::vector<std::string>& pattern,
-                          const std::vector<std::string>& path) {
-    std::size_t p = 0;
-    std::size_t after_stars = 0;
-    std::size_t taken = 0;
-    for (std::size_t i = 0; i < path.size();) {
-      if (p < pattern.size() && pattern[p] == "**") {
-        after_stars = ++p;
-        taken = i;
-      } else if (p < pattern.size() && match_part(pattern[p], path[i])) {
-        ++p;
-        ++i;
-      } else if (after_stars != 0) {
-        p = after_stars;
-        i = ++taken;
-      } else {
-        return false;
-      }
+/// Lines that apply to the paths in a snapshot. The last one that matches decides.
+class Patterns {
+ public:
+  /// Paths are relative to `top`. A line may also begin with that absolute path.
+  Patterns(const std::vector<std::string>& lines, const std::string& top) {
+    for (std::string_view line : lines) {
+      if (top.size() > 1 && line.starts_with(top + "/")) line.remove_prefix(top.size());
+      if (auto pattern = Pattern::parse(line)) patterns_.push_back(std::move(*pattern));
     }
-    return p == pattern.size();
   }
 
-  std::vector<Rule> rules_;
+  [[nodiscard]] bool match(std::string_view path, bool is_folder) const {
+    const std::vector<std::string> parts = split_path(path);
+    bool matched = false;
+    for (const Pattern& pattern : patterns_) {
+      if (pattern.match(parts, is_folder)) matched = !pattern.negated;
+    }
+    return matched;
+  }
+
+ private:
+  std::vector<Pattern> patterns_;
 };
 
 }  // namespace shardwell::detail

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/restore_batch.hpp"
-#include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/detail/restore_selection.hpp"
 
 namespace shardwell::detail {
 
@@ -19,16 +19,20 @@ namespace shardwell::detail {
 /// can be restored is, and only then is a failure thrown.
 class Restorer {
  public:
-  Restorer(ChunkStore& store, bool overwrite, std::size_t threads, Progress& progress)
-      : store_{&store}, overwrite_{overwrite}, progress_{&progress}, workers_{threads} {}
+  Restorer(ChunkStore& store, const RestoreSelection& selection, bool overwrite,
+           std::size_t threads, Progress& progress)
+      : store_{&store},
+        selection_{&selection},
+        target_{nullptr, overwrite},
+        progress_{&progress},
+        workers_{threads} {}
 
-  RestoreReport run(TreeEntry top, const std::string& target) {
+  RestoreReport run(const std::string& target) {
+    TreeEntry top = selection_->top().entry;
     check_target(top, target);
     if (top.is_folder()) {
-      open_target(target, 0700);
-      ::fchmod(target_->descriptor(), target_->status().st_mode | S_IRWXU);
-      drop_acls(*target_);
-      plan_folder("", top, 0);
+      const std::optional<KeptFolder> kept = open_top(top, target);
+      plan_folder("", top, 0, kept);
     } else {
       open_target(parent_path(target), 0777);
       top.name = base_name(target);
@@ -37,6 +41,7 @@ class Restorer {
     submit();
     writing_.drain();
     for (const auto& action : at_the_end_) action();
+    for (const auto& [device, folder] : file_systems_) sync_file_system(*folder);
     throw_failures();
     return std::move(report_);
   }
@@ -59,12 +64,13 @@ class Restorer {
     const std::string ask = ". Choose another target, or ask to overwrite it (--overwrite)";
     if (S_ISDIR(there->st_mode) != top.is_folder() ||
         !(top.is_folder() || S_ISREG(there->st_mode) || S_ISLNK(there->st_mode))) {
-      throw Error{top.is_folder() ? target + " is not a folder, and what is to be restored is one"
-                                  : target +
-                                        " is not a file, and what is to be restored is one. "
-                                        "Give the path that the file should have"};
+      throw Error{top.is_folder()
+                      ? target + " is not a folder, and what is to be restored is one"
+                      : target +
+                            " is not a file, and what is to be restored is one. "
+                            "Give the path that the file should have, or end it with /"};
     }
-    if (overwrite_) return;
+    if (target_.overwrite) return;
     if (!top.is_folder()) throw Error{target + " exists" + ask};
     for_each_name(File::open(target, kFolderFlags), [&](std::string_view name) {
       if (name != "lost+found") throw Error{target + " is not empty" + ask};
@@ -73,9 +79,50 @@ class Restorer {
 
   void open_target(const std::string& path, mode_t mode) {
     make_folders(path, mode);
-    target_ = std::make_shared<const File>(File::open(path, kFolderFlags));
+    target_.folder = std::make_shared<const File>(File::open(path, kFolderFlags));
+    target_.syncs_each_file = !can_sync_as_a_whole(*target_.folder);
+    file_systems_.emplace(target_.folder->status().st_dev, target_.folder);
     planning_.emplace(target_);
     finishing_.emplace(target_);
+  }
+
+  /// The result is set if the target keeps its own metadata.
+  std::optional<KeptFolder> open_top(TreeEntry& top, const std::string& target) {
+    const bool was_there = status_of(target).has_value();
+    const bool is_in_place = was_there && selection_->was_at(target);
+    if (is_in_place) target_.links = selection_->unchanged_links();
+    open_target(target, 0700);
+    const KeptFolder kept{*target_.folder};
+    const bool is_saved =
+        selection_->is_whole("") && (is_in_place || kept.is_like(*target_.folder, top.metadata));
+    if (was_there && !is_saved) {
+      // An empty folder that is not shared was made for this, like a new disk's mount point.
+      if (target_.overwrite || kept.is_shared()) return kept;
+      top.metadata.mode = kept.narrowed(top.metadata.mode);
+    }
+    drop_acls(*target_.folder);
+    return std::nullopt;
+  }
+
+  /// Makes the folder `name` in `parent`, or uses the one that is there. The result is set if that
+  /// keeps its own metadata, being only on the way to what is restored.
+  std::optional<KeptFolder> make_folder(const std::string& parent, const std::string& name,
+                                        bool parent_is_kept) {
+    const std::string path = join_path(parent, name);
+    const Folder holder = planning_->open(parent);
+    const bool may_exist = target_.overwrite || path == "lost+found";
+    const bool is_link = target_.links.contains(path);
+    const auto there = may_exist ? status_at(*holder, name) : std::nullopt;
+    if ((is_link || (there && S_ISDIR(there->st_mode))) && !selection_->is_whole(path)) {
+      return KeptFolder{*planning_->open(path)};
+    }
+    if (is_link) {
+      make_folder_at(*planning_->open(path), ".", true);
+    } else {
+      make_folder_at(*holder, name, may_exist);
+    }
+    if (parent_is_kept) drop_acls(*planning_->open(path));
+    return std::nullopt;
   }
 
   template <class Work>
@@ -90,7 +137,8 @@ class Restorer {
     failures_.emplace(path, std::move(failure));
   }
 
-  void plan_folder(const std::string& path, const TreeEntry& folder, std::size_t depth) {
+  void plan_folder(const std::string& path, const TreeEntry& folder, std::size_t depth,
+                   const std::optional<KeptFolder>& kept) {
     FolderCursor children{*store_, folder.content};
     bool skipped = false;
     for (std::optional<TreeEntry> child;;) {
@@ -101,30 +149,37 @@ class Restorer {
         if (child && depth >= kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
       };
       if (!guarded(path, FileType::kFolder, next) || !child) break;
+      const std::string child_path = join_path(path, child->name);
+      if (!selection_->wants(child_path)) continue;
       if (!child->is_folder()) {
-        plan_file(path, std::move(*child), false);
+        plan_file(path, std::move(*child), kept.has_value());
         continue;
       }
-      const std::string child_path = join_path(path, child->name);
-      const bool may_exist = overwrite_ || child_path == "lost+found";
+      std::optional<KeptFolder> child_kept;
       if (guarded(child_path, FileType::kFolder,
-                  [&] { make_folder_at(*planning_->open(path), child->name, may_exist); })) {
-        plan_folder(child_path, *child, depth + 1);
+                  [&] { child_kept = make_folder(path, child->name, kept.has_value()); })) {
+        plan_folder(child_path, *child, depth + 1, child_kept);
       }
     }
-    auto finish = [this, path, metadata = folder.metadata] {
+    auto finish = [this, path, metadata = folder.metadata, kept] {
       guarded(path, FileType::kFolder, [&] {
         const Folder opened = finishing_->open(path);
-        apply_metadata(*opened, {}, "", metadata, opened->path(), report_.problems);
+        if (kept) {
+          kept->put_back(*opened);
+        } else {
+          apply_metadata(*opened, {}, "", metadata, opened->path(), report_.problems);
+        }
+        // Only folders that were there can be on another file system than the target.
+        if (target_.overwrite) file_systems_.try_emplace(opened->status().st_dev, opened);
       });
     };
     // A hard link may yet need a way through this folder.
-    const bool passable = (folder.metadata.mode & 0500U) == 0500U;
+    const bool passable = !kept && (folder.metadata.mode & 0500U) == 0500U;
     (passable ? batch_.afterwards : at_the_end_).emplace_back(std::move(finish));
     if (batch_.is_full()) submit();
   }
 
-  void plan_file(const std::string& folder, TreeEntry entry, bool is_top) {
+  void plan_file(const std::string& folder, TreeEntry entry, bool inherits_acl) {
     ++report_.files;
     report_.size_bytes += entry.content.size;
     if (batch_.is_full()) submit();
@@ -132,7 +187,7 @@ class Restorer {
     const auto file = std::make_shared<OutputFile>();
     file->folder = folder;
     file->entry = std::move(entry);
-    file->inherits_acl = is_top;
+    file->inherits_acl = inherits_acl;
     batch_.begin_part(file);
     LeafCursor cursor{*store_, file->entry.content};
     std::optional<Failure> failure;
@@ -202,7 +257,7 @@ class Restorer {
       guarded(path, FileType::kFile, [&] {
         PendingEntry link{finishing_->open(folder), name};
         link.link_to(*finishing_->open(first.folder), first.name);
-        link.commit(overwrite_);
+        link.commit(target_.overwrite);
       });
     });
     return true;
@@ -210,7 +265,7 @@ class Restorer {
 
   void submit() {
     writing_.submit([this, batch = std::exchange(batch_, {})]() mutable {
-      batch.run(*store_, target_, overwrite_, *progress_);
+      batch.run(*store_, target_, *progress_);
       return std::move(batch);
     });
   }
@@ -226,7 +281,7 @@ class Restorer {
     bool lost = false;
     std::string lines;
     for (const auto& [path, failure] : failures_) {
-      const std::string shown = join_path(target_->path(), path);
+      const std::string shown = join_path(target_.folder->path(), path);
       if (failure.kind == Failure::Kind::kForbidden) {
         report_.problems.push_back({shown, failure.message});
         continue;
@@ -248,9 +303,10 @@ class Restorer {
   }
 
   ChunkStore* store_;
-  bool overwrite_;
+  const RestoreSelection* selection_;
+  Target target_;
   Progress* progress_;
-  Folder target_;
+  std::map<dev_t, Folder> file_systems_;  // A folder in each that was written to.
   std::optional<FolderOpener> planning_;
   std::optional<FolderOpener> finishing_;
   RestoreReport report_;
@@ -266,9 +322,9 @@ class Restorer {
 inline RestoreReport restore(ChunkStore& store, const SnapshotRoot& snapshot,
                              const std::string& target, const RestoreOptions& options,
                              std::size_t threads, Progress& progress) {
-  Located found;
+  std::optional<RestoreSelection> selection;
   try {
-    found = locate(store, snapshot, options.path);
+    const Located& found = selection.emplace(store, snapshot, options).top();
     // Nothing is made unless at least one name can be read.
     bool skipped = false;
     if (found.entry.is_folder() &&
@@ -280,10 +336,9 @@ inline RestoreReport restore(ChunkStore& store, const SnapshotRoot& snapshot,
                         ", so nothing was restored" +
                         describe_missing(store.pool().survey()->members)};
   }
-  if (!found.entry.is_folder()) progress.expect(found.entry.content.size);
-  if (found.entry.is_folder() && found.path.empty()) progress.expect(snapshot.info.size_bytes);
-  RestoreReport report =
-      Restorer{store, options.overwrite, threads, progress}.run(std::move(found.entry), target);
+  progress.expect(selection->size_bytes());
+  RestoreReport report = Restorer{store, *selection, options.overwrite, threads, progress}.run(
+      selection->place_in(target));
   report.snapshot = snapshot.info.id;
   return report;
 }

@@ -91,7 +91,7 @@ class RestoreBatch {
     ranges.back().size += leaf.extent.size;
   }
 
-  void run(ChunkStore& store, const Folder& target, bool overwrite, Progress& progress) {
+  void run(ChunkStore& store, const Target& target, Progress& progress) {
     Window window = std::move(window_);
     window.fetch(store, caching);
     FolderOpener opener{target};
@@ -107,11 +107,13 @@ class RestoreBatch {
               .create(file.entry.metadata);
         for (const Range& range : part.ranges) {
           file.pending->file().write_at(range.offset, window.bytes(store, range.start, range.size));
+          if (range.size >= kEarlyWriteBytes)
+            start_writeback(file.pending->file(), range.offset, range.size);
           progress.advance(range.size);
         }
       });
       if (--file.unfinished_parts != 0) continue;
-      guarded([&] { complete(file, overwrite); });
+      guarded([&] { complete(file, target); });
       file.pending.reset();
       if (file.failure) failures.push_back(*file.failure);
     }
@@ -119,6 +121,7 @@ class RestoreBatch {
 
  private:
   static constexpr std::size_t kFullEntries = 512;
+  static constexpr std::size_t kEarlyWriteBytes = std::size_t{256} << 10U;
 
   /// Bytes from `start` in the window that go to `offset` in the file.
   struct Range {
@@ -132,14 +135,20 @@ class RestoreBatch {
     std::vector<Range> ranges;
   };
 
-  void complete(OutputFile& file, bool overwrite) {
+  void complete(OutputFile& file, const Target& target) {
     PendingEntry& pending = *file.pending;
     if (pending.file().is_open()) {
       if (file.ends_in_hole) pending.file().resize(file.entry.content.size);
       if (file.inherits_acl) drop_acls(pending.file());
     }
     pending.apply(file.entry.metadata, problems);
-    pending.commit(overwrite);
+    // Otherwise a power cut could leave neither the old content nor the new. Another name of a hard
+    // link may replace something later.
+    if (target.syncs_each_file ||
+        (target.overwrite && (file.entry.metadata.link_group != 0 || pending.replaces()))) {
+      pending.sync();
+    }
+    pending.commit(target.overwrite);
   }
 
   Window window_;

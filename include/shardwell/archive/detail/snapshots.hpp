@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/coverage.hpp"
+#include "shardwell/archive/detail/timeline.hpp"
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/archive/snapshot.hpp"
 
@@ -31,6 +33,7 @@ struct SnapshotRoot {
   Snapshot info;
   TreeEntry top;  ///< Its name is the absolute path that it had, or empty for a stream.
   std::optional<ImageFacts> image{};
+  Coverage coverage{};
 
   [[nodiscard]] Buffer encode() const {
     NodeWriter node{kSnapshotNode};
@@ -44,9 +47,14 @@ struct SnapshotRoot {
     out.varint(info.files);
     out.varint(info.size_bytes);
     write_entry(node, top);
-    if (image) {
-      out.varint(image->block_bytes);
-      node.extent(image->allocation_map);
+    if (image || info.taken) {
+      out.varint(image ? image->block_bytes : 0);
+      node.extent(image ? image->allocation_map : Extent{});
+    }
+    if (info.taken) {
+      write_time(out, *info.taken);
+      out.varint(info.time_is_given ? 1 : 0);
+      coverage.write(out);
     }
     return node.node().encode();
   }
@@ -68,13 +76,17 @@ struct SnapshotRoot {
     info.files = in.varint();
     info.size_bytes = in.varint();
     snapshot.top = read_entry(node);
-    if (!in.done()) snapshot.image = ImageFacts{in.varint(), node.extent()};
+    if (in.done()) return snapshot;
+    const ImageFacts facts{in.varint(), node.extent()};
+    if (facts.block_bytes != 0 || in.done()) snapshot.image = facts;
+    if (in.done()) return snapshot;
+    info.taken = read_time(in);
+    info.time_is_given = in.varint(1) == 1;
+    snapshot.coverage = Coverage::read(in);
     return snapshot;
   }
 
-  [[nodiscard]] std::string describe() const {
-    return "snapshot " + info.id.substr(0, 8) + " (" + info.name + ")";
-  }
+  [[nodiscard]] std::string describe() const { return detail::describe(info); }
 };
 
 /// Oldest first.
@@ -89,6 +101,12 @@ inline std::vector<SnapshotRoot> list_snapshots(const Survey& seen) {
   return snapshots;
 }
 
+/// The one of `some`, which is not empty, that "latest" or their shared name means.
+inline const SnapshotRoot& latest_of(std::vector<const SnapshotRoot*> some) {
+  sort_by_recency(some, [](const SnapshotRoot* root) -> auto& { return root->info; });
+  return *some.back();
+}
+
 /// What a name that several snapshots share stands for.
 enum class SharedName : bool { kNewest, kRefuse };
 
@@ -97,18 +115,18 @@ inline SnapshotRoot resolve(const std::vector<SnapshotRoot>& all, std::string_vi
                             SharedName shared = SharedName::kNewest) {
   if (wanted.empty()) throw InvalidArgument{"the snapshot's id or name is empty"};
   if (all.empty()) throw NotFound{"the store has no snapshots"};
-  if (wanted == kLatest) return all.back();
   std::string digits{wanted};
   for (char& c : digits) c = c >= 'A' && c <= 'F' ? static_cast<char>(c - 'A' + 'a') : c;
   std::vector<const SnapshotRoot*> named;
   std::vector<const SnapshotRoot*> prefixed;
   for (const SnapshotRoot& snapshot : all) {
     if (snapshot.info.id == digits) return snapshot;
-    if (snapshot.info.name == wanted) named.push_back(&snapshot);
+    if (snapshot.info.name == wanted || wanted == kLatest) named.push_back(&snapshot);
     if (digits.size() >= kLeastIdDigits && snapshot.info.id.starts_with(digits))
       prefixed.push_back(&snapshot);
   }
-  if (!named.empty() && shared == SharedName::kNewest) return *named.back();
+  if (!named.empty() && (shared == SharedName::kNewest || wanted == kLatest))
+    return latest_of(named);
   const auto& matches = named.empty() ? prefixed : named;
   if (matches.size() == 1) return *matches.front();
   const std::string quoted = "'" + std::string{wanted} + "'";

@@ -11,14 +11,16 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/patterns.hpp"
+#include "shardwell/archive/detail/coverage.hpp"
+#include "shardwell/archive/detail/source_paths.hpp"
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/core/progress.hpp"
-#include "shardwell/os/detail/folder.hpp"
+#include "shardwell/os/detail/file_system.hpp"
 
 namespace shardwell::detail {
 
@@ -29,11 +31,29 @@ inline Inode inode_of(const struct stat& status) noexcept { return {status.st_de
 /// Something that the walk has met.
 struct Found {
   const File* parent;
-  std::string name;  ///< In `parent`. The top has no parent, and its whole path for a name.
+  std::string name;  ///< In `parent`. If that is not open, a whole path.
   std::string path;  ///< From the top.
   struct stat status;
+  /// For the top, and for a symlink that is followed: the path as typed. `name` is where it leads.
+  std::string typed{};
+  bool is_named = false;  ///< It is one of the paths that were given.
 
-  [[nodiscard]] std::string full_path() const { return join_path(parent->path(), name); }
+  [[nodiscard]] std::string full_path() const {
+    return typed.empty() ? join_path(parent->path(), name) : typed;
+  }
+
+  /// Its name in a snapshot, where the top has its whole path.
+  [[nodiscard]] std::string entry_name() const {
+    return typed.empty() ? name : path.empty() ? typed : base_name(typed);
+  }
+
+  [[nodiscard]] File open(int flags) const {
+    std::string full = full_path();
+    const int descriptor = system_call("open", full, [&] {
+      return ::openat(parent->descriptor(), name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC);
+    });
+    return {descriptor, std::move(full)};
+  }
 };
 
 inline std::string read_link(const Found& link) {
@@ -46,13 +66,13 @@ inline std::string read_link(const Found& link) {
 }
 
 inline File open_quietly(const Found& file) {
-  constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
   const bool may_keep_access_time = ::geteuid() == 0 || ::geteuid() == file.status.st_uid;
   try {
-    return file.parent->open_at(file.name, may_keep_access_time ? kFlags | O_NOATIME : kFlags);
+    return file.open(may_keep_access_time ? kFlags | O_NOATIME : kFlags);
   } catch (const IoError& error) {
     if (error.number() != EPERM) throw;
-    return file.parent->open_at(file.name, kFlags);
+    return file.open(kFlags);
   }
 }
 
@@ -78,12 +98,25 @@ class SourceVisitor {
       return true;
     } catch (const IoError& error) {
       if (found.path.empty()) throw;
-      problems.push_back({found.full_path(), error.what()});
+      if (error.number() == ENOENT) {
+        problems.push_back({found.full_path(), error.what()});
+      } else {
+        note_unread(found, error.what());
+      }
       return false;
     }
   }
 
+  /// Records that something is there, and that this walk has no whole copy of it.
+  void note_unread(const Found& found, std::string message) {
+    problems.push_back({found.full_path(), std::move(message)});
+    // Past the limit, the top stands for the rest.
+    coverage.unread.insert(coverage.unread.size() < Coverage::kMostPaths ? found.path : "");
+  }
+
   std::vector<Problem> problems;
+  Coverage coverage;
+  SourceSize total;  ///< A visitor that stores files adds each here, as it meets it.
 };
 
 /// Calls `visit(name)` for the names in a folder, in order. A folder of more than `batch` names is
@@ -113,33 +146,34 @@ void for_each_sorted_name(const File& folder, std::size_t batch, Guard guard, Vi
 }
 
 /// The files that a backup covers. With several paths, the top is the folder that holds them all.
+/// A symlink that is named, or is on the way to a path that is, stands for what it leads to.
 class Source {
  public:
   /// `own` are the store's folders, which are left out.
   Source(const std::vector<std::string>& paths, const BackupOptions& options,
          const std::vector<std::string>& own)
-      : paths_{resolve_paths(paths)},
-        top_{common_parent(paths_)},
-        patterns_{options.exclude, top_},
+      : excludes_{options.exclude},
+        sources_{without_excluded(resolve_paths(paths), excludes_, doubts_)},
+        top_{common_parent(sources_)},
         one_file_system_{options.one_file_system} {
-    for (const std::string& path : paths_) {
-      Selection* selection = &selection_;
-      for (const std::string& part : split_path(std::string_view{path}.substr(top_.size()))) {
-        selection = &selection->children[part];
-      }
-      selection->named = true;
-    }
+    selection_.real = real_path(top_);
+    for (const SourcePath& source : sources_) select(source);
     for (const std::string& folder : own) leave_out(folder);
   }
 
-  /// Absolute, free of symlinks, sorted, and each once.
+  /// Absolute, as they were typed, sorted, and each once.
   [[nodiscard]] const std::vector<std::string>& paths() const noexcept { return paths_; }
   [[nodiscard]] const std::string& top() const noexcept { return top_; }
 
   /// Parents come before their children, and those in the order of their names.
   void walk(SourceVisitor& visitor, Progress& progress) const {
-    const File nowhere;
-    visit({&nowhere, top_, "", {}}, {&visitor, &progress, &selection_, false, 0, 0});
+    Excludes excludes = excludes_;
+    visitor.coverage.followed_links = followed_links_;
+    visit({&nowhere_, selection_.real, "", {}, top_},
+          {&visitor, &progress, &excludes, &selection_});
+    for (const std::vector<Problem>& doubts : {doubts_, excludes.doubts()}) {
+      visitor.problems.insert(visitor.problems.end(), doubts.begin(), doubts.end());
+    }
   }
 
  private:
@@ -147,43 +181,44 @@ class Source {
 
   /// The way from the top to the paths that were named.
   struct Selection {
-    bool named = false;
-    std::map<std::string, Selection> children;
+    std::optional<SourcePath> named{};
+    std::string real{};  ///< Where it leads, if it is the top or a symlink.
+    std::map<std::string, Selection> children{};
+  };
+
+  /// A named path that the walk is inside, with the exclude patterns as they apply to it.
+  struct Scope {
+    const Scope* outer;
+    std::size_t depth;
+    std::vector<Excludes::Reading> readings;
   };
 
   struct Context {
     SourceVisitor* visitor;
     Progress* progress;
+    Excludes* excludes;
     const Selection* selection;  ///< Null off the way to a named path.
-    bool inside;                 ///< Whether everything here is wanted, not only that way.
-    dev_t file_system;
-    std::size_t depth;
+    const Scope* scope = nullptr;
+    bool inside = false;    ///< Whether everything here is wanted, not only that way.
+    dev_t file_system = 0;  ///< That of the named path.
+    dev_t parent_file_system = 0;
+    std::size_t depth = 0;
   };
 
-  static std::vector<std::string> resolve_paths(const std::vector<std::string>& paths) {
-    if (paths.empty()) throw InvalidArgument{"no path to back up was given"};
-    std::set<std::string> resolved;
-    for (const std::string& path : paths) {
-      std::error_code error;
-      resolved.insert(std::filesystem::canonical(path, error));
-      if (error == std::errc::no_such_file_or_directory || path.empty()) {
-        throw NotFound{"cannot back up '" + path + "': it does not exist"};
-      }
-      if (error) throw IoError{"cannot back up " + path, error.value()};
+  void select(const SourcePath& source) {
+    paths_.push_back(source.typed);
+    Selection* selection = &selection_;
+    std::string way = top_;
+    for (const std::string& part : split_path(path_below(place_of(source, sources_), top_))) {
+      selection = &selection->children[part];
+      way = join_path(way, part);
+      std::error_code no_link;
+      const std::string target = std::filesystem::read_symlink(way, no_link);
+      if (no_link || !selection->real.empty()) continue;
+      selection->real = real_path(way);
+      followed_links_[path_below(way, top_)] = target;
     }
-    return {resolved.begin(), resolved.end()};
-  }
-
-  static bool is_within(const std::string& path, const std::string& folder) {
-    return path == folder || path.starts_with(folder == "/" ? folder : folder + "/");
-  }
-
-  static std::string common_parent(const std::vector<std::string>& paths) {
-    std::string top = paths.front();
-    for (const std::string& path : paths) {
-      while (!is_within(path, top)) top = parent_path(top);
-    }
-    return top;
+    if (!selection->named || way == source.typed) selection->named = source;
   }
 
   void leave_out(const std::string& folder) {
@@ -192,32 +227,83 @@ class Source {
     const auto status = absent ? std::nullopt : status_of(resolved);
     if (!status) return;
     own_.insert(inode_of(*status));
-    for (const std::string& path : paths_) {
-      if (is_within(path, resolved)) {
-        throw InvalidArgument{"cannot back up " + path + ": it is part of the store itself"};
+    for (const SourcePath& source : sources_) {
+      if (is_within(source.real, resolved)) {
+        throw InvalidArgument{"cannot back up " + source.typed +
+                              ": it is part of the store itself"};
       }
     }
   }
 
+  [[nodiscard]] bool is_left_out(const Found& found, const Context& context) const {
+    if (own_.contains(inode_of(found.status))) return true;
+    if (excludes_.empty()) return false;
+    const std::vector<std::string> parts = split_path(found.path);
+    bool is_matched = false;
+    for (const Scope* scope = context.scope; scope != nullptr; scope = scope->outer) {
+      is_matched |= context.excludes->match(scope->readings, std::span{parts}.subspan(scope->depth),
+                                            S_ISDIR(found.status.st_mode));
+    }
+    return is_matched;
+  }
+
   void visit(Found found, Context context) const {
-    SourceVisitor& visitor = *context.visitor;
     context.progress->advance();
-    const bool exists = visitor.attempt(found, [&] {
+    const bool exists = context.visitor->attempt(found, [&] {
       const auto status = status_at(*found.parent, found.name);
       if (!status) throw IoError{found.full_path() + " vanished during the backup", ENOENT};
       found.status = *status;
     });
     if (!exists) return;
-    const bool is_folder = S_ISDIR(found.status.st_mode);
     if (context.selection != nullptr && context.selection->named) {
-      context.inside = true;
-      context.file_system = found.status.st_dev;
-    } else if (patterns_.match(found.path, is_folder) || own_.contains(inode_of(found.status))) {
+      found.is_named = true;
+      return visit_named(found, context);
+    }
+    if (is_left_out(found, context)) {
       if (context.selection == nullptr) return;
       context.inside = false;
     }
-    if (!is_folder) return visitor.visit_file(found);
+    const bool is_mount_point = context.inside && S_ISDIR(found.status.st_mode) &&
+                                found.status.st_dev != context.parent_file_system;
+    if (is_mount_point && !one_file_system_ &&
+        context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
+      return visit_and_measure(found, context, real_path(found.full_path()));
+    }
+    visit_entry(found, context);
+  }
+
+  void visit_named(const Found& found, Context context) const {
+    const SourcePath& source = *context.selection->named;
+    const mode_t mode = found.status.st_mode;
+    if (S_ISBLK(mode) || S_ISCHR(mode) || S_ISFIFO(mode)) {
+      context.visitor->problems.push_back(
+          {source.typed, "only the name of " + source.typed + " was kept. For its content, " +
+                             (S_ISCHR(mode) ? "give it as standard input" : "back it up alone")});
+    }
+    const Scope scope{context.scope, context.depth,
+                      excludes_.readings_for(source, split_path(found.path))};
+    context.scope = &scope;
+    context.inside = true;
+    context.file_system = found.status.st_dev;
+    if (source.typed != join_path(top_, found.path)) return visit_entry(found, context);
+    visit_and_measure(found, context, mount_point_of(source.real));
+  }
+
+  void visit_and_measure(const Found& found, const Context& context,
+                         std::string mount_point) const {
+    SourceVisitor& visitor = *context.visitor;
+    const SourceSize before = visitor.total;
+    visit_entry(found, context);
+    visitor.coverage.sources[found.path] = {visitor.total.files - before.files,
+                                            visitor.total.size_bytes - before.size_bytes,
+                                            std::move(mount_point)};
+  }
+
+  void visit_entry(const Found& found, Context context) const {
+    SourceVisitor& visitor = *context.visitor;
+    if (!S_ISDIR(found.status.st_mode)) return visitor.visit_file(found);
     if (one_file_system_ && found.status.st_dev != context.file_system) context.inside = false;
+    context.parent_file_system = found.status.st_dev;
     visitor.enter_folder(found);
     if (context.inside || context.selection != nullptr) visit_children(found, context);
     visitor.leave_folder(found);
@@ -230,29 +316,37 @@ class Source {
       if (context.depth == kMaxDepth)
         throw IoError{found.full_path() + " is nested too deeply", ELOOP};
       // Passing through a folder needs no right to list it.
-      folder = found.parent->open_at(
-          found.name, (context.inside ? O_RDONLY : O_PATH) | O_DIRECTORY | O_NOFOLLOW);
+      folder = found.open((context.inside ? O_RDONLY : O_PATH) | O_DIRECTORY);
     });
     if (!opened) return;
     const auto visit_child = [&](const std::string& name) {
-      Context child = context;
-      ++child.depth;
+      Context inner = context;
+      ++inner.depth;
       if (context.selection != nullptr) {
         const auto next = context.selection->children.find(name);
-        child.selection = next == context.selection->children.end() ? nullptr : &next->second;
+        inner.selection = next == context.selection->children.end() ? nullptr : &next->second;
       }
-      visit({&folder, name, join_path(found.path, name), {}}, child);
+      Found child{&folder, name, join_path(found.path, name), {}};
+      if (inner.selection != nullptr && !inner.selection->real.empty()) {
+        child = {&nowhere_, inner.selection->real, child.path, {}, child.full_path()};
+        inner.inside = false;  // Only what was named is wanted of where it leads.
+      }
+      visit(std::move(child), inner);
     };
     if (context.inside) return for_each_sorted_name(folder, kNameBatch, guard, visit_child);
     for (const auto& [name, child] : context.selection->children) visit_child(name);
   }
 
+  Excludes excludes_;
+  std::vector<Problem> doubts_;
+  std::vector<SourcePath> sources_;
   std::vector<std::string> paths_;
   std::string top_;
-  Patterns patterns_;
   bool one_file_system_;
   Selection selection_;
+  std::map<std::string, std::string> followed_links_;
   std::set<Inode> own_;
+  File nowhere_;
 };
 
 }  // namespace shardwell::detail

@@ -10,6 +10,7 @@
 #include "shardwell/archive/detail/losses.hpp"
 #include "shardwell/archive/detail/measure.hpp"
 #include "shardwell/archive/detail/restore.hpp"
+#include "shardwell/archive/detail/series_upkeep.hpp"
 #include "shardwell/cas/detail/gc.hpp"
 
 namespace shardwell {
@@ -132,7 +133,8 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
 }
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots() const {
-  return detail::infos(detail::select(*session_, {}));
+  session_->chunks().begin();
+  return detail::snapshots_with_holds(session_->chunks());
 }
 
 SHARDWELL_INLINE Snapshot Store::snapshot(std::string_view snapshot) const {
@@ -174,11 +176,14 @@ SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::stri
                                                      bool dry_run) {
   if (snapshots.empty()) return {};
   const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
-  std::vector<detail::RootId> ids(roots.size());
-  std::ranges::transform(roots, ids.begin(), &detail::SnapshotRoot::id);
-  if (!dry_run) detail::tombstone(session_->pool(), ids);
+  if (!dry_run) detail::forget_snapshots(session_->chunks(), roots);
   if (encrypted()) session_->pool().refresh();  // So that this STORE has seen the tombstones.
   return detail::infos(roots);
+}
+
+SHARDWELL_INLINE Snapshot Store::end_series(std::string_view snapshot) {
+  const Snapshot member = detail::select_one(*session_, snapshot).info;
+  return detail::end_series(session_->chunks(), member);
 }
 
 SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
@@ -236,6 +241,7 @@ SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress*
 SHARDWELL_INLINE Status Store::status() const {
   session_->chunks().begin();
   Status status = detail::measure(session_->chunks());
+  detail::measure_series(session_->chunks(), status);
   status.encrypted = encrypted();
   status.security_warnings = detail::security_warnings(session_->pool());
   return status;

@@ -101,9 +101,7 @@ class Surveyor final : SourceVisitor {
     if (!S_ISREG(found.status.st_mode)) return;
     ++report_.files;
     if (found.status.st_nlink > 1 && !links_.insert(inode_of(found.status)).second) return;
-    attempt(found, [&] {
-      read_file(found.parent->open_at(found.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY));
-    });
+    attempt(found, [&] { read_file(open_quietly(found)); });
     add({}, true);
   }
 

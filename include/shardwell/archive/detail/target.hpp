@@ -1,6 +1,6 @@
 #pragma once
 
-// Making things inside the target of a restore, without ever following a symlink there.
+// Making things inside the target of a restore, without following the symlinks that are there.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,8 @@
 #include "shardwell/archive/detail/file_types.hpp"
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/os/detail/file_system.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
 
@@ -26,19 +29,31 @@ namespace shardwell::detail {
 
 using Folder = std::shared_ptr<const File>;
 
+/// Where a restore writes, and how.
+struct Target {
+  Folder folder;
+  bool overwrite = false;
+  bool syncs_each_file = false;  ///< Its file system cannot be synced as a whole at the end.
+  /// The only symlinks that are followed: in a restore in place, those that the backup followed.
+  std::set<std::string> links{};
+};
+
 /// Opens folders by their path under the target, one name at a time. It keeps the way to the last
 /// one open, so that a neighbour costs one step.
 class FolderOpener {
  public:
-  explicit FolderOpener(Folder target) : way_{{"", std::move(target)}} {}
+  /// `target` outlives this.
+  explicit FolderOpener(const Target& target) : target_{&target}, way_{{"", target.folder}} {}
 
   Folder open(std::string_view path) {
     std::size_t depth = 1;
+    std::string so_far;
     for (std::string& name : split_path(path)) {
+      if (!target_->links.empty()) so_far = join_path(so_far, name);
       if (depth == way_.size() || way_[depth].first != name) {
         way_.resize(depth);
-        auto folder = std::make_shared<const File>(
-            way_.back().second->open_at(name, kFolderFlags | O_NOFOLLOW));
+        const int flags = kFolderFlags | (target_->links.contains(so_far) ? 0 : O_NOFOLLOW);
+        auto folder = std::make_shared<const File>(way_.back().second->open_at(name, flags));
         way_.emplace_back(std::move(name), std::move(folder));
       }
       ++depth;
@@ -47,6 +62,7 @@ class FolderOpener {
   }
 
  private:
+  const Target* target_;
   std::vector<std::pair<std::string, Folder>> way_;
 };
 
@@ -117,6 +133,46 @@ inline void make_folder_at(const File& parent, const std::string& name, bool ove
   system_call("make the folder", path, [&] { return ::mkdirat(at, name.c_str(), S_IRWXU); });
 }
 
+/// A folder that was there before the restore, and is not one that was backed up. It may be shared
+/// with others, and so keeps its own mode, owner, attributes and time.
+class KeptFolder {
+ public:
+  /// Lets its owner write in it meanwhile.
+  explicit KeptFolder(const File& folder) : before_{folder.status()} {
+    if ((before_.st_mode & S_IRWXU) != S_IRWXU)
+      ::fchmod(folder.descriptor(), before_.st_mode | S_IRWXU);
+  }
+
+  [[nodiscard]] bool is_shared() const {
+    return (before_.st_mode & (S_ISVTX | S_ISGID | S_IWOTH)) != 0;
+  }
+
+  /// Whether it has the saved mode, owner and attributes already, as an earlier restore leaves it.
+  [[nodiscard]] bool is_like(const File& folder, const Metadata& saved) const {
+    const bool has_owner = (before_.st_uid == saved.uid && before_.st_gid == saved.gid) ||
+                           (::geteuid() != 0 && before_.st_uid == ::geteuid());
+    return has_owner && (before_.st_mode & 07777U) == saved.mode &&
+           read_xattrs(folder, ".") == saved.attributes;
+  }
+
+  /// `mode`, without any access for others that this folder does not give.
+  [[nodiscard]] std::uint32_t narrowed(std::uint32_t mode) const {
+    return mode & (before_.st_mode | ~mode_t{077});
+  }
+
+  /// Where it is not the user's, nothing was changed, and nothing can be.
+  void put_back(const File& folder) const {
+    const struct stat now = folder.status();
+    if (now.st_mode != before_.st_mode) ::fchmod(folder.descriptor(), before_.st_mode & 07777U);
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, before_.st_mtim}};
+    if (to_time(now.st_mtim) != to_time(before_.st_mtim))
+      ::futimens(folder.descriptor(), times.data());
+  }
+
+ private:
+  struct stat before_;
+};
+
 /// Anything but a folder, made under a temporary name so that it appears whole or not at all.
 class PendingEntry {
  public:
@@ -161,6 +217,15 @@ class PendingEntry {
   void apply(const Metadata& metadata, std::vector<Problem>& problems) {
     apply_metadata(file_, *folder_, temporary_, metadata, path_, problems);
   }
+
+  /// Makes it durable under its temporary name.
+  void sync() const {
+    if (file_.is_open()) return file_.sync();
+    sync_folder(reach(*folder_, "."));
+  }
+
+  /// Whether `commit` would put it in the place of something.
+  [[nodiscard]] bool replaces() const { return status_at(*folder_, name_).has_value(); }
 
   void commit(bool overwrite) {
     if (file_.is_open()) file_.close();

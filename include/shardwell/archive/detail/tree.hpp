@@ -12,6 +12,7 @@
 
 #include "shardwell/archive/entry.hpp"
 #include "shardwell/cas/detail/recipe.hpp"
+#include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
 
@@ -202,17 +203,6 @@ inline std::optional<TreeEntry> find_entry(ChunkStore& store, const Extent& fold
     }
   }
   return std::nullopt;
-}
-
-/// The parts of a path, without the empty ones and ".".
-inline std::vector<std::string> split_path(std::string_view path) {
-  std::vector<std::string> parts;
-  while (!path.empty()) {
-    const std::string_view part = path.substr(0, path.find('/'));
-    if (!part.empty() && part != ".") parts.emplace_back(part);
-    path.remove_prefix(std::min(path.size(), part.size() + 1));
-  }
-  return parts;
 }
 
 /// Orders paths as a walk meets them: a folder's contents come straight after it.

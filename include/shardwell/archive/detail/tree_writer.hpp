@@ -12,9 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/file_cache.hpp"
 #include "shardwell/archive/detail/file_types.hpp"
-#include "shardwell/archive/detail/source.hpp"
+#include "shardwell/archive/detail/source_file.hpp"
 #include "shardwell/cas/detail/ingest.hpp"
 #include "shardwell/os/detail/sparse.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
@@ -34,7 +33,8 @@ class TreeWriter final : public SourceVisitor {
         new_cache_{cache},
         ingest_{writer} {}
 
-  void enter_folder(const Found& /*folder*/) override {
+  void enter_folder(const Found& folder) override {
+    judge_.observe(folder.status);
     ingest_.then([this] { folders_.emplace_back(*writer_); });
   }
 
@@ -47,11 +47,14 @@ class TreeWriter final : public SourceVisitor {
   }
 
   void visit_file(const Found& file) override {
+    judge_.observe(file.status);
     // An inode's number may have been given to another file since, so its stamp must match too.
     const auto link = links_.find(inode_of(file.status));
     if (link != links_.end() && link->second.first == Stamp::of(file.status)) {
-      progress_->advance(S_ISREG(file.status.st_mode) ? Stamp::of(file.status).size_bytes : 0);
-      return ingest_.then([this, name = file.name, first = link->second.second] {
+      const auto size_bytes = S_ISREG(file.status.st_mode) ? Stamp::of(file.status).size_bytes : 0;
+      progress_->advance(size_bytes);
+      count(size_bytes);
+      return ingest_.then([this, name = file.entry_name(), first = link->second.second] {
         add({name, first->metadata, first->content});
       });
     }
@@ -61,6 +64,7 @@ class TreeWriter final : public SourceVisitor {
     }
     std::string target;
     if (S_ISLNK(file.status.st_mode) && !attempt(file, [&] { target = read_link(file); })) return;
+    count(0);
     const auto entry = begin_entry(file);
     entry->metadata.link_target = std::move(target);
     ingest_.then([this, entry] { add(*entry); });
@@ -79,7 +83,7 @@ class TreeWriter final : public SourceVisitor {
   static constexpr std::size_t kMaxAttributeBytes = std::size_t{16} << 20U;
 
   TreeEntry describe(const Found& found) {
-    TreeEntry entry{found.name, metadata_of(found.status), {}};
+    TreeEntry entry{found.entry_name(), metadata_of(found.status), {}};
     try {
       auto attributes = read_xattrs(*found.parent, found.name);
       std::size_t size_bytes = 0;
@@ -103,6 +107,11 @@ class TreeWriter final : public SourceVisitor {
       links_[inode_of(file.status)] = {Stamp::of(file.status), entry};
     }
     return entry;
+  }
+
+  void count(std::uint64_t size_bytes) {
+    ++total.files;
+    total.size_bytes += size_bytes;
   }
 
   void add(TreeEntry entry) {
@@ -131,52 +140,90 @@ class TreeWriter final : public SourceVisitor {
     const auto content = old_cache_.find(file.path, stamp);
     if (!content || !holds_recipe(*writer_, *content)) return false;
     ++report_->files_unchanged;
+    count(stamp.size_bytes);
     progress_->advance(stamp.size_bytes);
     ingest_.then([add_file = adder(file, stamp), extent = *content] { add_file(extent); });
     return true;
   }
 
   void read(const Found& found) {
-    const Time started = now();
     const Stamp stamp = Stamp::of(found.status);
     File file;
     if (!attempt(found, [&] { file = open_quietly(found); })) return;
+    const bool will_show_changes = judge_.will_show_changes(file, found.status);
+    std::optional<std::uint64_t> end = read_ranges(found, file, stamp.size_bytes);
+    std::uint64_t limit = 0;
+    if (end == stamp.size_bytes && attempt(found, [&] { limit = reading_limit(found, file); })) {
+      end = read_range(found, file, *end, limit);
+    }
     std::optional<Stamp> after;
-    const std::optional<std::uint64_t> end = read_ranges(found, file);
     if (!end || !attempt(found, [&] { after = Stamp::of(file.status()); })) {
       return ingest_.end([](const Extent&) {});
     }
-    const bool steady = after == stamp && *end == stamp.size_bytes;
-    if (!steady) {
-      problems.push_back(
-          {file.path(), file.path() + " changed while it was read, so its copy may be torn"});
-    }
-    ingest_.end(
-        adder(found, steady && stamp.is_settled_at(started) ? std::optional{stamp} : std::nullopt));
+    count(*end);
+    if (after != stamp) return end_changed_file(found, file, *end);
+    if (*end == limit && limit > stamp.size_bytes) note_unread(found, endless_message(file));
+    const bool is_reusable = will_show_changes && *end == stamp.size_bytes;
+    ingest_.end(adder(found, is_reusable ? std::optional{stamp} : std::nullopt));
   }
 
-  /// Reads as much as the file had when it was met. Returns where it ended, or nothing if it
-  /// failed.
-  std::optional<std::uint64_t> read_ranges(const Found& found, const File& file) {
-    const auto size = static_cast<std::uint64_t>(found.status.st_size);
-    const bool may_have_holes = static_cast<std::uint64_t>(found.status.st_blocks) * 512 < size;
+  /// A file that was only appended to, such as a log, is whole as far as it was read. That shows in
+  /// reading those bytes again and finding them the same.
+  void end_changed_file(const Found& found, const File& file, std::uint64_t size_bytes) {
+    const Extent first = end_now();
+    const auto stated_bytes = static_cast<std::uint64_t>(found.status.st_size);
+    std::uint64_t grown_bytes = 0;
+    bool is_whole = size_bytes >= stated_bytes;
+    // A database makes room by a hole at its end, and then writes anywhere.
+    is_whole = is_whole && attempt(found, [&] { grown_bytes = file.size_bytes(); }) &&
+               grown_bytes > stated_bytes &&
+               next_data(file, grown_bytes - 1, grown_bytes).first < grown_bytes;
+    if (is_whole) {
+      progress_->expect(progress_->total() == 0 ? 0 : size_bytes);
+      const bool is_read = read_ranges(found, file, size_bytes) == size_bytes;
+      is_whole = end_now() == first && is_read;
+    }
+    if (!is_whole) note_unread(found, torn_message(file));
+    adder(found, std::nullopt)(first);
+  }
+
+  /// Ends the current file, and waits for its recipe and for all that came before.
+  Extent end_now() {
+    Extent content;
+    ingest_.end([&](const Extent& recipe) { content = recipe; });
+    ingest_.drain();
+    return content;
+  }
+
+  /// Reads up to `size`, but for holes. Returns where it ended, or nothing if it failed.
+  std::optional<std::uint64_t> read_ranges(const Found& found, const File& file,
+                                           std::uint64_t size) {
+    const bool may_have_holes = found.status.st_blocks * 512 < found.status.st_size;
     std::uint64_t offset = 0;
     while (offset < size) {
       const auto [start, end] =
           may_have_holes ? next_data(file, offset, size) : std::pair{offset, size};
       ingest_.hole(start - offset);
       progress_->advance(start - offset);
-      for (offset = start; offset < end;) {
-        MutableBlock room = ingest_.room();
-        room = room.first(std::min<std::uint64_t>(room.size(), end - offset));
-        std::size_t count = 0;
-        if (!attempt(found, [&] { count = file.read_up_to(offset, room); })) return std::nullopt;
-        if (count == 0) return offset;
-        ingest_.fill(count);
-        offset += count;
-        report_->read_bytes += count;
-        progress_->advance(count);
-      }
+      const std::optional<std::uint64_t> reached = read_range(found, file, start, end);
+      if (reached != end) return reached;
+      offset = end;
+    }
+    return offset;
+  }
+
+  std::optional<std::uint64_t> read_range(const Found& found, const File& file,
+                                          std::uint64_t offset, std::uint64_t end) {
+    while (offset < end) {
+      MutableBlock room = ingest_.room();
+      room = room.first(std::min<std::uint64_t>(room.size(), end - offset));
+      std::size_t filled = 0;
+      if (!attempt(found, [&] { filled = file.read_up_to(offset, room); })) return std::nullopt;
+      if (filled == 0) break;
+      ingest_.fill(filled);
+      offset += filled;
+      report_->read_bytes += filled;
+      progress_->advance(filled);
     }
     return offset;
   }
@@ -184,6 +231,7 @@ class TreeWriter final : public SourceVisitor {
   ChunkWriter* writer_;
   BackupReport* report_;
   Progress* progress_;
+  StampJudge judge_;
   FileCacheReader old_cache_;
   FileCacheWriter new_cache_;
   std::map<Inode, std::pair<Stamp, std::shared_ptr<const TreeEntry>>> links_;

@@ -310,10 +310,10 @@ SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& 
   BackupReport report;
   detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
     detail::until_not_overtaken([&] {
-      report = detail::begin_report(options, {"volume:" + open_->name()}, open_->name());
+      report = detail::begin_report(session, options, {"volume:" + open_->name()}, open_->name());
       report.time = options.time.value_or(history.line(version).info.time);
+      report.time_is_given = true;
       report.tags.emplace("version", std::to_string(version));
-      session.chunks().begin();
       detail::ChunkWriter writer{session.chunks(), detail::writer_options(session, options)};
       detail::VersionSaver saver{history, version, writer, report, watched};
       detail::TreeEntry top = saver.save("", *history.file(detail::kTopInode, version));

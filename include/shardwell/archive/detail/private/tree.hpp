@@ -14,9 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/file_cache.hpp"
 #include "shardwell/archive/detail/private/stream.hpp"
-#include "shardwell/archive/detail/source.hpp"
+#include "shardwell/archive/detail/source_file.hpp"
 #include "shardwell/archive/detail/target.hpp"
 
 namespace shardwell::detail {
@@ -85,7 +84,7 @@ class PrivateTreeWriter final : public SourceVisitor {
       }
     });
     if (!is_open) return;
-    if (file.is_open()) entry.size_bytes = read(file, Stamp::of(found.status));
+    if (file.is_open()) entry.size_bytes = read(found, file);
     add(entry);
     ++files_;
   }
@@ -98,7 +97,7 @@ class PrivateTreeWriter final : public SourceVisitor {
 
  private:
   [[nodiscard]] PrivateEntry describe(const Found& found) const {
-    return {depth_, depth_ == 0 ? "" : found.name, metadata_of(found.status)};
+    return {depth_, depth_ == 0 ? "" : found.entry_name(), metadata_of(found.status)};
   }
 
   void add(const PrivateEntry& entry) {
@@ -109,22 +108,30 @@ class PrivateTreeWriter final : public SourceVisitor {
     listing_.write(bytes);
   }
 
-  /// Reads as much as the file had when it was met.
-  std::uint64_t read(const File& file, const Stamp& stamp) {
-    std::uint64_t offset = 0;
-    while (offset < stamp.size_bytes) {
-      const MutableBlock room = MutableBlock{buffer_}.first(
-          std::min<std::uint64_t>(buffer_.size(), stamp.size_bytes - offset));
+  /// Reads as much as the file had when it was met, and returns how much that was.
+  std::uint64_t read(const Found& found, const File& file) {
+    const Stamp stamp = Stamp::of(found.status);
+    std::uint64_t size_bytes = read_range(file, 0, stamp.size_bytes);
+    if (size_bytes == stamp.size_bytes) {
+      const std::uint64_t limit = reading_limit(found, file);
+      size_bytes = read_range(file, size_bytes, limit);
+      if (size_bytes == limit && limit > stamp.size_bytes)
+        note_unread(found, endless_message(file));
+    }
+    content_.cut();
+    if (Stamp::of(file.status()) != stamp) note_unread(found, torn_message(file));
+    return size_bytes;
+  }
+
+  std::uint64_t read_range(const File& file, std::uint64_t offset, std::uint64_t end) {
+    while (offset < end) {
+      const MutableBlock room =
+          MutableBlock{buffer_}.first(std::min<std::uint64_t>(buffer_.size(), end - offset));
       const std::size_t count = file.read_up_to(offset, room);
       if (count == 0) break;
       content_.write(room.first(count));
       progress_->advance(count);
       offset += count;
-    }
-    content_.cut();
-    if (offset != stamp.size_bytes || Stamp::of(file.status()) != stamp) {
-      problems.push_back(
-          {file.path(), file.path() + " changed while it was read, so its copy may be torn"});
     }
     return offset;
   }
@@ -157,7 +164,9 @@ class PrivateTreeReader {
     PrivateEntry top = next_entry();
     top.name = base_name(target);
     make_folders(parent_path(target));
-    make(std::make_shared<const File>(File::open(parent_path(target), kFolderFlags)), top);
+    const auto parent = std::make_shared<const File>(File::open(parent_path(target), kFolderFlags));
+    syncs_each_ = !can_sync_as_a_whole(*parent);
+    make(parent, top);
     while (listing_left_ > 0) {
       progress_->advance();
       const PrivateEntry entry = next_entry();
@@ -168,6 +177,7 @@ class PrivateTreeReader {
       make(Folder{way_.back().first}, entry);
     }
     leave_to(0);
+    sync_file_system(*parent);
     if (lost_ == 0) return std::move(report_);
     throw Unrecoverable{"everything was written except for " + std::to_string(lost_) +
                         (lost_ == 1 ? " file" : " files") + " with lost chunks:" + lost_paths_ +
@@ -215,6 +225,7 @@ class PrivateTreeReader {
       return;
     }
     pending.apply(entry.metadata, report_.problems);
+    if (syncs_each_) pending.sync();
     pending.commit(false);
     ++report_.files;
     report_.size_bytes += entry.size_bytes;
@@ -232,6 +243,7 @@ class PrivateTreeReader {
   std::uint64_t listing_left_;
   std::vector<std::pair<Folder, Metadata>> way_;
   RestoreReport report_;
+  bool syncs_each_ = false;
   std::size_t lost_ = 0;
   std::string lost_paths_;
   Workers this_thread_{1};

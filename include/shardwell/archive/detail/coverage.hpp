@@ -1,0 +1,58 @@
+#pragma once
+
+// What a backup found at each of its sources. Retention compares these from one snapshot to the
+// next, to tell when a source has gone missing.
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "shardwell/archive/detail/tree.hpp"
+
+namespace shardwell::detail {
+
+struct SourceSize {
+  std::uint64_t files = 0;
+  std::uint64_t size_bytes = 0;
+  std::string mount_point{};  ///< Of the file system that it was on. Empty if that is not known.
+};
+
+/// Paths are from the top of the snapshot.
+struct Coverage {
+  /// A backup lists no more mount points than this, and no more unread paths.
+  static constexpr std::size_t kMostPaths = 1000;
+
+  /// Each path that was named, and each mount point inside them.
+  std::map<std::string, SourceSize> sources{};
+  /// What could not be read, or changed meanwhile.
+  std::set<std::string> unread{};
+  /// The symlinks on the way to a named path, which are stored as what they led to.
+  std::map<std::string, std::string> followed_links{};
+
+  void write(WireWriter& out) const {
+    out.varint(sources.size());
+    for (const auto& [path, size] : sources) {
+      out.text(path);
+      out.varint(size.files);
+      out.varint(size.size_bytes);
+      out.text(size.mount_point);
+    }
+    out.varint(unread.size());
+    for (const std::string& path : unread) out.text(path);
+    write_pairs(out, followed_links);
+  }
+
+  static Coverage read(WireReader& in) {
+    Coverage coverage;
+    for (auto left = in.varint(); left > 0; --left) {
+      const std::string path{in.text()};
+      coverage.sources[path] = {in.varint(), in.varint(), std::string{in.text()}};
+    }
+    for (auto left = in.varint(); left > 0; --left) coverage.unread.emplace(in.text());
+    coverage.followed_links = read_pairs(in);
+    return coverage;
+  }
+};
+
+}  // namespace shardwell::detail

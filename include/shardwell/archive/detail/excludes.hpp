@@ -1,0 +1,196 @@
+#pragma once
+
+// The exclude patterns of one backup: what they leave out, and which of them look mistaken.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cwchar>
+#include <locale>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/pattern_readings.hpp"
+#include "shardwell/archive/snapshot.hpp"
+
+namespace shardwell::detail {
+
+inline bool is_utf8(std::string_view text) {
+  const std::u8string bytes{text.begin(), text.end()};
+  std::mbstate_t state{};
+  const auto& utf8 =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  return std::cmp_equal(utf8.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()),
+                        bytes.size());
+}
+
+/// Why a line that matched nothing was probably not meant as it is written. Empty if it looks
+/// right.
+inline std::string mistake_in(std::string_view line) {
+  constexpr auto kAbsent = std::string_view::npos;
+  line = Pattern::without_trailing_spaces(line);
+  const std::size_t first = line.find_first_not_of(" \t");
+  if (first == kAbsent || line[first] == '#') return "";
+  if (!is_utf8(line)) return "it is not UTF-8. Save its file as UTF-8";
+  for (const std::string_view space : {" ", "\t", "\u00a0"}) {
+    if (line.starts_with(space)) return "it is indented, and spaces count as part of a name";
+    if (line.find(std::string{space} + "#") != kAbsent) return "a comment needs a line of its own";
+    if (space != " " && line.ends_with(space)) return "it ends in a tab or a no-break space";
+  }
+  for (const std::string_view quote : {"\"", "'", "\u201c", "\u2018"}) {
+    if (line.starts_with(quote)) return "quotes count as part of a name. Take them away";
+  }
+  for (const std::string_view prefix : {"- ", "+ ", "re:", "sh:", "fm:", "pp:", "pf:"}) {
+    if (line.starts_with(prefix)) return "it starts like a rule of rsync or borg, not of gitignore";
+  }
+  if (line.ends_with(',') || line.ends_with(';') || line.find(",*") != kAbsent ||
+      line.find(" *.") != kAbsent || line.find(";*") != kAbsent) {
+    return "each pattern needs a line or an --exclude of its own";
+  }
+  for (std::size_t i = 0; i + 1 < line.size(); ++i) {
+    if (line[i] != '\\') continue;
+    const auto next = static_cast<unsigned char>(line[++i]);
+    if (std::isalnum(next) != 0 || next == '.') return "folders are separated by /, not by \\";
+  }
+  const std::string path = expanded(std::string{line});
+  const std::size_t slash = path.find('/');
+  if ((path.starts_with('$') || path.starts_with('~')) && slash < path.size() - 1 &&
+      path.find('.') > slash) {
+    return "it starts with a variable or a user that is not known here";
+  }
+  return "";
+}
+
+/// Holds what one walk has learnt, so each walk takes a copy.
+class Excludes {
+ public:
+  /// One way to read a line, as a pattern that starts at a source.
+  struct Reading {
+    /// Where the line starts, in this reading.
+    enum class Origin : std::uint8_t { kSource = 1, kAbove = 2, kTopByWildcard = 4 };
+
+    Pattern pattern;
+    std::size_t line = 0;
+    Origin origin = Origin::kSource;
+  };
+
+  /// What a line says of a path that was itself named for backup.
+  enum class Verdict : std::uint8_t { kKeep, kLeaveOut, kUnclear };
+
+  explicit Excludes(const std::vector<std::string>& lines) {
+    for (const std::string& text : lines) {
+      auto pattern = Pattern::parse(text);
+      if (!pattern) continue;
+      const std::size_t line = lines_.size();
+      lines_.push_back({text});
+      // Names such as $RECYCLE.BIN exist, so the line also stands as it is written.
+      const std::string bang = pattern->negated ? "!" : "";
+      const std::string full = bang + expanded(text.substr(bang.size()));
+      add(std::move(*pattern), line);
+      if (auto other = full == text ? std::nullopt : Pattern::parse(full)) {
+        add(std::move(*other), line);
+      }
+    }
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return rules_.empty(); }
+
+  /// `way` leads to the source from the top of the snapshot.
+  [[nodiscard]] std::vector<Reading> readings_for(const SourcePath& source,
+                                                  std::span<const std::string> way) const {
+    std::vector<Reading> readings;
+    for (const Rule& rule : rules_) {
+      const auto add = [&](PatternParts parts, Reading::Origin origin) {
+        readings.push_back({rule.pattern, rule.line, origin});
+        readings.back().pattern.parts = std::move(parts);
+      };
+      add(rule.pattern.parts, Reading::Origin::kSource);
+      if (!rule.pattern.anchored) continue;
+      const std::string& first = rule.pattern.parts.front();
+      for (PatternParts& parts : readings_from_above(rule.pattern, rule.spellings, source)) {
+        add(std::move(parts), first == "**" ? Reading::Origin::kSource : Reading::Origin::kAbove);
+      }
+      // In `a b --exclude '*/secret'`, the star may well stand for a and b.
+      if (way.empty() || first == "**" || literal_of(first) || rule.pattern.negated) continue;
+      if (auto rest = past(way, rule.pattern.parts); rest && !rest->empty()) {
+        add(std::move(*rest), Reading::Origin::kTopByWildcard);
+      }
+    }
+    return readings;
+  }
+
+  /// Whether `path`, from the source that `readings` are for, is left out. The last line that
+  /// matches decides.
+  bool match(const std::vector<Reading>& readings, std::span<const std::string> path,
+             bool is_folder) {
+    const Reading* last = nullptr;
+    for (const Reading& reading : readings) {
+      if (!reading.pattern.match(path, is_folder)) continue;
+      const bool is_repeat = last != nullptr && last->line == reading.line;
+      if (!is_repeat) lines_[reading.line].origins |= static_cast<unsigned>(reading.origin);
+      last = &reading;
+    }
+    return last != nullptr && !last->pattern.negated;
+  }
+
+  /// A named path is left out only by a line that spells that very path, with no wildcard.
+  Verdict judge_named(const SourcePath& source, bool is_folder) {
+    Verdict verdict = Verdict::kKeep;
+    for (const Rule& rule : rules_) {
+      const bool spells_it = std::ranges::any_of(rule.spellings, [&](const PatternParts& parts) {
+        const auto [path, count] = literal_start(parts);
+        return count == parts.size() && ("/" + path == source.typed || "/" + path == source.real);
+      });
+      if (!spells_it || (rule.pattern.folders_only && !is_folder)) continue;
+      verdict = rule.pattern.negated                  ? Verdict::kKeep
+                : is_folder && !rule.pattern.anchored ? Verdict::kUnclear
+                                                      : Verdict::kLeaveOut;
+    }
+    return verdict;
+  }
+
+  /// After a walk: the lines that probably did not do what was meant.
+  [[nodiscard]] std::vector<Problem> doubts() const {
+    constexpr auto kBoth = static_cast<unsigned>(Reading::Origin::kSource) |
+                           static_cast<unsigned>(Reading::Origin::kAbove);
+    std::vector<Problem> problems;
+    for (const auto& [text, origins] : lines_) {
+      const std::string start = "the exclude pattern '" + text + "' ";
+      if (origins >= kBoth) {
+        problems.push_back({text, start + "may start at a source or at a folder above it, so what "
+                                          "it matches either way was left out. Write it as an "
+                                          "absolute path, or start it with **/"});
+      } else if (const std::string mistake = origins == 0 ? mistake_in(text) : "";
+                 !mistake.empty()) {
+        problems.push_back({text, start + "matched nothing: " + mistake});
+      }
+    }
+    return problems;
+  }
+
+ private:
+  struct Line {
+    std::string text;
+    unsigned origins = 0;  ///< Those of the readings that have matched something, as bits.
+  };
+
+  struct Rule {
+    Pattern pattern;
+    std::size_t line = 0;
+    std::vector<PatternParts> spellings;
+  };
+
+  void add(Pattern pattern, std::size_t line) {
+    std::vector<PatternParts> spellings = from_the_root(pattern);
+    rules_.push_back({std::move(pattern), line, std::move(spellings)});
+  }
+
+  std::vector<Line> lines_;
+  std::vector<Rule> rules_;
+};
+
+}  // namespace shardwell::detail

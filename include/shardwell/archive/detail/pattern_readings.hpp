@@ -1,0 +1,166 @@
+#pragma once
+
+// An exclude pattern with a slash is a path, and people write paths from different folders: the
+// source, the working folder, the root, or a folder above the source. Each such reading is turned
+// here into a pattern that starts at one source, so that no other source changes its meaning.
+
+#include <algorithm>
+#include <cctype>
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/patterns.hpp"
+#include "shardwell/os/detail/home.hpp"
+#include "shardwell/os/detail/path.hpp"
+
+namespace shardwell::detail {
+
+/// A path that was named for backup.
+struct SourcePath {
+  std::string typed;  ///< As `typed_path` gives it.
+  std::string real;   ///< Free of symlinks.
+};
+
+/// The name that a part of a pattern matches, if it has no wildcard.
+inline std::optional<std::string> literal_of(const std::string& part) {
+  std::string name;
+  for (std::size_t i = 0; i < part.size(); ++i) {
+    if (part[i] == '*' || part[i] == '?' || part[i] == '[') return std::nullopt;
+    if (part[i] == '\\' && ++i == part.size()) return std::nullopt;
+    name += part[i];
+  }
+  return name;
+}
+
+/// The pattern that matches only `path`.
+inline std::string escaped(const std::string& path) {
+  std::string pattern;
+  for (const char c : path) {
+    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+/// `text` with a leading ~, and each $NAME or ${NAME} that is set, replaced as a shell would.
+inline std::string expanded(std::string text) {
+  std::string done;
+  if (text.starts_with('~')) {
+    const std::string user = text.substr(0, text.find('/'));
+    if (const std::string home = expand_home(user); home != user) {
+      done = escaped(home);
+      text.erase(0, user.size());
+    }
+  }
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool braced = text.compare(i, 2, "${") == 0;
+    const std::size_t start = i + (braced ? 2 : 1);
+    std::size_t end = start;
+    while (text[i] == '$' && end < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[end])) != 0 || text[end] == '_')) {
+      ++end;
+    }
+    const bool is_variable = end > start && (!braced || text[end] == '}');
+    const char* value =
+        is_variable ? std::getenv(text.substr(start, end - start).c_str()) : nullptr;
+    if (value != nullptr && *value != '\0') {
+      done += escaped(value);
+      i = braced ? end : end - 1;
+    } else {
+      done += text[i];
+      if (text[i] == '\\' && i + 1 < text.size()) done += text[++i];
+    }
+  }
+  return done;
+}
+
+/// The path that the first of `parts` spell, up to a wildcard, and how many parts that took.
+inline std::pair<std::string, std::size_t> literal_start(std::span<const std::string> parts) {
+  std::string path;
+  std::size_t count = 0;
+  for (; count < parts.size(); ++count) {
+    const auto name = literal_of(parts[count]);
+    if (!name) break;
+    path = join_path(path, *name);
+  }
+  return {path, count};
+}
+
+/// The pattern taken as a path that the system would open, and so from the root: once as typed and
+/// once free of symlinks. None if it starts with a wildcard.
+inline std::vector<PatternParts> from_the_root(const Pattern& pattern) {
+  const std::span<const std::string> parts{pattern.parts};
+  // The last part is left alone: if it is a symlink, it is the link that is meant.
+  const auto [start, count] = literal_start(parts.first(parts.size() - 1));
+  if (!literal_of(parts.front())) return {};
+  std::string typed;
+  try {
+    typed = typed_path(pattern.is_rooted ? "/" + start : start);
+  } catch (const IoError&) {
+    return {};  // The working folder has been removed, so nothing is in it.
+  }
+  std::vector<PatternParts> spellings;
+  for (const std::string& folder : {typed, real_path(typed)}) {
+    PatternParts& whole = spellings.emplace_back(split_path(escaped(folder)));
+    whole.insert(whole.end(), parts.begin() + static_cast<std::ptrdiff_t>(count), parts.end());
+  }
+  return spellings;
+}
+
+/// What is left of `parts` after they have led along `way`, or nothing if they lead elsewhere.
+/// It is empty if they end there, or would cover all that is there only by a final **.
+inline std::optional<PatternParts> past(std::span<const std::string> way,
+                                        std::span<const std::string> parts) {
+  for (; !way.empty(); way = way.subspan(1), parts = parts.subspan(1)) {
+    if (parts.empty()) return std::nullopt;
+    if (parts.front() == "**") {
+      if (parts.size() == 2 && parts.back() == "*") return PatternParts{};
+      break;
+    }
+    if (!match_part(parts.front(), way.front())) return std::nullopt;
+  }
+  return PatternParts{parts.begin(), parts.end()};
+}
+
+/// The readings of an anchored pattern that start above `source`, each as a pattern from there.
+/// `spellings` are what `from_the_root` gives.
+inline std::vector<PatternParts> readings_from_above(const Pattern& pattern,
+                                                     const std::vector<PatternParts>& spellings,
+                                                     const SourcePath& source) {
+  std::vector<PatternParts> readings;
+  const auto add = [&](std::span<const std::string> way, std::span<const std::string> parts) {
+    auto rest = past(way, parts);
+    if (!rest || rest->empty() || *rest == pattern.parts) return;
+    if (std::ranges::count(readings, *rest) == 0) readings.push_back(std::move(*rest));
+  };
+  std::span<const std::string> parts{pattern.parts};
+  const bool is_floating = parts.front() == "**";
+  if (is_floating) parts = parts.subspan(1);
+  const std::string start = literal_start(parts).first;
+  std::optional<bool> starts_inside;
+  for (const std::string& path : {source.typed, source.real}) {
+    const std::vector<std::string> way = split_path(path);
+    for (const PatternParts& spelling : spellings) add(way, spelling);
+    for (std::size_t i = 0; i < way.size() && !start.empty(); ++i) {
+      if (literal_of(parts.front()) != way[i]) continue;
+      // In the source `site`, which holds another `site`, /site/logs means the inner one.
+      std::error_code absent;
+      if (!starts_inside) {
+        starts_inside = !is_floating && std::filesystem::exists(join_path(path, start), absent);
+      }
+      // Nor does logs/*, in a list that is kept for many sources, empty one that is named logs.
+      const bool takes_all = std::ranges::all_of(
+          parts.subspan(1), [](const std::string& part) { return part == "*" || part == "**"; });
+      if (*starts_inside || (takes_all && (is_floating || !pattern.is_rooted))) continue;
+      add(std::span{way}.subspan(i), parts);
+    }
+  }
+  return readings;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,229 @@
+#pragma once
+
+// A series is the snapshots of one host, name and set of paths. This is what the store knows of
+// each: whether it has ended, and which of its snapshots hold the last whole copy of something.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/browse.hpp"
+#include "shardwell/archive/detail/series_note.hpp"
+
+namespace shardwell::detail {
+
+/// A snapshot that retention keeps, because no later one has `path` whole.
+struct Hold {
+  enum class Cause : std::uint8_t { kEmptied, kUnmounted, kUnread, kDamage };
+
+  const SnapshotRoot* snapshot;
+  std::string path;  ///< From the top of the snapshot.
+  Cause cause;
+
+  [[nodiscard]] std::string full_path() const {
+    const std::string full = join_path(snapshot->top.name, path);
+    return full.empty() ? snapshot->info.name : full;
+  }
+
+  [[nodiscard]] std::string message() const {
+    const std::string kept = ". Its last whole copy is in " + snapshot->describe() +
+                             ", which retention keeps until you forget it by that id";
+    if (cause == Cause::kUnread) return full_path() + " could not be read whole" + kept;
+    if (cause == Cause::kDamage)
+      return "the later snapshots of " + full_path() + " are damaged" + kept;
+    if (snapshot->top.name.empty())
+      return "the stream " + full_path() + " is empty or nearly so" + kept;
+    return full_path() +
+           (cause == Cause::kUnmounted ? " is no longer on the file system that it was on"
+                                       : " is empty or nearly so") +
+           " (if it has a disk of its own, is that mounted?)" + kept;
+  }
+};
+
+class Series {
+ public:
+  /// `snapshots` outlive this. `broken` are the roots that are known to have lost data.
+  Series(ChunkStore& store, std::vector<const SnapshotRoot*> snapshots,
+         std::vector<SeriesNote> notes, std::vector<RootId> broken)
+      : store_{&store},
+        snapshots_{std::move(snapshots)},
+        notes_{std::move(notes)},
+        broken_{std::move(broken)} {
+    sort_by_recency(snapshots_, [](const SnapshotRoot* root) -> auto& { return root->info; });
+  }
+
+  /// The latest is last.
+  [[nodiscard]] const std::vector<const SnapshotRoot*>& snapshots() const { return snapshots_; }
+
+  /// Whether it was marked as ended, and no snapshot has been taken since.
+  [[nodiscard]] bool has_ended() const {
+    return std::ranges::any_of(notes_, [&](const SeriesNote& note) {
+      return note.ends && std::ranges::all_of(snapshots_, [&](const SnapshotRoot* root) {
+               return note.covers(root->info);
+             });
+    });
+  }
+
+  [[nodiscard]] std::vector<Hold> holds() const {
+    std::vector<Hold> holds;
+    Order intact;
+    for (auto root = snapshots_.rbegin(); root != snapshots_.rend(); ++root) {
+      if (std::ranges::count(broken_, (*root)->id) == 0) intact.push_back(*root);
+    }
+    if (intact.empty()) return holds;
+    if (intact.front() != snapshots_.back())
+      holds.push_back({intact.front(), "", Hold::Cause::kDamage});
+    const std::set<std::string> named = named_paths(*intact.front());
+    std::set<std::string> sources = named;
+    for (const SnapshotRoot* root : intact) {
+      for (const auto& [path, size] : root->coverage.sources) sources.insert(path);
+    }
+    for (const std::string& path : sources)
+      hold_if_shrunk(intact, path, named.contains(path), holds);
+    // The latest snapshot stands in for the older ones, and so does each that is held.
+    std::set<const SnapshotRoot*> heads{intact.front()};
+    for (const Hold& hold : holds) heads.insert(hold.snapshot);
+    for (std::size_t i = 0; i < intact.size(); ++i) {
+      if (!heads.contains(intact[i])) continue;
+      for (const std::string& path : intact[i]->coverage.unread)
+        hold_if_read(intact, i, path, holds);
+    }
+    std::erase_if(holds, [&](const Hold& hold) { return is_released(hold); });
+    return holds;
+  }
+
+ private:
+  using Order = std::vector<const SnapshotRoot*>;  ///< The latest is first.
+
+  /// A source is nearly empty when it has at most one in this many of the files or bytes that it
+  /// had.
+  static constexpr std::uint64_t kShrinkage = 10;
+  /// How far to count a source in a snapshot that does not record its size.
+  static constexpr std::uint64_t kMostCounted = 1000;
+
+  static std::set<std::string> named_paths(const SnapshotRoot& root) {
+    if (root.info.paths.size() == 1) return {""};
+    std::set<std::string> paths;
+    for (const std::string& path : root.info.paths) {
+      if (is_within(path, root.top.name)) paths.insert(path_below(path, root.top.name));
+    }
+    return paths;
+  }
+
+  static std::optional<Hold::Cause> loss_between(const SourceSize& before,
+                                                 const SourceSize& after) {
+    if (before.files == 0) return std::nullopt;
+    if (after.files <= before.files / kShrinkage ||
+        (before.size_bytes != 0 && after.size_bytes <= before.size_bytes / kShrinkage)) {
+      return Hold::Cause::kEmptied;
+    }
+    const bool is_unmounted = !after.mount_point.empty() &&
+                              after.mount_point != before.mount_point &&
+                              is_within(before.mount_point, after.mount_point);
+    return is_unmounted ? std::optional{Hold::Cause::kUnmounted} : std::nullopt;
+  }
+
+  /// Nothing if it is absent or cannot be read.
+  [[nodiscard]] std::optional<Located> find(const SnapshotRoot& root,
+                                            const std::string& path) const {
+    std::optional<Located> found;
+    failure_of([&] { found = locate(*store_, root, path); });
+    return found;
+  }
+
+  /// Of a source whose size the snapshot does not record, from its first entries.
+  [[nodiscard]] SourceSize count(Located start) const {
+    SourceSize size;
+    failure_of([&] {
+      for (TreeCursor cursor{*store_, std::move(start)}; size.files < kMostCounted;) {
+        const auto entry = cursor.next(true);
+        if (!entry) break;
+        size.files += entry->type == FileType::kFolder ? 0U : 1U;
+        size.size_bytes += entry->size_bytes;
+      }
+    });
+    return size;
+  }
+
+  /// Holds each snapshot beside which `path` is nearly empty, or unmounted, in all later ones.
+  void hold_if_shrunk(const Order& order, const std::string& path, bool is_named,
+                      std::vector<Hold>& holds) const {
+    std::vector<SourceSize> later;
+    std::uint64_t most_files = 0;
+    for (const SnapshotRoot* root : order) {
+      SourceSize size;
+      if (const auto known = root->coverage.sources.find(path);
+          known != root->coverage.sources.end()) {
+        size = known->second;
+      } else if (path.empty()) {
+        size = {root->info.files, root->info.size_bytes};
+      } else if (!is_named) {
+        // No mount point then. If the folder has gone as well, it was removed on purpose.
+        if (later.empty() && !find(*root, path)) return;
+        if (later.empty()) later.push_back({UINT64_MAX, UINT64_MAX, "/"});
+        continue;
+      } else {
+        if (most_files > kMostCounted / kShrinkage) return;
+        if (auto found = find(*root, path)) size = count(std::move(*found));
+      }
+      const auto lacks_it = [&](const SourceSize& after) { return !!loss_between(size, after); };
+      if (!later.empty() && std::all_of(later.rbegin(), later.rend(), lacks_it)) {
+        holds.push_back({root, path, *loss_between(size, later.front())});
+      }
+      most_files = std::max(most_files, size.files);
+      later.push_back(std::move(size));
+    }
+  }
+
+  /// Holds the latest snapshot before `order[from]` that did read `path`, if that has it.
+  void hold_if_read(const Order& order, std::size_t from, const std::string& path,
+                    std::vector<Hold>& holds) const {
+    const auto missed_it = [&](const SnapshotRoot* root) {
+      for (std::string part = path; part != "." && !part.empty(); part = parent_path(part)) {
+        if (root->coverage.unread.contains(part)) return true;
+      }
+      return root->coverage.unread.contains("");
+    };
+    const auto older =
+        std::find_if_not(order.begin() + static_cast<std::ptrdiff_t>(from), order.end(), missed_it);
+    if (older != order.end() && find(**older, path)) {
+      holds.push_back({*older, path, Hold::Cause::kUnread});
+    }
+  }
+
+  [[nodiscard]] bool is_released(const Hold& hold) const {
+    return std::ranges::any_of(notes_, [&](const SeriesNote& note) {
+      return note.covers(hold.snapshot->info) && note.released.contains(hold.path);
+    });
+  }
+
+  ChunkStore* store_;
+  std::vector<const SnapshotRoot*> snapshots_;
+  std::vector<SeriesNote> notes_;
+  std::vector<RootId> broken_;
+};
+
+/// The series of `snapshots`, which outlive the result.
+inline std::map<SeriesKey, Series> series_of(ChunkStore& store,
+                                             const std::vector<SnapshotRoot>& snapshots) {
+  const auto seen = store.pool().survey();
+  std::map<SeriesKey, std::vector<const SnapshotRoot*>> members;
+  for (const SnapshotRoot& root : snapshots) members[series_key(root.info)].push_back(&root);
+  std::map<SeriesKey, std::vector<SeriesNote>> notes;
+  for (const SeriesNote& note : list_notes(*seen)) notes[note.series].push_back(note);
+  const std::vector<RootId> broken = store.pool().health().broken(seen->present_devices());
+  std::map<SeriesKey, Series> all;
+  for (auto& [key, roots] : members) {
+    all.try_emplace(key, store, std::move(roots), std::move(notes[key]), broken);
+  }
+  return all;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,131 @@
+#pragma once
+
+// What a Store does with its series: listing them with their holds, forgetting, ending, and the
+// part of its status that is about them.
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/series.hpp"
+#include "shardwell/archive/status.hpp"
+#include "shardwell/cas/detail/publish.hpp"
+
+namespace shardwell::detail {
+
+/// Every snapshot, oldest first, with its `holds`.
+inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
+  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().survey());
+  std::vector<Snapshot> snapshots(all.size());
+  std::ranges::transform(all, snapshots.begin(), &SnapshotRoot::info);
+  for (const auto& [key, series] : series_of(store, all)) {
+    for (const Hold& hold : series.holds()) {
+      snapshots[static_cast<std::size_t>(hold.snapshot - all.data())].holds.push_back(
+          {hold.full_path(), hold.message()});
+    }
+  }
+  return snapshots;
+}
+
+/// A note is small, and must not be refused where `forget` works: on a full or degraded store.
+inline void publish_notes(ChunkStore& store, const std::vector<SeriesNote>& notes) {
+  if (notes.empty()) return;
+  std::vector<Buffer> bodies;
+  for (const SeriesNote& note : notes) bodies.push_back(note.encode());
+  ChunkWriter writer{store, {.allow_unprotected = true, .reserve = Pool::Reserve::kUse}};
+  publish(writer, bodies, unwatched());
+}
+
+/// Forgetting a snapshot that is held accepts the loss that it was held for. The notes that no
+/// longer speak of any snapshot go too.
+inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>& forgotten) {
+  const auto seen = store.pool().survey();
+  const std::vector<SnapshotRoot> all = list_snapshots(*seen);
+  std::set<RootId> ids;
+  for (const SnapshotRoot& root : forgotten) ids.insert(root.id);
+  std::vector<SeriesNote> notes;
+  for (const auto& [key, series] : series_of(store, all)) {
+    std::map<Time, std::set<std::string>> released;
+    for (const Hold& hold : series.holds()) {
+      if (!ids.contains(hold.snapshot->id) || hold.cause == Hold::Cause::kDamage) continue;
+      released[taken_at(hold.snapshot->info)].insert(hold.path);
+    }
+    for (auto& [taken, paths] : released)
+      notes.push_back({{}, key, taken, false, std::move(paths)});
+  }
+  const auto is_spent = [&](const SeriesNote& note) {
+    return std::ranges::none_of(all, [&](const SnapshotRoot& root) {
+      return !ids.contains(root.id) && note.covers(root.info) &&
+             series_key(root.info) == note.series;
+    });
+  };
+  std::erase_if(notes, is_spent);
+  std::vector<RootId> tombstones{ids.begin(), ids.end()};
+  for (const SeriesNote& note : list_notes(*seen)) {
+    if (is_spent(note)) tombstones.push_back(note.id);
+  }
+  tombstone(store.pool(), tombstones);
+  publish_notes(store, notes);
+}
+
+/// Ends the series of `member`, and returns its latest snapshot.
+inline Snapshot end_series(ChunkStore& store, const Snapshot& member) {
+  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().survey());
+  const auto everything = series_of(store, all);
+  const auto found = everything.find(series_key(member));
+  if (found == everything.end()) throw NotFound{describe(member) + " has been forgotten"};
+  SeriesNote note{{}, found->first, taken_at(member), true};
+  for (const SnapshotRoot* root : found->second.snapshots()) {
+    note.taken = std::max(note.taken, taken_at(root->info));
+  }
+  if (!found->second.has_ended()) publish_notes(store, {note});
+  return found->second.snapshots().back()->info;
+}
+
+/// Whether `later` carries `earlier` on: it has the same host and name, and all its paths and more.
+inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
+  const auto is_covered = [&](const std::string& path) {
+    return std::ranges::any_of(later.paths,
+                               [&](const std::string& folder) { return is_within(path, folder); });
+  };
+  return later.host == earlier.host && later.name == earlier.name &&
+         later.last_backup > earlier.last_backup && std::ranges::all_of(earlier.paths, is_covered);
+}
+
+/// Fills in `series`, `series_warnings` and `last_backup`.
+inline void measure_series(ChunkStore& store, Status& status) {
+  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().survey());
+  const Time present = now();
+  for (const auto& [key, series] : series_of(store, all)) {
+    std::vector<const Snapshot*> infos;
+    for (const SnapshotRoot* root : series.snapshots()) infos.push_back(&root->info);
+    const Snapshot& latest = *infos.back();
+    SeriesStatus line{latest.name, latest.host, latest.paths, infos.size(), latest.id};
+    line.ended = series.has_ended();
+    const std::vector<Dating> datings = date_series(infos, present);
+    for (std::size_t i = 0; i < infos.size(); ++i) {
+      // One from a clock that ran ahead must not hide that backups have stopped.
+      if (datings[i].kind != Dating::Kind::kFuture) {
+        line.last_backup = std::max(line.last_backup, std::optional{infos[i]->time});
+      }
+      std::string warning =
+          clock_warning(*infos[i], datings[i], infos[i] == &latest && !line.ended);
+      if (!warning.empty()) status.series_warnings.push_back(std::move(warning));
+    }
+    for (const Hold& hold : line.ended ? std::vector<Hold>{} : series.holds()) {
+      status.series_warnings.push_back(hold.message());
+    }
+    status.last_backup = std::max(status.last_backup, line.last_backup);
+    status.series.push_back(std::move(line));
+  }
+  for (SeriesStatus& earlier : status.series) {
+    earlier.ended = earlier.ended || std::ranges::any_of(status.series, [&](const auto& later) {
+                      return continues(later, earlier);
+                    });
+  }
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+// The paths that a backup was given: how they are spelled in the snapshot, and where they lead.
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/excludes.hpp"
+
+namespace shardwell::detail {
+
+/// Sorted, and each once. A symlink is resolved here and never again, so one that is pointed
+/// elsewhere during the backup does not mix two trees.
+inline std::vector<SourcePath> resolve_paths(const std::vector<std::string>& paths) {
+  if (paths.empty()) throw InvalidArgument{"no path to back up was given"};
+  std::map<std::string, std::string> real_of;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const std::string real = std::filesystem::canonical(path, error);
+    if (error && !path.empty() && status_at({}, path) && std::filesystem::is_other(path, error)) {
+      throw InvalidArgument{"cannot back up " + path + " with other paths: it is a stream"};
+    }
+    if (error == std::errc::no_such_file_or_directory || path.empty()) {
+      throw NotFound{"cannot back up '" + path + "': it does not exist"};
+    }
+    if (error) throw IoError{"cannot back up " + path, error.value()};
+    real_of.emplace(typed_path(path), real);
+  }
+  std::vector<SourcePath> sources;
+  for (const auto& [typed, real] : real_of) sources.push_back({typed, real});
+  return sources;
+}
+
+/// Another of `sources` that holds `source` by its spelling, or null.
+inline const SourcePath* holder_of(const SourcePath& source,
+                                   const std::vector<SourcePath>& sources) {
+  for (std::string folder = source.typed; folder != "/";) {
+    folder = parent_path(folder);
+    const auto found = std::ranges::lower_bound(sources, folder, {}, &SourcePath::typed);
+    if (found != sources.end() && found->typed == folder) return &*found;
+  }
+  return nullptr;
+}
+
+/// Drops the paths that an exclude pattern spells, as in `backup * --exclude secret.key`. A path
+/// that is named alone, or inside another, is an exception to the patterns and stays.
+inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& sources,
+                                                Excludes& excludes,
+                                                std::vector<Problem>& problems) {
+  if (sources.size() == 1 || excludes.empty()) return sources;
+  std::vector<SourcePath> kept;
+  for (const SourcePath& source : sources) {
+    const auto verdict =
+        holder_of(source, sources) != nullptr
+            ? Excludes::Verdict::kKeep
+            : excludes.judge_named(source, std::filesystem::is_directory(source.real));
+    if (verdict != Excludes::Verdict::kLeaveOut) kept.push_back(source);
+    if (verdict != Excludes::Verdict::kUnclear) continue;
+    const std::string name = base_name(source.typed);
+    problems.push_back({source.typed, source.typed +
+                                          " was backed up, since it was named. To leave "
+                                          "it out, exclude ./" +
+                                          name +
+                                          "; for only the folders of that name inside the "
+                                          "sources, exclude **/" +
+                                          name});
+  }
+  if (kept.empty()) throw InvalidArgument{"each path to back up is also excluded"};
+  return kept;
+}
+
+/// Where `source` is in the snapshot. That is as typed, unless it goes through a symlink inside
+/// another source and ends in that same source: the link then stays a link, as it is all there.
+inline std::string place_of(const SourcePath& source, const std::vector<SourcePath>& sources) {
+  const SourcePath* holder = holder_of(source, sources);
+  if (holder == nullptr || !is_within(source.real, holder->real)) return source.typed;
+  return join_path(place_of(*holder, sources), path_below(source.real, holder->real));
+}
+
+inline std::string common_parent(const std::vector<SourcePath>& sources) {
+  std::string top = sources.front().typed;
+  for (const SourcePath& source : sources) {
+    while (!is_within(source.typed, top)) top = parent_path(top);
+  }
+  return top;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+// What differs between file systems, where a backup or a restore depends on it.
+
+#include <fcntl.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <string>
+
+#include "shardwell/os/detail/folder.hpp"
+
+namespace shardwell::detail {
+
+/// What a file system does with the time of a file's last change.
+enum class ChangeTimes : std::uint8_t {
+  kKept,          ///< Each write sets it, and no program can.
+  kKeptInMemory,  ///< The same, but a page that is mapped for writing is never written back.
+  kUnknown,       ///< It may be a copy of the modification time, as on sshfs or in squashfs.
+  kNotKept,       ///< As on FAT, and for the files that the kernel makes up as they are read.
+};
+
+/// The numbers are those of statfs(2).
+inline ChangeTimes change_times_of(const File& file) {
+  struct statfs found{};
+  if (::fstatfs(file.descriptor(), &found) != 0) return ChangeTimes::kNotKept;
+  switch (static_cast<std::uint32_t>(found.f_type)) {
+    case 0xEF53:      // ext2, ext3 and ext4
+    case 0x58465342:  // XFS
+    case 0x9123683E:  // Btrfs
+    case 0x2FC12FC1:  // ZFS
+    case 0xF2F52010:  // F2FS
+    case 0x794C7630:  // overlayfs
+    case 0x6969:      // NFS
+      return ChangeTimes::kKept;
+    case 0x01021994:  // tmpfs
+    case 0x858458F6:  // ramfs
+      return ChangeTimes::kKeptInMemory;
+    case 0x4D44:      // FAT
+    case 0x2011BAB0:  // exFAT
+      return ChangeTimes::kNotKept;
+    default:
+      return found.f_blocks == 0 ? ChangeTimes::kNotKept : ChangeTimes::kUnknown;
+  }
+}
+
+/// Whether it is certain that no process has the file open or mapped for writing. The kernel grants
+/// a read lease only then, and only to the file's owner or root.
+inline bool has_no_writer(const File& file) {
+  // A writer that arrives during the lease raises a signal. Unlike SIGIO, this one ends no process.
+  if (::fcntl(file.descriptor(), F_SETSIG, SIGURG) != 0) return false;
+  if (::fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0) return false;
+  ::fcntl(file.descriptor(), F_SETLEASE, F_UNLCK);
+  return true;
+}
+
+/// Where the file system that holds `real`, which is free of symlinks, is mounted.
+inline std::string mount_point_of(std::string real) {
+  const auto device_of = [](const std::string& path) {
+    const auto status = status_of(path);
+    return status ? status->st_dev : dev_t{};
+  };
+  // In an overlay, only folders have the device of the mount.
+  if (const auto status = status_of(real); !status || !S_ISDIR(status->st_mode)) {
+    real = parent_path(real);
+  }
+  const dev_t device = device_of(real);
+  while (real != "/" && device_of(parent_path(real)) == device) real = parent_path(real);
+  return real;
+}
+
+/// Whether `sync_file_system` covers the files in it. FUSE does not pass that call on.
+inline bool can_sync_as_a_whole(const File& file) {
+  constexpr std::uint32_t kFuse = 0x65735546;
+  struct statfs found{};
+  return ::fstatfs(file.descriptor(), &found) == 0 &&
+         static_cast<std::uint32_t>(found.f_type) != kFuse;
+}
+
+/// Makes all that was written to the file system of `file` durable.
+inline void sync_file_system(const File& file) {
+  system_call("sync", file.path(), [&] { return ::syncfs(file.descriptor()); });
+}
+
+/// Starts to write a range to the medium, so that a later sync has less to wait for.
+inline void start_writeback(const File& file, std::uint64_t offset, std::uint64_t size_bytes) {
+  ::sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(size_bytes),
+                    SYNC_FILE_RANGE_WRITE);
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+// Paths as the user means them: absolute, but by way of the symlinks that were typed.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "shardwell/os/detail/folder.hpp"
+
+namespace shardwell::detail {
+
+/// The parts of a path, without the empty ones and ".".
+inline std::vector<std::string> split_path(std::string_view path) {
+  std::vector<std::string> parts;
+  while (!path.empty()) {
+    const std::string_view part = path.substr(0, path.find('/'));
+    if (!part.empty() && part != ".") parts.emplace_back(part);
+    path.remove_prefix(std::min(path.size(), part.size() + 1));
+  }
+  return parts;
+}
+
+/// Whether `path` is `folder` or below it, going by their text alone.
+inline bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+/// `path` from `folder`, which it is within. Empty if they are the same.
+inline std::string path_below(std::string_view path, std::string_view folder) {
+  path.remove_prefix(folder.size());
+  return std::string{path.starts_with('/') ? path.substr(1) : path};
+}
+
+/// Absolute and free of symlinks, as far as it exists and can be reached.
+inline std::string real_path(const std::string& path) {
+  std::error_code unreachable;
+  const std::string real = std::filesystem::weakly_canonical(path, unreachable);
+  return unreachable ? path : real;
+}
+
+/// As the shell shows it: by way of any symlink through which it was entered.
+inline std::string working_folder() {
+  const std::unique_ptr<char, void (*)(void*)> name{::get_current_dir_name(), std::free};
+  if (!name) throw IoError{"cannot find the working folder", errno};
+  return name.get();
+}
+
+/// Absolute, with no "." or "..". It keeps each symlink, unless ".." leads out of that link's
+/// target, and so names what the system would open.
+inline std::string typed_path(const std::string& path) {
+  std::string typed = "/";
+  for (const std::string& part :
+       split_path(path.starts_with('/') ? path : join_path(working_folder(), path))) {
+    std::error_code absent;
+    if (part != "..") {
+      typed = join_path(typed, part);
+    } else {
+      typed = parent_path(std::filesystem::is_symlink(typed, absent) ? real_path(typed) : typed);
+    }
+  }
+  return typed;
+}
+
+}  // namespace shardwell::detail
