@@ -10,11 +10,12 @@ import click
 from shardwell import BackupReport, ImageReport, Store
 from shardwell._store_options import BackupOptions, Observer
 from shardwell._units import parse_time
-from shardwell.cli._image_backup import explain, image_options, parse_ranges
+from shardwell.cli._image_backup import explain, image_options, read_changes
+from shardwell.cli._inputs import claim_input
 from shardwell.cli._output import Exit, human_bytes, printable, progress_bar, result
 from shardwell.cli._results import counted, plain, short_name, warn_of
 from shardwell.cli._stores import store_command
-from shardwell.cli._text_files import exclude_options, read_lines
+from shardwell.cli._text_files import exclude_options
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
@@ -137,6 +138,8 @@ def backup(
         raise click.UsageError("--exact, --block-size, --parent and --changed need --image")
     if image and (len(paths) > 1 or paths == ("-",) or from_command or dry_run):
         raise click.UsageError("--image takes one file or block device, and has no dry run")
+    for source in ("-",) if from_command else paths:
+        claim_input(source, "the command's input" if from_command else "the data to back up")
     options = BackupOptions(
         name=name,
         tags=_tags(tags),
@@ -158,7 +161,7 @@ def backup(
                 exact=exact,
                 block_bytes=block_size,
                 parent=parent,
-                changed=None if changed is None else parse_ranges(read_lines(changed), changed),
+                changed=None if changed is None else read_changes(changed, paths[0]),
                 progress=bar,
                 **options,
             )

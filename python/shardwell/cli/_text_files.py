@@ -8,10 +8,9 @@ from typing import TypeVar
 
 import click
 
-from shardwell import InvalidArgument
+from shardwell.cli._inputs import read_list
 
 _Result = TypeVar("_Result")
-_MOST_MIB = 256
 
 
 def split_lines(data: bytes) -> list[bytes]:
@@ -22,10 +21,7 @@ def split_lines(data: bytes) -> list[bytes]:
 
 
 def read_lines(path: str) -> list[str]:
-    with click.open_file(path, "rb") as file:
-        data = file.read((_MOST_MIB << 20) + 1)
-    if len(data) > _MOST_MIB << 20:
-        raise InvalidArgument(f"{path} is over {_MOST_MIB} MiB, which is too long for a list")
+    data = read_list(path, "the exclude file")
     return [os.fsdecode(line) for line in split_lines(data)]
 
 

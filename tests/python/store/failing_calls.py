@@ -18,6 +18,7 @@ _NUMBERS = {
     "llistxattr": (195, 12),
     "memfd_create": (319, 279),
     "renameat2": (316, 276),
+    "syncfs": (306, 267),
 }
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ERRNO, _ALLOW = 0x5_0000, 0x7FFF_0000

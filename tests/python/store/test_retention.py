@@ -160,3 +160,22 @@ def test_the_rules_keep_what_restic_keeps(store):
         ours = run_json("forget", "store", "--dry-run", *policy.split())
         assert moments(ours["kept"]) == moments(theirs["keep"]), policy
         assert moments(ours["forgotten"]) == moments(theirs["remove"]), policy
+
+
+def test_a_tag_that_no_snapshot_has_is_refused(store):
+    take(store, "2024-01-01", tags={"keep": ""}, name="tagged")
+    take(store, "2024-01-02", "2024-01-03", name="tagged")
+    take(store, "2024-01-02", "2024-01-03", name="other")
+    for tag in ("kepe", "keep=yes", "keep,other"):
+        error = run("forget", "store", "--keep-tag", tag, "--keep-last", "1", status=2).stderr
+        assert f"no snapshot has the tag '{tag}'" in error
+    assert len(store.snapshots()) == 5
+    store.retain(sw.Retention(last=1, tags=["keep"]), name="other")
+    assert len(store.snapshots()) == 4
+
+
+def test_a_tag_cannot_be_given_two_values(store):
+    write_tree("source", {"file": b"x"})
+    assert (
+        "given twice" in run("backup", "store", "source", "--tag=a=1", "--tag=a=2", status=2).stderr
+    )

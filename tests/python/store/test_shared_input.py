@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from stores import COMMAND, PATIENCE_SECONDS
+from stores import COMMAND, PATIENCE_SECONDS, noise, write_tree
 
 import shardwell as sw
 from in_process import answer
@@ -114,3 +114,43 @@ def test_without_a_terminal_to_ask_at_the_data_is_not_taken_for_a_password(store
         done = subprocess.run([*COMMAND, "backup", "enc", "-"], input=b"pw\n" + DATA, **options)
         assert done.returncode == 1
         assert b"is encrypted" in screen.read(1000)
+
+
+@pytest.mark.parametrize("kind", ["pipe", "file"])
+def test_a_list_follows_the_password(store, kind):
+    write_tree("home", {"id_rsa": b"key", "pw": b"kept"})
+    line = "backup enc --password-file /dev/stdin "
+    given(b"pw\nid_rsa\n", line + "home --exclude-file /dev/stdin", kind)
+    assert [entry.path for entry in store.ls("latest")] == ["pw"]
+    Path("disk").write_bytes(noise(20_000))
+    store.backup_image("disk")
+    line += "--image disk --parent latest --changed "
+    for name in ("-", "/dev/stdin"):
+        assert given(b"pw\n5000 1\n", line + name, kind)["read_bytes"] == 4096
+
+
+@pytest.mark.parametrize("kind", ["pipe", "file"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "- --exclude-file /dev/stdin",
+        "--from-command cat --exclude-file /dev/fd/0",
+        "--image disk --parent latest --changed - --exclude-file /dev/stdin",
+        "- --password-file /dev/stdin",
+    ],
+)
+def test_two_readers_of_all_of_standard_input_are_refused(words, kind):
+    with sw.Store.create("plain") as plain:
+        with pytest.raises(sw.InvalidArgument, match="standard input cannot be both"):
+            given(DATA, f"backup plain {words}", kind)
+        assert not plain.snapshots()
+
+
+@pytest.mark.parametrize(
+    ("listing", "read"), [(b"", 20_000), (b"offset,length\n", 20_000), (b"[]", 0)]
+)
+def test_a_list_of_changes_that_a_failed_export_left_hides_no_change(store, listing, read):
+    Path("disk").write_bytes(noise(20_000))
+    store.backup_image("disk")
+    line = "backup enc --password-file /dev/stdin --image disk --parent latest --changed -"
+    assert given(b"pw\n" + listing, line)["read_bytes"] == read

@@ -156,3 +156,39 @@ def test_readers_write_nothing_to_the_devices(store, saved):
     store.scrub()
     store.copy_to(sw.Store.create("other"))
     assert (contents(*DEVICES), [describe(device) for device in DEVICES]) == before
+
+
+def test_check_names_a_series_that_has_stopped_until_it_is_ended(store):
+    def findings():
+        return store.status(min_free=0, max_scrub_age=None).findings
+
+    long_ago = datetime.now(timezone.utc) - timedelta(days=210, hours=1)
+    web = store.backup(write_tree("web", {"file": b"x"}), time=long_ago)
+    store.backup(write_tree("db", {"file": b"x"}))
+    (finding,) = findings()
+    assert "backup of web" in finding
+    assert "210 days ago" in finding
+    assert f"end-series STORE {web.id[:8]}" in finding
+
+    run("end-series", "store", web.id[:8])
+    store.gc(grace_seconds=0)
+    assert findings() == []
+    assert {series.name: series.ended for series in store.status().series} == {
+        "db": False,
+        "web": True,
+    }
+    assert "ended" in run("status", "store").stdout
+
+    store.backup("web", time=long_ago + timedelta(days=1))
+    assert "209 days ago" in findings()[0]
+
+
+def test_a_series_that_gained_a_path_carries_on_the_old_one(store):
+    write_tree(".", {"a/file": b"x", "b/file": b"x"})
+    long_ago = datetime.now(timezone.utc) - timedelta(days=9)
+    store.backup("a", name="grew", time=long_ago)
+    store.backup(["a", "b"], name="shrank", time=long_ago)
+    store.backup(["a", "b"], name="grew")
+    store.backup("a", name="shrank")
+    (finding,) = store.status(min_free=0).findings
+    assert "backup of shrank" in finding
