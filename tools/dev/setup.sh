@@ -46,6 +46,7 @@ provided() {
     qemu-system-x86) has_command qemu-system-x86_64 ;;
     libnbd-bin) has_command nbdcopy && has_command nbdinfo ;;
     openssh-server) [[ -x /usr/sbin/sshd && -x /usr/lib/openssh/sftp-server ]] ;;
+    squashfs-tools) has_command mksquashfs ;;
     fuse3) has_command fusermount3 ;;
     fdisk) PATH=$PATH:/usr/sbin has_command sfdisk ;;
     acl) has_command setfacl ;;

@@ -1,4 +1,4 @@
-"""Retention keeps the last snapshot in which a source was whole, until it is forgotten by its id."""
+"""Retention keeps the last snapshot in which a source was whole, until it is forgotten by id."""
 
 import io
 import os

@@ -87,8 +87,9 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
     if (needed.empty()) risk.add(code, where);
   }
   // With too few devices to read even new data, following each root would only take time.
-  const KnownLoss loss =
-      status.survives_devices < 0 ? KnownLoss{} : find_known_loss(store, seen, needed);
+  const KnownLoss loss = status.survives_devices < 0
+                             ? KnownLoss{}
+                             : find_known_loss(store, needed, seen.catalog.live_roots());
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = store.index().facts(arena);
     if (facts == nullptr || loss.unused.contains(arena)) continue;
@@ -102,12 +103,13 @@ inline void measure_margins(ChunkStore& store, const Survey& seen,
     weigh(own, where, -1);
     risk.add(own, where);
   }
-  if (journals.any_lost || !seen.catalog.unreadable().empty()) weigh(code, {}, -1);
+  if (journals.any_lost || seen.catalog.may_hide_roots()) weigh(code, {}, -1);
   std::vector<std::string> lost(loss.broken.size());
   std::ranges::transform(loss.broken, lost.begin(),
                          [](const Root* root) { return describe_root(*root); });
   if (lost.size() == KnownLoss::kMostRoots) lost.back() += ", and perhaps more,";
   if (has_lost_commit(store.pool())) lost.emplace_back("a commit to a volume");
+  for (const std::string& what : lost) status.damage_warnings.push_back(loss_warning(seen, what));
   if (!lost.empty()) weigh(code, {}, -1);
   risk.fill_in(status);
 }
@@ -151,6 +153,10 @@ inline Status measure(ChunkStore& store) {
   note_damage(store, *seen, needed, journals, status.devices);
   measure_margins(store, *seen, needed, journals, status);
   status.last_scrub = store.pool().health().last_scrub();
+  if (!needed.empty()) status.first_write = Time{birth_seconds(needed.front())};
+  for (std::string& more : health_log_warnings(store.pool().health())) {
+    status.damage_warnings.push_back(std::move(more));
+  }
   return status;
 }
 
@@ -184,10 +190,7 @@ inline std::vector<std::string> warnings(Pool& pool) {
   }
   if (any_absent && sentences.empty())
     sentences.emplace_back("some shards are absent. Run scrub --repair");
-  for (const auto& [id, cause] : seen->catalog.unreadable()) {
-    sentences.push_back("catalog record " + id.hex() +
-                        ", which may be a snapshot, is unreadable: " + cause);
-  }
+  for (std::string& more : seen->catalog.warnings()) sentences.push_back(std::move(more));
   return sentences;
 }
 

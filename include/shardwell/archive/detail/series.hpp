@@ -49,13 +49,10 @@ struct Hold {
 
 class Series {
  public:
-  /// `snapshots` outlive this. `broken` are the roots that are known to have lost data.
+  /// `snapshots` outlive this.
   Series(ChunkStore& store, std::vector<const SnapshotRoot*> snapshots,
-         std::vector<SeriesNote> notes, std::vector<RootId> broken)
-      : store_{&store},
-        snapshots_{std::move(snapshots)},
-        notes_{std::move(notes)},
-        broken_{std::move(broken)} {
+         std::vector<SeriesNote> notes)
+      : store_{&store}, snapshots_{std::move(snapshots)}, notes_{std::move(notes)} {
     sort_by_recency(snapshots_, [](const SnapshotRoot* root) -> auto& { return root->info; });
   }
 
@@ -73,30 +70,31 @@ class Series {
 
   [[nodiscard]] std::vector<Hold> holds() const {
     std::vector<Hold> holds;
-    Order intact;
-    for (auto root = snapshots_.rbegin(); root != snapshots_.rend(); ++root) {
-      if (std::ranges::count(broken_, (*root)->id) == 0) intact.push_back(*root);
-    }
-    if (intact.empty()) return holds;
-    if (intact.front() != snapshots_.back())
-      holds.push_back({intact.front(), "", Hold::Cause::kDamage});
-    const std::set<std::string> named = named_paths(*intact.front());
+    const Order order{snapshots_.rbegin(), snapshots_.rend()};
+    const std::set<std::string> named = named_paths(*order.front());
     std::set<std::string> sources = named;
-    for (const SnapshotRoot* root : intact) {
+    for (const SnapshotRoot* root : order) {
       for (const auto& [path, size] : root->coverage.sources) sources.insert(path);
     }
     for (const std::string& path : sources)
-      hold_if_shrunk(intact, path, named.contains(path), holds);
+      hold_if_shrunk(order, path, named.contains(path), holds);
     // The latest snapshot stands in for the older ones, and so does each that is held.
-    std::set<const SnapshotRoot*> heads{intact.front()};
+    std::set<const SnapshotRoot*> heads{order.front()};
     for (const Hold& hold : holds) heads.insert(hold.snapshot);
-    for (std::size_t i = 0; i < intact.size(); ++i) {
-      if (!heads.contains(intact[i])) continue;
-      for (const std::string& path : intact[i]->coverage.unread)
-        hold_if_read(intact, i, path, holds);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (!heads.contains(order[i])) continue;
+      for (const std::string& path : order[i]->coverage.unread) hold_if_read(order, i, path, holds);
     }
     std::erase_if(holds, [&](const Hold& hold) { return is_released(hold); });
     return holds;
+  }
+
+  /// If the latest snapshot has lost data, the latest that `is_broken` clears.
+  template <class IsBroken>
+  [[nodiscard]] std::optional<Hold> hold_for_damage(IsBroken is_broken) const {
+    const auto intact = std::find_if_not(snapshots_.rbegin(), snapshots_.rend(), is_broken);
+    if (intact == snapshots_.rbegin() || intact == snapshots_.rend()) return std::nullopt;
+    return Hold{*intact, "", Hold::Cause::kDamage};
   }
 
  private:
@@ -207,7 +205,6 @@ class Series {
   ChunkStore* store_;
   std::vector<const SnapshotRoot*> snapshots_;
   std::vector<SeriesNote> notes_;
-  std::vector<RootId> broken_;
 };
 
 /// The series of `snapshots`, which outlive the result.
@@ -218,10 +215,9 @@ inline std::map<SeriesKey, Series> series_of(ChunkStore& store,
   for (const SnapshotRoot& root : snapshots) members[series_key(root.info)].push_back(&root);
   std::map<SeriesKey, std::vector<SeriesNote>> notes;
   for (const SeriesNote& note : list_notes(*seen)) notes[note.series].push_back(note);
-  const std::vector<RootId> broken = store.pool().health().broken(seen->present_devices());
   std::map<SeriesKey, Series> all;
   for (auto& [key, roots] : members) {
-    all.try_emplace(key, store, std::move(roots), std::move(notes[key]), broken);
+    all.try_emplace(key, store, std::move(roots), std::move(notes[key]));
   }
   return all;
 }

@@ -12,17 +12,27 @@
 
 #include "shardwell/archive/detail/series.hpp"
 #include "shardwell/archive/status.hpp"
+#include "shardwell/cas/detail/known_loss.hpp"
 #include "shardwell/cas/detail/publish.hpp"
 
 namespace shardwell::detail {
 
 /// Every snapshot, oldest first, with its `holds`.
 inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
-  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().survey());
+  const auto seen = store.pool().survey();
+  const std::vector<SnapshotRoot> all = list_snapshots(*seen);
+  const auto is_broken = [&](const SnapshotRoot* snapshot) {
+    const Root root{snapshot->id, snapshot->encode()};
+    return !find_known_loss(store, seen->expected_arenas(), {&root}).broken.empty();
+  };
   std::vector<Snapshot> snapshots(all.size());
   std::ranges::transform(all, snapshots.begin(), &SnapshotRoot::info);
   for (const auto& [key, series] : series_of(store, all)) {
-    for (const Hold& hold : series.holds()) {
+    std::vector<Hold> holds = series.holds();
+    if (!store.pool().health().is_clean()) {
+      if (const auto hold = series.hold_for_damage(is_broken)) holds.push_back(*hold);
+    }
+    for (const Hold& hold : holds) {
       snapshots[static_cast<std::size_t>(hold.snapshot - all.data())].holds.push_back(
           {hold.full_path(), hold.message()});
     }
@@ -50,7 +60,7 @@ inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>&
   for (const auto& [key, series] : series_of(store, all)) {
     std::map<Time, std::set<std::string>> released;
     for (const Hold& hold : series.holds()) {
-      if (!ids.contains(hold.snapshot->id) || hold.cause == Hold::Cause::kDamage) continue;
+      if (!ids.contains(hold.snapshot->id)) continue;
       released[taken_at(hold.snapshot->info)].insert(hold.path);
     }
     for (auto& [taken, paths] : released)

@@ -23,9 +23,9 @@ struct KnownLoss {
 };
 
 /// Reads nothing unless one of `arenas` has more bad shards than its code allows, or a read has
-/// failed. Then it follows every root, and reads its chunks in those arenas.
-inline KnownLoss find_known_loss(ChunkStore& store, const Survey& seen,
-                                 const std::vector<ArenaId>& arenas) {
+/// failed. Then it follows `roots`, and reads its chunks in those arenas.
+inline KnownLoss find_known_loss(ChunkStore& store, const std::vector<ArenaId>& arenas,
+                                 const std::vector<const Root*>& roots) {
   Pool& pool = store.pool();
   std::set<ArenaId> suspects;
   for (const ArenaId& arena : arenas) {
@@ -39,7 +39,7 @@ inline KnownLoss find_known_loss(ChunkStore& store, const Survey& seen,
               loss.unused.erase(place.arena->id);
               return !suspects.contains(place.arena->id) || walk.can_read(place.chunk().id);
             }};
-  for (const Root* root : seen.catalog.live_roots()) {
+  for (const Root* root : roots) {
     if (loss.broken.size() == KnownLoss::kMostRoots) break;
     // What was forgotten meanwhile is not lost.
     if (!walk.visit_root(*root) && !pool.survey()->catalog.facts().tombstoned.contains(root->id))

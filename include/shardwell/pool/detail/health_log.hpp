@@ -55,6 +55,12 @@ class HealthLog {
     return found == state_.faults.end() ? Faults{} : found->second;
   }
 
+  /// Whether it knows of no damage at all.
+  [[nodiscard]] bool is_clean() const {
+    const std::lock_guard lock{mutex_};
+    return std::ranges::all_of(state_.faults, [](const auto& item) { return item.second.empty(); });
+  }
+
   [[nodiscard]] bool has(Doubt doubt) const {
     return faults(kWholeStore).contains(static_cast<std::size_t>(doubt));
   }
