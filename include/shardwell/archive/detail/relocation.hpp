@@ -24,13 +24,6 @@ namespace shardwell::detail {
 
 inline constexpr const char* kStoreFileName = "store.txt";
 
-/// Without symlinks, and without a final slash.
-inline std::string real_path(const std::string& path) {
-  std::string real = real_location(path);
-  if (real.size() > 1) real.pop_back();
-  return real;
-}
-
 class Relocation {
  public:
   /// `listed` are the locations as the store file in `folder` has them.

@@ -30,7 +30,7 @@ class RestoreSelection {
     }
     for (const std::string& path : snapshot.info.paths) {
       sources_.insert(is_within(path, snapshot.top.name) && path.starts_with('/')
-                          ? path_below(path, snapshot.top.name)
+                          ? relative_to(path, snapshot.top.name)
                           : "");
     }
     if (snapshot.info.paths.size() <= 1) sources_.insert("");
@@ -83,7 +83,7 @@ class RestoreSelection {
       if ((top_.path.empty() || is_within(path, top_.path)) && path != top_.path &&
           std::filesystem::read_symlink(full, absent) == target &&
           std::filesystem::is_directory(full, absent)) {
-        links.insert(path_below(path, top_.path));
+        links.insert(relative_to(path, top_.path));
       }
     }
     return links;

@@ -110,7 +110,7 @@ class Series {
     if (root.info.paths.size() == 1) return {""};
     std::set<std::string> paths;
     for (const std::string& path : root.info.paths) {
-      if (is_within(path, root.top.name)) paths.insert(path_below(path, root.top.name));
+      if (is_within(path, root.top.name)) paths.insert(relative_to(path, root.top.name));
     }
     return paths;
   }

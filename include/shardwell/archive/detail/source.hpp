@@ -209,14 +209,14 @@ class Source {
     paths_.push_back(source.typed);
     Selection* selection = &selection_;
     std::string way = top_;
-    for (const std::string& part : split_path(path_below(place_of(source, sources_), top_))) {
+    for (const std::string& part : split_path(relative_to(place_of(source, sources_), top_))) {
       selection = &selection->children[part];
       way = join_path(way, part);
       std::error_code no_link;
       const std::string target = std::filesystem::read_symlink(way, no_link);
       if (no_link || !selection->real.empty()) continue;
       selection->real = real_path(way);
-      followed_links_[path_below(way, top_)] = target;
+      followed_links_[relative_to(way, top_)] = target;
     }
     if (!selection->named || way == source.typed) selection->named = source;
   }

@@ -79,7 +79,7 @@ inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& s
 inline std::string place_of(const SourcePath& source, const std::vector<SourcePath>& sources) {
   const SourcePath* holder = holder_of(source, sources);
   if (holder == nullptr || !is_within(source.real, holder->real)) return source.typed;
-  return join_path(place_of(*holder, sources), path_below(source.real, holder->real));
+  return join_path(place_of(*holder, sources), relative_to(source.real, holder->real));
 }
 
 inline std::string common_parent(const std::vector<SourcePath>& sources) {

@@ -11,6 +11,7 @@
 
 #include "shardwell/device/directory.hpp"
 #include "shardwell/os/detail/home.hpp"
+#include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
 
@@ -26,21 +27,13 @@ inline DeviceOpener or_folders(DeviceOpener open) {
 
 /// Absolute, but still by way of any symlink that the user chose. A leading "~" is expanded.
 inline std::string absolute_location(const std::string& location) {
-  namespace fs = std::filesystem;
   if (location.empty()) throw InvalidArgument{"a path is empty"};
   if (location.starts_with("file:///")) return absolute_location(location.substr(7));
   if (is_url(location)) return location;
   std::error_code error;
-  fs::path path;
-  for (const fs::path& part : fs::absolute(expand_home(location), error)) {
-    path /= part;
-    // Only the file system knows where ".." leads after a symlink.
-    if (part == ".." && !error) path = fs::weakly_canonical(path, error);
-  }
+  const std::string path = std::filesystem::absolute(expand_home(location), error);
   if (error) throw IoError{"cannot find " + location, error.value()};
-  std::string text = path.lexically_normal();
-  if (text.size() > 1 && text.back() == '/') text.pop_back();
-  return text;
+  return typed_path(path);
 }
 
 /// The options that choose a server, and then the path, so that a folder is a prefix of its parts.
@@ -57,9 +50,7 @@ inline std::string url_identity(const std::string& url) {
 /// Without symlinks, and with a final slash.
 inline std::string real_location(const std::string& location) {
   if (is_url(location)) return url_identity(location);
-  std::error_code unresolved;
-  const std::string path = std::filesystem::weakly_canonical(location, unresolved);
-  const std::string& real = path.empty() ? location : path;
+  const std::string real = real_path(location);
   return real.ends_with('/') ? real : real + "/";
 }
 

@@ -36,16 +36,18 @@ inline bool is_within(std::string_view path, std::string_view folder) {
 }
 
 /// `path` from `folder`, which it is within. Empty if they are the same.
-inline std::string path_below(std::string_view path, std::string_view folder) {
+inline std::string relative_to(std::string_view path, std::string_view folder) {
   path.remove_prefix(folder.size());
   return std::string{path.starts_with('/') ? path.substr(1) : path};
 }
 
-/// Absolute and free of symlinks, as far as it exists and can be reached.
+/// Free of symlinks, as far as it exists and can be reached, and with no final slash.
 inline std::string real_path(const std::string& path) {
   std::error_code unreachable;
-  const std::string real = std::filesystem::weakly_canonical(path, unreachable);
-  return unreachable ? path : real;
+  std::string real = std::filesystem::weakly_canonical(path, unreachable);
+  if (unreachable) real = path;
+  if (real.size() > 1 && real.back() == '/') real.pop_back();
+  return real;
 }
 
 /// As the shell shows it: by way of any symlink through which it was entered.
