@@ -12,12 +12,12 @@
 
 #include "shardwell/archive/detail/disk/allocation_map.hpp"
 #include "shardwell/archive/detail/disk/layout.hpp"
+#include "shardwell/archive/detail/excludes.hpp"
 #include "shardwell/archive/detail/file_cache.hpp"
-#include "shardwell/archive/detail/patterns.hpp"
 #include "shardwell/archive/detail/private/key_text.hpp"
 #include "shardwell/archive/detail/private/record.hpp"
 #include "shardwell/archive/detail/private/tree.hpp"
-#include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/detail/series_note.hpp"
 #include "shardwell/archive/detail/store_file.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/cas/detail/puts.hpp"
@@ -98,8 +98,16 @@ const std::vector<Target> kTargets{
     {"folder",
      [] { return node_of(kPageNode, [](NodeWriter& node) { write_entry(node, entry()); }); },
      [](Block bytes) { decode_page(Node::decode(bytes), 1); }},
-    {"snapshot", [] { return SnapshotRoot{{}, {}, entry()}.encode(); },
+    {"snapshot",
+     [] {
+       SnapshotRoot root{{}, {}, entry(), {}, {{{"a", {1, 2, "/"}}}, {"b"}, {{"c", "d"}}}};
+       root.info.taken = Time{};
+       return root.encode();
+     },
      [](Block bytes) { SnapshotRoot::of(root_of(bytes)); }},
+    {"series note",
+     [] { return SeriesNote{{}, {"host", "name", {"/a"}}, {}, true, {"a"}}.encode(); },
+     [](Block bytes) { SeriesNote::of(root_of(bytes)); }},
     {"put", [] { return Put{{}, entry().content}.encode(); },
      [](Block bytes) { Put::of(root_of(bytes)); }},
     {"index run", index_run, parse_index_run},
@@ -185,6 +193,10 @@ const std::vector<Target> kTargets{
     {"pattern", [] { return text("!/a/**/[b-d]?*\\ /"); },
      [](Block bytes) {
        static_cast<void>(Patterns{{std::string{as_text(bytes)}}, "/top"}.match("a/b/cde", true));
+       Excludes excludes{{std::string{as_text(bytes)}}};
+       const std::vector<std::string> path{"a", "b", "cde"};
+       excludes.match(excludes.readings_for({"/a/b", "/top"}, path), path, true);
+       static_cast<void>(excludes.doubts());
      }},
     {"profile", [] { return text(tune::detail::format_profile(profile())); },
      [](Block bytes) { tune::detail::parse_profile(as_text(bytes)); }},
@@ -227,7 +239,7 @@ bool refuses_the_next_version(const Target& target, Buffer valid) {
   const std::string_view start = as_text(valid);
   const std::size_t at = start.starts_with("SW") ? 4 : 2;
   if (!start.starts_with('S') || start.size() <= at || start[at] != 1) return true;
-  if (start.starts_with("SWFC") || start.starts_with("SWHL") || start.starts_with("SWCK"))
+  if (start.starts_with("SWFS") || start.starts_with("SWHL") || start.starts_with("SWCK"))
     return true;
   if (target.parse == parse_shard)
     return true;  // Its checksum comes first. See the label's target.

@@ -128,7 +128,7 @@ Buffer file_cache() {
   out.varint(0);
   out.text("a");
   for (int field = 0; field < 7 + 32; ++field) out.varint(0);
-  Buffer bytes = start_format("SWFC");
+  Buffer bytes = start_format("SWFS");
   WireWriter{bytes}.fixed(static_cast<std::uint32_t>(record.size()));
   append(bytes, record);
   return bytes;
@@ -137,7 +137,7 @@ Buffer file_cache() {
 void parse_file_cache(Block bytes) {
   static const ChunkPolicy policy{4096};
   const MemoryFile memory = MemoryFile::paged(bytes);
-  FileCacheReader reader{{memory.path(), "SWFC", &policy}};
+  FileCacheReader reader{{memory.path(), "SWFS", &policy}};
   if (!reader.find("a", {})) throw NotFound{"a"};
 }
 

@@ -135,6 +135,25 @@ TEST_F(ForgedTree, AFileThatInheritsAHardLinksInodeKeepsItsOwnContent) {
   EXPECT_EQ(cat(rig_.open(), report.id, "b"), "newcomer");
 }
 
+TEST_F(ForgedTree, RetentionMeasuresTheSourcesOfSnapshotsThatDoNotRecordThem) {
+  std::vector<std::string> ids;
+  for (const bool is_mounted : {true, true, false, false}) {
+    BackupReport report;
+    report.time.seconds = static_cast<std::int64_t>(ids.size());
+    report.paths = {"/top/data", "/top/etc"};
+    const TreeEntry data = is_mounted ? folder("data", {file("only")}) : folder("data", {});
+    Progress progress;
+    detail::publish_snapshot(writer_, report, folder("/top", {data, folder("etc", {file("a")})}),
+                             progress);
+    ids.push_back(report.id);
+  }
+  std::vector<std::string> kept;
+  for (const Verdict& verdict : apply_retention(rig_.open().snapshots(), {.last = {1}})) {
+    if (!verdict.reasons.empty()) kept.push_back(verdict.snapshot.id);
+  }
+  EXPECT_EQ(kept, (std::vector{ids[1], ids[3]}));
+}
+
 TEST_F(ForgedTree, RestoresThePagesOfAFolderThatComeAfterALostOne) {
   detail::RecipeBuilder pages{writer_};
   pages.add({Extent::Kind::kPage, 1, {detail::sha256(as_block("never stored"))}});

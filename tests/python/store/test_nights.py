@@ -111,7 +111,13 @@ def test_sixty_nights_lose_nothing_keep_thinning_and_are_silent_only_when_all_is
         mail = mail_of(WRONG_CLOCKS.get(night, day))
 
         growing_log.clear()
-        assert (mail == "") == (night in ALL_IS_WELL), (night, mail)
+        if night not in ALL_IS_WELL:
+            assert mail, night
+        elif any(night - 7 <= wrong < night for wrong in WRONG_CLOCKS):
+            # The part that was scrubbed under a wrong clock counts only after its next turn.
+            assert all("scrub" in line for line in mail.splitlines()), (night, mail)
+        else:
+            assert mail == "", (night, mail)
         snapshots = store.snapshots()
         fullest = max(snapshots, key=lambda snapshot: snapshot.files)
         assert {name: store.cat(fullest, name) for name in files} == files, night

@@ -119,7 +119,7 @@ def test_check_is_silent_until_something_needs_attention(store, saved):
     with away("disk4"):
         assert "disk4) is missing" in run(*check, status=3).stderr
         run("status", "store")
-    assert "low on space" in run(*check, "--min-free", "100%", status=3).stderr
+    assert "low on space" in run(*check[:-1], "100%", status=3).stderr
 
 
 def test_check_notices_an_old_backup_and_an_overdue_scrub(store):
