@@ -19,6 +19,8 @@
 #include "shardwell/archive/detail/private/tree.hpp"
 #include "shardwell/archive/detail/series_note.hpp"
 #include "shardwell/archive/detail/store_file.hpp"
+#include "shardwell/archive/detail/volume/pieces.hpp"
+#include "shardwell/archive/detail/volume/records.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/cas/detail/puts.hpp"
 #include "shardwell/codes/shamir.hpp"
@@ -28,8 +30,7 @@
 #include "shardwell/vault/detail/archives.hpp"
 #include "shardwell/vault/detail/index.hpp"
 #include "shardwell/vault/detail/split.hpp"
-#include "shardwell/volume/detail/pieces.hpp"
-#include "shardwell/volume/detail/records.hpp"
+#include "shardwell/volume/detail/expiry.hpp"
 
 namespace {
 
@@ -157,6 +158,12 @@ const std::vector<Target> kTargets{
      [](Block bytes) { decode_pieces(Node::decode(bytes), 9); }},
     {"volume root", [] { return VolumeRoot{{}, "work", 2, 1, true, {}}.encode(); },
      [](Block bytes) { VolumeRoot::of(root_of(bytes)); }},
+    {"volume hold", [] { return VolumeHold{{}, "work", 0, 2, false, {}}.encode(); },
+     [](Block bytes) { VolumeHold::of(root_of(bytes)); }},
+    {"clock readings", [] { return ClockReadings{{}, "work", 0, {ClockReading{}}}.encode(); },
+     [](Block bytes) { ClockReadings::of(root_of(bytes)); }},
+    {"volume arrival", [] { return Arrival::encode({{}, "work", 2, 1, true, {}, 1, StoreId{}}); },
+     [](Block bytes) { Arrival::decode(bytes); }},
     {"private root", [] { return PrivateRoot{}.encode(); },
      [](Block bytes) { PrivateRoot::of(Node::decode(bytes).encode()); }},
     {"private map",

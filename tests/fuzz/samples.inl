@@ -231,16 +231,16 @@ void parse_signed_entry(Block bytes) {
   require(as_text(journal_content(store, {}, stored)) == "entry");
 }
 
-Buffer journal_share() { return join_share(shards(), {0, 1, 2}, 0); }
+Buffer journal_share() { return share_of(shards()[0]); }
 
 /// Whatever one device has, the other two give the body.
 void parse_journal_share(Block bytes) {
   static const Code code{"rs:2+1"};
   const JournalEntry entry{{}, {}, code.spec(), to_buffer(sha256(as_block(kObject)))};
-  std::vector<Buffer> shares;
-  shares.push_back(to_buffer(bytes));
+  std::vector<JournalShare> shares;
+  shares.push_back({{0, 0}, to_buffer(bytes)});
   for (const std::size_t device : {1U, 2U})
-    shares.push_back(join_share(shards(), {0, 1, 2}, device));
+    shares.push_back({{device, 0}, share_of(shards()[device])});
   require(!failure_of([&] { require(as_text(decode_shares(code, entry, shares)) == kObject); }));
 }
 

@@ -233,7 +233,7 @@ def test_status_counts_volumes_and_private_files_and_then_expects_no_backup(shel
         store.delete_volume(name)
     store.volume("again")
     assert (store.status().volumes, store.status(min_free=0).findings) == (2, [])
-    assert store.copy_to(sw.Store.create("other")).volumes_left_out == ["again", "kept"]
+    assert store.copy_to(sw.Store.create("other")).volumes == ["again", "kept"]
     files = store.private_files(sw.UserKey.generate())
     files.share(files.put(write_tree("source", {"file": b"x"})), sw.UserKey.generate().public_key)
     assert store.status().private_files == 1
