@@ -37,6 +37,11 @@ inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
           {hold.full_path(), hold.message()});
     }
   }
+  const std::set<RootId> found = seen->catalog.lost_and_found();
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!found.contains(all[i].id)) continue;
+    snapshots[i].holds.push_back({"data that lost its root", describe_lost_and_found(all[i].id)});
+  }
   return snapshots;
 }
 
@@ -107,7 +112,11 @@ inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
 
 /// Fills in `series`, `series_warnings` and `last_backup`.
 inline void measure_series(ChunkStore& store, Status& status) {
-  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().survey());
+  const auto seen = store.pool().survey();
+  std::vector<SnapshotRoot> all = list_snapshots(*seen);
+  const std::set<RootId> found = seen->catalog.lost_and_found();
+  std::erase_if(all, [&](const SnapshotRoot& root) { return found.contains(root.id); });
+  for (const RootId& id : found) status.series_warnings.push_back(describe_lost_and_found(id));
   const Time present = now();
   for (const auto& [key, series] : series_of(store, all)) {
     std::vector<const Snapshot*> infos;
