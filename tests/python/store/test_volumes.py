@@ -272,7 +272,8 @@ def test_small_writes_cost_little_more_than_their_coded_bytes(store, volume):
     assert coded < used_bytes() - before < 1.35 * coded
     store.gc(max_unused=0)
     assert journal() == []
-    assert coded < used_bytes() - before < 1.1 * coded
+    # An encrypted store pads its arenas, and where it cuts chunks goes by its random key.
+    assert coded < used_bytes() - before < (1.13 if store.encrypted else 1.1) * coded
 
 
 def test_gc_drops_only_what_has_left_the_window(store):
