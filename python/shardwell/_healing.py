@@ -11,7 +11,6 @@ from shardwell._errors import InvalidArgument
 from shardwell._open_store import OpenStore
 from shardwell._record import Record
 from shardwell._store_options import Observer
-from shardwell._volume import pack_volumes
 
 if TYPE_CHECKING:
     from shardwell._shards import Code
@@ -149,5 +148,4 @@ class Healing(OpenStore):
             bool(allow_weaker),
             progress,
         )
-        pack_volumes(self._native)  # Their journals are still in the old code.
         return RecodeReport(**fields)

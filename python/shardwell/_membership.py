@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
@@ -11,13 +10,12 @@ from typing import TYPE_CHECKING, TypeAlias
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import membership as native
-from shardwell._errors import Error, InvalidArgument
+from shardwell._errors import InvalidArgument
 from shardwell._healing import new_spec_of
 from shardwell._open_store import OpenStore
 from shardwell._record import Record
 from shardwell._store_options import Observer, Path
 from shardwell._store_results import DeviceStatus, build
-from shardwell._volume import pack_volumes
 
 if TYPE_CHECKING:
     from shardwell._shards import Code
@@ -170,20 +168,10 @@ class Membership(OpenStore):
     ) -> MoveReport:
         """Like `replace_device`, but the other devices take the shards, and old data is recoded
         if the code changes. Without `force`, it refuses if they lack the room."""
-
-        def retire(dry_run: bool, progress: Observer | None) -> MoveReport:
-            options = native.MoveOptions(
-                bool(one_device_at_a_time), bool(force), dry_run, bool(allow_weaker)
-            )
-            return MoveReport(**native.retire(self._native, _name(device), options, progress))
-
-        if dry_run:
-            return retire(True, progress)
-        retire(True, None)  # So that a refusal comes before anything is written.
-        self._pack_journals()
-        report = retire(False, progress)
-        self._pack_journals()
-        return report
+        options = native.MoveOptions(
+            bool(one_device_at_a_time), bool(force), bool(dry_run), bool(allow_weaker)
+        )
+        return MoveReport(**native.retire(self._native, _name(device), options, progress))
 
     def rebalance(
         self,
@@ -198,13 +186,4 @@ class Membership(OpenStore):
         options = native.MoveOptions(
             bool(one_device_at_a_time), False, bool(dry_run), bool(allow_weaker)
         )
-        report = MoveReport(**native.rebalance(self._native, options, progress))
-        if not dry_run:
-            self._pack_journals()
-        return report
-
-    def _pack_journals(self) -> None:
-        """A volume's latest commits keep their code and place until they are packed. That has to
-        wait if the store is locked, or cannot take a write for want of devices or room."""
-        with contextlib.suppress(Error):
-            pack_volumes(self._native)
+        return MoveReport(**native.rebalance(self._native, options, progress))

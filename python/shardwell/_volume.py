@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 from shardwell import _store_options as to
 from shardwell._arguments import unsigned
 from shardwell._core import volume as native
-from shardwell._errors import InvalidArgument, IoError, Unrecoverable
+from shardwell._errors import InvalidArgument, IoError
 from shardwell._open_store import OpenStore
 from shardwell._record import Record
 from shardwell._store_options import Observer, Path
@@ -23,7 +22,6 @@ from shardwell._volume_file import VolumeFile
 if TYPE_CHECKING:
     from typing_extensions import Buffer
 
-    from shardwell._core.store import Store as NativeStore
 
 __all__ = ["VersionInfo", "Volume", "VolumeEntry", "VolumeInfo"]
 
@@ -323,14 +321,6 @@ class Volume:
     def pack(self) -> None:
         """Move the journal into arenas now, which writers otherwise do from time to time."""
         self._native.pack()
-
-
-def pack_volumes(store: NativeStore) -> None:
-    """One that is damaged stays as it is, for a scrub to report."""
-    for fields in native.list_volumes(store):
-        name = to.text(build(VolumeInfo, fields).name, "a volume's name")
-        with contextlib.suppress(Unrecoverable):
-            native.Volume(store, name, None, False).pack()
 
 
 class Volumes(OpenStore):

@@ -8,8 +8,7 @@
 //
 // Unless it is given `allow_weaker`, none of them leaves the store surviving fewer devices, disks
 // or sites than before: it throws instead, and changes nothing. A default code follows the number
-// of devices. Commits in a volume's journal keep their code and place, so call Volume::pack before
-// `retire_device`, and after it and `rebalance`.
+// of devices.
 
 #include <cstddef>
 #include <optional>

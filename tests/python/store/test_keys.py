@@ -301,10 +301,10 @@ def test_a_key_file_cannot_set_a_password():
     assert not Path("store").exists()
 
 
-def test_a_copy_into_the_clear_says_so(sealed, monkeypatch):
+def test_a_copy_into_the_clear_is_refused(sealed, monkeypatch):
     monkeypatch.setenv("SHARDWELL_PASSWORD", PASSWORD)
     sw.Store.create("clear")
-    assert "clear is NOT encrypted" in run("copy", "store", "clear").stderr
+    assert "--decrypt" in run("copy", "store", "clear", status=2).stderr
 
 
 def test_a_changed_key_keeps_its_cost_unless_another_is_given(sealed):

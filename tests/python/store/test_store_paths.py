@@ -250,3 +250,9 @@ def test_a_mount_point_that_is_mounted_is_used_and_known_under_a_second_mount(
         assert store.devices()[0].site == "home"
     finally:
         subprocess.run(["umount", "again"], check=True)
+
+
+def test_the_cache_is_private_in_a_folder_that_others_can_enter():
+    os.mkdir("open", 0o755)
+    sw.Store.create("open").close()
+    assert os.stat("open/cache").st_mode & 0o777 == 0o700

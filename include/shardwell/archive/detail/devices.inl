@@ -44,16 +44,30 @@ SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_de
 SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
                                           const MoveOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
-  return detail::Departure{mover, session.folder()}.retire(
-      device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
+  session.pool().begin();
+  const auto retire = [&](const MoveOptions& how, Progress* watched) {
+    detail::Mover mover{session.pool(), how, session.threads(), detail::or_unwatched(watched)};
+    return detail::Departure{mover, session.folder()}.retire(
+        device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
+  };
+  if (options.dry_run || detail::volume_names(*session.pool().survey()).empty())
+    return retire(options, progress);
+  MoveOptions trial = options;
+  trial.dry_run = true;
+  retire(trial, nullptr);  // So that a refusal comes before anything is written.
+  detail::pack_journals(session);
+  MoveReport report = retire(options, progress);
+  detail::pack_journals(session);
+  return report;
 }
 
 SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
                                       Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
-  return detail::recode_and_rebalance(session, mover);
+  MoveReport report = detail::recode_and_rebalance(session, mover);
+  if (!options.dry_run) detail::pack_journals(session);
+  return report;
 }
 
 }  // namespace shardwell

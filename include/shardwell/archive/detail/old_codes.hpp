@@ -8,10 +8,21 @@
 #include "shardwell/archive/detail/measure.hpp"
 #include "shardwell/archive/detail/reshaping.hpp"
 #include "shardwell/archive/detail/session.hpp"
+#include "shardwell/archive/detail/volume/replica.hpp"
 #include "shardwell/cas/detail/recode.hpp"
 #include "shardwell/pool/detail/rebalance.hpp"
 
 namespace shardwell::detail {
+
+/// Packs each volume's journal, whose commits keep their code and place until then. One that is
+/// damaged, or cannot be written for want of the password, devices or room, waits for the next gc.
+inline void pack_journals(Session& session) {
+  if (session.locked()) return;
+  session.chunks().begin();
+  for (const std::string& name : volume_names(*session.pool().survey())) {
+    failure_of([&] { Replica{session, name}.pack(); });
+  }
+}
 
 /// Recodes the arenas that have neither `code`, which is the store's but for a dry run, nor its
 /// strong code. Without the password or a device, it only counts them in the mover's report.

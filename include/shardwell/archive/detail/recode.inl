@@ -1,6 +1,6 @@
 // The definition of recode. Only recode.hpp includes this.
 
-#include "shardwell/cas/detail/recode.hpp"
+#include "shardwell/archive/detail/old_codes.hpp"
 
 namespace shardwell {
 
@@ -9,9 +9,11 @@ SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
   session.chunks().begin();
-  return detail::Recoder{session.chunks(), session.threads(), detail::or_unwatched(progress),
-                         detail::describe_root}
-      .run(options);
+  RecodeReport report = detail::Recoder{session.chunks(), session.threads(),
+                                        detail::or_unwatched(progress), detail::describe_root}
+                            .run(options);
+  detail::pack_journals(session);
+  return report;
 }
 
 }  // namespace shardwell

@@ -178,7 +178,7 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
       }
     }
   }
-  make_folders(join_path(folder, kCacheFolder));
+  make_folders(join_path(folder, kCacheFolder), 0700);
   file.write(folder, kStoreFileName);
   remove_file(unfinished);
 }
@@ -247,7 +247,7 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
   // A disk that was named but is not mounted now will be looked for where it used to be.
   const StoreFile file{*store, known_locations(seen, known), {}, before ? before->comments : ""};
   make_folders(folder, 0700);
-  make_folders(join_path(folder, kCacheFolder));
+  make_folders(join_path(folder, kCacheFolder), 0700);
   file.write(folder, kStoreFileName);
 }
 
