@@ -87,7 +87,8 @@ def texts(values: Path | Iterable[Path], what: str) -> list[bytes]:
 
 def patterns(lines: str | Iterable[str]) -> list[bytes]:
     """Exclude patterns, each with its accents both composed and decomposed. The two look the same,
-    and a name has whichever the program that made it chose."""
+    and a name has whichever the program that made it chose. The engine takes the spellings of one
+    line with null characters between them."""
 
     def spellings(line: bytes) -> Iterable[bytes]:
         if line.isascii():
@@ -106,7 +107,7 @@ def patterns(lines: str | Iterable[str]) -> list[bytes]:
         mixed = itertools.islice(itertools.product(*forms), _MOST_SPELLINGS)
         return ("/".join(parts).encode(errors="surrogateescape") for parts in mixed)
 
-    return [spelling for line in texts(lines, "a pattern") for spelling in spellings(line)]
+    return [b"\0".join(spellings(line)) for line in texts(lines, "a pattern")]
 
 
 def reference(snapshot: SnapshotRef) -> bytes:

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/timeline.hpp"
+#include "shardwell/archive/detail/shrinkage.hpp"
 #include "shardwell/archive/period.hpp"
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/core/error.hpp"
@@ -90,19 +90,15 @@ struct Dated {
   [[nodiscard]] const Snapshot& snapshot() const noexcept { return verdict->snapshot; }
 };
 
-/// Where a `within` rule ends, for snapshots that are newest first. If the clock has just jumped
-/// by more than the period, counting from the newest would drop all that came before at once. The
-/// period then counts from before the jump, until the newer snapshots fill a period of their own.
-inline Time start_of(const Period& period, const std::vector<Dated>& lane) {
-  const Time start = period.before(lane.front().snapshot().time);
-  const auto outside =
-      std::ranges::find_if(lane, [&](const Dated& one) { return one.snapshot().time <= start; });
-  if (outside == lane.begin() || outside == lane.end()) return start;
-  const Snapshot& before = outside->snapshot();
-  const Snapshot& after = (outside - 1)->snapshot();
-  const bool is_jump = !before.time_is_given && !after.time_is_given &&
-                       before.time.seconds < period.before(after.time).seconds - 7 * 86400;
-  return is_jump ? period.before(before.time) : start;
+/// Where a `within` rule ends. If the clock has jumped ahead by much of the period, counting from
+/// the newest snapshot would drop most of the history at once. The period then counts from before
+/// the jump, until the newer snapshots fill a period of their own.
+inline Time start_of(const Period& period, const Snapshot& newest) {
+  const Time start = period.before(newest.time);
+  const auto& pause = newest.pause;
+  const bool is_jump =
+      pause && pause->to > start && 2 * pause->seconds() > newest.time.seconds - start.seconds;
+  return is_jump ? period.before(pause->from) : start;
 }
 
 /// Applies a rule to snapshots that are newest first, and returns the time before which it has no
@@ -112,7 +108,7 @@ inline Time apply_rule(const std::vector<Dated>& lane, const CalendarRule& kind,
                        const KeepRule& rule, Time floor = {INT64_MIN, 0}) {
   constexpr Time kNever{INT64_MAX, 0};
   if (lane.empty()) return {INT64_MIN, 0};
-  const Time start = rule.within ? start_of(*rule.within, lane) : kNever;
+  const Time start = rule.within ? start_of(*rule.within, lane.front().snapshot()) : kNever;
   Time reach = kNever;
   std::uint64_t left = rule.count;
   std::optional<std::string> last_bucket;
@@ -159,9 +155,14 @@ inline void judge_series(std::vector<Verdict*> series, const Retention& retentio
   }
   for (std::size_t i = 0; i < series.size(); ++i) {
     Verdict& verdict = *series[i];
-    for (const Problem& hold : verdict.snapshot.holds) {
+    std::vector<Problem> holds = verdict.snapshot.holds;
+    if (holds.empty()) {
+      auto hold = hold_across_series(verdict.snapshot, std::span{snapshots}.subspan(i + 1));
+      if (hold) holds.push_back(std::move(*hold));
+    }
+    for (const Problem& hold : holds) {
       verdict.reasons.push_back("last whole copy of " + hold.path);
-      verdict.warnings.push_back(hold.message);
+      if (!hold.message.empty()) verdict.warnings.push_back(hold.message);
     }
     std::string warning = clock_warning(verdict.snapshot, datings[i], i + 1 == series.size());
     if (!warning.empty() && !verdict.reasons.empty())

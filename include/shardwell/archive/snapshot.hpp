@@ -21,6 +21,21 @@ struct Problem {
   std::string message;  ///< Complete in itself.
 };
 
+/// A time in which a series had no snapshot, by the clock.
+struct Pause {
+  Time from;
+  Time to;
+
+  [[nodiscard]] std::int64_t seconds() const noexcept { return to.seconds - from.seconds; }
+};
+
+/// How much a backup found at one of its sources.
+struct SourceSize {
+  std::uint64_t files = 0;
+  std::uint64_t size_bytes = 0;
+  std::string mount_point{};  ///< Of the file system that it was on. Empty if that is not known.
+};
+
 struct Snapshot {
   std::string id;  ///< 32 hexadecimal digits.
   std::string name;
@@ -34,8 +49,12 @@ struct Snapshot {
   /// Unlike `time`, it gives their order whatever the clock said. Without it, `time` is used.
   std::optional<Time> taken{};
   bool time_is_given = true;  ///< Whether `time` was chosen, and not read from the clock.
+  /// A recent pause of over a week in its series, which may have been a jump of the clock.
+  std::optional<Pause> pause{};
+  /// Only `Store::snapshots` fills in the last two. The sources are by their absolute paths.
+  std::map<std::string, SourceSize> sources{};
   /// What it has the last whole copy of, in its series. Retention keeps a snapshot that has any.
-  /// Only `Store::snapshots` fills this in.
+  /// The messages are empty if the series has ended.
   std::vector<Problem> holds{};
 };
 

@@ -152,22 +152,48 @@ def test_an_intact_snapshot_outlasts_later_ones_that_are_lost(store):
 @pytest.mark.full
 def test_a_disk_that_is_not_mounted_is_noticed_however_much_is_left(store, mount_tmpfs):
     for folder in ("named", "home/inner", "home/stick"):
-        mount_tmpfs(f"under/{folder}")
+        if folder == "home/inner":
+            os.makedirs(f"under/{folder}")  # A bind mount within one file system.
+        else:
+            mount_tmpfs(f"under/{folder}")
         os.makedirs(folder)
         subprocess.run(["mount", "--bind", f"under/{folder}", folder], check=True)
         write_tree(folder, FILES)
     try:
         whole = [store.backup(path).id for path in ("named", "home")]
-        subprocess.run(["umount", "home/stick"], check=True)
-        os.rmdir("home/stick")
-        assert not store.backup("home").problems
-        whole[1] = store.snapshot("home").id
     finally:
-        subprocess.run(["umount", "named", "home/inner"], check=True)
+        subprocess.run(["umount", "named", "home/inner", "home/stick"], check=True)
+    os.rmdir("home/stick")
     for folder in ("named", "home/inner"):
         write_tree(folder, {f"stray {name}": data for name, data in FILES.items()})
-    for path in ("named", "home"):
-        (problem,) = nights(store, 3, lambda path=path: store.backup(path)).problems
-        assert "is that mounted?" in problem.message
+    for path, count in (("named", 1), ("home", 2)):
+        problems = nights(store, 3, lambda path=path: store.backup(path)).problems
+        assert ["is that mounted?" in problem.message for problem in problems] == [True] * count
     assert ids(store)[:2] == whole
     assert len(ids(store)) == 6
+
+
+def test_series_that_are_thinned_together_keep_their_last_whole_copy(store):
+    write_tree("dumps", {"db-0.sql": noise(5000), "db-1.sql": b"", "db-2.sql": b""})
+    whole, _, newest = (store.backup(f"dumps/db-{night}.sql", name="db") for night in range(3))
+    store.retain(sw.Retention(last=1, group_by=["host", "name"]))
+    assert ids(store) == [whole.id, newest.id]
+    assert [series.ended for series in store.status().series] == [True, False]
+
+
+def test_each_source_is_judged_apart_across_names_too(store):
+    write_tree("m/etc", FILES)
+    write_tree("m/data", {"only": b"my only copy"})
+    whole = store.backup(["m/etc", "m/data"], name="monday")
+    empty("m/data")
+    *_, newest = (store.backup(["m/etc", "m/data"], name=day) for day in ("tuesday", "friday"))
+    store.retain(sw.Retention(last=1, group_by=["host", "paths"]))
+    assert ids(store) == [whole.id, newest.id]
+
+
+def test_a_series_that_has_ended_keeps_its_last_whole_copy_in_silence(store):
+    whole = store.backup(write_tree("source", FILES))
+    empty("source")
+    store.end_series(store.backup("source"))
+    assert not any(verdict.warnings for verdict in store.retain(sw.Retention(last=1)))
+    assert whole.id in ids(store)

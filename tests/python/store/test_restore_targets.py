@@ -176,3 +176,13 @@ def test_no_file_is_replaced_before_its_new_content_is_durable(store, saved):
 def test_a_restore_that_cannot_be_made_durable_fails(store, saved):
     with pytest.raises(sw.IoError, match="cannot sync out"):
         while_failing("syncfs", errno.EIO, lambda: store.restore("latest", "out"))
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_private_folder_stays_private_in_an_empty_target(store, overwrite):
+    write_tree("home", {"diary": b"x"}).chmod(0o700)
+    store.backup("home")
+    os.mkdir("out")
+    os.chmod("out", 0o2755)
+    store.restore("latest", "out", overwrite=overwrite)
+    assert os.stat("out").st_mode & 0o777 == 0o700

@@ -82,6 +82,7 @@ def home(scratch):
         "{here}/root/home/u/id_rsa",
         "{here}/link/home/u/id_rsa",
         "{here}/root/**/id_rsa",
+        "{here}/li*/home/u/id_rsa",
         "/u/id_rsa",
         "/home/u/id_rsa",
         "**/home/u/id_rsa",
@@ -117,6 +118,9 @@ def test_accents_match_however_they_are_composed(store):
 def test_a_named_path_that_a_pattern_spells_is_left_out(store, home):
     paths = ["root/home/u/id_rsa", "root/home/u/notes", "root/home/u/.ssh"]
     assert kept(store, paths, "root/home/u/id_rsa", "root/home/u/.ssh/") == ["u/notes"]
+    assert kept(store, paths, "id_rsa") == ["u/.ssh/key", "u/notes"]
+    assert "since it was named" in store.backup(paths, exclude="id_*").problems[0].message
+    assert kept(store, paths, "id_*", "!root/home/u/id_rsa") == HOME
     with pytest.raises(sw.InvalidArgument, match="also excluded"):
         store.backup(paths, exclude=paths)
 
@@ -159,3 +163,14 @@ def test_a_line_that_matched_nothing_and_looks_mistyped_is_named(store, home):
     lines = run("backup", "store", "root/home", "--exclude-file", "patterns", status=3).stderr
     for line, cause in zip(lines.splitlines(), MISTYPED.values(), strict=True):
         assert cause in line.partition("matched nothing")[2]
+
+
+def test_a_pattern_may_start_at_the_folder_that_holds_the_sources(store):
+    write_tree("x", dict.fromkeys(["proj/a.key", "proj/proj/code", "cache/stale"], b"x"))
+    assert not store.backup(["x/proj", "x/cache"], exclude=["/proj/*.key", "cache/*"]).problems
+    assert listed(store) == ["cache", "proj", "proj/proj", "proj/proj/code"]
+
+
+def test_a_line_that_matched_in_one_spelling_is_not_named(store):
+    write_tree("source", {"Caf\u00e9 #1.mp3": b"x", "kept": b"x"})
+    assert not store.backup("source", exclude="Caf\u00e9 #1.mp3").problems

@@ -63,7 +63,12 @@ def test_a_clock_that_was_ahead_for_a_night_stops_no_thinning(store):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    ("rule", "ahead"), [("--keep-within=7d", 60 * DAY), ("--keep-daily=3", 9000 * DAY)]
+    ("rule", "ahead"),
+    [
+        ("--keep-within=7d", 60 * DAY),
+        ("--keep-within=1y", 365 * DAY),
+        ("--keep-daily=3", 9000 * DAY),
+    ],
 )
 def test_a_clock_that_is_still_ahead_drops_no_history(store, rule, ahead):
     made = {backup_at(NOW - days * DAY) for days in (3, 2, 1)}
@@ -87,3 +92,13 @@ def test_a_clock_that_is_set_back_costs_neither_the_new_snapshot_nor_the_old(sto
     made = {backup_at(moment) for moment in later}
     assert run("forget", "store", "--keep-daily=3", env=clock_at(later[-1] + DAY / 24)).stderr == ""
     assert ids(store) == made
+
+
+@pytest.mark.full
+def test_a_long_pause_is_believed_after_a_month_and_a_gap_that_retention_left_is_none(store):
+    run("backup", "store", "source", "--tag=keep", env=clock_at(NOW - 500 * DAY))
+    for days in (35, 25, 15, 2, 1):
+        backup_at(NOW - days * DAY)
+        verdicts = store.retain(sw.Retention(last=2, tags=["keep"]))
+        assert any(verdict.warnings for verdict in verdicts) == (days > 5)
+    assert len(ids(store)) == 3

@@ -35,10 +35,15 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.name = options.name.empty() ? default_name : options.name;
   report.time = options.time.value_or(present);
   report.time_is_given = options.time.has_value();
-  report.taken = next_taken(*session.pool().survey(), present);
   report.host = host_name();
   report.paths = std::move(paths);
   report.tags = options.tags;
+  const std::vector<SnapshotRoot> all = list_snapshots(*session.pool().survey());
+  report.taken = next_taken(all, list_notes(*session.pool().survey()), present);
+  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
+    return root.info.time <= present && series_key(root.info) == series_key(report);
+  });
+  if (!options.time && previous != all.rend()) report.pause = pause_after(previous->info, present);
   return report;
 }
 

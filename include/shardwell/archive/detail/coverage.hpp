@@ -9,14 +9,9 @@
 #include <string>
 
 #include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/archive/snapshot.hpp"
 
 namespace shardwell::detail {
-
-struct SourceSize {
-  std::uint64_t files = 0;
-  std::uint64_t size_bytes = 0;
-  std::string mount_point{};  ///< Of the file system that it was on. Empty if that is not known.
-};
 
 /// Paths are from the top of the snapshot.
 struct Coverage {

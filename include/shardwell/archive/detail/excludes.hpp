@@ -9,6 +9,7 @@
 #include <locale>
 #include <optional>
 #include <span>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -81,18 +82,17 @@ class Excludes {
   /// What a line says of a path that was itself named for backup.
   enum class Verdict : std::uint8_t { kKeep, kLeaveOut, kUnclear };
 
+  /// A line may have several spellings, with a null character between them.
   explicit Excludes(const std::vector<std::string>& lines) {
-    for (const std::string& text : lines) {
-      auto pattern = Pattern::parse(text);
-      if (!pattern) continue;
-      const std::size_t line = lines_.size();
-      lines_.push_back({text});
-      // Names such as $RECYCLE.BIN exist, so the line also stands as it is written.
-      const std::string bang = pattern->negated ? "!" : "";
-      const std::string full = bang + expanded(text.substr(bang.size()));
-      add(std::move(*pattern), line);
-      if (auto other = full == text ? std::nullopt : Pattern::parse(full)) {
-        add(std::move(*other), line);
+    for (const std::string& spellings : lines) {
+      lines_.push_back({spellings.substr(0, spellings.find('\0'))});
+      std::istringstream in{spellings};
+      for (std::string text; std::getline(in, text, '\0');) {
+        add(text);
+        // Names such as $RECYCLE.BIN exist, so the line also stands as it is written.
+        const std::string bang = text.starts_with('!') ? "!" : "";
+        const std::string full = bang + expanded(text.substr(bang.size()));
+        if (full != text) add(full);
       }
     }
   }
@@ -114,10 +114,12 @@ class Excludes {
       for (PatternParts& parts : readings_from_above(rule.pattern, rule.spellings, source)) {
         add(std::move(parts), first == "**" ? Reading::Origin::kSource : Reading::Origin::kAbove);
       }
-      // In `a b --exclude '*/secret'`, the star may well stand for a and b.
-      if (way.empty() || first == "**" || literal_of(first) || rule.pattern.negated) continue;
+      // It may start at the top of the snapshot. In `a b --exclude '*/secret'`, even a star may.
+      const bool is_literal = literal_of(first).has_value();
+      if (way.empty() || first == "**" || (rule.pattern.negated && !is_literal)) continue;
       if (auto rest = past(way, rule.pattern.parts); rest && !rest->empty()) {
-        add(std::move(*rest), Reading::Origin::kTopByWildcard);
+        add(std::move(*rest),
+            is_literal ? Reading::Origin::kAbove : Reading::Origin::kTopByWildcard);
       }
     }
     return readings;
@@ -137,18 +139,27 @@ class Excludes {
     return last != nullptr && !last->pattern.negated;
   }
 
-  /// A named path is left out only by a line that spells that very path, with no wildcard.
-  Verdict judge_named(const SourcePath& source, bool is_folder) {
+  /// A named path is left out by a line that spells it with no wildcard, and a file also by its
+  /// bare name. A folder's name, or a wildcard for a file's, may be meant only for what is in the
+  /// sources.
+  [[nodiscard]] Verdict judge_named(const SourcePath& source, bool is_folder) const {
+    const std::string name = base_name(source.typed);
+    const auto spells_it = [&](const PatternParts& parts) {
+      const auto [path, count] = literal_start(parts);
+      return count == parts.size() && ("/" + path == source.typed || "/" + path == source.real);
+    };
     Verdict verdict = Verdict::kKeep;
-    for (const Rule& rule : rules_) {
-      const bool spells_it = std::ranges::any_of(rule.spellings, [&](const PatternParts& parts) {
-        const auto [path, count] = literal_start(parts);
-        return count == parts.size() && ("/" + path == source.typed || "/" + path == source.real);
-      });
-      if (!spells_it || (rule.pattern.folders_only && !is_folder)) continue;
-      verdict = rule.pattern.negated                  ? Verdict::kKeep
-                : is_folder && !rule.pattern.anchored ? Verdict::kUnclear
-                                                      : Verdict::kLeaveOut;
+    for (const auto& [pattern, line, spellings] : rules_) {
+      if (pattern.folders_only && !is_folder) continue;
+      const bool is_literal = literal_of(pattern.parts.front()).has_value();
+      const bool applies =
+          pattern.anchored ? std::ranges::any_of(spellings, spells_it)
+                           : (is_literal || !is_folder) && match_part(pattern.parts.front(), name);
+      if (!applies) continue;
+      const bool is_clear = pattern.anchored || (is_literal && !is_folder);
+      verdict = pattern.negated ? Verdict::kKeep
+                : is_clear      ? Verdict::kLeaveOut
+                                : Verdict::kUnclear;
     }
     return verdict;
   }
@@ -184,9 +195,11 @@ class Excludes {
     std::vector<PatternParts> spellings;
   };
 
-  void add(Pattern pattern, std::size_t line) {
-    std::vector<PatternParts> spellings = from_the_root(pattern);
-    rules_.push_back({std::move(pattern), line, std::move(spellings)});
+  void add(const std::string& text) {
+    auto pattern = Pattern::parse(text);
+    if (!pattern) return;
+    std::vector<PatternParts> spellings = from_the_root(*pattern);
+    rules_.push_back({std::move(*pattern), lines_.size() - 1, std::move(spellings)});
   }
 
   std::vector<Line> lines_;

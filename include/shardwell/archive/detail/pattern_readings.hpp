@@ -91,6 +91,21 @@ inline std::pair<std::string, std::size_t> literal_start(std::span<const std::st
   return {path, count};
 }
 
+/// Adds a spelling for each symlink that a wildcard in the first of `spellings` leads through.
+inline void add_wildcard_links(std::vector<PatternParts>& spellings) {
+  const PatternParts parts = spellings.front();
+  const auto stop = std::find(parts.begin(), parts.end() - 1, "**");
+  if (literal_start(parts).second >= static_cast<std::size_t>(stop - parts.begin())) return;
+  std::string folders = "/";
+  for (auto part = parts.begin(); part != stop; ++part) folders = join_path(folders, *part);
+  for (const std::string& folder : glob_paths(folders)) {
+    const std::string real = real_path(folder);
+    if (real == folder) continue;
+    PatternParts& whole = spellings.emplace_back(split_path(escaped(real)));
+    whole.insert(whole.end(), stop, parts.end());
+  }
+}
+
 /// The pattern taken as a path that the system would open, and so from the root: once as typed and
 /// once free of symlinks. None if it starts with a wildcard.
 inline std::vector<PatternParts> from_the_root(const Pattern& pattern) {
@@ -109,6 +124,7 @@ inline std::vector<PatternParts> from_the_root(const Pattern& pattern) {
     PatternParts& whole = spellings.emplace_back(split_path(escaped(folder)));
     whole.insert(whole.end(), parts.begin() + static_cast<std::ptrdiff_t>(count), parts.end());
   }
+  add_wildcard_links(spellings);
   return spellings;
 }
 

@@ -72,9 +72,13 @@ class Restorer {
     }
     if (target_.overwrite) return;
     if (!top.is_folder()) throw Error{target + " exists" + ask};
-    for_each_name(File::open(target, kFolderFlags), [&](std::string_view name) {
-      if (name != "lost+found") throw Error{target + " is not empty" + ask};
-    });
+    if (!is_empty(File::open(target, kFolderFlags))) throw Error{target + " is not empty" + ask};
+  }
+
+  static bool is_empty(const File& folder) {
+    bool has_any = false;
+    for_each_name(folder, [&](std::string_view name) { has_any |= name != "lost+found"; });
+    return !has_any;
   }
 
   void open_target(const std::string& path, mode_t mode) {
@@ -92,12 +96,17 @@ class Restorer {
     const bool is_in_place = was_there && selection_->was_at(target);
     if (is_in_place) target_.links = selection_->unchanged_links();
     open_target(target, 0700);
-    const KeptFolder kept{*target_.folder};
+    KeptFolder kept{*target_.folder};
     const bool is_saved =
         selection_->is_whole("") && (is_in_place || kept.is_like(*target_.folder, top.metadata));
     if (was_there && !is_saved) {
-      // An empty folder that is not shared was made for this, like a new disk's mount point.
-      if (target_.overwrite || kept.is_shared()) return kept;
+      if (kept.is_shared() || !is_empty(*target_.folder)) return kept;
+      // It was made for this, like a new disk's mount point. The files of a private folder may rely
+      // on its mode alone, so it ends up no more open than either was.
+      if (target_.overwrite) {
+        kept.narrow_to(top.metadata.mode);
+        return kept;
+      }
       top.metadata.mode = kept.narrowed(top.metadata.mode);
     }
     drop_acls(*target_.folder);

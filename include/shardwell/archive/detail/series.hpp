@@ -100,11 +100,8 @@ class Series {
  private:
   using Order = std::vector<const SnapshotRoot*>;  ///< The latest is first.
 
-  /// A source is nearly empty when it has at most one in this many of the files or bytes that it
-  /// had.
-  static constexpr std::uint64_t kShrinkage = 10;
   /// How far to count a source in a snapshot that does not record its size.
-  static constexpr std::uint64_t kMostCounted = 1000;
+  static constexpr std::uint64_t kMostCounted = 100'000;
 
   static std::set<std::string> named_paths(const SnapshotRoot& root) {
     if (root.info.paths.size() == 1) return {""};
@@ -117,12 +114,8 @@ class Series {
 
   static std::optional<Hold::Cause> loss_between(const SourceSize& before,
                                                  const SourceSize& after) {
-    if (before.files == 0) return std::nullopt;
-    if (after.files <= before.files / kShrinkage ||
-        (before.size_bytes != 0 && after.size_bytes <= before.size_bytes / kShrinkage)) {
-      return Hold::Cause::kEmptied;
-    }
-    const bool is_unmounted = !after.mount_point.empty() &&
+    if (is_nearly_empty(after, before)) return Hold::Cause::kEmptied;
+    const bool is_unmounted = before.files != 0 && !after.mount_point.empty() &&
                               after.mount_point != before.mount_point &&
                               is_within(before.mount_point, after.mount_point);
     return is_unmounted ? std::optional{Hold::Cause::kUnmounted} : std::nullopt;
@@ -136,11 +129,11 @@ class Series {
     return found;
   }
 
-  /// Of a source whose size the snapshot does not record, from its first entries.
-  [[nodiscard]] SourceSize count(Located start) const {
+  /// Of a source whose size the snapshot does not record, from its first `most_files`.
+  [[nodiscard]] SourceSize count(Located start, std::uint64_t most_files) const {
     SourceSize size;
     failure_of([&] {
-      for (TreeCursor cursor{*store_, std::move(start)}; size.files < kMostCounted;) {
+      for (TreeCursor cursor{*store_, std::move(start)}; size.files < most_files;) {
         const auto entry = cursor.next(true);
         if (!entry) break;
         size.files += entry->type == FileType::kFolder ? 0U : 1U;
@@ -154,7 +147,8 @@ class Series {
   void hold_if_shrunk(const Order& order, const std::string& path, bool is_named,
                       std::vector<Hold>& holds) const {
     std::vector<SourceSize> later;
-    std::uint64_t most_files = 0;
+    SourceSize most;
+    std::optional<Extent> counted;
     for (const SnapshotRoot* root : order) {
       SourceSize size;
       if (const auto known = root->coverage.sources.find(path);
@@ -163,19 +157,24 @@ class Series {
       } else if (path.empty()) {
         size = {root->info.files, root->info.size_bytes};
       } else if (!is_named) {
-        // No mount point then. If the folder has gone as well, it was removed on purpose.
-        if (later.empty() && !find(*root, path)) return;
+        // No mount point then, so what is there, if anything, is on the file system below.
         if (later.empty()) later.push_back({UINT64_MAX, UINT64_MAX, "/"});
         continue;
       } else {
-        if (most_files > kMostCounted / kShrinkage) return;
-        if (auto found = find(*root, path)) size = count(std::move(*found));
+        const bool may_be_held =
+            later.empty() || is_nearly_empty(most, {root->info.files, root->info.size_bytes});
+        if (most.files >= kMostCounted / kShrinkage) return;
+        auto found = may_be_held ? find(*root, path) : std::nullopt;
+        if (!found || std::exchange(counted, found->entry.content) == found->entry.content)
+          continue;
+        size = count(std::move(*found),
+                     later.empty() ? kMostCounted : kShrinkage * (most.files + 100));
       }
       const auto lacks_it = [&](const SourceSize& after) { return !!loss_between(size, after); };
       if (!later.empty() && std::all_of(later.rbegin(), later.rend(), lacks_it)) {
         holds.push_back({root, path, *loss_between(size, later.front())});
       }
-      most_files = std::max(most_files, size.files);
+      most = {std::max(most.files, size.files), std::max(most.size_bytes, size.size_bytes)};
       later.push_back(std::move(size));
     }
   }

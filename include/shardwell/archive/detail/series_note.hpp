@@ -5,22 +5,15 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/shrinkage.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 
 namespace shardwell::detail {
 
 inline constexpr char kSeriesNoteNode = 'N';
-
-/// Host, name and paths.
-using SeriesKey = std::tuple<std::string, std::string, std::vector<std::string>>;
-
-inline SeriesKey series_key(const Snapshot& snapshot) {
-  return {snapshot.host, snapshot.name, snapshot.paths};
-}
 
 struct SeriesNote {
   RootId id;
@@ -76,11 +69,11 @@ inline std::vector<SeriesNote> list_notes(const Survey& seen) {
 
 /// The `taken` of a snapshot that starts now: the clock's time, or just after the latest in the
 /// store if the clock is behind that.
-inline Time next_taken(const Survey& seen, Time present) {
+inline Time next_taken(const std::vector<SnapshotRoot>& snapshots,
+                       const std::vector<SeriesNote>& notes, Time present) {
   Time latest{INT64_MIN, 0};
-  for (const SnapshotRoot& root : list_snapshots(seen))
-    latest = std::max(latest, taken_at(root.info));
-  for (const SeriesNote& note : list_notes(seen)) latest = std::max(latest, note.taken);
+  for (const SnapshotRoot& root : snapshots) latest = std::max(latest, taken_at(root.info));
+  for (const SeriesNote& note : notes) latest = std::max(latest, note.taken);
   if (latest < present) return present;
   if (latest.nanoseconds < 999'999'999) return {latest.seconds, latest.nanoseconds + 1};
   return {latest.seconds + (latest.seconds < INT64_MAX ? 1 : 0), 0};

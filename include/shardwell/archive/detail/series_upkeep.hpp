@@ -34,11 +34,14 @@ inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
     }
     for (const Hold& hold : holds) {
       snapshots[static_cast<std::size_t>(hold.snapshot - all.data())].holds.push_back(
-          {hold.full_path(), hold.message()});
+          {hold.full_path(), series.has_ended() ? "" : hold.message()});
     }
   }
   const std::set<RootId> found = seen->catalog.lost_and_found();
   for (std::size_t i = 0; i < all.size(); ++i) {
+    for (const auto& [path, size] : all[i].coverage.sources) {
+      snapshots[i].sources[join_path(all[i].top.name, path)] = size;
+    }
     if (!found.contains(all[i].id)) continue;
     snapshots[i].holds.push_back({"data that lost its root", describe_lost_and_found(all[i].id)});
   }
@@ -100,11 +103,14 @@ inline Snapshot end_series(ChunkStore& store, const Snapshot& member) {
   return found->second.snapshots().back()->info;
 }
 
-/// Whether `later` carries `earlier` on: it has the same host and name, and all its paths and more.
+/// Whether `later` carries `earlier` on: it has the same host and name, and either all its paths
+/// and more, or another single one in the same folder, like a dump with the date in its name.
 inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
+  const bool is_dated = earlier.paths.size() == 1 && later.paths.size() == 1;
   const auto is_covered = [&](const std::string& path) {
-    return std::ranges::any_of(later.paths,
-                               [&](const std::string& folder) { return is_within(path, folder); });
+    return std::ranges::any_of(later.paths, [&](const std::string& folder) {
+      return is_within(path, folder) || (is_dated && parent_path(path) == parent_path(folder));
+    });
   };
   return later.host == earlier.host && later.name == earlier.name &&
          later.last_backup > earlier.last_backup && std::ranges::all_of(earlier.paths, is_covered);

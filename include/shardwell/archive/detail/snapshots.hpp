@@ -54,6 +54,11 @@ struct SnapshotRoot {
     if (info.taken) {
       write_time(out, *info.taken);
       out.varint(info.time_is_given ? 1 : 0);
+      out.varint(info.pause ? 1 : 0);
+      if (info.pause) {
+        write_time(out, info.pause->from);
+        write_time(out, info.pause->to);
+      }
       coverage.write(out);
     }
     return node.node().encode();
@@ -82,6 +87,14 @@ struct SnapshotRoot {
     if (in.done()) return snapshot;
     info.taken = read_time(in);
     info.time_is_given = in.varint(1) == 1;
+    if (in.varint(1) == 1) {
+      constexpr std::int64_t kLatestSeconds = std::int64_t{1} << 48U;
+      const Pause& pause = info.pause.emplace(Pause{read_time(in), read_time(in)});
+      if (pause.from.seconds < -kLatestSeconds || pause.to < pause.from ||
+          pause.to.seconds > kLatestSeconds) {
+        in.fail("its pause is no stretch of time");
+      }
+    }
     snapshot.coverage = Coverage::read(in);
     return snapshot;
   }

@@ -201,7 +201,6 @@ class Source {
     const Scope* scope = nullptr;
     bool inside = false;    ///< Whether everything here is wanted, not only that way.
     dev_t file_system = 0;  ///< That of the named path.
-    dev_t parent_file_system = 0;
     std::size_t depth = 0;
   };
 
@@ -263,9 +262,8 @@ class Source {
       if (context.selection == nullptr) return;
       context.inside = false;
     }
-    const bool is_mount_point = context.inside && S_ISDIR(found.status.st_mode) &&
-                                found.status.st_dev != context.parent_file_system;
-    if (is_mount_point && !one_file_system_ &&
+    if (context.inside && S_ISDIR(found.status.st_mode) && !one_file_system_ &&
+        is_mount_point(*found.parent, found.name) && keeps_own_files(found.full_path()) &&
         context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
       return visit_and_measure(found, context, real_path(found.full_path()));
     }
@@ -303,7 +301,6 @@ class Source {
     SourceVisitor& visitor = *context.visitor;
     if (!S_ISDIR(found.status.st_mode)) return visitor.visit_file(found);
     if (one_file_system_ && found.status.st_dev != context.file_system) context.inside = false;
-    context.parent_file_system = found.status.st_dev;
     visitor.enter_folder(found);
     if (context.inside || context.selection != nullptr) visit_children(found, context);
     visitor.leave_folder(found);

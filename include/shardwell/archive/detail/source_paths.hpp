@@ -50,7 +50,7 @@ inline const SourcePath* holder_of(const SourcePath& source,
 /// Drops the paths that an exclude pattern spells, as in `backup * --exclude secret.key`. A path
 /// that is named alone, or inside another, is an exception to the patterns and stays.
 inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& sources,
-                                                Excludes& excludes,
+                                                const Excludes& excludes,
                                                 std::vector<Problem>& problems) {
   if (sources.size() == 1 || excludes.empty()) return sources;
   std::vector<SourcePath> kept;
@@ -61,14 +61,11 @@ inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& s
             : excludes.judge_named(source, std::filesystem::is_directory(source.real));
     if (verdict != Excludes::Verdict::kLeaveOut) kept.push_back(source);
     if (verdict != Excludes::Verdict::kUnclear) continue;
-    const std::string name = base_name(source.typed);
-    problems.push_back({source.typed, source.typed +
-                                          " was backed up, since it was named. To leave "
-                                          "it out, exclude ./" +
-                                          name +
-                                          "; for only the folders of that name inside the "
-                                          "sources, exclude **/" +
-                                          name});
+    problems.push_back(
+        {source.typed, source.typed +
+                           " matches an exclude pattern, and was backed up since it was named. "
+                           "Add its whole path as a last pattern: as it is to leave it out, or "
+                           "after a ! to keep it"});
   }
   if (kept.empty()) throw InvalidArgument{"each path to back up is also excluded"};
   return kept;

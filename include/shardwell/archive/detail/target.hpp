@@ -144,7 +144,8 @@ class KeptFolder {
   }
 
   [[nodiscard]] bool is_shared() const {
-    return (before_.st_mode & (S_ISVTX | S_ISGID | S_IWOTH)) != 0;
+    return (before_.st_mode & (S_ISVTX | S_IWOTH)) != 0 ||
+           (before_.st_mode & (S_ISGID | S_IWGRP)) == (S_ISGID | S_IWGRP);
   }
 
   /// Whether it has the saved mode, owner and attributes already, as an earlier restore leaves it.
@@ -159,6 +160,9 @@ class KeptFolder {
   [[nodiscard]] std::uint32_t narrowed(std::uint32_t mode) const {
     return mode & (before_.st_mode | ~mode_t{077});
   }
+
+  /// Takes away any access for others that `mode` does not give.
+  void narrow_to(std::uint32_t mode) { before_.st_mode &= mode | ~mode_t{077}; }
 
   /// Where it is not the user's, nothing was changed, and nothing can be.
   void put_back(const File& folder) const {

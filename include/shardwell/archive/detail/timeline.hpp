@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/os/detail/clock.hpp"
 
 namespace shardwell::detail {
@@ -50,6 +51,20 @@ void sort_by_recency(std::vector<Pointer>& items, Info info) {
   }
 }
 
+/// The `pause` of a snapshot that the clock dates `present`, after `previous` in its series. It is
+/// recorded then, since the gaps that retention leaves are no pauses. A pause is handed on for
+/// twice its length, unless a longer one comes.
+inline std::optional<Pause> pause_after(const Snapshot& previous, Time present) {
+  if (previous.time_is_given || previous.time.seconds < 0) return std::nullopt;
+  const Pause own{previous.time, present};
+  if (const auto& older = previous.pause;
+      older && older->seconds() > own.seconds() &&
+      present.seconds < older->to.seconds + 2 * older->seconds()) {
+    return older;
+  }
+  return own.seconds() > 7 * quantity::kDaySeconds ? std::optional{own} : std::nullopt;
+}
+
 /// How far a snapshot's time can be believed.
 struct Dating {
   enum class Kind : std::uint8_t {
@@ -65,10 +80,8 @@ struct Dating {
 
 /// `series` is in the order of `sort_by_recency`.
 inline std::vector<Dating> date_series(const std::vector<const Snapshot*>& series, Time present) {
-  constexpr std::int64_t kDaySeconds = 86400;
   std::vector<Dating> datings;
   const Snapshot* newest = nullptr;  // The sound one with the latest time so far.
-  std::optional<std::pair<std::size_t, Time>> leap;
   for (const Snapshot* snapshot : series) {
     Dating dating{Dating::Kind::kSound, snapshot->time};
     const bool by_clock = !snapshot->time_is_given && newest != nullptr;
@@ -76,19 +89,18 @@ inline std::vector<Dating> date_series(const std::vector<const Snapshot*>& serie
       dating.kind = Dating::Kind::kFuture;
     } else if (by_clock && snapshot->time < newest->time) {
       dating = {Dating::Kind::kBehind, newest->time};
-    } else {
-      if (by_clock && !newest->time_is_given &&
-          snapshot->time.seconds - newest->time.seconds > 400 * kDaySeconds) {
-        leap = {datings.size(), snapshot->time};
-      }
-      if (newest == nullptr || newest->time < snapshot->time) newest = snapshot;
+    } else if (newest == nullptr || newest->time < snapshot->time) {
+      newest = snapshot;
     }
     datings.push_back(dating);
   }
   // A clock that has kept to its new date for a month is believed.
-  if (leap && newest->time.seconds - leap->second.seconds < 30 * kDaySeconds) {
-    for (std::size_t i = leap->first; i < datings.size(); ++i) {
-      if (datings[i].kind == Dating::Kind::kSound) datings[i].kind = Dating::Kind::kLeap;
+  const std::optional<Pause> pause = newest == nullptr ? std::nullopt : newest->pause;
+  if (pause && pause->seconds() > 400 * quantity::kDaySeconds &&
+      newest->time.seconds < pause->to.seconds + 30 * quantity::kDaySeconds) {
+    for (Dating& dating : datings) {
+      if (dating.kind == Dating::Kind::kSound && dating.earliest >= pause->to)
+        dating.kind = Dating::Kind::kLeap;
     }
   }
   return datings;

@@ -15,6 +15,8 @@
 
 namespace shardwell::detail {
 
+inline constexpr std::uint32_t kFuse = 0x65735546;  // Its type, as statfs(2) gives it.
+
 /// What a file system does with the time of a file's last change.
 enum class ChangeTimes : std::uint8_t {
   kKept,          ///< Each write sets it, and no program can.
@@ -57,24 +59,40 @@ inline bool has_no_writer(const File& file) {
   return true;
 }
 
-/// Where the file system that holds `real`, which is free of symlinks, is mounted.
-inline std::string mount_point_of(std::string real) {
-  const auto device_of = [](const std::string& path) {
-    const auto status = status_of(path);
-    return status ? status->st_dev : dev_t{};
-  };
-  // In an overlay, only folders have the device of the mount.
-  if (const auto status = status_of(real); !status || !S_ISDIR(status->st_mode)) {
-    real = parent_path(real);
+/// Whether something is mounted on the folder `name`, even a part of the same file system.
+inline bool is_mount_point(const File& parent, const std::string& name) {
+  struct statx found{};
+  if (::statx(parent.descriptor(), name.c_str(), AT_SYMLINK_NOFOLLOW, 0, &found) == 0 &&
+      (found.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0) {
+    return (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
   }
-  const dev_t device = device_of(real);
-  while (real != "/" && device_of(parent_path(real)) == device) real = parent_path(real);
+  // Linux before 5.8 shows only a change of file system.
+  struct stat inner{};
+  struct stat outer{};
+  return ::fstatat(parent.descriptor(), name.c_str(), &inner, 0) == 0 &&
+         ::fstatat(parent.descriptor(), (name + "/..").c_str(), &outer, 0) == 0 &&
+         inner.st_dev != outer.st_dev;
+}
+
+/// Whether the file system at `path` keeps files of its own. Those that the kernel makes up do not,
+/// nor the overlays and images that containers and packages mount and drop.
+inline bool keeps_own_files(const std::string& path) {
+  constexpr std::uint32_t kOverlay = 0x794C7630;
+  constexpr std::uint32_t kSquashfs = 0x73717368;
+  struct statfs found{};
+  if (::statfs(path.c_str(), &found) != 0) return true;
+  const auto type = static_cast<std::uint32_t>(found.f_type);
+  return (found.f_blocks != 0 || type == kFuse) && type != kOverlay && type != kSquashfs;
+}
+
+/// The nearest folder at or above `real`, which is free of symlinks, on which something is mounted.
+inline std::string mount_point_of(std::string real) {
+  while (real != "/" && !is_mount_point({}, real)) real = parent_path(real);
   return real;
 }
 
 /// Whether `sync_file_system` covers the files in it. FUSE does not pass that call on.
 inline bool can_sync_as_a_whole(const File& file) {
-  constexpr std::uint32_t kFuse = 0x65735546;
   struct statfs found{};
   return ::fstatfs(file.descriptor(), &found) == 0 &&
          static_cast<std::uint32_t>(found.f_type) != kFuse;

@@ -2,6 +2,7 @@
 
 // Paths as the user means them: absolute, but by way of the symlinks that were typed.
 
+#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -48,6 +49,15 @@ inline std::string real_path(const std::string& path) {
   if (unreachable) real = path;
   if (real.size() > 1 && real.back() == '/') real.pop_back();
   return real;
+}
+
+/// The paths that match a pattern with wildcards, as in a shell. Those that cannot be listed do
+/// not.
+inline std::vector<std::string> glob_paths(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner{&found, ::globfree};
+  if (::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0) return {};
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
 /// As the shell shows it: by way of any symlink through which it was entered.

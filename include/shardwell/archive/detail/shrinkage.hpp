@@ -1,0 +1,60 @@
+#pragma once
+
+// Telling when a source has lost most of what it had.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "shardwell/archive/detail/timeline.hpp"
+
+namespace shardwell::detail {
+
+/// Host, name and paths: what the snapshots of one series share.
+using SeriesKey = std::tuple<std::string, std::string, std::vector<std::string>>;
+
+inline SeriesKey series_key(const Snapshot& snapshot) {
+  return {snapshot.host, snapshot.name, snapshot.paths};
+}
+
+/// A source is nearly empty when it has at most one in this many of its files or its bytes left.
+inline constexpr std::uint64_t kShrinkage = 10;
+
+inline bool is_nearly_empty(const SourceSize& after, const SourceSize& before) {
+  return before.files != 0 &&
+         (after.files <= before.files / kShrinkage ||
+          (before.size_bytes != 0 && after.size_bytes <= before.size_bytes / kShrinkage));
+}
+
+/// For snapshots that are thinned together although they are of several series, such as dumps with
+/// the date in their names: what `snapshot` has the last whole copy of, among those and the
+/// `later`.
+inline std::optional<Problem> hold_across_series(const Snapshot& snapshot,
+                                                 std::span<const Snapshot* const> later) {
+  const auto is_other = [&](const Snapshot* one) {
+    return series_key(*one) != series_key(snapshot);
+  };
+  const auto hold = [&](const std::string& what) -> std::optional<Problem> {
+    if (std::ranges::none_of(later, is_other)) return std::nullopt;
+    return Problem{what, describe(snapshot) + " is kept, since beside its " + what +
+                             " that of each later one is empty or nearly so. If that is right, "
+                             "forget it by its id"};
+  };
+  for (const auto& source : snapshot.sources) {
+    const auto lacks_it = [&](const Snapshot* one) {
+      const auto after = one->sources.find(source.first);
+      return after != one->sources.end() && is_nearly_empty(after->second, source.second);
+    };
+    if (std::ranges::all_of(later, lacks_it)) return hold(source.first);
+  }
+  const auto lacks_all = [&](const Snapshot* one) {
+    return is_nearly_empty({one->files, one->size_bytes}, {snapshot.files, snapshot.size_bytes});
+  };
+  return std::ranges::all_of(later, lacks_all) ? hold("content") : std::nullopt;
+}
+
+}  // namespace shardwell::detail
