@@ -188,34 +188,34 @@ def _count(cell: str) -> int:
 
 def _read_totals(table: Table) -> Iterator[tuple[str, int, int, int, int]]:
     """A row with no model must be a total: of all the models, or of those since the last total."""
-    all_days = section_days = 0
-    unexplained: list[tuple[int, int]] = []
+    whole = section = (0, 0)  # Drive days and failures.
+    unexplained: list[tuple[int, tuple[int, int]]] = []
     for row in table:
         has_model = bool(row["model"]) and not is_dash(row["model"])
         if any(map(is_total, row.values())) or (not has_model and _has_total_label(table)):
-            section_days = 0
+            section = (0, 0)
             continue
         if not any(row[field] for field in _TOTALS):
             continue
         days, failures = (table.parse(_count, row[field]) for field in ("days", "failures"))
         if not has_model:
-            if days not in (0, section_days):
-                unexplained.append((table.line, days))
-            section_days = 0
+            if (days, failures) not in ((0, 0), section):
+                unexplained.append((table.line, (days, failures)))
+            section = (0, 0)
             continue
-        all_days += days
-        section_days += days
+        whole = whole[0] + days, whole[1] + failures
+        section = section[0] + days, section[1] + failures
         if failures > days or days >> 50 or failures >> 24:
             raise table.error(f"{failures} failures in {days} drive days cannot be right")
         unit = table.units.get("capacity", "")
         capacity = table.parse(functools.partial(_capacity, unit=unit), row.get("capacity", ""))
         drives = 0 if is_blank(row.get("drives", "")) else table.parse(parse_count, row["drives"])
         yield model_key(row["model"]), capacity, drives, days, failures
-    for line, days in unexplained:
-        if days != all_days:
+    for line, sums in unexplained:
+        if sums != whole:
             table.line = line
             raise table.error(
-                "the row has no model, and its drive days are not the sum of the others."
+                "the row has no model, and its numbers are not the sum of the others."
                 " Name the model, or write Total there"
             )
 

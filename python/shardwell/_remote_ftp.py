@@ -170,3 +170,7 @@ class _Ftp(RenamingConnection):
         except Final:
             if not self.has_folder(path):
                 raise
+            return
+        # Like a local device's folders, it is private, if the server has a way to say so.
+        with contextlib.suppress(ftplib.error_perm):
+            self._ftp.sendcmd(f"SITE CHMOD 700 {path}")

@@ -31,13 +31,13 @@ def text_lines(stream: IO[bytes], name: str) -> Iterator[str]:
     is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = io.TextIOWrapper(buffered, "utf-16" if is_utf16 else "utf-8", "replace")
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
+        if len(line) == _LONGEST_LINE:
+            raise InvalidArgument(f"{name}, line {number}: this is not a line of text")
         if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line:
             raise InvalidArgument(
                 f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8,"
                 ' which a spreadsheet calls "CSV UTF-8"'
             )
-        if len(line) == _LONGEST_LINE:
-            raise InvalidArgument(f"{name}, line {number}: this is not a line of text")
         is_fence = line.startswith("```")  # Pasted from Markdown.
         yield "" if is_fence else line.lstrip("\ufeff").rstrip("\n\x1a")
 

@@ -54,7 +54,7 @@ struct Snapshot {
   /// Only `Store::snapshots` fills in the last two. The sources are by their absolute paths.
   std::map<std::string, SourceSize> sources{};
   /// What it has the last whole copy of, in its series. Retention keeps a snapshot that has any.
-  /// The messages are empty if the series has ended.
+  /// A message is empty if there is no need to tell the user, as when the series has ended.
   std::vector<Problem> holds{};
 };
 

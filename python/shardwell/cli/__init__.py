@@ -20,7 +20,10 @@ _TASKS = {
         "attach": ("_devices", "Make a new STORE from the devices of an existing one."),
         "backup": ("_backup", "Take a snapshot."),
         "restore": ("_restore", "Make TARGET what the snapshot's path was."),
-        "copy": ("_copy", "Copy snapshots to another store: by default all, and every put."),
+        "copy": (
+            "_copy",
+            "Copy snapshots to another store: by default all, and every put and volume.",
+        ),
         "forget": ("_forget", "Forget snapshots: those given, or those that no --keep rule keeps."),
         "end-series": ("_forget", "Say that no more backups are due in the series of SNAPSHOT."),
         "gc": ("_gc", "Free the space of forgotten snapshots."),

@@ -50,7 +50,7 @@ def _hidden_oddity(password: bytes) -> str | None:
     import unicodedata
 
     text = password.decode("utf-8", "surrogateescape")
-    if text != text.strip():
+    if text.startswith(" ") != text.endswith(" "):  # Spaces all round it are no slip.
         return "a space at one end"
     if not text.isprintable():
         return "an invisible character or a byte that is not UTF-8"

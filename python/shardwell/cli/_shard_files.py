@@ -85,7 +85,10 @@ def _output_folder(folder: str, files: int) -> Iterator[None]:
     if 0 <= soft < files + 64:
         resource.setrlimit(resource.RLIMIT_NOFILE, (files + 64 if hard < 0 else hard, hard))
     existed = os.path.isdir(folder)
-    make_folders(os.fsencode(folder))
+    try:
+        make_folders(os.fsencode(folder))
+    except OSError as error:
+        raise Error(f"cannot make the folder {folder}: {os.strerror(error.errno or 0)}") from None
     try:
         yield
     finally:

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from shardwell import Error, Store
+from shardwell import Error, PasswordError, Store
 from shardwell.cli._output import Exit, json_option, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
 from shardwell.cli._quantity import memory_option, threads_option
 
 _Function = Callable[..., Exit | None]
+_STORING = ("backup", "write")
 
 
 def open_store(
@@ -40,6 +41,10 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     @functools.wraps(function)
     def run(store: str, threads: int, memory: int | None, **arguments: object) -> Exit | None:
         with open_store(store, keyless=keyless, threads=threads, memory_bytes=memory) as opened:
+            if PASSWORD.is_an_option and not opened.encrypted and function.__name__ in _STORING:
+                raise PasswordError(
+                    f"a password was given, but {store} is NOT encrypted. Nothing was stored in it"
+                )
             if PASSWORD.is_an_option:
                 warn_if_plain(opened, store)
             if not opened.encrypted:

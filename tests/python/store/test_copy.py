@@ -244,3 +244,17 @@ def test_a_copy_that_is_cut_off_is_finished_by_the_next():
         assert versions(destination) == versions(source)
         destination.volume("work").write("g", b"more")
         assert not destination.scrub().data_lost
+
+
+def test_a_revocation_reaches_the_copy(store):
+    for name in ("owner", "reader"):
+        answer(f"private keygen {name}.key")
+    reader = sw.UserKey.load("reader.key").public_key
+    Path("draft").write_bytes(b"secret")
+    other = sw.Store.create("other")
+    answer("private put store draft --key owner.key")
+    for change, count in (("share", 1), ("revoke", 0)):
+        answer(f"private {change} store draft {reader} --key owner.key")
+        store.copy_to(other)
+        assert len(answer("private list other --key reader.key")) == count
+    assert len(answer("private list other --key owner.key")) == 1

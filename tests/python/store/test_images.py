@@ -304,3 +304,15 @@ def test_a_file_system_whose_free_space_is_in_doubt_is_stored_whole(store, disk,
     (region,) = take(store, disk()).regions
     assert (region.note, region.free_bytes) == (note, 0)
     assert store.cat("latest") == disk()
+
+
+def test_the_parent_is_never_another_disks_image_unless_its_id_says_so(store):
+    disks = {name: noise(100_000, seed) for seed, name in enumerate(["a.img", "b.img", "c.img"])}
+    for name, content in disks.items():
+        Path(name).write_bytes(content)
+    store.backup_image("a.img")
+    store.backup_image("b.img")
+    known = store.backup_image("a.img", parent="latest", changed=[])
+    unknown = store.backup_image("c.img", parent="latest", changed=[])
+    assert (known.read_bytes, store.cat(known)) == (0, disks["a.img"])
+    assert store.cat(unknown) == disks["c.img"]

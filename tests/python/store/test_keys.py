@@ -62,7 +62,7 @@ def test_passwords_come_from_a_file_a_command_or_the_environment(monkeypatch):
     Path("longer").write_text(f"{password}\na second line\n", "utf-8")
     Path("notepad").write_bytes(codecs.BOM_UTF8 + f"{password}\r\n".encode())
     Path("powershell").write_text(f"{password}\r\n", "utf-16")
-    made = run_json("init", "store", "--encrypt", "--password-command", "cat unix", "--key-cost=3")
+    made = run_json("init", "store", "--encrypt", "--password-file", "unix", "--key-cost", "3")
     assert made["encrypted"]
     assert [key.cost for key in unlocked(password=password).list_keys()] == [3]
     monkeypatch.setenv("SHARDWELL_PASSWORD", "an option comes first")
@@ -310,3 +310,11 @@ def test_a_copy_into_the_clear_is_refused(sealed, monkeypatch):
 def test_a_changed_key_keeps_its_cost_unless_another_is_given(sealed):
     assert sealed.change_key("second", cost=3).cost == 3
     assert sealed.change_key("third").cost == 3
+
+
+def test_nothing_is_stored_in_the_clear_by_one_who_gives_a_password():
+    plain = sw.Store.create("plain")
+    Path("password").write_text(PASSWORD)
+    error = run("backup", "plain", "password", "--password-file", "password", status=1).stderr
+    assert "NOT encrypted" in error
+    assert plain.snapshots() == []

@@ -1,6 +1,7 @@
 """Where a restore writes, and what it leaves alone."""
 
 import errno
+import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -186,3 +187,12 @@ def test_a_private_folder_stays_private_in_an_empty_target(store, overwrite):
     os.chmod("out", 0o2755)
     store.restore("latest", "out", overwrite=overwrite)
     assert os.stat("out").st_mode & 0o777 == 0o700
+
+
+def test_a_file_that_a_program_has_locked_is_not_replaced(store, saved):
+    write_tree("out", {"notes.txt": b"in use"})
+    with open("out/notes.txt", "r+b") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with pytest.raises(sw.Error, match="except for 1 file.*\n.*has locked"):
+            store.restore("latest", "out", overwrite=True)
+    assert Path("out/notes.txt").read_bytes() == b"in use"

@@ -435,3 +435,61 @@ def test_only_a_holder_of_the_key_writes_off_a_record():
     with pytest.raises(sw.FormatError, match="unreadable"):
         collect(sealed.unlocked())
     assert sum(root in text for text in sealed.unlocked().warnings()) == 1
+
+
+@pytest.mark.parametrize("lose", [destroy, discard])
+def test_arenas_that_only_a_lost_confirmation_committed_are_scrubbed_again(store, lose):
+    first, _, confirmation = back_up(store)
+    store.backup("source")
+    store.forget(first)
+    lose(confirmation)
+    store = elsewhere()
+    store.scrub(repair=True)
+    for shard in shards("disk0"):
+        shard.unlink()
+    repair(store)
+    with away("disk1", "disk2"):
+        assert restored(store) == describe("source")
+
+
+def test_a_lost_record_does_not_bring_back_the_code_of_fewer_devices():
+    store = sw.Store.create("store", ["disk0"])
+    snapshots = [store.backup(write_tree("source", {"file": noise(5000, n)})) for n in range(3)]
+    with written() as records:
+        store.forget(snapshots[:2])
+    store.add_device("disk1")
+    destroy(*records[b"SWNT"])
+    store = elsewhere()
+    store.scrub(repair=True)
+    assert store.status().code == "rs:1+1"
+
+
+@pytest.mark.plain_only
+def test_a_root_record_that_was_removed_is_put_back(store):
+    snapshot, root, _ = back_up(store)
+    discard(root)
+    store = reopened()
+    with pytest.raises(sw.Error, match="scrub --repair"):
+        collect(store)
+    repair(store)
+    assert restored(store, snapshot) == describe("source")
+    store.forget(snapshot)
+    goes_on(store)
+
+
+@pytest.mark.plain_only
+def test_a_configuration_that_turns_up_gives_back_what_its_stand_in_lacked():
+    devices = [f"disk{number},site=s{number}" for number in range(3)]
+    with written() as records:
+        store = sw.Store.create("store", devices, strong_code="mirror:3")
+    back_up(store)
+    shutil.rmtree("store/cache")
+    os.rename("disk2", "away")
+    destroy(*records[b"SWCF"])
+    reopened().scrub(repair=True)
+    os.rename("away", "disk2")
+    store = reopened()
+    store.scrub(repair=True)
+    assert [device.site for device in store.devices()] == ["s0", "s1", "s2"]
+    assert store.recode().strong_code == "mirror:3"
+    goes_on(store)

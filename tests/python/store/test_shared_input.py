@@ -87,11 +87,12 @@ def test_a_password_whose_end_is_unclear_has_the_stream_to_itself(store, first):
         given(first + DATA, "volume write enc work log --password-file /dev/stdin")
 
 
-def test_a_password_that_a_plain_store_does_not_read_is_not_stored_as_data():
+def test_a_password_that_a_plain_store_does_not_read_is_not_stored_as_data(monkeypatch):
     sw.Store.create("plain").close()
     answer("volume create plain work")
+    monkeypatch.setenv("SHARDWELL_PASSWORD_FILE", "/dev/stdin")
     with pytest.raises(sw.InvalidArgument, match="standard input cannot be both"):
-        given(b"pw\n" + DATA, "volume write plain work log --password-file /dev/stdin")
+        given(b"pw\n" + DATA, "volume write plain work log")
 
 
 def test_a_private_file_is_not_read_again_from_the_password_on(store):
@@ -136,7 +137,6 @@ def test_a_list_follows_the_password(store, kind):
         "- --exclude-file /dev/stdin",
         "--from-command cat --exclude-file /dev/fd/0",
         "--image disk --parent latest --changed - --exclude-file /dev/stdin",
-        "- --password-file /dev/stdin",
     ],
 )
 def test_two_readers_of_all_of_standard_input_are_refused(words, kind):

@@ -80,7 +80,7 @@ def test_the_store_file_can_be_edited_to_follow_a_disk(store, saved):
     file.write_bytes(("\ufeff# Moved\n\n" + text).replace("\n", "\r\n").encode())
     assert reopened().status().survives_devices == 2
     file.write_text(text + "devise /mnt\n")
-    with pytest.raises(sw.FormatError, match="store.txt, line 10"):
+    with pytest.raises(sw.FormatError, match="store.txt, line 9"):
         reopened()
 
 

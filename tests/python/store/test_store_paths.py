@@ -21,9 +21,7 @@ def project(*outside, top="project"):
 
 
 def without_its_place(store):
-    file = Path(store, "store.txt")
-    lines = file.read_text().splitlines(keepends=True)
-    file.write_text("".join(line for line in lines if not line.startswith("place ")))
+    Path(store, "place").unlink()
 
 
 def present(store):
@@ -256,3 +254,19 @@ def test_the_cache_is_private_in_a_folder_that_others_can_enter():
     os.mkdir("open", 0o755)
     sw.Store.create("open").close()
     assert os.stat("open/cache").st_mode & 0o777 == 0o700
+
+
+def test_a_copy_leaves_a_device_to_its_original_even_if_that_has_moved():
+    project("outside")
+    copy("project", "trial")
+    os.rename("project", "archive")
+    assert present("trial/store") == inside("trial")
+    assert present("archive/store") == [*inside("archive"), "outside"]
+
+
+def test_a_copied_symlink_is_no_copy_of_a_device():
+    sw.Store.create("store", [f"store/{number}" for number in range(3)]).close()
+    os.rename("store/2", "elsewhere")
+    os.symlink(os.path.abspath("elsewhere"), "store/2")
+    copy("store", "trial")
+    assert present("trial") == ["trial/0", "trial/1"]

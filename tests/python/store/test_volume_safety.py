@@ -260,3 +260,13 @@ def test_the_first_gc_of_a_busy_volume_drops_what_is_old(store):
     script = "for day in range(30): write(day, b'%d' % day)\nprint(json.dumps(kept_after_gc(30)))"
     kept = with_clock(script)
     assert kept[-11:] == [str(day) for day in range(19, 30)] and len(kept) <= 13
+
+
+def test_the_store_that_wrote_the_last_commit_misses_it(store):
+    volume = store.volume("work")
+    volume.write("file", b"one")
+    before = set(Path().glob("disk*/journal/*"))
+    volume.write("file", b"two")
+    for path in set(Path().glob("disk*/journal/*")) - before:
+        path.unlink()
+    assert any("is gone" in finding for finding in sw.Store.open("store").status().findings)

@@ -2,14 +2,17 @@
 
 import mmap
 import os
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from stores import (
+    COMMAND,
     MB,
     bytes_read_by,
+    listed,
     resume,
     run,
     settle,
@@ -99,3 +102,11 @@ def test_a_pipe_among_other_paths_is_not_passed_off_as_its_content(store):
         "it is a stream"
         in run("backup", "store", "source", "/dev/stdin", input="", status=2).stderr
     )
+
+
+@pytest.mark.full
+def test_a_mounted_store_inside_a_source_is_left_out(store, saved):
+    os.makedirs("home/mnt")
+    backup = shlex.join([*COMMAND, "backup", "store", "home"])
+    run("mount", "store", "home/mnt", "--run", backup)
+    assert listed(store, "home") == ["mnt"]

@@ -155,7 +155,7 @@ def test_a_rebuild_sends_an_archive_nothing_but_its_own_blocks_and_can_be_resume
     assert sorted(sent) == sorted(("new", data) for data in own)
 
 
-@pytest.mark.parametrize("changes", [0, 1, 5, 6, 17, 34])
+@pytest.mark.parametrize("changes", [0, 1, 5, 6, 17, 35])
 @pytest.mark.parametrize("action", ["put", "remove"])
 def test_a_change_that_is_cut_short_harms_nothing_and_is_cleared_away(action, changes):
     vault = make()

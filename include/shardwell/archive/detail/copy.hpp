@@ -98,7 +98,7 @@ class Copy {
     const bool is_renamed = !names_agree(from_->chunks(), to_->chunks());
     const std::vector<Root> wanted = is_renamed ? roots : roots_lacking(roots, *seen);
     report_.skipped = count_shown(roots);
-    if (wanted.empty()) return;
+    if (wanted.empty()) return drop_replaced_shares(roots);
     ChunkWriter writer{to_->chunks(), {.threads = to_->threads()}};
     const Supplied bodies =
         supply(from_->chunks(), wanted, writer, to_->cache_folder(), *progress_);
@@ -112,6 +112,27 @@ class Copy {
       }
     }
     publish_roots(writer, is_renamed ? roots_lacking(whole, *seen) : whole);
+    if (damaged_.empty()) drop_replaced_shares(roots);
+  }
+
+  /// A private file gets a new root when its readers change. Its old one in the destination would
+  /// still let in a reader who has been revoked.
+  void drop_replaced_shares(const std::vector<Root>& copied) {
+    std::map<PrivateId, std::set<std::string>> current;
+    const auto payload_of = [](const Root& root) {
+      return std::string{as_text(Node::decode(root.body).payload)};
+    };
+    for (const Root& root : copied) {
+      if (const auto file = PrivateRoot::of(root.body)) current[file->id].insert(payload_of(root));
+    }
+    const auto seen = to_->pool().survey();
+    std::vector<RootId> replaced;
+    for (const Root* root : seen->catalog.live_roots()) {
+      const auto file = PrivateRoot::of(root->body);
+      if (file && current.contains(file->id) && !current[file->id].contains(payload_of(*root)))
+        replaced.push_back(root->id);
+    }
+    if (!replaced.empty()) tombstone(to_->pool(), replaced);
   }
 
   void publish_roots(ChunkWriter& writer, const std::vector<Root>& roots) {

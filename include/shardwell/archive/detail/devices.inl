@@ -50,7 +50,7 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
     return detail::Departure{mover, session.folder()}.retire(
         device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
   };
-  if (options.dry_run || detail::volume_names(*session.pool().survey()).empty())
+  if (options.dry_run || session.locked() || detail::volume_names(*session.pool().survey()).empty())
     return retire(options, progress);
   MoveOptions trial = options;
   trial.dry_run = true;

@@ -145,8 +145,20 @@ inline RangeSet find_allocated(const disk::DiskFile& source, bool exact, ImageRe
   return std::move(layout.allocated);
 }
 
-inline SnapshotRoot find_parent(Session& session, const ImageOptions& image) {
-  SnapshotRoot parent = resolve(list_snapshots(*session.pool().survey()), image.parent);
+/// A name or "latest" means the latest image of this disk. If it stands for another disk's, of
+/// which the changed ranges say nothing, there is no parent. An id means what it says.
+inline std::optional<SnapshotRoot> find_parent(Session& session, const ImageOptions& image,
+                                               const Snapshot& child) {
+  std::vector<SnapshotRoot> all = list_snapshots(*session.pool().survey());
+  SnapshotRoot parent = resolve(all, image.parent);
+  if (parent.image && (image.parent == kLatest || image.parent == parent.info.name)) {
+    std::erase_if(all, [&](const SnapshotRoot& root) {
+      return !root.image || root.info.host != child.host || root.info.paths != child.paths ||
+             (image.parent != kLatest && root.info.name != image.parent);
+    });
+    if (all.empty()) return std::nullopt;
+    parent = resolve(all, image.parent);
+  }
   if (!parent.image) {
     throw InvalidArgument{parent.describe() + " cannot be a parent: it was not taken as an image"};
   }
@@ -182,7 +194,7 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
   const struct stat before = source.file().status();
   ImageReport report{begin_report(session, options, {path}, base_name(path)), 0, 0, {}};
   std::optional<SnapshotRoot> parent;
-  if (!image.parent.empty()) parent = find_parent(session, image);
+  if (!image.parent.empty()) parent = find_parent(session, image, report);
   report.block_bytes = parent ? parent->image->block_bytes : image.block_bytes;
   if (report.block_bytes == 0) report.block_bytes = kDefaultBlockBytes;
   disk::check_block_bytes(report.block_bytes);

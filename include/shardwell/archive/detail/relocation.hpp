@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -24,6 +25,19 @@ namespace shardwell::detail {
 
 inline constexpr const char* kStoreFileName = "store.txt";
 
+/// Where a STORE was. Its folder keeps its inode when it is renamed, and a copy gets another.
+struct StorePlace {
+  std::string path{};  ///< Empty if it is not known.
+  std::uint64_t inode = 0;
+
+  static std::uint64_t inode_of(const std::string& folder) {
+    const auto status = status_of(folder);
+    return status ? status->st_ino : 0;
+  }
+
+  friend bool operator==(const StorePlace&, const StorePlace&) = default;
+};
+
 class Relocation {
  public:
   /// `listed` are the locations as the store file in `folder` has them.
@@ -39,10 +53,10 @@ class Relocation {
     }
   }
 
-  /// Where the devices are, if STORE was at `place`, or else at one that is not known. Those that
+  /// Where the devices are, if STORE was at `old`. Those that
   /// are the original's are left empty.
-  [[nodiscard]] std::vector<std::string> from(std::string place) const {
-    if (place.empty()) place = guess_place();
+  [[nodiscard]] std::vector<std::string> from(const StorePlace& old) const {
+    const std::string place = old.path.empty() ? guess_place() : old.path;
     if (place == folder_) return locations_;
     std::vector<Trail> trails;
     std::size_t top = 0;  // How far above STORE the folder is that was moved or copied.
@@ -50,14 +64,23 @@ class Relocation {
       const Trail& trail = trails.emplace_back(trail_of(i, place));
       if (trail.has_come) top = std::max(top, trail.level);
     }
+    // The original may have moved too, and be nowhere in sight.
+    const bool is_another_folder = !old.path.empty() && old.inode != StorePlace::inode_of(folder_);
     const bool is_copy = std::ranges::any_of(trails, [&](const Trail& trail) {
-      return trail.has_come && is_ours(trail.before) && !is_same_place(trail.before, trail.after);
+      return trail.has_come && (is_another_folder || is_ours(trail.before)) &&
+             !is_same_place(trail.before, trail.after);
     });
+    std::string top_folder = folder_;
+    for (std::size_t level = 0; level < top; ++level) top_folder = parent_path(top_folder);
     std::vector<std::string> found;
     for (const Trail& trail : trails) {
       const bool is_inside = trail.level <= top;
       if (is_copy) {
-        found.push_back(is_inside && !is_same_place(trail.before, trail.after) ? trail.after : "");
+        // A symlink that was copied still leads to the original's device.
+        const bool is_own =
+            is_inside && !is_same_place(trail.before, trail.after) &&
+            (!is_folder(trail.after) || is_within(real_path(trail.after), top_folder));
+        found.push_back(is_own ? trail.after : "");
       } else {
         const bool has_stayed = trail.level != 0 && !trail.has_come && is_ours(trail.before);
         found.push_back(is_inside && !has_stayed ? trail.after : trail.before);

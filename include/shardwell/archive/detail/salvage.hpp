@@ -16,6 +16,7 @@
 #include "shardwell/archive/detail/lost_and_found.hpp"
 #include "shardwell/archive/detail/measure.hpp"
 #include "shardwell/pool/detail/record_scrub.hpp"
+#include "shardwell/pool/detail/survival.hpp"
 
 namespace shardwell::detail {
 
@@ -29,11 +30,14 @@ class Salvage {
     const auto failure = failure_of([&] {
       if (!may_write()) return;
       guess_records();
+      put_back_removed_roots();
       confirm_roots(false);
       if (any_unidentified()) confirm_roots(true);
       restate_config();
+      recover_config();
       write_off();
       salvage_data();
+      commit_used_arenas();
     });
     if (failure) note(kCatalogFolder, with_refusal("records are lost", *failure), false);
     return std::move(report_);
@@ -108,6 +112,14 @@ class Salvage {
     pool_->refresh();
   }
 
+  void put_back_removed_roots() {
+    const auto seen = pool_->survey();
+    for (const auto& [id, record] : seen->catalog.removed_roots()) {
+      announce(*record);
+      note(record_path(id), "it was gone from every device", true);
+    }
+  }
+
   /// A packer's root, or one that deletes a volume, must not displace the volume that is in use.
   static bool displaces_volume(const Survey& seen, const Root& root) {
     const auto volume = VolumeRoot::of(root);
@@ -167,12 +179,25 @@ class Salvage {
     const bool is_lost = seen->catalog.is_config_lost();
     if (!is_lost && !any_unidentified()) return;
     Config config = seen->config;
-    const auto typical = typical_arena(seen->members);
-    if (typical && typical->code != config.strong_code &&
-        !is_as_strong(pool_->code(config.code), pool_->code(typical->code), seen->members)) {
-      config.code = typical->code;
-      config.code_origin = CodeOrigin::kUnsaid;
-      config.strong_code.clear();
+    Outlook outlook{*pool_, *seen};
+    const auto take_if_stronger = [&](const Config& other) {
+      const Survival own = outlook.of_all(config);
+      const Survival others = outlook.of_all(other);
+      if (weakening(others, own) && !weakening(own, others)) config = other;
+    };
+    if (const auto typical = typical_arena(seen->members);
+        typical && typical->code != config.strong_code) {
+      Config recoded = config;
+      recoded.code = typical->code;
+      recoded.code_origin = CodeOrigin::kUnsaid;
+      recoded.strong_code.clear();
+      take_if_stronger(recoded);
+    }
+    // Old arenas may have the default code of fewer devices.
+    if (is_lost && has_default_code(config)) {
+      Config usual = config;
+      choose_code(usual, "");
+      take_if_stronger(usual);
     }
     if (!is_lost && config.code == seen->config.code) return;
     // A term of its own puts it after whatever is lost.
@@ -186,6 +211,45 @@ class Salvage {
              std::to_string(config.devices.size()) + " devices and the code " + config.code +
              ". Set again any site, capacity or strong code that it lacks",
          true);
+  }
+
+  /// If the configuration that `restate_config` stood in for has turned up, as on a device that was
+  /// away, takes from it what could not be inferred.
+  void recover_config() {
+    const auto seen = pool_->survey();
+    const auto& before = seen->catalog.previous_config();
+    Config config = seen->config;
+    if (!before || !seen->catalog.write_offs().lost.contains(before->first)) return;
+    const Config& found = before->second;
+    if (config.turn.index != 1 || config.turn.term.number < kTermsAhead) return;
+    config.strong_code = found.strong_code;
+    config.chunk_bytes = found.chunk_bytes;
+    config.inner_parity = found.inner_parity;
+    for (DeviceRecord& device : config.devices) {
+      if (const DeviceRecord* said = found.find(device.id)) device.properties = said->properties;
+    }
+    config.turn.term.number = seen->catalog.term().number + 1;
+    announce(config.encode());
+    note(record_path(before->first), "this configuration was lost, and has turned up", true);
+  }
+
+  /// Only the first snapshot that uses an arena commits it. If that confirmation is lost, scrub and
+  /// recode would pass over the arena as one that a killed backup left.
+  void commit_used_arenas() {
+    const auto seen = pool_->survey();
+    const auto is_unclaimed = [&](const ArenaId& arena) {
+      return !seen->is_committed(arena) && !seen->is_retired(arena);
+    };
+    if (std::ranges::none_of(seen->arenas,
+                             [&](const auto& item) { return is_unclaimed(item.first); }))
+      return;
+    Notice notice;
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                if (is_unclaimed(place.arena->id)) notice.committed.insert(place.arena->id);
+                return true;
+              }};
+    for (const Root* root : seen->catalog.live_roots()) walk.visit_root(*root);
+    if (!notice.committed.empty()) announce(notice.encode());
   }
 
   void write_off() {

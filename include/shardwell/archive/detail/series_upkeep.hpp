@@ -43,7 +43,7 @@ inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
       snapshots[i].sources[join_path(all[i].top.name, path)] = size;
     }
     if (!found.contains(all[i].id)) continue;
-    snapshots[i].holds.push_back({"data that lost its root", describe_lost_and_found(all[i].id)});
+    snapshots[i].holds.push_back({"data that lost its root", ""});
   }
   return snapshots;
 }

@@ -73,9 +73,10 @@ inline void check_store_folder(const std::string& folder,
                                const std::vector<std::string>& locations) {
   if (!status_of(folder)) return;
   for (const std::string& name : list_folder(folder)) {
-    const bool is_ours = name == kStoreFileName || name == kHealthFileName ||
-                         name == kSeenFileName || name == kSeenVolumesFileName ||
-                         name == kUnfinishedFileName || name == kCacheFolder || name == "devices" ||
+    const bool is_ours = name == kStoreFileName || name == kPlaceFileName ||
+                         name == kHealthFileName || name == kSeenFileName ||
+                         name == kSeenVolumesFileName || name == kUnfinishedFileName ||
+                         name == kCacheFolder || name == "devices" ||
                          std::ranges::any_of(locations, [&](const std::string& path) {
                            return (path + "/").starts_with(join_path(folder, name) + "/");
                          });

@@ -263,9 +263,13 @@ class Source {
       context.inside = false;
     }
     if (context.inside && S_ISDIR(found.status.st_mode) && !one_file_system_ &&
-        is_mount_point(*found.parent, found.name) && keeps_own_files(found.full_path()) &&
-        context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
-      return visit_and_measure(found, context, real_path(found.full_path()));
+        is_mount_point(*found.parent, found.name)) {
+      if (is_mounted_as(found.status.st_dev, "fuse.shardwell")) {
+        context.inside = false;  // It shows what is stored already, and decrypted.
+      } else if (keeps_own_files(found.full_path()) &&
+                 context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
+        return visit_and_measure(found, context, real_path(found.full_path()));
+      }
     }
     visit_entry(found, context);
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
+#include <climits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +17,7 @@ namespace shardwell::detail {
 inline constexpr const char* kHealthFileName = "health";
 inline constexpr const char* kSeenFileName = "seen";
 inline constexpr const char* kSeenVolumesFileName = "seen-volumes";
+inline constexpr const char* kPlaceFileName = "place";
 inline constexpr const char* kCacheFolder = "cache";
 
 /// The one file that makes a folder a STORE: which store it is, and where its devices are. It is
@@ -22,33 +25,29 @@ inline constexpr const char* kCacheFolder = "cache";
 struct StoreFile {
   StoreId store;
   std::vector<std::string> locations;  ///< Empty where unknown.
-  std::string place{};                 ///< Where the STORE was when it was written, if it says.
+  StorePlace place{};                  ///< Where the STORE was when it was written.
   std::string comments{};
 
   friend bool operator==(const StoreFile&, const StoreFile&) = default;
 
-  /// Those inside `folder` are written relative to it. If there are others, the file says where it
-  /// is, so that it can be told which of them a later move or copy took along.
+  /// Those inside `folder` are written relative to it. A second file says where the folder is,
+  /// so that it can be told which devices a later move or copy took along.
   void write(const std::string& folder, const std::string& name) const {
     const std::string real = real_path(folder);
     std::string devices;
-    bool any_outside = false;
     for (std::string location : locations) {
       const std::string& top = location.starts_with(folder + "/") ? folder : real;
       if (location.starts_with(top + "/")) {
         location.erase(0, top.size() + 1);
         if (location.starts_with('~')) location.insert(0, "./");
-      } else {
-        any_outside = true;
       }
       devices += location.empty() ? "device\n" : "device " + location + "\n";
     }
     std::string text = comments + "shardwell store 1\nid " + store.hex() + "\n";
-    if (any_outside && fits_a_line(real)) text += "place " + real + "\n";
-    text += devices;
-    PendingFile file{join_path(folder, name)};
-    file.file().write(as_block(text));
-    file.commit();
+    replace(join_path(folder, name), text + devices);
+    // This comes second: the new place with the old list would pass for a store that has not moved.
+    replace(join_path(folder, kPlaceFileName),
+            std::to_string(StorePlace::inode_of(folder)) + " " + real + "\n");
   }
 
   /// With absolute locations, at which the devices are now.
@@ -91,8 +90,6 @@ struct StoreFile {
         has_id = true;
       } else if (key == "device") {
         file.locations.push_back(value);
-      } else if (key == "place" && value.starts_with('/')) {
-        file.place = value;
       } else if (line.starts_with('#')) {
         file.comments += std::string{line} + "\n";
       } else if (!line.empty()) {
@@ -100,7 +97,27 @@ struct StoreFile {
       }
     }
     if (!has_version || !has_id) throw refuse(" lacks its first two lines");
+    file.place = read_place(folder);
     return file;
+  }
+
+  static void replace(const std::string& path, const std::string& text) {
+    PendingFile file{path};
+    file.file().write(as_block(text));
+    file.commit();
+  }
+
+  static StorePlace read_place(const std::string& folder) {
+    StorePlace place;
+    failure_of([&] {
+      const Buffer bytes = File::open(join_path(folder, kPlaceFileName)).read_all(PATH_MAX + 32);
+      const std::string_view text = as_text(bytes);
+      const std::size_t start = text.find(" /");
+      if (start == std::string_view::npos || !text.ends_with('\n')) return;
+      std::from_chars(text.data(), text.data() + start, place.inode);
+      place.path = text.substr(start + 1, text.size() - start - 2);
+    });
+    return place;
   }
 
   static bool fits_a_line(const std::string& path) {
@@ -121,7 +138,7 @@ class StoreLocations {
   /// a copy never falls back on the original's devices, and the next move is measured from here.
   StoreLocations(std::string folder, StoreFile file)
       : folder_{std::move(folder)}, last_{std::move(file)} {
-    if (last_.place.empty() || last_.place == real_path(folder_)) return;
+    if (last_.place.path.empty() || last_.place.path == real_path(folder_)) return;
     const Relocation devices{last_.store, folder_, {}};
     const auto is_there = [&](const std::string& location) { return devices.is_ours(location); };
     if (std::ranges::none_of(last_.locations, is_there)) return;

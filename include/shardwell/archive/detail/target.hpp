@@ -22,6 +22,7 @@
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/file_system.hpp"
+#include "shardwell/os/detail/locks.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
 
@@ -231,7 +232,21 @@ class PendingEntry {
   /// Whether `commit` would put it in the place of something.
   [[nodiscard]] bool replaces() const { return status_at(*folder_, name_).has_value(); }
 
+  /// Throws if it would replace a file that a program has locked, such as a running machine's disk.
+  /// That program would go on writing to a file that no longer has a name.
+  void require_unlocked() const {
+    const auto there = status_at(*folder_, name_);
+    if (!there || !S_ISREG(there->st_mode)) return;
+    const File old{::openat(folder_->descriptor(), name_.c_str(),
+                            O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+                   path_};
+    if (old.is_open() && is_locked(old, Intent::kWrite)) {
+      throw IoError{"cannot replace " + path_ + ", which another program has locked", EBUSY};
+    }
+  }
+
   void commit(bool overwrite) {
+    if (overwrite) require_unlocked();
     if (file_.is_open()) file_.close();
     const int at = folder_->descriptor();
     system_call("create", path_, [&] {

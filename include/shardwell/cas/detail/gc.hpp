@@ -28,7 +28,7 @@ inline std::shared_ptr<const Survey> whole_survey(const Pool& pool, const std::s
                 missing};
   }
   seen->catalog.require_readable();
-  if (!seen->catalog.unsalvaged().empty()) {
+  if (!seen->catalog.unsalvaged().empty() || !seen->catalog.removed_roots().empty()) {
     throw Error{command +
                 " could free the data of a catalog record that is lost. Run scrub --repair first"};
   }

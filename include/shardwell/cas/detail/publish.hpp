@@ -78,7 +78,9 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
     const auto seen = pool.survey();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
     if (!seen->catalog.facts().doubted.contains(announced)) {
-      RecordCache{pool.settings().records_folder}.note_confirmed(announced);
+      // An encrypted store's roots are not to lie in STORE, and its Witness misses a removed one.
+      RecordCache{pool.settings().records_folder}.note_confirmed(
+          announced, is_encrypted(pool.settings().store) ? Buffer{} : record.encode());
       return ids;
     }
     tombstone(pool, ids);

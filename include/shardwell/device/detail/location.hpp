@@ -30,10 +30,7 @@ inline std::string absolute_location(const std::string& location) {
   if (location.empty()) throw InvalidArgument{"a path is empty"};
   if (location.starts_with("file:///")) return absolute_location(location.substr(7));
   if (is_url(location)) return location;
-  std::error_code error;
-  const std::string path = std::filesystem::absolute(expand_home(location), error);
-  if (error) throw IoError{"cannot find " + location, error.value()};
-  return typed_path(path);
+  return typed_path(expand_home(location), true);
 }
 
 /// The options that choose a server, and then the path, so that a folder is a prefix of its parts.

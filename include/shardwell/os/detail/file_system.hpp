@@ -3,12 +3,14 @@
 // What differs between file systems, where a backup or a restore depends on it.
 
 #include <fcntl.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <fstream>
 #include <string>
 
 #include "shardwell/os/detail/folder.hpp"
@@ -83,6 +85,18 @@ inline bool keeps_own_files(const std::string& path) {
   if (::statfs(path.c_str(), &found) != 0) return true;
   const auto type = static_cast<std::uint32_t>(found.f_type);
   return (found.f_blocks != 0 || type == kFuse) && type != kOverlay && type != kSquashfs;
+}
+
+/// Whether `device` is a mounted file system of this type, such as "fuse.sshfs".
+inline bool is_mounted_as(dev_t device, const std::string& type) {
+  const std::string number = std::to_string(major(device)) + ":" + std::to_string(minor(device));
+  std::ifstream mounts{"/proc/self/mountinfo"};
+  for (std::string line; std::getline(mounts, line);) {
+    if (line.find(" " + number + " ") != std::string::npos &&
+        line.find(" - " + type + " ") != std::string::npos)
+      return true;
+  }
+  return false;
 }
 
 /// The nearest folder at or above `real`, which is free of symlinks, on which something is mounted.

@@ -60,6 +60,18 @@ inline std::vector<std::string> glob_paths(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
+/// A path that leads where `path` does now, also after the working folder has changed. Links and
+/// ".." are left for the system to follow.
+inline std::string absolute_path(const std::string& path) {
+  if (path.empty()) return path;
+  std::error_code error;
+  std::string absolute = std::filesystem::absolute(path, error);
+  if (error)
+    throw IoError{"cannot find the working folder, to which " + path + " is relative",
+                  error.value()};
+  return absolute;
+}
+
 /// As the shell shows it: by way of any symlink through which it was entered.
 inline std::string working_folder() {
   const std::unique_ptr<char, void (*)(void*)> name{::get_current_dir_name(), std::free};
@@ -68,17 +80,23 @@ inline std::string working_folder() {
 }
 
 /// Absolute, with no "." or "..". It keeps each symlink, unless ".." leads out of that link's
-/// target, and so names what the system would open.
-inline std::string typed_path(const std::string& path) {
+/// target, and so names what the system would open. A relative path starts at `working_folder()`
+/// unless `is_physical`.
+inline std::string typed_path(const std::string& path, bool is_physical = false) {
   std::string typed = "/";
   for (const std::string& part :
-       split_path(path.starts_with('/') ? path : join_path(working_folder(), path))) {
-    std::error_code absent;
+       split_path(is_physical || path.starts_with('/') ? absolute_path(path)
+                                                       : join_path(working_folder(), path))) {
     if (part != "..") {
       typed = join_path(typed, part);
-    } else {
-      typed = parent_path(std::filesystem::is_symlink(typed, absent) ? real_path(typed) : typed);
+      continue;
     }
+    std::error_code error;
+    if (std::filesystem::is_symlink(typed, error)) {
+      typed = std::filesystem::weakly_canonical(typed, error);
+      if (error) throw IoError{"cannot find " + path, error.value()};
+    }
+    typed = parent_path(typed);
   }
   return typed;
 }

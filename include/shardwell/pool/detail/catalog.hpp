@@ -114,6 +114,7 @@ class Catalog {
     }
     for (const RecordId& id : write_offs_.lost) trouble_.excuse(id);
     judge_unsigned_configs();
+    find_removed_roots();
   }
 
   /// An intact copy of a listed record.
@@ -139,6 +140,8 @@ class Catalog {
   }
 
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
+  /// The latest but one, with the name of its record.
+  [[nodiscard]] const auto& previous_config() const noexcept { return previous_config_; }
   [[nodiscard]] const Term& term() const noexcept { return term_; }
   [[nodiscard]] const Notice& facts() const noexcept { return facts_; }
 
@@ -231,6 +234,9 @@ class Catalog {
     return confirmed_here_.contains(id);
   }
 
+  /// The root records that this STORE wrote, that have live roots, and that no device has any more.
+  [[nodiscard]] const auto& removed_roots() const noexcept { return removed_roots_; }
+
   /// The roots of a root record that are not tombstoned. They live as long as this catalog.
   [[nodiscard]] std::vector<const Root*> roots_of(const RecordId& id) const {
     std::vector<const Root*> left;
@@ -279,7 +285,8 @@ class Catalog {
   [[nodiscard]] std::string hiding_place() const {
     if (!unreadable().empty()) return trouble_.describe_first();
     const auto is_hidden = [&](const RecordId& id) { return was_confirmed(id); };
-    if (!unsalvaged().empty() || std::ranges::any_of(unconfirmed(), is_hidden))
+    if (!unsalvaged().empty() || !removed_roots_.empty() ||
+        std::ranges::any_of(unconfirmed(), is_hidden))
       return "a catalog record is lost. Run scrub --repair, which salvages its data";
     const std::set<RootId> found = lost_and_found();
     return found.empty() ? "" : describe_lost_and_found(*found.begin());
@@ -298,8 +305,23 @@ class Catalog {
       const auto& bytes = fetched.at(wanted[i]) = get(wanted[i]);
       if (bytes) cache_.add(wanted[i], *bytes);
     });
-    if (!holders_.empty()) cache_.keep_only(holders_);
     return fetched;
+  }
+
+  /// Also drops from the cache what is needed no longer.
+  void find_removed_roots() {
+    removed_roots_.clear();
+    if (holders_.empty()) return;
+    for (const RecordId& id : confirmed_here_) {
+      if (holders_.contains(id) || !facts_.confirmed.contains(id) || is_written_off(id)) continue;
+      const auto bytes = cache_.find_confirmed(id);
+      const auto is_live = [&](const Root& root) { return !facts_.tombstoned.contains(root.id); };
+      if (bytes && std::ranges::any_of(RootRecord::decode(*bytes).roots, is_live)) {
+        removed_roots_[id] = std::make_shared<const Buffer>(*bytes);
+      }
+    }
+    cache_.keep_only(
+        [&](const RecordId& id) { return holders_.contains(id) || removed_roots_.contains(id); });
   }
 
   /// False if gc has just removed it.
@@ -381,8 +403,12 @@ class Catalog {
       Config config = Config::decode(bytes);
       term_ = std::max(term_, config.turn.term);
       if (!config_ || std::tie(config.turn, id) > std::tie(config_->turn, config_id_)) {
+        if (config_) previous_config_ = {config_id_, std::move(*config_)};
         config_ = std::move(config);
         config_id_ = id;
+      } else if (id != config_id_ &&
+                 (!previous_config_ || config.turn > previous_config_->second.turn)) {
+        previous_config_ = {id, std::move(config)};
       }
     } else if (as_text(bytes).starts_with(WriteOff::kMagic)) {
       write_offs_.merge(WriteOff::decode(bytes));
@@ -403,6 +429,8 @@ class Catalog {
   RecordTrouble trouble_;
   std::optional<Config> config_;
   RecordId config_id_;
+  std::optional<std::pair<RecordId, Config>> previous_config_;
+  std::map<RecordId, std::shared_ptr<const Buffer>> removed_roots_;
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
   Notice facts_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a Witness is to an encrypted store's catalog, for its journals. It has a file of its own,
-// which stays small, since each commit rewrites it.
+// What a Witness is to an encrypted store's catalog, for any store's journals. It has a file of its
+// own, which stays small, since each commit rewrites it.
 
 #include <cstdint>
 #include <map>
@@ -49,11 +49,11 @@ struct SeenEntries {
   }
 };
 
-/// For a store that is not encrypted, it does nothing.
+/// The last entry of a journal leaves no gap if it vanishes, so only its writer can miss it.
 class JournalWitness {
  public:
   explicit JournalWitness(const PoolSettings& settings)
-      : store_{settings.store}, path_{is_encrypted(store_) ? settings.seen_volumes_path : ""} {}
+      : store_{settings.store}, path_{settings.seen_volumes_path} {}
 
   /// Its number is zero if there is none. Ask before looking at the journal.
   [[nodiscard]] SeenEntries::Mark mark(const JournalId& journal) const {

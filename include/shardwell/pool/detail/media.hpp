@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "shardwell/pool/detail/journal_files.hpp"
@@ -24,6 +26,37 @@ inline std::shared_ptr<const Survey> look_at_media(Pool& pool) {
   return pool.survey();
 }
 
+/// A small shard, taken from its device in one read where a check would make a dozen. If that
+/// fails, as for one bad sector, each read goes to the device.
+class SmallShard final : public ShardSource {
+ public:
+  explicit SmallShard(std::shared_ptr<const ShardSource> shard) : shard_{std::move(shard)} {
+    constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 20U;
+    failure_of([&] {
+      const std::uint64_t size = shard_->size_bytes();
+      if (size > kMostBytes) return;
+      Buffer bytes(size);
+      shard_->read(0, bytes);
+      bytes_ = std::move(bytes);
+    });
+  }
+
+  [[nodiscard]] std::uint64_t size_bytes() const override {
+    return bytes_ ? bytes_->size() : shard_->size_bytes();
+  }
+
+  void read(std::uint64_t offset, MutableBlock out) const override {
+    if (!bytes_ || offset > bytes_->size() || out.size() > bytes_->size() - offset) {
+      return shard_->read(offset, out);
+    }
+    copy_bytes(Block{*bytes_}.subspan(offset, out.size()), out);
+  }
+
+ private:
+  std::shared_ptr<const ShardSource> shard_;
+  std::optional<Buffer> bytes_;
+};
+
 /// Reads every block of an arena's shards on local devices from their media, and logs the outcome.
 /// It repairs nothing. Safe from many threads.
 inline void check_local_shards(Pool& pool, const ArenaId& arena) {
@@ -36,6 +69,9 @@ inline void check_local_shards(Pool& pool, const ArenaId& arena) {
       sources[position].reset();
   }
   pool.uncache(arena);
+  for (auto& source : sources) {
+    if (source) source = std::make_shared<SmallShard>(std::move(source));
+  }
   ShardCheck found;
   const auto failure =
       failure_of([&] { found = ShardSet{ObjectId{arena.bytes}, sources}.check(); });

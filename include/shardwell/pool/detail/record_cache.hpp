@@ -36,7 +36,12 @@ class RecordCache {
 
   /// Remembers that a root record was confirmed. If it is later found unconfirmed, that is damage,
   /// and not what a killed command left.
-  void note_confirmed(const RecordId& id) const { notes().add(id, {}); }
+  /// With the `record`, it can also be put back if it is removed from the devices.
+  void note_confirmed(const RecordId& id, Block record) const { notes().add(id, record); }
+
+  [[nodiscard]] std::optional<Buffer> find_confirmed(const RecordId& id) const {
+    return notes().find(id);
+  }
 
   [[nodiscard]] std::set<RecordId> confirmed() const {
     std::set<RecordId> ids;
@@ -44,18 +49,18 @@ class RecordCache {
     return ids;
   }
 
-  /// Removes the records for which `listed.contains(id)` is false.
-  template <class Listed>
-  void keep_only(const Listed& listed) const {
+  /// Removes the records for which `is_needed(id)` is false.
+  template <class IsNeeded>
+  void keep_only(IsNeeded is_needed) const {
     const auto prune = [&](const RecordId& id, const std::string& path) {
-      if (!listed.contains(id)) remove_file(path);
+      if (!is_needed(id)) remove_file(path);
     };
     for_each_file(prune);
     notes().for_each_file(prune);
   }
 
  private:
-  /// An empty file for each root record that was confirmed, in a folder beside this one.
+  /// A file for each root record that was confirmed, in a folder beside this one.
   [[nodiscard]] RecordCache notes() const {
     return RecordCache{folder_.empty() ? "" : folder_ + ".confirmed"};
   }

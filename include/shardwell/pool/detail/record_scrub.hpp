@@ -52,6 +52,8 @@ class RecordScrubber {
       if (catalog.was_confirmed(id))
         report_lack(record_path(id), "its confirmation is lost, which hides its data");
     }
+    for (const auto& [id, record] : catalog.removed_roots())
+      report_lack(record_path(id), "it is gone, which hides its data");
     for (const RecordId& id : catalog.unsalvaged())
       report_lack(record_path(id), "it is lost, and its data is yet to be salvaged");
     for (const RootId& id : catalog.lost_and_found()) {

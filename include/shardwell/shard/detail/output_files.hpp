@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "shardwell/core/error.hpp"
-#include "shardwell/os/detail/absolute_path.hpp"
 #include "shardwell/os/detail/folder.hpp"
+#include "shardwell/os/detail/path.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {

@@ -236,9 +236,10 @@ class Search {
 };
 
 /// The files that the archives hold and the index lacks, as when an entry is lost or the index is
-/// an old copy. It leaves out a put that was cut short before parity could complete its stripes.
+/// an old copy. It leaves out one of which some stripe lacks more than `most_lacking` blocks, as
+/// that of a put does that was cut short.
 inline std::vector<FileRecord> unlisted_files(const Index& index, Archives& archives,
-                                              Progress& progress) {
+                                              std::size_t most_lacking, Progress& progress) {
   std::set<StripeId> known;
   for (const FileRecord& file : index.files(archives.shape, true)) {
     for (const StripeId& stripe : file.stripes()) known.insert(stripe);
@@ -254,7 +255,7 @@ inline std::vector<FileRecord> unlisted_files(const Index& index, Archives& arch
   });
   if (blocks.empty()) return {};
   const auto is_complete = [&](const StripeId& stripe) {
-    return blocks[stripe] + archives.shape.layout.parity >= archives.shape.archives;
+    return blocks[stripe] + most_lacking >= archives.shape.archives;
   };
   std::vector<FileRecord> files = Search{archives, progress, std::move(known)}.run().files;
   std::erase_if(files, [&](const FileRecord& file) {

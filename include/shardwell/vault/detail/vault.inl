@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/os/detail/absolute_path.hpp"
+#include "shardwell/os/detail/path.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/vault/detail/audit.hpp"
 #include "shardwell/vault/detail/recovery.hpp"
@@ -44,7 +44,8 @@ struct Visit {
       if (!intent.is_removal) noted.insert(intent.file);
     }
     if (noted.empty()) return;
-    for (const FileRecord& file : unlisted_files(index, archives, *progress)) {
+    for (const FileRecord& file :
+         unlisted_files(index, archives, archives.missing().size(), *progress)) {
       if (noted.contains(file.id)) index.save(file);
     }
   }
@@ -239,7 +240,8 @@ inline VaultAudit Vault::audit(bool repair, Progress* progress) {
   }
   VaultAudit report = Auditor{visit.archives, repair}.run(visit.index, *visit.progress);
   if (repair) visit.fill_gaps();
-  for (const FileRecord& file : unlisted_files(visit.index, visit.archives, *visit.progress)) {
+  for (const FileRecord& file : unlisted_files(
+           visit.index, visit.archives, visit.archives.shape.layout.parity, *visit.progress)) {
     report.unlisted.push_back(file.name);
   }
   return report;

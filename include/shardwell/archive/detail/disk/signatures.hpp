@@ -58,7 +58,14 @@ inline const char* trailing_metadata(const Slice& slice) {
       {"raid", 8192, "\xFC\x4E\x2B\xA9", 4096},  // Linux md 1.0.
       {"raid", 512, "\xDE\x11\xDE\x11", 512},    // SNIA DDF.
       {"raid", 512, "\x11\xDE\x11\xDE", 512},
-      {"raid", 512, "$XIDE$", 512},  // LSI.
+      {"raid", 257 * 512, "\xDE\x11\xDE\x11", 512},
+      {"raid", 257 * 512, "\x11\xDE\x11\xDE", 512},
+      {"raid", 63 * 512, "Promise Technology, Inc.", 512},
+      {"raid", 11 * 512, "\xF3\x16\x78\x5A", 512},  // HighPoint 45x.
+      {"raid", 512, "\x55\xAA\x01", 512},           // VIA.
+      {"raid", 512, {"JM\0\x01", 4}, 512},          // JMicron.
+      {"raid", 512, "\x37\xFC\x4D\x1E", 512},       // Adaptec.
+      {"raid", 512, "$XIDE$", 512},                 // LSI.
       {"raid", 1024, "Intel Raid ISM Cfg Sig. ", 512},
       {"raid", 8192, "Intel Raid ISM Cfg Sig. ", 4096},
       {"raid", 1024, "NVIDIA", 512},
@@ -92,6 +99,7 @@ inline const char* foreign_content(const Slice& slice) {
       {"jfs", 32768, "JFS1"},
       {"luks", 0, "LUKS\xBA\xBE"},
       {"luks", 16384, "SKUL\xBA\xBE"},
+      {"luks", 32768, "SKUL\xBA\xBE"},
       {"lvm", 0, "LABELONE"},
       {"lvm", 512, "LABELONE"},
       {"lvm", 1024, "LABELONE"},
@@ -109,11 +117,16 @@ inline const char* foreign_content(const Slice& slice) {
       {"ufs", 9564, kUfs1BigEndian},
       {"ufs", 9564, kUfs2},
       {"ufs", 9564, kUfs2BigEndian},
+      {"ufs", 66908, kUfs1},
+      {"ufs", 66908, kUfs1BigEndian},
       {"ufs", 66908, kUfs2},
       {"ufs", 66908, kUfs2BigEndian},
+      {"ufs", 263516, kUfs1},
+      {"ufs", 263516, kUfs1BigEndian},
       {"ufs", 263516, kUfs2},
       {"ufs", 263516, kUfs2BigEndian},
       {"vmfs", 1048576, "\x0D\xD0\x01\xC0"},
+      {"vmfs", 2097152, "\x5E\xF1\xAB\x2F"},
       {"xfs", 0, "XFSB"},
       {"zfs", 16396, kZfs},
       {"zfs", 278540, kZfs},
