@@ -130,6 +130,7 @@ TEST(UsersBackend, MayHaveAnyRepresentationAndLayout) {
 }
 
 /// Arithmetic modulo any polynomial of degree 8, which is a field only if that is irreducible.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a backend is used by its own type
 struct Remainders : gf::ShiftAdd<8> {
   std::uint64_t polynomial = 0x11D;
 
@@ -142,6 +143,7 @@ struct Remainders : gf::ShiftAdd<8> {
     }
   }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 TEST(UsersBackend, IsNoFieldExactlyIfItsPolynomialHasAFactor) {
   for (std::uint64_t polynomial = 0x100; polynomial < 0x200; ++polynomial) {

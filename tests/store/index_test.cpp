@@ -128,7 +128,7 @@ TEST(Index, DuplicatesCostAFewReadsForEachArenaAndNoneForEachChunk) {
          })
           .backup({rig.scratch / "second"});
   EXPECT_EQ(report.new_bytes, 0);
-  EXPECT_LT(reads, 30);
+  EXPECT_LT(reads, 30 + 2 * 6);  // It also checks each shard of the two arenas, with one read.
 }
 
 }  // namespace

@@ -140,6 +140,7 @@ TEST_F(ForgedTree, RetentionMeasuresTheSourcesOfSnapshotsThatDoNotRecordThem) {
   for (const bool is_mounted : {true, true, false, false}) {
     BackupReport report;
     report.time.seconds = static_cast<std::int64_t>(ids.size());
+    report.files = is_mounted ? 2 : 1;
     report.paths = {"/top/data", "/top/etc"};
     const TreeEntry data = is_mounted ? folder("data", {file("only")}) : folder("data", {});
     Progress progress;

@@ -202,6 +202,7 @@ def each_write_of_a_second_copy(interrupt):
     state = shelf.save()
     for number in itertools.count():
         shelf.load(state)
+        Path("store/seen-volumes").unlink(missing_ok=True)
         reached = shelf.at_write(number, lambda: interrupt(shelf))
         try:
             source.copy_to(shelf.open())

@@ -477,7 +477,6 @@ def test_a_root_record_that_was_removed_is_put_back(store):
     goes_on(store)
 
 
-@pytest.mark.plain_only
 def test_a_configuration_that_turns_up_gives_back_what_its_stand_in_lacked():
     devices = [f"disk{number},site=s{number}" for number in range(3)]
     with written() as records:

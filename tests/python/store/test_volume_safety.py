@@ -71,6 +71,7 @@ def test_status_and_repair_count_the_copies_on_one_device():
 def tear(volume, share):
     """Leaves what a writer would that was cut off as it created the entry of version 3."""
     volume.write("f", b"never acknowledged")
+    Path("store/seen-volumes").unlink()
     (first, *others) = journal_files("*.3.e*")
     for path in others:
         path.unlink()
@@ -84,7 +85,6 @@ def test_an_entry_that_was_never_acknowledged_stops_nothing(devices, share):
     store.volume("work").write("f", b"acknowledged")
     waiting = reopened().volume("work")
     tear(store.volume("work"), share)
-    Path("store/seen-volumes").unlink(missing_ok=True)
     for version in (3, 4):
         store = reopened()
         assert store.volume("work").read("f") == waiting.read("f") == b"acknowledged"

@@ -145,13 +145,14 @@ inline RangeSet find_allocated(const disk::DiskFile& source, bool exact, ImageRe
   return std::move(layout.allocated);
 }
 
-/// A name or "latest" means the latest image of this disk. If it stands for another disk's, of
-/// which the changed ranges say nothing, there is no parent. An id means what it says.
+/// "latest", or a file's name, which other disks may share, means the latest image of this disk. If
+/// it stands only for another's, of which the changed ranges say nothing, there is no parent. An
+/// id, or a name that the user chose, means what it says.
 inline std::optional<SnapshotRoot> find_parent(Session& session, const ImageOptions& image,
                                                const Snapshot& child) {
   std::vector<SnapshotRoot> all = list_snapshots(*session.pool().survey());
   SnapshotRoot parent = resolve(all, image.parent);
-  if (parent.image && (image.parent == kLatest || image.parent == parent.info.name)) {
+  if (parent.image && (image.parent == kLatest || image.parent == base_name(parent.top.name))) {
     std::erase_if(all, [&](const SnapshotRoot& root) {
       return !root.image || root.info.host != child.host || root.info.paths != child.paths ||
              (image.parent != kLatest && root.info.name != image.parent);

@@ -31,7 +31,8 @@ inline std::optional<std::string> literal_of(const std::string& part) {
   std::string name;
   for (std::size_t i = 0; i < part.size(); ++i) {
     if (part[i] == '*' || part[i] == '?' || part[i] == '[') return std::nullopt;
-    if (part[i] == '\\' && ++i == part.size()) return std::nullopt;
+    if (part[i] == '\\') ++i;
+    if (i == part.size()) return std::nullopt;
     name += part[i];
   }
   return name;

@@ -177,7 +177,7 @@ class Relocation {
     for (Path top{folder_}; top.has_relative_path(); top = top.parent_path()) {
       const Path after = top / device.lexically_relative(old_top);
       if (after == device || !has_come(device, after)) continue;
-      const std::string place = real_path(old_top / Path{folder_}.lexically_relative(top));
+      std::string place = real_path(old_top / Path{folder_}.lexically_relative(top));
       if (!exists(old_top) || exists(join_path(place, kStoreFileName))) return place;
     }
     return std::nullopt;

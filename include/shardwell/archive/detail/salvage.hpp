@@ -217,20 +217,31 @@ class Salvage {
   /// away, takes from it what could not be inferred.
   void recover_config() {
     const auto seen = pool_->survey();
-    const auto& before = seen->catalog.previous_config();
+    const Catalog& catalog = seen->catalog;
+    std::optional<std::pair<Turn, RecordId>> latest;  // Of those that are no stand-in.
+    for (const auto& [id, turn] : catalog.config_turns()) {
+      if (turn.index != 1 || turn.term.number < kTermsAhead)
+        latest = std::max(latest, std::optional{std::pair{turn, id}});
+    }
+    if (!latest || latest->first == seen->config.turn ||
+        !catalog.write_offs().lost.contains(latest->second))
+      return;
+    const auto stored = catalog.get(latest->second);
+    if (!stored) return;
+    const bool is_signed = as_text(*stored).starts_with(Envelope::kMagic);
+    const Config found =
+        Config::decode(is_signed ? Block{Envelope::decode(*stored).record} : Block{*stored});
     Config config = seen->config;
-    if (!before || !seen->catalog.write_offs().lost.contains(before->first)) return;
-    const Config& found = before->second;
-    if (config.turn.index != 1 || config.turn.term.number < kTermsAhead) return;
     config.strong_code = found.strong_code;
     config.chunk_bytes = found.chunk_bytes;
     config.inner_parity = found.inner_parity;
     for (DeviceRecord& device : config.devices) {
       if (const DeviceRecord* said = found.find(device.id)) device.properties = said->properties;
     }
-    config.turn.term.number = seen->catalog.term().number + 1;
+    if (config.encode() == seen->config.encode()) return;
+    config.turn.term.number = catalog.term().number + 1;
     announce(config.encode());
-    note(record_path(before->first), "this configuration was lost, and has turned up", true);
+    note(record_path(latest->second), "this configuration was lost, and has turned up", true);
   }
 
   /// Only the first snapshot that uses an arena commits it. If that confirmation is lost, scrub and

@@ -140,8 +140,8 @@ class Catalog {
   }
 
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
-  /// The latest but one, with the name of its record.
-  [[nodiscard]] const auto& previous_config() const noexcept { return previous_config_; }
+  /// The turn of each configuration that has been read, by the name of its record.
+  [[nodiscard]] const auto& config_turns() const noexcept { return config_turns_; }
   [[nodiscard]] const Term& term() const noexcept { return term_; }
   [[nodiscard]] const Notice& facts() const noexcept { return facts_; }
 
@@ -402,13 +402,10 @@ class Catalog {
     } else if (as_text(bytes).starts_with(Config::kMagic)) {
       Config config = Config::decode(bytes);
       term_ = std::max(term_, config.turn.term);
+      config_turns_[id] = config.turn;
       if (!config_ || std::tie(config.turn, id) > std::tie(config_->turn, config_id_)) {
-        if (config_) previous_config_ = {config_id_, std::move(*config_)};
         config_ = std::move(config);
         config_id_ = id;
-      } else if (id != config_id_ &&
-                 (!previous_config_ || config.turn > previous_config_->second.turn)) {
-        previous_config_ = {id, std::move(config)};
       }
     } else if (as_text(bytes).starts_with(WriteOff::kMagic)) {
       write_offs_.merge(WriteOff::decode(bytes));
@@ -429,7 +426,7 @@ class Catalog {
   RecordTrouble trouble_;
   std::optional<Config> config_;
   RecordId config_id_;
-  std::optional<std::pair<RecordId, Config>> previous_config_;
+  std::map<RecordId, Turn> config_turns_;
   std::map<RecordId, std::shared_ptr<const Buffer>> removed_roots_;
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
