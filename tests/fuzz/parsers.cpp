@@ -120,10 +120,7 @@ const std::vector<Target> kTargets{
      }},
     {"log of checks", check_log, [](Block bytes) { CheckLog::replay(bytes); }},
     {"store file",
-     [] {
-       return text("shardwell store 1\nid " + StoreId{}.hex() +
-                   "\nplace /c\ndevice a\ndevice /b\n");
-     },
+     [] { return text("shardwell store 1\nid " + StoreId{}.hex() + "\ndevice a\ndevice /b\n"); },
      [](Block bytes) {
        const MemoryFile memory{bytes};
        StoreFile::parse("/proc/self/fd", base_name(memory.path()));

@@ -127,6 +127,7 @@ def test_dashes_and_totals_with_no_model_are_read(tmp_path, lines):
     ("row", "message"),
     [
         (",500,1", "line 3: the row has no model, and its numbers are not the sum"),
+        (",3000,30", "line 3: the row has no model"),
         ("model,failures,drive days", "line 3: this header has 'failures' where"),
         ("диск,500,1", "line 3: .* Save the file as UTF-8"),
     ],

@@ -113,6 +113,9 @@ class _Session(socketserver.StreamRequestHandler):
                 path.unlink()
             case "MKD":
                 path.mkdir()
+            case "SITE":
+                _, mode, name = argument.split(" ", 2)
+                os.chmod(self.server.folder / name.lstrip("/"), int(mode, 8))
             case other if other not in ("PASS", "TYPE", "AUTH", "PBSZ"):
                 return "500 Unknown command"
         return "200 Done"

@@ -34,6 +34,7 @@ def test_a_store_with_a_volume(server):
     with sw.Store.attach("elsewhere", [f"{server.url}/new"]) as store:
         assert restored(store) == describe("source")
         assert store.volume("notes").read("file") == b"text"
+    assert os.stat("new").st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize("folder", ["", "arenas"])

@@ -46,8 +46,10 @@ struct StoreFile {
     std::string text = comments + "shardwell store 1\nid " + store.hex() + "\n";
     replace(join_path(folder, name), text + devices);
     // This comes second: the new place with the old list would pass for a store that has not moved.
-    replace(join_path(folder, kPlaceFileName),
-            std::to_string(StorePlace::inode_of(folder)) + " " + real + "\n");
+    const std::string path = join_path(folder, kPlaceFileName);
+    const std::string line = std::to_string(StorePlace::inode_of(folder)) + " " + real + "\n";
+    // A full STORE must still open. Without this file, a move is told from the devices alone.
+    if (failure_of([&] { replace(path, line); })) remove_file(path);
   }
 
   /// With absolute locations, at which the devices are now.

@@ -80,7 +80,8 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
     if (!seen->catalog.facts().doubted.contains(announced)) {
       // An encrypted store's roots are not to lie in STORE, and its Witness misses a removed one.
       RecordCache{pool.settings().records_folder}.note_confirmed(
-          announced, is_encrypted(pool.settings().store) ? Buffer{} : record.encode());
+          announced,
+          is_encrypted(pool.settings().store) ? to_buffer(announced.bytes) : record.encode());
       return ids;
     }
     tombstone(pool, ids);
