@@ -9,7 +9,7 @@ import posixpath
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from shardwell._remote import HIDDEN_PREFIX
 from shardwell._remote_link import Final, Transient
@@ -172,6 +172,14 @@ class RenamingConnection(Connection):
                 raise Transient(errno.EIO, "a file that was just written is not listed")
             time.sleep((time.monotonic() - start) * random.uniform(0, 2 * attempt))
         raise Transient(errno.EBUSY, "others keep writing to its folder")
+
+
+def make_missing_folders(connection: Connection, path: str, make: Callable[[str], None]) -> None:
+    """`make_folders` for a protocol that makes one folder at a time, through `make`."""
+    parent = posixpath.dirname(path)
+    if parent != path and not connection.has_folder(path):
+        make_missing_folders(connection, parent, make)
+        make(path)
 
 
 def temporary_path(folder: str) -> str:

@@ -7,13 +7,12 @@ import errno
 import ftplib
 import functools
 import io
-import posixpath
 import re
 import ssl
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from shardwell._remote_connection import Connection, RenamingConnection
+from shardwell._remote_connection import Connection, RenamingConnection, make_missing_folders
 from shardwell._remote_link import Final
 from shardwell._remote_url import Url, login_settings
 
@@ -160,10 +159,9 @@ class _Ftp(RenamingConnection):
         return False
 
     def make_folders(self, path: str) -> None:
-        parent = posixpath.dirname(path)
-        if parent == path or self.has_folder(path):
-            return
-        self.make_folders(parent)
+        make_missing_folders(self, path, self._make_folder)
+
+    def _make_folder(self, path: str) -> None:
         try:
             with _translated(may_be_absent=False):
                 self._ftp.mkd(path)

@@ -15,7 +15,7 @@ from typing import Any
 import paramiko
 
 from shardwell._known_hosts import KnownHost
-from shardwell._remote_connection import Connection, RenamingConnection
+from shardwell._remote_connection import Connection, RenamingConnection, make_missing_folders
 from shardwell._remote_link import Final
 from shardwell._remote_url import Url, login_settings
 from shardwell._sftp_protocol import Packet, Session, attributes, string, uint32, uint64
@@ -174,16 +174,15 @@ class _Sftp(RenamingConnection):
             return False
 
     def make_folders(self, path: str) -> None:
-        parent = posixpath.dirname(path)
-        if parent == path or self.has_folder(path):
-            return
-        self.make_folders(parent)
+        make_missing_folders(self, path, self._make_folder)
+
+    def _make_folder(self, path: str) -> None:
         try:
             self._session.ask(Packet.MKDIR, string(path) + attributes(0o700))
         except _REFUSALS:
             if not self.has_folder(path):
                 raise
-        self.sync_folder(parent)
+        self.sync_folder(posixpath.dirname(path))
 
     def sync_folder(self, path: str) -> None:
         """OpenSSH opens a folder as it does a file. A server that cannot, and one whose disk fails,

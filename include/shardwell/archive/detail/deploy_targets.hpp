@@ -20,6 +20,7 @@
 #include "shardwell/archive/detail/disk/aligned.hpp"
 #include "shardwell/archive/detail/disk/disk_file.hpp"
 #include "shardwell/archive/image_options.hpp"
+#include "shardwell/os/detail/file_system.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {
@@ -111,8 +112,7 @@ class DeployTarget {
 
   /// Has the disk start on a range that is finished, so that the sync at the end has little to do.
   void write_back(const DiskRange& range) const {
-    ::sync_file_range(disk_->file().descriptor(), static_cast<off_t>(range.offset),
-                      static_cast<off_t>(range.size_bytes), SYNC_FILE_RANGE_WRITE);
+    start_writeback(disk_->file(), range.offset, range.size_bytes);
   }
 
   /// Makes it durable, and returns why it is not complete if it has failed.

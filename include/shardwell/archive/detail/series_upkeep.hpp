@@ -66,9 +66,11 @@ inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>&
   for (const SnapshotRoot& root : forgotten) ids.insert(root.id);
   std::vector<SeriesNote> notes;
   for (const auto& [key, series] : series_of(store, all)) {
+    const auto is_forgotten = [&](const SnapshotRoot* root) { return ids.contains(root->id); };
+    if (std::ranges::none_of(series.snapshots(), is_forgotten)) continue;
     std::map<Time, std::set<std::string>> released;
     for (const Hold& hold : series.holds()) {
-      if (!ids.contains(hold.snapshot->id)) continue;
+      if (!is_forgotten(hold.snapshot)) continue;
       released[taken_at(hold.snapshot->info)].insert(hold.path);
     }
     for (auto& [taken, paths] : released)

@@ -17,7 +17,9 @@
 
 namespace shardwell::detail {
 
-inline constexpr std::uint32_t kFuse = 0x65735546;  // Its type, as statfs(2) gives it.
+// Types of file system, as statfs(2) gives them.
+inline constexpr std::uint32_t kFuse = 0x65735546;
+inline constexpr std::uint32_t kOverlay = 0x794C7630;
 
 /// What a file system does with the time of a file's last change.
 enum class ChangeTimes : std::uint8_t {
@@ -37,8 +39,8 @@ inline ChangeTimes change_times_of(const File& file) {
     case 0x9123683E:  // Btrfs
     case 0x2FC12FC1:  // ZFS
     case 0xF2F52010:  // F2FS
-    case 0x794C7630:  // overlayfs
     case 0x6969:      // NFS
+    case kOverlay:
       return ChangeTimes::kKept;
     case 0x01021994:  // tmpfs
     case 0x858458F6:  // ramfs
@@ -79,7 +81,6 @@ inline bool is_mount_point(const File& parent, const std::string& name) {
 /// Whether the file system at `path` keeps files of its own. Those that the kernel makes up do not,
 /// nor the overlays and images that containers and packages mount and drop.
 inline bool keeps_own_files(const std::string& path) {
-  constexpr std::uint32_t kOverlay = 0x794C7630;
   constexpr std::uint32_t kSquashfs = 0x73717368;
   struct statfs found{};
   if (::statfs(path.c_str(), &found) != 0) return true;

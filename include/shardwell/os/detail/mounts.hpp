@@ -6,12 +6,12 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
-#include <system_error>
 #include <vector>
+
+#include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
 
@@ -33,17 +33,13 @@ inline std::vector<std::string> mount_points(const char* table) {
 /// A mount point of /etc/fstab that is or holds `path`, and on which nothing is mounted. As for
 /// mount(8), LIBMOUNT_FSTAB may name another table.
 inline std::optional<std::string> unmounted_above(const std::string& path) {
-  const auto real = [](const std::string& one) {
-    std::error_code unresolved;
-    return (std::filesystem::weakly_canonical(one, unresolved) / "").string();
-  };
-  const std::string folder = real(path);
+  const std::string folder = real_path(path);
   const std::vector<std::string> mounted = mount_points("/proc/self/mounts");
   const char* const table = std::getenv("LIBMOUNT_FSTAB");
   for (const std::string& listed : mount_points(table != nullptr ? table : "/etc/fstab")) {
-    const std::string point = real(listed);
-    if (point.size() <= 1 || !folder.starts_with(point) || mounted.empty()) continue;
-    if (std::ranges::count(mounted, point.substr(0, point.size() - 1)) == 0) return listed;
+    const std::string point = real_path(listed);
+    if (point.size() <= 1 || !is_within(folder, point) || mounted.empty()) continue;
+    if (std::ranges::count(mounted, point) == 0) return listed;
   }
   return std::nullopt;
 }

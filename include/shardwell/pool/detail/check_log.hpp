@@ -14,6 +14,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/detail/records.hpp"
@@ -37,9 +38,8 @@ struct Check {
 
   /// A time in the future is no check.
   [[nodiscard]] bool is_good_at(const Time& present) const {
-    constexpr std::int64_t kDaySeconds = std::int64_t{24} * 3600;
     return kind != Kind::kDamaged && time <= present &&
-           time.seconds > present.seconds - (kDays - stalls) * kDaySeconds;
+           time.seconds > present.seconds - (kDays - stalls) * quantity::kDaySeconds;
   }
 };
 
