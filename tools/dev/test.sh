@@ -52,7 +52,7 @@ need_full_suite() {
   ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
   need_packages "${test_packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
     googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
-    acl libcap2-bin mount rsync openssh-server faketime squashfs-tools \
+    acl libcap2-bin mount rsync openssh-server libfaketime squashfs-tools \
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd
   need_restic
   need_seaweedfs

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from clocks import wrong_clock
 from stores import (
     COMMAND,
     DEVICES,
@@ -25,9 +26,6 @@ from stores import (
 from test_healing import arenas, fill, largest, miscompute
 
 import shardwell as sw
-
-# With a time or an offset and then a command, it changes the date but not the times of files.
-FAKETIME = ["env", "NO_FAKE_STAT=1", "faketime", "--exclude-monotonic", "-f"]
 
 
 def findings(store=None):
@@ -282,8 +280,8 @@ def test_the_health_file_of_the_first_release_is_read():
 
 def at(offset, *arguments, status=0):
     """Run a command with the clock that many days off, and return its messages."""
-    command = [*FAKETIME, f"{offset:+}d", *COMMAND, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    clock = os.environ | wrong_clock(f"{offset:+}d")
+    done = subprocess.run([*COMMAND, *arguments], env=clock, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stderr
 

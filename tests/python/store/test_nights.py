@@ -48,14 +48,9 @@ def mail_of(day):
         if weekday in ("*", f"{day:%w}"):
             environment = clock_at(day + timedelta(hours=hour))
             environment |= {"HOME": os.getcwd(), "PATH": f"{os.getcwd()}/bin:/usr/bin:/bin"}
-            done = subprocess.run(
-                command,
-                shell=True,
-                env=environment,
-                capture_output=True,
-                text=True,
-                timeout=PATIENCE_SECONDS,
-            )
+            # The first process removes libfaketime's shared memory as it exits. A shell does not.
+            job = ["timeout", "--verbose", str(PATIENCE_SECONDS), "sh", "-c", command]
+            done = subprocess.run(job, env=environment, capture_output=True, text=True)
             mail += done.stdout + done.stderr
     return mail
 

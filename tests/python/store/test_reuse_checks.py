@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from clocks import wrong_clock
 from shelf import Disk, Shelf
 from stores import (
     COMMAND,
@@ -20,7 +21,7 @@ from stores import (
     write_tree,
 )
 from test_healing import Watched, arenas, largest
-from test_known_loss import FAKETIME, ruin
+from test_known_loss import ruin
 
 import shardwell as sw
 
@@ -174,7 +175,8 @@ def test_remote_devices_are_not_read_for_checks(monkeypatch):
 
 
 def at(clock, *arguments):
-    subprocess.run([*FAKETIME, clock, *COMMAND, *arguments], check=True, capture_output=True)
+    environment = os.environ | wrong_clock(clock)
+    subprocess.run([*COMMAND, *arguments], env=environment, check=True, capture_output=True)
 
 
 def can_restore():
@@ -205,11 +207,12 @@ def test_a_check_dated_in_the_future_is_no_check(store):
 @pytest.mark.full
 def test_a_check_expires_though_the_clock_stands_still(store):
     store.backup(source())
-    frozen = [*FAKETIME, "2040-01-01 00:00:00", COMMAND[0], "-c"]
-    subprocess.run([*frozen, "import shardwell; shardwell.Store.open('store').scrub()"], check=True)
+    frozen = os.environ | wrong_clock("2040-01-01 00:00:00")
+    scrub = "import shardwell; shardwell.Store.open('store').scrub()"
+    subprocess.run([COMMAND[0], "-c", scrub], env=frozen, check=True)
     ruin(largest())
     nights = "import shardwell\nfor _ in range(36): shardwell.Store.open('store').backup('source')"
-    subprocess.run([*frozen, nights], check=True)
+    subprocess.run([COMMAND[0], "-c", nights], env=frozen, check=True)
     assert can_restore()
 
 

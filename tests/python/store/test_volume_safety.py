@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from clocks import wrong_clock
 from shelf import Shelf
 from stores import DEVICES, PATIENCE_SECONDS, away, contents, noise, reopened, rot, used_bytes
 
@@ -230,9 +231,7 @@ def kept_after_gc(day):
 
 
 def with_clock(script):
-    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
-    clock = {"FAKETIME": "+0d", "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
-    return python(DAYS.format(script), LD_PRELOAD=str(library), **clock)
+    return python(DAYS.format(script), **wrong_clock("+0d"), FAKETIME_NO_CACHE="1")
 
 
 # The good version is replaced on day 60, so it must stay until day 70.
