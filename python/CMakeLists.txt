@@ -41,7 +41,7 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY shardwell)
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/shardwell)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${package} ${package}/*.py ${package}/py.typed)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/shardwell)
-foreach(entry IN LISTS entries ITEMS _core cli)
+foreach(entry IN LISTS entries ITEMS _codes _core _mount _plot _reliability _remote _store cli)
   file(CREATE_LINK ${package}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/shardwell/${entry} SYMBOLIC)
 endforeach()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/shardwell.dist-info/METADATA

@@ -6,6 +6,7 @@
 set(SHARDWELL_TESTS_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner and runs slower")
 
 set(standalone_folders core simd gf codes)
+set(store_also dedup device archive image)  # One program with store, whose fixtures they share.
 set(emulated_folders simd gf codes shard)
 set(emulated_cpus qemu64 Nehalem Haswell)  # SSE3 only; SSSE3; AVX2 without GFNI
 
@@ -23,7 +24,9 @@ else()
 endif()
 
 function(shardwell_add_tests folder label)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  set(patterns ${folder} ${${folder}_also})
+  list(TRANSFORM patterns APPEND /*_test.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_executable(tests_${folder} EXCLUDE_FROM_ALL ${sources})
   set_target_properties(tests_${folder} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(tests_${folder} PRIVATE .)
@@ -60,6 +63,7 @@ add_custom_target(tests ALL)
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders ${store_also})
 
 foreach(folder IN LISTS folders)
   if(folder IN_LIST standalone_folders)

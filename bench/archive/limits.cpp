@@ -23,9 +23,9 @@
 #include <thread>
 #include <vector>
 
-#include "shardwell/cas/detail/chunker.hpp"
-#include "shardwell/cas/detail/compression.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
+#include "shardwell/dedup/detail/chunker.hpp"
+#include "shardwell/dedup/detail/compression.hpp"
 
 namespace shardwell::bench {
 namespace {
@@ -112,8 +112,8 @@ Chunks cut_version(const fs::path& top, std::deque<Bytes>& held) {
 }
 
 Chunks distinct(Chunks chunks) {
-  std::set<std::array<std::byte, 32>> seen;
-  std::erase_if(chunks, [&](Block chunk) { return !seen.insert(detail::sha256(chunk)).second; });
+  std::set<std::array<std::byte, 32>> state;
+  std::erase_if(chunks, [&](Block chunk) { return !state.insert(detail::sha256(chunk)).second; });
   return chunks;
 }
 

@@ -16,7 +16,7 @@ namespace {
 using reliability::MissionBatch;
 using BatchNumbers = std::array<double, sizeof(MissionBatch) / sizeof(double)>;
 
-/// A `shardwell._simulate._Job`.
+/// A `shardwell._reliability.simulate._Job`.
 struct SimulationJob {
   explicit SimulationJob(const py::object& job) : code{job.attr("spec").cast<std::string>()} {
     for (const py::handle row : job.attr("parts")) {

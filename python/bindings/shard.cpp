@@ -84,8 +84,8 @@ void encode_into_buffers(const Code& code, const py::handle& data, const py::ite
   without_gil([&] { encode_shards_into(code, input.bytes(), outputs, options); });
 }
 
-/// A `shardwell._shard_source.Adapter`, which gives a failure as its text. Create and destroy it
-/// with the GIL.
+/// A `shardwell._codes.shard_source.Adapter`, which gives a failure as its text. Create and destroy
+/// it with the GIL.
 class PythonShard final : public ShardSource {
  public:
   explicit PythonShard(py::object adapter)

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/options.hpp"
 #include "shardwell/device/directory.hpp"
+#include "shardwell/store/options.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {

@@ -86,7 +86,8 @@ class SharedObject {
   std::shared_ptr<PyObject> object_;
 };
 
-/// Calls a `shardwell._device.Adapter`, which checks what a device returns and words its errors.
+/// Calls a `shardwell._remote.device.Adapter`, which checks what a device returns and words its
+/// errors.
 class PythonDevice final : public Device {
  public:
   explicit PythonDevice(py::object adapter)

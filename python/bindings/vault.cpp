@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/archive/options.hpp"
+#include "shardwell/store/options.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {

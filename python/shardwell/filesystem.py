@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 from fsspec import AbstractFileSystem
 
 from shardwell._errors import InvalidArgument
-from shardwell._snapshot_file import SnapshotFile
-from shardwell._store import Store
-from shardwell._store_options import Path
-from shardwell._store_results import EPOCH
-from shardwell._view import Node, View, refusal
+from shardwell._mount.view import Node, View, refusal
+from shardwell._store.options import Path
+from shardwell._store.results import EPOCH
+from shardwell._store.snapshot_file import SnapshotFile
+from shardwell._store.store import Store
 
 __all__ = ["SnapshotFileSystem"]
 

@@ -10,27 +10,27 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "shardwell/archive/detail/disk/allocation_map.hpp"
-#include "shardwell/archive/detail/disk/layout.hpp"
 #include "shardwell/archive/detail/excludes.hpp"
 #include "shardwell/archive/detail/file_cache.hpp"
-#include "shardwell/archive/detail/private/key_text.hpp"
-#include "shardwell/archive/detail/private/record.hpp"
-#include "shardwell/archive/detail/private/tree.hpp"
 #include "shardwell/archive/detail/series_note.hpp"
-#include "shardwell/archive/detail/store_file.hpp"
-#include "shardwell/archive/detail/volume/pieces.hpp"
-#include "shardwell/archive/detail/volume/records.hpp"
 #include "shardwell/archive/retention.hpp"
-#include "shardwell/cas/detail/puts.hpp"
 #include "shardwell/codes/shamir.hpp"
-#include "shardwell/pool/detail/journal_witness.hpp"
+#include "shardwell/image/detail/allocation_map.hpp"
+#include "shardwell/image/detail/layout.hpp"
+#include "shardwell/pool/detail/journal_rollback_guard.hpp"
 #include "shardwell/reliability/distribution.hpp"
+#include "shardwell/sharing/detail/key_text.hpp"
+#include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/sharing/detail/tree.hpp"
+#include "shardwell/store/detail/puts.hpp"
+#include "shardwell/store/detail/store_file.hpp"
 #include "shardwell/tune/detail/profile_text.hpp"
 #include "shardwell/vault/detail/archives.hpp"
 #include "shardwell/vault/detail/index.hpp"
 #include "shardwell/vault/detail/split.hpp"
 #include "shardwell/volume/detail/expiry.hpp"
+#include "shardwell/volume/detail/pieces.hpp"
+#include "shardwell/volume/detail/records.hpp"
 
 namespace {
 
@@ -58,8 +58,8 @@ const std::vector<Target> kTargets{
     {"configuration", [] { return config().encode(); },
      [](Block bytes) { Config::decode(Config::decode(bytes).encode()); }},
     {"term", [] { return Term{}.encode(); }, [](Block bytes) { Term::decode(bytes); }},
-    {"notice", [] { return Notice{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
-     [](Block bytes) { Notice::decode(bytes); }},
+    {"notice", [] { return CatalogUpdate{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
+     [](Block bytes) { CatalogUpdate::decode(bytes); }},
     {"write-off", [] { return WriteOff{{RecordId{}}, {}, {RootId{}}}.encode(); },
      [](Block bytes) { WriteOff::decode(bytes); }},
     {"root record",
@@ -208,7 +208,7 @@ const std::vector<Target> kTargets{
      [](Block bytes) { SeenEntries::decode({bytes, "seen"}); }},
     {"signed journal object", signed_entry, parse_signed_entry},
     {"journal share", journal_share, parse_journal_share},
-    {"voucher", voucher, parse_voucher},
+    {"voucher", signed_digest, parse_signed_digest},
     {"chunk map", chunk_map,
      [](Block bytes) { decode_chunk_map({{ChunkId{}}, {ChunkId{}}, {}}, bytes, 9); }},
     {"inner parity", [] { return text("62+2"); },

@@ -244,16 +244,16 @@ void parse_journal_share(Block bytes) {
   require(!failure_of([&] { require(as_text(decode_shares(code, entry, shares)) == kObject); }));
 }
 
-Buffer voucher() {
+Buffer signed_digest() {
   Buffer bytes = text("arena");
-  Voucher::append_to(bytes, {}, keyring().signing);
+  SignedDigest::append_to(bytes, {}, keyring().signing);
   return bytes;
 }
 
-void parse_voucher(Block bytes) {
-  static const Buffer right = voucher();
+void parse_signed_digest(Block bytes) {
+  static const Buffer right = signed_digest();
   const StoreId store = store_id_of(keyring().signing.public_key());
-  require(Voucher::holds(bytes, {}, store) == (as_text(bytes) == as_text(right)));
+  require(SignedDigest::holds(bytes, {}, store) == (as_text(bytes) == as_text(right)));
 }
 
 Buffer chunk_map() {

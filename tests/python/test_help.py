@@ -62,5 +62,5 @@ def test_help_does_not_wait_for_the_store_to_be_imported():
     command = [sys.executable, "-v", "-m", "shardwell", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True).stderr
     assert "import 'shardwell._errors'" in imports
-    assert "import 'shardwell._store" not in imports
+    assert "import 'shardwell._store.store" not in imports
     assert "shardwell._core" not in imports

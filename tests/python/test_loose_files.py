@@ -156,7 +156,7 @@ def test_a_plot_does_not_replace_someone_elses_picture(line):
 
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_a_plot_replaces_an_earlier_one(suffix):
-    from shardwell import _plot
+    from shardwell._plot import figure as _plot
 
     pictures = []
     for inches in (1, 2):

@@ -18,7 +18,7 @@ import pytest
 
 import shardwell as sw
 from shardwell import _units as units
-from shardwell._remote_url import parse_url
+from shardwell._remote.url import parse_url
 from shardwell.cli import _image_backup, _mount, _passwords, _scrub, _text_files, _volume
 
 RUNS = int(os.environ.get("SHARDWELL_PROPERTY_RUNS", "300"))

@@ -328,12 +328,12 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
     return files;
   }
 
-  void expect_intact_less_a_device(std::size_t turn) {
-    world_.expect_intact(world_.open_without({world_.disk(turn % kDevices)}));
+  void expect_intact_less_a_device(std::size_t position) {
+    world_.expect_intact(world_.open_without({world_.disk(position % kDevices)}));
   }
 
-  void expect_recovery(std::size_t turn) {
-    if (!world_.promised.empty()) expect_intact_less_a_device(turn);
+  void expect_recovery(std::size_t position) {
+    if (!world_.promised.empty()) expect_intact_less_a_device(position);
     try {
       command_.run(world_, {});
     } catch (const Error& error) {
@@ -341,7 +341,7 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
       ASSERT_THAT(error.what(), HasSubstr(command_.already_done));
     }
     command_.expect_done(world_);
-    expect_intact_less_a_device(turn + 1);
+    expect_intact_less_a_device(position + 1);
   }
 
   Command command_ = std::get<0>(GetParam());

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "fixtures.hpp"
-#include "shardwell/archive/detail/volume/records.hpp"
 #include "shardwell/volume.hpp"
+#include "shardwell/volume/detail/records.hpp"
 
 namespace shardwell::testing {
 namespace {

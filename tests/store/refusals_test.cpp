@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "shardwell/pool/detail/suspects.hpp"
+#include "shardwell/pool/detail/forged_shards.hpp"
 #include "shardwell/volume.hpp"
 #include "store/fixtures.hpp"
 
@@ -98,7 +98,7 @@ TEST(Cancelling, IsNotTakenForDamageOrForgery) {
     if (operation.in("arenas/") && ++calls == 2) throw Cancelled{};
   };
   detail::Session session{rig.scratch / "store", rig.options(cancel)};
-  const auto arena = session.pool().survey()->expected_arenas().front();
+  const auto arena = session.pool().state()->expected_arenas().front();
   EXPECT_THROW(detail::find_honest_shards(session.pool(), arena, [](const auto&) { return true; }),
                Cancelled);
 }

@@ -77,5 +77,5 @@ class Browser {
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/browser.inl"
+#include "shardwell/impl/browser.hpp"
 #endif

@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "shardwell/archive/store.hpp"
-#include "shardwell/pool/device_spec.hpp"
-#include "shardwell/pool/moves.hpp"
+#include "shardwell/catalog/device_spec.hpp"
+#include "shardwell/repair/moves.hpp"
 
 namespace shardwell {
 
@@ -64,5 +64,5 @@ MoveReport rebalance(Store& store, const MoveOptions& options = {}, Progress* pr
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/devices.inl"
+#include "shardwell/impl/devices.hpp"
 #endif

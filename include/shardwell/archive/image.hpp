@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "shardwell/archive/image_options.hpp"
 #include "shardwell/archive/store.hpp"
+#include "shardwell/image/options.hpp"
 
 namespace shardwell {
 
@@ -32,5 +32,5 @@ DeployReport deploy(const Store& store, std::string_view snapshot,
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/image.inl"
+#include "shardwell/impl/image.hpp"
 #endif

@@ -44,5 +44,5 @@ std::vector<std::string> security_warnings_of(const Store& store);
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/keys.inl"
+#include "shardwell/impl/keys.hpp"
 #endif

@@ -124,5 +124,5 @@ void discard_private_file(Store& store, std::string_view id);
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/private_files.inl"
+#include "shardwell/impl/private_files.hpp"
 #endif

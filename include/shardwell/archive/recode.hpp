@@ -13,5 +13,5 @@ RecodeReport recode(Store& store, const RecodeOptions& options, Progress* progre
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/recode.inl"
+#include "shardwell/impl/recode.hpp"
 #endif

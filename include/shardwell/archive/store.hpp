@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "shardwell/archive/entry.hpp"
-#include "shardwell/archive/options.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/archive/snapshot.hpp"
-#include "shardwell/archive/status.hpp"
-#include "shardwell/cas/reports.hpp"
 #include "shardwell/core/detail/separate.hpp"
 #include "shardwell/core/progress.hpp"
+#include "shardwell/store/options.hpp"
+#include "shardwell/store/reports.hpp"
+#include "shardwell/store/status.hpp"
 
 namespace shardwell {
 
@@ -154,5 +154,5 @@ inline const std::shared_ptr<detail::Session>& detail::session_of(const Store& s
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/store.inl"
+#include "shardwell/impl/store.hpp"
 #endif

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/archive/survey_options.hpp"
 #include "shardwell/core/detail/separate.hpp"
 #include "shardwell/core/progress.hpp"
+#include "shardwell/survey/options.hpp"
 
 namespace shardwell {
 
@@ -18,5 +18,5 @@ SurveyReport survey_data(const std::vector<std::string>& paths, const SurveyOpti
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/survey.inl"
+#include "shardwell/impl/survey.hpp"
 #endif

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
-#include "shardwell/pool/detail/appraisal.hpp"
+#include "shardwell/pool/detail/plan_evaluator.hpp"
 #include "shardwell/pool/plan_options.hpp"
 #include "shardwell/reliability/detail/shortlist.hpp"
 
@@ -85,20 +85,20 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
                                      Progress* progress = nullptr) {
   detail::check_plan(devices, options);
   Progress& watch = detail::or_unwatched(progress);
-  const detail::Appraiser appraiser{devices, options};
+  const detail::PlanEvaluator evaluator{devices, options};
   const std::vector<std::string> specs =
       options.codes.empty() ? reliability::detail::candidate_specs(devices.size()) : options.codes;
   watch.expect(specs.size());
   std::vector<Proposal> all;
   all.reserve(specs.size());
   for (const std::string& spec : specs) {
-    all.push_back(appraiser.appraise(Code{spec}, detail::Care::kRough, watch));
+    all.push_back(evaluator.evaluate(Code{spec}, detail::Care::kRough, watch));
     watch.advance(1);
   }
 
   // The first `careful` of them have a careful figure. Once there are enough, only they compete.
   const std::size_t enough = std::min(all.size(), 3 * std::min(options.count, all.size()) + 10);
-  Plan plan{appraiser.specs(), options.goal};
+  Plan plan{evaluator.specs(), options.goal};
   std::vector<std::size_t> chosen;
   for (std::size_t careful = 0;; ++careful) {
     const auto rivals = std::span{all}.first(careful < enough ? all.size() : careful);
@@ -107,7 +107,7 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
     const auto next = std::ranges::find_if(chosen, [&](std::size_t i) { return i >= careful; });
     if (next == chosen.end()) break;
     std::swap(all[careful], all[*next]);
-    all[careful] = appraiser.appraise(Code{all[careful].code}, detail::Care::kFull, watch);
+    all[careful] = evaluator.evaluate(Code{all[careful].code}, detail::Care::kFull, watch);
   }
   for (Proposal& proposal : all) proposal.meets_goal = plan.goal.shortfall(proposal.merits) == 0;
   for (const std::size_t i : chosen) plan.proposals.push_back(all[i]);

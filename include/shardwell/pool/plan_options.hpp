@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/pool/device_spec.hpp"
+#include "shardwell/catalog/device_spec.hpp"
 #include "shardwell/reliability/assumptions.hpp"
 #include "shardwell/reliability/goal.hpp"
 #include "shardwell/reliability/power.hpp"

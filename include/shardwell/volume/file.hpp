@@ -68,5 +68,5 @@ class VolumeFile {
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/volume/detail/file.inl"
+#include "shardwell/impl/volume_file.hpp"
 #endif

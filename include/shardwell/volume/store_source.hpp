@@ -6,17 +6,17 @@
 #include "shardwell/volume.hpp"
 
 #ifdef SHARDWELL_SEPARATE_STORE
-#include "shardwell/archive/detail/store.inl"
+#include "shardwell/impl/store.hpp"
 // The others build on that one.
-#include "shardwell/archive/detail/browser.inl"
-#include "shardwell/archive/detail/devices.inl"
-#include "shardwell/archive/detail/image.inl"
-#include "shardwell/archive/detail/keys.inl"
-#include "shardwell/archive/detail/private_files.inl"
-#include "shardwell/archive/detail/recode.inl"
-#include "shardwell/archive/detail/survey.inl"
-#include "shardwell/volume/detail/volume.inl"
+#include "shardwell/impl/browser.hpp"
+#include "shardwell/impl/devices.hpp"
+#include "shardwell/impl/image.hpp"
+#include "shardwell/impl/keys.hpp"
+#include "shardwell/impl/private_files.hpp"
+#include "shardwell/impl/recode.hpp"
+#include "shardwell/impl/survey.hpp"
+#include "shardwell/impl/volume.hpp"
 // And these on volumes.
-#include "shardwell/volume/detail/file.inl"
-#include "shardwell/volume/detail/upkeep.inl"
+#include "shardwell/impl/volume_file.hpp"
+#include "shardwell/impl/volume_upkeep.hpp"
 #endif

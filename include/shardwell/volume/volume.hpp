@@ -120,7 +120,7 @@ std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::null
 }  // namespace shardwell
 
 #ifndef SHARDWELL_SEPARATE_STORE
-#include "shardwell/volume/detail/volume.inl"
+#include "shardwell/impl/volume.hpp"
 // This builds on that.
-#include "shardwell/volume/detail/upkeep.inl"
+#include "shardwell/impl/volume_upkeep.hpp"
 #endif

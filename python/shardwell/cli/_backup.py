@@ -8,7 +8,7 @@ from datetime import datetime
 import click
 
 from shardwell import BackupReport, ImageReport, Store
-from shardwell._store_options import BackupOptions, Observer
+from shardwell._store.options import BackupOptions, Observer
 from shardwell._units import parse_time
 from shardwell.cli._image_backup import explain, image_options, read_changes
 from shardwell.cli._inputs import claim_input

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from shardwell import Retention, Store, Verdict
-from shardwell._store_options import CALENDAR_RULES, SERIES_KEYS
+from shardwell._store.options import CALENDAR_RULES, SERIES_KEYS
 from shardwell.cli._output import result, warn
 from shardwell.cli._results import counted, local_time, plain, short_name, table
 from shardwell.cli._stores import store_command

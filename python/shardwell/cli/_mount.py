@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import InvalidArgument, Store
-from shardwell._mounted_view import MOUNT_OPTIONS, MountedView
-from shardwell._mounting import Stop, run_mount
-from shardwell._nbd_protocol import Export
-from shardwell._nbd_server import (
+from shardwell._mount.mounted_view import MOUNT_OPTIONS, MountedView
+from shardwell._mount.mounting import Stop, run_mount
+from shardwell._mount.nbd_protocol import Export
+from shardwell._mount.nbd_server import (
     Endpoint,
     on_port,
     on_private_port,
@@ -22,8 +22,8 @@ from shardwell._nbd_server import (
     on_unix_socket,
     serving,
 )
-from shardwell._overlay import Overlay
-from shardwell._view import View
+from shardwell._mount.overlay import Overlay
+from shardwell._mount.view import View
 from shardwell.cli._errand import Errand
 from shardwell.cli._inputs import claim_input
 from shardwell.cli._output import Exit, human_bytes, printable, result, warn

@@ -8,7 +8,7 @@ import click
 
 import shardwell
 from shardwell import Goal, Plan, PlanAssumptions, PlannedDevice, Proposal
-from shardwell._plan import RANKS
+from shardwell._reliability.plan import RANKS
 from shardwell._units import (
     parse_afr,
     parse_bandwidth,

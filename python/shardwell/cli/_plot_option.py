@@ -7,7 +7,7 @@ import click
 
 def _check(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
     if path is not None:
-        from shardwell._plot import check_path
+        from shardwell._plot.figure import check_path
 
         check_path(path)
     return path

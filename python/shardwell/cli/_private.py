@@ -5,7 +5,7 @@ import os
 import click
 
 from shardwell import PrivateFile, Store, UserKey
-from shardwell._private_files import KEY_KINDS, KeyKind
+from shardwell._store.private_files import KEY_KINDS, KeyKind
 from shardwell.cli._inputs import claim_input
 from shardwell.cli._output import Exit, human_bytes, json_option, printable, progress_bar, result
 from shardwell.cli._results import counted, local_time, plain, table, warn_of

@@ -4,7 +4,7 @@ import click
 
 import shardwell
 from shardwell import SurveyReport
-from shardwell._survey import copies_label, size_label
+from shardwell._store.survey import copies_label, size_label
 from shardwell.cli._output import Exit, human_bytes, json_option, progress_bar, result
 from shardwell.cli._plot_option import plot_option
 from shardwell.cli._quantity import SIZE, memory_option, threads_option

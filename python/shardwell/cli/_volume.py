@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from shardwell import InvalidArgument, Store, VersionInfo, Volume
-from shardwell._mounted_volume import MountedVolume
+from shardwell._mount.mounted_volume import MountedVolume
+from shardwell._store.volume import OnConflict, Publish
 from shardwell._units import parse_seconds, parse_time
-from shardwell._volume import OnConflict, Publish
 from shardwell.cli._browse import change_line, entry_name, long_entry, recursive_option
 from shardwell.cli._inputs import claim_input
 from shardwell.cli._mount import mount_options, mount_until_stopped, reporter

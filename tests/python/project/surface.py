@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 import shardwell as sw
-from shardwell._store_options import BackupOptions
+from shardwell._store.options import BackupOptions
 from shardwell.cli import _shardwell
 from shardwell.filesystem import SnapshotFileSystem
 

@@ -13,10 +13,11 @@ import pytest
 from stores import DEVICES, away, sample_tree
 
 import shardwell as sw
-from shardwell import _mounted_volume, _mounting, _nbd_server
-from shardwell._mounted_view import MountedView
-from shardwell._nbd_protocol import Conversation, Export
-from shardwell._view import View
+from shardwell._mount import _mounting, _nbd_server
+from shardwell._mount import mounted_volume as _mounted_volume
+from shardwell._mount.mounted_view import MountedView
+from shardwell._mount.nbd_protocol import Conversation, Export
+from shardwell._mount.view import View
 from shardwell.cli import _passwords, _shard_files
 from shardwell.cli._errand import Errand
 

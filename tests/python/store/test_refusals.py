@@ -11,7 +11,7 @@ from stores import DEVICES, contents, write_tree
 
 import shardwell as sw
 from in_process import answer
-from shardwell._device import Adapter
+from shardwell._remote.device import Adapter
 from shardwell.filesystem import SnapshotFileSystem
 
 pytestmark = pytest.mark.plain_only

@@ -8,7 +8,7 @@ import pytest
 
 import shardwell as sw
 from s3_server import Answer, device_url, relayed
-from shardwell._remote_link import Link, Transient
+from shardwell._remote.link import Link, Transient
 
 pytestmark = pytest.mark.plain_only
 
@@ -21,7 +21,7 @@ def hang():
 
 
 def test_a_silent_device_is_given_up_on_and_then_not_asked(hang, monkeypatch):
-    monkeypatch.setattr("shardwell._remote_link._PROBE_SECONDS", 0.01)
+    monkeypatch.setattr("shardwell._remote.link._PROBE_SECONDS", 0.01)
     link = Link(hang, 0.02, 1)
     for request in hang, pytest.fail:
         with pytest.raises(Transient, match="no answer in"):

@@ -29,8 +29,8 @@ from stores import (
 )
 
 import shardwell as sw
-from shardwell._nbd_protocol import Conversation, Export
-from shardwell._overlay import Overlay
+from shardwell._mount.nbd_protocol import Conversation, Export
+from shardwell._mount.overlay import Overlay
 
 READ, WRITE, DISCONNECT, FLUSH, TRIM, WRITE_ZEROES, BLOCK_STATUS = 0, 1, 2, 3, 4, 6, 7
 EPERM, EIO, EINVAL, ENOSPC = 1, 5, 22, 28
@@ -258,7 +258,7 @@ def test_a_port_is_open_to_other_users_only_if_a_host_is_named(small, listen, to
 
 
 def test_a_client_whose_user_cannot_be_told_is_turned_away():
-    from shardwell._nbd_server import on_private_port
+    from shardwell._mount.nbd_server import on_private_port
 
     with on_private_port(0) as endpoint, socket.socket() as never_connected:
         assert not endpoint.admits(never_connected)

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "shardwell/archive/detail/series.hpp"
-#include "shardwell/archive/detail/session.hpp"
 #include "shardwell/archive/detail/tree_writer.hpp"
-#include "shardwell/cas/detail/publish.hpp"
 #include "shardwell/os/detail/process.hpp"
+#include "shardwell/store/detail/publish.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
@@ -38,8 +38,8 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.host = host_name();
   report.paths = std::move(paths);
   report.tags = options.tags;
-  const std::vector<SnapshotRoot> all = list_snapshots(*session.pool().survey());
-  report.taken = next_taken(all, list_notes(*session.pool().survey()), present);
+  const std::vector<SnapshotRoot> all = list_snapshots(*session.pool().state());
+  report.taken = next_taken(all, list_notes(*session.pool().state()), present);
   const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
     return root.info.time <= present && series_key(root.info) == series_key(report);
   });
@@ -54,7 +54,7 @@ inline WriterOptions writer_options(const Session& session, const BackupOptions&
 
 /// Adds a problem for each source that the new snapshot lacks, and an earlier one has whole.
 inline void compare_with_series(ChunkStore& store, BackupReport& report) {
-  std::vector<SnapshotRoot> members = list_snapshots(*store.pool().survey());
+  std::vector<SnapshotRoot> members = list_snapshots(*store.pool().state());
   std::erase_if(members, [&](const SnapshotRoot& root) {
     return series_key(root.info) != series_key(report);
   });
@@ -76,8 +76,8 @@ inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntr
   report.id = publish(writer, bodies, progress).front().hex();
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
-  const auto seen = writer.store().pool().survey();
-  for (const Member& member : seen->members) {
+  const auto state = writer.store().pool().state();
+  for (const Member& member : state->members) {
     if (!member.device) report.missing_devices.push_back(member.location);
   }
   compare_with_series(writer.store(), report);
@@ -171,7 +171,7 @@ inline BackupReport backup_paths(Session& session, const std::vector<std::string
   const Source source{paths, options, session.own_folders()};
   std::optional<Estimator> estimator;
   if (options.estimate_total) estimator.emplace(source, progress);
-  return until_not_overtaken([&] { return backup_source(session, source, options, progress); });
+  return retry_on_gc_conflict([&] { return backup_source(session, source, options, progress); });
 }
 
 /// Reads no file and writes nothing.

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/tree.hpp"
-#include "shardwell/cas/detail/cache_file.hpp"
+#include "shardwell/dedup/detail/cache_file.hpp"
 #include "shardwell/os/detail/clock.hpp"
 
 namespace shardwell::detail {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "shardwell/archive/detail/browse.hpp"
-#include "shardwell/archive/detail/measure.hpp"
-#include "shardwell/archive/detail/salvage.hpp"
-#include "shardwell/cas/detail/scrub.hpp"
+#include "shardwell/store/detail/salvage.hpp"
+#include "shardwell/store/detail/scrub.hpp"
+#include "shardwell/store/detail/status.hpp"
 
 namespace shardwell::detail {
 

@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "shardwell/archive/detail/snapshots.hpp"
-#include "shardwell/cas/detail/content.hpp"
-#include "shardwell/cas/detail/puts.hpp"
+#include "shardwell/dedup/detail/content.hpp"
+#include "shardwell/store/detail/puts.hpp"
 
 namespace shardwell::detail {
 
@@ -33,7 +33,7 @@ inline std::optional<ChunkId> hash_of(ChunkStore& store, const Extent& content) 
 
 /// The puts that can be made out in a damaged root record of a plain store. A put's name is the
 /// hash of its content, so each is proved by itself.
-inline std::vector<Root> legible_puts(ChunkStore& store, const Remains& remains,
+inline std::vector<Root> legible_puts(ChunkStore& store, const DamagedCopies& remains,
                                       Progress& progress) {
   constexpr std::size_t kBeforeBody = sizeof(RootId) + 1;  // A put's length takes one byte.
   const Buffer start = start_format(Node::kMagic);
@@ -63,7 +63,7 @@ inline std::vector<Root> legible_puts(ChunkStore& store, const Remains& remains,
 class Orphans {
  public:
   Orphans(ChunkStore& store, Progress& progress)
-      : store_{&store}, progress_{&progress}, seen_{store.pool().survey()} {
+      : store_{&store}, progress_{&progress}, seen_{store.pool().state()} {
     Walk walk{store, progress, [&](const Place& place) {
                 std::vector<bool>& marks = kept_[place.arena->id];
                 marks.resize(place.summary->chunks().size());
@@ -184,7 +184,7 @@ class Orphans {
 
   ChunkStore* store_;
   Progress* progress_;
-  std::shared_ptr<const Survey> seen_;
+  std::shared_ptr<const PoolState> seen_;
   std::map<ArenaId, std::vector<bool>> kept_;
   bool are_roots_whole_ = true;
 };

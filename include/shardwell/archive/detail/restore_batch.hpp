@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/target.hpp"
-#include "shardwell/cas/detail/content.hpp"
+#include "shardwell/dedup/detail/content.hpp"
 
 namespace shardwell::detail {
 

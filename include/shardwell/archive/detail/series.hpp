@@ -209,11 +209,11 @@ class Series {
 /// The series of `snapshots`, which outlive the result.
 inline std::map<SeriesKey, Series> series_of(ChunkStore& store,
                                              const std::vector<SnapshotRoot>& snapshots) {
-  const auto seen = store.pool().survey();
+  const auto state = store.pool().state();
   std::map<SeriesKey, std::vector<const SnapshotRoot*>> members;
   for (const SnapshotRoot& root : snapshots) members[series_key(root.info)].push_back(&root);
   std::map<SeriesKey, std::vector<SeriesNote>> notes;
-  for (const SeriesNote& note : list_notes(*seen)) notes[note.series].push_back(note);
+  for (const SeriesNote& note : list_notes(*state)) notes[note.series].push_back(note);
   std::map<SeriesKey, Series> all;
   for (auto& [key, roots] : members) {
     all.try_emplace(key, store, std::move(roots), std::move(notes[key]));

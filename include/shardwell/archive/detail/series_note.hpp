@@ -59,9 +59,9 @@ struct SeriesNote {
   }
 };
 
-inline std::vector<SeriesNote> list_notes(const Survey& seen) {
+inline std::vector<SeriesNote> list_notes(const PoolState& state) {
   std::vector<SeriesNote> notes;
-  for (const Root* root : seen.catalog.live_roots()) {
+  for (const Root* root : state.catalog.live_roots()) {
     if (auto note = SeriesNote::of(*root)) notes.push_back(std::move(*note));
   }
   return notes;

@@ -11,19 +11,19 @@
 #include <vector>
 
 #include "shardwell/archive/detail/series.hpp"
-#include "shardwell/archive/status.hpp"
-#include "shardwell/cas/detail/known_loss.hpp"
-#include "shardwell/cas/detail/publish.hpp"
+#include "shardwell/store/detail/known_loss.hpp"
+#include "shardwell/store/detail/publish.hpp"
+#include "shardwell/store/status.hpp"
 
 namespace shardwell::detail {
 
 /// Every snapshot, oldest first, with its `holds`.
 inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
-  const auto seen = store.pool().survey();
-  const std::vector<SnapshotRoot> all = list_snapshots(*seen);
+  const auto state = store.pool().state();
+  const std::vector<SnapshotRoot> all = list_snapshots(*state);
   const auto is_broken = [&](const SnapshotRoot* snapshot) {
     const Root root{snapshot->id, snapshot->encode()};
-    return !find_known_loss(store, seen->expected_arenas(), {&root}).broken.empty();
+    return !find_known_loss(store, state->expected_arenas(), {&root}).broken.empty();
   };
   std::vector<Snapshot> snapshots(all.size());
   std::ranges::transform(all, snapshots.begin(), &SnapshotRoot::info);
@@ -37,7 +37,7 @@ inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
           {hold.full_path(), series.has_ended() ? "" : hold.message()});
     }
   }
-  const std::set<RootId> found = seen->catalog.lost_and_found();
+  const std::set<RootId> found = state->catalog.lost_and_found();
   for (std::size_t i = 0; i < all.size(); ++i) {
     for (const auto& [path, size] : all[i].coverage.sources) {
       snapshots[i].sources[join_path(all[i].top.name, path)] = size;
@@ -60,8 +60,8 @@ inline void publish_notes(ChunkStore& store, const std::vector<SeriesNote>& note
 /// Forgetting a snapshot that is held accepts the loss that it was held for. The notes that no
 /// longer speak of any snapshot go too.
 inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>& forgotten) {
-  const auto seen = store.pool().survey();
-  const std::vector<SnapshotRoot> all = list_snapshots(*seen);
+  const auto state = store.pool().state();
+  const std::vector<SnapshotRoot> all = list_snapshots(*state);
   std::set<RootId> ids;
   for (const SnapshotRoot& root : forgotten) ids.insert(root.id);
   std::vector<SeriesNote> notes;
@@ -84,7 +84,7 @@ inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>&
   };
   std::erase_if(notes, is_spent);
   std::vector<RootId> tombstones{ids.begin(), ids.end()};
-  for (const SeriesNote& note : list_notes(*seen)) {
+  for (const SeriesNote& note : list_notes(*state)) {
     if (is_spent(note)) tombstones.push_back(note.id);
   }
   tombstone(store.pool(), tombstones);
@@ -93,7 +93,7 @@ inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>&
 
 /// Ends the series of `member`, and returns its latest snapshot.
 inline Snapshot end_series(ChunkStore& store, const Snapshot& member) {
-  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().survey());
+  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().state());
   const auto everything = series_of(store, all);
   const auto found = everything.find(series_key(member));
   if (found == everything.end()) throw NotFound{describe(member) + " has been forgotten"};
@@ -120,9 +120,9 @@ inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
 
 /// Fills in `series`, `series_warnings` and `last_backup`.
 inline void measure_series(ChunkStore& store, Status& status) {
-  const auto seen = store.pool().survey();
-  std::vector<SnapshotRoot> all = list_snapshots(*seen);
-  const std::set<RootId> found = seen->catalog.lost_and_found();
+  const auto state = store.pool().state();
+  std::vector<SnapshotRoot> all = list_snapshots(*state);
+  const std::set<RootId> found = state->catalog.lost_and_found();
   std::erase_if(all, [&](const SnapshotRoot& root) { return found.contains(root.id); });
   for (const RootId& id : found) status.series_warnings.push_back(describe_lost_and_found(id));
   const Time present = now();

@@ -103,9 +103,9 @@ struct SnapshotRoot {
 };
 
 /// Oldest first.
-inline std::vector<SnapshotRoot> list_snapshots(const Survey& seen) {
+inline std::vector<SnapshotRoot> list_snapshots(const PoolState& state) {
   std::vector<SnapshotRoot> snapshots;
-  for (const Root* root : seen.catalog.live_roots()) {
+  for (const Root* root : state.catalog.live_roots()) {
     if (auto snapshot = SnapshotRoot::of(*root)) snapshots.push_back(std::move(*snapshot));
   }
   std::sort(snapshots.begin(), snapshots.end(), [](const SnapshotRoot& a, const SnapshotRoot& b) {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "shardwell/archive/entry.hpp"
-#include "shardwell/cas/detail/recipe.hpp"
+#include "shardwell/dedup/detail/recipe.hpp"
 #include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {

@@ -14,7 +14,7 @@
 
 #include "shardwell/archive/detail/file_types.hpp"
 #include "shardwell/archive/detail/source_file.hpp"
-#include "shardwell/cas/detail/ingest.hpp"
+#include "shardwell/dedup/detail/ingest.hpp"
 #include "shardwell/os/detail/sparse.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
 

@@ -14,10 +14,10 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/pool/detail/records.hpp"
 #include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/shard/source.hpp"
 

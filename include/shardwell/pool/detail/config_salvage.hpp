@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/catalog.hpp"
+#include "shardwell/catalog/detail/catalog.hpp"
 #include "shardwell/pool/detail/placement.hpp"
 #include "shardwell/shard/shard_set.hpp"
 
@@ -78,21 +78,21 @@ std::optional<ObjectInfo> typical_arena(const Holders& holders) {
 }
 
 /// For a store of which no configuration is left. Each location is taken to be one device.
-inline std::optional<Config> infer_config(const std::vector<Sighting>& sightings,
+inline std::optional<Config> infer_config(const std::vector<DeviceProbe>& probes,
                                           const Catalog& catalog) {
   constexpr std::size_t kChunkBytes = std::size_t{12} << 10U;  // Another only deduplicates less.
   // A record that is forged, forbidden or of a later release may be the configuration.
   if (catalog.unreadable().size() != catalog.damaged().size()) return std::nullopt;
-  const std::optional<ObjectInfo> typical = typical_arena(sightings);
+  const std::optional<ObjectInfo> typical = typical_arena(probes);
   if (!typical && catalog.damaged().empty()) return std::nullopt;
   Config config{};
   config.store = catalog.store();
-  for (const Sighting& seen : sightings) {
-    const auto id = seen.device && seen.id
-                        ? *seen.id
-                        : digest_as<DeviceId>(as_block(config.store.hex() + seen.location));
-    if (!seen.location.empty() && config.find(id) == nullptr)
-      config.devices.push_back({id, config.devices.size(), seen.location});
+  for (const DeviceProbe& probe : probes) {
+    const auto id = probe.device && probe.id
+                        ? *probe.id
+                        : digest_as<DeviceId>(as_block(config.store.hex() + probe.location));
+    if (!probe.location.empty() && config.find(id) == nullptr)
+      config.devices.push_back({id, config.devices.size(), probe.location});
   }
   config.code = typical ? typical->code : default_code(config.devices.size());
   config.inner_parity = typical ? typical->inner_parity : InnerParity{};
@@ -102,21 +102,21 @@ inline std::optional<Config> infer_config(const std::vector<Sighting>& sightings
 
 /// A device gets shards only once a configuration names it. So one that has some, and that the
 /// latest configuration has never heard of, joined by a later one that is lost.
-inline std::optional<Config> with_strangers(const std::vector<Sighting>& sightings, Config config) {
+inline std::optional<Config> with_strangers(const std::vector<DeviceProbe>& probes, Config config) {
   bool any = false;
-  for (const Sighting& seen : sightings) {
-    if (!seen.id || config.find(*seen.id) != nullptr || config.has_dropped(*seen.id) ||
-        names_in(seen.device, kArenaFolder).empty()) {
+  for (const DeviceProbe& probe : probes) {
+    if (!probe.id || config.find(*probe.id) != nullptr || config.has_dropped(*probe.id) ||
+        names_in(probe.device, kArenaFolder).empty()) {
       continue;
     }
     const auto replaced = std::ranges::find_if(config.devices, [&](const DeviceRecord& said) {
-      return said.location == seen.location && !said.leaving &&
-             std::ranges::count(sightings, std::optional{said.id}, &Sighting::id) == 0;
+      return said.location == probe.location && !said.leaving &&
+             std::ranges::count(probes, std::optional{said.id}, &DeviceProbe::id) == 0;
     });
     if (replaced == config.devices.end()) {
-      config.devices.push_back({*seen.id, config.next_number(), seen.location});
+      config.devices.push_back({*probe.id, config.next_number(), probe.location});
     } else {
-      replaced->id = *seen.id;  // It keeps the number and the site of the one that was there.
+      replaced->id = *probe.id;  // It keeps the number and the site of the one that was there.
     }
     any = true;
   }
@@ -125,10 +125,10 @@ inline std::optional<Config> with_strangers(const std::vector<Sighting>& sightin
 }
 
 /// Nothing if the catalog's own configuration will do, or if none can be inferred.
-inline std::optional<Config> salvage_config(const std::vector<Sighting>& sightings,
+inline std::optional<Config> salvage_config(const std::vector<DeviceProbe>& probes,
                                             const Catalog& catalog) {
-  if (const auto& config = catalog.config()) return with_strangers(sightings, *config);
-  return infer_config(sightings, catalog);
+  if (const auto& config = catalog.config()) return with_strangers(probes, *config);
+  return infer_config(probes, catalog);
 }
 
 /// Whether a medium with no readable label has something that only this store can have put there:

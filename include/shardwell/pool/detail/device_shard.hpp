@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "shardwell/pool/detail/round_trips.hpp"
-#include "shardwell/pool/detail/survey.hpp"
+#include "shardwell/catalog/detail/round_trips.hpp"
+#include "shardwell/pool/detail/pool_state.hpp"
 #include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
@@ -14,14 +14,14 @@ namespace shardwell::detail {
 /// One object of a device, as the shard reader takes it.
 class DeviceShard final : public ShardSource {
  public:
-  DeviceShard(const Member& member, std::string name, std::shared_ptr<const Survey> seen)
+  DeviceShard(const Member& member, std::string name, std::shared_ptr<const PoolState> state)
       : device_{member.device},
         name_{std::move(name)},
         read_cost_{member.read_cost()},
-        seen_{std::move(seen)} {}
+        state_{std::move(state)} {}
 
   [[nodiscard]] double read_cost() const override {
-    return read_cost_ * lag_penalty(*device_, seen_->members);
+    return read_cost_ * lag_penalty(*device_, state_->members);
   }
   [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
   void read(std::uint64_t offset, MutableBlock out) const override {
@@ -32,7 +32,7 @@ class DeviceShard final : public ShardSource {
   std::shared_ptr<Device> device_;
   std::string name_;
   double read_cost_;
-  std::shared_ptr<const Survey> seen_;
+  std::shared_ptr<const PoolState> state_;
 };
 
 }  // namespace shardwell::detail

@@ -14,12 +14,12 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/core/time.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/folder_lock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/pool/detail/records.hpp"
-#include "shardwell/pool/scrub_report.hpp"
+#include "shardwell/repair/scrub_report.hpp"
 
 namespace shardwell::detail {
 
@@ -220,7 +220,7 @@ class HealthLog {
   template <class Change>
   void change(Change apply) {
     const std::lock_guard lock{mutex_};
-    const FolderLock turn{parent_path(path_)};
+    const FolderLock folder_lock{parent_path(path_)};
     catch_up();
     apply();
     Buffer bytes = encode(state_);

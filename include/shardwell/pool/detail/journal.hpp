@@ -2,7 +2,7 @@
 
 // A numbered log for small, frequent commits, which stays out of the catalog.
 //
-// The device that decides a Sequence decides here too, by creating each entry if it is absent. An
+// The device that decides a OrderedLog decides here too, by creating each entry if it is absent. An
 // entry's name has the term, so a new decider overwrites nothing: before its term builds on older
 // entries, it decides each of them again. A writer announces its entry and then looks at the
 // catalog, where a new term or a root that makes the entry's number stale would show. An entry
@@ -18,29 +18,29 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/pool/detail/journal_shares.hpp"
-#include "shardwell/pool/detail/sequence.hpp"
 
 namespace shardwell::detail {
 
 /// A quick look takes in the deciding device, without which nothing is packed, and one other,
 /// which tells whether it still decides.
-enum class Look : bool { kQuick, kEveryDevice };
+enum class Freshness : bool { kQuick, kEveryDevice };
 
 /// Whether the catalog has nothing that `seen` lacks. This is much quicker than a survey.
-inline bool is_current(const Survey& seen, Look look) {
+inline bool is_current(const PoolState& state, Freshness look) {
   try {
     bool needs_other = true;
-    for (const Member& member : seen.members) {
+    for (const Member& member : state.members) {
       if (!member.device) continue;
-      if (look == Look::kQuick && member.id != seen.catalog.term().decider &&
+      if (look == Freshness::kQuick && member.id != state.catalog.term().leader &&
           !std::exchange(needs_other, false)) {
         continue;
       }
       const std::vector<std::string> names = member.device->list(kCatalogFolder);
       const auto is_known = [&](const std::string& name) {
         const auto id = record_named(name);
-        return !id || seen.catalog.holders().contains(*id);
+        return !id || state.catalog.holders().contains(*id);
       };
       if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
     }
@@ -67,14 +67,14 @@ class Journal {
   }
 
   /// Takes in what others have added. Returns false if that replaced entries of the chain.
-  bool extend(const Survey& seen) {
-    const std::string term = term_suffix(seen.catalog.term());
+  bool extend(const PoolState& state) {
+    const std::string term = term_suffix(state.catalog.term());
     const auto is_current = [&](const Link& link) { return link.name.suffix == term; };
-    if (listed_in_ == term && std::ranges::all_of(chain_, is_current) && probe(seen, term))
+    if (listed_in_ == term && std::ranges::all_of(chain_, is_current) && probe(state, term))
       return true;
     const std::vector<Link> before = std::exchange(chain_, {});
     listed_in_.clear();
-    follow(seen, list_journals(seen), before);
+    follow(state, list_journals(state), before);
     listed_in_ = term;
     const auto tag_of = [](const Link& link) { return link.entry.tag; };
     return std::ranges::mismatch(before, chain_, {}, tag_of, tag_of).in1 == before.end();
@@ -89,79 +89,79 @@ class Journal {
   }
 
   /// Of an entry in the chain.
-  Buffer body(const Survey& seen, std::uint64_t number) {
+  Buffer body(const PoolState& state, std::uint64_t number) {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
     const auto decode = [&](const JournalFiles& files) {
       return decode_shares(pool_->code(link.entry.code), link.entry,
-                           get_shares(*pool_, seen, link.name, link.entry, files));
+                           get_shares(*pool_, state, link.name, link.entry, files));
     };
     // Listing is slow, so it first tries the names that the shares are likely to have.
-    const std::size_t devices = seen.members.size();
+    const std::size_t devices = state.members.size();
     const std::size_t parts = (pool_->code(link.entry.code).n() + devices - 1) / devices;
     Buffer found;
-    if (!failure_of([&] { found = decode(first_files(seen, parts)); })) return found;
-    return decode(files_of(list_journals(seen), link.entry.share_name(link.name)));
+    if (!failure_of([&] { found = decode(first_files(state, parts)); })) return found;
+    return decode(files_of(list_journals(state), link.entry.share_name(link.name)));
   }
 
   /// Sees to it that the chain is decided in the survey's term, and is on every device that is
   /// present. Returns whether it was so already. If not, look and extend before building on it.
-  bool settle(const Survey& seen) {
-    const std::string term = term_suffix(seen.catalog.term());
-    const Member& decider = Sequence::decider(seen);
-    const Holders everywhere = ids_of(seen, first_files(seen, copies(seen)));
+  bool settle(const PoolState& state) {
+    const std::string term = term_suffix(state.catalog.term());
+    const Member& leader = OrderedLog::leader(state);
+    const Holders everywhere = ids_of(state, first_files(state, copies(state)));
     bool was_settled = true;
     for (Link& link : chain_) {
       if (link.name.suffix != term) link.holders.clear();
       if (std::ranges::includes(link.holders, everywhere)) continue;
       was_settled = false;
       link.name.suffix = term;
-      if (!link.holders.contains({decider.id, 0}) && !decide(seen, decider, link)) {
+      if (!link.holders.contains({leader.id, 0}) && !decide(state, leader, link)) {
         listed_in_.clear();
         break;
       }
-      if (!spread(seen, link)) break;
+      if (!spread(state, link)) break;
     }
     return was_settled;
   }
 
   /// Adds an entry to a settled chain. Returns false if another writer was first. Otherwise the
   /// entry is durable, and it counts if the catalog is still as `seen` has it.
-  bool append(const Survey& seen, const EntryTag& tag, Buffer body, Reserve reserve) {
-    const Member& decider = Sequence::decider(seen);
-    Link link{{id_, last() + 1, JournalName::Kind::kEntry, term_suffix(seen.catalog.term())},
+  bool append(const PoolState& state, const EntryTag& tag, Buffer body, Reserve reserve) {
+    const Member& leader = OrderedLog::leader(state);
+    Link link{{id_, last() + 1, JournalName::Kind::kEntry, term_suffix(state.catalog.term())},
               {tag, last_tag(), {}, std::move(body)}};
-    const JournalFiles written = store_body(seen, link, reserve);
-    if (!decide(seen, decider, link)) {
+    const JournalFiles written = store_body(state, link, reserve);
+    if (!decide(state, leader, link)) {
       const JournalName shares = link.entry.share_name(link.name);
-      if (!link.entry.code.empty()) remove(seen, {{shares, written}});
+      if (!link.entry.code.empty()) remove(state, {{shares, written}});
       return false;
     }
-    spread(seen, link);
+    spread(state, link);
     chain_.push_back(std::move(link));
     return true;
   }
 
   /// Says that all up to `number` is packed.
-  void put_floor(const Survey& seen, std::uint64_t number) {
+  void put_floor(const PoolState& state, std::uint64_t number) {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
-    const Buffer bytes = journal_object(seen, floor, {});
-    const std::size_t parts = copies(seen);
-    pool_->on_working_devices(seen, [&](std::size_t, Device& device) {
+    const Buffer bytes = journal_object(state, floor, {});
+    const std::size_t parts = copies(state);
+    pool_->on_working_devices(state, [&](std::size_t, Device& device) {
       for (std::size_t part = 0; part < parts; ++part) device.put(floor.path(part), bytes);
     });
   }
 
   /// Removes the objects up to `number`, which a confirmed root has taken the place of.
-  void trim(const Survey& seen, std::uint64_t number) {
-    put_floor(seen, number);
-    remove(seen, objects_up_to(seen, number));
+  void trim(const PoolState& state, std::uint64_t number) {
+    put_floor(state, number);
+    remove(state, objects_up_to(state, number));
   }
 
   /// What `trim` would remove.
-  [[nodiscard]] JournalListing objects_up_to(const Survey& seen, std::uint64_t number) const {
+  [[nodiscard]] JournalListing objects_up_to(const PoolState& state, std::uint64_t number) const {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
-    JournalListing found = list_journals(seen);
+    JournalListing found = list_journals(state);
     std::erase_if(found, [&](const auto& item) {
       return item.first.journal != id_ || item.first.number > number || item.first == floor;
     });
@@ -185,42 +185,42 @@ class Journal {
     return chain_.empty() ? base_tag_ : chain_.back().entry.tag;
   }
 
-  [[nodiscard]] std::size_t copies(const Survey& seen) const {
-    return copies_of_entry(pool_->code(seen.config.code), seen);
+  [[nodiscard]] std::size_t copies(const PoolState& state) const {
+    return copies_of_entry(pool_->code(state.config.code), state);
   }
 
   /// So many parts on each device that is present.
-  static JournalFiles first_files(const Survey& seen, std::size_t parts) {
+  static JournalFiles first_files(const PoolState& state, std::size_t parts) {
     JournalFiles files;
-    for (std::size_t index = 0; index < seen.members.size(); ++index) {
-      for (std::size_t part = 0; seen.members[index].device && part < parts; ++part)
+    for (std::size_t index = 0; index < state.members.size(); ++index) {
+      for (std::size_t part = 0; state.members[index].device && part < parts; ++part)
         files.insert({index, part});
     }
     return files;
   }
 
   /// From the first intact copy. Damage to the others is for scrub to find.
-  static std::optional<Link> read(const Survey& seen, const JournalName& name,
+  static std::optional<Link> read(const PoolState& state, const JournalName& name,
                                   const JournalFiles& holders) {
-    const JournalCopy copy{seen, name, holders};
+    const JournalCopy copy{state, name, holders};
     if (copy.fault) return std::nullopt;
-    return Link{name, JournalEntry::decode(copy.content), ids_of(seen, holders)};
+    return Link{name, JournalEntry::decode(copy.content), ids_of(state, holders)};
   }
 
-  static Holders ids_of(const Survey& seen, const JournalFiles& files) {
+  static Holders ids_of(const PoolState& state, const JournalFiles& files) {
     Holders ids;
-    for (const JournalFile& file : files) ids.emplace(seen.members[file.device].id, file.part);
+    for (const JournalFile& file : files) ids.emplace(state.members[file.device].id, file.part);
     return ids;
   }
 
   /// Asks for the next entries by name, which is quicker than listing. Returns false if in doubt.
-  bool probe(const Survey& seen, const std::string& term) {
+  bool probe(const PoolState& state, const std::string& term) {
     for (;;) {
       const JournalName name{id_, last() + 1, JournalName::Kind::kEntry, term};
       JournalFiles holders;
-      for (const JournalFile& file : first_files(seen, copies(seen))) {
+      for (const JournalFile& file : first_files(state, copies(state))) {
         try {
-          if (seen.members[file.device].device->size_bytes(name.path(file.part)) != UINT64_MAX)
+          if (state.members[file.device].device->size_bytes(name.path(file.part)) != UINT64_MAX)
             holders.insert(file);
         } catch (const NotFound&) {
           continue;
@@ -229,14 +229,15 @@ class Journal {
         }
       }
       if (holders.empty()) return breach_.empty();
-      auto link = read(seen, name, holders);
+      auto link = read(state, name, holders);
       if (!link || link->entry.parent != last_tag()) return false;
       chain_.push_back(std::move(*link));
     }
   }
 
   /// Of the entries with the next number that follow the chain, takes that of the latest term.
-  void follow(const Survey& seen, const JournalListing& listing, const std::vector<Link>& known) {
+  void follow(const PoolState& state, const JournalListing& listing,
+              const std::vector<Link>& known) {
     const auto first_of = [&](std::uint64_t number) {
       return listing.lower_bound({id_, number, JournalName::Kind::kEntry, {}});
     };
@@ -247,9 +248,9 @@ class Journal {
         return std::optional{
             Link{name,
                  {entry.tag, entry.parent, entry.code, to_buffer(entry.body), entry.coded_bytes},
-                 ids_of(seen, holders)}};
+                 ids_of(state, holders)}};
       }
-      return read(seen, name, holders);
+      return read(state, name, holders);
     };
     breach_.clear();
     for (std::uint64_t number = base_ + 1; last() + 1 == number; ++number) {
@@ -257,7 +258,7 @@ class Journal {
         const auto& [name, holders] = *--next;
         if (name.kind != JournalName::Kind::kEntry) continue;
         std::optional<Link> link = take(name, holders);
-        if (!link && is_torn(seen, listing, name)) continue;
+        if (!link && is_torn(state, listing, name)) continue;
         if (!link) {
           breach_ = "every copy of " + name.path() + " is damaged or forged";
           return;
@@ -265,61 +266,61 @@ class Journal {
         if (link->entry.parent == last_tag()) chain_.push_back(std::move(*link));
       }
     }
-    const std::string term = term_suffix(seen.catalog.term());
+    const std::string term = term_suffix(state.catalog.term());
     for (auto next = first_of(last() + 1); next != first_of(UINT64_MAX); ++next) {
-      if (next->first.suffix != term || is_torn(seen, listing, next->first)) continue;
+      if (next->first.suffix != term || is_torn(state, listing, next->first)) continue;
       breach_ = "its entry is gone from the journal, which has " + next->first.path();
       return;
     }
   }
 
   /// Returns whether the decider now has this entry, and not another.
-  bool decide(const Survey& seen, const Member& decider, Link& link) {
-    const Buffer bytes = journal_object(seen, link.name, link.entry.encode());
-    if (!decider.device->create(link.name.path(), bytes)) {
-      const auto there = read(seen, link.name, {JournalFile{seen.index_of(decider.id), 0}});
-      if (!there) pass_if_torn(seen, link.name);
+  bool decide(const PoolState& state, const Member& leader, Link& link) {
+    const Buffer bytes = journal_object(state, link.name, link.entry.encode());
+    if (!leader.device->create(link.name.path(), bytes)) {
+      const auto there = read(state, link.name, {JournalFile{state.index_of(leader.id), 0}});
+      if (!there) pass_if_torn(state, link.name);
       if (!there || there->entry.tag != link.entry.tag) return false;
     }
-    link.holders.emplace(decider.id, 0);
+    link.holders.emplace(leader.id, 0);
     return true;
   }
 
   /// Starts a new term of the same device, in which the entry's number is free.
-  void pass_if_torn(const Survey& seen, const JournalName& name) {
-    const JournalListing listing = list_journals(seen);
-    if (!listing.contains(name) || !is_torn(seen, listing, name)) return;
-    const Term term = seen.catalog.term();
+  void pass_if_torn(const PoolState& state, const JournalName& name) {
+    const JournalListing listing = list_journals(state);
+    if (!listing.contains(name) || !is_torn(state, listing, name)) return;
+    const Term term = state.catalog.term();
     pool_->refresh();
-    if (pool_->survey()->catalog.term() == term)
-      pool_->announce(Term{term.number + 1, term.decider}.encode());
+    if (pool_->state()->catalog.term() == term)
+      pool_->publish(Term{term.number + 1, term.leader}.encode());
     pool_->refresh();
   }
 
   /// Returns false if a device failed, which `seen` does not know.
-  bool spread(const Survey& seen, Link& link) {
-    const Buffer bytes = journal_object(seen, link.name, link.entry.encode());
-    const std::size_t parts = copies(seen);
-    std::vector<char> reached(seen.members.size());
-    const bool whole = pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
+  bool spread(const PoolState& state, Link& link) {
+    const Buffer bytes = journal_object(state, link.name, link.entry.encode());
+    const std::size_t parts = copies(state);
+    std::vector<char> reached(state.members.size());
+    const bool whole = pool_->on_working_devices(state, [&](std::size_t index, Device& device) {
       for (std::size_t part = 0; part < parts; ++part) {
-        if (!link.holders.contains({seen.members[index].id, part}))
+        if (!link.holders.contains({state.members[index].id, part}))
           device.put(link.name.path(part), bytes);
       }
       reached[index] = 1;
     });
     for (std::size_t index = 0; index < reached.size(); ++index) {
       for (std::size_t part = 0; reached[index] != 0 && part < parts; ++part)
-        link.holders.emplace(seen.members[index].id, part);
+        link.holders.emplace(state.members[index].id, part);
     }
     return whole;
   }
 
   /// Returns the shares that it wrote, if the body is too large for the entry.
-  JournalFiles store_body(const Survey& seen, Link& link, Reserve reserve) {
-    const Code code = pool_->code(seen.config.code);
+  JournalFiles store_body(const PoolState& state, Link& link, Reserve reserve) {
+    const Code code = pool_->code(state.config.code);
     const auto claim_space = [&](std::uint64_t size_bytes) {
-      return pool_->space().claim(seen, ArenaId{id_.bytes}, code, Placement(code.n(), kNowhere),
+      return pool_->space().claim(state, ArenaId{id_.bytes}, code, Placement(code.n(), kNowhere),
                                   size_bytes, reserve);
     };
     JournalEntry& entry = link.entry;
@@ -328,29 +329,29 @@ class Journal {
       return {};
     }
     const std::vector<Buffer> shards = encode_body(code, id_, entry.body);
-    const auto claim = claim_space(shards.front().size() * copies_of_shard(seen));
+    const auto claim = claim_space(shards.front().size() * copies_of_shard(state));
     Placement where = claim->placement;
-    std::vector<std::size_t> parts(seen.members.size());
-    const bool whole = pool_->on_working_devices(seen, [&](std::size_t index, Device& device) {
-      for (std::size_t i = 0; i < where.size() * copies_of_shard(seen); ++i) {
+    std::vector<std::size_t> parts(state.members.size());
+    const bool whole = pool_->on_working_devices(state, [&](std::size_t index, Device& device) {
+      for (std::size_t i = 0; i < where.size() * copies_of_shard(state); ++i) {
         if (where[i % where.size()] != index) continue;
         device.put(entry.share_name(link.name).path(parts[index]++),
                    share_of(shards[i % where.size()]));
       }
     });
-    if (!whole && margin_of(code, pool_->survey()->adopt(where, seen)).devices < 1) {
+    if (!whole && margin_of(code, pool_->state()->adopt(where, state)).devices < 1) {
       throw Error{"too many devices failed to keep this write safely" +
-                  describe_missing(pool_->survey()->members)};
+                  describe_missing(pool_->state()->members)};
     }
     entry.code = code.spec();
     entry.coded_bytes = entry.body.size();
     entry.body = to_buffer(sha256(entry.body));
-    return first_files(seen, std::ranges::max(parts));
+    return first_files(state, std::ranges::max(parts));
   }
 
   /// What cannot be removed, as with credentials that may only add, is left for a later trim.
-  void remove(const Survey& seen, const JournalListing& objects) {
-    pool_->on_devices(seen, [&](std::size_t index, Device& device) {
+  void remove(const PoolState& state, const JournalListing& objects) {
+    pool_->on_devices(state, [&](std::size_t index, Device& device) {
       try {
         for (const auto& [name, files] : objects) {
           for (const JournalFile& file : files) {

@@ -73,7 +73,7 @@ struct JournalName {
 /// As text that sorts as terms do.
 inline std::string term_suffix(const Term& term) {
   const std::string number = std::to_string(term.number);
-  return std::string(20 - number.size(), '0') + number + "-" + term.decider.hex();
+  return std::string(20 - number.size(), '0') + number + "-" + term.leader.hex();
 }
 
 /// One part of an object, on one of a survey's devices.
@@ -89,25 +89,27 @@ using JournalListing = std::map<JournalName, JournalFiles>;
 
 /// How many files a device has of each of its shards. Inner parity is there to survive a bad sector
 /// in every file, and here a second copy does that.
-inline std::size_t copies_of_shard(const Survey& seen) { return seen.config.inner_parity ? 2 : 1; }
+inline std::size_t copies_of_shard(const PoolState& state) {
+  return state.config.inner_parity ? 2 : 1;
+}
 
 /// How many files a device has of each entry and floor: so many that the store has one more than
 /// `code` has parity shards, and at least two.
-inline std::size_t copies_of_entry(const Code& code, const Survey& seen) {
+inline std::size_t copies_of_entry(const Code& code, const PoolState& state) {
   const auto stays = [](const Member& member) { return !member.leaving; };
   const auto devices = std::max<std::size_t>(
-      static_cast<std::size_t>(std::ranges::count_if(seen.members, stays)), 1);
+      static_cast<std::size_t>(std::ranges::count_if(state.members, stays)), 1);
   const std::size_t wanted = std::max<std::size_t>(code.m() + 1, 2);
-  return std::max((wanted + devices - 1) / devices, copies_of_shard(seen));
+  return std::max((wanted + devices - 1) / devices, copies_of_shard(state));
 }
 
 /// Leaves out a device that fails.
-inline JournalListing list_journals(const Survey& seen) {
+inline JournalListing list_journals(const PoolState& state) {
   JournalListing listing;
-  for (std::size_t index = 0; index < seen.members.size(); ++index) {
-    if (!seen.members[index].device) continue;
+  for (std::size_t index = 0; index < state.members.size(); ++index) {
+    if (!state.members[index].device) continue;
     try {
-      for (const std::string& name : seen.members[index].device->list(kJournalFolder)) {
+      for (const std::string& name : state.members[index].device->list(kJournalFolder)) {
         if (const auto parsed = JournalName::parse(name))
           listing[*parsed].insert({index, JournalName::part_of(name)});
       }
@@ -160,8 +162,8 @@ inline Buffer journal_message(const JournalName& name, Block content) {
 }
 
 /// An entry, or a floor, whose content is empty, as a device keeps it. The survey has the keys.
-inline Buffer journal_object(const Survey& seen, const JournalName& name, Buffer content) {
-  if (const auto& keys = seen.catalog.keyring())
+inline Buffer journal_object(const PoolState& state, const JournalName& name, Buffer content) {
+  if (const auto& keys = state.catalog.keyring())
     Proof::write(content, keys->signing, journal_message(name, content));
   if (content.empty()) return content;
   return with_checksum(std::move(content));
@@ -183,18 +185,18 @@ struct JournalCopy {
   Buffer content;
   std::optional<std::string> fault;  ///< Why there is none.
 
-  JournalCopy(const Survey& seen, const JournalName& name, const JournalFiles& files) {
-    const StoreId& store = seen.config.store;
+  JournalCopy(const PoolState& state, const JournalName& name, const JournalFiles& files) {
+    const StoreId& store = state.config.store;
     if (name.kind == JournalName::Kind::kFloor && !is_encrypted(store)) return;
     // The decider is also sent the entries that lose, and could keep one in place of the winner.
     std::vector<JournalFile> order{files.begin(), files.end()};
     std::stable_partition(order.begin(), order.end(), [&](const JournalFile& file) {
-      return !is_encrypted(store) || !name.suffix.ends_with(seen.members[file.device].id.hex());
+      return !is_encrypted(store) || !name.suffix.ends_with(state.members[file.device].id.hex());
     });
     fault = "it is absent";
     for (const JournalFile& file : order) {
       fault = failure_of([&] {
-        stored = get_whole(*seen.members[file.device].device, name.path(file.part));
+        stored = get_whole(*state.members[file.device].device, name.path(file.part));
         content = to_buffer(journal_content(store, name, stored));
       });
       if (!fault) return;
@@ -203,46 +205,47 @@ struct JournalCopy {
 };
 
 /// Whether an entry that was acknowledged would have a copy in sight besides that on `decider`.
-inline bool would_show_a_copy(const Survey& seen, const JournalListing& all,
-                              const JournalName& name, std::size_t decider) {
-  if (seen.members.size() == 1) {  // A journal that no writer has given second copies yet has none.
+inline bool would_show_a_copy(const PoolState& state, const JournalListing& all,
+                              const JournalName& name, std::size_t leader) {
+  if (state.members.size() ==
+      1) {  // A journal that no writer has given second copies yet has none.
     return std::ranges::any_of(all, [&](const auto& item) {
       return item.first.journal == name.journal && item.first.kind != JournalName::Kind::kShare &&
              item.second.size() > 1;
     });
   }
   // Could it have been written while only the decider and those that are now missing were present?
-  std::vector<Member> then = seen.members;
+  std::vector<Member> then = state.members;
   for (std::size_t index = 0; index < then.size(); ++index) {
-    const auto& device = seen.members[index].device;
-    if (index == decider) continue;
+    const auto& device = state.members[index].device;
+    if (index == leader) continue;
     if (device && !is_gone(*device, name.path())) return false;
-    then[index].device = device ? nullptr : seen.members[decider].device;
+    then[index].device = device ? nullptr : state.members[leader].device;
   }
-  return seen.present_devices() == seen.members.size() ||
-         margin_of_new_data(Code{seen.config.code}, then).devices < 1;
+  return state.present_devices() == state.members.size() ||
+         margin_of_new_data(Code{state.config.code}, then).devices < 1;
 }
 
 /// Whether an entry is what a writer left when it was cut off while it created the first copy. That
 /// was never acknowledged, and counts as absent. `all` lists it.
-inline bool is_torn(const Survey& seen, const JournalListing& all, const JournalName& name) {
+inline bool is_torn(const PoolState& state, const JournalListing& all, const JournalName& name) {
   constexpr std::size_t kLeastEntryBytes = 38;
   const JournalFiles& files = all.at(name);
   if (name.kind != JournalName::Kind::kEntry || files.size() != 1) return false;
   const JournalFile file = *files.begin();
-  if (file.part != 0 || !name.suffix.ends_with(seen.members[file.device].id.hex())) return false;
+  if (file.part != 0 || !name.suffix.ends_with(state.members[file.device].id.hex())) return false;
   const auto later = std::find_if(all.upper_bound(name), all.end(), [](const auto& item) {
     return item.first.kind == JournalName::Kind::kEntry;
   });
   const bool is_last = later == all.end() || later->first.journal != name.journal;
   if (!is_last && later->first.number != name.number) return false;
   Buffer stored;
-  if (failure_of([&] { stored = get_whole(*seen.members[file.device].device, name.path()); }) ||
+  if (failure_of([&] { stored = get_whole(*state.members[file.device].device, name.path()); }) ||
       !failure_of([&] { checked(stored, "entry"); })) {
     return false;
   }
   return !is_last || stored.size() < kLeastEntryBytes ||
-         would_show_a_copy(seen, all, name, file.device);
+         would_show_a_copy(state, all, name, file.device);
 }
 
 }  // namespace shardwell::detail

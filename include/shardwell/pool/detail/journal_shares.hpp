@@ -53,13 +53,14 @@ inline JournalFiles files_of(const JournalListing& listing, const JournalName& n
 
 /// Reads the shares of the entry `name`. Of each device it takes no more than all the shards could
 /// be.
-inline std::vector<JournalShare> get_shares(Pool& pool, const Survey& seen, const JournalName& name,
-                                            const JournalEntry& entry, const JournalFiles& files) {
+inline std::vector<JournalShare> get_shares(Pool& pool, const PoolState& state,
+                                            const JournalName& name, const JournalEntry& entry,
+                                            const JournalFiles& files) {
   const std::uint64_t most_bytes =
       pool.code(entry.code).n() * 4 * (entry.coded_bytes + entry.code.size() + 4096);
   std::vector<JournalShare> shares;
   for (const JournalFile& file : files) shares.push_back({file, {}});
-  pool.on_devices(seen, [&](std::size_t index, const Device& device) {
+  pool.on_devices(state, [&](std::size_t index, const Device& device) {
     std::uint64_t left_bytes = most_bytes;
     for (JournalShare& share : shares) {
       if (share.file.device != index) continue;

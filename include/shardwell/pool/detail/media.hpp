@@ -18,12 +18,12 @@ inline bool is_local(const Member& member) { return member.device && !member.dev
 
 /// Looks at the devices as if for the first time, and has the next reads of labels, records and
 /// journals come from their media.
-inline std::shared_ptr<const Survey> look_at_media(Pool& pool) {
-  pool.on_devices(*pool.survey(), [](std::size_t, const Device& device) {
+inline std::shared_ptr<const PoolState> look_at_media(Pool& pool) {
+  pool.on_devices(*pool.state(), [](std::size_t, const Device& device) {
     for (const char* folder : {"", kCatalogFolder, kJournalFolder}) device.uncache(folder);
   });
   pool.reread_records();
-  return pool.survey();
+  return pool.state();
 }
 
 /// A small shard, taken from its device in one read where a check would make a dozen. If that
@@ -60,12 +60,12 @@ class SmallShard final : public ShardSource {
 /// Reads every block of an arena's shards on local devices from their media, and logs the outcome.
 /// It repairs nothing. Safe from many threads.
 inline void check_local_shards(Pool& pool, const ArenaId& arena) {
-  const auto seen = pool.survey();
-  const Placement where = pool.placement(arena, *seen);
+  const auto state = pool.state();
+  const Placement where = pool.placement(arena, *state);
   ShardSources sources = pool.sources(arena);
   sources.resize(where.size());
   for (std::size_t position = 0; position < where.size(); ++position) {
-    if (where[position] == kNowhere || !is_local(seen->members[where[position]]))
+    if (where[position] == kNowhere || !is_local(state->members[where[position]]))
       sources[position].reset();
   }
   pool.uncache(arena);

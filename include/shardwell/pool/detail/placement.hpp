@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/members.hpp"
+#include "shardwell/pool/detail/assignment.hpp"
 #include "shardwell/pool/detail/margin.hpp"
-#include "shardwell/pool/detail/members.hpp"
-#include "shardwell/pool/detail/seating.hpp"
 #include "shardwell/reliability/detail/shares.hpp"
 
 namespace shardwell::detail {

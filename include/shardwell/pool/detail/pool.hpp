@@ -16,14 +16,14 @@
 #include <vector>
 
 #include "shardwell/core/detail/lru.hpp"
-#include "shardwell/pool/detail/arena_id.hpp"
+#include "shardwell/dedup/detail/arena_id.hpp"
 #include "shardwell/pool/detail/check_log.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/device_shard.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
+#include "shardwell/pool/detail/pool_state.hpp"
+#include "shardwell/pool/detail/rollback_guard.hpp"
 #include "shardwell/pool/detail/space.hpp"
-#include "shardwell/pool/detail/survey.hpp"
-#include "shardwell/pool/detail/witness.hpp"
 #include "shardwell/shard/encode.hpp"
 #include "shardwell/shard/shard_set.hpp"
 
@@ -36,9 +36,9 @@ struct PoolSettings {
   DeviceOpener open;
   std::string health_path;
   bool parallel = true;          ///< Write to all devices at once, each from a thread of its own.
-  std::string seen_path{};       ///< For the Witness of an encrypted store.
+  std::string seen_path{};       ///< For the RollbackGuard of an encrypted store.
   std::string records_folder{};  ///< For the RecordCache.
-  std::string seen_volumes_path{};  ///< For the JournalWitness.
+  std::string seen_volumes_path{};  ///< For the JournalRollbackGuard.
 
   /// For the CheckLog, which is in the cache beside the records.
   [[nodiscard]] std::string checks_path() const {
@@ -84,9 +84,9 @@ class Pool {
   /// Like `refresh`, but reads again the records that earlier looks have read.
   void reread_records() { look(true); }
 
-  [[nodiscard]] std::shared_ptr<const Survey> survey() const {
+  [[nodiscard]] std::shared_ptr<const PoolState> state() const {
     const std::lock_guard lock{mutex_};
-    return survey_;
+    return state_;
   }
 
   [[nodiscard]] const PoolSettings& settings() const noexcept { return settings_; }
@@ -94,21 +94,20 @@ class Pool {
   [[nodiscard]] const CheckLog& checks() const noexcept { return checks_; }
 
   [[nodiscard]] Checks read_checks() const {
-    return checks_.read(
-        [seen = survey()](const ArenaId& arena) { return seen->is_retired(arena); });
+    return checks_.read([seen = state()](const ArenaId& arena) { return seen->is_retired(arena); });
   }
 
   /// Lets the pool read the roots of an encrypted store, and sign records.
   void unlock(std::shared_ptr<const Keyring> keyring) {
     const std::lock_guard one_at_a_time{refresh_mutex_};
-    auto unlocked = std::make_shared<Survey>(*survey());
+    auto unlocked = std::make_shared<PoolState>(*state());
     unlocked->catalog.unlock(std::move(keyring));
     const std::lock_guard lock{mutex_};
     adopt(std::move(unlocked));
   }
 
   /// Null unless the store is encrypted and unlocked.
-  [[nodiscard]] std::shared_ptr<const Keyring> keys() const { return survey()->catalog.keyring(); }
+  [[nodiscard]] std::shared_ptr<const Keyring> keys() const { return state()->catalog.keyring(); }
 
   /// Empty, or a sentence on what the last look lacked of the catalog that was seen before.
   [[nodiscard]] std::string rollback() const {
@@ -125,7 +124,7 @@ class Pool {
   /// The code for an arena that is written now. With devices missing, the strong code may be the
   /// weaker one, and is then not used.
   Code code_to_write(bool strong) {
-    const auto seen = survey();
+    const auto seen = state();
     Code ordinary = code(seen->config.code);
     if (!strong || seen->config.strong_code.empty()) return ordinary;
     const Code other = code(seen->config.strong_code);
@@ -133,23 +132,23 @@ class Pool {
   }
 
   /// Empty if no shard of the arena is known. The devices are places among the members of `seen`.
-  [[nodiscard]] Placement placement(const ArenaId& arena, const Survey& seen) const {
+  [[nodiscard]] Placement placement(const ArenaId& arena, const PoolState& seen) const {
     const std::lock_guard lock{mutex_};
     if (const auto found = written_.find(arena); found != written_.end()) {
-      return seen.adopt(found->second, *survey_);
+      return seen.adopt(found->second, *state_);
     }
-    const auto found = survey_->arenas.find(arena);
-    return found == survey_->arenas.end() ? Placement{} : seen.adopt(found->second, *survey_);
+    const auto found = state_->arenas.find(arena);
+    return found == state_->arenas.end() ? Placement{} : seen.adopt(found->second, *state_);
   }
 
   /// For one who asks only which shards there are, and which of them share a device.
   [[nodiscard]] Placement placement(const ArenaId& arena) const {
-    return placement(arena, *survey());
+    return placement(arena, *state());
   }
 
   /// Without the shards in which damage has been seen. Nor those of an arena that is not yet
   /// committed, on a device that is leaving: they may have come too late to be moved.
-  [[nodiscard]] Placement intact_placement(const ArenaId& arena, const Survey& seen) const {
+  [[nodiscard]] Placement intact_placement(const ArenaId& arena, const PoolState& seen) const {
     Placement intact = placement(arena, seen);
     for (const auto& [position, cause] : health_.faults(arena)) {
       if (position < intact.size()) intact[position] = kNowhere;
@@ -163,7 +162,7 @@ class Pool {
   }
 
   [[nodiscard]] Placement intact_placement(const ArenaId& arena) const {
-    return intact_placement(arena, *survey());
+    return intact_placement(arena, *state());
   }
 
   /// Whether more of the arena's shards are absent or known to be damaged than its code allows.
@@ -174,7 +173,7 @@ class Pool {
   }
 
   /// `where`, with a device for each absent shard that has one to go to.
-  Placement fill(const ArenaId& arena, const Code& code, Placement where, const Survey& seen) {
+  Placement fill(const ArenaId& arena, const Code& code, Placement where, const PoolState& seen) {
     if (count_placed(where) >= code.n()) return where;
     return place(arena, code, std::move(where), seen.members, space_.rooms(seen));
   }
@@ -184,9 +183,9 @@ class Pool {
   /// Stores `bytes` durably, and returns the bytes written to devices. A device that fails is set
   /// aside, as if it were missing, and its shards go elsewhere or are left out.
   std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve) {
-    const EncodedArena shards{code, bytes, shard_options(arena, survey()->config)};
+    const EncodedArena shards{code, bytes, shard_options(arena, state()->config)};
     const std::uint64_t shard_bytes = shards[0].size();
-    auto seen = survey();
+    auto seen = state();
     Placement where(code.n(), kNowhere);
     for (bool whole = false; !whole;) {
       const auto claim = space_.claim(*seen, arena, code, where, shard_bytes, reserve);
@@ -198,20 +197,20 @@ class Pool {
           stored[position] = index;
         }
       });
-      const auto latest = survey();
+      const auto latest = state();
       where = latest->adopt(stored, *seen);
       seen = latest;
     }
     checks_.note(arena, Check::Kind::kWritten);
     const std::lock_guard lock{mutex_};
-    written_[arena] = survey_->adopt(where, *seen);
+    written_[arena] = state_->adopt(where, *seen);
     open_.erase(arena);
     return shard_bytes * count_placed(where);
   }
 
   /// The arena's shards by position, with nulls for those that are absent.
   [[nodiscard]] ShardSources sources(const ArenaId& arena) const {
-    const auto seen = survey();
+    const auto seen = state();
     const Placement where = placement(arena, *seen);
     std::vector<std::shared_ptr<const ShardSource>> sources(where.size());
     for (std::size_t position = 0; position < where.size(); ++position) {
@@ -230,7 +229,7 @@ class Pool {
   std::shared_ptr<ShardSet> open(const ArenaId& arena) {
     std::unique_lock lock{mutex_};
     if (auto shards = open_.find(arena)) return shards;
-    const auto seen = survey_;
+    const auto seen = state_;
     lock.unlock();
     std::shared_ptr<ShardSet> shards;
     try {
@@ -240,7 +239,7 @@ class Pool {
       throw;
     }
     lock.lock();
-    if (seen == survey_) open_.insert(arena, shards, 1);
+    if (seen == state_) open_.insert(arena, shards, 1);
     return shards;
   }
 
@@ -259,7 +258,7 @@ class Pool {
 
   /// Has the next read of the arena come from the media.
   void uncache(const ArenaId& arena) {
-    const auto seen = survey();
+    const auto seen = state();
     const Placement where = placement(arena, *seen);
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] != kNowhere && seen->members[where[position]].device)
@@ -271,7 +270,7 @@ class Pool {
 
   /// Remembers that a shard is damaged, unless it has only gone or is out of reach.
   void log_fault(const ArenaId& arena, const ShardFault& fault) {
-    const auto seen = survey();
+    const auto seen = state();
     const Placement where = placement(arena, *seen);
     if (fault.position >= where.size() || where[fault.position] == kNowhere) return;
     if (health_.faults(arena).contains(fault.position)) return;
@@ -301,18 +300,18 @@ class Pool {
     const std::string_view text = as_text(record);
     if (text.starts_with(Term::kMagic) ||
         (text.starts_with(Config::kMagic) &&
-         survey()->catalog.accepts_unsigned(Config::decode(record)))) {
+         state()->catalog.accepts_unsigned(Config::decode(record)))) {
       return to_buffer(record);
     }
     throw PasswordError{"the store is encrypted, and this change needs its password"};
   }
 
   /// Copies a record durably to every device that is present.
-  RecordId announce(Block record) { return announce_stored(stored_form(record)); }
+  RecordId publish(Block record) { return publish_stored(stored_form(record)); }
 
-  RecordId announce_stored(Block stored) {
+  RecordId publish_stored(Block stored) {
     const auto id = digest_as<RecordId>(stored);
-    const auto seen = survey();
+    const auto seen = state();
     on_working_devices(*seen, [&](std::size_t, Device& device) {
       for (const std::string& path : record_paths(id, seen->members.size()))
         device.put(path, stored);
@@ -322,7 +321,7 @@ class Pool {
 
   /// Gives each present device the records that it lacks, having been away or cut off.
   void spread_records() {
-    const auto seen = survey();
+    const auto seen = state();
     on_working_devices(*seen, [&](std::size_t number, Device& device) {
       for (const auto& [id, copies] : seen->catalog.holders()) {
         if (seen->catalog.is_spent(id) || seen->catalog.unreadable().contains(id)) continue;
@@ -336,7 +335,7 @@ class Pool {
 
   /// Runs `work(number, device)` for each present device, and then throws the first failure.
   template <class Work>
-  void on_devices(const Survey& seen, Work work) const {
+  void on_devices(const PoolState& seen, Work work) const {
     std::vector<std::future<void>> results;
     for (std::size_t number = 0; number < seen.members.size(); ++number) {
       if (!seen.members[number].device) continue;
@@ -349,7 +348,7 @@ class Pool {
   /// The same, but a device that fails is set aside until the next operation. Returns whether none
   /// did. It throws if one is only full, or if the others are too few to store anything.
   template <class Work>
-  bool on_working_devices(const Survey& seen, Work work) {
+  bool on_working_devices(const PoolState& seen, Work work) {
     std::vector<std::exception_ptr> failures(seen.members.size());
     std::vector<std::string> causes(seen.members.size());
     on_devices(seen, [&](std::size_t index, Device& device) {
@@ -366,7 +365,7 @@ class Pool {
     if (first == failures.end()) return true;
     const Code used = code(seen.config.code);
     const std::lock_guard one_at_a_time{refresh_mutex_};
-    auto rest = std::make_shared<Survey>(*survey());
+    auto rest = std::make_shared<PoolState>(*state());
     SetAside failed;
     for (std::size_t i = 0; i < failures.size(); ++i) {
       if (!failures[i]) continue;
@@ -387,19 +386,19 @@ class Pool {
   bool look(bool afresh) {
     const std::lock_guard one_at_a_time{refresh_mutex_};
     std::unique_lock lock{mutex_};
-    const auto before = survey_;
+    const auto before = state_;
     const auto written_before = written_;
     const SetAside aside = aside_;
     lock.unlock();
     Catalog catalog = before ? before->catalog : Catalog{settings_.store};
     if (afresh) catalog.restart();
-    const Witness witness{settings_.seen_path, settings_.store};
-    catalog.trust(witness.records());
+    const RollbackGuard guard{settings_.seen_path, settings_.store};
+    catalog.trust(guard.records());
     catalog.use_cache(RecordCache{settings_.records_folder});
-    auto after = std::make_shared<const Survey>(
-        take_survey(look_for(settings_.store, settings_.locations(), settings_.open, aside),
-                    std::move(catalog)));
-    std::string rollback = witness.testify(*after);
+    auto after = std::make_shared<const PoolState>(read_pool_state(
+        probe_devices(settings_.store, settings_.locations(), settings_.open, aside),
+        std::move(catalog)));
+    std::string rollback = guard.check_and_record(*after);
     health_.load();
     lock.lock();
     for (const auto& [arena, placement] : written_before) written_.erase(arena);
@@ -409,7 +408,7 @@ class Pool {
   }
 
   /// Never the only device that is there to take a record.
-  [[nodiscard]] bool is_excused(const Survey& seen, std::size_t index) const {
+  [[nodiscard]] bool is_excused(const PoolState& seen, std::size_t index) const {
     const std::lock_guard lock{mutex_};
     const auto is_going = [&](const Member& one) { return one.leaving || one.id == excused_; };
     const auto stays = [&](const Member& one) { return one.device && !is_going(one); };
@@ -423,9 +422,9 @@ class Pool {
   }
 
   /// With both locks held.
-  void adopt(std::shared_ptr<const Survey> latest) {
-    for (auto& [arena, where] : written_) where = latest->adopt(where, *survey_);
-    survey_ = std::move(latest);
+  void adopt(std::shared_ptr<const PoolState> latest) {
+    for (auto& [arena, where] : written_) where = latest->adopt(where, *state_);
+    state_ = std::move(latest);
     open_.clear();
   }
 
@@ -435,7 +434,7 @@ class Pool {
   SpaceKeeper space_;
   std::mutex refresh_mutex_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Survey> survey_;
+  std::shared_ptr<const PoolState> state_;
   std::map<ArenaId, Placement> written_;  // Since the survey.
   SetAside aside_;
   std::optional<DeviceId> excused_;

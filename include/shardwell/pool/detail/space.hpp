@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "shardwell/pool/detail/placement.hpp"
-#include "shardwell/pool/detail/survey.hpp"
+#include "shardwell/pool/detail/pool_state.hpp"
 
 namespace shardwell::detail {
 
@@ -47,24 +47,24 @@ class SpaceKeeper {
 
   /// Places the absent shards of `where`, or throws if they do not fit. They count as taken for as
   /// long as the result lives.
-  std::shared_ptr<const Claim> claim(const Survey& seen, const ArenaId& arena, const Code& code,
+  std::shared_ptr<const Claim> claim(const PoolState& state, const ArenaId& arena, const Code& code,
                                      const Placement& where, std::uint64_t shard_bytes,
                                      Reserve reserve) {
     const std::lock_guard lock{mutex_};
-    const std::vector<double> rooms = measure(seen);
+    const std::vector<double> rooms = measure(state);
     auto claim = std::make_shared<Claim>();
-    claim->placement = place(arena, code, where, seen.members, rooms, shard_bytes);
-    if (count_placed(claim->placement) < limits_of(code, seen.members).shards) {
-      Placement regardless = place(arena, code, where, seen.members, rooms);
+    claim->placement = place(arena, code, where, state.members, rooms, shard_bytes);
+    if (count_placed(claim->placement) < limits_of(code, state.members).shards) {
+      Placement regardless = place(arena, code, where, state.members, rooms);
       if (reserve == Reserve::kKeep && count_placed(regardless) > count_placed(claim->placement)) {
-        throw full(seen, regardless, rooms);
+        throw full(state, regardless, rooms);
       }
       claim->placement = std::move(regardless);
     }
     for (std::size_t position = 0; position < code.n(); ++position) {
       const std::size_t index = claim->placement[position];
       if (index == kNowhere || where[position] != kNowhere) continue;
-      claim->disks[seen.members[index].device->disk()] += shard_bytes;
+      claim->disks[state.members[index].device->disk()] += shard_bytes;
       if (!used_.empty()) used_[index] += shard_bytes;
     }
     sizes_[arena] = shard_bytes;
@@ -73,30 +73,30 @@ class SpaceKeeper {
   }
 
   /// The bytes of shards that each device can still take. Those on one disk share it equally.
-  std::vector<double> rooms(const Survey& seen) {
+  std::vector<double> rooms(const PoolState& state) {
     const std::lock_guard lock{mutex_};
-    return measure(seen);
+    return measure(state);
   }
 
   /// The size of each shard of a listed arena, or zero if it cannot be had.
-  std::uint64_t shard_bytes(const Survey& seen, const ArenaId& arena) {
+  std::uint64_t shard_bytes(const PoolState& state, const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
-    return size_of(seen, arena);
+    return size_of(state, arena);
   }
 
  private:
-  static IoError full(const Survey& seen, const Placement& wanted,
+  static IoError full(const PoolState& state, const Placement& wanted,
                       const std::vector<double>& rooms) {
     const std::size_t fullest = std::ranges::min(wanted, {}, [&](std::size_t index) {
       return index == kNowhere ? 2 * kUnlimitedBytes : rooms[index];
     });
-    return {describe(seen.members, fullest) +
+    return {describe(state.members, fullest) +
                 " is full, but for what forget and gc need. Free some space with those, or add "
                 "a device",
             ENOSPC};
   }
 
-  std::vector<double> measure(const Survey& seen) {
+  std::vector<double> measure(const PoolState& state) {
     std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
     std::map<std::string, double> taken;
     for (const auto& claim : claims_) {
@@ -106,14 +106,14 @@ class SpaceKeeper {
         taken[disk] += static_cast<double>(size_bytes);
     }
     std::map<std::string, double> sharers;
-    std::vector<std::string> disks(seen.members.size());
+    std::vector<std::string> disks(state.members.size());
     for (std::size_t i = 0; i < disks.size(); ++i) {
-      if (seen.members[i].takes_shards()) ++sharers[disks[i] = seen.members[i].device->disk()];
+      if (state.members[i].takes_shards()) ++sharers[disks[i] = state.members[i].device->disk()];
     }
-    count_used(seen);
+    count_used(state);
     std::vector<double> rooms(disks.size());
     for (std::size_t i = 0; i < rooms.size(); ++i) {
-      const Member& member = seen.members[i];
+      const Member& member = state.members[i];
       if (!member.takes_shards()) continue;
       double room = kUnlimitedBytes;
       if (const auto space = space_of(*member.device)) {
@@ -133,26 +133,27 @@ class SpaceKeeper {
   }
 
   /// Only where a capacity is stated, since it asks the size of each arena once.
-  void count_used(const Survey& seen) {
-    if (std::exchange(counted_, seen.serial) == seen.serial) return;
+  void count_used(const PoolState& state) {
+    if (std::exchange(counted_, state.serial) == state.serial) return;
     used_.clear();
     const auto is_limited = [](const Member& one) { return !!one.properties.capacity_bytes; };
-    if (std::ranges::none_of(seen.members, is_limited)) return;
-    used_.resize(seen.members.size());
-    for (const auto& [arena, where] : seen.arenas) {
-      for (const auto& [position, index] : seen.copies(arena)) used_[index] += size_of(seen, arena);
+    if (std::ranges::none_of(state.members, is_limited)) return;
+    used_.resize(state.members.size());
+    for (const auto& [arena, where] : state.arenas) {
+      for (const auto& [position, index] : state.copies(arena))
+        used_[index] += size_of(state, arena);
     }
   }
 
-  std::uint64_t size_of(const Survey& seen, const ArenaId& arena) {
+  std::uint64_t size_of(const PoolState& state, const ArenaId& arena) {
     if (const auto found = sizes_.find(arena); found != sizes_.end()) return found->second;
-    auto copies = seen.copies(arena);
+    auto copies = state.copies(arena);
     std::ranges::stable_sort(
-        copies, {}, [&](const auto& copy) { return seen.members[copy.second].read_cost(); });
+        copies, {}, [&](const auto& copy) { return state.members[copy.second].read_cost(); });
     for (const auto& [position, index] : copies) {
       try {
         const std::uint64_t size =
-            seen.members[index].device->size_bytes(shard_path(arena, position));
+            state.members[index].device->size_bytes(shard_path(arena, position));
         return sizes_[arena] = size;
       } catch (const Error&) {
         continue;

@@ -149,14 +149,14 @@ inline std::set<Placement> likely_placements(const Code& code, const std::vector
 /// What new data would survive on the devices of a survey, once any that are missing are back.
 class Outlook {
  public:
-  Outlook(Pool& pool, const Survey& seen)
+  Outlook(Pool& pool, const PoolState& state)
       : pool_{&pool},
-        members_{all_present(seen.members)},
-        rooms_{pool.space().rooms(seen)},
-        domains_{seen.members} {
+        members_{all_present(state.members)},
+        rooms_{pool.space().rooms(state)},
+        domains_{state.members} {
     const double most = std::ranges::max(rooms_);
     for (std::size_t i = 0; i < rooms_.size(); ++i) {
-      if (!seen.members[i].device) rooms_[i] = most;
+      if (!state.members[i].device) rooms_[i] = most;
     }
   }
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/volume/edit.hpp"
-#include "shardwell/cas/detail/ingest.hpp"
+#include "shardwell/dedup/detail/ingest.hpp"
+#include "shardwell/volume/detail/edit.hpp"
 
 namespace shardwell::detail {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/volume/edit.hpp"
+#include "shardwell/volume/detail/edit.hpp"
 
 namespace shardwell::detail {
 

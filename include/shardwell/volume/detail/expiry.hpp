@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/volume/replica.hpp"
+#include "shardwell/volume/detail/replica.hpp"
 
 namespace shardwell::detail {
 
@@ -82,14 +82,14 @@ class Expiry {
  public:
   /// A `given` time is believed, and so are those of the log then.
   Expiry(Replica& replica, std::optional<Time> given) : replica_{&replica}, given_{given} {
-    const auto seen = replica.session().pool().survey();
-    for (ClockReadings& found : roots_of_kind<ClockReadings>(*seen)) {
+    const auto state = replica.session().pool().state();
+    for (ClockReadings& found : roots_of_kind<ClockReadings>(*state)) {
       if (found.name != replica.name()) continue;
       roots_.push_back(found.id);
       if (found.generation == replica.generation() && found.series.size() > series_.size())
         series_ = std::move(found.series);
     }
-    has_hold_ = std::ranges::any_of(roots_of_kind<VolumeHold>(*seen), [&](const VolumeHold& hold) {
+    has_hold_ = std::ranges::any_of(roots_of_kind<VolumeHold>(*state), [&](const VolumeHold& hold) {
       return hold.name == replica.name() && !hold.is_tree;
     });
   }

@@ -7,8 +7,8 @@
 #include <functional>
 #include <optional>
 
-#include "shardwell/archive/detail/volume/replica.hpp"
 #include "shardwell/volume/detail/draft.hpp"
+#include "shardwell/volume/detail/replica.hpp"
 
 namespace shardwell::detail {
 
@@ -56,10 +56,10 @@ inline Version commit_writes(Replica& replica, const Draft& draft,
     Edit trial{history};
     build(trial, Extent{});
   });
-  return until_not_overtaken([&] {
+  return retry_on_gc_conflict([&] {
     const VolumeHold hold = store_writes(replica, draft);
     const Version version = change_volume(replica, [&](Edit& edit) {
-      if (edit.history().settings_version() > hold.since) throw Overtaken{};
+      if (edit.history().settings_version() > hold.since) throw GcConflict{};
       build(edit, hold.content);
     });
     replica.release(hold);

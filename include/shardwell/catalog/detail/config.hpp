@@ -1,0 +1,145 @@
+#pragma once
+
+// The configuration record. See docs/formats.md.
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/catalog/device_spec.hpp"
+#include "shardwell/device/device.hpp"
+#include "shardwell/shard/info.hpp"
+
+namespace shardwell::detail {
+
+inline double default_read_cost(std::string_view location) { return is_url(location) ? 10 : 1; }
+
+struct DeviceRecord {
+  DeviceId id;
+  /// What users call it. Only its replacement ever gets the same.
+  std::size_t number = 0;
+  /// Where it was when it joined. It only names a device that is missing, and is never opened.
+  std::string location{};
+  DeviceProperties properties{};
+  /// It is still read, gets no new shards, and is dropped once it is not needed.
+  bool leaving = false;
+
+  friend bool operator==(const DeviceRecord&, const DeviceRecord&) = default;
+
+  [[nodiscard]] double read_cost() const {
+    return properties.read_cost.value_or(default_read_cost(location));
+  }
+
+  void write(WireWriter& out) const {
+    out.raw(id.bytes);
+    out.varint(number);
+    out.text(location);
+    out.varint(leaving ? 1 : 0);
+    out.varint(properties.capacity_bytes.value_or(0));
+    out.text(properties.site);
+    for (const auto& real : {properties.read_cost, properties.afr}) {
+      out.varint(real ? 1 : 0);
+      if (real) out.fixed(std::bit_cast<std::uint64_t>(*real));
+    }
+  }
+
+  static DeviceRecord read(WireReader& in) {
+    DeviceRecord device{in.id<DeviceId>(), in.varint(UINT32_MAX), std::string{in.text()}};
+    DeviceProperties& properties = device.properties;
+    device.leaving = in.varint(1) != 0;
+    if (const std::uint64_t capacity = in.varint()) properties.capacity_bytes = capacity;
+    properties.site = in.text();
+    for (auto* real : {&properties.read_cost, &properties.afr}) {
+      if (in.varint(1) != 0) *real = std::bit_cast<double>(in.fixed<std::uint64_t>());
+    }
+    try {
+      properties.check();
+    } catch (const InvalidArgument& error) {
+      in.fail(error.what());
+    }
+    return device;
+  }
+};
+
+/// Whether a store's code follows the number of its devices. See `has_default_code`.
+enum class CodeOrigin : std::uint8_t { kUnsaid, kDefault, kChosen };
+
+/// The settings of a store. Of several, the one of the latest turn holds. `change_config`, in
+/// sequence.hpp, makes the next.
+struct Config {
+  static constexpr std::string_view kMagic = "SWCF";
+
+  StoreId store;
+  LogPosition position;
+  std::string code;
+  std::size_t chunk_bytes = 0;
+  std::vector<DeviceRecord> devices{};
+  std::vector<DeviceRecord> dropped{};  ///< Retired or replaced, oldest first.
+  std::string strong_code{};  ///< For nodes and the most shared chunks. Empty if there is none.
+  InnerParity inner_parity{};
+  CodeOrigin code_origin = CodeOrigin::kUnsaid;
+
+  [[nodiscard]] const DeviceRecord* find(const DeviceId& id) const {
+    const auto found = std::ranges::find(devices, id, &DeviceRecord::id);
+    return found == devices.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] bool has_dropped(const DeviceId& id) const {
+    return std::ranges::count(dropped, id, &DeviceRecord::id) != 0;
+  }
+
+  [[nodiscard]] std::size_t next_number() const {
+    std::size_t next = 0;
+    for (const auto* list : {&devices, &dropped}) {
+      for (const DeviceRecord& device : *list) next = std::max(next, device.number + 1);
+    }
+    return next;
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.raw(store.bytes);
+    position.write(out);
+    out.text(code);
+    out.varint(chunk_bytes);
+    for (const auto* list : {&devices, &dropped}) {
+      out.varint(list->size());
+      for (const DeviceRecord& device : *list) device.write(out);
+    }
+    out.text(strong_code);
+    out.varint(inner_parity.data_blocks);
+    out.varint(inner_parity.parity_blocks);
+    if (code_origin != CodeOrigin::kUnsaid) out.varint(static_cast<std::uint64_t>(code_origin));
+    return bytes;
+  }
+
+  static Config decode(Block bytes) {
+    WireReader in{bytes, "configuration record"};
+    in.expect_format(kMagic, kFormatVersion);
+    Config config{in.id<StoreId>(), LogPosition::read(in), std::string{in.text()}, in.varint()};
+    std::set<DeviceId> ids;
+    for (auto* list : {&config.devices, &config.dropped}) {
+      for (auto count = in.varint(); count > 0; --count) {
+        list->push_back(DeviceRecord::read(in));
+        if (!ids.insert(list->back().id).second) in.fail("it names a device twice");
+      }
+    }
+    config.strong_code = in.text();
+    config.inner_parity = {in.varint(UINT8_MAX), in.varint(UINT8_MAX)};
+    if (!config.inner_parity.is_possible()) in.fail("its inner parity is impossible");
+    if (!in.done()) config.code_origin = static_cast<CodeOrigin>(in.varint(2));
+    if (config.devices.size() > kMaxDevices) in.fail("it names too many devices");
+    if (std::ranges::all_of(config.devices, &DeviceRecord::leaving)) in.fail("it names no device");
+    return config;
+  }
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,229 @@
+#pragma once
+
+// Piecing a small object together from copies that are all damaged. The caller knows its hash or
+// its checksum, so guesses can be tried until one is right, and a wrong one is never returned.
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/device/device.hpp"
+
+namespace shardwell::detail {
+
+/// What can still be read of the copies of one object.
+class DamagedCopies {
+ public:
+  using IsRight = std::function<bool(Block)>;
+
+  /// Reads a copy, around its bad sectors. One that is absent adds nothing.
+  void add(const Device& device, const std::string& name) {
+    if (copies_.size() == kMostCopies) return;
+    try {
+      const std::uint64_t size_bytes = device.size_bytes(name);
+      if (size_bytes > kMaxRecordBytes) return;
+      Copy copy{Buffer(size_bytes), std::vector<bool>(sectors_in(size_bytes))};
+      read_around_bad_sectors(device, name, copy);
+      copies_.push_back(std::move(copy));
+    } catch (const NotFound&) {
+      return;
+    } catch (const Error& error) {
+      if (!is_bad_medium(device, error)) refusal_ = error.what();
+    }
+  }
+
+  /// Why some copy could not be looked at, such as a lack of permission. It may be intact.
+  [[nodiscard]] const std::optional<std::string>& refusal() const noexcept { return refusal_; }
+
+  /// The same for the same remains, so that a search that failed need not be repeated.
+  [[nodiscard]] RecordId fingerprint() const {
+    Buffer digests;
+    for (const Copy& copy : copies_) append(digests, sha256(copy.bytes));
+    return digest_as<RecordId>(digests);
+  }
+
+  /// The likeliest content, and then each copy. None of them is verified.
+  [[nodiscard]] std::vector<Buffer> readings() const {
+    if (copies_.empty()) return {};
+    std::vector<Buffer> all{vote(*sizes().begin())};
+    for (const Copy& copy : copies_) all.push_back(copy.bytes);
+    return all;
+  }
+
+  /// Takes a vote on each bit. Failing that, it tries the mixtures of the copies, in ever smaller
+  /// pieces, and then each single bit. The work is bounded.
+  [[nodiscard]] std::optional<Buffer> piece_together(const IsRight& is_right) const {
+    for (const std::size_t size_bytes : sizes()) {
+      if (Buffer guess = vote(size_bytes); is_right(guess)) return guess;
+    }
+    for (const std::size_t size_bytes : sizes()) {
+      const Buffer likeliest = vote(size_bytes);
+      for (std::size_t piece_bytes = kLargestPieceBytes; piece_bytes != 0; piece_bytes /= 8) {
+        if (auto found = mix(likeliest, piece_bytes, is_right)) return found;
+      }
+      if (auto found = flip_one_bit(likeliest, is_right)) return found;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr std::size_t kSectorBytes = 512;
+  static constexpr std::size_t kMostCopies = 16;
+  static constexpr std::size_t kMostFailedReads = 256;
+  static constexpr std::size_t kLargestPieceBytes = std::size_t{1} << 18U;
+  /// How much one search may hash, unless that is fewer than kLeastGuesses.
+  static constexpr std::size_t kSearchBytes = std::size_t{128} << 20U;
+  static constexpr std::size_t kLeastGuesses = 16;
+  static constexpr std::size_t kMostGuesses = std::size_t{1} << 16U;
+
+  struct Copy {
+    Buffer bytes;
+    /// For each sector, whether it has a say: it was read, and is not all zeros.
+    std::vector<bool> counts;
+
+    [[nodiscard]] bool has(std::size_t offset) const {
+      return offset < bytes.size() && counts[offset / kSectorBytes];
+    }
+  };
+
+  /// A piece on which the copies differ.
+  struct Dispute {
+    std::size_t offset = 0;
+    std::vector<Buffer> versions;
+    std::size_t chosen = 0;
+  };
+
+  static std::size_t sectors_in(std::size_t size_bytes) {
+    return (size_bytes + kSectorBytes - 1) / kSectorBytes;
+  }
+
+  /// A disk gives EIO, and a file system with checksums may give the other two. From a remote
+  /// device, they say no more than that a request failed.
+  static bool is_bad_medium(const Device& device, const Error& error) {
+    const auto* failure = dynamic_cast<const IoError*>(&error);
+    const int number = failure != nullptr && !device.is_remote() ? failure->number() : 0;
+    return number == EIO || number == EBADMSG || number == EUCLEAN;
+  }
+
+  /// Halves each range that cannot be read, down to one sector.
+  static void read_around_bad_sectors(const Device& device, const std::string& name, Copy& copy) {
+    std::ranges::fill(copy.bytes, std::byte{0});
+    const auto part = [&](std::size_t first, std::size_t end) {
+      const MutableBlock head =
+          MutableBlock{copy.bytes}.first(std::min(end * kSectorBytes, copy.bytes.size()));
+      return head.subspan(first * kSectorBytes);
+    };
+    std::vector<std::pair<std::size_t, std::size_t>> ranges{{0, copy.counts.size()}};
+    for (std::size_t next = 0, failures = 0; next < ranges.size(); ++next) {
+      const auto [first, end] = ranges[next];
+      try {
+        device.get(name, first * kSectorBytes, part(first, end));
+      } catch (const Error& error) {
+        if (!is_bad_medium(device, error)) throw;
+        std::ranges::fill(part(first, end), std::byte{0});
+        if (end - first <= 1 || ++failures > kMostFailedReads) continue;
+        ranges.emplace_back(first, (first + end) / 2);
+        ranges.emplace_back((first + end) / 2, end);
+      }
+    }
+    for (std::size_t sector = 0; sector < copy.counts.size(); ++sector) {
+      copy.counts[sector] = std::ranges::any_of(
+          part(sector, sector + 1), [](std::byte byte) { return byte != std::byte{0}; });
+    }
+  }
+
+  /// The longest first, since a copy is more often cut short than grown.
+  [[nodiscard]] std::set<std::size_t, std::greater<>> sizes() const {
+    std::set<std::size_t, std::greater<>> all;
+    for (const Copy& copy : copies_) all.insert(copy.bytes.size());
+    return all;
+  }
+
+  [[nodiscard]] Buffer vote(std::size_t size_bytes) const {
+    Buffer result(size_bytes);
+    std::vector<std::byte> votes;
+    for (std::size_t offset = 0; offset < size_bytes; ++offset) {
+      votes.clear();
+      for (const Copy& copy : copies_) {
+        if (copy.has(offset)) votes.push_back(copy.bytes[offset]);
+      }
+      result[offset] = votes.empty() ? std::byte{0} : majority(votes);
+    }
+    return result;
+  }
+
+  /// Bit by bit. The first decides a tie.
+  static std::byte majority(const std::vector<std::byte>& votes) {
+    std::byte disputed{0};
+    for (const std::byte one : votes) disputed |= one ^ votes.front();
+    std::byte result = votes.front();
+    for (std::byte bit{1}; disputed != std::byte{0}; disputed &= ~bit, bit <<= 1U) {
+      std::size_t against = 0;
+      for (const std::byte one : votes) against += ((one ^ votes.front()) & bit) == bit ? 1U : 0U;
+      if (2 * against > votes.size()) result ^= bit;
+    }
+    return result;
+  }
+
+  /// Empty if there are none, or too many mixtures of them to try.
+  [[nodiscard]] std::vector<Dispute> disputes(Block likeliest, std::size_t piece_bytes) const {
+    const std::size_t most_guesses =
+        std::clamp(kSearchBytes / (likeliest.size() + 1), kLeastGuesses, kMostGuesses);
+    std::vector<Dispute> all;
+    for (std::size_t offset = 0, guesses = 1; offset < likeliest.size(); offset += piece_bytes) {
+      const Block piece =
+          likeliest.subspan(offset, std::min(piece_bytes, likeliest.size() - offset));
+      Dispute dispute{offset, {to_buffer(piece)}};
+      for (const Copy& copy : copies_) {
+        Buffer version = to_buffer(piece);
+        for (std::size_t i = 0; i < version.size(); ++i) {
+          if (copy.has(offset + i)) version[i] = copy.bytes[offset + i];
+        }
+        if (std::ranges::count(dispute.versions, version) == 0)
+          dispute.versions.push_back(std::move(version));
+      }
+      guesses *= dispute.versions.size();
+      if (guesses > most_guesses) return {};
+      if (dispute.versions.size() > 1) all.push_back(std::move(dispute));
+    }
+    return all;
+  }
+
+  /// Counts through the versions of the disputed pieces, as an odometer does.
+  [[nodiscard]] std::optional<Buffer> mix(Buffer guess, std::size_t piece_bytes,
+                                          const IsRight& is_right) const {
+    std::vector<Dispute> wheels = disputes(guess, piece_bytes);
+    for (std::size_t turning = 0; turning < wheels.size();) {
+      Dispute& wheel = wheels[turning];
+      wheel.chosen = (wheel.chosen + 1) % wheel.versions.size();
+      copy_bytes(wheel.versions[wheel.chosen], MutableBlock{guess}.subspan(wheel.offset));
+      if (wheel.chosen != 0 && is_right(guess)) return guess;
+      turning = wheel.chosen == 0 ? turning + 1 : 0;
+    }
+    return std::nullopt;
+  }
+
+  /// For a bit that is wrong in every copy, or in the only one.
+  static std::optional<Buffer> flip_one_bit(Buffer guess, const IsRight& is_right) {
+    if (8 * guess.size() * guess.size() > kSearchBytes) return std::nullopt;
+    for (std::size_t bit = 0; bit < 8 * guess.size(); ++bit) {
+      const std::byte mask = std::byte{1} << (bit % 8);
+      guess[bit / 8] ^= mask;
+      if (is_right(guess)) return guess;
+      guess[bit / 8] ^= mask;
+    }
+    return std::nullopt;
+  }
+
+  std::vector<Copy> copies_;
+  std::optional<std::string> refusal_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,152 @@
+#pragma once
+
+// How an encrypted store proves what is its own. Its id comes from its public key, so whoever knows
+// the id knows that records must be signed, and can check them without a password.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/crypto/detail/keyring.hpp"
+#include "shardwell/crypto/detail/padding.hpp"
+
+namespace shardwell::detail {
+
+/// Stored bytes pass their checksums, but no holder of the key put them there.
+class Forged : public FormatError {
+ public:
+  using FormatError::FormatError;
+};
+
+inline constexpr std::array kEncryptedMark{std::byte{0x5e}, std::byte{0xa1}, std::byte{0xed}};
+
+inline bool is_encrypted(const StoreId& store) noexcept {
+  return std::equal(kEncryptedMark.begin(), kEncryptedMark.end(), store.bytes.begin());
+}
+
+inline StoreId store_id_of(const PublicKey& key) {
+  auto store = digest_as<StoreId>(key.bytes);
+  copy_bytes(kEncryptedMark, store.bytes);
+  return store;
+}
+
+inline StoreId new_plain_store_id() {
+  for (;;) {
+    if (const auto store = random_id<StoreId>(); !is_encrypted(store)) return store;
+  }
+}
+
+/// A signature, with the key that checks it.
+struct Proof {
+  static constexpr std::size_t kBytes = sizeof(PublicKey) + sizeof(Signature);
+
+  PublicKey signer;
+  Signature signature;
+
+  static void write(Buffer& out, const SigningKey& by, Block message) {
+    append(out, by.public_key().bytes);
+    append(out, by.sign(message).bytes);
+  }
+
+  static Proof read(WireReader& in) { return {in.id<PublicKey>(), in.id<Signature>()}; }
+
+  [[nodiscard]] bool holds(const StoreId& store, Block message) const {
+    return store_id_of(signer) == store && verify(signer, message, signature);
+  }
+};
+
+/// A record and its signature.
+struct Envelope {
+  static constexpr std::string_view kMagic = "SWSG";
+
+  Proof proof;
+  Block record;
+
+  static Buffer encode(Block inner, const SigningKey& signer) {
+    Buffer bytes = start_format(kMagic);
+    Proof::write(bytes, signer, inner);
+    append(bytes, inner);
+    return bytes;
+  }
+
+  /// It points into `bytes`, and is yet to be checked.
+  static Envelope decode(Block bytes) {
+    WireReader in{bytes, "signed record"};
+    in.expect_format(kMagic, kFormatVersion);
+    return {Proof::read(in), in.rest()};
+  }
+};
+
+/// A RootRecord of which only the roots' ids can be read without the key.
+struct SealedRoots {
+  static constexpr std::string_view kMagic = "SWRS";
+
+  static Buffer encode(Block root_record, const Aead& sealing) {
+    const RootRecord record = RootRecord::decode(root_record);
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.varint(record.roots.size());
+    for (const Root& root : record.roots) out.raw(root.id.bytes);
+    Buffer secret = to_buffer(root_record);
+    pad(secret, 0);
+    append(bytes, sealing.seal(std::move(secret), bytes));
+    return bytes;
+  }
+
+  /// With no keys, the roots have empty bodies.
+  static RootRecord decode(Block bytes, const Keyring* keys) {
+    WireReader in{bytes, "sealed root record"};
+    in.expect_format(kMagic, kFormatVersion);
+    RootRecord record;
+    for (auto left = in.varint(); left > 0; --left) record.roots.push_back({in.id<RootId>(), {}});
+    if (keys == nullptr) return record;
+    auto secret =
+        keys->sealing.open(to_buffer(in.rest()), bytes.first(bytes.size() - in.rest().size()));
+    if (!secret) in.fail("it does not decrypt");
+    unpad(*secret);
+    return RootRecord::decode(*secret);
+  }
+};
+
+/// A record as an encrypted store keeps it.
+inline Buffer seal_record(Block record, const Keyring& keys) {
+  if (!as_text(record).starts_with(RootRecord::kMagic))
+    return Envelope::encode(record, keys.signing);
+  return Envelope::encode(SealedRoots::encode(record, keys.sealing), keys.signing);
+}
+
+/// The end of an encrypted arena: the signed hash of its ciphertext. With it, a repair that has no
+/// password can tell which shards are telling the truth.
+struct SignedDigest {
+  using Digest = Id<struct SignedDigestTag, 32>;
+
+  static constexpr std::size_t kBytes = sizeof(Digest) + Proof::kBytes;
+
+  static void append_to(Buffer& bytes, const ArenaId& arena, const SigningKey& signer) {
+    const auto digest = digest_as<Digest>(bytes);
+    append(bytes, digest.bytes);
+    Proof::write(bytes, signer, message(arena, digest));
+  }
+
+  /// Whether `bytes` are the whole arena of that id, as a holder of the store's key wrote it.
+  static bool holds(Block bytes, const ArenaId& arena, const StoreId& store) {
+    if (bytes.size() < kBytes) return false;
+    WireReader in{bytes.last(kBytes), "arena voucher"};
+    const auto digest = in.id<Digest>();
+    return Proof::read(in).holds(store, message(arena, digest)) &&
+           digest == digest_as<Digest>(bytes.first(bytes.size() - kBytes));
+  }
+
+ private:
+  static Buffer message(const ArenaId& arena, const Digest& digest) {
+    Buffer bytes = start_format("SWAV");
+    append(bytes, arena.bytes);
+    append(bytes, digest.bytes);
+    return bytes;
+  }
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,151 @@
+#pragma once
+
+// The records that keep an encrypted store's master key under passwords, and that take them back.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/core/time.hpp"
+#include "shardwell/crypto/detail/keyring.hpp"
+#include "shardwell/crypto/detail/padding.hpp"
+
+namespace shardwell::detail {
+
+/// It is random, and so serves as the salt too.
+using KeyId = Id<struct KeyTag, 16>;
+
+/// What a key's record tells only to those who have some key.
+struct KeyNote {
+  std::string label;
+  Time added;
+};
+
+struct KeyRecord {
+  static constexpr std::string_view kMagic = "SWKY";
+  static constexpr unsigned kMostCost = 22;
+  static constexpr std::size_t kMostLabelBytes = 256;
+
+  KeyId id;
+  unsigned cost = 0;
+  Buffer wrapped_master;
+  Buffer sealed_note;
+
+  static KeyRecord wrap(const Keyring& keys, std::string_view password, unsigned cost,
+                        const KeyNote& note) {
+    if (password.empty()) throw InvalidArgument{"the new password is empty"};
+    if (cost < 1 || cost > kMostCost) {
+      throw InvalidArgument{"a key's cost must be from 1 to 22, not " + std::to_string(cost)};
+    }
+    if (note.label.size() > kMostLabelBytes) {
+      throw InvalidArgument{"a key's label has at most 256 bytes"};
+    }
+    KeyRecord key{random_id<KeyId>(), cost, {}, {}};
+    const Aead wrapping{scrypt(password, key.id.bytes, cost)};
+    Buffer master;
+    master.reserve(Secret::kBytes + Aead::kOverheadBytes);  // So that growing leaves no copy.
+    append(master, keys.master.bytes());
+    key.wrapped_master = wrapping.seal(std::move(master), key.head());
+    Buffer bytes;
+    WireWriter out{bytes};
+    out.text(note.label);
+    write_time(out, note.added);
+    pad(bytes, 0);
+    key.sealed_note = keys.sealing.seal(std::move(bytes), key.head());
+    return key;
+  }
+
+  /// The master key, if this is the record's password.
+  [[nodiscard]] std::optional<Secret> unwrap(std::string_view password) const {
+    auto bytes = Aead{scrypt(password, id.bytes, cost)}.open(wrapped_master, head());
+    if (!bytes) return std::nullopt;
+    Secret master;
+    copy_bytes(*bytes, master.bytes());
+    wipe(*bytes);
+    return master;
+  }
+
+  [[nodiscard]] KeyNote note(const Keyring& keys) const {
+    const auto bytes = keys.sealing.open(sealed_note, head());
+    if (!bytes) throw FormatError{"bad key record: its label does not decrypt"};
+    WireReader in{*bytes, "key record"};
+    return {std::string{in.text()}, read_time(in)};
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = head();
+    append(bytes, wrapped_master);
+    append(bytes, sealed_note);
+    return bytes;
+  }
+
+  static KeyRecord decode(Block bytes) {
+    WireReader in{bytes, "key record"};
+    in.expect_format(kMagic, kFormatVersion);
+    return {in.id<KeyId>(), static_cast<unsigned>(in.varint(kMostCost)),
+            to_buffer(in.raw(Secret::kBytes + Aead::kOverheadBytes)), to_buffer(in.rest())};
+  }
+
+ private:
+  [[nodiscard]] Buffer head() const {
+    Buffer bytes = start_format(kMagic);
+    append(bytes, id.bytes);
+    WireWriter{bytes}.varint(cost);
+    return bytes;
+  }
+};
+
+/// It stays for ever, so that a device that was away does not bring the key back.
+struct KeyRemoval {
+  static constexpr std::string_view kMagic = "SWKR";
+
+  KeyId id;
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    append(bytes, id.bytes);
+    return bytes;
+  }
+
+  static KeyRemoval decode(Block bytes) {
+    WireReader in{bytes, "key removal record"};
+    in.expect_format(kMagic, kFormatVersion);
+    return {in.id<KeyId>()};
+  }
+};
+
+/// The keys in a catalog.
+struct KeyList {
+  std::map<RecordId, KeyRecord> records;
+  std::set<KeyId> removed;
+
+  /// Two people who remove each other's key at one moment must not lock everyone out, so removals
+  /// count only while they leave some key.
+  [[nodiscard]] bool removals_count() const {
+    return std::ranges::any_of(records,
+                               [&](const auto& item) { return !removed.contains(item.second.id); });
+  }
+
+  /// Whether this is the record of a removed key, which is to be erased.
+  [[nodiscard]] bool is_spent(const RecordId& id) const {
+    const auto found = records.find(id);
+    return found != records.end() && removed.contains(found->second.id) && removals_count();
+  }
+
+  /// They live as long as this list.
+  [[nodiscard]] std::vector<const KeyRecord*> live() const {
+    std::vector<const KeyRecord*> keys;
+    for (const auto& [id, key] : records) {
+      if (!is_spent(id)) keys.push_back(&key);
+    }
+    return keys;
+  }
+};
+
+}  // namespace shardwell::detail

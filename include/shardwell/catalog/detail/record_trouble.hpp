@@ -1,0 +1,126 @@
+#pragma once
+
+// What a catalog knows of the records that it cannot simply read, and the advice for each.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/catalog/detail/damaged_copies.hpp"
+#include "shardwell/catalog/detail/members.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr const char* kLostAndFound = "lost+found";
+
+class UnknownRecord : public FormatError {
+ public:
+  UnknownRecord()
+      : FormatError{"it is of a kind that this release does not know. Upgrade shardwell"} {}
+};
+
+inline std::string describe_lost_and_found(const RootId& snapshot) {
+  return "a record of snapshots or puts is lost, and their data is in snapshot " +
+         snapshot.hex().substr(0, 8) + " (" + kLostAndFound +
+         "). Restore what you need from it, and then forget it";
+}
+
+class RecordTrouble {
+ public:
+  /// Forgets the last look, and each pieced record that `is_still_needed(id)` no longer.
+  template <class IsStillNeeded>
+  void start_look(IsStillNeeded is_still_needed) {
+    unreadable_.clear();
+    advice_.clear();
+    damaged_.clear();
+    std::erase_if(pieced_, [&](const auto& item) { return !is_still_needed(item.first); });
+  }
+
+  /// For a record with no intact copy. If this returns nothing, the record is unreadable.
+  std::optional<Buffer> piece_together(const RecordId& id, const DamagedCopies& remains) {
+    const RecordId fingerprint = remains.fingerprint();
+    if (std::exchange(searched_[id], fingerprint) != fingerprint) {
+      if (auto bytes = remains.piece_together(
+              [&](Block guess) { return digest_as<RecordId>(guess) == id; })) {
+        searched_.erase(id);
+        pieced_[id] = std::make_shared<const Buffer>(*bytes);
+        return bytes;
+      }
+    }
+    if (const auto& refusal = remains.refusal()) {
+      unreadable_[id] = *refusal;
+      advice_[id] = "It may be intact: leave it, and see to it that this user can read it";
+    } else {
+      unreadable_[id] = "every copy of it is damaged";
+      advice_[id] =
+          "Leave it, bring back any missing device, and run scrub --repair (with the password, if "
+          "the store has one), which salvages its data";
+      damaged_.insert(id);
+    }
+    return std::nullopt;
+  }
+
+  /// For a record that has the right hash, and was refused all the same.
+  void reject(const RecordId& id, const Error& error) {
+    unreadable_[id] = error.what();
+    if (dynamic_cast<const NewerFormat*>(&error) != nullptr ||
+        dynamic_cast<const UnknownRecord*>(&error) != nullptr) {
+      return;
+    }
+    advice_[id] = "No shardwell wrote that. Find out who did, move " + record_path(id) +
+                  " off each device, and check that no snapshot is missing before the next gc";
+  }
+
+  /// For a record that has been written off.
+  void excuse(const RecordId& id) {
+    if (damaged_.erase(id) != 0) unreadable_.erase(id);
+  }
+
+  [[nodiscard]] bool is_pieced(const RecordId& id) const { return pieced_.contains(id); }
+
+  [[nodiscard]] std::optional<Buffer> pieced(const RecordId& id) const {
+    const auto found = pieced_.find(id);
+    if (found == pieced_.end()) return std::nullopt;
+    return *found->second;
+  }
+
+  [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
+  [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return damaged_; }
+
+  [[nodiscard]] std::string explain(const RecordId& id) const {
+    const auto advice = advice_.find(id);
+    return unreadable_.at(id) + (advice == advice_.end() ? "" : ". " + advice->second);
+  }
+
+  /// Some record must be unreadable.
+  [[nodiscard]] std::string describe_first() const {
+    const RecordId& id = unreadable_.begin()->first;
+    return "catalog record " + id.hex() + " is unreadable: " + explain(id);
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> sentences;
+    for (const auto& [id, cause] : unreadable_) {
+      sentences.push_back("catalog record " + id.hex() +
+                          ", which may be a snapshot, is unreadable: " + explain(id));
+    }
+    if (!pieced_.empty()) {
+      sentences.push_back("catalog record " + pieced_.begin()->first.hex() +
+                          " has no good copy left, and was pieced together. Run scrub --repair");
+    }
+    return sentences;
+  }
+
+ private:
+  std::map<RecordId, std::string> unreadable_;
+  std::map<RecordId, std::string> advice_;
+  std::set<RecordId> damaged_;
+  std::map<RecordId, std::shared_ptr<const Buffer>> pieced_;
+  std::map<RecordId, RecordId> searched_;  // The fingerprint of the remains that were searched.
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,245 @@
+#pragma once
+
+// The small objects of a store: labels, and the catalog's records, of which config.hpp has one
+// more. See docs/formats.md.
+
+#include <algorithm>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/catalog/detail/ids.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/wire.hpp"
+#include "shardwell/crypto/detail/sha256.hpp"
+
+namespace shardwell::detail {
+
+using StoreId = Id<struct StoreTag, 16>;
+
+/// The start of a record's SHA-256, which is also its name on every device.
+using RecordId = Id<struct RecordTag, 16>;
+
+/// Random, and never used again: a disk that takes another's place and number has its own.
+using DeviceId = Id<struct DeviceTag, 16>;
+
+inline constexpr std::uint8_t kFormatVersion = 1;
+inline constexpr std::size_t kMaxDevices = 4096;
+inline constexpr std::size_t kMaxRecordBytes = std::size_t{256} << 20U;
+
+inline Buffer start_format(std::string_view magic) {
+  Buffer bytes = to_buffer(as_block(magic));
+  bytes.push_back(std::byte{kFormatVersion});
+  return bytes;
+}
+
+/// Ends a small file whose name is not its hash with a checksum of its own.
+inline Buffer with_checksum(Buffer bytes) {
+  append(bytes, digest_as<RecordId>(bytes).bytes);
+  return bytes;
+}
+
+inline bool has_right_checksum(Block bytes) {
+  if (bytes.size() < sizeof(RecordId)) return false;
+  const auto sum = digest_as<RecordId>(bytes.first(bytes.size() - sizeof(RecordId)));
+  return std::ranges::equal(sum.bytes, bytes.last(sizeof(RecordId)));
+}
+
+/// A reader of what `with_checksum` was given. Throws FormatError if that is damaged.
+inline WireReader checked(Block bytes, std::string_view what) {
+  WireReader whole{bytes, what};
+  if (bytes.size() < sizeof(RecordId)) whole.fail("it ends too early");
+  if (!has_right_checksum(bytes)) whole.fail("its checksum is wrong");
+  return {bytes.first(bytes.size() - sizeof(RecordId)), what};
+}
+
+/// Says which device of which store a medium is.
+struct Label {
+  static constexpr std::string_view kMagic = "SWLB";
+
+  StoreId store;
+  DeviceId device;
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.raw(store.bytes);
+    out.raw(device.bytes);
+    return with_checksum(std::move(bytes));
+  }
+
+  static Label decode(WireReader in) {
+    in.expect_format(kMagic, kFormatVersion);
+    return {in.id<StoreId>(), in.id<DeviceId>()};
+  }
+};
+
+/// A period in which one device decides the order of things. As a record, it begins that period.
+struct Term {
+  static constexpr std::string_view kMagic = "SWTM";
+
+  std::uint64_t number = 0;
+  DeviceId leader;
+
+  friend auto operator<=>(const Term&, const Term&) = default;
+
+  void write(WireWriter& out) const {
+    out.varint(number);
+    out.raw(leader.bytes);
+  }
+
+  static Term read(WireReader& in) { return {in.varint(INT64_MAX), in.id<DeviceId>()}; }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    write(out);
+    return bytes;
+  }
+
+  static Term decode(Block bytes) {
+    WireReader in{bytes, "term record"};
+    in.expect_format(kMagic, kFormatVersion);
+    return read(in);
+  }
+};
+
+/// The place of an entry in a sequence. Each term counts from 1.
+struct LogPosition {
+  Term term;
+  std::uint64_t index = 0;
+
+  friend auto operator<=>(const LogPosition&, const LogPosition&) = default;
+
+  void write(WireWriter& out) const {
+    term.write(out);
+    out.varint(index);
+  }
+
+  static LogPosition read(WireReader& in) { return {Term::read(in), in.varint(INT64_MAX)}; }
+};
+
+/// Something that keeps chunks alive: a snapshot or a put. Its body is a node.
+struct Root {
+  RootId id;
+  Buffer body;
+};
+
+/// Roots that are announced together.
+struct RootRecord {
+  static constexpr std::string_view kMagic = "SWRT";
+
+  std::vector<Root> roots;
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    for (const Root& root : roots) {
+      out.raw(root.id.bytes);
+      out.text(as_text(root.body));
+    }
+    return bytes;
+  }
+
+  static RootRecord decode(Block bytes) {
+    WireReader in{bytes, "root record"};
+    in.expect_format(kMagic, kFormatVersion);
+    RootRecord record;
+    while (!in.done()) record.roots.push_back({in.id<RootId>(), to_buffer(as_block(in.text()))});
+    return record;
+  }
+};
+
+template <class AnyId>
+void write_ids(WireWriter& out, const std::set<AnyId>& ids) {
+  out.varint(ids.size());
+  for (const AnyId& id : ids) out.raw(id.bytes);
+}
+
+template <class AnyId>
+std::set<AnyId> read_ids(WireReader& in) {
+  std::set<AnyId> ids;
+  for (auto count = in.varint(); count > 0; --count) ids.insert(in.id<AnyId>());
+  return ids;
+}
+
+/// Facts that stay true for ever, so that any number of notices combine by union.
+struct CatalogUpdate {
+  static constexpr std::string_view kMagic = "SWNT";
+
+  std::set<RecordId> confirmed;  ///< Root records whose chunks are all safely stored.
+  std::set<RecordId> suspect;    ///< Root records that gc found unconfirmed, and may tombstone.
+  std::set<RootId> tombstoned;   ///< Roots that are forgotten, released or abandoned.
+  std::set<ArenaId> committed;   ///< Arenas that were whole, so that a missing shard is damage.
+  std::set<ArenaId> retired;     ///< Arenas that gc may delete at any moment.
+
+  void merge(CatalogUpdate other) {
+    confirmed.merge(other.confirmed);
+    suspect.merge(other.suspect);
+    tombstoned.merge(other.tombstoned);
+    committed.merge(other.committed);
+    retired.merge(other.retired);
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    for_each_set(*this, [&](const auto& ids) { write_ids(out, ids); });
+    return bytes;
+  }
+
+  static CatalogUpdate decode(Block bytes) {
+    WireReader in{bytes, "notice record"};
+    in.expect_format(kMagic, kFormatVersion);
+    CatalogUpdate update;
+    for_each_set(update, [&]<class AnyId>(std::set<AnyId>& ids) { ids = read_ids<AnyId>(in); });
+    return update;
+  }
+
+ private:
+  template <class Self, class Visit>
+  static void for_each_set(Self& self, Visit visit) {
+    visit(self.confirmed);
+    visit(self.suspect);
+    visit(self.tombstoned);
+    visit(self.committed);
+    visit(self.retired);
+  }
+};
+
+/// What a repair says of records that cannot be pieced together, so that the store can go on
+/// without them. Like notices, any number of these combine by union.
+struct WriteOff {
+  static constexpr std::string_view kMagic = "SWWO";
+
+  std::set<RecordId> lost;      ///< Records that no longer stop a backup.
+  std::set<RecordId> salvaged;  ///< Those whose data has a root again, so that gc may go on too.
+  std::set<RootId> found;       ///< The snapshots that were made of such data.
+
+  void merge(WriteOff other) {
+    lost.merge(other.lost);
+    salvaged.merge(other.salvaged);
+    found.merge(other.found);
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    write_ids(out, lost);
+    write_ids(out, salvaged);
+    write_ids(out, found);
+    return bytes;
+  }
+
+  static WriteOff decode(Block bytes) {
+    WireReader in{bytes, "write-off record"};
+    in.expect_format(kMagic, kFormatVersion);
+    return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in)};
+  }
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,253 @@
+#pragma once
+
+// An arena is groups of chunks, then a summary of them, then the summary's length, and last
+// whatever the policy vouches for it with.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/dedup/detail/compression.hpp"
+#include "shardwell/dedup/detail/policy.hpp"
+#include "shardwell/pool/detail/forged_shards.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr std::size_t kMaxGroupBytes = std::size_t{32} << 20U;
+inline constexpr std::size_t kMaxSummaryBytes = std::size_t{16} << 20U;
+
+/// Which chunks an arena holds, and where. A chunk's place in `chunks()` is its slot.
+class Summary {
+ public:
+  struct Chunk {
+    ChunkId id;
+    std::uint32_t size_bytes = 0;
+    std::uint32_t offset = 0;  ///< In its group, uncompressed.
+    std::uint32_t group = 0;
+  };
+
+  struct Group {
+    std::uint64_t offset = 0;
+    std::size_t stored_bytes = 0;
+    std::size_t raw_bytes = 0;
+    bool compressed = false;
+    std::size_t first_slot = 0;
+    std::size_t slots = 0;
+    ChunkId first{};  ///< The name of its first chunk.
+  };
+
+  explicit Summary(ChunkKind kind) noexcept : kind_{kind} {}
+
+  [[nodiscard]] ChunkKind kind() const noexcept { return kind_; }
+  [[nodiscard]] const std::vector<Group>& groups() const noexcept { return groups_; }
+  [[nodiscard]] const std::vector<Chunk>& chunks() const noexcept { return chunks_; }
+  [[nodiscard]] std::uint64_t raw_bytes() const noexcept { return raw_bytes_; }
+  [[nodiscard]] std::uint64_t stored_bytes() const noexcept { return stored_bytes_; }
+
+  [[nodiscard]] std::size_t memory_bytes() const noexcept {
+    return chunks_.capacity() * sizeof(Chunk) + groups_.capacity() * sizeof(Group) +
+           table_.size() * sizeof(std::uint32_t);
+  }
+
+  void add_group(std::size_t stored_bytes, bool compressed) {
+    groups_.push_back({stored_bytes_, stored_bytes, 0, compressed, chunks_.size(), 0});
+    stored_bytes_ += stored_bytes;
+  }
+
+  /// Adds a chunk to the last group.
+  void add_chunk(const ChunkId& id, std::size_t size_bytes) {
+    Group& group = groups_.back();
+    if (group.slots == 0) group.first = id;
+    chunks_.push_back({id, static_cast<std::uint32_t>(size_bytes),
+                       static_cast<std::uint32_t>(group.raw_bytes),
+                       static_cast<std::uint32_t>(groups_.size() - 1)});
+    group.raw_bytes += size_bytes;
+    ++group.slots;
+    raw_bytes_ += size_bytes;
+  }
+
+  /// Only a decoded summary has the table that this needs.
+  [[nodiscard]] std::optional<std::size_t> find(const ChunkId& id) const {
+    for (std::size_t i = key_of(id); table_[i & (table_.size() - 1)] != 0; ++i) {
+      const std::size_t slot = table_[i & (table_.size() - 1)] - 1;
+      if (chunks_[slot].id == id) return slot;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.varint(static_cast<std::uint64_t>(kind_));
+    for (const Group& group : groups_) {
+      out.varint(group.stored_bytes);
+      out.varint(group.compressed ? 1 : 0);
+      out.varint(group.slots);
+      for (const Chunk& chunk : std::span{chunks_}.subspan(group.first_slot, group.slots)) {
+        out.raw(chunk.id.bytes);
+        out.varint(chunk.size_bytes);
+      }
+    }
+    return bytes;
+  }
+
+  static Summary decode(Block bytes) {
+    WireReader in{bytes, "arena summary"};
+    in.expect_format(kMagic, kFormatVersion);
+    Summary summary{static_cast<ChunkKind>(in.varint(1))};
+    summary.chunks_.reserve(bytes.size() / (sizeof(ChunkId) + 1));
+    while (!in.done()) {
+      const std::size_t stored_bytes = in.varint(kMaxGroupBytes);
+      summary.add_group(stored_bytes, in.varint(1) != 0);
+      const std::uint64_t count = in.varint();
+      if (count == 0) in.fail("a group is empty");
+      for (std::uint64_t i = 0; i < count; ++i) {
+        const auto id = in.id<ChunkId>();
+        summary.add_chunk(id, in.varint(kMaxGroupBytes - summary.groups_.back().raw_bytes));
+      }
+    }
+    summary.build_table();
+    return summary;
+  }
+
+ private:
+  static constexpr std::string_view kMagic = "SWAR";
+
+  void build_table() {
+    table_.assign(std::bit_ceil(2 * chunks_.size() + 1), 0);
+    for (std::size_t slot = 0; slot < chunks_.size(); ++slot) {
+      std::size_t i = key_of(chunks_[slot].id);
+      while (table_[i & (table_.size() - 1)] != 0) ++i;
+      table_[i & (table_.size() - 1)] = static_cast<std::uint32_t>(slot + 1);
+    }
+  }
+
+  ChunkKind kind_;
+  std::vector<Group> groups_;
+  std::vector<Chunk> chunks_;
+  std::uint64_t raw_bytes_ = 0;
+  std::uint64_t stored_bytes_ = 0;
+  std::vector<std::uint32_t> table_;  // Open addressing: slot + 1, or zero.
+};
+
+/// Completes `bytes`, which hold the groups, as the arena of that id.
+inline void append_summary(Buffer& bytes, const ArenaId& arena, const Summary& summary,
+                           const ChunkPolicy& policy) {
+  const Buffer sealed =
+      policy.seal(summary.encode(), {Binding::Kind::kSummary, arena.bytes, bytes.size()});
+  bytes.reserve(bytes.size() + sealed.size() + policy.tail_bytes());
+  append(bytes, sealed);
+  Buffer footer;
+  WireWriter{footer}.fixed(static_cast<std::uint32_t>(sealed.size()));
+  append(bytes,
+         policy.seal(std::move(footer), {Binding::Kind::kFooter, arena.bytes, bytes.size()}));
+  policy.append_signed_digest(bytes, arena);
+}
+
+/// An arena's bytes: in the pool, unless they are in memory already.
+class ArenaReader {
+ public:
+  /// `verified` is empty or the whole arena, and outlives the reader.
+  ArenaReader(Pool& pool, const ArenaId& arena, Block verified = {})
+      : pool_{&pool}, arena_{arena}, verified_{verified} {}
+
+  [[nodiscard]] const ArenaId& id() const noexcept { return arena_; }
+
+  [[nodiscard]] std::uint64_t size_bytes() const {
+    if (shards_) return shards_->size_bytes();
+    return verified_.empty() ? pool_->open(arena_)->size_bytes() : verified_.size();
+  }
+
+  /// The range lies within the arena.
+  void read(std::uint64_t offset, MutableBlock out) const {
+    if (shards_) return shards_->read(offset, out);
+    if (verified_.empty()) return pool_->read(arena_, offset, out);
+    copy_bytes(verified_.subspan(offset, out.size()), out);
+  }
+
+  /// The range, if the arena is in memory. If not, nothing.
+  [[nodiscard]] Block view(std::uint64_t offset, std::size_t size_bytes) const {
+    return verified_.empty() ? Block{} : verified_.subspan(offset, size_bytes);
+  }
+
+  /// Returns `unseal(reader)`. Where the policy can tell a forgery, one that passes the shards'
+  /// checksums is read around and logged, like any other damage.
+  template <class Unseal>
+  [[nodiscard]] auto authentic(const ChunkPolicy& policy, Unseal unseal) const {
+    try {
+      return unseal(*this);
+    } catch (const Error&) {
+      if (!policy.is_sealed() || !verified_.empty()) throw;
+      ArenaReader other = *this;
+      const auto honest =
+          find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& shards) {
+            other.shards_ = shards;
+            unseal(other);
+            return true;
+          });
+      if (!honest) throw;
+      for (const std::size_t position : honest->left_out) {
+        pool_->health().add(arena_, position, kForgedShard);
+      }
+      return unseal(other);
+    }
+  }
+
+ private:
+  Pool* pool_;
+  ArenaId arena_;
+  Block verified_;
+  std::shared_ptr<ShardSet> shards_;  // If set, these and not the pool's.
+};
+
+inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy) {
+  const auto require = [&](bool holds) {
+    if (!holds) throw FormatError{"bad arena " + reader.id().hex() + ": its lengths do not add up"};
+  };
+  return reader.authentic(policy, [&](const ArenaReader& arena) {
+    const auto part = [&](Binding::Kind kind, std::uint64_t offset, std::size_t size_bytes) {
+      Buffer sealed(size_bytes);
+      arena.read(offset, sealed);
+      return policy.unseal(std::move(sealed), {kind, arena.id().bytes, offset});
+    };
+    const std::uint64_t arena_bytes = arena.size_bytes();
+    require(arena_bytes >= policy.tail_bytes());
+    const std::uint64_t end = arena_bytes - policy.tail_bytes();
+    const std::size_t size_bytes =
+        load_little<std::uint32_t>(part(Binding::Kind::kFooter, end, policy.footer_bytes()).data());
+    require(size_bytes <= end && size_bytes <= kMaxSummaryBytes);
+    Summary summary = Summary::decode(part(Binding::Kind::kSummary, end - size_bytes, size_bytes));
+    require(summary.stored_bytes() == end - size_bytes);
+    return summary;
+  });
+}
+
+/// A group's chunks end to end. They are yet to be checked against their names.
+struct GroupBytes {
+  Block chunks;  ///< In `owned`, or else in the memory of the arena's reader.
+  std::unique_ptr<const Buffer> owned;
+};
+
+inline GroupBytes read_group(const ArenaReader& reader, const Summary::Group& group,
+                             const ChunkPolicy& policy) {
+  Buffer owned;
+  Block bytes = policy.is_sealed() ? Block{} : reader.view(group.offset, group.stored_bytes);
+  if (bytes.empty()) {
+    bytes = owned = reader.authentic(policy, [&](const ArenaReader& arena) {
+      Buffer sealed(group.stored_bytes);
+      arena.read(group.offset, sealed);
+      return policy.unseal(std::move(sealed), {Binding::Kind::kGroup, group.first.bytes});
+    });
+  }
+  if (group.compressed) bytes = owned = decompress(bytes, group.raw_bytes);
+  if (bytes.size() != group.raw_bytes) throw FormatError{"a group of chunks has the wrong size"};
+  return {bytes, std::make_unique<const Buffer>(std::move(owned))};
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,286 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/os/detail/workers.hpp"
+#include "shardwell/pool/detail/reuse_checks.hpp"
+
+namespace shardwell::detail {
+
+struct WriterOptions {
+  std::size_t threads = 1;
+  /// Read back each duplicate and compare its bytes, rather than trust its name.
+  bool compare_by_value = false;
+  /// Go on even if missing devices leave new data with no redundancy.
+  bool allow_unprotected = false;
+  Pool::Reserve reserve = Pool::Reserve::kKeep;
+  /// Give data the store's strong code, which nodes get anyway.
+  bool strong = false;
+};
+
+struct WriterTotals {
+  std::uint64_t new_bytes = 0;     ///< Of chunks, before compression.
+  std::uint64_t device_bytes = 0;  ///< Of shards.
+};
+
+/// Throws unless, by the pool's last look, new data would be kept well enough.
+inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
+  const auto state = pool.state();
+  state->catalog.require_readable();
+  const std::string missing = describe_missing(state->members);
+  if (missing.empty()) return;
+  const Margin margin = margin_of_new_data(pool.code(state->config.code), state->members);
+  if (margin.shards < 0)
+    throw Unrecoverable{"too few devices are present to store anything" + missing};
+  if (margin.devices < 1 && !allow_unprotected) {
+    throw Error{"new data would not survive the loss of one more device" + missing +
+                "\nBring the devices back, or accept the risk with --allow-unprotected"};
+  }
+}
+
+/// Chunk in: skips duplicates, compresses the rest in groups, and writes those as arenas. One
+/// thread calls it, and others compress and write. After an exception it is of no further use.
+class ChunkWriter {
+ public:
+  ChunkWriter(ChunkStore& store, const WriterOptions& options)
+      : store_{&store},
+        options_{options},
+        sound_{store.pool()},
+        checks_{store.pool()},
+        workers_{options.threads},
+        io_workers_{std::min(options.threads, kArenasInFlight)} {
+    require_safe_to_write();
+  }
+
+  [[nodiscard]] ChunkStore& store() const noexcept { return *store_; }
+  [[nodiscard]] Workers& workers() noexcept { return workers_; }
+  [[nodiscard]] const WriterTotals& totals() const noexcept { return totals_; }
+
+  /// The arenas that hold what has been added or found: written, or reused.
+  [[nodiscard]] const std::set<ArenaId>& relied_on() const noexcept { return relied_on_; }
+
+  /// For a caller that knows of chunks there, without naming them.
+  void rely_on(const ArenaId& arena) { relied_on_.insert(arena); }
+
+  /// Whether the chunk needs no storing. If so, its arena is relied on from here on, unless a check
+  /// in `flush` finds it damaged. `recheck` then fails, and the caller may have to supply the
+  /// chunk.
+  bool holds(const ChunkId& id) {
+    if (pending_.contains(id)) return true;
+    const auto place = store_->index().find(id, std::ref(sound_));
+    if (!place) return false;
+    checks_.meet(*place->arena);
+    relied_on_.insert(place->arena->id);
+    return true;
+  }
+
+  /// Stores a chunk unless it is held already.
+  void add(ChunkKind kind, const ChunkId& id, Block bytes) {
+    if (!(options_.compare_by_value ? holds_value(id, bytes) : holds_name(kind, id, bytes.size())))
+      add_again(kind, id, bytes);
+  }
+
+  /// Stores a chunk even if some arena has it.
+  void add_again(ChunkKind kind, const ChunkId& id, Block bytes) {
+    if (pending_.contains(id)) return;
+    const std::size_t group_bytes = kind == ChunkKind::kData ? kDataGroupBytes : kNodeGroupBytes;
+    Group& group = lane(kind).group;
+    if (group.bytes.empty()) group.bytes.reserve(group_bytes + bytes.size());
+    if (!group.chunks.empty() &&
+        (group.bytes.size() + bytes.size() > group_bytes || group.chunks.size() == kGroupChunks)) {
+      close_group(kind);
+      group.bytes.reserve(group_bytes + kRoomToSealBytes);
+    }
+    append(group.bytes, bytes);
+    group.chunks.emplace_back(id, bytes.size());
+    pending_.emplace(id, options_.compare_by_value ? to_buffer(bytes) : Buffer{});
+    totals_.new_bytes += bytes.size();
+  }
+
+  ChunkId add_node(const Node& node) {
+    const Buffer bytes = node.encode();
+    const ChunkId id = store_->policy().name(bytes);
+    add(ChunkKind::kNode, id, bytes);
+    return id;
+  }
+
+  /// Makes everything that was added durable, and checks some of the arenas that were reused.
+  void flush(Progress& progress = unwatched()) {
+    for (const ChunkKind kind : kKinds) close_group(kind);
+    compressing_.drain();
+    for (const ChunkKind kind : kKinds) close_arena(kind);
+    writing_.drain();
+    store_->index().save();
+    checks_.finish(workers_, progress);
+    sound_ = Soundness{store_->pool()};
+  }
+
+  /// Whether, by the pool's last look, all that is relied on is still sound. If it is not, nothing
+  /// is relied on any more, and the caller goes through its chunks again.
+  bool recheck() {
+    require_safe_to_write();
+    const bool intact = std::ranges::all_of(relied_on_, [&](const ArenaId& arena) {
+      const ArenaFacts* facts = store_->index().facts(arena);
+      return facts != nullptr && sound_(*facts);
+    });
+    if (!intact) relied_on_.clear();
+    return intact;
+  }
+
+  /// Throws unless, by the pool's last look, new data would be as safe as the options ask.
+  void require_safe_to_write() const {
+    detail::require_safe_to_write(store_->pool(), options_.allow_unprotected);
+  }
+
+ private:
+  static constexpr std::array kKinds{ChunkKind::kData, ChunkKind::kNode};
+  static constexpr std::size_t kDataGroupBytes = std::size_t{1} << 20U;
+  static constexpr std::size_t kNodeGroupBytes = std::size_t{256} << 10U;
+  static constexpr std::size_t kRoomToSealBytes = 64;
+  static constexpr std::size_t kGroupChunks = 8192;
+  static constexpr std::size_t kArenaBytes = std::size_t{16} << 20U;
+  static constexpr std::size_t kArenaChunks = 32768;
+  static constexpr std::size_t kArenasInFlight = 2;
+
+  struct Group {
+    ChunkKind kind = ChunkKind::kData;
+    bool compressed = false;
+    Buffer bytes;
+    std::vector<std::pair<ChunkId, std::size_t>> chunks;
+  };
+
+  struct Arena {
+    Summary summary;
+    Buffer bytes;
+    ArenaId id;
+    std::uint64_t device_bytes = 0;
+    std::string code{};
+  };
+
+  /// What is being filled with one kind of chunk.
+  struct Lane {
+    Group group;
+    std::optional<Arena> arena;
+  };
+
+  Lane& lane(ChunkKind kind) { return lanes_[static_cast<std::size_t>(kind)]; }
+
+  /// Like `holds`, for a chunk whose bytes are at hand.
+  bool holds_name(ChunkKind kind, const ChunkId& id, std::size_t size_bytes) {
+    if (pending_.contains(id)) return true;
+    while (const auto place = store_->index().find(id, std::ref(sound_))) {
+      if (!checks_.meet_in_hand(*place->arena, kind, size_bytes)) {
+        relied_on_.insert(place->arena->id);
+        return true;
+      }
+      sound_ = Soundness{store_->pool()};
+    }
+    return false;
+  }
+
+  bool holds_value(const ChunkId& id, Block bytes) {
+    const auto compare = [&](Block held) {
+      if (as_text(held) != as_text(bytes)) {
+        throw Error{"two different chunks have the name " + id.hex() +
+                    ", so this cannot be stored"};
+      }
+    };
+    if (const auto found = pending_.find(id); found != pending_.end()) {
+      compare(found->second);
+      return true;
+    }
+    for (const Place& place : store_->index().find_all(id)) {
+      const auto view = store_->try_read(place);
+      if (!view) continue;
+      compare(view->bytes);
+      if (!sound_(*place.arena)) continue;
+      relied_on_.insert(place.arena->id);
+      return true;
+    }
+    return false;
+  }
+
+  void close_group(ChunkKind kind) {
+    Group group = std::exchange(lane(kind).group, {});
+    if (group.chunks.empty()) return;
+    group.kind = kind;
+    compressing_.submit([this, group = std::move(group)]() mutable {
+      std::optional<Buffer> frame = compress(group.bytes);
+      group.compressed = frame.has_value();
+      group.bytes =
+          store_->policy().seal(std::move(frame ? *frame : group.bytes),
+                                {Binding::Kind::kGroup, group.chunks.front().first.bytes});
+      return std::move(group);
+    });
+  }
+
+  void place_group(const Group& group) {
+    std::optional<Arena>& arena = lane(group.kind).arena;
+    if (!arena) {
+      arena = Arena{Summary{group.kind}, large_buffer(kArenaBytes + 3 * kDataGroupBytes), {}, 0};
+      arena->bytes.clear();
+    }
+    append(arena->bytes, group.bytes);
+    arena->summary.add_group(group.bytes.size(), group.compressed);
+    for (const auto& [id, size_bytes] : group.chunks) arena->summary.add_chunk(id, size_bytes);
+    // Comparing by value keeps a copy of each chunk until its arena is written.
+    const std::uint64_t filled =
+        options_.compare_by_value ? arena->summary.raw_bytes() : arena->bytes.size();
+    if (filled >= kArenaBytes || arena->summary.chunks().size() >= kArenaChunks) {
+      close_arena(group.kind);
+    }
+  }
+
+  void close_arena(ChunkKind kind) {
+    std::optional<Arena> open = std::exchange(lane(kind).arena, {});
+    if (!open) return;
+    writing_.submit([this, arena = std::move(*open)]() mutable {
+      arena.id = new_arena_id();
+      append_summary(arena.bytes, arena.id, arena.summary, store_->policy());
+      const Buffer bytes = std::move(arena.bytes);
+      // A recode may have changed the codes since this writer began.
+      const Code code =
+          store_->pool().code_to_write(options_.strong || arena.summary.kind() == ChunkKind::kNode);
+      arena.code = code.spec();
+      arena.device_bytes = store_->pool().write(arena.id, code, bytes, options_.reserve);
+      return std::move(arena);
+    });
+  }
+
+  void record_arena(const Arena& arena) {
+    store_->index().add(arena.id, arena.code, arena.summary);
+    for (const Summary::Chunk& chunk : arena.summary.chunks()) pending_.erase(chunk.id);
+    relied_on_.insert(arena.id);
+    checks_.wrote(arena.id);
+    totals_.device_bytes += arena.device_bytes;
+    require_safe_to_write();
+  }
+
+  ChunkStore* store_;
+  WriterOptions options_;
+  Soundness sound_;
+  ReuseChecks checks_;
+  WriterTotals totals_;
+  std::set<ArenaId> relied_on_;
+  std::unordered_map<ChunkId, Buffer, ChunkIdHash> pending_;  // Added, and not yet in the index.
+  std::array<Lane, 2> lanes_;
+  Workers workers_;
+  Workers io_workers_;  // Apart, because they spend their time waiting for devices.
+  Stage<Arena> writing_{io_workers_, kArenasInFlight,
+                        [this](const Arena& arena) { record_arena(arena); }};
+  Stage<Group> compressing_{workers_, 2 * workers_.count(),
+                            [this](const Group& group) { place_group(group); }};
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,256 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/detail/lru.hpp"
+#include "shardwell/dedup/detail/arena.hpp"
+#include "shardwell/dedup/detail/key_index.hpp"
+
+namespace shardwell::detail {
+
+/// One stored copy of a chunk.
+struct Place {
+  const ArenaFacts* arena = nullptr;
+  std::shared_ptr<const Summary> summary;
+  std::size_t slot = 0;
+
+  [[nodiscard]] const Summary::Chunk& chunk() const { return summary->chunks()[slot]; }
+};
+
+/// Finds chunks by name. The cache only suggests arenas: every answer comes from a summary read
+/// from the devices, so a bad cache cannot cause a wrong one.
+///
+/// An absent chunk is turned away by Bloom filters in memory. A present one brings in its arena's
+/// whole summary, which then answers for its neighbours without touching the disk. Thread-safe.
+class Index {
+ public:
+  using Accept = std::function<bool(const ArenaFacts&)>;
+
+  Index(Pool& pool, const ChunkPolicy& policy, std::string folder, std::uint64_t memory_bytes)
+      : pool_{&pool},
+        policy_{&policy},
+        keys_{std::move(folder), memory_bytes,
+              [this](const ArenaId& arena) { return exists(arena); }},
+        summaries_{memory_bytes / 16} {}
+
+  /// Tries again the summaries that could not be read.
+  void forget_failures() {
+    const std::lock_guard lock{mutex_};
+    failures_.clear();
+    synced_.reset();
+  }
+
+  /// Has each summary read from the devices again.
+  void forget_summaries() {
+    const std::lock_guard lock{mutex_};
+    summaries_.clear();
+  }
+
+  void add(const ArenaId& arena, const std::string& code, const Summary& summary) {
+    const std::lock_guard lock{mutex_};
+    if (!keys_.number(arena)) cover(arena, code, summary);
+  }
+
+  /// Some copy in an arena that `accept` approves. That must not use the index.
+  std::optional<Place> find(const ChunkId& id, const Accept& accept) {
+    const std::lock_guard lock{mutex_};
+    sync();
+    std::vector<std::uint32_t> arenas;
+    recent_.find(key_of(id), arenas);
+    for (const bool from_disk : {false, true}) {
+      if (from_disk) arenas = candidates(id);
+      for (const std::uint32_t arena : arenas) {
+        if (!accept(keys_.facts(arena))) continue;
+        if (auto place = look_in(arena, id)) return place;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::vector<Place> find_all(const ChunkId& id) {
+    const std::lock_guard lock{mutex_};
+    std::vector<Place> places;
+    for (const std::uint32_t arena : candidates(id)) {
+      if (auto place = look_in(arena, id)) places.push_back(std::move(*place));
+    }
+    return places;
+  }
+
+  /// Null if the arena's summary has never been read. It stays valid as long as the index.
+  const ArenaFacts* facts(const ArenaId& arena) {
+    const std::lock_guard lock{mutex_};
+    sync();
+    const auto number = keys_.number(arena);
+    return number ? &keys_.facts(*number) : nullptr;
+  }
+
+  /// Null if it cannot be read.
+  std::shared_ptr<const Summary> summary(const ArenaId& arena) {
+    const std::lock_guard lock{mutex_};
+    return load(arena);
+  }
+
+  /// Saves what has been learned, for the next process.
+  void save() {
+    const std::lock_guard lock{mutex_};
+    keys_.flush();
+  }
+
+  /// Frees the entries of arenas that have just been deleted.
+  void drop(const std::set<ArenaId>& arenas) {
+    const std::lock_guard lock{mutex_};
+    dropped_ = arenas;
+    keys_.compact();
+  }
+
+ private:
+  static constexpr int kRebuildAttempts = 64;
+
+  struct Fetched {
+    ArenaId arena;
+    Placement placement;
+    std::shared_ptr<const Summary> summary{};  ///< Null if it could not be read.
+    std::string code{};
+  };
+
+  [[nodiscard]] bool exists(const ArenaId& arena) const {
+    const auto state = pool_->state();
+    if (dropped_.contains(arena)) return false;
+    // One on missing devices may come back.
+    return !pool_->placement(arena).empty() ||
+           (state->is_committed(arena) && !state->is_retired(arena));
+  }
+
+  void cover(const ArenaId& arena, const std::string& code, const Summary& summary) {
+    std::vector<std::uint64_t> keys;
+    keys.reserve(summary.chunks().size());
+    for (const Summary::Chunk& chunk : summary.chunks()) keys.push_back(key_of(chunk.id));
+    keys_.add({arena, code, keys.size(), summary.raw_bytes(), summary.stored_bytes()}, keys);
+  }
+
+  /// Covers every arena of the pool's survey whose summary can be read.
+  void sync() {
+    const auto state = pool_->state();
+    for (int attempt = 0; synced_ != state || losses_ != keys_.losses(); ++attempt) {
+      if (attempt == kRebuildAttempts)
+        throw Error{"the index in the STORE's cache keeps getting damaged. Check its disk"};
+      losses_ = keys_.losses();
+      synced_.reset();
+      std::vector<ArenaId> unknown;
+      for (const auto& [arena, placement] : state->arenas) {
+        if (!keys_.number(arena) && !has_failed(arena)) unknown.push_back(arena);
+      }
+      if (cover_all(unknown, any_remote(state->members))) keys_.flush();
+      synced_ = state;
+    }
+  }
+
+  /// Returns whether any could be read.
+  bool cover_all(std::span<const ArenaId> arenas, bool remote) {
+    bool added = false;
+    while (!arenas.empty()) {
+      std::vector<Fetched> batch(std::min(arenas.size(), remote ? kRequestsAtOnce : 1));
+      overlap(batch.size(), remote, [&](std::size_t i) { batch[i] = fetch(arenas[i]); });
+      for (const Fetched& one : batch) {
+        if (!remember(one)) continue;
+        cover(one.arena, one.code, *one.summary);
+        added = true;
+      }
+      arenas = arenas.subspan(batch.size());
+    }
+    return added;
+  }
+
+  /// Newest first: a chunk is stored again only when the older copy is the worse one.
+  std::vector<std::uint32_t> candidates(const ChunkId& id) {
+    std::vector<std::uint32_t> arenas;
+    do {
+      sync();
+      arenas.clear();
+      keys_.find(key_of(id), arenas);
+    } while (losses_ != keys_.losses());
+    std::ranges::sort(arenas, std::greater{}, [&](std::uint32_t a) { return keys_.facts(a).id; });
+    arenas.erase(std::unique(arenas.begin(), arenas.end()), arenas.end());
+    return arenas;
+  }
+
+  [[nodiscard]] bool has_failed(const ArenaId& arena) const {
+    const auto failure = failures_.find(arena);
+    return failure != failures_.end() && failure->second == pool_->placement(arena);
+  }
+
+  /// It touches nothing of the index, so several may run at once.
+  [[nodiscard]] Fetched fetch(const ArenaId& arena) const {
+    Fetched fetched{arena, pool_->placement(arena)};
+    try {
+      fetched.summary = std::make_shared<const Summary>(read_summary({*pool_, arena}, *policy_));
+      fetched.code = pool_->open(arena)->code().spec();
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const Error&) {
+      fetched.summary.reset();
+    }
+    return fetched;
+  }
+
+  std::shared_ptr<const Summary> remember(const Fetched& fetched) {
+    if (fetched.summary) {
+      summaries_.insert(fetched.arena, fetched.summary, fetched.summary->memory_bytes());
+    } else {
+      failures_[fetched.arena] = fetched.placement;
+    }
+    return fetched.summary;
+  }
+
+  std::shared_ptr<const Summary> load(const ArenaId& arena) {
+    if (auto summary = summaries_.find(arena)) return summary;
+    return has_failed(arena) ? nullptr : remember(fetch(arena));
+  }
+
+  std::optional<Place> look_in(std::uint32_t arena, const ChunkId& id) {
+    const ArenaFacts& facts = keys_.facts(arena);
+    if (!synced_->arenas.contains(facts.id) && pool_->placement(facts.id).empty())
+      return std::nullopt;
+    auto summary = load(facts.id);
+    const auto slot = summary ? summary->find(id) : std::nullopt;
+    if (!slot) return std::nullopt;
+    prefetch(arena, *summary);
+    return Place{&facts, std::move(summary), *slot};
+  }
+
+  void prefetch(std::uint32_t arena, const Summary& summary) {
+    if (prefetched_.contains(arena)) return;
+    if (recent_.size() + summary.chunks().size() > keys_.table_entries()) {
+      recent_ = {};
+      prefetched_.clear();
+    }
+    for (const Summary::Chunk& chunk : summary.chunks()) recent_.insert({key_of(chunk.id), arena});
+    prefetched_.insert(arena);
+  }
+
+  Pool* pool_;
+  const ChunkPolicy* policy_;
+  std::mutex mutex_;
+  KeyIndex keys_;
+  std::shared_ptr<const PoolState> synced_;
+  std::size_t losses_ = 0;
+  Lru<ArenaId, const Summary> summaries_;
+  std::map<ArenaId, Placement> failures_;  // Each with the shards that did not suffice.
+  std::set<ArenaId> dropped_;
+  KeyTable recent_;
+  std::set<std::uint32_t> prefetched_;
+};
+
+}  // namespace shardwell::detail

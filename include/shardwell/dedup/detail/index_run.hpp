@@ -1,0 +1,164 @@
+#pragma once
+
+// One immutable file of the index: entries in key order, a Bloom filter of their keys, the first
+// key of each page, and the arenas that it covers.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/dedup/detail/bloom.hpp"
+#include "shardwell/dedup/detail/key_table.hpp"
+#include "shardwell/dedup/detail/paged_file.hpp"
+
+namespace shardwell::detail {
+
+/// What is known of an arena without reading it.
+struct ArenaFacts {
+  ArenaId id;
+  std::string code;
+  std::uint64_t chunks = 0;
+  std::uint64_t raw_bytes = 0;
+  std::uint64_t stored_bytes = 0;
+};
+
+inline constexpr std::string_view kRunMagic = "SWIX";
+inline constexpr std::size_t kRunEntryBytes = 12;
+inline constexpr std::size_t kRunPageEntries = kPagePayloadBytes / kRunEntryBytes;
+static_assert(kRunPageEntries * kRunEntryBytes == kPagePayloadBytes);
+
+class RunWriter {
+ public:
+  RunWriter(const File& file, std::size_t filter_lines) : pages_{file}, filter_{filter_lines} {}
+
+  /// Entries come in order. Their arena is a place in the list given to `finish`.
+  void add(KeyEntry entry) {
+    if (count_++ % kRunPageEntries == 0) WireWriter{fences_}.fixed(entry.key);
+    std::array<std::byte, kRunEntryBytes> bytes{};
+    store_little(bytes.data(), entry.key);
+    store_little(&bytes[8], entry.arena);
+    pages_.write(bytes);
+    filter_.add(entry.key);
+  }
+
+  void finish(const std::vector<const ArenaFacts*>& arenas) {
+    pages_.write(filter_.bytes());
+    const std::uint64_t tail_offset = pages_.size_bytes();
+    Buffer tail = start_format(kRunMagic);
+    WireWriter out{tail};
+    out.varint(count_);
+    out.raw(fences_);
+    out.varint(arenas.size());
+    for (const ArenaFacts* arena : arenas) {
+      out.raw(arena->id.bytes);
+      out.text(arena->code);
+      for (const auto number : {arena->chunks, arena->raw_bytes, arena->stored_bytes})
+        out.varint(number);
+    }
+    out.fixed(tail_offset);
+    pages_.write(tail);
+    pages_.finish();
+  }
+
+ private:
+  PagedWriter pages_;
+  Bloom filter_;
+  Buffer fences_;
+  std::uint64_t count_ = 0;
+};
+
+/// Any method throws an Error when it meets damage. Not thread-safe.
+class Run {
+ public:
+  /// `number` gives each covered arena the number by which results name it. `path` is empty for a
+  /// run that has no name.
+  Run(File file, std::string path, const std::function<std::uint32_t(ArenaFacts)>& number)
+      : pages_{std::move(file)}, path_{std::move(path)} {
+    const std::uint64_t end = pages_.size_bytes() - 8;
+    const auto tail_offset = load_little<std::uint64_t>(pages_.read(end, 8).data());
+    const Buffer tail = pages_.read(tail_offset, end - tail_offset);
+    WireReader in{tail, "index file"};
+    in.expect_format(kRunMagic, kFormatVersion);
+    count_ = in.varint(tail_offset / kRunEntryBytes);
+    stored_lines_ = (tail_offset - count_ * kRunEntryBytes) / sizeof(Bloom::Line);
+    if (stored_lines_ == 0) in.fail("it has no filter");
+    fences_.resize((count_ + kRunPageEntries - 1) / kRunPageEntries);
+    for (std::uint64_t& key : fences_) key = in.fixed<std::uint64_t>();
+    for (auto left = in.varint(); left > 0; --left) {
+      arenas_.push_back(number(
+          {in.id<ArenaId>(), std::string{in.text()}, in.varint(), in.varint(), in.varint()}));
+    }
+  }
+
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+  [[nodiscard]] std::uint64_t size() const noexcept { return count_; }
+  [[nodiscard]] std::size_t pages() const noexcept { return fences_.size(); }
+  [[nodiscard]] const std::vector<std::uint32_t>& arenas() const noexcept { return arenas_; }
+
+  /// Keeps the filter within `limit_bytes`, at the price of more reads. Zero frees it until the
+  /// next call.
+  void limit_filter(std::uint64_t limit_bytes) {
+    const std::size_t fold = Bloom::fold_for(stored_lines_, limit_bytes);
+    if (std::exchange(fold_, fold) != fold || limit_bytes == 0) filter_.reset();
+  }
+
+  void prefetch(std::uint64_t key) const noexcept {
+    if (filter_) filter_->prefetch(key);
+  }
+
+  /// Appends the arenas that are listed for `key`.
+  void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) {
+    if (!filter().may_hold(key)) return;
+    auto fence = std::ranges::lower_bound(fences_, key);
+    if (fence != fences_.begin()) --fence;
+    for (; fence != fences_.end() && *fence <= key; ++fence) {
+      for (const KeyEntry& entry : read(static_cast<std::size_t>(fence - fences_.begin()), 1)) {
+        if (entry.key == key) arenas.push_back(entry.arena);
+      }
+    }
+  }
+
+  /// The entries of up to `pages` pages.
+  [[nodiscard]] std::vector<KeyEntry> read(std::size_t first_page, std::size_t pages) const {
+    const std::uint64_t first = first_page * kRunPageEntries;
+    std::vector<KeyEntry> entries(std::min<std::uint64_t>(pages * kRunPageEntries, count_ - first));
+    const Buffer bytes = pages_.read(first * kRunEntryBytes, entries.size() * kRunEntryBytes);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const auto place = load_little<std::uint32_t>(&bytes[i * kRunEntryBytes + 8]);
+      if (place >= arenas_.size()) throw FormatError{"bad index file: it names an unknown arena"};
+      entries[i] = {load_little<std::uint64_t>(&bytes[i * kRunEntryBytes]), arenas_[place]};
+    }
+    return entries;
+  }
+
+ private:
+  const Bloom& filter() {
+    if (filter_) return *filter_;
+    constexpr std::uint64_t kStepBytes = 1U << 20U;
+    const std::uint64_t size_bytes = stored_lines_ * sizeof(Bloom::Line);
+    Bloom filter{stored_lines_ / fold_};
+    for (std::uint64_t done = 0; done < size_bytes; done += kStepBytes) {
+      const std::uint64_t count = std::min(kStepBytes, size_bytes - done);
+      filter.fold_in(done, pages_.read(count_ * kRunEntryBytes + done, count), fold_);
+    }
+    return filter_.emplace(std::move(filter));
+  }
+
+  PagedReader pages_;
+  std::string path_;
+  std::uint64_t count_ = 0;
+  std::size_t stored_lines_ = 0;
+  std::size_t fold_ = 1;
+  std::vector<std::uint64_t> fences_;
+  std::vector<std::uint32_t> arenas_;
+  std::optional<Bloom> filter_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,271 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/crypto/detail/random.hpp"
+#include "shardwell/dedup/detail/index_run.hpp"
+#include "shardwell/os/detail/pending_file.hpp"
+
+namespace shardwell::detail {
+
+/// Says which arenas may hold a chunk. New entries wait in memory and are then written as a sorted
+/// run; runs of like size are merged, so there are few. Runs never change, so processes share the
+/// folder without locks.
+///
+/// A damaged run is deleted, and then covers nothing: `losses()` grows, and the owner adds its
+/// arenas again. Not thread-safe.
+class KeyIndex {
+ public:
+  using Keep = std::function<bool(const ArenaId&)>;
+
+  /// Merges leave out the arenas that `keep` rejects.
+  KeyIndex(std::string folder, std::uint64_t memory_bytes, Keep keep)
+      : folder_{std::move(folder)},
+        filter_bytes_{memory_bytes / 2},
+        table_entries_{std::clamp<std::size_t>(memory_bytes / 1024, 1024, std::size_t{1} << 19U)},
+        keep_{std::move(keep)} {
+    std::error_code absent;
+    for (const auto& file : std::filesystem::directory_iterator{folder_, absent}) {
+      if (file.path().extension() != ".run") continue;
+      try {
+        runs_.push_back(open_run(File::open(file.path()), file.path()));
+      } catch (const Error&) {
+        ::unlink(file.path().c_str());
+      }
+    }
+    runs_changed();
+  }
+
+  /// How many entries a table in memory may have under this budget.
+  [[nodiscard]] std::size_t table_entries() const noexcept { return table_entries_; }
+  [[nodiscard]] std::size_t losses() const noexcept { return losses_; }
+
+  /// It stays valid as long as the index.
+  [[nodiscard]] const ArenaFacts& facts(std::uint32_t number) const { return arenas_[number]; }
+
+  /// Nothing unless the arena is covered.
+  [[nodiscard]] std::optional<std::uint32_t> number(const ArenaId& arena) const {
+    const auto found = numbers_.find(arena);
+    if (found == numbers_.end() || !covered_[found->second]) return std::nullopt;
+    return found->second;
+  }
+
+  void add(ArenaFacts facts, std::span<const std::uint64_t> keys) {
+    if (buffer_.size() + keys.size() > table_entries_) flush();
+    const std::uint32_t arena = assign_number(std::move(facts));
+    for (const std::uint64_t key : keys) buffer_.insert({key, arena});
+    buffered_arenas_.push_back(arena);
+    covered_[arena] = true;
+  }
+
+  /// Appends the numbers of the arenas that may hold a chunk with this key.
+  void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) {
+    for (const Run& run : runs_) run.prefetch(key);
+    buffer_.find(key, arenas);
+    for (std::size_t i = 0; i < runs_.size(); ++i) {
+      try {
+        runs_[i].find(key, arenas);
+      } catch (const Error&) {
+        return lose_run(i);
+      }
+    }
+  }
+
+  /// Writes the waiting entries, merged with each run that is at most twice their growing number.
+  void flush() {
+    if (buffered_arenas_.empty()) return;
+    std::size_t first = runs_.size();
+    for (std::uint64_t size = buffer_.size(); first > 0 && runs_[first - 1].size() <= 2 * size;) {
+      size += runs_[--first].size();
+    }
+    merge_from(first);
+  }
+
+  /// Merges everything into one run.
+  void compact() { merge_from(0); }
+
+ private:
+  static constexpr std::size_t kMergePages = 16;
+  static constexpr std::uint32_t kDropped = UINT32_MAX;
+
+  struct DamagedRun : std::exception {
+    explicit DamagedRun(std::size_t run) : index{run} {}
+    std::size_t index;
+  };
+
+  /// Where a merge is in one of its inputs.
+  struct Cursor {
+    std::span<const KeyEntry> rest;
+    std::vector<KeyEntry> loaded;
+    std::optional<std::size_t> run;
+    std::size_t next_page = 0;
+  };
+
+  std::uint32_t assign_number(ArenaFacts facts) {
+    const auto [found, added] =
+        numbers_.try_emplace(facts.id, static_cast<std::uint32_t>(arenas_.size()));
+    if (added) {
+      arenas_.push_back(std::move(facts));
+      covered_.push_back(false);
+    }
+    return found->second;
+  }
+
+  Run open_run(File file, std::string path) {
+    return {std::move(file), std::move(path),
+            [this](ArenaFacts facts) { return assign_number(std::move(facts)); }};
+  }
+
+  void lose_run(std::size_t i) {
+    ::unlink(runs_[i].path().c_str());
+    runs_.erase(runs_.begin() + static_cast<std::ptrdiff_t>(i));
+    ++losses_;
+    runs_changed();
+  }
+
+  void runs_changed() {
+    std::sort(runs_.begin(), runs_.end(),
+              [](const Run& a, const Run& b) { return a.size() > b.size(); });
+    covered_.assign(arenas_.size(), false);
+    for (const std::uint32_t arena : buffered_arenas_) covered_[arena] = true;
+    for (Run& run : runs_) {
+      run.limit_filter(filter_share(run.size(), 0));
+      for (const std::uint32_t arena : run.arenas()) covered_[arena] = true;
+    }
+  }
+
+  /// The filter memory due to `entries` of all that there are, `unwritten` ones included.
+  [[nodiscard]] std::uint64_t filter_share(std::uint64_t entries, std::uint64_t unwritten) const {
+    std::uint64_t total = unwritten + 1;
+    for (const Run& run : runs_) total += run.size();
+    const double fraction = static_cast<double>(entries + 1) / static_cast<double>(total);
+    return static_cast<std::uint64_t>(static_cast<double>(filter_bytes_) * fraction);
+  }
+
+  /// Replaces the buffer and the runs from `first` on by one run.
+  void merge_from(std::size_t first) {
+    const std::vector<KeyEntry> fresh = buffer_.take_sorted();
+    const std::vector<std::uint32_t> fresh_arenas = std::exchange(buffered_arenas_, {});
+    try {
+      Run merged =
+          store_run([&](const File& file) { write_merged(file, fresh, fresh_arenas, first); });
+      for (; runs_.size() > first; runs_.pop_back()) {
+        if (!merged.path().empty()) ::unlink(runs_.back().path().c_str());
+      }
+      runs_.push_back(std::move(merged));
+      runs_changed();
+    } catch (const DamagedRun& damaged) {
+      lose_run(damaged.index);
+    } catch (...) {
+      ++losses_;
+      runs_changed();
+      throw;
+    }
+  }
+
+  /// In the cache; or, if that is read-only or full, in a temporary file or at last in memory.
+  Run store_run(const std::function<void(const File&)>& write) {
+    const auto unnamed = [&](File file) {
+      write(file);
+      return open_run(std::move(file), "");
+    };
+    try {
+      std::filesystem::create_directories(folder_);
+      const std::string path = join_path(folder_, random_id<RecordId>().hex() + ".run");
+      PendingFile pending{path};
+      write(pending.file());
+      File file{system_call("open", path, [&] { return ::dup(pending.file().descriptor()); }),
+                path};
+      pending.commit_unsynced();
+      return open_run(std::move(file), path);
+    } catch (const std::runtime_error&) {
+      try {
+        return unnamed(
+            File::open(std::filesystem::temp_directory_path(), O_RDWR | O_TMPFILE, 0600));
+      } catch (const std::runtime_error&) {
+        const auto create = [] { return ::memfd_create("index", MFD_CLOEXEC); };
+        return unnamed(
+            {system_call("create", "an index in memory", create), "the index in memory"});
+      }
+    }
+  }
+
+  void write_merged(const File& file, std::span<const KeyEntry> fresh,
+                    std::vector<std::uint32_t> arenas, std::size_t first) {
+    std::vector<Cursor> cursors{{fresh, {}, {}, 0}};
+    std::uint64_t entries = fresh.size();
+    for (std::size_t i = first; i < runs_.size(); ++i) {
+      runs_[i].limit_filter(0);
+      entries += runs_[i].size();
+      arenas.insert(arenas.end(), runs_[i].arenas().begin(), runs_[i].arenas().end());
+      cursors.push_back({{}, {}, i, 0});
+    }
+    std::ranges::sort(arenas);
+    std::vector<const ArenaFacts*> kept;
+    std::vector<std::uint32_t> places(arenas_.size(), kDropped);
+    for (const std::uint32_t arena : arenas) {
+      if (places[arena] != kDropped || !keep_(arenas_[arena].id)) continue;
+      places[arena] = static_cast<std::uint32_t>(kept.size());
+      kept.push_back(&arenas_[arena]);
+    }
+    const std::size_t lines = Bloom::lines_for(entries);
+    RunWriter writer{file, lines / Bloom::fold_for(lines, filter_share(entries, fresh.size()))};
+    std::optional<KeyEntry> last;
+    while (const auto entry = take_least(cursors)) {
+      if (std::exchange(last, entry) != entry && places[entry->arena] != kDropped) {
+        writer.add({entry->key, places[entry->arena]});
+      }
+    }
+    writer.finish(kept);
+  }
+
+  std::optional<KeyEntry> take_least(std::vector<Cursor>& cursors) const {
+    Cursor* least = nullptr;
+    for (Cursor& cursor : cursors) {
+      if (cursor.rest.empty() && !refill(cursor)) continue;
+      if (least == nullptr || cursor.rest.front() < least->rest.front()) least = &cursor;
+    }
+    if (least == nullptr) return std::nullopt;
+    return std::exchange(least->rest, least->rest.subspan(1)).front();
+  }
+
+  bool refill(Cursor& cursor) const {
+    if (!cursor.run || cursor.next_page >= runs_[*cursor.run].pages()) return false;
+    try {
+      cursor.loaded = runs_[*cursor.run].read(cursor.next_page, kMergePages);
+    } catch (const Error&) {
+      throw DamagedRun{*cursor.run};
+    }
+    cursor.next_page += kMergePages;
+    cursor.rest = cursor.loaded;
+    return true;
+  }
+
+  std::string folder_;
+  std::uint64_t filter_bytes_;
+  std::size_t table_entries_;
+  Keep keep_;
+  std::deque<ArenaFacts> arenas_;  // By number.
+  std::vector<bool> covered_;      // By number.
+  std::map<ArenaId, std::uint32_t> numbers_;
+  KeyTable buffer_;
+  std::vector<std::uint32_t> buffered_arenas_;
+  std::vector<Run> runs_;  // Largest first.
+  std::size_t losses_ = 0;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+// Copying between stores that give a chunk different names. A node's payload stays as it is, and
+// the names in its lists change, from the leaves up.
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/progress.hpp"
+#include "shardwell/dedup/detail/cache_file.hpp"
+#include "shardwell/dedup/detail/chunk_writer.hpp"
+
+namespace shardwell::detail {
+
+inline bool names_agree(const ChunkStore& a, const ChunkStore& b) {
+  return a.policy().name({}) == b.policy().name({});
+}
+
+/// The store that is copied from has lost a chunk. The writer is as good as before.
+class SourceLost : public Unrecoverable {
+ public:
+  explicit SourceLost(const Unrecoverable& cause) : Unrecoverable{cause} {}
+};
+
+/// A new name is known only by reading all that is under it. So the new names of nodes are cached,
+/// and the next copy reads only what has changed.
+class Renamer {
+ public:
+  /// `cache_folder` is the destination's.
+  Renamer(ChunkStore& from, ChunkWriter& to, const std::string& cache_folder, Progress& progress)
+      : from_{&from}, to_{&to}, progress_{&progress} {
+    const ChunkPolicy& own = to.store().policy();
+    cache_ = {join_path(cache_folder, from.pool().state()->config.store.hex() + ".names"), "SWNM",
+              own.is_sealed() ? &own : &from.policy()};
+    CacheReader cached{cache_};
+    for (Buffer frame = cached.next(); !frame.empty(); frame = cached.next()) {
+      for (WireReader in{frame, "name cache"}; !in.done();) {
+        const auto before = in.id<ChunkId>();
+        names_[before] = in.id<ChunkId>();
+      }
+    }
+  }
+
+  /// The root's body in the writer's store, which then holds everything under it. Throws
+  /// SourceLost if a chunk cannot be read.
+  Buffer copy(const Root& root) { return rename(Node::decode(root.body), 0).encode(); }
+
+  /// Keeps the names under the roots that were copied.
+  void save() const {
+    CacheWriter out{cache_};
+    for (const auto& [before, after] : names_) {
+      if (!held_.contains(after)) continue;
+      Buffer record = to_buffer(before.bytes);
+      append(record, after.bytes);
+      out.add(record);
+    }
+    out.commit();
+  }
+
+ private:
+  static constexpr std::size_t kMostDepth = 4096;
+
+  Node rename(Node node, std::size_t depth) {
+    if (depth == kMostDepth) throw FormatError{"a tree of nodes is too deep to copy"};
+    progress_->advance();
+    rename_data(node.data);
+    for (ChunkId& child : node.nodes) {
+      auto known = names_.find(child);
+      if (known == names_.end() || !holds_tree(known->second)) {
+        const ChunkId after = to_->add_node(rename(read_node(child), depth + 1));
+        held_.insert(after);
+        known = names_.insert_or_assign(child, after).first;
+      }
+      child = known->second;
+    }
+    return node;
+  }
+
+  Node read_node(const ChunkId& id) {
+    try {
+      return from_->read_node(id);
+    } catch (const Unrecoverable& error) {
+      throw SourceLost{error};
+    }
+  }
+
+  void rename_data(std::vector<ChunkId>& ids) {
+    const std::vector<ChunkId> before = ids;
+    const std::vector<std::size_t> lost = from_->read_many(before, [&](std::size_t i, Block bytes) {
+      ids[i] = to_->store().policy().name(bytes);
+      to_->add(ChunkKind::kData, ids[i], bytes);
+      progress_->advance(bytes.size());
+    });
+    if (!lost.empty()) throw SourceLost{from_->lost(before[lost.front()])};
+  }
+
+  /// Whether the writer holds this node and all under it.
+  bool holds_tree(const ChunkId& top) {
+    std::unordered_set<ChunkId, ChunkIdHash> met;
+    for (std::vector<ChunkId> ahead{top}; !ahead.empty();) {
+      const ChunkId id = ahead.back();
+      ahead.pop_back();
+      if (held_.contains(id) || !met.insert(id).second) continue;
+      progress_->advance();
+      const auto view = to_->holds(id) ? to_->store().try_every_copy(id) : std::nullopt;
+      if (!view) return false;
+      const Node node = Node::decode(view->bytes);
+      if (!std::ranges::all_of(node.data, [&](const ChunkId& data) { return to_->holds(data); })) {
+        return false;
+      }
+      ahead.insert(ahead.end(), node.nodes.rbegin(), node.nodes.rend());
+    }
+    held_.merge(met);
+    return true;
+  }
+
+  ChunkStore* from_;
+  ChunkWriter* to_;
+  Progress* progress_;
+  CacheFile cache_;
+  std::unordered_map<ChunkId, ChunkId, ChunkIdHash> names_;  // Of nodes: there, and here.
+  std::unordered_set<ChunkId, ChunkIdHash> held_;  // Nodes under which the writer has all.
+};
+
+}  // namespace shardwell::detail

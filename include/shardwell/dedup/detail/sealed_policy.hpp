@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "shardwell/catalog/detail/envelope.hpp"
+#include "shardwell/dedup/detail/policy.hpp"
+
+namespace shardwell::detail {
+
+/// The encrypted store's policy: cuts and names depend on the key, and all else is sealed with it.
+class SealedPolicy final : public ChunkPolicy {
+ public:
+  SealedPolicy(std::size_t mean_chunk_bytes, std::shared_ptr<const Keyring> keys)
+      : ChunkPolicy{Chunker{mean_chunk_bytes, keyed_gear(keys->cutting)},
+                    {Aead::kOverheadBytes, SignedDigest::kBytes}},
+        keys_{std::move(keys)} {}
+
+  [[nodiscard]] ChunkId name(Block chunk) const override {
+    ChunkId id;
+    keys_->naming.compute(chunk, id.bytes);
+    return id;
+  }
+
+  [[nodiscard]] Buffer seal(Buffer bytes, const Binding& binding) const override {
+    // The summary takes the padding of its whole arena.
+    if (binding.kind == Binding::Kind::kSummary) {
+      pad(bytes, binding.offset + Aead::kOverheadBytes + tail_bytes());
+    }
+    return keys_->sealing.seal(std::move(bytes), encode(binding));
+  }
+
+  [[nodiscard]] Buffer unseal(Buffer bytes, const Binding& binding) const override {
+    auto opened = keys_->sealing.open(std::move(bytes), encode(binding));
+    if (!opened) throw Forged{"it fails authentication, so it was changed, cut or moved"};
+    if (binding.kind == Binding::Kind::kSummary) unpad(*opened);
+    return std::move(*opened);
+  }
+
+  void append_signed_digest(Buffer& bytes, const ArenaId& arena) const override {
+    SignedDigest::append_to(bytes, arena, keys_->signing);
+  }
+
+  static Gear keyed_gear(const Secret& key) {
+    std::array<std::byte, sizeof(Gear)> bytes{};
+    hkdf(key.bytes(), "shardwell 1 gear", bytes);
+    Gear gear{};
+    for (std::size_t i = 0; i < gear.size(); ++i)
+      gear[i] = load_little<std::uint64_t>(&bytes[8 * i]);
+    wipe(bytes);
+    return gear;
+  }
+
+ private:
+  static Buffer encode(const Binding& binding) {
+    Buffer bytes{static_cast<std::byte>(binding.kind)};
+    WireWriter{bytes}.fixed(binding.offset);
+    append(bytes, binding.name);
+    return bytes;
+  }
+
+  std::shared_ptr<const Keyring> keys_;
+};
+
+}  // namespace shardwell::detail

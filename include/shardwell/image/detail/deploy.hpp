@@ -1,0 +1,251 @@
+#pragma once
+
+// A deployment is a pipeline of three stages: compare the targets with the recipe, fetch the pieces
+// that some target needs, and install them.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/image/detail/deploy_piece.hpp"
+#include "shardwell/image/detail/stored_image.hpp"
+#include "shardwell/store/detail/session.hpp"
+
+namespace shardwell::detail {
+
+class Deployer {
+ public:
+  Deployer(ChunkStore& store, const StoredImage& image, std::deque<DeployTarget>& targets,
+           std::size_t threads, Progress& progress)
+      : store_{&store},
+        image_{&image},
+        targets_{&targets},
+        progress_{&progress},
+        workers_{threads},
+        fetchers_{threads == 1 ? 1 : std::max(threads, kFetchers)} {}
+
+  /// Installs all that can be had, and returns the ranges that cannot.
+  RangeSet run(DeployReport& report) {
+    for (LeafCursor cursor{*store_, image_->content}; const auto leaf = cursor.next();) {
+      const DiskRange range{leaf->offset, leaf->extent.size};
+      if (leaf->extent.kind == Extent::Kind::kHole) {
+        image_->allocated.for_each_in(range, [&](const DiskRange& part) { add_zeros(part); });
+      } else if (leaf->extent.kind == Extent::Kind::kData && range.size_bytes <= kMaxGroupBytes) {
+        stretch_.chunks.push_back({range, leaf->extent.id, {}, 0});
+        grow_stretch(range.size_bytes);
+      } else {
+        throw FormatError{"bad recipe: a part of it is not a chunk of data"};
+      }
+      if (all_failed()) return {};
+    }
+    submit_stretch();
+    comparing_.drain();
+    submit_pieces();
+    fetching_.drain();
+    installing_.drain();
+    report.pieces = pieces_;
+    report.fetched_bytes = fetched_bytes_;
+    return RangeSet{std::move(lost_)};
+  }
+
+ private:
+  static constexpr std::size_t kFetchers = 8;
+  static constexpr std::uint64_t kStretchBytes = std::uint64_t{4} << 20U;
+  static constexpr std::uint64_t kWriteBackBytes = std::uint64_t{4} << 20U;
+  static constexpr std::size_t kZeroBytes = std::size_t{64} << 10U;
+  /// So many chunks are sorted into pieces at once. A group that spans two lots is fetched twice.
+  static constexpr std::size_t kSortedChunks = std::size_t{1} << 18U;
+
+  /// Consecutive leaves, which one job compares.
+  struct Stretch {
+    std::vector<Delivery> chunks;
+    std::vector<DiskRange> zeros;
+    std::uint64_t size_bytes = 0;
+  };
+
+  struct Installed {
+    std::uint64_t first_offset;
+    std::vector<DiskRange> lost;
+  };
+
+  [[nodiscard]] bool all_failed() const {
+    return std::ranges::all_of(*targets_, &DeployTarget::has_failed);
+  }
+
+  /// Zeros that every target has as a hole are not work.
+  void add_zeros(const DiskRange& range) {
+    if (std::ranges::none_of(*targets_, [&](auto& one) { return one.present().touches(range); })) {
+      return progress_->advance(range.size_bytes);
+    }
+    for (std::uint64_t offset = range.offset; offset < range.end(); offset += kZeroBytes) {
+      stretch_.zeros.push_back({offset, std::min<std::uint64_t>(kZeroBytes, range.end() - offset)});
+      grow_stretch(stretch_.zeros.back().size_bytes);
+    }
+  }
+
+  void grow_stretch(std::uint64_t size_bytes) {
+    stretch_.size_bytes += size_bytes;
+    if (stretch_.size_bytes >= kStretchBytes) submit_stretch();
+  }
+
+  void submit_stretch() {
+    comparing_.submit([this, stretch = std::exchange(stretch_, {})]() mutable {
+      for (const DiskRange& range : stretch.zeros) write_zeros(range);
+      compare(stretch.chunks);
+      return std::move(stretch.chunks);
+    });
+  }
+
+  void write_zeros(const DiskRange& range) const {
+    static const std::vector<std::byte> kZeros(kZeroBytes);
+    Buffer found;
+    for (DeployTarget& target : *targets_) {
+      target.present().for_each_in(range, [&](const DiskRange& part) {
+        if (target.compares()) {
+          found.resize(part.size_bytes);
+          target.read(image_->allocated, part.offset, found);
+          if (target.has_failed() || disk::is_zero(found)) return;
+        }
+        target.write(part.offset, Block{kZeros}.first(part.size_bytes));
+      });
+    }
+    progress_->advance(range.size_bytes);
+  }
+
+  /// Finds the targets that need each chunk, and drops the chunks that none does. A target's block
+  /// is padded and named as a backup would, so nothing is fetched to compare it.
+  void compare(std::vector<Delivery>& chunks) const {
+    Buffer found;
+    for (std::size_t number = 0; number < targets_->size(); ++number) {
+      DeployTarget& target = (*targets_)[number];
+      RangeSet needed;
+      for (Delivery& chunk : chunks) {
+        if (target.compares()) {
+          found.resize(chunk.range.size_bytes);
+          target.read(image_->allocated, chunk.range.offset, found);
+          if (target.has_failed() || store_->policy().name(found) == chunk.id) continue;
+        }
+        chunk.targets.set(number);
+        image_->allocated.for_each_in(chunk.range, [&](const auto& part) { needed.append(part); });
+      }
+      for (const DiskRange& range : needed.ranges()) target.allocate(range);
+    }
+    std::erase_if(chunks, [&](const Delivery& chunk) {
+      progress_->advance(chunk.targets.none() ? image_->allocated.size_bytes(chunk.range) : 0);
+      return chunk.targets.none();
+    });
+  }
+
+  void collect(const std::vector<Delivery>& chunks) {
+    wanted_.insert(wanted_.end(), chunks.begin(), chunks.end());
+    if (wanted_.size() >= kSortedChunks) submit_pieces();
+  }
+
+  void submit_pieces() {
+    for (DeployPiece& planned : DeployPiece::plan(*store_, std::exchange(wanted_, {}))) {
+      if (all_failed()) return;
+      progress_->advance();
+      fetching_.submit([this, piece = std::move(planned)]() mutable {
+        piece.fetch(store_->pool());
+        return std::move(piece);
+      });
+    }
+  }
+
+  void install(DeployPiece fetched) {
+    ++pieces_;
+    fetched_bytes_ += fetched.stored_bytes();
+    DiskRange finished;
+    if (finished_.size_bytes >= kWriteBackBytes) {
+      finished = std::exchange(finished_, {finished_.end(), 0});
+    }
+    installing_.submit([this, finished, piece = std::move(fetched)] {
+      for (const DeployTarget& target : *targets_) {
+        if (finished.size_bytes != 0) target.write_back(finished);
+      }
+      const auto write_to = [this](std::uint64_t offset, Block bytes, const TargetSet& to) {
+        write(offset, bytes, to);
+      };
+      return Installed{piece.first_offset(), piece.install(*store_, write_to)};
+    });
+  }
+
+  /// No later piece writes before this one's first offset.
+  void retire(const Installed& piece) {
+    finished_.size_bytes = piece.first_offset - finished_.offset;
+    lost_.insert(lost_.end(), piece.lost.begin(), piece.lost.end());
+  }
+
+  /// The padding of a block is not written.
+  void write(std::uint64_t offset, Block bytes, const TargetSet& to) const {
+    image_->allocated.for_each_in({offset, bytes.size()}, [&](const DiskRange& part) {
+      for (std::size_t number = 0; number < targets_->size(); ++number) {
+        if (!to.test(number)) continue;
+        (*targets_)[number].write(part.offset,
+                                  bytes.subspan(part.offset - offset, part.size_bytes));
+      }
+      progress_->advance(part.size_bytes);
+    });
+  }
+
+  ChunkStore* store_;
+  const StoredImage* image_;
+  std::deque<DeployTarget>* targets_;
+  Progress* progress_;
+  Stretch stretch_;
+  std::vector<Delivery> wanted_;
+  std::vector<DiskRange> lost_;
+  DiskRange finished_;  // And not yet written back.
+  std::uint64_t pieces_ = 0;
+  std::uint64_t fetched_bytes_ = 0;
+  Workers workers_;
+  Workers fetchers_;  // Apart, because they spend their time waiting for devices.
+  Stage<Installed> installing_{workers_, 4 * workers_.count(),
+                               [this](const Installed& piece) { retire(piece); }};
+  Stage<DeployPiece> fetching_{fetchers_, 2 * fetchers_.count(),
+                               [this](DeployPiece piece) { install(std::move(piece)); }};
+  Stage<std::vector<Delivery>> comparing_{
+      workers_, 2 * workers_.count(),
+      [this](const std::vector<Delivery>& chunks) { collect(chunks); }};
+};
+
+inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
+                           const std::vector<std::string>& paths, const DeployOptions& options,
+                           Progress& progress) {
+  ChunkStore& store = session.chunks();
+  const StoredImage image = StoredImage::of(store, snapshot, options.path);
+  std::deque<DeployTarget> targets =
+      check_targets(paths, image.content.size, session.own_folders());
+  for (DeployTarget& target : targets) {
+    const std::string name = store.policy().name(as_block(target.resolved())).hex();
+    target.claim(store, image, join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
+                 options, progress);
+  }
+  for (DeployTarget& target : targets) target.begin(store, image, options.update);
+  DeployReport report{snapshot.info.id, image.content.size, image.allocated.size_bytes(), 0, 0, {}};
+  progress.expect(report.allocated_bytes);
+  const RangeSet lost = Deployer{store, image, targets, session.threads(), progress}.run(report);
+  if (!lost.ranges().empty()) {
+    throw Unrecoverable{"the deployment is incomplete: too few good shards are left for " +
+                        std::to_string(lost.size_bytes()) + " bytes, the first at offset " +
+                        std::to_string(lost.ranges().front().offset) +
+                        describe_missing(session.pool().state()->members)};
+  }
+  std::string failures;
+  for (DeployTarget& target : targets) {
+    if (const auto failure = target.finish()) {
+      failures += "\n" + *failure;
+    } else {
+      report.targets.push_back(target.report(report.allocated_bytes));
+    }
+  }
+  if (failures.empty()) return report;
+  throw Error{std::to_string(report.targets.size()) + " of " + std::to_string(targets.size()) +
+              " targets are complete. Run it again to resume the rest:" + failures};
+}
+
+}  // namespace shardwell::detail

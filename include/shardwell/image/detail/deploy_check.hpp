@@ -1,0 +1,87 @@
+#pragma once
+
+// Whether a deployment would destroy something that it did not put there.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "shardwell/image/detail/aligned.hpp"
+#include "shardwell/image/detail/disk_file.hpp"
+#include "shardwell/image/detail/stored_image.hpp"
+
+namespace shardwell::detail {
+
+/// Compares a target with an image, block by block. It fetches no data, and stops once it knows.
+class TargetCheck {
+ public:
+  /// All the arguments outlive this.
+  TargetCheck(ChunkStore& store, const StoredImage& image, const disk::DiskFile& target,
+              Progress& progress)
+      : store_{&store},
+        image_{&image},
+        target_{&target},
+        progress_{&progress},
+        present_{target.present()},
+        at_risk_{present_ & image.allocated} {}
+
+  /// A target is safe to write if it has only zeros and blocks of the image. One that
+  /// `is_unfinished` may hold anything, provided that some of the image is there to prove it.
+  [[nodiscard]] bool finds_other_content(bool is_unfinished) const {
+    if (present_.ranges().empty()) return false;
+    bool has_image = false;
+    bool has_other = false;
+    for (LeafCursor cursor{*store_, image_->content}; const auto leaf = cursor.next();) {
+      const DiskRange range{leaf->offset, leaf->extent.size};
+      if (is_blank(at_risk_, range)) continue;
+      if (holds(range, leaf->extent)) {
+        has_image = true;
+      } else {
+        has_other = true;
+      }
+      if (is_unfinished && has_image) return false;
+      if (!is_unfinished && has_other) return true;
+    }
+    return has_other || (!has_image && !is_blank(present_, elsewhere()));
+  }
+
+ private:
+  static constexpr std::uint64_t kStepBytes = std::uint64_t{1} << 20U;
+
+  /// Where else to look before calling a target blank. A device is too large to read in full, but
+  /// what does not mark its start marks its end, as a RAID member does.
+  [[nodiscard]] DiskRange elsewhere() const {
+    if (S_ISREG(target_->file().status().st_mode)) return target_->whole();
+    const std::uint64_t size = std::min(kStepBytes, target_->size_bytes());
+    return {target_->size_bytes() - size, size};
+  }
+
+  [[nodiscard]] bool is_blank(const RangeSet& ranges, const DiskRange& window) const {
+    bool blank = true;
+    Buffer found;
+    ranges.for_each_in(window, [&](const DiskRange& part) {
+      for (std::uint64_t at = part.offset; blank && at < part.end(); at += kStepBytes) {
+        progress_->advance();
+        found.resize(std::min(kStepBytes, part.end() - at));
+        target_->file().read_at(at, found);
+        blank = disk::is_zero(found);
+      }
+    });
+    return blank;
+  }
+
+  [[nodiscard]] bool holds(const DiskRange& range, const Extent& leaf) const {
+    if (leaf.kind != Extent::Kind::kData || range.size_bytes > kMaxGroupBytes) return false;
+    Buffer found(range.size_bytes);
+    disk::read_padded(target_->reader(), at_risk_, range.offset, found);
+    return store_->policy().name(found) == leaf.id;
+  }
+
+  ChunkStore* store_;
+  const StoredImage* image_;
+  const disk::DiskFile* target_;
+  Progress* progress_;
+  RangeSet present_;
+  RangeSet at_risk_;  // What the deployment would write over.
+};
+
+}  // namespace shardwell::detail

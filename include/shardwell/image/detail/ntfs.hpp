@@ -1,0 +1,193 @@
+#pragma once
+
+// The free space of NTFS, from its file $Bitmap.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/image/detail/ntfs_record.hpp"
+
+namespace shardwell::detail::disk {
+
+class Ntfs {
+ public:
+  /// Null if `slice` does not look like one.
+  static const char* name(const Slice& slice) {
+    return slice.has(3, "NTFS    ") ? "ntfs" : nullptr;
+  }
+
+  /// The bitmap has no checksum, so it is checked against where every file says that it lies.
+  static RangeSet free_space(const Slice& slice) {
+    const Ntfs ntfs{slice};
+    RangeSet free;
+    try {
+      ntfs.check_flags();
+      ntfs.check_log();
+      ntfs.check_shadow_copies();
+      free = ntfs.read_bitmap();
+    } catch (const Doubt&) {
+      ntfs.check_files({});  // Hibernation may be the cause, and matters to other partitions.
+      throw;
+    }
+    ntfs.check_files(free);
+    return free;
+  }
+
+ private:
+  // The numbers of the file system's own files.
+  static constexpr std::uint64_t kTable = 0;
+  static constexpr std::uint64_t kLog = 2;
+  static constexpr std::uint64_t kVolume = 3;
+  static constexpr std::uint64_t kRoot = 5;
+  static constexpr std::uint64_t kBitmap = 6;
+
+  static constexpr std::uint64_t kStepBytes = std::uint64_t{1} << 20U;
+
+  struct Stream {
+    std::vector<DiskRange> runs;
+    std::uint64_t size_bytes = 0;
+  };
+
+  explicit Ntfs(const Slice& slice) : slice_{slice} {
+    const Buffer bytes = slice.read(0, 512);
+    const Fields boot{bytes};
+    // A size is a count of units or, as a negative byte, a power of two.
+    const auto size = [&](std::uint64_t at, std::uint64_t unit, std::uint64_t unit_of_powers) {
+      const std::uint64_t code = boot.u8(at);
+      return code > 0xE0 ? unit_of_powers << (256 - code) : code * unit;
+    };
+    const std::uint64_t sector = boot.u16(11);
+    cluster_bytes_ = size(13, sector, sector);
+    record_bytes_ = size(64, cluster_bytes_, 1);
+    require(sector >= 256 && std::has_single_bit(cluster_bytes_) &&
+                cluster_bytes_ <= 2 * kStepBytes && std::has_single_bit(record_bytes_) &&
+                record_bytes_ >= 512 && record_bytes_ <= 65536,
+            "its boot sector makes no sense");
+    require(boot.u64(40) <= slice.size_bytes() / sector, "it is larger than the space it is in");
+    clusters_ = boot.u64(40) * sector / cluster_bytes_;
+    require(boot.u64(48) < clusters_, "its boot sector makes no sense");
+    // The table's first record says where the others are.
+    table_ = {{{boot.u64(48) * cluster_bytes_, record_bytes_}}, record_bytes_};
+    table_ = data_of(kTable);
+  }
+
+  [[nodiscard]] Buffer read(const Stream& stream, std::uint64_t offset, std::uint64_t size) const {
+    require(offset + size <= stream.size_bytes, "one of its own files is too short");
+    Buffer bytes;
+    for (const DiskRange& run : stream.runs) {
+      const std::uint64_t skip = std::min(offset, run.size_bytes);
+      const std::uint64_t count = std::min(run.size_bytes - skip, size - bytes.size());
+      if (count != 0) append(bytes, slice_.read(run.offset + skip, count));
+      offset -= skip;
+    }
+    return bytes;
+  }
+
+  /// The content of one of the file system's own files.
+  [[nodiscard]] Stream data_of(std::uint64_t file) const {
+    Buffer record = read(table_, file * record_bytes_, record_bytes_);
+    for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
+      if (!attribute.is(NtfsAttribute::kData) || attribute.is_resident()) continue;
+      Stream stream{attribute.runs(cluster_bytes_, clusters_), attribute.written_bytes()};
+      std::uint64_t mapped = 0;
+      for (const DiskRange& run : stream.runs) mapped += run.size_bytes;
+      require(mapped == RangeSet{stream.runs}.size_bytes(), "one of its own files overlaps itself");
+      if (mapped < stream.size_bytes) throw Doubt{"one of its own files is in too many fragments"};
+      return stream;
+    }
+    throw Doubt{"it is damaged (one of its own files is missing)"};
+  }
+
+  void check_flags() const {
+    // Windows sets the one bit that is left out to say that it makes no short names.
+    constexpr std::uint64_t kUnfinishedWork = 0xFF7F;
+    Buffer record = read(table_, kVolume * record_bytes_, record_bytes_);
+    for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
+      if (!attribute.is(NtfsAttribute::kVolumeInformation) || !attribute.is_resident()) continue;
+      if (attribute.value().u8(8) != 3) throw Doubt{"this release does not know its version"};
+      return require_clean((attribute.value().u16(10) & kUnfinishedWork) == 0);
+    }
+    throw Doubt{"it is damaged (one of its own files is missing)"};
+  }
+
+  /// The log starts with two restart pages. Each is blank, or says that nothing is to be replayed.
+  /// Windows leaves them at version 2 while it keeps changes in memory, as in fast start-up.
+  void check_log() const {
+    constexpr std::uint64_t kPageBytes = 4096;
+    const Stream log = data_of(kLog);
+    for (const std::uint64_t offset : {std::uint64_t{0}, kPageBytes}) {
+      const Buffer bytes = read(log, offset, 512);
+      const Fields page{bytes};
+      if (page.u64(0) == UINT64_MAX) continue;
+      require_clean(page.has(0, "RSTR") && page.u16(28) == 1);
+      const std::uint64_t area = page.u16(24);
+      require_clean(page.u16(area + 12) == UINT16_MAX || (page.u16(area + 14) & 2U) != 0);
+    }
+  }
+
+  /// A shadow copy goes on using the clusters of deleted files until they are overwritten.
+  void check_shadow_copies() const {
+    constexpr std::uint64_t kHeader = 0x1E00;
+    if (slice_.has(kHeader, "\x6B\x87\x08\x38\x76\xC1\x48\x4E\xB7\xAE\x04\x04\x6E\x6C\xC7\x52") &&
+        Fields{slice_.read(kHeader + 48, 8)}.u64(0) != 0) {
+      throw Doubt{"it has shadow copies, which keep data in its free space"};
+    }
+  }
+
+  [[nodiscard]] RangeSet read_bitmap() const {
+    const Stream bitmap = data_of(kBitmap);
+    RangeSet free;
+    for (std::uint64_t first = 0; first < clusters_; first += 8 * kStepBytes) {
+      const std::uint64_t bits = std::min(8 * kStepBytes, clusters_ - first);
+      append_clear_bits(free, read(bitmap, first / 8, divide_up(bits, 8)), bits,
+                        {first * cluster_bytes_, cluster_bytes_});
+    }
+    return free;
+  }
+
+  static bool names_hibernation_file(const NtfsAttribute& attribute) {
+    constexpr std::string_view kName = "hiberfil.sys";
+    constexpr std::uint64_t kNumberMask = (std::uint64_t{1} << 48U) - 1;
+    if (!attribute.is(NtfsAttribute::kFileName) || !attribute.is_resident()) return false;
+    const Fields name = attribute.value();
+    if ((name.u64(0) & kNumberMask) != kRoot || name.u8(64) != kName.size()) return false;
+    for (std::size_t i = 0; i < kName.size(); ++i) {
+      if ((name.u16(66 + 2 * i) | 0x20U) != static_cast<unsigned char>(kName[i])) return false;
+    }
+    return true;
+  }
+
+  void check_file(MutableBlock record, const RangeSet& free) const {
+    bool may_hibernate = false;
+    for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
+      const std::vector<DiskRange> runs = attribute.runs(cluster_bytes_, clusters_);
+      for (const DiskRange& run : runs) {
+        require(!free.touches(run), "its bitmap calls a part of a file free");
+      }
+      may_hibernate = may_hibernate || names_hibernation_file(attribute);
+      if (may_hibernate && attribute.is(NtfsAttribute::kData) && !runs.empty()) {
+        check_hibernation_file(slice_, runs.front().offset);
+      }
+    }
+  }
+
+  void check_files(const RangeSet& free) const {
+    for (std::uint64_t offset = 0; offset < table_.size_bytes; offset += kStepBytes) {
+      Buffer records = read(table_, offset, std::min(kStepBytes, table_.size_bytes - offset));
+      for (std::uint64_t at = 0; at + record_bytes_ <= records.size(); at += record_bytes_) {
+        check_file(MutableBlock{records}.subspan(at, record_bytes_), free);
+      }
+    }
+  }
+
+  Slice slice_;
+  std::uint64_t cluster_bytes_ = 0;
+  std::uint64_t record_bytes_ = 0;
+  std::uint64_t clusters_ = 0;
+  Stream table_;
+};
+
+}  // namespace shardwell::detail::disk

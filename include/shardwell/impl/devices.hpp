@@ -1,0 +1,73 @@
+// The functions of devices.hpp, each of which hands its work to the pool.
+
+#include "shardwell/store/detail/membership.hpp"
+#include "shardwell/store/detail/old_codes.hpp"
+
+namespace shardwell {
+
+SHARDWELL_INLINE std::vector<DeviceStatus> list_devices(const Store& store) {
+  detail::Pool& pool = detail::session_of(store)->pool();
+  pool.begin();
+  return detail::describe_devices(*pool.state());
+}
+
+SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device,
+                                        const AddOptions& options) {
+  detail::Session& session = *detail::session_of(store);
+  detail::Mover mover{
+      session.pool(), {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
+  return detail::add_device(mover, session.folder(), device, options.code);
+}
+
+SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::string_view changes,
+                                 const SetOptions& options) {
+  DeviceProperties{}.update(changes);
+  detail::Pool& pool = detail::session_of(store)->pool();
+  pool.begin();
+  const auto state = pool.state();
+  const detail::Member& member = state->members[detail::DeviceName{device}.require(*state)];
+  detail::Mover mover{pool, {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
+  detail::change_config(pool, [&](detail::Config& config) {
+    detail::record_in(config, member).properties.update(changes);
+    detail::Reshaping{mover}.redescribe(config);
+  });
+}
+
+SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_device,
+                                           const DeviceSpec& new_device, const MoveOptions& options,
+                                           Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
+  return detail::Departure{mover, session.folder()}.replace(old_device, new_device);
+}
+
+SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
+                                          const MoveOptions& options, Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  session.pool().begin();
+  const auto retire = [&](const MoveOptions& how, Progress* watched) {
+    detail::Mover mover{session.pool(), how, session.threads(), detail::or_unwatched(watched)};
+    return detail::Departure{mover, session.folder()}.retire(
+        device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
+  };
+  if (options.dry_run || session.locked() || detail::volume_names(*session.pool().state()).empty())
+    return retire(options, progress);
+  MoveOptions trial = options;
+  trial.dry_run = true;
+  retire(trial, nullptr);  // So that a refusal comes before anything is written.
+  detail::pack_journals(session);
+  MoveReport report = retire(options, progress);
+  detail::pack_journals(session);
+  return report;
+}
+
+SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
+                                      Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
+  MoveReport report = detail::recode_and_rebalance(session, mover);
+  if (!options.dry_run) detail::pack_journals(session);
+  return report;
+}
+
+}  // namespace shardwell

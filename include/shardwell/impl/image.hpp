@@ -1,0 +1,23 @@
+// What image.hpp declares.
+
+#include "shardwell/image/detail/deploy.hpp"
+#include "shardwell/image/detail/image_backup.hpp"
+
+namespace shardwell {
+
+SHARDWELL_INLINE ImageReport backup_image(Store& store, const std::string& path,
+                                          const ImageOptions& image, const BackupOptions& options,
+                                          Progress* progress) {
+  return detail::backup_image(*detail::session_of(store), path, image, options,
+                              detail::or_unwatched(progress));
+}
+
+SHARDWELL_INLINE DeployReport deploy(const Store& store, std::string_view snapshot,
+                                     const std::vector<std::string>& targets,
+                                     const DeployOptions& options, Progress* progress) {
+  detail::Session& session = *detail::session_of(store);
+  return detail::deploy(session, detail::select_one(session, snapshot), targets, options,
+                        detail::or_unwatched(progress));
+}
+
+}  // namespace shardwell

@@ -1,0 +1,258 @@
+// The methods of Store, each of which hands its work to the code that does that one job.
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "shardwell/archive/detail/backup.hpp"
+#include "shardwell/archive/detail/browse.hpp"
+#include "shardwell/archive/detail/losses.hpp"
+#include "shardwell/archive/detail/restore.hpp"
+#include "shardwell/archive/detail/series_upkeep.hpp"
+#include "shardwell/store/detail/copy.hpp"
+#include "shardwell/store/detail/gc.hpp"
+#include "shardwell/store/detail/status.hpp"
+
+namespace shardwell {
+namespace detail {
+
+/// Starts an operation, and returns the snapshots that are asked for: all, if none is.
+inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
+                                        SharedName shared = SharedName::kNewest) {
+  session.chunks().begin();
+  std::vector<SnapshotRoot> all = list_snapshots(*session.pool().state());
+  std::set<RootId> ids;
+  for (const std::string& one : wanted) {
+    try {
+      ids.insert(resolve(all, one, shared).id);
+    } catch (const NotFound&) {
+      session.pool().state()->catalog.require_nothing_hidden("the snapshot '" + one + "'");
+      throw;
+    }
+  }
+  std::erase_if(all,
+                [&](const SnapshotRoot& root) { return !ids.empty() && !ids.contains(root.id); });
+  return all;
+}
+
+inline SnapshotRoot select_one(Session& session, std::string_view wanted) {
+  return std::move(select(session, {std::string{wanted}}).front());
+}
+
+inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
+  std::vector<Snapshot> snapshots(roots.size());
+  std::ranges::transform(roots, snapshots.begin(), &SnapshotRoot::info);
+  return snapshots;
+}
+
+}  // namespace detail
+
+SHARDWELL_INLINE Store::Store(std::shared_ptr<detail::Session> session)
+    : session_{std::move(session)} {}
+
+SHARDWELL_INLINE Store Store::create(const std::string& path, const StoreLayout& layout,
+                                     const StoreOptions& options) {
+  detail::Session::check(options);
+  std::string password;
+  StoreOptions asked = options;
+  asked.password = [&] { return password; };
+  detail::create_store(detail::absolute_location(path), layout,
+                       detail::or_folders(options.open_device),
+                       [&] { return password = options.password ? options.password() : ""; });
+  return open(path, asked);
+}
+
+SHARDWELL_INLINE Store Store::open(const std::string& path, const StoreOptions& options) {
+  return Store{std::make_shared<detail::Session>(detail::absolute_location(path), options)};
+}
+
+SHARDWELL_INLINE Store Store::attach(const std::string& path,
+                                     const std::vector<std::string>& devices,
+                                     const StoreOptions& options) {
+  detail::Session::check(options);
+  detail::attach_store(detail::absolute_location(path), devices,
+                       detail::or_folders(options.open_device));
+  return open(path, options);
+}
+
+SHARDWELL_INLINE bool Store::encrypted() const { return session_->encrypted(); }
+
+SHARDWELL_INLINE bool Store::locked() const { return session_->locked(); }
+
+SHARDWELL_INLINE std::string Store::put(Block data, Progress* progress) {
+  return session_->puts().put(data, detail::or_unwatched(progress)).hex();
+}
+
+SHARDWELL_INLINE void Store::flush() { session_->flush(); }
+
+SHARDWELL_INLINE Buffer Store::get(std::string_view name, Progress* progress) const {
+  const detail::Extent content = session_->puts().content(name);
+  Buffer data;
+  data.reserve(content.size);
+  detail::read_content(session_->chunks(), content, session_->reading_threads(),
+                       detail::or_unwatched(progress),
+                       [&](Block bytes) { detail::append(data, bytes); });
+  return data;
+}
+
+SHARDWELL_INLINE void Store::release(std::string_view name) { session_->puts().release(name); }
+
+SHARDWELL_INLINE BackupReport Store::backup(const std::vector<std::string>& paths,
+                                            const BackupOptions& options, Progress* progress) {
+  return detail::backup_paths(*session_, paths, options, detail::or_unwatched(progress));
+}
+
+SHARDWELL_INLINE BackupReport Store::backup_stream(const StreamReader& read,
+                                                   const BackupOptions& options,
+                                                   Progress* progress) {
+  return detail::backup_stream(*session_, read, "-", "stdin", options,
+                               detail::or_unwatched(progress));
+}
+
+SHARDWELL_INLINE BackupReport Store::backup_command(const std::vector<std::string>& command,
+                                                    const BackupOptions& options,
+                                                    Progress* progress) {
+  detail::Command running{command};
+  return detail::backup_stream(
+      *session_, [&](MutableBlock out) { return running.read(out); }, "-",
+      detail::base_name(command.front()), options, detail::or_unwatched(progress));
+}
+
+SHARDWELL_INLINE BackupPreview Store::preview_backup(const std::vector<std::string>& paths,
+                                                     const BackupOptions& options,
+                                                     Progress* progress) const {
+  return detail::preview_backup(*session_, paths, options, detail::or_unwatched(progress));
+}
+
+SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
+                                              const RestoreOptions& options,
+                                              Progress* progress) const {
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  return detail::restore(session_->chunks(), root, target, options, session_->reading_threads(),
+                         detail::or_unwatched(progress));
+}
+
+SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots() const {
+  session_->chunks().begin();
+  return detail::snapshots_with_holds(session_->chunks());
+}
+
+SHARDWELL_INLINE Snapshot Store::snapshot(std::string_view snapshot) const {
+  return detail::select_one(*session_, snapshot).info;
+}
+
+SHARDWELL_INLINE Cursor<Entry> Store::list(std::string_view snapshot, std::string_view path,
+                                           bool recursive) const {
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  detail::ChunkStore& chunks = session_->chunks();
+  detail::TreeCursor cursor{chunks, detail::shown(root, detail::locate(chunks, root, path))};
+  return detail::cursor_of(session_,
+                           [cursor, recursive]() mutable { return cursor.next(recursive); });
+}
+
+SHARDWELL_INLINE void Store::read(std::string_view snapshot, std::string_view path,
+                                  const std::function<void(Block)>& sink,
+                                  Progress* progress) const {
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  const detail::Located found = detail::locate(session_->chunks(), root, path);
+  detail::read_content(session_->chunks(), detail::content_of(root, found),
+                       session_->reading_threads(), detail::or_unwatched(progress), sink);
+}
+
+SHARDWELL_INLINE Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {
+  const std::vector<detail::SnapshotRoot> all = detail::select(*session_, {});
+  detail::Differ differ{session_->chunks(), detail::resolve(all, before),
+                        detail::resolve(all, after)};
+  return detail::cursor_of(session_, [differ]() mutable { return differ.next(); });
+}
+
+SHARDWELL_INLINE Cursor<Match> Store::find(const std::string& pattern,
+                                           const std::vector<std::string>& snapshots) const {
+  detail::Finder finder{session_->chunks(), detail::select(*session_, snapshots), pattern};
+  return detail::cursor_of(session_, [finder]() mutable { return finder.next(); });
+}
+
+SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::string>& snapshots,
+                                                     bool dry_run) {
+  if (snapshots.empty()) return {};
+  const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
+  if (!dry_run) detail::forget_snapshots(session_->chunks(), roots);
+  if (encrypted()) session_->pool().refresh();  // So that this STORE has seen the tombstones.
+  return detail::infos(roots);
+}
+
+SHARDWELL_INLINE Snapshot Store::end_series(std::string_view snapshot) {
+  const Snapshot member = detail::select_one(*session_, snapshot).info;
+  return detail::end_series(session_->chunks(), member);
+}
+
+SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
+                                           const std::vector<std::string>& snapshots,
+                                           Progress* progress) const {
+  return copy_to(destination, snapshots, CopyOptions{}, progress);
+}
+
+SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
+                                           const std::vector<std::string>& snapshots,
+                                           const CopyOptions& options, Progress* progress) const {
+  session_->require_unlocked();
+  if (encrypted() && !destination.encrypted() && !options.decrypt) {
+    throw InvalidArgument{session_->folder() + " is encrypted and " +
+                          destination.session_->folder() +
+                          " is not, so nothing was copied. Make the destination with init "
+                          "--encrypt, or copy in the clear with --decrypt"};
+  }
+  session_->flush();
+  return detail::Copy{*session_, *destination.session_, detail::or_unwatched(progress)}.run(
+      detail::select(*session_, snapshots), snapshots.empty());
+}
+
+SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress) {
+  if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
+    throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
+  }
+  session_->puts().try_flush();
+  session_->chunks().begin();
+  if (!options.dry_run) {
+    session_->sweep_cache();
+    detail::erase_removed_keys(session_->pool());
+  }
+  return detail::Collector{session_->chunks(), options, session_->threads(),
+                           detail::or_unwatched(progress), detail::describe_root}
+      .run();
+}
+
+SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
+  Progress& watched = detail::or_unwatched(progress);
+  detail::Pool& pool = session_->pool();
+  if (locked()) {
+    pool.begin();
+    pool.reread_records();
+  } else {
+    session_->chunks().begin();
+  }
+  ScrubReport report =
+      locked() ? detail::scrub_pool(pool, options, session_->threads(), watched)
+               : detail::scrub(session_->chunks(), options, session_->threads(), watched);
+  if (options.repair) detail::erase_removed_keys(pool);
+  return report;
+}
+
+SHARDWELL_INLINE Status Store::status() const {
+  session_->chunks().begin();
+  Status status = detail::measure(session_->chunks());
+  detail::measure_series(session_->chunks(), status);
+  status.encrypted = encrypted();
+  status.security_warnings = detail::security_warnings(session_->pool());
+  return status;
+}
+
+SHARDWELL_INLINE std::vector<std::string> Store::warnings() const {
+  std::vector<std::string> sentences = detail::warnings(session_->pool());
+  for (std::string& more : detail::security_warnings(session_->pool())) {
+    sentences.push_back(std::move(more));
+  }
+  return sentences;
+}
+
+}  // namespace shardwell

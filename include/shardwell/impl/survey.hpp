@@ -1,0 +1,12 @@
+// What survey.hpp declares.
+
+#include "shardwell/survey/detail/surveyor.hpp"
+
+namespace shardwell {
+
+SHARDWELL_INLINE SurveyReport survey_data(const std::vector<std::string>& paths,
+                                          const SurveyOptions& options, Progress* progress) {
+  return detail::Surveyor{options, detail::or_unwatched(progress)}.run(paths);
+}
+
+}  // namespace shardwell

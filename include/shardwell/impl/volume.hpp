@@ -1,0 +1,329 @@
+// The methods of Volume: each is one Edit, or one look at a History.
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "shardwell/volume/detail/compare.hpp"
+#include "shardwell/volume/detail/writes.hpp"
+
+namespace shardwell {
+namespace detail {
+
+using VolumeAction = VersionInfo::Action;
+
+inline constexpr std::uint64_t kDefaultWindowSeconds = std::uint64_t{30} * 24 * 3600;
+
+/// What the copies of a Volume and its files share.
+class OpenVolume {
+ public:
+  OpenVolume(std::shared_ptr<Session> session, std::string name)
+      : session_{std::move(session)},
+        name_{std::move(name)},
+        replica_{[this](const Replica*) { return std::make_shared<Replica>(*session_, name_); }} {}
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] Replica& replica() const { return replica_.get(); }
+
+ private:
+  std::shared_ptr<Session> session_;
+  std::string name_;
+  PerProcess<Replica> replica_;
+};
+
+inline SharedFile require_file(History& history, const std::string& path, Version at) {
+  SharedFile file = history.file(path, at);
+  if (!file)
+    throw NotFound{"version " + std::to_string(at) + " of the volume has nothing at " + path};
+  return file;
+}
+
+inline Version commit_draft(Replica& replica, const std::string& path, const Draft& draft,
+                            const Basis& basis) {
+  refuse_retry(basis.on_conflict);
+  return commit_writes(replica, draft, [&](Edit& edit, const Stored& stored) {
+    History& history = edit.history();
+    if (basis.version != kNewest && basis.on_conflict == OnConflict::kError) {
+      require_kept(history, basis.version);
+      draft.require_no_clash(history, path, basis.version, history.file(path, basis.version),
+                             edit.find(path));
+    }
+    const bool only_resizes = draft.steps.size() == 1 && !draft.steps.front().bytes;
+    if (only_resizes) edit.require(path);
+    draft.apply(edit, path, edit.regular_file(path), stored);
+  });
+}
+
+inline void add_entries(History& history, const std::string& path, InodeNumber folder, Version at,
+                        bool recursive, std::vector<VolumeEntry>& entries) {
+  for (const auto& [name, inode] : history.children(folder, at)) {
+    const std::string below = path_below(path, name);
+    entries.push_back(history.file(inode, at)->at(below));
+    if (recursive) add_entries(history, below, inode, at, true, entries);
+  }
+}
+
+/// The change that opening a volume with these options makes, if any.
+inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions& options) {
+  VolumeSettings settings = edit.history().settings();
+  if (!settings.exists) {
+    if (!options.create) throw NotFound{"the store has no volume named '" + name + "'"};
+    edit.make_top();
+    settings = {options.window_seconds.value_or(kDefaultWindowSeconds), edit.version(), true,
+                edit.tag()};
+  } else if (options.window_seconds.value_or(settings.window_seconds) == settings.window_seconds) {
+    return;
+  } else if (*options.window_seconds < settings.window_seconds) {
+    throw InvalidArgument{"volume " + name + " keeps its versions for " +
+                          std::to_string(settings.window_seconds) +
+                          " seconds, and that can only be lengthened"};
+  }
+  settings.window_seconds = options.window_seconds.value_or(settings.window_seconds);
+  edit.set(settings);
+  edit.describe(VolumeAction::kWindow, "", 0, settings.window_seconds);
+}
+
+inline VolumeInfo info_of(const std::string& name, History& history) {
+  const VolumeSettings settings = history.settings();
+  return {name, settings.window_seconds, settings.oldest, history.newest()};
+}
+
+}  // namespace detail
+
+SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
+                                const VolumeOptions& options) {
+  if (name.empty() || name.size() > detail::kMaxNameBytes)
+    throw InvalidArgument{"a volume's name has from 1 to 255 bytes"};
+  if (options.window_seconds > std::uint64_t{1} << 40U)
+    throw InvalidArgument{"a volume's window is at most 2^40 seconds"};
+  detail::session_of(store)->chunks().begin();
+  open_ = std::make_shared<detail::OpenVolume>(detail::session_of(store), name);
+  const auto open = [&](detail::Edit& edit) { detail::open_volume(edit, name, options); };
+  // Opening what exists writes nothing, so it works on read-only media. So does a broken journal.
+  bool must_write = false;
+  open_->replica().inspect(0, [&](detail::History& history, Version) {
+    if (!history.settings().exists) {
+      const auto state = detail::session_of(store)->pool().state();
+      state->catalog.require_nothing_hidden("the volume '" + name + "'");
+    }
+    detail::Edit trial{history};
+    open(trial);
+    must_write = !trial.is_empty();
+  });
+  if (must_write) open_->replica().commit(open);
+  if (options.create && !open_->replica().is_listed()) open_->replica().pack();
+}
+
+SHARDWELL_INLINE VolumeInfo Volume::info() const {
+  VolumeInfo info;
+  detail::read_volume(open_->replica(), kNewest, [&](detail::History& history, Version) {
+    info = detail::info_of(open_->name(), history);
+  });
+  return info;
+}
+
+SHARDWELL_INLINE Version Volume::version_at(Time time) const {
+  std::optional<Version> found;
+  detail::read_volume(open_->replica(), kNewest,
+                      [&](detail::History& history, Version) { found = history.version_at(time); });
+  if (!found) throw NotFound{"volume " + open_->name() + " keeps no version from so early"};
+  return *found;
+}
+
+SHARDWELL_INLINE Version Volume::write(std::string_view path, Block bytes,
+                                       std::optional<std::uint64_t> offset, const Basis& basis) {
+  return detail::commit_draft(open_->replica(), detail::volume_path(path), {{{offset, bytes}}},
+                              basis);
+}
+
+SHARDWELL_INLINE Version Volume::replace(std::string_view path, Block bytes, const Basis& basis) {
+  return detail::commit_draft(open_->replica(), detail::volume_path(path),
+                              {{{0, std::nullopt}, {0, bytes}}}, basis);
+}
+
+SHARDWELL_INLINE Version Volume::truncate(std::string_view path, std::uint64_t size_bytes,
+                                          const Basis& basis) {
+  return detail::commit_draft(open_->replica(), detail::volume_path(path),
+                              {{{size_bytes, std::nullopt}}}, basis);
+}
+
+SHARDWELL_INLINE Version Volume::update(std::string_view path,
+                                        const std::function<Buffer(Block)>& change,
+                                        OnConflict on_conflict) {
+  const std::string clean = detail::volume_path(path);
+  for (;;) {
+    Basis basis{0, on_conflict == OnConflict::kForce ? OnConflict::kForce : OnConflict::kError};
+    Buffer old;
+    detail::read_volume(open_->replica(), kNewest, [&](detail::History& history, Version newest) {
+      basis.version = newest;
+      const detail::SharedFile file = history.file(clean, newest);
+      old.resize(file ? file->size_bytes : 0);
+      if (file) history.read(*file, 0, old);
+    });
+    const Buffer changed = change(old);
+    try {
+      return replace(clean, changed, basis);
+    } catch (const Conflict&) {
+      if (on_conflict != OnConflict::kRetry) throw;
+    }
+  }
+}
+
+SHARDWELL_INLINE Version Volume::create(std::string_view path, const Metadata& metadata,
+                                        bool parents) {
+  const std::string clean = detail::volume_path(path);
+  const std::string& target = metadata.link_target;
+  if (metadata.type == FileType::kSymlink &&
+      (target.empty() || target.find('\0') != std::string::npos))
+    throw InvalidArgument{"a symlink's target cannot be empty, or have a null character"};
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+    edit.create(clean, metadata, parents);
+    edit.describe(detail::VolumeAction::kCreate, clean);
+  });
+}
+
+SHARDWELL_INLINE Version Volume::link(std::string_view path, std::string_view new_path) {
+  const std::string from = detail::volume_path(path);
+  const std::string to = detail::volume_path(new_path);
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+    const detail::SharedFile file = edit.require(from);
+    if (file->is(FileType::kFolder)) throw IoError{"cannot link the folder '" + from + "'", EPERM};
+    if (edit.find(to)) throw IoError{"cannot make '" + to + "'", EEXIST};
+    edit.link(edit.folder_of(to, false), detail::base_name(to), file->inode);
+    edit.describe(detail::VolumeAction::kLink, from, 0, 0, to);
+  });
+}
+
+SHARDWELL_INLINE Version Volume::rename(std::string_view path, std::string_view new_path) {
+  const std::string from = detail::volume_path(path);
+  const std::string to = detail::volume_path(new_path);
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+    edit.rename(from, to);
+    edit.describe(detail::VolumeAction::kRename, from, 0, 0, to);
+  });
+}
+
+SHARDWELL_INLINE Version Volume::remove(std::string_view path, bool recursive) {
+  const std::string clean = detail::volume_path(path);
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+    edit.remove(clean, recursive);
+    edit.describe(detail::VolumeAction::kRemove, clean);
+  });
+}
+
+SHARDWELL_INLINE Version Volume::set_attributes(std::string_view path,
+                                                const AttributeChange& change) {
+  const std::string clean = detail::volume_path(path);
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+    const detail::SharedFile file = edit.require(clean);
+    Metadata metadata = file->metadata;
+    metadata.mode = change.mode.value_or(metadata.mode);
+    metadata.uid = change.uid.value_or(metadata.uid);
+    metadata.gid = change.gid.value_or(metadata.gid);
+    metadata.modified = change.modified.value_or(metadata.modified);
+    for (const auto& [key, value] : change.attributes) {
+      metadata.attributes.erase(key);
+      if (value) metadata.attributes.emplace(key, *value);
+    }
+    edit.set_metadata(file->inode, metadata);
+    edit.describe(detail::VolumeAction::kAttributes, clean);
+  });
+}
+
+SHARDWELL_INLINE Version Volume::revert(Version to, std::string_view path) {
+  const std::string clean = detail::volume_path(path);
+  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+    detail::require_kept(edit.history(), to);
+    detail::Reverter{edit, to}.run(clean);
+    edit.describe(detail::VolumeAction::kRevert, clean, to);
+  });
+}
+
+SHARDWELL_INLINE Buffer Volume::read(std::string_view path, Version at, std::uint64_t offset,
+                                     std::uint64_t size_bytes) const {
+  const std::string clean = detail::volume_path(path);
+  Buffer bytes;
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
+    const detail::SharedFile file = detail::require_file(history, clean, version);
+    detail::require_regular(*file, clean);
+    const std::uint64_t start = std::min(offset, file->size_bytes);
+    bytes.resize(std::min(size_bytes, file->size_bytes - start));
+    history.read(*file, start, bytes);
+  });
+  return bytes;
+}
+
+SHARDWELL_INLINE VolumeEntry Volume::entry(std::string_view path, Version at) const {
+  const std::string clean = detail::volume_path(path);
+  VolumeEntry found;
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
+    found = detail::require_file(history, clean, version)->at(clean);
+  });
+  return found;
+}
+
+SHARDWELL_INLINE std::vector<VolumeEntry> Volume::list(std::string_view path, Version at,
+                                                       bool recursive) const {
+  const std::string clean = detail::volume_path(path);
+  std::vector<VolumeEntry> entries;
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
+    const detail::SharedFile file = detail::require_file(history, clean, version);
+    entries.clear();
+    if (!file->is(FileType::kFolder)) entries.push_back(file->at(clean));
+    detail::add_entries(history, clean, file->inode, version, recursive, entries);
+  });
+  return entries;
+}
+
+SHARDWELL_INLINE std::vector<VersionInfo> Volume::log(Version first, Version last) const {
+  std::vector<VersionInfo> lines;
+  open_->replica().inspect(last, [&](detail::History& history, Version version) {
+    detail::require_kept(history, history.newest());
+    lines.clear();
+    for (Version next = std::max(first, history.settings().oldest);
+         next <= std::min(version, history.newest()); ++next) {
+      lines.push_back(history.line(next).shown());
+    }
+  });
+  return lines;
+}
+
+SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
+                                                  std::string_view path) const {
+  const std::string clean = detail::volume_path(path);
+  std::vector<Change> changes;
+  detail::read_volume(open_->replica(), after, [&](detail::History& history, Version second) {
+    const Version first = before == kNewest ? history.newest() : before;
+    detail::require_kept(history, first);
+    const detail::Counterparts files{history.file(clean, first), history.file(clean, second)};
+    if (!files.before && !files.after) throw NotFound{"neither version has anything at " + clean};
+    changes.clear();
+    detail::add_changes(history, clean, files, first, second, changes);
+  });
+  return changes;
+}
+
+SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& options,
+                                               Progress* progress) const {
+  Progress& watched = detail::or_unwatched(progress);
+  detail::Session& session = open_->replica().session();
+  BackupReport report;
+  detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {
+    detail::retry_on_gc_conflict([&] {
+      report = detail::begin_report(session, options, {"volume:" + open_->name()}, open_->name());
+      report.time = options.time.value_or(history.line(version).info.time);
+      report.time_is_given = true;
+      report.tags.emplace("version", std::to_string(version));
+      detail::ChunkWriter writer{session.chunks(), detail::writer_options(session, options)};
+      detail::VersionSaver saver{history, version, writer, report, watched};
+      detail::TreeEntry top = saver.save("", *history.file(detail::kTopInode, version));
+      report.read_bytes = report.size_bytes;
+      detail::publish_snapshot(writer, report, std::move(top), watched);
+    });
+  });
+  return report;
+}
+
+SHARDWELL_INLINE void Volume::pack() { open_->replica().pack(); }
+
+}  // namespace shardwell

@@ -1,0 +1,198 @@
+#pragma once
+
+// What a store would be like, from its own placement on devices that exist only in name.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "shardwell/device/memory.hpp"
+#include "shardwell/pool/detail/placement.hpp"
+#include "shardwell/pool/detail/space.hpp"
+#include "shardwell/pool/plan_options.hpp"
+#include "shardwell/reliability/analysis.hpp"
+#include "shardwell/reliability/detail/pool_loss.hpp"
+
+namespace shardwell::detail {
+
+/// A rough appraisal looks at one placement, and does not search for the safest order.
+enum class Care : bool { kRough, kFull };
+
+class PlanEvaluator {
+ public:
+  /// The arguments outlive this. Throws InvalidArgument.
+  PlanEvaluator(std::span<const PlannedDevice> devices, const PlanOptions& options)
+      : devices_{devices}, options_{&options} {
+    const auto stand_in = std::make_shared<MemoryDevice>();
+    for (const auto& [spec, watts] : devices) {
+      Member member;
+      member.location = spec.location;
+      member.properties = spec.properties;
+      member.device = stand_in;
+      member.properties.afr.reset();
+      unrated_.push_back(member);
+      member.properties.afr = spec.properties.afr.value_or(options.assumptions.afr);
+      member.properties.check();
+      members_.push_back(std::move(member));
+      const auto& size = spec.properties.capacity_bytes;
+      rooms_.push_back(size ? static_cast<double>(*size - reserve_bytes({*size, *size}))
+                            : kUnlimitedBytes);
+    }
+    sites_ = sites_of(members_);
+  }
+
+  [[nodiscard]] std::vector<DeviceSpec> specs() const {
+    std::vector<DeviceSpec> specs;
+    specs.reserve(members_.size());
+    for (const Member& member : members_) specs.push_back({member.location, member.properties});
+    return specs;
+  }
+
+  [[nodiscard]] Proposal evaluate(const Code& code, Care care, Progress& progress) const {
+    if (code.n() > kMaxPlannedBlocks) {
+      refuse({"a plan takes codes of at most ", kMaxPlannedBlocks, " blocks, and ",
+              quote(code.spec()), " has ", code.n(), ". Use analyze or simulate for it"});
+    }
+    Proposal proposal{.code = code.spec(), .shares = shares_of(code, members_, rooms_)};
+    reliability::Merits& merits = proposal.merits;
+    const auto usable = usable_bytes(code, proposal.shares, rooms_);
+    merits.usable_bytes =
+        usable ? static_cast<double>(*usable) : std::numeric_limits<double>::infinity();
+    merits.overhead = static_cast<double>(code.n()) / static_cast<double>(code.k());
+    merits.repair_reads = reliability::detail::recovery_size(code, {.steps = 1U << 22U}).blocks;
+    proposal.power = power_of(code);
+    merits.watts = proposal.power.watts;
+
+    const std::vector<std::vector<std::size_t>> loads = loads_of(proposal.shares);
+    const bool searches = care == Care::kFull && loads.size() <= kMostSearches;
+    std::vector<reliability::detail::Stripe> stripes;
+    for (const std::vector<std::size_t>& counts : loads) {
+      progress.advance();
+      const Placement nowhere(code.n(), kNowhere);
+      stripes.push_back({code, seat(code, nowhere, searches ? members_ : unrated_, counts, 0)});
+      if (care == Care::kRough) break;
+    }
+    const std::vector<reliability::detail::PoolDevice> pool = pool_of(code, proposal);
+    if (care == Care::kRough) {
+      merits.yearly_loss = rough_loss(stripes, pool, loads.size());
+      return proposal;
+    }
+    merits.yearly_loss =
+        reliability::detail::yearly_pool_loss(stripes, pool, options_->assumptions);
+    describe_margins(stripes, proposal);
+    if (loads.size() == 1 && code.distance() <= code.m()) proposal.placement = stripes[0].device_of;
+    return proposal;
+  }
+
+ private:
+  // With more sets of devices than this, the figure is for an order that is not the safest.
+  static constexpr std::size_t kMostSearches = 16;
+
+  /// How many blocks each device may get of an arena, for every way in which its luck can fall.
+  [[nodiscard]] std::vector<std::vector<std::size_t>> loads_of(
+      const std::vector<double>& shares) const {
+    std::set<std::vector<std::size_t>> loads;
+    for (std::uint32_t chance = 1024; chance < 1U << 20U; chance += 2048) {
+      loads.insert(round_shares(shares, sites_, chance));
+    }
+    return {loads.begin(), loads.end()};
+  }
+
+  [[nodiscard]] std::vector<reliability::detail::PoolDevice> pool_of(
+      const Code& code, const Proposal& proposal) const {
+    const reliability::Merits& merits = proposal.merits;
+    const auto& speed = options_->bandwidth_bytes_per_second;
+    if (speed && std::isinf(merits.usable_bytes)) {
+      refuse({"the time of a rebuild follows from a capacity, and these devices have no limit"});
+    }
+    std::vector<reliability::detail::PoolDevice> pool;
+    pool.reserve(members_.size());
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      pool.push_back({members_[i].properties.afr, members_[i].properties.site});
+      if (!speed) continue;
+      // One pass over k blocks rebuilds all that a device holds of a stripe.
+      const auto k = static_cast<double>(code.k());
+      const double reads = std::min(proposal.shares[i] * merits.repair_reads, k);
+      pool.back().rebuild_hours = merits.usable_bytes / k * reads / *speed / 3600;
+    }
+    return pool;
+  }
+
+  /// Each further placement adds its own fatal sets of disks, until all sets are fatal. They share
+  /// their sites, so those count once.
+  [[nodiscard]] double rough_loss(std::span<const reliability::detail::Stripe> one,
+                                  std::span<const reliability::detail::PoolDevice> pool,
+                                  std::size_t placements) const {
+    constexpr double kEffort = 1.0 / 32;
+    reliability::Assumptions assumed = options_->assumptions;
+    const double loss = reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
+    const Code& code = one[0].code;
+    if (code.n() >= pool.size()) return loss;
+    assumed.site_afr = 0;
+    const double of_disks =
+        sites_.size() < 2 ? loss
+                          : reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
+    const double all_sets = reliability::detail::binomial(pool.size(), code.distance()) /
+                            reliability::detail::binomial(code.n(), code.distance());
+    const auto apart = static_cast<double>(placements);
+    // Neighbouring placements share most of their devices, and so many of their fatal sets.
+    const double fresh = static_cast<double>(code.distance()) / static_cast<double>(code.n());
+    return std::min(loss + of_disks * std::min((apart - 1) * fresh, all_sets - 1), 1.0);
+  }
+
+  void describe_margins(const std::vector<reliability::detail::Stripe>& stripes,
+                        Proposal& proposal) const {
+    proposal.survives_devices = std::numeric_limits<int>::max();
+    proposal.survives_site = sites_.size() > 1;
+    for (const auto& [code, where] : stripes) {
+      proposal.survives_devices =
+          std::min(proposal.survives_devices, margin_of(code, where).devices);
+      for (const std::vector<std::size_t>& site : sites_) {
+        std::vector<std::size_t> lost;
+        for (std::size_t block = 0; block < where.size(); ++block) {
+          if (std::ranges::count(site, where[block]) != 0) lost.push_back(block);
+        }
+        proposal.survives_site = proposal.survives_site && code.can_recover(lost);
+      }
+    }
+  }
+
+  /// The disks count as alike, at their mean power. Each site with any has its own controller.
+  [[nodiscard]] reliability::PowerUse power_of(const Code& code) const {
+    reliability::PowerModel model = options_->power;
+    model.check();
+    std::size_t disks = 0;
+    double awake = 0;
+    double housing = 0;
+    for (const std::vector<std::size_t>& site : sites_) {
+      const std::size_t before = disks;
+      for (const std::size_t i : site) {
+        if (!devices_[i].watts && is_url(members_[i].location)) continue;
+        awake += devices_[i].watts.value_or(model.awake_watts);
+        ++disks;
+      }
+      housing += model.housing_watts(disks - before);
+    }
+    model.awake_watts = disks == 0 ? 0 : awake / static_cast<double>(disks);
+    model.asleep_watts = std::min(model.asleep_watts, model.awake_watts);
+    model.controller_watts = housing;
+    model.enclosure_watts = 0;
+    return reliability::power_use(code, disks, model);
+  }
+
+  std::span<const PlannedDevice> devices_;
+  const PlanOptions* options_;
+  std::vector<Member> members_;
+  std::vector<Member> unrated_;  // The same without failure rates, which seats them unsearched.
+  std::vector<double> rooms_;
+  Sites sites_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,260 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/catalog/detail/envelope.hpp"
+#include "shardwell/pool/detail/forged_shards.hpp"
+#include "shardwell/repair/detail/rebuild.hpp"
+#include "shardwell/repair/scrub_report.hpp"
+
+namespace shardwell::detail {
+
+/// Says whether these are the right bytes of an arena, by what the shards' checksums cannot know.
+/// It may be given several candidates in turn. If none is right, it is last given no bytes.
+using Inspect = std::function<bool(const ArenaId&, Block)>;
+
+/// What is wrong with the shards of one arena, and the repair of that. For one thread at a time.
+class ArenaCheck {
+ public:
+  struct Fault {
+    std::size_t device = kNowhere;  ///< Where the shard is, or belongs.
+    bool absent = false;
+    std::string cause;
+    bool repaired = false;
+    std::string refusal{};  ///< Why the repair failed.
+  };
+
+  /// The arguments outlive this. `inspect` may be empty.
+  ArenaCheck(Pool& pool, const PoolState& state, const ArenaId& arena, const ScrubOptions& options,
+             const Inspect& inspect)
+      : pool_{&pool}, state_{&state}, arena_{arena}, options_{&options}, inspect_{&inspect} {}
+
+  [[nodiscard]] const ArenaId& arena() const noexcept { return arena_; }
+  [[nodiscard]] const std::map<std::size_t, Fault>& faults() const noexcept { return faults_; }
+  [[nodiscard]] std::uint64_t read_bytes() const noexcept { return read_bytes_; }
+
+  /// Whether every block was read, or would have been if some label were good.
+  [[nodiscard]] bool was_read() const noexcept { return was_read_; }
+
+  /// Why some of it is beyond repair. Empty if none is.
+  [[nodiscard]] const std::string& loss() const noexcept { return loss_; }
+
+  /// Whether the shards disagree, and nothing tells which are right.
+  [[nodiscard]] bool disputed() const noexcept { return disputed_; }
+
+  /// Whether `repair` has work.
+  [[nodiscard]] bool can_repair() const noexcept { return shards_ != nullptr; }
+
+  /// Whether it keeps all of the arena's shards in memory until it is repaired.
+  [[nodiscard]] bool holds_shards() const noexcept { return !right_.empty(); }
+
+  /// What is left without the faulty shards.
+  [[nodiscard]] const Margin& margin() const noexcept { return margin_; }
+
+  void run() {
+    where_ = pool_->placement(arena_, *state_);
+    // No look at listings or signatures can outweigh damage that a read has met.
+    const bool reads_all = options_->depth == ScrubDepth::kEverything || has_known_damage();
+    if (reads_all || options_->depth == ScrubDepth::kSignatures) pool_->uncache(arena_);
+    if (const auto failure = failure_of([&] { shards_ = pool_->open_afresh(arena_); })) {
+      loss_ = failure->substr(0, failure->find('\n'));
+      was_read_ = true;
+      if (*inspect_) (*inspect_)(arena_, {});
+      return;
+    }
+    where_.resize(shards_->code().n(), kNowhere);
+    ShardCheck found;
+    if (options_->depth == ScrubDepth::kListing) {
+      found.recoverable = shards_->code().can_recover(shards_->missing());
+    } else if (options_->depth == ScrubDepth::kSignatures) {
+      found = shards_->audit();
+    }
+    // A signature says that a shard is wrong, and only its blocks say where.
+    const bool is_suspect =
+        found.disputed || std::ranges::any_of(found.faults, [&](const auto& one) {
+          return where_[one.position] != kNowhere;
+        });
+    if (reads_all || (is_suspect && options_->repair)) found = read_everything();
+    note(found);
+  }
+
+  void repair() {
+    std::vector<std::size_t> positions;
+    for (const auto& [position, fault] : faults_) positions.push_back(position);
+    // One device that refuses must not keep the others from their shards.
+    if (!try_to_mend(positions) && positions.size() > 1) {
+      for (const std::size_t position : positions) try_to_mend({position});
+    }
+    shards_.reset();
+    right_.clear();
+  }
+
+  /// The listed shards that are not to be relied on, for the health log.
+  [[nodiscard]] HealthLog::Faults distrusted() const {
+    HealthLog::Faults bad = pool_->health().faults(arena_);
+    // What is known of a shard on a device that is away still holds when that comes back.
+    const bool any_away = state_->present_devices() < state_->members.size();
+    std::erase_if(
+        bad, [&](const auto& known) { return was_read_ && (is_listed(known.first) || !any_away); });
+    for (const auto& [position, fault] : faults_) {
+      if (fault.repaired || fault.absent) {
+        bad.erase(position);
+      } else {
+        bad[position] = fault.cause;
+      }
+    }
+    // With no shard to blame, a backup must still know better than to reuse these chunks.
+    const bool blames_all = disputed_ || (!loss_.empty() && margin_.shards >= 0);
+    for (std::size_t position = 0; blames_all && position < where_.size(); ++position) {
+      if (where_[position] != kNowhere) bad.try_emplace(position, Pool::kUnreadableArena);
+    }
+    return bad;
+  }
+
+ private:
+  static constexpr std::uint64_t kMostHeldBytes = std::uint64_t{64} << 20U;
+
+  [[nodiscard]] bool has_known_damage() const {
+    return std::ranges::any_of(pool_->health().faults(arena_),
+                               [&](const auto& known) { return is_listed(known.first); });
+  }
+
+  [[nodiscard]] bool is_listed(std::size_t position) const {
+    return position < where_.size() && where_[position] != kNowhere;
+  }
+
+  ShardCheck read_everything() {
+    const std::uint64_t size_bytes = shards_->size_bytes();
+    const bool can_inspect = *inspect_ || is_encrypted(state_->config.store);
+    Buffer bytes = large_buffer(can_inspect && size_bytes <= kMostHeldBytes ? size_bytes : 0);
+    ShardCheck found = shards_->check(nullptr, bytes);
+    was_read_ = true;
+    read_bytes_ = size_bytes;
+    if (found.recoverable && is_right(bytes)) return found;
+    if (can_inspect && find_honest(bytes)) return {differing_from(bytes), true, false};
+    if (*inspect_) (*inspect_)(arena_, {});
+    found.recoverable = false;
+    return found;
+  }
+
+  /// `bytes` are empty if the arena is too large to hold in memory, which no true one is.
+  [[nodiscard]] bool is_right(Block bytes) const {
+    const StoreId& store = state_->config.store;
+    if (is_encrypted(store) && !SignedDigest::holds(bytes, arena_, store)) return false;
+    return !*inspect_ || (*inspect_)(arena_, bytes);
+  }
+
+  /// Looks for some shards whose data passes inspection, and from then on uses only those.
+  bool find_honest(Buffer& bytes) {
+    auto honest = find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& some) {
+      // Its label may be what was false, and so the size.
+      if (some->size_bytes() == 0 || some->size_bytes() > kMostHeldBytes) return false;
+      bytes.resize(some->size_bytes());
+      some->read(0, bytes);
+      return is_right(bytes);
+    });
+    if (honest) shards_ = std::move(honest->shards);
+    return honest.has_value();
+  }
+
+  /// The shards that are not what `bytes` encode to. Repairs are then made from that encoding.
+  std::vector<ShardFault> differing_from(Block bytes) {
+    const ObjectInfo object = shards_->object();
+    right_ = encode_shards(shards_->code(), bytes,
+                           {.object_id = object.id,
+                            .block_bytes = object.block_bytes,
+                            .segment_bytes = ShardLayout{object}.segment_bytes(),
+                            .inner_parity = object.inner_parity,
+                            .sign = object.signature_bytes != 0});
+    shards_ = std::make_shared<ShardSet>(object.id, memory_shards(right_));
+    const ShardSources sources = pool_->sources(arena_);
+    std::vector<ShardFault> faults;
+    for (std::size_t position = 0; position < std::min(sources.size(), right_.size()); ++position) {
+      if (!sources[position]) continue;
+      Buffer stored;
+      const auto failure = failure_of([&] {
+        if (sources[position]->size_bytes() != right_[position].size()) return;
+        stored.resize(right_[position].size());
+        sources[position]->read(0, stored);
+      });
+      if (failure || stored != right_[position]) {
+        faults.push_back(
+            {position, failure.value_or("it is not what its arena's data encodes to")});
+      }
+    }
+    return faults;
+  }
+
+  void note(const ShardCheck& found) {
+    const Code code = shards_->code();
+    where_ = pool_->placement(arena_, *state_);
+    where_.resize(code.n(), kNowhere);
+    Placement good = where_;
+    for (const auto& [position, reason] : found.faults) {
+      if (where_[position] != kNowhere) faults_[position] = {where_[position], false, reason};
+      good[position] = kNowhere;
+    }
+    margin_ = margin_of(code, good);
+    if (count_placed(where_) < code.n()) {
+      const Placement filled = pool_->fill(arena_, code, where_, *state_);
+      for (std::size_t position = 0; position < code.n(); ++position) {
+        // One with no device to go to is reported by the device that is missing.
+        if (where_[position] != kNowhere || filled[position] == kNowhere) continue;
+        faults_[position] = {filled[position], true, "it is absent"};
+      }
+    }
+    disputed_ = found.disputed;
+    if (disputed_) {
+      loss_ = "its shards pass their checksums but disagree, and nothing tells which is wrong";
+    } else if (!found.recoverable) {
+      loss_ = "too few of its shards are good to read all of it";
+    }
+    // To rebuild from shards that may be wrong could replace the last that are right.
+    const bool may_spread = disputed_ || (found.faults.size() < code.distance() && !loss_.empty());
+    if (faults_.empty() || !options_->repair || may_spread) shards_.reset();
+    if (!shards_) right_.clear();
+  }
+
+  bool try_to_mend(const std::vector<std::size_t>& positions) {
+    RebuildTargets targets;
+    for (const std::size_t at : positions) targets[at] = state_->members[faults_[at].device].device;
+    const auto failure = failure_of([&] {
+      if (was_read_) {
+        mend(*shards_, targets);
+      } else {
+        mend(*pool_, arena_, targets, {options_->one_device_at_a_time});
+      }
+    });
+    for (const std::size_t position : positions) {
+      faults_[position].repaired = !failure;
+      faults_[position].refusal = failure ? failure->substr(0, failure->find('\n')) : "";
+    }
+    return !failure;
+  }
+
+  Pool* pool_;
+  const PoolState* state_;
+  ArenaId arena_;
+  const ScrubOptions* options_;
+  const Inspect* inspect_;
+  Placement where_;
+  std::vector<Buffer> right_;  // What `shards_` reads, if the stored shards were not to be trusted.
+  std::shared_ptr<ShardSet> shards_;
+  std::map<std::size_t, Fault> faults_;
+  Margin margin_;
+  std::string loss_;
+  bool disputed_ = false;
+  bool was_read_ = false;
+  std::uint64_t read_bytes_ = 0;
+};
+
+}  // namespace shardwell::detail

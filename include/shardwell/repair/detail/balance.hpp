@@ -1,0 +1,227 @@
+#pragma once
+
+// Deciding which shards to move, so that arenas are as they would be if they were written now.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/repair/detail/mover.hpp"
+
+namespace shardwell::detail {
+
+/// Every device must take shards. Room that a move frees is not counted on, so a store that is
+/// nearly full takes several plans.
+class Balance {
+ public:
+  Balance(Mover& mover, const PoolState& state)
+      : state_{&state},
+        members_{&state.members},
+        rooms_{mover.pool().space().rooms(state)},
+        excess_(rooms_.size()) {
+    for (const ArenaId& arena : state.expected_arenas()) {
+      const auto listed = state.arenas.find(arena);
+      const ArenaShape* shape = listed == state.arenas.end() ? nullptr : mover.shape(arena);
+      if (shape == nullptr ||
+          margin_by_distance(shape->code, {shape->code, listed->second}).shards < 0) {
+        ++lost_;
+        continue;
+      }
+      Placement where = listed->second;
+      where.resize(shape->code.n(), kNowhere);
+      arenas_.push_back({arena, shape, limits_of(shape->code, state.members), where, where});
+    }
+  }
+
+  [[nodiscard]] std::size_t lost() const noexcept { return lost_; }
+
+  /// The least protected arenas come first.
+  std::vector<Move> plan() {
+    aim();
+    for (Arena& arena : arenas_) bring_within_limits(arena);
+    for (bool moved = true; moved;) {
+      moved = false;
+      for (Arena& arena : arenas_) moved = level(arena) || moved;
+    }
+    std::multimap<int, Move> by_margin;
+    for (Arena& arena : arenas_) {
+      reseat(arena);
+      Move move = move_of(arena);
+      const Code& code = arena.shape->code;
+      if (move.targets.empty()) continue;
+      by_margin.emplace(margin_by_distance(code, {code, arena.listed}).devices, std::move(move));
+    }
+    std::vector<Move> moves;
+    moves.reserve(by_margin.size());
+    for (auto& [margin, move] : by_margin) moves.push_back(std::move(move));
+    return moves;
+  }
+
+ private:
+  /// Devices that differ by less than this part of the mean are left as they are.
+  static constexpr double kTolerance = 0.01;
+
+  struct Arena {
+    ArenaId id;
+    const ArenaShape* shape;
+    Limits limits;
+    Placement listed;
+    Placement where;
+
+    [[nodiscard]] double size() const { return static_cast<double>(shape->shard_bytes); }
+    [[nodiscard]] std::size_t on(std::size_t index) const {
+      return static_cast<std::size_t>(std::ranges::count(where, index));
+    }
+  };
+
+  /// Works out by how much each device is over its share.
+  void aim() {
+    std::map<std::string, std::pair<const Code*, double>> by_code;
+    double total = 0;
+    for (const Arena& arena : arenas_) {
+      auto& [code, size] = by_code[arena.shape->code.spec()];
+      code = &arena.shape->code;
+      size += arena.size();
+      total += arena.size() * static_cast<double>(code->n());
+      account(arena, 1);
+    }
+    std::vector<double> capacities = rooms_;
+    for (std::size_t i = 0; i < capacities.size(); ++i) capacities[i] += excess_[i];
+    for (const auto& [spec, use] : by_code) {
+      const std::vector<double> shares = shares_of(*use.first, *members_, capacities);
+      for (std::size_t i = 0; i < shares.size(); ++i) excess_[i] -= shares[i] * use.second;
+    }
+    tolerance_ = kTolerance * total / static_cast<double>(rooms_.size());
+  }
+
+  void account(const Arena& arena, double sign) {
+    for (const std::size_t index : arena.where) {
+      if (index != kNowhere) excess_[index] += sign * arena.size();
+    }
+  }
+
+  [[nodiscard]] const std::string& site(std::size_t index) const {
+    return (*members_)[index].properties.site;
+  }
+
+  [[nodiscard]] std::size_t at_site_of(const Arena& arena, std::size_t index) const {
+    return static_cast<std::size_t>(std::ranges::count_if(arena.where, [&](std::size_t other) {
+      return other != kNowhere && site(other) == site(index);
+    }));
+  }
+
+  /// Takes shards from the devices and sites that have too many, and places what is absent.
+  void bring_within_limits(Arena& arena) {
+    const Limits& limits = arena.limits;
+    const auto is_owed = [&] {
+      std::size_t owed = 0;
+      for (std::size_t i = 0; i < rooms_.size(); ++i) owed += std::max(limits.least, arena.on(i));
+      return owed > arena.where.size();
+    };
+    account(arena, -1);
+    for (std::size_t position = arena.where.size(); position-- > 0;) {
+      std::size_t& index = arena.where[position];
+      if (index == kNowhere || arena.on(index) <= limits.least) continue;
+      if (arena.on(index) > limits.most || is_owed()) index = kNowhere;
+    }
+    for (std::size_t position = arena.where.size(); position-- > 0;) {
+      std::size_t& index = arena.where[position];
+      if (index == kNowhere || arena.on(index) <= limits.least) continue;
+      if (at_site_of(arena, index) > limits.per_site) index = kNowhere;
+    }
+    const Placement kept = arena.where;
+    arena.where =
+        place(arena.id, arena.shape->code, kept, *members_, rooms_, arena.shape->shard_bytes);
+    for (std::size_t position = 0; position < kept.size(); ++position) {
+      std::size_t& index = arena.where[position];
+      if (index == kNowhere) index = arena.listed[position];
+      if (index != arena.listed[position]) rooms_[index] -= arena.size();
+    }
+    account(arena, 1);
+  }
+
+  /// Makes the one move within the limits that does most to even out the devices, if any does.
+  bool level(Arena& arena) {
+    double best = arena.size() + tolerance_;
+    std::size_t best_position = kNowhere;
+    std::size_t best_target = kNowhere;
+    for (std::size_t to = 0; to < rooms_.size(); ++to) {
+      if (excess_[to] >= 0 || rooms_[to] < arena.size() || arena.on(to) >= arena.limits.most)
+        continue;
+      const bool site_has_room = at_site_of(arena, to) < arena.limits.per_site;
+      for (std::size_t position = 0; position < arena.where.size(); ++position) {
+        const std::size_t from = arena.where[position];
+        if (from == kNowhere || excess_[from] - excess_[to] <= best) continue;
+        if (arena.on(from) <= arena.limits.least || !(site_has_room || site(from) == site(to)))
+          continue;
+        best = excess_[from] - excess_[to];
+        best_position = position;
+        best_target = to;
+      }
+    }
+    if (best_position == kNowhere) return false;
+    const std::size_t from = std::exchange(arena.where[best_position], best_target);
+    excess_[from] -= arena.size();
+    excess_[best_target] += arena.size();
+    rooms_[best_target] -= arena.size();
+    if (from != arena.listed[best_position]) rooms_[from] += arena.size();
+    return true;
+  }
+
+  /// Among the same devices, puts each position where it is safest, or else data where it is cheap.
+  void reseat(Arena& arena) {
+    if (count_placed(arena.where) < arena.where.size()) return;
+    const Code& code = arena.shape->code;
+    Placement seats = arena.where;
+    if (auto safest = safest_order(code, seats, *members_)) {
+      seats = std::move(*safest);
+    } else {
+      const auto cost = [&](std::size_t index) { return (*members_)[index].read_cost(); };
+      const auto parity = seats.begin() + static_cast<std::ptrdiff_t>(code.k());
+      while (parity != seats.end()) {
+        const auto dearest = std::ranges::max_element(seats.begin(), parity, {}, cost);
+        const auto cheapest = std::ranges::min_element(parity, seats.end(), {}, cost);
+        if (cost(*dearest) <= cost(*cheapest)) break;
+        std::iter_swap(dearest, cheapest);
+      }
+    }
+    if (seats == arena.where) return;
+    std::vector<double> rooms = rooms_;
+    for (std::size_t position = 0; position < seats.size(); ++position) {
+      if (arena.where[position] != arena.listed[position])
+        rooms[arena.where[position]] += arena.size();
+      if (seats[position] != arena.listed[position]) rooms[seats[position]] -= arena.size();
+    }
+    if (std::ranges::any_of(seats, [&](std::size_t index) { return rooms[index] < 0; })) return;
+    rooms_ = std::move(rooms);
+    arena.where = std::move(seats);
+  }
+
+  /// A shard that has a second copy is written again too, so that the one that stays is good.
+  [[nodiscard]] Move move_of(const Arena& arena) const {
+    Move move{arena.id, arena.shape->shard_bytes};
+    for (std::size_t position = 0; position < arena.where.size(); ++position) {
+      if (arena.where[position] != arena.listed[position])
+        move.targets[position] = arena.where[position];
+    }
+    for (auto [spare, end] = state_->spares.equal_range(arena.id); spare != end; ++spare) {
+      const std::size_t position = spare->second.first;
+      if (position < arena.where.size()) move.targets[position] = arena.where[position];
+    }
+    return move;
+  }
+
+  const PoolState* state_;
+  const std::vector<Member>* members_;
+  std::vector<double> rooms_;
+  std::vector<double> excess_;
+  std::vector<Arena> arenas_;
+  double tolerance_ = 0;
+  std::size_t lost_ = 0;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,168 @@
+#pragma once
+
+// Carrying out a plan that says where the shards of some arenas should be.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/os/detail/workers.hpp"
+#include "shardwell/repair/detail/rebuild.hpp"
+#include "shardwell/repair/moves.hpp"
+
+namespace shardwell::detail {
+
+/// What an arena's own shards say of it.
+struct ArenaShape {
+  Code code;
+  std::uint64_t shard_bytes = 0;
+};
+
+/// The shards of one arena that are to be written, each a position and its device.
+struct Move {
+  ArenaId arena;
+  std::uint64_t shard_bytes = 0;
+  std::map<std::size_t, std::size_t> targets{};
+
+  /// Where the shards are afterwards, if they were at `where`.
+  [[nodiscard]] Placement applied_to(Placement where) const {
+    for (const auto& [position, index] : targets) {
+      where.resize(std::max(where.size(), position + 1), kNowhere);
+      where[position] = index;
+    }
+    return where;
+  }
+};
+
+/// Writes shards, and removes none. All state is on the devices, so whoever plans again after a
+/// crash finds only what is left to do. For one thread.
+class Mover {
+ public:
+  Mover(Pool& pool, const MoveOptions& options, std::size_t threads, Progress& progress)
+      : pool_{&pool},
+        options_{options},
+        progress_{&progress},
+        workers_{options.one_device_at_a_time ? 1 : threads} {}
+
+  [[nodiscard]] Pool& pool() const noexcept { return *pool_; }
+  [[nodiscard]] const MoveOptions& options() const noexcept { return options_; }
+  [[nodiscard]] Progress& progress() const noexcept { return *progress_; }
+  [[nodiscard]] MoveReport& report() noexcept { return report_; }
+
+  /// Null if none of its shards says. It reads one label, once.
+  const ArenaShape* shape(const ArenaId& arena) {
+    progress_->advance();
+    if (const auto found = shapes_.find(arena); found != shapes_.end()) return &found->second;
+    const ArenaShape* shape = nullptr;
+    failure_of([&] {
+      const auto shards = pool_->open_afresh(arena);
+      ArenaShape said{pool_->code(shards->object().code), shards->shard_bytes()};
+      shape = &shapes_.emplace(arena, std::move(said)).first->second;
+    });
+    return shape;
+  }
+
+  /// Tells the progress of work to come. In a dry run, that is all that is done with it.
+  void expect(std::span<const Move> moves) {
+    for (const Move& move : moves) {
+      const std::uint64_t size_bytes = move.targets.size() * move.shard_bytes;
+      progress_->expect(size_bytes);
+      if (!options_.dry_run) continue;
+      report_.shards += move.targets.size();
+      report_.written_bytes += size_bytes;
+    }
+  }
+
+  /// Returns the arenas that could not be rebuilt. Throws if a device cannot be written to.
+  std::set<ArenaId> write(std::span<const Move> moves, const PoolState& state) {
+    std::set<ArenaId> failed;
+    using Outcome = std::pair<const Move*, std::optional<Rebuilt>>;
+    const auto take = [&](const Outcome& outcome) {
+      const auto& [move, mended] = outcome;
+      if (mended) {
+        count(*move, *mended);
+      } else {
+        failed.insert(move->arena);
+      }
+      progress_->advance(move->targets.size() * move->shard_bytes);
+    };
+    Stage<Outcome> writing{workers_, 2 * workers_.count(), take};
+    for (const Move& move : moves) {
+      writing.submit([this, &move, &state] { return Outcome{&move, try_rebuild(move, state)}; });
+    }
+    writing.drain();
+    return failed;
+  }
+
+  /// Copies a shard that cannot be made good as it is, since its good blocks may yet be wanted.
+  /// Returns false if it cannot be read.
+  bool copy_as_it_is(const std::string& name, const Device& from, Device& to) {
+    Buffer bytes;
+    if (failure_of([&] { bytes = get_whole(from, name); })) return false;
+    to.put(name, bytes);
+    ++report_.shards;
+    report_.read_bytes += bytes.size();
+    report_.written_bytes += bytes.size();
+    return true;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Rebuilt> try_rebuild(const Move& move, const PoolState& state) const {
+    RebuildTargets targets;
+    for (const auto& [position, index] : move.targets)
+      targets[position] = state.members[index].device;
+    try {
+      return mend(*pool_, move.arena, targets,
+                  {.one_device_at_a_time = options_.one_device_at_a_time});
+    } catch (const Unrecoverable&) {
+      return std::nullopt;
+    }
+  }
+
+  void count(const Move& move, const Rebuilt& mended) {
+    report_.shards += move.targets.size();
+    report_.read_bytes += mended.read_bytes;
+    report_.written_bytes += mended.written_bytes;
+    HealthLog::Faults faults = pool_->health().faults(move.arena);
+    const auto is_new = [&](const auto& fault) { return move.targets.contains(fault.first); };
+    if (std::erase_if(faults, is_new) != 0) pool_->health().replace(move.arena, std::move(faults));
+  }
+
+  Pool* pool_;
+  MoveOptions options_;
+  Progress* progress_;
+  MoveReport report_;
+  std::map<ArenaId, ArenaShape> shapes_;
+  Workers workers_;
+};
+
+/// Like `place`, within `rooms`, from which it takes what it uses. A shard at a site that has too
+/// many is better than none.
+inline Placement place_within(const ArenaId& arena, const ArenaShape& shape, Placement where,
+                              const std::vector<Member>& members, std::vector<double>& rooms) {
+  const auto add = [&](const std::vector<Member>& among) {
+    const Placement more = place(arena, shape.code, where, among, rooms, shape.shard_bytes);
+    for (std::size_t position = 0; position < more.size(); ++position) {
+      if (more[position] == where[position]) continue;
+      rooms[more[position]] -= static_cast<double>(shape.shard_bytes);
+    }
+    where = more;
+  };
+  add(members);
+  if (count_placed(where) < limits_of(shape.code, members).shards) {
+    std::vector<Member> siteless = members;
+    for (Member& member : siteless) member.properties.site.clear();
+    add(siteless);
+  }
+  return where;
+}
+
+}  // namespace shardwell::detail

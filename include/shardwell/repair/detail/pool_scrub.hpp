@@ -1,0 +1,270 @@
+#pragma once
+
+// The half of a scrub that needs no key: labels, catalog copies, blocks and parity.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/os/detail/workers.hpp"
+#include "shardwell/pool/detail/media.hpp"
+#include "shardwell/repair/detail/arena_check.hpp"
+#include "shardwell/repair/detail/journal_scrub.hpp"
+#include "shardwell/repair/detail/record_scrub.hpp"
+
+namespace shardwell::detail {
+
+inline bool is_in_part(const ArenaId& arena, const ScrubPart& part) {
+  return load_little<std::uint32_t>(&arena.bytes[kArenaTimeBytes]) % part.of == part.number - 1;
+}
+
+/// Works from the survey that the pool has when this is made, which is to come from
+/// `look_at_media`. Call `check_devices`, `check_arenas` and `finish` in turn.
+class PoolScrubber {
+ public:
+  /// Throws InvalidArgument.
+  PoolScrubber(Pool& pool, const ScrubOptions& options, std::size_t threads, Progress& progress,
+               Inspect inspect = {})
+      : pool_{&pool},
+        seen_{pool.state()},
+        options_{options},
+        progress_{&progress},
+        inspect_{std::move(inspect)},
+        workers_{options.one_device_at_a_time ? 1 : threads} {
+    const auto [number, of] = options.part;
+    if (number < 1 || number > of || of > HealthLog::kMostParts) {
+      throw InvalidArgument{"there is no part " + std::to_string(number) + "/" +
+                            std::to_string(of) +
+                            ": parts count from 1, and there are at most 4096"};
+    }
+    if (options.one_device_at_a_time && options.depth != ScrubDepth::kListing) {
+      throw InvalidArgument{"a scrub takes one device at a time only to fill in missing shards"};
+    }
+    if (options.resume && !reads_everything()) {
+      throw InvalidArgument{"only a scrub that reads everything has anything to resume"};
+    }
+  }
+
+  void check_devices() {
+    RecordScrubber{*pool_, options_.repair, *progress_, report_}.run();
+    if (options_.part.number == 1 || pool_->health().has(HealthLog::Doubt::kJournals))
+      check_journals();
+  }
+
+  /// Those that are known to be in most danger go first, and are repaired at once, as is any that
+  /// proves to have no redundancy left. Other repairs wait for the end, and then go in that order.
+  void check_arenas(std::vector<ArenaId> arenas) {
+    std::erase_if(arenas, [&](const ArenaId& arena) { return !is_in_part(arena, options_.part); });
+    std::vector<ArenaCheck*> waiting;
+    std::size_t done = 0;
+    const std::vector<Task> tasks = plan(arenas);
+    Stage<ArenaCheck> checking{workers_, workers_.count() + 1, [&](ArenaCheck check) {
+                                 const Task& task = tasks[done++];
+                                 ArenaCheck& kept =
+                                     checks_.emplace(task.arena, std::move(check)).first->second;
+                                 if (kept.can_repair()) waiting.push_back(&kept);
+                                 remember(kept);
+                                 if (reads_everything() && !task.is_damaged)
+                                   pool_->health().reached(options_.part, task.arena);
+                                 progress_->advance(task.size_bytes);
+                               }};
+    for (const Task& task : tasks) {
+      checking.submit([this, &task] {
+        ArenaCheck check{*pool_, *seen_, task.arena, options_, inspect_};
+        progress_->advance();
+        check.run();
+        const bool is_urgent = task.is_damaged || check.margin().shards <= 0;
+        if (check.can_repair() && (is_urgent || check.holds_shards())) check.repair();
+        return check;
+      });
+    }
+    checking.drain();
+    repair(std::move(waiting));
+  }
+
+  /// Null if the arena was not checked.
+  [[nodiscard]] const ArenaCheck* check_of(const ArenaId& arena) const {
+    const auto found = checks_.find(arena);
+    return found == checks_.end() ? nullptr : &found->second;
+  }
+
+  /// What was collected or moved while this ran is not damage.
+  ScrubReport finish() {
+    pool_->refresh();
+    const auto latest = pool_->state();
+    for (const auto& [arena, check] : checks_) {
+      const auto listed = seen_->arenas.find(arena);
+      const bool untouched =
+          listed != seen_->arenas.end() && listed->second == pool_->placement(arena, *seen_);
+      if (latest->is_retired(arena) && !untouched) {
+        pool_->health().replace(arena, {});
+      } else {
+        add_to_report(check);
+      }
+    }
+    if (reads_everything()) {
+      const bool is_whole = std::ranges::all_of(
+          seen_->members, [](const Member& member) { return member.device || member.leaving; });
+      const auto since = is_whole ? std::optional{oldest_check_} : std::nullopt;
+      pool_->health().scrubbed(options_.part, since, [&](const ArenaId& arena) {
+        return latest->is_retired(arena) && !latest->arenas.contains(arena);
+      });
+    }
+    return std::move(report_);
+  }
+
+ private:
+  struct Task {
+    ArenaId arena;
+    bool is_damaged = true;
+    Margin margin{-1, -1};
+    std::uint64_t size_bytes = 0;
+  };
+
+  [[nodiscard]] bool reads_everything() const { return options_.depth == ScrubDepth::kEverything; }
+
+  /// What is lost already comes after what can still be saved.
+  static std::tuple<bool, int, int> urgency(const Margin& margin) {
+    return {margin.shards < 0, margin.devices, margin.shards};
+  }
+
+  /// From the listing, the health log and one label of each.
+  std::vector<Task> plan(const std::vector<ArenaId>& arenas) {
+    const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
+    Checks earlier = pool_->read_checks();
+    std::vector<Task> tasks;
+    Stage<Task> opening{
+        workers_, 4 * workers_.count(), [&](const Task& task) {
+          progress_->advance();
+          if (reached && task.arena <= *reached && !task.is_damaged && adopt(earlier[task.arena])) {
+            return;
+          }
+          progress_->expect(task.size_bytes);
+          tasks.push_back(task);
+        }};
+    for (const ArenaId& arena : arenas) {
+      opening.submit([this, arena] {
+        Task task{arena};
+        failure_of([&] {
+          const auto shards = pool_->open_afresh(arena);
+          const Placement intact = pool_->intact_placement(arena, *seen_);
+          task = {arena, count_placed(intact) < shards->code().n(),
+                  margin_of(shards->code(), intact), shards->size_bytes()};
+        });
+        return task;
+      });
+    }
+    opening.drain();
+    std::ranges::sort(tasks, {}, [](const Task& task) {
+      return std::tuple{!task.is_damaged, urgency(task.is_damaged ? task.margin : Margin{}),
+                        task.arena};
+    });
+    return tasks;
+  }
+
+  /// Whether an interrupted scrub's check of an arena still stands. This one is then as old as
+  /// that.
+  bool adopt(const Check& check) {
+    if (check.kind != Check::Kind::kRead || !check.is_good_at(now())) return false;
+    oldest_check_ = std::min(oldest_check_, check.time);
+    return true;
+  }
+
+  void remember(const ArenaCheck& check) {
+    HealthLog::Faults faults = check.distrusted();
+    if (!faults.empty() || !check.loss().empty()) {
+      pool_->checks().note(check.arena(), Check::Kind::kDamaged);
+    } else if (check.was_read()) {
+      pool_->checks().note(check.arena(), Check::Kind::kRead);
+    }
+    pool_->health().replace(check.arena(), std::move(faults));
+  }
+
+  void repair(std::vector<ArenaCheck*> waiting) {
+    std::ranges::sort(waiting, {}, [](const ArenaCheck* check) {
+      return std::pair{urgency(check->margin()), check->arena()};
+    });
+    Stage<const ArenaCheck*> repairing{workers_, workers_.count() + 1,
+                                       [&](const ArenaCheck* check) {
+                                         remember(*check);
+                                         progress_->advance(check->read_bytes());
+                                       }};
+    for (const ArenaCheck* check : waiting) progress_->expect(check->read_bytes());
+    for (ArenaCheck* check : waiting) {
+      repairing.submit([check]() -> const ArenaCheck* {
+        check->repair();
+        return check;
+      });
+    }
+    repairing.drain();
+  }
+
+  void add_to_report(const ArenaCheck& check) {
+    ++report_.arenas;
+    report_.checked_bytes += check.read_bytes();
+    const Placement latest = pool_->placement(check.arena(), *seen_);
+    for (const auto& [position, fault] : check.faults()) {
+      const bool has_moved = position < latest.size() && latest[position] != kNowhere &&
+                             (fault.absent || latest[position] != fault.device);
+      if (has_moved && !fault.repaired) continue;
+      report_.damage.push_back({seen_->members[fault.device].location,
+                                shard_path(check.arena(), position),
+                                with_refusal(fault.cause, fault.refusal), fault.repaired});
+    }
+    if (check.loss().empty()) return;
+    ++report_.arenas_lost;
+    report_.damage.push_back(
+        {"", join_path(kArenaFolder, check.arena().hex()), check.loss(), false});
+  }
+
+  void check_journals() {
+    const auto state = pool_->state();
+    bool any_lost = false;
+    for (const JournalFault& fault : JournalScrubber{*pool_, options_.repair}.run()) {
+      const bool is_lost = fault.device == kNowhere;
+      any_lost = any_lost || is_lost;
+      report_.records_lost += is_lost ? 1 : 0;
+      report_.damage.push_back({is_lost ? "" : state->members[fault.device].location, fault.object,
+                                fault.cause, fault.repaired});
+    }
+    pool_->health().set(HealthLog::Doubt::kJournals, any_lost);
+  }
+
+  Pool* pool_;
+  std::shared_ptr<const PoolState> seen_;
+  ScrubOptions options_;
+  Progress* progress_;
+  Inspect inspect_;
+  Time oldest_check_ = now();
+  ScrubReport report_;
+  std::map<ArenaId, ArenaCheck> checks_;
+  Workers workers_;
+};
+
+/// A scrub of the pool alone. It cannot tell whether a retired arena is still needed, and so takes
+/// in those that gc has not begun to delete.
+inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size_t threads,
+                              Progress& progress) {
+  const auto state = look_at_media(pool);
+  PoolScrubber scrubber{pool, options, threads, progress};
+  std::vector<ArenaId> arenas = state->expected_arenas();
+  for (const auto& [arena, where] : state->arenas) {
+    if (!state->is_retired(arena) || !state->is_committed(arena)) continue;
+    const std::size_t placed = count_placed(where);
+    failure_of([&, id = arena] {
+      if (placed == pool.open(id)->code().n()) arenas.push_back(id);
+    });
+  }
+  scrubber.check_devices();
+  scrubber.check_arenas(std::move(arenas));
+  return scrubber.finish();
+}
+
+}  // namespace shardwell::detail

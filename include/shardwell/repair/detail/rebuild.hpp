@@ -1,0 +1,115 @@
+#pragma once
+
+// Rebuilding some shards of one arena: what scrub and the replacement of a device have in common.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/pool/detail/pool.hpp"
+
+namespace shardwell::detail {
+
+/// For each position to rebuild, the device that is to get it. That need not be a member yet.
+using RebuildTargets = std::map<std::size_t, std::shared_ptr<Device>>;
+
+struct RebuildOptions {
+  /// Take all that is needed from one device before turning to the next, and write last.
+  bool one_device_at_a_time = false;
+};
+
+struct Rebuilt {
+  std::uint64_t read_bytes = 0;
+  std::uint64_t written_bytes = 0;
+};
+
+/// Counts what is read from a shard, and can take all of it at once. For one thread.
+class MeteredShard final : public ShardSource {
+ public:
+  MeteredShard(std::shared_ptr<const ShardSource> inner, std::uint64_t& read_bytes)
+      : inner_{std::move(inner)}, read_bytes_{&read_bytes} {}
+
+  /// If this fails, as one bad sector makes it, reads go on to the device.
+  void hold(std::uint64_t size_bytes) {
+    Buffer bytes;
+    const auto failure = failure_of([&] {
+      bytes.resize(std::min(size_bytes, inner_->size_bytes()));
+      read(0, bytes);
+    });
+    if (!failure) held_ = std::move(bytes);
+  }
+
+  [[nodiscard]] std::uint64_t size_bytes() const override {
+    return held_ ? held_->size() : inner_->size_bytes();
+  }
+  void read(std::uint64_t offset, MutableBlock out) const override {
+    if (held_) return MemoryShard{*held_}.read(offset, out);
+    inner_->read(offset, out);
+    *read_bytes_ += out.size();
+  }
+  [[nodiscard]] std::optional<Block> view() const override {
+    return held_ ? std::optional{Block{*held_}} : std::nullopt;
+  }
+  [[nodiscard]] double read_cost() const override { return inner_->read_cost(); }
+
+ private:
+  std::shared_ptr<const ShardSource> inner_;
+  std::uint64_t* read_bytes_;
+  std::optional<Buffer> held_;
+};
+
+/// Like the other `mend`, from shards that are open already. Returns the bytes written.
+inline std::uint64_t mend(const ShardSet& shards, const RebuildTargets& targets) {
+  std::vector<std::size_t> positions;
+  for (const auto& [position, device] : targets) positions.push_back(position);
+  std::map<std::size_t, Buffer> rebuilt;
+  const auto keep = [&](std::size_t position, Block bytes) {
+    constexpr std::uint64_t kUsualBytes = std::uint64_t{32} << 20U;  // A label can claim any size.
+    rebuilt[position].reserve(std::min(shards.shard_bytes(), kUsualBytes));
+    append(rebuilt[position], bytes);
+  };
+  shards.rebuild(std::move(positions), keep, GoodParity::kKeep);
+  for (const auto& [position, device] : targets) {
+    device->put(shard_path(ArenaId{shards.object().id.bytes}, position), rebuilt[position]);
+  }
+  return targets.size() * shards.shard_bytes();
+}
+
+/// Rebuilds shards of an arena and puts each on its device, atomically and durably. What is good
+/// in a shard that is still listed is kept, so this also moves one. For the rest it reads only
+/// what the cheapest repair plan needs. Throws Unrecoverable before it writes anything, or what a
+/// device throws. The pool sees the new shards at its next refresh. Safe from many threads.
+inline Rebuilt mend(const Pool& pool, const ArenaId& arena, const RebuildTargets& targets,
+                    const RebuildOptions& options = {}) {
+  Rebuilt mended;
+  if (targets.empty()) return mended;
+  ShardSources sources = pool.sources(arena);
+  std::vector<std::shared_ptr<MeteredShard>> metered(sources.size());
+  for (std::size_t position = 0; position < sources.size(); ++position) {
+    if (!sources[position]) continue;
+    metered[position] = std::make_shared<MeteredShard>(sources[position], mended.read_bytes);
+    sources[position] = metered[position];
+  }
+  const ShardSet shards{ObjectId{arena.bytes}, std::move(sources), targets.begin()->first};
+  if (options.one_device_at_a_time) {
+    std::vector<std::size_t> positions;
+    for (const auto& [position, device] : targets) positions.push_back(position);
+    const Placement where = pool.placement(arena);
+    std::set<std::pair<std::size_t, std::size_t>> by_device;
+    for (const std::size_t position : shards.reads_to_rebuild(positions)) {
+      if (position < where.size()) by_device.emplace(where[position], position);
+    }
+    for (const auto& [number, position] : by_device) metered[position]->hold(shards.shard_bytes());
+  }
+  mended.written_bytes = mend(shards, targets);
+  return mended;
+}
+
+}  // namespace shardwell::detail

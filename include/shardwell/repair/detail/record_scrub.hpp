@@ -1,0 +1,114 @@
+#pragma once
+
+// The part of a scrub that checks each device's labels and its copy of the catalog.
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "shardwell/repair/detail/arena_check.hpp"
+
+namespace shardwell::detail {
+
+inline std::string with_refusal(const std::string& cause, const std::string& refusal) {
+  return refusal.empty() ? cause : cause + "; it was not repaired: " + refusal;
+}
+
+/// Works from the pool's current survey, and adds what it finds to a report.
+class RecordScrubber {
+ public:
+  RecordScrubber(Pool& pool, bool repair, Progress& progress, ScrubReport& report)
+      : pool_{&pool},
+        seen_{pool.state()},
+        repair_{repair},
+        progress_{&progress},
+        report_{&report} {}
+
+  void run() {
+    for (const Member& member : seen_->members) check_device(member);
+    for (const auto& [id, cause] : seen_->catalog.unreadable()) {
+      report_->damage.push_back({"", record_path(id), seen_->catalog.explain(id), false});
+      ++report_->records_lost;
+    }
+    report_unsalvaged();
+    if (repair_) failure_of([&] { pool_->spread_records(); });
+  }
+
+ private:
+  /// Records the damage, and first tries `mend` if that was asked for.
+  template <class Mend>
+  void note(const Member& member, const std::string& object, const char* cause, Mend mend) {
+    const auto failure = repair_ ? failure_of(mend) : std::nullopt;
+    report_->damage.push_back(
+        {member.location, object, with_refusal(cause, failure.value_or("")), repair_ && !failure});
+  }
+
+  /// What a repair that has the key would salvage, and what an earlier one could not.
+  void report_unsalvaged() {
+    const Catalog& catalog = seen_->catalog;
+    if (catalog.is_config_lost())
+      report_lack(kCatalogFolder, "it lacks the store's latest configuration");
+    for (const RecordId& id : catalog.unconfirmed()) {
+      if (catalog.was_confirmed(id))
+        report_lack(record_path(id), "its confirmation is lost, which hides its data");
+    }
+    for (const auto& [id, record] : catalog.removed_roots())
+      report_lack(record_path(id), "it is gone, which hides its data");
+    for (const RecordId& id : catalog.unsalvaged())
+      report_lack(record_path(id), "it is lost, and its data is yet to be salvaged");
+    for (const RootId& id : catalog.lost_and_found()) {
+      report_->damage.push_back({"", kCatalogFolder, describe_lost_and_found(id), false});
+      ++report_->records_lost;
+    }
+  }
+
+  void report_lack(const std::string& object, const char* cause) {
+    const bool is_locked = is_encrypted(seen_->config.store) && !seen_->catalog.keyring();
+    for (const Member& member : seen_->members) {
+      if (!member.device) continue;
+      report_->damage.push_back(
+          {member.location, object,
+           with_refusal(cause, repair_ && is_locked ? "that needs the password" : ""), false});
+    }
+  }
+
+  void check_device(const Member& member) {
+    if (!member.device) {
+      return report_->damage.push_back(
+          {member.location, "", "it is missing: " + member.absence, false});
+    }
+    if (member.label_damaged) {
+      note(member, kLabelNames[0], "a copy is damaged or absent",
+           [&] { write_labels(*member.device, member.label(seen_->config.store)); });
+    }
+    for (const auto& [id, copies] : seen_->catalog.holders()) {
+      progress_->advance();
+      for (const std::string& path : record_paths(id, seen_->members.size())) {
+        check_record(member, path, id);
+      }
+    }
+  }
+
+  void check_record(const Member& member, const std::string& path, const RecordId& id) {
+    const Catalog& catalog = seen_->catalog;
+    if (catalog.unreadable().contains(id) || catalog.is_written_off(id)) return;
+    // A spent record only waits for gc, but must stay readable until then.
+    if (catalog.is_spent(id) && !catalog.is_pieced(id)) return;
+    // A killed command may leave a record on some devices only, but never a confirmed root.
+    const bool listed = catalog.lists(id, member.device, path);
+    if (!listed && !catalog.facts().confirmed.contains(id)) return;
+    if (get_record(*member.device, path, id)) return;
+    const auto intact = catalog.get(id);
+    if (!intact) return;  // gc has just removed it.
+    note(member, path, listed ? "it is damaged" : "it is absent",
+         [&] { member.device->put(path, *intact); });
+  }
+
+  Pool* pool_;
+  std::shared_ptr<const PoolState> seen_;
+  bool repair_;
+  Progress* progress_;
+  ScrubReport* report_;
+};
+
+}  // namespace shardwell::detail

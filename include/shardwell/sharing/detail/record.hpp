@@ -1,0 +1,283 @@
+#pragma once
+
+// The root of a private file: the top of its chunk map, sealed, and a lockbox for each reader.
+// docs/sharing-format.md gives every byte. Nothing sealed mentions the store's names for chunks,
+// so a copy to a store that names them differently needs no user's key.
+
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/time.hpp"
+#include "shardwell/crypto/detail/aead.hpp"
+#include "shardwell/crypto/detail/convergent.hpp"
+#include "shardwell/crypto/detail/exchange.hpp"
+#include "shardwell/crypto/detail/kdf.hpp"
+#include "shardwell/crypto/detail/padding.hpp"
+#include "shardwell/dedup/detail/node.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr char kPrivateNode = 'U';
+inline constexpr char kChunkMapNode = 'M';
+inline constexpr std::size_t kMostReaders = 4096;
+inline constexpr std::size_t kMostPrivateNameBytes = 4096;
+
+using PrivateId = Id<struct PrivateTag, 16>;
+using Readers = std::set<ExchangePoint>;
+
+/// A stretch of a sealed stream: one chunk, or a node that maps smaller stretches.
+struct SealedExtent {
+  std::uint64_t size = 0;  ///< Of the plaintext. The empty extent has no other field.
+  bool is_map = false;
+  ConvergentKey key{};
+  ChunkId id{};
+
+  /// The name goes to `node`'s lists, in the clear, and all else to `out`.
+  void write(Node& node, WireWriter out) const {
+    out.varint(size);
+    if (size == 0) return;
+    out.varint(is_map ? 1 : 0);
+    out.raw(key.key.bytes());
+    out.raw(key.digest.bytes);
+    (is_map ? node.nodes : node.data).push_back(id);
+  }
+};
+
+/// Undoes SealedExtent::write. The node and the bytes outlive the reader.
+class SealedExtentReader {
+ public:
+  SealedExtentReader(const Node& node, Block fields) : node_{&node}, fields_{fields, "chunk map"} {}
+
+  [[nodiscard]] WireReader& fields() noexcept { return fields_; }
+
+  SealedExtent next() {
+    SealedExtent extent{fields_.varint(INT64_MAX)};
+    if (extent.size == 0) return extent;
+    extent.is_map = fields_.varint(1) == 1;
+    copy_bytes(fields_.raw(Secret::kBytes), extent.key.key.bytes());
+    extent.key.digest = fields_.id<ConvergentKey::Digest>();
+    const std::vector<ChunkId>& ids = extent.is_map ? node_->nodes : node_->data;
+    std::size_t& used = extent.is_map ? used_nodes_ : used_data_;
+    if (used == ids.size()) fields_.fail("it uses more names than it lists");
+    extent.id = ids[used++];
+    return extent;
+  }
+
+ private:
+  const Node* node_;
+  WireReader fields_;
+  std::size_t used_nodes_ = 0;
+  std::size_t used_data_ = 0;
+};
+
+/// What the map key opens.
+struct PrivateMap {
+  PrivateId salt;
+  ExchangePoint owner;  ///< Zeros in the anonymous model.
+  std::string name;
+  Time time;
+  std::uint64_t files = 0;
+  SealedExtent listing;
+  SealedExtent content;
+
+  /// No other owner can make a file with the same id.
+  [[nodiscard]] PrivateId id() const {
+    Buffer bytes = to_buffer(salt.bytes);
+    append(bytes, owner.bytes);
+    return digest_as<PrivateId>(bytes);
+  }
+
+  [[nodiscard]] Buffer encode(Node& node) const {
+    Buffer bytes;
+    WireWriter out{bytes};
+    out.raw(salt.bytes);
+    out.raw(owner.bytes);
+    out.text(name);
+    write_time(out, time);
+    out.varint(files);
+    listing.write(node, out);
+    content.write(node, out);
+    pad(bytes, 0);
+    return bytes;
+  }
+
+  static PrivateMap decode(const Node& node, Buffer bytes) {
+    constexpr std::int64_t kYear9999 = 253'370'764'800;
+    unpad(bytes);
+    SealedExtentReader extents{node, bytes};
+    WireReader& in = extents.fields();
+    PrivateMap map{in.id<PrivateId>(), in.id<ExchangePoint>(), std::string{in.text()},
+                   read_time(in),      in.varint(INT64_MAX),   extents.next(),
+                   extents.next()};
+    if (map.name.size() > kMostPrivateNameBytes) in.fail("its name is too long");
+    if (map.time.seconds < 0 || map.time.seconds > kYear9999) in.fail("its time is out of range");
+    return map;
+  }
+};
+
+/// A root's body, as anybody sees it.
+struct PrivateRoot {
+  Node node;  ///< Its lists. The fields below stand for its payload.
+  PrivateId id;
+  ExchangePoint ephemeral;
+  Buffer sealed_map;
+  std::vector<Buffer> lockboxes;
+
+  [[nodiscard]] Buffer encode() const {
+    Node whole{node.nodes, node.data, {static_cast<std::byte>(kPrivateNode)}};
+    WireWriter out{whole.payload};
+    out.raw(id.bytes);
+    out.raw(ephemeral.bytes);
+    out.text(as_text(sealed_map));
+    for (const Buffer& lockbox : lockboxes) out.text(as_text(lockbox));
+    return whole.encode();
+  }
+
+  /// Nothing if the root is of another kind, or malformed: one user's must not stop the others.
+  static std::optional<PrivateRoot> of(Block body) {
+    try {
+      const Node node = Node::decode(body);
+      if (!node.is(kPrivateNode)) return std::nullopt;
+      WireReader in{Block{node.payload}.subspan(1), "private file"};
+      PrivateRoot root{{node.nodes, node.data, {}},
+                       in.id<PrivateId>(),
+                       in.id<ExchangePoint>(),
+                       to_buffer(as_block(in.text())),
+                       {}};
+      while (!in.done()) {
+        if (root.lockboxes.size() > kMostReaders) in.fail("it has too many lockboxes");
+        root.lockboxes.push_back(to_buffer(as_block(in.text())));
+      }
+      return root;
+    } catch (const FormatError&) {
+      return std::nullopt;
+    }
+  }
+};
+
+/// Seals and opens roots for the holder of an identity or of a map key. Thread-safe.
+class Keyholder {
+ public:
+  struct Opened {
+    PrivateMap map;
+    Readers readers;  ///< Besides the owner, who alone is told.
+  };
+
+  Keyholder(const Secret& key, bool is_identity) : key_{key} {
+    if (is_identity) identity_.emplace(key);
+  }
+
+  [[nodiscard]] bool is_identity() const noexcept { return identity_.has_value(); }
+  [[nodiscard]] ExchangePoint self() const {
+    return identity_ ? identity_->public_key() : ExchangePoint{};
+  }
+
+  /// A deduplication secret that nobody else has.
+  [[nodiscard]] Secret own_secret() const { return derive(key_, "shardwell 1 own secret"); }
+
+  /// With an identity, each call draws a new map key.
+  [[nodiscard]] PrivateRoot seal(const PrivateMap& map, const Readers& readers) const {
+    const Secret map_key = identity_ ? Secret::random() : key_;
+    PrivateRoot root;
+    root.id = map.id();
+    root.sealed_map = map_cipher(map_key).seal(map.encode(root.node), root.id.bytes);
+    if (!identity_) return root;
+    const ExchangeKey ephemeral{Secret::random()};
+    root.ephemeral = ephemeral.public_key();
+    const auto add_lockbox = [&](const ExchangePoint& reader, const Readers& told) {
+      const std::optional<Secret> shared = ephemeral.agree(reader);
+      const std::optional<Secret> pair = identity_->agree(reader);
+      if (!shared || !pair) throw InvalidArgument{"a reader's public key is no identity's"};
+      Buffer grant = to_buffer(map_key.bytes());
+      for (const ExchangePoint& other : told) append(grant, other.bytes);
+      Buffer box = to_buffer(proof(*pair, root, reader, grant).bytes());
+      append(box, grant);
+      root.lockboxes.push_back(box_cipher(*shared, root, reader).seal(std::move(box), {}));
+    };
+    add_lockbox(self(), readers);
+    for (const ExchangePoint& reader : readers) add_lockbox(reader, {});
+    return root;
+  }
+
+  /// Nothing unless the root is for this key, and was made by the owner that it names.
+  [[nodiscard]] std::optional<Opened> open(const PrivateRoot& root) const {
+    try {
+      if (identity_) return open_as(*identity_, root);
+      std::optional<PrivateMap> map = open_map(key_, root);
+      if (!map || map->owner != self()) return std::nullopt;
+      return Opened{std::move(*map), {}};
+    } catch (const FormatError&) {
+      return std::nullopt;
+    }
+  }
+
+ private:
+  static Aead map_cipher(const Secret& map_key) { return Aead{derive(map_key, "shardwell 1 map")}; }
+
+  static Aead box_cipher(const Secret& shared, const PrivateRoot& root,
+                         const ExchangePoint& reader) {
+    return Aead{derive(shared, "shardwell 1 lockbox " + root.ephemeral.hex() + reader.hex())};
+  }
+
+  /// Only the owner and this reader can compute it, so knowing the map key forges nothing.
+  static Secret proof(const Secret& pair, const PrivateRoot& root, const ExchangePoint& reader,
+                      Block grant) {
+    Buffer message = to_buffer(sha256(root.sealed_map));
+    append(message, grant);
+    Secret tag;
+    Hmac{derive(pair, "shardwell 1 owner " + reader.hex()).bytes()}.compute(message, tag.bytes());
+    return tag;
+  }
+
+  static std::optional<PrivateMap> open_map(const Secret& map_key, const PrivateRoot& root) {
+    std::optional<Buffer> bytes = map_cipher(map_key).open(root.sealed_map, root.id.bytes);
+    if (!bytes) return std::nullopt;
+    PrivateMap map = PrivateMap::decode(root.node, std::move(*bytes));
+    if (map.id() != root.id) return std::nullopt;
+    return map;
+  }
+
+  static std::optional<Opened> open_as(const ExchangeKey& identity, const PrivateRoot& root) {
+    const std::optional<Secret> shared = identity.agree(root.ephemeral);
+    if (!shared) return std::nullopt;
+    const Aead cipher = box_cipher(*shared, root, identity.public_key());
+    for (const Buffer& lockbox : root.lockboxes) {
+      if (const auto box = cipher.open(lockbox, {})) return open_lockbox(identity, root, *box);
+    }
+    return std::nullopt;
+  }
+
+  static std::optional<Opened> open_lockbox(const ExchangeKey& identity, const PrivateRoot& root,
+                                            Block box) {
+    WireReader in{box, "lockbox"};
+    const Block claimed = in.raw(Secret::kBytes);
+    const Block grant = in.rest();
+    Secret map_key;
+    copy_bytes(in.raw(Secret::kBytes), map_key.bytes());
+    std::optional<PrivateMap> map = open_map(map_key, root);
+    if (!map) return std::nullopt;
+    const std::optional<Secret> pair = identity.agree(map->owner);
+    if (!pair) return std::nullopt;
+    const Secret expected = proof(*pair, root, identity.public_key(), grant);
+    if (CRYPTO_memcmp(expected.bytes().data(), claimed.data(), claimed.size()) != 0) {
+      return std::nullopt;
+    }
+    Opened opened{std::move(*map), {}};
+    while (!in.done()) opened.readers.insert(in.id<ExchangePoint>());
+    return opened;
+  }
+
+  Secret key_;
+  std::optional<ExchangeKey> identity_;
+};
+
+}  // namespace shardwell::detail

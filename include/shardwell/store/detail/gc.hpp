@@ -1,0 +1,355 @@
+#pragma once
+
+// The collector's half of the protocol that lets backups and gc run without locks: announce, then
+// look. docs/architecture.md has the argument, and publish.hpp the other half.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "shardwell/store/detail/copier.hpp"
+#include "shardwell/store/detail/gc_plan.hpp"
+#include "shardwell/store/detail/publish.hpp"
+#include "shardwell/store/detail/victim_set.hpp"
+
+namespace shardwell::detail {
+
+/// Throws unless the pool's last look leaves nothing out.
+inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
+                                                       const std::string& command) {
+  auto state = pool.state();
+  if (const std::string missing = describe_missing(state->members); !missing.empty()) {
+    throw Error{command + " needs every device, since an absent one may know of a snapshot" +
+                missing};
+  }
+  state->catalog.require_readable();
+  if (!state->catalog.unsalvaged().empty() || !state->catalog.removed_roots().empty()) {
+    throw Error{command +
+                " could free the data of a catalog record that is lost. Run scrub --repair first"};
+  }
+  if (const std::string rollback = pool.rollback(); !rollback.empty()) {
+    throw Error{command + " could free what is only hidden: " + rollback};
+  }
+  return state;
+}
+
+/// What recode adds to a collection.
+struct Rewrite {
+  /// Whether an arena is to be repacked, however full it is.
+  std::function<bool(const ArenaUse&)> is_stale;
+  /// Whether a chunk of data is to have the strong code.
+  std::function<bool(const Place&)> is_strong;
+};
+
+class Collector {
+ public:
+  /// Says what a root is, for an error message.
+  using Describe = std::function<std::string(const Root&)>;
+
+  Collector(ChunkStore& store, const GcOptions& options, std::size_t threads, Progress& progress,
+            Describe describe, const Rewrite* rewrite = nullptr)
+      : store_{&store},
+        pool_{&store.pool()},
+        options_{options},
+        threads_{threads},
+        progress_{&progress},
+        describe_{std::move(describe)},
+        rewrite_{rewrite},
+        command_{rewrite != nullptr ? "recode" : "gc"} {}
+
+  /// Starts from the pool's last survey.
+  GcReport run() {
+    const auto state = last_state();
+    Usage usage;
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                count_live(usage, place);
+                return true;
+              }};
+    require_whole(walk, state->catalog.live_roots());
+    const std::set<RecordId> broken = broken_unconfirmed(*state);
+    for (const RecordId& id : state->catalog.unconfirmed()) {
+      if (broken.contains(id)) continue;
+      for (const Root* root : state->catalog.roots_of(id)) walk.visit_root(*root);
+    }
+    GcPlan plan = plan_gc(*state, usage, options_);
+    if (rewrite_ != nullptr) {
+      plan.repack.clear();
+      for (const auto& [arena, use] : usage) {
+        if (rewrite_->is_stale(use)) plan.repack.push_back(use);
+      }
+    }
+    report_.arenas_deleted = plan.dead.size();
+    report_.arenas_spared = plan.spared;
+    if (options_.dry_run) return estimate(plan);
+
+    pool_->on_devices(*state, [](std::size_t, Device& device) {
+      for (const char* folder : {"", kArenaFolder, kCatalogFolder}) device.sweep(folder);
+    });
+    for (const ArenaUse& use : plan.repack) progress_->expect(use.raw_bytes);
+    retire(plan.dead);
+    for (auto next = plan.repack.begin(); next != plan.repack.end();) {
+      look();
+      std::set<ArenaId> victims;
+      for (double room = rewrite_ != nullptr ? round_bytes(plan) : room_bytes();
+           next != plan.repack.end() && next->live_bytes <= room; ++next) {
+        room -= next->live_bytes;
+        victims.insert(next->id);
+      }
+      if (victims.empty()) {
+        ++report_.arenas_without_room;
+        ++next;
+      } else {
+        retire(victims);
+      }
+      report_.arenas_repacked += victims.size();
+    }
+    remove_spent_records();
+    if (!removed_.empty()) store_->index().drop(removed_);
+    return report_;
+  }
+
+ private:
+  static constexpr int kRoundAttempts = 16;
+
+  std::shared_ptr<const PoolState> look() {
+    pool_->refresh();
+    return last_state();
+  }
+
+  [[nodiscard]] std::shared_ptr<const PoolState> last_state() const {
+    return complete_state(*pool_, command_);
+  }
+
+  /// Throws if a root is not whole, unless it has been forgotten meanwhile.
+  void require_whole(Walk& walk, std::vector<const Root*> roots) {
+    std::erase_if(roots, [&](const Root* root) { return walk.visit_root(*root); });
+    if (roots.empty()) return;
+    const auto state = look();
+    std::string names;
+    for (const Root* root : roots) {
+      if (!state->catalog.facts().tombstoned.contains(root->id)) names += "\n" + describe_(*root);
+    }
+    if (names.empty()) return;
+    throw Unrecoverable{
+        command_ + " stops, because these cannot be read whole:" + names +
+        "\nRun scrub --repair, and then back up the same files, which may heal them. "
+        "Restore what is left of any other before you forget it"};
+  }
+
+  /// Retires `victims`, and deletes them once nothing needs them.
+  void retire(const std::set<ArenaId>& victims) {
+    for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
+      CatalogUpdate update;
+      update.retired = victims;
+      update.suspect = broken_unconfirmed(*last_state());
+      if (update.retired.empty() && update.suspect.empty()) return;
+      pool_->spread_records();
+      const RecordId published = pool_->publish(update.encode());
+      const auto state = look();
+      // A device that was away for a moment may be the only one that some backup looks at.
+      const auto has_it = [&](const Member& member) {
+        return state->catalog.lists(published, member.device, record_path(published));
+      };
+      if (!std::ranges::all_of(state->members, has_it)) continue;
+      const std::vector<const Root*> pending = settle_suspects(*state, update);
+      if (update.retired.empty()) return;
+      const std::vector<const Root*> live = state->catalog.live_roots();
+      try {
+        if (evacuate(update.retired, live, pending))
+          return remove_arenas(update.retired, *state, published);
+      } catch (const Unrecoverable&) {
+        Walk reading{*store_, *progress_, [&](const Place& place) {
+                       return !state->is_retired(place.arena->id) ||
+                              reading.can_read(place.chunk().id);
+                     }};
+        // If no live root needs the chunk that could not be moved, another gc has collected it.
+        require_whole(reading, live);
+      }
+    }
+    throw Error{command_ +
+                " kept meeting backups that were just finishing, or another gc. Run it again"};
+  }
+
+  /// The unconfirmed root records that lack chunks, as when gc has overtaken their writers. Any
+  /// other is kept, since it may be a snapshot whose confirmation is lost.
+  std::set<RecordId> broken_unconfirmed(const PoolState& state) {
+    Walk reading{*store_, *progress_, [&](const Place& place) {
+                   return !state.is_retired(place.arena->id) || reading.can_read(place.chunk().id);
+                 }};
+    const auto is_whole = [&](const Root* root) { return reading.visit_root(*root); };
+    std::set<RecordId> broken;
+    for (const RecordId& id : state.catalog.unconfirmed()) {
+      if (std::ranges::all_of(state.catalog.roots_of(id), is_whole)) continue;
+      if (state.catalog.was_confirmed(id)) {
+        throw Error{command_ + " stops, because the confirmation of catalog record " + id.hex() +
+                    " is lost. Run scrub --repair first"};
+      }
+      broken.insert(id);
+    }
+    return broken;
+  }
+
+  /// A repair writes off a retirement that is lost, and backups then rely on its arenas again.
+  void require_intact(const RecordId& retirement, const PoolState& state) const {
+    const auto has_it = [&](const Member& member) {
+      return std::ranges::any_of(record_paths(retirement, state.members.size()),
+                                 [&](const std::string& path) {
+                                   return get_record(*member.device, path, retirement).has_value();
+                                 });
+    };
+    if (std::ranges::any_of(state.members, has_it)) return;
+    throw Error{command_ + " stops, because no device can read back catalog record " +
+                retirement.hex() + ", which it has just written. Run scrub --repair"};
+  }
+
+  /// Tombstones the doubted roots that are still unconfirmed: their writers will see the doubt.
+  /// Returns the other unconfirmed roots, which are kept as if they were confirmed.
+  std::vector<const Root*> settle_suspects(const PoolState& state, const CatalogUpdate& update) {
+    std::vector<RootId> abandoned;
+    std::vector<const Root*> pending;
+    for (const RecordId& id : state.catalog.unconfirmed()) {
+      for (const Root* root : state.catalog.roots_of(id)) {
+        if (update.suspect.contains(id))
+          abandoned.push_back(root->id);
+        else
+          pending.push_back(root);
+      }
+    }
+    pool_->spread_records();
+    if (!abandoned.empty()) tombstone(*pool_, abandoned);
+    return pending;
+  }
+
+  /// Gives each live chunk of `doomed` a copy in an arena that is not retired. Returns false if it
+  /// must be tried again: a pending root is not whole, and is to be doubted, or a copy was taken.
+  bool evacuate(const std::set<ArenaId>& victims, const std::vector<const Root*>& live,
+                const std::vector<const Root*>& pending) {
+    const VictimSet contents{*store_, victims};
+    Soundness sound{*pool_};
+    Copier copier{*store_, threads_, *progress_};
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                const ArenaId& arena = place.arena->id;
+                const auto state = pool_->state();
+                const ChunkId& id = place.chunk().id;
+                // Before a second copy goes, the one that stays must prove itself.
+                if (state->is_retired(arena)
+                        ? victims.contains(arena) || contents.may_hold(id)
+                        : contents.holds(id) && !(sound(*place.arena) && store_->try_read(place))) {
+                  copier.add(place, is_strong(place, state->config));
+                } else if (!state->is_committed(arena) && sound(*place.arena)) {
+                  copier.keep(arena);
+                }
+                return true;
+              }};
+    require_whole(walk, live);
+    if (!std::ranges::all_of(pending, [&](const Root* root) { return walk.visit_root(*root); })) {
+      return false;
+    }
+    if (!copier.commit([&] { look(); })) return false;
+    report_.written_bytes += copier.written_bytes();
+    return true;
+  }
+
+  /// Nodes get the strong code anyway.
+  [[nodiscard]] bool is_strong(const Place& place, const Config& config) const {
+    if (place.summary->kind() != ChunkKind::kData) return false;
+    return rewrite_ != nullptr ? rewrite_->is_strong(place)
+                               : place.arena->code == config.strong_code;
+  }
+
+  /// In a dry run, which has no `retirement`, it only counts them.
+  void remove_arenas(const std::set<ArenaId>& arenas, const PoolState& state,
+                     const std::optional<RecordId>& retirement = {}) {
+    std::vector<bool> keeps_removed(state.members.size());
+    for (std::size_t i = 0; i < keeps_removed.size(); ++i)
+      keeps_removed[i] = state.members[i].device->keeps_removed();
+    for (const ArenaId& arena : arenas) {
+      if (retirement) require_intact(*retirement, state);
+      removed_.insert(arena);
+      state.for_each_shard(
+          arena, [&](std::size_t number, const std::string& name, std::uint64_t size_bytes) {
+            progress_->advance();
+            if (!options_.dry_run) state.members[number].device->remove(name);
+            report_.deleted_bytes += size_bytes;
+            if (keeps_removed[number]) report_.retained_bytes += size_bytes;
+          });
+    }
+  }
+
+  void remove_spent_records() {
+    const auto state = last_state();
+    pool_->spread_records();
+    pool_->on_devices(*state, [&](std::size_t, Device& device) {
+      for (const auto& [id, record] : state->catalog.root_records()) {
+        if (!state->catalog.is_spent(id)) continue;
+        for (const std::string& path : record_paths(id, state->members.size())) device.remove(path);
+      }
+    });
+  }
+
+  [[nodiscard]] double overhead() const {
+    const Code code = pool_->code(pool_->state()->config.code);
+    return static_cast<double>(code.n()) / static_cast<double>(code.k());
+  }
+
+  /// How many live bytes one round may copy before it must delete what they came from.
+  [[nodiscard]] double room_bytes() const {
+    const auto state = last_state();
+    std::map<std::string, double> sharers;
+    for (const Member& member : state->members) ++sharers[member.device->disk()];
+    double room = std::numeric_limits<double>::max();
+    for (const Member& member : state->members) {
+      const auto space = member.device->space();
+      if (!space) continue;
+      const double share =
+          sharers[member.device->disk()] / static_cast<double>(state->members.size());
+      room = std::min(room, 0.75 * static_cast<double>(space->free_bytes) / share / overhead());
+    }
+    return room;
+  }
+
+  /// The same for a recode, which leaves the reserve alone. Its rounds are also kept short, since
+  /// a backup does not reuse what is retired, and few, since each goes through every tree.
+  [[nodiscard]] double round_bytes(const GcPlan& plan) const {
+    constexpr double kLeastBytes = 256 << 20;
+    constexpr double kRounds = 16;
+    double total_bytes = 0;
+    for (const ArenaUse& use : plan.repack) total_bytes += use.live_bytes;
+    const auto state = last_state();
+    const Code code = pool_->code(state->config.code);
+    const std::vector<double> rooms = pool_->space().rooms(*state);
+    const auto usable = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
+    return std::min(std::max(kLeastBytes, total_bytes / kRounds),
+                    0.75 * static_cast<double>(usable.value_or(UINT64_MAX)));
+  }
+
+  GcReport estimate(const GcPlan& plan) {
+    std::set<ArenaId> victims = plan.dead;
+    for (const ArenaUse& use : plan.repack) {
+      victims.insert(use.id);
+      report_.written_bytes += static_cast<std::uint64_t>(use.live_bytes * overhead());
+    }
+    report_.arenas_repacked = plan.repack.size();
+    remove_arenas(victims, *last_state());
+    return report_;
+  }
+
+  ChunkStore* store_;
+  Pool* pool_;
+  GcOptions options_;
+  std::size_t threads_;
+  Progress* progress_;
+  Describe describe_;
+  const Rewrite* rewrite_;
+  std::string command_;
+  GcReport report_;
+  std::set<ArenaId> removed_;
+};
+
+}  // namespace shardwell::detail

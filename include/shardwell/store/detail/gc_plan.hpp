@@ -1,0 +1,124 @@
+#pragma once
+
+// Choosing which arenas gc retires. A bad choice costs time or space, never data.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/store/reports.hpp"
+
+namespace shardwell::detail {
+
+/// How much of an arena is live.
+struct ArenaUse {
+  ArenaId id;
+  ChunkKind kind = ChunkKind::kData;
+  double stored_bytes = 0;
+  double live_bytes = 0;  ///< Each live chunk's share of its compressed group.
+  std::size_t chunks = 0;
+  std::size_t dead_chunks = 0;
+  std::uint64_t raw_bytes = 0;  ///< Of the live chunks, before compression.
+
+  [[nodiscard]] double unused_bytes() const noexcept {
+    return dead_chunks == 0 ? 0 : stored_bytes - live_bytes;
+  }
+};
+
+/// The arenas that hold a live chunk.
+using Usage = std::map<ArenaId, ArenaUse>;
+
+inline void count_live(Usage& usage, const Place& place) {
+  const Summary& summary = *place.summary;
+  const ArenaUse unused{place.arena->id,
+                        summary.kind(),
+                        static_cast<double>(summary.stored_bytes()),
+                        0,
+                        summary.chunks().size(),
+                        summary.chunks().size()};
+  ArenaUse& use = usage.try_emplace(unused.id, unused).first->second;
+  const Summary::Group& group = summary.groups()[place.chunk().group];
+  use.live_bytes += static_cast<double>(place.chunk().size_bytes * group.stored_bytes) /
+                    static_cast<double>(std::max<std::size_t>(group.raw_bytes, 1));
+  use.raw_bytes += place.chunk().size_bytes;
+  --use.dead_chunks;
+}
+
+struct GcPlan {
+  std::set<ArenaId> dead;
+  std::vector<ArenaUse> repack;  ///< Sparsest first.
+  std::size_t spared = 0;
+};
+
+inline bool is_short_of_space(const PoolState& state) {
+  return std::ranges::any_of(state.members, [](const Member& member) {
+    const auto space = member.device->space();
+    // A backup stops when the next shard would not fit, which can be well before the reserve.
+    return space && space->free_bytes < 2 * reserve_bytes(*space) + (std::uint64_t{64} << 20U);
+  });
+}
+
+inline void choose_dead(GcPlan& plan, const PoolState& state, const Usage& usage,
+                        const GcOptions& options) {
+  std::set<ArenaId> unclaimed;
+  for (const auto& [arena, placement] : state.arenas) {
+    if (usage.contains(arena)) continue;
+    (state.is_committed(arena) || state.is_retired(arena) ? plan.dead : unclaimed).insert(arena);
+  }
+  for (const ArenaId& arena : state.expected_arenas()) {
+    if (!usage.contains(arena)) plan.dead.insert(arena);
+  }
+  const bool may_be_running =
+      !unclaimed.empty() && options.grace_seconds > 0 &&
+      now().seconds - birth_seconds(*unclaimed.rbegin()) < options.grace_seconds;
+  if (may_be_running && !is_short_of_space(state)) {
+    plan.spared = unclaimed.size();
+  } else {
+    plan.dead.merge(unclaimed);
+  }
+}
+
+inline void choose_repacks(GcPlan& plan, const PoolState& state, const Usage& usage,
+                           const GcOptions& options) {
+  constexpr double kSmallBytes = 2 << 20;
+  constexpr std::size_t kSmallChunks = 8192;
+  constexpr std::size_t kSmallArenasWorthJoining = 8;
+  std::vector<ArenaUse> uses;
+  double stored_bytes = 0;
+  double unused_bytes = 0;
+  std::map<ChunkKind, std::size_t> small;
+  for (const auto& [arena, use] : usage) {
+    uses.push_back(use);
+    stored_bytes += use.stored_bytes;
+    unused_bytes += use.unused_bytes();
+  }
+  // An arena that is full by its count of chunks would come out no larger.
+  const auto is_small = [](const ArenaUse& use) {
+    return use.stored_bytes < kSmallBytes && use.chunks < kSmallChunks;
+  };
+  for (const ArenaUse& use : uses) small[use.kind] += is_small(use) ? 1U : 0U;
+  std::ranges::sort(uses, {},
+                    [](const ArenaUse& use) { return use.live_bytes / (use.stored_bytes + 1); });
+  for (const ArenaUse& use : uses) {
+    const bool is_sparse =
+        use.dead_chunks != 0 && unused_bytes >= options.max_unused * stored_bytes;
+    const bool is_joined = is_small(use) && small[use.kind] >= kSmallArenasWorthJoining;
+    if (!is_sparse && !is_joined && !state.is_retired(use.id)) continue;
+    plan.repack.push_back(use);
+    stored_bytes -= use.unused_bytes();
+    unused_bytes = std::max(0.0, unused_bytes - use.unused_bytes());
+  }
+}
+
+inline GcPlan plan_gc(const PoolState& state, const Usage& usage, const GcOptions& options) {
+  GcPlan plan;
+  choose_dead(plan, state, usage, options);
+  choose_repacks(plan, state, usage, options);
+  return plan;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+// A Status's yearly chance of loss, and the words for what it rests on.
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/pool/detail/margin.hpp"
+#include "shardwell/reliability/detail/pool_loss.hpp"
+#include "shardwell/reliability/distribution.hpp"
+#include "shardwell/store/status.hpp"
+
+namespace shardwell::detail {
+
+inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>& devices,
+                                                 const reliability::Assumptions& assumed) {
+  using reliability::detail::number_text;
+  std::size_t present = 0;
+  std::size_t stated = 0;
+  std::set<std::string> disks;
+  std::set<std::string> sites;
+  for (const DeviceStatus& device : devices) {
+    sites.insert(device.properties.site);
+    if (device.state == DeviceStatus::State::kMissing) continue;
+    ++present;
+    stated += device.properties.afr ? 1U : 0U;
+    disks.insert(device.disk.empty() ? device.location : device.disk);
+  }
+  const std::string usual = "at " + number_text(100 * assumed.afr) + "% a year";
+  std::vector<std::string> sentences;
+  sentences.push_back("disks fail independently, " +
+                      (stated == 0         ? usual
+                       : stated == present ? "at their stated rates"
+                                           : "at their stated rates or else " + usual));
+  sentences.push_back("a failed disk is replaced and rebuilt in " +
+                      number_text(assumed.repair_hours / 24) + " days");
+  if (disks.size() < present) {
+    sentences.push_back(join({"devices on one disk fail together: here ", present, " are on ",
+                              disks.size(), disks.size() == 1 ? " disk" : " disks"}));
+  }
+  sentences.push_back(sites.size() < 2
+                          ? "the one site is never lost, as to a fire or a theft"
+                          : "each site is lost at " + number_text(100 * assumed.site_afr) +
+                                "% a year, and rebuilt in " +
+                                number_text(assumed.site_repair_hours / 24) + " days");
+  if (std::ranges::any_of(devices, [](const DeviceStatus& device) {
+        return device.state != DeviceStatus::State::kOk;
+      })) {
+    sentences.emplace_back("what is missing or damaged now stays so all year");
+  }
+  sentences.emplace_back("there is no bit rot beyond what has been found");
+  return sentences;
+}
+
+/// Gathers the distinct ways in which a store's arenas lie on its devices.
+class LossEstimate {
+ public:
+  /// `intact` is `listed` less the shards with known damage, which count as lost. But bad blocks
+  /// in many shards need not share a stripe, so damage alone takes no more than all redundancy.
+  void add(const Code& code, Placement intact, const Placement& listed = {}) {
+    intact.resize(code.n(), kNowhere);
+    for (std::size_t position = 0; position < std::min(listed.size(), code.n()); ++position) {
+      if (intact[position] != listed[position] && !is_readable(code, intact)) {
+        intact[position] = listed[position];
+      }
+    }
+    // It makes no difference to an MDS code which device has which of its shards.
+    if (engine_of(code).is_mds()) std::ranges::sort(intact);
+    placements_.try_emplace({code.spec(), std::move(intact)}, code);
+  }
+
+  /// `status` has its devices and its margins.
+  void fill_in(Status& status) const {
+    const reliability::Assumptions assumed;
+    std::vector<reliability::detail::PoolDevice> devices;
+    for (const DeviceStatus& device : status.devices) {
+      devices.push_back({device.properties.afr, device.properties.site, device.disk});
+    }
+    std::vector<reliability::detail::Stripe> stripes;
+    for (const auto& [key, code] : placements_) stripes.push_back({code, key.second});
+    status.yearly_loss = status.survives_devices < 0
+                             ? 1
+                             : reliability::detail::yearly_pool_loss(stripes, devices, assumed);
+    status.loss_assumptions = loss_assumptions(status.devices, assumed);
+  }
+
+ private:
+  static bool is_readable(const Code& code, const Placement& where) {
+    std::vector<std::size_t> lost;
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] == kNowhere) lost.push_back(position);
+    }
+    return code.can_recover(lost);
+  }
+
+  std::map<std::pair<std::string, Placement>, Code> placements_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+// Giving old data the code that a change of devices gave the store.
+
+#include <cstdint>
+#include <string>
+
+#include "shardwell/repair/detail/rebalance.hpp"
+#include "shardwell/store/detail/recode.hpp"
+#include "shardwell/store/detail/reshaping.hpp"
+#include "shardwell/store/detail/session.hpp"
+#include "shardwell/store/detail/status.hpp"
+#include "shardwell/volume/detail/replica.hpp"
+
+namespace shardwell::detail {
+
+/// Packs each volume's journal, whose commits keep their code and place until then. One that is
+/// damaged, or cannot be written for want of the password, devices or room, waits for the next gc.
+inline void pack_journals(Session& session) {
+  if (session.locked()) return;
+  session.chunks().begin();
+  for (const std::string& name : volume_names(*session.pool().state())) {
+    failure_of([&] { Replica{session, name}.pack(); });
+  }
+}
+
+/// Recodes the arenas that have neither `code`, which is the store's but for a dry run, nor its
+/// strong code. Without the password or a device, it only counts them in the mover's report.
+inline void recode_old_data(Session& session, Mover& mover, const std::string& code) {
+  const auto state = session.pool().state();
+  const std::string strong = session.pool().code_to_write(true).spec();
+  std::uint64_t old = 0;
+  for (const auto& [arena, where] : state->arenas) {
+    const ArenaShape* shape = state->is_committed(arena) ? mover.shape(arena) : nullptr;
+    if (shape == nullptr || shape->code.spec() == code) continue;
+    if (shape->code.spec() != strong || strong != state->config.strong_code) ++old;
+  }
+  MoveReport& report = mover.report();
+  report.arenas_to_recode = old;
+  if (old == 0 || mover.options().dry_run || session.locked() ||
+      state->present_devices() < state->members.size()) {
+    return;
+  }
+  session.chunks().begin();
+  const RecodeReport done =
+      Recoder{session.chunks(), session.threads(), mover.progress(), describe_root}.follow();
+  session.pool().refresh();
+  report.arenas_to_recode = 0;
+  report.arenas_recoded += done.arenas_recoded;
+  report.written_bytes += done.written_bytes;
+}
+
+/// Brings old data to the code and the places that new data gets.
+inline MoveReport recode_and_rebalance(Session& session, Mover& mover) {
+  Pool& pool = session.pool();
+  pool.begin();
+  require_settled(*pool.state());
+  std::string code = pool.state()->config.code;
+  const auto recode = [&] {
+    Config next = pool.state()->config;
+    Reshaping{mover}.catch_up(next);
+    if (next.code != pool.state()->config.code && !mover.options().dry_run && !session.locked()) {
+      change_config(pool, [&](Config& config) { Reshaping{mover}.catch_up(config); });
+      next = pool.state()->config;
+    }
+    code = next.code;
+    recode_old_data(session, mover, code);
+  };
+  // To recode first saves moving what is about to be rewritten. If that fails, moving shards may
+  // make the room for it, and a second try reports what still stands in the way.
+  if (failure_of(recode)) pool.refresh();
+  rebalance(mover, code);
+  if (mover.options().dry_run) return mover.report();
+  const std::uint64_t recoded = mover.report().arenas_recoded;
+  recode();
+  if (mover.report().arenas_recoded != recoded) rebalance(mover, code);
+  return mover.report();
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,201 @@
+#pragma once
+
+// Changing a store's codes. The configuration changes first; then gc's rounds of announcing,
+// looking, copying and deleting take each arena that does not follow it. So there is no state of
+// its own to lose, and running it again goes on where it stopped.
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "shardwell/catalog/detail/ordered_log.hpp"
+#include "shardwell/pool/detail/survival.hpp"
+#include "shardwell/store/detail/chunk_uses.hpp"
+#include "shardwell/store/detail/gc.hpp"
+
+namespace shardwell::detail {
+
+class Recoder {
+ public:
+  Recoder(ChunkStore& store, std::size_t threads, Progress& progress, Collector::Describe describe)
+      : store_{&store},
+        pool_{&store.pool()},
+        threads_{threads},
+        progress_{&progress},
+        describe_{std::move(describe)} {}
+
+  /// Starts from the pool's last survey.
+  RecodeReport run(const RecodeOptions& options) {
+    if (!(options.shared >= 0 && options.shared <= 1)) {
+      throw InvalidArgument{"the most shared chunks must be a fraction from 0 to 1 of the data"};
+    }
+    configure(options);
+    return rewrite_all(options.shared);
+  }
+
+  /// Gives old data the codes that the store has, and leaves the choice of the most shared chunks
+  /// as it is. Starts from the pool's last survey.
+  RecodeReport follow() {
+    aim_at(pool_->state()->config);
+    keeps_shared_ = true;
+    return rewrite_all(0);
+  }
+
+ private:
+  static constexpr int kPasses = 8;
+
+  RecodeReport rewrite_all(double shared) {
+    // A backup that began before may yet add arenas of the old code, which takes another pass.
+    for (int pass = 0; pass < kPasses; ++pass) {
+      find_shared(shared);
+      const bool promoted = promote();
+      if (!rewrite() && promoted) return report_;
+      pool_->refresh();
+    }
+    throw Error{"backups or gc kept undoing the recode. Run it again"};
+  }
+
+  void aim_at(const Config& config) {
+    report_.code = config.code;
+    report_.strong_code = config.strong_code;
+    report_.inner_parity = config.inner_parity;
+  }
+
+  void configure(const RecodeOptions& options) {
+    const auto change = [&](Config& config) {
+      const auto state = complete_state(*pool_, "recode");
+      const Config before = config;
+      if (options.code) choose_code(config, *options.code);
+      config.strong_code = options.strong_code.value_or(config.strong_code);
+      config.inner_parity = options.inner_parity.value_or(config.inner_parity);
+      check_coding(config, state->members);
+      if (!options.allow_weaker) require_no_weaker(*state, before, config);
+      aim_at(config);
+    };
+    Config trial = pool_->state()->config;
+    change(trial);  // So that a refusal comes before anything is written.
+    change_config(*pool_, change);
+  }
+
+  void require_no_weaker(const PoolState& state, const Config& before, const Config& after) const {
+    Outlook outlook{*pool_, state};
+    const std::string advice = "Choose other codes, or";
+    if (const auto how = weakening(outlook.of_all(before), outlook.of_all(after)))
+      throw would_weaken("with those codes, the store " + *how, advice);
+    if (const auto how = weakening(outlook.of_trees(before), outlook.of_trees(after)))
+      throw would_weaken("with those codes, the trees of files and folders " + *how, advice);
+    const InnerParity& had = before.inner_parity;
+    const InnerParity& has = after.inner_parity;
+    if (has.parity_blocks < had.parity_blocks ||
+        has.parity_blocks * had.data_blocks < had.parity_blocks * has.data_blocks) {
+      throw would_weaken(
+          "inner parity " + has.text() + " mends fewer bad sectors than " + had.text(), advice);
+    }
+  }
+
+  /// Throws if it is no longer to be done.
+  [[nodiscard]] std::shared_ptr<const PoolState> last_state() const {
+    auto state = complete_state(*pool_, "recode");
+    const Config& config = state->config;
+    if (config.code != report_.code || config.strong_code != report_.strong_code ||
+        config.inner_parity != report_.inner_parity) {
+      throw Error{"another recode has changed the store's codes since this one began"};
+    }
+    return state;
+  }
+
+  void find_shared(double fraction) {
+    const auto state = last_state();
+    shared_.clear();
+    if (fraction == 0 || pool_->code_to_write(true).spec() == report_.code) return;
+    shared_ = ChunkUses{*store_, state->catalog.live_roots(), *progress_}.most_shared(fraction);
+  }
+
+  /// Gives each shared chunk a copy under the strong code, which gc prefers from then on. Returns
+  /// false if it must be tried again.
+  bool promote() {
+    report_.shared_bytes = 0;
+    if (shared_.empty()) return true;
+    const auto state = last_state();
+    Copier copier{*store_, threads_, *progress_};
+    Soundness sound{*pool_};
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                if (!shared_.contains(place.chunk().id)) return true;
+                report_.shared_bytes += place.chunk().size_bytes;
+                if (place.arena->code == report_.strong_code && sound(*place.arena)) {
+                  copier.keep(place.arena->id);
+                } else {
+                  progress_->expect(place.chunk().size_bytes);
+                  copier.add(place, true);
+                }
+                return true;
+              }};
+    for (const Root* root : state->catalog.live_roots()) walk.visit_root(*root);
+    const bool committed = copier.commit([&] { pool_->refresh(); });
+    report_.written_bytes += copier.written_bytes();
+    return committed;
+  }
+
+  /// Returns whether it found an arena to rewrite.
+  bool rewrite() {
+    static_cast<void>(last_state());
+    std::uint64_t stale = 0;
+    const Rewrite rules{.is_stale =
+                            [&](const ArenaUse& use) {
+                              const bool found = is_stale(use);
+                              stale += found ? 1 : 0;
+                              return found;
+                            },
+                        .is_strong =
+                            [&](const Place& place) {
+                              return keeps_shared_ ? place.arena->code == report_.strong_code
+                                                   : shared_.contains(place.chunk().id);
+                            }};
+    const GcReport done =
+        Collector{*store_, {.max_unused = 1}, threads_, *progress_, describe_, &rules}.run();
+    report_.arenas_recoded += done.arenas_repacked;
+    report_.deleted_bytes += done.deleted_bytes;
+    report_.written_bytes += done.written_bytes;
+    if (stale != 0 && done.arenas_repacked == 0) {
+      throw IoError{"new data gets " + report_.code + ", but " + std::to_string(stale) +
+                        " arenas keep their old code until there is room to rewrite them. Free "
+                        "some space or add a device, and run recode again",
+                    ENOSPC};
+    }
+    return stale != 0;
+  }
+
+  bool is_stale(const ArenaUse& use) {
+    if (pool_->state()->is_retired(use.id)) return true;
+    ObjectInfo object;
+    if (failure_of([&] { object = pool_->open(use.id)->object(); })) return true;
+    if (object.inner_parity != report_.inner_parity) return true;
+    const bool is_strong =
+        use.kind == ChunkKind::kNode ||
+        (object.code == report_.strong_code && (keeps_shared_ || is_mostly_shared(use)));
+    return object.code != pool_->code_to_write(is_strong).spec();
+  }
+
+  bool is_mostly_shared(const ArenaUse& use) {
+    const auto summary = store_->index().summary(use.id);
+    if (!summary) return false;
+    std::uint64_t shared_bytes = 0;
+    for (const Summary::Chunk& chunk : summary->chunks()) {
+      if (shared_.contains(chunk.id)) shared_bytes += chunk.size_bytes;
+    }
+    return 2 * shared_bytes >= use.raw_bytes;
+  }
+
+  ChunkStore* store_;
+  Pool* pool_;
+  std::size_t threads_;
+  Progress* progress_;
+  Collector::Describe describe_;
+  ChunkIds shared_;
+  bool keeps_shared_ = false;
+  RecodeReport report_;
+};
+
+}  // namespace shardwell::detail

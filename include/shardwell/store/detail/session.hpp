@@ -1,0 +1,210 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/file_cache.hpp"
+#include "shardwell/dedup/detail/sealed_policy.hpp"
+#include "shardwell/os/detail/buffered.hpp"
+#include "shardwell/store/detail/puts.hpp"
+#include "shardwell/store/detail/setup.hpp"
+#include "shardwell/store/detail/unlock.hpp"
+
+namespace shardwell::detail {
+
+/// An open store: its pool, chunks and puts, wired together. The child of a fork gets its own of
+/// each, without its parent's unflushed puts. Thread-safe.
+class Session {
+ public:
+  Session(std::string folder, const StoreOptions& options)
+      : folder_{std::move(folder)},
+        threads_{options.threads == 0 ? usable_cores() : options.threads},
+        threads_are_set_{options.threads != 0},
+        memory_bytes_{options.memory_bytes},
+        settings_{settings(options)},
+        parts_{[this, first = &options](const Parts* inherited) {
+          return inherited != nullptr ? reopen(*inherited) : open(*first);
+        }} {}
+
+  /// Throws InvalidArgument for options that cannot work.
+  static void check(const StoreOptions& options) {
+    if (options.threads > 1024) throw InvalidArgument{"there can be at most 1024 threads"};
+    if (options.memory_bytes < std::uint64_t{16} << 20U) {
+      throw InvalidArgument{"the memory budget must be at least 16 MiB"};
+    }
+  }
+
+  [[nodiscard]] const std::string& folder() const noexcept { return folder_; }
+  [[nodiscard]] std::string cache_folder() const { return join_path(folder_, kCacheFolder); }
+  [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
+
+  /// For work that mostly waits for reads. By default there are more if those are round trips.
+  [[nodiscard]] std::size_t reading_threads() const {
+    const bool is_raised = !threads_are_set_ && any_remote(pool().state()->members);
+    return is_raised ? std::max(threads_, kRequestsAtOnce) : threads_;
+  }
+
+  [[nodiscard]] Pool& pool() const { return parts_.get().pool; }
+  [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(settings_.store); }
+
+  /// Whether it is encrypted and was opened without a password, so that only the pool works.
+  [[nodiscard]] bool locked() const { return !parts_.get().chunks; }
+
+  void require_unlocked() const {
+    if (locked()) throw needs_password(folder_);
+  }
+
+  [[nodiscard]] ChunkStore& chunks() {
+    require_unlocked();
+    return *parts_.get().chunks;
+  }
+
+  [[nodiscard]] Puts& puts() {
+    require_unlocked();
+    return *parts_.get().puts;
+  }
+
+  /// Does nothing, and so cannot fail, if this process has put nothing.
+  void flush() {
+    if (parts_.is_made() && !locked()) puts().flush();
+  }
+
+  [[nodiscard]] CacheFile file_cache(const std::vector<std::string>& paths) {
+    return file_cache_of(cache_folder(), chunks().policy(), paths);
+  }
+
+  [[nodiscard]] std::optional<KeyId> key_in_use() const {
+    Parts& parts = parts_.get();
+    const std::lock_guard lock{parts.key_mutex};
+    return parts.key;
+  }
+
+  /// Returns the key that was in use.
+  KeyId use_key(const KeyId& key) {
+    Parts& parts = parts_.get();
+    const std::lock_guard lock{parts.key_mutex};
+    return std::exchange(parts.key, key).value_or(KeyId{});
+  }
+
+  /// The STORE, and the devices that are present.
+  [[nodiscard]] std::vector<std::string> own_folders() const {
+    std::vector<std::string> folders{folder_};
+    const auto state = pool().state();
+    for (const Member& member : state->members) {
+      if (member.device) folders.push_back(member.location);
+    }
+    return folders;
+  }
+
+  /// Removes what killed commands left in the cache. A running one only loses what it would save.
+  void sweep_cache() const {
+    try {
+      DirectoryDevice cache{cache_folder()};
+      for (const char* folder : {"", "index"}) cache.sweep(folder);
+    } catch (const Error&) {
+      return;
+    }
+  }
+
+ private:
+  struct Parts final : Buffered {
+    Parts(const PoolSettings& settings, const std::string& folder)
+        : loss{"the last puts to " + folder + " were not saved"}, pool{settings} {}
+    Parts(const Parts&) = delete;
+    Parts(Parts&&) = delete;
+    Parts& operator=(const Parts&) = delete;
+    Parts& operator=(Parts&&) = delete;
+    ~Parts() override { flush_or_report(); }
+
+    void flush_or_report() noexcept override {
+      if (puts && puts->needs_flush()) flush_unattended(loss, [this] { puts->flush(); });
+    }
+
+    [[nodiscard]] bool may_flush_early() const noexcept override { return true; }
+
+    std::string loss;
+    Pool pool;
+    std::shared_ptr<const Keyring> keys;
+    std::mutex key_mutex;
+    std::optional<KeyId> key;
+    std::unique_ptr<ChunkStore> chunks;
+    std::unique_ptr<Puts> puts;
+  };
+
+  [[nodiscard]] std::shared_ptr<Parts> open(const StoreOptions& options) const {
+    auto parts = std::make_shared<Parts>(settings_, folder_);
+    parts->key = unlock(parts->pool, folder_, options);
+    return with_chunks(std::move(parts));
+  }
+
+  /// It asks for no password.
+  [[nodiscard]] std::shared_ptr<Parts> reopen(const Parts& inherited) const {
+    auto parts = std::make_shared<Parts>(settings_, folder_);
+    parts->key = inherited.key;
+    if (inherited.keys) parts->pool.unlock(inherited.keys);
+    return with_chunks(std::move(parts));
+  }
+
+  [[nodiscard]] std::shared_ptr<Parts> with_chunks(std::shared_ptr<Parts> parts) const {
+    if (encrypted() && !parts->key) return parts;
+    parts->keys = parts->pool.keys();
+    parts->chunks = std::make_unique<ChunkStore>(parts->pool, policy(parts->pool), cache_folder(),
+                                                 memory_bytes_);
+    parts->puts = std::make_unique<Puts>(*parts->chunks, threads_);
+    OpenBuffers::add(parts);
+    return parts;
+  }
+
+  [[nodiscard]] PoolSettings settings(const StoreOptions& options) const {
+    check(options);
+    const auto status = status_of(folder_);
+    if (!status || !S_ISDIR(status->st_mode) || !status_of(join_path(folder_, kStoreFileName))) {
+      throw NotFound{folder_ +
+                     " is not a store. Make a new one with shardwell init, or find an "
+                     "existing one from its devices with shardwell attach"};
+    }
+    StoreFile file = StoreFile::read(folder_, kStoreFileName);
+    ::mkdir(cache_folder().c_str(), 0700);  // If it cannot be made, the store works without.
+    const StoreId store = file.store;
+    return {store,
+            StoreLocations{folder_, std::move(file)},
+            or_folders(options.open_device),
+            join_path(folder_, kHealthFileName),
+            threads_ > 1,
+            join_path(folder_, kSeenFileName),
+            join_path(cache_folder(), "records"),
+            join_path(folder_, kSeenVolumesFileName)};
+  }
+
+  [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy(const Pool& opened) const {
+    const std::size_t chunk_bytes = opened.state()->config.chunk_bytes;
+    check_chunk_bytes(chunk_bytes);
+    if (encrypted()) return std::make_unique<const SealedPolicy>(chunk_bytes, opened.keys());
+    return std::make_unique<const ChunkPolicy>(chunk_bytes);
+  }
+
+  std::string folder_;
+  std::size_t threads_;
+  bool threads_are_set_;
+  std::uint64_t memory_bytes_;
+  PoolSettings settings_;
+  PerProcess<Parts> parts_;
+};
+
+/// Makes a Cursor of `next`, which reads from the session's chunks, and keeps the session open.
+template <class Next>
+auto cursor_of(std::shared_ptr<Session> session, Next next) {
+  return [open = std::move(session), next = std::move(next), process = ::getpid()]() mutable {
+    if (process != ::getpid())
+      throw InvalidArgument{"this listing was begun before a fork. Begin it again in this process"};
+    return next();
+  };
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,142 @@
+#pragma once
+
+// What a store with one chunk size would keep of some streams.
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "shardwell/dedup/detail/chunker.hpp"
+#include "shardwell/dedup/detail/compression.hpp"
+#include "shardwell/image/detail/aligned.hpp"
+#include "shardwell/shard/detail/xxh3.hpp"
+#include "shardwell/survey/options.hpp"
+
+namespace shardwell::detail {
+
+/// Compresses in groups, as a store does, and keeps only the sizes.
+class SizeEstimator {
+ public:
+  void add(Block bytes) {
+    if (group_.size() + bytes.size() > kGroupBytes) close();
+    append(group_, bytes);
+  }
+
+  /// What `raw_bytes` would take, if they compress like all that was added.
+  std::uint64_t finish(std::uint64_t raw_bytes) {
+    close();
+    if (raw_bytes == raw_bytes_ || raw_bytes_ == 0) return stored_bytes_;
+    const double ratio = static_cast<double>(stored_bytes_) / static_cast<double>(raw_bytes_);
+    return static_cast<std::uint64_t>(ratio * static_cast<double>(raw_bytes));
+  }
+
+ private:
+  static constexpr std::size_t kGroupBytes = std::size_t{1} << 20U;
+
+  void close() {
+    if (group_.empty()) return;
+    const std::optional<Buffer> frame = compress(group_);
+    raw_bytes_ += group_.size();
+    stored_bytes_ += (frame ? *frame : group_).size();
+    group_.clear();
+  }
+
+  Buffer group_;
+  std::uint64_t raw_bytes_ = 0;
+  std::uint64_t stored_bytes_ = 0;
+};
+
+/// Chunks are told apart by a 64-bit hash, which is enough for counting. When the table is full, it
+/// keeps only the hashes with one more zero bit: a sample that has all of a chunk's copies or none.
+class ChunkTally {
+ public:
+  /// `aligned` cuts at multiples of the size, and takes chunks of zeros for holes.
+  ChunkTally(std::size_t chunk_bytes, bool aligned, std::uint64_t memory_bytes)
+      : chunker_{chunk_bytes}, aligned_{aligned}, most_entries_{memory_bytes / kEntryBytes + 1} {
+    result_.chunk_bytes = chunk_bytes;
+  }
+
+  void add(Block bytes, bool ends_stream) {
+    append(uncut_, bytes);
+    const std::size_t size = result_.chunk_bytes;
+    const std::size_t enough = aligned_ ? size : chunker_.max_bytes();
+    Block rest = uncut_;
+    while (rest.size() >= (ends_stream ? 1 : enough)) {
+      const std::size_t cut = aligned_ ? std::min(size, rest.size()) : chunker_.cut(rest);
+      count(rest.first(cut));
+      rest = rest.subspan(cut);
+    }
+    if (!rest.empty()) std::memmove(uncut_.data(), rest.data(), rest.size());
+    uncut_.resize(rest.size());
+  }
+
+  ChunkSurvey finish() {
+    std::map<std::uint64_t, Sharing> bands;
+    for (const auto& [hash, chunk] : table_) {
+      const std::uint64_t weight = chunk.is_zero ? 1 : result_.sampled_one_in;
+      Sharing& band = bands[std::bit_ceil(chunk.copies)];
+      band.chunks += weight;
+      band.unique_bytes += weight * chunk.size_bytes;
+      band.data_bytes += weight * chunk.size_bytes * chunk.copies;
+    }
+    for (auto& [most, band] : bands) {
+      band.least = most / 2 + 1;
+      band.most = most;
+      result_.sharing.push_back(band);
+      result_.unique_chunks += band.chunks;
+      result_.unique_bytes += band.unique_bytes;
+    }
+    result_.compressed_bytes = squeezer_.finish(result_.unique_bytes);
+    result_.metadata_bytes = kNameBytes * (result_.chunks + result_.unique_chunks);
+    return result_;
+  }
+
+ private:
+  static constexpr std::uint64_t kEntryBytes = 64;
+  /// A name, and the length that goes with it.
+  static constexpr std::uint64_t kNameBytes = 35;
+
+  struct Seen {
+    std::uint64_t copies = 0;
+    std::uint32_t size_bytes = 0;
+    bool is_zero = false;
+  };
+
+  /// Zeros can be most of the data, so they are never left to chance.
+  [[nodiscard]] bool is_sampled(std::uint64_t hash, bool is_zero) const noexcept {
+    return is_zero || hash % result_.sampled_one_in == 0;
+  }
+
+  void count(Block chunk) {
+    const bool is_zero = disk::is_zero(chunk);
+    if (is_zero) result_.zero_bytes += chunk.size();
+    if (is_zero && aligned_) return;
+    ++result_.chunks;
+    const std::uint64_t hash = xxh3(chunk);
+    if (!is_sampled(hash, is_zero)) return;
+    Seen& seen = table_[hash];
+    if (seen.copies++ != 0) return;
+    seen = {1, static_cast<std::uint32_t>(chunk.size()), is_zero};
+    squeezer_.add(chunk);
+    if (is_zero || ++entries_ <= most_entries_) return;
+    result_.sampled_one_in *= 2;
+    entries_ -= std::erase_if(
+        table_, [&](const auto& entry) { return !is_sampled(entry.first, entry.second.is_zero); });
+  }
+
+  Chunker chunker_;
+  bool aligned_;
+  std::uint64_t most_entries_;
+  std::uint64_t entries_ = 0;  // Those that are not zeros.
+  Buffer uncut_;
+  std::unordered_map<std::uint64_t, Seen> table_;
+  SizeEstimator squeezer_;
+  ChunkSurvey result_;
+};
+
+}  // namespace shardwell::detail

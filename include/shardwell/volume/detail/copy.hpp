@@ -1,0 +1,103 @@
+#pragma once
+
+// Copying a volume to another store, with its versions and their numbers. The source is only read:
+// what is in its journal is packed in the destination.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "shardwell/archive/snapshot.hpp"
+#include "shardwell/store/detail/supply.hpp"
+#include "shardwell/volume/detail/replica.hpp"
+
+namespace shardwell::detail {
+
+/// The destination's volume has changes that the source's lacks.
+class Diverged : public Conflict {
+ public:
+  Diverged(const std::string& name, const std::string& destination)
+      : Conflict{"volume " + name + ", which has other changes in " + destination +
+                 ". To replace it there, save what you need with volume snapshot, and run volume "
+                 "delete"} {}
+};
+
+class VolumeCopy {
+ public:
+  VolumeCopy(Session& from, Session& to, const std::string& name, CopyReport& report,
+             Progress& progress)
+      : source_{from, name}, to_{&to}, report_{&report}, progress_{&progress} {}
+
+  /// Throws Diverged, and then changes nothing. If a commit of the source is damaged, it copies the
+  /// versions before that, and then throws Unrecoverable.
+  void run() {
+    source_.inspect(0, [&](History& history, Version) { copy(history); });
+    source_.inspect(kNewest, [](History&, Version) {});
+  }
+
+ private:
+  /// Each round looks at the destination, and finishes an arrival that it finds there.
+  void copy(History& source) {
+    bool has_sent = false;
+    for (int round = 0; round < kPublishAttempts; ++round) {
+      try {
+        to_->chunks().begin();
+        Replica target{*to_, source_.name()};
+        std::optional<Version> newest;
+        target.commit(
+            [&](Edit& edit) { newest = version_to_follow(source, target, edit.history()); });
+        if (!newest) {
+          if (has_sent) report_->volumes.push_back(source_.name());
+          return;
+        }
+        has_sent = true;
+        retry_on_gc_conflict([&] { send(source, target, *newest); });
+      } catch (const Replaced&) {
+        continue;
+      }
+    }
+    throw Error{"other commands kept changing volume " + source_.name() + " in " + to_->folder()};
+  }
+
+  /// The destination's newest version, or nothing if it needs nothing of the source.
+  std::optional<Version> version_to_follow(History& source, const Replica& target, History& there) {
+    if (!source.settings().exists) return std::nullopt;
+    if (!there.settings().exists) return there.newest();
+    const bool is_behind = there.newest() < source.newest();
+    const Version shared = std::min(there.newest(), source.newest());
+    // A tag is random, so it stands for a version and all before it.
+    const bool can_compare = shared >= std::max(source.settings().oldest, there.settings().oldest);
+    const bool agree = can_compare ? source.line(shared).tag == there.line(shared).tag
+                                   : is_behind && target.copied_from() == source_id() &&
+                                         source.settings().origin == there.settings().origin;
+    if (!agree) throw Diverged{source_.name(), to_->folder()};
+    return is_behind ? std::optional{there.newest()} : std::nullopt;
+  }
+
+  void send(History& source, Replica& target, Version newest) {
+    to_->chunks().begin();
+    ChunkWriter writer{to_->chunks(), {.threads = to_->threads()}};
+    const Supplied contents = supply(source.store(), {Root{{}, source.contents().encode()}}, writer,
+                                     to_->cache_folder(), *progress_);
+    if (!contents.front()) throw Unrecoverable{"some of its chunks cannot be read"};
+    writer.flush();  // The packer reads the tree from the destination.
+    History history{to_->chunks()};
+    history.assign(source, Node::decode(*contents.front()));
+    const Version oldest = history.settings().oldest;
+    const Extent tree =
+        Packer{history, writer}.run(oldest > 1 ? std::optional{oldest} : std::nullopt);
+    target.receive(
+        writer, {{}, source_.name(), history.newest(), oldest, true, tree, 0, source_id()}, newest);
+    report_->new_bytes += writer.totals().new_bytes;
+    report_->stored_bytes += writer.totals().device_bytes;
+  }
+
+  [[nodiscard]] StoreId source_id() const { return source_.session().pool().settings().store; }
+
+  Replica source_;
+  Session* to_;
+  CopyReport* report_;
+  Progress* progress_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,280 @@
+#pragma once
+
+// Turning a change to a volume into the records of its next version.
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/crypto/detail/random.hpp"
+#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/volume/detail/history.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr std::size_t kMaxNameBytes = 255;
+inline constexpr std::size_t kMaxAttributeBytes = std::size_t{1} << 20U;
+
+/// A path from the top of a volume, without needless slashes and dots.
+inline std::string volume_path(std::string_view path) {
+  const std::vector<std::string> parts = split_path(path);
+  if (parts.size() >= kMaxDepth) throw InvalidArgument{"a path in a volume is too deep"};
+  std::string clean;
+  for (const std::string& part : parts) {
+    if (part == ".." || part.find('\0') != std::string::npos)
+      throw InvalidArgument{"a path in a volume cannot have '..' or a null character in it"};
+    if (part.size() > kMaxNameBytes) throw IoError{"cannot use " + std::string{path}, ENAMETOOLONG};
+    clean = join_path(clean, part);
+  }
+  return clean;
+}
+
+inline Metadata own_metadata(FileType type) {
+  Metadata metadata;
+  metadata.type = type;
+  metadata.mode = type == FileType::kFile ? 0644 : 0755;
+  metadata.uid = ::geteuid();
+  metadata.gid = ::getegid();
+  return metadata;
+}
+
+inline void require_regular(const FileState& file, const std::string& path) {
+  if (file.is(FileType::kFolder)) throw IoError{"cannot use '" + path + "' as a file", EISDIR};
+  if (!file.is(FileType::kFile)) throw IoError{"'" + path + "' is not a regular file", EINVAL};
+}
+
+/// One change in the making. Reads at `version()` see what it has done so far; its end undoes all.
+/// Paths are those that `volume_path` gives.
+class Edit {
+ public:
+  /// Times never go back, so a change that no user made is safer not to take one from the clock.
+  enum class Dating : bool { kNow, kAsParent };
+
+  explicit Edit(History& history, Dating dating = Dating::kNow)
+      : history_{&history}, parent_{history.line(history.newest())} {
+    line_.info.version = history.newest() + 1;
+    line_.last_inode = parent_.last_inode;
+    line_.tag = random_id<EntryTag>();
+    Time earliest = parent_.info.time;
+    // A whole microsecond, so that the times of versions differ for programs that see no less.
+    earliest.nanoseconds += 1000;
+    if (earliest.nanoseconds > 999'999'999) earliest = {earliest.seconds + 1, 0};
+    line_.info.time = std::max(dating == Dating::kNow ? now() : earliest, earliest);
+    line_.info.time.nanoseconds -= line_.info.time.nanoseconds % 1000;
+  }
+  Edit(const Edit&) = delete;
+  Edit(Edit&&) = delete;
+  Edit& operator=(const Edit&) = delete;
+  Edit& operator=(Edit&&) = delete;
+  ~Edit() { unstage(); }
+
+  [[nodiscard]] History& history() const noexcept { return *history_; }
+  [[nodiscard]] Version version() const noexcept { return line_.info.version; }
+  [[nodiscard]] const EntryTag& tag() const noexcept { return line_.tag; }
+  [[nodiscard]] bool is_empty() const noexcept { return keys_.empty(); }
+
+  /// Says what the log shows.
+  void describe(VersionInfo::Action action, const std::string& path, std::uint64_t offset = 0,
+                std::uint64_t size_bytes = 0, const std::string& new_path = {}) {
+    line_.info = {version(), line_.info.time, action, path, new_path, offset, size_bytes};
+  }
+
+  Commit finish() {
+    stage(kLogKey) = line_.encode();
+    return {parent_.tag, unstage()};
+  }
+
+  SharedFile find(const std::string& path) { return history_->file(path, version()); }
+
+  SharedFile require(const std::string& path) {
+    SharedFile file = find(path);
+    if (!file) throw NotFound{"the volume has nothing at " + path};
+    return file;
+  }
+
+  void set(const VolumeSettings& settings) { stage(kSettingsKey) = settings.encode(); }
+
+  /// Starts the top folder afresh.
+  void make_top() {
+    line_.last_inode = std::max(line_.last_inode, kTopInode);
+    start(kTopInode, own_metadata(FileType::kFolder));
+    add(kTopInode, {FileStep::Kind::kLinks, 1});
+  }
+
+  /// Makes something new at `path`, and with `parents` the folders above it.
+  InodeNumber create(const std::string& path, const Metadata& metadata, bool parents) {
+    if (find(path)) throw IoError{"cannot make '" + path + "'", EEXIST};
+    const InodeNumber folder = folder_of(path, parents);
+    const InodeNumber inode = ++line_.last_inode;
+    start(inode, metadata);
+    link(folder, base_name(path), inode);
+    return inode;
+  }
+
+  /// The regular file at `path`, which is made if it is absent.
+  InodeNumber regular_file(const std::string& path) {
+    const SharedFile file = find(path);
+    if (!file) return create(path, own_metadata(FileType::kFile), true);
+    require_regular(*file, path);
+    return file->inode;
+  }
+
+  /// `stored`, if given, has the bytes of all this edit's writes to the file, end to end.
+  void write(InodeNumber inode, std::uint64_t offset, Block bytes,
+             const std::optional<Extent>& stored) {
+    if (bytes.empty()) return;
+    require_size(offset);
+    require_size(offset + bytes.size());
+    Value& record = add(inode, {FileStep::Kind::kWrite, offset, bytes.size()});
+    if (stored) {
+      record.source = *stored;
+      return;
+    }
+    auto& content = contents_[inode];
+    if (!content) content = std::make_shared<Buffer>();
+    append(*content, bytes);
+    record.unpacked = content;
+  }
+
+  void resize(InodeNumber inode, std::uint64_t size_bytes) {
+    require_size(size_bytes);
+    add(inode, {FileStep::Kind::kResize, size_bytes});
+  }
+
+  void touch(InodeNumber inode) {
+    const Time time = line_.info.time;
+    add(inode,
+        {FileStep::Kind::kTouch, static_cast<std::uint64_t>(time.seconds), time.nanoseconds});
+  }
+
+  void set_metadata(InodeNumber inode, const Metadata& metadata) {
+    const FileStep step = FileStep::setting(metadata);
+    if (metadata.mode > 07777 || metadata.modified.nanoseconds > 999'999'999)
+      throw InvalidArgument{"a mode has at most twelve bits, and a time under 10^9 nanoseconds"};
+    if (step.metadata.size() > kMaxAttributeBytes)
+      throw IoError{"a file's attributes can take at most 1 MiB", E2BIG};
+    add(inode, step);
+  }
+
+  /// Makes `inode` what `original` was, with so many links. Zero asks for a new inode.
+  InodeNumber copy(InodeNumber inode, const FileState& original, Version at, std::uint64_t links) {
+    if (inode == 0) inode = ++line_.last_inode;
+    stage(inode_key(kFileKey, inode)) = {};
+    add(inode, {FileStep::Kind::kCopy, original.inode, at});
+    add(inode, {FileStep::Kind::kLinks, links});
+    return inode;
+  }
+
+  /// The folder that holds, or would hold, `path`.
+  InodeNumber folder_of(const std::string& path, bool make) {
+    const std::size_t slash = path.rfind('/');
+    const std::string above = path.substr(0, slash == std::string::npos ? 0 : slash);
+    if (make && !find(above)) return create(above, own_metadata(FileType::kFolder), true);
+    const SharedFile folder = require(above);
+    if (!folder->is(FileType::kFolder))
+      throw IoError{"cannot use '" + above + "' as a folder", ENOTDIR};
+    return folder->inode;
+  }
+
+  /// The name is free.
+  void link(InodeNumber folder, const std::string& name, InodeNumber inode) {
+    set_name(folder, name, inode);
+    add(inode, {FileStep::Kind::kLinks, history_->file(inode, version())->links + 1});
+  }
+
+  /// Removes a name, and all under it.
+  void unlink(InodeNumber folder, const std::string& name) {
+    std::vector<std::pair<InodeNumber, std::string>> ahead{{folder, name}};
+    while (!ahead.empty()) {
+      const auto [parent, child] = std::move(ahead.back());
+      ahead.pop_back();
+      const InodeNumber inode = history_->child(parent, child, version());
+      for (auto& below : history_->children(inode, version()))
+        ahead.emplace_back(inode, std::move(below.first));
+      set_name(parent, child, 0);
+      add(inode, {FileStep::Kind::kLinks, history_->file(inode, version())->links - 1});
+    }
+  }
+
+  void remove(const std::string& path, bool recursive) {
+    if (path.empty()) throw InvalidArgument{"the top of a volume cannot be removed"};
+    if (!recursive && has_children(*require(path)))
+      throw IoError{"cannot remove '" + path + "'", ENOTEMPTY};
+    require(path);
+    unlink(folder_of(path, false), base_name(path));
+  }
+
+  /// As POSIX has it: what is at `to` is replaced, unless it is a folder with something in it.
+  void rename(const std::string& from, const std::string& to) {
+    const SharedFile file = require(from);
+    const SharedFile replaced = find(to);
+    if (replaced && replaced->inode == file->inode) return;
+    const std::string action = "cannot rename '" + from + "' to '" + to + "'";
+    if (from.empty() || to.starts_with(from + "/")) throw IoError{action, EINVAL};
+    const InodeNumber folder = folder_of(to, false);
+    if (replaced) {
+      if (replaced->is(FileType::kFolder) != file->is(FileType::kFolder))
+        throw IoError{action, file->is(FileType::kFolder) ? ENOTDIR : EISDIR};
+      if (has_children(*replaced)) throw IoError{action, ENOTEMPTY};
+      unlink(folder, base_name(to));
+    }
+    set_name(folder_of(from, false), base_name(from), 0);
+    set_name(folder, base_name(to), file->inode);
+  }
+
+ private:
+  static void require_size(std::uint64_t size_bytes) {
+    if (size_bytes > kMaxVolumeFileBytes) throw IoError{"a file has at most 2^60 bytes", EFBIG};
+  }
+
+  bool has_children(const FileState& file) {
+    return !history_->children(file.inode, version(), 1).empty();
+  }
+
+  void start(InodeNumber inode, const Metadata& metadata) {
+    add(inode, {FileStep::Kind::kFresh});
+    set_metadata(inode, metadata);
+    touch(inode);
+  }
+
+  void set_name(InodeNumber folder, const std::string& name, InodeNumber inode) {
+    stage(name_key(folder, name)) = name_value(inode);
+    if (touched_.insert(folder).second) touch(folder);
+  }
+
+  Value& add(InodeNumber inode, const FileStep& step) {
+    Value& value = stage(inode_key(kFileKey, inode));
+    step.append_to(value.fields);
+    return value;
+  }
+
+  Value& stage(const std::string& key) {
+    keys_.insert(key);
+    return history_->stage({key, version()});
+  }
+
+  VersionRecords unstage() {
+    VersionRecords records;
+    for (const std::string& key : std::exchange(keys_, {}))
+      records.emplace(VersionedKey{key, version()}, history_->unstage({key, version()}));
+    return records;
+  }
+
+  History* history_;
+  LogLine parent_;
+  LogLine line_;
+  std::set<std::string> keys_;
+  std::set<InodeNumber> touched_;
+  std::map<InodeNumber, std::shared_ptr<Buffer>> contents_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,306 @@
+#pragma once
+
+// Reading a volume at any version, from its packed tree and the commits since.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/volume/detail/pieces.hpp"
+#include "shardwell/volume/detail/records.hpp"
+
+namespace shardwell::detail {
+
+/// A file at one version: its last checkpoint, and the journal since.
+struct FileState {
+  /// A piece to lay at `offset`; or, if that is empty, the size to cut the file to.
+  struct Layer {
+    std::uint64_t offset = 0;
+    FilePiece piece;
+  };
+
+  InodeNumber inode = 0;
+  Version changed = 0;
+  Metadata metadata;
+  std::uint64_t links = 0;
+  std::uint64_t size_bytes = 0;
+  Extent table;
+  std::uint64_t table_pieces = 0;
+  std::vector<Layer> layers;
+  std::size_t records = 0;  ///< Since the checkpoint.
+
+  [[nodiscard]] bool is(FileType type) const noexcept { return metadata.type == type; }
+
+  [[nodiscard]] VolumeEntry at(std::string path) const {
+    return {{metadata, std::move(path), size_bytes}, inode, links, changed};
+  }
+
+  void add(Layer layer) {
+    size_bytes = layer.piece.size == 0 ? layer.offset
+                                       : std::max(size_bytes, layer.offset + layer.piece.size);
+    layers.push_back(std::move(layer));
+  }
+};
+
+using SharedFile = std::shared_ptr<const FileState>;
+
+/// Not thread-safe.
+class History {
+ public:
+  explicit History(ChunkStore& store) : store_{&store}, trees_{store}, reader_{store} {}
+
+  [[nodiscard]] ChunkStore& store() const noexcept { return *store_; }
+  [[nodiscard]] VersionTrees& trees() noexcept { return trees_; }
+  [[nodiscard]] const Extent& tree() const noexcept { return tree_; }
+  [[nodiscard]] const VersionRecords& recent() const noexcept { return recent_; }
+  [[nodiscard]] Version newest() const noexcept { return newest_; }
+
+  void reset(const Extent& tree, Version newest) {
+    tree_ = tree;
+    newest_ = newest;
+    recent_.clear();
+    files_.clear();
+  }
+
+  /// The records count from when `advance` reaches their version, and can be unstaged until then.
+  Value& stage(const VersionedKey& at) { return recent_[at]; }
+  Value unstage(const VersionedKey& at) { return std::move(recent_.extract(at).mapped()); }
+  void advance(Version newest) noexcept { newest_ = newest; }
+
+  /// The first record that is not before `from`.
+  std::optional<VersionRecord> seek(const VersionedKey& from) {
+    const auto recent = recent_.lower_bound(from);
+    // Whatever is recent is newer than all in the tree.
+    if (recent != recent_.end() && recent->first.key == from.key) return *recent;
+    auto packed = trees_.seek(tree_, from);
+    if (recent == recent_.end() || (packed && packed->first < recent->first)) return packed;
+    return *recent;
+  }
+
+  /// The newest record of `key` up to a version.
+  std::optional<VersionRecord> find(const std::string& key, Version at) {
+    auto found = seek({key, at});
+    return found && found->first.key == key ? std::move(found) : std::nullopt;
+  }
+
+  /// Before the first version, the default.
+  LogLine line(Version at) {
+    const auto found = find(kLogKey, at);
+    return found ? LogLine::decode(*found) : LogLine{};
+  }
+
+  VolumeSettings settings() {
+    const auto found = find(kSettingsKey, newest_);
+    return found ? VolumeSettings::decode(found->second) : VolumeSettings{};
+  }
+
+  /// The version that last changed the settings.
+  Version settings_version() {
+    const auto found = find(kSettingsKey, newest_);
+    return found ? found->first.version : 0;
+  }
+
+  /// A node that lists all the chunks under this history: the tree, and then the recent sources.
+  [[nodiscard]] Node contents() const {
+    NodeWriter node{VolumeHold::kKind};
+    node.extent(tree_);
+    for (const auto& [at, value] : recent_) node.extent(value.source);
+    return node.node();
+  }
+
+  /// Becomes `other`, which may be of another store. `renamed` is its `contents` in this one.
+  void assign(const History& other, const Node& renamed) {
+    NodeReader node{renamed, VolumeHold::kKind, "contents of a volume"};
+    reset(node.extent(), other.newest_);
+    recent_ = other.recent_;
+    for (auto& [at, value] : recent_) value.source = node.extent();
+  }
+
+  /// The last kept version that was made by `time`, if any was.
+  std::optional<Version> version_at(Time time) {
+    const Version oldest = settings().oldest;
+    Version low = oldest;
+    for (Version high = newest_ + 1; low < high;) {
+      const Version middle = low + (high - low) / 2;
+      if (line(middle).info.time <= time) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low == oldest ? std::nullopt : std::optional{low - 1};
+  }
+
+  /// Zero if there is none.
+  InodeNumber child(InodeNumber folder, std::string_view name, Version at) {
+    const auto found = find(name_key(folder, name), at);
+    return found ? named_inode(found->second) : 0;
+  }
+
+  /// In the order of their names.
+  std::vector<std::pair<std::string, InodeNumber>> children(InodeNumber folder, Version at,
+                                                            std::size_t limit = SIZE_MAX) {
+    const std::string prefix = name_key(folder, "");
+    std::vector<std::pair<std::string, InodeNumber>> found;
+    for (auto next = seek({prefix, at});
+         next && next->first.key.starts_with(prefix) && found.size() < limit;) {
+      const auto& [key, version] = next->first;
+      if (version > at) {
+        next = seek({key, at});
+        continue;
+      }
+      if (const InodeNumber inode = named_inode(next->second); inode != 0)
+        found.emplace_back(key.substr(prefix.size()), inode);
+      next = seek({key + '\0', at});
+    }
+    return found;
+  }
+
+  /// Null if nothing is at the path. Symlinks are not followed.
+  SharedFile file(std::string_view path, Version at) {
+    InodeNumber inode = kTopInode;
+    for (const std::string& name : split_path(path)) {
+      inode = child(inode, name, at);
+      if (inode == 0) return nullptr;
+    }
+    return file(inode, at);
+  }
+
+  SharedFile file(InodeNumber inode, Version at) {
+    const std::string key = inode_key(kFileKey, inode);
+    auto record = find(key, at);
+    if (!record) throw FormatError{"bad volume: it has no record of a file that it names"};
+    const std::pair<InodeNumber, Version> id{inode, record->first.version};
+    if (SharedFile cached = files_.find(id)) return cached;
+
+    // A journal that has been replayed up to some record is not replayed again.
+    FileState state;
+    std::vector<VersionRecord> journal;
+    while (!FileStep::starts_afresh(journal.emplace_back(std::move(*record)).second)) {
+      const Version version = journal.back().first.version;
+      record = version == 0 ? std::nullopt : find(key, version - 1);
+      if (!record) throw FormatError{"bad volume: the journal of a file has no start"};
+      if (const SharedFile cached = files_.find({inode, record->first.version})) {
+        state = *cached;
+        break;
+      }
+    }
+    for (; !journal.empty(); journal.pop_back()) replay(state, journal.back());
+    state.inode = inode;
+    state.changed = id.second;
+    auto made = std::make_shared<const FileState>(std::move(state));
+    if (id.second <= newest_) files_.insert(id, made, 4 + made->layers.size());
+    return made;
+  }
+
+  Pieces pieces(const FileState& file, std::uint64_t begin, std::uint64_t end) {
+    Pieces pieces{begin, end};
+    read_piece_table(*store_, file.table, pieces);
+    for (const FileState::Layer& layer : file.layers) {
+      if (layer.piece.size == 0) pieces.cut_off(layer.offset);
+      pieces.put(layer.offset, layer.piece);
+    }
+    return pieces;
+  }
+
+  /// What is past the end reads as zeros.
+  void read(const FileState& file, std::uint64_t offset, MutableBlock out) {
+    reader_.read(pieces(file, offset, offset + out.size()), out);
+  }
+
+  /// Whether two files have the same bytes in a range, if zeros follow each.
+  bool same_bytes(const FileState& one, const FileState& other, std::uint64_t begin,
+                  std::uint64_t end) {
+    end = std::min(end, std::max(one.size_bytes, other.size_bytes));
+    if (begin >= end || (one.inode == other.inode && one.changed == other.changed)) return true;
+    for (const FileState* file : {&one, &other}) {
+      const Pieces written = pieces(*file, begin, end);
+      for (const auto& [first, last] : written_ranges(written)) {
+        Buffer a(last - first);
+        Buffer b(last - first);
+        read(one, first, a);
+        read(other, first, b);
+        if (as_text(a) != as_text(b)) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Ranges of a few megabytes at most, which together cover the pieces and no large hole.
+  static std::vector<std::pair<std::uint64_t, std::uint64_t>> written_ranges(const Pieces& pieces) {
+    constexpr std::uint64_t kRangeBytes = std::uint64_t{4} << 20U;
+    constexpr std::uint64_t kLeastHoleBytes = 4096;
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
+    for (const auto& [start, piece] : pieces.all()) {
+      for (std::uint64_t offset = start; offset < start + piece.size;
+           offset = ranges.back().second) {
+        if (ranges.empty() || offset >= ranges.back().second + kLeastHoleBytes ||
+            offset >= ranges.back().first + kRangeBytes) {
+          ranges.emplace_back(offset, offset);
+        }
+        ranges.back().second = std::min(start + piece.size, ranges.back().first + kRangeBytes);
+      }
+    }
+    return ranges;
+  }
+
+ private:
+  static constexpr std::size_t kCachedLayers = 200'000;
+
+  void replay(FileState& state, const VersionRecord& record) {
+    using Kind = FileStep::Kind;
+    const Value& value = record.second;
+    std::uint64_t skip = value.skip;
+    ++state.records;
+    for (const FileStep& step : FileStep::decode(value.fields)) {
+      switch (step.kind) {
+        case Kind::kFresh:
+          state = {};
+          break;
+        case Kind::kCopy:
+          if (step.b >= record.first.version || !recent_.contains(record.first))
+            throw FormatError{"bad volume: a file is a copy of a later one, or is not packed"};
+          state = *file(step.a, step.b);
+          break;
+        case Kind::kTable:
+          state.table = value.source;
+          state.table_pieces = step.a;
+          state.size_bytes = value.source.size;
+          break;
+        case Kind::kWrite:
+          state.add({step.a, {step.b, value.source, skip, value.unpacked}});
+          skip += step.b;
+          break;
+        case Kind::kResize:
+          state.add({step.a, {}});
+          break;
+        case Kind::kLinks:
+          state.links = step.a;
+          break;
+        case Kind::kTouch:
+          state.metadata.modified = {static_cast<std::int64_t>(step.a),
+                                     static_cast<std::uint32_t>(step.b)};
+          break;
+        case Kind::kMetadata:
+          state.metadata = step.decoded_metadata();
+          break;
+      }
+    }
+  }
+
+  ChunkStore* store_;
+  VersionTrees trees_;
+  PieceReader reader_;
+  Extent tree_;
+  VersionRecords recent_;
+  Version newest_ = 0;
+  Lru<std::pair<InodeNumber, Version>, const FileState> files_{kCachedLayers};
+};
+
+}  // namespace shardwell::detail

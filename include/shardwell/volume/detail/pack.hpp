@@ -1,0 +1,139 @@
+#pragma once
+
+// Moving what the journal holds into arenas: written bytes into chunks, records into the tree.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/dedup/detail/ingest.hpp"
+#include "shardwell/volume/detail/history.hpp"
+
+namespace shardwell::detail {
+
+/// Writes one tree, which holds all that a History does from some version on.
+class Packer {
+ public:
+  Packer(History& history, ChunkWriter& writer)
+      : history_{&history}, writer_{&writer}, packed_{history.store()} {}
+
+  /// With `drop_before`, what only earlier versions need is left out.
+  Extent run(std::optional<Version> drop_before) {
+    packed_.reset(history_->tree(), history_->newest());
+    store_contents();
+    changes_.insert(packed_.recent().begin(), packed_.recent().end());
+    add_checkpoints();
+    if (drop_before) drop(*drop_before);
+    return history_->trees().apply(history_->tree(), changes_, *writer_);
+  }
+
+ private:
+  // A checkpoint costs in proportion to its pieces, so it waits for as many records, within limits.
+  static constexpr std::uint64_t kLeastRecords = 64;
+  static constexpr std::uint64_t kMostRecords = 1024;
+
+  static InodeNumber inode_in(const std::string& key) {
+    InodeNumber inode = 0;
+    for (const char byte : key.substr(1)) inode = inode << 8U | static_cast<unsigned char>(byte);
+    return inode;
+  }
+
+  /// Each file's writes are cut as one stream, in the order in which they came. So small writes
+  /// share chunks, and a file written in parts has the chunks that a backup of it would have.
+  void store_contents() {
+    Ingest ingest{*writer_};
+    std::vector<Value*> stream;
+    std::uint64_t stream_bytes = 0;
+    const VersionRecords& recent = history_->recent();
+    for (auto record = recent.rbegin(); record != recent.rend();) {
+      const auto& [at, value] = *record++;
+      Value& copy = packed_.stage(at) = {value.fields, value.source};
+      if (value.unpacked) {
+        ingest.write(*value.unpacked);
+        copy.skip = std::exchange(stream_bytes, stream_bytes + value.unpacked->size());
+        stream.push_back(&copy);
+      }
+      if (stream.empty() || (record != recent.rend() && record->first.key == at.key)) continue;
+      ingest.end([values = std::exchange(stream, {})](const Extent& recipe) {
+        for (Value* each : values) each->source = recipe;
+      });
+      stream_bytes = 0;
+    }
+    ingest.drain();
+  }
+
+  void add_checkpoints() {
+    const VersionRecords& recent = packed_.recent();
+    std::string key;
+    std::uint64_t records = 0;
+    std::uint64_t pieces = 0;
+    for (auto record = recent.rbegin(); record != recent.rend(); ++record) {
+      const auto& [at, value] = *record;
+      if (at.key.front() != kFileKey) continue;
+      if (std::exchange(key, at.key) != at.key || FileStep::starts_afresh(value)) {
+        const SharedFile file = packed_.file(inode_in(key), at.version);
+        records = file->records;
+        pieces = file->table_pieces;
+      } else {
+        ++records;
+      }
+      const bool is_copy = value.fields.starts_with(static_cast<char>(FileStep::Kind::kCopy));
+      if (!is_copy && records < std::clamp(pieces, kLeastRecords, kMostRecords)) continue;
+      pieces = checkpoint(at);
+      records = 0;
+    }
+  }
+
+  /// Puts the whole state of a file in place of one of its records. Returns its number of pieces.
+  std::uint64_t checkpoint(const VersionedKey& at) {
+    // A table is made by reading recipes, some of which are new.
+    if (!std::exchange(flushed_, true)) writer_->flush();
+    const SharedFile file = packed_.file(inode_in(at.key), at.version);
+    TableWriter table{*writer_};
+    Value value{{}, table.write(packed_.pieces(*file, 0, file->size_bytes))};
+    for (const FileStep& step :
+         {FileStep{FileStep::Kind::kFresh}, FileStep::setting(file->metadata),
+          FileStep{FileStep::Kind::kLinks, file->links},
+          FileStep{FileStep::Kind::kTable, table.count()}}) {
+      step.append_to(value.fields);
+    }
+    changes_[at] = std::move(value);
+    return table.count();
+  }
+
+  /// Of each key, only the record that holds at `oldest` stays of those up to it.
+  void drop(Version oldest) {
+    std::string key;
+    for (auto record = packed_.seek({"", oldest}); record;) {
+      const VersionedKey at = record->first;
+      if (at.version > oldest) {
+        record = packed_.seek({at.key, oldest});
+        continue;
+      }
+      if (std::exchange(key, at.key) == at.key || is_gone(*record)) {
+        changes_[at].reset();
+      } else if (key.front() == kFileKey && !FileStep::starts_afresh(record->second)) {
+        checkpoint(at);
+      }
+      record = packed_.seek({at.key, at.version - 1});
+    }
+  }
+
+  bool is_gone(const VersionRecord& record) {
+    const auto& [key, version] = record.first;
+    if (key.front() == kNameKey) return named_inode(record.second) == 0;
+    return key.front() == kFileKey && packed_.file(inode_in(key), version)->links == 0;
+  }
+
+  History* history_;
+  ChunkWriter* writer_;
+  History packed_;  // The same, with chunks in place of bytes.
+  VersionTrees::Changes changes_;
+  bool flushed_ = false;
+};
+
+}  // namespace shardwell::detail

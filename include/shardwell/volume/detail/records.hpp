@@ -1,0 +1,268 @@
+#pragma once
+
+// What a volume's records and commits say. See docs/volume-format.md.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/pool/detail/journal_files.hpp"
+#include "shardwell/volume/detail/version_tree.hpp"
+#include "shardwell/volume/detail/volume_root.hpp"
+
+namespace shardwell::detail {
+
+using InodeNumber = std::uint64_t;
+
+inline constexpr InodeNumber kTopInode = 1;
+inline constexpr std::uint64_t kMaxVolumeFileBytes = std::uint64_t{1} << 60U;
+inline constexpr std::size_t kMaxCommitBytes = (std::size_t{1} << 30U) + (std::size_t{1} << 20U);
+
+inline constexpr char kNameKey = 'd';
+inline constexpr char kFileKey = 'f';
+inline constexpr const char* kSettingsKey = "s";
+inline constexpr const char* kLogKey = "v";
+
+inline std::string inode_key(char kind, InodeNumber inode) {
+  std::string key(1, kind);
+  for (unsigned shift = 64; shift > 0; shift -= 8) key += static_cast<char>(inode >> (shift - 8));
+  return key;
+}
+
+inline std::string name_key(InodeNumber folder, std::string_view name) {
+  return inode_key(kNameKey, folder).append(name);
+}
+
+/// The value of a name: an inode, or zero from when it is removed.
+inline Value name_value(InodeNumber inode) {
+  Buffer bytes;
+  WireWriter{bytes}.varint(inode);
+  return {std::string{as_text(bytes)}};
+}
+
+inline InodeNumber named_inode(const Value& value) {
+  return WireReader{as_block(value.fields), "name in a volume"}.varint();
+}
+
+/// One step of a file's journal. A record of a file is a list of them.
+struct FileStep {
+  enum class Kind : std::uint8_t {
+    kFresh,     ///< Forgets all before it: the file is empty, and has no links.
+    kCopy,      ///< Forgets all before it: the file is as inode `a` was at version `b`.
+    kTable,     ///< The record's source is a table of `a` pieces, and is the content.
+    kWrite,     ///< The next `b` bytes of the record's content go to offset `a`.
+    kResize,    ///< The size becomes `a`.
+    kLinks,     ///< It has `a` names.
+    kTouch,     ///< It was modified at second `a` and nanosecond `b`.
+    kMetadata,  ///< `metadata` replaces what it had.
+  };
+
+  Kind kind = Kind::kFresh;
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+  std::string metadata{};
+
+  static FileStep setting(const Metadata& metadata) {
+    NodeWriter node{kPageNode};
+    write_entry(node, {"", metadata, {}});
+    return {Kind::kMetadata, 0, 0, std::string{as_text(node.node().payload)}};
+  }
+
+  [[nodiscard]] Metadata decoded_metadata() const {
+    const Node node{{}, {}, to_buffer(as_block(metadata))};
+    NodeReader in{node, kPageNode, "attributes in a volume"};
+    return read_entry(in).metadata;
+  }
+
+  void append_to(std::string& fields) const {
+    Buffer bytes;
+    WireWriter out{bytes};
+    out.varint(static_cast<std::uint64_t>(kind));
+    if (kind == Kind::kMetadata) out.text(metadata);
+    if (numbers_of(kind) >= 1) out.varint(a);
+    if (numbers_of(kind) == 2) out.varint(b);
+    fields += as_text(bytes);
+  }
+
+  static std::vector<FileStep> decode(std::string_view fields) {
+    std::vector<FileStep> steps;
+    for (WireReader in{as_block(fields), "journal of a file"}; !in.done();) {
+      FileStep& step = steps.emplace_back();
+      step.kind = static_cast<Kind>(in.varint(static_cast<std::uint64_t>(Kind::kMetadata)));
+      if (step.kind == Kind::kMetadata) step.metadata = in.text();
+      if (numbers_of(step.kind) >= 1) step.a = in.varint(kMaxVolumeFileBytes);
+      if (numbers_of(step.kind) == 2)
+        step.b = in.varint(step.kind == Kind::kTouch ? 999'999'999 : kMaxVolumeFileBytes);
+    }
+    return steps;
+  }
+
+  /// Whether a record needs none of the file's earlier ones.
+  static bool starts_afresh(const Value& record) {
+    return !record.fields.empty() && static_cast<Kind>(record.fields.front()) <= Kind::kCopy;
+  }
+
+ private:
+  static int numbers_of(Kind kind) {
+    if (kind == Kind::kFresh || kind == Kind::kMetadata) return 0;
+    return kind == Kind::kCopy || kind == Kind::kWrite || kind == Kind::kTouch ? 2 : 1;
+  }
+};
+
+/// The record that each version has, under kLogKey.
+struct LogLine {
+  VersionInfo info;
+  EntryTag tag;  ///< Random, so that a writer knows its own commit.
+  InodeNumber last_inode = 0;
+
+  /// A stored line has two numbers, whose meaning goes by its action.
+  [[nodiscard]] VersionInfo shown() const {
+    using enum VersionInfo::Action;
+    VersionInfo line = info;
+    if (line.action == kWindow) std::swap(line.window_seconds, line.size_bytes);
+    if (line.action == kRevert || line.action == kExpire) std::swap(line.to_version, line.offset);
+    return line;
+  }
+
+  [[nodiscard]] Value encode() const {
+    Buffer bytes;
+    WireWriter out{bytes};
+    out.raw(tag.bytes);
+    write_time(out, info.time);
+    out.varint(last_inode);
+    out.varint(static_cast<std::uint64_t>(info.action));
+    out.text(info.path);
+    out.text(info.new_path);
+    out.varint(info.offset);
+    out.varint(info.size_bytes);
+    return {std::string{as_text(bytes)}};
+  }
+
+  static LogLine decode(const VersionRecord& record) {
+    WireReader in{as_block(record.second.fields), "log of a volume"};
+    LogLine line;
+    line.info.version = record.first.version;
+    line.tag = in.id<EntryTag>();
+    line.info.time = read_time(in);
+    line.last_inode = in.varint(kMaxVolumeFileBytes);
+    line.info.action = static_cast<VersionInfo::Action>(
+        in.varint(static_cast<std::uint64_t>(VersionInfo::Action::kExpire)));
+    line.info.path = in.text();
+    line.info.new_path = in.text();
+    line.info.offset = in.varint();
+    line.info.size_bytes = in.varint();
+    return line;
+  }
+};
+
+/// Under kSettingsKey.
+struct VolumeSettings {
+  std::uint64_t window_seconds = 0;
+  Version oldest = 0;  ///< Nothing before it can be read.
+  bool exists = false;
+  /// The tag of the version that made the volume, which tells it from others of its name.
+  EntryTag origin{};
+
+  [[nodiscard]] Value encode() const {
+    Buffer bytes;
+    WireWriter out{bytes};
+    for (const std::uint64_t number : {window_seconds, oldest, std::uint64_t{exists}})
+      out.varint(number);
+    if (origin != EntryTag{}) out.raw(origin.bytes);
+    return {std::string{as_text(bytes)}};
+  }
+
+  static VolumeSettings decode(const Value& value) {
+    WireReader in{as_block(value.fields), "settings of a volume"};
+    return {in.varint(INT64_MAX), in.varint(), in.varint(1) != 0,
+            in.done() ? EntryTag{} : in.id<EntryTag>()};
+  }
+};
+
+/// An entry of the journal: the records of one version.
+struct Commit {
+  static constexpr std::string_view kMagic = "SV";
+  /// In place of that, if the content of some record is in chunks.
+  static constexpr std::string_view kSourcesMagic = "SH";
+
+  EntryTag parent;
+  VersionRecords records;
+
+  [[nodiscard]] Buffer encode(std::size_t most_bytes = kMaxCommitBytes) const {
+    Buffer body;
+    WireWriter out{body};
+    out.raw(parent.bytes);
+    const bool has_sources = std::ranges::any_of(
+        records, [](const auto& record) { return record.second.source != Extent{}; });
+    for (const auto& [at, value] : records) {
+      out.text(at.key);
+      out.text(value.fields);
+      out.text(value.unpacked ? as_text(*value.unpacked) : std::string_view{});
+      if (!has_sources) continue;
+      out.varint(static_cast<std::uint64_t>(value.source.kind));
+      out.varint(value.source.size);
+      out.raw(value.source.id.bytes);
+    }
+    if (body.size() > most_bytes)
+      throw InvalidArgument{
+          "one change to a volume can list at most 1 GiB of names and attributes. Make it in "
+          "parts"};
+    const std::optional<Buffer> frame = compress(body);
+    Buffer bytes = start_format(has_sources ? kSourcesMagic : kMagic);
+    WireWriter{bytes}.varint(frame ? body.size() : 0);
+    append(bytes, frame ? *frame : body);
+    return bytes;
+  }
+
+  static Commit decode(Block bytes, Version version) {
+    WireReader in{bytes, "commit of a volume"};
+    const bool has_sources = as_text(bytes).starts_with(kSourcesMagic);
+    in.expect_format(has_sources ? kSourcesMagic : kMagic, kFormatVersion);
+    Buffer body;
+    if (const std::size_t raw_bytes = in.varint(kMaxCommitBytes); raw_bytes != 0) {
+      body = decompress(in.rest(), raw_bytes);
+      in = {body, "commit of a volume"};
+    }
+    Commit commit{in.id<EntryTag>(), {}};
+    while (!in.done()) {
+      Value& value = commit.records[{std::string{in.text()}, version}];
+      value.fields = in.text();
+      if (const Block content = as_block(in.text()); !content.empty())
+        value.unpacked = std::make_shared<const Buffer>(to_buffer(content));
+      if (has_sources)
+        value.source = {static_cast<Extent::Kind>(in.varint(2)), in.varint(INT64_MAX),
+                        in.id<ChunkId>()};
+    }
+    if (!commit.records.contains({kLogKey, version})) in.fail("it has no line for the log");
+    return commit;
+  }
+};
+
+/// An entry of the journal in place of a commit: the volume goes on from a root that a copy has
+/// brought. So the journal decides between a copy and the writers, as it does among those.
+struct Arrival {
+  static constexpr std::string_view kMagic = "SA";
+
+  static Buffer encode(const VolumeRoot& root) {
+    Buffer bytes = start_format(kMagic);
+    append(bytes, root.encode());
+    return bytes;
+  }
+
+  /// Nothing if the entry is of another kind.
+  static std::optional<VolumeRoot> decode(Block bytes) {
+    if (!as_text(bytes).starts_with(kMagic)) return std::nullopt;
+    WireReader in{bytes, "arrival of a volume"};
+    in.expect_format(kMagic, kFormatVersion);
+    return VolumeRoot::of({{}, to_buffer(in.rest())});
+  }
+};
+
+}  // namespace shardwell::detail

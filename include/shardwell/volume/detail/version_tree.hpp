@@ -1,0 +1,212 @@
+#pragma once
+
+// A multiversion b-tree of nodes: it holds every value that each key has had, ordered by key and
+// then from the newest version to the oldest. So one descent finds a key's value at any version.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/dedup/detail/chunk_writer.hpp"
+#include "shardwell/volume/version.hpp"
+
+namespace shardwell::detail {
+
+struct VersionedKey {
+  std::string key;
+  Version version = 0;
+
+  friend bool operator==(const VersionedKey&, const VersionedKey&) = default;
+  friend bool operator<(const VersionedKey& a, const VersionedKey& b) {
+    const int order = a.key.compare(b.key);
+    return order != 0 ? order < 0 : a.version > b.version;
+  }
+};
+
+/// What a record says, and the content that it refers to, if any.
+struct Value {
+  std::string fields;
+  Extent source{};
+  std::uint64_t skip = 0;  ///< The record's content starts this far into `source`.
+  /// In place of `source`, while the record is only in the journal.
+  std::shared_ptr<const Buffer> unpacked{};
+};
+
+using VersionRecord = std::pair<VersionedKey, Value>;
+using VersionRecords = std::map<VersionedKey, Value>;
+
+/// A node of the tree. Above the leaves, a record has the last key of a child, and it as source.
+struct TreePage {
+  static constexpr char kKind = 'B';
+  static constexpr std::size_t kMaxHeight = 32;
+
+  std::size_t height = 0;
+  std::vector<VersionRecord> records;
+
+  [[nodiscard]] Node encode() const {
+    NodeWriter node{kKind};
+    WireWriter out = node.fields();
+    out.varint(height);
+    const VersionRecord none;
+    const VersionRecord* last = &none;
+    for (const VersionRecord& record : records) {
+      const auto& [at, value] = record;
+      const auto shared = static_cast<std::size_t>(
+          std::ranges::mismatch(at.key, last->first.key).in1 - at.key.begin());
+      out.varint(shared);
+      out.text(std::string_view{at.key}.substr(shared));
+      out.signed_varint(static_cast<std::int64_t>(last->first.version - at.version));
+      out.text(value.fields);
+      const bool is_new_source = value.source != last->second.source;
+      out.varint(2 * value.skip + (is_new_source ? 1 : 0));
+      if (is_new_source) node.extent(value.source);
+      last = &record;
+    }
+    return node.node();
+  }
+
+  static TreePage decode(const Node& node) {
+    NodeReader reader{node, kKind, "page of a volume"};
+    WireReader& in = reader.fields();
+    TreePage page{in.varint(kMaxHeight), {}};
+    for (VersionRecord record; !in.done(); page.records.push_back(record)) {
+      auto& [at, value] = record;
+      at.key.resize(in.varint(at.key.size()));
+      at.key += in.text();
+      at.version -= static_cast<std::uint64_t>(in.signed_varint());
+      value.fields = in.text();
+      const std::uint64_t tagged = in.varint();
+      value.skip = tagged / 2;
+      if (tagged % 2 != 0) value.source = reader.extent();
+      if (at.key.size() > kMaxKeyBytes) in.fail("a key is too long");
+      if (!page.records.empty() && !(page.records.back().first < at))
+        in.fail("its keys are not in order");
+    }
+    if (page.records.empty()) in.fail("it is empty");
+    return page;
+  }
+
+  static constexpr std::size_t kMaxKeyBytes = 512;
+};
+
+/// Reads trees, and writes changed copies of them. A tree is the extent of its top page, and the
+/// default extent is the empty tree. Not thread-safe.
+class VersionTrees {
+ public:
+  /// A record without a value is to be erased.
+  using Changes = std::map<VersionedKey, std::optional<Value>>;
+
+  explicit VersionTrees(ChunkStore& store) : store_{&store} {}
+
+  /// The first record that is not before `from`.
+  std::optional<VersionRecord> seek(Extent tree, const VersionedKey& from) {
+    for (std::size_t below = SIZE_MAX; tree.size != 0;) {
+      const auto page = load(tree, below);
+      const auto found =
+          std::ranges::lower_bound(page->records, from, std::less<>{}, &VersionRecord::first);
+      if (found == page->records.end()) break;
+      if (page->height == 0) return *found;
+      tree = found->second.source;
+      below = page->height;
+    }
+    return std::nullopt;
+  }
+
+  /// Writes only the pages that change.
+  Extent apply(const Extent& tree, const Changes& changes, ChunkWriter& writer) {
+    const auto top = tree.size == 0 ? std::make_shared<const TreePage>() : load(tree, SIZE_MAX);
+    TreePage page = changed(*top, changes.begin(), changes.end(), writer);
+    while (page.records.size() > 1 || (page.height == 0 && !page.records.empty())) {
+      TreePage above{page.height + 1, {}};
+      write_pages(std::move(page), above, writer);
+      page = std::move(above);
+    }
+    return page.records.empty() ? Extent{} : page.records.front().second.source;
+  }
+
+ private:
+  using Position = Changes::const_iterator;
+
+  static constexpr std::size_t kPageBytes = 4096;
+  static constexpr std::size_t kCachedRecords = 100'000;
+
+  std::shared_ptr<const TreePage> load(const Extent& extent, std::size_t below) {
+    std::shared_ptr<const TreePage> page = pages_.find(extent.id);
+    if (!page) {
+      page = std::make_shared<const TreePage>(TreePage::decode(store_->read_node(extent.id)));
+      pages_.insert(extent.id, page, page->records.size());
+    }
+    if (page->height >= below) throw FormatError{"bad page of a volume: its height is wrong"};
+    return page;
+  }
+
+  /// What takes the place of `page`. It may be empty, or too long.
+  TreePage changed(const TreePage& page, Position next, Position end, ChunkWriter& writer) {
+    if (page.height == 0) return changed_leaf(page, next, end);
+    TreePage result{page.height, {}};
+    // Changed neighbours are paged together, which joins those that have shrunk.
+    TreePage run{page.height - 1, {}};
+    for (const VersionRecord& child : page.records) {
+      const auto first = next;
+      while (next != end && (&child == &page.records.back() || !(child.first < next->first)))
+        ++next;
+      if (first == next) {
+        write_pages(std::exchange(run, {run.height, {}}), result, writer);
+        result.records.push_back(child);
+        continue;
+      }
+      TreePage below = changed(*load(child.second.source, page.height), first, next, writer);
+      for (VersionRecord& record : below.records) run.records.push_back(std::move(record));
+    }
+    write_pages(std::move(run), result, writer);
+    return result;
+  }
+
+  static TreePage changed_leaf(const TreePage& page, Position next, Position end) {
+    TreePage result;
+    auto old = page.records.begin();
+    for (; next != end; ++next) {
+      while (old != page.records.end() && old->first < next->first)
+        result.records.push_back(*old++);
+      if (old != page.records.end() && old->first == next->first) ++old;
+      if (next->second) result.records.emplace_back(next->first, *next->second);
+    }
+    result.records.insert(result.records.end(), old, page.records.end());
+    return result;
+  }
+
+  /// Cuts `run` into pages of about one size, and lists them in `parent`.
+  static void write_pages(TreePage run, TreePage& parent, ChunkWriter& writer) {
+    const auto weight = [](const VersionRecord& record) {
+      return 16 + record.first.key.size() + record.second.fields.size();
+    };
+    std::size_t total = 0;
+    for (const VersionRecord& record : run.records) total += weight(record);
+    const std::size_t target = total / (total / kPageBytes + 1);
+    TreePage page{run.height, {}};
+    std::size_t filled = 0;
+    for (VersionRecord& record : run.records) {
+      filled += weight(record);
+      const bool is_last = &record == &run.records.back();
+      page.records.push_back(std::move(record));
+      if (filled < target && !is_last) continue;
+      const Extent written{Extent::Kind::kPage, page.records.size(),
+                           writer.add_node(page.encode())};
+      parent.records.emplace_back(page.records.back().first, Value{{}, written});
+      page.records.clear();
+      filled = 0;
+    }
+  }
+
+  ChunkStore* store_;
+  Lru<ChunkId, const TreePage> pages_{kCachedRecords};
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,135 @@
+#pragma once
+
+// The roots that volumes keep in the catalog. See docs/volume-format.md.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/dedup/detail/node.hpp"
+#include "shardwell/pool/detail/pool_state.hpp"
+
+namespace shardwell::detail {
+
+/// The body of a root: a volume's history up to `version`, packed into a tree.
+struct VolumeRoot {
+  static constexpr char kKind = 'V';
+
+  RootId id;
+  std::string name;
+  std::uint64_t version = 0;
+  std::uint64_t oldest = 0;  ///< What the tree has dropped is before this.
+  bool exists = false;       ///< A deleted volume keeps a root, so that its versions count on.
+  Extent tree;
+  /// Goes up when a copy takes the name of a deleted volume, and brings its own version numbers.
+  std::uint64_t generation = 0;
+  std::optional<StoreId> copied_from{};  ///< Set if `version` is as a copy brought it.
+
+  [[nodiscard]] Buffer encode() const {
+    NodeWriter node{kKind};
+    node.fields().text(name);
+    node.fields().varint(version);
+    node.fields().varint(oldest);
+    node.fields().varint(exists ? 1 : 0);
+    node.extent(tree);
+    if (generation != 0 || copied_from) node.fields().varint(generation);
+    if (copied_from) node.fields().raw(copied_from->bytes);
+    return node.node().encode();
+  }
+
+  /// Nothing if the root is of another kind.
+  static std::optional<VolumeRoot> of(const Root& root) {
+    const Node body = Node::decode(root.body);
+    if (!body.is(kKind)) return std::nullopt;
+    NodeReader node{body, kKind, "root of a volume"};
+    WireReader& in = node.fields();
+    VolumeRoot volume{root.id,     std::string{in.text()}, in.varint(INT64_MAX),
+                      in.varint(), in.varint(1) != 0,      node.extent()};
+    if (!in.done()) volume.generation = in.varint(INT64_MAX);
+    if (!in.done()) volume.copied_from = in.id<StoreId>();
+    return volume;
+  }
+};
+
+/// Keeps chunks from gc while only an entry of a volume's journal refers to them, or is about to.
+struct VolumeHold {
+  static constexpr char kKind = 'H';
+
+  RootId id;
+  std::string name;
+  std::uint64_t generation = 0;
+  std::uint64_t since = 0;  ///< The newest version when it was made.
+  /// The tree of a copy may be used only by the entry after `since`. Other content may be used by
+  /// any, until the volume's settings next change.
+  bool is_tree = false;
+  Extent content;
+
+  [[nodiscard]] Buffer encode() const {
+    NodeWriter node{kKind};
+    node.fields().text(name);
+    node.fields().varint(generation);
+    node.fields().varint(since);
+    node.fields().varint(is_tree ? 1 : 0);
+    node.extent(content);
+    return node.node().encode();
+  }
+
+  /// Nothing if the root is of another kind.
+  static std::optional<VolumeHold> of(const Root& root) {
+    const Node body = Node::decode(root.body);
+    if (!body.is(kKind)) return std::nullopt;
+    NodeReader node{body, kKind, "hold of a volume"};
+    WireReader& in = node.fields();
+    return VolumeHold{root.id,     std::string{in.text()}, in.varint(),
+                      in.varint(), in.varint(1) != 0,      node.extent()};
+  }
+};
+
+/// The kind of root in which gc notes what it has seen of a volume, and when.
+inline constexpr char kReadingsNode = 'G';
+
+/// Whether a root is part of a volume, and so means nothing without the rest.
+inline bool is_of_a_volume(const Root& root) {
+  const Node body = Node::decode(root.body);
+  return body.is(VolumeRoot::kKind) || body.is(VolumeHold::kKind) || body.is(kReadingsNode);
+}
+
+/// The live roots of one kind.
+template <class Kind>
+std::vector<Kind> roots_of_kind(const PoolState& state) {
+  std::vector<Kind> roots;
+  for (const Root* root : state.catalog.live_roots()) {
+    if (auto one = Kind::of(*root)) roots.push_back(std::move(*one));
+  }
+  return roots;
+}
+
+inline bool outranks(const VolumeRoot& one, const VolumeRoot& other) {
+  return std::tie(one.generation, one.version, one.id) >
+         std::tie(other.generation, other.version, other.id);
+}
+
+/// The root that holds for each name.
+inline std::map<std::string, VolumeRoot> best_volume_roots(const PoolState& state) {
+  std::map<std::string, VolumeRoot> best;
+  for (const VolumeRoot& root : roots_of_kind<VolumeRoot>(state)) {
+    const auto [place, is_new] = best.try_emplace(root.name, root);
+    if (!is_new && outranks(root, place->second)) place->second = root;
+  }
+  return best;
+}
+
+/// Of those that are not deleted, in order.
+inline std::vector<std::string> volume_names(const PoolState& state) {
+  std::vector<std::string> names;
+  for (const auto& [name, root] : best_volume_roots(state)) {
+    if (root.exists) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,1 @@
+"""Fields, codes, shards and the tuner."""

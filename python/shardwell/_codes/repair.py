@@ -1,0 +1,129 @@
+"""What a code returns when it plans a repair or checks a stripe."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from shardwell._arguments import as_list
+from shardwell._core import codes
+from shardwell._errors import InvalidArgument
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, WriteableBuffer
+
+    from shardwell._codes.blocks import BlockCode
+
+    _Out = TypeVar("_Out", bound=WriteableBuffer)
+    _Reads = Iterable[ReadableBuffer] | Mapping[int, ReadableBuffer]
+
+
+def _outputs(out: object) -> list[Any] | None:
+    return None if out is None else as_list(out, "out")
+
+
+class RepairPlan:
+    """How to rebuild some blocks from some others. Made by `Code.plan_repair`.
+
+    It is immutable, and serves any number of stripes and threads at once.
+    """
+
+    __module__ = "shardwell"
+    __slots__ = ("_code", "_is_minimal", "_native")
+
+    def __init__(self, code: BlockCode, native: codes.RepairPlan) -> None:
+        self._code = code
+        self._native = native
+        self._is_minimal = native.is_minimal()
+
+    @property
+    def reads(self) -> list[int]:
+        """The blocks to read, in ascending order."""
+        return self._native.reads()
+
+    @property
+    def rebuilds(self) -> list[int]:
+        """The blocks that it rebuilds, in the order in which they were asked for."""
+        return self._native.rebuilds()
+
+    @property
+    def is_minimal(self) -> bool:
+        """False if the search ran out of steps, so that a cheaper plan may exist."""
+        return self._is_minimal
+
+    @property
+    def matrix(self) -> list[list[int]]:
+        """A row of coefficients for each rebuilt block, with a column for each read."""
+        return self._native.matrix()
+
+    @overload
+    def execute(self, blocks: _Reads, *, out: None = None) -> list[bytes]: ...
+    @overload
+    def execute(self, blocks: _Reads, *, out: Iterable[_Out]) -> list[_Out]: ...
+    def execute(self, blocks: _Reads, *, out: Iterable[WriteableBuffer] | None = None) -> list[Any]:
+        """The blocks of `rebuilds`, as new bytes or in the buffers of `out`.
+
+        `blocks` lists those of `reads`, in that order, or maps indices to blocks, of which only
+        those are looked up.
+        """
+        if isinstance(blocks, Mapping):
+            try:
+                blocks = [blocks[index] for index in self.reads]
+            except KeyError as error:
+                raise InvalidArgument(f"this plan reads block {error}, which is absent") from None
+        return self._native.execute(as_list(blocks, "blocks"), _outputs(out))
+
+    def __repr__(self) -> str:
+        kind = "" if self._is_minimal else " (heuristic)"
+        return f"<RepairPlan: rebuilds {self.rebuilds} from {self.reads}{kind}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_plan, (self._code, self.rebuilds, self.reads, self._is_minimal)
+
+
+def _restore_plan(code: BlockCode, lost: list[int], reads: list[int], minimal: bool) -> RepairPlan:
+    plan = code.plan_repair(lost, unavailable=set(range(code.n)) - set(reads), search_steps=0)
+    plan._is_minimal = minimal
+    return plan
+
+
+@dataclasses.dataclass(frozen=True)
+class RecoveryEquations:
+    """The different ways to rebuild one block."""
+
+    reads: list[list[int]]
+    """Sets of blocks that determine it and of which no part does, shortest first."""
+
+    is_complete: bool
+    """False if the limit or the search's bound may have left some out."""
+
+
+@dataclasses.dataclass(frozen=True)
+class RecoverySchedule:
+    """How to rebuild a whole device while sharing out the reads."""
+
+    plans: list[RepairPlan]
+    """Stripe s is repaired by `plans[s % len(plans)]`."""
+
+    load: list[float]
+    """For each device, the fraction of it that is read."""
+
+    is_optimal: bool
+    """Whether the search proved that none has a lower peak load, or that peak and a lower total."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Verification:
+    """What `Code.verify` found. It is true if the blocks, as they were given, agree."""
+
+    ok: bool
+
+    corrected: list[int] = dataclasses.field(default_factory=list)
+    """With `correct=True`, the blocks that were wrong."""
+
+    blocks: list[Any] = dataclasses.field(default_factory=list, repr=False)
+    """With `correct=True`, all n blocks, the wrong and the missing ones rebuilt."""
+
+    def __bool__(self) -> bool:
+        return self.ok

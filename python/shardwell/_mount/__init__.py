@@ -1,0 +1,1 @@
+"""Snapshots and volumes for other programs, through FUSE and NBD."""

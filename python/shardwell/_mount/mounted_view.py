@@ -1,0 +1,174 @@
+"""The FUSE operations that show a View."""
+
+from __future__ import annotations
+
+import collections
+import errno
+import functools
+import hashlib
+import itertools
+import os
+import stat
+from collections.abc import Callable, Iterator
+from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
+
+from shardwell._errors import Error
+from shardwell._mount.view import Node, View, refusal
+from shardwell._store.results import Entry, EntryType
+from shardwell._store.snapshot_file import SnapshotFile
+
+# A path always means the same bytes, so the kernel may keep them.
+MOUNT_OPTIONS = {"ro": True, "use_ino": True, "kernel_cache": True}
+
+FORMATS: dict[EntryType, int] = {
+    "file": stat.S_IFREG,
+    "folder": stat.S_IFDIR,
+    "symlink": stat.S_IFLNK,
+    "fifo": stat.S_IFIFO,
+    "socket": stat.S_IFSOCK,
+    "char-device": stat.S_IFCHR,
+    "block-device": stat.S_IFBLK,
+}
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_Item: TypeAlias = tuple[str, dict[str, int], int]
+
+
+def status_of(entry: Entry) -> dict[str, int]:
+    """All of `stat` but the inode and the count of links."""
+    size_bytes = entry.size_bytes or len(os.fsencode(entry.link_target))
+    return {
+        "st_mode": FORMATS[entry.type] | entry.mode,
+        "st_uid": entry.uid,
+        "st_gid": entry.gid,
+        "st_rdev": os.makedev(entry.device_major, entry.device_minor),
+        "st_size": size_bytes,
+        "st_blocks": -(-size_bytes // 512),
+        "st_blksize": 128 << 10,
+        **dict.fromkeys(("st_atime", "st_mtime", "st_ctime"), entry.mtime_ns),
+    }
+
+
+def _status(node: Node) -> dict[str, int]:
+    snapshot, entry = node
+    identity = f"{snapshot} {entry.link_group or '/' + entry.path}"
+    return status_of(entry) | {
+        "st_ino": int(hashlib.blake2b(os.fsencode(identity), digest_size=8).hexdigest(), 16),
+        # Links are not counted, but tar and cp look for them only if there is more than one.
+        "st_nlink": 2 if entry.link_group else 1,
+    }
+
+
+class _Listing:
+    """An open folder. It remembers what the kernel was last offered, and may ask for again."""
+
+    def __init__(self, view: View, path: str) -> None:
+        self._view, self._path = view, path
+        self._offered: collections.deque[_Item] = collections.deque()
+        self._rest: Iterator[_Item] | None = None
+        self._offset = 0
+
+    def after(self, offset: int) -> Iterator[_Item]:
+        if self._rest is None or offset == 0 or offset < self._offset:
+            self._rest = self._items()
+            self._offered.clear()
+        self._offset = offset
+        while self._offered and self._offered[0][2] <= offset:
+            self._offered.popleft()
+        yield from list(self._offered)
+        try:
+            for item in self._rest:
+                if item[2] > offset:
+                    self._offered.append(item)
+                    yield item
+        except Exception:
+            self._rest = None  # Asked again, it must not seem to have reached its end.
+            raise
+
+    def _items(self) -> Iterator[_Item]:
+        dots = {".": self._path, "..": os.path.dirname(self._path)}
+        nodes = itertools.chain(
+            ((name, self._view.find(path)) for name, path in dots.items()),
+            self._view.children(self._path),
+        )
+        for offset, (name, node) in enumerate(nodes, 1):
+            yield name, _status(node), offset
+
+
+def _reported(
+    operation: Callable[Concatenate[MountedView, str, _Arguments], _Result],
+) -> Callable[Concatenate[MountedView, str, _Arguments], _Result]:
+    @functools.wraps(operation)
+    def run(
+        self: MountedView, path: str, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> _Result:
+        try:
+            return operation(self, path, *args, **kwargs)
+        except Error as error:
+            raise self._failure(path, error) from None
+
+    return run
+
+
+class MountedView:
+    """A program learns only that a read failed, so `report` is given the reason."""
+
+    def __init__(self, view: View, report: Callable[[str], None]) -> None:
+        self._view, self._report = view, report
+        self._handles = itertools.count(1)
+        self._files: dict[int, SnapshotFile] = {}
+        self._listings: dict[int, _Listing] = {}
+
+    def _failure(self, path: str, error: Error) -> OSError:
+        self._report(f"cannot read {path.lstrip('/')}: {error}")
+        return refusal(errno.EIO, path)
+
+    @_reported
+    def getattr(self, path: str, handle: int | None = None) -> dict[str, int]:
+        return _status(self._view.find(path))
+
+    @_reported
+    def readlink(self, path: str) -> str:
+        return self._view.find(path).entry.link_target
+
+    @_reported
+    def listxattr(self, path: str) -> list[str]:
+        return list(self._view.find(path).entry.attributes)
+
+    @_reported
+    def getxattr(self, path: str, name: str) -> bytes:
+        attributes = self._view.find(path).entry.attributes
+        if name not in attributes:
+            raise refusal(errno.ENODATA, path)
+        return attributes[name]
+
+    def statfs(self, path: str) -> dict[str, int]:
+        return {"f_bsize": 4096, "f_frsize": 4096, "f_namemax": 255}
+
+    def opendir(self, path: str) -> int:
+        handle = next(self._handles)
+        self._listings[handle] = _Listing(self._view, path)
+        return handle
+
+    def readdir_with_offset(self, path: str, offset: int, handle: int) -> Iterator[_Item]:
+        try:
+            yield from self._listings[handle].after(offset)
+        except Error as error:
+            raise self._failure(path, error) from None
+
+    def releasedir(self, path: str, handle: int) -> None:
+        del self._listings[handle]
+
+    @_reported
+    def open(self, path: str, flags: int) -> int:
+        handle = next(self._handles)
+        self._files[handle] = self._view.open(path)
+        return handle
+
+    @_reported
+    def read(self, path: str, size_bytes: int, offset: int, handle: int) -> bytes:
+        return self._files[handle].read_at(offset, size_bytes)
+
+    def release(self, path: str, handle: int) -> None:
+        self._files.pop(handle).close()

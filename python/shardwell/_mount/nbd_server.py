@@ -1,0 +1,159 @@
+"""Listens for NBD clients, and gives each a thread."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import stat
+import sys
+import tempfile
+import threading
+import urllib.parse
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from shardwell._errors import IoError
+from shardwell._mount.nbd_protocol import Conversation, Export
+
+_MOST_CLIENTS = 16
+_ESTABLISHED = "01"
+
+
+class Endpoint(NamedTuple):
+    listener: socket.socket
+    uri: str
+    admits: Callable[[socket.socket], bool] = lambda _: True
+
+
+def _is_own_user(connection: socket.socket) -> bool:
+    """Whether the other end of an IPv4 connection on loopback is open, and is this user's."""
+
+    def as_listed(host: str, port: int) -> str:
+        return f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}"
+
+    try:
+        theirs, ours = as_listed(*connection.getpeername()), as_listed(*connection.getsockname())
+        # A client may reach an IPv4 address from an IPv6 socket, which is listed in another table.
+        for name in filter(os.path.exists, ("/proc/self/net/tcp", "/proc/self/net/tcp6")):
+            with open(name) as table:
+                for row in map(str.split, table):
+                    if (row[1][-13:], row[2][-13:], row[3]) == (theirs, ours, _ESTABLISHED):
+                        return int(row[7]) == os.geteuid()
+    except OSError:
+        return False
+    return False
+
+
+@contextlib.contextmanager
+def on_port(host: str, port: int) -> Iterator[Endpoint]:
+    """Port zero is any that is free."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise IoError(f"cannot listen on port {port} of {host}: {error}") from None
+    with listener:
+        host, port = listener.getsockname()[:2]
+        uri = f"nbd://[{host}]:{port}" if ":" in host else f"nbd://{host}:{port}"
+        yield Endpoint(listener, uri)
+
+
+@contextlib.contextmanager
+def on_private_port(port: int) -> Iterator[Endpoint]:
+    """On loopback, and for this user's programs alone."""
+    with on_port("127.0.0.1", port) as endpoint:
+        yield endpoint._replace(admits=_is_own_user)
+
+
+@contextlib.contextmanager
+def on_private_socket() -> Iterator[Endpoint]:
+    """In a new folder that only its owner can enter."""
+    with (
+        tempfile.TemporaryDirectory(prefix="shardwell-") as folder,
+        on_unix_socket(os.path.join(folder, "nbd")) as endpoint,
+    ):
+        yield endpoint
+
+
+@contextlib.contextmanager
+def on_unix_socket(path: str) -> Iterator[Endpoint]:
+    """Only its owner may connect. It replaces a socket that a killed server left."""
+    with socket.socket(socket.AF_UNIX) as listener, contextlib.ExitStack() as undo:
+        try:
+            if _is_abandoned(path):
+                os.unlink(path)
+            listener.bind(path)
+        except OSError as error:
+            raise IoError(f"cannot make the socket {path}: {error.strerror or error}") from None
+        path = os.path.abspath(path)
+        undo.callback(_remove, path)
+        os.chmod(path, 0o600)
+        listener.listen()
+        yield Endpoint(listener, "nbd+unix:///?socket=" + urllib.parse.quote(os.fsencode(path)))
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def _is_abandoned(path: str) -> bool:
+    if not os.path.lexists(path) or not stat.S_ISSOCK(os.lstat(path).st_mode):
+        return False
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(path)
+        except ConnectionRefusedError:
+            return True
+    return False
+
+
+@contextlib.contextmanager
+def serving(endpoint: Endpoint, export: Export) -> Iterator[None]:
+    """Serve in the background. At the end of the block, clients are cut off."""
+    listener = endpoint.listener
+    clients: dict[socket.socket, threading.Thread] = {}
+    stopping = threading.Event()
+
+    def converse(connection: socket.socket) -> None:
+        with connection:
+            if not endpoint.admits(connection):
+                export.report(
+                    "another user's client was turned away. To let in every user of this machine,"
+                    " give --listen 127.0.0.1:PORT"
+                )
+                return
+            if connection.family != socket.AF_UNIX:
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            Conversation(connection, export).run()
+
+    def accept() -> None:
+        while not stopping.is_set():
+            for finished in [key for key, thread in clients.items() if not thread.is_alive()]:
+                del clients[finished]
+            if len(clients) >= _MOST_CLIENTS:  # The next waits its turn.
+                stopping.wait(0.05)
+                continue
+            try:
+                connection, _ = listener.accept()
+            except OSError:  # The end has come, or else descriptors are short for now.
+                stopping.wait(0.05)
+                continue
+            clients[connection] = threading.Thread(target=converse, args=[connection])
+            clients[connection].start()
+
+    accepting = threading.Thread(target=accept)
+    accepting.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        listener.shutdown(socket.SHUT_RDWR)
+        accepting.join()
+        for connection, thread in clients.items():
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+            thread.join()

@@ -1,0 +1,238 @@
+"""A whole store as one read-only tree, which the mount and the fsspec file system both show."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import functools
+import hashlib
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple, TypeAlias
+
+from shardwell._core import browser as native
+from shardwell._errors import NotFound
+from shardwell._store import options as to
+from shardwell._store.open_store import OpenStore
+from shardwell._store.results import EPOCH, Entry, Snapshot, build, build_all
+from shardwell._store.snapshot_file import SnapshotFile
+
+_NAME_BYTES = 255
+_MOST_LINKS = 40
+
+# Above the snapshots, a folder is a dict and a link is its target.
+_Branch: TypeAlias = "dict[str, _Branch] | str | Snapshot"
+
+
+class Node(NamedTuple):
+    """An entry, and the id of the snapshot that it is in or is the top of. If there is one, the
+    entry's path is that in the snapshot. If not, it is that in the view."""
+
+    snapshot: str | None
+    entry: Entry
+
+
+def refusal(number: int, path: str) -> OSError:
+    return OSError(number, os.strerror(number), path)
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.split("/") if part not in ("", ".")]
+
+
+def _file_name(name: str) -> str:
+    """A snapshot's name may be what no file's can. A hash then keeps it apart from similar ones."""
+    encoded = os.fsencode(name)
+    if "/" not in name and name not in ("", ".", "..") and len(encoded) <= _NAME_BYTES:
+        return name
+    return f"{name[:50].replace('/', '_')}-{hashlib.sha256(encoded).hexdigest()[:8]}"
+
+
+def _arrange(snapshots: list[Snapshot]) -> dict[str, _Branch]:
+    """Only links ever change their meaning, so what is under a folder can be cached for good."""
+    top: dict[str, _Branch] = {"dates": {}, "ids": {}, "names": {}}
+
+    def folder(*names: str) -> dict[str, _Branch]:
+        branch: _Branch = top
+        for name in names:
+            assert isinstance(branch, dict)
+            branch = branch.setdefault(name, {})
+        assert isinstance(branch, dict)
+        return branch
+
+    for snapshot in snapshots:
+        name, local = _file_name(snapshot.name), snapshot.time.astimezone()
+        date, stamp = local.date().isoformat(), f"{local:%H%M%S}_{snapshot.id[:8]}"
+        folder("ids")[snapshot.id] = snapshot
+        top["latest"] = f"ids/{snapshot.id}"
+        folder("names", name).update({f"{date}_{stamp}": snapshot, "latest": f"{date}_{stamp}"})
+        day = folder("dates", *date.split("-"))
+        day[stamp] = snapshot
+        if not isinstance(day.get(name), Snapshot):
+            day[name] = stamp
+    return top
+
+
+def _made_up(path: str, mtime_ns: int, link_target: str = "") -> Entry:
+    return Entry(
+        path=path,
+        type="symlink" if link_target else "folder",
+        size_bytes=0,
+        mode=0o777 if link_target else 0o555,
+        uid=os.getuid(),
+        gid=os.getgid(),
+        mtime_ns=mtime_ns,
+        link_target=link_target,
+        device_major=0,
+        device_minor=0,
+        link_group=0,
+        attributes={},
+    )
+
+
+class View:
+    """The snapshots by id, by name and by date, as docs/mounting.md lays them out. Thread-safe.
+
+    A wrong path raises the OSError that a file system would. Which snapshots there are is known to
+    within `max_age_seconds`, but nothing is called absent without a new look.
+    """
+
+    def __init__(self, store: OpenStore, max_age_seconds: float) -> None:
+        self._browser = native.Browser(store._native)
+        self._max_age_seconds = max_age_seconds
+        self._looking = threading.Lock()
+        self._look_began = self._look_ended = float("-inf")
+        self._top: dict[str, _Branch] = {}
+        self._changed_ns = 0
+        self._entry = functools.lru_cache(4096)(functools.partial(_read_entry, self._browser))
+        self._look(time.monotonic(), strictly=True)
+
+    def find(self, path: str) -> Node:
+        """No link is followed."""
+        return self._find(_parts(path), path, time.monotonic())
+
+    def resolve(self, path: str, *, follow_last: bool = True) -> str:
+        """`path` without links. One in a snapshot is followed only as far as it stays inside."""
+        parts, asked_at = _parts(path), time.monotonic()
+        branch, rest = self._descend(parts)
+        # The way to a known snapshot has no links, and needs no look.
+        depth_of_snapshot = len(parts) - len(rest) if isinstance(branch, Snapshot) else 0
+        done, ahead = parts[:depth_of_snapshot], parts[depth_of_snapshot:][::-1]
+        links = floor = 0
+        while ahead:
+            if (part := ahead.pop()) == "..":
+                if len(done) <= floor:
+                    raise refusal(errno.ENOENT, path)
+                done.pop()
+                continue
+            snapshot, entry = self._find([*done, part], path, asked_at)
+            if snapshot and not entry.path:
+                depth_of_snapshot = len(done) + 1
+            if entry.type != "symlink" or not (ahead or follow_last):
+                done.append(part)
+                continue
+            if (links := links + 1) > _MOST_LINKS:
+                raise refusal(errno.ELOOP, path)
+            if entry.link_target.startswith("/"):
+                raise refusal(errno.ENOENT, path)
+            floor = depth_of_snapshot if snapshot else floor
+            ahead += _parts(entry.link_target)[::-1]
+        return "/".join(done)
+
+    def children(self, path: str) -> Iterator[tuple[str, Node]]:
+        """What is in a folder, by name, in bounded memory."""
+        snapshot, entry = self.find(path)
+        if entry.type != "folder":
+            raise refusal(errno.ENOTDIR, path)
+        if snapshot is None:
+            return self._branches(entry.path)
+        found = build_all(Entry, self._browser.ls(snapshot.encode(), os.fsencode(entry.path)))
+        if self._entry(snapshot, "").type != "folder":
+            return ((_file_name(lone.path), Node(snapshot, lone)) for lone in found)
+        return ((child.path.rpartition("/")[2], Node(snapshot, child)) for child in found)
+
+    def open(self, path: str) -> SnapshotFile:
+        snapshot, entry = self.find(path)
+        if snapshot is None or entry.type != "file":
+            raise refusal(errno.EISDIR if entry.type == "folder" else errno.EINVAL, path)
+        inside = entry.path if self._entry(snapshot, "").type == "folder" else ""
+        return SnapshotFile(self._browser.open(snapshot.encode(), os.fsencode(inside)), path)
+
+    def _find(self, parts: list[str], path: str, asked_at: float) -> Node:
+        branch, rest = self._descend(parts)
+        # The top hardly changes, and a look asks about it if the mount is in a device's place.
+        is_settled = branch is self._top and "latest" in self._top and self._max_age_seconds > 0
+        if not isinstance(branch, Snapshot) and not is_settled:
+            is_absent = bool(rest) and isinstance(branch, dict) and branch is not self._top
+            self._look(asked_at, strictly=is_absent or not self._max_age_seconds)
+            branch, rest = self._descend(parts)
+        if isinstance(branch, Snapshot):
+            return self._inside(branch, rest, path)
+        if rest:
+            raise refusal(errno.ENOENT, path)
+        return self._node("/".join(parts), branch)
+
+    def _look(self, asked_at: float, *, strictly: bool) -> None:
+        """Unless `strictly`, a recent look will do, and one that is going on is not waited for."""
+        is_recent = asked_at - self._look_ended < self._max_age_seconds
+        if (is_recent and not strictly) or not self._looking.acquire(blocking=strictly):
+            return
+        try:
+            if self._look_began < asked_at:
+                began = time.monotonic()
+                snapshots = [build(Snapshot, fields) for fields in self._browser.snapshots()]
+                if (top := _arrange(snapshots)) != self._top:
+                    self._top, self._changed_ns = top, time.time_ns()
+                self._look_began, self._look_ended = began, time.monotonic()
+        finally:
+            self._looking.release()
+
+    def _descend(self, parts: list[str]) -> tuple[_Branch, list[str]]:
+        """As far as the parts lead above the snapshots, and those that are left."""
+        branch: _Branch = self._top
+        for depth, part in enumerate(parts):
+            if not isinstance(branch, dict):
+                return branch, parts[depth:]
+            if part in branch:
+                branch = branch[part]
+                continue
+            is_prefix = parts[:depth] == ["ids"] and re.fullmatch("[0-9a-f]{4,}", part)
+            ids = [whole for whole in branch if whole.startswith(part)] if is_prefix else []
+            if len(ids) != 1:
+                return branch, parts[depth:]
+            branch = ids[0]
+        return branch, []
+
+    def _branches(self, path: str) -> Iterator[tuple[str, Node]]:
+        folder, rest = self._descend(_parts(path))
+        for name, branch in sorted(folder.items()) if isinstance(folder, dict) and not rest else ():
+            with contextlib.suppress(NotFound):  # It was forgotten just now.
+                yield name, self._node(f"{path}/{name}".lstrip("/"), branch)
+
+    def _node(self, path: str, branch: _Branch) -> Node:
+        if not isinstance(branch, Snapshot):
+            target = branch if isinstance(branch, str) else ""
+            return Node(None, _made_up(path, self._changed_ns, target))
+        top = self._entry(branch.id, "")
+        if top.type != "folder":  # A snapshot of one file is a folder that holds it.
+            top = _made_up("", (branch.time - EPOCH) // timedelta(microseconds=1) * 1000)
+        return Node(branch.id, top)
+
+    def _inside(self, snapshot: Snapshot, parts: list[str], path: str) -> Node:
+        with contextlib.suppress(NotFound):
+            if not parts:
+                return self._node(path, snapshot)
+            top = self._entry(snapshot.id, "")
+            if top.type == "folder":
+                return Node(snapshot.id, self._entry(snapshot.id, "/".join(parts)))
+            if parts == [_file_name(top.path)]:
+                return Node(snapshot.id, top)
+        raise refusal(errno.ENOENT, path)
+
+
+def _read_entry(browser: native.Browser, snapshot: str, path: str) -> Entry:
+    return build(Entry, browser.entry(snapshot.encode(), to.text(path, "the path")))

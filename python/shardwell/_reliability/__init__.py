@@ -1,0 +1,1 @@
+"""How likely a code is to lose data, and which one to choose."""

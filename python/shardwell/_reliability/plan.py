@@ -1,0 +1,204 @@
+"""Which code to give a store, from its devices and a goal."""
+
+import dataclasses
+import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from shardwell._arguments import as_list, real, unsigned
+from shardwell._codes.blocks import BlockCode
+from shardwell._core import plan as native
+from shardwell._errors import InvalidArgument
+from shardwell._reliability.analysis import as_code
+from shardwell._reliability.power import PowerModel, PowerUse
+from shardwell._store.options import Observer, Path, text
+
+__all__ = ["Goal", "Plan", "PlanAssumptions", "PlannedDevice", "Proposal", "plan"]
+
+Rank = Literal["space", "nines", "repair", "watts"]
+RANKS: tuple[Rank, ...] = ("space", "nines", "repair", "watts")
+
+
+def _optional(value: object, what: str) -> float | None:
+    return None if value is None else real(value, what)
+
+
+@dataclass(frozen=True)
+class PlannedDevice:
+    """A disk or a bucket. Without a capacity it has no limit. `afr` is a share: 0.015 is 1.5%."""
+
+    location: str
+    capacity_bytes: int | None = None
+    site: str = ""
+    afr: float | None = None
+    read_cost: float | None = None
+    watts: float | None = None
+    """While it is awake. By default the power model's figure, or nothing for a URL."""
+
+    def __post_init__(self) -> None:
+        native.check_device(*self._figures()[1:5])
+
+    def _figures(self) -> tuple[bytes, int | None, bytes, float | None, float | None, float | None]:
+        size = self.capacity_bytes
+        return (
+            text(self.location, "a location"),
+            None if size is None else unsigned(size, "a capacity", 63),
+            text(self.site, "a site"),
+            _optional(self.read_cost, "a read cost"),
+            _optional(self.afr, "a failure rate"),
+            _optional(self.watts, "a device's watts"),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Goal:
+    """Limits, of which any may be left out. With none: six nines, or as many as are to be had."""
+
+    nines: float | None = None
+    """At least: 6 is a chance of loss of one in a million a year."""
+    usable_bytes: float | None = None
+    overhead: float | None = None
+    """At most this many bytes stored for each byte of data."""
+    repair_reads: float | None = None
+    """At most this many bytes read for each byte rebuilt."""
+    watts: float | None = None
+    rank: Rank | None = None
+    """What to prefer within them: by default space if the goal is in nines, and else nines."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanAssumptions:
+    """What is taken for true where the devices do not say."""
+
+    afr: float = native.ASSUMED[0]
+    repair_hours: float = native.ASSUMED[1]
+    site_afr: float = native.ASSUMED[2]
+    """How often a site is lost with all its devices, if there are two sites or more."""
+    site_repair_hours: float = native.ASSUMED[3]
+    bandwidth_bytes_per_second: float | None = None
+    """If given, a repair also takes the time to read what rebuilds a full device."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A code, and what a store on the devices would be like with it once it is full."""
+
+    code: str
+    meets_goal: bool
+    yearly_loss: float
+    nines: float
+    usable_bytes: int | None
+    """None if the devices have no limit."""
+    overhead: float
+    repair_reads: float
+    survives_devices: int
+    survives_site: bool
+    power: PowerUse
+    shares: tuple[float, ...]
+    """For each device, how many blocks of a stripe it holds on average."""
+    placement: tuple[int, ...] | None
+    """For each block, the index of its device. None if that differs from stripe to stripe."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`Store.create(path, devices=plan.devices, code=proposal.code)` makes a proposal's store."""
+
+    devices: tuple[str, ...]
+    goal: Goal
+    proposals: tuple[Proposal, ...]
+    """Best first. If the first misses the goal, all do, and they are the nearest."""
+    others: tuple[Proposal, ...] = dataclasses.field(repr=False)
+    """The codes that were passed over. Their chances of loss are rough."""
+
+    def init_line(self, proposal: Proposal, store: Path = "STORE") -> str:
+        """The shell command that makes that store."""
+        import shlex
+
+        places = [os.fsdecode(store), *self.devices]
+        first, *rest = ("./" + place if place.startswith("-") else place for place in places)
+        return shlex.join(["shardwell", "init", first, "--code", proposal.code, *rest])
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the proposals among the codes that were passed over. It needs the `plot` extra."""
+        from shardwell._plot.tradeoff import draw_plan
+
+        draw_plan(self, os.fspath(path))
+
+
+def _readable(device: str) -> str:
+    """The same device, with its capacity in units and its failure rate in percent."""
+
+    def size(match: re.Match[str]) -> str:
+        units = {"TB": 10**12, "TiB": 2**40, "GB": 10**9, "GiB": 2**30, "MB": 10**6}
+        count = int(match[1])
+        fits = (f"{count // scale}{unit}" for unit, scale in units.items() if count % scale == 0)
+        return f",capacity={next(fits, count)}"
+
+    device = re.sub(r",capacity=(\d+)(?=,[^/]*$)", size, device)
+    return re.sub(r",afr=([^,/]+)$", lambda match: f",afr={float(match[1]) * 100:.12g}%", device)
+
+
+def _proposal(row: tuple[Any, ...]) -> Proposal:
+    spec, meets_goal, loss, nines, usable, overhead, reads, devices, site, *rest = row
+    power, shares, placement = rest
+    return Proposal(
+        code=spec,
+        meets_goal=meets_goal,
+        yearly_loss=loss,
+        nines=nines,
+        usable_bytes=round(usable) if math.isfinite(usable) else None,
+        overhead=overhead,
+        repair_reads=reads,
+        survives_devices=devices,
+        survives_site=site,
+        power=PowerUse(*power),
+        shares=tuple(round(share, 9) for share in shares),
+        placement=tuple(placement) or None,
+    )
+
+
+def plan(
+    devices: Iterable[PlannedDevice],
+    goal: Goal | None = None,
+    *,
+    assumptions: PlanAssumptions | None = None,
+    power: PowerModel | None = None,
+    codes: Iterable[BlockCode | str] = (),
+    count: int = 5,
+    progress: Observer | None = None,
+) -> Plan:
+    """Rank codes for `devices`, by the placement that a store would really give them.
+
+    Of those that meet the goal, up to `count` are proposed, each much better in something than any
+    before it. `codes` replaces the usual candidates. The same arguments give the same plan.
+    """
+    goal, assumed = goal or Goal(), assumptions or PlanAssumptions()
+    listed = as_list(devices, "devices")
+    if not all(isinstance(device, PlannedDevice) for device in listed):
+        raise InvalidArgument("each device must be a PlannedDevice, as read_devices gives")
+    if goal.rank is not None and goal.rank not in RANKS:
+        raise InvalidArgument(f"rank must be one of {', '.join(RANKS)}, not {goal.rank!r}")
+    *limits, _ = dataclasses.asdict(goal).items()
+    *rates, (_, bandwidth) = dataclasses.asdict(assumed).items()
+    specs = [codes] if isinstance(codes, str | BlockCode) else as_list(codes, "codes")
+    texts, nines, rank, proposals, others = native.plan(
+        [device._figures() for device in listed],
+        [_optional(value, name) for name, value in limits],
+        None if goal.rank is None else RANKS.index(goal.rank),
+        [real(value, name) for name, value in rates],
+        (power or PowerModel())._native(),
+        _optional(bandwidth, "bandwidth_bytes_per_second"),
+        [as_code(code).spec for code in specs],
+        unsigned(count, "count", 32),
+        progress,
+    )
+    return Plan(
+        tuple(_readable(os.fsdecode(device)) for device in texts),
+        dataclasses.replace(goal, nines=nines, rank=RANKS[rank]),
+        tuple(map(_proposal, proposals)),
+        tuple(map(_proposal, others)),
+    )

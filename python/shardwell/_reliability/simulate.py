@@ -1,0 +1,212 @@
+"""How likely a code is to lose data, by simulation."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from shardwell import _units as units
+from shardwell._arguments import as_integer, as_list, unsigned
+from shardwell._codes.blocks import BlockCode, _indices
+from shardwell._core import simulate as native
+from shardwell._errors import InvalidArgument
+from shardwell._reliability.analysis import as_code
+from shardwell._reliability.simulation import Simulation, from_native
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+__all__ = ["Domains", "simulate"]
+
+_TASKS_A_ROUND = 32
+_LEAST_BATCHES_A_TASK = 4
+
+
+class Domains(NamedTuple):
+    """Things that fail as one, such as hosts or sites, and lose all their blocks when they do."""
+
+    kind: str
+    """What to call one, such as "host"."""
+    blocks: int | Sequence[Sequence[int]]
+    """The blocks of each, or else how many there are, and the blocks are dealt out in turn."""
+    failure: str
+    repair: str | None = None
+    """By default, that of a disk."""
+
+
+class _Part(NamedTuple):
+    kind: str
+    blocks: list[int]
+    deal: int | None
+    failure: bytes
+    repair: bytes
+
+
+class _Job(NamedTuple):
+    """All that decides a result, in the engine's units. It can be pickled."""
+
+    spec: str
+    parts: list[_Part]
+    years: float
+    capacity_bytes: float
+    bandwidth_bytes_per_second: float
+    sector_errors_per_year: float
+    scrub_hours: float
+    read_errors_per_bit: float
+    sector_bytes: float
+    critical_regions: bool
+    seed: int
+    precision: float
+    max_missions: int
+    rare_events: bool
+    threads: int
+
+
+def _distribution(text: object, what: str) -> bytes:
+    if not isinstance(text, str):
+        raise InvalidArgument(f'{what} must be a distribution such as "exp:24", not {text!r}')
+    # Pasted text may hold spaces that are not ASCII.
+    return " ".join(text.split()).encode(errors="backslashreplace")
+
+
+def _amount(value: object, what: str, parse: Callable[[str], float]) -> float:
+    try:
+        if isinstance(value, str):
+            return float(parse(value))
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return float(value)
+    except (InvalidArgument, OverflowError) as error:
+        raise InvalidArgument(f"{what}: {error}") from None
+    raise InvalidArgument(f"{what} must be a number, or text with a unit, not {value!r}")
+
+
+def _optional(value: object, what: str, parse: Callable[[str], float]) -> float:
+    """The engine takes zero for None, so the user may not."""
+    if value is None:
+        return 0
+    if (amount := _amount(value, what, parse)) == 0:
+        raise InvalidArgument(f"{what} must be more than zero, or left out")
+    return amount
+
+
+def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Part]:
+    failures = [failure] * n if isinstance(failure, str | numbers.Real) else failure
+    failures = as_list(failures, "failure")
+    if len(failures) != n:
+        raise InvalidArgument(f"give one failure or {n}, one a disk, not {len(failures)}")
+    usual = _distribution(repair, "repair")
+    parts = [
+        _Part("disk", [block], None, _distribution(text, "failure"), usual)
+        for block, text in enumerate(failures)
+    ]
+    for level in [domains] if isinstance(domains, Domains) else as_list(domains, "domains"):
+        if not isinstance(level, Domains):
+            raise InvalidArgument(f"domains must be made with Domains(...), not {level!r}")
+        kind = str(level.kind).encode(errors="backslashreplace").decode()
+        own = usual if level.repair is None else _distribution(level.repair, f"a {kind}'s repair")
+        part = _Part(kind, [], None, _distribution(level.failure, f"a {kind}'s failure"), own)
+        if as_integer(level.blocks) is not None:
+            parts.append(part._replace(deal=unsigned(level.blocks, f"the number of {kind}s", 32)))
+        else:
+            for blocks in as_list(level.blocks, f"the {kind}s"):
+                parts.append(part._replace(blocks=_indices(blocks, f"a {kind}'s blocks")))
+    return parts
+
+
+def _run_batches(job: _Job, batches: range) -> list[list[float]]:
+    simulator = native.Simulator(job)
+    return [simulator.run_batch(number) for number in batches]
+
+
+def _spread(
+    job: _Job, executor: Executor, progress: Callable[[int, int], object] | None
+) -> dict[str, Any]:
+    simulator = native.Simulator(job)
+    done: list[list[float]] = []
+    while count := simulator.batches_wanted(done):
+        wanted = range(len(done), len(done) + count)
+        size = max(_LEAST_BATCHES_A_TASK, count // _TASKS_A_ROUND)
+        tasks = [
+            executor.submit(_run_batches, job, wanted[at : at + size])
+            for at in range(0, count, size)
+        ]
+        try:
+            for task in tasks:
+                done += task.result()
+                if progress is not None:
+                    progress(len(done), wanted.stop)
+        except BaseException:
+            for task in tasks:
+                task.cancel()
+            raise
+    return simulator.report(done)
+
+
+def simulate(
+    code: BlockCode | str,
+    *,
+    failure: str | Sequence[str],
+    repair: str | None = None,
+    years: float | str = 1,
+    domains: Domains | Iterable[Domains] = (),
+    capacity_bytes: float | str = native.DEFAULT_CAPACITY,
+    bandwidth_bytes_per_second: float | str | None = None,
+    sector_errors_per_year: float | str = 0,
+    scrub_hours: float | str | None = None,
+    read_errors_per_bit: float | str = 0,
+    sector_bytes: float | str = 4096,
+    critical_regions: bool = True,
+    seed: int = 0,
+    precision: float | str = native.DEFAULT_PRECISION,
+    max_missions: int = native.DEFAULT_MAX_MISSIONS,
+    rare_events: bool = True,
+    threads: int = 0,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Simulation:
+    """Estimate the chance that a stripe of `code`, a disk to a block, loses data within `years`.
+
+    `failure` (one, or one for each disk) and `repair` are distributions in hours: `exp:MEAN`,
+    `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:TIME` or `afr:1.5%`. With a bandwidth, rebuilds share
+    it and read what the code's repair plan does, `capacity_bytes` a block; `repair` is then the
+    wait before one starts, and may be left out.
+
+    Sectors of each disk go bad at `sector_errors_per_year` and are checked every `scrub_hours`. A
+    rebuild fails to read a bit with a chance of `read_errors_per_bit`. Amounts may be text with a
+    unit, such as "8 TB", "100 MB/s" or "2 weeks".
+
+    It samples until the 95% interval is within `precision`, as a share of the estimate. The result
+    depends on `seed`, and never on `threads` or on the `concurrent.futures` `executor` that does
+    the work. `progress(done, total)` counts batches of missions.
+    """
+    code = as_code(code)
+    if repair is None and bandwidth_bytes_per_second is None:
+        raise InvalidArgument("give a repair time such as exp:24, or a bandwidth for rebuilds")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InvalidArgument(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+
+    def parse_years(text: str) -> float:
+        return units.parse_hours(text, "y") / units.HOURS_PER_YEAR
+
+    job = _Job(
+        spec=code.spec,
+        parts=_parts(code.n, failure, "fixed:0" if repair is None else repair, domains),
+        years=_amount(years, "years", parse_years),
+        capacity_bytes=_amount(capacity_bytes, "capacity", units.parse_capacity),
+        bandwidth_bytes_per_second=_optional(
+            bandwidth_bytes_per_second, "bandwidth", units.parse_bandwidth
+        ),
+        sector_errors_per_year=_amount(sector_errors_per_year, "sector errors", units.parse_number),
+        scrub_hours=_optional(scrub_hours, "scrub", units.parse_hours),
+        read_errors_per_bit=_amount(read_errors_per_bit, "read errors", units.parse_number),
+        sector_bytes=_amount(sector_bytes, "sector size", units.parse_size),
+        critical_regions=bool(critical_regions),
+        seed=unsigned(seed, "seed", 64),
+        precision=_amount(precision, "precision", units.parse_share),
+        max_missions=unsigned(max_missions, "max_missions", 63),
+        rare_events=bool(rare_events),
+        threads=unsigned(threads, "threads", 32),
+    )
+    found = native.simulate(job, progress) if executor is None else _spread(job, executor, progress)
+    return from_native(job.spec, job.years, job.seed, found)

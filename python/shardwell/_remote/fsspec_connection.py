@@ -1,0 +1,119 @@
+"""Connections through fsspec's clients."""
+
+from __future__ import annotations
+
+import posixpath
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from shardwell._errors import InvalidArgument
+from shardwell._remote.connection import Connection, RenamingConnection, unfit
+from shardwell._remote.remote_device import cannot_create
+from shardwell._remote.url import OBJECT_PROTOCOLS, Url
+
+_creating_in_memory = threading.Lock()
+
+
+def connector(url: Url) -> Callable[[], Connection]:
+    import fsspec
+    from fsspec.implementations.memory import MemoryFileSystem
+
+    try:
+        client_class = fsspec.get_filesystem_class(url.protocol)
+    except ValueError:
+        raise InvalidArgument(f"cannot use {url}: fsspec has no such protocol") from None
+    if issubclass(client_class, MemoryFileSystem):
+        return lambda: _Memory(url)
+    return lambda: _Objects(url) if url.protocol in OBJECT_PROTOCOLS else _Folders(url)
+
+
+class _Fsspec(Connection):
+    def __init__(self, url: Url) -> None:
+        import fsspec
+
+        self._file_system: Any
+        self._file_system, self.root = fsspec.url_to_fs(str(url), skip_instance_cache=True)
+        # As a keyword, some clients would pass this on to a library that refuses it.
+        self._file_system.dircache.use_listings_cache = False
+
+    @property
+    def _client(self) -> Any:
+        """It remembers nothing, as other machines write too."""
+        self._file_system.invalidate_cache()
+        return self._file_system
+
+    def list(self, path: str) -> dict[str, int | None]:
+        return {
+            posixpath.basename(name): item.get("size") if item["type"] == "file" else None
+            for item in self._client.ls(path, detail=True)
+            if (name := item["name"].strip("/")) != path.strip("/")
+        }
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        return bytes(self._client.cat_file(path, start=offset, end=offset + size))
+
+    def size(self, path: str) -> int:
+        return int(self._client.info(path)["size"])
+
+    def remove(self, path: str) -> None:
+        self._client.rm_file(path)
+
+    def has_folder(self, path: str) -> bool:
+        return bool(self._client.isdir(path))
+
+    def make_folders(self, path: str) -> None:
+        self._client.makedirs(path, exist_ok=True)
+
+
+class _Objects(_Fsspec):
+    """An object store shows an object only when it is whole, and needs no folders."""
+
+    def has_folder(self, path: str) -> bool:
+        return True
+
+    def put(self, path: str, data: bytes) -> None:
+        self._client.pipe_file(path, data)
+
+    def create(self, path: str, data: bytes) -> bool:
+        existed = self._client.exists(path)
+        try:
+            self._client.pipe_file(path, data, mode="create")
+        except (NotImplementedError, ValueError) as error:
+            raise cannot_create(str(error)) from error
+        except OSError as error:
+            if not (isinstance(error, FileExistsError) or self._client.exists(path)):
+                raise
+            # These clients repeat a request whose answer was lost, and may meet their own object.
+            return not existed and self.holds(path, data)
+        return True
+
+
+class _Memory(_Objects):
+    def create(self, path: str, data: bytes) -> bool:
+        with _creating_in_memory:  # The client looks first, and writes afterwards.
+            return super().create(path, data)
+
+
+class _Folders(_Fsspec, RenamingConnection):
+    def upload(self, path: str, data: bytes) -> None:
+        self._client.pipe_file(path, data)
+
+    def rename(self, old: str, new: str) -> None:
+        self._client.mv(old, new)
+
+    def replace(self, old: str, new: str) -> None:
+        self.rename(old, new)
+        if self._client.exists(old):
+            raise OSError("it left the file where it was, and reported no error")
+
+    def create(self, path: str, data: bytes) -> bool:
+        self.check()
+        return super().create(path, data)
+
+    def check(self) -> None:
+        import fsspec
+
+        if type(self._client).mv is fsspec.AbstractFileSystem.mv:  # That copies and deletes.
+            raise unfit("its client cannot rename, so a file could be left half written")
+        super().check()

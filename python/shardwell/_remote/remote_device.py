@@ -1,0 +1,142 @@
+"""What every device behind a URL shares."""
+
+from __future__ import annotations
+
+import errno
+import os
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from shardwell._errors import NotFound
+from shardwell._remote.device import Device
+from shardwell._remote.link import Final, Link
+from shardwell._remote.url import Url
+
+_Result = TypeVar("_Result")
+
+HIDDEN_PREFIX = ".shardwell-"
+CREATE_CHECK = HIDDEN_PREFIX + "create-check"
+
+
+class RemoteDevice(Device):
+    """A subclass makes single attempts, and raises `Transient` where another may succeed."""
+
+    is_remote = True
+
+    def __init__(self, url: Url, parallel: int) -> None:
+        self._url = url
+        self._link = Link(lambda: self._read("label", 0, 1), url.timeout_seconds, parallel)
+        self._lock = threading.Lock()
+        self._sizes: dict[str, dict[str, int]] = {}  # By folder, from its latest listing.
+        self._creates_are_checked = False
+
+    @abstractmethod
+    def _load(self) -> None:
+        """Import and set up the client, without a request. This is not held to the time-out."""
+
+    @abstractmethod
+    def _read(self, name: str, offset: int, size: int) -> bytes:
+        """Up to `size` bytes, which is not zero."""
+
+    @abstractmethod
+    def _write(self, name: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _create(self, name: str, data: bytes) -> bool:
+        """This makes its own requests. One whose answer was lost may be what made the object."""
+
+    @abstractmethod
+    def _size(self, name: str) -> int: ...
+
+    @abstractmethod
+    def _delete(self, name: str) -> None: ...
+
+    @abstractmethod
+    def _entries(self, folder: str) -> dict[str, int | None]:
+        """Each name with its size, if it is an object's. This makes its own requests."""
+
+    def _run(self, request: Callable[[], _Result], size_bytes: int = 0) -> _Result:
+        self._load()
+        return self._link.run(request, size_bytes)
+
+    def put(self, name: str, data: bytes) -> None:
+        try:
+            self._run(lambda: self._write(name, data), len(data))
+        finally:
+            self._forget_size(name)
+
+    def create(self, name: str, data: bytes) -> bool:
+        self._check_creates()
+        try:
+            return self._create(name, data)
+        finally:
+            self._forget_size(name)
+
+    def get(self, name: str, offset: int, size_bytes: int) -> bytes:
+        try:
+            data = self._fetch(name, offset, size_bytes, size_bytes) if size_bytes else b""
+            if len(data) != size_bytes or (size_bytes == 0 and offset > self.size_bytes(name)):
+                raise OSError(errno.ENODATA, "the object is too short")
+        except Exception:
+            self._forget_size(name)
+            raise
+        return data
+
+    def get_start(self, name: str, most_bytes: int) -> bytes:
+        folder, _, base = name.rpartition("/")
+        return self._fetch(name, 0, most_bytes, self._sizes.get(folder, {}).get(base, 0))
+
+    def size_bytes(self, name: str) -> int:
+        folder, _, base = name.rpartition("/")
+        listed = self._sizes.get(folder, {}).get(base)
+        return self._run(lambda: self._size(name)) if listed is None else listed
+
+    def list(self, folder: str) -> Iterable[str]:
+        entries = self._entries(folder)
+        self._sizes[folder] = {name: size for name, size in entries.items() if size is not None}
+        return [name for name in entries if not name.startswith(HIDDEN_PREFIX)]
+
+    def remove(self, name: str) -> None:
+        try:
+            self._run(lambda: self._delete(name))
+        except NotFound:
+            return
+        finally:
+            self._forget_size(name)
+
+    def lag_seconds(self) -> float:
+        return self._link.lag_seconds()
+
+    def _fetch(self, name: str, offset: int, size: int, expected_bytes: int) -> bytes:
+        self._load()
+        data = self._link.read(lambda: self._read(name, offset, size), expected_bytes)
+        if len(data) > size:
+            raise OSError(errno.EPROTO, "the server sent more than the range that was asked for")
+        return data
+
+    def _forget_size(self, name: str) -> None:
+        folder, _, base = name.rpartition("/")
+        self._sizes.get(folder, {}).pop(base, None)
+
+    def _check_creates(self) -> None:
+        """Some servers and clients ignore the condition, and overwrite. So see one refused first.
+        The object stays, as these credentials may be unable to delete it."""
+
+        def is_refused() -> bool:
+            data = os.urandom(16)
+            return not self._create(CREATE_CHECK, data) and self.get_start(CREATE_CHECK, 16) != data
+
+        with self._lock:
+            if not (self._creates_are_checked or is_refused() or is_refused()):
+                raise cannot_create("it overwrote an object that it was told to leave")
+            self._creates_are_checked = True
+
+
+def cannot_create(cause: str) -> OSError:
+    return Final(errno.ENOTSUP, f"this device cannot create an object only if absent: {cause}")
+
+
+def missing_package(url: Url, error: ImportError, hint: str) -> OSError:
+    return OSError(errno.ENOPKG, f"{url} needs a package that is missing ({error}). {hint}")

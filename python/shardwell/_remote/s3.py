@@ -1,0 +1,230 @@
+"""A device in an S3 bucket. It makes S3's own calls through s3fs, because a file system's view
+hides what matters here: which 404 it was, whether a condition failed, and each page of a list."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import errno
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from shardwell._errors import NotFound
+from shardwell._remote.link import Final, Transient
+from shardwell._remote.remote_device import RemoteDevice, cannot_create, missing_package
+from shardwell._remote.url import Url
+
+_PARALLEL_REQUESTS = 32
+_PAGE_BYTES = 400_000
+_PASSING_CODES = (
+    "BadDigest",
+    "ConditionalRequestConflict",
+    "IncompleteBody",
+    "OperationAborted",
+    "RequestTimeout",
+    "SlowDown",
+    "XAmzContentSHA256Mismatch",
+)
+_FULL_CODES = ("QuotaExceeded", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded")
+_NO_REGIONS = (None, "us-east-1", "aws-global", "auto")
+_loading = threading.Lock()
+
+
+class Refusal(Final):
+    """It keeps the HTTP status, and S3's name for the error."""
+
+    def __init__(self, status: int, code: str, words: str) -> None:
+        is_full = status == 507 or code in _FULL_CODES
+        number = errno.ENOSPC if is_full else errno.EACCES if status in (401, 403) else errno.EIO
+        super().__init__(number, words)
+        self.status = status
+        self.code = code
+
+
+@functools.lru_cache(maxsize=8)
+def _client(options: frozenset[tuple[str, str]], timeout: float, environment: object) -> Any:
+    """Making one is slow, so devices share it while the `environment` stays the same."""
+    import fsspec.config
+    import s3fs
+
+    given = dict(options)
+    configured = fsspec.config.conf.get("s3", {})
+    settings: dict[str, Any] = {
+        "client_kwargs": dict(configured.get("client_kwargs", {})),
+        "config_kwargs": {
+            "max_pool_connections": 4 * _PARALLEL_REQUESTS,
+            "connect_timeout": 2 * timeout,
+            "read_timeout": 2 * timeout,
+            # Many servers know only Content-MD5.
+            "request_checksum_calculation": "when_required",
+            "response_checksum_validation": "when_required",
+            **configured.get("config_kwargs", {}),
+            "retries": {"total_max_attempts": 1},
+        },
+    }
+    if "endpoint" in given:
+        settings["endpoint_url"] = given["endpoint"]
+        settings["client_kwargs"].pop("endpoint_url", None)
+    if "region" in given:
+        settings["client_kwargs"]["region_name"] = given["region"]
+    if "profile" in given:
+        settings.update(profile=given["profile"], key=None, secret=None, token=None)
+    client = s3fs.S3FileSystem(skip_instance_cache=True, use_listings_cache=False, **settings)
+    client.retries = 1
+    client.connect()
+    return client
+
+
+@contextlib.contextmanager
+def _translated() -> Iterator[None]:
+    """Only S3's own words for absence are taken for it: a bare 404 may be a proxy's."""
+    from botocore import exceptions
+
+    try:
+        yield
+    except (
+        exceptions.NoCredentialsError,
+        exceptions.PartialCredentialsError,
+        exceptions.ParamValidationError,
+        exceptions.SSLError,
+    ) as error:
+        raise OSError(errno.EACCES, str(error)) from error
+    except Exception as error:
+        answer = error.__cause__
+        if not isinstance(answer, exceptions.ClientError):
+            raise Transient(errno.EHOSTUNREACH, str(error) or type(error).__name__) from error
+        status = answer.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        details = answer.response.get("Error", {})
+        code = details.get("Code") or str(status)
+        words = f"the server says {code} ({str(details.get('Message') or status).rstrip('.')})"
+        if code in ("NoSuchKey", "NoSuchBucket"):
+            raise NotFound(words) from error
+        is_passing = code in _PASSING_CODES or status in (408, 429) or status >= 500
+        if is_passing and status not in (501, 507) and code not in _FULL_CODES:
+            raise Transient(errno.EIO, words) from error
+        raise Refusal(status, code, words) from error
+
+
+class S3Device(RemoteDevice):
+    def __init__(self, url: Url) -> None:
+        super().__init__(url, _PARALLEL_REQUESTS)
+        self._bucket, _, folder = url.path.partition("/")
+        self._prefix = folder and folder + "/"
+        self._s3: Any = None
+
+    def prepare(self) -> None:
+        try:
+            self._entries("")
+        except NotFound:
+            self._run(self._make_bucket)
+
+    def disk(self) -> str:
+        server = self._url.options.get("endpoint") or self._url.options.get("profile")
+        return f"s3://{self._bucket}" + (f" at {server}" if server else "")
+
+    def keeps_removed(self) -> bool:
+        """Old versions also stay where versioning was once on, and is suspended."""
+        try:
+            return "Status" in self._run(lambda: self._call("get_bucket_versioning"))
+        except Refusal:  # That question takes a permission of its own, and this one does not.
+            return "VersionId" in self._run(lambda: self._head("label"))
+
+    def _load(self) -> None:
+        if self._s3 is not None:
+            return
+        environment = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        options = frozenset(self._url.options.items())
+        try:
+            with _loading:
+                self._s3 = _client(options, self._url.timeout_seconds, (environment, os.getpid()))
+        except ImportError as error:
+            raise missing_package(self._url, error, "Run: pip install 'shardwell[s3]'") from error
+
+    def _call(self, operation: str, **arguments: object) -> Any:
+        with _translated():
+            return self._s3.call_s3(operation, Bucket=self._bucket, **arguments)
+
+    def _make_bucket(self) -> None:
+        region = self._s3.s3.meta.region_name
+        where = {"CreateBucketConfiguration": {"LocationConstraint": region}}
+        try:
+            self._call("create_bucket", **({} if region in _NO_REGIONS else where))
+        except Refusal as refusal:
+            if refusal.code != "BucketAlreadyOwnedByYou":
+                raise
+
+    def _read(self, name: str, offset: int, size: int) -> bytes:
+        path = f"{self._bucket}/{self._prefix}{name}"
+        try:
+            with _translated():
+                data: bytes = self._s3.cat_file(path, start=offset, end=offset + size)
+        except Refusal as refusal:
+            if refusal.status == 416:
+                return b""
+            raise
+        return data
+
+    def _write(self, name: str, data: bytes, **condition: object) -> None:
+        digest = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        self._call("put_object", Key=self._prefix + name, Body=data, ContentMD5=digest, **condition)
+
+    def _create(self, name: str, data: bytes) -> bool:
+        """The HTTP client may repeat a request unasked, so the object says who made it."""
+        mark = os.urandom(16).hex()
+        try:
+            self._run(
+                lambda: self._write(name, data, IfNoneMatch="*", Metadata={"creator": mark}),
+                len(data),
+            )
+        except Refusal as refusal:
+            if refusal.status == 501:
+                raise cannot_create(str(refusal.strerror)) from refusal
+            if refusal.status != 412:
+                raise
+            try:
+                found = self._run(lambda: self._head(name)).get("Metadata", {})
+            except NotFound:  # The winner has removed it since.
+                return False
+            return mark in found.values()
+        return True
+
+    def _size(self, name: str) -> int:
+        return int(self._head(name)["ContentLength"])
+
+    def _head(self, name: str) -> Any:
+        try:
+            return self._call("head_object", Key=self._prefix + name)
+        except Refusal as refusal:
+            self._read(name, 0, 1)  # The answer to HEAD has no body to say why.
+            raise Transient(errno.EIO, refusal.strerror) from refusal
+
+    def _delete(self, name: str) -> None:
+        self._call("delete_object", Key=self._prefix + name)
+
+    def _entries(self, folder: str) -> dict[str, int | None]:
+        prefix = self._prefix + (folder and folder + "/")
+        entries: dict[str, int | None] = {}
+        after: dict[str, str] = {}
+        while True:
+            page = self._run(functools.partial(self._page, prefix, after), _PAGE_BYTES)
+            for item in page.get("CommonPrefixes", ()):
+                entries[item["Prefix"].removeprefix(prefix).rstrip("/")] = None
+            for item in page.get("Contents", ()):
+                entries[item["Key"].removeprefix(prefix)] = item["Size"]
+            if not page["IsTruncated"]:
+                entries.pop("", None)  # Some tools mark a folder with an empty object.
+                return entries
+            token = page.get("NextContinuationToken")
+            if not token or token in after.values():
+                raise OSError(errno.EPROTO, "the server cut a list short")
+            after = {"ContinuationToken": token}
+
+    def _page(self, prefix: str, after: dict[str, str]) -> Any:
+        page = self._call("list_objects_v2", Prefix=prefix, Delimiter="/", **after)
+        if "IsTruncated" not in page:  # Such as a login page, which would pass for an empty list.
+            raise Transient(errno.EPROTO, "the answer is not a list of objects")
+        return page

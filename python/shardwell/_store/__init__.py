@@ -1,0 +1,1 @@
+"""The store, and all that is kept in one."""
