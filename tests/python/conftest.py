@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from s3_server import credentials
+from support.s3_server import BUCKET, Seaweed, credentials, relayed
 
 # These are set before any test module imports shardwell, which loads a tuning profile.
 os.environ["SHARDWELL_PROFILE"] = "none"
@@ -32,3 +32,21 @@ if search_path := os.environ.get("PYTHONPATH"):
 @pytest.fixture(autouse=True)
 def _own_config_folder(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def relay(seaweed):
+    with relayed(seaweed.port) as started:
+        yield started
+
+
+@pytest.fixture
+def bucket():
+    """A part of the server's bucket that nothing else uses."""
+    return f"{BUCKET}/{os.urandom(6).hex()}"

@@ -5,9 +5,9 @@ import math
 import random
 
 import pytest
-from planning_commands import run, run_json
 
 import shardwell as sw
+from support.planning_commands import run, run_json
 
 
 @pytest.mark.parametrize(

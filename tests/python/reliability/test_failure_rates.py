@@ -6,9 +6,9 @@ import zipfile
 from datetime import date, timedelta
 
 import pytest
-from planning_commands import run, run_json
 
 import shardwell as sw
+from support.planning_commands import run, run_json
 
 HEADER = "date,serial_number,model,capacity_bytes,failure,smart_1_raw"
 FIRST = date(2018, 2, 5)

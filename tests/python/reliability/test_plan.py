@@ -7,9 +7,9 @@ import shlex
 from pathlib import Path
 
 import pytest
-from planning_commands import run, run_json
 
 import shardwell as sw
+from support.planning_commands import run, run_json
 
 TB = 10**12
 WEEK = 7 / 365.25

@@ -5,11 +5,11 @@ import itertools
 from pathlib import Path
 
 import pytest
-from shelf import Shelf
-from stores import DEVICES, contents, noise, rot, run, shards, write_tree
 
 import shardwell as sw
-from in_process import answer
+from support.in_process import answer
+from support.shelf import Shelf
+from support.stores import DEVICES, contents, noise, rot, run, shards, write_tree
 
 
 def sealed(path):

@@ -7,10 +7,10 @@ import sys
 import textwrap
 
 import pytest
-from shelf import Shelf
-from stores import PATIENCE_SECONDS, noise, reopened, write_tree
 
 import shardwell as sw
+from support.shelf import Shelf
+from support.stores import PATIENCE_SECONDS, noise, reopened, write_tree
 
 PRELUDE = """
 import errno, io, multiprocessing, os, random, signal, sys, threading

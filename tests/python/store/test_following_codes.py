@@ -8,11 +8,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from shelf import Shelf, is_whole
-from stores import away, contents, describe, noise, reopened, restored, shards, write_tree
 
 import shardwell as sw
-from in_process import answer
+from support.in_process import answer
+from support.shelf import Shelf, is_whole
+from support.stores import away, contents, describe, noise, reopened, restored, shards, write_tree
 
 plain_only = pytest.mark.plain_only
 

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from stores import DEVICES, sample_tree, write_tree
+
+from support.stores import DEVICES, sample_tree, write_tree
 
 READER = Path(__file__).resolve().parents[3] / "examples/read_without_shardwell.py"
 

@@ -4,7 +4,9 @@ import io
 import shutil
 
 import pytest
-from stores import (
+
+import shardwell as sw
+from support.stores import (
     DEVICES,
     MB,
     away,
@@ -20,8 +22,6 @@ from stores import (
     used_bytes,
     write_tree,
 )
-
-import shardwell as sw
 
 
 def test_dead_arenas_are_freed_without_copying_and_as_the_dry_run_said(store, saved):

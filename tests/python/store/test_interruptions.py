@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from stores import (
+
+import shardwell as sw
+from support.stores import (
     DEVICES,
     MB,
     PATIENCE_SECONDS,
@@ -27,8 +29,6 @@ from stores import (
     wait_until,
     write_tree,
 )
-
-import shardwell as sw
 
 
 def names_on_devices():

@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from clocks import wrong_clock
-from stores import (
+
+import shardwell as sw
+from support.arenas import arenas, fill, largest, miscompute, ruin
+from support.clocks import wrong_clock
+from support.stores import (
     COMMAND,
     DEVICES,
     PATIENCE_SECONDS,
@@ -23,9 +26,6 @@ from stores import (
     settle,
     write_tree,
 )
-from test_healing import arenas, fill, largest, miscompute
-
-import shardwell as sw
 
 
 def findings(store=None):
@@ -38,12 +38,6 @@ def is_lost():
     said = any(finding.startswith("data is lost: ") for finding in status.findings)
     assert said == (status.survives_devices < 0), status.findings
     return said
-
-
-def ruin(paths):
-    """The same stripe of three shards is one more than rs:4+2 can bear."""
-    for path in paths[:3]:
-        rot(path)
 
 
 def meet_loss(read=restored):

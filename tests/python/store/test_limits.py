@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from stores import DEVICES, noise
+
+from support.stores import DEVICES, noise
 
 pytestmark = pytest.mark.plain_only
 

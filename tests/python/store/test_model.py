@@ -9,9 +9,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from stores import DEVICES, describe, noise, restored, rot, write_tree
 
 import shardwell as sw
+from support.stores import DEVICES, describe, noise, restored, rot, write_tree
 
 CODES = ["rs:4+2", "rs:3+3", "raid6:4", "mirror:3", "chain:3,d=3", "lrc:2+3,groups=1"]
 

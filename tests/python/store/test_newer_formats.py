@@ -4,10 +4,10 @@ import hashlib
 from pathlib import Path
 
 import pytest
-from sealed import arena_bytes, arenas, create, plant, rewrite, unlocked
-from stores import DEVICES, contents, remove, run
 
 import shardwell as sw
+from support.sealed import arena_bytes, arenas, create, plant, rewrite, unlocked
+from support.stores import DEVICES, contents, remove, run
 
 pytestmark = pytest.mark.own_encryption
 

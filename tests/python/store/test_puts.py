@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from stores import DEVICES, MB, away, noise, reopened, used_bytes, write_tree
 
 import shardwell as sw
+from support.stores import DEVICES, MB, away, noise, reopened, used_bytes, write_tree
 
 
 def test_a_name_is_the_sha256_and_gets_the_data_back(store):

@@ -4,7 +4,9 @@ import io
 from pathlib import Path
 
 import pytest
-from stores import (
+
+import shardwell as sw
+from support.stores import (
     DEVICES,
     away,
     contents,
@@ -18,8 +20,6 @@ from stores import (
     shards,
     write_tree,
 )
-
-import shardwell as sw
 
 
 def sizes_by_code():

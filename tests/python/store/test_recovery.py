@@ -6,7 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from stores import (
+
+import shardwell as sw
+from support.stores import (
     COMMAND,
     MB,
     PATIENCE_SECONDS,
@@ -21,8 +23,6 @@ from stores import (
     stop_when,
     write_tree,
 )
-
-import shardwell as sw
 
 pytestmark = pytest.mark.full
 

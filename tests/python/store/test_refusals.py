@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 
 import pytest
-from forgery import sha256
-from stores import DEVICES, contents, write_tree
 
 import shardwell as sw
-from in_process import answer
 from shardwell._remote.device import Adapter
 from shardwell.filesystem import SnapshotFileSystem
+from support.forgery import sha256
+from support.in_process import answer
+from support.stores import DEVICES, contents, write_tree
 
 pytestmark = pytest.mark.plain_only
 

@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import released_stores as released
-from stores import contents
 
 import shardwell as sw
+from support import released_stores as released
+from support.stores import contents
 
 pytestmark = pytest.mark.own_encryption
 

@@ -6,7 +6,9 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
-from stores import (
+
+import shardwell as sw
+from support.stores import (
     DEVICES,
     MB,
     away,
@@ -20,8 +22,6 @@ from stores import (
     shards,
     write_tree,
 )
-
-import shardwell as sw
 
 
 def test_init_says_that_folders_on_one_disk_do_not_survive_that_disk():

@@ -6,9 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from stores import contents, noise, reopened
 
 import shardwell as sw
+from support.stores import contents, noise, reopened
 
 DISKS = ["a", "b", "disks/c"]
 DATA = noise(20_000)

@@ -10,12 +10,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from disks import fat12
-from failing_calls import while_failing
-from shelf import Shelf
-from stores import noise, reopened, run, write_tree
 
 import shardwell as sw
+from support.disks import fat12
+from support.failing_calls import while_failing
+from support.shelf import Shelf
+from support.stores import noise, reopened, run, write_tree
 
 pytestmark = pytest.mark.plain_only
 

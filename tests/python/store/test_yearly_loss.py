@@ -4,9 +4,9 @@ import math
 import os
 
 import pytest
-from stores import DEVICES, away, noise, run, run_json, shards
 
 import shardwell as sw
+from support.stores import DEVICES, away, noise, run, run_json, shards
 
 pytestmark = pytest.mark.plain_only
 

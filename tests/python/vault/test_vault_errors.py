@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from vaults import DATA, blocks, contents, forge, make, places
 
 import shardwell as sw
+from support.vaults import DATA, blocks, contents, forge, make, places
 
 
 @pytest.fixture(autouse=True)

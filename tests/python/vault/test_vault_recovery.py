@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from vaults import DATA, blocks, contents, forge, is_clean, is_shard, make, places
 
 import shardwell as sw
+from support.vaults import DATA, blocks, contents, forge, is_clean, is_shard, make, places
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from vaults import DATA, is_clean, make, places
 
 import shardwell as sw
-from in_process import answer
+from support.in_process import answer
+from support.vaults import DATA, is_clean, make, places
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,84 @@
+"""Nothing in a STORE but its one text file is needed, whatever becomes of it."""
+
+import os
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+import shardwell as sw
+from support import sealed
+from support.shard_reader import h64
+from support.stores import DEVICES, describe, noise, reopened, restored, rot, settle, write_tree
+
+pytestmark = pytest.mark.plain_only
+
+
+def index_run(entries, bloom):
+    """A file of one page, which covers no arena."""
+    tail = b"SWIX\1" + bytes([len(entries) // 12]) + entries[:8] + b"\0"
+    payload = entries + bloom + tail + struct.pack("<Q", len(entries + bloom))
+    page = payload.ljust(4080, b"\0") + struct.pack("<Q", len(payload))
+    return page + struct.pack("<Q", h64(page))
+
+
+@pytest.mark.parametrize("bloom", [b"", b"\xff" * 64], ids=["no filter", "an unknown arena"])
+def test_an_index_file_that_makes_no_sense_is_dropped(store, bloom):
+    name = store.put(b"data")
+    store.flush()
+    path = Path("store/cache/index/wrong.run")
+    path.write_bytes(index_run(bytes.fromhex(name[:16]) + bytes(4), bloom))
+    assert reopened().get(name) == b"data"
+    assert not path.exists()
+
+
+def test_an_index_that_is_damaged_again_and_again_is_given_up_on():
+    for seed, path in enumerate(["other", "store"]):
+        with sw.Store.create(path, chunk_bytes=1024) as store:
+            name = store.put(noise(500_000, seed))
+    (damaged,) = Path("other/cache/index").iterdir()
+    rot(damaged, 0)
+    shutil.rmtree("store/cache/index")
+    write_tree("store/cache/index", {f"{i}.run": damaged.read_bytes() for i in range(70)})
+    with pytest.raises(sw.Error, match="keeps getting damaged"):
+        reopened().get(name)
+    assert reopened().get(name) == noise(500_000, 1)
+
+
+def test_a_damaged_list_of_unchanged_files_costs_only_reading_them(store):
+    write_tree("source", {f"{i}": b"%d" % i for i in range(200)})
+    settle()
+    store.backup("source")
+    assert store.backup("source").files_unchanged == 200
+    rot(next(Path("store/cache").glob("*.files")), 5000)
+    assert store.backup("source").files_unchanged == 0
+    assert restored(store) == describe("source")
+
+
+def test_an_encrypted_store_opens_though_it_cannot_note_what_it_has_seen():
+    with sealed.create() as store:
+        name = store.put(b"data")
+    os.remove("store/seen")
+    os.mkdir("store/seen")
+    assert sealed.unlocked().get(name) == b"data"
+
+
+def test_a_store_that_is_open_outlives_its_file(store, saved):
+    os.remove("store/store.txt")
+    assert restored(store) == saved
+
+
+@pytest.mark.parametrize(
+    ("size_bytes", "error", "words"),
+    [
+        (0, sw.FormatError, "lacks its first two lines. Mend it, or move it out"),
+        (1 << 30, sw.IoError, "store.txt: File too large"),
+    ],
+)
+def test_a_ruined_store_file_is_named_and_can_be_made_again(saved, size_bytes, error, words):
+    os.truncate("store/store.txt", size_bytes)
+    with pytest.raises(error, match=words):
+        reopened()
+    os.remove("store/store.txt")
+    assert restored(sw.Store.attach("store", DEVICES)) == saved

@@ -1,0 +1,95 @@
+"""Small disks made by hand, so that a test knows exactly which of their bytes are allocated."""
+
+import contextlib
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+from support.stores import IS_ROOT, noise
+
+SECTOR = 512
+MIB = 1 << 20
+FAT_BYTES = MIB
+FAT_DATA = 32 * SECTOR
+
+
+def fat12(files, free=None):
+    """A FAT12 file system with clusters of one sector, and the same with zeros for free space.
+
+    `files` maps a place, in sectors from the first cluster, to the content that lies there.
+    """
+    clean = bytearray(FAT_BYTES)
+    struct.pack_into(
+        "<3s8sHBHBHHBH", clean, 0, b"\xeb\x3c\x90", b"TEST", SECTOR, 1, 1, 2, 304, 2048, 0xF8, 6
+    )
+    clean[510:512] = b"\x55\xaa"
+    table = 0xFFFFF8
+    used = [(0, FAT_DATA)]
+    for number, (place, content) in enumerate(files.items()):
+        first, count = place + 2, -(-len(content) // SECTOR)
+        for cluster in range(first, first + count):
+            table |= (cluster + 1 if cluster + 1 < first + count else 0xFFF) << 12 * cluster
+        entry = b"F%07dBIN" % number, first, len(content)
+        struct.pack_into("<11s15xHI", clean, 13 * SECTOR + 32 * number, *entry)
+        start = FAT_DATA + place * SECTOR
+        clean[start : start + len(content)] = content
+        used.append((start, start + count * SECTOR))
+    clean[SECTOR : 13 * SECTOR] = table.to_bytes(6 * SECTOR, "little") * 2
+    dirty = bytearray(noise(FAT_BYTES, seed=99) if free is None else free * FAT_BYTES)
+    for start, end in used:
+        dirty[start:end] = clean[start:end]
+    return dirty, clean
+
+
+def swap(size_bytes, magic=b"SWAPSPACE2"):
+    disk = bytearray(noise(size_bytes, seed=98))
+    disk[:4096] = bytes(4086) + magic.ljust(10, b"\0")
+    struct.pack_into("<II", disk, 1024, 1, size_bytes // 4096 - 1)
+    return disk
+
+
+def mbr(*entries):
+    """A table of (type, first sector, sectors)."""
+    rows = b"".join(struct.pack("<4xB3xII", *entry) for entry in entries)
+    return bytes(446) + rows.ljust(64, b"\0") + b"\x55\xaa"
+
+
+def take(store, disk, path="disk.img", **options):
+    Path(path).write_bytes(disk)
+    return store.backup_image(path, **options)
+
+
+def patch(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def tool(*command, **options):
+    """Run a program that an ordinary user may not have on their PATH, and return its output."""
+    path = os.environ["PATH"] + ":/usr/sbin:/sbin"
+    env = {**os.environ, "PATH": path, "MTOOLS_SKIP_CHECK": "1"}
+    done = subprocess.run(list(map(str, command)), env=env, capture_output=True, **options)
+    assert done.returncode == 0, (command, done.stdout[-2000:], done.stderr[-2000:])
+    return done.stdout
+
+
+@contextlib.contextmanager
+def loop_device(path, *options):
+    assert IS_ROOT, "this test sets up a loop device, which needs root"
+    device = tool("losetup", "--find", "--show", *options, path).decode().strip()
+    try:
+        yield device
+    finally:
+        tool("losetup", "--detach", device)
+
+
+@contextlib.contextmanager
+def mounted(source, folder="mount point"):
+    os.makedirs(folder, exist_ok=True)
+    tool("mount", source, folder)
+    try:
+        yield Path(folder)
+    finally:
+        tool("umount", folder)
