@@ -131,8 +131,8 @@ def url_device(url: str) -> Device:
     """The device that a store uses for a URL, such as s3://bucket/folder. No request is made."""
     # These build on this module, and a store of folders need not load them.
     from shardwell._remote.files import FileDevice
+    from shardwell._remote.s3 import S3Device
     from shardwell._remote.url import S3_PROTOCOLS, parse_url
-    from shardwell._remote_s3 import S3Device
 
     parsed = parse_url(url)
     if parsed.protocol in ("file", "local"):

@@ -1,0 +1,90 @@
+"""Lets the C++ engine open and call devices that are written in Python."""
+
+from __future__ import annotations
+
+import errno
+import functools
+import operator
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from shardwell._core import device as native
+from shardwell._core.store import StoreOptions
+from shardwell._errors import InvalidArgument, NotFound
+from shardwell._remote.device import Device
+from shardwell._remote.schemes import url_device
+
+Opener: TypeAlias = Callable[[str], Device | None]
+
+
+def _truth(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(f"it returned {value!r}, not True or False")
+    return value
+
+
+def _count(value: int) -> int:
+    if not 0 <= operator.index(value) < 2**63:
+        raise ValueError(f"it returned {value!r}, which is no number of bytes")
+    return int(value)
+
+
+_RESULTS: dict[str, Callable[[Any], object]] = {
+    "create": _truth,
+    "get": lambda data: memoryview(data).cast("B"),
+    "get_start": lambda data: memoryview(data).cast("B"),
+    "keeps_removed": _truth,
+    "lag_seconds": lambda seconds: max(0.0, float(seconds)),
+    "size_bytes": _count,
+    "list": lambda names: [os.fsencode(name) for name in names],
+    "space": lambda pair: None if pair is None else (_count(pair[0]), _count(pair[1])),
+    "disk": os.fsencode,
+}
+
+
+class Adapter:
+    """Calls a device for the engine. It returns (0, the result), (-1, a message) for an absent
+    object, or (an errno, a message)."""
+
+    def __init__(self, device: Device, location: str) -> None:
+        self._device = device
+        self._location = location.partition("?")[0]
+        self.is_remote = bool(device.is_remote)
+
+    def __call__(self, method: str, *arguments: object) -> tuple[int, object]:
+        try:
+            result = getattr(self._device, method)(*arguments)
+            return 0, _RESULTS[method](result) if method in _RESULTS else None
+        except Exception as error:
+            number = error.errno if isinstance(error, OSError) else None
+            if not isinstance(number, int) or number not in errno.errorcode:
+                number = errno.EIO
+            # The engine appends the errno's own words.
+            cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+            cause = cause.removesuffix(os.strerror(number)).removesuffix(": ")
+            if self._location not in cause:
+                call = " ".join([method, *map(str, arguments[:1])]).strip()
+                cause = f"{self._location}: {call} failed" + (f": {cause}" if cause else "")
+            message = cause.encode(errors="backslashreplace")
+            return -1 if isinstance(error, NotFound) else number, message
+
+
+def set_opener(options: StoreOptions, open_device: Opener | None) -> None:
+    """Have a store ask `open_device` about each location, once in each process: the child of a
+    fork must not use the connections of its parent."""
+    if open_device is not None and not callable(open_device):
+        raise InvalidArgument(f"open_device must be a function, not {open_device!r}")
+
+    @functools.cache
+    def adapter(location: str, _process: int) -> Adapter | None:
+        device = open_device(location) if open_device else None
+        if device is None and "://" in location:
+            device = url_device(location)
+        if device is not None and not isinstance(device, Device):
+            raise InvalidArgument(f"open_device must return a Device or None, not {device!r}")
+        return None if device is None else Adapter(device, location)
+
+    native.set_opener(
+        options, lambda location: adapter(location, os.getpid()), open_device is not None
+    )
