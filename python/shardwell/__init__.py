@@ -22,6 +22,7 @@ if _typing.TYPE_CHECKING:
     from shardwell._reliability.simulate import *  # noqa: F403
     from shardwell._reliability.simulation import *  # noqa: F403
     from shardwell._remote.device import *  # noqa: F403
+    from shardwell._remote.schemes import *  # noqa: F403
     from shardwell._store.healing import *  # noqa: F403
     from shardwell._store.images import *  # noqa: F403
     from shardwell._store.keys import *  # noqa: F403
@@ -41,7 +42,8 @@ else:
     _NAMES = {
         "_reliability.analysis": "Analysis analyze minimal_erasures plot_analyses",
         "_codes.blocks": "RecoveryEquations RecoverySchedule RepairPlan Verification",
-        "_remote.device": "Device DirectoryDevice url_device",
+        "_remote.device": "Device DirectoryDevice",
+        "_remote.schemes": "url_device",
         "_reliability.device_list": "read_devices",
         "_reliability.drive_statistics": (
             "DriveModel FailureRate fit_failure_rate fit_failure_rates"

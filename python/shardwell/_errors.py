@@ -1,4 +1,4 @@
-"""The error hierarchy, the same as in C++ but for `Cancelled`."""
+"""The exception classes. They mirror those of C++, except that there is no `Cancelled`."""
 
 __all__ = [
     "Conflict",
@@ -37,7 +37,7 @@ class NotFound(Error, LookupError):
 
 
 class Conflict(Error):
-    """Another writer has changed what a change was based on. Nothing was changed."""
+    """A change was based on data that another writer has since changed. Nothing was changed."""
 
     __module__ = "shardwell"
 

@@ -1,4 +1,4 @@
-"""Reading and writing a caller's binary file object."""
+"""Reads and writes a caller's binary file object, which may be unbuffered or non-blocking."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 
 def read_some(stream: SupportsRead[bytes], most_bytes: int) -> bytes:
-    """Empty only at the end. A stream that does not block, and has nothing yet, is waited for."""
-    # A buffered `read` waits until it is full, and meanwhile can miss a Ctrl-C. But `read1` gives
-    # the same for "nothing yet" as for the end.
+    """Read up to `most_bytes`, waiting if a non-blocking stream has none yet. The result is empty
+    only at the end of the stream."""
+    # `read` waits for all of `most_bytes`, and can miss a Ctrl-C meanwhile, so `read1` is better.
+    # A non-blocking stream cannot use it: it returns b"" both for "nothing yet" and at the end.
     if isinstance(stream, io.BufferedReader) and _blocks(stream):
         return stream.read1(most_bytes)
     while True:
@@ -26,7 +27,7 @@ def read_some(stream: SupportsRead[bytes], most_bytes: int) -> bytes:
 
 
 def _blocks(stream: io.IOBase) -> bool:
-    """False too if there is no descriptor to ask."""
+    """Whether the stream is known to be blocking. One without a file descriptor is not."""
     try:
         return os.get_blocking(stream.fileno())
     except (OSError, AttributeError):
@@ -43,7 +44,7 @@ def _await_input(stream: object) -> None:
 
 
 def write_all(stream: SupportsWrite[bytes], piece: bytes) -> None:
-    """An unbuffered stream may take only a part; or, if it does not block, nothing yet."""
+    """Write all of `piece`, continuing after short writes and waiting for a non-blocking stream."""
     while piece:
         taken = stream.write(piece)
         if taken is None and isinstance(stream, io.RawIOBase):

@@ -1,8 +1,10 @@
 """Quantities as people type them: `8 TB`, `1.5%`, `6.5 days`, `100 MB/s`.
 
-The engine knows the units. This adds the ways in which spreadsheets write numbers, such as `1,5`
-and `8'000`. In each parser `unit` is that of a bare number, and what cannot be read is an
-InvalidArgument that shows a right form. No result is negative or infinite.
+The parsing is done by core/detail/quantity.hpp. This module first rewrites the ways in which
+spreadsheets print numbers, such as `1,5` and `8'000`, into the plain form that the engine reads.
+
+The `unit` parameter is the unit to assume for a number that has none. A parser raises
+`InvalidArgument`, with an example, for text that it cannot read. No result is negative or infinite.
 """
 
 import math
@@ -25,7 +27,10 @@ _WITH_MARKS = r"[1-9][0-9]{0,2}([.,'])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?"
 
 
 def _plain(text: str, *, whole: bool = False) -> bytes:
-    """`text` with plain numbers. If they are `whole`, a lone mark parts their thousands."""
+    """Rewrite the numbers in `text` with a decimal point and without thousands separators.
+
+    A single separator, as in `1,234`, is ambiguous. It separates thousands if `whole` is true.
+    """
 
     def number(match: re.Match[str]) -> str:
         digits = "".join(match[0].split())
@@ -49,7 +54,7 @@ def _encoded(text: str) -> bytes:
 def _scaled(
     text: str, unit: str, scale_of: Callable[[str], float | None], kind: str, *, whole: bool = False
 ) -> float:
-    """`kind` ends the sentence "... is not"."""
+    """Parse a number and multiply it by `scale_of(its unit)`. Errors say "... is not {kind}"."""
     term = native.term(_plain(text, whole=whole), _encoded(unit))
     if term and (scale := scale_of(term[1])):
         return term[0] * scale
@@ -57,12 +62,12 @@ def _scaled(
 
 
 def parse_number(text: str) -> float:
-    """A number without a unit."""
+    """Parse a number that has no unit."""
     return _scaled(text, "", {"": 1}.get, "a number of zero or more, such as 10 or 2.5")
 
 
 def parse_count(text: str) -> int:
-    """A whole number, with or without marks between its thousands."""
+    """Parse a whole number, with or without thousands separators."""
     value = _scaled(text, "", {"": 1}.get, "a whole number", whole="e" not in text.lower())
     if not value.is_integer():
         raise InvalidArgument(f"{text!r} is not a whole number")
@@ -70,12 +75,12 @@ def parse_count(text: str) -> int:
 
 
 def parse_size(text: str, unit: str = "B") -> int:
-    """Bytes, below 2**63. kB, MB and TB are decimal; K, KiB and the like are binary."""
+    """Parse a size below 2**63 bytes. kB, MB and TB are decimal; K, KiB and the like are binary."""
     return native.size_bytes(_plain(text), _encoded(unit))
 
 
 def parse_capacity(text: str, unit: str = "B") -> int:
-    """The size of a disk or more, so that a unit that was left out is noticed."""
+    """Parse the size of a disk. Less than 1 MB is refused, as the unit was probably forgotten."""
     size = parse_size(text, unit)
     if size < 10**12 and (marked := re.match(r"[1-9]\d{0,2}\.\d{3}(?![\d.,])", text)):
         raise InvalidArgument(
@@ -88,28 +93,31 @@ def parse_capacity(text: str, unit: str = "B") -> int:
 
 
 def parse_share(text: str, unit: str = "") -> float:
-    """From 0 to 1, written `1.5%` or `0.015`."""
+    """Parse a fraction from 0 to 1, written as `1.5%` or `0.015`."""
     return native.share(_plain(text), _encoded(unit))
 
 
 def parse_afr(text: str, unit: str = "") -> float:
-    """A share, which `/year` may follow. A bare 0.5 is refused: it is more often meant for 0.5%."""
+    """Parse an annual failure rate: a share, optionally followed by `/year`.
+
+    A number such as 0.5 without a unit is refused, because it is more often meant as 0.5%.
+    """
     bare = re.sub(r"(?i)(/|per|a) ?(year|yr|y|a)\s*$", "", text)
     return native.afr(_plain(bare), _encoded(unit))
 
 
 def parse_seconds(text: str, unit: str = "") -> float:
-    """A duration, such as `36h`, `6.5 days` or `1y6mo`."""
+    """Parse a duration such as `36h`, `6.5 days` or `1y6mo`, and return seconds."""
     return native.duration(_plain(text), 1, _encoded(unit))
 
 
 def parse_hours(text: str, unit: str = "h") -> float:
-    """The same, in hours."""
+    """Parse a duration as `parse_seconds` does, and return hours."""
     return native.duration(_plain(text), 3600, _encoded(unit))
 
 
 def whole_seconds(duration: Duration, what: str) -> int:
-    """An argument that is text, a timedelta or seconds, rounded up. `what` names it in errors."""
+    """Convert text, a timedelta or a number to seconds, rounded up. `what` names it in errors."""
     seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
     if isinstance(seconds, str):
         seconds = parse_seconds(seconds)
@@ -122,7 +130,7 @@ def whole_seconds(duration: Duration, what: str) -> int:
 
 
 def parse_time(text: str) -> datetime:
-    """A time in the form of ISO 8601. It is local unless it has an offset."""
+    """Parse an ISO 8601 time. The result is naive, meaning local time, unless it has an offset."""
     try:
         # Python 3.10 does not know Z.
         return datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
@@ -137,7 +145,8 @@ def _bytes_per_second_in(unit: str) -> float:
 
 
 def parse_bandwidth(text: str) -> float:
-    """Bytes a second. `MB/s` and `MBps` count bytes; `Mbit/s`, `Mb/s` and `Mbps` count bits."""
+    """Parse a bandwidth, and return bytes a second. `MB/s` and `MBps` count bytes; `Mbit/s`, `Mb/s`
+    and `Mbps` count bits."""
     spelled = re.sub(r"(?<=[kKMGT])b/s", "bit/s", text.replace("Bps", "B/s"))
     speed = _scaled(spelled, "B/s", _bytes_per_second_in, "a bandwidth, such as 100MB/s or 1Gbit/s")
     if 0 < speed < 10**5 and text.strip()[-1].isdigit():
@@ -146,6 +155,16 @@ def parse_bandwidth(text: str) -> float:
 
 
 def parse_watts(text: str) -> float:
-    """A power, such as `7.5W` or `1.2 kW`."""
+    """Parse a power such as `7.5W` or `1.2 kW`, and return watts."""
     units = {"w": 1, "watt": 1, "watts": 1, "kw": 1000}
     return _scaled(text, "W", units.get, "a power, such as 7.5W")
+
+
+def size_label(chunk_bytes: int) -> str:
+    """Format a chunk size for a survey's tables and plots."""
+    return f"{chunk_bytes // 1024} KiB" if chunk_bytes % 1024 == 0 else f"{chunk_bytes} B"
+
+
+def copies_label(most: int) -> str:
+    """Format the range of copy counts, such as "5-8", of the `Sharing` band that ends at `most`."""
+    return str(most) if most <= 2 else f"{most // 2 + 1}-{most}"

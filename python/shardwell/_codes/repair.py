@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from shardwell._arguments import as_list
 from shardwell._core import codes
@@ -13,10 +13,19 @@ from shardwell._errors import InvalidArgument
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
-    from shardwell._codes.blocks import BlockCode
-
     _Out = TypeVar("_Out", bound=WriteableBuffer)
     _Reads = Iterable[ReadableBuffer] | Mapping[int, ReadableBuffer]
+
+
+class _Planner(Protocol):
+    """The part of `Code` that an unpickled plan needs to make itself again."""
+
+    @property
+    def n(self) -> int: ...
+
+    def plan_repair(
+        self, lost: list[int], *, unavailable: set[int], search_steps: int
+    ) -> RepairPlan: ...
 
 
 def _outputs(out: object) -> list[Any] | None:
@@ -32,7 +41,7 @@ class RepairPlan:
     __module__ = "shardwell"
     __slots__ = ("_code", "_is_minimal", "_native")
 
-    def __init__(self, code: BlockCode, native: codes.RepairPlan) -> None:
+    def __init__(self, code: _Planner, native: codes.RepairPlan) -> None:
         self._code = code
         self._native = native
         self._is_minimal = native.is_minimal()
@@ -82,7 +91,7 @@ class RepairPlan:
         return _restore_plan, (self._code, self.rebuilds, self.reads, self._is_minimal)
 
 
-def _restore_plan(code: BlockCode, lost: list[int], reads: list[int], minimal: bool) -> RepairPlan:
+def _restore_plan(code: _Planner, lost: list[int], reads: list[int], minimal: bool) -> RepairPlan:
     plan = code.plan_repair(lost, unavailable=set(range(code.n)) - set(reads), search_steps=0)
     plan._is_minimal = minimal
     return plan

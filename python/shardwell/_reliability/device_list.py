@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shardwell import _units
+from shardwell._arguments import Path, as_bytes
 from shardwell._core.plan import MAX_DEVICES
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._reliability.drive_statistics import DriveModel, model_key
 from shardwell._reliability.plan import PlannedDevice
-from shardwell._reliability.tables import Table, field_of, is_blank, is_dash, is_total, text_lines
-from shardwell._store.options import Path, text
+from shardwell._reliability.tables import Table, field_of, is_blank, is_dash, is_total, table_lines
 
 __all__ = ["read_devices"]
 
@@ -238,12 +238,12 @@ def read_devices(
     One with a model and no failure rate gets that of `statistics`. `warn` is told of what is not
     used. Raises InvalidArgument, with the line and the cause.
     """
-    name = os.fsdecode(text(path, "a list of devices"))
+    name = os.fsdecode(as_bytes(path, "a list of devices"))
     lines: list[str] = []
     characters = 0
     try:
         with open(name, "rb") as file:
-            for one in text_lines(file, name):
+            for one in table_lines(file, name):
                 lines.append(one)
                 characters += len(one)
                 if len(lines) == _LONGEST_LIST or characters > _MOST_CHARACTERS:

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import IO
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import Path, as_bytes_list, unsigned
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument, IoError
-from shardwell._reliability.tables import Table, is_blank, is_dash, is_total, text_lines
-from shardwell._store.options import Path, texts
+from shardwell._reliability.tables import Table, is_blank, is_dash, is_total, table_lines
 from shardwell._units import parse_count, parse_size
 
 __all__ = ["DriveModel", "FailureRate", "fit_failure_rate", "fit_failure_rates"]
@@ -292,13 +291,13 @@ def fit_failure_rates(
         return _DAILY.issubset(fields) or _TOTALS.issubset(fields)
 
     def read(stream: IO[bytes], name: str) -> None:
-        table = Table(text_lines(stream, name), name, _NAMES, is_header, _WANTED)
+        table = Table(table_lines(stream, name), name, _NAMES, is_header, _WANTED)
         if _DAILY.issubset(table.units):
             _DailyFile(table, log).read()
         else:
             totals.extend(_read_totals(table))
 
-    given = [os.fsdecode(path) for path in texts(paths, "a file of statistics")]
+    given = [os.fsdecode(path) for path in as_bytes_list(paths, "a file of statistics")]
     files = {os.path.realpath(file): file for path in given for file in _files(path)}
     for done, file in enumerate(files.values()):
         if progress is not None:

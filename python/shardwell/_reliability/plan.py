@@ -8,13 +8,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from shardwell._arguments import as_list, real, unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes, as_list, real, unsigned
 from shardwell._codes.blocks import BlockCode
 from shardwell._core import plan as native
 from shardwell._errors import InvalidArgument
 from shardwell._reliability.analysis import as_code
 from shardwell._reliability.power import PowerModel, PowerUse
-from shardwell._store.options import Observer, Path, text
 
 __all__ = ["Goal", "Plan", "PlanAssumptions", "PlannedDevice", "Proposal", "plan"]
 
@@ -44,9 +43,9 @@ class PlannedDevice:
     def _figures(self) -> tuple[bytes, int | None, bytes, float | None, float | None, float | None]:
         size = self.capacity_bytes
         return (
-            text(self.location, "a location"),
+            as_bytes(self.location, "a location"),
             None if size is None else unsigned(size, "a capacity", 63),
-            text(self.site, "a site"),
+            as_bytes(self.site, "a site"),
             _optional(self.read_cost, "a read cost"),
             _optional(self.afr, "a failure rate"),
             _optional(self.watts, "a device's watts"),
@@ -169,7 +168,7 @@ def plan(
     power: PowerModel | None = None,
     codes: Iterable[BlockCode | str] = (),
     count: int = 5,
-    progress: Observer | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Plan:
     """Rank codes for `devices`, by the placement that a store would really give them.
 

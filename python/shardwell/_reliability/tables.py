@@ -1,20 +1,18 @@
 """Reads a table as people and spreadsheets save it: with any separator, titles and totals."""
 
-import codecs
 import csv
-import io
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import IO, TypeVar
 
 from shardwell._errors import InvalidArgument
+from shardwell._text import text_lines
 
 _Value = TypeVar("_Value")
 
 _SEPARATORS = (",", ";", "\t", "|", "  ", " ")
 _TITLE_LINES = 100
-_LONGEST_LINE = 1 << 20
 _DASHES = frozenset(("-", "--", "\u2013", "\u2014", "\u2212"))
 _BLANKS = _DASHES | {"", "?", "n/a", "na", "none", "null", "nan"}
 _UNIT = re.compile(r"(.+?)(?:_in)?_(%|pct|percent|[kmgtp]i?b|bytes|w|watts|h|hours|years)")
@@ -22,24 +20,10 @@ _TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?( [^/]*)?|sum|summe|gesamt|aver
 _COMMENT = re.compile(r"// |#([\s#/~]|$)")
 
 
-def text_lines(stream: IO[bytes], name: str) -> Iterator[str]:
-    """The lines of a file of UTF-8, or of UTF-16 with its byte-order mark, without their ends."""
-    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
-    start = buffered.peek(4)[:4]
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise InvalidArgument(f"{name} is a workbook or an archive, not text. Save it as CSV")
-    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = io.TextIOWrapper(buffered, "utf-16" if is_utf16 else "utf-8", "replace")
-    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
-        if len(line) == _LONGEST_LINE:
-            raise InvalidArgument(f"{name}, line {number}: this is not a line of text")
-        if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line:
-            raise InvalidArgument(
-                f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8,"
-                ' which a spreadsheet calls "CSV UTF-8"'
-            )
-        is_fence = line.startswith("```")  # Pasted from Markdown.
-        yield "" if is_fence else line.lstrip("\ufeff").rstrip("\n\x1a")
+def table_lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Yield the lines of a text file, with Markdown fences and DOS's end-of-file mark removed."""
+    for line in text_lines(stream, name):
+        yield "" if line.startswith("```") else line.rstrip("\x1a")
 
 
 def field_of(title: str, names: Mapping[str, Collection[str]]) -> tuple[str, str] | None:

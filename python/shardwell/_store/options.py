@@ -2,22 +2,29 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeAlias, TypedDict
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import (
+    Path,
+    ProgressCallback,
+    as_bytes,
+    as_bytes_list,
+    as_optional_bytes,
+    unsigned,
+)
 from shardwell._codes import tune as _tune  # noqa: F401  # Stores and vaults follow the user's profile.
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument
-from shardwell._remote.device import Opener, set_opener
+from shardwell._remote.adapter import Opener, set_opener
 from shardwell._store.results import EPOCH, Snapshot
 
-__all__ = ["Retention"]
+__all__ = ["Path", "Retention"]
 
-Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-Observer: TypeAlias = Callable[[int, int], object]
+Observer: TypeAlias = ProgressCallback
+text, texts, optional_text = as_bytes, as_bytes_list, as_optional_bytes
 SnapshotRef: TypeAlias = str | Snapshot
 
 CALENDAR_RULES = ("last", "hourly", "daily", "weekly", "monthly", "yearly")
@@ -63,28 +70,6 @@ class Retention:
     group_by: Iterable[str] = SERIES_KEYS
 
 
-def text(value: Path, what: str) -> bytes:
-    """A path or a name as the bytes that the operating system would use."""
-    try:
-        encoded = os.fsencode(value)
-    except (TypeError, UnicodeError):
-        raise InvalidArgument(f"{what} must be a string or a path, not {value!r}") from None
-    if b"\0" in encoded:
-        raise InvalidArgument(f"{what} cannot have a null character: {value!r}")
-    return encoded
-
-
-def optional_text(value: str | None, what: str) -> bytes | None:
-    return None if value is None else text(value, what)
-
-
-def texts(values: Path | Iterable[Path], what: str) -> list[bytes]:
-    """One value stands for a list of itself, never of its characters."""
-    if isinstance(values, str | bytes | os.PathLike) or not isinstance(values, Iterable):
-        return [text(values, what)]
-    return [text(value, what) for value in values]
-
-
 def patterns(lines: str | Iterable[str]) -> list[bytes]:
     """Exclude patterns, each with its accents both composed and decomposed. The two look the same,
     and a name has whichever the program that made it chose. The engine takes the spellings of one
@@ -107,11 +92,11 @@ def patterns(lines: str | Iterable[str]) -> list[bytes]:
         mixed = itertools.islice(itertools.product(*forms), _MOST_SPELLINGS)
         return ("/".join(parts).encode(errors="surrogateescape") for parts in mixed)
 
-    return [b"\0".join(spellings(line)) for line in texts(lines, "a pattern")]
+    return [b"\0".join(spellings(line)) for line in as_bytes_list(lines, "a pattern")]
 
 
 def reference(snapshot: SnapshotRef) -> bytes:
-    return text(snapshot.id if isinstance(snapshot, Snapshot) else snapshot, "a snapshot")
+    return as_bytes(snapshot.id if isinstance(snapshot, Snapshot) else snapshot, "a snapshot")
 
 
 def references(snapshots: SnapshotRef | Iterable[SnapshotRef]) -> list[bytes]:
@@ -137,8 +122,8 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
         raise InvalidArgument(f"tags must map keys to values, not be {tags!r}")
     time = options.get("time")
     return native.BackupOptions(
-        text(options.get("name") or "", "the name"),
-        {text(key, "a tag"): text(value, "a tag's value") for key, value in tags.items()},
+        as_bytes(options.get("name") or "", "the name"),
+        {as_bytes(key, "a tag"): as_bytes(value, "a tag's value") for key, value in tags.items()},
         patterns(options.get("exclude", ())),
         bool(options.get("one_file_system")),
         bool(options.get("compare_by_value")),
@@ -159,13 +144,13 @@ def keep_rules(retention: Retention) -> list[tuple[int, bytes | None]]:
         count = getattr(retention, name)
         within = getattr(retention, "within" if name == "last" else f"within_{name}")
         limit = 2**64 - 1 if count == -1 else unsigned(count, name, 63)
-        return limit, optional_text(within, "a period")
+        return limit, as_optional_bytes(within, "a period")
 
     return [rule(name) for name in CALENDAR_RULES]
 
 
 def series_flags(retention: Retention) -> tuple[bool, bool, bool]:
-    keys = {os.fsdecode(key) for key in texts(retention.group_by, "group_by")}
+    keys = {os.fsdecode(key) for key in as_bytes_list(retention.group_by, "group_by")}
     if unknown := keys.difference(SERIES_KEYS):
         raise InvalidArgument(f"cannot group by {min(unknown)!r}: only by host, name and paths")
     return "host" in keys, "name" in keys, "paths" in keys

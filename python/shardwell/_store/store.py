@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from shardwell._arguments import real, unsigned
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument
-from shardwell._remote.device import Opener
+from shardwell._remote.adapter import Opener
 from shardwell._store import options as to
 from shardwell._store.healing import Healing, spec_of, strong_spec_of
 from shardwell._store.images import Images

@@ -11,6 +11,7 @@ from shardwell._core import images as native
 from shardwell._store import options as to
 from shardwell._store.options import Observer, Path
 from shardwell._store.results import Problem, build
+from shardwell._units import copies_label, size_label  # noqa: F401
 
 __all__ = ["ChunkSurvey", "Sharing", "SurveyReport", "survey"]
 
@@ -69,9 +70,9 @@ class SurveyReport:
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the savings and the sharing, in the format that the suffix of `path` names."""
-        from shardwell._plot import survey as _survey_plot
+        from shardwell._plot.survey import draw
 
-        _survey_plot.draw(self, os.fspath(path))
+        draw(self, os.fspath(path))
 
 
 def survey(
@@ -103,12 +104,3 @@ def survey(
         size["sharing"] = [Sharing(**band) for band in size["sharing"]]
     fields["sizes"] = [ChunkSurvey(**size) for size in fields["sizes"]]
     return build(SurveyReport, fields)
-
-
-def size_label(chunk_bytes: int) -> str:
-    return f"{chunk_bytes // 1024} KiB" if chunk_bytes % 1024 == 0 else f"{chunk_bytes} B"
-
-
-def copies_label(most: int) -> str:
-    """The name of the band of `Sharing` that ends at `most`."""
-    return str(most) if most <= 2 else f"{most // 2 + 1}-{most}"

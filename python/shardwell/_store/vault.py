@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from shardwell._arguments import unsigned
 from shardwell._core import vault as native
 from shardwell._errors import InvalidArgument
-from shardwell._remote.device import Opener
+from shardwell._remote.adapter import Opener
 from shardwell._store import options as to
 from shardwell._store.options import Observer, Path
 from shardwell._store.results import build

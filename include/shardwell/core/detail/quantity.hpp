@@ -1,8 +1,11 @@
 #pragma once
 
-// Sizes, shares and durations as people type them: "8 TB", "1.5%", "1d12h". Letter case and spaces
-// are ignored. In each parser `bare` is the unit of a number that has none, and what cannot be read
-// is an InvalidArgument that shows a right form. No result is negative or infinite.
+// Parses numbers, sizes, shares and durations as people type them: "8 TB", "1.5%", "1d12h". C++,
+// Python and the command line all use these parsers, so they all accept the same units.
+//
+// Letter case and spaces are ignored. The `bare` parameter is the unit to assume for a number that
+// has none. A parser throws InvalidArgument, with an example, for text that it cannot read. No
+// result is negative or infinite.
 
 #include <algorithm>
 #include <array>
@@ -20,23 +23,25 @@
 
 namespace shardwell::detail::quantity {
 
-/// It has bits to spare, so that 0.405% comes to the same double as 0.00405.
+/// Wider than double, so that 0.405% rounds to the same double as 0.00405 does.
 using Number = long double;
 
+/// A number and the unit that follows it.
 struct Term {
   Number number = 0;
   std::string unit;  ///< In lower case.
 };
 
+/// Throws InvalidArgument with a message that quotes `text` and goes on with `cause`.
 [[noreturn]] inline void refuse(std::string_view text, const std::string& cause) {
   throw InvalidArgument{"'" + std::string{text.substr(0, 60)} + "' " + cause};
 }
 
-/// Each number of `text`, with what follows it. Nothing unless it starts with a number.
+/// Splits `text` into terms, such as "1d" and "12h". Returns none if the text is malformed.
 inline std::vector<Term> terms(std::string_view text, std::string_view bare = "") {
   constexpr std::size_t kLongestBytes = 200;
   constexpr Number kLargest = 1e200;
-  const auto squeezed = [](std::string_view given) {
+  const auto normalized = [](std::string_view given) {
     std::string plain;
     for (const char c : given) {
       if (c == ' ' || (c >= '\t' && c <= '\r')) continue;
@@ -46,7 +51,7 @@ inline std::vector<Term> terms(std::string_view text, std::string_view bare = ""
   };
   const auto starts_number = [](char c) { return c == '.' || (c >= '0' && c <= '9'); };
   if (text.size() > kLongestBytes) return {};
-  const std::string plain = squeezed(text);
+  const std::string plain = normalized(text);
   const char* const end = plain.data() + plain.size();
   std::vector<Term> found;
   for (const char* at = plain.data() + (plain.starts_with('+') ? 1 : 0); at != end;) {
@@ -55,17 +60,26 @@ inline std::vector<Term> terms(std::string_view text, std::string_view bare = ""
     if (!starts_number(*at) || error != std::errc{} || number > kLargest) return {};
     at = std::find_if(unit, end, starts_number);
     if (unit == at && (at != end || !found.empty())) return {};
-    found.push_back({number, unit == at ? squeezed(bare) : std::string{unit, at}});
+    found.push_back({number, unit == at ? normalized(bare) : std::string{unit, at}});
   }
   return found;
 }
 
+/// The only term of `text`, or nothing if it is malformed or has several.
 inline std::optional<Term> term(std::string_view text, std::string_view bare = "") {
   const std::vector<Term> found = terms(text, bare);
   return found.size() == 1 ? std::optional{found.front()} : std::nullopt;
 }
 
-/// Zero if it is no unit of size. kB, MB and so on are decimal. K, Ki and KiB are binary.
+/// Parses a number that has no unit. The error says that the text "is not " + `expected`.
+inline double plain_number(std::string_view text, const std::string& expected) {
+  const auto found = term(text);
+  if (!found || !found->unit.empty()) refuse(text, "is not " + expected);
+  return static_cast<double>(found->number);
+}
+
+/// The bytes in a lower-case `unit`, or zero if it is not a unit of size. kB, MB and so on are
+/// decimal. K, Ki and KiB are binary.
 inline Number bytes_in(std::string_view unit) {
   if (unit.empty() || unit == "b" || unit == "byte" || unit == "bytes") return 1;
   const std::size_t place = std::string_view{"kmgtp"}.find(unit.front());
@@ -77,7 +91,7 @@ inline Number bytes_in(std::string_view unit) {
   return bytes;
 }
 
-/// Below 2^63.
+/// Parses a size, which must be below 2^63 bytes.
 inline std::uint64_t size_bytes(std::string_view text, std::string_view bare = "") {
   const auto found = term(text, bare);
   if (!found || bytes_in(found->unit) == 0) refuse(text, "is not a size, such as 16KiB or 8TB");
@@ -86,7 +100,7 @@ inline std::uint64_t size_bytes(std::string_view text, std::string_view bare = "
   return static_cast<std::uint64_t>(bytes);
 }
 
-/// From 0 to 1.
+/// Parses a fraction from 0 to 1, written as "1.5%" or "0.015".
 inline double share(std::string_view text, std::string_view bare = "") {
   const auto found = term(text, bare);
   const bool is_percent = found && (found->unit == "%" || found->unit == "percent");
@@ -98,10 +112,10 @@ inline double share(std::string_view text, std::string_view bare = "") {
   return static_cast<double>(part);
 }
 
-/// From here up, a bare failure rate is more likely a percentage than a fraction.
+/// A failure rate of this or more that has no unit is more likely a percentage than a fraction.
 inline constexpr double kLeastPercentAfr = 0.1;
 
-/// An annual failure rate.
+/// Parses an annual failure rate. From kLeastPercentAfr up, it must be written with a %.
 inline double afr(std::string_view text, std::string_view bare = "") {
   const double rate = share(text, bare);
   if (rate >= kLeastPercentAfr && term(text, bare)->unit.empty()) {
@@ -115,7 +129,8 @@ inline constexpr std::int64_t kDaySeconds = 24 * kHourSeconds;
 inline constexpr std::int64_t kYearSeconds = 8766 * kHourSeconds;
 inline constexpr std::int64_t kMonthSeconds = kYearSeconds / 12;
 
-/// Zero if it is no unit of time. "m" is none, since it may be minutes or months.
+/// The seconds in a lower-case `unit`, or zero if it is not a unit of time. "m" is not accepted,
+/// because it could mean minutes or months.
 inline std::int64_t seconds_in(std::string_view unit) {
   struct Unit {
     std::array<std::string_view, 5> names;
@@ -136,7 +151,8 @@ inline std::int64_t seconds_in(std::string_view unit) {
   return 0;
 }
 
-/// A sum of terms, in units of `unit_seconds`. Zero needs no unit.
+/// Parses a duration such as "1d12h", and returns it in units of `unit_seconds`. Zero may be
+/// written without a unit.
 inline double duration(std::string_view text, std::int64_t unit_seconds,
                        std::string_view bare = "") {
   const std::vector<Term> found = terms(text, bare);
