@@ -1,11 +1,11 @@
 // The autotuner's contests under Google Benchmark, named CASE/CONTENDER.
 //
-//   bench_autotune [--benchmark_...]   times every contender
-//   bench_autotune --tune [PROFILE]    runs the tuner as `shardwell tune` does, saves PROFILE if it
-//   is
-//                                      given, and prints for each case, separated by tabs: its
-//                                      name, the choice, the default and the other eligible
-//                                      contenders
+//   bench_autotune [--benchmark_...]
+//       Times every contender.
+//   bench_autotune --tune [PROFILE]
+//       Runs the tuner as `shardwell tune` does, and saves PROFILE if it is given. Prints a line
+//       for each case, with tabs between its name, the choice, the default and the other eligible
+//       contenders.
 
 #include <benchmark/benchmark.h>
 

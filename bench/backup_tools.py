@@ -33,7 +33,10 @@ class Timing(NamedTuple):
 
 
 class Tool(NamedTuple):
-    """Backup runs in the source and restore in the target. {repository} and {n} are filled in."""
+    """A backup tool's command lines, in which {repository} and the version {n} are filled in.
+
+    `backup` runs in the source folder, and `restore` in the target folder.
+    """
 
     name: str
     program: Command
@@ -44,7 +47,7 @@ class Tool(NamedTuple):
     snapshots: str
     mount: str
     module: str = ""
-    """Where `main` is, in a Python program."""
+    """For a Python program, the module that has its `main`."""
 
 
 PLAIN = Tool(
@@ -137,18 +140,18 @@ class Repository:
         if self.tool.module:
             launcher = _LAUNCHER.format(module=self.tool.module, note=str(note))
             command = [sys.executable, "-c", launcher, *command[len(self.tool.program) :]]
-        os.sync()  # No command pays for what an earlier one left unwritten.
+        os.sync()  # Keeps an earlier command's dirty pages out of this one's time.
         cost = commands.run(command, cwd, self.env)
         loaded = float(note.read_text()) if self.tool.module else cost.start
         return Timing(cost.seconds, loaded - cost.start)
 
     def size_bytes(self) -> int:
-        """Of all its files, without shardwell's cache, as the peers keep theirs elsewhere."""
+        """The repository's size, without shardwell's cache, as the peers keep theirs elsewhere."""
         files = (path for path in self.path.rglob("*") if self.path / "cache" not in path.parents)
         return sum(path.stat().st_size for path in files if path.is_file())
 
     def _cheapen_restic_key(self) -> None:
-        """restic has no option for it, so this writes a key file as its design document says."""
+        """Writes a key file with a trivial scrypt cost, since restic has no option for that."""
         show: Command = [*self.tool.program, "-r", self.path, "cat", "masterkey"]
         master = subprocess.check_output(show, env={**os.environ, **self.env})
         salt, nonce = os.urandom(64), os.urandom(16)

@@ -1,4 +1,4 @@
-"""The one kind of chart: shardwell's speed over the best peer's, beside the limit's."""
+"""Draws a bar chart of shardwell's speed relative to the best peer, with the limit marked."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ _AHEAD, _BEHIND = "#3b7dbd", "#d1492e"
 
 
 def draw(path: Path, panels: Mapping[str, Mapping[str, Lead]], peer: str) -> None:
-    """Panels stand side by side, and have the same cases."""
+    """Writes a PNG with the panels side by side. Every panel must have the same cases."""
     cases = list(next(iter(panels.values())))
     figure = Figure(figsize=(8, 1.2 + 0.23 * len(cases)), layout="constrained")
     right = 1.3 * max([1.5, *(ours for leads in panels.values() for ours, _ in leads.values())])
@@ -24,7 +24,7 @@ def draw(path: Path, panels: Mapping[str, Mapping[str, Lead]], peer: str) -> Non
         axes.set_title(title, fontsize=10)
         axes.set_xlabel(f"Speed over {peer}", fontsize=9)
         _draw_panel(axes, [leads[case] for case in cases], right)
-    row[0].set_yticks(range(len(cases)), [case.replace("`", "") for case in cases])
+    row[0].set_yticks(range(len(cases)), cases)
     row[0].set_ylim(len(cases) - 0.4, -0.6)
     key = [
         Patch(color=_AHEAD, label="shardwell ahead"),

@@ -1,4 +1,4 @@
-"""Runs a whole command and says what it cost, and makes the folders that it runs in."""
+"""Runs a command and measures its time and memory. Also makes scratch folders."""
 
 import contextlib
 import os
@@ -23,11 +23,11 @@ class Cost(NamedTuple):
     peak_bytes: int
     """Resident memory. Linux starts a child's count at its parent's peak, so callers stay small."""
     start: float
-    """By `time.monotonic`, which all processes share."""
+    """When the command started, by `time.monotonic`, a clock that all processes share."""
 
 
 def run(command: Command, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Cost:
-    """A command that fails ends the benchmark, with what it printed."""
+    """Runs `command` and returns its cost. If it fails, exits with the command's output."""
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         start = time.monotonic()
         with subprocess.Popen(

@@ -18,14 +18,14 @@ def with_options(parser: argparse.ArgumentParser, *, sets: bool = True) -> argpa
 
 
 def folder(arguments: argparse.Namespace) -> Path:
-    """Makes whatever it lacks."""
+    """Returns the corpus folder, after building any part of it that is missing."""
     top = Path(arguments.corpus or arguments.build / "corpus").resolve()
     commands.run([Path(__file__).parent / "archive/make-corpus", top])
     return top
 
 
 def versions(arguments: argparse.Namespace) -> dict[str, list[Path]]:
-    """Those of each chosen set, oldest first."""
+    """The versions in each data set that `--sets` chose, oldest first."""
     top = folder(arguments)
     return {name: sorted((top / name).iterdir()) for name in arguments.sets}
 
@@ -38,6 +38,6 @@ def limits(arguments: argparse.Namespace, sources: list[Path]) -> dict[str, floa
 
 
 def write_noise(path: Path, size_bytes: int) -> None:
-    """Bytes that neither repeat nor compress, several times as fast as /dev/urandom gives them."""
+    """Writes incompressible bytes that never repeat. AES-CTR is faster than /dev/urandom."""
     script = 'head -c "$0" /dev/zero | openssl enc -aes-128-ctr -K "$1" -iv "$1" -out "$2"'
     commands.run(["sh", "-c", script, str(size_bytes), "1" * 32, path])

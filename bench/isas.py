@@ -8,16 +8,19 @@ from report import Report, Section
 
 
 def compared_isas() -> list[str]:
-    """The set in use and, unless SHARDWELL_ISA chose that, AVX2, the best that many CPUs have."""
+    """The active instruction set, and also AVX2 unless SHARDWELL_ISA is set.
+
+    AVX2 is added because it is the best that many CPUs have.
+    """
     isas = [shardwell.active_isa()]
     if not os.environ.get("SHARDWELL_ISA") and "avx2" in shardwell.available_isas():
         isas.append("avx2")
     return list(dict.fromkeys(isas))
 
 
-def isa_sections(report: Report, name: str, title: str) -> Iterator[tuple[str, Section]]:
-    """Each set has a section of its own, so a run leaves alone those that its CPU lacks."""
+def isa_sections(report: Report, name: str) -> Iterator[tuple[str, Section]]:
+    """Yields a section for each instruction set, so a run keeps the results of those it lacks."""
     for isa in compared_isas():
-        with report.section(f"{name} {isa}") as section:
-            section.text(f"### {title} with {isa}")
+        with report.section(f"{name}-{isa}") as section:
+            print(f"\nWith {isa}:")
             yield isa, section

@@ -16,14 +16,14 @@ def _cpu_fact(key: str) -> str:
     return found[1] if found else ""
 
 
-def cpu() -> str:
-    """Its name, less the trade marks."""
+def _cpu_name() -> str:
+    """The CPU's model name, without trade marks."""
     name = re.sub(r"\((R|TM)\)|Processor|CPU|@.*", "", _cpu_fact("model name"))
     return " ".join(name.split()) or platform.machine()
 
 
 def hardware() -> str:
-    """Virtual machines give a vague name, so the family and the model come with it."""
+    """Describes the machine, with the CPU's family and model because VMs give vague names."""
     flags = _cpu_fact("flags").split()
     features = {"avx2": "AVX2", "avx512bw": "AVX-512", "gfni": "GFNI", "sha_ni": "SHA extensions"}
     facts = [f"{key} {_cpu_fact(key)}" for key in ("cpu family", "model") if _cpu_fact(key)]
@@ -31,7 +31,7 @@ def hardware() -> str:
     details = f" ({', '.join(facts).removeprefix('cpu ')})" if facts else ""
     memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     kind = "virtual cores" if "hypervisor" in flags else "cores"
-    return f"{cpu()}{details}, {CORES} {kind}, {memory_bytes >> 30} GiB"
+    return f"{_cpu_name()}{details}, {CORES} {kind}, {memory_bytes >> 30} GiB"
 
 
 def version(*command: str) -> str | None:

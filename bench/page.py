@@ -1,34 +1,43 @@
-"""The text of docs/performance.md: its tables, its marked sections and its summary of targets.
+"""Makes the tables and charts of docs/performance.md from the data files in bench/results/.
 
-A section lies between `<!-- begin NAME -->` and `<!-- end NAME -->`. It keeps its targets in
-comments, from which the section `summary` is made again after every change.
+Each generated part of the page lies between `<!-- begin NAME -->` and `<!-- end NAME -->`. A
+benchmark updates the page when it ends, and `python bench/page.py` does so without measuring.
 """
 
-import json
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+import math
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
-NO_GOAL = "None"
-_WIDEST_PADDING = 32
+import results
+from results import Figure, Result, Table
 
+PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
 
-class Target(NamedTuple):
-    what: str
-    goal: str
-    measured: str
-    is_met: bool
-    cpu: str
+Saved = Mapping[str, Result]
+Panels = dict[str, dict[str, tuple[float, float]]]
 
-    def comment(self) -> str:
-        return f"<!-- target {json.dumps(self, ensure_ascii=False)} -->"
+# The benchmarks whose "Ratio" columns are our speed over a peer's: what each times, and the peer.
+_COMPARISONS = {
+    "codec": ("Reed-Solomon", "ISA-L, klauspost"),
+    "families": ("XOR codes", "A plain XOR loop"),
+    "kernels": ("Multiplying a region by a constant", "GF-Complete"),
+    "pyeclib": ("Shards from Python", "pyeclib"),
+    "backup": ("Backups in memory", "restic, borg"),
+    "disk": ("Backups on disk", "restic, borg"),
+    "startup": ("Start-up", "restic, borg"),
+    "mount": ("Reading through a mount", "restic"),
+    "deploy": ("Deploying an image", "`zstd -d`"),
+    "s3": ("Backups to S3", "restic"),
+}
+_OPERATIONS = ("Encode", "Repair")
 
 
 def table(rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> str:
-    """The first row is the heading. The columns after those of text are aligned as numbers."""
+    """A Markdown table. The first row is the heading, and columns of figures align right."""
     heading, *body = rows
     columns = zip(heading, *body, strict=True)
-    widths = [min(_WIDEST_PADDING, max(3, *map(len, column))) for column in columns]
+    widths = [min(32, max(3, *map(len, column))) for column in columns]
 
     def line(cells: Sequence[str]) -> str:
         padded = (
@@ -41,42 +50,147 @@ def table(rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> str:
     return "\n".join(map(line, [heading, rule, *body]))
 
 
-def with_section(page: str, name: str, body: str) -> str:
-    """A section `KIND VARIANT` that the page lacks goes after the last of its kind."""
-    page = _replace(page, name, body)
-    return _replace(page, "summary", _summary(page))
+def _number(figure: Figure) -> float:
+    """NaN for a figure that is text, such as "in the noise"."""
+    return math.nan if isinstance(figure, str) else figure
 
 
-def _replace(page: str, name: str, body: str) -> str:
-    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-    section = f"{begin}\n\n{body}\n\n{end}"
-    if page.count(begin) == page.count(end) == 1 and page.index(begin) < page.index(end):
-        return page[: page.index(begin)] + section + page[page.index(end) + len(end) :]
-    kin = list(re.finditer(rf"<!-- end {re.escape(name.split()[0])} \S+ -->", page))
-    if begin in page or end in page or not kin:
-        raise ValueError(f"the page must have {begin} and then {end}, once each")
-    return f"{page[: kin[-1].end()]}\n\n{section}{page[kin[-1].end() :]}"
+def _link(name: str) -> str:
+    return f"[{name}](../bench/results/{name}.json)"
 
 
-def _targets(page: str) -> Iterator[Target]:
-    """In the order of the page, each linked to the heading above it."""
-    anchor = ""
-    for heading, fields in re.findall(r"(?m)^(?:##+ (.*)|<!-- target (.*) -->)$", page):
-        if heading:
-            anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-        else:
-            target = Target(*json.loads(fields))
-            yield target._replace(what=f"[{target.what}](#{anchor})")
+def _variants(saved: Saved, benchmark: str) -> dict[str, Result]:
+    """The results of one benchmark, which has several if it runs for each instruction set."""
+    return {name: result for name, result in saved.items() if name.split("-")[0] == benchmark}
 
 
-def _summary(page: str) -> str:
-    targets = list(_targets(page))
-    missed = [one for one in targets if not one.is_met and one.goal != NO_GOAL]
-    lost = [one for one in targets if not one.is_met and one.goal == NO_GOAL]
-    met = [one for one in targets if one.is_met and one.goal != NO_GOAL]
-    parts = [f"Of {len(met) + len(missed)} targets, {len(met)} are met."]
-    for title, group in (("Missed", missed), ("Lost, with no target", lost), ("Met", met)):
-        if group:
-            rows = [[one.what, one.goal, one.measured, one.cpu] for one in group]
-            parts.append(table([[title, "Goal", "Measured", "On"], *rows], text_columns=4))
-    return "\n\n".join(parts)
+def _source(saved: Saved, *names: str) -> str:
+    """A caption that links to each data file and names the software that it measured."""
+    return "\n".join(f"*{_link(name)}: {saved[name]['software']}.*" for name in names)
+
+
+def _excerpt(saved: Saved, name: str, title: str, columns: Sequence[str]) -> str:
+    """Some columns of one saved table, for the cases that have them all."""
+
+    def cell(column: str, figure: Figure) -> str:
+        is_ratio = column.startswith(("Ratio", "Of restic's"))
+        return f"{figure:.2f}" if is_ratio and not isinstance(figure, str) else str(figure)
+
+    rows = [
+        [case, *(cell(column, row[column]) for column in columns)]
+        for case, row in saved[name]["tables"][title].items()
+        if row.keys() >= set(columns)
+    ]
+    return f"{table([[title, *columns], *rows])}\n\n{_source(saved, name)}"
+
+
+def _codec(saved: Saved) -> str:
+    coders, example = ("shardwell", "ISA-L", "klauspost"), "rs:10+4 64 KiB"
+    rows = [["Kernels", "Operation", *coders, "Mean ratio", "Lowest", "Highest"]]
+    for name, result in _variants(saved, "codec").items():
+        for operation in _OPERATIONS:
+            cases = result["tables"][f"{operation}, GB/s"]
+            ratios = [_number(row["Ratio"]) for row in cases.values()]
+            spread = (statistics.geometric_mean(ratios), min(ratios), max(ratios))
+            cells = [*(str(cases[example][one]) for one in coders), *(f"{r:.2f}" for r in spread)]
+            rows.append([name.removeprefix("codec-"), operation, *cells])
+    return f"{table(rows, text_columns=2)}\n\n{_source(saved, *_variants(saved, 'codec'))}"
+
+
+def _losses(saved: Saved) -> str:
+    rows = [["Work", "Against", "Results", "Worst case", "Its ratio", "Cases lost"]]
+    for benchmark, (work, peers) in _COMPARISONS.items():
+        for name, result in _variants(saved, benchmark).items():
+            ratios = [
+                (_number(figure), _case_name(title, case, column))
+                for title, cases in result["tables"].items()
+                for case, row in cases.items()
+                for column, figure in row.items()
+                if column.startswith("Ratio")
+            ]
+            if lost := [(ratio, case) for ratio, case in ratios if ratio < 1]:
+                ratio, case = min(lost)
+                count = f"{len(lost)} of {len(ratios)}"
+                rows.append([work, peers, _link(name), f"`{case}`", f"{ratio:.2f}", count])
+    return table(rows, text_columns=4)
+
+
+def _case_name(title: str, case: str, column: str) -> str:
+    operation = title.partition(",")[0]
+    prefix = f"{operation.lower()} " if operation in _OPERATIONS else ""
+    return prefix + case + column.removeprefix("Ratio")
+
+
+def _machines(saved: Saved) -> str:
+    links: dict[str, list[str]] = {}
+    for name, result in saved.items():
+        links.setdefault(result["hardware"], []).append(_link(name))
+    rows = ([hardware, ", ".join(names)] for hardware, names in links.items())
+    return table([["Machine", "Results"], *rows], text_columns=2)
+
+
+def _parts(saved: Saved) -> dict[str, str]:
+    tools = ["shardwell", "Encrypted", "restic", "borg"]
+    coders = ["shardwell", "pyeclib", "pyeclib with CRC-32", "Ratio"]
+    return {
+        "codec": _codec(saved),
+        "pyeclib": _excerpt(saved, "pyeclib", "One thread, GB/s", coders),
+        "size": _excerpt(saved, "size", "MB", [*tools, "Of restic's"]),
+        "backup": _excerpt(saved, "backup", "Seconds", [*tools, "Ratio", "Ratio, encrypted"]),
+        "scale": _excerpt(saved, "scale", "Source, Command", ["Peak MiB", "Seconds"]),
+        "losses": _losses(saved),
+        "machines": _machines(saved),
+    }
+
+
+def filled(page: str, saved: Saved) -> str:
+    """`page` with every generated part made anew. Raises ValueError if it lacks a marker."""
+    for name, body in _parts(saved).items():
+        begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+        if page.count(begin) != 1 or page.count(end) != 1 or page.index(begin) > page.index(end):
+            raise ValueError(f"the page must have {begin} and then {end}, once each")
+        page = f"{page[: page.index(begin)]}{begin}\n\n{body}\n\n{page[page.index(end) :]}"
+    return page
+
+
+def _panel(cases: Table, ratio: str, *, in_seconds: bool) -> dict[str, tuple[float, float]]:
+    """For each case, our speed and the limit's, both over the faster peer's."""
+    panel = {}
+    for case, row in cases.items():
+        if ratio in row:
+            limit_over_ours = _number(row["Limit"]) / _number(row["shardwell"])
+            limit = _number(row["Ratio"]) * (1 / limit_over_ours if in_seconds else limit_over_ours)
+            panel[case] = (_number(row[ratio]), limit)
+    return panel
+
+
+def charts(saved: Saved) -> dict[str, tuple[Panels, str]]:
+    """The panels of each chart and the name of its peer, by the name of the chart's file."""
+    codec, backup = saved["codec-avx2"]["tables"], saved["backup"]["tables"]["Seconds"]
+    operations = {
+        f"{name}, avx2": _panel(codec[f"{name}, GB/s"], "Ratio", in_seconds=False)
+        for name in _OPERATIONS
+    }
+    stores = {
+        "Plain": _panel(backup, "Ratio", in_seconds=True),
+        "Encrypted": _panel(backup, "Ratio, encrypted", in_seconds=True),
+    }
+    return {
+        "codec-avx2": (operations, "the faster peer"),
+        "backup": (stores, "the faster of restic and borg"),
+    }
+
+
+def update() -> None:
+    """Rewrites the page's tables and redraws its charts."""
+    # A child inherits its parent's peak memory, so matplotlib is loaded only after measuring.
+    import chart
+
+    saved = results.load(results.FOLDER)
+    PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), saved), encoding="utf-8")
+    for name, (panels, peer) in charts(saved).items():
+        chart.draw(PAGE.parent / f"charts/{name}.png", panels, peer)
+
+
+if __name__ == "__main__":
+    update()

@@ -1,4 +1,4 @@
-"""Gathers samples of speed, from Google Benchmark programs or one by one, and rates them.
+"""Gathers samples of speed, from Google Benchmark programs or one by one, and compares them.
 
 A benchmark is named `CASE/CONTENDER`, such as `encode rs:10+4 4 KiB/ISA-L`. A contender may come in
 variants, `NAME, VARIANT`, of which the fastest counts. Time is CPU time, unless the benchmark asks
@@ -22,16 +22,12 @@ _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 class Rating(NamedTuple):
-    """By case."""
+    """How we compare, for each case."""
 
     ratios: dict[str, float]
     """Our speed over the best peer's."""
     shares: dict[str, float]
     """Our speed over the limit."""
-
-    def leads(self) -> dict[str, tuple[float, float]]:
-        """A panel of a chart."""
-        return {case: (ratio, ratio / self.shares[case]) for case, ratio in self.ratios.items()}
 
 
 class Results:
@@ -41,7 +37,7 @@ class Results:
         self._speeds: dict[str, dict[str, list[float]]] = {}
         self._in_bytes: set[str] = set()
         self.context: dict[str, str] = {}
-        """What the programs said of themselves. A peer's name gives its version."""
+        """The `context` that the programs printed. It maps each peer's name to its version."""
 
     def add(self, case: str, contender: str, seconds: float, size_bytes: float = 0) -> None:
         """Record one sample: `size_bytes` (or one operation) took `seconds`."""

@@ -1,7 +1,8 @@
-"""How every benchmark takes its options, prints its figures and writes them to the page.
+"""How every benchmark takes its options, prints its figures and saves them in bench/results/.
 
-A section is written as soon as it is whole. One that lacks a peer is only printed, since a ratio to
-the other peers would flatter it. So is a run with options, unless it is given a page of its own.
+A section is saved as soon as it is complete, and docs/performance.md is updated when the benchmark
+ends. A section that lacks a peer is only printed, since a ratio to the remaining peers would
+flatter us. A run with non-default options is also only printed, unless `--results` names a folder.
 """
 
 import argparse
@@ -14,8 +15,10 @@ from pathlib import Path
 
 import machine
 import page
+import results
+from results import Table, Target, without_markup
 
-PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
+NO_GOAL = "None"
 LEFT_OUT_STATUS = 3
 
 _RELATIONS: dict[str, Callable[[float, float], bool]] = {
@@ -29,28 +32,29 @@ _MOST_CASES_NAMED = 4
 
 
 def show(figure: float, form: str = "{:.2f}", *, bold: bool = False) -> str:
-    """NaN stands for a figure that noise has swallowed. It meets no goal."""
+    """Formats a figure. NaN means that noise was larger than the figure, and it meets no goal."""
     text = "in the noise" if math.isnan(figure) else form.format(figure)
     return f"**{text}**" if bold else text
 
 
 def show_ratio(ratio: float) -> str:
-    """A loss is in bold."""
+    """Formats our speed over a peer's, in bold if we are slower."""
     return show(ratio, bold=ratio < 1)
 
 
 class Section:
+    """The figures that go into one data file."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.missing: list[str] = []
-        self.panels: Mapping[str, Mapping[str, tuple[float, float]]] = {}
-        self._chart_peer = ""
-        self._parts: list[str] = []
+        self._tables: dict[str, Table] = {}
+        self._notes: list[str] = []
         self._peers: list[str] = []
-        self._targets: list[page.Target] = []
+        self._targets: list[Target] = []
 
     def peer(self, name: str, version: str | None) -> None:
-        """Names a peer under the figures. One with no version is missing."""
+        """Records a peer's version. None means that the peer is not installed."""
         if version is None:
             self.missing.append(name)
         else:
@@ -58,15 +62,13 @@ class Section:
 
     def text(self, text: str) -> None:
         print(f"\n{text}", flush=True)
-        self._parts.append(text)
+        self._notes.append(without_markup(text))
 
-    def table(self, rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
-        self.text(page.table(rows, text_columns=text_columns))
-
-    def chart(self, panels: Mapping[str, Mapping[str, tuple[float, float]]], peer: str) -> None:
-        """The arguments are those of `chart.draw`."""
-        self.panels, self._chart_peer = panels, peer
-        self._parts.append(f"![Speed over {peer}]({self._chart_file()})")
+    def table(self, rows: Sequence[Sequence[str]], *, text_columns: int = 1) -> None:
+        """Prints and records a table. Its first row is the heading, which starts with a title."""
+        print(f"\n{page.table(rows, text_columns=text_columns)}", flush=True)
+        title, figures = results.parse_table(rows, text_columns)
+        self._tables[title] = figures
 
     def target(
         self,
@@ -79,9 +81,10 @@ class Section:
         promised: bool = True,
         excuse: tuple[str, Sequence[str]] = ("", ()),
     ) -> None:
-        """A row of the summary, met if every figure is. One not promised shows only as a loss.
+        """Records a target, which is met if every figure is in `relation` to `goal`.
 
-        `excuse` is another way to meet the goal, and the cases that do so.
+        With `promised=False` it is a comparison for which the project has set no goal. `excuse`
+        describes another way to meet the goal, and lists the cases that meet it that way.
         """
         cases = dict(figures) if isinstance(figures, Mapping) else {"": figures}
         if not cases:
@@ -90,7 +93,7 @@ class Section:
         missed = [case for case in cases if not meets(cases[case], goal) and case not in excused]
 
         def listed(names: Iterable[str]) -> str:
-            shown = (f"{name} {show(cases[name], form, bold=name in missed)}" for name in names)
+            shown = (f"{name} {show(cases[name], form)}" for name in names)
             return "; ".join(shown).strip()
 
         measured = listed(cases)
@@ -100,39 +103,43 @@ class Section:
                 worst = sorted(missed, key=lambda case: -abs(cases[case] - goal))[:2]
                 measured += f". Missed in {len(missed)} of {len(cases)}, worst: {listed(worst)}"
         wanted = f"{relation.capitalize()} {form.format(goal)} {other_way}".strip()
-        wanted = wanted if promised else page.NO_GOAL
-        self._targets.append(page.Target(what, wanted, measured, not missed, machine.cpu()))
+        self._targets.append(
+            Target(
+                what=without_markup(what),
+                goal=wanted if promised else NO_GOAL,
+                measured=without_markup(measured),
+                is_met=not missed,
+            )
+        )
 
     def print_targets(self) -> None:
         print()
-        for what, goal, measured, is_met, _ in self._targets:
-            print(f"{'ok  ' if is_met else 'LOSS'} {what}: {measured} (goal: {goal})")
+        for target in self._targets:
+            verdict = "ok  " if target["is_met"] else "LOSS"
+            print(f"{verdict} {target['what']}: {target['measured']} (goal: {target['goal']})")
 
-    def write(self, path: Path) -> None:
-        origin = "; ".join([machine.hardware(), ", ".join([machine.software(), *self._peers])])
-        comments = "\n".join(target.comment() for target in self._targets)
-        body = "\n\n".join([*self._parts, f"*{origin}.*", comments]).strip()
-        text = page.with_section(path.read_text(encoding="utf-8"), self.name, body)
-        if self.panels:
-            import chart  # Late, so that matplotlib is in no command's peak memory.
-
-            chart.draw(path.parent / self._chart_file(), self.panels, self._chart_peer)
-        draft = path.with_suffix(".draft")
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-
-    def _chart_file(self) -> str:
-        return f"charts/{self.name.replace(' ', '-')}.png"
+    def save(self, folder: Path) -> None:
+        result = results.Result(
+            hardware=machine.hardware(),
+            software=", ".join([machine.software(), *self._peers]),
+            tables=self._tables,
+            notes=self._notes,
+            targets=self._targets,
+        )
+        results.save(folder, self.name, result)
 
 
 class Report:
-    def __init__(self, options: argparse.Namespace, path: Path | None) -> None:
+    """One run of a benchmark. It saves its sections in `folder`, unless that is None."""
+
+    def __init__(self, options: argparse.Namespace, folder: Path | None) -> None:
         self.options = options
         self.is_whole = True
-        self._path = path
+        self.has_saved = False
+        self._folder = folder
 
     def leave_out(self, reason: str) -> None:
-        print(f"note: {reason}, so the page keeps its earlier figures", file=sys.stderr)
+        print(f"note: {reason}, so the earlier figures are kept", file=sys.stderr)
         self.is_whole = False
 
     @contextlib.contextmanager
@@ -142,14 +149,15 @@ class Report:
         section.print_targets()
         if section.missing:
             self.leave_out(f"'{name}' lacks {' and '.join(dict.fromkeys(section.missing))}")
-        elif self._path:
-            section.write(self._path)
+        elif self._folder:
+            section.save(self._folder)
+            self.has_saved = True
 
 
 def parser(description: str | None, *, rounds: int | None = None) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description)
-    made.add_argument("build", type=Path, help="has the programs, and takes what goes to disk")
-    made.add_argument("--page", type=Path, help="write to this copy of docs/performance.md")
+    made.add_argument("build", type=Path, help="the build folder, also used for scratch files")
+    made.add_argument("--results", type=Path, help="save in this folder, and leave the page alone")
     if rounds:
         made.add_argument("--rounds", type=int, default=rounds)
     return made
@@ -157,11 +165,15 @@ def parser(description: str | None, *, rounds: int | None = None) -> argparse.Ar
 
 @contextlib.contextmanager
 def reporting(made: argparse.ArgumentParser, words: list[str] | None = None) -> Iterator[Report]:
-    """Ends the program with LEFT_OUT_STATUS if something could not be measured."""
+    """Runs a benchmark, and exits with LEFT_OUT_STATUS if something could not be measured."""
     options = made.parse_args(words)
     is_standard = options == made.parse_args([str(options.build)])
     options.build = options.build.resolve()
-    report = Report(options, options.page or (PAGE if is_standard else None))
-    yield report
+    report = Report(options, options.results or (results.FOLDER if is_standard else None))
+    try:
+        yield report
+    finally:
+        if is_standard and report.has_saved:
+            page.update()
     if not report.is_whole:
         raise SystemExit(LEFT_OUT_STATUS)

@@ -31,8 +31,6 @@ def add_sizes(section: Section, contest: Contest) -> None:
 
 def add_speeds(section: Section, contest: Contest) -> None:
     contest.add_table(section)
-    panels = {"Plain": contest.leads(PLAIN), "Encrypted": contest.leads(ENCRYPTED)}
-    section.chart(panels, "the faster of restic and borg")
     for operation in OPERATIONS:
         for suffix, tool in OUR_TOOLS.items():
             what = f"{operation.capitalize()} over the faster of restic and borg{suffix}"

@@ -1,4 +1,4 @@
-"""What a store grows by when it gets 100 MB of random bytes that it has, or nearly has, already."""
+"""How much a store grows when it is given the same, or almost the same, 100 MB again."""
 
 import os
 from pathlib import Path

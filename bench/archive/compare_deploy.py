@@ -56,14 +56,14 @@ def blank_target(kind: str, path: Path, size_bytes: int) -> Iterator[Path]:
 
 
 def data_pieces(image: Path) -> dict[int, bytes]:
-    """By offset, each MiB that is not all zeros."""
+    """Each MiB of the image that is not all zeros, by its offset."""
     with image.open("rb") as file:
         pieces = zip(itertools.count(0, MIB), iter(lambda: file.read(MIB), b""))
         return {offset: piece for offset, piece in pieces if piece != bytes(MIB)}
 
 
 def write_seconds(pieces: dict[int, bytes], target: Path) -> float:
-    """The limit: writing alone. Each 8 MiB is sent on its way at once, to keep the disk busy."""
+    """Times the limit: writing alone, with writeback started every 8 MiB to keep the disk busy."""
     start = time.perf_counter()
     with open(os.open(target, os.O_WRONLY | os.O_CREAT), "wb", buffering=0) as file:
         for number, (offset, piece) in enumerate(pieces.items(), 1):

@@ -36,7 +36,7 @@ def make_sources(source: Path, data: Path) -> dict[str, Path]:
 
 @contextlib.contextmanager
 def mounted(command: Command, env: Mapping[str, str], latest: Path) -> Iterator[None]:
-    """The command's last word is the folder."""
+    """Runs a mount command, whose last word is the mount point, and waits for `latest`."""
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env={**os.environ, **env}, stdout=quiet, stderr=quiet) as server:
         try:

@@ -1,8 +1,8 @@
 """What the checks in a backup cost: unchanged backups by this build and by an earlier one.
 
 Each keeps a store on disk, and runs the guide's nightly backup and partial scrub for one scrub
-period. The builds take turns, and only the backups are timed. The nights follow each other at once:
-with a scrub of each part every seventh night, no check would expire in real time either.
+period. The builds take turns, and only the backups are timed. The nights run back to back.
+That changes nothing: each part is scrubbed every seventh night, so no check would expire anyway.
 """
 
 import os
@@ -40,7 +40,7 @@ def build_revision(revision: str, build: Path) -> Path:
 
 
 def environment_of(earlier: str, build: Path) -> Environment:
-    """One in which Python imports the earlier build."""
+    """Environment variables with which Python imports the earlier build."""
     folder = Path(earlier).resolve() if Path(earlier).is_dir() else build_revision(earlier, build)
     environment = {"PYTHONPATH": str(folder)}
     ask = [sys.executable, "-c", "import shardwell; print(shardwell.__file__)"]
@@ -56,7 +56,7 @@ def measure(
     """The seconds of each night's backup, by build."""
 
     def run(name: str, command: str, *arguments: str | Path) -> float:
-        os.sync()  # No command pays for what an earlier one left unwritten.
+        os.sync()  # Keeps an earlier command's dirty pages out of this one's time.
         words: commands.Command = [*commands.SHARDWELL, command, work / name, *arguments]
         return commands.run(words, env=builds[name]).seconds
 

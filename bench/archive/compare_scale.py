@@ -52,7 +52,7 @@ SHAPES = {
 
 
 def fingerprint(folder: Path, work: Path) -> bytes:
-    """A checksum of all that tar sees, so that a source need not be kept beside its copy."""
+    """A checksum of the folder as a tar stream, so the source can be deleted before a restore."""
     script = 'set -o pipefail; tar -c --sort=name --numeric-owner -C "$0" . | cksum >"$1"'
     commands.run(["bash", "-c", script, folder, work / "sum"])
     return (work / "sum").read_bytes()
@@ -99,7 +99,7 @@ def main(report: Report) -> None:
             memory = (f"{cost.peak_bytes / MIB:.0f}" for cost in (large, small))
             growth = (large.seconds / small.seconds, large.cpu_seconds / small.cpu_seconds)
             times = (f"{figure:.1f}" for figure in (large.seconds, *growth))
-            rows.append([title if step == "backup" else "", step, *memory, *times])
+            rows.append([title, step, *memory, *times])
         peaks[shape] = full["backup"].peak_bytes / MIB
         growths[shape] = full["backup"].seconds / tenth["backup"].seconds
     with report.section("scale") as section:

@@ -1,9 +1,9 @@
 """Backup, restore and scrub by several tools, which take turns, on the corpus of make-corpus.
 
 Every version of a set is backed up in turn, from the same path and with fresh times. The last is
-then restored, and the repository is scrubbed. A tool's start-up is what the same command takes on a
-repository of one tiny file. The loading of a Python program varies by more than the shortest
-commands take, so it is timed in each run, and only the rest is estimated in that way.
+then restored, and the repository is scrubbed. Each tool's start-up time is subtracted. It is
+estimated as the time of the same command on a repository of one tiny file. The time to load a
+Python program varies by more than the shortest commands take, so that part is measured in each run.
 """
 
 import argparse
@@ -75,7 +75,10 @@ class Contest:
             self._samples[name, operation, repository.tool.name][0] += taken
 
     def seconds(self, name: str, operation: str, tool: str, *, whole: bool = False) -> float:
-        """The sum over the versions of their medians, less start-up. NaN if nothing is left."""
+        """The median time, summed over the versions.
+
+        Start-up is subtracted unless `whole` is set. Returns NaN if no time remains.
+        """
 
         def medians_of(case: str) -> list[float]:
             return [
@@ -103,17 +106,6 @@ class Contest:
             for name in self.sets
         }
 
-    def leads(self, tool: Tool) -> dict[str, tuple[float, float]]:
-        """A panel of a chart."""
-        return {
-            f"{operation} {name}": (
-                ratio,
-                self._best_peer(name, operation) / self._limits[name][operation],
-            )
-            for operation in OPERATIONS
-            for name, ratio in self.ratios(operation, tool).items()
-        }
-
     def add_table(self, section: Section) -> None:
         rated = {"Ratio": (PLAIN, False)}
         if ENCRYPTED.name in self.names:
@@ -138,7 +130,7 @@ def _is_short(taken: list[Timing]) -> bool:
 
 
 def _stage(sets: Mapping[str, list[Path]], folder: Path) -> dict[str, list[Path]]:
-    """Copies each version once, which gives its files times of their own."""
+    """Copies each version into `folder`, which gives its files fresh modification times."""
     staged = {_TINY: [folder / f"tiny-{number}" for number in range(_TINY_VERSIONS)]}
     for path in staged[_TINY]:
         path.write_text(path.name)

@@ -44,7 +44,7 @@ std::size_t checked(std::size_t size) {
   return size;
 }
 
-/// What one thread works with.
+/// The state that each thread keeps for itself.
 struct Worker {
   Block compress(Block raw) {
     return {room.data(), checked(ZSTD_compressCCtx(packer.get(), room.data(), room.size(),
@@ -62,7 +62,7 @@ struct Worker {
 
 using Tasks = std::vector<std::function<void(Worker&)>>;
 
-/// The best of a few passes.
+/// Returns the shortest time of a few passes.
 double seconds_for(const Tasks& tasks) {
   std::vector<Worker> workers(std::max(1U, std::thread::hardware_concurrency()));
   std::array<double, kPasses> passes{};

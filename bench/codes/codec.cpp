@@ -87,7 +87,7 @@ void add_limit(const std::string& name, const Code& code, std::size_t kib, bool 
 void add_prepare(const std::string& name, const Code& code) {
   add(name, "shardwell", [=](benchmark::State& state) {
     const auto lost = first_blocks(code.m());
-    // A Code remembers its plans, unless they have options. These change nothing else.
+    // A Code caches only plans without options. These options just bypass that cache.
     const RepairOptions afresh{.unavailable = lost};
     measure(state, 0, [&] { benchmark::DoNotOptimize(code.plan_repair(lost, afresh)); });
   });

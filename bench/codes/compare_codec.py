@@ -51,8 +51,6 @@ def rate(section: Section, results: Results, isa: str) -> None:
     )
     if section.missing:
         return
-    panels = {f"{name.capitalize()}, {isa}": rating.leads() for name, rating in ratings.items()}
-    section.chart(panels, "the faster peer")
     every = {f"{name} {c}": r for name, one in ratings.items() for c, r in one.ratios.items()}
     means = {name: statistics.geometric_mean(one.ratios.values()) for name, one in ratings.items()}
     over_isal = {}
@@ -68,7 +66,7 @@ def rate(section: Section, results: Results, isa: str) -> None:
 def main(report: Report) -> None:
     build, rounds = report.options.build, report.options.rounds
     klauspost = build_klauspost(build)
-    for isa, section in isa_sections(report, "codec", "Reed-Solomon"):
+    for isa, section in isa_sections(report, "codec"):
         rate(section, measure(build / "bench/bench_codec", klauspost, isa, rounds), isa)
 
 

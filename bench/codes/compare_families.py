@@ -7,7 +7,7 @@ from report import Report, parser, reporting
 
 def main(report: Report) -> None:
     program, rounds = report.options.build / "bench/bench_codec", report.options.rounds
-    for isa, section in isa_sections(report, "families", "Other codes"):
+    for isa, section in isa_sections(report, "families"):
         env = {"SHARDWELL_ISA": isa}
         results = Results().run(program, "^xor", repetitions=rounds, min_seconds=0.01, env=env)
         rating = results.rate(section, "Encode, GB/s", ["XOR loop"], prefix="xor")

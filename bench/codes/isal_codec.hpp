@@ -17,7 +17,7 @@ extern "C" void ec_init_tables_base(int k, int rows, unsigned char* a, unsigned 
 namespace shardwell::bench {
 
 /// ISA-L with its Cauchy matrix, used as its documentation says. Nothing is allocated while it is
-/// timed. It takes its best path, or its AVX2 path if SHARDWELL_ISA holds ours to that.
+/// timed. It uses its best kernels, or its AVX2 ones if SHARDWELL_ISA limits ours to AVX2.
 class IsalCodec {
  public:
   IsalCodec(std::size_t k, std::size_t m)
@@ -41,7 +41,7 @@ class IsalCodec {
 
   void prepare_encode() { init_tables_(k_, m_, generator_.data() + k_ * k_, tables_.data()); }
 
-  /// To rebuild the first m blocks from the others.
+  /// Prepares the tables that rebuild the first m blocks from the others.
   void prepare_repair() {
     std::copy(generator_.begin() + m_ * k_, generator_.end(), survivors_.begin());
     if (gf_invert_matrix(survivors_.data(), inverse_.data(), k_) != 0)

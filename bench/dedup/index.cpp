@@ -17,10 +17,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A full arena of chunks of the default size that do not compress: the most arenas per chunk.
+/// Chunks in a full arena of incompressible data. This is the worst case: the most arenas.
 constexpr std::uint64_t kArenaChunks = 1400;
 
-/// SplitMix64, which is one to one: other numbers give other keys, as evenly spread as a hash's.
+/// SplitMix64. Distinct numbers give distinct keys, which are spread as evenly as hashes.
 std::uint64_t key_of_chunk(std::uint64_t number) {
   std::uint64_t key = (number + 1) * 0x9E3779B97F4A7C15U;
   key = (key ^ (key >> 30U)) * 0xBF58476D1CE4E5B9U;

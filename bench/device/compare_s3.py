@@ -1,4 +1,4 @@
-"""Requests to a SeaweedFS server on loopback, and times over a line with a delay, beside restic.
+"""Requests to a SeaweedFS server on loopback, and times with added latency, against restic.
 
 The limit is the time to put, or to get, as many bytes as shardwell must, with nothing else to do.
 """
@@ -16,7 +16,7 @@ from backup_tools import RESTIC, installed, name_peers
 from commands import MIB, SHARDWELL, Command
 from ratios import LIMIT, OURS, Results
 from report import Report, Section, parser, reporting
-from s3_server import (
+from support.s3_server import (
     BUCKET,
     HOST,
     Answer,
@@ -43,7 +43,7 @@ def make_files(folder: Path, size_bytes: int, file_bytes: int) -> Path:
 
 
 def steps(contender: str, port: int, work: Path, source: Path) -> dict[str, Command]:
-    """By name, in order. Three devices with rs:2+1 write half as much again as restic does."""
+    """The commands to time, in order. With rs:2+1, we write 1.5 times as much as restic."""
     path = f"{BUCKET}/{work.name}"
     if contender == OURS:
         devices = [device_url(port, f"{path}/{number}") for number in range(3)]

@@ -1,5 +1,5 @@
-// What a store asks of shards: a 32 MiB object under rs:4+2, on sources that copy as a disk's cache
-// does. Also signatures.
+// Reading, checking and rebuilding the shards of a 32 MiB object under rs:4+2, and signing blocks.
+// Each read copies its bytes, as a read from the page cache would.
 
 #include <benchmark/benchmark.h>
 

@@ -28,10 +28,10 @@ def add_targets(section: Section, rating: Rating, isa: str) -> None:
 
 def main(report: Report) -> None:
     program, rounds = report.options.build / "bench/bench_kernels", report.options.rounds
-    for isa, section in isa_sections(report, "kernels", "Regions"):
+    for isa, section in isa_sections(report, "kernels"):
         env = {"SHARDWELL_ISA": isa}
         results = Results().run(program, repetitions=rounds, min_seconds=0.01, env=env)
-        section.peer(PEER, "")  # It does not tell its version.
+        section.peer(PEER, "")  # GF-Complete does not report its version.
         add_targets(section, results.rate(section, "GB/s", [PEER]), isa)
 
 

@@ -27,7 +27,7 @@ def measure(program: Path, case: str, names: list[str], repetitions: int) -> dic
 def rate(
     program: Path, case: str, choice: str, contenders: list[str], rounds: int
 ) -> tuple[str, float, float]:
-    """The best contender, and the choice's speed over its and over the default's."""
+    """Returns the best contender, and the choice's speed relative to it and to the default."""
     speeds = measure(program, case, contenders, 5)
     best, default = max(speeds, key=lambda name: speeds[name]), contenders[0]
     if choice == best == default:
