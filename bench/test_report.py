@@ -51,7 +51,7 @@ def test_a_run_replaces_only_its_own_results_and_updates_the_page(folder: Path) 
         {"what": "New", "goal": "At least 2.00", "measured": "tars 0.50", "is_met": False}
     ]
     assert {**after, "disk": before["disk"]} == before
-    assert re.search(r"disk.json\) *\| tars +\| +0.50 \| +1 of 1 \|", page.PAGE.read_text())
+    assert re.search(r"disk.json\) *\| `tars` +\| +0.50 \| +1 of 1 \|", page.PAGE.read_text())
     assert (page.PAGE.parent / "charts/backup.png").exists()
 
 
