@@ -140,8 +140,8 @@ class Store:
         confirmed, tombstoned = set(), set()
         for record in self.records.values():
             if record.startswith(b"SWNT"):
-                notice = Fields(record, b"SWNT")
-                lists = [notice.ids(16) for _ in range(3)]
+                update = Fields(record, b"SWNT")
+                lists = [update.ids(16) for _ in range(3)]
                 confirmed.update(lists[0])
                 tombstoned.update(lists[2])
         for record_id in confirmed & self.records.keys():

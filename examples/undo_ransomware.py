@@ -23,7 +23,7 @@ def scramble(folder: Path) -> None:
 
 
 def last_good_version(volume: sw.Volume) -> int:
-    """The one before the write to the first file that was locked."""
+    """The version just before the first write to a file that was locked."""
     locking = next(line for line in volume.log() if line.new_path.endswith(".locked"))
     writes = volume.log(locking.path, until=locking.version)
     attack = [line for line in writes if line.action == "write"][-1]
