@@ -18,34 +18,37 @@ from shardwell._remote.schemes import url_device
 Opener: TypeAlias = Callable[[str], Device | None]
 
 
-def _truth(value: object) -> bool:
+def _check_bool(value: object) -> bool:
     if not isinstance(value, bool):
         raise TypeError(f"it returned {value!r}, not True or False")
     return value
 
 
-def _count(value: int) -> int:
+def _check_size(value: int) -> int:
     if not 0 <= operator.index(value) < 2**63:
         raise ValueError(f"it returned {value!r}, which is no number of bytes")
     return int(value)
 
 
-_RESULTS: dict[str, Callable[[Any], object]] = {
-    "create": _truth,
+_RESULT_CONVERTERS: dict[str, Callable[[Any], object]] = {
+    "create": _check_bool,
     "get": lambda data: memoryview(data).cast("B"),
     "get_start": lambda data: memoryview(data).cast("B"),
-    "keeps_removed": _truth,
+    "keeps_removed": _check_bool,
     "lag_seconds": lambda seconds: max(0.0, float(seconds)),
-    "size_bytes": _count,
+    "size_bytes": _check_size,
     "list": lambda names: [os.fsencode(name) for name in names],
-    "space": lambda pair: None if pair is None else (_count(pair[0]), _count(pair[1])),
+    "space": lambda pair: None if pair is None else (_check_size(pair[0]), _check_size(pair[1])),
     "disk": os.fsencode,
 }
 
 
 class Adapter:
-    """Calls a device for the engine. It returns (0, the result), (-1, a message) for an absent
-    object, or (an errno, a message)."""
+    """Calls a device's methods for the engine, checks their results, and catches their exceptions.
+
+    A call returns (0, result) on success, (-1, message) if the object is absent, and (errno,
+    message) for any other failure.
+    """
 
     def __init__(self, device: Device, location: str) -> None:
         self._device = device
@@ -55,12 +58,12 @@ class Adapter:
     def __call__(self, method: str, *arguments: object) -> tuple[int, object]:
         try:
             result = getattr(self._device, method)(*arguments)
-            return 0, _RESULTS[method](result) if method in _RESULTS else None
+            return 0, _RESULT_CONVERTERS[method](result) if method in _RESULT_CONVERTERS else None
         except Exception as error:
             number = error.errno if isinstance(error, OSError) else None
             if not isinstance(number, int) or number not in errno.errorcode:
                 number = errno.EIO
-            # The engine appends the errno's own words.
+            # The engine appends strerror(number) to the message, so remove it here.
             cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
             cause = cause.removesuffix(os.strerror(number)).removesuffix(": ")
             if self._location not in cause:
@@ -71,8 +74,11 @@ class Adapter:
 
 
 def set_opener(options: StoreOptions, open_device: Opener | None) -> None:
-    """Have a store ask `open_device` about each location, once in each process: the child of a
-    fork must not use the connections of its parent."""
+    """Make a store open its devices through `open_device`, and else through `url_device`.
+
+    Each location is opened once in each process, because a forked child must not use its parent's
+    connections.
+    """
     if open_device is not None and not callable(open_device):
         raise InvalidArgument(f"open_device must be a function, not {open_device!r}")
 

@@ -1,4 +1,4 @@
-"""One connection to a server of files, and how objects are made whole there by renaming."""
+"""The interface of one connection to a file server, and atomic writes by way of renames."""
 
 from __future__ import annotations
 
@@ -11,38 +11,41 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
-from shardwell._remote.link import Final, Transient
 from shardwell._remote.remote_device import HIDDEN_PREFIX
+from shardwell._remote.retry import PermanentError, TransientError
 
 _CLAIM_SUFFIX = ".shardwell-claim"
 _CLAIM_ATTEMPTS = 100
 
 
 class Connection(ABC):
-    """One thread uses it at a time. FileNotFoundError says that a path may be absent, and `Final`
-    that the server has refused. Paths are the server's."""
+    """One connection to a file server, used by one thread at a time. Paths are the server's own.
+
+    Methods raise FileNotFoundError if a path may be absent, and `PermanentError` if the server has
+    refused the request.
+    """
 
     root: str
     """The path of the device's folder."""
 
     @abstractmethod
     def list(self, path: str) -> dict[str, int | None]:
-        """Each name in a folder, with its size if it is a file's."""
+        """Map each name in a folder to its size, or to None if it is not a regular file."""
 
     @abstractmethod
     def read(self, path: str, offset: int, size: int) -> bytes:
-        """`size` bytes, or fewer if the file ends first."""
+        """Return `size` bytes, or fewer if the file ends first."""
 
     @abstractmethod
     def size(self, path: str) -> int: ...
 
     @abstractmethod
     def put(self, path: str, data: bytes) -> None:
-        """As `Device.put`, in a folder that exists."""
+        """Do what `Device.put` does. The file's folder exists."""
 
     @abstractmethod
     def create(self, path: str, data: bytes) -> bool:
-        """As `Device.create`, in a folder that exists."""
+        """Do what `Device.create` does. The file's folder exists."""
 
     @abstractmethod
     def remove(self, path: str) -> None: ...
@@ -52,18 +55,19 @@ class Connection(ABC):
 
     @abstractmethod
     def make_folders(self, path: str) -> None:
-        """With its missing parents. It may exist."""
+        """Create a folder and its missing parents. Do nothing if it exists."""
 
     def sync_folder(self, path: str) -> None:  # noqa: B027
-        """Make its list of names durable, where the protocol has a way to."""
+        """Make a folder's entries durable, if the protocol can."""
 
     def check(self) -> None:  # noqa: B027
-        """Raise `unfit` for a flaw that writing and reading an object would not show."""
+        """Raise `unsafe_server` for a flaw that writing and reading an object would not show."""
 
     def close(self) -> None:  # noqa: B027
-        """It may be broken."""
+        """Close the connection, which may be broken already."""
 
-    def holds(self, path: str, data: bytes) -> bool:
+    def has_content(self, path: str, data: bytes) -> bool:
+        """Whether the file exists and contains exactly `data`."""
         try:
             return self.read(path, 0, len(data) + 1) == data
         except FileNotFoundError:
@@ -71,22 +75,25 @@ class Connection(ABC):
 
 
 class RenamingConnection(Connection):
-    """A file shows while it is being written, so it gets its name only once it is whole."""
+    """A connection to a server on which a file is visible while it is being written.
+
+    `put` and `create` upload under a temporary name, and give the file its name once it is whole.
+    """
 
     @abstractmethod
     def upload(self, path: str, data: bytes) -> None:
-        """Write a new file, and sync it where the protocol has a way to."""
+        """Write a new file, and sync it if the protocol can."""
 
     @abstractmethod
     def rename(self, old: str, new: str) -> None:
-        """In one step. It replaces `new`, if the server can."""
+        """Rename a file atomically, replacing `new` if the server can."""
 
     def replace(self, old: str, new: str) -> None:
-        """`rename`, where `new` may exist."""
+        """Rename a file when `new` may exist."""
         self.rename(old, new)
 
     def link(self, old: str, new: str) -> bool:
-        """Whether a hard link was made. None is if `new` is taken, or the server has none."""
+        """Make a hard link. Return False if `new` exists or the server has no hard links."""
         return False
 
     def put(self, path: str, data: bytes) -> None:
@@ -99,9 +106,11 @@ class RenamingConnection(Connection):
             except OSError as error:
                 if not {posixpath.basename(temporary), name} <= self.list(folder).keys():
                     raise
-                if not self.holds(path, data):
+                if not self.has_content(path, data):
                     cause = error.strerror or error
-                    raise unfit(f"it does not rename a file over another ({cause})") from error
+                    raise unsafe_server(
+                        f"it does not rename a file over another ({cause})"
+                    ) from error
                 self._discard(temporary)
         self.sync_folder(folder)
 
@@ -121,37 +130,42 @@ class RenamingConnection(Connection):
             self.rename(temporary_path(self.root), temporary_path(self.root))
         except FileNotFoundError:
             return
-        raise unfit("it does not report a rename that fails")
+        raise unsafe_server("it does not report a rename that fails")
 
     @contextlib.contextmanager
     def _temporary(self, folder: str, data: bytes) -> Iterator[str]:
-        """A whole file, which is removed if it or its use fails."""
+        """Upload `data` to a temporary file and yield its path. Remove the file on failure."""
         path = temporary_path(folder)
         try:
             self.upload(path, data)
             if (size := self.size(path)) != len(data):
-                raise Final(errno.EIO, f"the server kept {size} of {len(data)} bytes. Is it full?")
+                raise PermanentError(
+                    errno.EIO, f"the server kept {size} of {len(data)} bytes. Is it full?"
+                )
             yield path
         except Exception:
             self._discard(path, path + _CLAIM_SUFFIX)
             raise
 
     def _discard(self, *paths: str) -> None:
-        """What cannot be removed now is left to gc."""
+        """Remove files and ignore failures, since gc sweeps up what remains."""
         for path in paths:
             with contextlib.suppress(Exception):
                 self.remove(path)
 
     def _rename_by_claim(self, temporary: str, path: str) -> bool:
-        """Rename unless `path` is taken, with plain renames alone. These are the steps of
-        `rename_by_claim` in os/detail/exclusive_rename.hpp, which says why one writer wins. Here
-        only a listing is believed about what is absent."""
+        """Rename `temporary` to `path` with plain renames alone. Return False if `path` exists.
+
+        This follows `rename_by_claim` in os/detail/exclusive_rename.hpp, which explains why only
+        one writer wins. It takes a file for absent only if a listing lacks it, because servers
+        report "no such file" for other failures too.
+        """
         folder, name = posixpath.split(path)
         claim = temporary + _CLAIM_SUFFIX
         own_claim, own_file = posixpath.basename(claim), posixpath.basename(temporary)
         for attempt in range(1, _CLAIM_ATTEMPTS + 1):
             start = time.monotonic()
-            with contextlib.suppress(FileNotFoundError):  # The last attempt's claim may stand.
+            with contextlib.suppress(FileNotFoundError):  # The file may still be a claim.
                 self.rename(temporary, claim)
             names = self.list(folder)
             if name in names:
@@ -169,13 +183,13 @@ class RenamingConnection(Connection):
                         self.rename(claim, path)
                         return True
             elif own_file not in names:
-                raise Transient(errno.EIO, "a file that was just written is not listed")
+                raise TransientError(errno.EIO, "a file that was just written is not listed")
             time.sleep((time.monotonic() - start) * random.uniform(0, 2 * attempt))
-        raise Transient(errno.EBUSY, "others keep writing to its folder")
+        raise TransientError(errno.EBUSY, "others keep writing to its folder")
 
 
 def make_missing_folders(connection: Connection, path: str, make: Callable[[str], None]) -> None:
-    """`make_folders` for a protocol that makes one folder at a time, through `make`."""
+    """Implement `make_folders` with `make`, which creates one folder at a time."""
     parent = posixpath.dirname(path)
     if parent != path and not connection.has_folder(path):
         make_missing_folders(connection, parent, make)
@@ -186,8 +200,9 @@ def temporary_path(folder: str) -> str:
     return posixpath.join(folder, HIDDEN_PREFIX + os.urandom(8).hex())
 
 
-def unfit(cause: str) -> Final:
-    return Final(
+def unsafe_server(cause: str) -> PermanentError:
+    """The error for a server that lacks a guarantee on which a store relies."""
+    return PermanentError(
         errno.ENOTSUP,
         f"this server cannot keep a store safe: {cause}. Mount it and use the folder as the device,"
         " or reach it by another protocol",

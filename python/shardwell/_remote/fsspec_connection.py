@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from shardwell._errors import InvalidArgument
-from shardwell._remote.connection import Connection, RenamingConnection, unfit
+from shardwell._remote.connection import Connection, RenamingConnection, unsafe_server
 from shardwell._remote.remote_device import cannot_create
 from shardwell._remote.url import OBJECT_PROTOCOLS, Url
 
@@ -16,6 +16,7 @@ _creating_in_memory = threading.Lock()
 
 
 def connector(url: Url) -> Callable[[], Connection]:
+    """Return a function that opens a connection to `url`."""
     import fsspec
     from fsspec.implementations.memory import MemoryFileSystem
 
@@ -24,22 +25,26 @@ def connector(url: Url) -> Callable[[], Connection]:
     except ValueError:
         raise InvalidArgument(f"cannot use {url}: fsspec has no such protocol") from None
     if issubclass(client_class, MemoryFileSystem):
-        return lambda: _Memory(url)
-    return lambda: _Objects(url) if url.protocol in OBJECT_PROTOCOLS else _Folders(url)
+        return lambda: _MemoryConnection(url)
+    return lambda: (
+        _ObjectStoreConnection(url)
+        if url.protocol in OBJECT_PROTOCOLS
+        else _FileSystemConnection(url)
+    )
 
 
-class _Fsspec(Connection):
+class _FsspecConnection(Connection):
     def __init__(self, url: Url) -> None:
         import fsspec
 
         self._file_system: Any
         self._file_system, self.root = fsspec.url_to_fs(str(url), skip_instance_cache=True)
-        # As a keyword, some clients would pass this on to a library that refuses it.
+        # This is not a keyword above, because some clients forward those to a library that fails.
         self._file_system.dircache.use_listings_cache = False
 
     @property
     def _client(self) -> Any:
-        """It remembers nothing, as other machines write too."""
+        """The file system with its cache cleared, because other machines write to it too."""
         self._file_system.invalidate_cache()
         return self._file_system
 
@@ -66,8 +71,8 @@ class _Fsspec(Connection):
         self._client.makedirs(path, exist_ok=True)
 
 
-class _Objects(_Fsspec):
-    """An object store shows an object only when it is whole, and needs no folders."""
+class _ObjectStoreConnection(_FsspecConnection):
+    """A connection to an object store, where uploads are atomic and folders need not exist."""
 
     def has_folder(self, path: str) -> bool:
         return True
@@ -84,18 +89,18 @@ class _Objects(_Fsspec):
         except OSError as error:
             if not (isinstance(error, FileExistsError) or self._client.exists(path)):
                 raise
-            # These clients repeat a request whose answer was lost, and may meet their own object.
-            return not existed and self.holds(path, data)
+            # These clients retry after a lost response, so the existing object may be this call's.
+            return not existed and self.has_content(path, data)
         return True
 
 
-class _Memory(_Objects):
+class _MemoryConnection(_ObjectStoreConnection):
     def create(self, path: str, data: bytes) -> bool:
-        with _creating_in_memory:  # The client looks first, and writes afterwards.
+        with _creating_in_memory:  # MemoryFileSystem's check and write are not atomic.
             return super().create(path, data)
 
 
-class _Folders(_Fsspec, RenamingConnection):
+class _FileSystemConnection(_FsspecConnection, RenamingConnection):
     def upload(self, path: str, data: bytes) -> None:
         self._client.pipe_file(path, data)
 
@@ -114,6 +119,6 @@ class _Folders(_Fsspec, RenamingConnection):
     def check(self) -> None:
         import fsspec
 
-        if type(self._client).mv is fsspec.AbstractFileSystem.mv:  # That copies and deletes.
-            raise unfit("its client cannot rename, so a file could be left half written")
+        if type(self._client).mv is fsspec.AbstractFileSystem.mv:  # The default is not atomic.
+            raise unsafe_server("its client cannot rename, so a file could be left half written")
         super().check()

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shardwell._remote.link import Final
+from shardwell._remote.retry import PermanentError
 
 _FILES = (
     "~/.ssh/known_hosts",
@@ -29,12 +29,12 @@ class _Line(NamedTuple):
     hosts: bytes
     key_type: bytes
     key: bytes
-    """In base64."""
+    """The public key in base64."""
 
 
 class KnownHost:
-    """What the files say of one server. As in ssh, the lines for the host stand in when there are
-    none for the host with its port."""
+    """The known_hosts entries of one server. As in ssh, the entries for the bare host name apply if
+    there are none for the host with its port."""
 
     def __init__(self, host: str, port: int) -> None:
         self._name = host.lower() if port == _DEFAULT_PORT else f"[{host.lower()}]:{port}"
@@ -54,23 +54,23 @@ class KnownHost:
         return any(line.key_type == key_type.encode() for line in self._trusted)
 
     def require(self, key: bytes) -> None:
-        """Raise unless the server may have this key, which is in SSH's wire format."""
+        """Raise PermanentError unless `key`, in SSH's wire format, is trusted for this server."""
         digest = base64.b64encode(hashlib.sha256(key).digest()).decode().rstrip("=")
         subject = f"the host key of {self._name}, SHA256:{digest},"
         encoded = base64.b64encode(key)
         for line in self._revoked:
             if line.key == encoded:
-                raise Final(errno.EKEYREVOKED, f"{subject} is revoked in {line.place}")
+                raise PermanentError(errno.EKEYREVOKED, f"{subject} is revoked in {line.place}")
         if any(line.key == encoded for line in self._trusted):
             return
         if self._trusted:
-            raise Final(
+            raise PermanentError(
                 errno.EKEYREJECTED,
                 f"{subject} is not the one in {self._trusted[0].place}, so this may be another"
                 " machine. If the server has a new key, delete that line, and accept the new one"
                 f" with `{self._command}`",
             )
-        raise Final(
+        raise PermanentError(
             errno.ENOKEY,
             f"{subject} is not in {os.path.expanduser(_FILES[0])}. If it is the server's, accept it"
             f" with `{self._command}`, or add the line that ssh-keyscan prints",
@@ -91,7 +91,7 @@ def _lines() -> Iterator[_Line]:
 
 
 def _matches(hosts: bytes, name: bytes) -> bool:
-    """`hosts` is one hashed name, or patterns between commas, of which those with ! exclude."""
+    """Match `name` against one hashed name, or comma-separated patterns in which ! negates."""
     if hosts.startswith(b"|1|"):
         salt, _, digest = hosts[3:].partition(b"|")
         try:

@@ -1,4 +1,4 @@
-"""What every device behind a URL shares."""
+"""The base class of devices that are reached over a network."""
 
 from __future__ import annotations
 
@@ -11,41 +11,51 @@ from typing import TypeVar
 
 from shardwell._errors import NotFound
 from shardwell._remote.device import Device
-from shardwell._remote.link import Final, Link
+from shardwell._remote.retry import PermanentError, RequestRunner
 from shardwell._remote.url import Url
 
 _Result = TypeVar("_Result")
 
+# `list` hides names with this prefix: temporary files, and the object that tests `create`.
 HIDDEN_PREFIX = ".shardwell-"
 CREATE_CHECK = HIDDEN_PREFIX + "create-check"
 
 
 class RemoteDevice(Device):
-    """A subclass makes single attempts, and raises `Transient` where another may succeed."""
+    """Adds retries, time-outs and a cache of object sizes to a subclass's single requests.
+
+    A subclass implements the abstract methods, and raises `TransientError` where a retry may
+    succeed. At most `parallel` requests run at once.
+    """
 
     is_remote = True
 
     def __init__(self, url: Url, parallel: int) -> None:
         self._url = url
-        self._link = Link(lambda: self._read("label", 0, 1), url.timeout_seconds, parallel)
+        self._requests = RequestRunner(
+            lambda: self._read("label", 0, 1), url.timeout_seconds, parallel
+        )
         self._lock = threading.Lock()
-        self._sizes: dict[str, dict[str, int]] = {}  # By folder, from its latest listing.
+        self._sizes: dict[str, dict[str, int]] = {}  # From each folder's latest listing.
         self._creates_are_checked = False
 
     @abstractmethod
     def _load(self) -> None:
-        """Import and set up the client, without a request. This is not held to the time-out."""
+        """Import and set up the client if that is not yet done. This makes no request."""
 
     @abstractmethod
     def _read(self, name: str, offset: int, size: int) -> bytes:
-        """Up to `size` bytes, which is not zero."""
+        """Return `size` bytes, or fewer if the object ends first. `size` is never zero."""
 
     @abstractmethod
     def _write(self, name: str, data: bytes) -> None: ...
 
     @abstractmethod
     def _create(self, name: str, data: bytes) -> bool:
-        """This makes its own requests. One whose answer was lost may be what made the object."""
+        """Implement `create`, passing each request to `_run`.
+
+        If a response is lost and the retry finds the object, the first attempt may have made it.
+        """
 
     @abstractmethod
     def _size(self, name: str) -> int: ...
@@ -55,11 +65,11 @@ class RemoteDevice(Device):
 
     @abstractmethod
     def _entries(self, folder: str) -> dict[str, int | None]:
-        """Each name with its size, if it is an object's. This makes its own requests."""
+        """Map each name in `folder` to its size (None for a folder). Pass requests to `_run`."""
 
     def _run(self, request: Callable[[], _Result], size_bytes: int = 0) -> _Result:
         self._load()
-        return self._link.run(request, size_bytes)
+        return self._requests.run(request, size_bytes)
 
     def put(self, name: str, data: bytes) -> None:
         try:
@@ -107,11 +117,11 @@ class RemoteDevice(Device):
             self._forget_size(name)
 
     def lag_seconds(self) -> float:
-        return self._link.lag_seconds()
+        return self._requests.lag_seconds()
 
     def _fetch(self, name: str, offset: int, size: int, expected_bytes: int) -> bytes:
         self._load()
-        data = self._link.read(lambda: self._read(name, offset, size), expected_bytes)
+        data = self._requests.read(lambda: self._read(name, offset, size), expected_bytes)
         if len(data) > size:
             raise OSError(errno.EPROTO, "the server sent more than the range that was asked for")
         return data
@@ -121,8 +131,10 @@ class RemoteDevice(Device):
         self._sizes.get(folder, {}).pop(base, None)
 
     def _check_creates(self) -> None:
-        """Some servers and clients ignore the condition, and overwrite. So see one refused first.
-        The object stays, as these credentials may be unable to delete it."""
+        """Check once that `create` refuses to overwrite, as some servers and clients do not.
+
+        The test object is left in place, because the credentials may not allow deletes.
+        """
 
         def is_refused() -> bool:
             data = os.urandom(16)
@@ -135,8 +147,12 @@ class RemoteDevice(Device):
 
 
 def cannot_create(cause: str) -> OSError:
-    return Final(errno.ENOTSUP, f"this device cannot create an object only if absent: {cause}")
+    """The error for a device that has no atomic create-if-absent."""
+    return PermanentError(
+        errno.ENOTSUP, f"this device cannot create an object only if absent: {cause}"
+    )
 
 
 def missing_package(url: Url, error: ImportError, hint: str) -> OSError:
+    """The error for a device whose client library is not installed."""
     return OSError(errno.ENOPKG, f"{url} needs a package that is missing ({error}). {hint}")

@@ -13,7 +13,7 @@ from enum import IntEnum
 from itertools import islice
 from typing import Any
 
-from shardwell._remote.link import Final
+from shardwell._remote.retry import PermanentError
 
 
 class Packet(IntEnum):
@@ -43,8 +43,8 @@ _OK, _END_OF_FILE, _NO_SUCH_FILE, _PERMISSION_DENIED = range(4)
 # 14 and 15 are of later versions, but some servers send them anyway.
 _ERRNOS = {8: errno.ENOTSUP, 14: errno.ENOSPC, 15: errno.EDQUOT}
 _HAS_SIZE, _HAS_OWNER, _HAS_MODE, _HAS_TIMES, _HAS_MORE = 1, 2, 4, 8, 1 << 31
-_MOST_PACKET_BYTES = 1 << 24
-_MOST_UNANSWERED = 64
+_MAX_PACKET_BYTES = 1 << 24
+_MAX_IN_FLIGHT = 64
 
 
 def uint32(number: int) -> bytes:
@@ -65,7 +65,7 @@ def attributes(mode: int | None = None) -> bytes:
 
 
 class Reply:
-    """A packet from the server, whose fields are taken in order."""
+    """A packet from the server. Each method consumes the next field."""
 
     def __init__(self, packet: bytes) -> None:
         self._packet = packet
@@ -85,7 +85,7 @@ class Reply:
         return self.string().decode(errors="surrogateescape")
 
     def attributes(self) -> tuple[int | None, int]:
-        """The size if it is given, and the type of file as `stat.S_IFMT` has it, or else 0."""
+        """Return a file's size (None if not given) and its `stat.S_IFMT` type (0 if not given)."""
         flags = self.number()
         size = self.number(8) if flags & _HAS_SIZE else None
         self._take(8 if flags & _HAS_OWNER else 0)
@@ -96,29 +96,33 @@ class Reply:
         return size, stat.S_IFMT(mode & 0xFFFF)
 
     def expect(self, kind: Packet) -> Reply:
-        """Raise the failure that it reports, if any. The end of a file or a list is EOFError."""
+        """Return this reply if it is of type `kind`, and raise the error that it reports if not.
+
+        The end of a file or of a listing raises EOFError.
+        """
         if self.kind == Packet.STATUS and (code := self.number()) != _OK:
-            words = f"the server says {(self.has_more() and self.text()) or code}"
+            message = f"the server says {(self.has_more() and self.text()) or code}"
             if code == _END_OF_FILE and kind in (Packet.DATA, Packet.NAME):
                 raise EOFError
             if code == _NO_SUCH_FILE:
-                raise FileNotFoundError(errno.ENOENT, words)
+                raise FileNotFoundError(errno.ENOENT, message)
             if code == _PERMISSION_DENIED:
-                raise PermissionError(errno.EACCES, words)
-            raise Final(_ERRNOS.get(code, errno.EIO), words)
+                raise PermissionError(errno.EACCES, message)
+            raise PermanentError(_ERRNOS.get(code, errno.EIO), message)
         if self.kind != kind:
-            raise _garbled()
+            raise _protocol_error()
         return self
 
     def _take(self, size_bytes: int) -> bytes:
         start, self._offset = self._offset, self._offset + size_bytes
         if self._offset > len(self._packet):
-            raise _garbled()
+            raise _protocol_error()
         return self._packet[start : self._offset]
 
 
 class Session:
-    """A broken connection is a ConnectionError, and never the end of a file or of a list."""
+    """An SFTP session. A broken connection raises ConnectionError and never EOFError, so that it
+    cannot be mistaken for the end of a file or of a listing."""
 
     def __init__(self, channel: Any) -> None:
         self._channel = channel
@@ -126,22 +130,25 @@ class Session:
         self._send(Packet.INIT, uint32(_VERSION))
         greeting = self._receive().expect(Packet.VERSION)
         if (version := greeting.number()) != _VERSION:
-            raise Final(errno.EPROTO, f"the server speaks version {version} of SFTP, and not 3")
+            raise PermanentError(
+                errno.EPROTO, f"the server speaks version {version} of SFTP, and not 3"
+            )
         self.extensions: set[str] = set()
         while greeting.has_more():
             self.extensions.add(greeting.text())
             greeting.string()
 
-    def ask(self, kind: Packet, fields: bytes, answer: Packet = Packet.STATUS) -> Reply:
-        return self.ask_all(kind, [fields])[0].expect(answer)
+    def request(self, kind: Packet, fields: bytes, answer: Packet = Packet.STATUS) -> Reply:
+        """Send one request, and return its reply, which must be of type `answer`."""
+        return self.request_all(kind, [fields])[0].expect(answer)
 
-    def ask_all(self, kind: Packet, requests: Iterable[bytes]) -> list[Reply]:
-        """The replies, in the order of the requests. Many are under way at once."""
+    def request_all(self, kind: Packet, requests: Iterable[bytes]) -> list[Reply]:
+        """Send requests in a pipeline, and return their replies in the same order."""
         unsent = iter(requests)
         unanswered: set[int] = set()
         replies: dict[int, Reply] = {}
         while True:
-            for fields in islice(unsent, _MOST_UNANSWERED - len(unanswered)):
+            for fields in islice(unsent, _MAX_IN_FLIGHT - len(unanswered)):
                 self._last_id += 1
                 unanswered.add(self._last_id)
                 self._send(kind, uint32(self._last_id) + fields)
@@ -149,7 +156,7 @@ class Session:
                 return [replies[number] for number in sorted(replies)]
             reply = self._receive()
             if (number := reply.number()) not in unanswered:
-                raise _garbled()
+                raise _protocol_error()
             unanswered.remove(number)
             replies[number] = reply
 
@@ -157,26 +164,26 @@ class Session:
         try:
             self._channel.sendall(string(bytes([kind]) + fields))
         except (OSError, EOFError) as error:
-            raise _dropped() from error
+            raise _connection_closed() from error
 
     def _receive(self) -> Reply:
         size_bytes = int.from_bytes(self._read(4), "big")
-        if size_bytes > _MOST_PACKET_BYTES:
-            raise _garbled()
+        if size_bytes > _MAX_PACKET_BYTES:
+            raise _protocol_error()
         return Reply(self._read(size_bytes))
 
     def _read(self, size_bytes: int) -> bytes:
         data = bytearray()
         while len(data) < size_bytes:
             if not (part := self._channel.recv(size_bytes - len(data))):
-                raise _dropped()
+                raise _connection_closed()
             data += part
         return bytes(data)
 
 
-def _garbled() -> ConnectionError:
+def _protocol_error() -> ConnectionError:
     return ConnectionError("the server's answer is not SFTP")
 
 
-def _dropped() -> ConnectionError:
+def _connection_closed() -> ConnectionError:
     return ConnectionError("the server closed the connection")

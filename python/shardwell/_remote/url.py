@@ -1,4 +1,4 @@
-"""A device's URL. It is written into the store, so one that may hold a secret is refused."""
+"""Parses device URLs. A URL is saved in the store, so one that may hold a secret is refused."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from shardwell._errors import InvalidArgument
 from shardwell._units import parse_seconds
 
 S3_PROTOCOLS = ("s3", "s3a")
-# Here an object appears whole, and a rename would be a copy and a delete.
+# Object stores other than S3. An upload is atomic there, and a rename is a copy and a delete.
 OBJECT_PROTOCOLS = ("abfs", "abfss", "az", "gcs", "gs", "oci", "oss")
 _S3_OPTIONS = ("endpoint", "profile", "region", "timeout")
 _PASSWORD = re.compile(r"://[^/]*:(?!\d+/)[^@]*@")
@@ -21,9 +21,11 @@ _ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./-]*)?
 
 @dataclass(frozen=True)
 class Url:
+    """A parsed device URL. `str` gives it without its options."""
+
     protocol: str
     path: str
-    """Without a slash at its end."""
+    """Everything between `://` and the query, without a trailing slash."""
     options: dict[str, str]
     timeout_seconds: float
 
@@ -32,11 +34,15 @@ class Url:
 
 
 def parse_url(text: str) -> Url:
-    """No message quotes a part that may be a secret."""
+    """Parse a device URL, or raise an InvalidArgument that quotes no possible secret."""
     address, _, query = text.partition("?")
     protocol, separator, path = address.partition("://")
     protocol = protocol.lower()
-    if not separator or not re.fullmatch(r"[a-z][a-z\d+._-]*", protocol) or "::" in _tail(path):
+    if (
+        not separator
+        or not re.fullmatch(r"[a-z][a-z\d+._-]*", protocol)
+        or "::" in _after_ipv6_address(path)
+    ):
         raise InvalidArgument("a device's URL is PROTOCOL://PATH, with one protocol and no '::'")
     is_s3 = protocol in S3_PROTOCOLS
     has_user = "@" in path.partition("/")[0] and (is_s3 or protocol.startswith("http"))
@@ -61,15 +67,15 @@ def parse_url(text: str) -> Url:
     try:
         timeout = parse_seconds(options.pop("timeout", "20"), "s")
     except InvalidArgument:
-        timeout = 0  # Its own message would quote the text.
+        timeout = 0  # That error quotes the value, which may be a secret.
     if not 0.1 <= timeout <= 86400:
         raise InvalidArgument(f"the timeout of {protocol}://{path} must be 0.1 to 86400 seconds")
     return Url(protocol, path, options, timeout)
 
 
 def login_settings(url: Url, *sections: str) -> dict[str, Any]:
-    """What those sections of fsspec's configuration say, and over that the URL's `host`, `port`,
-    `username` and `path`."""
+    """Return the settings in these sections of fsspec's configuration, overridden by the URL's
+    `host`, `port`, `username` and `path`."""
     import fsspec.config
     import fsspec.utils
 
@@ -81,8 +87,7 @@ def login_settings(url: Url, *sections: str) -> dict[str, Any]:
     return settings | {"host": settings.get("host", "").strip("[]")}
 
 
-def _tail(path: str) -> str:
-    """What follows an IPv6 address, if there is one."""
+def _after_ipv6_address(path: str) -> str:
     return path.rpartition("]")[2]
 
 
@@ -90,7 +95,7 @@ def _options(query: str, protocol: str, known: tuple[str, ...]) -> dict[str, str
     options: dict[str, str] = {}
     for item in filter(None, query.split("&")):
         key, _, value = item.partition("=")
-        key = key.lower().removesuffix("_url").removesuffix("_name")  # As s3fs spells them.
+        key = key.lower().removesuffix("_url").removesuffix("_name")  # Accept s3fs's spellings.
         if key not in known:
             raise InvalidArgument(
                 f"a {protocol}:// device's URL takes no option but {', '.join(known)}. Credentials"

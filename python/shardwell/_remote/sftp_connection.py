@@ -16,7 +16,7 @@ import paramiko
 
 from shardwell._remote.connection import Connection, RenamingConnection, make_missing_folders
 from shardwell._remote.known_hosts import KnownHost
-from shardwell._remote.link import Final
+from shardwell._remote.retry import PermanentError
 from shardwell._remote.sftp_protocol import Packet, Session, attributes, string, uint32, uint64
 from shardwell._remote.url import Url, login_settings
 
@@ -26,8 +26,8 @@ _HARD_LINK = "hardlink@openssh.com"
 _POSIX_RENAME = "posix-rename@openssh.com"
 _STATVFS = "statvfs@openssh.com"
 _READ, _WRITE, _CREATE, _EXCLUSIVE = 0x01, 0x02, 0x08, 0x20
-_PIECE_BYTES = 32768  # What every server must take in one packet.
-_REFUSALS = (Final, PermissionError, FileNotFoundError)
+_PIECE_BYTES = 32768  # Every server must accept this much data in one packet.
+_SERVER_ERRORS = (PermanentError, PermissionError, FileNotFoundError)
 
 # Without a handler, paramiko would print a traceback for each failure that it also raises.
 _LOG = logging.getLogger("shardwell.ssh")
@@ -35,16 +35,17 @@ _LOG.addHandler(logging.NullHandler())
 
 
 def connector(url: Url) -> Callable[[], Connection]:
-    return functools.partial(_Sftp, login_settings(url, "sftp", "ssh"))
+    """Return a function that opens a connection to `url`."""
+    return functools.partial(_SftpConnection, login_settings(url, "sftp", "ssh"))
 
 
 def _log_in(client: Any, settings: dict[str, Any]) -> None:
-    """The host key is checked before any credential is sent."""
+    """Connect and authenticate. The host key is checked before any credential is sent."""
     port = int(settings.get("port", 22))
     known = KnownHost(settings["host"], port)
 
     class Policy:
-        """paramiko is given no keys, so it asks this about each one."""
+        """Checks every host key: paramiko is given none, so it treats each as missing."""
 
         def missing_host_key(self, client: Any, name: str, key: Any) -> None:
             known.require(key.asbytes())
@@ -53,12 +54,12 @@ def _log_in(client: Any, settings: dict[str, Any]) -> None:
         if isinstance(link, socket.socket) and link.family != socket.AF_UNIX:
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         made = paramiko.Transport(link, **options)
-        # A server has keys of several types, and shows the first that the client asks for.
-        wishes = made.get_security_options()
-        wishes.key_types = sorted(wishes.key_types, key=known.has_key_for, reverse=True)
+        # A server presents the first key type that the client lists, so list the known types first.
+        security = made.get_security_options()
+        security.key_types = sorted(security.key_types, key=known.has_key_for, reverse=True)
         return made
 
-    # The last two are fsspec's own.
+    # temppath and host_key_policy are options of fsspec's SFTP client.
     not_for_paramiko = ("host", "path", "url_fragment", "temppath", "host_key_policy")
     login = {key: value for key, value in settings.items() if key not in not_for_paramiko}
     client.set_log_channel(_LOG.name)
@@ -71,7 +72,7 @@ def _log_in(client: Any, settings: dict[str, Any]) -> None:
         raise PermissionError(errno.EACCES, f"cannot log in: {str(error).rstrip('.')}") from error
 
 
-class _Sftp(RenamingConnection):
+class _SftpConnection(RenamingConnection):
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root = settings["path"] or "/"
         self._client = paramiko.SSHClient()
@@ -93,14 +94,14 @@ class _Sftp(RenamingConnection):
         entries: dict[str, int | None] = {}
         with self._handle(Packet.OPENDIR, string(path)) as handle, contextlib.suppress(EOFError):
             while True:
-                page = self._session.ask(Packet.READDIR, handle, Packet.NAME)
+                page = self._session.request(Packet.READDIR, handle, Packet.NAME)
                 for _ in range(page.number()):
                     name, _long_name, (size, kind) = page.text(), page.string(), page.attributes()
                     entries[name] = size if kind == stat.S_IFREG else None
         return {name: size for name, size in entries.items() if name not in (".", "..")}
 
     def read(self, path: str, offset: int, size: int) -> bytes:
-        """A server may give less than was asked anywhere in a file, and is then asked again."""
+        """Read with pipelined requests. A server may return a short read anywhere in a file."""
         data = bytearray()
         with self._open(path, _READ) as handle, contextlib.suppress(EOFError):
             count = 2
@@ -111,13 +112,15 @@ class _Sftp(RenamingConnection):
                     handle + uint64(offset + start) + uint32(asked)
                     for start, asked in zip(starts, sizes, strict=True)
                 )
-                replies = self._session.ask_all(Packet.READ, requests)
-                # `size` may be far more than the file has, so only a long file is read far ahead.
+                replies = self._session.request_all(Packet.READ, requests)
+                # `size` may far exceed the file, so the pipeline deepens only after two full reads.
                 count = 256
                 for asked, reply in zip(sizes, replies, strict=True):
                     part = reply.expect(Packet.DATA).string()
                     if not 0 < len(part) <= asked:
-                        raise Final(errno.EPROTO, f"the server gave {len(part)} bytes for {asked}")
+                        raise PermanentError(
+                            errno.EPROTO, f"the server gave {len(part)} bytes for {asked}"
+                        )
                     data += part
                     if len(part) < asked:
                         count = 1
@@ -127,7 +130,7 @@ class _Sftp(RenamingConnection):
     def size(self, path: str) -> int:
         size, _ = self._status(path)
         if size is None:
-            raise Final(errno.EPROTO, "the server does not tell the size of a file")
+            raise PermanentError(errno.EPROTO, "the server does not tell the size of a file")
         return size
 
     def upload(self, path: str, data: bytes) -> None:
@@ -137,35 +140,40 @@ class _Sftp(RenamingConnection):
                     handle + uint64(start) + string(data[start : start + _PIECE_BYTES])
                     for start in range(0, len(data), _PIECE_BYTES)
                 )
-                for reply in self._session.ask_all(Packet.WRITE, requests):
+                for reply in self._session.request_all(Packet.WRITE, requests):
                     reply.expect(Packet.STATUS)
                 if _FSYNC in self._session.extensions:
-                    self._session.ask(Packet.EXTENDED, string(_FSYNC) + handle)
-        except Final as error:
-            # Version 3 has no word for a full disk, and a store treats it unlike a broken one.
+                    self._session.request(Packet.EXTENDED, string(_FSYNC) + handle)
+        except PermanentError as error:
+            # SFTP 3 has no status code for a full disk, which a store must tell from a broken one.
             if error.errno == errno.EIO and self._lacks_room(len(data)):
-                raise Final(errno.ENOSPC, error.strerror) from error
+                raise PermanentError(errno.ENOSPC, error.strerror) from error
             raise
 
     def rename(self, old: str, new: str) -> None:
-        """The standard rename need not replace. Some servers have the other without saying so."""
+        """Try OpenSSH's POSIX rename first, because the standard one need not replace `new`.
+
+        Some servers support that extension without advertising it.
+        """
         paths = string(old) + string(new)
         try:
-            self._session.ask(Packet.EXTENDED, string(_POSIX_RENAME) + paths)
-        except _REFUSALS:
+            self._session.request(Packet.EXTENDED, string(_POSIX_RENAME) + paths)
+        except _SERVER_ERRORS:
             if _POSIX_RENAME in self._session.extensions:
                 raise
-            self._session.ask(Packet.RENAME, paths)
+            self._session.request(Packet.RENAME, paths)
 
     def link(self, old: str, new: str) -> bool:
         if _HARD_LINK in self._session.extensions:
-            with contextlib.suppress(*_REFUSALS):
-                self._session.ask(Packet.EXTENDED, string(_HARD_LINK) + string(old) + string(new))
+            with contextlib.suppress(*_SERVER_ERRORS):
+                self._session.request(
+                    Packet.EXTENDED, string(_HARD_LINK) + string(old) + string(new)
+                )
                 return True
         return False
 
     def remove(self, path: str) -> None:
-        self._session.ask(Packet.REMOVE, string(path))
+        self._session.request(Packet.REMOVE, string(path))
 
     def has_folder(self, path: str) -> bool:
         try:
@@ -178,21 +186,24 @@ class _Sftp(RenamingConnection):
 
     def _make_folder(self, path: str) -> None:
         try:
-            self._session.ask(Packet.MKDIR, string(path) + attributes(0o700))
-        except _REFUSALS:
+            self._session.request(Packet.MKDIR, string(path) + attributes(0o700))
+        except _SERVER_ERRORS:
             if not self.has_folder(path):
                 raise
         self.sync_folder(posixpath.dirname(path))
 
     def sync_folder(self, path: str) -> None:
-        """OpenSSH opens a folder as it does a file. A server that cannot, and one whose disk fails,
-        give the same answer. So a refusal counts once a folder has been synced."""
+        """Sync a folder by opening it as a file, which OpenSSH allows.
+
+        A server that does not allow it returns the same error as one whose disk fails. So the error
+        is raised only if this connection has synced a folder before.
+        """
         if _FSYNC not in self._session.extensions:
             return
         try:
             with self._open(path, _READ) as handle:
-                self._session.ask(Packet.EXTENDED, string(_FSYNC) + handle)
-        except Final:
+                self._session.request(Packet.EXTENDED, string(_FSYNC) + handle)
+        except PermanentError:
             if self._has_synced_folder:
                 raise
         except (PermissionError, FileNotFoundError):
@@ -201,13 +212,13 @@ class _Sftp(RenamingConnection):
             self._has_synced_folder = True
 
     def _status(self, path: str) -> tuple[int | None, int]:
-        return self._session.ask(Packet.STAT, string(path), Packet.ATTRS).attributes()
+        return self._session.request(Packet.STAT, string(path), Packet.ATTRS).attributes()
 
     def _lacks_room(self, size_bytes: int) -> bool:
         if _STATVFS in self._session.extensions:
-            with contextlib.suppress(*_REFUSALS):
+            with contextlib.suppress(*_SERVER_ERRORS):
                 fields = string(_STATVFS) + string(self.root)
-                reply = self._session.ask(Packet.EXTENDED, fields, Packet.EXTENDED_REPLY)
+                reply = self._session.request(Packet.EXTENDED, fields, Packet.EXTENDED_REPLY)
                 _, block_bytes, blocks, _, available = (reply.number(8) for _ in range(5))
                 return blocks > 0 and available * block_bytes <= size_bytes
         return False
@@ -217,11 +228,12 @@ class _Sftp(RenamingConnection):
 
     @contextlib.contextmanager
     def _handle(self, kind: Packet, fields: bytes) -> Iterator[bytes]:
-        """A server may report a failed write only in its answer to the close."""
-        handle = string(self._session.ask(kind, fields, Packet.HANDLE).string())
+        """Yield an open handle. The reply to the close is checked, as it may report a failed
+        write."""
+        handle = string(self._session.request(kind, fields, Packet.HANDLE).string())
         try:
             yield handle
-        except _REFUSALS:
-            self._session.ask_all(Packet.CLOSE, [handle])
+        except _SERVER_ERRORS:
+            self._session.request_all(Packet.CLOSE, [handle])
             raise
-        self._session.ask(Packet.CLOSE, handle)
+        self._session.request(Packet.CLOSE, handle)

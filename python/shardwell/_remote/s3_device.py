@@ -1,5 +1,8 @@
-"""A device in an S3 bucket. It makes S3's own calls through s3fs, because a file system's view
-hides what matters here: which 404 it was, whether a condition failed, and each page of a list."""
+"""A device in an S3 bucket.
+
+It calls the S3 API through s3fs and avoids most of s3fs's file system interface, which hides what a
+device needs: the kind of a 404, a failed precondition, and the pages of a listing.
+"""
 
 from __future__ import annotations
 
@@ -14,13 +17,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from shardwell._errors import NotFound
-from shardwell._remote.link import Final, Transient
 from shardwell._remote.remote_device import RemoteDevice, cannot_create, missing_package
+from shardwell._remote.retry import PermanentError, TransientError
 from shardwell._remote.url import Url
 
 _PARALLEL_REQUESTS = 32
 _PAGE_BYTES = 400_000
-_PASSING_CODES = (
+_TRANSIENT_CODES = (
     "BadDigest",
     "ConditionalRequestConflict",
     "IncompleteBody",
@@ -34,20 +37,20 @@ _NO_REGIONS = (None, "us-east-1", "aws-global", "auto")
 _loading = threading.Lock()
 
 
-class Refusal(Final):
-    """It keeps the HTTP status, and S3's name for the error."""
+class S3Error(PermanentError):
+    """An error response from S3, with its HTTP status and S3's error code."""
 
-    def __init__(self, status: int, code: str, words: str) -> None:
+    def __init__(self, status: int, code: str, message: str) -> None:
         is_full = status == 507 or code in _FULL_CODES
         number = errno.ENOSPC if is_full else errno.EACCES if status in (401, 403) else errno.EIO
-        super().__init__(number, words)
+        super().__init__(number, message)
         self.status = status
         self.code = code
 
 
 @functools.lru_cache(maxsize=8)
 def _client(options: frozenset[tuple[str, str]], timeout: float, environment: object) -> Any:
-    """Making one is slow, so devices share it while the `environment` stays the same."""
+    """Return a cached s3fs client, since making one is slow. `environment` is only a cache key."""
     import fsspec.config
     import s3fs
 
@@ -59,7 +62,7 @@ def _client(options: frozenset[tuple[str, str]], timeout: float, environment: ob
             "max_pool_connections": 4 * _PARALLEL_REQUESTS,
             "connect_timeout": 2 * timeout,
             "read_timeout": 2 * timeout,
-            # Many servers know only Content-MD5.
+            # Many S3-compatible servers support no checksum other than Content-MD5.
             "request_checksum_calculation": "when_required",
             "response_checksum_validation": "when_required",
             **configured.get("config_kwargs", {}),
@@ -80,8 +83,12 @@ def _client(options: frozenset[tuple[str, str]], timeout: float, environment: ob
 
 
 @contextlib.contextmanager
-def _translated() -> Iterator[None]:
-    """Only S3's own words for absence are taken for it: a bare 404 may be a proxy's."""
+def _translate_errors() -> Iterator[None]:
+    """Turn s3fs's errors into NotFound, TransientError or S3Error.
+
+    Only the codes NoSuchKey and NoSuchBucket mean absence, because a bare 404 may come from a
+    proxy.
+    """
     from botocore import exceptions
 
     try:
@@ -96,20 +103,22 @@ def _translated() -> Iterator[None]:
     except Exception as error:
         answer = error.__cause__
         if not isinstance(answer, exceptions.ClientError):
-            raise Transient(errno.EHOSTUNREACH, str(error) or type(error).__name__) from error
+            raise TransientError(errno.EHOSTUNREACH, str(error) or type(error).__name__) from error
         status = answer.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         details = answer.response.get("Error", {})
         code = details.get("Code") or str(status)
-        words = f"the server says {code} ({str(details.get('Message') or status).rstrip('.')})"
+        message = f"the server says {code} ({str(details.get('Message') or status).rstrip('.')})"
         if code in ("NoSuchKey", "NoSuchBucket"):
-            raise NotFound(words) from error
-        is_passing = code in _PASSING_CODES or status in (408, 429) or status >= 500
-        if is_passing and status not in (501, 507) and code not in _FULL_CODES:
-            raise Transient(errno.EIO, words) from error
-        raise Refusal(status, code, words) from error
+            raise NotFound(message) from error
+        is_transient = code in _TRANSIENT_CODES or status in (408, 429) or status >= 500
+        if is_transient and status not in (501, 507) and code not in _FULL_CODES:
+            raise TransientError(errno.EIO, message) from error
+        raise S3Error(status, code, message) from error
 
 
 class S3Device(RemoteDevice):
+    """A device whose objects are the keys under one prefix of a bucket."""
+
     def __init__(self, url: Url) -> None:
         super().__init__(url, _PARALLEL_REQUESTS)
         self._bucket, _, folder = url.path.partition("/")
@@ -127,10 +136,10 @@ class S3Device(RemoteDevice):
         return f"s3://{self._bucket}" + (f" at {server}" if server else "")
 
     def keeps_removed(self) -> bool:
-        """Old versions also stay where versioning was once on, and is suspended."""
+        """Whether versioning is on or suspended. A bucket keeps old versions in both states."""
         try:
             return "Status" in self._run(lambda: self._call("get_bucket_versioning"))
-        except Refusal:  # That question takes a permission of its own, and this one does not.
+        except S3Error:  # GetBucketVersioning needs its own permission, and HeadObject does not.
             return "VersionId" in self._run(lambda: self._head("label"))
 
     def _load(self) -> None:
@@ -145,7 +154,7 @@ class S3Device(RemoteDevice):
             raise missing_package(self._url, error, "Run: pip install 'shardwell[s3]'") from error
 
     def _call(self, operation: str, **arguments: object) -> Any:
-        with _translated():
+        with _translate_errors():
             return self._s3.call_s3(operation, Bucket=self._bucket, **arguments)
 
     def _make_bucket(self) -> None:
@@ -153,17 +162,17 @@ class S3Device(RemoteDevice):
         where = {"CreateBucketConfiguration": {"LocationConstraint": region}}
         try:
             self._call("create_bucket", **({} if region in _NO_REGIONS else where))
-        except Refusal as refusal:
-            if refusal.code != "BucketAlreadyOwnedByYou":
+        except S3Error as error:
+            if error.code != "BucketAlreadyOwnedByYou":
                 raise
 
     def _read(self, name: str, offset: int, size: int) -> bytes:
         path = f"{self._bucket}/{self._prefix}{name}"
         try:
-            with _translated():
+            with _translate_errors():
                 data: bytes = self._s3.cat_file(path, start=offset, end=offset + size)
-        except Refusal as refusal:
-            if refusal.status == 416:
+        except S3Error as error:
+            if error.status == 416:
                 return b""
             raise
         return data
@@ -173,23 +182,24 @@ class S3Device(RemoteDevice):
         self._call("put_object", Key=self._prefix + name, Body=data, ContentMD5=digest, **condition)
 
     def _create(self, name: str, data: bytes) -> bool:
-        """The HTTP client may repeat a request unasked, so the object says who made it."""
-        mark = os.urandom(16).hex()
+        """Put with If-None-Match. The HTTP client may resend a request that succeeded, so the
+        object carries a random token by which this call recognises it as its own."""
+        creator = os.urandom(16).hex()
         try:
             self._run(
-                lambda: self._write(name, data, IfNoneMatch="*", Metadata={"creator": mark}),
+                lambda: self._write(name, data, IfNoneMatch="*", Metadata={"creator": creator}),
                 len(data),
             )
-        except Refusal as refusal:
-            if refusal.status == 501:
-                raise cannot_create(str(refusal.strerror)) from refusal
-            if refusal.status != 412:
+        except S3Error as error:
+            if error.status == 501:
+                raise cannot_create(str(error.strerror)) from error
+            if error.status != 412:
                 raise
             try:
                 found = self._run(lambda: self._head(name)).get("Metadata", {})
-            except NotFound:  # The winner has removed it since.
+            except NotFound:  # Another writer created the object and has removed it again.
                 return False
-            return mark in found.values()
+            return creator in found.values()
         return True
 
     def _size(self, name: str) -> int:
@@ -198,9 +208,9 @@ class S3Device(RemoteDevice):
     def _head(self, name: str) -> Any:
         try:
             return self._call("head_object", Key=self._prefix + name)
-        except Refusal as refusal:
-            self._read(name, 0, 1)  # The answer to HEAD has no body to say why.
-            raise Transient(errno.EIO, refusal.strerror) from refusal
+        except S3Error as error:
+            self._read(name, 0, 1)  # A HEAD response has no error code, so let a GET raise it.
+            raise TransientError(errno.EIO, error.strerror) from error
 
     def _delete(self, name: str) -> None:
         self._call("delete_object", Key=self._prefix + name)
@@ -225,6 +235,6 @@ class S3Device(RemoteDevice):
 
     def _page(self, prefix: str, after: dict[str, str]) -> Any:
         page = self._call("list_objects_v2", Prefix=prefix, Delimiter="/", **after)
-        if "IsTruncated" not in page:  # Such as a login page, which would pass for an empty list.
-            raise Transient(errno.EPROTO, "the answer is not a list of objects")
+        if "IsTruncated" not in page:  # A proxy's login page would parse as an empty list.
+            raise TransientError(errno.EPROTO, "the answer is not a list of objects")
         return page

@@ -1,4 +1,4 @@
-"""A device on a server of files: SFTP, FTP, or any other that fsspec knows."""
+"""A device on a file server: SFTP, FTP, or any other protocol that fsspec supports."""
 
 from __future__ import annotations
 
@@ -12,44 +12,53 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from shardwell._errors import NotFound
-from shardwell._remote.connection import Connection, temporary_path, unfit
-from shardwell._remote.link import Final, Transient
+from shardwell._remote.connection import Connection, temporary_path, unsafe_server
 from shardwell._remote.remote_device import (
     CREATE_CHECK,
     HIDDEN_PREFIX,
     RemoteDevice,
     missing_package,
 )
+from shardwell._remote.retry import PermanentError, TransientError
 from shardwell._remote.url import OBJECT_PROTOCOLS, Url
 
-# Each module has `connector(url)`, which imports its client and returns a function that connects.
-# fsspec's own clients for these hide failures: of a close in SFTP, and of a listing in FTP.
-_MODULES = {"ftp": "ftp", "sftp": "sftp", "ssh": "sftp"}
-_FINAL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOTSUP, errno.ENODEV)
-_FINAL_ERRORS = (Final, PermissionError, NotImplementedError, NotADirectoryError, TypeError)
+_PERMANENT_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOTSUP, errno.ENODEV)
+_PERMANENT_ERRORS = (
+    PermanentError,
+    PermissionError,
+    NotImplementedError,
+    NotADirectoryError,
+    TypeError,
+)
 _LIST_BYTES = 4 << 20
 
 
-class FileDevice(RemoteDevice):
-    """Many clients are not safe from several threads, so each request has its own connection."""
+class FileServerDevice(RemoteDevice):
+    """A device that runs each request on a pooled `Connection`, as few clients are thread-safe.
 
-    def __init__(self, url: Url) -> None:
+    The module named `connection_module` defines `connector(url)`, which returns a function that
+    opens a connection.
+    """
+
+    def __init__(self, url: Url, connection_module: str) -> None:
         super().__init__(url, 16 if url.protocol in OBJECT_PROTOCOLS else 4)
-        # By process, as a child must not speak on the connections of its parent.
+        self._connection_module = connection_module
+        # The pool is keyed by process id, because a forked child must not use its parent's sockets.
         self._idle: defaultdict[int, list[Connection]] = defaultdict(list)
         weakref.finalize(self, _close_idle, self._idle)
         self._connect: Callable[[], Connection] | None = None
-        with contextlib.suppress(OSError):  # Without its package, the device is only missing.
+        # If the client package is absent, the store still opens and reports this device as missing.
+        with contextlib.suppress(OSError):
             self._load()
 
     def prepare(self) -> None:
-        """It also refuses a server that does not do what a store relies on."""
+        """Create the device's folder, and check that the server behaves as a store needs."""
 
         def attempt() -> None:
             with self._connection() as connection:
                 connection.make_folders(connection.root)
                 connection.check()
-                _try_out(connection)
+                _smoke_test(connection)
 
         self._run(attempt)
 
@@ -64,15 +73,16 @@ class FileDevice(RemoteDevice):
     def _load(self) -> None:
         if self._connect is not None:
             return
-        module = "shardwell._remote." + _MODULES.get(self._url.protocol, "fsspec_connection")
         try:
-            self._connect = importlib.import_module(module).connector(self._url)
+            self._connect = importlib.import_module(self._connection_module).connector(self._url)
         except ImportError as error:
             raise missing_package(self._url, error, "Install it and fsspec with pip") from error
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Connection]:
-        """One that fails is dropped, as it may be broken."""
+        """Borrow a connection from the pool, or open one. After a failure it is closed, since it
+        may be broken, and any error that is not known to be permanent becomes a
+        `TransientError`."""
         assert self._connect is not None
         idle = self._idle[os.getpid()]
         connection = None
@@ -89,14 +99,18 @@ class FileDevice(RemoteDevice):
             if connection is not None:
                 connection.close()
             number = getattr(error, "errno", 0)
-            if isinstance(error, (Transient, *_FINAL_ERRORS)) or number in _FINAL_ERRNOS:
+            if (
+                isinstance(error, (TransientError, *_PERMANENT_ERRORS))
+                or number in _PERMANENT_ERRNOS
+            ):
                 raise
-            raise Transient(errno.EIO, f"{type(error).__name__}: {error}") from error
+            raise TransientError(errno.EIO, f"{type(error).__name__}: {error}") from error
         idle.append(connection)
 
     @contextlib.contextmanager
     def _object(self, name: str) -> Iterator[tuple[Connection, str]]:
-        """Servers say "no such file" for all sorts of failures, so a listing must agree."""
+        """Yield a connection and the object's path. Raise NotFound only if a listing confirms the
+        absence, because servers report "no such file" for many other failures."""
         with self._connection() as connection:
             try:
                 yield connection, _path(connection, name)
@@ -155,7 +169,7 @@ class FileDevice(RemoteDevice):
                 path = _path(connection, name)
                 if connection.create(path, data):
                     return True
-                if attempts == 1 or not connection.holds(path, data):
+                if attempts == 1 or not connection.has_content(path, data):
                     return False
                 connection.sync_folder(posixpath.dirname(path))  # An earlier attempt made it.
                 return True
@@ -174,19 +188,19 @@ def _path(connection: Connection, name: str) -> str:
     return f"{connection.root.rstrip('/')}/{name}" if name else connection.root
 
 
-def _try_out(connection: Connection) -> None:
+def _smoke_test(connection: Connection) -> None:
     """Write an object, replace it, list it, and read a part of it."""
     path = temporary_path(connection.root)
     data = b"0123456789"
     try:
         connection.put(path, b"old")
         connection.put(path, data)
-        if not connection.holds(path, data):
-            raise unfit("it does not replace a file when it is told to")
+        if not connection.has_content(path, data):
+            raise unsafe_server("it does not replace a file when it is told to")
         if connection.list(connection.root).get(posixpath.basename(path)) != len(data):
-            raise unfit("it does not list a file that was just written, with its size")
+            raise unsafe_server("it does not list a file that was just written, with its size")
         if connection.read(path, 3, 4) != data[3:7]:
-            raise unfit("it does not give the part of a file that is asked for")
+            raise unsafe_server("it does not give the part of a file that is asked for")
     finally:
         with contextlib.suppress(OSError):  # These credentials may be unable to delete.
             connection.remove(path)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from shardwell._remote.connection import Connection, RenamingConnection, make_missing_folders
-from shardwell._remote.link import Final
+from shardwell._remote.retry import PermanentError
 from shardwell._remote.url import Url, login_settings
 
 _ERRNOS = {"452": errno.ENOSPC, "530": errno.EACCES, "552": errno.EDQUOT, "553": errno.EACCES}
@@ -25,12 +25,13 @@ _LONG_LINE = re.compile(r"(\S)\S{9,}\s+(?:\S+\s+){2,3}(\d+)\s+(?:\S+\s+){3}(.+)"
 
 
 def connector(url: Url) -> Callable[[], Connection]:
+    """Return a function that opens a connection to `url`."""
     settings = {"timeout": max(30, 2 * url.timeout_seconds)} | login_settings(url, "ftp")
-    return functools.partial(_Ftp, settings)
+    return functools.partial(_FtpConnection, settings)
 
 
 class _ImplicitTls(ftplib.FTP_TLS):
-    """It speaks TLS from the first byte, so before it reads the greeting."""
+    """An FTP client for implicit TLS, which starts TLS before it reads the server's greeting."""
 
     def getresp(self) -> str:
         if self.sock is not None and not isinstance(self.sock, ssl.SSLSocket):
@@ -40,28 +41,33 @@ class _ImplicitTls(ftplib.FTP_TLS):
 
 
 @contextlib.contextmanager
-def _translated(may_be_absent: bool = True) -> Iterator[None]:
-    """Replies from 400 to 499 are of failures that may pass, and those from 500 are final."""
+def _translate_errors(may_be_absent: bool = True) -> Iterator[None]:
+    """Turn ftplib's errors into those of a `Connection`.
+
+    4xx replies are transient, except for a full disk, and 5xx replies are permanent. With
+    `may_be_absent`, 550 is FileNotFoundError.
+    """
     try:
         yield
     except ssl.SSLCertVerificationError as error:
-        raise Final(
+        raise PermanentError(
             errno.EKEYREJECTED,
             f"the server's certificate is not trusted ({error.verify_message}). If it is your own,"
             " name its file in SSL_CERT_FILE",
         ) from error
     except ftplib.Error as error:
-        code, words = str(error)[:3], f"the server says {str(error).rstrip('.')}"
+        code, message = str(error)[:3], f"the server says {str(error).rstrip('.')}"
         if code == _UNAVAILABLE and may_be_absent:
-            raise FileNotFoundError(errno.ENOENT, words) from error
+            raise FileNotFoundError(errno.ENOENT, message) from error
         if code in _ERRNOS or isinstance(error, ftplib.error_perm):
-            raise Final(_ERRNOS.get(code, errno.EIO), words) from error
-        raise ConnectionError(words) from error
+            raise PermanentError(_ERRNOS.get(code, errno.EIO), message) from error
+        raise ConnectionError(message) from error
 
 
-class _Ftp(RenamingConnection):
+class _FtpConnection(RenamingConnection):
     def __init__(self, settings: dict[str, Any]) -> None:
-        """As in fsspec, `tls` is True for TLS on request, and a word for TLS from the start."""
+        """As in fsspec, the setting `tls` is True for explicit TLS, or a string for implicit
+        TLS."""
         self.root = "/" + settings["path"].strip("/")
         options = {key: settings[key] for key in ("timeout", "encoding") if key in settings}
         self._ftp: ftplib.FTP
@@ -71,7 +77,7 @@ class _Ftp(RenamingConnection):
         else:
             self._ftp = ftplib.FTP(**options)
         try:
-            with _translated(may_be_absent=False):
+            with _translate_errors(may_be_absent=False):
                 self._ftp.connect(settings["host"], int(settings.get("port", 21)))
                 self._ftp.login(
                     *(settings.get(key) or "" for key in ("username", "password", "acct"))
@@ -85,10 +91,10 @@ class _Ftp(RenamingConnection):
     def close(self) -> None:
         self._ftp.close()
 
-    @_translated()
+    @_translate_errors()
     def list(self, path: str) -> dict[str, int | None]:
         self._ftp.cwd(path)  # Some servers list an absent folder as an empty one.
-        with _translated(may_be_absent=False):
+        with _translate_errors(may_be_absent=False):
             try:
                 entries = {
                     name: int(facts["size"]) if kind == "file" else None
@@ -102,7 +108,7 @@ class _Ftp(RenamingConnection):
         return {name: size for name, size in entries.items() if name not in (".", "..")}
 
     def _long_list(self) -> dict[str, int | None]:
-        """For a server without MLSD, such as vsftpd."""
+        """List the current folder with LIST, for a server without MLSD, such as vsftpd."""
         text = io.StringIO()
         self._ftp.retrlines("LIST -a", functools.partial(print, file=text))
         entries: dict[str, int | None] = {}
@@ -112,10 +118,12 @@ class _Ftp(RenamingConnection):
                 name = name.partition(" -> ")[0] if kind == "l" else name
                 entries[name] = int(size) if kind == "-" else None
             elif line and not line.startswith("total "):
-                raise Final(errno.EPROTO, f"the server's listing is not understood: {line!r}")
+                raise PermanentError(
+                    errno.EPROTO, f"the server's listing is not understood: {line!r}"
+                )
         return entries
 
-    @_translated()
+    @_translate_errors()
     def read(self, path: str, offset: int, size: int) -> bytes:
         data = bytearray()
         self._ftp.voidcmd("TYPE I")
@@ -127,33 +135,35 @@ class _Ftp(RenamingConnection):
         try:
             self._ftp.voidresp()
         except (ftplib.error_temp, ftplib.error_perm):
-            if len(data) < size:  # Otherwise it only complains that the rest was not taken.
+            if (
+                len(data) < size
+            ):  # Otherwise the error only reports that we closed the stream early.
                 raise
         return bytes(data)
 
-    @_translated()
+    @_translate_errors()
     def size(self, path: str) -> int:
         self._ftp.voidcmd("TYPE I")
         return int(self._ftp.voidcmd(f"SIZE {path}")[3:])
 
-    @_translated(may_be_absent=False)
+    @_translate_errors(may_be_absent=False)
     def upload(self, path: str, data: bytes) -> None:
         try:
             self._ftp.storbinary(f"STOR {path}", io.BytesIO(data), _PIECE_BYTES)
         except (BrokenPipeError, ConnectionResetError):
-            self._ftp.voidresp()  # A server that is full hangs up on the data, and then says why.
+            self._ftp.voidresp()  # If the server closed because it is full, this raises that.
             raise
 
-    @_translated()
+    @_translate_errors()
     def rename(self, old: str, new: str) -> None:
         self._ftp.rename(old, new)
 
-    @_translated()
+    @_translate_errors()
     def remove(self, path: str) -> None:
         self._ftp.delete(path)
 
     def has_folder(self, path: str) -> bool:
-        with contextlib.suppress(FileNotFoundError), _translated():
+        with contextlib.suppress(FileNotFoundError), _translate_errors():
             self._ftp.cwd(path)
             return True
         return False
@@ -163,12 +173,12 @@ class _Ftp(RenamingConnection):
 
     def _make_folder(self, path: str) -> None:
         try:
-            with _translated(may_be_absent=False):
+            with _translate_errors(may_be_absent=False):
                 self._ftp.mkd(path)
-        except Final:
+        except PermanentError:
             if not self.has_folder(path):
                 raise
             return
-        # Like a local device's folders, it is private, if the server has a way to say so.
+        # Make the folder private, like those of a local device, if the server supports chmod.
         with contextlib.suppress(ftplib.error_perm):
             self._ftp.sendcmd(f"SITE CHMOD 700 {path}")

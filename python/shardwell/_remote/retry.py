@@ -1,4 +1,4 @@
-"""Requests to one remote device: time-outs, retries, and knowing when it is slow or down."""
+"""Runs the requests of one remote device, with time-outs, retries and outage detection."""
 
 from __future__ import annotations
 
@@ -15,45 +15,49 @@ from typing import TypeVar
 
 _Result = TypeVar("_Result")
 
-_FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 5.0
-_LEAST_ATTEMPTS = 3
-_LEAST_BYTES_PER_SECOND = 8192
+_BASE_BACKOFF_SECONDS = 0.1
+_MAX_BACKOFF_SECONDS = 5.0
+_MIN_ATTEMPTS = 3
+_MIN_BYTES_PER_SECOND = 8192
 _PROBE_SECONDS = 1.0
-_MEMORY_SECONDS = 60.0
+_LAG_WINDOW_SECONDS = 60.0
 
 
-class Transient(OSError):
-    """A failure that may pass, after which a write may or may not have happened."""
+class TransientError(OSError):
+    """A failure that a retry may not meet. A write that fails so may or may not have happened."""
 
 
-class Final(OSError):
-    """A failure that the server has reported, and that another attempt would meet again."""
+class PermanentError(OSError):
+    """A failure that the server has reported, and that a retry would meet again."""
 
 
-class Link:
-    """Any exception of a request but `Transient` is the device's answer, and is final.
+class RequestRunner:
+    """Runs at most `parallel` requests at once, and retries those that raise `TransientError`.
 
-    A device that gives no answer for `timeout_seconds` is down. Requests then fail at once, while
-    `probe`, a small read, finds out in the background whether it is back. Thread-safe.
+    Any other exception counts as an answer from the device, and goes to the caller. A device that
+    gives no answer for `timeout_seconds` is marked down. Requests then fail within about a second,
+    while `probe`, a small read, checks in the background whether it is back. Thread-safe.
     """
 
     def __init__(self, probe: Callable[[], object], timeout_seconds: float, parallel: int) -> None:
         self._probe = probe
         self._timeout = timeout_seconds
-        self._turns = threading.Semaphore(parallel)
+        self._slots = threading.Semaphore(parallel)
         self._lock = threading.Lock()
         self._answered_at = -math.inf
-        self._gave_up_at = -math.inf
-        self._outage: Transient | None = None
+        self._marked_down_at = -math.inf
+        self._outage: TransientError | None = None
         self._probing: Future[object] | None = None
         self._probed_at = -math.inf
         self._reads: deque[tuple[float, float]] = deque(maxlen=3)
 
     def run(self, request: Callable[[], _Result], size_bytes: int = 0) -> _Result:
-        """Repeat `request`, which moves about `size_bytes`, with growing pauses until it has an
-        answer. A device that has never answered gets only a few attempts."""
-        with self._turns:
+        """Run `request`, retrying with exponential backoff, and return its result.
+
+        `size_bytes` is about how much it transfers, and extends its time-out. A device that has
+        never answered gets only a few attempts.
+        """
+        with self._slots:
             self._require_up()
             start = time.monotonic()
             attempt = 0
@@ -61,17 +65,17 @@ class Link:
                 attempt += 1
                 try:
                     return self._await(self._start(request), size_bytes)
-                except Transient as error:
+                except TransientError as error:
                     is_late = time.monotonic() - start > self._timeout
-                    is_stranger = self._answered_at == -math.inf
-                    if self._outage or (attempt >= _LEAST_ATTEMPTS and (is_late or is_stranger)):
-                        self._give_up(error)
+                    never_answered = self._answered_at == -math.inf
+                    if self._outage or (attempt >= _MIN_ATTEMPTS and (is_late or never_answered)):
+                        self._mark_down(error)
                         raise
-                pause = min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS)
-                time.sleep(random.uniform(pause / 2, pause))
+                backoff = min(_BASE_BACKOFF_SECONDS * 2**attempt, _MAX_BACKOFF_SECONDS)
+                time.sleep(random.uniform(backoff / 2, backoff))
 
     def read(self, request: Callable[[], bytes], size_bytes: int) -> bytes:
-        """`run`, for a request that counts towards `lag_seconds`."""
+        """Like `run`, and also record the request's latency for `lag_seconds`."""
 
         def timed() -> bytes:
             start = time.monotonic()
@@ -84,23 +88,23 @@ class Link:
         return self.run(timed, size_bytes)
 
     def lag_seconds(self) -> float:
-        """Old measurements are forgotten, so that a device that is avoided gets another chance."""
+        """Implement `Device.lag_seconds`. Samples expire, so a slow device is tried again later."""
         if self._outage:
             return math.inf
-        since = time.monotonic() - _MEMORY_SECONDS
-        if self._gave_up_at > since:
+        since = time.monotonic() - _LAG_WINDOW_SECONDS
+        if self._marked_down_at > since:
             return self._timeout
         with self._lock:
             return statistics.median_low([lag for at, lag in self._reads if at > since] or [0.0])
 
     def _start(self, request: Callable[[], _Result]) -> Future[_Result]:
-        """On a thread that nothing joins, as a request may never end."""
+        """Start `request` on a daemon thread, which is never joined because it may hang."""
         outcome: Future[_Result] = Future()
 
         def work() -> None:
             try:
                 result = request()
-            except Transient as error:
+            except TransientError as error:
                 outcome.set_exception(error)
             except BaseException as error:
                 self._answered_at, self._outage = time.monotonic(), None
@@ -113,8 +117,11 @@ class Link:
         return outcome
 
     def _await(self, outcome: Future[_Result], size_bytes: int) -> _Result:
-        """Probes tell a long transfer from a dead device. Time is counted in waits, not read from
-        a clock, so that a process that was suspended does not blame the device."""
+        """Wait for a request, and meanwhile probe to tell a long transfer from a dead device.
+
+        Time is counted in waits and not read from a clock, so that a suspended process does not
+        mark the device down when it resumes.
+        """
         step = self._timeout / 4
         waits = silent_waits = 0
         heard_at = self._answered_at
@@ -122,20 +129,20 @@ class Link:
             waits += 1
             silent_waits = silent_waits + 1 if heard_at == self._answered_at else 1
             heard_at = self._answered_at
-            late = Transient(errno.ETIMEDOUT, f"no answer in {waits * step:g} s")
+            late = TransientError(errno.ETIMEDOUT, f"no answer in {waits * step:g} s")
             if silent_waits >= 4:
-                self._give_up(late)
+                self._mark_down(late)
                 raise late
-            if waits * step > self._timeout + size_bytes / _LEAST_BYTES_PER_SECOND:
+            if waits * step > self._timeout + size_bytes / _MIN_BYTES_PER_SECOND:
                 raise late
             self._start_probe()
         return outcome.result()
 
-    def _give_up(self, cause: Transient) -> None:
-        self._gave_up_at, self._outage = time.monotonic(), self._outage or cause
+    def _mark_down(self, cause: TransientError) -> None:
+        self._marked_down_at, self._outage = time.monotonic(), self._outage or cause
 
     def _start_probe(self) -> tuple[Future[object], float]:
-        """The probe that is under way or has just been made, and its age."""
+        """Start a probe unless a recent one will do. Return the probe and its age in seconds."""
         with self._lock:
             age = time.monotonic() - self._probed_at
             is_running = self._probing is not None and not self._probing.done()
@@ -149,4 +156,4 @@ class Link:
             probing, age = self._start_probe()
             wait([probing], max(0.0, _PROBE_SECONDS - age))
         if cause := self._outage:
-            raise Transient(cause.errno, cause.strerror)
+            raise TransientError(cause.errno, cause.strerror)
