@@ -1,1 +1,1 @@
-"""Pictures. They need matplotlib, which is optional."""
+"""Plots of tuning runs, analyses, plans, simulations and surveys. They need matplotlib."""

@@ -1,4 +1,4 @@
-"""What every picture shares. Import it only to draw: matplotlib is optional, and slow to load."""
+"""Creates and saves figures. Import it only to draw: matplotlib is optional and slow to load."""
 
 import io
 import os
@@ -24,14 +24,15 @@ __all__ = [
     "Rectangle",
     "check_path",
     "new_figure",
-    "quieten",
     "save",
+    "style_axes",
 ]
 
-# They can be told apart with any kind of colour vision. The first marks a choice.
+# A colour-blind-safe palette. The first colour highlights what was chosen or proposed.
 COLOURS = ("#d95f02", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e6ab02", "#555555")
 
-# Our pictures carry this in their metadata, where the format has any. No other file is replaced.
+# Plots carry this text in their metadata. An existing file is replaced only if it has the text or
+# is empty, so that a mistyped --plot cannot destroy other data.
 _MARK = "Drawn by shardwell"
 _METADATA: dict[str, dict[str, str | None]] = {
     "png": {"Software": _MARK},
@@ -40,7 +41,7 @@ _METADATA: dict[str, dict[str, str | None]] = {
     "eps": {"Creator": _MARK},
     "ps": {"Creator": _MARK},
 }
-_LARGEST_PICTURE_BYTES = 64 << 20
+_MAX_PICTURE_BYTES = 64 << 20
 
 
 def _format(path: str) -> str:
@@ -52,14 +53,14 @@ def _may_replace(path: str) -> bool:
         return False
     try:
         with open(path, "rb") as file:
-            content = file.read(_LARGEST_PICTURE_BYTES)
+            content = file.read(_MAX_PICTURE_BYTES)
     except OSError as error:
         raise IoError(f"cannot read {path}: {error.strerror}") from None
     return not content or _MARK.encode() in content
 
 
 def check_path(path: str) -> None:
-    """Raise InvalidArgument now for what would otherwise fail after all the work."""
+    """Raise InvalidArgument if `path` has an unknown suffix, no folder, or a file to preserve."""
     if _format(path) not in FigureCanvasBase.get_supported_filetypes():
         raise InvalidArgument(f"cannot tell a picture format from {path}. End it in .png or .svg")
     if not os.path.isdir(os.path.dirname(path) or "."):
@@ -75,15 +76,16 @@ def new_figure(width_inches: float, height_inches: float) -> Figure:
     return Figure(figsize=(width_inches, height_inches), layout="constrained")
 
 
-def quieten(axes: Axes) -> None:
-    """A faint grid and no box, so that the data stands out."""
+def style_axes(axes: Axes) -> None:
+    """Add a faint grid and remove the top and right borders."""
     axes.grid(color="0.92")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
 
 
 def save(figure: Figure, path: str) -> None:
-    """An SVG keeps its text as text, and is the same bytes each time."""
+    """Write `figure` in the format of the path's suffix. An SVG is reproducible and keeps its
+    text."""
     check_path(path)
     picture = io.BytesIO()
     kind = _format(path)

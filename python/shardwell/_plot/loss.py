@@ -1,15 +1,13 @@
-"""The picture of simulations: the probability of loss against time."""
+"""Plots the probability of loss against time, for `simulate`."""
 
 from __future__ import annotations
 
 import itertools
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-from shardwell._plot.figure import COLOURS, Axes, check_path, new_figure, quieten, save
-
-if TYPE_CHECKING:
-    from shardwell._reliability.simulation import Simulation
+from shardwell._plot.figure import COLOURS, Axes, check_path, new_figure, save, style_axes
+from shardwell._plot.inputs import Simulation
 
 
 def _draw_one(axes: Axes, run: Simulation, name: str, colour: str) -> None:
@@ -28,7 +26,7 @@ def _draw_one(axes: Axes, run: Simulation, name: str, colour: str) -> None:
         axes.plot(*zip(*exact, strict=True), "o", color=colour, markersize=4, fillstyle="none")
 
 
-def draw(simulations: list[Simulation], path: str) -> None:
+def draw(simulations: Sequence[Simulation], path: str) -> None:
     check_path(path)
     names = [
         textwrap.shorten(run.code.replace("/", " /"), 40, placeholder="...") for run in simulations
@@ -52,6 +50,6 @@ def draw(simulations: list[Simulation], path: str) -> None:
     axes.set_ylabel("probability that data has been lost")
     axes.set_title("Loss over time, with 95% intervals", loc="left", fontweight="bold")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    quieten(axes)
+    style_axes(axes)
     figure.supxlabel("\n".join(notes), x=0.01, ha="left", fontsize=7.5, color="0.35")
     save(figure, path)

@@ -1,10 +1,10 @@
-"""The picture of a survey: the saving at each chunk size, and how widely chunks are shared."""
+"""Plots the saving at each chunk size and how often chunks recur, for `survey`."""
 
 from __future__ import annotations
 
-from shardwell._plot import figure as _plot
-from shardwell._plot.figure import COLOURS, Axes
-from shardwell._store.survey import SurveyReport, copies_label, size_label
+from shardwell._plot.figure import COLOURS, Axes, new_figure, save, style_axes
+from shardwell._plot.inputs import SurveyReport
+from shardwell._units import copies_label, size_label
 
 _BAR_WIDTH = 0.4
 
@@ -42,10 +42,10 @@ def _draw_sharing(axes: Axes, report: SurveyReport) -> None:
 
 
 def draw(report: SurveyReport, path: str) -> None:
-    figure = _plot.new_figure(11, 4.4)
+    figure = new_figure(11, 4.4)
     for place, draw_part in enumerate((_draw_savings, _draw_sharing), 1):
         axes = figure.add_subplot(1, 2, place)
         draw_part(axes, report)
         axes.legend(frameon=False)
-        _plot.quieten(axes)
-    _plot.save(figure, path)
+        style_axes(axes)
+    save(figure, path)

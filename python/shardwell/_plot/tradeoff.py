@@ -1,16 +1,13 @@
-"""Pictures of the trade-off between codes."""
+"""Plots the trade-offs between codes, for `analyze` and `plan`."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shardwell._plot.figure import COLOURS, Axes, Bbox, new_figure, quieten, save
-
-if TYPE_CHECKING:
-    from shardwell._reliability.analysis import Analysis
-    from shardwell._reliability.plan import Plan, Proposal
+from shardwell._plot.figure import COLOURS, Axes, Bbox, new_figure, save, style_axes
+from shardwell._plot.inputs import Analysis, Plan, Proposal
 
 _MARKERS = "osD^vP"
 _FAMILIES = {
@@ -41,7 +38,7 @@ def _short(spec: str) -> str:
 
 
 def _label(axes: Axes, points: Sequence[tuple[float, float, str]]) -> None:
-    """Write each name where it covers the least of the points and of the other names."""
+    """Label each point, at the offset that overlaps the fewest points and other labels."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     frame = axes.get_window_extent()
     taken = [
@@ -79,7 +76,7 @@ def _draw_costs(axes: Axes, codes: Sequence[Analysis]) -> None:
 
 
 def _draw_losses(axes: Axes, codes: Sequence[Analysis]) -> None:
-    """A scale of logarithms has no zero, so a row below it stands for that."""
+    """Plot the share of erasures that lose data on a log scale, with an extra row for zero."""
     last = max(min(code.m + 1, code.distance + 6) for code in codes)
     least = min(share for code in codes for share in (*code.ftv[:last], 0.1) if share > 0)
     decades = min(math.ceil(-math.log10(least)), 30)
@@ -110,8 +107,8 @@ def draw_analyses(codes: Sequence[Analysis], path: str) -> None:
     costs, losses = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
     _draw_costs(costs, codes)
     _draw_losses(losses, codes)
-    quieten(costs)
-    quieten(losses)
+    style_axes(costs)
+    style_axes(losses)
     _label(costs, [(code.overhead, code.recovery_size, _short(code.code)) for code in codes])
     save(figure, path)
 
@@ -119,14 +116,14 @@ def draw_analyses(codes: Sequence[Analysis], path: str) -> None:
 def _draw_choices(
     axes: Axes, plan: Plan, others: Sequence[Proposal], across: Callable[[Proposal], float]
 ) -> list[tuple[float, float, str]]:
-    """Nines against one cost. Returns the points to name."""
+    """Plot nines against the cost `across`. Return the proposals' points, for `_label`."""
     goal = plan.goal.nines
     top = max(goal or 0, *(proposal.nines for proposal in plan.proposals))
     top += max(top / 3, 2)
     for index, (family, prefixes) in enumerate(_FAMILIES.items(), 1):
-        kin = [one for one in others if one.code.startswith(prefixes) and one.nines < top]
-        if kin:
-            xs, ys = [across(one) for one in kin], [one.nines for one in kin]
+        members = [one for one in others if one.code.startswith(prefixes) and one.nines < top]
+        if members:
+            xs, ys = [across(one) for one in members], [one.nines for one in members]
             axes.plot(xs, ys, ls="", ms=4, alpha=0.4, mew=0, label=family, **_style(index))
     points = [
         (across(proposal), proposal.nines, f"{number}. {_short(proposal.code)}")
@@ -139,7 +136,7 @@ def _draw_choices(
     axes.margins(x=0.12)
     axes.set_ylim(0, top)
     axes.set_xlim(left=0)
-    quieten(axes)
+    style_axes(axes)
     return points
 
 

@@ -1,17 +1,17 @@
-"""The picture of a tuning run: a grid of backends by workload, and the kernel variants by case."""
+"""Plots the speeds of field backends and kernel variants, for `tune`."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from shardwell._errors import InvalidArgument
 from shardwell._plot.figure import COLOURS, Axes, Rectangle, check_path, new_figure, save
+from shardwell._plot.inputs import Comparison, Tuning
 
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
-
-    from shardwell._codes.tune import Comparison, Tuning
 
 _CHOICE_COLOUR = COLOURS[0]
 _ROW_INCHES = 0.23
@@ -22,8 +22,8 @@ def _speed_text(bytes_per_second: float) -> str:
     return f"{gigabytes:.0f}" if gigabytes >= 9.95 else f"{gigabytes:#.2g}"
 
 
-def _draw_backends(axes: Axes, cases: list[Comparison]) -> None:
-    """One width: a row for each backend, a column for each workload."""
+def _draw_backends(axes: Axes, cases: Sequence[Comparison]) -> None:
+    """Draw a heat map for one field width, with backends as rows and workloads as columns."""
     names = [measured.name for measured in cases[0].measurements]
     shares = [[0.0] * len(cases) for _ in names]
     for column, case in enumerate(cases):
@@ -40,8 +40,8 @@ def _draw_backends(axes: Axes, cases: list[Comparison]) -> None:
     axes.set_title(cases[0].label.split()[0], fontsize=10)
 
 
-def _draw_kernels(axes: Axes, cases: list[Comparison]) -> None:
-    """A row for each case, with a dot for each variant at its speed over the default's."""
+def _draw_kernels(axes: Axes, cases: Sequence[Comparison]) -> None:
+    """Draw a row for each case, with a dot for each variant's speed relative to the default."""
     for row, case in enumerate(cases):
         usual = case.default.bytes_per_second
         ratios = [measured.bytes_per_second / usual for measured in case.measurements]
@@ -60,7 +60,7 @@ def _draw_kernels(axes: Axes, cases: list[Comparison]) -> None:
     axes.secondary_yaxis("right").set_yticks(range(len(cases)), choices, fontsize=8)
 
 
-def _by_width(cases: list[Comparison]) -> list[list[Comparison]]:
+def _by_width(cases: Sequence[Comparison]) -> list[list[Comparison]]:
     groups: dict[str, list[Comparison]] = {}
     for case in cases:
         groups.setdefault(case.label.split()[0], []).append(case)
