@@ -10,13 +10,16 @@ _MEMORY_BYTES = 16 << 20
 
 
 def scratch_file(folder: str | None = None) -> ScratchFile:
-    """A sparse file with no name, under a key that is only in memory. Both go with the object."""
+    """Create an unlinked sparse file in `folder`, encrypted with a key that is only in memory.
+
+    The file and the key are gone once the object is destroyed.
+    """
     with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
         return ScratchFile(file.fileno())
 
 
 class Spool:
-    """Holds back any amount of text, in bounded memory. Iterating gives it back in pieces."""
+    """Buffers any amount of text in bounded memory. Iterating yields the text in pieces."""
 
     def __init__(self) -> None:
         self._recent = bytearray()

@@ -10,12 +10,10 @@ from typing import Any, NoReturn
 
 from fsspec import AbstractFileSystem
 
-from shardwell._errors import InvalidArgument
-from shardwell._mount.view import Node, View, refusal
-from shardwell._store.options import Path
+from shardwell import InvalidArgument, SnapshotFile, Store
+from shardwell._arguments import Path
+from shardwell._mount.view import Node, View, os_error
 from shardwell._store.results import EPOCH
-from shardwell._store.snapshot_file import SnapshotFile
-from shardwell._store.store import Store
 
 __all__ = ["SnapshotFileSystem"]
 
@@ -25,12 +23,13 @@ _TYPES = {"file": "file", "folder": "directory", "symlink": "link"}
 class SnapshotFileSystem(AbstractFileSystem):  # type: ignore[misc]
     """The tree that `shardwell mount` shows: `latest`, `ids/`, `names/` and `dates/`.
 
-    `store` is an open `Store`, or a path that is opened with `options`. Only with a path can this
-    be pickled. The list of snapshots is looked up again when it is older than `max_age_seconds`.
+    `store` is an open `Store`, or a path that is opened with `options`. The file system can be
+    pickled only if it was given a path. The list of snapshots is reloaded when it is older than
+    `max_age_seconds`. Every method that would write raises OSError with EROFS.
     """
 
     protocol = "shardwell"
-    # Another store may be made at the same path.
+    # fsspec must not reuse instances, because another store may be created at the same path.
     cachable = False
 
     def __init__(
@@ -71,7 +70,7 @@ class SnapshotFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def _open(self, path: str, mode: str = "rb", *args: Any, **kwargs: Any) -> SnapshotFile:
         if mode != "rb":
-            self._refuse(path)
+            self._raise_read_only(path)
         file = self._view.open(self._view.resolve(self._strip_protocol(path)))
         vars(file)["size"] = file.size_bytes  # fsspec expects it of every file.
         return file
@@ -85,7 +84,8 @@ class SnapshotFileSystem(AbstractFileSystem):  # type: ignore[misc]
             yield self._describe(f"{path}/{name}".lstrip("/"), f"{real}/{name}", node)
 
     def _describe(self, path: str, real: str, node: Node) -> dict[str, Any]:
-        """A link stands for its target, except one to a folder in a snapshot: a walk could loop."""
+        """Return fsspec's `info` for a node. A symlink is described as its target, unless it leads
+        to a folder from inside a snapshot, where following it could make a walk loop."""
         snapshot, entry = node
         link: dict[str, object] = {"islink": entry.type == "symlink"}
         if entry.type == "symlink":
@@ -106,7 +106,7 @@ class SnapshotFileSystem(AbstractFileSystem):  # type: ignore[misc]
             **link,
         }
 
-    def _refuse(self, path: str, *args: Any, **kwargs: Any) -> NoReturn:
-        raise refusal(errno.EROFS, path)
+    def _raise_read_only(self, path: str, *args: Any, **kwargs: Any) -> NoReturn:
+        raise os_error(errno.EROFS, path)
 
-    mkdir = makedirs = rmdir = rm = rm_file = cp_file = mv = put_file = _refuse
+    mkdir = makedirs = rmdir = rm = rm_file = cp_file = mv = put_file = _raise_read_only

@@ -1,1 +1,1 @@
-"""Snapshots and volumes for other programs, through FUSE and NBD."""
+"""Exposes snapshots and volumes to other programs, through FUSE and NBD."""

@@ -1,4 +1,4 @@
-"""The FUSE operations that show a View."""
+"""The FUSE operations of `shardwell mount`, which show a View."""
 
 from __future__ import annotations
 
@@ -12,15 +12,14 @@ import stat
 from collections.abc import Callable, Iterator
 from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
 
-from shardwell._errors import Error
-from shardwell._mount.view import Node, View, refusal
-from shardwell._store.results import Entry, EntryType
-from shardwell._store.snapshot_file import SnapshotFile
+from shardwell import Entry, Error, SnapshotFile
+from shardwell._mount.view import Node, View, os_error
+from shardwell._store.results import EntryType
 
-# A path always means the same bytes, so the kernel may keep them.
+# The file at a path never changes, so the kernel may cache its content across opens.
 MOUNT_OPTIONS = {"ro": True, "use_ino": True, "kernel_cache": True}
 
-FORMATS: dict[EntryType, int] = {
+FILE_TYPE_BITS: dict[EntryType, int] = {
     "file": stat.S_IFREG,
     "folder": stat.S_IFDIR,
     "symlink": stat.S_IFLNK,
@@ -35,11 +34,11 @@ _Result = TypeVar("_Result")
 _Item: TypeAlias = tuple[str, dict[str, int], int]
 
 
-def status_of(entry: Entry) -> dict[str, int]:
-    """All of `stat` but the inode and the count of links."""
+def stat_of(entry: Entry) -> dict[str, int]:
+    """Return an entry's `stat` fields, except for the inode and the link count."""
     size_bytes = entry.size_bytes or len(os.fsencode(entry.link_target))
     return {
-        "st_mode": FORMATS[entry.type] | entry.mode,
+        "st_mode": FILE_TYPE_BITS[entry.type] | entry.mode,
         "st_uid": entry.uid,
         "st_gid": entry.gid,
         "st_rdev": os.makedev(entry.device_major, entry.device_minor),
@@ -50,40 +49,41 @@ def status_of(entry: Entry) -> dict[str, int]:
     }
 
 
-def _status(node: Node) -> dict[str, int]:
+def _stat(node: Node) -> dict[str, int]:
     snapshot, entry = node
     identity = f"{snapshot} {entry.link_group or '/' + entry.path}"
-    return status_of(entry) | {
+    return stat_of(entry) | {
         "st_ino": int(hashlib.blake2b(os.fsencode(identity), digest_size=8).hexdigest(), 16),
-        # Links are not counted, but tar and cp look for them only if there is more than one.
+        # The true count is not stored. tar and cp preserve hard links only if it is above one.
         "st_nlink": 2 if entry.link_group else 1,
     }
 
 
 class _Listing:
-    """An open folder. It remembers what the kernel was last offered, and may ask for again."""
+    """An open folder. The kernel may take only some of the entries that readdir yields and ask for
+    the others again, so entries are kept until it asks for a later offset."""
 
     def __init__(self, view: View, path: str) -> None:
         self._view, self._path = view, path
-        self._offered: collections.deque[_Item] = collections.deque()
+        self._sent: collections.deque[_Item] = collections.deque()
         self._rest: Iterator[_Item] | None = None
         self._offset = 0
 
     def after(self, offset: int) -> Iterator[_Item]:
         if self._rest is None or offset == 0 or offset < self._offset:
             self._rest = self._items()
-            self._offered.clear()
+            self._sent.clear()
         self._offset = offset
-        while self._offered and self._offered[0][2] <= offset:
-            self._offered.popleft()
-        yield from list(self._offered)
+        while self._sent and self._sent[0][2] <= offset:
+            self._sent.popleft()
+        yield from list(self._sent)
         try:
             for item in self._rest:
                 if item[2] > offset:
-                    self._offered.append(item)
+                    self._sent.append(item)
                     yield item
         except Exception:
-            self._rest = None  # Asked again, it must not seem to have reached its end.
+            self._rest = None  # A failed generator looks exhausted, so the next call restarts.
             raise
 
     def _items(self) -> Iterator[_Item]:
@@ -93,10 +93,10 @@ class _Listing:
             self._view.children(self._path),
         )
         for offset, (name, node) in enumerate(nodes, 1):
-            yield name, _status(node), offset
+            yield name, _stat(node), offset
 
 
-def _reported(
+def _reports_errors(
     operation: Callable[Concatenate[MountedView, str, _Arguments], _Result],
 ) -> Callable[Concatenate[MountedView, str, _Arguments], _Result]:
     @functools.wraps(operation)
@@ -112,7 +112,10 @@ def _reported(
 
 
 class MountedView:
-    """A program learns only that a read failed, so `report` is given the reason."""
+    """The read-only FUSE operations on `view`.
+
+    A program sees a failure of the store only as EIO, so `report` is called with the cause.
+    """
 
     def __init__(self, view: View, report: Callable[[str], None]) -> None:
         self._view, self._report = view, report
@@ -122,25 +125,25 @@ class MountedView:
 
     def _failure(self, path: str, error: Error) -> OSError:
         self._report(f"cannot read {path.lstrip('/')}: {error}")
-        return refusal(errno.EIO, path)
+        return os_error(errno.EIO, path)
 
-    @_reported
+    @_reports_errors
     def getattr(self, path: str, handle: int | None = None) -> dict[str, int]:
-        return _status(self._view.find(path))
+        return _stat(self._view.find(path))
 
-    @_reported
+    @_reports_errors
     def readlink(self, path: str) -> str:
         return self._view.find(path).entry.link_target
 
-    @_reported
+    @_reports_errors
     def listxattr(self, path: str) -> list[str]:
         return list(self._view.find(path).entry.attributes)
 
-    @_reported
+    @_reports_errors
     def getxattr(self, path: str, name: str) -> bytes:
         attributes = self._view.find(path).entry.attributes
         if name not in attributes:
-            raise refusal(errno.ENODATA, path)
+            raise os_error(errno.ENODATA, path)
         return attributes[name]
 
     def statfs(self, path: str) -> dict[str, int]:
@@ -160,13 +163,13 @@ class MountedView:
     def releasedir(self, path: str, handle: int) -> None:
         del self._listings[handle]
 
-    @_reported
+    @_reports_errors
     def open(self, path: str, flags: int) -> int:
         handle = next(self._handles)
         self._files[handle] = self._view.open(path)
         return handle
 
-    @_reported
+    @_reports_errors
     def read(self, path: str, size_bytes: int, offset: int, handle: int) -> bytes:
         return self._files[handle].read_at(offset, size_bytes)
 

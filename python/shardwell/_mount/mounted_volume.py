@@ -13,27 +13,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from shardwell import Conflict, Error, InvalidArgument, IoError, NotFound, Volume, VolumeEntry
 from shardwell._core import volume as native
-from shardwell._errors import Conflict, Error, InvalidArgument, IoError, NotFound
-from shardwell._mount.mounted_view import FORMATS, status_of
+from shardwell._mount.mounted_view import FILE_TYPE_BITS, stat_of
 from shardwell._mount.mounting import caller
-from shardwell._mount.view import refusal
+from shardwell._mount.view import os_error
 from shardwell._store.results import EntryType
-from shardwell._store.volume import NEWEST, OnConflict, Publish, Volume, VolumeEntry, choice
+from shardwell._store.volume import NEWEST, OnConflict, Publish, choice
 
 _UTIME_NOW, _UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _UNCHANGED_ID = 2**32 - 1
 
-# What a program may simply have got wrong. Any other failure is the store's, and is reported.
-_CALLERS_FAULTS = {
+# These errors are the calling program's own mistakes, so they are returned and not reported.
+_CALLER_ERRNOS = {
     *(errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENOTEMPTY, errno.EINVAL),
     *(errno.EPERM, errno.ENAMETOOLONG, errno.EFBIG, errno.E2BIG),
 }
 
 
 @dataclass
-class _Open:
-    """All handles of one file share this, so that they see each other's unpublished writes."""
+class _OpenFile:
+    """The state that all handles of one file share, so that they see each other's buffered
+    writes."""
 
     file: native.VolumeFile
     handles: int = 0
@@ -45,7 +46,7 @@ def _size(file: native.VolumeFile) -> dict[str, int]:
 
 
 class _Operations:
-    """A file's handle is its inode. Not thread-safe."""
+    """The FUSE operations on a volume. A file's handle is its inode number. Not thread-safe."""
 
     def __init__(
         self,
@@ -61,50 +62,52 @@ class _Operations:
             choice(on_conflict, OnConflict, "on_conflict"),
             NEWEST if at is None else at,
         )
-        self._open: dict[int, _Open] = {}
+        self._open: dict[int, _OpenFile] = {}
 
     def _entry(self, path: str) -> VolumeEntry:
         return self._volume.entry(path, self._at)
 
-    def _status(self, entry: VolumeEntry) -> dict[str, int]:
-        status = status_of(entry) | {"st_ino": entry.inode, "st_nlink": entry.links}
+    def _stat(self, entry: VolumeEntry) -> dict[str, int]:
+        status = stat_of(entry) | {"st_ino": entry.inode, "st_nlink": entry.links}
         opened = self._open.get(entry.inode)
         if opened and opened.file.has_unpublished():
             status |= _size(opened.file)
         return status
 
-    def _published(self, path: str) -> VolumeEntry:
-        """What is done to a file by its name must come after what was written to it."""
+    def _flush_path(self, path: str) -> VolumeEntry:
+        """Publish the buffered writes of the file at `path`, so that they precede the next
+        change."""
         entry = self._entry(path)
         if entry.inode in self._open:
             self._file(path, entry.inode).flush()
         return entry
 
     def _file(self, path: str, handle: int) -> native.VolumeFile:
-        """It is told its path, for the log, since a folder above it may have been renamed."""
+        """Return the open file, with its path updated for the log in case it has been renamed."""
         file = self._open[handle].file
         file.renamed(os.fsencode(path))
         return file
 
     def getattr(self, path: str, handle: int | None = None) -> dict[str, int]:
         if handle not in self._open:
-            return self._status(self._entry(path))
-        # The kernel asks before a read, and ends the read at this size. It keeps one cache for
-        # each name, so an open file whose name has gone to another would get the other's bytes.
+            return self._stat(self._entry(path))
+        # The kernel calls this before a read, and ends the read at the size returned. It keeps one
+        # page cache for each path, so if the path now names another file, this handle would read
+        # that file's bytes. The handle is then reported as stale.
         with contextlib.suppress(NotFound):
             if (entry := self._entry(path)).inode == handle:
-                return self._status(entry) | _size(self._open[handle].file)
-        raise refusal(errno.ESTALE, path)
+                return self._stat(entry) | _size(self._open[handle].file)
+        raise os_error(errno.ESTALE, path)
 
     def access(self, path: str, mode: int) -> None:
-        """Whoever mounts may read and write all, as root may, but not run all."""
+        """Grant what root has: all reads and writes, and execution if an execute bit is set."""
         entry = self._entry(path)
         if mode & os.X_OK and entry.type != "folder" and not entry.mode & 0o111:
-            raise refusal(errno.EACCES, path)
+            raise os_error(errno.EACCES, path)
 
     def readdir(self, path: str, handle: int) -> list[Any]:
         entries = self._volume.ls(path, self._at)
-        return [".", "..", *((os.path.basename(e.path), self._status(e), 0) for e in entries)]
+        return [".", "..", *((os.path.basename(e.path), self._stat(e), 0) for e in entries)]
 
     def readlink(self, path: str) -> str:
         return self._entry(path).link_target
@@ -127,25 +130,25 @@ class _Operations:
         self._make(path, "folder", mode)
 
     def mknod(self, path: str, mode: int, device: int) -> None:
-        kind = next(kind for kind, bits in FORMATS.items() if bits == stat.S_IFMT(mode))
+        kind = next(kind for kind, bits in FILE_TYPE_BITS.items() if bits == stat.S_IFMT(mode))
         self._make(path, kind, mode, device=device)
 
     def symlink(self, path: str, target: str) -> None:
         self._make(path, "symlink", 0o777, target)
 
     def link(self, new_path: str, path: str) -> None:
-        self._published(path)
+        self._flush_path(path)
         self._volume.link(path, new_path)
 
     def unlink(self, path: str) -> None:
-        self._published(path)
+        self._flush_path(path)
         self._volume.remove(path)
 
     def rmdir(self, path: str) -> None:
         self._volume.remove(path)
 
     def rename(self, path: str, new_path: str) -> None:
-        self._published(path)
+        self._flush_path(path)
         self._volume.rename(path, new_path)
 
     def chmod(self, path: str, mode: int) -> None:
@@ -158,7 +161,7 @@ class _Operations:
     def utimens(self, path: str, times: tuple[int, int] | None = None) -> None:
         modified = times[1] if times else _UTIME_NOW
         if modified != _UTIME_OMIT:
-            self._published(path)
+            self._flush_path(path)
             mtime_ns = time.time_ns() if modified == _UTIME_NOW else modified
             self._volume.set_attributes(path, mtime_ns=mtime_ns)
 
@@ -168,17 +171,17 @@ class _Operations:
     def getxattr(self, path: str, name: str) -> bytes:
         attributes = self._entry(path).attributes
         if name not in attributes:
-            raise refusal(errno.ENODATA, path)
+            raise os_error(errno.ENODATA, path)
         return attributes[name]
 
     def setxattr(self, path: str, name: str, value: bytes, options: int) -> None:
         if options & os.XATTR_REPLACE:
             self.getxattr(path, name)
         if options & os.XATTR_CREATE and name in self._entry(path).attributes:
-            raise refusal(errno.EEXIST, path)
-        # An ACL would have to be kept in step with the mode. Refused, programs set the mode alone.
+            raise os_error(errno.EEXIST, path)
+        # An ACL would have to be kept in step with the mode. After ENOTSUP, programs use chmod.
         if name.startswith("system.posix_acl_"):
-            raise refusal(errno.ENOTSUP, path)
+            raise os_error(errno.ENOTSUP, path)
         self._volume.set_attributes(path, attributes={name: value})
 
     def removexattr(self, path: str, name: str) -> None:
@@ -189,7 +192,7 @@ class _Operations:
         try:
             self._make(path, "file", mode)
         except IoError as error:
-            # Another machine may have made it since the kernel looked.
+            # Another machine may have created the file since the kernel's lookup.
             if error.errno != errno.EEXIST or flags & os.O_EXCL:
                 raise
             return self.open(path, flags)
@@ -198,10 +201,10 @@ class _Operations:
     def open(self, path: str, flags: int) -> int:
         file = native.VolumeFile(self._volume._native, os.fsencode(path), *self._file_options)
         inode = file.inode()
-        opened = self._open.setdefault(inode, _Open(file))
+        opened = self._open.setdefault(inode, _OpenFile(file))
         if not opened.file.has_unpublished():
             opened.file = file
-        if flags & os.O_TRUNC:  # Of an empty file too, since that sets its time.
+        if flags & os.O_TRUNC:  # Even an empty file is truncated, to update its mtime.
             opened.file.truncate(0)
         opened.handles += 1
         return inode
@@ -235,9 +238,10 @@ class _Operations:
 
 
 class MountedVolume:
-    """A program learns only an errno, so `report` is given the reason for a failure of the store.
+    """The FUSE operations on `volume`, run under one lock and with errors turned into errnos.
 
-    `space` gives the total and the free bytes.
+    A program sees only the errno, so `report` is called with the cause of a failure of the store.
+    `space` returns the total and the free bytes. `options` holds the options to mount with.
     """
 
     def __init__(
@@ -253,7 +257,7 @@ class MountedVolume:
         self._operations = _Operations(volume, at, publish, on_conflict, space)
         self._report = report
         self._lock = threading.Lock()
-        # Other machines may write, so the kernel is to remember nothing of a live volume.
+        # Other machines may write to a live volume, so the kernel must not cache its metadata.
         live = dict.fromkeys(("attr_timeout", "entry_timeout"), 0)
         past = {"ro": True, "kernel_cache": True}
         self.options: dict[str, Any] = {"use_ino": True, **(live if at is None else past)}
@@ -267,7 +271,7 @@ class MountedVolume:
                 with self._lock:
                     return operation(path, *arguments)
             except Error as error:
-                raise refusal(self._errno(path, error), path) from None
+                raise os_error(self._errno(path, error), path) from None
 
         return run
 
@@ -277,7 +281,7 @@ class MountedVolume:
             return errno.ENOENT
         if isinstance(error, InvalidArgument):
             return errno.EINVAL
-        if number is not None and number in _CALLERS_FAULTS:
+        if number is not None and number in _CALLER_ERRNOS:
             return number
         self._report(f"{path.lstrip('/')}: {error}")
         if isinstance(error, Conflict):

@@ -12,17 +12,17 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from shardwell._errors import Error, InvalidArgument, NotFound
+from shardwell import Error, InvalidArgument, NotFound
 
 Stop: TypeAlias = Callable[[], None]
 
 _SUBTYPE = "shardwell"
-_RENAME_NOREPLACE = 1  # The kernel sees to this one itself.
+_RENAME_NOREPLACE = 1  # The kernel enforces this flag itself.
 _ENFORCE_ACLS = 1 << 19  # FUSE_CAP_POSIX_ACL
 
 
 def _fuse() -> Any:
-    os.environ.setdefault("FUSE_LIBRARY_NAME", "fuse3")  # It would prefer libfuse 2.
+    os.environ.setdefault("FUSE_LIBRARY_NAME", "fuse3")  # mfusepy would otherwise prefer libfuse 2.
     try:
         import mfusepy
     except ImportError:
@@ -33,14 +33,17 @@ def _fuse() -> Any:
 
 
 def caller() -> tuple[int, int]:
-    """The user and the group of the program whose request is being served."""
+    """Return the uid and gid of the process whose request is being served."""
     uid, gid, _ = _fuse().fuse_get_context()
     return uid, gid
 
 
-def _corrected(base: Any) -> Any:
-    """mfusepy ignores the flags of a rename, so a swap of two files would remove one, and the
-    handle of a truncation, which would then cut whatever file has the name by now."""
+def _patched(base: Any) -> Any:
+    """Return a subclass of mfusepy's FUSE class that corrects two faults.
+
+    mfusepy ignores the flags of a rename, so RENAME_EXCHANGE would delete one of the two files. It
+    also ignores the handle of a truncate, which would then cut whichever file now has the path.
+    """
 
     def rename(self: Any, old: bytes, new: bytes, flags: int) -> Any:
         return -errno.EINVAL if flags & ~_RENAME_NOREPLACE else self.rename_fuse_2(old, new)
@@ -49,6 +52,7 @@ def _corrected(base: Any) -> Any:
 
 
 def _is_ours(mountpoint: str) -> bool:
+    """Whether the topmost mount on `mountpoint` is a shardwell mount."""
     with open("/proc/self/mounts", "rb") as table:
         kinds = [
             kind
@@ -60,7 +64,10 @@ def _is_ours(mountpoint: str) -> bool:
 
 
 def _prepare(mountpoint: str) -> None:
-    """Clears away the mount of a killed process. A mount must hide nothing, such as a device."""
+    """Unmount what a killed process left on `mountpoint`, and check that it is an empty folder.
+
+    A mount on any other folder would hide files, which may be a device of the store.
+    """
     if _is_ours(mountpoint):
         try:
             os.statvfs(mountpoint)
@@ -76,8 +83,8 @@ def _prepare(mountpoint: str) -> None:
         raise InvalidArgument(f"cannot mount on {mountpoint}: it is not an empty folder")
 
 
-class _Lifetime:
-    """Some operations, and those through which a mount starts and stops."""
+class _Lifecycle:
+    """Wraps FUSE operations, and adds the hooks that report the mount's start and stop it."""
 
     use_ns = True
 
@@ -99,7 +106,7 @@ class _Lifetime:
         if self._shared:
             connection.want |= connection.capable & _ENFORCE_ACLS
         with contextlib.suppress(PermissionError):
-            os.fchdir(self._working_folder)  # libfuse has left it for "/".
+            os.fchdir(self._working_folder)  # libfuse has changed the working folder to "/".
         self.has_started = True
         self._ready(self._stop)
 
@@ -109,7 +116,11 @@ class _Lifetime:
         return self._operations.statfs(path)
 
     def _stop(self) -> None:
-        """Only an operation can end libfuse's loop. A signal could come too late, and kill."""
+        """End the mount by causing a statfs, since `fuse_exit` works only inside an operation.
+
+        A signal will not do: if it came after libfuse had removed its handler, it would kill the
+        process.
+        """
         self._is_stopping = True
         with contextlib.suppress(OSError):
             os.statvfs(self._mountpoint)
@@ -123,11 +134,12 @@ def run_mount(
     allow_other: bool = False,
     **options: object,
 ) -> None:
-    """Serve mfusepy `operations`, which include `statfs` and count nanoseconds, on the main thread.
+    """Mount mfusepy `operations` and serve them. Call this on the main thread.
 
-    It returns, unmounted, after SIGINT, SIGTERM, SIGHUP, `fusermount3 -u`, or a call of the `Stop`
-    that `ready` is given. `ready` must leave that, and any use of the mount, to another thread.
-    With `allow_other`, other users get in, and the kernel holds each to the files' modes and ACLs.
+    `operations` must include `statfs` and give times in nanoseconds. Once mounted, `ready` is
+    called with a function that stops the mount. It must leave that call, and any use of the mount,
+    to another thread. This returns, unmounted, after that call, SIGINT, SIGTERM, SIGHUP or
+    `fusermount3 -u`. With `allow_other`, other users have the access that modes and ACLs give them.
     """
     fuse = _fuse()
     mountpoint = os.path.realpath(mountpoint)
@@ -135,16 +147,16 @@ def run_mount(
     options |= {"allow_other": allow_other, "default_permissions": allow_other}
     options |= {"fsname": _SUBTYPE, "subtype": _SUBTYPE, "nosuid": True, "nodev": True}
     options |= {"max_idle_threads": 10}  # libfuse 3.14 complains of its own default.
-    with contextlib.closing(_Lifetime(operations, mountpoint, ready, allow_other)) as lifetime:
+    with contextlib.closing(_Lifecycle(operations, mountpoint, ready, allow_other)) as lifecycle:
         # libfuse handles only those signals that have no handler.
         handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
             encoding = sys.getfilesystemencoding()
-            _corrected(fuse.FUSE)(
-                lifetime, mountpoint, encoding=encoding, foreground=True, **options
+            _patched(fuse.FUSE)(
+                lifecycle, mountpoint, encoding=encoding, foreground=True, **options
             )
-        except RuntimeError:  # This is also how it reports a signal.
-            if not lifetime.has_started:
+        except RuntimeError:  # mfusepy also raises this when a signal ends the mount.
+            if not lifecycle.has_started:
                 raise Error(
                     f"FUSE refused to mount on {mountpoint}. It needs /dev/fuse, fusermount3, and "
                     "a folder that you may write to"

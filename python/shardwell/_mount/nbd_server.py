@@ -13,21 +13,23 @@ import urllib.parse
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from shardwell._errors import IoError
-from shardwell._mount.nbd_protocol import Conversation, Export
+from shardwell import IoError
+from shardwell._mount.nbd_protocol import Export, NbdSession
 
-_MOST_CLIENTS = 16
+_MAX_CLIENTS = 16
 _ESTABLISHED = "01"
 
 
 class Endpoint(NamedTuple):
+    """A listening socket, its NBD URI, and the test that an accepted connection must pass."""
+
     listener: socket.socket
     uri: str
     admits: Callable[[socket.socket], bool] = lambda _: True
 
 
 def _is_own_user(connection: socket.socket) -> bool:
-    """Whether the other end of an IPv4 connection on loopback is open, and is this user's."""
+    """Whether the peer of an IPv4 loopback connection is still open and belongs to this user."""
 
     def as_listed(host: str, port: int) -> str:
         return f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}"
@@ -47,7 +49,7 @@ def _is_own_user(connection: socket.socket) -> bool:
 
 @contextlib.contextmanager
 def on_port(host: str, port: int) -> Iterator[Endpoint]:
-    """Port zero is any that is free."""
+    """Listen on a TCP port, for any client. Port 0 picks a free one."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family)
@@ -61,14 +63,14 @@ def on_port(host: str, port: int) -> Iterator[Endpoint]:
 
 @contextlib.contextmanager
 def on_private_port(port: int) -> Iterator[Endpoint]:
-    """On loopback, and for this user's programs alone."""
+    """Listen on a loopback port, and admit only this user's processes."""
     with on_port("127.0.0.1", port) as endpoint:
         yield endpoint._replace(admits=_is_own_user)
 
 
 @contextlib.contextmanager
 def on_private_socket() -> Iterator[Endpoint]:
-    """In a new folder that only its owner can enter."""
+    """Listen on a Unix socket in a new temporary folder that only this user can enter."""
     with (
         tempfile.TemporaryDirectory(prefix="shardwell-") as folder,
         on_unix_socket(os.path.join(folder, "nbd")) as endpoint,
@@ -78,7 +80,7 @@ def on_private_socket() -> Iterator[Endpoint]:
 
 @contextlib.contextmanager
 def on_unix_socket(path: str) -> Iterator[Endpoint]:
-    """Only its owner may connect. It replaces a socket that a killed server left."""
+    """Listen on a Unix socket that only this user can use, replacing one left by a dead server."""
     with socket.socket(socket.AF_UNIX) as listener, contextlib.ExitStack() as undo:
         try:
             if _is_abandoned(path):
@@ -112,12 +114,12 @@ def _is_abandoned(path: str) -> bool:
 
 @contextlib.contextmanager
 def serving(endpoint: Endpoint, export: Export) -> Iterator[None]:
-    """Serve in the background. At the end of the block, clients are cut off."""
+    """Serve `export` on background threads. Leaving the block disconnects all clients."""
     listener = endpoint.listener
     clients: dict[socket.socket, threading.Thread] = {}
     stopping = threading.Event()
 
-    def converse(connection: socket.socket) -> None:
+    def serve_client(connection: socket.socket) -> None:
         with connection:
             if not endpoint.admits(connection):
                 export.report(
@@ -128,21 +130,21 @@ def serving(endpoint: Endpoint, export: Export) -> Iterator[None]:
             if connection.family != socket.AF_UNIX:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            Conversation(connection, export).run()
+            NbdSession(connection, export).run()
 
     def accept() -> None:
         while not stopping.is_set():
             for finished in [key for key, thread in clients.items() if not thread.is_alive()]:
                 del clients[finished]
-            if len(clients) >= _MOST_CLIENTS:  # The next waits its turn.
+            if len(clients) >= _MAX_CLIENTS:  # Further clients wait in the listen queue.
                 stopping.wait(0.05)
                 continue
             try:
                 connection, _ = listener.accept()
-            except OSError:  # The end has come, or else descriptors are short for now.
+            except OSError:  # The listener was shut down, or the process is out of descriptors.
                 stopping.wait(0.05)
                 continue
-            clients[connection] = threading.Thread(target=converse, args=[connection])
+            clients[connection] = threading.Thread(target=serve_client, args=[connection])
             clients[connection].start()
 
     accepting = threading.Thread(target=accept)

@@ -1,4 +1,5 @@
-"""Completion of file names, which a shell gives up once a command completes its own words."""
+"""Shell completion of file names, which a shell stops doing for a command with its own
+completion."""
 
 import click
 from click.shell_completion import CompletionItem
@@ -12,7 +13,7 @@ class _TextOrPath(click.types.StringParamType):
 
 
 def offer_files(command: click.Command) -> None:
-    """For every parameter that takes any text, since most of those are paths."""
+    """Complete file names for every free-text parameter, since most of those are paths."""
     for parameter in command.params:
         if parameter.type is click.STRING:
             parameter.type = _TextOrPath()

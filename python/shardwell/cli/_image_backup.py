@@ -1,30 +1,28 @@
-"""What `backup --image` adds to `backup`."""
+"""The options, the list of changed ranges and the report of `backup --image`."""
 
 import os
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from shardwell import ImageReport, InvalidArgument
-from shardwell.cli._inputs import read_list
+from shardwell.cli._inputs import read_lines
+from shardwell.cli._options import SIZE, Command
 from shardwell.cli._output import human_bytes, printable
-from shardwell.cli._quantity import SIZE
-from shardwell.cli._text_files import split_lines
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _NUMBER = r"(0x[0-9a-f]{1,16}|[0-9]{1,20})"
 _RANGE = re.compile(rf'"?{_NUMBER}"?(?:\s*[,;]\s*|\s+)"?{_NUMBER}"?')
-# With a space, because a spreadsheet writes #REF! where it has lost a number.
+# A comment needs a space after its #, so that a spreadsheet's #REF! is an error and not a comment.
 _COMMENT = re.compile(r"(?<!#)#+(\s.*)?$")
 _HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
 
 _OPTIONS = (
     click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space."),
     click.option("--exact", is_flag=True, help="With --image, keep every byte."),
-    click.option("--block-size", type=SIZE, help="With --image.  [default: 4KiB]"),
+    click.option(
+        "--block-size", type=SIZE, help="With --image, the size of a block.  [default: 4KiB]"
+    ),
     click.option(
         "--parent", metavar="SNAPSHOT", help="With --image, an earlier image of this disk."
     ),
@@ -36,7 +34,7 @@ _OPTIONS = (
 )
 
 
-def image_options(command: _Command) -> _Command:
+def image_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
@@ -66,14 +64,20 @@ def _from_json(text: str, source: str) -> list[tuple[int, int]]:
 
 
 def parse_ranges(lines: list[str], source: str) -> list[tuple[int, int]]:
-    """A line that is not understood is an error: to skip it would be to miss a change."""
+    """Parse (offset, length) pairs from JSON or from lines of text.
+
+    A line that is not understood is an error, because skipping it would miss a change.
+    """
     return _from_json("\n".join(lines), source) if _is_json(lines) else _from_lines(lines, source)
 
 
 def read_changes(path: str, disk: str) -> list[tuple[int, int]]:
-    """The ranges of `disk` to read. An export that fails leaves a list with no lines, so that means
-    all of the disk. Only JSON can say that nothing has changed."""
-    lines = [os.fsdecode(line) for line in split_lines(read_list(path, "the list of changes"))]
+    """Return the ranges of `disk` that the file at `path` lists as changed.
+
+    A file with no ranges means the whole disk, because a failed export leaves such a file. Only an
+    empty JSON list means that nothing has changed.
+    """
+    lines = read_lines(path, "the list of changes")
     ranges = parse_ranges(lines, path)
     if ranges or _is_json(lines):
         return ranges
@@ -96,8 +100,8 @@ def _from_lines(lines: list[str], source: str) -> list[tuple[int, int]]:
     return ranges
 
 
-def explain(report: ImageReport) -> str:
-    """Say on stderr what was stored whole, and return the lines for the result."""
+def describe_image(report: ImageReport) -> str:
+    """Note on stderr which regions were stored whole, and return the text about the others."""
     lines = []
     for region in report.regions:
         place = f"partition {region.partition}" if region.partition else "the disk"

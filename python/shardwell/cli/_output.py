@@ -1,4 +1,4 @@
-"""How commands speak: results on stdout, messages and progress on stderr, and exit statuses."""
+"""The commands' output: results on stdout, messages and progress on stderr, and exit statuses."""
 
 import contextlib
 import enum
@@ -15,17 +15,19 @@ _Item = TypeVar("_Item")
 
 
 class Exit(enum.IntEnum):
+    """The exit statuses. WARNING means that the command is done, but something needs attention."""
+
     DONE = 0
     FAILED = 1
     USAGE = 2
-    LOOK = 3
+    WARNING = 3
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 
 def printable(text: str) -> str:
-    """Escape control characters and bytes that are not UTF-8, so that a name is only ever text."""
+    """Escape control characters and invalid UTF-8, so that a name cannot control the terminal."""
 
     def escape(char: str) -> str:
         if "\udc80" <= char <= "\udcff":
@@ -53,7 +55,7 @@ def _to_json(value: object, indent: int | None = None) -> str:
     return re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
 
 
-def result(as_json: bool, value: object, text: str) -> None:
+def print_result(as_json: bool, value: object, text: str) -> None:
     """Print a command's one result: `value` as JSON, or else `text`."""
     if as_json:
         click.echo(_to_json(value, indent=2))
@@ -61,7 +63,7 @@ def result(as_json: bool, value: object, text: str) -> None:
         click.echo(text)
 
 
-def results(
+def print_results(
     as_json: bool,
     items: Iterable[_Item],
     value: Callable[[_Item], object],
@@ -74,7 +76,7 @@ def results(
         return
     from shardwell._scratch import Spool
 
-    spool = Spool()  # An error on the way must not leave half a JSON value.
+    spool = Spool()  # An error part-way through must not leave half a JSON value on stdout.
     for number, item in enumerate(items):
         spool.write(("," if number else "") + "\n  " + _to_json(value(item)))
     sys.stdout.write("[")
@@ -92,7 +94,11 @@ def _discard_stdout() -> None:
 
 
 def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> NoReturn:
-    """End a command that has printed no result. With `--json`, the error is its one value."""
+    """Print an error and exit with `status`. Call this only if no result has been printed.
+
+    With `--json`, the error also goes to stdout as the one JSON value. `show`, if given, replaces
+    the printing to stderr.
+    """
     lines = [printable(line) for line in message.split("\n")]
     if show:
         show()
@@ -100,9 +106,9 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
         click.echo("error: " + "\n       ".join(lines), err=True)
     as_json = "--json" in itertools.takewhile("--".__ne__, sys.argv[1:])
     try:
-        result(as_json, {"error": "\n".join(lines)}, "")
+        print_result(as_json, {"error": "\n".join(lines)}, "")
         sys.stdout.flush()
-    except OSError:  # The failure is that of stdout itself.
+    except OSError:  # stdout itself is what failed.
         _discard_stdout()
     sys.exit(status)
 
@@ -111,7 +117,7 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
 def progress_bar(
     label: str, *, in_bytes: bool = True
 ) -> Iterator[Callable[[int, int], None] | None]:
-    """Yield an observer of `(done, total)` that draws a bar, or None if stderr is no terminal."""
+    """Yield a callback of `(done, total)` that draws a bar, or None if stderr is no terminal."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -1,0 +1,32 @@
+"""What the commands that run until they are stopped share: `mount`, `volume mount`, `serve`."""
+
+import functools
+from collections.abc import Callable
+
+from shardwell import Store
+from shardwell.cli._child_command import ChildCommand
+from shardwell.cli._inputs import claim_input
+from shardwell.cli._output import print_result, warn
+
+
+def deduplicated_warn() -> Callable[[str], None]:
+    """Return a `warn` that prints each message once, since clients retry a failed read."""
+    return functools.lru_cache(1024)(warn)
+
+
+def announce(store: Store, run: str | None, as_json: bool, value: object, text: str) -> None:
+    """Tell the user that the mount or the server is ready, and print the store's warnings.
+
+    With `--run`, only a JSON result is printed now. stdout belongs to the child command, and the
+    warnings come when it ends.
+    """
+    print_result(as_json, value, f"{text}. Stop with Ctrl-C." if run is None else "")
+    for warning in store.warnings() if run is None else ():
+        warn(warning)
+
+
+def child_command(run: str | None, as_json: bool) -> ChildCommand:
+    """Return the command of `--run`, and reserve standard input for it."""
+    if run is not None:
+        claim_input("-", "the input of --run")
+    return ChildCommand(run, as_json)

@@ -1,0 +1,183 @@
+"""The `backup` command."""
+
+import os
+import sys
+import time
+from datetime import datetime
+
+import click
+
+from shardwell import BackupReport, ImageReport, Store
+from shardwell._arguments import ProgressCallback
+from shardwell._store.options import BackupOptions
+from shardwell._units import parse_time
+from shardwell.cli._exclude_options import exclude_options
+from shardwell.cli._formatting import counted, jsonable, short_name, warn_of_problems
+from shardwell.cli._image_backup import describe_image, image_options, read_changes
+from shardwell.cli._inputs import claim_input
+from shardwell.cli._options import dry_run_option
+from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
+from shardwell.cli._store_command import store_command
+
+
+def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    return None if text is None else parse_time(text)
+
+
+def _tags(texts: tuple[str, ...]) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for key, _, value in (text.partition("=") for text in texts):
+        if tags.setdefault(key, value) != value:
+            raise click.UsageError(f"the tag {key!r} is given twice, and can have only one value")
+    return tags
+
+
+def _is_program(name: str) -> bool:
+    import shutil  # This is slow to import, since it loads the compression modules.
+
+    return shutil.which(name) is not None
+
+
+def _run_backup(
+    store: Store,
+    paths: tuple[str, ...],
+    from_command: bool,
+    options: BackupOptions,
+    bar: ProgressCallback | None,
+) -> BackupReport:
+    if from_command and len(paths) == 1 and paths[0].strip() and not _is_program(paths[0]):
+        # One string is a shell command. Without pipefail, a failure before a | would go unseen.
+        options["name"] = options["name"] or os.path.basename(paths[0].split()[0])
+        paths = ("bash", "-o", "pipefail", "-c", paths[0])
+    if from_command:
+        return store.backup_command(paths, progress=bar, **options)
+    if paths == ("-",):
+        if sys.stdin is None:
+            raise click.UsageError("standard input is closed")
+        # A buffered read can miss a Ctrl-C that arrives between two of its system calls.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
+            return store.backup_stream(stream, progress=bar, **options)
+    return store.backup(paths, progress=bar, **options)
+
+
+def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_json: bool) -> Exit:
+    preview = store.preview_backup(paths, **options)
+    total = (
+        f"Would read {counted(len(preview.to_read), 'file')} ({human_bytes(preview.read_bytes)})"
+        f" of {preview.files:,} ({human_bytes(preview.size_bytes)}). Nothing was stored."
+    )
+    print_result(as_json, jsonable(preview), "\n".join([*map(printable, preview.to_read), total]))
+    return warn_of_problems(preview.problems)
+
+
+@click.command()
+@store_command
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--name", help="The snapshot's name.  [default: the last part of PATH]")
+@click.option(
+    "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="A tag to save with the snapshot."
+)
+@exclude_options
+@click.option(
+    "--one-file-system", "-x", is_flag=True, help="Leave out what is mounted inside PATH."
+)
+@dry_run_option(help="List the files that would be read; store nothing.")
+@click.option(
+    "--from-command", is_flag=True, help="PATH... is a command: keep its output, unless it fails."
+)
+@click.option(
+    "--compare-by-value",
+    is_flag=True,
+    help="Read everything, compare duplicates byte by byte, and heal lost chunks.",
+)
+@click.option(
+    "--allow-unprotected",
+    is_flag=True,
+    help="Continue even if missing devices leave no redundancy.",
+)
+@click.option(
+    "--time",
+    "when",
+    callback=_time,
+    metavar="TIME",
+    help="The snapshot's time, such as '2026-01-31 03:00', local unless it has an offset.",
+)
+@image_options
+def backup(
+    store: Store,
+    paths: tuple[str, ...],
+    name: str | None,
+    tags: tuple[str, ...],
+    exclude: list[str],
+    one_file_system: bool,
+    dry_run: bool,
+    from_command: bool,
+    compare_by_value: bool,
+    allow_unprotected: bool,
+    when: datetime | None,
+    image: bool,
+    exact: bool,
+    block_size: int | None,
+    parent: str | None,
+    changed: str | None,
+    as_json: bool,
+) -> Exit:
+    """Take a snapshot.
+
+    PATH is a folder, a file, a block device, or - for standard input. With several, the snapshot
+    starts at the folder that holds them all. Exits 3 if files were skipped, a source has become
+    nearly empty, or a device is missing.
+
+    \b
+    Examples:
+      shardwell backup ~/store ~/work --exclude '*.o' --exclude /build/
+      shardwell backup ~/store --name db --from-command -- pg_dump shop
+      shardwell backup ~/store --image /dev/sdb
+    """
+    if "-" in paths and len(paths) > 1 and not from_command:
+        raise click.UsageError("standard input cannot share a snapshot with other paths")
+    if not image and (exact or (block_size, parent, changed) != (None, None, None)):
+        raise click.UsageError("--exact, --block-size, --parent and --changed need --image")
+    if image and (len(paths) > 1 or paths == ("-",) or from_command or dry_run):
+        raise click.UsageError("--image takes one file or block device, and has no dry run")
+    for source in ("-",) if from_command else paths:
+        claim_input(source, "the command's input" if from_command else "the data to back up")
+    options = BackupOptions(
+        name=name,
+        tags=_tags(tags),
+        exclude=exclude,
+        one_file_system=one_file_system,
+        compare_by_value=compare_by_value,
+        allow_unprotected=allow_unprotected,
+        time=when,
+    )
+    if dry_run:
+        if from_command or "-" in paths:
+            raise click.UsageError("a dry run needs files or folders, not a stream")
+        return _preview(store, paths, options, as_json)
+    started = time.monotonic()
+    with progress_bar("Backing up") as bar:
+        if image:
+            report: BackupReport = store.backup_image(
+                paths[0],
+                exact=exact,
+                block_bytes=block_size,
+                parent=parent,
+                changed=None if changed is None else read_changes(changed, paths[0]),
+                progress=bar,
+                **options,
+            )
+        else:
+            report = _run_backup(store, paths, from_command, options, bar)
+    text = (
+        f"Saved snapshot {short_name(report)}: {counted(report.files, 'file')},"
+        f" {human_bytes(report.size_bytes)}, in {time.monotonic() - started:.1f} s.\n"
+        f"{human_bytes(report.read_bytes)} read, {human_bytes(report.new_bytes)} new,"
+        f" {human_bytes(report.stored_bytes)} stored with parity."
+    )
+    if isinstance(report, ImageReport):
+        text += describe_image(report)
+    print_result(as_json, {"snapshot": report.id, **jsonable(report)}, text)
+    return warn_of_problems(report.problems) or (
+        Exit.WARNING if report.missing_devices else Exit.DONE
+    )

@@ -1,0 +1,29 @@
+"""The `cat` command."""
+
+import sys
+
+import click
+
+from shardwell import Store
+from shardwell.cli._entries import print_content_as_json
+from shardwell.cli._store_command import store_command
+
+
+@click.command()
+@store_command
+@click.argument("snapshot")
+@click.argument("path", default="")
+def cat(store: Store, snapshot: str, path: str, as_json: bool) -> None:
+    """Print one file of a snapshot.
+
+    A snapshot of a single file or a stream needs no PATH. With --json, the content is in base64.
+
+    \b
+    Example:
+      shardwell cat ~/store db | psql shop
+    """
+    if as_json:
+        print_content_as_json(store.cat(snapshot, path))
+    else:
+        store.cat_to(sys.stdout.buffer, snapshot, path)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,22 @@
+"""The `cpu` command."""
+
+import click
+
+from shardwell import active_isa, available_isas
+from shardwell.cli._output import json_option, print_result
+
+
+@click.command()
+@json_option
+def cpu(as_json: bool) -> None:
+    """Show the instruction set in use, and those that this CPU runs.
+
+    Set SHARDWELL_ISA to one of them to use it instead. All give the same bytes.
+
+    \b
+    Example:
+      shardwell cpu --json
+    """
+    isa, available = active_isa(), available_isas()
+    text = f"in use:    {isa}\navailable: {' '.join(available)}"
+    print_result(as_json, {"isa": isa, "available": available}, text)

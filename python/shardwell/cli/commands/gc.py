@@ -1,0 +1,65 @@
+"""The `gc` command."""
+
+import click
+
+from shardwell import Store
+from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._options import DURATION, SHARE, dry_run_option
+from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar, warn
+from shardwell.cli._store_command import store_command
+
+
+@click.command()
+@store_command
+@click.option(
+    "--max-unused",
+    type=SHARE,
+    default="5%",
+    show_default=True,
+    help="Repack until at most this much is unused.",
+)
+@click.option(
+    "--grace",
+    type=DURATION,
+    default="1h",
+    show_default=True,
+    help="Keep unreferenced data this new, since a running backup may need it.",
+)
+@dry_run_option(help="Only estimate what would be freed.")
+def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bool) -> Exit:
+    """Free the space of forgotten snapshots.
+
+    It needs every device, may run beside backups, and may be interrupted at any time.
+
+    \b
+    Example:
+      shardwell gc ~/store --dry-run
+    """
+    with progress_bar("Collecting") as bar:
+        report = store.gc(
+            max_unused=max_unused,
+            grace_seconds=round(grace),
+            dry_run=dry_run,
+            progress=bar,
+        )
+    freed = human_bytes(max(report.freed_bytes, 0))
+    text = (
+        f"{'Would free about' if dry_run else 'Freed'} {freed}:"
+        f" {counted(report.arenas_deleted, 'arena')} deleted, {report.arenas_repacked} repacked."
+    )
+    if report.retained_bytes:
+        text += (
+            f"\nAnother {human_bytes(report.retained_bytes)} stays in a bucket with versioning, and"
+            " is billed, until a lifecycle rule expires the bucket's noncurrent versions."
+        )
+    if report.versions_dropped:
+        text += f"\nDropped {counted(report.versions_dropped, 'old version')} of volumes."
+    if report.arenas_spared:
+        spared = counted(report.arenas_spared, "arena")
+        text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
+    print_result(as_json, {**jsonable(report), "dry_run": dry_run}, text)
+    if not report.arenas_without_room:
+        return Exit.DONE
+    left = counted(report.arenas_without_room, "arena")
+    warn(f"a device is full, so {left} could not be repacked. Make room, and run gc again")
+    return Exit.WARNING

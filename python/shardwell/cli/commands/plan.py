@@ -1,0 +1,227 @@
+"""The `plan` command."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+import shardwell
+from shardwell import Goal, Plan, PlanAssumptions, PlannedDevice, Proposal
+from shardwell._reliability.plan import RANKS
+from shardwell._units import (
+    parse_afr,
+    parse_bandwidth,
+    parse_capacity,
+    parse_hours,
+    parse_number,
+    parse_watts,
+)
+from shardwell.cli._formatting import counted, table
+from shardwell.cli._options import Quantity, plot_option
+from shardwell.cli._output import (
+    Exit,
+    human_bytes,
+    json_option,
+    print_result,
+    printable,
+    progress_bar,
+    warn,
+)
+from shardwell.cli._power_options import power_options
+from shardwell.cli.commands.failure_rates import fit_with_progress
+
+_DEFAULTS = PlanAssumptions()
+_NUMBER = Quantity("number", parse_number)
+_RATIO = Quantity("ratio", lambda text: parse_number(text.rstrip("xX\u00d7")))
+_RATE = Quantity("rate", parse_afr)
+_TIME = Quantity("duration", parse_hours)
+_ORDERS = {
+    "space": "the most space",
+    "nines": "the most nines",
+    "repair": "the least repair traffic",
+    "watts": "the fewest watts",
+}
+
+
+def _days(hours: float) -> str:
+    return f"{hours / 24:.3g} days" if hours >= 48 else f"{hours:.3g} hours"
+
+
+def _goal_text(goal: Goal) -> str:
+    limits = [
+        goal.nines and f"{goal.nines:g} nines a year",
+        goal.usable_bytes and f"{human_bytes(goal.usable_bytes)} usable",
+        goal.overhead and f"an overhead of at most {goal.overhead:g}",
+        goal.repair_reads and f"repairs that read at most {goal.repair_reads:g} times their size",
+        goal.watts and f"at most {goal.watts:g} W",
+    ]
+    named = ", ".join(limit for limit in limits if isinstance(limit, str))
+    return f"Goal: {named}; then {_ORDERS[goal.rank or 'space']}."
+
+
+def _assumptions_text(devices: list[PlannedDevice], assumed: PlanAssumptions) -> str:
+    repair = f"each device fails on its own and is repaired in {_days(assumed.repair_hours)}"
+    if speed := assumed.bandwidth_bytes_per_second:
+        repair += f" plus its rebuild at {human_bytes(speed)}/s"
+    parts = [repair]
+    if unrated := sum(device.afr is None for device in devices):
+        parts.append(f"{assumed.afr * 100:g}% a year for {counted(unrated, 'device')} with no afr")
+    if len({device.site for device in devices}) == 1:
+        parts.append("the one site is never lost")
+    else:
+        outage = _days(assumed.site_repair_hours)
+        parts.append(f"a site is lost at {assumed.site_afr * 100:g}% a year, for {outage}")
+    parts += ["no sector errors", "watts are with one write group awake"]
+    return "Assumes: " + "; ".join(parts) + "."
+
+
+def _row(number: int, proposal: Proposal) -> list[str]:
+    usable = proposal.usable_bytes
+    site = " or a site" if proposal.survives_site else ""
+    return [
+        str(number),
+        proposal.code,
+        f"{proposal.nines:.1f}",
+        f"{proposal.yearly_loss:.1e}",
+        "no limit" if usable is None else human_bytes(usable),
+        f"{proposal.overhead:.2f}",
+        f"{proposal.repair_reads:.1f}",
+        f"{proposal.power.watts:.0f}",
+        counted(proposal.survives_devices, "device") + site,
+    ]
+
+
+def _lines(found: Plan, devices: list[PlannedDevice], store: str) -> Iterator[str]:
+    titles = [
+        "",
+        "Code",
+        "Nines",
+        "Loss a year",
+        "Usable",
+        "Overhead",
+        "Repair reads",
+        "Watts",
+        "Survives",
+    ]
+    rows = [_row(number, proposal) for number, proposal in enumerate(found.proposals, 1)]
+    yield table([titles, *rows], right=range(2, 8))
+    for number, proposal in enumerate(found.proposals, 1):
+        yield f"\n# {number}"
+        if proposal.placement:
+            order = " ".join(devices[index].location for index in proposal.placement)
+            yield printable(f"# Blocks go, in order, to {order}")
+        yield printable(found.init_line(proposal, store))
+
+
+def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, object]:
+    return {
+        "devices": found.devices,
+        "goal": dataclasses.asdict(found.goal),
+        "assumptions": dataclasses.asdict(assumed),
+        "proposals": [
+            dataclasses.asdict(proposal) | {"init": found.init_line(proposal, store)}
+            for proposal in found.proposals
+        ],
+    }
+
+
+@click.command()
+@click.argument("device_list", metavar="DEVICES")
+@click.option(
+    "--nines", type=_NUMBER, help="The least durability: 6 is one loss in a million years."
+)
+@click.option(
+    "--usable",
+    "usable_bytes",
+    type=Quantity("size", parse_capacity),
+    help="The least usable space.",
+)
+@click.option("--overhead", type=_RATIO, help="At most this many bytes stored for one of data.")
+@click.option("--repair-reads", type=_RATIO, help="At most this many bytes read for one rebuilt.")
+@click.option("--watts", type=Quantity("watts", parse_watts), help="The most power to draw.")
+@click.option(
+    "--rank",
+    type=click.Choice(RANKS, case_sensitive=False),
+    help="What to prefer within the goal.  [default: space if it is in nines, else nines]",
+)
+@click.option("--code", "codes", multiple=True, metavar="SPEC", help="Consider only these codes.")
+@click.option("--count", type=click.IntRange(1, 50), default=5, help="The most codes to propose.")
+@click.option(
+    "--statistics", multiple=True, metavar="PATH", help="Take failure rates from these statistics."
+)
+@click.option(
+    "--afr",
+    type=_RATE,
+    default=f"{_DEFAULTS.afr:.0%}",
+    show_default=True,
+    help="The annual failure rate of a device that states none.",
+)
+@click.option(
+    "--repair",
+    "repair_hours",
+    type=_TIME,
+    default=_days(_DEFAULTS.repair_hours),
+    show_default=True,
+    help="The time from a failure until its repair; with --bandwidth, until the rebuild starts.",
+)
+@click.option(
+    "--bandwidth",
+    "bandwidth_bytes_per_second",
+    type=Quantity("bandwidth", parse_bandwidth),
+    help="The read speed of a rebuild, such as 100MB/s.",
+)
+@click.option(
+    "--site-afr",
+    type=_RATE,
+    default=f"{_DEFAULTS.site_afr:.1%}",
+    show_default=True,
+    help="How often a whole site is lost, if there are several.",
+)
+@click.option(
+    "--site-repair",
+    "site_repair_hours",
+    type=_TIME,
+    default=_days(_DEFAULTS.site_repair_hours),
+    show_default=True,
+    help="How long a lost site takes to replace.",
+)
+@power_options
+@click.option("--store", default="STORE", metavar="PATH", help="The STORE of the init lines.")
+@plot_option(help="Draw the trade-off between the codes: .png or .svg.")
+@json_option
+def plan(device_list: str, store: str, plot: str | None, as_json: bool, **options: Any) -> Exit:
+    """Rank the codes for your devices, each with its init line.
+
+    DEVICES is a CSV or TOML file that gives each device's location and capacity, and perhaps its
+    site, afr, model, read-cost, watts and count. The default goal is six nines, or as many as are
+    possible. Exit status 3 means that no code meets the goal, and the nearest are shown.
+
+    \b
+    Example:
+      shardwell plan devices.csv --nines 8
+    """
+    goal = Goal(**{name: options[name] for name in dataclasses.asdict(Goal())})
+    assumed = PlanAssumptions(**{name: options[name] for name in dataclasses.asdict(_DEFAULTS)})
+    models = fit_with_progress(options["statistics"]) if options["statistics"] else []
+    devices = shardwell.read_devices(device_list, statistics=models, warn=warn)
+    with progress_bar("Weighing codes", in_bytes=False) as progress:
+        found = shardwell.plan(
+            devices,
+            goal,
+            assumptions=assumed,
+            power=options["power"],
+            codes=options["codes"],
+            count=options["count"],
+            progress=progress,
+        )
+    if plot is not None:
+        found.plot(plot)
+    head = [_goal_text(found.goal), _assumptions_text(devices, assumed), ""]
+    print_result(
+        as_json, _value(found, assumed, store), "\n".join([*head, *_lines(found, devices, store)])
+    )
+    if found.proposals[0].meets_goal:
+        return Exit.DONE
+    warn("no code meets the goal on these devices. Those shown come nearest")
+    return Exit.WARNING

@@ -1,0 +1,121 @@
+"""The `status` command."""
+
+import click
+
+from shardwell import Status, Store
+from shardwell.cli._device_text import describe_free_space, describe_survival, device_table
+from shardwell.cli._formatting import counted, jsonable, local_time, table
+from shardwell.cli._options import SHARE
+from shardwell.cli._output import Exit, human_bytes, print_result, printable, warn
+from shardwell.cli._store_command import store_command
+
+
+def _risk(status: Status) -> str:
+    loss = status.yearly_loss
+    chance = f"{loss:.1%}" if loss >= 0.001 else f"{loss:.1e}"
+    lines = [f"The chance of losing data within a year is about {chance}, if:"]
+    return "\n  - ".join(lines + status.loss_assumptions)
+
+
+def _series(status: Status) -> str:
+    rows = [
+        (
+            series.name,
+            series.host,
+            f"{series.snapshots:,}",
+            local_time(series.last_backup) if series.last_backup else "in the future",
+            "ended" if series.ended else "",
+        )
+        for series in status.series
+    ]
+    heading = ("SERIES", "HOST", "SNAPSHOTS", "LAST BACKUP", "")
+    return "\n\n" + table([heading, *rows], right=[2]) if len(rows) > 1 else ""
+
+
+def _describe(status: Status) -> str:
+    others = {"private file": status.private_files, "volume": status.volumes}
+    more = " and ".join(counted(count, noun) for noun, count in others.items() if count)
+    kept = counted(status.snapshots, "snapshot") + (
+        f", {counted(status.puts, 'put')}" if status.puts else ""
+    )
+    sizes = [
+        (kept, human_bytes(status.logical_bytes)),
+        ("after deduplication", human_bytes(status.deduplicated_bytes)),
+        ("after compression", human_bytes(status.compressed_bytes)),
+        (f"after coding with {status.code}", human_bytes(status.stored_bytes)),
+    ]
+    times = [
+        (f"Last {what}:", local_time(time) if time else "never")
+        for what, time in (("backup", status.last_backup), ("scrub", status.last_scrub))
+    ]
+    return "\n\n".join(
+        [
+            table(sizes, right=[1]) + (more and f"\nAll but the first include {more}."),
+            device_table(status.devices) + "\n" + describe_free_space(status),
+            table(times) + _series(status),
+            describe_survival(status),
+            _risk(status)
+            if status.survives_devices >= 0
+            else "\n".join(map(printable, status.findings)),
+        ]
+    )
+
+
+def _limit(period: str) -> str | None:
+    return None if period.lower() == "never" else period
+
+
+@click.command()
+@store_command
+@click.option(
+    "--check", is_flag=True, help="Print only what needs attention, and exit 3 if anything does."
+)
+@click.option(
+    "--max-backup-age",
+    default="2d",
+    show_default=True,
+    metavar="DURATION",
+    help="With --check, warn of a series with no backup for this long; or 'never'.",
+)
+@click.option(
+    "--max-scrub-age",
+    default="35d",
+    show_default=True,
+    metavar="DURATION",
+    help="With --check, warn if there has been no scrub for this long; or 'never'.",
+)
+@click.option(
+    "--min-free",
+    type=SHARE,
+    default="10%",
+    show_default=True,
+    help="With --check, warn of a device with less free space than this.",
+)
+def status(
+    store: Store,
+    check: bool,
+    max_backup_age: str,
+    max_scrub_age: str,
+    min_free: float,
+    as_json: bool,
+) -> Exit:
+    """Show sizes, each device's state, and what the store survives.
+
+    It reports the damage that earlier reads, backups and scrubs have found, and reads data only to
+    check whether that damage has lost any. Exits 1 if data is lost.
+
+    \b
+    Example, for cron:
+      shardwell status ~/store --check --max-backup-age 36h
+    """
+    found = store.status(
+        max_backup_age=_limit(max_backup_age),
+        max_scrub_age=_limit(max_scrub_age),
+        min_free=min_free,
+    )
+    print_result(as_json, jsonable(found), "" if check else _describe(found))
+    for finding in found.findings if check else ():
+        warn(finding)
+    if found.survives_devices < 0:
+        return Exit.FAILED
+    return Exit.WARNING if check and found.findings else Exit.DONE

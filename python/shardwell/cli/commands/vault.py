@@ -1,0 +1,309 @@
+"""The `vault` command and its subcommands."""
+
+import os
+import sys
+from typing import BinaryIO
+
+import click
+
+from shardwell import Vault, VaultAudit, VaultStatus
+from shardwell.cli._formatting import counted, jsonable, local_time, table
+from shardwell.cli._options import SIZE
+from shardwell.cli._output import (
+    Exit,
+    human_bytes,
+    json_option,
+    print_result,
+    printable,
+    progress_bar,
+    warn,
+)
+
+_vault_argument = click.argument("path", metavar="VAULT")
+
+
+def _describe_guarantees(found: VaultStatus) -> str:
+    return (
+        f"Any {found.quorum - 1} of the {len(found.archives)} archives learn nothing, and"
+        f" {found.parity} can be lost and rebuilt. A large file takes {found.overhead:.1f} times"
+        " its size."
+    )
+
+
+def _warn_of_missing(path: str, numbers: list[int]) -> None:
+    for number in numbers:
+        warn(
+            f"archive {number} is missing. Bring it back, or run:"
+            f" shardwell vault rebuild {path} {number} NEW"
+        )
+
+
+def _warn_of_shared_disks(found: VaultStatus) -> None:
+    disks = [archive.disk for archive in found.archives if not archive.problem]
+    if len(set(disks)) < len(disks):
+        warn("some archives share a disk, so they are lost or stolen together")
+
+
+def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repair: bool) -> Exit:
+    if found.disputed_stripes:
+        lines.append(f"The archives' signatures disagreed in {found.disputed_stripes:,} of them.")
+    if found.leftover_stripes:
+        stripes = counted(found.leftover_stripes, "stripe")
+        lines.append(f"{stripes} cannot be rebuilt, but no file in the index needs any of them.")
+    if found.damaged_stripes:
+        lines.append(
+            f"Damage is left in {counted(found.damaged_stripes, 'stripe')}. "
+            + (
+                "Parity cannot repair it. If no archive is missing, get and put the files again."
+                if repair
+                else f"Run: shardwell vault audit {printable(path)} --repair"
+            )
+        )
+    lines += [f"Cannot be read: {printable(name)}" for name in found.lost]
+    lines += [f"Not in the index: {printable(name)}" for name in found.unlisted]
+    if found.unlisted:
+        lines.append(f"Run: shardwell vault recover {printable(path)}")
+    print_result(as_json, jsonable(found), "\n".join(lines))
+    _warn_of_missing(path, found.missing)
+    if found.lost:
+        return Exit.FAILED
+    return Exit.WARNING if found.damaged_stripes or found.missing or found.unlisted else Exit.DONE
+
+
+@click.group()
+def vault() -> None:
+    """Keep files secret with no key, split over several archives."""
+
+
+@vault.command()
+@_vault_argument
+@click.argument("archives", metavar="ARCHIVE...", nargs=-1, required=True)
+@click.option("--fragments", default=2, show_default=True, help="XOR parts of each object.")
+@click.option("--shards", default=3, show_default=True, help="Shamir shares of each fragment.")
+@click.option("--threshold", default=2, show_default=True, help="Shards needed for a fragment.")
+@click.option("--parity", default=1, show_default=True, help="Lost archives that can be rebuilt.")
+@click.option(
+    "--object-size",
+    "object_bytes",
+    type=SIZE,
+    default="64KiB",
+    show_default=True,
+    help="Files are cut and padded to this.",
+)
+@json_option
+def init(
+    path: str,
+    archives: tuple[str, ...],
+    fragments: int,
+    shards: int,
+    threshold: int,
+    parity: int,
+    object_bytes: int,
+    as_json: bool,
+) -> None:
+    """Make a vault over empty folders or URLs: by default, six or more.
+
+    VAULT is a new local folder for the index. Keep it private.
+
+    \b
+    Example:
+      shardwell vault init ~/vault /mnt/a /mnt/b /mnt/c /mnt/d /mnt/e s3://bucket/f
+    """
+    found = Vault.create(
+        path,
+        archives,
+        fragments=fragments,
+        threshold=threshold,
+        shards=shards,
+        parity=parity,
+        object_bytes=object_bytes,
+    ).status()
+    print_result(
+        as_json,
+        jsonable(found),
+        f"Made the vault {printable(path)}.\n{_describe_guarantees(found)}",
+    )
+    _warn_of_shared_disks(found)
+
+
+@vault.command()
+@_vault_argument
+@click.argument("source", metavar="FILE", type=click.File("rb"))
+@click.option("--name", help="By default, the last part of FILE.")
+@json_option
+def put(path: str, source: BinaryIO, name: str | None, as_json: bool) -> None:
+    """Store FILE, or standard input for -. Every archive must be present.
+
+    \b
+    Example:
+      shardwell vault put ~/vault will.pdf
+      tar cz letters | shardwell vault put ~/vault - --name letters.tgz
+    """
+    if name is None and source is sys.stdin.buffer:
+        raise click.UsageError("the standard input needs a --name")
+    with progress_bar("Splitting") as progress:
+        kept = Vault.open(path).put(
+            os.path.basename(source.name) if name is None else name, source, progress=progress
+        )
+    print_result(
+        as_json, jsonable(kept), f"Put {printable(kept.name)}, {human_bytes(kept.size_bytes)}."
+    )
+
+
+@vault.command()
+@_vault_argument
+@click.argument("name")
+@click.argument("target")
+@json_option
+def get(path: str, name: str, target: str, as_json: bool) -> Exit:
+    """Write the file with this name or id to the new file TARGET, or with - to the standard output.
+
+    \b
+    Example:
+      shardwell vault get ~/vault will.pdf /tmp/will.pdf
+    """
+    if target == "-" and as_json:
+        raise click.UsageError("--json needs the standard output for itself")
+    opened = Vault.open(path)
+    if target == "-":
+        warnings = opened.save(name, sys.stdout.buffer)
+        sys.stdout.flush()
+    else:
+        with progress_bar("Joining") as progress:
+            warnings = opened.save(name, target, progress=progress)
+        print_result(
+            as_json, {"target": target, "warnings": warnings}, f"Wrote {printable(target)}."
+        )
+    for warning in warnings:
+        warn(warning)
+    return Exit.DONE
+
+
+@vault.command("list")
+@_vault_argument
+@json_option
+def list_(path: str, as_json: bool) -> None:
+    """Show the files, from the index alone.
+
+    \b
+    Example:
+      shardwell vault list ~/vault
+    """
+    files = Vault.open(path).list()
+    rows = [(one.id, local_time(one.time), human_bytes(one.size_bytes), one.name) for one in files]
+    print_result(as_json, jsonable(files), table([("ID", "PUT", "SIZE", "NAME"), *rows], right=[2]))
+
+
+@vault.command()
+@_vault_argument
+@click.argument("name")
+@json_option
+def remove(path: str, name: str, as_json: bool) -> None:
+    """Delete the file with this name or id from every archive. An archive may have kept a copy.
+
+    \b
+    Example:
+      shardwell vault remove ~/vault will.pdf
+    """
+    removed = Vault.open(path).remove(name)
+    print_result(as_json, jsonable(removed), f"Removed {printable(removed.name)}.")
+
+
+@vault.command()
+@_vault_argument
+@click.argument("archives", metavar="[ARCHIVE...]", nargs=-1)
+@json_option
+def recover(path: str, archives: tuple[str, ...], as_json: bool) -> Exit:
+    """Build the index VAULT from the archives, in any order, or repair the one that exists.
+
+    This is also how to tell a vault that its archives have moved. It writes to none of them.
+
+    \b
+    Example:
+      shardwell vault recover ~/vault /mnt/a /mnt/b /mnt/c /mnt/d /mnt/e s3://bucket/f
+    """
+    with progress_bar("Searching", in_bytes=False) as progress:
+        found = Vault.recover(path, archives, progress=progress)
+    print_result(as_json, jsonable(found), f"Found {counted(len(found.files), 'file')}.")
+    if found.partial_files:
+        warn(
+            f"found only parts of {counted(found.partial_files, 'file')}: a put or a removal was"
+            " cut short, or shards are lost. Run `vault audit --repair`, and recover again"
+        )
+    _warn_of_missing(path, found.missing)
+    return Exit.WARNING if found.partial_files or found.missing else Exit.DONE
+
+
+@vault.command()
+@_vault_argument
+@click.option("--repair", is_flag=True, help="Rebuild bad blocks from parity.")
+@json_option
+def audit(path: str, repair: bool, as_json: bool) -> Exit:
+    """Check every block, and the archives against each other by signatures.
+
+    \b
+    Example:
+      shardwell vault audit ~/vault --repair
+    """
+    with progress_bar("Auditing", in_bytes=False) as progress:
+        found = Vault.open(path).audit(repair=repair, progress=progress)
+    lines = [f"Checked {counted(found.stripes, 'stripe')}."]
+    for number, count in enumerate(found.bad_blocks):
+        if count:
+            lines.append(f"Archive {number} had {counted(count, 'bad block')}.")
+    if found.repaired_blocks:
+        lines.append(f"Repaired {counted(found.repaired_blocks, 'block')}.")
+    return _report(path, found, as_json, lines, repair)
+
+
+@vault.command()
+@_vault_argument
+@click.argument("number", type=click.IntRange(0))
+@click.argument("location", metavar="NEW")
+@json_option
+def rebuild(path: str, number: int, location: str, as_json: bool) -> Exit:
+    """Rebuild the archive with this NUMBER in `status` onto NEW, an empty folder or URL.
+
+    No archive sees another's shards. If the rebuild is interrupted, run it again.
+
+    \b
+    Example:
+      shardwell vault rebuild ~/vault 2 /mnt/new
+    """
+    with progress_bar("Rebuilding", in_bytes=False) as progress:
+        opened = Vault.open(path)
+        found = opened.rebuild(number, location, progress=progress)
+    _warn_of_shared_disks(opened.status())
+    lines = [
+        f"Archive {number} is now {printable(location)}.",
+        f"Rebuilt {counted(found.repaired_blocks, 'block')} in {counted(found.stripes, 'stripe')}.",
+    ]
+    return _report(path, found, as_json, lines, repair=True)
+
+
+@vault.command()
+@_vault_argument
+@json_option
+def status(path: str, as_json: bool) -> Exit:
+    """Show the archives and what the vault holds. It reads no block.
+
+    \b
+    Example:
+      shardwell vault status ~/vault
+    """
+    found = Vault.open(path).status()
+    rows = [
+        (str(one.number), one.location, f"missing: {one.problem}" if one.problem else "present")
+        for one in found.archives
+    ]
+    lines = [
+        table([("", "ARCHIVE", "STATE"), *rows]),
+        f"{counted(found.files, 'file')} of {human_bytes(found.size_bytes)},"
+        f" stored in {human_bytes(found.stored_bytes)}.",
+        _describe_guarantees(found),
+        *(f"Cannot be read: {printable(name)}" for name in found.unreadable),
+    ]
+    print_result(as_json, jsonable(found), "\n".join(lines))
+    missing = [one.number for one in found.archives if one.problem]
+    _warn_of_missing(path, missing)
+    return Exit.FAILED if found.unreadable else Exit.WARNING if missing else Exit.DONE
