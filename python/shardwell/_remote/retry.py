@@ -24,11 +24,11 @@ _LAG_WINDOW_SECONDS = 60.0
 
 
 class TransientError(OSError):
-    """A failure that a retry may not meet. A write that fails so may or may not have happened."""
+    """A failure after which a retry may succeed. A failed write may have taken effect anyway."""
 
 
 class PermanentError(OSError):
-    """A failure that the server has reported, and that a retry would meet again."""
+    """A failure that the server has reported, and that a retry would only repeat."""
 
 
 class RequestRunner:

@@ -1,7 +1,7 @@
-"""The `shardwell` command line. Each command is in `commands/`; the modules here are shared by
-them.
+"""The `shardwell` command line.
 
-The flags, exit statuses and JSON keys are public, and the modules are not.
+Each command is a module in `commands/`, and the modules here are what the commands share. The
+flags, exit statuses and JSON keys are public, and the modules are not.
 """
 
 import gc

@@ -55,7 +55,7 @@ def _invisible_flaw(password: bytes) -> str | None:
     import unicodedata
 
     text = password.decode("utf-8", "surrogateescape")
-    if text.startswith(" ") != text.endswith(" "):  # Spaces at both ends look deliberate.
+    if text.startswith(" ") != text.endswith(" "):  # Spaces at both ends are deliberate.
         return "a space at one end"
     if not text.isprintable():
         return "an invisible character or a byte that is not UTF-8"

@@ -1,4 +1,4 @@
-"""What the commands that run until they are stopped share: `mount`, `volume mount`, `serve`."""
+"""Helpers for `mount`, `volume mount` and `serve`, which run until they are stopped."""
 
 import functools
 from collections.abc import Callable

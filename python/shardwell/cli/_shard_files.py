@@ -10,9 +10,7 @@ import click
 from shardwell import Error, ObjectInfo, ShardSet
 from shardwell._core.files import make_folders
 from shardwell.cli._open_files import raise_open_file_limit
-from shardwell.cli._output import (
-    warn,
-)
+from shardwell.cli._output import warn
 
 # Leaves room for the suffix within the usual limit of 255 bytes on a file's name.
 _MAX_STEM_BYTES = 240

@@ -6,13 +6,7 @@ import click
 
 from shardwell import ShardSet
 from shardwell.cli._options import SIZE
-from shardwell.cli._output import (
-    human_bytes,
-    json_option,
-    print_result,
-    printable,
-    progress_bar,
-)
+from shardwell.cli._output import human_bytes, json_option, print_result, printable, progress_bar
 from shardwell.cli._shard_files import (
     binary_stream,
     expand_folders,

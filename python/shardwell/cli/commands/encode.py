@@ -8,13 +8,7 @@ from collections.abc import Sequence
 import click
 
 from shardwell import Code
-from shardwell.cli._output import (
-    human_bytes,
-    json_option,
-    print_result,
-    printable,
-    progress_bar,
-)
+from shardwell.cli._output import human_bytes, json_option, print_result, printable, progress_bar
 from shardwell.cli._shard_files import (
     binary_stream,
     object_json,
