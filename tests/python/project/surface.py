@@ -2,6 +2,9 @@
 
 A callable's line lists its parameters: `=` marks those that may be left out, and those after `*`
 are given by name. A command's arguments and options are written the same way.
+
+Every public header is listed. In surface.txt, keep only those that the release's user docs or
+examples include, name or link: the others may move.
 """
 
 import inspect
@@ -75,7 +78,7 @@ def lines():
     yield function_line("sw.filesystem.SnapshotFileSystem", SnapshotFileSystem.__init__)
     yield from command_lines("shardwell", _shardwell)
     headers = (path.relative_to(INCLUDE) for path in INCLUDE.rglob("*.hpp"))
-    yield from (f"<{path}>" for path in headers if "detail" not in path.parts)
+    yield from (f"<{path}>" for path in headers if {"detail", "impl"}.isdisjoint(path.parts))
 
 
 if __name__ == "__main__":
