@@ -10,31 +10,44 @@ option(SHARDWELL_BUILD_PYTHON "Build the Python extension" OFF)
 option(SHARDWELL_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(SHARDWELL_REQUIRE_STORE "Download or report the store's missing libraries at once" OFF)
 
-# The layers core, simd, gf and codes, which need the standard library only.
-add_library(shardwell_codes INTERFACE)
-add_library(shardwell::codes ALIAS shardwell_codes)
-set_target_properties(shardwell_codes PROPERTIES EXPORT_NAME codes)
-target_compile_features(shardwell_codes INTERFACE cxx_std_20)
-target_include_directories(shardwell_codes INTERFACE
+if(SHARDWELL_BUILD_TESTS OR SHARDWELL_BUILD_BENCHMARKS OR SHARDWELL_BUILD_PYTHON)
+  include(cmake/Programs.cmake)
+endif()
+
+# Defines shardwell::NAME, which links the remaining arguments.
+function(shardwell_add_target name)
+  add_library(shardwell_${name} INTERFACE)
+  add_library(shardwell::${name} ALIAS shardwell_${name})
+  set_target_properties(shardwell_${name} PROPERTIES EXPORT_NAME ${name})
+  target_link_libraries(shardwell_${name} INTERFACE ${ARGN})
+  set(public_targets ${public_targets} shardwell_${name} PARENT_SCOPE)
+endfunction()
+
+# `codes` is the layers core, simd, gf and codes, which need only the standard library. `shard`
+# adds self-checking shards, which need xxHash. `store` is every layer.
+set(public_targets "")
+shardwell_add_target(codes_header_only)
+shardwell_add_target(shard_header_only shardwell::codes_header_only shardwell::shard_dependencies)
+shardwell_add_target(store_header_only shardwell::codes_header_only shardwell::store_dependencies)
+shardwell_add_target(codes shardwell::codes_header_only shardwell::compiled_kernels)
+shardwell_add_target(shard shardwell::shard_header_only shardwell::codes)
+shardwell_add_target(store shardwell::store_header_only shardwell::compiled_store shardwell::codes)
+target_compile_features(shardwell_codes_header_only INTERFACE cxx_std_20)
+target_include_directories(shardwell_codes_header_only INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
-# Every layer.
+# The installed package repeats these steps in the project that finds it.
 include(cmake/Dependencies.cmake)
+include(cmake/Libraries.cmake)
 if(SHARDWELL_BUILD_PYTHON OR SHARDWELL_BUILD_BENCHMARKS)
   set(SHARDWELL_REQUIRE_STORE ON)
 endif()
-shardwell_find_libraries(${SHARDWELL_REQUIRE_STORE})
-add_library(shardwell_store INTERFACE)
-add_library(shardwell::store ALIAS shardwell_store)
-set_target_properties(shardwell_store PROPERTIES EXPORT_NAME store)
-target_link_libraries(shardwell_store INTERFACE shardwell::codes shardwell::libraries)
+shardwell_find_dependencies(store ${SHARDWELL_REQUIRE_STORE})
+shardwell_find_dependencies(shard ${SHARDWELL_REQUIRE_STORE})
+shardwell_add_libraries()
 
 if(SHARDWELL_INSTALL)
   include(cmake/Install.cmake)
-endif()
-
-if(SHARDWELL_BUILD_TESTS OR SHARDWELL_BUILD_BENCHMARKS OR SHARDWELL_BUILD_PYTHON)
-  include(cmake/Programs.cmake)
 endif()
 if(SHARDWELL_BUILD_TESTS)
   enable_testing()

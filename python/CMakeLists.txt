@@ -16,19 +16,18 @@ list(REMOVE_ITEM sources ${store_sources})
 Python_add_library(_core MODULE WITH_SOABI ${sources})
 target_compile_options(_core PRIVATE ${SHARDWELL_BINDINGS_OPTIMIZATION})
 
-# The store is compiled apart, so its bindings have no loop that is worth optimising.
-add_library(store_bindings OBJECT ${store_sources})
+# The store's bindings only convert arguments and results, so they are not worth the time that
+# optimising them takes. Their slow copies of inline functions must not serve the other bindings.
+add_library(store_bindings STATIC ${store_sources})
 target_compile_options(store_bindings PRIVATE -O0)
 target_link_libraries(store_bindings PRIVATE Python::Module)
+shardwell_keep_inline_code_private(store_bindings)
 target_link_libraries(_core PRIVATE store_bindings)
-# Of several copies of an inline function the linker keeps the first, so the optimised come first.
-target_link_options(_core PRIVATE $<TARGET_OBJECTS:shardwell_engine>)
 
 foreach(target _core store_bindings)
   target_include_directories(${target} SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
-  target_link_libraries(${target} PRIVATE shardwell_engine)
-  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-                        POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${target} PRIVATE shardwell::store)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
 
 if(SKBUILD)
@@ -39,9 +38,10 @@ endif()
 # Outside pip, BUILD/python is a folder for PYTHONPATH: the extension among links to the sources.
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY shardwell)
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/shardwell)
-file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${package} ${package}/*.py ${package}/py.typed)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${package} ${package}/*)
+list(FILTER entries EXCLUDE REGEX "^__pycache__$|\\.so$")
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/shardwell)
-foreach(entry IN LISTS entries ITEMS _codes _core _mount _plot _reliability _remote _store cli)
+foreach(entry IN LISTS entries)
   file(CREATE_LINK ${package}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/shardwell/${entry} SYMBOLIC)
 endforeach()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/shardwell.dist-info/METADATA

@@ -1,12 +1,14 @@
-# One GoogleTest program per folder: tests/gf/*_test.cpp make tests_gf.
+# The GoogleTest programs. Each folder that is named below has its own: tests/gf/*_test.cpp make
+# tests_gf. All other folders make tests_store, since they include much the same headers, and
+# compiling those is most of a program's cost.
 #
-# The target `tests` and the ctest label `quick` cover every folder but two, whose libraries are
+# The target `tests` and the ctest label `quick` cover every program but two, whose libraries are
 # not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs.
 
 set(SHARDWELL_TESTS_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner and runs slower")
 
-set(standalone_folders core simd gf codes)
-set(store_also dedup device archive image)  # One program with store, whose fixtures they share.
+set(codes_folders simd gf codes)
+set(separate_folders tune reliability vault)
 set(emulated_folders simd gf codes shard)
 set(emulated_cpus qemu64 Nehalem Haswell)  # SSE3 only; SSSE3; AVX2 without GFNI
 
@@ -23,20 +25,22 @@ else()
   find_package(GTest REQUIRED CONFIG)
 endif()
 
-function(shardwell_add_tests folder label)
-  set(patterns ${folder} ${${folder}_also})
+# Makes the program tests_NAME from the tests in the folder NAME and in any further FOLDERS.
+function(shardwell_add_tests name label)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FOLDERS;LINK")
+  set(patterns ${name} ${arg_FOLDERS})
   list(TRANSFORM patterns APPEND /*_test.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  add_executable(tests_${folder} EXCLUDE_FROM_ALL ${sources})
-  set_target_properties(tests_${folder} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-  target_include_directories(tests_${folder} PRIVATE .)
-  target_compile_definitions(tests_${folder} PRIVATE _GLIBCXX_ASSERTIONS)
-  target_compile_options(tests_${folder} PRIVATE ${SHARDWELL_TESTS_OPTIMIZATION})
-  target_link_libraries(tests_${folder} PRIVATE GTest::gmock_main ${ARGN})
-  add_test(NAME ${folder} COMMAND tests_${folder} --gtest_brief=1)
-  set_tests_properties(${folder} PROPERTIES LABELS ${label})
+  add_executable(tests_${name} EXCLUDE_FROM_ALL ${sources})
+  set_target_properties(tests_${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(tests_${name} PRIVATE .)
+  target_compile_definitions(tests_${name} PRIVATE _GLIBCXX_ASSERTIONS)
+  target_compile_options(tests_${name} PRIVATE ${SHARDWELL_TESTS_OPTIMIZATION})
+  target_link_libraries(tests_${name} PRIVATE GTest::gmock_main ${arg_LINK})
+  add_test(NAME ${name} COMMAND tests_${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES LABELS ${label})
   if(label STREQUAL "quick")
-    add_dependencies(tests tests_${folder})
+    add_dependencies(tests tests_${name})
   endif()
 endfunction()
 
@@ -54,47 +58,47 @@ function(shardwell_add_peer_tests)
   shardwell_find_peer(JERASURE jerasure.h Jerasure)
   if(TARGET peer::ISAL AND TARGET peer::GF_COMPLETE AND TARGET peer::JERASURE)
     target_include_directories(peer::JERASURE INTERFACE ${SHARDWELL_JERASURE_INCLUDE_DIR}/jerasure)
-    shardwell_add_tests(peers peers shardwell_kernels shardwell::store
+    shardwell_add_tests(peers peers LINK shardwell::codes shardwell::store_header_only
                         peer::ISAL peer::JERASURE peer::GF_COMPLETE)
   endif()
 endfunction()
 
 add_custom_target(tests ALL)
-file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-list(TRANSFORM folders REPLACE "/.*" "")
-list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders ${store_also})
-
-foreach(folder IN LISTS folders)
-  if(folder IN_LIST standalone_folders)
-    shardwell_add_tests(${folder} quick shardwell_kernels)
-  elseif(CMAKE_CROSSCOMPILING)
-    continue()
-  elseif(folder STREQUAL "peers")
-    shardwell_add_peer_tests()
-  elseif(folder STREQUAL "simde")
-    shardwell_add_tests(simde simde shardwell::codes)
-    # SIMDe passes wide vectors by value in code that is not compiled for them.
-    target_compile_options(tests_simde PRIVATE -Wno-psabi)
-  elseif(folder STREQUAL "store")
-    shardwell_add_tests(store quick shardwell_engine)
-  else()
-    shardwell_add_tests(${folder} quick shardwell_kernels shardwell::store)
-  endif()
-  if(folder IN_LIST emulated_folders AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    shardwell_add_emulated_tests(${folder})
-  endif()
+foreach(folder IN LISTS codes_folders)
+  shardwell_add_tests(${folder} quick LINK shardwell::codes)
 endforeach()
+if(CMAKE_CROSSCOMPILING)
+  # The other layers need libraries, which are installed only for this machine's CPU.
+  return()
+endif()
+
+shardwell_add_tests(shard quick LINK shardwell::shard)
+foreach(folder IN LISTS separate_folders)
+  shardwell_add_tests(${folder} quick LINK shardwell::store)
+endforeach()
+
+file(GLOB store_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM store_folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES store_folders)
+list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} shard store peers simde)
+shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
+
+shardwell_add_peer_tests()
+shardwell_add_tests(simde simde LINK shardwell::codes_header_only)
+# SIMDe passes wide vectors by value in code that is not compiled for them.
+target_compile_options(tests_simde PRIVATE -Wno-psabi)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  foreach(folder IN LISTS emulated_folders)
+    shardwell_add_emulated_tests(${folder})
+  endforeach()
+endif()
 
 # Trying every interleaving and every step of a crash takes minutes, so it has a label of its own,
 # and is cut into parts that share the cores.
-if(TARGET tests_store)
-  set(exhaustive Race.*:EveryStep/*)
-  set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-${exhaustive} COST 100)
-  foreach(part RANGE 10)
-    add_test(NAME exhaustive.${part}
-             COMMAND tests_store --gtest_brief=1 --gtest_filter=${exhaustive})
-    set_tests_properties(exhaustive.${part} PROPERTIES LABELS exhaustive
-                         ENVIRONMENT "GTEST_TOTAL_SHARDS=11;GTEST_SHARD_INDEX=${part}")
-  endforeach()
-endif()
+set(exhaustive Race.*:EveryStep/*)
+set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-${exhaustive} COST 100)
+foreach(part RANGE 10)
+  add_test(NAME exhaustive.${part} COMMAND tests_store --gtest_brief=1 --gtest_filter=${exhaustive})
+  set_tests_properties(exhaustive.${part} PROPERTIES LABELS exhaustive
+                       ENVIRONMENT "GTEST_TOTAL_SHARDS=11;GTEST_SHARD_INDEX=${part}")
+endforeach()

@@ -1,6 +1,9 @@
-"""How long a file that includes <shardwell/codes.hpp> and encodes takes to compile at -O2.
+"""How long a user's file takes to compile at -O2.
 
-Each compile alternates with that of a file that uses a few standard headers, which gives a scale
+One file encodes with the headers alone. The other uses the store as the CMake target
+shardwell::store provides it, already compiled.
+
+The compiles alternate with that of a file that uses a few standard headers, which gives a scale
 that holds from one machine to another.
 """
 
@@ -21,6 +24,15 @@ void encode(std::span<const shardwell::Block> data,
   shardwell::Code{"rs:10+4"}.encode_blocks(data, parity);
 }
 """
+BACKUP = """
+#include <shardwell/archive.hpp>
+void back_up_and_restore(const std::string& folder) {
+  shardwell::Store store = shardwell::Store::open("store");
+  store.backup({folder});
+  store.restore("latest", "restored");
+}
+"""
+COMPILED_STORE = ("-DSHARDWELL_SEPARATE_KERNELS", "-DSHARDWELL_SEPARATE_STORE")
 STANDARD = """
 #include <algorithm>
 #include <iostream>
@@ -38,31 +50,38 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def compile_seconds(compiler: str, source: str) -> float:
+def compile_seconds(compiler: str, source: str, *macros: str) -> float:
     """ccache never caches standard input, so it cannot flatter this."""
     before = children_cpu_seconds()
     flags = ["-std=c++20", "-O2", f"-I{INCLUDE}", "-c", "-o", "/dev/null", "-x", "c++", "-"]
-    subprocess.run([compiler, *flags], input=source, text=True, check=True)
+    subprocess.run([compiler, *macros, *flags], input=source, text=True, check=True)
     return children_cpu_seconds() - before
 
 
 def main(report: Report) -> None:
     with report.section("compile_time") as section:
-        rows, seconds = [["CPU seconds", "`codes.hpp`", "Standard headers", "Ratio"]], {}
+        rows = [["CPU seconds", "`codes.hpp`", "Standard headers", "Ratio", "`archive.hpp`"]]
+        encode_seconds, backup_seconds = {}, {}
         for compiler in ("g++", "clang++"):
             version = machine.version(compiler, "--version")
             section.peer(compiler, version)
             if version is None:
                 continue
             rounds = [
-                [compile_seconds(compiler, source) for source in (ENCODE, STANDARD)]
+                [
+                    compile_seconds(compiler, ENCODE),
+                    compile_seconds(compiler, STANDARD),
+                    compile_seconds(compiler, BACKUP, *COMPILED_STORE),
+                ]
                 for _ in range(report.options.rounds)
             ]
-            ours, standard = map(statistics.median, zip(*rounds, strict=True))
-            rows.append([compiler, *(f"{one:.1f}" for one in (ours, standard, ours / standard))])
-            seconds[compiler] = ours
+            encode, standard, backup = map(statistics.median, zip(*rounds, strict=True))
+            figures = (encode, standard, encode / standard, backup)
+            rows.append([compiler, *(f"{one:.1f}" for one in figures)])
+            encode_seconds[compiler], backup_seconds[compiler] = encode, backup
         section.table(rows)
-        section.target("Compiling a file that encodes", seconds, "about", 10, "{:.1f} s")
+        section.target("Compiling a file that encodes", encode_seconds, "about", 10, "{:.1f} s")
+        section.target("Compiling a file that backs up", backup_seconds, "under", 10, "{:.1f} s")
 
 
 if __name__ == "__main__":

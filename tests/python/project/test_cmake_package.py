@@ -1,4 +1,4 @@
-"""Other CMake projects can use the headers, and are told what to install."""
+"""Other CMake projects can use the library, and are told what to install."""
 
 import importlib.metadata
 import shutil
@@ -15,7 +15,8 @@ def configure(source, folder, *options):
     """Downloads are pointed at a local file, so that no test can leave this machine."""
     archive = (folder / "archive.tar.gz").as_uri()
     urls = [f"-DSHARDWELL_{name}_URL={archive}" for name in ("XXHASH", "ZSTD", "BOOST")]
-    return ("cmake", "-S", source, "-B", folder / "build", "-G", "Ninja", *urls, *options)
+    launcher = f"-DCMAKE_CXX_COMPILER_LAUNCHER={shutil.which('ccache') or ''}"
+    return ("cmake", "-S", source, "-B", folder / "build", "-G", "Ninja", launcher, *urls, *options)
 
 
 def hiding(folder, *, openssl=True):
@@ -40,28 +41,89 @@ def shardwell(request, tmp_path):
     return [f"-DCMAKE_PREFIX_PATH={moved}", f"-DWANTED_VERSION={version}"]
 
 
+def build_and_run(program, folder):
+    """Paths are made relative to the test's folder, so that ccache compiles the kernels once."""
+    cache = {"CCACHE_BASEDIR": folder, "CCACHE_NOHASHDIR": 1}
+    run("cmake", "--build", folder / "build", "--target", program, env=cache)
+    return run(folder / "build" / program, cwd=folder)
+
+
+def compile_flags(program, folder):
+    """The compiler's arguments for each source file that building a program compiles."""
+    commands = run("ninja", "-C", folder / "build", "-t", "commands", program).splitlines()
+    return {Path(words[-1]).name: words for words in map(str.split, commands) if "-c" in words}
+
+
 @pytest.mark.full
+@pytest.mark.parametrize("shardwell", ["find_package"], indirect=True)
 def test_codes_need_no_library(shardwell, tmp_path):
     output = run(*configure(CONSUMER, tmp_path, *shardwell, *hiding(tmp_path)))
     assert "download" not in output
-    run("cmake", "--build", tmp_path / "build")
-    assert run(tmp_path / "build/codes") == "repaired\n"
+    assert build_and_run("codes", tmp_path) == "repaired\n"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("shardwell", ["add_subdirectory"], indirect=True)
+def test_shards_need_only_xxhash(shardwell, tmp_path):
+    library = run("c++", "-print-file-name=libxxhash.so").strip()
+    xxhash = [
+        f"-DSHARDWELL_XXHASH_LIBRARY={library}",
+        "-DSHARDWELL_XXHASH_INCLUDE_DIR=/usr/include",
+    ]
+    # The compiler would still find the others' headers, so these come first and stop it.
+    hidden = tmp_path / "hidden"
+    for header in ("zstd.h", "boost/config.hpp", "openssl/opensslconf.h"):
+        (hidden / header).parent.mkdir(exist_ok=True)
+        (hidden / header).write_text("#error not installed\n")
+    options = [*hiding(tmp_path), *xxhash, f"-DCMAKE_CXX_FLAGS=-I{hidden}", "-DUSE_SHARD=ON"]
+    run(*configure(CONSUMER, tmp_path, *shardwell, *options))
+    assert build_and_run("shard", tmp_path) == "decoded\n"
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("shardwell", ["find_package"], indirect=True)
 def test_store_links_its_libraries(shardwell, tmp_path):
-    run(*configure(CONSUMER, tmp_path, *shardwell, "-DUSE_STORE=ON"))
-    run("cmake", "--build", tmp_path / "build", "--target", "store")
-    assert run(tmp_path / "build/store", cwd=tmp_path) == "restored\n"
+    options = ["-DUSE_STORE=ON", "-DSHARDWELL_STORE_OPTIMIZATION=-O0"]
+    run(*configure(CONSUMER, tmp_path, *shardwell, *options))
+    assert build_and_run("store", tmp_path) == "restored\n"
 
 
-def test_linking_the_store_names_the_missing_packages(shardwell, tmp_path):
-    result = attempt(
-        *configure(CONSUMER, tmp_path, *shardwell, *hiding(tmp_path), "-DUSE_STORE=ON")
-    )
+def test_only_what_is_linked_is_compiled_and_it_is_optimised(shardwell, tmp_path):
+    kernels, store = "shardwell_kernels.cpp", "shardwell_store.cpp"
+    run(*configure(CONSUMER, tmp_path, *shardwell, "-DUSE_SHARD=ON"))
+    assert set(compile_flags("all", tmp_path)) == {"encode.cpp", "repair.cpp", "shard.cpp", kernels}
+
+    run(*configure(CONSUMER, tmp_path, "-DUSE_STORE=ON"))
+    flags = compile_flags("store", tmp_path)
+    assert {name for name in flags if "-O2" in flags[name]} == {kernels, store}
+    assert {"-DSHARDWELL_SEPARATE_KERNELS", "-DSHARDWELL_SEPARATE_STORE"} <= set(flags["store.cpp"])
+
+    flags = compile_flags("store_header_only", tmp_path)
+    assert set(flags) == {"store.cpp"}
+    assert not any("SEPARATE" in flag for flag in flags["store.cpp"])
+
+
+@pytest.mark.parametrize("compiler", ["g++", pytest.param("clang++", marks=pytest.mark.full)])
+def test_a_library_runs_its_own_inline_code_and_shares_variables_and_types(compiler, tmp_path):
+    options = [f"-DSHARDWELL_SOURCE={ROOT}", f"-DCMAKE_CXX_COMPILER={compiler}"]
+    run(*configure(CONSUMER.with_name("inline_code"), tmp_path, *options))
+    assert build_and_run("program", tmp_path).splitlines() == [
+        "program: plain plain plain",
+        "library: optimised optimised optimised",
+        "shared: 1 3 2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("use", "advice"),
+    [("STORE", EVERY_PACKAGE), ("SHARD", "sudo apt-get install libxxhash-dev\n")],
+    ids=["store", "shard"],
+)
+def test_linking_a_target_names_its_missing_packages(use, advice, shardwell, tmp_path):
+    options = [*shardwell, *hiding(tmp_path), f"-DUSE_{use}=ON"]
+    result = attempt(*configure(CONSUMER, tmp_path, *options))
     assert result.returncode != 0
-    assert EVERY_PACKAGE in result.stdout
+    assert advice in result.stdout
 
 
 def test_building_the_extension_names_the_missing_packages(tmp_path):

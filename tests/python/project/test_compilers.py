@@ -15,7 +15,7 @@ CONSUMER = Path(__file__).with_name("consumer")
 HEADERS = [
     path.relative_to(ROOT / "include")
     for path in sorted(ROOT.glob("include/**/*.hpp"))
-    if "detail" not in path.parts and path.name != "kernels_source.hpp"
+    if {"detail", "impl"}.isdisjoint(path.parts) and path.name != "kernels_source.hpp"
 ]
 
 

@@ -1,6 +1,11 @@
 #pragma once
 
-// Marks the definitions of the store's public functions. See volume/store_source.hpp.
+// SHARDWELL_INLINE marks the definitions of the store's public functions, which are in impl/.
+//
+// By default they are inline, and each public header includes them. With SHARDWELL_SEPARATE_STORE,
+// which the CMake target shardwell::store defines, the headers only declare the functions, and the
+// one source file that includes volume/store_source.hpp compiles them.
+
 #ifdef SHARDWELL_SEPARATE_STORE
 #define SHARDWELL_INLINE
 #else

@@ -9,10 +9,28 @@ else()
   find_package(shardwell ${WANTED_VERSION} REQUIRED ${WANTED_COMPONENTS})
 endif()
 
-add_executable(codes encode.cpp repair.cpp)
-target_link_libraries(codes PRIVATE shardwell::codes)
+# One program whose parts link different targets.
+add_library(repair STATIC repair.cpp)
+target_link_libraries(repair PRIVATE shardwell::codes_header_only)
+add_executable(codes encode.cpp)
+target_link_libraries(codes PRIVATE repair shardwell::codes)
+
+if(USE_SHARD)
+  add_executable(shard shard.cpp)
+  target_link_libraries(shard PRIVATE shardwell::shard)
+endif()
 
 if(USE_STORE)
   add_executable(store store.cpp)
   target_link_libraries(store PRIVATE shardwell::store)
+  add_executable(store_header_only store.cpp)
+  target_link_libraries(store_header_only PRIVATE shardwell::store_header_only)
+endif()
+
+# A library that depends on shardwell can be exported in its turn.
+if(NOT SHARDWELL_SOURCE)
+  add_library(exported INTERFACE)
+  target_link_libraries(exported INTERFACE shardwell::codes)
+  install(TARGETS exported EXPORT consumer)
+  install(EXPORT consumer DESTINATION share)
 endif()

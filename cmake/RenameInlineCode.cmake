@@ -1,0 +1,31 @@
+# Appends .SUFFIX to the names of the inline functions and template instances in the static library
+# LIBRARY, so that the linker does not merge them with other copies. Debuggers and profilers show
+# such a name as "function [clone .SUFFIX]".
+#
+# Variables and type information keep their names. The program therefore still has one of each
+# static, thread-local and inline variable, and exceptions and dynamic_cast work as before.
+#
+# usage: cmake -DLIBRARY=... -DSUFFIX=... -DNM=... -DOBJCOPY=... -P RenameInlineCode.cmake
+
+cmake_minimum_required(VERSION 3.22)
+
+# Each line of this format is: name | value | class | type | size | line | section
+set(list_file ${LIBRARY}.symbols)
+execute_process(COMMAND ${NM} --format=sysv --defined-only --no-sort ${LIBRARY}
+                OUTPUT_FILE ${list_file} COMMAND_ERROR_IS_FATAL ANY)
+
+set(inline_function "\\| +W +\\| +FUNC\\|")
+# Virtual tables and other constants that hold addresses would lead back to the shared copies.
+set(constant_table "\\| +[Vu] +\\|.*\\|\\.data\\.rel\\.ro")
+# The variants of a constructor or destructor are merged as one group, which has a name of its own.
+set(group_name "^_Z.*\\|\\.group$")
+file(STRINGS ${list_file} symbols REGEX "${inline_function}|${constant_table}|${group_name}")
+list(FILTER symbols EXCLUDE REGEX "^_ZTI")  # Type information
+
+list(TRANSFORM symbols REPLACE "^([^ |]+).*$" "\\1 \\1.${SUFFIX}")
+list(REMOVE_DUPLICATES symbols)
+list(JOIN symbols "\n" renames)
+file(WRITE ${list_file} "${renames}\n")
+execute_process(COMMAND ${OBJCOPY} --redefine-syms=${list_file} ${LIBRARY}
+                COMMAND_ERROR_IS_FATAL ANY)
+file(REMOVE ${list_file})
