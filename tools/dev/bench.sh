@@ -60,7 +60,8 @@ main() {
   for name in "${names[@]}"; do
     step "$name"
     status=0
-    PYTHONPATH=$PWD/bench python bench/*/compare_"$name".py build/bench "${options[@]}" || status=$?
+    PYTHONPATH=$PWD/bench:$PWD/tests/python \
+      python bench/*/compare_"$name".py build/bench "${options[@]}" || status=$?
     case $status in
       0) ;;
       3) incomplete+=("$name") ;;

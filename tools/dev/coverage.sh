@@ -5,9 +5,10 @@ source tools/dev/test.sh
 folder=$PWD/build/coverage
 counts=$folder/counts
 # The other tests of the full suite take long, and every error path is reached without them.
-full_tests=(tests/python/store/test_{deploy,faithful,forged_trees,full_and_read_only}.py
-  tests/python/store/test_{image_file_systems,mount,refusals,remote_errors,s3,system_errors}.py
-  tests/python/store/test_volume_commands.py)
+full_tests=(tests/python/archive/test_{faithful,forged_trees}.py
+  tests/python/device/test_full_and_read_only.py tests/python/image/test_{deploy,image_file_systems}.py
+  tests/python/mount/test_mount.py tests/python/remote/test_{remote_errors,s3}.py
+  tests/python/store/test_{refusals,system_errors}.py tests/python/volume/test_volume_commands.py)
 
 build_counting() {
   step "Building with counters"
@@ -30,7 +31,7 @@ count_python() {
   PYTHONPATH=$folder/python SHARDWELL_SOURCES=$PWD/python/shardwell suite "Python tests" \
     coverage run -m pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 \
     --ignore tests/python/project \
-    --deselect tests/python/test_shard_commands.py::test_a_refused_write_leaves_nothing "$@"
+    --deselect tests/python/cli/test_shard_commands.py::test_a_refused_write_leaves_nothing "$@"
 }
 
 report() {

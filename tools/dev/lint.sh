@@ -14,6 +14,7 @@ lint_python() {
   local file typed=()
   check "ruff format" ruff format --quiet --check "${python_files[@]}"
   check "ruff check" ruff check --quiet --output-format=concise "${python_files[@]}"
+  check "Python layers" python tools/layers.py "${python_files[@]}"
   for file in "${python_files[@]}"; do
     [[ $file == tests/* ]] || typed+=("$file")
   done

@@ -22,8 +22,9 @@ run_ctest() {
 # Many tests wait for a disk or a server, so there is a worker more than there are cores.
 run_pytest() {
   SHARDWELL_TEST_KERNELS=$PWD/build/wheel/libshardwell_kernels.a \
-    SHARDWELL_TEST_STORE=$PWD/build/wheel/libshardwell_engine.a \
-    pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 -m "$1"
+    SHARDWELL_TEST_STORE=$PWD/build/wheel/libshardwell_store.a \
+    pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 -m "$1" \
+    tests/python bench/test_report.py
 }
 
 has_recent_restic() {
@@ -52,11 +53,11 @@ need_full_suite() {
   ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
   need_packages "${test_packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
     googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
-    acl libcap2-bin mount rsync openssh-server libfaketime squashfs-tools \
+    acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools \
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd
   need_restic
   need_seaweedfs
-  need_python test full
+  need_python test full docs
 }
 
 quick_tests() {

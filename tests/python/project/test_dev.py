@@ -1,7 +1,6 @@
-"""./dev explains itself when it cannot go on, and the layering check finds what it should."""
+"""./dev explains itself when it cannot go on."""
 
 import shutil
-import sys
 
 import pytest
 from programs import ROOT, attempt
@@ -39,6 +38,7 @@ def test_prints_the_line_that_installs_what_is_missing(command, packages, bare_m
     [
         (["tset"], "there is no command 'tset'"),
         (["test", "--ful"], "test takes only --full"),
+        (["docs", "rust"], "docs takes cpp or python"),
         (["demo", "no such folder"], "no such folder is not a folder"),
         (["lint", "absent.cpp"], "absent.cpp does not exist"),
         (["bench", "absent"], "compile_time"),
@@ -48,27 +48,3 @@ def test_wrong_usage_is_refused_before_any_set_up(arguments, message, bare_machi
     result = attempt(ROOT / "dev", *arguments, env=bare_machine, cwd=tmp_path)
     assert result.returncode == 2
     assert message in result.stdout
-
-
-@pytest.mark.parametrize(
-    ("header", "included", "allowed"),
-    [
-        ("gf/a.hpp", '"shardwell/core/bytes.hpp"', True),
-        ("gf/a.hpp", "<immintrin.h>", True),
-        ("pool/a.hpp", "<zstd.h>", True),
-        ("gf/detail/a.hpp", '"shardwell/codes/code.hpp"', False),
-        ("gf.hpp", "<shardwell/codes.hpp>", False),
-        ("gf/a.hpp", '"../codes/code.hpp"', False),
-        ("codes/a.hpp", "<boost/endian.hpp>", False),
-        ("core/a.hpp", "<unistd.h>", False),
-        ("utils/a.hpp", "<vector>", False),
-    ],
-)
-def test_layering(header, included, allowed, tmp_path):
-    path = tmp_path / "include/shardwell" / header
-    path.parent.mkdir(parents=True)
-    path.write_text(f"#include {included}\n")
-    result = attempt(
-        sys.executable, ROOT / "tools/layers.py", path.relative_to(tmp_path), cwd=tmp_path
-    )
-    assert (result.returncode, header in result.stdout) == ((0, False) if allowed else (1, True))
