@@ -1,6 +1,6 @@
 #pragma once
 
-// The configuration record. See docs/formats.md.
+// The configuration record. See docs/formats/store.md.
 
 #include <algorithm>
 #include <bit>

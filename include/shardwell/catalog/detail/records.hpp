@@ -1,7 +1,7 @@
 #pragma once
 
 // The small objects of a store: labels, and the catalog's records, of which config.hpp has one
-// more. See docs/formats.md.
+// more. See docs/formats/store.md.
 
 #include <algorithm>
 #include <compare>

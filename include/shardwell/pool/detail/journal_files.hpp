@@ -1,6 +1,6 @@
 #pragma once
 
-// The objects of a journal on the devices. See docs/volume-format.md.
+// The objects of a journal on the devices. See docs/formats/volume.md.
 //
 // An entry is small, and every device has a copy; several, if the devices are few. A body too large
 // for it is coded instead, and each shard is a share. So an object may be several files on one

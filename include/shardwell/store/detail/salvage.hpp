@@ -2,7 +2,7 @@
 
 // The part of a repair that makes up for records which are lost on every device. It only adds
 // records, and each step looks at what is there, so running it again finishes it.
-// docs/salvage.md says what the loss of each kind of record costs.
+// docs/guides/salvage.md says what the loss of each kind of record costs.
 
 #include <algorithm>
 #include <cstddef>

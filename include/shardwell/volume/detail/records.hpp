@@ -1,6 +1,6 @@
 #pragma once
 
-// What a volume's records and commits say. See docs/volume-format.md.
+// What a volume's records and commits say. See docs/formats/volume.md.
 
 #include <algorithm>
 #include <cstddef>

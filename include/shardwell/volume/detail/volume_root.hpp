@@ -1,6 +1,6 @@
 #pragma once
 
-// The roots that volumes keep in the catalog. See docs/volume-format.md.
+// The roots that volumes keep in the catalog. See docs/formats/volume.md.
 
 #include <cstdint>
 #include <map>
