@@ -41,7 +41,7 @@ class ForgedTree : public ::testing::Test {
   std::string publish(const std::vector<TreeEntry>& children) {
     BackupReport report;
     Progress progress;
-    detail::publish_snapshot(writer_, report, folder("/top", children), progress);
+    detail::publish_snapshot(*session_, writer_, report, folder("/top", children), progress);
     return report.id;
   }
 
@@ -131,7 +131,7 @@ TEST_F(ForgedTree, AFileThatInheritsAHardLinksInodeKeepsItsOwnContent) {
     tree.visit_file(found);
   }
   tree.leave_folder(top);
-  detail::publish_snapshot(writer_, report, tree.finish(), progress);
+  detail::publish_snapshot(*session_, writer_, report, tree.finish(), progress);
   EXPECT_EQ(cat(rig_.open(), report.id, "b"), "newcomer");
 }
 
@@ -144,8 +144,8 @@ TEST_F(ForgedTree, RetentionMeasuresTheSourcesOfSnapshotsThatDoNotRecordThem) {
     report.paths = {"/top/data", "/top/etc"};
     const TreeEntry data = is_mounted ? folder("data", {file("only")}) : folder("data", {});
     Progress progress;
-    detail::publish_snapshot(writer_, report, folder("/top", {data, folder("etc", {file("a")})}),
-                             progress);
+    detail::publish_snapshot(*session_, writer_, report,
+                             folder("/top", {data, folder("etc", {file("a")})}), progress);
     ids.push_back(report.id);
   }
   std::vector<std::string> kept;

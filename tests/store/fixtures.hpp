@@ -149,7 +149,7 @@ class Rig {
   }
 
   [[nodiscard]] std::unique_ptr<detail::Session> session() const {
-    return std::make_unique<detail::Session>(scratch / "store", options());
+    return std::make_unique<detail::Session>(scratch / "store", options(), detail::RootKinds{});
   }
 
   /// Backs up one file with this content, under this name.

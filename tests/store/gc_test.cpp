@@ -74,7 +74,7 @@ TEST(Gc, ABackupThatCannotReadARetirementDoesNotReportSuccess) {
   EXPECT_THAT(rig.open().snapshots(), ::testing::IsEmpty());
 }
 
-TEST(Gc, AloneKeepsEveryVersionOfAVolume) {
+TEST(Gc, DropsTheVersionsOfAVolumeThatHaveLeftItsWindow) {
   const Rig rig;
   Store store = rig.open();
   Volume volume{store, "work", {.window_seconds = 0}};
@@ -83,12 +83,14 @@ TEST(Gc, AloneKeepsEveryVersionOfAVolume) {
   volume.pack();
   const Version second = volume.replace("file", as_block("in the journal"));
   volume.revert(first);
-  store.gc({.max_unused = 0, .grace_seconds = 0});
+  EXPECT_EQ(store.gc({.dry_run = true}).versions_dropped, 0U);
+  EXPECT_EQ(as_text(volume.read("file", second)), "in the journal");
+  EXPECT_EQ(store.gc({.max_unused = 0, .grace_seconds = 0}).versions_dropped, 3U);
   const Volume later{rig.open(), "work"};
-  EXPECT_EQ(as_text(later.read("file", first)), packed);
-  EXPECT_EQ(as_text(later.read("file", second)), "in the journal");
+  EXPECT_THROW(static_cast<void>(later.read("file", first)), NotFound);
+  EXPECT_THROW(static_cast<void>(later.read("file", second)), NotFound);
   EXPECT_EQ(as_text(later.read("file")), packed);
-  EXPECT_EQ(expire_versions(store), 3U);
+  EXPECT_EQ(expire_versions(store), 0U);
 }
 
 }  // namespace

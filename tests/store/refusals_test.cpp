@@ -97,7 +97,7 @@ TEST(Cancelling, IsNotTakenForDamageOrForgery) {
   const auto cancel = [&](const Operation& operation) {
     if (operation.in("arenas/") && ++calls == 2) throw Cancelled{};
   };
-  detail::Session session{rig.scratch / "store", rig.options(cancel)};
+  detail::Session session{rig.scratch / "store", rig.options(cancel), {}};
   const auto arena = session.pool().state()->expected_arenas().front();
   EXPECT_THROW(detail::find_honest_shards(session.pool(), arena, [](const auto&) { return true; }),
                Cancelled);

@@ -16,10 +16,10 @@
 #include <vector>
 
 #include "shardwell/archive/detail/shrinkage.hpp"
-#include "shardwell/archive/period.hpp"
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/os/detail/clock.hpp"
+#include "shardwell/store/period.hpp"
 
 namespace shardwell {
 

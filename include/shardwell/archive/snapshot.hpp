@@ -1,6 +1,6 @@
 #pragma once
 
-// Snapshots, and the options and results of making and restoring them.
+// The options and results of making and restoring snapshots.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,51 +12,9 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/time.hpp"
+#include "shardwell/store/snapshot_info.hpp"
 
 namespace shardwell {
-
-/// Something that was skipped or is not as it should be, while the rest of the work was done.
-struct Problem {
-  std::string path;
-  std::string message;  ///< Complete in itself.
-};
-
-/// A time in which a series had no snapshot, by the clock.
-struct Pause {
-  Time from;
-  Time to;
-
-  [[nodiscard]] std::int64_t seconds() const noexcept { return to.seconds - from.seconds; }
-};
-
-/// How much a backup found at one of its sources.
-struct SourceSize {
-  std::uint64_t files = 0;
-  std::uint64_t size_bytes = 0;
-  std::string mount_point{};  ///< Of the file system that it was on. Empty if that is not known.
-};
-
-struct Snapshot {
-  std::string id;  ///< 32 hexadecimal digits.
-  std::string name;
-  Time time;
-  std::string host;
-  std::vector<std::string> paths;  ///< What was backed up: absolute, or "-" for a stream.
-  std::map<std::string, std::string> tags;
-  std::uint64_t files = 0;  ///< Everything but folders.
-  std::uint64_t size_bytes = 0;
-  /// When it was taken, moved on as far as needed to follow every snapshot that the store had then.
-  /// Unlike `time`, it gives their order whatever the clock said. Without it, `time` is used.
-  std::optional<Time> taken{};
-  bool time_is_given = true;  ///< Whether `time` was chosen, and not read from the clock.
-  /// A recent pause of over a week in its series, which may have been a jump of the clock.
-  std::optional<Pause> pause{};
-  /// Only `Store::snapshots` fills in the last two. The sources are by their absolute paths.
-  std::map<std::string, SourceSize> sources{};
-  /// What it has the last whole copy of, in its series. Retention keeps a snapshot that has any.
-  /// A message is empty if there is no need to tell the user, as when the series has ended.
-  std::vector<Problem> holds{};
-};
 
 struct BackupOptions {
   /// By default the last part of the path. Snapshots may share a name, and it then means the
@@ -117,22 +75,6 @@ struct RestoreReport {
   std::uint64_t size_bytes = 0;
   /// Attributes and special files that this user or this file system cannot have.
   std::vector<Problem> problems;
-};
-
-struct CopyOptions {
-  /// Allow a destination that is not encrypted, though the source is.
-  bool decrypt = false;
-};
-
-struct CopyReport {
-  std::vector<Snapshot> copied;  ///< With their ids in the destination.
-  std::uint64_t puts = 0;        ///< Copied as well.
-  std::uint64_t skipped = 0;     ///< Snapshots and puts that it had already.
-  std::uint64_t new_bytes = 0;
-  std::uint64_t stored_bytes = 0;
-  /// The store's volumes, if only some snapshots were asked for.
-  std::vector<std::string> volumes_left_out{};
-  std::vector<std::string> volumes{};  ///< Those that were copied, or brought up to date.
 };
 
 }  // namespace shardwell

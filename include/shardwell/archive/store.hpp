@@ -124,7 +124,8 @@ class Store {
   CopyReport copy_to(Store& destination, const std::vector<std::string>& snapshots = {},
                      Progress* progress = nullptr) const;
 
-  /// Frees what no snapshot or put needs. It may run beside backups, and needs every device.
+  /// Drops the versions of volumes that have left their windows, and frees what nothing needs any
+  /// more. It may run beside backups, and needs every device.
   GcReport gc(const GcOptions& options = {}, Progress* progress = nullptr);
 
   /// Reads and checks everything, or what the options say. Without its password, an encrypted

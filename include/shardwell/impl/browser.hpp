@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/archive/detail/browse.hpp"
+#include "shardwell/archive/detail/select.hpp"
 #include "shardwell/dedup/detail/random_access.hpp"
 
 namespace shardwell {

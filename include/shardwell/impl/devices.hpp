@@ -1,13 +1,17 @@
+#pragma once
+
 // The functions of devices.hpp, each of which hands its work to the pool.
 
-#include "shardwell/store/detail/membership.hpp"
+#include "shardwell/archive/devices.hpp"
+#include "shardwell/repair/detail/decommission.hpp"
+#include "shardwell/store/detail/device_status.hpp"
 #include "shardwell/store/detail/old_codes.hpp"
 
 namespace shardwell {
 
 SHARDWELL_INLINE std::vector<DeviceStatus> list_devices(const Store& store) {
   detail::Pool& pool = detail::session_of(store)->pool();
-  pool.begin();
+  pool.devices().begin();
   return detail::describe_devices(*pool.state());
 }
 
@@ -23,11 +27,11 @@ SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::str
                                  const SetOptions& options) {
   DeviceProperties{}.update(changes);
   detail::Pool& pool = detail::session_of(store)->pool();
-  pool.begin();
+  pool.devices().begin();
   const auto state = pool.state();
   const detail::Member& member = state->members[detail::DeviceName{device}.require(*state)];
   detail::Mover mover{pool, {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
-  detail::change_config(pool, [&](detail::Config& config) {
+  detail::change_config(pool.catalog(), [&](detail::Config& config) {
     detail::record_in(config, member).properties.update(changes);
     detail::Reshaping{mover}.redescribe(config);
   });
@@ -44,13 +48,16 @@ SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_de
 SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
                                           const MoveOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  session.pool().begin();
+  session.pool().devices().begin();
   const auto retire = [&](const MoveOptions& how, Progress* watched) {
     detail::Mover mover{session.pool(), how, session.threads(), detail::or_unwatched(watched)};
     return detail::Departure{mover, session.folder()}.retire(
         device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
   };
-  if (options.dry_run || session.locked() || detail::volume_names(*session.pool().state()).empty())
+  const auto has_journals = [&](const auto& kind) {
+    return kind->has_journals(*session.catalog().state());
+  };
+  if (options.dry_run || session.locked() || std::ranges::none_of(session.kinds(), has_journals))
     return retire(options, progress);
   MoveOptions trial = options;
   trial.dry_run = true;

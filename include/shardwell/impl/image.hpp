@@ -1,5 +1,6 @@
 // What image.hpp declares.
 
+#include "shardwell/archive/detail/select.hpp"
 #include "shardwell/image/detail/deploy.hpp"
 #include "shardwell/image/detail/image_backup.hpp"
 

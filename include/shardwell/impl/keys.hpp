@@ -1,9 +1,15 @@
+#pragma once
+
 // The functions of keys.hpp.
 
 #include <algorithm>
 #include <optional>
 #include <tuple>
 #include <utility>
+
+#include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/archive/keys.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell {
 namespace detail {
@@ -20,7 +26,7 @@ inline Pool& key_pool(const Store& store) {
 }
 
 inline Key describe_key(Session& session, const KeyRecord& key) {
-  KeyNote note = key.note(*session.pool().keys());
+  KeyNote note = key.note(*session.pool().catalog().keys());
   return {key.id.hex(), std::move(note.label), note.added, key.cost,
           session.key_in_use() == key.id};
 }
@@ -40,23 +46,24 @@ inline void require_safe_to_change_keys(Pool& pool) {
   const auto state = pool.state();
   const std::string missing = describe_missing(state->members);
   if (missing.empty()) return;
-  if (margin_of_new_data(pool.code(state->config.code), state->members).devices >= 1) return;
+  if (margin_of_new_data(pool.codes().get(state->config.code), state->members).devices >= 1) return;
   throw Error{"too many devices would lack the new key" + missing +
               "\nBring the devices back, or keep the old password and use key add"};
 }
 
 inline KeyRecord publish_key(Pool& pool, std::string_view password, const KeyOptions& options) {
   KeyRecord key =
-      KeyRecord::wrap(*pool.keys(), password, options.cost.value_or(KeyOptions::kDefaultCost),
-                      {options.label, now()});
-  pool.publish(key.encode());
+      KeyRecord::wrap(*pool.catalog().keys(), password,
+                      options.cost.value_or(KeyOptions::kDefaultCost), {options.label, now()});
+  pool.catalog().publish(key.encode());
   pool.refresh();
   return key;
 }
 
 inline void publish_removal(Pool& pool, const KeyId& id) {
-  pool.spread_records();  // No device may learn of the removal before it has the keys that stay.
-  pool.publish(KeyRemoval{id}.encode());
+  pool.catalog()
+      .replicate();  // No device may learn of the removal before it has the keys that stay.
+  pool.catalog().publish(KeyRemoval{id}.encode());
   pool.refresh();
   if (!pool.state()->catalog.keys().removals_count()) {
     throw Error{

@@ -1,8 +1,11 @@
+#pragma once
+
 // The methods of UserKey and PrivateFiles.
 
 #include <algorithm>
 #include <utility>
 
+#include "shardwell/archive/private_files.hpp"
 #include "shardwell/sharing/detail/holdings.hpp"
 #include "shardwell/sharing/detail/key_text.hpp"
 #include "shardwell/sharing/detail/tree.hpp"
@@ -122,7 +125,7 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
                                    watched};
     source.walk(tree, watched);
     tree.finish(map);
-    detail::publish(writer, {holder.seal(map, {}).encode()}, watched);
+    detail::publish(session.pool(), writer, {holder.seal(map, {}).encode()}, watched);
     PrivateReport report{detail::private_file_of(map, {}),
                          writer.totals().device_bytes,
                          std::move(tree.problems),

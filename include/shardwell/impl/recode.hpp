@@ -1,5 +1,8 @@
-// The definition of recode. Only recode.hpp includes this.
+#pragma once
 
+// The definition of recode.
+
+#include "shardwell/archive/recode.hpp"
 #include "shardwell/store/detail/old_codes.hpp"
 
 namespace shardwell {
@@ -9,9 +12,7 @@ SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
   session.chunks().begin();
-  RecodeReport report = detail::Recoder{session.chunks(), session.threads(),
-                                        detail::or_unwatched(progress), detail::describe_root}
-                            .run(options);
+  RecodeReport report = detail::Recoder{session, detail::or_unwatched(progress)}.run(options);
   detail::pack_journals(session);
   return report;
 }

@@ -1,3 +1,5 @@
+#pragma once
+
 // The methods of Store, each of which hands its work to the code that does that one job.
 
 #include <algorithm>
@@ -6,47 +8,17 @@
 
 #include "shardwell/archive/detail/backup.hpp"
 #include "shardwell/archive/detail/browse.hpp"
-#include "shardwell/archive/detail/losses.hpp"
 #include "shardwell/archive/detail/restore.hpp"
+#include "shardwell/archive/detail/select.hpp"
 #include "shardwell/archive/detail/series_upkeep.hpp"
+#include "shardwell/archive/store.hpp"
+#include "shardwell/impl/root_kinds.hpp"
 #include "shardwell/store/detail/copy.hpp"
 #include "shardwell/store/detail/gc.hpp"
+#include "shardwell/store/detail/scrub.hpp"
 #include "shardwell/store/detail/status.hpp"
 
 namespace shardwell {
-namespace detail {
-
-/// Starts an operation, and returns the snapshots that are asked for: all, if none is.
-inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
-                                        SharedName shared = SharedName::kNewest) {
-  session.chunks().begin();
-  std::vector<SnapshotRoot> all = list_snapshots(*session.pool().state());
-  std::set<RootId> ids;
-  for (const std::string& one : wanted) {
-    try {
-      ids.insert(resolve(all, one, shared).id);
-    } catch (const NotFound&) {
-      session.pool().state()->catalog.require_nothing_hidden("the snapshot '" + one + "'");
-      throw;
-    }
-  }
-  std::erase_if(all,
-                [&](const SnapshotRoot& root) { return !ids.empty() && !ids.contains(root.id); });
-  return all;
-}
-
-inline SnapshotRoot select_one(Session& session, std::string_view wanted) {
-  return std::move(select(session, {std::string{wanted}}).front());
-}
-
-inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
-  std::vector<Snapshot> snapshots(roots.size());
-  std::ranges::transform(roots, snapshots.begin(), &SnapshotRoot::info);
-  return snapshots;
-}
-
-}  // namespace detail
-
 SHARDWELL_INLINE Store::Store(std::shared_ptr<detail::Session> session)
     : session_{std::move(session)} {}
 
@@ -63,7 +35,8 @@ SHARDWELL_INLINE Store Store::create(const std::string& path, const StoreLayout&
 }
 
 SHARDWELL_INLINE Store Store::open(const std::string& path, const StoreOptions& options) {
-  return Store{std::make_shared<detail::Session>(detail::absolute_location(path), options)};
+  return Store{std::make_shared<detail::Session>(detail::absolute_location(path), options,
+                                                 detail::all_root_kinds())};
 }
 
 SHARDWELL_INLINE Store Store::attach(const std::string& path,
@@ -134,7 +107,7 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots() const {
   session_->chunks().begin();
-  return detail::snapshots_with_holds(session_->chunks());
+  return detail::snapshots_with_holds(*session_);
 }
 
 SHARDWELL_INLINE Snapshot Store::snapshot(std::string_view snapshot) const {
@@ -176,14 +149,14 @@ SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::stri
                                                      bool dry_run) {
   if (snapshots.empty()) return {};
   const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
-  if (!dry_run) detail::forget_snapshots(session_->chunks(), roots);
+  if (!dry_run) detail::forget_snapshots(*session_, roots);
   if (encrypted()) session_->pool().refresh();  // So that this STORE has seen the tombstones.
   return detail::infos(roots);
 }
 
 SHARDWELL_INLINE Snapshot Store::end_series(std::string_view snapshot) {
   const Snapshot member = detail::select_one(*session_, snapshot).info;
-  return detail::end_series(session_->chunks(), member);
+  return detail::end_series(*session_, member);
 }
 
 SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
@@ -203,49 +176,21 @@ SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
                           "--encrypt, or copy in the clear with --decrypt"};
   }
   session_->flush();
+  std::vector<detail::RootId> chosen;
+  for (const auto& snapshot : detail::select(*session_, snapshots)) chosen.push_back(snapshot.id);
   return detail::Copy{*session_, *destination.session_, detail::or_unwatched(progress)}.run(
-      detail::select(*session_, snapshots), snapshots.empty());
+      chosen, snapshots.empty());
 }
 
 SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress) {
-  if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
-    throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
-  }
-  session_->puts().try_flush();
-  session_->chunks().begin();
-  if (!options.dry_run) {
-    session_->sweep_cache();
-    detail::erase_removed_keys(session_->pool());
-  }
-  return detail::Collector{session_->chunks(), options, session_->threads(),
-                           detail::or_unwatched(progress), detail::describe_root}
-      .run();
+  return detail::collect_garbage(*session_, options, detail::or_unwatched(progress));
 }
 
 SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
-  Progress& watched = detail::or_unwatched(progress);
-  detail::Pool& pool = session_->pool();
-  if (locked()) {
-    pool.begin();
-    pool.reread_records();
-  } else {
-    session_->chunks().begin();
-  }
-  ScrubReport report =
-      locked() ? detail::scrub_pool(pool, options, session_->threads(), watched)
-               : detail::scrub(session_->chunks(), options, session_->threads(), watched);
-  if (options.repair) detail::erase_removed_keys(pool);
-  return report;
+  return detail::scrub(*session_, options, detail::or_unwatched(progress));
 }
 
-SHARDWELL_INLINE Status Store::status() const {
-  session_->chunks().begin();
-  Status status = detail::measure(session_->chunks());
-  detail::measure_series(session_->chunks(), status);
-  status.encrypted = encrypted();
-  status.security_warnings = detail::security_warnings(session_->pool());
-  return status;
-}
+SHARDWELL_INLINE Status Store::status() const { return detail::measure(*session_); }
 
 SHARDWELL_INLINE std::vector<std::string> Store::warnings() const {
   std::vector<std::string> sentences = detail::warnings(session_->pool());

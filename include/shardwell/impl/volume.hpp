@@ -1,95 +1,18 @@
+#pragma once
+
 // The methods of Volume: each is one Edit, or one look at a History.
 
 #include <algorithm>
 #include <cerrno>
 #include <utility>
 
+#include "shardwell/archive/detail/backup.hpp"
 #include "shardwell/volume/detail/compare.hpp"
-#include "shardwell/volume/detail/writes.hpp"
+#include "shardwell/volume/detail/expiry.hpp"
+#include "shardwell/volume/detail/open_volume.hpp"
+#include "shardwell/volume/volume.hpp"
 
 namespace shardwell {
-namespace detail {
-
-using VolumeAction = VersionInfo::Action;
-
-inline constexpr std::uint64_t kDefaultWindowSeconds = std::uint64_t{30} * 24 * 3600;
-
-/// What the copies of a Volume and its files share.
-class OpenVolume {
- public:
-  OpenVolume(std::shared_ptr<Session> session, std::string name)
-      : session_{std::move(session)},
-        name_{std::move(name)},
-        replica_{[this](const Replica*) { return std::make_shared<Replica>(*session_, name_); }} {}
-
-  [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  [[nodiscard]] Replica& replica() const { return replica_.get(); }
-
- private:
-  std::shared_ptr<Session> session_;
-  std::string name_;
-  PerProcess<Replica> replica_;
-};
-
-inline SharedFile require_file(History& history, const std::string& path, Version at) {
-  SharedFile file = history.file(path, at);
-  if (!file)
-    throw NotFound{"version " + std::to_string(at) + " of the volume has nothing at " + path};
-  return file;
-}
-
-inline Version commit_draft(Replica& replica, const std::string& path, const Draft& draft,
-                            const Basis& basis) {
-  refuse_retry(basis.on_conflict);
-  return commit_writes(replica, draft, [&](Edit& edit, const Stored& stored) {
-    History& history = edit.history();
-    if (basis.version != kNewest && basis.on_conflict == OnConflict::kError) {
-      require_kept(history, basis.version);
-      draft.require_no_clash(history, path, basis.version, history.file(path, basis.version),
-                             edit.find(path));
-    }
-    const bool only_resizes = draft.steps.size() == 1 && !draft.steps.front().bytes;
-    if (only_resizes) edit.require(path);
-    draft.apply(edit, path, edit.regular_file(path), stored);
-  });
-}
-
-inline void add_entries(History& history, const std::string& path, InodeNumber folder, Version at,
-                        bool recursive, std::vector<VolumeEntry>& entries) {
-  for (const auto& [name, inode] : history.children(folder, at)) {
-    const std::string below = path_below(path, name);
-    entries.push_back(history.file(inode, at)->at(below));
-    if (recursive) add_entries(history, below, inode, at, true, entries);
-  }
-}
-
-/// The change that opening a volume with these options makes, if any.
-inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions& options) {
-  VolumeSettings settings = edit.history().settings();
-  if (!settings.exists) {
-    if (!options.create) throw NotFound{"the store has no volume named '" + name + "'"};
-    edit.make_top();
-    settings = {options.window_seconds.value_or(kDefaultWindowSeconds), edit.version(), true,
-                edit.tag()};
-  } else if (options.window_seconds.value_or(settings.window_seconds) == settings.window_seconds) {
-    return;
-  } else if (*options.window_seconds < settings.window_seconds) {
-    throw InvalidArgument{"volume " + name + " keeps its versions for " +
-                          std::to_string(settings.window_seconds) +
-                          " seconds, and that can only be lengthened"};
-  }
-  settings.window_seconds = options.window_seconds.value_or(settings.window_seconds);
-  edit.set(settings);
-  edit.describe(VolumeAction::kWindow, "", 0, settings.window_seconds);
-}
-
-inline VolumeInfo info_of(const std::string& name, History& history) {
-  const VolumeSettings settings = history.settings();
-  return {name, settings.window_seconds, settings.oldest, history.newest()};
-}
-
-}  // namespace detail
-
 SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
                                 const VolumeOptions& options) {
   if (name.empty() || name.size() > detail::kMaxNameBytes)
@@ -318,12 +241,58 @@ SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& 
       detail::VersionSaver saver{history, version, writer, report, watched};
       detail::TreeEntry top = saver.save("", *history.file(detail::kTopInode, version));
       report.read_bytes = report.size_bytes;
-      detail::publish_snapshot(writer, report, std::move(top), watched);
+      detail::publish_snapshot(session, writer, report, std::move(top), watched);
     });
   });
   return report;
 }
 
 SHARDWELL_INLINE void Volume::pack() { open_->replica().pack(); }
+
+SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
+  std::vector<VolumeInfo> volumes;
+  detail::Session& session = *detail::session_of(store);
+  session.chunks().begin();
+  for (const auto& [name, root] : detail::best_volume_roots(*session.catalog().state())) {
+    detail::Replica replica{session, name};
+    VolumeInfo info{name, 0, root.oldest, root.version};
+    bool exists = root.exists;
+    const auto describe = [&](detail::History& history, Version) {
+      info = detail::info_of(replica.name(), history);
+      exists = history.settings().exists;
+    };
+    try {
+      replica.inspect(0, describe);  // As far as it can be read.
+      replica.inspect(kNewest, describe);
+    } catch (const Unrecoverable& error) {
+      info.damage = error.what();
+    }
+    if (exists) volumes.push_back(std::move(info));
+  }
+  return volumes;
+}
+
+SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
+  detail::session_of(store)->chunks().begin();
+  detail::Replica replica{*detail::session_of(store), name};
+  const auto empty = [&](detail::Edit& edit) {
+    detail::open_volume(edit, name, {.create = false});
+    for (const auto& child : edit.history().children(detail::kTopInode, edit.version()))
+      edit.unlink(detail::kTopInode, child.first);
+    edit.set({0, edit.version(), false});
+    edit.describe(detail::VolumeAction::kWindow, "");
+  };
+  try {
+    replica.commit(empty, detail::Reserve::kUse);
+    replica.pack();
+  } catch (const Unrecoverable&) {
+    replica.abandon();
+  }
+}
+
+SHARDWELL_INLINE std::uint64_t expire_versions(Store& store, std::optional<Time> time) {
+  detail::session_of(store)->chunks().begin();
+  return detail::expire_volumes(*detail::session_of(store), time);
+}
 
 }  // namespace shardwell

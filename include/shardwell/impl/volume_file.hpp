@@ -1,3 +1,5 @@
+#pragma once
+
 // What file.hpp declares.
 
 #include <algorithm>
@@ -5,6 +7,9 @@
 #include <deque>
 #include <mutex>
 #include <utility>
+
+#include "shardwell/volume/detail/open_volume.hpp"
+#include "shardwell/volume/file.hpp"
 
 namespace shardwell {
 namespace detail {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/pool/scrub_part.hpp"
+
 namespace shardwell {
 
 /// How much of each arena a scrub reads. Labels and the catalog are always checked.
@@ -17,14 +19,6 @@ enum class ScrubDepth : std::uint8_t {
   kSignatures,
   /// Nothing: it finds the shards that are absent.
   kListing,
-};
-
-/// A share of the arenas. It is the same on every night and every machine.
-struct ScrubPart {
-  std::size_t number = 1;  ///< From 1 to `of`.
-  std::size_t of = 1;
-
-  friend bool operator==(const ScrubPart&, const ScrubPart&) = default;
 };
 
 struct ScrubOptions {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/error.hpp"
+#include "shardwell/core/detail/failure.hpp"
 
 namespace shardwell {
 
@@ -73,22 +73,5 @@ ShardSources memory_shards(const Shards& shards) {
   }
   return sources;
 }
-
-namespace detail {
-
-/// Runs `action` and returns the message of its Error, if any. Cancellation is not a failure.
-template <class Action>
-std::optional<std::string> failure_of(Action action) {
-  try {
-    action();
-    return std::nullopt;
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
-}  // namespace detail
 
 }  // namespace shardwell

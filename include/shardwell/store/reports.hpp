@@ -1,13 +1,15 @@
 #pragma once
 
-// The options and results of gc and recode.
+// The options and results of gc, recode and copy.
 
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shardwell/repair/scrub_report.hpp"
 #include "shardwell/shard/info.hpp"
+#include "shardwell/store/snapshot_info.hpp"
 
 namespace shardwell {
 
@@ -29,6 +31,7 @@ struct GcReport {
   std::uint64_t arenas_spared = 0;        ///< Because a backup may be running.
   std::uint64_t arenas_without_room = 0;  ///< Not repacked, because a device is too full.
   std::uint64_t retained_bytes = 0;       ///< Deleted, but kept by a device as old versions.
+  std::uint64_t versions_dropped = 0;     ///< Of volumes. A dry run does not count them.
 
   /// How much less the devices hold. It is negative if they kept what was repacked.
   [[nodiscard]] std::int64_t freed_bytes() const {
@@ -58,6 +61,22 @@ struct RecodeReport {
   std::uint64_t shared_bytes = 0;   ///< Of the most shared chunks, before compression.
   std::uint64_t deleted_bytes = 0;  ///< Removed from devices.
   std::uint64_t written_bytes = 0;  ///< Added to devices.
+};
+
+struct CopyOptions {
+  /// Allow a destination that is not encrypted, though the source is.
+  bool decrypt = false;
+};
+
+struct CopyReport {
+  std::vector<Snapshot> copied;  ///< With their ids in the destination.
+  std::uint64_t puts = 0;        ///< Copied as well.
+  std::uint64_t skipped = 0;     ///< Snapshots and puts that it had already.
+  std::uint64_t new_bytes = 0;
+  std::uint64_t stored_bytes = 0;
+  /// The store's volumes, if only some snapshots were asked for.
+  std::vector<std::string> volumes_left_out{};
+  std::vector<std::string> volumes{};  ///< Those that were copied, or brought up to date.
 };
 
 }  // namespace shardwell

@@ -7,10 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/archive/retention.hpp"
 #include "shardwell/catalog/device_spec.hpp"
 #include "shardwell/core/time.hpp"
 #include "shardwell/device/device.hpp"
+#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/store/period.hpp"
 
 namespace shardwell {
 

@@ -6,17 +6,14 @@
 #include "shardwell/volume.hpp"
 
 #ifdef SHARDWELL_SEPARATE_STORE
-#include "shardwell/impl/store.hpp"
-// The others build on that one.
 #include "shardwell/impl/browser.hpp"
 #include "shardwell/impl/devices.hpp"
 #include "shardwell/impl/image.hpp"
 #include "shardwell/impl/keys.hpp"
 #include "shardwell/impl/private_files.hpp"
 #include "shardwell/impl/recode.hpp"
+#include "shardwell/impl/store.hpp"
 #include "shardwell/impl/survey.hpp"
 #include "shardwell/impl/volume.hpp"
-// And these on volumes.
 #include "shardwell/impl/volume_file.hpp"
-#include "shardwell/impl/volume_upkeep.hpp"
 #endif

@@ -9,26 +9,13 @@
 #include <vector>
 
 #include "shardwell/archive/store.hpp"
-#include "shardwell/volume/version.hpp"
+#include "shardwell/volume/options.hpp"
 
 namespace shardwell {
 
 namespace detail {
 class OpenVolume;
 }
-
-struct VolumeOptions {
-  /// How long a version is kept after the next replaces it. For a new volume the default is 30
-  /// days. For one that exists this lengthens it; a shorter one is refused.
-  std::optional<std::uint64_t> window_seconds{};
-  bool create = true;  ///< If not, an absent volume is NotFound.
-};
-
-/// The version that a change was computed from, and what to do if its bytes have changed since.
-struct Basis {
-  Version version = kNewest;  ///< By default none, and then there is no conflict.
-  OnConflict on_conflict = OnConflict::kError;
-};
 
 /// A writable folder in a store, in which every change is a version. Copies are the same open
 /// volume. Any number of threads, processes and machines may use one, with no locks between them.
@@ -108,10 +95,9 @@ std::vector<VolumeInfo> list_volumes(const Store& store);
 /// then frees their space.
 void delete_volume(Store& store, const std::string& name);
 
-/// Lets go of the versions that have left their windows, and returns their number. It also packs
-/// every journal. Python's `gc` and the command line's call it first. `Store::gc` alone keeps every
-/// version: it loses nothing, and frees less. This passes over a volume that is damaged or is an
-/// unchanged copy, and over all while a device is missing.
+/// Drops the versions that have left their windows, packs every journal, and returns how many
+/// versions it dropped. `Store::gc` does this too, and then frees their space. It passes over a
+/// volume that is damaged or is an unchanged copy, and over all volumes while a device is missing.
 ///
 /// The longest step of the clock is not counted in a version's age, since the clock may be wrong.
 /// A `time` that is given is trusted instead.
@@ -121,6 +107,4 @@ std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::null
 
 #ifndef SHARDWELL_SEPARATE_STORE
 #include "shardwell/impl/volume.hpp"
-// This builds on that.
-#include "shardwell/impl/volume_upkeep.hpp"
 #endif

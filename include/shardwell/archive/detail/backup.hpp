@@ -38,8 +38,8 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.host = host_name();
   report.paths = std::move(paths);
   report.tags = options.tags;
-  const std::vector<SnapshotRoot> all = list_snapshots(*session.pool().state());
-  report.taken = next_taken(all, list_notes(*session.pool().state()), present);
+  const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
+  report.taken = next_taken(all, session.pool().state()->roots_of_kind<SeriesNote>(), present);
   const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
     return root.info.time <= present && series_key(root.info) == series_key(report);
   });
@@ -48,17 +48,16 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
 }
 
 inline WriterOptions writer_options(const Session& session, const BackupOptions& options) {
-  return {session.threads(), options.compare_by_value, options.allow_unprotected,
-          Pool::Reserve::kKeep};
+  return {session.threads(), options.compare_by_value, options.allow_unprotected, Reserve::kKeep};
 }
 
 /// Adds a problem for each source that the new snapshot lacks, and an earlier one has whole.
-inline void compare_with_series(ChunkStore& store, BackupReport& report) {
-  std::vector<SnapshotRoot> members = list_snapshots(*store.pool().state());
+inline void compare_with_series(Session& session, BackupReport& report) {
+  std::vector<SnapshotRoot> members = list_snapshots(*session.catalog().state());
   std::erase_if(members, [&](const SnapshotRoot& root) {
     return series_key(root.info) != series_key(report);
   });
-  for (const auto& [key, series] : series_of(store, members)) {
+  for (const auto& [key, series] : series_of(session, members)) {
     if (series.snapshots().back()->info.id != report.id) return;
     for (const Hold& hold : series.holds()) {
       if (hold.cause != Hold::Cause::kUnread)
@@ -67,20 +66,20 @@ inline void compare_with_series(ChunkStore& store, BackupReport& report) {
   }
 }
 
-inline void publish_snapshot(ChunkWriter& writer, BackupReport& report, TreeEntry top,
-                             Progress& progress, const std::optional<ImageFacts>& image = {},
-                             Coverage coverage = {}) {
+inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport& report,
+                             TreeEntry top, Progress& progress,
+                             const std::optional<ImageFacts>& image = {}, Coverage coverage = {}) {
   std::vector<Buffer> bodies;
   const Snapshot& info = report;
   bodies.push_back(SnapshotRoot{{}, info, std::move(top), image, std::move(coverage)}.encode());
-  report.id = publish(writer, bodies, progress).front().hex();
+  report.id = publish(session.pool(), writer, bodies, progress).front().hex();
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
-  const auto state = writer.store().pool().state();
+  const auto state = session.catalog().state();
   for (const Member& member : state->members) {
     if (!member.device) report.missing_devices.push_back(member.location);
   }
-  compare_with_series(writer.store(), report);
+  compare_with_series(session, report);
 }
 
 /// Adds up the size of a source on a thread of its own, for as long as it lives.
@@ -114,12 +113,13 @@ inline BackupReport backup_source(Session& session, const Source& source,
   BackupReport report =
       begin_report(session, options, source.paths(), top_name.empty() ? "root" : top_name);
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
-  TreeWriter tree{writer, session.file_cache(source.paths()), !options.compare_by_value, report,
-                  progress};
+  TreeWriter tree{writer,
+                  file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths()),
+                  !options.compare_by_value, report, progress};
   source.walk(tree, progress);
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
-  publish_snapshot(writer, report, std::move(top), progress, {}, std::move(tree.coverage));
+  publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));
   tree.save_cache();
   return report;
 }
@@ -154,7 +154,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
   ingest.drain();
   report.files = 1;
   report.size_bytes = report.read_bytes = top.content.size;
-  publish_snapshot(writer, report, std::move(top), progress);
+  publish_snapshot(session, writer, report, std::move(top), progress);
   return report;
 }
 
@@ -197,7 +197,10 @@ inline BackupPreview preview_backup(Session& session, const std::vector<std::str
     BackupPreview preview;
   };
   const Source source{paths, options, session.own_folders()};
-  Previewer previewer{options.compare_by_value ? CacheFile{} : session.file_cache(source.paths())};
+  Previewer previewer{
+      options.compare_by_value
+          ? CacheFile{}
+          : file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths())};
   source.walk(previewer, progress);
   previewer.preview.problems = std::move(previewer.problems);
   return std::move(previewer.preview);

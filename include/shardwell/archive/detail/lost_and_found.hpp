@@ -16,75 +16,15 @@
 #include <vector>
 
 #include "shardwell/archive/detail/snapshots.hpp"
-#include "shardwell/dedup/detail/content.hpp"
-#include "shardwell/store/detail/puts.hpp"
+#include "shardwell/store/detail/orphans.hpp"
 
 namespace shardwell::detail {
 
-/// The name that `put` gives this content. Nothing if it cannot be read.
-inline std::optional<ChunkId> hash_of(ChunkStore& store, const Extent& content) {
-  Sha256Stream hash;
-  const auto read = [&] {
-    read_content(store, content, 1, unwatched(), [&](Block bytes) { hash.add(bytes); });
-  };
-  if (failure_of(read)) return std::nullopt;
-  return ChunkId{hash.finish()};
-}
-
-/// The puts that can be made out in a damaged root record of a plain store. A put's name is the
-/// hash of its content, so each is proved by itself.
-inline std::vector<Root> legible_puts(ChunkStore& store, const DamagedCopies& remains,
-                                      Progress& progress) {
-  constexpr std::size_t kBeforeBody = sizeof(RootId) + 1;  // A put's length takes one byte.
-  const Buffer start = start_format(Node::kMagic);
-  std::map<std::size_t, Root> by_offset;
-  for (const Buffer& reading : remains.readings()) {
-    const std::string_view text = as_text(reading);
-    for (std::size_t at = text.find(as_text(start), kBeforeBody); at != std::string_view::npos;
-         at = text.find(as_text(start), at + 1)) {
-      progress.advance();
-      if (by_offset.contains(at)) continue;
-      failure_of([&] {
-        WireReader in{Block{reading}.subspan(at - kBeforeBody), "root record"};
-        const Root root{in.id<RootId>(), to_buffer(as_block(in.text()))};
-        const auto put = Put::of(root);
-        // Nothing bounds the size of a hole, which may be a damaged number.
-        if (!put || (put->content.kind == Extent::Kind::kHole && put->content.size != 0)) return;
-        if (hash_of(store, put->content) == put->name) by_offset[at] = {root.id, put->encode()};
-      });
-    }
-  }
-  std::vector<Root> roots;
-  for (auto& [offset, root] : by_offset) roots.push_back(std::move(root));
-  return roots;
-}
-
-/// The chunks that no root keeps, by the pool's last look.
-class Orphans {
+/// Pieces orphaned chunks together into files and folders.
+class LostAndFound {
  public:
-  Orphans(ChunkStore& store, Progress& progress)
-      : store_{&store}, progress_{&progress}, seen_{store.pool().state()} {
-    Walk walk{store, progress, [&](const Place& place) {
-                std::vector<bool>& marks = kept_[place.arena->id];
-                marks.resize(place.summary->chunks().size());
-                marks[place.slot] = true;
-                return true;
-              }};
-    for (const auto& [id, record] : seen_->catalog.root_records()) {
-      for (const Root* root : seen_->catalog.roots_of(id)) {
-        if (!walk.visit_root(*root)) are_roots_whole_ = false;
-      }
-    }
-  }
-
-  /// The committed arenas of which no root keeps anything. Empty unless that is certain.
-  [[nodiscard]] std::set<ArenaId> dead_arenas() const {
-    std::set<ArenaId> dead;
-    for (const ArenaId& arena : seen_->expected_arenas()) {
-      if (are_roots_whole_ && !kept_.contains(arena)) dead.insert(arena);
-    }
-    return dead;
-  }
+  LostAndFound(Session& session, Progress& progress)
+      : store_{&session.chunks()}, progress_{&progress}, orphans_{session, progress} {}
 
   /// An entry for each whole folder or file that is no part of another, by name. A file is named
   /// for its SHA-256, and a folder for its node.
@@ -124,32 +64,9 @@ class Orphans {
   }
 
  private:
-  [[nodiscard]] bool is_kept(const ArenaId& arena, std::size_t slot) const {
-    const auto marks = kept_.find(arena);
-    return marks != kept_.end() && marks->second[slot];
-  }
-
-  /// Calls `visit(chunk)` for each orphan of one kind.
-  template <class Visit>
-  void for_each(ChunkKind kind, Visit visit) {
-    const auto is_kept_there = [&](const Place& place) {
-      return is_kept(place.arena->id, place.slot);
-    };
-    for (const auto& [arena, where] : seen_->arenas) {
-      progress_->advance();
-      const auto summary = store_->index().summary(arena);
-      if (!summary || summary->kind() != kind) continue;
-      for (std::size_t slot = 0; slot < summary->chunks().size(); ++slot) {
-        const Summary::Chunk& chunk = summary->chunks()[slot];
-        if (is_kept(arena, slot)) continue;
-        if (std::ranges::none_of(store_->index().find_all(chunk.id), is_kept_there)) visit(chunk);
-      }
-    }
-  }
-
   std::map<ChunkId, TreeEntry> loose_chunks() {
     std::map<ChunkId, TreeEntry> files;
-    for_each(ChunkKind::kData, [&](const Summary::Chunk& chunk) {
+    orphans_.for_each(ChunkKind::kData, [&](const Summary::Chunk& chunk) {
       files[chunk.id] =
           entry_of(FileType::kFile, {Extent::Kind::kData, chunk.size_bytes, chunk.id});
     });
@@ -158,7 +75,8 @@ class Orphans {
 
   std::vector<ChunkId> whole_nodes() {
     Node all;
-    for_each(ChunkKind::kNode, [&](const Summary::Chunk& chunk) { all.nodes.push_back(chunk.id); });
+    orphans_.for_each(ChunkKind::kNode,
+                      [&](const Summary::Chunk& chunk) { all.nodes.push_back(chunk.id); });
     Walk walk{*store_, *progress_, [](const Place&) { return true; }};
     walk.visit_root({{}, all.encode()});
     std::erase_if(all.nodes,
@@ -184,21 +102,19 @@ class Orphans {
 
   ChunkStore* store_;
   Progress* progress_;
-  std::shared_ptr<const PoolState> seen_;
-  std::map<ArenaId, std::vector<bool>> kept_;
-  bool are_roots_whole_ = true;
+  Orphans orphans_;
 };
 
 /// Makes a snapshot of all the data that no root keeps, if there is any. It is dated 1970, so that
 /// it never stands in for the latest backup.
-inline void publish_lost_and_found(ChunkWriter& writer, Progress& progress) {
+inline void publish_lost_and_found(Session& session, ChunkWriter& writer, Progress& progress) {
   ChunkStore& store = writer.store();
-  const std::map<std::string, TreeEntry> entries = Orphans{store, progress}.tops();
+  const std::map<std::string, TreeEntry> entries = LostAndFound{session, progress}.tops();
   if (entries.empty()) return;
   FolderBuilder folder{writer};
   for (const auto& [name, entry] : entries) folder.add(entry);
   SnapshotRoot snapshot{};
-  snapshot.top = Orphans::entry_of(FileType::kFolder, folder.finish());
+  snapshot.top = LostAndFound::entry_of(FileType::kFolder, folder.finish());
   writer.flush();
   snapshot.info.name = kLostAndFound;
   snapshot.info.paths = {"-"};
@@ -214,7 +130,7 @@ inline void publish_lost_and_found(ChunkWriter& writer, Progress& progress) {
   }
   const Buffer body = snapshot.encode();
   copy_missing({Root{{}, body}}, store, writer, progress);
-  publish(writer, {body}, progress);
+  publish(session.pool(), writer, {body}, progress);
 }
 
 }  // namespace shardwell::detail

@@ -304,7 +304,7 @@ class Restorer {
     const std::string message = "everything was restored except for " + std::to_string(count) +
                                 (count == 1 ? " file or folder:" : " files or folders:") + lines;
     if (lost) {
-      throw Unrecoverable{message + describe_missing(store_->pool().state()->members) +
+      throw Unrecoverable{message + store_->arenas().describe_offline() +
                           "\nA new backup of the same files heals this snapshot. To see what else "
                           "is affected, run scrub"};
     }
@@ -342,8 +342,7 @@ inline RestoreReport restore(ChunkStore& store, const SnapshotRoot& snapshot,
     }
   } catch (const Unrecoverable&) {
     throw Unrecoverable{"too few good shards are left to list the files of " + snapshot.describe() +
-                        ", so nothing was restored" +
-                        describe_missing(store.pool().state()->members)};
+                        ", so nothing was restored" + store.arenas().describe_offline()};
   }
   progress.expect(selection->size_bytes());
   RestoreReport report = Restorer{store, *selection, options.overwrite, threads, progress}.run(

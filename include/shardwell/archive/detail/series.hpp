@@ -16,6 +16,7 @@
 
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/series_note.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
@@ -207,16 +208,17 @@ class Series {
 };
 
 /// The series of `snapshots`, which outlive the result.
-inline std::map<SeriesKey, Series> series_of(ChunkStore& store,
+inline std::map<SeriesKey, Series> series_of(Session& session,
                                              const std::vector<SnapshotRoot>& snapshots) {
-  const auto state = store.pool().state();
+  const auto state = session.catalog().state();
   std::map<SeriesKey, std::vector<const SnapshotRoot*>> members;
   for (const SnapshotRoot& root : snapshots) members[series_key(root.info)].push_back(&root);
   std::map<SeriesKey, std::vector<SeriesNote>> notes;
-  for (const SeriesNote& note : list_notes(*state)) notes[note.series].push_back(note);
+  for (const SeriesNote& note : state->roots_of_kind<SeriesNote>())
+    notes[note.series].push_back(note);
   std::map<SeriesKey, Series> all;
   for (auto& [key, roots] : members) {
-    all.try_emplace(key, store, std::move(roots), std::move(notes[key]));
+    all.try_emplace(key, session.chunks(), std::move(roots), std::move(notes[key]));
   }
   return all;
 }

@@ -59,14 +59,6 @@ struct SeriesNote {
   }
 };
 
-inline std::vector<SeriesNote> list_notes(const PoolState& state) {
-  std::vector<SeriesNote> notes;
-  for (const Root* root : state.catalog.live_roots()) {
-    if (auto note = SeriesNote::of(*root)) notes.push_back(std::move(*note));
-  }
-  return notes;
-}
-
 /// The `taken` of a snapshot that starts now: the clock's time, or just after the latest in the
 /// store if the clock is behind that.
 inline Time next_taken(const std::vector<SnapshotRoot>& snapshots,

@@ -18,18 +18,18 @@
 namespace shardwell::detail {
 
 /// Every snapshot, oldest first, with its `holds`.
-inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
-  const auto state = store.pool().state();
+inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
+  const auto state = session.catalog().state();
   const std::vector<SnapshotRoot> all = list_snapshots(*state);
   const auto is_broken = [&](const SnapshotRoot* snapshot) {
     const Root root{snapshot->id, snapshot->encode()};
-    return !find_known_loss(store, state->expected_arenas(), {&root}).broken.empty();
+    return !find_known_loss(session, state->expected_arenas(), {&root}).broken.empty();
   };
   std::vector<Snapshot> snapshots(all.size());
   std::ranges::transform(all, snapshots.begin(), &SnapshotRoot::info);
-  for (const auto& [key, series] : series_of(store, all)) {
+  for (const auto& [key, series] : series_of(session, all)) {
     std::vector<Hold> holds = series.holds();
-    if (!store.pool().health().is_clean()) {
+    if (!session.pool().health().is_clean()) {
       if (const auto hold = series.hold_for_damage(is_broken)) holds.push_back(*hold);
     }
     for (const Hold& hold : holds) {
@@ -49,23 +49,23 @@ inline std::vector<Snapshot> snapshots_with_holds(ChunkStore& store) {
 }
 
 /// A note is small, and must not be refused where `forget` works: on a full or degraded store.
-inline void publish_notes(ChunkStore& store, const std::vector<SeriesNote>& notes) {
+inline void publish_notes(Session& session, const std::vector<SeriesNote>& notes) {
   if (notes.empty()) return;
   std::vector<Buffer> bodies;
   for (const SeriesNote& note : notes) bodies.push_back(note.encode());
-  ChunkWriter writer{store, {.allow_unprotected = true, .reserve = Pool::Reserve::kUse}};
-  publish(writer, bodies, unwatched());
+  ChunkWriter writer{session.chunks(), {.allow_unprotected = true, .reserve = Reserve::kUse}};
+  publish(session.pool(), writer, bodies, unwatched());
 }
 
 /// Forgetting a snapshot that is held accepts the loss that it was held for. The notes that no
 /// longer speak of any snapshot go too.
-inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>& forgotten) {
-  const auto state = store.pool().state();
+inline void forget_snapshots(Session& session, const std::vector<SnapshotRoot>& forgotten) {
+  const auto state = session.catalog().state();
   const std::vector<SnapshotRoot> all = list_snapshots(*state);
   std::set<RootId> ids;
   for (const SnapshotRoot& root : forgotten) ids.insert(root.id);
   std::vector<SeriesNote> notes;
-  for (const auto& [key, series] : series_of(store, all)) {
+  for (const auto& [key, series] : series_of(session, all)) {
     const auto is_forgotten = [&](const SnapshotRoot* root) { return ids.contains(root->id); };
     if (std::ranges::none_of(series.snapshots(), is_forgotten)) continue;
     std::map<Time, std::set<std::string>> released;
@@ -84,24 +84,24 @@ inline void forget_snapshots(ChunkStore& store, const std::vector<SnapshotRoot>&
   };
   std::erase_if(notes, is_spent);
   std::vector<RootId> tombstones{ids.begin(), ids.end()};
-  for (const SeriesNote& note : list_notes(*state)) {
+  for (const SeriesNote& note : state->roots_of_kind<SeriesNote>()) {
     if (is_spent(note)) tombstones.push_back(note.id);
   }
-  tombstone(store.pool(), tombstones);
-  publish_notes(store, notes);
+  session.catalog().tombstone(tombstones);
+  publish_notes(session, notes);
 }
 
 /// Ends the series of `member`, and returns its latest snapshot.
-inline Snapshot end_series(ChunkStore& store, const Snapshot& member) {
-  const std::vector<SnapshotRoot> all = list_snapshots(*store.pool().state());
-  const auto everything = series_of(store, all);
+inline Snapshot end_series(Session& session, const Snapshot& member) {
+  const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
+  const auto everything = series_of(session, all);
   const auto found = everything.find(series_key(member));
   if (found == everything.end()) throw NotFound{describe(member) + " has been forgotten"};
   SeriesNote note{{}, found->first, taken_at(member), true};
   for (const SnapshotRoot* root : found->second.snapshots()) {
     note.taken = std::max(note.taken, taken_at(root->info));
   }
-  if (!found->second.has_ended()) publish_notes(store, {note});
+  if (!found->second.has_ended()) publish_notes(session, {note});
   return found->second.snapshots().back()->info;
 }
 
@@ -119,14 +119,14 @@ inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
 }
 
 /// Fills in `series`, `series_warnings` and `last_backup`.
-inline void measure_series(ChunkStore& store, Status& status) {
-  const auto state = store.pool().state();
+inline void measure_series(Session& session, Status& status) {
+  const auto state = session.catalog().state();
   std::vector<SnapshotRoot> all = list_snapshots(*state);
   const std::set<RootId> found = state->catalog.lost_and_found();
   std::erase_if(all, [&](const SnapshotRoot& root) { return found.contains(root.id); });
   for (const RootId& id : found) status.series_warnings.push_back(describe_lost_and_found(id));
   const Time present = now();
-  for (const auto& [key, series] : series_of(store, all)) {
+  for (const auto& [key, series] : series_of(session, all)) {
     std::vector<const Snapshot*> infos;
     for (const SnapshotRoot* root : series.snapshots()) infos.push_back(&root->info);
     const Snapshot& latest = *infos.back();

@@ -14,6 +14,7 @@
 #include "shardwell/archive/detail/timeline.hpp"
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/catalog/detail/catalog_state.hpp"
 
 namespace shardwell::detail {
 
@@ -103,11 +104,8 @@ struct SnapshotRoot {
 };
 
 /// Oldest first.
-inline std::vector<SnapshotRoot> list_snapshots(const PoolState& state) {
-  std::vector<SnapshotRoot> snapshots;
-  for (const Root* root : state.catalog.live_roots()) {
-    if (auto snapshot = SnapshotRoot::of(*root)) snapshots.push_back(std::move(*snapshot));
-  }
+inline std::vector<SnapshotRoot> list_snapshots(const CatalogState& state) {
+  std::vector<SnapshotRoot> snapshots = state.roots_of_kind<SnapshotRoot>();
   std::sort(snapshots.begin(), snapshots.end(), [](const SnapshotRoot& a, const SnapshotRoot& b) {
     return std::tie(a.info.time, a.id) < std::tie(b.info.time, b.id);
   });

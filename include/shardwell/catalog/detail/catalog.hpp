@@ -301,7 +301,7 @@ class Catalog {
       fetched[id] = cache_.find(id);
       if (!fetched[id]) wanted.push_back(id);
     }
-    overlap(wanted.size(), true, [&](std::size_t i) {
+    parallel_for(wanted.size(), kRequestsAtOnce, [&](std::size_t i) {
       const auto& bytes = fetched.at(wanted[i]) = get(wanted[i]);
       if (bytes) cache_.add(wanted[i], *bytes);
     });

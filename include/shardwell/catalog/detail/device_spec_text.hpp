@@ -28,10 +28,7 @@ inline std::uint64_t capacity(std::string_view text) { return quantity::size_byt
 inline double afr(std::string_view text) { return quantity::afr(text); }
 
 inline double read_cost(std::string_view text) {
-  const auto found = quantity::term(text);
-  if (!found || !found->unit.empty())
-    quantity::refuse(text, "is not a read cost from 0 up, such as 10");
-  return static_cast<double>(found->number);
+  return quantity::plain_number(text, "a read cost from 0 up, such as 10");
 }
 
 inline std::string shortest(double number) {

@@ -184,7 +184,7 @@ inline std::vector<DeviceProbe> probe_devices(const StoreId& store,
       seen.device = open(location);
     }
   }
-  overlap(probes.size(), any_remote(probes), [&](std::size_t i) {
+  parallel_for(probes.size(), threads_to_ask(probes), [&](std::size_t i) {
     DeviceProbe& seen = probes[i];
     if (seen.device) read_labels(seen);
     if (seen.store && seen.store != store) seen.lose("it holds a device of another store");

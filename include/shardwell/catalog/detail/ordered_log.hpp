@@ -18,7 +18,7 @@
 #include <string>
 #include <utility>
 
-#include "shardwell/pool/detail/pool.hpp"
+#include "shardwell/catalog/detail/replicated_catalog.hpp"
 
 namespace shardwell::detail {
 
@@ -27,21 +27,21 @@ inline constexpr const char* kClaimFolder = "claims";
 class OrderedLog {
  public:
   /// The turn of the latest entry that a survey has, or LogPosition{} if it has none.
-  using Latest = std::function<LogPosition(const PoolState&)>;
+  using Latest = std::function<LogPosition(const CatalogState&)>;
 
   /// Makes the record for a turn, from the entries of a survey, or nothing if none is needed.
-  using Make = std::function<std::optional<Buffer>(const PoolState&, const LogPosition&)>;
+  using Make = std::function<std::optional<Buffer>(const CatalogState&, const LogPosition&)>;
 
   /// `name` is of letters and digits.
-  OrderedLog(Pool& pool, std::string name, Latest latest)
-      : pool_{&pool}, name_{std::move(name)}, latest_{std::move(latest)} {}
+  OrderedLog(ReplicatedCatalog& catalog, std::string name, Latest latest)
+      : catalog_{&catalog}, name_{std::move(name)}, latest_{std::move(latest)} {}
 
   /// Adds an entry. On return it is on every device that is present, and in the pool's survey.
   /// `make` is called again whenever another writer was first. In the rare case that the deciding
   /// device changes meanwhile, it may then find its own entry, which is safe only once one of the
   /// new term builds on it.
   void append(const Make& make) {
-    pool_->refresh();
+    catalog_->refresh();
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const auto state = settled_look();
       const Term term = state->catalog.term();
@@ -49,14 +49,14 @@ class OrderedLog {
       const LogPosition position{term, last.term == term ? last.index + 1 : 1};
       const std::optional<Buffer> record = make(*state, position);
       if (!record) return;
-      const bool won = contest(leader(*state), position, pool_->stored_form(*record));
-      if (won && pool_->state()->catalog.term() == term) return;
+      const bool won = contest(leader(*state), position, catalog_->stored_form(*record));
+      if (won && catalog_->state()->catalog.term() == term) return;
     }
     throw Error{"other commands kept changing the store first. Run this one again"};
   }
 
   /// Throws if it is missing.
-  static const Member& leader(const PoolState& state) {
+  static const Member& leader(const CatalogState& state) {
     const std::size_t index = state.index_of(state.catalog.term().leader);
     if (index != kNowhere && state.members[index].device) return state.members[index];
     throw Error{"this needs the device that decides the order of changes" +
@@ -68,12 +68,12 @@ class OrderedLog {
   static constexpr int kAttempts = 64;
 
   /// A look, taken after every device that is present had the term and all that came before.
-  std::shared_ptr<const PoolState> settled_look() {
+  std::shared_ptr<const CatalogState> settled_look() {
     for (;;) {
-      const auto before = pool_->state();
-      pool_->spread_records();
-      pool_->refresh();
-      auto state = pool_->state();
+      const auto before = catalog_->state();
+      catalog_->replicate();
+      catalog_->refresh();
+      auto state = catalog_->state();
       state->catalog.require_readable();
       if (state->catalog.term() == before->catalog.term() && latest_(*state) == latest_(*before)) {
         return state;
@@ -91,20 +91,20 @@ class OrderedLog {
     const std::optional<Buffer> claimed = is_ours ? stored : read_claim(device, path);
     // A claim is removed only once the decider has its entry. So a late one finds that entry here.
     look(leader.id);
-    const bool is_open = claimed && latest_(*pool_->state()) < position;
+    const bool is_open = claimed && latest_(*catalog_->state()) < position;
     if (is_open) {
-      pool_->publish_stored(*claimed);
+      catalog_->publish_stored(*claimed);
       look(leader.id);
     }
     if (claimed) release(device, path);
     // Another writer may have finished the job.
-    return pool_->state()->catalog.holders().contains(digest_as<RecordId>(stored));
+    return catalog_->state()->catalog.holders().contains(digest_as<RecordId>(stored));
   }
 
   /// Throws if it cannot take in the deciding device, unless that is no longer the store's.
   void look(const DeviceId& leader) {
-    pool_->refresh();
-    const auto state = pool_->state();
+    catalog_->refresh();
+    const auto state = catalog_->state();
     const std::size_t index = state->index_of(leader);
     if (index == kNowhere || state->members[index].device) return;
     throw Error{
@@ -133,16 +133,17 @@ class OrderedLog {
     }
   }
 
-  Pool* pool_;
+  ReplicatedCatalog* catalog_;
   std::string name_;
   Latest latest_;
 };
 
 /// Has another device decide from now on, if the one that does is missing, leaving or `unwanted`
 /// and some other can. It ends with a look.
-inline void hand_over(Pool& pool, const std::optional<DeviceId>& unwanted = std::nullopt) {
-  pool.refresh();
-  const auto state = pool.state();
+inline void hand_over(ReplicatedCatalog& catalog,
+                      const std::optional<DeviceId>& unwanted = std::nullopt) {
+  catalog.refresh();
+  const auto state = catalog.state();
   const Term term = state->catalog.term();
   const auto is_fit = [&](const Member& one) { return one.takes_shards() && one.id != unwanted; };
   const std::size_t index = state->index_of(term.leader);
@@ -153,17 +154,18 @@ inline void hand_over(Pool& pool, const std::optional<DeviceId>& unwanted = std:
       next = &member;
   }
   if (next == nullptr) return;
-  pool.publish(Term{term.number + 1, next->id}.encode());
-  pool.refresh();
+  catalog.publish(Term{term.number + 1, next->id}.encode());
+  catalog.refresh();
 }
 
 /// Applies `change` to the latest configuration, and returns once the result is on every device
 /// that is present and in the pool's survey. It may be called several times, and on its own
 /// result. If it throws, or changes nothing, no record is made.
-inline void change_config(Pool& pool, const std::function<void(Config&)>& change) {
-  OrderedLog sequence{pool, "config", [](const PoolState& state) { return state.config.position; }};
+inline void change_config(ReplicatedCatalog& catalog, const std::function<void(Config&)>& change) {
+  OrderedLog sequence{catalog, "config",
+                      [](const CatalogState& state) { return state.config.position; }};
   sequence.append(
-      [&](const PoolState& state, const LogPosition& position) -> std::optional<Buffer> {
+      [&](const CatalogState& state, const LogPosition& position) -> std::optional<Buffer> {
         Config config = state.config;
         change(config);
         // What an earlier term said counts for sure only once this one has said it again.

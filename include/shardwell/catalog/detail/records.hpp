@@ -12,10 +12,11 @@
 #include <string_view>
 #include <vector>
 
-#include "shardwell/catalog/detail/ids.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
+#include "shardwell/dedup/detail/arena_id.hpp"
+#include "shardwell/dedup/detail/root.hpp"
 
 namespace shardwell::detail {
 
@@ -121,12 +122,6 @@ struct LogPosition {
   }
 
   static LogPosition read(WireReader& in) { return {Term::read(in), in.varint(INT64_MAX)}; }
-};
-
-/// Something that keeps chunks alive: a snapshot or a put. Its body is a node.
-struct Root {
-  RootId id;
-  Buffer body;
 };
 
 /// Roots that are announced together.

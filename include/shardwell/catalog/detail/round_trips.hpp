@@ -3,18 +3,15 @@
 // Living with devices at which every call is a round trip.
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <cstddef>
-#include <future>
 #include <memory>
 #include <vector>
 
 #include "shardwell/device/device.hpp"
+#include "shardwell/os/detail/workers.hpp"
 
 namespace shardwell::detail {
-
-inline constexpr std::size_t kRequestsAtOnce = 16;
 
 /// Whether one of `holders`, each of which has a `device` that may be null, is remote.
 template <class Holders>
@@ -23,24 +20,10 @@ bool any_remote(const Holders& holders) {
                              [](const auto& one) { return one.device && one.device->is_remote(); });
 }
 
-/// Runs `work(i)` for each i below `count`: in order on this thread, or if it is `remote` work,
-/// several at once. After a failure no more are begun, and it is thrown.
-template <class Work>
-void overlap(std::size_t count, bool remote, Work work) {
-  std::atomic<std::size_t> next = 0;
-  const auto drain = [&] {
-    try {
-      for (std::size_t i = next++; i < count; i = next++) work(i);
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  for (std::size_t i = 1; remote && i < std::min(count, kRequestsAtOnce); ++i)
-    others.push_back(std::async(std::launch::async, drain));
-  drain();
-  for (auto& other : others) other.get();
+/// The threads for making one request to each of `holders`: local devices are asked one by one.
+template <class Holders>
+std::size_t threads_to_ask(const Holders& holders) {
+  return any_remote(holders) ? kRequestsAtOnce : 1;
 }
 
 inline bool is_out_of_reach(const Device& device) { return std::isinf(device.lag_seconds()); }

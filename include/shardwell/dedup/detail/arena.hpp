@@ -13,9 +13,10 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/compression.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
-#include "shardwell/pool/detail/forged_shards.hpp"
 
 namespace shardwell::detail {
 
@@ -150,24 +151,24 @@ inline void append_summary(Buffer& bytes, const ArenaId& arena, const Summary& s
   policy.append_signed_digest(bytes, arena);
 }
 
-/// An arena's bytes: in the pool, unless they are in memory already.
+/// Reads one arena: from its ArenaStore, unless the caller has it in memory.
 class ArenaReader {
  public:
   /// `verified` is empty or the whole arena, and outlives the reader.
-  ArenaReader(Pool& pool, const ArenaId& arena, Block verified = {})
-      : pool_{&pool}, arena_{arena}, verified_{verified} {}
+  ArenaReader(ArenaStore& arenas, const ArenaId& arena, Block verified = {})
+      : arenas_{&arenas}, arena_{arena}, verified_{verified} {}
 
   [[nodiscard]] const ArenaId& id() const noexcept { return arena_; }
 
   [[nodiscard]] std::uint64_t size_bytes() const {
-    if (shards_) return shards_->size_bytes();
-    return verified_.empty() ? pool_->open(arena_)->size_bytes() : verified_.size();
+    if (copy_) return copy_->size_bytes;
+    return verified_.empty() ? arenas_->size_bytes(arena_) : verified_.size();
   }
 
   /// The range lies within the arena.
   void read(std::uint64_t offset, MutableBlock out) const {
-    if (shards_) return shards_->read(offset, out);
-    if (verified_.empty()) return pool_->read(arena_, offset, out);
+    if (copy_) return copy_->read(offset, out);
+    if (verified_.empty()) return arenas_->read(arena_, offset, out);
     copy_bytes(verified_.subspan(offset, out.size()), out);
   }
 
@@ -185,25 +186,21 @@ class ArenaReader {
     } catch (const Error&) {
       if (!policy.is_sealed() || !verified_.empty()) throw;
       ArenaReader other = *this;
-      const auto honest =
-          find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& shards) {
-            other.shards_ = shards;
-            unseal(other);
-            return true;
-          });
-      if (!honest) throw;
-      for (const std::size_t position : honest->left_out) {
-        pool_->health().add(arena_, position, kForgedShard);
-      }
+      auto copy = arenas_->find_authentic_copy(arena_, [&](const ArenaStore::Copy& candidate) {
+        other.copy_ = candidate;
+        unseal(other);
+      });
+      if (!copy) throw;
+      other.copy_ = std::move(copy);
       return unseal(other);
     }
   }
 
  private:
-  Pool* pool_;
+  ArenaStore* arenas_;
   ArenaId arena_;
   Block verified_;
-  std::shared_ptr<ShardSet> shards_;  // If set, these and not the pool's.
+  std::optional<ArenaStore::Copy> copy_;  // If set, it is read in place of `arenas_`.
 };
 
 inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy) {

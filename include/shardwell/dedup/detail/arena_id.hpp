@@ -8,11 +8,13 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "shardwell/catalog/detail/ids.hpp"
+#include "shardwell/core/bytes.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
 
 namespace shardwell::detail {
+
+using ArenaId = Id<struct ArenaTag, 16>;
 
 inline constexpr std::size_t kArenaTimeBytes = 6;
 

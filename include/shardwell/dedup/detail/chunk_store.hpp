@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/failure.hpp"
 #include "shardwell/dedup/detail/index.hpp"
 #include "shardwell/dedup/detail/node.hpp"
 
@@ -34,20 +35,20 @@ using ReadOrder = std::vector<std::vector<std::size_t>>;
 /// Name in, chunk out. Thread-safe.
 class ChunkStore {
  public:
-  ChunkStore(Pool& pool, std::unique_ptr<const ChunkPolicy> policy, const std::string& cache_folder,
-             std::uint64_t memory_bytes)
-      : pool_{&pool},
+  ChunkStore(ArenaStore& arenas, std::unique_ptr<const ChunkPolicy> policy,
+             const std::string& cache_folder, std::uint64_t memory_bytes)
+      : arenas_{&arenas},
         policy_{std::move(policy)},
-        index_{pool, *policy_, join_path(cache_folder, "index"), memory_bytes},
+        index_{arenas, *policy_, join_path(cache_folder, "index"), memory_bytes},
         groups_{memory_bytes / 16} {}
 
-  [[nodiscard]] Pool& pool() const noexcept { return *pool_; }
+  [[nodiscard]] ArenaStore& arenas() const noexcept { return *arenas_; }
   [[nodiscard]] const ChunkPolicy& policy() const noexcept { return *policy_; }
   [[nodiscard]] Index& index() noexcept { return index_; }
 
   /// Starts an operation from what the devices hold now, not from what an earlier one read.
   void begin() {
-    pool_->begin();
+    arenas_->begin();
     index_.forget_failures();
     const std::lock_guard lock{mutex_};
     groups_.clear();
@@ -103,15 +104,15 @@ class ChunkStore {
     }
     // Another copy may be good, or gc may have moved the chunk since the last look.
     for (int look = 0; !failed.empty() && look < kMaxRefreshes; ++look) {
-      const auto state = pool_->state();
+      const std::uint64_t revision = arenas_->revision();
       std::erase_if(failed, [&](std::size_t i) {
         const auto view = try_every_copy(ids[i]);
         if (view) take(i, view->bytes);
         return view.has_value();
       });
-      if (!failed.empty() && !refresh_if_changed(*state)) break;
+      if (!failed.empty() && !refresh_if_changed(revision)) break;
     }
-    if (!failed.empty()) pool_->health().set(HealthLog::Doubt::kTrees, true);
+    if (!failed.empty()) arenas_->report_lost_chunk();
     return failed;
   }
 
@@ -133,10 +134,10 @@ class ChunkStore {
     return std::nullopt;
   }
 
-  /// Looks at the devices again, and says whether their shards differ from `before`.
-  bool refresh_if_changed(const PoolState& before) {
-    pool_->refresh();
-    if (pool_->state()->arenas == before.arenas) return false;
+  /// Refreshes the arenas, and returns whether they have changed since the revision `before`.
+  bool refresh_if_changed(std::uint64_t before) {
+    arenas_->refresh();
+    if (arenas_->revision() == before) return false;
     const std::lock_guard lock{mutex_};
     groups_.clear();
     return true;
@@ -144,7 +145,7 @@ class ChunkStore {
 
   [[nodiscard]] Unrecoverable lost(const ChunkId& id) const {
     return Unrecoverable{"too few good shards are left to read chunk " + id.hex().substr(0, 16) +
-                         describe_missing(pool_->state()->members)};
+                         arenas_->describe_offline()};
   }
 
  private:
@@ -195,7 +196,7 @@ class ChunkStore {
     const Summary::Chunk& chunk = place.chunk();
     const Block bytes = group.bytes->chunks.subspan(chunk.offset, chunk.size_bytes);
     if (policy_->name(bytes) == chunk.id) return bytes;
-    pool_->distrust(place.arena->id);
+    arenas_->report_corruption(place.arena->id);
     return std::nullopt;
   }
 
@@ -214,8 +215,8 @@ class ChunkStore {
     if (const auto found = on_media_.find(arena); found != on_media_.end()) return found->second;
     for (std::uint32_t i = 0; i < place.summary->groups().size(); ++i) groups_.erase({arena, i});
     lock.unlock();
-    pool_->uncache(arena);
-    const bool is_read = !failure_of([&] { read_summary({*pool_, arena}, *policy_); });
+    arenas_->uncache(arena);
+    const bool is_read = !failure_of([&] { read_summary({*arenas_, arena}, *policy_); });
     lock.lock();
     return on_media_[arena] = is_read;
   }
@@ -236,9 +237,9 @@ class ChunkStore {
     const std::lock_guard first{loaded->mutex};
     if (loaded->tried) return loaded;
     try {
-      loaded->bytes = read_group({*pool_, key.first}, group, *policy_);
+      loaded->bytes = read_group({*arenas_, key.first}, group, *policy_);
     } catch (const FormatError&) {
-      pool_->distrust(key.first);  // Its shards passed their checksums.
+      arenas_->report_corruption(key.first);  // Its shards passed their checksums.
     } catch (const Error&) {
       loaded->bytes.reset();
     }
@@ -246,39 +247,12 @@ class ChunkStore {
     return loaded;
   }
 
-  Pool* pool_;
+  ArenaStore* arenas_;
   std::unique_ptr<const ChunkPolicy> policy_;
   Index index_;
   std::mutex mutex_;
   Lru<GroupKey, LoadedGroup> groups_;
   std::map<ArenaId, bool> on_media_;  // The answers of `is_on_media` in this operation.
-};
-
-/// Judges whether an arena may be relied on: it is not retired, and it survives all that data
-/// written now would. Answers are remembered until the pool looks again. Not thread-safe.
-class Soundness {
- public:
-  explicit Soundness(Pool& pool) : pool_{&pool} {}
-
-  bool operator()(const ArenaFacts& arena) {
-    if (auto state = pool_->state(); state != state_) {
-      required_ = margin_for_reuse(pool_->code(state->config.code), state->members);
-      state_ = std::move(state);
-      verdicts_.clear();
-    }
-    const auto [verdict, is_new] = verdicts_.try_emplace(arena.id, false);
-    if (is_new && !state_->is_retired(arena.id)) {
-      const Margin margin = margin_of(pool_->code(arena.code), pool_->intact_placement(arena.id));
-      verdict->second = margin.shards >= 0 && margin.covers(required_);
-    }
-    return verdict->second;
-  }
-
- private:
-  Pool* pool_;
-  std::shared_ptr<const PoolState> state_;
-  Margin required_;
-  std::map<ArenaId, bool> verdicts_;
 };
 
 }  // namespace shardwell::detail

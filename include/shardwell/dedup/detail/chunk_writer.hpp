@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/os/detail/memory.hpp"
 #include "shardwell/os/detail/workers.hpp"
-#include "shardwell/pool/detail/reuse_checks.hpp"
 
 namespace shardwell::detail {
 
@@ -24,7 +24,7 @@ struct WriterOptions {
   bool compare_by_value = false;
   /// Go on even if missing devices leave new data with no redundancy.
   bool allow_unprotected = false;
-  Pool::Reserve reserve = Pool::Reserve::kKeep;
+  Reserve reserve = Reserve::kKeep;
   /// Give data the store's strong code, which nodes get anyway.
   bool strong = false;
 };
@@ -34,21 +34,6 @@ struct WriterTotals {
   std::uint64_t device_bytes = 0;  ///< Of shards.
 };
 
-/// Throws unless, by the pool's last look, new data would be kept well enough.
-inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
-  const auto state = pool.state();
-  state->catalog.require_readable();
-  const std::string missing = describe_missing(state->members);
-  if (missing.empty()) return;
-  const Margin margin = margin_of_new_data(pool.code(state->config.code), state->members);
-  if (margin.shards < 0)
-    throw Unrecoverable{"too few devices are present to store anything" + missing};
-  if (margin.devices < 1 && !allow_unprotected) {
-    throw Error{"new data would not survive the loss of one more device" + missing +
-                "\nBring the devices back, or accept the risk with --allow-unprotected"};
-  }
-}
-
 /// Chunk in: skips duplicates, compresses the rest in groups, and writes those as arenas. One
 /// thread calls it, and others compress and write. After an exception it is of no further use.
 class ChunkWriter {
@@ -56,8 +41,7 @@ class ChunkWriter {
   ChunkWriter(ChunkStore& store, const WriterOptions& options)
       : store_{&store},
         options_{options},
-        sound_{store.pool()},
-        checks_{store.pool()},
+        sink_{store.arenas().open_sink({options.allow_unprotected, options.reserve})},
         workers_{options.threads},
         io_workers_{std::min(options.threads, kArenasInFlight)} {
     require_safe_to_write();
@@ -78,9 +62,9 @@ class ChunkWriter {
   /// chunk.
   bool holds(const ChunkId& id) {
     if (pending_.contains(id)) return true;
-    const auto place = store_->index().find(id, std::ref(sound_));
+    const auto place = store_->index().find(id, may_reuse_);
     if (!place) return false;
-    checks_.meet(*place->arena);
+    sink_->note_reuse(*place->arena);
     relied_on_.insert(place->arena->id);
     return true;
   }
@@ -122,8 +106,7 @@ class ChunkWriter {
     for (const ChunkKind kind : kKinds) close_arena(kind);
     writing_.drain();
     store_->index().save();
-    checks_.finish(workers_, progress);
-    sound_ = Soundness{store_->pool()};
+    sink_->finish(workers_, progress);
   }
 
   /// Whether, by the pool's last look, all that is relied on is still sound. If it is not, nothing
@@ -132,16 +115,14 @@ class ChunkWriter {
     require_safe_to_write();
     const bool intact = std::ranges::all_of(relied_on_, [&](const ArenaId& arena) {
       const ArenaFacts* facts = store_->index().facts(arena);
-      return facts != nullptr && sound_(*facts);
+      return facts != nullptr && sink_->may_reuse(*facts);
     });
     if (!intact) relied_on_.clear();
     return intact;
   }
 
   /// Throws unless, by the pool's last look, new data would be as safe as the options ask.
-  void require_safe_to_write() const {
-    detail::require_safe_to_write(store_->pool(), options_.allow_unprotected);
-  }
+  void require_safe_to_write() const { sink_->require_safe_to_write(); }
 
  private:
   static constexpr std::array kKinds{ChunkKind::kData, ChunkKind::kNode};
@@ -164,8 +145,7 @@ class ChunkWriter {
     Summary summary;
     Buffer bytes;
     ArenaId id;
-    std::uint64_t device_bytes = 0;
-    std::string code{};
+    ArenaSink::Written written{};
   };
 
   /// What is being filled with one kind of chunk.
@@ -179,12 +159,11 @@ class ChunkWriter {
   /// Like `holds`, for a chunk whose bytes are at hand.
   bool holds_name(ChunkKind kind, const ChunkId& id, std::size_t size_bytes) {
     if (pending_.contains(id)) return true;
-    while (const auto place = store_->index().find(id, std::ref(sound_))) {
-      if (!checks_.meet_in_hand(*place->arena, kind, size_bytes)) {
+    while (const auto place = store_->index().find(id, may_reuse_)) {
+      if (!sink_->check_before_reuse(*place->arena, kind, size_bytes)) {
         relied_on_.insert(place->arena->id);
         return true;
       }
-      sound_ = Soundness{store_->pool()};
     }
     return false;
   }
@@ -204,7 +183,7 @@ class ChunkWriter {
       const auto view = store_->try_read(place);
       if (!view) continue;
       compare(view->bytes);
-      if (!sound_(*place.arena)) continue;
+      if (!sink_->may_reuse(*place.arena)) continue;
       relied_on_.insert(place.arena->id);
       return true;
     }
@@ -228,7 +207,7 @@ class ChunkWriter {
   void place_group(const Group& group) {
     std::optional<Arena>& arena = lane(group.kind).arena;
     if (!arena) {
-      arena = Arena{Summary{group.kind}, large_buffer(kArenaBytes + 3 * kDataGroupBytes), {}, 0};
+      arena = Arena{Summary{group.kind}, large_buffer(kArenaBytes + 3 * kDataGroupBytes), {}};
       arena->bytes.clear();
     }
     append(arena->bytes, group.bytes);
@@ -249,28 +228,25 @@ class ChunkWriter {
       arena.id = new_arena_id();
       append_summary(arena.bytes, arena.id, arena.summary, store_->policy());
       const Buffer bytes = std::move(arena.bytes);
-      // A recode may have changed the codes since this writer began.
-      const Code code =
-          store_->pool().code_to_write(options_.strong || arena.summary.kind() == ChunkKind::kNode);
-      arena.code = code.spec();
-      arena.device_bytes = store_->pool().write(arena.id, code, bytes, options_.reserve);
+      const bool strong = options_.strong || arena.summary.kind() == ChunkKind::kNode;
+      arena.written = sink_->write(arena.id, bytes, strong);
       return std::move(arena);
     });
   }
 
   void record_arena(const Arena& arena) {
-    store_->index().add(arena.id, arena.code, arena.summary);
+    store_->index().add(arena.id, arena.written.code, arena.summary);
     for (const Summary::Chunk& chunk : arena.summary.chunks()) pending_.erase(chunk.id);
     relied_on_.insert(arena.id);
-    checks_.wrote(arena.id);
-    totals_.device_bytes += arena.device_bytes;
+    sink_->note_written(arena.id);
+    totals_.device_bytes += arena.written.device_bytes;
     require_safe_to_write();
   }
 
   ChunkStore* store_;
   WriterOptions options_;
-  Soundness sound_;
-  ReuseChecks checks_;
+  std::unique_ptr<ArenaSink> sink_;
+  ArenaFilter may_reuse_ = [this](const ArenaFacts& arena) { return sink_->may_reuse(arena); };
   WriterTotals totals_;
   std::set<ArenaId> relied_on_;
   std::unordered_map<ChunkId, Buffer, ChunkIdHash> pending_;  // Added, and not yet in the index.

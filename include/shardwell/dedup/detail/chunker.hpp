@@ -33,12 +33,14 @@ class Chunker {
 
   explicit Chunker(std::size_t mean_bytes, const Gear& gear = kGear) noexcept
       : gear_{gear},
+        mean_bytes_{mean_bytes},
         min_bytes_{mean_bytes / 2},
         max_bytes_{mean_bytes * 4},
         threshold_{UINT64_MAX / (mean_bytes - min_bytes_)} {
     std::ranges::transform(gear, doubled_.begin(), [](std::uint64_t term) { return 2 * term; });
   }
 
+  [[nodiscard]] std::size_t mean_bytes() const noexcept { return mean_bytes_; }
   [[nodiscard]] std::size_t max_bytes() const noexcept { return max_bytes_; }
 
   /// The length of the first chunk of `bytes`, which are the end of their stream or at least
@@ -69,6 +71,7 @@ class Chunker {
 
   Gear gear_;
   Gear doubled_{};
+  std::size_t mean_bytes_;
   std::size_t min_bytes_;
   std::size_t max_bytes_;
   std::uint64_t threshold_;

@@ -36,10 +36,9 @@ struct Place {
 /// whole summary, which then answers for its neighbours without touching the disk. Thread-safe.
 class Index {
  public:
-  using Accept = std::function<bool(const ArenaFacts&)>;
-
-  Index(Pool& pool, const ChunkPolicy& policy, std::string folder, std::uint64_t memory_bytes)
-      : pool_{&pool},
+  Index(ArenaStore& arenas, const ChunkPolicy& policy, std::string folder,
+        std::uint64_t memory_bytes)
+      : arenas_{&arenas},
         policy_{&policy},
         keys_{std::move(folder), memory_bytes,
               [this](const ArenaId& arena) { return exists(arena); }},
@@ -64,7 +63,7 @@ class Index {
   }
 
   /// Some copy in an arena that `accept` approves. That must not use the index.
-  std::optional<Place> find(const ChunkId& id, const Accept& accept) {
+  std::optional<Place> find(const ChunkId& id, const ArenaFilter& accept) {
     const std::lock_guard lock{mutex_};
     sync();
     std::vector<std::uint32_t> arenas;
@@ -116,21 +115,19 @@ class Index {
   }
 
  private:
+  using Presence = ArenaStore::Stat::Presence;
+
   static constexpr int kRebuildAttempts = 64;
 
   struct Fetched {
     ArenaId arena;
-    Placement placement;
+    std::uint64_t revision = 0;
     std::shared_ptr<const Summary> summary{};  ///< Null if it could not be read.
     std::string code{};
   };
 
   [[nodiscard]] bool exists(const ArenaId& arena) const {
-    const auto state = pool_->state();
-    if (dropped_.contains(arena)) return false;
-    // One on missing devices may come back.
-    return !pool_->placement(arena).empty() ||
-           (state->is_committed(arena) && !state->is_retired(arena));
+    return !dropped_.contains(arena) && arenas_->stat(arena).presence != Presence::kGone;
   }
 
   void cover(const ArenaId& arena, const std::string& code, const Summary& summary) {
@@ -140,20 +137,21 @@ class Index {
     keys_.add({arena, code, keys.size(), summary.raw_bytes(), summary.stored_bytes()}, keys);
   }
 
-  /// Covers every arena of the pool's survey whose summary can be read.
+  /// Indexes every listed arena whose summary can be read.
   void sync() {
-    const auto state = pool_->state();
-    for (int attempt = 0; synced_ != state || losses_ != keys_.losses(); ++attempt) {
+    const std::uint64_t revision = arenas_->revision();
+    for (int attempt = 0; synced_ != revision || losses_ != keys_.losses(); ++attempt) {
       if (attempt == kRebuildAttempts)
         throw Error{"the index in the STORE's cache keeps getting damaged. Check its disk"};
       losses_ = keys_.losses();
       synced_.reset();
       std::vector<ArenaId> unknown;
-      for (const auto& [arena, placement] : state->arenas) {
+      listed_ = arenas_->list();
+      for (const ArenaId& arena : listed_) {
         if (!keys_.number(arena) && !has_failed(arena)) unknown.push_back(arena);
       }
-      if (cover_all(unknown, any_remote(state->members))) keys_.flush();
-      synced_ = state;
+      if (cover_all(unknown, arenas_->is_remote())) keys_.flush();
+      synced_ = revision;
     }
   }
 
@@ -162,7 +160,7 @@ class Index {
     bool added = false;
     while (!arenas.empty()) {
       std::vector<Fetched> batch(std::min(arenas.size(), remote ? kRequestsAtOnce : 1));
-      overlap(batch.size(), remote, [&](std::size_t i) { batch[i] = fetch(arenas[i]); });
+      parallel_for(batch.size(), batch.size(), [&](std::size_t i) { batch[i] = fetch(arenas[i]); });
       for (const Fetched& one : batch) {
         if (!remember(one)) continue;
         cover(one.arena, one.code, *one.summary);
@@ -188,15 +186,15 @@ class Index {
 
   [[nodiscard]] bool has_failed(const ArenaId& arena) const {
     const auto failure = failures_.find(arena);
-    return failure != failures_.end() && failure->second == pool_->placement(arena);
+    return failure != failures_.end() && failure->second == arenas_->stat(arena).revision;
   }
 
   /// It touches nothing of the index, so several may run at once.
   [[nodiscard]] Fetched fetch(const ArenaId& arena) const {
-    Fetched fetched{arena, pool_->placement(arena)};
+    Fetched fetched{arena, arenas_->stat(arena).revision};
     try {
-      fetched.summary = std::make_shared<const Summary>(read_summary({*pool_, arena}, *policy_));
-      fetched.code = pool_->open(arena)->code().spec();
+      fetched.summary = std::make_shared<const Summary>(read_summary({*arenas_, arena}, *policy_));
+      fetched.code = arenas_->code_of(arena);
     } catch (const NewerFormat&) {
       throw;
     } catch (const Error&) {
@@ -209,7 +207,7 @@ class Index {
     if (fetched.summary) {
       summaries_.insert(fetched.arena, fetched.summary, fetched.summary->memory_bytes());
     } else {
-      failures_[fetched.arena] = fetched.placement;
+      failures_[fetched.arena] = fetched.revision;
     }
     return fetched.summary;
   }
@@ -221,8 +219,10 @@ class Index {
 
   std::optional<Place> look_in(std::uint32_t arena, const ChunkId& id) {
     const ArenaFacts& facts = keys_.facts(arena);
-    if (!synced_->arenas.contains(facts.id) && pool_->placement(facts.id).empty())
+    if (!std::ranges::binary_search(listed_, facts.id) &&
+        arenas_->stat(facts.id).presence != Presence::kPresent) {
       return std::nullopt;
+    }
     auto summary = load(facts.id);
     const auto slot = summary ? summary->find(id) : std::nullopt;
     if (!slot) return std::nullopt;
@@ -240,14 +240,15 @@ class Index {
     prefetched_.insert(arena);
   }
 
-  Pool* pool_;
+  ArenaStore* arenas_;
   const ChunkPolicy* policy_;
   std::mutex mutex_;
   KeyIndex keys_;
-  std::shared_ptr<const PoolState> synced_;
+  std::optional<std::uint64_t> synced_;  // The revision of `arenas_` that has been indexed.
+  std::vector<ArenaId> listed_;          // The arenas of that revision.
   std::size_t losses_ = 0;
   Lru<ArenaId, const Summary> summaries_;
-  std::map<ArenaId, Placement> failures_;  // Each with the shards that did not suffice.
+  std::map<ArenaId, std::uint64_t> failures_;  // Unreadable summaries, and at which revision.
   std::set<ArenaId> dropped_;
   KeyTable recent_;
   std::set<std::uint32_t> prefetched_;

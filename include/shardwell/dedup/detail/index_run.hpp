@@ -14,20 +14,12 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/bloom.hpp"
 #include "shardwell/dedup/detail/key_table.hpp"
 #include "shardwell/dedup/detail/paged_file.hpp"
 
 namespace shardwell::detail {
-
-/// What is known of an arena without reading it.
-struct ArenaFacts {
-  ArenaId id;
-  std::string code;
-  std::uint64_t chunks = 0;
-  std::uint64_t raw_bytes = 0;
-  std::uint64_t stored_bytes = 0;
-};
 
 inline constexpr std::string_view kRunMagic = "SWIX";
 inline constexpr std::size_t kRunEntryBytes = 12;

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "shardwell/catalog/detail/ids.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
+#include "shardwell/dedup/detail/arena_id.hpp"
 #include "shardwell/dedup/detail/chunker.hpp"
 
 namespace shardwell::detail {

@@ -14,6 +14,7 @@
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/cache_file.hpp"
 #include "shardwell/dedup/detail/chunk_writer.hpp"
+#include "shardwell/dedup/detail/root.hpp"
 
 namespace shardwell::detail {
 
@@ -31,12 +32,11 @@ class SourceLost : public Unrecoverable {
 /// and the next copy reads only what has changed.
 class Renamer {
  public:
-  /// `cache_folder` is the destination's.
-  Renamer(ChunkStore& from, ChunkWriter& to, const std::string& cache_folder, Progress& progress)
+  /// `cache_path` names a file in the destination's cache that is kept for this one source.
+  Renamer(ChunkStore& from, ChunkWriter& to, std::string cache_path, Progress& progress)
       : from_{&from}, to_{&to}, progress_{&progress} {
     const ChunkPolicy& own = to.store().policy();
-    cache_ = {join_path(cache_folder, from.pool().state()->config.store.hex() + ".names"), "SWNM",
-              own.is_sealed() ? &own : &from.policy()};
+    cache_ = {std::move(cache_path), "SWNM", own.is_sealed() ? &own : &from.policy()};
     CacheReader cached{cache_};
     for (Buffer frame = cached.next(); !frame.empty(); frame = cached.next()) {
       for (WireReader in{frame, "name cache"}; !in.done();) {

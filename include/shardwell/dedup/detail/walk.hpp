@@ -13,6 +13,7 @@
 
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/chunk_writer.hpp"
+#include "shardwell/dedup/detail/root.hpp"
 
 namespace shardwell::detail {
 
@@ -24,7 +25,10 @@ class Walk {
   using Visit = std::function<bool(const Place&)>;
 
   Walk(ChunkStore& store, Progress& progress, Visit visit)
-      : store_{&store}, progress_{&progress}, visit_{std::move(visit)}, sound_{store.pool()} {}
+      : store_{&store},
+        progress_{&progress},
+        visit_{std::move(visit)},
+        preferences_{store.arenas().preferences()} {}
 
   /// Whether everything under the root was found and every node could be read.
   bool visit_root(const Root& root) {
@@ -76,7 +80,7 @@ class Walk {
 
   /// A chunk may be data to one node and a node to another, so being seen is not being opened.
   struct Marks {
-    std::vector<bool> state;
+    std::vector<bool> seen;
     std::vector<bool> opened;
   };
 
@@ -110,10 +114,10 @@ class Walk {
     std::optional<Place> place = locate(id);
     if (!place) return std::nullopt;
     Marks& marks = marks_[place->arena->id];
-    marks.state.resize(place->summary->chunks().size());
-    marks.opened.resize(marks.state.size());
-    if (!marks.state[place->slot]) {
-      marks.state[place->slot] = true;
+    marks.seen.resize(place->summary->chunks().size());
+    marks.opened.resize(marks.seen.size());
+    if (!marks.seen[place->slot]) {
+      marks.seen[place->slot] = true;
       if (!visit_(*place)) rejected_.insert(id);
     }
     return rejected_.contains(id) ? std::nullopt : place;
@@ -121,19 +125,10 @@ class Walk {
 
   std::optional<Place> locate(const ChunkId& id) {
     return with_retry([&] {
-      const auto state = store_->pool().state();
-      const auto is_committed = [&](const ArenaFacts& arena) {
-        return state->is_committed(arena.id);
-      };
-      const auto is_strong = [&](const ArenaFacts& arena) {
-        return arena.code == state->config.strong_code && sound_(arena);
-      };
-      auto place =
-          state->config.strong_code.empty() ? std::nullopt : store_->index().find(id, is_strong);
-      if (!place) place = store_->index().find(id, std::ref(sound_));
-      if (!place) place = store_->index().find(id, is_committed);
-      if (!place) place = store_->index().find(id, [](const ArenaFacts&) { return true; });
-      return place;
+      for (const ArenaFilter& is_preferred : preferences_) {
+        if (auto place = store_->index().find(id, is_preferred)) return place;
+      }
+      return store_->index().find(id, [](const ArenaFacts&) { return true; });
     });
   }
 
@@ -141,40 +136,22 @@ class Walk {
   template <class Seek>
   std::invoke_result_t<Seek> with_retry(Seek seek) {
     for (;;) {
-      const auto state = store_->pool().state();
+      const std::uint64_t revision = store_->arenas().revision();
       auto found = seek();
       if (found || !may_look_again_) return found;
-      may_look_again_ = store_->refresh_if_changed(*state);
+      may_look_again_ = store_->refresh_if_changed(revision);
     }
   }
 
   ChunkStore* store_;
   Progress* progress_;
   Visit visit_;
-  Soundness sound_;
+  std::vector<ArenaFilter> preferences_;
   bool may_look_again_ = true;
   std::map<ArenaId, Marks> marks_;
   std::set<ChunkId> rejected_;
   std::set<ChunkId> broken_;  // Nodes under which something is lost.
 };
-
-/// The arenas whose damage matters: those that should be whole, and any retired one that an
-/// unfinished gc has not yet copied the live chunks out of.
-inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const PoolState& state,
-                                          Progress& progress) {
-  std::vector<ArenaId> expected = state.expected_arenas();
-  if (std::ranges::none_of(state.arenas,
-                           [&](const auto& item) { return state.is_retired(item.first); })) {
-    return expected;
-  }
-  std::set<ArenaId> needed{expected.begin(), expected.end()};
-  Walk walk{store, progress, [&](const Place& place) {
-              if (state.is_retired(place.arena->id)) needed.insert(place.arena->id);
-              return true;
-            }};
-  for (const Root* root : state.catalog.live_roots()) walk.visit_root(*root);
-  return {needed.begin(), needed.end()};
-}
 
 /// Reads chunks from one store and gives them to the writer of another, or of the same, in batches
 /// sorted by arena.
@@ -228,7 +205,7 @@ inline void copy_missing(const std::vector<Root>& roots, ChunkStore& from, Chunk
   for (const Root& root : roots) {
     if (!walk.visit_root(root)) {
       throw Unrecoverable{"some chunks of the snapshot cannot be read" +
-                          describe_missing(from.pool().state()->members)};
+                          from.arenas().describe_offline()};
     }
   }
   transfer.finish();

@@ -150,7 +150,7 @@ class Deployer {
       if (all_failed()) return;
       progress_->advance();
       fetching_.submit([this, piece = std::move(planned)]() mutable {
-        piece.fetch(store_->pool());
+        piece.fetch(store_->arenas());
         return std::move(piece);
       });
     }

@@ -56,10 +56,10 @@ class DeployPiece {
   [[nodiscard]] std::size_t stored_bytes() const noexcept { return stored_.size(); }
 
   /// Waits for the devices, and does little else.
-  void fetch(Pool& pool) {
+  void fetch(ArenaStore& arenas) {
     stored_.resize(group_.stored_bytes);
     try {
-      if (!stored_.empty()) ArenaReader{pool, arena_}.read(group_.offset, stored_);
+      if (!stored_.empty()) ArenaReader{arenas, arena_}.read(group_.offset, stored_);
     } catch (const Error&) {
       stored_.clear();
     }
@@ -104,7 +104,7 @@ class DeployPiece {
     try {
       Summary::Group alone = group_;
       alone.offset = 0;
-      return read_group({store.pool(), arena_, stored_}, alone, store.policy());
+      return read_group({store.arenas(), arena_, stored_}, alone, store.policy());
     } catch (const Error&) {
       return {};
     }

@@ -150,7 +150,7 @@ inline RangeSet find_allocated(const disk::DiskFile& source, bool exact, ImageRe
 /// id, or a name that the user chose, means what it says.
 inline std::optional<SnapshotRoot> find_parent(Session& session, const ImageOptions& image,
                                                const Snapshot& child) {
-  std::vector<SnapshotRoot> all = list_snapshots(*session.pool().state());
+  std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
   SnapshotRoot parent = resolve(all, image.parent);
   if (parent.image && (image.parent == kLatest || image.parent == base_name(parent.top.name))) {
     std::erase_if(all, [&](const SnapshotRoot& root) {
@@ -218,7 +218,7 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
   }
   report.files = 1;
   report.size_bytes = content.size;
-  publish_snapshot(writer, report,
+  publish_snapshot(session, writer, report,
                    {path, is_file ? metadata_of(before) : private_file(report.time), content},
                    progress, ImageFacts{report.block_bytes, map});
   return report;

@@ -3,15 +3,18 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -39,11 +42,43 @@ class Workers {
     boost::asio::post(*pool_, std::move(job));
   }
 
+  /// Waits for every job. No more may be run afterwards.
+  void join() {
+    if (pool_) pool_->join();
+  }
+
  private:
   std::size_t count_;
   std::once_flag started_;
   std::optional<boost::asio::thread_pool> pool_;
 };
+
+/// How many requests to keep in flight where each is a network round trip.
+inline constexpr std::size_t kRequestsAtOnce = 16;
+
+/// Runs `work(i)` for each i below `count`, on up to `threads` threads; with one, in order on the
+/// caller's. Each thread runs at least its first item. After a failure no others are begun, and the
+/// failure is thrown once all threads have stopped.
+inline void parallel_for(std::size_t count, std::size_t threads,
+                         const std::function<void(std::size_t)>& work) {
+  std::vector<std::exception_ptr> failures(std::min(count, threads));
+  std::atomic<std::size_t> next = failures.size();
+  Workers workers{failures.size()};
+  for (std::size_t first = 0; first < failures.size(); ++first) {
+    workers.run([&, first] {
+      try {
+        for (std::size_t i = first; i < count; i = next++) work(i);
+      } catch (...) {
+        next = count;
+        failures[first] = std::current_exception();
+      }
+    });
+  }
+  workers.join();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
 
 /// One stage of a pipeline: jobs run in parallel, and their results reach `consume` on the
 /// submitting thread in the order of submission. A job's exception is thrown there instead.

@@ -14,7 +14,7 @@
 #include <string>
 #include <utility>
 
-#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
@@ -63,12 +63,13 @@ class CheckLog {
   /// For a writer that is about to go by the checks.
   void note_run() const { note(kRun, Check::Kind::kRead); }
 
-  /// The latest check of each arena that is not gone. It rewrites a file that has grown or is torn.
-  [[nodiscard]] Checks read(const std::function<bool(const ArenaId&)>& is_gone) const {
+  /// The latest check of each arena that is not retired. It rewrites a file that has grown or is
+  /// torn.
+  [[nodiscard]] Checks read(const CatalogState& state) const {
     Buffer bytes;
     failure_of([&] { bytes = File::open(path_).read_all(kMaxRecordBytes); });
     Checks checks = replay(bytes);
-    std::erase_if(checks, [&](const auto& item) { return is_gone(item.first); });
+    std::erase_if(checks, [&](const auto& item) { return state.is_retired(item.first); });
     if (bytes.size() % kEntryBytes != 0 || bytes.size() / kEntryBytes > 2 * checks.size() + 64) {
       failure_of([&] { rewrite(checks); });
     }

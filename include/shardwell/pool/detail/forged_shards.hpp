@@ -29,7 +29,7 @@ template <class Test>
 std::optional<HonestShards> find_honest_shards(const Pool& pool, const ArenaId& arena,
                                                Test is_authentic) {
   constexpr std::size_t kMostDevicesForPairs = 20;
-  const Placement where = pool.placement(arena);
+  const Placement where = pool.placements().of(arena);
   std::set<std::size_t> devices{where.begin(), where.end()};
   devices.erase(kNowhere);
   const auto without = [&](std::size_t first, std::size_t second) -> std::optional<HonestShards> {
@@ -38,7 +38,7 @@ std::optional<HonestShards> find_honest_shards(const Pool& pool, const ArenaId& 
       if (where[position] == first || where[position] == second) rest.left_out.push_back(position);
     }
     try {
-      ShardSources sources = pool.sources(arena);
+      ShardSources sources = pool.shards().sources(arena);
       sources.resize(where.size());
       for (const std::size_t position : rest.left_out) sources[position].reset();
       rest.shards = std::make_shared<ShardSet>(ObjectId{arena.bytes}, std::move(sources));

@@ -19,7 +19,7 @@
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/folder_lock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/repair/scrub_report.hpp"
+#include "shardwell/pool/scrub_part.hpp"
 
 namespace shardwell::detail {
 

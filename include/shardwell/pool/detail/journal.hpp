@@ -93,12 +93,12 @@ class Journal {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
     const auto decode = [&](const JournalFiles& files) {
-      return decode_shares(pool_->code(link.entry.code), link.entry,
+      return decode_shares(pool_->codes().get(link.entry.code), link.entry,
                            get_shares(*pool_, state, link.name, link.entry, files));
     };
     // Listing is slow, so it first tries the names that the shares are likely to have.
     const std::size_t devices = state.members.size();
-    const std::size_t parts = (pool_->code(link.entry.code).n() + devices - 1) / devices;
+    const std::size_t parts = (pool_->codes().get(link.entry.code).n() + devices - 1) / devices;
     Buffer found;
     if (!failure_of([&] { found = decode(first_files(state, parts)); })) return found;
     return decode(files_of(list_journals(state), link.entry.share_name(link.name)));
@@ -147,7 +147,7 @@ class Journal {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
     const Buffer bytes = journal_object(state, floor, {});
     const std::size_t parts = copies(state);
-    pool_->on_working_devices(state, [&](std::size_t, Device& device) {
+    pool_->devices().on_working_devices(state, [&](std::size_t, Device& device) {
       for (std::size_t part = 0; part < parts; ++part) device.put(floor.path(part), bytes);
     });
   }
@@ -186,7 +186,7 @@ class Journal {
   }
 
   [[nodiscard]] std::size_t copies(const PoolState& state) const {
-    return copies_of_entry(pool_->code(state.config.code), state);
+    return copies_of_entry(pool_->codes().get(state.config.code), state);
   }
 
   /// So many parts on each device that is present.
@@ -293,7 +293,7 @@ class Journal {
     const Term term = state.catalog.term();
     pool_->refresh();
     if (pool_->state()->catalog.term() == term)
-      pool_->publish(Term{term.number + 1, term.leader}.encode());
+      pool_->catalog().publish(Term{term.number + 1, term.leader}.encode());
     pool_->refresh();
   }
 
@@ -302,13 +302,14 @@ class Journal {
     const Buffer bytes = journal_object(state, link.name, link.entry.encode());
     const std::size_t parts = copies(state);
     std::vector<char> reached(state.members.size());
-    const bool whole = pool_->on_working_devices(state, [&](std::size_t index, Device& device) {
-      for (std::size_t part = 0; part < parts; ++part) {
-        if (!link.holders.contains({state.members[index].id, part}))
-          device.put(link.name.path(part), bytes);
-      }
-      reached[index] = 1;
-    });
+    const bool whole =
+        pool_->devices().on_working_devices(state, [&](std::size_t index, Device& device) {
+          for (std::size_t part = 0; part < parts; ++part) {
+            if (!link.holders.contains({state.members[index].id, part}))
+              device.put(link.name.path(part), bytes);
+          }
+          reached[index] = 1;
+        });
     for (std::size_t index = 0; index < reached.size(); ++index) {
       for (std::size_t part = 0; reached[index] != 0 && part < parts; ++part)
         link.holders.emplace(state.members[index].id, part);
@@ -318,7 +319,7 @@ class Journal {
 
   /// Returns the shares that it wrote, if the body is too large for the entry.
   JournalFiles store_body(const PoolState& state, Link& link, Reserve reserve) {
-    const Code code = pool_->code(state.config.code);
+    const Code code = pool_->codes().get(state.config.code);
     const auto claim_space = [&](std::uint64_t size_bytes) {
       return pool_->space().claim(state, ArenaId{id_.bytes}, code, Placement(code.n(), kNowhere),
                                   size_bytes, reserve);
@@ -332,13 +333,14 @@ class Journal {
     const auto claim = claim_space(shards.front().size() * copies_of_shard(state));
     Placement where = claim->placement;
     std::vector<std::size_t> parts(state.members.size());
-    const bool whole = pool_->on_working_devices(state, [&](std::size_t index, Device& device) {
-      for (std::size_t i = 0; i < where.size() * copies_of_shard(state); ++i) {
-        if (where[i % where.size()] != index) continue;
-        device.put(entry.share_name(link.name).path(parts[index]++),
-                   share_of(shards[i % where.size()]));
-      }
-    });
+    const bool whole =
+        pool_->devices().on_working_devices(state, [&](std::size_t index, Device& device) {
+          for (std::size_t i = 0; i < where.size() * copies_of_shard(state); ++i) {
+            if (where[i % where.size()] != index) continue;
+            device.put(entry.share_name(link.name).path(parts[index]++),
+                       share_of(shards[i % where.size()]));
+          }
+        });
     if (!whole && margin_of(code, pool_->state()->adopt(where, state)).devices < 1) {
       throw Error{"too many devices failed to keep this write safely" +
                   describe_missing(pool_->state()->members)};
@@ -351,7 +353,7 @@ class Journal {
 
   /// What cannot be removed, as with credentials that may only add, is left for a later trim.
   void remove(const PoolState& state, const JournalListing& objects) {
-    pool_->on_devices(state, [&](std::size_t index, Device& device) {
+    pool_->devices().on_devices(state, [&](std::size_t index, Device& device) {
       try {
         for (const auto& [name, files] : objects) {
           for (const JournalFile& file : files) {

@@ -104,7 +104,7 @@ class JournalCensus {
     }
     JournalEntry entry = JournalEntry::decode(copy.content);
     // The last may be on its way to the devices. Two copies are enough for it to be acknowledged.
-    const std::size_t parts = copies_of_entry(pool.code(state.config.code), state);
+    const std::size_t parts = copies_of_entry(pool.codes().get(state.config.code), state);
     const bool is_on_its_way = is_last && (is_spreading || holders.size() < 2) &&
                                2 * holders.size() <= parts * state.present_devices();
     if (!is_on_its_way) add_copies(pool, state, holders, parts);
@@ -118,12 +118,12 @@ class JournalCensus {
   /// Copies on more devices than the code has parity are never the weakest thing.
   void add_copies(Pool& pool, const PoolState& state, const JournalFiles& holders,
                   std::size_t parts) {
-    const std::size_t enough = pool.code(state.config.code).m() + 1;
+    const std::size_t enough = pool.codes().get(state.config.code).m() + 1;
     Placement where;
     for (const JournalFile& file : holders) where.push_back(file.device);
     if (std::set<std::size_t>{where.begin(), where.end()}.size() >= enough) return;
-    placements.emplace_back(pool.code("mirror:" + std::to_string(std::max(enough, where.size()))),
-                            where);
+    placements.emplace_back(
+        pool.codes().get("mirror:" + std::to_string(std::max(enough, where.size()))), where);
     for (std::size_t index = 0; index < lacking.size(); ++index) {
       for (std::size_t part = 0; state.members[index].takes_shards() && part < parts; ++part) {
         if (!holders.contains({index, part})) ++lacking[index];
@@ -133,7 +133,7 @@ class JournalCensus {
 
   void add_shards(Pool& pool, const PoolState& state, const Sample& sample,
                   const JournalFiles& files) {
-    const Code code = pool.code(sample.entry.code);
+    const Code code = pool.codes().get(sample.entry.code);
     Placement where(code.n(), kNowhere);
     for (const JournalShare& share : get_shares(pool, state, sample.name, sample.entry, files)) {
       for (const Block shard : split_share(share.bytes))
@@ -143,7 +143,8 @@ class JournalCensus {
     // With devices to spare, an absent shard is taken to be on one that is missing.
     if (state.present_devices() == state.members.size() ||
         count_present(state.members) < code.n()) {
-      const Placement whole = pool.fill(ArenaId{sample.name.journal.bytes}, code, where, state);
+      const Placement whole =
+          pool.space().fill(state, ArenaId{sample.name.journal.bytes}, code, where);
       for (std::size_t position = 0; position < whole.size(); ++position) {
         if (whole[position] != where[position]) lacking[whole[position]] += sample.count;
       }

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <map>
 #include <vector>
 
+#include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/codes/code.hpp"
 #include "shardwell/reliability/detail/shares.hpp"
 
@@ -15,7 +15,6 @@ namespace shardwell::detail {
 
 /// For each position of a code, the device that holds its shard: a place among a survey's members.
 using Placement = std::vector<std::size_t>;
-inline constexpr std::size_t kNowhere = std::numeric_limits<std::size_t>::max();
 
 inline std::size_t count_placed(const Placement& where) {
   return where.size() - static_cast<std::size_t>(std::ranges::count(where, kNowhere));

@@ -19,10 +19,10 @@ inline bool is_local(const Member& member) { return member.device && !member.dev
 /// Looks at the devices as if for the first time, and has the next reads of labels, records and
 /// journals come from their media.
 inline std::shared_ptr<const PoolState> look_at_media(Pool& pool) {
-  pool.on_devices(*pool.state(), [](std::size_t, const Device& device) {
+  pool.devices().on_devices(*pool.state(), [](std::size_t, const Device& device) {
     for (const char* folder : {"", kCatalogFolder, kJournalFolder}) device.uncache(folder);
   });
-  pool.reread_records();
+  pool.devices().reread_records();
   return pool.state();
 }
 
@@ -61,14 +61,14 @@ class SmallShard final : public ShardSource {
 /// It repairs nothing. Safe from many threads.
 inline void check_local_shards(Pool& pool, const ArenaId& arena) {
   const auto state = pool.state();
-  const Placement where = pool.placement(arena, *state);
-  ShardSources sources = pool.sources(arena);
+  const Placement where = pool.placements().of(arena, *state);
+  ShardSources sources = pool.shards().sources(arena);
   sources.resize(where.size());
   for (std::size_t position = 0; position < where.size(); ++position) {
     if (where[position] == kNowhere || !is_local(state->members[where[position]]))
       sources[position].reset();
   }
-  pool.uncache(arena);
+  pool.shards().uncache(arena);
   for (auto& source : sources) {
     if (source) source = std::make_shared<SmallShard>(std::move(source));
   }
@@ -76,13 +76,13 @@ inline void check_local_shards(Pool& pool, const ArenaId& arena) {
   const auto failure =
       failure_of([&] { found = ShardSet{ObjectId{arena.bytes}, sources}.check(); });
   for (std::size_t position = 0; failure && position < sources.size(); ++position) {
-    found.faults.push_back({position, Pool::kNoLabel});
+    found.faults.push_back({position, ShardIo::kNoLabel});
   }
   std::erase_if(found.faults, [&](const ShardFault& fault) {
     return fault.position >= sources.size() || !sources[fault.position];
   });
-  if (found.disputed) return pool.distrust(arena);
-  for (const ShardFault& fault : found.faults) pool.log_fault(arena, fault);
+  if (found.disputed) return pool.shards().distrust(arena);
+  for (const ShardFault& fault : found.faults) pool.shards().log_fault(arena, fault);
   if (found.faults.empty()) pool.checks().note(arena, Check::Kind::kRead);
 }
 

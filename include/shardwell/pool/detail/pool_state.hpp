@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/catalog/detail/catalog.hpp"
+#include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/catalog/detail/members.hpp"
 #include "shardwell/pool/detail/config_salvage.hpp"
 #include "shardwell/pool/detail/margin.hpp"
@@ -23,26 +23,21 @@ inline std::string shard_path(const ArenaId& arena, std::size_t position) {
   return join_path(kArenaFolder, arena.hex() + "." + std::to_string(position));
 }
 
-/// What one look at the devices found. It never changes, so threads share it freely.
-struct PoolState {
-  Config config;
-  std::vector<Member> members;  ///< In the order of the configuration. A Placement indexes it.
-  Catalog catalog;
+/// What one refresh found: the devices and the catalog, and where the shards are. A Placement
+/// holds indices into its `members`. It never changes once it is shared, so any thread may read it.
+struct PoolState : CatalogState {
   std::map<ArenaId, Placement> arenas;  ///< Each arena of which some shard was listed.
   /// The second copies of shards, which a move leaves for a while: each a position and a device.
   std::multimap<ArenaId, std::pair<std::size_t, std::size_t>> spares{};
   /// Tells this look from every other of the process.
   std::uint64_t serial = next_serial();
 
+  /// The refreshes of one pool count from 1.
+  std::uint64_t refresh_number = 0;
+
   static std::uint64_t next_serial() {
     static std::atomic<std::uint64_t> last{0};
     return ++last;
-  }
-
-  /// kNowhere if the device is not, or no longer, one of the store's.
-  [[nodiscard]] std::size_t index_of(const DeviceId& id) const {
-    const auto found = std::ranges::find(members, id, &Member::id);
-    return found == members.end() ? kNowhere : static_cast<std::size_t>(found - members.begin());
   }
 
   /// A placement that was made with `other`, in the terms of this, and without what is missing.
@@ -68,28 +63,6 @@ struct PoolState {
     members[index].lose(std::move(cause));
     std::erase_if(spares, [&](const auto& spare) { return spare.second.second == index; });
     for (auto& [arena, where] : arenas) std::ranges::replace(where, index, kNowhere);
-  }
-
-  [[nodiscard]] std::size_t present_devices() const {
-    return members.size() -
-           static_cast<std::size_t>(std::ranges::count(members, nullptr, &Member::device));
-  }
-
-  [[nodiscard]] bool is_retired(const ArenaId& arena) const {
-    return catalog.facts().retired.contains(arena);
-  }
-
-  [[nodiscard]] bool is_committed(const ArenaId& arena) const {
-    return catalog.facts().committed.contains(arena);
-  }
-
-  /// The arenas that should be whole: committed and not retired, even if no shard is left.
-  [[nodiscard]] std::vector<ArenaId> expected_arenas() const {
-    std::vector<ArenaId> expected;
-    for (const ArenaId& arena : catalog.facts().committed) {
-      if (!is_retired(arena)) expected.push_back(arena);
-    }
-    return expected;
   }
 
   /// Calls `visit(device, name, size)` for each listed copy of a shard of the arena that is still
@@ -155,7 +128,7 @@ struct Listing {
 };
 
 inline void list_each(std::vector<Listing>& listings, const char* folder) {
-  overlap(listings.size(), any_remote(listings), [&](std::size_t i) {
+  parallel_for(listings.size(), threads_to_ask(listings), [&](std::size_t i) {
     try {
       if (listings[i].device) listings[i].names = listings[i].device->list(folder);
     } catch (const Error& error) {
@@ -247,16 +220,16 @@ inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalo
     }
     throw Unrecoverable{"no device has a readable copy of the store's configuration" + causes};
   }
-  PoolState survey{*config, arrange(probes, *config), std::move(catalog), {}};
+  PoolState state{{*config, arrange(probes, *config), std::move(catalog)}, {}};
   std::vector<Listing> listings;
-  listings.reserve(survey.members.size());
-  for (const Member& member : survey.members) listings.push_back({member.device});
+  listings.reserve(state.members.size());
+  for (const Member& member : state.members) listings.push_back({member.device});
   list_each(listings, kArenaFolder);
   for (std::size_t index = 0; index < listings.size(); ++index) {
-    if (const auto& failure = listings[index].failure) survey.lose(index, *failure);
-    survey.add_shards(index, listings[index].names);
+    if (const auto& failure = listings[index].failure) state.lose(index, *failure);
+    state.add_shards(index, listings[index].names);
   }
-  return survey;
+  return state;
 }
 
 }  // namespace shardwell::detail

@@ -111,7 +111,7 @@ class ReuseChecks {
     if (!is_new) return reused;
     if (!checks_) {
       pool_->checks().note_run();
-      checks_ = pool_->read_checks();
+      checks_ = pool_->checks().read(*pool_->state());
     }
     const Check& check = (*checks_)[arena.id];
     const Time present = now();
@@ -145,7 +145,7 @@ class ReuseChecks {
   }
 
   void note_if_lost(const ArenaFacts& arena) {
-    if (pool_->may_be_lost(arena.id, arena.code)) found_loss_ = true;
+    if (pool_->placements().may_be_lost(arena.id, arena.code)) found_loss_ = true;
   }
 
   Pool* pool_;

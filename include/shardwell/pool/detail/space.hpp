@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,13 +15,11 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/pool/detail/placement.hpp"
 #include "shardwell/pool/detail/pool_state.hpp"
 
 namespace shardwell::detail {
-
-/// Whether a write may take the space that is kept for forget and gc.
-enum class Reserve : bool { kKeep, kUse };
 
 /// What backups leave free on a device, so that forget and gc have room to work.
 inline std::uint64_t reserve_bytes(const DeviceSpace& space) {
@@ -34,6 +33,30 @@ inline std::optional<DeviceSpace> space_of(const Device& device) {
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+/// Whether some device is so full that backups stop. No device of `state` is missing.
+inline bool is_short_of_space(const PoolState& state) {
+  return std::ranges::any_of(state.members, [](const Member& member) {
+    const auto space = member.device->space();
+    // A backup stops when the next shard would not fit, which can be well before the reserve.
+    return space && space->free_bytes < 2 * reserve_bytes(*space) + (std::uint64_t{64} << 20U);
+  });
+}
+
+/// How many bytes of shards can be spread evenly over the devices, the reserve included, before
+/// the first disk is full. No device of `state` is missing.
+inline double free_bytes_for_even_spread(const PoolState& state) {
+  std::map<std::string, double> sharers;
+  for (const Member& member : state.members) ++sharers[member.device->disk()];
+  double room = std::numeric_limits<double>::max();
+  for (const Member& member : state.members) {
+    const auto space = member.device->space();
+    if (!space) continue;
+    const double share = sharers[member.device->disk()] / static_cast<double>(state.members.size());
+    room = std::min(room, static_cast<double>(space->free_bytes) / share);
+  }
+  return room;
 }
 
 /// Keeps writes within capacities and out of the reserve, although devices may share a disk and
@@ -76,6 +99,12 @@ class SpaceKeeper {
   std::vector<double> rooms(const PoolState& state) {
     const std::lock_guard lock{mutex_};
     return measure(state);
+  }
+
+  /// Completes `where`: each absent shard gets a device, if there is one that it may go to.
+  Placement fill(const PoolState& state, const ArenaId& arena, const Code& code, Placement where) {
+    if (count_placed(where) >= code.n()) return where;
+    return place(arena, code, std::move(where), state.members, rooms(state));
   }
 
   /// The size of each shard of a listed arena, or zero if it cannot be had.

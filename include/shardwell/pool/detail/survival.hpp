@@ -162,14 +162,14 @@ class Outlook {
 
   /// Of files and trees together. `dead` is a device whose shards are to count as lost.
   Survival of_all(const Config& config, std::size_t dead = kNowhere) {
-    Survival survival = of_code(pool_->code(config.code), dead);
+    Survival survival = of_code(pool_->codes().get(config.code), dead);
     survival.include(of_trees(config, dead));
     return survival;
   }
 
   Survival of_trees(const Config& config, std::size_t dead = kNowhere) {
-    const Code code = pool_->code(config.code);
-    const Code strong = config.strong_code.empty() ? code : pool_->code(config.strong_code);
+    const Code code = pool_->codes().get(config.code);
+    const Code strong = config.strong_code.empty() ? code : pool_->codes().get(config.strong_code);
     return of_code(is_as_strong(strong, code, members_) ? strong : code, dead);
   }
 

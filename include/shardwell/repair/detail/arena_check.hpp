@@ -61,11 +61,11 @@ class ArenaCheck {
   [[nodiscard]] const Margin& margin() const noexcept { return margin_; }
 
   void run() {
-    where_ = pool_->placement(arena_, *state_);
+    where_ = pool_->placements().of(arena_, *state_);
     // No look at listings or signatures can outweigh damage that a read has met.
     const bool reads_all = options_->depth == ScrubDepth::kEverything || has_known_damage();
-    if (reads_all || options_->depth == ScrubDepth::kSignatures) pool_->uncache(arena_);
-    if (const auto failure = failure_of([&] { shards_ = pool_->open_afresh(arena_); })) {
+    if (reads_all || options_->depth == ScrubDepth::kSignatures) pool_->shards().uncache(arena_);
+    if (const auto failure = failure_of([&] { shards_ = pool_->shards().open_afresh(arena_); })) {
       loss_ = failure->substr(0, failure->find('\n'));
       was_read_ = true;
       if (*inspect_) (*inspect_)(arena_, {});
@@ -115,7 +115,7 @@ class ArenaCheck {
     // With no shard to blame, a backup must still know better than to reuse these chunks.
     const bool blames_all = disputed_ || (!loss_.empty() && margin_.shards >= 0);
     for (std::size_t position = 0; blames_all && position < where_.size(); ++position) {
-      if (where_[position] != kNowhere) bad.try_emplace(position, Pool::kUnreadableArena);
+      if (where_[position] != kNowhere) bad.try_emplace(position, ShardIo::kUnreadableArena);
     }
     return bad;
   }
@@ -176,7 +176,7 @@ class ArenaCheck {
                             .inner_parity = object.inner_parity,
                             .sign = object.signature_bytes != 0});
     shards_ = std::make_shared<ShardSet>(object.id, memory_shards(right_));
-    const ShardSources sources = pool_->sources(arena_);
+    const ShardSources sources = pool_->shards().sources(arena_);
     std::vector<ShardFault> faults;
     for (std::size_t position = 0; position < std::min(sources.size(), right_.size()); ++position) {
       if (!sources[position]) continue;
@@ -196,7 +196,7 @@ class ArenaCheck {
 
   void note(const ShardCheck& found) {
     const Code code = shards_->code();
-    where_ = pool_->placement(arena_, *state_);
+    where_ = pool_->placements().of(arena_, *state_);
     where_.resize(code.n(), kNowhere);
     Placement good = where_;
     for (const auto& [position, reason] : found.faults) {
@@ -205,7 +205,7 @@ class ArenaCheck {
     }
     margin_ = margin_of(code, good);
     if (count_placed(where_) < code.n()) {
-      const Placement filled = pool_->fill(arena_, code, where_, *state_);
+      const Placement filled = pool_->space().fill(*state_, arena_, code, where_);
       for (std::size_t position = 0; position < code.n(); ++position) {
         // One with no device to go to is reported by the device that is missing.
         if (where_[position] != kNowhere || filled[position] == kNowhere) continue;

@@ -73,7 +73,7 @@ class JournalScrubber {
         mend(file, name, good.stored, copy.fault.value_or("it is not as on the other devices"));
     }
     // An absent copy is what a killed writer leaves, and so is no damage.
-    const std::size_t parts = copies_of_entry(pool_->code(seen_->config.code), *seen_);
+    const std::size_t parts = copies_of_entry(pool_->codes().get(seen_->config.code), *seen_);
     for (std::size_t index = 0; repair_ && index < seen_->members.size(); ++index) {
       for (std::size_t part = 0; seen_->members[index].takes_shards() && part < parts; ++part) {
         if (!holders.contains({index, part}) && !put({index, part}, name, good.stored))
@@ -87,7 +87,7 @@ class JournalScrubber {
   }
 
   void check_shares(const JournalEntry& entry, const JournalName& name, JournalFiles files) {
-    const Code code = pool_->code(entry.code);
+    const Code code = pool_->codes().get(entry.code);
     const std::vector<JournalShare> shares = get_shares(*pool_, *seen_, name, entry, files);
     std::vector<Buffer> shards;
     try {
@@ -96,7 +96,8 @@ class JournalScrubber {
       return note({kNowhere, name.path(), error.what()});
     }
     ShardsFound found = find_shards(shares, shards);
-    const Placement where = pool_->fill(ArenaId{name.journal.bytes}, code, found.where, *seen_);
+    const Placement where =
+        pool_->space().fill(*seen_, ArenaId{name.journal.bytes}, code, found.where);
     std::vector<std::pair<JournalFile, std::size_t>> rewrites;
     for (std::size_t position = 0; position < where.size(); ++position) {
       const std::size_t device = where[position];

@@ -63,8 +63,8 @@ class Mover {
     if (const auto found = shapes_.find(arena); found != shapes_.end()) return &found->second;
     const ArenaShape* shape = nullptr;
     failure_of([&] {
-      const auto shards = pool_->open_afresh(arena);
-      ArenaShape said{pool_->code(shards->object().code), shards->shard_bytes()};
+      const auto shards = pool_->shards().open_afresh(arena);
+      ArenaShape said{pool_->codes().get(shards->object().code), shards->shard_bytes()};
       shape = &shapes_.emplace(arena, std::move(said)).first->second;
     });
     return shape;

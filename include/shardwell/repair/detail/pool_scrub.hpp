@@ -102,7 +102,7 @@ class PoolScrubber {
     for (const auto& [arena, check] : checks_) {
       const auto listed = seen_->arenas.find(arena);
       const bool untouched =
-          listed != seen_->arenas.end() && listed->second == pool_->placement(arena, *seen_);
+          listed != seen_->arenas.end() && listed->second == pool_->placements().of(arena, *seen_);
       if (latest->is_retired(arena) && !untouched) {
         pool_->health().replace(arena, {});
       } else {
@@ -138,7 +138,7 @@ class PoolScrubber {
   /// From the listing, the health log and one label of each.
   std::vector<Task> plan(const std::vector<ArenaId>& arenas) {
     const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
-    Checks earlier = pool_->read_checks();
+    Checks earlier = pool_->checks().read(*pool_->state());
     std::vector<Task> tasks;
     Stage<Task> opening{
         workers_, 4 * workers_.count(), [&](const Task& task) {
@@ -153,8 +153,8 @@ class PoolScrubber {
       opening.submit([this, arena] {
         Task task{arena};
         failure_of([&] {
-          const auto shards = pool_->open_afresh(arena);
-          const Placement intact = pool_->intact_placement(arena, *seen_);
+          const auto shards = pool_->shards().open_afresh(arena);
+          const Placement intact = pool_->placements().intact(arena, *seen_);
           task = {arena, count_placed(intact) < shards->code().n(),
                   margin_of(shards->code(), intact), shards->size_bytes()};
         });
@@ -209,7 +209,7 @@ class PoolScrubber {
   void add_to_report(const ArenaCheck& check) {
     ++report_.arenas;
     report_.checked_bytes += check.read_bytes();
-    const Placement latest = pool_->placement(check.arena(), *seen_);
+    const Placement latest = pool_->placements().of(check.arena(), *seen_);
     for (const auto& [position, fault] : check.faults()) {
       const bool has_moved = position < latest.size() && latest[position] != kNowhere &&
                              (fault.absent || latest[position] != fault.device);
@@ -259,7 +259,7 @@ inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size
     if (!state->is_retired(arena) || !state->is_committed(arena)) continue;
     const std::size_t placed = count_placed(where);
     failure_of([&, id = arena] {
-      if (placed == pool.open(id)->code().n()) arenas.push_back(id);
+      if (placed == pool.shards().open(id)->code().n()) arenas.push_back(id);
     });
   }
   scrubber.check_devices();

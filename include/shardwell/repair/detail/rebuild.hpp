@@ -90,7 +90,7 @@ inline Rebuilt mend(const Pool& pool, const ArenaId& arena, const RebuildTargets
                     const RebuildOptions& options = {}) {
   Rebuilt mended;
   if (targets.empty()) return mended;
-  ShardSources sources = pool.sources(arena);
+  ShardSources sources = pool.shards().sources(arena);
   std::vector<std::shared_ptr<MeteredShard>> metered(sources.size());
   for (std::size_t position = 0; position < sources.size(); ++position) {
     if (!sources[position]) continue;
@@ -101,7 +101,7 @@ inline Rebuilt mend(const Pool& pool, const ArenaId& arena, const RebuildTargets
   if (options.one_device_at_a_time) {
     std::vector<std::size_t> positions;
     for (const auto& [position, device] : targets) positions.push_back(position);
-    const Placement where = pool.placement(arena);
+    const Placement where = pool.placements().of(arena);
     std::set<std::pair<std::size_t, std::size_t>> by_device;
     for (const std::size_t position : shards.reads_to_rebuild(positions)) {
       if (position < where.size()) by_device.emplace(where[position], position);

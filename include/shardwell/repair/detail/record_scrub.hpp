@@ -31,7 +31,7 @@ class RecordScrubber {
       ++report_->records_lost;
     }
     report_unsalvaged();
-    if (repair_) failure_of([&] { pool_->spread_records(); });
+    if (repair_) failure_of([&] { pool_->catalog().replicate(); });
   }
 
  private:

@@ -85,7 +85,7 @@ inline Holding find_holding(Session& session, const Keyholder& holder, std::stri
   if (prefixed.size() == 1) return *prefixed.front();
   const std::string quoted = "'" + std::string{wanted} + "'";
   if (prefixed.empty())
-    session.pool().state()->catalog.require_nothing_hidden("the private file " + quoted);
+    session.catalog().state()->catalog.require_nothing_hidden("the private file " + quoted);
   if (prefixed.empty()) throw NotFound{"this key has no file with the name or id " + quoted + hint};
   throw InvalidArgument{quoted + " could mean several files. Give the whole id"};
 }
@@ -112,7 +112,7 @@ inline bool remove_private_roots(Pool& pool, const PrivateId& id) {
       if (file == id) roots.push_back(root);
     }
     if (roots.empty()) return attempt > 0;
-    tombstone(pool, roots);
+    pool.catalog().tombstone(roots);
     pool.refresh();
   }
   throw Conflict{"other commands kept changing the private file " + id.hex()};
@@ -135,12 +135,12 @@ inline Holding change_readers(Session& session, const Keyholder& holder, Holding
     // Only a record is new, and a device that misses it keeps the old one.
     ChunkWriter writer{session.chunks(), {.threads = session.threads(), .allow_unprotected = true}};
     copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched());
-    const std::vector<RootId> published = publish(writer, {body}, unwatched());
+    const std::vector<RootId> published = publish(session.pool(), writer, {body}, unwatched());
     const auto state = session.pool().state();
     const bool is_stale = std::ranges::any_of(holding.roots, [&](const RootId& root) {
       return state->catalog.facts().tombstoned.contains(root);
     });
-    tombstone(session.pool(), is_stale ? published : holding.roots);
+    session.catalog().tombstone(is_stale ? published : holding.roots);
     holding = find_holding(session, holder, holding.map.id().hex());
   }
   throw Conflict{"other commands kept changing the readers of " + holding.describe()};

@@ -1,8 +1,8 @@
 #pragma once
 
 // The root of a private file: the top of its chunk map, sealed, and a lockbox for each reader.
-// docs/formats/private-files.md gives every byte. Nothing sealed mentions the store's names for chunks,
-// so a copy to a store that names them differently needs no user's key.
+// docs/formats/private-files.md gives every byte. Nothing sealed mentions the store's names for
+// chunks, so a copy to a store that names them differently needs no user's key.
 
 #include <openssl/crypto.h>
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "shardwell/dedup/detail/content.hpp"
-#include "shardwell/dedup/detail/sealed_policy.hpp"
 #include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/store/detail/sealed_policy.hpp"
 
 namespace shardwell::detail {
 
@@ -24,8 +24,8 @@ class StreamSealer {
   StreamSealer(ChunkWriter& writer, const Secret& secret)
       : writer_{&writer},
         keys_{derive(secret, "shardwell 1 converge").bytes()},
-        chunker_{writer.store().pool().state()->config.chunk_bytes,
-                 SealedPolicy::keyed_gear(secret)} {}
+        chunker_{writer.store().policy().chunker().mean_bytes(), SealedPolicy::keyed_gear(secret)} {
+  }
 
   void write(Block bytes) {
     append(uncut_, bytes);

@@ -181,7 +181,7 @@ class PrivateTreeReader {
     if (lost_ == 0) return std::move(report_);
     throw Unrecoverable{"everything was written except for " + std::to_string(lost_) +
                         (lost_ == 1 ? " file" : " files") + " with lost chunks:" + lost_paths_ +
-                        describe_missing(store_->pool().state()->members)};
+                        store_->arenas().describe_offline()};
   }
 
  private:
@@ -195,7 +195,7 @@ class PrivateTreeReader {
     Buffer bytes;
     if (listing_.read(size, [&](Block part) { append(bytes, part); })) return bytes;
     throw Unrecoverable{"too few good shards are left to list all of this private file" +
-                        describe_missing(store_->pool().state()->members)};
+                        store_->arenas().describe_offline()};
   }
 
   PrivateEntry next_entry() {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "shardwell/dedup/detail/walk.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
@@ -13,8 +13,11 @@ namespace shardwell::detail {
 /// commits the arenas that hold them. It may use the space that backups leave free.
 class Copier {
  public:
-  Copier(ChunkStore& store, std::size_t threads, Progress& progress)
-      : store_{&store}, threads_{threads}, progress_{&progress} {}
+  Copier(Session& session, Progress& progress)
+      : catalog_{&session.catalog()},
+        store_{&session.chunks()},
+        threads_{session.threads()},
+        progress_{&progress} {}
 
   void add(const Place& place, bool strong) {
     lanes_.try_emplace(strong, *this, strong).first->second.transfer.add(place);
@@ -22,7 +25,7 @@ class Copier {
 
   /// Commits an arena that is whole already, and that an interrupted run may have left.
   void keep(const ArenaId& arena) {
-    if (!store_->pool().state()->is_committed(arena)) commitment_.committed.insert(arena);
+    if (!catalog_->state()->is_committed(arena)) commitment_.committed.insert(arena);
   }
 
   /// Returns false, and commits nothing, if a copy is not sound after a `look`. Throws
@@ -38,7 +41,7 @@ class Copier {
       if (!lane.writer.recheck()) return false;
       commitment_.committed.insert(lane.writer.relied_on().begin(), lane.writer.relied_on().end());
     }
-    if (!commitment_.committed.empty()) store_->pool().publish(commitment_.encode());
+    if (!commitment_.committed.empty()) catalog_->publish(commitment_.encode());
     return true;
   }
 
@@ -52,13 +55,14 @@ class Copier {
   struct Lane {
     Lane(const Copier& copier, bool strong)
         : writer{*copier.store_,
-                 {.threads = copier.threads_, .reserve = Pool::Reserve::kUse, .strong = strong}},
+                 {.threads = copier.threads_, .reserve = Reserve::kUse, .strong = strong}},
           transfer{*copier.store_, writer, *copier.progress_} {}
 
     ChunkWriter writer;
     Transfer transfer;
   };
 
+  ReplicatedCatalog* catalog_;
   ChunkStore* store_;
   std::size_t threads_;
   Progress* progress_;

@@ -33,7 +33,7 @@ inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
     throw Error{command +
                 " could free the data of a catalog record that is lost. Run scrub --repair first"};
   }
-  if (const std::string rollback = pool.rollback(); !rollback.empty()) {
+  if (const std::string rollback = pool.devices().rollback(); !rollback.empty()) {
     throw Error{command + " could free what is only hidden: " + rollback};
   }
   return state;
@@ -49,22 +49,19 @@ struct Rewrite {
 
 class Collector {
  public:
-  /// Says what a root is, for an error message.
-  using Describe = std::function<std::string(const Root&)>;
-
-  Collector(ChunkStore& store, const GcOptions& options, std::size_t threads, Progress& progress,
-            Describe describe, const Rewrite* rewrite = nullptr)
-      : store_{&store},
-        pool_{&store.pool()},
+  Collector(Session& session, const GcOptions& options, Progress& progress,
+            const Rewrite* rewrite = nullptr)
+      : session_{&session},
+        store_{&session.chunks()},
+        pool_{&session.pool()},
         options_{options},
-        threads_{threads},
         progress_{&progress},
-        describe_{std::move(describe)},
         rewrite_{rewrite},
         command_{rewrite != nullptr ? "recode" : "gc"} {}
 
-  /// Starts from the pool's last survey.
-  GcReport run() {
+  /// Starts from the pool's last refresh, and adds to `report`.
+  GcReport run(const GcReport& report = {}) {
+    report_ = report;
     const auto state = last_state();
     Usage usage;
     Walk walk{*store_, *progress_, [&](const Place& place) {
@@ -88,9 +85,7 @@ class Collector {
     report_.arenas_spared = plan.spared;
     if (options_.dry_run) return estimate(plan);
 
-    pool_->on_devices(*state, [](std::size_t, Device& device) {
-      for (const char* folder : {"", kArenaFolder, kCatalogFolder}) device.sweep(folder);
-    });
+    pool_->shards().sweep(*state);
     for (const ArenaUse& use : plan.repack) progress_->expect(use.raw_bytes);
     retire(plan.dead);
     for (auto next = plan.repack.begin(); next != plan.repack.end();) {
@@ -133,7 +128,8 @@ class Collector {
     const auto state = look();
     std::string names;
     for (const Root* root : roots) {
-      if (!state->catalog.facts().tombstoned.contains(root->id)) names += "\n" + describe_(*root);
+      if (!state->catalog.facts().tombstoned.contains(root->id))
+        names += "\n" + session_->kinds().describe(*root);
     }
     if (names.empty()) return;
     throw Unrecoverable{
@@ -149,8 +145,8 @@ class Collector {
       update.retired = victims;
       update.suspect = broken_unconfirmed(*last_state());
       if (update.retired.empty() && update.suspect.empty()) return;
-      pool_->spread_records();
-      const RecordId published = pool_->publish(update.encode());
+      pool_->catalog().replicate();
+      const RecordId published = pool_->catalog().publish(update.encode());
       const auto state = look();
       // A device that was away for a moment may be the only one that some backup looks at.
       const auto has_it = [&](const Member& member) {
@@ -197,13 +193,7 @@ class Collector {
 
   /// A repair writes off a retirement that is lost, and backups then rely on its arenas again.
   void require_intact(const RecordId& retirement, const PoolState& state) const {
-    const auto has_it = [&](const Member& member) {
-      return std::ranges::any_of(record_paths(retirement, state.members.size()),
-                                 [&](const std::string& path) {
-                                   return get_record(*member.device, path, retirement).has_value();
-                                 });
-    };
-    if (std::ranges::any_of(state.members, has_it)) return;
+    if (ReplicatedCatalog::can_read_back(state, retirement)) return;
     throw Error{command_ + " stops, because no device can read back catalog record " +
                 retirement.hex() + ", which it has just written. Run scrub --repair"};
   }
@@ -221,8 +211,8 @@ class Collector {
           pending.push_back(root);
       }
     }
-    pool_->spread_records();
-    if (!abandoned.empty()) tombstone(*pool_, abandoned);
+    pool_->catalog().replicate();
+    if (!abandoned.empty()) pool_->catalog().tombstone(abandoned);
     return pending;
   }
 
@@ -230,9 +220,9 @@ class Collector {
   /// must be tried again: a pending root is not whole, and is to be doubted, or a copy was taken.
   bool evacuate(const std::set<ArenaId>& victims, const std::vector<const Root*>& live,
                 const std::vector<const Root*>& pending) {
-    const VictimSet contents{*store_, victims};
+    const VictimSet contents{*pool_, *store_, victims};
     Soundness sound{*pool_};
-    Copier copier{*store_, threads_, *progress_};
+    Copier copier{*session_, *progress_};
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 const ArenaId& arena = place.arena->id;
                 const auto state = pool_->state();
@@ -266,52 +256,32 @@ class Collector {
   /// In a dry run, which has no `retirement`, it only counts them.
   void remove_arenas(const std::set<ArenaId>& arenas, const PoolState& state,
                      const std::optional<RecordId>& retirement = {}) {
-    std::vector<bool> keeps_removed(state.members.size());
-    for (std::size_t i = 0; i < keeps_removed.size(); ++i)
-      keeps_removed[i] = state.members[i].device->keeps_removed();
-    for (const ArenaId& arena : arenas) {
-      if (retirement) require_intact(*retirement, state);
-      removed_.insert(arena);
-      state.for_each_shard(
-          arena, [&](std::size_t number, const std::string& name, std::uint64_t size_bytes) {
-            progress_->advance();
-            if (!options_.dry_run) state.members[number].device->remove(name);
-            report_.deleted_bytes += size_bytes;
-            if (keeps_removed[number]) report_.retained_bytes += size_bytes;
-          });
-    }
+    const ShardIo::Removed removed =
+        ShardIo::remove(state, arenas, options_.dry_run, *progress_, [&] {
+          if (retirement) require_intact(*retirement, state);
+        });
+    removed_.insert(arenas.begin(), arenas.end());
+    report_.deleted_bytes += removed.size_bytes;
+    report_.retained_bytes += removed.retained_bytes;
   }
 
   void remove_spent_records() {
     const auto state = last_state();
-    pool_->spread_records();
-    pool_->on_devices(*state, [&](std::size_t, Device& device) {
-      for (const auto& [id, record] : state->catalog.root_records()) {
-        if (!state->catalog.is_spent(id)) continue;
-        for (const std::string& path : record_paths(id, state->members.size())) device.remove(path);
-      }
-    });
+    std::vector<RecordId> spent;
+    for (const auto& [id, record] : state->catalog.root_records()) {
+      if (state->catalog.is_spent(id)) spent.push_back(id);
+    }
+    pool_->catalog().remove(*state, spent, state->members.size());
   }
 
   [[nodiscard]] double overhead() const {
-    const Code code = pool_->code(pool_->state()->config.code);
+    const Code code = pool_->codes().get(pool_->state()->config.code);
     return static_cast<double>(code.n()) / static_cast<double>(code.k());
   }
 
   /// How many live bytes one round may copy before it must delete what they came from.
   [[nodiscard]] double room_bytes() const {
-    const auto state = last_state();
-    std::map<std::string, double> sharers;
-    for (const Member& member : state->members) ++sharers[member.device->disk()];
-    double room = std::numeric_limits<double>::max();
-    for (const Member& member : state->members) {
-      const auto space = member.device->space();
-      if (!space) continue;
-      const double share =
-          sharers[member.device->disk()] / static_cast<double>(state->members.size());
-      room = std::min(room, 0.75 * static_cast<double>(space->free_bytes) / share / overhead());
-    }
-    return room;
+    return 0.75 * free_bytes_for_even_spread(*last_state()) / overhead();
   }
 
   /// The same for a recode, which leaves the reserve alone. Its rounds are also kept short, since
@@ -322,7 +292,7 @@ class Collector {
     double total_bytes = 0;
     for (const ArenaUse& use : plan.repack) total_bytes += use.live_bytes;
     const auto state = last_state();
-    const Code code = pool_->code(state->config.code);
+    const Code code = pool_->codes().get(state->config.code);
     const std::vector<double> rooms = pool_->space().rooms(*state);
     const auto usable = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
     return std::min(std::max(kLeastBytes, total_bytes / kRounds),
@@ -340,16 +310,31 @@ class Collector {
     return report_;
   }
 
+  Session* session_;
   ChunkStore* store_;
   Pool* pool_;
   GcOptions options_;
-  std::size_t threads_;
   Progress* progress_;
-  Describe describe_;
   const Rewrite* rewrite_;
   std::string command_;
   GcReport report_;
   std::set<ArenaId> removed_;
 };
+
+/// A whole gc: each kind of root lets go of what has expired, and then what no root needs is freed.
+inline GcReport collect_garbage(Session& session, const GcOptions& options, Progress& progress) {
+  if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
+    throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
+  }
+  session.puts().try_flush();
+  session.chunks().begin();
+  GcReport report;
+  if (!options.dry_run) {
+    for (const auto& kind : session.kinds()) kind->expire(session, report);
+    session.sweep_cache();
+    erase_removed_keys(session.pool());
+  }
+  return Collector{session, options, progress}.run(report);
+}
 
 }  // namespace shardwell::detail

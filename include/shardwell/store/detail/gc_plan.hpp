@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/pool/detail/space.hpp"
 #include "shardwell/store/reports.hpp"
 
 namespace shardwell::detail {
@@ -53,14 +54,6 @@ struct GcPlan {
   std::vector<ArenaUse> repack;  ///< Sparsest first.
   std::size_t spared = 0;
 };
-
-inline bool is_short_of_space(const PoolState& state) {
-  return std::ranges::any_of(state.members, [](const Member& member) {
-    const auto space = member.device->space();
-    // A backup stops when the next shard would not fit, which can be well before the reserve.
-    return space && space->free_bytes < 2 * reserve_bytes(*space) + (std::uint64_t{64} << 20U);
-  });
-}
 
 inline void choose_dead(GcPlan& plan, const PoolState& state, const Usage& usage,
                         const GcOptions& options) {

@@ -8,9 +8,27 @@
 #include <set>
 #include <vector>
 
-#include "shardwell/dedup/detail/walk.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
+
+/// The arenas whose damage matters: those that should be whole, and any retired one that an
+/// unfinished gc has not yet copied the live chunks out of.
+inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const PoolState& state,
+                                          Progress& progress) {
+  std::vector<ArenaId> expected = state.expected_arenas();
+  if (std::ranges::none_of(state.arenas,
+                           [&](const auto& item) { return state.is_retired(item.first); })) {
+    return expected;
+  }
+  std::set<ArenaId> needed{expected.begin(), expected.end()};
+  Walk walk{store, progress, [&](const Place& place) {
+              if (state.is_retired(place.arena->id)) needed.insert(place.arena->id);
+              return true;
+            }};
+  for (const Root* root : state.catalog.live_roots()) walk.visit_root(*root);
+  return {needed.begin(), needed.end()};
+}
 
 struct KnownLoss {
   /// The search stops at this many broken roots.
@@ -24,13 +42,15 @@ struct KnownLoss {
 
 /// Reads nothing unless one of `arenas` has more bad shards than its code allows, or a read has
 /// failed. Then it follows `roots`, and reads its chunks in those arenas.
-inline KnownLoss find_known_loss(ChunkStore& store, const std::vector<ArenaId>& arenas,
+inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& arenas,
                                  const std::vector<const Root*>& roots) {
-  Pool& pool = store.pool();
+  Pool& pool = session.pool();
+  ChunkStore& store = session.chunks();
   std::set<ArenaId> suspects;
   for (const ArenaId& arena : arenas) {
     const ArenaFacts* facts = store.index().facts(arena);
-    if (facts == nullptr || pool.may_be_lost(arena, facts->code)) suspects.insert(arena);
+    if (facts == nullptr || pool.placements().may_be_lost(arena, facts->code))
+      suspects.insert(arena);
   }
   if (suspects.empty() && !pool.health().has(HealthLog::Doubt::kTrees)) return {};
   KnownLoss loss{{}, suspects};

@@ -6,29 +6,26 @@
 #include <string>
 
 #include "shardwell/repair/detail/rebalance.hpp"
+#include "shardwell/repair/detail/reshaping.hpp"
 #include "shardwell/store/detail/recode.hpp"
-#include "shardwell/store/detail/reshaping.hpp"
 #include "shardwell/store/detail/session.hpp"
-#include "shardwell/store/detail/status.hpp"
-#include "shardwell/volume/detail/replica.hpp"
 
 namespace shardwell::detail {
 
-/// Packs each volume's journal, whose commits keep their code and place until then. One that is
-/// damaged, or cannot be written for want of the password, devices or room, waits for the next gc.
+/// Moves the data in journals into arenas. Until then it keeps the code and the devices that it was
+/// written with. In a locked store it waits for the next gc.
 inline void pack_journals(Session& session) {
   if (session.locked()) return;
   session.chunks().begin();
-  for (const std::string& name : volume_names(*session.pool().state())) {
-    failure_of([&] { Replica{session, name}.pack(); });
-  }
+  for (const auto& kind : session.kinds()) kind->pack_journals(session);
 }
 
 /// Recodes the arenas that have neither `code`, which is the store's but for a dry run, nor its
 /// strong code. Without the password or a device, it only counts them in the mover's report.
 inline void recode_old_data(Session& session, Mover& mover, const std::string& code) {
   const auto state = session.pool().state();
-  const std::string strong = session.pool().code_to_write(true).spec();
+  const std::string strong =
+      session.pool().codes().for_new_arena(*session.pool().state(), true).spec();
   std::uint64_t old = 0;
   for (const auto& [arena, where] : state->arenas) {
     const ArenaShape* shape = state->is_committed(arena) ? mover.shape(arena) : nullptr;
@@ -42,8 +39,7 @@ inline void recode_old_data(Session& session, Mover& mover, const std::string& c
     return;
   }
   session.chunks().begin();
-  const RecodeReport done =
-      Recoder{session.chunks(), session.threads(), mover.progress(), describe_root}.follow();
+  const RecodeReport done = Recoder{session, mover.progress()}.follow();
   session.pool().refresh();
   report.arenas_to_recode = 0;
   report.arenas_recoded += done.arenas_recoded;
@@ -53,14 +49,14 @@ inline void recode_old_data(Session& session, Mover& mover, const std::string& c
 /// Brings old data to the code and the places that new data gets.
 inline MoveReport recode_and_rebalance(Session& session, Mover& mover) {
   Pool& pool = session.pool();
-  pool.begin();
+  pool.devices().begin();
   require_settled(*pool.state());
   std::string code = pool.state()->config.code;
   const auto recode = [&] {
     Config next = pool.state()->config;
     Reshaping{mover}.catch_up(next);
     if (next.code != pool.state()->config.code && !mover.options().dry_run && !session.locked()) {
-      change_config(pool, [&](Config& config) { Reshaping{mover}.catch_up(config); });
+      change_config(pool.catalog(), [&](Config& config) { Reshaping{mover}.catch_up(config); });
       next = pool.state()->config;
     }
     code = next.code;

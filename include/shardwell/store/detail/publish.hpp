@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shardwell/dedup/detail/walk.hpp"
+#include "shardwell/pool/detail/pool.hpp"
 
 namespace shardwell::detail {
 
@@ -21,24 +22,17 @@ class GcConflict : public Error {
 
 inline constexpr int kPublishAttempts = 32;
 
-inline void tombstone(Pool& pool, const std::vector<RootId>& roots) {
-  CatalogUpdate update;
-  update.tombstoned.insert(roots.begin(), roots.end());
-  pool.publish(update.encode());
-}
-
 /// The look after `roots` were announced. If it fails, they are withdrawn where that can be done,
 /// so that no repair takes them for roots whose confirmation was lost.
-inline bool may_confirm(ChunkWriter& writer, const std::vector<RootId>& roots) {
-  Pool& pool = writer.store().pool();
+inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootId>& roots) {
   try {
     pool.refresh();
     if (!writer.recheck()) return false;
     // A device that came back since the announcement must not get the confirmation alone.
-    pool.spread_records();
+    pool.catalog().replicate();
     return true;
   } catch (const Error&) {
-    failure_of([&] { tombstone(pool, roots); });
+    failure_of([&] { pool.catalog().tombstone(roots); });
     throw;
   }
 }
@@ -46,9 +40,8 @@ inline bool may_confirm(ChunkWriter& writer, const std::vector<RootId>& roots) {
 /// Makes roots of `bodies`, whose chunks have all been given to `writer`, and returns their ids.
 /// On return they are durable and no gc will take their chunks. Throws GcConflict if the caller
 /// must supply the chunks again.
-inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer>& bodies,
-                                   Progress& progress) {
-  Pool& pool = writer.store().pool();
+inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
+                                   const std::vector<Buffer>& bodies, Progress& progress) {
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
     writer.flush(progress);
     progress.advance();
@@ -58,9 +51,9 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
       ids.push_back(random_id<RootId>());
       record.roots.push_back({ids.back(), to_buffer(body)});
     }
-    const RecordId published = pool.publish(record.encode());
-    if (!may_confirm(writer, ids)) {
-      tombstone(pool, ids);
+    const RecordId published = pool.catalog().publish(record.encode());
+    if (!may_confirm(pool, writer, ids)) {
+      pool.catalog().tombstone(ids);
       try {
         copy_missing(record.roots, writer.store(), writer, progress);
       } catch (const Unrecoverable&) {
@@ -73,7 +66,7 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
     for (const ArenaId& arena : writer.relied_on()) {
       if (!pool.state()->is_committed(arena)) confirmation.committed.insert(arena);
     }
-    pool.publish(confirmation.encode());
+    pool.catalog().publish(confirmation.encode());
     pool.refresh();
     const auto state = pool.state();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
@@ -85,7 +78,7 @@ inline std::vector<RootId> publish(ChunkWriter& writer, const std::vector<Buffer
           is_encrypted(pool.settings().store) ? to_buffer(published.bytes) : record.encode());
       return ids;
     }
-    tombstone(pool, ids);
+    pool.catalog().tombstone(ids);
   }
   throw Error{"gc or a device that comes and goes kept undoing this write. Nothing was saved"};
 }

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/dedup/detail/content.hpp"
 #include "shardwell/dedup/detail/ingest.hpp"
 #include "shardwell/store/detail/publish.hpp"
 
@@ -41,11 +42,22 @@ struct Put {
   }
 };
 
+/// The name that `put` gives this content. Nothing if it cannot be read.
+inline std::optional<ChunkId> hash_of(ChunkStore& store, const Extent& content) {
+  Sha256Stream hash;
+  const auto read = [&] {
+    read_content(store, content, 1, unwatched(), [&](Block bytes) { hash.add(bytes); });
+  };
+  if (failure_of(read)) return std::nullopt;
+  return ChunkId{hash.finish()};
+}
+
 /// Content kept under its own hash. Each put is a root of its own, so that it takes as many
 /// releases as there were puts. They wait in a batch, to share arenas and records. Thread-safe.
 class Puts {
  public:
-  Puts(ChunkStore& store, std::size_t threads) : store_{&store}, threads_{threads} {}
+  Puts(Pool& pool, ChunkStore& store, std::size_t threads)
+      : pool_{&pool}, store_{&store}, threads_{threads} {}
 
   ChunkId put(Block data, Progress& progress) {
     // Whatever the policy: it is kept only in a root, and stays the same in a copy.
@@ -113,8 +125,8 @@ class Puts {
 
   void release(std::string_view name) {
     const std::lock_guard lock{release_mutex_};
-    tombstone(store_->pool(), {find(name, true).root});
-    store_->pool().refresh();
+    pool_->catalog().tombstone({find(name, true).root});
+    pool_->refresh();
   }
 
  private:
@@ -139,7 +151,7 @@ class Puts {
     try {
       if (batch_ && !batch_->names.empty()) {
         batch_->ingest.drain();
-        publish(batch_->writer, batch_->bodies, unwatched());
+        publish(*pool_, batch_->writer, batch_->bodies, unwatched());
       }
     } catch (...) {
       lose_batch();
@@ -167,12 +179,12 @@ class Puts {
     publish_batch();
     store_->begin();
     if (const auto item = find_listed(*id)) return *item;
-    store_->pool().state()->catalog.require_nothing_hidden("the put named " + std::string{name});
+    pool_->state()->catalog.require_nothing_hidden("the put named " + std::string{name});
     throw NotFound{"the store keeps nothing under the name " + std::string{name}};
   }
 
   std::optional<Item> find_listed(const ChunkId& name) {
-    if (auto state = store_->pool().state(); state != listed_) {
+    if (auto state = pool_->state(); state != listed_) {
       items_.clear();
       for (const Root* root : state->catalog.live_roots()) {
         if (const auto put = Put::of(*root)) items_[put->name] = {root->id, put->content};
@@ -183,6 +195,7 @@ class Puts {
     return found == items_.end() ? std::nullopt : std::optional{found->second};
   }
 
+  Pool* pool_;
   ChunkStore* store_;
   std::size_t threads_;
   std::mutex release_mutex_;  // Two releases of one name must not pick the same root.

@@ -11,20 +11,19 @@
 #include <utility>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
+#include "shardwell/dedup/detail/chunk_uses.hpp"
 #include "shardwell/pool/detail/survival.hpp"
-#include "shardwell/store/detail/chunk_uses.hpp"
 #include "shardwell/store/detail/gc.hpp"
 
 namespace shardwell::detail {
 
 class Recoder {
  public:
-  Recoder(ChunkStore& store, std::size_t threads, Progress& progress, Collector::Describe describe)
-      : store_{&store},
-        pool_{&store.pool()},
-        threads_{threads},
-        progress_{&progress},
-        describe_{std::move(describe)} {}
+  Recoder(Session& session, Progress& progress)
+      : session_{&session},
+        store_{&session.chunks()},
+        pool_{&session.pool()},
+        progress_{&progress} {}
 
   /// Starts from the pool's last survey.
   RecodeReport run(const RecodeOptions& options) {
@@ -76,7 +75,7 @@ class Recoder {
     };
     Config trial = pool_->state()->config;
     change(trial);  // So that a refusal comes before anything is written.
-    change_config(*pool_, change);
+    change_config(pool_->catalog(), change);
   }
 
   void require_no_weaker(const PoolState& state, const Config& before, const Config& after) const {
@@ -109,7 +108,8 @@ class Recoder {
   void find_shared(double fraction) {
     const auto state = last_state();
     shared_.clear();
-    if (fraction == 0 || pool_->code_to_write(true).spec() == report_.code) return;
+    if (fraction == 0 || pool_->codes().for_new_arena(*pool_->state(), true).spec() == report_.code)
+      return;
     shared_ = ChunkUses{*store_, state->catalog.live_roots(), *progress_}.most_shared(fraction);
   }
 
@@ -119,7 +119,7 @@ class Recoder {
     report_.shared_bytes = 0;
     if (shared_.empty()) return true;
     const auto state = last_state();
-    Copier copier{*store_, threads_, *progress_};
+    Copier copier{*session_, *progress_};
     Soundness sound{*pool_};
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 if (!shared_.contains(place.chunk().id)) return true;
@@ -153,8 +153,7 @@ class Recoder {
                               return keeps_shared_ ? place.arena->code == report_.strong_code
                                                    : shared_.contains(place.chunk().id);
                             }};
-    const GcReport done =
-        Collector{*store_, {.max_unused = 1}, threads_, *progress_, describe_, &rules}.run();
+    const GcReport done = Collector{*session_, {.max_unused = 1}, *progress_, &rules}.run();
     report_.arenas_recoded += done.arenas_repacked;
     report_.deleted_bytes += done.deleted_bytes;
     report_.written_bytes += done.written_bytes;
@@ -170,12 +169,12 @@ class Recoder {
   bool is_stale(const ArenaUse& use) {
     if (pool_->state()->is_retired(use.id)) return true;
     ObjectInfo object;
-    if (failure_of([&] { object = pool_->open(use.id)->object(); })) return true;
+    if (failure_of([&] { object = pool_->shards().open(use.id)->object(); })) return true;
     if (object.inner_parity != report_.inner_parity) return true;
     const bool is_strong =
         use.kind == ChunkKind::kNode ||
         (object.code == report_.strong_code && (keeps_shared_ || is_mostly_shared(use)));
-    return object.code != pool_->code_to_write(is_strong).spec();
+    return object.code != pool_->codes().for_new_arena(*pool_->state(), is_strong).spec();
   }
 
   bool is_mostly_shared(const ArenaUse& use) {
@@ -188,11 +187,10 @@ class Recoder {
     return 2 * shared_bytes >= use.raw_bytes;
   }
 
+  Session* session_;
   ChunkStore* store_;
   Pool* pool_;
-  std::size_t threads_;
   Progress* progress_;
-  Collector::Describe describe_;
   ChunkIds shared_;
   bool keeps_shared_ = false;
   RecodeReport report_;

@@ -7,23 +7,27 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/lost_and_found.hpp"
 #include "shardwell/pool/detail/survival.hpp"
 #include "shardwell/repair/detail/record_scrub.hpp"
-#include "shardwell/store/detail/status.hpp"
+#include "shardwell/store/detail/orphans.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
 class Salvage {
  public:
-  Salvage(ChunkStore& store, std::size_t threads, Progress& progress)
-      : store_{&store}, pool_{&store.pool()}, threads_{threads}, progress_{&progress} {}
+  Salvage(Session& session, Progress& progress)
+      : session_{&session},
+        store_{&session.chunks()},
+        pool_{&session.pool()},
+        progress_{&progress} {}
 
   /// Starts from the pool's last survey. A step that fails is reported as damage that is left.
   ScrubReport run() {
@@ -51,7 +55,7 @@ class Salvage {
   [[nodiscard]] bool may_write() const {
     const auto state = pool_->state();
     return state->catalog.unreadable().size() == state->catalog.damaged().size() &&
-           margin_of_new_data(pool_->code(state->config.code), state->members).shards >= 0;
+           margin_of_new_data(pool_->codes().get(state->config.code), state->members).shards >= 0;
   }
 
   static bool is_root_record(const Catalog& catalog, const RecordId& id) {
@@ -75,7 +79,7 @@ class Salvage {
   }
 
   void publish(Block record) {
-    pool_->publish(record);
+    pool_->catalog().publish(record);
     pool_->refresh();
   }
 
@@ -87,13 +91,13 @@ class Salvage {
     const auto restore = [&](Block stored) {
       const auto id = digest_as<RecordId>(stored);
       if (!catalog.damaged().contains(id)) return;
-      pool_->publish_stored(stored);
+      pool_->catalog().publish_stored(stored);
       note(record_path(id), "every copy of it was damaged", true);
     };
     const auto guess = [&](const Buffer& record) {
       progress_->advance();
       restore(record);  // A term or a replacement may have been made without the password.
-      if (catalog.keyring()) restore(pool_->stored_form(record));
+      if (catalog.keyring()) restore(pool_->catalog().stored_form(record));
     };
     guess(state->config.encode());
     for (std::uint64_t number = 1; number <= catalog.term().number + kTermsAhead; ++number) {
@@ -120,31 +124,13 @@ class Salvage {
     }
   }
 
-  /// A packer's root, or one that deletes a volume, must not displace the volume that is in use.
-  static bool displaces_volume(const PoolState& state, const Root& root) {
-    const auto volume = VolumeRoot::of(root);
-    if (!volume) return false;
-    const auto best = best_volume_roots(state);
-    const auto in_use = best.find(volume->name);
-    return in_use != best.end() && outranks(*volume, in_use->second);
-  }
-
-  /// A share that was cut short must not give a file readers that its owner cannot see or revoke.
-  static bool changes_readers(const PoolState& state, const Root& root) {
-    const auto file = PrivateRoot::of(root.body);
-    return file && std::ranges::any_of(state.catalog.live_roots(), [&](const Root* live) {
-             const auto other = PrivateRoot::of(live->body);
-             return other && other->id == file->id;
-           });
-  }
-
   /// Finishes what their writers began. A root that lacks chunks is that of a writer which gc
   /// overtook, and is left, unless its confirmation is known or feared to be lost.
   void confirm_roots(bool any_may_be_lost) {
     const std::vector<RecordId> waiting = pool_->state()->catalog.unconfirmed();
     if (waiting.empty()) return;
     // As for a backup: a gc whose retirement this look misses sees the roots, and keeps them.
-    pool_->spread_records();
+    pool_->catalog().replicate();
     pool_->refresh();
     for (const RecordId& id : waiting) {
       const auto state = pool_->state();
@@ -160,13 +146,12 @@ class Salvage {
       const std::vector<const Root*> roots = catalog.roots_of(id);
       bool is_whole = true;
       for (const Root* root : roots) is_whole = walk.visit_root(*root) && is_whole;
-      if (is_whole && displaces_volume(*state, *roots.front())) continue;
-      if (!catalog.was_confirmed(id) &&
-          ((!is_whole && !any_may_be_lost) || changes_readers(*state, *roots.front()))) {
-        continue;
-      }
+      const RootKind::Unconfirmed known{is_whole, catalog.was_confirmed(id)};
+      if (!known.was_confirmed && !is_whole && !any_may_be_lost) continue;
+      const RootKind* kind = session_->kinds().find(*roots.front());
+      if (kind != nullptr && !kind->may_confirm(*state, *roots.front(), known)) continue;
       publish(confirmation.encode());
-      const std::string what = roots.size() == 1 ? describe_root(*roots.front())
+      const std::string what = roots.size() == 1 ? session_->kinds().describe(*roots.front())
                                                  : std::to_string(roots.size()) + " roots";
       note(record_path(id), "nothing confirmed " + what, true);
     }
@@ -280,14 +265,10 @@ class Salvage {
         record.salvaged, [&](const RecordId& id) { return is_root_record(catalog, id); }));
     // A root record is known by its confirmation, unless that is lost too.
     if (roots_lost != 0 || record.salvaged.size() > 1) {
-      ChunkWriter writer{*store_, {.threads = threads_, .allow_unprotected = true}};
-      for (const RecordId& id : record.salvaged) publish_legible_puts(writer, catalog, id);
-      publish_lost_and_found(writer, *progress_);
-      // By name, since a repair that was cut short may have made one.
-      for (const SnapshotRoot& snapshot : list_snapshots(*pool_->state())) {
-        if (snapshot.info.name == kLostAndFound && snapshot.info.time == Time{})
-          record.found.insert(snapshot.id);
-      }
+      ChunkWriter writer{*store_, {.threads = session_->threads(), .allow_unprotected = true}};
+      for (const RecordId& id : record.salvaged) publish_salvaged_roots(writer, catalog, id);
+      for (const auto& kind : session_->kinds())
+        record.found.merge(kind->adopt_orphans(*session_, writer, *progress_));
     }
     if (roots_lost != record.salvaged.size()) retire_dead_arenas();
     publish(record.encode());
@@ -302,28 +283,33 @@ class Salvage {
     }
   }
 
-  void publish_legible_puts(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
+  void publish_salvaged_roots(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
     if (!catalog.holders().contains(id)) return;
-    std::vector<Root> roots = legible_puts(*store_, catalog.remains(id), *progress_);
+    const DamagedCopies copies = catalog.remains(id);
+    std::vector<Root> roots;
+    for (const auto& kind : session_->kinds()) {
+      std::ranges::move(kind->salvage_roots(*store_, copies, *progress_),
+                        std::back_inserter(roots));
+    }
     std::erase_if(roots,
                   [&](const Root& root) { return catalog.facts().tombstoned.contains(root.id); });
     if (roots.empty()) return;
     copy_missing(roots, *store_, writer, *progress_);
     std::vector<Buffer> bodies(roots.size());
     std::ranges::transform(roots, bodies.begin(), &Root::body);
-    detail::publish(writer, bodies, *progress_);
+    detail::publish(*pool_, writer, bodies, *progress_);
   }
 
   /// If a retirement was lost, the arenas that gc deleted would count as lost data.
   void retire_dead_arenas() {
     CatalogUpdate update;
-    update.retired = Orphans{*store_, *progress_}.dead_arenas();
+    update.retired = Orphans{*session_, *progress_}.dead_arenas();
     if (!update.retired.empty()) publish(update.encode());
   }
 
+  Session* session_;
   ChunkStore* store_;
   Pool* pool_;
-  std::size_t threads_;
   Progress* progress_;
   ScrubReport report_;
 };

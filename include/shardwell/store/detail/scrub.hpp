@@ -1,147 +1,76 @@
 #pragma once
 
-// The half of a scrub that knows what arenas hold: chunks against their names, and then trees.
+// A scrub from start to end: salvaging lost records, checking and repairing, and naming what is
+// lost.
 
 #include <algorithm>
-#include <cstddef>
-#include <functional>
 #include <map>
-#include <mutex>
-#include <optional>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/dedup/detail/walk.hpp"
-#include "shardwell/repair/detail/pool_scrub.hpp"
+#include "shardwell/store/detail/chunk_scrub.hpp"
+#include "shardwell/store/detail/salvage.hpp"
 
 namespace shardwell::detail {
 
-/// Reads and checks every label, record, shard and chunk, and then every root.
-class Scrubber {
+/// Collects the files and folders that broken roots have lost.
+class LossList {
  public:
-  /// Told of each root that is not whole, with the walk that knows which parts of it are.
-  using OnBroken = std::function<void(const Root&, Walk&)>;
+  void add(const RootId& root, const std::vector<Loss>& losses) {
+    for (const Loss& loss : losses) roots_[{loss.path, loss.is_folder}].push_back(root.hex());
+  }
 
-  Scrubber(ChunkStore& store, const ScrubOptions& options, std::size_t threads, Progress& progress)
-      : store_{&store},
-        pool_{&store.pool()},
-        seen_{look_at_media(*pool_)},
-        reads_everything_{options.depth == ScrubDepth::kEverything},
-        progress_{&progress},
-        inspectors_{threads},
-        shards_{*pool_, options, threads, progress,
-                [this](const ArenaId& arena, Block bytes) { return inspect(arena, bytes); }} {}
-
-  ScrubReport run(const OnBroken& on_broken) {
-    shards_.check_devices();
-    const std::vector<ArenaId> arenas = needed_arenas(*store_, *seen_, *progress_);
-    shards_.check_arenas(arenas);
-    const bool checks_trees = reads_everything_ || pool_->health().has(HealthLog::Doubt::kTrees) ||
-                              std::ranges::any_of(arenas, [&](const ArenaId& arena) {
-                                const ArenaCheck* check = shards_.check_of(arena);
-                                return check != nullptr && !check->loss().empty();
-                              });
-    std::vector<RootId> broken = checks_trees ? check_roots(on_broken) : std::vector<RootId>{};
-    ScrubReport report = shards_.finish();
-    if (!checks_trees) return report;
-    // What was forgotten while this ran is not lost.
-    const auto latest = pool_->state();
-    std::erase_if(
-        broken, [&](const RootId& id) { return latest->catalog.facts().tombstoned.contains(id); });
-    pool_->health().set(HealthLog::Doubt::kTrees, !broken.empty());
-    report.trees_checked = true;
-    for (const RootId& root : broken) report.broken.push_back(root.hex());
-    return report;
+  /// The losses of the roots in `broken`, in the order of their paths.
+  std::vector<Loss> take(const std::vector<std::string>& broken) {
+    const std::set<std::string> wanted{broken.begin(), broken.end()};
+    std::vector<Loss> losses;
+    for (auto& [place, roots] : roots_) {
+      std::erase_if(roots, [&](const std::string& root) { return !wanted.contains(root); });
+      if (!roots.empty()) losses.push_back({place.first, place.second, std::move(roots)});
+    }
+    return losses;
   }
 
  private:
-  /// The slots of an arena whose chunks cannot be read. Nothing, if its summary cannot.
-  using BadSlots = std::optional<std::set<std::size_t>>;
-
-  bool inspect(const ArenaId& arena, Block bytes) {
-    BadSlots bad = check_chunks({*pool_, arena, bytes});
-    const bool is_right = bad && bad->empty();
-    const std::lock_guard lock{mutex_};
-    inspected_[arena] = std::move(bad);
-    return is_right;
-  }
-
-  [[nodiscard]] BadSlots check_chunks(const ArenaReader& arena) {
-    std::optional<Summary> summary;
-    failure_of([&] { summary = read_summary(arena, store_->policy()); });
-    if (!summary) return std::nullopt;
-    std::set<std::size_t> bad;
-    Stage<std::set<std::size_t>> checking{inspectors_, 2 * inspectors_.count(),
-                                          [&](std::set<std::size_t> slots) { bad.merge(slots); }};
-    for (const Summary::Group& group : summary->groups()) {
-      progress_->advance();
-      checking.submit([&] { return check_group(arena, group, summary->chunks()); });
-    }
-    checking.drain();
-    return bad;
-  }
-
-  /// Returns the slots that are bad.
-  [[nodiscard]] std::set<std::size_t> check_group(const ArenaReader& arena,
-                                                  const Summary::Group& group,
-                                                  const std::vector<Summary::Chunk>& chunks) const {
-    const ChunkPolicy& policy = store_->policy();
-    GroupBytes bytes;
-    const bool is_read = !failure_of([&] { bytes = read_group(arena, group, policy); });
-    std::set<std::size_t> bad;
-    for (std::size_t slot = group.first_slot; slot < group.first_slot + group.slots; ++slot) {
-      const Summary::Chunk& chunk = chunks[slot];
-      if (!is_read ||
-          policy.name(bytes.chunks.subspan(chunk.offset, chunk.size_bytes)) != chunk.id) {
-        bad.insert(slot);
-      }
-    }
-    return bad;
-  }
-
-  /// A copy that this scrub has not read is believed while nothing speaks against its arena.
-  bool is_good(const Place& place) {
-    const ArenaId& arena = place.arena->id;
-    if (const auto found = inspected_.find(arena); found != inspected_.end()) {
-      const BadSlots& bad = found->second;
-      return bad && !bad->contains(place.slot);
-    }
-    const auto [verdict, is_new] = believed_.try_emplace(arena);
-    if (is_new) {
-      if (place.summary->kind() == ChunkKind::kNode)
-        pool_->uncache(arena);  // The walk reads these.
-      verdict->second = seen_->is_committed(arena) && !seen_->is_retired(arena) &&
-                        !pool_->may_be_lost(arena, place.arena->code);
-    }
-    return verdict->second;
-  }
-
-  std::vector<RootId> check_roots(const OnBroken& on_broken) {
-    store_->forget_reads();
-    // If this copy is bad, or in an arena that a killed gc left, any other will do.
-    Walk walk{*store_, *progress_, [&](const Place& place) {
-                return is_good(place) || walk.can_read(place.chunk().id);
-              }};
-    std::vector<RootId> broken;
-    for (const Root* root : seen_->catalog.live_roots()) {
-      if (walk.visit_root(*root)) continue;
-      broken.push_back(root->id);
-      on_broken(*root, walk);
-    }
-    return broken;
-  }
-
-  ChunkStore* store_;
-  Pool* pool_;
-  std::shared_ptr<const PoolState> seen_;
-  bool reads_everything_;
-  Progress* progress_;
-  Workers inspectors_;  // An arena may hold 100 MB of chunks, and so all cores share its groups.
-  std::mutex mutex_;
-  std::map<ArenaId, BadSlots> inspected_;
-  std::map<ArenaId, bool> believed_;
-  PoolScrubber shards_;
+  std::map<std::pair<std::string, bool>, std::vector<std::string>> roots_;
 };
+
+/// The scrub of a store whose chunks can be read: one that is unlocked, or not encrypted.
+inline ScrubReport scrub_unlocked(Session& session, const ScrubOptions& options,
+                                  Progress& progress) {
+  session.chunks().begin();
+  if (options.repair) look_at_media(session.pool());
+  const ScrubReport salvaged = options.repair ? Salvage{session, progress}.run() : ScrubReport{};
+  LossList losses;
+  std::map<std::string, std::string> names;
+  ScrubReport report = Scrubber{session, options, progress}.run([&](const Root& root, Walk& walk) {
+    names[root.id.hex()] = session.kinds().describe(root);
+    const RootKind* kind = nullptr;
+    failure_of([&] { kind = session.kinds().find(root); });
+    if (kind != nullptr) losses.add(root.id, kind->find_losses(session.chunks(), root, walk));
+  });
+  report.damage.insert(report.damage.begin(), salvaged.damage.begin(), salvaged.damage.end());
+  report.records_lost = std::max(report.records_lost, salvaged.records_lost);
+  report.losses = losses.take(report.broken);
+  for (const std::string& root : report.broken) report.broken_names.push_back(names[root]);
+  return report;
+}
+
+/// In a locked store it checks and repairs the shards and the catalog, and reads no chunk.
+inline ScrubReport scrub(Session& session, const ScrubOptions& options, Progress& progress) {
+  Pool& pool = session.pool();
+  ScrubReport report;
+  if (session.locked()) {
+    pool.devices().begin();
+    pool.devices().reread_records();
+    report = scrub_pool(pool, options, session.threads(), progress);
+  } else {
+    report = scrub_unlocked(session, options, progress);
+  }
+  if (options.repair) erase_removed_keys(pool);
+  return report;
+}
 
 }  // namespace shardwell::detail

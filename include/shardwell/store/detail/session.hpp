@@ -9,10 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/file_cache.hpp"
-#include "shardwell/dedup/detail/sealed_policy.hpp"
 #include "shardwell/os/detail/buffered.hpp"
+#include "shardwell/pool/detail/pool_arenas.hpp"
 #include "shardwell/store/detail/puts.hpp"
+#include "shardwell/store/detail/root_kind.hpp"
+#include "shardwell/store/detail/sealed_policy.hpp"
 #include "shardwell/store/detail/setup.hpp"
 #include "shardwell/store/detail/unlock.hpp"
 
@@ -22,8 +23,9 @@ namespace shardwell::detail {
 /// each, without its parent's unflushed puts. Thread-safe.
 class Session {
  public:
-  Session(std::string folder, const StoreOptions& options)
+  Session(std::string folder, const StoreOptions& options, RootKinds kinds)
       : folder_{std::move(folder)},
+        kinds_{std::move(kinds)},
         threads_{options.threads == 0 ? usable_cores() : options.threads},
         threads_are_set_{options.threads != 0},
         memory_bytes_{options.memory_bytes},
@@ -51,6 +53,8 @@ class Session {
   }
 
   [[nodiscard]] Pool& pool() const { return parts_.get().pool; }
+  [[nodiscard]] ReplicatedCatalog& catalog() const { return pool().catalog(); }
+  [[nodiscard]] const RootKinds& kinds() const noexcept { return kinds_; }
   [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(settings_.store); }
 
   /// Whether it is encrypted and was opened without a password, so that only the pool works.
@@ -73,10 +77,6 @@ class Session {
   /// Does nothing, and so cannot fail, if this process has put nothing.
   void flush() {
     if (parts_.is_made() && !locked()) puts().flush();
-  }
-
-  [[nodiscard]] CacheFile file_cache(const std::vector<std::string>& paths) {
-    return file_cache_of(cache_folder(), chunks().policy(), paths);
   }
 
   [[nodiscard]] std::optional<KeyId> key_in_use() const {
@@ -130,6 +130,7 @@ class Session {
 
     std::string loss;
     Pool pool;
+    PoolArenas arenas{pool};
     std::shared_ptr<const Keyring> keys;
     std::mutex key_mutex;
     std::optional<KeyId> key;
@@ -147,16 +148,16 @@ class Session {
   [[nodiscard]] std::shared_ptr<Parts> reopen(const Parts& inherited) const {
     auto parts = std::make_shared<Parts>(settings_, folder_);
     parts->key = inherited.key;
-    if (inherited.keys) parts->pool.unlock(inherited.keys);
+    if (inherited.keys) parts->pool.devices().unlock(inherited.keys);
     return with_chunks(std::move(parts));
   }
 
   [[nodiscard]] std::shared_ptr<Parts> with_chunks(std::shared_ptr<Parts> parts) const {
     if (encrypted() && !parts->key) return parts;
-    parts->keys = parts->pool.keys();
-    parts->chunks = std::make_unique<ChunkStore>(parts->pool, policy(parts->pool), cache_folder(),
+    parts->keys = parts->pool.catalog().keys();
+    parts->chunks = std::make_unique<ChunkStore>(parts->arenas, policy(parts->pool), cache_folder(),
                                                  memory_bytes_);
-    parts->puts = std::make_unique<Puts>(*parts->chunks, threads_);
+    parts->puts = std::make_unique<Puts>(parts->pool, *parts->chunks, threads_);
     OpenBuffers::add(parts);
     return parts;
   }
@@ -182,14 +183,16 @@ class Session {
             join_path(folder_, kSeenVolumesFileName)};
   }
 
-  [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy(const Pool& opened) const {
+  [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy(Pool& opened) const {
     const std::size_t chunk_bytes = opened.state()->config.chunk_bytes;
     check_chunk_bytes(chunk_bytes);
-    if (encrypted()) return std::make_unique<const SealedPolicy>(chunk_bytes, opened.keys());
+    if (encrypted())
+      return std::make_unique<const SealedPolicy>(chunk_bytes, opened.catalog().keys());
     return std::make_unique<const ChunkPolicy>(chunk_bytes);
   }
 
   std::string folder_;
+  RootKinds kinds_;
   std::size_t threads_;
   bool threads_are_set_;
   std::uint64_t memory_bytes_;

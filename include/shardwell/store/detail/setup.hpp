@@ -15,10 +15,8 @@
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/dedup/detail/chunker.hpp"
 #include "shardwell/device/directory.hpp"
-#include "shardwell/os/detail/mounts.hpp"
 #include "shardwell/pool/detail/coding.hpp"
-#include "shardwell/pool/detail/pool_state.hpp"
-#include "shardwell/store/detail/store_file.hpp"
+#include "shardwell/pool/detail/device_locations.hpp"
 #include "shardwell/store/detail/unlock.hpp"
 #include "shardwell/store/options.hpp"
 
@@ -33,39 +31,6 @@ inline void check_chunk_bytes(std::size_t chunk_bytes) {
     throw InvalidArgument{"the chunk size must be from 1 KiB to 1 MiB, not " +
                           std::to_string(chunk_bytes) + " bytes"};
   }
-}
-
-inline std::vector<std::string> absolute_locations(const std::vector<std::string>& locations) {
-  std::vector<std::string> absolute;
-  for (const std::string& location : locations) {
-    const std::string& path = absolute.emplace_back(absolute_location(location));
-    if (!StoreFile::fits_a_line(path)) {
-      throw InvalidArgument{"a device's path cannot have a line break, or end in a space: '" +
-                            path + "'"};
-    }
-  }
-  return absolute;
-}
-
-/// One folder must not be two devices, or hold another device or the STORE.
-inline void check_apart(const std::string& folder, const std::vector<std::string>& locations) {
-  std::vector<std::string> paths(locations.size());
-  std::ranges::transform(locations, paths.begin(), real_location);
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    if (real_location(folder).starts_with(paths[i])) {
-      throw InvalidArgument{"the store's folder cannot be in its device " + locations[i]};
-    }
-    for (std::size_t j = 0; j < paths.size(); ++j) {
-      if (i == j || !(paths[j].starts_with(paths[i]) || is_one_folder(locations[i], locations[j])))
-        continue;
-      throw InvalidArgument{"the devices " + locations[i] + " and " + locations[j] +
-                            " are one folder, or one is inside the other"};
-    }
-  }
-}
-
-inline bool is_litter(const std::string& name) {
-  return name == "lost+found" || name.starts_with(kTemporaryPrefix);
 }
 
 /// Backups leave the STORE out, so it must hold nothing of the user's.
@@ -85,38 +50,6 @@ inline void check_store_folder(const std::string& folder,
                   "). A store needs a folder of its own"};
     }
   }
-}
-
-/// What is written under an empty mount point lands on another disk, and is hidden by the mount.
-inline void require_mounted(const std::string& location) {
-  if (is_url(location)) return;
-  if (const auto point = unmounted_above(location)) {
-    throw Error{"cannot use " + location + ": /etc/fstab has a file system for " + *point +
-                ", which is not mounted. Nothing was written.\nMount it first"};
-  }
-}
-
-/// It must be empty, or be what an unfinished `init` of this same store left. An encrypted store
-/// gets a new key, and so a new id, at each attempt: the devices of those are `known_by_place`.
-inline void check_new_device(const std::string& location, const StoreId& store,
-                             const DeviceOpener& open, bool known_by_place = false) {
-  require_mounted(location);
-  const DeviceProbe seen = look_at(location, open);
-  if (seen.store && (known_by_place || seen.store == store) &&
-      seen.device->list(kArenaFolder).empty())
-    return;
-  if (seen.store) {
-    throw Error{location +
-                " is a device of an existing store, and was left alone.\n"
-                "To use that store, run: shardwell attach STORE DEVICE..."};
-  }
-  try {
-    if (std::ranges::all_of(open(location)->list(""), is_litter)) return;
-  } catch (const NotFound&) {
-    return;
-  }
-  throw Error{location + " is not empty. Give a device a folder of its own, such as " +
-              join_path(location, "shardwell")};
 }
 
 /// Checks everything before it writes anything. Only for encryption is the password asked for.
@@ -182,23 +115,6 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   make_folders(join_path(folder, kCacheFolder), 0700);
   file.write(folder, kStoreFileName);
   remove_file(unfinished);
-}
-
-/// For each device, where it was found or looked for, if that is one of `known`.
-inline std::vector<std::string> known_locations(const PoolState& seen,
-                                                const std::vector<std::string>& known) {
-  std::vector<std::string> locations(seen.members.size());
-  for (const bool present : {true, false}) {
-    for (std::size_t i = 0; i < locations.size(); ++i) {
-      const Member& member = seen.members[i];
-      if ((member.device != nullptr) == present &&
-          std::ranges::count(known, member.location) != 0 &&
-          std::ranges::count(locations, member.location) == 0) {
-        locations[i] = member.location;
-      }
-    }
-  }
-  return locations;
 }
 
 /// Only the user knows which of two copies of a device is the one to go on with.

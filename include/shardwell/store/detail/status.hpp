@@ -9,47 +9,31 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/pool/detail/journal_census.hpp"
-#include "shardwell/sharing/detail/record.hpp"
 #include "shardwell/store/detail/damage_warnings.hpp"
 #include "shardwell/store/detail/device_status.hpp"
 #include "shardwell/store/detail/loss_estimate.hpp"
-#include "shardwell/store/detail/puts.hpp"
 #include "shardwell/store/status.hpp"
-#include "shardwell/volume/detail/volume_root.hpp"
 
 namespace shardwell::detail {
 
-/// What a root is, for a message.
-inline std::string describe_root(const Root& root) {
-  try {
-    if (const auto snapshot = SnapshotRoot::of(root)) return snapshot->describe();
-    if (const auto put = Put::of(root)) return "the put named " + put->name.hex();
-    if (const auto file = PrivateRoot::of(root.body)) return "the private file " + file->id.hex();
-    if (const auto volume = VolumeRoot::of(root)) return "volume " + volume->name;
-  } catch (const FormatError& error) {
-    return "root " + root.id.hex() + ": " + error.what();
-  }
-  return "root " + root.id.hex();
-}
-
 /// For each device, how many of its shards are known to be damaged or absent.
-inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const PoolState& state,
+inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolState& state,
                                                  const std::vector<ArenaId>& needed) {
   std::vector<std::size_t> counts(state.members.size());
-  const std::vector<double> rooms = store.pool().space().rooms(state);
+  const std::vector<double> rooms = session.pool().space().rooms(state);
   const bool any_missing = state.present_devices() < state.members.size();
   for (const ArenaId& arena : needed) {
-    const ArenaFacts* facts = store.index().facts(arena);
-    const Code code = store.pool().code(facts != nullptr ? facts->code : state.config.code);
-    Placement listed = store.pool().placement(arena, state);
+    const ArenaFacts* facts = session.chunks().index().facts(arena);
+    const Code code =
+        session.pool().codes().get(facts != nullptr ? facts->code : state.config.code);
+    Placement listed = session.pool().placements().of(arena, state);
     listed.resize(code.n(), kNowhere);
     // With devices to spare, an absent shard is taken to be on one that is missing.
     const Placement where = any_missing && count_present(state.members) >= code.n()
                                 ? listed
                                 : place(arena, code, listed, state.members, rooms);
-    const HealthLog::Faults faults = store.pool().health().faults(arena);
+    const HealthLog::Faults faults = session.pool().health().faults(arena);
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] != listed[position] ||
           (where[position] != kNowhere && faults.contains(position))) {
@@ -60,10 +44,10 @@ inline std::vector<std::size_t> count_bad_shards(ChunkStore& store, const PoolSt
   return counts;
 }
 
-inline void note_damage(ChunkStore& store, const PoolState& state,
+inline void note_damage(Session& session, const PoolState& state,
                         const std::vector<ArenaId>& needed, const JournalCensus& journals,
                         std::vector<DeviceStatus>& devices) {
-  const std::vector<std::size_t> counts = count_bad_shards(store, state, needed);
+  const std::vector<std::size_t> counts = count_bad_shards(session, state, needed);
   for (std::size_t index = 0; index < devices.size(); ++index) {
     DeviceStatus& device = devices[index];
     const std::size_t count = counts[index] + journals.lacking[index];
@@ -77,28 +61,29 @@ inline void note_damage(ChunkStore& store, const PoolState& state,
   }
 }
 
-inline void measure_margins(ChunkStore& store, const PoolState& state,
+inline void measure_margins(Session& session, const PoolState& state,
                             const std::vector<ArenaId>& needed, const JournalCensus& journals,
                             Status& status) {
   Weakest weigh{status};
   LossEstimate risk;
-  const Code code = store.pool().code(state.config.code);
-  for (const Placement& where : likely_placements(code, state, store.pool().space().rooms(state))) {
+  const Code code = session.pool().codes().get(state.config.code);
+  for (const Placement& where :
+       likely_placements(code, state, session.pool().space().rooms(state))) {
     weigh(code, where, -1);
     if (needed.empty()) risk.add(code, where);
   }
   // With too few devices to read even new data, following each root would only take time.
   const KnownLoss loss = status.survives_devices < 0
                              ? KnownLoss{}
-                             : find_known_loss(store, needed, state.catalog.live_roots());
+                             : find_known_loss(session, needed, state.catalog.live_roots());
   for (const ArenaId& arena : needed) {
-    const ArenaFacts* facts = store.index().facts(arena);
+    const ArenaFacts* facts = session.chunks().index().facts(arena);
     if (facts == nullptr || loss.unused.contains(arena)) continue;
     // If no root is broken, the bad blocks of an arena lie apart, however many shards have some.
-    const Code own = store.pool().code(facts->code);
-    const Placement intact = store.pool().intact_placement(arena, state);
+    const Code own = session.pool().codes().get(facts->code);
+    const Placement intact = session.pool().placements().intact(arena, state);
     weigh(own, intact, 0);
-    risk.add(own, intact, store.pool().placement(arena, state));
+    risk.add(own, intact, session.pool().placements().of(arena, state));
   }
   for (const auto& [own, where] : journals.placements) {
     weigh(own, where, -1);
@@ -107,57 +92,48 @@ inline void measure_margins(ChunkStore& store, const PoolState& state,
   if (journals.any_lost || state.catalog.may_hide_roots()) weigh(code, {}, -1);
   std::vector<std::string> lost(loss.broken.size());
   std::ranges::transform(loss.broken, lost.begin(),
-                         [](const Root* root) { return describe_root(*root); });
+                         [&](const Root* root) { return session.kinds().describe(*root); });
   if (lost.size() == KnownLoss::kMostRoots) lost.back() += ", and perhaps more,";
-  if (has_lost_commit(store.pool())) lost.emplace_back("a commit to a volume");
+  if (has_lost_commit(session.pool())) lost.emplace_back("a commit to a volume");
   for (const std::string& what : lost) status.damage_warnings.push_back(loss_warning(state, what));
   if (!lost.empty()) weigh(code, {}, -1);
   risk.fill_in(status);
 }
 
-inline void measure_sizes(ChunkStore& store, const PoolState& state, Status& status) {
-  for (const SnapshotRoot& snapshot : list_snapshots(state)) {
-    if (status.snapshots++ == 0) status.first_backup = snapshot.info.time;
-    status.logical_bytes += snapshot.info.size_bytes;
-  }
-  std::set<PrivateId> private_files;  // One that is being shared has two roots.
-  for (const Root* root : state.catalog.live_roots()) {
-    if (const auto file = PrivateRoot::of(root->body)) private_files.insert(file->id);
-    const auto put = Put::of(*root);
-    status.puts += put ? 1U : 0U;
-    status.logical_bytes += put ? put->content.size : 0;
-  }
-  status.private_files = private_files.size();
-  status.volumes = volume_names(state).size();
+inline void measure_sizes(Session& session, const PoolState& state, Status& status) {
   for (const auto& [arena, where] : state.arenas) {
-    if (const ArenaFacts* facts = store.index().facts(arena)) {
+    if (const ArenaFacts* facts = session.chunks().index().facts(arena)) {
       status.deduplicated_bytes += facts->raw_bytes;
       status.compressed_bytes += facts->stored_bytes;
     }
   }
 }
 
-inline Status measure(ChunkStore& store) {
-  const auto state = store.pool().state();
+inline Status measure(Session& session) {
+  session.chunks().begin();
+  const auto state = session.pool().state();
   Status status;
   status.id = state->config.store.hex();
   status.code = state->config.code;
   status.chunk_bytes = state->config.chunk_bytes;
   status.devices = describe_devices(*state);
   for (const DeviceStatus& device : status.devices) status.stored_bytes += device.used_bytes;
-  const Code code = store.pool().code(state->config.code);
-  const std::vector<double> rooms = store.pool().space().rooms(*state);
+  const Code code = session.pool().codes().get(state->config.code);
+  const std::vector<double> rooms = session.pool().space().rooms(*state);
   status.usable_bytes = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
-  measure_sizes(store, *state, status);
-  const std::vector<ArenaId> needed = needed_arenas(store, *state, unwatched());
-  const JournalCensus journals{store.pool(), *state};
-  note_damage(store, *state, needed, journals, status.devices);
-  measure_margins(store, *state, needed, journals, status);
-  status.last_scrub = store.pool().health().last_scrub();
+  measure_sizes(session, *state, status);
+  const std::vector<ArenaId> needed = needed_arenas(session.chunks(), *state, unwatched());
+  const JournalCensus journals{session.pool(), *state};
+  note_damage(session, *state, needed, journals, status.devices);
+  measure_margins(session, *state, needed, journals, status);
+  status.last_scrub = session.pool().health().last_scrub();
   if (!needed.empty()) status.first_write = Time{birth_seconds(needed.front())};
-  for (std::string& more : health_log_warnings(store.pool().health())) {
+  for (std::string& more : health_log_warnings(session.pool().health())) {
     status.damage_warnings.push_back(std::move(more));
   }
+  for (const auto& kind : session.kinds()) kind->add_to_status(session, *state, status);
+  status.encrypted = session.encrypted();
+  status.security_warnings = security_warnings(session.pool());
   return status;
 }
 
@@ -167,8 +143,8 @@ inline std::vector<std::string> warnings(Pool& pool) {
   std::vector<std::size_t> damaged(state->members.size());
   bool any_absent = false;
   for (const ArenaId& arena : state->expected_arenas()) {
-    const Placement listed = pool.placement(arena, *state);
-    const Placement intact = pool.intact_placement(arena, *state);
+    const Placement listed = pool.placements().of(arena, *state);
+    const Placement intact = pool.placements().intact(arena, *state);
     any_absent = any_absent || listed.empty() || std::ranges::count(listed, kNowhere) != 0;
     for (std::size_t position = 0; position < std::min(listed.size(), intact.size()); ++position) {
       if (listed[position] != intact[position] && listed[position] != kNowhere)

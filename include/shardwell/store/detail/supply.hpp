@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "shardwell/dedup/detail/rename.hpp"
-#include "shardwell/dedup/detail/walk.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
@@ -36,12 +36,14 @@ inline Supplied supply_as_named(ChunkStore& from, const std::vector<Root>& roots
   return bodies;
 }
 
-/// `cache_folder` is that of the writer's store.
-inline Supplied supply(ChunkStore& from, const std::vector<Root>& roots, ChunkWriter& writer,
-                       const std::string& cache_folder, Progress& progress) {
+/// Gives `writer`, which is of the store `to`, every chunk under `roots` that it lacks.
+inline Supplied supply(Session& source, const std::vector<Root>& roots, const Session& to,
+                       ChunkWriter& writer, Progress& progress) {
+  ChunkStore& from = source.chunks();
   if (names_agree(from, writer.store())) return supply_as_named(from, roots, writer, progress);
   Supplied bodies;
-  Renamer renamer{from, writer, cache_folder, progress};
+  const std::string cache_name = source.pool().settings().store.hex() + ".names";
+  Renamer renamer{from, writer, join_path(to.cache_folder(), cache_name), progress};
   for (const Root& root : roots) {
     try {
       bodies.emplace_back(renamer.copy(root));

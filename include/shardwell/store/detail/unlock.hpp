@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_rollback_guard.hpp"
 #include "shardwell/pool/detail/pool.hpp"
+#include "shardwell/pool/detail/seen_entries.hpp"
 #include "shardwell/store/options.hpp"
 
 namespace shardwell::detail {
@@ -71,7 +71,7 @@ inline std::optional<KeyId> unlock(Pool& pool, const std::string& folder,
       auto keyring = std::make_shared<const Keyring>(*master);
       // Whoever made another store could have put a copy of the user's own key record in it.
       if (store_id_of(keyring->signing.public_key()) != pool.settings().store) continue;
-      pool.unlock(std::move(keyring));
+      pool.devices().unlock(std::move(keyring));
       return key->id;
     }
   }
@@ -97,23 +97,18 @@ inline void erase_removed_keys(Pool& pool) {
   const auto state = pool.state();
   const std::vector<RecordId> spent = removed_keys(*state);
   if (spent.empty()) return;
-  pool.spread_records();
-  pool.on_devices(*state, [&](std::size_t, Device& device) {
-    for (const RecordId& id : spent) {
-      for (const std::string& path : record_paths(id, 1)) device.remove(path);
-    }
-  });
+  pool.catalog().remove(*state, spent, 1);
   pool.refresh();
 }
 
 /// From the last look, and a listing of the journals that this STORE has written to.
 inline std::vector<std::string> security_warnings(const Pool& pool) {
   std::vector<std::string> sentences;
-  if (std::string rollback = pool.rollback(); !rollback.empty()) {
+  if (std::string rollback = pool.devices().rollback(); !rollback.empty()) {
     sentences.push_back(std::move(rollback));
   }
-  if (std::string gone = JournalRollbackGuard{pool.settings()}.check_and_record(*pool.state());
-      !gone.empty()) {
+  const auto guard = journal_guard(pool.settings());
+  if (std::string gone = guard.warning(guard.load().missing_from(*pool.state())); !gone.empty()) {
     sentences.push_back(std::move(gone));
   }
   if (!removed_keys(*pool.state()).empty()) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/pool/detail/pool.hpp"
 
 namespace shardwell::detail {
 
@@ -12,14 +13,13 @@ namespace shardwell::detail {
 class VictimSet {
  public:
   /// `arenas` outlives this.
-  VictimSet(ChunkStore& store, const std::set<ArenaId>& arenas)
+  VictimSet(Pool& pool, ChunkStore& store, const std::set<ArenaId>& arenas)
       : index_{&store.index()}, arenas_{&arenas}, filter_{Bloom::lines_for(count_chunks())} {
-    Pool& pool = store.pool();
-    const Code code = pool.code(pool.state()->config.code);
+    const Code code = pool.codes().get(pool.state()->config.code);
     for (const ArenaId& arena : arenas) {
       if (const auto summary = index_->summary(arena)) {
         for (const Summary::Chunk& chunk : summary->chunks()) filter_.add(key_of(chunk.id));
-      } else if (margin_of(code, pool.placement(arena)).shards >= 0) {
+      } else if (margin_of(code, pool.placements().of(arena)).shards >= 0) {
         opaque_ = true;
       }
     }

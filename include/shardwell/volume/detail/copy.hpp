@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 
-#include "shardwell/archive/snapshot.hpp"
 #include "shardwell/store/detail/supply.hpp"
 #include "shardwell/volume/detail/replica.hpp"
 
@@ -77,8 +76,8 @@ class VolumeCopy {
   void send(History& source, Replica& target, Version newest) {
     to_->chunks().begin();
     ChunkWriter writer{to_->chunks(), {.threads = to_->threads()}};
-    const Supplied contents = supply(source.store(), {Root{{}, source.contents().encode()}}, writer,
-                                     to_->cache_folder(), *progress_);
+    const Supplied contents =
+        supply(source_.session(), {Root{{}, source.contents().encode()}}, *to_, writer, *progress_);
     if (!contents.front()) throw Unrecoverable{"some of its chunks cannot be read"};
     writer.flush();  // The packer reads the tree from the destination.
     History history{to_->chunks()};

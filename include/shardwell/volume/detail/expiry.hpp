@@ -83,15 +83,15 @@ class Expiry {
   /// A `given` time is believed, and so are those of the log then.
   Expiry(Replica& replica, std::optional<Time> given) : replica_{&replica}, given_{given} {
     const auto state = replica.session().pool().state();
-    for (ClockReadings& found : roots_of_kind<ClockReadings>(*state)) {
+    for (ClockReadings& found : state->roots_of_kind<ClockReadings>()) {
       if (found.name != replica.name()) continue;
       roots_.push_back(found.id);
       if (found.generation == replica.generation() && found.series.size() > series_.size())
         series_ = std::move(found.series);
     }
-    has_hold_ = std::ranges::any_of(roots_of_kind<VolumeHold>(*state), [&](const VolumeHold& hold) {
-      return hold.name == replica.name() && !hold.is_tree;
-    });
+    has_hold_ = std::ranges::any_of(
+        state->roots_of_kind<VolumeHold>(),
+        [&](const VolumeHold& hold) { return hold.name == replica.name() && !hold.is_tree; });
   }
 
   /// Returns how many versions it dropped.
@@ -131,10 +131,10 @@ class Expiry {
       if (!series_.empty() && step_seconds < kMostBelievedSeconds) return;
       series_.push_back(*waiting_);
       ChunkWriter writer{replica_->session().chunks(), {.reserve = Reserve::kUse}};
-      publish_root(writer,
+      publish_root(replica_->session().pool(), writer,
                    ClockReadings{{}, replica_->name(), replica_->generation(), series_}.encode());
     }
-    if (!roots_.empty()) tombstone(replica_->session().pool(), roots_);
+    if (!roots_.empty()) replica_->session().catalog().tombstone(roots_);
   }
 
  private:
@@ -184,5 +184,30 @@ class Expiry {
   Version oldest_ = 0;
   std::optional<ClockReading> waiting_;  // Set if versions that have been replaced are still kept.
 };
+
+/// Drops the expired versions of every volume and packs its journal. Returns how many it dropped.
+/// It starts from the pool's last refresh.
+inline std::uint64_t expire_volumes(Session& session, std::optional<Time> time) {
+  std::uint64_t total = 0;
+  for (const auto& [name, root] : best_volume_roots(*session.catalog().state())) {
+    const auto state = session.catalog().state();
+    if (state->present_devices() < state->members.size()) break;  // gc is about to say so.
+    Replica replica{session, name};
+    Expiry expiry{replica, time};
+    // Neither a damaged volume nor a full store may keep gc from freeing what it can.
+    try {
+      total += expiry.drop();
+      replica.pack();
+      expiry.note_reading();
+    } catch (const Replaced&) {
+      continue;
+    } catch (const Unrecoverable&) {
+      continue;
+    } catch (const IoError& error) {
+      if (error.number() != ENOSPC && error.number() != EDQUOT) throw;
+    }
+  }
+  return total;
+}
 
 }  // namespace shardwell::detail

@@ -13,7 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_rollback_guard.hpp"
+#include "shardwell/pool/detail/seen_entries.hpp"
+#include "shardwell/pool/detail/soundness.hpp"
 #include "shardwell/store/detail/session.hpp"
 #include "shardwell/volume/detail/edit.hpp"
 #include "shardwell/volume/detail/pack.hpp"
@@ -42,8 +43,8 @@ class Replica {
         pool_{&session_->pool()},
         generation_{best_root(*pool_->state()).generation},
         journal_{*pool_, journal_id(store_->policy(), name_, generation_)},
-        guard_{pool_->settings()},
-        mark_{guard_.mark(journal_.id())},
+        guard_{journal_guard(pool_->settings())},
+        mark_{guard_.load().marks[journal_.id()]},
         history_{*store_} {}
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
@@ -118,7 +119,7 @@ class Replica {
   /// Keeps `content`, whose chunks `writer` has, for a commit after version `since`.
   VolumeHold hold(ChunkWriter& writer, const Extent& content, Version since, bool is_tree = false) {
     VolumeHold made{{}, name_, generation_, since, is_tree, content};
-    made.id = publish_root(writer, made.encode());
+    made.id = publish_root(*pool_, writer, made.encode());
     return made;
   }
 
@@ -127,7 +128,7 @@ class Replica {
     const std::lock_guard lock{mutex_};
     failure_of([&] {
       pack_once();
-      tombstone(*pool_, {used.id});
+      pool_->catalog().tombstone({used.id});
     });
   }
 
@@ -169,7 +170,7 @@ class Replica {
     records[{kSettingsKey, version}] = VolumeSettings{0, version, false}.encode();
     ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
     const Extent tree = history_.trees().apply({}, records, writer);
-    supersede(writer, {{}, name_, version, version, false, tree, generation_}, version);
+    supersede(*pool_, writer, {{}, name_, version, version, false, tree, generation_}, version);
     journal_.trim(*pool_->state(), version);
     guard(version, line.tag);
   }
@@ -208,7 +209,7 @@ class Replica {
   void try_missing_devices() {
     if (state_ && state_->present_devices() < state_->members.size() &&
         std::exchange(looked_seconds_, now().seconds) != now().seconds) {
-      pool_->begin();
+      pool_->devices().begin();
     }
   }
 
@@ -279,7 +280,8 @@ class Replica {
   }
 
   void guard(Version version, const EntryTag& tag) {
-    mark_ = guard_.remember(journal_.id(), {version, tag});
+    mark_ = {version, tag};
+    guard_.remember([&](SeenEntries& seen) { seen.marks[journal_.id()] = mark_; });
   }
 
   bool has_marked_version() {
@@ -291,9 +293,10 @@ class Replica {
   void require_unbroken() {
     if (breach_.empty()) {
       if (has_marked_version()) return;
-      mark_ = guard_.mark(journal_.id());  // The user may have accepted it since.
+      mark_ = guard_.load().marks[journal_.id()];  // The user may have accepted it since.
       if (has_marked_version()) return;
-      throw Unrecoverable{guard_.complaint("volume " + name_, mark_.number)};
+      throw Unrecoverable{
+          guard_.warning(SeenEntries::describe_gone("volume " + name_, mark_.number))};
     }
     pool_->health().set(HealthLog::Doubt::kJournals, true);  // So that status looks into it.
     throw Unrecoverable{"version " + std::to_string(history_.newest() + 1) + " of volume " + name_ +
@@ -327,7 +330,8 @@ class Replica {
       });
       require_safe_to_write(*pool_, true);
       if (state_->present_devices() < state_->members.size() &&
-          margin_of_new_data(pool_->code(state_->config.code), state_->members).devices < 1) {
+          margin_of_new_data(pool_->codes().get(state_->config.code), state_->members).devices <
+              1) {
         throw Error{"volume " + name_ +
                     " is read-only while a write would not survive the loss of one more device" +
                     describe_missing(state_->members)};
@@ -348,7 +352,7 @@ class Replica {
       if (!arrival_) return;
       ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
       copy_missing({Root{{}, root.encode()}}, *store_, writer, unwatched());
-      supersede(writer, root, 0);
+      supersede(*pool_, writer, root, 0);
       journal_.trim(*pool_->state(), root.generation == generation_ ? root.version : entry);
     });
   }
@@ -388,7 +392,7 @@ class Replica {
         Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
     const Version newest = history_.newest();
     supersede(
-        writer,
+        *pool_, writer,
         {{}, name_, newest, oldest, history_.settings().exists, tree, generation_, copied_from()},
         history_.settings_version());
     journal_.trim(*pool_->state(), newest);
@@ -398,7 +402,7 @@ class Replica {
   /// Whether the packer of the root has yet to clear up, or was cut off.
   [[nodiscard]] bool has_leftovers(const PoolState& state) const {
     return !journal_.objects_up_to(state, root_.version).empty() ||
-           std::ranges::any_of(roots_of_kind<VolumeRoot>(state), [&](const VolumeRoot& root) {
+           std::ranges::any_of(state.roots_of_kind<VolumeRoot>(), [&](const VolumeRoot& root) {
              return root.name == name_ &&
                     (root.generation < generation_ || root.version < root_.version);
            });
@@ -428,7 +432,7 @@ class Replica {
   std::int64_t looked_seconds_ = 0;
   VolumeRoot root_;
   Journal journal_;
-  JournalRollbackGuard guard_;
+  RollbackGuard<SeenEntries> guard_;
   SeenEntries::Mark mark_;
   std::uint64_t journal_bytes_ = 0;
   std::string breach_;  // Why the version after the newest cannot be read, if there is one.

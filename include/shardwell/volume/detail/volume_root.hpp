@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/dedup/detail/node.hpp"
-#include "shardwell/pool/detail/pool_state.hpp"
 
 namespace shardwell::detail {
 
@@ -92,31 +92,15 @@ struct VolumeHold {
 /// The kind of root in which gc notes what it has seen of a volume, and when.
 inline constexpr char kReadingsNode = 'G';
 
-/// Whether a root is part of a volume, and so means nothing without the rest.
-inline bool is_of_a_volume(const Root& root) {
-  const Node body = Node::decode(root.body);
-  return body.is(VolumeRoot::kKind) || body.is(VolumeHold::kKind) || body.is(kReadingsNode);
-}
-
-/// The live roots of one kind.
-template <class Kind>
-std::vector<Kind> roots_of_kind(const PoolState& state) {
-  std::vector<Kind> roots;
-  for (const Root* root : state.catalog.live_roots()) {
-    if (auto one = Kind::of(*root)) roots.push_back(std::move(*one));
-  }
-  return roots;
-}
-
 inline bool outranks(const VolumeRoot& one, const VolumeRoot& other) {
   return std::tie(one.generation, one.version, one.id) >
          std::tie(other.generation, other.version, other.id);
 }
 
 /// The root that holds for each name.
-inline std::map<std::string, VolumeRoot> best_volume_roots(const PoolState& state) {
+inline std::map<std::string, VolumeRoot> best_volume_roots(const CatalogState& state) {
   std::map<std::string, VolumeRoot> best;
-  for (const VolumeRoot& root : roots_of_kind<VolumeRoot>(state)) {
+  for (const VolumeRoot& root : state.roots_of_kind<VolumeRoot>()) {
     const auto [place, is_new] = best.try_emplace(root.name, root);
     if (!is_new && outranks(root, place->second)) place->second = root;
   }
@@ -124,7 +108,7 @@ inline std::map<std::string, VolumeRoot> best_volume_roots(const PoolState& stat
 }
 
 /// Of those that are not deleted, in order.
-inline std::vector<std::string> volume_names(const PoolState& state) {
+inline std::vector<std::string> volume_names(const CatalogState& state) {
   std::vector<std::string> names;
   for (const auto& [name, root] : best_volume_roots(state)) {
     if (root.exists) names.push_back(name);

@@ -1,7 +1,6 @@
 #pragma once
 
-// Adding, replacing and retiring devices. But for recoding old data when one is retired, it takes
-// only the pool, and no chunk is read.
+// Replacing and retiring devices. It reads no chunk, and so needs no password.
 //
 // A device leaves in three steps, each of which a second run finds done or does again: the
 // configuration marks it as leaving, it is drained, and the configuration drops it. To replace it
@@ -18,77 +17,9 @@
 #include <vector>
 
 #include "shardwell/repair/detail/drain.hpp"
-#include "shardwell/repair/detail/journal_scrub.hpp"
-#include "shardwell/store/detail/joining.hpp"
-#include "shardwell/store/detail/reshaping.hpp"
+#include "shardwell/repair/detail/join.hpp"
 
 namespace shardwell::detail {
-
-inline DeviceSpec absolute_spec(DeviceSpec spec) {
-  spec.properties.check();
-  spec.location = absolute_locations({spec.location}).front();
-  return spec;
-}
-
-/// The device that stays and has this number, or kNowhere.
-inline std::size_t heir_of(const PoolState& state, std::size_t number) {
-  const auto found = std::ranges::find_if(state.members, [&](const Member& member) {
-    return member.number == number && !member.leaving;
-  });
-  return found == state.members.end() ? kNowhere : state.index_of(found->id);
-}
-
-/// Throws unless the device with this number, if one stays, is there to be written to.
-inline void require_heir(const PoolState& state, std::size_t number) {
-  const std::size_t heir = heir_of(state, number);
-  if (heir == kNowhere || state.members[heir].device) return;
-  throw Error{describe(state.members, heir) + " is missing: " + state.members[heir].absence +
-              "\nBring it back, and run the command again"};
-}
-
-/// Returns its number. One that has it already keeps it, and stays if it was being retired.
-inline std::size_t add_device(Mover& mover, const std::string& folder, const DeviceSpec& given,
-                              const std::optional<std::string>& code) {
-  Pool& pool = mover.pool();
-  const DeviceSpec spec = absolute_spec(given);
-  look_for_member(pool, folder, spec.location);
-  const auto state = pool.state();
-  std::size_t number = 0;
-  if (const std::size_t index = present_at(*state, spec.location); index != kNowhere) {
-    const Member& member = state->members[index];
-    number = member.number;
-    change_config(pool, [&](Config& config) {
-      DeviceRecord& record = record_in(config, member);
-      if (record.leaving && std::ranges::count(config.devices, number, &DeviceRecord::number) > 1) {
-        throw Error{describe(state->members, index) + " is being replaced. Finish that first"};
-      }
-      record.leaving = false;
-      record.properties.update(spec.properties.text());
-      Reshaping{mover}.resize(config, nullptr, code);
-    });
-  } else {
-    OrderedLog::leader(*state);
-    Newcomer newcomer{pool, folder, spec, nullptr};
-    const auto join = [&](Config& config) {
-      if (config.find(newcomer.record.id) == nullptr) {
-        newcomer.record.number = config.next_number();
-        config.devices.push_back(newcomer.record);
-        const Member member = newcomer.supposed();
-        Reshaping{mover}.resize(config, &member, code);
-      }
-      number = config.find(newcomer.record.id)->number;
-    };
-    Config trial = state->config;
-    join(trial);  // So that a refusal comes before anything is written.
-    newcomer.prepare();
-    change_config(pool, join);
-    add_location(folder, spec.location);  // Another command may have tidied the list meanwhile.
-  }
-  settle(pool, folder);
-  JournalScrubber{pool, true}.run();  // It gets the volumes' journals too. A scrub reports faults.
-  require_heir(*pool.state(), number);
-  return number;
-}
 
 /// Sees one device out.
 class Departure {
@@ -138,9 +69,9 @@ class Departure {
     if (!rehearse(supposed, supposed.members.size() - 1)) return mover_->report();
 
     newcomer.prepare();
-    pool_->excuse(old.id);
-    hand_over(*pool_, old.id);
-    change_config(*pool_, exchange);
+    pool_->devices().excuse(old.id);
+    hand_over(pool_->catalog(), old.id);
+    change_config(pool_->catalog(), exchange);
     add_location(folder_, spec.location);
     return finish(old.number);
   }
@@ -150,7 +81,7 @@ class Departure {
 
   MoveReport retire(std::string_view device, const Recode& recode) {
     const DeviceName name{device};
-    pool_->begin();
+    pool_->devices().begin();
     const auto state = pool_->state();
     const auto is_named = [&](const DeviceRecord& record) { return name.names(record); };
     if (name.find(*state) == kNowhere && std::ranges::any_of(state->config.dropped, is_named)) {
@@ -179,9 +110,9 @@ class Departure {
       return mover_->report();
     }
 
-    pool_->excuse(old.id);
-    hand_over(*pool_, old.id);
-    change_config(*pool_, mark);
+    pool_->devices().excuse(old.id);
+    hand_over(pool_->catalog(), old.id);
+    change_config(pool_->catalog(), mark);
     // While the device is there, it protects the old data until that has the new code. If it is
     // dead, a recode has to wait until it is dropped.
     recode_old_data(reshaping_.allows_weaker(), recode);
@@ -219,7 +150,7 @@ class Departure {
   void recode_old_data(bool may_fail, const Recode& recode) {
     const auto run = [&] { recode(pool_->state()->config.code); };
     if (!may_fail) return run();
-    if (failure_of(run)) pool_->begin();
+    if (failure_of(run)) pool_->devices().begin();
   }
 
   /// Throws if the shards would not fit. Returns whether to go on, which a dry run does not.
@@ -249,17 +180,18 @@ class Departure {
       rehearse(*pool_->state(), heir_of(*pool_->state(), number));
       return mover_->report();
     }
-    hand_over(*pool_);
-    change_config(*pool_, [](Config&) {});  // The mark is on every device before the drain looks.
+    hand_over(pool_->catalog());
+    change_config(pool_->catalog(),
+                  [](Config&) {});  // The mark is on every device before the drain looks.
     const DrainPlan outcome = drain(number);
     mover_->report().arenas_lost = outcome.lost.size();
     require_room(outcome);
     if (!mover_->options().force) require_done(outcome, number);
     move_journals();
-    pool_->spread_records();
+    pool_->catalog().replicate();
     require_heir(*pool_->state(), number);
-    hand_over(*pool_);
-    change_config(*pool_, [&](Config& config) {
+    hand_over(pool_->catalog());
+    change_config(pool_->catalog(), [&](Config& config) {
       const auto is_going = [&](const DeviceRecord& one) {
         return one.leaving && one.number == number;
       };

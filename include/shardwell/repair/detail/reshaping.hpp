@@ -164,7 +164,7 @@ class Reshaping {
         if (index != kNowhere) emptied[index] += static_cast<double>(shape->shard_bytes);
       }
     }
-    const Code code = pool_->code(spec);
+    const Code code = pool_->codes().get(spec);
     const auto usable = [&](const std::vector<double>& room) {
       return usable_bytes(code, shares_of(code, supposed.members, room), room).value_or(UINT64_MAX);
     };

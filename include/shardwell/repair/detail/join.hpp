@@ -13,7 +13,9 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
-#include "shardwell/store/detail/setup.hpp"
+#include "shardwell/pool/detail/device_locations.hpp"
+#include "shardwell/repair/detail/journal_scrub.hpp"
+#include "shardwell/repair/detail/reshaping.hpp"
 
 namespace shardwell::detail {
 
@@ -83,26 +85,9 @@ inline std::size_t present_at(const PoolState& state, const std::string& locatio
   return found == state.members.end() ? kNowhere : state.index_of(found->id);
 }
 
-/// Has the STORE at `folder` look at one more location.
-inline void add_location(const std::string& folder, const std::string& location) {
-  StoreFile file = StoreFile::read(folder, kStoreFileName);
-  if (std::ranges::count(file.locations, location) != 0) return;
-  file.locations.push_back(location);
-  file.write(folder, kStoreFileName);
-}
-
-/// Has the STORE list the devices that the store has now, and no other.
-inline void tidy_locations(const std::string& folder, const PoolState& state) {
-  StoreFile file = StoreFile::read(folder, kStoreFileName);
-  std::vector<std::string> tidy = known_locations(state, file.locations);
-  if (tidy == file.locations) return;
-  file.locations = std::move(tidy);
-  file.write(folder, kStoreFileName);
-}
-
 /// If another STORE has made `location` a device, this one learns where it is. It ends with a look.
 inline void look_for_member(Pool& pool, const std::string& folder, const std::string& location) {
-  pool.begin();
+  pool.devices().begin();
   const auto state = pool.state();
   if (present_at(*state, location) != kNowhere) return;
   const DeviceProbe there = look_at(location, pool.settings().open);
@@ -190,11 +175,11 @@ class Newcomer {
 /// lists them.
 inline void settle(Pool& pool, const std::string& folder) {
   pool.refresh();
-  pool.spread_records();
+  pool.catalog().replicate();
   pool.refresh();
   const auto state = pool.state();
   if (count_present(state->members) > 1) {
-    pool.on_working_devices(*state, [&](std::size_t index, Device& device) {
+    pool.devices().on_working_devices(*state, [&](std::size_t index, Device& device) {
       const auto& handle = state->members[index].device;
       for (const auto& [id, copies] : state->catalog.holders()) {
         const std::string second = record_path(id) + kCopySuffix;
@@ -205,6 +190,72 @@ inline void settle(Pool& pool, const std::string& folder) {
     });
   }
   tidy_locations(folder, *state);
+}
+
+inline DeviceSpec absolute_spec(DeviceSpec spec) {
+  spec.properties.check();
+  spec.location = absolute_locations({spec.location}).front();
+  return spec;
+}
+
+/// The device that stays and has this number, or kNowhere.
+inline std::size_t heir_of(const PoolState& state, std::size_t number) {
+  const auto found = std::ranges::find_if(state.members, [&](const Member& member) {
+    return member.number == number && !member.leaving;
+  });
+  return found == state.members.end() ? kNowhere : state.index_of(found->id);
+}
+
+/// Throws unless the device with this number, if one stays, is there to be written to.
+inline void require_heir(const PoolState& state, std::size_t number) {
+  const std::size_t heir = heir_of(state, number);
+  if (heir == kNowhere || state.members[heir].device) return;
+  throw Error{describe(state.members, heir) + " is missing: " + state.members[heir].absence +
+              "\nBring it back, and run the command again"};
+}
+
+/// Returns its number. One that has it already keeps it, and stays if it was being retired.
+inline std::size_t add_device(Mover& mover, const std::string& folder, const DeviceSpec& given,
+                              const std::optional<std::string>& code) {
+  Pool& pool = mover.pool();
+  const DeviceSpec spec = absolute_spec(given);
+  look_for_member(pool, folder, spec.location);
+  const auto state = pool.state();
+  std::size_t number = 0;
+  if (const std::size_t index = present_at(*state, spec.location); index != kNowhere) {
+    const Member& member = state->members[index];
+    number = member.number;
+    change_config(pool.catalog(), [&](Config& config) {
+      DeviceRecord& record = record_in(config, member);
+      if (record.leaving && std::ranges::count(config.devices, number, &DeviceRecord::number) > 1) {
+        throw Error{describe(state->members, index) + " is being replaced. Finish that first"};
+      }
+      record.leaving = false;
+      record.properties.update(spec.properties.text());
+      Reshaping{mover}.resize(config, nullptr, code);
+    });
+  } else {
+    OrderedLog::leader(*state);
+    Newcomer newcomer{pool, folder, spec, nullptr};
+    const auto join = [&](Config& config) {
+      if (config.find(newcomer.record.id) == nullptr) {
+        newcomer.record.number = config.next_number();
+        config.devices.push_back(newcomer.record);
+        const Member member = newcomer.supposed();
+        Reshaping{mover}.resize(config, &member, code);
+      }
+      number = config.find(newcomer.record.id)->number;
+    };
+    Config trial = state->config;
+    join(trial);  // So that a refusal comes before anything is written.
+    newcomer.prepare();
+    change_config(pool.catalog(), join);
+    add_location(folder, spec.location);  // Another command may have tidied the list meanwhile.
+  }
+  settle(pool, folder);
+  JournalScrubber{pool, true}.run();  // It gets the volumes' journals too. A scrub reports faults.
+  require_heir(*pool.state(), number);
+  return number;
 }
 
 }  // namespace shardwell::detail

@@ -14,6 +14,7 @@
 
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/dedup/detail/root.hpp"
 
 namespace shardwell::detail {
 

@@ -10,7 +10,7 @@
 
 #include "shardwell/catalog/detail/config.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/store/detail/relocation.hpp"
+#include "shardwell/pool/detail/relocation.hpp"
 
 namespace shardwell::detail {
 

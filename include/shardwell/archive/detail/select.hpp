@@ -1,0 +1,46 @@
+#pragma once
+
+// Finding the snapshots that a caller names.
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/store/detail/session.hpp"
+
+namespace shardwell::detail {
+
+/// Starts an operation, and returns the snapshots that are asked for: all, if none is.
+inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
+                                        SharedName shared = SharedName::kNewest) {
+  session.chunks().begin();
+  std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
+  std::set<RootId> ids;
+  for (const std::string& one : wanted) {
+    try {
+      ids.insert(resolve(all, one, shared).id);
+    } catch (const NotFound&) {
+      session.catalog().state()->catalog.require_nothing_hidden("the snapshot '" + one + "'");
+      throw;
+    }
+  }
+  std::erase_if(all,
+                [&](const SnapshotRoot& root) { return !ids.empty() && !ids.contains(root.id); });
+  return all;
+}
+
+inline SnapshotRoot select_one(Session& session, std::string_view wanted) {
+  return std::move(select(session, {std::string{wanted}}).front());
+}
+
+inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
+  std::vector<Snapshot> snapshots(roots.size());
+  std::ranges::transform(roots, snapshots.begin(), &SnapshotRoot::info);
+  return snapshots;
+}
+
+}  // namespace shardwell::detail

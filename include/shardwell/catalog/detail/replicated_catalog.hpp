@@ -1,0 +1,138 @@
+#pragma once
+
+// Adding records to the catalog and removing them, on every device that is present.
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/catalog/detail/catalog_state.hpp"
+
+namespace shardwell::detail {
+
+/// The devices that hold the copies of a catalog. The pool's DeviceSet implements this.
+class CatalogDevices {
+ public:
+  /// Gets a device that is present, and its index among the members.
+  using Work = std::function<void(std::size_t index, Device& device)>;
+
+  CatalogDevices() = default;
+  CatalogDevices(const CatalogDevices&) = delete;
+  CatalogDevices(CatalogDevices&&) = delete;
+  CatalogDevices& operator=(const CatalogDevices&) = delete;
+  CatalogDevices& operator=(CatalogDevices&&) = delete;
+  virtual ~CatalogDevices() = default;
+
+  /// What the last refresh found.
+  [[nodiscard]] virtual std::shared_ptr<const CatalogState> catalog_state() const = 0;
+
+  /// Reads the devices again. Returns whether any shard has come, gone or moved.
+  virtual bool refresh() = 0;
+
+  /// Runs `work` for each device that is present in `state`, and then throws the first failure.
+  virtual void on_devices(const CatalogState& state, const Work& work) const = 0;
+
+  /// Like `on_devices`, but a device that fails is set aside as missing until the next operation.
+  /// Returns whether none failed. Throws if a device is merely full, or if those that are left are
+  /// too few to store anything.
+  virtual bool on_working_devices(const CatalogState& state, const Work& work) = 0;
+};
+
+/// The catalog as its writers use it. A change shows in `state` after the next `refresh`.
+/// Thread-safe.
+class ReplicatedCatalog {
+ public:
+  /// The caller keeps `devices` alive.
+  explicit ReplicatedCatalog(CatalogDevices& devices) : devices_{&devices} {}
+
+  [[nodiscard]] std::shared_ptr<const CatalogState> state() const {
+    return devices_->catalog_state();
+  }
+
+  void refresh() { devices_->refresh(); }
+
+  /// Null unless the store is encrypted and unlocked.
+  [[nodiscard]] std::shared_ptr<const Keyring> keys() const { return state()->catalog.keyring(); }
+
+  /// The bytes that devices keep for a record: in an encrypted store, signed and sealed. Throws
+  /// PasswordError if that takes the keys and the store is locked.
+  [[nodiscard]] Buffer stored_form(Block record) const {
+    const auto latest = state();
+    if (!is_encrypted(latest->catalog.store())) return to_buffer(record);
+    if (const auto keyring = latest->catalog.keyring()) return seal_record(record, *keyring);
+    const std::string_view text = as_text(record);
+    if (text.starts_with(Term::kMagic) ||
+        (text.starts_with(Config::kMagic) &&
+         latest->catalog.accepts_unsigned(Config::decode(record)))) {
+      return to_buffer(record);
+    }
+    throw PasswordError{"the store is encrypted, and this change needs its password"};
+  }
+
+  /// Copies a record durably to every device that is present, and returns its name.
+  RecordId publish(Block record) { return publish_stored(stored_form(record)); }
+
+  /// Like `publish`, for a record that is in its stored form already.
+  RecordId publish_stored(Block stored) {
+    const auto id = digest_as<RecordId>(stored);
+    const auto latest = state();
+    devices_->on_working_devices(*latest, [&](std::size_t, Device& device) {
+      for (const std::string& path : record_paths(id, latest->members.size()))
+        device.put(path, stored);
+    });
+    return id;
+  }
+
+  /// Publishes that these roots no longer keep their chunks alive.
+  void tombstone(const std::vector<RootId>& roots) {
+    CatalogUpdate update;
+    update.tombstoned.insert(roots.begin(), roots.end());
+    publish(update.encode());
+  }
+
+  /// Gives each present device the records that it lacks because it was away or a writer was
+  /// killed.
+  void replicate() {
+    const auto latest = state();
+    const Catalog& catalog = latest->catalog;
+    devices_->on_working_devices(*latest, [&](std::size_t index, Device& device) {
+      for (const auto& [id, copies] : catalog.holders()) {
+        if (catalog.is_spent(id) || catalog.unreadable().contains(id)) continue;
+        for (const std::string& path : record_paths(id, latest->members.size())) {
+          if (catalog.lists(id, latest->members[index].device, path)) continue;
+          if (const auto bytes = catalog.get(id)) device.put(path, *bytes);
+        }
+      }
+    });
+  }
+
+  /// Deletes records that `known` shows to be obsolete. Each device first gets the records that
+  /// make them so. `names` is the number of devices to give to `record_paths`.
+  void remove(const CatalogState& known, const std::vector<RecordId>& records, std::size_t names) {
+    replicate();
+    devices_->on_devices(known, [&](std::size_t, Device& device) {
+      for (const RecordId& id : records) {
+        for (const std::string& path : record_paths(id, names)) device.remove(path);
+      }
+    });
+  }
+
+  /// Whether some device of `known`, in which none is missing, returns a good copy of the record.
+  static bool can_read_back(const CatalogState& known, const RecordId& id) {
+    return std::ranges::any_of(known.members, [&](const Member& member) {
+      return std::ranges::any_of(record_paths(id, known.members.size()),
+                                 [&](const std::string& path) {
+                                   return get_record(*member.device, path, id).has_value();
+                                 });
+    });
+  }
+
+ private:
+  CatalogDevices* devices_;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "shardwell/core/error.hpp"
+
+namespace shardwell::detail {
+
+/// Runs `action` and returns the message of its Error, if any. Cancellation is not a failure.
+template <class Action>
+std::optional<std::string> failure_of(Action action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace shardwell::detail

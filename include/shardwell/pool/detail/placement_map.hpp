@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "shardwell/pool/detail/device_set.hpp"
+
+namespace shardwell::detail {
+
+/// Says where each arena's shards are: as the last refresh listed them, or as this process has
+/// written them since. Thread-safe.
+class PlacementMap {
+ public:
+  /// The caller keeps the arguments alive.
+  PlacementMap(const DeviceSet& devices, CodeCache& codes, const HealthLog& health)
+      : devices_{&devices}, codes_{&codes}, health_{&health} {}
+
+  /// The arena's devices, as indices into the members of `terms`. Empty if no shard is known.
+  [[nodiscard]] Placement of(const ArenaId& arena, const PoolState& terms) const {
+    const std::lock_guard lock{mutex_};
+    const auto latest = catch_up();
+    if (const auto found = written_.find(arena); found != written_.end()) {
+      const Written& written = found->second;
+      return terms.adopt(latest->adopt(written.where, *written.terms), *latest);
+    }
+    const auto found = latest->arenas.find(arena);
+    return found == latest->arenas.end() ? Placement{} : terms.adopt(found->second, *latest);
+  }
+
+  /// For a caller that asks only which shards there are, and which of them share a device.
+  [[nodiscard]] Placement of(const ArenaId& arena) const { return of(arena, *devices_->state()); }
+
+  /// Like `of`, without the shards that cannot be counted on: those known to be damaged, and those
+  /// of an uncommitted arena on a leaving device, which may have come too late to be moved off it.
+  [[nodiscard]] Placement intact(const ArenaId& arena, const PoolState& terms) const {
+    Placement where = of(arena, terms);
+    for (const auto& [position, cause] : health_->faults(arena)) {
+      if (position < where.size()) where[position] = kNowhere;
+    }
+    for (std::size_t& index : where) {
+      if (index != kNowhere && terms.members[index].leaving && !terms.is_committed(arena)) {
+        index = kNowhere;
+      }
+    }
+    return where;
+  }
+
+  [[nodiscard]] Placement intact(const ArenaId& arena) const {
+    return intact(arena, *devices_->state());
+  }
+
+  /// Whether more of the arena's shards are absent or damaged than its code, `spec`, allows. Bad
+  /// blocks in different shards need not be in one stripe, so only reading tells if data is lost.
+  [[nodiscard]] bool may_be_lost(const ArenaId& arena, const std::string& spec) const {
+    const Code code = codes_->get(spec);
+    return margin_by_distance(code, {code, intact(arena)}).shards < 0;
+  }
+
+  /// Remembers where an arena has just been written, until a refresh lists it.
+  void add(const ArenaId& arena, Placement where, std::shared_ptr<const PoolState> terms) {
+    const std::lock_guard lock{mutex_};
+    catch_up();
+    written_[arena] = {std::move(where), std::move(terms), devices_->refreshes_begun()};
+  }
+
+ private:
+  struct Written {
+    Placement where;
+    std::shared_ptr<const PoolState> terms;  ///< Whose members `where` refers to.
+    std::uint64_t refreshes_before = 0;      ///< These may have missed some of its shards.
+  };
+
+  /// Returns the latest state, and forgets the writes that its listing includes.
+  std::shared_ptr<const PoolState> catch_up() const {
+    auto latest = devices_->state();
+    if (std::exchange(caught_up_to_, latest->refresh_number) != latest->refresh_number) {
+      std::erase_if(written_, [&](const auto& item) {
+        return item.second.refreshes_before < latest->refresh_number;
+      });
+    }
+    return latest;
+  }
+
+  const DeviceSet* devices_;
+  CodeCache* codes_;
+  const HealthLog* health_;
+  mutable std::mutex mutex_;
+  mutable std::map<ArenaId, Written> written_;
+  mutable std::uint64_t caught_up_to_ = 0;
+};
+
+}  // namespace shardwell::detail

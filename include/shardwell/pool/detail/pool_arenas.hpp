@@ -1,0 +1,152 @@
+#pragma once
+
+// The pool as the deduplication layer sees it: an ArenaStore.
+
+#include <boost/container_hash/hash.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shardwell/dedup/detail/arena_store.hpp"
+#include "shardwell/pool/detail/forged_shards.hpp"
+#include "shardwell/pool/detail/reuse_checks.hpp"
+#include "shardwell/pool/detail/soundness.hpp"
+
+namespace shardwell::detail {
+
+/// Writes arenas as shards, and lets a writer reuse only the arenas that are sound.
+class PoolSink final : public ArenaSink {
+ public:
+  PoolSink(Pool& pool, const Options& options)
+      : pool_{&pool}, options_{options}, is_sound_{pool}, checks_{pool} {}
+
+  Written write(const ArenaId& arena, Block bytes, bool strong) override {
+    // Asked each time, because a recode may change the codes while this writer runs.
+    const Code code = pool_->codes().for_new_arena(*pool_->state(), strong);
+    return {code.spec(), pool_->shards().write(arena, code, bytes, options_.reserve)};
+  }
+
+  void require_safe_to_write() const override {
+    detail::require_safe_to_write(*pool_, options_.allow_unprotected);
+  }
+
+  bool may_reuse(const ArenaFacts& arena) override { return is_sound_(arena); }
+  void note_written(const ArenaId& arena) override { checks_.wrote(arena); }
+  void note_reuse(const ArenaFacts& arena) override { checks_.meet(arena); }
+
+  bool check_before_reuse(const ArenaFacts& arena, ChunkKind kind,
+                          std::size_t size_bytes) override {
+    const bool is_checked = checks_.meet_in_hand(arena, kind, size_bytes);
+    if (is_checked) is_sound_ = Soundness{*pool_};
+    return is_checked;
+  }
+
+  void finish(Workers& workers, Progress& progress) override {
+    checks_.finish(workers, progress);
+    is_sound_ = Soundness{*pool_};
+  }
+
+ private:
+  Pool* pool_;
+  Options options_;
+  Soundness is_sound_;  // Replaced after a check, whose findings outdate its answers.
+  ReuseChecks checks_;
+};
+
+/// Keeps a ChunkStore's arenas in a pool. ArenaStore has the contract of each method.
+class PoolArenas final : public ArenaStore {
+ public:
+  /// The caller keeps `pool` alive.
+  explicit PoolArenas(Pool& pool) : pool_{&pool} {}
+
+  [[nodiscard]] std::vector<ArenaId> list() const override {
+    const auto state = pool_->state();
+    std::vector<ArenaId> arenas;
+    arenas.reserve(state->arenas.size());
+    for (const auto& [arena, where] : state->arenas) arenas.push_back(arena);
+    return arenas;
+  }
+
+  [[nodiscard]] Stat stat(const ArenaId& arena) const override {
+    const auto state = pool_->state();
+    const Placement where = pool_->placements().of(arena, *state);
+    if (where.empty()) {
+      const bool is_expected = state->is_committed(arena) && !state->is_retired(arena);
+      return {is_expected ? Stat::Presence::kOffline : Stat::Presence::kGone};
+    }
+    return {Stat::Presence::kPresent, boost::hash_range(where.begin(), where.end())};
+  }
+
+  std::uint64_t size_bytes(const ArenaId& arena) override {
+    return pool_->shards().open(arena)->size_bytes();
+  }
+
+  void read(const ArenaId& arena, std::uint64_t offset, MutableBlock out) override {
+    pool_->shards().read(arena, offset, out);
+  }
+
+  std::unique_ptr<ArenaSink> open_sink(const ArenaSink::Options& options) override {
+    return std::make_unique<PoolSink>(*pool_, options);
+  }
+
+  void refresh() override { pool_->refresh(); }
+  void begin() override { pool_->devices().begin(); }
+
+  [[nodiscard]] std::uint64_t revision() const override {
+    return pool_->devices().shard_revision();
+  }
+
+  [[nodiscard]] bool is_remote() const override { return any_remote(pool_->state()->members); }
+
+  std::string code_of(const ArenaId& arena) override {
+    return pool_->shards().open(arena)->code().spec();
+  }
+
+  /// A sound arena with the strong code, then any sound one, and then any committed one.
+  std::vector<ArenaFilter> preferences() override {
+    const auto is_sound = std::make_shared<Soundness>(*pool_);
+    std::vector<ArenaFilter> filters;
+    if (const std::string strong = pool_->state()->config.strong_code; !strong.empty()) {
+      filters.emplace_back(
+          [=](const ArenaFacts& arena) { return arena.code == strong && (*is_sound)(arena); });
+    }
+    filters.emplace_back([=](const ArenaFacts& arena) { return (*is_sound)(arena); });
+    filters.emplace_back(
+        [this](const ArenaFacts& arena) { return pool_->state()->is_committed(arena.id); });
+    return filters;
+  }
+
+  void uncache(const ArenaId& arena) override { pool_->shards().uncache(arena); }
+
+  std::optional<Copy> find_authentic_copy(const ArenaId& arena,
+                                          const std::function<void(const Copy&)>& verify) override {
+    const auto copy_of = [](const std::shared_ptr<ShardSet>& shards) {
+      return Copy{shards->size_bytes(),
+                  [shards](std::uint64_t offset, MutableBlock out) { shards->read(offset, out); }};
+    };
+    const auto honest = find_honest_shards(*pool_, arena, [&](const auto& shards) {
+      verify(copy_of(shards));
+      return true;
+    });
+    if (!honest) return std::nullopt;
+    for (const std::size_t position : honest->left_out)
+      pool_->health().add(arena, position, kForgedShard);
+    return copy_of(honest->shards);
+  }
+
+  void report_corruption(const ArenaId& arena) override { pool_->shards().distrust(arena); }
+  void report_lost_chunk() override { pool_->health().set(HealthLog::Doubt::kTrees, true); }
+
+  [[nodiscard]] std::string describe_offline() const override {
+    return describe_missing(pool_->state()->members);
+  }
+
+ private:
+  Pool* pool_;
+};
+
+}  // namespace shardwell::detail

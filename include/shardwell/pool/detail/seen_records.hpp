@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "shardwell/catalog/detail/catalog_state.hpp"
+#include "shardwell/pool/detail/rollback_guard.hpp"
+
+namespace shardwell::detail {
+
+/// What a STORE has seen of an encrypted store's catalog, and expects to see again.
+struct SeenRecords {
+  static constexpr std::string_view kMagic = "SWSN";
+
+  StoreId store;
+  std::set<RecordId> records{};  ///< Signed, and of the kinds that are never removed.
+  std::set<RootId> roots{};      ///< Live ones, each of which stays until it is tombstoned.
+
+  friend bool operator==(const SeenRecords&, const SeenRecords&) = default;
+
+  /// What a killed command left on only some devices could go with them, and is not counted on.
+  void add(const CatalogState& state) {
+    const Catalog& catalog = state.catalog;
+    for (const auto& [id, copies] : catalog.holders()) {
+      if (!catalog.is_lasting(id) || catalog.is_written_off(id)) continue;
+      if (copies.size() >= state.present_devices()) records.insert(id);
+    }
+    for (const Root* root : catalog.live_roots()) roots.insert(root->id);
+    std::erase_if(roots, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
+  }
+
+  /// Says what `state` lacks of all this, or is empty if it lacks nothing.
+  [[nodiscard]] std::string missing_from(const CatalogState& state) const {
+    if (records.empty() && roots.empty()) return {};
+    const Catalog& catalog = state.catalog;
+    std::set<RootId> gone = roots;
+    for (const Root* root : catalog.live_roots()) gone.erase(root->id);
+    std::erase_if(gone, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
+    // A record that was written off counts, since spoiling every copy also takes it away.
+    const auto absent = std::ranges::count_if(records, [&](const RecordId& id) {
+      return !catalog.holders().contains(id) || catalog.is_written_off(id);
+    });
+    if (absent == 0 && gone.empty()) return {};
+    return "the catalog is older than one that this STORE has seen (snapshots and puts gone: " +
+           std::to_string(gone.size()) + ", other records gone: " + std::to_string(absent) + ")";
+  }
+
+  [[nodiscard]] Buffer encode() const {
+    Buffer bytes = start_format(kMagic);
+    WireWriter out{bytes};
+    out.raw(store.bytes);
+    out.varint(records.size());
+    for (const RecordId& id : records) out.raw(id.bytes);
+    for (const RootId& id : roots) out.raw(id.bytes);
+    return with_checksum(std::move(bytes));
+  }
+
+  static SeenRecords decode(WireReader in) {
+    in.expect_format(kMagic, kFormatVersion);
+    SeenRecords seen{in.id<StoreId>()};
+    for (auto left = in.varint(); left > 0; --left) seen.records.insert(in.id<RecordId>());
+    while (!in.done()) seen.roots.insert(in.id<RootId>());
+    return seen;
+  }
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,198 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shardwell/core/detail/lru.hpp"
+#include "shardwell/pool/detail/check_log.hpp"
+#include "shardwell/pool/detail/device_shard.hpp"
+#include "shardwell/pool/detail/placement_map.hpp"
+#include "shardwell/pool/detail/space.hpp"
+
+namespace shardwell::detail {
+
+/// Writes, reads and removes the shards of arenas, and logs the damage that it meets. Thread-safe.
+class ShardIo {
+ public:
+  /// Causes of damage, for the health log.
+  static constexpr const char* kNoLabel = "its labels cannot be read";
+  static constexpr const char* kUnreadableArena = "its arena cannot be read whole";
+
+  struct Removed {
+    std::uint64_t size_bytes = 0;
+    std::uint64_t retained_bytes = 0;  ///< The part that devices keep as old versions.
+  };
+
+  /// The caller keeps the arguments alive.
+  ShardIo(DeviceSet& devices, PlacementMap& placements, SpaceKeeper& space, HealthLog& health,
+          const CheckLog& checks)
+      : devices_{&devices},
+        placements_{&placements},
+        space_{&space},
+        health_{&health},
+        checks_{&checks} {}
+
+  /// Encodes an arena and stores its shards durably. Returns the bytes written to devices. The
+  /// shards of a device that fails go to another, or are left out if there is none.
+  std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve) {
+    const EncodedArena shards{code, bytes, shard_options(arena, devices_->state()->config)};
+    const std::uint64_t shard_bytes = shards[0].size();
+    auto state = devices_->state();
+    Placement where(code.n(), kNowhere);
+    for (bool whole = false; !whole;) {
+      const auto claim = space_->claim(*state, arena, code, where, shard_bytes, reserve);
+      Placement stored = where;
+      whole = devices_->on_working_devices(*state, [&](std::size_t index, Device& device) {
+        for (std::size_t position = 0; position < where.size(); ++position) {
+          if (claim->placement[position] != index || where[position] != kNowhere) continue;
+          device.put(shard_path(arena, position), shards[position]);
+          stored[position] = index;
+        }
+      });
+      const auto latest = devices_->state();
+      where = latest->adopt(stored, *state);
+      state = latest;
+    }
+    checks_->note(arena, Check::Kind::kWritten);
+    placements_->add(arena, where, std::move(state));
+    close(arena);
+    return shard_bytes * count_placed(where);
+  }
+
+  /// The arena's shards by position, with nulls for those that are absent.
+  [[nodiscard]] ShardSources sources(const ArenaId& arena) const {
+    const auto state = devices_->state();
+    const Placement where = placements_->of(arena, *state);
+    ShardSources sources(where.size());
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] == kNowhere || !state->members[where[position]].device) continue;
+      sources[position] = std::make_shared<DeviceShard>(state->members[where[position]],
+                                                        shard_path(arena, position), state);
+    }
+    return sources;
+  }
+
+  /// A reader of the arena that knows nothing of earlier reads. Throws Unrecoverable if no shard
+  /// has a good label.
+  [[nodiscard]] std::shared_ptr<ShardSet> open_afresh(const ArenaId& arena) const {
+    return std::make_shared<ShardSet>(ObjectId{arena.bytes}, sources(arena));
+  }
+
+  /// Like `open_afresh`, but callers share one reader until the pool's state changes.
+  std::shared_ptr<ShardSet> open(const ArenaId& arena) {
+    std::unique_lock lock{mutex_};
+    const auto state = devices_->state();
+    if (std::exchange(opened_in_, state) != state) open_.clear();
+    if (auto shards = open_.find(arena)) return shards;
+    lock.unlock();
+    std::shared_ptr<ShardSet> shards;
+    try {
+      shards = open_afresh(arena);
+    } catch (const Unrecoverable&) {
+      distrust(arena, kNoLabel);
+      throw;
+    }
+    lock.lock();
+    if (opened_in_ == state) open_.insert(arena, shards, 1);
+    return shards;
+  }
+
+  /// Reads a range and verifies it, through parity where it must.
+  void read(const ArenaId& arena, std::uint64_t offset, MutableBlock out) {
+    const auto shards = open(arena);
+    try {
+      shards->read(offset, out);
+    } catch (const Unrecoverable&) {
+      health_->load();  // A scrub may have cleared faults that this process takes to be logged.
+      for (const ShardFault& fault : shards->faults()) log_fault(arena, fault);
+      throw;
+    }
+    for (const ShardFault& fault : shards->faults()) log_fault(arena, fault);
+  }
+
+  /// Makes the next read of the arena come from the media, and not from any cache.
+  void uncache(const ArenaId& arena) {
+    const auto state = devices_->state();
+    const Placement where = placements_->of(arena, *state);
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] != kNowhere && state->members[where[position]].device)
+        state->members[where[position]].device->uncache(shard_path(arena, position));
+    }
+    close(arena);
+  }
+
+  /// Logs a shard as damaged, unless it has only been moved or its device is out of reach.
+  void log_fault(const ArenaId& arena, const ShardFault& fault) {
+    const auto state = devices_->state();
+    const Placement where = placements_->of(arena, *state);
+    if (fault.position >= where.size() || where[fault.position] == kNowhere) return;
+    if (health_->faults(arena).contains(fault.position)) return;
+    const Device& device = *state->members[where[fault.position]].device;
+    // A shard that was moved is not damaged, and one that is lost shows in the next listing.
+    if (!is_out_of_reach(device) && is_gone(device, shard_path(arena, fault.position))) return;
+    if (is_out_of_reach(device)) return close(arena);  // So that the next read tries it again.
+    health_->add(arena, fault.position, fault.reason);
+    checks_->note(arena, Check::Kind::kDamaged);
+  }
+
+  /// Logs every shard as damaged, for an arena that is wrong with no one shard to blame.
+  void distrust(const ArenaId& arena, const char* cause = kUnreadableArena) {
+    const std::size_t positions = placements_->of(arena).size();
+    for (std::size_t position = 0; position < positions; ++position)
+      log_fault(arena, {position, cause});
+  }
+
+  /// Deletes every shard that `state`, in which no device is missing, lists of these arenas. It
+  /// calls `before_each` before each arena. In a dry run it only adds up their sizes.
+  static Removed remove(const PoolState& state, const std::set<ArenaId>& arenas, bool dry_run,
+                        Progress& progress, const std::function<void()>& before_each) {
+    std::vector<bool> keeps_removed(state.members.size());
+    for (std::size_t i = 0; i < keeps_removed.size(); ++i)
+      keeps_removed[i] = state.members[i].device->keeps_removed();
+    Removed removed;
+    for (const ArenaId& arena : arenas) {
+      before_each();
+      state.for_each_shard(arena,
+                           [&](std::size_t index, const std::string& name, std::uint64_t size) {
+                             progress.advance();
+                             if (!dry_run) state.members[index].device->remove(name);
+                             removed.size_bytes += size;
+                             if (keeps_removed[index]) removed.retained_bytes += size;
+                           });
+    }
+    return removed;
+  }
+
+  /// Removes the temporary files that killed writers left on the devices.
+  void sweep(const PoolState& state) {
+    devices_->on_devices(state, [](std::size_t, Device& device) {
+      for (const char* folder : {"", kArenaFolder, kCatalogFolder}) device.sweep(folder);
+    });
+  }
+
+ private:
+  static constexpr std::size_t kOpenArenas = 256;
+
+  void close(const ArenaId& arena) {
+    const std::lock_guard lock{mutex_};
+    open_.erase(arena);
+  }
+
+  DeviceSet* devices_;
+  PlacementMap* placements_;
+  SpaceKeeper* space_;
+  HealthLog* health_;
+  const CheckLog* checks_;
+  std::mutex mutex_;  // Guards what follows.
+  Lru<ArenaId, ShardSet> open_{kOpenArenas};
+  std::shared_ptr<const PoolState> opened_in_;
+};
+
+}  // namespace shardwell::detail

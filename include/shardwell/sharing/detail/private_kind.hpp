@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/store/detail/session.hpp"
+
+namespace shardwell::detail {
+
+/// Private files as a kind of root. None of this needs a user's key.
+class PrivateKind final : public RootKind {
+ public:
+  [[nodiscard]] bool owns(const Node& body) const override { return body.is(kPrivateNode); }
+
+  [[nodiscard]] std::string describe(const Root& root) const override {
+    const auto file = PrivateRoot::of(root.body);
+    return file ? "the private file " + file->id.hex() : by_id(root);
+  }
+
+  void add_to_status(Session& /*session*/, const CatalogState& state,
+                     Status& status) const override {
+    std::set<PrivateId> files;  // A file has two roots while it is being shared.
+    for (const Root* root : state.catalog.live_roots()) {
+      if (const auto file = PrivateRoot::of(root->body)) files.insert(file->id);
+    }
+    status.private_files = files.size();
+  }
+
+  void count_copy(const Root& /*root*/, CopyReport& report) const override { ++report.puts; }
+
+  /// A private file gets a new root when its readers change. This removes its older roots from the
+  /// destination, since they would still let in a reader who has been revoked.
+  void finish_copy(CopyJob& job) const override {
+    if (!job.damaged.empty()) return;
+    std::map<PrivateId, std::set<std::string>> current;
+    const auto payload_of = [](const Root& root) {
+      return std::string{as_text(Node::decode(root.body).payload)};
+    };
+    for (const Root& root : job.roots) {
+      if (const auto file = PrivateRoot::of(root.body)) current[file->id].insert(payload_of(root));
+    }
+    const auto state = job.to->catalog().state();
+    std::vector<RootId> replaced;
+    for (const Root* root : state->catalog.live_roots()) {
+      const auto file = PrivateRoot::of(root->body);
+      if (file && current.contains(file->id) && !current[file->id].contains(payload_of(*root)))
+        replaced.push_back(root->id);
+    }
+    if (!replaced.empty()) job.to->catalog().tombstone(replaced);
+  }
+
+  /// A share that was cut short must not give a file readers that its owner cannot see or revoke.
+  [[nodiscard]] bool may_confirm(const CatalogState& state, const Root& root,
+                                 Unconfirmed known) const override {
+    const auto file = PrivateRoot::of(root.body);
+    return known.was_confirmed || !file ||
+           std::ranges::none_of(state.catalog.live_roots(), [&](const Root* live) {
+             const auto other = PrivateRoot::of(live->body);
+             return other && other->id == file->id;
+           });
+  }
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+// The half of a scrub that knows what arenas hold: chunks against their names, and then trees.
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "shardwell/repair/detail/pool_scrub.hpp"
+#include "shardwell/store/detail/known_loss.hpp"
+
+namespace shardwell::detail {
+
+/// Reads and checks every label, record, shard and chunk, and then every root.
+class Scrubber {
+ public:
+  /// Told of each root that is not whole, with the walk that knows which parts of it are.
+  using OnBroken = std::function<void(const Root&, Walk&)>;
+
+  Scrubber(Session& session, const ScrubOptions& options, Progress& progress)
+      : store_{&session.chunks()},
+        pool_{&session.pool()},
+        seen_{look_at_media(*pool_)},
+        reads_everything_{options.depth == ScrubDepth::kEverything},
+        progress_{&progress},
+        inspectors_{session.threads()},
+        shards_{*pool_, options, session.threads(), progress,
+                [this](const ArenaId& arena, Block bytes) { return inspect(arena, bytes); }} {}
+
+  ScrubReport run(const OnBroken& on_broken) {
+    shards_.check_devices();
+    const std::vector<ArenaId> arenas = needed_arenas(*store_, *seen_, *progress_);
+    shards_.check_arenas(arenas);
+    const bool checks_trees = reads_everything_ || pool_->health().has(HealthLog::Doubt::kTrees) ||
+                              std::ranges::any_of(arenas, [&](const ArenaId& arena) {
+                                const ArenaCheck* check = shards_.check_of(arena);
+                                return check != nullptr && !check->loss().empty();
+                              });
+    std::vector<RootId> broken = checks_trees ? check_roots(on_broken) : std::vector<RootId>{};
+    ScrubReport report = shards_.finish();
+    if (!checks_trees) return report;
+    // What was forgotten while this ran is not lost.
+    const auto latest = pool_->state();
+    std::erase_if(
+        broken, [&](const RootId& id) { return latest->catalog.facts().tombstoned.contains(id); });
+    pool_->health().set(HealthLog::Doubt::kTrees, !broken.empty());
+    report.trees_checked = true;
+    for (const RootId& root : broken) report.broken.push_back(root.hex());
+    return report;
+  }
+
+ private:
+  /// The slots of an arena whose chunks cannot be read. Nothing, if its summary cannot.
+  using BadSlots = std::optional<std::set<std::size_t>>;
+
+  bool inspect(const ArenaId& arena, Block bytes) {
+    BadSlots bad = check_chunks({store_->arenas(), arena, bytes});
+    const bool is_right = bad && bad->empty();
+    const std::lock_guard lock{mutex_};
+    inspected_[arena] = std::move(bad);
+    return is_right;
+  }
+
+  [[nodiscard]] BadSlots check_chunks(const ArenaReader& arena) {
+    std::optional<Summary> summary;
+    failure_of([&] { summary = read_summary(arena, store_->policy()); });
+    if (!summary) return std::nullopt;
+    std::set<std::size_t> bad;
+    Stage<std::set<std::size_t>> checking{inspectors_, 2 * inspectors_.count(),
+                                          [&](std::set<std::size_t> slots) { bad.merge(slots); }};
+    for (const Summary::Group& group : summary->groups()) {
+      progress_->advance();
+      checking.submit([&] { return check_group(arena, group, summary->chunks()); });
+    }
+    checking.drain();
+    return bad;
+  }
+
+  /// Returns the slots that are bad.
+  [[nodiscard]] std::set<std::size_t> check_group(const ArenaReader& arena,
+                                                  const Summary::Group& group,
+                                                  const std::vector<Summary::Chunk>& chunks) const {
+    const ChunkPolicy& policy = store_->policy();
+    GroupBytes bytes;
+    const bool is_read = !failure_of([&] { bytes = read_group(arena, group, policy); });
+    std::set<std::size_t> bad;
+    for (std::size_t slot = group.first_slot; slot < group.first_slot + group.slots; ++slot) {
+      const Summary::Chunk& chunk = chunks[slot];
+      if (!is_read ||
+          policy.name(bytes.chunks.subspan(chunk.offset, chunk.size_bytes)) != chunk.id) {
+        bad.insert(slot);
+      }
+    }
+    return bad;
+  }
+
+  /// A copy that this scrub has not read is believed while nothing speaks against its arena.
+  bool is_good(const Place& place) {
+    const ArenaId& arena = place.arena->id;
+    if (const auto found = inspected_.find(arena); found != inspected_.end()) {
+      const BadSlots& bad = found->second;
+      return bad && !bad->contains(place.slot);
+    }
+    const auto [verdict, is_new] = believed_.try_emplace(arena);
+    if (is_new) {
+      if (place.summary->kind() == ChunkKind::kNode)
+        pool_->shards().uncache(arena);  // The walk reads these.
+      verdict->second = seen_->is_committed(arena) && !seen_->is_retired(arena) &&
+                        !pool_->placements().may_be_lost(arena, place.arena->code);
+    }
+    return verdict->second;
+  }
+
+  std::vector<RootId> check_roots(const OnBroken& on_broken) {
+    store_->forget_reads();
+    // If this copy is bad, or in an arena that a killed gc left, any other will do.
+    Walk walk{*store_, *progress_, [&](const Place& place) {
+                return is_good(place) || walk.can_read(place.chunk().id);
+              }};
+    std::vector<RootId> broken;
+    for (const Root* root : seen_->catalog.live_roots()) {
+      if (walk.visit_root(*root)) continue;
+      broken.push_back(root->id);
+      on_broken(*root, walk);
+    }
+    return broken;
+  }
+
+  ChunkStore* store_;
+  Pool* pool_;
+  std::shared_ptr<const PoolState> seen_;
+  bool reads_everything_;
+  Progress* progress_;
+  Workers inspectors_;  // An arena may hold 100 MB of chunks, and so all cores share its groups.
+  std::mutex mutex_;
+  std::map<ArenaId, BadSlots> inspected_;
+  std::map<ArenaId, bool> believed_;
+  PoolScrubber shards_;
+};
+
+}  // namespace shardwell::detail

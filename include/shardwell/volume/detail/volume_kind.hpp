@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+
+#include "shardwell/volume/detail/copy.hpp"
+#include "shardwell/volume/detail/expiry.hpp"
+
+namespace shardwell::detail {
+
+/// Volumes as a kind of root. A volume is several roots and a journal, which mean nothing apart.
+class VolumeKind final : public RootKind {
+ public:
+  [[nodiscard]] bool owns(const Node& body) const override {
+    return body.is(VolumeRoot::kKind) || body.is(VolumeHold::kKind) || body.is(kReadingsNode);
+  }
+
+  [[nodiscard]] std::string describe(const Root& root) const override {
+    const auto volume = VolumeRoot::of(root);
+    return volume ? "volume " + volume->name : by_id(root);
+  }
+
+  void add_to_status(Session& /*session*/, const CatalogState& state,
+                     Status& status) const override {
+    status.volumes = volume_names(state).size();
+  }
+
+  [[nodiscard]] bool is_self_contained() const override { return false; }
+
+  void finish_copy(CopyJob& job) const override {
+    for (const std::string& name : volume_names(*job.source)) {
+      if (!job.everything) {
+        job.report.volumes_left_out.push_back(name);
+        continue;
+      }
+      try {
+        VolumeCopy{*job.from, *job.to, name, job.report, *job.progress}.run();
+      } catch (const Diverged& error) {
+        job.diverged.emplace_back(error.what());
+      } catch (const Unrecoverable& error) {
+        job.damaged.push_back("volume " + name + ": " + error.what());
+      }
+    }
+  }
+
+  void expire(Session& session, GcReport& report) const override {
+    if (best_volume_roots(*session.catalog().state()).empty()) return;
+    report.versions_dropped += expire_volumes(session, std::nullopt);
+    session.chunks().begin();  // So that gc sees the roots that this has replaced.
+  }
+
+  [[nodiscard]] bool has_journals(const CatalogState& state) const override {
+    return !volume_names(state).empty();
+  }
+
+  /// A journal that is damaged, or that there are not the devices or the room to pack, waits for
+  /// the next gc.
+  void pack_journals(Session& session) const override {
+    for (const std::string& name : volume_names(*session.catalog().state())) {
+      failure_of([&] { Replica{session, name}.pack(); });
+    }
+  }
+
+  /// The root of a packer or a deletion that never finished must not displace the volume in use.
+  [[nodiscard]] bool may_confirm(const CatalogState& state, const Root& root,
+                                 Unconfirmed known) const override {
+    const auto volume = VolumeRoot::of(root);
+    if (!known.is_whole || !volume) return true;
+    const auto best = best_volume_roots(state);
+    const auto in_use = best.find(volume->name);
+    return in_use == best.end() || !outranks(*volume, in_use->second);
+  }
+};
+
+}  // namespace shardwell::detail
