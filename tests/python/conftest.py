@@ -1,4 +1,7 @@
-"""Keeps the tests, and the commands that they start, away from the user's own settings."""
+"""Settings and fixtures for all tests.
+
+It isolates the tests, and the commands that they start, from the user's own configuration.
+"""
 
 import os
 import signal
@@ -34,19 +37,27 @@ def _own_config_folder(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
 
 
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    """Makes `tmp_path` the working folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def seaweed(tmp_path_factory):
+    """A SeaweedFS S3 server, shared by all tests in this process."""
     with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
         yield server
 
 
 @pytest.fixture
 def relay(seaweed):
+    """A proxy in front of `seaweed` that records requests and can change the answers."""
     with relayed(seaweed.port) as started:
         yield started
 
 
 @pytest.fixture
 def bucket():
-    """A part of the server's bucket that nothing else uses."""
+    """A path in the server's bucket that no other test uses."""
     return f"{BUCKET}/{os.urandom(6).hex()}"

@@ -1,27 +1,16 @@
-"""snapshots, ls, cat, diff, find and copy."""
+"""Tests the commands that browse snapshots: snapshots, ls, cat, diff and find."""
 
 import os
 import shutil
 import socket
 from datetime import datetime, timezone
-from pathlib import Path
 
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    away,
-    describe,
-    listed,
-    noise,
-    reopened,
-    restored,
-    run,
-    run_json,
-    sample_tree,
-    shards,
-    write_tree,
-)
+from support.commands import run, run_json
+from support.files import noise, sample_tree, write_tree
+from support.stores import listed, reopened, shards
 
 
 def test_a_snapshot_records_what_where_and_when(store):
@@ -126,30 +115,3 @@ def test_browsing_reads_no_file_data(store, saved):
     assert len(list(store.find("*.raw"))) == 2
     with pytest.raises(sw.Unrecoverable):
         store.cat("latest", "notes.txt")
-
-
-def test_copy_moves_only_the_chunks_that_are_missing(store, saved):
-    other = sw.Store.create("other", code="mirror:2")
-    assert store.copy_to(other, []).copied == []
-    assert run_json("copy", "store", "other")["new_bytes"] > 1_200_000
-    store.backup(write_tree("source", {"added": noise(100_000, 7)}), tags={"kept": "too"})
-
-    report = store.copy_to(other)
-
-    assert (len(report.copied), report.skipped) == (1, 1)
-    assert 100_000 <= report.new_bytes < 105_000
-    assert other.copy_to(store).copied == []
-    shutil.rmtree("source")
-    for ours, theirs in zip(store.snapshots(), other.snapshots(), strict=True):
-        assert {**vars(ours), "id": ""} == {**vars(theirs), "id": ""}
-        assert restored(other, theirs) == restored(store, ours)
-
-
-def test_copy_reads_around_lost_devices_but_copies_nothing_broken(store, saved):
-    other = sw.Store.create("other", chunk_bytes=2048)
-    with away("disk0", "disk1"):
-        with away("disk2"), pytest.raises(sw.Unrecoverable, match="disk2"):
-            store.copy_to(other)
-        assert other.snapshots() == []
-        store.copy_to(other)
-    assert restored(other) == describe(Path("source"))

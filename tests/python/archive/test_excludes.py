@@ -1,4 +1,4 @@
-"""Exclude patterns mean what they mean to git."""
+"""Tests that exclude patterns mean the same as in .gitignore."""
 
 import codecs
 import json
@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import listed, run, write_tree
+from support.commands import run
+from support.files import write_tree
+from support.stores import listed
 
 FOLDERS = ["", "a/", "a/b/", "a/b/a/", "b/", "b/a/", "build/", "a/build/", "x.o/"]
 NAMES = ["c", "ab", "main.o", ".hidden", "#c", "!c", "c ", "*", "[a]", "B", "c\\"]
@@ -22,7 +24,7 @@ PARTS = [
 ]
 
 
-def kept(store, patterns):
+def included(store, patterns):
     top = os.path.abspath("source") + "/"
     preview = store.preview_backup("source", exclude=patterns)
     return {path.removeprefix(top) for path in preview.to_read}
@@ -42,7 +44,7 @@ def test_the_rules_of_gitignore(store):
         ([os.path.abspath("source/src/deep")], {"src/deep/c.c"}),
     ]
     for patterns, left_out in cases:
-        assert kept(store, patterns) == set(files) - left_out, patterns
+        assert included(store, patterns) == set(files) - left_out, patterns
 
 
 def ignored_by_git(patterns):
@@ -73,7 +75,7 @@ def test_random_patterns_leave_out_what_git_ignores(store):
 
     cases = [[part] for part in [*PARTS, "[a", "a**", "c\\"]]
     cases += [[pattern() for _ in range(choose.randint(1, 4))] for _ in range(600)]
-    wrong = [case for case in cases if set(FILES) - kept(store, case) != ignored_by_git(case)]
+    wrong = [case for case in cases if set(FILES) - included(store, case) != ignored_by_git(case)]
     assert not wrong, "\n".join(map(str, wrong))
 
 

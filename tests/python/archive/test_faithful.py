@@ -1,4 +1,4 @@
-"""Every kind of file and attribute comes back as it was."""
+"""Tests that every kind of file and attribute is restored exactly."""
 
 import json
 import os
@@ -11,18 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import (
-    IS_ROOT,
-    MB,
-    ORDINARY_ID,
-    describe,
-    hand_over,
-    noise,
-    restored,
-    run,
-    run_json,
-    write_tree,
-)
+from support.commands import IS_ROOT, ORDINARY_ID, chown_to_ordinary_user, run, run_json
+from support.files import MB, describe, noise, write_sparse, write_tree
+from support.stores import restored
 
 ODD_NAMES = [
     b"latin-1 \xe9\xff",
@@ -42,14 +33,7 @@ ODD_FILES = {os.fsdecode(name): name for name in ODD_NAMES}
 TIMES_NS = [-1, -(10**9), 0, 1_234_567_890_123_456_789, 10_000_000_000 * 10**9 + 1]
 
 
-def write_sparse(path, size_bytes, pieces):
-    with open(path, "wb") as file:
-        file.truncate(size_bytes)
-        for offset, data in pieces.items():
-            os.pwrite(file.fileno(), data, offset)
-
-
-def make_what_anyone_can(top):
+def make_unprivileged_files(top):
     write_tree(top, {"file": noise(300_000), "empty": b"", "locked/in/file": b"inside"})
     write_tree(top / "names", ODD_FILES)
     write_tree(top / "/".join(["deep"] * 60), {"file": b"far down"})
@@ -66,7 +50,7 @@ def make_what_anyone_can(top):
     for name in ("file", "empty", "fifo", "relative", "mode400"):
         os.link(top / name, top / f"locked/in/link to {name}", follow_symlinks=False)
     write_sparse(top / "sparse", 9 * MB, {4 * MB: b"island"})
-    write_sparse(top / "hole", 2 * MB, {})
+    write_sparse(top / "hole", 2 * MB)
     (top / "shared").mkdir()
     (top / "shared").chmod(0o3775)
     for folder in ("locked/in", "locked"):
@@ -83,7 +67,7 @@ def add_attributes(top):
     write_tree(top, {"shared/inherited": b"has an ACL"})
 
 
-def add_what_only_root_can(top):
+def add_privileged_files(top):
     write_tree(top, {"ping": b"program", "sealed/secret": b"secret"})
     for number, name in enumerate(["ping", "sealed", "dangling", "fifo", "mode4755"]):
         os.chown(top / name, 4000 + number, 3_000_000_000 + number, follow_symlinks=False)
@@ -103,7 +87,7 @@ def rsync_differences(source, copy):
 
 
 def round_trip(ordinary):
-    """Two backups, of which the second takes the contents from its cache, and a restore of each."""
+    """Backs up and restores twice, and yields each target. The second backup uses the cache."""
     run("init", "store", ordinary=ordinary)
     for target in ("out", "again"):
         assert run("backup", "store", "source", ordinary=ordinary).stderr == ""
@@ -112,8 +96,8 @@ def round_trip(ordinary):
 
 
 def test_an_ordinary_user_gets_back_every_kind_of_file():
-    make_what_anyone_can(Path("source"))
-    hand_over()
+    make_unprivileged_files(Path("source"))
+    chown_to_ordinary_user()
     Path("source/mode4755").chmod(0o4755)
     for target in round_trip(ordinary=True):
         assert describe(target) == describe("source")
@@ -128,13 +112,13 @@ def test_an_ordinary_user_gets_back_every_kind_of_file():
 def test_rsync_finds_no_difference(ordinary):
     assert IS_ROOT, "this test makes files of other owners, which needs root"
     top = Path("source")
-    make_what_anyone_can(top)
+    make_unprivileged_files(top)
     add_attributes(top)
     if ordinary:
-        hand_over()
+        chown_to_ordinary_user()
         (top / "mode4755").chmod(0o4755)
     else:
-        add_what_only_root_can(top)
+        add_privileged_files(top)
     # What is restored must not inherit this.
     subprocess.run(["setfacl", "-m", "d:u:4999:rwx", "."], check=True)
     for target in round_trip(ordinary):
@@ -148,10 +132,10 @@ def test_rsync_finds_no_difference(ordinary):
 def test_an_ordinary_user_restores_what_it_can_of_roots_files(store):
     assert IS_ROOT, "this test makes files of other owners, which needs root"
     top = Path("source")
-    make_what_anyone_can(top)
-    add_what_only_root_can(top)
+    make_unprivileged_files(top)
+    add_privileged_files(top)
     store.backup(top)
-    hand_over()
+    chown_to_ordinary_user()
     warnings = run("restore", "store", "latest", "out", status=3, ordinary=True).stderr
     for name in ("out/character", "out/block", "out/ping", "out/dangling"):
         assert name in warnings

@@ -11,7 +11,8 @@ import fsspec
 import pytest
 
 import shardwell as sw
-from support.stores import DEVICES, away, write_tree
+from support.files import write_tree
+from support.stores import DEVICES, offline
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def test_pandas_reads_a_file_with_two_devices_missing(store):
     import pandas
 
     store.backup(write_tree("source", {"sales.csv": b"day,sum\n1,20\n2,22\n"}))
-    with away(*DEVICES[2:4]):
+    with offline(*DEVICES[2:4]):
         url = "shardwell://names/source/latest/sales.csv"
         assert pandas.read_csv(url, storage_options={"store": "store"})["sum"].sum() == 42
 
@@ -110,7 +111,7 @@ def test_links_are_followed_only_inside_their_snapshot(store, fs):
         fs.cat_file("latest/a/loop")
 
 
-def test_a_known_snapshot_is_read_without_a_look_at_the_devices(store, saved):
+def test_a_known_snapshot_is_read_without_listing_the_devices(store, saved):
     listings = []
 
     class Watched(sw.DirectoryDevice):

@@ -1,4 +1,4 @@
-"""Snapshots, arenas and records that pass their checksums and make no sense."""
+"""Tests snapshots, arenas and records that have valid checksums but invalid contents."""
 
 import io
 import os
@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support import sealed
+from support.catalogs import plant_record
+from support.encrypted_reader import EncryptedStoreReader, read_varint, signed_records
+from support.encrypted_stores import PASSWORD, create_encrypted, open_unlocked
+from support.files import contents, describe, noise, sample_tree
 from support.forgery import (
     DATA,
     FILE,
@@ -23,19 +26,9 @@ from support.forgery import (
     sha256,
     write_arena,
 )
-from support.in_process import answer
-from support.private_reader import counted, number, seal
-from support.sealed_reader import SealedReader, records, varint
-from support.stores import (
-    DEVICES,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    sample_tree,
-    shards,
-)
+from support.in_process import invoke_json
+from support.private_reader import encode_varint, length_prefixed, seal
+from support.stores import DEVICES, reopened, restored, shards
 
 pytestmark = pytest.mark.plain_only
 
@@ -90,7 +83,7 @@ def test_a_time_beyond_the_calendar_is_listed_in_seconds(store, forger):
 
     forger.snapshot(FOLDER, forger.folder(b"a", FILE, forger.data(b"x"), seconds=2**61))
     assert f"@{2**61}" in long_entry(next(store.ls("forged")))
-    assert answer("ls store forged")
+    assert invoke_json("ls store forged")
 
 
 def nest(forger, depth):
@@ -131,7 +124,7 @@ def test_folders_are_followed_1024_deep_and_no_further(store, forger):
 )
 def test_a_copy_that_renames_chunks_takes_only_whole_trees(store, forger, forge, error, words):
     forge(forger)
-    with sealed.create("other", None) as other:
+    with create_encrypted("other", None) as other:
         with pytest.raises(error, match=words):
             store.copy_to(other)
         assert other.snapshots() == []
@@ -141,7 +134,7 @@ def test_an_image_whose_blocks_are_not_aligned_is_no_parent(store, forger):
     disk = noise(4096)
     Path("disk.img").write_bytes(disk)
     content = forger.node(LIST, 4096, b"L", forger.data(disk[:100]), forger.data(disk[100:]))
-    forger.snapshot(FILE, content, 4096, forger.data(b"SWAM\1\0" + number(4096)))
+    forger.snapshot(FILE, content, 4096, forger.data(b"SWAM\1\0" + encode_varint(4096)))
     with pytest.raises(sw.FormatError, match="not an aligned block"):
         store.backup_image("disk.img", exact=True, parent="forged", changed=[])
 
@@ -196,17 +189,25 @@ def test_a_root_that_is_no_node_is_named_by_a_scrub(store, forger):
 
 
 def device_record(place, capacity=0):
-    return place.to_bytes(16, "big") + number(place) + b"\0\0" + number(capacity) + bytes(3)
+    return (
+        place.to_bytes(16, "big")
+        + encode_varint(place)
+        + b"\0\0"
+        + encode_varint(capacity)
+        + bytes(3)
+    )
 
 
 def plant_configuration(more=(), inner_parity=b"\0\0", keep=True):
-    """The next after the first, with its devices if they are kept, and more."""
+    """Plants a second configuration, with the first one's devices if `keep`, plus `more`."""
     (first,) = (data for data in contents("disk0/catalog").values() if data.startswith(b"SWCF"))
     fields = io.BytesIO(first[39:-5])
-    settings = counted(fields.read(varint(fields))) + number(varint(fields))
-    count, devices = (varint(fields), fields.read()) if keep else (0, b"")
-    devices = number(count + len(more)) + devices + b"".join(more)
-    sealed.plant(first[:38] + b"\2" + settings + devices + b"\0\0" + inner_parity)
+    settings = length_prefixed(fields.read(read_varint(fields))) + encode_varint(
+        read_varint(fields)
+    )
+    count, devices = (read_varint(fields), fields.read()) if keep else (0, b"")
+    devices = encode_varint(count + len(more)) + devices + b"".join(more)
+    plant_record(first[:38] + b"\2" + settings + devices + b"\0\0" + inner_parity)
 
 
 @pytest.mark.parametrize(
@@ -228,7 +229,7 @@ def test_an_impossible_configuration_stops_backups_and_no_restore(saved, fields,
 
 
 def test_a_record_of_an_unknown_kind_stops_backups(store, saved):
-    sealed.plant(b"SWXX\1")
+    plant_record(b"SWXX\1")
     with pytest.raises(sw.FormatError, match="of a kind that this release does not know"):
         store.backup("source")
 
@@ -249,13 +250,13 @@ def test_a_record_too_long_to_be_one_stops_no_restore(store, saved):
 
 @pytest.fixture
 def keys():
-    with sealed.create() as store:
+    with create_encrypted() as store:
         store.backup(sample_tree())
-    return SealedReader("disk0", sealed.PASSWORD.encode())
+    return EncryptedStoreReader("disk0", PASSWORD.encode())
 
 
 def plant_signed(keys, record):
-    sealed.plant(b"SWSG\1" + keys.proof(record) + record)
+    plant_record(b"SWSG\1" + keys.proof(record) + record)
 
 
 @pytest.mark.parametrize(
@@ -268,7 +269,7 @@ def plant_signed(keys, record):
 def test_a_signed_root_that_does_not_open_stops_gc_and_no_restore(keys, secret, words):
     head = b"SWRS\1\1" + bytes(16)
     plant_signed(keys, head + secret(keys, head))
-    store = sealed.unlocked()
+    store = open_unlocked()
     assert words in store.warnings()[0]
     assert restored(store) == describe("source")
     with pytest.raises(sw.FormatError, match=words):
@@ -276,16 +277,16 @@ def test_a_signed_root_that_does_not_open_stops_gc_and_no_restore(keys, secret, 
 
 
 def test_a_key_whose_label_does_not_open_still_opens_the_store(keys):
-    (record,) = records("disk0", b"SWKY").values()
+    (record,) = signed_records("disk0", b"SWKY").values()
     plant_signed(keys, record[:94] + noise(100))
     with pytest.raises(sw.FormatError, match="its label does not decrypt"):
-        sealed.unlocked().list_keys()
-    assert restored(sealed.unlocked()) == describe("source")
+        open_unlocked().list_keys()
+    assert restored(open_unlocked()) == describe("source")
 
 
 def test_the_loss_of_every_key_is_not_called_a_wrong_password(keys):
     for device in DEVICES:
-        for path in records(device, b"SWKY"):
+        for path in signed_records(device, b"SWKY"):
             path.unlink()
     with pytest.raises(sw.Unrecoverable, match="no device has a readable key"):
-        sealed.unlocked()
+        open_unlocked()

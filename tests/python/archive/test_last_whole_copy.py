@@ -1,4 +1,4 @@
-"""Retention keeps the last snapshot in which a source was whole, until it is forgotten by id."""
+"""Tests that retention keeps the last complete snapshot of a source until it is forgotten by id."""
 
 import io
 import os
@@ -9,15 +9,17 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import hand_over, noise, run, shards, write_tree
+from support.commands import chown_to_ordinary_user, run
+from support.files import noise, write_tree
+from support.stores import shards
 
 FILES = {f"{number}.jpg": noise(3000, number) for number in range(12)}
 
 
-def nights(store, count, take):
-    """Take snapshots, each followed by retention. Returns the last report."""
+def back_up_with_retention(store, count, back_up):
+    """Backs up `count` times, keeping the last two after each, and returns the last report."""
     for _ in range(count):
-        report = take()
+        report = back_up()
         store.retain(sw.Retention(last=2))
     return report
 
@@ -38,7 +40,7 @@ def test_each_source_is_judged_apart(store):
     empty("m/data")
     warning = run("backup", "store", "m/etc", "m/data", status=3).stderr
     assert "m/data is empty" in warning
-    nights(store, 3, lambda: store.backup(["m/etc", "m/data"]))
+    back_up_with_retention(store, 3, lambda: store.backup(["m/etc", "m/data"]))
 
     said = run("forget", "store", "--keep-daily", "3").stderr
     store.gc(grace_seconds=0, max_unused=0)
@@ -62,7 +64,7 @@ def test_a_source_that_is_nearly_empty_counts_as_emptied(store, left):
     whole = store.backup(write_tree("source", FILES))
     empty("source")
     write_tree("source", LEFT_OVER[left])
-    assert nights(store, 3, lambda: store.backup("source")).problems
+    assert back_up_with_retention(store, 3, lambda: store.backup("source")).problems
     assert ids(store)[0] == whole.id
     assert len(ids(store)) == 3
 
@@ -78,9 +80,11 @@ def test_a_stream_a_file_and_a_link_are_judged_alike(store):
     os.mkdir("v2")
     os.unlink("link")
     os.symlink("v2", "link")
-    assert nights(store, 3, lambda: store.backup_stream(io.BytesIO(b"-- 0"), name="dump")).problems
-    assert nights(store, 3, lambda: store.backup("file")).problems
-    assert nights(store, 3, lambda: store.backup("link")).problems
+    assert back_up_with_retention(
+        store, 3, lambda: store.backup_stream(io.BytesIO(b"-- 0"), name="dump")
+    ).problems
+    assert back_up_with_retention(store, 3, lambda: store.backup("file")).problems
+    assert back_up_with_retention(store, 3, lambda: store.backup("link")).problems
     assert ids(store)[:3] == whole
     assert len(ids(store)) == 9
 
@@ -88,9 +92,9 @@ def test_a_stream_a_file_and_a_link_are_judged_alike(store):
 def test_a_source_that_only_shrinks_or_comes_back_is_thinned_as_usual(store):
     store.backup(write_tree("source", FILES))
     empty("source")
-    nights(store, 2, lambda: store.backup("source"))
+    back_up_with_retention(store, 2, lambda: store.backup("source"))
     write_tree("source", dict(list(FILES.items())[:4]))
-    assert not nights(store, 2, lambda: store.backup("source")).problems
+    assert not back_up_with_retention(store, 2, lambda: store.backup("source")).problems
     assert [snapshot.files for snapshot in store.snapshots()] == [4, 4]
     assert store.status(min_free=0).findings == []
 
@@ -106,7 +110,7 @@ def test_forgetting_it_by_its_id_puts_no_older_one_in_its_place(store):
 
     store.forget(last_with_a)
 
-    (problem,) = nights(store, 2, lambda: store.backup(["m/a", "m/b"])).problems
+    (problem,) = back_up_with_retention(store, 2, lambda: store.backup(["m/a", "m/b"])).problems
     assert problem.path.endswith("m/b")
     assert ids(store)[0] == last_with_b.id
     assert len(ids(store)) == 3
@@ -119,13 +123,13 @@ def test_a_source_that_is_emptied_a_second_time_is_held_again(store):
     store.forget(first)
     second = store.backup(write_tree("source", FILES))
     empty("source")
-    nights(store, 3, lambda: store.backup("source"))
+    back_up_with_retention(store, 3, lambda: store.backup("source"))
     assert ids(store)[0] == second.id
 
 
 def test_the_last_copy_of_a_file_that_cannot_be_read_is_kept(store):
     write_tree("source", {"always": b"x", "later": b"precious", "fine": b"x"})
-    hand_over()
+    chown_to_ordinary_user()
     os.chmod("source/always", 0)
     run("backup", "store", "source", status=3, ordinary=True)
     (whole,) = store.snapshots()
@@ -167,7 +171,7 @@ def test_a_disk_that_is_not_mounted_is_noticed_however_much_is_left(store, mount
     for folder in ("named", "home/inner"):
         write_tree(folder, {f"stray {name}": data for name, data in FILES.items()})
     for path, count in (("named", 1), ("home", 2)):
-        problems = nights(store, 3, lambda path=path: store.backup(path)).problems
+        problems = back_up_with_retention(store, 3, lambda path=path: store.backup(path)).problems
         assert ["is that mounted?" in problem.message for problem in problems] == [True] * count
     assert ids(store)[:2] == whole
     assert len(ids(store)) == 6

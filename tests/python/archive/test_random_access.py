@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import DEVICES, MB, away, noise, rot, shards, wait_until, write_tree
+from support.commands import wait_until
+from support.files import MB, MIB, flip_bit, noise, write_tree
+from support.stores import DEVICES, offline, shards
 
-MIB = 1 << 20
 
-
-class Counted(sw.DirectoryDevice):
+class CountingDevice(sw.DirectoryDevice):
     gets = collections.deque()  # noqa: RUF012
 
     def get(self, name, offset, size):
@@ -27,7 +27,7 @@ class Counted(sw.DirectoryDevice):
 
 @pytest.fixture
 def content(store):
-    """That of the one file of the snapshot `big`."""
+    """Stores the snapshot `big`, which is one file, and returns that file's bytes."""
     data = noise(9 * MB)
     store.backup_stream(io.BytesIO(data), name="big")
     return data
@@ -47,7 +47,7 @@ def test_behaves_as_a_real_file_does(store):
     store.backup(write_tree("source", {"a/b": data}))
     choose = random.Random(1)
     with (
-        away(*DEVICES[:2]),
+        offline(*DEVICES[:2]),
         store.open_file("latest", "a/b") as ours,
         open("source/a/b", "rb") as real,
     ):
@@ -92,16 +92,16 @@ def test_threads_share_a_file(store, content):
         assert list(pool.map(read_on_from, starts)) == [content[s : s + 3 * MB] for s in starts]
 
 
-def test_a_lone_read_fetches_little_and_a_streak_reads_ahead(content):
-    file = sw.Store.open("store", threads=2, open_device=Counted).open_file("big")
+def test_a_lone_read_fetches_little_and_sequential_reads_read_ahead(content):
+    file = sw.Store.open("store", threads=2, open_device=CountingDevice).open_file("big")
     file.read_at(8 * MB, 1)
-    Counted.gets.clear()
+    CountingDevice.gets.clear()
     assert file.read_at(6 * MB, 100) == content[6 * MB :][:100]
-    assert 0 < sum(Counted.gets) < 1.5 * MIB
-    Counted.gets.clear()
+    assert 0 < sum(CountingDevice.gets) < 1.5 * MIB
+    CountingDevice.gets.clear()
     for at in range(0, 3 * MIB // 2, MIB // 8):
         file.read_at(at, MIB // 8)
-    wait_until(lambda: sum(Counted.gets.copy()) >= 4 * MIB)
+    wait_until(lambda: sum(CountingDevice.gets.copy()) >= 4 * MIB)
 
 
 def test_holes_are_reported_and_read_as_zeros(store):
@@ -134,7 +134,7 @@ def test_holes_are_reported_and_read_as_zeros(store):
 def test_only_the_reads_that_need_lost_data_fail(store, content):
     for shard in shards():
         if shard.stat().st_size > MB:
-            rot(shard)
+            flip_bit(shard)
     file = store.open_file("big")
     failures = 0
     for at in range(0, len(content), MB // 2):
@@ -147,7 +147,7 @@ def test_only_the_reads_that_need_lost_data_fail(store, content):
 
 def test_reads_go_on_when_devices_come_back(store, content):
     file = store.open_file("big")
-    with away(*DEVICES[:4]), pytest.raises(sw.Error):
+    with offline(*DEVICES[:4]), pytest.raises(sw.Error):
         file.read_at(0, len(content))
     assert file.read() == content
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
+from support.commands import chown_to_ordinary_user, run
 from support.failing_calls import while_failing
-from support.stores import describe, hand_over, run, write_tree
+from support.files import describe, write_tree
 
 
 def test_part_of_a_snapshot_becomes_the_target(store, saved):
@@ -87,12 +88,12 @@ def test_an_ordinary_user_restores_over_its_own_read_only_folders(store):
         path.chmod(0o555)
     store.backup(top)
     store.restore("latest", "out")
-    hand_over()
+    chown_to_ordinary_user()
     run("restore", "store", "latest", "out", "--overwrite", ordinary=True)
     assert describe("out") == describe(top)
 
 
-def own(path):
+def mode_owner_time(path):
     status = os.stat(path)
     return status.st_mode, status.st_uid, status.st_mtime_ns
 
@@ -101,9 +102,9 @@ def own(path):
 def test_a_folder_that_was_there_keeps_its_own_mode_and_time(store, saved, mode):
     write_tree("scratch", {"theirs": b"x"}).chmod(mode)
     os.utime("scratch", (1e9, 1e9))
-    before = own("scratch")
+    before = mode_owner_time("scratch")
     store.restore("latest", "scratch", overwrite=True)
-    assert own("scratch") == before
+    assert mode_owner_time("scratch") == before
     assert describe("scratch/photos") == describe("source/photos")
 
 
@@ -118,18 +119,18 @@ def test_an_empty_target_is_never_opened_to_more_users_and_a_shared_one_stays_sh
 def test_in_place_only_the_folders_that_were_backed_up_are_set_back(store):
     write_tree("top", {"a/file": b"a", "way/b/file": b"b"})
     store.backup(["top/a", "top/way/b"])
-    saved = own("top/a"), own("top/way/b")
+    saved = mode_owner_time("top/a"), mode_owner_time("top/way/b")
     for folder in ("top", "top/way", "top/a", "top/way/b"):
         os.chmod(folder, 0o711)
         os.utime(folder, (1e9, 1e9))
-    passed = own("top"), own("top/way")
+    passed = mode_owner_time("top"), mode_owner_time("top/way")
     store.restore("latest", "top", overwrite=True)
-    assert (own("top/a"), own("top/way/b")) == saved
-    assert (own("top"), own("top/way")) == passed
+    assert (mode_owner_time("top/a"), mode_owner_time("top/way/b")) == saved
+    assert (mode_owner_time("top"), mode_owner_time("top/way")) == passed
 
     os.chmod("top/a", 0o711)
     store.restore("latest", "top/a", path="a", overwrite=True)
-    assert own("top/a") == saved[0]
+    assert mode_owner_time("top/a") == saved[0]
 
 
 def test_in_place_a_link_that_the_backup_followed_is_followed_again(store):

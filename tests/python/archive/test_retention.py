@@ -10,7 +10,8 @@ from datetime import datetime, timedelta
 import pytest
 
 import shardwell as sw
-from support.stores import run, run_json, write_tree
+from support.commands import run, run_json
+from support.files import write_tree
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +23,7 @@ def _zone_with_summer_time():
     time.tzset()
 
 
-def take(store, *times, **options):
+def back_up_at(store, *times, **options):
     write_tree("source", {"file": b"x"})
     return [store.backup("source", time=datetime.fromisoformat(at), **options) for at in times]
 
@@ -46,7 +47,7 @@ def test_each_rule_keeps_the_newest_of_its_periods(store):
         "2024-02-02 08:50",
         "2024-02-02 20:00",
     ]
-    take(store, *times)
+    back_up_at(store, *times)
     cases = [
         ({"last": 3}, [4, 5, 6]),
         ({"hourly": 3}, [3, 5, 6]),
@@ -66,8 +67,8 @@ def test_each_rule_keeps_the_newest_of_its_periods(store):
 
 def test_the_command_forgets_what_its_dry_run_showed(store):
     tagged, dropped, newest = (
-        *take(store, "2024-01-01", tags={"why": "upgrade"}),
-        *take(store, "2024-01-02", "2024-01-03", tags={"why": "nightly"}),
+        *back_up_at(store, "2024-01-01", tags={"why": "upgrade"}),
+        *back_up_at(store, "2024-01-02", "2024-01-03", tags={"why": "nightly"}),
     )
     rules = ["--keep-last", "1", "--keep-tag", "why=upgrade"]
     shown = run_json("forget", "store", *rules, "--dry-run")
@@ -79,8 +80,8 @@ def test_the_command_forgets_what_its_dry_run_showed(store):
 
 
 def test_rules_apply_apart_to_each_series(store):
-    take(store, "2024-01-01 01:00", "2024-01-02 01:00", name="rare")
-    take(store, "2024-03-01 01:00", "2024-03-02 01:00", name="often")
+    back_up_at(store, "2024-01-01 01:00", "2024-01-02 01:00", name="rare")
+    back_up_at(store, "2024-03-01 01:00", "2024-03-02 01:00", name="often")
     assert kept(store, last=1) == ["2024-01-02 01:00", "2024-03-02 01:00"]
     assert kept(store, last=1, group_by=[]) == ["2024-03-02 01:00"]
     store.retain(sw.Retention(last=1), name="often")
@@ -90,12 +91,12 @@ def test_rules_apply_apart_to_each_series(store):
 
 
 def test_a_clock_that_ran_ahead_pushes_nothing_out(store):
-    take(store, "2024-01-01 01:00", "2024-01-02 01:00", "2999-01-01 01:00")
+    back_up_at(store, "2024-01-01 01:00", "2024-01-02 01:00", "2999-01-01 01:00")
     assert len(kept(store, within="7d")) == 3
 
 
-def test_a_doubtful_request_forgets_nothing(store):
-    first, _ = take(store, "2024-01-01", "2024-01-02")
+def test_an_ambiguous_request_forgets_nothing(store):
+    first, _ = back_up_at(store, "2024-01-01", "2024-01-02")
     for rules in ({}, {"last": 0}, {"tags": ["misspelt"]}):
         with pytest.raises(sw.InvalidArgument, match="would keep no snapshot"):
             store.retain(sw.Retention(**rules))
@@ -110,7 +111,7 @@ def test_a_doubtful_request_forgets_nothing(store):
 
 
 def test_a_short_name_that_is_gone_is_not_taken_for_the_start_of_an_id(store):
-    (snapshot,) = take(store, "2024-01-01")
+    (snapshot,) = back_up_at(store, "2024-01-01")
     with pytest.raises(sw.Error):
         store.forget(snapshot.id[:2])
     assert store.forget(snapshot.id[:8])[0].id == snapshot.id
@@ -149,7 +150,7 @@ def test_the_rules_keep_what_restic_keeps(store):
     restic("init")
     for number, at in enumerate(times):
         tag = "pinned" if number % 7 == 3 else "plain"
-        take(store, str(at), tags={tag: ""})
+        back_up_at(store, str(at), tags={tag: ""})
         restic("backup", "source", "--time", str(at), "--tag", tag)
 
     def moments(snapshots):
@@ -163,9 +164,9 @@ def test_the_rules_keep_what_restic_keeps(store):
 
 
 def test_a_tag_that_no_snapshot_has_is_refused(store):
-    take(store, "2024-01-01", tags={"keep": ""}, name="tagged")
-    take(store, "2024-01-02", "2024-01-03", name="tagged")
-    take(store, "2024-01-02", "2024-01-03", name="other")
+    back_up_at(store, "2024-01-01", tags={"keep": ""}, name="tagged")
+    back_up_at(store, "2024-01-02", "2024-01-03", name="tagged")
+    back_up_at(store, "2024-01-02", "2024-01-03", name="other")
     for tag in ("kepe", "keep=yes", "keep,other"):
         error = run("forget", "store", "--keep-tag", tag, "--keep-last", "1", status=2).stderr
         assert f"no snapshot has the tag '{tag}'" in error

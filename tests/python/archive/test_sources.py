@@ -1,4 +1,4 @@
-"""What a backup takes in: several paths, streams, and files that will not hold still."""
+"""Tests what a backup accepts: several paths, streams, and files that change while it reads."""
 
 import io
 import os
@@ -10,22 +10,17 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
+from support.commands import (
     COMMAND,
-    MB,
     bytes_read_by,
-    describe,
-    hand_over,
-    listed,
-    noise,
-    restored,
+    chown_to_ordinary_user,
     resume,
     run,
-    sample_tree,
     started,
     stop_when,
-    write_tree,
 )
+from support.files import MB, describe, noise, sample_tree, write_tree
+from support.stores import listed, restored
 
 
 def test_a_path_given_twice_or_inside_another_is_stored_once(store):
@@ -101,7 +96,7 @@ def test_a_command_that_fails_makes_no_snapshot(store):
 
 def test_what_cannot_be_read_is_named_and_the_rest_saved(store):
     top = write_tree("source", dict.fromkeys(["fine", "private", "closed/file", "last"], b"x"))
-    hand_over()
+    chown_to_ordinary_user()
     for name in ("private", "closed"):
         (top / name).chmod(0)
     done = run("backup", "store", top, "--json", status=3, ordinary=True)
@@ -145,7 +140,7 @@ def test_one_file_system_keeps_a_mount_point_but_not_what_is_mounted(store, moun
 
 
 def peak_bytes(*arguments):
-    """The most memory that the command uses. A fresh parent keeps this process's out of it."""
+    """Returns the command's peak memory. A new parent process keeps pytest's out of the figure."""
     script = """if True:
         import resource, subprocess, sys
         subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)

@@ -1,4 +1,4 @@
-"""Paths and exclude patterns mean what was typed: through symlinks, and from any working folder."""
+"""Tests how a backup resolves paths and patterns through symlinks and from any working folder."""
 
 import os
 import unicodedata
@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import listed, run, write_tree
+from support.commands import run
+from support.files import write_tree
+from support.stores import listed
 
 
-def point(link, target):
+def repoint(link, target):
     Path(link).unlink(missing_ok=True)
     os.symlink(target, link)
 
@@ -19,7 +21,7 @@ def test_a_link_that_is_pointed_at_each_new_release_is_one_series(store):
     write_tree("etc", {"conf": b"x"})
     for release in ("1", "2", "3"):
         write_tree(f"srv/{release}", {"version": release.encode()})
-        point("srv/current", release)
+        repoint("srv/current", release)
         alone, beside = store.backup("srv/current"), store.backup(["srv/current", "etc"])
     assert (alone.name, alone.paths) == ("current", [os.path.abspath("srv/current")])
     assert listed(store, beside) == ["etc", "etc/conf", "srv", "srv/current", "srv/current/version"]
@@ -30,8 +32,8 @@ def test_a_link_that_is_pointed_at_each_new_release_is_one_series(store):
 
 def test_a_link_on_the_way_and_a_link_to_a_file_keep_their_names(store):
     write_tree(".", {"data/home/u/file": b"x", "data/home/other": b"x", "dump.7": b"7"})
-    point("home", "data/home")
-    point("dump", "dump.7")
+    repoint("home", "data/home")
+    repoint("dump", "dump.7")
     store.backup(["home/u", "dump"])
     assert listed(store) == ["dump", "home", "home/u", "home/u/file"]
     assert store.cat("latest", "dump") == b"7"
@@ -39,8 +41,8 @@ def test_a_link_on_the_way_and_a_link_to_a_file_keep_their_names(store):
 
 def test_a_named_link_inside_another_source_stays_a_link_if_its_target_is_there(store):
     write_tree(".", {"srv/1/file": b"1", "elsewhere/file": b"2"})
-    point("srv/inner", "1")
-    point("srv/outer", "../elsewhere")
+    repoint("srv/inner", "1")
+    repoint("srv/outer", "../elsewhere")
     store.backup(["srv", "srv/inner", "srv/outer"])
     assert listed(store) == ["1", "1/file", "inner", "outer", "outer/file"]
     assert store.entry("latest", "inner").link_target == "1"
@@ -48,7 +50,7 @@ def test_a_named_link_inside_another_source_stays_a_link_if_its_target_is_there(
 
 def test_the_working_folder_is_as_the_shell_shows_it(store, scratch, monkeypatch):
     write_tree("releases", {"1/file": b"1", "shared/file": b"2"})
-    point("current", "releases/1")
+    repoint("current", "releases/1")
     os.chdir("current")
     monkeypatch.setenv("PWD", str(scratch / "current"))
     assert store.backup(".").paths == [str(scratch / "current")]
@@ -58,8 +60,8 @@ def test_the_working_folder_is_as_the_shell_shows_it(store, scratch, monkeypatch
 HOME = ["u/.ssh/key", "u/id_rsa", "u/notes"]
 
 
-def kept(store, paths, *patterns):
-    """The files of HOME that a backup takes."""
+def included(store, paths, *patterns):
+    """Returns the files of HOME that a backup with these exclude patterns would read."""
     preview = store.preview_backup(paths, exclude=patterns)
     assert preview.problems == []
     return [name for name in HOME if any(path.endswith(name) for path in preview.to_read)]
@@ -69,7 +71,7 @@ def kept(store, paths, *patterns):
 def home(scratch):
     write_tree("root/home", dict.fromkeys(HOME, b"x"))
     write_tree(".", {"root/etc/conf": b"x", "var/log": b"x"})
-    point("link", "root")
+    repoint("link", "root")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,7 @@ def home(scratch):
 def test_a_pattern_means_the_same_whatever_the_other_sources(store, home, scratch, pattern):
     for source in ("root/home", "link/home"):
         for others in ([], ["root/etc"], ["root/etc", "var"]):
-            found = kept(store, [source, *others], pattern.format(here=scratch))
+            found = included(store, [source, *others], pattern.format(here=scratch))
             assert found == ["u/.ssh/key", "u/notes"], (source, others)
 
 
@@ -99,7 +101,7 @@ def test_a_pattern_means_the_same_whatever_the_other_sources(store, home, scratc
 def test_a_pattern_may_use_the_home_folder_and_variables(store, home, monkeypatch, pattern):
     monkeypatch.setenv("HOME", os.path.abspath("link/home/u"))
     monkeypatch.setenv("WHO", "u")
-    assert kept(store, "root/home", pattern) == ["u/id_rsa", "u/notes"]
+    assert included(store, "root/home", pattern) == ["u/id_rsa", "u/notes"]
 
 
 def test_names_that_look_like_variables_are_still_matched(store):
@@ -117,10 +119,10 @@ def test_accents_match_however_they_are_composed(store):
 
 def test_a_named_path_that_a_pattern_spells_is_left_out(store, home):
     paths = ["root/home/u/id_rsa", "root/home/u/notes", "root/home/u/.ssh"]
-    assert kept(store, paths, "root/home/u/id_rsa", "root/home/u/.ssh/") == ["u/notes"]
-    assert kept(store, paths, "id_rsa") == ["u/.ssh/key", "u/notes"]
+    assert included(store, paths, "root/home/u/id_rsa", "root/home/u/.ssh/") == ["u/notes"]
+    assert included(store, paths, "id_rsa") == ["u/.ssh/key", "u/notes"]
     assert "since it was named" in store.backup(paths, exclude="id_*").problems[0].message
-    assert kept(store, paths, "id_*", "!root/home/u/id_rsa") == HOME
+    assert included(store, paths, "id_*", "!root/home/u/id_rsa") == HOME
     with pytest.raises(sw.InvalidArgument, match="also excluded"):
         store.backup(paths, exclude=paths)
 

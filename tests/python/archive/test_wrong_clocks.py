@@ -1,4 +1,4 @@
-"""A snapshot that a wrong clock dated displaces no other, and the clock is named."""
+"""Tests that a snapshot dated by a wrong clock displaces no other, and causes a warning."""
 
 from datetime import datetime, timedelta
 
@@ -6,7 +6,8 @@ import pytest
 
 import shardwell as sw
 from support.clocks import clock_at
-from support.stores import run, run_json, write_tree
+from support.commands import run, run_json
+from support.files import write_tree
 
 NOW = datetime.now().replace(microsecond=0)
 DAY = timedelta(days=1)

@@ -1,36 +1,38 @@
-"""Each option of the commands without a store that no other test gives has its effect."""
+"""Tests the options that no other test covers, for the commands that need no store."""
 
 from pathlib import Path
 
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
+from support.in_process import invoke_json
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 POWER = """--awake-watts 8 --asleep-watts 1W --controller-watts 40 --enclosure-watts 0.1kW
     --disks-per-enclosure 4"""
 
 
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_the_figures_of_power_add_up():
-    power = answer(f"analyze rs:4+2 {POWER}")["power"]
+    power = invoke_json(f"analyze rs:4+2 {POWER}")["power"]
     housing = 40 + 2 * 100
     assert (power["watts"], power["watts_all_awake"]) == (housing + 3 * 8 + 3, housing + 6 * 8)
-    assert answer(f"analyze rs:4+2 {POWER} --reads-per-hour 60")["power"]["watts"] > power["watts"]
+    assert (
+        invoke_json(f"analyze rs:4+2 {POWER} --reads-per-hour 60")["power"]["watts"]
+        > power["watts"]
+    )
 
 
 def test_a_sample_follows_its_seed():
-    one, same, other = (answer(f"analyze hd:30 --effort 1e-4 --seed {seed}") for seed in (1, 1, 2))
+    one, same, other = (
+        invoke_json(f"analyze hd:30 --effort 1e-4 --seed {seed}") for seed in (1, 1, 2)
+    )
     assert one == same != other
 
 
 def test_a_plan_takes_its_goal_and_assumptions_with_units():
     Path("list").write_text("location,capacity,count\nd,4TB,4\n")
-    found = answer(f"""plan list --code rs:3+1 --code rs:2+2 --code mirror:2 --usable 7TB
+    found = invoke_json(f"""plan list --code rs:3+1 --code rs:2+2 --code mirror:2 --usable 7TB
         --overhead 2x --repair-reads 3 --rank repair --count 1 --bandwidth 1Gbit/s --site-afr 1%
         --site-repair 1w2d {POWER} --reads-per-hour 0""")
     limits = {"usable_bytes": 7e12, "overhead": 2, "repair_reads": 3, "rank": "repair"}
@@ -42,7 +44,7 @@ def test_a_plan_takes_its_goal_and_assumptions_with_units():
 
 
 def test_a_host_has_a_repair_of_its_own():
-    found = answer("""simulate mirror:2 --failure exp:1e4 --repair exp:1d --hosts 2
+    found = invoke_json("""simulate mirror:2 --failure exp:1e4 --repair exp:1d --hosts 2
         --host-failure afr:5% --host-repair exp:1w --max-missions 1024 --no-rare-events""")
     assert "2 hosts failing as exp:175320, repaired in exp:168" in found["model"]
     assert found["method"] == "plain Monte Carlo"
@@ -51,27 +53,27 @@ def test_a_host_has_a_repair_of_its_own():
 def test_an_id_picks_one_object_from_a_folder_of_two():
     ids = {}
     for name in ("one", "two"):
-        ids[name] = answer(f"encode - --name {name} --out s", stdin=name)["object_id"]
+        ids[name] = invoke_json(f"encode - --name {name} --out s", stdin=name)["object_id"]
     Path("s/two.0.shard").unlink()
-    answer(f"decode s --object-id {ids['two']} --out back --offset 1 --size 1B")
+    invoke_json(f"decode s --object-id {ids['two']} --out back --offset 1 --size 1B")
     assert Path("back").read_text() == "w"
-    [rebuilt] = answer(f"shard rebuild s --object-id {ids['two']} --out s")["rebuilt"]
+    [rebuilt] = invoke_json(f"shard rebuild s --object-id {ids['two']} --out s")["rebuilt"]
     assert rebuilt["path"] == "s/two.0.shard"
-    assert answer(f"shard check s --object-id {ids['one']}")["faults"] == []
+    assert invoke_json(f"shard check s --object-id {ids['one']}")["faults"] == []
 
 
 def test_a_vault_has_the_shape_given_and_is_repaired_when_asked():
     shape = {"fragments": 3, "shards": 4, "threshold": 3, "parity": 2}
     options = " ".join(f"--{name} {number}" for name, number in shape.items())
-    made = answer(f"vault init v a b c d e f g h i j k l {options} --object-size 1K")
+    made = invoke_json(f"vault init v a b c d e f g h i j k l {options} --object-size 1K")
     assert shape.items() <= made.items()
     sw.Vault.open("v").put("file", b"secret")
     next(Path("a/blocks").iterdir()).unlink()
-    assert answer("vault audit v", status=3)["repaired_blocks"] == 0
-    assert answer("vault audit v --repair")["repaired_blocks"] == 1
+    assert invoke_json("vault audit v", status=3)["repaired_blocks"] == 0
+    assert invoke_json("vault audit v --repair")["repaired_blocks"] == 1
 
 
 def test_a_profile_goes_where_out_says():
-    found = answer("tune --code rs:2+1 --block-size 256 --seconds 0 --out here.profile")
+    found = invoke_json("tune --code rs:2+1 --block-size 256 --seconds 0 --out here.profile")
     assert found["profile"] == "here.profile"
     assert "inputs=2 outputs=1" in Path("here.profile").read_text()

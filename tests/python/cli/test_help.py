@@ -1,4 +1,4 @@
-"""Finding one's way among the commands."""
+"""Tests the help text and shell completion."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""The commands outside a store read all their input, keep it private, and harm no other file."""
+"""Tests that commands without a store read all input, keep it private, and harm no other file."""
 
 import io
 import os
@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
+from support.commands import bytes_read_from_disk
+from support.in_process import invoke_json
 
 DATA = random.Random(1).randbytes(3000)
 CODE = sw.Code("rs:2+1")
@@ -19,8 +20,7 @@ QUICK_TUNE = "tune --code rs:2+1 --block-size 256 --seconds 0"
 
 
 @pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _usual_umask(in_tmp_path):
     mask = os.umask(0o022)
     yield
     os.umask(mask)
@@ -41,8 +41,8 @@ def test_new_files_are_as_open_as_those_that_they_come_from(mode):
 
 
 def test_what_comes_from_a_stream_or_from_memory_is_private():
-    shards = answer("encode - --out s", stdin="secret")["shards"]
-    answer("decode s --out piped")
+    shards = invoke_json("encode - --out s", stdin="secret")["shards"]
+    invoke_json("decode s --out piped")
     sw.ShardSet(CODE.encode(b"secret")).decode_file("held")
     assert modes(*shards, "piped", "held") == {0o600}
 
@@ -59,7 +59,7 @@ def test_a_private_file_stays_private_when_it_is_replaced():
 def test_what_one_group_may_read_is_not_given_to_another():
     Path("in").touch(0o640)
     os.chown("in", -1, os.getegid() + 1)
-    assert modes(*answer("encode in --out s")["shards"]) == {0o600}
+    assert modes(*invoke_json("encode in --out s")["shards"]) == {0o600}
 
 
 class LatePipe(io.FileIO):
@@ -91,27 +91,23 @@ def test_a_pipe_that_does_not_block_is_read_to_its_end():
 
 def test_a_file_whose_size_is_given_as_0_is_read_whole():
     content = Path("/proc/version").read_bytes()
-    answer("encode /proc/version --out s")
+    invoke_json("encode /proc/version --out s")
     assert sw.ShardSet.from_files(Path("s").iterdir()).decode() == content
     vault = sw.Vault.create("v", list("abcdef"), object_bytes=1024)
-    answer("vault put v /proc/version")
+    invoke_json("vault put v /proc/version")
     assert vault.get("version") == content
 
 
 @pytest.mark.parametrize("check", ["shard check s", "vault audit v"])
 def test_a_check_reads_the_disk_and_not_what_the_kernel_remembers(check):
-    def fetched_bytes():
-        fields = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
-        return int(fields["read_bytes"])
-
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # /tmp may be in memory.
         os.chdir(folder)
-        answer("encode - --out s", stdin=DATA)
+        invoke_json("encode - --out s", stdin=DATA)
         sw.Vault.create("v", list("abcdef"), object_bytes=1024).put("file", b"")
-        answer(check)
-        before = fetched_bytes()
-        answer(check)
-        assert fetched_bytes() - before >= len(DATA)
+        invoke_json(check)
+        before = bytes_read_from_disk()
+        invoke_json(check)
+        assert bytes_read_from_disk() - before >= len(DATA)
 
 
 def test_relative_paths_outlast_a_change_of_folder(tmp_path):
@@ -134,14 +130,14 @@ def test_relative_paths_outlast_a_change_of_folder(tmp_path):
 def test_tuning_does_not_write_over_another_programs_profile(name):
     Path(name).write_text("export PATH=$HOME/bin:$PATH\n")
     with pytest.raises(sw.IoError, match="which is not a profile"):
-        answer(f"{QUICK_TUNE} --out {name}")
+        invoke_json(f"{QUICK_TUNE} --out {name}")
     assert Path(name).read_text() == "export PATH=$HOME/bin:$PATH\n"
 
 
 def test_a_profile_is_written_through_a_link_and_is_replaced_if_it_is_cut():
     Path("kept").write_text("shardwell-profile version=1\ncpu mod")
     Path("link").symlink_to("kept")
-    answer(f"{QUICK_TUNE} --out link")
+    invoke_json(f"{QUICK_TUNE} --out link")
     assert Path("link").is_symlink() and Path("kept").read_text().endswith("\nend\n")
 
 
@@ -150,7 +146,7 @@ def test_a_plot_does_not_replace_someone_elses_picture(line):
     Path("list").write_text("location,capacity,count\nd,4TB,2\n")
     Path("photo.png").write_bytes(DATA)
     with pytest.raises(sw.InvalidArgument, match=r"will not write over photo\.png"):
-        answer(f"{line} --plot photo.png")
+        invoke_json(f"{line} --plot photo.png")
     assert Path("photo.png").read_bytes() == DATA
 
 

@@ -1,16 +1,13 @@
-"""Nothing that is given twice is dropped in silence."""
+"""Tests that an option that is given twice is either used twice or refused."""
 
 import click
 import pytest
 
 import shardwell as sw
 from shardwell.cli import _shardwell
-from support.in_process import answer
+from support.in_process import invoke_json
 
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def options_of(command, words=""):
@@ -33,19 +30,19 @@ def test_every_option_of_every_command_takes_all_its_values_or_refuses_a_second(
             twice = f"{option.opts[0]} 1 {option.opts[-1]} 2"
         name = max(option.opts, key=len)
         with pytest.raises(click.UsageError, match=f"{name} .*is given more than once"):
-            answer(f"{words} {twice}")
+            invoke_json(f"{words} {twice}")
         refused.append(f"{words} {name}".strip())
     assert {"encode --out", "vault init --parity", "ls --recursive"} <= set(refused)
 
 
 def test_a_repeat_is_refused_in_any_spelling_before_anything_is_done(tmp_path):
     with pytest.raises(click.UsageError, match="--out is given more than once"):
-        answer("encode --out=a - --out b", stdin="data")
+        invoke_json("encode --out=a - --out b", stdin="data")
     assert not list(tmp_path.iterdir())
 
 
 def test_what_loses_nothing_may_be_repeated():
-    made = answer("encode - --json --name --out --out s --overwrite --overwrite", stdin="data")
+    made = invoke_json("encode - --json --name --out --out s --overwrite --overwrite", stdin="data")
     assert made["shards"][0] == "s/--out.0.shard"
 
 
@@ -53,4 +50,4 @@ def test_a_key_is_given_once_in_a_spec_and_in_a_devices_properties():
     with pytest.raises(sw.InvalidArgument, match="w= is given twice"):
         sw.Code("rs:4+2,w=8, W=16")
     with pytest.raises(sw.InvalidArgument, match="site is given twice"):
-        answer("init store a,site=home,Site=office b")
+        invoke_json("init store a,site=home,Site=office b")

@@ -1,48 +1,33 @@
+"""Tests the commands encode, decode and shard."""
+
+import functools
 import json
 import random
 import resource
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import shardwell as sw
+from support.commands import COMMAND, run, run_json
+from support.files import flip_bit
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 DATA = random.Random(1).randbytes(100_003)
 SHARDS = sw.Code("rs:4+2").encode(DATA)
-COMMAND = [sys.executable, "-m", "shardwell"]
+
+run_binary = functools.partial(run, text=False)
 
 
-def run(*arguments, status=0, **options):
-    done = subprocess.run([*COMMAND, *arguments], capture_output=True, check=False, **options)
-    assert done.returncode == status, done.stderr
-    assert b"Traceback" not in done.stderr
-    return done
-
-
-def run_json(*arguments, status=0):
-    return json.loads(run(*arguments, "--json", status=status).stdout)
-
-
-def contents(folder):
+def file_contents(folder):
     return [path.read_bytes() for path in sorted(Path(folder).iterdir())]
 
 
-def rot(path, at=5000):
-    damaged = bytearray(path.read_bytes())
-    damaged[at] ^= 1
-    path.write_bytes(damaged)
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
-def files():
+def files(in_tmp_path):
     Path("s").mkdir()
     paths = [Path(f"s/photo.{position}.shard") for position in range(6)]
     for path, shard in zip(paths, SHARDS, strict=True):
@@ -54,24 +39,24 @@ def files():
 def test_encode_writes_the_n_shards_and_nothing_else(name):
     Path(name).write_bytes(DATA)
     report = run_json("encode", name, "--code", "rs:4+2", "--out", "a/b")
-    assert contents("a/b") == SHARDS
+    assert file_contents("a/b") == SHARDS
     visible = sorted(map(str, Path("a/b").glob("[!.]*")))
     assert report["shards"] == [path.replace("\udcff", r"\xff") for path in visible]
 
 
 def test_pipes_work_at_both_ends():
-    run("encode", "-", "--out", "s", input=DATA)
-    assert contents("s") == SHARDS
-    assert run("decode", "s", "--out", "-").stdout == DATA
-    part = run("decode", "s", "--out", "-", "--offset", "24000", "--size", "2000")
+    run_binary("encode", "-", "--out", "s", input=DATA)
+    assert file_contents("s") == SHARDS
+    assert run_binary("decode", "s", "--out", "-").stdout == DATA
+    part = run_binary("decode", "s", "--out", "-", "--offset", "24000", "--size", "2000")
     assert part.stdout == DATA[24_000:26_000]
 
 
 def test_decode_names_what_it_left_out(files):
     files[0].unlink()
-    rot(files[1])
+    flip_bit(files[1], 5000)
     Path("notes\udcff").write_text("not a shard")
-    done = run("decode", *reversed(files), "notes\udcff", "--out", "out", "--json")
+    done = run_binary("decode", *reversed(files), "notes\udcff", "--out", "out", "--json")
     assert Path("out").read_bytes() == DATA
     rejected = [entry["path"] for entry in json.loads(done.stdout)["rejected"]]
     assert rejected == [str(files[1]), str(files[0]), r"notes\xff"]
@@ -80,18 +65,18 @@ def test_decode_names_what_it_left_out(files):
 
 def test_a_failed_decode_exits_1_and_leaves_no_file(files):
     for path in files[:3]:
-        rot(path)
-    assert b"positions 0, 1, 2" in run("decode", "s", "--out", "out", status=1).stderr
+        flip_bit(path, 5000)
+    assert b"positions 0, 1, 2" in run_binary("decode", "s", "--out", "out", status=1).stderr
     assert "at least 4" in run_json("decode", *files[3:], "--out", "out", status=1)["error"]
     assert list(Path().iterdir()) == [Path("s")]
 
 
 def test_nothing_is_overwritten_unasked(files):
     Path("photo").write_bytes(b"mine")
-    assert b"--overwrite" in run("decode", *files, "--out", "photo", status=1).stderr
-    assert b"--overwrite" in run("encode", "photo", "--out", "s", status=1).stderr
-    assert (Path("photo").read_bytes(), contents("s")) == (b"mine", SHARDS)
-    run("decode", *files, "--out", "photo", "--overwrite")
+    assert b"--overwrite" in run_binary("decode", *files, "--out", "photo", status=1).stderr
+    assert b"--overwrite" in run_binary("encode", "photo", "--out", "s", status=1).stderr
+    assert (Path("photo").read_bytes(), file_contents("s")) == (b"mine", SHARDS)
+    run_binary("decode", *files, "--out", "photo", "--overwrite")
     assert Path("photo").read_bytes() == DATA
 
 
@@ -108,37 +93,37 @@ def test_nothing_is_overwritten_unasked(files):
 )
 @pytest.mark.usefixtures("files")
 def test_a_mistake_leaves_nothing_behind(line, status):
-    run(*line.split(), status=status)
+    run_binary(*line.split(), status=status)
     assert list(Path().iterdir()) == [Path("s")]
 
 
 def test_a_private_file_gives_private_shards_and_comes_back_private():
     Path("key").touch(mode=0o600)
-    run("encode", "key", "--out", "s", umask=0o022)
-    run("decode", "s", "--out", "copy", umask=0o022)
+    run_binary("encode", "key", "--out", "s", umask=0o022)
+    run_binary("decode", "s", "--out", "copy", umask=0o022)
     assert {path.stat().st_mode & 0o777 for path in [Path("copy"), *Path("s").iterdir()]} == {0o600}
 
 
 def test_inspect_check_and_rebuild(files):
     assert [entry["position"] for entry in run_json("shard", "inspect", "s")] == list(range(6))
     files[4].unlink()
-    rot(files[0])
+    flip_bit(files[0], 5000)
     report = run_json("shard", "check", "s", status=3)
     assert [fault["position"] for fault in report["faults"]] == [0, 4]
-    run("shard", "rebuild", "s", "--out", "s", status=1)
-    run("shard", "rebuild", "s", "--out", "s", "--overwrite")
-    assert contents("s") == SHARDS
+    run_binary("shard", "rebuild", "s", "--out", "s", status=1)
+    run_binary("shard", "rebuild", "s", "--out", "s", "--overwrite")
+    assert file_contents("s") == SHARDS
     assert run_json("shard", "check", "s")["faults"] == []
     for path in files[:3]:
-        rot(path)
+        flip_bit(path, 5000)
     assert not run_json("shard", "check", "s", status=1)["recoverable"]
 
 
 def test_rebuild_never_replaces_a_good_shard_that_is_misnamed(files):
     files[1].replace(files[0])
-    done = run("shard", "rebuild", "s", "--out", "s", "--overwrite", status=1)
+    done = run_binary("shard", "rebuild", "s", "--out", "s", "--overwrite", status=1)
     assert b"holds position 1" in done.stderr
-    assert contents("s") == SHARDS[1:]
+    assert file_contents("s") == SHARDS[1:]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -152,7 +137,7 @@ def test_an_interrupt_while_waiting_on_a_pipe_leaves_nothing(number):
         # This is more than a pipe holds, so the command is at work once it has been taken.
         process.stdin.write(DATA * 30)
         process.stdin.flush()
-        assert len(contents("new")) == 6
+        assert len(file_contents("new")) == 6
         process.send_signal(number)
         assert process.wait(timeout=30) == 1
         assert b"interrupted" in process.stderr.read()
@@ -163,7 +148,9 @@ def test_a_refused_write_leaves_nothing():
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    done = run("encode", "-", "--out", "new", input=DATA, status=1, preexec_fn=limit_file_size)
+    done = run_binary(
+        "encode", "-", "--out", "new", input=DATA, status=1, preexec_fn=limit_file_size
+    )
     assert b"File too large" in done.stderr
     assert list(Path().iterdir()) == []
 
@@ -192,14 +179,14 @@ def test_a_pipe_far_larger_than_the_memory_allowed_round_trips():
 
 def test_encode_leaves_no_shard_of_an_earlier_encoding():
     Path("w").write_bytes(DATA)
-    run("encode", "w", "--code", "rs:10+4", "--out", "s")
+    run_binary("encode", "w", "--code", "rs:10+4", "--out", "s")
     Path("s/w.1.0.shard").write_bytes(b"of another file")
-    assert b"--overwrite" in run("encode", "w", "--out", "s", status=1).stderr
-    assert len(contents("s")) == 15
-    run("encode", "w", "--out", "s", "--overwrite")
-    assert sorted(contents("s")) == sorted([*SHARDS, b"of another file"])
+    assert b"--overwrite" in run_binary("encode", "w", "--out", "s", status=1).stderr
+    assert len(file_contents("s")) == 15
+    run_binary("encode", "w", "--out", "s", "--overwrite")
+    assert sorted(file_contents("s")) == sorted([*SHARDS, b"of another file"])
 
 
 def test_inspect_says_that_a_folder_is_empty():
     Path("s").mkdir()
-    assert b"no shard was given" in run("shard", "inspect", "s", status=1).stderr
+    assert b"no shard was given" in run_binary("shard", "inspect", "s", status=1).stderr

@@ -1,3 +1,5 @@
+"""Tests the simulate command."""
+
 import json
 import subprocess
 import sys

@@ -15,16 +15,13 @@ import numpy as np
 import pytest
 
 import shardwell as sw
+from support.erasures import without
 
 
 def make_stripe(code, size=256, seed=1):
     source = random.Random(seed)
     data = [source.randbytes(size) for _ in range(code.k)]
     return data + code.encode_blocks(data)
-
-
-def without(stripe, lost):
-    return [None if index in lost else block for index, block in enumerate(stripe)]
 
 
 def test_parity_is_the_matrix_times_the_data():

@@ -5,6 +5,7 @@ import random
 import pytest
 
 import shardwell as sw
+from support.erasures import without
 
 DATA = random.Random(1).randbytes(70_001)
 SPECS = [
@@ -22,7 +23,7 @@ SPECS = [
 ]
 
 
-class Counted(sw.ShardSource):
+class CountingSource(sw.ShardSource):
     def __init__(self, shard):
         self.shard, self.read_bytes = shard, 0
 
@@ -32,10 +33,6 @@ class Counted(sw.ShardSource):
     def read(self, offset, size_bytes):
         self.read_bytes += size_bytes
         return self.shard[offset : offset + size_bytes]
-
-
-def without(shards, lost):
-    return [None if position in lost else shard for position, shard in enumerate(shards)]
 
 
 def test_a_local_group_rebuilds_its_member():
@@ -50,7 +47,7 @@ def test_a_local_group_rebuilds_its_member():
 def test_the_named_shards_suffice_and_no_more_are_read(spec, object_id):
     shards = sw.Code(spec).encode(DATA, object_id=object_id)
     for lost, shard in enumerate(shards):
-        sources = without([Counted(one) for one in shards], [lost])
+        sources = without([CountingSource(one) for one in shards], [lost])
         found = sw.ShardSet.from_sources(sources)
         named = found.reads_to_rebuild([lost])
         assert sw.ShardSet([shards[position] for position in named]).rebuild(lost) == shard

@@ -72,24 +72,24 @@ def password(data):
     return 0 < len(line) <= 4096 and not set(line) & set(b"\r\n")
 
 
-def saved(name, data):
+def write_file(name, data):
     Path(name).write_bytes(data)
     return name
 
 
 def ranges(data):
-    found = _image_backup.parse_ranges(_text_files.read_lines(saved("ranges", data)), "ranges")
+    found = _image_backup.parse_ranges(_text_files.read_lines(write_file("ranges", data)), "ranges")
     return all(type(at) is type(size) is int for at, size in found)
 
 
 def devices(data):
-    found = sw.read_devices(saved("devices", data), warn=lambda message: None)
+    found = sw.read_devices(write_file("devices", data), warn=lambda message: None)
     return 0 < len({device.location for device in found}) == len(found) <= 128
 
 
 def statistics(name):
     def check(data):
-        models = sw.fit_failure_rates(saved(name, data))
+        models = sw.fit_failure_rates(write_file(name, data))
         return all(0 <= m.interval[0] <= m.afr <= m.interval[1] < math.inf for m in models)
 
     return check

@@ -1,4 +1,4 @@
-"""Of all changes to an encrypted store's devices, only replacement needs no password."""
+"""Tests that replacing a device is the only change of devices that needs no password."""
 
 import shutil
 import subprocess
@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.sealed import create, locked, plant, unlocked
-from support.sealed_reader import records
-from support.stores import DEVICES, away, contents, describe, remove, restored, run, sample_tree
+from support.catalogs import plant_record
+from support.commands import run
+from support.encrypted_reader import signed_records
+from support.encrypted_stores import create_encrypted, open_locked, open_unlocked
+from support.files import contents, describe, remove_tree, sample_tree
+from support.stores import DEVICES, offline, restored
 
 pytestmark = pytest.mark.own_encryption
 
@@ -24,7 +27,7 @@ CHANGES = {
 
 @pytest.fixture
 def tree():
-    with create(devices=SEVEN) as store:
+    with create_encrypted(devices=SEVEN) as store:
         store.backup(sample_tree())
     return describe("source")
 
@@ -38,29 +41,29 @@ def layout(store):
 
 
 def unsigned_result_of(change):
-    """The configuration that `change` leads to, without its signature. The change is undone."""
-    before = records("disk0", b"SWCF")
+    """Returns the configuration record that `change` writes, unsigned, and undoes the change."""
+    before = signed_records("disk0", b"SWCF")
     for folder in ("store", *SEVEN):
         shutil.copytree(folder, f"old/{folder}")
-    with unlocked() as store:
+    with open_unlocked() as store:
         change(store)
-    configs = [new for path, new in records("disk0", b"SWCF").items() if path not in before]
+    configs = [new for path, new in signed_records("disk0", b"SWCF").items() if path not in before]
     for folder in ("store", *SEVEN):
-        remove(folder)
+        remove_tree(folder)
         Path("old", folder).rename(folder)
-    return max(configs, key=lambda config: config[21:39])  # By their turns.
+    return max(configs, key=lambda config: config[21:39])  # The latest log position.
 
 
 def test_dead_devices_are_replaced_without_the_password(tree):
-    remove("disk0")  # It decides the order of changes.
-    remove("disk3")
+    remove_tree("disk0")  # This device is the leader.
+    remove_tree("disk3")
     done = run("device", "replace", "store", "0", "new0", status=3, stdin=subprocess.DEVNULL)
     assert "unchecked" in done.stdout
-    with locked() as store:
+    with open_locked() as store:
         store.replace_device(3, "new3")
-    with unlocked() as store:
+    with open_unlocked() as store:
         assert (store.scrub().damage, store.warnings()) == ([], [])
-        with away("disk1", "disk2"):
+        with offline("disk1", "disk2"):
             assert restored(store) == tree
         store.set_device(1, "capacity=1GB")
         store.gc()
@@ -70,27 +73,27 @@ def test_dead_devices_are_replaced_without_the_password(tree):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_other_changes_need_it(tree, change):
+def test_other_changes_need_the_password(tree, change):
     before = catalogs()
-    with locked() as store, pytest.raises(sw.PasswordError):
+    with open_locked() as store, pytest.raises(sw.PasswordError):
         CHANGES[change](store)
     assert catalogs() == before
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_and_count_for_nothing_if_they_are_planted(tree, change):
-    with unlocked() as store:
+def test_other_changes_are_ignored_if_they_are_planted(tree, change):
+    with open_unlocked() as store:
         devices = layout(store)
-    plant(unsigned_result_of(CHANGES[change]))
-    with unlocked() as store:
+    plant_record(unsigned_result_of(CHANGES[change]))
+    with open_unlocked() as store:
         assert layout(store) == devices
         assert "forged" in store.warnings()[0]
 
 
 def test_a_planted_replacement_stops_gc_and_sends_no_data_elsewhere(tree):
-    (path,) = plant(unsigned_result_of(lambda store: store.replace_device(1, "new")))
+    (path,) = plant_record(unsigned_result_of(lambda store: store.replace_device(1, "new")))
     theirs = contents("new")
-    with unlocked() as store:
+    with open_unlocked() as store:
         assert "device 1" in store.warnings()[0]
         with pytest.raises(sw.Error, match="gc needs every device"):
             store.gc()
@@ -98,6 +101,6 @@ def test_a_planted_replacement_stops_gc_and_sends_no_data_elsewhere(tree):
     assert contents("new") == theirs
     for device in SEVEN:
         Path(device, "catalog", path.name).unlink(missing_ok=True)
-    with unlocked() as store:
+    with open_unlocked() as store:
         assert all(device.state != "missing" for device in store.devices())
         assert restored(store, "source") == tree

@@ -1,4 +1,4 @@
-"""Nothing in a STORE but its one text file is needed, whatever becomes of it."""
+"""Tests that a store works whatever happens to its folder, as long as store.txt is intact."""
 
 import os
 import shutil
@@ -8,15 +8,16 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support import sealed
+from support.encrypted_stores import create_encrypted, open_unlocked
+from support.files import describe, flip_bit, noise, wait_for_mtime_tick, write_tree
 from support.shard_reader import h64
-from support.stores import DEVICES, describe, noise, reopened, restored, rot, settle, write_tree
+from support.stores import DEVICES, reopened, restored
 
 pytestmark = pytest.mark.plain_only
 
 
 def index_run(entries, bloom):
-    """A file of one page, which covers no arena."""
+    """Returns an index file of one page that lists no arena."""
     tail = b"SWIX\1" + bytes([len(entries) // 12]) + entries[:8] + b"\0"
     payload = entries + bloom + tail + struct.pack("<Q", len(entries + bloom))
     page = payload.ljust(4080, b"\0") + struct.pack("<Q", len(payload))
@@ -38,7 +39,7 @@ def test_an_index_that_is_damaged_again_and_again_is_given_up_on():
         with sw.Store.create(path, chunk_bytes=1024) as store:
             name = store.put(noise(500_000, seed))
     (damaged,) = Path("other/cache/index").iterdir()
-    rot(damaged, 0)
+    flip_bit(damaged, 0)
     shutil.rmtree("store/cache/index")
     write_tree("store/cache/index", {f"{i}.run": damaged.read_bytes() for i in range(70)})
     with pytest.raises(sw.Error, match="keeps getting damaged"):
@@ -48,20 +49,20 @@ def test_an_index_that_is_damaged_again_and_again_is_given_up_on():
 
 def test_a_damaged_list_of_unchanged_files_costs_only_reading_them(store):
     write_tree("source", {f"{i}": b"%d" % i for i in range(200)})
-    settle()
+    wait_for_mtime_tick()
     store.backup("source")
     assert store.backup("source").files_unchanged == 200
-    rot(next(Path("store/cache").glob("*.files")), 5000)
+    flip_bit(next(Path("store/cache").glob("*.files")), 5000)
     assert store.backup("source").files_unchanged == 0
     assert restored(store) == describe("source")
 
 
 def test_an_encrypted_store_opens_though_it_cannot_note_what_it_has_seen():
-    with sealed.create() as store:
+    with create_encrypted() as store:
         name = store.put(b"data")
     os.remove("store/seen")
     os.mkdir("store/seen")
-    assert sealed.unlocked().get(name) == b"data"
+    assert open_unlocked().get(name) == b"data"
 
 
 def test_a_store_that_is_open_outlives_its_file(store, saved):

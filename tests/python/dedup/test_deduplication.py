@@ -1,4 +1,4 @@
-"""What a second backup stores and reads, and the cache that must never change an answer."""
+"""Tests what a second backup stores and reads, and that the cache never changes the result."""
 
 import os
 import random
@@ -8,21 +8,18 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
+from support.commands import bytes_read_by
+from support.files import (
     MB,
-    bytes_read_by,
     contents,
     describe,
+    flip_bit,
     noise,
-    reopened,
-    restored,
-    rot,
     sample_tree,
-    settle,
-    used_bytes,
+    wait_for_mtime_tick,
     write_tree,
 )
+from support.stores import DEVICES, reopened, restored, used_bytes
 
 
 def test_an_unchanged_backup_stores_under_one_percent(store, saved):
@@ -66,7 +63,7 @@ def test_copies_and_renamed_files_are_stored_once(store):
 
 def test_unchanged_files_are_not_read(store):
     write_tree("source", {"big": noise(8 * MB), "small": b"one"})
-    settle()
+    wait_for_mtime_tick()
     start = bytes_read_by(os.getpid())
     store.backup("source")
     assert bytes_read_by(os.getpid()) - start >= 8 * MB
@@ -80,7 +77,7 @@ def test_unchanged_files_are_not_read(store):
     assert restored(store) == describe("source")
 
 
-@pytest.mark.parametrize("pause", [settle, lambda: None], ids=["later", "at once"])
+@pytest.mark.parametrize("pause", [wait_for_mtime_tick, lambda: None], ids=["later", "at once"])
 def test_a_change_that_keeps_size_and_time_is_noticed(store, pause):
     for content in (b"one", b"two", b"six"):
         write_tree("source", {"file": content})
@@ -91,7 +88,7 @@ def test_a_change_that_keeps_size_and_time_is_noticed(store, pause):
 
 def test_a_dry_run_names_what_would_be_read_and_stores_nothing(store):
     sample_tree("source")
-    settle()
+    wait_for_mtime_tick()
     store.backup("source")
     write_tree("source", {"photos/new": b"12345", "skipped.tmp": b"x"})
     before = contents("store", *DEVICES)
@@ -109,33 +106,33 @@ def replace_by_a_file(folder):
     Path(folder).write_text("not a folder")
 
 
-def trade_contents(paths):
+def rotate_contents(paths):
     held = [path.read_bytes() for path in paths]
     for path, content in zip(paths, held[1:] + held[:1], strict=True):
         path.write_bytes(content)
 
 
-CACHE_HARMS = {
+CACHE_DAMAGE = {
     "deleted": lambda: shutil.rmtree("store/cache"),
     "a file": lambda: replace_by_a_file("store/cache"),
-    "rotten at the start": lambda: [rot(path, 0) for path in cache_files()],
-    "rotten in the middle": lambda: [rot(path) for path in cache_files()],
-    "rotten at the end": lambda: [rot(path, -1) for path in cache_files()],
+    "rotten at the start": lambda: [flip_bit(path, 0) for path in cache_files()],
+    "rotten in the middle": lambda: [flip_bit(path) for path in cache_files()],
+    "rotten at the end": lambda: [flip_bit(path, -1) for path in cache_files()],
     "emptied": lambda: [os.truncate(path, 0) for path in cache_files()],
     "cut short": lambda: [os.truncate(path, path.stat().st_size // 2) for path in cache_files()],
     "noise": lambda: [path.write_bytes(noise(path.stat().st_size)) for path in cache_files()],
-    "mixed up": lambda: trade_contents(cache_files()),
+    "mixed up": lambda: rotate_contents(cache_files()),
 }
 
 
-@pytest.mark.parametrize("harm", CACHE_HARMS)
-def test_a_damaged_cache_costs_neither_data_nor_space(store, harm):
+@pytest.mark.parametrize("case", CACHE_DAMAGE)
+def test_a_damaged_cache_costs_neither_data_nor_space(store, case):
     sample_tree("source")
-    settle()
+    wait_for_mtime_tick()
     store.backup("source")
     store.scrub()
     assert {path.suffix for path in cache_files()} >= {".files", ".run", ".log"}
-    CACHE_HARMS[harm]()
+    CACHE_DAMAGE[case]()
     store = reopened()
     assert store.backup("source").new_bytes == 0
     assert store.gc(max_unused=0, grace_seconds=0).deleted_bytes == 0
@@ -146,7 +143,7 @@ def test_a_damaged_cache_costs_neither_data_nor_space(store, harm):
 @pytest.mark.parametrize("stays_open", [False, True])
 def test_a_cache_that_remembers_collected_data_is_not_believed(store, stays_open):
     sample_tree("source")
-    settle()
+    wait_for_mtime_tick()
     first = store.backup("source")
     elsewhere = sw.Store.attach("elsewhere", DEVICES)
     elsewhere.forget(first)
@@ -167,7 +164,7 @@ def test_a_cache_that_has_not_seen_new_data_learns_of_it(store, saved):
 
 def test_the_cache_of_another_store_is_not_believed(store):
     sample_tree("source")
-    settle()
+    wait_for_mtime_tick()
     first = store.backup("source")
     sw.Store.create("second")
     shutil.copytree("store/cache", "second/cache", dirs_exist_ok=True)

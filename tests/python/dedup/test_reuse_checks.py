@@ -1,4 +1,4 @@
-"""A write checks the arenas that it reuses, and stores again what has rotted there unnoticed."""
+"""Tests that a write verifies the arenas that it reuses, and stores corrupt chunks again."""
 
 import io
 import os
@@ -8,28 +8,19 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.arenas import Watched, arenas, largest, ruin
-from support.clocks import wrong_clock
-from support.shelf import Disk, Shelf
-from support.stores import (
-    COMMAND,
-    DEVICES,
-    MB,
-    describe,
-    noise,
-    reopened,
-    restored,
-    rot,
-    settle,
-    write_tree,
-)
+from support.arenas import TracedStore, arenas, corrupt_beyond_repair, largest_arena
+from support.clocks import run_days_later, wrong_clock
+from support.commands import COMMAND
+from support.files import MB, describe, flip_bit, noise, wait_for_mtime_tick, write_tree
+from support.memory_pool import MemoryDevice, MemoryPool
+from support.stores import DEVICES, reopened, restored
 
 DATA = noise(200_000)
 
 
 def source(data=DATA):
     write_tree("source", {"file": data})
-    settle()
+    wait_for_mtime_tick()
     return "source"
 
 
@@ -39,7 +30,7 @@ def test_a_backup_over_rot_that_no_scrub_has_met_can_be_restored(touched, arena)
     store = sw.Store.create("store", DEVICES, "rs:4+2", chunk_bytes=1024)
     store.backup(source(noise(MB)))
     for path in arenas()[arena]:
-        rot(path, 200)
+        flip_bit(path, 200)
     if touched:
         Path("source/file").touch()
     reopened().backup("source")
@@ -50,7 +41,7 @@ def test_a_backup_over_rot_that_no_scrub_has_met_can_be_restored(touched, arena)
 def test_in_a_small_store_a_touched_file_is_checked_even_just_after_a_scrub(store):
     store.backup(source())
     store.scrub()
-    ruin(largest())
+    corrupt_beyond_repair(largest_arena())
     Path("source/file").touch()
     reopened().backup("source")
     assert restored(reopened()) == describe("source")
@@ -84,15 +75,15 @@ def copy(store):
 @pytest.mark.parametrize("write", [put, stream, image, copy])
 def test_every_kind_of_write_stores_again_what_has_rotted(store, write):
     write(store)
-    ruin(largest())
+    corrupt_beyond_repair(largest_arena())
     read = write(reopened())
     assert read(reopened()) == DATA
 
 
 def test_rot_that_parity_still_covers_is_stored_again_and_reported(store):
     store.backup(source())
-    victim = largest()[5]
-    rot(victim)
+    victim = largest_arena()[5]
+    flip_bit(victim)
     store = reopened()
     assert store.backup("source").new_bytes >= len(DATA)
     assert [victim.parts[0] in warning for warning in store.warnings()] == [True]
@@ -100,10 +91,10 @@ def test_rot_that_parity_still_covers_is_stored_again_and_reported(store):
 
 def test_status_learns_of_a_loss_that_a_backup_has_met_and_cannot_heal(store):
     write_tree("source", {"gone": noise(MB, 1), "kept": DATA})
-    settle()
+    wait_for_mtime_tick()
     old = store.backup("source")
     os.remove("source/gone")
-    ruin(largest())
+    corrupt_beyond_repair(largest_arena())
     reopened().backup("source")
     assert restored(reopened()) == describe("source")
     lost = [finding for finding in reopened().status().findings if "data is lost" in finding]
@@ -111,8 +102,11 @@ def test_status_learns_of_a_loss_that_a_backup_has_met_and_cannot_heal(store):
 
 
 def checked_by_backup():
-    """The arenas of data whose last parity shard a backup reads, which nothing but a check does."""
-    watched = Watched()
+    """Runs a backup, and returns the data arenas that it verified.
+
+    Only verification reads an arena's last parity shard, so those reads identify them.
+    """
+    watched = TracedStore()
     watched.store.backup("source")
     last = {
         (paths[5].parts[0], paths[5].stem) for paths in arenas() if paths[5].stat().st_size > 9999
@@ -122,7 +116,7 @@ def checked_by_backup():
 
 def test_an_unchanged_backup_checks_an_arena_once(store):
     store.backup(source())
-    assert checked_by_backup() == {largest()[0].stem}
+    assert checked_by_backup() == {largest_arena()[0].stem}
     assert checked_by_backup() == set()
 
 
@@ -139,43 +133,38 @@ def test_shallow_scrubs_do_not_count_as_checks(store):
     store.backup(source())
     store.scrub(quick=True)
     store.scrub(missing=True)
-    assert checked_by_backup() == {largest()[0].stem}
+    assert checked_by_backup() == {largest_arena()[0].stem}
 
 
 def test_a_new_store_folder_knows_of_no_checks(store):
     store.backup(source(noise(9 * MB)))
     store.scrub()
-    ruin(largest())
+    corrupt_beyond_repair(largest_arena())
     sw.Store.attach("attached", DEVICES).backup("source")
     assert restored(reopened("attached")) == describe("source")
 
 
-@pytest.mark.parametrize("harm", [rot, lambda path: os.truncate(path, 50)])
-def test_a_damaged_log_of_checks_is_made_again(store, harm):
+@pytest.mark.parametrize("corrupt", [flip_bit, lambda path: os.truncate(path, 50)])
+def test_a_damaged_log_of_checks_is_made_again(store, corrupt):
     store.backup(source())
-    harm(Path("store/cache/checks.log"))
-    assert checked_by_backup() == {largest()[0].stem}
+    corrupt(Path("store/cache/checks.log"))
+    assert checked_by_backup() == {largest_arena()[0].stem}
     assert checked_by_backup() == set()
 
 
 def test_remote_devices_are_not_read_for_checks(monkeypatch):
-    shelf = Shelf()
+    pool = MemoryPool()
     for number in (4, 5):
-        monkeypatch.setattr(shelf[number], "is_remote", True, raising=False)
-    assert not Disk.is_remote
-    store = shelf.open()
+        monkeypatch.setattr(pool[number], "is_remote", True, raising=False)
+    assert not MemoryDevice.is_remote
+    store = pool.open()
     store.backup(source())
-    shelf.read_bytes()
+    pool.read_bytes()
     store.backup("source")
-    read = shelf.read_bytes()
+    read = pool.read_bytes()
     assert all(read[str(number)] > len(DATA) / 4 for number in range(4))
     assert read["4"] + read["5"] < len(DATA) / 20
     assert store.warnings() == []
-
-
-def at(clock, *arguments):
-    environment = os.environ | wrong_clock(clock)
-    subprocess.run([*COMMAND, *arguments], env=environment, check=True, capture_output=True)
 
 
 def can_restore():
@@ -189,18 +178,18 @@ def can_restore():
 def test_a_check_lasts_for_a_scrub_period(store):
     store.backup(source())
     store.scrub()
-    ruin(largest())
-    at("+34d", "backup", "store", "source")
+    corrupt_beyond_repair(largest_arena())
+    run_days_later(34, "backup", "store", "source")
     assert reopened().warnings() == []
-    at("+36d", "backup", "store", "source")
+    run_days_later(36, "backup", "store", "source")
     assert can_restore()
 
 
 @pytest.mark.full
 def test_a_check_dated_in_the_future_is_no_check(store):
     store.backup(source())
-    at("+3d", "scrub", "store")
-    assert checked_by_backup() == {largest()[0].stem}
+    run_days_later(3, "scrub", "store")
+    assert checked_by_backup() == {largest_arena()[0].stem}
 
 
 @pytest.mark.full
@@ -209,7 +198,7 @@ def test_a_check_expires_though_the_clock_stands_still(store):
     frozen = os.environ | wrong_clock("2040-01-01 00:00:00")
     scrub = "import shardwell; shardwell.Store.open('store').scrub()"
     subprocess.run([COMMAND[0], "-c", scrub], env=frozen, check=True)
-    ruin(largest())
+    corrupt_beyond_repair(largest_arena())
     nights = "import shardwell\nfor _ in range(36): shardwell.Store.open('store').backup('source')"
     subprocess.run([COMMAND[0], "-c", nights], env=frozen, check=True)
     assert can_restore()
@@ -230,9 +219,9 @@ def test_runs_that_are_further_apart_than_a_scrub_period_still_get_round(store):
     store.backup(source(noise(120 * MB)))
     for paths in arenas():
         if paths[0].stat().st_size > MB:
-            rot(paths[5])
+            flip_bit(paths[5])
     for months in range(2, 12, 2):
-        at(f"+{months * 30}d", "backup", "store", "source")
+        run_days_later(months * 30, "backup", "store", "source")
     store = reopened()
     known = [device.detail for device in store.status().devices]
     store.scrub()
@@ -242,7 +231,7 @@ def test_runs_that_are_further_apart_than_a_scrub_period_still_get_round(store):
 @pytest.mark.full
 def test_a_large_touched_file_is_checked_whole_when_its_checks_are_overdue(store):
     store.backup(source(noise(150 * MB)))
-    ruin([paths for paths in arenas() if paths[0].stat().st_size > MB][-1])
+    corrupt_beyond_repair([paths for paths in arenas() if paths[0].stat().st_size > MB][-1])
     Path("source/file").touch()
-    at("+40d", "backup", "store", "source")
+    run_days_later(40, "backup", "store", "source")
     assert can_restore()

@@ -1,4 +1,4 @@
-"""What every device must do. tests/store/device_test.cpp asks the same of those in C++."""
+"""What every device must do. tests/device/device_test.cpp asks the same of those in C++."""
 
 import contextlib
 import threading
@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import shardwell as sw
+from support.files import noise
 from support.folder_protocol import register_protocol
 from support.ftp_server import ftp_server
 from support.s3_server import BUCKET, device_url
 from support.sftp_server import openssh
-from support.stores import noise
 
 pytestmark = pytest.mark.plain_only
 

@@ -1,4 +1,4 @@
-"""Media that take no more writes."""
+"""Tests stores whose devices are full or read-only."""
 
 import shutil
 import subprocess
@@ -7,21 +7,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    MB,
-    contents,
-    describe,
-    hand_over,
-    noise,
-    restored,
-    rot,
-    run,
-    run_json,
-    sample_tree,
-    shards,
-    write_tree,
-)
+from support.commands import chown_to_ordinary_user, run, run_json
+from support.files import MB, contents, describe, flip_bit, noise, sample_tree, write_tree
+from support.stores import DEVICES, restored, shards
 
 
 def assert_readable_but_not_writable(saved, **options):
@@ -36,9 +24,9 @@ def assert_readable_but_not_writable(saved, **options):
 
 
 def test_a_user_who_may_not_write_can_list_and_restore(saved):
-    rot(shards()[0])
+    flip_bit(shards()[0])
     shutil.rmtree("store/cache")
-    hand_over()
+    chown_to_ordinary_user()
     subprocess.run(["chmod", "-R", "a-w", "store", *DEVICES], check=True)
     assert_readable_but_not_writable(saved, ordinary=True)
 
@@ -48,7 +36,7 @@ def test_read_only_file_systems_can_be_listed_and_restored(mount_tmpfs):
     for folder in ("store", *DEVICES):
         mount_tmpfs(folder)
     sw.Store.create("store", DEVICES).backup(sample_tree("source"))
-    rot(shards()[0])
+    flip_bit(shards()[0])
     for folder in ("store", *DEVICES):
         subprocess.run(["mount", "-o", "remount,ro", Path(folder).resolve()], check=True)
     assert_readable_but_not_writable(describe("source"))

@@ -10,7 +10,7 @@ import pytest
 
 import shardwell as sw
 from support.failing_calls import while_failing
-from support.stores import write_tree
+from support.files import write_tree
 
 pytestmark = pytest.mark.plain_only
 

@@ -14,7 +14,7 @@ import shardwell as sw
 DATA = random.Random(1).randbytes(300_000)
 
 
-class Dictionary(sw.Device):
+class DictDevice(sw.Device):
     def __init__(self):
         self.objects = {}
 
@@ -44,7 +44,7 @@ class Dictionary(sw.Device):
 
 @pytest.fixture
 def devices():
-    return {f"dict://{number}": Dictionary() for number in range(3)}
+    return {f"dict://{number}": DictDevice() for number in range(3)}
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -12,15 +12,16 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.disks import MIB, fat12, loop_device, mbr, take, tool
-from support.stores import noise, wait_until
+from support.commands import wait_until
+from support.disks import backup_disk, fat12, loop_device, mbr, run_tool
+from support.files import MIB, noise
 
 DISK = bytes(fat12({3: noise(5000)})[0])
 
 
 @pytest.fixture
 def store(store):
-    take(store, noise(MIB), "base")
+    backup_disk(store, noise(MIB), "base")
     Path("vm.img").write_bytes(DISK)
     return store
 
@@ -88,7 +89,7 @@ def held_by_qemu(path, *options):
     with subprocess.Popen(command) as server:
         try:
             wait_until(lambda: os.path.exists(socket))
-            tool("nbdinfo", "--size", f"nbd+unix:///?socket={socket}")
+            run_tool("nbdinfo", "--size", f"nbd+unix:///?socket={socket}")
             yield
         finally:
             server.terminate()
@@ -112,7 +113,7 @@ def test_a_device_is_in_use_if_qemu_holds_it_or_the_file_behind_it(store, holds_
 def test_a_disk_and_its_partition_are_in_use_if_qemu_holds_either(store):
     Path("vm.img").write_bytes(mbr((1, 2048, 2048)).ljust(MIB, b"\0") + DISK)
     with loop_device("vm.img", "--partscan") as device:
-        tool("partx", "--update", device)
+        run_tool("partx", "--update", device)
         for held, other in itertools.permutations([device, device + "p1"]):
             with held_by_qemu(held):
                 assert_in_use(store, other, "locked")

@@ -1,20 +1,14 @@
-"""Space is left out of an image only where nothing else can claim it."""
+"""Tests that an image backup skips free space only when nothing else could be using it."""
 
 import struct
 from pathlib import Path
 
 import pytest
 
-from support.disks import MIB, SECTOR, fat12, mbr, swap, take, tool
-from support.stores import noise
+from support.disks import SECTOR, backup_disk, edited, fat12, mbr, run_tool, swap
+from support.files import MIB, noise
 
 FAT, LINUX, SWAP, RAID, PREP = 0x01, 0x83, 0x82, 0xFD, 0x41
-
-
-def edited(disk, *edits):
-    for offset, data in edits:
-        disk[offset : offset + len(data)] = data
-    return disk
 
 
 def fat():
@@ -30,7 +24,7 @@ def ext2(last_mounted=b"/", state=1):
 
 
 def disk_of(*partitions):
-    """Each is a type, and a MiB of content."""
+    """Returns an MBR disk. Each partition is given as its type and 1 MiB of content."""
     entries = [(kind, 2048 * number, 2048) for number, (kind, _) in enumerate(partitions, 1)]
     body = b"".join(content for _, content in partitions)
     return bytearray(mbr(*entries).ljust(MIB, b"\0") + body + bytes(MIB))
@@ -38,11 +32,14 @@ def disk_of(*partitions):
 
 def test_the_swap_of_a_system_that_was_shut_down_is_left_out(store):
     disk = disk_of((LINUX, ext2()), (SWAP, swap(MIB)), (PREP, noise(MIB)))
-    assert store.cat(take(store, disk)) == edited(disk, (2 * MIB + 4096, bytes(MIB - 4096)))
+    assert store.cat(backup_disk(store, disk)) == edited(disk, (2 * MIB + 4096, bytes(MIB - 4096)))
 
 
-def newcomers(size):
-    """What a later use writes in a partition, leaving its first page. The names are blkid's."""
+def later_signatures(size):
+    """Returns (blkid's name, offset, bytes) for formats that leave a partition's first page alone.
+
+    A partition that was reused for one of these still has its old file system's header.
+    """
     md = 0xA92B4EFC
     return [
         ("linux_raid_member", size - 65536, struct.pack("<III20xI", md, 0, 90, 960)),
@@ -65,18 +62,20 @@ def newcomers(size):
 
 @pytest.mark.full
 def test_blkid_knows_the_signatures_that_these_tests_write():
-    size = 2 * MIB  # It looks for no RAID on what could be a floppy disk.
-    for name, *edit in newcomers(size):
+    size = 2 * MIB  # blkid does not look for RAID on anything as small as a floppy disk.
+    for name, *edit in later_signatures(size):
         Path("part").write_bytes(edited(bytearray(size), edit))
-        assert tool("blkid", "-p", "-o", "value", "-s", "TYPE", "part").split() == [name.encode()]
+        assert run_tool("blkid", "-p", "-o", "value", "-s", "TYPE", "part").split() == [
+            name.encode()
+        ]
 
 
-@pytest.mark.parametrize("newcomer", newcomers(MIB), ids=lambda newcomer: newcomer[0])
-def test_an_old_header_frees_nothing_of_what_came_after_it(store, newcomer):
-    old_swap, old_fat = edited(swap(MIB), newcomer[1:]), edited(fat(), newcomer[1:])
+@pytest.mark.parametrize("signature", later_signatures(MIB), ids=lambda signature: signature[0])
+def test_an_old_header_frees_nothing_of_what_came_after_it(store, signature):
+    old_swap, old_fat = edited(swap(MIB), signature[1:]), edited(fat(), signature[1:])
     partitioned = disk_of((LINUX, ext2()), (SWAP, old_swap)), disk_of((FAT, old_fat))
     for disk in (old_swap, *partitioned):
-        assert store.cat(take(store, disk)) == disk
+        assert store.cat(backup_disk(store, disk)) == disk
 
 
 def beside_swap(*others):
@@ -129,11 +128,11 @@ CLAIMS = {
 @pytest.mark.parametrize("case", CLAIMS)
 def test_space_that_something_else_may_claim_is_kept(store, case):
     make, note = CLAIMS[case]
-    report = take(store, make())
+    report = backup_disk(store, make())
     assert store.cat(report) == make()
     assert note in report.regions[0].note
 
 
 def test_a_sleeping_windows_has_no_claim_on_ext(store):
-    linux, windows = take(store, disk_of((LINUX, ext2()), (FAT, hibernation_file()))).regions
+    linux, windows = backup_disk(store, disk_of((LINUX, ext2()), (FAT, hibernation_file()))).regions
     assert (linux.free_bytes, windows.note) == (MIB - 9 * 1024, "Windows is hibernating on it")

@@ -1,4 +1,4 @@
-"""Images made by each file system's own tools, and judged by them."""
+"""Tests images that are made, and checked after a restore, by each file system's own tools."""
 
 import json
 import os
@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.disks import MIB, loop_device, mounted, patch, tool
-from support.stores import noise, write_tree
+from support.disks import loop_device, mounted, run_tool
+from support.files import MIB, noise, write_at, write_tree
 
 pytestmark = pytest.mark.full
 
@@ -26,70 +26,72 @@ def blank(size_mib, path="disk.img"):
 
 
 def files():
-    """The deleted file is made between the others, so that it leaves a gap."""
+    """Writes the files to copy in. The one to delete sorts between the others, to leave a gap."""
     return sorted(write_tree("files", {**KEPT, "a.gone": DELETED}).iterdir())
 
 
 def make_ext(*options, size_mib=24):
-    tool("mke2fs", "-qF", *options, blank(size_mib))
+    run_tool("mke2fs", "-qF", *options, blank(size_mib))
     script = "".join(f"write {path} {path.name}\n" for path in files()) + "rm a.gone\n"
-    tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
+    run_tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
 
 
 def make_fat(*options, size_mib=24):
-    tool("mkfs.vfat", *options, blank(size_mib))
-    tool("mmd", "-i", "disk.img", "::top", "::top/a folder with a long name")
-    tool("mcopy", "-i", "disk.img", *files(), "::top")
-    tool("mdel", "-i", "disk.img", "::top/a.gone")
+    run_tool("mkfs.vfat", *options, blank(size_mib))
+    run_tool("mmd", "-i", "disk.img", "::top", "::top/a folder with a long name")
+    run_tool("mcopy", "-i", "disk.img", *files(), "::top")
+    run_tool("mdel", "-i", "disk.img", "::top/a.gone")
 
 
 def make_ntfs(*options, size_mib=24):
-    tool("mkntfs", "-FQq", *options, blank(size_mib))
+    run_tool("mkntfs", "-FQq", *options, blank(size_mib))
     for path in files():
-        tool("ntfscp", "disk.img", path, path.name)
+        run_tool("ntfscp", "disk.img", path, path.name)
     os.mkdir("ntfs")
-    tool("ntfs-3g", "disk.img", "ntfs")
+    run_tool("ntfs-3g", "disk.img", "ntfs")
     try:
         os.remove("ntfs/a.gone")
     finally:
-        tool("umount", "ntfs")
+        run_tool("umount", "ntfs")
     # The driver ends a moment after the unmount, and holds this lock until it has written all.
     with open("disk.img", "r+b") as disk:
         os.lockf(disk.fileno(), os.F_LOCK, 0)
 
 
 def check_ext(path):
-    tool("e2fsck", "-fn", path)
-    return {name: tool("debugfs", "-R", f"cat {name}", path) for name in KEPT}
+    run_tool("e2fsck", "-fn", path)
+    return {name: run_tool("debugfs", "-R", f"cat {name}", path) for name in KEPT}
 
 
 def check_fat(path):
-    tool("fsck.vfat", "-n", path)
-    return {name: tool("mtype", "-i", path, f"::top/{name}") for name in KEPT}
+    run_tool("fsck.vfat", "-n", path)
+    return {name: run_tool("mtype", "-i", path, f"::top/{name}") for name in KEPT}
 
 
 def check_ntfs(path):
-    tool("ntfsfix", "--no-action", path)
-    tool("ntfsresize", "--info", "--no-progress-bar", path)
-    return {name: tool("ntfscat", path, name) for name in KEPT}
+    run_tool("ntfsfix", "--no-action", path)
+    run_tool("ntfsresize", "--info", "--no-progress-bar", path)
+    return {name: run_tool("ntfscat", path, name) for name in KEPT}
 
 
-def number(pattern, *command):
-    return int(re.search(pattern, tool(*command).decode())[1])
+def number_in_output(pattern, *command):
+    return int(re.search(pattern, run_tool(*command).decode())[1])
 
 
 def free_in_ext(path):
     command = "dumpe2fs", "-h", path
-    return number(r"Free blocks: +(\d+)", *command) * number(r"Block size: +(\d+)", *command)
+    return number_in_output(r"Free blocks: +(\d+)", *command) * number_in_output(
+        r"Block size: +(\d+)", *command
+    )
 
 
 def free_in_fat(path):
-    listing = tool("mdir", "-i", path).decode()
+    listing = run_tool("mdir", "-i", path).decode()
     return int(re.search(r"([\d ]+) bytes free", listing)[1].replace(" ", ""))
 
 
 def free_in_ntfs(path):
-    return number(r"bytes of free space *: *(\d+)", "ntfscluster", "--info", path)
+    return number_in_output(r"bytes of free space *: *(\d+)", "ntfscluster", "--info", path)
 
 
 EXT = make_ext, check_ext, free_in_ext
@@ -156,7 +158,7 @@ def assert_stored_whole(store, note):
 )
 def test_an_ext_that_is_dirty_or_damaged_is_stored_whole(store, kind, request_, note):
     make_ext("-t", kind, "-b", "1024", size_mib=8)
-    tool("debugfs", "-w", "-R", request_, "disk.img")
+    run_tool("debugfs", "-w", "-R", request_, "disk.img")
     assert_stored_whole(store, note)
 
 
@@ -164,15 +166,19 @@ def test_an_ext_that_is_dirty_or_damaged_is_stored_whole(store, kind, request_, 
 def test_an_ext_with_changes_in_its_journal_is_stored_whole_though_its_flag_is_clear(store, kind):
     make_ext("-t", kind, "-b", "1024", size_mib=8)
     script = b"journal_open\njournal_write -b 8000 /dev/zero\njournal_close\n"
-    tool("debugfs", "-w", "-f", "-", "disk.img", input=script)
-    tool("debugfs", "-w", "-R", "feature -needs_recovery", "disk.img")
-    assert number(r"Journal start: +(\d+)", "dumpe2fs", "-h", "disk.img") != 0
+    run_tool("debugfs", "-w", "-f", "-", "disk.img", input=script)
+    run_tool("debugfs", "-w", "-R", "feature -needs_recovery", "disk.img")
+    assert number_in_output(r"Journal start: +(\d+)", "dumpe2fs", "-h", "disk.img") != 0
     assert_stored_whole(store, "not cleanly unmounted")
 
 
 def test_an_ext4_whose_bitmap_has_rotted_is_stored_whole(store):
     make_ext("-t", "ext4", "-b", "1024", size_mib=8)
-    patch("disk.img", 1024 * number(r"Block bitmap at (\d+)", "dumpe2fs", "disk.img") + 90, b"\xf7")
+    write_at(
+        "disk.img",
+        1024 * number_in_output(r"Block bitmap at (\d+)", "dumpe2fs", "disk.img") + 90,
+        b"\xf7",
+    )
     assert_stored_whole(store, "checksum of a block bitmap")
 
 
@@ -191,24 +197,24 @@ def test_an_ext4_whose_bitmap_has_rotted_is_stored_whole(store):
 def test_an_ext_whose_sound_bitmap_misses_a_part_of_a_file_is_stored_whole(
     store, kind, query, pattern
 ):
-    tool("mke2fs", "-qF", "-t", kind, "-b", "1024", blank(8))
+    run_tool("mke2fs", "-qF", "-t", kind, "-b", "1024", blank(8))
     Path("holes").write_bytes((b"x" * 1024 + bytes(1024)) * 400)
     script = f"write holes holes\nea_set holes user.a {'v' * 500}\nsymlink link {'a' * 60}\n"
-    tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
+    run_tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
     assert store.backup_image("disk.img").free_bytes == free_in_ext("disk.img")
-    block = number(pattern, "debugfs", "-R", query, "disk.img")
+    block = number_in_output(pattern, "debugfs", "-R", query, "disk.img")
     free = free_in_ext("disk.img") // 1024
     script = f"freeb {block}\nset_bg 0 free_blocks_count {free + 1}\nset_bg 0 checksum calc\n"
-    tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
+    run_tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode())
     assert_stored_whole(store, "calls a part of a file free")
 
 
 def test_a_copy_of_a_mounted_ext4_is_stored_whole_until_it_is_unmounted(store):
-    tool("mke2fs", "-q", "-t", "ext4", blank(8, "live.img"))
+    run_tool("mke2fs", "-q", "-t", "ext4", blank(8, "live.img"))
     with loop_device("live.img") as device, mounted(device) as folder:
         write_tree(folder, KEPT)
-        tool("sync", "--file-system", folder)
-        tool("cp", "live.img", "disk.img")
+        run_tool("sync", "--file-system", folder)
+        run_tool("cp", "live.img", "disk.img")
     assert_stored_whole(store, "not cleanly unmounted")
     store.restore(report := store.backup_image("live.img"), "restored.img")
     assert report.free_bytes == free_in_ext("live.img")
@@ -216,19 +222,19 @@ def test_a_copy_of_a_mounted_ext4_is_stored_whole_until_it_is_unmounted(store):
 
 
 def start_of(file):
-    """Where the data of an NTFS file starts, by its number or its name."""
+    """Returns the offset of an NTFS file's data, given the file's number or name."""
     which = ("-i" if isinstance(file, int) else "-F"), file
-    text = tool("ntfsinfo", "-v", *which, "disk.img").decode()
+    text = run_tool("ntfsinfo", "-v", *which, "disk.img").decode()
     return 4096 * int(re.search(r"(?s)\$DATA.*?Runlist:.*?0x0\s+(0x\w+)", text)[1], 16)
 
 
 def hibernate():
     Path("memory").write_bytes(b"HIBR" + noise(50_000))
-    tool("ntfscp", "disk.img", "memory", "hiberfil.sys")
+    run_tool("ntfscp", "disk.img", "memory", "hiberfil.sys")
 
 
 def leave_the_log_open():
-    patch("disk.img", start_of(2), struct.pack("<4s20xHHH482x", b"RSTR", 48, 1, 1))
+    write_at("disk.img", start_of(2), struct.pack("<4s20xHHH482x", b"RSTR", 48, 1, 1))
 
 
 def patch_record(file, at, data, attribute=None):
@@ -238,42 +244,46 @@ def patch_record(file, at, data, attribute=None):
         start += struct.unpack_from("<H", disk, start + 20)[0]
         while (head := struct.unpack_from("<II", disk, start))[0] != attribute:
             start += head[1]
-    patch("disk.img", start + at, data)
+    write_at("disk.img", start + at, data)
 
 
 SHADOW_COPY = bytes.fromhex("6b87083876c1484eb7ae04046e6cc752") + b"\1" * 40
 
 
 @pytest.mark.parametrize(
-    ("harm", "note"),
+    ("corrupt", "note"),
     [
         (lambda: patch_record(2, 22, b"\0"), "one of its own files is missing"),
         (lambda: patch_record(3, 22, b"\0"), "one of its own files is missing"),
         (lambda: patch_record(2, 60, b"\1", attribute=0x80), "too many fragments"),
         (lambda: patch_record(3, 32, b"\4", attribute=0x70), "does not know its version"),
-        (lambda: patch("disk.img", 0x1E00, SHADOW_COPY), "shadow copies"),
-        (lambda: tool("ntfsfix", "disk.img"), "not cleanly unmounted"),
+        (lambda: write_at("disk.img", 0x1E00, SHADOW_COPY), "shadow copies"),
+        (lambda: run_tool("ntfsfix", "disk.img"), "not cleanly unmounted"),
         (leave_the_log_open, "not cleanly unmounted"),
         (hibernate, "hibernating"),
-        (lambda: patch("disk.img", start_of(6) + start_of("a.bin") // 32768 + 1, b"\0"), "bitmap"),
-        (lambda: patch("disk.img", start_of(0) + 64 * 1024 + 510, b"??"), "torn"),
+        (
+            lambda: write_at("disk.img", start_of(6) + start_of("a.bin") // 32768 + 1, b"\0"),
+            "bitmap",
+        ),
+        (lambda: write_at("disk.img", start_of(0) + 64 * 1024 + 510, b"??"), "torn"),
     ],
 )
-def test_an_ntfs_that_is_dirty_or_damaged_is_stored_whole(store, harm, note):
+def test_an_ntfs_that_is_dirty_or_damaged_is_stored_whole(store, corrupt, note):
     make_ntfs(size_mib=8)
-    harm()
+    corrupt()
     assert_stored_whole(store, note)
 
 
 def make_partitioned(label, sector_bytes):
-    """Returns the partitions as sfdisk reads them."""
+    """Writes a disk with four file systems, and returns (number, offset, size) of each
+    partition."""
     script = f"label: {label}\n1MiB,6MiB\n8MiB,2MiB,S\n"
     script += (
         "10MiB,12MiB,E\n12MiB,2MiB\n16MiB,4MiB\n" if label == "dos" else "12MiB,2MiB\n16MiB,4MiB\n"
     )
     Path("disk.img").write_bytes(noise(24 * MIB))
     with loop_device("disk.img", "--sector-size", sector_bytes) as device:
-        tool(
+        run_tool(
             "sfdisk",
             "--wipe=never",
             "--no-reread",
@@ -281,7 +291,7 @@ def make_partitioned(label, sector_bytes):
             device,
             input=script.encode(),
         )
-        table = json.loads(tool("sfdisk", "--json", device))["partitiontable"]["partitions"]
+        table = json.loads(run_tool("sfdisk", "--json", device))["partitiontable"]["partitions"]
     parts = [
         (
             int(part["node"].rpartition("p")[2]),
@@ -298,8 +308,8 @@ def make_partitioned(label, sector_bytes):
         ("mkntfs", "-FQq"),
     ]
     for (_, start, size), maker in zip(parts, makers, strict=True):
-        tool(*maker, blank(size / MIB, f"part{start}"))
-        patch("disk.img", start, Path(f"part{start}").read_bytes())
+        run_tool(*maker, blank(size / MIB, f"part{start}"))
+        write_at("disk.img", start, Path(f"part{start}").read_bytes())
     return parts
 
 
@@ -318,14 +328,14 @@ def test_partitions_are_where_sfdisk_says(store, label, sector_bytes):
 def test_a_gpt_whose_second_copy_lists_other_partitions_is_stored_whole(store):
     make_partitioned("gpt", 512)
     old = Path("disk.img").read_bytes()[: 34 * 512]
-    tool("sfdisk", "--delete", "disk.img", "2")
-    patch("disk.img", 0, old)
+    run_tool("sfdisk", "--delete", "disk.img", "2")
+    write_at("disk.img", 0, old)
     assert_stored_whole(store, "two copies of its GPT differ")
 
 
 def test_a_file_system_in_a_partition_that_is_for_raid_is_stored_whole(store):
     make_partitioned("gpt", 512)
-    tool("sfdisk", "--part-type", "disk.img", "1", "raid")
+    run_tool("sfdisk", "--part-type", "disk.img", "1", "raid")
     first, _, fat, _ = store.backup_image("disk.img").regions
     assert (first.free_bytes, fat.note) == (0, "")
     assert "no partition table says that it is for ext4" in first.note
@@ -337,7 +347,7 @@ def test_windows_hibernating_with_its_log_open_keeps_what_it_may_have_mounted(st
     leave_the_log_open()
     windows = Path("disk.img").read_bytes()
     start = make_partitioned("dos", 512)[0][1]
-    patch("disk.img", start, windows)
+    write_at("disk.img", start, windows)
     notes = [region.note for region in store.backup_image("disk.img").regions]
     assert all("hibernating in partition 1" in note for note in notes[2:])
 
@@ -345,14 +355,14 @@ def test_windows_hibernating_with_its_log_open_keeps_what_it_may_have_mounted(st
 @pytest.mark.parametrize(("offset", "note"), [(512 + 60, "its header"), (1024 + 60, "its entries")])
 def test_a_damaged_gpt_is_stored_whole(store, offset, note):
     make_partitioned("gpt", 512)
-    patch("disk.img", offset, b"rot")
+    write_at("disk.img", offset, b"rot")
     assert_stored_whole(store, f"checksum of {note}")
 
 
 @pytest.mark.parametrize("kind", ["qcow2", "vmdk", "vhdx", "vdi", "vpc"])
 def test_what_qemu_makes_is_recognised_and_the_advice_works(store, kind):
-    tool("qemu-img", "create", "-f", kind, "virtual", "4M")
+    run_tool("qemu-img", "create", "-f", kind, "virtual", "4M")
     with pytest.raises(sw.Error, match="not a raw image") as refusal:
         store.backup_image("virtual")
-    tool(*str(refusal.value).splitlines()[1].split())
+    run_tool(*str(refusal.value).splitlines()[1].split())
     assert store.backup_image("disk.raw").size_bytes >= 4 * MIB

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.disks import FAT_BYTES, FAT_DATA, MIB, SECTOR, fat12, mbr, patch, swap, take
-from support.stores import away, noise, remove, run, run_json, shards, write_tree
+from support.commands import run, run_json
+from support.disks import FAT_BYTES, FAT_DATA, SECTOR, backup_disk, edited, fat12, mbr, swap
+from support.files import MIB, noise, remove_tree, write_at, write_tree
+from support.stores import offline, shards
 
 FILES = {3: noise(200_000, 1), 700: bytes(20_000), 901: noise(3000, 2)}
 
@@ -29,9 +31,9 @@ def test_the_example_of_aligned_fixed_size_chunking_in_the_paper(store):
     before, _ = fat12({0: sectors("12"), 9: sectors("345678")})
     after, _ = fat12({2: sectors("abc"), 9: sectors("345678")})
     after[FAT_DATA : FAT_DATA + 2 * SECTOR] = sectors("12")
-    a = take(store, before, block_bytes=4 * SECTOR)
+    a = backup_disk(store, before, block_bytes=4 * SECTOR)
     assert blocks(a) == [sectors(block) for block in ("12zz", "z345", "678z")]
-    a2 = take(store, after, block_bytes=4 * SECTOR)
+    a2 = backup_disk(store, after, block_bytes=4 * SECTOR)
     assert blocks(a2) == [sectors(block) for block in ("zzab", "czzz", "z345", "678z")]
     # Two blocks are new, besides the file system's own and less than a block of recipe.
     tables = sum(before[at : at + 2048] != after[at : at + 2048] for at in range(0, FAT_DATA, 2048))
@@ -41,7 +43,7 @@ def test_the_example_of_aligned_fixed_size_chunking_in_the_paper(store):
 @pytest.mark.parametrize("block_bytes", [None, 512, 65536, MIB])
 def test_free_space_is_not_read_and_restores_as_zeros(store, block_bytes):
     dirty, clean = fat12(FILES)
-    report = take(store, dirty, block_bytes=block_bytes)
+    report = backup_disk(store, dirty, block_bytes=block_bytes)
     allocated = FAT_DATA + sum(-(-len(data) // SECTOR) * SECTOR for data in FILES.values())
     assert report.regions == [sw.DiskRegion(0, 0, FAT_BYTES, "fat12", FAT_BYTES - allocated, "")]
     assert (report.read_bytes, report.free_bytes) == (allocated, FAT_BYTES - allocated)
@@ -86,21 +88,15 @@ def test_each_partition_is_looked_into_and_all_else_is_kept(store):
     assert found == [(1, 63 * 512, "fat12"), (5, 3008 * 512, "swap"), (6, 5001 * 512, "unknown")]
 
 
-def changed(disk, *edits):
-    for offset, data in edits:
-        disk[offset : offset + len(data)] = data
-    return disk
-
-
 def fat_with(*edits):
-    return changed(fat12(FILES)[0], *edits)
+    return edited(fat12(FILES)[0], *edits)
 
 
 def table_with(*edits):
-    return changed(partitioned(fat12(FILES)[0], b"", b""), *edits)
+    return edited(partitioned(fat12(FILES)[0], b"", b""), *edits)
 
 
-DOUBTS = {
+UNSAFE_DISKS = {
     "no file system that is known": lambda: noise(70_001),
     "not cleanly unmounted": lambda: fat_with((37, b"\1")),
     "copies of its table differ": lambda: fat_with((SECTOR + 30, bytes(3))),
@@ -119,17 +115,17 @@ DOUBTS = {
 }
 
 
-@pytest.mark.parametrize("note", DOUBTS)
+@pytest.mark.parametrize("note", UNSAFE_DISKS)
 def test_in_any_doubt_every_byte_is_kept(store, note):
-    disk = DOUBTS[note]()
-    report = take(store, disk)
+    disk = UNSAFE_DISKS[note]()
+    report = backup_disk(store, disk)
     assert note in report.regions[0].note
     assert store.cat(report) == disk
 
 
 @pytest.mark.parametrize("size_bytes", [0, 1, 511, 4096, 4097])
 def test_a_disk_of_any_size(store, size_bytes):
-    assert store.cat(take(store, noise(size_bytes))) == noise(size_bytes)
+    assert store.cat(backup_disk(store, noise(size_bytes))) == noise(size_bytes)
     store.deploy("latest", "target")
     assert Path("target").read_bytes() == noise(size_bytes)
 
@@ -137,7 +133,7 @@ def test_a_disk_of_any_size(store, size_bytes):
 def test_a_huge_sparse_disk_costs_only_its_data(store):
     Path("disk.img").touch()
     os.truncate("disk.img", 100 << 30)
-    patch("disk.img", 50 << 30, noise(MIB))
+    write_at("disk.img", 50 << 30, noise(MIB))
     assert store.backup_image("disk.img").read_bytes < 4 * MIB
     assert store.deploy("latest", "target").targets[0].written_bytes == MIB
     with open("target", "rb") as target:
@@ -156,19 +152,19 @@ def test_a_huge_sparse_disk_costs_only_its_data(store):
 )
 def test_a_virtual_disk_that_is_not_raw_is_recognised(store, name, magic):
     with pytest.raises(sw.Error, match=f"(?s)is a {name} file.*qemu-img convert -O raw disk.img"):
-        take(store, magic + noise(5000))
+        backup_disk(store, magic + noise(5000))
     assert not store.snapshots()
 
 
 def test_a_disk_that_changes_while_it_is_read_gets_a_warning():
-    class Meddler(sw.DirectoryDevice):
+    class TouchingDevice(sw.DirectoryDevice):
         def list(self, folder):
             if os.path.exists("disk.img"):
                 os.utime("disk.img", ns=(0, random.getrandbits(40)))
             return super().list(folder)
 
-    with sw.Store.create("store", ["one"], open_device=Meddler) as store:
-        assert "changed while it was read" in take(store, noise(5000)).problems[0].message
+    with sw.Store.create("store", ["one"], open_device=TouchingDevice) as store:
+        assert "changed while it was read" in backup_disk(store, noise(5000)).problems[0].message
 
 
 def test_an_image_has_the_path_and_the_name_that_were_typed(store, scratch):
@@ -181,8 +177,8 @@ def test_an_image_has_the_path_and_the_name_that_were_typed(store, scratch):
 
 def test_an_image_outlives_gc_and_copy(store):
     dirty, _ = fat12(FILES)
-    old = take(store, noise(100_000, 5))
-    take(store, dirty)
+    old = backup_disk(store, noise(100_000, 5))
+    backup_disk(store, dirty)
     store.forget(old)
     store.gc(max_unused=0, grace_seconds=0)
     with sw.Store.create("other") as other:
@@ -194,20 +190,22 @@ def test_an_image_outlives_gc_and_copy(store):
 
 def test_only_the_changed_ranges_are_read(store):
     disk = bytearray(noise(MIB))
-    parent = take(store, disk)
-    changed(disk, (5000, b"new"), (40960, bytes(8192)))
-    unlisted = changed(bytearray(disk), (900_000, b"not in the list"))
-    report = take(store, unlisted, parent=parent, changed=[(40960, 8192), (5000, 3), (5001, 0)])
+    parent = backup_disk(store, disk)
+    edited(disk, (5000, b"new"), (40960, bytes(8192)))
+    unlisted = edited(bytearray(disk), (900_000, b"not in the list"))
+    report = backup_disk(
+        store, unlisted, parent=parent, changed=[(40960, 8192), (5000, 3), (5001, 0)]
+    )
     assert report.read_bytes == 3 * 4096
     assert store.cat(report) == disk
 
 
 def test_what_was_allocated_or_freed_is_seen_though_it_was_not_written(store):
     before, _ = fat12(FILES)
-    parent = take(store, before)
+    parent = backup_disk(store, before)
     undeleted = bytes(before[FAT_DATA + 1001 * SECTOR :][: 9 * SECTOR])
     after, clean = fat12({3: FILES[3][: 100 * SECTOR], 1001: undeleted})
-    report = take(store, after, parent=parent, changed=[(0, FAT_DATA)])
+    report = backup_disk(store, after, parent=parent, changed=[(0, FAT_DATA)])
     assert store.cat(report) == clean
     assert report.read_bytes < FAT_DATA + 3 * 4096
 
@@ -215,24 +213,24 @@ def test_what_was_allocated_or_freed_is_seen_though_it_was_not_written(store):
 def test_a_chain_of_changes_and_resizes_equals_full_backups(store):
     chance = random.Random(3)
     disk = bytearray(noise(100_000))
-    parent = take(store, disk, block_bytes=1024)
+    parent = backup_disk(store, disk, block_bytes=1024)
     for _ in range(12):
         size = chance.choice([len(disk), 65536, chance.randrange(50_000, 150_000)])
         disk = (disk + chance.randbytes(size))[:size]
         edits = [(chance.randrange(size - 5000), chance.choice([noise, bytes])(5000)) for _ in "ab"]
         ranges = [(offset, len(data)) for offset, data in edits]
-        parent = take(store, changed(disk, *edits), parent=parent, changed=ranges)
+        parent = backup_disk(store, edited(disk, *edits), parent=parent, changed=ranges)
         assert store.cat(parent) == disk
     assert store.backup_image("disk.img", block_bytes=1024).new_bytes == 0
 
 
 def test_a_block_that_the_store_holds_unsafely_is_read_again(store):
-    parent = take(store, noise(MIB))
+    parent = backup_disk(store, noise(MIB))
     for shard in shards("disk0"):
         shard.unlink()
     assert store.backup_image("disk.img", parent=parent, changed=[]).read_bytes == MIB
-    remove("store/cache")
-    with away("disk1", "disk2"):
+    remove_tree("store/cache")
+    with offline("disk1", "disk2"):
         assert store.cat("latest") == noise(MIB)
 
 
@@ -245,7 +243,7 @@ def test_a_block_that_the_store_holds_unsafely_is_read_again(store):
     ],
 )
 def test_the_list_of_changes_may_come_in_several_forms(store, listing):
-    take(store, noise(100_000))
+    backup_disk(store, noise(100_000))
     Path("changes").write_bytes(listing)
     words = ["--image", "disk.img", "--parent", "latest", "--changed", "changes"]
     assert run_json("backup", "store", *words)["read_bytes"] == 8192
@@ -262,13 +260,13 @@ def test_the_list_of_changes_may_come_in_several_forms(store, listing):
     ],
 )
 def test_wrong_usage_is_named(store, words, listing, cause):
-    take(store, noise(10_000))
+    backup_disk(store, noise(10_000))
     done = run("backup", "store", "--image", "disk.img", *words, input=listing, status=2)
     assert cause in done.stderr
 
 
 def test_bad_arguments_are_named_and_make_no_snapshot(store):
-    image = take(store, noise(10_000))
+    image = backup_disk(store, noise(10_000))
     plain = store.backup("disk.img")
     for cause, options in {
         "is not within disk.img": {"parent": image, "changed": [(9_999, 2)]},
@@ -301,7 +299,7 @@ def fat_of_4085_clusters():
     ],
 )
 def test_a_file_system_whose_free_space_is_in_doubt_is_stored_whole(store, disk, note):
-    (region,) = take(store, disk()).regions
+    (region,) = backup_disk(store, disk()).regions
     assert (region.note, region.free_bytes) == (note, 0)
     assert store.cat("latest") == disk()
 

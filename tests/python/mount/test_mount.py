@@ -1,4 +1,4 @@
-"""`shardwell mount`, as other programs see it."""
+"""Tests `shardwell mount`, as other programs see it."""
 
 import contextlib
 import errno
@@ -10,22 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import (
-    DEVICES,
-    MB,
-    ORDINARY_ID,
-    PATIENCE_SECONDS,
-    away,
-    describe,
-    noise,
-    rot,
-    run,
-    sample_tree,
-    shards,
-    started,
-    wait_until,
-    write_tree,
-)
+from support.commands import ORDINARY_ID, TIMEOUT_SECONDS, run, started, wait_until
+from support.files import MB, describe, flip_bit, noise, sample_tree, write_tree
+from support.stores import DEVICES, offline, shards
 
 
 def is_mounted():
@@ -33,7 +20,7 @@ def is_mounted():
 
 
 def shell(command, **options):
-    return subprocess.check_output(command, shell=True, timeout=PATIENCE_SECONDS, **options)
+    return subprocess.check_output(command, shell=True, timeout=TIMEOUT_SECONDS, **options)
 
 
 @pytest.fixture(autouse=True)
@@ -52,9 +39,9 @@ def mounted(*options):
 
 
 def stop(process, how=signal.SIGINT):
-    """Returns its messages."""
+    """Stops the mount with a signal, asserts that it ends cleanly, and returns its stderr."""
     process.send_signal(how)
-    _, messages = process.communicate(timeout=PATIENCE_SECONDS)
+    _, messages = process.communicate(timeout=TIMEOUT_SECONDS)
     assert (process.returncode, is_mounted()) == (0, False), messages
     assert "Traceback" not in messages
     return messages
@@ -78,7 +65,7 @@ def test_diff_and_tar_agree_with_two_devices_missing(store):
     tar = (
         "tar --sort=name --xattrs --pax-option=delete=atime,delete=ctime -cf - -C {} . | sha256sum"
     )
-    with away(DEVICES[0], DEVICES[3]), mounted() as process:
+    with offline(DEVICES[0], DEVICES[3]), mounted() as process:
         shell("diff -r --no-dereference -x fifo -x node source mnt/latest/")
         assert shell(tar.format("mnt/names/source/latest")) == shell(tar.format("source"))
         assert describe(next(Path("mnt/dates").glob("*/*/*/*_*"))) == describe("source")
@@ -114,7 +101,7 @@ def test_lost_data_is_an_error_and_nothing_can_be_changed(store):
     store.backup(write_tree("source", {"large": noise(4 * MB)}))
     for shard in shards():
         if shard.stat().st_size > MB // 2:
-            rot(shard)
+            flip_bit(shard)
     with mounted() as process:
         for action, number in [
             (Path("mnt/latest/large").read_bytes, errno.EIO),
@@ -147,7 +134,7 @@ def test_every_way_to_end_leaves_the_folder_usable(saved):
     assert is_mounted()  # It was killed.
     with mounted() as process:
         shell("fusermount3 -u mnt")
-        assert process.wait(PATIENCE_SECONDS) == 0
+        assert process.wait(TIMEOUT_SECONDS) == 0
     with mounted() as process, open("mnt/latest/empty", "rb") as busy:
         stop(process)
         with contextlib.suppress(OSError):

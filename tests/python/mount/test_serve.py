@@ -17,26 +17,14 @@ import pytest
 import shardwell as sw
 from shardwell._mount.nbd_protocol import Conversation, Export
 from shardwell._mount.overlay import Overlay
-from support.stores import (
-    DEVICES,
-    IS_ROOT,
-    MB,
-    ORDINARY_ID,
-    PATIENCE_SECONDS,
-    away,
-    noise,
-    rot,
-    run,
-    run_json,
-    shards,
-    started,
-)
+from support.commands import IS_ROOT, ORDINARY_ID, TIMEOUT_SECONDS, run, run_json, started
+from support.files import MB, MIB, flip_bit, noise, write_sparse
+from support.stores import DEVICES, offline, shards
 
 READ, WRITE, DISCONNECT, FLUSH, TRIM, WRITE_ZEROES, BLOCK_STATUS = 0, 1, 2, 3, 4, 6, 7
 EPERM, EIO, EINVAL, ENOSPC = 1, 5, 22, 28
 GO = struct.pack(">IH", 0, 0)
 ALLOCATION = struct.pack(">III", 0, 1, 15) + b"base:allocation"
-MIB = 1 << 20
 
 
 def option(number, data=b""):
@@ -49,7 +37,7 @@ def request(command, offset, length, data=b"", flags=0):
 
 class Client:
     def __init__(self, connection, *, structured=False):
-        connection.settimeout(PATIENCE_SECONDS)
+        connection.settimeout(TIMEOUT_SECONDS)
         self.send, self.read = connection.sendall, connection.makefile("rb").read
         self.structured = structured
         assert self.read(18)[:16] == b"NBDMAGICIHAVEOPT"
@@ -62,7 +50,7 @@ class Client:
                 self.read(length)
 
     def ask(self, command, offset, length, data=b"", flags=0):
-        """The number of the error, and the data."""
+        """Sends a request, and returns the reply's error number and data."""
         self.send(request(command, offset, length, data, flags))
         if not self.structured:
             magic, error, cookie = struct.unpack(">IIQ", self.read(16))
@@ -78,7 +66,7 @@ class Client:
 
 @contextlib.contextmanager
 def connected(disk, report=pytest.fail):
-    """An exception in the server fails the test."""
+    """Yields a socket to an NBD server for `disk`. An exception in the server fails the test."""
     ours, theirs = socket.socketpair()
     escaped = []
 
@@ -101,11 +89,7 @@ def connected(disk, report=pytest.fail):
 
 
 def make_image(store, pieces, size_bytes):
-    with open("disk.img", "wb") as image:
-        for offset, data in pieces.items():
-            image.seek(offset)
-            image.write(data)
-        image.truncate(size_bytes)
+    write_sparse("disk.img", size_bytes, pieces)
     store.backup("disk.img")
     return store.open_file("disk.img")
 
@@ -192,7 +176,7 @@ def test_lost_data_is_an_error_that_is_reported(store):
     image = make_image(store, {0: noise(2 * MB)}, 4 * MB)
     for shard in shards():
         if shard.stat().st_size > MB // 4:
-            rot(shard)
+            flip_bit(shard)
     reports = []
     with connected(image, reports.append) as connection:
         client = Client(connection)
@@ -217,7 +201,7 @@ def test_a_socket_is_private_and_the_next_server_replaces_a_killed_one(small):
                         in run("serve", "store", "latest", "--socket", "s", status=1).stderr
                     )
                 process.send_signal(how)
-                process.wait(PATIENCE_SECONDS)
+                process.wait(TIMEOUT_SECONDS)
     assert (process.returncode, os.path.exists("s")) == (0, False)
 
 
@@ -230,7 +214,7 @@ def test_with_no_option_only_its_owner_can_reach_the_server(small, scratch):
             connection.connect(str(path))
             assert Client(connection).ask(READ, 0, 4) == (0, noise(16384)[:4])
         process.terminate()
-        process.wait(PATIENCE_SECONDS)
+        process.wait(TIMEOUT_SECONDS)
     assert not path.parent.exists()
 
 
@@ -242,7 +226,7 @@ def greeting(port, user):
     finally:
         os.seteuid(0)
     with connection:
-        connection.settimeout(PATIENCE_SECONDS)
+        connection.settimeout(TIMEOUT_SECONDS)
         connection.connect(("127.0.0.1", port))
         return connection.recv(8)
 
@@ -270,7 +254,7 @@ def test_a_client_whose_user_cannot_be_told_is_turned_away():
 
 
 def open_files_in(folder):
-    """This process's, whether they have a name or not."""
+    """Returns the files in `folder` that this process has open, including unlinked ones."""
     links = [link for link in Path("/proc/self/fd").iterdir() if link.exists()]
     return [link for link in links if os.readlink(link).startswith(os.path.abspath(folder))]
 
@@ -288,7 +272,7 @@ def test_an_overlay_reaches_the_disk_only_encrypted(small):
         pieces = [data[at : at + 16] for data in (first, second) for at in range(0, 20_000, 16)]
         assert len(set(pieces)) == len(pieces)
         assert overlay.read_at(98, 12) == noise(16384)[98:100] + b"top secret"
-        rot(file, 200)
+        flip_bit(file, 200)
         with pytest.raises(sw.IoError, match="cannot decrypt"):
             overlay.read_at(100, 10)
     assert not open_files_in("overlay")
@@ -331,7 +315,7 @@ def test_the_command_line(small):
 
 
 def serve_to(command, *options):
-    with away(DEVICES[1], DEVICES[4]):
+    with offline(DEVICES[1], DEVICES[4]):
         return run("serve", "store", "latest", *options, "--run", command).stdout
 
 

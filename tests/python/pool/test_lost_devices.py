@@ -8,20 +8,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    away,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    run,
-    run_json,
-    sample_tree,
-    shards,
-    write_tree,
-)
+from support.commands import run, run_json
+from support.files import contents, describe, noise, sample_tree, write_tree
+from support.stores import DEVICES, offline, reopened, restored, shards
 
 
 def test_each_pair_of_lost_devices_restores_exactly(saved):
@@ -29,19 +18,19 @@ def test_each_pair_of_lost_devices_restores_exactly(saved):
     assert len(pairs) == 15
     for pair in pairs:
         shutil.rmtree("store/cache")
-        with away(*pair):
+        with offline(*pair):
             assert restored(reopened()) == saved, pair
 
 
 def test_a_restore_names_the_devices_that_it_did_without(saved):
-    with away("disk1", "disk4"):
+    with offline("disk1", "disk4"):
         warnings = run("restore", "store", "latest", "out").stderr
     assert describe("out") == saved
     assert [device for device in DEVICES if device in warnings] == ["disk1", "disk4"]
 
 
 def test_three_lost_devices_are_named_and_nothing_is_restored(saved):
-    with away("disk0", "disk2", "disk5"):
+    with offline("disk0", "disk2", "disk5"):
         error = run("restore", "store", "latest", "out", status=1).stderr
         assert "DATA IS LOST" in run("scrub", "store", status=1).stdout
         assert "cannot be read" in run("status", "store", status=1).stdout
@@ -52,7 +41,7 @@ def test_three_lost_devices_are_named_and_nothing_is_restored(saved):
 def test_no_three_lost_devices_leave_a_wrong_file(saved):
     for number, lost in enumerate(itertools.combinations(DEVICES, 3)):
         target = Path(f"out{number}")
-        with away(*lost), pytest.raises(sw.Unrecoverable, match=lost[2]):
+        with offline(*lost), pytest.raises(sw.Unrecoverable, match=lost[2]):
             reopened().restore("latest", target)
         for path, facts in describe(target).items() if target.exists() else ():
             assert facts[2] == saved[path][2], (lost, path)
@@ -125,7 +114,7 @@ def test_swapped_mount_points_do_no_harm(saved):
     store.backup(sample_tree("more", seed=1))
     assert store.scrub().damage == []
     assert store.status().devices[0].location.endswith("disk3")
-    with away("disk0", "disk1"):
+    with offline("disk0", "disk1"):
         assert restored(store, "source") == saved
         assert restored(store, "more") == describe("more")
 
@@ -156,18 +145,18 @@ def test_a_device_of_another_store_in_its_place_is_left_alone(saved):
 
 def test_a_backup_with_no_redundancy_needs_consent(store):
     sample_tree("source")
-    with away("disk0", "disk1"):
+    with offline("disk0", "disk1"):
         assert "--allow-unprotected" in run("backup", "store", "source", status=1).stderr
         assert store.snapshots() == []
         report = run_json("backup", "store", "source", "--allow-unprotected", status=3)
         assert len(report["missing_devices"]) == 2
-        with away("disk2"), pytest.raises(sw.Unrecoverable, match="too few devices"):
+        with offline("disk2"), pytest.raises(sw.Unrecoverable, match="too few devices"):
             store.backup("source", allow_unprotected=True)
     assert restored(store) == describe("source")
 
 
 def test_a_device_that_was_away_neither_hides_nor_revives_a_snapshot(store, saved):
-    with away("disk0"):
+    with offline("disk0"):
         store.forget("source")
         store.backup(sample_tree("more", seed=1))
     assert [snapshot.name for snapshot in reopened().snapshots()] == ["more"]
@@ -175,17 +164,17 @@ def test_a_device_that_was_away_neither_hides_nor_revives_a_snapshot(store, save
 
     assert all(damage.repaired for damage in store.scrub(repair=True).damage)
 
-    with away("disk4", "disk5"):
+    with offline("disk4", "disk5"):
         assert restored(reopened()) == describe("more")
-    with away(*DEVICES[1:]):
+    with offline(*DEVICES[1:]):
         assert [snapshot.name for snapshot in reopened().snapshots()] == ["more"]
 
 
 def test_data_that_lacks_redundancy_is_stored_again_rather_than_reused(store):
-    with away("disk0"):
+    with offline("disk0"):
         store.backup(sample_tree("source"))
     store.backup("source")
-    with away("disk4", "disk5"):
+    with offline("disk4", "disk5"):
         assert restored(reopened()) == describe("source")
 
 
@@ -199,5 +188,5 @@ def test_other_layouts_survive_what_status_says(code, devices, survives):
     store.backup(write_tree("source", {"file": noise(100_000)}))
     assert store.status().survives_devices == survives
     for lost in itertools.combinations(folders, survives):
-        with away(*lost):
+        with offline(*lost):
             assert reopened().cat("latest", "file") == noise(100_000), lost

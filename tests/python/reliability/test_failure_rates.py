@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 import shardwell as sw
-from support.planning_commands import run, run_json
+from support.commands import run, run_json
 
 HEADER = "date,serial_number,model,capacity_bytes,failure,smart_1_raw"
 FIRST = date(2018, 2, 5)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.planning_commands import run, run_json
+from support.commands import run, run_json
 
 TB = 10**12
 WEEK = 7 / 365.25
@@ -25,7 +25,7 @@ def only(devices, spec, **options):
 
 
 def mds_loss(n, m, afr=0.02, repair_years=WEEK):
-    """Any m devices are down, and one more fails."""
+    """Returns the yearly rate at which a device fails while m others are down."""
     return math.comb(n, m) * (afr * repair_years) ** m * (n - m) * afr
 
 

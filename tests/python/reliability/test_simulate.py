@@ -12,7 +12,11 @@ YEAR = 8766
 
 
 def exact_loss(spec, parts, hours):
-    """The chain of every survivable set of (blocks, mean life, mean repair), by squaring."""
+    """Returns the probability of loss within `hours`, from the exact Markov chain.
+
+    Each part is (blocks, mean life, mean repair). A state is a set of failed parts that the code
+    survives.
+    """
     code = sw.Code(spec)
     states = []
     for size in range(len(parts) + 1):

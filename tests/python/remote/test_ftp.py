@@ -9,8 +9,9 @@ import fsspec.config
 import pytest
 
 import shardwell as sw
+from support.files import describe, sample_tree, write_tree
 from support.ftp_server import ftp_server
-from support.stores import describe, restored, sample_tree, write_tree
+from support.stores import restored
 
 pytestmark = [pytest.mark.full, pytest.mark.plain_only]
 
@@ -47,7 +48,7 @@ def test_a_listing_that_fails_is_a_failure_of_the_device(server, device, folder,
 
 def test_a_listing_in_an_unknown_form_is_not_an_empty_one(server, device, monkeypatch):
     line = b"01-01-26  12:00PM                    4 label\r\n"
-    monkeypatch.setattr("ftp_server._listing", lambda folder, is_long: line)
+    monkeypatch.setattr("support.ftp_server._listing", lambda folder, is_long: line)
     server.replies["MLSD"] = "500 Unknown command"
     with pytest.raises(OSError, match="listing is not understood"):
         device.list("")

@@ -1,4 +1,4 @@
-"""Protocols of fsspec that nothing is known of: they are tried out, and believed no further."""
+"""Tests that an unknown fsspec protocol is probed first, and refused if it is unsafe."""
 
 import contextlib
 import errno
@@ -12,8 +12,8 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 
 import shardwell as sw
+from support.files import write_tree
 from support.folder_protocol import register_protocol
-from support.stores import write_tree
 
 pytestmark = pytest.mark.plain_only
 
@@ -106,8 +106,10 @@ def test_nothing_is_created_where_a_listing_hides_the_other_writers():
 @pytest.mark.parametrize("rival_dies", [False, True])
 @pytest.mark.parametrize("step", range(4))
 def test_one_creator_wins_whenever_the_other_cuts_in(step, rival_dies):
-    """The rival's whole attempt falls before one of the first creator's renames and listings. One
-    that dies does so just before its last rename."""
+    """A rival runs its whole `create` just before one of the first creator's renames or listings.
+
+    With `rival_dies`, the rival stops just before its last rename.
+    """
 
     class Died(BaseException):
         pass

@@ -1,4 +1,4 @@
-"""Devices behind URLs, on a file system in memory that can fail, hang and dawdle."""
+"""Tests devices behind URLs, on an in-memory file system that can fail, hang and be slow."""
 
 import os
 import sys
@@ -12,16 +12,9 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 import shardwell as sw
-from support.stores import (
-    MB,
-    PATIENCE_SECONDS,
-    describe,
-    noise,
-    restored,
-    run,
-    sample_tree,
-    wait_until,
-)
+from support.commands import TIMEOUT_SECONDS, run, wait_until
+from support.files import MB, describe, noise, sample_tree
+from support.stores import restored
 
 pytestmark = pytest.mark.plain_only
 
@@ -33,13 +26,13 @@ class Network:
         self.faults = {}
         self.requests = []
         self.objects = {}
-        self.mended = threading.Event()
+        self.recovered = threading.Event()
 
     def hang(self, method, path):
-        self.mended.wait(PATIENCE_SECONDS)
+        self.recovered.wait(TIMEOUT_SECONDS)
 
     def reads(self, folder):
-        """By host."""
+        """Counts the reads in `folder` for each host."""
         reads = (path for method, path in self.requests if method == "cat_file" and folder in path)
         return Counter(path.split("/")[1] for path in reads)
 
@@ -63,7 +56,7 @@ def network():
     )
     fsspec.register_implementation("net", type("Net", (MemoryFileSystem,), members), clobber=True)
     yield made
-    made.mended.set()
+    made.recovered.set()
 
 
 def create(code="rs:2+1", hosts="abc", timeout=20, **options):
@@ -231,7 +224,7 @@ def test_a_device_that_goes_down_is_read_around_and_then_left_alone(network, fau
         }
 
         del network.faults[host]
-        network.mended.set()
+        network.recovered.set()
         wait_until(lambda: all(device.state != "missing" for device in store.status().devices))
         assert [device.state for device in store.status().devices] == ["ok"] * 3
 

@@ -8,7 +8,7 @@ import pytest
 
 import shardwell as sw
 from shardwell._remote.link import Link, Transient
-from support.s3_server import Answer, device_url, relayed
+from support.s3_server import Answer, device_url, error_answer, relayed
 
 pytestmark = pytest.mark.plain_only
 
@@ -40,12 +40,8 @@ def test_s3_without_its_package_says_how_to_get_it(monkeypatch):
         sw.url_device(device_url(relay.port, "bucket")).list("")
 
 
-def error(status, code):
-    return Answer(status, f"<Error><Code>{code}</Code><Message>no</Message></Error>".encode())
-
-
 CUT_SHORT = Answer(200, b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>")
-NO_BUCKET = error(404, "NoSuchBucket")
+NO_BUCKET = error_answer(404, "NoSuchBucket")
 
 
 @pytest.fixture
@@ -54,7 +50,7 @@ def s3():
     with relayed(0) as relay:
 
         def device(answers, path="bucket/d"):
-            relay.meddle = lambda request, forward: answers[request.method]
+            relay.intercept = lambda request, forward: answers[request.method]
             return sw.url_device(device_url(relay.port, path, timeout=1))
 
         yield device
@@ -64,9 +60,9 @@ def s3():
 @pytest.mark.parametrize(
     ("answers", "use", "words"),
     [
-        ({"GET": NO_BUCKET, "PUT": error(403, "AccessDenied")}, ["prepare"], "AccessDenied"),
-        ({"PUT": error(501, "NotImplemented")}, ["create", "x", b""], "only if absent"),
-        ({"PUT": error(403, "AccessDenied")}, ["create", "x", b""], "AccessDenied"),
+        ({"GET": NO_BUCKET, "PUT": error_answer(403, "AccessDenied")}, ["prepare"], "AccessDenied"),
+        ({"PUT": error_answer(501, "NotImplemented")}, ["create", "x", b""], "only if absent"),
+        ({"PUT": error_answer(403, "AccessDenied")}, ["create", "x", b""], "AccessDenied"),
         ({"HEAD": Answer(404), "GET": Answer(206, b"x")}, ["size_bytes", "x"], "says 404"),
         ({"GET": CUT_SHORT}, ["list", ""], "the server cut a list short"),
     ],
@@ -78,7 +74,10 @@ def test_an_s3_server_that_refuses_or_contradicts_itself_has_failed(s3, answers,
 
 @pytest.mark.full
 def test_a_bucket_that_another_has_just_made_will_do(s3):
-    assert s3({"GET": NO_BUCKET, "PUT": error(409, "BucketAlreadyOwnedByYou")}).prepare() is None
+    assert (
+        s3({"GET": NO_BUCKET, "PUT": error_answer(409, "BucketAlreadyOwnedByYou")}).prepare()
+        is None
+    )
 
 
 @pytest.mark.full
@@ -92,13 +91,13 @@ def test_a_request_that_the_client_will_not_send_is_final(s3):
 def test_a_race_is_lost_even_if_the_winner_has_removed_its_object():
     def answer(request, forward):
         if request.method == "PUT":
-            return error(412, "PreconditionFailed")
+            return error_answer(412, "PreconditionFailed")
         if request.path.endswith("create-check"):
             return Answer(200, b"another's")
-        return error(404, "NoSuchKey")
+        return error_answer(404, "NoSuchKey")
 
     with relayed(0) as relay:
-        relay.meddle = answer
+        relay.intercept = answer
         assert sw.url_device(device_url(relay.port, "bucket/d")).create("x", b"mine") is False
 
 
@@ -111,5 +110,5 @@ def test_a_server_that_ignores_a_range_has_failed(s3):
 @pytest.mark.full
 @pytest.mark.parametrize("headers", [(), (("x-amz-version-id", "3HL4kqtJ"),)])
 def test_versioning_is_seen_without_the_permission_to_ask_about_it(s3, headers):
-    device = s3({"GET": error(403, "AccessDenied"), "HEAD": Answer(200, b"", headers)})
+    device = s3({"GET": error_answer(403, "AccessDenied"), "HEAD": Answer(200, b"", headers)})
     assert device.keeps_removed() is bool(headers)

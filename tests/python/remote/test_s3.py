@@ -11,20 +11,10 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.s3_server import Answer, credentials, device_url
-from support.stores import (
-    COMMAND,
-    MB,
-    PATIENCE_SECONDS,
-    contents,
-    describe,
-    noise,
-    restored,
-    run,
-    run_json,
-    sample_tree,
-    write_tree,
-)
+from support.commands import COMMAND, TIMEOUT_SECONDS, run, run_json
+from support.files import MB, contents, describe, noise, sample_tree, write_tree
+from support.s3_server import Answer, credentials, device_url, error_answer
+from support.stores import restored
 
 pytestmark = [pytest.mark.full, pytest.mark.plain_only]
 
@@ -36,10 +26,6 @@ def urls(server, bucket, count=3, **options):
 def act_as(monkeypatch, user):
     for variable, value in credentials(user).items():
         monkeypatch.setenv(variable, value)
-
-
-def error(status, code):
-    return Answer(status, f"<Error><Code>{code}</Code><Message>no</Message></Error>".encode())
 
 
 def objects(url):
@@ -138,7 +124,7 @@ def test_machines_that_cannot_delete_back_up_while_gc_runs(seaweed, bucket, monk
                 sw.Store.attach(f"store-{name}", devices).close()
                 write_tree(name, {**shared, "own": noise(MB, ord(name))})
                 machines.append(subprocess.Popen([*COMMAND, "backup", f"store-{name}", name]))
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while any(machine.poll() is None for machine in machines) and time.monotonic() < deadline:
             store.gc()
             time.sleep(0.3)
@@ -171,13 +157,13 @@ def test_a_server_that_stops_in_a_backup(seaweed, relay, bucket):
     with sw.Store.create("store", urls(relay, bucket, timeout=4), "rs:2+1") as store:
         first = store.backup(sample_tree())
     write_tree("more", {"large": noise(3 * MB, 9)})
-    relay.meddle = kill_at_a_shard
+    relay.intercept = kill_at_a_shard
     try:
         assert bucket in run("backup", "store", "more", status=1).stderr
     finally:
         seaweed.kill()
         seaweed.start()
-    relay.meddle = lambda request, forward: forward()
+    relay.intercept = lambda request, forward: forward()
     with sw.Store.open("store") as store:
         assert [snapshot.id for snapshot in store.snapshots()] == [first.id]
         store.backup("more")
@@ -194,10 +180,12 @@ def test_a_backup_outlasts_a_short_outage(relay, bucket):
         failed[request.method, request.path] += 1
         if request.method != "PUT" or failed[request.method, request.path] > 1:
             return forward()
-        return [None, error(503, "SlowDown"), error(500, "InternalError")][len(failed) % 3]
+        return [None, error_answer(503, "SlowDown"), error_answer(500, "InternalError")][
+            len(failed) % 3
+        ]
 
     with sw.Store.create("store", urls(relay, bucket), "rs:2+1") as store:
-        relay.meddle = fail_each_request_once
+        relay.intercept = fail_each_request_once
         store.backup(sample_tree())
         assert not store.warnings()
         assert store.status().survives_devices == 1
@@ -210,7 +198,7 @@ def test_a_backup_outlasts_a_short_outage(relay, bucket):
     ids=["hang-up", "a proxy's 404", "403", "502"],
 )
 def test_a_failure_is_never_taken_for_absence(relay, bucket, answer):
-    relay.meddle = lambda request, forward: answer
+    relay.intercept = lambda request, forward: answer
     calls = [("get", "x", 0, 1), ("size_bytes", "x"), ("list", "f"), ("remove", "x")]
 
     def fails(call):
@@ -222,7 +210,7 @@ def test_a_failure_is_never_taken_for_absence(relay, bucket, answer):
 
 
 def test_a_login_page_is_not_an_empty_list(relay, bucket):
-    relay.meddle = lambda request, forward: Answer(200, b"<html><body>Log in</body></html>")
+    relay.intercept = lambda request, forward: Answer(200, b"<html><body>Log in</body></html>")
     with pytest.raises(OSError, match="not a list"):
         sw.url_device(urls(relay, bucket, timeout=0.5)[0]).list("catalog")
 
@@ -234,7 +222,7 @@ def test_create_is_not_relied_on_where_the_condition_is_ignored(relay, device, s
         return forward()
 
     direct = sw.url_device(device_url(seaweed.port, f"{bucket}/d"))
-    relay.meddle = overwrite
+    relay.intercept = overwrite
     with pytest.raises(OSError, match="cannot create an object only if absent"):
         device.create("label", b"other")
     assert device.get_start("label", 99) == b"0123456789"
@@ -250,7 +238,7 @@ def test_create_finds_out_what_became_of_a_lost_answer(relay, device, name, wins
             return lost.set()
         return answer
 
-    relay.meddle = lose_one
+    relay.intercept = lose_one
     assert device.create(name, b"mine") is wins
     assert lost.is_set()
 
@@ -260,7 +248,7 @@ def test_a_long_transfer_is_not_a_time_out(relay, bucket, device):
         time.sleep(2.5 if request.method == "PUT" else 0)
         return forward()
 
-    relay.meddle = slow_line
+    relay.intercept = slow_line
     sw.url_device(device_url(relay.port, f"{bucket}/d", timeout=2)).put("x", noise(MB))
     assert [request.method for request in relay.requests].count("PUT") == 1
 

@@ -11,8 +11,9 @@ import fsspec.config
 import pytest
 
 import shardwell as sw
+from support.files import MB, describe, noise, sample_tree, write_tree
 from support.sftp_server import faulty_sftp, make_key, openssh
-from support.stores import MB, describe, noise, restored, sample_tree, write_tree
+from support.stores import restored
 
 pytestmark = [pytest.mark.full, pytest.mark.plain_only]
 

@@ -1,4 +1,4 @@
-"""Damage to shards, labels and catalog records: reads go around it, and scrub mends it."""
+"""Tests that reads tolerate damaged shards, labels and records, and that scrub repairs them."""
 
 import os
 import random
@@ -8,35 +8,21 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    rot,
-    run,
-    run_json,
-    shards,
-)
+from support.arenas import largest_arena
+from support.commands import run, run_json
+from support.files import contents, describe, flip_bit, noise
+from support.stores import DEVICES, reopened, restored, shards
 
 
-def data_shards():
-    """The shards of the largest arena, by position."""
-    largest = max(shards(), key=lambda path: path.stat().st_size)
-    return [path for path in shards() if path.stem == largest.stem]
-
-
-def places(report):
+def damaged_paths(report):
     return {Path(os.path.relpath(damage.location), damage.object) for damage in report.damage}
 
 
 def test_scrub_reports_then_repairs_then_finds_nothing(saved):
     whole = contents(*DEVICES)
     assert "No damage" in run("scrub", "store").stdout
-    victim = data_shards()[5]
-    rot(victim)
+    victim = largest_arena()[5]
+    flip_bit(victim)
     damaged = contents(*DEVICES)
 
     report = run("scrub", "store", status=3).stdout
@@ -49,10 +35,10 @@ def test_scrub_reports_then_repairs_then_finds_nothing(saved):
     assert run_json("scrub", "store")["damage"] == []
 
 
-HARMS = {
-    "first byte": lambda path: rot(path, 0),
-    "middle": rot,
-    "last byte": lambda path: rot(path, -1),
+CORRUPTIONS = {
+    "first byte": lambda path: flip_bit(path, 0),
+    "middle": flip_bit,
+    "last byte": lambda path: flip_bit(path, -1),
     "cut short": lambda path: os.truncate(path, path.stat().st_size // 2),
     "emptied": lambda path: os.truncate(path, 0),
     "zeroed": lambda path: path.write_bytes(bytes(path.stat().st_size)),
@@ -60,45 +46,45 @@ HARMS = {
 }
 
 
-@pytest.mark.parametrize("harm", HARMS)
-def test_every_file_of_two_devices_may_be_damaged(saved, harm):
+@pytest.mark.parametrize("case", CORRUPTIONS)
+def test_every_file_of_two_devices_may_be_damaged(saved, case):
     whole = contents(*DEVICES)
-    first, second = (path.parts[0] for path in data_shards()[:2])
+    first, second = (path.parts[0] for path in largest_arena()[:2])
     # With one label left whole, each device is still known.
     victims = {path for path in contents(first, second) if path.name != "label.copy"}
     for path in victims:
-        HARMS[harm](path)
+        CORRUPTIONS[case](path)
     shutil.rmtree("store/cache")
     store = reopened()
     assert restored(store) == saved
-    assert places(store.scrub()) == victims
+    assert damaged_paths(store.scrub()) == victims
     assert all(damage.repaired for damage in store.scrub(repair=True).damage)
     assert contents(*DEVICES) == whole
 
 
 def test_a_bad_block_is_an_erasure_of_that_block_alone(store, saved):
     whole = contents(*DEVICES)
-    for position, path in enumerate(data_shards()):
-        rot(path, 1000 + path.stat().st_size * (position // 2) // 3)
+    for position, path in enumerate(largest_arena()):
+        flip_bit(path, 1000 + path.stat().st_size * (position // 2) // 3)
     assert restored(store) == saved
-    assert places(store.scrub(repair=True)) == set(data_shards())
+    assert damaged_paths(store.scrub(repair=True)) == set(largest_arena())
     assert contents(*DEVICES) == whole
 
 
 def test_status_does_not_call_scattered_damage_a_loss(store, saved):
-    for position, path in enumerate(data_shards()[:3]):
-        rot(path, 1000 + path.stat().st_size * position // 3)
+    for position, path in enumerate(largest_arena()[:3]):
+        flip_bit(path, 1000 + path.stat().st_size * position // 3)
     assert not store.scrub().data_lost
     assert store.status().survives_devices == 0
 
 
 def test_shards_in_each_others_places_are_not_believed(store, saved):
     whole = contents(*DEVICES)
-    first, second = data_shards()[:2]
+    first, second = largest_arena()[:2]
     first.write_bytes(whole[second])
     second.write_bytes(whole[min(shards(), key=lambda path: path.stat().st_size)])
     assert restored(store) == saved
-    assert places(store.scrub(repair=True)) == {first, second}
+    assert damaged_paths(store.scrub(repair=True)) == {first, second}
     assert contents(*DEVICES) == whole
 
 
@@ -111,11 +97,11 @@ def test_a_device_with_only_a_label_left_is_filled_again(store, saved):
     assert contents(*DEVICES) == whole
 
 
-@pytest.mark.parametrize("harm", [rot, Path.unlink])
-def test_a_device_with_no_good_label_is_relabelled(saved, harm):
+@pytest.mark.parametrize("case", [flip_bit, Path.unlink])
+def test_a_device_with_no_good_label_is_relabelled(saved, case):
     whole = contents(*DEVICES)
     for path in [*Path("disk1").glob("label*"), *Path("disk4").glob("label*")]:
-        harm(path)
+        case(path)
     store = reopened()
     assert [device.number for device in store.status().devices if device.state != "ok"] == [1, 4]
     store.scrub(repair=True)
@@ -126,7 +112,7 @@ def test_one_good_copy_of_the_catalog_is_enough(saved):
     whole = contents(*DEVICES)
     for device in DEVICES[:5]:
         for path in Path(device).glob("catalog/*"):
-            rot(path)
+            flip_bit(path)
     store = reopened()
     assert restored(store) == saved
     store.scrub(repair=True)
@@ -151,8 +137,8 @@ def test_gc_deletes_nothing_past_a_record_with_no_good_copy(store):
 
 
 def test_a_read_that_met_damage_says_so_and_status_remembers(saved):
-    victim = data_shards()[0]
-    rot(victim)
+    victim = largest_arena()[0]
+    flip_bit(victim)
     damaged = contents(*DEVICES)
     warning = run("restore", "store", "latest", "out").stderr
     assert describe("out") == saved
@@ -168,8 +154,8 @@ def test_a_read_that_met_damage_says_so_and_status_remembers(saved):
 
 def test_compare_by_value_heals_what_parity_cannot(store, saved):
     first = store.snapshot("latest")
-    for path in data_shards()[:3]:
-        rot(path)
+    for path in largest_arena()[:3]:
+        flip_bit(path)
     report = store.scrub(repair=True)
     assert report.data_lost
     assert report.broken == [first.id]
@@ -189,7 +175,7 @@ def test_random_damage_never_gives_wrong_bytes_and_scrub_tells_the_truth(saved):
     outcomes = set()
     for _ in range(25):
         for path in choose.sample(shards(), choose.randint(2, 9)):
-            HARMS[choose.choice(list(HARMS))](path)
+            CORRUPTIONS[choose.choice(list(CORRUPTIONS))](path)
         shutil.rmtree("store/cache")
         Path("store/health").unlink(missing_ok=True)
         try:

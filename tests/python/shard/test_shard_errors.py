@@ -1,4 +1,4 @@
-"""Shards whose labels and ends are wrong in ways that rot does not cause, and wrong requests."""
+"""Tests shards with forged labels or damaged trailers, and invalid requests."""
 
 import io
 import struct
@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
+from support.files import flipped
+from support.in_process import invoke_json
 from support.shard_reader import h64
 
 CODE = sw.Code("rs:2+1")
@@ -17,14 +18,10 @@ LABEL_BYTES = struct.unpack_from("<I", SHARDS[0], 6)[0]
 
 
 def relabelled(shard, change):
-    """`change` is given the label without its checksum."""
+    """Returns the shard with `change` applied to both labels, and their checksums updated."""
     label = change(shard[: LABEL_BYTES - 8])
     label += struct.pack("<Q", h64(label))
     return label + shard[LABEL_BYTES:-LABEL_BYTES] + label
-
-
-def flipped(shard, at):
-    return shard[:at] + bytes([shard[at] ^ 1]) + shard[at:][1:]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +83,7 @@ def test_the_commands_name_what_is_no_shard_and_rebuild_nothing_from_too_few(tmp
     monkeypatch.chdir(tmp_path)
     Path("shard").write_bytes(SHARDS[0])
     Path("text").write_bytes(bytes(100))
-    assert "not a shard" in answer("shard inspect shard text", status=1)[1]["error"]
+    assert "not a shard" in invoke_json("shard inspect shard text", status=1)[1]["error"]
     with pytest.raises(sw.Error, match="data is lost, so nothing was rebuilt"):
-        answer("shard rebuild shard --out new")
+        invoke_json("shard rebuild shard --out new")
     assert not Path("new").exists()

@@ -1,4 +1,4 @@
-"""Shards in buffers and places of the caller's own."""
+"""Tests shards that live in the caller's own buffers and ShardSource objects."""
 
 import random
 
@@ -10,7 +10,7 @@ DATA = random.Random(1).randbytes(100_000)
 ID = "ab" * 16
 
 
-class Logged(sw.ShardSource):
+class CountingSource(sw.ShardSource):
     def __init__(self, shard, read_cost=1, failure=None):
         self.shard, self.read_cost, self.failure, self.reads = shard, read_cost, failure, 0
 
@@ -25,7 +25,7 @@ class Logged(sw.ShardSource):
 
 
 def sources(spec):
-    return [Logged(shard) for shard in sw.Code(spec).encode(DATA, object_id=ID)]
+    return [CountingSource(shard) for shard in sw.Code(spec).encode(DATA, object_id=ID)]
 
 
 def were_read(given):
@@ -39,7 +39,7 @@ def test_sources_in_order_are_read_only_where_the_range_is():
     assert were_read(given) == [0, 2]  # A label, and the third quarter.
 
 
-def test_a_dear_source_is_read_around():
+def test_a_costly_source_is_read_around():
     given = sources("rs:4+2")
     given[1].read_cost = 10
     assert sw.ShardSet.from_sources(given, object_id=ID, in_order=True).decode() == DATA

@@ -1,4 +1,4 @@
-"""Inner parity and signatures are what docs/shard-format.md says they are."""
+"""Inner parity and signatures are what docs/formats/shard.md says they are."""
 
 import random
 

@@ -1,3 +1,5 @@
+"""Tests encoding objects into shards, and decoding, checking and rebuilding them."""
+
 import array
 import gc
 import io
@@ -11,15 +13,10 @@ import pytest
 
 import shardwell as sw
 from support import shard_reader
+from support.files import flipped
 
 CODE = sw.Code("rs:4+2")
 DATA = random.Random(1).randbytes(50_001)
-
-
-def flip(shard, at):
-    damaged = bytearray(shard)
-    damaged[at] ^= 0x20
-    return bytes(damaged)
 
 
 @pytest.mark.parametrize("size", [0, 1, 15, 4096, 16_385, 50_001])
@@ -42,7 +39,7 @@ def test_takes_any_contiguous_buffer():
 def test_says_which_shards_were_left_out_and_why():
     shards = CODE.encode(DATA)
     given = [
-        flip(shards[0], 5000),
+        flipped(shards[0], 5000),
         CODE.encode(DATA[::-1])[1],
         sw.Code("rs:5+1").encode(DATA)[1],
         b"",
@@ -199,7 +196,7 @@ def test_signatures_find_the_bad_block_without_the_blocks():
     assert {len(signature) for signature in signatures} == {8}
     assert CODE.verify_signatures(signatures)
     assert CODE.verify_signatures([None, *signatures[1:]])
-    signatures[3] = CODE.sign(flip(blocks[3], 77))
+    signatures[3] = CODE.sign(flipped(blocks[3], 77))
     assert not CODE.verify_signatures(signatures)
     assert CODE.locate_by_signatures(signatures) == [3]
 

@@ -10,22 +10,19 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support import sealed
-from support.private_reader import converge, key_bytes, publish, roots, stored_chunks, write_folder
-from support.stores import (
-    DEVICES,
-    MB,
-    away,
-    contents,
-    describe,
-    noise,
-    reopened,
-    run,
-    sample_tree,
-    shards,
-    used_bytes,
-    write_tree,
+from support.arenas import arena_bytes, arenas_by_size, rewrite_arena
+from support.commands import run
+from support.encrypted_stores import create_encrypted
+from support.files import MB, contents, describe, flipped, noise, sample_tree, write_tree
+from support.private_reader import (
+    converge,
+    key_bytes,
+    publish_root,
+    roots,
+    stored_chunks,
+    write_folder,
 )
+from support.stores import DEVICES, collect_garbage, offline, reopened, shards, used_bytes
 
 plain_only = pytest.mark.plain_only
 ONE, TWO, THREE = (sw.UserKey.generate() for _ in range(3))
@@ -45,10 +42,6 @@ def fetched(store, key, file):
 
 def names(store, key):
     return [file.name for file in store.private_files(key).list()]
-
-
-def collect(store):
-    store.gc(max_unused=0, grace_seconds=0)
 
 
 @pytest.mark.parametrize("size", [2 * MB, pytest.param(100 * MB, marks=pytest.mark.full)])
@@ -79,7 +72,7 @@ def test_a_folder_comes_back_as_it_was_with_two_devices_lost(store):
     expected = describe(source)
     del expected["skip.o"]
     assert (report.files, report.size_bytes, report.problems) == (6, 1_245_001, [])
-    with away("disk1", "disk4"):
+    with offline("disk1", "disk4"):
         assert fetched(reopened(), ONE, "source") == expected
 
 
@@ -134,7 +127,7 @@ def test_sharing_and_revoking(store):
             change(file, THREE.public_key)
 
     assert owner.revoke(file, TWO.public_key).readers == [THREE.public_key]
-    collect(store)
+    collect_garbage(store)
     assert names(store, TWO) == []
     assert fetched(store, THREE, file) == fetched(store, ONE, "plan") == data
     with pytest.raises(sw.NotFound, match="is not shared with"):
@@ -145,7 +138,7 @@ def test_revoking_a_name_takes_every_version_of_it_even_with_devices_missing(sto
     owner = store.private_files(ONE)
     for name, data in (("plan", b"old"), ("other", b"other"), ("plan", b"new")):
         owner.share(put(store, ONE, name, data), TWO.public_key)
-    with away("disk1", "disk4"):
+    with offline("disk1", "disk4"):
         owner.revoke("plan", TWO.public_key)
     assert names(reopened(), TWO) == ["other"]
 
@@ -156,7 +149,7 @@ def test_revoking_changes_the_map_key_and_gc_erases_the_old_lockbox(store):
     store.private_files(ONE).share(file, TWO.public_key)
     (known,) = filter(None, (root.map_key(key_bytes(TWO.text())) for root in roots()))
     store.private_files(ONE).revoke(file, TWO.public_key)
-    collect(store)
+    collect_garbage(store)
     (root,) = roots()
     assert root.map_key(key_bytes(TWO.text())) is None
     assert root.map_key(key_bytes(ONE.text())) not in (None, known)
@@ -206,20 +199,20 @@ def test_a_map_key_alone_is_the_right_to_read(store):
         store.private_files(key).share(old, ONE.public_key)
 
 
-def test_upkeep_needs_no_users_key_and_frees_only_what_nobody_needs(store):
+def test_maintenance_needs_no_users_key_and_frees_only_what_nobody_needs(store):
     common, own = noise(400_000), noise(400_000, 1)
     put(store, ONE, "file", common + own)
     put(store, TWO, "file", common)
     store.private_files(ONE).remove("file")
-    collect(store)
+    collect_garbage(store)
     assert 1.5 * len(common) < used_bytes() < 1.8 * len(common)
     shards("disk2")[0].unlink()
     assert not store.scrub(repair=True).data_lost
     store.recode("rs:3+3")
-    with away("disk0", "disk1", "disk3"):
+    with offline("disk0", "disk1", "disk3"):
         assert fetched(reopened(), TWO, "file") == common
     store.private_files(TWO).remove("file")
-    collect(store)
+    collect_garbage(store)
     assert shards() == []
 
 
@@ -227,7 +220,7 @@ def test_upkeep_needs_no_users_key_and_frees_only_what_nobody_needs(store):
 def test_copy_takes_private_files_to_a_store_with_other_names(store):
     data = noise(300_000)
     put(store, ONE, "file", data)
-    with sealed.create("other", []) as other:
+    with create_encrypted("other", []) as other:
         assert [store.copy_to(other).puts for _ in range(2)] == [1, 0]
         assert fetched(other, ONE, "file") == data
 
@@ -236,8 +229,8 @@ def test_copy_takes_private_files_to_a_store_with_other_names(store):
 def test_false_content_under_a_name_is_not_relied_on(store):
     files = {"damaged": noise(200_000), "whole": noise(50_000, 1)}
     first = store.private_files(ONE).put(write_tree("source", files), secret=SECRET)
-    arena = sealed.arenas()[0]
-    sealed.rewrite(arena, sealed.flipped(sealed.arena_bytes(arena), 100_000))
+    arena = arenas_by_size()[0]
+    rewrite_arena(arena, flipped(arena_bytes(arena), 100_000))
 
     with pytest.raises(sw.Unrecoverable, match=r"1 file with lost chunks:\n.*out/damaged"):
         reopened().private_files(ONE).get(first, "out")
@@ -246,7 +239,7 @@ def test_false_content_under_a_name_is_not_relied_on(store):
     again = reopened()
     # Nothing in the arena is trusted any more, so both files are stored again, with their parity.
     assert 375_000 < again.private_files(TWO).put("source", secret=SECRET).stored_bytes < 400_000
-    collect(again)
+    collect_garbage(again)
     assert fetched(again, TWO, "source") == fetched(again, ONE, first) == describe("source")
 
 
@@ -258,21 +251,21 @@ def test_a_root_that_was_changed_gives_no_other_content(store):
     (others,) = (each for each in roots() if each.id.hex() == other.id)
     store.discard_private_file(file)
     # The first name is the listing's, and the second the content's.
-    publish(root.body.replace(root.names[0][1], others.names[0][1]))
+    publish_root(root.body.replace(root.names[0][1], others.names[0][1]))
     with pytest.raises(sw.Unrecoverable, match="lost chunks"):
         fetched(reopened(), ONE, file)
 
 
-def by_hand(store, entries, prover=ONE):
+def forge_folder(store, entries, prover=ONE):
     keys = ONE.public_key, prover.text(), THREE.public_key
     return write_folder(store, entries, *map(key_bytes, keys))
 
 
 @plain_only
 def test_only_the_owner_can_name_the_owner_and_bad_roots_stop_nobody(store):
-    genuine = by_hand(store, [(1, b"empty", 0, b"")])
-    by_hand(store, [], prover=TWO)
-    publish(b"SN\1\0\0Ucut short")
+    genuine = forge_folder(store, [(1, b"empty", 0, b"")])
+    forge_folder(store, [], prover=TWO)
+    publish_root(b"SN\1\0\0Ucut short")
     listed = store.private_files(THREE).list()
     assert [(file.id, file.owner) for file in listed] == [(genuine, ONE.public_key)]
     assert list(fetched(store, THREE, genuine)) == [".", "empty"]
@@ -291,7 +284,7 @@ def test_only_the_owner_can_name_the_owner_and_bad_roots_stop_nobody(store):
 def test_a_shared_folder_cannot_write_outside_its_target(store, entries):
     os.mkdir("outside")
     with pytest.raises(sw.Error, match=r"unsafe|in no folder|exists"):
-        store.private_files(THREE).get(by_hand(store, entries), "target")
+        store.private_files(THREE).get(forge_folder(store, entries), "target")
     assert os.listdir("outside") == []
 
 
@@ -303,9 +296,9 @@ def test_a_broken_file_stops_gc_until_it_is_discarded(store):
     shutil.rmtree("store/cache")
     again = reopened()
     with pytest.raises(sw.Unrecoverable, match=f"the private file {file.id}"):
-        collect(again)
+        collect_garbage(again)
     again.discard_private_file(file.id)
-    collect(again)
+    collect_garbage(again)
     with pytest.raises(sw.NotFound):
         again.discard_private_file(file.id)
 

@@ -1,18 +1,20 @@
-"""`copy` takes all that it can, volumes too, and neither decrypts nor overwrites unasked."""
+"""Tests `copy`: it copies all that is readable, and never decrypts or overwrites unless asked."""
 
-import errno
 import itertools
+import shutil
 from pathlib import Path
 
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
-from support.shelf import Shelf
-from support.stores import DEVICES, contents, noise, rot, run, shards, write_tree
+from support.commands import run, run_json
+from support.files import contents, describe, flip_bit, noise, write_tree
+from support.in_process import invoke_json
+from support.memory_pool import MemoryPool
+from support.stores import DEVICES, offline, restored, shards
 
 
-def sealed(path):
+def create_with_password(path):
     return sw.Store.create(path, password="a password", key_cost=1)
 
 
@@ -22,7 +24,7 @@ def other():
 
 
 def versions(store, name="work"):
-    """The log, and every file at each version that is kept."""
+    """Returns each line of a volume's log, with the contents of all files at that version."""
     volume = store.volume(name, create=False)
     return [
         (
@@ -36,14 +38,14 @@ def versions(store, name="work"):
     ]
 
 
-def lose(paths):
+def corrupt(paths):
     for path in paths:
-        rot(path)
+        flip_bit(path)
 
 
 def test_a_snapshot_that_has_rotted_does_not_keep_the_others_from_being_copied(store, other):
     old = store.backup(write_tree("old", {"f": noise(200_000), "shared": noise(9000, 1)}))
-    lose(path for path in shards() if path.stat().st_size > 20_000)
+    corrupt(path for path in shards() if path.stat().st_size > 20_000)
     store.backup(write_tree("new", {"f": noise(50_000, 2)}))
     store.volume("work").write("f", b"in a volume")
     name = store.put(b"put")
@@ -71,22 +73,24 @@ def test_a_copy_is_not_called_whole_while_a_lost_record_may_hide_something(store
 
 @pytest.mark.own_encryption
 def test_nothing_leaves_encryption_unless_the_user_says_so(other, monkeypatch):
-    store = sealed("store")
+    store = create_with_password("store")
     store.backup(write_tree("source", {"f": b"secret"}))
     monkeypatch.setenv("SHARDWELL_PASSWORD", "a password")
     before = contents("other")
-    for copy in (lambda: store.copy_to(other), lambda: answer("copy store other")):
+    for copy in (lambda: store.copy_to(other), lambda: invoke_json("copy store other")):
         with pytest.raises(
             sw.InvalidArgument, match="other is not, so nothing was copied.*--decrypt"
         ):
             copy()
     assert contents("other") == before
-    assert len(answer("copy store other --decrypt")["copied"]) == 1
+    assert len(invoke_json("copy store other --decrypt")["copied"]) == 1
     assert other.cat("latest", "f") == b"secret"
 
 
 @pytest.mark.own_encryption
-@pytest.mark.parametrize("make", [sw.Store.create, sealed], ids=["same names", "other keys"])
+@pytest.mark.parametrize(
+    "make", [sw.Store.create, create_with_password], ids=["same names", "other keys"]
+)
 def test_a_volume_is_copied_with_its_versions_and_kept_up_to_date(make):
     store, other = make("store"), make("other")
     volume = store.volume("work", window="90d")
@@ -180,7 +184,7 @@ def test_the_versions_before_a_lost_commit_are_copied(store, other):
     volume = store.volume("work")
     volume.write("f", b"good")
     volume.write("f", b"lost")
-    lose(path for device in DEVICES for path in Path(device).glob("journal/*.3.e*"))
+    corrupt(path for device in DEVICES for path in Path(device).glob("journal/*.3.e*"))
     with pytest.raises(sw.Unrecoverable, match="version 3 of volume work cannot be read"):
         store.copy_to(other)
     assert other.volume("work").read("f") == b"good"
@@ -193,34 +197,34 @@ def test_naming_snapshots_leaves_the_volumes_out(store, other):
 
 
 def each_write_of_a_second_copy(interrupt):
-    """Yields the source and the destination, after each copy that `interrupt` broke into."""
-    source, shelf = sw.Store.create("source"), Shelf(2, "mirror:2")
+    """Calls `interrupt` before each write of a copy in turn, and yields both stores afterwards."""
+    source, pool = sw.Store.create("source"), MemoryPool(2, "mirror:2")
     source.volume("work").write("f", b"old")
-    source.copy_to(shelf.store)
+    source.copy_to(pool.store)
     for _ in range(3):
         source.volume("work").write("f", b"new")
-    state = shelf.save()
+    state = pool.save()
     for number in itertools.count():
-        shelf.load(state)
+        pool.load(state)
         Path("store/seen-volumes").unlink(missing_ok=True)
-        reached = shelf.at_write(number, lambda: interrupt(shelf))
+        reached = pool.before_write(number, lambda: interrupt(pool))
         try:
-            source.copy_to(shelf.open())
+            source.copy_to(pool.open())
         except sw.Error as error:
             assert "killed" in str(error) or isinstance(error, sw.Conflict)
-        shelf.calm()
+        pool.clear_hook()
         if not reached:
             assert number > 10
             return
-        yield source, shelf.open()
+        yield source, pool.open()
 
 
 @pytest.mark.plain_only
 def test_a_commit_that_races_a_copy_is_never_overwritten():
     made = []
 
-    def write(shelf):
-        made.append(shelf.open().volume("work").write("mine", b"acknowledged"))
+    def write(pool):
+        made.append(pool.open().volume("work").write("mine", b"acknowledged"))
 
     for _, destination in each_write_of_a_second_copy(write):
         volume = destination.volume("work")
@@ -231,14 +235,7 @@ def test_a_commit_that_races_a_copy_is_never_overwritten():
 
 @pytest.mark.plain_only
 def test_a_copy_that_is_cut_off_is_finished_by_the_next():
-    def dead(disk, kind, name):
-        raise OSError(errno.EIO, "killed")
-
-    def kill(shelf):
-        shelf.hook = dead
-        dead(None, None, None)
-
-    for source, destination in each_write_of_a_second_copy(kill):
+    for source, destination in each_write_of_a_second_copy(MemoryPool.crash):
         destination.gc(grace_seconds=0)
         assert destination.volume("work").read("f") in (b"old", b"new")
         source.copy_to(destination)
@@ -249,13 +246,40 @@ def test_a_copy_that_is_cut_off_is_finished_by_the_next():
 
 def test_a_revocation_reaches_the_copy(store):
     for name in ("owner", "reader"):
-        answer(f"private keygen {name}.key")
+        invoke_json(f"private keygen {name}.key")
     reader = sw.UserKey.load("reader.key").public_key
     Path("draft").write_bytes(b"secret")
     other = sw.Store.create("other")
-    answer("private put store draft --key owner.key")
+    invoke_json("private put store draft --key owner.key")
     for change, count in (("share", 1), ("revoke", 0)):
-        answer(f"private {change} store draft {reader} --key owner.key")
+        invoke_json(f"private {change} store draft {reader} --key owner.key")
         store.copy_to(other)
-        assert len(answer("private list other --key reader.key")) == count
-    assert len(answer("private list other --key owner.key")) == 1
+        assert len(invoke_json("private list other --key reader.key")) == count
+    assert len(invoke_json("private list other --key owner.key")) == 1
+
+
+def test_copy_moves_only_the_chunks_that_are_missing(store, saved):
+    other = sw.Store.create("other", code="mirror:2")
+    assert store.copy_to(other, []).copied == []
+    assert run_json("copy", "store", "other")["new_bytes"] > 1_200_000
+    store.backup(write_tree("source", {"added": noise(100_000, 7)}), tags={"kept": "too"})
+
+    report = store.copy_to(other)
+
+    assert (len(report.copied), report.skipped) == (1, 1)
+    assert 100_000 <= report.new_bytes < 105_000
+    assert other.copy_to(store).copied == []
+    shutil.rmtree("source")
+    for ours, theirs in zip(store.snapshots(), other.snapshots(), strict=True):
+        assert {**vars(ours), "id": ""} == {**vars(theirs), "id": ""}
+        assert restored(other, theirs) == restored(store, ours)
+
+
+def test_copy_reads_around_lost_devices_but_copies_nothing_broken(store, saved):
+    other = sw.Store.create("other", chunk_bytes=2048)
+    with offline("disk0", "disk1"):
+        with offline("disk2"), pytest.raises(sw.Unrecoverable, match="disk2"):
+            store.copy_to(other)
+        assert other.snapshots() == []
+        store.copy_to(other)
+    assert restored(other) == describe(Path("source"))

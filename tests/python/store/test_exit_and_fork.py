@@ -1,4 +1,4 @@
-"""What is held back is flushed when its owner goes, once, and a fork's child never hangs."""
+"""Tests that buffered writes are flushed once at exit, and that a forked child never hangs."""
 
 import errno
 import hashlib
@@ -9,8 +9,10 @@ import textwrap
 import pytest
 
 import shardwell as sw
-from support.shelf import Shelf
-from support.stores import PATIENCE_SECONDS, noise, reopened, write_tree
+from support.commands import TIMEOUT_SECONDS
+from support.files import noise, write_tree
+from support.memory_pool import MemoryPool
+from support.stores import reopened
 
 PRELUDE = """
 import errno, io, multiprocessing, os, random, signal, sys, threading
@@ -37,12 +39,12 @@ def in_child(work):
 
 
 def program(text):
-    """What a program that ends normally prints on standard error."""
+    """Runs a script after PRELUDE, asserts that it succeeds, and returns its standard error."""
     done = subprocess.run(
         [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(text)],
         capture_output=True,
         text=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
     )
     assert done.returncode == 0, done.stderr
     return done.stderr
@@ -107,18 +109,13 @@ def test_text_that_comes_too_late_for_a_python_device_is_reported(store):
     assert "the last writes to f in volume work were not saved" in errors
 
 
-def fill_up(disk, action, name):
-    if action == "put":
-        raise OSError(errno.ENOSPC, "it is full")
-
-
 @pytest.mark.plain_only
 def test_a_failure_is_reported_on_dropping_unless_it_was_raised(capfd, monkeypatch):
-    shelf, hidden = Shelf(), []
+    pool, hidden = MemoryPool(), []
     monkeypatch.setattr(sys, "unraisablehook", lambda what: hidden.append(str(what.exc_value)))
-    told, dropped, file = shelf.open(), shelf.open(), shelf.store.volume("work").open("f", "wb")
+    told, dropped, file = pool.open(), pool.open(), pool.store.volume("work").open("f", "wb")
     told.put(b"x"), dropped.put(b"y"), file.write(b"z")
-    shelf.hook = fill_up
+    pool.inject_error("put", "", OSError(errno.ENOSPC, "it is full"))
     with pytest.raises(sw.IoError, match="it is full"):
         told.close()
     del told, file

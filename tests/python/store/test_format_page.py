@@ -1,4 +1,4 @@
-"""docs/formats.md says enough to read a store."""
+"""Tests that the example reader, written from docs/formats/store.md, can read a store."""
 
 import subprocess
 import sys
@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import DEVICES, sample_tree, write_tree
+from support.files import sample_tree, write_tree
+from support.stores import DEVICES
 
 READER = Path(__file__).resolve().parents[3] / "examples/read_without_shardwell.py"
 

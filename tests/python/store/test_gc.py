@@ -6,22 +6,9 @@ import shutil
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    MB,
-    away,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    rot,
-    run_json,
-    sample_tree,
-    shards,
-    used_bytes,
-    write_tree,
-)
+from support.commands import run_json
+from support.files import MB, contents, describe, flip_bit, noise, sample_tree, write_tree
+from support.stores import DEVICES, offline, reopened, restored, shards, used_bytes
 
 
 def test_dead_arenas_are_freed_without_copying_and_as_the_dry_run_said(store, saved):
@@ -47,7 +34,7 @@ def test_a_sparse_arena_is_repacked_only_past_the_limit(store):
     assert store.gc(max_unused=0.6).arenas_repacked == 0
     assert store.gc(max_unused=0.4).arenas_repacked > 0
     assert 1.5 * MB < used_bytes() < 1.6 * MB
-    with away("disk0", "disk1"):
+    with offline("disk0", "disk1"):
         assert restored(reopened()) == describe("source")
     assert store.gc(max_unused=0.4).deleted_bytes == 0
 
@@ -76,7 +63,7 @@ def test_a_reader_that_is_open_follows_what_gc_moves(store):
 def test_gc_needs_every_device(store, saved):
     store.forget("latest")
     before = contents(*DEVICES)
-    with away("disk3"), pytest.raises(sw.Error, match="needs every device.*\n.*disk3"):
+    with offline("disk3"), pytest.raises(sw.Error, match="needs every device.*\n.*disk3"):
         store.gc()
     assert contents(*DEVICES) == before
 
@@ -86,7 +73,7 @@ def test_gc_names_the_snapshot_whose_data_it_cannot_move(store):
     second = store.backup("source/kept")
     store.forget(first)
     for path in sorted(shards(), key=lambda path: path.stat().st_size)[-6:]:
-        rot(path)
+        flip_bit(path)
     with pytest.raises(sw.Unrecoverable, match=second.id[:8]):
         store.gc()
     assert store.scrub().broken == [second.id]

@@ -11,24 +11,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    MB,
-    PATIENCE_SECONDS,
-    away,
-    describe,
-    noise,
-    reopened,
-    restored,
-    resume,
-    run,
-    shards,
-    started,
-    stop_when,
-    used_bytes,
-    wait_until,
-    write_tree,
-)
+from support.commands import TIMEOUT_SECONDS, resume, run, started, stop_when, wait_until
+from support.files import MB, describe, noise, write_tree
+from support.stores import DEVICES, offline, reopened, restored, shards, used_bytes
 
 
 def names_on_devices():
@@ -36,18 +21,18 @@ def names_on_devices():
 
 
 def has_written(count):
-    """A condition: that many files have come or gone on the devices, temporary ones included."""
+    """Returns a condition that holds once `count` files on the devices have appeared or gone."""
     before = names_on_devices()
     return lambda: len(names_on_devices() ^ before) >= count
 
 
-def assert_whole(expected):
-    """As a machine with no cache and two dead disks sees it."""
-    shutil.rmtree("witness", ignore_errors=True)
-    witness = sw.Store.attach("witness", DEVICES)
-    assert witness.scrub().damage == []
-    with away("disk1", "disk2"):
-        assert {each.name: restored(witness, each) for each in witness.snapshots()} == expected
+def assert_intact(expected):
+    """Asserts that a machine with no cache finds no damage, and can restore with two disks gone."""
+    shutil.rmtree("observer", ignore_errors=True)
+    observer = sw.Store.attach("observer", DEVICES)
+    assert observer.scrub().damage == []
+    with offline("disk1", "disk2"):
+        assert {each.name: restored(observer, each) for each in observer.snapshots()} == expected
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "Ctrl-C"])
@@ -57,7 +42,7 @@ def test_the_next_backup_reuses_what_an_interrupted_one_wrote(store, stop):
         backup.stdin.write(data)
         wait_until(lambda: len(shards()) == 6)
         backup.send_signal(stop)
-        backup.wait(PATIENCE_SECONDS)
+        backup.wait(TIMEOUT_SECONDS)
     assert store.snapshots() == []
     assert store.scrub().damage == []
     assert store.gc().arenas_spared == 1
@@ -65,7 +50,7 @@ def test_the_next_backup_reuses_what_an_interrupted_one_wrote(store, stop):
     assert store.backup(write_tree("source", {"file": data})).new_bytes < 15 * MB
 
     store.gc(grace_seconds=0)
-    assert_whole({"source": describe("source")})
+    assert_intact({"source": describe("source")})
 
 
 @pytest.mark.full
@@ -75,16 +60,16 @@ def test_the_next_command_goes_on_after_a_killed_backup(store, saved, files_writ
     with started("backup", "store", "more", "--threads=1") as backup:
         stop_when(backup, has_written(files_written), may_end=True)
     expected = {"source": saved, "more": describe("more")}
-    assert_whole(expected if len(store.snapshots()) == 2 else {"source": saved})
+    assert_intact(expected if len(store.snapshots()) == 2 else {"source": saved})
     run("backup", "store", "more")
     run("gc", "store", "--grace=0", "--max-unused=0")
-    assert_whole(expected)
+    assert_intact(expected)
     assert used_bytes() < 3.4 * MB
     assert list(Path().rglob(".shardwell-*")) == []
 
 
 def leave_work_for_gc(store):
-    """One dead arena and one that is half dead. Returns what must survive."""
+    """Makes a dead arena and a half-dead one, and returns the snapshots that must survive gc."""
     store.forget(store.backup(write_tree("dead", {"file": noise(MB, 1)})))
     first = store.backup(write_tree("source", {"kept": noise(MB, 2), "old": noise(MB, 3)}))
     os.unlink("source/old")
@@ -102,7 +87,7 @@ def test_a_killed_gc_loses_nothing_and_the_next_keeps_its_work(store, files_chan
     before = set(shards())
     with started("gc", "store", "--threads=1") as gc:
         stop_when(gc, has_written(files_changed), may_end=True)
-    assert_whole(expected)
+    assert_intact(expected)
     copied = [path for path in set(shards()) - before if path.stat().st_size > MB / 5]
 
     report = reopened().gc(grace_seconds=0)
@@ -110,13 +95,13 @@ def test_a_killed_gc_loses_nothing_and_the_next_keeps_its_work(store, files_chan
     if len(copied) == 6:
         assert report.written_bytes < MB / 10
     assert used_bytes() < 1.6 * MB
-    assert_whole(expected)
+    assert_intact(expected)
 
 
 def test_what_a_failed_gc_had_yet_to_move_is_still_looked_after(store):
     expected = leave_work_for_gc(store)
     half_live = sorted(shards(), key=lambda path: path.stat().st_size)[-6:]
-    # With this limit it can write a record, but no shard.
+    # With this limit gc can write a record, but no shard.
     limit = resource.RLIMIT_FSIZE, (100_000, 100_000)
     run("gc", "store", status=1, preexec_fn=lambda: resource.setrlimit(*limit))
     for path in half_live[:2]:
@@ -125,7 +110,7 @@ def test_what_a_failed_gc_had_yet_to_move_is_still_looked_after(store):
     assert store.status().survives_devices == 0
     store.scrub(repair=True)
 
-    assert_whole(expected)
+    assert_intact(expected)
 
 
 @pytest.mark.parametrize(
@@ -143,17 +128,17 @@ def test_a_backup_that_sleeps_through_forget_and_gc_is_whole(store, saved, files
         _, messages = resume(backup)
     assert (backup.returncode, messages) == (0, b"")
     assert len(store.snapshots()) == 1
-    assert_whole({"source": describe("source")})
+    assert_intact({"source": describe("source")})
 
 
-def test_a_stream_that_gc_overtook_is_whole_or_fails(store):
+def test_a_stream_that_conflicts_with_gc_is_whole_or_fails(store):
     data = noise(6 * MB)
     first = store.backup(write_tree("source", {"file": data}))
     with started("backup", "store", "-") as backup:
         backup.stdin.write(data)
         store.forget(first)
         store.gc()
-        _, messages = backup.communicate(timeout=PATIENCE_SECONDS)
+        _, messages = backup.communicate(timeout=TIMEOUT_SECONDS)
     if backup.returncode == 0:
         assert store.cat("latest") == data
     else:
@@ -203,11 +188,11 @@ def test_processes_with_their_own_store_folders_race_backup_forget_and_gc(store,
     writers = [start(WRITER, name) for name in ("one", "two")]
     others = [start(COLLECTOR, f"collector{number}") for number in range(collectors)]
     try:
-        assert [writer.wait(PATIENCE_SECONDS) for writer in writers] == [0, 0]
+        assert [writer.wait(TIMEOUT_SECONDS) for writer in writers] == [0, 0]
         Path("finished").touch()
-        assert [other.wait(PATIENCE_SECONDS) for other in others] == [0] * collectors
+        assert [other.wait(TIMEOUT_SECONDS) for other in others] == [0] * collectors
     finally:
         for process in writers + others:
             process.kill()
             process.wait()
-    assert_whole({name: describe(f"{name}-source") for name in ("one", "two")})
+    assert_intact({name: describe(f"{name}-source") for name in ("one", "two")})

@@ -1,8 +1,6 @@
-"""What status says of loss that has been met, and of scrubs that did not earn its trust."""
+"""Tests how status reports data loss that a read has found, and scrubs that are incomplete."""
 
-import hashlib
 import os
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,22 +8,19 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.arenas import arenas, fill, largest, miscompute, ruin
-from support.clocks import wrong_clock
-from support.stores import (
-    COMMAND,
-    DEVICES,
-    PATIENCE_SECONDS,
-    away,
-    hand_over,
-    noise,
-    reopened,
-    restored,
-    rot,
-    run,
-    settle,
-    write_tree,
+from support.arenas import (
+    arenas,
+    corrupt_beyond_repair,
+    fill_arenas,
+    forge_first_block,
+    interrupt_scrub,
+    largest_arena,
 )
+from support.clocks import run_days_later
+from support.commands import TIMEOUT_SECONDS, chown_to_ordinary_user, run
+from support.files import flip_bit, noise, wait_for_mtime_tick, write_tree
+from support.forgery import with_checksum
+from support.stores import DEVICES, offline, reopened, restored
 
 
 def findings(store=None):
@@ -33,22 +28,22 @@ def findings(store=None):
 
 
 def is_lost():
-    """By the status of a new process, whose number and words must agree."""
+    """Returns whether a new process reports data loss. Its findings and its margin must agree."""
     status = reopened().status()
     said = any(finding.startswith("data is lost: ") for finding in status.findings)
     assert said == (status.survives_devices < 0), status.findings
     return said
 
 
-def meet_loss(read=restored):
+def read_lost_data(read=restored):
     with pytest.raises(sw.Unrecoverable):
         read(reopened())
 
 
 def test_status_says_that_data_is_lost_once_a_restore_has_met_that(store, saved):
-    ruin(largest())
+    corrupt_beyond_repair(largest_arena())
     assert not is_lost()
-    meet_loss()
+    read_lost_data()
     words = run("status", "store", status=1).stdout
     assert f"data is lost: snapshot {store.snapshot('latest').id[:8]} (source)" in words
     assert "one more failure" not in words
@@ -75,29 +70,29 @@ READS = {"cat": lambda store: store.cat("latest", "file"), "open": read_file, "c
 @pytest.mark.parametrize("read", READS)
 def test_every_kind_of_read_tells_status(store, read):
     store.backup(write_tree("source", {"file": noise(200_000)}))
-    ruin(largest())
-    meet_loss(READS[read])
+    corrupt_beyond_repair(largest_arena())
+    read_lost_data(READS[read])
     assert is_lost()
 
 
-def spoil_labels(paths):
+def corrupt_labels(paths):
     for path in paths:
-        rot(path, 20)
-        rot(path, -20)
+        flip_bit(path, 20)
+        flip_bit(path, -20)
 
 
-def miscompute_all(paths):
+def forge_all_shards(paths):
     for path in paths:
-        miscompute(path)
+        forge_first_block(path)
 
 
-@pytest.mark.parametrize("harm", [ruin, spoil_labels, miscompute_all])
-def test_a_lost_put_is_reported_until_it_is_put_again(store, harm):
+@pytest.mark.parametrize("corrupt", [corrupt_beyond_repair, corrupt_labels, forge_all_shards])
+def test_a_lost_put_is_reported_until_it_is_put_again(store, corrupt):
     data = noise(200_000)
     name = store.put(data)
     store.flush()
-    harm(largest())
-    meet_loss(lambda store: store.get(name))
+    corrupt(largest_arena())
+    read_lost_data(lambda store: store.get(name))
     assert is_lost()
     assert name in findings()[0]
     with reopened() as again:
@@ -111,10 +106,12 @@ def remove_three(paths):
         path.unlink()
 
 
-@pytest.mark.parametrize("harm", [ruin, remove_three])
+@pytest.mark.parametrize("corrupt", [corrupt_beyond_repair, remove_three])
 @pytest.mark.parametrize("cure", ["backup", "forget"])
-def test_the_alarm_ends_without_a_scrub_once_nothing_needs_what_is_lost(store, saved, harm, cure):
-    harm(largest())
+def test_the_alarm_ends_without_a_scrub_once_nothing_needs_what_is_lost(
+    store, saved, corrupt, cure
+):
+    corrupt(largest_arena())
     assert reopened().scrub().data_lost
     assert is_lost()
     if cure == "backup":
@@ -127,13 +124,13 @@ def test_the_alarm_ends_without_a_scrub_once_nothing_needs_what_is_lost(store, s
 
 def test_the_loss_of_chunks_that_only_a_forgotten_snapshot_had_is_no_alarm(store):
     write_tree("source", {"a": noise(3_000_000), "b": noise(3_000_000, 1)})
-    settle()
+    wait_for_mtime_tick()
     old = store.backup("source")
     os.remove("source/a")
     store.backup("source")
-    for path in [largest()[0], *largest()[4:]]:
-        rot(path, 1000)
-    meet_loss(lambda store: restored(store, old))
+    for path in [largest_arena()[0], *largest_arena()[4:]]:
+        flip_bit(path, 1000)
+    read_lost_data(lambda store: restored(store, old))
     assert is_lost()
     store.forget(old)
     assert not is_lost()
@@ -141,18 +138,18 @@ def test_the_loss_of_chunks_that_only_a_forgotten_snapshot_had_is_no_alarm(store
 
 
 def test_devices_that_were_only_away_leave_no_alarm(store, saved):
-    with away(*DEVICES[:3]):
-        meet_loss()
+    with offline(*DEVICES[:3]):
+        read_lost_data()
     assert findings() == []
     assert reopened().warnings() == []
 
 
 def test_damage_that_is_fatal_only_while_a_device_is_away_is_not_called_a_loss(store, saved):
-    paths = largest()
+    paths = largest_arena()
     for path in paths[:2]:
-        rot(path)
-    with away(paths[2].parts[0]):
-        meet_loss()
+        flip_bit(path)
+    with offline(paths[2].parts[0]):
+        read_lost_data()
         assert "unless the missing devices come back" in findings()[0]
     assert not is_lost()
 
@@ -162,7 +159,7 @@ def test_a_lost_commit_to_a_volume_is_reported_until_the_volume_is_deleted(store
     store.volume("work").write("more", noise(5000, 1))
     for path in Path().glob("disk[012]/journal/*"):
         if path.stat().st_size > 10_000:
-            rot(path)
+            flip_bit(path)
     with pytest.raises(sw.Unrecoverable):
         reopened().volume("work").read("file")
     assert is_lost()
@@ -174,35 +171,24 @@ def test_a_lost_commit_to_a_volume_is_reported_until_the_volume_is_deleted(store
 
 @pytest.mark.parametrize("depth", ["quick", "missing"])
 def test_a_shallow_scrub_does_not_pass_over_damage_that_is_known(store, saved, depth):
-    paths = largest()
-    rot(paths[0])
+    paths = largest_arena()
+    flip_bit(paths[0])
     restored(reopened())
     assert len(reopened().scrub(repair=False, **{depth: True}).damage) == 1
-    ruin(paths[1:])
-    meet_loss()
+    corrupt_beyond_repair(paths[1:])
+    read_lost_data()
     assert reopened().scrub(**{depth: True}).broken == [store.snapshot("latest").id]
     assert is_lost()
 
 
 def test_a_scrub_without_some_device_does_not_count(store, saved):
-    with away("disk1"):
+    with offline("disk1"):
         store.scrub()
     assert reopened().status().last_scrub is None
 
 
-def interrupt_scrub(arena):
-    class Unplugged(sw.DirectoryDevice):
-        def get(self, name, offset, size):
-            if arena[0].stem in name and size > 256:
-                raise KeyboardInterrupt
-            return super().get(name, offset, size)
-
-    with pytest.raises(KeyboardInterrupt):
-        sw.Store.open("store", threads=1, open_device=Unplugged).scrub()
-
-
 def test_a_resumed_scrub_is_as_old_as_its_first_check(store):
-    fill(store, 3)
+    fill_arenas(store, 3)
     interrupt_scrub(arenas()[2])
     assert reopened().status().last_scrub is None
     between = store.backup(write_tree("source", {"file": b""})).time
@@ -211,9 +197,9 @@ def test_a_resumed_scrub_is_as_old_as_its_first_check(store):
 
 
 def test_a_damaged_health_file_is_reported_until_all_is_scrubbed_again(store, saved):
-    rot(largest()[0])
+    flip_bit(largest_arena()[0])
     restored(store)
-    rot(Path("store/health"))
+    flip_bit(Path("store/health"))
     for part in (1, 2):
         assert "health could not be read" in findings()[0]
         reopened().scrub(repair=True, part=(part, 2))
@@ -222,18 +208,18 @@ def test_a_damaged_health_file_is_reported_until_all_is_scrubbed_again(store, sa
 
 def test_a_lost_health_file_does_not_make_a_backup_trust_what_was_found_damaged(store):
     write_tree("source", {"file": noise(200_000)})
-    settle()
+    wait_for_mtime_tick()
     store.backup("source")
     store.scrub()
-    ruin(largest())
-    meet_loss()
+    corrupt_beyond_repair(largest_arena())
+    read_lost_data()
     os.remove("store/health")
     reopened().backup("source")
     assert "file" in restored(reopened())
 
 
 def test_status_says_when_damage_cannot_be_remembered(saved):
-    hand_over()
+    chown_to_ordinary_user()
     os.chmod("store", 0o555)
     words = run("status", "store", "--check", "--min-free=0", status=3, ordinary=True).stderr
     assert "is not remembered" in words
@@ -245,8 +231,8 @@ def test_writers_of_the_health_file_do_not_undo_each_other(store):
         names.append(store.put(noise(3000, seed)))
         store.flush()
     for paths in arenas():
-        rot(paths[0])
-    together = threading.Barrier(len(names), timeout=PATIENCE_SECONDS)
+        flip_bit(paths[0])
+    together = threading.Barrier(len(names), timeout=TIMEOUT_SECONDS)
 
     class Device(sw.DirectoryDevice):
         def get(self, name, offset, size):
@@ -267,17 +253,9 @@ def test_the_health_file_of_the_first_release_is_read():
     """It has a scrub at 1,700,000,000 seconds, no parts, six devices and one broken root."""
     sw.Store.create("store")
     body = b"SWHL\1" + b"\1\x80\xc4\x9f\xd5\x0c\0" + b"\0" + b"\6" + b"\1" + bytes(range(16))
-    Path("store/health").write_bytes(body + hashlib.sha256(body).digest()[:16])
+    Path("store/health").write_bytes(with_checksum(body))
     assert reopened().status().last_scrub.timestamp() == 1_700_000_000
     assert [finding for finding in findings() if "the last scrub was" not in finding] == []
-
-
-def at(offset, *arguments, status=0):
-    """Run a command with the clock that many days off, and return its messages."""
-    clock = os.environ | wrong_clock(f"{offset:+}d")
-    done = subprocess.run([*COMMAND, *arguments], env=clock, capture_output=True, text=True)
-    assert done.returncode == status, done.stderr
-    return done.stderr
 
 
 CHECK = ["status", "store", "--check", "--min-free=0", "--max-backup-age=never"]
@@ -285,33 +263,33 @@ CHECK = ["status", "store", "--check", "--min-free=0", "--max-backup-age=never"]
 
 @pytest.mark.full
 def test_a_scrub_dated_in_the_future_hides_nothing(store, saved):
-    at(9000, "scrub", "store")
-    assert "dated in the future" in at(0, *CHECK, status=3)
+    run_days_later(9000, "scrub", "store")
+    assert "dated in the future" in run_days_later(0, *CHECK, status=3)
     for part in (1, 2):
         store.scrub(part=(part, 2))
-    at(0, *CHECK)
-    assert "dated in the future" in at(-400, *CHECK, status=3)
-    assert "the last scrub was 40 days ago" in at(40, *CHECK, status=3)
+    run_days_later(0, *CHECK)
+    assert "dated in the future" in run_days_later(-400, *CHECK, status=3)
+    assert "the last scrub was 40 days ago" in run_days_later(40, *CHECK, status=3)
 
 
 @pytest.mark.full
 def test_a_part_dated_in_the_future_does_not_stand_in_for_ever(store, saved):
     store.scrub()
-    at(9000, "scrub", "store", "--part", "1/2")
-    at(40, "scrub", "store", "--part", "2/2")
-    assert "the last scrub was 40 days ago" in at(40, *CHECK, status=3)
+    run_days_later(9000, "scrub", "store", "--part", "1/2")
+    run_days_later(40, "scrub", "store", "--part", "2/2")
+    assert "the last scrub was 40 days ago" in run_days_later(40, *CHECK, status=3)
 
 
 @pytest.mark.full
 def test_a_store_that_is_never_scrubbed_is_reported_though_no_snapshot_gets_old(store, saved):
-    at(40, "backup", "store", "source")
-    at(40, "forget", "store", "--keep-last", "1")
-    assert "there has been no scrub" in at(40, *CHECK, status=3)
+    run_days_later(40, "backup", "store", "source")
+    run_days_later(40, "forget", "store", "--keep-last", "1")
+    assert "there has been no scrub" in run_days_later(40, *CHECK, status=3)
 
 
 @pytest.mark.full
 def test_a_scrub_that_is_resumed_after_months_starts_again(store):
-    fill(store, 3)
+    fill_arenas(store, 3)
     interrupt_scrub(arenas()[2])
-    rot(arenas()[0][0])
-    at(90, "scrub", "store", "--resume", status=3)
+    flip_bit(arenas()[0][0])
+    run_days_later(90, "scrub", "store", "--resume", status=3)

@@ -1,4 +1,4 @@
-"""Input past a limit of docs/limits.md is refused at once, with little memory."""
+"""Input past a limit of docs/reference/limits.md is refused at once, with little memory."""
 
 import gzip
 import json
@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import DEVICES, noise
+from support.files import noise, write_sparse
+from support.stores import DEVICES
 
 pytestmark = pytest.mark.plain_only
 
@@ -63,13 +64,7 @@ CASES = {
 }
 
 
-def sparse(path, size_bytes=1 << 36):
-    Path(path).parent.mkdir(exist_ok=True)
-    with open(path, "wb") as file:
-        file.truncate(size_bytes)
-
-
-def capped(cases):
+def run_capped(cases):
     done = subprocess.run(
         [sys.executable, "-c", CAPPED], input=json.dumps(cases), capture_output=True, text=True
     )
@@ -79,8 +74,9 @@ def capped(cases):
 
 
 def test_input_past_a_limit_is_refused_under_a_memory_cap(store):
+    Path("huge-store").mkdir()
     for path in ("huge", "huge-store/store.txt"):
-        sparse(path)
+        write_sparse(path, 1 << 36)
     texts = {
         "lines": "\n" * 10_000,
         "long lines": ("x" * 100_000 + "\n") * 11,
@@ -91,7 +87,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(store):
     for name, text in texts.items():
         Path(name).write_text(text)
     Path("bomb.csv.gz").write_bytes(gzip.compress(b"x" * (1 << 20)) * 2000)
-    outcomes = capped(list(CASES))
+    outcomes = run_capped(list(CASES))
     assert {c: o for c, o in outcomes.items() if CASES[c] not in o} == {}
 
 
@@ -101,11 +97,11 @@ def test_huge_objects_on_a_device_are_read_around_under_a_memory_cap(store):
     store.volume("v").write("f", noise(3000))
     for path in Path(DEVICES[1]).rglob("*"):
         if path.is_file() and path.name != "label":
-            sparse(path)
+            write_sparse(path, 1 << 36)
     cases = [
         f"store.get({name!r})",
         "store.volume('v').read('f')",
         "store.status()",
         "store.scrub()",
     ]
-    assert set(capped(cases).values()) == {"accepted"}
+    assert set(run_capped(cases).values()) == {"accepted"}

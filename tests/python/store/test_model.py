@@ -1,6 +1,6 @@
-"""Random lives of a store, against a model that knows only what each snapshot must hold.
+"""Runs random operations on a store, and compares it with a model of what it must hold.
 
-Harm is done to at most two devices between repairs, which every code here survives.
+At most two devices are damaged between repairs, which every code here survives.
 """
 
 import os
@@ -11,35 +11,37 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import DEVICES, describe, noise, restored, rot, write_tree
+from support.files import describe, flip_bit, noise, write_tree
+from support.stores import DEVICES, restored
 
 CODES = ["rs:4+2", "rs:3+3", "raid6:4", "mirror:3", "chain:3,d=3", "lrc:2+3,groups=1"]
 
 
-class Life:
+class StoreModel:
     def __init__(self, seed):
         self.choose = random.Random(seed)
         self.store = sw.Store.create("store", DEVICES, chunk_bytes=1024)
         self.devices, self.named = list(DEVICES), len(DEVICES)
-        self.away, self.harmed = set(), set()
+        self.away, self.damaged = set(), set()
         self.snapshots, self.puts, self.versions = {}, {}, {}
         self.store.volume("work")
         os.mkdir("source")
 
     def content(self):
-        """Of few kinds, so that chunks are shared, die and come back."""
+        """Returns data built from only a few pieces, so that chunks are shared, freed and
+        reused."""
         return b"".join(noise(5000, self.choose.randrange(12)) for _ in range(3))
 
     def present(self):
         return [device for device in self.devices if device not in self.away]
 
     def victim(self):
-        """A present device that may be harmed, if there is one."""
-        spare = len(self.harmed) < 2
-        candidates = [device for device in self.present() if spare or device in self.harmed]
+        """Picks a present device that can be damaged without data loss, or returns None."""
+        spare = len(self.damaged) < 2
+        candidates = [device for device in self.present() if spare or device in self.damaged]
         if not candidates:
             return None
-        self.harmed.add(device := self.choose.choice(candidates))
+        self.damaged.add(device := self.choose.choice(candidates))
         return device
 
     def new_name(self):
@@ -84,7 +86,7 @@ class Life:
                 if self.choose.random() < 0.5:
                     path.unlink()
                 else:
-                    rot(path, self.choose.randrange(path.stat().st_size))
+                    flip_bit(path, self.choose.randrange(path.stat().st_size))
 
     def leave(self):
         if device := self.victim():
@@ -101,10 +103,10 @@ class Life:
         report = self.store.scrub(repair=True)
         assert [damage for damage in report.damage if not damage.repaired] == []
         assert self.store.scrub().damage == []
-        self.harmed.clear()
+        self.damaged.clear()
 
     def replace(self):
-        """Mostly a missing device, which then turns up again where it was."""
+        """Replaces a device, preferably a missing one, which then reappears at its old path."""
         old, new = self.choose.choice(sorted(self.away) or self.devices), self.new_name()
         if len(self.away) == 2:
             self.come_back()
@@ -113,7 +115,7 @@ class Life:
         if old in self.away:
             os.rename(f"{old}.away", old)
         self.away.discard(old)
-        self.harmed.discard(old)
+        self.damaged.discard(old)
 
     def add_or_retire(self):
         self.repair()
@@ -149,19 +151,19 @@ class Life:
 
 
 WEIGHTS = {
-    Life.backup: 6,
-    Life.put: 1,
-    Life.write_to_volume: 2,
-    Life.forget: 3,
-    Life.gc: 3,
-    Life.damage: 4,
-    Life.leave: 2,
-    Life.come_back: 2,
-    Life.repair: 1,
-    Life.replace: 1,
-    Life.add_or_retire: 1,
-    Life.recode: 1,
-    Life.lose_the_store_folder: 1,
+    StoreModel.backup: 6,
+    StoreModel.put: 1,
+    StoreModel.write_to_volume: 2,
+    StoreModel.forget: 3,
+    StoreModel.gc: 3,
+    StoreModel.damage: 4,
+    StoreModel.leave: 2,
+    StoreModel.come_back: 2,
+    StoreModel.repair: 1,
+    StoreModel.replace: 1,
+    StoreModel.add_or_retire: 1,
+    StoreModel.recode: 1,
+    StoreModel.lose_the_store_folder: 1,
 }
 
 
@@ -169,12 +171,12 @@ WEIGHTS = {
     "seed", [0, *(pytest.param(n, marks=pytest.mark.full) for n in range(1, 9))]
 )
 def test_no_mix_of_operations_and_harm_loses_or_revives_anything(seed):
-    life = Life(seed)
-    for step in life.choose.choices(list(WEIGHTS), list(WEIGHTS.values()), k=80):
-        print(step.__name__, life.away, life.harmed)
-        step(life)
-        life.check(1)
-    life.repair()
-    life.leave()
-    life.leave()
-    life.check(1000)
+    model = StoreModel(seed)
+    for step in model.choose.choices(list(WEIGHTS), list(WEIGHTS.values()), k=80):
+        print(step.__name__, model.away, model.damaged)
+        step(model)
+        model.check(1)
+    model.repair()
+    model.leave()
+    model.leave()
+    model.check(1000)

@@ -1,4 +1,4 @@
-"""What a later release stored is refused by name, and left as it is. Caches are made again."""
+"""Tests that data in a newer format is refused and left unchanged, and that caches are rebuilt."""
 
 import hashlib
 from pathlib import Path
@@ -6,12 +6,17 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.sealed import arena_bytes, arenas, create, plant, rewrite, unlocked
-from support.stores import DEVICES, contents, remove, run
+from support.arenas import arena_bytes, arenas_by_size, rewrite_arena
+from support.catalogs import plant_record
+from support.commands import run
+from support.encrypted_stores import create_encrypted, open_unlocked
+from support.files import contents, remove_tree
+from support.forgery import with_checksum
+from support.stores import DEVICES, reopened
 
 pytestmark = pytest.mark.own_encryption
 
-BY_NAME = "format version 2, and this release reads version 1. Upgrade shardwell"
+UPGRADE_MESSAGE = "format version 2, and this release reads version 1. Upgrade shardwell"
 
 
 def next_version(data, magic):
@@ -24,30 +29,30 @@ def digest(data):
 
 
 def upgrade_files(pattern, magic):
-    """Those that end in their checksum."""
+    """Raises the format version in the matching files, and updates their trailing checksums."""
     paths = list(Path().glob(pattern))
     assert paths
     for path in paths:
         body = next_version(path.read_bytes()[:-16], magic)
-        path.write_bytes(body + digest(body))
+        path.write_bytes(with_checksum(body))
 
 
 def upgrade_record(magic, inside=None):
-    """Returns the new record."""
+    """Plants a copy of a record with a higher format version, and returns that copy."""
     old = next(data for data in contents("disk0/catalog").values() if data.startswith(magic))
-    plant(record := next_version(old, inside or magic), DEVICES)
+    plant_record(record := next_version(old, inside or magic), DEVICES)
     return record
 
 
 def upgrade_root():
     record = upgrade_record(b"SWRT", b"SN")
-    plant(b"SWNT\1\1" + digest(record) + bytes(4), DEVICES)
+    plant_record(b"SWNT\1\1" + digest(record) + bytes(4), DEVICES)
 
 
 def upgrade_summaries():
-    for paths in arenas():
-        rewrite(paths, next_version(arena_bytes(paths), b"SWAR"))
-    remove("store/cache")
+    for paths in arenas_by_size():
+        rewrite_arena(paths, next_version(arena_bytes(paths), b"SWAR"))
+    remove_tree("store/cache")
 
 
 def upgrade_store_file():
@@ -61,24 +66,20 @@ def fill(store):
     store.volume("work").write("f", b"tiny")
 
 
-def opened():
-    return sw.Store.open("store")
-
-
 def write_to_volume():
-    opened().volume("work").write("f", b"more")
+    reopened().volume("work").write("f", b"more")
 
 
 def collect():
-    opened().gc(grace_seconds=0)
+    reopened().gc(grace_seconds=0)
 
 
 def back_up():
-    opened().backup("file")
+    reopened().backup("file")
 
 
 def restore():
-    opened().restore("latest", "back")
+    reopened().restore("latest", "back")
 
 
 PLAIN = {
@@ -87,12 +88,12 @@ PLAIN = {
     "configuration": (lambda: upgrade_record(b"SWCF"), [back_up, collect]),
     "roots": (lambda: upgrade_record(b"SWRT"), [back_up, collect]),
     "notice": (lambda: upgrade_record(b"SWNT"), [back_up, collect]),
-    "term": (lambda: plant(b"SWTM\2" + bytes(17), DEVICES), [back_up, collect]),
+    "term": (lambda: plant_record(b"SWTM\2" + bytes(17), DEVICES), [back_up, collect]),
     "node": (upgrade_root, [restore, collect]),
     "summary": (upgrade_summaries, [restore, collect]),
     "journal entry": (
         lambda: upgrade_files("disk*/journal/*.e*", b"SWJE"),
-        [write_to_volume, collect, lambda: opened().scrub(repair=True)],
+        [write_to_volume, collect, lambda: reopened().scrub(repair=True)],
     ),
     "commit": (lambda: upgrade_files("disk*/journal/*.e*", b"SV"), [write_to_volume]),
 }
@@ -101,7 +102,7 @@ PLAIN = {
 def check_refusal(actions, *folders):
     before = contents(*folders)
     for action in actions:
-        with pytest.raises(sw.Error, match=BY_NAME):
+        with pytest.raises(sw.Error, match=UPGRADE_MESSAGE):
             action()
     assert contents(*folders) == before
 
@@ -125,22 +126,22 @@ ENCRYPTED = {
 
 @pytest.mark.parametrize("name", ENCRYPTED)
 def test_in_an_encrypted_store(name):
-    fill(create())
+    fill(create_encrypted())
     ENCRYPTED[name]()
-    check_refusal([lambda: unlocked().volume("work").write("f", b"more")], *DEVICES)
+    check_refusal([lambda: open_unlocked().volume("work").write("f", b"more")], *DEVICES)
 
 
 def test_the_command_line_says_so_in_one_line(store):
     upgrade_store_file()
-    assert BY_NAME in " ".join(run("snapshots", "store", status=1).stderr.split())
+    assert UPGRADE_MESSAGE in " ".join(run("snapshots", "store", status=1).stderr.split())
 
 
 def test_the_health_log_is_made_again(store):
     store.scrub()
     upgrade_files("store/health", b"SWHL")
-    assert opened().status().last_scrub is None
-    opened().scrub()
-    assert opened().status().last_scrub is not None
+    assert reopened().status().last_scrub is None
+    reopened().scrub()
+    assert reopened().status().last_scrub is not None
 
 
 VAULT = {
@@ -155,14 +156,14 @@ VAULT = {
 def test_in_a_vault(magic):
     sw.Vault.create("index", DEVICES, object_bytes=1024).put("secret", b"content")
     note = b"SWVP\1" + bytes(17)
-    Path("index/pending/note").write_bytes(note + digest(note))
+    Path("index/pending/note").write_bytes(with_checksum(note))
     upgrade_files(VAULT[magic], magic.encode())
     actions = [lambda: sw.Vault.open("index").put("more", b"")]
     if magic != "SWVP":
         actions.append(lambda: sw.Vault.recover("index", DEVICES))
     before = contents(*DEVICES), [path.read_bytes() for path in Path().glob(VAULT[magic])]
     for action in actions:
-        with pytest.raises(sw.Error, match=BY_NAME):
+        with pytest.raises(sw.Error, match=UPGRADE_MESSAGE):
             action()
     assert (contents(*DEVICES), [path.read_bytes() for path in Path().glob(VAULT[magic])]) == before
 
@@ -170,11 +171,11 @@ def test_in_a_vault(magic):
 def test_a_users_key():
     sw.UserKey.generate().save("key")
     Path("new").write_text(Path("key").read_text().replace("shardwell1-", "shardwell2-"))
-    with pytest.raises(sw.FormatError, match=BY_NAME):
+    with pytest.raises(sw.FormatError, match=UPGRADE_MESSAGE):
         sw.UserKey.load("new")
 
 
 def test_a_share_of_a_secret():
     shares = [next_version(bytes(share), b"SWSS") for share in sw.split(b"secret", 2, 2)]
-    with pytest.raises(sw.Error, match=BY_NAME):
+    with pytest.raises(sw.Error, match=UPGRADE_MESSAGE):
         sw.combine(shares)

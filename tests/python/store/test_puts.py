@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 import shardwell as sw
-from support.stores import DEVICES, MB, away, noise, reopened, used_bytes, write_tree
+from support.files import MB, noise, write_tree
+from support.stores import DEVICES, offline, reopened, used_bytes
 
 
 def test_a_name_is_the_sha256_and_gets_the_data_back(store):
@@ -24,7 +25,7 @@ def test_a_name_is_the_sha256_and_gets_the_data_back(store):
     assert names == [hashlib.sha256(noise(size)).hexdigest() for size in sizes]
     assert store.get(names[-1]) == noise(sizes[-1])
     store.flush()
-    with away("disk0", "disk5"):
+    with offline("disk0", "disk5"):
         assert [reopened().get(name) for name in names] == [noise(size) for size in sizes]
 
 

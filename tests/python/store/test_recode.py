@@ -6,20 +6,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    away,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    run,
-    run_json,
-    sample_tree,
-    shards,
-    write_tree,
-)
+from support.commands import run, run_json
+from support.files import contents, describe, noise, sample_tree, write_tree
+from support.stores import DEVICES, offline, reopened, restored, shards
 
 
 def sizes_by_code():
@@ -37,7 +26,7 @@ def test_recode_rewrites_everything_and_then_has_nothing_to_do(store, saved):
     store.flush()
     assert "loss of any 3" in run("recode", "store", "--code", "RS: 3+3").stdout
     assert sizes_by_code().keys() == {"rs:3+3"}
-    with away(*DEVICES[:3]):
+    with offline(*DEVICES[:3]):
         assert restored(reopened()) == saved
         assert reopened().get(name) == noise(50_000, 7)
     done = contents(*DEVICES)
@@ -70,13 +59,13 @@ def test_a_refused_recode_changes_nothing(store, saved):
     ]:
         with pytest.raises(sw.InvalidArgument, match=cause):
             store.recode(**options)
-    with away("disk2"), pytest.raises(sw.Error, match="recode needs every device"):
+    with offline("disk2"), pytest.raises(sw.Error, match="recode needs every device"):
         store.recode("rs:3+3")
     assert contents(*DEVICES) == before
 
 
 @pytest.mark.parametrize("code", ["rs:3+3", "rs:5+1"])
-def test_a_backup_that_a_recode_overtakes_is_whole(store, saved, code):
+def test_a_backup_that_races_a_recode_is_whole(store, saved, code):
     data = Path("source/photos/one.raw").read_bytes() + noise(100_000, 9)
 
     class Stream(io.RawIOBase):
@@ -137,7 +126,7 @@ def test_an_encrypted_store_is_recoded():
 def test_trees_under_a_strong_code_outlive_the_data():
     run("init", "store", *DEVICES, "--strong-code", "mirror:6")
     reopened().backup(sample_tree())
-    with away(*DEVICES[1:]):
+    with offline(*DEVICES[1:]):
         lost = [loss.path for loss in reopened().scrub().losses]
     assert lost == ["notes.txt", "photos/2025/two.raw", "photos/one.raw"]
 
@@ -150,8 +139,8 @@ def test_the_most_shared_chunks_get_the_strong_code_and_keep_it(store):
     assert store.recode(shared=0.1).shared_bytes == len(common)
     assert store.recode(shared=0.1).written_bytes == 0
     store.gc(max_unused=0, grace_seconds=0)
-    assert sizes_by_code()["rs:4+2"] < (940_000 if store.encrypted else 910_000)  # Padded.
-    with away(*DEVICES[1:]):
+    assert sizes_by_code()["rs:4+2"] < (940_000 if store.encrypted else 910_000)  # Encryption pads.
+    with offline(*DEVICES[1:]):
         assert [loss.path for loss in reopened().scrub().losses] == ["single"]
 
     # A repack of the strong arena must not weaken what is left in it.

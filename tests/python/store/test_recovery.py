@@ -8,25 +8,13 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    COMMAND,
-    MB,
-    PATIENCE_SECONDS,
-    describe,
-    noise,
-    reopened,
-    restored,
-    rot,
-    run,
-    shards,
-    started,
-    stop_when,
-    write_tree,
-)
+from support.commands import COMMAND, TIMEOUT_SECONDS, run, started, stop_when
+from support.files import MB, describe, flip_bit, noise, write_tree
+from support.stores import reopened, restored, shards
 
 pytestmark = pytest.mark.full
 
-# The last is empty until it replaces another.
+# The last disk is a spare, which only the replace command uses.
 DISKS = [f"disk{number}" for number in range(7)]
 COMMANDS = {
     "init": ["init", "store", *DISKS[:6]],
@@ -41,7 +29,8 @@ ALREADY_DONE = {"init": "is a store already", "forget": "no snapshot has the nam
 
 
 def leave_work_for(command):
-    """Returns what must survive."""
+    """Prepares a store in which `command` has work to do. Returns the snapshots that must
+    survive."""
     if command == "init":
         return {}
     store = sw.Store.create("store", DISKS[:6])
@@ -53,7 +42,7 @@ def leave_work_for(command):
         store.forget("old")
     if command == "repair":
         for path in shards("disk1"):
-            rot(path)
+            flip_bit(path)
         for path in shards("disk2"):
             path.unlink()
     if command == "replace":
@@ -63,7 +52,7 @@ def leave_work_for(command):
 
 def attempt(command):
     done = subprocess.run(
-        [*COMMAND, *COMMANDS[command]], capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        [*COMMAND, *COMMANDS[command]], capture_output=True, text=True, timeout=TIMEOUT_SECONDS
     )
     assert "Traceback" not in done.stderr
     return done

@@ -1,4 +1,4 @@
-"""Arguments that make no sense are named, and change nothing."""
+"""Tests that invalid arguments give a clear error and change nothing."""
 
 import errno
 import io
@@ -10,18 +10,14 @@ import pytest
 import shardwell as sw
 from shardwell._remote.device import Adapter
 from shardwell.filesystem import SnapshotFileSystem
+from support.files import OverlongReader, contents, write_tree
 from support.forgery import sha256
-from support.in_process import answer
-from support.stores import DEVICES, contents, write_tree
+from support.in_process import invoke_json
+from support.stores import DEVICES
 
 pytestmark = pytest.mark.plain_only
 
 IDENTITY = sw.UserKey.generate()
-
-
-class Gushing:
-    def read(self, size):
-        return bytes(size + 1)
 
 
 def public_keys(count):
@@ -29,7 +25,7 @@ def public_keys(count):
     return [line + sha256(line.encode())[:4].hex() for line in lines]
 
 
-def mine(store):
+def private_files(store):
     return store.private_files(IDENTITY)
 
 
@@ -60,7 +56,7 @@ INVALID = {
     "read_cost must be a number": lambda s: sw.DeviceSpec("a", read_cost="low"),
     "above 0 and below 100%": lambda s: sw.DeviceSpec("a", afr=1),
     "a tag has an empty key": lambda s: s.backup("source", tags={"": "x"}),
-    "gave more": lambda s: s.backup_stream(Gushing()),
+    "gave more": lambda s: s.backup_stream(OverlongReader()),
     "id or name is empty": lambda s: s.snapshot(""),
     "the parent is empty": lambda s: s.backup_image("source/file", parent="", changed=[]),
     "a target's path is empty": lambda s: s.deploy("file", ""),
@@ -89,11 +85,11 @@ INVALID = {
     "and not the key itself": lambda s: sw.UserKey.load(IDENTITY.text()),
     "the key file's path is empty": lambda s: IDENTITY.save(""),
     "only an identity has a public key": lambda s: sw.UserKey.generate("map").public_key,
-    "the name is too long": lambda s: mine(s).put("source", name="n" * 4097),
-    "the private file's id or name is empty": lambda s: mine(s).get("", "out"),
-    "the target's path is empty": lambda s: mine(s).get("source", ""),
-    "no reader was given": lambda s: mine(s).share("source", []),
-    "at most 4096 readers": lambda s: mine(s).share("source", public_keys(4097)),
+    "the name is too long": lambda s: private_files(s).put("source", name="n" * 4097),
+    "the private file's id or name is empty": lambda s: private_files(s).get("", "out"),
+    "the target's path is empty": lambda s: private_files(s).get("source", ""),
+    "no reader was given": lambda s: private_files(s).share("source", []),
+    "at most 4096 readers": lambda s: private_files(s).share("source", public_keys(4097)),
     "get a Volume from": lambda s: sw.Volume("v", "v"),
     "get a VolumeFile from": lambda s: sw.VolumeFile("file", "file", "rb"),
     "name has from 1 to 255 bytes": lambda s: s.volume(""),
@@ -121,7 +117,7 @@ REFUSALS = {
     },
     sw.Conflict: {"the same part of file": lambda s: volume(s).write("file", b"x", base=1)},
     sw.IoError: {
-        "cannot store the special file": lambda s: mine(s).put(os.devnull),
+        "cannot store the special file": lambda s: private_files(s).put(os.devnull),
         "cannot find loop/../a: Too many levels": lambda s: create("loop/../a"),
         "cannot back up loop: Too many levels": lambda s: s.backup(["source", "loop"]),
         "cannot deploy to loop: Too many levels": lambda s: s.deploy("file", "loop"),
@@ -141,9 +137,9 @@ REFUSALS = {
 
 
 @pytest.fixture
-def stocked(store):
+def populated_store(store):
     store.backup(write_tree("source", {"file": b"data"}) / "file")
-    mine(store).put("source")
+    private_files(store).put("source")
     volume(store).write("file", b"data")
     volume(store).create("pipe", "fifo")
     os.symlink("loop", "loop")
@@ -153,10 +149,10 @@ def stocked(store):
 @pytest.mark.parametrize(
     ("error", "words"), [(error, words) for error, calls in REFUSALS.items() for words in calls]
 )
-def test_a_bad_argument_is_named_and_changes_nothing(stocked, error, words):
+def test_a_bad_argument_is_named_and_changes_nothing(populated_store, error, words):
     before = sorted(os.listdir()), contents(*DEVICES)
     with pytest.raises(error, match=words):
-        REFUSALS[error][words](stocked)
+        REFUSALS[error][words](populated_store)
     assert (sorted(os.listdir()), contents(*DEVICES)) == before
 
 
@@ -195,5 +191,5 @@ def test_a_wrong_command_line_is_explained(store, line, words):
     Path("json").write_bytes(b"[1,")
     before = sorted(os.listdir())
     with pytest.raises(Exception, match=words):
-        answer(line)
+        invoke_json(line)
     assert sorted(os.listdir()) == before

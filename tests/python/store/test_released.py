@@ -1,4 +1,4 @@
-"""What a release stored opens in every later one."""
+"""Tests that the stores written by each release still open."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ import pytest
 
 import shardwell as sw
 from support import released_stores as released
-from support.stores import contents
+from support.files import contents
 
 pytestmark = pytest.mark.own_encryption
 
@@ -25,7 +25,8 @@ def unpack(name):
 
 
 def attached(name, devices=DEVICES):
-    """Through the old STORE, whose cache is the old release's too."""
+    """Unpacks a released store and attaches `devices`, keeping the old store folder and its
+    cache."""
     unpack(name)
     for absent in set(DEVICES) - set(devices):
         shutil.rmtree(absent)
@@ -124,6 +125,6 @@ def test_released_shards_and_shares_give_their_data_through_parity(name):
         assert code.decode(shards[2:]) == released.LOOSE, spec
         assert code.encode(released.LOOSE) == shards, spec
     first, *others = parts("trailer")
-    rotten = first[:70] + bytes([first[70] ^ 1]) + first[71:]  # For its inner parity to mend.
+    rotten = first[:70] + bytes([first[70] ^ 1]) + first[71:]  # Inner parity repairs this.
     assert sw.Code("rs:3+2").decode([rotten, *others[2:]]) == released.LOOSE
     assert sw.combine(parts("shares")[1:]) == released.LOOSE

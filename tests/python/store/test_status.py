@@ -1,87 +1,14 @@
-"""init's plain words, status, and status --check."""
+"""Tests `status` and `status --check`."""
 
-import os
 import shutil
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    MB,
-    away,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    run,
-    run_json,
-    shards,
-    write_tree,
-)
-
-
-def test_init_says_that_folders_on_one_disk_do_not_survive_that_disk():
-    words = run("init", "store").stdout
-    assert "rs:4+2 on 6 devices" in words
-    assert "inside the store" in words
-    assert "any 2 of its 6 devices" in words
-    assert "survives bit rot, NOT the loss of that disk" in words
-    assert sorted(os.listdir("store/devices")) == list("012345")
-
-
-def test_init_says_when_a_lost_device_is_fatal():
-    assert "NOT the loss of a device" in run("init", "store", "a", "b", "--code", "rs:4+2").stdout
-
-
-@pytest.mark.full
-def test_init_counts_disks_and_not_folders(mount_tmpfs):
-    for disk in "abc":
-        mount_tmpfs(disk)
-    words = run("init", "apart", "a/1", "b/1", "c/1").stdout
-    assert "any 1 of its 3 devices" in words
-    assert "But" not in words
-    words = run("init", "shared", "a/2", "a/3", "b/2", "b/3", "c/2", "c/3").stdout
-    assert "share 3 disks, so it survives the loss of only 1 disk" in words
-
-
-def test_a_refused_init_changes_nothing(store, saved):
-    before = describe(".")
-    refusals = {
-        "a store already": ("store", None),
-        "device of an existing store": ("new", ["fresh", "disk0"]),
-        "source is not empty. Give": ("new", ["fresh", "source"]),
-        "needs a folder of its own": ("source", None),
-        "are one folder": ("new", ["fresh", "./fresh/"]),
-        "one is inside the other": ("new", ["fresh", "fresh/inner"]),
-        "no such protocol": ("new", ["fresh", "nowhere://bucket"]),
-    }
-    for message, arguments in refusals.items():
-        with pytest.raises(sw.Error, match=message):
-            sw.Store.create(*arguments)
-    with pytest.raises(sw.InvalidArgument):
-        sw.Store.create("new", code="rs:4+0")
-    assert describe(".") == before
-
-
-def test_a_store_with_its_devices_inside_can_be_moved():
-    sw.Store.create("store").backup(write_tree("source", {"file": b"data"}))
-    os.rename("store", "moved")
-    assert restored(reopened("moved")) == describe("source")
-
-
-def test_the_store_file_can_be_edited_to_follow_a_disk(store, saved):
-    os.rename("disk2", "new place")
-    file = Path("store/store.txt")
-    text = file.read_text().replace("disk2", "new place ")
-    file.write_bytes(("\ufeff# Moved\n\n" + text).replace("\n", "\r\n").encode())
-    assert reopened().status().survives_devices == 2
-    file.write_text(text + "devise /mnt\n")
-    with pytest.raises(sw.FormatError, match="store.txt, line 9"):
-        reopened()
+from support.commands import run, run_json
+from support.files import MB, contents, describe, noise, write_tree
+from support.stores import DEVICES, offline, reopened, restored, shards
 
 
 def test_sizes_are_given_after_each_step(store):
@@ -103,7 +30,7 @@ def test_sizes_are_given_after_each_step(store):
 
 def test_the_weakest_object_decides_what_is_survived(store, saved):
     for lost, survives in enumerate([2, 1, 0, -1]):
-        with away(*DEVICES[:lost]):
+        with offline(*DEVICES[:lost]):
             status = store.status()
         assert status.survives_devices == survives
         assert [device.state for device in status.devices].count("missing") == lost
@@ -116,7 +43,7 @@ def test_check_is_silent_until_something_needs_attention(store, saved):
     check = ["status", "store", "--check", "--min-free", "0"]
     done = run(*check)
     assert done.stdout + done.stderr == ""
-    with away("disk4"):
+    with offline("disk4"):
         assert "disk4) is missing" in run(*check, status=3).stderr
         run("status", "store")
     assert "low on space" in run(*check[:-1], "100%", status=3).stderr

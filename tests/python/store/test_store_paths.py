@@ -1,4 +1,4 @@
-"""The paths of a STORE and its devices mean what was typed, also after a move or a copy."""
+"""Tests how the paths of a store folder and its devices resolve, also after a move or a copy."""
 
 import os
 import shutil
@@ -8,24 +8,25 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import contents, noise, reopened
+from support.files import contents, describe, noise, write_tree
+from support.stores import reopened, restored
 
 DISKS = ["a", "b", "disks/c"]
 DATA = noise(20_000)
 
 
 def project(*outside, top="project"):
-    """A folder with a STORE and its devices. Returns the name of what it holds."""
+    """Makes a store and its devices under `top`, puts DATA in it, and returns the put's name."""
     with sw.Store.create(f"{top}/store", [*(f"{top}/{disk}" for disk in DISKS), *outside]) as store:
         return store.put(DATA)
 
 
-def without_its_place(store):
+def remove_place_file(store):
     Path(store, "place").unlink()
 
 
 def present(store):
-    """Where its devices are, from the working folder."""
+    """Returns the relative paths of the store's devices that are not missing."""
     devices = (store if isinstance(store, sw.Store) else reopened(store)).devices()
     return [os.path.relpath(one.location) for one in devices if one.state != "missing"]
 
@@ -43,7 +44,7 @@ def copy(source, target):
 def name(request):
     name = project()
     if request.param == "without its place":
-        without_its_place("project/store")
+        remove_place_file("project/store")
     return name
 
 
@@ -79,7 +80,7 @@ def test_a_copy_does_not_borrow_a_device_that_it_has_lost(name):
     assert present("project2/store") == inside("project2")[1:]
 
 
-def test_nor_all_of_them_once_it_has_been_used():
+def test_a_copy_that_has_been_used_does_not_borrow_the_originals_devices():
     project()
     copy("project", "project2")
     reopened("project2/store")
@@ -105,7 +106,7 @@ def test_a_device_that_was_not_copied_stays_the_originals_until_it_is_attached(l
     assert present(sw.Store.attach("project2/store", ["outside"]))[-1] == "outside"
 
 
-def test_so_does_one_that_was_added_to_devices_inside_the_store():
+def test_an_outside_device_added_to_a_store_is_not_shared_with_its_copy():
     sw.Store.create("store").add_device("outside")
     copy("store", "store2")
     assert present("store2") == [f"store2/devices/{number}" for number in range(6)]
@@ -270,3 +271,20 @@ def test_a_copied_symlink_is_no_copy_of_a_device():
     os.symlink(os.path.abspath("elsewhere"), "store/2")
     copy("store", "trial")
     assert present("trial") == ["trial/0", "trial/1"]
+
+
+def test_a_store_with_its_devices_inside_can_be_moved():
+    sw.Store.create("store").backup(write_tree("source", {"file": b"data"}))
+    os.rename("store", "moved")
+    assert restored(reopened("moved")) == describe("source")
+
+
+def test_the_store_file_can_be_edited_to_follow_a_disk(store, saved):
+    os.rename("disk2", "new place")
+    file = Path("store/store.txt")
+    text = file.read_text().replace("disk2", "new place ")
+    file.write_bytes(("\ufeff# Moved\n\n" + text).replace("\n", "\r\n").encode())
+    assert reopened().status().survives_devices == 2
+    file.write_text(text + "devise /mnt\n")
+    with pytest.raises(sw.FormatError, match="store.txt, line 9"):
+        reopened()

@@ -12,10 +12,12 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
+from support.commands import run
 from support.disks import fat12
 from support.failing_calls import while_failing
-from support.shelf import Shelf
-from support.stores import noise, reopened, run, write_tree
+from support.files import noise, write_tree
+from support.memory_pool import MemoryPool
+from support.stores import reopened
 
 pytestmark = pytest.mark.plain_only
 
@@ -60,11 +62,11 @@ def test_creating_stays_exclusive_where_a_rename_cannot_be(device):
 
 
 def test_a_restore_overwrites_nothing_where_a_rename_cannot_be_exclusive():
-    shelf = Shelf()
-    shelf.store.backup(write_tree("source", {"file": b"stored"}) / "file")
-    shelf.hook = lambda disk, action, name: name.startswith("arenas/") and Path("out").touch()
+    pool = MemoryPool()
+    pool.store.backup(write_tree("source", {"file": b"stored"}) / "file")
+    pool.hook = lambda disk, action, name: name.startswith("arenas/") and Path("out").touch()
     with pytest.raises(sw.Error, match="cannot create .*out: File exists"):
-        while_failing("renameat2", errno.EINVAL, lambda: shelf.store.restore("file", "out"))
+        while_failing("renameat2", errno.EINVAL, lambda: pool.store.restore("file", "out"))
     assert Path("out").read_bytes() == b""
 
 
@@ -98,7 +100,7 @@ def test_a_file_with_too_many_attributes_is_saved_and_named(store, mount_tmpfs):
 def test_an_image_is_taken_where_the_kernel_does_not_list_its_disks():
     disk, clean = fat12({0: noise(1000)})
     Path("disk.img").write_bytes(disk)
-    store = Shelf().store
+    store = MemoryPool().store
     assert not while_failing(
         "getdents64", errno.EACCES, lambda: store.backup_image("disk.img")
     ).problems

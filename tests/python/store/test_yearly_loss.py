@@ -6,7 +6,9 @@ import os
 import pytest
 
 import shardwell as sw
-from support.stores import DEVICES, away, noise, run, run_json, shards
+from support.commands import run, run_json
+from support.files import noise
+from support.stores import DEVICES, offline, shards
 
 pytestmark = pytest.mark.plain_only
 
@@ -50,12 +52,12 @@ def test_folders_on_one_disk_are_as_safe_as_that_disk():
 def test_the_chance_grows_as_devices_go():
     filled(DEVICES, "rs:4+2").close()
     assert status_now().yearly_loss == about(15 * DOWN**2 * 4 * 0.02)
-    with away("disk1"):
+    with offline("disk1"):
         assert status_now().yearly_loss == about(5 * DOWN * 4 * 0.02)
         assert any("stays so all year" in line for line in status_now().loss_assumptions)
-    with away("disk1", "disk2"):
+    with offline("disk1", "disk2"):
         assert status_now().yearly_loss == about(4 * 0.02)
-    with away("disk1", "disk2", "disk3"):
+    with offline("disk1", "disk2", "disk3"):
         assert status_now().yearly_loss == 1
 
 
@@ -93,7 +95,7 @@ def test_stated_rates_and_sites_are_used():
         pytest.param("lrc:4+4,groups=2", [200] * 9, "abc", marks=pytest.mark.full),
     ],
 )
-def test_it_is_what_plan_promised_for_the_store(code, megabytes, sites):
+def test_the_estimate_is_what_plan_promised_for_the_store(code, megabytes, sites):
     devices = [
         sw.PlannedDevice(f"disk{i}", size * 10**6, sites[i % len(sites)], (None, 0.05)[i % 2])
         for i, size in enumerate(megabytes)

@@ -1,15 +1,21 @@
-"""Finds the shard files of a store's arenas, damages them, and records their reads and writes."""
+"""Finds the shard files of a store's arenas, corrupts them, and traces their reads and writes."""
 
 import struct
 from pathlib import Path
 
+import pytest
+
 import shardwell as sw
+from support.files import flip_bit, noise
 from support.shard_reader import h64
-from support.stores import DEVICES, noise, rot, shards
+from support.stores import CODE, DEVICES, shards
 
 
-class Watched:
-    """The store, with a record of what is done to the shards on its devices."""
+class TracedStore:
+    """Opens the store as `self.store`, and records the reads and writes of its shards.
+
+    `reads` lists (device, arena, size) for each read, and `puts` lists the arena of each write.
+    """
 
     def __init__(self):
         self.reads, self.puts = reads, puts = [], []
@@ -32,32 +38,33 @@ class Watched:
         self.store = sw.Store.open("store", threads=1, open_device=Device)
 
     def bulk_reads(self):
-        """Those that are of more than a label."""
+        """Returns the reads that were larger than a shard's label."""
         return [read for read in self.reads if read[2] > 256]
 
 
 def arenas(devices=DEVICES):
-    """The shards of each arena by position, oldest arena first."""
+    """Returns each arena's shard files in order of position, oldest arena first."""
     found = {}
     for path in shards(*devices):
         found.setdefault(path.stem, []).append(path)
     return [sorted(paths, key=lambda path: int(path.suffix[1:])) for paths in found.values()]
 
 
-def largest(devices=DEVICES):
+def largest_arena(devices=DEVICES):
+    """Returns the shard files of the largest arena, in order of position."""
     return max(arenas(devices), key=lambda paths: paths[0].stat().st_size)
 
 
-def fill(store, count):
-    """As many arenas, each of one chunk."""
+def fill_arenas(store, count):
+    """Writes `count` arenas of one chunk each to an empty store."""
     for seed in range(count):
         store.put(noise(5000, seed))
         store.flush()
     assert len(arenas()) == count
 
 
-def miscompute(path):
-    """Change the first block and make its checksum fit, as bad memory in an encoder would."""
+def forge_first_block(path):
+    """Changes a shard's first block and updates its checksum, as faulty RAM in an encoder would."""
     shard = bytearray(path.read_bytes())
     start = struct.unpack_from("<I", shard, 6)[0]
     shard[start] ^= 1
@@ -67,7 +74,42 @@ def miscompute(path):
     path.write_bytes(shard)
 
 
-def ruin(paths):
-    """The same stripe of three shards is one more than rs:4+2 can bear."""
+def corrupt_beyond_repair(paths):
+    """Corrupts the same stripe in three shards, which is one more than rs:4+2 can repair."""
     for path in paths[:3]:
-        rot(path)
+        flip_bit(path)
+
+
+def interrupt_scrub(arena):
+    """Runs a scrub that is stopped by Ctrl-C when it starts to read the data of `arena`."""
+
+    class Unplugged(sw.DirectoryDevice):
+        def get(self, name, offset, size):
+            if arena[0].stem in name and size > 256:
+                raise KeyboardInterrupt
+            return super().get(name, offset, size)
+
+    with pytest.raises(KeyboardInterrupt):
+        sw.Store.open("store", threads=1, open_device=Unplugged).scrub()
+
+
+def arenas_by_size():
+    """Returns the same lists as `arenas`, largest arena first."""
+    return sorted(arenas(), key=lambda paths: -paths[0].stat().st_size)
+
+
+def arena_bytes(paths):
+    """Decodes an rs:4+2 arena from its shard files."""
+    return bytes(CODE.decode([path.read_bytes() for path in paths]))
+
+
+def rewrite_arena(paths, data, positions=range(6)):
+    """Replaces the shards at `positions` with those of `data`, with valid labels and checksums."""
+
+    def encoded(content):
+        return CODE.encode(content, object_id=paths[0].stem, sign=True)
+
+    assert encoded(arena_bytes(paths)) == [path.read_bytes() for path in paths]
+    forged = encoded(data)
+    for position in positions:
+        paths[position].write_bytes(forged[position])

@@ -1,74 +1,63 @@
-"""Finding the catalog's records, and damaging every copy of one."""
+"""Finds, corrupts and plants the records of a store's catalog."""
 
 import contextlib
-import os
-import shutil
+import hashlib
 from pathlib import Path
 
-import shardwell as sw
-from support.stores import noise
+from support.encrypted_reader import ENVELOPE_BYTES
+from support.files import sample_tree, scramble
+from support.stores import DEVICES
 
-ENVELOPE_BYTES = 101
 
-
-def kind(path):
-    """The magic number of a record, signed or not."""
+def record_kind(path):
+    """Returns a record's magic number, inside any signature. An encrypted root counts as SWRT."""
     record = path.read_bytes()
     magic = record[ENVELOPE_BYTES:][:4] if record.startswith(b"SWSG") else record[:4]
     return b"SWRT" if magic == b"SWRS" else magic
 
 
-def names():
+def record_names():
     return {path.name[:32] for path in Path().glob("disk*/catalog/*")}
 
 
-def copies(name):
+def record_copies(name):
+    """Returns the paths of all copies of a record."""
     return sorted(Path().glob(f"disk*/catalog/{name}*"))
 
 
 @contextlib.contextmanager
-def written():
-    """The names of the records that a block adds, as a list for each magic number."""
-    before, added = names(), {}
+def records_written():
+    """Yields a dict that, after the block, maps each magic number to the new records' names."""
+    before, added = record_names(), {}
     yield added
-    for name in names() - before:
-        added.setdefault(kind(copies(name)[0]), []).append(name)
+    for name in record_names() - before:
+        added.setdefault(record_kind(record_copies(name)[0]), []).append(name)
 
 
-def overwrite(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
-def destroy(*records):
-    """Beyond all piecing together."""
+def scramble_records(*records):
+    """Overwrites every copy of the records, so that none can be reconstructed."""
     for name in records:
-        for path in copies(name):
-            path.write_bytes(noise(path.stat().st_size))
+        for path in record_copies(name):
+            scramble(path)
 
 
-def discard(*records):
+def delete_records(*records):
+    """Deletes every copy of the records."""
     for name in records:
-        for path in copies(name):
+        for path in record_copies(name):
             path.unlink()
 
 
-def elsewhere():
-    """The store as a machine finds it that knows nothing but the devices."""
-    shutil.rmtree("store")
-    return sw.Store.attach("store", sorted(name for name in os.listdir() if name[:4] == "disk"))
+def plant_record(record, devices=DEVICES[:1]):
+    """Writes a record to some devices under the name that its hash gives, and returns the paths."""
+    paths = [Path(device, "catalog", hashlib.sha256(record).hexdigest()[:32]) for device in devices]
+    for path in paths:
+        path.write_bytes(record)
+    return paths
 
 
-def collect(store):
-    store.gc(max_unused=0, grace_seconds=0)
-
-
-def repair(store):
-    """Requires that the store is whole afterwards."""
-    report = store.scrub(repair=True)
-    assert report.damage
-    assert all(damage.repaired for damage in report.damage), report.damage
-    assert not report.data_lost
-    assert store.scrub().damage == []
-    return report
+def back_up_sample(store, folder="source", seed=0):
+    """Backs up a sample tree, and returns the snapshot id, its root record and its confirmation."""
+    with records_written() as records:
+        snapshot = store.backup(sample_tree(folder, seed))
+    return snapshot.id, *records[b"SWRT"], *records[b"SWNT"]

@@ -7,9 +7,11 @@ with its id has left a semaphore behind, whereas the library then does without o
 import os
 from pathlib import Path
 
+from support.commands import run
+
 
 def wrong_clock(setting):
-    """The variables that change the date, but not the times of files.
+    """Returns environment variables that change the date, but not the timestamps of files.
 
     `setting` is in libfaketime's syntax: an offset such as "+40d", or a time that stands still.
     """
@@ -23,5 +25,10 @@ def wrong_clock(setting):
 
 
 def clock_at(moment):
-    """An environment in which the clock starts at `moment`, a local datetime, and runs on."""
+    """Returns an environment in which the clock starts at `moment`, a local datetime."""
     return os.environ | wrong_clock(f"@{moment:%Y-%m-%d %H:%M:%S}")
+
+
+def run_days_later(days, *arguments, status=0):
+    """Runs the command with the clock moved by `days`, and returns its standard error."""
+    return run(*arguments, status=status, env=os.environ | wrong_clock(f"{days:+}d")).stderr

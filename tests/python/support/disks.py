@@ -1,4 +1,4 @@
-"""Small disks made by hand, so that a test knows exactly which of their bytes are allocated."""
+"""Builds small disk images byte by byte, so that a test knows exactly what is allocated."""
 
 import contextlib
 import os
@@ -6,18 +6,19 @@ import struct
 import subprocess
 from pathlib import Path
 
-from support.stores import IS_ROOT, noise
+from support.commands import IS_ROOT
+from support.files import MIB, noise
 
 SECTOR = 512
-MIB = 1 << 20
 FAT_BYTES = MIB
 FAT_DATA = 32 * SECTOR
 
 
 def fat12(files, free=None):
-    """A FAT12 file system with clusters of one sector, and the same with zeros for free space.
+    """Returns a FAT12 image with one-sector clusters, and a copy whose free space is zeros.
 
-    `files` maps a place, in sectors from the first cluster, to the content that lies there.
+    `files` maps an offset, in sectors from the first cluster, to the content of a file there. Free
+    space in the first image is filled with the byte `free`, or else with random bytes.
     """
     clean = bytearray(FAT_BYTES)
     struct.pack_into(
@@ -43,6 +44,7 @@ def fat12(files, free=None):
 
 
 def swap(size_bytes, magic=b"SWAPSPACE2"):
+    """Returns a Linux swap area that is full of random bytes."""
     disk = bytearray(noise(size_bytes, seed=98))
     disk[:4096] = bytes(4086) + magic.ljust(10, b"\0")
     struct.pack_into("<II", disk, 1024, 1, size_bytes // 4096 - 1)
@@ -50,24 +52,19 @@ def swap(size_bytes, magic=b"SWAPSPACE2"):
 
 
 def mbr(*entries):
-    """A table of (type, first sector, sectors)."""
+    """Returns a master boot record. Each entry is (type, first sector, number of sectors)."""
     rows = b"".join(struct.pack("<4xB3xII", *entry) for entry in entries)
     return bytes(446) + rows.ljust(64, b"\0") + b"\x55\xaa"
 
 
-def take(store, disk, path="disk.img", **options):
+def backup_disk(store, disk, path="disk.img", **options):
+    """Writes the bytes `disk` to a file, backs that up as an image, and returns the report."""
     Path(path).write_bytes(disk)
     return store.backup_image(path, **options)
 
 
-def patch(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
-def tool(*command, **options):
-    """Run a program that an ordinary user may not have on their PATH, and return its output."""
+def run_tool(*command, **options):
+    """Runs a program, which may be in /sbin, asserts that it succeeds, and returns its output."""
     path = os.environ["PATH"] + ":/usr/sbin:/sbin"
     env = {**os.environ, "PATH": path, "MTOOLS_SKIP_CHECK": "1"}
     done = subprocess.run(list(map(str, command)), env=env, capture_output=True, **options)
@@ -78,18 +75,25 @@ def tool(*command, **options):
 @contextlib.contextmanager
 def loop_device(path, *options):
     assert IS_ROOT, "this test sets up a loop device, which needs root"
-    device = tool("losetup", "--find", "--show", *options, path).decode().strip()
+    device = run_tool("losetup", "--find", "--show", *options, path).decode().strip()
     try:
         yield device
     finally:
-        tool("losetup", "--detach", device)
+        run_tool("losetup", "--detach", device)
 
 
 @contextlib.contextmanager
 def mounted(source, folder="mount point"):
     os.makedirs(folder, exist_ok=True)
-    tool("mount", source, folder)
+    run_tool("mount", source, folder)
     try:
         yield Path(folder)
     finally:
-        tool("umount", folder)
+        run_tool("umount", folder)
+
+
+def edited(disk, *edits):
+    """Applies (offset, bytes) edits to a bytearray in place, and returns it."""
+    for offset, data in edits:
+        disk[offset : offset + len(data)] = data
+    return disk

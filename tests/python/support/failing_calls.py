@@ -1,4 +1,4 @@
-"""Has the kernel fail one system call, for one thread and those that it starts."""
+"""Makes one system call fail, using a seccomp filter on one thread and those that it starts."""
 
 import ctypes
 import os
@@ -6,7 +6,7 @@ import platform
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
-# On x86-64 and on AArch64.
+# Each system call's number on x86-64 and on AArch64.
 _NUMBERS = {
     "close": (3, 57),
     "fcntl": (72, 25),
@@ -26,7 +26,8 @@ _NO_NEW_PRIVILEGES, _SET_SECCOMP, _FILTER = 38, 22, 2
 
 
 def _program(call, error, second_argument):
-    """A seccomp filter. It finds the call's number at offset 0, and its second argument at 24."""
+    """Returns a seccomp filter. Its input has the call's number at offset 0 and argument 2 at
+    24."""
     tests = [(0, _NUMBERS[call][("x86_64", "aarch64").index(platform.machine())])]
     tests += [] if second_argument is None else [(24, second_argument)]
     steps = []
@@ -37,7 +38,11 @@ def _program(call, error, second_argument):
 
 
 def while_failing(call, error, work, second_argument=None):
-    """What `work()` returns or raises when that call gives the errno `error`."""
+    """Runs `work()` while the system call `call` fails with the errno `error`.
+
+    Returns or raises what `work` does. With `second_argument`, only calls that pass that value
+    fail.
+    """
 
     def run():
         steps = ctypes.create_string_buffer(_program(call, error, second_argument))

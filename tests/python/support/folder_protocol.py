@@ -1,5 +1,4 @@
-"""A protocol for fsspec that has real folders, as SMB and WebDAV have, and whatever flaws a test
-gives it."""
+"""An fsspec protocol with real folders, like SMB or WebDAV, whose methods a test can replace."""
 
 import os
 
@@ -8,7 +7,10 @@ from fsspec.implementations.local import LocalFileSystem
 
 
 def register_protocol(**methods):
-    """The client's class, which has these methods. Its `url` names the working folder."""
+    """Registers "folders://" with `methods` overridden, and returns the file system's class.
+
+    The class attribute `url` is the URL of the working folder.
+    """
 
     class Folders(LocalFileSystem):
         protocol = "folders"

@@ -1,13 +1,13 @@
-"""Writes what no release would, by docs/formats.md, with every checksum and name in order."""
+"""Writes malformed chunks, nodes and roots with valid checksums, following
+docs/formats/store.md."""
 
 import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from support.private_reader import counted, number, publish
-from support.sealed import CODE
-from support.stores import DEVICES
+from support.private_reader import encode_varint, length_prefixed, publish_root
+from support.stores import CODE, DEVICES
 
 HOLE, DATA, LIST, PAGE = range(4)
 FILE, FOLDER = range(2)
@@ -18,6 +18,7 @@ def sha256(data):
 
 
 def with_checksum(data):
+    """Appends the 16-byte checksum that ends a label or a journal entry."""
     return data + sha256(data)[:16]
 
 
@@ -28,30 +29,41 @@ class Extent(NamedTuple):
 
 
 def node(*parts):
-    """Its payload is the parts: bytes, numbers and extents."""
+    """Encodes a node whose payload is `parts`, each of which is bytes, a number or an Extent."""
     nodes, data, payload = [], [], b""
     for part in parts:
         if isinstance(part, Extent):
-            payload += number(part.kind) + number(part.size)
+            payload += encode_varint(part.kind) + encode_varint(part.size)
             if part.name:
                 (data if part.kind == DATA else nodes).append(part.name)
         else:
-            payload += number(part) if isinstance(part, int) else part
+            payload += encode_varint(part) if isinstance(part, int) else part
     return node_of(nodes, data, payload)
 
 
 def node_of(nodes, data, payload):
-    lists = (number(len(names)) + b"".join(names) for names in (nodes, data))
+    lists = (encode_varint(len(names)) + b"".join(names) for names in (nodes, data))
     return b"SN\1" + b"".join(lists) + payload
 
 
 def entry(name, kind, content, seconds=0):
-    """The parts of a folder's entry."""
-    return counted(name), kind, 0o700, os.geteuid(), os.getegid(), 2 * seconds, 0, 0, 0, content
+    """Returns the parts of one entry in a folder's node."""
+    return (
+        length_prefixed(name),
+        kind,
+        0o700,
+        os.geteuid(),
+        os.getegid(),
+        2 * seconds,
+        0,
+        0,
+        0,
+        content,
+    )
 
 
 def write_arena(groups, summary):
-    """To an rs:4+2 store on DEVICES. `summary` is what follows its kind."""
+    """Writes an arena to the rs:4+2 store on DEVICES. `summary` excludes its header."""
     summary = b"SWAR\1\0" + summary
     arena_id = os.urandom(16).hex()
     arena = groups + summary + len(summary).to_bytes(4, "little")
@@ -62,7 +74,7 @@ def write_arena(groups, summary):
 
 
 class Forger:
-    """Collects chunks, and stores them with the next root."""
+    """Collects chunks, and writes them as one arena when the next root is published."""
 
     def __init__(self):
         self.chunks = {}
@@ -78,18 +90,35 @@ class Forger:
         return Extent(kind, size, self.chunk(node(*parts)))
 
     def folder(self, name, kind, content, seconds=0):
-        """It has one entry."""
+        """Returns the extent of a folder that has one entry."""
         return self.node(PAGE, 1, b"F", *entry(name, kind, content, seconds))
 
     def root(self, body):
         if chunks := self.chunks:
             group = b"".join(chunks.values())
-            slots = b"".join(name + number(len(data)) for name, data in chunks.items())
-            write_arena(group, number(len(group)) + b"\0" + number(len(chunks)) + slots)
+            slots = b"".join(name + encode_varint(len(data)) for name, data in chunks.items())
+            write_arena(
+                group, encode_varint(len(group)) + b"\0" + encode_varint(len(chunks)) + slots
+            )
         self.chunks = {}
-        publish(body)
+        publish_root(body)
 
     def snapshot(self, kind, content, *image):
-        """It is named "forged". `image` is a block size and an allocation map."""
+        """Publishes a snapshot named "forged". A disk image adds a block size and allocation
+        map."""
         top = entry(b"/top", kind, content)
-        self.root(node(b"S", counted(b"forged"), 0, 0, counted(b""), 0, 0, 1, 0, *top, *image))
+        self.root(
+            node(
+                b"S",
+                length_prefixed(b"forged"),
+                0,
+                0,
+                length_prefixed(b""),
+                0,
+                0,
+                1,
+                0,
+                *top,
+                *image,
+            )
+        )

@@ -5,13 +5,17 @@ import os
 import socket
 import socketserver
 import stat
-import threading
 from pathlib import Path
+
+from support.servers import serving
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    """`replies` has a fixed reply for some commands, and `commands` lists those that came. With
-    `tls`, an SSLContext, it offers TLS, and if `is_implicit` starts with it."""
+    """Serves `folder`, and lists the commands that it receives in `commands`.
+
+    `replies` maps a command to a fixed reply. Setting `tls` to an SSLContext enables TLS, which
+    starts at connection if `is_implicit` is set.
+    """
 
     daemon_threads = True
     request_queue_size = 32
@@ -24,7 +28,7 @@ class _Server(socketserver.ThreadingTCPServer):
         self.commands = []
         self.tls = None
         self.is_implicit = False
-        self.most_bytes = None  # Of a file. It drops the rest in silence.
+        self.most_bytes = None  # If set, uploads are silently cut to this size.
 
 
 class _Session(socketserver.StreamRequestHandler):
@@ -137,9 +141,5 @@ def _listing(folder, is_long):
 
 @contextlib.contextmanager
 def ftp_server(folder):
-    with _Server(folder) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    with _Server(folder) as server, serving(server):
+        yield server

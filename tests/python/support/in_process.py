@@ -1,4 +1,4 @@
-"""Runs a command in this process, which takes a hundredth of the time of starting one."""
+"""Runs a command inside the test's process, which is much faster than starting a new one."""
 
 import json
 import shlex
@@ -8,8 +8,11 @@ from click.testing import CliRunner
 from shardwell.cli import _shardwell
 
 
-def answer(line, *, status=0, stdin=None):
-    """What `shardwell LINE --json` prints. Its errors are raised."""
+def invoke_json(line, *, status=0, stdin=None):
+    """Runs `shardwell LINE --json`, asserts its exit status, and returns the parsed output.
+
+    An error in the command is raised as its exception instead of being printed.
+    """
     words = [*shlex.split(line), "--json"]
     done = CliRunner().invoke(
         _shardwell, words, input=stdin, catch_exceptions=False, standalone_mode=False

@@ -1,4 +1,7 @@
-"""Reads and writes private files in a plain store, by docs/sharing-format.md alone."""
+"""An independent reader and writer of private files, from docs/formats/private-files.md.
+
+It works only on a store that is not encrypted.
+"""
 
 import hashlib
 import hmac
@@ -11,8 +14,9 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from support.sealed import arena_bytes, arenas, plant
-from support.sealed_reader import decompress, derive, unpad, unseal, varint
+from support.arenas import arena_bytes, arenas_by_size
+from support.catalogs import plant_record
+from support.encrypted_reader import decompress, derive, read_varint, unpad, unseal
 
 
 def key_bytes(text):
@@ -20,8 +24,8 @@ def key_bytes(text):
     return bytes.fromhex(text[-72:-8])
 
 
-def text(stream):
-    return stream.read(varint(stream))
+def read_prefixed(stream):
+    return stream.read(read_varint(stream))
 
 
 def counter_mode(key, data):
@@ -43,32 +47,32 @@ def agree(private, public, purpose):
 
 def stored_chunks():
     found = {}
-    for arena in map(arena_bytes, arenas()):
+    for arena in map(arena_bytes, arenas_by_size()):
         start = len(arena) - 4 - int.from_bytes(arena[-4:], "little")
         fields, groups = io.BytesIO(arena[start + 6 : -4]), io.BytesIO(arena)
         while groups.tell() < start:
-            group, compressed = groups.read(varint(fields)), varint(fields)
-            sizes = {fields.read(32): varint(fields) for _ in range(varint(fields))}
+            group, compressed = groups.read(read_varint(fields)), read_varint(fields)
+            sizes = {fields.read(32): read_varint(fields) for _ in range(read_varint(fields))}
             raw = io.BytesIO(decompress(group, sum(sizes.values())) if compressed else group)
             found |= {name: raw.read(size) for name, size in sizes.items()}
     return found
 
 
-def node(data):
-    """Its lists of data and of nodes, and its payload."""
+def parse_node(data):
+    """Returns a node's lists of data chunks and of child nodes, and its payload."""
     stream = io.BytesIO(data)
     assert stream.read(3) == b"SN\1"
-    nodes, chunks = ([stream.read(32) for _ in range(varint(stream))] for _ in range(2))
+    nodes, chunks = ([stream.read(32) for _ in range(read_varint(stream))] for _ in range(2))
     return (chunks, nodes), stream.read()
 
 
 def read_extent(fields, names, chunks):
-    if not (size := varint(fields)):
+    if not (size := read_varint(fields)):
         return b""
-    is_map, key, digest = varint(fields), fields.read(32), fields.read(32)
+    is_map, key, digest = read_varint(fields), fields.read(32), fields.read(32)
     sealed = chunks[names[is_map].pop(0)]
     if is_map:
-        inner, payload = node(sealed)
+        inner, payload = parse_node(sealed)
         assert payload[:1] == b"M"
         sealed = payload[1:]
     assert hashlib.sha256(sealed).digest() == digest
@@ -82,20 +86,20 @@ def read_extent(fields, names, chunks):
 
 
 class Root:
-    """A record of one root, whether it is live or not."""
+    """Parses a root record that holds one private file, whether or not that root is live."""
 
     def __init__(self, path):
-        self.body = text(io.BytesIO(path.read_bytes()[21:]))
-        self.names, payload = node(self.body)
+        self.body = read_prefixed(io.BytesIO(path.read_bytes()[21:]))
+        self.names, payload = parse_node(self.body)
         fields = io.BytesIO(payload)
         assert fields.read(1) == b"U"
-        self.id, self.ephemeral, self.top = fields.read(16), fields.read(32), text(fields)
+        self.id, self.ephemeral, self.top = fields.read(16), fields.read(32), read_prefixed(fields)
         self.lockboxes = []
         while fields.tell() < len(payload):
-            self.lockboxes.append(text(fields))
+            self.lockboxes.append(read_prefixed(fields))
 
     def map_key(self, identity):
-        """None if there is no lockbox for it."""
+        """Returns the file's map key, or None if no lockbox opens with the key `identity`."""
         own = public_of(identity).hex()
         opening = agree(identity, self.ephemeral, f"lockbox {self.ephemeral.hex()}{own}")
         for lockbox in self.lockboxes:
@@ -115,16 +119,25 @@ class Root:
         return top
 
     def read(self, map_key):
-        """Its name, and the depth, name and content of each entry."""
+        """Returns the file's name, and the depth, name and content of each of its entries."""
         fields, chunks = io.BytesIO(self.open(map_key)[48:]), stored_chunks()
-        name, *_ = text(fields), varint(fields), varint(fields), varint(fields)
+        name, *_ = (
+            read_prefixed(fields),
+            read_varint(fields),
+            read_varint(fields),
+            read_varint(fields),
+        )
         names = [list(each) for each in self.names]
         listing, content = (io.BytesIO(read_extent(fields, names, chunks)) for _ in range(2))
         entries = []
         while length := listing.read(4):
             entry = io.BytesIO(listing.read(int.from_bytes(length, "little")))
-            depth, part, *_ = varint(entry), text(entry), *(varint(entry) for _ in range(4))
-            entries.append((depth, part, text(entry) or content.read(varint(entry))))
+            depth, part, *_ = (
+                read_varint(entry),
+                read_prefixed(entry),
+                *(read_varint(entry) for _ in range(4)),
+            )
+            entries.append((depth, part, read_prefixed(entry) or content.read(read_varint(entry))))
         return name, entries
 
 
@@ -137,12 +150,14 @@ def roots():
     return [Root(path) for path in root_records()]
 
 
-def number(value):
-    return bytes([value]) if value < 128 else bytes([128 + value % 128]) + number(value // 128)
+def encode_varint(value):
+    return (
+        bytes([value]) if value < 128 else bytes([128 + value % 128]) + encode_varint(value // 128)
+    )
 
 
-def counted(data):
-    return number(len(data)) + data
+def length_prefixed(data):
+    return encode_varint(len(data)) + data
 
 
 def seal(key, data, place):
@@ -151,30 +166,47 @@ def seal(key, data, place):
     return sealed[:-16] + nonce + sealed[-16:]
 
 
-def publish(body):
-    record = b"SWRT\1" + os.urandom(16) + counted(body)
-    plant(record)
-    plant(b"SWNT\1\1" + hashlib.sha256(record).digest()[:16] + bytes(4))
+def publish_root(body):
+    """Plants a root record with this body, and the catalog update that confirms it."""
+    record = b"SWRT\1" + os.urandom(16) + length_prefixed(body)
+    plant_record(record)
+    plant_record(b"SWNT\1\1" + hashlib.sha256(record).digest()[:16] + bytes(4))
 
 
 def write_folder(store, entries, owner, prover, reader):
-    """Publish a folder of (depth, name, type, target) that names the public key `owner`, with a
-    lockbox for `reader` whose proof is made with the private key `prover`. Returns its id."""
+    """Publishes a private folder of (depth, name, type, target) entries, and returns its id.
+
+    The folder claims the public key `owner`. It has a lockbox for `reader`, whose proof of
+    ownership is made with the private key `prover`.
+    """
     encoded = [
-        number(depth) + counted(name) + number(kind) + number(0o700) + bytes(2) + counted(target)
+        encode_varint(depth)
+        + length_prefixed(name)
+        + encode_varint(kind)
+        + encode_varint(0o700)
+        + bytes(2)
+        + length_prefixed(target)
         for depth, name, kind, target in [(0, b"", 1, b""), *entries]
     ]
     listing = b"".join((len(each) + 1).to_bytes(4, "little") + each + b"\0" for each in encoded)
     key, map_key, ephemeral = (os.urandom(32) for _ in range(3))
     digest = bytes.fromhex(store.put(counter_mode(key, listing)))
     store.flush()
-    top = os.urandom(16) + owner + counted(b"by hand") + bytes(3)
-    top += number(len(listing)) + b"\0" + key + digest + b"\0\x80"
+    top = os.urandom(16) + owner + length_prefixed(b"by hand") + bytes(3)
+    top += encode_varint(len(listing)) + b"\0" + key + digest + b"\0\x80"
     file_id, point = hashlib.sha256(top[:48]).digest()[:16], public_of(ephemeral)
     top = seal(derive(map_key, "map"), top, file_id)
     proving = agree(prover, reader, f"owner {reader.hex()}")
     proof = hmac.digest(proving, hashlib.sha256(top).digest() + map_key, "sha256")
     closing = agree(ephemeral, reader, f"lockbox {point.hex()}{reader.hex()}")
     lockbox = seal(closing, proof + map_key, b"")
-    publish(b"SN\1\0\1" + digest + b"U" + file_id + point + counted(top) + counted(lockbox))
+    publish_root(
+        b"SN\1\0\1"
+        + digest
+        + b"U"
+        + file_id
+        + point
+        + length_prefixed(top)
+        + length_prefixed(lockbox)
+    )
     return file_id.hex()

@@ -1,6 +1,6 @@
-"""What the stores in released/ hold. Run as a script, it adds those of a new format version.
+"""The contents of the stores in released/. Run as a script, it adds those of a new version.
 
-A store that is there is never made again: it stands for what users have on their disks.
+An existing archive is never regenerated, because it stands for what users have on their disks.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ ARCHIVES = [f"archive{number}" for number in range(6)]
 
 
 def noise(seed, size_bytes):
-    """The same bytes in every version of Python."""
+    """Returns pseudorandom bytes that are the same in every version of Python."""
     return hashlib.shake_128(seed.encode()).digest(size_bytes)
 
 
@@ -64,7 +64,7 @@ def make_source():
 
 
 def make_store(**options):
-    """Returns what is to be kept."""
+    """Makes a store that uses every kind of record, and returns the paths to archive."""
     make_source()
     devices = [f"disk{number},site={'ab'[number % 2]},afr=2%" for number in range(3)]
     layout = {"strong_code": "mirror:3", "inner_parity": "62+2", "chunk_bytes": 4096}
@@ -111,7 +111,7 @@ def make_vault():
 
 
 def make_loose():
-    """What is kept outside any store: shard files, and the shares of a secret."""
+    """Makes shard files and the shares of a secret, and returns the folders to archive."""
     made = {f"code{number}": sw.Code(spec).encode(LOOSE) for number, spec in enumerate(SPECS)}
     options = {"block_bytes": 16, "inner_parity": "4+1", "sign": True}
     made["trailer"] = sw.Code("rs:3+2").encode(LOOSE, **options)

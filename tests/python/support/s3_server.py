@@ -1,4 +1,4 @@
-"""A SeaweedFS S3 server on loopback, and a relay in front of it. A benchmark uses them too."""
+"""A SeaweedFS S3 server on loopback, and a proxy for it. The S3 benchmark also uses them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ import json
 import os
 import socket
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
+
+from support.servers import serving
 
 HOST = "127.0.0.1"
 BUCKET = "shardwell"
@@ -38,7 +39,7 @@ def _secret(user: str) -> str:
 
 
 def credentials(user: str = "owner") -> dict[str, str]:
-    """The environment of a client: made-up keys, and no looking for others."""
+    """Returns environment variables with made-up keys, which also stop the search for real ones."""
     return {
         "AWS_ACCESS_KEY_ID": user,
         "AWS_SECRET_ACCESS_KEY": _secret(user),
@@ -51,7 +52,8 @@ def credentials(user: str = "owner") -> dict[str, str]:
 
 
 class Seaweed:
-    """It has one `BUCKET`. Its users are `owner`, `reader`, and `appender`, who cannot delete."""
+    """A server with one bucket, and the users `owner`, `reader` and `appender` (who cannot
+    delete)."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -77,7 +79,7 @@ class Seaweed:
         self.kill()
 
     def start(self) -> None:
-        """Return once it takes writes without delay. After `kill`, it has what it had before."""
+        """Returns once the server takes writes without delay. Its data survives a `kill`."""
         import s3fs
 
         self._launch()
@@ -147,12 +149,20 @@ class Answer(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
 
 
-Meddler = Callable[[Request, Callable[[], Answer]], Answer | None]
+def error_answer(status: int, code: str) -> Answer:
+    """Returns an S3 error response with this HTTP status and error code."""
+    return Answer(status, f"<Error><Code>{code}</Code><Message>no</Message></Error>".encode())
+
+
+Interceptor = Callable[[Request, Callable[[], Answer]], Answer | None]
 
 
 class Relay(ThreadingHTTPServer):
-    """Keeps a list of the requests. `meddle(request, forward)` gives each one's answer, or None to
-    hang up."""
+    """An HTTP proxy that records each request in `requests`.
+
+    `intercept(request, forward)` returns the answer to send, or None to hang up. Calling
+    `forward()` gets the real server's answer.
+    """
 
     request_queue_size = 256
 
@@ -161,7 +171,7 @@ class Relay(ThreadingHTTPServer):
         self.target_port = server_port
         self.port = self.server_address[1]
         self.requests: list[Request] = []
-        self.meddle: Meddler = lambda request, forward: forward()
+        self.intercept: Interceptor = lambda request, forward: forward()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -185,7 +195,7 @@ class _Handler(BaseHTTPRequestHandler):
                 answer = connection.getresponse()
                 return Answer(answer.status, answer.read(), tuple(answer.getheaders()))
 
-        answer = self.server.meddle(request, forward)
+        answer = self.server.intercept(request, forward)
         if answer is None:
             self.close_connection = True
             return
@@ -203,12 +213,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def relayed(server_port: int) -> Iterator[Relay]:
-    with Relay(server_port) as relay:
-        threading.Thread(target=relay.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield relay
-        finally:
-            relay.shutdown()
+    with Relay(server_port) as relay, serving(relay):
+        yield relay
 
 
 def device_url(port: int, path: str, **options: object) -> str:

@@ -1,6 +1,6 @@
-"""SFTP servers on loopback: OpenSSH's, and one on asyncssh for the faults that it cannot show.
+"""SFTP servers on loopback: OpenSSH's, and one on asyncssh into which faults can be injected.
 
-Each has keys of its own. The client gets a home folder whose known_hosts lists the server.
+Each has its own host keys. The client gets a home folder whose known_hosts lists the server.
 """
 
 import asyncio
@@ -14,11 +14,13 @@ from pathlib import Path
 
 import fsspec.config
 
+from support.servers import serving
+
 _NOT_THE_USERS_KEYS = {"allow_agent": False, "look_for_keys": False}
 
 
 def make_key(path, kind="ed25519"):
-    """The public half, as known_hosts has it."""
+    """Generates a key pair at `path`, and returns the public key as known_hosts spells it."""
     subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-C", "", "-f", path], check=True)
     return Path(f"{path}.pub").read_text().strip()
 
@@ -33,8 +35,11 @@ def _trust(scratch, monkeypatch, port, key):
 
 
 class _OpenSsh(socketserver.TCPServer):
-    """It starts sshd for each connection, as inetd does. `url` names the test's folder, `keys` has
-    the host keys by type, and `log` what sftp-server was asked."""
+    """Starts sshd for each connection, as inetd does.
+
+    `url` names the test's folder, `keys` maps key types to host keys, and the file `log` records
+    the requests to sftp-server.
+    """
 
     request_queue_size = 32
 
@@ -71,16 +76,15 @@ class _OpenSsh(socketserver.TCPServer):
 
 @contextlib.contextmanager
 def openssh(scratch, monkeypatch, denied=None):
-    """`denied` lists requests that it refuses, such as "posix-rename,hardlink"."""
+    """Yields an OpenSSH server that refuses the requests in `denied`, such as "hardlink"."""
     with _OpenSsh(scratch, denied) as server:
         server.known_hosts = _trust(scratch, monkeypatch, server.port, server.keys["ed25519"])
         login = {"username": getpass.getuser(), "key_filename": str(server.folder / "user")}
         monkeypatch.setitem(fsspec.config.conf, "sftp", login | _NOT_THE_USERS_KEYS)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield server
+            with serving(server):
+                yield server
         finally:
-            server.shutdown()
             for process in server.processes:
                 process.terminate()
                 process.wait()
@@ -88,7 +92,7 @@ def openssh(scratch, monkeypatch, denied=None):
 
 @contextlib.contextmanager
 def faulty_sftp(scratch, monkeypatch, **methods):
-    """The URL of the test's folder, on an `asyncssh.SFTPServer` that has these methods."""
+    """Serves the test's folder with `methods` of `asyncssh.SFTPServer` replaced. Yields its URL."""
     import asyncssh
 
     class Server(asyncssh.SSHServer):
@@ -116,7 +120,7 @@ def faulty_sftp(scratch, monkeypatch, **methods):
     _trust(scratch, monkeypatch, server.get_port(), key.export_public_key().decode())
     login = {"username": "tester", "password": "made up"}
     monkeypatch.setitem(fsspec.config.conf, "sftp", login | _NOT_THE_USERS_KEYS)
-    # The loop goes on for the clients that devices keep.
+    # The loop is never stopped, because devices may keep their connections after the test.
     threading.Thread(target=loop.run_forever, daemon=True).start()
     try:
         yield f"sftp://127.0.0.1:{server.get_port()}"

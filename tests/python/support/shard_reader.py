@@ -1,4 +1,4 @@
-"""A reader written from docs/shard-format.md alone. It shares no code with shardwell."""
+"""An independent reader of shards, from docs/formats/shard.md. It shares no code with shardwell."""
 
 import ctypes
 import io
@@ -63,7 +63,7 @@ def parse_label(raw):
 
 
 def read_records(shard):
-    """The label, the blocks, the inner parity blocks and the signature, with every check made."""
+    """Verifies a shard, and returns its label, blocks, inner parity blocks and signature."""
     label = parse_label(shard[: struct.unpack_from("<I", shard, 6)[0]])
     assert shard[-struct.unpack("<I", shard[-12:-8])[0] :] == label.raw
     records = io.BytesIO(shard[len(label.raw) : -len(label.raw)])
@@ -85,13 +85,13 @@ def read_records(shard):
 
 
 def read_shard(shard):
-    """The label and the payload."""
+    """Verifies a shard, and returns its label and its payload."""
     label, blocks, _, _ = read_records(shard)
     return label, b"".join(blocks)
 
 
 def read_object(data_shards):
-    """The object, from its k data shards in order, checked against its id."""
+    """Joins the k data shards, given in order, and checks a content-derived id if there is one."""
     labels, payloads = zip(*map(read_shard, data_shards), strict=True)
     label = labels[0]
     data = bytearray()

@@ -14,8 +14,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support import stores
-from support.stores import DEVICES, IS_ROOT, describe, remove, sample_tree
+from support.commands import EXTRA_OPTIONS, IS_ROOT
+from support.files import describe, remove_tree, sample_tree
+from support.stores import DEVICES
 
 __all__ = [
     "encrypted",
@@ -27,7 +28,7 @@ __all__ = [
     "store",
 ]
 
-# These run on an encrypted store whenever they run on a plain one.
+# These tests run on an encrypted store whenever they run on a plain one, even in the quick suite.
 CORE = {
     "test_each_command_prints_one_json_value_and_no_progress",
     "test_random_puts_releases_and_collections_follow_a_model",
@@ -39,13 +40,14 @@ CORE = {
 }
 
 
-# On a disk, most of a test's time goes to making and syncing files. These are about the disk.
+# Scratch folders are in memory, where making and syncing files is much faster, except for these
+# modules, which test behaviour on a real disk.
 ON_DISK = {"test_faithful", "test_interruptions", "test_restore_targets", "test_deploy"}
 
 
 @functools.cache
 def memory_folder():
-    """A file system in memory that has the room and takes extended attributes, or else None."""
+    """Returns /dev/shm if it is executable, has room and supports xattrs, and otherwise None."""
     try:
         with tempfile.TemporaryFile(dir="/dev/shm") as probe:
             os.setxattr(probe.fileno(), "user.probe", b"")
@@ -57,7 +59,10 @@ def memory_folder():
 
 @pytest.fixture(autouse=True)
 def scratch(monkeypatch, request):
-    """The working folder. It is not under pytest's own, which another user cannot enter."""
+    """Runs the test in a new working folder, and returns its path.
+
+    The folder is outside pytest's temporary folder, which the ordinary user could not enter.
+    """
     parent = None if request.path.stem in ON_DISK else memory_folder()
     folder = Path(tempfile.mkdtemp(prefix="shardwell-test-", dir=parent)).resolve()
     for variable in ("SHARDWELL_THREADS", "SHARDWELL_MEMORY"):
@@ -65,12 +70,14 @@ def scratch(monkeypatch, request):
     with monkeypatch.context() as patch:
         patch.chdir(folder)
         yield folder
-    remove(folder)
+    remove_tree(folder)
 
 
 def pytest_generate_tests(metafunc):
-    """The full suite runs the quick tests again on encrypted stores. Of its own tests, which are
-    slow, it repeats only those in CORE."""
+    """Runs each quick test on plain stores, and again on encrypted ones in the full suite.
+
+    A test marked `own_encryption`, `plain_only` or `full` runs only once, unless it is in CORE.
+    """
     test = metafunc.definition
     once = any(map(test.get_closest_marker, ("own_encryption", "plain_only", "full")))
     if once and test.name not in CORE:
@@ -81,7 +88,10 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """Nor does it repeat the long case of a quick test, which is then marked twice."""
+    """Drops the encrypted run of a parameter that is itself marked `full`, since it is slow.
+
+    Such a case has the `full` mark twice: from its own parameter and from the encrypted one.
+    """
 
     def is_long_repeat(item):
         marks = getattr(getattr(item, "callspec", None), "marks", [])
@@ -92,34 +102,38 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def encrypted(request, monkeypatch):
-    """Whether every store that the test makes is encrypted, by the API or by `stores.run`."""
+    """Returns whether this is the test's encrypted run.
+
+    In that run, `Store.create` and `run("init", ...)` make encrypted stores, and the password is in
+    the environment.
+    """
     if not getattr(request, "param", False):
         return False
     create = functools.partial(sw.Store.create, encrypt=True, key_cost=1)
     monkeypatch.setattr(sw.Store, "create", staticmethod(create))
     monkeypatch.setenv("SHARDWELL_PASSWORD", "a password for the tests")
     monkeypatch.setenv("SHARDWELL_KEY_COST", "1")
-    monkeypatch.setitem(stores.EXTRA_OPTIONS, "init", ["--encrypt"])
+    monkeypatch.setitem(EXTRA_OPTIONS, "init", ["--encrypt"])
     return True
 
 
 @pytest.fixture
 def store():
-    """An empty rs:4+2 store, in the folder `store`, on the devices disk0 to disk5."""
+    """An empty rs:4+2 store in the folder `store`, on the devices disk0 to disk5."""
     with sw.Store.create("store", DEVICES, "rs:4+2") as created:
         yield created
 
 
 @pytest.fixture
 def saved(store):
-    """The description of the tree in `source`, of which `store` has one snapshot."""
+    """Backs up a sample tree from `source` to `store`, and returns `describe("source")`."""
     store.backup(sample_tree("source"))
     return describe("source")
 
 
 @pytest.fixture
 def mount_tmpfs(scratch):
-    """A function that mounts a new file system of some size on a new folder."""
+    """A function that makes a folder and mounts a tmpfs there until the test ends. Needs root."""
     assert IS_ROOT, "this test mounts a tmpfs, which needs root"
     mounted = []
 

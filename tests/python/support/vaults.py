@@ -1,4 +1,4 @@
-"""What the tests of vaults share: making one, and looking at its blocks."""
+"""Makes a small vault, and inspects and forges its blocks."""
 
 import hashlib
 import random
@@ -10,12 +10,13 @@ DATA = random.Random(1).randbytes(2500)
 BLOCK = slice(5, -16)
 
 
-def places(count=6):
+def archive_paths(count=6):
     return [f"a{number}" for number in range(count)]
 
 
-def make(count=6, **options):
-    vault = sw.Vault.create("v", places(count), object_bytes=1024, **options)
+def make_vault(count=6, **options):
+    """Creates the vault `v` on `count` archives, holding DATA as "the-name"."""
+    vault = sw.Vault.create("v", archive_paths(count), object_bytes=1024, **options)
     vault.put("the-name", DATA)
     return vault
 
@@ -24,7 +25,7 @@ def blocks(archive):
     return sorted(Path(archive, "blocks").iterdir())
 
 
-def contents(archive):
+def block_contents(archive):
     return {path.name: path.read_bytes() for path in blocks(archive)}
 
 
@@ -32,8 +33,8 @@ def is_shard(path):
     return path.read_bytes()[5:11] == b"SWshrd"
 
 
-def forge(path, at=200, bits=1):
-    """Change a block, and make its checksum fit as docs/vault.md describes."""
+def forge_block(path, at=200, bits=1):
+    """Changes a block and updates its checksum, as docs/guides/vault.md describes it."""
     label = (path.parent.parent / "vault-label").read_bytes()
     stored = bytearray(path.read_bytes())
     stored[at] ^= bits

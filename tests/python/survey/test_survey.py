@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.disks import MIB, fat12
-from support.stores import hand_over, noise, run, run_json, write_tree
+from support.commands import chown_to_ordinary_user, run, run_json
+from support.disks import fat12
+from support.files import MIB, noise, write_tree
 
 pytestmark = pytest.mark.plain_only
 
@@ -78,7 +79,7 @@ def test_the_command_prints_draws_and_names_what_it_skipped():
     assert "2 files, 200.0 kB" in done.stdout
     assert "Chunks of 64 KiB need least" in done.stdout
     assert "Sharing of 64 KiB chunks" in Path("survey.svg").read_text()
-    hand_over()
+    chown_to_ordinary_user()
     Path("data/b").chmod(0)
     report = run_json("survey", "data", status=3, ordinary=True)
     assert report["data_bytes"] == 100_000

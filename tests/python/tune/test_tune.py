@@ -16,7 +16,7 @@ SHOW_BACKEND = "import shardwell as sw; print(sw.Field(8).backend)"
 
 
 def python(*arguments, **variables):
-    """Run as a user would, whose configuration folder is the test's own."""
+    """Runs Python with tuning profiles enabled, in the test's own configuration folder."""
     environment = {**os.environ, "SHARDWELL_PROFILE": "", "SHARDWELL_ISA": "", **variables}
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
@@ -28,13 +28,14 @@ def tune(*arguments, **variables):
     return json.loads(done.stdout)
 
 
-def configuration():
+def config_files():
     return [path for path in Path(os.environ["XDG_CONFIG_HOME"]).rglob("*") if path.is_file()]
 
 
 @pytest.fixture
 def profile():
-    """The user's profile, edited so that its use shows."""
+    """Tunes, then adds a choice of the "log" backend to the profile so that loading it is
+    visible."""
     path = Path(tune(*QUICK)["profile"])
     path.write_text(
         path.read_text().replace("\nend", "\nbackend w=8 workload=region name=log\nend")
@@ -62,7 +63,7 @@ def test_measures_what_is_named_and_saves_it_under_the_cpu_model():
         assert len(speeds) == len(case["measurements"])
         assert speeds[case["chosen"]] >= speeds[case["default"]] > 0
 
-    [path] = configuration()
+    [path] = config_files()
     assert str(path) == report["profile"]
     assert path.parts[-3:] == ("shardwell", "profiles", report["cpu"] + ".profile")
     assert f"workload=square name={report['backends'][2]['chosen']} " in path.read_text()
@@ -137,7 +138,7 @@ def test_prints_a_table_and_draws_a_picture(tmp_path):
     for text in (done.stdout, picture.read_text()):
         assert "rs:3+2 encode 4 KiB" in text
         assert "signature" in text
-    assert not configuration()
+    assert not config_files()
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,7 @@ def test_wrong_usage_fails_before_measuring(arguments, words):
     done = python("-m", "shardwell", "tune", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
-    assert not configuration()
+    assert not config_files()
 
 
 def test_plotting_without_matplotlib_names_the_extra():

@@ -7,16 +7,22 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.vaults import DATA, blocks, contents, forge, is_clean, is_shard, make, places
+from support.vaults import (
+    DATA,
+    archive_paths,
+    block_contents,
+    blocks,
+    forge_block,
+    is_clean,
+    is_shard,
+    make_vault,
+)
 
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_files_of_any_length_come_back_with_or_without_the_index():
-    vault = sw.Vault.create("v", places(), object_bytes=1024)
+    vault = sw.Vault.create("v", archive_paths(), object_bytes=1024)
     # The first piece has room for about 950 bytes, depending on the time.
     files = {f"f{size:04}": DATA[:size] for size in (0, 1, *range(946, 952), 2500)}
     for name, data in files.items():
@@ -27,14 +33,14 @@ def test_files_of_any_length_come_back_with_or_without_the_index():
     shutil.rmtree("v")
     with pytest.raises(sw.NotFound, match="vault recover"):
         sw.Vault.open("v")
-    assert sw.Vault.recover("v", reversed(places())).files == listed
+    assert sw.Vault.recover("v", reversed(archive_paths())).files == listed
     assert {path.name: path.read_bytes() for path in Path("v/files").iterdir()} == index
 
 
 @pytest.mark.parametrize("lost", range(6))
 def test_data_outlives_an_archive_and_the_index_and_the_archive_is_rebuilt(lost):
-    vault = make()
-    before = contents(f"a{lost}")
+    vault = make_vault()
+    before = block_contents(f"a{lost}")
     shutil.rmtree(f"a{lost}")
     assert vault.get("the-name") == DATA
     with pytest.raises(sw.Error, match=f"without archive {lost}"):
@@ -42,19 +48,19 @@ def test_data_outlives_an_archive_and_the_index_and_the_archive_is_rebuilt(lost)
     with pytest.raises(sw.Error, match=f"without archive {lost}"):
         vault.remove("the-name")
     shutil.rmtree("v")
-    assert sw.Vault.recover("v", places()).missing == [lost]
+    assert sw.Vault.recover("v", archive_paths()).missing == [lost]
     assert vault.get("the-name") == DATA
     assert vault.rebuild(lost, "new").damaged_stripes == 0
-    assert contents("new") == before
+    assert block_contents("new") == before
     shutil.rmtree(f"a{(lost + 1) % 6}")  # The index has learned of the rebuilt shards.
     assert vault.get("the-name") == DATA
 
 
 @pytest.mark.parametrize("parity", [1, 2])
 def test_signatures_catch_forged_parity_which_no_checksum_or_index_does(parity):
-    vault = make(parity=parity)
+    vault = make_vault(parity=parity)
     assert is_clean(vault.audit())
-    forge(next(path for path in blocks("a4") if not is_shard(path)))
+    forge_block(next(path for path in blocks("a4") if not is_shard(path)))
     report = vault.audit()
     assert report.damaged_stripes == 1
     assert (report.disputed_stripes, report.bad_blocks[4]) == ((1, 0) if parity == 1 else (0, 1))
@@ -62,8 +68,8 @@ def test_signatures_catch_forged_parity_which_no_checksum_or_index_does(parity):
     assert is_clean(vault.audit())
 
 
-def test_a_damaged_index_and_moved_archives_are_mended_by_recover():
-    vault = make()
+def test_a_damaged_index_and_moved_archives_are_repaired_by_recover():
+    vault = make_vault()
     other = vault.put("other", b"x")
     Path("v/files", other.id).write_bytes(b"rot")
     assert vault.get("the-name") == DATA
@@ -77,11 +83,11 @@ def test_a_damaged_index_and_moved_archives_are_mended_by_recover():
     sw.Vault.recover("v", ["a0", "a1"])
     assert is_clean(vault.audit())
     Path("v/vault").write_bytes(b"rot")
-    assert len(sw.Vault.recover("v", places()).files) == 2
+    assert len(sw.Vault.recover("v", archive_paths()).files) == 2
 
 
 def test_a_copy_of_the_index_from_the_middle_of_a_put_recovers_that_file():
-    vault = make()
+    vault = make_vault()
 
     class Copying(sw.DirectoryDevice):
         def put(self, name, data):
@@ -95,7 +101,7 @@ def test_a_copy_of_the_index_from_the_middle_of_a_put_recovers_that_file():
 
 
 def test_an_index_is_not_trusted_until_its_recovery_has_ended():
-    make()
+    make_vault()
 
     class Stopping(sw.DirectoryDevice):
         def list(self, folder):
@@ -104,19 +110,19 @@ def test_an_index_is_not_trusted_until_its_recovery_has_ended():
             return super().list(folder)
 
     with pytest.raises(KeyboardInterrupt):
-        sw.Vault.recover("w", places(), open_device=Stopping)
+        sw.Vault.recover("w", archive_paths(), open_device=Stopping)
     with pytest.raises(sw.Error, match="has not finished"):
         sw.Vault.open("w").list()
     sw.Vault.recover("w")
     assert [file.name for file in sw.Vault.open("w").list()] == ["the-name"]
 
 
-def test_a_recovery_owns_up_to_an_object_that_it_cannot_join():
-    sw.Vault.create("v", places(), object_bytes=1024).put("one object", b"x")
-    for place in places():
+def test_a_recovery_reports_an_object_that_it_cannot_join():
+    sw.Vault.create("v", archive_paths(), object_bytes=1024).put("one object", b"x")
+    for place in archive_paths():
         for path in filter(is_shard, blocks(place)):
             if path.read_bytes()[11] == 1:
                 path.unlink()
-    next(path for place in places() for path in blocks(place) if is_shard(path)).unlink()
-    found = sw.Vault.recover("w", places())
+    next(path for place in archive_paths() for path in blocks(place) if is_shard(path)).unlink()
+    found = sw.Vault.recover("w", archive_paths())
     assert (found.files, found.partial_files) == ([], 1)

@@ -1,4 +1,4 @@
-"""An audit tells all, and neither an old index nor a wrong path costs a file."""
+"""Tests that an audit reports every file, and that a stale index or a wrong path loses none."""
 
 import os
 import shutil
@@ -7,21 +7,18 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
-from support.vaults import DATA, is_clean, make, places
+from support.in_process import invoke_json
+from support.vaults import DATA, archive_paths, is_clean, make_vault
 
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_an_audit_names_a_file_that_the_index_has_lost():
-    other = make().put("other", b"x")
+    other = make_vault().put("other", b"x")
     Path("v/files", other.id).unlink()
-    assert answer("vault audit v", status=3)["unlisted"] == ["other"]
-    answer("vault recover v")
-    assert answer("vault audit v")["unlisted"] == []
+    assert invoke_json("vault audit v", status=3)["unlisted"] == ["other"]
+    invoke_json("vault recover v")
+    assert invoke_json("vault audit v")["unlisted"] == []
 
 
 @pytest.mark.parametrize(
@@ -34,7 +31,7 @@ def test_an_audit_names_a_file_that_the_index_has_lost():
     ids=["put", "remove", "repair"],
 )
 def test_a_copy_of_the_index_from_the_middle_of_a_put_does_not_delete_that_file(change):
-    make()
+    make_vault()
 
     class Copying(sw.DirectoryDevice):
         def put(self, name, data):
@@ -49,9 +46,9 @@ def test_a_copy_of_the_index_from_the_middle_of_a_put_does_not_delete_that_file(
     assert is_clean(copy.audit())
 
 
-@pytest.mark.parametrize("archives", [[], places()])
+@pytest.mark.parametrize("archives", [[], archive_paths()])
 def test_recovery_does_not_write_over_another_file_named_vault(archives):
-    make()
+    make_vault()
     Path("bin").mkdir()
     Path("bin/vault").write_text("#!/bin/sh\n")
     with pytest.raises(sw.Error, match="which is not a vault's"):
@@ -67,7 +64,7 @@ def test_relative_paths_outlast_a_change_of_folder(tmp_path):
             os.chdir(tmp_path / "elsewhere")
             return super().get(*arguments)
 
-    make()
+    make_vault()
     Path("elsewhere").mkdir()
     sw.Vault.open("v", open_device=Wandering).save("the-name", "out")
     assert (tmp_path / "out").read_bytes() == DATA

@@ -1,13 +1,14 @@
-"""Commits and trees of a volume, written by docs/volume-format.md, that make no sense."""
+"""Tests malformed commits and trees of a volume, written from docs/formats/volume.md."""
 
 from pathlib import Path
 
 import pytest
 
 import shardwell as sw
+from support.files import noise
 from support.forgery import DATA, PAGE, Extent, Forger, node, with_checksum
-from support.private_reader import counted, number
-from support.stores import DEVICES, noise
+from support.private_reader import encode_varint, length_prefixed
+from support.stores import DEVICES
 
 pytestmark = pytest.mark.plain_only
 
@@ -26,10 +27,11 @@ def volume(store):
 
 
 def commit(records, *, parent=None, tag=TAG):
-    """Add the version after that of `volume`. A record is a key, its fields and its content."""
+    """Writes version 3 of the `volume` fixture. Each record is a key, its fields and its
+    content."""
     (last,) = Path("disk0/journal").glob("*.2.e*")
     before = last.read_bytes()[5:13]
-    body = b"SV\1\0" + (parent or before) + b"".join(map(counted, sum(records, ())))
+    body = b"SV\1\0" + (parent or before) + b"".join(map(length_prefixed, sum(records, ())))
     entry = with_checksum(b"SWJE\1" + tag + before + b"\0" + body)
     for device in DEVICES:
         Path(device, "journal", last.name.replace(".2.", ".3.")).write_bytes(entry)
@@ -88,12 +90,19 @@ def page(forger, height, *records):
     """A record is a key, its fields and perhaps its source. All are of version 1."""
     parts = []
     for key, fields, *source in records:
-        parts += [0, counted(key), int(not parts), counted(fields), len(source), *source]
+        parts += [
+            0,
+            length_prefixed(key),
+            int(not parts),
+            length_prefixed(fields),
+            len(source),
+            *source,
+        ]
     return forger.node(PAGE, 1, b"B", height, *parts)
 
 
 def tree(forger, steps, source):
-    """Of a volume whose one file has that record."""
+    """Returns the tree of a volume with one file, whose record has these steps and this source."""
     records = (NAME, b"\x09"), (INODE, FRESH + steps, source), (b"s", b"\0\1\1"), (b"v", LOG_LINE)
     return page(forger, 0, *records)
 
@@ -111,14 +120,14 @@ def tree(forger, steps, source):
 )
 def test_a_wrong_tree_is_refused(store, forge, words):
     forger = Forger()
-    forger.root(node(b"V", counted(b"v"), 1, 1, 1, forge(forger)))
+    forger.root(node(b"V", length_prefixed(b"v"), 1, 1, 1, forge(forger)))
     with pytest.raises(sw.FormatError, match=words):
         store.volume("v", create=False).read("f")
 
 
 def test_a_lost_chunk_is_not_read_as_zeros(store):
     forger = Forger()
-    top = tree(forger, WRITE + b"\0" + number(4), Extent(DATA, 4, bytes(32)))
-    forger.root(node(b"V", counted(b"v"), 1, 1, 1, top))
+    top = tree(forger, WRITE + b"\0" + encode_varint(4), Extent(DATA, 4, bytes(32)))
+    forger.root(node(b"V", length_prefixed(b"v"), 1, 1, 1, top))
     with pytest.raises(sw.Unrecoverable, match="too few good shards are left to read chunk 0000"):
         store.volume("v", create=False).read("f")

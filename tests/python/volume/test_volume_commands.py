@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import PATIENCE_SECONDS, describe, reopened, run, sample_tree, started
+from support.commands import TIMEOUT_SECONDS, run, started
+from support.files import describe, sample_tree
+from support.stores import reopened
 
 
 def test_log_diff_revert_and_snapshot_go_by_the_times_that_the_log_shows(store):
@@ -49,7 +51,7 @@ def test_copy_and_status_name_the_volumes(store):
 
 def shell(command):
     return subprocess.run(
-        ["bash", "-ec", command], check=True, capture_output=True, timeout=PATIENCE_SECONDS
+        ["bash", "-ec", command], check=True, capture_output=True, timeout=TIMEOUT_SECONDS
     ).stdout
 
 

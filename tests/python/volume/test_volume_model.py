@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import DEVICES, away
+from support.stores import DEVICES, offline
 
 PATHS = ["a", "b", "d", "d/a", "d/e", "d/e/f"]
 
@@ -66,7 +66,7 @@ def random_operation(choose, states):
 
 
 def crashing_at(step):
-    """Devices that all stop working at the write with this number."""
+    """Returns a device class whose instances all fail from the write numbered `step` onwards."""
     left = itertools.count(step, -1)
 
     def before_writing(method):
@@ -83,7 +83,10 @@ def crashing_at(step):
 
 
 def crash_at_each_step(operation, watcher, before, after):
-    """Each crash leaves all of the change or none, so it is tried until one leaves all."""
+    """Crashes the operation at each write in turn, and asserts that it is atomic.
+
+    Returns the new version and the number of the attempt that committed it.
+    """
     newest = watcher.version()
     for step in range(10_000):
         victim = sw.Store.open("store", threads=1, open_device=crashing_at(step)).volume("work")
@@ -138,7 +141,7 @@ def test_every_version_reads_back_after_crashes_gc_and_the_loss_of_two_devices(s
     states[writers[0].write("last", bytes(range(256)) * 9)] = states[version] | {
         "last": (0o644, bytes(range(256)) * 9)
     }
-    with away(*DEVICES[:2]):
+    with offline(*DEVICES[:2]):
         survivor = sw.Store.attach("elsewhere", DEVICES[2:]).volume("work")
         for version, state in states.items():
             assert volume_state(survivor, version) == state, version

@@ -1,7 +1,5 @@
-"""A commit is as safe as other data: on few devices, after a torn write, when it is large, and
-under a wrong clock."""
+"""Tests commits on few devices, after a torn write, when large, and under a wrong clock."""
 
-import errno
 import itertools
 import json
 import os
@@ -13,19 +11,10 @@ import pytest
 
 import shardwell as sw
 from support.clocks import wrong_clock
-from support.shelf import Shelf
-from support.stores import (
-    DEVICES,
-    PATIENCE_SECONDS,
-    away,
-    contents,
-    noise,
-    reopened,
-    rot,
-    used_bytes,
-)
-
-MIB = 1 << 20
+from support.commands import TIMEOUT_SECONDS
+from support.files import MIB, contents, flip_bit, noise
+from support.memory_pool import MemoryPool
+from support.stores import DEVICES, offline, reopened, used_bytes
 
 
 def journal_files(pattern, devices=DEVICES):
@@ -33,7 +22,7 @@ def journal_files(pattern, devices=DEVICES):
 
 
 def bad_sector(path):
-    """The file's first 4 KiB read as zeros."""
+    """Zeroes the first 4 KiB of a file."""
     size = path.stat().st_size
     path.write_bytes(bytes(min(size, 4096)) + path.read_bytes()[4096:])
 
@@ -78,8 +67,8 @@ def test_status_and_repair_count_the_copies_on_one_device():
     assert reopened().status().survives_shards == 2
 
 
-def tear(volume, share):
-    """Leaves what a writer would that was cut off as it created the entry of version 3."""
+def leave_torn_entry(volume, share):
+    """Simulates a writer that crashed after writing `share` of the first copy of version 3."""
     volume.write("f", b"never acknowledged")
     Path("store/seen-volumes").unlink()
     (first, *others) = journal_files("*.3.e*")
@@ -94,7 +83,7 @@ def test_an_entry_that_was_never_acknowledged_stops_nothing(devices, share):
     store = sw.Store.create("store", DEVICES[:devices], "rs:4+2")
     store.volume("work").write("f", b"acknowledged")
     waiting = reopened().volume("work")
-    tear(store.volume("work"), share)
+    leave_torn_entry(store.volume("work"), share)
     for version in (3, 4):
         store = reopened()
         assert store.volume("work").read("f") == waiting.read("f") == b"acknowledged"
@@ -107,36 +96,36 @@ def test_an_entry_that_was_never_acknowledged_stops_nothing(devices, share):
 @pytest.mark.plain_only
 def test_a_torn_entry_stops_nothing_while_a_device_is_away(store):
     store.volume("work").write("f", b"acknowledged")
-    tear(store.volume("work"), 0.9)
-    with away("disk5"):
+    leave_torn_entry(store.volume("work"), 0.9)
+    with offline("disk5"):
         assert reopened().volume("work").write("g", b"next") == 3
 
 
 def test_a_damaged_entry_whose_other_copy_is_away_is_not_taken_for_a_torn_one():
     sw.Store.create("store", DEVICES[:3], "mirror:3").volume("work")
-    with away("disk2"):
+    with offline("disk2"):
         reopened().volume("work").write("f", b"acknowledged")
-    rot(*journal_files("*.2.e*", ["disk0"]))
-    with away("disk1"), pytest.raises(sw.Unrecoverable, match="version 2 .* damaged"):
+    flip_bit(*journal_files("*.2.e*", ["disk0"]))
+    with offline("disk1"), pytest.raises(sw.Unrecoverable, match="version 2 .* damaged"):
         reopened().volume("work").write("f", b"in its place")
     assert reopened().volume("work").read("f") == b"acknowledged"
 
 
 @pytest.mark.plain_only
 def test_a_slow_writer_whose_entry_was_passed_over_commits_once():
-    shelf = Shelf()
-    slow, quick = shelf.store.volume("work"), shelf.open().volume("work")
+    pool = MemoryPool()
+    slow, quick = pool.store.volume("work"), pool.open().volume("work")
 
     def create_slowly(name, data):
-        del shelf[0].create
-        shelf[0].objects[name] = data[:50]
+        del pool[0].create
+        pool[0].objects[name] = data[:50]
         quick.append("f", b"quick ")
-        shelf[0].objects[name] = data
+        pool[0].objects[name] = data
         return True
 
-    shelf[0].create = create_slowly
+    pool[0].create = create_slowly
     slow.append("f", b"slow")
-    assert shelf.open().volume("work").read("f") == b"quick slow"
+    assert pool.open().volume("work").read("f") == b"quick slow"
 
 
 def python(script, **environment):
@@ -145,7 +134,7 @@ def python(script, **environment):
         env=os.environ | environment,
         capture_output=True,
         text=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -189,34 +178,30 @@ def test_a_large_write_is_one_version_and_is_freed_with_it(store):
 @pytest.mark.plain_only
 @pytest.mark.parametrize("step", ["before its entry", "after its entry", "gc meanwhile"])
 def test_a_large_write_that_is_interrupted_is_whole_or_takes_no_space(step):
-    shelf, data = Shelf(2, "mirror:2"), noise(MIB) * 9
-    volume = shelf.store.volume("work")
-
-    def dead(disk, action, name):
-        raise OSError(errno.EIO, "killed")
+    pool, data = MemoryPool(2, "mirror:2"), noise(MIB) * 9
+    volume = pool.store.volume("work")
 
     def hook(disk, action, name):
         if action != "put" or not name.startswith("journal/") or ".e" not in name:
             return
         if step == "gc meanwhile":
-            shelf.calm()
-            shelf.open().gc(grace_seconds=0)
-        elif step == "before its entry" or disk is shelf[1]:
-            shelf.hook = dead
-            dead(disk, action, name)
+            pool.clear_hook()
+            pool.open().gc(grace_seconds=0)
+        elif step == "before its entry" or disk is pool[1]:
+            pool.crash()
 
-    shelf.hook = hook
+    pool.hook = hook
     if step == "gc meanwhile":
         volume.write("f", data)
     else:
         with pytest.raises(sw.Error, match="killed"):
             volume.write("f", data)
-    shelf.calm()
-    shelf.open()._native.gc(0, 0, False, None)  # As in C++, where gc packs no journal.
-    shelf.open().gc(grace_seconds=0, max_unused=0)
-    volume = shelf.open().volume("work")
+    pool.clear_hook()
+    pool.open()._native.gc(0, 0, False, None)  # As in C++, where gc packs no journal.
+    pool.open().gc(grace_seconds=0, max_unused=0)
+    volume = pool.open().volume("work")
     if step == "before its entry":
-        assert volume.ls() == [] and shelf[0].used_bytes < MIB // 2
+        assert volume.ls() == [] and pool[0].used_bytes < MIB // 2
     else:
         assert volume.read("f") == data
 
@@ -270,7 +255,7 @@ def test_the_first_gc_of_a_busy_volume_drops_what_is_old(store):
     assert kept[-11:] == [str(day) for day in range(19, 30)] and len(kept) <= 13
 
 
-def test_the_store_that_wrote_the_last_commit_misses_it(store):
+def test_the_store_that_wrote_the_last_commit_notices_its_loss(store):
     volume = store.volume("work")
     volume.write("file", b"one")
     before = set(Path().glob("disk*/journal/*"))

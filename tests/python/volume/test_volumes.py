@@ -13,18 +13,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    MB,
-    PATIENCE_SECONDS,
-    away,
-    contents,
-    noise,
-    reopened,
-    rot,
-    used_bytes,
-    write_tree,
-)
+from support.commands import TIMEOUT_SECONDS
+from support.files import MB, contents, flip_bit, noise, write_tree
+from support.stores import DEVICES, offline, reopened, used_bytes
 
 
 @pytest.fixture
@@ -32,8 +23,8 @@ def volume(store):
     return store.volume("work")
 
 
-def other(name="work"):
-    """The volume as another process has it."""
+def reopened_volume(name="work"):
+    """Opens the volume again, as another process would."""
     return reopened().volume(name)
 
 
@@ -48,7 +39,7 @@ def test_a_write_is_read_back_by_version_and_by_time(volume):
     time.sleep(0.001)
     second = volume.write("a/b.txt", b"J", offset=0)
     assert second == first + 1
-    assert other().read("a/b.txt") == b"Jello"
+    assert reopened_volume().read("a/b.txt") == b"Jello"
     assert volume.read("a/b.txt", at=first) == volume.read("/a//b.txt", at=between) == b"hello"
     assert [volume.version(line.time) for line in volume.log()] == [1, first, second]
     for absent in (first - 1, second + 1, datetime(2001, 1, 1)):
@@ -117,7 +108,7 @@ def test_bad_arguments_are_value_errors(volume, action):
 
 def test_writes_to_different_bytes_both_succeed_and_to_the_same_conflict(volume):
     base = volume.write("f", b"0123456789")
-    other().write("f", b"ab", 0, base=base)
+    reopened_volume().write("f", b"ab", 0, base=base)
     volume.write("f", b"cd", 2, base=base)
     volume.pack()
     with pytest.raises(sw.Conflict, match="f since version 2"):
@@ -133,10 +124,10 @@ def test_writes_to_different_bytes_both_succeed_and_to_the_same_conflict(volume)
 
 
 @pytest.mark.parametrize(("policy", "expected"), [("retry", b"theirs!"), ("force", b"!")])
-def test_the_policy_settles_an_update_that_was_overtaken(volume, policy, expected):
+def test_the_policy_resolves_an_update_that_lost_a_race(volume, policy, expected):
     def exclaim(old):
         if not old:
-            other().replace("f", b"theirs")
+            reopened_volume().replace("f", b"theirs")
         return old + b"!"
 
     volume.update("f", exclaim, on_conflict=policy)
@@ -159,11 +150,11 @@ def test_four_processes_lose_no_increment(store, count):
     command = [sys.executable, "-c", COUNTER, str(count)]
     processes = [subprocess.Popen([*command, f"store{i}", *DEVICES]) for i in range(4)]
     try:
-        assert [process.wait(PATIENCE_SECONDS) for process in processes] == [0] * 4
+        assert [process.wait(TIMEOUT_SECONDS) for process in processes] == [0] * 4
     finally:
         for process in processes:
             process.kill()
-    volume = other()
+    volume = reopened_volume()
     versions = range(2, volume.version() + 1)
     assert [int(volume.read("counter", at)) for at in versions] == list(range(1, 4 * count + 1))
 
@@ -174,12 +165,16 @@ def test_a_file_object_publishes_on_close_or_at_each_write(volume):
         file.seek(-4, os.SEEK_END)
         file.write(b"TWO")
         volume.rename("f", "g")
-        assert (file.seek(0), list(file), other().read("g")) == (0, [b"one\n", b"TWO\n"], b"")
-    assert other().read("g", file.version) == b"one\nTWO\n"
+        assert (file.seek(0), list(file), reopened_volume().read("g")) == (
+            0,
+            [b"one\n", b"TWO\n"],
+            b"",
+        )
+    assert reopened_volume().read("g", file.version) == b"one\nTWO\n"
     with volume.open("g", "ab", publish="write") as file:
-        other().append("g", b"3")
+        reopened_volume().append("g", b"3")
         file.write(b"4")
-        assert other().read("g") == b"one\nTWO\n34"
+        assert reopened_volume().read("g") == b"one\nTWO\n34"
     with io.TextIOWrapper(volume.open("g", at=file.version - 2)) as text:
         assert text.read() == "one\nTWO\n"
 
@@ -198,7 +193,7 @@ def test_a_file_object_that_conflicts_writes_nothing(volume):
     assert (second.closed, volume.read("f")) == (True, b"aa.c")
 
 
-def test_a_sleeper_does_not_commit_into_a_journal_that_was_packed_meanwhile(volume):
+def test_a_stalled_writer_does_not_commit_into_a_journal_that_was_packed_meanwhile(volume):
     class Sleeping(sw.DirectoryDevice):
         overtaken = False
 
@@ -212,7 +207,7 @@ def test_a_sleeper_does_not_commit_into_a_journal_that_was_packed_meanwhile(volu
 
     sleeper = sw.Store.open("store", open_device=Sleeping).volume("work")
     assert sleeper.append("f", b"z") == 4
-    assert other().read("f") == b"abz"
+    assert reopened_volume().read("f") == b"abz"
 
 
 def test_revert_brings_back_files_links_and_attributes(volume):
@@ -230,8 +225,8 @@ def test_revert_brings_back_files_links_and_attributes(volume):
     ]
     volume.revert(good)
     volume.pack()
-    assert other().diff(good) == []
-    assert other().entry("d/f").inode == other().entry("twin").inode
+    assert reopened_volume().diff(good) == []
+    assert reopened_volume().entry("d/f").inode == reopened_volume().entry("twin").inode
     assert (volume.entry("twin").links, volume.read("d/f")) == (2, noise(50_000))
     assert volume.read("d", bad) == b"now a file"
     volume.revert(bad, "d")
@@ -321,8 +316,11 @@ def test_one_flipped_bit_in_any_object_of_the_journal_is_read_around_and_repaire
     before = contents(*DEVICES)
     for path in journal("disk0", "disk3"):
         for at in (0, None):
-            rot(path, at)
-            assert (other().read("small"), other().read("large")) == (b"tiny", noise(3000))
+            flip_bit(path, at)
+            assert (reopened_volume().read("small"), reopened_volume().read("large")) == (
+                b"tiny",
+                noise(3000),
+            )
             assert [damage.repaired for damage in store.scrub(repair=True).damage] == [True]
             assert contents(*DEVICES) == before
 
@@ -332,29 +330,29 @@ def test_a_lost_commit_is_an_error_and_earlier_versions_are_still_there(store, v
     volume.write("f", noise(3000))
     for path in journal(*DEVICES[:3], kind="s"):
         path.unlink()
-    assert other().read("f", version) == b"old"
-    for attempt in (lambda: other().read("f"), lambda: other().write("g", b"")):
+    assert reopened_volume().read("f", version) == b"old"
+    for attempt in (lambda: reopened_volume().read("f"), lambda: reopened_volume().write("g", b"")):
         with pytest.raises(sw.Unrecoverable, match="version 3 of volume work"):
             attempt()
     assert store.scrub().data_lost
 
 
-def test_it_is_read_only_without_the_deciding_device_until_that_is_replaced(store, volume):
+def test_a_volume_is_read_only_without_the_leader_until_that_is_replaced(store, volume):
     volume.write("f", noise(3000))
     shutil.rmtree("disk0")
-    assert other().read("f") == noise(3000)
+    assert reopened_volume().read("f") == noise(3000)
     with pytest.raises(sw.Error, match="device replace"):
-        other().write("g", b"x")
+        reopened_volume().write("g", b"x")
     reopened().replace_device("disk0", "new0")
-    other().write("g", b"x")
+    reopened_volume().write("g", b"x")
     volume.write("h", b"y")
-    with away("disk1", "disk2"):
-        assert [other().read(name) for name in "fgh"] == [noise(3000), b"x", b"y"]
+    with offline("disk1", "disk2"):
+        assert [reopened_volume().read(name) for name in "fgh"] == [noise(3000), b"x", b"y"]
 
 
 def test_writing_goes_on_while_another_device_is_away(store, volume):
-    with away("disk4"):
+    with offline("disk4"):
         volume.write("f", noise(3000))
     reopened().scrub(repair=True)
-    with away("disk0", "disk1"):
-        assert other().read("f") == noise(3000)
+    with offline("disk0", "disk1"):
+        assert reopened_volume().read("f") == noise(3000)

@@ -1,4 +1,4 @@
-"""What every command promises: JSON, exit statuses, progress bars and a clean stop."""
+"""Tests what every command shares: JSON, exit statuses, progress bars and interruption."""
 
 import base64
 import contextlib
@@ -14,20 +14,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    MB,
-    PATIENCE_SECONDS,
-    noise,
-    resume,
-    run,
-    run_json,
-    sample_tree,
-    started,
-    stop_when,
-    wait_until,
-    write_tree,
-)
+from support.commands import TIMEOUT_SECONDS, resume, run, run_json, started, stop_when, wait_until
+from support.files import MB, noise, sample_tree, write_tree
+from support.stores import DEVICES
 
 
 def test_each_command_prints_one_json_value_and_no_progress():
@@ -100,7 +89,7 @@ def test_a_closed_standard_input_is_not_an_empty_backup(store):
 
 
 def on_a_terminal(*arguments):
-    """What the command draws when stderr is a terminal, and what it prints to stdout."""
+    """Runs the command with a terminal as stderr, and returns what it drew there and its stdout."""
     screen, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
     drawn = b""
@@ -135,7 +124,7 @@ def test_an_interrupted_backup_stops_its_command_and_makes_no_snapshot(store, st
     with started("backup", "store", "--json", "--from-command", "--", *feed, text=True) as backup:
         wait_until(Path("pid").exists)
         backup.send_signal(stop)
-        printed, messages = backup.communicate(timeout=PATIENCE_SECONDS)
+        printed, messages = backup.communicate(timeout=TIMEOUT_SECONDS)
     assert (backup.returncode, messages.strip()) == (1, "error: interrupted")
     assert json.loads(printed) == {"error": "interrupted"}
     assert not Path("/proc", Path("pid").read_text().strip()).exists()
@@ -147,7 +136,7 @@ def test_ctrl_c_does_not_pass_for_the_end_of_standard_input(store):
         backup.stdin.write(noise(MB))
         backup.stdin.flush()
         backup.send_signal(signal.SIGINT)
-        backup.communicate(timeout=PATIENCE_SECONDS)
+        backup.communicate(timeout=TIMEOUT_SECONDS)
     assert backup.returncode == 1
     assert store.snapshots() == []
 

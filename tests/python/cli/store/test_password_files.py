@@ -1,4 +1,4 @@
-"""A password that is set from a file is the one that its owner sees there."""
+"""Tests that a password file cannot set a password that its owner could not type again."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
+from support.in_process import invoke_json
 
 pytestmark = pytest.mark.own_encryption
 
@@ -23,10 +23,10 @@ INIT = "init store --encrypt --key-cost 1 "
         ("se\u0301same".encode(), "accent"),
     ],
 )
-def test_one_that_could_not_be_typed_again_is_refused_and_still_opens(saved, cause):
+def test_a_password_that_could_not_be_typed_again_is_refused_and_still_opens(saved, cause):
     Path("password").write_bytes(saved + b"\n")
     with pytest.raises(sw.PasswordError, match=cause):
-        answer(INIT + "--password-file password")
+        invoke_json(INIT + "--password-file password")
     assert not os.path.exists("store")
-    answer(INIT + "--password-command 'cat password'")
-    assert answer("snapshots store --password-file password") == []
+    invoke_json(INIT + "--password-command 'cat password'")
+    assert invoke_json("snapshots store --password-file password") == []

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
-from support.stores import run
+from support.commands import run
+from support.in_process import invoke_json
 
 pytestmark = pytest.mark.own_encryption
 
@@ -45,7 +45,7 @@ def test_a_command_that_python_backs_up(store):
     ],
 )
 def test_a_command_on_the_command_line(store, line):
-    answer(line)
+    invoke_json(line)
     assert_no_password_was_seen()
 
 
@@ -64,5 +64,7 @@ def test_the_command_of_run(store, words):
 
 def test_a_password_can_be_passed_on_under_another_name(store, monkeypatch):
     monkeypatch.setenv("PASS", os.environ["SHARDWELL_PASSWORD"])
-    answer("backup store --from-command 'SHARDWELL_PASSWORD=$PASS printenv SHARDWELL_PASSWORD'")
+    invoke_json(
+        "backup store --from-command 'SHARDWELL_PASSWORD=$PASS printenv SHARDWELL_PASSWORD'"
+    )
     assert store.cat("latest") == b"hunter2\n"

@@ -1,4 +1,4 @@
-"""A password, a list and the data may all be asked of one stream. None of them is then misread."""
+"""Tests commands that read a password, a list and the data from the same stream."""
 
 import contextlib
 import os
@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
-from support.stores import COMMAND, PATIENCE_SECONDS, noise, write_tree
+from support.commands import COMMAND, TIMEOUT_SECONDS
+from support.files import noise, write_tree
+from support.in_process import invoke_json
 
 pytestmark = pytest.mark.own_encryption
 
@@ -36,13 +37,13 @@ def descriptor_of(data, kind):
         yield descriptor
 
 
-def given(data, line, kind="pipe"):
+def invoke_with_stdin(data, line, kind="pipe"):
     """Run a command in this process, with `data` on the real standard input."""
     saved = os.dup(0)
     try:
         with descriptor_of(data, kind) as descriptor, open(0, "rb", closefd=False) as stdin:
             os.dup2(descriptor, 0)
-            return answer(line, stdin=stdin)
+            return invoke_json(line, stdin=stdin)
     finally:
         os.dup2(saved, 0)
         os.close(saved)
@@ -53,57 +54,59 @@ def given(data, line, kind="pipe"):
 @pytest.mark.parametrize("source", ["-", "--from-command cat"])
 def test_a_backup_has_every_byte_after_the_password(store, source, name, kind):
     os.symlink("/proc/self/fd/0", "link")
-    given(b"pw\n" + DATA, f"backup enc --password-file {name} {source}", kind)
+    invoke_with_stdin(b"pw\n" + DATA, f"backup enc --password-file {name} {source}", kind)
     assert store.cat("latest") == DATA
 
 
 def test_more_than_a_pipe_holds_follows_the_password_in_a_shell(store):
     line = '(echo pw; seq 100000) | "$@" backup enc - --password-file /dev/stdin'
-    subprocess.run(["sh", "-c", line, "sh", *COMMAND], check=True, timeout=PATIENCE_SECONDS)
+    subprocess.run(["sh", "-c", line, "sh", *COMMAND], check=True, timeout=TIMEOUT_SECONDS)
     assert store.cat("latest").split() == [b"%d" % number for number in range(1, 100001)]
 
 
 def test_a_volume_gets_every_byte_after_the_password(store, monkeypatch):
     monkeypatch.setenv("SHARDWELL_PASSWORD_FILE", "/dev/stdin")
-    given(b"pw\n", "volume create enc work")
-    assert given(b"pw\r\n" + DATA, "volume write enc work log")["size_bytes"] == len(DATA)
+    invoke_with_stdin(b"pw\n", "volume create enc work")
+    assert invoke_with_stdin(b"pw\r\n" + DATA, "volume write enc work log")["size_bytes"] == len(
+        DATA
+    )
 
 
 @pytest.mark.parametrize("kind", ["pipe", "file"])
 def test_two_passwords_take_a_line_each(store, kind):
     sw.Store.create("other", password="second", key_cost=1).close()
     both = "--password-file /dev/stdin --{}-password-file /dev/fd/0"
-    given(b"pw\nsecond\n", "copy enc other " + both.format("destination"), kind)
+    invoke_with_stdin(b"pw\nsecond\n", "copy enc other " + both.format("destination"), kind)
     with descriptor_of(b"pw\nnew\n", kind) as number:
         name = f"/dev/fd/{number}"
-        answer(f"key change enc --new-password-file {name} --password-file {name}")
+        invoke_json(f"key change enc --new-password-file {name} --password-file {name}")
     sw.Store.open("enc", password="new").close()
 
 
 @pytest.mark.parametrize("first", ["pw\n".encode("utf-16"), b"pw\r"])
 def test_a_password_whose_end_is_unclear_has_the_stream_to_itself(store, first):
-    given(first, "volume create enc work --password-file /dev/stdin")
+    invoke_with_stdin(first, "volume create enc work --password-file /dev/stdin")
     with pytest.raises(sw.InvalidArgument, match="both the password file and the data"):
-        given(first + DATA, "volume write enc work log --password-file /dev/stdin")
+        invoke_with_stdin(first + DATA, "volume write enc work log --password-file /dev/stdin")
 
 
 def test_a_password_that_a_plain_store_does_not_read_is_not_stored_as_data(monkeypatch):
     sw.Store.create("plain").close()
-    answer("volume create plain work")
+    invoke_json("volume create plain work")
     monkeypatch.setenv("SHARDWELL_PASSWORD_FILE", "/dev/stdin")
     with pytest.raises(sw.InvalidArgument, match="standard input cannot be both"):
-        given(b"pw\n" + DATA, "volume write plain work log")
+        invoke_with_stdin(b"pw\n" + DATA, "volume write plain work log")
 
 
 def test_a_private_file_is_not_read_again_from_the_password_on(store):
     sw.UserKey.generate("identity").save("me.key")
     line = "private put enc /dev/stdin --key me.key --password-file /dev/stdin"
     with pytest.raises(sw.InvalidArgument, match="standard input cannot be both"):
-        given(b"pw\n" + DATA, line, "file")
+        invoke_with_stdin(b"pw\n" + DATA, line, "file")
 
 
 def test_a_password_command_cannot_read_the_data(store):
-    given(DATA, "backup enc - --password-command 'head -c 9 >/dev/null; echo pw'")
+    invoke_with_stdin(DATA, "backup enc - --password-command 'head -c 9 >/dev/null; echo pw'")
     assert store.cat("latest") == DATA
 
 
@@ -111,7 +114,7 @@ def test_without_a_terminal_to_ask_at_the_data_is_not_taken_for_a_password(store
     """Messages go to a terminal, but the process has none of its own, as under setsid."""
     master, slave = pty.openpty()
     with open(master, "rb", buffering=0) as screen, open(slave, "wb") as stderr:
-        options = {"stderr": stderr, "start_new_session": True, "timeout": PATIENCE_SECONDS}
+        options = {"stderr": stderr, "start_new_session": True, "timeout": TIMEOUT_SECONDS}
         done = subprocess.run([*COMMAND, "backup", "enc", "-"], input=b"pw\n" + DATA, **options)
         assert done.returncode == 1
         assert b"is encrypted" in screen.read(1000)
@@ -121,13 +124,13 @@ def test_without_a_terminal_to_ask_at_the_data_is_not_taken_for_a_password(store
 def test_a_list_follows_the_password(store, kind):
     write_tree("home", {"id_rsa": b"key", "pw": b"kept"})
     line = "backup enc --password-file /dev/stdin "
-    given(b"pw\nid_rsa\n", line + "home --exclude-file /dev/stdin", kind)
+    invoke_with_stdin(b"pw\nid_rsa\n", line + "home --exclude-file /dev/stdin", kind)
     assert [entry.path for entry in store.ls("latest")] == ["pw"]
     Path("disk").write_bytes(noise(20_000))
     store.backup_image("disk")
     line += "--image disk --parent latest --changed "
     for name in ("-", "/dev/stdin"):
-        assert given(b"pw\n5000 1\n", line + name, kind)["read_bytes"] == 4096
+        assert invoke_with_stdin(b"pw\n5000 1\n", line + name, kind)["read_bytes"] == 4096
 
 
 @pytest.mark.parametrize("kind", ["pipe", "file"])
@@ -142,7 +145,7 @@ def test_a_list_follows_the_password(store, kind):
 def test_two_readers_of_all_of_standard_input_are_refused(words, kind):
     with sw.Store.create("plain") as plain:
         with pytest.raises(sw.InvalidArgument, match="standard input cannot be both"):
-            given(DATA, f"backup plain {words}", kind)
+            invoke_with_stdin(DATA, f"backup plain {words}", kind)
         assert not plain.snapshots()
 
 
@@ -153,4 +156,4 @@ def test_a_list_of_changes_that_a_failed_export_left_hides_no_change(store, list
     Path("disk").write_bytes(noise(20_000))
     store.backup_image("disk")
     line = "backup enc --password-file /dev/stdin --image disk --parent latest --changed -"
-    assert given(b"pw\n" + listing, line)["read_bytes"] == read
+    assert invoke_with_stdin(b"pw\n" + listing, line)["read_bytes"] == read

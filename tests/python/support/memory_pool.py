@@ -1,29 +1,26 @@
-"""Devices in memory that count their reads and fail on request, and a store on them."""
+"""A store on in-memory devices that count their reads and can be made to fail."""
 
 import collections
 import errno
 import itertools
 
 import shardwell as sw
-from support.stores import noise
+from support.files import noise
 
 
-def is_whole(store):
-    status = store.status(max_backup_age=None)
-    return status.findings == [] and store.scrub().damage == []
+class MemoryDevice(sw.Device):
+    """A device in a dict. While `offline` is set, every read, write and listing fails with EIO."""
 
-
-class Disk(sw.Device):
-    def __init__(self, shelf, location):
-        self.shelf, self.location = shelf, location
+    def __init__(self, pool, location):
+        self.pool, self.location = pool, location
         self.objects = {}
-        self.gone = False
+        self.offline = False
         self.read_bytes = 0
 
     def _step(self, action, name):
-        if self.gone:
+        if self.offline:
             raise OSError(errno.EIO, "it is gone")
-        self.shelf.hook(self, action, name)
+        self.pool.hook(self, action, name)
 
     def _find(self, name):
         if name not in self.objects:
@@ -69,24 +66,30 @@ class Disk(sw.Device):
         return sum(map(len, self.shards.values()))
 
 
-class Shelf:
-    """`devices` is a count, or the properties of each. Disk i is at "disk://i"."""
+class MemoryPool:
+    """Creates a store, `self.store`, on in-memory devices, of which `pool[i]` is at "disk://i".
+
+    `devices` is their number, or a list of each one's properties, such as "site=a". Before each
+    operation on a device, `hook(device, action, name)` is called, and may raise to make it fail.
+    The action is "put", "get", "size", "list" or "remove".
+    """
 
     def __init__(self, devices=6, code="rs:4+2"):
         self.disks = {}
         self.hook = lambda disk, action, name: None
-        self.kept = {}
-        said = [""] * devices if isinstance(devices, int) else devices
-        specs = [f"disk://{i},{one}".rstrip(",") for i, one in enumerate(said)]
+        self.expected = {}
+        properties = [""] * devices if isinstance(devices, int) else devices
+        specs = [f"disk://{i},{one}".rstrip(",") for i, one in enumerate(properties)]
         self.store = sw.Store.create("store", specs, code, threads=1, open_device=self._open)
 
     def _open(self, location):
-        return self.disks.setdefault(location, Disk(self, location))
+        return self.disks.setdefault(location, MemoryDevice(self, location))
 
     def __getitem__(self, name):
         return self._open(f"disk://{name}")
 
     def open(self, path="store"):
+        """Opens the store again on the same devices, as another process would."""
         return sw.Store.open(path, threads=1, open_device=self._open)
 
     def attach(self, path, *names):
@@ -94,27 +97,33 @@ class Shelf:
         return sw.Store.attach(path, locations, threads=1, open_device=self._open)
 
     def fill(self, arenas, size_bytes=4000, store=None):
-        """Each put is smaller than a chunk, or else also makes an arena of nodes."""
+        """Puts and flushes `arenas` values, and remembers them in `expected`.
+
+        A value smaller than a chunk makes one arena. A larger one makes a second, for its nodes.
+        """
         store = store or self.store
         for _ in range(arenas):
-            data = noise(size_bytes, len(self.kept))
+            data = noise(size_bytes, len(self.expected))
             name = store.put(data)
             store.flush()
-            self.kept[name] = data
+            self.expected[name] = data
 
-    def check(self, without=(), path="store"):
-        """Everything can be read, even with those disks gone."""
-        disks = [self[name] for name in without if not self[name].gone]
+    def assert_readable(self, without=(), path="store"):
+        """Asserts that all of `expected` can be read while the devices in `without` are offline."""
+        disks = [self[name] for name in without if not self[name].offline]
         for disk in disks:
-            disk.gone = True
+            disk.offline = True
         store = self.open(path)
-        for name, data in self.kept.items():
+        for name, data in self.expected.items():
             assert store.get(name) == data
         for disk in disks:
-            disk.gone = False
+            disk.offline = False
 
-    def holders(self, *names):
-        """For each arena, the name of the disk that has each position. None may be on two."""
+    def placements(self, *names):
+        """Returns, for each arena, which of the named devices holds each shard position.
+
+        Asserts that no position is on two of them.
+        """
         arenas = collections.defaultdict(dict)
         for name in names:
             for shard in self[name].shards:
@@ -123,13 +132,14 @@ class Shelf:
         return [[where[i] for i in sorted(where)] for where in arenas.values()]
 
     def read_bytes(self):
-        """Of shards, since the last call."""
+        """Returns the bytes of shards read from each device since the last call."""
         counts = {location[7:]: disk.read_bytes for location, disk in self.disks.items()}
         for disk in self.disks.values():
             disk.read_bytes = 0
         return counts
 
     def save(self):
+        """Returns the state of the devices and of store.txt, which `load` restores."""
         with open("store/store.txt") as file:
             return file.read(), {name: dict(disk.objects) for name, disk in self.disks.items()}
 
@@ -139,18 +149,39 @@ class Shelf:
         for name, disk in self.disks.items():
             disk.objects = dict(state[1].get(name, {}))
 
-    def at_write(self, number, action):
-        """Call `action` before that write from now. The result says whether it came to that."""
+    def before_write(self, number, action):
+        """Calls `action` once, just before write `number`, counting from zero and from now.
+
+        Returns a list that stays empty until that write is reached. Removals count as writes.
+        """
         writes, reached = itertools.count(), []
 
         def hook(disk, kind, name):
             if kind in ("put", "remove") and next(writes) == number:
-                self.calm()
+                self.clear_hook()
                 reached.append(name)
                 action()
 
         self.hook = hook
         return reached
 
-    def calm(self):
+    def clear_hook(self):
         self.hook = lambda disk, action, name: None
+
+    def inject_error(self, action, prefix, error=None, disks=None):
+        """Makes `action` fail for names that start with `prefix`, on `disks` or on all devices."""
+
+        def hook(disk, kind, name):
+            if kind == action and name.startswith(prefix) and disk in (disks or [disk]):
+                raise error or OSError(errno.EIO, "it is refused")
+
+        self.hook = hook
+
+    def crash(self):
+        """Fails the current operation and all later ones until `clear_hook`, as a kill would."""
+
+        def fail(*_):
+            raise OSError(errno.EIO, "killed")
+
+        self.hook = fail
+        fail()

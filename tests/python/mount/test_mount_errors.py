@@ -1,11 +1,9 @@
-"""What a mount, the NBD server and the command line make of failures."""
+"""Tests how the mounts and the NBD server report failures."""
 
 import errno
-import getpass
 import os
 import socket
 import struct
-import subprocess
 import sys
 import types
 
@@ -18,9 +16,8 @@ from shardwell._mount import nbd_server as _nbd_server
 from shardwell._mount.mounted_view import MountedView
 from shardwell._mount.nbd_protocol import Conversation, Export
 from shardwell._mount.view import View
-from shardwell.cli import _passwords, _shard_files
-from shardwell.cli._errand import Errand
-from support.stores import DEVICES, away, sample_tree
+from support.files import sample_tree
+from support.stores import DEVICES, offline
 
 pytestmark = pytest.mark.plain_only
 
@@ -36,7 +33,7 @@ def test_a_mounted_view_gives_eio_for_what_is_lost_and_reports_why(store):
     view, reports = View(sw.Store.open("store"), 60), []
     mount = MountedView(view, reports.append)
     handle = mount.opendir(top)
-    with away(*DEVICES[:3]):
+    with offline(*DEVICES[:3]):
         assert errno_of(mount.getattr, top + "/photos") == errno.EIO
         for _ in range(2):
             assert errno_of(list, mount.readdir_with_offset(top, 0, handle)) == errno.EIO
@@ -117,36 +114,3 @@ def test_a_client_that_asks_for_another_export_is_told_so():
         ours.shutdown(socket.SHUT_WR)
         Conversation(theirs, Export(None, b"name", pytest.fail)).run()
         assert struct.unpack(">18xQIII", ours.recv(99))[1:] == (7, 0x8000_0006, 0)
-
-
-def test_a_command_that_cannot_be_started_is_a_failure(capsys):
-    ended = []
-    with Errand("#" * (4 << 20), as_json=False) as errand:
-        errand.start({}, lambda: ended.append(True))
-        errand._thread.join()
-    assert (ended, errand.verdict()) == ([True], 1)
-    assert "could not be started: [Errno 7]" in capsys.readouterr().err
-
-
-def test_ctrl_d_at_the_prompt_is_no_password(monkeypatch):
-    def end_of_input(question):
-        raise EOFError
-
-    monkeypatch.setattr(getpass, "getpass", end_of_input)
-    assert _passwords._prompt("Password") == b""
-
-
-def test_a_closed_standard_input_is_named(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", None)
-    with pytest.raises(sw.Error, match="standard input is closed"):
-        _shard_files.encode.main(["-", "--out", "shards"], standalone_mode=False)
-
-
-def test_running_out_of_memory_is_no_traceback():
-    script = """
-import shardwell.cli
-shardwell.Store.open = lambda *_, **options: bytes(1 << 62)
-shardwell.cli.main()
-"""
-    done = subprocess.run([sys.executable, "-c", script, "gc", "s"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (1, "error: out of memory\n")

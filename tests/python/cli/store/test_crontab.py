@@ -1,4 +1,4 @@
-"""The guide's crontab, run for sixty nights on which much goes wrong."""
+"""Runs the crontab from the backup guide for sixty simulated nights, with many faults."""
 
 import os
 import re
@@ -14,12 +14,14 @@ import pytest
 
 import shardwell as sw
 from support.clocks import clock_at
-from support.stores import DEVICES, PATIENCE_SECONDS, noise, run, write_tree
+from support.commands import TIMEOUT_SECONDS, run
+from support.files import noise, write_tree
+from support.stores import DEVICES
 
 GUIDE = Path(__file__).resolve().parents[4] / "docs/guides/backups.md"
 START = datetime.now().replace(hour=0, minute=0, second=0) + timedelta(days=1)
 
-# It outlasts the 30 days that the crontab keeps.
+# The source is unmounted for longer than the 30 days of snapshots that the crontab keeps.
 UNMOUNTED = range(8, 42)
 WRONG_CLOCKS = {
     4: datetime(2020, 1, 1),
@@ -34,7 +36,7 @@ ALL_IS_WELL = set(range(60)) - {*UNMOUNTED, *WRONG_CLOCKS, *DEAD_DISK, *range(20
 
 
 def jobs():
-    """The hour, the weekday and the command of each line."""
+    """Yields the hour, the weekday and the command of each line in the guide's crontab."""
     (table,) = re.findall(r"```crontab\n(.*?)```", GUIDE.read_text(), re.DOTALL)
     for line in table.splitlines():
         _, hour, _, _, weekday, command = line.split(maxsplit=5)
@@ -49,7 +51,7 @@ def mail_of(day):
             environment = clock_at(day + timedelta(hours=hour))
             environment |= {"HOME": os.getcwd(), "PATH": f"{os.getcwd()}/bin:/usr/bin:/bin"}
             # The first process removes libfaketime's shared memory as it exits. A shell does not.
-            job = ["timeout", "--verbose", str(PATIENCE_SECONDS), "sh", "-c", command]
+            job = ["timeout", "--verbose", str(TIMEOUT_SECONDS), "sh", "-c", command]
             done = subprocess.run(job, env=environment, capture_output=True, text=True)
             mail += done.stdout + done.stderr
     return mail
@@ -57,7 +59,7 @@ def mail_of(day):
 
 @pytest.fixture
 def growing_log(scratch):
-    """While the event is set, work/app.log grows, and is large enough to be caught at it."""
+    """Yields an event. While it is set, work/app.log keeps growing, even during a backup."""
     is_on, is_over = threading.Event(), threading.Event()
     log = write_tree("work", {"app.log": b"a line\n" * 300_000}) / "app.log"
 

@@ -1,4 +1,8 @@
-"""A reader of encrypted stores, written from docs/encrypted-formats.md and docs/formats.md."""
+"""An independent reader of encrypted stores.
+
+It is written from docs/formats/encrypted-store.md and docs/formats/store.md, to show that those
+pages are complete.
+"""
 
 import ctypes
 import hashlib
@@ -15,9 +19,9 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 ENVELOPE_BYTES = 5 + 32 + 64
 
 
-def varint(stream):
+def read_varint(stream):
     byte = stream.read(1)[0]
-    return byte if byte < 128 else byte - 128 + 128 * varint(stream)
+    return byte if byte < 128 else byte - 128 + 128 * read_varint(stream)
 
 
 def derive(key, purpose, length=32):
@@ -42,8 +46,8 @@ def decompress(frame, size):
     return out.raw
 
 
-def records(device, magic):
-    """The signed records of one kind, without their envelopes, by their paths."""
+def signed_records(device, magic):
+    """Maps the path of each signed record of one kind to its bytes without the signature."""
     found = {path: path.read_bytes() for path in Path(device, "catalog").iterdir()}
     return {
         path: stored[ENVELOPE_BYTES:]
@@ -52,11 +56,11 @@ def records(device, magic):
     }
 
 
-class SealedReader:
-    """For a store with one key."""
+class EncryptedStoreReader:
+    """Derives the keys of a store that has one password, and decrypts its records and arenas."""
 
     def __init__(self, device, password):
-        (record,) = records(device, b"SWKY").values()
+        (record,) = signed_records(device, b"SWKY").values()
         head, salt, cost = record[:22], record[5:21], record[21]
         wrapping = hashlib.scrypt(password, salt=salt, n=2**cost, r=8, p=1, dklen=32)
         self.master = unseal(wrapping, record[22:94], head)
@@ -82,12 +86,12 @@ class SealedReader:
         return 4 * mean
 
     def roots(self, record):
-        """The plain root record in a sealed one of fewer than 128 roots."""
+        """Decrypts a root record that has fewer than 128 roots."""
         end = 6 + 16 * record[5]
         return unpad(self._open(record[end:], record[:end]))
 
     def chunks(self, arena, arena_id):
-        """Each chunk by its name, in order, with every check made."""
+        """Verifies and decrypts an arena, and returns its chunks by name, in order."""
         digest = hashlib.sha256(arena[:-128]).digest()
         assert arena[-128:] == digest + self.proof(b"SWAV\1" + arena_id + digest)
         end = len(arena) - 128 - 44
@@ -97,8 +101,8 @@ class SealedReader:
         assert summary.startswith(b"SWAR\1")
         fields, groups, found = io.BytesIO(summary[6:]), io.BytesIO(arena[:start]), {}
         while groups.tell() < start:
-            stored, compressed = varint(fields), varint(fields)
-            sizes = {fields.read(32): varint(fields) for _ in range(varint(fields))}
+            stored, compressed = read_varint(fields), read_varint(fields)
+            sizes = {fields.read(32): read_varint(fields) for _ in range(read_varint(fields))}
             group = self._open(groups.read(stored), b"G" + bytes(8) + next(iter(sizes)))
             raw = io.BytesIO(decompress(group, sum(sizes.values())) if compressed else group)
             found |= {name: raw.read(size) for name, size in sizes.items()}

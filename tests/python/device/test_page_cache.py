@@ -1,4 +1,4 @@
-"""Checks read the medium, and not what the kernel or the STORE remembers of it."""
+"""Tests that integrity checks read the disk, and not the page cache or the store's own cache."""
 
 import os
 import subprocess
@@ -8,24 +8,10 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.stores import (
-    DEVICES,
-    IS_ROOT,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    rot,
-    shards,
-    write_tree,
-)
-
-
-def read_from_disks():
-    """The bytes that this process has had fetched from block devices, as the kernel counts them."""
-    fields = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
-    return int(fields["read_bytes"])
+from support.arenas import largest_arena
+from support.commands import IS_ROOT, bytes_read_from_disk
+from support.files import contents, describe, flip_bit, noise, write_tree
+from support.stores import DEVICES, reopened, restored, shards
 
 
 @pytest.fixture
@@ -42,16 +28,11 @@ def test_a_scrub_just_after_a_backup_or_a_repair_reads_the_disk(on_disk, open_de
     store.backup(write_tree("source", {"file": noise(1_000_000)}))
     stored_bytes = sum(map(len, contents(*DEVICES).values()))
     for _ in range(2):
-        before = read_from_disks()
+        before = bytes_read_from_disk()
         assert store.scrub().damage == []
-        assert read_from_disks() - before >= stored_bytes
-        rot(shards()[0])
+        assert bytes_read_from_disk() - before >= stored_bytes
+        flip_bit(shards()[0])
         store.scrub(repair=True)
-
-
-def largest_arena():
-    stem = max(shards(), key=lambda path: path.stat().st_size).stem
-    return [path for path in shards() if path.stem == stem]
 
 
 def test_a_store_that_stays_open_does_not_vouch_for_a_summary_that_it_read_earlier():
@@ -59,17 +40,18 @@ def test_a_store_that_stays_open_does_not_vouch_for_a_summary_that_it_read_earli
     snapshot = store.backup(write_tree("source", {"file": noise(900_000)}))
     restored(store)
     for path in largest_arena()[3:]:
-        rot(path, -2000)  # The summary of some 900 chunks fills the last 30 KB of the arena.
+        flip_bit(path, -2000)  # The summary of some 900 chunks fills the last 30 KB of the arena.
     assert store.scrub().broken == [snapshot.id]
 
 
 class Medium:
-    """A file system in an image, whose bytes can be changed behind the back of the page cache."""
+    """A loop-mounted file system whose bytes can be changed underneath the page cache."""
 
     image = Path("../image")
 
     def rot(self, path):
-        """Spoil a byte in the middle of a file, while reads still give the old one."""
+        """Corrupts a byte in the middle of a file on the disk, while the cache keeps the old
+        one."""
         whole = path.read_bytes()
         os.sync()
         listing = subprocess.check_output(["filefrag", "-e", "-b1", path], text=True)
@@ -85,7 +67,7 @@ class Medium:
         assert path.read_bytes() == whole
 
     def restart(self):
-        """Forget all that is cached, as a restart does."""
+        """Drops the files from the page cache, as a reboot does."""
         os.sync()
         for path in contents("."):
             with path.open("rb") as file:
@@ -94,7 +76,7 @@ class Medium:
 
 @pytest.fixture
 def medium(scratch, monkeypatch):
-    """Work on a Medium."""
+    """Runs the test with a mounted Medium as its working folder."""
     assert IS_ROOT, "this test mounts an image, which needs root"
     monkeypatch.setenv("PATH", os.environ["PATH"] + ":/usr/sbin")
     subprocess.run(["mkfs.ext4", "-q", "-b", "4096", "image", "64M"], check=True)

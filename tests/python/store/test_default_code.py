@@ -1,4 +1,4 @@
-"""A default code follows the number of devices, and old data follows the code."""
+"""Tests that the default code changes with the number of devices, and that old data is recoded."""
 
 import contextlib
 import errno
@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.in_process import answer
-from support.shelf import Shelf, is_whole
-from support.stores import away, contents, describe, noise, reopened, restored, shards, write_tree
+from support.files import contents, describe, noise, write_tree
+from support.in_process import invoke_json
+from support.memory_pool import MemoryPool
+from support.stores import is_healthy, offline, reopened, restored, shards
 
 plain_only = pytest.mark.plain_only
 
@@ -29,10 +30,10 @@ def backed_up(devices, code=None, **options):
 
 def test_after_a_second_disk_is_added_and_rebalanced_either_may_die():
     backed_up(["a"])
-    answer("device add store b")
-    answer("device rebalance store")
+    invoke_json("device add store b")
+    invoke_json("device rebalance store")
     for disk in "ab":
-        with away(disk):
+        with offline(disk):
             assert restored(reopened()) == describe("source")
 
 
@@ -41,10 +42,10 @@ def test_until_the_rebalance_the_first_disk_still_has_everything():
     store.add_device("b")
     store.backup(write_tree("new", {"c": noise(50_000, 1)}))
     store.scrub(repair=True)
-    with away("b"):
+    with offline("b"):
         assert restored(reopened(), "source") == describe("source")
     for disk in "ab":
-        with away(disk):
+        with offline(disk):
             assert restored(reopened(), "new") == describe("new")
 
 
@@ -52,35 +53,35 @@ def test_until_the_rebalance_the_first_disk_still_has_everything():
 def test_a_default_code_follows_the_devices_up_and_down():
     codes = ["rs:8+2", "rs:1+1", "rs:2+1", "rs:2+2", "rs:3+2", "rs:4+2"]
     survived = [0, 1, 1, 2, 2, 2]
-    shelf = Shelf(1, None)
-    shelf.fill(2)
+    pool = MemoryPool(1, None)
+    pool.fill(2)
 
     def check(count):
-        assert shelf.store.status().code == codes[count - 1]
+        assert pool.store.status().code == codes[count - 1]
         for dead in itertools.combinations(range(count), survived[count - 1]):
-            shelf.check(without=dead)
+            pool.assert_readable(without=dead)
 
     for count in range(2, 7):
-        shelf.store.add_device(f"disk://{count - 1}")
-        assert shelf.store.rebalance().arenas_recoded > 0
+        pool.store.add_device(f"disk://{count - 1}")
+        assert pool.store.rebalance().arenas_recoded > 0
         check(count)
     for count in range(5, 0, -1):
         if survived[count - 1] < survived[count]:
             with pytest.raises(sw.Error, match="--allow-weaker"):
-                shelf.store.retire_device(count)
-        shelf.store.retire_device(count, allow_weaker=survived[count - 1] < survived[count])
+                pool.store.retire_device(count)
+        pool.store.retire_device(count, allow_weaker=survived[count - 1] < survived[count])
         check(count)
-    assert is_whole(shelf.store)
+    assert is_healthy(pool.store)
 
 
 @plain_only
 def test_retiring_a_dead_device_wins_back_what_it_took():
-    shelf = Shelf(3, None)
-    shelf.fill(2)
-    shelf[0].gone = True
-    shelf.store.retire_device(0)
+    pool = MemoryPool(3, None)
+    pool.fill(2)
+    pool[0].offline = True
+    pool.store.retire_device(0)
     for dead in (1, 2):
-        shelf.check(without=[dead])
+        pool.assert_readable(without=[dead])
 
 
 @plain_only
@@ -90,68 +91,64 @@ def test_calling_off_a_retirement_brings_the_code_back():
         lambda store: store.replace_device(2, "disk://new"),
     ):
         shutil.rmtree("store", ignore_errors=True)
-        shelf = Shelf(3, None)
-        shelf.fill(1)
+        pool = MemoryPool(3, None)
+        pool.fill(1)
 
-        def fail(disk, action, name):
-            if action == "put" and name.startswith("arenas/"):
-                raise OSError(errno.ENOSPC, "full")
-
-        shelf.hook = fail
+        pool.inject_error("put", "arenas/", OSError(errno.ENOSPC, "full"))
         with pytest.raises(sw.Error):
-            shelf.store.retire_device(2)
-        shelf.calm()
-        assert shelf.store.status().code == "rs:1+1"
-        take_back(shelf.store)
-        assert shelf.store.status().code == "rs:2+1"
-        shelf.check(without=[0])
+            pool.store.retire_device(2)
+        pool.clear_hook()
+        assert pool.store.status().code == "rs:1+1"
+        take_back(pool.store)
+        assert pool.store.status().code == "rs:2+1"
+        pool.assert_readable(without=[0])
 
 
 @plain_only
 def test_a_chosen_code_stays_until_the_default_is_asked_for():
-    shelf = Shelf(3, "rs:2+1")
-    shelf.fill(1)
-    shelf.store.add_device("disk://3")
-    shelf.store.rebalance()
-    assert shelf.store.status().code == "rs:2+1"
-    assert shelf.store.recode("default").code == "rs:2+2"
-    shelf.store.add_device("disk://4")
-    assert shelf.store.status().code == "rs:3+2"
-    shelf.store.recode("rs:3+2")
-    shelf.store.add_device("disk://5")
-    assert shelf.store.status().code == "rs:3+2"
+    pool = MemoryPool(3, "rs:2+1")
+    pool.fill(1)
+    pool.store.add_device("disk://3")
+    pool.store.rebalance()
+    assert pool.store.status().code == "rs:2+1"
+    assert pool.store.recode("default").code == "rs:2+2"
+    pool.store.add_device("disk://4")
+    assert pool.store.status().code == "rs:3+2"
+    pool.store.recode("rs:3+2")
+    pool.store.add_device("disk://5")
+    assert pool.store.status().code == "rs:3+2"
 
 
 @plain_only
 def test_a_default_that_would_not_survive_a_site_is_passed_over():
-    shelf = Shelf(["site=a", "site=a", "site=b", "site=b"], None)
-    shelf.fill(4)
-    shelf.store.add_device("disk://4,site=a")
-    shelf.store.rebalance()
-    shelf.fill(4)
-    shelf.check(without=[0, 1, 4])
-    shelf.check(without=[2, 3])
+    pool = MemoryPool(["site=a", "site=a", "site=b", "site=b"], None)
+    pool.fill(4)
+    pool.store.add_device("disk://4,site=a")
+    pool.store.rebalance()
+    pool.fill(4)
+    pool.assert_readable(without=[0, 1, 4])
+    pool.assert_readable(without=[2, 3])
 
 
 @plain_only
 def test_a_full_store_gets_room_from_a_new_device_and_not_a_code_that_cannot_fit():
-    shelf = Shelf(["capacity=60kB"] * 3, None)
+    pool = MemoryPool(["capacity=60kB"] * 3, None)
     with pytest.raises(sw.IoError, match="is full"):
-        shelf.fill(100)
-    store = shelf.open()
+        pool.fill(100)
+    store = pool.open()
     store.add_device("disk://3,capacity=60kB")
     store.rebalance()
-    shelf.fill(3, store=store)
-    shelf.check(without=[0])
+    pool.fill(3, store=store)
+    pool.assert_readable(without=[0])
 
 
 @plain_only
 def test_a_second_disk_too_small_for_the_data_is_refused():
-    shelf = Shelf(1, None)
-    shelf.fill(10)
+    pool = MemoryPool(1, None)
+    pool.fill(10)
     with pytest.raises(sw.Error, match="room to recode"):
-        shelf.store.add_device("disk://1,capacity=20kB")
-    assert not shelf[1].objects
+        pool.store.add_device("disk://1,capacity=20kB")
+    assert not pool[1].objects
 
 
 def test_the_latest_commits_of_a_volume_follow_too():
@@ -164,7 +161,7 @@ def test_the_latest_commits_of_a_volume_follow_too():
     ]:
         change()
         for disk in disks:
-            with away(disk):
+            with offline(disk):
                 volume = reopened().volume("work")
                 assert volume.read("file") == noise(200_000)
                 assert disks == "ab" or volume.read("more") == noise(90_000)
@@ -178,18 +175,18 @@ def test_the_most_shared_chunks_keep_the_strong_code():
     store.add_device("d")
     store.rebalance()
     assert codes_on(*"abcd") == {"rs:2+2", "mirror:4"}
-    with away(*"abc"):
+    with offline(*"abc"):
         assert [loss.path for loss in reopened().scrub().losses] == ["single"]
 
 
 @pytest.mark.own_encryption
 def test_without_the_password_a_rebalance_spreads_nothing_that_needs_recoding(monkeypatch):
     backed_up(["a"], password="secret", key_cost=1).add_device("b")
-    assert answer("device rebalance store", status=3)["arenas_to_recode"] == 2
+    assert invoke_json("device rebalance store", status=3)["arenas_to_recode"] == 2
     assert not shards("b")
     monkeypatch.setenv("SHARDWELL_PASSWORD", "secret")
-    assert answer("device rebalance store")["arenas_recoded"] == 2
-    with away("a"):
+    assert invoke_json("device rebalance store")["arenas_recoded"] == 2
+    with offline("a"):
         assert restored(reopened()) == describe("source")
 
 
@@ -205,8 +202,7 @@ def test_a_dry_run_counts_what_it_would_recode():
 
 
 def forget_the_origin_of_the_code(*devices):
-    """Leaves one configuration, the latest, which ends before it says whether its code is the
-    default."""
+    """Keeps only the latest configuration, without the last byte, which marks a default code."""
     for device in devices:
         records = Path(device, "catalog").iterdir()
         configs = {path: path.read_bytes() for path in records if path.read_bytes()[:4] == b"SWCF"}
@@ -217,12 +213,12 @@ def forget_the_origin_of_the_code(*devices):
 
 
 @plain_only
-def test_a_store_that_was_left_with_the_code_of_one_disk_on_two_is_mended_by_a_rebalance():
+def test_a_store_that_was_left_with_the_code_of_one_disk_on_two_is_repaired_by_a_rebalance():
     backed_up(["a", "b"], "rs:8+2")
     forget_the_origin_of_the_code("a", "b")
     assert reopened().status().code == "rs:8+2"
     reopened().rebalance()
-    with away("a"):
+    with offline("a"):
         assert restored(reopened()) == describe("source")
 
 
@@ -238,30 +234,26 @@ def test_a_code_of_unknown_origin_follows_if_it_is_the_usual_one(code, then):
 @plain_only
 @pytest.mark.parametrize("change", ["grow", "shrink"])
 def test_killed_at_any_write_a_change_of_code_survives_what_it_did_before(change):
-    def crash(*arguments):
-        shelf.hook = crash
-        raise OSError(errno.EIO, "it failed")
-
     def run(store):
         if change == "shrink":
             return store.retire_device(2)
         store.add_device("disk://1")
         return store.rebalance()
 
-    shelf = Shelf(1 if change == "grow" else 3, None)
-    shelf.fill(2)
-    start = shelf.save()
+    pool = MemoryPool(1 if change == "grow" else 3, None)
+    pool.fill(2)
+    start = pool.save()
     for step in itertools.count():
-        shelf.load(start)
-        reached = shelf.at_write(step, crash)
+        pool.load(start)
+        reached = pool.before_write(step, pool.crash)
         with contextlib.suppress(sw.Error):
-            run(shelf.open())
-        shelf.calm()
+            run(pool.open())
+        pool.clear_hook()
         for dead in [1] if change == "grow" else range(3):
-            shelf.check(without=[dead])
-        run(shelf.open())
+            pool.assert_readable(without=[dead])
+        run(pool.open())
         for dead in range(2):
-            shelf.check(without=[dead, 2])
+            pool.assert_readable(without=[dead, 2])
         if not reached:
             break
     assert step > 10

@@ -1,4 +1,4 @@
-"""What was backed up is what was there: no file is read short, or trusted on weak evidence."""
+"""Tests that a backup reads each file to its end, and notices changes that timestamps hide."""
 
 import mmap
 import os
@@ -9,18 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import (
-    COMMAND,
-    MB,
-    bytes_read_by,
-    listed,
-    resume,
-    run,
-    settle,
-    started,
-    stop_when,
-    write_tree,
-)
+from support.commands import COMMAND, bytes_read_by, resume, run, started, stop_when
+from support.files import MB, wait_for_mtime_tick, write_tree
+from support.stores import listed
 
 
 @pytest.mark.parametrize("path", ["/proc/version", "/sys/devices/system/cpu/possible"])
@@ -46,7 +37,7 @@ def test_a_second_write_to_a_dirty_mapped_page_is_seen(store, folder):
         file.truncate(4096)
         with mmap.mmap(file.fileno(), 0) as mapped:
             mapped[:3] = b"old"
-            settle()
+            wait_for_mtime_tick()
             assert store.cat(store.backup(file.name))[:3] == b"old"
             mapped[:3] = b"new"
         assert store.cat(store.backup(file.name))[:3] == b"new"
@@ -54,7 +45,7 @@ def test_a_second_write_to_a_dirty_mapped_page_is_seen(store, folder):
 
 @pytest.mark.full
 def test_images_that_keep_no_change_times_are_not_taken_for_each_other(store):
-    """squashfs, like FAT, gives the modification time in its place."""
+    """squashfs, like FAT, reports the modification time as the change time."""
     os.mkdir("mounted")
     for content in (b"old", b"new"):
         write_tree("tree", {"file": content})
@@ -68,7 +59,7 @@ def test_images_that_keep_no_change_times_are_not_taken_for_each_other(store):
 
 
 def changed_while_read(change):
-    """The finished backup of a large file, which `change` got when its start had been read."""
+    """Calls `change` on a large file part-way through its backup. Returns the status and stderr."""
     os.mkdir("source")
     with open("source/log", "wb", buffering=0) as file:
         os.posix_fallocate(file.fileno(), 0, 80 * MB)

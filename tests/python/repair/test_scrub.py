@@ -1,4 +1,4 @@
-"""Scrub's ways of working, parity inside shards, and what happens when data is beyond repair."""
+"""Tests the modes of scrub, the order of repairs, inner parity, and repair in each code family."""
 
 import os
 import random
@@ -9,27 +9,21 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.arenas import Watched, arenas, fill, largest, miscompute
-from support.shard_reader import read_object, read_shard
-from support.shelf import Shelf
-from support.stores import (
-    DEVICES,
-    away,
-    contents,
-    describe,
-    noise,
-    reopened,
-    restored,
-    rot,
-    run,
-    run_json,
-    sample_tree,
-    settle,
-    shards,
-    write_tree,
+from support.arenas import (
+    TracedStore,
+    arenas,
+    fill_arenas,
+    forge_first_block,
+    interrupt_scrub,
+    largest_arena,
 )
+from support.commands import run, run_json
+from support.files import contents, describe, flip_bit, noise, sample_tree, write_tree
+from support.memory_pool import MemoryPool
+from support.shard_reader import read_object, read_shard
+from support.stores import DEVICES, offline, reopened, restored, shards
 
-RECORD = 4096 + 8
+BLOCK_RECORD_BYTES = 4096 + 8
 
 
 def flip_bits(count, stride, **layout):
@@ -74,39 +68,39 @@ def test_damage_on_every_device_and_in_every_stripe_is_repaired(store, saved):
         for stripe, start in enumerate(range(0, len(payload), 4096)):
             for path in choose.sample(paths, 2):
                 within = choose.randrange(min(4096, len(payload) - start) + 8)
-                rot(path, len(label.raw) + stripe * RECORD + within)
+                flip_bit(path, len(label.raw) + stripe * BLOCK_RECORD_BYTES + within)
         for path in paths:
-            rot(path, choose.choice([20, -20]))
+            flip_bit(path, choose.choice([20, -20]))
     for record in os.listdir("disk0/catalog"):
         for device in choose.sample(DEVICES, 5):
-            rot(Path(device, "catalog", record))
+            flip_bit(Path(device, "catalog", record))
     for device in DEVICES:
-        rot(Path(device, choose.choice(["label", "label.copy"])))
+        flip_bit(Path(device, choose.choice(["label", "label.copy"])))
     shutil.rmtree("store/cache")
     assert restored(reopened()) == saved
     assert all(damage.repaired for damage in reopened().scrub(repair=True).damage)
     assert contents(*DEVICES) == whole
 
 
-@pytest.mark.parametrize("harm", [Path.unlink, rot])
-def test_the_most_endangered_are_repaired_first(harm):
-    fill(sw.Store.create("store", DEVICES, "rs:2+4"), 5)
+@pytest.mark.parametrize("corrupt", [Path.unlink, flip_bit])
+def test_the_most_endangered_are_repaired_first(corrupt):
+    fill_arenas(sw.Store.create("store", DEVICES, "rs:2+4"), 5)
     found = arenas()
     for paths, count in zip(found, [1, 3, 0, 4, 2], strict=True):
         for path in paths[:count]:
-            harm(path)
-    watched = Watched()
+            corrupt(path)
+    watched = TracedStore()
     assert all(damage.repaired for damage in watched.store.scrub(repair=True).damage)
     assert list(dict.fromkeys(watched.puts)) == [found[i][0].stem for i in (3, 1, 4, 0)]
 
 
 def test_missing_fills_in_absent_shards_and_reads_no_other_arena(store):
-    fill(store, 3)
+    fill_arenas(store, 3)
     whole = contents(*DEVICES)
     absent, rotten = arenas()[0][1], arenas()[2][1]
     absent.unlink()
-    rot(rotten)
-    watched = Watched()
+    flip_bit(rotten)
+    watched = TracedStore()
     assert [one.repaired for one in store.scrub(missing=True, repair=False).damage] == [False]
     assert not absent.exists()
     assert [damage.repaired for damage in watched.store.scrub(missing=True).damage] == [True]
@@ -120,10 +114,10 @@ def test_one_device_at_a_time_never_returns_to_a_device():
     devices = DEVICES[:3]
     with sw.Store.create("store", devices, "rs:4+2") as store:
         store.put(noise(10_000_000))
-    victim = largest(devices)[0]
+    victim = largest_arena(devices)[0]
     before = victim.read_bytes()
     victim.unlink()
-    watched = Watched()
+    watched = TracedStore()
     watched.store.scrub(missing=True, one_device_at_a_time=True)
     order = [device for device, _, _ in watched.bulk_reads()]
     assert len(order) == 4
@@ -132,9 +126,9 @@ def test_one_device_at_a_time_never_returns_to_a_device():
 
 
 def test_parts_share_out_the_arenas_and_together_count_as_a_scrub(store):
-    fill(store, 12)
+    fill_arenas(store, 12)
     for paths in arenas():
-        rot(paths[0])
+        flip_bit(paths[0])
     found = Counter()
     for number in (3, 1, 2):
         assert reopened().status().last_scrub is None
@@ -147,24 +141,24 @@ def test_parts_share_out_the_arenas_and_together_count_as_a_scrub(store):
 
 @pytest.mark.plain_only
 def test_parts_that_run_at_once_do_not_undo_each_other():
-    shelf = Shelf()
-    shelf.fill(1)
-    long = 1 if shelf.store.scrub(quick=True, part=(1, 2)).arenas else 2
+    pool = MemoryPool()
+    pool.fill(1)
+    long = 1 if pool.store.scrub(quick=True, part=(1, 2)).arenas else 2
 
     def overtake(disk, action, name):
         if action == "get" and name.startswith("arenas/"):
-            shelf.calm()
-            shelf.open().scrub(part=(3 - long, 2))
+            pool.clear_hook()
+            pool.open().scrub(part=(3 - long, 2))
 
-    shelf.hook = overtake
-    shelf.store.scrub(part=(long, 2))
-    assert shelf.open().status().last_scrub is not None
+    pool.hook = overtake
+    pool.store.scrub(part=(long, 2))
+    assert pool.open().status().last_scrub is not None
 
 
 def test_damage_is_not_forgotten_while_its_device_is_away(store, saved):
-    rot(shards("disk1")[0])
+    flip_bit(shards("disk1")[0])
     store.scrub()
-    with away("disk1"):
+    with offline("disk1"):
         store.scrub()
     assert reopened().status().devices[1].state == "damaged"
 
@@ -178,26 +172,19 @@ def test_scrub_refuses_what_makes_no_sense(store, options):
 
 
 def test_an_interrupted_scrub_resumes_on_request(store):
-    fill(store, 6)
+    fill_arenas(store, 6)
     found = arenas()
-    rot(found[1][0])
+    flip_bit(found[1][0])
 
-    class Unplugged(sw.DirectoryDevice):
-        def get(self, name, offset, size):
-            if found[4][0].stem in name and size > 256:
-                raise KeyboardInterrupt
-            return super().get(name, offset, size)
-
-    with pytest.raises(KeyboardInterrupt):
-        sw.Store.open("store", threads=1, open_device=Unplugged).scrub()
+    interrupt_scrub(found[4])
     report = reopened().scrub(resume=True)
     assert (report.arenas, len(report.damage)) == (3, 1)
     assert reopened().scrub(resume=True).arenas == 6
 
 
 def test_a_quick_audit_reads_signatures_and_says_that_it_finds_no_rot(store, saved):
-    rot(largest()[0])
-    watched = Watched()
+    flip_bit(largest_arena()[0])
+    watched = TracedStore()
     assert watched.store.scrub(quick=True).damage == []
     assert watched.bulk_reads() == []
     assert "Only reading finds rot" in run("scrub", "store", "--quick").stdout
@@ -220,10 +207,10 @@ def test_a_quick_audit_finds_shards_that_are_absent_cut_or_of_other_data(store, 
 
 
 @pytest.mark.parametrize(("wrong", "absent"), [(0, None), (4, None), (4, 0), (0, 5)])
-def test_a_miscomputed_shard_is_rewritten_and_never_spread(store, saved, wrong, absent):
+def test_a_shard_with_a_forged_block_is_rewritten_and_never_spread(store, saved, wrong, absent):
     whole = contents(*DEVICES)
-    paths = largest()
-    miscompute(paths[wrong])
+    paths = largest_arena()
+    forge_first_block(paths[wrong])
     if absent is not None:
         paths[absent].unlink()
     assert not store.scrub(repair=True).data_lost
@@ -234,23 +221,23 @@ def test_a_miscomputed_shard_is_rewritten_and_never_spread(store, saved, wrong, 
 def test_an_encrypted_store_is_repaired_without_its_password():
     sw.Store.create("store", DEVICES, password="secret", key_cost=1).backup(sample_tree())
     whole = contents(*DEVICES)
-    paths = largest()
-    miscompute(paths[4])
+    paths = largest_arena()
+    forge_first_block(paths[4])
     paths[0].unlink()
-    rot(Path("disk2/label"))
-    rot(next(Path("disk3/catalog").iterdir()))
+    flip_bit(Path("disk2/label"))
+    flip_bit(next(Path("disk3/catalog").iterdir()))
     assert "contents went unchecked" in run("scrub", "store", "--repair").stdout
     assert contents(*DEVICES) == whole
     for path in paths[:3]:
-        rot(path)
+        flip_bit(path)
     assert "MAY BE LOST" in run("scrub", "store", status=1).stdout
 
 
-def test_inner_parity_mends_a_sector_from_its_own_device():
+def test_inner_parity_repairs_a_sector_from_its_own_device():
     run("init", "store", *DEVICES, "--inner-parity", "62+2")
     reopened().backup(sample_tree())
     whole = contents(*DEVICES)
-    for path in largest():
+    for path in largest_arena():
         with path.open("r+b") as shard:
             shard.seek(10 * 4096)
             shard.write(bytes(4096))
@@ -259,47 +246,7 @@ def test_inner_parity_mends_a_sector_from_its_own_device():
     assert contents(*DEVICES) == whole
 
 
-def test_what_is_beyond_repair_is_named_and_a_plain_backup_heals_it(store):
-    write_tree("source", {"safe": noise(50_000)})
-    unharmed = store.backup("source")
-    older = set(shards())
-    names = [f"folder/{number:03}" for number in range(130)]
-    write_tree("source", {name: noise(3000, 1 + seed) for seed, name in enumerate(names)})
-    settle()
-    harmed = [store.backup("source").id for _ in range(2)]
-    expected = describe("source")
-    victims = largest()[:3]
-    assert not older & set(victims)
-    for path in victims:
-        with path.open("r+b") as shard:
-            shard.seek(1000)
-            shard.write(bytes(5000))
-
-    report = reopened().scrub()
-    assert sorted(report.broken) == sorted(harmed)
-    assert [(loss.path, sorted(loss.snapshots)) for loss in report.losses] == [
-        (name, sorted(harmed)) for name in names
-    ]
-    assert f"lost: {names[-1]} in " in run("scrub", "store", status=1).stdout
-    message = run("restore", "store", harmed[0], "out", status=1).stderr
-    assert all(name in message for name in names)
-    assert describe("out").keys() == {".", "safe", "folder"}
-    assert "safe" in restored(store, unharmed)
-
-    reopened().backup("source")
-    assert restored(reopened(), harmed[0]) == expected
-    assert not reopened().scrub().data_lost
-
-
-def test_a_folder_whose_list_is_lost_is_named_even_by_a_quick_audit(store, saved):
-    for path in min(arenas(), key=lambda paths: paths[0].stat().st_size)[:3]:
-        path.unlink()
-    for quick in (False, True):
-        losses = reopened().scrub(quick=quick).losses
-        assert losses == [sw.Loss("", True, [store.snapshot("latest").id])]
-
-
-# Each with the devices that it has, and the shards that one of them is rebuilt from at most.
+# Maps each code to the most shards that rebuilding its first shard may read.
 FAMILIES = {
     "rs:3+2,w=16,layout=planes": 3,
     "rs:3+2,w=4": 3,
@@ -326,11 +273,11 @@ def test_every_family_survives_its_distance_and_rebuilds_by_its_plan(spec):
     with sw.Store.create("store", devices, spec, inner_parity="8+1") as store:
         name = store.put(data)
     whole = contents(*devices)
-    paths = largest(devices)
-    with away(*(path.parts[0] for path in paths[: code.distance - 1])):
+    paths = largest_arena(devices)
+    with offline(*(path.parts[0] for path in paths[: code.distance - 1])):
         assert reopened().get(name) == data
     paths[0].unlink()
-    watched = Watched()
+    watched = TracedStore()
     watched.store.scrub(missing=True)
     assert len({device for device, _, _ in watched.bulk_reads()}) <= FAMILIES[spec]
     assert contents(*devices) == whole
