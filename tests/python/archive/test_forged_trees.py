@@ -79,7 +79,7 @@ def test_a_folder_that_is_wrong_is_not_listed(store, forger, content, words):
 
 
 def test_a_time_beyond_the_calendar_is_listed_in_seconds(store, forger):
-    from shardwell.cli._browse import long_entry
+    from shardwell.cli._entries import long_entry
 
     forger.snapshot(FOLDER, forger.folder(b"a", FILE, forger.data(b"x"), seconds=2**61))
     assert f"@{2**61}" in long_entry(next(store.ls("forged")))

@@ -50,7 +50,7 @@ def test_every_command_shows_an_example_of_itself():
 
 
 def test_the_list_of_commands_says_what_each_says_of_itself():
-    listed = {name: summary for task in _TASKS.values() for name, (_, summary) in task.items()}
+    listed = {name: summary for task in _TASKS.values() for name, summary in task.items()}
     own = {
         name: _shardwell.get_command(click.Context(_shardwell), name).get_short_help_str(200)
         for name in listed

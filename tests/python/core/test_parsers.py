@@ -19,7 +19,8 @@ import pytest
 import shardwell as sw
 from shardwell import _units as units
 from shardwell._remote.url import parse_url
-from shardwell.cli import _image_backup, _mount, _passwords, _scrub, _text_files, _volume
+from shardwell.cli import _image_backup, _inputs, _passwords
+from shardwell.cli.commands import scrub, serve, volume
 
 RUNS = int(os.environ.get("SHARDWELL_PROPERTY_RUNS", "300"))
 REFUSALS = (sw.InvalidArgument, sw.PasswordError, click.UsageError)
@@ -50,7 +51,7 @@ def time(data):
 
 
 def moment(data):
-    found = _volume._Moment().convert(os.fsdecode(data), None, None)
+    found = volume._VersionOrTime().convert(os.fsdecode(data), None, None)
     return isinstance(found, datetime) or found >= 0
 
 
@@ -60,11 +61,11 @@ def url(data):
 
 
 def address(data):
-    return 0 <= _mount._address(os.fsdecode(data))[1] < 65536
+    return 0 <= serve._address(os.fsdecode(data))[1] < 65536
 
 
 def part(data):
-    return min(_scrub._part(None, None, os.fsdecode(data))) >= 0
+    return min(scrub._part(None, None, os.fsdecode(data))) >= 0
 
 
 def password(data):
@@ -78,7 +79,8 @@ def write_file(name, data):
 
 
 def ranges(data):
-    found = _image_backup.parse_ranges(_text_files.read_lines(write_file("ranges", data)), "ranges")
+    lines = _inputs.read_lines(write_file("ranges", data), "list")
+    found = _image_backup.parse_ranges(lines, "ranges")
     return all(type(at) is type(size) is int for at, size in found)
 
 

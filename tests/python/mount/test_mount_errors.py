@@ -14,7 +14,7 @@ from shardwell._mount import mounted_volume as _mounted_volume
 from shardwell._mount import mounting as _mounting
 from shardwell._mount import nbd_server as _nbd_server
 from shardwell._mount.mounted_view import MountedView
-from shardwell._mount.nbd_protocol import Conversation, Export
+from shardwell._mount.nbd_protocol import Export, NbdSession
 from shardwell._mount.view import View
 from support.files import sample_tree
 from support.stores import DEVICES, offline
@@ -112,5 +112,5 @@ def test_a_client_that_asks_for_another_export_is_told_so():
     with ours, theirs:
         ours.sendall(struct.pack(">I8sIII5sH", 3, b"IHAVEOPT", 7, 11, 5, b"other", 0))
         ours.shutdown(socket.SHUT_WR)
-        Conversation(theirs, Export(None, b"name", pytest.fail)).run()
+        NbdSession(theirs, Export(None, b"name", pytest.fail)).run()
         assert struct.unpack(">18xQIII", ours.recv(99))[1:] == (7, 0x8000_0006, 0)

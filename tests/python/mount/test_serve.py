@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from shardwell._mount.nbd_protocol import Conversation, Export
+from shardwell._mount.nbd_protocol import Export, NbdSession
 from shardwell._mount.overlay import Overlay
 from support.commands import IS_ROOT, ORDINARY_ID, TIMEOUT_SECONDS, run, run_json, started
 from support.files import MB, MIB, flip_bit, noise, write_sparse
@@ -72,7 +72,7 @@ def connected(disk, report=pytest.fail):
 
     def converse():
         try:
-            Conversation(theirs, Export(disk, b"name", report)).run()
+            NbdSession(theirs, Export(disk, b"name", report)).run()
         except BaseException as error:
             escaped.append(error)
         theirs.close()

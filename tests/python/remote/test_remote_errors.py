@@ -7,7 +7,7 @@ import threading
 import pytest
 
 import shardwell as sw
-from shardwell._remote.link import Link, Transient
+from shardwell._remote.retry import RequestRunner, TransientError
 from support.s3_server import Answer, device_url, error_answer, relayed
 
 pytestmark = pytest.mark.plain_only
@@ -21,17 +21,18 @@ def hang():
 
 
 def test_a_silent_device_is_given_up_on_and_then_not_asked(hang, monkeypatch):
-    monkeypatch.setattr("shardwell._remote.link._PROBE_SECONDS", 0.01)
-    link = Link(hang, 0.02, 1)
+    monkeypatch.setattr("shardwell._remote.retry._PROBE_SECONDS", 0.01)
+    runner = RequestRunner(hang, 0.02, 1)
     for request in hang, pytest.fail:
-        with pytest.raises(Transient, match="no answer in"):
-            link.run(request)
-    assert link.lag_seconds() == float("inf")
+        with pytest.raises(TransientError, match="no answer in"):
+            runner.run(request)
+    assert runner.lag_seconds() == float("inf")
 
 
 def test_a_request_that_hangs_on_a_device_that_answers_is_made_again(hang):
     attempts = iter([False, True])
-    assert Link(lambda: None, 0.4, 1).run(lambda: "again" if next(attempts) else hang()) == "again"
+    runner = RequestRunner(lambda: None, 0.4, 1)
+    assert runner.run(lambda: "again" if next(attempts) else hang()) == "again"
 
 
 def test_s3_without_its_package_says_how_to_get_it(monkeypatch):

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.plain_only
 CAPPED = """
 import json, os, resource, signal, sys
 import shardwell as sw
-from shardwell.cli import _image_backup, _passwords, _text_files
+from shardwell.cli import _image_backup, _inputs, _passwords
 
 store = sw.Store.open("store", threads=1)
 mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
@@ -56,7 +56,7 @@ CASES = {
     "sw.read_devices('spaces')": "header",
     "sw.fit_failure_rates('bomb.csv.gz')": "not a line of text",
     "sw.fit_failure_rates('long date')": "not a date",
-    "_text_files.read_lines('huge')": "256 MiB",
+    "_inputs.read_lines('huge', 'the list')": "256 MiB",
     "_image_backup.parse_ranges(['[' * 1000000], 'list')": "not a JSON list",
     "_image_backup.parse_ranges(['#' * 1000000 + 'x'], 'list')": "not an offset",
     "_passwords._from_file('huge', is_new=False)": "too long",

@@ -21,8 +21,8 @@ _WITHOUT_PRIVILEGES = f"""
 import importlib, json, os, pkgutil, shutil, tempfile
 from shardwell import *
 from shardwell import cli
-for module in pkgutil.iter_modules(cli.__path__):
-    importlib.import_module("shardwell.cli." + module.name)
+for module in pkgutil.walk_packages(cli.__path__, "shardwell.cli."):
+    importlib.import_module(module.name)
 os.setgroups([])
 os.setgid({ORDINARY_ID})
 os.setuid({ORDINARY_ID})

@@ -7,18 +7,19 @@ import sys
 import pytest
 
 import shardwell as sw
-from shardwell.cli import _passwords, _shard_files
-from shardwell.cli._errand import Errand
+from shardwell.cli import _passwords
+from shardwell.cli._child_command import ChildCommand
+from shardwell.cli.commands.encode import encode
 
 pytestmark = pytest.mark.plain_only
 
 
 def test_a_command_that_cannot_be_started_is_a_failure(capsys):
     ended = []
-    with Errand("#" * (4 << 20), as_json=False) as errand:
-        errand.start({}, lambda: ended.append(True))
-        errand._thread.join()
-    assert (ended, errand.verdict()) == ([True], 1)
+    with ChildCommand("#" * (4 << 20), as_json=False) as child:
+        child.start({}, lambda: ended.append(True))
+        child._thread.join()
+    assert (ended, child.exit_status()) == ([True], 1)
     assert "could not be started: [Errno 7]" in capsys.readouterr().err
 
 
@@ -33,7 +34,7 @@ def test_ctrl_d_at_the_prompt_is_no_password(monkeypatch):
 def test_a_closed_standard_input_is_named(monkeypatch):
     monkeypatch.setattr(sys, "stdin", None)
     with pytest.raises(sw.Error, match="standard input is closed"):
-        _shard_files.encode.main(["-", "--out", "shards"], standalone_mode=False)
+        encode.main(["-", "--out", "shards"], standalone_mode=False)
 
 
 def test_running_out_of_memory_is_no_traceback():
