@@ -1,7 +1,7 @@
 #pragma once
 
-// Files that deduplicate among users who cannot read each other's. docs/sharing.md is the guide,
-// and docs/security.md says what this does and does not hide.
+// Files that deduplicate among users who cannot read each other's. docs/guides/sharing.md is the
+// guide, and docs/reference/security.md says what this does and does not hide.
 
 #include <cstdint>
 #include <memory>

@@ -229,9 +229,9 @@ class ArenaCheck {
     for (const std::size_t at : positions) targets[at] = state_->members[faults_[at].device].device;
     const auto failure = failure_of([&] {
       if (was_read_) {
-        mend(*shards_, targets);
+        rebuild_shards(*shards_, targets);
       } else {
-        mend(*pool_, arena_, targets, {options_->one_device_at_a_time});
+        rebuild_shards(*pool_, arena_, targets, {options_->one_device_at_a_time});
       }
     });
     for (const std::size_t position : positions) {

@@ -70,7 +70,8 @@ class JournalScrubber {
     for (const JournalFile& file : holders) {
       const JournalCopy copy{*seen_, name, {file}};
       if (copy.fault || as_text(copy.stored) != as_text(good.stored))
-        mend(file, name, good.stored, copy.fault.value_or("it is not as on the other devices"));
+        rebuild_shards(file, name, good.stored,
+                       copy.fault.value_or("it is not as on the other devices"));
     }
     // An absent copy is what a killed writer leaves, and so is no damage.
     const std::size_t parts = copies_of_entry(pool_->codes().get(seen_->config.code), *seen_);
@@ -111,7 +112,7 @@ class JournalScrubber {
         JournalFile file{device, 0};
         while (!files.insert(file).second) ++file.part;
         if (copy == 0) {
-          mend(file, name, share_of(shards[position]), "it is absent");
+          rebuild_shards(file, name, share_of(shards[position]), "it is absent");
         } else if (repair_ && !put(file, name, share_of(shards[position]))) {
           // A second copy is absent where inner parity came later, and that is no damage.
           note({device, name.path(file.part), "it could not be copied there"});
@@ -120,7 +121,7 @@ class JournalScrubber {
     }
     // These come last, as a damaged share may also have good shards.
     for (const auto& [file, position] : rewrites)
-      mend(file, name, share_of(shards[position]), "it is damaged");
+      rebuild_shards(file, name, share_of(shards[position]), "it is damaged");
   }
 
   [[nodiscard]] ShardsFound find_shards(const std::vector<JournalShare>& shares,
@@ -147,8 +148,8 @@ class JournalScrubber {
     return found;
   }
 
-  void mend(const JournalFile& file, const JournalName& name, Block right,
-            const std::string& cause) {
+  void rebuild_shards(const JournalFile& file, const JournalName& name, Block right,
+                      const std::string& cause) {
     note({file.device, name.path(file.part), cause, repair_ && put(file, name, right)});
   }
 

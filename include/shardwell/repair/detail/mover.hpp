@@ -120,8 +120,8 @@ class Mover {
     for (const auto& [position, index] : move.targets)
       targets[position] = state.members[index].device;
     try {
-      return mend(*pool_, move.arena, targets,
-                  {.one_device_at_a_time = options_.one_device_at_a_time});
+      return rebuild_shards(*pool_, move.arena, targets,
+                            {.one_device_at_a_time = options_.one_device_at_a_time});
     } catch (const Unrecoverable&) {
       return std::nullopt;
     }

@@ -65,8 +65,8 @@ class MeteredShard final : public ShardSource {
   std::optional<Buffer> held_;
 };
 
-/// Like the other `mend`, from shards that are open already. Returns the bytes written.
-inline std::uint64_t mend(const ShardSet& shards, const RebuildTargets& targets) {
+/// Like the other `rebuild_shards`, from shards that are open already. Returns the bytes written.
+inline std::uint64_t rebuild_shards(const ShardSet& shards, const RebuildTargets& targets) {
   std::vector<std::size_t> positions;
   for (const auto& [position, device] : targets) positions.push_back(position);
   std::map<std::size_t, Buffer> rebuilt;
@@ -86,8 +86,8 @@ inline std::uint64_t mend(const ShardSet& shards, const RebuildTargets& targets)
 /// in a shard that is still listed is kept, so this also moves one. For the rest it reads only
 /// what the cheapest repair plan needs. Throws Unrecoverable before it writes anything, or what a
 /// device throws. The pool sees the new shards at its next refresh. Safe from many threads.
-inline Rebuilt mend(const Pool& pool, const ArenaId& arena, const RebuildTargets& targets,
-                    const RebuildOptions& options = {}) {
+inline Rebuilt rebuild_shards(const Pool& pool, const ArenaId& arena, const RebuildTargets& targets,
+                              const RebuildOptions& options = {}) {
   Rebuilt mended;
   if (targets.empty()) return mended;
   ShardSources sources = pool.shards().sources(arena);
@@ -108,7 +108,7 @@ inline Rebuilt mend(const Pool& pool, const ArenaId& arena, const RebuildTargets
     }
     for (const auto& [number, position] : by_device) metered[position]->hold(shards.shard_bytes());
   }
-  mended.written_bytes = mend(shards, targets);
+  mended.written_bytes = rebuild_shards(shards, targets);
   return mended;
 }
 
