@@ -7,18 +7,9 @@
 #include <string>
 
 #include "shardwell/core/time.hpp"
+#include "shardwell/os/file_type.hpp"
 
 namespace shardwell {
-
-enum class FileType : std::uint8_t {
-  kFile,
-  kFolder,
-  kSymlink,
-  kFifo,
-  kSocket,
-  kCharDevice,
-  kBlockDevice,
-};
 
 /// All that a snapshot keeps of a file but its name and content.
 struct Metadata {

@@ -2,18 +2,18 @@
 
 // A backup from start to end: of paths, of a stream, or only in thought.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <future>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "shardwell/archive/detail/series.hpp"
 #include "shardwell/archive/detail/tree_writer.hpp"
-#include "shardwell/os/detail/process.hpp"
+#include "shardwell/os/detail/command.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/store/detail/publish.hpp"
 #include "shardwell/store/detail/session.hpp"
 
@@ -99,7 +99,7 @@ class Estimator final : SourceVisitor {
 
  private:
   void visit_file(const Found& file) override {
-    if (S_ISREG(file.status.st_mode)) progress_->expect(Stamp::of(file.status).size_bytes);
+    if (file.status.is_file()) progress_->expect(file.status.size_bytes());
   }
 
   Progress* progress_;
@@ -128,8 +128,8 @@ inline BackupReport backup_source(Session& session, const Source& source,
 inline Metadata private_file(const Time& modified) {
   Metadata metadata;
   metadata.mode = 0600;
-  metadata.uid = ::geteuid();
-  metadata.gid = ::getegid();
+  metadata.uid = user_id();
+  metadata.gid = group_id();
   metadata.modified = modified;
   return metadata;
 }
@@ -162,8 +162,8 @@ inline BackupReport backup_paths(Session& session, const std::vector<std::string
                                  const BackupOptions& options, Progress& progress) {
   // A block device or a pipe that is named alone stands for its content.
   const auto status = paths.size() == 1 ? status_of(paths.front()) : std::nullopt;
-  if (status && (S_ISBLK(status->st_mode) || S_ISFIFO(status->st_mode))) {
-    const File file = File::open(paths.front(), O_RDONLY | O_NONBLOCK);
+  if (status && (status->is_block_device() || status->type() == FileType::kFifo)) {
+    const File file = File::open(paths.front(), kNonblockingFlags);
     return backup_stream(
         session, [&](MutableBlock out) { return read_if_ready(file, out); },
         typed_path(file.path()), base_name(file.path()), options, progress);
@@ -182,11 +182,11 @@ inline BackupPreview preview_backup(Session& session, const std::vector<std::str
 
     void visit_file(const Found& file) override {
       ++preview.files;
-      if (!S_ISREG(file.status.st_mode)) return;
+      if (!file.status.is_file()) return;
       const Stamp stamp = Stamp::of(file.status);
       preview.size_bytes += stamp.size_bytes;
       const bool is_further_link =
-          file.status.st_nlink > 1 && !links.insert(inode_of(file.status)).second;
+          file.status.has_hard_links() && !links.insert(file.status.inode()).second;
       if (is_further_link || cache.find(file.path, stamp)) return;
       preview.to_read.push_back(file.full_path());
       preview.read_bytes += stamp.size_bytes;

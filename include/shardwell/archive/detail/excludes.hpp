@@ -152,9 +152,9 @@ class Excludes {
     for (const auto& [pattern, line, spellings] : rules_) {
       if (pattern.folders_only && !is_folder) continue;
       const bool is_literal = literal_of(pattern.parts.front()).has_value();
-      const bool applies =
-          pattern.anchored ? std::ranges::any_of(spellings, spells_it)
-                           : (is_literal || !is_folder) && match_part(pattern.parts.front(), name);
+      const bool applies = pattern.anchored ? std::ranges::any_of(spellings, spells_it)
+                                            : (is_literal || !is_folder) &&
+                                                  matches_wildcard(pattern.parts.front(), name);
       if (!applies) continue;
       const bool is_clear = pattern.anchored || (is_literal && !is_folder);
       verdict = pattern.negated ? Verdict::kKeep

@@ -4,8 +4,6 @@
 // The records are in the order of the walk, so both sides stream. Any failure only means more
 // reading.
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +14,7 @@
 
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/dedup/detail/cache_file.hpp"
-#include "shardwell/os/detail/clock.hpp"
+#include "shardwell/os/detail/file_status.hpp"
 
 namespace shardwell::detail {
 
@@ -28,9 +26,8 @@ struct Stamp {
   Time modified;
   Time changed;
 
-  static Stamp of(const struct stat& status) noexcept {
-    return {status.st_ino, static_cast<std::uint64_t>(status.st_size), to_time(status.st_mtim),
-            to_time(status.st_ctim)};
+  static Stamp of(const FileStatus& status) noexcept {
+    return {status.inode_number(), status.size_bytes(), status.modified(), status.changed()};
   }
 
   /// Whether a write after `time` is sure to change the stamp. File times come from a coarse clock,

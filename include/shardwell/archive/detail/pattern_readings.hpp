@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/patterns.hpp"
-#include "shardwell/os/detail/home.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
@@ -139,7 +139,7 @@ inline std::optional<PatternParts> past(std::span<const std::string> way,
       if (parts.size() == 2 && parts.back() == "*") return PatternParts{};
       break;
     }
-    if (!match_part(parts.front(), way.front())) return std::nullopt;
+    if (!matches_wildcard(parts.front(), way.front())) return std::nullopt;
   }
   return PatternParts{parts.begin(), parts.end()};
 }

@@ -2,8 +2,6 @@
 
 // The patterns of a gitignore file.
 
-#include <fnmatch.h>
-
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -19,10 +17,6 @@ namespace shardwell::detail {
 /// What is between a pattern's slashes.
 using PatternParts = std::vector<std::string>;
 
-inline bool match_part(const std::string& pattern, const std::string& name) {
-  return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
-
 /// On a mismatch only the latest ** takes one more part, which suffices and keeps this quadratic.
 inline bool match_parts(const PatternParts& pattern, std::span<const std::string> path) {
   std::size_t p = 0;
@@ -32,7 +26,7 @@ inline bool match_parts(const PatternParts& pattern, std::span<const std::string
     if (p < pattern.size() && pattern[p] == "**") {
       after_stars = ++p;
       taken = i;
-    } else if (p < pattern.size() && match_part(pattern[p], path[i])) {
+    } else if (p < pattern.size() && matches_wildcard(pattern[p], path[i])) {
       ++p;
       ++i;
     } else if (after_stars != 0) {
@@ -76,7 +70,7 @@ struct Pattern {
 
   [[nodiscard]] bool match(std::span<const std::string> path, bool is_folder) const {
     if (path.empty() || (folders_only && !is_folder)) return false;
-    return anchored ? match_parts(parts, path) : match_part(parts.front(), path.back());
+    return anchored ? match_parts(parts, path) : matches_wildcard(parts.front(), path.back());
   }
 
   /// A space after a backslash stays.

@@ -59,11 +59,11 @@ class Restorer {
 
   void check_target(const TreeEntry& top, const std::string& target) const {
     if (target.empty()) throw InvalidArgument{"the target's path is empty"};
-    const auto there = status_at({}, target, top.is_folder() ? 0 : AT_SYMLINK_NOFOLLOW);
+    const auto there = status_at({}, target, /*follow_symlink=*/top.is_folder());
     if (!there) return;
     const std::string ask = ". Choose another target, or ask to overwrite it (--overwrite)";
-    if (S_ISDIR(there->st_mode) != top.is_folder() ||
-        !(top.is_folder() || S_ISREG(there->st_mode) || S_ISLNK(there->st_mode))) {
+    if (there->is_folder() != top.is_folder() ||
+        !(top.is_folder() || there->is_file() || there->is_symlink())) {
       throw Error{top.is_folder()
                       ? target + " is not a folder, and what is to be restored is one"
                       : target +
@@ -81,11 +81,11 @@ class Restorer {
     return !has_any;
   }
 
-  void open_target(const std::string& path, mode_t mode) {
+  void open_target(const std::string& path, FileMode mode) {
     make_folders(path, mode);
     target_.folder = std::make_shared<const File>(File::open(path, kFolderFlags));
     target_.syncs_each_file = !can_sync_as_a_whole(*target_.folder);
-    file_systems_.emplace(target_.folder->status().st_dev, target_.folder);
+    file_systems_.emplace(target_.folder->status().file_system(), target_.folder);
     planning_.emplace(target_);
     finishing_.emplace(target_);
   }
@@ -122,7 +122,7 @@ class Restorer {
     const bool may_exist = target_.overwrite || path == "lost+found";
     const bool is_link = target_.links.contains(path);
     const auto there = may_exist ? status_at(*holder, name) : std::nullopt;
-    if ((is_link || (there && S_ISDIR(there->st_mode))) && !selection_->is_whole(path)) {
+    if ((is_link || (there && there->is_folder())) && !selection_->is_whole(path)) {
       return KeptFolder{*planning_->open(path)};
     }
     if (is_link) {
@@ -176,10 +176,10 @@ class Restorer {
         if (kept) {
           kept->put_back(*opened);
         } else {
-          apply_metadata(*opened, {}, "", metadata, opened->path(), report_.problems);
+          apply_metadata(MetadataSetter{*opened}, metadata, opened->path(), report_.problems);
         }
         // Only folders that were there can be on another file system than the target.
-        if (target_.overwrite) file_systems_.try_emplace(opened->status().st_dev, opened);
+        if (target_.overwrite) file_systems_.try_emplace(opened->status().file_system(), opened);
       });
     };
     // A hard link may yet need a way through this folder.
@@ -315,7 +315,7 @@ class Restorer {
   const RestoreSelection* selection_;
   Target target_;
   Progress* progress_;
-  std::map<dev_t, Folder> file_systems_;  // A folder in each that was written to.
+  std::map<DeviceNumber, Folder> file_systems_;  // A folder in each that was written to.
   std::optional<FolderOpener> planning_;
   std::optional<FolderOpener> finishing_;
   RestoreReport report_;

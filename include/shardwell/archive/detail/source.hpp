@@ -2,14 +2,12 @@
 
 // Deciding what a backup covers, and going through it in order.
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <climits>
+#include <cerrno>
 #include <cstddef>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -21,19 +19,16 @@
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/file_system.hpp"
+#include "shardwell/os/detail/mounts.hpp"
 
 namespace shardwell::detail {
-
-using Inode = std::pair<dev_t, ino_t>;
-
-inline Inode inode_of(const struct stat& status) noexcept { return {status.st_dev, status.st_ino}; }
 
 /// Something that the walk has met.
 struct Found {
   const File* parent;
   std::string name;  ///< In `parent`. If that is not open, a whole path.
   std::string path;  ///< From the top.
-  struct stat status;
+  FileStatus status;
   /// For the top, and for a symlink that is followed: the path as typed. `name` is where it leads.
   std::string typed{};
   bool is_named = false;  ///< It is one of the paths that were given.
@@ -46,34 +41,30 @@ struct Found {
   [[nodiscard]] std::string entry_name() const {
     return typed.empty() ? name : path.empty() ? typed : base_name(typed);
   }
-
-  [[nodiscard]] File open(int flags) const {
-    std::string full = full_path();
-    const int descriptor = system_call("open", full, [&] {
-      return ::openat(parent->descriptor(), name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC);
-    });
-    return {descriptor, std::move(full)};
-  }
 };
 
 inline std::string read_link(const Found& link) {
-  std::string target(PATH_MAX, '\0');
-  target.resize(static_cast<std::size_t>(system_call("read the link", link.full_path(), [&] {
-    return ::readlinkat(link.parent->descriptor(), link.name.c_str(), target.data(), target.size());
-  })));
-  target.shrink_to_fit();
-  return target;
+  return read_link_at(*link.parent, link.name, link.full_path());
 }
 
+/// Opens a regular file for reading, without changing its access time where that is allowed.
 inline File open_quietly(const Found& file) {
-  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
-  const bool may_keep_access_time = ::geteuid() == 0 || ::geteuid() == file.status.st_uid;
-  try {
-    return file.open(may_keep_access_time ? kFlags | O_NOATIME : kFlags);
-  } catch (const IoError& error) {
-    if (error.number() != EPERM) throw;
-    return file.open(kFlags);
+  return open_keeping_access_time(*file.parent, file.name, file.full_path(), file.status.uid());
+}
+
+/// The metadata that `status` gives: all but a link's target, the link group and the attributes.
+inline Metadata metadata_of(const FileStatus& status) {
+  Metadata metadata;
+  metadata.type = status.type();
+  metadata.mode = status.mode();
+  metadata.uid = status.uid();
+  metadata.gid = status.gid();
+  metadata.modified = status.modified();
+  if (metadata.type >= FileType::kCharDevice) {
+    metadata.device_major = status.device_major();
+    metadata.device_minor = status.device_minor();
   }
+  return metadata;
 }
 
 class SourceVisitor {
@@ -199,8 +190,8 @@ class Source {
     Excludes* excludes;
     const Selection* selection;  ///< Null off the way to a named path.
     const Scope* scope = nullptr;
-    bool inside = false;    ///< Whether everything here is wanted, not only that way.
-    dev_t file_system = 0;  ///< That of the named path.
+    bool inside = false;           ///< Whether everything here is wanted, not only that way.
+    DeviceNumber file_system = 0;  ///< That of the named path.
     std::size_t depth = 0;
   };
 
@@ -225,7 +216,7 @@ class Source {
     const std::string resolved = std::filesystem::canonical(folder, absent);
     const auto status = absent ? std::nullopt : status_of(resolved);
     if (!status) return;
-    own_.insert(inode_of(*status));
+    own_.insert(status->inode());
     for (const SourcePath& source : sources_) {
       if (is_within(source.real, resolved)) {
         throw InvalidArgument{"cannot back up " + source.typed +
@@ -235,13 +226,13 @@ class Source {
   }
 
   [[nodiscard]] bool is_left_out(const Found& found, const Context& context) const {
-    if (own_.contains(inode_of(found.status))) return true;
+    if (own_.contains(found.status.inode())) return true;
     if (excludes_.empty()) return false;
     const std::vector<std::string> parts = split_path(found.path);
     bool is_matched = false;
     for (const Scope* scope = context.scope; scope != nullptr; scope = scope->outer) {
       is_matched |= context.excludes->match(scope->readings, std::span{parts}.subspan(scope->depth),
-                                            S_ISDIR(found.status.st_mode));
+                                            found.status.is_folder());
     }
     return is_matched;
   }
@@ -262,9 +253,9 @@ class Source {
       if (context.selection == nullptr) return;
       context.inside = false;
     }
-    if (context.inside && S_ISDIR(found.status.st_mode) && !one_file_system_ &&
+    if (context.inside && found.status.is_folder() && !one_file_system_ &&
         is_mount_point(*found.parent, found.name)) {
-      if (is_mounted_as(found.status.st_dev, "fuse.shardwell")) {
+      if (is_mounted_as(found.status.file_system(), "fuse.shardwell")) {
         context.inside = false;  // It shows what is stored already, and decrypted.
       } else if (keeps_own_files(found.full_path()) &&
                  context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
@@ -276,17 +267,19 @@ class Source {
 
   void visit_named(const Found& found, Context context) const {
     const SourcePath& source = *context.selection->named;
-    const mode_t mode = found.status.st_mode;
-    if (S_ISBLK(mode) || S_ISCHR(mode) || S_ISFIFO(mode)) {
+    const FileType type = found.status.type();
+    if (type == FileType::kBlockDevice || type == FileType::kCharDevice ||
+        type == FileType::kFifo) {
       context.visitor->problems.push_back(
-          {source.typed, "only the name of " + source.typed + " was kept. For its content, " +
-                             (S_ISCHR(mode) ? "give it as standard input" : "back it up alone")});
+          {source.typed,
+           "only the name of " + source.typed + " was kept. For its content, " +
+               (type == FileType::kCharDevice ? "give it as standard input" : "back it up alone")});
     }
     const Scope scope{context.scope, context.depth,
                       excludes_.readings_for(source, split_path(found.path))};
     context.scope = &scope;
     context.inside = true;
-    context.file_system = found.status.st_dev;
+    context.file_system = found.status.file_system();
     if (source.typed != join_path(top_, found.path)) return visit_entry(found, context);
     visit_and_measure(found, context, mount_point_of(source.real));
   }
@@ -303,8 +296,9 @@ class Source {
 
   void visit_entry(const Found& found, Context context) const {
     SourceVisitor& visitor = *context.visitor;
-    if (!S_ISDIR(found.status.st_mode)) return visitor.visit_file(found);
-    if (one_file_system_ && found.status.st_dev != context.file_system) context.inside = false;
+    if (!found.status.is_folder()) return visitor.visit_file(found);
+    if (one_file_system_ && found.status.file_system() != context.file_system)
+      context.inside = false;
     visitor.enter_folder(found);
     if (context.inside || context.selection != nullptr) visit_children(found, context);
     visitor.leave_folder(found);
@@ -317,7 +311,8 @@ class Source {
       if (context.depth == kMaxDepth)
         throw IoError{found.full_path() + " is nested too deeply", ELOOP};
       // Passing through a folder needs no right to list it.
-      folder = found.open((context.inside ? O_RDONLY : O_PATH) | O_DIRECTORY);
+      folder = found.parent->open_as(found.full_path(), found.name,
+                                     context.inside ? kSubfolderFlags : kPassThroughFlags);
     });
     if (!opened) return;
     const auto visit_child = [&](const std::string& name) {

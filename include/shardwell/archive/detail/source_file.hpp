@@ -38,13 +38,13 @@ inline std::uint64_t reading_limit(const Found& found, const File& file) {
 class StampJudge {
  public:
   /// Learns from anything that the walk meets whether its file system has change times of its own.
-  void observe(const struct stat& status) {
-    if (to_time(status.st_ctim) != to_time(status.st_mtim)) known_[status.st_dev].has_both = true;
+  void observe(const FileStatus& status) {
+    if (status.changed() != status.modified()) known_[status.file_system()].has_both = true;
   }
 
   /// Whether any write to `file` from now on is sure to change its stamp. Ask before reading it.
-  bool will_show_changes(const File& file, const struct stat& status) {
-    FileSystem& system = known_[status.st_dev];
+  bool will_show_changes(const File& file, const FileStatus& status) {
+    FileSystem& system = known_[status.file_system()];
     if (!system.times) system.times = change_times_of(file);
     if (system.times == ChangeTimes::kNotKept) return false;
     if (system.times == ChangeTimes::kUnknown && !system.has_both) return false;
@@ -66,7 +66,7 @@ class StampJudge {
     bool has_both = false;  ///< Something in it has a change time other than its modification time.
   };
 
-  std::map<dev_t, FileSystem> known_;
+  std::map<DeviceNumber, FileSystem> known_;
 };
 
 }  // namespace shardwell::detail

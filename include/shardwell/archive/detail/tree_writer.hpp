@@ -1,8 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -12,10 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/file_types.hpp"
 #include "shardwell/archive/detail/source_file.hpp"
 #include "shardwell/dedup/detail/ingest.hpp"
-#include "shardwell/os/detail/sparse.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
 
 namespace shardwell::detail {
@@ -49,21 +44,21 @@ class TreeWriter final : public SourceVisitor {
   void visit_file(const Found& file) override {
     judge_.observe(file.status);
     // An inode's number may have been given to another file since, so its stamp must match too.
-    const auto link = links_.find(inode_of(file.status));
+    const auto link = links_.find(file.status.inode());
     if (link != links_.end() && link->second.first == Stamp::of(file.status)) {
-      const auto size_bytes = S_ISREG(file.status.st_mode) ? Stamp::of(file.status).size_bytes : 0;
+      const auto size_bytes = file.status.is_file() ? file.status.size_bytes() : 0;
       progress_->advance(size_bytes);
       count(size_bytes);
       return ingest_.then([this, name = file.entry_name(), first = link->second.second] {
         add({name, first->metadata, first->content});
       });
     }
-    if (S_ISREG(file.status.st_mode)) {
+    if (file.status.is_file()) {
       if (!reuse(file)) read(file);
       return;
     }
     std::string target;
-    if (S_ISLNK(file.status.st_mode) && !attempt(file, [&] { target = read_link(file); })) return;
+    if (file.status.is_symlink() && !attempt(file, [&] { target = read_link(file); })) return;
     count(0);
     const auto entry = begin_entry(file);
     entry->metadata.link_target = std::move(target);
@@ -101,10 +96,10 @@ class TreeWriter final : public SourceVisitor {
   /// The entry of a file that is sure to be stored. Further links to it will share it.
   std::shared_ptr<TreeEntry> begin_entry(const Found& file) {
     auto entry = std::make_shared<TreeEntry>(describe(file));
-    if (file.status.st_nlink > 1) {
+    if (file.status.has_hard_links()) {
       // Unlike an inode's number, the first path stays the same when a tree is copied.
       entry->metadata.link_group = xxh3(as_block(file.path)) | 1U;
-      links_[inode_of(file.status)] = {Stamp::of(file.status), entry};
+      links_[file.status.inode()] = {Stamp::of(file.status), entry};
     }
     return entry;
   }
@@ -171,7 +166,7 @@ class TreeWriter final : public SourceVisitor {
   /// reading those bytes again and finding them the same.
   void end_changed_file(const Found& found, const File& file, std::uint64_t size_bytes) {
     const Extent first = end_now();
-    const auto stated_bytes = static_cast<std::uint64_t>(found.status.st_size);
+    const std::uint64_t stated_bytes = found.status.size_bytes();
     std::uint64_t grown_bytes = 0;
     bool is_whole = size_bytes >= stated_bytes;
     // A database makes room by a hole at its end, and then writes anywhere.
@@ -198,7 +193,7 @@ class TreeWriter final : public SourceVisitor {
   /// Reads up to `size`, but for holes. Returns where it ended, or nothing if it failed.
   std::optional<std::uint64_t> read_ranges(const Found& found, const File& file,
                                            std::uint64_t size) {
-    const bool may_have_holes = found.status.st_blocks * 512 < found.status.st_size;
+    const bool may_have_holes = found.status.may_have_holes();
     std::uint64_t offset = 0;
     while (offset < size) {
       const auto [start, end] =

@@ -50,7 +50,7 @@ class TargetCheck {
   /// Where else to look before calling a target blank. A device is too large to read in full, but
   /// what does not mark its start marks its end, as a RAID member does.
   [[nodiscard]] DiskRange elsewhere() const {
-    if (S_ISREG(target_->file().status().st_mode)) return target_->whole();
+    if (target_->file().status().is_file()) return target_->whole();
     const std::uint64_t size = std::min(kStepBytes, target_->size_bytes());
     return {target_->size_bytes() - size, size};
   }

@@ -2,11 +2,9 @@
 
 // The disks that one deployment writes to.
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <bitset>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -20,7 +18,7 @@
 #include "shardwell/image/detail/deploy_check.hpp"
 #include "shardwell/image/detail/disk_file.hpp"
 #include "shardwell/image/options.hpp"
-#include "shardwell/os/detail/file_system.hpp"
+#include "shardwell/os/detail/page_cache.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {
@@ -58,9 +56,9 @@ class DeployTarget {
     marker_ = std::move(marker);
     if (!status_of(path_)) return;
     open();
-    resumed_ = disk_->size_bytes() != 0 && ::access(marker_.c_str(), F_OK) == 0;
+    resumed_ = disk_->size_bytes() != 0 && is_reachable(marker_);
     // After a failed write, the kernel may still show what never reached the disk.
-    if (resumed_) ::posix_fadvise(disk_->file().descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+    if (resumed_) drop_clean_pages(disk_->file());
     if (options.update || options.overwrite) return;
     const TargetCheck check{store, image, *disk_, progress};
     if (check.finds_other_content(is_marked_with(mark(store, image)))) {
@@ -73,10 +71,7 @@ class DeployTarget {
   /// Makes the file if it is absent, and marks the deployment as unfinished.
   void begin(ChunkStore& store, const StoredImage& image, bool update) {
     if (!disk_) {
-      // A file that has appeared since the check is someone else's. A symlink may lead to the new
-      // one.
-      const int exclusive = status_of(path_) ? O_EXCL : 0;
-      File::open(path_, O_WRONLY | O_CREAT | exclusive, 0600);
+      create_disk_image(path_);  // This refuses a file that has appeared since the check.
       open();
     }
     const bool is_new = disk_->size_bytes() == 0;
@@ -100,9 +95,7 @@ class DeployTarget {
   /// Gives a file its blocks for a range that will be written. Pieces come in scattered parts, for
   /// which it would else allocate one at a time. If that cannot be done, the writes will tell.
   void allocate(const DiskRange& range) const {
-    if (!is_file_) return;
-    ::fallocate(disk_->file().descriptor(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(range.offset),
-                static_cast<off_t>(range.size_bytes));
+    if (is_file_) preallocate(disk_->file(), range.offset, range.size_bytes);
   }
 
   void write(std::uint64_t offset, Block bytes) {
@@ -122,7 +115,7 @@ class DeployTarget {
       if (is_file_) sync_folder(parent_path(resolved_));
     });
     if (failed_) return failure_;
-    ::unlink(marker_.c_str());
+    try_remove_file(marker_);
     return std::nullopt;
   }
 
@@ -133,12 +126,12 @@ class DeployTarget {
  private:
   void open() {
     try {
-      disk_.emplace(path_, O_RDWR | O_EXCL);
+      disk_.emplace(path_, /*for_writing=*/true);
     } catch (const IoError& error) {
       if (error.number() == EBUSY) refuse("it is in use, or is part of another target");
       throw;
     }
-    is_file_ = S_ISREG(disk_->file().status().st_mode);
+    is_file_ = disk_->file().status().is_file();
     if (!lock_for_writing(disk_->file())) {
       refuse("it is locked by another program, or is the same file as another target");
     }

@@ -10,23 +10,22 @@
 #include "shardwell/core/progress.hpp"
 #include "shardwell/image/detail/layout.hpp"
 #include "shardwell/os/detail/block_device.hpp"
-#include "shardwell/os/detail/sparse.hpp"
 
 namespace shardwell::detail::disk {
 
 class DiskFile {
  public:
   /// `path` exists. With O_EXCL the kernel refuses a block device that anything else has claimed.
-  explicit DiskFile(const std::string& path, int flags = O_RDONLY)
-      : file_{open(path, flags)}, size_bytes_{capacity_of(file_)} {}
+  explicit DiskFile(const std::string& path, bool for_writing = false)
+      : file_{open(path, for_writing)}, size_bytes_{capacity_of(file_)} {}
   DiskFile(const DiskFile&) = delete;
   DiskFile(DiskFile&&) = delete;
   DiskFile& operator=(const DiskFile&) = delete;
   DiskFile& operator=(DiskFile&&) = delete;
   ~DiskFile() = default;
 
-  static void check_kind(const std::string& path, const struct stat& status) {
-    if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode)) {
+  static void check_kind(const std::string& path, const FileStatus& status) {
+    if (!status.is_file() && !status.is_block_device()) {
       throw InvalidArgument{path + " is not a disk: it is neither a file nor a block device"};
     }
   }
@@ -40,7 +39,7 @@ class DiskFile {
 
   /// All but the holes of a sparse file.
   [[nodiscard]] RangeSet present() const {
-    if (S_ISBLK(file_.status().st_mode)) return RangeSet::of(whole());
+    if (file_.status().is_block_device()) return RangeSet::of(whole());
     RangeSet found;
     for (std::uint64_t offset = 0; offset < size_bytes_;) {
       const auto [start, end] = next_data(file_, offset, size_bytes_);
@@ -70,11 +69,11 @@ class DiskFile {
   }
 
  private:
-  static File open(const std::string& path, int flags) {
-    const std::optional<struct stat> status = status_of(path);
+  static File open(const std::string& path, bool for_writing) {
+    const std::optional<FileStatus> status = status_of(path);
     if (!status) throw NotFound{"cannot use '" + path + "' as a disk: it does not exist"};
     check_kind(path, *status);
-    return File::open(path, S_ISBLK(status->st_mode) ? flags : flags & ~O_EXCL);
+    return open_disk(path, *status, for_writing);
   }
 
   File file_;

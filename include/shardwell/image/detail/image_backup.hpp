@@ -192,7 +192,7 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
                               const ImageOptions& image, const BackupOptions& options,
                               Progress& progress) {
   const std::string path = typed_path(source.file().path());
-  const struct stat before = source.file().status();
+  const FileStatus before = source.file().status();
   ImageReport report{begin_report(session, options, {path}, base_name(path)), 0, 0, {}};
   std::optional<SnapshotRoot> parent;
   if (!image.parent.empty()) parent = find_parent(session, image, report);
@@ -211,7 +211,7 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
   const auto [content, map] = blocks.finish();
 
   if (report.problems.empty()) report_use(source.file(), report);
-  const bool is_file = S_ISREG(before.st_mode);
+  const bool is_file = before.is_file();
   if (is_file && report.problems.empty() &&
       Stamp::of(source.file().status()) != Stamp::of(before)) {
     report.problems.push_back({path, path + " changed while it was read, so its copy may be torn"});

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -13,10 +14,26 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
+#include "shardwell/os/detail/file_status.hpp"
 
 namespace shardwell::detail {
 
-/// Either part may be empty.
+// Flags for `File::open` and `File::open_at`. The default is to open for reading.
+
+/// Reads without waiting for a writer, if the path turns out to be a named pipe.
+inline constexpr int kNonblockingFlags = O_RDONLY | O_NONBLOCK;
+/// Opens a folder, or the folder that a symlink leads to.
+inline constexpr int kFolderFlags = O_RDONLY | O_DIRECTORY;
+/// Opens a folder, and refuses a symlink.
+inline constexpr int kSubfolderFlags = kFolderFlags | O_NOFOLLOW;
+/// Opens a folder only to reach what is in it, which needs no right to list it. Refuses a symlink.
+inline constexpr int kPassThroughFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW;
+/// Writes at the end of a file, which is created if it is absent. Refuses a symlink.
+inline constexpr int kAppendFlags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW;
+/// Empties or creates a file, for writing. Refuses a symlink.
+inline constexpr int kTruncateFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW;
+
+/// Joins two paths with a slash. Either may be empty.
 inline std::string join_path(std::string_view folder, std::string_view name) {
   std::string path{folder};
   if (!path.empty() && !name.empty() && path.back() != '/') path += '/';
@@ -45,7 +62,7 @@ class File {
   File(int descriptor, std::string path) noexcept
       : descriptor_{descriptor}, path_{std::move(path)} {}
 
-  static File open(const std::string& path, int flags = O_RDONLY, mode_t mode = 0666) {
+  static File open(const std::string& path, int flags = O_RDONLY, FileMode mode = 0666) {
     return File{}.open_at(path, flags, mode);
   }
 
@@ -63,27 +80,47 @@ class File {
   }
 
   /// Opens `name` inside this folder. A File that is not open stands for the working folder.
-  [[nodiscard]] File open_at(const std::string& name, int flags, mode_t mode = 0666) const {
-    std::string path = join_path(path_, name);
+  [[nodiscard]] File open_at(const std::string& name, int flags, FileMode mode = 0666) const {
+    return open_as(join_path(path_, name), name, flags, mode);
+  }
+
+  /// Like `open_at`, but errors and the result's `path()` call the file `path`.
+  [[nodiscard]] File open_as(std::string path, const std::string& name, int flags,
+                             FileMode mode = 0666) const {
     const int descriptor = system_call((flags & O_CREAT) != 0 ? "create" : "open", path, [&] {
       return ::openat(descriptor_, name.c_str(), flags | O_CLOEXEC, mode);
     });
     return {descriptor, std::move(path)};
   }
 
+  /// Opens a copy of `descriptor`, which stays the caller's. `path` names it in errors.
+  static File duplicate(int descriptor, const std::string& path) {
+    return {system_call("open", path, [&] { return ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0); }),
+            path};
+  }
+
+  /// Creates a file with no name in `folder`. Its space is freed when it is closed.
+  static File unnamed_in(const std::string& folder) {
+    return open(folder, O_RDWR | O_TMPFILE, 0600);
+  }
+
+  /// Creates a file that exists only in memory. `description` names it in errors.
+  static File in_memory(const std::string& description) {
+    const auto create = [] { return ::memfd_create("shardwell", MFD_CLOEXEC); };
+    return {system_call("create", description, create), description};
+  }
+
   [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
-  [[nodiscard]] struct stat status() const {
-    struct stat found{};
+  [[nodiscard]] FileStatus status() const {
+    FileStatus found{};
     system_call("inspect", path_, [&] { return ::fstat(descriptor_, &found); });
     return found;
   }
 
-  [[nodiscard]] std::uint64_t size_bytes() const {
-    return static_cast<std::uint64_t>(status().st_size);
-  }
+  [[nodiscard]] std::uint64_t size_bytes() const { return status().size_bytes(); }
 
   /// One read from the current position, for pipes. Returns zero at the end.
   [[nodiscard]] std::size_t read_some(MutableBlock out) const {
@@ -160,5 +197,22 @@ class File {
   int descriptor_ = AT_FDCWD;
   std::string path_;
 };
+
+/// The start and end of the next range that is not a hole, from `offset` on and before `size`. At
+/// the end, it is empty. Where holes cannot be found, there are none.
+inline std::pair<std::uint64_t, std::uint64_t> next_data(const File& file, std::uint64_t offset,
+                                                         std::uint64_t size) {
+  const off_t start = ::lseek(file.descriptor(), static_cast<off_t>(offset), SEEK_DATA);
+  if (start < 0) return {errno == ENXIO ? size : offset, size};
+  const off_t end = ::lseek(file.descriptor(), start, SEEK_HOLE);
+  return {std::min(static_cast<std::uint64_t>(start), size),
+          end <= start ? size : std::min(static_cast<std::uint64_t>(end), size)};
+}
+
+/// Asks the file system to allocate a range, without changing the file's size. Failure is ignored.
+inline void preallocate(const File& file, std::uint64_t offset, std::uint64_t size_bytes) {
+  ::fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+              static_cast<off_t>(size_bytes));
+}
 
 }  // namespace shardwell::detail

@@ -3,14 +3,12 @@
 // What differs between file systems, where a backup or a restore depends on it.
 
 #include <fcntl.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
-#include <fstream>
 #include <string>
 
 #include "shardwell/os/detail/folder.hpp"
@@ -63,21 +61,6 @@ inline bool has_no_writer(const File& file) {
   return true;
 }
 
-/// Whether something is mounted on the folder `name`, even a part of the same file system.
-inline bool is_mount_point(const File& parent, const std::string& name) {
-  struct statx found{};
-  if (::statx(parent.descriptor(), name.c_str(), AT_SYMLINK_NOFOLLOW, 0, &found) == 0 &&
-      (found.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0) {
-    return (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  }
-  // Linux before 5.8 shows only a change of file system.
-  struct stat inner{};
-  struct stat outer{};
-  return ::fstatat(parent.descriptor(), name.c_str(), &inner, 0) == 0 &&
-         ::fstatat(parent.descriptor(), (name + "/..").c_str(), &outer, 0) == 0 &&
-         inner.st_dev != outer.st_dev;
-}
-
 /// Whether the file system at `path` keeps files of its own. Those that the kernel makes up do not,
 /// nor the overlays and images that containers and packages mount and drop.
 inline bool keeps_own_files(const std::string& path) {
@@ -86,24 +69,6 @@ inline bool keeps_own_files(const std::string& path) {
   if (::statfs(path.c_str(), &found) != 0) return true;
   const auto type = static_cast<std::uint32_t>(found.f_type);
   return (found.f_blocks != 0 || type == kFuse) && type != kOverlay && type != kSquashfs;
-}
-
-/// Whether `device` is a mounted file system of this type, such as "fuse.sshfs".
-inline bool is_mounted_as(dev_t device, const std::string& type) {
-  const std::string number = std::to_string(major(device)) + ":" + std::to_string(minor(device));
-  std::ifstream mounts{"/proc/self/mountinfo"};
-  for (std::string line; std::getline(mounts, line);) {
-    if (line.find(" " + number + " ") != std::string::npos &&
-        line.find(" - " + type + " ") != std::string::npos)
-      return true;
-  }
-  return false;
-}
-
-/// The nearest folder at or above `real`, which is free of symlinks, on which something is mounted.
-inline std::string mount_point_of(std::string real) {
-  while (real != "/" && !is_mount_point({}, real)) real = parent_path(real);
-  return real;
 }
 
 /// Whether `sync_file_system` covers the files in it. FUSE does not pass that call on.
@@ -116,12 +81,6 @@ inline bool can_sync_as_a_whole(const File& file) {
 /// Makes all that was written to the file system of `file` durable.
 inline void sync_file_system(const File& file) {
   system_call("sync", file.path(), [&] { return ::syncfs(file.descriptor()); });
-}
-
-/// Starts to write a range to the medium, so that a later sync has less to wait for.
-inline void start_writeback(const File& file, std::uint64_t offset, std::uint64_t size_bytes) {
-  ::sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(size_bytes),
-                    SYNC_FILE_RANGE_WRITE);
 }
 
 }  // namespace shardwell::detail

@@ -6,17 +6,18 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/os/detail/file.hpp"
 
 namespace shardwell::detail {
-
-inline constexpr int kFolderFlags = O_RDONLY | O_DIRECTORY;
 
 /// The folder that holds `path`: "." for a bare name.
 inline std::string parent_path(std::string_view path) {
@@ -32,10 +33,12 @@ inline std::string base_name(std::string_view path) {
   return std::string{path.substr(path.rfind('/') + 1)};
 }
 
-/// What `name` in `folder` is, or nothing if it does not exist. Pass 0 to follow a final symlink.
-inline std::optional<struct stat> status_at(const File& folder, const std::string& name,
-                                            int flags = AT_SYMLINK_NOFOLLOW) {
-  struct stat found{};
+/// The status of `name` in `folder`, or nothing if it does not exist. A symlink is described
+/// itself, unless `follow_symlink` is set.
+inline std::optional<FileStatus> status_at(const File& folder, const std::string& name,
+                                           bool follow_symlink = false) {
+  const int flags = follow_symlink ? 0 : AT_SYMLINK_NOFOLLOW;
+  FileStatus found{};
   if (::fstatat(folder.descriptor(), name.c_str(), &found, flags) == 0) return found;
   const int number = errno;
   if (number == ENOENT) return std::nullopt;
@@ -43,8 +46,8 @@ inline std::optional<struct stat> status_at(const File& folder, const std::strin
 }
 
 /// What `path` leads to, or nothing if it does not exist.
-inline std::optional<struct stat> status_of(const std::string& path) {
-  return status_at({}, path, 0);
+inline std::optional<FileStatus> status_of(const std::string& path) {
+  return status_at({}, path, true);
 }
 
 /// Calls `visit(std::string_view)` with each name in `folder` but "." and "..", in no order.
@@ -94,9 +97,9 @@ inline void sync_folder(const std::string& path) {
 }
 
 /// Makes `path` and its missing parents, durably.
-inline void make_folders(const std::string& path, mode_t mode = 0777) {
+inline void make_folders(const std::string& path, FileMode mode = 0777) {
   if (const auto found = status_of(path)) {
-    if (!S_ISDIR(found->st_mode)) throw IoError{"cannot use " + path + " as a folder", ENOTDIR};
+    if (!found->is_folder()) throw IoError{"cannot use " + path + " as a folder", ENOTDIR};
     return;
   }
   const std::string parent = parent_path(path);
@@ -110,6 +113,56 @@ inline void make_folders(const std::string& path, mode_t mode = 0777) {
 inline void remove_file(const std::string& path) {
   system_call("remove", path,
               [&] { return ::unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : -1; });
+}
+
+/// Removes a file whose presence does no harm, and ignores any failure.
+inline void try_remove_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
+
+/// Makes a folder that only this user can enter, and ignores any failure. It is not synced.
+inline void try_make_private_folder(const std::string& path) noexcept {
+  ::mkdir(path.c_str(), 0700);
+}
+
+/// Whether something can be reached at `path`. Unlike `status_of`, this never throws.
+inline bool is_reachable(const std::string& path) noexcept {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+/// Makes the folder `name` in `parent`, which only this user can enter. It is not synced.
+inline void make_private_folder_at(const File& parent, const std::string& name) {
+  system_call("make the folder", join_path(parent.path(), name),
+              [&] { return ::mkdirat(parent.descriptor(), name.c_str(), S_IRWXU); });
+}
+
+/// Removes `name`, which is not a folder, from `parent` so that something else can take its place.
+inline void remove_to_replace(const File& parent, const std::string& name) {
+  system_call("replace", join_path(parent.path(), name),
+              [&] { return ::unlinkat(parent.descriptor(), name.c_str(), 0); });
+}
+
+/// The target of the symlink `name` in `folder`. Errors call the link `path`.
+inline std::string read_link_at(const File& folder, const std::string& name,
+                                const std::string& path) {
+  std::string target(PATH_MAX, '\0');
+  target.resize(static_cast<std::size_t>(system_call("read the link", path, [&] {
+    return ::readlinkat(folder.descriptor(), name.c_str(), target.data(), target.size());
+  })));
+  target.shrink_to_fit();
+  return target;
+}
+
+/// Opens `name` in `folder` for reading, and leaves its access time alone where this user may ask
+/// for that. Refuses a symlink. `owner` is the file's user id, and errors call the file `path`.
+inline File open_keeping_access_time(const File& folder, const std::string& name,
+                                     const std::string& path, std::uint32_t owner) {
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW;
+  try {
+    return folder.open_as(path, name,
+                          is_root_user() || user_id() == owner ? kFlags | O_NOATIME : kFlags);
+  } catch (const IoError& error) {
+    if (error.number() != EPERM) throw;
+    return folder.open_as(path, name, kFlags);
+  }
 }
 
 }  // namespace shardwell::detail

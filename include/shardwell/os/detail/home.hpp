@@ -1,33 +1,3 @@
 #pragma once
 
-#include <pwd.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdlib>
-#include <string>
-#include <vector>
-
-namespace shardwell::detail {
-
-/// Replaces a leading "~" or "~user" with that home folder, as a shell does. If there is no such
-/// user, the path stays as it is.
-inline std::string expand_home(const std::string& path) {
-  if (!path.starts_with('~')) return path;
-  const std::size_t end = std::min(path.find('/'), path.size());
-  const std::string user = path.substr(1, end - 1);
-  const char* const home = std::getenv("HOME");
-  if (user.empty() && home != nullptr && *home != '\0') return home + path.substr(end);
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> text(std::size_t{16} << 10U);
-  if (user.empty()) {
-    ::getpwuid_r(::getuid(), &entry, text.data(), text.size(), &found);
-  } else {
-    ::getpwnam_r(user.c_str(), &entry, text.data(), text.size(), &found);
-  }
-  return found == nullptr ? path : found->pw_dir + path.substr(end);
-}
-
-}  // namespace shardwell::detail
+#include "shardwell/os/detail/environment.hpp"

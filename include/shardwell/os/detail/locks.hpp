@@ -6,7 +6,10 @@
 #include <sys/file.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdint>
+#include <string>
+#include <thread>
 
 #include "shardwell/os/detail/file.hpp"
 
@@ -27,7 +30,7 @@ inline struct flock record_lock(int type, off_t start = 0, off_t length = 0) {
 
 /// udev takes a shared flock on a block device whenever it looks at one, so only a file's counts.
 inline int flock_mode(const File& disk, Intent intent) {
-  return intent == Intent::kWrite && S_ISREG(disk.status().st_mode) ? LOCK_EX : LOCK_SH;
+  return intent == Intent::kWrite && disk.status().is_file() ? LOCK_EX : LOCK_SH;
 }
 
 /// Whether a lock stands in the way of `intent`. `disk` holds no lock, before or after.
@@ -59,5 +62,31 @@ inline bool lock_for_writing(const File& disk) {
   return ::flock(disk.descriptor(), flock_mode(disk, Intent::kWrite) | LOCK_NB) == 0 ||
          errno != EWOULDBLOCK;
 }
+
+/// Makes processes take turns at a short change to a file in a folder. It gives up after two
+/// seconds, or at once where there are no locks, so that a suspended process cannot stop the
+/// others. The safety of stored data must therefore never rest on it.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::string& path)
+      : folder_{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), path} {
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      if (::flock(folder_.descriptor(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+  }
+  FolderLock(const FolderLock&) = delete;
+  FolderLock(FolderLock&&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  FolderLock& operator=(FolderLock&&) = delete;
+
+  /// Closing would not be enough if the process has forked meanwhile.
+  ~FolderLock() { ::flock(folder_.descriptor(), LOCK_UN); }
+
+ private:
+  static constexpr int kAttempts = 2000;
+
+  File folder_;
+};
 
 }  // namespace shardwell::detail

@@ -2,6 +2,7 @@
 
 // Paths as the user means them: absolute, but by way of the symlinks that were typed.
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -49,6 +50,11 @@ inline std::string real_path(const std::string& path) {
   if (unreachable) real = path;
   if (real.size() > 1 && real.back() == '/') real.pop_back();
   return real;
+}
+
+/// Whether one name matches a pattern with the wildcards of a shell: *, ? and [...].
+inline bool matches_wildcard(const std::string& pattern, const std::string& name) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 /// The paths that match a pattern with wildcards, as in a shell. Those that cannot be listed do

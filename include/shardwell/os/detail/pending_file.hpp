@@ -29,7 +29,7 @@ inline std::string temporary_name() {
 /// the same folder, which is removed unless it is committed.
 class PendingFile {
  public:
-  explicit PendingFile(std::string path, mode_t mode = 0666)
+  explicit PendingFile(std::string path, FileMode mode = 0666)
       : path_{std::move(path)},
         temporary_{join_path(parent_path(path_), temporary_name())},
         file_{system_call("create", path_,

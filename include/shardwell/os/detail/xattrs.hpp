@@ -20,7 +20,7 @@ inline constexpr const char* kDefaultAcl = "system.posix_acl_default";
 
 /// A path for the calls that have no form relative to a folder. Where /proc is mounted, it is short
 /// however deep the folder, and no rename of a parent can redirect it.
-inline std::string reach(const File& folder, const std::string& name) {
+inline std::string path_through(const File& folder, const std::string& name) {
   static const bool has_proc = ::access("/proc/self/fd", X_OK) == 0;
   if (!has_proc || !folder.is_open()) return join_path(folder.path(), name);
   return "/proc/self/fd/" + std::to_string(folder.descriptor()) + "/" + name;
@@ -43,7 +43,7 @@ bool read_sized(std::string& out, Call call) {
 
 /// Those of `name` itself, even if it is a symlink. A file system without them has none.
 inline std::map<std::string, std::string> read_xattrs(const File& folder, const std::string& name) {
-  const std::string path = reach(folder, name);
+  const std::string path = path_through(folder, name);
   const auto fail = [&](int number) {
     throw IoError{"cannot read the attributes of " + join_path(folder.path(), name), number};
   };
@@ -66,6 +66,11 @@ inline std::map<std::string, std::string> read_xattrs(const File& folder, const 
     }
   }
   return attributes;
+}
+
+/// Removes the ACLs of `file`, such as those that it inherited from its folder's default ACL.
+inline void drop_acls(const File& file) {
+  for (const char* acl : {kAccessAcl, kDefaultAcl}) ::fremovexattr(file.descriptor(), acl);
 }
 
 }  // namespace shardwell::detail

@@ -43,7 +43,7 @@ class Surveyor final : SourceVisitor {
     for (const std::string& path : paths) {
       const auto status = status_of(path);
       if (!status) throw NotFound{"cannot survey '" + path + "': it does not exist"};
-      if (!options_->image && !S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode)) {
+      if (!options_->image && !status->is_folder() && !status->is_file()) {
         throw InvalidArgument{path + " is neither a file nor a folder. For a disk, give --image"};
       }
     }
@@ -98,9 +98,9 @@ class Surveyor final : SourceVisitor {
   }
 
   void visit_file(const Found& found) override {
-    if (!S_ISREG(found.status.st_mode)) return;
+    if (!found.status.is_file()) return;
     ++report_.files;
-    if (found.status.st_nlink > 1 && !links_.insert(inode_of(found.status)).second) return;
+    if (found.status.has_hard_links() && !links_.insert(found.status.inode()).second) return;
     attempt(found, [&] { read_file(open_quietly(found)); });
     add({}, true);
   }

@@ -30,12 +30,6 @@ inline std::optional<std::size_t> read_if_ready(const File& file, MutableBlock o
   return file.read_some(out);
 }
 
-inline std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 /// This process's environment without the variables that give a store's password or say where it
 /// is, such as SHARDWELL_PASSWORD and SHARDWELL_NEW_PASSWORD_FILE. It ends with a null.
 inline std::vector<char*> environment_without_passwords() {
