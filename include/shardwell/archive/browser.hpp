@@ -28,15 +28,18 @@ struct Stretch {
 /// file. It may outlive its Browser and its Store, and goes on working when gc moves its chunks.
 class FileReader {
  public:
+  /// The size of the file, with its holes.
   [[nodiscard]] std::uint64_t size_bytes() const noexcept;
 
-  /// Fills `out` from `offset` with verified bytes, and returns how many: fewer only at the end of
-  /// the file. Reads that follow one another start a read-ahead. Throws Unrecoverable if this range
-  /// needs a chunk that is lost, or NotFound if that is because the snapshot has been forgotten.
+  /// Fills `out` with verified bytes from `offset`, and returns how many: fewer than asked only at
+  /// the end of the file. Sequential reads start a readahead.
+  ///
+  /// Throws Unrecoverable if the range needs a chunk that is lost, or NotFound if the chunk is gone
+  /// because the snapshot has been forgotten.
   [[nodiscard]] std::size_t read(std::uint64_t offset, MutableBlock out) const;
 
-  /// The longest stretch of at most `most_bytes` that starts at `offset`; empty from the end of the
-  /// file on. It reads no file data.
+  /// The longest stretch of at most `most_bytes` that starts at `offset`. It is empty if `offset`
+  /// is at or past the end of the file. No file data is read.
   [[nodiscard]] Stretch stretch_at(std::uint64_t offset,
                                    std::uint64_t most_bytes = UINT64_MAX) const;
 
@@ -48,26 +51,29 @@ class FileReader {
   std::shared_ptr<detail::OpenFile> file_;
 };
 
-/// Answers many small questions about a store's snapshots, as a file system must. Thread-safe.
+/// Fast repeated lookups in a store's snapshots, such as a mounted file system needs. Thread-safe,
+/// and may outlive its Store.
 ///
-/// Every method of Store starts with a look at all the devices. Here, a snapshot that is given by
-/// its whole id and has been seen before needs none. Paths are as for Store, and links are not
-/// followed.
+/// Every method of Store starts by reading the state of all the devices. A Browser skips that when
+/// a snapshot is given by its full id and has been seen before. Snapshots and paths are named as
+/// for Store, and symlinks are not followed.
 class Browser {
  public:
-  /// `cache_bytes` bounds what is read ahead, for all of this Browser's files together.
+  /// `cache_bytes` bounds the memory for readahead, for all of this Browser's files together.
   explicit Browser(const Store& store, std::size_t cache_bytes = std::size_t{32} << 20U);
 
-  /// Looks at the devices. Oldest first.
+  /// Reads the state of the devices again, and returns the snapshots, oldest first.
   [[nodiscard]] std::vector<Snapshot> snapshots() const;
 
   /// The entry at `path`. Throws NotFound if there is none.
   [[nodiscard]] Entry entry(std::string_view snapshot, std::string_view path = "") const;
 
-  /// What is in the folder at `path`, or that entry itself if it is no folder.
+  /// Lists the folder at `path` in order of name, without descending into subfolders. If `path` is
+  /// not a folder, gives that one entry. Throws NotFound if there is none.
   [[nodiscard]] Cursor<Entry> list(std::string_view snapshot, std::string_view path = "") const;
 
-  /// Throws InvalidArgument unless `path` is a regular file.
+  /// Opens the file at `path`. Throws NotFound if there is none, and InvalidArgument if it is not a
+  /// regular file.
   [[nodiscard]] FileReader open(std::string_view snapshot, std::string_view path = "") const;
 
  private:

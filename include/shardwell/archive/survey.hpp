@@ -1,6 +1,6 @@
 #pragma once
 
-// What deduplication and compression would save of some data. It needs no store.
+// Measures how much deduplication and compression would save on some data, without a store.
 
 #include <string>
 #include <vector>
@@ -11,7 +11,11 @@
 
 namespace shardwell {
 
-/// Reads `paths` once, as a backup would, and cuts what it reads at each chunk size.
+/// Reads `paths` once, as a backup would, and reports what a store would keep of them at each chunk
+/// size. It writes nothing. Files that cannot be read are listed in the report's `problems`.
+///
+/// Throws NotFound if a path does not exist, and InvalidArgument if there is no path or a chunk
+/// size is not valid.
 SurveyReport survey_data(const std::vector<std::string>& paths, const SurveyOptions& options = {},
                          Progress* progress = nullptr);
 

@@ -7,10 +7,12 @@
 
 namespace shardwell {
 
+/// A range of bytes on a disk.
 struct DiskRange {
   std::uint64_t offset = 0;
   std::uint64_t size_bytes = 0;
 
+  /// The offset just past the range.
   [[nodiscard]] std::uint64_t end() const noexcept { return offset + size_bytes; }
 
   friend bool operator==(const DiskRange&, const DiskRange&) = default;
@@ -18,7 +20,7 @@ struct DiskRange {
 
 /// A partition, or all of a disk that has none.
 struct DiskRegion : DiskRange {
-  std::uint32_t partition = 0;  ///< Its number as Linux counts, or zero for the whole disk.
+  std::uint32_t partition = 0;  ///< As Linux numbers it, or zero for the whole disk.
   std::string content{};        ///< Such as "ext4", "fat32", "ntfs", "swap" or "unknown".
   std::uint64_t free_bytes = 0;
   std::string note{};  ///< Why it is stored whole; empty if its free space is skipped.

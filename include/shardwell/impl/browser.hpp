@@ -1,20 +1,32 @@
-// The methods of Browser and FileReader.
+#pragma once
+
+// Defines the methods of Browser and FileReader.
+
+#include "shardwell/archive/browser.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/select.hpp"
 #include "shardwell/dedup/detail/random_access.hpp"
+#include "shardwell/os/detail/per_process.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell {
 namespace detail {
 
-/// What a Browser and its files share. Thread-safe.
+/// The state that a Browser shares with the files that it has opened. Thread-safe.
 class Browsing {
  public:
   Browsing(std::shared_ptr<Session> session, std::size_t cache_bytes)
@@ -26,10 +38,11 @@ class Browsing {
   [[nodiscard]] ChunkStore& chunks() const { return session_->chunks(); }
   [[nodiscard]] RandomAccess& access() { return access_.get(); }
 
-  /// The snapshots that there are now. The groups that open files are using stay in memory.
-  std::vector<SnapshotRoot> look() {
+  /// Reads the state of the devices again, and returns the snapshots. Cached file data is kept,
+  /// since open files may be using it.
+  std::vector<SnapshotRoot> refresh() {
     session_->pool().refresh();
-    Seen& known = state_.get();
+    RootCache& known = cache_.get();
     const std::lock_guard lock{known.mutex};
     std::vector<SnapshotRoot> all = list_snapshots(*session_->pool().state());
     known.roots.clear();
@@ -38,19 +51,20 @@ class Browsing {
   }
 
   SnapshotRoot root(std::string_view wanted) {
-    if (auto known = state(wanted)) return std::move(*known);
-    return resolve(look(), wanted);
+    if (auto known = cached_root(wanted)) return std::move(*known);
+    return resolve(refresh(), wanted);
   }
 
-  /// Failures are remembered for the length of an operation, and browsing has no end. So before
-  /// `read` is given up, it is tried afresh: a device may have come back.
+  /// Runs `read`, and once more if it finds data lost. The store remembers a device's failure until
+  /// the next operation begins, and a Browser may stay open for days, so the retry begins a new
+  /// operation in case the device has come back.
   template <class Read>
-  auto persist(const SnapshotRoot& snapshot, Read read) {
-    for (bool afresh = false;; afresh = true) {
+  auto read_with_retry(const SnapshotRoot& snapshot, Read read) {
+    for (bool is_retry = false;; is_retry = true) {
       try {
         return read();
       } catch (const Unrecoverable&) {
-        if (afresh) {
+        if (is_retry) {
           require_kept(snapshot);
           throw;
         }
@@ -60,44 +74,47 @@ class Browsing {
   }
 
   Located find(const SnapshotRoot& snapshot, std::string_view path) {
-    return persist(snapshot, [&] { return shown(snapshot, locate(chunks(), snapshot, path)); });
+    return read_with_retry(snapshot,
+                           [&] { return shown(snapshot, locate(chunks(), snapshot, path)); });
   }
 
  private:
-  struct Seen {
+  struct RootCache {
     std::mutex mutex;
     std::map<std::string, SnapshotRoot, std::less<>> roots;
   };
 
-  std::optional<SnapshotRoot> state(std::string_view id) {
-    Seen& known = state_.get();
+  std::optional<SnapshotRoot> cached_root(std::string_view id) {
+    RootCache& known = cache_.get();
     const std::lock_guard lock{known.mutex};
     const auto found = known.roots.find(id);
     return found == known.roots.end() ? std::nullopt : std::optional{found->second};
   }
 
-  /// With devices missing, a record may be out of sight and not gone.
+  /// Throws NotFound if `snapshot` has been forgotten. While a device is missing this cannot be
+  /// told, since the snapshot's record may be on that device.
   void require_kept(const SnapshotRoot& snapshot) const {
-    const auto survey = session_->pool().state();
-    for (const Member& member : survey->members) {
+    const auto state = session_->pool().state();
+    for (const Member& member : state->members) {
       if (!member.device) return;
     }
-    for (const Root* root : survey->catalog.live_roots()) {
+    for (const Root* root : state->catalog.live_roots()) {
       if (root->id == snapshot.id) return;
     }
     throw NotFound{snapshot.describe() + " has been forgotten, and gc has freed its data"};
   }
 
   std::shared_ptr<Session> session_;
-  PerProcess<Seen> state_;
+  PerProcess<RootCache> cache_;
   PerProcess<RandomAccess> access_;
 };
 
+/// The state of a FileReader, which its copies share.
 struct OpenFile {
   std::shared_ptr<Browsing> browsing;
   SnapshotRoot snapshot;
   Extent content;
-  PerProcess<Readahead> streaks;
+  PerProcess<Readahead> readahead;
 };
 
 }  // namespace detail
@@ -112,15 +129,15 @@ SHARDWELL_INLINE std::uint64_t FileReader::size_bytes() const noexcept {
 SHARDWELL_INLINE std::size_t FileReader::read(std::uint64_t offset, MutableBlock out) const {
   if (offset >= size_bytes()) return 0;
   out = out.first(std::min<std::uint64_t>(out.size(), size_bytes() - offset));
-  file_->browsing->persist(file_->snapshot, [&] {
-    file_->browsing->access().read(file_->content, file_->streaks.get(), offset, out);
+  file_->browsing->read_with_retry(file_->snapshot, [&] {
+    file_->browsing->access().read(file_->content, file_->readahead.get(), offset, out);
   });
   return out.size();
 }
 
 SHARDWELL_INLINE Stretch FileReader::stretch_at(std::uint64_t offset,
                                                 std::uint64_t most_bytes) const {
-  return file_->browsing->persist(file_->snapshot, [&] {
+  return file_->browsing->read_with_retry(file_->snapshot, [&] {
     Stretch stretch;
     detail::LeafCursor leaves{file_->browsing->chunks(), file_->content, offset};
     while (stretch.size_bytes < most_bytes) {
@@ -138,7 +155,7 @@ SHARDWELL_INLINE Browser::Browser(const Store& store, std::size_t cache_bytes)
     : browsing_{std::make_shared<detail::Browsing>(detail::session_of(store), cache_bytes)} {}
 
 SHARDWELL_INLINE std::vector<Snapshot> Browser::snapshots() const {
-  return detail::infos(browsing_->look());
+  return detail::infos(browsing_->refresh());
 }
 
 SHARDWELL_INLINE Entry Browser::entry(std::string_view snapshot, std::string_view path) const {
@@ -150,8 +167,8 @@ SHARDWELL_INLINE Cursor<Entry> Browser::list(std::string_view snapshot,
                                              std::string_view path) const {
   const detail::SnapshotRoot root = browsing_->root(snapshot);
   const detail::Located found = browsing_->find(root, path);
-  auto cursor =
-      browsing_->persist(root, [&] { return detail::TreeCursor{browsing_->chunks(), found}; });
+  auto cursor = browsing_->read_with_retry(
+      root, [&] { return detail::TreeCursor{browsing_->chunks(), found}; });
   return detail::cursor_of(browsing_->session(),
                            [cursor = std::move(cursor)]() mutable { return cursor.next(false); });
 }

@@ -1,8 +1,12 @@
-// What image.hpp declares.
+#pragma once
+
+// Defines the functions of archive/image.hpp.
+
+#include "shardwell/archive/image.hpp"
 
 #include "shardwell/archive/detail/select.hpp"
+#include "shardwell/image/detail/backup.hpp"
 #include "shardwell/image/detail/deploy.hpp"
-#include "shardwell/image/detail/image_backup.hpp"
 
 namespace shardwell {
 

@@ -1,4 +1,8 @@
-// What survey.hpp declares.
+#pragma once
+
+// Defines the function of archive/survey.hpp.
+
+#include "shardwell/archive/survey.hpp"
 
 #include "shardwell/survey/detail/surveyor.hpp"
 

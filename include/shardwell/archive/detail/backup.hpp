@@ -1,6 +1,6 @@
 #pragma once
 
-// A backup from start to end: of paths, of a stream, or only in thought.
+// Runs a backup from start to end: of paths, of a stream, or as a dry run.
 
 #include <algorithm>
 #include <future>
@@ -14,12 +14,14 @@
 #include "shardwell/archive/detail/tree_writer.hpp"
 #include "shardwell/os/detail/command.hpp"
 #include "shardwell/os/detail/environment.hpp"
+#include "shardwell/os/detail/workers.hpp"
 #include "shardwell/store/detail/publish.hpp"
 #include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
-/// Starts an operation on the store, and describes the snapshot that it is to make.
+/// Checks the options, starts an operation on the store, and fills in the name, time, host and tags
+/// of the snapshot that is about to be made.
 inline BackupReport begin_report(Session& session, const BackupOptions& options,
                                  std::vector<std::string> paths, const std::string& default_name) {
   if (options.name == kLatest) {
@@ -51,7 +53,8 @@ inline WriterOptions writer_options(const Session& session, const BackupOptions&
   return {session.threads(), options.compare_by_value, options.allow_unprotected, Reserve::kKeep};
 }
 
-/// Adds a problem for each source that the new snapshot lacks, and an earlier one has whole.
+/// Adds a problem to `report` for each source that has gone missing or shrunk since earlier
+/// snapshots of the same series. Unread files are skipped, as the walk has reported them.
 inline void compare_with_series(Session& session, BackupReport& report) {
   std::vector<SnapshotRoot> members = list_snapshots(*session.catalog().state());
   std::erase_if(members, [&](const SnapshotRoot& root) {
@@ -66,6 +69,7 @@ inline void compare_with_series(Session& session, BackupReport& report) {
   }
 }
 
+/// Commits the snapshot whose tree is `top`, and completes `report` with its id and totals.
 inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport& report,
                              TreeEntry top, Progress& progress,
                              const std::optional<ImageFacts>& image = {}, Coverage coverage = {}) {
@@ -82,19 +86,21 @@ inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport
   compare_with_series(session, report);
 }
 
-/// Adds up the size of a source on a thread of its own, for as long as it lives.
-class Estimator final : SourceVisitor {
+/// Walks a source on a background thread and adds each file's size to the total that `progress`
+/// expects. The destructor stops the walk.
+class TotalEstimator final : SourceVisitor {
  public:
-  Estimator(const Source& source, Progress& progress)
-      : progress_{&progress},
-        walk_{std::async(std::launch::async, [this, &source] { source.walk(*this, stop_); })} {}
-  Estimator(const Estimator&) = delete;
-  Estimator(Estimator&&) = delete;
-  Estimator& operator=(const Estimator&) = delete;
-  Estimator& operator=(Estimator&&) = delete;
-  ~Estimator() override {
+  TotalEstimator(const Source& source, Progress& progress)
+      : progress_{&progress}, walk_{[this, &source] { source.walk(*this, stop_); }} {
+    workers_.run([this] { walk_(); });
+  }
+  TotalEstimator(const TotalEstimator&) = delete;
+  TotalEstimator(TotalEstimator&&) = delete;
+  TotalEstimator& operator=(const TotalEstimator&) = delete;
+  TotalEstimator& operator=(TotalEstimator&&) = delete;
+  ~TotalEstimator() override {
     stop_.cancel();
-    walk_.wait();
+    workers_.join();
   }
 
  private:
@@ -104,7 +110,8 @@ class Estimator final : SourceVisitor {
 
   Progress* progress_;
   Progress stop_;
-  std::future<void> walk_;
+  std::packaged_task<void()> walk_;  // It absorbs any exception, as the total is only an estimate.
+  Workers workers_{2};               // With a count of one, the walk would run in the caller.
 };
 
 inline BackupReport backup_source(Session& session, const Source& source,
@@ -124,7 +131,8 @@ inline BackupReport backup_source(Session& session, const Source& source,
   return report;
 }
 
-/// For content that was no file: only the user who backs it up may read it.
+/// Metadata for content that did not come from a file, such as a stream. Only the current user may
+/// read it once it is restored.
 inline Metadata private_file(const Time& modified) {
   Metadata metadata;
   metadata.mode = 0600;
@@ -134,7 +142,7 @@ inline Metadata private_file(const Time& modified) {
   return metadata;
 }
 
-/// The snapshot is one file.
+/// Backs up all that `read` gives, as a snapshot of one file.
 inline BackupReport backup_stream(Session& session, const StreamReader& read,
                                   const std::string& path, const std::string& default_name,
                                   const BackupOptions& options, Progress& progress) {
@@ -160,7 +168,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
 
 inline BackupReport backup_paths(Session& session, const std::vector<std::string>& paths,
                                  const BackupOptions& options, Progress& progress) {
-  // A block device or a pipe that is named alone stands for its content.
+  // If the only path is a block device or a pipe, its content is backed up as a stream.
   const auto status = paths.size() == 1 ? status_of(paths.front()) : std::nullopt;
   if (status && (status->is_block_device() || status->type() == FileType::kFifo)) {
     const File file = File::open(paths.front(), kNonblockingFlags);
@@ -169,12 +177,12 @@ inline BackupReport backup_paths(Session& session, const std::vector<std::string
         typed_path(file.path()), base_name(file.path()), options, progress);
   }
   const Source source{paths, options, session.own_folders()};
-  std::optional<Estimator> estimator;
+  std::optional<TotalEstimator> estimator;
   if (options.estimate_total) estimator.emplace(source, progress);
   return retry_on_gc_conflict([&] { return backup_source(session, source, options, progress); });
 }
 
-/// Reads no file and writes nothing.
+/// A dry run: reports which files a backup would read. It reads no file data and writes nothing.
 inline BackupPreview preview_backup(Session& session, const std::vector<std::string>& paths,
                                     const BackupOptions& options, Progress& progress) {
   struct Previewer final : SourceVisitor {

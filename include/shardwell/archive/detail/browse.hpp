@@ -1,11 +1,12 @@
 #pragma once
 
-// Listing, searching and comparing snapshots. These read nodes alone, never file data.
+// Lists, searches and compares snapshots. Only folders are read, never file data.
 
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -14,24 +15,25 @@
 
 namespace shardwell::detail {
 
-/// Goes through what is under a folder, or gives the one entry that is not a folder.
+/// A depth-first walk of everything under a folder. If it starts at anything but a folder, it gives
+/// just that entry.
 class TreeCursor {
  public:
   TreeCursor(ChunkStore& store, Located start) : store_{&store}, current_{std::move(start)} {
     if (current_->entry.is_folder()) advance();
   }
 
-  /// Nothing at the end.
+  /// The entry that the cursor is at, or nothing at the end.
   [[nodiscard]] const std::optional<Located>& current() const noexcept { return current_; }
 
   void advance(bool into_folder = true) {
     if (into_folder && current_ && current_->entry.is_folder()) {
-      if (way_.size() > kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
-      way_.emplace_back(current_->path, FolderCursor{*store_, current_->entry.content});
+      if (ancestors_.size() > kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
+      ancestors_.emplace_back(current_->path, FolderCursor{*store_, current_->entry.content});
     }
-    for (current_.reset(); !way_.empty(); way_.pop_back()) {
-      if (auto child = way_.back().second.next()) {
-        current_ = Located{join_path(way_.back().first, child->name), std::move(*child)};
+    for (current_.reset(); !ancestors_.empty(); ancestors_.pop_back()) {
+      if (auto child = ancestors_.back().second.next()) {
+        current_ = Located{join_path(ancestors_.back().first, child->name), std::move(*child)};
         return;
       }
     }
@@ -47,10 +49,11 @@ class TreeCursor {
  private:
   ChunkStore* store_;
   std::optional<Located> current_;
-  std::vector<std::pair<std::string, FolderCursor>> way_;
+  std::vector<std::pair<std::string, FolderCursor>> ancestors_;
 };
 
-/// A snapshot of one file shows it under the name that it had.
+/// Gives `found` the path that listings show. That differs only in a snapshot of a single file,
+/// whose top has the empty path and is shown under the file's name.
 inline Located shown(const SnapshotRoot& snapshot, Located found) {
   if (found.path.empty() && !found.entry.is_folder()) {
     found.path = snapshot.top.name.empty() ? snapshot.info.name : base_name(snapshot.top.name);
@@ -58,7 +61,7 @@ inline Located shown(const SnapshotRoot& snapshot, Located found) {
   return found;
 }
 
-/// Throws InvalidArgument unless it is a regular file.
+/// The content of `found`. Throws InvalidArgument unless it is a regular file.
 inline Extent content_of(const SnapshotRoot& snapshot, const Located& found) {
   if (found.entry.metadata.type != FileType::kFile) {
     throw InvalidArgument{(found.path.empty() ? "the top" : found.path) + " of " +
@@ -67,11 +70,12 @@ inline Extent content_of(const SnapshotRoot& snapshot, const Located& found) {
   return found.entry.content;
 }
 
+/// Searches snapshots for the entries that match one gitignore pattern.
 class Finder {
  public:
   Finder(ChunkStore& store, std::vector<SnapshotRoot> snapshots, std::string pattern)
       : store_{&store}, snapshots_{std::move(snapshots)}, pattern_{std::move(pattern)} {
-    // Here these are ordinary characters, not a comment or a negation.
+    // In a search, a leading # or ! is part of the name and not a comment or a negation.
     if (pattern_.starts_with('#') || pattern_.starts_with('!')) pattern_.insert(0, 1, '\\');
   }
 
@@ -80,10 +84,11 @@ class Finder {
       const SnapshotRoot& snapshot = snapshots_[index_];
       if (!search_) {
         search_.emplace(TreeCursor{*store_, shown(snapshot, {"", snapshot.top})},
-                        Patterns{{pattern_}, snapshot.top.name});
+                        pattern_for(snapshot.top.name));
       }
-      while (auto entry = search_->first.next(true)) {
-        if (search_->second.match(entry->path, entry->type == FileType::kFolder)) {
+      auto& [cursor, pattern] = *search_;
+      while (auto entry = cursor.next(true)) {
+        if (pattern && pattern->match(split_path(entry->path), entry->type == FileType::kFolder)) {
           return Match{snapshot.info.id, std::move(*entry)};
         }
       }
@@ -92,14 +97,23 @@ class Finder {
   }
 
  private:
+  /// Paths in a snapshot are relative to its `top`, so a pattern that begins with that absolute
+  /// path has it removed.
+  [[nodiscard]] std::optional<Pattern> pattern_for(const std::string& top) const {
+    std::string_view line = pattern_;
+    if (top.size() > 1 && line.starts_with(top + "/")) line.remove_prefix(top.size());
+    return Pattern::parse(line);
+  }
+
   ChunkStore* store_;
   std::vector<SnapshotRoot> snapshots_;
   std::string pattern_;
   std::size_t index_ = 0;
-  std::optional<std::pair<TreeCursor, Patterns>> search_;
+  std::optional<std::pair<TreeCursor, std::optional<Pattern>>> search_;
 };
 
-/// Merges two walks, and does not enter a folder that is the same in both.
+/// Lists the differences between two snapshots by walking both in step. It skips any folder whose
+/// content is the same in both.
 class Differ {
  public:
   Differ(ChunkStore& store, const SnapshotRoot& before, const SnapshotRoot& after)

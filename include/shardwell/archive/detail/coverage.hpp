@@ -13,16 +13,17 @@
 
 namespace shardwell::detail {
 
-/// Paths are from the top of the snapshot.
+/// Stored with each snapshot. All paths are relative to the top of the snapshot.
 struct Coverage {
-  /// A backup lists no more mount points than this, and no more unread paths.
+  /// The limit on the mount points in `sources`, and on the paths in `unread`.
   static constexpr std::size_t kMostPaths = 1000;
 
-  /// Each path that was named, and each mount point inside them.
+  /// The size of each path that was named for backup, and of each mount point inside them.
   std::map<std::string, SourceSize> sources{};
-  /// What could not be read, or changed meanwhile.
+  /// The paths that could not be read, or that changed while they were read.
   std::set<std::string> unread{};
-  /// The symlinks on the way to a named path, which are stored as what they led to.
+  /// The symlinks on the way to a named path, with their targets. The snapshot holds what each one
+  /// led to, and not the link.
   std::map<std::string, std::string> followed_links{};
 
   void write(WireWriter& out) const {

@@ -29,8 +29,8 @@ inline bool is_utf8(std::string_view text) {
                         bytes.size());
 }
 
-/// Why a line that matched nothing was probably not meant as it is written. Empty if it looks
-/// right.
+/// Explains a likely typing mistake in a pattern that matched nothing. Returns an empty string if
+/// the pattern looks right.
 inline std::string mistake_in(std::string_view line) {
   constexpr auto kAbsent = std::string_view::npos;
   line = Pattern::without_trailing_spaces(line);
@@ -66,12 +66,14 @@ inline std::string mistake_in(std::string_view line) {
   return "";
 }
 
-/// Holds what one walk has learnt, so each walk takes a copy.
+/// The exclude patterns of a backup. It records which patterns have matched, for `warnings`, so
+/// each walk works on its own copy.
 class Excludes {
  public:
-  /// One way to read a line, as a pattern that starts at a source.
-  struct Reading {
-    /// Where the line starts, in this reading.
+  /// One possible meaning of a line, rewritten as a pattern relative to one source.
+  struct Interpretation {
+    /// The folder that this interpretation takes the line to start at: the source, a folder above
+    /// it, or the top of the snapshot by way of a leading wildcard. The values are bits.
     enum class Origin : std::uint8_t { kSource = 1, kAbove = 2, kTopByWildcard = 4 };
 
     Pattern pattern;
@@ -82,7 +84,7 @@ class Excludes {
   /// What a line says of a path that was itself named for backup.
   enum class Verdict : std::uint8_t { kKeep, kLeaveOut, kUnclear };
 
-  /// A line may have several spellings, with a null character between them.
+  /// Each of `lines` may hold several spellings of one pattern, separated by null characters.
   explicit Excludes(const std::vector<std::string>& lines) {
     for (const std::string& spellings : lines) {
       lines_.push_back({spellings.substr(0, spellings.find('\0'))});
@@ -99,50 +101,55 @@ class Excludes {
 
   [[nodiscard]] bool empty() const noexcept { return rules_.empty(); }
 
-  /// `way` leads to the source from the top of the snapshot.
-  [[nodiscard]] std::vector<Reading> readings_for(const SourcePath& source,
-                                                  std::span<const std::string> way) const {
-    std::vector<Reading> readings;
+  /// Every interpretation of every line, for the files inside `source`. `way` is the path from the
+  /// top of the snapshot to the source.
+  [[nodiscard]] std::vector<Interpretation> readings_for(const SourcePath& source,
+                                                         std::span<const std::string> way) const {
+    std::vector<Interpretation> interpretations;
     for (const Rule& rule : rules_) {
-      const auto add = [&](PatternParts parts, Reading::Origin origin) {
-        readings.push_back({rule.pattern, rule.line, origin});
-        readings.back().pattern.parts = std::move(parts);
+      const auto add = [&](PatternParts parts, Interpretation::Origin origin) {
+        interpretations.push_back({rule.pattern, rule.line, origin});
+        interpretations.back().pattern.parts = std::move(parts);
       };
-      add(rule.pattern.parts, Reading::Origin::kSource);
+      add(rule.pattern.parts, Interpretation::Origin::kSource);
       if (!rule.pattern.anchored) continue;
       const std::string& first = rule.pattern.parts.front();
-      for (PatternParts& parts : readings_from_above(rule.pattern, rule.spellings, source)) {
-        add(std::move(parts), first == "**" ? Reading::Origin::kSource : Reading::Origin::kAbove);
+      for (PatternParts& parts : interpretations_from_above(rule.pattern, rule.spellings, source)) {
+        add(std::move(parts),
+            first == "**" ? Interpretation::Origin::kSource : Interpretation::Origin::kAbove);
       }
-      // It may start at the top of the snapshot. In `a b --exclude '*/secret'`, even a star may.
+      // The line may also start at the top of the snapshot, even with a wildcard, as in `backup a b
+      // --exclude '*/secret'`.
       const bool is_literal = literal_of(first).has_value();
       if (way.empty() || first == "**" || (rule.pattern.negated && !is_literal)) continue;
-      if (auto rest = past(way, rule.pattern.parts); rest && !rest->empty()) {
+      if (auto rest = remainder_after(way, rule.pattern.parts); rest && !rest->empty()) {
         add(std::move(*rest),
-            is_literal ? Reading::Origin::kAbove : Reading::Origin::kTopByWildcard);
+            is_literal ? Interpretation::Origin::kAbove : Interpretation::Origin::kTopByWildcard);
       }
     }
-    return readings;
+    return interpretations;
   }
 
-  /// Whether `path`, from the source that `readings` are for, is left out. The last line that
-  /// matches decides.
-  bool match(const std::vector<Reading>& readings, std::span<const std::string> path,
+  /// Whether `path` is excluded. It is relative to the source that `interpretations` were made for.
+  /// As in a gitignore file, the last line that matches decides.
+  bool match(const std::vector<Interpretation>& interpretations, std::span<const std::string> path,
              bool is_folder) {
-    const Reading* last = nullptr;
-    for (const Reading& reading : readings) {
-      if (!reading.pattern.match(path, is_folder)) continue;
-      const bool is_repeat = last != nullptr && last->line == reading.line;
-      if (!is_repeat) lines_[reading.line].origins |= static_cast<unsigned>(reading.origin);
-      last = &reading;
+    const Interpretation* last = nullptr;
+    for (const Interpretation& interpretation : interpretations) {
+      if (!interpretation.pattern.match(path, is_folder)) continue;
+      const bool is_repeat = last != nullptr && last->line == interpretation.line;
+      if (!is_repeat)
+        lines_[interpretation.line].origins |= static_cast<unsigned>(interpretation.origin);
+      last = &interpretation;
     }
     return last != nullptr && !last->pattern.negated;
   }
 
-  /// A named path is left out by a line that spells it with no wildcard, and a file also by its
-  /// bare name. A folder's name, or a wildcard for a file's, may be meant only for what is in the
-  /// sources.
-  [[nodiscard]] Verdict judge_named(const SourcePath& source, bool is_folder) const {
+  /// Whether a path that was itself named for backup is excluded. It is if a line spells out its
+  /// path without wildcards or, for a file, gives its exact name. If a line gives a folder's name,
+  /// or matches a file by a wildcard, the verdict is unclear: the user may have meant it only for
+  /// what is inside the sources.
+  [[nodiscard]] Verdict verdict_for_named(const SourcePath& source, bool is_folder) const {
     const std::string name = base_name(source.typed);
     const auto spells_it = [&](const PatternParts& parts) {
       const auto [path, count] = literal_start(parts);
@@ -164,10 +171,11 @@ class Excludes {
     return verdict;
   }
 
-  /// After a walk: the lines that probably did not do what was meant.
+  /// Call after a walk. Reports the lines that were ambiguous, or that matched nothing and look
+  /// mistyped.
   [[nodiscard]] std::vector<Problem> doubts() const {
-    constexpr auto kBoth = static_cast<unsigned>(Reading::Origin::kSource) |
-                           static_cast<unsigned>(Reading::Origin::kAbove);
+    constexpr auto kBoth = static_cast<unsigned>(Interpretation::Origin::kSource) |
+                           static_cast<unsigned>(Interpretation::Origin::kAbove);
     std::vector<Problem> problems;
     for (const auto& [text, origins] : lines_) {
       const std::string start = "the exclude pattern '" + text + "' ";
@@ -186,7 +194,7 @@ class Excludes {
  private:
   struct Line {
     std::string text;
-    unsigned origins = 0;  ///< Those of the readings that have matched something, as bits.
+    unsigned origins = 0;  ///< The Origin bits of the interpretations that have matched.
   };
 
   struct Rule {

@@ -1,8 +1,10 @@
 #pragma once
 
-// What the last backup of some paths saw of each file, so that an unchanged one need not be read.
-// The records are in the order of the walk, so both sides stream. Any failure only means more
-// reading.
+// The file cache: the stamp and content of each file at the last backup of the same paths, so that
+// an unchanged file need not be read again.
+//
+// Records are in the order of the walk, so the cache is read and written as a stream. If it is
+// missing or damaged, the backup only has to read more files.
 
 #include <algorithm>
 #include <cstddef>
@@ -18,8 +20,9 @@
 
 namespace shardwell::detail {
 
-/// What shows that a file's content has changed: unlike its modification time, no program can set
-/// the time of its last change. StampJudge knows the exceptions.
+/// The parts of a file's status that change when its content does. It includes the change time
+/// (ctime) because, unlike the modification time, no program can set it. FileCachePolicy handles
+/// the file systems where that does not hold.
 struct Stamp {
   std::uint64_t inode = 0;
   std::uint64_t size_bytes = 0;
@@ -43,6 +46,7 @@ struct Stamp {
   friend bool operator==(const Stamp&, const Stamp&) = default;
 };
 
+/// The cache file, in `folder`, for backups of exactly these `paths`.
 inline CacheFile file_cache_of(const std::string& folder, const ChunkPolicy& policy,
                                const std::vector<std::string>& paths) {
   Buffer key;
@@ -54,7 +58,7 @@ class FileCacheReader {
  public:
   explicit FileCacheReader(const CacheFile& file) : frames_{file} { advance(); }
 
-  /// The file's content, if it has not changed. Paths are asked for in the order of the walk.
+  /// The file's stored content, if its stamp is unchanged. Ask for paths in the order of the walk.
   std::optional<Extent> find(std::string_view path, const Stamp& stamp) {
     while (!ended_ && std::is_lt(walk_order(path_, path))) advance();
     if (ended_ || path_ != path || stamp_ != stamp) return std::nullopt;

@@ -1,8 +1,9 @@
 #pragma once
 
-// An exclude pattern with a slash is a path, and people write paths from different folders: the
-// source, the working folder, the root, or a folder above the source. Each such reading is turned
-// here into a pattern that starts at one source, so that no other source changes its meaning.
+// An exclude pattern with a slash is a path, and people write such paths from different starting
+// points: the source, the working folder, the root, or a folder above the source. This file
+// rewrites each of those interpretations as a pattern relative to one source, so that adding
+// another source to a backup does not change what a pattern means.
 
 #include <algorithm>
 #include <cctype>
@@ -22,7 +23,7 @@ namespace shardwell::detail {
 
 /// A path that was named for backup.
 struct SourcePath {
-  std::string typed;  ///< As `typed_path` gives it.
+  std::string typed;  ///< Absolute, with the symlinks that the user typed.
   std::string real;   ///< Free of symlinks.
 };
 
@@ -80,7 +81,8 @@ inline std::string expanded(std::string text) {
   return done;
 }
 
-/// The path that the first of `parts` spell, up to a wildcard, and how many parts that took.
+/// Joins the leading `parts` that have no wildcard into a path. Returns the path and how many parts
+/// it used.
 inline std::pair<std::string, std::size_t> literal_start(std::span<const std::string> parts) {
   std::string path;
   std::size_t count = 0;
@@ -92,7 +94,8 @@ inline std::pair<std::string, std::size_t> literal_start(std::span<const std::st
   return {path, count};
 }
 
-/// Adds a spelling for each symlink that a wildcard in the first of `spellings` leads through.
+/// Expands the wildcards in the folders of `spellings.front()` against the file system. For each
+/// match that passes through a symlink, adds a spelling with the real path.
 inline void add_wildcard_links(std::vector<PatternParts>& spellings) {
   const PatternParts parts = spellings.front();
   const auto stop = std::find(parts.begin(), parts.end() - 1, "**");
@@ -107,8 +110,9 @@ inline void add_wildcard_links(std::vector<PatternParts>& spellings) {
   }
 }
 
-/// The pattern taken as a path that the system would open, and so from the root: once as typed and
-/// once free of symlinks. None if it starts with a wildcard.
+/// Takes `pattern` as a file system path, absolute or from the working folder, and returns its
+/// spellings as absolute patterns: as typed, and with symlinks resolved. Returns none if it starts
+/// with a wildcard.
 inline std::vector<PatternParts> from_the_root(const Pattern& pattern) {
   const std::span<const std::string> parts{pattern.parts};
   // The last part is left alone: if it is a symlink, it is the link that is meant.
@@ -129,10 +133,11 @@ inline std::vector<PatternParts> from_the_root(const Pattern& pattern) {
   return spellings;
 }
 
-/// What is left of `parts` after they have led along `way`, or nothing if they lead elsewhere.
-/// It is empty if they end there, or would cover all that is there only by a final **.
-inline std::optional<PatternParts> past(std::span<const std::string> way,
-                                        std::span<const std::string> parts) {
+/// Matches the start of the pattern `parts` against the folders of `way`, and returns the rest of
+/// the pattern, or nothing if it does not match. The rest is empty if the pattern ends at that
+/// folder, or if all that is left is a final **.
+inline std::optional<PatternParts> remainder_after(std::span<const std::string> way,
+                                                   std::span<const std::string> parts) {
   for (; !way.empty(); way = way.subspan(1), parts = parts.subspan(1)) {
     if (parts.empty()) return std::nullopt;
     if (parts.front() == "**") {
@@ -144,16 +149,16 @@ inline std::optional<PatternParts> past(std::span<const std::string> way,
   return PatternParts{parts.begin(), parts.end()};
 }
 
-/// The readings of an anchored pattern that start above `source`, each as a pattern from there.
-/// `spellings` are what `from_the_root` gives.
-inline std::vector<PatternParts> readings_from_above(const Pattern& pattern,
-                                                     const std::vector<PatternParts>& spellings,
-                                                     const SourcePath& source) {
-  std::vector<PatternParts> readings;
+/// The interpretations of an anchored pattern that start in a folder above `source`, each rewritten
+/// relative to `source`. `spellings` is the result of `from_the_root`.
+inline std::vector<PatternParts> interpretations_from_above(
+    const Pattern& pattern, const std::vector<PatternParts>& spellings, const SourcePath& source) {
+  std::vector<PatternParts> interpretations;
   const auto add = [&](std::span<const std::string> way, std::span<const std::string> parts) {
-    auto rest = past(way, parts);
+    auto rest = remainder_after(way, parts);
     if (!rest || rest->empty() || *rest == pattern.parts) return;
-    if (std::ranges::count(readings, *rest) == 0) readings.push_back(std::move(*rest));
+    if (std::ranges::count(interpretations, *rest) == 0)
+      interpretations.push_back(std::move(*rest));
   };
   std::span<const std::string> parts{pattern.parts};
   const bool is_floating = parts.front() == "**";
@@ -170,14 +175,15 @@ inline std::vector<PatternParts> readings_from_above(const Pattern& pattern,
       if (!starts_inside) {
         starts_inside = !is_floating && std::filesystem::exists(join_path(path, start), absent);
       }
-      // Nor does logs/*, in a list that is kept for many sources, empty one that is named logs.
+      // An exclude list may be shared by many backups, so logs/* is not taken to exclude everything
+      // in a source that is itself named logs.
       const bool takes_all = std::ranges::all_of(
           parts.subspan(1), [](const std::string& part) { return part == "*" || part == "**"; });
       if (*starts_inside || (takes_all && (is_floating || !pattern.is_rooted))) continue;
       add(std::span{way}.subspan(i), parts);
     }
   }
-  return readings;
+  return interpretations;
 }
 
 }  // namespace shardwell::detail

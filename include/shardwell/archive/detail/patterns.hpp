@@ -1,6 +1,6 @@
 #pragma once
 
-// The patterns of a gitignore file.
+// Parses and matches one line of gitignore syntax, for excludes and for searches.
 
 #include <cstddef>
 #include <optional>
@@ -14,10 +14,11 @@
 
 namespace shardwell::detail {
 
-/// What is between a pattern's slashes.
+/// A pattern split at its slashes.
 using PatternParts = std::vector<std::string>;
 
-/// On a mismatch only the latest ** takes one more part, which suffices and keeps this quadratic.
+/// Whether `pattern` matches all of `path`, where ** matches any number of names. After a mismatch
+/// it backtracks only to the latest **, which is enough and keeps the time quadratic at worst.
 inline bool match_parts(const PatternParts& pattern, std::span<const std::string> path) {
   std::size_t p = 0;
   std::size_t after_stars = 0;
@@ -39,15 +40,15 @@ inline bool match_parts(const PatternParts& pattern, std::span<const std::string
   return p == pattern.size();
 }
 
-/// One line.
+/// One line of a gitignore file.
 struct Pattern {
   PatternParts parts;
   bool negated = false;
   bool folders_only = false;
-  bool anchored = false;   ///< It matches a path from some folder, not a name at any depth.
+  bool anchored = false;   ///< It has a slash, so it matches a path and not a name at any depth.
   bool is_rooted = false;  ///< It starts with a slash.
 
-  /// Nothing for a blank line or a comment.
+  /// Returns nothing for a blank line or a comment.
   static std::optional<Pattern> parse(std::string_view line) {
     line = without_trailing_spaces(line);
     if (line.starts_with('#')) return std::nullopt;
@@ -73,7 +74,7 @@ struct Pattern {
     return anchored ? match_parts(parts, path) : matches_wildcard(parts.front(), path.back());
   }
 
-  /// A space after a backslash stays.
+  /// Strips the spaces at the end of a line, except one that a backslash escapes.
   static std::string_view without_trailing_spaces(std::string_view line) {
     std::size_t end = 0;
     for (std::size_t i = 0; i < line.size(); ++i) {

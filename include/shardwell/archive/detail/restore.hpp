@@ -1,5 +1,7 @@
 #pragma once
 
+// Restores a snapshot, or parts of it, to a folder or a file.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -15,8 +17,9 @@
 
 namespace shardwell::detail {
 
-/// Walks a tree, makes its folders, and deals its files out to the workers in batches. Whatever
-/// can be restored is, and only then is a failure thrown.
+/// Walks a tree, makes its folders, and hands its files to worker threads in batches. A failure on
+/// one file does not stop it: it restores all that it can, and then throws one error that lists the
+/// failures.
 class Restorer {
  public:
   Restorer(ChunkStore& store, const RestoreSelection& selection, bool overwrite,
@@ -50,7 +53,7 @@ class Restorer {
   static constexpr std::uint64_t kLargeFileBytes = std::uint64_t{16} << 20U;
   static constexpr std::size_t kSortedLeaves = 65536;
 
-  /// The first name of a file with several.
+  /// The first name that was restored of a file with hard links. The others are linked to it.
   struct FirstLink {
     std::string folder;
     std::string name;
@@ -90,7 +93,8 @@ class Restorer {
     finishing_.emplace(target_);
   }
 
-  /// The result is set if the target keeps its own metadata.
+  /// Makes and opens the target folder. Returns a KeptFolder if the folder existed and is to keep
+  /// its own metadata, and nothing if it is to get that of `top`.
   std::optional<KeptFolder> open_top(TreeEntry& top, const std::string& target) {
     const bool was_there = status_of(target).has_value();
     const bool is_in_place = was_there && selection_->was_at(target);
@@ -101,8 +105,9 @@ class Restorer {
         selection_->is_whole("") && (is_in_place || kept.is_like(*target_.folder, top.metadata));
     if (was_there && !is_saved) {
       if (kept.is_shared() || !is_empty(*target_.folder)) return kept;
-      // It was made for this, like a new disk's mount point. The files of a private folder may rely
-      // on its mode alone, so it ends up no more open than either was.
+      // The folder is empty, so it was probably made for this restore, like a new disk's mount
+      // point. Either its mode or the saved one may be all that keeps the files private, so it gets
+      // only the access that both allow.
       if (target_.overwrite) {
         kept.narrow_to(top.metadata.mode);
         return kept;
@@ -113,8 +118,9 @@ class Restorer {
     return std::nullopt;
   }
 
-  /// Makes the folder `name` in `parent`, or uses the one that is there. The result is set if that
-  /// keeps its own metadata, being only on the way to what is restored.
+  /// Makes the folder `name` in `parent`, or uses the one that is there. Returns a KeptFolder if
+  /// the folder existed and is only on the way to what is restored, so that it keeps its own
+  /// metadata.
   std::optional<KeptFolder> make_folder(const std::string& parent, const std::string& name,
                                         bool parent_is_kept) {
     const std::string path = join_path(parent, name);
@@ -134,9 +140,10 @@ class Restorer {
     return std::nullopt;
   }
 
+  /// Runs `work`, records any failure against `path`, and returns whether it succeeded.
   template <class Work>
   bool guarded(const std::string& path, FileType type, Work work) {
-    auto failure = failure_of(path, type, work);
+    auto failure = try_restore(path, type, work);
     if (failure) record(std::move(*failure));
     return !failure;
   }
@@ -182,7 +189,8 @@ class Restorer {
         if (target_.overwrite) file_systems_.try_emplace(opened->status().file_system(), opened);
       });
     };
-    // A hard link may yet need a way through this folder.
+    // A later hard link may have to reach a file in this folder. So if the folder's final mode
+    // might shut its owner out, that mode is set only at the very end.
     const bool passable = !kept && (folder.metadata.mode & 0500U) == 0500U;
     (passable ? batch_.afterwards : at_the_end_).emplace_back(std::move(finish));
     if (batch_.is_full()) submit();
@@ -203,7 +211,7 @@ class Restorer {
     std::vector<LeafCursor::Leaf> leaves;
     bool ends_in_hole = false;
     for (std::optional<LeafCursor::Leaf> leaf; !failure;) {
-      failure = failure_of(file->path(), FileType::kFile, [&] { leaf = cursor.next(); });
+      failure = try_restore(file->path(), FileType::kFile, [&] { leaf = cursor.next(); });
       if (failure || !leaf) break;
       ends_in_hole = leaf->extent.kind == Extent::Kind::kHole;
       if (ends_in_hole) {
@@ -214,21 +222,22 @@ class Restorer {
       if (leaves.size() == kSortedLeaves) failure = plan_leaves(file, std::exchange(leaves, {}));
     }
     if (!failure) failure = plan_leaves(file, leaves);
-    // Its last part is still in the open batch, so no worker can be completing it.
+    // The file's last part is in the batch that is still being filled, so no worker can be
+    // completing the file yet.
     const std::lock_guard lock{file->mutex};
     file->ends_in_hole = ends_in_hole;
     if (failure) file->failure = std::move(failure);
   }
 
-  /// A large file is written in the order in which its chunks are stored, one group to a batch.
-  /// However many backups its chunks came from, each group is then read once and needs no cache,
-  /// and the batches are equal work.
+  /// Adds chunks of `file` to batches. A large file's chunks are added in the order in which they
+  /// are stored, one compression group to a batch. Each group is then read once and needs no cache,
+  /// however many backups the chunks came from, and the batches are of similar size.
   std::optional<Failure> plan_leaves(const std::shared_ptr<OutputFile>& file,
                                      const std::vector<LeafCursor::Leaf>& leaves) {
     std::optional<Failure> failure;
     const auto add = [&](const LeafCursor::Leaf& leaf) {
       if (batch_.is_full()) continue_in_next_batch(file);
-      if (!failure) failure = failure_of(file->path(), FileType::kFile, [&] { batch_.add(leaf); });
+      if (!failure) failure = try_restore(file->path(), FileType::kFile, [&] { batch_.add(leaf); });
     };
     if (file->entry.content.size < kLargeFileBytes) {
       std::ranges::for_each(leaves, add);
@@ -251,7 +260,8 @@ class Restorer {
     batch_.begin_part(file);
   }
 
-  /// Returns false if this is the first name of its file.
+  /// Plans `entry` as a hard link to a file that is already planned. Returns false if there is no
+  /// such file with the same content, and the caller must then write it.
   bool plan_link(const std::string& folder, const TreeEntry& entry) {
     const auto [found, is_first] =
         links_.try_emplace(entry.metadata.link_group, FirstLink{folder, entry.name, entry.content});
@@ -279,6 +289,7 @@ class Restorer {
     });
   }
 
+  /// Collects the results of a batch that has been written, and runs the steps that waited for it.
   void retire(RestoreBatch batch) {
     report_.problems.insert(report_.problems.end(), batch.problems.begin(), batch.problems.end());
     for (Failure& failure : batch.failures) record(std::move(failure));
@@ -315,7 +326,8 @@ class Restorer {
   const RestoreSelection* selection_;
   Target target_;
   Progress* progress_;
-  std::map<DeviceNumber, Folder> file_systems_;  // A folder in each that was written to.
+  // One open folder in each file system that has to be synced.
+  std::map<DeviceNumber, Folder> file_systems_;
   std::optional<FolderOpener> planning_;
   std::optional<FolderOpener> finishing_;
   RestoreReport report_;

@@ -22,19 +22,20 @@ namespace shardwell::detail {
 /// Something that was not restored.
 struct Failure {
   enum class Kind : std::uint8_t {
-    kLost,       ///< The store cannot supply it.
-    kRefused,    ///< The target did not take it.
+    kLost,       ///< Its data is lost or damaged in the store.
+    kRefused,    ///< Writing it to the target failed.
     kForbidden,  ///< It is a special file that this user or file system cannot have.
   };
 
   Kind kind;
-  std::string path;  ///< Under the target.
+  std::string path;  ///< Relative to the target.
   std::string message;
 };
 
-/// Runs `work`, and returns how it failed. A full disk ends the whole restore instead.
+/// Runs `work`, which restores `path`, and returns its failure if it has one. A full or read-only
+/// file system is rethrown instead, and ends the whole restore.
 template <class Work>
-std::optional<Failure> failure_of(const std::string& path, FileType type, Work work) {
+std::optional<Failure> try_restore(const std::string& path, FileType type, Work work) {
   try {
     work();
     return std::nullopt;
@@ -50,14 +51,15 @@ std::optional<Failure> failure_of(const std::string& path, FileType type, Work w
   }
 }
 
-/// A file being restored. It may span batches, and whichever finishes last completes it.
+/// A file that is being restored. Its data may be split over several batches, and the batch that
+/// finishes last completes the file.
 struct OutputFile {
-  std::string folder;  ///< Its path under the target.
+  std::string folder;  ///< The path of its folder, relative to the target.
   TreeEntry entry;
   bool inherits_acl = false;
   std::atomic<std::size_t> unfinished_parts = 1;
 
-  std::mutex mutex;  ///< Guards the rest.
+  std::mutex mutex;  ///< Guards the members below.
   bool ends_in_hole = false;
   std::optional<PendingEntry> pending;
   std::optional<Failure> failure;
@@ -65,9 +67,10 @@ struct OutputFile {
   [[nodiscard]] std::string path() const { return join_path(folder, entry.name); }
 };
 
+/// One job for a worker: up to a Window of chunks to fetch, and the parts of files that they go to.
 class RestoreBatch {
  public:
-  /// What is to be done, on the planning thread, once this and every earlier batch is written.
+  /// Steps for the planning thread to run once this batch and every earlier one are written.
   std::vector<std::function<void()>> afterwards;
   std::vector<Problem> problems;
   std::vector<Failure> failures;
@@ -98,7 +101,7 @@ class RestoreBatch {
     for (const Part& part : std::exchange(parts_, {})) {
       OutputFile& file = *part.file;
       const auto guarded = [&](auto work) {
-        if (!file.failure) file.failure = failure_of(file.path(), file.entry.metadata.type, work);
+        if (!file.failure) file.failure = try_restore(file.path(), file.entry.metadata.type, work);
       };
       const std::lock_guard lock{file.mutex};
       guarded([&] {
@@ -142,8 +145,9 @@ class RestoreBatch {
       if (file.inherits_acl) drop_acls(pending.file());
     }
     pending.apply(file.entry.metadata, problems);
-    // Otherwise a power cut could leave neither the old content nor the new. Another name of a hard
-    // link may replace something later.
+    // A file that replaces another is synced first, or a power cut could leave neither the old
+    // content nor the new. So is a file with hard links, since one of its other names may replace
+    // something later.
     if (target.syncs_each_file ||
         (target.overwrite && (file.entry.metadata.link_group != 0 || pending.replaces()))) {
       pending.sync();

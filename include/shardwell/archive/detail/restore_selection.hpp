@@ -1,6 +1,6 @@
 #pragma once
 
-// Which parts of a snapshot a restore takes, and what its target stands for.
+// Decides which parts of a snapshot a restore writes, and where in the target they go.
 
 #include <algorithm>
 #include <cstdint>
@@ -14,11 +14,12 @@
 
 namespace shardwell::detail {
 
-/// The target stands for the one part that was asked for or, with several, for the top of the
-/// snapshot. The methods take paths from there.
+/// The paths that a restore was asked for. With one path, that path is restored as the target
+/// itself. With several, the target corresponds to the top of the snapshot. The methods take paths
+/// relative to the target.
 class RestoreSelection {
  public:
-  /// `snapshot` outlives this. Throws NotFound if it lacks a part.
+  /// The caller keeps `snapshot` alive. Throws NotFound if a requested path is not in it.
   RestoreSelection(ChunkStore& store, const SnapshotRoot& snapshot, const RestoreOptions& options)
       : snapshot_{&snapshot}, top_{"", snapshot.top} {
     std::vector<std::string> asked = options.paths;
@@ -38,13 +39,14 @@ class RestoreSelection {
 
   [[nodiscard]] const Located& top() const noexcept { return top_; }
 
-  /// Zero if it is not known without a walk.
+  /// The bytes to restore, or zero if finding that out would need a walk of the tree.
   [[nodiscard]] std::uint64_t size_bytes() const {
     if (!top_.entry.is_folder()) return top_.entry.content.size;
     return parts_.contains("") ? snapshot_->info.size_bytes : 0;
   }
 
-  /// A file goes into a target that is spelled as a folder, under its own name.
+  /// The path to restore to. That is `target`, unless a single file is restored and `target` ends
+  /// in "/", "." or "..": the file then goes into that folder under its own name.
   [[nodiscard]] std::string place_in(const std::string& target) const {
     const std::string last = base_name(target);
     if (top_.entry.is_folder() || !(target.ends_with('/') || last == "." || last == ".."))
@@ -54,20 +56,21 @@ class RestoreSelection {
     throw InvalidArgument{"this file has no name of its own. Give the path that it should have"};
   }
 
-  /// Whether it is in a part, or on the way to one.
+  /// Whether `path` is within a requested path, or is a folder on the way to one.
   [[nodiscard]] bool wants(const std::string& path) const {
     if (parts_.contains(top_.path)) return true;
     const auto below = parts_.lower_bound(path + "/");
     return is_in_any(path, parts_) || (below != parts_.end() && is_within(*below, path));
   }
 
-  /// Whether it was backed up and is asked for, rather than being only on the way to something.
+  /// Whether `path` was both backed up and requested in full, and is not just a folder on the way
+  /// to something that was.
   [[nodiscard]] bool is_whole(const std::string& path) const {
     const std::string from_top = join_path(top_.path, path);
     return is_in_any(from_top, parts_) && is_in_any(from_top, sources_);
   }
 
-  /// Whether `target` is the folder that this was backed up from.
+  /// Whether `target` is the folder that the selection was backed up from.
   [[nodiscard]] bool was_at(const std::string& target) const {
     std::error_code absent;
     return snapshot_->top.name.starts_with('/') &&
@@ -99,8 +102,8 @@ class RestoreSelection {
 
   const SnapshotRoot* snapshot_;
   Located top_;
-  std::set<std::string> parts_;    // From the top of the snapshot.
-  std::set<std::string> sources_;  // Likewise.
+  std::set<std::string> parts_;    // The requested paths, from the top of the snapshot.
+  std::set<std::string> sources_;  // The paths that were backed up, also from the top.
 };
 
 }  // namespace shardwell::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Deciding what a backup covers, and going through it in order.
+// Walks the paths of a backup in sorted order, and applies the excludes.
 
 #include <algorithm>
 #include <cerrno>
@@ -23,13 +23,14 @@
 
 namespace shardwell::detail {
 
-/// Something that the walk has met.
+/// A file or folder that the walk has reached.
 struct Found {
   const File* parent;
-  std::string name;  ///< In `parent`. If that is not open, a whole path.
-  std::string path;  ///< From the top.
+  std::string name;  ///< Its name in `parent` or, if `parent` is not open, its whole path.
+  std::string path;  ///< Relative to the top of the snapshot.
   FileStatus status;
-  /// For the top, and for a symlink that is followed: the path as typed. `name` is where it leads.
+  /// The path as the user typed it. Set only for the top and for a symlink that is followed, where
+  /// `name` is the resolved path.
   std::string typed{};
   bool is_named = false;  ///< It is one of the paths that were given.
 
@@ -37,7 +38,7 @@ struct Found {
     return typed.empty() ? join_path(parent->path(), name) : typed;
   }
 
-  /// Its name in a snapshot, where the top has its whole path.
+  /// The name that it has in a snapshot. The top is named by its whole path.
   [[nodiscard]] std::string entry_name() const {
     return typed.empty() ? name : path.empty() ? typed : base_name(typed);
   }
@@ -67,6 +68,7 @@ inline Metadata metadata_of(const FileStatus& status) {
   return metadata;
 }
 
+/// Receives the entries of a walk, and collects the walk's problems.
 class SourceVisitor {
  public:
   SourceVisitor() = default;
@@ -78,10 +80,11 @@ class SourceVisitor {
 
   virtual void enter_folder(const Found& /*folder*/) {}
   virtual void leave_folder(const Found& /*folder*/) {}
-  /// Anything but a folder.
+  /// Called for everything that is not a folder, including symlinks and special files.
   virtual void visit_file(const Found& file) = 0;
 
-  /// Runs a call on the source. If that fails it is a problem, which at the top is fatal.
+  /// Runs `call`, which reads `found`, and returns whether it succeeded. An IoError is recorded as
+  /// a problem so that the walk can go on, unless `found` is the top, when it is rethrown.
   template <class Call>
   bool attempt(const Found& found, Call call) {
     try {
@@ -98,20 +101,21 @@ class SourceVisitor {
     }
   }
 
-  /// Records that something is there, and that this walk has no whole copy of it.
+  /// Records a problem, and that `found` exists but the snapshot has no complete copy of it.
   void note_unread(const Found& found, std::string message) {
     problems.push_back({found.full_path(), std::move(message)});
-    // Past the limit, the top stands for the rest.
+    // Once the list is full, the top of the snapshot is marked as unread instead.
     coverage.unread.insert(coverage.unread.size() < Coverage::kMostPaths ? found.path : "");
   }
 
   std::vector<Problem> problems;
   Coverage coverage;
-  SourceSize total;  ///< A visitor that stores files adds each here, as it meets it.
+  SourceSize total;  ///< A visitor that stores files must add each one here when it visits it.
 };
 
-/// Calls `visit(name)` for the names in a folder, in order. A folder of more than `batch` names is
-/// listed several times, each time for the next batch, so that memory is bounded.
+/// Calls `visit(name)` for the names in a folder, in order. To bound memory, a large folder is
+/// listed several times, each time for the next `batch` or more names. `guard(call)` runs each
+/// listing, and returns false to stop.
 template <class Guard, class Visit>
 void for_each_sorted_name(const File& folder, std::size_t batch, Guard guard, Visit visit) {
   std::string after;
@@ -136,15 +140,16 @@ void for_each_sorted_name(const File& folder, std::size_t batch, Guard guard, Vi
   }
 }
 
-/// The files that a backup covers. With several paths, the top is the folder that holds them all.
-/// A symlink that is named, or is on the way to a path that is, stands for what it leads to.
+/// The files that a backup covers. With several paths, the top of the snapshot is their common
+/// parent. A symlink is followed if it is one of the named paths or is on the way to one; any other
+/// is stored as a link.
 class Source {
  public:
-  /// `own` are the store's folders, which are left out.
+  /// `own` lists the store's own folders, which are left out of the backup.
   Source(const std::vector<std::string>& paths, const BackupOptions& options,
          const std::vector<std::string>& own)
       : excludes_{options.exclude},
-        sources_{without_excluded(resolve_paths(paths), excludes_, doubts_)},
+        sources_{without_excluded(resolve_paths(paths), excludes_, warnings_)},
         top_{common_parent(sources_)},
         one_file_system_{options.one_file_system} {
     selection_.real = real_path(top_);
@@ -152,28 +157,28 @@ class Source {
     for (const std::string& folder : own) leave_out(folder);
   }
 
-  /// Absolute, as they were typed, sorted, and each once.
+  /// The named paths: absolute, with the symlinks that were typed, sorted and without repeats.
   [[nodiscard]] const std::vector<std::string>& paths() const noexcept { return paths_; }
   [[nodiscard]] const std::string& top() const noexcept { return top_; }
 
-  /// Parents come before their children, and those in the order of their names.
+  /// Visits everything depth first: a folder, and then its children in the order of their names.
   void walk(SourceVisitor& visitor, Progress& progress) const {
     Excludes excludes = excludes_;
     visitor.coverage.followed_links = followed_links_;
     visit({&nowhere_, selection_.real, "", {}, top_},
           {&visitor, &progress, &excludes, &selection_});
-    for (const std::vector<Problem>& doubts : {doubts_, excludes.doubts()}) {
-      visitor.problems.insert(visitor.problems.end(), doubts.begin(), doubts.end());
+    for (const std::vector<Problem>& warnings : {warnings_, excludes.doubts()}) {
+      visitor.problems.insert(visitor.problems.end(), warnings.begin(), warnings.end());
     }
   }
 
  private:
   static constexpr std::size_t kNameBatch = std::size_t{1} << 18U;
 
-  /// The way from the top to the paths that were named.
+  /// A node in the tree of folders that lead from the top to the named paths.
   struct Selection {
     std::optional<SourcePath> named{};
-    std::string real{};  ///< Where it leads, if it is the top or a symlink.
+    std::string real{};  ///< The resolved path, if this is the top or a symlink.
     std::map<std::string, Selection> children{};
   };
 
@@ -181,20 +186,22 @@ class Source {
   struct Scope {
     const Scope* outer;
     std::size_t depth;
-    std::vector<Excludes::Reading> readings;
+    std::vector<Excludes::Interpretation> interpretations;
   };
 
+  /// The state of the walk at one entry.
   struct Context {
     SourceVisitor* visitor;
     Progress* progress;
     Excludes* excludes;
-    const Selection* selection;  ///< Null off the way to a named path.
+    const Selection* selection;  ///< Null unless the entry is, or leads to, a named path.
     const Scope* scope = nullptr;
-    bool inside = false;           ///< Whether everything here is wanted, not only that way.
-    DeviceNumber file_system = 0;  ///< That of the named path.
+    bool inside = false;           ///< Whether all children are wanted, or only `selection`'s.
+    DeviceNumber file_system = 0;  ///< The file system of the named path.
     std::size_t depth = 0;
   };
 
+  /// Adds the folders that lead to `source` to `selection_`, and notes the symlinks among them.
   void select(const SourcePath& source) {
     paths_.push_back(source.typed);
     Selection* selection = &selection_;
@@ -211,6 +218,7 @@ class Source {
     if (!selection->named || way == source.typed) selection->named = source;
   }
 
+  /// Excludes one of the store's own folders. Throws InvalidArgument if a named path is inside it.
   void leave_out(const std::string& folder) {
     std::error_code absent;
     const std::string resolved = std::filesystem::canonical(folder, absent);
@@ -231,8 +239,8 @@ class Source {
     const std::vector<std::string> parts = split_path(found.path);
     bool is_matched = false;
     for (const Scope* scope = context.scope; scope != nullptr; scope = scope->outer) {
-      is_matched |= context.excludes->match(scope->readings, std::span{parts}.subspan(scope->depth),
-                                            found.status.is_folder());
+      is_matched |= context.excludes->match(
+          scope->interpretations, std::span{parts}.subspan(scope->depth), found.status.is_folder());
     }
     return is_matched;
   }
@@ -256,7 +264,8 @@ class Source {
     if (context.inside && found.status.is_folder() && !one_file_system_ &&
         is_mount_point(*found.parent, found.name)) {
       if (is_mounted_as(found.status.file_system(), "fuse.shardwell")) {
-        context.inside = false;  // It shows what is stored already, and decrypted.
+        // A mounted store shows data that is already stored, and shows it decrypted.
+        context.inside = false;
       } else if (keeps_own_files(found.full_path()) &&
                  context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
         return visit_and_measure(found, context, real_path(found.full_path()));
@@ -284,6 +293,7 @@ class Source {
     visit_and_measure(found, context, mount_point_of(source.real));
   }
 
+  /// Visits `found`, and records in the coverage how many files and bytes were under it.
   void visit_and_measure(const Found& found, const Context& context,
                          std::string mount_point) const {
     SourceVisitor& visitor = *context.visitor;
@@ -325,7 +335,7 @@ class Source {
       Found child{&folder, name, join_path(found.path, name), {}};
       if (inner.selection != nullptr && !inner.selection->real.empty()) {
         child = {&nowhere_, inner.selection->real, child.path, {}, child.full_path()};
-        inner.inside = false;  // Only what was named is wanted of where it leads.
+        inner.inside = false;  // Beyond a followed symlink, only the named paths are backed up.
       }
       visit(std::move(child), inner);
     };
@@ -334,7 +344,7 @@ class Source {
   }
 
   Excludes excludes_;
-  std::vector<Problem> doubts_;
+  std::vector<Problem> warnings_;
   std::vector<SourcePath> sources_;
   std::vector<std::string> paths_;
   std::string top_;

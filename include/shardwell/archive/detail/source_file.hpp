@@ -1,6 +1,7 @@
 #pragma once
 
-// Reading one file of a source to its true end, and judging whether its times can stand for it.
+// Detects changes to the files of a backup: while one is being read, and from one backup to the
+// next.
 
 #include <algorithm>
 #include <cstddef>
@@ -24,9 +25,11 @@ inline std::string endless_message(const File& file) {
          " goes on far past its stated size, and was cut short. Name it, or exclude it";
 }
 
-/// Where to stop reading a file that has reached its stated size. Files in /proc and on some FUSE
-/// file systems state too little, so one whose stamp has not moved is read on to its end. A few
-/// have no end worth waiting for, and so only a file that was named has no limit.
+/// The offset at which to stop reading a file, once its stated size has been read.
+///
+/// Files in /proc and on some FUSE file systems state a size that is too small, so a file whose
+/// stamp is unchanged is read on until it ends. Some such files are practically endless, so there
+/// is a limit of 256 MiB more, unless the user named the file.
 inline std::uint64_t reading_limit(const Found& found, const File& file) {
   constexpr std::uint64_t kMostUnstatedBytes = std::uint64_t{256} << 20U;
   const Stamp stamp = Stamp::of(found.status);
@@ -34,12 +37,15 @@ inline std::uint64_t reading_limit(const Found& found, const File& file) {
   return found.is_named ? INT64_MAX : stamp.size_bytes + kMostUnstatedBytes;
 }
 
-/// Decides which files the next backup may take as unchanged if their stamps are.
-class StampJudge {
+/// Decides which files may go in the file cache: those for which an unchanged stamp at the next
+/// backup will prove that the content is unchanged.
+class FileCachePolicy {
  public:
-  /// Learns from anything that the walk meets whether its file system has change times of its own.
+  /// Call for every entry of the walk. A change time that differs from the modification time shows
+  /// that the entry's file system keeps real change times.
   void observe(const FileStatus& status) {
-    if (status.changed() != status.modified()) known_[status.file_system()].has_both = true;
+    if (status.changed() != status.modified())
+      known_[status.file_system()].has_real_change_times = true;
   }
 
   /// Whether any write to `file` from now on is sure to change its stamp. Ask before reading it.
@@ -47,11 +53,12 @@ class StampJudge {
     FileSystem& system = known_[status.file_system()];
     if (!system.times) system.times = change_times_of(file);
     if (system.times == ChangeTimes::kNotKept) return false;
-    if (system.times == ChangeTimes::kUnknown && !system.has_both) return false;
+    if (system.times == ChangeTimes::kUnknown && !system.has_real_change_times) return false;
     const Stamp stamp = Stamp::of(status);
     const Time present = now();
     if (!stamp.is_settled_at(present)) return false;
-    // Writes through a mapping set the times only when they dirty a clean page.
+    // A write through a memory mapping updates the times only when it dirties a clean page. So the
+    // file's pages must have been written back since, or no process may have it open for writing.
     const bool is_written_back = system.times != ChangeTimes::kKeptInMemory &&
                                  stamp.changed.seconds < present.seconds - kWritebackSeconds;
     return is_written_back || has_no_writer(file);
@@ -63,7 +70,8 @@ class StampJudge {
 
   struct FileSystem {
     std::optional<ChangeTimes> times;
-    bool has_both = false;  ///< Something in it has a change time other than its modification time.
+    bool has_real_change_times =
+        false;  ///< Something in it has a change time other than its modification time.
   };
 
   std::map<DeviceNumber, FileSystem> known_;

@@ -14,8 +14,9 @@
 
 namespace shardwell::detail {
 
-/// Sorted, and each once. A symlink is resolved here and never again, so one that is pointed
-/// elsewhere during the backup does not mix two trees.
+/// Resolves the paths of a backup, and returns them sorted and without repeats. Symlinks are
+/// resolved only here, so a link that is changed during the backup cannot mix two trees in one
+/// snapshot.
 inline std::vector<SourcePath> resolve_paths(const std::vector<std::string>& paths) {
   if (paths.empty()) throw InvalidArgument{"no path to back up was given"};
   std::map<std::string, std::string> real_of;
@@ -36,7 +37,8 @@ inline std::vector<SourcePath> resolve_paths(const std::vector<std::string>& pat
   return sources;
 }
 
-/// Another of `sources` that holds `source` by its spelling, or null.
+/// The nearest other source whose typed path contains that of `source`, or null. `sources` is
+/// sorted.
 inline const SourcePath* holder_of(const SourcePath& source,
                                    const std::vector<SourcePath>& sources) {
   for (std::string folder = source.typed; folder != "/";) {
@@ -47,8 +49,9 @@ inline const SourcePath* holder_of(const SourcePath& source,
   return nullptr;
 }
 
-/// Drops the paths that an exclude pattern spells, as in `backup * --exclude secret.key`. A path
-/// that is named alone, or inside another, is an exception to the patterns and stays.
+/// Drops the named paths that are also excluded, as in `backup * --exclude secret.key`. A path is
+/// kept regardless if it is the only one, or is inside another named path, since the user then
+/// clearly meant it as an exception.
 inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& sources,
                                                 const Excludes& excludes,
                                                 std::vector<Problem>& problems) {
@@ -58,7 +61,7 @@ inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& s
     const auto verdict =
         holder_of(source, sources) != nullptr
             ? Excludes::Verdict::kKeep
-            : excludes.judge_named(source, std::filesystem::is_directory(source.real));
+            : excludes.verdict_for_named(source, std::filesystem::is_directory(source.real));
     if (verdict != Excludes::Verdict::kLeaveOut) kept.push_back(source);
     if (verdict != Excludes::Verdict::kUnclear) continue;
     problems.push_back(
@@ -71,8 +74,9 @@ inline std::vector<SourcePath> without_excluded(const std::vector<SourcePath>& s
   return kept;
 }
 
-/// Where `source` is in the snapshot. That is as typed, unless it goes through a symlink inside
-/// another source and ends in that same source: the link then stays a link, as it is all there.
+/// The path under which `source` is stored. That is its typed path, unless it passes through a
+/// symlink in another source that leads back into that same source. It is then stored at its real
+/// place, so that the link can stay a link.
 inline std::string place_of(const SourcePath& source, const std::vector<SourcePath>& sources) {
   const SourcePath* holder = holder_of(source, sources);
   if (holder == nullptr || !is_within(source.real, holder->real)) return source.typed;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Making things inside the target of a restore, without following the symlinks that are there.
+// Makes files and folders inside the target of a restore, and gives them their metadata. Symlinks
+// in the target are not followed, so they cannot redirect a write to outside it.
 
 #include <cstdint>
 #include <memory>
@@ -23,37 +24,38 @@ namespace shardwell::detail {
 struct Target {
   Folder folder;
   bool overwrite = false;
-  bool syncs_each_file = false;  ///< Its file system cannot be synced as a whole at the end.
-  /// The only symlinks that are followed: in a restore in place, those that the backup followed.
+  bool syncs_each_file = false;  ///< Set if its file system cannot be synced as a whole.
+  /// The only symlinks that are followed. When a restore goes back to where the backup came from,
+  /// these are the ones that the backup followed.
   std::set<std::string> links{};
 };
 
-/// Opens folders by their path under the target, one name at a time. It keeps the way to the last
-/// one open, so that a neighbour costs one step.
+/// Opens folders by their path under the target, one name at a time. It keeps the last folder's
+/// ancestors open, so that opening a sibling takes one system call.
 class FolderOpener {
  public:
-  /// `target` outlives this.
-  explicit FolderOpener(const Target& target) : target_{&target}, way_{{"", target.folder}} {}
+  /// The caller keeps `target` alive.
+  explicit FolderOpener(const Target& target) : target_{&target}, ancestors_{{"", target.folder}} {}
 
   Folder open(std::string_view path) {
     std::size_t depth = 1;
     std::string so_far;
     for (std::string& name : split_path(path)) {
       if (!target_->links.empty()) so_far = join_path(so_far, name);
-      if (depth == way_.size() || way_[depth].first != name) {
-        way_.resize(depth);
+      if (depth == ancestors_.size() || ancestors_[depth].first != name) {
+        ancestors_.resize(depth);
         const int flags = target_->links.contains(so_far) ? kFolderFlags : kSubfolderFlags;
-        auto folder = std::make_shared<const File>(way_.back().second->open_at(name, flags));
-        way_.emplace_back(std::move(name), std::move(folder));
+        auto folder = std::make_shared<const File>(ancestors_.back().second->open_at(name, flags));
+        ancestors_.emplace_back(std::move(name), std::move(folder));
       }
       ++depth;
     }
-    return way_[depth - 1].second;
+    return ancestors_[depth - 1].second;
   }
 
  private:
   const Target* target_;
-  std::vector<std::pair<std::string, Folder>> way_;
+  std::vector<std::pair<std::string, Folder>> ancestors_;
 };
 
 // Permission bits, with the values that POSIX gives them.

@@ -1,6 +1,7 @@
 #pragma once
 
-// A folder is a recipe whose leaves are pages of entries, in the order of their names.
+// How a snapshot stores a folder. Its entries are sorted by name and split into pages, and the
+// pages are the leaves of a recipe, just as chunks are for a file.
 
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +20,7 @@ namespace shardwell::detail {
 inline constexpr char kPageNode = 'F';
 inline constexpr std::size_t kMaxDepth = 1024;
 
+/// One name in a stored folder.
 struct TreeEntry {
   std::string name;
   Metadata metadata;
@@ -26,12 +28,13 @@ struct TreeEntry {
 
   [[nodiscard]] bool is_folder() const noexcept { return metadata.type == FileType::kFolder; }
 
+  /// Converts this to the public type, for an entry at `path`.
   [[nodiscard]] Entry at(std::string path) const {
     return {metadata, std::move(path), metadata.type == FileType::kFile ? content.size : 0};
   }
 };
 
-/// Whether it names something inside its folder.
+/// Whether `name` is a single file name, which cannot lead out of its folder.
 inline bool is_safe_name(std::string_view name) noexcept {
   return !name.empty() && name != "." && name != ".." &&
          name.find_first_of(std::string_view{"/\0", 2}) == std::string_view::npos;
@@ -95,12 +98,13 @@ inline TreeEntry read_entry(NodeReader& node) {
   return entry;
 }
 
-/// Pages end after certain names, so that a change to a large folder rewrites one page.
+/// Stores one folder. Pages end where the hash of a name says so, like content-defined chunks, so a
+/// change to a large folder usually rewrites only one page.
 class FolderBuilder {
  public:
   explicit FolderBuilder(ChunkWriter& writer) : writer_{&writer}, pages_{writer} {}
 
-  /// Entries come in the order of their names.
+  /// Add entries in the order of their names.
   void add(const TreeEntry& entry) {
     write_entry(page_, entry);
     ++entries_;
@@ -129,7 +133,7 @@ class FolderBuilder {
   std::size_t entries_ = 0;
 };
 
-/// Refuses any name that could lead out of its folder.
+/// Decodes a page of `count` entries. Throws FormatError if a name could lead out of its folder.
 inline std::vector<TreeEntry> decode_page(const Node& node, std::uint64_t count) {
   NodeReader in{node, kPageNode, "folder"};
   std::vector<TreeEntry> entries;
@@ -148,7 +152,8 @@ inline std::vector<TreeEntry> read_page(ChunkStore& store, const Extent& page) {
   return decode_page(store.read_node(page.id), page.size);
 }
 
-/// Goes through one folder. Names must ascend, so none can appear as a link and then as a folder.
+/// Iterates over one stored folder. It throws FormatError unless the names strictly ascend, so a
+/// forged snapshot cannot restore a symlink and then write through it as a folder of the same name.
 class FolderCursor {
  public:
   FolderCursor(ChunkStore& store, const Extent& folder) : store_{&store}, pages_{store, folder} {}
@@ -166,7 +171,7 @@ class FolderCursor {
     return std::move(entries_[next_++]);
   }
 
-  /// Like `next`, but goes on past the pages that are lost, and then sets `skipped`.
+  /// Like `next`, but skips pages that are lost, and sets `skipped` if it does.
   std::optional<TreeEntry> next_readable(bool& skipped) {
     for (;;) {
       try {
@@ -185,7 +190,7 @@ class FolderCursor {
   std::string last_name_;
 };
 
-/// A binary search of the folder's pages.
+/// Looks up `name` in a stored folder, by a binary search of its pages.
 inline std::optional<TreeEntry> find_entry(ChunkStore& store, const Extent& folder,
                                            std::string_view name) {
   for (std::uint64_t low = 0, high = folder.size; low < high;) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the walk of a backup into a stored tree of folders and files.
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -15,8 +17,9 @@
 
 namespace shardwell::detail {
 
-/// Stores what a Source walks through. Files are read as they are met; their entries join the tree
-/// a little later, when the Ingest has named their chunks.
+/// Stores the files and folders that a Source visits. A file is read when it is visited, but its
+/// chunks are hashed in the background, so its entry is added to its folder later, in a callback
+/// from the Ingest.
 class TreeWriter final : public SourceVisitor {
  public:
   TreeWriter(ChunkWriter& writer, const CacheFile& cache, bool trust_cache, BackupReport& report,
@@ -29,7 +32,7 @@ class TreeWriter final : public SourceVisitor {
         ingest_{writer} {}
 
   void enter_folder(const Found& folder) override {
-    judge_.observe(folder.status);
+    cache_policy_.observe(folder.status);
     ingest_.then([this] { folders_.emplace_back(*writer_); });
   }
 
@@ -42,7 +45,7 @@ class TreeWriter final : public SourceVisitor {
   }
 
   void visit_file(const Found& file) override {
-    judge_.observe(file.status);
+    cache_policy_.observe(file.status);
     // An inode's number may have been given to another file since, so its stamp must match too.
     const auto link = links_.find(file.status.inode());
     if (link != links_.end() && link->second.first == Stamp::of(file.status)) {
@@ -65,7 +68,7 @@ class TreeWriter final : public SourceVisitor {
     ingest_.then([this, entry] { add(*entry); });
   }
 
-  /// The top of the tree, once all of it is with the writer.
+  /// Waits until everything has been handed to the writer, and returns the top of the tree.
   TreeEntry finish() {
     ingest_.drain();
     return std::move(top_);
@@ -93,11 +96,12 @@ class TreeWriter final : public SourceVisitor {
     return entry;
   }
 
-  /// The entry of a file that is sure to be stored. Further links to it will share it.
+  /// Makes the entry of a file that is certain to be stored. Later hard links to the file share it.
   std::shared_ptr<TreeEntry> begin_entry(const Found& file) {
     auto entry = std::make_shared<TreeEntry>(describe(file));
     if (file.status.has_hard_links()) {
-      // Unlike an inode's number, the first path stays the same when a tree is copied.
+      // The group is a hash of the first path, which, unlike an inode number, stays the same when
+      // the tree is copied.
       entry->metadata.link_group = xxh3(as_block(file.path)) | 1U;
       links_[file.status.inode()] = {Stamp::of(file.status), entry};
     }
@@ -121,7 +125,8 @@ class TreeWriter final : public SourceVisitor {
     }
   }
 
-  /// What to do once a regular file's recipe is known. With a stamp, the cache learns of it.
+  /// Returns the callback that adds a regular file to its folder once its content is known. If
+  /// `stamp` is given, the callback also records the file in the cache.
   std::function<void(const Extent&)> adder(const Found& file, std::optional<Stamp> stamp) {
     return [this, entry = begin_entry(file), path = file.path, stamp](const Extent& content) {
       entry->content = content;
@@ -130,6 +135,8 @@ class TreeWriter final : public SourceVisitor {
     };
   }
 
+  /// Adds `file` without reading it, if the cache has it unchanged and the store still has its
+  /// chunks. Returns whether it did.
   bool reuse(const Found& file) {
     const Stamp stamp = Stamp::of(file.status);
     const auto content = old_cache_.find(file.path, stamp);
@@ -145,7 +152,7 @@ class TreeWriter final : public SourceVisitor {
     const Stamp stamp = Stamp::of(found.status);
     File file;
     if (!attempt(found, [&] { file = open_quietly(found); })) return;
-    const bool will_show_changes = judge_.will_show_changes(file, found.status);
+    const bool will_show_changes = cache_policy_.will_show_changes(file, found.status);
     std::optional<std::uint64_t> end = read_ranges(found, file, stamp.size_bytes);
     std::uint64_t limit = 0;
     if (end == stamp.size_bytes && attempt(found, [&] { limit = reading_limit(found, file); })) {
@@ -162,14 +169,15 @@ class TreeWriter final : public SourceVisitor {
     ingest_.end(adder(found, is_reusable ? std::optional{stamp} : std::nullopt));
   }
 
-  /// A file that was only appended to, such as a log, is whole as far as it was read. That shows in
-  /// reading those bytes again and finding them the same.
+  /// Ends a file that changed while it was read, and reports it unless it was only appended to, as
+  /// a log is. To tell, the same bytes are read again and must be unchanged.
   void end_changed_file(const Found& found, const File& file, std::uint64_t size_bytes) {
     const Extent first = end_now();
     const std::uint64_t stated_bytes = found.status.size_bytes();
     std::uint64_t grown_bytes = 0;
     bool is_whole = size_bytes >= stated_bytes;
-    // A database makes room by a hole at its end, and then writes anywhere.
+    // A file that now ends in a hole does not count as appended to: a database grows that way, and
+    // then writes anywhere.
     is_whole = is_whole && attempt(found, [&] { grown_bytes = file.size_bytes(); }) &&
                grown_bytes > stated_bytes &&
                next_data(file, grown_bytes - 1, grown_bytes).first < grown_bytes;
@@ -190,7 +198,8 @@ class TreeWriter final : public SourceVisitor {
     return content;
   }
 
-  /// Reads up to `size`, but for holes. Returns where it ended, or nothing if it failed.
+  /// Reads the file up to `size`, skipping holes. Returns the offset reached, which is less if the
+  /// file ended early, or nothing if a read failed.
   std::optional<std::uint64_t> read_ranges(const Found& found, const File& file,
                                            std::uint64_t size) {
     const bool may_have_holes = found.status.may_have_holes();
@@ -226,7 +235,7 @@ class TreeWriter final : public SourceVisitor {
   ChunkWriter* writer_;
   BackupReport* report_;
   Progress* progress_;
-  StampJudge judge_;
+  FileCachePolicy cache_policy_;
   FileCacheReader old_cache_;
   FileCacheWriter new_cache_;
   std::map<Inode, std::pair<Stamp, std::shared_ptr<const TreeEntry>>> links_;

@@ -1,7 +1,8 @@
 #pragma once
 
-// The stored list of an image's allocated ranges. A hole in an image's recipe only says that it
-// reads as zeros; this says whether a deployment has to write them.
+// The stored list of an image's allocated ranges. In the image's content, free space and allocated
+// zeros are both holes. A deployment needs this list to tell them apart, since it must write the
+// zeros and may skip the free space.
 
 #include <cstdint>
 #include <string_view>

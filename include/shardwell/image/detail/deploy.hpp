@@ -17,6 +17,7 @@
 
 namespace shardwell::detail {
 
+/// Runs the pipeline. The caller keeps the arguments of the constructor alive.
 class Deployer {
  public:
   Deployer(ChunkStore& store, const StoredImage& image, std::deque<DeployTarget>& targets,
@@ -28,21 +29,21 @@ class Deployer {
         workers_{threads},
         fetchers_{threads == 1 ? 1 : std::max(threads, kFetchers)} {}
 
-  /// Installs all that can be had, and returns the ranges that cannot.
+  /// Writes all of the image that the store can supply, and returns the ranges that are lost.
   RangeSet run(DeployReport& report) {
     for (LeafCursor cursor{*store_, image_->content}; const auto leaf = cursor.next();) {
       const DiskRange range{leaf->offset, leaf->extent.size};
       if (leaf->extent.kind == Extent::Kind::kHole) {
         image_->allocated.for_each_in(range, [&](const DiskRange& part) { add_zeros(part); });
       } else if (leaf->extent.kind == Extent::Kind::kData && range.size_bytes <= kMaxGroupBytes) {
-        stretch_.chunks.push_back({range, leaf->extent.id, {}, 0});
-        grow_stretch(range.size_bytes);
+        batch_.chunks.push_back({range, leaf->extent.id, {}, 0});
+        grow_batch(range.size_bytes);
       } else {
         throw FormatError{"bad recipe: a part of it is not a chunk of data"};
       }
       if (all_failed()) return {};
     }
-    submit_stretch();
+    submit_batch();
     comparing_.drain();
     submit_pieces();
     fetching_.drain();
@@ -54,15 +55,16 @@ class Deployer {
 
  private:
   static constexpr std::size_t kFetchers = 8;
-  static constexpr std::uint64_t kStretchBytes = std::uint64_t{4} << 20U;
+  static constexpr std::uint64_t kBatchBytes = std::uint64_t{4} << 20U;
   static constexpr std::uint64_t kWriteBackBytes = std::uint64_t{4} << 20U;
   static constexpr std::size_t kZeroBytes = std::size_t{64} << 10U;
-  /// So many chunks are sorted into pieces at once. A group that spans two lots is fetched twice.
+  /// How many chunks are collected before they are sorted into pieces. This bounds memory, at the
+  /// cost of fetching a group again if it is also needed after that point.
   static constexpr std::size_t kSortedChunks = std::size_t{1} << 18U;
 
-  /// Consecutive leaves, which one job compares.
-  struct Stretch {
-    std::vector<Delivery> chunks;
+  /// Consecutive parts of the image, which one job compares with the targets.
+  struct Batch {
+    std::vector<DeployChunk> chunks;
     std::vector<DiskRange> zeros;
     std::uint64_t size_bytes = 0;
   };
@@ -76,27 +78,28 @@ class Deployer {
     return std::ranges::all_of(*targets_, &DeployTarget::has_failed);
   }
 
-  /// Zeros that every target has as a hole are not work.
+  /// Queues an allocated range of zeros, unless it is a hole in every target and so reads as zeros
+  /// already.
   void add_zeros(const DiskRange& range) {
     if (std::ranges::none_of(*targets_, [&](auto& one) { return one.present().touches(range); })) {
       return progress_->advance(range.size_bytes);
     }
     for (std::uint64_t offset = range.offset; offset < range.end(); offset += kZeroBytes) {
-      stretch_.zeros.push_back({offset, std::min<std::uint64_t>(kZeroBytes, range.end() - offset)});
-      grow_stretch(stretch_.zeros.back().size_bytes);
+      batch_.zeros.push_back({offset, std::min<std::uint64_t>(kZeroBytes, range.end() - offset)});
+      grow_batch(batch_.zeros.back().size_bytes);
     }
   }
 
-  void grow_stretch(std::uint64_t size_bytes) {
-    stretch_.size_bytes += size_bytes;
-    if (stretch_.size_bytes >= kStretchBytes) submit_stretch();
+  void grow_batch(std::uint64_t size_bytes) {
+    batch_.size_bytes += size_bytes;
+    if (batch_.size_bytes >= kBatchBytes) submit_batch();
   }
 
-  void submit_stretch() {
-    comparing_.submit([this, stretch = std::exchange(stretch_, {})]() mutable {
-      for (const DiskRange& range : stretch.zeros) write_zeros(range);
-      compare(stretch.chunks);
-      return std::move(stretch.chunks);
+  void submit_batch() {
+    comparing_.submit([this, batch = std::exchange(batch_, {})]() mutable {
+      for (const DiskRange& range : batch.zeros) write_zeros(range);
+      compare(batch.chunks);
+      return std::move(batch.chunks);
     });
   }
 
@@ -116,14 +119,15 @@ class Deployer {
     progress_->advance(range.size_bytes);
   }
 
-  /// Finds the targets that need each chunk, and drops the chunks that none does. A target's block
-  /// is padded and named as a backup would, so nothing is fetched to compare it.
-  void compare(std::vector<Delivery>& chunks) const {
+  /// Finds the targets that need each chunk, and drops the chunks that none needs. A target's block
+  /// is padded and hashed as a backup would do it, and compared with the chunk's id, so comparing
+  /// fetches nothing.
+  void compare(std::vector<DeployChunk>& chunks) const {
     Buffer found;
     for (std::size_t number = 0; number < targets_->size(); ++number) {
       DeployTarget& target = (*targets_)[number];
       RangeSet needed;
-      for (Delivery& chunk : chunks) {
+      for (DeployChunk& chunk : chunks) {
         if (target.compares()) {
           found.resize(chunk.range.size_bytes);
           target.read(image_->allocated, chunk.range.offset, found);
@@ -134,13 +138,13 @@ class Deployer {
       }
       for (const DiskRange& range : needed.ranges()) target.allocate(range);
     }
-    std::erase_if(chunks, [&](const Delivery& chunk) {
+    std::erase_if(chunks, [&](const DeployChunk& chunk) {
       progress_->advance(chunk.targets.none() ? image_->allocated.size_bytes(chunk.range) : 0);
       return chunk.targets.none();
     });
   }
 
-  void collect(const std::vector<Delivery>& chunks) {
+  void collect(const std::vector<DeployChunk>& chunks) {
     wanted_.insert(wanted_.end(), chunks.begin(), chunks.end());
     if (wanted_.size() >= kSortedChunks) submit_pieces();
   }
@@ -174,13 +178,14 @@ class Deployer {
     });
   }
 
-  /// No later piece writes before this one's first offset.
+  /// Notes an installed piece. Pieces are in order of their first offsets, so the disk before this
+  /// one's is final and can be written back.
   void retire(const Installed& piece) {
     finished_.size_bytes = piece.first_offset - finished_.offset;
     lost_.insert(lost_.end(), piece.lost.begin(), piece.lost.end());
   }
 
-  /// The padding of a block is not written.
+  /// Writes the allocated parts of a block to the targets in `to`, and skips its padding.
   void write(std::uint64_t offset, Block bytes, const TargetSet& to) const {
     image_->allocated.for_each_in({offset, bytes.size()}, [&](const DiskRange& part) {
       for (std::size_t number = 0; number < targets_->size(); ++number) {
@@ -196,21 +201,21 @@ class Deployer {
   const StoredImage* image_;
   std::deque<DeployTarget>* targets_;
   Progress* progress_;
-  Stretch stretch_;
-  std::vector<Delivery> wanted_;
+  Batch batch_;
+  std::vector<DeployChunk> wanted_;
   std::vector<DiskRange> lost_;
-  DiskRange finished_;  // And not yet written back.
+  DiskRange finished_;  // A range that is final, and whose writeback has not been started.
   std::uint64_t pieces_ = 0;
   std::uint64_t fetched_bytes_ = 0;
   Workers workers_;
-  Workers fetchers_;  // Apart, because they spend their time waiting for devices.
+  Workers fetchers_;  // Separate from `workers_`, because these threads mostly wait for devices.
   Stage<Installed> installing_{workers_, 4 * workers_.count(),
                                [this](const Installed& piece) { retire(piece); }};
   Stage<DeployPiece> fetching_{fetchers_, 2 * fetchers_.count(),
                                [this](DeployPiece piece) { install(std::move(piece)); }};
-  Stage<std::vector<Delivery>> comparing_{
+  Stage<std::vector<DeployChunk>> comparing_{
       workers_, 2 * workers_.count(),
-      [this](const std::vector<Delivery>& chunks) { collect(chunks); }};
+      [this](const std::vector<DeployChunk>& chunks) { collect(chunks); }};
 };
 
 inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,

@@ -1,20 +1,21 @@
 #pragma once
 
-// Whether a deployment would destroy something that it did not put there.
+// Checks whether a deployment would overwrite data that is not part of the image.
 
 #include <algorithm>
 #include <cstdint>
 
-#include "shardwell/image/detail/aligned.hpp"
+#include "shardwell/image/detail/aligned_chunker.hpp"
 #include "shardwell/image/detail/disk_file.hpp"
 #include "shardwell/image/detail/stored_image.hpp"
 
 namespace shardwell::detail {
 
-/// Compares a target with an image, block by block. It fetches no data, and stops once it knows.
+/// Compares a target with an image, block by block. It compares hashes, so it fetches no file data,
+/// and it stops as soon as the answer is known.
 class TargetCheck {
  public:
-  /// All the arguments outlive this.
+  /// The caller keeps all the arguments alive.
   TargetCheck(ChunkStore& store, const StoredImage& image, const disk::DiskFile& target,
               Progress& progress)
       : store_{&store},
@@ -24,8 +25,10 @@ class TargetCheck {
         present_{target.present()},
         at_risk_{present_ & image.allocated} {}
 
-  /// A target is safe to write if it has only zeros and blocks of the image. One that
-  /// `is_unfinished` may hold anything, provided that some of the image is there to prove it.
+  /// Whether the target holds other data. It does not if it is blank, or if the ranges that would
+  /// be written hold only zeros and blocks of this image, at least one of them. `is_unfinished`
+  /// says that a deployment of this image to it was interrupted; one matching block is then enough,
+  /// whatever else is there.
   [[nodiscard]] bool finds_other_content(bool is_unfinished) const {
     if (present_.ranges().empty()) return false;
     bool has_image = false;
@@ -47,8 +50,9 @@ class TargetCheck {
  private:
   static constexpr std::uint64_t kStepBytes = std::uint64_t{1} << 20U;
 
-  /// Where else to look before calling a target blank. A device is too large to read in full, but
-  /// what does not mark its start marks its end, as a RAID member does.
+  /// What must also be zeros for the target to count as blank: all of a file, or the last MiB of a
+  /// device. A device is too large to read in full, and formats with no header at the start, such
+  /// as some RAID members, have one at the end.
   [[nodiscard]] DiskRange elsewhere() const {
     if (target_->file().status().is_file()) return target_->whole();
     const std::uint64_t size = std::min(kStepBytes, target_->size_bytes());

@@ -1,7 +1,8 @@
 #pragma once
 
-// The unit of a deployment: a group of chunks as it is stored, still compressed, and where on the
-// disk each goes. A piece needs no other, so they are installed in any order and side by side.
+// A piece is the unit of a deployment: one stored group of chunks, still compressed, with the place
+// on the disk of each chunk. Pieces are independent, so they can be installed in parallel and in
+// any order.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,45 +18,47 @@
 
 namespace shardwell::detail {
 
-/// A chunk that some targets need at one place.
-struct Delivery {
+/// A chunk, its place on the disk, and the targets that need it there.
+struct DeployChunk {
   DiskRange range;
   ChunkId id;
   TargetSet targets;
-  std::size_t start = 0;  ///< In its group, uncompressed.
+  std::size_t start = 0;  ///< The chunk's offset in its group, once that is uncompressed.
 };
 
 class DeployPiece {
  public:
-  /// Takes verified bytes that go to an offset of some targets.
+  /// Receives verified bytes, with their offset on the disk and the targets to write them to.
   using Write = std::function<void(std::uint64_t, Block, const TargetSet&)>;
 
-  /// One piece for each group, in the order in which the disk first needs them.
-  static std::vector<DeployPiece> plan(ChunkStore& store, const std::vector<Delivery>& deliveries) {
+  /// Makes one piece for each group, sorted by first offset on the disk. Chunks that the index does
+  /// not locate share one more piece, which has no group.
+  static std::vector<DeployPiece> plan(ChunkStore& store, const std::vector<DeployChunk>& chunks) {
     std::map<std::pair<ArenaId, std::uint32_t>, DeployPiece> by_group;
-    DeployPiece strays;
-    for (const Delivery& delivery : deliveries) {
-      const auto place = store.index().find(delivery.id, [](const ArenaFacts&) { return true; });
-      if (!place || place->chunk().size_bytes != delivery.range.size_bytes) {
-        strays.deliveries_.push_back(delivery);
+    DeployPiece unindexed;
+    for (const DeployChunk& chunk : chunks) {
+      const auto place = store.index().find(chunk.id, [](const ArenaFacts&) { return true; });
+      if (!place || place->chunk().size_bytes != chunk.range.size_bytes) {
+        unindexed.chunks_.push_back(chunk);
         continue;
       }
       DeployPiece& piece = by_group[{place->arena->id, place->chunk().group}];
       piece.arena_ = place->arena->id;
       piece.group_ = place->summary->groups()[place->chunk().group];
-      piece.deliveries_.emplace_back(delivery).start = place->chunk().offset;
+      piece.chunks_.emplace_back(chunk).start = place->chunk().offset;
     }
     std::vector<DeployPiece> pieces;
     for (auto& [key, piece] : by_group) pieces.push_back(std::move(piece));
-    if (!strays.deliveries_.empty()) pieces.push_back(std::move(strays));
+    if (!unindexed.chunks_.empty()) pieces.push_back(std::move(unindexed));
     std::ranges::sort(pieces, {}, &DeployPiece::first_offset);
     return pieces;
   }
 
-  [[nodiscard]] std::uint64_t first_offset() const { return deliveries_.front().range.offset; }
+  [[nodiscard]] std::uint64_t first_offset() const { return chunks_.front().range.offset; }
   [[nodiscard]] std::size_t stored_bytes() const noexcept { return stored_.size(); }
 
-  /// Waits for the devices, and does little else.
+  /// Reads the group's stored bytes, without unpacking them. A failure is not thrown: `install`
+  /// then looks for the chunks elsewhere.
   void fetch(ArenaStore& arenas) {
     stored_.resize(group_.stored_bytes);
     try {
@@ -65,25 +68,25 @@ class DeployPiece {
     }
   }
 
-  /// Checks each chunk against its name, and writes it. What the group does not supply is looked
-  /// for in the rest of the store. Returns the ranges that are lost.
+  /// Verifies each chunk against its id, and writes it. A chunk that is missing from the group or
+  /// damaged is looked for in the rest of the store. Returns the ranges that are lost.
   [[nodiscard]] std::vector<DiskRange> install(ChunkStore& store, const Write& write) const {
     const GroupBytes group = unpack(store);
     const Block raw = group.chunks;
-    std::map<std::size_t, bool> verdicts;
-    std::vector<const Delivery*> failed;
-    Delivery run;
+    std::map<std::size_t, bool> verified;
+    std::vector<const DeployChunk*> failed;
+    DeployChunk run;
     const auto end_run = [&] {
       if (run.range.size_bytes == 0) return;
       write(run.range.offset, raw.subspan(run.start, run.range.size_bytes), run.targets);
     };
-    for (const Delivery& next : deliveries_) {
-      const auto [verdict, is_new] = verdicts.try_emplace(next.start, false);
+    for (const DeployChunk& next : chunks_) {
+      const auto [is_good, is_new] = verified.try_emplace(next.start, false);
       if (is_new && !raw.empty()) {
-        verdict->second =
+        is_good->second =
             store.policy().name(raw.subspan(next.start, next.range.size_bytes)) == next.id;
       }
-      if (!verdict->second) {
+      if (!is_good->second) {
         failed.push_back(&next);
       } else if (next.range.offset == run.range.end() && next.targets == run.targets &&
                  next.start == run.start + run.range.size_bytes) {
@@ -98,7 +101,7 @@ class DeployPiece {
   }
 
  private:
-  /// Empty if it cannot be had.
+  /// Decrypts and decompresses the group. Returns no bytes if it was not fetched or is damaged.
   [[nodiscard]] GroupBytes unpack(ChunkStore& store) const {
     if (stored_.empty()) return {};
     try {
@@ -110,11 +113,10 @@ class DeployPiece {
     }
   }
 
-  static std::vector<DiskRange> install_from_elsewhere(ChunkStore& store,
-                                                       const std::vector<const Delivery*>& wanted,
-                                                       const Write& write) {
+  static std::vector<DiskRange> install_from_elsewhere(
+      ChunkStore& store, const std::vector<const DeployChunk*>& wanted, const Write& write) {
     std::vector<ChunkId> ids;
-    for (const Delivery* delivery : wanted) ids.push_back(delivery->id);
+    for (const DeployChunk* chunk : wanted) ids.push_back(chunk->id);
     std::vector<DiskRange> lost;
     const auto take = [&](std::size_t i, Block chunk) {
       if (chunk.size() != wanted[i]->range.size_bytes) return lost.push_back(wanted[i]->range);
@@ -127,7 +129,7 @@ class DeployPiece {
   ArenaId arena_;
   Summary::Group group_;
   Buffer stored_;
-  std::vector<Delivery> deliveries_;  // In the order of the disk.
+  std::vector<DeployChunk> chunks_;  // In the order of the disk.
 };
 
 }  // namespace shardwell::detail

@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/image/detail/aligned.hpp"
+#include "shardwell/image/detail/aligned_chunker.hpp"
 #include "shardwell/image/detail/deploy_check.hpp"
 #include "shardwell/image/detail/disk_file.hpp"
 #include "shardwell/image/options.hpp"
@@ -23,10 +23,12 @@
 
 namespace shardwell::detail {
 
-/// Thread-safe once it is begun. After a read or write fails it takes no more, and keeps the cause.
+/// One disk that is deployed to. Call `claim`, `begin`, the reads and writes, and `finish`, in that
+/// order. Reads and writes are thread-safe. Once one of them fails, the rest do nothing and
+/// `finish` returns the cause, so that the other targets can carry on.
 class DeployTarget {
  public:
-  /// Checks, and changes nothing.
+  /// Throws if `path` cannot be a target or is in use. Writes nothing.
   DeployTarget(const std::string& path, std::uint64_t image_bytes)
       : path_{path}, image_bytes_{image_bytes} {
     if (path.empty()) throw InvalidArgument{"a target's path is empty"};
@@ -49,8 +51,9 @@ class DeployTarget {
     throw Error{"cannot deploy to " + path_ + ": " + reason + ". Nothing was written"};
   }
 
-  /// Locks it, and refuses it if it holds what `options` do not allow to be written over. `marker`
-  /// is a file that exists while a deployment to this target is unfinished. Changes nothing.
+  /// Locks the target, and throws if it holds data that `options` do not allow to be overwritten.
+  /// Writes nothing. `marker` is the path of a file that exists while a deployment to this target
+  /// is unfinished.
   void claim(ChunkStore& store, const StoredImage& image, std::string marker,
              const DeployOptions& options, Progress& progress) {
     marker_ = std::move(marker);
@@ -81,19 +84,21 @@ class DeployTarget {
     mark_with(mark(store, image));
   }
 
+  /// Whether each block is read first, and written only if it differs.
   [[nodiscard]] bool compares() const noexcept { return compares_; }
   [[nodiscard]] bool has_failed() const noexcept { return failed_; }
 
-  /// Where it held anything but holes when it was begun.
+  /// The ranges of the target that were not holes when `begin` was called.
   [[nodiscard]] const RangeSet& present() const noexcept { return present_; }
 
-  /// What is there now, with zeros for all but `wanted`.
+  /// Reads the target from `offset`. Bytes outside `wanted` are set to zero.
   void read(const RangeSet& wanted, std::uint64_t offset, MutableBlock out) {
     guarded([&] { disk::read_padded(disk_->reader(), wanted, offset, out); });
   }
 
-  /// Gives a file its blocks for a range that will be written. Pieces come in scattered parts, for
-  /// which it would else allocate one at a time. If that cannot be done, the writes will tell.
+  /// Preallocates a range of a file that is about to be written. The writes arrive in scattered
+  /// parts, for which the file system would otherwise allocate blocks one part at a time. A lack of
+  /// space is reported by the writes.
   void allocate(const DiskRange& range) const {
     if (is_file_) preallocate(disk_->file(), range.offset, range.size_bytes);
   }
@@ -103,12 +108,12 @@ class DeployTarget {
     written_bytes_ += bytes.size();
   }
 
-  /// Has the disk start on a range that is finished, so that the sync at the end has little to do.
+  /// Starts writeback of a finished range, so that the sync at the end has little to do.
   void write_back(const DiskRange& range) const {
     start_writeback(disk_->file(), range.offset, range.size_bytes);
   }
 
-  /// Makes it durable, and returns why it is not complete if it has failed.
+  /// Syncs the target and removes its marker. If anything has failed, returns the cause instead.
   std::optional<std::string> finish() {
     guarded([&] {
       disk_->file().sync();
@@ -156,7 +161,8 @@ class DeployTarget {
     }
   }
 
-  /// Without a marker, resuming needs `update` or `overwrite`. That is no reason to fail now.
+  /// Writes the marker. A failure is ignored, as it only means that resuming would need `update` or
+  /// `overwrite`.
   void mark_with(const std::string& text) const {
     try {
       PendingFile marker{marker_, 0600};
@@ -195,10 +201,11 @@ class DeployTarget {
 
 inline constexpr std::size_t kMostTargets = 64;
 
-/// Some of a deployment's targets, by their places in its list.
+/// A subset of a deployment's targets, by their indexes.
 using TargetSet = std::bitset<kMostTargets>;
 
-/// Checks every target. `own` are the folders of the store.
+/// Makes a DeployTarget of each path. Throws if one is given twice or is inside `own`, the store's
+/// own folders.
 inline std::deque<DeployTarget> check_targets(const std::vector<std::string>& paths,
                                               std::uint64_t image_bytes,
                                               const std::vector<std::string>& own) {

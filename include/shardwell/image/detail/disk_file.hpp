@@ -13,9 +13,11 @@
 
 namespace shardwell::detail::disk {
 
+/// Reads are thread-safe. The size is measured once, when the disk is opened.
 class DiskFile {
  public:
-  /// `path` exists. With O_EXCL the kernel refuses a block device that anything else has claimed.
+  /// Opens an existing disk. With `for_writing`, the kernel refuses a block device that anything
+  /// else has claimed.
   explicit DiskFile(const std::string& path, bool for_writing = false)
       : file_{open(path, for_writing)}, size_bytes_{capacity_of(file_)} {}
   DiskFile(const DiskFile&) = delete;
@@ -37,7 +39,7 @@ class DiskFile {
 
   void resize(std::uint64_t size) { file_.resize(size_bytes_ = size); }
 
-  /// All but the holes of a sparse file.
+  /// The ranges that are not holes: all of a block device, or the data of a sparse file.
   [[nodiscard]] RangeSet present() const {
     if (file_.status().is_block_device()) return RangeSet::of(whole());
     RangeSet found;
@@ -59,7 +61,8 @@ class DiskFile {
                 "and use disk.raw. To take the file as it is, leave out --image"};
   }
 
-  /// Looks into the disk, and asks `progress` on the way whether to go on.
+  /// Reads the partition table and the file systems to find what is allocated. `progress` can
+  /// cancel it.
   [[nodiscard]] Layout layout(Progress& progress) const {
     const ReadAt read = [&](std::uint64_t offset, MutableBlock out) {
       progress.advance();

@@ -1,5 +1,7 @@
 #pragma once
 
+// Set arithmetic on the byte ranges of a disk.
+
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -9,7 +11,7 @@
 
 namespace shardwell::detail {
 
-/// A set of positions on a disk, as ranges that ascend and do not touch.
+/// A set of bytes on a disk, kept as sorted ranges that neither overlap nor adjoin.
 class RangeSet {
  public:
   RangeSet() = default;
@@ -29,7 +31,7 @@ class RangeSet {
 
   [[nodiscard]] const std::vector<DiskRange>& ranges() const noexcept { return ranges_; }
 
-  /// `range` starts no earlier than the last one.
+  /// Adds `range`, which must not start before the last range in the set does.
   void append(const DiskRange& range) {
     if (range.size_bytes == 0) return;
     if (ranges_.empty() || range.offset > ranges_.back().end()) return ranges_.push_back(range);
@@ -58,7 +60,7 @@ class RangeSet {
 
   [[nodiscard]] bool touches(const DiskRange& window) const { return size_bytes(window) != 0; }
 
-  /// The whole blocks that the set touches, on a disk of `disk_bytes` whose last may be short.
+  /// Rounds each range outwards to multiples of `block_bytes`, but not past `disk_bytes`.
   [[nodiscard]] RangeSet widened(std::uint64_t block_bytes, std::uint64_t disk_bytes) const {
     RangeSet blocks;
     for_each_in({0, disk_bytes}, [&](const DiskRange& range) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Loads a disk image, with its allocation map, from a snapshot.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -13,7 +15,7 @@ namespace shardwell::detail {
 /// A file of a snapshot, seen as a disk.
 struct StoredImage {
   Extent content;
-  RangeSet allocated;  ///< All of it, unless the snapshot was taken as an image.
+  RangeSet allocated;  ///< The whole file, unless the snapshot was taken as an image.
 
   static StoredImage of(ChunkStore& store, const SnapshotRoot& snapshot, std::string_view path) {
     const Located found = locate(store, snapshot, path);

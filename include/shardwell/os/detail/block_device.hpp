@@ -1,6 +1,7 @@
 #pragma once
 
-// Block devices, and whether anything is using one or an image file.
+// Disks, whether block devices or image files: opening and measuring one, and finding out whether
+// anything else is using it.
 
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -23,13 +24,13 @@
 
 namespace shardwell::detail {
 
-/// Of a regular file or a block device.
+/// The size in bytes of a regular file or a block device.
 inline std::uint64_t capacity_of(const File& disk) {
   return static_cast<std::uint64_t>(
       system_call("measure", disk.path(), [&] { return ::lseek(disk.descriptor(), 0, SEEK_END); }));
 }
 
-/// The unit in which a partition table counts. For a file it can only be assumed.
+/// The sector size, in which a partition table counts. An image file has none, so 512 is assumed.
 inline std::uint64_t sector_bytes_of(const File& disk) {
   int size = 0;
   const bool known = ::ioctl(disk.descriptor(), BLKSSZGET, &size) == 0 && size >= 512;
@@ -72,10 +73,12 @@ inline std::string disk_under(DeviceNumber device) {
   }
 }
 
-/// Asks the kernel's tables about a disk, its partitions, and the loop devices over it.
+/// Finds out from /proc and /sys whether a disk, one of its partitions, or a loop device over it is
+/// in use.
 class DiskUse {
  public:
-  /// Such as "mounted on /mnt", or nothing if no use of it stands in the way of `intent`.
+  /// Describes a use that conflicts with `intent`, such as "mounted on /mnt". Returns nothing if
+  /// there is none. `disk` is the status of `path`.
   static std::optional<std::string> of(const std::string& path, const FileStatus& disk,
                                        Intent intent) {
     const DiskUse use{path, disk};
@@ -86,7 +89,8 @@ class DiskUse {
     return use.attached(intent);
   }
 
-  /// Text that tells this disk from another that later has its path, as far as the kernel knows.
+  /// Text that tells this disk from another that later appears at the same path: a device's size
+  /// and serial numbers, or a file's inode number and creation time.
   static std::string identity_of(const File& disk) {
     const FileStatus status = disk.status();
     if (!status.is_block_device()) {
@@ -136,13 +140,14 @@ class DiskUse {
     return {};
   }
 
-  /// Empty unless it is a loop device.
+  /// The file behind a loop device, or an empty string for any other device.
   static std::string backing_file_of(const std::string& node) {
     std::string backing = proc::text_of(node + "/loop/backing_file");
     if (backing.ends_with('\n')) backing.pop_back();
     return backing;
   }
 
+  /// Counts the device whose /sys folder is `node`, and its partitions, as parts of the disk.
   void add(const std::string& node) {
     nodes_.push_back(node);
     aliases_.push_back(device_file_of(node));
@@ -156,6 +161,7 @@ class DiskUse {
     return std::ranges::find(numbers_, number) != numbers_.end();
   }
 
+  /// Whether `path` is the disk itself, one of its partitions, or a loop device over it.
   [[nodiscard]] bool is_part(const std::string& path) const {
     FileStatus found{};
     return path.starts_with('/') && ::stat(path.c_str(), &found) == 0 &&
@@ -163,7 +169,7 @@ class DiskUse {
             (found.is_block_device() && has_number(major_minor(found.st_rdev))));
   }
 
-  /// btrfs and FUSE have numbers of their own, and show the disk only as their source.
+  /// btrfs and FUSE mounts have device numbers of their own, so a mount's source is checked too.
   [[nodiscard]] std::optional<std::string> mounted() const {
     for (const Mount& mount : current_mounts()) {
       if (has_number(mount.device) || is_part(mount.source)) return "mounted on " + mount.point;
@@ -178,7 +184,7 @@ class DiskUse {
     return std::nullopt;
   }
 
-  /// By a RAID set, an encrypted or logical volume, or the like.
+  /// Finds use by a RAID set, an encrypted or logical volume, or the like.
   [[nodiscard]] std::optional<std::string> held() const {
     for (const std::string& node : nodes_) {
       const std::vector<std::string> holders = proc::names_in(node + "/holders");
@@ -187,7 +193,8 @@ class DiskUse {
     return std::nullopt;
   }
 
-  /// A lock is on one name for the bytes, so every name that can be opened is tried.
+  /// A lock belongs to one file, but several files can lead to the same bytes (a partition, its
+  /// disk, a loop device's backing file). So each one that can be opened is checked.
   [[nodiscard]] std::optional<std::string> locked(Intent intent) const {
     for (const std::string& path : aliases_) {
       const File alias{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), path};
@@ -198,7 +205,8 @@ class DiskUse {
     return std::nullopt;
   }
 
-  /// A loop device has a cache of its own, which hides each side's writes from the other.
+  /// A loop device has its own page cache, so writes through it and writes to its backing file do
+  /// not see each other. Only a read-only loop device is harmless, and only to a reader.
   [[nodiscard]] std::optional<std::string> attached(Intent intent) const {
     for (const std::string& node : loops_) {
       if (intent == Intent::kWrite || proc::text_of(node + "/ro") != "1\n") {
@@ -209,10 +217,11 @@ class DiskUse {
   }
 
   FileStatus disk_;
-  std::vector<std::string> aliases_;  // Files and devices that share bytes with it.
-  std::vector<std::string> loops_;    // The nodes of the loop devices over it.
-  std::vector<std::string> nodes_;    // Folders of /sys.
-  std::vector<std::string> numbers_;  // Their MAJOR:MINOR.
+  std::vector<std::string> aliases_;  // Paths of the files and devices that share bytes with it.
+  std::vector<std::string> loops_;    // The /sys folders of the loop devices over it.
+  // The /sys folders of it, its partitions and its loop devices.
+  std::vector<std::string> nodes_;
+  std::vector<std::string> numbers_;  // The MAJOR:MINOR of each of `nodes_`.
 };
 
 }  // namespace shardwell::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// Writes that are held back get flushed when their owner is destroyed or the program exits, as
-// those of a file do.
+// Flushes buffered writes when their owner is destroyed or the program exits, as the C library does
+// for a FILE.
 
 #include <atomic>
 #include <cstdio>
@@ -19,7 +19,7 @@
 
 namespace shardwell::detail {
 
-/// Something that holds writes back. Its destructor calls `flush_or_report`.
+/// An object that buffers writes. The destructor of a subclass must call `flush_or_report`.
 class Buffered {
  public:
   Buffered() = default;
@@ -29,17 +29,20 @@ class Buffered {
   Buffered& operator=(Buffered&&) = delete;
   virtual ~Buffered() = default;
 
-  /// Flushes what the user has neither flushed nor been told is lost. Thread-safe.
+  /// Flushes the buffered writes, unless the user has already been told that they are lost. A
+  /// failure is printed to standard error. Thread-safe.
   virtual void flush_or_report() noexcept = 0;
 
-  /// Whether a thread that is still writing would not notice a flush.
+  /// Whether it is safe to flush while another thread may still be writing to this object.
   [[nodiscard]] virtual bool may_flush_early() const noexcept = 0;
 };
 
-/// For a flush that has no caller to throw to: a failure goes to standard error, after `loss`.
+/// Runs `flush` where there is no caller to throw to. If it fails, prints `loss` and the cause to
+/// standard error.
 inline void flush_unattended(const std::string& loss, const std::function<void()>& flush) noexcept {
   try {
-    // On a new thread, since `exit` has already destroyed the thread-local objects of this one.
+    // The flush runs on a new thread, since `exit` has already destroyed this thread's thread-local
+    // objects.
     std::async(std::launch::async, flush).get();
   } catch (const std::exception& error) {
     for (const char* part : {"shardwell: ", loss.c_str(), ": ", error.what(), "\n"})
@@ -47,7 +50,7 @@ inline void flush_unattended(const std::string& loss, const std::function<void()
   }
 }
 
-/// The Buffered objects of this process. Thread-safe.
+/// The registry of this process's Buffered objects, which it flushes at exit. Thread-safe.
 class OpenBuffers {
  public:
   static void add(std::weak_ptr<Buffered> buffer) {
@@ -58,7 +61,8 @@ class OpenBuffers {
     self.buffers_.push_back(std::move(buffer));
   }
 
-  /// For when the program is about to end, and other threads may still be at work.
+  /// Flushes the objects that `may_flush_early`. Call it when the program is about to end and other
+  /// threads may still be writing.
   static void flush_early() {
     for (const auto& buffer : all()) {
       if (buffer->may_flush_early()) buffer->flush_or_report();

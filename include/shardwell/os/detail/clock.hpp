@@ -1,5 +1,7 @@
 #pragma once
 
+// The wall clock and the local time zone.
+
 #include <time.h>  // NOLINT(modernize-deprecated-headers): clock_gettime is POSIX
 
 #include <cstdint>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs a child process and reads its output.
+
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -18,8 +20,8 @@
 
 namespace shardwell::detail {
 
-/// One read from a pipe or the like: zero at its end, or nothing if it stays silent for a moment,
-/// so that the caller can notice being cancelled.
+/// Reads once from a pipe or a device, and returns the count: zero at the end. Returns nothing if
+/// no data arrives within 100 ms, so that the caller can check whether it has been cancelled.
 inline std::optional<std::size_t> read_if_ready(const File& file, MutableBlock out) {
   constexpr int kPatienceMilliseconds = 100;
   pollfd wanted{file.descriptor(), POLLIN, 0};
@@ -45,8 +47,8 @@ inline std::vector<char*> environment_without_passwords() {
   return kept;
 }
 
-/// A running command and its standard output. It inherits no password. One that is still running
-/// at the end is killed.
+/// A child process whose standard output is read through a pipe. It does not inherit the variables
+/// that hold passwords. The destructor kills it if it is still running.
 class Command {
  public:
   explicit Command(std::vector<std::string> arguments) {
@@ -65,7 +67,7 @@ class Command {
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, input.descriptor(), STDOUT_FILENO);
-    // Python ignores these two, and a child would inherit that.
+    // Python ignores SIGPIPE and SIGXFSZ, and the child would inherit that, so they are reset.
     sigset_t restored;
     ::sigemptyset(&restored);
     ::sigaddset(&restored, SIGPIPE);
@@ -91,8 +93,8 @@ class Command {
     ::waitpid(id_, nullptr, 0);
   }
 
-  /// Like read_if_ready, but the end comes only once the command has ended, and is an error
-  /// unless it succeeded.
+  /// Like `read_if_ready`, but returns zero only once the command has exited. Throws Error if the
+  /// command failed or was killed.
   std::optional<std::size_t> read(MutableBlock out) {
     const auto count = read_if_ready(output_, out);
     if (count != 0) return count;

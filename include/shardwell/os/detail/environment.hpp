@@ -1,5 +1,7 @@
 #pragma once
 
+// Who and where this process is: its user, its id, its host, and users' home folders.
+
 #include <pwd.h>
 #include <unistd.h>
 

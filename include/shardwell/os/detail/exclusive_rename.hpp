@@ -1,6 +1,6 @@
 #pragma once
 
-// A rename that replaces nothing, on any file system that can rename.
+// An atomic rename that never replaces an existing file, on any file system that can rename.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ namespace shardwell::detail {
 /// Added to the name of a temporary file whose writer is about to rename it.
 inline constexpr std::string_view kClaimSuffix = ".shardwell-claim";
 
-/// Returns false if `from` is absent.
+/// Renames `from` to `to`, replacing any file there. Returns false if `from` does not exist.
 inline bool rename_if_present(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return true;
   const int number = errno;
@@ -29,7 +29,7 @@ inline bool rename_if_present(const std::string& from, const std::string& to) {
   throw IoError{"cannot write " + to, number};
 }
 
-/// Gives the file of every claim in the folder of `own`, but for that one, its temporary name back.
+/// Renames every other claim in the folder of the claim `own` back to its temporary name.
 inline void revoke_other_claims(const std::string& own) {
   const std::string folder = parent_path(own);
   for (const std::string& name : list_folder(folder)) {
@@ -58,7 +58,7 @@ inline bool rename_by_claim(const std::string& temporary, const std::string& pat
         return false;
       }
       if (rename_if_present(claim, path)) return true;
-      // A random pause, of about a turn for each attempt so far, lets one of the rivals finish.
+      // A random pause, which grows with each attempt, lets one of the competing writers finish.
       std::random_device noise;
       const double turns = std::uniform_real_distribution<double>{0, 2.0 * attempt}(noise);
       std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) * turns);

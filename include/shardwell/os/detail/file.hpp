@@ -1,5 +1,7 @@
 #pragma once
 
+// An open file descriptor, with reads and writes that retry, complete and throw IoError.
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -150,7 +152,7 @@ class File {
     }
   }
 
-  /// The whole of a small file. One longer than `limit_bytes` is an error.
+  /// Reads the whole of a small file. Throws IoError if it is longer than `limit_bytes`.
   [[nodiscard]] Buffer read_all(std::uint64_t limit_bytes) const {
     const std::uint64_t size = size_bytes();
     if (size > limit_bytes) throw IoError{"cannot read " + path_, EFBIG};
@@ -186,7 +188,8 @@ class File {
     system_call("sync", path_, [&] { return ::fsync(descriptor_); });
   }
 
-  /// Closes now, to learn of a write that a network file system refuses only then.
+  /// Closes the file now and throws if that fails. A network file system may report a failed write
+  /// only at this point, and the destructor would ignore it.
   void close() {
     if (::close(std::exchange(descriptor_, AT_FDCWD)) != 0) {
       if (const int number = errno; number != EINTR) throw IoError{"cannot write " + path_, number};
@@ -198,8 +201,9 @@ class File {
   std::string path_;
 };
 
-/// The start and end of the next range that is not a hole, from `offset` on and before `size`. At
-/// the end, it is empty. Where holes cannot be found, there are none.
+/// The start and end of the first range of data (not a hole) at or after `offset`, cut off at
+/// `size`. The range is empty if only a hole is left. If the file system cannot report holes, all
+/// the rest counts as data.
 inline std::pair<std::uint64_t, std::uint64_t> next_data(const File& file, std::uint64_t offset,
                                                          std::uint64_t size) {
   const off_t start = ::lseek(file.descriptor(), static_cast<off_t>(offset), SEEK_DATA);

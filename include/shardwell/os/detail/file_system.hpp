@@ -1,6 +1,6 @@
 #pragma once
 
-// What differs between file systems, where a backup or a restore depends on it.
+// What differs between types of file system, where a backup or a restore depends on it.
 
 #include <fcntl.h>
 #include <sys/vfs.h>
@@ -19,15 +19,15 @@ namespace shardwell::detail {
 inline constexpr std::uint32_t kFuse = 0x65735546;
 inline constexpr std::uint32_t kOverlay = 0x794C7630;
 
-/// What a file system does with the time of a file's last change.
+/// How far a file system's change times (ctime) can be trusted to show that a file was written.
 enum class ChangeTimes : std::uint8_t {
-  kKept,          ///< Each write sets it, and no program can.
-  kKeptInMemory,  ///< The same, but a page that is mapped for writing is never written back.
+  kKept,          ///< Every write updates it, and no program can set it.
+  kKeptInMemory,  ///< Like kKept, but writes through a mapping may never update it.
   kUnknown,       ///< It may be a copy of the modification time, as on sshfs or in squashfs.
-  kNotKept,       ///< As on FAT, and for the files that the kernel makes up as they are read.
+  kNotKept,       ///< There is none, as on FAT and in /proc and /sys.
 };
 
-/// The numbers are those of statfs(2).
+/// Classifies the file system that holds `file`, by the type that statfs(2) gives.
 inline ChangeTimes change_times_of(const File& file) {
   struct statfs found{};
   if (::fstatfs(file.descriptor(), &found) != 0) return ChangeTimes::kNotKept;
@@ -54,15 +54,16 @@ inline ChangeTimes change_times_of(const File& file) {
 /// Whether it is certain that no process has the file open or mapped for writing. The kernel grants
 /// a read lease only then, and only to the file's owner or root.
 inline bool has_no_writer(const File& file) {
-  // A writer that arrives during the lease raises a signal. Unlike SIGIO, this one ends no process.
+  // If a writer opens the file during the lease, the kernel sends a signal. The default, SIGIO,
+  // would kill this process, whereas SIGURG is ignored.
   if (::fcntl(file.descriptor(), F_SETSIG, SIGURG) != 0) return false;
   if (::fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0) return false;
   ::fcntl(file.descriptor(), F_SETLEASE, F_UNLCK);
   return true;
 }
 
-/// Whether the file system at `path` keeps files of its own. Those that the kernel makes up do not,
-/// nor the overlays and images that containers and packages mount and drop.
+/// Whether the file system at `path` holds lasting files. Virtual ones such as /proc do not, nor do
+/// the overlays and squashfs images that containers and packages mount for a while.
 inline bool keeps_own_files(const std::string& path) {
   constexpr std::uint32_t kSquashfs = 0x73717368;
   struct statfs found{};
@@ -71,7 +72,8 @@ inline bool keeps_own_files(const std::string& path) {
   return (found.f_blocks != 0 || type == kFuse) && type != kOverlay && type != kSquashfs;
 }
 
-/// Whether `sync_file_system` covers the files in it. FUSE does not pass that call on.
+/// Whether `sync_file_system` works on the file system of `file`. FUSE does not pass that call on,
+/// so there each file has to be synced.
 inline bool can_sync_as_a_whole(const File& file) {
   struct statfs found{};
   return ::fstatfs(file.descriptor(), &found) == 0 &&

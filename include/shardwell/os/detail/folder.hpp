@@ -1,5 +1,7 @@
 #pragma once
 
+// Lists, makes and syncs folders, and inspects and removes the names in them.
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -109,7 +111,7 @@ inline void make_folders(const std::string& path, FileMode mode = 0777) {
   sync_folder(parent);
 }
 
-/// Does nothing if the file is absent.
+/// Removes a file. Does nothing if it is absent, and throws IoError for any other failure.
 inline void remove_file(const std::string& path) {
   system_call("remove", path,
               [&] { return ::unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : -1; });

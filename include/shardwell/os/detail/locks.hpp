@@ -1,6 +1,7 @@
 #pragma once
 
-// The advisory locks with which programs claim a disk: flock, and POSIX and OFD record locks.
+// Advisory locks: those with which programs claim a disk (flock, and POSIX and OFD record locks),
+// and a lock on a folder.
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -15,10 +16,11 @@
 
 namespace shardwell::detail {
 
-/// What the caller means to do. A reader minds only writers, and a writer minds everyone.
+/// What the caller means to do with a disk. Reading conflicts only with writers, and writing
+/// conflicts with every other user.
 enum class Intent : bool { kRead, kWrite };
 
-/// A length of zero reaches past the end of the file.
+/// Describes a record lock for fcntl(2). A length of zero covers everything from `start` on.
 inline struct flock record_lock(int type, off_t start = 0, off_t length = 0) {
   struct flock lock{};
   lock.l_type = static_cast<std::int16_t>(type);
@@ -28,12 +30,14 @@ inline struct flock record_lock(int type, off_t start = 0, off_t length = 0) {
   return lock;
 }
 
-/// udev takes a shared flock on a block device whenever it looks at one, so only a file's counts.
+/// The flock mode that `intent` needs. udev takes a shared flock on a block device whenever it
+/// probes one, so an exclusive lock is asked for only on a regular file.
 inline int flock_mode(const File& disk, Intent intent) {
   return intent == Intent::kWrite && disk.status().is_file() ? LOCK_EX : LOCK_SH;
 }
 
-/// Whether a lock stands in the way of `intent`. `disk` holds no lock, before or after.
+/// Whether another program holds a lock that conflicts with `intent`. `disk` must hold no lock
+/// itself, and holds none afterwards.
 inline bool is_locked(const File& disk, Intent intent) {
   // qemu takes only read locks: one on byte 100 + N for each permission N. Writing is number 1.
   constexpr off_t kQemuWriterByte = 101;
@@ -51,8 +55,8 @@ inline bool is_locked(const File& disk, Intent intent) {
   return false;
 }
 
-/// Takes both kinds of lock until `disk` is closed, and returns false if another holds one. A file
-/// system without locks cannot refuse.
+/// Takes a record lock and a flock, which last until `disk` is closed. Returns false if another
+/// program holds either. On a file system without locks it returns true.
 inline bool lock_for_writing(const File& disk) {
   struct flock whole = record_lock(F_WRLCK);
   if (::fcntl(disk.descriptor(), F_OFD_SETLK, &whole) != 0 &&
@@ -80,7 +84,7 @@ class FolderLock {
   FolderLock& operator=(const FolderLock&) = delete;
   FolderLock& operator=(FolderLock&&) = delete;
 
-  /// Closing would not be enough if the process has forked meanwhile.
+  /// Unlocks explicitly, since a forked child's copy of the descriptor would keep the lock alive.
   ~FolderLock() { ::flock(folder_.descriptor(), LOCK_UN); }
 
  private:

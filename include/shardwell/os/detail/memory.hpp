@@ -1,5 +1,7 @@
 #pragma once
 
+// Large buffers, backed by huge pages.
+
 #include <sys/mman.h>
 
 #include <cstddef>
@@ -9,8 +11,8 @@
 
 namespace shardwell::detail {
 
-/// For fresh memory that is about to be filled. To fault it in 4 KiB at a time takes longer than to
-/// code it.
+/// Asks the kernel to back fresh memory with huge pages. Faulting it in 4 KiB at a time would take
+/// longer than erasure-coding it.
 inline void prefer_huge_pages(MutableBlock bytes) noexcept {
   constexpr std::size_t kHugePageBytes = std::size_t{2} << 20U;
   void* start = bytes.data();

@@ -1,5 +1,7 @@
 #pragma once
 
+// What is mounted where, and what /etc/fstab says should be.
+
 #include <fcntl.h>
 #include <mntent.h>
 #include <sys/stat.h>
@@ -67,7 +69,8 @@ inline std::string mount_point_of(std::string real) {
   return real;
 }
 
-/// The mount points in a table of the form of fstab(5). None if it cannot be read.
+/// The mount points that /etc/fstab lists, or none if it cannot be read. As for mount(8), the
+/// variable LIBMOUNT_FSTAB may name another table.
 inline std::vector<std::string> configured_mount_points() {
   const char* const table = std::getenv("LIBMOUNT_FSTAB");
   struct Close {
@@ -84,8 +87,8 @@ inline std::vector<std::string> configured_mount_points() {
   return points;
 }
 
-/// A mount point of /etc/fstab that is or holds `path`, and on which nothing is mounted. As for
-/// mount(8), LIBMOUNT_FSTAB may name another table.
+/// Finds a mount point of /etc/fstab that is `path` or a folder above it, and on which nothing is
+/// mounted. Files written to `path` would then land on the wrong disk.
 inline std::optional<std::string> unmounted_above(const std::string& path) {
   const std::string folder = real_path(path);
   const std::vector<Mount> mounted = current_mounts();

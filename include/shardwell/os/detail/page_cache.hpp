@@ -1,5 +1,7 @@
 #pragma once
 
+// Advice to the kernel about the pages of a file that it caches.
+
 #include <fcntl.h>
 
 #include <cstdint>

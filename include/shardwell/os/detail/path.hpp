@@ -1,6 +1,6 @@
 #pragma once
 
-// Paths as the user means them: absolute, but by way of the symlinks that were typed.
+// Splits, compares and resolves paths.
 
 #include <fnmatch.h>
 #include <glob.h>
@@ -37,13 +37,14 @@ inline bool is_within(std::string_view path, std::string_view folder) {
          (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
 }
 
-/// `path` from `folder`, which it is within. Empty if they are the same.
+/// The path from `folder` to `path`, which must be within it. Empty if they are the same.
 inline std::string relative_to(std::string_view path, std::string_view folder) {
   path.remove_prefix(folder.size());
   return std::string{path.starts_with('/') ? path.substr(1) : path};
 }
 
-/// Free of symlinks, as far as it exists and can be reached, and with no final slash.
+/// Resolves the symlinks in as much of `path` as exists, and drops a final slash. A path that
+/// cannot be resolved, for lack of permission say, keeps its symlinks.
 inline std::string real_path(const std::string& path) {
   std::error_code unreachable;
   std::string real = std::filesystem::weakly_canonical(path, unreachable);
@@ -57,8 +58,7 @@ inline bool matches_wildcard(const std::string& pattern, const std::string& name
   return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
-/// The paths that match a pattern with wildcards, as in a shell. Those that cannot be listed do
-/// not.
+/// The existing paths that match a shell pattern, in no order. Unreadable folders are skipped.
 inline std::vector<std::string> glob_paths(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner{&found, ::globfree};
@@ -78,16 +78,16 @@ inline std::string absolute_path(const std::string& path) {
   return absolute;
 }
 
-/// As the shell shows it: by way of any symlink through which it was entered.
+/// The working folder as the shell shows it ($PWD), with any symlink through which it was entered.
 inline std::string working_folder() {
   const std::unique_ptr<char, void (*)(void*)> name{::get_current_dir_name(), std::free};
   if (!name) throw IoError{"cannot find the working folder", errno};
   return name.get();
 }
 
-/// Absolute, with no "." or "..". It keeps each symlink, unless ".." leads out of that link's
-/// target, and so names what the system would open. A relative path starts at `working_folder()`
-/// unless `is_physical`.
+/// Makes `path` absolute and removes "." and "..", but keeps the symlinks that the user typed. A
+/// symlink is resolved only when ".." follows it, so the result names the same file as `path`. A
+/// relative path starts at `working_folder()` or, with `is_physical`, at that folder's real path.
 inline std::string typed_path(const std::string& path, bool is_physical = false) {
   std::string typed = "/";
   for (const std::string& part :

@@ -1,5 +1,7 @@
 #pragma once
 
+// Atomic replacement of a file: write under a temporary name, sync, and rename.
+
 #include <fcntl.h>
 #include <sys/random.h>
 #include <unistd.h>

@@ -99,7 +99,8 @@ class PendingName {
     const int at = folder_->descriptor();
     system_call("create", path_, [&] {
       if (!overwrite) {
-        // Names that differ only in case collide on some file systems, which may lack this flag.
+        // Two names that differ only in case collide on some file systems, so the rename must not
+        // replace anything. Where the flag for that is unsupported, a check comes first.
         const int result = ::renameat2(at, temporary_.c_str(), at, name_.c_str(), RENAME_NOREPLACE);
         if (result == 0 || errno != EINVAL) return result;
         if (status_at(*folder_, name_)) throw IoError{"cannot create " + path_, EEXIST};
@@ -112,8 +113,9 @@ class PendingName {
   }
 
  private:
-  /// Throws if it would replace a file that a program has locked, such as a running machine's disk.
-  /// That program would go on writing to a file that no longer has a name.
+  /// Throws if the final name is a file that a program has locked, such as a running virtual
+  /// machine's disk. If it were replaced, that program would go on writing to a file without a
+  /// name.
   void require_unlocked() const {
     const auto there = status_at(*folder_, name_);
     if (!there || !S_ISREG(there->st_mode)) return;

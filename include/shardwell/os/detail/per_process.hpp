@@ -1,5 +1,7 @@
 #pragma once
 
+// State that must not be shared across a fork, such as thread pools and mutexes.
+
 #include <unistd.h>
 
 #include <atomic>
@@ -10,12 +12,14 @@
 namespace shardwell::detail {
 
 /// A value that is made again in the child of a fork. The child has none of its parent's threads,
-/// so the value that it inherits may wait for ever for a job or a mutex. That one is therefore
-/// never used or destroyed there. Thread-safe.
+/// so the inherited value could wait for ever on a job or a mutex. The child therefore never uses
+/// or destroys the inherited value. Thread-safe.
 template <class Value>
 class PerProcess {
  public:
-  /// `inherited` is null the first time. Read only those of its members that no other thread sets.
+  /// Makes the value. In a child, `inherited` is the parent's value; otherwise it is null. Read
+  /// only its constant members, since another thread may have been changing the rest during the
+  /// fork.
   using Make = std::function<std::shared_ptr<Value>(const Value* inherited)>;
 
   explicit PerProcess(Make make = [](const Value*) { return std::make_shared<Value>(); })

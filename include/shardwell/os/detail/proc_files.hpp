@@ -15,7 +15,7 @@ namespace shardwell::detail::proc {
 /// The words of one line. There is always at least one, which may be empty.
 using Row = std::vector<std::string>;
 
-/// What a container or an older kernel does not show is empty.
+/// The whole text of a file. It is read to its end, since these files state no true size.
 inline std::string text_of(const std::string& path) {
   std::string text;
   try {
@@ -30,6 +30,7 @@ inline std::string text_of(const std::string& path) {
   return text;
 }
 
+/// The names in a folder, in no order.
 inline std::vector<std::string> names_in(const std::string& folder) {
   try {
     return list_folder(folder);
@@ -38,7 +39,8 @@ inline std::vector<std::string> names_in(const std::string& folder) {
   }
 }
 
-/// Lines of words, in which a backslash and three octal digits stand for a byte.
+/// Splits a file into lines of words. The kernel writes a space inside a word as a backslash and
+/// three octal digits, which this decodes.
 inline std::vector<Row> rows_of(const std::string& path) {
   const std::string text = text_of(path);
   std::vector<Row> rows{Row(1)};

@@ -18,8 +18,9 @@ namespace shardwell::detail {
 inline constexpr const char* kAccessAcl = "system.posix_acl_access";
 inline constexpr const char* kDefaultAcl = "system.posix_acl_default";
 
-/// A path for the calls that have no form relative to a folder. Where /proc is mounted, it is short
-/// however deep the folder, and no rename of a parent can redirect it.
+/// A path to `name` in `folder`, for the system calls that have no *at form. It goes through
+/// /proc/self/fd where that exists, so it is short however deep the folder is, and renaming a
+/// parent cannot redirect it.
 inline std::string path_through(const File& folder, const std::string& name) {
   static const bool has_proc = ::access("/proc/self/fd", X_OK) == 0;
   if (!has_proc || !folder.is_open()) return join_path(folder.path(), name);
@@ -41,7 +42,8 @@ bool read_sized(std::string& out, Call call) {
   }
 }
 
-/// Those of `name` itself, even if it is a symlink. A file system without them has none.
+/// The extended attributes of `name` in `folder`. A symlink is not followed. The result is empty if
+/// the file system does not support them.
 inline std::map<std::string, std::string> read_xattrs(const File& folder, const std::string& name) {
   const std::string path = path_through(folder, name);
   const auto fail = [&](int number) {

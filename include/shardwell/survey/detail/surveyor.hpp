@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the data of a survey once, and hands it in batches to a ChunkTally for each chunk size.
+// Reads the data of a survey once, and hands it in batches to a ChunkCounter for each chunk size.
 
 #include <algorithm>
 #include <cstddef>
@@ -15,10 +15,11 @@
 #include "shardwell/os/detail/workers.hpp"
 #include "shardwell/store/detail/setup.hpp"
 #include "shardwell/store/options.hpp"
-#include "shardwell/survey/detail/tally.hpp"
+#include "shardwell/survey/detail/chunk_counter.hpp"
 
 namespace shardwell::detail {
 
+/// Runs one survey. The caller keeps `options` and `progress` alive.
 class Surveyor final : SourceVisitor {
  public:
   Surveyor(const SurveyOptions& options, Progress& progress)
@@ -33,7 +34,7 @@ class Surveyor final : SourceVisitor {
     if (sizes.size() > kMostSizes) throw InvalidArgument{"a survey tries at most 64 chunk sizes"};
     for (const std::size_t size : sizes) {
       (options.image ? disk::check_block_bytes : check_chunk_bytes)(size);
-      tallies_.emplace_back(size, options.image, options.memory_bytes / sizes.size());
+      counters_.emplace_back(size, options.image, options.memory_bytes / sizes.size());
     }
     largest_bytes_ = *sizes.rbegin();
   }
@@ -52,10 +53,10 @@ class Surveyor final : SourceVisitor {
     } else {
       Source{paths, {.exclude = options_->exclude}, {}}.walk(*this, *progress_);
     }
-    hand_over();
+    submit_batch();
     counting_.drain();
-    for (ChunkTally& tally : tallies_) report_.sizes.push_back(tally.finish());
-    report_.compressed_bytes = squeezer_.finish(batched_bytes_);
+    for (ChunkCounter& counter : counters_) report_.sizes.push_back(counter.finish());
+    report_.compressed_bytes = compressed_size_.finish(batched_bytes_);
     report_.problems = std::move(problems);
     return std::move(report_);
   }
@@ -65,9 +66,11 @@ class Surveyor final : SourceVisitor {
   static constexpr std::size_t kBatchBytes = std::size_t{8} << 20U;
   static constexpr std::size_t kReadBytes = std::size_t{1} << 20U;
 
+  /// Data that has been read, and that each counter then goes through on its own thread.
   struct Batch {
     Buffer bytes;
-    std::vector<std::pair<std::size_t, bool>> parts;  ///< Each size, and whether it ends a stream.
+    /// The size of each part of `bytes`, and whether a stream ends after it.
+    std::vector<std::pair<std::size_t, bool>> parts;
 
     template <class Take>
     bool replay(Take take) const {
@@ -80,7 +83,8 @@ class Surveyor final : SourceVisitor {
     }
   };
 
-  /// The smaller blocks nest in the largest, so one cut serves every size.
+  /// Cuts a disk at the largest block size only. Smaller blocks divide it evenly, so each counter
+  /// can cut those blocks further.
   void read_image(const std::string& path) {
     const disk::DiskFile source{path};
     source.require_raw();
@@ -123,30 +127,32 @@ class Surveyor final : SourceVisitor {
   void add(Block bytes, bool ends_stream) {
     append(filling_.bytes, bytes);
     filling_.parts.emplace_back(bytes.size(), ends_stream);
-    if (filling_.bytes.size() + 64 * filling_.parts.size() >= kBatchBytes) hand_over();
+    if (filling_.bytes.size() + 64 * filling_.parts.size() >= kBatchBytes) submit_batch();
   }
 
-  /// The tallies work on one batch, side by side, while the next is read.
-  void hand_over() {
+  /// Waits for the previous batch, and starts the counters on this one. They run in parallel while
+  /// the next batch is read.
+  void submit_batch() {
     counting_.drain();
     std::swap(filling_, counted_);
     filling_.bytes.clear();
     filling_.parts.clear();
     batched_bytes_ += counted_.bytes.size();
-    counting_.submit(
-        [this] { return counted_.replay([&](Block bytes, bool) { squeezer_.add(bytes); }); });
-    for (ChunkTally& tally : tallies_) {
-      counting_.submit([this, &tally] {
-        return counted_.replay([&](Block bytes, bool ends) { tally.add(bytes, ends); });
+    counting_.submit([this] {
+      return counted_.replay([&](Block bytes, bool) { compressed_size_.add(bytes); });
+    });
+    for (ChunkCounter& counter : counters_) {
+      counting_.submit([this, &counter] {
+        return counted_.replay([&](Block bytes, bool ends) { counter.add(bytes, ends); });
       });
     }
   }
 
   const SurveyOptions* options_;
   Progress* progress_;
-  std::vector<ChunkTally> tallies_;
+  std::vector<ChunkCounter> counters_;
   std::size_t largest_bytes_ = 0;
-  SizeEstimator squeezer_;
+  SizeEstimator compressed_size_;
   std::uint64_t batched_bytes_ = 0;
   std::set<Inode> links_;
   Buffer piece_;

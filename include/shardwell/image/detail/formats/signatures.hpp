@@ -7,15 +7,17 @@
 #include <span>
 #include <string_view>
 
-#include "shardwell/image/detail/slice.hpp"
+#include "shardwell/image/detail/formats/slice.hpp"
 
 namespace shardwell::detail::disk {
 
+/// Magic bytes at a fixed offset, which identify the format `name`.
 struct Signature {
   const char* name;
   std::uint64_t offset;
   std::string_view magic;
-  /// If not zero, `offset` counts back from the end, rounded down to a multiple of this.
+  /// If this is not zero, `offset` counts back from the end of the slice, after the slice's size is
+  /// rounded down to a multiple of this.
   std::uint64_t end_alignment = 0;
 
   [[nodiscard]] bool is_in(const Slice& slice) const {
@@ -46,8 +48,8 @@ inline const char* container_format(const Slice& file) {
   return first_match(file, kContainers);
 }
 
-/// RAID sets and the like that keep their metadata at the end of a member. Making one leaves
-/// whatever header was at the start.
+/// Detects RAID sets and the like that keep their metadata at the end of a member. Creating one
+/// leaves any older signature at the start in place. Returns the format's name, or null.
 inline const char* trailing_metadata(const Slice& slice) {
   static constexpr auto kTrailers = std::to_array<Signature>({
       {"drbd", 4096 - 60, "\x83\x74\x02", 4096},
@@ -73,8 +75,9 @@ inline const char* trailing_metadata(const Slice& slice) {
   return first_match(slice, kTrailers);
 }
 
-/// Contents whose free space cannot be found. They may have been made over an older file system
-/// whose signature they left in place.
+/// Detects formats whose free space cannot be read here, and returns the name or null. One of them
+/// may have been made over an older file system whose signature survives, and whose bitmaps must
+/// then not be trusted.
 inline const char* foreign_content(const Slice& slice) {
   constexpr std::string_view kUfs1{"\x54\x19\x01\0", 4};
   constexpr std::string_view kUfs1BigEndian{"\0\x01\x19\x54", 4};

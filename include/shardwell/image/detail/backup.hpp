@@ -1,6 +1,6 @@
 #pragma once
 
-// A disk as a snapshot of one file: aligned blocks, with holes for free space and for zeros.
+// Backs up a disk as a snapshot of one file: aligned blocks, with holes for free space and zeros.
 
 #include <algorithm>
 #include <cstddef>
@@ -10,17 +10,19 @@
 #include <utility>
 
 #include "shardwell/archive/detail/backup.hpp"
-#include "shardwell/image/detail/aligned.hpp"
+#include "shardwell/image/detail/aligned_chunker.hpp"
 #include "shardwell/image/detail/disk_file.hpp"
 #include "shardwell/image/detail/stored_image.hpp"
 #include "shardwell/image/options.hpp"
 
 namespace shardwell::detail {
 
-/// File systems move files by blocks of this size, so larger ones miss most copies that have moved.
+/// File systems place files in blocks of 4 KiB, so a larger block would miss most duplicates that
+/// lie at another offset.
 inline constexpr std::size_t kDefaultBlockBytes = 4096;
 
-/// Makes the recipe of a disk, from its start to its end.
+/// Stores the blocks of a disk, from its start to its end. Call either `inherit` or `read`, and
+/// then `finish`.
 class ImageWriter {
  public:
   ImageWriter(ChunkWriter& writer, const disk::DiskFile& source, const RangeSet& allocated,
@@ -41,7 +43,7 @@ class ImageWriter {
     progress.expect(allocated.size_bytes());
   }
 
-  /// Takes from `parent` the blocks that are sure to be the same, and reads the others.
+  /// Reuses the blocks of `parent` that cannot have changed, and reads the others from the disk.
   void inherit(const StoredImage& parent, const RangeSet& changed) {
     const std::uint64_t shared = std::min(size_bytes_, parent.content.size);
     const RangeSet resized = RangeSet::of({shared, parent.content.size == size_bytes_ ? 0U : 1U});
@@ -74,7 +76,7 @@ class ImageWriter {
     read_stale_up_to(size_bytes_);
   }
 
-  /// `range` is whole blocks, after all that came before.
+  /// Reads and stores `range`, which must be whole blocks and lie after all that is stored so far.
   void read(const DiskRange& range) {
     cutter_.cut(range, [&](std::uint64_t offset, Block block) {
       skip_to(offset, block.size());
@@ -82,7 +84,7 @@ class ImageWriter {
     });
   }
 
-  /// The recipes of the disk and of its allocation map.
+  /// Returns the stored content of the disk, and that of its allocation map.
   std::pair<Extent, Extent> finish() {
     const Buffer map = disk::encode_allocation_map(*allocated_);
     if (map.size() > StoredImage::kMostMapBytes) {
@@ -135,7 +137,8 @@ inline bool report_use(const File& disk, ImageReport& report) {
   return use.has_value();
 }
 
-/// The bitmaps of a disk that is in use may lag behind its data, so they are not read.
+/// The ranges of the disk to store. That is all of it with `exact`, or if the disk is in use, since
+/// the bitmaps of a mounted file system may lag behind its data.
 inline RangeSet find_allocated(const disk::DiskFile& source, bool exact, ImageReport& report,
                                Progress& progress) {
   if (report_use(source.file(), report) || exact) return RangeSet::of(source.whole());
@@ -145,9 +148,12 @@ inline RangeSet find_allocated(const disk::DiskFile& source, bool exact, ImageRe
   return std::move(layout.allocated);
 }
 
-/// "latest", or a file's name, which other disks may share, means the latest image of this disk. If
-/// it stands only for another's, of which the changed ranges say nothing, there is no parent. An
-/// id, or a name that the user chose, means what it says.
+/// Finds the snapshot that `image.parent` names.
+///
+/// "latest" and a default name (the disk's file name) could also match an image of another disk,
+/// about which the changed ranges say nothing. So they select only among images of the same path on
+/// the same host, and if there is none the result is empty and the whole disk is read. An id, or a
+/// name that the user chose, is taken as given.
 inline std::optional<SnapshotRoot> find_parent(Session& session, const ImageOptions& image,
                                                const Snapshot& child) {
   std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());

@@ -9,13 +9,15 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/image/detail/ext_files.hpp"
+#include "shardwell/image/detail/formats/ext_files.hpp"
 
 namespace shardwell::detail::disk {
 
+/// Reads an ext2, ext3 or ext4 file system. Bare numbers are offsets of fields in its on-disk
+/// structures.
 class Ext {
  public:
-  /// Null if `slice` does not look like one.
+  /// Returns "ext2", "ext3" or "ext4", or null if `slice` has none of them.
   static const char* name(const Slice& slice) {
     if (!slice.holds(kSuperOffset, kSuperBytes) || !slice.has(kSuperOffset + 56, "\x53\xEF")) {
       return nullptr;
@@ -26,13 +28,14 @@ class Ext {
     return (super.u32(92) & kJournal) != 0 ? "ext3" : "ext2";
   }
 
-  /// Whether `slice` is one that Linux last mounted as its root.
+  /// Whether `slice` is an ext file system that was last mounted at "/".
   static bool was_root(const Slice& slice) {
     return name(slice) != nullptr && slice.has(kSuperOffset + 136, {"/\0", 2});
   }
 
-  /// Each bitmap must agree with its checksum, with its group's count of free blocks, and with
-  /// the places of the file system's own tables and of every file.
+  /// The free ranges. Throws UnreliableLayout unless each bitmap agrees with its checksum, with its
+  /// group's count of free blocks, and with the locations of the file system's own tables and of
+  /// every file.
   static RangeSet free_space(const Slice& slice) {
     const Ext ext{slice};
     const std::vector<Group> groups = ext.read_groups();
@@ -56,24 +59,24 @@ class Ext {
   static constexpr std::uint64_t kInodeUninit = 0x1;
   static constexpr std::uint64_t kBlockUninit = 0x2;
 
-  // Features that any reader may ignore.
+  // Compatible features, which any reader may ignore.
   static constexpr std::uint64_t kJournal = 0x4;
   static constexpr std::uint64_t kSparseSuper2 = 0x200;
-  // Features that a reader must know.
+  // Incompatible features, which a reader must know.
   static constexpr std::uint64_t kNeedsRecovery = 0x4;
   static constexpr std::uint64_t kMetaGroups = 0x10;
   static constexpr std::uint64_t kExtents = 0x40;
   static constexpr std::uint64_t k64Bit = 0x80;
   static constexpr std::uint64_t kChecksumSeed = 0x2000;
-  static constexpr std::uint64_t kKnownToRead = 0x3E7D6;
-  // Features that a writer must know.
+  static constexpr std::uint64_t kKnownIncompat = 0x3E7D6;
+  // Read-only compatible features, which a writer must know.
   static constexpr std::uint64_t kSparseSuper = 0x1;
   static constexpr std::uint64_t kHugeFile = 0x8;
   static constexpr std::uint64_t kGroupChecksums = 0x10;
   static constexpr std::uint64_t kClusters = 0x200;
   static constexpr std::uint64_t kMetadataChecksums = 0x400;
   static constexpr std::uint64_t kHasOrphans = 0x10000;
-  static constexpr std::uint64_t kKnownToWrite = 0x1F77B;
+  static constexpr std::uint64_t kKnownRoCompat = 0x1F77B;
 
   struct Group {
     std::uint64_t block_bitmap;
@@ -81,8 +84,8 @@ class Ext {
     std::uint64_t inode_table;
     std::uint64_t free_clusters;
     std::uint64_t bitmap_checksum;
-    std::uint64_t inodes;  ///< The rest of its table has never been used, and may hold anything.
-    bool has_bitmap;       ///< If not, it has never held anything but tables.
+    std::uint64_t inodes;  ///< How many inodes are initialised. The rest may hold anything.
+    bool has_bitmap;       ///< If not, the group has never held anything but tables.
   };
 
   static std::uint64_t crc32c(std::uint64_t state, Block bytes) {
@@ -92,17 +95,17 @@ class Ext {
   explicit Ext(const Slice& slice) : slice_{slice}, bytes_{slice.read(kSuperOffset, kSuperBytes)} {
     check_state();
     const Fields super{bytes_};
-    const std::uint64_t cluster_log = super.u32(to_write(kClusters) ? 28 : 24);
+    const std::uint64_t cluster_log = super.u32(has_ro_compat(kClusters) ? 28 : 24);
     require(super.u32(24) <= 6 && cluster_log >= super.u32(24) && cluster_log <= 20,
             "its block size makes no sense");
     block_bytes_ = std::uint64_t{1024} << super.u32(24);
     cluster_bytes_ = std::uint64_t{1024} << cluster_log;
-    blocks_ = super.u32(4) | (to_read(k64Bit) ? super.u32(336) << 32U : 0);
+    blocks_ = super.u32(4) | (has_incompat(k64Bit) ? super.u32(336) << 32U : 0);
     require(blocks_ <= slice.size_bytes() / block_bytes_, "it is larger than the space it is in");
     first_block_ = super.u32(20);
     group_blocks_ = super.u32(32);
     group_clusters_ = group_blocks_ * block_bytes_ / cluster_bytes_;
-    descriptor_bytes_ = to_read(k64Bit) ? super.u16(254) : 32;
+    descriptor_bytes_ = has_incompat(k64Bit) ? super.u16(254) : 32;
     require(first_block_ == (cluster_bytes_ == 1024 ? 1U : 0U) && first_block_ < blocks_ &&
                 group_clusters_ >= 8 && group_clusters_ <= 8 * block_bytes_ &&
                 group_clusters_ == super.u32(36) &&
@@ -118,31 +121,32 @@ class Ext {
         std::has_single_bit(inode_bytes_) && inode_bytes_ >= 128 && inode_bytes_ <= block_bytes_,
         "its inode size makes no sense");
     inode_table_blocks_ = divide_up(super.u32(40) * inode_bytes_, block_bytes_);
-    seed_ = to_read(kChecksumSeed) ? super.u32(624) : crc32c(UINT32_MAX, super.bytes(104, 16));
+    seed_ = has_incompat(kChecksumSeed) ? super.u32(624) : crc32c(UINT32_MAX, super.bytes(104, 16));
   }
 
-  [[nodiscard]] bool to_read(std::uint64_t features) const {
+  [[nodiscard]] bool has_incompat(std::uint64_t features) const {
     return (Fields{bytes_}.u32(96) & features) != 0;
   }
 
-  [[nodiscard]] bool to_write(std::uint64_t features) const {
+  [[nodiscard]] bool has_ro_compat(std::uint64_t features) const {
     return (Fields{bytes_}.u32(100) & features) != 0;
   }
 
   void check_state() const {
     const Fields super{bytes_};
-    if (super.u32(76) > 1 || to_read(~kKnownToRead) || to_write(~kKnownToWrite)) {
-      throw Doubt{"it has a feature that this release does not know"};
+    if (super.u32(76) > 1 || has_incompat(~kKnownIncompat) || has_ro_compat(~kKnownRoCompat)) {
+      throw UnreliableLayout{"it has a feature that this release does not know"};
     }
-    require(!to_write(kMetadataChecksums) ||
+    require(!has_ro_compat(kMetadataChecksums) ||
                 crc32c(UINT32_MAX, super.bytes(0, 1020)) == super.u32(1020),
             "the checksum of its superblock is wrong");
     require((super.u16(58) & 2U) == 0, "it has recorded errors");
-    require_clean(super.u16(58) == 1 && !to_read(kNeedsRecovery) && !to_write(kHasOrphans) &&
-                  super.u32(232) == 0);
+    require_clean(super.u16(58) == 1 && !has_incompat(kNeedsRecovery) &&
+                  !has_ro_compat(kHasOrphans) && super.u32(232) == 0);
   }
 
-  /// The superblock's flag can be clear while the journal has changes, which e2fsck then replays.
+  /// Throws unless the journal is empty. The superblock's recovery flag can be clear while the
+  /// journal still holds changes, which e2fsck would replay.
   void check_journal(const std::vector<Group>& groups) const {
     constexpr std::uint64_t kUsesExtents = 0x80000;
     constexpr int kMostLevels = 6;
@@ -172,7 +176,7 @@ class Ext {
     if ((super.u32(92) & kSparseSuper2) != 0) {
       return group == super.u32(588) || group == super.u32(592);
     }
-    if (!to_write(kSparseSuper)) return true;
+    if (!has_ro_compat(kSparseSuper)) return true;
     for (const std::uint64_t base : {3U, 5U, 7U}) {
       std::uint64_t power = 1;
       while (power < group) power *= base;
@@ -194,10 +198,11 @@ class Ext {
     return block_bytes_ / descriptor_bytes_;
   }
 
-  /// How many blocks of descriptors follow a superblock. Each further one is among its own groups.
+  /// How many blocks of group descriptors follow a superblock. With the meta_bg feature, each
+  /// further block is stored in the groups that it describes.
   [[nodiscard]] std::uint64_t leading_descriptor_blocks() const {
-    return to_read(kMetaGroups) ? Fields{bytes_}.u32(260)
-                                : divide_up(groups_, descriptors_in_block());
+    return has_incompat(kMetaGroups) ? Fields{bytes_}.u32(260)
+                                     : divide_up(groups_, descriptors_in_block());
   }
 
   void check_descriptor(std::uint64_t number, const Fields& descriptor) const {
@@ -206,10 +211,10 @@ class Ext {
     const Block head = descriptor.bytes(0, 30);
     const Block tail = descriptor.bytes().subspan(32);
     std::uint64_t sum = seed_;
-    if (to_write(kMetadataChecksums)) {
+    if (has_ro_compat(kMetadataChecksums)) {
       const std::array<std::byte, 2> blank{};
       for (const Block part : {Block{place}, head, Block{blank}, tail}) sum = crc32c(sum, part);
-    } else if (to_write(kGroupChecksums)) {
+    } else if (has_ro_compat(kGroupChecksums)) {
       sum = UINT16_MAX;
       for (const Block part : {Fields{bytes_}.bytes(104, 16), Block{place}, head, tail}) {
         sum = crc<0xA001>(sum, part);
@@ -242,7 +247,7 @@ class Ext {
       const auto number_at = [&](std::uint64_t at) {
         return fields.u16(at) | (wide ? fields.u16(at + 32) << 16U : 0);
       };
-      const bool lazy = to_write(kGroupChecksums | kMetadataChecksums);
+      const bool lazy = has_ro_compat(kGroupChecksums | kMetadataChecksums);
       const std::uint64_t flags = lazy ? fields.u16(18) : 0;
       const std::uint64_t inodes = Fields{bytes_}.u32(40);
       const std::uint64_t unused = lazy ? fields.u16(28) | (wide ? fields.u16(50) << 16U : 0) : 0;
@@ -277,7 +282,7 @@ class Ext {
     return RangeSet{std::move(ranges)}.widened(cluster_bytes_, blocks_ * block_bytes_);
   }
 
-  /// Returns how many clusters of the group are free.
+  /// Appends the free ranges of a group to `free`, and returns how many clusters they hold.
   std::uint64_t append_free(RangeSet& free, std::uint64_t number, const Group& group,
                             const RangeSet& tables) const {
     const std::uint64_t start = start_of(number);
@@ -291,7 +296,7 @@ class Ext {
     }
     const Buffer bitmap = slice_.read(group.block_bitmap * block_bytes_, block_bytes_);
     const std::uint64_t mask = descriptor_bytes_ >= 64 ? UINT32_MAX : UINT16_MAX;
-    require(!to_write(kMetadataChecksums) ||
+    require(!has_ro_compat(kMetadataChecksums) ||
                 (crc32c(seed_, Block{bitmap}.first(group_clusters_ / 8)) & mask) ==
                     group.bitmap_checksum,
             "the checksum of a block bitmap is wrong");

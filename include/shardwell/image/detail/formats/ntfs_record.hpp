@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "shardwell/image/detail/slice.hpp"
+#include "shardwell/image/detail/formats/slice.hpp"
 
 namespace shardwell::detail::disk {
 
+/// One attribute of a file. Its data is either resident (inside the record) or in runs of clusters.
 struct NtfsAttribute {
   static constexpr std::uint64_t kFileName = 0x30;
   static constexpr std::uint64_t kVolumeInformation = 0x70;
@@ -16,26 +17,28 @@ struct NtfsAttribute {
 
   Fields fields;
 
+  /// Whether it has this type and no name.
   [[nodiscard]] bool is(std::uint64_t type) const {
     return fields.u32(0) == type && fields.u8(9) == 0;
   }
   [[nodiscard]] bool is_resident() const { return fields.u8(8) == 0; }
 
-  /// Of one that is resident.
+  /// The data of a resident attribute.
   [[nodiscard]] Fields value() const {
     return Fields{fields.bytes(fields.u16(20), fields.u32(16))};
   }
 
-  /// Of one that is not: how many bytes of its data have been written.
+  /// How many bytes of a non-resident attribute's data have been written.
   [[nodiscard]] std::uint64_t written_bytes() const { return fields.u64(56); }
 
-  /// Where its data lies in a file system of that many clusters, in order and without its holes.
+  /// The ranges that hold its data, in order and without holes. `clusters` is the size of the file
+  /// system. A resident attribute has none.
   [[nodiscard]] std::vector<DiskRange> runs(std::uint64_t cluster_bytes,
                                             std::uint64_t clusters) const {
     std::vector<DiskRange> found;
     if (is_resident()) return found;
     std::uint64_t at = fields.u16(32);
-    // Signed, in two's complement.
+    // Reads the next `width` bytes as a signed little-endian number.
     const auto take = [&](std::uint64_t width) {
       require(width <= 8, "a list of runs makes no sense");
       std::uint64_t value = width != 0 && fields.u8(at + width - 1) >= 0x80 ? UINT64_MAX : 0;
@@ -55,8 +58,11 @@ struct NtfsAttribute {
   }
 };
 
-/// The attributes of a record, which refer to its bytes: none if it is not in use. On the disk,
-/// each sector of a record ends in a number that shows a torn write. This puts the real bytes back.
+/// Parses a record, and returns its attributes, which point into `bytes`. Returns none if the
+/// record is not in use.
+///
+/// On the disk, the last two bytes of each sector of a record are replaced by a sequence number
+/// that reveals a torn write. This checks those numbers and puts the real bytes back in `bytes`.
 inline std::vector<NtfsAttribute> read_ntfs_record(MutableBlock bytes) {
   constexpr std::uint64_t kStride = 512;
   const Fields record{bytes};

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/image/detail/partition_types.hpp"
-#include "shardwell/image/detail/slice.hpp"
+#include "shardwell/image/detail/formats/partition_types.hpp"
+#include "shardwell/image/detail/formats/slice.hpp"
 
 namespace shardwell::detail::disk {
 
@@ -31,13 +31,13 @@ struct PartitionTable {
 struct MbrEntry {
   std::uint64_t slot;
   std::uint64_t type;
-  DiskRange range;  ///< From a start that depends on the kind of entry.
+  DiskRange range;  ///< Relative to the disk, the extended partition or its own table.
 
   [[nodiscard]] bool is_extended() const { return type == 0x05 || type == 0x0F || type == 0x85; }
   [[nodiscard]] bool is_protective() const { return type == 0xEE; }
 };
 
-/// The entries in use, or none if that sector is not a table.
+/// The entries in use in the MBR-style table at `offset`, or none if that sector is not a table.
 inline std::vector<MbrEntry> read_mbr_entries(const Slice& disk, std::uint64_t offset,
                                               std::uint64_t sector_bytes) {
   const Buffer sector = disk.read(offset, kMbrBytes);
@@ -50,8 +50,8 @@ inline std::vector<MbrEntry> read_mbr_entries(const Slice& disk, std::uint64_t o
     entries.push_back(
         {slot, entry.u8(4), {entry.u32(8) * sector_bytes, entry.u32(12) * sector_bytes}});
   }
-  // A FAT file system may list itself, for systems that insist on a table. Any further entry then
-  // overlaps it.
+  // An unpartitioned FAT file system may list itself at offset 0, for systems that insist on a
+  // table. That is no real table, and any other entry beside it would overlap it.
   const auto is_itself = [](const MbrEntry& entry) { return entry.range.offset == 0; };
   if (std::ranges::all_of(entries, is_itself)) return {};
   require(std::ranges::none_of(entries, is_itself), "its partitions overlap");
@@ -97,7 +97,7 @@ inline PartitionTable read_gpt(const Slice& disk, std::uint64_t sector_bytes) {
   const DiskRange array{header.u64(72) * sector_bytes, count * entry_bytes};
   const Buffer entries = disk.read(array.offset, array.size_bytes);
   require(crc32(entries) == header.u32(88), "the checksum of its entries is wrong");
-  // An image that was cut short has no second header, and is none the worse.
+  // The backup header is compared only if it is there, since a truncated image lacks it.
   if (const std::uint64_t other = header.u64(32);
       other < sectors && disk.has(other * sector_bytes, "EFI PART")) {
     require(Fields{disk.read(other * sector_bytes + 88, 4)}.u32(0) == header.u32(88),
@@ -118,7 +118,8 @@ inline PartitionTable read_gpt(const Slice& disk, std::uint64_t sector_bytes) {
   return table;
 }
 
-/// An MBR beside a GPT has to point to it, and may repeat some of its partitions.
+/// Reads a GPT, and checks the MBR in front of it. That must have a protective entry, and any other
+/// entry must repeat a partition of the GPT (a hybrid MBR).
 inline PartitionTable read_gpt_behind(const Slice& disk, std::uint64_t gpt_sector_bytes) {
   const std::vector<MbrEntry> entries = read_mbr_entries(disk, 0, gpt_sector_bytes);
   PartitionTable table = read_gpt(disk, gpt_sector_bytes);
@@ -151,8 +152,9 @@ inline PartitionTable read_table(const Slice& disk, std::uint64_t sector_bytes) 
   return table;
 }
 
-/// The partitions in the order of their offsets: none if the disk has no table. They overlap
-/// neither each other nor the table. `sector_bytes` is the unit of an MBR; a GPT shows its own.
+/// The partitions in the order of their offsets, or none if the disk has no table. Throws
+/// UnreliableLayout if the table is damaged, or if partitions overlap it or each other.
+/// `sector_bytes` is the unit of an MBR; that of a GPT is found from where its header lies.
 inline std::vector<Partition> read_partitions(const Slice& disk, std::uint64_t sector_bytes) {
   if (disk.size_bytes() < kMbrBytes) return {};
   PartitionTable table = read_table(disk, sector_bytes);

@@ -8,18 +8,20 @@
 #include <string_view>
 #include <vector>
 
-#include "shardwell/image/detail/ntfs_record.hpp"
+#include "shardwell/image/detail/formats/ntfs_record.hpp"
 
 namespace shardwell::detail::disk {
 
+/// Reads an NTFS file system. Bare numbers are offsets of fields in its on-disk structures.
 class Ntfs {
  public:
-  /// Null if `slice` does not look like one.
+  /// Returns "ntfs", or null if `slice` does not have its signature.
   static const char* name(const Slice& slice) {
     return slice.has(3, "NTFS    ") ? "ntfs" : nullptr;
   }
 
-  /// The bitmap has no checksum, so it is checked against where every file says that it lies.
+  /// The free ranges. The bitmap has no checksum, so this throws UnreliableLayout if any file's
+  /// record uses a cluster that the bitmap calls free.
   static RangeSet free_space(const Slice& slice) {
     const Ntfs ntfs{slice};
     RangeSet free;
@@ -28,8 +30,9 @@ class Ntfs {
       ntfs.check_log();
       ntfs.check_shadow_copies();
       free = ntfs.read_bitmap();
-    } catch (const Doubt&) {
-      ntfs.check_files({});  // Hibernation may be the cause, and matters to other partitions.
+    } catch (const UnreliableLayout&) {
+      // This throws Hibernation if that is the cause, which affects other partitions too.
+      ntfs.check_files({});
       throw;
     }
     ntfs.check_files(free);
@@ -95,26 +98,29 @@ class Ntfs {
       std::uint64_t mapped = 0;
       for (const DiskRange& run : stream.runs) mapped += run.size_bytes;
       require(mapped == RangeSet{stream.runs}.size_bytes(), "one of its own files overlaps itself");
-      if (mapped < stream.size_bytes) throw Doubt{"one of its own files is in too many fragments"};
+      if (mapped < stream.size_bytes)
+        throw UnreliableLayout{"one of its own files is in too many fragments"};
       return stream;
     }
-    throw Doubt{"it is damaged (one of its own files is missing)"};
+    throw UnreliableLayout{"it is damaged (one of its own files is missing)"};
   }
 
   void check_flags() const {
-    // Windows sets the one bit that is left out to say that it makes no short names.
+    // The mask has every flag but 0x80, which only says that Windows makes no short names.
     constexpr std::uint64_t kUnfinishedWork = 0xFF7F;
     Buffer record = read(table_, kVolume * record_bytes_, record_bytes_);
     for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
       if (!attribute.is(NtfsAttribute::kVolumeInformation) || !attribute.is_resident()) continue;
-      if (attribute.value().u8(8) != 3) throw Doubt{"this release does not know its version"};
+      if (attribute.value().u8(8) != 3)
+        throw UnreliableLayout{"this release does not know its version"};
       return require_clean((attribute.value().u16(10) & kUnfinishedWork) == 0);
     }
-    throw Doubt{"it is damaged (one of its own files is missing)"};
+    throw UnreliableLayout{"it is damaged (one of its own files is missing)"};
   }
 
-  /// The log starts with two restart pages. Each is blank, or says that nothing is to be replayed.
-  /// Windows leaves them at version 2 while it keeps changes in memory, as in fast start-up.
+  /// Throws unless the journal ($LogFile) is clean. Each of its two restart pages must be blank, or
+  /// say that there is nothing to replay. They must also be of version 1: Windows leaves them at
+  /// version 2 while it keeps changes in memory, as in fast start-up.
   void check_log() const {
     constexpr std::uint64_t kPageBytes = 4096;
     const Stream log = data_of(kLog);
@@ -128,12 +134,12 @@ class Ntfs {
     }
   }
 
-  /// A shadow copy goes on using the clusters of deleted files until they are overwritten.
+  /// Throws if the volume has shadow copies, which go on using the free clusters of deleted files.
   void check_shadow_copies() const {
     constexpr std::uint64_t kHeader = 0x1E00;
     if (slice_.has(kHeader, "\x6B\x87\x08\x38\x76\xC1\x48\x4E\xB7\xAE\x04\x04\x6E\x6C\xC7\x52") &&
         Fields{slice_.read(kHeader + 48, 8)}.u64(0) != 0) {
-      throw Doubt{"it has shadow copies, which keep data in its free space"};
+      throw UnreliableLayout{"it has shadow copies, which keep data in its free space"};
     }
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a partition table says that a partition is for. This is a witness apart from the
-// partition's own header, which may be left over from an earlier use.
+// What a partition's type in the table says that it is for. This is a second check on the signature
+// inside the partition, which may be left over from an earlier use.
 
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ namespace shardwell::detail::disk {
 enum class Purpose : std::uint8_t {
   kFileSystem,
   kSwap,
-  kBootCode,  ///< Or reserved: no system keeps files or memory there.
+  kBootCode,  ///< Boot code or reserved space, which holds no files and no swap.
   kOther,     ///< RAID, LVM, another system's slices, or anything unknown.
 };
 

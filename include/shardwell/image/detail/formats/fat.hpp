@@ -8,13 +8,14 @@
 #include <optional>
 #include <vector>
 
-#include "shardwell/image/detail/slice.hpp"
+#include "shardwell/image/detail/formats/slice.hpp"
 
 namespace shardwell::detail::disk {
 
+/// Reads a FAT file system. Bare numbers are offsets of fields in its on-disk structures.
 class Fat {
  public:
-  /// Null if `slice` does not look like one.
+  /// Returns "fat12", "fat16" or "fat32", or null if `slice` has none of them.
   static const char* name(const Slice& slice) {
     const std::optional<Shape> shape = read_shape(slice);
     if (!shape) return nullptr;
@@ -22,8 +23,9 @@ class Fat {
     return shape->bits == 16 ? "fat16" : "fat12";
   }
 
-  /// The tables have no checksums. So their copies must be equal, and every file in every folder
-  /// must have a chain of its own that is long enough.
+  /// The free ranges. FAT has no checksums, so this throws UnreliableLayout unless the copies of
+  /// the table are equal, and every file has a chain of clusters that is long enough and is not
+  /// shared.
   static RangeSet free_space(const Slice& slice) {
     const std::optional<Shape> shape = read_shape(slice);
     require(shape.has_value(), "its boot sector makes no sense");
@@ -86,7 +88,7 @@ class Fat {
     require(table_bytes <= shape.table.size_bytes && kFirst + shape.clusters <= bad_mark(),
             "its table is too small");
     if (shape.bits == 16 && shape.clusters < kLeastFat16 + 2) {
-      throw Doubt{"systems disagree on whether one of its size is FAT12 or FAT16"};
+      throw UnreliableLayout{"systems disagree on whether one of its size is FAT12 or FAT16"};
     }
     require_clean(!shape.dirty);
     table_ = slice.read(shape.table.offset, table_bytes);
@@ -104,7 +106,7 @@ class Fat {
     return (std::uint64_t{1} << std::min<std::uint64_t>(shape_.bits, 28)) - 1;
   }
 
-  /// Entries above this end a chain.
+  /// The table entry that marks a bad cluster. Any larger entry ends a chain.
   [[nodiscard]] std::uint64_t bad_mark() const { return mask() - 8; }
 
   [[nodiscard]] std::uint64_t entry(std::uint64_t cluster) const {
@@ -130,7 +132,8 @@ class Fat {
     return size_bytes;
   }
 
-  /// Returns whether the folder goes on after these entries.
+  /// Checks the files in some folder entries, and queues the subfolders. Returns false if the
+  /// folder ends among these entries.
   bool check_entries(Block entries) {
     constexpr std::uint64_t kLabel = 0x08;
     constexpr std::uint64_t kFolder = 0x10;
@@ -174,7 +177,8 @@ class Fat {
   Shape shape_;
   Buffer table_;
   std::vector<bool> claimed_;
-  std::vector<std::uint64_t> folders_;  // Claimed, and not yet read.
+  // The first clusters of the folders that are still to be read.
+  std::vector<std::uint64_t> folders_;
 };
 
 }  // namespace shardwell::detail::disk

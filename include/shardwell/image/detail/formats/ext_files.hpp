@@ -1,16 +1,16 @@
 #pragma once
 
-// Where the files of ext2, ext3 and ext4 say that they lie, held against their free space.
+// Checks that no file of an ext2, ext3 or ext4 file system uses a block that the bitmaps call free.
 
 #include <algorithm>
 #include <cstdint>
 
-#include "shardwell/image/detail/slice.hpp"
+#include "shardwell/image/detail/formats/slice.hpp"
 
 namespace shardwell::detail::disk {
 
-/// A write that a disk lost can leave a bitmap that is sound in itself, and older than the files.
-/// A checker would mend that from the inodes, but not in a copy that had left the blocks out.
+/// If a disk lost a write, a bitmap can have a valid checksum and still be older than the files.
+/// e2fsck could rebuild it from the inodes, but not in a backup that had skipped those blocks.
 class ExtFiles {
  public:
   struct Shape {
@@ -19,7 +19,7 @@ class ExtFiles {
     std::uint64_t inode_bytes;  ///< A power of two, at most a block.
   };
 
-  /// `free` outlives this.
+  /// The caller keeps `free` alive.
   ExtFiles(const Slice& slice, const Shape& shape, const RangeSet& free) noexcept
       : slice_{slice}, shape_{shape}, free_{&free}, unread_bytes_{slice.size_bytes()} {}
 
@@ -39,7 +39,8 @@ class ExtFiles {
  private:
   static constexpr std::uint64_t kMapBytes = 60;
 
-  /// No table or map is read twice in a sound file system, which bounds the work in any other.
+  /// Reads metadata, up to a total of the file system's size. A sound file system never needs a
+  /// block read twice, so the limit only stops a damaged one from causing endless work.
   Buffer read(std::uint64_t offset, std::uint64_t size) {
     require(size <= unread_bytes_, "its files share their maps");
     unread_bytes_ -= size;
@@ -82,7 +83,7 @@ class ExtFiles {
   void check_extents(const Fields& node, std::uint64_t depth) {
     constexpr std::uint64_t kEntryBytes = 12;
     constexpr std::uint64_t kMostDepth = 5;
-    constexpr std::uint64_t kUnwritten = 32768;  // Is added to a length.
+    constexpr std::uint64_t kUnwritten = 32768;  // Added to the length of an unwritten extent.
     for (std::uint64_t i = 1; i <= node.u16(2); ++i) {
       require(node.has(0, "\x0A\xF3") && node.u16(6) == depth && depth <= kMostDepth,
               "a file's extents make no sense");
@@ -98,7 +99,8 @@ class ExtFiles {
     }
   }
 
-  /// `block` is a hole if it is zero, data if `depth` is, and else a list of blocks.
+  /// Checks one block pointer. Zero is a hole. At depth zero it points to data, and otherwise to a
+  /// block of further pointers.
   void check_indirect(std::uint64_t block, std::uint64_t depth) {
     if (block == 0) return;
     if (depth == 0) return check_run(block, 1);

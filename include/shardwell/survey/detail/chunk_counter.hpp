@@ -1,6 +1,6 @@
 #pragma once
 
-// What a store with one chunk size would keep of some streams.
+// Counts what a store with one chunk size would keep of some streams of data.
 
 #include <algorithm>
 #include <bit>
@@ -13,13 +13,13 @@
 
 #include "shardwell/dedup/detail/chunker.hpp"
 #include "shardwell/dedup/detail/compression.hpp"
-#include "shardwell/image/detail/aligned.hpp"
+#include "shardwell/image/detail/aligned_chunker.hpp"
 #include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/survey/options.hpp"
 
 namespace shardwell::detail {
 
-/// Compresses in groups, as a store does, and keeps only the sizes.
+/// Estimates a compressed size. It compresses in groups, as a store does, and keeps only the sizes.
 class SizeEstimator {
  public:
   void add(Block bytes) {
@@ -51,12 +51,16 @@ class SizeEstimator {
   std::uint64_t stored_bytes_ = 0;
 };
 
-/// Chunks are told apart by a 64-bit hash, which is enough for counting. When the table is full, it
-/// keeps only the hashes with one more zero bit: a sample that has all of a chunk's copies or none.
-class ChunkTally {
+/// Counts the copies of each distinct chunk, by a 64-bit hash.
+///
+/// When the table is full, the counter halves its sample: it keeps only the chunks whose hash has
+/// one more trailing zero bit. A sample by hash holds all of a chunk's copies or none, so it can be
+/// scaled up to estimate the whole.
+class ChunkCounter {
  public:
-  /// `aligned` cuts at multiples of the size, and takes chunks of zeros for holes.
-  ChunkTally(std::size_t chunk_bytes, bool aligned, std::uint64_t memory_bytes)
+  /// With `aligned`, the data is cut into fixed blocks as a disk image is, and blocks of zeros are
+  /// holes that are not counted. Otherwise the cuts depend on the content.
+  ChunkCounter(std::size_t chunk_bytes, bool aligned, std::uint64_t memory_bytes)
       : chunker_{chunk_bytes}, aligned_{aligned}, most_entries_{memory_bytes / kEntryBytes + 1} {
     result_.chunk_bytes = chunk_bytes;
   }
@@ -91,23 +95,24 @@ class ChunkTally {
       result_.unique_chunks += band.chunks;
       result_.unique_bytes += band.unique_bytes;
     }
-    result_.compressed_bytes = squeezer_.finish(result_.unique_bytes);
+    result_.compressed_bytes = compressed_size_.finish(result_.unique_bytes);
     result_.metadata_bytes = kNameBytes * (result_.chunks + result_.unique_chunks);
     return result_;
   }
 
  private:
   static constexpr std::uint64_t kEntryBytes = 64;
-  /// A name, and the length that goes with it.
+  /// The stored size of one reference to a chunk: its id and its length.
   static constexpr std::uint64_t kNameBytes = 35;
 
-  struct Seen {
+  struct ChunkCount {
     std::uint64_t copies = 0;
     std::uint32_t size_bytes = 0;
     bool is_zero = false;
   };
 
-  /// Zeros can be most of the data, so they are never left to chance.
+  /// Chunks of zeros are always in the sample. They can be most of the data, so leaving them to
+  /// chance would skew the estimate.
   [[nodiscard]] bool is_sampled(std::uint64_t hash, bool is_zero) const noexcept {
     return is_zero || hash % result_.sampled_one_in == 0;
   }
@@ -119,10 +124,10 @@ class ChunkTally {
     ++result_.chunks;
     const std::uint64_t hash = xxh3(chunk);
     if (!is_sampled(hash, is_zero)) return;
-    Seen& seen = table_[hash];
-    if (seen.copies++ != 0) return;
-    seen = {1, static_cast<std::uint32_t>(chunk.size()), is_zero};
-    squeezer_.add(chunk);
+    ChunkCount& counted = table_[hash];
+    if (counted.copies++ != 0) return;
+    counted = {1, static_cast<std::uint32_t>(chunk.size()), is_zero};
+    compressed_size_.add(chunk);
     if (is_zero || ++entries_ <= most_entries_) return;
     result_.sampled_one_in *= 2;
     entries_ -= std::erase_if(
@@ -132,10 +137,10 @@ class ChunkTally {
   Chunker chunker_;
   bool aligned_;
   std::uint64_t most_entries_;
-  std::uint64_t entries_ = 0;  // Those that are not zeros.
+  std::uint64_t entries_ = 0;  // The entries of `table_` that are not chunks of zeros.
   Buffer uncut_;
-  std::unordered_map<std::uint64_t, Seen> table_;
-  SizeEstimator squeezer_;
+  std::unordered_map<std::uint64_t, ChunkCount> table_;
+  SizeEstimator compressed_size_;
   ChunkSurvey result_;
 };
 

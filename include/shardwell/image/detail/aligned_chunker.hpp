@@ -11,7 +11,7 @@
 #include <cstring>
 #include <string>
 
-#include "shardwell/image/detail/slice.hpp"
+#include "shardwell/image/detail/formats/slice.hpp"
 
 namespace shardwell::detail::disk {
 
@@ -32,7 +32,8 @@ inline bool is_zero(Block bytes) noexcept {
                            std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
 }
 
-/// Fills `out` with the disk from `offset`, reading only what is allocated. The rest is zeros.
+/// Fills `out` with the disk's bytes from `offset`. Only allocated ranges are read; the rest of
+/// `out` is set to zeros.
 inline void read_padded(const ReadAt& read, const RangeSet& allocated, std::uint64_t offset,
                         MutableBlock out) {
   std::size_t done = 0;
@@ -48,7 +49,7 @@ inline void read_padded(const ReadAt& read, const RangeSet& allocated, std::uint
 /// Cuts the blocks of one disk. `block_bytes` is a power of two, at most kMostBlockBytes.
 class AlignedCutter {
  public:
-  /// `read` and `allocated` outlive the cutter.
+  /// The caller keeps `read` and `allocated` alive.
   AlignedCutter(const ReadAt& read, const RangeSet& allocated, std::uint64_t disk_bytes,
                 std::size_t block_bytes)
       : read_{&read},
@@ -58,7 +59,7 @@ class AlignedCutter {
         buffer_(kMostBlockBytes) {}
 
   /// Calls `take(offset, Block)`, in order, for each block in `window` that is not all zeros once
-  /// it is padded. The window starts and ends between blocks.
+  /// it is padded. `window` must start and end on block boundaries.
   template <class Take>
   void cut(const DiskRange& window, Take take) {
     blocks_.for_each_in(window, [&](const DiskRange& run) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // What the readers of partition tables and file systems share. Their input is untrusted, and their
-// answer decides what a backup leaves out, so on the least inconsistency they throw Doubt.
+// answer decides what a backup leaves out, so they throw UnreliableLayout at any inconsistency.
 
 #include <array>
 #include <concepts>
@@ -20,21 +20,23 @@ namespace shardwell::detail::disk {
 /// Fills its second argument from that offset of a disk, or throws.
 using ReadAt = std::function<void(std::uint64_t, MutableBlock)>;
 
-/// The reason to keep every byte, as the end of a sentence.
-class Doubt : public FormatError {
+/// Thrown when the free space of a partition or disk cannot be determined safely, so that all of it
+/// must be stored. The message becomes `DiskRegion::note`.
+class UnreliableLayout : public FormatError {
  public:
   using FormatError::FormatError;
 };
 
 enum class System : bool { kLinux, kWindows };
 
-/// A doubt that reaches the other partitions which the system may have been using.
-class Hibernation : public Doubt {
+/// Thrown when a partition holds a hibernating system. The other partitions that the system may
+/// have been using must then be stored whole too.
+class Hibernation : public UnreliableLayout {
  public:
-  explicit Hibernation(System sleeper)
-      : Doubt{sleeper == System::kWindows ? "Windows is hibernating on it"
-                                          : "a system is hibernating in it"},
-        system_{sleeper} {}
+  explicit Hibernation(System hibernated)
+      : UnreliableLayout{hibernated == System::kWindows ? "Windows is hibernating on it"
+                                                        : "a system is hibernating in it"},
+        system_{hibernated} {}
 
   [[nodiscard]] System system() const noexcept { return system_; }
 
@@ -43,14 +45,15 @@ class Hibernation : public Doubt {
 };
 
 inline void require(bool holds, const char* damage) {
-  if (!holds) throw Doubt{std::string{"it is damaged ("} + damage + ")"};
+  if (!holds) throw UnreliableLayout{std::string{"it is damaged ("} + damage + ")"};
 }
 
 inline void require_clean(bool is_clean) {
-  if (!is_clean) throw Doubt{"it was not cleanly unmounted"};
+  if (!is_clean) throw UnreliableLayout{"it was not cleanly unmounted"};
 }
 
-/// Little-endian fields at fixed places, in bytes that outlive this.
+/// Reads little-endian fields at given offsets, with bounds checks. The caller keeps the bytes
+/// alive.
 class Fields {
  public:
   explicit Fields(Block bytes) noexcept : bytes_{bytes} {}
@@ -80,7 +83,8 @@ class Fields {
   Block bytes_;
 };
 
-/// A disk or a partition. No read goes outside it. The ReadAt outlives it.
+/// A disk or a partition, with reads that are checked to stay inside it. The caller keeps the
+/// ReadAt alive.
 class Slice {
  public:
   Slice(const ReadAt& read_at, const DiskRange& range) noexcept : read_{&read_at}, range_{range} {}
@@ -115,8 +119,9 @@ inline void check_hibernation_file(const Slice& slice, std::uint64_t offset) {
   }
 }
 
-/// Adds to `free` a unit for each clear bit among the first `bits`, and returns how many there
-/// are. `first` is the unit that bit 0, the lowest of the first byte, stands for.
+/// Appends to `free` the range of each clear bit among the first `bits` of an allocation bitmap,
+/// and returns how many there are. `first` is the range of bit 0, the lowest bit of the first byte,
+/// and each further bit covers the next range of that size.
 inline std::uint64_t append_clear_bits(RangeSet& free, Block bitmap, std::uint64_t bits,
                                        const DiskRange& first) {
   require(bits <= 8 * bitmap.size(), "a bitmap is too short");
