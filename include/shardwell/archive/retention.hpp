@@ -76,9 +76,7 @@ inline constexpr std::array<CalendarRule, 6> kCalendarRules{{
 
 inline std::string bucket_of(const Snapshot& snapshot, const char* format) {
   if (format == nullptr) return snapshot.id;
-  std::tm local{};
-  const std::time_t seconds = snapshot.time.seconds;
-  ::localtime_r(&seconds, &local);
+  const std::tm local = local_calendar(snapshot.time);
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
 }
@@ -201,7 +199,7 @@ inline void check_tag(const std::vector<Snapshot>& snapshots, const std::string&
 /// series, and for a tag that no snapshot has; NotFound for such a name.
 inline std::vector<Verdict> apply_retention(const std::vector<Snapshot>& snapshots,
                                             const Retention& retention) {
-  ::tzset();
+  detail::reload_time_zone();
   for (const std::string& tag : retention.tags) detail::check_tag(snapshots, tag);
   std::vector<Verdict> verdicts;
   verdicts.reserve(snapshots.size());

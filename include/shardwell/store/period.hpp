@@ -7,6 +7,7 @@
 
 #include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/core/time.hpp"
+#include "shardwell/os/detail/clock.hpp"
 
 namespace shardwell {
 
@@ -49,9 +50,7 @@ struct Period {
   [[nodiscard]] Time before(Time time) const {
     // The calendar cannot tell apart the two hours that have one name when the clocks go back.
     if (years == 0 && months == 0 && days == 0) return {time.seconds - seconds, time.nanoseconds};
-    std::tm local{};
-    const std::time_t moment = time.seconds;
-    ::localtime_r(&moment, &local);
+    std::tm local = detail::local_calendar(time);
     local.tm_year -= years;
     local.tm_mon -= months;
     local.tm_mday -= days;

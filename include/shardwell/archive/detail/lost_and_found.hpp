@@ -2,8 +2,6 @@
 
 // Giving a root again to the data of a root record that is lost.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -16,6 +14,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/store/detail/orphans.hpp"
 
 namespace shardwell::detail {
@@ -58,8 +57,8 @@ class LostAndFound {
     TreeEntry entry{"", {}, content};
     entry.metadata.type = type;
     entry.metadata.mode = type == FileType::kFolder ? 0700 : 0600;
-    entry.metadata.uid = ::geteuid();
-    entry.metadata.gid = ::getegid();
+    entry.metadata.uid = user_id();
+    entry.metadata.gid = group_id();
     return entry;
   }
 

@@ -90,12 +90,6 @@ inline void apply_metadata(const MetadataSetter& file, const Metadata& metadata,
   check(file.set_modified(metadata.modified), "time");
 }
 
-inline void apply_metadata(const File& file, const File& /*folder*/, const std::string& /*name*/,
-                           const Metadata& metadata, const std::string& shown,
-                           std::vector<Problem>& problems) {
-  apply_metadata(MetadataSetter{file}, metadata, shown, problems);
-}
-
 /// Makes a folder that only this user can enter, until the restore gives it its saved mode. With
 /// `overwrite`, an existing folder is reused, and anything else of that name is removed.
 inline void make_folder_at(const File& parent, const std::string& name, bool overwrite) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
-
 #include <optional>
 #include <set>
 #include <string>
@@ -9,6 +7,7 @@
 
 #include "shardwell/catalog/detail/members.hpp"
 #include "shardwell/device/directory.hpp"
+#include "shardwell/os/detail/folder.hpp"
 
 namespace shardwell::detail {
 
@@ -28,9 +27,8 @@ class RecordCache {
 
   void add(const RecordId& id, Block bytes) const {
     if_possible([&] {
-      ::mkdir(folder_.c_str(), 0700);
-      File::open(join_path(folder_, id.hex()), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600)
-          .write(bytes);
+      try_make_private_folder(folder_);
+      File::open(join_path(folder_, id.hex()), kTruncateFlags, 0600).write(bytes);
     });
   }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -44,7 +42,7 @@ class KeyIndex {
       try {
         runs_.push_back(open_run(File::open(file.path()), file.path()));
       } catch (const Error&) {
-        ::unlink(file.path().c_str());
+        try_remove_file(file.path());
       }
     }
     runs_changed();
@@ -131,7 +129,7 @@ class KeyIndex {
   }
 
   void lose_run(std::size_t i) {
-    ::unlink(runs_[i].path().c_str());
+    try_remove_file(runs_[i].path());
     runs_.erase(runs_.begin() + static_cast<std::ptrdiff_t>(i));
     ++losses_;
     runs_changed();
@@ -164,7 +162,7 @@ class KeyIndex {
       Run merged =
           store_run([&](const File& file) { write_merged(file, fresh, fresh_arenas, first); });
       for (; runs_.size() > first; runs_.pop_back()) {
-        if (!merged.path().empty()) ::unlink(runs_.back().path().c_str());
+        if (!merged.path().empty()) try_remove_file(runs_.back().path());
       }
       runs_.push_back(std::move(merged));
       runs_changed();
@@ -188,18 +186,14 @@ class KeyIndex {
       const std::string path = join_path(folder_, random_id<RecordId>().hex() + ".run");
       PendingFile pending{path};
       write(pending.file());
-      File file{system_call("open", path, [&] { return ::dup(pending.file().descriptor()); }),
-                path};
+      File file = File::duplicate(pending.file().descriptor(), path);
       pending.commit_unsynced();
       return open_run(std::move(file), path);
     } catch (const std::runtime_error&) {
       try {
-        return unnamed(
-            File::open(std::filesystem::temp_directory_path(), O_RDWR | O_TMPFILE, 0600));
+        return unnamed(File::unnamed_in(std::filesystem::temp_directory_path()));
       } catch (const std::runtime_error&) {
-        const auto create = [] { return ::memfd_create("index", MFD_CLOEXEC); };
-        return unnamed(
-            {system_call("create", "an index in memory", create), "the index in memory"});
+        return unnamed(File::in_memory("the index in memory"));
       }
     }
   }

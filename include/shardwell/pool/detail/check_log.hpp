@@ -2,9 +2,6 @@
 
 // When each arena was last known to be whole on its media.
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -52,12 +49,10 @@ class CheckLog {
   explicit CheckLog(std::string path) : path_{std::move(path)} {}
 
   void note(const ArenaId& arena, Check::Kind kind) const {
-    const auto failure = failure_of([&] {
-      File::open(path_, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW)
-          .write(encode(arena, {kind, now()}));
-    });
+    const auto failure =
+        failure_of([&] { File::open(path_, kAppendFlags).write(encode(arena, {kind, now()})); });
     // It may be another user's file, and what it says of the arena is out of date.
-    if (failure) ::unlink(path_.c_str());
+    if (failure) try_remove_file(path_);
   }
 
   /// For a writer that is about to go by the checks.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
@@ -17,7 +15,8 @@
 #include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/core/time.hpp"
 #include "shardwell/os/detail/clock.hpp"
-#include "shardwell/os/detail/folder_lock.hpp"
+#include "shardwell/os/detail/environment.hpp"
+#include "shardwell/os/detail/locks.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/scrub_part.hpp"
 
@@ -84,7 +83,7 @@ class HealthLog {
       return std::nullopt;
     } catch (const IoError& error) {
       const auto folder = status_of(parent_path(path_));
-      if (error.number() == EACCES && folder && folder->st_uid != ::geteuid()) return std::nullopt;
+      if (error.number() == EACCES && folder && folder->uid() != user_id()) return std::nullopt;
       return error.what();
     }
   }

@@ -17,7 +17,7 @@
 
 #include "shardwell/catalog/detail/members.hpp"
 #include "shardwell/device/detail/location.hpp"
-#include "shardwell/os/detail/home.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/pool/detail/margin.hpp"
 #include "shardwell/shard/source.hpp"
 
@@ -32,7 +32,7 @@ struct StorePlace {
 
   static std::uint64_t inode_of(const std::string& folder) {
     const auto status = status_of(folder);
-    return status ? status->st_ino : 0;
+    return status ? status->inode_number() : 0;
   }
 
   friend bool operator==(const StorePlace&, const StorePlace&) = default;

@@ -4,8 +4,6 @@
 // and the contents of its files end to end. It may come from a stranger, so it carries no owners,
 // set-id bits, attributes or devices.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +14,7 @@
 
 #include "shardwell/archive/detail/source_file.hpp"
 #include "shardwell/archive/detail/target.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/sharing/detail/stream.hpp"
 
 namespace shardwell::detail {
@@ -201,17 +200,16 @@ class PrivateTreeReader {
   PrivateEntry next_entry() {
     const auto size = load_little<std::uint32_t>(read_listing(4).data());
     PrivateEntry entry = PrivateEntry::decode(read_listing(size));
-    entry.metadata.uid = ::geteuid();
-    entry.metadata.gid = ::getegid();
+    entry.metadata.uid = user_id();
+    entry.metadata.gid = group_id();
     return entry;
   }
 
   void make(const Folder& folder, const PrivateEntry& entry) {
     if (entry.metadata.type == FileType::kFolder) {
       make_folder_at(*folder, entry.name, false);
-      way_.emplace_back(
-          std::make_shared<const File>(folder->open_at(entry.name, kFolderFlags | O_NOFOLLOW)),
-          entry.metadata);
+      way_.emplace_back(std::make_shared<const File>(folder->open_at(entry.name, kSubfolderFlags)),
+                        entry.metadata);
       return;
     }
     PendingEntry pending{folder, entry.name};
@@ -234,7 +232,7 @@ class PrivateTreeReader {
   void leave_to(std::size_t depth) {
     for (; way_.size() > depth; way_.pop_back()) {
       const auto& [folder, metadata] = way_.back();
-      apply_metadata(*folder, {}, "", metadata, folder->path(), report_.problems);
+      apply_metadata(MetadataSetter{*folder}, metadata, folder->path(), report_.problems);
     }
   }
 

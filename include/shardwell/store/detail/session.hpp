@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "shardwell/os/detail/buffered.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/pool/detail/pool_arenas.hpp"
 #include "shardwell/store/detail/puts.hpp"
 #include "shardwell/store/detail/root_kind.hpp"
@@ -165,13 +166,13 @@ class Session {
   [[nodiscard]] PoolSettings settings(const StoreOptions& options) const {
     check(options);
     const auto status = status_of(folder_);
-    if (!status || !S_ISDIR(status->st_mode) || !status_of(join_path(folder_, kStoreFileName))) {
+    if (!status || !status->is_folder() || !status_of(join_path(folder_, kStoreFileName))) {
       throw NotFound{folder_ +
                      " is not a store. Make a new one with shardwell init, or find an "
                      "existing one from its devices with shardwell attach"};
     }
     StoreFile file = StoreFile::read(folder_, kStoreFileName);
-    ::mkdir(cache_folder().c_str(), 0700);  // If it cannot be made, the store works without.
+    try_make_private_folder(cache_folder());  // If it cannot be made, the store works without.
     const StoreId store = file.store;
     return {store,
             StoreLocations{folder_, std::move(file)},
@@ -203,8 +204,8 @@ class Session {
 /// Makes a Cursor of `next`, which reads from the session's chunks, and keeps the session open.
 template <class Next>
 auto cursor_of(std::shared_ptr<Session> session, Next next) {
-  return [open = std::move(session), next = std::move(next), process = ::getpid()]() mutable {
-    if (process != ::getpid())
+  return [open = std::move(session), next = std::move(next), process = process_id()]() mutable {
+    if (process != process_id())
       throw InvalidArgument{"this listing was begun before a fork. Begin it again in this process"};
     return next();
   };

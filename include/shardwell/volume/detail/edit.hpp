@@ -2,8 +2,6 @@
 
 // Turning a change to a volume into the records of its next version.
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +15,7 @@
 
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/volume/detail/history.hpp"
 
 namespace shardwell::detail {
@@ -42,8 +41,8 @@ inline Metadata own_metadata(FileType type) {
   Metadata metadata;
   metadata.type = type;
   metadata.mode = type == FileType::kFile ? 0644 : 0755;
-  metadata.uid = ::geteuid();
-  metadata.gid = ::getegid();
+  metadata.uid = user_id();
+  metadata.gid = group_id();
   return metadata;
 }
 
