@@ -12,6 +12,8 @@ file(COPY ${pybind11_INCLUDE_DIR}/pybind11 DESTINATION include)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 file(GLOB store_sources CONFIGURE_DEPENDS bindings/store*.cpp)
+# The devices that this file opens do all of a store's I/O, so it is optimised.
+list(FILTER store_sources EXCLUDE REGEX "/store_device\\.cpp$")
 list(REMOVE_ITEM sources ${store_sources})
 Python_add_library(_core MODULE WITH_SOABI ${sources})
 target_compile_options(_core PRIVATE ${SHARDWELL_BINDINGS_OPTIMIZATION})
