@@ -105,7 +105,7 @@ def compare_times(section: Section, relay: Relay, work: Path, size_bytes: int, r
         time.sleep(DELAY_SECONDS)
         return forward()
 
-    relay.meddle = delayed
+    relay.intercept = delayed
     source = make_files(work / "source", size_bytes, 64 << 10)
     results = Results()
     for _ in range(rounds):
