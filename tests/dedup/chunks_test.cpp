@@ -101,8 +101,8 @@ class ShortNames final : public detail::ChunkPolicy {
 TEST(CompareByValue, FailsOnACollisionThatTrustingNamesWouldMiss) {
   const Rig rig;
   const auto session = rig.session();
-  detail::ChunkStore chunks{session->pool(), std::make_unique<ShortNames>(), rig.scratch / "cache",
-                            1 << 24};
+  detail::ChunkStore chunks{session->chunks().arenas(), std::make_unique<ShortNames>(),
+                            rig.scratch / "cache", 1 << 24};
   const std::string first = "first";
   const detail::ChunkId id = chunks.policy().name(as_block(first));
   std::string twin = "0";
