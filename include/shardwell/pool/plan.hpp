@@ -1,6 +1,6 @@
 #pragma once
 
-// Which code to give a store, from its devices and a goal. The placements are the store's own.
+// Recommending a code for a store, from its devices and a goal. It uses the store's own placement.
 
 #include <algorithm>
 #include <cmath>
@@ -17,22 +17,27 @@
 
 namespace shardwell {
 
+/// The result of `plan_store`.
 struct Plan {
-  /// As they must be given to the store: with the failure rates that were assumed.
+  /// The devices, with the failure rates that were assumed. Create the store with these to get the
+  /// placements that were evaluated.
   std::vector<DeviceSpec> devices;
 
-  /// The goal asked for or, if that has no limit, six nines or as many as are to be had.
+  /// The goal that was asked for. If that set no limit, it is six nines, or as many as any code
+  /// reaches.
   reliability::Goal goal;
 
-  /// Best first, and never empty. If the first misses the goal, all do, and they are the nearest.
+  /// The best codes first; never empty. If the first misses the goal, all do, and they are the
+  /// nearest.
   std::vector<Proposal> proposals{};
 
-  /// The codes that were passed over. Their chances of loss are rough.
+  /// The codes that were not chosen. Their chances of loss may be only rough estimates.
   std::vector<Proposal> others{};
 };
 
 namespace detail {
 
+/// Throws InvalidArgument unless a plan can be made from these arguments.
 inline void check_plan(std::span<const PlannedDevice> devices, const PlanOptions& options) {
   if (devices.size() < 2) {
     refuse({"a plan needs two devices or more: no code survives the loss of the only one"});
@@ -64,7 +69,8 @@ inline std::vector<reliability::Merits> merits_of(std::span<const Proposal> prop
   return merits;
 }
 
-/// `goal`, or if it has no limit, six nines or as many whole halves as the safest of `all` has.
+/// Returns `goal` if it sets a limit. Otherwise it asks for the nines of the safest of `all`,
+/// rounded down to a half, and at most six.
 inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::Goal goal) {
   if (goal.has_limit()) return goal;
   double most = 0;
@@ -75,9 +81,9 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
 
 }  // namespace detail
 
-/// Ranks codes for `devices`. Every candidate gets a rough figure, and those that it puts on the
-/// shortlist a careful one, until the list stands or a few dozen have had one. The same arguments
-/// always give the same plan.
+/// Ranks codes for `devices`. Every candidate gets a rough estimate. Those that reach the shortlist
+/// are then evaluated in full, until the list is stable or a few dozen have been. The same
+/// arguments always give the same plan.
 ///
 /// `progress` counts codes. Throws InvalidArgument and Cancelled.
 [[nodiscard]] inline Plan plan_store(std::span<const PlannedDevice> devices,
@@ -92,11 +98,11 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
   std::vector<Proposal> all;
   all.reserve(specs.size());
   for (const std::string& spec : specs) {
-    all.push_back(evaluator.evaluate(Code{spec}, detail::Care::kRough, watch));
+    all.push_back(evaluator.evaluate(Code{spec}, detail::Precision::kRough, watch));
     watch.advance(1);
   }
 
-  // The first `careful` of them have a careful figure. Once there are enough, only they compete.
+  // The first `careful` of `all` are evaluated in full. Once there are enough, only they compete.
   const std::size_t enough = std::min(all.size(), 3 * std::min(options.count, all.size()) + 10);
   Plan plan{evaluator.specs(), options.goal};
   std::vector<std::size_t> chosen;
@@ -107,7 +113,7 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
     const auto next = std::ranges::find_if(chosen, [&](std::size_t i) { return i >= careful; });
     if (next == chosen.end()) break;
     std::swap(all[careful], all[*next]);
-    all[careful] = evaluator.evaluate(Code{all[careful].code}, detail::Care::kFull, watch);
+    all[careful] = evaluator.evaluate(Code{all[careful].code}, detail::Precision::kFull, watch);
   }
   for (Proposal& proposal : all) proposal.meets_goal = plan.goal.shortfall(proposal.merits) == 0;
   for (const std::size_t i : chosen) plan.proposals.push_back(all[i]);

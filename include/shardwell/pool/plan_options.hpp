@@ -17,25 +17,26 @@ namespace shardwell {
 inline constexpr std::size_t kMaxPlannedDevices = 128;
 inline constexpr std::size_t kMaxPlannedBlocks = 64;
 
-/// Each is taken for a disk of its own. One without a capacity has no limit.
+/// A device to plan for. Each counts as a separate disk, and one without a capacity has no limit.
 struct PlannedDevice {
   DeviceSpec spec;
 
-  /// While it is awake. Otherwise the power model's figure, or nothing for a URL.
+  /// Its power while awake. The default is the power model's figure, or none for a device at a URL.
   std::optional<double> watts{};
 };
 
+/// The goal and the assumptions of `plan_store`.
 struct PlanOptions {
   reliability::Goal goal{};
   reliability::Assumptions assumptions{};
   reliability::PowerModel power{};
 
-  /// If given, each repair also takes the time to read, at this rate, what rebuilds a full device.
+  /// If given, a repair also takes the time to read, at this rate, all that rebuilds a full device.
   std::optional<double> bandwidth_bytes_per_second{};
 
   /// The specs to choose among, in place of the usual candidates.
   std::vector<std::string> codes{};
-  std::size_t count = 5;  ///< The most proposals.
+  std::size_t count = 5;  ///< The most proposals to return.
 };
 
 /// A code, and what a store on the devices would be like with it once it is full.
@@ -43,8 +44,8 @@ struct Proposal {
   std::string code;  ///< Its spec.
   reliability::Merits merits{};
   bool meets_goal = false;
-  int survives_devices = 0;    ///< The loss of any this many at once.
-  bool survives_site = false;  ///< The loss of any one site, of two or more.
+  int survives_devices = 0;    ///< It survives the loss of any this many devices at once.
+  bool survives_site = false;  ///< There are several sites, and it survives losing any one.
   reliability::PowerUse power{};
 
   /// For each device, how many blocks of a stripe it holds on average.

@@ -1,11 +1,12 @@
 #pragma once
 
-// The options and the result of what moves shards between devices.
+// The options and the result of the operations that move shards between devices.
 
 #include <cstdint>
 
 namespace shardwell {
 
+/// Options for adding, replacing and retiring devices, and for rebalancing.
 struct MoveOptions {
   /// Work on one arena at a time, and take all that it needs from one device before the next.
   bool one_device_at_a_time = false;
@@ -17,16 +18,17 @@ struct MoveOptions {
   bool allow_weaker = false;
 };
 
+/// What an operation moved or, in a dry run, would move.
 struct MoveReport {
   std::uint64_t shards = 0;  ///< Rebuilt or moved.
   std::uint64_t read_bytes = 0;
   std::uint64_t written_bytes = 0;
-  /// Those with too few good shards to rebuild from. A scrub names the snapshots that need them.
+  /// Arenas with too few good shards to rebuild from. A scrub names the snapshots that need them.
   std::uint64_t arenas_lost = 0;
-  std::uint64_t arenas_recoded = 0;  ///< Given the code that the store has now.
-  /// Those that still have an older code. To recode them takes the password, and every device.
+  std::uint64_t arenas_recoded = 0;  ///< Arenas that were given the store's present code.
+  /// Arenas that still have an older code. Recoding them needs the password and every device.
   std::uint64_t arenas_to_recode = 0;
-  /// Those that a rebalance left where they are, since they would otherwise survive less.
+  /// Arenas that a rebalance left in place, because they would survive less after the move.
   std::uint64_t arenas_held = 0;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// When each arena was last known to be whole on its media.
+// Remembers when each arena was last written, read back whole, or found damaged.
 
 #include <algorithm>
 #include <cstddef>
@@ -20,20 +20,20 @@
 
 namespace shardwell::detail {
 
-/// The last that is known of an arena.
+/// The latest event that says something about an arena's health.
 struct Check {
   enum class Kind : std::uint8_t { kDamaged, kWritten, kRead };
 
-  /// How long a check is good for: what `status --check` allows between scrubs by default.
+  /// How long a check stays valid. It is what `status --check` allows between scrubs by default.
   static constexpr std::int64_t kDays = 35;
 
   Kind kind = Kind::kDamaged;
   Time time{};
-  /// The runs since then that found the clock no further on than the run before them did. Each
-  /// counts as a day, so that a check expires even if the clock stands still.
+  /// How many later runs found that the clock had not advanced since the run before. Each counts as
+  /// a day, so that a check expires even if the clock stands still.
   std::int64_t stalls = 0;
 
-  /// A time in the future is no check.
+  /// Whether the arena was found whole recently enough. A check dated in the future is not valid.
   [[nodiscard]] bool is_good_at(const Time& present) const {
     return kind != Kind::kDamaged && time <= present &&
            time.seconds > present.seconds - (kDays - stalls) * quantity::kDaySeconds;
@@ -42,24 +42,25 @@ struct Check {
 
 using Checks = std::map<ArenaId, Check>;
 
-/// A file in the cache, to which any number of threads and processes append entries of one size. To
-/// lose an entry only makes an arena's next check come sooner, so no method fails.
+/// A file of fixed-size entries in the cache, to which any number of threads and processes append.
+/// Losing an entry only makes an arena's next check come sooner, so I/O errors are ignored.
 class CheckLog {
  public:
   explicit CheckLog(std::string path) : path_{std::move(path)} {}
 
+  /// Appends a check of `arena`, dated now.
   void note(const ArenaId& arena, Check::Kind kind) const {
     const auto failure =
         failure_of([&] { File::open(path_, kAppendFlags).write(encode(arena, {kind, now()})); });
-    // It may be another user's file, and what it says of the arena is out of date.
+    // The file may be another user's. What it says of this arena is now wrong, so it must go.
     if (failure) try_remove_file(path_);
   }
 
-  /// For a writer that is about to go by the checks.
+  /// Records that a writer is about to rely on the checks. See `Check::stalls`.
   void note_run() const { note(kRun, Check::Kind::kRead); }
 
-  /// The latest check of each arena that is not retired. It rewrites a file that has grown or is
-  /// torn.
+  /// Returns the latest check of each arena that is not retired. It also compacts the file if that
+  /// has grown or ends in a torn entry.
   [[nodiscard]] Checks read(const CatalogState& state) const {
     Buffer bytes;
     failure_of([&] { bytes = File::open(path_).read_all(kMaxRecordBytes); });
@@ -71,7 +72,7 @@ class CheckLog {
     return checks;
   }
 
-  /// What the entries of a file add up to. Damaged ones are passed over.
+  /// Returns the latest check of each arena in a file's bytes. Damaged entries are skipped.
   static Checks replay(Block bytes) {
     Checks checks;
     std::int64_t stalls = 0;
@@ -80,7 +81,7 @@ class CheckLog {
       if (!entry) continue;
       auto& [arena, check] = *entry;
       if (arena == kRun && checks.contains(kRun) && check.time <= checks[kRun].time) ++stalls;
-      check.stalls -= stalls;  // Those up to here came before it.
+      check.stalls -= stalls;  // Only the stalls after this entry count against it.
       checks[arena] = check;
     }
     for (auto& [arena, check] : checks) check.stalls += stalls;
@@ -92,7 +93,7 @@ class CheckLog {
   static constexpr std::size_t kBodyBytes = 5 + sizeof(ArenaId) + 1 + 8 + 4 + 1;
   static constexpr std::size_t kEntryBytes = kBodyBytes + 8;
 
-  /// No arena has this name. Its entries are the times of runs.
+  /// The times of runs are stored under this id, which no arena has.
   static constexpr ArenaId kRun{};
 
   static Buffer encode(const ArenaId& arena, const Check& check) {

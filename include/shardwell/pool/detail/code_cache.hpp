@@ -25,8 +25,8 @@ class CodeCache {
     return (found != codes_.end() ? found : codes_.emplace(spec, make_(spec)).first)->second;
   }
 
-  /// The code for a new arena. With devices missing, the strong code may survive less than the
-  /// ordinary one, and is then not used.
+  /// Returns the code for a new arena. With devices missing, the strong code may survive less than
+  /// the ordinary one, and is then not used even if `strong` asks for it.
   Code for_new_arena(const CatalogState& state, bool strong) {
     Code ordinary = get(state.config.code);
     if (!strong || state.config.strong_code.empty()) return ordinary;

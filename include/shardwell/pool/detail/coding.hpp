@@ -1,6 +1,6 @@
 #pragma once
 
-// Which codes a store may have, and which of them an arena gets.
+// Choosing and validating a store's codes, and encoding an arena into shards.
 
 #include <algorithm>
 #include <cstddef>
@@ -13,15 +13,15 @@
 
 namespace shardwell::detail {
 
-/// Each block of a code is a file for every arena, and with more they would be tiny.
+/// The most blocks in a store's code. Each is a file for every arena, and more would be tiny files.
 inline constexpr std::size_t kMaxStoreShards = 256;
 
 inline ShardOptions shard_options(const ArenaId& arena, const Config& config) {
   return {.object_id = ObjectId{arena.bytes}, .inner_parity = config.inner_parity, .sign = true};
 }
 
-/// The shards of an arena. They share one allocation, which is large enough for huge pages and for
-/// malloc to keep for the next arena.
+/// Encodes an arena, and holds its shards by position. They share one allocation, which is large
+/// enough for huge pages and for malloc to keep for the next arena.
 class EncodedArena {
  public:
   EncodedArena(const Code& code, Block bytes, const ShardOptions& options)
@@ -48,19 +48,21 @@ inline bool is_as_strong(const Code& strong, const Code& code, const std::vector
   return margin_of_new_data(strong, members).covers(margin_of_new_data(code, members));
 }
 
+/// Counts the devices that are not marked as leaving.
 inline std::size_t count_staying(const Config& config) {
   return static_cast<std::size_t>(
       std::ranges::count(config.devices, false, &DeviceRecord::leaving));
 }
 
-/// Gives a store the code that a user asks for. An empty `spec` asks for the default.
+/// Sets the code in `config` to `spec` or, if that is empty, to the default for its devices.
 inline void choose_code(Config& config, const std::string& spec) {
   config.code = spec.empty() ? default_code(count_staying(config)) : spec;
   config.code_origin = spec.empty() ? CodeOrigin::kDefault : CodeOrigin::kChosen;
 }
 
-/// Where the configuration does not say, the code is taken for the default if it is the one for
-/// these devices, or is that of a lone device on so few that it survives the loss of none.
+/// Whether the store's code is the default, and was not chosen by the user. If the configuration
+/// does not record that, the code counts as the default when it is the default for this many
+/// devices, or is the one-device default on so few devices that it could not survive losing one.
 inline bool has_default_code(const Config& config) {
   constexpr std::size_t kEnoughForLoneCode = 5;
   if (config.code_origin != CodeOrigin::kUnsaid) return config.code_origin == CodeOrigin::kDefault;
@@ -69,7 +71,7 @@ inline bool has_default_code(const Config& config) {
          (config.code == default_code(1) && devices < kEnoughForLoneCode);
 }
 
-/// Throws InvalidArgument if a store with this configuration cannot have that code.
+/// Builds the code `spec`. Throws InvalidArgument if a store with `config` cannot use it.
 inline Code usable_code(const std::string& spec, const Config& config) {
   Code code{spec};
   if (code.n() > kMaxStoreShards) {
@@ -80,7 +82,8 @@ inline Code usable_code(const std::string& spec, const Config& config) {
   return code;
 }
 
-/// Makes the specs canonical. Throws InvalidArgument if they cannot serve a store of `members`.
+/// Rewrites the code specs of `config` in canonical form. Throws InvalidArgument if one is
+/// unusable, or if on `members` the strong code survives less than the ordinary one.
 inline void check_coding(Config& config, const std::vector<Member>& members) {
   const Code code = usable_code(config.code, config);
   config.code = code.spec();

@@ -1,7 +1,7 @@
 #pragma once
 
-// Standing in for a configuration record that is lost. Labels say which devices a store has, and
-// shards name their own code, so that everything can still be read.
+// Reconstructing a configuration whose record is lost. Labels say which devices a store has, and
+// shards name their own code, so all data can still be read.
 
 #include <algorithm>
 #include <cstddef>
@@ -22,7 +22,7 @@
 
 namespace shardwell::detail {
 
-/// Nothing, if the device is null or cannot be listed.
+/// Lists a folder of a device. Returns no names if the device is null or cannot be listed.
 inline std::vector<std::string> names_in(const std::shared_ptr<Device>& device,
                                          const char* folder) {
   std::vector<std::string> names;
@@ -30,12 +30,12 @@ inline std::vector<std::string> names_in(const std::shared_ptr<Device>& device,
   return names;
 }
 
-/// The arena of which a name in the arenas' folder is a shard, if it is one.
+/// Returns the arena that a shard's file name refers to, or nothing for any other name.
 inline std::optional<ArenaId> arena_named(std::string_view name) {
   return ArenaId::from_hex(name.substr(0, name.find('.')));
 }
 
-/// An object of a device that has no place in a configuration yet.
+/// A ShardSource on a device that is not yet a member of any configuration.
 class LooseShard final : public ShardSource {
  public:
   LooseShard(const Device& device, std::string name) : device_{&device}, name_{std::move(name)} {}
@@ -50,7 +50,8 @@ class LooseShard final : public ShardSource {
   std::string name_;
 };
 
-/// An arena with the code that most of the newest data has. Each of `holders` has a `device`.
+/// Samples the newest arenas, and describes one with the code that holds most of their bytes. Each
+/// element of `holders` has a `device`. Returns nothing if no shard can be read.
 template <class Holders>
 std::optional<ObjectInfo> typical_arena(const Holders& holders) {
   constexpr std::size_t kSampledArenas = 16;
@@ -77,10 +78,12 @@ std::optional<ObjectInfo> typical_arena(const Holders& holders) {
   return typical;
 }
 
-/// For a store of which no configuration is left. Each location is taken to be one device.
+/// Infers a configuration for a store that has none left, with one device for each location.
+/// Returns nothing if the real one may still exist, or if there is no sign of a store.
 inline std::optional<Config> infer_config(const std::vector<DeviceProbe>& probes,
                                           const Catalog& catalog) {
-  constexpr std::size_t kChunkBytes = std::size_t{12} << 10U;  // Another only deduplicates less.
+  // A wrong guess only deduplicates less.
+  constexpr std::size_t kChunkBytes = std::size_t{12} << 10U;
   // A record that is forged, forbidden or of a later release may be the configuration.
   if (catalog.unreadable().size() != catalog.damaged().size()) return std::nullopt;
   const std::optional<ObjectInfo> typical = typical_arena(probes);
@@ -100,18 +103,20 @@ inline std::optional<Config> infer_config(const std::vector<DeviceProbe>& probes
   return config;
 }
 
-/// A device gets shards only once a configuration names it. So one that has some, and that the
-/// latest configuration has never heard of, joined by a later one that is lost.
-inline std::optional<Config> with_strangers(const std::vector<DeviceProbe>& probes, Config config) {
+/// Adds to `config` the devices that hold shards but that it does not know. A device gets shards
+/// only once a configuration names it, so these joined in a later configuration that is lost.
+/// Returns nothing if there are none.
+inline std::optional<Config> with_unknown_devices(const std::vector<DeviceProbe>& probes,
+                                                  Config config) {
   bool any = false;
   for (const DeviceProbe& probe : probes) {
     if (!probe.id || config.find(*probe.id) != nullptr || config.has_dropped(*probe.id) ||
         names_in(probe.device, kArenaFolder).empty()) {
       continue;
     }
-    const auto replaced = std::ranges::find_if(config.devices, [&](const DeviceRecord& said) {
-      return said.location == probe.location && !said.leaving &&
-             std::ranges::count(probes, std::optional{said.id}, &DeviceProbe::id) == 0;
+    const auto replaced = std::ranges::find_if(config.devices, [&](const DeviceRecord& record) {
+      return record.location == probe.location && !record.leaving &&
+             std::ranges::count(probes, std::optional{record.id}, &DeviceProbe::id) == 0;
     });
     if (replaced == config.devices.end()) {
       config.devices.push_back({*probe.id, config.next_number(), probe.location});
@@ -124,15 +129,16 @@ inline std::optional<Config> with_strangers(const std::vector<DeviceProbe>& prob
   return config;
 }
 
-/// Nothing if the catalog's own configuration will do, or if none can be inferred.
+/// Returns a substitute for a lost configuration. Returns nothing if the catalog's own is complete,
+/// or if none can be inferred.
 inline std::optional<Config> salvage_config(const std::vector<DeviceProbe>& probes,
                                             const Catalog& catalog) {
-  if (const auto& config = catalog.config()) return with_strangers(probes, *config);
+  if (const auto& config = catalog.config()) return with_unknown_devices(probes, *config);
   return infer_config(probes, catalog);
 }
 
-/// Whether a medium with no readable label has something that only this store can have put there:
-/// one of its shards or records, or its id in what is left of a label.
+/// Whether a location with no readable label holds something that only this store can have put
+/// there: one of its shards or records, or its id in the remains of a label.
 inline bool belongs_to(const Catalog& catalog, const std::shared_ptr<Device>& medium) {
   const auto is_our_shard = [&](const std::string& name) {
     const auto arena = arena_named(name);

@@ -15,6 +15,7 @@
 
 namespace shardwell::detail {
 
+/// Makes locations absolute. Throws InvalidArgument for one that the store file could not hold.
 inline std::vector<std::string> absolute_locations(const std::vector<std::string>& locations) {
   std::vector<std::string> absolute;
   for (const std::string& location : locations) {
@@ -27,7 +28,8 @@ inline std::vector<std::string> absolute_locations(const std::vector<std::string
   return absolute;
 }
 
-/// One folder must not be two devices, or hold another device or the STORE.
+/// Throws InvalidArgument if two locations are one folder, or if one holds another or the STORE at
+/// `folder`.
 inline void check_apart(const std::string& folder, const std::vector<std::string>& locations) {
   std::vector<std::string> paths(locations.size());
   std::ranges::transform(locations, paths.begin(), real_location);
@@ -44,11 +46,13 @@ inline void check_apart(const std::string& folder, const std::vector<std::string
   }
 }
 
+/// Whether a file may be in a folder that still counts as empty.
 inline bool is_litter(const std::string& name) {
   return name == "lost+found" || name.starts_with(kTemporaryPrefix);
 }
 
-/// What is written under an empty mount point lands on another disk, and is hidden by the mount.
+/// Throws if `location` is under a mount point of /etc/fstab that is not mounted. Files written
+/// there would land on another disk, and be hidden by the mount later.
 inline void require_mounted(const std::string& location) {
   if (is_url(location)) return;
   if (const auto point = unmounted_above(location)) {
@@ -57,16 +61,17 @@ inline void require_mounted(const std::string& location) {
   }
 }
 
-/// It must be empty, or be what an unfinished `init` of this same store left. An encrypted store
-/// gets a new key, and so a new id, at each attempt: the devices of those are `known_by_place`.
+/// Throws unless `location` is empty, or holds only what an unfinished `init` of this store left.
+/// An encrypted store gets a new id at each attempt, so `known_by_place` accepts any store's label
+/// on a device that has no shards.
 inline void check_new_device(const std::string& location, const StoreId& store,
                              const DeviceOpener& open, bool known_by_place = false) {
   require_mounted(location);
-  const DeviceProbe seen = look_at(location, open);
-  if (seen.store && (known_by_place || seen.store == store) &&
-      seen.device->list(kArenaFolder).empty())
+  const DeviceProbe probe = look_at(location, open);
+  if (probe.store && (known_by_place || probe.store == store) &&
+      probe.device->list(kArenaFolder).empty())
     return;
-  if (seen.store) {
+  if (probe.store) {
     throw Error{location +
                 " is a device of an existing store, and was left alone.\n"
                 "To use that store, run: shardwell attach STORE DEVICE..."};
@@ -80,13 +85,14 @@ inline void check_new_device(const std::string& location, const StoreId& store,
               join_path(location, "shardwell")};
 }
 
-/// For each device, where it was found or looked for, if that is one of `known`.
-inline std::vector<std::string> known_locations(const PoolState& seen,
+/// Returns each member's location if it is in `known`, and otherwise an empty string. Where two
+/// members have one location, a member that is present gets it.
+inline std::vector<std::string> known_locations(const PoolState& state,
                                                 const std::vector<std::string>& known) {
-  std::vector<std::string> locations(seen.members.size());
+  std::vector<std::string> locations(state.members.size());
   for (const bool present : {true, false}) {
     for (std::size_t i = 0; i < locations.size(); ++i) {
-      const Member& member = seen.members[i];
+      const Member& member = state.members[i];
       if ((member.device != nullptr) == present &&
           std::ranges::count(known, member.location) != 0 &&
           std::ranges::count(locations, member.location) == 0) {
@@ -97,7 +103,7 @@ inline std::vector<std::string> known_locations(const PoolState& seen,
   return locations;
 }
 
-/// Has the STORE at `folder` look at one more location.
+/// Adds `location` to the store file in `folder`, unless it is there already.
 inline void add_location(const std::string& folder, const std::string& location) {
   StoreFile file = StoreFile::read(folder, kStoreFileName);
   if (std::ranges::count(file.locations, location) != 0) return;
@@ -105,7 +111,7 @@ inline void add_location(const std::string& folder, const std::string& location)
   file.write(folder, kStoreFileName);
 }
 
-/// Has the STORE list the devices that the store has now, and no other.
+/// Rewrites the store file in `folder` to list the store's current members and no others.
 inline void tidy_locations(const std::string& folder, const PoolState& state) {
   StoreFile file = StoreFile::read(folder, kStoreFileName);
   std::vector<std::string> tidy = known_locations(state, file.locations);

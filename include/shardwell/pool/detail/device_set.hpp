@@ -21,7 +21,7 @@
 #include "shardwell/os/detail/workers.hpp"
 #include "shardwell/pool/detail/code_cache.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
-#include "shardwell/pool/detail/pool_state.hpp"
+#include "shardwell/pool/detail/refresh.hpp"
 #include "shardwell/pool/detail/seen_records.hpp"
 
 namespace shardwell::detail {

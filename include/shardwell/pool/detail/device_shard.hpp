@@ -11,7 +11,7 @@
 
 namespace shardwell::detail {
 
-/// One object of a device, as the shard reader takes it.
+/// Adapts one shard's file on a device to the ShardSource interface.
 class DeviceShard final : public ShardSource {
  public:
   DeviceShard(const Member& member, std::string name, std::shared_ptr<const PoolState> state)

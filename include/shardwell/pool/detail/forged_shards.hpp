@@ -1,7 +1,7 @@
 #pragma once
 
-// A shard that was changed on purpose passes its checksums. In an encrypted store, its device is
-// found by reading without each in turn until what is read proves authentic.
+// Finding shards that were changed on purpose, and so pass their checksums. The arena is read
+// without each device in turn, until the result proves authentic.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,23 +17,24 @@ namespace shardwell::detail {
 
 inline constexpr const char* kForgedShard = "it passes its checksums, but is not what was written";
 
-/// An arena's shards, less those of the devices that were caught changing theirs.
-struct HonestShards {
+/// An arena's shards, without those of the devices that are suspected of forging theirs.
+struct AuthenticShards {
   std::shared_ptr<ShardSet> shards;
-  std::vector<std::size_t> left_out;  ///< Positions.
+  std::vector<std::size_t> left_out;  ///< The positions of the suspect shards.
 };
 
-/// Leaves out each device, and then each two, until `is_authentic(shards)`, which may throw instead
-/// of saying no.
+/// Leaves out each device and then, if they are few, each pair, until `is_authentic(shards)`
+/// returns true. An Error from it counts as false. Returns nothing if no choice passes.
 template <class Test>
-std::optional<HonestShards> find_honest_shards(const Pool& pool, const ArenaId& arena,
-                                               Test is_authentic) {
+std::optional<AuthenticShards> find_honest_shards(const Pool& pool, const ArenaId& arena,
+                                                  Test is_authentic) {
   constexpr std::size_t kMostDevicesForPairs = 20;
   const Placement where = pool.placements().of(arena);
   std::set<std::size_t> devices{where.begin(), where.end()};
   devices.erase(kNowhere);
-  const auto without = [&](std::size_t first, std::size_t second) -> std::optional<HonestShards> {
-    HonestShards rest;
+  const auto without = [&](std::size_t first,
+                           std::size_t second) -> std::optional<AuthenticShards> {
+    AuthenticShards rest;
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] == first || where[position] == second) rest.left_out.push_back(position);
     }

@@ -22,30 +22,31 @@
 
 namespace shardwell::detail {
 
-/// The damage that reads and scrubs from this STORE have met. It is kept there because a reader
-/// writes nothing to a device, and outside the cache because only a scrub can rebuild it.
-/// Thread-safe.
+/// Remembers the damage that reads and scrubs have found. The file is in the STORE folder, because
+/// a reader writes nothing to a device, and outside the cache, because only a full scrub could
+/// rebuild it. Thread-safe, and several processes may share the file.
 class HealthLog {
  public:
-  using Faults = std::map<std::size_t, std::string>;  ///< Position to cause.
+  using Faults = std::map<std::size_t, std::string>;  ///< The cause, by the position of the shard.
 
-  /// What concerns the whole store. Each stays until a scrub has disproved it.
+  /// A suspicion about the whole store. It stays set until a scrub clears it.
   enum class Doubt : std::uint8_t {
     kTrees,     ///< A chunk could not be read, so some root may be broken.
     kJournals,  ///< A commit to a volume could not be read.
     kLog,       ///< This log was unreadable, so it may have forgotten damage.
   };
 
+  /// The most parts that a scrub can be divided into.
   static constexpr std::size_t kMostParts = 4096;
 
   explicit HealthLog(std::string path) : path_{std::move(path)} {}
 
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
-  /// Takes in what other processes have saved.
+  /// Reads the changes that other processes have saved.
   void load() {
     const std::lock_guard lock{mutex_};
-    catch_up();
+    reload();
   }
 
   [[nodiscard]] Faults faults(const ArenaId& arena) const {
@@ -54,14 +55,14 @@ class HealthLog {
     return found == state_.faults.end() ? Faults{} : found->second;
   }
 
-  /// Whether it knows of no damage at all.
+  /// Whether no damage is logged and no flag is set.
   [[nodiscard]] bool is_clean() const {
     const std::lock_guard lock{mutex_};
     return std::ranges::all_of(state_.faults, [](const auto& item) { return item.second.empty(); });
   }
 
-  [[nodiscard]] bool has(Doubt doubt) const {
-    return faults(kWholeStore).contains(static_cast<std::size_t>(doubt));
+  [[nodiscard]] bool has(Doubt flag) const {
+    return faults(kWholeStore).contains(static_cast<std::size_t>(flag));
   }
 
   [[nodiscard]] std::optional<Time> last_scrub() const {
@@ -69,14 +70,14 @@ class HealthLog {
     return state_.last_scrub;
   }
 
-  /// Nothing unless the last scrub of `part` was interrupted.
+  /// Returns the arena at which the last scrub of `part` stopped, if that scrub was interrupted.
   [[nodiscard]] std::optional<ArenaId> reached(const ScrubPart& part) const {
     const std::lock_guard lock{mutex_};
     return state_.parts.size() == part.of ? state_.parts[part.number - 1].reached : std::nullopt;
   }
 
-  /// Why a change could not be saved now, if it could not. It is no failure that one user may not
-  /// write to another's STORE.
+  /// Tries a write, and returns the cause if changes cannot be saved. Being denied access to
+  /// another user's STORE is expected, and is not reported.
   [[nodiscard]] std::optional<std::string> write_failure() const {
     try {
       PendingFile{path_}.file().write(start_format(kMagic));
@@ -88,28 +89,30 @@ class HealthLog {
     }
   }
 
+  /// Logs one damaged shard. If it is logged already, the earlier cause is kept.
   void add(const ArenaId& arena, std::size_t position, const std::string& cause) {
     change([&] { state_.faults[arena].try_emplace(position, cause); });
   }
 
-  void set(Doubt doubt, bool holds) {
-    change([&] { state_.set(doubt, holds); });
+  void set(Doubt flag, bool holds) {
+    change([&] { state_.set(flag, holds); });
   }
 
-  /// For one who has checked the arena.
+  /// Replaces all that is logged about an arena with the result of a new check.
   void replace(const ArenaId& arena, Faults found) {
     if (found == faults(arena)) return;
     change([&] { state_.faults[arena] = std::move(found); });
   }
 
-  /// A scrub of `part` has read every arena up to this one.
+  /// Records that a scrub of `part` has read every arena up to `arena`, so that it can be resumed.
   void reached(const ScrubPart& part, const ArenaId& arena) {
     change([&] { state_.entry(part).reached = arena; });
   }
 
-  /// A scrub of `part` has ended. `since` is the time of its oldest check, or nothing if it could
-  /// not read every device. The store counts as scrubbed at the time of the part that has waited
-  /// longest.
+  /// Records the end of a scrub of `part`, and forgets the faults of arenas that are gone. `since`
+  /// is the time of the scrub's oldest check, or nothing if it could not read every device. Once
+  /// every part has been scrubbed, `last_scrub` is the time of the one that was scrubbed longest
+  /// ago.
   void scrubbed(const ScrubPart& part, std::optional<Time> since,
                 const std::function<bool(const ArenaId&)>& is_gone) {
     change([&] {
@@ -132,7 +135,7 @@ class HealthLog {
  private:
   static constexpr std::string_view kMagic = "SWHL";
 
-  /// No arena has this name. Its faults are the doubts.
+  /// The flags are stored as the faults of this id, which no arena has.
   static constexpr ArenaId kWholeStore{};
 
   struct Part {
@@ -150,10 +153,10 @@ class HealthLog {
       return parts[part.number - 1];
     }
 
-    void set(Doubt doubt, bool holds) {
-      Faults& doubts = faults[kWholeStore];
-      doubts.erase(static_cast<std::size_t>(doubt));
-      if (holds) doubts.emplace(static_cast<std::size_t>(doubt), "");
+    void set(Doubt flag, bool holds) {
+      Faults& flags = faults[kWholeStore];
+      flags.erase(static_cast<std::size_t>(flag));
+      if (holds) flags.emplace(static_cast<std::size_t>(flag), "");
     }
   };
 
@@ -202,8 +205,8 @@ class HealthLog {
     return with_checksum(std::move(bytes));
   }
 
-  /// If the file is absent or unreadable, the damage that this process knows of stands.
-  void catch_up() {
+  /// Reloads the file. If it is absent or unreadable, the damage known to this process is kept.
+  void reload() {
     try {
       if (!status_of(path_)) return on_disk_.reset();
       Buffer bytes = File::open(path_).read_all(kMaxRecordBytes);
@@ -220,7 +223,7 @@ class HealthLog {
   void change(Change apply) {
     const std::lock_guard lock{mutex_};
     const FolderLock folder_lock{parent_path(path_)};
-    catch_up();
+    reload();
     apply();
     Buffer bytes = encode(state_);
     if (bytes == on_disk_) return;
@@ -230,7 +233,7 @@ class HealthLog {
       file.commit_unsynced();
       on_disk_ = std::move(bytes);
     } catch (const IoError&) {
-      return;  // A read-only or full STORE must not stop a restore. Its status tells of that.
+      return;  // A read-only or full STORE must not stop a restore. `status` reports it.
     }
   }
 

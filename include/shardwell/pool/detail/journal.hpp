@@ -1,12 +1,13 @@
 #pragma once
 
-// A numbered log for small, frequent commits, which stays out of the catalog.
+// A numbered log for commits that are too small and frequent for the catalog.
 //
-// The device that decides a OrderedLog decides here too, by creating each entry if it is absent. An
-// entry's name has the term, so a new decider overwrites nothing: before its term builds on older
-// entries, it decides each of them again. A writer announces its entry and then looks at the
-// catalog, where a new term or a root that makes the entry's number stale would show. An entry
-// that its writer left torn is never removed, as that writer may only be slow: a new term ends it.
+// Writers race to create each entry on the leader, the same device that orders the catalog's
+// OrderedLog. An entry's name includes the term, so a new leader overwrites nothing: older entries
+// are created again under the new term before anything is appended to them. After it has written an
+// entry, a writer checks the catalog for a new term or root that would make the entry stale.
+//
+// A torn entry is never removed, because its writer may only be slow. A new term supersedes it.
 
 #include <algorithm>
 #include <cerrno>
@@ -23,17 +24,18 @@
 
 namespace shardwell::detail {
 
-/// A quick look takes in the deciding device, without which nothing is packed, and one other,
-/// which tells whether it still decides.
+/// Which devices `is_current` asks. kQuick asks the leader, without which no journal is packed, and
+/// one other device, which would show that the leader has been replaced.
 enum class Freshness : bool { kQuick, kEveryDevice };
 
-/// Whether the catalog has nothing that `seen` lacks. This is much quicker than a survey.
-inline bool is_current(const PoolState& state, Freshness look) {
+/// Whether `state` knows every catalog record that the devices list. This is much quicker than a
+/// refresh. Returns false if a device cannot be listed.
+inline bool is_current(const PoolState& state, Freshness freshness) {
   try {
     bool needs_other = true;
     for (const Member& member : state.members) {
       if (!member.device) continue;
-      if (look == Freshness::kQuick && member.id != state.catalog.term().leader &&
+      if (freshness == Freshness::kQuick && member.id != state.catalog.term().leader &&
           !std::exchange(needs_other, false)) {
         continue;
       }
@@ -53,9 +55,11 @@ inline bool is_current(const PoolState& state, Freshness look) {
 /// One process's view of a journal: the chain of entries after some base. Not thread-safe.
 class Journal {
  public:
+  /// The caller keeps `pool` alive.
   Journal(Pool& pool, const JournalId& id) : pool_{&pool}, id_{id} {}
 
   [[nodiscard]] const JournalId& id() const noexcept { return id_; }
+  /// The number of the last entry in the chain, or of the base if the chain is empty.
   [[nodiscard]] std::uint64_t last() const noexcept { return base_ + chain_.size(); }
 
   /// Forgets the chain. The next entry is number `base` + 1, and follows `tag`.
@@ -66,7 +70,8 @@ class Journal {
     listed_in_.clear();
   }
 
-  /// Takes in what others have added. Returns false if that replaced entries of the chain.
+  /// Reads the entries that other writers have added. Returns false if an entry that was in the
+  /// chain has been replaced or is gone.
   bool extend(const PoolState& state) {
     const std::string term = term_suffix(state.catalog.term());
     const auto is_current = [&](const Link& link) { return link.name.suffix == term; };
@@ -80,15 +85,16 @@ class Journal {
     return std::ranges::mismatch(before, chain_, {}, tag_of, tag_of).in1 == before.end();
   }
 
-  /// Why the chain stops short of entries that exist, if it does.
+  /// Says why the chain ends before entries that exist on the devices. Empty if it does not.
   [[nodiscard]] const std::string& breach() const noexcept { return breach_; }
 
-  /// Of an entry in the chain.
+  /// Returns the tag of entry `number`, which must be in the chain.
   [[nodiscard]] const EntryTag& tag(std::uint64_t number) const {
     return chain_.at(number - base_ - 1).entry.tag;
   }
 
-  /// Of an entry in the chain.
+  /// Returns the body of entry `number`, which must be in the chain. Throws Unrecoverable if the
+  /// body is in shares and cannot be decoded.
   Buffer body(const PoolState& state, std::uint64_t number) {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
@@ -104,45 +110,47 @@ class Journal {
     return decode(files_of(list_journals(state), link.entry.share_name(link.name)));
   }
 
-  /// Sees to it that the chain is decided in the survey's term, and is on every device that is
-  /// present. Returns whether it was so already. If not, look and extend before building on it.
+  /// Creates the chain's entries on the leader in the current term, and copies them to every device
+  /// that is present. Returns true if there was nothing to do. Otherwise the caller must refresh
+  /// and `extend` again before it appends.
   bool settle(const PoolState& state) {
     const std::string term = term_suffix(state.catalog.term());
     const Member& leader = OrderedLog::leader(state);
     const Holders everywhere = ids_of(state, first_files(state, copies(state)));
-    bool was_settled = true;
+    bool was_replicated = true;
     for (Link& link : chain_) {
       if (link.name.suffix != term) link.holders.clear();
       if (std::ranges::includes(link.holders, everywhere)) continue;
-      was_settled = false;
+      was_replicated = false;
       link.name.suffix = term;
-      if (!link.holders.contains({leader.id, 0}) && !decide(state, leader, link)) {
+      if (!link.holders.contains({leader.id, 0}) && !create_on_leader(state, leader, link)) {
         listed_in_.clear();
         break;
       }
-      if (!spread(state, link)) break;
+      if (!copy_to_devices(state, link)) break;
     }
-    return was_settled;
+    return was_replicated;
   }
 
-  /// Adds an entry to a settled chain. Returns false if another writer was first. Otherwise the
-  /// entry is durable, and it counts if the catalog is still as `seen` has it.
+  /// Adds an entry, once `replicate` has returned true. Returns false if another writer took the
+  /// number first. Otherwise the entry is durable, and it is committed provided that the catalog
+  /// has not changed since `state`, which the caller must check.
   bool append(const PoolState& state, const EntryTag& tag, Buffer body, Reserve reserve) {
     const Member& leader = OrderedLog::leader(state);
     Link link{{id_, last() + 1, JournalName::Kind::kEntry, term_suffix(state.catalog.term())},
               {tag, last_tag(), {}, std::move(body)}};
     const JournalFiles written = store_body(state, link, reserve);
-    if (!decide(state, leader, link)) {
+    if (!create_on_leader(state, leader, link)) {
       const JournalName shares = link.entry.share_name(link.name);
       if (!link.entry.code.empty()) remove(state, {{shares, written}});
       return false;
     }
-    spread(state, link);
+    copy_to_devices(state, link);
     chain_.push_back(std::move(link));
     return true;
   }
 
-  /// Says that all up to `number` is packed.
+  /// Records on each device that the entries up to `number` are packed.
   void put_floor(const PoolState& state, std::uint64_t number) {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
     const Buffer bytes = journal_object(state, floor, {});
@@ -152,13 +160,14 @@ class Journal {
     });
   }
 
-  /// Removes the objects up to `number`, which a confirmed root has taken the place of.
+  /// Raises the floor to `number` and removes the objects up to it, which a confirmed root
+  /// replaces.
   void trim(const PoolState& state, std::uint64_t number) {
     put_floor(state, number);
     remove(state, objects_up_to(state, number));
   }
 
-  /// What `trim` would remove.
+  /// Lists the objects that `trim` would remove.
   [[nodiscard]] JournalListing objects_up_to(const PoolState& state, std::uint64_t number) const {
     const JournalName floor{id_, number, JournalName::Kind::kFloor, {}};
     JournalListing found = list_journals(state);
@@ -169,12 +178,14 @@ class Journal {
   }
 
  private:
-  /// With more, six copies would cost more than shards and their labels.
+  /// A larger body is erasure-coded, because six copies of it would take more space than shards and
+  /// their labels.
   static constexpr std::size_t kMostInlineBytes = 320;
 
-  /// A device and a part. Unlike a JournalFile, it means the same in every survey.
+  /// Pairs of a device and a part. Unlike JournalFiles, they stay valid across refreshes.
   using Holders = std::set<std::pair<DeviceId, std::size_t>>;
 
+  /// One entry of the chain.
   struct Link {
     JournalName name;
     JournalEntry entry;
@@ -189,7 +200,7 @@ class Journal {
     return copies_of_entry(pool_->codes().get(state.config.code), state);
   }
 
-  /// So many parts on each device that is present.
+  /// Returns the first `parts` parts on each device that is present.
   static JournalFiles first_files(const PoolState& state, std::size_t parts) {
     JournalFiles files;
     for (std::size_t index = 0; index < state.members.size(); ++index) {
@@ -199,7 +210,8 @@ class Journal {
     return files;
   }
 
-  /// From the first intact copy. Damage to the others is for scrub to find.
+  /// Reads an entry from its first intact copy, if any. Damage to the other copies is left to
+  /// scrub.
   static std::optional<Link> read(const PoolState& state, const JournalName& name,
                                   const JournalFiles& holders) {
     const JournalCopy copy{state, name, holders};
@@ -213,7 +225,8 @@ class Journal {
     return ids;
   }
 
-  /// Asks for the next entries by name, which is quicker than listing. Returns false if in doubt.
+  /// Extends the chain by asking for the next entries by name, which is quicker than listing.
+  /// Returns false if the result is uncertain, so that the caller must list after all.
   bool probe(const PoolState& state, const std::string& term) {
     for (;;) {
       const JournalName name{id_, last() + 1, JournalName::Kind::kEntry, term};
@@ -235,7 +248,8 @@ class Journal {
     }
   }
 
-  /// Of the entries with the next number that follow the chain, takes that of the latest term.
+  /// Rebuilds the chain from a listing. At each number it takes, of the entries whose parent is the
+  /// end of the chain, the one with the latest term. Entries in `known` are not read again.
   void follow(const PoolState& state, const JournalListing& listing,
               const std::vector<Link>& known) {
     const auto first_of = [&](std::uint64_t number) {
@@ -274,20 +288,21 @@ class Journal {
     }
   }
 
-  /// Returns whether the decider now has this entry, and not another.
-  bool decide(const PoolState& state, const Member& leader, Link& link) {
+  /// Creates the entry on the leader unless its name is taken. Returns whether the leader now has
+  /// this entry and not another writer's.
+  bool create_on_leader(const PoolState& state, const Member& leader, Link& link) {
     const Buffer bytes = journal_object(state, link.name, link.entry.encode());
     if (!leader.device->create(link.name.path(), bytes)) {
       const auto there = read(state, link.name, {JournalFile{state.index_of(leader.id), 0}});
-      if (!there) pass_if_torn(state, link.name);
+      if (!there) new_term_if_torn(state, link.name);
       if (!there || there->entry.tag != link.entry.tag) return false;
     }
     link.holders.emplace(leader.id, 0);
     return true;
   }
 
-  /// Starts a new term of the same device, in which the entry's number is free.
-  void pass_if_torn(const PoolState& state, const JournalName& name) {
+  /// If the entry `name` is torn, starts a new term with the same leader, which frees its number.
+  void new_term_if_torn(const PoolState& state, const JournalName& name) {
     const JournalListing listing = list_journals(state);
     if (!listing.contains(name) || !is_torn(state, listing, name)) return;
     const Term term = state.catalog.term();
@@ -297,8 +312,9 @@ class Journal {
     pool_->refresh();
   }
 
-  /// Returns false if a device failed, which `seen` does not know.
-  bool spread(const PoolState& state, Link& link) {
+  /// Writes the copies of the entry that are missing. Returns false if a device failed, in which
+  /// case `state` is out of date.
+  bool copy_to_devices(const PoolState& state, Link& link) {
     const Buffer bytes = journal_object(state, link.name, link.entry.encode());
     const std::size_t parts = copies(state);
     std::vector<char> reached(state.members.size());
@@ -317,7 +333,8 @@ class Journal {
     return whole;
   }
 
-  /// Returns the shares that it wrote, if the body is too large for the entry.
+  /// Checks that the entry's body fits on the devices. A body too large to go inline is written as
+  /// shares and replaced by its hash. Returns the files that may then hold those shares.
   JournalFiles store_body(const PoolState& state, Link& link, Reserve reserve) {
     const Code code = pool_->codes().get(state.config.code);
     const auto claim_space = [&](std::uint64_t size_bytes) {
@@ -341,7 +358,7 @@ class Journal {
                        share_of(shards[i % where.size()]));
           }
         });
-    if (!whole && margin_of(code, pool_->state()->adopt(where, state)).devices < 1) {
+    if (!whole && margin_of(code, pool_->state()->translate(where, state)).devices < 1) {
       throw Error{"too many devices failed to keep this write safely" +
                   describe_missing(pool_->state()->members)};
     }
@@ -351,7 +368,7 @@ class Journal {
     return first_files(state, std::ranges::max(parts));
   }
 
-  /// What cannot be removed, as with credentials that may only add, is left for a later trim.
+  /// Removes `objects`. Failures, as with append-only credentials, are left for a later trim.
   void remove(const PoolState& state, const JournalListing& objects) {
     pool_->devices().on_devices(state, [&](std::size_t index, Device& device) {
       try {

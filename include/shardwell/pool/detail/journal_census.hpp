@@ -1,11 +1,9 @@
 #pragma once
 
-// What the journals should hold, and how well that is kept, as far as shows without a key.
+// Finds how well the journals are protected, for `status`. It needs no key.
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <iterator>
 #include <map>
 #include <set>
 #include <string>
@@ -14,52 +12,21 @@
 #include <vector>
 
 #include "shardwell/pool/detail/journal_shares.hpp"
+#include "shardwell/pool/detail/live_journals.hpp"
 
 namespace shardwell::detail {
 
-/// One listing of the journals, less what their floors say is packed, and what is torn.
-struct LiveJournals {
-  /// With each journal's highest good floor, and any bad ones above it.
-  JournalListing objects;
-  std::map<JournalId, std::uint64_t> floors;
-  /// The first number of each run that no device has, though one has a later entry.
-  std::set<JournalName> gaps;
-
-  explicit LiveJournals(const PoolState& state) : objects{list_journals(state)} {
-    using enum JournalName::Kind;
-    std::map<JournalId, std::uint64_t> reached;  // A bad floor is a fault of its own, and no gap.
-    for (auto next = objects.rbegin(); next != objects.rend(); ++next) {
-      const auto& [name, holders] = *next;
-      if (name.kind != kFloor || floors.contains(name.journal)) continue;
-      reached.try_emplace(name.journal, name.number);
-      if (!JournalCopy{state, name, holders}.fault) floors[name.journal] = name.number;
-    }
-    std::erase_if(objects, [&](const auto& item) {
-      const JournalName& name = item.first;
-      const std::uint64_t floor = floors[name.journal];
-      return name.number < floor || (name.number == floor && name.kind != kFloor);
-    });
-    for (auto next = objects.begin(); next != objects.end();)
-      next = is_torn(state, objects, next->first) ? objects.erase(next) : std::next(next);
-    for (const auto& [name, holders] : objects) {
-      std::uint64_t& last = reached[name.journal];
-      if (name.kind != kEntry || name.number <= last) continue;
-      if (name.number - 1 > last) gaps.insert({name.journal, last + 1, kEntry, {}});
-      last = name.number;
-    }
-  }
-};
-
-/// Where the commits that are not yet packed lie. It reads each entry, and the shares of one for
-/// each set of devices that has any.
+/// Finds where the commits that are not yet packed are stored. It reads every entry. Of the entries
+/// whose shares are in the same files on the same devices, it reads the shares of only one.
 class JournalCensus {
  public:
-  /// An entry's copies count as a mirror.
+  /// The code and placement of each sample of shares, and of each entry that has too few copies.
+  /// The copies of an entry are described as a mirror code.
   std::vector<std::pair<Code, Placement>> placements;
-  std::vector<std::size_t> lacking;  ///< For each device, what a repair would have to give it.
-  bool any_lost = false;
+  std::vector<std::size_t> lacking;  ///< For each device, how many files a repair would add.
+  bool any_lost = false;             ///< Whether some entry has no good copy.
 
-  /// It lists twice, so that what is being written or packed meanwhile does not count.
+  /// Lists the journals twice, so as to ignore what is being written or packed meanwhile.
   JournalCensus(Pool& pool, const PoolState& state) : lacking(state.members.size()) {
     const LiveJournals before{state};
     if (before.objects.empty()) return;
@@ -76,7 +43,7 @@ class JournalCensus {
   }
 
  private:
-  /// The smallest of some entries whose shares are on the same devices.
+  /// The smallest of `count` entries whose shares are on the same devices.
   struct Sample {
     JournalName name;
     JournalEntry entry;
@@ -84,7 +51,8 @@ class JournalCensus {
   };
   using Samples = std::map<std::tuple<JournalId, std::string, JournalFiles>, Sample>;
 
-  /// A packer removes objects only after it has raised the floor.
+  /// Lists again, to tell a lost object from one that was just packed. That works because packing
+  /// raises the floor before it removes anything.
   static bool is_live(const PoolState& state, const JournalName& name) {
     return LiveJournals{state}.objects.contains(name);
   }
@@ -95,7 +63,7 @@ class JournalCensus {
       return item.first.kind == JournalName::Kind::kEntry;
     });
     const bool is_last = later == all.end() || later->first.journal != name.journal;
-    if (!is_last && later->first.number == name.number) return;  // A later term has decided.
+    if (!is_last && later->first.number == name.number) return;  // A later term replaces it.
     const JournalFiles& holders = all.at(name);
     const JournalCopy copy{state, name, holders};
     if (copy.fault) {
@@ -103,7 +71,7 @@ class JournalCensus {
       return;
     }
     JournalEntry entry = JournalEntry::decode(copy.content);
-    // The last may be on its way to the devices. Two copies are enough for it to be acknowledged.
+    // The last entry may still be being copied to the devices, and is then not judged.
     const std::size_t parts = copies_of_entry(pool.codes().get(state.config.code), state);
     const bool is_on_its_way = is_last && (is_spreading || holders.size() < 2) &&
                                2 * holders.size() <= parts * state.present_devices();
@@ -115,7 +83,8 @@ class JournalCensus {
     sample.entry = std::move(entry);
   }
 
-  /// Copies on more devices than the code has parity are never the weakest thing.
+  /// Records an entry's copies, unless they are on more devices than the code has parity shards, in
+  /// which case the entry is safer than any arena.
   void add_copies(Pool& pool, const PoolState& state, const JournalFiles& holders,
                   std::size_t parts) {
     const std::size_t enough = pool.codes().get(state.config.code).m() + 1;
@@ -140,7 +109,8 @@ class JournalCensus {
         failure_of([&] { mark(where, inspect_shard(shard).position, share.file.device); });
     }
     if (count_placed(where) < code.n() && !is_live(state, sample.name)) return;
-    // With devices to spare, an absent shard is taken to be on one that is missing.
+    // If devices are missing and the rest still number at least n, an absent shard is assumed to be
+    // on a missing device, and is not counted as lacking.
     if (state.present_devices() == state.members.size() ||
         count_present(state.members) < code.n()) {
       const Placement whole =

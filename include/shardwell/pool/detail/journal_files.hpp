@@ -1,11 +1,14 @@
 #pragma once
 
-// The objects of a journal on the devices. See docs/formats/volume.md.
+// The names and formats of a journal's objects on the devices. See docs/formats/volume.md.
 //
-// An entry is small, and every device has a copy; several, if the devices are few. A body too large
-// for it is coded instead, and each shard is a share. So an object may be several files on one
-// device, its parts. In an encrypted store each entry and floor is signed together with its name,
-// so that those who have no password can check it.
+// There are three kinds of object. An entry is one commit. It is small, and every device has a
+// copy, or several if the devices are few. A body that is too large for its entry is erasure-coded,
+// and each shard is stored as a share. A floor says that the entries up to its number have been
+// packed into a root. An object may be several files on one device, which are called its parts.
+//
+// In an encrypted store each entry and floor is signed together with its name, so that scrub can
+// verify it without the password.
 
 #include <algorithm>
 #include <charconv>
@@ -29,6 +32,7 @@ using EntryTag = Id<struct EntryTagTag, 8>;
 
 inline constexpr const char* kJournalFolder = "journal";
 
+/// Identifies one object of a journal. Names sort by journal, then number, then kind.
 struct JournalName {
   enum class Kind : char { kEntry = 'e', kShare = 's', kFloor = 'f' };
 
@@ -46,7 +50,7 @@ struct JournalName {
                                          (part == 0 ? "" : "_" + std::to_string(part)));
   }
 
-  /// The number at the end of a file's name, or zero.
+  /// Returns the part number at the end of a file's name, or zero if there is none.
   static std::size_t part_of(std::string_view file) {
     std::uint16_t part = 0;
     if (const std::size_t mark = file.find('_'); mark != std::string_view::npos)
@@ -54,7 +58,7 @@ struct JournalName {
     return part;
   }
 
-  /// The object that a file is a part of.
+  /// Returns the object that `file` is a part of, or nothing if it is not a journal's file name.
   static std::optional<JournalName> parse(std::string_view file) {
     const std::string_view name = file.substr(0, file.find('_'));
     constexpr std::size_t kIdDigits = 2 * sizeof(JournalId);
@@ -70,13 +74,13 @@ struct JournalName {
   }
 };
 
-/// As text that sorts as terms do.
+/// Formats a term for an entry's name, padded so that the names sort in the order of the terms.
 inline std::string term_suffix(const Term& term) {
   const std::string number = std::to_string(term.number);
   return std::string(20 - number.size(), '0') + number + "-" + term.leader.hex();
 }
 
-/// One part of an object, on one of a survey's devices.
+/// One part of an object on one device, which is an index into a PoolState's members.
 struct JournalFile {
   std::size_t device = 0;
   std::size_t part = 0;
@@ -87,14 +91,14 @@ struct JournalFile {
 using JournalFiles = std::set<JournalFile>;
 using JournalListing = std::map<JournalName, JournalFiles>;
 
-/// How many files a device has of each of its shards. Inner parity is there to survive a bad sector
-/// in every file, and here a second copy does that.
+/// How many copies a device keeps of each journal shard that it holds. A store with inner parity
+/// must survive a bad sector in every file, and for journals a second copy provides that.
 inline std::size_t copies_of_shard(const PoolState& state) {
   return state.config.inner_parity ? 2 : 1;
 }
 
-/// How many files a device has of each entry and floor: so many that the store has one more than
-/// `code` has parity shards, and at least two.
+/// How many copies each device keeps of an entry or a floor. Together the devices keep more copies
+/// than `code` has parity shards, and at least two.
 inline std::size_t copies_of_entry(const Code& code, const PoolState& state) {
   const auto stays = [](const Member& member) { return !member.leaving; };
   const auto devices = std::max<std::size_t>(
@@ -103,7 +107,7 @@ inline std::size_t copies_of_entry(const Code& code, const PoolState& state) {
   return std::max((wanted + devices - 1) / devices, copies_of_shard(state));
 }
 
-/// Leaves out a device that fails.
+/// Lists the objects of all journals. A device that cannot be listed is skipped.
 inline JournalListing list_journals(const PoolState& state) {
   JournalListing listing;
   for (std::size_t index = 0; index < state.members.size(); ++index) {
@@ -120,13 +124,15 @@ inline JournalListing list_journals(const PoolState& state) {
   return listing;
 }
 
+/// One commit. `tag` identifies it and `parent` is the tag of the entry before, so entries form a
+/// chain.
 struct JournalEntry {
   static constexpr std::string_view kMagic = "SWJE";
 
   EntryTag tag;
   EntryTag parent;
   std::string code;               ///< Empty unless the body is in shares.
-  Buffer body;                    ///< If it is in shares, its SHA-256.
+  Buffer body;                    ///< The body itself or, if that is in shares, its SHA-256.
   std::uint64_t coded_bytes = 0;  ///< The size of a body that is in shares.
 
   [[nodiscard]] Buffer encode() const {
@@ -149,11 +155,14 @@ struct JournalEntry {
     return entry;
   }
 
+  /// Returns the name of this entry's shares, given the entry's own name.
   [[nodiscard]] JournalName share_name(const JournalName& own) const {
     return {own.journal, own.number, JournalName::Kind::kShare, tag.hex()};
   }
 };
 
+/// Returns the bytes that are signed for an object. They include its name, so that a renamed copy
+/// fails to verify.
 inline Buffer journal_message(const JournalName& name, Block content) {
   Buffer message = start_format("SWJN");
   WireWriter{message}.text(name.path());
@@ -161,7 +170,8 @@ inline Buffer journal_message(const JournalName& name, Block content) {
   return message;
 }
 
-/// An entry, or a floor, whose content is empty, as a device keeps it. The survey has the keys.
+/// Returns the stored form of an entry, or of a floor, whose content is empty. For an encrypted
+/// store, the catalog of `state` must be unlocked.
 inline Buffer journal_object(const PoolState& state, const JournalName& name, Buffer content) {
   if (const auto& keys = state.catalog.keyring())
     Proof::write(content, keys->signing, journal_message(name, content));
@@ -169,7 +179,8 @@ inline Buffer journal_object(const PoolState& state, const JournalName& name, Bu
   return with_checksum(std::move(content));
 }
 
-/// The content of what `journal_object` made. Throws FormatError for anything else.
+/// Verifies what `journal_object` made, and returns its content. Throws FormatError if it is
+/// damaged, and Forged if its signature is wrong.
 inline Block journal_content(const StoreId& store, const JournalName& name, Block stored) {
   const Block body = checked(stored, "object of a journal").rest();
   if (!is_encrypted(store)) return body;
@@ -179,16 +190,17 @@ inline Block journal_content(const StoreId& store, const JournalName& name, Bloc
   throw Forged{"it is not signed with the store's key, so it was forged, changed or moved"};
 }
 
-/// The first good copy of an entry or a floor.
+/// Reads the first good copy of an entry or a floor among `files`.
 struct JournalCopy {
   Buffer stored;
   Buffer content;
-  std::optional<std::string> fault;  ///< Why there is none.
+  std::optional<std::string> fault;  ///< Set to the cause if no copy is good.
 
   JournalCopy(const PoolState& state, const JournalName& name, const JournalFiles& files) {
     const StoreId& store = state.config.store;
     if (name.kind == JournalName::Kind::kFloor && !is_encrypted(store)) return;
-    // The decider is also sent the entries that lose, and could keep one in place of the winner.
+    // An encrypted store reads the leader's copy last. The leader is also sent the signed entries
+    // that lose the race, and a dishonest one could keep a loser in place of the winner.
     std::vector<JournalFile> order{files.begin(), files.end()};
     std::stable_partition(order.begin(), order.end(), [&](const JournalFile& file) {
       return !is_encrypted(store) || !name.suffix.ends_with(state.members[file.device].id.hex());
@@ -204,17 +216,18 @@ struct JournalCopy {
   }
 };
 
-/// Whether an entry that was acknowledged would have a copy in sight besides that on `decider`.
+/// Whether the entry `name`, had it been acknowledged, would have a second copy among the devices
+/// that are present, besides the first on `leader`.
 inline bool would_show_a_copy(const PoolState& state, const JournalListing& all,
                               const JournalName& name, std::size_t leader) {
-  if (state.members.size() ==
-      1) {  // A journal that no writer has given second copies yet has none.
+  if (state.members.size() == 1) {
+    // A lone device shows a second copy only if this journal's writers make such copies.
     return std::ranges::any_of(all, [&](const auto& item) {
       return item.first.journal == name.journal && item.first.kind != JournalName::Kind::kShare &&
              item.second.size() > 1;
     });
   }
-  // Could it have been written while only the decider and those that are now missing were present?
+  // Could it have been written while only the leader and the devices now missing were present?
   std::vector<Member> then = state.members;
   for (std::size_t index = 0; index < then.size(); ++index) {
     const auto& device = state.members[index].device;
@@ -226,8 +239,8 @@ inline bool would_show_a_copy(const PoolState& state, const JournalListing& all,
          margin_of_new_data(Code{state.config.code}, then).devices < 1;
 }
 
-/// Whether an entry is what a writer left when it was cut off while it created the first copy. That
-/// was never acknowledged, and counts as absent. `all` lists it.
+/// Whether `name`, which must be in `all`, is an entry whose writer was interrupted while it
+/// created the first copy. Such an entry was never acknowledged, and counts as absent.
 inline bool is_torn(const PoolState& state, const JournalListing& all, const JournalName& name) {
   constexpr std::size_t kLeastEntryBytes = 38;
   const JournalFiles& files = all.at(name);

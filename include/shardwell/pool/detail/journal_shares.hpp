@@ -1,7 +1,7 @@
 #pragma once
 
-// The shards of an entry's body. Each is written as a file of its own, so that a bad sector costs
-// a commit no more than it does an arena.
+// Erasure-coding the body of a journal entry that is too large to go inline. Each shard is written
+// as a file of its own, a share, so that a bad sector does a commit no more harm than an arena.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +15,8 @@
 
 namespace shardwell::detail {
 
-/// A share is shards of one length end to end, between two copies of their count.
+/// Returns the share that holds one shard. The format allows several shards of equal length, end to
+/// end, with their count both before and after them.
 inline Buffer share_of(Block shard) {
   Buffer share;
   WireWriter out{share};
@@ -25,7 +26,8 @@ inline Buffer share_of(Block shard) {
   return share;
 }
 
-/// If the two counts differ, it is cut by each. Shards check themselves, so wrong cuts do no harm.
+/// Splits a share into its shards. If damage has made the two counts differ, it returns the pieces
+/// by each count. Shards have checksums, so wrong pieces are rejected later.
 inline std::vector<Block> split_share(Block share) {
   std::vector<Block> shards;
   if (share.size() <= 4) return shards;
@@ -40,19 +42,20 @@ inline std::vector<Block> split_share(Block share) {
   return shards;
 }
 
+/// The content of one share's file.
 struct JournalShare {
   JournalFile file;
   Buffer bytes;  ///< Empty if it cannot be read.
 };
 
-/// Empty if the listing has none.
+/// Returns the files of the object `name`, or none if it is not listed.
 inline JournalFiles files_of(const JournalListing& listing, const JournalName& name) {
   const auto found = listing.find(name);
   return found == listing.end() ? JournalFiles{} : found->second;
 }
 
-/// Reads the shares of the entry `name`. Of each device it takes no more than all the shards could
-/// be.
+/// Reads the shares in `files` of the entry `name`. The bytes read from each device are bounded by
+/// the size of the body, so that an oversized file cannot exhaust memory.
 inline std::vector<JournalShare> get_shares(Pool& pool, const PoolState& state,
                                             const JournalName& name, const JournalEntry& entry,
                                             const JournalFiles& files) {
@@ -79,9 +82,9 @@ inline std::vector<JournalShare> get_shares(Pool& pool, const PoolState& state,
   return shares;
 }
 
-/// Throws Unrecoverable unless the shares give the body that the entry names. A device's may be
-/// false and yet pass their checksums, so it tries without each device, and if they are few without
-/// each two.
+/// Decodes an entry's body and checks it against the entry's hash. A forged shard passes its own
+/// checksums, so on failure this retries without each device and, if the devices are few, without
+/// each pair. Throws Unrecoverable if no attempt succeeds.
 inline Buffer decode_shares(const Code& code, const JournalEntry& entry,
                             const std::vector<JournalShare>& shares) {
   constexpr std::size_t kFew = 32;
@@ -115,7 +118,7 @@ inline Buffer decode_shares(const Code& code, const JournalEntry& entry,
   throw Unrecoverable{*failure};
 }
 
-/// The shards of a body. They depend on nothing else, so they can be made again.
+/// Encodes a body into shards. The result is deterministic, so scrub can recreate and compare them.
 inline std::vector<Buffer> encode_body(const Code& code, const JournalId& journal, Block body) {
   return encode_shards(code, body, {.object_id = ObjectId{journal.bytes}});
 }

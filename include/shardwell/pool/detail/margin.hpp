@@ -1,6 +1,6 @@
 #pragma once
 
-// How many more losses the shards of an arena survive, where they are.
+// How many more losses an arena survives, given where its shards are.
 
 #include <algorithm>
 #include <cstddef>
@@ -13,14 +13,15 @@
 
 namespace shardwell::detail {
 
-/// For each position of a code, the device that holds its shard: a place among a survey's members.
+/// For each position of a code, the device that holds its shard, as an index into a PoolState's
+/// members. kNowhere marks an absent shard.
 using Placement = std::vector<std::size_t>;
 
 inline std::size_t count_placed(const Placement& where) {
   return where.size() - static_cast<std::size_t>(std::ranges::count(where, kNowhere));
 }
 
-/// How many more losses are sure to be survived, whichever they are. -1 if data is lost already.
+/// How many more shards or devices can be lost, whichever they are. -1 if data is lost already.
 struct Margin {
   int shards = 0;
   int devices = 0;
@@ -34,13 +35,13 @@ inline Margin weaker(const Margin& a, const Margin& b) noexcept {
   return {std::min(a.shards, b.shards), std::min(a.devices, b.devices)};
 }
 
-/// The positions that are absent, and those that each device holds.
-struct Holdings {
+/// A Placement regrouped into the positions that are absent and those that each device holds.
+struct ShardsByDevice {
   std::vector<std::size_t> absent;
   std::vector<std::vector<std::size_t>> held;
 
   /// Positions past the end of `where` are absent.
-  Holdings(const Code& code, const Placement& where) {
+  ShardsByDevice(const Code& code, const Placement& where) {
     std::map<std::size_t, std::size_t> places;
     for (std::size_t position = 0; position < code.n(); ++position) {
       if (position >= where.size() || where[position] == kNowhere) {
@@ -54,19 +55,20 @@ struct Holdings {
   }
 };
 
-/// What the code's distance promises. That is the whole truth only for an MDS code.
-inline Margin margin_by_distance(const Code& code, const Holdings& holdings) {
-  if (holdings.absent.size() >= code.distance()) {
-    return code.can_recover(holdings.absent) ? Margin{} : Margin{-1, -1};
+/// Returns the margin that the code's distance guarantees. It is exact for an MDS code, and a lower
+/// bound for any other.
+inline Margin margin_by_distance(const Code& code, const ShardsByDevice& layout) {
+  if (layout.absent.size() >= code.distance()) {
+    return code.can_recover(layout.absent) ? Margin{} : Margin{-1, -1};
   }
-  const std::size_t spare = code.distance() - 1 - holdings.absent.size();
-  std::vector<std::size_t> loads(holdings.held.size());
-  std::ranges::transform(holdings.held, loads.begin(), [](const auto& one) { return one.size(); });
+  const std::size_t spare = code.distance() - 1 - layout.absent.size();
+  std::vector<std::size_t> loads(layout.held.size());
+  std::ranges::transform(layout.held, loads.begin(), [](const auto& one) { return one.size(); });
   return {static_cast<int>(spare), devices_within(std::move(loads), spare)};
 }
 
-/// Whether the code survives `lost` and any `count` of `groups` from `first` on. It says no once
-/// it has tried `budget` patterns.
+/// Whether the code survives losing `lost` together with any `count` of the `groups` from index
+/// `first` on. It gives up and returns false when it has used `budget` steps.
 inline bool survives_any(const Code& code, std::vector<std::size_t>& lost,  // NOLINT(*-recursion)
                          const std::vector<std::vector<std::size_t>>& groups, std::size_t first,
                          std::size_t count, int& budget) {
@@ -81,16 +83,17 @@ inline bool survives_any(const Code& code, std::vector<std::size_t>& lost,  // N
   return true;
 }
 
-/// A code that is not MDS may survive more than its distance promises, according to which shards
-/// are absent and which are together. That is tried, as far as is quick.
+/// Returns the margin of an arena. A code that is not MDS may survive more than its distance
+/// guarantees, depending on which shards are absent or share a device, so a bounded search tries
+/// that.
 inline Margin margin_of(const Code& code, const Placement& where) {
-  Holdings holdings{code, where};
-  Margin margin = margin_by_distance(code, holdings);
-  if (code.distance() > code.m() || margin.shards < 0 || holdings.held.size() == code.n())
+  ShardsByDevice layout{code, where};
+  Margin margin = margin_by_distance(code, layout);
+  if (code.distance() > code.m() || margin.shards < 0 || layout.held.size() == code.n())
     return margin;
   int budget = 2000;
-  while (static_cast<std::size_t>(margin.devices) < holdings.held.size() &&
-         survives_any(code, holdings.absent, holdings.held, 0,
+  while (static_cast<std::size_t>(margin.devices) < layout.held.size() &&
+         survives_any(code, layout.absent, layout.held, 0,
                       static_cast<std::size_t>(margin.devices) + 1, budget)) {
     ++margin.devices;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading what is on the media, and not what some cache says is there.
+// Reads that bypass every cache, for checks that must see what is really on the disks.
 
 #include <algorithm>
 #include <cstddef>
@@ -16,8 +16,8 @@ namespace shardwell::detail {
 
 inline bool is_local(const Member& member) { return member.device && !member.device->is_remote(); }
 
-/// Looks at the devices as if for the first time, and has the next reads of labels, records and
-/// journals come from their media.
+/// Refreshes the pool, rereading all labels and records from the media, and returns the new state.
+/// It also drops the journals from the devices' caches.
 inline std::shared_ptr<const PoolState> look_at_media(Pool& pool) {
   pool.devices().on_devices(*pool.state(), [](std::size_t, const Device& device) {
     for (const char* folder : {"", kCatalogFolder, kJournalFolder}) device.uncache(folder);
@@ -26,8 +26,8 @@ inline std::shared_ptr<const PoolState> look_at_media(Pool& pool) {
   return pool.state();
 }
 
-/// A small shard, taken from its device in one read where a check would make a dozen. If that
-/// fails, as for one bad sector, each read goes to the device.
+/// Buffers a small shard with one read, where a check would make a dozen. If the shard is large or
+/// that read fails, as it does for one bad sector, each read goes to the device.
 class SmallShard final : public ShardSource {
  public:
   explicit SmallShard(std::shared_ptr<const ShardSource> shard) : shard_{std::move(shard)} {
@@ -58,7 +58,7 @@ class SmallShard final : public ShardSource {
 };
 
 /// Reads every block of an arena's shards on local devices from their media, and logs the outcome.
-/// It repairs nothing. Safe from many threads.
+/// It repairs nothing. Safe to call from many threads.
 inline void check_local_shards(Pool& pool, const ArenaId& arena) {
   const auto state = pool.state();
   const Placement where = pool.placements().of(arena, *state);

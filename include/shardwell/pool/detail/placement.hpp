@@ -1,6 +1,7 @@
 #pragma once
 
-// Which device gets which shard, by the arithmetic of reliability/detail/shares.hpp.
+// Choosing the devices for an arena's shards. A device's share is the mean number of shards that it
+// gets of an arena, and reliability/detail/shares.hpp computes it.
 
 #include <algorithm>
 #include <cmath>
@@ -18,7 +19,7 @@
 
 namespace shardwell::detail {
 
-/// The devices that take shards, site by site.
+/// Groups the devices that can take shards by their site.
 inline Sites sites_of(const std::vector<Member>& members) {
   std::map<std::string, std::vector<std::size_t>> named;
   for (std::size_t i = 0; i < members.size(); ++i) {
@@ -30,6 +31,7 @@ inline Sites sites_of(const std::vector<Member>& members) {
   return sites;
 }
 
+/// Counts the devices that can take shards: those that are present and not leaving.
 inline std::size_t count_present(const std::vector<Member>& members) {
   return static_cast<std::size_t>(std::ranges::count_if(members, &Member::takes_shards));
 }
@@ -38,7 +40,9 @@ inline std::size_t count_staying(const std::vector<Member>& members) {
   return static_cast<std::size_t>(std::ranges::count(members, false, &Member::leaving));
 }
 
-/// As if those that are missing were back, if any is present. Their devices are not to be used.
+/// Returns `members` with the missing devices made to look present, for computing placements. They
+/// borrow another member's Device, so the result must not be used for I/O. If no member takes
+/// shards, nothing is changed.
 inline std::vector<Member> all_present(std::vector<Member> members) {
   const auto some = std::ranges::find_if(members, &Member::takes_shards);
   for (std::size_t i = 0; some != members.end() && i < members.size(); ++i) {
@@ -56,8 +60,9 @@ inline std::vector<double> shares_of(const Code& code, const std::vector<Member>
   return shares_of(limits_of(code, members), sites_of(members), rooms);
 }
 
-/// Rounds shares up or down, each with the chance that keeps its mean, and likewise their sum at
-/// each site: they are laid end to end, and a comb with teeth one apart is dropped on them.
+/// Rounds each share up or down at random, so that its mean is kept, and so is each site's sum.
+/// This is systematic sampling: the shares are laid end to end, and each device counts the points,
+/// one apart from the offset `chance`, that fall in its interval.
 inline std::vector<std::size_t> round_shares(const std::vector<double>& shares, const Sites& sites,
                                              std::uint32_t chance) {
   constexpr std::int64_t kUnit = 1 << 20U;
@@ -74,8 +79,9 @@ inline std::vector<std::size_t> round_shares(const std::vector<double>& shares, 
   return counts;
 }
 
-/// Where some absent shards must stay absent, a device gets those that it would have had with every
-/// device present. The others are most likely on the devices that are away, and may come back.
+/// Swaps the shards that were absent in `before` and are newly placed in `where`, so that each goes
+/// to its device in `homes`, the placement with every device present. The shards left out are then
+/// those most likely to be on the missing devices, which may come back.
 inline void prefer_homes(const Placement& before, const Placement& homes, Placement& where) {
   for (std::size_t home = 0; home < where.size(); ++home) {
     for (std::size_t other = 0; other < where.size() && before[home] == kNowhere; ++other) {
@@ -88,9 +94,9 @@ inline void prefer_homes(const Placement& before, const Placement& homes, Placem
   }
 }
 
-/// Gives the absent shards of `where` their devices, as far as the limits allow. `rooms` are in
-/// bytes. If `shard_bytes` is not zero, no device gets more than it has room for. What is left to
-/// chance comes from the random part of the arena's name.
+/// Assigns devices to the absent shards of `where`, as far as the limits per device and site allow.
+/// `rooms` has each device's free bytes. If `shard_bytes` is not zero, no device gets more than it
+/// has room for. Random choices are taken from the arena's id, so the result is repeatable.
 inline Placement place(const ArenaId& arena, const Code& code, Placement where,
                        const std::vector<Member>& members, const std::vector<double>& rooms,
                        std::uint64_t shard_bytes = 0) {
@@ -124,7 +130,7 @@ inline Placement place(const ArenaId& arena, const Code& code, Placement where,
                    load_little<std::uint32_t>(&arena.bytes[8]));
   for (std::size_t i = 0; i < members.size(); ++i) counts[i] -= std::min(counts[i], held[i]);
   Placement filled =
-      seat(code, where, members, counts, load_little<std::uint32_t>(&arena.bytes[12]));
+      assign(code, where, members, counts, load_little<std::uint32_t>(&arena.bytes[12]));
   if (count_placed(where) != 0 && filled != where && limits.shards < code.n()) {
     prefer_homes(where,
                  place(arena, code, {}, all_present(members), std::vector(rooms.size(), 1.0)),
@@ -143,9 +149,9 @@ inline Margin margin_of_new_data(const Code& code, const std::vector<Member>& me
   return limits.most == 1 ? margin_of(code, where) : margin_by_distance(code, {code, where});
 }
 
-/// The margin that an arena needs for its chunks to be reused: that of new data, less what the
-/// missing devices may hold of it, as long as it survives one more loss. So a device that is away
-/// does not make a backup store everything again.
+/// Returns the margin that an arena needs for its chunks to be reused. It is that of new data,
+/// lowered by what the missing devices may hold, though never to below one more loss. So a device
+/// that is away does not make a backup store everything again.
 inline Margin margin_for_reuse(const Code& code, const std::vector<Member>& members) {
   const Margin now = margin_of_new_data(code, members);
   const auto missing = static_cast<int>(std::ranges::count(members, nullptr, &Member::device));
@@ -157,8 +163,9 @@ inline Margin margin_for_reuse(const Code& code, const std::vector<Member>& memb
                 {std::max(whole.shards - missing * most, 1), std::max(whole.devices - missing, 1)});
 }
 
-/// On one device bit rot alone, then one loss, from four two, from ten three, and so on. Beyond
-/// six there are devices to spare, so that unequal ones fill and a dead one can be retired.
+/// Returns the default code for a number of devices. On one device it survives only bit rot. With
+/// at least 2, 4, 10 or 16 devices, it survives the loss of 1, 2, 3 or 4 of them. Most larger
+/// stores have more devices than shards, so that unequal ones fill and a dead one can be retired.
 inline std::string default_code(std::size_t devices) {
   switch (devices) {
     case 1:

@@ -20,30 +20,31 @@ class PlacementMap {
   PlacementMap(const DeviceSet& devices, CodeCache& codes, const HealthLog& health)
       : devices_{&devices}, codes_{&codes}, health_{&health} {}
 
-  /// The arena's devices, as indices into the members of `terms`. Empty if no shard is known.
-  [[nodiscard]] Placement of(const ArenaId& arena, const PoolState& terms) const {
+  /// Returns the arena's devices, as indices into `state.members`. Empty if no shard is known.
+  [[nodiscard]] Placement of(const ArenaId& arena, const PoolState& state) const {
     const std::lock_guard lock{mutex_};
     const auto latest = catch_up();
     if (const auto found = written_.find(arena); found != written_.end()) {
       const Written& written = found->second;
-      return terms.adopt(latest->adopt(written.where, *written.terms), *latest);
+      return state.translate(latest->translate(written.where, *written.state), *latest);
     }
     const auto found = latest->arenas.find(arena);
-    return found == latest->arenas.end() ? Placement{} : terms.adopt(found->second, *latest);
+    return found == latest->arenas.end() ? Placement{} : state.translate(found->second, *latest);
   }
 
-  /// For a caller that asks only which shards there are, and which of them share a device.
+  /// Like the above, for the latest state. The caller does not hold that state, so the indices tell
+  /// it only which shards exist and which of them share a device.
   [[nodiscard]] Placement of(const ArenaId& arena) const { return of(arena, *devices_->state()); }
 
   /// Like `of`, without the shards that cannot be counted on: those known to be damaged, and those
   /// of an uncommitted arena on a leaving device, which may have come too late to be moved off it.
-  [[nodiscard]] Placement intact(const ArenaId& arena, const PoolState& terms) const {
-    Placement where = of(arena, terms);
+  [[nodiscard]] Placement intact(const ArenaId& arena, const PoolState& state) const {
+    Placement where = of(arena, state);
     for (const auto& [position, cause] : health_->faults(arena)) {
       if (position < where.size()) where[position] = kNowhere;
     }
     for (std::size_t& index : where) {
-      if (index != kNowhere && terms.members[index].leaving && !terms.is_committed(arena)) {
+      if (index != kNowhere && state.members[index].leaving && !state.is_committed(arena)) {
         index = kNowhere;
       }
     }
@@ -62,17 +63,18 @@ class PlacementMap {
   }
 
   /// Remembers where an arena has just been written, until a refresh lists it.
-  void add(const ArenaId& arena, Placement where, std::shared_ptr<const PoolState> terms) {
+  void add(const ArenaId& arena, Placement where, std::shared_ptr<const PoolState> state) {
     const std::lock_guard lock{mutex_};
     catch_up();
-    written_[arena] = {std::move(where), std::move(terms), devices_->refreshes_begun()};
+    written_[arena] = {std::move(where), std::move(state), devices_->refreshes_begun()};
   }
 
  private:
   struct Written {
     Placement where;
-    std::shared_ptr<const PoolState> terms;  ///< Whose members `where` refers to.
-    std::uint64_t refreshes_before = 0;      ///< These may have missed some of its shards.
+    std::shared_ptr<const PoolState> state;  ///< The state whose members `where` indexes.
+    /// Refreshes up to this one may have missed some shards.
+    std::uint64_t refreshes_before = 0;
   };
 
   /// Returns the latest state, and forgets the writes that its listing includes.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a store would be like, from its own placement on devices that exist only in name.
+// Predicts how a store would fare with a code, by running the real placement on imaginary devices.
 
 #include <algorithm>
 #include <cmath>
@@ -22,12 +22,14 @@
 
 namespace shardwell::detail {
 
-/// A rough appraisal looks at one placement, and does not search for the safest order.
-enum class Care : bool { kRough, kFull };
+/// A rough evaluation looks at one placement, and does not search for the safest order of blocks.
+enum class Precision : bool { kRough, kFull };
 
+/// Evaluates candidate codes on one set of planned devices.
 class PlanEvaluator {
  public:
-  /// The arguments outlive this. Throws InvalidArgument.
+  /// The caller keeps the arguments alive. Throws InvalidArgument if a device's properties are
+  /// invalid.
   PlanEvaluator(std::span<const PlannedDevice> devices, const PlanOptions& options)
       : devices_{devices}, options_{&options} {
     const auto stand_in = std::make_shared<MemoryDevice>();
@@ -48,6 +50,7 @@ class PlanEvaluator {
     sites_ = sites_of(members_);
   }
 
+  /// Returns the devices, with the assumed failure rate filled in where none was given.
   [[nodiscard]] std::vector<DeviceSpec> specs() const {
     std::vector<DeviceSpec> specs;
     specs.reserve(members_.size());
@@ -55,7 +58,9 @@ class PlanEvaluator {
     return specs;
   }
 
-  [[nodiscard]] Proposal evaluate(const Code& code, Care care, Progress& progress) const {
+  /// Computes a code's capacity, power and chance of loss. Throws InvalidArgument if it is too
+  /// wide.
+  [[nodiscard]] Proposal evaluate(const Code& code, Precision precision, Progress& progress) const {
     if (code.n() > kMaxPlannedBlocks) {
       refuse({"a plan takes codes of at most ", kMaxPlannedBlocks, " blocks, and ",
               quote(code.spec()), " has ", code.n(), ". Use analyze or simulate for it"});
@@ -71,16 +76,16 @@ class PlanEvaluator {
     merits.watts = proposal.power.watts;
 
     const std::vector<std::vector<std::size_t>> loads = loads_of(proposal.shares);
-    const bool searches = care == Care::kFull && loads.size() <= kMostSearches;
+    const bool searches = precision == Precision::kFull && loads.size() <= kMostSearches;
     std::vector<reliability::detail::Stripe> stripes;
     for (const std::vector<std::size_t>& counts : loads) {
       progress.advance();
       const Placement nowhere(code.n(), kNowhere);
-      stripes.push_back({code, seat(code, nowhere, searches ? members_ : unrated_, counts, 0)});
-      if (care == Care::kRough) break;
+      stripes.push_back({code, assign(code, nowhere, searches ? members_ : unrated_, counts, 0)});
+      if (precision == Precision::kRough) break;
     }
     const std::vector<reliability::detail::PoolDevice> pool = pool_of(code, proposal);
-    if (care == Care::kRough) {
+    if (precision == Precision::kRough) {
       merits.yearly_loss = rough_loss(stripes, pool, loads.size());
       return proposal;
     }
@@ -92,10 +97,10 @@ class PlanEvaluator {
   }
 
  private:
-  // With more sets of devices than this, the figure is for an order that is not the safest.
+  // With more distinct loads than this, the search for the safest order is skipped as too slow.
   static constexpr std::size_t kMostSearches = 16;
 
-  /// How many blocks each device may get of an arena, for every way in which its luck can fall.
+  /// Returns the distinct ways in which `shares` may be rounded to whole blocks for each device.
   [[nodiscard]] std::vector<std::vector<std::size_t>> loads_of(
       const std::vector<double>& shares) const {
     std::set<std::vector<std::size_t>> loads;
@@ -105,6 +110,7 @@ class PlanEvaluator {
     return {loads.begin(), loads.end()};
   }
 
+  /// Describes the devices for the loss model, with rebuild times if a bandwidth is given.
   [[nodiscard]] std::vector<reliability::detail::PoolDevice> pool_of(
       const Code& code, const Proposal& proposal) const {
     const reliability::Merits& merits = proposal.merits;
@@ -125,8 +131,9 @@ class PlanEvaluator {
     return pool;
   }
 
-  /// Each further placement adds its own fatal sets of disks, until all sets are fatal. They share
-  /// their sites, so those count once.
+  /// Extrapolates the yearly chance of loss from one placement to `placements` of them. Each
+  /// further placement adds its own fatal sets of disks, until all sets are fatal. Placements share
+  /// their sites, so the loss of sites counts once.
   [[nodiscard]] double rough_loss(std::span<const reliability::detail::Stripe> one,
                                   std::span<const reliability::detail::PoolDevice> pool,
                                   std::size_t placements) const {
@@ -147,6 +154,7 @@ class PlanEvaluator {
     return std::min(loss + of_disks * std::min((apart - 1) * fresh, all_sets - 1), 1.0);
   }
 
+  /// Fills in the losses of devices and sites that every one of `stripes` survives.
   void describe_margins(const std::vector<reliability::detail::Stripe>& stripes,
                         Proposal& proposal) const {
     proposal.survives_devices = std::numeric_limits<int>::max();
@@ -164,7 +172,8 @@ class PlanEvaluator {
     }
   }
 
-  /// The disks count as alike, at their mean power. Each site with any has its own controller.
+  /// Estimates power, taking every disk to draw the mean. Each site with a disk has its own
+  /// controller.
   [[nodiscard]] reliability::PowerUse power_of(const Code& code) const {
     reliability::PowerModel model = options_->power;
     model.check();
@@ -190,7 +199,7 @@ class PlanEvaluator {
   std::span<const PlannedDevice> devices_;
   const PlanOptions* options_;
   std::vector<Member> members_;
-  std::vector<Member> unrated_;  // The same without failure rates, which seats them unsearched.
+  std::vector<Member> unrated_;  // Without failure rates, so that `assign` does not search.
   std::vector<double> rooms_;
   Sites sites_;
 };

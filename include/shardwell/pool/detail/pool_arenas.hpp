@@ -35,12 +35,12 @@ class PoolSink final : public ArenaSink {
   }
 
   bool may_reuse(const ArenaFacts& arena) override { return is_sound_(arena); }
-  void note_written(const ArenaId& arena) override { checks_.wrote(arena); }
-  void note_reuse(const ArenaFacts& arena) override { checks_.meet(arena); }
+  void note_written(const ArenaId& arena) override { checks_.note_written(arena); }
+  void note_reuse(const ArenaFacts& arena) override { checks_.note_reuse(arena); }
 
   bool check_before_reuse(const ArenaFacts& arena, ChunkKind kind,
                           std::size_t size_bytes) override {
-    const bool is_checked = checks_.meet_in_hand(arena, kind, size_bytes);
+    const bool is_checked = checks_.check_before_reuse(arena, kind, size_bytes);
     if (is_checked) is_sound_ = Soundness{*pool_};
     return is_checked;
   }
@@ -106,7 +106,7 @@ class PoolArenas final : public ArenaStore {
     return pool_->shards().open(arena)->code().spec();
   }
 
-  /// A sound arena with the strong code, then any sound one, and then any committed one.
+  /// Prefers a sound arena with the strong code, then any sound one, and then any committed one.
   std::vector<ArenaFilter> preferences() override {
     const auto is_sound = std::make_shared<Soundness>(*pool_);
     std::vector<ArenaFilter> filters;
@@ -128,14 +128,14 @@ class PoolArenas final : public ArenaStore {
       return Copy{shards->size_bytes(),
                   [shards](std::uint64_t offset, MutableBlock out) { shards->read(offset, out); }};
     };
-    const auto honest = find_honest_shards(*pool_, arena, [&](const auto& shards) {
+    const auto authentic = find_honest_shards(*pool_, arena, [&](const auto& shards) {
       verify(copy_of(shards));
       return true;
     });
-    if (!honest) return std::nullopt;
-    for (const std::size_t position : honest->left_out)
+    if (!authentic) return std::nullopt;
+    for (const std::size_t position : authentic->left_out)
       pool_->health().add(arena, position, kForgedShard);
-    return copy_of(honest->shards);
+    return copy_of(authentic->shards);
   }
 
   void report_corruption(const ArenaId& arena) override { pool_->shards().distrust(arena); }

@@ -1,10 +1,10 @@
 #pragma once
 
-// Finding the devices of a STORE that was moved or copied.
+// Finding the devices of a STORE folder that was moved or copied.
 //
-// A device has come along if its label is found at the same path relative to STORE as it had
-// before. If it is at its old place too, the two are stores of their own from then on, and the copy
-// must touch no device of the original: its gc would delete what the original still needs.
+// A device came along if its label is found at the same path relative to STORE as before. If it is
+// at its old place too, STORE was copied, and the two are separate stores from then on. The copy
+// must touch no device of the original, because its gc would delete what the original needs.
 
 #include <algorithm>
 #include <cstddef>
@@ -25,7 +25,7 @@ namespace shardwell::detail {
 
 inline constexpr const char* kStoreFileName = "store.txt";
 
-/// Where a STORE was. Its folder keeps its inode when it is renamed, and a copy gets another.
+/// Where a STORE folder was last seen. The inode tells a rename, which keeps it, from a copy.
 struct StorePlace {
   std::string path{};  ///< Empty if it is not known.
   std::uint64_t inode = 0;
@@ -38,6 +38,7 @@ struct StorePlace {
   friend bool operator==(const StorePlace&, const StorePlace&) = default;
 };
 
+/// Works out where the devices listed in a store file are, now that STORE is at `folder`.
 class Relocation {
  public:
   /// `listed` are the locations as the store file in `folder` has them.
@@ -53,8 +54,8 @@ class Relocation {
     }
   }
 
-  /// Where the devices are, if STORE was at `old`. Those that
-  /// are the original's are left empty.
+  /// Returns each device's present location, given that STORE used to be at `old`. If STORE is a
+  /// copy, the locations of devices that belong to the original are empty.
   [[nodiscard]] std::vector<std::string> from(const StorePlace& old) const {
     const std::string place = old.path.empty() ? guess_place() : old.path;
     if (place == folder_) return locations_;
@@ -62,12 +63,12 @@ class Relocation {
     std::size_t top = 0;  // How far above STORE the folder is that was moved or copied.
     for (std::size_t i = 0; i < locations_.size(); ++i) {
       const Trail& trail = trails.emplace_back(trail_of(i, place));
-      if (trail.has_come) top = std::max(top, trail.level);
+      if (trail.came_along) top = std::max(top, trail.level);
     }
-    // The original may have moved too, and be nowhere in sight.
+    // A new inode reveals a copy even if the original has moved too, and cannot be found.
     const bool is_another_folder = !old.path.empty() && old.inode != StorePlace::inode_of(folder_);
     const bool is_copy = std::ranges::any_of(trails, [&](const Trail& trail) {
-      return trail.has_come && (is_another_folder || is_ours(trail.before)) &&
+      return trail.came_along && (is_another_folder || is_ours(trail.before)) &&
              !is_same_place(trail.before, trail.after);
     });
     std::string top_folder = folder_;
@@ -82,7 +83,7 @@ class Relocation {
             (!is_folder(trail.after) || is_within(real_path(trail.after), top_folder));
         found.push_back(is_own ? trail.after : "");
       } else {
-        const bool has_stayed = trail.level != 0 && !trail.has_come && is_ours(trail.before);
+        const bool has_stayed = trail.level != 0 && !trail.came_along && is_ours(trail.before);
         found.push_back(is_inside && !has_stayed ? trail.after : trail.before);
       }
     }
@@ -91,17 +92,18 @@ class Relocation {
 
   /// Whether a device of the store is in the folder at `location`.
   [[nodiscard]] bool is_ours(const std::string& location) const {
-    return look(location).store == store_;
+    return probe_folder(location).store == store_;
   }
 
  private:
   using Path = std::filesystem::path;
 
+  /// The old location of one device, and its possible new one.
   struct Trail {
     std::string before;
     std::string after{};           ///< Where it would be if it had come along.
-    std::size_t level = kNowhere;  ///< How far above STORE the first folder was that held it too.
-    bool has_come = false;
+    std::size_t level = kNowhere;  ///< Levels above STORE of the nearest folder that held both.
+    bool came_along = false;
   };
 
   static bool is_folder(const std::string& location) {
@@ -113,22 +115,23 @@ class Relocation {
     return std::filesystem::exists(path, unknown);
   }
 
-  static DeviceProbe look(const std::string& location) {
+  static DeviceProbe probe_folder(const std::string& location) {
     DeviceProbe probe{location};
     if (is_folder(location) && exists(location))
       failure_of([&] { probe = look_at(location, or_folders({})); });
     return probe;
   }
 
-  /// Whether the device that is listed at `before` is at `after`. Another that happens to be there,
-  /// as when STORE alone goes from one of its disks to the next, does not count.
-  [[nodiscard]] bool has_come(const std::string& before, const std::string& after) const {
-    const DeviceProbe there = look(after);
+  /// Whether the device that is listed at `before` is now at `after`. Another of the store's
+  /// devices may happen to be there, as when STORE alone moves from one disk to the next, and does
+  /// not count.
+  [[nodiscard]] bool came_along(const std::string& before, const std::string& after) const {
+    const DeviceProbe there = probe_folder(after);
     if (there.store != store_) return false;
     const auto is_other = [&](const std::string& one) {
       return one != before && is_folder(one) && is_same_place(one, after);
     };
-    const DeviceProbe old = look(before);
+    const DeviceProbe old = probe_folder(before);
     return std::ranges::none_of(locations_, is_other) &&
            (old.store != store_ || !old.id || !there.id || old.id == there.id);
   }
@@ -148,7 +151,7 @@ class Relocation {
       for (const std::string& path : {location, real}) {
         if (!path.starts_with(prefix)) continue;
         const std::string after = (new_top / path.substr(prefix.size())).string();
-        return {location, after, level, has_come(location, after)};
+        return {location, after, level, came_along(location, after)};
       }
       if (!old_top.has_relative_path() || !new_top.has_relative_path()) break;
       old_top = old_top.parent_path();
@@ -157,9 +160,10 @@ class Relocation {
     return {location};
   }
 
-  /// A store file need not say where it was. That can be told if a folder above STORE holds a
-  /// device under the end of its listed path, and the start of that path is either gone or has a
-  /// STORE at the matching place.
+  /// Guesses where STORE used to be, when that is not recorded. It looks under the folders above
+  /// STORE for a device at the tail of its listed path. The head of that path is then the old
+  /// parent, provided that it is gone or has a STORE at the matching place. Returns `folder_` if
+  /// none fits.
   [[nodiscard]] std::string guess_place() const {
     for (std::size_t i = 0; i < locations_.size(); ++i) {
       if (!is_folder(locations_[i]) || !relative_[i].empty()) continue;
@@ -176,7 +180,7 @@ class Relocation {
                                                        const Path& device) const {
     for (Path top{folder_}; top.has_relative_path(); top = top.parent_path()) {
       const Path after = top / device.lexically_relative(old_top);
-      if (after == device || !has_come(device, after)) continue;
+      if (after == device || !came_along(device, after)) continue;
       std::string place = real_path(old_top / Path{folder_}.lexically_relative(top));
       if (!exists(old_top) || exists(join_path(place, kStoreFileName))) return place;
     }

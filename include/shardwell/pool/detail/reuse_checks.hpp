@@ -1,7 +1,7 @@
 #pragma once
 
-// A writer's checks of the arenas that it reuses, so that rot which no scrub has met does not pass
-// into new snapshots.
+// A writer reads back some of the arenas that it reuses, so that bit rot which no scrub has found
+// yet does not pass into new snapshots.
 
 #include <algorithm>
 #include <array>
@@ -22,26 +22,28 @@
 
 namespace shardwell::detail {
 
-/// Chooses the arenas that one run reads back from local devices. What it finds goes to the health
-/// log, where Soundness sees it. An arena whose chunk the writer has in hand is checked as it is
-/// met, while the chunk can still be stored again. The others wait for the end, when it is known
-/// which have gone unchecked the longest. Not thread-safe.
+/// Chooses which reused arenas one writer reads back from local devices, within a budget of bytes.
+/// Damage goes to the health log, where Soundness sees it. If the writer has a chunk's bytes in
+/// hand, its arena is checked at once, while the chunk can still be stored again. Other arenas wait
+/// for `finish`, when it is known which have gone unchecked the longest.
+///
+/// The caller keeps `pool` and each ArenaFacts alive. Not thread-safe.
 class ReuseChecks {
  public:
   explicit ReuseChecks(Pool& pool)
       : pool_{&pool}, any_local_{std::ranges::any_of(pool.state()->members, is_local)} {}
 
-  /// The writer has just written this arena.
-  void wrote(const ArenaId& arena) { reused_[arena].is_checked = true; }
+  /// Notes that the writer has just written this arena, which therefore needs no check.
+  void note_written(const ArenaId& arena) { reused_[arena].is_checked = true; }
 
-  /// The writer reuses a chunk whose bytes it does not have.
-  void meet(const ArenaFacts& arena) {
+  /// Notes that the writer reuses a chunk whose bytes it does not have, as for an unchanged file.
+  void note_reuse(const ArenaFacts& arena) {
     if (any_local_) entry(arena);
   }
 
-  /// The writer is about to reuse a chunk of `size_bytes` that it has in hand. Returns whether it
-  /// has checked the arena just now, so that the writer must judge it again.
-  bool meet_in_hand(const ArenaFacts& arena, ChunkKind kind, std::size_t size_bytes) {
+  /// Notes that the writer is about to reuse a chunk whose bytes it has, and may check its arena.
+  /// Returns true if it did, in which case the writer must judge the arena's soundness again.
+  bool check_before_reuse(const ArenaFacts& arena, ChunkKind kind, std::size_t size_bytes) {
     if (!any_local_) return false;
     if (kind == ChunkKind::kData) duplicate_bytes_ += size_bytes;
     Reused& reused = entry(arena);
@@ -51,14 +53,15 @@ class ReuseChecks {
     return true;
   }
 
-  /// Checks as many of the other arenas as this run can afford.
+  /// Checks as many of the remaining arenas as the budget allows, the most urgent first.
   void finish(Workers& workers, Progress& progress) {
     std::vector<Reused*> waiting;
     for (auto& [arena, reused] : reused_) {
       if (!reused.is_checked) waiting.push_back(&reused);
     }
     if (waiting.empty()) return;
-    // Among equals chance decides, so that a STORE that can remember nothing still gets round.
+    // Ties are broken at random, so that every arena gets its turn even if the check log is not
+    // saved.
     std::shuffle(waiting.begin(), waiting.end(), std::minstd_rand{std::random_device{}()});
     std::ranges::stable_sort(waiting, {}, [](const Reused* one) {
       return std::tuple{one->need, !one->in_hand, one->last_check};
@@ -77,11 +80,11 @@ class ReuseChecks {
       checking.drain();
     };
     check_affordable();
-    if (found_loss_) check_affordable();  // That has raised the budget.
+    if (found_loss_) check_affordable();  // Finding a lost arena has raised the budget.
   }
 
  private:
-  /// The most urgent first.
+  /// How much an arena needs a check, the most urgent first.
   enum class Need : std::uint8_t {
     kOverdue,  ///< Nothing has checked it for a scrub period.
     kUnread,   ///< It was written within that period, and never read back.
@@ -123,18 +126,18 @@ class ReuseChecks {
     return reused;
   }
 
-  /// How much one run may read of the arenas that have this one's need.
+  /// How many bytes one run may read of the arenas that have the same need as `reused`.
   [[nodiscard]] std::uint64_t budget_bytes(const Reused& reused) const {
-    // A good check is repeated only for a source that is read again, such as a touched file.
+    // A valid check is repeated only if the run has read duplicate data, such as a touched file.
     if (reused.need == Need::kNone) return duplicate_bytes_ != 0 ? kSmallStoreBytes : 0;
-    // Where one arena is beyond repair, its neighbours are not to be trusted either.
+    // Once one arena may be beyond repair, others probably are too, so the limit is lifted.
     if (found_loss_) return UINT64_MAX;
     if (reused.need == Need::kUnread) return reused.in_hand ? kInHandBudgetBytes : kSmallStoreBytes;
-    // What has been read from the source pays for the checks of what follows it.
+    // The budget grows with the duplicate data read, since the run has spent that time anyway.
     return std::max(kLeastBudgetBytes, reused_bytes_ / kRunsForAll) + 2 * duplicate_bytes_;
   }
 
-  /// Whether the arena is to be checked now. If so, it is charged to the budget.
+  /// Returns whether the arena is to be checked now and, if so, charges it to the budget.
   bool take(Reused& reused) {
     if (reused.is_checked) return false;
     std::uint64_t& spent = spent_bytes_.at(static_cast<std::size_t>(reused.need));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Noticing that the devices were rolled back. Checksums and signatures cannot show that something
+// Detecting that the devices were rolled back. Checksums and signatures cannot show that something
 // was taken away, so the STORE folder remembers what it has seen, and expects to see it again.
 
 #include <optional>
@@ -52,7 +52,7 @@ class RollbackGuard {
     }
   }
 
-  /// The same, but it leaves the file alone if `add` changes nothing of `known`.
+  /// Like the above, but skips the file altogether if `add` would not change `known`.
   template <class Add>
   void remember(const Seen& known, Add add) const {
     if (path_.empty()) return;
@@ -61,7 +61,7 @@ class RollbackGuard {
     if (after != known) remember(add);
   }
 
-  /// Completes a sentence on what is missing with advice for the user. Empty if `missing` is.
+  /// Turns a description of what is missing into a warning with advice. Empty if `missing` is.
   [[nodiscard]] std::string warning(const std::string& missing) const {
     if (missing.empty()) return {};
     return missing +

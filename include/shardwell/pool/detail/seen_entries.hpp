@@ -6,14 +6,14 @@
 #include <string_view>
 #include <utility>
 
-#include "shardwell/pool/detail/journal_census.hpp"
+#include "shardwell/pool/detail/live_journals.hpp"
 #include "shardwell/pool/detail/rollback_guard.hpp"
 
 namespace shardwell::detail {
 
-/// For each journal, the last entry that was acknowledged through this STORE. If that entry
-/// vanishes it leaves no gap in the numbers, so only its writer can miss it. Each commit rewrites
-/// this, and so it has a small file of its own, apart from SeenRecords.
+/// For each journal, the last entry that was acknowledged through this STORE. The loss of a
+/// journal's last entry leaves no gap in the numbers, so only this record can reveal it. Each
+/// commit rewrites it, so it has a small file of its own, apart from SeenRecords.
 struct SeenEntries {
   static constexpr std::string_view kMagic = "SWSJ";
 
@@ -30,10 +30,10 @@ struct SeenEntries {
            " was written through this STORE, and is gone";
   }
 
-  /// Names a marked entry that is neither on a device nor packed, or is empty if there is none.
+  /// Describes a remembered entry that is neither on a device nor packed. Empty if there is none.
   [[nodiscard]] std::string missing_from(const PoolState& state) const {
     auto wanted = marks;
-    // A listing that races a packer may show neither the entry nor the floor that replaces it.
+    // A listing made during packing may show neither the entry nor the floor that replaces it.
     for (int attempt = 0; attempt < 3 && !wanted.empty(); ++attempt) {
       LiveJournals live{state};
       std::erase_if(wanted, [&](const auto& item) {

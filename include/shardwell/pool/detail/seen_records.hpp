@@ -11,7 +11,8 @@
 
 namespace shardwell::detail {
 
-/// What a STORE has seen of an encrypted store's catalog, and expects to see again.
+/// The records and roots that a STORE has seen in an encrypted store's catalog. If one disappears,
+/// the devices have been rolled back or damaged. RollbackGuard keeps this in a file.
 struct SeenRecords {
   static constexpr std::string_view kMagic = "SWSN";
 
@@ -21,7 +22,8 @@ struct SeenRecords {
 
   friend bool operator==(const SeenRecords&, const SeenRecords&) = default;
 
-  /// What a killed command left on only some devices could go with them, and is not counted on.
+  /// Remembers what `state` has. It skips a record that is not on every device present, as a killed
+  /// command may leave, since that could vanish with a device without any rollback.
   void add(const CatalogState& state) {
     const Catalog& catalog = state.catalog;
     for (const auto& [id, copies] : catalog.holders()) {
@@ -32,14 +34,14 @@ struct SeenRecords {
     std::erase_if(roots, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
   }
 
-  /// Says what `state` lacks of all this, or is empty if it lacks nothing.
+  /// Describes what was seen earlier and is not in `state`. Empty if nothing is missing.
   [[nodiscard]] std::string missing_from(const CatalogState& state) const {
     if (records.empty() && roots.empty()) return {};
     const Catalog& catalog = state.catalog;
     std::set<RootId> gone = roots;
     for (const Root* root : catalog.live_roots()) gone.erase(root->id);
     std::erase_if(gone, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
-    // A record that was written off counts, since spoiling every copy also takes it away.
+    // A record that was written off counts as gone, since corrupting every copy also removes it.
     const auto absent = std::ranges::count_if(records, [&](const RecordId& id) {
       return !catalog.holders().contains(id) || catalog.is_written_off(id);
     });

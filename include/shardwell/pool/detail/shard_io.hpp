@@ -18,7 +18,7 @@
 
 namespace shardwell::detail {
 
-/// Writes, reads and removes the shards of arenas, and logs the damage that it meets. Thread-safe.
+/// Writes, reads and removes the shards of arenas, and logs the damage that it finds. Thread-safe.
 class ShardIo {
  public:
   /// Causes of damage, for the health log.
@@ -57,7 +57,7 @@ class ShardIo {
         }
       });
       const auto latest = devices_->state();
-      where = latest->adopt(stored, *state);
+      where = latest->translate(stored, *state);
       state = latest;
     }
     checks_->note(arena, Check::Kind::kWritten);
@@ -79,8 +79,8 @@ class ShardIo {
     return sources;
   }
 
-  /// A reader of the arena that knows nothing of earlier reads. Throws Unrecoverable if no shard
-  /// has a good label.
+  /// Opens the arena without the cache of readers. Throws Unrecoverable if no shard has a good
+  /// label.
   [[nodiscard]] std::shared_ptr<ShardSet> open_afresh(const ArenaId& arena) const {
     return std::make_shared<ShardSet>(ObjectId{arena.bytes}, sources(arena));
   }
@@ -104,7 +104,8 @@ class ShardIo {
     return shards;
   }
 
-  /// Reads a range and verifies it, through parity where it must.
+  /// Reads and verifies a range, decoding from parity where needed, and logs the damaged shards.
+  /// Throws Unrecoverable if too few are good.
   void read(const ArenaId& arena, std::uint64_t offset, MutableBlock out) {
     const auto shards = open(arena);
     try {
@@ -149,8 +150,8 @@ class ShardIo {
       log_fault(arena, {position, cause});
   }
 
-  /// Deletes every shard that `state`, in which no device is missing, lists of these arenas. It
-  /// calls `before_each` before each arena. In a dry run it only adds up their sizes.
+  /// Deletes every shard of `arenas` that `state` lists. All devices must be present in `state`. It
+  /// calls `before_each` before each arena. In a dry run it only adds up the sizes.
   static Removed remove(const PoolState& state, const std::set<ArenaId>& arenas, bool dry_run,
                         Progress& progress, const std::function<void()>& before_each) {
     std::vector<bool> keeps_removed(state.members.size());

@@ -1,7 +1,7 @@
 #pragma once
 
-// Whether the pool is healthy enough to take new data, and whether an old arena is healthy enough
-// to stand in for it.
+// Whether the pool is healthy enough to take new data, and whether an existing arena is healthy
+// enough for a writer to reuse its chunks.
 
 #include <map>
 #include <memory>
@@ -29,8 +29,8 @@ inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
   }
 }
 
-/// Judges whether an arena is sound: it is not retired, and it survives every loss that data
-/// written now would. Answers are remembered until the pool's state changes. Not thread-safe.
+/// Judges whether an arena is sound: it is not retired, and it has the margin that
+/// `margin_for_reuse` asks for. Answers are cached until the pool's state changes. Not thread-safe.
 class Soundness {
  public:
   explicit Soundness(Pool& pool) : pool_{&pool} {}

@@ -1,6 +1,6 @@
 #pragma once
 
-// How much room the devices have.
+// Accounting for the free space of the devices.
 
 #include <algorithm>
 #include <cerrno>
@@ -21,12 +21,13 @@
 
 namespace shardwell::detail {
 
-/// What backups leave free on a device, so that forget and gc have room to work.
+/// The space that backups leave free on a device, so that forget and gc have room to work.
 inline std::uint64_t reserve_bytes(const DeviceSpace& space) {
   return std::min(space.total_bytes / 16, std::uint64_t{256} << 20U);
 }
 
-/// A device that cannot tell is found out when it is written to.
+/// Returns a device's space, or nothing if asking fails. A broken device shows when it is written
+/// to.
 inline std::optional<DeviceSpace> space_of(const Device& device) {
   try {
     return device.space();
@@ -35,7 +36,7 @@ inline std::optional<DeviceSpace> space_of(const Device& device) {
   }
 }
 
-/// Whether some device is so full that backups stop. No device of `state` is missing.
+/// Whether some device is so full that backups stop. All devices must be present in `state`.
 inline bool is_short_of_space(const PoolState& state) {
   return std::ranges::any_of(state.members, [](const Member& member) {
     const auto space = member.device->space();
@@ -44,8 +45,8 @@ inline bool is_short_of_space(const PoolState& state) {
   });
 }
 
-/// How many bytes of shards can be spread evenly over the devices, the reserve included, before
-/// the first disk is full. No device of `state` is missing.
+/// How many bytes of shards can be spread evenly over the devices, using the reserve too, before
+/// the first disk is full. All devices must be present in `state`.
 inline double free_bytes_for_even_spread(const PoolState& state) {
   std::map<std::string, double> sharers;
   for (const Member& member : state.members) ++sharers[member.device->disk()];
@@ -59,17 +60,19 @@ inline double free_bytes_for_even_spread(const PoolState& state) {
   return room;
 }
 
-/// Keeps writes within capacities and out of the reserve, although devices may share a disk and
-/// writes overlap. Thread-safe.
+/// Places new shards so that devices stay within their capacity and keep their reserve. It allows
+/// for devices that share a disk, and for writes that are still in progress. Thread-safe.
 class SpaceKeeper {
  public:
+  /// Space that is set aside for one write.
   struct Claim {
     Placement placement;
-    std::map<std::string, std::uint64_t> disks;  ///< The bytes that it takes of each.
+    std::map<std::string, std::uint64_t> disks;  ///< The bytes that it takes on each disk.
   };
 
-  /// Places the absent shards of `where`, or throws if they do not fit. They count as taken for as
-  /// long as the result lives.
+  /// Places the absent shards of `where`, and sets their space aside for as long as the result
+  /// lives. If they do not fit, it throws IoError (ENOSPC), unless `reserve` lets them use the
+  /// reserve.
   std::shared_ptr<const Claim> claim(const PoolState& state, const ArenaId& arena, const Code& code,
                                      const Placement& where, std::uint64_t shard_bytes,
                                      Reserve reserve) {
@@ -95,19 +98,20 @@ class SpaceKeeper {
     return claim;
   }
 
-  /// The bytes of shards that each device can still take. Those on one disk share it equally.
+  /// Returns the bytes of shards that each device can still take. Devices on one disk share its
+  /// free space equally.
   std::vector<double> rooms(const PoolState& state) {
     const std::lock_guard lock{mutex_};
     return measure(state);
   }
 
-  /// Completes `where`: each absent shard gets a device, if there is one that it may go to.
+  /// Completes `where`: each absent shard gets a device, if one may take it. No space is set aside.
   Placement fill(const PoolState& state, const ArenaId& arena, const Code& code, Placement where) {
     if (count_placed(where) >= code.n()) return where;
     return place(arena, code, std::move(where), state.members, rooms(state));
   }
 
-  /// The size of each shard of a listed arena, or zero if it cannot be had.
+  /// Returns the size of each shard of a listed arena, or zero if no device can tell.
   std::uint64_t shard_bytes(const PoolState& state, const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
     return size_of(state, arena);
@@ -161,7 +165,8 @@ class SpaceKeeper {
     return static_cast<double>(space.free_bytes) - static_cast<double>(reserve_bytes(space));
   }
 
-  /// Only where a capacity is stated, since it asks the size of each arena once.
+  /// Adds up the bytes of shards on each device. That takes a request for each arena, so it is done
+  /// only if some device has a stated capacity.
   void count_used(const PoolState& state) {
     if (std::exchange(counted_, state.serial) == state.serial) return;
     used_.clear();
@@ -194,7 +199,7 @@ class SpaceKeeper {
   std::mutex mutex_;
   std::vector<std::weak_ptr<const Claim>> claims_;
   std::map<ArenaId, std::uint64_t> sizes_;
-  std::uint64_t counted_ = 0;  // The survey that used_ starts from.
+  std::uint64_t counted_ = 0;  // The serial of the PoolState that used_ starts from.
   std::vector<std::uint64_t> used_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The files of a STORE folder, and reading and writing the one that lists the devices.
+
 #include <algorithm>
 #include <charconv>
 #include <climits>
@@ -20,8 +22,8 @@ inline constexpr const char* kSeenVolumesFileName = "seen-volumes";
 inline constexpr const char* kPlaceFileName = "place";
 inline constexpr const char* kCacheFolder = "cache";
 
-/// The one file that makes a folder a STORE: which store it is, and where its devices are. It is
-/// text, so that a user can follow a disk that has moved.
+/// The file that makes a folder a STORE. It names the store and the locations of its devices. It is
+/// text, so that a user can edit it when a disk has moved.
 struct StoreFile {
   StoreId store;
   std::vector<std::string> locations;  ///< Empty where unknown.
@@ -30,8 +32,8 @@ struct StoreFile {
 
   friend bool operator==(const StoreFile&, const StoreFile&) = default;
 
-  /// Those inside `folder` are written relative to it. A second file says where the folder is,
-  /// so that it can be told which devices a later move or copy took along.
+  /// Writes the file, with the locations inside `folder` relative to it. It also records the
+  /// folder's own place in a second file, so that a later move or copy can be detected.
   void write(const std::string& folder, const std::string& name) const {
     const std::string real = real_path(folder);
     std::string devices;
@@ -45,23 +47,25 @@ struct StoreFile {
     }
     std::string text = comments + "shardwell store 1\nid " + store.hex() + "\n";
     replace(join_path(folder, name), text + devices);
-    // This comes second: the new place with the old list would pass for a store that has not moved.
+    // The place is written second: with the old list, it would hide that the STORE has moved.
     const std::string path = join_path(folder, kPlaceFileName);
     const std::string line = std::to_string(StorePlace::inode_of(folder)) + " " + real + "\n";
-    // A full STORE must still open. Without this file, a move is told from the devices alone.
+    // A full STORE must still open. Without this file, a move is detected from the devices alone.
     if (failure_of([&] { replace(path, line); })) remove_file(path);
   }
 
-  /// With absolute locations, at which the devices are now.
+  /// Reads the file, and resolves its locations to the absolute ones where the devices are now.
   static StoreFile read(const std::string& folder, const std::string& name) {
-    return parse(folder, name).seen_from(folder);
+    return parse(folder, name).resolved_for(folder);
   }
 
-  [[nodiscard]] StoreFile seen_from(const std::string& folder) const {
+  /// Returns a copy whose locations are resolved for a STORE that is now at `folder`.
+  [[nodiscard]] StoreFile resolved_for(const std::string& folder) const {
     return {store, Relocation{store, folder, locations}.from(place), place, comments};
   }
 
-  /// With the locations as they are written.
+  /// Reads the file, and leaves its locations as they are written. Throws FormatError if it is
+  /// malformed, and NewerFormat if a later release wrote it.
   static StoreFile parse(const std::string& folder, const std::string& name) {
     const std::string path = join_path(folder, name);
     const Buffer bytes = File::open(path).read_all(kMaxRecordBytes);
@@ -103,12 +107,14 @@ struct StoreFile {
     return file;
   }
 
+  /// Replaces the file at `path` atomically and durably.
   static void replace(const std::string& path, const std::string& text) {
     PendingFile file{path};
     file.file().write(as_block(text));
     file.commit();
   }
 
+  /// Reads where the STORE was last seen. The path is empty if that is not recorded.
   static StorePlace read_place(const std::string& folder) {
     StorePlace place;
     failure_of([&] {
@@ -123,6 +129,7 @@ struct StoreFile {
     return place;
   }
 
+  /// Whether `path` would be read back unchanged from a line of the file.
   static bool fits_a_line(const std::string& path) {
     return path.find_first_of("\r\n") == std::string::npos && trimmed(path) == path;
   }
@@ -133,12 +140,13 @@ struct StoreFile {
   }
 };
 
-/// Where a STORE says that its devices are, each time that it is asked. If the file has gone, what
-/// it last said stands.
+/// A function object that rereads a STORE's list of devices at each call. If the file has become
+/// unreadable, it returns the last list that it read.
 class StoreLocations {
  public:
-  /// `file` is what `StoreFile::read` gave. If the STORE has moved, it notes its new place, so that
-  /// a copy never falls back on the original's devices, and the next move is measured from here.
+  /// `file` comes from `StoreFile::read`. If the STORE has moved, this records its new place, so
+  /// that a copy never falls back on the original's devices, and the next move is measured from
+  /// here.
   StoreLocations(std::string folder, StoreFile file)
       : folder_{std::move(folder)}, last_{std::move(file)} {
     if (last_.place.path.empty() || last_.place.path == real_path(folder_)) return;
@@ -152,7 +160,7 @@ class StoreLocations {
     failure_of([&] {
       StoreFile file = StoreFile::parse(folder_, kStoreFileName);
       if (file.store != last_.store || file == written_) return;
-      last_ = file.seen_from(folder_);
+      last_ = file.resolved_for(folder_);
       written_ = std::move(file);
     });
     return last_.locations;
@@ -161,7 +169,7 @@ class StoreLocations {
  private:
   std::string folder_;
   StoreFile last_;
-  StoreFile written_{};  // What `last_` was worked out from.
+  StoreFile written_{};  // The parsed file that `last_` was resolved from.
 };
 
 }  // namespace shardwell::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// What data survives, in devices, disks and sites, and whether a change would lower that.
+// How many lost devices, disks and sites data survives, and whether a change would lower that.
 
 #include <algorithm>
 #include <array>
@@ -18,22 +18,24 @@
 
 namespace shardwell::detail {
 
-/// What some data survives of one kind of loss, such as that of disks.
+/// How well some data tolerates the loss of one kind of failure domain, such as disks.
 struct Tolerance {
-  int losses = INT_MAX;           ///< Whichever they are. -1 if data is lost already.
-  std::set<std::size_t> fatal{};  ///< Those whose loss alone loses data.
+  int losses = INT_MAX;           ///< It survives any this many losses. -1 if data is lost already.
+  std::set<std::size_t> fatal{};  ///< The domains whose loss alone would lose data.
 };
 
+/// The losses that some data survives: of shards, and of each kind of failure domain.
 struct Survival {
-  /// Shards go by room, not by disk. So a disk with several devices may come to hold more of an
-  /// arena than it does now, once the others are fuller: that is kCrowdedDisks.
+  /// Shards are placed by free space, without regard to disks. So once the other devices are
+  /// fuller, a disk with several devices may get more of an arena. kCrowdedDisks is that worst
+  /// case.
   enum Kind : std::size_t { kDevices, kDisks, kSites, kCrowdedDisks };
   static constexpr std::array<const char*, 4> kNames{"device", "disk", "site", "disk"};
 
   int shards = INT_MAX;
   std::array<Tolerance, kNames.size()> of{};
 
-  /// Takes in more data, so that this says what all of it survives.
+  /// Merges in the survival of other data, keeping the worse of each figure.
   void include(const Survival& other) {
     shards = std::min(shards, other.shards);
     for (std::size_t kind = 0; kind < of.size(); ++kind) {
@@ -43,9 +45,9 @@ struct Survival {
   }
 };
 
-/// How `after` survives less than `before`, as the end of a sentence, or nothing if it does not.
-/// Data that needs both of two disks is worse off than on one, though it survives no loss either
-/// way. Fewer spare shards count only if they buy no device.
+/// Describes how `after` survives less than `before`, as the end of a sentence, or returns nothing
+/// if it does not. Where neither survives a loss, depending on more domains is weaker. Having fewer
+/// spare shards is weaker only if no more device losses are survived in return.
 inline std::optional<std::string> weakening(const Survival& before, const Survival& after) {
   const auto counted = [](int count, const std::string& noun) {
     return count <= 0 ? "no " + noun : std::to_string(count) + " " + noun + (count > 1 ? "s" : "");
@@ -70,14 +72,15 @@ inline std::optional<std::string> weakening(const Survival& before, const Surviv
   return std::nullopt;
 }
 
-/// The refusal of a change. `advice` is another way out, and ends in "or" or is empty.
+/// Makes the error that refuses a change. `advice` offers another way out and ends in "or", or is
+/// empty.
 inline Error would_weaken(const std::string& what, const std::string& advice = {}) {
   return Error{what + ". Nothing was changed.\n" +
                (advice.empty() ? "Accept" : advice + " accept") + " the risk with --allow-weaker"};
 }
 
-/// Which devices are lost together. One that is missing counts as a disk of its own. It remembers
-/// its answers, and is for one thread.
+/// Groups devices by the disk and the site that they would be lost with. A missing device counts as
+/// a disk of its own. Not thread-safe.
 class FailureDomains {
  public:
   explicit FailureDomains(const std::vector<Member>& members) {
@@ -94,7 +97,7 @@ class FailureDomains {
     domains_[Survival::kCrowdedDisks] = domains_[Survival::kDisks];
   }
 
-  /// The devices of each disk that has several.
+  /// Returns the devices of each disk that holds more than one.
   [[nodiscard]] std::vector<std::vector<std::size_t>> shared_disks() const {
     const std::vector<std::size_t>& disk_of = domains_[Survival::kDisks];
     std::vector<std::vector<std::size_t>> disks(disk_of.size());
@@ -103,6 +106,7 @@ class FailureDomains {
     return disks;
   }
 
+  /// Returns what an arena with this code and placement survives. Results are cached.
   const Survival& survival(const Code& code, const Placement& where) {
     const auto [known, is_new] = known_.try_emplace({code.spec(), where});
     Survival& found = known->second;
@@ -118,6 +122,7 @@ class FailureDomains {
   }
 
  private:
+  /// Returns the domains in `merged` whose loss alone makes the arena unrecoverable.
   static std::set<std::size_t> fatal_domains(const Code& code, const Placement& merged) {
     std::set<std::size_t> domains{merged.begin(), merged.end()};
     std::erase_if(domains, [&](std::size_t domain) {
@@ -132,7 +137,7 @@ class FailureDomains {
   std::map<std::pair<std::string, Placement>, Survival> known_;
 };
 
-/// Where the shards of new arenas would go, over the range of what is left to chance.
+/// Samples the placements that new arenas could get, by placing a fixed spread of arena ids.
 inline std::set<Placement> likely_placements(const Code& code, const std::vector<Member>& members,
                                              const std::vector<double>& rooms) {
   constexpr std::uint32_t kSamples = 64;
@@ -146,7 +151,8 @@ inline std::set<Placement> likely_placements(const Code& code, const std::vector
   return placements;
 }
 
-/// What new data would survive on the devices of a survey, once any that are missing are back.
+/// Predicts what new data would survive on the devices of a PoolState, assuming that any missing
+/// ones come back. The caller keeps `pool` alive. Not thread-safe.
 class Outlook {
  public:
   Outlook(Pool& pool, const PoolState& state)
@@ -160,13 +166,14 @@ class Outlook {
     }
   }
 
-  /// Of files and trees together. `dead` is a device whose shards are to count as lost.
+  /// What file data and trees together survive. The shards of the device `dead` count as lost.
   Survival of_all(const Config& config, std::size_t dead = kNowhere) {
     Survival survival = of_code(pool_->codes().get(config.code), dead);
     survival.include(of_trees(config, dead));
     return survival;
   }
 
+  /// What trees survive. They use the strong code, if there is one and it is no weaker here.
   Survival of_trees(const Config& config, std::size_t dead = kNowhere) {
     const Code code = pool_->codes().get(config.code);
     const Code strong = config.strong_code.empty() ? code : pool_->codes().get(config.strong_code);

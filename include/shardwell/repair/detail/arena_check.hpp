@@ -18,11 +18,13 @@
 
 namespace shardwell::detail {
 
-/// Says whether these are the right bytes of an arena, by what the shards' checksums cannot know.
-/// It may be given several candidates in turn. If none is right, it is last given no bytes.
+/// Says whether these are the right bytes of an arena, by a test that goes beyond the shards'
+/// checksums. It may be given several candidates in turn. If none is right, its last call has no
+/// bytes.
 using Inspect = std::function<bool(const ArenaId&, Block)>;
 
-/// What is wrong with the shards of one arena, and the repair of that. For one thread at a time.
+/// Checks the shards of one arena, and repairs them. Call `run`, and then `repair` if `can_repair`.
+/// Only one thread may use it at a time.
 class ArenaCheck {
  public:
   struct Fault {
@@ -33,7 +35,7 @@ class ArenaCheck {
     std::string refusal{};  ///< Why the repair failed.
   };
 
-  /// The arguments outlive this. `inspect` may be empty.
+  /// The caller keeps the arguments alive. `inspect` may be empty.
   ArenaCheck(Pool& pool, const PoolState& state, const ArenaId& arena, const ScrubOptions& options,
              const Inspect& inspect)
       : pool_{&pool}, state_{&state}, arena_{arena}, options_{&options}, inspect_{&inspect} {}
@@ -42,10 +44,10 @@ class ArenaCheck {
   [[nodiscard]] const std::map<std::size_t, Fault>& faults() const noexcept { return faults_; }
   [[nodiscard]] std::uint64_t read_bytes() const noexcept { return read_bytes_; }
 
-  /// Whether every block was read, or would have been if some label were good.
+  /// Whether every block was read. It is also true if the arena could not be opened at all.
   [[nodiscard]] bool was_read() const noexcept { return was_read_; }
 
-  /// Why some of it is beyond repair. Empty if none is.
+  /// Says why part of the arena is beyond repair. Empty if none is.
   [[nodiscard]] const std::string& loss() const noexcept { return loss_; }
 
   /// Whether the shards disagree, and nothing tells which are right.
@@ -57,12 +59,13 @@ class ArenaCheck {
   /// Whether it keeps all of the arena's shards in memory until it is repaired.
   [[nodiscard]] bool holds_shards() const noexcept { return !right_.empty(); }
 
-  /// What is left without the faulty shards.
+  /// The arena's margin without its faulty shards.
   [[nodiscard]] const Margin& margin() const noexcept { return margin_; }
 
+  /// Checks the arena as deeply as the options ask. It writes nothing to the devices.
   void run() {
     where_ = pool_->placements().of(arena_, *state_);
-    // No look at listings or signatures can outweigh damage that a read has met.
+    // An arena with logged damage is always read, since a shallow check could not clear it.
     const bool reads_all = options_->depth == ScrubDepth::kEverything || has_known_damage();
     if (reads_all || options_->depth == ScrubDepth::kSignatures) pool_->shards().uncache(arena_);
     if (const auto failure = failure_of([&] { shards_ = pool_->shards().open_afresh(arena_); })) {
@@ -87,19 +90,20 @@ class ArenaCheck {
     note(found);
   }
 
+  /// Rewrites the faulty shards, and records each outcome in `faults`.
   void repair() {
     std::vector<std::size_t> positions;
     for (const auto& [position, fault] : faults_) positions.push_back(position);
     // One device that refuses must not keep the others from their shards.
-    if (!try_to_mend(positions) && positions.size() > 1) {
-      for (const std::size_t position : positions) try_to_mend({position});
+    if (!try_rebuild(positions) && positions.size() > 1) {
+      for (const std::size_t position : positions) try_rebuild({position});
     }
     shards_.reset();
     right_.clear();
   }
 
-  /// The listed shards that are not to be relied on, for the health log.
-  [[nodiscard]] HealthLog::Faults distrusted() const {
+  /// Returns the faults that the health log should have for this arena after the check.
+  [[nodiscard]] HealthLog::Faults faults_to_log() const {
     HealthLog::Faults bad = pool_->health().faults(arena_);
     // What is known of a shard on a device that is away still holds when that comes back.
     const bool any_away = state_->present_devices() < state_->members.size();
@@ -112,7 +116,7 @@ class ArenaCheck {
         bad[position] = fault.cause;
       }
     }
-    // With no shard to blame, a backup must still know better than to reuse these chunks.
+    // If no one shard is to blame, all are logged, so that a backup does not reuse these chunks.
     const bool blames_all = disputed_ || (!loss_.empty() && margin_.shards >= 0);
     for (std::size_t position = 0; blames_all && position < where_.size(); ++position) {
       if (where_[position] != kNowhere) bad.try_emplace(position, ShardIo::kUnreadableArena);
@@ -140,33 +144,35 @@ class ArenaCheck {
     was_read_ = true;
     read_bytes_ = size_bytes;
     if (found.recoverable && is_right(bytes)) return found;
-    if (can_inspect && find_honest(bytes)) return {differing_from(bytes), true, false};
+    if (can_inspect && find_authentic_subset(bytes)) return {differing_from(bytes), true, false};
     if (*inspect_) (*inspect_)(arena_, {});
     found.recoverable = false;
     return found;
   }
 
-  /// `bytes` are empty if the arena is too large to hold in memory, which no true one is.
+  /// Whether `bytes` pass the signed digest, if any, and the inspection. They are empty if the
+  /// arena claims to be too large to hold in memory, which a genuine one never is.
   [[nodiscard]] bool is_right(Block bytes) const {
     const StoreId& store = state_->config.store;
     if (is_encrypted(store) && !SignedDigest::holds(bytes, arena_, store)) return false;
     return !*inspect_ || (*inspect_)(arena_, bytes);
   }
 
-  /// Looks for some shards whose data passes inspection, and from then on uses only those.
-  bool find_honest(Buffer& bytes) {
-    auto honest = find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& some) {
-      // Its label may be what was false, and so the size.
+  /// Looks for a subset of the shards whose data is right, and from then on uses only that subset.
+  bool find_authentic_subset(Buffer& bytes) {
+    auto authentic = find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& some) {
+      // The label may be forged too, so its size is not trusted.
       if (some->size_bytes() == 0 || some->size_bytes() > kMostHeldBytes) return false;
       bytes.resize(some->size_bytes());
       some->read(0, bytes);
       return is_right(bytes);
     });
-    if (honest) shards_ = std::move(honest->shards);
-    return honest.has_value();
+    if (authentic) shards_ = std::move(authentic->shards);
+    return authentic.has_value();
   }
 
-  /// The shards that are not what `bytes` encode to. Repairs are then made from that encoding.
+  /// Returns the stored shards that differ from the encoding of `bytes`. Repairs then use that
+  /// encoding.
   std::vector<ShardFault> differing_from(Block bytes) {
     const ObjectInfo object = shards_->object();
     right_ = encode_shards(shards_->code(), bytes,
@@ -194,6 +200,7 @@ class ArenaCheck {
     return faults;
   }
 
+  /// Turns the result of a check into faults, a margin and a loss, and decides whether to repair.
   void note(const ShardCheck& found) {
     const Code code = shards_->code();
     where_ = pool_->placements().of(arena_, *state_);
@@ -207,7 +214,7 @@ class ArenaCheck {
     if (count_placed(where_) < code.n()) {
       const Placement filled = pool_->space().fill(*state_, arena_, code, where_);
       for (std::size_t position = 0; position < code.n(); ++position) {
-        // One with no device to go to is reported by the device that is missing.
+        // A shard with no device to go to is not a fault here: its missing device is reported.
         if (where_[position] != kNowhere || filled[position] == kNowhere) continue;
         faults_[position] = {filled[position], true, "it is absent"};
       }
@@ -218,13 +225,13 @@ class ArenaCheck {
     } else if (!found.recoverable) {
       loss_ = "too few of its shards are good to read all of it";
     }
-    // To rebuild from shards that may be wrong could replace the last that are right.
+    // Rebuilding from shards that may be wrong could overwrite the last ones that are right.
     const bool may_spread = disputed_ || (found.faults.size() < code.distance() && !loss_.empty());
     if (faults_.empty() || !options_->repair || may_spread) shards_.reset();
     if (!shards_) right_.clear();
   }
 
-  bool try_to_mend(const std::vector<std::size_t>& positions) {
+  bool try_rebuild(const std::vector<std::size_t>& positions) {
     RebuildTargets targets;
     for (const std::size_t at : positions) targets[at] = state_->members[faults_[at].device].device;
     const auto failure = failure_of([&] {

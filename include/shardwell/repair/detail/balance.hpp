@@ -1,6 +1,6 @@
 #pragma once
 
-// Deciding which shards to move, so that arenas are as they would be if they were written now.
+// Planning a rebalance: which shards to move, so that arenas are placed as new ones would be.
 
 #include <algorithm>
 #include <cstddef>
@@ -14,8 +14,9 @@
 
 namespace shardwell::detail {
 
-/// Every device must take shards. Room that a move frees is not counted on, so a store that is
-/// nearly full takes several plans.
+/// Plans one round of moves. Every device must be present and not leaving. Space that a move frees
+/// is not reused in the same plan, so a nearly full store takes several. The caller keeps the
+/// arguments alive.
 class Balance {
  public:
   Balance(Mover& mover, const PoolState& state)
@@ -37,11 +38,12 @@ class Balance {
     }
   }
 
+  /// How many arenas were left out because they have too few shards to rebuild from.
   [[nodiscard]] std::size_t lost() const noexcept { return lost_; }
 
-  /// The least protected arenas come first.
+  /// Returns the moves, those of the least protected arenas first. Call it once.
   std::vector<Move> plan() {
-    aim();
+    compute_excess();
     for (Arena& arena : arenas_) bring_within_limits(arena);
     for (bool moved = true; moved;) {
       moved = false;
@@ -49,7 +51,7 @@ class Balance {
     }
     std::multimap<int, Move> by_margin;
     for (Arena& arena : arenas_) {
-      reseat(arena);
+      reassign(arena);
       Move move = move_of(arena);
       const Code& code = arena.shape->code;
       if (move.targets.empty()) continue;
@@ -62,15 +64,15 @@ class Balance {
   }
 
  private:
-  /// Devices that differ by less than this part of the mean are left as they are.
+  /// Devices whose loads differ by less than this fraction of the mean are left as they are.
   static constexpr double kTolerance = 0.01;
 
   struct Arena {
     ArenaId id;
     const ArenaShape* shape;
     Limits limits;
-    Placement listed;
-    Placement where;
+    Placement listed;  ///< Where the shards are.
+    Placement where;   ///< Where the plan puts them.
 
     [[nodiscard]] double size() const { return static_cast<double>(shape->shard_bytes); }
     [[nodiscard]] std::size_t on(std::size_t index) const {
@@ -78,8 +80,8 @@ class Balance {
     }
   };
 
-  /// Works out by how much each device is over its share.
-  void aim() {
+  /// Works out by how many bytes each device is over its share.
+  void compute_excess() {
     std::map<std::string, std::pair<const Code*, double>> by_code;
     double total = 0;
     for (const Arena& arena : arenas_) {
@@ -98,6 +100,7 @@ class Balance {
     tolerance_ = kTolerance * total / static_cast<double>(rooms_.size());
   }
 
+  /// Adds the arena's shards to their devices' excess or, with a `sign` of -1, takes them off.
   void account(const Arena& arena, double sign) {
     for (const std::size_t index : arena.where) {
       if (index != kNowhere) excess_[index] += sign * arena.size();
@@ -108,6 +111,7 @@ class Balance {
     return (*members_)[index].properties.site;
   }
 
+  /// Counts the arena's shards at the site of the device `index`.
   [[nodiscard]] std::size_t at_site_of(const Arena& arena, std::size_t index) const {
     return static_cast<std::size_t>(std::ranges::count_if(arena.where, [&](std::size_t other) {
       return other != kNowhere && site(other) == site(index);
@@ -172,36 +176,38 @@ class Balance {
     return true;
   }
 
-  /// Among the same devices, puts each position where it is safest, or else data where it is cheap.
-  void reseat(Arena& arena) {
+  /// Permutes the arena's positions among its devices into the safest order or, if there is none,
+  /// so that data is on those cheapest to read. It changes nothing if the moves would not fit.
+  void reassign(Arena& arena) {
     if (count_placed(arena.where) < arena.where.size()) return;
     const Code& code = arena.shape->code;
-    Placement seats = arena.where;
-    if (auto safest = safest_order(code, seats, *members_)) {
-      seats = std::move(*safest);
+    Placement order = arena.where;
+    if (auto safest = safest_order(code, order, *members_)) {
+      order = std::move(*safest);
     } else {
       const auto cost = [&](std::size_t index) { return (*members_)[index].read_cost(); };
-      const auto parity = seats.begin() + static_cast<std::ptrdiff_t>(code.k());
-      while (parity != seats.end()) {
-        const auto dearest = std::ranges::max_element(seats.begin(), parity, {}, cost);
-        const auto cheapest = std::ranges::min_element(parity, seats.end(), {}, cost);
+      const auto parity = order.begin() + static_cast<std::ptrdiff_t>(code.k());
+      while (parity != order.end()) {
+        const auto dearest = std::ranges::max_element(order.begin(), parity, {}, cost);
+        const auto cheapest = std::ranges::min_element(parity, order.end(), {}, cost);
         if (cost(*dearest) <= cost(*cheapest)) break;
         std::iter_swap(dearest, cheapest);
       }
     }
-    if (seats == arena.where) return;
+    if (order == arena.where) return;
     std::vector<double> rooms = rooms_;
-    for (std::size_t position = 0; position < seats.size(); ++position) {
+    for (std::size_t position = 0; position < order.size(); ++position) {
       if (arena.where[position] != arena.listed[position])
         rooms[arena.where[position]] += arena.size();
-      if (seats[position] != arena.listed[position]) rooms[seats[position]] -= arena.size();
+      if (order[position] != arena.listed[position]) rooms[order[position]] -= arena.size();
     }
-    if (std::ranges::any_of(seats, [&](std::size_t index) { return rooms[index] < 0; })) return;
+    if (std::ranges::any_of(order, [&](std::size_t index) { return rooms[index] < 0; })) return;
     rooms_ = std::move(rooms);
-    arena.where = std::move(seats);
+    arena.where = std::move(order);
   }
 
-  /// A shard that has a second copy is written again too, so that the one that stays is good.
+  /// Returns the writes that the plan needs for an arena. A shard that has a second copy is
+  /// rewritten too, so that the copy that stays is known to be good.
   [[nodiscard]] Move move_of(const Arena& arena) const {
     Move move{arena.id, arena.shape->shard_bytes};
     for (std::size_t position = 0; position < arena.where.size(); ++position) {

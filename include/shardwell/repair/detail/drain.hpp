@@ -1,10 +1,10 @@
 #pragma once
 
-// Making the devices that are leaving unnecessary: their shards are copied or rebuilt elsewhere.
+// Draining the devices that are leaving: their shards are copied or rebuilt elsewhere.
 //
-// One look after the device was marked as leaving finds all that matters. A writer looks after it
-// has written, so either its shards were there to be found, or it saw the mark and does not count
-// those on that device.
+// One refresh after a device was marked as leaving finds every shard that matters. A writer
+// refreshes after it has written, so either its shards were there to be listed, or it sees the mark
+// and does not rely on the shards that it put on that device.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,22 +17,27 @@
 
 namespace shardwell::detail {
 
+/// The moves of a drain, and the arenas that have each kind of problem.
 struct DrainPlan {
   std::vector<Move> moves;
-  std::set<ArenaId> lost;     ///< They should be whole, and have too few shards to rebuild from.
-  std::set<ArenaId> cramped;  ///< The other devices lack the room for their shards.
-  std::set<ArenaId> starved;  ///< So much so that they could no longer be read.
-  std::set<ArenaId> failed;   ///< Their moves could not be made.
-  std::set<ArenaId> stuck;    ///< A leaving device has a shard that could not be read from it.
+  std::set<ArenaId> lost;           ///< They are needed, but have too few shards to rebuild from.
+  std::set<ArenaId> short_of_room;  ///< The other devices lack room for some of their shards.
+  std::set<ArenaId> would_be_lost;  ///< So few of their shards fit that they would be unreadable.
+  std::set<ArenaId> failed;         ///< Their moves could not be made.
+  std::set<ArenaId> stuck;  ///< A leaving device has a shard that could not be read from it.
 };
 
+/// Plans and runs one attempt at a drain. The caller keeps the arguments alive.
 class Drain {
  public:
-  /// `heir` is the device that gets the shards wherever it can, or kNowhere.
-  Drain(Mover& mover, const PoolState& state, std::size_t heir)
-      : mover_{&mover}, state_{&state}, heir_{heir}, rooms_{mover.pool().space().rooms(state)} {}
+  /// `replacement` is the device that gets the shards wherever it can, or kNowhere.
+  Drain(Mover& mover, const PoolState& state, std::size_t replacement)
+      : mover_{&mover},
+        state_{&state},
+        replacement_{replacement},
+        rooms_{mover.pool().space().rooms(state)} {}
 
-  /// Arenas that are unfinished or retired count too: one may hold the only copy of a chunk.
+  /// Plans the moves. Uncommitted and retired arenas move too, as one may hold a chunk's only copy.
   DrainPlan plan() {
     for (const auto& [arena, listed] : state_->arenas) plan_arena(arena, listed);
     for (const ArenaId& arena : state_->expected_arenas()) {
@@ -41,8 +46,9 @@ class Drain {
     return plan_;
   }
 
-  /// Returns the plan, with what went wrong added. A failure may only mean that gc or a rebalance
-  /// was there first, so what cannot be made good is copied as it is only at the `last` attempt.
+  /// Plans and makes the moves, and returns the plan with the failures added. A failure may only
+  /// mean that gc or a rebalance got there first, so shards that cannot be rebuilt are copied
+  /// verbatim only on the `last` attempt.
   DrainPlan run(bool last) {
     plan();
     mover_->expect(plan_.moves);
@@ -72,16 +78,18 @@ class Drain {
     Placement staying = listed;
     std::ranges::replace_if(
         staying, [&](std::size_t index) { return is_leaving(index); }, kNowhere);
-    Placement where = place_favouring_heir(arena, *shape, staying);
-    if (count_placed(where) < limits_of(code, state_->members).shards) plan_.cramped.insert(arena);
+    Placement where = place_favouring_replacement(arena, *shape, staying);
+    if (count_placed(where) < limits_of(code, state_->members).shards)
+      plan_.short_of_room.insert(arena);
     prefer_copies(listed, where);
     const bool is_lost = margin_by_distance(code, {code, listed}).shards < 0;
     if (is_lost) note_lost(arena);
-    if (!is_lost && margin_by_distance(code, {code, where}).shards < 0) plan_.starved.insert(arena);
+    if (!is_lost && margin_by_distance(code, {code, where}).shards < 0)
+      plan_.would_be_lost.insert(arena);
     Move move{arena, shape->shard_bytes};
     for (std::size_t position = 0; position < code.n(); ++position) {
       if (where[position] == kNowhere) {
-        if (listed[position] != kNowhere) plan_.cramped.insert(arena);
+        if (listed[position] != kNowhere) plan_.short_of_room.insert(arena);
       } else if (staying[position] == kNowhere && (!is_lost || listed[position] != kNowhere)) {
         move.targets[position] = where[position];
       }
@@ -89,12 +97,12 @@ class Drain {
     if (!move.targets.empty()) plan_.moves.push_back(std::move(move));
   }
 
-  /// With no label to go by, what a leaving device has of it is still kept.
+  /// Plans for an arena with no readable label: the shards on leaving devices are still preserved.
   void plan_unreadable(const ArenaId& arena, const Placement& listed) {
     note_lost(arena);
     const auto roomiest =
         static_cast<std::size_t>(std::ranges::max_element(rooms_) - rooms_.begin());
-    const std::size_t target = heir_ != kNowhere ? heir_ : roomiest;
+    const std::size_t target = replacement_ != kNowhere ? replacement_ : roomiest;
     Move move{arena};
     for (std::size_t position = 0; position < listed.size(); ++position) {
       if (is_leaving(listed[position])) move.targets[position] = target;
@@ -103,26 +111,29 @@ class Drain {
     if (state_->members[target].takes_shards()) {
       plan_.moves.push_back(std::move(move));
     } else {
-      plan_.cramped.insert(arena);
+      plan_.short_of_room.insert(arena);
     }
   }
 
-  Placement place_favouring_heir(const ArenaId& arena, const ArenaShape& shape,
-                                 const Placement& staying) {
+  /// Places the shards that `staying` lacks, on the replacement as far as its room and limits
+  /// allow.
+  Placement place_favouring_replacement(const ArenaId& arena, const ArenaShape& shape,
+                                        const Placement& staying) {
     if (count_placed(staying) == staying.size()) return staying;
     const auto size = static_cast<double>(shape.shard_bytes);
     const auto most = static_cast<double>(limits_of(shape.code, state_->members).most);
-    if (heir_ == kNowhere || rooms_[heir_] < most * size) {
+    if (replacement_ == kNowhere || rooms_[replacement_] < most * size) {
       return place_within(arena, shape, staying, state_->members, rooms_);
     }
-    const double room = std::exchange(rooms_[heir_], kGreatestWeight);
+    const double room = std::exchange(rooms_[replacement_], kGreatestWeight);
     Placement where = place_within(arena, shape, staying, state_->members, rooms_);
-    const auto added = std::ranges::count(where, heir_) - std::ranges::count(staying, heir_);
-    rooms_[heir_] = room - static_cast<double>(added) * size;
+    const auto added =
+        std::ranges::count(where, replacement_) - std::ranges::count(staying, replacement_);
+    rooms_[replacement_] = room - static_cast<double>(added) * size;
     return where;
   }
 
-  /// Where not every shard has a place, one that is about to go comes before one that is absent.
+  /// If not every shard has a place, those on leaving devices take the places of absent ones.
   void prefer_copies(const Placement& listed, Placement& where) const {
     for (std::size_t wanted = 0; wanted < where.size(); ++wanted) {
       if (!is_leaving(listed[wanted])) continue;
@@ -132,11 +143,13 @@ class Drain {
     }
   }
 
+  /// Copies the shards of a failed move verbatim, and notes the arena as stuck if one cannot be
+  /// read.
   void salvage(const Move& move) {
     const Placement& listed = state_->arenas.at(move.arena);
     for (const auto& [position, target] : move.targets) {
       if (position >= listed.size() || listed[position] == kNowhere) continue;
-      if (!mover_->copy_as_it_is(shard_path(move.arena, position),
+      if (!mover_->copy_verbatim(shard_path(move.arena, position),
                                  *state_->members[listed[position]].device,
                                  *state_->members[target].device)) {
         plan_.stuck.insert(move.arena);
@@ -146,7 +159,7 @@ class Drain {
 
   Mover* mover_;
   const PoolState* state_;
-  std::size_t heir_;
+  std::size_t replacement_;
   std::vector<double> rooms_;
   DrainPlan plan_;
 };

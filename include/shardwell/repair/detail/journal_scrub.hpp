@@ -1,6 +1,6 @@
 #pragma once
 
-// Checking and mending the journals. Like the rest of the pool's upkeep, it needs no key.
+// Checking and repairing the journals. It needs no key.
 
 #include <algorithm>
 #include <cstddef>
@@ -12,10 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_census.hpp"
+#include "shardwell/pool/detail/journal_shares.hpp"
+#include "shardwell/pool/detail/live_journals.hpp"
 
 namespace shardwell::detail {
 
+/// One damaged or absent object of a journal.
 struct JournalFault {
   std::size_t device = kNowhere;  ///< kNowhere if the entry is lost.
   std::string object;
@@ -23,19 +25,21 @@ struct JournalFault {
   bool repaired = false;
 };
 
-/// A repair leaves everything on the devices that stay, so it also serves one that is leaving.
+/// Checks every copy and share of the journals' live objects. A repair makes them complete on the
+/// devices that stay, so it also moves the journals off a leaving device and onto a new one.
 class JournalScrubber {
  public:
-  JournalScrubber(Pool& pool, bool repair) : pool_{&pool}, seen_{pool.state()}, repair_{repair} {}
+  JournalScrubber(Pool& pool, bool repair) : pool_{&pool}, state_{pool.state()}, repair_{repair} {}
 
+  /// Returns the faults that were found, including those that were repaired. Call it once.
   std::vector<JournalFault> run() {
-    const LiveJournals live{*seen_};
+    const LiveJournals live{*state_};
     for (const auto& [name, holders] : live.objects) {
       if (name.kind != JournalName::Kind::kShare) check_copies(live.objects, name);
     }
     if (faults_.empty() && live.gaps.empty()) return {};
-    // What was packed meanwhile is meant to be gone.
-    const LiveJournals still{*seen_};
+    // List again, since an object that was packed meanwhile is meant to be gone.
+    const LiveJournals still{*state_};
     std::vector<JournalFault> faults;
     for (auto& [name, fault] : faults_) {
       if (still.objects.contains(name)) faults.push_back(std::move(fault));
@@ -50,11 +54,11 @@ class JournalScrubber {
   }
 
  private:
-  /// What the devices that stay have of the shards of one body.
+  /// Which shards of one body the devices that stay have.
   struct ShardsFound {
     Placement where;
-    std::map<std::pair<std::size_t, std::size_t>, std::size_t>
-        copies{};  ///< By position and device.
+    /// The number of intact copies, by position and device.
+    std::map<std::pair<std::size_t, std::size_t>, std::size_t> copies{};
     JournalFiles damaged{};
   };
 
@@ -62,21 +66,21 @@ class JournalScrubber {
     current_ = name;
     const JournalFiles& holders = all.at(name);
     const bool is_entry = name.kind == JournalName::Kind::kEntry;
-    const JournalCopy good{*seen_, name, holders};
+    const JournalCopy good{*state_, name, holders};
     if (good.fault) {
       return note({is_entry ? kNowhere : holders.begin()->device, name.path(),
                    "no copy of it is good: " + *good.fault});
     }
     for (const JournalFile& file : holders) {
-      const JournalCopy copy{*seen_, name, {file}};
+      const JournalCopy copy{*state_, name, {file}};
       if (copy.fault || as_text(copy.stored) != as_text(good.stored))
-        rebuild_shards(file, name, good.stored,
-                       copy.fault.value_or("it is not as on the other devices"));
+        report_and_rewrite(file, name, good.stored,
+                           copy.fault.value_or("it is not as on the other devices"));
     }
-    // An absent copy is what a killed writer leaves, and so is no damage.
-    const std::size_t parts = copies_of_entry(pool_->codes().get(seen_->config.code), *seen_);
-    for (std::size_t index = 0; repair_ && index < seen_->members.size(); ++index) {
-      for (std::size_t part = 0; seen_->members[index].takes_shards() && part < parts; ++part) {
+    // A killed writer may leave copies absent, so they are filled in without being reported.
+    const std::size_t parts = copies_of_entry(pool_->codes().get(state_->config.code), *state_);
+    for (std::size_t index = 0; repair_ && index < state_->members.size(); ++index) {
+      for (std::size_t part = 0; state_->members[index].takes_shards() && part < parts; ++part) {
         if (!holders.contains({index, part}) && !put({index, part}, name, good.stored))
           note({index, name.path(part), "it could not be copied there"});
       }
@@ -89,7 +93,7 @@ class JournalScrubber {
 
   void check_shares(const JournalEntry& entry, const JournalName& name, JournalFiles files) {
     const Code code = pool_->codes().get(entry.code);
-    const std::vector<JournalShare> shares = get_shares(*pool_, *seen_, name, entry, files);
+    const std::vector<JournalShare> shares = get_shares(*pool_, *state_, name, entry, files);
     std::vector<Buffer> shards;
     try {
       shards = encode_body(code, name.journal, decode_shares(code, entry, shares));
@@ -98,12 +102,12 @@ class JournalScrubber {
     }
     ShardsFound found = find_shards(shares, shards);
     const Placement where =
-        pool_->space().fill(*seen_, ArenaId{name.journal.bytes}, code, found.where);
+        pool_->space().fill(*state_, ArenaId{name.journal.bytes}, code, found.where);
     std::vector<std::pair<JournalFile, std::size_t>> rewrites;
     for (std::size_t position = 0; position < where.size(); ++position) {
       const std::size_t device = where[position];
       if (device == kNowhere) continue;
-      for (auto copy = found.copies[{position, device}]; copy < copies_of_shard(*seen_); ++copy) {
+      for (auto copy = found.copies[{position, device}]; copy < copies_of_shard(*state_); ++copy) {
         const auto damaged = found.damaged.lower_bound({device, 0});
         if (damaged != found.damaged.end() && damaged->device == device) {
           rewrites.emplace_back(found.damaged.extract(damaged).value(), position);
@@ -112,23 +116,23 @@ class JournalScrubber {
         JournalFile file{device, 0};
         while (!files.insert(file).second) ++file.part;
         if (copy == 0) {
-          rebuild_shards(file, name, share_of(shards[position]), "it is absent");
+          report_and_rewrite(file, name, share_of(shards[position]), "it is absent");
         } else if (repair_ && !put(file, name, share_of(shards[position]))) {
-          // A second copy is absent where inner parity came later, and that is no damage.
+          // A second copy is absent if inner parity was turned on later, so only a failure counts.
           note({device, name.path(file.part), "it could not be copied there"});
         }
       }
     }
-    // These come last, as a damaged share may also have good shards.
+    // Damaged shares are overwritten last, because they may also hold good shards.
     for (const auto& [file, position] : rewrites)
-      rebuild_shards(file, name, share_of(shards[position]), "it is damaged");
+      report_and_rewrite(file, name, share_of(shards[position]), "it is damaged");
   }
 
   [[nodiscard]] ShardsFound find_shards(const std::vector<JournalShare>& shares,
                                         const std::vector<Buffer>& shards) const {
     ShardsFound found{Placement(shards.size(), kNowhere)};
     for (const auto& [file, bytes] : shares) {
-      if (seen_->members[file.device].leaving) continue;
+      if (state_->members[file.device].leaving) continue;
       std::vector<std::size_t> positions;
       for (const Block shard : split_share(bytes)) {
         const auto same = [&](const Buffer& right) { return as_text(right) == as_text(shard); };
@@ -148,14 +152,15 @@ class JournalScrubber {
     return found;
   }
 
-  void rebuild_shards(const JournalFile& file, const JournalName& name, Block right,
-                      const std::string& cause) {
+  /// Reports a fault of `file` and, in a repair, overwrites the file with `right`.
+  void report_and_rewrite(const JournalFile& file, const JournalName& name, Block right,
+                          const std::string& cause) {
     note({file.device, name.path(file.part), cause, repair_ && put(file, name, right)});
   }
 
   bool put(const JournalFile& file, const JournalName& name, Block bytes) {
     try {
-      seen_->members[file.device].device->put(name.path(file.part), bytes);
+      state_->members[file.device].device->put(name.path(file.part), bytes);
       return true;
     } catch (const Error&) {
       return false;
@@ -165,7 +170,7 @@ class JournalScrubber {
   void note(JournalFault fault) { faults_.emplace_back(current_, std::move(fault)); }
 
   Pool* pool_;
-  std::shared_ptr<const PoolState> seen_;
+  std::shared_ptr<const PoolState> state_;
   bool repair_;
   JournalName current_;
   std::vector<std::pair<JournalName, JournalFault>> faults_;

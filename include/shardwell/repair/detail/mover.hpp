@@ -20,13 +20,13 @@
 
 namespace shardwell::detail {
 
-/// What an arena's own shards say of it.
+/// An arena's code and shard size, as its labels give them.
 struct ArenaShape {
   Code code;
   std::uint64_t shard_bytes = 0;
 };
 
-/// The shards of one arena that are to be written, each a position and its device.
+/// The shards of one arena that are to be written. `targets` maps each position to its new device.
 struct Move {
   ArenaId arena;
   std::uint64_t shard_bytes = 0;
@@ -42,8 +42,9 @@ struct Move {
   }
 };
 
-/// Writes shards, and removes none. All state is on the devices, so whoever plans again after a
-/// crash finds only what is left to do. For one thread.
+/// Writes shards to new devices, and never removes any. It keeps no record of its progress:
+/// planning again after a crash finds only what is left to do. The caller keeps `pool` and
+/// `progress` alive. Not thread-safe.
 class Mover {
  public:
   Mover(Pool& pool, const MoveOptions& options, std::size_t threads, Progress& progress)
@@ -57,20 +58,20 @@ class Mover {
   [[nodiscard]] Progress& progress() const noexcept { return *progress_; }
   [[nodiscard]] MoveReport& report() noexcept { return report_; }
 
-  /// Null if none of its shards says. It reads one label, once.
+  /// Returns the arena's shape, which is cached, or null if none of its labels can be read.
   const ArenaShape* shape(const ArenaId& arena) {
     progress_->advance();
     if (const auto found = shapes_.find(arena); found != shapes_.end()) return &found->second;
     const ArenaShape* shape = nullptr;
     failure_of([&] {
       const auto shards = pool_->shards().open_afresh(arena);
-      ArenaShape said{pool_->codes().get(shards->object().code), shards->shard_bytes()};
-      shape = &shapes_.emplace(arena, std::move(said)).first->second;
+      ArenaShape found{pool_->codes().get(shards->object().code), shards->shard_bytes()};
+      shape = &shapes_.emplace(arena, std::move(found)).first->second;
     });
     return shape;
   }
 
-  /// Tells the progress of work to come. In a dry run, that is all that is done with it.
+  /// Adds `moves` to the work that the progress expects. A dry run also counts them in the report.
   void expect(std::span<const Move> moves) {
     for (const Move& move : moves) {
       const std::uint64_t size_bytes = move.targets.size() * move.shard_bytes;
@@ -81,14 +82,15 @@ class Mover {
     }
   }
 
-  /// Returns the arenas that could not be rebuilt. Throws if a device cannot be written to.
+  /// Makes the moves, and returns the arenas that could not be rebuilt. Throws if a device cannot
+  /// be written to.
   std::set<ArenaId> write(std::span<const Move> moves, const PoolState& state) {
     std::set<ArenaId> failed;
     using Outcome = std::pair<const Move*, std::optional<Rebuilt>>;
     const auto take = [&](const Outcome& outcome) {
-      const auto& [move, mended] = outcome;
-      if (mended) {
-        count(*move, *mended);
+      const auto& [move, rebuilt] = outcome;
+      if (rebuilt) {
+        count(*move, *rebuilt);
       } else {
         failed.insert(move->arena);
       }
@@ -102,9 +104,9 @@ class Mover {
     return failed;
   }
 
-  /// Copies a shard that cannot be made good as it is, since its good blocks may yet be wanted.
+  /// Copies verbatim a shard that cannot be rebuilt, since its good blocks may yet be useful.
   /// Returns false if it cannot be read.
-  bool copy_as_it_is(const std::string& name, const Device& from, Device& to) {
+  bool copy_verbatim(const std::string& name, const Device& from, Device& to) {
     Buffer bytes;
     if (failure_of([&] { bytes = get_whole(from, name); })) return false;
     to.put(name, bytes);
@@ -127,10 +129,11 @@ class Mover {
     }
   }
 
-  void count(const Move& move, const Rebuilt& mended) {
+  /// Adds a finished move to the report, and clears the logged faults of the shards that it wrote.
+  void count(const Move& move, const Rebuilt& rebuilt) {
     report_.shards += move.targets.size();
-    report_.read_bytes += mended.read_bytes;
-    report_.written_bytes += mended.written_bytes;
+    report_.read_bytes += rebuilt.read_bytes;
+    report_.written_bytes += rebuilt.written_bytes;
     HealthLog::Faults faults = pool_->health().faults(move.arena);
     const auto is_new = [&](const auto& fault) { return move.targets.contains(fault.first); };
     if (std::erase_if(faults, is_new) != 0) pool_->health().replace(move.arena, std::move(faults));
@@ -144,8 +147,8 @@ class Mover {
   Workers workers_;
 };
 
-/// Like `place`, within `rooms`, from which it takes what it uses. A shard at a site that has too
-/// many is better than none.
+/// Like `place`, but subtracts the space that it uses from `rooms`. If the limit per site leaves
+/// shards unplaced, it ignores sites for them, since a badly placed shard is better than none.
 inline Placement place_within(const ArenaId& arena, const ArenaShape& shape, Placement where,
                               const std::vector<Member>& members, std::vector<double>& rooms) {
   const auto add = [&](const std::vector<Member>& among) {

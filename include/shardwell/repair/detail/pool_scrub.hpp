@@ -1,6 +1,6 @@
 #pragma once
 
-// The half of a scrub that needs no key: labels, catalog copies, blocks and parity.
+// The part of a scrub that needs no key: labels, catalog copies, journals, blocks and parity.
 
 #include <algorithm>
 #include <cstddef>
@@ -25,15 +25,15 @@ inline bool is_in_part(const ArenaId& arena, const ScrubPart& part) {
   return load_little<std::uint32_t>(&arena.bytes[kArenaTimeBytes]) % part.of == part.number - 1;
 }
 
-/// Works from the survey that the pool has when this is made, which is to come from
-/// `look_at_media`. Call `check_devices`, `check_arenas` and `finish` in turn.
+/// Scrubs the pool as of its state at construction, which must come from `refresh_uncached`. Call
+/// `check_devices`, `check_arenas` and `finish` in that order.
 class PoolScrubber {
  public:
-  /// Throws InvalidArgument.
+  /// The caller keeps `pool` and `progress` alive. Throws InvalidArgument for inconsistent options.
   PoolScrubber(Pool& pool, const ScrubOptions& options, std::size_t threads, Progress& progress,
                Inspect inspect = {})
       : pool_{&pool},
-        seen_{pool.state()},
+        state_{pool.state()},
         options_{options},
         progress_{&progress},
         inspect_{std::move(inspect)},
@@ -52,14 +52,17 @@ class PoolScrubber {
     }
   }
 
+  /// Checks labels and the catalog. The journals are checked in part 1, or if a read of them has
+  /// failed.
   void check_devices() {
     RecordScrubber{*pool_, options_.repair, *progress_, report_}.run();
     if (options_.part.number == 1 || pool_->health().has(HealthLog::Doubt::kJournals))
       check_journals();
   }
 
-  /// Those that are known to be in most danger go first, and are repaired at once, as is any that
-  /// proves to have no redundancy left. Other repairs wait for the end, and then go in that order.
+  /// Checks those of `arenas` that are in this scrub's part. Arenas known to be damaged go first,
+  /// the weakest leading, and are repaired at once, as is any that proves to have no redundancy
+  /// left. Other repairs wait until all are checked, and then also go weakest first.
   void check_arenas(std::vector<ArenaId> arenas) {
     std::erase_if(arenas, [&](const ArenaId& arena) { return !is_in_part(arena, options_.part); });
     std::vector<ArenaCheck*> waiting;
@@ -77,7 +80,7 @@ class PoolScrubber {
                                }};
     for (const Task& task : tasks) {
       checking.submit([this, &task] {
-        ArenaCheck check{*pool_, *seen_, task.arena, options_, inspect_};
+        ArenaCheck check{*pool_, *state_, task.arena, options_, inspect_};
         progress_->advance();
         check.run();
         const bool is_urgent = task.is_damaged || check.margin().shards <= 0;
@@ -89,20 +92,21 @@ class PoolScrubber {
     repair(std::move(waiting));
   }
 
-  /// Null if the arena was not checked.
+  /// Returns the result for an arena, or null if it was not checked.
   [[nodiscard]] const ArenaCheck* check_of(const ArenaId& arena) const {
     const auto found = checks_.find(arena);
     return found == checks_.end() ? nullptr : &found->second;
   }
 
-  /// What was collected or moved while this ran is not damage.
+  /// Records the scrub in the health log, and returns the report. Shards that were collected or
+  /// moved during the scrub are not reported as damage.
   ScrubReport finish() {
     pool_->refresh();
     const auto latest = pool_->state();
     for (const auto& [arena, check] : checks_) {
-      const auto listed = seen_->arenas.find(arena);
-      const bool untouched =
-          listed != seen_->arenas.end() && listed->second == pool_->placements().of(arena, *seen_);
+      const auto listed = state_->arenas.find(arena);
+      const bool untouched = listed != state_->arenas.end() &&
+                             listed->second == pool_->placements().of(arena, *state_);
       if (latest->is_retired(arena) && !untouched) {
         pool_->health().replace(arena, {});
       } else {
@@ -111,7 +115,7 @@ class PoolScrubber {
     }
     if (reads_everything()) {
       const bool is_whole = std::ranges::all_of(
-          seen_->members, [](const Member& member) { return member.device || member.leaving; });
+          state_->members, [](const Member& member) { return member.device || member.leaving; });
       const auto since = is_whole ? std::optional{oldest_check_} : std::nullopt;
       pool_->health().scrubbed(options_.part, since, [&](const ArenaId& arena) {
         return latest->is_retired(arena) && !latest->arenas.contains(arena);
@@ -130,31 +134,32 @@ class PoolScrubber {
 
   [[nodiscard]] bool reads_everything() const { return options_.depth == ScrubDepth::kEverything; }
 
-  /// What is lost already comes after what can still be saved.
+  /// A sort key that puts the weakest arenas first, but those already lost after all that can be
+  /// saved.
   static std::tuple<bool, int, int> urgency(const Margin& margin) {
     return {margin.shards < 0, margin.devices, margin.shards};
   }
 
-  /// From the listing, the health log and one label of each.
+  /// Orders the work, using only the listing, the health log and one label of each arena.
   std::vector<Task> plan(const std::vector<ArenaId>& arenas) {
     const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
     Checks earlier = pool_->checks().read(*pool_->state());
     std::vector<Task> tasks;
-    Stage<Task> opening{
-        workers_, 4 * workers_.count(), [&](const Task& task) {
-          progress_->advance();
-          if (reached && task.arena <= *reached && !task.is_damaged && adopt(earlier[task.arena])) {
-            return;
-          }
-          progress_->expect(task.size_bytes);
-          tasks.push_back(task);
-        }};
+    Stage<Task> opening{workers_, 4 * workers_.count(), [&](const Task& task) {
+                          progress_->advance();
+                          if (reached && task.arena <= *reached && !task.is_damaged &&
+                              reuse_check(earlier[task.arena])) {
+                            return;
+                          }
+                          progress_->expect(task.size_bytes);
+                          tasks.push_back(task);
+                        }};
     for (const ArenaId& arena : arenas) {
       opening.submit([this, arena] {
         Task task{arena};
         failure_of([&] {
           const auto shards = pool_->shards().open_afresh(arena);
-          const Placement intact = pool_->placements().intact(arena, *seen_);
+          const Placement intact = pool_->placements().intact(arena, *state_);
           task = {arena, count_placed(intact) < shards->code().n(),
                   margin_of(shards->code(), intact), shards->size_bytes()};
         });
@@ -169,16 +174,17 @@ class PoolScrubber {
     return tasks;
   }
 
-  /// Whether an interrupted scrub's check of an arena still stands. This one is then as old as
-  /// that.
-  bool adopt(const Check& check) {
+  /// Whether an interrupted scrub's check of an arena is still valid. If so, this scrub is dated no
+  /// later than that check.
+  bool reuse_check(const Check& check) {
     if (check.kind != Check::Kind::kRead || !check.is_good_at(now())) return false;
     oldest_check_ = std::min(oldest_check_, check.time);
     return true;
   }
 
+  /// Saves the result for an arena in the check log and the health log.
   void remember(const ArenaCheck& check) {
-    HealthLog::Faults faults = check.distrusted();
+    HealthLog::Faults faults = check.faults_to_log();
     if (!faults.empty() || !check.loss().empty()) {
       pool_->checks().note(check.arena(), Check::Kind::kDamaged);
     } else if (check.was_read()) {
@@ -209,12 +215,12 @@ class PoolScrubber {
   void add_to_report(const ArenaCheck& check) {
     ++report_.arenas;
     report_.checked_bytes += check.read_bytes();
-    const Placement latest = pool_->placements().of(check.arena(), *seen_);
+    const Placement latest = pool_->placements().of(check.arena(), *state_);
     for (const auto& [position, fault] : check.faults()) {
       const bool has_moved = position < latest.size() && latest[position] != kNowhere &&
                              (fault.absent || latest[position] != fault.device);
       if (has_moved && !fault.repaired) continue;
-      report_.damage.push_back({seen_->members[fault.device].location,
+      report_.damage.push_back({state_->members[fault.device].location,
                                 shard_path(check.arena(), position),
                                 with_refusal(fault.cause, fault.refusal), fault.repaired});
     }
@@ -238,7 +244,7 @@ class PoolScrubber {
   }
 
   Pool* pool_;
-  std::shared_ptr<const PoolState> seen_;
+  std::shared_ptr<const PoolState> state_;
   ScrubOptions options_;
   Progress* progress_;
   Inspect inspect_;
@@ -248,8 +254,8 @@ class PoolScrubber {
   Workers workers_;
 };
 
-/// A scrub of the pool alone. It cannot tell whether a retired arena is still needed, and so takes
-/// in those that gc has not begun to delete.
+/// Scrubs the pool without following any root. It cannot tell whether a retired arena is still
+/// needed, so it includes those that gc has not begun to delete.
 inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size_t threads,
                               Progress& progress) {
   const auto state = look_at_media(pool);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Moving shards between the devices that stay: write the new copy, look, and remove the old.
+// Moving shards between the devices that stay: write the new copy, refresh, and remove the old one.
 
 #include <algorithm>
 #include <cstddef>
@@ -14,14 +14,15 @@
 
 namespace shardwell::detail {
 
-/// Removes the other copies of the shards that `move` wrote. `latest` was taken after the writing,
-/// so a device that it does not show as leaving will be drained of them if it ever is.
+/// Removes the old copies of the shards that `move` wrote. `latest` must come from a refresh after
+/// the write: if it does not show a target as leaving, any later drain of that device will find the
+/// shard.
 inline void remove_old_copies(Mover& mover, const Move& move, const PoolState& planned,
                               const PoolState& latest) {
   const auto listed = latest.arenas.find(move.arena);
   if (listed == latest.arenas.end() || latest.is_retired(move.arena)) return;
-  // Two rebalances may each remove the copy that the other keeps. The later one sees that, and
-  // rebuilds the shard before it goes on. So the arena must be able to spare one.
+  // Two concurrent rebalances may each remove the copy that the other keeps. The later one notices
+  // and rebuilds the shard, so the arena must be able to spare one shard meanwhile.
   const Code& code = mover.shape(move.arena)->code;
   if (margin_of(code, listed->second).shards < 1 && code.distance() > 1) return;
   for (const auto& [position, index] : latest.copies(move.arena)) {
@@ -42,6 +43,7 @@ inline void remove_old_copies(Mover& mover, const Move& move, const PoolState& p
   }
 }
 
+/// Throws unless every device is present, none is leaving, and the catalog is readable.
 inline void require_settled(const PoolState& state) {
   if (const std::string missing = describe_missing(state.members); !missing.empty()) {
     throw Error{"a rebalance needs every device" + missing};
@@ -54,10 +56,10 @@ inline void require_settled(const PoolState& state) {
   state.catalog.require_readable();
 }
 
-/// Drops the moves after which an arena would survive less. It reports those that have `code`,
-/// since the others are to be recoded anyway.
-inline void hold_back(Mover& mover, const PoolState& state, const std::string& code,
-                      std::vector<Move>& moves) {
+/// Drops the moves after which an arena would survive less. Only arenas with `code` or the strong
+/// code are counted in the report, since the others are to be recoded anyway.
+inline void drop_weakening_moves(Mover& mover, const PoolState& state, const std::string& code,
+                                 std::vector<Move>& moves) {
   FailureDomains domains{state.members};
   mover.report().arenas_held = 0;
   std::erase_if(moves, [&](const Move& move) {
@@ -70,7 +72,8 @@ inline void hold_back(Mover& mover, const PoolState& state, const std::string& c
   });
 }
 
-/// Starts from the pool's last survey. `code` is the one that old data is to get.
+/// Plans and moves until the pool is balanced, starting from its latest state. `code` is the one
+/// that old data is to get. The outcome is in the mover's report.
 inline void rebalance(Mover& mover, const std::string& code) {
   constexpr int kMostPlans = 32;
   constexpr std::size_t kBatchArenas = 128;
@@ -84,7 +87,7 @@ inline void rebalance(Mover& mover, const std::string& code) {
     std::vector<Move> moves = balance.plan();
     unplanned = balance.lost();
     std::erase_if(moves, [&](const Move& move) { return failed.contains(move.arena); });
-    if (!mover.options().allow_weaker) hold_back(mover, *state, code, moves);
+    if (!mover.options().allow_weaker) drop_weakening_moves(mover, *state, code, moves);
     mover.expect(moves);
     if (moves.empty() || mover.options().dry_run) break;
     for (std::span<const Move> rest = moves; !rest.empty();) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Rebuilding some shards of one arena: what scrub and the replacement of a device have in common.
+// Rebuilding some shards of one arena. Scrub, rebalance and the decommissioning of devices use it.
 
 #include <algorithm>
 #include <cstddef>
@@ -25,18 +25,21 @@ struct RebuildOptions {
   bool one_device_at_a_time = false;
 };
 
+/// The I/O that a rebuild took.
 struct Rebuilt {
   std::uint64_t read_bytes = 0;
   std::uint64_t written_bytes = 0;
 };
 
-/// Counts what is read from a shard, and can take all of it at once. For one thread.
+/// Wraps a shard to count the bytes that are read from it, and can buffer it whole. Not
+/// thread-safe.
 class MeteredShard final : public ShardSource {
  public:
   MeteredShard(std::shared_ptr<const ShardSource> inner, std::uint64_t& read_bytes)
       : inner_{std::move(inner)}, read_bytes_{&read_bytes} {}
 
-  /// If this fails, as one bad sector makes it, reads go on to the device.
+  /// Reads the shard into memory. If that fails, as for one bad sector, later reads go to the
+  /// device.
   void hold(std::uint64_t size_bytes) {
     Buffer bytes;
     const auto failure = failure_of([&] {
@@ -88,13 +91,13 @@ inline std::uint64_t rebuild_shards(const ShardSet& shards, const RebuildTargets
 /// device throws. The pool sees the new shards at its next refresh. Safe from many threads.
 inline Rebuilt rebuild_shards(const Pool& pool, const ArenaId& arena, const RebuildTargets& targets,
                               const RebuildOptions& options = {}) {
-  Rebuilt mended;
-  if (targets.empty()) return mended;
+  Rebuilt rebuilt;
+  if (targets.empty()) return rebuilt;
   ShardSources sources = pool.shards().sources(arena);
   std::vector<std::shared_ptr<MeteredShard>> metered(sources.size());
   for (std::size_t position = 0; position < sources.size(); ++position) {
     if (!sources[position]) continue;
-    metered[position] = std::make_shared<MeteredShard>(sources[position], mended.read_bytes);
+    metered[position] = std::make_shared<MeteredShard>(sources[position], rebuilt.read_bytes);
     sources[position] = metered[position];
   }
   const ShardSet shards{ObjectId{arena.bytes}, std::move(sources), targets.begin()->first};
@@ -108,8 +111,8 @@ inline Rebuilt rebuild_shards(const Pool& pool, const ArenaId& arena, const Rebu
     }
     for (const auto& [number, position] : by_device) metered[position]->hold(shards.shard_bytes());
   }
-  mended.written_bytes = rebuild_shards(shards, targets);
-  return mended;
+  rebuilt.written_bytes = rebuild_shards(shards, targets);
+  return rebuilt;
 }
 
 }  // namespace shardwell::detail

@@ -10,24 +10,26 @@
 
 namespace shardwell::detail {
 
+/// Appends to `cause` the reason why its repair failed, if there is one.
 inline std::string with_refusal(const std::string& cause, const std::string& refusal) {
   return refusal.empty() ? cause : cause + "; it was not repaired: " + refusal;
 }
 
-/// Works from the pool's current survey, and adds what it finds to a report.
+/// Checks the devices of the pool's latest state, and adds what it finds to a report. The caller
+/// keeps the arguments alive.
 class RecordScrubber {
  public:
   RecordScrubber(Pool& pool, bool repair, Progress& progress, ScrubReport& report)
       : pool_{&pool},
-        seen_{pool.state()},
+        state_{pool.state()},
         repair_{repair},
         progress_{&progress},
         report_{&report} {}
 
   void run() {
-    for (const Member& member : seen_->members) check_device(member);
-    for (const auto& [id, cause] : seen_->catalog.unreadable()) {
-      report_->damage.push_back({"", record_path(id), seen_->catalog.explain(id), false});
+    for (const Member& member : state_->members) check_device(member);
+    for (const auto& [id, cause] : state_->catalog.unreadable()) {
+      report_->damage.push_back({"", record_path(id), state_->catalog.explain(id), false});
       ++report_->records_lost;
     }
     report_unsalvaged();
@@ -35,17 +37,18 @@ class RecordScrubber {
   }
 
  private:
-  /// Records the damage, and first tries `mend` if that was asked for.
-  template <class Mend>
-  void note(const Member& member, const std::string& object, const char* cause, Mend mend) {
-    const auto failure = repair_ ? failure_of(mend) : std::nullopt;
+  /// Adds damage to the report. In a repair, it first calls `fix` and reports the outcome too.
+  template <class Fix>
+  void note(const Member& member, const std::string& object, const char* cause, Fix fix) {
+    const auto failure = repair_ ? failure_of(fix) : std::nullopt;
     report_->damage.push_back(
         {member.location, object, with_refusal(cause, failure.value_or("")), repair_ && !failure});
   }
 
-  /// What a repair that has the key would salvage, and what an earlier one could not.
+  /// Reports the losses in the catalog that only a salvage can repair, which needs the key, and the
+  /// data that an earlier salvage left in lost and found.
   void report_unsalvaged() {
-    const Catalog& catalog = seen_->catalog;
+    const Catalog& catalog = state_->catalog;
     if (catalog.is_config_lost())
       report_lack(kCatalogFolder, "it lacks the store's latest configuration");
     for (const RecordId& id : catalog.unconfirmed()) {
@@ -62,9 +65,10 @@ class RecordScrubber {
     }
   }
 
+  /// Reports `object` as damaged on every device that is present.
   void report_lack(const std::string& object, const char* cause) {
-    const bool is_locked = is_encrypted(seen_->config.store) && !seen_->catalog.keyring();
-    for (const Member& member : seen_->members) {
+    const bool is_locked = is_encrypted(state_->config.store) && !state_->catalog.keyring();
+    for (const Member& member : state_->members) {
       if (!member.device) continue;
       report_->damage.push_back(
           {member.location, object,
@@ -79,18 +83,18 @@ class RecordScrubber {
     }
     if (member.label_damaged) {
       note(member, kLabelNames[0], "a copy is damaged or absent",
-           [&] { write_labels(*member.device, member.label(seen_->config.store)); });
+           [&] { write_labels(*member.device, member.label(state_->config.store)); });
     }
-    for (const auto& [id, copies] : seen_->catalog.holders()) {
+    for (const auto& [id, copies] : state_->catalog.holders()) {
       progress_->advance();
-      for (const std::string& path : record_paths(id, seen_->members.size())) {
+      for (const std::string& path : record_paths(id, state_->members.size())) {
         check_record(member, path, id);
       }
     }
   }
 
   void check_record(const Member& member, const std::string& path, const RecordId& id) {
-    const Catalog& catalog = seen_->catalog;
+    const Catalog& catalog = state_->catalog;
     if (catalog.unreadable().contains(id) || catalog.is_written_off(id)) return;
     // A spent record only waits for gc, but must stay readable until then.
     if (catalog.is_spent(id) && !catalog.is_pieced(id)) return;
@@ -105,7 +109,7 @@ class RecordScrubber {
   }
 
   Pool* pool_;
-  std::shared_ptr<const PoolState> seen_;
+  std::shared_ptr<const PoolState> state_;
   bool repair_;
   Progress* progress_;
   ScrubReport* report_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a change of devices does to a store's protection: a default code follows the number of
-// devices, and a change after which the store would survive less is refused.
+// Keeps a change of devices from weakening a store. A default code follows the number of devices,
+// and a change after which the store would survive less is refused.
 //
 // The code changes in the same record as the devices, so no data is ever written with a code that
 // was meant for other devices. Old data stays as it is until it is recoded.
@@ -18,8 +18,9 @@
 
 namespace shardwell::detail {
 
-/// Judges changes of the configuration in the pool's last survey. `newcomer` is the device that
-/// `next` adds, or null.
+/// Compares a proposed configuration, `next`, with the pool's latest state. Its checks throw Error
+/// if the store would survive less, unless the mover's options allow that. `joining` is the device
+/// that `next` adds, or null. The caller keeps `mover` alive.
 class Reshaping {
  public:
   explicit Reshaping(Mover& mover)
@@ -29,16 +30,17 @@ class Reshaping {
 
   [[nodiscard]] bool allows_weaker() const noexcept { return allow_weaker_; }
 
-  /// For a change in the number of devices. It gives `next` its code: `code` if there is one, in
-  /// the form that `choose_code` takes.
-  void resize(Config& next, const Member* newcomer, const std::optional<std::string>& code = {}) {
+  /// Checks a change in the number of devices, and sets the code of `next`. That is `code` if
+  /// given, in the form that `choose_code` takes. Otherwise a default code follows the devices
+  /// where it can.
+  void resize(Config& next, const Member* joining, const std::optional<std::string>& code = {}) {
     const auto state = pool_->state();
-    const PoolState supposed = suppose(*state, next, newcomer);
+    const PoolState predicted = predict_state(*state, next, joining);
     const Survival before = baseline(*state, next);
-    Outlook after{*pool_, supposed};
+    Outlook after{*pool_, predicted};
     const bool is_default = has_default_code(state->config);
     next.code_origin = is_default ? CodeOrigin::kDefault : CodeOrigin::kChosen;
-    std::string advice = newcomer == nullptr
+    std::string advice = joining == nullptr
                              ? "Add a device or recode first, or"
                              : "Check that the new device is mounted, on a disk of its own. Give a "
                                "code that suits the devices with --code, or";
@@ -49,7 +51,7 @@ class Reshaping {
                is_default && usual.code != next.code) {
       const bool is_better =
           !weakening(before, after.of_all(usual)) || weakening(before, after.of_all(next));
-      if (is_better && can_recode(supposed, usual.code)) {
+      if (is_better && can_recode(predicted, usual.code)) {
         next = usual;
       } else if (is_better) {
         advice =
@@ -59,24 +61,25 @@ class Reshaping {
     require_no_weaker(before, after.of_all(next), next, advice);
   }
 
-  /// For a device that takes another's place.
-  void exchange(const Config& next, const Member& newcomer) {
+  /// Checks the replacement of one device by another.
+  void exchange(const Config& next, const Member& joining) {
     const auto state = pool_->state();
     require_no_weaker(baseline(*state, next),
-                      Outlook{*pool_, suppose(*state, next, &newcomer)}.of_all(next), next,
+                      Outlook{*pool_, predict_state(*state, next, &joining)}.of_all(next), next,
                       "Check that the new device is mounted, on a disk of its own, or");
   }
 
-  /// For a change of properties. To name the sites that devices were at all along adds no risk.
+  /// Checks a change of device properties. Naming the sites that devices were at all along adds no
+  /// risk, so a greater number of fatal sites is accepted.
   void redescribe(const Config& next) {
     const auto state = pool_->state();
-    Survival after = Outlook{*pool_, suppose(*state, next, nullptr)}.of_all(next);
+    Survival after = Outlook{*pool_, predict_state(*state, next, nullptr)}.of_all(next);
     after.of[Survival::kSites].fatal.clear();
     require_no_weaker(baseline(*state, next), after, next, "Recode first, or");
   }
 
-  /// Gives `config` the default code for its devices, if its own is a default that has fallen
-  /// behind and nothing speaks against that.
+  /// If `config` has the default code for an earlier number of devices, gives it the present
+  /// default, provided that this is no weaker and the data can be recoded.
   void catch_up(Config& config) {
     const auto state = pool_->state();
     const Config usual = with_default_code(config);
@@ -87,18 +90,19 @@ class Reshaping {
   }
 
   /// Throws if, for lack of room in the right places, `moves` would leave an arena weaker than both
-  /// it and the store are now. Those that do not have the code of `supposed` are to be recoded.
-  void require_safe(const std::vector<Move>& moves, const PoolState& supposed) {
+  /// it and the store are now. Arenas with another code than that of `predicted` are skipped, since
+  /// they are to be recoded.
+  void require_safe(const std::vector<Move>& moves, const PoolState& predicted) {
     if (allow_weaker_) return;
-    const Survival promised = baseline(*pool_->state(), supposed.config);
-    FailureDomains domains{supposed.members};
+    const Survival promised = baseline(*pool_->state(), predicted.config);
+    FailureDomains domains{predicted.members};
     for (const Move& move : moves) {
       const ArenaShape* shape = mover_->shape(move.arena);
-      if (shape == nullptr || shape->code.spec() != supposed.config.code) continue;
-      const Placement& listed = supposed.arenas.at(move.arena);
+      if (shape == nullptr || shape->code.spec() != predicted.config.code) continue;
+      const Placement& listed = predicted.arenas.at(move.arena);
       Placement where = move.applied_to(listed);
       const auto is_leaving = [&](std::size_t i) {
-        return i != kNowhere && supposed.members[i].leaving;
+        return i != kNowhere && predicted.members[i].leaving;
       };
       std::ranges::replace_if(where, is_leaving, kNowhere);
       const Survival& after = domains.survival(shape->code, where);
@@ -110,19 +114,20 @@ class Reshaping {
     }
   }
 
-  /// What a look would find under the configuration `next`. The members keep their places.
-  static PoolState suppose(const PoolState& state, const Config& next, const Member* newcomer) {
-    PoolState supposed = state;
-    supposed.serial = PoolState::next_serial();
-    supposed.config = next;
-    if (newcomer != nullptr && state.index_of(newcomer->id) == kNowhere)
-      supposed.members.push_back(*newcomer);
-    for (Member& member : supposed.members) {
-      const DeviceRecord* said = next.find(member.id);
-      member.leaving = said == nullptr || said->leaving;
-      if (said != nullptr) member.properties = said->properties;
+  /// Returns the state that a refresh would find under `next`. Existing members keep their indices.
+  static PoolState predict_state(const PoolState& state, const Config& next,
+                                 const Member* joining) {
+    PoolState predicted = state;
+    predicted.serial = PoolState::next_serial();
+    predicted.config = next;
+    if (joining != nullptr && state.index_of(joining->id) == kNowhere)
+      predicted.members.push_back(*joining);
+    for (Member& member : predicted.members) {
+      const DeviceRecord* record = next.find(member.id);
+      member.leaving = record == nullptr || record->leaving;
+      if (record != nullptr) member.properties = record->properties;
     }
-    return supposed;
+    return predicted;
   }
 
  private:
@@ -131,14 +136,14 @@ class Reshaping {
     return config;
   }
 
-  /// What the store must go on surviving. A dead device that leaves has taken its share of that
-  /// already, but is no reason to settle for surviving no loss at all.
+  /// Returns what the store must go on surviving. If a dead device is leaving, its shards count as
+  /// lost already, but a store that was meant to survive losing a device must still survive one.
   Survival baseline(const PoolState& state, const Config& next) {
     Outlook outlook{*pool_, state};
     Survival whole = outlook.of_all(state.config);
     const auto dead = std::ranges::find_if(state.members, [&](const Member& member) {
-      const DeviceRecord* said = next.find(member.id);
-      return !member.device && !member.leaving && said != nullptr && said->leaving;
+      const DeviceRecord* record = next.find(member.id);
+      return !member.device && !member.leaving && record != nullptr && record->leaving;
     });
     if (dead == state.members.end()) return whole;
     Survival left = outlook.of_all(state.config, state.index_of(dead->id));
@@ -147,17 +152,17 @@ class Reshaping {
     return left;
   }
 
-  /// Whether the devices that stay are all there, could hold the data under `spec`, and have the
-  /// room to begin.
-  bool can_recode(const PoolState& supposed, const std::string& spec) {
-    if (count_present(supposed.members) < count_staying(supposed.members)) return false;
-    const std::vector<double> rooms = pool_->space().rooms(supposed);
+  /// Whether the devices that stay are all present, could hold the data under `spec`, and have
+  /// enough free space to begin recoding.
+  bool can_recode(const PoolState& predicted, const std::string& spec) {
+    if (count_present(predicted.members) < count_staying(predicted.members)) return false;
+    const std::vector<double> rooms = pool_->space().rooms(predicted);
     std::vector<double> emptied = rooms;
     std::uint64_t data_bytes = 0;
     std::uint64_t largest_bytes = 0;
-    for (const auto& [arena, where] : supposed.arenas) {
+    for (const auto& [arena, where] : predicted.arenas) {
       const ArenaShape* shape = mover_->shape(arena);
-      if (shape == nullptr || supposed.is_retired(arena)) continue;
+      if (shape == nullptr || predicted.is_retired(arena)) continue;
       data_bytes += shape->shard_bytes * shape->code.k();
       largest_bytes = std::max(largest_bytes, shape->shard_bytes * shape->code.k());
       for (const std::size_t index : where) {
@@ -166,7 +171,8 @@ class Reshaping {
     }
     const Code code = pool_->codes().get(spec);
     const auto usable = [&](const std::vector<double>& room) {
-      return usable_bytes(code, shares_of(code, supposed.members, room), room).value_or(UINT64_MAX);
+      return usable_bytes(code, shares_of(code, predicted.members, room), room)
+          .value_or(UINT64_MAX);
     };
     return usable(emptied) >= data_bytes + largest_bytes && usable(rooms) / 2 >= largest_bytes;
   }
