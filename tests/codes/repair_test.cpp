@@ -201,6 +201,33 @@ TEST(Planning, ARememberedPlanServesOnlyTheSameRequest) {
   }
 }
 
+TEST(PlanCache, KeepsWhatFitsUnderItsWholeKeyUntilCleared) {
+  constexpr std::size_t kCapacity = detail::PlanCache::kMaxCapacity;
+  const Code code{"rs:200+2"};
+  detail::PlanCache cache{kCapacity};
+  for (std::size_t block = 0; block < 200; ++block) {
+    cache.insert({{block}, {200}, 1}, code.plan_repair({block}));
+    cache.insert({{block}, {200}, 1}, std::nullopt);
+  }
+  for (std::size_t block = 0; block < 200; ++block) {
+    const auto* found = cache.find({{block}, {200}, 1});
+    ASSERT_EQ(found != nullptr, block < kCapacity) << block;
+    if (found != nullptr) {
+      EXPECT_EQ(found->value().rebuilds()[0], block);
+    }
+    EXPECT_EQ(cache.find({{block}, {201}, 1}), nullptr);
+    EXPECT_EQ(cache.find({{block}, {200}, 2}), nullptr);
+    EXPECT_EQ(cache.find({{block, 200}, {}, 1}), nullptr);
+  }
+
+  cache.clear();
+  EXPECT_EQ(cache.find({{0}, {200}, 1}), nullptr);
+  cache.insert({{0}, {200}, 1}, std::nullopt);
+  const auto* impossible = cache.find({{0}, {200}, 1});
+  ASSERT_NE(impossible, nullptr);
+  EXPECT_FALSE(impossible->has_value());
+}
+
 TEST(Planning, ALongChainIsPlannedExactly) {
   const RepairPlan plan = Code{"chain:200,d=4"}.plan_repair({100}, {.unavailable = {99, 300}});
   EXPECT_TRUE(plan.is_minimal());

@@ -48,7 +48,7 @@ struct Definition {
   auto operator<=>(const Definition&) const = default;
 };
 
-/// As docs/fields.md states them.
+/// As docs/reference/fields.md states them.
 Definition definition_of(const AnyField& field) {
   const std::map<unsigned, std::uint64_t> polynomials{
       {4, 0x13}, {8, 0x11D}, {16, 0x1100B}, {32, 0x100400007}};

@@ -114,7 +114,7 @@ TEST_F(ShardFiles, CancellingLeavesNothing) {
   EXPECT_EQ(file_count(), 0);
 }
 
-TEST_F(ShardFiles, MendsEveryShardInPlaceFromTheirGoodBlocks) {
+TEST_F(ShardFiles, RepairsEveryShardInPlaceFromTheirGoodBlocks) {
   std::map<std::size_t, std::string> targets;
   for (std::size_t i = 0; i < 6; ++i) {
     stored_.rot(i, i / 2);

@@ -64,7 +64,7 @@ TEST(ShardFormat, TheIdFollowsContentCodeAndLayout) {
   EXPECT_EQ(id("rs:4+2", data, {.object_id = chosen}), chosen);
 }
 
-TEST(ShardFormat, AFlipInAnyByteIsFoundSurvivedAndMended) {
+TEST(ShardFormat, AFlipInAnyByteIsFoundSurvivedAndRepaired) {
   const Stored stored{"rs:2+1", 75, kTiny};
   for (std::size_t position = 0; position < 3; ++position) {
     Buffer& shard = stored.disks[position]->bytes;

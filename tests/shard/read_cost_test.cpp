@@ -5,7 +5,7 @@ namespace {
 
 using testing::Gt;
 
-TEST(ReadCost, ADearShardIsReadOnlyWhereCheapOnesDoNotSuffice) {
+TEST(ReadCost, ACostlyShardIsReadOnlyWhereCheapOnesDoNotSuffice) {
   const Stored stored{"rs:4+2", 100'000};
   stored.disks[0]->cost = 3;
   stored.disks[4]->cost = 2;
@@ -21,7 +21,7 @@ TEST(ReadCost, ADearShardIsReadOnlyWhereCheapOnesDoNotSuffice) {
   EXPECT_EQ(stored.take_reads()[0], 1U);
 }
 
-TEST(ReadCost, ACheckReadsDearShardsToo) {
+TEST(ReadCost, ACheckReadsCostlyShardsToo) {
   const Stored stored{"rs:4+2", 100'000};
   stored.disks[0]->cost = 3;
   stored.rot(0, 2);

@@ -67,8 +67,10 @@ TEST(ShardSetReads, ScatteredRotLosesExactlyWhatTheModelLoses) {
         ASSERT_THROW(read_range(set, offset, size), Unrecoverable);
       }
     }
-    const auto mendable = [](const auto& stripe) { return std::ranges::count(stripe, true) <= 2; };
-    ASSERT_EQ(set.check().recoverable, std::ranges::all_of(bad, mendable));
+    const auto repairable = [](const auto& stripe) {
+      return std::ranges::count(stripe, true) <= 2;
+    };
+    ASSERT_EQ(set.check().recoverable, std::ranges::all_of(bad, repairable));
   }
 }
 
@@ -149,7 +151,7 @@ TEST(ShardSetReads, ServesManyThreadsAtOnce) {
   }
 }
 
-TEST(ShardSetCheck, FindsMiscomputedParityAndRebuildMendsIt) {
+TEST(ShardSetCheck, FindsMiscomputedParityAndRebuildRepairsIt) {
   const Stored stored{"rs:4+2", 700, kTiny};
   stored.miscompute(4, 5);
   const ShardSet set = stored.open();

@@ -19,7 +19,7 @@ Buffer rebuilt_in_place(const ShardSet& set, std::size_t position) {
   return shard;
 }
 
-TEST(InnerParity, MendsAnyByteOfAShardFromThatShardAlone) {
+TEST(InnerParity, RepairsAnyByteOfAShardFromThatShardAlone) {
   for (const std::size_t size : {0U, 1U, 165U, 230U}) {
     const Stored stored{"rs:2+1", size, kTrailed};
     ShardSources alone(3);
@@ -85,7 +85,7 @@ TEST(SignatureAudit, FindsAShardThatWasEncodedFromOtherData) {
   }
 }
 
-TEST(GivenId, CheckConvictsWhicheverShardWasMiscomputed) {
+TEST(GivenId, CheckFindsWhicheverShardWasMiscomputed) {
   for (std::size_t position = 0; position < 6; ++position) {
     const Stored stored{"rs:4+2", 700, kTrailed};
     stored.miscompute(position, 5);
@@ -100,7 +100,7 @@ TEST(GivenId, CheckConvictsWhicheverShardWasMiscomputed) {
   }
 }
 
-TEST(GivenId, CheckBlamesNoShardThatTheCodeCannotConvict) {
+TEST(GivenId, CheckBlamesNoShardThatTheCodeCannotLocate) {
   const Stored stored{"rs:4+2", 700, kTrailed};
   stored.miscompute(4, 5);
   stored.disks[0]->gone = true;

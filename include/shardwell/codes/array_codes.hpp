@@ -1,8 +1,8 @@
 #pragma once
 
-// Array codes, flattened: each cell of the array is a block of its own. Every family takes its
-// smallest array that holds K data blocks, numbers them row by row, treats the cells beyond as
-// zeros, and drops the parities that this leaves empty.
+// Array codes, flattened so that each cell of the array is a block of its own. Each family takes
+// its smallest array that holds K data blocks and numbers the cells row by row. Unused cells count
+// as zeros, and a parity that covers only unused cells is dropped.
 
 #include <cstddef>
 #include <string_view>
@@ -23,6 +23,7 @@ inline std::size_t array_prime(std::size_t k, std::size_t (*cells)(std::size_t))
   }
 }
 
+/// The base of the array families. A subclass says which parities cover which cells.
 class FlattenedArray : public Family {
  protected:
   struct Array {

@@ -1,67 +1,35 @@
 #pragma once
 
-// Which backend computes a code, and the check that it cannot change the code's bytes.
+// Identifies the field in which a backend computes, so that a Code can refuse a backend that would
+// change its bytes.
 
 #include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
-#include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/codes/detail/backend_check.hpp"
-#include "shardwell/codes/detail/indirect_field.hpp"
+#include "shardwell/codes/detail/default_arithmetic.hpp"
 #include "shardwell/codes/detail/words.hpp"
 #include "shardwell/codes/family.hpp"
 #include "shardwell/codes/field_spec.hpp"
-#include "shardwell/gf/composite.hpp"
-#include "shardwell/gf/simd.hpp"
+#include "shardwell/gf/any_field.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
+#include "shardwell/gf/detail/checked_field.hpp"
 
 namespace shardwell {
-namespace gf {
-class AnyField;
-}
-
-template <class Backend>
-concept CodeBackend = std::same_as<Backend, gf::AnyField> || gf::Field<Backend>;
 
 namespace detail {
 
-using OwnedArithmetic = std::unique_ptr<const Arithmetic>;
-
-template <CodeBackend Backend>
-OwnedArithmetic arithmetic_of(const Backend& backend) {
-  if constexpr (gf::Field<Backend>) {
-    return OwnedArithmetic{new BackendArithmetic<Backend>{backend, Backend::kWidth}};
-  } else {
-    return OwnedArithmetic{new BackendArithmetic<Backend>{backend, backend.width()}};
-  }
+/// Wraps a backend for a Code. A gf::AnyField has its own overload, which shares what it holds.
+template <class Backend>
+SharedArithmetic arithmetic_of(const Backend& backend) {
+  return share_arithmetic(new InlinedArithmetic<gf::detail::CheckedField<Backend>>{backend});
 }
 
-template <unsigned W>
-IndirectField indirect_field(const FieldSpec& field) {
-  if constexpr (W > 4) {
-    if (field.composite) return IndirectField::over<gf::DefaultComposite<W>>(field);
-  }
-  return IndirectField::over<gf::Scalar<W>>(field);
-}
-
-inline OwnedArithmetic default_arithmetic(const FieldSpec& field) {
-  if (field.fingerprint != 0) {
-    refuse({"field=", kFingerprintPrefix, field.fingerprint,
-            " is not built in. Give the code the "
-            "backend that it was made with"});
-  }
-  if (field == FieldSpec{.width = 8}) return arithmetic_of(gf::Simd<8>{});
-  const IndirectField backend = field.width == 4    ? indirect_field<4>(field)
-                                : field.width == 8  ? indirect_field<8>(field)
-                                : field.width == 16 ? indirect_field<16>(field)
-                                                    : indirect_field<32>(field);
-  return OwnedArithmetic{new BackendArithmetic<IndirectField>{backend, field.width}};
-}
-
-/// FNV-1a over the products of single bits, which fix all the others. Never zero.
+/// Hashes, with FNV-1a, the products of single bits, which determine all other products. The result
+/// is never zero.
 inline std::uint32_t fingerprint_of(const Arithmetic& field) {
   std::uint32_t digest = 2166136261U;
   for (unsigned i = 0; i < field.width(); ++i) {
@@ -75,7 +43,7 @@ inline std::uint32_t fingerprint_of(const Arithmetic& field) {
   return std::max(digest, 1U);
 }
 
-/// Whether `backend` multiplies a region as if its words lay where `field` says.
+/// Whether the region products of `backend` are right for the word layout that `field` names.
 inline bool has_layout(const Arithmetic& backend, const FieldSpec& field) {
   std::array<std::byte, 256> in{};
   std::array<std::byte, 256> out{};
@@ -89,6 +57,7 @@ inline bool has_layout(const Arithmetic& backend, const FieldSpec& field) {
   return true;
 }
 
+/// Works out the layout and the representation of the field by observing the products of `backend`.
 inline FieldSpec identify(const Arithmetic& backend) {
   FieldSpec field{.width = backend.width()};
   if (!has_layout(backend, field)) field.layout = gf::Layout::kPlanes;
@@ -104,23 +73,27 @@ inline FieldSpec identify(const Arithmetic& backend) {
 
 }  // namespace detail
 
-/// The FieldSpec that a family must be given to be computed by `backend`. A backend that is not the
-/// library's own is tested first, and InvalidArgument names the operation that is wrong.
-template <CodeBackend Backend>
+/// Returns the FieldSpec to give to a family so that `backend` can compute its code. A backend that
+/// is not the library's own is tested first; if it fails, InvalidArgument names the wrong
+/// operation.
+template <class Backend>
 FieldSpec field_spec_of(const Backend& backend) {
-  const FieldSpec field = detail::identify(*detail::arithmetic_of(backend));
+  using detail::arithmetic_of;
+  const detail::SharedArithmetic arithmetic = arithmetic_of(backend);
+  const FieldSpec field = detail::identify(*arithmetic);
   if constexpr (std::same_as<Backend, gf::AnyField>) {
-    if (holds_built_in(backend)) return field;
+    if (is_built_in(backend)) return field;
   }
-  if constexpr (!gf::detail::kIsBuiltIn<Backend>) detail::BackendCheck{backend, field}.run();
+  if constexpr (!gf::detail::kIsBuiltIn<Backend>) detail::BackendCheck{*arithmetic, field}.run();
   return field;
 }
 
 namespace detail {
 
-/// The arithmetic for `family` when its user asks for `backend`.
-template <CodeBackend Backend>
-OwnedArithmetic checked_arithmetic(const Family& family, const Backend& backend) {
+/// Returns the arithmetic for computing `family` with `backend`. An XOR family ignores the backend.
+/// Throws InvalidArgument if the backend is faulty or computes in another field.
+template <class Backend>
+SharedArithmetic checked_arithmetic(const Family& family, const Backend& backend) {
   if (family.is_xor()) return default_arithmetic(family.field());
   if (const FieldSpec field = field_spec_of(backend); field != family.field()) {
     refuse({"this backend computes in another field than ", quote(family.spec()),

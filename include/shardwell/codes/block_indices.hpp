@@ -1,5 +1,7 @@
 #pragma once
 
+// The parameter type for lists of block indices.
+
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>
@@ -9,8 +11,9 @@
 
 namespace shardwell {
 
-/// A parameter that lists blocks of a stripe: a span of indices that can also be written `{1, 7}`.
-/// It owns nothing. An index that is repeated counts once; one that is n or more is refused.
+/// A list of blocks of a stripe: a span of indices that can also be written `{1, 7}`. It does not
+/// own the indices, so use it only as a parameter. Functions that take one count a repeated index
+/// once, and throw InvalidArgument for an index of n or more.
 class BlockIndices : public std::span<const std::size_t> {
   using Span = std::span<const std::size_t>;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Code, the class through which every erasure code encodes, repairs and verifies blocks.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -31,27 +33,35 @@ namespace shardwell {
 /// nothing.
 class Code {
  public:
-  /// Throws InvalidArgument, which says what would fit.
+  /// Creates the code that `spec` names, such as "rs:10+4". Throws InvalidArgument for a bad spec,
+  /// with a message that says what would be accepted.
   explicit Code(std::string_view spec) : Code{*parse_spec(spec)} {}
+  /// Creates the code that `family` describes, and keeps no reference to `family`. Throws
+  /// InvalidArgument if its field needs a backend to be given, or is too small for the code.
   explicit Code(const Family& family) : Code{family, detail::default_arithmetic(family.field())} {}
 
-  /// Computes with `backend` in place of the SIMD default. That never changes the bytes: a backend
-  /// for another field than the spec's is refused, and so is one of your own that fails a test of
-  /// its operations. That test takes milliseconds, so keep the Code.
-  template <CodeBackend Backend>
+  /// Computes with a copy of `backend`, a gf::Field or a gf::AnyField, instead of the SIMD default.
+  /// The bytes produced are the same: InvalidArgument is thrown for a backend whose field is not
+  /// the spec's, and for one of your own that fails a test of its operations. That test takes
+  /// milliseconds, so reuse the Code.
+  template <class Backend>
   Code(std::string_view spec, const Backend& backend) : Code{*parse_spec(spec), backend} {}
-  template <CodeBackend Backend>
+  template <class Backend>
   Code(const Family& family, const Backend& backend)
       : Code{family, detail::checked_arithmetic(family, backend)} {}
 
   /// The canonical spec, which parses back to the same code.
   [[nodiscard]] const std::string& spec() const noexcept { return engine_->spec(); }
+  /// The number of data blocks in a stripe.
   [[nodiscard]] std::size_t k() const noexcept { return engine_->k(); }
+  /// The number of parity blocks in a stripe.
   [[nodiscard]] std::size_t m() const noexcept { return engine_->m(); }
+  /// The number of blocks in a stripe, k + m.
   [[nodiscard]] std::size_t n() const noexcept { return engine_->n(); }
 
-  /// Any `distance() - 1` blocks can be lost. If the family does not state it, the first call
-  /// searches for a fraction of a second at most, and so may prove less than is true.
+  /// The code survives the loss of any `distance() - 1` blocks. If the family does not state its
+  /// distance, the first call searches for a fraction of a second at most, so the result may be
+  /// only a lower bound.
   [[nodiscard]] std::size_t distance() const { return engine_->distance().at_least; }
 
   /// Whether some loss of `distance()` blocks is known to lose data.
@@ -60,7 +70,7 @@ class Code {
   /// The m rows of k coefficients under the identity in the generator matrix.
   [[nodiscard]] const gf::Matrix& parity_matrix() const noexcept { return engine_->parity(); }
 
-  /// The field of those coefficients. A flat XOR code counts as one of zeros and ones in GF(2^8).
+  /// The field of the parity matrix. A flat XOR code reports GF(2^8), with coefficients 0 and 1.
   [[nodiscard]] const FieldSpec& field() const noexcept { return engine_->field(); }
 
   /// Block lengths are multiples of this.
@@ -83,28 +93,30 @@ class Code {
     add_to_parity(index, block, parity, 0);
   }
 
-  /// Brings `parity` up to date with a change to data block `index`, without the other data blocks.
-  /// Otherwise like `accumulate_parity`.
+  /// Updates `parity` for a change of data block `index` from `old_block` to `new_block`, without
+  /// reading the other data blocks. The rules for `parity` are those of `accumulate_parity`.
   void update_parity(std::size_t index, Block old_block, Block new_block,
                      std::span<const MutableBlock> parity) const;
 
   /// Whether the blocks that are not in `lost` determine all the data.
   [[nodiscard]] bool can_recover(BlockIndices lost) const { return unrecoverable(lost).empty(); }
 
-  /// Those of `lost` that the other blocks do not determine, in ascending order.
+  /// Returns the blocks in `lost` that cannot be rebuilt from the others, in ascending order.
   [[nodiscard]] std::vector<std::size_t> unrecoverable(BlockIndices lost) const {
     return engine_->undetermined(lost);
   }
 
-  /// The cheapest way to rebuild `lost`. Throws Unrecoverable if there is none. The code remembers
-  /// its first few plans without costs or unavailable blocks, so asking again costs almost nothing.
+  /// Returns the cheapest way to rebuild the blocks in `lost`. Throws Unrecoverable if there is
+  /// none. The code caches its first 128 small plans that have no costs and no unavailable blocks,
+  /// so asking for one of those again costs almost nothing.
   [[nodiscard]] RepairPlan plan_repair(BlockIndices lost, const RepairOptions& options = {}) const {
     const bool plain = options.unavailable.empty() && options.costs.empty();
-    if (const auto* known = plain ? engine_->plans().find(lost, options.search_steps) : nullptr) {
-      return *known;
-    }
+    const detail::PlanKey key{lost, {}, options.search_steps};
+    if (const auto* known = plain ? engine_->plans().find(key) : nullptr) return **known;
     RepairPlan plan = detail::Planner{*engine_, lost, options}.plan();
-    if (plain) engine_->plans().offer(plan, options.search_steps);
+    if (plain && plan.reads().size() * lost.size() <= kMaxCachedCoefficients) {
+      engine_->plans().insert(key, plan);
+    }
     return plan;
   }
 
@@ -119,22 +131,24 @@ class Code {
   [[nodiscard]] std::vector<std::size_t> repair_partially(std::span<const MutableBlock> blocks,
                                                           BlockIndices lost) const;
 
-  /// Whether the n `blocks`, apart from any `lost`, agree with each other. False for certain if
-  /// some are wrong and the wrong and the lost together are fewer than `distance()`. Throws
-  /// Unrecoverable if so many are lost that nothing can be checked.
+  /// Whether the n `blocks`, ignoring those in `lost`, satisfy the code's parity checks. Wrong
+  /// blocks are always detected if they and the lost blocks together are fewer than `distance()`.
+  /// Throws Unrecoverable if so many are lost that nothing can be checked.
   [[nodiscard]] bool verify(std::span<const Block> blocks, BlockIndices lost = {}) const {
     return detail::CorruptionSearch{*engine_, blocks, lost}.is_consistent();
   }
 
-  /// The wrong blocks, in ascending order: right for certain if twice their number plus the lost is
-  /// below `distance()`. With more it throws Unrecoverable, unless the damage happens to look like
-  /// a smaller one to other data, which no code can tell without checksums.
+  /// Returns the wrong blocks, in ascending order. The answer is certain if twice their number plus
+  /// the number lost is below `distance()`. With more damage it throws Unrecoverable, unless the
+  /// stripe happens to look like other data with less damage, which no code can detect without
+  /// checksums.
   [[nodiscard]] std::vector<std::size_t> locate_corruption(std::span<const Block> blocks,
                                                            BlockIndices lost = {}) const {
     return detail::CorruptionSearch{*engine_, blocks, lost}.locate();
   }
 
-  /// Rebuilds, in place, the `lost` blocks and those that `locate_corruption` names and it returns.
+  /// Finds the wrong blocks as `locate_corruption` does, and rebuilds them and the `lost` blocks in
+  /// place. Returns the wrong blocks. Throws Unrecoverable if it cannot locate or rebuild them.
   std::vector<std::size_t> correct(std::span<const MutableBlock> blocks,
                                    BlockIndices lost = {}) const;
 
@@ -145,7 +159,10 @@ class Code {
   friend const detail::Engine& engine_of(const Code& code) noexcept { return *code.engine_; }
 
  private:
-  Code(const Family& family, detail::OwnedArithmetic arithmetic)
+  /// A Code never evicts a plan, so it keeps only those with at most this many coefficients.
+  static constexpr std::size_t kMaxCachedCoefficients = 1024;
+
+  Code(const Family& family, detail::SharedArithmetic arithmetic)
       : engine_{std::make_shared<const detail::Engine>(family, std::move(arithmetic))} {}
 
   void check_update(std::size_t index, Block block, std::span<const MutableBlock> parity) const;
@@ -158,7 +175,7 @@ class Code {
 };
 
 /// A Code whose type names its backend: `LinearCode<gf::Log<8>>{"rs:10+4"}`.
-template <gf::Field Backend>
+template <class Backend>
 class LinearCode : public Code {
  public:
   explicit LinearCode(std::string_view spec, const Backend& backend = {}) : Code{spec, backend} {}

@@ -1,5 +1,7 @@
 #pragma once
 
+// The code family whose parity matrix is given by the user.
+
 #include <cstddef>
 #include <optional>
 #include <string>

@@ -1,5 +1,8 @@
 #pragma once
 
+// Family, the base class of every kind of code. To add a family, derive from it and add a row to
+// kFamilySyntax in spec.hpp.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -7,15 +10,17 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/field_spec.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 #include "shardwell/gf/matrix.hpp"
 
 namespace shardwell {
 
-// Specs also come from stored bytes, so these bound the time and memory that any code can take.
+/// The most blocks in a stripe. Specs also come from stored bytes, so this limit and the next two
+/// bound the time and memory that any code can take.
 inline constexpr std::size_t kMaxBlocks = 65536;
+/// The most parity blocks in a stripe.
 inline constexpr std::size_t kMaxParityBlocks = 1024;
 /// The limit on K times M. It is a quarter of this for w=32, whose kernel tables are the largest.
 inline constexpr std::size_t kMaxCoefficients = std::size_t{1} << 20U;
@@ -45,16 +50,20 @@ inline void check_shape(std::size_t k, std::size_t m, unsigned width = 8) {
 
 }  // namespace detail
 
-/// The recipe for a code, from which a Code is made. Each family checks its parameters in its
-/// constructor, which throws InvalidArgument, and builds its matrix only when a Code asks for it.
+/// The description of a code, from which a Code is made. Each family checks its parameters in its
+/// constructor, which throws InvalidArgument, and builds its matrix only when a Code asks for it. A
+/// Family is immutable and safe to share between threads.
 class Family {
  public:
   virtual ~Family() = default;
 
   /// The canonical spec, which parses back to the same code.
   [[nodiscard]] const std::string& spec() const noexcept { return description_.spec; }
+  /// The number of data blocks in a stripe.
   [[nodiscard]] std::size_t k() const noexcept { return description_.k; }
+  /// The number of parity blocks in a stripe.
   [[nodiscard]] std::size_t m() const noexcept { return description_.m; }
+  /// The field in which the code computes.
   [[nodiscard]] const FieldSpec& field() const noexcept { return description_.field; }
 
   /// The fewest lost blocks that can lose data, if the construction proves it.
@@ -93,8 +102,9 @@ class Family {
   /// The m rows of k coefficients that give parity from data.
   [[nodiscard]] virtual gf::Matrix parity(const detail::Arithmetic& field) const = 0;
 
-  /// For a generalised Reed-Solomon code, the point at which each of the n blocks samples its
-  /// polynomial. Knowing them replaces elimination and search by formulas.
+  /// A generalised Reed-Solomon code returns the point at which each of its n blocks evaluates the
+  /// polynomial. The engine then plans repairs and locates errors by formula, instead of by
+  /// elimination and search. Other codes return an empty list.
   [[nodiscard]] virtual std::vector<std::uint32_t> points(
       const detail::Arithmetic& /*field*/) const {
     return {};

@@ -1,5 +1,7 @@
 #pragma once
 
+// Names the field in which a code computes.
+
 #include <cstdint>
 #include <string>
 
@@ -8,18 +10,21 @@
 
 namespace shardwell {
 
-/// How a code's words are multiplied and laid out: all that, beside the matrix, decides its bytes.
+/// How a code's words are multiplied and laid out in a block. Together with the matrix, this
+/// determines the parity bytes.
 struct FieldSpec {
   /// Bits in a word: 4, 8, 16 or 32. Zero lets the family take the smallest from 8 up that fits.
   unsigned width = 0;
 
-  /// GF((2^(w/2))^2) in place of the default polynomial.
+  /// Whether to use the composite field GF((2^(w/2))^2) instead of the default polynomial.
   bool composite = false;
 
+  /// How the words lie in a block. Planes need a width of 16 or 32.
   gf::Layout layout = gf::Layout::kStandard;
 
-  /// Not zero for any other representation, such as a user's own polynomial: a digest of its
-  /// multiplication table, from `field_spec_of`. Such a code needs its backend to be given.
+  /// Zero for the built-in fields. For any other, such as one with a user's own polynomial, this is
+  /// the hash of its multiplication table that `field_spec_of` returns. A Code in such a field must
+  /// be given its backend.
   std::uint32_t fingerprint = 0;
 
   friend bool operator==(const FieldSpec&, const FieldSpec&) = default;
@@ -47,7 +52,8 @@ inline FieldSpec resolve(FieldSpec field, unsigned default_width) {
   return field;
 }
 
-/// The options of a spec that name `field`, each after a comma.
+/// Returns the spec options that name `field`, such as ",w=16,layout=planes". Defaults are left
+/// out.
 inline std::string field_options(const FieldSpec& field, unsigned default_width) {
   std::string text;
   if (field.width != default_width) text += join({",w=", field.width});

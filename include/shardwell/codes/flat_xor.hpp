@@ -108,7 +108,8 @@ class SteppedCombination final : public Family {
   }
 };
 
-/// `hd:K,d=D`: each data block is in exactly D-1 parities, so a small write costs the least.
+/// `hd:K,d=D`: each data block is in exactly D-1 parities, so changing one block updates as few
+/// parities as the distance allows.
 class HdCombination final : public Family {
  public:
   explicit HdCombination(std::size_t k, std::size_t distance = 3) : Family{describe(k, distance)} {}
@@ -154,7 +155,7 @@ class FlatXor final : public Family {
     return describe_xor(std::move(spec), k, parities.size(), std::nullopt);
   }
 
-  /// In decimal while K fits in 64 bits, and in hexadecimal beyond.
+  /// Writes `blocks` as a bitmap: in decimal if K is at most 64, and in hexadecimal otherwise.
   static std::string bitmap(std::size_t k, const std::vector<std::size_t>& blocks) {
     if (k <= 64) {
       std::uint64_t bits = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Local reconstruction codes (LRC), which repair a single loss from one small group of blocks.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -30,7 +32,8 @@ class LocalReconstruction final : public Family {
   static constexpr std::size_t kMostGlobals =
       32;  // Building the matrix takes their square times K.
 
-  /// The bits of the largest subfield in which the construction fits the shape, or zero.
+  /// Returns the width of the largest subfield GF(q) with which the construction works for this
+  /// shape, or zero if there is none.
   static unsigned subfield_bits(std::size_t k, std::size_t m, std::size_t groups, unsigned width) {
     const std::size_t globals = m - groups;
     const std::size_t size = (k + groups - 1) / groups;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lists the alternative sets of blocks from which one block can be rebuilt.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -10,18 +12,21 @@
 
 namespace shardwell {
 
+/// Options for `recovery_equations`.
 struct EquationOptions {
   /// Blocks that no equation may read.
   std::vector<std::size_t> unavailable{};
   /// The most equations to return. Their number can grow exponentially with m.
   std::size_t limit = 1000;
+  /// The bound on the search, in the unit of kDefaultSearchSteps.
   std::uint64_t search_steps = kDefaultSearchSteps;
 };
 
 /// The different ways to rebuild one block.
 struct RecoveryEquations {
-  /// Each is a set of blocks that determines it and of which no part does, in ascending order. In a
-  /// flat XOR code it is their XOR. The shortest come first, and there is at least one.
+  /// Each entry is a minimal set of blocks from which the block can be rebuilt, in ascending order.
+  /// In a flat XOR code, the block is their XOR. The shortest sets come first, and there is at
+  /// least one.
   std::vector<std::vector<std::size_t>> reads;
   /// False if the limit or the search's bound may have left some out.
   bool is_complete = false;
@@ -29,7 +34,7 @@ struct RecoveryEquations {
 
 namespace detail {
 
-/// Every k of the available blocks.
+/// In an MDS code, every choice of k available blocks is an equation.
 inline RecoveryEquations mds_equations(const Code& code, std::size_t block,
                                        const EquationOptions& options) {
   std::vector<std::size_t> available = first_combination(code.n());

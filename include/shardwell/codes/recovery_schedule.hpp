@@ -1,6 +1,7 @@
 #pragma once
 
-// Rebuilding a whole device: different stripes use different equations, to share out the reads.
+// Plans the rebuild of a whole device. Different stripes use different recovery equations, which
+// spreads the reads over the remaining devices.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,15 +15,18 @@
 
 namespace shardwell {
 
+/// Options for `simultaneous_schedule` and `rotated_schedule`.
 struct ScheduleOptions {
   /// Other devices that must not be read.
   std::vector<std::size_t> unavailable{};
   /// For a simultaneous schedule, the most equations that may read one device: 1 to 16.
   /// The schedule of an MDS code needs no search, and ignores it.
   std::size_t max_depth = 4;
+  /// The bound on the search, in the unit of kDefaultSearchSteps.
   std::uint64_t search_steps = 4 * kDefaultSearchSteps;
 };
 
+/// The repair plans for rebuilding one device, and the load that they put on the others.
 struct RecoverySchedule {
   /// Stripe s is repaired by `plans[s % plans.size()]`.
   std::vector<RepairPlan> plans;
@@ -37,7 +41,8 @@ namespace detail {
 
 class Scheduler {
  public:
-  /// The arguments outlive this. In stripe s, block b is on device (b + s * rotation) % n.
+  /// The caller keeps `code` and `options` alive. Block b of stripe s is on device (b + s) % n if
+  /// `rotated`, and on device b otherwise.
   Scheduler(const Code& code, std::size_t device, const ScheduleOptions& options, bool rotated)
       : code_{&code}, device_{device}, options_{&options}, rotation_{rotated ? 1U : 0U} {
     constexpr std::size_t kMostDevices = 256;
@@ -82,7 +87,7 @@ class Scheduler {
     return (device + code_->n() - stripe * rotation_) % code_->n();
   }
 
-  /// Any k devices will do, so taking them in turn spreads the load as evenly as can be.
+  /// In an MDS code any k devices will do, so taking them in turn gives the most even load.
   [[nodiscard]] DeviceSets round_robin() const {
     const std::size_t count = available_.size();
     DeviceSets sets(rotation_ == 0 ? count / std::gcd(count, code_->k()) : code_->n());
@@ -129,14 +134,16 @@ class Scheduler {
 
 }  // namespace detail
 
-/// Rebuilds `device` where block b of every stripe is on device b. Throws Unrecoverable.
+/// Plans the rebuild of `device` for a layout in which block b of every stripe is on device b.
+/// Throws Unrecoverable if it cannot be rebuilt, and InvalidArgument for over 256 devices.
 inline RecoverySchedule simultaneous_schedule(const Code& code, std::size_t device,
                                               const ScheduleOptions& options = {}) {
   return detail::Scheduler{code, device, options, false}.schedule();
 }
 
-/// Rebuilds `device` where block b of stripe s is on device (b + s) % n. There are n plans, which
-/// name blocks and not devices. Throws Unrecoverable.
+/// Plans the rebuild of `device` for a layout in which block b of stripe s is on device (b + s) %
+/// n. The result has n plans, whose indices are blocks and not devices. Throws as
+/// `simultaneous_schedule` does.
 inline RecoverySchedule rotated_schedule(const Code& code, std::size_t device,
                                          const ScheduleOptions& options = {}) {
   return detail::Scheduler{code, device, options, true}.schedule();

@@ -1,5 +1,7 @@
 #pragma once
 
+// The Reed-Solomon and RAID-6 code families.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -12,9 +14,10 @@
 
 namespace shardwell {
 
-/// Whose parity a Reed-Solomon code reproduces.
+/// Selects the parity matrix of a Reed-Solomon code, to match the parity bytes of another library.
 enum class RsMatrix : std::uint8_t { kDefault, kIsal, kIsalCauchy, kBackblaze, kZfec, kJerasure };
 
+/// Options for a ReedSolomon code.
 struct RsOptions {
   RsMatrix matrix = RsMatrix::kDefault;
   FieldSpec field{};

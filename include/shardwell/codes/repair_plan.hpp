@@ -1,5 +1,7 @@
 #pragma once
 
+// Repair plans, which Code::plan_repair makes, and the options for making them.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/codes/detail/block_checks.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 #include "shardwell/gf/matrix.hpp"
 #include "shardwell/gf/region_map.hpp"
 
@@ -18,6 +20,7 @@ namespace shardwell {
 /// The default bound on a search, in matrix entries touched: some tens of milliseconds.
 inline constexpr std::uint64_t kDefaultSearchSteps = std::uint64_t{1} << 24U;
 
+/// Options for Code::plan_repair.
 struct RepairOptions {
   /// Blocks that must not be read, and need not be rebuilt.
   std::vector<std::size_t> unavailable{};
@@ -26,7 +29,8 @@ struct RepairOptions {
   /// that all cost the same.
   std::vector<double> costs{};
 
-  /// How long to look for the cheapest plan. Zero takes the first. MDS codes need no search.
+  /// The bound on the search for the cheapest plan. Zero accepts the first plan found. MDS codes
+  /// need no search.
   std::uint64_t search_steps = kDefaultSearchSteps;
 };
 
@@ -55,8 +59,9 @@ class RepairPlan {
   /// A row for each rebuilt block and a column for each read.
   [[nodiscard]] const gf::Matrix& matrix() const noexcept { return self_->matrix; }
 
-  /// Takes the blocks of `reads()` and fills those of `rebuilds()`, each in that order. Allocates
-  /// nothing. The rules for the buffers are those of Code::encode_blocks.
+  /// Rebuilds the blocks. `in` holds the blocks of `reads()` and `out` receives those of
+  /// `rebuilds()`, each in that order. Allocates nothing. Throws InvalidArgument unless the buffers
+  /// follow the rules given for Code.
   void execute(std::span<const Block> in, std::span<const MutableBlock> out) const {
     if (in.size() != self_->matrix.cols() || out.size() != self_->matrix.rows()) [[unlikely]] {
       detail::refuse({"this plan reads ", self_->matrix.cols(), " blocks and rebuilds ",

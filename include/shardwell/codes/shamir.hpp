@@ -20,12 +20,14 @@
 
 namespace shardwell::shamir {
 
+/// How many shares to make, and how many of them are needed.
 struct Sharing {
   std::size_t threshold = 0;  ///< How many shares give the secret: from 2 to `count`.
   std::size_t count = 0;      ///< At most 255.
 };
 
-/// Self-checking shares, each 39 bytes longer than the secret.
+/// Splits `secret` into self-checking shares, each 39 bytes longer than the secret. Throws
+/// InvalidArgument if `sharing` is out of range.
 inline std::vector<Buffer> split(Block secret, Sharing sharing) {
   detail::check_sharing(sharing.threshold, sharing.count);
   detail::SecretBuffer shared{secret.size() + detail::kSecretCheckBytes};
@@ -57,8 +59,9 @@ inline std::vector<Buffer> split(Block secret, Sharing sharing) {
   return shares;
 }
 
-/// The secret, from shares in any order. Repeats count once; damaged shares and strays from another
-/// split are left out. Throws Unrecoverable if too few remain, or if two splits could be meant.
+/// Recovers the secret from shares in any order. A repeated share counts once; damaged shares and
+/// shares of another split are ignored. Throws Unrecoverable if too few remain, if it is unclear
+/// which split is meant, or if the recovered secret fails its check.
 inline Buffer combine(std::span<const Block> shares) {
   // Enough to get past any one altered share, and past several at usual thresholds.
   constexpr std::size_t kMostAttempts = 1024;
@@ -78,13 +81,15 @@ inline Buffer combine(std::span<const Block> shares) {
       "altered. Try more shares, or others"};
 }
 
-/// A share as libgfshare has it: as long as the secret, with x in the file's suffix.
+/// A share in libgfshare's format. It is as long as the secret; libgfshare keeps `x` in the suffix
+/// of the file's name.
 struct RawShare {
   std::uint8_t x = 0;
   Buffer bytes{};
 };
 
-/// Shares that nothing checks, for x = 1 to `count`.
+/// Splits `secret` into shares with no checksum, for x = 1 to `count`. Throws InvalidArgument if
+/// `sharing` is out of range.
 inline std::vector<RawShare> split_raw(Block secret, Sharing sharing) {
   detail::check_sharing(sharing.threshold, sharing.count);
   std::vector<RawShare> shares(sharing.count);
@@ -97,7 +102,9 @@ inline std::vector<RawShare> split_raw(Block secret, Sharing sharing) {
   return shares;
 }
 
-/// Interpolates through all of `shares`. Too few, or a damaged one, give wrong bytes and no error.
+/// Recovers the secret from all of `shares`. Fewer shares than the threshold, or a damaged one,
+/// give wrong bytes without an error. Throws Unrecoverable for fewer than two shares, and
+/// InvalidArgument if their lengths differ or an x is zero or repeated.
 inline Buffer combine_raw(std::span<const RawShare> shares) {
   if (shares.size() < 2) throw Unrecoverable{"a secret needs at least 2 shares"};
   std::vector<detail::SharePoint> points;

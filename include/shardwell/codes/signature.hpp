@@ -1,5 +1,7 @@
 #pragma once
 
+// Algebraic signatures, which check parity against data without moving the blocks.
+
 #include <algorithm>
 #include <cstddef>
 #include <span>
@@ -28,6 +30,7 @@ namespace shardwell {
 /// Making a Signer takes some milliseconds. It never changes, and is safe from many threads.
 class Signer {
  public:
+  /// Prepares to sign the blocks of `code`.
   explicit Signer(Code code) : code_{std::move(code)} {
     const detail::Arithmetic& base = engine_of(code_).arithmetic();
     const detail::ExtensionField field{base};
@@ -39,10 +42,12 @@ class Signer {
     folds_.emplace_back(base, field, word, 1);
   }
 
-  /// 8, except 16 for w=4, and 64 / w times the code's word for `layout=planes`.
+  /// The length of a signature. It is 8 bytes, except that it is 16 for w=4, and 64 / w times the
+  /// code's `word_bytes()` for `layout=planes`.
   [[nodiscard]] std::size_t signature_bytes() const noexcept { return signature_bytes_; }
 
-  /// The block's length is a multiple of the code's word.
+  /// Returns the signature of `block`. Throws InvalidArgument unless its length is a multiple of
+  /// the code's `word_bytes()`.
   [[nodiscard]] Buffer sign(Block block) const {
     detail::check_whole_words(block.size(), code_.word_bytes());
     Buffer folded;
@@ -61,7 +66,7 @@ class Signer {
     return code_.verify(signatures, lost);
   }
 
-  /// The wrong blocks, within the limits of Code::locate_corruption.
+  /// Returns the blocks whose signatures are wrong. The limits of Code::locate_corruption apply.
   [[nodiscard]] std::vector<std::size_t> locate_corruption(std::span<const Block> signatures,
                                                            BlockIndices lost = {}) const {
     check_sizes(signatures, lost);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses a code spec, such as "rs:10+4", into a Family. kFamilySyntax lists every family.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -147,8 +149,9 @@ inline const FamilySyntax& find_family(std::string_view name) {
 
 }  // namespace detail
 
-/// The family that `spec` names. Throws InvalidArgument, which says what would fit. Takes bounded
-/// time and memory whatever the text, so it may come from untrusted bytes.
+/// Returns the family that `spec` names. Throws InvalidArgument for a bad spec, with a message that
+/// says what would be accepted. Time and memory are bounded for any text, so `spec` may come from
+/// untrusted bytes.
 inline std::unique_ptr<const Family> parse_spec(std::string_view spec) {
   std::string_view example;
   try {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The types in which the library passes bytes around: views, an owning buffer, and fixed-size ids.
+
 #include <algorithm>
 #include <array>
 #include <compare>
@@ -14,14 +16,18 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell {
 
-/// Bytes that someone else owns.
+/// A read-only view of bytes. The caller keeps the bytes alive.
 using Block = std::span<const std::byte>;
+/// A writable view of bytes. The caller keeps the bytes alive.
 using MutableBlock = std::span<std::byte>;
 
-/// Owned bytes, used like a vector of them. `Buffer(n)` and `resize(n)` leave the new bytes
-/// uninitialised, and take no time for each, even in a build without optimisation.
+/// An owning byte array, used like std::vector<std::byte>. Unlike a vector, `Buffer(n)` and
+/// `resize(n)` leave the new bytes uninitialised, so they spend no time per byte even in a build
+/// without optimisation.
 class Buffer {
  public:
   using value_type = std::byte;
@@ -91,8 +97,10 @@ class Buffer {
   std::size_t capacity_ = 0;
 };
 
+/// Views the characters of `text` as bytes, without copying.
 inline Block as_block(std::string_view text) noexcept { return std::as_bytes(std::span{text}); }
 
+/// Views `bytes` as characters, without copying.
 inline std::string_view as_text(Block bytes) noexcept {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
@@ -129,12 +137,13 @@ inline std::string to_hex(Block bytes) {
 
 }  // namespace detail
 
-/// A name of `Size` bytes. Each `Tag` gives a distinct type, so that names cannot be swapped.
+/// An identifier of `Size` bytes. Each `Tag` gives a distinct type, so that one kind of id cannot
+/// be passed for another.
 template <class Tag, std::size_t Size>
 struct Id {
   std::array<std::byte, Size> bytes{};
 
-  /// Reads exactly `2 * Size` lower-case hexadecimal digits.
+  /// Parses exactly `2 * Size` lower-case hexadecimal digits. Returns nothing for any other text.
   static std::optional<Id> from_hex(std::string_view text) {
     if (text.size() != 2 * Size) return std::nullopt;
     Id id;
@@ -146,6 +155,7 @@ struct Id {
     return id;
   }
 
+  /// Returns the id as lower-case hexadecimal digits.
   [[nodiscard]] std::string hex() const { return detail::to_hex(bytes); }
 
   friend bool operator==(const Id& a, const Id& b) noexcept {

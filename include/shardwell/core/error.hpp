@@ -1,8 +1,12 @@
 #pragma once
 
+// The exceptions that the library throws.
+
 #include <stdexcept>
 #include <string>
 #include <system_error>
+
+#include "shardwell/core/detail/require_cpp20.hpp"
 
 namespace shardwell {
 
@@ -49,13 +53,14 @@ class IoError : public Error {
   IoError(const std::string& action, int number)
       : Error{action + ": " + std::generic_category().message(number)}, number_{number} {}
 
+  /// The errno value.
   [[nodiscard]] int number() const noexcept { return number_; }
 
  private:
   int number_;
 };
 
-/// Another writer has changed what a change was based on. Nothing was changed.
+/// Another writer changed the data on which this change was based. Nothing was changed.
 class Conflict : public Error {
  public:
   using Error::Error;

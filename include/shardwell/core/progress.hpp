@@ -1,5 +1,7 @@
 #pragma once
 
+// Progress reporting and cancellation for long operations.
+
 #include <atomic>
 #include <cstdint>
 
@@ -7,8 +9,8 @@
 
 namespace shardwell {
 
-/// Shared between a long operation and whoever watches it. Every method is safe from any thread,
-/// and `cancel` from a signal handler too.
+/// Lets a caller watch and cancel a long operation. Every method is safe from any thread, and
+/// `cancel` is also safe in a signal handler.
 class Progress {
  public:
   /// Units of work finished: bytes, unless the operation says otherwise.
@@ -23,7 +25,8 @@ class Progress {
   /// Called by the operation when it learns of more work.
   void expect(std::uint64_t units) noexcept { total_ += units; }
 
-  /// Called by the operation at each safe point. Throws Cancelled once `cancel` has been called.
+  /// Called by the operation at each point where it can safely stop, with the units that it has
+  /// just finished. Throws Cancelled once `cancel` has been called.
   void advance(std::uint64_t units = 0) {
     if (units != 0) done_ += units;
     if (cancelled_) throw Cancelled{};
@@ -37,7 +40,8 @@ class Progress {
 
 namespace detail {
 
-/// What all work that nobody watches reports to. Nothing may read or cancel it.
+/// The Progress shared by all operations whose caller gave none. It must never be read or
+/// cancelled.
 inline Progress& unwatched() noexcept {
   static Progress shared;
   return shared;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Timestamps and their stored form.
+
 #include <compare>
 #include <cstdint>
 
@@ -7,7 +9,8 @@
 
 namespace shardwell {
 
-/// A moment, counted from 1970 in UTC. Unlike a count of nanoseconds, it holds any file's time.
+/// A moment, counted from the start of 1970 in UTC. Unlike a 64-bit count of nanoseconds, it can
+/// hold any file's timestamp.
 struct Time {
   std::int64_t seconds = 0;
   std::uint32_t nanoseconds = 0;

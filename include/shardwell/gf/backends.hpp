@@ -1,7 +1,7 @@
 #pragma once
 
-// Every backend by name. A source file that includes this header compiles all the backends, so
-// codes.hpp leaves it out.
+// Creates field backends by name. A source file that includes this header compiles every backend,
+// which is slow, so codes.hpp leaves it out.
 
 #include <cstdint>
 #include <optional>
@@ -16,12 +16,13 @@
 
 namespace shardwell::gf {
 
+/// Options for `make_field`.
 struct FieldOptions {
   /// Replaces the default polynomial. For a composite backend it is that of the innermost ground
   /// field, which is then extended by the smallest irreducible polynomials.
   std::optional<std::uint64_t> polynomial = std::nullopt;
 
-  /// Planes need a width of 16 or 32 and a backend with SIMD regions.
+  /// Layout::kPlanes needs a width of 16 or 32 and a backend with SIMD regions.
   Layout layout = Layout::kStandard;
 };
 
@@ -50,8 +51,9 @@ inline std::vector<NamedBackend> named_backends() {
 
 }  // namespace detail
 
-/// The backends for GF(2^width). Those with "composite" in their name are other representations of
-/// the field; all the rest give the same results. Throws InvalidArgument for an unknown width.
+/// Returns the names of the backends for GF(2^width). Those with "composite" in their name use
+/// other representations of the field; all the rest give the same results. Throws InvalidArgument
+/// unless `width` is 4, 8, 16 or 32.
 inline std::vector<std::string> backend_names(unsigned width, Layout layout = Layout::kStandard) {
   detail::check_width(width);
   std::vector<std::string> names;
@@ -80,8 +82,8 @@ inline NamedBackend find_backend(unsigned width, std::string_view name, Layout l
 
 }  // namespace detail
 
-/// The backend called `name`. Throws InvalidArgument, listing the choices, if there is none, or if
-/// the polynomial does not define the field.
+/// Creates the backend called `name` for GF(2^width). Throws InvalidArgument if there is no such
+/// backend (the message lists the choices), or if the polynomial does not define the field.
 inline AnyField make_field(unsigned width, std::string_view name = kDefaultBackend,
                            const FieldOptions& options = {}) {
   const detail::NamedBackend backend = detail::find_backend(width, name, options.layout);

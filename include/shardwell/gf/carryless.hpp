@@ -1,5 +1,7 @@
 #pragma once
 
+// The field backend that uses carry-less multiplication and Barrett reduction.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -43,7 +45,7 @@ class CarrylessMethod : public Modulus<W, Poly> {
   }
 
  private:
-  /// `a` times x^W, divided by the polynomial and rounded down. `a` has degree W or less.
+  /// Returns `a` times x^W, divided by the polynomial and rounded down. `a` has degree W or less.
   [[nodiscard]] std::uint64_t ratio(std::uint64_t a) const noexcept {
     std::uint64_t quotient = 0;
     for (unsigned step = 0; step <= W; ++step) {
@@ -60,8 +62,9 @@ class CarrylessMethod : public Modulus<W, Poly> {
 
 }  // namespace detail
 
-/// Three carry-less multiplies and no table, for any polynomial. It uses PCLMULQDQ on x86 and PMULL
-/// on Arm where the CPU has them, and integer multiplies elsewhere.
+/// A backend that needs three carry-less multiplies per product and no table, for any polynomial.
+/// It uses PCLMULQDQ on x86 and PMULL on Arm where the CPU has them, and integer multiplies
+/// elsewhere.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using Carryless = detail::Backend<detail::CarrylessMethod<W, Poly>>;
 

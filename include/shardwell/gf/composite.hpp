@@ -1,6 +1,7 @@
 #pragma once
 
-// GF(2^w) as polynomials over a smaller field: more arithmetic, much smaller tables.
+// Composite fields, which represent GF(2^w) as polynomials over a smaller field. They need more
+// arithmetic than the other backends, but much smaller tables.
 
 #include <array>
 #include <cstdint>
@@ -9,6 +10,7 @@
 
 #include "shardwell/core/error.hpp"
 #include "shardwell/gf/detail/backend.hpp"
+#include "shardwell/gf/detail/checked_field.hpp"
 #include "shardwell/gf/field.hpp"
 #include "shardwell/gf/polynomial.hpp"
 #include "shardwell/gf/scalar.hpp"
@@ -42,7 +44,7 @@ class ExtensionRing {
         s_{static_cast<Coefficient>(extension.s)},
         t_{static_cast<Coefficient>(extension.t)} {}
 
-  /// Five ground multiplications at degree 2, and 22 at degree 4.
+  /// A product takes five multiplications in the ground field at degree 2, and 22 at degree 4.
   [[nodiscard]] std::uint64_t product(std::uint64_t a, std::uint64_t b) const {
     std::array<Coefficient, 2 * Degree - 1> terms{};
 #pragma GCC unroll 16
@@ -61,7 +63,8 @@ class ExtensionRing {
     return packed;
   }
 
-  /// By Euclid's extended algorithm. Zero if `a` shares a factor with the modulus.
+  /// Inverts `a` by Euclid's extended algorithm. Returns zero if `a` shares a factor with the
+  /// modulus.
   [[nodiscard]] std::uint64_t inverse(std::uint64_t a) const {
     Bezout high{modulus(), 0};
     Bezout low{a, 1};
@@ -116,20 +119,22 @@ class ExtensionRing {
 
 /// Whether `extension` is irreducible over `ground`. Throws InvalidArgument if a coefficient is
 /// not an element of it.
-template <unsigned Degree, Field Ground>
+template <unsigned Degree, class Ground>
 bool is_irreducible(const Ground& ground, Extension extension) {
-  detail::check_element(extension.s, Ground::kWidth);
-  detail::check_element(extension.t, Ground::kWidth);
+  using Checked = detail::CheckedField<Ground>;
+  detail::check_element(extension.s, Checked::kWidth);
+  detail::check_element(extension.t, Checked::kWidth);
   if (Degree == 2 && extension.t != 0) {
     throw InvalidArgument{"an extension of degree 2 is x^2 + s x + 1; leave t zero"};
   }
-  return detail::ExtensionRing<Ground, Degree>{ground, extension}.is_field();
+  return detail::ExtensionRing<Checked, Degree>{ground, extension}.is_field();
 }
 
-/// The irreducible extension of `ground` with the smallest s, and then the smallest t.
-template <unsigned Degree, Field Ground>
+/// Returns the irreducible extension of `ground` with the smallest s, and then the smallest t.
+/// Throws InvalidArgument if there is none, which means that `ground` is not a field.
+template <unsigned Degree, class Ground>
 Extension find_extension(const Ground& ground) {
-  const std::uint32_t largest = detail::largest_element(Ground::kWidth);
+  const std::uint32_t largest = detail::largest_element(detail::CheckedField<Ground>::kWidth);
   for (std::uint32_t s = 1; s <= largest; ++s) {
     for (std::uint32_t t = 0; t <= (Degree == 2 ? 0 : largest); ++t) {
       if (is_irreducible<Degree>(ground, {s, t})) return {s, t};
@@ -138,33 +143,35 @@ Extension find_extension(const Ground& ground) {
   throw InvalidArgument{"the ground backend has no irreducible extension, so it is not a field"};
 }
 
-/// GF((2^l)^Degree) over any backend for GF(2^l), which may itself be a Composite.
+/// A backend for GF((2^l)^Degree), built on any backend `Ground` for GF(2^l), which may itself be a
+/// Composite. `Degree` is 2 or 4.
 ///
-/// An element's low l bits are its constant term. This is another representation of the field than
-/// the other backends': products differ. With the default extensions of degree 2 over the default
-/// polynomials, they are GF-Complete's.
-template <Field Ground, unsigned Degree = 2, Extension Coefficients = Extension{}>
-class Composite : public detail::Backend<detail::ExtensionRing<Ground, Degree>> {
-  using Ring = detail::ExtensionRing<Ground, Degree>;
+/// The low l bits of an element are its constant term. This representation of the field differs
+/// from that of the other backends, so its products differ too. With the default extensions of
+/// degree 2 over the default polynomials, the products equal GF-Complete's.
+template <class Ground, unsigned Degree = 2, Extension Coefficients = Extension{}>
+class Composite
+    : public detail::Backend<detail::ExtensionRing<detail::CheckedField<Ground>, Degree>> {
+  using Base = detail::CheckedField<Ground>;
+  using Ring = detail::ExtensionRing<Base, Degree>;
 
  public:
   /// Both constructors throw InvalidArgument if the extension is reducible over the ground field.
-  Composite() : detail::Backend<Ring>{Ring{Ground{}, default_extension()}} {}
+  Composite() : detail::Backend<Ring>{Ring{Base{}, default_extension()}} {}
   explicit Composite(const Ground& ground, Extension extension = Coefficients)
       : detail::Backend<Ring>{Ring{ground, checked(ground, extension)}} {}
 
  private:
   static Extension default_extension() {
-    static const Extension extension = checked(Ground{}, Coefficients);
+    static const Extension extension = checked(Base{}, Coefficients);
     return extension;
   }
 
-  static Extension checked(const Ground& ground, Extension extension) {
+  static Extension checked(const Base& ground, Extension extension) {
     if (extension == Extension{}) return find_extension<Degree>(ground);
     if (is_irreducible<Degree>(ground, extension)) return extension;
     throw InvalidArgument{"the polynomial " + text(extension) + " is reducible over this " +
-                          detail::field_name(Ground::kWidth) +
-                          ". Use an irreducible one, such as " +
+                          detail::field_name(Base::kWidth) + ". Use an irreducible one, such as " +
                           text(find_extension<Degree>(ground))};
   }
 
@@ -175,7 +182,7 @@ class Composite : public detail::Backend<detail::ExtensionRing<Ground, Degree>> 
 };
 
 namespace detail {
-template <Field Ground, unsigned Degree, Extension Coefficients>
+template <class Ground, unsigned Degree, Extension Coefficients>
 inline constexpr bool kIsBuiltIn<Composite<Ground, Degree, Coefficients>> = kIsBuiltIn<Ground>;
 }  // namespace detail
 

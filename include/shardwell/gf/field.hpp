@@ -1,6 +1,7 @@
 #pragma once
 
-// What every implementation of GF(2^w) offers, and the checks that they share.
+// The Field concept, which every implementation of GF(2^w) satisfies, and the argument checks that
+// the implementations share.
 
 #include <concepts>
 #include <cstddef>
@@ -37,10 +38,12 @@ constexpr std::uint64_t default_polynomial(unsigned width) {
   return width == 16 ? 0x1100B : 0x100400007;
 }
 
+/// `default_polynomial(W)` as a constant, for use in template arguments.
 template <unsigned W>
 inline constexpr std::uint64_t kDefaultPolynomial = default_polynomial(W);
 
-/// As a backend's polynomial argument: the constructor takes the polynomial, and checks it.
+/// Pass this as a backend's `Poly` argument to choose the polynomial at run time. The backend's
+/// constructor then takes the polynomial and checks it.
 inline constexpr std::uint64_t kRuntimePolynomial = 0;
 
 /// How the words of a region lie in memory.
@@ -49,27 +52,63 @@ enum class Layout : std::uint8_t {
   kPlanes,    ///< In groups, each with the words' bytes gathered by significance.
 };
 
+namespace detail {
+
+// The parts of the Field concept. Each has a name so that CheckedField can report it by itself.
+
+template <class F>
+concept HasElement = std::same_as<typename F::Element, ElementOf<F::kWidth>>;
+template <class F>
+concept HasMul = requires(const F field, typename F::Element a) {
+  { field.mul(a, a) } -> std::same_as<typename F::Element>;
+};
+template <class F>
+concept HasDiv = requires(const F field, typename F::Element a) {
+  { field.div(a, a) } -> std::same_as<typename F::Element>;
+};
+template <class F>
+concept HasInv = requires(const F field, typename F::Element a) {
+  { field.inv(a) } -> std::same_as<typename F::Element>;
+};
+template <class F>
+concept HasPow = requires(const F field, typename F::Element a) {
+  { field.pow(a, std::uint64_t{}) } -> std::same_as<typename F::Element>;
+};
+template <class F>
+concept HasMultiply = requires(const F field, typename F::Element c, Block in, MutableBlock out) {
+  field.multiply(in, c, out);
+};
+template <class F>
+concept HasMultiplyAdd = requires(const F field, typename F::Element c, Block in,
+                                  MutableBlock out) { field.multiply_add(in, c, out); };
+
+}  // namespace detail
+
 /// A backend: one way to compute in GF(2^kWidth). Addition is XOR and needs no backend.
+///
+/// A backend is a default-constructible class with these members:
+///
+///     static constexpr unsigned kWidth;  // 4, 8, 16 or 32
+///     using Element = ElementOf<kWidth>;
+///     Element mul(Element a, Element b) const;
+///     Element div(Element a, Element b) const;
+///     Element inv(Element a) const;
+///     Element pow(Element a, std::uint64_t exponent) const;
+///     void multiply(Block in, Element c, MutableBlock out) const;
+///     void multiply_add(Block in, Element c, MutableBlock out) const;
 ///
 /// A backend is cheap to copy and safe to share between threads. `multiply` sets `out` to `in`
 /// times a constant and `multiply_add` XORs that product into `out`; the two regions are the same
 /// whole number of words, at any alignment, and either coincide or do not overlap. A region that
 /// breaks these rules, an element out of range and division by zero throw InvalidArgument.
 template <class F>
-concept Field = std::same_as<typename F::Element, ElementOf<F::kWidth>> && std::copyable<F> &&
-                std::default_initializable<F> &&
-                requires(const F field, typename F::Element a, Block in, MutableBlock out) {
-                  { field.mul(a, a) } -> std::same_as<typename F::Element>;
-                  { field.div(a, a) } -> std::same_as<typename F::Element>;
-                  { field.inv(a) } -> std::same_as<typename F::Element>;
-                  { field.pow(a, std::uint64_t{}) } -> std::same_as<typename F::Element>;
-                  field.multiply(in, a, out);
-                  field.multiply_add(in, a, out);
-                };
+concept Field = detail::HasElement<F> && std::copyable<F> && std::default_initializable<F> &&
+                detail::HasMul<F> && detail::HasDiv<F> && detail::HasInv<F> && detail::HasPow<F> &&
+                detail::HasMultiply<F> && detail::HasMultiplyAdd<F>;
 
 namespace detail {
 
-// Keeps shardwell::detail, which this namespace would hide, within reach.
+// Inside shardwell::gf, `detail::` means this namespace. This makes it find shardwell::detail too.
 using namespace ::shardwell::detail;  // NOLINT(google-build-using-namespace)
 
 /// Whether `F` is made wholly of this library's code, which its tests cover. A Code checks any

@@ -1,6 +1,6 @@
 #pragma once
 
-// Multiplication as the addition of logarithms, for w = 4, 8 and 16.
+// Field backends that multiply by adding logarithms, for w = 4, 8 and 16.
 
 #include <array>
 #include <cstddef>
@@ -20,7 +20,7 @@ namespace detail {
 enum class LogWrap : std::uint8_t {
   kSubtract,  ///< Compare with the group's order and subtract it.
   kFold,      ///< Add the carry back in, without a branch.
-  kDoubled,   ///< Not at all: the table holds two periods.
+  kDoubled,   ///< Use the sum as it is, because the table holds two periods.
   kSentinel,  ///< As kDoubled, and log 0 is so large that any sum with it lands among zeros.
 };
 
@@ -92,19 +92,21 @@ class LogMethod : public Modulus<W, Poly> {
 
 }  // namespace detail
 
-/// The textbook method: two tests for zero, three look-ups and a reduction of the sum.
+/// The textbook backend: a product takes two tests for zero, three look-ups and a reduction of the
+/// sum of the logarithms.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using Log = detail::Backend<detail::LogMethod<W, Poly, detail::LogWrap::kSubtract>>;
 
-/// Huang and Xu's variant: the same tables, and a mask and a shift in place of the reduction.
+/// Huang and Xu's variant of Log, which reduces the sum with a mask and a shift.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using LogFolded = detail::Backend<detail::LogMethod<W, Poly, detail::LogWrap::kFold>>;
 
-/// An antilog table of twice the size, and no reduction.
+/// A variant of Log that doubles the antilog table, so that the sum needs no reduction.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using LogDoubled = detail::Backend<detail::LogMethod<W, Poly, detail::LogWrap::kDoubled>>;
 
-/// Broder's variant: an antilog table of four times the size, no reduction and no test for zero.
+/// Broder's variant of Log, whose antilog table is four times as large, so that it needs neither a
+/// reduction nor a test for zero.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using LogBranchless = detail::Backend<detail::LogMethod<W, Poly, detail::LogWrap::kSentinel>>;
 

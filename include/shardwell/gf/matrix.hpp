@@ -1,5 +1,7 @@
 #pragma once
 
+// Matrices of field elements.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -16,7 +18,8 @@ class Matrix {
  public:
   Matrix() = default;
 
-  /// All zeros. Write `Matrix(2, 3)`: braces would list rows.
+  /// Creates a matrix of zeros. Write `Matrix(2, 3)` with parentheses, because braces list rows.
+  /// Throws InvalidArgument if it is too large to address.
   Matrix(std::size_t rows, std::size_t cols) : rows_{rows}, cols_{cols} {
     if (cols != 0 && rows > entries_.max_size() / cols) {
       throw InvalidArgument{"a matrix of that many rows and columns does not fit in memory"};
@@ -24,7 +27,8 @@ class Matrix {
     entries_.resize(rows * cols);
   }
 
-  /// `Matrix{{1, 1}, {1, 2}}`. Throws InvalidArgument if the rows differ in length.
+  /// Creates a matrix from its rows, as in `Matrix{{1, 1}, {1, 2}}`. Throws InvalidArgument if the
+  /// rows differ in length.
   Matrix(std::initializer_list<std::initializer_list<std::uint32_t>> rows)
       : rows_{rows.size()}, cols_{rows.size() == 0 ? 0 : rows.begin()->size()} {
     for (const auto& row : rows) {
@@ -33,6 +37,7 @@ class Matrix {
     }
   }
 
+  /// Returns the identity matrix with `size` rows and columns.
   static Matrix identity(std::size_t size) {
     Matrix matrix(size, size);
     for (std::size_t i = 0; i < size; ++i) matrix(i, i) = 1;
@@ -42,9 +47,11 @@ class Matrix {
   [[nodiscard]] std::size_t rows() const noexcept { return rows_; }
   [[nodiscard]] std::size_t cols() const noexcept { return cols_; }
 
+  /// The entry in row `r` and column `c`.
   std::uint32_t& operator()(std::size_t r, std::size_t c) noexcept { return row(r)[c]; }
   std::uint32_t operator()(std::size_t r, std::size_t c) const noexcept { return row(r)[c]; }
 
+  /// A view of the entries of row `r`.
   [[nodiscard]] std::span<std::uint32_t> row(std::size_t r) noexcept {
     return {entries_.data() + r * cols_, cols_};
   }

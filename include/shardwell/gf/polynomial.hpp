@@ -20,7 +20,8 @@ constexpr unsigned degree_of(std::uint64_t polynomial) noexcept {
   return static_cast<unsigned>(63 - std::countl_zero(polynomial));
 }
 
-/// Shift-and-add. Both factors have a lower degree than `modulus`.
+/// Multiplies `a` by `b` modulo `modulus`, by shifting and adding. Both factors must have a lower
+/// degree than `modulus`.
 constexpr std::uint64_t product_modulo(std::uint64_t a, std::uint64_t b,
                                        std::uint64_t modulus) noexcept {
   const unsigned degree = degree_of(modulus);
@@ -46,7 +47,7 @@ constexpr T power(T base, std::uint64_t exponent, T one, const Multiply& multipl
 
 struct Bezout {
   std::uint64_t divisor;  ///< The greatest common divisor.
-  std::uint64_t factor;   ///< What `a` is multiplied by to give it: the inverse, if it is 1.
+  std::uint64_t factor;   ///< factor * a = divisor. If the divisor is 1, this inverts `a`.
 };
 
 /// Euclid's extended algorithm. `a` has a lower degree than `modulus`.
@@ -113,12 +114,14 @@ constexpr bool is_primitive(std::uint64_t polynomial) {
   return is_irreducible(polynomial) && detail::generates(2, polynomial);
 }
 
+/// Options for `find_irreducible`.
 struct PolynomialSearch {
   std::uint64_t after = 0;  ///< Only larger polynomials count. Pass one result to get the next.
   bool primitive = false;   ///< Only primitive polynomials count.
 };
 
-/// The smallest irreducible polynomial of `degree`, which is 1 to 32, or nothing if none is left.
+/// Returns the smallest irreducible polynomial of `degree` that `search` allows, or nothing if
+/// there is none. Throws InvalidArgument unless `degree` is 1 to 32.
 constexpr std::optional<std::uint64_t> find_irreducible(unsigned degree,
                                                         PolynomialSearch search = {}) {
   if (degree < 1 || degree > 32) {
@@ -139,7 +142,8 @@ constexpr bool defines_field(std::uint64_t polynomial, unsigned width) noexcept 
   return polynomial >> width == 1 && is_irreducible(polynomial);
 }
 
-/// Throws InvalidArgument, with a polynomial that would do, unless this one defines GF(2^width).
+/// Throws InvalidArgument unless `polynomial` defines GF(2^width). The message suggests one that
+/// does.
 inline void check_polynomial(std::uint64_t polynomial, unsigned width) {
   if (defines_field(polynomial, width)) return;
   const std::string start =

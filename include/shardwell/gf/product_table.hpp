@@ -1,6 +1,6 @@
 #pragma once
 
-// Multiplication by looking the product up, whole or in two parts.
+// Field backends that look products up in a table, whole or in two parts.
 
 #include <array>
 #include <cstddef>
@@ -15,8 +15,9 @@
 namespace shardwell::gf {
 namespace detail {
 
-/// For each element, a row of its products with every value of each of `Parts` slices of the other
-/// factor. The rows are contiguous, so that multiplying by a constant touches little memory.
+/// Has one row for each element `a`. The other factor is cut into `Parts` slices of bits, and the
+/// row holds `a` times every value of each slice. A row is contiguous, so multiplying a region by a
+/// constant touches little memory.
 template <unsigned W, unsigned Parts>
 struct ProductTables {
   static_assert(W / Parts <= 8, "the table would take 8 GiB or more; use another backend");
@@ -80,11 +81,13 @@ class ProductTableMethod : public Modulus<W, Poly> {
 
 }  // namespace detail
 
-/// One look-up in a table of every product: 256 bytes at w = 4, 64 KiB at w = 8.
+/// A backend with one look-up per product, in a table of every product: 256 bytes at w = 4, and 64
+/// KiB at w = 8.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using FullTable = detail::Backend<detail::ProductTableMethod<W, Poly, 1>>;
 
-/// One look-up for each half of a factor: 128 bytes at w = 4, 8 KiB at w = 8, 64 MiB at w = 16.
+/// A backend with one look-up for each half of a factor. Its table takes 128 bytes at w = 4, 8 KiB
+/// at w = 8, and 64 MiB at w = 16.
 template <unsigned W, std::uint64_t Poly = kDefaultPolynomial<W>>
 using LeftRight = detail::Backend<detail::ProductTableMethod<W, Poly, 2>>;
 

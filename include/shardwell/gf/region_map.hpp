@@ -1,5 +1,7 @@
 #pragma once
 
+// Multiplies blocks of bytes by a matrix over a field. Encoding and repair both come down to this.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +13,7 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
+#include "shardwell/gf/detail/checked_field.hpp"
 #include "shardwell/gf/field.hpp"
 #include "shardwell/gf/matrix.hpp"
 #include "shardwell/simd/detail/runner.hpp"
@@ -19,10 +22,11 @@
 namespace shardwell::gf {
 namespace detail {
 
-/// How a backend multiplies regions: through the kernels, or else by itself.
+/// Says how a backend multiplies regions: with the SIMD kernels if `multipliers` is set, and
+/// otherwise by calling `multiply`.
 struct RegionMethod {
   unsigned width = 8;
-  std::size_t word_bytes = 1;  ///< Regions are multiples of it.
+  std::size_t word_bytes = 1;  ///< The length of a region is a multiple of this.
   std::shared_ptr<const simd::detail::Multipliers> multipliers{};
   bool split = false;
   std::function<void(Block in, std::uint32_t c, MutableBlock out, bool accumulate)> multiply{};
@@ -37,9 +41,10 @@ struct RegionMethod {
 /// compile().
 class RegionMap {
  public:
-  /// No inputs and no outputs.
+  /// Creates a map with no inputs and no outputs.
   RegionMap() = default;
 
+  /// For the library's own use. Call compile() instead.
   RegionMap(detail::RegionMethod method, const Matrix& matrix)
       : method_{std::move(method)},
         inputs_{matrix.cols()},
@@ -47,17 +52,20 @@ class RegionMap {
         schedule_{checked_entries(matrix), outputs_, inputs_,
                   method_.multipliers != nullptr && method_.width <= 8} {}
 
+  /// The number of input blocks, which is the number of columns of the matrix.
   [[nodiscard]] std::size_t inputs() const noexcept { return inputs_; }
+  /// The number of output blocks, which is the number of rows of the matrix.
   [[nodiscard]] std::size_t outputs() const noexcept { return outputs_; }
 
-  /// What a tuner measures, to choose a variant for blocks of this length.
+  /// Describes this map on blocks of `block_bytes`, for choosing or tuning a simd::Variant.
   [[nodiscard]] simd::Shape shape(std::size_t block_bytes) const noexcept {
     return {method_.width, inputs_, outputs_, block_bytes};
   }
 
-  /// Overwrites `out`. The blocks have one length, which is whole words, and any alignment. An
-  /// input whose column is all zeros is never read, and may be empty. No output may overlap another
-  /// block; that alone is not checked. Throws InvalidArgument before it writes anything.
+  /// Sets `out` to the matrix times `in`. All blocks must have the same length, in whole words, and
+  /// may have any alignment. An input whose column is all zeros is never read, and may be empty.
+  /// Throws InvalidArgument, before writing anything, if the counts or lengths are wrong. No output
+  /// may overlap another block, and this is not checked.
   void apply(std::span<const Block> in, std::span<const MutableBlock> out) const {
     run({in, out, false, method_.split}, nullptr);
   }
@@ -67,7 +75,7 @@ class RegionMap {
     run({in, out, true, method_.split}, nullptr);
   }
 
-  /// The same, with `variant` in place of simd::variant_for().
+  /// These two overloads run `variant` instead of the one that simd::variant_for() chooses.
   void apply(std::span<const Block> in, std::span<const MutableBlock> out,
              const simd::Variant& variant) const {
     run({in, out, false, method_.split}, &variant);
@@ -150,7 +158,8 @@ class RegionMap {
 
 namespace detail {
 
-/// A backend that has a better way than one region at a time offers `region_method()`.
+/// Uses the backend's own `region_method()` if it has one, as the SIMD backends do. Otherwise the
+/// matrix is applied with one `multiply` or `multiply_add` for each entry.
 template <class F>
 RegionMethod region_method(const F& field) {
   if constexpr (requires { field.region_method(); }) {
@@ -176,7 +185,7 @@ RegionMap compile(const F& field, const Matrix& matrix) {
   if constexpr (requires { field.compile(matrix); }) {
     return field.compile(matrix);
   } else {
-    return {detail::region_method(field), matrix};
+    return {detail::region_method<detail::CheckedField<F>>(field), matrix};
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The default choice of backend for arithmetic on single elements.
+
 #include <cstdint>
 #include <type_traits>
 

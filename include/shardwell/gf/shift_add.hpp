@@ -1,5 +1,7 @@
 #pragma once
 
+// The reference field backend.
+
 #include <cstdint>
 
 #include "shardwell/gf/detail/backend.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+// Encodes an object in memory into self-checking shards.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -15,13 +17,16 @@
 
 namespace shardwell {
 
-/// The length of each shard of an object of `size_bytes`.
+/// Returns the length of each shard of an object of `size_bytes`. Throws InvalidArgument if the
+/// options are out of range.
 inline std::uint64_t shard_bytes(const Code& code, std::uint64_t size_bytes,
                                  const ShardOptions& options = {}) {
   return detail::ShardLayout{detail::describe_object(code, size_bytes, options)}.shard_bytes();
 }
 
-/// Encodes `data` into n buffers of shard_bytes() each, which overlap neither it nor each other.
+/// Encodes `data` into n buffers of shard_bytes() each, which must overlap neither `data` nor each
+/// other. Returns the object's description, including its id. Throws InvalidArgument if the number
+/// or size of the buffers is wrong, or the options are out of range.
 inline ObjectInfo encode_shards_into(const Code& code, Block data,
                                      std::span<const MutableBlock> shards,
                                      const ShardOptions& options = {}) {
@@ -40,13 +45,13 @@ inline ObjectInfo encode_shards_into(const Code& code, Block data,
       encoder.encode(layout, segment, part, stripe, shards, layout.offset_of(stripe));
     }
   }
-  encoder.name(object);
+  encoder.assign_id(object);
   for (std::size_t position = 0; position < object.n; ++position) {
     const Buffer label = detail::write_label(object, position);
     const MutableBlock shard = shards[position];
     detail::copy_bytes(label, shard);
     const MutableBlock records = shard.subspan(label.size(), layout.run_bytes(0, layout.stripes()));
-    detail::seal_records(layout, label, 0, records);
+    detail::finalize_checksums(layout, label, 0, records);
     detail::TrailerWriter trailer{code, object, detail::label_checksum(label)};
     trailer.add_records(records);
     detail::copy_bytes(trailer.finish(), shard.subspan(label.size() + records.size()));
@@ -55,7 +60,8 @@ inline ObjectInfo encode_shards_into(const Code& code, Block data,
   return object;
 }
 
-/// The n self-checking shards of `data`, which may have any length. ShardSet reads them.
+/// Returns the n self-checking shards of `data`, which may have any length. ShardSet reads them.
+/// Throws InvalidArgument if the options are out of range.
 inline std::vector<Buffer> encode_shards(const Code& code, Block data,
                                          const ShardOptions& options = {}) {
   const std::uint64_t size_bytes = shard_bytes(code, data.size(), options);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+// Encodes a stream into shard files.
 
 #include <algorithm>
 #include <cstddef>
@@ -22,16 +22,18 @@ namespace shardwell {
 /// What to do about an output file that exists. Anything but a regular file is always refused.
 enum class IfExists : bool { kRefuse, kOverwrite };
 
-/// Encodes a stream of unknown length into n files, holding one segment in memory. The files equal
-/// what encode_shards gives. They appear only when finish() succeeds; after any error, or without
-/// finish(), nothing is left. For one thread at a time.
+/// Encodes a stream of unknown length into n files, holding one segment in memory. The files hold
+/// the same bytes that encode_shards returns. They appear only when finish() succeeds; after any
+/// error, or without finish(), nothing is left. Not thread-safe.
 class ShardFileWriter {
  public:
-  /// `paths[i]` is for position i. Their folders exist. The files are made with `mode`, less the
-  /// umask. Data shards hold the data in the clear, so by default only their owner can read them.
+  /// `paths[i]` receives position i, and its folder must exist. The files are created with `mode`,
+  /// less the umask. Data shards hold the data in the clear, so by default only their owner can
+  /// read them. Throws InvalidArgument unless there are n different paths, and IoError if a file
+  /// cannot be created or may not be replaced.
   ShardFileWriter(const Code& code, std::vector<std::string> paths,
                   IfExists if_exists = IfExists::kRefuse, const ShardOptions& options = {},
-                  mode_t mode = detail::kOwnerOnly)
+                  detail::FileMode mode = detail::kOwnerOnly)
       : code_{code},
         object_{detail::describe_object(code, 0, options)},
         segment_bytes_{detail::ShardLayout{object_}.segment_bytes()},
@@ -41,6 +43,8 @@ class ShardFileWriter {
     pending_.reserve(segment_bytes_);
   }
 
+  /// Appends `bytes` to the object. Throws IoError if a file cannot be written, and InvalidArgument
+  /// if the writer has already finished or failed.
   void write(Block bytes) {
     begin_step();
     while (!bytes.empty()) {
@@ -52,16 +56,18 @@ class ShardFileWriter {
     usable_ = true;
   }
 
-  /// Seals, syncs and names the files. Sealing passes over them once more, because the checksums
-  /// cover the object's id and size, which a stream reveals only at its end.
+  /// Completes the checksums, syncs the files and gives them their names. Returns the object's
+  /// description. This reads and rewrites the files once, because the checksums cover the object's
+  /// id and size, which are known only now. Throws as write() does, or Cancelled.
   ObjectInfo finish(Progress* progress = nullptr) {
     begin_step();
     if (!pending_.empty()) flush_segment();
-    encoder_.name(object_);
+    encoder_.assign_id(object_);
     Progress& watched = detail::or_unwatched(progress);
     const detail::ShardLayout layout{object_};
     watched.expect(object_.n * layout.run_bytes(0, layout.stripes()));
-    for (std::size_t position = 0; position < object_.n; ++position) seal(position, watched);
+    for (std::size_t position = 0; position < object_.n; ++position)
+      finalize_file(position, watched);
     watched.advance();
     files_.commit();
     return object_;
@@ -80,7 +86,8 @@ class ShardFileWriter {
     }
   }
 
-  /// A segment's place does not depend on what follows it, so the size so far gives the layout.
+  /// Encodes and writes the pending segment. Its offsets do not depend on later segments, so the
+  /// layout can be computed from the size so far.
   void flush_segment() {
     object_.size_bytes += pending_.size();
     const detail::ShardLayout layout{object_};
@@ -101,7 +108,7 @@ class ShardFileWriter {
     pending_.clear();
   }
 
-  void seal(std::size_t position, Progress& progress) {
+  void finalize_file(std::size_t position, Progress& progress) {
     const detail::ShardLayout layout{object_};
     const detail::File& file = files_[position];
     const Buffer label = detail::write_label(object_, position);
@@ -112,7 +119,7 @@ class ShardFileWriter {
     for (std::uint64_t first = 0; first < layout.stripes(); first += step) {
       run.resize(layout.run_bytes(first, std::min(first + step, layout.stripes())));
       file.read_at(layout.offset_of(first), run);
-      detail::seal_records(layout, label, first, run);
+      detail::finalize_checksums(layout, label, first, run);
       trailer.add_records(run);
       file.write_at(layout.offset_of(first), run);
       progress.advance(run.size());

@@ -1,12 +1,9 @@
 #pragma once
 
-// Shards as files. Memory is bounded whatever their size, and an output is written under a
-// temporary name, synced and renamed, so that a failure leaves no partial or wrong file. It is no
-// more open to other users than the files that it comes from, and private if it comes from a
+// Encodes, decodes and rebuilds shards as files, in bounded memory. Each output is written under a
+// temporary name, synced and renamed, so a failure leaves no partial or wrong file. An output's
+// permissions are no wider than those of its input files, and are owner-only if the input is a
 // stream.
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -42,9 +39,9 @@ class FileShard final : public ShardSource {
   }
 
   [[nodiscard]] std::uint64_t size_bytes() const override {
-    const struct stat status = open().status();
-    if (!S_ISREG(status.st_mode)) throw FormatError{"it is not a regular file"};
-    return static_cast<std::uint64_t>(status.st_size);
+    const detail::FileStatus status = open().status();
+    if (!status.is_file()) throw FormatError{"it is not a regular file"};
+    return status.size_bytes();
   }
 
   void read(std::uint64_t offset, MutableBlock out) const override { open().read_at(offset, out); }
@@ -56,16 +53,12 @@ class FileShard final : public ShardSource {
   [[nodiscard]] std::string name() const override { return name_; }
 
   /// The widest mode for a file that is made from this one.
-  [[nodiscard]] mode_t mode_for_copy() const {
-    struct stat found{};
-    return ::stat(path_.c_str(), &found) == 0 ? detail::mode_for_copy_of(found)
-                                              : detail::kOwnerOnly;
-  }
+  [[nodiscard]] detail::FileMode mode_for_copy() const { return detail::mode_for_copy_of(path_); }
 
  private:
-  /// Without O_NONBLOCK, a named pipe would wait for a writer.
+  /// A blocking open of a named pipe would wait for a writer.
   [[nodiscard]] detail::File open() const {
-    return detail::File::open(path_, O_RDONLY | O_NONBLOCK);
+    return detail::File::open(path_, detail::kNonblockingFlags);
   }
 
   std::string name_;
@@ -74,8 +67,8 @@ class FileShard final : public ShardSource {
 
 namespace detail {
 
-inline mode_t mode_for_copy_of(const ShardSet& shards) {
-  mode_t mode = 0666;
+inline FileMode mode_for_copy_of(const ShardSet& shards) {
+  FileMode mode = 0666;
   for (std::size_t position = 0; position < shards.object().n; ++position) {
     for (const std::size_t index : shards.sources_of(position)) {
       const ShardSource* source = shards.source(index);
@@ -89,14 +82,15 @@ inline mode_t mode_for_copy_of(const ShardSet& shards) {
 
 }  // namespace detail
 
+/// Returns a FileShard for each of `paths`. No file is opened yet.
 inline ShardSources file_shards(const std::vector<std::string>& paths) {
   ShardSources sources;
   for (const std::string& path : paths) sources.push_back(std::make_shared<FileShard>(path));
   return sources;
 }
 
-/// Encodes the file or named pipe `input`; `paths[i]` is for position i. To watch or cancel a long
-/// encode, feed a ShardFileWriter.
+/// Encodes the file or named pipe `input`; `paths[i]` receives position i. Throws as
+/// ShardFileWriter does. To watch or cancel a long encode, use a ShardFileWriter directly.
 inline ObjectInfo encode_file(const Code& code, const std::string& input,
                               std::vector<std::string> paths,
                               IfExists if_exists = IfExists::kRefuse,
@@ -109,14 +103,18 @@ inline ObjectInfo encode_file(const Code& code, const std::string& input,
   return writer.finish();
 }
 
+/// Options for `decode_file`.
 struct DecodeFileOptions {
+  /// The first byte of the object to write.
   std::uint64_t offset = 0;
-  /// By default, up to the end of the object.
+  /// How many bytes to write. By default, all up to the end of the object.
   std::optional<std::uint64_t> size_bytes{};
   IfExists if_exists = IfExists::kRefuse;
 };
 
-/// Writes the object, or a range of it, to `path`.
+/// Writes the object, or a range of it, to `path`. Throws Unrecoverable if the shards do not
+/// suffice, InvalidArgument if the range is outside the object, and IoError if `path` cannot be
+/// written.
 inline void decode_file(const ShardSet& shards, const std::string& path,
                         const DecodeFileOptions& options = {}, Progress* progress = nullptr) {
   const std::uint64_t rest = shards.size_bytes() - std::min(options.offset, shards.size_bytes());
@@ -131,8 +129,9 @@ inline void decode_file(const ShardSet& shards, const std::string& path,
   output.commit();
 }
 
-/// Rebuilds, in one pass, the shard at each position of `paths`. A path may be that of a damaged
-/// source, whose good blocks then serve until it is replaced.
+/// Rebuilds, in one pass, the shard at each position in `paths`, and writes it to that path. The
+/// path may be that of a damaged source, whose good blocks are then used before it is replaced.
+/// Throws Unrecoverable if the shards do not suffice, and IoError if a path cannot be written.
 inline void rebuild_files(const ShardSet& shards, const std::map<std::size_t, std::string>& paths,
                           IfExists if_exists = IfExists::kRefuse, Progress* progress = nullptr) {
   std::vector<std::size_t> positions;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The options and the descriptions that the shard functions take and return.
+
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -12,16 +14,16 @@
 
 namespace shardwell {
 
-/// Names the bytes that a set of shards holds.
+/// Identifies an object, which is the bytes that one set of shards encodes.
 using ObjectId = Id<struct ObjectTag, 16>;
 
-/// Parity inside each shard, which mends a bad sector without reading another shard. Each run of
-/// `data_blocks` survives `parity_blocks` bad ones. A sector usually spans two blocks.
+/// Parity inside each shard, which repairs a bad sector without reading another shard. Each run of
+/// `data_blocks` blocks survives `parity_blocks` bad ones. A sector usually spans two blocks.
 struct InnerParity {
   std::size_t data_blocks = 0;
   std::size_t parity_blocks = 0;
 
-  /// From text such as "62+2", or "none". Throws InvalidArgument.
+  /// Parses text such as "62+2" or "none". Throws InvalidArgument for anything else.
   static InnerParity parse(std::string_view text) {
     InnerParity inner;
     if (text.empty() || text == "none") return inner;
@@ -36,30 +38,35 @@ struct InnerParity {
     throw InvalidArgument{"'" + std::string{text} + "' is no inner parity. Give none, or " + kForm};
   }
 
+  /// Returns the form that `parse` reads.
   [[nodiscard]] std::string text() const {
     return *this ? std::to_string(data_blocks) + "+" + std::to_string(parity_blocks) : "none";
   }
 
+  /// Whether the shard format allows these counts. Two zeros, which mean no inner parity, are
+  /// allowed.
   [[nodiscard]] bool is_possible() const noexcept {
     if (parity_blocks == 0) return data_blocks == 0;
     return parity_blocks <= data_blocks && data_blocks < 256 && data_blocks + parity_blocks <= 256;
   }
 
-  /// Whether there is any.
+  /// Whether there is any inner parity.
   explicit operator bool() const noexcept { return parity_blocks != 0; }
   friend bool operator==(const InnerParity&, const InnerParity&) = default;
 
+  /// Describes the accepted values, for error messages.
   static constexpr const char* kForm =
       "DATA+PARITY blocks such as 62+2, with no more parity than data and at most 256 in all";
 };
 
+/// Options for encoding an object into shards.
 struct ShardOptions {
   /// By default the id is derived from the content, so that encoding is deterministic and a whole
   /// decode is checked from end to end. An id given here must never be given to other content.
   std::optional<ObjectId> object_id{};
 
-  /// The unit of checking, and so of loss: 16 bytes to 16 MiB, and a multiple of the code's word.
-  /// Each block costs 8 bytes.
+  /// Each block has its own 8-byte checksum, so damage costs whole blocks. The size is 16 bytes to
+  /// 16 MiB, and a multiple of the code's `word_bytes()`.
   std::size_t block_bytes = 4096;
 
   /// Up to this size (at most 1 GiB), each data shard is one contiguous slice of the object. Larger
@@ -73,12 +80,12 @@ struct ShardOptions {
   bool sign = false;
 };
 
-/// What every shard of an object says about it. docs/shard-format.md defines the fields.
+/// What every shard of an object says about it. docs/formats/shard.md defines the fields.
 struct ObjectInfo {
   ObjectId id{};
   bool named_by_content = false;
   std::uint64_t size_bytes = 0;
-  std::string code{};  ///< Its spec.
+  std::string code{};  ///< The spec of the code.
   std::size_t k = 0;
   std::size_t n = 0;
   std::size_t word_bytes = 0;
@@ -96,16 +103,23 @@ struct ShardLabel {
   std::size_t position = 0;
 };
 
-/// Something wrong with the shard at a position. The reason reads on from "shard 3: ".
+/// A fault in the shard at a position. The reason is worded to follow a prefix such as "shard 3: ".
 struct ShardFault {
   std::size_t position = 0;
   std::string reason{};
 };
 
-/// Why one of the shards given, counted from zero, was left out in whole or in part.
+/// Why one of the given sources was ignored in whole or in part. `index` counts the sources from
+/// zero, in the order given.
 struct ShardRejection {
   std::size_t index = 0;
   std::string reason{};
+};
+
+/// What a rebuild does with those blocks of a parity shard that pass their checksums.
+enum class GoodParity : bool {
+  kRecompute,  ///< They may have been miscomputed.
+  kKeep,       ///< So that no more is read than the damage needs.
 };
 
 }  // namespace shardwell

@@ -1,5 +1,7 @@
 #pragma once
 
+// ShardSource, the interface through which a ShardSet reads a shard, and its form for memory.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,30 +23,32 @@ class ShardSource {
   ShardSource& operator=(const ShardSource&) = delete;
   virtual ~ShardSource() = default;
 
+  /// The length of the shard.
   [[nodiscard]] virtual std::uint64_t size_bytes() const = 0;
 
-  /// Fills all of `out`. To read past the end is a failure.
+  /// Fills all of `out` with the bytes from `offset`. Reading past the end is a failure.
   virtual void read(std::uint64_t offset, MutableBlock out) const = 0;
 
   /// The whole shard if it is in memory, which spares a copy.
   [[nodiscard]] virtual std::optional<Block> view() const { return std::nullopt; }
 
-  /// Drops any cached copy, so that the next read shows what the medium holds. A check calls it
-  /// first. It does not throw: what is absent or unreadable is left for that read to report.
+  /// Drops any cached copy, so that the next read comes from the medium. ShardSet::check calls this
+  /// first. It must not throw: if the shard is absent or unreadable, the next read reports that.
   virtual void uncache() const {}
 
-  /// How dear it is to read, in any unit: finite and not negative. Each operation asks once. A
-  /// shard is not read while cheaper ones suffice, however slight the difference, even if it holds
-  /// the very bytes that are wanted.
+  /// The cost of reading this shard, in any unit: finite and not negative. Each operation asks
+  /// once. A shard is not read while cheaper ones suffice, however slight the difference, even if
+  /// it holds the very bytes that are wanted.
   [[nodiscard]] virtual double read_cost() const { return 1; }
 
   /// What to call it in errors, such as its path.
   [[nodiscard]] virtual std::string name() const { return {}; }
 };
 
+/// The sources given to a ShardSet. A null entry stands for a missing shard.
 using ShardSources = std::vector<std::shared_ptr<const ShardSource>>;
 
-/// A shard in memory that outlives this and does not change.
+/// A shard in memory. The caller keeps the bytes alive and unchanged.
 class MemoryShard final : public ShardSource {
  public:
   explicit MemoryShard(Block bytes) noexcept : bytes_{bytes} {}
@@ -64,7 +68,8 @@ class MemoryShard final : public ShardSource {
   Block bytes_;
 };
 
-/// Sources for a range of byte ranges, such as the result of encode_shards. It is not copied.
+/// Returns a MemoryShard for each byte range in `shards`, such as the result of encode_shards. The
+/// bytes are not copied, so the caller keeps them alive.
 template <class Shards>
 ShardSources memory_shards(const Shards& shards) {
   ShardSources sources;

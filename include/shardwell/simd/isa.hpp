@@ -44,7 +44,8 @@ constexpr std::string_view name(Isa isa) {
   return detail::kIsaNames.at(static_cast<std::size_t>(isa));
 }
 
-/// The instruction set of that name, in any letter case, whether or not this CPU runs it.
+/// Returns the instruction set called `text`, in any letter case, whether or not this CPU runs it.
+/// Returns nothing for an unknown name.
 inline std::optional<Isa> parse_isa(std::string_view text) {
   const auto same = [](char given, char known) {
     return given == known || (known >= 'a' && given == known - 'a' + 'A');
@@ -58,7 +59,8 @@ inline std::optional<Isa> parse_isa(std::string_view text) {
   return std::nullopt;
 }
 
-/// What this CPU and its operating system run, from kScalar to the preferred one.
+/// Returns the instruction sets that this CPU and its operating system run, from kScalar to the
+/// preferred one.
 inline std::span<const Isa> available_isas() {
   // Never destroyed, so that it outlives every static object and every thread that uses it.
   static const auto* const isas = new std::vector<Isa>{detail::isas_for(detail::detect_cpu())};

@@ -1,7 +1,8 @@
 #pragma once
 
-// Optional, for shorter builds. Define SHARDWELL_SEPARATE_KERNELS for a whole program and include
-// this in exactly one of its source files: the kernels are then compiled there and nowhere else.
+// Compiles the SIMD kernels once for a whole program, which shortens its build. The compiled CMake
+// targets do this already. Without them, define SHARDWELL_SEPARATE_KERNELS for the whole program
+// and include this header in exactly one of its source files.
 
 #include "shardwell/simd/detail/sets/all.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the kernels are asked to do, and the ways in which they can do it.
+// Describes a job for the kernels (Shape), and the tunable ways of running it (Variant).
 
 #include <cstddef>
 
@@ -10,7 +10,7 @@ namespace shardwell::simd {
 
 /// A matrix and the length of the blocks that it is applied to.
 struct Shape {
-  unsigned width = 8;  ///< Of the field.
+  unsigned width = 8;  ///< The width of the field, in bits.
   std::size_t inputs = 1;
   std::size_t outputs = 1;
   std::size_t block_bytes = 0;
@@ -30,8 +30,8 @@ struct Variant {
   std::size_t prefetch_bytes = 0;
   /// Whether outputs are stored past the cache, where their alignment allows it.
   bool streaming = false;
-  /// The most inputs that one pass reads side by side. Zero: as many as it can. Blocks that are a
-  /// power of two apart share the same few ways of a cache.
+  /// The most inputs that one pass reads side by side. Zero: as many as it can. A limit helps
+  /// because blocks that are a power of two apart compete for the same few ways of a cache.
   std::size_t tile_columns = 0;
 
   bool operator==(const Variant&) const = default;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Which variant of the kernels serves a shape: the built-in choice, or a tuner's.
+// Chooses the Variant with which the kernels run a Shape: the built-in choice, or one that a tuner
+// has installed.
 
 #include <algorithm>
 #include <atomic>
@@ -27,16 +28,22 @@ struct TunedVariant {
 
 namespace detail {
 
-/// The inputs of one pass, where more would crowd each other out of the cache.
+/// The limit on the inputs of one pass, for shapes at which more would evict each other from the
+/// cache.
 inline constexpr std::size_t kFewColumns = 10;
+
+/// The total size of the input and output blocks, which decides what cache they fit in.
+constexpr std::size_t covered_bytes(const Shape& shape) noexcept {
+  return (shape.inputs + shape.outputs) * shape.block_bytes;
+}
 
 }  // namespace detail
 
-/// The built-in choice, which goes by how much memory the blocks cover.
+/// Returns the built-in choice for `shape`, which depends mainly on the total size of its blocks.
 inline Variant default_variant(const Shape& shape) {
   constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
   static const bool slow_last_cache = detail::detect_cpu().slow_last_cache;
-  const std::size_t covered_bytes = (shape.inputs + shape.outputs) * shape.block_bytes;
+  const std::size_t covered_bytes = detail::covered_bytes(shape);
   Variant variant{.isa = active_isa()};
   if (slow_last_cache) {  // As measured on Ice Lake.
     variant.prefetch_bytes = covered_bytes > 2 * kMebibyte ? 512 : 0;
@@ -66,7 +73,7 @@ inline std::vector<Variant> candidate_variants(const Shape& shape) {
   };
   const auto [isa, rows, bytes, prefetch_bytes, streaming, columns] = variants.front();
   // Where the blocks fit in a cache, streaming can win a race and then be half as fast in use.
-  const bool may_stream = (shape.inputs + shape.outputs) * shape.block_bytes > (4U << 20U);
+  const bool may_stream = detail::covered_bytes(shape) > (4U << 20U);
   for (const bool other_streaming : {false, may_stream}) {
     for (const std::size_t other_prefetch_bytes : {0U, 256U, 1024U}) {
       offer({isa, rows, bytes, other_prefetch_bytes, other_streaming, columns});
@@ -96,10 +103,10 @@ inline std::atomic<const std::vector<TunedVariant>*> installed_variants{nullptr}
 
 }  // namespace detail
 
-/// From now on, in every thread, uses these in place of the defaults and of any installed before.
-/// One serves its own matrix shape, on blocks from a quarter to four times its length that have the
-/// same default variant, and so fit the same caches; the nearest wins. Those that contradict
-/// SHARDWELL_ISA are left out.
+/// Makes every thread use `variants` from now on, in place of the defaults and of any installed
+/// before. A tuned variant applies to its own matrix shape, on blocks from a quarter to four times
+/// its length that have the same default variant (and so fit the same caches). If several apply,
+/// the nearest in length wins. Variants that contradict SHARDWELL_ISA are ignored.
 ///
 /// Throws InvalidArgument, and changes nothing, if this CPU does not run one of them.
 inline void install_variants(std::span<const TunedVariant> variants) {

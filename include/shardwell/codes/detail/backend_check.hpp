@@ -1,7 +1,7 @@
 #pragma once
 
-// Tests a user's field backend before a code trusts it with data. Everything here is a template,
-// so a program that brings no backend of its own compiles none of it.
+// Tests a user's field backend before a code trusts it with data. `Backend` is always Arithmetic:
+// the check is a template only so that a program with no backend of its own compiles none of it.
 
 #include <algorithm>
 #include <array>
@@ -9,21 +9,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/words.hpp"
 #include "shardwell/codes/field_spec.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 #include "shardwell/gf/polynomial.hpp"
-#include "shardwell/gf/region_map.hpp"
 
 namespace shardwell::detail {
 
-/// Multiplication distributes over XOR, so the products of single bits fix every other result.
-/// This takes those from the backend, proves that they define a field, and then compares each
-/// operation with what they imply. `run` throws InvalidArgument at the first difference.
+/// Multiplication distributes over XOR, so the products of single bits determine every other
+/// result. The check takes those products from the backend, proves that they define a field, and
+/// then compares each operation with the result that they imply. `run` throws InvalidArgument at
+/// the first difference.
 template <class Backend>
 class BackendCheck {
  public:
@@ -31,7 +31,7 @@ class BackendCheck {
       : backend_{&backend}, field_{field}, largest_{gf::detail::largest_element(field.width)} {
     for (unsigned i = 0; i < field_.width; ++i) {
       for (unsigned j = 0; j < field_.width; ++j) {
-        bit_products_.at(i).at(j) = backend.mul(element(1U << i), element(1U << j)) & largest_;
+        bit_products_.at(i).at(j) = backend.mul(1U << i, 1U << j) & largest_;
       }
     }
   }
@@ -70,11 +70,7 @@ class BackendCheck {
   static constexpr std::size_t kShortBytes = 320;
   static constexpr std::size_t kLongBytes = 65536;
 
-  static auto element(std::uint32_t value) noexcept {
-    return static_cast<decltype(std::declval<const Backend&>().mul(0, 0))>(value);
-  }
-
-  /// Varied bits. The low w bits of the results for 0 to 2^w - 1 are all different.
+  /// Returns pseudo-random bits. For the numbers 0 to 2^w - 1, the low w bits are all different.
   static std::uint32_t scattered(std::size_t number) noexcept {
     return static_cast<std::uint32_t>(number) * 0x9E3779B9U + 0x7F4A7C15U;
   }
@@ -141,21 +137,21 @@ class BackendCheck {
                      std::uint32_t found, std::uint32_t right) {
     if (found == right) return;
     refuse({"this backend's ", operation, "(", a, ", ", b, ") gives ", found, ", not ", right,
-            ". Mend it, or leave it out to use the default"});
+            ". Fix it, or leave it out to use the default"});
   }
 
   void check_pair(std::uint32_t a, std::uint32_t b) const {
     const std::uint32_t right = product(a, b);
-    expect("mul", a, b, backend_->mul(element(a), element(b)), right);
-    if (b != 0) expect("div", right, b, backend_->div(element(right), element(b)), a);
+    expect("mul", a, b, backend_->mul(a, b), right);
+    if (b != 0) expect("div", right, b, backend_->div(right, b), a);
   }
 
   void check_inverse(std::uint32_t a) const {
     if (a == 0) return;
-    const std::uint32_t found = backend_->inv(element(a));
+    const std::uint32_t found = backend_->inv(a);
     if (found <= largest_ && product(a, found) == 1) return;
     refuse({"this backend's inv(", a, ") gives ", found,
-            ", which is not the inverse. Mend it, or leave it out to use the default"});
+            ", which is not the inverse. Fix it, or leave it out to use the default"});
   }
 
   void check_powers(std::uint32_t a) const {
@@ -165,12 +161,12 @@ class BackendCheck {
         0, 1, 2, 3, period - 1, period, period + 1, scattered(a), (1ULL << 32U) + 1, UINT64_MAX};
     for (const std::uint64_t exponent : exponents) {
       const std::uint64_t reduced = exponent == 0 ? 0 : (exponent - 1) % period + 1;
-      expect("pow", a, exponent, backend_->pow(element(a), exponent),
+      expect("pow", a, exponent, backend_->pow(a, exponent),
              gf::detail::power<std::uint32_t>(a, reduced, 1, multiply));
     }
   }
 
-  /// Every pair up to w = 8, every element at w = 16, and a sample at w = 32.
+  /// Tests every pair of elements up to w = 8, every element at w = 16, and a sample at w = 32.
   void check_elements() const {
     const std::uint32_t small = std::min(largest_, 255U);
     for (std::uint32_t a = 0; a <= small; ++a) {
@@ -205,8 +201,8 @@ class BackendCheck {
     return made;
   }
 
-  /// Runs `operation(in, out)` with other bytes on both sides of `out`, which must stay as they
-  /// are.
+  /// Runs `operation(in, out)` and checks the result. Guard bytes on both sides of `out` catch a
+  /// write out of bounds.
   template <class Operation>
   static void check_region(std::string_view name, bool adds, const Sample& sample, Span span,
                            const Operation& operation) {
@@ -228,27 +224,27 @@ class BackendCheck {
     refuse({"this backend's ", name, " is wrong for the constant ", sample.factor, " and ",
             span.size_bytes, " bytes, with the input ", span.in_offset, " and the output ",
             span.out_offset, " bytes past a multiple of ", kAlignment,
-            ". Mend it, or leave it out to use the default"});
+            ". Fix it, or leave it out to use the default"});
   }
 
   void check_span(const Sample& sample, Span span) const {
-    const auto c = element(sample.factor);
+    const std::uint32_t c = sample.factor;
     check_region("multiply", false, sample, span,
                  [&](Block in, MutableBlock out) { backend_->multiply(in, c, out); });
     check_region("multiply_add", true, sample, span,
                  [&](Block in, MutableBlock out) { backend_->multiply_add(in, c, out); });
   }
 
-  /// The other ways to multiply a region: in place, and through a compiled matrix.
+  /// Tests the other two ways to multiply a region: in place, and through a compiled matrix.
   void check_other_forms(const Sample& sample) const {
     const Span span{sample.words.size(), 0, 0};
     check_region("multiply in place", false, sample, span, [&](Block in, MutableBlock out) {
       copy_bytes(in, out);
-      backend_->multiply(out, element(sample.factor), out);
+      backend_->multiply(out, sample.factor, out);
     });
     gf::Matrix matrix(1, 1);
     matrix.row(0)[0] = sample.factor;
-    const gf::RegionMap map = gf::compile(*backend_, matrix);
+    const gf::RegionMap map = backend_->compile(matrix);
     check_region("compiled matrix", false, sample, span,
                  [&](Block in, MutableBlock out) { map.apply({&in, 1}, {&out, 1}); });
   }

@@ -8,29 +8,30 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/codes/detail/arithmetic.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 
 namespace shardwell::detail {
 
-/// The shortest linear recurrence c that `sequence` obeys: c[0] is 1, and the sum of
-/// c[j] * sequence[i - j] is zero wherever it is defined.
+/// Returns the shortest linear recurrence c that `sequence` obeys, by the Berlekamp-Massey
+/// algorithm: c[0] is 1, and the sum of c[j] * sequence[i - j] is zero wherever it is defined.
 inline std::vector<std::uint32_t> shortest_recurrence(const Arithmetic& field,
                                                       std::span<const std::uint32_t> sequence) {
   std::vector<std::uint32_t> current(sequence.size() + 1);
   current[0] = 1;
   std::vector<std::uint32_t> previous = current;
-  std::uint32_t previous_miss = 1;
+  std::uint32_t previous_discrepancy = 1;
   std::size_t length = 0;
   for (std::size_t i = 0, shift = 1; i < sequence.size(); ++i, ++shift) {
-    std::uint32_t miss = 0;
-    for (std::size_t j = 0; j <= length; ++j) miss ^= field.mul(current[j], sequence[i - j]);
-    if (miss == 0) continue;
+    std::uint32_t discrepancy = 0;
+    for (std::size_t j = 0; j <= length; ++j) discrepancy ^= field.mul(current[j], sequence[i - j]);
+    if (discrepancy == 0) continue;
     std::vector<std::uint32_t> before = current;
-    field.add_scaled(previous, field.div(miss, previous_miss), std::span{current}.subspan(shift));
+    field.add_scaled(previous, field.div(discrepancy, previous_discrepancy),
+                     std::span{current}.subspan(shift));
     if (2 * length <= i) {
       length = i + 1 - length;
       previous = std::move(before);
-      previous_miss = miss;
+      previous_discrepancy = discrepancy;
       shift = 0;
     }
   }
@@ -38,8 +39,9 @@ inline std::vector<std::uint32_t> shortest_recurrence(const Arithmetic& field,
   return current;
 }
 
-/// The at most `limit` blocks whose `words` are wrong, or none if there is no such set. The `lost`
-/// blocks do not count, and the code has at least `lost.size() + 2 * limit` parities.
+/// Returns the blocks whose `words` are wrong, or an empty list if no set of at most `limit` blocks
+/// explains the errors. The `lost` blocks are ignored. The code must have at least `lost.size() + 2
+/// * limit` parities.
 inline std::vector<std::size_t> locate_errors(const Arithmetic& field, const WeightedPoints& code,
                                               std::span<const std::uint32_t> words,
                                               std::span<const std::size_t> lost,

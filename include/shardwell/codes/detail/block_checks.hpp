@@ -1,6 +1,7 @@
 #pragma once
 
-// The rules for a call's buffers: one length, whole words, and no output that overlaps anything.
+// Checks the buffers of a call: they have one length, in whole words, and no output overlaps
+// another block. The `check_` functions throw InvalidArgument.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +16,7 @@ inline std::uintptr_t address_of(Block block) noexcept {
   return reinterpret_cast<std::uintptr_t>(block.data());
 }
 
-/// For blocks of one length.
+/// Whether `a` and `b`, which have the same length, share any byte.
 inline bool overlap(Block a, Block b) noexcept {
   return !a.empty() && address_of(a) - address_of(b) + a.size() - 1 < 2 * a.size() - 1;
 }
@@ -63,11 +64,12 @@ inline void check_apart(Block output, Block other) {
   }
 }
 
-/// Whether the blocks follow the rules in the usual way, which takes one pass to see: the outputs
-/// lie in ascending order, with no input among them.
-[[gnu::always_inline]] inline bool is_plainly_valid(std::span<const Block> in,
-                                                    std::span<const MutableBlock> out,
-                                                    std::size_t word_bytes) noexcept {
+/// Accepts, in linear time, the usual arrangement of valid blocks: the outputs lie at ascending
+/// addresses, with no input among them. Blocks that fail may still be valid, so the caller then
+/// compares every pair.
+[[gnu::always_inline]] inline bool passes_quick_check(std::span<const Block> in,
+                                                      std::span<const MutableBlock> out,
+                                                      std::size_t word_bytes) noexcept {
   if (out.empty()) return false;
   const std::size_t size_bytes = out[0].size();
   std::uintptr_t end = 0;
@@ -85,7 +87,7 @@ inline void check_apart(Block output, Block other) {
 
 inline void check_blocks(std::span<const Block> in, std::span<const MutableBlock> out,
                          std::size_t word_bytes) {
-  if (!is_plainly_valid(in, out, word_bytes)) [[unlikely]] {
+  if (!passes_quick_check(in, out, word_bytes)) [[unlikely]] {
     check_every_pair(in, out, word_bytes);
   }
 }

@@ -1,11 +1,15 @@
 #pragma once
 
+// Enumerates the subsets of a given size.
+
 #include <cstddef>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::detail {
 
-/// 0, 1, ... size-1.
+/// Returns 0, 1, ..., size - 1, which is the first subset in lexicographic order.
 inline std::vector<std::size_t> first_combination(std::size_t size) {
   std::vector<std::size_t> chosen(size);
   for (std::size_t i = 0; i < size; ++i) chosen[i] = i;

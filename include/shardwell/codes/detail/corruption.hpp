@@ -19,11 +19,12 @@
 
 namespace shardwell::detail {
 
-/// Scans a stripe with the SIMD kernels for a word that breaks a parity check, decodes that one
-/// word, sets its wrong blocks aside, and scans on. So all but a few words cost one pass.
+/// Scans a stripe with the SIMD kernels until a word breaks a parity check. It decodes that word to
+/// find the wrong blocks, excludes them from the checks, and continues. So only a few words need
+/// the slow decoder.
 class CorruptionSearch {
  public:
-  /// The arguments outlive this. The blocks in `lost` are not looked at.
+  /// The caller keeps `engine` and `blocks` alive. The blocks in `lost` are not read.
   CorruptionSearch(const Engine& engine, std::span<const Block> blocks, BlockIndices lost)
       : engine_{&engine}, blocks_{blocks}, lost_{engine.distinct(lost)}, checks_{engine.checks()} {
     check_count(blocks.size(), engine.n(), "blocks");
@@ -42,7 +43,8 @@ class CorruptionSearch {
 
   [[nodiscard]] bool is_consistent() const { return !first_mismatch(checks_, 0); }
 
-  /// The wrong blocks in ascending order. Throws Unrecoverable if the distance cannot vouch for it.
+  /// Returns the wrong blocks in ascending order. Throws Unrecoverable if there are more than the
+  /// code's distance allows it to locate.
   [[nodiscard]] std::vector<std::size_t> locate() const {
     ParityChecks rest = checks_;
     std::vector<std::size_t> wrong;
@@ -76,7 +78,8 @@ class CorruptionSearch {
     return rows;
   }
 
-  /// Somewhere in the first tile, from that of `from` on, in which an equation does not hold.
+  /// Returns a word at which one of `checks` fails, or nothing. The scan goes tile by tile, starts
+  /// with the tile that holds byte `from`, and stops in the first tile with a failure.
   [[nodiscard]] std::optional<WordPosition> first_mismatch(const ParityChecks& checks,
                                                            std::size_t from) const {
     const gf::RegionMap map = engine_->arithmetic().compile(equations(checks, 0));
@@ -100,7 +103,8 @@ class CorruptionSearch {
     return std::nullopt;
   }
 
-  /// At most `limit` blocks whose words at `at` explain the failed checks, or none.
+  /// Returns at most `limit` blocks whose words at `at` explain the failed checks, or an empty
+  /// list.
   [[nodiscard]] std::vector<std::size_t> wrong_in_word(WordPosition at, std::size_t limit) const {
     std::vector<std::uint32_t> words(engine_->n());
     for (const std::size_t block : present_)

@@ -1,5 +1,7 @@
 #pragma once
 
+// The search behind a code's distance, and behind locating errors in codes other than Reed-Solomon.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -9,8 +11,9 @@
 
 namespace shardwell::detail {
 
-/// The smallest set of blocks that the unused equations cannot tell apart from nothing: one whose
-/// loss loses data. It gives a code's distance, and the blocks that explain a syndrome.
+/// Finds the smallest set of blocks whose columns in the unused parity checks are linearly
+/// dependent. Losing such a set loses data, so its size is the code's distance. If a syndrome has
+/// been eliminated from the checks first, the set is the blocks that explain that syndrome.
 class DependentSetSearch {
  public:
   /// Tries subsets of `candidates` in order of size, up to `max_size`.

@@ -1,30 +1,32 @@
 #pragma once
 
+// The state behind a Code, and the linear algebra that is the same for every family.
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "shardwell/codes/block_indices.hpp"
-#include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/codes/detail/dependent_set.hpp"
 #include "shardwell/codes/detail/parity_checks.hpp"
-#include "shardwell/codes/detail/plan_memo.hpp"
+#include "shardwell/codes/detail/plan_cache.hpp"
 #include "shardwell/codes/detail/words.hpp"
 #include "shardwell/codes/family.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 
 namespace shardwell::detail {
 
-/// A systematic linear code over one backend: what all the copies of a Code share.
+/// A systematic linear code over one backend. All the copies of a Code share one Engine, which is
+/// safe to use from many threads.
 class Engine {
  public:
-  Engine(const Family& family, std::unique_ptr<const Arithmetic> arithmetic)
+  Engine(const Family& family, SharedArithmetic arithmetic)
       : spec_{family.spec()},
         field_{family.field()},
         arithmetic_{std::move(arithmetic)},
@@ -58,7 +60,7 @@ class Engine {
   /// Empty unless this is a generalised Reed-Solomon code.
   [[nodiscard]] WeightedPoints weighted_points() const noexcept { return {points_, weights_}; }
 
-  [[nodiscard]] PlanMemo& plans() const noexcept { return plans_; }
+  [[nodiscard]] PlanCache& plans() const noexcept { return plans_; }
 
   [[nodiscard]] ParityChecks checks() const { return ParityChecks::of_code(parity_, *arithmetic_); }
 
@@ -67,13 +69,14 @@ class Engine {
     bool exact;
   };
 
-  /// Searches on first use if the family states none. Threads that race find the same answer.
+  /// Returns the family's stated distance, or searches for it on first use. Threads that race each
+  /// search, and store the same answer.
   [[nodiscard]] Distance distance() const {
     if (distance_.load().at_least == 0) distance_ = search_distance();
     return distance_;
   }
 
-  /// `blocks` in order without repeats. Throws InvalidArgument if one is out of range.
+  /// Returns `blocks` sorted and without repeats. Throws InvalidArgument if one is out of range.
   [[nodiscard]] std::vector<std::size_t> distinct(BlockIndices blocks) const {
     check_indices(blocks, n());
     std::vector<char> seen(n());
@@ -130,8 +133,10 @@ class Engine {
     return {static_cast<std::uint16_t>(search.cleared() + 1), !search.gave_up()};
   }
 
-  /// Encoding is the repair of all parity from all data, so the formula of Arithmetic::interpolate,
-  /// read backwards on the first row and column of the matrix, gives the weights.
+  /// Computes the weights of a generalised Reed-Solomon code from its parity matrix. Encoding is
+  /// the repair of all parity from all data, so the matrix obeys the formula of
+  /// row_loops::interpolate. Solving that formula on the first row and the first column gives the
+  /// weights.
   void derive_weights() {
     const Arithmetic& field = *arithmetic_;
     const std::uint32_t first = field.mul(parity_(0, 0), points_[0] ^ points_[k()]);
@@ -151,7 +156,7 @@ class Engine {
 
   std::string spec_;
   FieldSpec field_;
-  std::unique_ptr<const Arithmetic> arithmetic_;
+  SharedArithmetic arithmetic_;
   std::size_t word_bytes_;
   gf::Matrix parity_;
   gf::RegionMap encoder_;
@@ -160,7 +165,7 @@ class Engine {
   bool is_mds_;
   bool is_xor_;
   mutable std::atomic<Distance> distance_;
-  mutable PlanMemo plans_;
+  mutable PlanCache plans_{PlanCache::kMaxCapacity};
 };
 
 }  // namespace shardwell::detail

@@ -15,7 +15,7 @@
 
 namespace shardwell::detail {
 
-/// Borrowed text, or a number to be written in decimal.
+/// One piece of a message: borrowed text, or a number to be written in decimal.
 class Phrase {
  public:
   Phrase(const char* text) : text_{text} {}
@@ -38,17 +38,20 @@ class Phrase {
   bool is_number_ = false;
 };
 
+/// Concatenates `phrases`.
 [[gnu::noinline]] inline std::string join(std::initializer_list<Phrase> phrases) {
   std::string text;
   for (const Phrase& phrase : phrases) phrase.append_to(text);
   return text;
 }
 
+/// Throws InvalidArgument with `phrases` as its message.
 [[noreturn, gnu::noinline, gnu::cold]] inline void refuse(std::initializer_list<Phrase> phrases) {
   throw InvalidArgument{join(phrases)};
 }
 
-/// Untrusted text in quotes: shortened, and with anything but printable ASCII escaped.
+/// Quotes untrusted text for a message. Long text is shortened, and anything but printable ASCII is
+/// escaped.
 inline std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 60;
   std::string out = "\"";
@@ -62,15 +65,19 @@ inline std::string quote(std::string_view text) {
   return out.append(text.size() > kLongest ? "...\"" : "\"");
 }
 
-/// "block 3" or "blocks 1, 4, 7", shortened if there are many.
-inline std::string name_blocks(std::span<const std::size_t> blocks) {
-  constexpr std::size_t kMost = 20;
-  std::string out = blocks.size() == 1 ? "block" : "blocks";
-  for (std::size_t i = 0; i < blocks.size() && i < kMost; ++i) {
-    out += join({i == 0 ? " " : ", ", blocks[i]});
+/// Returns text such as "block 3" or "blocks 1, 4, 7". Indices after the first `most` are counted.
+inline std::string name_indices(std::string_view noun, std::span<const std::size_t> indices,
+                                std::size_t most) {
+  std::string out = join({noun, indices.size() == 1 ? "" : "s"});
+  for (std::size_t i = 0; i < indices.size() && i < most; ++i) {
+    out += join({i == 0 ? " " : ", ", indices[i]});
   }
-  if (blocks.size() > kMost) out += join({" and ", blocks.size() - kMost, " more"});
+  if (indices.size() > most) out += join({" and ", indices.size() - most, " more"});
   return out;
+}
+
+inline std::string name_blocks(std::span<const std::size_t> blocks) {
+  return name_indices("block", blocks, 20);
 }
 
 }  // namespace shardwell::detail

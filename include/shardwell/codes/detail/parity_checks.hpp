@@ -1,5 +1,7 @@
 #pragma once
 
+// Gaussian elimination on a code's parity checks, with undo.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -7,17 +9,18 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/codes/detail/combinations.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 #include "shardwell/gf/matrix.hpp"
 
 namespace shardwell::detail {
 
-/// Equations that the blocks of a stripe satisfy: each row, times the blocks, is zero. Removing a
-/// block from all of them uses one up, and can be undone, which is what the searches are made of.
+/// The equations that the blocks of a stripe satisfy: each row, times the blocks, is zero. To
+/// remove a block is to eliminate it from the equations, which uses up one of them as the pivot. A
+/// removal can be undone, so that searches can backtrack.
 class ParityChecks {
  public:
-  /// `field` outlives this.
+  /// The caller keeps `field` alive.
   ParityChecks(gf::Matrix rows, const Arithmetic& field)
       : rows_{std::move(rows)}, field_{&field}, unused_{first_combination(rows_.rows())} {}
 
@@ -53,15 +56,16 @@ class ParityChecks {
     return first_involving(solutions_, block) < solutions_.size();
   }
 
-  /// Uses up the first equation that involves `block` to remove it from the other unused ones and
-  /// from the solutions. False, with no change, if none involves it.
+  /// Eliminates `block` from the unused equations and from the solutions, using up the first unused
+  /// equation that involves it. Returns false, with no change, if none involves it.
   bool remove(std::size_t block) {
     if (!freeze(block)) return false;
     for (const std::size_t row : solutions_) cancel(removals_.back().pivot, row, block);
     return true;
   }
 
-  /// Like `remove`, but the solutions keep their coefficients of `block`, now for good.
+  /// Like `remove`, but leaves the solutions alone. Their coefficients of `block` are then fixed,
+  /// because no unused equation involves it any more.
   bool freeze(std::size_t block) {
     const std::size_t place = first_involving(unused_, block);
     if (place == unused_.size()) return false;
@@ -74,7 +78,8 @@ class ParityChecks {
     return true;
   }
 
-  /// Like `remove`, but keeps the equation as a solution. It cannot be undone.
+  /// Like `remove`, but keeps the pivot equation as the solution for `block`. Neither this nor any
+  /// earlier removal can be undone afterwards.
   bool solve_for(std::size_t block) {
     if (!remove(block)) return false;
     solutions_.push_back(removals_.back().pivot);
@@ -120,7 +125,8 @@ class ParityChecks {
     add(pivot, additions_.back());
   }
 
-  /// Its own inverse, as the field has characteristic two.
+  /// Adds a multiple of the pivot row to another row. Doing it twice undoes it, because addition is
+  /// XOR.
   void add(std::size_t pivot, const Addition& addition) {
     field_->add_scaled(rows_.row(pivot), addition.factor, rows_.row(addition.row));
     steps_ += blocks();

@@ -1,5 +1,7 @@
 #pragma once
 
+// Chooses which blocks a repair reads, and computes the matrix that rebuilds the lost ones.
+
 #include <algorithm>
 #include <cstddef>
 #include <limits>
@@ -20,7 +22,7 @@ namespace shardwell::detail {
 /// Makes one RepairPlan.
 class Planner {
  public:
-  /// The arguments outlive this. Throws InvalidArgument.
+  /// The caller keeps all the arguments alive. Throws InvalidArgument for a bad index or cost.
   Planner(const Engine& engine, BlockIndices lost, const RepairOptions& options)
       : engine_{&engine}, lost_{lost}, options_{&options} {
     check_indices(lost, engine.n());
@@ -28,14 +30,14 @@ class Planner {
     if (!options.costs.empty()) check_costs();
   }
 
-  /// Throws Unrecoverable.
+  /// Returns the plan. Throws Unrecoverable if the lost blocks cannot be rebuilt.
   [[nodiscard]] RepairPlan plan() const {
     if (lost_.empty()) return finish({}, {}, true);
     return engine_->is_mds() ? plan_mds() : plan_by_search();
   }
 
-  /// The code's checks without the unavailable blocks, solved for the lost ones.
-  /// Throws Unrecoverable.
+  /// Returns the code's parity checks with the unavailable blocks eliminated, solved for the lost
+  /// blocks. Throws Unrecoverable if they cannot be solved.
   [[nodiscard]] ParityChecks solved_checks() const {
     const std::vector<std::size_t> lost = engine_->distinct(lost_);
     ParityChecks checks = engine_->checks();
@@ -84,12 +86,13 @@ class Planner {
                               name_blocks(gone), ", code ", quote(engine_->spec()), " ", cause})};
   }
 
-  /// Any k blocks will do and no fewer, so the cheapest k are the best plan.
+  /// An MDS code needs exactly k blocks, and any k will do, so this reads the cheapest k.
   [[nodiscard]] RepairPlan plan_mds() const {
     const std::size_t k = engine_->k();
     const std::size_t m = engine_->m();
     const std::size_t n = k + m;
-    // One allocation: n marks, which become the reads and the rebuilds, and then the m unread.
+    // To save allocations, one vector serves twice. Its first n entries mark the excluded blocks,
+    // and are later overwritten with the reads and the rebuilds. Its last m list the unread blocks.
     std::vector<std::size_t> blocks(n + m);
     const std::span<std::size_t> unread = std::span{blocks}.last(m);
     std::size_t count = 0;
@@ -101,13 +104,13 @@ class Planner {
     for (const std::size_t block : lost_) exclude(block);
     const std::size_t rebuild_count = count;
     for (const std::size_t block : options_->unavailable) exclude(block);
-    std::vector<std::size_t> dearest;
+    std::vector<std::size_t> costliest;
     if (!options_->costs.empty()) {
-      dearest = first_combination(n);
-      sort_dearest_first(dearest, options_->costs);
+      costliest = first_combination(n);
+      sort_costliest_first(costliest, options_->costs);
     }
     for (std::size_t i = 0; i < n && count < m; ++i)
-      exclude(dearest.empty() ? n - 1 - i : dearest[i]);
+      exclude(costliest.empty() ? n - 1 - i : costliest[i]);
     for (std::size_t block = 0, reads = 0; reads < k; ++block) {
       if (blocks[block] == 0) blocks[reads++] = block;
     }

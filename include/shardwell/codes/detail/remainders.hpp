@@ -1,6 +1,7 @@
 #pragma once
 
-// Remainders of long polynomials over a code's field GF(2^w), modulo one of degree 64 / w.
+// The arithmetic of algebraic signatures: it reduces a long polynomial over a code's field GF(2^w)
+// modulo a polynomial of degree 64 / w.
 
 #include <algorithm>
 #include <array>
@@ -10,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/codes/detail/arithmetic.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/gf/detail/arithmetic.hpp"
 #include "shardwell/gf/matrix.hpp"
 #include "shardwell/gf/region_map.hpp"
 
@@ -103,7 +104,8 @@ class PolynomialFold {
 
   [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
 
-  /// One row and `degree - 1` words.
+  /// Returns a polynomial with the same remainder as `block`, whose length is one row plus `degree
+  /// - 1` words.
   [[nodiscard]] Buffer apply(Block block) const {
     const std::size_t state_bytes = degree_ * row_bytes_;
     Buffer work(2 * state_bytes + row_bytes_);
@@ -139,6 +141,7 @@ class PolynomialFold {
     return spare;
   }
 
+  /// Adds the accumulators in `sums` together, with accumulator i shifted by i words.
   [[nodiscard]] Buffer overlap(Block sums) const {
     const std::size_t size = row_bytes_;
     Buffer folded(size + (degree_ - 1) * word_bytes_);

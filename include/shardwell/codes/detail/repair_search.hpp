@@ -1,5 +1,7 @@
 #pragma once
 
+// Searches for the cheapest set of blocks from which lost ones can be rebuilt.
+
 #include <algorithm>
 #include <compare>
 #include <cstddef>
@@ -13,7 +15,7 @@
 namespace shardwell::detail {
 
 /// What a set of reads costs. Of two with one cost, the smaller set is cheaper.
-struct Price {
+struct PlanCost {
   double cost = 0;
   std::size_t reads = 0;
 
@@ -21,23 +23,24 @@ struct Price {
     cost += read_cost;
     ++reads;
   }
-  friend std::partial_ordering operator<=>(const Price&, const Price&) = default;
+  friend std::partial_ordering operator<=>(const PlanCost&, const PlanCost&) = default;
 };
 
 /// Sorts blocks by falling cost, and then by falling index, so that data is read before parity.
-inline void sort_dearest_first(std::span<std::size_t> blocks, std::span<const double> costs) {
-  const auto dearer = [costs](std::size_t a, std::size_t b) {
+inline void sort_costliest_first(std::span<std::size_t> blocks, std::span<const double> costs) {
+  const auto costlier = [costs](std::size_t a, std::size_t b) {
     return costs.empty() || costs[a] == costs[b] ? a > b : costs[a] > costs[b];
   };
   // A heap sort compiles to a fraction of the code of std::sort.
-  std::partial_sort(blocks.begin(), blocks.end(), blocks.end(), dearer);
+  std::partial_sort(blocks.begin(), blocks.end(), blocks.end(), costlier);
 }
 
-/// Branch and bound over the ways to rebuild some blocks, in any field.
+/// A branch-and-bound search over the ways to rebuild some blocks, in any field.
 ///
-/// The solutions in `checks` name a set of reads. Each of those blocks is either read for good, or
-/// removed with an unused equation, which brings in other blocks. Following the choices of any
-/// sufficient set ends at that set or a part of it, so the search misses none.
+/// The current solutions in `checks` read some set of blocks. For each of those blocks the search
+/// tries two branches: keep reading it, or eliminate it with an unused equation, which brings in
+/// other blocks. For any set that suffices, the branches that agree with it end at that set or at a
+/// subset of it, so the search misses none.
 class RepairSearch {
  public:
   /// `checks` is solved for the `rebuilds`. `costs` is empty or has one entry for each block.
@@ -69,7 +72,7 @@ class RepairSearch {
   /// The cheapest sufficient set of reads, or the cheapest met before the search gave up.
   std::vector<std::size_t> cheapest() {
     found_ = {reads()};
-    bound_ = price(found_[0]);
+    bound_ = cost_of(found_[0]);
     if (max_steps_ != 0 && !costs_.empty()) try_greedy();
     // Good sets are mostly few removals away, so a search that gives up has looked there first.
     too_deep_ = true;
@@ -80,8 +83,8 @@ class RepairSearch {
     return found_.back();
   }
 
-  /// Every set of exactly `size` reads that has no sufficient part, and some that have. Sets may
-  /// repeat. The search must have no costs.
+  /// Returns sets of exactly `size` reads that suffice. They include every minimal one, and may
+  /// include repeats and sets that are not minimal. The search must have been given no costs.
   std::vector<std::vector<std::size_t>> all_of_size(std::size_t size) {
     found_.clear();
     wanted_size_ = size;
@@ -97,8 +100,8 @@ class RepairSearch {
     return costs_.empty() ? 1 : costs_[block];
   }
 
-  [[nodiscard]] Price price(const std::vector<std::size_t>& blocks) const noexcept {
-    Price total;
+  [[nodiscard]] PlanCost cost_of(const std::vector<std::size_t>& blocks) const noexcept {
+    PlanCost total;
     for (const std::size_t block : blocks) total.add(cost(block));
     return total;
   }
@@ -106,16 +109,17 @@ class RepairSearch {
   void consider(const std::vector<std::size_t>& blocks) {
     if (wanted_size_ != 0) {
       if (blocks.size() == wanted_size_) found_.push_back(blocks);
-    } else if (const Price total = price(blocks); total < bound_) {
+    } else if (const PlanCost total = cost_of(blocks); total < bound_) {
       bound_ = total;
       found_[0] = blocks;
     }
   }
 
-  /// Removes each of the dearest blocks that can be, which a shallow search may not reach.
+  /// Tries the set that results from eliminating blocks greedily, costliest first. A search that
+  /// runs out of steps might not get deep enough to find it.
   void try_greedy() {
     std::vector<std::size_t> blocks = first_combination(states_.size());
-    sort_dearest_first(blocks, costs_);
+    sort_costliest_first(blocks, costs_);
     std::size_t removed = 0;
     for (const std::size_t block : blocks) {
       if (checks_->remove(block)) ++removed;
@@ -125,10 +129,10 @@ class RepairSearch {
     first_step_ = checks_->steps();
   }
 
-  void explore(Price committed, std::size_t depth_left) {
+  void explore(PlanCost committed, std::size_t depth_left) {
     const std::vector<std::size_t> blocks = reads();
     consider(blocks);
-    Price unavoidable = committed;
+    PlanCost unavoidable = committed;
     std::vector<std::size_t> open;
     for (const std::size_t block : blocks) {
       if (states_[block] == State::kRead) continue;
@@ -138,7 +142,7 @@ class RepairSearch {
         unavoidable.add(cost(block));
       }
     }
-    sort_dearest_first(open, costs_);
+    sort_costliest_first(open, costs_);
     std::size_t frozen = 0;
     for (const std::size_t block : open) {
       if (!(unavoidable < bound_)) break;
@@ -163,10 +167,11 @@ class RepairSearch {
   std::vector<State> states_;
   std::uint64_t first_step_;
   std::uint64_t max_steps_;
-  // For one block of an XOR code, a read has the coefficient 1. So both choices use up an equation,
-  // and there are at most 2^(m-1) leaves.
+  // When one block of an XOR code is rebuilt, every block that is read has the coefficient 1.
+  // Keeping a block can then use up an equation just as eliminating it does, which limits the
+  // search to 2^(m-1) leaves.
   bool reads_fix_coefficients_;
-  Price bound_;  // Only sets cheaper than this are of interest.
+  PlanCost bound_;  // Only sets cheaper than this are of interest.
   std::size_t wanted_size_ = 0;
   std::vector<std::vector<std::size_t>> found_;
   bool too_deep_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Choosing recovery equations so that the busiest device reads the least, and then all together.
+// Chooses recovery equations for rebuilding a device. The searches minimise the reads of the
+// busiest device first, and the total reads second.
 
 #include <algorithm>
 #include <cstddef>
@@ -11,8 +12,9 @@
 
 namespace shardwell::detail {
 
-/// The devices that one equation reads, and a list of those, shortest first.
+/// The devices that one equation reads.
 using DeviceSet = std::vector<std::size_t>;
+/// The alternative equations for one block, shortest first.
 using DeviceSets = std::vector<DeviceSet>;
 
 /// How many blocks each device reads under the equations chosen so far.
@@ -29,7 +31,7 @@ class DeviceLoads {
     total_ -= set.size();
   }
 
-  /// The load of the busiest device, were `set` added to loads whose peak is `peak`.
+  /// Returns what the busiest device's load would be if `set` were added. `peak` is that load now.
   [[nodiscard]] std::size_t peak_with(const DeviceSet& set, std::size_t peak) noexcept {
     for (const std::size_t device : set) peak = std::max(peak, loads_[device] + 1);
     steps_ += set.size();
@@ -37,7 +39,8 @@ class DeviceLoads {
   }
 
   /// What adding `set` costs if a read from a device with load l costs `prices[l]`.
-  [[nodiscard]] double strain(const DeviceSet& set, std::span<const double> prices) const noexcept {
+  [[nodiscard]] double marginal_cost(const DeviceSet& set,
+                                     std::span<const double> prices) const noexcept {
     double sum = 0;
     for (const std::size_t device : set) sum += prices[loads_[device]];
     return sum;
@@ -59,8 +62,8 @@ struct ScheduleBounds {
   std::uint64_t max_steps;
 };
 
-/// For a fixed layout: any number of one block's equations, each to serve an equal share of
-/// stripes.
+/// The search for a layout in which every stripe has lost the same block. It picks any number of
+/// that block's equations, each of which then serves an equal share of the stripes.
 class SimultaneousSearch {
  public:
   /// Tries schedules in which no device is in more than `max_depth` equations.
@@ -126,7 +129,8 @@ class SimultaneousSearch {
   bool gave_up_ = false;
 };
 
-/// For a rotated layout: one equation for each stripe, from that stripe's own.
+/// The search for a rotated layout, in which each stripe has lost a different block. It picks one
+/// equation for each stripe.
 class RotatedSearch {
  public:
   RotatedSearch(std::span<const DeviceSets> stripes, const ScheduleBounds& bounds)
@@ -147,8 +151,9 @@ class RotatedSearch {
   [[nodiscard]] bool gave_up() const noexcept { return gave_up_; }
 
  private:
-  /// Local search for a first schedule: each stripe in turn moves to its cheapest equation, where a
-  /// device's price grows by `steepness` with each read. Every move lowers one sum, so this ends.
+  /// Finds a first schedule by local search. Each stripe in turn switches to its cheapest equation,
+  /// where a device's price is multiplied by `steepness` for each read that it already has. Every
+  /// switch lowers the total price, so the loop ends.
   void balance(double steepness) {
     std::vector<double> prices(stripes_.size(), 1);
     for (std::size_t i = 1; i < prices.size(); ++i) prices[i] = prices[i - 1] * steepness;
@@ -158,11 +163,11 @@ class RotatedSearch {
       for (std::size_t s = 0; s < stripes_.size(); ++s) {
         const DeviceSets& sets = stripes_[s];
         loads.remove(sets[chosen_[s]]);
-        double least = loads.strain(sets[chosen_[s]], prices);
+        double least = loads.marginal_cost(sets[chosen_[s]], prices);
         for (std::size_t i = 0; i < sets.size(); ++i) {
-          const double strain = loads.strain(sets[i], prices);
-          if (strain >= least * 0.999999) continue;  // Rounding must not look like a gain.
-          least = strain;
+          const double marginal_cost = loads.marginal_cost(sets[i], prices);
+          if (marginal_cost >= least * 0.999999) continue;  // Rounding must not look like a gain.
+          least = marginal_cost;
           chosen_[s] = i;
           moved = true;
         }

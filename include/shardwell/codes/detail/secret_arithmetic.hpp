@@ -19,7 +19,7 @@ inline void wipe(MutableBlock bytes) noexcept {
   if (!bytes.empty()) kSet(bytes.data(), 0, bytes.size());
 }
 
-/// A buffer that is wiped when it goes.
+/// A buffer whose bytes are wiped when it is destroyed.
 struct SecretBuffer {
   explicit SecretBuffer(std::size_t size) : bytes(size) {}
   SecretBuffer(const SecretBuffer&) = delete;
@@ -29,7 +29,8 @@ struct SecretBuffer {
   Buffer bytes;
 };
 
-/// Multiplies in GF(2^8) modulo 0x11D by a fixed factor: a sum of its doublings, chosen by masks.
+/// Multiplies by a fixed factor in GF(2^8) modulo 0x11D, in constant time. It adds up the factor's
+/// doublings, selecting them with masks instead of branches.
 class SecretMultiplier {
  public:
   explicit SecretMultiplier(std::uint8_t factor) noexcept {
@@ -40,7 +41,7 @@ class SecretMultiplier {
     }
   }
 
-  /// Each of eight bytes times the factor.
+  /// Multiplies each of the eight bytes of `bytes` by the factor.
   [[nodiscard]] std::uint64_t times(std::uint64_t bytes) const noexcept {
     constexpr std::uint64_t kLowBits = 0x0101010101010101;
     std::uint64_t product = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The polynomial evaluation and interpolation behind Shamir's secret sharing.
+
 #include <sys/random.h>
 
 #include <algorithm>
@@ -16,7 +18,8 @@
 
 namespace shardwell::detail {
 
-/// From the operating system. std::random_device may use the processor instead, or nothing at all.
+/// Fills `out` with random bytes from the operating system, or throws IoError. std::random_device
+/// is not used, because the standard allows it to be deterministic.
 inline void fill_with_entropy(MutableBlock out) {
   constexpr std::size_t kMostAtOnce = 256;
   for (std::size_t at = 0; at < out.size(); at += kMostAtOnce) {
@@ -62,7 +65,8 @@ struct SharePoint {
   Block y;
 };
 
-/// Lagrange's formula at zero. The x are distinct, not zero, and public.
+/// Recovers `secret` by Lagrange interpolation at x = 0. The x of the points must be distinct and
+/// not zero. They are public, so arithmetic on them need not take constant time.
 inline void interpolate_secret(std::span<const SharePoint> points, MutableBlock secret) {
   const gf::ShiftAdd<8> field;
   std::ranges::fill(secret, std::byte{0});

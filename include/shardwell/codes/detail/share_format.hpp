@@ -1,6 +1,7 @@
 #pragma once
 
-// The self-checking share of docs/secret-sharing.md, and the choice of shares to combine.
+// Parses the self-checking shares of docs/reference/secret-sharing.md, and chooses which to
+// combine.
 
 #include <algorithm>
 #include <array>
@@ -23,13 +24,15 @@ namespace shardwell::detail {
 inline constexpr std::string_view kShareMagic = "SWSS";
 inline constexpr std::uint8_t kShareVersion = 1;
 inline constexpr std::size_t kShareHeaderBytes = 15;
-/// A random key and the secret's tag under it, which are shared along with the secret.
+/// The size of a random key plus the secret's tag under that key. Both are appended to the secret
+/// before it is split.
 inline constexpr std::size_t kSecretCheckBytes = 16;
 inline constexpr std::size_t kShareChecksumBytes = 8;
 
 using SplitId = Id<struct SplitTag, 8>;
 
-/// A function of one share alone, so it tells nothing that the share does not.
+/// The checksum at the end of a share. It depends only on that share, so it reveals nothing more
+/// about the secret.
 inline std::uint64_t share_checksum(Block share) {
   constexpr std::uint64_t kPublicKey = 0x9E3779B97F4A7C15;
   return polynomial_tag(kPublicKey ^ share.size(), share.first(share.size() - kShareChecksumBytes));
@@ -68,7 +71,8 @@ inline bool same_secret_bytes(Block a, Block b) noexcept {
   return difference == std::byte{0};
 }
 
-/// The distinct good shares of the one split that has enough of them.
+/// Returns the distinct, undamaged shares of the one split that has enough of them. Throws
+/// Unrecoverable if no split has enough, or if it is unclear which split is meant.
 inline std::vector<ParsedShare> choose_shares(std::span<const Block> shares) {
   std::vector<std::vector<ParsedShare>> splits;
   std::string notes;
@@ -101,7 +105,8 @@ inline std::vector<ParsedShare> choose_shares(std::span<const Block> shares) {
   return best;
 }
 
-/// Steps to the next subset of 0..n-1 in the order that uses up the low members first.
+/// Steps to the next subset of 0..n-1 in colexicographic order, which tries every subset of the
+/// lower numbers before it uses a higher one. Returns false after the last.
 inline bool next_low_subset(std::vector<std::size_t>& subset, std::size_t n) {
   for (std::size_t i = 0; i < subset.size(); ++i) {
     if (++subset[i] < (i + 1 < subset.size() ? subset[i + 1] : n)) return true;

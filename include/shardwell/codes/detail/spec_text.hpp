@@ -1,6 +1,6 @@
 #pragma once
 
-// The syntax of a spec, apart from what any family makes of it.
+// Splits the text of a code spec into its parts. spec.hpp gives them their meaning for each family.
 
 #include <cstddef>
 #include <cstdint>
@@ -27,7 +27,8 @@ inline std::vector<std::string_view> split_spec(std::string_view text, char sepa
   refuse({"it has more than ", limit, " ", what});
 }
 
-/// A whole number of any size, in decimal or after 0x in hexadecimal: 32 bits a limb, low first.
+/// Parses a whole number of any size, in decimal or after 0x in hexadecimal. Returns its 32-bit
+/// limbs, lowest first. `what` names the number in errors.
 inline std::vector<std::uint32_t> parse_limbs(std::string_view text, std::string_view what) {
   constexpr std::size_t kLongestDecimal = 1000;  // Decimal takes quadratic time.
   const bool hex = text.starts_with("0x");
@@ -63,7 +64,8 @@ inline std::uint32_t parse_number(std::string_view text, std::string_view what) 
   return limbs[0];
 }
 
-/// `family:K[+M][,key=value]...`, in any letter case and with any spaces.
+/// A spec of the form `family:K[+M][,key=value]...`. Letter case and white space are ignored.
+/// Methods throw InvalidArgument for a part that is missing or malformed.
 class SpecText {
  public:
   /// Room for the largest matrix that a spec can name.

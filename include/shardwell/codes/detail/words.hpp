@@ -1,6 +1,6 @@
 #pragma once
 
-// Where the words of a block lie.
+// Finds and reads single words in a block, in either layout.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +11,8 @@
 
 namespace shardwell::detail {
 
-/// The words that lie together, as a plane of their lowest bytes, one of their next, and so on.
+/// The number of words in a group. A group holds the lowest byte of each of its words, then the
+/// next byte of each, and so on. In the standard layout a group is one word.
 inline std::size_t group_words(const FieldSpec& field) noexcept {
   return field.layout == gf::Layout::kPlanes ? simd::detail::kGroupWords : 1;
 }

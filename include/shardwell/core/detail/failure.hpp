@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns an expected failure into a value.
+
 #include <optional>
 #include <string>
 
@@ -7,7 +9,8 @@
 
 namespace shardwell::detail {
 
-/// Runs `action` and returns the message of its Error, if any. Cancellation is not a failure.
+/// Runs `action`, and returns the message of the Error that it throws, if any. Cancelled is
+/// rethrown.
 template <class Action>
 std::optional<std::string> failure_of(Action action) {
   try {

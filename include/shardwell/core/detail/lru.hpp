@@ -1,5 +1,7 @@
 #pragma once
 
+// A least-recently-used cache.
+
 #include <cstddef>
 #include <list>
 #include <map>
@@ -8,14 +10,14 @@
 
 namespace shardwell::detail {
 
-/// Keeps the most recently used values whose costs fit a budget, and always the newest one.
-/// Not thread-safe.
+/// Keeps the most recently used values whose total cost fits a budget. The newest value is always
+/// kept, even if it alone exceeds the budget. Not thread-safe.
 template <class Key, class Value>
 class Lru {
  public:
   explicit Lru(std::size_t budget) : budget_{budget} {}
 
-  /// Null if `key` is absent.
+  /// Returns the value of `key` and marks it as recently used, or returns null if it is absent.
   std::shared_ptr<Value> find(const Key& key) {
     const auto found = places_.find(key);
     if (found == places_.end()) return nullptr;
@@ -23,6 +25,7 @@ class Lru {
     return found->second->value;
   }
 
+  /// Adds or replaces the value of `key`, and then evicts old values until the budget is met.
   void insert(const Key& key, std::shared_ptr<Value> value, std::size_t cost) {
     erase(key);
     items_.push_front({key, std::move(value), cost});

@@ -1,6 +1,7 @@
 #pragma once
 
-// The vocabulary of every stored format: little-endian integers, varints and counted strings.
+// Writes and reads the building blocks of every stored format: little-endian integers, varints and
+// length-prefixed strings.
 
 #include <concepts>
 #include <cstddef>
@@ -30,7 +31,7 @@ constexpr void store_little(std::byte* at, T value) noexcept {
   for (std::size_t i = 0; i < sizeof(T); ++i) at[i] = static_cast<std::byte>(value >> (8 * i));
 }
 
-/// Appends fields to a buffer that outlives it.
+/// Appends fields to a buffer. The caller keeps the buffer alive.
 class WireWriter {
  public:
   explicit WireWriter(Buffer& out) noexcept : out_{&out} {}
@@ -41,7 +42,7 @@ class WireWriter {
     store_little(out_->data() + out_->size() - sizeof(T), value);
   }
 
-  /// Seven bits a byte, low bits first; the top bit says that more follow.
+  /// Writes seven bits per byte, low bits first. The top bit of a byte says that more follow.
   void varint(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7U) out_->push_back(static_cast<std::byte>(value | 0x80U));
     out_->push_back(static_cast<std::byte>(value));
@@ -55,7 +56,7 @@ class WireWriter {
 
   void raw(Block bytes) { append(*out_, bytes); }
 
-  /// A varint length, then the bytes.
+  /// Writes the length as a varint, and then the bytes.
   void text(std::string_view value) {
     varint(value.size());
     raw(as_block(value));
@@ -65,7 +66,8 @@ class WireWriter {
   Buffer* out_;
 };
 
-/// What a later release wrote. It is no damage, so nothing may mend it or pass over it.
+/// Thrown for data whose format version this release does not know. Such data is not damaged, so
+/// callers must neither repair it nor skip it.
 class NewerFormat : public FormatError {
  public:
   NewerFormat(std::string_view what, std::string_view version, unsigned known = 1)
@@ -77,7 +79,8 @@ class NewerFormat : public FormatError {
 /// Takes fields from the front of untrusted bytes. Throws FormatError rather than read past them.
 class WireReader {
  public:
-  /// `what` names the thing in errors, such as "arena summary", and outlives the reader.
+  /// `what` names the data in error messages, such as "arena summary". The caller keeps `bytes` and
+  /// `what` alive.
   WireReader(Block bytes, std::string_view what) noexcept : rest_{bytes}, what_{what} {}
 
   [[nodiscard]] Block rest() const noexcept { return rest_; }
@@ -124,7 +127,8 @@ class WireReader {
     return value;
   }
 
-  /// Reads a magic number and a one-byte version, and refuses any but the given ones.
+  /// Reads a magic number and a one-byte version. Throws FormatError if the magic number differs,
+  /// and NewerFormat if the version does.
   void expect_format(std::string_view magic, std::uint8_t version) {
     if (as_text(raw(magic.size())) != magic) fail("its magic number is wrong");
     if (const auto found = fixed<std::uint8_t>(); found != version)

@@ -1,5 +1,7 @@
 #pragma once
 
+// The code that all the built-in field backends share.
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -12,12 +14,13 @@
 
 namespace shardwell::gf::detail {
 
-/// Makes a Field out of a method of multiplication, and does all the checking.
+/// Builds a complete Field from one method of multiplication, and checks all arguments.
 ///
-/// `Method` has the static `kWidth` and `product(a, b)`. It adds whichever of these it does better
-/// than the general way: `inverse(a)`, `quotient(a, b)`, `power(a, n)`, `times(c)` (a function that
-/// multiplies by c) and `region(in, c, out, accumulate)`. It sees only valid arguments: no zero
-/// divisor, and in `power` neither a zero base nor an exponent of 2^w - 1 or more.
+/// `Method` must have the static `kWidth` and `product(a, b)`. It may also have any of these, to
+/// replace the generic version: `inverse(a)`, `quotient(a, b)`, `power(a, n)`, `times(c)` (which
+/// returns a function that multiplies by c) and `region(in, c, out, accumulate)`. `Method` is given
+/// only valid arguments: never a zero divisor, and in `power` neither a zero base nor an exponent
+/// of 2^w - 1 or more.
 template <class Method>
 class Backend {
  public:
@@ -26,7 +29,8 @@ class Backend {
 
   Backend() = default;
 
-  /// Only under kRuntimePolynomial. Throws InvalidArgument unless `polynomial` defines the field.
+  /// Exists only for a backend whose polynomial argument is kRuntimePolynomial. Throws
+  /// InvalidArgument unless `polynomial` defines the field.
   explicit Backend(std::uint64_t polynomial)
     requires std::constructible_from<Method, std::uint64_t>
       : method_{polynomial} {}
@@ -127,7 +131,8 @@ class Backend {
 template <class Method>
 inline constexpr bool kIsBuiltIn<Backend<Method>> = true;
 
-/// The polynomial of a method: `Poly`, or under kRuntimePolynomial the constructor's argument.
+/// Holds a method's polynomial. That is `Poly`, unless `Poly` is kRuntimePolynomial, in which case
+/// the constructor takes it.
 template <unsigned W, std::uint64_t Poly>
 class Modulus {
   static_assert(defines_field(Poly, W),

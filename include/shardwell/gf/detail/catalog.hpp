@@ -1,6 +1,6 @@
 #pragma once
 
-// The one list of named backends. Python, the tuner and the conformance tests all go by it.
+// The list of named backends, which Python, the tuner and the conformance tests all use.
 
 #include <cstdint>
 #include <string_view>
@@ -16,6 +16,7 @@
 
 namespace shardwell::gf {
 
+/// The name of the backend that `make_field` creates by default.
 inline constexpr std::string_view kDefaultBackend = "simd";
 
 namespace detail {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lets all the backends for one polynomial share their look-up tables.
+
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -10,9 +12,9 @@
 
 namespace shardwell::gf::detail {
 
-/// The one `Tables{polynomial}`, built on first use. The tables of a fixed `Poly` last as long as
-/// the program, and copying their pointer counts no references. Those of a polynomial given at run
-/// time are freed with their last user.
+/// Returns the shared `Tables{polynomial}`, building it on first use. The tables of a fixed `Poly`
+/// last as long as the program, so their pointer has no reference count to update. The tables of a
+/// polynomial given at run time are freed with their last user. Safe from many threads.
 template <class Tables, std::uint64_t Poly>
 std::shared_ptr<const Tables> shared_tables([[maybe_unused]] std::uint64_t polynomial) {
   if constexpr (Poly != kRuntimePolynomial) {

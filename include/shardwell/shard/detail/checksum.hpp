@@ -1,6 +1,7 @@
 #pragma once
 
-// A block is hashed once. Its checksum and the object's id are both small hashes of that hash.
+// Block checksums and content-derived object ids. Each block is hashed only once: its checksum and
+// the object's id are both computed from that hash.
 
 #include <array>
 #include <cstddef>
@@ -22,14 +23,15 @@ std::array<std::byte, 8 * sizeof...(Words)> little_words(Words... words) {
   return bytes;
 }
 
-/// Binds a block's hash to its stripe and, through the label, to its object, code and position.
+/// Combines a block's hash with its stripe number and its shard's label checksum. So a block fails
+/// its checksum if it turns up in another stripe, position or object.
 inline std::uint64_t block_checksum(std::uint64_t label_checksum, std::uint64_t stripe,
                                     std::uint64_t block_hash) {
   const auto bytes = little_words(label_checksum, stripe, block_hash);
   return XXH3_64bits(bytes.data(), bytes.size());
 }
 
-/// `record` is a block and its checksum.
+/// Whether `record`, which is a block followed by its checksum, is intact.
 inline bool passes_checksum(Block record, std::uint64_t label_checksum, std::uint64_t stripe) {
   const Block block = record.first(record.size() - kChecksumBytes);
   return load_little<std::uint64_t>(block.data() + block.size()) ==
@@ -47,7 +49,8 @@ class ContentDigest {
     high_ += term.high64;
   }
 
-  /// The id also covers the code and the layout, so shards that share it are interchangeable.
+  /// Returns the id of `object`. It also covers the code and the layout, so two shards with the
+  /// same id and position are interchangeable.
   [[nodiscard]] ObjectId id(ObjectInfo object) const {
     object.id.bytes = little_words(low_, high_);
     const Buffer label = write_label(object, 0);

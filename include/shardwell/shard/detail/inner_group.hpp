@@ -1,5 +1,7 @@
 #pragma once
 
+// Repairs bad blocks of a shard from the inner parity in that shard's own trailer.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,10 +13,12 @@
 
 namespace shardwell::detail {
 
-/// The blocks that share parity inside one shard, mended from that shard alone.
+/// One group of consecutive blocks of a shard that share inner parity, read and if need be
+/// repaired.
 class InnerGroup {
  public:
-  /// Reads the group that `stripe` is in. The layout has inner parity, and outlives this.
+  /// Reads the group that contains `stripe`. `layout` must have inner parity, and the caller keeps
+  /// it alive.
   InnerGroup(const ShardSource& source, const ShardLayout& layout, std::uint64_t label_checksum,
              std::uint64_t stripe)
       : layout_{&layout}, label_checksum_{label_checksum} {
@@ -42,15 +46,16 @@ class InnerGroup {
     return first_ <= stripe && stripe - first_ < count_;
   }
 
-  /// Nothing if it is bad, and the group has more bad blocks than parity.
+  /// Returns the block, or nothing if it is bad and the group has too many bad blocks to repair it.
   [[nodiscard]] std::optional<Block> block(std::uint64_t stripe) const {
     if (std::ranges::binary_search(lost_, stripe - first_)) return std::nullopt;
     return blocks_[stripe - first_].first(layout_->block_bytes(stripe));
   }
 
  private:
-  /// Reads a run of records into the blocks from `index` on, singly if a bad sector is among them.
-  /// The checksum of the first is that of stripe `number`.
+  /// Reads a run of records into the blocks from `index` on, and adds the bad ones to `lost_`. If
+  /// the run cannot be read at once, it reads each record by itself. `number` is the stripe number
+  /// that the first record's checksum covers.
   void load(const ShardSource& source, std::size_t index, std::uint64_t offset, std::size_t size,
             std::uint64_t number) {
     const std::size_t full = blocks_.front().size() + kChecksumBytes;

@@ -35,7 +35,8 @@ inline constexpr std::size_t kLabelLengthFromStart = 6;
 inline constexpr std::size_t kLabelLengthFromEnd = 12;
 inline constexpr std::size_t kMinLabelBytes = 56;
 
-/// The length depends on neither the id, the size nor the position.
+/// Returns the label of the shard at `position`. Its length does not depend on the object's id or
+/// size, nor on the position, so the layout can be computed before those are known.
 inline Buffer write_label(const ObjectInfo& object, std::size_t position) {
   Buffer label;
   label.reserve(2 * kMinLabelBytes + object.code.size());
@@ -71,7 +72,8 @@ inline std::uint64_t label_checksum(Block label) {
   return load_little<std::uint64_t>(label.last(kChecksumBytes).data());
 }
 
-/// A segment is rounded up to whole stripes, so it may pass the limit by less than one.
+/// Whether the numbers in `object` are within the format's limits. A segment is rounded up to whole
+/// stripes, so it may exceed kMaxSegmentBytes by up to one stripe.
 inline bool has_possible_shape(const ObjectInfo& object) {
   return object.k >= 1 && object.k <= object.n && object.n <= kMaxShards &&
          object.block_bytes >= kMinBlockBytes && object.block_bytes <= kMaxBlockBytes &&
@@ -120,7 +122,8 @@ inline ShardLabel parse_label(Block bytes) {
 
 enum class ShardEnd : bool { kFirst, kLast };
 
-/// Takes one read unless the spec is very long. Throws FormatError, or what the source throws.
+/// Reads the label at one end of a shard of `size_bytes`, in one read unless the spec is very long.
+/// Throws FormatError if the label is bad, or whatever the source throws.
 inline ShardLabel read_label(const ShardSource& source, std::uint64_t size_bytes, ShardEnd end) {
   constexpr std::uint64_t kUsualLabelBytes = 256;
   if (size_bytes == 0) throw FormatError{"it is empty"};

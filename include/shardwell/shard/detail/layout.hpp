@@ -1,5 +1,7 @@
 #pragma once
 
+// Computes where each block lies, in the object and in the shards. See docs/formats/shard.md.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -19,11 +21,12 @@ struct Segment {
   std::uint64_t end_stripe;
 };
 
-/// Where everything is. A shard is a label, one record for each stripe, any trailer, and the label
-/// again; a record is a block and its checksum. Only the blocks of the last stripe may be short.
+/// The offsets and sizes of one object's shards. A shard is a label, one record for each stripe, an
+/// optional trailer, and the label again. A record is a block and its checksum. Only the blocks of
+/// the last stripe may be short.
 class ShardLayout {
  public:
-  /// `object` has a possible shape.
+  /// `object` must satisfy has_possible_shape().
   explicit ShardLayout(const ObjectInfo& object)
       : size_bytes_{object.size_bytes},
         k_{object.k},
@@ -70,7 +73,8 @@ class ShardLayout {
     return offset_of(stripes()) + group * inner_.parity_blocks * record_bytes();
   }
 
-  /// A group's parity blocks are as long as its first block, so only the last group's may be short.
+  /// The size of the inner parity and the signature together. A group's parity blocks are as long
+  /// as its first block, so only those of the last group may be short.
   [[nodiscard]] std::uint64_t trailer_bytes() const {
     const std::uint64_t signature = signature_bytes_ == 0 ? 0 : signature_bytes_ + kChecksumBytes;
     if (inner_blocks() == 0) return signature;
@@ -98,8 +102,8 @@ class ShardLayout {
     return position * segment.slice_bytes + (stripe - segment.first_stripe) * block_bytes_;
   }
 
-  /// How many records to read or write at once: enough for a disk or a network, within a budget
-  /// for `shards` shards together.
+  /// How many records to read or write at once. Runs are long enough to be efficient on a disk or a
+  /// network, but are shortened so that `shards` of them fit a memory budget.
   [[nodiscard]] std::size_t run_stripes(std::size_t shards) const {
     constexpr std::size_t kRunBytes = std::size_t{2} << 20U;
     constexpr std::size_t kBudgetBytes = std::size_t{32} << 20U;

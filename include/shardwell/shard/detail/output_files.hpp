@@ -1,5 +1,7 @@
 #pragma once
 
+// Creates output files atomically, with permissions no wider than those of their input.
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,8 +22,9 @@ namespace shardwell::detail {
 
 inline constexpr mode_t kOwnerOnly = 0600;
 
-/// The widest mode for a new file that holds what `origin` does. A pipe or a device says nothing of
-/// who may read its data, and what is granted to one group is not granted to ours.
+/// Returns the widest mode for a new file that holds the data of `origin`. The mode of a pipe or a
+/// device does not say who may read its data, so those give kOwnerOnly. If `origin` belongs to a
+/// group other than ours, our group gets only what both that group and other users have.
 inline mode_t mode_for_copy_of(const struct stat& origin) {
   if (!S_ISREG(origin.st_mode)) return kOwnerOnly;
   const mode_t others = origin.st_mode & 0006U;
@@ -29,11 +32,18 @@ inline mode_t mode_for_copy_of(const struct stat& origin) {
   return kOwnerOnly | group | others;
 }
 
+/// Like the overload above, for the file at `path`. Returns kOwnerOnly if it cannot be inspected.
+inline mode_t mode_for_copy_of(const std::string& path) {
+  struct stat found{};
+  return ::stat(path.c_str(), &found) == 0 ? mode_for_copy_of(found) : kOwnerOnly;
+}
+
 /// Files that appear under their names only once all of them are complete and synced.
 class OutputFiles {
  public:
-  /// Refuses a path that is taken before any work is spent on it. A file's mode is at most `mode`,
-  /// and is no more open than that of a file which it replaces.
+  /// Creates a temporary file for each path. Unless `overwrite` is set, a path that exists is an
+  /// IoError now, before any work is spent on it. Each file's mode is at most `mode`, and is no
+  /// wider than that of a file which it replaces.
   OutputFiles(std::vector<std::string> paths, bool overwrite, mode_t mode)
       : paths_{std::move(paths)}, overwrite_{overwrite} {
     std::set<Entry> seen;
@@ -60,8 +70,11 @@ class OutputFiles {
     }
   }
 
+  /// The open temporary file for `paths[index]`.
   [[nodiscard]] const File& operator[](std::size_t index) const { return files_[index].file(); }
 
+  /// Syncs all the files and gives them their names. If a name has been taken meanwhile and may not
+  /// be overwritten, it removes the files already named and throws IoError.
   void commit() {
     for (const PendingFile& pending : files_) pending.file().sync();
     for (std::size_t i = 0; i < files_.size(); ++i) {
@@ -75,7 +88,7 @@ class OutputFiles {
   }
 
  private:
-  /// A folder and a name in it, however the path spells them.
+  /// Identifies a directory entry by its folder's inode and its name, however the path is spelled.
   using Entry = std::tuple<dev_t, ino_t, std::string>;
 
   static Entry entry_of(const std::string& path) {

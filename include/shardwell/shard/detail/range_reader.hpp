@@ -1,5 +1,7 @@
 #pragma once
 
+// The implementation of ShardSet::read and ShardSet::stream.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -16,24 +18,25 @@ namespace shardwell::detail {
 /// shard, so that a block that serves both as data and for a repair is read and verified once.
 class RangeReader {
  public:
-  /// The range lies within the object.
+  /// The range must lie within the object. The caller keeps `object` alive.
   RangeReader(const OpenObject& object, std::uint64_t offset, std::uint64_t size_bytes)
       : object_{&object},
         stripes_{object, *object.log},
         offset_{offset},
         end_{offset + size_bytes},
-        whole_{size_bytes == object.roster.object.size_bytes} {}
+        whole_{size_bytes == object.map.object.size_bytes} {}
 
-  /// What is left of the range in the current segment: the best size for the next part.
+  /// The size of the next part, which is what remains of the range in the current segment. Zero at
+  /// the end.
   [[nodiscard]] std::size_t next_bytes() const {
     const std::size_t segment_bytes = object_->layout.segment_bytes();
     return std::min<std::uint64_t>(end_ - offset_, segment_bytes - offset_ % segment_bytes);
   }
 
-  /// Fills `out`, which is next_bytes() long. After the last part of a whole object, checks it
-  /// against its id.
+  /// Fills `out`, which must be next_bytes() long. If the range is the whole object, the last call
+  /// also verifies the data against the object's id. Throws Unrecoverable.
   void read_next(MutableBlock out) {
-    const ObjectInfo& object = object_->roster.object;
+    const ObjectInfo& object = object_->map.object;
     read_segment(object_->layout.segment(offset_ / object_->layout.segment_bytes()), out);
     offset_ += out.size();
     if (whole_ && offset_ == end_ && digest_.contradicts(object)) {
@@ -53,7 +56,7 @@ class RangeReader {
 
   [[nodiscard]] std::vector<Need> needs(const Segment& segment, std::size_t first,
                                         std::size_t end) const {
-    const std::size_t block = object_->roster.object.block_bytes;
+    const std::size_t block = object_->map.object.block_bytes;
     const std::size_t slice = segment.slice_bytes;
     std::vector<Need> needs;
     for (std::size_t position = first / slice; position * slice < end; ++position) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reuses the buffers into which shards are read.
+
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -8,9 +10,9 @@
 
 namespace shardwell::detail {
 
-/// Room for a read, which its thread keeps for the next. A read through parity needs several at
-/// once. Were they freed, malloc would give them back to the system, and each read would spend more
-/// time on page faults than on decoding.
+/// A buffer that returns its memory to a small per-thread pool when it is destroyed. A degraded
+/// read needs several at once. If they were freed, malloc would give them back to the system, and
+/// each read would spend more time on page faults than on decoding.
 class ReadBuffer {
  public:
   ReadBuffer() = default;
@@ -23,7 +25,7 @@ class ReadBuffer {
     if (spares().size() < spares().capacity()) spares().push_back(std::move(bytes_));
   }
 
-  /// Its bytes are arbitrary, and what it gave before is no longer valid.
+  /// Returns `size_bytes` of uninitialised memory. The result of any earlier call becomes invalid.
   MutableBlock room(std::size_t size_bytes) {
     spares().reserve(kMostKept);
     if (bytes_.empty() && !spares().empty()) {

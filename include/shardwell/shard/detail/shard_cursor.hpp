@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads and verifies the blocks of one shard.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,14 +13,15 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
+#include "shardwell/shard/detail/fault_log.hpp"
 #include "shardwell/shard/detail/inner_group.hpp"
 #include "shardwell/shard/detail/layout.hpp"
 #include "shardwell/shard/detail/read_buffer.hpp"
-#include "shardwell/shard/detail/roster.hpp"
 #include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
 
+/// A block that has passed its checksum or has been rebuilt, with its XXH3 hash.
 struct GoodBlock {
   Block bytes;
   std::uint64_t hash;
@@ -26,10 +29,10 @@ struct GoodBlock {
 
 /// What to do about a run of blocks that a source failed to read. One bad sector fails a whole run,
 /// but a dying disk is slow to fail, so its blocks are tried singly only as a last resort.
-enum class Effort : bool { kSkipFailedRuns, kRetrySingly };
+enum class FailedRuns : bool { kSkip, kRetrySingly };
 
-/// Yields the verified blocks of one source, fetching a run at a time. For one thread and one
-/// operation: what it learns of failures does not outlast a fault that passes.
+/// Returns the verified blocks of one source, which it fetches a run at a time. A cursor serves one
+/// operation on one thread, so a transient read failure is forgotten when that operation ends.
 class ShardCursor {
  public:
   ShardCursor(const ShardSource* source, const ShardLayout& layout, std::uint64_t label_checksum,
@@ -41,24 +44,28 @@ class ShardCursor {
         index_{index},
         readable_stripes_{source != nullptr ? layout.stripes() : 0} {}
 
-  /// Of its source.
+  /// The index of the cursor's source.
   [[nodiscard]] std::size_t index() const { return index_; }
 
-  /// Whether the block is already known to be out of reach, at no cost.
+  /// Whether the block is already known to be unreadable, because the source is missing or
+  /// truncated. This does no I/O.
   [[nodiscard]] bool lacks(std::uint64_t stripe) const { return stripe >= readable_stripes_; }
 
-  /// The block, valid until another stripe is asked for. Reads ahead up to stripe `until`.
-  /// One that inner parity mends counts as good, though the damage is noted.
-  std::optional<GoodBlock> block(std::uint64_t stripe, std::uint64_t until, Effort effort) {
-    if (source_ == nullptr) complain([] { return kMissing; });
+  /// Returns the block of `stripe`, or nothing if it is bad. It stays valid until another stripe is
+  /// asked for. Reads ahead up to stripe `until`. A block that inner parity repairs is returned as
+  /// good, but its damage is still logged.
+  std::optional<GoodBlock> block(std::uint64_t stripe, std::uint64_t until,
+                                 FailedRuns failed_runs) {
+    if (source_ == nullptr) note_fault([] { return kMissing; });
     if (lacks(stripe)) return std::nullopt;
-    if (auto good = as_stored(stripe, until, effort); good || !layout_->inner_parity()) return good;
+    if (auto good = as_stored(stripe, until, failed_runs); good || !layout_->inner_parity())
+      return good;
     if (lacks(stripe)) return std::nullopt;
     if (!group_ || !group_->covers(stripe)) {
       group_ = std::make_unique<InnerGroup>(*source_, *layout_, label_checksum_, stripe);
     }
-    const std::optional<Block> mended = group_->block(stripe);
-    return mended ? std::optional{GoodBlock{*mended, xxh3(*mended)}} : std::nullopt;
+    const std::optional<Block> repaired = group_->block(stripe);
+    return repaired ? std::optional{GoodBlock{*repaired, xxh3(*repaired)}} : std::nullopt;
   }
 
  private:
@@ -69,10 +76,12 @@ class ShardCursor {
     [[nodiscard]] bool holds(std::uint64_t stripe) const { return first <= stripe && stripe < end; }
   };
 
-  std::optional<GoodBlock> as_stored(std::uint64_t stripe, std::uint64_t until, Effort effort) {
+  std::optional<GoodBlock> as_stored(std::uint64_t stripe, std::uint64_t until,
+                                     FailedRuns failed_runs) {
     if (!run_.holds(stripe)) {
       if (!failed_.holds(stripe)) fetch(stripe, until);
-      if (failed_.holds(stripe) && effort == Effort::kRetrySingly) try_fetch(stripe, stripe + 1);
+      if (failed_.holds(stripe) && failed_runs == FailedRuns::kRetrySingly)
+        try_fetch(stripe, stripe + 1);
       if (!run_.holds(stripe)) return std::nullopt;
     }
     const Block bytes =
@@ -82,7 +91,7 @@ class ShardCursor {
         block_checksum(label_checksum_, stripe, hash)) {
       return GoodBlock{bytes, hash};
     }
-    complain([&] {
+    note_fault([&] {
       return "the block at byte " + std::to_string(layout_->offset_of(stripe)) +
              " fails its checksum";
     });
@@ -90,11 +99,12 @@ class ShardCursor {
   }
 
   template <class Reason>
-  void complain(Reason reason) {
-    if (!std::exchange(complained_, true)) log_->note(index_, reason());
+  void note_fault(Reason reason) {
+    if (!std::exchange(noted_fault_, true)) log_->note(index_, reason());
   }
 
-  /// Asks for the source's size only after a failure, to tell truncation from a bad sector.
+  /// Reads a run of records. Only after a failure does it ask for the source's size, to tell
+  /// truncation from a bad sector.
   void fetch(std::uint64_t first, std::uint64_t end) {
     end = std::min(end, readable_stripes_);
     const auto failure = try_fetch(first, end);
@@ -103,7 +113,7 @@ class ShardCursor {
     const bool absent = failure_of([&] { size_bytes = source_->size_bytes(); }).has_value();
     readable_stripes_ = layout_->stripes_within(size_bytes);
     const bool truncated = !absent && readable_stripes_ < end;
-    complain(
+    note_fault(
         [&] { return truncated ? wrong_length(size_bytes, layout_->shard_bytes()) : *failure; });
     end = std::min(end, readable_stripes_);
     if (first < end && (!truncated || try_fetch(first, end))) failed_ = {first, end};
@@ -131,7 +141,7 @@ class ShardCursor {
   FaultLog* log_;
   std::size_t index_;
   std::uint64_t readable_stripes_;
-  bool complained_ = false;
+  bool noted_fault_ = false;
   Run run_;
   Run failed_;
   Block records_;

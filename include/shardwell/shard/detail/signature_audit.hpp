@@ -1,16 +1,20 @@
 #pragma once
 
+// The implementation of ShardSet::audit, which reads only the end of each shard.
+
 #include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
 
-#include "shardwell/shard/detail/stripe_reader.hpp"
+#include "shardwell/shard/detail/checksum.hpp"
+#include "shardwell/shard/detail/open_object.hpp"
 
 namespace shardwell::detail {
 
-/// Checks a source's length and last label, and returns the signature before that, if the object
-/// has them. Throws FormatError with what is wrong, or what the source throws.
+/// Checks a source's length and last label, and returns the signature that precedes that label, or
+/// an empty buffer if the object is not signed. Throws FormatError with the fault, or whatever the
+/// source throws.
 inline Buffer read_signature(const OpenObject& object, std::size_t index, std::size_t position) {
   if (!object.sources[index]) throw FormatError{kMissing};
   const ShardSource& source = *object.sources[index];
@@ -18,11 +22,11 @@ inline Buffer read_signature(const OpenObject& object, std::size_t index, std::s
   if (const std::uint64_t size_bytes = source.size_bytes(); size_bytes != layout.shard_bytes()) {
     throw FormatError{wrong_length(size_bytes, layout.shard_bytes())};
   }
-  const std::size_t size = object.roster.object.signature_bytes;
+  const std::size_t size = object.map.object.signature_bytes;
   Buffer end((size == 0 ? 0 : size + kChecksumBytes) + layout.label_bytes());
   source.read(layout.shard_bytes() - end.size(), end);
   if (as_text(Block{end}.last(layout.label_bytes())) !=
-      as_text(write_label(object.roster.object, position))) {
+      as_text(write_label(object.map.object, position))) {
     throw FormatError{"its last label is damaged, or is that of another shard"};
   }
   if (size != 0 &&
@@ -34,15 +38,15 @@ inline Buffer read_signature(const OpenObject& object, std::size_t index, std::s
   return end;
 }
 
-/// Notes each source whose end is wrong, or whose signature does not fit the others'. Returns
-/// false if they disagree, and the code cannot tell which is wrong.
+/// Logs each source whose end is damaged, or whose signature disagrees with the others. Returns
+/// false if the signatures disagree and the code cannot tell which is wrong.
 inline bool audit_signatures(const OpenObject& object, FaultLog& log) {
   const Code& code = object.code;
   std::vector<Buffer> signatures(code.n());
   std::vector<std::size_t> signers(code.n());
   std::vector<std::size_t> lost;
   for (std::size_t position = 0; position < code.n(); ++position) {
-    for (const std::size_t index : object.roster.holders[position]) {
+    for (const std::size_t index : object.map.holders[position]) {
       const auto failure = failure_of([&] {
         signatures[position] = read_signature(object, index, position);
         signers[position] = index;
@@ -52,7 +56,7 @@ inline bool audit_signatures(const OpenObject& object, FaultLog& log) {
     if (signatures[position].empty()) lost.push_back(position);
   }
   const std::vector<Block> blocks(signatures.begin(), signatures.end());
-  bool agree = true;  // It stays so if too few are left to be held against each other.
+  bool agree = true;  // Stays true if too few signatures are left to compare.
   failure_of([&] {
     agree = code.verify(blocks, lost);
     if (agree) return;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Encoding takes two steps, because checksums cover an id that is known only at the end: records
-// are first written with the bare hash of their block, and sealed later.
+// Encodes an object into shard records. This takes two passes, because each checksum covers the
+// object's id, which is known only at the end. The first pass writes each block's bare hash in
+// place of its checksum, and finalize_checksums then replaces it.
 
 #include <algorithm>
 #include <cstddef>
@@ -21,7 +22,8 @@
 
 namespace shardwell::detail {
 
-/// Everything about a new object but an id that depends on its content.
+/// Returns the description of a new object. An id that depends on the content is left as zeros.
+/// Throws InvalidArgument if the options or the code exceed the format's limits.
 inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
                                   const ShardOptions& options) {
   const std::size_t block = options.block_bytes;
@@ -57,7 +59,7 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
   return object;
 }
 
-/// Turns the data of one object into unsealed records.
+/// Does the first pass over one object: it writes records that end in a bare hash.
 class StripeEncoder {
  public:
   explicit StripeEncoder(Code code)
@@ -85,8 +87,8 @@ class StripeEncoder {
     for (const MutableBlock block : parity_) append_hash(block);
   }
 
-  /// Completes `object` once all its stripes are encoded.
-  void name(ObjectInfo& object) const {
+  /// Sets the id of `object`, if that is derived from the content. Call it after the last stripe.
+  void assign_id(ObjectInfo& object) const {
     if (object.named_by_content) object.id = digest_.id(object);
   }
 
@@ -104,8 +106,8 @@ class StripeEncoder {
 };
 
 /// Turns the hash in each of `records`, which start at `stripe`, into its checksum.
-inline void seal_records(const ShardLayout& layout, Block label, std::uint64_t stripe,
-                         MutableBlock records) {
+inline void finalize_checksums(const ShardLayout& layout, Block label, std::uint64_t stripe,
+                               MutableBlock records) {
   const std::uint64_t seed = label_checksum(label);
   for (std::size_t at = 0; at < records.size(); at += kChecksumBytes, ++stripe) {
     at += layout.block_bytes(stripe);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the blocks of a stripe across all shards, and rebuilds those that are missing or damaged.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,67 +16,21 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/shard/detail/layout.hpp"
-#include "shardwell/shard/detail/plan_cache.hpp"
-#include "shardwell/shard/detail/roster.hpp"
+#include "shardwell/shard/detail/open_object.hpp"
+#include "shardwell/shard/detail/read_costs.hpp"
 #include "shardwell/shard/detail/shard_cursor.hpp"
 
 namespace shardwell::detail {
 
-/// What the operations on one ShardSet share. Only the log and the plans change.
-struct OpenObject {
-  OpenObject(Roster found, ShardSources given, std::shared_ptr<FaultLog> faults,
-             const std::optional<Code>& known)
-      : roster{std::move(found)},
-        sources{std::move(given)},
-        log{std::move(faults)},
-        code{known ? *known : code_named(roster.object.code)},
-        layout{roster.object} {
-    const ObjectInfo& object = roster.object;
-    if (code.k() != object.k || code.n() != object.n || code.word_bytes() != object.word_bytes) {
-      throw FormatError{"bad shard label: its shape is not that of " + object.code};
-    }
-    for (std::size_t position = 0; position < object.n; ++position) {
-      label_checksums.push_back(label_checksum(write_label(object, position)));
-    }
-  }
-
-  static Code code_named(const std::string& spec) {
-    try {
-      return Code{spec};
-    } catch (const InvalidArgument& error) {
-      throw FormatError{"the shards use a code that this release does not know: " +
-                        std::string{error.what()}};
-    }
-  }
-
-  Roster roster;
-  ShardSources sources;
-  std::shared_ptr<FaultLog> log;
-  Code code;
-  ShardLayout layout;
-  std::vector<std::uint64_t> label_checksums;
-  mutable PlanCache plans;
-};
-
-inline std::string list_positions(std::span<const std::size_t> positions) {
-  constexpr std::size_t kMostListed = 24;
-  std::string text = positions.size() == 1 ? "position " : "positions ";
-  for (std::size_t i = 0; i < std::min(positions.size(), kMostListed); ++i) {
-    text += (i == 0 ? "" : ", ") + std::to_string(positions[i]);
-  }
-  if (positions.size() <= kMostListed) return text;
-  return text + " and " + std::to_string(positions.size() - kMostListed) + " more";
-}
-
-/// Gives the blocks of one stripe after another, as stored or else rebuilt. A shard is read only
-/// when one of its blocks is needed. For one thread and one operation.
+/// Returns the blocks of one stripe after another, as stored or else rebuilt. A shard is read only
+/// when one of its blocks is needed. A reader serves one operation on one thread.
 class StripeReader {
  public:
   StripeReader(const OpenObject& object, FaultLog& log)
       : object_{&object},
         log_{&log},
-        condemned_{log.condemned()},
-        costs_{object.roster, object.sources},
+        wrong_blocks_{log.wrong_blocks()},
+        costs_{object.map, object.sources},
         run_stripes_{object.layout.run_stripes(object.code.n())},
         slots_(object.code.n()) {}
 
@@ -84,7 +40,7 @@ class StripeReader {
     until_ = std::min(until, stripe + run_stripes_);
     ++visit_;
     const ShardLayout& layout = object_->layout;
-    const Segment segment = layout.segment(stripe / object_->roster.object.segment_stripes);
+    const Segment segment = layout.segment(stripe / object_->map.object.segment_stripes);
     first_padding_ = object_->code.k();
     while (first_padding_ > 0 &&
            layout.start_of(segment, first_padding_ - 1, stripe) >= segment.size_bytes) {
@@ -104,8 +60,8 @@ class StripeReader {
       slot.visit = visit_;
       slot.block.reset();
       for (ShardCursor& cursor : cursors(position)) {
-        if (condemned_ && condemned_->contains({cursor.index(), stripe_})) continue;
-        if (!slot.block) slot.block = cursor.block(stripe_, until_, effort_);
+        if (wrong_blocks_ && wrong_blocks_->contains({cursor.index(), stripe_})) continue;
+        if (!slot.block) slot.block = cursor.block(stripe_, until_, failed_runs_);
       }
     }
     return slot.block;
@@ -114,11 +70,11 @@ class StripeReader {
   /// Counts a block that has been read as lost, until the next seek.
   void drop(std::size_t position) { slots_[position].block.reset(); }
 
-  /// One for each source of the position.
+  /// Returns a cursor for each source of `position`.
   std::span<ShardCursor> cursors(std::size_t position) {
     std::vector<ShardCursor>& cursors = slots_[position].cursors;
     if (cursors.empty()) {
-      for (const std::size_t index : object_->roster.holders[position]) {
+      for (const std::size_t index : object_->map.holders[position]) {
         cursors.emplace_back(object_->sources[index].get(), object_->layout,
                              object_->label_checksums[position], *log_, index);
       }
@@ -126,20 +82,21 @@ class StripeReader {
     return cursors;
   }
 
-  /// Makes block() valid for each of `wanted`, which ascend, and says whether it could.
+  /// Reads or rebuilds the blocks at the ascending positions `wanted`, so that block() can return
+  /// them. Returns false if that is impossible.
   [[nodiscard]] bool recover(std::span<const std::size_t> wanted) {
     if (attempt(wanted, slots_.size())) return true;
-    effort_ = Effort::kRetrySingly;
+    failed_runs_ = FailedRuns::kRetrySingly;
     for (Slot& slot : slots_) {
       if (!slot.block) slot.visit = 0;
     }
     const bool recovered = attempt(wanted, slots_.size());
-    effort_ = Effort::kSkipFailedRuns;
+    failed_runs_ = FailedRuns::kSkip;
     return recovered;
   }
 
-  /// The same, but computes parity afresh where it can: parity that passes its checksum may still
-  /// have been miscomputed.
+  /// Like recover(), but recomputes parity blocks where it can instead of reading them, because
+  /// parity that passes its checksum may still have been miscomputed.
   [[nodiscard]] bool recover_with_fresh_parity(std::span<const std::size_t> wanted) {
     return attempt(wanted, object_->code.k()) || recover(wanted);
   }
@@ -150,13 +107,13 @@ class StripeReader {
     return slot.block.value();  // NOLINT(bugprone-unchecked-optional-access): recover() checked.
   }
 
-  /// The error for a stripe that recover() has given up on.
+  /// Throws the Unrecoverable error for a stripe on which recover() has failed.
   [[noreturn]] void fail() {
     std::vector<std::size_t> bad;
     for (std::size_t position = 0; position < slots_.size(); ++position) {
       if (!stored(position)) bad.push_back(position);
     }
-    const ObjectInfo& object = object_->roster.object;
+    const ObjectInfo& object = object_->map.object;
     throw Unrecoverable{"cannot recover object " + object.id.hex() + " (" + object.code +
                         "): stripe " + std::to_string(stripe_) + " is missing or damaged at " +
                         list_positions(bad) + log_->lines(object_->sources)};
@@ -175,25 +132,26 @@ class StripeReader {
     return zeros_;
   }
 
-  /// Makes do with the cheapest shards if it can, then lets in the next cheapest, and so on.
-  bool attempt(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
+  /// Tries to recover `wanted` from the cheapest shards, then also from the next cheapest, and so
+  /// on. Wanted positions from `first_recomputed` on are rebuilt instead of read.
+  bool attempt(std::span<const std::size_t> wanted, std::size_t first_recomputed) {
     return std::ranges::any_of(costs_.ceilings, [&](double ceiling) {
       ceiling_ = ceiling;
-      return attempt_within_ceiling(wanted, first_distrusted);
+      return attempt_within_ceiling(wanted, first_recomputed);
     });
   }
 
-  /// A block that has been read already costs nothing more.
-  [[nodiscard]] bool is_too_dear(std::size_t position) const {
+  /// Whether `position` is above the current cost ceiling. A block already read never is.
+  [[nodiscard]] bool is_too_costly(std::size_t position) const {
     return costs_.is_above(ceiling_, position) && slots_[position].visit != visit_;
   }
 
-  bool attempt_within_ceiling(std::span<const std::size_t> wanted, std::size_t first_distrusted) {
+  bool attempt_within_ceiling(std::span<const std::size_t> wanted, std::size_t first_recomputed) {
     erasures_.lost.clear();
     for (const std::size_t position : wanted) {
       slots_[position].rebuilt = is_padding(position) ? zeros() : Block{};
       if (is_padding(position)) continue;
-      if (position >= first_distrusted || is_too_dear(position) || !stored(position)) {
+      if (position >= first_recomputed || is_too_costly(position) || !stored(position)) {
         erasures_.lost.push_back(position);
       }
     }
@@ -218,7 +176,7 @@ class StripeReader {
 
   bool known_bad(std::size_t position) {
     if (is_padding(position)) return false;
-    if (is_too_dear(position)) return true;
+    if (is_too_costly(position)) return true;
     if (slots_[position].visit == visit_) return !slots_[position].block;
     return std::ranges::all_of(cursors(position),
                                [&](const ShardCursor& cursor) { return cursor.lacks(stripe_); });
@@ -232,10 +190,10 @@ class StripeReader {
       }
     }
     if (erasures_ != planned_) {
-      plan_ = object_->plans.get(object_->code, erasures_, costs_.of);
+      plan_ = object_->plan_repair(erasures_, costs_.of);
       planned_ = erasures_;
     }
-    return plan_ != nullptr;
+    return plan_.has_value();
   }
 
   void execute_plan() {
@@ -251,7 +209,7 @@ class StripeReader {
 
   const OpenObject* object_;
   FaultLog* log_;
-  std::shared_ptr<const WrongBlocks> condemned_;
+  std::shared_ptr<const WrongBlocks> wrong_blocks_;
   ReadCosts costs_;
   std::size_t run_stripes_;
   std::vector<Slot> slots_;
@@ -260,10 +218,10 @@ class StripeReader {
   std::uint64_t visit_ = 0;
   std::size_t first_padding_ = 0;
   double ceiling_ = 0;
-  Effort effort_ = Effort::kSkipFailedRuns;
+  FailedRuns failed_runs_ = FailedRuns::kSkip;
   Erasures erasures_;
   Erasures planned_;
-  std::shared_ptr<const RepairPlan> plan_;
+  std::optional<RepairPlan> plan_;
   std::vector<Block> inputs_;
   std::vector<MutableBlock> outputs_;
   Buffer scratch_;

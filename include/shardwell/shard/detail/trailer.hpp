@@ -1,7 +1,7 @@
 #pragma once
 
-// What may follow a shard's blocks: parity over them, and their signature. Both depend on nothing
-// but the shard's own label and blocks.
+// Computes a shard's optional trailer, which holds inner parity over its blocks and their
+// signature. Both depend only on the shard's own label and blocks.
 
 #include <algorithm>
 #include <cstddef>
@@ -21,9 +21,10 @@
 
 namespace shardwell::detail {
 
-/// What is slow to make, and the same for every object of one spec.
+/// Returns a `Made` constructed from `source`, through a process-wide cache keyed by `spec`. Codes
+/// and signers are slow to construct, and every object with the same spec can share one.
 template <class Made, class Source>
-std::shared_ptr<const Made> made_once(const std::string& spec, const Source& source) {
+std::shared_ptr<const Made> cached_by_spec(const std::string& spec, const Source& source) {
   struct Cache {
     std::mutex mutex;
     Lru<std::string, const Made> kept{16};
@@ -36,12 +37,12 @@ std::shared_ptr<const Made> made_once(const std::string& spec, const Source& sou
 }
 
 inline std::shared_ptr<const Signer> signer_of(const Code& code) {
-  return made_once<Signer>(code.spec(), code);
+  return cached_by_spec<Signer>(code.spec(), code);
 }
 
 inline std::shared_ptr<const Code> code_of(const InnerParity& inner) {
   const std::string spec = "rs:" + inner.text();
-  return made_once<Code>(spec, spec);
+  return cached_by_spec<Code>(spec, spec);
 }
 
 /// Computes the trailer of one shard from its blocks, and holds it in memory.
@@ -65,7 +66,7 @@ class TrailerWriter {
     ++stripe_;
   }
 
-  /// Takes the next blocks from records, whose checksums it passes over.
+  /// Like add(), for a run of records. Their checksums are skipped.
   void add_records(Block records) {
     while ((inner_ || signer_) && !records.empty()) {
       const std::size_t size = layout_.block_bytes(stripe_);
@@ -74,7 +75,7 @@ class TrailerWriter {
     }
   }
 
-  /// Once, after the last block.
+  /// Returns the trailer. Call it once, after the last block.
   [[nodiscard]] Buffer finish() {
     if (signer_) add_record(signer_->sign(signatures_));
     return std::move(trailer_);
@@ -103,7 +104,8 @@ class TrailerWriter {
     for (const MutableBlock sum : sums_) add_record({sum.data(), size});
   }
 
-  /// To sign takes eight multiplications a byte, so each piece is first folded with one.
+  /// Signing costs eight multiplications per byte. So each run of kPieceBlocks blocks is first
+  /// folded into one block, at one multiplication per byte, and only that block is signed.
   void add_to_signature(Block block) {
     const Arithmetic& field = engine_of(code_).arithmetic();
     const std::uint64_t index = stripe_ % kPieceBlocks;

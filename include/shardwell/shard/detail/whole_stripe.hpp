@@ -1,5 +1,7 @@
 #pragma once
 
+// Recomputes what every shard should hold from an object's data, for checks and rebuilds.
+
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -11,7 +13,8 @@
 
 namespace shardwell::detail {
 
-/// All the data of one stripe after another, the parity that it gives, and the digest of it all.
+/// Holds all the data blocks of one stripe at a time, and computes their parity on demand. It also
+/// accumulates the digest from which the object's id is derived.
 class WholeStripe {
  public:
   explicit WholeStripe(const OpenObject& object)
@@ -22,11 +25,13 @@ class WholeStripe {
     std::iota(data_positions_.begin(), data_positions_.end(), 0);
   }
 
-  /// Takes the data of `stripe`, where `reader` stands, and says whether it could. Once a stripe.
+  /// Recovers the data of `stripe`, to which `reader` has been moved. Returns false if it cannot.
+  /// Each successful call adds to the digest, so contradicts_id() needs exactly one for each
+  /// stripe.
   [[nodiscard]] bool load(StripeReader& reader, std::uint64_t stripe) {
     if (!reader.recover(data_positions_)) return false;
     const ShardLayout& layout = object_->layout;
-    const Segment segment = layout.segment(stripe / object_->roster.object.segment_stripes);
+    const Segment segment = layout.segment(stripe / object_->map.object.segment_stripes);
     for (const std::size_t position : data_positions_) {
       const GoodBlock block = reader.block(position);
       data_[position] = block.bytes;
@@ -37,15 +42,15 @@ class WholeStripe {
     return true;
   }
 
-  /// What the position should hold. Valid until the reader moves.
+  /// Returns the block that `position` should hold. It is valid until the reader moves.
   [[nodiscard]] Block block(std::size_t position) {
     if (position < data_.size()) return data_[position];
     if (!encoded_) encode();
     return parity_[position - data_.size()];
   }
 
-  /// Meaningful once every stripe has been loaded.
-  [[nodiscard]] bool contradicts_id() const { return digest_.contradicts(object_->roster.object); }
+  /// Whether the data does not match the object's id. Call it after loading every stripe.
+  [[nodiscard]] bool contradicts_id() const { return digest_.contradicts(object_->map.object); }
 
  private:
   void encode() {

@@ -1,10 +1,15 @@
 #pragma once
 
-// XXH3, inlined so that nothing is linked, at the widest vectors that this CPU has.
+// The XXH3 hash, inlined so that nothing is linked, and run with the widest vectors of this CPU.
 //
-// xxHash chooses its vectors at compile time, and its run-time dispatcher is a source file that
-// distributions seldom build. These are the hooks that it uses. They are private to xxHash, so they
-// serve only the releases known to have them, and only if nobody has inlined xxHash before.
+// xxHash's public interface cannot do both. Its header compiles one vector width in each source
+// file, which is SSE2 in a portable x86-64 build, and its run-time dispatcher has to be linked. On
+// 4 KiB blocks in cache (AMD EPYC, gcc 12 -O3, xxHash 0.8.1), SSE2 hashes 27 GB/s, AVX2 43 GB/s and
+// AVX-512 68 GB/s, and every byte of every shard is hashed.
+//
+// So this file calls the same private functions as xxHash's dispatcher does. It does that only for
+// the releases known to have them (0.8.1 to 0.8.3), and only if the program has not inlined xxHash
+// already. In every other case it calls the public XXH3_64bits, which gives the same hashes.
 
 #include <cstddef>
 #include <cstdint>
@@ -35,8 +40,6 @@
 
 namespace shardwell::detail {
 
-using Xxh3Function = std::uint64_t (*)(const std::byte*, std::size_t);
-
 inline std::uint64_t xxh3_baseline(const std::byte* bytes, std::size_t size) {
   return XXH3_64bits(bytes, size);
 }
@@ -64,23 +67,19 @@ XXH_TARGET_AVX512 inline std::uint64_t xxh3_avx512(const std::byte* bytes, std::
 
 #pragma GCC diagnostic pop
 
-/// Follows the kernels, so that SHARDWELL_ISA governs both.
-inline Xxh3Function widest_xxh3() {
-  using enum simd::Isa;
-  const simd::Isa isa = simd::active_isa();
-  if (isa == kAvx512 || isa == kGfni512) return xxh3_avx512;
-  return isa == kAvx2 || isa == kGfni256 ? xxh3_avx2 : xxh3_baseline;
-}
-
-#else
-
-inline Xxh3Function widest_xxh3() { return xxh3_baseline; }
-
 #endif
 
+/// Returns XXH3_64bits of `bytes`. It follows simd::active_isa(), so SHARDWELL_ISA governs it too.
 inline std::uint64_t xxh3(Block bytes) {
-  static const Xxh3Function kWidest = widest_xxh3();
-  return kWidest(bytes.data(), bytes.size());
+#ifdef SHARDWELL_XXH3_ACCUMULATE
+  // A cached function pointer would be shared with the rest of the program, and could then lead the
+  // compiled library to a user's unoptimised copy of these functions.
+  using enum simd::Isa;
+  const simd::Isa isa = simd::active_isa();
+  if (isa == kAvx512 || isa == kGfni512) return xxh3_avx512(bytes.data(), bytes.size());
+  if (isa == kAvx2 || isa == kGfni256) return xxh3_avx2(bytes.data(), bytes.size());
+#endif
+  return xxh3_baseline(bytes.data(), bytes.size());
 }
 
 }  // namespace shardwell::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+// Views of the encoded bands that a Schedule holds.
+
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -7,16 +9,18 @@
 
 namespace shardwell::simd::detail {
 
-/// Rows of a matrix that need multiplication and read much the same columns.
+/// A group of matrix rows that need multiplication and read mostly the same columns, so that a
+/// kernel can compute them in one pass over the inputs.
 ///
-/// It is a view of 32-bit words: a header; the output of each row; and for each column that is not
-/// all zeros, its input and its constants.
+/// A Band is a view of 32-bit words: a header, then the output index of each row, and then, for
+/// each column that is not all zeros, its input index and its constants.
 struct Band {
-  /// What a kernel may compute by XOR alone, in place of the first row.
+  /// The lead is a row that a kernel computes with XOR alone, which saves one row of
+  /// multiplications.
   enum class Lead : std::uint8_t {
     kNothing,
-    kFirstRow,   ///< Its constants are zeros and ones.
-    kSumOfRows,  ///< The constants of the sum are; so it is in a repair that reads an XOR parity.
+    kFirstRow,   ///< The first row has only zeros and ones.
+    kSumOfRows,  ///< The sum of all rows does, as in a repair that reads an XOR parity.
   };
 
   static constexpr std::size_t kHeaderWords = 5;
@@ -41,12 +45,12 @@ struct Band {
   const std::uint32_t* outputs;
   std::size_t rows;
   std::size_t columns;
-  std::size_t plain_columns;    ///< This many, the first, are all ones.
-  std::size_t omitted_columns;  ///< Or else this many, the first, are zero in the lead.
+  std::size_t plain_columns;    ///< The number of leading columns that are all ones.
+  std::size_t omitted_columns;  ///< The number that are zero in the lead. If any, none is plain.
   Lead lead;
 };
 
-/// Bands that lie one after another. It is its own iterator.
+/// A range of bands that lie one after another in memory. It also serves as its own iterator.
 class Bands {
  public:
   explicit Bands(std::span<const std::uint32_t> words) : words_{words} {}

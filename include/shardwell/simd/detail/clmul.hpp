@@ -113,7 +113,8 @@ inline bool supported() noexcept { return false; }
 
 #endif
 
-/// The CPU's instruction, unless it has none or SHARDWELL_ISA is `scalar`.
+/// Returns the kernels that use the CPU's instruction, or the portable ones if the CPU lacks it or
+/// SHARDWELL_ISA is `scalar`.
 inline const ClmulKernels& active_clmul() {
   static const bool native = [] {
     const char* const setting = std::getenv("SHARDWELL_ISA");

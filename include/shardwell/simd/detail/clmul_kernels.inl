@@ -9,7 +9,8 @@ SHARDWELL_CLMUL_TARGET inline std::uint64_t multiply(std::uint64_t a, std::uint6
   return product ^ low_product(quotient, modulus.polynomial);
 }
 
-/// Multiplies every other word of `words`: the gaps give each product room.
+/// Multiplies every other word of `words` by the constant. Skipping words leaves room for each
+/// double-width product.
 SHARDWELL_CLMUL_TARGET inline std::uint64_t scale_lanes(std::uint64_t words,
                                                         const BarrettScale& scale) noexcept {
   const std::uint64_t lanes = words & scale.lanes;

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 #if defined(__GNUC__) && defined(__x86_64__)
 #define SHARDWELL_SIMD_X86 1
 #include <cpuid.h>
@@ -19,7 +21,7 @@ struct CpuFeatures {
   bool avx512 = false;  ///< Its F and BW parts.
   bool gfni = false;
   bool neon = false;
-  /// One core gets little more from the last cache than from memory, as on Intel's servers.
+  /// Whether one core reads the last-level cache little faster than memory, as on Intel's servers.
   bool slow_last_cache = false;
 };
 

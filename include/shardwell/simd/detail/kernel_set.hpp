@@ -13,7 +13,8 @@
 
 namespace shardwell::simd::detail {
 
-/// Kernels work on whole multiples of this, which every tile and every group of planes divides.
+/// The kernels that multiply take lengths that are multiples of this. Every tile size and every
+/// group of planes divides it.
 inline constexpr std::size_t kUnitBytes = 256;
 inline constexpr std::size_t kLineBytes = 64;
 /// In the split-plane layout, this many words keep their bytes of equal significance together.
@@ -29,7 +30,7 @@ constexpr std::size_t max_pass_columns(std::size_t word_bytes) noexcept {
   return word_bytes == 4 ? kMaxPassColumns / 2 : kMaxPassColumns;
 }
 
-/// How a kernel meets memory.
+/// How a kernel reads and writes memory.
 struct Access {
   bool accumulate = false;  ///< XORs into the outputs.
   bool streaming = false;   ///< Stores past the cache. Needs outputs aligned to kLineBytes.
@@ -44,28 +45,29 @@ struct Pass {
   std::array<std::byte*, kMaxPassRows> out;
   std::size_t rows = 0;
   std::size_t columns = 0;
-  /// This many columns, the first, are all ones and have no maps.
+  /// The number of leading columns that are all ones. They are XORed in, and have no maps.
   std::size_t plain_columns = 0;
   /// The byte maps, indexed by column, byte of the input word, row and byte of the output word.
   const std::byte* maps = nullptr;
 
-  // Only for a kernel that leads with XOR, whose first row has no maps.
-  /// That row leaves out this many columns, the first. Then none is plain.
+  /// The number of leading columns that the XOR leaves out. If it is not zero, no column is plain.
   std::size_t lead_omits = 0;
-  /// The XOR is the sum of all rows, so the first row is what is left without the others.
+  /// Whether the XOR gives the sum of all rows, from which the kernel then subtracts the other
+  /// rows.
   bool lead_is_sum = false;
 
   Access access;
 };
 
-/// Multiplication by two where that is a shift, on 64 bits of words at a time.
+/// The masks for multiplying 64 bits of packed words by two, in a field where that is a shift and a
+/// conditional XOR.
 struct Doubling {
   std::uint64_t top_bits = 0;  ///< The highest bit of each word.
   std::uint64_t carries = 0;   ///< In each word, twice its highest bit.
   unsigned width = 0;
 };
 
-/// Each works on the bytes from `begin` to `end` of every block.
+/// A kernel processes the bytes from `begin` to `end` of every block.
 using PassKernel = void (*)(const Pass& pass, std::size_t begin, std::size_t end);
 using DoubleKernel = void (*)(const Pass& pass, const Doubling& by, std::size_t begin,
                               std::size_t end);
@@ -90,7 +92,8 @@ struct KernelSet {
   /// Like WordKernels::dot, for one-byte words and two rows or more, leading with XOR.
   std::size_t max_xor_led_rows = 0;
   std::array<PassKernel, kMaxPassRows> xor_led_dot{};
-  /// Null, or the same for two rows of kSmallColumns, none plain and at most one omitted.
+  /// A faster xor_led_dot for exactly two rows and kSmallColumns columns, with no plain column and
+  /// at most one omitted. Null if the set has none.
   PassKernel xor_led_small = nullptr;
   DoubleKernel twice = nullptr;
   XorKernel xor_rows = nullptr;

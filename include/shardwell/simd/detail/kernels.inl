@@ -23,7 +23,9 @@ SHARDWELL_SIMD_INLINE const std::byte* add_images(Tile<P, V> (&sums)[Rows], cons
   return maps;
 }
 
-/// The same for two planes at once: the next two of `a`, or the only ones of `a` and `b`.
+/// Like add_images, for two planes at once. With one-byte words they are the planes of `a` and `b`.
+/// With longer words, `a` and `b` are the same tile, and they are its planes `plane` and `plane +
+/// 1`.
 template <std::size_t First, std::size_t Rows, std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE const std::byte* add_image_pairs(Tile<P, V> (&sums)[Rows],
                                                        const std::byte* maps, const Tile<P, V>& a,
@@ -99,7 +101,8 @@ SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Pass& pas
   if constexpr (!XorLed) {
     add_columns<0>(sums, pass.maps, in, end, place);
   } else {
-    // The lead forgets the columns that it omits. Two turns of one loop keep the code small.
+    // The omitted columns come first. They are XORed into the lead like the others, and then the
+    // lead is cleared. Running one loop twice keeps the code smaller than two loops would.
     const std::byte* maps = pass.maps;
     for (bool omitting = pass.lead_omits != 0;; omitting = false) {
       const std::byte* const* const stop = omitting ? in + pass.lead_omits : end;
@@ -128,7 +131,8 @@ SHARDWELL_SIMD_TARGET void dot(const Pass& pass, std::size_t begin, std::size_t 
   if (access.streaming) end_streaming();
 }
 
-/// On so small a matrix, the loop over columns would cost as much as the arithmetic.
+/// The kernel for two rows and a fixed, small number of columns. It unrolls the loop over columns,
+/// which would otherwise cost as much as the arithmetic.
 template <std::size_t Columns>
 SHARDWELL_SIMD_TARGET void xor_led_small(const Pass& pass, std::size_t begin, std::size_t end) {
   constexpr std::size_t kVectors = 2;
@@ -146,7 +150,7 @@ SHARDWELL_SIMD_TARGET void xor_led_small(const Pass& pass, std::size_t begin, st
 
   for (std::size_t offset = begin; offset < end; offset += Tile<1, kVectors>::kBytes) {
     const Place<1, kVectors> place{offset, access};
-    if (SHARDWELL_SIMD_RARELY(place.reaches)) {
+    if (SHARDWELL_SIMD_RARELY(place.prefetches_ahead)) {
       SHARDWELL_SIMD_UNROLL
       for (const std::byte* block : in) prefetch(block, place);
     }
@@ -170,7 +174,7 @@ SHARDWELL_SIMD_TARGET void xor_led_small(const Pass& pass, std::size_t begin, st
   if (access.streaming) end_streaming();
 }
 
-/// One constant's maps stay in registers, as far as they fit.
+/// Multiplies one block by one constant, whose maps stay in registers as far as they fit.
 template <std::size_t P, bool Split>
 SHARDWELL_SIMD_TARGET void scale(const Pass& pass, std::size_t begin, std::size_t end) {
   constexpr std::size_t kVectors = kTiling.vectors(P, 1);

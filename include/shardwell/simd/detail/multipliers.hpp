@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the constants of a field into the byte maps that the kernels apply.
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -24,11 +26,11 @@ struct Constants {
   std::size_t column_stride;
 };
 
-/// The byte maps of every constant of one field. All that it knows of the field is its product.
+/// The byte maps of every constant of one field, derived from the field's product function alone.
 /// Safe to share between threads.
 ///
-/// A constant's maps are linear in the constant, so there is a table for each of its bytes, and
-/// their entries are XORed. The tables of a form are built when it is first used.
+/// A constant's maps are linear in the constant. So there is one table for each byte of a constant,
+/// and its maps are the XOR of one entry from each. The tables of a Form are built on first use.
 class Multipliers {
  public:
   using Product = std::function<std::uint32_t(std::uint32_t, std::uint32_t)>;

@@ -60,7 +60,8 @@ void run_pass(const Kernel& kernel, const Pass& pass, std::size_t begin, std::si
 /// One application of a schedule, or of one constant, to blocks.
 class Runner {
  public:
-  /// Without `multipliers` it runs only the rows that are pure XOR.
+  /// The caller keeps all the arguments alive. If `multipliers` is null, only the rows that are
+  /// pure XOR are run.
   Runner(const KernelSet& kernels, const Variant& variant, const Multipliers* multipliers,
          const Blocks& blocks)
       : kernels_{kernels},
@@ -81,7 +82,7 @@ class Runner {
     }
   }
 
-  /// For one input and one output, which may be the same block.
+  /// Multiplies the one input by `constant` into the one output, which may be the same block.
   void scale(std::uint32_t constant) {
     Pass pass;
     pass.in[0] = blocks_.in[0].data();
@@ -108,8 +109,9 @@ class Runner {
  private:
   static constexpr std::size_t kAlignFromBytes = 16384;
 
-  /// Finds the bytes that come before the first output's first whole cache line. Taking them apart
-  /// aligns the rest, and with it any block that the same allocator placed.
+  /// Sets `head_` to the number of bytes before the first output's first cache-line boundary.
+  /// Processing those bytes separately aligns the rest of that block, and of every block with the
+  /// same misalignment. Streaming stores are enabled only if that aligns all the outputs.
   void align() {
     const auto gap = [](MutableBlock block) {
       return (0 - reinterpret_cast<std::uintptr_t>(block.data())) % kLineBytes;
@@ -172,13 +174,14 @@ class Runner {
   struct Range {
     std::size_t first, count;
 
-    /// How many of these are below `end`.
+    /// How many indices of this range are below `end`.
     [[nodiscard]] std::size_t among_first(std::size_t end) const {
       return std::min(count, end - std::min(first, end));
     }
   };
 
-  /// The first of the fewest, nearly equal parts of at most `limit` that cover `first` to `end`.
+  /// Splits `first` to `end` into the fewest nearly equal parts of at most `limit`, and returns the
+  /// first part.
   static Range next_part(std::size_t first, std::size_t end, std::size_t limit) {
     const std::size_t left = end - first;
     if (left <= limit) return {first, left};

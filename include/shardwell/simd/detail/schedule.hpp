@@ -1,6 +1,7 @@
 #pragma once
 
-// Sorts a matrix into the work that the kernels do best. The result depends on no instruction set.
+// Rearranges a matrix into the form that the kernels run fastest. The result is the same for every
+// instruction set.
 
 #include <algorithm>
 #include <cstddef>
@@ -54,7 +55,7 @@ class Schedule {
 
   [[nodiscard]] Bands bands() const { return Bands{{words_.data(), band_words_}}; }
 
-  /// As an XorKernel takes them.
+  /// The rows that are pure XOR, in the encoding that an XorKernel takes.
   [[nodiscard]] std::span<const std::uint32_t> xor_rows() const {
     return {words_.data() + band_words_, words_.size() - band_words_};
   }
@@ -120,7 +121,8 @@ class Schedule {
     std::uint32_t count = 0;
     std::uint32_t bits_of_sums = 0;  ///< The OR of each column's sum.
 
-    /// Returns how many it moves. `wanted` sees a column's constants.
+    /// Moves to the front the columns for whose constants `wanted` returns true, and returns their
+    /// number.
     template <class Wanted>
     [[nodiscard]] std::uint32_t move_to_front(Wanted wanted) const {
       std::uint32_t moved = 0;
@@ -153,7 +155,8 @@ class Schedule {
     return columns;
   }
 
-  /// `rows` is already in its place, after the header. Returns the end of the band.
+  /// Writes the header and the columns of a band, and returns its end. The caller has already
+  /// written `rows`, leaving room for the header before it.
   static std::uint32_t* write_band(const View& matrix, std::span<std::uint32_t> rows, bool led,
                                    bool may_lead) {
     using enum Band::Lead;

@@ -14,13 +14,13 @@ struct Place {
   SHARDWELL_SIMD_INLINE Place(std::size_t offset, const Access& access)
       : start{offset},
         ahead{offset + access.prefetch_bytes},
-        reaches{access.prefetch_bytes != 0},
+        prefetches_ahead{access.prefetch_bytes != 0},
         split{P > 1 && access.split} {
     if (split) start -= offset % (P * kGroupWords) / P * (P - 1);
   }
 
-  /// The tile's start in `block`. For a long tile the sum is hidden from gcc, which would otherwise
-  /// spend a register on the offset of each vector.
+  /// Returns the tile's start in `block`. For a long tile the address is hidden from gcc's
+  /// optimiser, which would otherwise spend a register on the offset of each vector.
   template <class Byte>
   [[nodiscard]] SHARDWELL_SIMD_INLINE Byte* in(Byte* block) const {
     block += start;
@@ -37,18 +37,20 @@ struct Place {
     return (word / kGroupWords * P + i % P) * kGroupWords + word % kGroupWords;
   }
 
-  /// One needless prefetch costs less than the branch around it.
+  /// Whether to prefetch. A tile of one cache line always does, because one needless prefetch costs
+  /// less than a branch around it.
   [[nodiscard]] SHARDWELL_SIMD_INLINE bool prefetches() const {
-    return Tile<P, V>::kBytes == kLineBytes || SHARDWELL_SIMD_RARELY(reaches);
+    return Tile<P, V>::kBytes == kLineBytes || SHARDWELL_SIMD_RARELY(prefetches_ahead);
   }
 
   std::size_t start;
-  std::size_t ahead;  ///< Where to prefetch.
-  bool reaches;       ///< Whether that is beyond this tile.
+  std::size_t ahead;      ///< Where to prefetch.
+  bool prefetches_ahead;  ///< Whether `ahead` differs from the tile's own offset.
   bool split;
 };
 
-/// The address may lie past the block, which is why it is computed as an integer.
+/// Prefetches one tile's worth of `block`. The address may lie past the end of the block, so it is
+/// computed as an integer.
 template <std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE void prefetch(const std::byte* block, const Place<P, V>& place) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(block) + place.ahead;
@@ -94,7 +96,7 @@ SHARDWELL_SIMD_INLINE void transfer(Tile<P, V> (&tiles)[Rows], std::byte* const*
   }
 }
 
-/// Stores each tile in its block, and spoils it.
+/// Stores each tile in its block. The contents of `tiles` are undefined afterwards.
 template <std::size_t Rows, std::size_t P, std::size_t V>
 SHARDWELL_SIMD_INLINE void store_tiles(Tile<P, V> (&tiles)[Rows], std::byte* const* blocks,
                                        const Place<P, V>& place, const Access& access) {
@@ -107,7 +109,7 @@ SHARDWELL_SIMD_INLINE void store_tiles(Tile<P, V> (&tiles)[Rows], std::byte* con
   if (SHARDWELL_SIMD_RARELY(access.streaming)) {
     return transfer<Transfer::kStream>(tiles, blocks, place);
   }
-  if (SHARDWELL_SIMD_RARELY(place.reaches)) {
+  if (SHARDWELL_SIMD_RARELY(place.prefetches_ahead)) {
     SHARDWELL_SIMD_UNROLL
     for (std::size_t r = 0; r < Rows; ++r) prefetch(blocks[r], place);
   }

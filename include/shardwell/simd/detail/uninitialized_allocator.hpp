@@ -1,5 +1,7 @@
 #pragma once
 
+// An allocator for vectors whose elements are written before they are read.
+
 #include <cstddef>
 #include <memory>
 #include <new>

@@ -25,7 +25,7 @@ SHARDWELL_SIMD_TARGET inline void twice(const Pass& pass, const Doubling& by, st
   if (access.streaming) end_streaming();
 }
 
-/// Every row, from `begin` to `end`, which are whole tiles apart.
+/// Computes every row from byte `begin` to byte `end`, which must be a whole number of tiles apart.
 template <std::size_t V>
 SHARDWELL_SIMD_INLINE void xor_tiles(std::span<const std::uint32_t> rows, const Block* in,
                                      const MutableBlock* out, const Access access,
@@ -47,8 +47,9 @@ SHARDWELL_SIMD_INLINE void xor_tiles(std::span<const std::uint32_t> rows, const 
   }
 }
 
-/// Blocks in memory go a tile at a time, so that all of them stream together and an input that
-/// several rows use is fetched once. Blocks in cache go a row at a time, in the tightest loop.
+/// The XorKernel. When it prefetches or streams, the blocks are taken to be out of cache, and it
+/// does all rows for one tile before the next, so that an input which several rows use is fetched
+/// once. Otherwise it does one whole row at a time, which is the tighter loop.
 SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, const Block* in,
                                            const MutableBlock* out, const Access& access,
                                            std::size_t begin, std::size_t end) {

@@ -1,11 +1,13 @@
 #pragma once
 
-// What the .inl files need, included outside the namespaces into which they go.
+// The includes, macros and types that the kernels' .inl files need. Those files are included inside
+// namespaces, so they cannot include these themselves.
 //
-// An instruction set is a namespace that has a vocabulary, which scalar.hpp describes, and a
-// Tiling, and then includes the kernels. Every function there carries SHARDWELL_SIMD_TARGET and
-// none is shared with a set that lacks its instructions, so the linker cannot hand them to a CPU
-// that does not run them. For that reason kernels use no lambda and no standard algorithm.
+// Each instruction set is a namespace that defines the vector operations which scalar.hpp
+// documents, defines a Tiling, and then includes the kernels. Every function in it carries
+// SHARDWELL_SIMD_TARGET. None is shared with a set that lacks its instructions, or the linker could
+// pick a copy that the CPU cannot run. For that reason kernels use no lambda and no standard
+// algorithm.
 
 #include <array>
 #include <bit>
@@ -35,7 +37,8 @@
 
 namespace shardwell::simd::detail {
 
-/// Which kernels a set has. Registers limit it, and so does compile time, which each one adds to.
+/// Says which kernels an instruction set has. The number of registers limits the choice, and so
+/// does compile time, which grows with each kernel.
 struct Tiling {
   /// The most outputs of one pass, for words of 1, 2 and 4 bytes, and for a pass that leads with
   /// XOR.

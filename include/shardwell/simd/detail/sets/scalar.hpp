@@ -36,8 +36,8 @@ SHARDWELL_SIMD_INLINE void store(std::byte* to, Vec v) {
 /// An aligned store that may bypass the cache, and the fence that must follow such stores.
 SHARDWELL_SIMD_INLINE void stream(std::byte* to, Vec v) { store(to, v); }
 SHARDWELL_SIMD_INLINE void end_streaming() {}
-/// Stops the compiler from loading `v` again for each use, which is slow while its line is on the
-/// way.
+/// Makes the compiler keep `v` in a register. It might otherwise reload `v` for each use, which is
+/// slow while the cache line is still being fetched.
 SHARDWELL_SIMD_INLINE Vec in_register(Vec v) { return v; }
 
 SHARDWELL_SIMD_INLINE Vec splat64(std::uint64_t value) { return value; }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The implementation of ShardSet::check.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,25 +16,26 @@
 
 namespace shardwell::detail {
 
-/// Reads every byte of every source, and notes in a log whatever is wrong.
-class Audit {
+/// Reads every byte of every source of an object, and records each fault in a FaultLog.
+class FullCheck {
  public:
-  /// `copy` is empty, or as long as the object, whose bytes it then gets.
-  Audit(const OpenObject& object, FaultLog& log, MutableBlock copy)
+  /// The caller keeps all the arguments alive. `copy` is either empty, or as long as the object and
+  /// then receives its bytes.
+  FullCheck(const OpenObject& object, FaultLog& log, MutableBlock copy)
       : object_{&object}, log_{&log}, copy_{copy}, reader_{object, log}, whole_{object} {}
 
-  /// Says whether the whole object can be read.
+  /// Runs the check, and returns whether the whole object can be read.
   bool run(Progress& progress) {
     const ShardLayout& layout = object_->layout;
     const std::size_t n = object_->code.n();
     std::uint64_t longest_bytes = 0;
     for (std::size_t position = 0; position < n; ++position) {
-      for (const std::size_t index : object_->roster.holders[position]) {
+      for (const std::size_t index : object_->map.holders[position]) {
         if (auto failure = failure_of([&] { check_ends(index, position, longest_bytes); })) {
           log_->note(index, *failure);
         }
       }
-      trailers_.emplace_back(object_->code, object_->roster.object,
+      trailers_.emplace_back(object_->code, object_->map.object,
                              object_->label_checksums[position]);
       progress.advance(2 * layout.label_bytes() + layout.trailer_bytes());
     }
@@ -44,8 +47,9 @@ class Audit {
       progress.advance(n * layout.run_bytes(stripe, stripe + 1));
     }
     recoverable = recoverable && !whole_.contradicts_id();
-    // Unless the id vouches for the data, the shard that disagrees with it may be the good one.
-    if (!recoverable && object_->roster.object.named_by_content) wrong_.clear();
+    // If the data could not be verified against the id, a shard that disagrees with the data may be
+    // the good one, so none is blamed.
+    if (!recoverable && object_->map.object.named_by_content) wrong_.clear();
     for (const auto& [index, stripe] : wrong_) {
       log_->note(index, "the block at byte " + std::to_string(layout.offset_of(stripe)) +
                             " passes its checksum but disagrees with the data");
@@ -61,14 +65,15 @@ class Audit {
   [[nodiscard]] const WrongBlocks& wrong_blocks() const noexcept { return wrong_; }
 
  private:
-  /// Throws FormatError with what is wrong, or what the source throws.
+  /// Checks a source's length and both its labels, and raises `longest_bytes` to that length.
+  /// Throws FormatError with the fault, or whatever the source throws.
   void check_ends(std::size_t index, std::size_t position, std::uint64_t& longest_bytes) const {
     if (!object_->sources[index]) throw FormatError{kMissing};
     const ShardSource& source = *object_->sources[index];
     const std::uint64_t size_bytes = source.size_bytes();
     longest_bytes = std::max(longest_bytes, size_bytes);
     const auto [label, first_is_damaged] = find_label(source);
-    if (label.object != object_->roster.object) throw FormatError{belongs_to(label.object)};
+    if (label.object != object_->map.object) throw FormatError{belongs_to(label.object)};
     if (label.position != position) throw FormatError{holds_position(label.position)};
     if (first_is_damaged) throw FormatError{std::string{kFirstLabelDamaged}};
     if (const std::uint64_t expected = object_->layout.shard_bytes(); size_bytes != expected) {
@@ -87,7 +92,8 @@ class Audit {
     }
     if (!whole_.load(reader_, stripe)) return false;
     std::vector<std::size_t> suspects = disagreeing(stripe, {});
-    if (!suspects.empty() && !object_->roster.object.named_by_content) suspects = settle(stripe);
+    if (!suspects.empty() && !object_->map.object.named_by_content)
+      suspects = locate_wrong_sources(stripe);
     for (const std::size_t index : suspects) wrong_.emplace(index, stripe);
     if (!copy_.empty()) copy_data(stripe);
     for (std::size_t position = 0; position < trailers_.size(); ++position) {
@@ -96,9 +102,10 @@ class Audit {
     return true;
   }
 
-  /// With no id to vouch for it, the data itself may be what is wrong, or have been rebuilt from
-  /// wrong parity. Returns the sources that the code can convict, and reloads the stripe without.
-  std::vector<std::size_t> settle(std::uint64_t stripe) {
+  /// For an object whose id is not a hash of its content, a disagreement does not say whether the
+  /// data or the parity is wrong. So this has the code locate the wrong blocks, reloads the stripe
+  /// without them, and returns their sources. If the code cannot tell, it sets `disputed_`.
+  std::vector<std::size_t> locate_wrong_sources(std::uint64_t stripe) {
     std::vector<Block> blocks(object_->code.n());
     std::vector<std::size_t> lost;
     for (std::size_t position = 0; position < blocks.size(); ++position) {
@@ -124,7 +131,7 @@ class Audit {
     for (std::size_t position = 0; position < trailers_.size(); ++position) {
       const Buffer expected = trailers_[position].finish();
       Buffer found(expected.size());
-      for (const std::size_t index : object_->roster.holders[position]) {
+      for (const std::size_t index : object_->map.holders[position]) {
         const auto& source = object_->sources[index];
         if (!source) continue;
         if (auto failure =
@@ -139,7 +146,7 @@ class Audit {
 
   void copy_data(std::uint64_t stripe) {
     const ShardLayout& layout = object_->layout;
-    const Segment segment = layout.segment(stripe / object_->roster.object.segment_stripes);
+    const Segment segment = layout.segment(stripe / object_->map.object.segment_stripes);
     for (std::size_t position = 0; position < object_->code.k(); ++position) {
       if (reader_.is_padding(position)) break;
       const Block block = whole_.block(position);
@@ -149,20 +156,21 @@ class Audit {
     }
   }
 
-  /// The sources whose parity, padding, duplicate or `dropped` block is not what the data gives.
+  /// Returns the sources whose block differs from what the loaded data implies. It compares parity,
+  /// padding, positions with several sources, and the `dropped` positions; other blocks are the
+  /// data.
   std::vector<std::size_t> disagreeing(std::uint64_t stripe,
                                        const std::vector<std::size_t>& dropped) {
     std::vector<std::size_t> indices;
     for (std::size_t position = 0; position < object_->code.n(); ++position) {
-      const auto& holders = object_->roster.holders[position];
+      const auto& holders = object_->map.holders[position];
       const bool is_read = holders.size() == 1 && !std::ranges::binary_search(dropped, position);
       if (is_read && position < object_->code.k() && !reader_.is_padding(position)) continue;
       const Block expected = whole_.block(position);
       for (std::size_t i = 0; i < holders.size(); ++i) {
         const std::optional<GoodBlock> found =
-            is_read
-                ? reader_.stored(position)
-                : reader_.cursors(position)[i].block(stripe, stripe + 1, Effort::kSkipFailedRuns);
+            is_read ? reader_.stored(position)
+                    : reader_.cursors(position)[i].block(stripe, stripe + 1, FailedRuns::kSkip);
         if (found && as_text(found->bytes) != as_text(expected)) indices.push_back(holders[i]);
       }
     }
