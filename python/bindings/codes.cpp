@@ -1,3 +1,5 @@
+// Binds erasure codes on raw blocks, and their repair plans.
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -5,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "results.hpp"
 #include "shardwell/codes/code.hpp"
 #include "shardwell/codes/recovery_equations.hpp"
 #include "shardwell/codes/recovery_schedule.hpp"
@@ -12,12 +15,19 @@
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const RecoveryEquations& equations) {
+  result.set("RecoveryEquations",
+             {{"reads", equations.reads}, {"is_complete", equations.is_complete}});
+}
+
 namespace {
 
 using IndexList = std::vector<std::size_t>;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
-/// Python buffers, pinned and seen as blocks. Create and destroy it with the GIL.
+/// Pins a list of Python buffers and presents them as blocks. Create and destroy it with the GIL
+/// held.
 class PinnedBlocks {
  public:
   enum class Gaps : bool { kRefused, kAllowed };
@@ -54,7 +64,7 @@ PinnedBlocks pin_inputs(const py::list& objects,
   return {objects, "each block", Borrowed::Access::kRead, gaps};
 }
 
-/// Where a call writes: the buffers of `out`, or new `bytes` objects if that is None.
+/// The output blocks of a call: the buffers in `out`, or new `bytes` objects if `out` is None.
 class OutputBlocks {
  public:
   OutputBlocks(const py::object& out, std::size_t count, std::size_t block_bytes)
@@ -92,7 +102,8 @@ py::list encode_raw(const Code& code, const py::list& blocks, const py::object& 
   return parity.objects();
 }
 
-/// Fills the gaps of `blocks`, a list that the caller has copied.
+/// Replaces each None in `blocks` with the rebuilt block. The caller passes its own copy of the
+/// list.
 void repair_raw(const Code& code, const py::list& blocks, const py::object& out, bool partial) {
   const PinnedBlocks given = pin_inputs(blocks, PinnedBlocks::Gaps::kAllowed);
   detail::check_count(given.blocks().size(), code.n(), "blocks");
@@ -113,7 +124,7 @@ void repair_raw(const Code& code, const py::list& blocks, const py::object& out,
   for (const std::size_t block : beyond_repair) blocks[block] = py::none{};
 }
 
-/// Accumulates `block`, or with an `old_block` updates from that to it.
+/// Adds `block` to the parity or, if `is_update`, replaces the contribution of `old_block` with it.
 void change_parity(const Code& code, std::size_t index, const py::object& old_block,
                    const py::object& block, const py::list& parity, bool is_update) {
   const Borrowed before{is_update ? old_block : block, "the block"};
@@ -176,14 +187,13 @@ void define_planning(py::class_<Code>& type) {
             return code.plan_repair(lost, {std::move(unavailable), std::move(costs), steps});
           },
           WithoutGil{})
-      .def(
-          "recovery_equations",
-          [](const Code& code, std::size_t block, IndexList unavailable, std::size_t limit,
-             std::uint64_t steps) {
-            auto found = recovery_equations(code, block, {std::move(unavailable), limit, steps});
-            return std::pair{std::move(found.reads), found.is_complete};
-          },
-          WithoutGil{})
+      .def("recovery_equations",
+           [](const Code& code, std::size_t block, IndexList unavailable, std::size_t limit,
+              std::uint64_t steps) {
+             return to_python(without_gil([&] {
+               return recovery_equations(code, block, {std::move(unavailable), limit, steps});
+             }));
+           })
       .def(
           "schedule",
           [](const Code& code, std::size_t device, bool rotated, IndexList unavailable,

@@ -1,3 +1,5 @@
+// Translates the engine's exceptions into the classes of shardwell._errors.
+
 #include <exception>
 #include <string_view>
 

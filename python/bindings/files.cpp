@@ -1,4 +1,4 @@
-// Durable writes, for the few files and folders that Python makes by itself.
+// Binds durable writes, for the few files and folders that the Python code creates itself.
 
 #include <string>
 

@@ -1,21 +1,17 @@
+// Binds arithmetic in GF(2^w), on elements, arrays and regions.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <type_traits>
 
-#include "fields.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/gf/backends.hpp"
 #include "shardwell/gf/polynomial.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
-
-gf::AnyField field_named(unsigned width, const std::string& name, gf::Layout layout) {
-  return gf::make_field(width, name, {.layout = layout});
-}
-
 namespace {
 
 std::uint32_t to_element(const gf::AnyField& field, const py::int_& value) {
@@ -46,8 +42,8 @@ void map_arrays(Block a, Block b, MutableBlock out, const Operation& operation) 
   }
 }
 
-/// Binds `operation(field, a, b)` for arrays of elements. `b` holds `Operand`s, if that is not
-/// void.
+/// Binds `operation(field, a, b)` for arrays of elements. If `Operand` is not void, it is the
+/// element type of `b`.
 template <class Operand = void, class Operation>
 auto elementwise(Operation operation) {
   return [operation](const gf::AnyField& field, py::handle a, py::handle b, py::handle out) {

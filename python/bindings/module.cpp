@@ -1,3 +1,5 @@
+// The entry point of the extension, shardwell._core. Its type stubs are in python/shardwell/_core.
+
 #include "support.hpp"
 
 PYBIND11_MODULE(_core, module) {

@@ -1,3 +1,5 @@
+// Binds the parsers of sizes, shares and durations.
+
 #include "shardwell/core/detail/quantity.hpp"
 
 #include <optional>
@@ -10,6 +12,7 @@ namespace shardwell::python {
 
 void register_quantity(py::module_ module) {
   module.attr("YEAR_SECONDS") = detail::quantity::kYearSeconds;
+  module.def("plain_number", detail::quantity::plain_number);
   module.def("size_bytes", detail::quantity::size_bytes);
   module.def("share", detail::quantity::share);
   module.def("afr", detail::quantity::afr);

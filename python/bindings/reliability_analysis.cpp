@@ -1,3 +1,5 @@
+// Binds the analysis of codes: erasure counts, block placement, power use and failure rates.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -6,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "reliability_results.hpp"
 #include "shardwell/reliability/analysis.hpp"
 #include "shardwell/reliability/drive_log.hpp"
 #include "shardwell/reliability/placement.hpp"
@@ -14,24 +17,62 @@
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const reliability::BlockPlacement& placement) {
+  result.set("BlockPlacement", {{"devices", to_tuple(placement.slot_of)},
+                                {"rme", placement.rme},
+                                {"is_optimal", placement.is_optimal}});
+}
+
+void describe(PythonResult& result, const reliability::FailureRate& rate) {
+  result.set("FailureRate", {{"afr", rate.afr}, {"interval", py::make_tuple(rate.low, rate.high)}});
+}
+
 namespace {
 
 using BlockList = std::vector<std::size_t>;
 
-py::tuple analyze_code(const Code& code, std::uint64_t steps, std::uint64_t seed) {
+py::object analyze_code(const Code& code, std::uint64_t steps, std::uint64_t seed) {
   const reliability::Analysis found = run_watched(py::none(), [&](Progress& progress) {
     return reliability::analyze(code, {steps, seed}, &progress);
   });
-  py::list tallies;
-  for (const auto& [share, minimal, is_exact, low, high] : found.erasures) {
-    tallies.append(py::make_tuple(share, minimal, is_exact, low, high));
+  // Entry i of `erasures` is for i + 1 lost blocks, and there are m + 1 entries.
+  std::size_t exact_to = 0;
+  while (exact_to < code.m() && found.erasures.at(exact_to).is_exact) ++exact_to;
+  const bool is_exact = exact_to == code.m();
+  py::list mev;
+  py::list ftv;
+  py::list intervals;
+  for (const auto& [share, minimal, is_counted, low, high] : found.erasures) {
+    if (mev.size() < exact_to) {
+      mev.append(py::int_{py::float_{minimal}});
+    } else if (mev.size() < code.m()) {
+      mev.append(if_finite(minimal));
+    }
+    ftv.append(share);
+    intervals.append(py::make_tuple(low, high));
   }
-  return py::make_tuple(found.distance, found.distance_is_exact, found.overhead,
-                        found.small_write_cost, found.recovery_size.blocks,
-                        found.recovery_size.is_exact, found.read_load, tallies);
+  std::vector<std::string> estimated;
+  if (!found.distance_is_exact) estimated.emplace_back("distance");
+  if (!found.recovery_size.is_exact)
+    estimated.insert(estimated.end(), {"recovery_size", "read_load"});
+  if (!is_exact) estimated.insert(estimated.end(), {"mev", "ftv"});
+  return make_result("Analysis", {{"code", code.spec()},
+                                  {"k", code.k()},
+                                  {"m", code.m()},
+                                  {"distance", found.distance},
+                                  {"overhead", found.overhead},
+                                  {"small_write_cost", found.small_write_cost},
+                                  {"recovery_size", found.recovery_size.blocks},
+                                  {"read_load", found.read_load},
+                                  {"mev", to_tuple(mev)},
+                                  {"ftv", to_tuple(ftv)},
+                                  {"ftv_intervals", to_tuple(intervals)},
+                                  {"exact_to", is_exact ? exact_to + 1 : exact_to},
+                                  {"estimated", to_tuple(estimated)}});
 }
 
-/// The unavailability, the device and the site of each.
+/// For each slot: its unavailability, and the numbers of its disk and its site.
 using SlotRows =
     std::vector<std::tuple<double, std::optional<std::size_t>, std::optional<std::size_t>>>;
 
@@ -52,7 +93,8 @@ double yearly_stripe_loss(const Code& code,
   return without_gil([&] { return reliability::yearly_loss(code, domains, lost); });
 }
 
-/// Unlike the store, a caller who wants figures is told when there is nothing to base them on.
+/// Lists the minimal erasures on which a placement's reliability is computed. Throws
+/// InvalidArgument if none can be listed, since any figure would then be meaningless.
 reliability::MinimalErasures erasures_to_weigh(const Code& code) {
   auto erasures = reliability::minimal_erasures(code, {.max_sets = 20000, .steps = 1U << 27U});
   if (erasures.sets.empty()) {
@@ -78,19 +120,16 @@ void define_placement(py::module_& module) {
                                            {.site_unavailability = site_unavailability});
       },
       Released{});
-  module.def(
-      "place_blocks",
-      [](const Code& code, const SlotRows& rows, double site_unavailability, std::uint8_t search,
-         std::uint64_t steps, std::uint64_t seed) {
-        const auto found =
-            reliability::place_blocks(erasures_to_weigh(code), slots_with(rows),
-                                      {.search = reliability::PlacementSearch{search},
-                                       .site_unavailability = site_unavailability,
-                                       .steps = steps,
-                                       .seed = seed});
-        return std::tuple{found.slot_of, found.rme, found.is_optimal};
-      },
-      Released{});
+  module.def("place_blocks", [](const Code& code, const SlotRows& rows, double site_unavailability,
+                                std::uint8_t search, std::uint64_t steps, std::uint64_t seed) {
+    return to_python(without_gil([&] {
+      return reliability::place_blocks(erasures_to_weigh(code), slots_with(rows),
+                                       {.search = reliability::PlacementSearch{search},
+                                        .site_unavailability = site_unavailability,
+                                        .steps = steps,
+                                        .seed = seed});
+    }));
+  });
 }
 
 void define_power(py::module_& module) {
@@ -119,9 +158,7 @@ void define_power(py::module_& module) {
                return without_gil([&] { return reliability::blocks_to_wake(code, awake, wanted); });
              });
   module.def("power_use", [](const Code& code, std::size_t disks, const PowerModel& model) {
-    const auto use = without_gil([&] { return reliability::power_use(code, disks, model); });
-    return py::make_tuple(use.awake_disks, use.wakes_per_read, use.watts, use.watts_all_awake,
-                          use.is_exact);
+    return to_python(without_gil([&] { return reliability::power_use(code, disks, model); }));
   });
 }
 
@@ -142,8 +179,7 @@ void define_drive_log(py::module_& module) {
         return rows;
       });
   module.def("fit_failure_rate", [](std::uint32_t failures, std::uint64_t days) {
-    const auto [afr, low, high] = reliability::fit_failure_rate(failures, days);
-    return py::make_tuple(afr, low, high);
+    return to_python(reliability::fit_failure_rate(failures, days));
   });
 }
 

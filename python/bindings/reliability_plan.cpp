@@ -1,3 +1,5 @@
+// Binds the planner, which ranks codes for a set of devices.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -7,29 +9,39 @@
 #include <utility>
 #include <vector>
 
+#include "reliability_results.hpp"
 #include "shardwell/pool/plan.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const Proposal& proposal) {
+  const auto& merits = proposal.merits;
+  const auto& placement = proposal.placement;
+  const std::optional<double> usable = if_finite(merits.usable_bytes);
+  const py::object rounded = py::module_::import("builtins").attr("round");
+  py::list shares;
+  for (const double share : proposal.shares) shares.append(rounded(share, 9));
+  result.set("Proposal", {{"code", proposal.code},
+                          {"meets_goal", proposal.meets_goal},
+                          {"yearly_loss", merits.yearly_loss},
+                          {"nines", merits.nines()},
+                          {"usable_bytes", usable ? std::optional{rounded(*usable)} : std::nullopt},
+                          {"overhead", merits.overhead},
+                          {"repair_reads", merits.repair_reads},
+                          {"survives_devices", proposal.survives_devices},
+                          {"survives_site", proposal.survives_site},
+                          {"power", proposal.power},
+                          {"shares", to_tuple(shares)},
+                          {"placement",
+                           placement.empty() ? std::nullopt : std::optional{to_tuple(placement)}}});
+}
+
 namespace {
 
 using OptionalFigure = std::optional<double>;
 using DeviceFigures = std::tuple<std::string, std::optional<std::uint64_t>, std::string,
                                  OptionalFigure, OptionalFigure, OptionalFigure>;
-
-py::list proposals_as_tuples(const std::vector<Proposal>& proposals) {
-  py::list rows;
-  for (const auto& [spec, merits, meets_goal, devices, site, power, shares, placement] :
-       proposals) {
-    rows.append(py::make_tuple(spec, meets_goal, merits.yearly_loss, merits.nines(),
-                               merits.usable_bytes, merits.overhead, merits.repair_reads, devices,
-                               site,
-                               py::make_tuple(power.awake_disks, power.wakes_per_read, power.watts,
-                                              power.watts_all_awake, power.is_exact),
-                               shares, placement));
-  }
-  return rows;
-}
 
 py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
                        const std::array<OptionalFigure, 5>& limits,
@@ -54,7 +66,7 @@ py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
   py::list texts;
   for (const DeviceSpec& device : plan.devices) texts.append(py::bytes{device.text()});
   return py::make_tuple(texts, plan.goal.nines, static_cast<int>(plan.goal.order()),
-                        proposals_as_tuples(plan.proposals), proposals_as_tuples(plan.others));
+                        to_tuple(plan.proposals), to_tuple(plan.others));
 }
 
 }  // namespace

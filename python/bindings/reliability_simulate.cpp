@@ -1,22 +1,35 @@
+// Binds the reliability simulator.
+
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "reliability_results.hpp"
 #include "shardwell/reliability/simulator.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const reliability::MarkovAnswer& answer) {
+  result.set("MarkovAnswer", {{"loss_probability", answer.loss_probability},
+                              {"mttdl_hours", if_finite(answer.mttdl_hours)},
+                              {"states", answer.states}});
+}
+
 namespace {
 
 using reliability::MissionBatch;
+/// A MissionBatch as plain numbers, which Python can pickle to send between processes.
 using BatchNumbers = std::array<double, sizeof(MissionBatch) / sizeof(double)>;
 
-/// A `shardwell._reliability.simulate._Job`.
+/// The arguments of a simulation, read from a `shardwell._reliability.simulate._Job`.
 struct SimulationJob {
   explicit SimulationJob(const py::object& job) : code{job.attr("spec").cast<std::string>()} {
     for (const py::handle row : job.attr("parts")) {
@@ -51,28 +64,46 @@ struct SimulationJob {
   reliability::SimulationOptions options;
 };
 
-py::tuple estimate_as_tuple(const reliability::Estimate& estimate) {
-  return py::make_tuple(estimate.value, estimate.low, estimate.high);
+py::tuple interval_of(const reliability::Estimate& estimate) {
+  return py::make_tuple(estimate.low, estimate.high);
 }
 
-py::dict simulation_as_dict(const reliability::Simulation& result) {
+/// The points of the loss curve, from the first step at which a loss was seen.
+py::list loss_curve(const reliability::Simulation& found, double years) {
   py::list curve;
-  for (const reliability::Estimate& point : result.curve) curve.append(estimate_as_tuple(point));
-  py::dict fields;
-  fields["model"] = result.model;
-  fields["method"] = result.method;
-  fields["loss"] = estimate_as_tuple(result.loss_probability);
-  fields["is_upper_bound"] = result.is_upper_bound;
-  fields["nomdl"] = estimate_as_tuple(result.nomdl_bytes_per_tb);
-  if (result.mttdl_hours) fields["mttdl"] = estimate_as_tuple(*result.mttdl_hours);
-  fields["curve"] = curve;
-  fields["missions"] = result.missions;
-  fields["is_precise"] = result.is_precise;
-  if (const auto& exact = result.markov) {
-    fields["markov"] =
-        py::make_tuple(exact->loss_probability, exact->mttdl_hours, exact->states, exact->curve);
+  const auto steps = static_cast<double>(found.curve.size());
+  for (std::size_t i = 0; i < found.curve.size(); ++i) {
+    const reliability::Estimate& point = found.curve.at(i);
+    if (point.value <= 0) continue;
+    const auto exact = found.markov ? std::optional{found.markov->curve.at(i)} : std::nullopt;
+    curve.append(make_result("LossPoint", {{"years", years * static_cast<double>(i + 1) / steps},
+                                           {"loss_probability", point.value},
+                                           {"interval", interval_of(point)},
+                                           {"markov", exact}}));
   }
-  return fields;
+  return curve;
+}
+
+py::object simulation_result(const SimulationJob& job, const reliability::Simulation& found) {
+  const auto& mttdl = found.mttdl_hours;
+  return make_result("Simulation",
+                     {{"code", job.code.spec()},
+                      {"years", job.scenario.years},
+                      {"loss_probability", found.loss_probability.value},
+                      {"interval", interval_of(found.loss_probability)},
+                      {"is_upper_bound", found.is_upper_bound},
+                      {"nines", std::abs(std::log10(found.loss_probability.value))},
+                      {"nomdl_bytes_per_tb", found.nomdl_bytes_per_tb.value},
+                      {"nomdl_interval", interval_of(found.nomdl_bytes_per_tb)},
+                      {"mttdl_hours", mttdl ? std::optional{mttdl->value} : std::nullopt},
+                      {"mttdl_interval", mttdl ? std::optional{interval_of(*mttdl)} : std::nullopt},
+                      {"markov", found.markov},
+                      {"model", py::str{found.model}},
+                      {"method", found.method},
+                      {"missions", found.missions},
+                      {"seed", job.options.seed},
+                      {"is_precise", found.is_precise},
+                      {"curve", loss_curve(found, job.scenario.years)}});
 }
 
 std::vector<MissionBatch> batches_of(const std::vector<BatchNumbers>& rows) {
@@ -92,9 +123,10 @@ void register_simulate(py::module_ module) {
 
   module.def("simulate", [](const py::object& given, const py::object& observer) {
     const SimulationJob job{given};
-    return simulation_as_dict(run_watched(observer, [&](Progress& progress) {
-      return reliability::simulate(job.code, job.scenario, job.options, &progress);
-    }));
+    return simulation_result(job, run_watched(observer, [&](Progress& progress) {
+                               return reliability::simulate(job.code, job.scenario, job.options,
+                                                            &progress);
+                             }));
   });
 
   py::class_<Simulator>{module, "Simulator"}
@@ -110,8 +142,9 @@ void register_simulate(py::module_ module) {
           })
       .def("batches_wanted", [](const Simulator& self,
                                 const Rows& done) { return self.batches_wanted(batches_of(done)); })
-      .def("report", [](const Simulator& self, const Rows& done) {
-        return simulation_as_dict(without_gil([&] { return self.report(batches_of(done)); }));
+      .def("report", [](const Simulator& self, const py::object& job, const Rows& done) {
+        return simulation_result(SimulationJob{job},
+                                 without_gil([&] { return self.report(batches_of(done)); }));
       });
 }
 

@@ -1,3 +1,5 @@
+// Binds Shamir's secret sharing.
+
 #include "shardwell/codes/shamir.hpp"
 
 #include <cstddef>
@@ -9,8 +11,8 @@
 namespace shardwell::python {
 namespace {
 
-/// Leaves no copy behind but Python's.
-py::bytes hand_over_secret(Buffer& bytes) {
+/// Copies `bytes` into a Python object and wipes the original.
+py::bytes copy_and_wipe(Buffer& bytes) {
   py::bytes copy{as_text(bytes)};
   shardwell::detail::wipe(bytes);
   return copy;
@@ -20,7 +22,7 @@ py::list split_secret(const py::handle& secret, std::size_t threshold, std::size
   const Borrowed input{secret, "the secret"};
   auto shares = without_gil([&] { return shamir::split(input.bytes(), {threshold, count}); });
   py::list result;
-  for (Buffer& share : shares) result.append(hand_over_secret(share));
+  for (Buffer& share : shares) result.append(copy_and_wipe(share));
   return result;
 }
 
@@ -32,14 +34,14 @@ py::bytes combine_shares(const py::iterable& shares) {
                                      : pins.emplace_back(share, "a share").bytes());
   }
   Buffer secret = without_gil([&] { return shamir::combine(blocks); });
-  return hand_over_secret(secret);
+  return copy_and_wipe(secret);
 }
 
 py::dict split_secret_raw(const py::handle& secret, std::size_t threshold, std::size_t count) {
   const Borrowed input{secret, "the secret"};
   auto shares = without_gil([&] { return shamir::split_raw(input.bytes(), {threshold, count}); });
   py::dict result;
-  for (shamir::RawShare& share : shares) result[py::int_{share.x}] = hand_over_secret(share.bytes);
+  for (shamir::RawShare& share : shares) result[py::int_{share.x}] = copy_and_wipe(share.bytes);
   return result;
 }
 
@@ -51,7 +53,7 @@ py::bytes combine_raw_shares(const py::dict& shares) {
   }
   Buffer secret = without_gil([&] { return shamir::combine_raw(copies); });
   for (shamir::RawShare& copy : copies) shardwell::detail::wipe(copy.bytes);
-  return hand_over_secret(secret);
+  return copy_and_wipe(secret);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+// Binds self-checking shards, in memory, in files and in Python objects.
+
 #include "shardwell/shard.hpp"
 
 #include <cstdint>
@@ -8,11 +10,39 @@
 #include <utility>
 #include <vector>
 
+#include "results.hpp"
 #include "shardwell/codes/signature.hpp"
 #include "shardwell/os/detail/memory.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const ObjectInfo& object) {
+  result.set("ObjectInfo", {{"id", object.id.hex()},
+                            {"code", object.code},
+                            {"size_bytes", object.size_bytes},
+                            {"k", object.k},
+                            {"n", object.n},
+                            {"block_bytes", object.block_bytes},
+                            {"word_bytes", object.word_bytes},
+                            {"segment_stripes", object.segment_stripes},
+                            {"inner_parity", object.inner_parity.text()},
+                            {"signature_bytes", object.signature_bytes},
+                            {"named_by_content", object.named_by_content}});
+}
+
+void describe(PythonResult& result, const ShardLabel& label) {
+  result.set("ShardLabel", {{"object", label.object}, {"position", label.position}});
+}
+
+void describe(PythonResult& result, const ShardCheck& check) {
+  std::map<std::size_t, std::string> faults;
+  for (const auto& [position, reason] : check.faults) faults[position] = reason;
+  result.set(
+      "ShardCheck",
+      {{"recoverable", check.recoverable}, {"faults", faults}, {"disputed", check.disputed}});
+}
+
 namespace {
 
 NewBytes new_large_bytes(std::size_t size) {
@@ -21,13 +51,14 @@ NewBytes new_large_bytes(std::size_t size) {
   return bytes;
 }
 
-/// glibc returns free memory to the system once there is twice as much as the largest block that it
-/// has freed. A list of shards is many small blocks, so each encode would fault its pages in anew,
-/// at five times the cost of coding them. Freeing one block of their total size teaches it better.
-void accustom_allocator(std::size_t total_bytes) {
-  constexpr std::size_t kMostThatGlibcLearns = std::size_t{31} << 20U;
+/// Raises glibc's threshold for returning freed memory to the system, by freeing one block of
+/// `total_bytes`. The threshold is twice the largest block freed so far, and a list of shards is
+/// many small blocks. Without this, each encode faults its pages in again, at five times the cost
+/// of coding.
+void raise_trim_threshold(std::size_t total_bytes) {
+  constexpr std::size_t kLargestAdaptiveBytes = std::size_t{31} << 20U;
   static std::size_t largest_bytes = 0;  // The GIL guards it.
-  if (total_bytes <= largest_bytes || total_bytes > kMostThatGlibcLearns) return;
+  if (total_bytes <= largest_bytes || total_bytes > kLargestAdaptiveBytes) return;
   largest_bytes = total_bytes;
   PyMem_RawFree(PyMem_RawMalloc(total_bytes));
 }
@@ -40,21 +71,10 @@ std::optional<ObjectId> parse_object_id(const std::optional<std::string>& text) 
 
 IfExists if_exists(bool overwrite) { return overwrite ? IfExists::kOverwrite : IfExists::kRefuse; }
 
-py::tuple object_fields(const ObjectInfo& object) {
-  return py::make_tuple(object.id.hex(), object.code, object.size_bytes, object.k, object.n,
-                        object.block_bytes, object.word_bytes, object.segment_stripes,
-                        object.inner_parity.text(), object.signature_bytes,
-                        object.named_by_content);
-}
-
-py::tuple label_fields(const ShardLabel& label) {
-  return py::make_tuple(object_fields(label.object), label.position);
-}
-
 py::list encode_in_memory(const Code& code, const py::handle& data, const ShardOptions& options) {
   const Borrowed input{data, "data"};
   const std::uint64_t size = shard_bytes(code, input.bytes().size(), options);
-  accustom_allocator(code.n() * size);
+  raise_trim_threshold(code.n() * size);
   py::list shards;
   std::vector<MutableBlock> outputs;
   while (outputs.size() < code.n()) {
@@ -84,8 +104,8 @@ void encode_into_buffers(const Code& code, const py::handle& data, const py::ite
   without_gil([&] { encode_shards_into(code, input.bytes(), outputs, options); });
 }
 
-/// A `shardwell._codes.shard_source.Adapter`, which gives a failure as its text. Create and destroy
-/// it with the GIL.
+/// Reads a shard through a `shardwell._codes.shard_source.Adapter`, whose methods return a str to
+/// report a failure. Create and destroy it with the GIL held.
 class PythonShard final : public ShardSource {
  public:
   explicit PythonShard(py::object adapter)
@@ -95,12 +115,12 @@ class PythonShard final : public ShardSource {
 
   [[nodiscard]] std::uint64_t size_bytes() const override {
     const py::gil_scoped_acquire acquire;
-    return answer(adapter_.attr("size_bytes")()).cast<std::uint64_t>();
+    return checked(adapter_.attr("size_bytes")()).cast<std::uint64_t>();
   }
 
   void read(std::uint64_t offset, MutableBlock out) const override {
     const py::gil_scoped_acquire acquire;
-    const Borrowed piece{answer(adapter_.attr("read")(offset, out.size())), "what read() returns"};
+    const Borrowed piece{checked(adapter_.attr("read")(offset, out.size())), "what read() returns"};
     if (piece.bytes().size() != out.size()) throw Error{"read() gave the wrong number of bytes"};
     detail::copy_bytes(piece.bytes(), out);
   }
@@ -109,7 +129,7 @@ class PythonShard final : public ShardSource {
   [[nodiscard]] std::string name() const override { return name_; }
 
  private:
-  static py::object answer(py::object result) {
+  static py::object checked(py::object result) {
     if (py::isinstance<py::str>(result)) throw Error{result.cast<std::string>()};
     return result;
   }
@@ -119,7 +139,7 @@ class PythonShard final : public ShardSource {
   double read_cost_;
 };
 
-/// A ShardSet, and the Python buffers that it reads.
+/// A ShardSet, together with the Python buffers that must stay pinned while it reads them.
 struct PinnedShards {
   std::vector<Borrowed> pins;
   ShardSet set;
@@ -172,7 +192,8 @@ py::object read_shard_range(const PinnedShards& shards, std::uint64_t offset, st
   return data.object;
 }
 
-/// `write` gets copies, since it may keep them. It runs on this thread, where Ctrl-C reaches it.
+/// Passes the range to `write` in pieces. They are copies, since `write` may keep them. It is
+/// called on this thread, so Ctrl-C interrupts it.
 void stream_shard_range(const PinnedShards& shards, std::uint64_t offset, std::uint64_t size,
                         const py::function& write) {
   constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
@@ -194,18 +215,12 @@ py::object rebuild_shard(const PinnedShards& shards, std::size_t position) {
   return py::bytes{as_text(shard)};
 }
 
-py::tuple check_fields(const ShardCheck& check) {
-  py::dict faults;
-  for (const auto& [position, reason] : check.faults) faults[py::int_{position}] = to_text(reason);
-  return py::make_tuple(check.recoverable, faults, check.disputed);
-}
-
-py::tuple check_shards(const PinnedShards& shards, const py::object& observer) {
+py::object check_shards(const PinnedShards& shards, const py::object& observer) {
   const ShardCheck check = run_watched(observer, [&](Progress& progress) {
     progress.expect(shards.set.code().n() * shards.set.shard_bytes());
     return shards.set.check(&progress);
   });
-  return check_fields(check);
+  return to_python(check);
 }
 
 py::dict rejected_shards(const PinnedShards& shards) {
@@ -219,7 +234,7 @@ py::dict rejected_shards(const PinnedShards& shards) {
 void register_shard_set(py::module_& module) {
   using Self = const PinnedShards&;
   py::class_<PinnedShards>(module, "ShardSet")
-      .def("describe", [](Self self) { return object_fields(self.set.object()); })
+      .def("describe", [](Self self) { return to_python(self.set.object()); })
       .def("missing", [](Self self) { return self.set.missing(); })
       .def("sources_of",
            [](Self self, std::size_t position) {
@@ -232,7 +247,7 @@ void register_shard_set(py::module_& module) {
       .def("check", check_shards)
       .def("audit",
            [](const PinnedShards& shards) {
-             return check_fields(without_gil([&] { return shards.set.audit(); }));
+             return to_python(without_gil([&] { return shards.set.audit(); }));
            })
       .def("rebuild", rebuild_shard)
       .def("reads_to_rebuild",
@@ -257,7 +272,8 @@ void register_shard_set(py::module_& module) {
   module.def("open_files", open_shard_files);
 }
 
-/// Python's `finally` ends the writer, and so removes its temporary files, at a known moment.
+/// Holds a writer that `close` destroys, so that its temporary files are removed at once and not
+/// when Python collects the object.
 struct OpenShardWriter {
   std::unique_ptr<ShardFileWriter> writer;
 };
@@ -281,7 +297,7 @@ void register_shard_writer(py::module_& module) {
            })
       .def("finish",
            [](OpenShardWriter& self, const py::object& observer) {
-             return object_fields(run_watched(
+             return to_python(run_watched(
                  observer, [&](Progress& progress) { return self.writer->finish(&progress); }));
            })
       .def("close", [](OpenShardWriter& self) { self.writer.reset(); });
@@ -317,10 +333,10 @@ void register_shard(py::module_ module) {
   module.def("encode", encode_in_memory);
   module.def("encode_into", encode_into_buffers);
   module.def("inspect_buffer", [](const py::handle& shard) {
-    return label_fields(inspect_shard(Borrowed{shard, "a shard"}.bytes()));
+    return to_python(inspect_shard(Borrowed{shard, "a shard"}.bytes()));
   });
   module.def("inspect_file",
-             [](const std::string& path) { return label_fields(inspect_shard(FileShard{path})); });
+             [](const std::string& path) { return to_python(inspect_shard(FileShard{path})); });
 }
 
 }  // namespace shardwell::python

@@ -1,3 +1,5 @@
+// Binds the queries about instruction sets.
+
 #include <string_view>
 #include <vector>
 

@@ -1,3 +1,5 @@
+// Binds the Store class: opening, puts, backups, browsing, retention, gc and status.
+
 #include "shardwell/archive/store.hpp"
 
 #include <array>
@@ -15,10 +17,86 @@
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const BackupPreview& preview) {
+  result.set("BackupPreview", {{"files", preview.files},
+                               {"size_bytes", preview.size_bytes},
+                               {"to_read", preview.to_read},
+                               {"read_bytes", preview.read_bytes},
+                               {"problems", preview.problems}});
+}
+
+void describe(PythonResult& result, const CopyReport& report) {
+  result.set("CopyReport", {{"copied", report.copied},
+                            {"puts", report.puts},
+                            {"skipped", report.skipped},
+                            {"new_bytes", report.new_bytes},
+                            {"stored_bytes", report.stored_bytes},
+                            {"volumes_left_out", report.volumes_left_out},
+                            {"volumes", report.volumes}});
+}
+
+void describe(PythonResult& result, const Match& match) {
+  result.set("Match", {{"snapshot", match.snapshot}, {"entry", match.entry}});
+}
+
+void describe(PythonResult& result, const Verdict& verdict) {
+  result.set("Verdict", {{"snapshot", verdict.snapshot},
+                         {"reasons", verdict.reasons},
+                         {"warnings", verdict.warnings}});
+}
+
+void describe(PythonResult& result, const GcReport& report) {
+  result.set("GcReport", {{"arenas_deleted", report.arenas_deleted},
+                          {"arenas_repacked", report.arenas_repacked},
+                          {"arenas_spared", report.arenas_spared},
+                          {"arenas_without_room", report.arenas_without_room},
+                          {"versions_dropped", report.versions_dropped},
+                          {"deleted_bytes", report.deleted_bytes},
+                          {"written_bytes", report.written_bytes},
+                          {"retained_bytes", report.retained_bytes},
+                          {"freed_bytes", report.freed_bytes()}});
+}
+
+void describe(PythonResult& result, const SeriesStatus& series) {
+  result.set("SeriesStatus", {{"name", series.name},
+                              {"host", series.host},
+                              {"paths", series.paths},
+                              {"snapshots", series.snapshots},
+                              {"latest", series.latest},
+                              {"last_backup", series.last_backup},
+                              {"ended", series.ended}});
+}
+
+void describe(PythonResult& result, const Status& status) {
+  result.set("Status", {{"id", status.id},
+                        {"code", status.code},
+                        {"chunk_bytes", status.chunk_bytes},
+                        {"devices", status.devices},
+                        {"snapshots", status.snapshots},
+                        {"puts", status.puts},
+                        {"private_files", status.private_files},
+                        {"volumes", status.volumes},
+                        {"logical_bytes", status.logical_bytes},
+                        {"deduplicated_bytes", status.deduplicated_bytes},
+                        {"compressed_bytes", status.compressed_bytes},
+                        {"stored_bytes", status.stored_bytes},
+                        {"usable_bytes", status.usable_bytes},
+                        {"survives_devices", status.survives_devices},
+                        {"survives_disks", status.survives_disks},
+                        {"survives_sites", status.survives_sites},
+                        {"survives_shards", status.survives_shards},
+                        {"yearly_loss", status.yearly_loss},
+                        {"loss_assumptions", status.loss_assumptions},
+                        {"encrypted", status.encrypted},
+                        {"first_backup", status.first_backup},
+                        {"last_backup", status.last_backup},
+                        {"last_scrub", status.last_scrub},
+                        {"series", status.series}});
+}
+
 namespace store_bindings {
 
-using results::batches;
-using results::convert;
 using Texts = std::vector<std::string>;
 using Seconds = std::optional<std::int64_t>;
 using Callback = const py::object&;
@@ -51,6 +129,7 @@ void bind_opening(py::class_<Store>& type) {
 
 void bind_puts(py::class_<Store>& type) {
   type.def("put", [](Store& store, const py::object& data, Callback observer) {
+    // A small put is over too soon to be worth the thread that run_watched starts.
     constexpr std::size_t kQuickBytes = std::size_t{16} << 20U;
     const Borrowed borrowed{data, "data"};
     if (borrowed.bytes().size() <= kQuickBytes && observer.is_none())
@@ -70,7 +149,7 @@ void bind_backups(py::class_<Store>& type) {
   type.def(
       "backup", [](Store& store, const Texts& paths, BackupOptions options, Callback observer) {
         options.estimate_total = !observer.is_none();
-        return convert(run_watched(
+        return to_python(run_watched(
             observer, [&](Progress& progress) { return store.backup(paths, options, &progress); }));
       });
   type.def("backup_stream", [](Store& store, Callback read, const BackupOptions& options) {
@@ -80,29 +159,29 @@ void bind_backups(py::class_<Store>& type) {
       if (piece.bytes().size() <= out.size()) detail::copy_bytes(piece.bytes(), out);
       return std::optional{piece.bytes().size()};
     };
-    return convert(without_gil([&] { return store.backup_stream(fill, options); }));
+    return to_python(without_gil([&] { return store.backup_stream(fill, options); }));
   });
   type.def("backup_command",
            [](Store& store, const Texts& command, const BackupOptions& options, Callback observer) {
-             return convert(run_watched(observer, [&](Progress& progress) {
+             return to_python(run_watched(observer, [&](Progress& progress) {
                return store.backup_command(command, options, &progress);
              }));
            });
   type.def("preview_backup", [](const Store& store, const Texts& paths,
                                 const BackupOptions& options, Callback observer) {
-    return convert(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return store.preview_backup(paths, options, &progress);
     }));
   });
   type.def("restore", [](const Store& store, const std::string& snapshot, const std::string& target,
                          const Texts& paths, bool overwrite, Callback observer) {
-    return convert(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return store.restore(snapshot, target, {"", overwrite, paths}, &progress);
     }));
   });
   type.def("copy_to", [](const Store& store, Store& destination, const Texts& snapshots,
                          bool decrypt, Callback observer) {
-    return convert(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return store.copy_to(destination, snapshots, {.decrypt = decrypt}, &progress);
     }));
   });
@@ -110,10 +189,10 @@ void bind_backups(py::class_<Store>& type) {
 
 void bind_browsing(py::class_<Store>& type) {
   type.def("snapshots", [](const Store& store) {
-    return convert(without_gil([&] { return store.snapshots(); }));
+    return to_python(without_gil([&] { return store.snapshots(); }));
   });
   type.def("snapshot", [](const Store& store, const std::string& wanted) {
-    return convert(without_gil([&] { return store.snapshot(wanted); }));
+    return to_python(without_gil([&] { return store.snapshot(wanted); }));
   });
   type.def("ls", [](const Store& store, const std::string& snapshot, const std::string& path,
                     bool recursive) {
@@ -138,12 +217,12 @@ void bind_browsing(py::class_<Store>& type) {
   });
 }
 
-void bind_upkeep(py::class_<Store>& type) {
+void bind_maintenance(py::class_<Store>& type) {
   type.def("forget", [](Store& store, const Texts& snapshots, bool dry_run) {
-    return convert(without_gil([&] { return store.forget(snapshots, dry_run); }));
+    return to_python(without_gil([&] { return store.forget(snapshots, dry_run); }));
   });
   type.def("end_series", [](Store& store, const std::string& snapshot) {
-    return convert(without_gil([&] { return store.end_series(snapshot); }));
+    return to_python(without_gil([&] { return store.end_series(snapshot); }));
   });
   using Rule = std::pair<std::uint64_t, std::optional<std::string>>;
   type.def("apply_retention", [](const Store& store, const std::optional<std::string>& name,
@@ -154,11 +233,11 @@ void bind_upkeep(py::class_<Store>& type) {
     };
     const Retention retention{rule(0), rule(1), rule(2), rule(3),  rule(4), rule(5),
                               tags,    by_host, by_name, by_paths, name};
-    return convert(without_gil([&] { return apply_retention(store.snapshots(), retention); }));
+    return to_python(without_gil([&] { return apply_retention(store.snapshots(), retention); }));
   });
   type.def("gc", [](Store& store, double max_unused, std::int64_t grace_seconds, bool dry_run,
                     Callback observer) {
-    return convert(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return store.gc({max_unused, grace_seconds, dry_run}, &progress);
     }));
   });
@@ -166,12 +245,12 @@ void bind_upkeep(py::class_<Store>& type) {
                         double min_free) {
     const StatusLimits limits{period_of(max_backup_age), period_of(max_scrub_age), min_free};
     const Status status = run_watched(py::none{}, [&](Progress&) { return store.status(); });
-    py::dict converted = convert(status);
-    converted["findings"] = convert(check_status(status, limits));
-    return converted;
+    PythonResult result;
+    describe(result, status);
+    return result.set("Status", {{"findings", check_status(status, limits)}}).build();
   });
   type.def("warnings", [](const Store& store) {
-    return convert(without_gil([&] { return store.warnings(); }));
+    return to_python(without_gil([&] { return store.warnings(); }));
   });
 }
 
@@ -201,7 +280,7 @@ void register_store(py::module_ module) {
   bind_puts(type);
   bind_backups(type);
   bind_browsing(type);
-  bind_upkeep(type);
+  bind_maintenance(type);
   module.def("flush_at_exit", &detail::OpenBuffers::flush_at_exit,
              py::call_guard<py::gil_scoped_release>{});
   module.def("flush_puts", &detail::OpenBuffers::flush_early,

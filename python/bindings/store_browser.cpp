@@ -1,3 +1,5 @@
+// Binds random access to the files in snapshots.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,9 +13,7 @@
 namespace shardwell::python {
 namespace browser_bindings {
 
-using results::convert;
-
-// The last owner waits for the read-ahead, which may be in a device that is written in Python.
+// The destructors wait for read-ahead threads, which need the GIL if a device is written in Python.
 using DestroyedWithoutGil = py::release_gil_before_calling_cpp_dtor;
 
 void bind_file_reader(const py::module_& module) {
@@ -41,20 +41,20 @@ void bind_browser(const py::module_& module) {
   type.def(py::init<const Store&>());
   type.def(py::init<const Store&, std::size_t>());
   type.def("snapshots", [](const Browser& browser) {
-    // The last of all, and of each name, is what the links named "latest" lead to.
+    // A mount points its "latest" links at the last snapshot in this order.
     const std::vector<Snapshot> snapshots = without_gil([&] { return browser.snapshots(); });
     std::vector<const Snapshot*> order;
     for (const Snapshot& snapshot : snapshots) order.push_back(&snapshot);
     detail::sort_by_recency(order, [](const Snapshot* snapshot) -> auto& { return *snapshot; });
     py::list converted;
-    for (const Snapshot* snapshot : order) converted.append(convert(*snapshot));
+    for (const Snapshot* snapshot : order) converted.append(to_python(*snapshot));
     return converted;
   });
   type.def("entry", [](const Browser& browser, Text snapshot, Text path) {
-    return convert(without_gil([&] { return browser.entry(snapshot, path); }));
+    return to_python(without_gil([&] { return browser.entry(snapshot, path); }));
   });
   type.def("ls", [](const Browser& browser, Text snapshot, Text path) {
-    return results::batches([&] { return browser.list(snapshot, path); });
+    return batches([&] { return browser.list(snapshot, path); });
   });
   type.def("open", [](const Browser& browser, Text snapshot, Text path) {
     return without_gil([&] { return browser.open(snapshot, path); });

@@ -1,3 +1,5 @@
+// Binds DirectoryDevice, and the hook through which a store opens devices written in Python.
+
 #include "store_device.hpp"
 
 #include <cstddef>
@@ -8,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "results.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/store/options.hpp"
 #include "support.hpp"
@@ -15,8 +18,8 @@
 namespace shardwell::python {
 namespace device_bindings {
 
-/// `open(location)` gives an adapter, or None for a folder. Unless `folders_too`, it is asked about
-/// URLs alone, so that a store of folders never takes the GIL.
+/// Wraps `open(location)`, which returns an Adapter, or None for a local folder. Unless
+/// `folders_too` is set it is called only for URLs, so that a store of folders never takes the GIL.
 DeviceOpener opener(py::object open, bool folders_too) {
   return [shared = SharedObject{std::move(open)}, folders_too](const std::string& location) {
     std::shared_ptr<Device> device;
@@ -53,10 +56,7 @@ void bind_directory(const py::module_& module) {
   type.def("uncache", &Self::uncache, Released{});
   type.def("size_bytes", &Self::size_bytes, Released{});
   type.def("list", [](const Self& self, const std::string& folder) {
-    py::list names;
-    for (const std::string& name : without_gil([&] { return self.list(folder); }))
-      names.append(to_text(name));
-    return names;
+    return to_python(without_gil([&] { return self.list(folder); }));
   });
   type.def("remove", &Self::remove, Released{});
   type.def("sweep", &Self::sweep, Released{});
@@ -75,7 +75,7 @@ void register_store_device(py::module_ module) {
     options.open_device = device_bindings::opener(std::move(open), folders_too);
   });
   py::module_::import("atexit").attr("register")(
-      py::cpp_function{&Admission::close, py::call_guard<py::gil_scoped_release>{}});
+      py::cpp_function{&InterpreterGuard::close, py::call_guard<py::gil_scoped_release>{}});
 }
 
 }  // namespace shardwell::python

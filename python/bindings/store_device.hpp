@@ -1,9 +1,10 @@
 #pragma once
 
-// A Python object as a Device.
+// Lets a Python object act as a Device.
 //
-// The engine calls devices from threads of its own, which take the GIL to do so. So no thread may
-// wait for the engine with the GIL held, and destroying a store or a cursor is such a wait.
+// The engine calls devices from its own threads, which must take the GIL. A thread that waits for
+// the engine while it holds the GIL would therefore deadlock. Destroying a store or a cursor waits
+// for those threads too.
 
 #include <pthread.h>
 
@@ -25,7 +26,7 @@
 
 namespace shardwell::python {
 
-/// Shares `value`, which is destroyed without the GIL whoever lets go of it last.
+/// Moves `value` into a shared_ptr whose deleter releases the GIL first, if its thread holds it.
 template <class Value>
 std::shared_ptr<Value> destroyed_without_gil(Value value) {
   return {new Value(std::move(value)), [](Value* last) {
@@ -35,20 +36,21 @@ std::shared_ptr<Value> destroyed_without_gil(Value value) {
           }};
 }
 
-/// A thread's leave to enter Python. None is given once the interpreter is about to stop, as it
-/// would end the thread in the middle of C++ code.
-class Admission {
+/// Guards a call into Python from one of the engine's threads. It converts to false once the
+/// interpreter is shutting down, because taking the GIL then would kill the thread inside C++ code.
+class InterpreterGuard {
  public:
-  Admission() noexcept { ++inside; }
-  Admission(const Admission&) = delete;
-  Admission(Admission&&) = delete;
-  Admission& operator=(const Admission&) = delete;
-  Admission& operator=(Admission&&) = delete;
-  ~Admission() { --inside; }
+  InterpreterGuard() noexcept { ++inside; }
+  InterpreterGuard(const InterpreterGuard&) = delete;
+  InterpreterGuard(InterpreterGuard&&) = delete;
+  InterpreterGuard& operator=(const InterpreterGuard&) = delete;
+  InterpreterGuard& operator=(InterpreterGuard&&) = delete;
+  ~InterpreterGuard() { --inside; }
 
   explicit operator bool() const noexcept { return !closed; }
 
-  /// Call it without the GIL. It gives those inside a few seconds to leave.
+  /// Refuses new calls, and waits up to five seconds for those in progress. Call it without the
+  /// GIL.
   static void close() {
     closed = true;
     for (int waits = 0; waits < 500 && inside > 0; ++waits)
@@ -58,8 +60,8 @@ class Admission {
  private:
   static inline std::atomic<int> inside{0};
   static inline std::atomic<bool> closed{false};
-  // The child of a fork has none of the threads that were inside.
-  static inline const int forgets_on_fork = ::pthread_atfork(nullptr, nullptr, [] { inside = 0; });
+  // A forked child has none of the threads whose calls were in progress.
+  static inline const int resets_on_fork = ::pthread_atfork(nullptr, nullptr, [] { inside = 0; });
 };
 
 /// A Python object that any thread may use and destroy. Create it with the GIL.
@@ -67,7 +69,7 @@ class SharedObject {
  public:
   explicit SharedObject(py::object object)
       : object_{object.release().ptr(), [](PyObject* last) {
-                  if (const Admission admission; admission) {
+                  if (const InterpreterGuard guard; guard) {
                     const py::gil_scoped_acquire acquire;
                     Py_DECREF(last);
                   }
@@ -76,8 +78,8 @@ class SharedObject {
   /// Runs `use(object)` with the GIL.
   template <class Use>
   auto with_gil(Use use) const {
-    const Admission admission;
-    if (!admission) throw IoError{"Python is exiting", ECANCELED};
+    const InterpreterGuard guard;
+    if (!guard) throw IoError{"Python is exiting", ECANCELED};
     const py::gil_scoped_acquire acquire;
     return use(py::handle{object_.get()});
   }
@@ -86,8 +88,8 @@ class SharedObject {
   std::shared_ptr<PyObject> object_;
 };
 
-/// Calls a `shardwell._remote.device.Adapter`, which checks what a device returns and words its
-/// errors.
+/// Forwards each call to a `shardwell._remote.adapter.Adapter`, which validates what the user's
+/// device returns and turns its exceptions into error numbers and messages.
 class PythonDevice final : public Device {
  public:
   explicit PythonDevice(py::object adapter)
@@ -144,7 +146,8 @@ class PythonDevice final : public Device {
   static py::object argument(Block bytes) { return py::bytes{as_text(bytes)}; }
   static py::object argument(std::uint64_t number) { return py::int_{number}; }
 
-  /// What the adapter lets through, such as KeyboardInterrupt, is no Error and ends the operation.
+  /// Calls the adapter, and throws NotFound or IoError for a failure that it reports. An exception
+  /// that the adapter does not catch, such as KeyboardInterrupt, ends the whole operation.
   template <class... Arguments>
   static py::object invoke(py::handle adapter, const char* method, const Arguments&... arguments) {
     const py::tuple outcome = adapter(method, argument(arguments)...);

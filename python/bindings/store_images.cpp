@@ -1,3 +1,5 @@
+// Binds disk images, the deduplication survey, and encrypted scratch files.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,64 +14,70 @@
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const DiskRegion& region) {
+  result.set("DiskRegion", {{"partition", region.partition},
+                            {"offset", region.offset},
+                            {"size_bytes", region.size_bytes},
+                            {"content", region.content},
+                            {"free_bytes", region.free_bytes},
+                            {"note", region.note}});
+}
+
+void describe(PythonResult& result, const ImageReport& report) {
+  describe(result, static_cast<const BackupReport&>(report));
+  result.set("ImageReport", {{"block_bytes", report.block_bytes},
+                             {"free_bytes", report.free_bytes},
+                             {"regions", report.regions}});
+}
+
+void describe(PythonResult& result, const DeployedTarget& target) {
+  result.set("DeployedTarget", {{"path", target.path},
+                                {"resumed", target.resumed},
+                                {"written_bytes", target.written_bytes},
+                                {"unchanged_bytes", target.unchanged_bytes}});
+}
+
+void describe(PythonResult& result, const DeployReport& report) {
+  result.set("DeployReport", {{"snapshot", report.snapshot},
+                              {"size_bytes", report.size_bytes},
+                              {"allocated_bytes", report.allocated_bytes},
+                              {"pieces", report.pieces},
+                              {"fetched_bytes", report.fetched_bytes},
+                              {"targets", report.targets}});
+}
+
+void describe(PythonResult& result, const Sharing& band) {
+  result.set("Sharing", {{"least", band.least},
+                         {"most", band.most},
+                         {"chunks", band.chunks},
+                         {"unique_bytes", band.unique_bytes},
+                         {"data_bytes", band.data_bytes}});
+}
+
+void describe(PythonResult& result, const ChunkSurvey& size) {
+  result.set("ChunkSurvey", {{"chunk_bytes", size.chunk_bytes},
+                             {"chunks", size.chunks},
+                             {"unique_chunks", size.unique_chunks},
+                             {"unique_bytes", size.unique_bytes},
+                             {"compressed_bytes", size.compressed_bytes},
+                             {"metadata_bytes", size.metadata_bytes},
+                             {"zero_bytes", size.zero_bytes},
+                             {"sampled_one_in", size.sampled_one_in},
+                             {"sharing", size.sharing}});
+}
+
+void describe(PythonResult& result, const SurveyReport& report) {
+  result.set("SurveyReport", {{"files", report.files},
+                              {"data_bytes", report.data_bytes},
+                              {"compressed_bytes", report.compressed_bytes},
+                              {"sizes", report.sizes},
+                              {"problems", report.problems}});
+}
+
 namespace image_bindings {
 
-using namespace py::literals;
-using results::convert;
 using Texts = std::vector<std::string>;
-
-py::dict fields_of(const ImageReport& report) {
-  py::list regions;
-  for (const DiskRegion& region : report.regions) {
-    regions.append(py::dict{"partition"_a = region.partition, "offset"_a = region.offset,
-                            "size_bytes"_a = region.size_bytes, "content"_a = region.content,
-                            "free_bytes"_a = region.free_bytes, "note"_a = region.note});
-  }
-  return py::dict{**convert(static_cast<const BackupReport&>(report)),
-                  "block_bytes"_a = report.block_bytes, "free_bytes"_a = report.free_bytes,
-                  "regions"_a = regions};
-}
-
-py::dict fields_of(const DeployReport& report) {
-  py::list targets;
-  for (const DeployedTarget& target : report.targets) {
-    targets.append(py::dict{"path"_a = convert(target.path), "resumed"_a = target.resumed,
-                            "written_bytes"_a = target.written_bytes,
-                            "unchanged_bytes"_a = target.unchanged_bytes});
-  }
-  return py::dict{"snapshot"_a = report.snapshot,
-                  "size_bytes"_a = report.size_bytes,
-                  "allocated_bytes"_a = report.allocated_bytes,
-                  "pieces"_a = report.pieces,
-                  "fetched_bytes"_a = report.fetched_bytes,
-                  "targets"_a = targets};
-}
-
-py::dict fields_of(const ChunkSurvey& size) {
-  py::list sharing;
-  for (const Sharing& band : size.sharing) {
-    sharing.append(py::dict{"least"_a = band.least, "most"_a = band.most, "chunks"_a = band.chunks,
-                            "unique_bytes"_a = band.unique_bytes,
-                            "data_bytes"_a = band.data_bytes});
-  }
-  return py::dict{"chunk_bytes"_a = size.chunk_bytes,
-                  "chunks"_a = size.chunks,
-                  "unique_chunks"_a = size.unique_chunks,
-                  "unique_bytes"_a = size.unique_bytes,
-                  "compressed_bytes"_a = size.compressed_bytes,
-                  "metadata_bytes"_a = size.metadata_bytes,
-                  "zero_bytes"_a = size.zero_bytes,
-                  "sampled_one_in"_a = size.sampled_one_in,
-                  "sharing"_a = sharing};
-}
-
-py::dict fields_of(const SurveyReport& report) {
-  py::list sizes;
-  for (const ChunkSurvey& size : report.sizes) sizes.append(fields_of(size));
-  return py::dict{"files"_a = report.files, "data_bytes"_a = report.data_bytes,
-                  "compressed_bytes"_a = report.compressed_bytes, "sizes"_a = sizes,
-                  "problems"_a = convert(report.problems)};
-}
 
 void register_scratch_file(const py::module_& module) {
   using detail::ScratchFile;
@@ -95,7 +103,6 @@ void register_scratch_file(const py::module_& module) {
 }  // namespace image_bindings
 
 void register_store_images(py::module_ module) {
-  using image_bindings::fields_of;
   using image_bindings::Texts;
   image_bindings::register_scratch_file(module);
   module.def("backup_image", [](Store& store, const std::string& path, bool exact,
@@ -104,14 +111,14 @@ void register_store_images(py::module_ module) {
                                 const BackupOptions& options, const py::object& observer) {
     ImageOptions image{exact, block_bytes, parent, {}};
     for (const auto& [offset, size_bytes] : changed) image.changed.push_back({offset, size_bytes});
-    return fields_of(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return backup_image(store, path, image, options, &progress);
     }));
   });
   module.def("deploy",
              [](const Store& store, const std::string& snapshot, const Texts& targets,
                 const std::string& path, bool update, bool overwrite, const py::object& observer) {
-               return fields_of(run_watched(observer, [&](Progress& progress) {
+               return to_python(run_watched(observer, [&](Progress& progress) {
                  return deploy(store, snapshot, targets, {path, update, overwrite}, &progress);
                }));
              });
@@ -120,7 +127,7 @@ void register_store_images(py::module_ module) {
                           std::optional<std::uint64_t> memory_bytes, const py::object& observer) {
     SurveyOptions options{std::move(chunk_bytes), images, std::move(exclude), threads};
     options.memory_bytes = memory_bytes.value_or(options.memory_bytes);
-    return fields_of(run_watched(
+    return to_python(run_watched(
         observer, [&](Progress& progress) { return survey_data(paths, options, &progress); }));
   });
 }

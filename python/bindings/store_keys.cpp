@@ -1,3 +1,5 @@
+// Binds the passwords and keys of an encrypted store.
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,19 +10,16 @@
 #include "support.hpp"
 
 namespace shardwell::python {
-namespace key_bindings {
 
-py::dict fields_of(const Key& key) {
-  using namespace py::literals;
-  return py::dict{"id"_a = key.id, "label"_a = results::convert(key.label),
-                  "added"_a = results::convert(key.added), "cost"_a = key.cost,
-                  "in_use"_a = key.in_use};
+void describe(PythonResult& result, const Key& key) {
+  result.set("Key", {{"id", key.id},
+                     {"label", key.label},
+                     {"added", key.added},
+                     {"cost", key.cost},
+                     {"in_use", key.in_use}});
 }
 
-}  // namespace key_bindings
-
 void register_keys(py::module_ module) {
-  using key_bindings::fields_of;
   py::class_<KeyOptions>{module, "KeyOptions"}.def(
       py::init([](std::string label, std::optional<unsigned> cost) {
         return KeyOptions{std::move(label), cost};
@@ -37,23 +36,20 @@ void register_keys(py::module_ module) {
   module.def("locked", [](const Store& store) { return store.locked(); });
   module.def("store_id", [](const Store& store) { return detail::store_id_text(store); });
   module.def("security_warnings", [](const Store& store) {
-    return results::convert(without_gil([&] { return detail::security_warnings_of(store); }));
+    return to_python(without_gil([&] { return detail::security_warnings_of(store); }));
   });
   module.def("list_keys", [](const Store& store) {
-    py::list keys;
-    for (const Key& key : without_gil([&] { return list_keys(store); }))
-      keys.append(fields_of(key));
-    return keys;
+    return to_python(without_gil([&] { return list_keys(store); }));
   });
   module.def("add_key", [](Store& store, const std::string& password, const KeyOptions& options) {
-    return fields_of(without_gil([&] { return add_key(store, password, options); }));
+    return to_python(without_gil([&] { return add_key(store, password, options); }));
   });
   module.def("change_key",
              [](Store& store, const std::string& password, const KeyOptions& options) {
-               return fields_of(without_gil([&] { return change_key(store, password, options); }));
+               return to_python(without_gil([&] { return change_key(store, password, options); }));
              });
   module.def("remove_key", [](Store& store, const std::string& wanted) {
-    return fields_of(without_gil([&] { return remove_key(store, wanted); }));
+    return to_python(without_gil([&] { return remove_key(store, wanted); }));
   });
 }
 

@@ -1,3 +1,5 @@
+// Binds private files and users' keys.
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,21 +10,27 @@
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const PrivateFile& file) {
+  result.set("PrivateFile", {{"id", file.id},
+                             {"name", file.name},
+                             {"time", file.time},
+                             {"files", file.files},
+                             {"size_bytes", file.size_bytes},
+                             {"owner", file.owner},
+                             {"readers", file.readers}});
+}
+
+void describe(PythonResult& result, const PrivateReport& report) {
+  describe(result, static_cast<const PrivateFile&>(report));
+  result.set("PrivateReport", {{"stored_bytes", report.stored_bytes},
+                               {"problems", report.problems},
+                               {"missing_devices", report.missing_devices}});
+}
+
 namespace user_bindings {
 
-using namespace py::literals;
-using results::convert;
 using Texts = std::vector<std::string>;
-
-py::dict fields_of(const PrivateFile& file) {
-  return py::dict{"id"_a = file.id,
-                  "name"_a = convert(file.name),
-                  "time"_a = convert(file.time),
-                  "files"_a = file.files,
-                  "size_bytes"_a = file.size_bytes,
-                  "owner"_a = file.owner,
-                  "readers"_a = convert(file.readers)};
-}
 
 void register_user_key(py::module_& module) {
   py::class_<UserKey>(module, "UserKey")
@@ -39,8 +47,6 @@ void register_user_key(py::module_& module) {
 }  // namespace user_bindings
 
 void register_store_users(py::module_ module) {
-  using results::convert;
-  using user_bindings::fields_of;
   using user_bindings::Texts;
   user_bindings::register_user_key(module);
   module.def("put", [](const Store& store, const UserKey& key, const std::string& path,
@@ -48,38 +54,29 @@ void register_store_users(py::module_ module) {
                        bool allow_unprotected, const py::object& observer) {
     const PrivateOptions options{std::move(secret), std::move(name), std::move(exclude),
                                  allow_unprotected};
-    const PrivateReport report = run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return PrivateFiles{store, key}.put(path, options, &progress);
-    });
-    py::dict fields = fields_of(report);
-    fields["stored_bytes"] = report.stored_bytes;
-    fields["problems"] = convert(report.problems);
-    fields["missing_devices"] = convert(report.missing_devices);
-    return fields;
+    }));
   });
   module.def("list_files", [](const Store& store, const UserKey& key) {
-    py::list files;
-    for (const PrivateFile& file : without_gil([&] { return PrivateFiles{store, key}.list(); })) {
-      files.append(fields_of(file));
-    }
-    return files;
+    return to_python(without_gil([&] { return PrivateFiles{store, key}.list(); }));
   });
   module.def("get", [](const Store& store, const UserKey& key, const std::string& file,
                        const std::string& target, const py::object& observer) {
-    return convert(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return PrivateFiles{store, key}.get(file, target, &progress);
     }));
   });
   module.def("share", [](const Store& store, const UserKey& key, const std::string& file,
                          const Texts& readers) {
-    return fields_of(without_gil([&] { return PrivateFiles{store, key}.share(file, readers); }));
+    return to_python(without_gil([&] { return PrivateFiles{store, key}.share(file, readers); }));
   });
   module.def("revoke", [](const Store& store, const UserKey& key, const std::string& file,
                           const Texts& readers) {
-    return fields_of(without_gil([&] { return PrivateFiles{store, key}.revoke(file, readers); }));
+    return to_python(without_gil([&] { return PrivateFiles{store, key}.revoke(file, readers); }));
   });
   module.def("remove", [](const Store& store, const UserKey& key, const std::string& file) {
-    return fields_of(without_gil([&] { return PrivateFiles{store, key}.remove(file); }));
+    return to_python(without_gil([&] { return PrivateFiles{store, key}.remove(file); }));
   });
   module.def("discard", [](Store& store, const std::string& id) {
     without_gil([&] { discard_private_file(store, id); });

@@ -1,3 +1,5 @@
+// Binds volumes and their open files.
+
 #include <array>
 #include <cstdint>
 #include <map>
@@ -11,49 +13,41 @@
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const VolumeInfo& info) {
+  result.set("VolumeInfo", {{"name", info.name},
+                            {"window_seconds", info.window_seconds},
+                            {"oldest", info.oldest},
+                            {"newest", info.newest},
+                            {"damage", info.damage}});
+}
+
+void describe(PythonResult& result, const VersionInfo& info) {
+  static constexpr std::array kActions{"create", "write",      "truncate", "rename", "link",
+                                       "remove", "attributes", "revert",   "window", "expire"};
+  result.set("VersionInfo", {{"version", info.version},
+                             {"time", info.time},
+                             {"action", kActions.at(static_cast<std::size_t>(info.action))},
+                             {"path", info.path},
+                             {"new_path", info.new_path},
+                             {"offset", info.offset},
+                             {"size_bytes", info.size_bytes},
+                             {"to_version", info.to_version},
+                             {"window_seconds", info.window_seconds}});
+}
+
+void describe(PythonResult& result, const VolumeEntry& entry) {
+  describe(result, static_cast<const Entry&>(entry));
+  result.set("VolumeEntry",
+             {{"inode", entry.inode}, {"links", entry.links}, {"changed", entry.changed}});
+}
+
 namespace volume_bindings {
 
-using namespace py::literals;
-using results::convert;
 using Text = const std::string&;
 using Moment = std::pair<std::int64_t, std::uint32_t>;
 using Number = std::optional<std::uint32_t>;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
-
-py::dict as_dict(const VolumeInfo& info) {
-  return py::dict{"name"_a = convert(info.name), "window_seconds"_a = info.window_seconds,
-                  "oldest"_a = info.oldest, "newest"_a = info.newest,
-                  "damage"_a = convert(info.damage)};
-}
-
-py::dict as_dict(const VersionInfo& info) {
-  static constexpr std::array kActions{"create", "write",      "truncate", "rename", "link",
-                                       "remove", "attributes", "revert",   "window", "expire"};
-  return py::dict{"version"_a = info.version,
-                  "time"_a = convert(info.time),
-                  "action"_a = kActions.at(static_cast<std::size_t>(info.action)),
-                  "path"_a = convert(info.path),
-                  "new_path"_a = convert(info.new_path),
-                  "offset"_a = info.offset,
-                  "size_bytes"_a = info.size_bytes,
-                  "to_version"_a = info.to_version,
-                  "window_seconds"_a = info.window_seconds};
-}
-
-py::dict as_dict(const VolumeEntry& entry) {
-  py::dict fields = convert(static_cast<const Entry&>(entry));
-  fields["inode"] = entry.inode;
-  fields["links"] = entry.links;
-  fields["changed"] = entry.changed;
-  return fields;
-}
-
-template <class Item>
-py::list as_dicts(const std::vector<Item>& items) {
-  py::list list;
-  for (const Item& item : items) list.append(as_dict(item));
-  return list;
-}
 
 std::optional<Time> time_of(const std::optional<Moment>& moment) {
   return moment ? std::optional{Time{moment->first, moment->second}} : std::nullopt;
@@ -105,7 +99,7 @@ void bind_changes(py::class_<Volume>& type) {
 
 void bind_reads(py::class_<Volume>& type) {
   type.def("info", [](const Volume& volume) {
-    return as_dict(without_gil([&] { return volume.info(); }));
+    return to_python(without_gil([&] { return volume.info(); }));
   });
   type.def("version_at", [](const Volume& volume, const Moment& time) {
     return without_gil([&] { return volume.version_at({time.first, time.second}); });
@@ -115,20 +109,20 @@ void bind_reads(py::class_<Volume>& type) {
     return py::bytes{as_text(without_gil([&] { return volume.read(path, at, offset, size); }))};
   });
   type.def("entry", [](const Volume& volume, Text path, Version at) {
-    return as_dict(without_gil([&] { return volume.entry(path, at); }));
+    return to_python(without_gil([&] { return volume.entry(path, at); }));
   });
   type.def("ls", [](const Volume& volume, Text path, Version at, bool recursive) {
-    return as_dicts(without_gil([&] { return volume.list(path, at, recursive); }));
+    return to_python(without_gil([&] { return volume.list(path, at, recursive); }));
   });
   type.def("log", [](const Volume& volume, Version first, Version last) {
-    return as_dicts(without_gil([&] { return volume.log(first, last); }));
+    return to_python(without_gil([&] { return volume.log(first, last); }));
   });
   type.def("diff", [](const Volume& volume, Version before, Version after, Text path) {
-    return convert(without_gil([&] { return volume.diff(before, after, path); }));
+    return to_python(without_gil([&] { return volume.diff(before, after, path); }));
   });
   type.def("snapshot", [](const Volume& volume, Version at, const BackupOptions& options,
                           const py::object& observer) {
-    return convert(run_watched(
+    return to_python(run_watched(
         observer, [&](Progress& progress) { return volume.snapshot(at, options, &progress); }));
   });
 }
@@ -173,10 +167,9 @@ void register_volume(py::module_ module) {
   bind_reads(type);
   bind_file(module);
   module.def("list_volumes", [](const Store& store) {
-    return as_dicts(without_gil([&] { return list_volumes(store); }));
+    return to_python(without_gil([&] { return list_volumes(store); }));
   });
   module.def("delete_volume", &delete_volume, WithoutGil{});
-  module.def("expire_versions", [](Store& store) { return expire_versions(store); }, WithoutGil{});
 }
 
 }  // namespace shardwell::python

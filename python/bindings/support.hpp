@@ -1,6 +1,6 @@
 #pragma once
 
-// What every registration file shares: borrowing buffers, and running long operations.
+// Helpers that all the bindings share, for borrowing Python buffers and running long operations.
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -20,6 +20,7 @@ namespace shardwell::python {
 
 namespace py = pybind11;
 
+// Each of these defines one part of the extension. module.cpp calls them all.
 void register_errors(py::module_& module);
 void register_quantity(py::module_ module);
 void register_files(py::module_ module);
@@ -43,7 +44,8 @@ void register_store_images(py::module_ module);
 void register_store_users(py::module_ module);
 void register_store_device(py::module_ module);
 
-/// As `os.fsdecode` would, since names, and messages that quote them, need not be UTF-8.
+/// Decodes bytes as `os.fsdecode` does. File names, and messages that quote them, need not be
+/// UTF-8.
 inline py::str to_text(std::string_view bytes) {
   PyObject* text =
       PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size()));
@@ -51,13 +53,13 @@ inline py::str to_text(std::string_view bytes) {
   return py::reinterpret_steal<py::str>(text);
 }
 
-/// A contiguous Python buffer, pinned until this is destroyed. Create and destroy it with the GIL;
-/// its bytes may be used without.
+/// Pins a contiguous Python buffer for its own lifetime. Create and destroy it with the GIL held.
+/// The bytes may be used without the GIL.
 class Borrowed {
  public:
   enum class Access : bool { kRead, kWrite };
 
-  /// `what` names the argument in errors.
+  /// Throws InvalidArgument, naming the argument as `what`, if `object` is not such a buffer.
   Borrowed(py::handle object, const char* what, Access access = Access::kRead) {
     const bool writable = access == Access::kWrite;
     if (PyObject_GetBuffer(object.ptr(), &view_, writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
@@ -67,7 +69,7 @@ class Borrowed {
           (writable ? ", writable buffer such as a bytearray" : " buffer such as bytes") +
           ", and this " + Py_TYPE(object.ptr())->tp_name + " is not"};
     }
-    // NumPy lends an array of objects as their addresses.
+    // For an array of objects, NumPy's buffer holds their addresses and not their data.
     if (view_.itemsize >= static_cast<Py_ssize_t>(sizeof(void*)) &&
         py::getattr(py::getattr(object, "dtype", py::none{}), "hasobject", py::none{})
             .is(py::bool_{true})) {
@@ -82,7 +84,7 @@ class Borrowed {
   Borrowed& operator=(Borrowed&&) = delete;
   ~Borrowed() { PyBuffer_Release(&view_); }
 
-  /// Write through it only after asking for Access::kWrite.
+  /// The caller may write to the bytes only if the buffer was borrowed with Access::kWrite.
   [[nodiscard]] MutableBlock bytes() const noexcept {
     return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
   }
@@ -104,7 +106,8 @@ struct NewBytes {
   MutableBlock contents;
 };
 
-/// For operations that are short, or that call back into Python and so notice signals themselves.
+/// Runs `operation()` on this thread with the GIL released. Ctrl-C does not interrupt it, so use it
+/// for operations that are short or that call back into Python.
 template <class Operation>
 auto without_gil(Operation operation) {
   const py::gil_scoped_release release;

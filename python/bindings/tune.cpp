@@ -1,26 +1,31 @@
+// Binds the autotuner and its profiles.
+
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "results.hpp"
 #include "shardwell/tune.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
-namespace {
 
-py::list comparisons_as_tuples(const std::vector<tune::Comparison>& comparisons) {
-  py::list cases;
-  for (const auto& [label, measurements, chosen] : comparisons) {
-    py::list rows;
-    for (const auto& [name, speed, eligible] : measurements) {
-      rows.append(py::make_tuple(name, speed, eligible));
-    }
-    cases.append(py::make_tuple(label, rows, chosen));
-  }
-  return cases;
+void describe(PythonResult& result, const tune::Measurement& measured) {
+  result.set("Measurement", {{"name", measured.name},
+                             {"bytes_per_second", measured.bytes_per_second},
+                             {"eligible", measured.eligible}});
 }
+
+void describe(PythonResult& result, const tune::Comparison& comparison) {
+  result.set("Comparison", {{"label", comparison.label},
+                            {"measurements", comparison.measurements},
+                            {"chosen", comparison.measurements.at(comparison.chosen)},
+                            {"default", comparison.measurements.at(0)}});
+}
+
+namespace {
 
 py::tuple run_tuner(std::optional<std::vector<unsigned>> widths,
                     std::optional<std::vector<std::string>> codes,
@@ -31,11 +36,11 @@ py::tuple run_tuner(std::optional<std::vector<unsigned>> widths,
   if (codes) options.codes = std::move(*codes);
   const tune::Report report =
       run_watched(observer, [&](Progress& progress) { return tune::run(options, &progress); });
-  return py::make_tuple(report.profile, comparisons_as_tuples(report.backends),
-                        comparisons_as_tuples(report.kernels));
+  return py::make_tuple(report.profile, to_python(report.backends), to_python(report.kernels));
 }
 
-/// Returns the profile or None, and the warning or None. Paths are bytes, and so are warnings.
+/// Returns the pair (profile, warning), either of which may be None. The warning is bytes, because
+/// it quotes a path.
 py::tuple load_tuning_profile(const std::optional<std::string>& path) {
   py::object warning = py::none();
   const tune::Warn warn = [&](const std::string& message) { warning = py::bytes{message}; };

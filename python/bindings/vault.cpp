@@ -1,75 +1,70 @@
+// Binds vaults.
+
 #include "shardwell/vault.hpp"
 
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include "results.hpp"
 #include "shardwell/store/options.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
+
+void describe(PythonResult& result, const VaultFile& file) {
+  result.set(
+      "VaultFile",
+      {{"id", file.id}, {"name", file.name}, {"time", file.time}, {"size_bytes", file.size_bytes}});
+}
+
+void describe(PythonResult& result, const VaultArchive& archive) {
+  result.set("VaultArchive", {{"number", archive.number},
+                              {"location", archive.location},
+                              {"problem", archive.problem},
+                              {"disk", archive.disk}});
+}
+
+void describe(PythonResult& result, const VaultStatus& status) {
+  result.set("VaultStatus", {{"fragments", status.layout.fragments},
+                             {"threshold", status.layout.threshold},
+                             {"shards", status.layout.shards},
+                             {"parity", status.layout.parity},
+                             {"object_bytes", status.layout.object_bytes},
+                             {"quorum", status.layout.quorum()},
+                             {"archives", status.archives},
+                             {"overhead", status.overhead},
+                             {"files", status.files},
+                             {"size_bytes", status.size_bytes},
+                             {"stored_bytes", status.stored_bytes},
+                             {"unreadable", status.unreadable}});
+}
+
+void describe(PythonResult& result, const VaultRecovery& recovery) {
+  result.set("VaultRecovery", {{"files", recovery.files},
+                               {"partial_files", recovery.partial_files},
+                               {"missing", recovery.missing}});
+}
+
+void describe(PythonResult& result, const VaultAudit& audit) {
+  result.set("VaultAudit", {{"stripes", audit.stripes},
+                            {"bad_blocks", audit.bad_blocks},
+                            {"disputed_stripes", audit.disputed_stripes},
+                            {"repaired_blocks", audit.repaired_blocks},
+                            {"damaged_stripes", audit.damaged_stripes},
+                            {"leftover_stripes", audit.leftover_stripes},
+                            {"missing", audit.missing},
+                            {"lost", audit.lost},
+                            {"unlisted", audit.unlisted}});
+}
+
 namespace vault_bindings {
-
-using namespace py::literals;
-
-py::list texts(const std::vector<std::string>& items) {
-  py::list list;
-  for (const std::string& item : items) list.append(to_text(item));
-  return list;
-}
-
-py::dict fields_of(const VaultFile& file) {
-  return py::dict{"id"_a = file.id, "name"_a = to_text(file.name),
-                  "time"_a = py::int_{file.time.seconds} * py::int_{1'000'000'000} +
-                             py::int_{file.time.nanoseconds},
-                  "size_bytes"_a = file.size_bytes};
-}
-
-py::list fields_of(const std::vector<VaultFile>& files) {
-  py::list list;
-  for (const VaultFile& file : files) list.append(fields_of(file));
-  return list;
-}
-
-py::dict fields_of(const VaultAudit& audit) {
-  return py::dict{"stripes"_a = audit.stripes,
-                  "bad_blocks"_a = audit.bad_blocks,
-                  "disputed_stripes"_a = audit.disputed_stripes,
-                  "repaired_blocks"_a = audit.repaired_blocks,
-                  "damaged_stripes"_a = audit.damaged_stripes,
-                  "leftover_stripes"_a = audit.leftover_stripes,
-                  "missing"_a = audit.missing,
-                  "lost"_a = texts(audit.lost),
-                  "unlisted"_a = texts(audit.unlisted)};
-}
-
-py::dict fields_of(const VaultStatus& status) {
-  py::list archives;
-  for (const VaultArchive& archive : status.archives) {
-    archives.append(py::dict{"number"_a = archive.number, "location"_a = to_text(archive.location),
-                             "problem"_a = to_text(archive.problem),
-                             "disk"_a = to_text(archive.disk)});
-  }
-  const VaultLayout& layout = status.layout;
-  return py::dict{"fragments"_a = layout.fragments,
-                  "threshold"_a = layout.threshold,
-                  "shards"_a = layout.shards,
-                  "parity"_a = layout.parity,
-                  "object_bytes"_a = layout.object_bytes,
-                  "quorum"_a = layout.quorum(),
-                  "archives"_a = archives,
-                  "overhead"_a = status.overhead,
-                  "files"_a = status.files,
-                  "size_bytes"_a = status.size_bytes,
-                  "stored_bytes"_a = status.stored_bytes,
-                  "unreadable"_a = texts(status.unreadable)};
-}
 
 void bind_transfers(py::class_<Vault>& type) {
   type.def("put", [](Vault& self, const std::string& name, const py::object& data,
                      const py::object& observer) {
     const Borrowed borrowed{data, "data"};
-    return fields_of(run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return self.put(name, Block{borrowed.bytes()}, &progress);
     }));
   });
@@ -80,27 +75,26 @@ void bind_transfers(py::class_<Vault>& type) {
       if (got.bytes().size() <= out.size()) detail::copy_bytes(got.bytes(), out);
       return got.bytes().size();
     };
-    return fields_of(without_gil([&] { return self.put(name, source); }));
+    return to_python(without_gil([&] { return self.put(name, source); }));
   });
   type.def("get", [](const Vault& self, const std::string& file, const py::object& write) {
     const VaultSink sink = [&](Block part) {
       const py::gil_scoped_acquire acquire;
       write(py::bytes{as_text(part)});
     };
-    return texts(without_gil([&] { return self.get(file, sink); }));
+    return to_python(without_gil([&] { return self.get(file, sink); }));
   });
   type.def("save", [](const Vault& self, const std::string& file, const std::string& target,
                       const py::object& observer) {
-    return texts(run_watched(
+    return to_python(run_watched(
         observer, [&](Progress& progress) { return self.save(file, target, &progress); }));
   });
 }
 
 }  // namespace vault_bindings
 
-// StoreOptions only carries the opener of devices.
+// A vault uses only the `open_device` member of the StoreOptions that it is given.
 void register_vault(py::module_ module) {
-  using vault_bindings::fields_of;
   using Texts = std::vector<std::string>;
   py::class_<Vault> type{module, "Vault"};
   module.def("create", [](const std::string& path, const Texts& archives, std::size_t fragments,
@@ -116,29 +110,26 @@ void register_vault(py::module_ module) {
   });
   module.def("recover", [](const std::string& path, const Texts& archives,
                            const StoreOptions& options, const py::object& observer) {
-    using namespace py::literals;
-    const VaultRecovery found = run_watched(observer, [&](Progress& progress) {
+    return to_python(run_watched(observer, [&](Progress& progress) {
       return Vault::recover(path, archives, options.open_device, &progress);
-    });
-    return py::dict{"files"_a = fields_of(found.files), "partial_files"_a = found.partial_files,
-                    "missing"_a = found.missing};
+    }));
   });
   vault_bindings::bind_transfers(type);
   type.def("list",
-           [](const Vault& self) { return fields_of(without_gil([&] { return self.list(); })); });
+           [](const Vault& self) { return to_python(without_gil([&] { return self.list(); })); });
   type.def("status",
-           [](const Vault& self) { return fields_of(without_gil([&] { return self.status(); })); });
+           [](const Vault& self) { return to_python(without_gil([&] { return self.status(); })); });
   type.def("remove", [](Vault& self, const std::string& file) {
-    return fields_of(
+    return to_python(
         run_watched(py::none{}, [&](Progress& progress) { return self.remove(file, &progress); }));
   });
   type.def("audit", [](Vault& self, bool repair, const py::object& observer) {
-    return fields_of(
+    return to_python(
         run_watched(observer, [&](Progress& progress) { return self.audit(repair, &progress); }));
   });
   type.def("rebuild", [](Vault& self, std::size_t number, const std::string& location,
                          const py::object& observer) {
-    return fields_of(run_watched(
+    return to_python(run_watched(
         observer, [&](Progress& progress) { return self.rebuild(number, location, &progress); }));
   });
 }

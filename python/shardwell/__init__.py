@@ -7,9 +7,11 @@ from shardwell import _errors
 from shardwell._errors import *  # noqa: F403
 
 if _typing.TYPE_CHECKING:
-    from shardwell._codes.blocks import *  # noqa: F403
     from shardwell._codes.field import *  # noqa: F403
+    from shardwell._codes.repair import *  # noqa: F403
     from shardwell._codes.shamir import *  # noqa: F403
+    from shardwell._codes.shard_set import *  # noqa: F403
+    from shardwell._codes.shard_source import *  # noqa: F403
     from shardwell._codes.shards import *  # noqa: F403
     from shardwell._codes.simd import *  # noqa: F403
     from shardwell._codes.tune import *  # noqa: F403
@@ -23,13 +25,20 @@ if _typing.TYPE_CHECKING:
     from shardwell._reliability.simulation import *  # noqa: F403
     from shardwell._remote.device import *  # noqa: F403
     from shardwell._remote.schemes import *  # noqa: F403
-    from shardwell._store.healing import *  # noqa: F403
-    from shardwell._store.images import *  # noqa: F403
-    from shardwell._store.keys import *  # noqa: F403
     from shardwell._store.membership import *  # noqa: F403
     from shardwell._store.options import *  # noqa: F403
     from shardwell._store.private_files import *  # noqa: F403
-    from shardwell._store.results import *  # noqa: F403
+    from shardwell._store.results.backups import *  # noqa: F403
+    from shardwell._store.results.copies import *  # noqa: F403
+    from shardwell._store.results.entries import *  # noqa: F403
+    from shardwell._store.results.healing import *  # noqa: F403
+    from shardwell._store.results.images import *  # noqa: F403
+    from shardwell._store.results.keys import *  # noqa: F403
+    from shardwell._store.results.private_files import *  # noqa: F403
+    from shardwell._store.results.pruning import *  # noqa: F403
+    from shardwell._store.results.snapshots import *  # noqa: F403
+    from shardwell._store.results.status import *  # noqa: F403
+    from shardwell._store.results.volumes import *  # noqa: F403
     from shardwell._store.snapshot_file import *  # noqa: F403
     from shardwell._store.store import *  # noqa: F403
     from shardwell._store.survey import *  # noqa: F403
@@ -37,47 +46,53 @@ if _typing.TYPE_CHECKING:
     from shardwell._store.volume import *  # noqa: F403
     from shardwell._store.volume_file import *  # noqa: F403
 else:
-    # The same names. Each module is imported when one of its own is first asked for, since all
-    # together take longer than most commands run.
+    # The same names, by module. A module is imported when one of its names is first used, because
+    # importing all of them takes longer than most commands run.
     _NAMES = {
+        "_codes.field": "Field irreducible_polynomials is_irreducible is_primitive",
+        "_codes.repair": "RecoveryEquations RecoverySchedule RepairPlan Verification",
+        "_codes.shamir": "combine combine_raw split split_raw",
+        "_codes.shard_set": "ObjectInfo ShardCheck ShardLabel ShardSet inspect_shard",
+        "_codes.shard_source": "ShardSource",
+        "_codes.shards": "Code",
+        "_codes.simd": "active_isa available_isas",
+        "_codes.tune": (
+            "Comparison Measurement ProfileWarning Tuning load_profile profile_path tune"
+            " tuned_backend"
+        ),
         "_reliability.analysis": "Analysis analyze minimal_erasures plot_analyses",
-        "_codes.blocks": "RecoveryEquations RecoverySchedule RepairPlan Verification",
-        "_remote.device": "Device DirectoryDevice",
-        "_remote.schemes": "url_device",
         "_reliability.device_list": "read_devices",
         "_reliability.drive_statistics": (
             "DriveModel FailureRate fit_failure_rate fit_failure_rates"
         ),
-        "_codes.field": "Field irreducible_polynomials is_irreducible is_primitive",
-        "_store.healing": "Damage Loss RecodeReport ScrubReport",
-        "_store.images": "DeployReport DeployedTarget DiskRegion ImageReport",
-        "_store.keys": "Key",
-        "_store.membership": "DeviceSpec MoveReport",
         "_reliability.placement": (
             "BlockPlacement FailureDomain place_blocks relative_mttdl yearly_loss"
         ),
         "_reliability.plan": "Goal Plan PlanAssumptions PlannedDevice Proposal plan",
         "_reliability.power": "PowerModel PowerUse blocks_to_wake power_use write_groups",
-        "_store.private_files": "PrivateFile PrivateFiles PrivateReport UserKey",
-        "_codes.shamir": "combine combine_raw split split_raw",
-        "_codes.shards": "Code ObjectInfo ShardCheck ShardLabel ShardSet ShardSource inspect_shard",
-        "_codes.simd": "active_isa available_isas",
         "_reliability.simulate": "Domains simulate",
         "_reliability.simulation": "LossPoint MarkovAnswer Simulation plot_loss",
+        "_remote.device": "Device DirectoryDevice url_device",
+        "_remote.schemes": "url_device",
+        "_store.membership": "DeviceSpec",
+        "_store.options": "Retention",
+        "_store.private_files": "PrivateFiles UserKey",
+        "_store.results.backups": "BackupPreview BackupReport",
+        "_store.results.copies": "CopyReport RestoreReport",
+        "_store.results.entries": "Change Entry Match",
+        "_store.results.healing": "Damage Loss MoveReport RecodeReport ScrubReport",
+        "_store.results.images": "DeployReport DeployedTarget DiskRegion ImageReport",
+        "_store.results.keys": "Key",
+        "_store.results.private_files": "PrivateFile PrivateReport",
+        "_store.results.pruning": "GcReport Verdict",
+        "_store.results.snapshots": "Problem Snapshot",
+        "_store.results.status": "DeviceStatus SeriesStatus Status",
+        "_store.results.volumes": "VersionInfo VolumeEntry VolumeInfo",
         "_store.snapshot_file": "SnapshotFile Stretch",
         "_store.store": "Store",
-        "_store.options": "Retention",
-        "_store.results": (
-            "BackupPreview BackupReport Change CopyReport DeviceStatus Entry GcReport Match"
-            " Problem RestoreReport SeriesStatus Snapshot Status Verdict"
-        ),
         "_store.survey": "ChunkSurvey Sharing SurveyReport survey",
-        "_codes.tune": (
-            "Comparison Measurement ProfileWarning Tuning load_profile profile_path tune"
-            " tuned_backend"
-        ),
         "_store.vault": "Vault VaultArchive VaultAudit VaultFile VaultRecovery VaultStatus",
-        "_store.volume": "VersionInfo Volume VolumeEntry VolumeInfo",
+        "_store.volume": "Volume",
         "_store.volume_file": "VolumeFile",
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 
 def read_some(stream: SupportsRead[bytes], most_bytes: int) -> bytes:
-    """Read up to `most_bytes`, waiting if a non-blocking stream has none yet. The result is empty
-    only at the end of the stream."""
+    """Read up to `most_bytes`, waiting if a non-blocking stream has none yet.
+
+    The result is empty only at the end of the stream.
+    """
     # `read` waits for all of `most_bytes`, and can miss a Ctrl-C meanwhile, so `read1` is better.
     # A non-blocking stream cannot use it: it returns b"" both for "nothing yet" and at the end.
     if isinstance(stream, io.BufferedReader) and _blocks(stream):

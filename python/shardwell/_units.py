@@ -23,7 +23,7 @@ Duration: TypeAlias = str | timedelta | float
 HOURS_PER_YEAR = native.YEAR_SECONDS // 3600
 
 _DIGITS = r"[0-9.,']([0-9.,'\s]{0,60}[0-9.,'])?"
-_WITH_MARKS = r"[1-9][0-9]{0,2}([.,'])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?"
+_WITH_SEPARATORS = r"[1-9][0-9]{0,2}([.,'])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?"
 
 
 def _plain(text: str, *, whole: bool = False) -> bytes:
@@ -34,7 +34,7 @@ def _plain(text: str, *, whole: bool = False) -> bytes:
 
     def number(match: re.Match[str]) -> str:
         digits = "".join(match[0].split())
-        marked = re.fullmatch(_WITH_MARKS, digits)
+        marked = re.fullmatch(_WITH_SEPARATORS, digits)
         if marked and (whole or marked[1] == "'" or marked[2] or marked[3]):
             digits = digits.replace(marked[1], "")
         elif marked and marked[1] == ",":
@@ -51,11 +51,9 @@ def _encoded(text: str) -> bytes:
     return text.encode("ascii", "replace")
 
 
-def _scaled(
-    text: str, unit: str, scale_of: Callable[[str], float | None], kind: str, *, whole: bool = False
-) -> float:
+def _scaled(text: str, unit: str, scale_of: Callable[[str], float | None], kind: str) -> float:
     """Parse a number and multiply it by `scale_of(its unit)`. Errors say "... is not {kind}"."""
-    term = native.term(_plain(text, whole=whole), _encoded(unit))
+    term = native.term(_plain(text), _encoded(unit))
     if term and (scale := scale_of(term[1])):
         return term[0] * scale
     raise InvalidArgument(f"{text[:60]!r} is not {kind}")
@@ -63,12 +61,12 @@ def _scaled(
 
 def parse_number(text: str) -> float:
     """Parse a number that has no unit."""
-    return _scaled(text, "", {"": 1}.get, "a number of zero or more, such as 10 or 2.5")
+    return native.plain_number(_plain(text), "a number of zero or more, such as 10 or 2.5")
 
 
 def parse_count(text: str) -> int:
     """Parse a whole number, with or without thousands separators."""
-    value = _scaled(text, "", {"": 1}.get, "a whole number", whole="e" not in text.lower())
+    value = native.plain_number(_plain(text, whole="e" not in text.lower()), "a whole number")
     if not value.is_integer():
         raise InvalidArgument(f"{text!r} is not a whole number")
     return int(value)
@@ -145,8 +143,10 @@ def _bytes_per_second_in(unit: str) -> float:
 
 
 def parse_bandwidth(text: str) -> float:
-    """Parse a bandwidth, and return bytes a second. `MB/s` and `MBps` count bytes; `Mbit/s`, `Mb/s`
-    and `Mbps` count bits."""
+    """Parse a bandwidth, and return bytes a second.
+
+    `MB/s` and `MBps` count bytes; `Mbit/s`, `Mb/s` and `Mbps` count bits.
+    """
     spelled = re.sub(r"(?<=[kKMGT])b/s", "bit/s", text.replace("Bps", "B/s"))
     speed = _scaled(spelled, "B/s", _bytes_per_second_in, "a bandwidth, such as 100MB/s or 1Gbit/s")
     if 0 < speed < 10**5 and text.strip()[-1].isdigit():

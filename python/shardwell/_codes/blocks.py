@@ -12,7 +12,7 @@ from shardwell._codes.repair import (
     RecoverySchedule,
     RepairPlan,
     Verification,
-    _outputs,
+    output_list,
 )
 from shardwell._core import codes
 from shardwell._errors import InvalidArgument
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
     _Out = TypeVar("_Out", bound=WriteableBuffer)
     _Self = TypeVar("_Self", bound="BlockCode")
     _Indices = Iterable[SupportsIndex]
-    _Stripe = Iterable[ReadableBuffer | None] | Mapping[int, ReadableBuffer]
-
-__all__ = ["RecoveryEquations", "RecoverySchedule", "RepairPlan", "Verification"]
+    Stripe = Iterable[ReadableBuffer | None] | Mapping[int, ReadableBuffer]
 
 
 def _index(value: object) -> int:
@@ -34,7 +32,8 @@ def _index(value: object) -> int:
     return unsigned(value, "a block's index", 32)
 
 
-def _indices(values: object, what: str) -> list[int]:
+def block_indices(values: object, what: str) -> list[int]:
+    """Validate a list of block indices. `what` names the argument in errors."""
     return [_index(value) for value in as_list(values, what)]
 
 
@@ -43,11 +42,11 @@ def _steps(search_steps: object) -> int:
 
 
 class BlockCode:
-    """An erasure code. Blocks 0 to k-1 of a stripe are its data and the rest its parity.
+    """An erasure code. Blocks 0 to k-1 of a stripe are its data, and the rest are its parity.
 
     It is immutable and safe to share between threads, and works without the GIL. A block is any
-    contiguous buffer, and is not copied. The blocks of one call have one length, a multiple of
-    `word_bytes`, and none that is written overlaps another.
+    contiguous buffer, and is not copied. All the blocks of one call must have the same length, a
+    multiple of `word_bytes`, and a block that is written must not overlap another.
     """
 
     __slots__ = ("_backend", "_native")
@@ -102,12 +101,12 @@ class BlockCode:
 
     @property
     def distance(self) -> int:
-        """Any `distance - 1` blocks can be lost."""
+        """The minimum distance: the data survives the loss of any `distance - 1` blocks."""
         return self._native.distance()
 
     @property
     def distance_is_exact(self) -> bool:
-        """False if the code is a large one of the user's, and `distance` only a lower bound."""
+        """False if `distance` is only a lower bound, as it may be for a large user-defined code."""
         return self._native.distance_is_exact()
 
     @property
@@ -117,12 +116,12 @@ class BlockCode:
 
     @property
     def layout(self) -> Literal["standard", "planes"]:
-        """How the words lie in a block."""
+        """How the field's words are arranged in a block."""
         return "planes" if self._native.field()[1] else "standard"
 
     @property
     def word_bytes(self) -> int:
-        """The lengths of raw blocks are multiples of this."""
+        """The length of a raw block must be a multiple of this."""
         return self._native.word_bytes()
 
     @property
@@ -139,8 +138,8 @@ class BlockCode:
     def encode_blocks(
         self, blocks: Iterable[ReadableBuffer], out: Iterable[WriteableBuffer] | None = None
     ) -> list[Any]:
-        """The m parity blocks of k data blocks, as new bytes or in the buffers of `out`."""
-        return self._native.encode_blocks(as_list(blocks, "blocks"), _outputs(out))
+        """Compute the m parity blocks of k data blocks, as new bytes or in the buffers of `out`."""
+        return self._native.encode_blocks(as_list(blocks, "blocks"), output_list(out))
 
     def accumulate_parity(
         self, index: SupportsIndex, block: ReadableBuffer, parity: Iterable[WriteableBuffer | None]
@@ -167,28 +166,29 @@ class BlockCode:
 
     def repair_blocks(
         self,
-        blocks: _Stripe,
+        blocks: Stripe,
         out: Iterable[WriteableBuffer] | None = None,
         *,
         partial: bool = False,
     ) -> list[Any]:
-        """All n blocks, from a list with None where one is lost or a mapping of index to block.
+        """Rebuild the lost blocks of a stripe, and return all n blocks.
 
-        Those given are returned as they are, unchecked. The lost are new bytes, or the buffers of
-        `out`, which has one for each. Raises `Unrecoverable` unless they can all be rebuilt; with
-        `partial`, those that cannot are left None.
+        `blocks` is a list with None for each lost block, or a mapping from index to block. The
+        given blocks are returned as they are, without being checked. The lost ones are rebuilt as
+        new bytes, or in the buffers of `out`, one for each. Raises `Unrecoverable` unless all can
+        be rebuilt; with `partial`, those that cannot are left as None.
         """
         stripe = self._stripe(blocks)
-        self._native.repair_blocks(stripe, _outputs(out), bool(partial))
+        self._native.repair_blocks(stripe, output_list(out), bool(partial))
         return stripe
 
-    def verify(self, blocks: _Stripe, *, correct: bool = False) -> Verification:
+    def verify(self, blocks: Stripe, *, correct: bool = False) -> Verification:
         """Check n raw blocks, with None for any that are lost, against each other.
 
-        Damage is found for certain if the wrong and the lost blocks together are fewer than
-        `distance`. With `correct`, the result also holds the right blocks, provided that twice the
-        wrong plus the lost are fewer than `distance`; those given are not changed. With more
-        damage it raises `Unrecoverable`, unless that looks just like less damage to other data.
+        Corruption is always detected if wrong + lost < `distance`, counting blocks. With `correct`,
+        the result also holds the right blocks, provided that 2 * wrong + lost < `distance`; the
+        given buffers are not changed. More damage than that raises `Unrecoverable`, unless it
+        happens to look like a smaller amount of damage to different data.
         """
         stripe = self._stripe(blocks)
         if not correct:
@@ -203,8 +203,8 @@ class BlockCode:
         return not self.unrecoverable(lost)
 
     def unrecoverable(self, lost: _Indices) -> list[int]:
-        """Those of `lost` that the other blocks do not determine."""
-        return self._native.unrecoverable(_indices(lost, "lost"))
+        """Return the blocks in `lost` that cannot be rebuilt from the remaining ones."""
+        return self._native.unrecoverable(block_indices(lost, "lost"))
 
     def plan_repair(
         self,
@@ -224,8 +224,8 @@ class BlockCode:
             search_steps: How long to look. The default gives up after tens of milliseconds.
         """
         native = self._native.plan_repair(
-            _indices(lost, "lost"),
-            _indices(unavailable, "unavailable"),
+            block_indices(lost, "lost"),
+            block_indices(unavailable, "unavailable"),
             [] if costs is None else self._costs(costs),
             _steps(search_steps),
         )
@@ -240,13 +240,12 @@ class BlockCode:
         search_steps: int = codes.SEARCH_STEPS,
     ) -> RecoveryEquations:
         """Up to `limit` different sets of blocks that each rebuild `block`, shortest first."""
-        found = self._native.recovery_equations(
+        return self._native.recovery_equations(
             _index(block),
-            _indices(unavailable, "unavailable"),
+            block_indices(unavailable, "unavailable"),
             unsigned(limit, "the limit", 63),
             _steps(search_steps),
         )
-        return RecoveryEquations(*found)
 
     def recovery_schedule(
         self,
@@ -257,15 +256,15 @@ class BlockCode:
         max_depth: int = 4,
         search_steps: int = codes.SCHEDULE_STEPS,
     ) -> RecoverySchedule:
-        """Plans that rebuild `device` while the busiest of the other devices reads the least.
+        """Plan the rebuild of a whole `device` so that the busiest other device reads the least.
 
-        Block b of stripe s is on device b, or if `rotated` on device `(b + s) % n`. Without
-        rotation, and unless the code is MDS, at most `max_depth` of the plans read one device.
+        Block b of stripe s is on device b or, if `rotated`, on device `(b + s) % n`. Without
+        rotation, and unless the code is MDS, at most `max_depth` of the plans read any one device.
         """
         plans, load, is_optimal = self._native.schedule(
             _index(device),
             bool(rotated),
-            _indices(unavailable, "unavailable"),
+            block_indices(unavailable, "unavailable"),
             unsigned(max_depth, "max_depth", 32),
             _steps(search_steps),
         )
@@ -288,7 +287,7 @@ class BlockCode:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_code, (type(self), self.spec, self._backend)
 
-    def _spread(self, values: object, what: str, default: object) -> list[Any]:
+    def _per_block(self, values: object, what: str, default: object) -> list[Any]:
         """A list with an entry for each block, from a list or from a mapping of some of them."""
         if not isinstance(values, Mapping):
             return as_list(values, what)
@@ -302,10 +301,10 @@ class BlockCode:
         return entries
 
     def _stripe(self, blocks: object) -> list[Any]:
-        return self._spread(blocks, "blocks", None)
+        return self._per_block(blocks, "blocks", None)
 
     def _costs(self, costs: object) -> list[float]:
-        entries = self._spread(costs, "costs", 1)
+        entries = self._per_block(costs, "costs", 1)
         if not entries:
             raise InvalidArgument(f"give one cost for each of the {self.n} blocks, not 0")
         try:

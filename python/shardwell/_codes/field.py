@@ -93,7 +93,10 @@ class Field:
 
     @staticmethod
     def backends(width: int = 8) -> list[str]:
-        """The backends of a width. All give the same results, but those named `composite...`."""
+        """List the backends of a width.
+
+        All give the same results, except those named `composite...`.
+        """
         return gf.backend_names(unsigned(width, "the width", 32))
 
     @property
@@ -118,7 +121,7 @@ class Field:
 
     @property
     def layout(self) -> str:
-        """How `multiply` finds the words in a region."""
+        """How the words are arranged in the regions that `multiply` takes."""
         return self._layout
 
     @overload
@@ -159,7 +162,7 @@ class Field:
         """`a` to any integer power. Anything to the power zero is one."""
         x, n = as_integer(a), as_integer(exponent)
         if n:
-            # Powers repeat with this period. A base of zero needs the sign kept, and no zero.
+            # Reduce modulo the period, but keep the exponent's sign, which matters for a base of 0.
             period = self.order - 1
             exponent = n = n % period + (period if n > 0 else -period)
         if x is None or n is None:

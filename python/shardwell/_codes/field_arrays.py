@@ -1,4 +1,4 @@
-"""NumPy arrays in and out of a native field. Imported only when `Field` is given one."""
+"""Field arithmetic on NumPy arrays. It is imported only when `Field` is given an array."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ Array = NDArray[np.unsignedinteger[Any]]
 
 
 def _integers(values: ArrayLike, what: str) -> NDArray[Any]:
+    """Convert `values` to an array of integers without losing any. `what` names it in errors."""
     if isinstance(values, bytes | str):
         raise InvalidArgument(
             f"{what} must be integers, not {type(values).__name__}. "
@@ -31,7 +32,7 @@ def _integers(values: ArrayLike, what: str) -> NDArray[Any]:
         return array
     if isinstance(values, np.ndarray) and array.dtype.kind != "O":
         raise InvalidArgument(f"{what} must be integers, not {array.dtype}")
-    # Integers that no one NumPy type holds, such as 2**63 and -1, have become floats or objects.
+    # NumPy has made floats or objects if no one integer type holds them all, as with 2**63 and -1.
     given = np.asarray(values, object)
     exact = np.empty(given.shape, object)
     for place, value in np.ndenumerate(given):
@@ -66,7 +67,7 @@ class ArrayArithmetic:
 
     def pow(self, a: ArrayLike, exponent: ArrayLike) -> Array:
         n = _integers(exponent, "exponents")
-        # Powers repeat with this period. A base of zero needs the sign kept, and no zero.
+        # Reduce modulo the period, but keep the exponent's sign, which matters for a base of 0.
         period = (1 << self._width) - 1
         if n.dtype.kind == "O":
             reduced = [e and e % period + (period if e > 0 else -period) for e in n.flat]

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     _Out = TypeVar("_Out", bound=WriteableBuffer)
     _Reads = Iterable[ReadableBuffer] | Mapping[int, ReadableBuffer]
 
+__all__ = ["RecoveryEquations", "RecoverySchedule", "RepairPlan", "Verification"]
+
 
 class _Planner(Protocol):
     """The part of `Code` that an unpickled plan needs to make itself again."""
@@ -28,14 +30,15 @@ class _Planner(Protocol):
     ) -> RepairPlan: ...
 
 
-def _outputs(out: object) -> list[Any] | None:
+def output_list(out: object) -> list[Any] | None:
+    """Validate an `out` argument, which is None or a list of buffers."""
     return None if out is None else as_list(out, "out")
 
 
 class RepairPlan:
-    """How to rebuild some blocks from some others. Made by `Code.plan_repair`.
+    """How to rebuild certain blocks of a stripe from others. Get one from `Code.plan_repair`.
 
-    It is immutable, and serves any number of stripes and threads at once.
+    It is immutable, and may be used for any number of stripes and by many threads at once.
     """
 
     __module__ = "shardwell"
@@ -71,17 +74,17 @@ class RepairPlan:
     @overload
     def execute(self, blocks: _Reads, *, out: Iterable[_Out]) -> list[_Out]: ...
     def execute(self, blocks: _Reads, *, out: Iterable[WriteableBuffer] | None = None) -> list[Any]:
-        """The blocks of `rebuilds`, as new bytes or in the buffers of `out`.
+        """Rebuild the blocks of `rebuilds`, as new bytes or in the buffers of `out`.
 
-        `blocks` lists those of `reads`, in that order, or maps indices to blocks, of which only
-        those are looked up.
+        `blocks` is a list of the blocks in `reads`, in that order. It may also be a mapping from
+        index to block, in which only the indices in `reads` are looked up.
         """
         if isinstance(blocks, Mapping):
             try:
                 blocks = [blocks[index] for index in self.reads]
             except KeyError as error:
                 raise InvalidArgument(f"this plan reads block {error}, which is absent") from None
-        return self._native.execute(as_list(blocks, "blocks"), _outputs(out))
+        return self._native.execute(as_list(blocks, "blocks"), output_list(out))
 
     def __repr__(self) -> str:
         kind = "" if self._is_minimal else " (heuristic)"
@@ -102,7 +105,7 @@ class RecoveryEquations:
     """The different ways to rebuild one block."""
 
     reads: list[list[int]]
-    """Sets of blocks that determine it and of which no part does, shortest first."""
+    """The minimal sets of blocks from which it can be rebuilt, smallest first."""
 
     is_complete: bool
     """False if the limit or the search's bound may have left some out."""
@@ -110,7 +113,7 @@ class RecoveryEquations:
 
 @dataclasses.dataclass(frozen=True)
 class RecoverySchedule:
-    """How to rebuild a whole device while sharing out the reads."""
+    """How to rebuild a whole device while spreading the reads evenly over the others."""
 
     plans: list[RepairPlan]
     """Stripe s is repaired by `plans[s % len(plans)]`."""
@@ -119,12 +122,13 @@ class RecoverySchedule:
     """For each device, the fraction of it that is read."""
 
     is_optimal: bool
-    """Whether the search proved that none has a lower peak load, or that peak and a lower total."""
+    """Whether the search proved that no schedule has a lower peak load, or the same peak and a
+    lower total."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Verification:
-    """What `Code.verify` found. It is true if the blocks, as they were given, agree."""
+    """The result of `Code.verify`. It is true if the blocks, as they were given, are consistent."""
 
     ok: bool
 

@@ -20,18 +20,18 @@ def _sharing(threshold: int, count: int) -> tuple[int, int]:
 
 
 def split(secret: ReadableBuffer, threshold: int, count: int) -> list[bytes]:
-    """Make `count` self-checking shares, of which any `threshold` give the secret.
+    """Split a secret into `count` self-checking shares, any `threshold` of which restore it.
 
-    Fewer tell nothing but its length. 2 <= threshold <= count <= 255.
+    Fewer shares reveal nothing but its length. 2 <= threshold <= count <= 255.
     """
     return shamir.split(secret, *_sharing(threshold, count))
 
 
 def combine(shares: Iterable[ReadableBuffer | None]) -> bytes:
-    """The secret, from shares in any order.
+    """Restore the secret from shares in any order.
 
-    Repeats count once; damaged shares and strays from another split are left out. Raises
-    `Unrecoverable` if too few remain, or if two splits could be meant.
+    Duplicates count once. Damaged shares, and those from another split, are ignored. Raises
+    `Unrecoverable` if too few remain, or if it is ambiguous which of two splits is meant.
     """
     if isinstance(shares, Mapping):
         raise InvalidArgument("combine takes a list of shares; for raw shares, use combine_raw")
@@ -39,7 +39,10 @@ def combine(shares: Iterable[ReadableBuffer | None]) -> bytes:
 
 
 def split_raw(secret: ReadableBuffer, threshold: int, count: int) -> dict[int, bytes]:
-    """Make libgfshare's shares, keyed by the number that is their file's suffix."""
+    """Split a secret in libgfshare's format.
+
+    Each share is keyed by the number in its file's suffix.
+    """
     return shamir.split_raw(secret, *_sharing(threshold, count))
 
 

@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 
     from shardwell._core import codes
 
-_Observer = Callable[[int, int], None]
+__all__ = ["ObjectInfo", "ShardCheck", "ShardLabel", "ShardSet", "inspect_shard"]
+
+_Progress = Callable[[int, int], None]
 
 
 class ObjectInfo(NamedTuple):
-    """What every shard of an object says about it. docs/shard-format.md defines the fields."""
+    """The description of an object that each of its shards carries.
+
+    The page on the shard format defines the fields.
+    """
 
     id: str
     code: str
@@ -33,21 +38,21 @@ class ObjectInfo(NamedTuple):
     word_bytes: int
     segment_stripes: int
     inner_parity: str
-    """Such as "62+2", or "none"."""
+    """The parity inside each shard, such as "62+2", or "none"."""
     signature_bytes: int
     """Zero if the shards are not signed."""
     named_by_content: bool
 
 
 class ShardLabel(NamedTuple):
-    """What one shard says about itself."""
+    """The label of one shard: the object that it belongs to, and its position in the stripe."""
 
     object: ObjectInfo
     position: int
 
 
 class ShardCheck(NamedTuple):
-    """Whether the whole object can be read, and why each faulty position needs a rebuild."""
+    """Whether the whole object can be read, and for each faulty position, what is wrong with it."""
 
     recoverable: bool
     faults: dict[int, str]
@@ -56,12 +61,13 @@ class ShardCheck(NamedTuple):
 
 
 def inspect_shard(shard: ReadableBuffer | StrPath) -> ShardLabel:
-    """Read the label of a shard or a shard file. Raises `FormatError` if neither end has one."""
+    """Read the label of a shard or a shard file.
+
+    Raises `FormatError` if it has none at either end.
+    """
     if isinstance(shard, str | os.PathLike):
-        fields, position = native.inspect_file(os.fsencode(shard))
-    else:
-        fields, position = native.inspect_buffer(shard)
-    return ShardLabel(ObjectInfo(*fields), position)
+        return native.inspect_file(os.fsencode(shard))
+    return native.inspect_buffer(shard)
 
 
 def _path(path: object) -> bytes:
@@ -70,11 +76,13 @@ def _path(path: object) -> bytes:
     return os.fsencode(path)
 
 
-def _paths(paths: Iterable[StrPath]) -> list[bytes]:
+def encode_paths(paths: Iterable[StrPath]) -> list[bytes]:
+    """Validate a list of paths, and encode each as the operating system does."""
     return [_path(path) for path in as_list(paths, "paths")]
 
 
-def _object_id(object_id: object) -> str | None:
+def normalize_object_id(object_id: object) -> str | None:
+    """Return an object id in lower case and without surrounding space. None stays None."""
     if object_id is None:
         return None
     if not isinstance(object_id, str) or not object_id.isascii():
@@ -85,15 +93,16 @@ def _object_id(object_id: object) -> str | None:
 def _filter(code: object, object_id: object) -> tuple[codes.Code | None, str | None]:
     if code is not None and not isinstance(code, BlockCode):
         raise InvalidArgument(f"code must be a Code, not {type(code).__name__}")
-    return None if code is None else code._native, _object_id(object_id)
+    return None if code is None else code._native, normalize_object_id(object_id)
 
 
 class ShardSet:
-    """The shards of one object. Every byte that it returns has been verified.
+    """Reads one object from its shards. Every byte that it returns has been verified.
 
-    Shards may come in any order, with repeats, `None` and strangers among them. `code` and
-    `object_id` leave out those of any other. Raises `Unrecoverable` if there is no shard, or if
-    the shards leave the object in doubt. The buffers are not copied, and must not change.
+    The shards may be in any order, and may include duplicates, None, and shards of other objects.
+    If `code` or `object_id` is given, shards that do not match it are ignored. Raises
+    `Unrecoverable` if there is no shard, or if it is ambiguous which object is meant. The buffers
+    are not copied, and must not change while the set is in use.
     """
 
     def __init__(
@@ -113,9 +122,9 @@ class ShardSet:
         code: BlockCode | None = None,
         object_id: str | None = None,
     ) -> ShardSet:
-        """The same for files. One that cannot be read is left out."""
+        """Open a set of shard files. A file that cannot be read is ignored."""
         shards = cls.__new__(cls)
-        shards._native = native.open_files(_paths(paths), *_filter(code, object_id))
+        shards._native = native.open_files(encode_paths(paths), *_filter(code, object_id))
         return shards
 
     @classmethod
@@ -127,10 +136,10 @@ class ShardSet:
         object_id: str | None = None,
         in_order: bool = False,
     ) -> ShardSet:
-        """The same for shards that live anywhere else, of which only what is needed is read.
+        """Open a set of `ShardSource` objects, from which only the necessary ranges are read.
 
-        If they are `in_order`, `sources[i]` should be position i of `object_id`, and one label is
-        read in place of all.
+        With `in_order`, `sources[i]` is expected to be position i of `object_id`, and only one
+        shard's label is read when the set is opened.
         """
         if in_order and (object_id is None or code is not None):
             raise InvalidArgument("sources that are in order need an object_id, and take no code")
@@ -145,7 +154,8 @@ class ShardSet:
 
     @property
     def object(self) -> ObjectInfo:
-        return ObjectInfo(*self._native.describe())
+        """The description of the object that the shards belong to."""
+        return self._native.describe()
 
     @property
     def positions(self) -> dict[int, int]:
@@ -160,20 +170,23 @@ class ShardSet:
 
     @property
     def rejected(self) -> dict[int, str]:
-        """Why shards were left out in whole or in part, by their index among those given.
+        """Why shards were rejected in whole or in part, by their index among those given.
 
-        Damage is listed once a read has met it; `check` meets all of it.
+        Damage is listed only after a read has found it. `check` finds all of it.
         """
         return self._native.rejected()
 
     def _range(self, offset: int, size_bytes: int | None) -> tuple[int, int]:
         offset = unsigned(offset, "the offset", 64)
         if size_bytes is None:
-            return offset, max(0, self._native.describe()[2] - offset)
+            return offset, max(0, self._native.describe().size_bytes - offset)
         return offset, unsigned(size_bytes, "size_bytes", 64)
 
     def decode(self, *, offset: int = 0, size_bytes: int | None = None) -> bytes:
-        """The object, or a range within it. While a range is healthy, it needs only its shards."""
+        """Return the object, or a range of it.
+
+        An undamaged range needs only the shards that hold it.
+        """
         return self._native.read(*self._range(offset, size_bytes))
 
     def decode_file(
@@ -183,7 +196,7 @@ class ShardSet:
         offset: int = 0,
         size_bytes: int | None = None,
         overwrite: bool = False,
-        progress: _Observer | None = None,
+        progress: _Progress | None = None,
     ) -> int:
         """Write the object, or a range, to a path or a binary stream, and return its length.
 
@@ -208,22 +221,28 @@ class ShardSet:
         self._native.stream(start, total, write)
         return total
 
-    def check(self, *, progress: _Observer | None = None) -> ShardCheck:
+    def check(self, *, progress: _Progress | None = None) -> ShardCheck:
         """Read everything: both labels, every block, and parity against data."""
-        return ShardCheck(*self._native.check(progress))
+        return self._native.check(progress)
 
     def audit(self) -> ShardCheck:
-        """Read only the end of each shard. That finds those that are absent or cut and, if they
-        are signed, those that were not encoded together. It finds no rot."""
-        return ShardCheck(*self._native.audit())
+        """Check the shards by reading only the end of each.
+
+        This finds shards that are absent or truncated and, if they are signed, those that were not
+        encoded together. It does not find bit rot.
+        """
+        return self._native.audit()
 
     def rebuild(self, position: int) -> bytes:
-        """The shard at `position`, byte for byte as it was encoded."""
+        """Return the shard at `position`, byte for byte as it was encoded."""
         return self._native.rebuild(unsigned(position, "the position", 64))
 
     def reads_to_rebuild(self, positions: Iterable[int]) -> list[int]:
-        """The fewest shards from which those at `positions` can be rebuilt, if none is damaged.
-        It reads nothing. Raises `Unrecoverable`."""
+        """Return the fewest positions from which the shards at `positions` can be rebuilt.
+
+        It reads nothing, and assumes that no shard is damaged. Raises `Unrecoverable` if the shards
+        in the set are not enough.
+        """
         wanted = [unsigned(at, "a position", 64) for at in as_list(positions, "positions")]
         return self._native.reads_to_rebuild(wanted)
 
@@ -232,7 +251,7 @@ class ShardSet:
         paths: Mapping[int, StrPath],
         *,
         overwrite: bool = False,
-        progress: _Observer | None = None,
+        progress: _Progress | None = None,
     ) -> None:
         """Rebuild the shard at each position into its path, in one pass and bounded memory."""
         named = {unsigned(at, "a position", 64): _path(path) for at, path in paths.items()}

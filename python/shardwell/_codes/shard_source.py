@@ -1,4 +1,4 @@
-"""Shards that are neither in memory nor in files, and how the engine reads one."""
+"""The interface for shards that are neither in memory nor in files."""
 
 from __future__ import annotations
 
@@ -12,28 +12,31 @@ from shardwell._errors import InvalidArgument
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
+__all__ = ["ShardSource"]
+
 
 class ShardSource(ABC):
-    """The bytes of one shard, wherever they are, for `ShardSet.from_sources`.
+    """Gives `ShardSet.from_sources` the bytes of one shard. Subclass it to read from anywhere.
 
-    Its methods may be called from any thread. An exception counts as damage to what was asked for.
+    Its methods may be called from any thread. If one raises an exception, the range that was asked
+    for counts as damaged.
     """
 
     name: str = ""
-    """What to call it in errors."""
+    """The shard's name in error messages."""
     read_cost: float = 1
-    """In any unit. A shard is not read while cheaper ones suffice."""
+    """The relative cost of reading this shard. It is not read while cheaper ones suffice."""
 
     @abstractmethod
     def size_bytes(self) -> int:
-        """The length of the shard."""
+        """Return the length of the shard."""
 
     @abstractmethod
     def read(self, offset: int, size_bytes: int) -> ReadableBuffer:
-        """Exactly `size_bytes` from `offset`."""
+        """Return exactly `size_bytes` bytes, starting at `offset`."""
 
 
-def _attempt(call: Callable[[], object]) -> object:
+def _result_or_message(call: Callable[[], object]) -> object:
     try:
         return call()
     except Exception as error:
@@ -41,7 +44,7 @@ def _attempt(call: Callable[[], object]) -> object:
 
 
 class Adapter:
-    """Calls a source for the engine. A result that is text says why it failed."""
+    """Calls a `ShardSource` for the engine. Each method returns a str to report a failure."""
 
     def __init__(self, source: ShardSource) -> None:
         if not isinstance(source, ShardSource):
@@ -51,7 +54,7 @@ class Adapter:
         self.read_cost = real(source.read_cost, "a read cost")
 
     def size_bytes(self) -> object:
-        return _attempt(lambda: unsigned(self._source.size_bytes(), "a shard's size", 63))
+        return _result_or_message(lambda: unsigned(self._source.size_bytes(), "a shard's size", 63))
 
     def read(self, offset: int, size_bytes: int) -> object:
-        return _attempt(lambda: memoryview(self._source.read(offset, size_bytes)))
+        return _result_or_message(lambda: memoryview(self._source.read(offset, size_bytes)))

@@ -12,14 +12,10 @@ from shardwell._arguments import as_list, unsigned
 from shardwell._codes.blocks import BlockCode
 from shardwell._codes.shard_set import (
     ObjectInfo,
-    ShardCheck,
-    ShardLabel,
     ShardSet,
-    _object_id,
-    _paths,
-    inspect_shard,
+    encode_paths,
+    normalize_object_id,
 )
-from shardwell._codes.shard_source import ShardSource
 from shardwell._core import shard as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._streams import read_some
@@ -27,17 +23,9 @@ from shardwell._streams import read_some
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, StrPath, SupportsRead, WriteableBuffer
 
-    from shardwell._codes.blocks import _Stripe
+    from shardwell._codes.blocks import Stripe
 
-__all__ = [
-    "Code",
-    "ObjectInfo",
-    "ShardCheck",
-    "ShardLabel",
-    "ShardSet",
-    "ShardSource",
-    "inspect_shard",
-]
+__all__ = ["Code"]
 
 _PIECE_BYTES = 1 << 20
 
@@ -51,7 +39,7 @@ def _options(
 ) -> native.Options:
     inner = ("none" if inner_parity is None else str(inner_parity)).encode("ascii", "replace")
     return native.Options(
-        _object_id(object_id),
+        normalize_object_id(object_id),
         unsigned(block_bytes, "block_bytes", 64),
         unsigned(segment_bytes, "segment_bytes", 64),
         inner,
@@ -63,7 +51,10 @@ def _options(
 def _opened(
     source: StrPath | SupportsRead[bytes],
 ) -> Iterator[tuple[SupportsRead[bytes], int, int]]:
-    """The source as a stream, and if it is a path, its size and descriptor; or else 0 and -1."""
+    """Yield (stream, size, file descriptor).
+
+    For a source that is not a path, those are 0 and -1.
+    """
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "read"):
             raise InvalidArgument("source is a path or a binary stream; for data, use encode")
@@ -90,13 +81,15 @@ class Code(BlockCode):
         inner_parity: str | None = None,
         sign: bool = False,
     ) -> list[bytes]:
-        """The n self-checking shards of `data`, which may have any length.
+        """Encode `data`, of any length, as n self-checking shards.
 
-        The object's id comes from the content, unless `object_id` gives 32 hexadecimal digits that
-        name no other content. `block_bytes` is the unit of checking, and so of loss.
-        `inner_parity`, such as "62+2", lets each shard mend its own bad blocks, and `sign` adds
-        what `ShardSet.audit` compares. Up to `segment_bytes`, each data shard is one slice of the
-        object; streaming holds that much in memory.
+        - `object_id`: 32 hexadecimal digits that are never used for other content. By default the
+          id is derived from the content.
+        - `block_bytes`: the unit of checksumming, and so the least that one bad byte costs.
+        - `segment_bytes`: how much data streaming holds in memory. For an object up to this size,
+          each data shard is one contiguous slice of it.
+        - `inner_parity`: such as "62+2", which lets each shard repair its own bad blocks.
+        - `sign`: add the signatures that `ShardSet.audit` compares.
         """
         return native.encode(
             self._native, data, _options(object_id, block_bytes, segment_bytes, inner_parity, sign)
@@ -138,11 +131,11 @@ class Code(BlockCode):
         size_bytes: int | None = None,
         object_id: str | None = None,
     ) -> bytes:
-        """The data, or a range within it, from any sufficient shards in any order.
+        """Return the data, or a range of it, from any sufficient set of shards in any order.
 
-        Repeats count once. Damaged blocks, and shards of another object or code, are left out;
-        `ShardSet` tells which. Raises `Unrecoverable` if too few remain, or if the shards leave
-        the object in doubt.
+        Duplicates count once. Damaged blocks, and shards of another object or code, are ignored;
+        use `ShardSet` to learn which. Raises `Unrecoverable` if too few remain, or if it is
+        ambiguous which object is meant.
         """
         return ShardSet(shards, code=self, object_id=object_id).decode(
             offset=offset, size_bytes=size_bytes
@@ -163,12 +156,14 @@ class Code(BlockCode):
     ) -> ObjectInfo:
         """Encode a file or a binary stream of any size into n files, in bounded memory.
 
-        The files equal what `encode` gives, and appear only on success. `progress(done, total)`
-        counts the bytes read (the total of a stream is 0), and then afresh the bytes sealed. They
-        are no more open to other users than the source, and private if that is a stream.
+        The files have the bytes that `encode` would give, and appear only on success. Their
+        permissions are no wider than the source's, and are owner-only if it is a stream.
+
+        `progress(done, total)` first counts the bytes read, with a total of 0 for a stream. It then
+        starts again, and counts the bytes of the final pass that completes the shards.
         """
         settings = (
-            _paths(paths),
+            encode_paths(paths),
             overwrite,
             _options(object_id, block_bytes, segment_bytes, inner_parity, sign),
         )
@@ -182,7 +177,7 @@ class Code(BlockCode):
                 done += len(piece)
                 if progress:
                     progress(done, total)
-            return ObjectInfo(*writer.finish(progress))
+            return writer.finish(progress)
 
     @functools.cached_property
     def _signer(self) -> native.Signer:
@@ -196,8 +191,8 @@ class Code(BlockCode):
         """
         return self._signer.sign(block)
 
-    def _sized(self, signatures: _Stripe) -> _Stripe:
-        """The signatures, once each is known to have the length of one."""
+    def _checked_signatures(self, signatures: Stripe) -> Stripe:
+        """Return the signatures, after checking that each has the right length for this code."""
         given = signatures if isinstance(signatures, Mapping) else list(signatures)
         expected = len(self.sign(b""))
         for index, signature in given.items() if isinstance(given, Mapping) else enumerate(given):
@@ -207,10 +202,13 @@ class Code(BlockCode):
                 )
         return given
 
-    def verify_signatures(self, signatures: _Stripe) -> bool:
-        """Whether parity matches data, from the n blocks' signatures, with None for any lost."""
-        return self.verify(self._sized(signatures)).ok
+    def verify_signatures(self, signatures: Stripe) -> bool:
+        """Check parity against data from the n blocks' signatures, with None for any lost."""
+        return self.verify(self._checked_signatures(signatures)).ok
 
-    def locate_by_signatures(self, signatures: _Stripe) -> list[int]:
-        """The wrong blocks, from the n blocks' signatures, within the limits of `verify`."""
-        return self.verify(self._sized(signatures), correct=True).corrected
+    def locate_by_signatures(self, signatures: Stripe) -> list[int]:
+        """Return the corrupt blocks, given the n blocks' signatures.
+
+        The limits of `verify` apply.
+        """
+        return self.verify(self._checked_signatures(signatures), correct=True).corrected

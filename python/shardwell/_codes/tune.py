@@ -39,7 +39,7 @@ class Measurement(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """One case, such as `w=8 uniform` or `rs:10+4 encode 64 KiB`."""
+    """The measurements of one case, such as `w=8 uniform` or `rs:10+4 encode 64 KiB`."""
 
     label: str
     measurements: list[Measurement]
@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
 
     @property
     def gain(self) -> float:
-        """The speed of the choice over that of the default."""
+        """The speed of the chosen candidate divided by that of the default."""
         return self.chosen.bytes_per_second / self.default.bytes_per_second
 
 
@@ -77,9 +77,9 @@ class Tuning:
         _State.profile = self._profile
 
     def save(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Write the profile to `path`, or else to `profile_path()`, and return where it went.
+        """Write the profile to `path`, by default `profile_path()`, and return the path.
 
-        A good profile of this CPU that is there already keeps its choices for other cases.
+        If a valid profile for this CPU is already there, its choices for other cases are kept.
         """
         target = profile_path() if path is None else os.fspath(path)
         if target is None:
@@ -95,6 +95,8 @@ class Tuning:
 
 
 class _State:
+    """Holds the profile that this process uses."""
+
     profile = native.empty_profile()
 
 
@@ -103,14 +105,6 @@ def _encoded(path: str | os.PathLike[str]) -> bytes:
     if not name or b"\0" in name:
         raise InvalidArgument(f"{path!r} is not a path")
     return name
-
-
-def _comparisons(cases: list[tuple[str, list[tuple[str, float, bool]], int]]) -> list[Comparison]:
-    comparisons = []
-    for label, rows, chosen in cases:
-        measured = [Measurement(*row) for row in rows]
-        comparisons.append(Comparison(label, measured, measured[chosen], measured[0]))
-    return comparisons
 
 
 def tune(
@@ -144,7 +138,7 @@ def tune(
         seconds,
         progress,
     )
-    return Tuning(profile, _comparisons(backends), _comparisons(kernels))
+    return Tuning(profile, backends, kernels)
 
 
 def profile_path() -> str | None:
@@ -160,7 +154,7 @@ def load_profile(path: str | os.PathLike[str] | None = None) -> bool:
     """
     profile, warning = native.load(None if path is None else _encoded(path))
     if warning is not None:
-        # The fault is the file's, so no line of Python is quoted.
+        # warn_explicit keeps the caller's source line out of a warning that is about a file.
         warnings.warn_explicit(os.fsdecode(warning), ProfileWarning, "shardwell", 0)
     if profile is not None:
         _State.profile = profile

@@ -1,5 +1,7 @@
 from typing import Any
 
+from shardwell._codes.repair import RecoveryEquations
+
 from . import gf
 
 SEARCH_STEPS: int
@@ -35,7 +37,7 @@ class Code:
     ) -> RepairPlan: ...
     def recovery_equations(
         self, block: int, unavailable: list[int], limit: int, steps: int, /
-    ) -> tuple[list[list[int]], bool]: ...
+    ) -> RecoveryEquations: ...
     def schedule(
         self, device: int, rotated: bool, unavailable: list[int], max_depth: int, steps: int, /
     ) -> tuple[list[RepairPlan], list[float], bool]: ...

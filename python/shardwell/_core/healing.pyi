@@ -1,7 +1,6 @@
-from collections.abc import Callable
-from typing import Any
-
+from shardwell._arguments import ProgressCallback
 from shardwell._core.store import Store
+from shardwell._store.results.healing import RecodeReport, ScrubReport
 
 def scrub(
     store: Store,
@@ -11,9 +10,9 @@ def scrub(
     part: tuple[int, int],
     resume: bool,
     one_device_at_a_time: bool,
-    observer: Callable[[int, int], object] | None,
+    observer: ProgressCallback | None,
     /,
-) -> dict[str, Any]: ...
+) -> ScrubReport: ...
 def recode(
     store: Store,
     code: bytes | None,
@@ -21,6 +20,6 @@ def recode(
     inner_parity: bytes | None,
     shared: float,
     allow_weaker: bool,
-    observer: Callable[[int, int], object] | None,
+    observer: ProgressCallback | None,
     /,
-) -> dict[str, Any]: ...
+) -> RecodeReport: ...

@@ -1,9 +1,9 @@
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
 
+from shardwell._arguments import ProgressCallback
 from shardwell._core.store import BackupOptions, Store
-
-_Observer: TypeAlias = Callable[[int, int], object] | None
+from shardwell._store.results.images import DeployReport, ImageReport
+from shardwell._store.survey import SurveyReport
 
 class ScratchFile:
     def __init__(self, descriptor: int, /) -> None: ...
@@ -18,9 +18,9 @@ def backup_image(
     parent: bytes,
     changed: Sequence[tuple[int, int]],
     options: BackupOptions,
-    observer: _Observer,
+    observer: ProgressCallback | None,
     /,
-) -> dict[str, Any]: ...
+) -> ImageReport: ...
 def deploy(
     store: Store,
     snapshot: bytes,
@@ -28,9 +28,9 @@ def deploy(
     path: bytes,
     update: bool,
     overwrite: bool,
-    observer: _Observer,
+    observer: ProgressCallback | None,
     /,
-) -> dict[str, Any]: ...
+) -> DeployReport: ...
 def survey(
     paths: Sequence[bytes],
     chunk_bytes: Sequence[int],
@@ -38,6 +38,6 @@ def survey(
     exclude: Sequence[bytes],
     threads: int,
     memory_bytes: int | None,
-    observer: _Observer,
+    observer: ProgressCallback | None,
     /,
-) -> dict[str, Any]: ...
+) -> SurveyReport: ...

@@ -1,13 +1,11 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
+from shardwell._arguments import ProgressCallback
 from shardwell._core.analysis import PowerModel
+from shardwell._reliability.plan import Proposal
 
 _Figure: TypeAlias = float | None
-_Power: TypeAlias = tuple[float, float, float, float, bool]
-_Proposal: TypeAlias = tuple[
-    str, bool, float, float, float, float, float, int, bool, _Power, list[float], list[int]
-]
 
 ASSUMED: tuple[float, float, float, float]
 MAX_DEVICES: int
@@ -21,9 +19,9 @@ def plan(
     bandwidth: _Figure,
     codes: Sequence[str],
     count: int,
-    observer: Callable[[int, int], object] | None,
+    observer: ProgressCallback | None,
     /,
-) -> tuple[list[bytes], _Figure, int, list[_Proposal], list[_Proposal]]: ...
+) -> tuple[list[bytes], _Figure, int, tuple[Proposal, ...], tuple[Proposal, ...]]: ...
 def check_device(
     capacity_bytes: int | None, site: bytes, read_cost: _Figure, afr: _Figure, /
 ) -> None: ...

@@ -1,7 +1,7 @@
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
-_Comparisons: TypeAlias = list[tuple[str, list[tuple[str, float, bool]], int]]
+from shardwell._arguments import ProgressCallback
+from shardwell._codes.tune import Comparison
 
 DEFAULT_SECONDS: float
 
@@ -20,9 +20,9 @@ def run(
     codes: Sequence[str] | None,
     block_bytes: Sequence[int],
     seconds: float,
-    observer: Callable[[int, int], object] | None,
+    observer: ProgressCallback | None,
     /,
-) -> tuple[Profile, _Comparisons, _Comparisons]: ...
+) -> tuple[Profile, list[Comparison], list[Comparison]]: ...
 def load(path: bytes | None, /) -> tuple[Profile | None, bytes | None]: ...
 def isa_is_forced() -> bool: ...
 def profile_path() -> bytes | None: ...

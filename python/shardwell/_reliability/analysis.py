@@ -1,6 +1,5 @@
-"""What a code costs and survives, whatever the devices."""
+"""Analyses what a code costs and which losses it survives, independently of any devices."""
 
-import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Analysis:
-    """The figures of one code. Entry i of a vector is for i + 1 lost blocks."""
+    """The result of `analyze` for one code. Entry i of each vector is for i + 1 lost blocks."""
 
     code: str
     k: int
@@ -30,15 +29,16 @@ class Analysis:
     overhead: float
     """Bytes stored for each byte of data."""
     small_write_cost: float
-    """The parities that a data block is in, on average."""
+    """The mean number of parity blocks that change when one data block does."""
     recovery_size: float
-    """The fewest blocks that rebuild one, on average."""
+    """The fewest blocks that must be read to rebuild one, averaged over the blocks."""
     read_load: float
     """The share of each other device that a rebuild reads, on average."""
     mev: tuple[float | None, ...]
-    """How many minimal erasures there are of each size up to m. None if it overflows a float."""
+    """The minimal erasure vector: their number at each size up to m, or None if that overflows."""
     ftv: tuple[float, ...]
-    """The share of erasures that lose data, for each size up to m + 1."""
+    """The fault tolerance vector: the share of erasures that lose data, at each size up to m +
+    1."""
     ftv_intervals: tuple[tuple[float, float], ...]
     """A 95% interval for each entry of `ftv`."""
     exact_to: int
@@ -49,44 +49,23 @@ class Analysis:
 
 
 def as_code(code: BlockCode | str) -> BlockCode:
+    """Return `code` as a code object, parsing it if it is a spec."""
     return code if isinstance(code, BlockCode) else BlockCode(code)
 
 
 def search_steps(effort: object, most: float) -> int:
+    """Convert an `effort`, which may be up to `most`, to the engine's budget of steps."""
     return int(native.DEFAULT_STEPS * real(effort, "the effort", 0, most))
 
 
 def analyze(code: BlockCode | str, *, effort: float = 1, seed: int = 0) -> Analysis:
-    """Count what a second or so allows, times `effort`, and sample the rest.
+    """Compute a code's costs and fault tolerance.
 
-    The result depends on the arguments alone, never on the speed of the machine.
+    Erasures are counted exactly within a budget of about a second, times `effort`, and are sampled
+    beyond that. The budget is in steps, so the result does not depend on the machine's speed.
     """
-    code = as_code(code)
-    distance, sure_distance, overhead, writes, reads, sure_reads, load, tallies = native.analyze(
-        code._native, search_steps(effort, 1e6), unsigned(seed, "the seed", 64)
-    )
-    shares, counts, counted, lows, highs = zip(*tallies, strict=True)
-    exact_to = code.m + 1 if all(counted[: code.m]) else counted.index(False)
-    exact = {"distance": sure_distance, "recovery_size": sure_reads, "read_load": sure_reads}
-    exact |= dict.fromkeys(("mev", "ftv"), exact_to > code.m)
-    return Analysis(
-        code=code.spec,
-        k=code.k,
-        m=code.m,
-        distance=distance,
-        overhead=overhead,
-        small_write_cost=writes,
-        recovery_size=reads,
-        read_load=load,
-        mev=tuple(
-            int(count) if size < exact_to else count if math.isfinite(count) else None
-            for size, count in enumerate(counts[: code.m])
-        ),
-        ftv=shares,
-        ftv_intervals=tuple(zip(lows, highs, strict=True)),
-        exact_to=exact_to,
-        estimated=tuple(name for name, is_exact in exact.items() if not is_exact),
-    )
+    steps = search_steps(effort, 1e6)
+    return native.analyze(as_code(code)._native, steps, unsigned(seed, "the seed", 64))
 
 
 def plot_analyses(analyses: Iterable[Analysis], path: str | os.PathLike[str]) -> None:
@@ -100,8 +79,11 @@ def plot_analyses(analyses: Iterable[Analysis], path: str | os.PathLike[str]) ->
 
 
 def minimal_erasures(code: BlockCode | str, max_size: int | None = None) -> list[tuple[int, ...]]:
-    """The sets of up to `max_size` blocks, by default m, whose loss loses data and that hold no
-    smaller such set. Raises InvalidArgument if there are too many, and says what size fits."""
+    """List the minimal erasures of up to `max_size` blocks, by default m.
+
+    A minimal erasure is a set of blocks whose loss loses data, while the loss of any smaller part
+    of it does not. If there are too many, `InvalidArgument` is raised and names a size that fits.
+    """
     code = as_code(code)
     size = code.m if max_size is None else min(unsigned(max_size, "max_size", 32), code.m + 1)
     sets, complete_to = native.minimal_erasures(code._native, size)

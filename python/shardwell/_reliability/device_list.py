@@ -79,7 +79,7 @@ def _load_toml(lines: list[str], name: str) -> dict[str, Any]:
 
 
 def _toml_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, dict[str, _Cell]]]:
-    """Keys outside the devices, or in [defaults], hold for all."""
+    """Yield the line and the cells of each device. Top-level keys and [defaults] apply to all."""
     code = ["" if line.lstrip().startswith("#") else line for line in lines]
 
     def line_with(pattern: str, first: int) -> int:
@@ -126,7 +126,7 @@ def _toml_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, 
 
 
 def _is_given(field: str, cell: str) -> bool:
-    """Any word is a name, `NA` and `None` included. `n/a` is not one, for its slash."""
+    """Whether a cell has a value. In a column of names, `NA` and `None` do, but `n/a` does not."""
     if field in ("location", "name", "site"):
         return cell.casefold() not in ("", "n/a") and not is_dash(cell)
     return not is_blank(cell)
@@ -143,7 +143,10 @@ def _rate_of_mttf(cell: str, unit: str) -> float:
 
 
 def _is_same_model(one: str, other: str) -> bool:
-    """Either may have the maker's name alone. Models that only end alike, in `2TB`, differ."""
+    """Whether two names are of one model, allowing for a maker's name in front of either.
+
+    A shared last word is enough only if it looks like a part number, and not like `2TB`.
+    """
     short, long = sorted((one.split(), other.split()), key=len)
     last = short[-1]
     is_part_number = re.search(r"\d\d", last) and not re.fullmatch(r"[\d.]+([GT]I?B?)?", last)
@@ -158,6 +161,8 @@ def _count(cell: str, _: str) -> int:
 
 
 class _Reader:
+    """Turns rows of cells into `devices`, and adds the line number to each error."""
+
     def __init__(self, name: str, statistics: Iterable[DriveModel], warn: _Warn) -> None:
         self.devices: list[PlannedDevice] = []
         self._name = name
@@ -210,7 +215,7 @@ class _Reader:
         self.devices.append(dataclasses.replace(device, location=location))
 
     def _site(self, cell: str, _: str) -> str:
-        """`Home` and `home` are one site, which a store must be told in one spelling."""
+        """Return the site's first spelling, as a store would treat `Home` and `home` as two."""
         key = " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).strip(".;:!*'\" ")
         return self._sites.setdefault(key, " ".join(cell.split()))
 
@@ -233,10 +238,10 @@ class _Reader:
 def read_devices(
     path: Path, *, statistics: Iterable[DriveModel] = (), warn: _Warn = warnings.warn
 ) -> list[PlannedDevice]:
-    """The devices in a TOML or CSV file, as docs/reliability.md describes it.
+    """Read a list of devices from a TOML or CSV file, in the form that the reliability guide gives.
 
-    One with a model and no failure rate gets that of `statistics`. `warn` is told of what is not
-    used. Raises InvalidArgument, with the line and the cause.
+    A device with a model but no failure rate gets that model's rate from `statistics`. `warn` is
+    called about anything that is ignored. Raises `InvalidArgument`, with the line and the cause.
     """
     name = os.fsdecode(as_bytes(path, "a list of devices"))
     lines: list[str] = []

@@ -40,7 +40,10 @@ _FIRST_SPREADSHEET_DAY = date(1899, 12, 30).toordinal()
 
 @dataclass(frozen=True)
 class DriveModel:
-    """One model's record. `afr` is in failures a drive-year, with an exact 95% `interval`."""
+    """The failures of one drive model.
+
+    `afr` is in failures per drive-year, with an exact 95% `interval`.
+    """
 
     model: str
     capacity_bytes: int | None
@@ -60,15 +63,14 @@ class FailureRate:
 
 
 def fit_failure_rate(failures: int, drive_days: int) -> FailureRate:
-    """For drives that ran for `drive_days` between them."""
+    """Fit an annual failure rate to `failures` among drives that ran for `drive_days` in total."""
     counts = unsigned(failures, "failures", 32), unsigned(drive_days, "drive_days", 64)
-    afr, low, high = native.fit_failure_rate(*counts)
-    return FailureRate(afr, (low, high))
+    return native.fit_failure_rate(*counts)
 
 
 @functools.lru_cache(4096)
 def model_key(text: str) -> str:
-    """A model's name, however it is spaced and capitalised, and its accents are composed."""
+    """Normalize the spacing, case and accents of a model's name, so that names can be compared."""
     return " ".join(unicodedata.normalize("NFC", text).split()).upper()
 
 
@@ -80,8 +82,11 @@ def _day(year: str, month: str, day: str) -> int | None:
 
 
 @functools.lru_cache(16384)
-def _readings(text: str) -> tuple[int | None, int | None]:
-    """The day if the month comes first, and if the day does. They differ only where it matters."""
+def _candidate_days(text: str) -> tuple[int | None, int | None]:
+    """Parse a date both ways, month first and day first, and return the two day numbers.
+
+    They are equal if the date is unambiguous. A reading that is not a valid date is None.
+    """
     bare = re.sub(r"[t ]+\d{1,2}:\d\d.*", "", text[:100].lower())
     parts = re.findall(r"[0-9]{1,8}|[a-z]{3,}", bare)
     days: tuple[int | None, int | None] = (None, None)
@@ -107,18 +112,22 @@ def _readings(text: str) -> tuple[int | None, int | None]:
 
 @functools.lru_cache(4096)
 def _capacity(text: str, unit: str) -> int:
-    """Zero if the drive did not say, for which the files have -1."""
+    """Parse a capacity. It is zero if unknown, which Backblaze's files write as -1."""
     return 0 if is_blank(text) or text[0] in "-\u2212(" else parse_size(text, unit or "B")
 
 
 class _DailyFile:
-    """Rows whose dates can be read two ways wait until the file shows which it means."""
+    """Reads a file that has a row for each drive and day.
+
+    Rows with ambiguous dates are held back until another row shows whether the month or the day
+    comes first.
+    """
 
     def __init__(self, table: Table, log: native.DriveLog) -> None:
         self._table = table
         self._log = log
         self._order: int | None = None
-        self._waiting: list[tuple[int, str, tuple[str, str, bool, int]]] = []
+        self._ambiguous: list[tuple[int, str, tuple[str, str, bool, int]]] = []
 
     def read(self) -> None:
         table, unit = self._table, self._table.units.get("capacity", "")
@@ -130,36 +139,36 @@ class _DailyFile:
                 raise table.error(_fault(row))
             try:
                 capacity = _capacity(row.get("capacity", ""), unit)
-                days = _readings(row["date"])
+                days = _candidate_days(row["date"])
             except InvalidArgument as error:
                 raise table.error(str(error)) from None
             facts = (model_key(row["model"]), row["serial"].upper(), failed, capacity)
             if days[0] == days[1]:
                 self._log.add(*facts, days[0] or 0)
                 continue
-            self._waiting.append((table.line, row["date"], facts))
+            self._ambiguous.append((table.line, row["date"], facts))
             if self._order is None and None in days:
                 self._order = 1 - days.index(None)
             if self._order is not None:
-                self._release(self._order)
-        if self._waiting:
-            self._release(self._likely_order())
+                self._flush(self._order)
+        if self._ambiguous:
+            self._flush(self._likely_order())
 
-    def _release(self, order: int) -> None:
-        for line, text, facts in self._waiting:
-            day = _readings(text)[order]
+    def _flush(self, order: int) -> None:
+        for line, text, facts in self._ambiguous:
+            day = _candidate_days(text)[order]
             if day is None:
                 self._table.line = line
                 first = ("month", "day")[order]
                 raise self._table.error(f"{text!r} does not have the {first} first, as others do")
             self._log.add(*facts, day)
-        self._waiting.clear()
+        self._ambiguous.clear()
 
     def _likely_order(self) -> int:
-        self._table.line, text, _ = self._waiting[0]
+        self._table.line, text, _ = self._ambiguous[0]
         named = re.search(r"(\d{4})-(\d\d)-(\d\d)", os.path.basename(self._table.name))
-        if named and (day := _day(*named.groups())) in _readings(text):
-            return _readings(text).index(day)
+        if named and (day := _day(*named.groups())) in _candidate_days(text):
+            return _candidate_days(text).index(day)
         if re.fullmatch(r"[1-9]\d?/[1-9]\d?/\d\d", text):  # Backblaze's own form.
             return 0
         raise self._table.error(
@@ -176,17 +185,21 @@ def _fault(row: dict[str, str]) -> str:
 
 
 def _has_total_label(table: Table) -> bool:
-    """The word may be in a column that is not used, such as the maker's."""
+    """Whether any cell of the row says "Total" or the like, even in a column that is not used."""
     return any(is_total(cell.strip()) for cell in table.cells)
 
 
 def _count(cell: str) -> int:
-    """Reports, and a spreadsheet's accounting format, print a dash for zero."""
+    """Parse a count. Reports, and a spreadsheet's accounting format, print a dash for zero."""
     return 0 if is_dash(cell) else parse_count(cell)
 
 
 def _read_totals(table: Table) -> Iterator[tuple[str, int, int, int, int]]:
-    """A row with no model must be a total: of all the models, or of those since the last total."""
+    """Yield (model, capacity, drives, drive days, failures) from a table with a row for each model.
+
+    A row without a model is skipped if it is labelled as a total, or is the sum of all the models
+    or of those since the last total. Otherwise it is an error.
+    """
     whole = section = (0, 0)  # Drive days and failures.
     unexplained: list[tuple[int, tuple[int, int]]] = []
     for row in table:
@@ -220,7 +233,7 @@ def _read_totals(table: Table) -> Iterator[tuple[str, int, int, int, int]]:
 
 
 def _is_statistics(name: str) -> bool:
-    """Backblaze's archives also hold the hidden files of a Mac."""
+    """Whether to read this file. Backblaze's archives also hold hidden macOS files named .csv."""
     return name.lower().endswith(_SUFFIXES) and not os.path.basename(name).startswith(".")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shardwell._arguments import as_list, real, unsigned
-from shardwell._codes.blocks import BlockCode, _indices
+from shardwell._codes.blocks import BlockCode, block_indices
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument
 from shardwell._reliability.analysis import as_code, search_steps
@@ -17,11 +17,13 @@ _SEARCHES = ("automatic", "exhaustive", "annealing")
 
 @dataclass(frozen=True)
 class BlockPlacement:
-    """Block i belongs on device `devices[i]`. `is_optimal` says that no RME is higher."""
+    """The result of `place_blocks`: block i belongs on device `devices[i]`."""
 
     devices: tuple[int, ...]
     rme: float
+    """The placement's relative MTTDL estimate. See `relative_mttdl`."""
     is_optimal: bool
+    """Whether the search proved that no placement has a higher `rme`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class FailureDomain:
 
 
 def _numbered(names: Iterable[Hashable] | None, count: int, what: str) -> list[int | None]:
-    """A number for each device, the same where the names are."""
+    """Replace each device's name with a number, so that equal names get equal numbers."""
     listed = [None] * count if names is None else as_list(names, what)
     if len(listed) != count:
         raise InvalidArgument(f"{what} must have {count} names, one a device, not {len(listed)}")
@@ -61,11 +63,13 @@ def relative_mttdl(
     sites: Iterable[Hashable] | None = None,
     site_unavailability: float = native.SITE_UNAVAILABILITY,
 ) -> float:
-    """The RME, if the device of block i is dead for the share `unavailabilities[i]` of the time.
+    """Return the relative MTTDL estimate (RME) of a placement. Higher is more reliable.
 
-    It orders the placements of one code as their reliability does, but is no time. Devices with the
-    same name in `disks` fail together. Those with the same in `sites` are also lost together, for
-    the share `site_unavailability` of the time.
+    The device of block i is down for the share `unavailabilities[i]` of the time. The RME ranks the
+    placements of one code by their mean time to data loss, but is not itself a time.
+
+    Devices with the same name in `disks` fail together. Devices with the same name in `sites` are
+    also lost together, for the share `site_unavailability` of the time.
     """
     return native.relative_mttdl(
         as_code(code)._native,
@@ -92,7 +96,7 @@ def place_blocks(
     """
     if search not in _SEARCHES:
         raise InvalidArgument(f"search must be one of {', '.join(_SEARCHES)}, not {search!r}")
-    devices, rme, is_optimal = native.place_blocks(
+    return native.place_blocks(
         as_code(code)._native,
         _slots(unavailabilities, disks, sites),
         real(site_unavailability, "site_unavailability", 0, 1),
@@ -100,7 +104,6 @@ def place_blocks(
         search_steps(effort, 100),
         unsigned(seed, "the seed", 64),
     )
-    return BlockPlacement(tuple(devices), rme, is_optimal)
 
 
 def yearly_loss(
@@ -116,7 +119,11 @@ def yearly_loss(
     if not all(isinstance(domain, FailureDomain) for domain in listed):
         raise InvalidArgument("each domain must be a FailureDomain")
     rows = [
-        (_indices(one.blocks, "blocks"), real(one.afr, "afr"), real(one.repair_hours, "a repair"))
+        (
+            block_indices(one.blocks, "blocks"),
+            real(one.afr, "afr"),
+            real(one.repair_hours, "a repair"),
+        )
         for one in listed
     ]
-    return native.yearly_loss(as_code(code)._native, rows, _indices(lost, "lost"))
+    return native.yearly_loss(as_code(code)._native, rows, block_indices(lost, "lost"))

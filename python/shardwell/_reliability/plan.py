@@ -1,12 +1,11 @@
 """Which code to give a store, from its devices and a goal."""
 
 import dataclasses
-import math
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from shardwell._arguments import Path, ProgressCallback, as_bytes, as_list, real, unsigned
 from shardwell._codes.blocks import BlockCode
@@ -27,7 +26,10 @@ def _optional(value: object, what: str) -> float | None:
 
 @dataclass(frozen=True)
 class PlannedDevice:
-    """A disk or a bucket. Without a capacity it has no limit. `afr` is a share: 0.015 is 1.5%."""
+    """A disk or a bucket to plan for.
+
+    Without a capacity it is unlimited. An `afr` of 0.015 is 1.5%.
+    """
 
     location: str
     capacity_bytes: int | None = None
@@ -35,7 +37,7 @@ class PlannedDevice:
     afr: float | None = None
     read_cost: float | None = None
     watts: float | None = None
-    """While it is awake. By default the power model's figure, or nothing for a URL."""
+    """Its power while awake. The default is the power model's figure, or nothing for a URL."""
 
     def __post_init__(self) -> None:
         native.check_device(*self._figures()[1:5])
@@ -54,10 +56,13 @@ class PlannedDevice:
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
-    """Limits, of which any may be left out. With none: six nines, or as many as are to be had."""
+    """The limits that a plan should meet.
+
+    With none, it aims for six nines, or as many as it can.
+    """
 
     nines: float | None = None
-    """At least: 6 is a chance of loss of one in a million a year."""
+    """The least durability. 6 means a one in a million chance of losing data in a year."""
     usable_bytes: float | None = None
     overhead: float | None = None
     """At most this many bytes stored for each byte of data."""
@@ -65,12 +70,13 @@ class Goal:
     """At most this many bytes read for each byte rebuilt."""
     watts: float | None = None
     rank: Rank | None = None
-    """What to prefer within them: by default space if the goal is in nines, and else nines."""
+    """What to optimize within the limits. The default is space if `nines` is set, and otherwise
+    nines."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlanAssumptions:
-    """What is taken for true where the devices do not say."""
+    """The failure rates and repair times that a plan assumes where the devices give none."""
 
     afr: float = native.ASSUMED[0]
     repair_hours: float = native.ASSUMED[1]
@@ -104,17 +110,20 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Plan:
-    """`Store.create(path, devices=plan.devices, code=proposal.code)` makes a proposal's store."""
+    """The result of `plan`: codes that suit the devices, ranked against the goal.
+
+    `Store.create(path, devices=plan.devices, code=proposal.code)` creates the store of a proposal.
+    """
 
     devices: tuple[str, ...]
     goal: Goal
     proposals: tuple[Proposal, ...]
     """Best first. If the first misses the goal, all do, and they are the nearest."""
     others: tuple[Proposal, ...] = dataclasses.field(repr=False)
-    """The codes that were passed over. Their chances of loss are rough."""
+    """The other codes that were considered. Their chances of loss are rough estimates."""
 
     def init_line(self, proposal: Proposal, store: Path = "STORE") -> str:
-        """The shell command that makes that store."""
+        """Return the shell command that creates `store` with this proposal's code."""
         import shlex
 
         places = [os.fsdecode(store), *self.devices]
@@ -129,7 +138,7 @@ class Plan:
 
 
 def _readable(device: str) -> str:
-    """The same device, with its capacity in units and its failure rate in percent."""
+    """Rewrite a device's spec with its capacity in units and its failure rate in percent."""
 
     def size(match: re.Match[str]) -> str:
         units = {"TB": 10**12, "TiB": 2**40, "GB": 10**9, "GiB": 2**30, "MB": 10**6}
@@ -139,25 +148,6 @@ def _readable(device: str) -> str:
 
     device = re.sub(r",capacity=(\d+)(?=,[^/]*$)", size, device)
     return re.sub(r",afr=([^,/]+)$", lambda match: f",afr={float(match[1]) * 100:.12g}%", device)
-
-
-def _proposal(row: tuple[Any, ...]) -> Proposal:
-    spec, meets_goal, loss, nines, usable, overhead, reads, devices, site, *rest = row
-    power, shares, placement = rest
-    return Proposal(
-        code=spec,
-        meets_goal=meets_goal,
-        yearly_loss=loss,
-        nines=nines,
-        usable_bytes=round(usable) if math.isfinite(usable) else None,
-        overhead=overhead,
-        repair_reads=reads,
-        survives_devices=devices,
-        survives_site=site,
-        power=PowerUse(*power),
-        shares=tuple(round(share, 9) for share in shares),
-        placement=tuple(placement) or None,
-    )
 
 
 def plan(
@@ -198,6 +188,6 @@ def plan(
     return Plan(
         tuple(_readable(os.fsdecode(device)) for device in texts),
         dataclasses.replace(goal, nines=nines, rank=RANKS[rank]),
-        tuple(map(_proposal, proposals)),
-        tuple(map(_proposal, others)),
+        proposals,
+        others,
     )

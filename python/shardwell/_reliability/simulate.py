@@ -4,38 +4,41 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from shardwell import _units as units
+from shardwell import _units
 from shardwell._arguments import as_integer, as_list, unsigned
-from shardwell._codes.blocks import BlockCode, _indices
+from shardwell._codes.blocks import BlockCode, block_indices
 from shardwell._core import simulate as native
 from shardwell._errors import InvalidArgument
 from shardwell._reliability.analysis import as_code
-from shardwell._reliability.simulation import Simulation, from_native
+from shardwell._reliability.simulation import Simulation
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 __all__ = ["Domains", "simulate"]
 
-_TASKS_A_ROUND = 32
-_LEAST_BATCHES_A_TASK = 4
+_TASKS_PER_ROUND = 32
+_MIN_BATCHES_PER_TASK = 4
 
 
 class Domains(NamedTuple):
     """Things that fail as one, such as hosts or sites, and lose all their blocks when they do."""
 
     kind: str
-    """What to call one, such as "host"."""
+    """The name of one such domain in messages, such as "host"."""
     blocks: int | Sequence[Sequence[int]]
-    """The blocks of each, or else how many there are, and the blocks are dealt out in turn."""
+    """The blocks of each domain, or the number of domains to deal the blocks to in turn."""
     failure: str
+    """The distribution of the time to failure, as in `simulate`."""
     repair: str | None = None
-    """By default, that of a disk."""
+    """The distribution of the time to repair. The default is that of a disk."""
 
 
 class _Part(NamedTuple):
+    """A disk or a domain. If `deal` is set, it stands for that many, which share all the blocks."""
+
     kind: str
     blocks: list[int]
     deal: int | None
@@ -44,7 +47,10 @@ class _Part(NamedTuple):
 
 
 class _Job(NamedTuple):
-    """All that decides a result, in the engine's units. It can be pickled."""
+    """The arguments of a simulation in the engine's units.
+
+    It can be pickled for other processes.
+    """
 
     spec: str
     parts: list[_Part]
@@ -82,7 +88,7 @@ def _amount(value: object, what: str, parse: Callable[[str], float]) -> float:
 
 
 def _optional(value: object, what: str, parse: Callable[[str], float]) -> float:
-    """The engine takes zero for None, so the user may not."""
+    """Like `_amount`, but None becomes zero, as the engine expects. An explicit zero is refused."""
     if value is None:
         return 0
     if (amount := _amount(value, what, parse)) == 0:
@@ -110,7 +116,7 @@ def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Pa
             parts.append(part._replace(deal=unsigned(level.blocks, f"the number of {kind}s", 32)))
         else:
             for blocks in as_list(level.blocks, f"the {kind}s"):
-                parts.append(part._replace(blocks=_indices(blocks, f"a {kind}'s blocks")))
+                parts.append(part._replace(blocks=block_indices(blocks, f"a {kind}'s blocks")))
     return parts
 
 
@@ -119,14 +125,15 @@ def _run_batches(job: _Job, batches: range) -> list[list[float]]:
     return [simulator.run_batch(number) for number in batches]
 
 
-def _spread(
+def _simulate_on(
     job: _Job, executor: Executor, progress: Callable[[int, int], object] | None
-) -> dict[str, Any]:
+) -> Simulation:
+    """Run batches of missions on `executor` until the simulator needs no more."""
     simulator = native.Simulator(job)
     done: list[list[float]] = []
     while count := simulator.batches_wanted(done):
         wanted = range(len(done), len(done) + count)
-        size = max(_LEAST_BATCHES_A_TASK, count // _TASKS_A_ROUND)
+        size = max(_MIN_BATCHES_PER_TASK, count // _TASKS_PER_ROUND)
         tasks = [
             executor.submit(_run_batches, job, wanted[at : at + size])
             for at in range(0, count, size)
@@ -140,7 +147,7 @@ def _spread(
             for task in tasks:
                 task.cancel()
             raise
-    return simulator.report(done)
+    return simulator.report(job, done)
 
 
 def simulate(
@@ -187,26 +194,31 @@ def simulate(
         raise InvalidArgument(f"executor must be a concurrent.futures.Executor, not {executor!r}")
 
     def parse_years(text: str) -> float:
-        return units.parse_hours(text, "y") / units.HOURS_PER_YEAR
+        return _units.parse_hours(text, "y") / _units.HOURS_PER_YEAR
 
     job = _Job(
         spec=code.spec,
         parts=_parts(code.n, failure, "fixed:0" if repair is None else repair, domains),
         years=_amount(years, "years", parse_years),
-        capacity_bytes=_amount(capacity_bytes, "capacity", units.parse_capacity),
+        capacity_bytes=_amount(capacity_bytes, "capacity", _units.parse_capacity),
         bandwidth_bytes_per_second=_optional(
-            bandwidth_bytes_per_second, "bandwidth", units.parse_bandwidth
+            bandwidth_bytes_per_second, "bandwidth", _units.parse_bandwidth
         ),
-        sector_errors_per_year=_amount(sector_errors_per_year, "sector errors", units.parse_number),
-        scrub_hours=_optional(scrub_hours, "scrub", units.parse_hours),
-        read_errors_per_bit=_amount(read_errors_per_bit, "read errors", units.parse_number),
-        sector_bytes=_amount(sector_bytes, "sector size", units.parse_size),
+        sector_errors_per_year=_amount(
+            sector_errors_per_year, "sector errors", _units.parse_number
+        ),
+        scrub_hours=_optional(scrub_hours, "scrub", _units.parse_hours),
+        read_errors_per_bit=_amount(read_errors_per_bit, "read errors", _units.parse_number),
+        sector_bytes=_amount(sector_bytes, "sector size", _units.parse_size),
         critical_regions=bool(critical_regions),
         seed=unsigned(seed, "seed", 64),
-        precision=_amount(precision, "precision", units.parse_share),
+        precision=_amount(precision, "precision", _units.parse_share),
         max_missions=unsigned(max_missions, "max_missions", 63),
         rare_events=bool(rare_events),
         threads=unsigned(threads, "threads", 32),
     )
-    found = native.simulate(job, progress) if executor is None else _spread(job, executor, progress)
-    return from_native(job.spec, job.years, job.seed, found)
+    return (
+        native.simulate(job, progress)
+        if executor is None
+        else _simulate_on(job, executor, progress)
+    )

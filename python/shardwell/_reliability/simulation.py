@@ -1,11 +1,10 @@
-"""What a simulation answers."""
+"""The results of a simulation, and their plot."""
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shardwell._errors import InvalidArgument
 
@@ -36,12 +35,12 @@ class Simulation(NamedTuple):
     code: str
     years: float
     loss_probability: float
-    """Within the mission. Never zero: see `is_upper_bound`."""
+    """The probability of losing data within the mission. It is never zero: see `is_upper_bound`."""
     interval: tuple[float, float]
     is_upper_bound: bool
     """No loss was seen, so `loss_probability` and the NOMDL are the upper ends of intervals."""
     nines: float
-    """Of durability over the mission: 11 is a probability of loss of 1e-11."""
+    """The durability over the mission. 11 means a probability of loss of 1e-11."""
     nomdl_bytes_per_tb: float
     """The bytes that are expected to be lost within the mission, for each usable terabyte."""
     nomdl_interval: tuple[float, float]
@@ -56,7 +55,7 @@ class Simulation(NamedTuple):
     is_precise: bool
     """Whether the precision that was asked for was reached."""
     curve: list[LossPoint]
-    """From the first loss that was seen to the end of the mission."""
+    """The probability of loss over time, from the first loss that was seen to the mission's end."""
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw loss over time as a .png, .svg or .pdf. It needs matplotlib."""
@@ -70,33 +69,3 @@ def plot_loss(simulations: Iterable[Simulation], path: str | os.PathLike[str]) -
     if not (listed := list(simulations)):
         raise InvalidArgument("there is no simulation to draw")
     draw(listed, os.fspath(path))
-
-
-def from_native(code: str, years: float, seed: int, found: dict[str, Any]) -> Simulation:
-    loss, nomdl, mttdl, exact = (found.get(key, ()) for key in ("loss", "nomdl", "mttdl", "markov"))
-    steps = len(found["curve"])
-    return Simulation(
-        code=code,
-        years=years,
-        loss_probability=loss[0],
-        interval=loss[1:],
-        is_upper_bound=found["is_upper_bound"],
-        nines=abs(math.log10(loss[0])),
-        nomdl_bytes_per_tb=nomdl[0],
-        nomdl_interval=nomdl[1:],
-        mttdl_hours=mttdl[0] if mttdl else None,
-        mttdl_interval=mttdl[1:] or None,
-        markov=MarkovAnswer(exact[0], exact[1] if math.isfinite(exact[1]) else None, exact[2])
-        if exact
-        else None,
-        model=found["model"],
-        method=found["method"],
-        missions=found["missions"],
-        seed=seed,
-        is_precise=found["is_precise"],
-        curve=[
-            LossPoint(years * (i + 1) / steps, point[0], point[1:], exact[3][i] if exact else None)
-            for i, point in enumerate(found["curve"])
-            if point[0] > 0
-        ],
-    )

@@ -41,20 +41,22 @@ def field_of(title: str, names: Mapping[str, Collection[str]]) -> tuple[str, str
 
 
 def is_dash(cell: str) -> bool:
+    """Whether the cell holds only a dash, of any of the kinds that spreadsheets write."""
     return cell in _DASHES
 
 
 def is_blank(cell: str) -> bool:
-    """Whether a figure is left out. A name, such as that of a site, may well be `NA`."""
+    """Whether a numeric cell has no value. Do not use it for names: a site may be called `NA`."""
     return cell.casefold() in _BLANKS
 
 
 def is_total(cell: str) -> bool:
+    """Whether the cell labels a summary row, as "Total" and "Average" do."""
     return _TOTAL.fullmatch(cell) is not None
 
 
 def _split(line: str, separator: str) -> list[str]:
-    """Raises csv.Error if a quote is left open."""
+    """Split a line into cells. Raises csv.Error if a quote is left open."""
     if separator == "  " and '"' not in line:
         return re.split(r"\s{2,}", line.strip())
     if separator.isspace() and separator != "\t":
@@ -69,10 +71,11 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 class Table:
-    """The rows under the first line whose titles `is_header` accepts.
+    """Iterates over the rows below the first line whose fields `is_header` accepts.
 
-    `names` gives each field's spellings, in lower case and without spaces. Iterating gives a dict
-    of the fields for each row, and meanwhile `line` and `cells` are that row's.
+    `names` gives each field's spellings, in lower case and without spaces. `wanted` describes the
+    header in the error if there is none. Each row is a dict from field to text. During iteration,
+    `line` and `cells` hold the current row's line number and raw cells.
     """
 
     def __init__(
@@ -110,13 +113,13 @@ class Table:
     def _fit(
         self, text: str, separator: str, is_header: Callable[[Collection[str]], bool]
     ) -> tuple[bool, int, int]:
-        """Whether it makes a header, and then how good a one."""
+        """Score a line as a header with this separator: (is a header, known fields, -columns)."""
         try:
             titles = _split(text, separator)
         except csv.Error:
             return False, 0, 0
         known = {found[0] for title in titles if (found := field_of(title, self._names))}
-        # Any sentence falls apart at its spaces, so then most of the words must be titles.
+        # Prose also splits at spaces, so with that separator most of the words must be titles.
         is_prose = separator == " " and (len(known) * 2 <= len(titles) or "," in text)
         return is_header(known) and not is_prose, 0 if is_prose else len(known), -len(titles)
 
@@ -133,6 +136,7 @@ class Table:
                 self._places[found[0]], self.units[found[0]] = place, found[1]
 
     def error(self, cause: str) -> InvalidArgument:
+        """Return an exception whose message names the file and the current line."""
         return InvalidArgument(f"{self.name}, line {self.line}: {cause}")
 
     def parse(self, parser: Callable[[str], _Value], cell: str) -> _Value:
@@ -143,7 +147,7 @@ class Table:
             raise self.error(str(error)) from None
 
     def _cells(self, text: str) -> list[str]:
-        """A quoted cell may go on for some lines."""
+        """Split a row into cells, reading more lines if a quoted cell continues on them."""
         for _ in range(_TITLE_LINES):
             try:
                 return _split(text, self._separator)
@@ -168,7 +172,10 @@ class Table:
                 yield row
 
     def _is_comment(self, text: str) -> bool:
-        """A row may begin with a name such as `#1`, so a comment that looks like one is refused."""
+        """Whether a line is a comment.
+
+        Raises if it could also be a row that starts with `#1` or so.
+        """
         if not text.startswith(("#", "// ")):
             return False
         if _COMMENT.match(text):
@@ -189,7 +196,10 @@ class Table:
         )
 
     def _repeats_header(self, text: str, row: Mapping[str, str]) -> bool:
-        """Files that were joined repeat the header, which must then mean the same."""
+        """Whether a row repeats the header, as in concatenated files.
+
+        Raises if its columns differ.
+        """
         if not self._fit(text, self._separator, self._is_header)[0]:
             return False
         for field, title in row.items():
@@ -202,6 +212,10 @@ class Table:
         return True
 
     def _fitted(self, cells: list[str], by_spaces: bool) -> list[str]:
+        """Pad a row that has too few cells.
+
+        Raises if the cells cannot be matched to the columns.
+        """
         width = len(self._titles)
         if by_spaces and len(cells) > 1:
             raise self.error(

@@ -1,36 +1,26 @@
 """The passwords of an encrypted store."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
-from datetime import datetime
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import Path, as_bytes, unsigned
 from shardwell._core import keys as native
 from shardwell._core.store import StoreOptions
 from shardwell._errors import InvalidArgument, PasswordError
-from shardwell._record import Record
-from shardwell._store import options as to
 from shardwell._store.open_store import OpenStore
-from shardwell._store.results import build
 
-__all__ = ["Key"]
+if TYPE_CHECKING:
+    from shardwell._store.results.keys import Key
+
 
 Password: TypeAlias = str | bytes | Callable[[], str | bytes | None]
 
 
-class Key(Record):
-    """One password of a store. `in_use` marks the one that the store was opened with."""
-
-    id: str
-    label: str
-    added: datetime
-    cost: int
-    in_use: bool
-
-
 def _password_bytes(password: object) -> bytes:
-    """No message shows the value."""
+    """Encode a password as UTF-8. The error messages never quote it."""
     if isinstance(password, bytes):
         return password
     if not isinstance(password, str):
@@ -42,6 +32,8 @@ def _password_bytes(password: object) -> bytes:
 
 
 def set_password(options: StoreOptions, password: Password | None, allow_locked: bool) -> None:
+    """Tell `options` how to get the password. The engine asks only if the store is encrypted."""
+
     def ask() -> bytes:
         if password is None:
             return os.environb.get(b"SHARDWELL_PASSWORD", b"")
@@ -52,13 +44,17 @@ def set_password(options: StoreOptions, password: Password | None, allow_locked:
 
 
 def key_options(label: str, cost: int | None) -> native.KeyOptions:
+    """Validate the label and the cost of a new key, and convert them for the extension."""
     return native.KeyOptions(
-        to.text(label, "the label"), None if cost is None else unsigned(cost, "a key's cost", 31)
+        as_bytes(label, "the label"), None if cost is None else unsigned(cost, "a key's cost", 31)
     )
 
 
 class Keys(OpenStore):
-    """Every key wraps the store's one master key, so all passwords have the same powers."""
+    """The methods of `Store` for its passwords.
+
+    Each one unlocks the same master key, so all grant the same access.
+    """
 
     @property
     def encrypted(self) -> bool:
@@ -67,44 +63,52 @@ class Keys(OpenStore):
 
     @property
     def locked(self) -> bool:
-        """Whether it is encrypted and was opened without a password."""
+        """Whether the store is encrypted and was opened without a password."""
         return native.locked(self._native)
 
     def list_keys(self) -> list[Key]:
-        """Oldest first."""
-        return [build(Key, fields) for fields in native.list_keys(self._native)]
+        """Return a `Key` for each of the store's passwords, oldest first."""
+        return native.list_keys(self._native)
 
     def add_key(self, password: str | bytes, *, label: str = "", cost: int | None = None) -> Key:
-        """Let another password open the store. Trying it takes 2**cost KiB of memory, by default
-        128 MiB, and time in proportion."""
+        """Add a password that opens the store.
+
+        Trying it takes 2**cost KiB of memory, by default 128 MiB, and time in proportion.
+        """
         options = key_options(label, cost)
-        return build(Key, native.add_key(self._native, _password_bytes(password), options))
+        return native.add_key(self._native, _password_bytes(password), options)
 
     def change_key(self, password: str | bytes, *, label: str = "", cost: int | None = None) -> Key:
-        """Put a new password in the place of the one in use. It keeps the old label and cost
-        unless others are given."""
+        """Replace the password that the store was opened with.
+
+        The new key keeps the old one's label and cost, unless others are given.
+        """
         options = key_options(label, cost)
-        return build(Key, native.change_key(self._native, _password_bytes(password), options))
+        return native.change_key(self._native, _password_bytes(password), options)
 
     def remove_key(self, key: Key | str) -> Key:
-        """Remove a key other than the one in use: a `Key`, its label, its id or the start of that.
+        """Remove a key other than the one in use.
 
-        Whoever has opened the store with it may have kept the master key. Only a copy into a new
-        store shuts them out.
+        Give a `Key`, its label, its id or a prefix of it.
+
+        Anyone who has opened the store with that key may have kept the master key. The only way to
+        shut them out is to copy the data to a new store.
         """
-        wanted = to.text(key.id if isinstance(key, Key) else key, "the key")
-        return build(Key, native.remove_key(self._native, wanted))
+        from shardwell._store.results.keys import Key
+
+        wanted = as_bytes(key.id if isinstance(key, Key) else key, "the key")
+        return native.remove_key(self._native, wanted)
 
     @property
     def _id(self) -> str:
         return native.store_id(self._native)
 
     def _security_warnings(self) -> list[str]:
-        """Those of `warnings` that are not about devices."""
+        """Return the entries of `warnings()` that are not about devices."""
         return native.security_warnings(self._native)
 
-    def _refuse_unused(self, password: Password | None, path: to.Path) -> None:
-        """Whoever gives a password expects secrecy."""
+    def _refuse_unused_password(self, password: Password | None, path: Path) -> None:
+        """Refuse a password for an unencrypted store, since the caller expects secrecy."""
         if isinstance(password, str | bytes) and password and not self.encrypted:
             self.close()
             raise PasswordError(f"a password was given, but {os.fsdecode(path)} is not encrypted")

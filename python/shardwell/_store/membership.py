@@ -1,4 +1,4 @@
-"""A store's devices over the years: adding, replacing, retiring and rebalancing."""
+"""Adding, replacing, retiring and rebalancing a store's devices."""
 
 from __future__ import annotations
 
@@ -7,29 +7,30 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes, unsigned
 from shardwell._core import membership as native
 from shardwell._errors import InvalidArgument
-from shardwell._record import Record
-from shardwell._store import options as to
-from shardwell._store.healing import new_spec_of
 from shardwell._store.open_store import OpenStore
-from shardwell._store.options import Observer, Path
-from shardwell._store.results import DeviceStatus, build
+from shardwell._store.options import encode_new_code
 
 if TYPE_CHECKING:
     from shardwell._codes.shards import Code
+    from shardwell._store.results.healing import MoveReport
+    from shardwell._store.results.status import DeviceStatus
 
-__all__ = ["DeviceSpec", "MoveReport"]
+
+__all__ = ["DeviceSpec"]
 
 
 @dataclass(frozen=True)
 class DeviceSpec:
-    """A device and what the store is told about it. Wherever one is taken, so is its text, such as
-    "/mnt/a,capacity=4TB,site=home,read-cost=10,afr=1.5%", or a plain path.
+    """A device's location and properties.
 
-    `afr` is the chance that it fails within a year. `read_cost` is by default 1 for a
-    folder and 10 for a URL.
+    Any argument that takes a `DeviceSpec` also takes a plain path, or text such as
+    "/mnt/a,capacity=4TB,site=home,read-cost=10,afr=1.5%". `str()` gives that text.
+
+    `afr` is the chance that the device fails within a year. `read_cost` is by default 1 for a
+    folder and 10 for a URL. A property that is out of range raises `InvalidArgument`.
     """
 
     location: Path
@@ -40,40 +41,26 @@ class DeviceSpec:
     afr: float | None = None
 
     def __post_init__(self) -> None:
-        str(self)
+        str(self)  # Formatting validates the properties.
 
     @classmethod
     def parse(cls, text: str) -> DeviceSpec:
-        return cls(**native.parse_spec(to.text(text, "a device")))
+        """Parse text such as "/mnt/a,capacity=4TB". Raises `InvalidArgument` if it is malformed."""
+        return cls(**native.parse_spec(as_bytes(text, "a device")))
 
     def __str__(self) -> str:
         capacity = self.capacity_bytes
         return native.spec_text(
-            to.text(self.location, "a device"),
+            as_bytes(self.location, "a device"),
             None if capacity is None else unsigned(capacity, "capacity_bytes", 63),
-            to.text(self.site, "a site"),
+            as_bytes(self.site, "a site"),
             _real(self.read_cost, "read_cost"),
             _real(self.afr, "afr"),
         )
 
 
-class MoveReport(Record):
-    """The shards that were rebuilt or moved, or in a dry run would be. `arenas_lost` have too few
-    good shards to rebuild from, and a scrub names the snapshots that need them.
-    `arenas_to_recode` still have an older code, which takes the password and every device to
-    change. A rebalance left `arenas_held` where they are, since they would survive less."""
-
-    shards: int
-    read_bytes: int
-    written_bytes: int
-    arenas_lost: int
-    arenas_recoded: int
-    arenas_to_recode: int
-    arenas_held: int
-
-
 NewDevice: TypeAlias = Path | DeviceSpec
-DeviceRef: TypeAlias = int | Path | DeviceStatus
+DeviceRef: TypeAlias = "int | Path | DeviceStatus"
 
 
 def _real(value: float | None, what: str) -> float | None:
@@ -83,19 +70,26 @@ def _real(value: float | None, what: str) -> float | None:
 
 
 def spec_text(device: NewDevice) -> bytes:
-    """A path object is only ever a path, whatever commas it has."""
+    """Encode a device for the extension. Commas in a path object never start properties."""
     if isinstance(device, os.PathLike):
         device = DeviceSpec(device)
-    return to.text(str(device) if isinstance(device, DeviceSpec) else device, "a device")
+    return as_bytes(str(device) if isinstance(device, DeviceSpec) else device, "a device")
 
 
 def spec_texts(devices: NewDevice | Iterable[NewDevice]) -> list[bytes]:
+    """Apply `spec_text` to each device. A single device counts as a list of one."""
     if isinstance(devices, str | bytes) or not isinstance(devices, Iterable):
         return [spec_text(devices)]
     return [spec_text(device) for device in devices]
 
 
-def _name(device: DeviceRef) -> bytes:
+def _encode_device(device: DeviceRef) -> bytes:
+    """Encode a device's number or location.
+
+    A path object such as `3` becomes `./3`, to differ from the number.
+    """
+    from shardwell._store.results.status import DeviceStatus
+
     if isinstance(device, DeviceStatus):
         device = device.number
     if isinstance(device, int):
@@ -107,29 +101,39 @@ def _name(device: DeviceRef) -> bytes:
 class Membership(OpenStore):
     """The methods of `Store` that change its devices.
 
-    A device is named by its number or its last location. All of these may run beside backups and
-    gc. If one is stopped, nothing is lost, and the same call goes on from where it was. Without
-    `allow_weaker`, each refuses a change after which the store would survive fewer devices, disks
-    or sites. A default code follows the number of devices.
+    A device is identified by its number or by its last location. These methods may run during
+    backups and gc. If one is interrupted, nothing is lost, and the same call resumes it. Unless
+    `allow_weaker` is true, each refuses a change after which the store would survive the loss of
+    fewer devices, disks or sites. A default code follows the number of devices.
     """
 
     def devices(self) -> list[DeviceStatus]:
-        """Which devices there are. Unlike `status`, it does not say which have damage."""
-        return [build(DeviceStatus, fields) for fields in native.list_devices(self._native)]
+        """Return the store's devices. Unlike `status`, this does not report which have damage."""
+        return native.list_devices(self._native)
 
     def add_device(
         self, device: NewDevice, *, code: Code | str | None = None, allow_weaker: bool = False
     ) -> int:
-        """Make an empty folder a device, and return its number. New data goes there at once, and
-        old data when `rebalance` moves it. Adding one that is being retired calls that off.
-        `code`, as in `recode`, is the store's from then on."""
-        return native.add(self._native, spec_text(device), new_spec_of(code), bool(allow_weaker))
+        """Add an empty folder or bucket as a device, and return its number.
+
+        New data is placed on it at once, and old data when `rebalance` moves it. Adding a device
+        that is being retired cancels the retirement. `code`, as in `recode`, becomes the store's
+        code.
+        """
+        return native.add(
+            self._native, spec_text(device), encode_new_code(code), bool(allow_weaker)
+        )
 
     def set_device(self, device: DeviceRef, properties: str, *, allow_weaker: bool = False) -> None:
-        """Change the properties that a text such as "capacity=8TB,site=office" names. One with
-        nothing after its "=" is unsaid again."""
+        """Change a device's properties, given as text such as "capacity=8TB,site=office".
+
+        A property with nothing after its "=" is cleared, and one that is not named stays as it is.
+        """
         native.update(
-            self._native, _name(device), to.text(properties, "the properties"), bool(allow_weaker)
+            self._native,
+            _encode_device(device),
+            as_bytes(properties, "the properties"),
+            bool(allow_weaker),
         )
 
     def replace_device(
@@ -141,20 +145,19 @@ class Membership(OpenStore):
         force: bool = False,
         allow_weaker: bool = False,
         dry_run: bool = False,
-        progress: Observer | None = None,
+        progress: ProgressCallback | None = None,
     ) -> MoveReport:
-        """Fill the empty `new` with the shards of `old`: copied where they can be read, and
-        otherwise rebuilt. It takes the number and the site of `old`, which is never used again.
+        """Move the shards of `old` to the empty device `new`, rebuilding those that cannot be read.
 
-        If `old` is missing and some arenas cannot be rebuilt without it, the rest are, it stays
-        listed, and `Unrecoverable` is raised. `force` gives those arenas up.
+        The new device takes over the number and the site of `old`, which is never used again.
+
+        If `old` is missing and some arenas cannot be rebuilt without it, the others are rebuilt,
+        `old` stays listed, and `Unrecoverable` is raised. `force` abandons those arenas.
         """
         options = native.MoveOptions(
             bool(one_device_at_a_time), bool(force), bool(dry_run), bool(allow_weaker)
         )
-        return MoveReport(
-            **native.replace(self._native, _name(old), spec_text(new), options, progress)
-        )
+        return native.replace(self._native, _encode_device(old), spec_text(new), options, progress)
 
     def retire_device(
         self,
@@ -164,14 +167,17 @@ class Membership(OpenStore):
         force: bool = False,
         allow_weaker: bool = False,
         dry_run: bool = False,
-        progress: Observer | None = None,
+        progress: ProgressCallback | None = None,
     ) -> MoveReport:
-        """Like `replace_device`, but the other devices take the shards, and old data is recoded
-        if the code changes. Without `force`, it refuses if they lack the room."""
+        """Move a device's shards to the other devices, and remove it from the store.
+
+        It works like `replace_device`, and also recodes old data if the code changes. Without
+        `force`, it refuses if the other devices lack the space.
+        """
         options = native.MoveOptions(
             bool(one_device_at_a_time), bool(force), bool(dry_run), bool(allow_weaker)
         )
-        return MoveReport(**native.retire(self._native, _name(device), options, progress))
+        return native.retire(self._native, _encode_device(device), options, progress)
 
     def rebalance(
         self,
@@ -179,11 +185,13 @@ class Membership(OpenStore):
         one_device_at_a_time: bool = False,
         allow_weaker: bool = False,
         dry_run: bool = False,
-        progress: Observer | None = None,
+        progress: ProgressCallback | None = None,
     ) -> MoveReport:
-        """Recode and move old data until it is coded and spread as new data would be, and each
-        device has its share. It needs every device. In a store that is `locked`, it only moves."""
+        """Recode and move old data until it is coded and placed as new data would be.
+
+        It needs every device. In a store that is `locked`, it moves shards but does not recode.
+        """
         options = native.MoveOptions(
             bool(one_device_at_a_time), False, bool(dry_run), bool(allow_weaker)
         )
-        return MoveReport(**native.rebalance(self._native, options, progress))
+        return native.rebalance(self._native, options, progress)

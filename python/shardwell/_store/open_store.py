@@ -1,12 +1,8 @@
-"""What every group of `Store`'s methods builds on."""
+"""The base of the classes that make up `Store`. It owns the handle of the native store."""
 
 from __future__ import annotations
 
 import atexit
-import contextlib
-import functools
-import importlib
-import threading
 from typing import TYPE_CHECKING
 
 from shardwell._core import store as native
@@ -15,25 +11,13 @@ from shardwell._errors import InvalidArgument
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-# This runs before the extension's own handler, after which no device in Python can be called.
+
+# atexit runs this before the extension's own handler, which forbids calls to Python devices.
 atexit.register(native.flush_at_exit)
 
 
-@functools.cache
-def flush_before_threads_end() -> None:
-    """Have puts flushed when the main thread ends, as `atexit` is too late or never comes.
-
-    By then `concurrent.futures` takes no more work, such as the look-ups of an S3 client, and a
-    child of `multiprocessing` skips it. This is the hook that `concurrent.futures` itself uses, and
-    the last to be registered runs first.
-    """
-    with contextlib.suppress(RuntimeError):  # The main thread has ended already.
-        importlib.import_module("concurrent.futures.thread")
-        threading._register_atexit(native.flush_puts)  # type: ignore[attr-defined]
-
-
 class OpenStore:
-    """The life of a native store."""
+    """Holds a native store until it is closed. After that, using it raises `InvalidArgument`."""
 
     def __init__(self, opened: native.Store) -> None:
         if not isinstance(opened, native.Store):
@@ -47,7 +31,10 @@ class OpenStore:
         return self._opened
 
     def close(self) -> None:
-        """Flush, and let go of the store's memory and files. Closing again does nothing."""
+        """Flush pending puts, and release the store's memory and files.
+
+        Closing again does nothing.
+        """
         opened, self._opened = self._opened, None
         if opened is not None:
             opened.flush()

@@ -1,30 +1,29 @@
-"""Checks a store's arguments and turns them into what the extension takes."""
+"""Validates and converts the arguments that several of a store's methods share."""
 
 import itertools
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TypeAlias, TypedDict
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
+import shardwell._codes.tune  # noqa: F401  # Loads the user's tuning profile, for stores and vaults.
 from shardwell._arguments import (
-    Path,
-    ProgressCallback,
     as_bytes,
     as_bytes_list,
-    as_optional_bytes,
     unsigned,
 )
-from shardwell._codes import tune as _tune  # noqa: F401  # Stores and vaults follow the user's profile.
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument
 from shardwell._remote.adapter import Opener, set_opener
-from shardwell._store.results import EPOCH, Snapshot
+from shardwell._store.results import EPOCH
+from shardwell._store.results.snapshots import Snapshot
 
-__all__ = ["Path", "Retention"]
+if TYPE_CHECKING:
+    from shardwell._codes.shards import Code
 
-Observer: TypeAlias = ProgressCallback
-text, texts, optional_text = as_bytes, as_bytes_list, as_optional_bytes
+
+__all__ = ["Retention"]
+
 SnapshotRef: TypeAlias = str | Snapshot
 
 CALENDAR_RULES = ("last", "hourly", "daily", "weekly", "monthly", "yearly")
@@ -46,12 +45,14 @@ class BackupOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Retention:
-    """Which snapshots to keep, by the same rules as restic's. One stays if any rule wants it.
+    """Rules for which snapshots to keep, as in restic. A snapshot stays if any rule keeps it.
 
-    `last` keeps that many, and `daily` the newest of each of that many days that have one; -1
-    means all. The `within` rules take a period before the newest snapshot, such as "1y6m".
-    `tags` are "key" or "key=value". The rules apply apart to each series: the snapshots that
-    agree in everything that `group_by` names.
+    `last=n` keeps the newest n. `daily=n` keeps the newest snapshot of each of the last n days that
+    have one, and the other calendar rules are alike; -1 means no limit. The `within` rules take a
+    period before the newest snapshot, such as "1y6m". `tags` keeps snapshots with any of these
+    tags, each written "key" or "key=value".
+
+    The rules are applied separately to each series: the snapshots that agree in all of `group_by`.
     """
 
     last: int = 0
@@ -70,10 +71,12 @@ class Retention:
     group_by: Iterable[str] = SERIES_KEYS
 
 
-def patterns(lines: str | Iterable[str]) -> list[bytes]:
-    """Exclude patterns, each with its accents both composed and decomposed. The two look the same,
-    and a name has whichever the program that made it chose. The engine takes the spellings of one
-    line with null characters between them."""
+def encode_patterns(lines: str | Iterable[str]) -> list[bytes]:
+    """Encode exclude patterns so that they match both composed and decomposed accents.
+
+    The two forms look the same, and a file name may use either. The engine takes the alternative
+    spellings of one pattern joined by null characters.
+    """
 
     def spellings(line: bytes) -> Iterable[bytes]:
         if line.isascii():
@@ -95,19 +98,22 @@ def patterns(lines: str | Iterable[str]) -> list[bytes]:
     return [b"\0".join(spellings(line)) for line in as_bytes_list(lines, "a pattern")]
 
 
-def reference(snapshot: SnapshotRef) -> bytes:
+def encode_snapshot(snapshot: SnapshotRef) -> bytes:
+    """Encode a `Snapshot` as its id, and an id or a name as it is."""
     return as_bytes(snapshot.id if isinstance(snapshot, Snapshot) else snapshot, "a snapshot")
 
 
-def references(snapshots: SnapshotRef | Iterable[SnapshotRef]) -> list[bytes]:
+def encode_snapshots(snapshots: SnapshotRef | Iterable[SnapshotRef]) -> list[bytes]:
+    """Apply `encode_snapshot` to each item. A single snapshot counts as a list of one."""
     if isinstance(snapshots, str | bytes | Snapshot) or not isinstance(snapshots, Iterable):
-        return [reference(snapshots)]
-    return [reference(snapshot) for snapshot in snapshots]
+        return [encode_snapshot(snapshots)]
+    return [encode_snapshot(snapshot) for snapshot in snapshots]
 
 
 def store_options(
     threads: int, memory_bytes: int | None, open_device: Opener | None
 ) -> native.StoreOptions:
+    """Validate the options for opening a store, and convert them for the extension."""
     budget = None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63)
     options = native.StoreOptions(unsigned(threads, "threads", 32), budget)
     set_opener(options, open_device)
@@ -115,6 +121,7 @@ def store_options(
 
 
 def backup_options(options: BackupOptions) -> native.BackupOptions:
+    """Validate a backup's keyword arguments, and convert them for the extension."""
     if unknown := options.keys() - BackupOptions.__annotations__.keys():
         raise TypeError(f"a backup takes no argument named {min(unknown)!r}")
     tags = options.get("tags", {})
@@ -124,7 +131,7 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     return native.BackupOptions(
         as_bytes(options.get("name") or "", "the name"),
         {as_bytes(key, "a tag"): as_bytes(value, "a tag's value") for key, value in tags.items()},
-        patterns(options.get("exclude", ())),
+        encode_patterns(options.get("exclude", ())),
         bool(options.get("one_file_system")),
         bool(options.get("compare_by_value")),
         bool(options.get("allow_unprotected")),
@@ -133,24 +140,27 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
 
 
 def seconds_and_nanoseconds(time: datetime) -> tuple[int, int]:
+    """Convert a datetime to time since the epoch. A naive datetime is taken as local time."""
     if not isinstance(time, datetime) or not 1 < time.year < 9999:
         raise InvalidArgument(f"time must be a datetime from the year 2 to 9998, not {time!r}")
     seconds, rest = divmod(time.astimezone() - EPOCH, timedelta(seconds=1))
     return seconds, rest.microseconds * 1000
 
 
-def keep_rules(retention: Retention) -> list[tuple[int, bytes | None]]:
-    def rule(name: str) -> tuple[int, bytes | None]:
-        count = getattr(retention, name)
-        within = getattr(retention, "within" if name == "last" else f"within_{name}")
-        limit = 2**64 - 1 if count == -1 else unsigned(count, name, 63)
-        return limit, as_optional_bytes(within, "a period")
-
-    return [rule(name) for name in CALENDAR_RULES]
+def encode_code(code: "Code | str | None", what: str) -> bytes | None:
+    """Encode a `Code` or a spec. None stays None."""
+    return None if code is None else as_bytes(str(code), what)
 
 
-def series_flags(retention: Retention) -> tuple[bool, bool, bool]:
-    keys = {os.fsdecode(key) for key in as_bytes_list(retention.group_by, "group_by")}
-    if unknown := keys.difference(SERIES_KEYS):
-        raise InvalidArgument(f"cannot group by {min(unknown)!r}: only by host, name and paths")
-    return "host" in keys, "name" in keys, "paths" in keys
+def encode_new_code(code: "Code | str | None") -> bytes | None:
+    """Encode a store's new code. The engine spells "default" as an empty spec."""
+    spec = encode_code(code, "the code")
+    if spec == b"":
+        raise InvalidArgument("the code is empty. Give one such as rs:4+2, or default")
+    return b"" if spec and spec.lower() == b"default" else spec
+
+
+def encode_strong_code(code: "Code | str | None") -> bytes | None:
+    """Encode a store's strong code. The engine spells "none" as an empty spec."""
+    spec = encode_code(code, "the strong code")
+    return b"" if spec and spec.lower() == b"none" else spec

@@ -12,13 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from shardwell._arguments import unsigned
 from shardwell._core import browser as native
 from shardwell._errors import InvalidArgument
-from shardwell._store import options as to
-from shardwell._store.open_store import OpenStore
-from shardwell._store.options import Path, SnapshotRef
-from shardwell._store.results import Entry, build
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
+
 
 __all__ = ["SnapshotFile", "Stretch"]
 
@@ -26,7 +23,10 @@ _BUFFER_BYTES = 64 << 10
 
 
 class Stretch(NamedTuple):
-    """A range of a file that is all data, or all hole: zeros that are not stored."""
+    """A range of a file that is either all data or all hole.
+
+    A hole is zeros that are not stored.
+    """
 
     offset: int
     size_bytes: int
@@ -34,6 +34,8 @@ class Stretch(NamedTuple):
 
 
 class _Unbuffered(io.RawIOBase):
+    """The raw stream under a `SnapshotFile`. It adds a position to the native reader."""
+
     mode = "rb"
 
     def __init__(self, reader: native.FileReader, name: str) -> None:
@@ -72,7 +74,7 @@ class _Unbuffered(io.RawIOBase):
         return position
 
     def _next(self, position: int, *, hole: bool) -> int:
-        """As for lseek, the end of the file counts as a hole."""
+        """Find the next hole or data from `position`. As in lseek, the end counts as a hole."""
         end = self.reader.size_bytes()
         if position < end and self.reader.stretch_at(position, 1)[1] != hole:
             position += self.reader.stretch_at(position, end)[0]
@@ -88,10 +90,10 @@ class _Unbuffered(io.RawIOBase):
 
 
 class SnapshotFile(io.BufferedReader):
-    """A read-only, seekable binary file. Get one from `Store.open_file`.
+    """A read-only, seekable binary file in a snapshot. Get one from `Store.open_file`.
 
-    It fetches only what is read, and reads ahead when reads follow one another. It stays usable
-    after its store is closed.
+    It fetches only the parts that are read, and reads ahead when reads are sequential. It stays
+    usable after its store is closed.
     """
 
     def __init__(self, reader: native.FileReader, name: str) -> None:
@@ -102,16 +104,23 @@ class SnapshotFile(io.BufferedReader):
 
     @property
     def size_bytes(self) -> int:
+        """The length of the file."""
         return self._unbuffered.reader.size_bytes()
 
     def read_at(self, offset: int, size_bytes: int) -> bytes:
-        """Like `os.pread`: it leaves the position alone, and threads may call it in parallel."""
+        """Read a range without moving the position.
+
+        Like `os.pread`, threads may call it in parallel.
+        """
         return self._unbuffered.reader.read(
             unsigned(offset, "offset", 63), unsigned(size_bytes, "size_bytes", 63)
         )
 
     def stretches(self, offset: int = 0, size_bytes: int | None = None) -> Iterator[Stretch]:
-        """The data and the holes of a range, by default of all the file. No data is read."""
+        """Iterate over the data and the holes of a range, by default the whole file.
+
+        No data is read.
+        """
         reader, offset = self._unbuffered.reader, unsigned(offset, "offset", 63)
         end = reader.size_bytes()
         if size_bytes is not None:
@@ -120,23 +129,3 @@ class SnapshotFile(io.BufferedReader):
             stretch = Stretch(offset, *reader.stretch_at(offset, end - offset))
             yield stretch
             offset += stretch.size_bytes
-
-
-class RandomAccess(OpenStore):
-    """The methods of `Store` that go straight to one file."""
-
-    def entry(self, snapshot: SnapshotRef, path: Path = "") -> Entry:
-        """The entry at `path`. Links are not followed."""
-        where = to.reference(snapshot), to.text(path, "the path")
-        return build(Entry, native.Browser(self._native).entry(*where))
-
-    def open_file(
-        self, snapshot: SnapshotRef, path: Path = "", *, cache_bytes: int = 32 << 20
-    ) -> SnapshotFile:
-        """A regular file, open for reading. A snapshot of one file needs no `path`.
-
-        `cache_bytes` bounds what is read ahead.
-        """
-        where = to.reference(snapshot), to.text(path, "the path")
-        browser = native.Browser(self._native, unsigned(cache_bytes, "cache_bytes", 63))
-        return SnapshotFile(browser.open(*where), os.fsdecode(path))

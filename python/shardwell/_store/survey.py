@@ -1,4 +1,4 @@
-"""What deduplication and compression would save of some data."""
+"""Estimates how much deduplication and compression would save on some data, without a store."""
 
 from __future__ import annotations
 
@@ -6,66 +6,69 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes_list, unsigned
 from shardwell._core import images as native
-from shardwell._store import options as to
-from shardwell._store.options import Observer, Path
-from shardwell._store.results import Problem, build
-from shardwell._units import copies_label, size_label  # noqa: F401
+from shardwell._store.options import encode_patterns
+from shardwell._store.results.snapshots import Problem
 
 __all__ = ["ChunkSurvey", "Sharing", "SurveyReport", "survey"]
 
 
 @dataclass(frozen=True)
 class Sharing:
-    """The distinct chunks that occur from `least` to `most` times. `unique_bytes` counts one copy
-    of each, and `data_bytes` all: what would be lost with them."""
+    """One band of a histogram: the distinct chunks that occur from `least` to `most` times."""
 
     least: int
     most: int
     chunks: int
     unique_bytes: int
+    """The size of one copy of each chunk."""
     data_bytes: int
+    """The size of all the copies, which is the data that would be lost with these chunks."""
 
 
 @dataclass(frozen=True)
 class ChunkSurvey:
-    """The outcome at one chunk size. `compressed_bytes` is the unique chunks in compressed groups,
-    and `metadata_bytes` their names. If `sampled_one_in` is more than 1, these are estimates."""
+    """The outcome of a survey at one chunk size."""
 
     chunk_bytes: int
     chunks: int
     unique_chunks: int
     unique_bytes: int
     compressed_bytes: int
+    """The size of the unique chunks when they are compressed in groups."""
     metadata_bytes: int
+    """The space needed to name the chunks."""
     zero_bytes: int
     sampled_one_in: int
+    """If this is more than 1, only a sample of the chunks was tracked, and figures are
+    estimates."""
     sharing: list[Sharing]
 
     def needed_bytes(self, *, compressed: bool = True) -> int:
-        """What a store would take, with its metadata and before parity."""
+        """Return the space that a store would need, including metadata but not parity."""
         return (self.compressed_bytes if compressed else self.unique_bytes) + self.metadata_bytes
 
 
 @dataclass(frozen=True)
 class SurveyReport:
-    """`data_bytes` leaves out holes, free space and further hard links. `compressed_bytes` is that
-    with compression alone."""
+    """The result of `survey`, with an entry in `sizes` for each chunk size."""
 
     files: int
     data_bytes: int
+    """The size of the data, without holes, free space and repeated hard links."""
     compressed_bytes: int
+    """The size of that data with compression but no deduplication."""
     sizes: list[ChunkSurvey]
     problems: list[Problem]
 
     @property
     def best(self) -> ChunkSurvey:
-        """The size that needs least; of equals, the largest."""
+        """The chunk size that needs the least space. A tie goes to the largest."""
         return min(reversed(self.sizes), key=ChunkSurvey.needed_bytes)
 
     def saving(self, needed_bytes: int) -> float:
-        """The fraction of the data that is saved by storing this much."""
+        """Return the fraction of the data that is saved if it is stored in `needed_bytes`."""
         return 1 - needed_bytes / self.data_bytes if self.data_bytes else 0.0
 
     def plot(self, path: str | os.PathLike[str]) -> None:
@@ -83,24 +86,21 @@ def survey(
     exclude: str | Iterable[str] = (),
     threads: int = 0,
     memory_bytes: int | None = None,
-    progress: Observer | None = None,
+    progress: ProgressCallback | None = None,
 ) -> SurveyReport:
-    """Read `paths` once, and find what a store would need at each of `chunk_bytes`.
+    """Read `paths` once, and report the space that a store would need at each of `chunk_bytes`.
 
-    The sizes are by default from 2 to 64 KiB. With `image`, each path is a disk and is cut as
-    `Store.backup_image` does. Past `memory_bytes`, by default 512 MiB, chunks are sampled.
+    The default sizes run from 2 to 64 KiB. With `image`, each path is a disk and is chunked as in
+    `Store.backup_image`. If tracking every chunk would need more than `memory_bytes`, by default
+    512 MiB, the chunks are sampled.
     """
     wanted = chunk_bytes if isinstance(chunk_bytes, Iterable) else [chunk_bytes]
-    fields = native.survey(
-        to.texts(paths, "a path"),
+    return native.survey(
+        as_bytes_list(paths, "a path"),
         [unsigned(size, "a chunk size", 63) for size in wanted],
         bool(image),
-        to.patterns(exclude),
+        encode_patterns(exclude),
         unsigned(threads, "threads", 32),
         None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63),
         progress,
     )
-    for size in fields["sizes"]:
-        size["sharing"] = [Sharing(**band) for band in size["sharing"]]
-    fields["sizes"] = [ChunkSurvey(**size) for size in fields["sizes"]]
-    return build(SurveyReport, fields)

@@ -8,22 +8,24 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes, unsigned
 from shardwell._core import volume as native
 from shardwell._errors import InvalidArgument, IoError
-from shardwell._record import Record
-from shardwell._store import options as to
 from shardwell._store.open_store import OpenStore
-from shardwell._store.options import Observer, Path
-from shardwell._store.results import BackupReport, Change, Entry, EntryType, build
+from shardwell._store.options import backup_options, seconds_and_nanoseconds
+from shardwell._store.results import EntryType
 from shardwell._store.volume_file import VolumeFile
 from shardwell._units import Duration, whole_seconds
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
 
+    from shardwell._store.results.backups import BackupReport
+    from shardwell._store.results.entries import Change
+    from shardwell._store.results.volumes import VersionInfo, VolumeEntry, VolumeInfo
 
-__all__ = ["VersionInfo", "Volume", "VolumeEntry", "VolumeInfo"]
+
+__all__ = ["Volume"]
 
 When: TypeAlias = int | datetime | None
 OnConflict: TypeAlias = Literal["error", "force", "retry"]
@@ -33,53 +35,15 @@ NEWEST = 2**64 - 1
 _LOG_BATCH = 4096
 
 
-class VolumeInfo(Record):
-    """Each version is kept for at least `window_seconds` after the next one replaced it. If
-    there is `damage`, it says why the volume cannot be used, and the rest is what is known."""
-
-    name: str
-    window_seconds: int
-    oldest: int
-    newest: int
-    damage: str
-
-
-class VersionInfo(Record):
-    """One line of a volume's log. `offset` is where a write began; `size_bytes` is that of a write,
-    or of the file after a truncation. `to_version` is where a revert went, or the oldest that an
-    expiry kept. `window_seconds` is the new window."""
-
-    version: int
-    time: datetime
-    action: Literal[
-        "create", "write", "truncate", "rename", "link",
-        "remove", "attributes", "revert", "window", "expire",
-    ]  # fmt: skip
-    path: str
-    new_path: str
-    offset: int
-    size_bytes: int
-    to_version: int
-    window_seconds: int
-
-
-class VolumeEntry(Entry):
-    """`inode` follows renames, and `changed` is the last version that changed it."""
-
-    inode: int
-    links: int
-    changed: int
-
-
 def choice(value: object, choices: object, what: str) -> int:
-    """The place of `value` in a Literal, whose order is that of the C++ enumeration."""
+    """Return the index of `value` in the Literal `choices`, which is ordered like its C++ enum."""
     if value not in (names := get_args(choices)):
         raise InvalidArgument(f"{what} must be one of {', '.join(names)}, not {value!r}")
     return names.index(value)
 
 
 def _path(path: Path) -> bytes:
-    return to.text(path, "the path")
+    return as_bytes(path, "the path")
 
 
 def _optional(number: int | None, what: str, bits: int) -> int | None:
@@ -89,12 +53,14 @@ def _optional(number: int | None, what: str, bits: int) -> int | None:
 class Volume:
     """A writable folder in a store. Get one from `Store.volume`.
 
-    Each change is atomic, is durable on return, and returns its version, a whole number. `at` is
-    a version or a datetime, and by default now. Threads, processes and machines may share a volume.
+    Each change is atomic and durable on return, and returns the number of the version that it made.
+    An `at` argument is a version or a datetime, and defaults to now. Threads, processes and
+    machines may share a volume.
 
-    A change that was computed from what a version held names it as `base`. If another writer has
-    since changed the same bytes, `on_conflict` decides: "error" raises `Conflict`, "force" writes
-    over them, and "retry", which only `update` takes, computes the change again.
+    If a change was computed from the content of some version, pass that version as `base`. If
+    another writer has changed the same bytes since, `on_conflict` decides what happens: "error"
+    raises `Conflict`, "force" overwrites them, and "retry", which only `update` accepts, computes
+    the change again.
     """
 
     def __init__(self, opened: native.Volume, name: str) -> None:
@@ -106,15 +72,16 @@ class Volume:
         return f"<shardwell.Volume {self.name!r}>"
 
     def info(self) -> VolumeInfo:
-        return build(VolumeInfo, self._native.info())
+        """Return the volume's window, and its oldest and newest versions."""
+        return self._native.info()
 
     def version(self, at: When = None) -> int:
-        """The version that was the newest at that time."""
+        """Return the version that was the newest at that time, by default now."""
         return self.info().newest if at is None else self._at(at)
 
     def _at(self, at: When) -> int:
         if isinstance(at, datetime):
-            return self._native.version_at(to.seconds_and_nanoseconds(at))
+            return self._native.version_at(seconds_and_nanoseconds(at))
         return NEWEST if at is None else unsigned(at, "a version, if it is no datetime,", 63)
 
     def _basis(self, base: When, on_conflict: OnConflict) -> tuple[int, int]:
@@ -129,12 +96,15 @@ class Volume:
         base: When = None,
         on_conflict: OnConflict = "error",
     ) -> int:
-        """Write at `offset`, leaving the rest. The file and its folders are made if absent."""
+        """Write `data` at `offset`, keeping the rest of the file.
+
+        It and its folders are created if absent.
+        """
         start = unsigned(offset, "offset", 63)
         return self._native.write(_path(path), data, start, False, *self._basis(base, on_conflict))
 
     def append(self, path: Path, data: Buffer) -> int:
-        """Write at the end, wherever that is when the change is made."""
+        """Write `data` at the end of the file, atomically with respect to other writers."""
         return self._native.write(_path(path), data, None, False, NEWEST, 0)
 
     def replace(
@@ -155,6 +125,7 @@ class Volume:
     def truncate(
         self, path: Path, size_bytes: int, *, base: When = None, on_conflict: OnConflict = "error"
     ) -> int:
+        """Set the length of a file. If it grows, the new part reads as zeros."""
         size = unsigned(size_bytes, "size_bytes", 63)
         return self._native.truncate(_path(path), size, *self._basis(base, on_conflict))
 
@@ -170,7 +141,7 @@ class Volume:
         device: int = 0,
         parents: bool = True,
     ) -> int:
-        """Make an empty file, a folder, a symlink or a special file, where nothing is yet."""
+        """Create an empty file, a folder, a symlink or a special file. `path` must not exist."""
         default_mode = {"folder": 0o755, "symlink": 0o777}.get(type, 0o644)
         numbers = [
             unsigned(default_mode if mode is None else mode, "mode", 12),
@@ -179,18 +150,19 @@ class Volume:
             os.major(unsigned(device, "device", 63)),
             os.minor(device),
         ]
-        kind, target = choice(type, EntryType, "type"), to.text(link_target, "link_target")
+        kind, target = choice(type, EntryType, "type"), as_bytes(link_target, "link_target")
         return self._native.create(_path(path), kind, numbers, target, bool(parents))
 
     def link(self, path: Path, new_path: Path) -> int:
-        """Give a file a second name."""
+        """Create `new_path` as a hard link to a file."""
         return self._native.link(_path(path), _path(new_path))
 
     def rename(self, path: Path, new_path: Path) -> int:
-        """As `os.rename`: a file or an empty folder at `new_path` is replaced."""
+        """Rename as `os.rename` does: a file or an empty folder at `new_path` is replaced."""
         return self._native.rename(_path(path), _path(new_path))
 
     def remove(self, path: Path, *, recursive: bool = False) -> int:
+        """Remove a file or a folder. A folder must be empty, unless `recursive` is true."""
         return self._native.remove(_path(path), bool(recursive))
 
     def set_attributes(
@@ -203,7 +175,10 @@ class Volume:
         mtime_ns: int | None = None,
         attributes: Mapping[str, bytes | None] | None = None,
     ) -> int:
-        """Change what is given. An extended attribute that is None is removed."""
+        """Change the attributes that are given.
+
+        An extended attribute that maps to None is removed.
+        """
         attributes = {} if attributes is None else attributes
         if not isinstance(attributes, Mapping) or not all(
             isinstance(value, bytes | None) for value in attributes.values()
@@ -217,17 +192,20 @@ class Volume:
             _optional(uid, "uid", 32),
             _optional(gid, "gid", 32),
             None if mtime_ns is None else divmod(mtime_ns, 10**9),
-            {to.text(name, "an attribute's name"): value for name, value in attributes.items()},
+            {as_bytes(name, "an attribute's name"): value for name, value in attributes.items()},
         )
 
     def revert(self, at: int | datetime, path: Path = "") -> int:
-        """Make `path`, by default all, what it was. That is a new version, and loses no other."""
+        """Restore `path`, by default the whole volume, to its state at `at`.
+
+        This makes a new version, so the versions in between are kept.
+        """
         return self._native.revert(self._at(at), _path(path))
 
     def read(
         self, path: Path, at: When = None, *, offset: int = 0, size_bytes: int | None = None
     ) -> bytes:
-        """A file's content, or as much of a range of it as there is."""
+        """Return a file's content, or a range of it. A range stops at the end of the file."""
         size = NEWEST if size_bytes is None else unsigned(size_bytes, "size_bytes", 63)
         return self._native.read(_path(path), self._at(at), unsigned(offset, "offset", 63), size)
 
@@ -240,10 +218,10 @@ class Volume:
         publish: Publish = "close",
         on_conflict: OnConflict = "error",
     ) -> VolumeFile:
-        """A binary file object, in one of the modes of the built-in `open`.
+        """Open a file in one of the binary modes of the built-in `open`.
 
-        With `publish="write"`, each write is a version, and reads see what others write. With
-        "close", writes are held until `flush` or `close`, or until there are 64 MiB of them.
+        With `publish="write"`, each write makes a version, and reads see what others write. With
+        "close", writes are buffered until `flush` or `close`, or until there are 64 MiB of them.
         """
         kind = mode.replace("b", "", 1).replace("+", "", 1) if isinstance(mode, str) else ""
         if kind not in ("r", "w", "a", "x") or "b" not in mode:
@@ -268,21 +246,23 @@ class Volume:
         return VolumeFile(file, os.fsdecode(path), mode)
 
     def entry(self, path: Path, at: When = None) -> VolumeEntry:
-        """The entry at `path`. Links are not followed."""
-        return build(VolumeEntry, self._native.entry(_path(path), self._at(at)))
+        """Return the entry at `path`. Symlinks are not followed."""
+        return self._native.entry(_path(path), self._at(at))
 
     def ls(self, path: Path = "", at: When = None, *, recursive: bool = False) -> list[VolumeEntry]:
-        """What is in the folder at `path`, or that entry itself if it is no folder."""
-        found = self._native.ls(_path(path), self._at(at), bool(recursive))
-        return [build(VolumeEntry, fields) for fields in found]
+        """Return the entries in the folder at `path`. Any other path gives its own entry."""
+        return self._native.ls(_path(path), self._at(at), bool(recursive))
 
     def log(
         self, path: Path = "", *, since: When = None, until: When = None
     ) -> Iterator[VersionInfo]:
-        """The kept versions, oldest first: all, or those that name `path`, a folder above it or
-        something in it. `since` and `until` are both included."""
-        oldest = next(iter(self._native.log(0, self.info().oldest)))
-        start = build(VersionInfo, oldest).time
+        """Iterate over the versions that are kept, oldest first, from `since` to `until` inclusive.
+
+        With `path`, only the changes to that path, to a folder above it or to something inside it
+        are included.
+        """
+        oldest = self._native.log(0, self.info().oldest)[0]
+        start = oldest.time
         if isinstance(until, datetime) and until.astimezone() < start:
             return
         is_early = isinstance(since, datetime) and since.astimezone() < start
@@ -293,18 +273,17 @@ class Volume:
         def concerns(named: str) -> bool:
             return all(a == b for a, b in zip(named.split("/"), parts, strict=False))
 
-        for batch in range(max(first, oldest["version"]), last + 1, _LOG_BATCH):
-            for fields in self._native.log(batch, min(batch + _LOG_BATCH - 1, last)):
-                line = build(VersionInfo, fields)
+        for batch in range(max(first, oldest.version), last + 1, _LOG_BATCH):
+            for line in self._native.log(batch, min(batch + _LOG_BATCH - 1, last)):
                 if isinstance(since, datetime) and line.time < since.astimezone():
                     continue
-                is_whole = line.action == "revert" and not line.path
-                if is_whole or concerns(line.path) or concerns(line.new_path):
+                reverts_all = line.action == "revert" and not line.path
+                if reverts_all or concerns(line.path) or concerns(line.new_path):
                     yield line
 
     def diff(self, before: int | datetime, after: When = None, path: Path = "") -> list[Change]:
-        found = self._native.diff(self._at(before), self._at(after), _path(path))
-        return [build(Change, fields) for fields in found]
+        """Return the differences under `path` between two versions. `after` defaults to now."""
+        return self._native.diff(self._at(before), self._at(after), _path(path))
 
     def snapshot(
         self,
@@ -312,14 +291,17 @@ class Volume:
         *,
         name: str | None = None,
         tags: Mapping[str, str] | None = None,
-        progress: Observer | None = None,
+        progress: ProgressCallback | None = None,
     ) -> BackupReport:
-        """Keep one version beyond the window, as an ordinary snapshot with the volume's name."""
-        options = to.backup_options({"name": name, "tags": tags or {}})
-        return build(BackupReport, self._native.snapshot(self._at(at), options, progress))
+        """Save one version as an ordinary snapshot, which outlasts the window.
+
+        It has the volume's name by default.
+        """
+        options = backup_options({"name": name, "tags": tags or {}})
+        return self._native.snapshot(self._at(at), options, progress)
 
     def pack(self) -> None:
-        """Move the journal into arenas now, which writers otherwise do from time to time."""
+        """Move the journal into arenas now. Writers otherwise do this from time to time."""
         self._native.pack()
 
 
@@ -327,21 +309,19 @@ class Volumes(OpenStore):
     """The methods of `Store` for its volumes."""
 
     def volume(self, name: str, *, window: Duration | None = None, create: bool = True) -> Volume:
-        """The volume of that name, which is made on first use unless `create` is false.
+        """Open the volume of that name, creating it unless `create` is false.
 
-        `window`, such as "90d", is how long each version is kept after the next replaces
-        it. A new volume has 30 days. It can be lengthened later, and never shortened.
+        `window`, such as "90d", is how long each version is kept after the next one replaces it. It
+        is 30 days for a new volume, and can be lengthened later but never shortened.
         """
         whole = None if window is None else whole_seconds(window, "window")
-        opened = native.Volume(self._native, to.text(name, "a volume's name"), whole, bool(create))
+        opened = native.Volume(self._native, as_bytes(name, "a volume's name"), whole, bool(create))
         return Volume(opened, name)
 
     def volumes(self) -> list[VolumeInfo]:
-        return [build(VolumeInfo, fields) for fields in native.list_volumes(self._native)]
+        """Return a description of each volume in the store."""
+        return native.list_volumes(self._native)
 
     def delete_volume(self, name: str) -> None:
         """Delete a volume and all its versions, whatever its window. `gc` then frees the space."""
-        native.delete_volume(self._native, to.text(name, "a volume's name"))
-
-    def _expire_versions(self) -> int:
-        return native.expire_versions(self._native)
+        native.delete_volume(self._native, as_bytes(name, "a volume's name"))
