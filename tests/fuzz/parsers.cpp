@@ -58,7 +58,8 @@ const std::vector<Target> kTargets{
     {"configuration", [] { return config().encode(); },
      [](Block bytes) { Config::decode(Config::decode(bytes).encode()); }},
     {"term", [] { return Term{}.encode(); }, [](Block bytes) { Term::decode(bytes); }},
-    {"notice", [] { return CatalogUpdate{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
+    {"catalog update",
+     [] { return CatalogUpdate{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
      [](Block bytes) { CatalogUpdate::decode(bytes); }},
     {"write-off", [] { return WriteOff{{RecordId{}}, {}, {RootId{}}}.encode(); },
      [](Block bytes) { WriteOff::decode(bytes); }},
@@ -238,7 +239,8 @@ const std::vector<Target> kTargets{
      }},
 };
 
-/// Of a format with a binary magic number, unless it is a cache, which is made again instead.
+/// Whether the parser rejects `valid` once its version is raised. Formats without a binary magic
+/// number pass, as do caches, which are rebuilt instead.
 bool refuses_the_next_version(const Target& target, Buffer valid) {
   const std::string_view start = as_text(valid);
   const std::size_t at = start.starts_with("SW") ? 4 : 2;
@@ -246,7 +248,7 @@ bool refuses_the_next_version(const Target& target, Buffer valid) {
   if (start.starts_with("SWFS") || start.starts_with("SWHL") || start.starts_with("SWCK"))
     return true;
   if (target.parse == parse_shard)
-    return true;  // Its checksum comes first. See the label's target.
+    return true;  // The checksum fails first. The label's target covers the version.
   valid[at] = std::byte{2};
   try {
     target.parse(valid);

@@ -16,7 +16,7 @@ struct MemoryFile {
   MemoryFile() = default;
   explicit MemoryFile(Block bytes) { file.write(bytes); }
 
-  /// Its pages pass their checksums.
+  /// Returns a file that holds `bytes` in pages with valid checksums.
   static MemoryFile paged(Block bytes) {
     MemoryFile made;
     PagedWriter pages{made.file};
@@ -32,7 +32,8 @@ struct MemoryFile {
   File file{::memfd_create("input", 0), "input"};
 };
 
-/// Its size in sectors, and then each sector that is not zeros, after its number.
+/// The input is a sparse disk: its size in sectors, and then the number and bytes of each non-zero
+/// sector.
 void parse_disk(Block bytes) {
   constexpr std::size_t kSector = 512;
   WireReader in{bytes, "disk"};
@@ -63,7 +64,7 @@ const std::vector<Buffer>& shards() {
   return made;
 }
 
-/// With only as many shards as it needs, it still may not give other bytes.
+/// Even with no spare shard, decoding must give the original bytes or throw.
 void parse_shard(Block bytes) {
   const ShardSet set{
       {std::make_shared<MemoryShard>(bytes), std::make_shared<MemoryShard>(shards()[2])}};
@@ -233,7 +234,7 @@ void parse_signed_entry(Block bytes) {
 
 Buffer journal_share() { return share_of(shards()[0]); }
 
-/// Whatever one device has, the other two give the body.
+/// Whatever bytes one device has, the other two must still give the entry's body.
 void parse_journal_share(Block bytes) {
   static const Code code{"rs:2+1"};
   const JournalEntry entry{{}, {}, code.spec(), to_buffer(sha256(as_block(kObject)))};

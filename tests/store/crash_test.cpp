@@ -1,5 +1,5 @@
-// Each command that writes meets a crash, a power cut, EIO and ENOSPC at each of its steps. The
-// `EveryStep` tests leave none out; the others try a sample.
+// Gives each command that writes a crash, a power cut, EIO and ENOSPC at its device operations. The
+// `EveryStep` tests try every operation, and the others try a sample.
 
 #include "shardwell/volume.hpp"
 #include "store/power_cuts.hpp"
@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kDevices = 4;
 constexpr const char* kVolume = "volume";
 
-/// A store on folders, and what its snapshots must hold.
+/// A store on real folders, with a model of what its snapshots must hold.
 struct World {
   [[nodiscard]] std::string at(const std::string& name) const {
     return scratch / ("world/" + name);
@@ -72,7 +72,7 @@ struct World {
     return total;
   }
 
-  /// Every snapshot that is listed is exact, and every one that was acknowledged is listed.
+  /// Checks that each listed snapshot has the right content, and each acknowledged one is listed.
   void expect_intact(const Store& store) const {
     std::set<std::string> absent = promised;
     std::erase_if(absent, [](const std::string& name) { return name.starts_with('/'); });
@@ -125,7 +125,8 @@ void two_snapshots(World& world) {
   world.backup("new", noise(9000, 2) + noise(3000, 3));
 }
 
-/// One version is packed, and two are in the journal: one copied, one coded.
+/// Makes a volume with one packed version and two in its journal: one replicated, one
+/// erasure-coded.
 void three_writes(World& world) {
   world.create();
   Volume{world.open(), kVolume, {.window_seconds = 0}}.pack();
@@ -172,7 +173,7 @@ const std::vector<Command> kCommands{
      [](World& world, const Hook& hook) {
        world.open(hook).gc({.max_unused = 0, .grace_seconds = 0});
      },
-     // Twice the 12,000 live bytes, and less than either dead 9,000 would add.
+     // The limit allows for the 12,000 live bytes with parity, but not for 9,000 dead ones as well.
      [](World& world) { EXPECT_LT(world.shard_bytes(), 38'000U); }},
     {"repair",
      [](World& world) {
@@ -227,12 +228,13 @@ const std::vector<Command> kCommands{
      }},
 };
 
-/// What ends a process: no code of the store catches it, and no device operation follows it.
+/// Simulates the death of the process: the store does not catch it, and no device operation
+/// follows.
 struct Crash : std::exception {};
 
 enum class Fault : std::uint8_t { kCrash, kOneError, kDeadDevice, kFullDevice };
 
-/// Strikes at the operation numbered `step`, of those to which the fault can happen.
+/// Injects a fault at operation number `step`, counting only those to which the fault can happen.
 class Saboteur {
  public:
   Saboteur(Fault fault, std::size_t step) : fault_{fault}, left_{step} {}
@@ -304,7 +306,7 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
     const Files written = on_devices(read_files(top()));
     for (const Files& files : after) {
       SCOPED_TRACE("after the command succeeded");
-      // Redundancy would hide a copy that is not durable, until it was needed.
+      // Redundancy would otherwise hide a copy that was never synced.
       EXPECT_TRUE(on_devices(files) == written) << "a change to a device was not durable";
       replace_files(top(), files);
       world_.promised = promised_after;

@@ -21,7 +21,7 @@
 
 namespace shardwell::testing {
 
-/// The standard one of gcc 12 spins, and can miss a wake-up.
+/// Replaces the standard semaphore, which in gcc 12 spins and can miss a wake-up.
 class Semaphore {
  public:
   Semaphore() { ::sem_init(&semaphore_, 0, 0); }
@@ -37,7 +37,7 @@ class Semaphore {
 
 class Explorer {
  public:
-  /// A process uses the hook for its devices, and throws nothing.
+  /// The code of one simulated process. It must open its devices with the hook, and must not throw.
   using Process = std::function<void(const Hook&)>;
 
   struct Scenario {
@@ -61,7 +61,8 @@ class Explorer {
   using Set = std::bitset<kMostProcesses>;
   using Clock = std::array<std::size_t, kMostProcesses>;
 
-  /// Names are random, so an operation is known by its folder alone, which errs towards conflict.
+  /// Object names are random, so an operation is identified by its folder alone. That can only
+  /// overestimate conflicts.
   struct Step {
     Access access;
     bool in_catalog;
@@ -79,10 +80,11 @@ class Explorer {
 
   struct Choice {
     std::size_t process;
-    Set wanted;  ///< Those that should be tried here.
-    Set asleep;  ///< Those whose going next leads only to orders that have been run.
+    Set wanted;  ///< The processes to try at this point.
+    Set asleep;  ///< The processes whose next step leads only to orders already run.
     std::optional<Step> step;
-    Clock clock{};  ///< For each process, how much of the path must come before this.
+    /// A vector clock: for each process, how much of the path must precede this step.
+    Clock clock{};
   };
 
   struct Runner {
@@ -106,7 +108,7 @@ class Explorer {
   }
 
   void pause(Runner& runner, const Operation& operation) {
-    // Labels never change, and a record is removed only once it means nothing.
+    // Labels never change, and a record is removed only once it has no effect.
     if (!operation.in("arenas") && (!operation.in("catalog") || operation.access == Access::kGet))
       return;
     runner.next = Step{operation.access, operation.in("catalog"),
@@ -159,8 +161,8 @@ class Explorer {
     return complete;
   }
 
-  /// Wherever the last step could have come before one that it conflicts with, the others are
-  /// wanted.
+  /// Finds each earlier step that conflicts with the last one and could have come after it, and
+  /// schedules the other order for exploration.
   void note_races(std::vector<Choice>& path) const {
     Choice& last = path.back();
     last.clock = {};

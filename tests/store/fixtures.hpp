@@ -1,5 +1,7 @@
 #pragma once
 
+// What the store's tests share: scratch folders, devices with hooks, and a store in memory.
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -119,8 +121,8 @@ class HookedDevice final : public Device {
   Hook hook_;
 };
 
-/// A store on devices in memory, whose state can be saved and brought back. It can keep no
-/// cache or record of damage, so each opening knows only what the devices say.
+/// A store on devices in memory, whose state can be saved and restored. It keeps no cache or health
+/// log, so each Store that is opened knows only what is on the devices.
 class Rig {
  public:
   using State = std::vector<std::map<std::string, Buffer>>;

@@ -1,4 +1,4 @@
-// Collectors and backups that meet at an awkward moment.
+// Tests of particular races between gc and a backup, or between two gcs.
 
 #include <set>
 
@@ -8,7 +8,7 @@
 namespace shardwell::testing {
 namespace {
 
-TEST(Gc, LooksAgainAfterCopyingInCaseAnotherTookTheHalfWrittenCopy) {
+TEST(Gc, RefreshesAfterCopyingInCaseAnotherTookTheHalfWrittenCopy) {
   constexpr GcOptions kEverything{.max_unused = 0, .grace_seconds = 0};
   const Rig rig;
   const std::string content = noise(30'000, 20);

@@ -1,3 +1,5 @@
+// Runs backups and gc against each other in every order of device operations that could matter.
+
 #include <atomic>
 #include <chrono>
 #include <iostream>
@@ -38,15 +40,15 @@ TEST(Explorer, FindsEveryOrderOfConflictingSteps) {
             210);
 }
 
-/// Each snapshot is one file, named for its content. These take minutes, so only
-/// `./dev test --full` runs them.
+/// The fixture for races, in which each snapshot is one file named after its content. These tests
+/// take minutes, so only `./dev test --full` runs them.
 class Race : public ::testing::Test {
  protected:
-  /// What counts as one step. The longer races have too many orders to try at the finest.
+  /// What counts as one step. The longer races have too many orders to try shard by shard.
   enum class Grain : std::uint8_t {
-    kShard,  ///< Each operation.
-    kArena,  ///< Writing, reading or removing an arena.
-    kLook,   ///< Those, and listing the catalog and then the arenas.
+    kShard,    ///< Each operation.
+    kArena,    ///< Writing, reading or removing an arena.
+    kRefresh,  ///< As kArena, and a whole refresh is one step too.
   };
 
   // Without a cache the index is kept in temporary files, which are quicker in the scratch folder.
@@ -60,18 +62,19 @@ class Race : public ::testing::Test {
 
   void start_with(const std::string& name) { rig_.open().backup({rig_.scratch / name}); }
 
-  /// Opening a store is only a look that the operation repeats, so it is not explored.
+  /// Wraps `work` as a process. Opening the store is not explored, since it is only a refresh that
+  /// the operation repeats.
   Explorer::Process process(const std::function<void(Store&)>& work) {
     return [this, work](const Hook& hook) {
       bool opened = false;
       bool was_reading = false;
       Store store = rig_.open([&](const Operation& operation) {
         if (!opened || operation.name.ends_with(".copy"))
-          return;  // That adds nothing to the first.
+          return;  // A second copy behaves as the first does.
         const bool reading = operation.access == Access::kGet && operation.in("arenas");
         const bool continues = reading ? was_reading : operation.name.ends_with(".1");
         was_reading = reading;
-        if (grain_ == Grain::kLook && operation.access == Access::kList) {
+        if (grain_ == Grain::kRefresh && operation.access == Access::kList) {
           if (operation.in("catalog"))
             hook({Access::kList, operation.location, "catalog and arenas"});
         } else if (grain_ == Grain::kShard || !continues) {
@@ -154,10 +157,11 @@ TEST_F(Race, GcTakesWhatABackupHasJustWritten) {
 }
 
 TEST_F(Race, GcMovesWhatABackupReuses) {
-  grain_ = Grain::kLook;
+  grain_ = Grain::kRefresh;
   start_half_dead();
   prepare("new", kShared);
-  // The backup is killed if it starts over, or the orders would be too many. gc_test.cpp goes on.
+  // The backup is killed if it starts over, to limit the number of orders. gc_test.cpp tests its
+  // second attempt.
   const auto one_attempt = [this](const Hook& hook) {
     int records = 0;
     backup("new")([&](const Operation& operation) {
@@ -169,7 +173,7 @@ TEST_F(Race, GcMovesWhatABackupReuses) {
 }
 
 TEST_F(Race, TwoCollectorsRepackOneArena) {
-  grain_ = Grain::kLook;
+  grain_ = Grain::kRefresh;
   start_half_dead();
   EXPECT_GT(explore({process(collect), process(collect)}), 100);
 }

@@ -36,8 +36,8 @@ inline void replace_files(const fs::path& top, const Files& files) {
   }
 }
 
-/// While it lives, it sees each `fsync` of this program, and so knows what is durable under `top`.
-/// Only one thread may write meanwhile.
+/// Intercepts each `fsync` of this program during its lifetime, and so knows what is durable under
+/// `top`. Only one thread may write meanwhile.
 class PowerCuts {
  public:
   static inline PowerCuts* watching = nullptr;
@@ -56,7 +56,7 @@ class PowerCuts {
     make_durable("/proc/self/fd/" + std::to_string(descriptor));
   }
 
-  /// What may be left of a cut at any moment so far.
+  /// Returns the states that a power cut at any moment so far could have left.
   [[nodiscard]] const std::set<Files>& outcomes() const { return outcomes_; }
 
   /// Unsynced bytes are gone. Unsynced changes to folders are all gone, or else all there.
@@ -76,7 +76,7 @@ class PowerCuts {
     bool is_folder;
   };
 
-  /// Keeps the file open, so that no other gets its number.
+  /// Keeps the file open, so that its inode number is not reused.
   ino_t inode_of(const fs::path& path) {
     detail::File file = detail::File::open(path);
     const ino_t inode = file.status().st_ino;
@@ -112,7 +112,7 @@ class PowerCuts {
 
 }  // namespace shardwell::testing
 
-/// Takes the place of the C library's.
+/// Replaces the C library's `fsync` in this test program.
 extern "C" int fsync(int descriptor) {  // NOLINT(misc-definitions-in-headers): one file includes it
   if (auto* cuts = shardwell::testing::PowerCuts::watching) cuts->before_sync(descriptor);
   return static_cast<int>(::syscall(SYS_fsync, descriptor));

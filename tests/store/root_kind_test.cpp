@@ -68,7 +68,7 @@ class OwnRootKind : public ::testing::Test {
 
 TEST_F(OwnRootKind, IsKeptByGcUntilItExpires) {
   EXPECT_EQ(gc().arenas_deleted, 0U);
-  EXPECT_EQ(detail::measure(session_).puts, 1U);
+  EXPECT_EQ(detail::compute_status(session_).puts, 1U);
   EXPECT_EQ(MemoKind::read(session_), "remember the milk");
   kind_->expired = true;
   EXPECT_EQ(gc().versions_dropped, 1U);
@@ -79,7 +79,7 @@ TEST_F(OwnRootKind, IsCopiedOnce) {
   const Rig other;
   const auto destination = other.session();
   const auto copy = [&] {
-    return detail::Copy{session_, *destination, detail::unwatched()}.run({}, true);
+    return detail::StoreCopier{session_, *destination, detail::unwatched()}.run({}, true);
   };
   EXPECT_EQ(copy().puts, 1U);
   EXPECT_EQ(copy().skipped, 1U);

@@ -1,4 +1,4 @@
-// The rules of docs/architecture.md, seen from the devices.
+// Tests the store's rules in docs/architecture.md by watching the operations on its devices.
 
 #include <set>
 

@@ -1,13 +1,15 @@
 #pragma once
 
+// Changing the erasure codes of an existing store.
+
 #include "shardwell/archive/store.hpp"
 
 namespace shardwell {
 
-/// Changes a store's codes, and rewrites each arena that does not follow them. Like gc it needs
-/// every device, may run beside readers and backups, and frees what no snapshot needs. If it is
-/// interrupted nothing is lost, and the next call goes on, even with no options. Unless
-/// `allow_weaker`, it refuses codes with which the store would survive less.
+/// Changes a store's codes, and rewrites each arena that does not match them. Like gc, it needs
+/// every device, may run beside readers and backups, and frees what nothing needs. If it is
+/// interrupted nothing is lost, and the next call continues, even with default options. Unless
+/// `allow_weaker` is set, it throws for codes with which the store would survive fewer losses.
 RecodeReport recode(Store& store, const RecodeOptions& options, Progress* progress = nullptr);
 
 }  // namespace shardwell

@@ -16,64 +16,72 @@
 
 namespace shardwell {
 
+/// The options of `Store::backup` and its variants.
 struct BackupOptions {
-  /// By default the last part of the path. Snapshots may share a name, and it then means the
-  /// newest.
+  /// The snapshot's name, by default the last part of the path. Snapshots may share a name, which
+  /// then means the latest of them.
   std::string name{};
+  /// Keys and values to record in the snapshot. Retention can keep snapshots by tag.
   std::map<std::string, std::string> tags{};
-  /// Lines of a gitignore file that would sit in each of the paths. One may also spell the way to a
-  /// path: from the working folder, the root, or another folder above it.
+  /// What to leave out, as the lines of a gitignore file in each of the paths. A pattern may also
+  /// name a path as seen from the working folder, the root, or another folder above that path.
   std::vector<std::string> exclude{};
-  /// Keep a folder on which another file system is mounted, but not what is in it.
+  /// Keeps a folder on which another file system is mounted, but not what is in it.
   bool one_file_system = false;
-  /// Read every file, and compare each duplicate chunk with the stored one byte by byte. A stored
+  /// Reads every file, and compares each duplicate chunk with the stored one byte by byte. A stored
   /// chunk that is lost is stored again, which also heals the older snapshots that need it.
   bool compare_by_value = false;
-  /// Go on even if so many devices are missing that new data would not survive one more loss.
+  /// Backs up even if so many devices are missing that new data would not survive one more loss.
   bool allow_unprotected = false;
-  /// Go through the source a second time, meanwhile, to give the Progress a total.
+  /// Walks the source a second time, in parallel, to give the Progress a total.
   bool estimate_total = false;
   /// The snapshot's time; by default when the backup starts.
   std::optional<Time> time{};
 };
 
+/// The snapshot that a backup made, and what it took to make it.
 struct BackupReport : Snapshot {
-  std::uint64_t files_unchanged = 0;  ///< Known by their times and inodes, and not read.
-  std::uint64_t read_bytes = 0;
+  /// Files that were not read, since their times and inodes were unchanged.
+  std::uint64_t files_unchanged = 0;
+  std::uint64_t read_bytes = 0;    ///< Read from the source.
   std::uint64_t new_bytes = 0;     ///< What was left after deduplication.
   std::uint64_t stored_bytes = 0;  ///< What that took on the devices, compressed and with parity.
-  std::vector<Problem> problems;
-  std::vector<std::string> missing_devices;  ///< Their locations.
+  std::vector<Problem> problems;   ///< What could not be read, and other warnings.
+  /// The locations of the devices that were missing.
+  std::vector<std::string> missing_devices;
 };
 
-/// What a backup would do.
+/// What a backup would do, from `Store::preview_backup`.
 struct BackupPreview {
-  std::uint64_t files = 0;
-  std::uint64_t size_bytes = 0;
+  std::uint64_t files = 0;           ///< The entries that it would hold, apart from folders.
+  std::uint64_t size_bytes = 0;      ///< The total size of the files.
   std::vector<std::string> to_read;  ///< The files that are new or changed.
-  std::uint64_t read_bytes = 0;
-  std::vector<Problem> problems;
+  std::uint64_t read_bytes = 0;      ///< The total size of `to_read`.
+  std::vector<Problem> problems;     ///< The warnings from walking the source.
 };
 
-/// Fills the start of its argument and returns how much: zero at the end, or nothing if there is
-/// none yet and it should be asked again. If it throws, no snapshot is made.
+/// The source of `Store::backup_stream`. It writes bytes to the start of its argument and returns
+/// their number, which is zero at the end of the stream. It returns nothing if no bytes are ready
+/// yet, and is then called again. If it throws, no snapshot is made.
 using StreamReader = std::function<std::optional<std::size_t>(MutableBlock)>;
 
+/// The options of `Store::restore`.
 struct RestoreOptions {
-  /// Restore only this part of the snapshot.
+  /// If not empty, only this file or folder of the snapshot is restored.
   std::string path{};
-  /// Replace what is in the way, except a folder that is not empty. Other files are left alone.
+  /// Replaces what is in the way, except a folder that is not empty. Other files are left alone.
   bool overwrite = false;
-  /// More parts. With several in all, the target stands for the top of the snapshot, and each part
-  /// goes to its place below that.
+  /// More parts to restore, besides `path`. If there are several in all, the target stands for the
+  /// top of the snapshot, and each part goes to its own place below it.
   std::vector<std::string> paths{};
 };
 
+/// What `Store::restore` did.
 struct RestoreReport {
-  std::string snapshot;  ///< Its id.
-  std::uint64_t files = 0;
-  std::uint64_t size_bytes = 0;
-  /// Attributes and special files that this user or this file system cannot have.
+  std::string snapshot;          ///< The id of the snapshot that was restored.
+  std::uint64_t files = 0;       ///< The entries restored, apart from folders.
+  std::uint64_t size_bytes = 0;  ///< The total size of the files.
+  /// The attributes and special files that this user or this file system could not restore.
   std::vector<Problem> problems;
 };
 

@@ -1,11 +1,11 @@
 #pragma once
 
-// The functions of devices.hpp, each of which hands its work to the pool.
+// The definitions of the functions in archive/devices.hpp.
 
 #include "shardwell/archive/devices.hpp"
 #include "shardwell/repair/detail/decommission.hpp"
 #include "shardwell/store/detail/device_status.hpp"
-#include "shardwell/store/detail/old_codes.hpp"
+#include "shardwell/store/detail/recode_old_data.hpp"
 
 namespace shardwell {
 
@@ -25,6 +25,7 @@ SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device,
 
 SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::string_view changes,
                                  const SetOptions& options) {
+  // Reject malformed changes before any device is read.
   DeviceProperties{}.update(changes);
   detail::Pool& pool = detail::session_of(store)->pool();
   pool.devices().begin();
@@ -61,7 +62,7 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
     return retire(options, progress);
   MoveOptions trial = options;
   trial.dry_run = true;
-  retire(trial, nullptr);  // So that a refusal comes before anything is written.
+  retire(trial, nullptr);  // Any refusal comes before the journals are packed.
   detail::pack_journals(session);
   MoveReport report = retire(options, progress);
   detail::pack_journals(session);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The functions of keys.hpp.
+// The definitions of the functions in archive/keys.hpp.
 
 #include <algorithm>
 #include <optional>
@@ -9,13 +9,16 @@
 
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/keys.hpp"
+#include "shardwell/store/detail/key_changes.hpp"
 #include "shardwell/store/detail/session.hpp"
+#include "shardwell/store/detail/warnings.hpp"
 
 namespace shardwell {
 namespace detail {
 
-/// Starts an operation on the keys.
-inline Pool& key_pool(const Store& store) {
+/// Starts an operation on the keys, and returns the pool. Throws unless the store is encrypted and
+/// unlocked.
+inline Pool& begin_key_operation(const Store& store) {
   if (!store.encrypted()) {
     throw InvalidArgument{
         "the store is not encrypted, so it has no keys. Make one that is with init --encrypt, "
@@ -31,48 +34,6 @@ inline Key describe_key(Session& session, const KeyRecord& key) {
           session.key_in_use() == key.id};
 }
 
-/// One that `password` opens, if there is any but `except`.
-inline std::optional<KeyRecord> key_for(const Pool& pool, std::string_view password,
-                                        const std::optional<KeyId>& except = {}) {
-  const auto state = pool.state();
-  for (const KeyRecord* key : state->catalog.keys().live()) {
-    if (key->id != except && key->unwrap(password)) return *key;
-  }
-  return std::nullopt;
-}
-
-/// Whoever changes a password forgets the old, so the new must be as safe as new data.
-inline void require_safe_to_change_keys(Pool& pool) {
-  const auto state = pool.state();
-  const std::string missing = describe_missing(state->members);
-  if (missing.empty()) return;
-  if (margin_of_new_data(pool.codes().get(state->config.code), state->members).devices >= 1) return;
-  throw Error{"too many devices would lack the new key" + missing +
-              "\nBring the devices back, or keep the old password and use key add"};
-}
-
-inline KeyRecord publish_key(Pool& pool, std::string_view password, const KeyOptions& options) {
-  KeyRecord key =
-      KeyRecord::wrap(*pool.catalog().keys(), password,
-                      options.cost.value_or(KeyOptions::kDefaultCost), {options.label, now()});
-  pool.catalog().publish(key.encode());
-  pool.refresh();
-  return key;
-}
-
-inline void publish_removal(Pool& pool, const KeyId& id) {
-  pool.catalog()
-      .replicate();  // No device may learn of the removal before it has the keys that stay.
-  pool.catalog().publish(KeyRemoval{id}.encode());
-  pool.refresh();
-  if (!pool.state()->catalog.keys().removals_count()) {
-    throw Error{
-        "the other keys have been removed meanwhile, so this one still works. It stops working "
-        "once a new key is added"};
-  }
-  erase_removed_keys(pool);
-}
-
 SHARDWELL_INLINE std::string store_id_text(const Store& store) {
   return session_of(store)->pool().settings().store.hex();
 }
@@ -84,7 +45,7 @@ SHARDWELL_INLINE std::vector<std::string> security_warnings_of(const Store& stor
 }  // namespace detail
 
 SHARDWELL_INLINE std::vector<Key> list_keys(const Store& store) {
-  const auto state = detail::key_pool(store).state();
+  const auto state = detail::begin_key_operation(store).state();
   std::vector<Key> keys;
   for (const detail::KeyRecord* key : state->catalog.keys().live()) {
     keys.push_back(detail::describe_key(*detail::session_of(store), *key));
@@ -96,10 +57,10 @@ SHARDWELL_INLINE std::vector<Key> list_keys(const Store& store) {
 }
 
 SHARDWELL_INLINE Key add_key(Store& store, std::string_view password, const KeyOptions& options) {
-  detail::Pool& pool = detail::key_pool(store);
+  detail::Pool& pool = detail::begin_key_operation(store);
   // With two keys for one password, changing or removing one would leave it working.
-  if (const auto twin = detail::key_for(pool, password)) {
-    throw InvalidArgument{"the key " + twin->id.hex() + " has that password already"};
+  if (const auto existing = detail::find_key(pool, password)) {
+    throw InvalidArgument{"the key " + existing->id.hex() + " has that password already"};
   }
   const detail::KeyRecord key = detail::publish_key(pool, password, options);
   return detail::describe_key(*detail::session_of(store), key);
@@ -134,10 +95,10 @@ SHARDWELL_INLINE Key change_key(Store& store, std::string_view password, KeyOpti
   }
   detail::Session& session = *detail::session_of(store);
   detail::require_safe_to_change_keys(session.pool());
-  // A change that was cut short has left its key.
-  const auto left = detail::key_for(session.pool(), password, session.key_in_use());
+  // An interrupted change may already have published the new key.
+  const auto existing = detail::find_key(session.pool(), password, session.key_in_use());
   const detail::KeyRecord key =
-      left ? *left : detail::publish_key(session.pool(), password, options);
+      existing ? *existing : detail::publish_key(session.pool(), password, options);
   detail::publish_removal(session.pool(), session.use_key(key.id));
   return detail::describe_key(session, key);
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-// The definition of recode.
+// The definition of the function in archive/recode.hpp.
 
 #include "shardwell/archive/recode.hpp"
-#include "shardwell/store/detail/old_codes.hpp"
+#include "shardwell/store/detail/recode_old_data.hpp"
 
 namespace shardwell {
 

@@ -1,17 +1,16 @@
 #pragma once
 
-// The methods of Store, each of which hands its work to the code that does that one job.
+// The definitions of Store's methods, each of which delegates to the code for that one job.
 
-#include <algorithm>
-#include <set>
 #include <utility>
 
 #include "shardwell/archive/detail/backup.hpp"
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/restore.hpp"
 #include "shardwell/archive/detail/select.hpp"
-#include "shardwell/archive/detail/series_upkeep.hpp"
+#include "shardwell/archive/detail/series_operations.hpp"
 #include "shardwell/archive/store.hpp"
+#include "shardwell/impl/retention.hpp"
 #include "shardwell/impl/root_kinds.hpp"
 #include "shardwell/store/detail/copy.hpp"
 #include "shardwell/store/detail/gc.hpp"
@@ -150,7 +149,7 @@ SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::stri
   if (snapshots.empty()) return {};
   const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
   if (!dry_run) detail::forget_snapshots(*session_, roots);
-  if (encrypted()) session_->pool().refresh();  // So that this STORE has seen the tombstones.
+  if (encrypted()) session_->pool().refresh();  // Lets the RollbackGuard record the tombstones.
   return detail::infos(roots);
 }
 
@@ -178,7 +177,7 @@ SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
   session_->flush();
   std::vector<detail::RootId> chosen;
   for (const auto& snapshot : detail::select(*session_, snapshots)) chosen.push_back(snapshot.id);
-  return detail::Copy{*session_, *destination.session_, detail::or_unwatched(progress)}.run(
+  return detail::StoreCopier{*session_, *destination.session_, detail::or_unwatched(progress)}.run(
       chosen, snapshots.empty());
 }
 
@@ -190,10 +189,10 @@ SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress*
   return detail::scrub(*session_, options, detail::or_unwatched(progress));
 }
 
-SHARDWELL_INLINE Status Store::status() const { return detail::measure(*session_); }
+SHARDWELL_INLINE Status Store::status() const { return detail::compute_status(*session_); }
 
 SHARDWELL_INLINE std::vector<std::string> Store::warnings() const {
-  std::vector<std::string> sentences = detail::warnings(session_->pool());
+  std::vector<std::string> sentences = detail::device_warnings(session_->pool());
   for (std::string& more : detail::security_warnings(session_->pool())) {
     sentences.push_back(std::move(more));
   }

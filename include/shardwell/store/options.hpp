@@ -1,5 +1,7 @@
 #pragma once
 
+// The options for creating a store, for opening one, and for its passwords.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,48 +15,57 @@
 
 namespace shardwell {
 
-/// How a password is kept.
+/// The settings of one key of an encrypted store. A key is the store's master key, wrapped by one
+/// password.
 struct KeyOptions {
-  static constexpr unsigned kDefaultCost = 17;
+  static constexpr unsigned kDefaultCost = 17;  ///< Takes 128 MiB of memory.
 
-  /// Whose or what it is. Only those who have a password can read it.
+  /// A note that tells the keys apart, such as the owner's name. It is stored encrypted.
   std::string label{};
-  /// Trying a password takes 2^cost KiB of memory, and time in proportion. From 1 to 22.
+  /// The cost of deriving the key, from 1 to 22: each try of a password takes 2^cost KiB of memory,
+  /// and time in proportion. The default is `kDefaultCost`.
   std::optional<unsigned> cost{};
 };
 
-/// What is fixed when a store is created.
+/// The settings of a new store, for `Store::create`. The chunk size and encryption are fixed for
+/// the store's life. Devices and codes can be changed later.
 struct StoreLayout {
-  /// Empty folders, made if absent. With none, six are made inside the store's own folder.
-  /// Each may have properties, in the form that DeviceSpec::parse takes.
+  /// The locations of the devices: empty folders, which are made if absent. Each may have
+  /// properties, in the form that DeviceSpec::parse takes. If the list is empty, six folders are
+  /// made inside the STORE folder.
   std::vector<std::string> devices{};
-  /// By default rs:4+2, or with fewer than six devices or more than nine a code that suits them.
-  /// A default follows their number as they come and go.
+  /// The spec of the erasure code. The default is rs:4+2 for six to nine devices, and otherwise a
+  /// code that suits their number. A default code changes as devices are added and retired.
   std::string code{};
-  /// The mean size of a chunk. Smaller ones find more duplicates and need a larger index.
+  /// The mean size of a chunk, from 1 KiB to 1 MiB. Smaller chunks find more duplicates and need a
+  /// larger index.
   std::size_t chunk_bytes = std::size_t{12} << 10U;
-  /// If set, the store is encrypted, and its first key is StoreOptions::password.
+  /// If set, the store is encrypted, and StoreOptions::password gives its first password.
   std::optional<KeyOptions> encryption{};
-  /// For the trees of files and folders, and after a `recode` for the most shared chunks.
+  /// The spec of a second, stronger code, or empty for none. It protects the trees of files and
+  /// folders and, after a `recode`, the most shared chunks.
   std::string strong_code{};
-  /// Parity inside each shard, which mends a bad sector without reading another device.
+  /// Parity inside each shard, which repairs a bad sector without reading another device.
   InnerParity inner_parity{};
 };
 
-/// How this process uses a store.
+/// How this process uses a store. None of these options is saved in the store.
 struct StoreOptions {
-  /// Zero means one for each core, and more to read from remote devices. With one, all work is
-  /// done by the calling thread, except that small requests to remote devices still overlap.
+  /// The number of worker threads, at most 1024. Zero means one for each core, and more when
+  /// reading from remote devices. With one, the calling thread does all the work, except that small
+  /// requests to remote devices still overlap.
   std::size_t threads = 0;
-  /// The most that the index and the caches take, however large the store. A store that would
-  /// need more gets slower. The buffers of a running operation come on top.
+  /// The memory budget of the index and the caches, at least 16 MiB. A store that would need more
+  /// gets slower. The buffers of a running operation are not included.
   std::uint64_t memory_bytes = std::uint64_t{512} << 20U;
-  /// For devices that are not folders. By default, each location is a DirectoryDevice.
+  /// Returns the Device for a location. Set it to use devices that are not folders. By default,
+  /// each location is a DirectoryDevice.
   DeviceOpener open_device{};
-  /// Called once, and only if the store is encrypted. An empty result is no password.
+  /// Returns the password. It is called once, and only if the store is encrypted. An empty result
+  /// means that there is no password.
   std::function<std::string()> password{};
-  /// Without a password, open an encrypted store all the same. It can then be repaired and have
-  /// devices replaced, and all else throws PasswordError.
+  /// Opens an encrypted store even if there is no password. A locked store can be scrubbed and
+  /// repaired, and can have devices replaced. Whatever needs its content throws PasswordError.
   bool allow_locked = false;
 };
 

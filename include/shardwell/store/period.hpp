@@ -11,15 +11,17 @@
 
 namespace shardwell {
 
-/// A stretch of the calendar.
+/// A length of time in calendar units, so that "one month" depends on the date it is counted from.
+/// The fields add up.
 struct Period {
   int years = 0;
   int months = 0;
   int days = 0;
   std::int64_t seconds = 0;
 
-  /// Reads a duration above zero, such as "1y6mo" or "36h". As in restic's rules, "m" is months
-  /// too. Whole years, months, weeks and days follow the calendar. Throws InvalidArgument.
+  /// Parses a positive duration, such as "1y6mo" or "36h". As in restic's retention rules, "m" also
+  /// means months. Whole years, months, weeks and days follow the calendar, and the rest becomes
+  /// seconds. Throws InvalidArgument if `text` is not such a duration.
   static Period parse(std::string_view text) {
     namespace quantity = detail::quantity;
     constexpr int kLargestNumber = 1'000'000;
@@ -46,9 +48,9 @@ struct Period {
     return period;
   }
 
-  /// The moment this long before `time`, in the local time zone.
+  /// Returns the moment that is this period before `time`, by the local time zone's calendar.
   [[nodiscard]] Time before(Time time) const {
-    // The calendar cannot tell apart the two hours that have one name when the clocks go back.
+    // Avoid the calendar if possible: a local time is ambiguous when daylight saving ends.
     if (years == 0 && months == 0 && days == 0) return {time.seconds - seconds, time.nanoseconds};
     std::tm local = detail::local_calendar(time);
     local.tm_year -= years;

@@ -13,70 +13,77 @@
 
 namespace shardwell {
 
+/// The options of `Store::gc`.
 struct GcOptions {
-  /// Sparse arenas are repacked until at most this fraction of the store is unused.
+  /// Sparse arenas are repacked until at most this fraction of the store is unused. From 0 to 1.
   double max_unused = 0.05;
-  /// While unclaimed arenas this young exist, a backup may be running, and all unclaimed ones are
-  /// spared unless a device is short of space. This saves its work; safety does not depend on it.
+  /// An arena that no finished write has claimed may belong to a running backup. If any such arena
+  /// is younger than this, gc spares them all, unless a device is short of space. This only saves
+  /// the backup from redoing its work; safety does not depend on it.
   std::int64_t grace_seconds = 3600;
-  bool dry_run = false;
+  bool dry_run = false;  ///< Reports what gc would do, and changes nothing.
 };
 
-/// In a dry run, the bytes are estimates.
+/// What `Store::gc` did. After a dry run, the byte counts are estimates.
 struct GcReport {
-  std::uint64_t arenas_deleted = 0;
-  std::uint64_t arenas_repacked = 0;
+  std::uint64_t arenas_deleted = 0;       ///< Arenas that held no live chunk.
+  std::uint64_t arenas_repacked = 0;      ///< Arenas whose live chunks were moved to new ones.
   std::uint64_t deleted_bytes = 0;        ///< Removed from devices.
   std::uint64_t written_bytes = 0;        ///< Added to devices by repacking.
-  std::uint64_t arenas_spared = 0;        ///< Because a backup may be running.
+  std::uint64_t arenas_spared = 0;        ///< Kept because a backup may be running.
   std::uint64_t arenas_without_room = 0;  ///< Not repacked, because a device is too full.
   std::uint64_t retained_bytes = 0;       ///< Deleted, but kept by a device as old versions.
-  std::uint64_t versions_dropped = 0;     ///< Of volumes. A dry run does not count them.
+  std::uint64_t versions_dropped = 0;     ///< Expired versions of volumes. Zero in a dry run.
 
-  /// How much less the devices hold. It is negative if they kept what was repacked.
+  /// The net space that the devices gained. It can be negative if they retain deleted objects.
   [[nodiscard]] std::int64_t freed_bytes() const {
     return static_cast<std::int64_t>(deleted_bytes - retained_bytes) -
            static_cast<std::int64_t>(written_bytes);
   }
 };
 
-/// What is left out stays as it is.
+/// The options of `recode`. A code or parity that is not set keeps its current value.
 struct RecodeOptions {
-  /// Empty for the default, which follows the number of devices.
+  /// The spec of the new code. An empty string selects the default, which follows the number of
+  /// devices.
   std::optional<std::string> code{};
-  /// For the trees of files and folders, and the most shared chunks. Empty for none.
+  /// The spec of the code for the trees of files and folders and for the most shared chunks. An
+  /// empty string selects none.
   std::optional<std::string> strong_code{};
-  std::optional<InnerParity> inner_parity{};
-  /// The most shared chunks make up at most this fraction of the deduplicated data.
+  std::optional<InnerParity> inner_parity{};  ///< The new parity inside each shard.
+  /// The most shared chunks get the strong code, up to this fraction of the deduplicated data.
   double shared = 0.01;
-  /// Go on even if the store, or its trees, would then survive less.
+  /// Allows codes with which the store, or its trees, would survive fewer losses than now.
   bool allow_weaker = false;
 };
 
+/// What `recode` did, and the codes that the store now has.
 struct RecodeReport {
-  std::string code;
-  std::string strong_code;
-  InnerParity inner_parity;
-  std::uint64_t arenas_recoded = 0;
-  std::uint64_t shared_bytes = 0;   ///< Of the most shared chunks, before compression.
-  std::uint64_t deleted_bytes = 0;  ///< Removed from devices.
-  std::uint64_t written_bytes = 0;  ///< Added to devices.
+  std::string code;                  ///< The spec of the store's code.
+  std::string strong_code;           ///< The spec of its strong code, or empty if it has none.
+  InnerParity inner_parity;          ///< The parity inside each shard.
+  std::uint64_t arenas_recoded = 0;  ///< Arenas that were rewritten.
+  std::uint64_t shared_bytes = 0;    ///< The size of the most shared chunks, uncompressed.
+  std::uint64_t deleted_bytes = 0;   ///< Removed from devices.
+  std::uint64_t written_bytes = 0;   ///< Added to devices.
 };
 
+/// The options of `Store::copy_to`.
 struct CopyOptions {
-  /// Allow a destination that is not encrypted, though the source is.
+  /// Allows a copy from an encrypted store to one that is not encrypted.
   bool decrypt = false;
 };
 
+/// What `Store::copy_to` did.
 struct CopyReport {
-  std::vector<Snapshot> copied;  ///< With their ids in the destination.
-  std::uint64_t puts = 0;        ///< Copied as well.
-  std::uint64_t skipped = 0;     ///< Snapshots and puts that it had already.
-  std::uint64_t new_bytes = 0;
-  std::uint64_t stored_bytes = 0;
-  /// The store's volumes, if only some snapshots were asked for.
+  std::vector<Snapshot> copied;    ///< The new snapshots, with their ids in the destination.
+  std::uint64_t puts = 0;          ///< The number of puts that were copied.
+  std::uint64_t skipped = 0;       ///< Snapshots and puts that the destination already had.
+  std::uint64_t new_bytes = 0;     ///< The size of the chunks that the destination lacked.
+  std::uint64_t stored_bytes = 0;  ///< Their size on its devices, compressed and with parity.
+  /// The volumes that were not copied because the caller asked only for some snapshots.
   std::vector<std::string> volumes_left_out{};
-  std::vector<std::string> volumes{};  ///< Those that were copied, or brought up to date.
+  std::vector<std::string> volumes{};  ///< The volumes that were copied or updated.
 };
 
 }  // namespace shardwell

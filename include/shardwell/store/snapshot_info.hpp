@@ -12,46 +12,53 @@
 
 namespace shardwell {
 
-/// Something that was skipped or is not as it should be, while the rest of the work was done.
+/// A warning about one path, from an operation that did the rest of its work.
 struct Problem {
-  std::string path;
-  std::string message;  ///< Complete in itself.
+  std::string path;     ///< The file or folder concerned.
+  std::string message;  ///< A complete message, which can be shown without `path`.
 };
 
-/// A time in which a series had no snapshot, by the clock.
+/// A gap between the times of two consecutive snapshots of a series.
 struct Pause {
-  Time from;
-  Time to;
+  Time from;  ///< The time of the last snapshot before the gap.
+  Time to;    ///< The time of the first snapshot after it.
 
+  /// The length of the gap.
   [[nodiscard]] std::int64_t seconds() const noexcept { return to.seconds - from.seconds; }
 };
 
 /// How much a backup found at one of its sources.
 struct SourceSize {
-  std::uint64_t files = 0;
-  std::uint64_t size_bytes = 0;
-  std::string mount_point{};  ///< Of the file system that it was on. Empty if that is not known.
+  std::uint64_t files = 0;       ///< The number of entries, apart from folders.
+  std::uint64_t size_bytes = 0;  ///< The total size of the files.
+  /// The mount point of the file system that held the source, or empty if that is not known.
+  std::string mount_point{};
 };
 
+/// The description of a snapshot. Snapshots with the same host, name and paths form a series.
 struct Snapshot {
-  std::string id;  ///< 32 hexadecimal digits.
-  std::string name;
-  Time time;
-  std::string host;
-  std::vector<std::string> paths;  ///< What was backed up: absolute, or "-" for a stream.
-  std::map<std::string, std::string> tags;
-  std::uint64_t files = 0;  ///< Everything but folders.
-  std::uint64_t size_bytes = 0;
-  /// When it was taken, moved on as far as needed to follow every snapshot that the store had then.
-  /// Unlike `time`, it gives their order whatever the clock said. Without it, `time` is used.
+  std::string id;    ///< 32 hexadecimal digits.
+  std::string name;  ///< See BackupOptions::name. Several snapshots may share it.
+  Time time;         ///< When the backup started, or BackupOptions::time.
+  std::string host;  ///< The name of the machine that made the backup.
+  /// The absolute paths that were backed up, or "-" for a stream.
+  std::vector<std::string> paths;
+  std::map<std::string, std::string> tags;  ///< See BackupOptions::tags.
+  std::uint64_t files = 0;                  ///< The number of entries, apart from folders.
+  std::uint64_t size_bytes = 0;             ///< The total size of the files, before deduplication.
+  /// A logical time that orders the snapshots even if a clock was wrong: the clock's time at the
+  /// backup or, if that was not later, a moment after every snapshot that the store had. If it is
+  /// not set, `time` gives the order.
   std::optional<Time> taken{};
-  bool time_is_given = true;  ///< Whether `time` was chosen, and not read from the clock.
-  /// A recent pause of over a week in its series, which may have been a jump of the clock.
+  /// Whether the caller chose `time`. If not, it was read from the clock.
+  bool time_is_given = true;
+  /// A recent gap of over a week in the series. Retention allows for its being a jump of the clock.
   std::optional<Pause> pause{};
-  /// Only `Store::snapshots` fills in the last two. The sources are by their absolute paths.
+  /// The size of each source, by absolute path. Only `Store::snapshots` fills this in.
   std::map<std::string, SourceSize> sources{};
-  /// What it has the last whole copy of, in its series. Retention keeps a snapshot that has any.
-  /// A message is empty if there is no need to tell the user, as when the series has ended.
+  /// The paths of which this snapshot has the last whole copy in its series. Retention keeps a
+  /// snapshot that has any. A message is empty if the user need not be told, as when the series has
+  /// ended. Only `Store::snapshots` fills this in.
   std::vector<Problem> holds{};
 };
 

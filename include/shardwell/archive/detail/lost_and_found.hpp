@@ -1,6 +1,6 @@
 #pragma once
 
-// Giving a root again to the data of a root record that is lost.
+// Salvaging the data of a lost root record into a snapshot, as fsck does into lost+found.
 
 #include <algorithm>
 #include <cstddef>
@@ -19,15 +19,16 @@
 
 namespace shardwell::detail {
 
-/// Pieces orphaned chunks together into files and folders.
+/// Pieces orphaned chunks together into files and folders. The caller keeps `session` and
+/// `progress` alive.
 class LostAndFound {
  public:
   LostAndFound(Session& session, Progress& progress)
       : store_{&session.chunks()}, progress_{&progress}, orphans_{session, progress} {}
 
-  /// An entry for each whole folder or file that is no part of another, by name. A file is named
-  /// for its SHA-256, and a folder for its node.
-  std::map<std::string, TreeEntry> tops() {
+  /// Returns, by name, an entry for each intact orphaned file or folder that is not part of
+  /// another. A file is named after its SHA-256, and a folder after the id of its node.
+  std::map<std::string, TreeEntry> top_entries() {
     std::map<ChunkId, TreeEntry> found = loose_chunks();
     std::set<ChunkId> parts;
     for (const ChunkId& id : whole_nodes()) {
@@ -52,7 +53,8 @@ class LostAndFound {
     return by_name;
   }
 
-  /// Only the user who salvages it may read it.
+  /// Returns an unnamed entry that only the current user may read, since the original permissions
+  /// are lost.
   static TreeEntry entry_of(FileType type, const Extent& content) {
     TreeEntry entry{"", {}, content};
     entry.metadata.type = type;
@@ -63,6 +65,7 @@ class LostAndFound {
   }
 
  private:
+  /// Returns each orphaned data chunk as a file of its own.
   std::map<ChunkId, TreeEntry> loose_chunks() {
     std::map<ChunkId, TreeEntry> files;
     orphans_.for_each(ChunkKind::kData, [&](const Summary::Chunk& chunk) {
@@ -72,6 +75,7 @@ class LostAndFound {
     return files;
   }
 
+  /// Returns the orphaned nodes below which no chunk is missing.
   std::vector<ChunkId> whole_nodes() {
     Node all;
     orphans_.for_each(ChunkKind::kNode,
@@ -83,7 +87,8 @@ class LostAndFound {
     return std::move(all.nodes);
   }
 
-  /// `node` is a page or a list. A list is a folder if its leaves are pages.
+  /// Returns the file or folder that `node` stands for. A page is a folder. A list is a folder if
+  /// its leaves are pages, and otherwise a file.
   TreeEntry entry_for(const ChunkId& id, const Node& node) {
     if (node.is(kPageNode)) {
       Extent page{Extent::Kind::kPage, 0, id};
@@ -104,11 +109,11 @@ class LostAndFound {
   Orphans orphans_;
 };
 
-/// Makes a snapshot of all the data that no root keeps, if there is any. It is dated 1970, so that
-/// it never stands in for the latest backup.
+/// Makes a snapshot of all the data that no root reaches, if there is any. It is dated 1970, so
+/// that it is never taken for the latest backup.
 inline void publish_lost_and_found(Session& session, ChunkWriter& writer, Progress& progress) {
   ChunkStore& store = writer.store();
-  const std::map<std::string, TreeEntry> entries = LostAndFound{session, progress}.tops();
+  const std::map<std::string, TreeEntry> entries = LostAndFound{session, progress}.top_entries();
   if (entries.empty()) return;
   FolderBuilder folder{writer};
   for (const auto& [name, entry] : entries) folder.add(entry);

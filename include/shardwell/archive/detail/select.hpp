@@ -14,7 +14,9 @@
 
 namespace shardwell::detail {
 
-/// Starts an operation, and returns the snapshots that are asked for: all, if none is.
+/// Starts an operation, and returns the snapshots that `wanted` selects, oldest first. An empty
+/// `wanted` selects all. Throws as `resolve` does, or says so if an unreadable record may hide the
+/// snapshot.
 inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
                                         SharedName shared = SharedName::kNewest) {
   session.chunks().begin();
@@ -33,10 +35,12 @@ inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std:
   return all;
 }
 
+/// Like `select`, for one snapshot.
 inline SnapshotRoot select_one(Session& session, std::string_view wanted) {
   return std::move(select(session, {std::string{wanted}}).front());
 }
 
+/// Returns the public description of each of `roots`.
 inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
   std::vector<Snapshot> snapshots(roots.size());
   std::ranges::transform(roots, snapshots.begin(), &SnapshotRoot::info);

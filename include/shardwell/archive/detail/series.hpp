@@ -1,7 +1,7 @@
 #pragma once
 
-// A series is the snapshots of one host, name and set of paths. This is what the store knows of
-// each: whether it has ended, and which of its snapshots hold the last whole copy of something.
+// A series is the snapshots that share a host, a name and a set of paths. This file works out
+// whether a series has ended, and which of its snapshots have the last whole copy of something.
 
 #include <algorithm>
 #include <cstddef>
@@ -20,19 +20,23 @@
 
 namespace shardwell::detail {
 
-/// A snapshot that retention keeps, because no later one has `path` whole.
+/// A reason for retention to keep a snapshot: no later one in its series has `path` whole.
 struct Hold {
+  /// What happened to `path` in the later snapshots: it is nearly empty, its file system was not
+  /// mounted, the backup could not read it, or the store has lost some of it.
   enum class Cause : std::uint8_t { kEmptied, kUnmounted, kUnread, kDamage };
 
   const SnapshotRoot* snapshot;
-  std::string path;  ///< From the top of the snapshot.
+  std::string path;  ///< Relative to the top of the snapshot.
   Cause cause;
 
+  /// The absolute path that was backed up or, for a stream, the snapshot's name.
   [[nodiscard]] std::string full_path() const {
     const std::string full = join_path(snapshot->top.name, path);
     return full.empty() ? snapshot->info.name : full;
   }
 
+  /// The warning for the user.
   [[nodiscard]] std::string message() const {
     const std::string kept = ". Its last whole copy is in " + snapshot->describe() +
                              ", which retention keeps until you forget it by that id";
@@ -48,16 +52,17 @@ struct Hold {
   }
 };
 
+/// The snapshots of one series, and the user's notes on it.
 class Series {
  public:
-  /// `snapshots` outlive this.
+  /// The caller keeps `store` and the snapshots alive. `snapshots` must not be empty.
   Series(ChunkStore& store, std::vector<const SnapshotRoot*> snapshots,
          std::vector<SeriesNote> notes)
       : store_{&store}, snapshots_{std::move(snapshots)}, notes_{std::move(notes)} {
     sort_by_recency(snapshots_, [](const SnapshotRoot* root) -> auto& { return root->info; });
   }
 
-  /// The latest is last.
+  /// The snapshots in the order of `sort_by_recency`, with the latest last.
   [[nodiscard]] const std::vector<const SnapshotRoot*>& snapshots() const { return snapshots_; }
 
   /// Whether it was marked as ended, and no snapshot has been taken since.
@@ -69,6 +74,8 @@ class Series {
     });
   }
 
+  /// Returns the holds for sources that were emptied, unmounted or unreadable, apart from those
+  /// that the user has released.
   [[nodiscard]] std::vector<Hold> holds() const {
     std::vector<Hold> holds;
     const Order order{snapshots_.rbegin(), snapshots_.rend()};
@@ -79,7 +86,8 @@ class Series {
     }
     for (const std::string& path : sources)
       hold_if_shrunk(order, path, named.contains(path), holds);
-    // The latest snapshot stands in for the older ones, and so does each that is held.
+    // Retention is sure to keep the latest snapshot and each held one. For each path that one of
+    // those could not read, hold an older snapshot that has it.
     std::set<const SnapshotRoot*> heads{order.front()};
     for (const Hold& hold : holds) heads.insert(hold.snapshot);
     for (std::size_t i = 0; i < order.size(); ++i) {
@@ -90,7 +98,8 @@ class Series {
     return holds;
   }
 
-  /// If the latest snapshot has lost data, the latest that `is_broken` clears.
+  /// If the latest snapshot has lost data, returns a hold on the latest one that has not.
+  /// `is_broken(snapshot)` says whether a snapshot has lost data.
   template <class IsBroken>
   [[nodiscard]] std::optional<Hold> hold_for_damage(IsBroken is_broken) const {
     const auto intact = std::find_if_not(snapshots_.rbegin(), snapshots_.rend(), is_broken);
@@ -101,9 +110,10 @@ class Series {
  private:
   using Order = std::vector<const SnapshotRoot*>;  ///< The latest is first.
 
-  /// How far to count a source in a snapshot that does not record its size.
+  /// The most files to count in a source whose size its snapshot does not record.
   static constexpr std::uint64_t kMostCounted = 100'000;
 
+  /// Returns the paths that the user gave to the backup, relative to the top of the snapshot.
   static std::set<std::string> named_paths(const SnapshotRoot& root) {
     if (root.info.paths.size() == 1) return {""};
     std::set<std::string> paths;
@@ -113,6 +123,7 @@ class Series {
     return paths;
   }
 
+  /// Returns how a source was lost between two snapshots, or nothing if it was not.
   static std::optional<Hold::Cause> loss_between(const SourceSize& before,
                                                  const SourceSize& after) {
     if (is_nearly_empty(after, before)) return Hold::Cause::kEmptied;
@@ -122,7 +133,7 @@ class Series {
     return is_unmounted ? std::optional{Hold::Cause::kUnmounted} : std::nullopt;
   }
 
-  /// Nothing if it is absent or cannot be read.
+  /// Returns the entry at `path`, or nothing if it is absent or cannot be read.
   [[nodiscard]] std::optional<Located> find(const SnapshotRoot& root,
                                             const std::string& path) const {
     std::optional<Located> found;
@@ -130,7 +141,7 @@ class Series {
     return found;
   }
 
-  /// Of a source whose size the snapshot does not record, from its first `most_files`.
+  /// Measures a source by listing it, up to `most_files` files or the first unreadable folder.
   [[nodiscard]] SourceSize count(Located start, std::uint64_t most_files) const {
     SourceSize size;
     failure_of([&] {
@@ -144,7 +155,9 @@ class Series {
     return size;
   }
 
-  /// Holds each snapshot beside which `path` is nearly empty, or unmounted, in all later ones.
+  /// Holds each snapshot compared with which `path` is nearly empty, or unmounted, in all later
+  /// ones. `is_named` says that the user gave `path`; otherwise it is a mount point below such a
+  /// path.
   void hold_if_shrunk(const Order& order, const std::string& path, bool is_named,
                       std::vector<Hold>& holds) const {
     std::vector<SourceSize> later;
@@ -158,7 +171,8 @@ class Series {
       } else if (path.empty()) {
         size = {root->info.files, root->info.size_bytes};
       } else if (!is_named) {
-        // No mount point then, so what is there, if anything, is on the file system below.
+        // `path` was not a mount point in this snapshot. If this is the latest one, record it as
+        // being on the root file system, so that an older snapshot in which it was mounted is held.
         if (later.empty()) later.push_back({UINT64_MAX, UINT64_MAX, "/"});
         continue;
       } else {
@@ -180,7 +194,8 @@ class Series {
     }
   }
 
-  /// Holds the latest snapshot before `order[from]` that did read `path`, if that has it.
+  /// `order[from]` could not read `path`. Holds the latest older snapshot that had no trouble
+  /// reading it, provided that `path` exists there.
   void hold_if_read(const Order& order, std::size_t from, const std::string& path,
                     std::vector<Hold>& holds) const {
     const auto missed_it = [&](const SnapshotRoot* root) {
@@ -196,6 +211,7 @@ class Series {
     }
   }
 
+  /// Whether the user has accepted this loss, by forgetting a snapshot that was held for it.
   [[nodiscard]] bool is_released(const Hold& hold) const {
     return std::ranges::any_of(notes_, [&](const SeriesNote& note) {
       return note.covers(hold.snapshot->info) && note.released.contains(hold.path);
@@ -207,7 +223,7 @@ class Series {
   std::vector<SeriesNote> notes_;
 };
 
-/// The series of `snapshots`, which outlive the result.
+/// Groups `snapshots` into series. The caller keeps `snapshots` alive while it uses the result.
 inline std::map<SeriesKey, Series> series_of(Session& session,
                                              const std::vector<SnapshotRoot>& snapshots) {
   const auto state = session.catalog().state();

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the user has said about a series of snapshots. It is kept as a root with no chunks.
+// Notes that record the user's decisions about a series of snapshots. Each is a root with no
+// chunks.
 
 #include <optional>
 #include <set>
@@ -13,17 +14,20 @@
 
 namespace shardwell::detail {
 
+/// The first byte of the payload of a note's root.
 inline constexpr char kSeriesNoteNode = 'N';
 
+/// Records that a series has ended, or that the user has accepted the loss of some paths.
 struct SeriesNote {
   RootId id;
   SeriesKey series;
-  Time taken;         ///< It speaks of the snapshots that were taken up to this.
-  bool ends = false;  ///< No more of them are expected.
-  /// Paths from their top, of which the user has forgotten the last whole copy. No older snapshot
-  /// is held in its place.
+  Time taken;         ///< The note applies to the snapshots taken up to this time.
+  bool ends = false;  ///< Whether no more snapshots are expected.
+  /// The paths, relative to the top of the snapshots, whose last whole copy the user has forgotten.
+  /// No older snapshot is held for them.
   std::set<std::string> released{};
 
+  /// Whether the note applies to `snapshot`, which the caller knows to be of its series.
   [[nodiscard]] bool covers(const Snapshot& snapshot) const { return taken_at(snapshot) <= taken; }
 
   [[nodiscard]] Buffer encode() const {
@@ -41,7 +45,7 @@ struct SeriesNote {
     return node.node().encode();
   }
 
-  /// Nothing if the root is of another kind.
+  /// Decodes `root`, or returns nothing if it is of another kind.
   static std::optional<SeriesNote> of(const Root& root) {
     const Node body = Node::decode(root.body);
     if (!body.is(kSeriesNoteNode)) return std::nullopt;
@@ -59,8 +63,8 @@ struct SeriesNote {
   }
 };
 
-/// The `taken` of a snapshot that starts now: the clock's time, or just after the latest in the
-/// store if the clock is behind that.
+/// Returns Snapshot::taken for a backup that starts at `present`: that time or, if the clock is
+/// behind, a moment after every snapshot and note in the store.
 inline Time next_taken(const std::vector<SnapshotRoot>& snapshots,
                        const std::vector<SeriesNote>& notes, Time present) {
   Time latest{INT64_MIN, 0};

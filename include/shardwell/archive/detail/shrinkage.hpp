@@ -1,6 +1,7 @@
 #pragma once
 
-// Telling when a source has lost most of what it had.
+// Detecting that a backup's source has lost most of its content, so that retention keeps the last
+// snapshot from before.
 
 #include <algorithm>
 #include <cstdint>
@@ -21,7 +22,7 @@ inline SeriesKey series_key(const Snapshot& snapshot) {
   return {snapshot.host, snapshot.name, snapshot.paths};
 }
 
-/// A source is nearly empty when it has at most one in this many of its files or its bytes left.
+/// A source is nearly empty when its number of files, or its size, has shrunk by this factor.
 inline constexpr std::uint64_t kShrinkage = 10;
 
 inline bool is_nearly_empty(const SourceSize& after, const SourceSize& before) {
@@ -30,9 +31,10 @@ inline bool is_nearly_empty(const SourceSize& after, const SourceSize& before) {
           (before.size_bytes != 0 && after.size_bytes <= before.size_bytes / kShrinkage));
 }
 
-/// For snapshots that are thinned together although they are of several series, such as dumps with
-/// the date in their names: what `snapshot` has the last whole copy of, among those and the
-/// `later`.
+/// Returns a hold on `snapshot` if one of its sources, or its whole content, is nearly empty in all
+/// the `later` snapshots. This is for retention that groups several series together, such as dumps
+/// with the date in their names. Within one series, Series::holds does the job, so this returns
+/// nothing.
 inline std::optional<Problem> hold_across_series(const Snapshot& snapshot,
                                                  std::span<const Snapshot* const> later) {
   const auto is_other = [&](const Snapshot* one) {

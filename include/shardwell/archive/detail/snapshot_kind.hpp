@@ -10,11 +10,12 @@
 
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/lost_and_found.hpp"
-#include "shardwell/archive/detail/series_upkeep.hpp"
+#include "shardwell/archive/detail/series_operations.hpp"
 #include "shardwell/store/detail/root_kind.hpp"
 
 namespace shardwell::detail {
 
+/// Snapshots as a kind of root. It also adopts orphaned data, as a lost-and-found snapshot.
 class SnapshotKind final : public RootKind {
  public:
   [[nodiscard]] bool owns(const Node& body) const override { return body.is(kSnapshotNode); }
@@ -29,24 +30,24 @@ class SnapshotKind final : public RootKind {
       if (status.snapshots++ == 0) status.first_backup = snapshot.info.time;
       status.logical_bytes += snapshot.info.size_bytes;
     }
-    measure_series(session, status);
+    add_series(session, status);
   }
 
   void count_copy(const Root& root, CopyReport& report) const override {
     if (const auto snapshot = SnapshotRoot::of(root)) report.copied.push_back(snapshot->info);
   }
 
-  /// It opens only the folders under which something is lost.
+  /// Descends only into the folders under which something is lost.
   [[nodiscard]] std::vector<Loss> find_losses(ChunkStore& chunks, const Root& root,
                                               Walk& walk) const override {
     std::optional<SnapshotRoot> snapshot;
     failure_of([&] { snapshot = SnapshotRoot::of(root); });
     if (!snapshot || walk.is_whole(snapshot->top.content)) return {};
     std::vector<Loss> losses;
-    for (std::vector<Located> ahead{shown(*snapshot, {"", snapshot->top})}; !ahead.empty();) {
-      const Located found = std::move(ahead.back());
-      ahead.pop_back();
-      if (!found.entry.is_folder() || !list_broken(chunks, found, walk, ahead)) {
+    for (std::vector<Located> pending{shown(*snapshot, {"", snapshot->top})}; !pending.empty();) {
+      const Located found = std::move(pending.back());
+      pending.pop_back();
+      if (!found.entry.is_folder() || !list_broken(chunks, found, walk, pending)) {
         losses.push_back({found.path, found.entry.is_folder(), {}});
       }
     }
@@ -56,7 +57,7 @@ class SnapshotKind final : public RootKind {
   [[nodiscard]] std::set<RootId> adopt_orphans(Session& session, ChunkWriter& writer,
                                                Progress& progress) const override {
     publish_lost_and_found(session, writer, progress);
-    // They are found by name, since an earlier repair that was cut short may have made one too.
+    // Search by name, since an interrupted repair may have made such a snapshot too.
     std::set<RootId> found;
     for (const SnapshotRoot& snapshot : list_snapshots(*session.catalog().state())) {
       if (snapshot.info.name == kLostAndFound && snapshot.info.time == Time{})
@@ -66,23 +67,24 @@ class SnapshotKind final : public RootKind {
   }
 
  private:
-  /// Adds what is not whole in a folder to `ahead`. Returns whether all its names could be read.
+  /// Adds the entries of `folder` that have lost data to `pending`. Returns whether the folder's
+  /// own listing could be read completely.
   static bool list_broken(ChunkStore& chunks, const Located& folder, Walk& walk,
-                          std::vector<Located>& ahead) {
+                          std::vector<Located>& pending) {
     bool skipped = false;
     const auto failure = failure_of([&] {
       FolderCursor children{chunks, folder.entry.content};
       while (auto child = children.next_readable(skipped)) {
         if (walk.is_whole(child->content)) continue;
         std::string path = join_path(folder.path, child->name);
-        ahead.push_back({std::move(path), std::move(*child)});
+        pending.push_back({std::move(path), std::move(*child)});
       }
     });
     return !skipped && !failure;
   }
 };
 
-/// A note has no chunks. It is copied with the snapshots, and `status` shows it through them.
+/// Notes on series as a kind of root. A note has no chunks, and reports do not count it.
 class SeriesNoteKind final : public RootKind {
  public:
   [[nodiscard]] bool owns(const Node& body) const override { return body.is(kSeriesNoteNode); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Snapshots as roots of the catalog, and finding the one that a user means.
+// The stored form of a snapshot's root, and looking up snapshots and the paths in them.
 
 #include <algorithm>
 #include <optional>
@@ -18,21 +18,25 @@
 
 namespace shardwell::detail {
 
+/// The first byte of the payload of a snapshot's root.
 inline constexpr char kSnapshotNode = 'S';
 inline constexpr std::string_view kLatest = "latest";
-/// With fewer, a mistyped name such as "db" would often be the start of some id.
+/// The shortest prefix that selects an id. With fewer digits, a mistyped name such as "db" would
+/// often match one.
 inline constexpr std::size_t kLeastIdDigits = 4;
 
-/// What a snapshot of a disk has besides its one file.
+/// What the snapshot of a disk records besides its one file.
 struct ImageFacts {
   std::uint64_t block_bytes = 0;
   Extent allocation_map;
 };
 
+/// The decoded root of a snapshot.
 struct SnapshotRoot {
   RootId id;
   Snapshot info;
-  TreeEntry top;  ///< Its name is the absolute path that it had, or empty for a stream.
+  /// The top file or folder. Its name is the absolute path that it had, or empty for a stream.
+  TreeEntry top;
   std::optional<ImageFacts> image{};
   Coverage coverage{};
 
@@ -65,7 +69,8 @@ struct SnapshotRoot {
     return node.node().encode();
   }
 
-  /// Nothing if the root is of another kind.
+  /// Decodes `root`, or returns nothing if it is of another kind. Throws FormatError if it is
+  /// malformed. The last fields are optional, since earlier releases did not write them.
   static std::optional<SnapshotRoot> of(const Root& root) {
     const Node body = Node::decode(root.body);
     if (!body.is(kSnapshotNode)) return std::nullopt;
@@ -103,7 +108,7 @@ struct SnapshotRoot {
   [[nodiscard]] std::string describe() const { return detail::describe(info); }
 };
 
-/// Oldest first.
+/// Returns the live snapshots, oldest first by their `time`.
 inline std::vector<SnapshotRoot> list_snapshots(const CatalogState& state) {
   std::vector<SnapshotRoot> snapshots = state.roots_of_kind<SnapshotRoot>();
   std::sort(snapshots.begin(), snapshots.end(), [](const SnapshotRoot& a, const SnapshotRoot& b) {
@@ -112,16 +117,18 @@ inline std::vector<SnapshotRoot> list_snapshots(const CatalogState& state) {
   return snapshots;
 }
 
-/// The one of `some`, which is not empty, that "latest" or their shared name means.
+/// Returns the latest of `some`, in the order of `sort_by_recency`. `some` must not be empty.
 inline const SnapshotRoot& latest_of(std::vector<const SnapshotRoot*> some) {
   sort_by_recency(some, [](const SnapshotRoot* root) -> auto& { return root->info; });
   return *some.back();
 }
 
-/// What a name that several snapshots share stands for.
+/// Whether a name that several snapshots share selects the latest of them, or is an error.
 enum class SharedName : bool { kNewest, kRefuse };
 
-/// `wanted` is "latest", an id, a name, or the start of an id, in that order of preference.
+/// Returns the snapshot that `wanted` selects: "latest", an id, a name, or the start of an id, in
+/// that order of preference. Throws NotFound if there is none, and InvalidArgument if it is
+/// ambiguous.
 inline SnapshotRoot resolve(const std::vector<SnapshotRoot>& all, std::string_view wanted,
                             SharedName shared = SharedName::kNewest) {
   if (wanted.empty()) throw InvalidArgument{"the snapshot's id or name is empty"};
@@ -156,7 +163,8 @@ struct Located {
   TreeEntry entry;
 };
 
-/// `path` is from the top of the snapshot, or is the absolute path that the entry had.
+/// Finds an entry of a snapshot, or throws NotFound. `path` is relative to the top of the snapshot,
+/// or is the absolute path that the entry had.
 inline Located locate(ChunkStore& store, const SnapshotRoot& snapshot, std::string_view path) {
   std::vector<std::string> parts = split_path(path);
   const std::vector<std::string> top = split_path(snapshot.top.name);

@@ -1,11 +1,10 @@
 #pragma once
 
-// The order in which snapshots were taken, which their times do not give if a clock was wrong.
+// Ordering snapshots, and detecting the times that a wrong clock gave them.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -30,11 +29,14 @@ inline std::string describe(const Snapshot& snapshot) {
   return "snapshot " + snapshot.id.substr(0, 8) + " (" + snapshot.name + ")";
 }
 
+/// The logical time that orders a snapshot among the others: see Snapshot::taken.
 inline Time taken_at(const Snapshot& snapshot) { return snapshot.taken.value_or(snapshot.time); }
 
-/// Sorts pointers to snapshots so that the latest is last. One that the clock dated follows all
-/// that were taken before it. One with a given time goes where that says, but never displaces
-/// another while that time is in the future.
+/// Sorts `items` so that the latest snapshot is last. `info(item)` returns an item's Snapshot.
+///
+/// Snapshots that the clock dated are in the order in which they were taken, whatever their times.
+/// One whose time the user gave is moved back before those with later times. If that time is in the
+/// future, it is moved before all that are not, so that it does not become the latest.
 template <class Pointer, class Info>
 void sort_by_recency(std::vector<Pointer>& items, Info info) {
   std::ranges::sort(items, [&](Pointer a, Pointer b) {
@@ -51,9 +53,9 @@ void sort_by_recency(std::vector<Pointer>& items, Info info) {
   }
 }
 
-/// The `pause` of a snapshot that the clock dates `present`, after `previous` in its series. It is
-/// recorded then, since the gaps that retention leaves are no pauses. A pause is handed on for
-/// twice its length, unless a longer one comes.
+/// Returns Snapshot::pause for a backup at `present` that follows `previous` in its series. A pause
+/// is recorded at backup time because, later, it could not be told from a gap that retention left.
+/// Later snapshots inherit it for twice its length, unless a longer one occurs.
 inline std::optional<Pause> pause_after(const Snapshot& previous, Time present) {
   if (previous.time_is_given || previous.time.seconds < 0) return std::nullopt;
   const Pause own{previous.time, present};
@@ -65,58 +67,62 @@ inline std::optional<Pause> pause_after(const Snapshot& previous, Time present) 
   return own.seconds() > 7 * quantity::kDaySeconds ? std::optional{own} : std::nullopt;
 }
 
-/// How far a snapshot's time can be believed.
-struct Dating {
+/// Whether a snapshot's time can be trusted.
+struct TimeCheck {
   enum class Kind : std::uint8_t {
-    kSound,
-    kFuture,  ///< It is after the present: either the clock was wrong, or it is now.
-    kBehind,  ///< It is before that of a snapshot that was taken earlier.
-    kLeap,    ///< It is just after a year or more with no snapshot, as if the clock had jumped.
+    kTrusted,
+    kFuture,  ///< The time is in the future, so the clock was wrong or is wrong now.
+    kBehind,  ///< The time is before that of a snapshot that was taken earlier.
+    kJump,    ///< The time is soon after a gap of over 400 days, as if the clock jumped.
   };
 
-  Kind kind = Kind::kSound;
-  Time earliest;  ///< Its time or, if that is behind, the latest time before it.
+  Kind kind = Kind::kTrusted;
+  /// The earliest that the snapshot can really have been taken: its own time or, for `kBehind`, the
+  /// latest trusted time before it.
+  Time earliest;
 };
 
-/// `series` is in the order of `sort_by_recency`.
-inline std::vector<Dating> date_series(const std::vector<const Snapshot*>& series, Time present) {
-  std::vector<Dating> datings;
-  const Snapshot* newest = nullptr;  // The sound one with the latest time so far.
+/// Checks the time of each snapshot in `series`, which is in the order of `sort_by_recency`.
+inline std::vector<TimeCheck> check_times(const std::vector<const Snapshot*>& series,
+                                          Time present) {
+  std::vector<TimeCheck> time_checks;
+  const Snapshot* newest = nullptr;  // The trusted snapshot with the latest time so far.
   for (const Snapshot* snapshot : series) {
-    Dating dating{Dating::Kind::kSound, snapshot->time};
+    TimeCheck time_check{TimeCheck::Kind::kTrusted, snapshot->time};
     const bool by_clock = !snapshot->time_is_given && newest != nullptr;
     if (is_future(snapshot->time, present)) {
-      dating.kind = Dating::Kind::kFuture;
+      time_check.kind = TimeCheck::Kind::kFuture;
     } else if (by_clock && snapshot->time < newest->time) {
-      dating = {Dating::Kind::kBehind, newest->time};
+      time_check = {TimeCheck::Kind::kBehind, newest->time};
     } else if (newest == nullptr || newest->time < snapshot->time) {
       newest = snapshot;
     }
-    datings.push_back(dating);
+    time_checks.push_back(time_check);
   }
-  // A clock that has kept to its new date for a month is believed.
+  // After a jump, the new times are trusted once backups have continued for a month.
   const std::optional<Pause> pause = newest == nullptr ? std::nullopt : newest->pause;
   if (pause && pause->seconds() > 400 * quantity::kDaySeconds &&
       newest->time.seconds < pause->to.seconds + 30 * quantity::kDaySeconds) {
-    for (Dating& dating : datings) {
-      if (dating.kind == Dating::Kind::kSound && dating.earliest >= pause->to)
-        dating.kind = Dating::Kind::kLeap;
+    for (TimeCheck& time_check : time_checks) {
+      if (time_check.kind == TimeCheck::Kind::kTrusted && time_check.earliest >= pause->to)
+        time_check.kind = TimeCheck::Kind::kJump;
     }
   }
-  return datings;
+  return time_checks;
 }
 
-/// A sentence if the snapshot's time needs the user's attention, and otherwise nothing. A clock
-/// that was behind matters only while it dated the latest of a series.
-inline std::string clock_warning(const Snapshot& snapshot, const Dating& dating, bool is_latest) {
-  if (dating.kind == Dating::Kind::kFuture) {
+/// Returns a warning if the snapshot's time needs the user's attention, or else an empty string. A
+/// time that is behind, or after a jump, matters only for the latest snapshot of a series.
+inline std::string clock_warning(const Snapshot& snapshot, const TimeCheck& time_check,
+                                 bool is_latest) {
+  if (time_check.kind == TimeCheck::Kind::kFuture) {
     return describe(snapshot) +
            " is dated in the future, so it displaces no other. Check the clock; if that is right, "
            "forget this snapshot by its id";
   }
-  if (dating.kind == Dating::Kind::kSound || !is_latest) return "";
+  if (time_check.kind == TimeCheck::Kind::kTrusted || !is_latest) return "";
   return describe(snapshot) +
-         (dating.kind == Dating::Kind::kBehind
+         (time_check.kind == TimeCheck::Kind::kBehind
               ? " is dated before one that was taken earlier, so the clock is or was wrong"
               : " is dated over a year after the ones before it, so the clock may be wrong") +
          ". It displaces no other";

@@ -1,6 +1,7 @@
 #pragma once
 
-// The half of a scrub that knows what arenas hold: chunks against their names, and then trees.
+// The part of a scrub that needs to read chunks. It checks each chunk against its name, and then
+// that every root reaches only good chunks. PoolScrubber checks the shards beneath.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,25 +18,28 @@
 
 namespace shardwell::detail {
 
-/// Reads and checks every label, record, shard and chunk, and then every root.
+/// One scrub of an unlocked store: every label, record, shard and chunk, and then every root. The
+/// caller keeps `session` and `progress` alive.
 class Scrubber {
  public:
-  /// Told of each root that is not whole, with the walk that knows which parts of it are.
+  /// Called for each root that has lost chunks. The walk can tell which parts of it are intact.
   using OnBroken = std::function<void(const Root&, Walk&)>;
 
   Scrubber(Session& session, const ScrubOptions& options, Progress& progress)
       : store_{&session.chunks()},
         pool_{&session.pool()},
-        seen_{look_at_media(*pool_)},
+        state_{look_at_media(*pool_)},
         reads_everything_{options.depth == ScrubDepth::kEverything},
         progress_{&progress},
         inspectors_{session.threads()},
         shards_{*pool_, options, session.threads(), progress,
                 [this](const ArenaId& arena, Block bytes) { return inspect(arena, bytes); }} {}
 
+  /// Runs the scrub. One that does not read everything walks the roots only if there is a sign of
+  /// lost data.
   ScrubReport run(const OnBroken& on_broken) {
     shards_.check_devices();
-    const std::vector<ArenaId> arenas = needed_arenas(*store_, *seen_, *progress_);
+    const std::vector<ArenaId> arenas = needed_arenas(*store_, *state_, *progress_);
     shards_.check_arenas(arenas);
     const bool checks_trees = reads_everything_ || pool_->health().has(HealthLog::Doubt::kTrees) ||
                               std::ranges::any_of(arenas, [&](const ArenaId& arena) {
@@ -45,7 +49,7 @@ class Scrubber {
     std::vector<RootId> broken = checks_trees ? check_roots(on_broken) : std::vector<RootId>{};
     ScrubReport report = shards_.finish();
     if (!checks_trees) return report;
-    // What was forgotten while this ran is not lost.
+    // A root that was forgotten during the scrub does not count as lost.
     const auto latest = pool_->state();
     std::erase_if(
         broken, [&](const RootId& id) { return latest->catalog.facts().tombstoned.contains(id); });
@@ -56,15 +60,17 @@ class Scrubber {
   }
 
  private:
-  /// The slots of an arena whose chunks cannot be read. Nothing, if its summary cannot.
+  /// The slots of an arena whose chunks are bad. Not set if the arena's summary is unreadable.
   using BadSlots = std::optional<std::set<std::size_t>>;
 
+  /// Checks the chunks in an arena's decoded `bytes`, remembers the bad ones, and returns whether
+  /// all are good. PoolScrubber may call it from several threads.
   bool inspect(const ArenaId& arena, Block bytes) {
     BadSlots bad = check_chunks({store_->arenas(), arena, bytes});
-    const bool is_right = bad && bad->empty();
+    const bool is_intact = bad && bad->empty();
     const std::lock_guard lock{mutex_};
     inspected_[arena] = std::move(bad);
-    return is_right;
+    return is_intact;
   }
 
   [[nodiscard]] BadSlots check_chunks(const ArenaReader& arena) {
@@ -82,7 +88,7 @@ class Scrubber {
     return bad;
   }
 
-  /// Returns the slots that are bad.
+  /// Returns the slots of `group` whose chunks cannot be read or do not match their names.
   [[nodiscard]] std::set<std::size_t> check_group(const ArenaReader& arena,
                                                   const Summary::Group& group,
                                                   const std::vector<Summary::Chunk>& chunks) const {
@@ -100,31 +106,33 @@ class Scrubber {
     return bad;
   }
 
-  /// A copy that this scrub has not read is believed while nothing speaks against its arena.
+  /// Whether the copy of a chunk at `place` is good. If this scrub has not read its arena, the copy
+  /// is presumed good as long as the arena is committed, not retired, and not known to be at risk.
   bool is_good(const Place& place) {
     const ArenaId& arena = place.arena->id;
     if (const auto found = inspected_.find(arena); found != inspected_.end()) {
       const BadSlots& bad = found->second;
       return bad && !bad->contains(place.slot);
     }
-    const auto [verdict, is_new] = believed_.try_emplace(arena);
+    const auto [verdict, is_new] = presumed_good_.try_emplace(arena);
     if (is_new) {
       if (place.summary->kind() == ChunkKind::kNode)
-        pool_->shards().uncache(arena);  // The walk reads these.
-      verdict->second = seen_->is_committed(arena) && !seen_->is_retired(arena) &&
+        pool_->shards().uncache(arena);  // The walk must read nodes from the devices.
+      verdict->second = state_->is_committed(arena) && !state_->is_retired(arena) &&
                         !pool_->placements().may_be_lost(arena, place.arena->code);
     }
     return verdict->second;
   }
 
+  /// Walks every live root, and returns those that have lost chunks.
   std::vector<RootId> check_roots(const OnBroken& on_broken) {
     store_->forget_reads();
-    // If this copy is bad, or in an arena that a killed gc left, any other will do.
+    // If this copy is bad, or is in an arena that a killed gc left, any readable copy will do.
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 return is_good(place) || walk.can_read(place.chunk().id);
               }};
     std::vector<RootId> broken;
-    for (const Root* root : seen_->catalog.live_roots()) {
+    for (const Root* root : state_->catalog.live_roots()) {
       if (walk.visit_root(*root)) continue;
       broken.push_back(root->id);
       on_broken(*root, walk);
@@ -134,13 +142,14 @@ class Scrubber {
 
   ChunkStore* store_;
   Pool* pool_;
-  std::shared_ptr<const PoolState> seen_;
+  std::shared_ptr<const PoolState> state_;
   bool reads_everything_;
   Progress* progress_;
-  Workers inspectors_;  // An arena may hold 100 MB of chunks, and so all cores share its groups.
+  // Checks the groups of an arena in parallel, since one arena may hold 100 MB of chunks.
+  Workers inspectors_;
   std::mutex mutex_;
   std::map<ArenaId, BadSlots> inspected_;
-  std::map<ArenaId, bool> believed_;
+  std::map<ArenaId, bool> presumed_good_;
   PoolScrubber shards_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Copying roots, with their chunks, from one store to another.
+
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -13,8 +15,8 @@
 
 namespace shardwell::detail {
 
-/// Those of `roots` that `destination` lacks. A root is the same in two stores if its body is,
-/// whatever its ids, and content that was put twice is wanted twice.
+/// Returns those of `roots` that `destination` lacks. Roots are compared by body, since their ids
+/// differ between stores. Equal bodies are counted, so content that was put twice is copied twice.
 inline std::vector<Root> roots_lacking(const std::vector<Root>& roots,
                                        const CatalogState& destination) {
   std::multiset<std::string> present;
@@ -26,13 +28,16 @@ inline std::vector<Root> roots_lacking(const std::vector<Root>& roots,
   return lacking;
 }
 
-/// One copy from store to store. What cannot be copied does not stop the rest.
-class Copy {
+/// One copy from store to store. A root that cannot be copied does not stop the others. The caller
+/// keeps both sessions and `progress` alive.
+class StoreCopier {
  public:
-  Copy(Session& from, Session& to, Progress& progress)
+  StoreCopier(Session& from, Session& to, Progress& progress)
       : job_{&from, &to, &progress, from.catalog().state()} {}
 
-  /// Copies the roots in `chosen`, in that order, and with `everything` all others after them.
+  /// Copies the roots in `chosen` in that order and then, if `everything` is set, all the others.
+  /// Afterwards it throws Unrecoverable if anything was damaged, or else Conflict if anything has
+  /// diverged in the destination.
   CopyReport run(const std::vector<RootId>& chosen, bool everything) {
     job_.everything = everything;
     pick_roots(chosen);
@@ -51,6 +56,7 @@ class Copy {
  private:
   static constexpr std::size_t kMostLines = 100;
 
+  /// Formats `items` for an error message, one to a line.
   static std::string lines(const std::vector<std::string>& items) {
     std::string text;
     for (std::size_t i = 0; i < std::min(items.size(), kMostLines); ++i) text += "\n" + items[i];
@@ -61,7 +67,8 @@ class Copy {
 
   [[nodiscard]] const RootKinds& kinds() const { return job_.from->kinds(); }
 
-  /// Bodies are taken as they are, so fields and kinds that this release does not know are kept.
+  /// Fills in `job_.roots`. Bodies are not re-encoded, so fields and kinds from a later release are
+  /// preserved.
   void pick_roots(const std::vector<RootId>& chosen) {
     const std::vector<const Root*> live = job_.source->catalog.live_roots();
     std::map<RootId, const Root*> left;
@@ -84,11 +91,13 @@ class Copy {
     }));
   }
 
+  /// Makes one attempt to copy `job_.roots`. Throws GcConflict if it must be repeated.
   void copy_roots() {
     Session& to = *job_.to;
     to.chunks().begin();
     const auto state = to.catalog().state();
-    // Where chunks get new names, only the copied body shows whether a root is there already.
+    // If the stores name chunks differently, a root's body changes in the copy. Only the new body
+    // then shows whether the destination already has that root.
     const bool is_renamed = !names_agree(job_.from->chunks(), to.chunks());
     const std::vector<Root> wanted = is_renamed ? job_.roots : roots_lacking(job_.roots, *state);
     job_.report.skipped = count_visible(job_.roots);

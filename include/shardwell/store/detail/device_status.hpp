@@ -1,6 +1,7 @@
 #pragma once
 
-// The part of a Status that takes only the pool: its devices, and what placements on them survive.
+// The parts of a Status that need only the pool: its devices, and how many losses the data on them
+// survives.
 
 #include <algorithm>
 #include <climits>
@@ -17,6 +18,7 @@
 
 namespace shardwell::detail {
 
+/// Returns the status of each member of the pool. It marks missing devices, but not damaged ones.
 inline std::vector<DeviceStatus> describe_devices(const PoolState& state) {
   std::vector<DeviceStatus> devices(state.members.size());
   for (const auto& [arena, where] : state.arenas) {
@@ -48,15 +50,11 @@ inline std::vector<DeviceStatus> describe_devices(const PoolState& state) {
   return devices;
 }
 
-inline std::set<Placement> likely_placements(const Code& code, const PoolState& state,
-                                             const std::vector<double>& rooms) {
-  return likely_placements(code, state.members, rooms);
-}
-
-/// Lowers the margins of a status, which has its devices, to those of each placement in turn.
-class Weakest {
+/// Keeps the `survives_*` fields of a Status at the minimum over all the placements that are added.
+/// The caller fills in `status.devices` first, and keeps `status` alive.
+class MarginTracker {
  public:
-  explicit Weakest(Status& status) : status_{&status} {
+  explicit MarginTracker(Status& status) : status_{&status} {
     const std::vector<DeviceStatus>& devices = status.devices;
     const auto first = [&](auto key, const DeviceStatus& device) {
       return static_cast<std::size_t>(std::ranges::find(devices, key(device), key) -
@@ -70,9 +68,10 @@ class Weakest {
     status.survives_sites = status.survives_shards = INT_MAX;
   }
 
-  /// None is lowered below `floor`.
-  void operator()(const Code& code, const Placement& where, int floor) {
-    if (!weighed_.emplace(code.spec(), where, floor).second) return;
+  /// Accounts for an object of `code` whose shards are at `where`. A margin below `floor` counts as
+  /// `floor`.
+  void add(const Code& code, const Placement& where, int floor) {
+    if (!added_.emplace(code.spec(), where, floor).second) return;
     const auto lower = [&](int& least, int found) {
       least = std::min(least, std::max(found, floor));
     };
@@ -90,9 +89,10 @@ class Weakest {
 
  private:
   Status* status_;
-  std::vector<std::size_t> disks_;  // For each device, the first that is on its disk.
+  // For each device, the index of the first device on the same disk, and at the same site.
+  std::vector<std::size_t> disks_;
   std::vector<std::size_t> sites_;
-  std::set<std::tuple<std::string, Placement, int>> weighed_;
+  std::set<std::tuple<std::string, Placement, int>> added_;
 };
 
 }  // namespace shardwell::detail

@@ -1,7 +1,8 @@
 #pragma once
 
-// The collector's half of the protocol that lets backups and gc run without locks: announce, then
-// look. docs/architecture.md has the argument, and publish.hpp the other half.
+// Garbage collection. This is the collector's half of the protocol that lets backups and gc run
+// without locks: each side publishes its intention, and then refreshes. publish.hpp has the
+// writer's half, and "Backups beside gc" in docs/architecture.md says why it is safe.
 
 #include <algorithm>
 #include <cstddef>
@@ -13,14 +14,16 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/store/detail/copier.hpp"
 #include "shardwell/store/detail/gc_plan.hpp"
+#include "shardwell/store/detail/key_changes.hpp"
 #include "shardwell/store/detail/publish.hpp"
+#include "shardwell/store/detail/repacker.hpp"
 #include "shardwell/store/detail/victim_set.hpp"
 
 namespace shardwell::detail {
 
-/// Throws unless the pool's last look leaves nothing out.
+/// Returns the pool's current state, or throws if that state may hide a root: a device is missing,
+/// a record is lost, or the catalog was rolled back. `command` names the caller in the error.
 inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
                                                        const std::string& command) {
   auto state = pool.state();
@@ -39,18 +42,20 @@ inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
   return state;
 }
 
-/// What recode adds to a collection.
-struct Rewrite {
+/// The rules with which recode overrides gc's own choice of what to repack.
+struct RewriteRules {
   /// Whether an arena is to be repacked, however full it is.
   std::function<bool(const ArenaUse&)> is_stale;
-  /// Whether a chunk of data is to have the strong code.
+  /// Whether a data chunk that is moved gets the strong code.
   std::function<bool(const Place&)> is_strong;
 };
 
+/// One collection: finds the live chunks, deletes dead arenas and repacks sparse ones. The caller
+/// keeps `session`, `progress` and `rewrite` alive.
 class Collector {
  public:
   Collector(Session& session, const GcOptions& options, Progress& progress,
-            const Rewrite* rewrite = nullptr)
+            const RewriteRules* rewrite = nullptr)
       : session_{&session},
         store_{&session.chunks()},
         pool_{&session.pool()},
@@ -59,10 +64,11 @@ class Collector {
         rewrite_{rewrite},
         command_{rewrite != nullptr ? "recode" : "gc"} {}
 
-  /// Starts from the pool's last refresh, and adds to `report`.
+  /// Collects, starting from the pool's current state, and returns `report` with the results added.
+  /// Repacking goes in rounds, each small enough to fit in the free space.
   GcReport run(const GcReport& report = {}) {
     report_ = report;
-    const auto state = last_state();
+    const auto state = checked_state();
     Usage usage;
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 count_live(usage, place);
@@ -89,7 +95,7 @@ class Collector {
     for (const ArenaUse& use : plan.repack) progress_->expect(use.raw_bytes);
     retire(plan.dead);
     for (auto next = plan.repack.begin(); next != plan.repack.end();) {
-      look();
+      refresh();
       std::set<ArenaId> victims;
       for (double room = rewrite_ != nullptr ? round_bytes(plan) : room_bytes();
            next != plan.repack.end() && next->live_bytes <= room; ++next) {
@@ -112,20 +118,22 @@ class Collector {
  private:
   static constexpr int kRoundAttempts = 16;
 
-  std::shared_ptr<const PoolState> look() {
+  /// Refreshes the pool, and returns its state if that is complete.
+  std::shared_ptr<const PoolState> refresh() {
     pool_->refresh();
-    return last_state();
+    return checked_state();
   }
 
-  [[nodiscard]] std::shared_ptr<const PoolState> last_state() const {
+  [[nodiscard]] std::shared_ptr<const PoolState> checked_state() const {
     return complete_state(*pool_, command_);
   }
 
-  /// Throws if a root is not whole, unless it has been forgotten meanwhile.
+  /// Walks `roots`, and throws Unrecoverable if one has lost chunks and has not been forgotten
+  /// meanwhile.
   void require_whole(Walk& walk, std::vector<const Root*> roots) {
     std::erase_if(roots, [&](const Root* root) { return walk.visit_root(*root); });
     if (roots.empty()) return;
-    const auto state = look();
+    const auto state = refresh();
     std::string names;
     for (const Root* root : roots) {
       if (!state->catalog.facts().tombstoned.contains(root->id))
@@ -138,21 +146,23 @@ class Collector {
         "Restore what is left of any other before you forget it"};
   }
 
-  /// Retires `victims`, and deletes them once nothing needs them.
+  /// Publishes the retirement of `victims`, copies their live chunks out, and deletes them. It
+  /// starts over if a backup or another gc interferes.
   void retire(const std::set<ArenaId>& victims) {
     for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
       CatalogUpdate update;
       update.retired = victims;
-      update.suspect = broken_unconfirmed(*last_state());
+      update.suspect = broken_unconfirmed(*checked_state());
       if (update.retired.empty() && update.suspect.empty()) return;
       pool_->catalog().replicate();
       const RecordId published = pool_->catalog().publish(update.encode());
-      const auto state = look();
-      // A device that was away for a moment may be the only one that some backup looks at.
-      const auto has_it = [&](const Member& member) {
+      const auto state = refresh();
+      // Every device must have the retirement, since a backup may be able to reach only one of
+      // them.
+      const auto has_retirement = [&](const Member& member) {
         return state->catalog.lists(published, member.device, record_path(published));
       };
-      if (!std::ranges::all_of(state->members, has_it)) continue;
+      if (!std::ranges::all_of(state->members, has_retirement)) continue;
       const std::vector<const Root*> pending = settle_suspects(*state, update);
       if (update.retired.empty()) return;
       const std::vector<const Root*> live = state->catalog.live_roots();
@@ -172,8 +182,9 @@ class Collector {
                 " kept meeting backups that were just finishing, or another gc. Run it again"};
   }
 
-  /// The unconfirmed root records that lack chunks, as when gc has overtaken their writers. Any
-  /// other is kept, since it may be a snapshot whose confirmation is lost.
+  /// Returns the unconfirmed root records that lack chunks, as when an earlier gc deleted what
+  /// their writers relied on. One that has all its chunks is kept, since it may be a snapshot whose
+  /// confirmation was lost.
   std::set<RecordId> broken_unconfirmed(const PoolState& state) {
     Walk reading{*store_, *progress_, [&](const Place& place) {
                    return !state.is_retired(place.arena->id) || reading.can_read(place.chunk().id);
@@ -191,15 +202,17 @@ class Collector {
     return broken;
   }
 
-  /// A repair writes off a retirement that is lost, and backups then rely on its arenas again.
+  /// Throws unless the retirement can be read back from a device. If it were lost, a repair would
+  /// write it off, and backups would rely again on the arenas that gc is deleting.
   void require_intact(const RecordId& retirement, const PoolState& state) const {
     if (ReplicatedCatalog::can_read_back(state, retirement)) return;
     throw Error{command_ + " stops, because no device can read back catalog record " +
                 retirement.hex() + ", which it has just written. Run scrub --repair"};
   }
 
-  /// Tombstones the doubted roots that are still unconfirmed: their writers will see the doubt.
-  /// Returns the other unconfirmed roots, which are kept as if they were confirmed.
+  /// Tombstones the roots that `update` marked as suspect and that are still unconfirmed. That is
+  /// safe because their writers will see the mark and start over. Returns the other unconfirmed
+  /// roots, whose chunks must be kept.
   std::vector<const Root*> settle_suspects(const PoolState& state, const CatalogUpdate& update) {
     std::vector<RootId> abandoned;
     std::vector<const Root*> pending;
@@ -216,24 +229,26 @@ class Collector {
     return pending;
   }
 
-  /// Gives each live chunk of `doomed` a copy in an arena that is not retired. Returns false if it
-  /// must be tried again: a pending root is not whole, and is to be doubted, or a copy was taken.
+  /// Gives each live chunk in `victims` a copy in an arena that is not retired. Returns false if
+  /// the round must be repeated, because a pending root lacks chunks and must be marked as suspect,
+  /// or because another gc retired a new copy.
   bool evacuate(const std::set<ArenaId>& victims, const std::vector<const Root*>& live,
                 const std::vector<const Root*>& pending) {
     const VictimSet contents{*pool_, *store_, victims};
     Soundness sound{*pool_};
-    Copier copier{*session_, *progress_};
+    Repacker repacker{*session_, *progress_};
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 const ArenaId& arena = place.arena->id;
                 const auto state = pool_->state();
                 const ChunkId& id = place.chunk().id;
-                // Before a second copy goes, the one that stays must prove itself.
+                // `place` is the chunk's best copy. If that is not retired but a victim has a
+                // duplicate, read it before the duplicate is deleted.
                 if (state->is_retired(arena)
                         ? victims.contains(arena) || contents.may_hold(id)
                         : contents.holds(id) && !(sound(*place.arena) && store_->try_read(place))) {
-                  copier.add(place, is_strong(place, state->config));
+                  repacker.add(place, is_strong(place, state->config));
                 } else if (!state->is_committed(arena) && sound(*place.arena)) {
-                  copier.keep(arena);
+                  repacker.keep(arena);
                 }
                 return true;
               }};
@@ -241,19 +256,19 @@ class Collector {
     if (!std::ranges::all_of(pending, [&](const Root* root) { return walk.visit_root(*root); })) {
       return false;
     }
-    if (!copier.commit([&] { look(); })) return false;
-    report_.written_bytes += copier.written_bytes();
+    if (!repacker.commit([&] { refresh(); })) return false;
+    report_.written_bytes += repacker.written_bytes();
     return true;
   }
 
-  /// Nodes get the strong code anyway.
+  /// Whether a moved data chunk gets the strong code. The writer always gives nodes that code.
   [[nodiscard]] bool is_strong(const Place& place, const Config& config) const {
     if (place.summary->kind() != ChunkKind::kData) return false;
     return rewrite_ != nullptr ? rewrite_->is_strong(place)
                                : place.arena->code == config.strong_code;
   }
 
-  /// In a dry run, which has no `retirement`, it only counts them.
+  /// Deletes the shards of `arenas`. A dry run, which has no `retirement`, only counts their bytes.
   void remove_arenas(const std::set<ArenaId>& arenas, const PoolState& state,
                      const std::optional<RecordId>& retirement = {}) {
     const ShardIo::Removed removed =
@@ -265,8 +280,9 @@ class Collector {
     report_.retained_bytes += removed.retained_bytes;
   }
 
+  /// Deletes the root records that no longer hold any root.
   void remove_spent_records() {
-    const auto state = last_state();
+    const auto state = checked_state();
     std::vector<RecordId> spent;
     for (const auto& [id, record] : state->catalog.root_records()) {
       if (state->catalog.is_spent(id)) spent.push_back(id);
@@ -274,24 +290,26 @@ class Collector {
     pool_->catalog().remove(*state, spent, state->members.size());
   }
 
+  /// The bytes on devices for each byte of data, under the store's code.
   [[nodiscard]] double overhead() const {
     const Code code = pool_->codes().get(pool_->state()->config.code);
     return static_cast<double>(code.n()) / static_cast<double>(code.k());
   }
 
-  /// How many live bytes one round may copy before it must delete what they came from.
+  /// How many live bytes one round of gc may copy before it must delete the old arenas.
   [[nodiscard]] double room_bytes() const {
-    return 0.75 * free_bytes_for_even_spread(*last_state()) / overhead();
+    return 0.75 * free_bytes_for_even_spread(*checked_state()) / overhead();
   }
 
-  /// The same for a recode, which leaves the reserve alone. Its rounds are also kept short, since
-  /// a backup does not reuse what is retired, and few, since each goes through every tree.
+  /// Like `room_bytes`, for a recode, which does not count on the reserve. Its rounds are kept
+  /// short, because backups cannot reuse retired arenas, and few, because each round walks every
+  /// tree.
   [[nodiscard]] double round_bytes(const GcPlan& plan) const {
     constexpr double kLeastBytes = 256 << 20;
     constexpr double kRounds = 16;
     double total_bytes = 0;
     for (const ArenaUse& use : plan.repack) total_bytes += use.live_bytes;
-    const auto state = last_state();
+    const auto state = checked_state();
     const Code code = pool_->codes().get(state->config.code);
     const std::vector<double> rooms = pool_->space().rooms(*state);
     const auto usable = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
@@ -299,6 +317,7 @@ class Collector {
                     0.75 * static_cast<double>(usable.value_or(UINT64_MAX)));
   }
 
+  /// Returns the report of a dry run.
   GcReport estimate(const GcPlan& plan) {
     std::set<ArenaId> victims = plan.dead;
     for (const ArenaUse& use : plan.repack) {
@@ -306,7 +325,7 @@ class Collector {
       report_.written_bytes += static_cast<std::uint64_t>(use.live_bytes * overhead());
     }
     report_.arenas_repacked = plan.repack.size();
-    remove_arenas(victims, *last_state());
+    remove_arenas(victims, *checked_state());
     return report_;
   }
 
@@ -315,13 +334,14 @@ class Collector {
   Pool* pool_;
   GcOptions options_;
   Progress* progress_;
-  const Rewrite* rewrite_;
+  const RewriteRules* rewrite_;
   std::string command_;
   GcReport report_;
   std::set<ArenaId> removed_;
 };
 
-/// A whole gc: each kind of root lets go of what has expired, and then what no root needs is freed.
+/// Implements `Store::gc`: each kind of root drops what has expired, and then all that no root
+/// needs is freed.
 inline GcReport collect_garbage(Session& session, const GcOptions& options, Progress& progress) {
   if (!(options.max_unused >= 0 && options.max_unused <= 1)) {
     throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};

@@ -19,11 +19,11 @@ namespace shardwell::detail {
 struct ArenaUse {
   ArenaId id;
   ChunkKind kind = ChunkKind::kData;
-  double stored_bytes = 0;
-  double live_bytes = 0;  ///< Each live chunk's share of its compressed group.
+  double stored_bytes = 0;  ///< The compressed size of the arena, without parity.
+  double live_bytes = 0;    ///< The sum of each live chunk's share of its compressed group.
   std::size_t chunks = 0;
   std::size_t dead_chunks = 0;
-  std::uint64_t raw_bytes = 0;  ///< Of the live chunks, before compression.
+  std::uint64_t raw_bytes = 0;  ///< The size of the live chunks before compression.
 
   [[nodiscard]] double unused_bytes() const noexcept {
     return dead_chunks == 0 ? 0 : stored_bytes - live_bytes;
@@ -33,6 +33,7 @@ struct ArenaUse {
 /// The arenas that hold a live chunk.
 using Usage = std::map<ArenaId, ArenaUse>;
 
+/// Counts the chunk at `place` as live. The caller counts each chunk only once.
 inline void count_live(Usage& usage, const Place& place) {
   const Summary& summary = *place.summary;
   const ArenaUse unused{place.arena->id,
@@ -49,12 +50,15 @@ inline void count_live(Usage& usage, const Place& place) {
   --use.dead_chunks;
 }
 
+/// What one gc intends to do.
 struct GcPlan {
-  std::set<ArenaId> dead;
-  std::vector<ArenaUse> repack;  ///< Sparsest first.
-  std::size_t spared = 0;
+  std::set<ArenaId> dead;        ///< Arenas with no live chunk, which are deleted.
+  std::vector<ArenaUse> repack;  ///< Arenas to repack, the sparsest first.
+  std::size_t spared = 0;        ///< Unclaimed arenas that a running backup may be writing.
 };
 
+/// Fills in `plan.dead` and `plan.spared`. An arena that is neither committed nor retired is
+/// "unclaimed": it belongs to a write that is still running, or that was killed.
 inline void choose_dead(GcPlan& plan, const PoolState& state, const Usage& usage,
                         const GcOptions& options) {
   std::set<ArenaId> unclaimed;
@@ -75,6 +79,8 @@ inline void choose_dead(GcPlan& plan, const PoolState& state, const Usage& usage
   }
 }
 
+/// Fills in `plan.repack` with the sparsest arenas until `max_unused` is met, with small arenas if
+/// there are enough to merge, and with any that an interrupted gc has already retired.
 inline void choose_repacks(GcPlan& plan, const PoolState& state, const Usage& usage,
                            const GcOptions& options) {
   constexpr double kSmallBytes = 2 << 20;
@@ -89,7 +95,7 @@ inline void choose_repacks(GcPlan& plan, const PoolState& state, const Usage& us
     stored_bytes += use.stored_bytes;
     unused_bytes += use.unused_bytes();
   }
-  // An arena that is full by its count of chunks would come out no larger.
+  // An arena with many chunks is not small, since the limit on chunks would stop it from growing.
   const auto is_small = [](const ArenaUse& use) {
     return use.stored_bytes < kSmallBytes && use.chunks < kSmallChunks;
   };

@@ -1,7 +1,7 @@
 #pragma once
 
-// Telling whether the damage that has been met costs any data. It is worked out anew each time, so
-// the answer follows healing, forgetting and devices that come back.
+// Working out whether the damage met so far has cost any data. The answer is never stored, so it
+// changes when data is healed or forgotten, or when a device comes back.
 
 #include <algorithm>
 #include <cstddef>
@@ -12,8 +12,8 @@
 
 namespace shardwell::detail {
 
-/// The arenas whose damage matters: those that should be whole, and any retired one that an
-/// unfinished gc has not yet copied the live chunks out of.
+/// Returns the arenas whose damage matters: the committed ones that are not retired, and any
+/// retired one whose live chunks an unfinished gc has not copied out yet.
 inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const PoolState& state,
                                           Progress& progress) {
   std::vector<ArenaId> expected = state.expected_arenas();
@@ -30,18 +30,20 @@ inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const PoolState& st
   return {needed.begin(), needed.end()};
 }
 
+/// The result of `find_known_loss`.
 struct KnownLoss {
   /// The search stops at this many broken roots.
   static constexpr std::size_t kMostRoots = 10;
 
-  /// Live roots that cannot be read whole. They last as long as the survey.
+  /// The live roots that have lost chunks. These are pointers from the `roots` that were passed in.
   std::vector<const Root*> broken;
-  /// The arenas that may be beyond repair, and in which no live chunk has its best copy.
+  /// The arenas that may be beyond repair, but in which the search met no live chunk's best copy.
   std::set<ArenaId> unused;
 };
 
-/// Reads nothing unless one of `arenas` has more bad shards than its code allows, or a read has
-/// failed. Then it follows `roots`, and reads its chunks in those arenas.
+/// Finds which of `roots` have lost data. It reads nothing unless one of `arenas` has more bad
+/// shards than its code tolerates, or a read has failed before. It then walks `roots`, and tries to
+/// read those of their chunks that are in such arenas.
 inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& arenas,
                                  const std::vector<const Root*>& roots) {
   Pool& pool = session.pool();
@@ -61,7 +63,7 @@ inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& a
             }};
   for (const Root* root : roots) {
     if (loss.broken.size() == KnownLoss::kMostRoots) break;
-    // What was forgotten meanwhile is not lost.
+    // A root that was forgotten meanwhile does not count as lost.
     if (!walk.visit_root(*root) && !pool.state()->catalog.facts().tombstoned.contains(root->id))
       loss.broken.push_back(root);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A Status's yearly chance of loss, and the words for what it rests on.
+// Estimating the yearly chance of data loss for a Status.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,6 +17,7 @@
 
 namespace shardwell::detail {
 
+/// Returns the assumptions behind the estimate, as sentences for the user.
 inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>& devices,
                                                  const reliability::Assumptions& assumed) {
   using reliability::detail::number_text;
@@ -57,11 +58,12 @@ inline std::vector<std::string> loss_assumptions(const std::vector<DeviceStatus>
   return sentences;
 }
 
-/// Gathers the distinct ways in which a store's arenas lie on its devices.
+/// Collects the distinct placements of a store's arenas, and estimates the chance of losing any.
 class LossEstimate {
  public:
-  /// `intact` is `listed` less the shards with known damage, which count as lost. But bad blocks
-  /// in many shards need not share a stripe, so damage alone takes no more than all redundancy.
+  /// Adds an object of `code`. `listed` has all its shards that exist, and `intact` those with no
+  /// known damage. A damaged shard counts as lost, but only down to the point where the object is
+  /// just readable: bad blocks in different shards are seldom in the same stripe.
   void add(const Code& code, Placement intact, const Placement& listed = {}) {
     intact.resize(code.n(), kNowhere);
     for (std::size_t position = 0; position < std::min(listed.size(), code.n()); ++position) {
@@ -74,7 +76,7 @@ class LossEstimate {
     placements_.try_emplace({code.spec(), std::move(intact)}, code);
   }
 
-  /// `status` has its devices and its margins.
+  /// Sets `yearly_loss` and `loss_assumptions`. The caller has filled in the devices and margins.
   void fill_in(Status& status) const {
     const reliability::Assumptions assumed;
     std::vector<reliability::detail::PoolDevice> devices;

@@ -11,7 +11,8 @@
 
 namespace shardwell::detail {
 
-/// The chunks that no root keeps, by the pool's last look.
+/// Finds the chunks that no root reaches, whether confirmed or not, in the pool's current state.
+/// The constructor walks every root. The caller keeps `session` and `progress` alive.
 class Orphans {
  public:
   Orphans(Session& session, Progress& progress)
@@ -29,7 +30,8 @@ class Orphans {
     }
   }
 
-  /// The committed arenas of which no root keeps anything. Empty unless that is certain.
+  /// Returns the committed arenas in which no root has a chunk. The result is empty if some root
+  /// could not be walked completely, since any arena might then be in use.
   [[nodiscard]] std::set<ArenaId> dead_arenas() const {
     std::set<ArenaId> dead;
     for (const ArenaId& arena : state_->expected_arenas()) {

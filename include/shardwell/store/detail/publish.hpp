@@ -1,7 +1,8 @@
 #pragma once
 
-// The writer's half of the protocol that lets backups and gc run without locks: announce, then
-// look. docs/architecture.md has the argument, and gc.hpp the other half.
+// Publishing new roots. This is the writer's half of the protocol that lets backups and gc run
+// without locks: each side publishes its intention, and then refreshes. gc.hpp has the collector's
+// half, and "Backups beside gc" in docs/architecture.md says why it is safe.
 
 #include <vector>
 
@@ -10,8 +11,8 @@
 
 namespace shardwell::detail {
 
-/// Chunks that a writer relied on were deleted by gc, or proved damaged, before it could announce
-/// its roots.
+/// Thrown when chunks that a writer reused were deleted by gc, or proved damaged, before it could
+/// confirm its roots. The write must be repeated from its source.
 class GcConflict : public Error {
  public:
   GcConflict()
@@ -20,15 +21,17 @@ class GcConflict : public Error {
             "cannot be read a second time. Nothing was saved: run it again"} {}
 };
 
+/// How often a write starts over before it gives up.
 inline constexpr int kPublishAttempts = 32;
 
-/// The look after `roots` were announced. If it fails, they are withdrawn where that can be done,
-/// so that no repair takes them for roots whose confirmation was lost.
+/// Refreshes after `roots` were published, and returns whether every arena that `writer` relies on
+/// is still sound. Before it passes on an error, it tries to tombstone the roots, so that a repair
+/// does not mistake them for roots whose confirmation was lost.
 inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootId>& roots) {
   try {
     pool.refresh();
     if (!writer.recheck()) return false;
-    // A device that came back since the announcement must not get the confirmation alone.
+    // A device that has come back meanwhile must get the root record before its confirmation.
     pool.catalog().replicate();
     return true;
   } catch (const Error&) {
@@ -37,9 +40,9 @@ inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootI
   }
 }
 
-/// Makes roots of `bodies`, whose chunks have all been given to `writer`, and returns their ids.
-/// On return they are durable and no gc will take their chunks. Throws GcConflict if the caller
-/// must supply the chunks again.
+/// Makes a root of each of `bodies`, and returns their ids. The caller has given all their chunks
+/// to `writer`. On return the roots are durable, and no gc will delete their chunks. Throws
+/// GcConflict if the caller must write the chunks again.
 inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
                                    const std::vector<Buffer>& bodies, Progress& progress) {
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
@@ -71,8 +74,9 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     const auto state = pool.state();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
     if (!state->catalog.facts().suspect.contains(published)) {
-      // An encrypted store's roots are not to lie in STORE, and its RollbackGuard misses a removed
-      // one.
+      // Keep a local copy, from which a repair can put the record back. An encrypted store keeps
+      // only the id: its roots must not be in the STORE folder in the clear, and its RollbackGuard
+      // already detects a removed record.
       RecordCache{pool.settings().records_folder}.note_confirmed(
           published,
           is_encrypted(pool.settings().store) ? to_buffer(published.bytes) : record.encode());
@@ -83,7 +87,8 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
   throw Error{"gc or a device that comes and goes kept undoing this write. Nothing was saved"};
 }
 
-/// Repeats a write whose source can be read again.
+/// Calls `write` until it does not throw GcConflict, at most `kPublishAttempts` times, and returns
+/// its result. `write` must be able to read its source again.
 template <class Write>
 auto retry_on_gc_conflict(Write write) {
   for (int attempt = 1;; ++attempt) {

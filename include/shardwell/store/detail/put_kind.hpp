@@ -31,10 +31,11 @@ class PutKind final : public RootKind {
 
   void count_copy(const Root& /*root*/, CopyReport& report) const override { ++report.puts; }
 
-  /// A put's name is the hash of its content, so one that can still be parsed proves itself.
+  /// Searches the damaged bytes for anything that parses as a put. A put's name is the hash of its
+  /// content, so a candidate is accepted only if reading its content gives that name.
   [[nodiscard]] std::vector<Root> salvage_roots(ChunkStore& chunks, const DamagedCopies& record,
                                                 Progress& progress) const override {
-    constexpr std::size_t kBeforeBody = sizeof(RootId) + 1;  // A put's length takes one byte.
+    constexpr std::size_t kBeforeBody = sizeof(RootId) + 1;  // The id, and a one-byte length.
     const Buffer start = start_format(Node::kMagic);
     std::map<std::size_t, Root> by_offset;
     for (const Buffer& reading : record.readings()) {
@@ -47,7 +48,7 @@ class PutKind final : public RootKind {
           WireReader in{Block{reading}.subspan(at - kBeforeBody), "root record"};
           const Root root{in.id<RootId>(), to_buffer(as_block(in.text()))};
           const auto put = Put::of(root);
-          // Nothing bounds the size of a hole, which may be a damaged number.
+          // Skip holes: a damaged size could be huge, and hashing that many zeros would not end.
           if (!put || (put->content.kind == Extent::Kind::kHole && put->content.size != 0)) return;
           if (hash_of(chunks, put->content) == put->name) by_offset[at] = {root.id, put->encode()};
         });

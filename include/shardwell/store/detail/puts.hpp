@@ -1,5 +1,7 @@
 #pragma once
 
+// Puts: plain content that is stored under its hash, by `Store::put`.
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -19,6 +21,7 @@
 
 namespace shardwell::detail {
 
+/// The first byte of the payload of a put's root.
 inline constexpr char kPutNode = 'P';
 
 /// The body of a put's root: a name for some content.
@@ -33,7 +36,7 @@ struct Put {
     return out.node().encode();
   }
 
-  /// Nothing if the root is of another kind.
+  /// Decodes `root`, or returns nothing if it is of another kind.
   static std::optional<Put> of(const Root& root) {
     const Node node = Node::decode(root.body);
     if (!node.is(kPutNode)) return std::nullopt;
@@ -42,7 +45,8 @@ struct Put {
   }
 };
 
-/// The name that `put` gives this content. Nothing if it cannot be read.
+/// Reads `content` and returns its SHA-256, which is the name that `put` gives it. Returns nothing
+/// if it cannot be read.
 inline std::optional<ChunkId> hash_of(ChunkStore& store, const Extent& content) {
   Sha256Stream hash;
   const auto read = [&] {
@@ -52,15 +56,18 @@ inline std::optional<ChunkId> hash_of(ChunkStore& store, const Extent& content) 
   return ChunkId{hash.finish()};
 }
 
-/// Content kept under its own hash. Each put is a root of its own, so that it takes as many
-/// releases as there were puts. They wait in a batch, to share arenas and records. Thread-safe.
+/// Implements `put`, `flush`, `get` and `release` of a Store. Each put is a separate root, which is
+/// how content is reference-counted. Puts are batched, so that many share an arena and a catalog
+/// record. Thread-safe. The caller keeps `pool` and `store` alive.
 class Puts {
  public:
   Puts(Pool& pool, ChunkStore& store, std::size_t threads)
       : pool_{&pool}, store_{&store}, threads_{threads} {}
 
+  /// Adds `data` to the batch, and returns its name. If a write fails, the whole batch is lost.
   ChunkId put(Block data, Progress& progress) {
-    // Whatever the policy: it is kept only in a root, and stays the same in a copy.
+    // The name is a plain SHA-256 even in an encrypted store. It is stored only inside a root, and
+    // it must stay the same when the put is copied to another store.
     const ChunkId name{sha256(data)};
     const std::lock_guard lock{mutex_};
     needs_flush_ = true;
@@ -91,7 +98,8 @@ class Puts {
     return name;
   }
 
-  /// Throws as long as some put is not durable, so that every thread learns of a failed write.
+  /// Publishes the batch. Throws for as long as any lost put has not been made again, so that every
+  /// thread learns of a failed write.
   void flush() {
     const std::lock_guard lock{mutex_};
     try {
@@ -108,10 +116,10 @@ class Puts {
                 ". Put them again, or give them up by opening the store anew"};
   }
 
-  /// Whether there was a put since the last `flush` returned or threw. It never waits.
+  /// Whether there has been a put since the last `flush` returned or threw. It takes no lock.
   [[nodiscard]] bool needs_flush() const noexcept { return needs_flush_; }
 
-  /// Like flush, but a failure is left for that to report.
+  /// Publishes the batch, but leaves a failure for the next `flush` to report.
   void try_flush() {
     const std::lock_guard lock{mutex_};
     try {
@@ -121,8 +129,10 @@ class Puts {
     }
   }
 
+  /// Returns the content of the put named `name`. Throws NotFound if there is none.
   Extent content(std::string_view name) { return find(name, false).content; }
 
+  /// Tombstones one root of the put named `name`. Throws NotFound if there is none.
   void release(std::string_view name) {
     const std::lock_guard lock{release_mutex_};
     pool_->catalog().tombstone({find(name, true).root});
@@ -165,7 +175,8 @@ class Puts {
     batch_.reset();
   }
 
-  /// Looks at the devices only if it must, or if `fresh` asks for that.
+  /// Finds a put by name. It flushes and refreshes only if `fresh` is set, or if the pool's current
+  /// state does not have the put.
   Item find(std::string_view name, bool fresh) {
     const auto id = ChunkId::from_hex(name);
     if (!id) {
@@ -183,6 +194,7 @@ class Puts {
     throw NotFound{"the store keeps nothing under the name " + std::string{name}};
   }
 
+  /// Looks `name` up in the pool's current state, whose puts are indexed on first use.
   std::optional<Item> find_listed(const ChunkId& name) {
     if (auto state = pool_->state(); state != listed_) {
       items_.clear();

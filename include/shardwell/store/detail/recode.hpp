@@ -1,8 +1,8 @@
 #pragma once
 
-// Changing a store's codes. The configuration changes first; then gc's rounds of announcing,
-// looking, copying and deleting take each arena that does not follow it. So there is no state of
-// its own to lose, and running it again goes on where it stopped.
+// Changing a store's codes. The configuration changes first, and then gc's Collector repacks each
+// arena that does not match it. A recode keeps no state of its own, so running it again continues
+// where it stopped.
 
 #include <cerrno>
 #include <cstddef>
@@ -17,6 +17,8 @@
 
 namespace shardwell::detail {
 
+/// One recode, which starts from the pool's current state. The caller keeps `session` and
+/// `progress` alive.
 class Recoder {
  public:
   Recoder(Session& session, Progress& progress)
@@ -25,7 +27,7 @@ class Recoder {
         pool_{&session.pool()},
         progress_{&progress} {}
 
-  /// Starts from the pool's last survey.
+  /// Changes the store's codes as `options` say, and rewrites old data to match.
   RecodeReport run(const RecodeOptions& options) {
     if (!(options.shared >= 0 && options.shared <= 1)) {
       throw InvalidArgument{"the most shared chunks must be a fraction from 0 to 1 of the data"};
@@ -34,10 +36,10 @@ class Recoder {
     return rewrite_all(options.shared);
   }
 
-  /// Gives old data the codes that the store has, and leaves the choice of the most shared chunks
-  /// as it is. Starts from the pool's last survey.
-  RecodeReport follow() {
-    aim_at(pool_->state()->config);
+  /// Rewrites old data to match the store's current codes. Data that has the strong code keeps it,
+  /// and the most shared chunks are not chosen again.
+  RecodeReport apply_current_codes() {
+    set_target(pool_->state()->config);
     keeps_shared_ = true;
     return rewrite_all(0);
   }
@@ -46,7 +48,7 @@ class Recoder {
   static constexpr int kPasses = 8;
 
   RecodeReport rewrite_all(double shared) {
-    // A backup that began before may yet add arenas of the old code, which takes another pass.
+    // A backup that began earlier may still add arenas with the old code, which takes another pass.
     for (int pass = 0; pass < kPasses; ++pass) {
       find_shared(shared);
       const bool promoted = promote();
@@ -56,12 +58,13 @@ class Recoder {
     throw Error{"backups or gc kept undoing the recode. Run it again"};
   }
 
-  void aim_at(const Config& config) {
+  void set_target(const Config& config) {
     report_.code = config.code;
     report_.strong_code = config.strong_code;
     report_.inner_parity = config.inner_parity;
   }
 
+  /// Checks the new codes, and publishes them in the configuration.
   void configure(const RecodeOptions& options) {
     const auto change = [&](Config& config) {
       const auto state = complete_state(*pool_, "recode");
@@ -71,13 +74,14 @@ class Recoder {
       config.inner_parity = options.inner_parity.value_or(config.inner_parity);
       check_coding(config, state->members);
       if (!options.allow_weaker) require_no_weaker(*state, before, config);
-      aim_at(config);
+      set_target(config);
     };
     Config trial = pool_->state()->config;
-    change(trial);  // So that a refusal comes before anything is written.
+    change(trial);  // Any refusal comes before anything is written.
     change_config(pool_->catalog(), change);
   }
 
+  /// Throws if the store, its trees or its shards would survive less under `after` than `before`.
   void require_no_weaker(const PoolState& state, const Config& before, const Config& after) const {
     Outlook outlook{*pool_, state};
     const std::string advice = "Choose other codes, or";
@@ -94,8 +98,9 @@ class Recoder {
     }
   }
 
-  /// Throws if it is no longer to be done.
-  [[nodiscard]] std::shared_ptr<const PoolState> last_state() const {
+  /// Returns the pool's current state. Throws if that is incomplete, or if another recode has
+  /// changed the codes.
+  [[nodiscard]] std::shared_ptr<const PoolState> checked_state() const {
     auto state = complete_state(*pool_, "recode");
     const Config& config = state->config;
     if (config.code != report_.code || config.strong_code != report_.strong_code ||
@@ -105,8 +110,9 @@ class Recoder {
     return state;
   }
 
+  /// Sets `shared_` to the most shared chunks, or to none if no strong code applies.
   void find_shared(double fraction) {
-    const auto state = last_state();
+    const auto state = checked_state();
     shared_.clear();
     if (fraction == 0 || pool_->codes().for_new_arena(*pool_->state(), true).spec() == report_.code)
       return;
@@ -118,41 +124,41 @@ class Recoder {
   bool promote() {
     report_.shared_bytes = 0;
     if (shared_.empty()) return true;
-    const auto state = last_state();
-    Copier copier{*session_, *progress_};
+    const auto state = checked_state();
+    Repacker repacker{*session_, *progress_};
     Soundness sound{*pool_};
     Walk walk{*store_, *progress_, [&](const Place& place) {
                 if (!shared_.contains(place.chunk().id)) return true;
                 report_.shared_bytes += place.chunk().size_bytes;
                 if (place.arena->code == report_.strong_code && sound(*place.arena)) {
-                  copier.keep(place.arena->id);
+                  repacker.keep(place.arena->id);
                 } else {
                   progress_->expect(place.chunk().size_bytes);
-                  copier.add(place, true);
+                  repacker.add(place, true);
                 }
                 return true;
               }};
     for (const Root* root : state->catalog.live_roots()) walk.visit_root(*root);
-    const bool committed = copier.commit([&] { pool_->refresh(); });
-    report_.written_bytes += copier.written_bytes();
+    const bool committed = repacker.commit([&] { pool_->refresh(); });
+    report_.written_bytes += repacker.written_bytes();
     return committed;
   }
 
-  /// Returns whether it found an arena to rewrite.
+  /// Repacks the stale arenas, and returns whether there were any.
   bool rewrite() {
-    static_cast<void>(last_state());
+    static_cast<void>(checked_state());
     std::uint64_t stale = 0;
-    const Rewrite rules{.is_stale =
-                            [&](const ArenaUse& use) {
-                              const bool found = is_stale(use);
-                              stale += found ? 1 : 0;
-                              return found;
-                            },
-                        .is_strong =
-                            [&](const Place& place) {
-                              return keeps_shared_ ? place.arena->code == report_.strong_code
-                                                   : shared_.contains(place.chunk().id);
-                            }};
+    const RewriteRules rules{.is_stale =
+                                 [&](const ArenaUse& use) {
+                                   const bool found = is_stale(use);
+                                   stale += found ? 1 : 0;
+                                   return found;
+                                 },
+                             .is_strong =
+                                 [&](const Place& place) {
+                                   return keeps_shared_ ? place.arena->code == report_.strong_code
+                                                        : shared_.contains(place.chunk().id);
+                                 }};
     const GcReport done = Collector{*session_, {.max_unused = 1}, *progress_, &rules}.run();
     report_.arenas_recoded += done.arenas_repacked;
     report_.deleted_bytes += done.deleted_bytes;
@@ -166,6 +172,8 @@ class Recoder {
     return stale != 0;
   }
 
+  /// Whether an arena must be rewritten: it is retired or unreadable, or has the wrong code or
+  /// inner parity.
   bool is_stale(const ArenaUse& use) {
     if (pool_->state()->is_retired(use.id)) return true;
     ObjectInfo object;
@@ -177,6 +185,7 @@ class Recoder {
     return object.code != pool_->codes().for_new_arena(*pool_->state(), is_strong).spec();
   }
 
+  /// Whether the most shared chunks make up at least half of an arena's live bytes.
   bool is_mostly_shared(const ArenaUse& use) {
     const auto summary = store_->index().summary(use.id);
     if (!summary) return false;

@@ -1,8 +1,8 @@
 #pragma once
 
-// The part of a repair that makes up for records which are lost on every device. It only adds
-// records, and each step looks at what is there, so running it again finishes it.
-// docs/guides/salvage.md says what the loss of each kind of record costs.
+// The part of a repair that makes up for catalog records that are lost on every device. It only
+// adds records, and each step first checks what is there, so running it again finishes an
+// interrupted run. docs/guides/salvage.md says what the loss of each kind of record costs.
 
 #include <algorithm>
 #include <cstddef>
@@ -21,6 +21,7 @@
 
 namespace shardwell::detail {
 
+/// One salvage of an unlocked store. The caller keeps `session` and `progress` alive.
 class Salvage {
  public:
   Salvage(Session& session, Progress& progress)
@@ -29,7 +30,8 @@ class Salvage {
         pool_{&session.pool()},
         progress_{&progress} {}
 
-  /// Starts from the pool's last survey. A step that fails is reported as damage that is left.
+  /// Runs every step, starting from the pool's current state. If a step fails, the rest are
+  /// skipped, and the report lists the failure as unrepaired damage.
   ScrubReport run() {
     const auto failure = failure_of([&] {
       if (!may_write()) return;
@@ -43,26 +45,29 @@ class Salvage {
       salvage_data();
       commit_used_arenas();
     });
-    if (failure) note(kCatalogFolder, with_refusal("records are lost", *failure), false);
+    if (failure) report_damage(kCatalogFolder, with_refusal("records are lost", *failure), false);
     return std::move(report_);
   }
 
  private:
+  /// How many terms beyond the last known one a lost record is assumed to reach, at most.
   static constexpr std::uint64_t kTermsAhead = 16;
 
-  /// Not past a record that is forged, forbidden or of a later release, nor with so few devices
-  /// that the good copies may be on the others.
+  /// Whether it is safe to salvage. It is not if a record is unreadable for a reason other than
+  /// damage (it is forged, access is denied, or a later release wrote it), or if so many devices
+  /// are missing that good copies may be on them.
   [[nodiscard]] bool may_write() const {
     const auto state = pool_->state();
     return state->catalog.unreadable().size() == state->catalog.damaged().size() &&
            margin_of_new_data(pool_->codes().get(state->config.code), state->members).shards >= 0;
   }
 
+  /// Whether other records show that the lost record `id` held roots.
   static bool is_root_record(const Catalog& catalog, const RecordId& id) {
     return catalog.facts().confirmed.contains(id) || catalog.facts().suspect.contains(id);
   }
 
-  /// Whether some lost record could have been of any kind.
+  /// Whether there is a lost record whose kind is unknown.
   [[nodiscard]] bool any_unidentified() const {
     const auto state = pool_->state();
     return std::ranges::any_of(state->catalog.damaged(), [&](const RecordId& id) {
@@ -70,7 +75,8 @@ class Salvage {
     });
   }
 
-  void note(const std::string& object, const std::string& cause, bool repaired) {
+  /// Adds an entry to the report's damage, under the first device that is present.
+  void report_damage(const std::string& object, const std::string& cause, bool repaired) {
     const auto state = pool_->state();
     const auto present = std::ranges::find_if(
         state->members, [](const Member& member) { return member.device != nullptr; });
@@ -83,7 +89,8 @@ class Salvage {
     pool_->refresh();
   }
 
-  /// Some records say so little that all they could say can be tried against their names.
+  /// Recovers small records by brute force. A record's name is its hash, and configurations, terms,
+  /// key removals and single tombstones have so few likely values that each can be tried.
   void guess_records() {
     const auto state = pool_->state();
     const Catalog& catalog = state->catalog;
@@ -92,11 +99,11 @@ class Salvage {
       const auto id = digest_as<RecordId>(stored);
       if (!catalog.damaged().contains(id)) return;
       pool_->catalog().publish_stored(stored);
-      note(record_path(id), "every copy of it was damaged", true);
+      report_damage(record_path(id), "every copy of it was damaged", true);
     };
     const auto guess = [&](const Buffer& record) {
       progress_->advance();
-      restore(record);  // A term or a replacement may have been made without the password.
+      restore(record);  // A locked store writes terms and replacements unencrypted.
       if (catalog.keyring()) restore(pool_->catalog().stored_form(record));
     };
     guess(state->config.encode());
@@ -116,20 +123,24 @@ class Salvage {
     pool_->refresh();
   }
 
+  /// Publishes again the root records that are gone from every device but that the STORE folder has
+  /// cached.
   void put_back_removed_roots() {
     const auto state = pool_->state();
     for (const auto& [id, record] : state->catalog.removed_roots()) {
       publish(*record);
-      note(record_path(id), "it was gone from every device", true);
+      report_damage(record_path(id), "it was gone from every device", true);
     }
   }
 
-  /// Finishes what their writers began. A root that lacks chunks is that of a writer which gc
-  /// overtook, and is left, unless its confirmation is known or feared to be lost.
+  /// Confirms the unconfirmed roots, as their writers would have. A root that lacks chunks most
+  /// likely lost a race with gc, so it is left alone unless its confirmation is known to be lost or
+  /// `any_may_be_lost` is set.
   void confirm_roots(bool any_may_be_lost) {
     const std::vector<RecordId> waiting = pool_->state()->catalog.unconfirmed();
     if (waiting.empty()) return;
-    // As for a backup: a gc whose retirement this look misses sees the roots, and keeps them.
+    // As in a backup: if this refresh misses a gc's retirement, that gc sees the roots and keeps
+    // their chunks.
     pool_->catalog().replicate();
     pool_->refresh();
     for (const RecordId& id : waiting) {
@@ -153,12 +164,13 @@ class Salvage {
       publish(confirmation.encode());
       const std::string what = roots.size() == 1 ? session_->kinds().describe(*roots.front())
                                                  : std::to_string(roots.size()) + " roots";
-      note(record_path(id), "nothing confirmed " + what, true);
+      report_damage(record_path(id), "nothing confirmed " + what, true);
     }
   }
 
-  /// Records the configuration that the survey inferred. A lost record may also have been a recode,
-  /// which shows in the newest arenas: new data must not fall back to a weaker code.
+  /// Publishes a stand-in for a lost configuration, from what the refresh inferred. The lost record
+  /// may have been a recode, so the code of the newest arenas is adopted if it is stronger: new
+  /// data must not fall back to a weaker code.
   void restate_config() {
     const auto state = pool_->state();
     const bool is_lost = state->catalog.is_config_lost();
@@ -185,25 +197,26 @@ class Salvage {
       take_if_stronger(usual);
     }
     if (!is_lost && config.code == state->config.code) return;
-    // A term of its own puts it after whatever is lost.
+    // A term far ahead orders the stand-in after any configuration that is lost.
     const auto leader = std::ranges::min(state->members, {}, [](const Member& member) {
       return std::pair{!member.takes_shards(), member.read_cost()};
     });
     config.position = {{state->catalog.term().number + kTermsAhead, leader.id}, 1};
     publish(config.encode());
-    note(kCatalogFolder,
-         "the latest configuration was lost. The new one has " +
-             std::to_string(config.devices.size()) + " devices and the code " + config.code +
-             ". Set again any site, capacity or strong code that it lacks",
-         true);
+    report_damage(kCatalogFolder,
+                  "the latest configuration was lost. The new one has " +
+                      std::to_string(config.devices.size()) + " devices and the code " +
+                      config.code + ". Set again any site, capacity or strong code that it lacks",
+                  true);
   }
 
-  /// If the configuration that `restate_config` stood in for has turned up, as on a device that was
-  /// away, takes from it what could not be inferred.
+  /// If the configuration that `restate_config` replaced has turned up, as on a device that was
+  /// away, restores from it the settings that could not be inferred.
   void recover_config() {
     const auto state = pool_->state();
     const Catalog& catalog = state->catalog;
-    std::optional<std::pair<LogPosition, RecordId>> latest;  // Of those that are no stand-in.
+    // The latest configuration that is not a stand-in.
+    std::optional<std::pair<LogPosition, RecordId>> latest;
     for (const auto& [id, position] : catalog.config_positions()) {
       if (position.index != 1 || position.term.number < kTermsAhead)
         latest = std::max(latest, std::optional{std::pair{position, id}});
@@ -221,16 +234,19 @@ class Salvage {
     config.chunk_bytes = found.chunk_bytes;
     config.inner_parity = found.inner_parity;
     for (DeviceRecord& device : config.devices) {
-      if (const DeviceRecord* said = found.find(device.id)) device.properties = said->properties;
+      if (const DeviceRecord* recorded = found.find(device.id))
+        device.properties = recorded->properties;
     }
     if (config.encode() == state->config.encode()) return;
     config.position.term.number = catalog.term().number + 1;
     publish(config.encode());
-    note(record_path(latest->second), "this configuration was lost, and has turned up", true);
+    report_damage(record_path(latest->second), "this configuration was lost, and has turned up",
+                  true);
   }
 
-  /// Only the first snapshot that uses an arena commits it. If that confirmation is lost, scrub and
-  /// recode would pass over the arena as one that a killed backup left.
+  /// Commits the unclaimed arenas that live roots use. Only the first confirmation that uses an
+  /// arena commits it. If that record is lost, scrub and recode would skip the arena as a killed
+  /// backup's leftover.
   void commit_used_arenas() {
     const auto state = pool_->state();
     const auto is_unclaimed = [&](const ArenaId& arena) {
@@ -248,13 +264,15 @@ class Salvage {
     if (!update.committed.empty()) publish(update.encode());
   }
 
+  /// Records that the remaining damaged records are lost for good, which lets backups run again.
   void write_off() {
     WriteOff record;
     record.lost = pool_->state()->catalog.damaged();
     if (!record.lost.empty()) publish(record.encode());
   }
 
-  /// Until this is done, gc does not run.
+  /// Gives new roots to the data of the records that were written off. gc refuses to run until this
+  /// is recorded.
   void salvage_data() {
     const auto state = pool_->state();
     const Catalog& catalog = state->catalog;
@@ -263,7 +281,8 @@ class Salvage {
     if (record.salvaged.empty()) return;
     const auto roots_lost = static_cast<std::size_t>(std::ranges::count_if(
         record.salvaged, [&](const RecordId& id) { return is_root_record(catalog, id); }));
-    // A root record is known by its confirmation, unless that is lost too.
+    // A root record is recognised by its confirmation. With two or more records lost, one may be a
+    // root record and another its confirmation.
     if (roots_lost != 0 || record.salvaged.size() > 1) {
       ChunkWriter writer{*store_, {.threads = session_->threads(), .allow_unprotected = true}};
       for (const RecordId& id : record.salvaged) publish_salvaged_roots(writer, catalog, id);
@@ -275,14 +294,16 @@ class Salvage {
     report_.records_lost = roots_lost;
     for (const RecordId& id : record.salvaged) {
       const bool had_roots = is_root_record(catalog, id);
-      note(record_path(id),
-           had_roots ? "it held snapshots or puts, and is lost. Their data was salvaged"
-                     : "it is lost, and was written off. If it forgot a snapshot, forget that "
-                       "again; if it added a password, add that again",
-           !had_roots);
+      report_damage(record_path(id),
+                    had_roots
+                        ? "it held snapshots or puts, and is lost. Their data was salvaged"
+                        : "it is lost, and was written off. If it forgot a snapshot, forget that "
+                          "again; if it added a password, add that again",
+                    !had_roots);
     }
   }
 
+  /// Publishes the roots that the kinds can verify from the damaged copies of record `id`.
   void publish_salvaged_roots(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
     if (!catalog.holders().contains(id)) return;
     const DamagedCopies copies = catalog.remains(id);
@@ -300,7 +321,8 @@ class Salvage {
     detail::publish(*pool_, writer, bodies, *progress_);
   }
 
-  /// If a retirement was lost, the arenas that gc deleted would count as lost data.
+  /// Retires the arenas that no root uses. If a lost record was a retirement, the arenas that gc
+  /// deleted would otherwise count as lost data.
   void retire_dead_arenas() {
     CatalogUpdate update;
     update.retired = Orphans{*session_, *progress_}.dead_arenas();

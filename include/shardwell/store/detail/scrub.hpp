@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardwell/store/detail/chunk_scrub.hpp"
+#include "shardwell/store/detail/key_changes.hpp"
 #include "shardwell/store/detail/salvage.hpp"
 
 namespace shardwell::detail {
@@ -22,7 +23,7 @@ class LossList {
     for (const Loss& loss : losses) roots_[{loss.path, loss.is_folder}].push_back(root.hex());
   }
 
-  /// The losses of the roots in `broken`, in the order of their paths.
+  /// Returns the losses of the roots in `broken`, sorted by path. Call it only once.
   std::vector<Loss> take(const std::vector<std::string>& broken) {
     const std::set<std::string> wanted{broken.begin(), broken.end()};
     std::vector<Loss> losses;
@@ -58,7 +59,8 @@ inline ScrubReport scrub_unlocked(Session& session, const ScrubOptions& options,
   return report;
 }
 
-/// In a locked store it checks and repairs the shards and the catalog, and reads no chunk.
+/// Implements `Store::scrub`. In a locked store it checks and repairs the shards and the catalog,
+/// and reads no chunk.
 inline ScrubReport scrub(Session& session, const ScrubOptions& options, Progress& progress) {
   Pool& pool = session.pool();
   ScrubReport report;

@@ -11,7 +11,8 @@
 
 namespace shardwell::detail {
 
-/// The encrypted store's policy: cuts and names depend on the key, and all else is sealed with it.
+/// The ChunkPolicy of an encrypted store. Chunk boundaries and names depend on the key, so they
+/// cannot be computed from known content, and all that is stored is encrypted and authenticated.
 class SealedPolicy final : public ChunkPolicy {
  public:
   SealedPolicy(std::size_t mean_chunk_bytes, std::shared_ptr<const Keyring> keys)
@@ -26,7 +27,7 @@ class SealedPolicy final : public ChunkPolicy {
   }
 
   [[nodiscard]] Buffer seal(Buffer bytes, const Binding& binding) const override {
-    // The summary takes the padding of its whole arena.
+    // The summary comes last, so padding it hides the exact size of the whole arena.
     if (binding.kind == Binding::Kind::kSummary) {
       pad(bytes, binding.offset + Aead::kOverheadBytes + tail_bytes());
     }
@@ -44,6 +45,7 @@ class SealedPolicy final : public ChunkPolicy {
     SignedDigest::append_to(bytes, arena, keys_->signing);
   }
 
+  /// Derives the chunker's table of gear values from a secret key.
   static Gear keyed_gear(const Secret& key) {
     std::array<std::byte, sizeof(Gear)> bytes{};
     hkdf(key.bytes(), "shardwell 1 gear", bytes);
@@ -55,6 +57,7 @@ class SealedPolicy final : public ChunkPolicy {
   }
 
  private:
+  /// Returns the associated data that ties a ciphertext to its location.
   static Buffer encode(const Binding& binding) {
     Buffer bytes{static_cast<std::byte>(binding.kind)};
     WireWriter{bytes}.fixed(binding.offset);

@@ -20,10 +20,12 @@
 
 namespace shardwell::detail {
 
-/// An open store: its pool, chunks and puts, wired together. The child of a fork gets its own of
-/// each, without its parent's unflushed puts. Thread-safe.
+/// An open store: its pool, chunk store and puts, wired together. The child of a fork gets its own
+/// of each on first use, without its parent's unflushed puts. Thread-safe.
 class Session {
  public:
+  /// Opens the store whose STORE folder is `folder`. Throws NotFound if there is none, and
+  /// PasswordError if it is encrypted and `options` neither unlock it nor allow it to stay locked.
   Session(std::string folder, const StoreOptions& options, RootKinds kinds)
       : folder_{std::move(folder)},
         kinds_{std::move(kinds)},
@@ -47,7 +49,8 @@ class Session {
   [[nodiscard]] std::string cache_folder() const { return join_path(folder_, kCacheFolder); }
   [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
 
-  /// For work that mostly waits for reads. By default there are more if those are round trips.
+  /// The number of threads for work that mostly waits for reads. Unless the user set the number, it
+  /// is raised when a device is remote.
   [[nodiscard]] std::size_t reading_threads() const {
     const bool is_raised = !threads_are_set_ && any_remote(pool().state()->members);
     return is_raised ? std::max(threads_, kRequestsAtOnce) : threads_;
@@ -58,7 +61,8 @@ class Session {
   [[nodiscard]] const RootKinds& kinds() const noexcept { return kinds_; }
   [[nodiscard]] bool encrypted() const noexcept { return is_encrypted(settings_.store); }
 
-  /// Whether it is encrypted and was opened without a password, so that only the pool works.
+  /// Whether the store is encrypted and was opened without a password. Only the pool works then:
+  /// `chunks` and `puts` throw PasswordError.
   [[nodiscard]] bool locked() const { return !parts_.get().chunks; }
 
   void require_unlocked() const {
@@ -75,25 +79,27 @@ class Session {
     return *parts_.get().puts;
   }
 
-  /// Does nothing, and so cannot fail, if this process has put nothing.
+  /// Flushes the puts. It does nothing in a locked store, or in a forked child that has not used
+  /// the store.
   void flush() {
     if (parts_.is_made() && !locked()) puts().flush();
   }
 
+  /// The key that the password opened. Not set if the store is locked or not encrypted.
   [[nodiscard]] std::optional<KeyId> key_in_use() const {
     Parts& parts = parts_.get();
     const std::lock_guard lock{parts.key_mutex};
     return parts.key;
   }
 
-  /// Returns the key that was in use.
+  /// Makes `key` the key in use, and returns the previous one.
   KeyId use_key(const KeyId& key) {
     Parts& parts = parts_.get();
     const std::lock_guard lock{parts.key_mutex};
     return std::exchange(parts.key, key).value_or(KeyId{});
   }
 
-  /// The STORE, and the devices that are present.
+  /// Returns the STORE folder and the locations of the present devices, which backups leave out.
   [[nodiscard]] std::vector<std::string> own_folders() const {
     std::vector<std::string> folders{folder_};
     const auto state = pool().state();
@@ -103,7 +109,8 @@ class Session {
     return folders;
   }
 
-  /// Removes what killed commands left in the cache. A running one only loses what it would save.
+  /// Removes the temporary files that killed commands left in the cache, and ignores errors. A
+  /// running command may lose one too, which costs it only a cache entry.
   void sweep_cache() const {
     try {
       DirectoryDevice cache{cache_folder()};
@@ -114,6 +121,7 @@ class Session {
   }
 
  private:
+  /// All that belongs to one process. Its puts are flushed when it is destroyed, and at exit.
   struct Parts final : Buffered {
     Parts(const PoolSettings& settings, const std::string& folder)
         : loss{"the last puts to " + folder + " were not saved"}, pool{settings} {}
@@ -129,7 +137,7 @@ class Session {
 
     [[nodiscard]] bool may_flush_early() const noexcept override { return true; }
 
-    std::string loss;
+    std::string loss;  ///< The message to print if such a flush fails.
     Pool pool;
     PoolArenas arenas{pool};
     std::shared_ptr<const Keyring> keys;
@@ -145,7 +153,7 @@ class Session {
     return with_chunks(std::move(parts));
   }
 
-  /// It asks for no password.
+  /// Opens the store again in a forked child, with the parent's keys and so without a password.
   [[nodiscard]] std::shared_ptr<Parts> reopen(const Parts& inherited) const {
     auto parts = std::make_shared<Parts>(settings_, folder_);
     parts->key = inherited.key;
@@ -153,6 +161,7 @@ class Session {
     return with_chunks(std::move(parts));
   }
 
+  /// Adds the chunk store and the puts to `parts`, unless the store is locked.
   [[nodiscard]] std::shared_ptr<Parts> with_chunks(std::shared_ptr<Parts> parts) const {
     if (encrypted() && !parts->key) return parts;
     parts->keys = parts->pool.catalog().keys();
@@ -172,7 +181,7 @@ class Session {
                      "existing one from its devices with shardwell attach"};
     }
     StoreFile file = StoreFile::read(folder_, kStoreFileName);
-    try_make_private_folder(cache_folder());  // If it cannot be made, the store works without.
+    try_make_private_folder(cache_folder());  // The store also works without a cache.
     const StoreId store = file.store;
     return {store,
             StoreLocations{folder_, std::move(file)},
@@ -201,7 +210,8 @@ class Session {
   PerProcess<Parts> parts_;
 };
 
-/// Makes a Cursor of `next`, which reads from the session's chunks, and keeps the session open.
+/// Wraps `next`, which reads from the session's chunks, as a Cursor that keeps the session open.
+/// The cursor throws InvalidArgument if it is used in a forked child.
 template <class Next>
 auto cursor_of(std::shared_ptr<Session> session, Next next) {
   return [open = std::move(session), next = std::move(next), process = process_id()]() mutable {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Making a STORE folder: for a new store, or for the devices of one that exists.
+// Making a STORE folder, either for a new store or for the devices of an existing one.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,12 +17,13 @@
 #include "shardwell/device/directory.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/device_locations.hpp"
-#include "shardwell/store/detail/unlock.hpp"
+#include "shardwell/pool/detail/pool.hpp"
 #include "shardwell/store/options.hpp"
 
 namespace shardwell::detail {
 
-/// Stands in for the store file until a new store is complete, so that `init` can be run again.
+/// The name of the store file until a new store is complete. It lets an interrupted `init`
+/// recognise its own devices when it is run again.
 inline constexpr const char* kUnfinishedFileName = "store.unfinished";
 inline constexpr std::size_t kDefaultDevices = 6;
 
@@ -33,7 +34,8 @@ inline void check_chunk_bytes(std::size_t chunk_bytes) {
   }
 }
 
-/// Backups leave the STORE out, so it must hold nothing of the user's.
+/// Throws if `folder` holds anything but a store's own files and the devices at `locations`.
+/// Backups leave the STORE folder out, so a user's files in it would never be saved.
 inline void check_store_folder(const std::string& folder,
                                const std::vector<std::string>& locations) {
   if (!status_of(folder)) return;
@@ -52,7 +54,38 @@ inline void check_store_folder(const std::string& folder,
   }
 }
 
-/// Checks everything before it writes anything. Only for encryption is the password asked for.
+/// The id and the first catalog records of a new store. For an encrypted store, the constructor
+/// calls `ask` for the password and generates the master key, from which the id is derived.
+class InitialRecords {
+ public:
+  InitialRecords(const std::optional<KeyOptions>& encryption,
+                 const std::function<std::string()>& ask) {
+    if (!encryption) return;
+    const std::string password = ask ? ask() : "";
+    if (password.empty()) throw PasswordError{"an encrypted store needs a password"};
+    keyring_ = std::make_unique<const Keyring>(Secret::random());
+    key_ = KeyRecord::wrap(*keyring_, password, encryption->cost.value_or(KeyOptions::kDefaultCost),
+                           {encryption->label, now()})
+               .encode();
+  }
+
+  [[nodiscard]] StoreId store() const {
+    return keyring_ ? store_id_of(keyring_->signing.public_key()) : new_plain_store_id();
+  }
+
+  /// Returns the records in their stored form, in the order in which to write them.
+  [[nodiscard]] std::vector<Buffer> records(const Config& config) const {
+    if (!keyring_) return {config.encode()};
+    return {seal_record(key_, *keyring_), seal_record(config.encode(), *keyring_)};
+  }
+
+ private:
+  std::unique_ptr<const Keyring> keyring_;
+  Buffer key_;
+};
+
+/// Creates a store, and checks every argument before it writes anything. It calls `password` only
+/// if the store is to be encrypted.
 inline void create_store(const std::string& folder, const StoreLayout& layout,
                          const DeviceOpener& open,
                          const std::function<std::string()>& password = {}) {
@@ -91,15 +124,15 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
     check_new_device(location, earlier.store, open,
                      !keeps_id && std::ranges::count(earlier.locations, location) != 0);
   }
-  const Founding founding{layout.encryption, password};
-  const StoreId store = keeps_id ? earlier.store : founding.store();
+  const InitialRecords initial{layout.encryption, password};
+  const StoreId store = keeps_id ? earlier.store : initial.store();
 
   make_folders(folder, 0700);
   const StoreFile file{store, locations};
   file.write(folder, kUnfinishedFileName);
   first.store = store;
   first.position = {{0, std::ranges::min(first.devices, {}, &DeviceRecord::read_cost).id}, 1};
-  const std::vector<Buffer> records = founding.records(first);
+  const std::vector<Buffer> records = initial.records(first);
   for (std::size_t number = 0; number < locations.size(); ++number) {
     const auto device = open(locations[number]);
     device->prepare();
@@ -117,8 +150,8 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   remove_file(unfinished);
 }
 
-/// Only the user knows which of two copies of a device is the one to go on with.
-inline void require_no_twins(const std::vector<DeviceProbe>& probes) {
+/// Throws if two of `probes` are copies of one device, since only the user knows which is current.
+inline void require_no_clones(const std::vector<DeviceProbe>& probes) {
   for (auto one = probes.begin(); one != probes.end(); ++one) {
     for (auto other = probes.begin(); one->id && other != one; ++other) {
       if (other->id != one->id || is_same_place(one->location, other->location)) continue;
@@ -128,11 +161,12 @@ inline void require_no_twins(const std::vector<DeviceProbe>& probes) {
   }
 }
 
-/// Writes nothing to the devices. If `folder` is a STORE of the same store, they are added to it.
+/// Makes `folder` a STORE folder for the store that `devices` belong to. If it already is one, the
+/// devices are added to those it knows. Nothing is written to the devices.
 inline void attach_store(const std::string& folder, const std::vector<std::string>& devices,
                          const DeviceOpener& open) {
   if (devices.empty()) throw InvalidArgument{"no device to attach was given"};
-  std::vector<std::string> given;  // Their properties are the store's to say.
+  std::vector<std::string> given;  // Only the locations: the catalog has the properties.
   given.reserve(devices.size());
   for (const std::string& device : devices) given.push_back(DeviceSpec::parse(device).location);
   given = absolute_locations(given);
@@ -144,25 +178,25 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
   std::vector<DeviceProbe> probes;
   std::string absences;
   for (const std::string& location : given) {
-    const DeviceProbe& seen = probes.emplace_back(look_at(location, open));
-    if (!seen.store) absences += "\n" + location + ": " + seen.absence;
-    if (seen.store && std::exchange(store, seen.store).value_or(*seen.store) != seen.store) {
+    const DeviceProbe& probe = probes.emplace_back(look_at(location, open));
+    if (!probe.store) absences += "\n" + location + ": " + probe.absence;
+    if (probe.store && std::exchange(store, probe.store).value_or(*probe.store) != probe.store) {
       throw Error{location + " belongs to another store than " +
                   (before ? folder : "the devices before it")};
     }
   }
   if (!store || std::ranges::none_of(
-                    probes, [](const DeviceProbe& seen) { return seen.store.has_value(); })) {
+                    probes, [](const DeviceProbe& probe) { return probe.store.has_value(); })) {
     throw NotFound{"none of these is a device of a store:" + absences};
   }
-  require_no_twins(probes);
+  require_no_clones(probes);
   std::vector<std::string> known = before ? before->locations : std::vector<std::string>{};
-  // Those that are given come first, since a device may have been copied to its new place.
+  // The given locations come first, since a device may have been copied there from its old one.
   std::erase_if(known, [&](const std::string& one) { return std::ranges::count(given, one) != 0; });
   known.insert(known.begin(), given.begin(), given.end());
-  const PoolState seen = read_pool_state(probe_devices(*store, known, open), Catalog{*store});
+  const PoolState state = read_pool_state(probe_devices(*store, known, open), Catalog{*store});
   // A disk that was named but is not mounted now will be looked for where it used to be.
-  const StoreFile file{*store, known_locations(seen, known), {}, before ? before->comments : ""};
+  const StoreFile file{*store, known_locations(state, known), {}, before ? before->comments : ""};
   make_folders(folder, 0700);
   make_folders(join_path(folder, kCacheFolder), 0700);
   file.write(folder, kStoreFileName);

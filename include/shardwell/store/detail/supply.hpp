@@ -1,6 +1,6 @@
 #pragma once
 
-// Giving the writer of one store the chunks under some roots of another.
+// Copying the chunks under some roots of one store to a writer of another store.
 
 #include <cstddef>
 #include <optional>
@@ -12,9 +12,11 @@
 
 namespace shardwell::detail {
 
-/// For each root, its body as the writer's store names it; or nothing if some chunk of it is lost.
+/// For each root, its body with the chunk names of the destination, or nothing if one of its chunks
+/// is lost.
 using Supplied = std::vector<std::optional<Buffer>>;
 
+/// `copy_chunks` for two stores that give a chunk the same name, so that no node changes.
 inline Supplied supply_as_named(ChunkStore& from, const std::vector<Root>& roots,
                                 ChunkWriter& writer, Progress& progress) {
   Supplied bodies(roots.size());
@@ -31,12 +33,14 @@ inline Supplied supply_as_named(ChunkStore& from, const std::vector<Root>& roots
     return true;
   });
   transfer.finish();
-  // Chunks are read in batches, so it takes another walk to learn which roots the lost ones spoil.
+  // Chunks are read in batches, so it takes a second walk to learn which roots lost some.
   if (any_lost) walk_all([&](const Place& place) { return writer.holds(place.chunk().id); });
   return bodies;
 }
 
-/// Gives `writer`, which is of the store `to`, every chunk under `roots` that it lacks.
+/// Gives `writer`, which writes to the store `to`, every chunk under `roots` that it lacks. If the
+/// stores name chunks differently, as with different keys, nodes are rewritten with the new names.
+/// The caller publishes the bodies that are returned.
 inline Supplied supply(Session& source, const std::vector<Root>& roots, const Session& to,
                        ChunkWriter& writer, Progress& progress) {
   ChunkStore& from = source.chunks();

@@ -9,10 +9,11 @@
 
 namespace shardwell::detail {
 
-/// Which chunks are in the arenas that gc is about to delete, in two bytes of memory for each.
+/// The set of chunks in the arenas that gc is about to delete. It is a Bloom filter of two bytes a
+/// chunk, backed by the index.
 class VictimSet {
  public:
-  /// `arenas` outlives this.
+  /// The caller keeps `store` and `arenas` alive.
   VictimSet(Pool& pool, ChunkStore& store, const std::set<ArenaId>& arenas)
       : index_{&store.index()}, arenas_{&arenas}, filter_{Bloom::lines_for(count_chunks())} {
     const Code code = pool.codes().get(pool.state()->config.code);
@@ -20,17 +21,18 @@ class VictimSet {
       if (const auto summary = index_->summary(arena)) {
         for (const Summary::Chunk& chunk : summary->chunks()) filter_.add(key_of(chunk.id));
       } else if (margin_of(code, pool.placements().of(arena)).shards >= 0) {
-        opaque_ = true;
+        has_unreadable_summary_ = true;
       }
     }
   }
 
-  /// Never wrongly false, for any chunk that another process could be counting on finding there.
+  /// Whether a victim may hold the chunk. There are false positives, but no false negatives for any
+  /// chunk that another process could still read from a victim.
   [[nodiscard]] bool may_hold(const ChunkId& id) const {
-    return opaque_ || filter_.may_hold(key_of(id));
+    return has_unreadable_summary_ || filter_.may_hold(key_of(id));
   }
 
-  /// Never wrongly true.
+  /// Whether a victim certainly holds the chunk. It misses the chunks of an unreadable summary.
   [[nodiscard]] bool holds(const ChunkId& id) const {
     return filter_.may_hold(key_of(id)) &&
            std::ranges::any_of(index_->find_all(id), [&](const Place& copy) {
@@ -50,7 +52,9 @@ class VictimSet {
   Index* index_;
   const std::set<ArenaId>* arenas_;
   Bloom filter_;
-  bool opaque_ = false;  // One has shards enough, and yet its summary could not be read.
+  // Set if a victim has enough shards to be read and yet its summary was unreadable, so that it may
+  // hold any chunk.
+  bool has_unreadable_summary_ = false;
 };
 
 }  // namespace shardwell::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a Store does with its series: listing them with their holds, forgetting, ending, and the
-// part of its status that is about them.
+// The operations of a Store that involve series: listing snapshots with their holds, forgetting
+// snapshots, ending a series, and the series in a Status.
 
 #include <algorithm>
 #include <map>
@@ -17,7 +17,7 @@
 
 namespace shardwell::detail {
 
-/// Every snapshot, oldest first, with its `holds`.
+/// Returns every snapshot, oldest first, with its `sources` and `holds`.
 inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
   const auto state = session.catalog().state();
   const std::vector<SnapshotRoot> all = list_snapshots(*state);
@@ -48,7 +48,7 @@ inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
   return snapshots;
 }
 
-/// A note is small, and must not be refused where `forget` works: on a full or degraded store.
+/// Publishes `notes` as roots. It works on a full or degraded store too, because `forget` must.
 inline void publish_notes(Session& session, const std::vector<SeriesNote>& notes) {
   if (notes.empty()) return;
   std::vector<Buffer> bodies;
@@ -57,8 +57,8 @@ inline void publish_notes(Session& session, const std::vector<SeriesNote>& notes
   publish(session.pool(), writer, bodies, unwatched());
 }
 
-/// Forgetting a snapshot that is held accepts the loss that it was held for. The notes that no
-/// longer speak of any snapshot go too.
+/// Tombstones the snapshots in `forgotten`, and the notes that then apply to no snapshot. For each
+/// hold on a forgotten snapshot it publishes a note, so that no older snapshot is held instead.
 inline void forget_snapshots(Session& session, const std::vector<SnapshotRoot>& forgotten) {
   const auto state = session.catalog().state();
   const std::vector<SnapshotRoot> all = list_snapshots(*state);
@@ -105,9 +105,10 @@ inline Snapshot end_series(Session& session, const Snapshot& member) {
   return found->second.snapshots().back()->info;
 }
 
-/// Whether `later` carries `earlier` on: it has the same host and name, and either all its paths
-/// and more, or another single one in the same folder, like a dump with the date in its name.
-inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
+/// Whether the series `later` supersedes `earlier`. It must be newer and have the same host and
+/// name. It must also cover all the earlier paths, or else each has a single path in the same
+/// folder, as dumps with the date in their names do.
+inline bool supersedes(const SeriesStatus& later, const SeriesStatus& earlier) {
   const bool is_dated = earlier.paths.size() == 1 && later.paths.size() == 1;
   const auto is_covered = [&](const std::string& path) {
     return std::ranges::any_of(later.paths, [&](const std::string& folder) {
@@ -118,8 +119,8 @@ inline bool continues(const SeriesStatus& later, const SeriesStatus& earlier) {
          later.last_backup > earlier.last_backup && std::ranges::all_of(earlier.paths, is_covered);
 }
 
-/// Fills in `series`, `series_warnings` and `last_backup`.
-inline void measure_series(Session& session, Status& status) {
+/// Fills in the `series`, `series_warnings` and `last_backup` of `status`.
+inline void add_series(Session& session, Status& status) {
   const auto state = session.catalog().state();
   std::vector<SnapshotRoot> all = list_snapshots(*state);
   const std::set<RootId> found = state->catalog.lost_and_found();
@@ -130,27 +131,27 @@ inline void measure_series(Session& session, Status& status) {
     std::vector<const Snapshot*> infos;
     for (const SnapshotRoot* root : series.snapshots()) infos.push_back(&root->info);
     const Snapshot& latest = *infos.back();
-    SeriesStatus line{latest.name, latest.host, latest.paths, infos.size(), latest.id};
-    line.ended = series.has_ended();
-    const std::vector<Dating> datings = date_series(infos, present);
+    SeriesStatus summary{latest.name, latest.host, latest.paths, infos.size(), latest.id};
+    summary.ended = series.has_ended();
+    const std::vector<TimeCheck> time_checks = check_times(infos, present);
     for (std::size_t i = 0; i < infos.size(); ++i) {
-      // One from a clock that ran ahead must not hide that backups have stopped.
-      if (datings[i].kind != Dating::Kind::kFuture) {
-        line.last_backup = std::max(line.last_backup, std::optional{infos[i]->time});
+      // A snapshot dated in the future must not hide that backups have stopped.
+      if (time_checks[i].kind != TimeCheck::Kind::kFuture) {
+        summary.last_backup = std::max(summary.last_backup, std::optional{infos[i]->time});
       }
       std::string warning =
-          clock_warning(*infos[i], datings[i], infos[i] == &latest && !line.ended);
+          clock_warning(*infos[i], time_checks[i], infos[i] == &latest && !summary.ended);
       if (!warning.empty()) status.series_warnings.push_back(std::move(warning));
     }
-    for (const Hold& hold : line.ended ? std::vector<Hold>{} : series.holds()) {
+    for (const Hold& hold : summary.ended ? std::vector<Hold>{} : series.holds()) {
       status.series_warnings.push_back(hold.message());
     }
-    status.last_backup = std::max(status.last_backup, line.last_backup);
-    status.series.push_back(std::move(line));
+    status.last_backup = std::max(status.last_backup, summary.last_backup);
+    status.series.push_back(std::move(summary));
   }
   for (SeriesStatus& earlier : status.series) {
     earlier.ended = earlier.ended || std::ranges::any_of(status.series, [&](const auto& later) {
-                      return continues(later, earlier);
+                      return supersedes(later, earlier);
                     });
   }
 }

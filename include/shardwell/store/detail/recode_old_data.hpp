@@ -1,6 +1,6 @@
 #pragma once
 
-// Giving old data the code that a change of devices gave the store.
+// Bringing old data to the store's current code, after a recode or a change of devices.
 
 #include <cstdint>
 #include <string>
@@ -12,16 +12,17 @@
 
 namespace shardwell::detail {
 
-/// Moves the data in journals into arenas. Until then it keeps the code and the devices that it was
-/// written with. In a locked store it waits for the next gc.
+/// Moves the data in journals into arenas. Until then that data keeps the code and the devices that
+/// it was written with. In a locked store this does nothing, and the next gc packs them.
 inline void pack_journals(Session& session) {
   if (session.locked()) return;
   session.chunks().begin();
   for (const auto& kind : session.kinds()) kind->pack_journals(session);
 }
 
-/// Recodes the arenas that have neither `code`, which is the store's but for a dry run, nor its
-/// strong code. Without the password or a device, it only counts them in the mover's report.
+/// Recodes the arenas that have neither `code` nor the store's strong code. `code` is the store's
+/// code or, in a dry run, the one that it would get. In a dry run, in a locked store, or while a
+/// device is missing, it only counts those arenas in the mover's report.
 inline void recode_old_data(Session& session, Mover& mover, const std::string& code) {
   const auto state = session.pool().state();
   const std::string strong =
@@ -39,14 +40,14 @@ inline void recode_old_data(Session& session, Mover& mover, const std::string& c
     return;
   }
   session.chunks().begin();
-  const RecodeReport done = Recoder{session, mover.progress()}.follow();
+  const RecodeReport done = Recoder{session, mover.progress()}.apply_current_codes();
   session.pool().refresh();
   report.arenas_to_recode = 0;
   report.arenas_recoded += done.arenas_recoded;
   report.written_bytes += done.written_bytes;
 }
 
-/// Brings old data to the code and the places that new data gets.
+/// Implements `rebalance`: gives old data the code and the placement that new data gets.
 inline MoveReport recode_and_rebalance(Session& session, Mover& mover) {
   Pool& pool = session.pool();
   pool.devices().begin();
@@ -62,8 +63,8 @@ inline MoveReport recode_and_rebalance(Session& session, Mover& mover) {
     code = next.code;
     recode_old_data(session, mover, code);
   };
-  // To recode first saves moving what is about to be rewritten. If that fails, moving shards may
-  // make the room for it, and a second try reports what still stands in the way.
+  // Recoding first avoids moving shards that are about to be rewritten. If it fails, moving shards
+  // may make room for it, and the second try reports any error that remains.
   if (failure_of(recode)) pool.refresh();
   rebalance(mover, code);
   if (mover.options().dry_run) return mover.report();

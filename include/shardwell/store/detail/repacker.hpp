@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+
+#include "shardwell/store/detail/session.hpp"
+
+namespace shardwell::detail {
+
+/// Copies chunks into new arenas of the same store, and then commits those arenas. gc and recode
+/// use it. It may write into the reserve of free space, which backups leave alone. The caller keeps
+/// `session` and `progress` alive.
+class Repacker {
+ public:
+  Repacker(Session& session, Progress& progress)
+      : catalog_{&session.catalog()},
+        store_{&session.chunks()},
+        threads_{session.threads()},
+        progress_{&progress} {}
+
+  /// Queues a copy of the chunk at `place`, under the strong code if `strong` is set.
+  void add(const Place& place, bool strong) {
+    outputs_.try_emplace(strong, *this, strong).first->second.transfer.add(place);
+  }
+
+  /// Has `commit` also commit an existing, sound arena, such as one that an interrupted run left.
+  void keep(const ArenaId& arena) {
+    if (!catalog_->state()->is_committed(arena)) commitment_.committed.insert(arena);
+  }
+
+  /// Writes the queued copies, calls `refresh`, and publishes the commitment. Returns false, and
+  /// commits nothing, if a new arena is no longer sound by then. Throws Unrecoverable if a chunk
+  /// cannot be read.
+  bool commit(const std::function<void()>& refresh) {
+    for (auto& [strong, output] : outputs_) {
+      output.transfer.finish();
+      output.writer.flush();
+    }
+    // Another gc may have retired a half-written arena as a leftover, which only a refresh shows.
+    if (!outputs_.empty()) refresh();
+    for (auto& [strong, output] : outputs_) {
+      if (!output.writer.recheck()) return false;
+      commitment_.committed.insert(output.writer.relied_on().begin(),
+                                   output.writer.relied_on().end());
+    }
+    if (!commitment_.committed.empty()) catalog_->publish(commitment_.encode());
+    return true;
+  }
+
+  /// The bytes that the copies take on the devices.
+  [[nodiscard]] std::uint64_t written_bytes() const {
+    std::uint64_t sum = 0;
+    for (const auto& [strong, output] : outputs_) sum += output.writer.totals().device_bytes;
+    return sum;
+  }
+
+ private:
+  /// The writer for one of the two codes.
+  struct Output {
+    Output(const Repacker& repacker, bool strong)
+        : writer{*repacker.store_,
+                 {.threads = repacker.threads_, .reserve = Reserve::kUse, .strong = strong}},
+          transfer{*repacker.store_, writer, *repacker.progress_} {}
+
+    ChunkWriter writer;
+    Transfer transfer;
+  };
+
+  ReplicatedCatalog* catalog_;
+  ChunkStore* store_;
+  std::size_t threads_;
+  Progress* progress_;
+  std::map<bool, Output> outputs_;  // Keyed by whether the code is the strong one.
+  CatalogUpdate commitment_;
+};
+
+}  // namespace shardwell::detail
