@@ -18,30 +18,36 @@ namespace detail {
 class Secret;
 }  // namespace detail
 
-/// A key that users keep for themselves. No store has a copy: what it opens is lost with it.
+/// A key for private files, which its user keeps. The store has no copy, so losing the key loses
+/// the files that only it opens. Immutable, and safe to share between threads.
 class UserKey {
  public:
+  /// What a key is used for.
   enum class Kind : std::uint8_t {
-    kIdentity,  ///< One user's. Others share files with its public key.
-    kMap,       ///< Nobody's. Holding it is the right to what is stored under it.
-    kSecret,    ///< Opens nothing. Those who store with the same one deduplicate with each other.
+    kIdentity,  ///< One user's private key. Others share files with its public key.
+    kMap,       ///< An anonymous key. Whoever has it can read and remove the files stored with it.
+    kSecret,    ///< Opens nothing. Users who store with the same secret deduplicate together.
   };
 
+  /// Returns a new random key.
   static UserKey generate(Kind kind);
 
-  /// Takes what `text` gives, or the whole of a key file.
+  /// Parses the result of `text`, or the contents of a key file. Throws InvalidArgument if it is
+  /// mistyped, or is a public key.
   static UserKey parse(std::string_view text);
+  /// Reads and parses the key file at `path`, which may be a pipe.
   static UserKey load(const std::string& path);
 
-  /// Makes a file that only this user may read. It never replaces one.
+  /// Writes a key file that only this user may read. Throws Error if `path` exists.
   void save(const std::string& path) const;
 
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
 
-  /// The key itself, as one line.
+  /// Returns the key as one line of text, which must be kept secret.
   [[nodiscard]] std::string text() const;
 
-  /// An identity's, which is no secret. Throws InvalidArgument for the other kinds.
+  /// Returns an identity's public key, which is safe to give out. Throws InvalidArgument for the
+  /// other kinds.
   [[nodiscard]] std::string public_key() const;
 
  private:
@@ -53,63 +59,72 @@ class UserKey {
   std::shared_ptr<const detail::Secret> secret_;
 };
 
-/// A file or a folder, as it was stored. It never changes, but who may read it does.
+/// Describes a stored private file or folder. Its content never changes, but its readers can.
 struct PrivateFile {
   std::string id;  ///< 32 hexadecimal digits.
   std::string name;
   Time time;
-  std::uint64_t files = 0;  ///< Everything but folders.
+  std::uint64_t files = 0;  ///< The number of entries that are not folders.
   std::uint64_t size_bytes = 0;
-  std::string owner;                 ///< A public key, which is proven. Empty under a map key.
-  std::vector<std::string> readers;  ///< Whom it is shared with. Only its owner sees them.
+  std::string owner;                 ///< The owner's verified public key; empty for a map key.
+  std::vector<std::string> readers;  ///< Their public keys. Only the owner sees this list.
 };
 
+/// The options of PrivateFiles::put.
 struct PrivateOptions {
-  /// Sets whom the content deduplicates with. By default, only with what the same key stored.
+  /// A key of kind kSecret. The content deduplicates with whatever was stored with the same secret.
+  /// By default it deduplicates only with what the same user key stored.
   std::optional<UserKey> secret{};
-  /// By default the last part of the path.
+  /// The name to store it under. The default is the last part of the path.
   std::string name{};
-  /// As in BackupOptions.
+  /// Patterns of paths to leave out, as in BackupOptions.
   std::vector<std::string> exclude{};
+  /// Stores the file even if, with devices missing, it would not survive the loss of one more.
   bool allow_unprotected = false;
 };
 
+/// The result of PrivateFiles::put.
 struct PrivateReport : PrivateFile {
-  std::uint64_t stored_bytes = 0;            ///< What it added to the devices, with parity.
-  std::vector<Problem> problems;             ///< What was left out.
-  std::vector<std::string> missing_devices;  ///< Their locations.
+  std::uint64_t stored_bytes = 0;            ///< Bytes added to the devices, with parity.
+  std::vector<Problem> problems;             ///< What could not be stored.
+  std::vector<std::string> missing_devices;  ///< The locations of absent devices.
 };
 
-/// What one identity or map key can see of a store. Thread-safe.
+/// The private files of a store that one identity or map key can open. Thread-safe.
 ///
-/// Wherever a file is asked for, give its id, eight or more digits of that, or its name, which
-/// means the newest. Anybody can share anything with you, so a name never means another owner's.
+/// A `file` argument is a file's id, the first eight or more digits of its id, or a name, which
+/// means the newest file of that name. A name matches only this key's own files, since anybody can
+/// share a file of any name with you. If nothing matches, NotFound is thrown.
 class PrivateFiles {
  public:
+  /// Throws InvalidArgument if `key` is a deduplication secret.
   PrivateFiles(Store store, UserKey key);
 
   /// Stores a file, or a folder with its files, folders and symlinks, their permission bits and
-  /// their times. It is durable on return. Each chunk that the store has already is read back and
-  /// compared, and stored again if it is not what its name says.
+  /// their times. It is durable on return. Each chunk that the store already has is read back and
+  /// compared, and is stored again if it differs.
   PrivateReport put(const std::string& path, const PrivateOptions& options = {},
                     Progress* progress = nullptr);
 
-  /// Oldest first.
+  /// Lists the files that this key can open, oldest first.
   [[nodiscard]] std::vector<PrivateFile> list() const;
 
-  /// Makes `target`, which must not exist. Each file appears whole and verified, or not at all. If
-  /// some cannot be had, the others are written and then Unrecoverable names the rest.
+  /// Restores `file` to `target`, which must not exist. Each file appears whole and verified, or
+  /// not at all. If some are lost, the others are written and then Unrecoverable names the lost
+  /// ones.
   RestoreReport get(std::string_view file, const std::string& target,
                     Progress* progress = nullptr) const;
 
-  /// Lets these public keys read a file that this identity owns.
+  /// Lets the users with these public keys read a file that this identity owns.
   PrivateFile share(std::string_view file, const std::vector<std::string>& readers);
 
-  /// Seals the file's map under a new key, which these do not get. That cannot take back what they
-  /// have read or kept. Here a name means every file of that name that this identity owns.
+  /// Removes `readers` by encrypting the file's map under a new key, which they are not given. That
+  /// cannot take back what they have already read or kept. Here a name means every file of that
+  /// name that this identity owns. Throws NotFound if one of `readers` has no access.
   PrivateFile revoke(std::string_view file, const std::vector<std::string>& readers);
 
-  /// Removes a file for all its readers. `gc` then frees the chunks that nobody else needs.
+  /// Removes a file that this key owns, for all its readers. `gc` then frees the chunks that nobody
+  /// else needs.
   PrivateFile remove(std::string_view file);
 
  private:
@@ -117,8 +132,8 @@ class PrivateFiles {
   UserKey key_;
 };
 
-/// Removes a private file by its whole id, with no key. It is for whoever runs the store, when a
-/// file is broken and so stops `gc`, or its key is lost.
+/// Removes a private file by its whole id, without any key. It is for the store's administrator,
+/// when a file's key is lost or the file is damaged and so stops `gc`.
 void discard_private_file(Store& store, std::string_view id);
 
 }  // namespace shardwell

@@ -1,6 +1,6 @@
 #pragma once
 
-// The methods of UserKey and PrivateFiles.
+// The definitions of what archive/private_files.hpp declares.
 
 #include <algorithm>
 #include <utility>
@@ -13,6 +13,7 @@
 namespace shardwell {
 namespace detail {
 
+/// Like KeyText::decode, but throws InvalidArgument for a public key.
 inline KeyText decode_user_key(std::string_view text, const std::string& what) {
   KeyText found = KeyText::decode(text, what);
   if (found.kind == KeyText::Kind::kPublic) {
@@ -32,6 +33,8 @@ inline PrivateFile private_file_of(const PrivateMap& map, const Readers& readers
   return file;
 }
 
+/// Parses the public keys that a user gave to `share` or `revoke`. Throws InvalidArgument if there
+/// are none, if one is the user's own, or if the user has a map key and not an identity.
 inline Readers parse_readers(const Keyholder& holder, const std::vector<std::string>& texts) {
   if (!holder.is_identity()) {
     throw InvalidArgument{

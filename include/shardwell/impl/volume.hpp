@@ -1,6 +1,7 @@
 #pragma once
 
-// The methods of Volume: each is one Edit, or one look at a History.
+// The definitions of what volume/volume.hpp declares. Most methods build one Edit or read a
+// History.
 
 #include <algorithm>
 #include <cerrno>
@@ -22,7 +23,8 @@ SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
   detail::session_of(store)->chunks().begin();
   open_ = std::make_shared<detail::OpenVolume>(detail::session_of(store), name);
   const auto open = [&](detail::Edit& edit) { detail::open_volume(edit, name, options); };
-  // Opening what exists writes nothing, so it works on read-only media. So does a broken journal.
+  // A dry run finds whether anything must be committed. Opening an existing volume usually writes
+  // nothing, so it works on read-only media and with a damaged journal.
   bool must_write = false;
   open_->replica().inspect(0, [&](detail::History& history, Version) {
     if (!history.settings().exists) {
@@ -262,7 +264,7 @@ SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
       exists = history.settings().exists;
     };
     try {
-      replica.inspect(0, describe);  // As far as it can be read.
+      replica.inspect(0, describe);  // Describes the versions before any damage.
       replica.inspect(kNewest, describe);
     } catch (const Unrecoverable& error) {
       info.damage = error.what();

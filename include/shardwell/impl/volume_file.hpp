@@ -1,6 +1,6 @@
 #pragma once
 
-// What file.hpp declares.
+// The definitions of what volume/file.hpp declares.
 
 #include <algorithm>
 #include <atomic>
@@ -14,7 +14,8 @@
 namespace shardwell {
 namespace detail {
 
-/// Thread-safe, since the thread that ends the program flushes it.
+/// The state that the copies of a VolumeFile share; see that class for the contracts. It has a
+/// mutex because the thread that exits the program flushes it, whichever thread was using it.
 class OpenVolumeFile final : public Buffered {
  public:
   OpenVolumeFile(std::shared_ptr<OpenVolume> volume, std::string_view path,
@@ -29,7 +30,8 @@ class OpenVolumeFile final : public Buffered {
     });
   }
 
-  /// In the child of a fork.
+  /// Reopens the parent's file in the child of a fork. Buffered writes stay with the parent, and if
+  /// there are any, the child cannot use the file.
   explicit OpenVolumeFile(const OpenVolumeFile* inherited)
       : volume_{inherited->volume_},
         path_{inherited->path_},
@@ -48,7 +50,7 @@ class OpenVolumeFile final : public Buffered {
     if (needs_flush_) flush_unattended(loss_, [this] { flush_once(); });
   }
 
-  /// That would make two versions of what is meant to be one.
+  /// An early flush would split writes that are meant to be one version into two.
   [[nodiscard]] bool may_flush_early() const noexcept override { return false; }
 
   [[nodiscard]] Version version() const noexcept { return base_; }
@@ -89,7 +91,8 @@ class OpenVolumeFile final : public Buffered {
 
   Version flush() {
     const std::lock_guard lock{mutex_};
-    // Python drops the errors of the files that it closes as it exits, so those are yet to report.
+    // The caller gets any error, so the destructor need not try again. The exception is at exit,
+    // where Python discards the errors of the files that it closes.
     if (!OpenBuffers::is_exiting()) needs_flush_ = false;
     return publish_draft();
   }
@@ -100,6 +103,7 @@ class OpenVolumeFile final : public Buffered {
     if (needs_flush_.exchange(false)) publish_draft();
   }
 
+  /// Commits the buffered steps. The caller holds `mutex_`.
   Version publish_draft() {
     if (draft_.steps.empty()) return base_;
     Version newest = base_;
@@ -137,7 +141,8 @@ class OpenVolumeFile final : public Buffered {
     if (offset > kMaxVolumeFileBytes - count) throw IoError{"a file has at most 2^60 bytes", EFBIG};
   }
 
-  /// A step that is published at once is not copied. If that fails, the step is not kept.
+  /// Buffers a step, or publishes it at once together with the buffered ones. In that case its
+  /// bytes are not copied, so the step is dropped if publishing fails.
   void add(Draft::Step step) {
     const std::lock_guard lock{mutex_};
     const std::size_t cost_bytes = step.bytes ? step.bytes->size() + 64 : 0;
@@ -159,6 +164,7 @@ class OpenVolumeFile final : public Buffered {
     }
   }
 
+  /// Checks for a conflict, and applies the buffered steps to `edit`.
   void commit(Edit& edit, const Stored& stored) const {
     History& history = edit.history();
     const bool is_known = history.find(inode_key(kFileKey, inode_), kNewest).has_value();
@@ -173,13 +179,15 @@ class OpenVolumeFile final : public Buffered {
     draft_.apply(edit, path_, inode_, stored);
   }
 
+  /// Calls `work(history, file)` with the file as this handle sees it, buffered steps included.
   template <class Work>
   void look(Work work) {
     require_own();
     const std::lock_guard lock{mutex_};
     const bool follows = options_.publish == Publish::kEachWrite && options_.at == kNewest;
     volume_->replica().inspect(follows ? kNewest : base_, [&](History& history, Version at) {
-      // A file may stay open for longer than the window, and is still there if it has not changed.
+      // The version that was opened may have expired. If the file has not changed since, the oldest
+      // kept version has the same content.
       if (const Version oldest = history.settings().oldest; at < oldest) {
         const auto record = history.find(inode_key(kFileKey, inode_), oldest);
         if (record && record->first.version <= at) at = oldest;
@@ -203,12 +211,12 @@ class OpenVolumeFile final : public Buffered {
       "the last writes to " + path_ + " in volume " + volume_->name() + " were not saved";
   VolumeFileOptions options_;
   InodeNumber inode_ = 0;
-  Version base_ = 0;
+  Version base_ = 0;  // The version that was last read or committed.
   bool is_parents_ = false;
   std::atomic<bool> needs_flush_ = false;
   std::mutex mutex_;
   Draft draft_;
-  std::deque<std::shared_ptr<const Buffer>> held_;  // What the draft's writes point to.
+  std::deque<std::shared_ptr<const Buffer>> held_;  // The bytes that `batch_` points to.
   std::size_t held_bytes_ = 0;
 };
 

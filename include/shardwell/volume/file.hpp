@@ -1,5 +1,7 @@
 #pragma once
 
+// VolumeFile, which reads and writes one file of a volume as a file handle does.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -16,49 +18,65 @@ template <class Value>
 class PerProcess;
 }  // namespace detail
 
-/// When the writes to a VolumeFile become a version, which others can see and a crash cannot undo.
+/// When the writes to a VolumeFile become a version, which other readers can see and a crash cannot
+/// undo.
 enum class Publish : std::uint8_t {
-  kEachWrite,  ///< Before each returns. Reads see what others have written.
-  kOnFlush,    ///< Together, at `flush`. Reads see the version at the last flush, and own writes.
+  kEachWrite,  ///< Before each write returns. Reads see other writers' changes.
+  kOnFlush,    ///< Together, at `flush`. Reads see the last flush's version plus own writes.
 };
 
+/// The options of opening a VolumeFile.
 struct VolumeFileOptions {
   Publish publish = Publish::kOnFlush;
-  /// A write's base is the version that this file last read or made.
+  /// What to do if another writer has changed the same bytes since the version that this file last
+  /// read or committed. kRetry is refused.
   OnConflict on_conflict = OnConflict::kError;
-  Version at = kNewest;  ///< Any other makes the file read-only.
+  Version at = kNewest;  ///< The version to open. Any but kNewest makes the file read-only.
 };
 
-/// An open regular file of a volume. It follows renames, and is for one thread at a time. Copies
-/// are the same open file. Destroying the last flushes it, as does the program's exit; a failure
-/// then goes to standard error. The child of a fork may use it if it held nothing back.
+/// An open regular file of a volume. It refers to the inode, so it stays valid if the file is
+/// renamed. Use it from one thread at a time.
+///
+/// Copies share one open file. Buffered writes are flushed when the last copy is destroyed or the
+/// program exits; a failure is then printed to standard error. The child of a fork may use the file
+/// if no writes were buffered at the fork.
 class VolumeFile {
  public:
-  /// More than this is not held back, whatever the options say.
+  /// Buffered writes are published as soon as they reach this size, even with Publish::kOnFlush.
   static constexpr std::size_t kMostUnpublishedBytes = std::size_t{64} << 20U;
 
+  /// Opens an existing file. Throws NotFound if nothing is at `path`, and IoError if it is not a
+  /// regular file.
   VolumeFile(const Volume& volume, std::string_view path, const VolumeFileOptions& options = {});
 
-  /// The version that it last read or made.
+  /// The version that this file last read or committed.
   [[nodiscard]] Version version() const;
+  /// The file's number, as in VolumeEntry::inode.
   [[nodiscard]] std::uint64_t inode() const;
+  /// Whether there are buffered writes for `flush` to publish.
   [[nodiscard]] bool has_unpublished() const;
 
-  /// Gives the path that the log is to show for later writes.
+  /// Sets the path that the log shows for later writes. It does not rename the file.
   void renamed(std::string_view path);
 
+  /// The size of the file, including the effect of buffered writes.
   std::uint64_t size_bytes();
 
-  /// Returns how much of `out` it filled: all, unless the file ends first.
+  /// Reads from `offset` into `out`, and returns the number of bytes read. That is less than the
+  /// size of `out` only at the end of the file.
   std::size_t read(std::uint64_t offset, MutableBlock out);
 
-  /// Without an offset, it goes to wherever the file ends when it is published.
+  /// Writes `bytes` at `offset`. Without an offset, they are appended to the file as it is when the
+  /// write is published. Throws IoError if the file is read-only and, if it publishes, what `flush`
+  /// throws.
   void write(std::optional<std::uint64_t> offset, Block bytes);
 
+  /// Cuts the file to `size_bytes`, or extends it with zeros. It is buffered as a write is.
   void truncate(std::uint64_t size_bytes);
 
-  /// Publishes what is held back, as one version. After a Conflict, that is dropped, and the file
-  /// is at the newest version. After any other error, it can be flushed again.
+  /// Publishes the buffered writes as one version, and returns `version()`. If it throws Conflict,
+  /// the writes are discarded and the file moves to the newest version. After any other error they
+  /// are kept, and `flush` can be called again.
   Version flush();
 
  private:

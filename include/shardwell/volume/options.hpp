@@ -9,16 +9,17 @@
 
 namespace shardwell {
 
+/// The options of opening or creating a Volume.
 struct VolumeOptions {
-  /// How long a version is kept after the next replaces it. For a new volume the default is 30
-  /// days. For one that exists this lengthens it; a shorter one is refused.
+  /// How long a version is kept after the next one replaces it. For a new volume the default is 30
+  /// days. An existing volume's window can be lengthened this way, but a shorter one is refused.
   std::optional<std::uint64_t> window_seconds{};
-  bool create = true;  ///< If not, an absent volume is NotFound.
+  bool create = true;  ///< If false, opening a volume that does not exist throws NotFound.
 };
 
 /// The version that a change was computed from, and what to do if its bytes have changed since.
 struct Basis {
-  Version version = kNewest;  ///< By default none, and then there is no conflict.
+  Version version = kNewest;  ///< The default turns the check for conflicts off.
   OnConflict on_conflict = OnConflict::kError;
 };
 

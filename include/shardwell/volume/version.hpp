@@ -1,6 +1,6 @@
 #pragma once
 
-// The vocabulary of volumes.
+// The plain types that Volume takes and returns.
 
 #include <cstdint>
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace shardwell {
 
-/// The state of a volume after one change. They count up from 1, with no gaps.
+/// The number of a volume's state after one change. Versions count up from 1, with no gaps.
 using Version = std::uint64_t;
 
 /// Stands for whichever version is the newest.
@@ -19,6 +19,7 @@ inline constexpr Version kNewest = UINT64_MAX;
 
 /// One line of a volume's log.
 struct VersionInfo {
+  /// The kind of change that made a version.
   enum class Action : std::uint8_t {
     kCreate,
     kWrite,
@@ -28,29 +29,29 @@ struct VersionInfo {
     kRemove,
     kAttributes,
     kRevert,
-    kWindow,  ///< The volume was made or deleted, or its window was lengthened.
-    kExpire,  ///< gc dropped versions that had left the window. Its time follows the last.
+    kWindow,  ///< The volume was created or deleted, or its window was lengthened.
+    kExpire,  ///< gc dropped expired versions. It is dated just after the previous version.
   };
 
   Version version = 0;
-  Time time;  ///< Later than that of the version before, whatever the clocks did.
+  Time time;  ///< Always later than the previous version's, even if the clock went back.
   Action action = Action::kWrite;
   std::string path;
-  std::string new_path;              ///< Of a rename or a link.
+  std::string new_path;              ///< The destination of a rename or a link.
   std::uint64_t offset = 0;          ///< Where a write began.
-  std::uint64_t size_bytes = 0;      ///< Of a write; or of the file after a truncation.
-  Version to_version = 0;            ///< That a revert went to; or the oldest that an expiry kept.
-  std::uint64_t window_seconds = 0;  ///< The new window.
+  std::uint64_t size_bytes = 0;      ///< The bytes written, or the size after a truncation.
+  Version to_version = 0;            ///< A revert's target, or the oldest that an expiry kept.
+  std::uint64_t window_seconds = 0;  ///< The new window, for kWindow.
 };
 
-/// A file, folder or other thing in a volume.
+/// A file, folder, symlink or special file in a volume.
 struct VolumeEntry : Entry {
-  std::uint64_t inode = 0;  ///< It follows renames, and hard links share it.
-  std::uint64_t links = 0;
+  std::uint64_t inode = 0;  ///< A rename keeps this number, and hard links share it.
+  std::uint64_t links = 0;  ///< The number of names that it has.
   Version changed = 0;  ///< The last version that changed it.
 };
 
-/// A change of attributes. What is not given stays.
+/// The argument of Volume::set_attributes. Attributes that are not given keep their values.
 struct AttributeChange {
   std::optional<std::uint32_t> mode{};
   std::optional<std::uint32_t> uid{};
@@ -60,21 +61,22 @@ struct AttributeChange {
   std::map<std::string, std::optional<std::string>> attributes{};
 };
 
-/// What happens to a commit when another has changed the same bytes since its base version.
+/// What a commit does if another writer has changed the same bytes since its base version.
 enum class OnConflict : std::uint8_t {
   kError,  ///< Throw Conflict, and change nothing.
-  kForce,  ///< Write over them.
+  kForce,  ///< Overwrite the other writer's bytes.
   kRetry,  ///< Compute the change again from the newest version. Only `update` can.
 };
 
+/// A volume's name, its window, and the range of versions that it keeps.
 struct VolumeInfo {
   std::string name;
   /// Each version is kept for at least this long after the next one replaced it.
   std::uint64_t window_seconds = 0;
   Version oldest = 0;
   Version newest = 0;
-  /// From `list_volumes`: why it cannot be read or written as it is now. The rest is then what is
-  /// still known.
+  /// Why the volume cannot be fully read or written, or empty if it is healthy. Only `list_volumes`
+  /// sets it. The other fields of a damaged volume hold what could still be read.
   std::string damage{};
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Volume, and the functions that list, delete and expire a store's volumes.
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -17,65 +19,83 @@ namespace detail {
 class OpenVolume;
 }
 
-/// A writable folder in a store, in which every change is a version. Copies are the same open
-/// volume. Any number of threads, processes and machines may use one, with no locks between them.
+/// A writable folder in a store, in which every change is a version. Copies share one open volume.
+/// Any number of threads, processes and machines may use a volume at once, with no locks on the
+/// devices.
 ///
-/// Each change is atomic, is durable on return, and returns its version. Each read sees all that
-/// was acknowledged before it began. Paths are from the volume's top, and follow no symlink. What
-/// POSIX would refuse is an IoError with its errno; an absent path or version is NotFound.
+/// Each method that changes the volume is atomic, is durable on return, and returns the version
+/// that it made. Each read sees every change that was acknowledged before the read began. Paths are
+/// relative to the top of the volume, and symlinks are not followed. An operation that POSIX would
+/// refuse throws IoError with that errno. An absent path or version throws NotFound.
 class Volume {
  public:
+  /// Opens the volume `name`, and by default creates it if it does not exist. Throws
+  /// InvalidArgument unless the name has 1 to 255 bytes, or if `options` would shorten the window.
   Volume(const Store& store, const std::string& name, const VolumeOptions& options = {});
 
+  /// Returns the window, and the range of versions that are kept now.
   [[nodiscard]] VolumeInfo info() const;
 
-  /// The version that was the newest at `time`.
+  /// Returns the version that was the newest at `time`. Throws NotFound if none so old is kept.
   [[nodiscard]] Version version_at(Time time) const;
 
-  /// Makes the file and its folders if they are absent. Without an offset, it appends.
+  /// Writes `bytes` at `offset`, or appends them if that is std::nullopt. Creates the file and its
+  /// folders if they are absent. Throws Conflict as `basis` directs.
   Version write(std::string_view path, Block bytes, std::optional<std::uint64_t> offset = 0,
                 const Basis& basis = {});
 
-  /// Makes `bytes` the whole content of a file.
+  /// Makes `bytes` the whole content of a file, which is created if it is absent.
   Version replace(std::string_view path, Block bytes, const Basis& basis = {});
 
-  /// Replaces a file's content with what `change` makes of it. An absent file counts as empty.
+  /// Reads a file, and replaces its content with what `change` returns for it. An absent file
+  /// counts as empty. By default, `change` is called again if another writer changes the file
+  /// meanwhile.
   Version update(std::string_view path, const std::function<Buffer(Block)>& change,
                  OnConflict on_conflict = OnConflict::kRetry);
 
+  /// Cuts an existing file to `size_bytes`, or extends it with zeros.
   Version truncate(std::string_view path, std::uint64_t size_bytes, const Basis& basis = {});
 
-  /// Makes an empty file, a folder, a symlink or a special file. Its time is now.
+  /// Creates an empty file, a folder, a symlink or a special file, and with `parents` the missing
+  /// folders above it. Its modification time is the current time, not that in `metadata`.
   Version create(std::string_view path, const Metadata& metadata, bool parents = false);
 
-  /// Gives a file a second name.
+  /// Makes `new_path` a hard link to the file at `path`.
   Version link(std::string_view path, std::string_view new_path);
 
+  /// Renames as POSIX does: whatever is at `new_path` is replaced, unless it is a folder that is
+  /// not empty.
   Version rename(std::string_view path, std::string_view new_path);
+  /// Removes a name. A folder must be empty, unless `recursive` is set.
   Version remove(std::string_view path, bool recursive = false);
+  /// Changes the mode, owner, modification time or extended attributes of `path`.
   Version set_attributes(std::string_view path, const AttributeChange& change);
 
-  /// Makes a path, by default all, what it was at `to`. That is a new version, and loses no other.
+  /// Restores `path`, by default the whole volume, to its state at version `to`. The result is a
+  /// new version, so the versions in between are kept.
   Version revert(Version to, std::string_view path = "");
 
-  /// Less than `size_bytes` only at the end of the file.
+  /// Reads part of a file at version `at`. The result is shorter than `size_bytes` only at the end
+  /// of the file.
   [[nodiscard]] Buffer read(std::string_view path, Version at = kNewest, std::uint64_t offset = 0,
                             std::uint64_t size_bytes = UINT64_MAX) const;
 
+  /// Returns the attributes of `path` at version `at`, as `lstat` does.
   [[nodiscard]] VolumeEntry entry(std::string_view path, Version at = kNewest) const;
 
-  /// What is in the folder at `path`, or that entry itself if it is no folder.
+  /// Lists the folder at `path`. If `path` is not a folder, the result is its own entry.
   [[nodiscard]] std::vector<VolumeEntry> list(std::string_view path = "", Version at = kNewest,
                                               bool recursive = false) const;
 
   /// The kept versions from `first` to `last`, oldest first.
   [[nodiscard]] std::vector<VersionInfo> log(Version first = 0, Version last = kNewest) const;
 
+  /// Lists what was added, removed or changed under `path` between two versions.
   [[nodiscard]] std::vector<Change> diff(Version before, Version after = kNewest,
                                          std::string_view path = "") const;
 
-  /// Keeps one version beyond the window, as an ordinary snapshot. It has the volume's name and
-  /// the version's time, unless `options` say otherwise.
+  /// Saves one version as an ordinary snapshot, which outlasts the window. The snapshot has the
+  /// volume's name and the version's time, unless `options` say otherwise.
   BackupReport snapshot(Version at = kNewest, const BackupOptions& options = {},
                         Progress* progress = nullptr) const;
 
@@ -88,7 +108,7 @@ class Volume {
   std::shared_ptr<detail::OpenVolume> open_;
 };
 
-/// In the order of their names, damaged ones too.
+/// Lists the store's volumes, including damaged ones, in the order of their names.
 std::vector<VolumeInfo> list_volumes(const Store& store);
 
 /// Deletes a volume and all its versions, whatever its window, and even if it is damaged. `gc`
@@ -96,11 +116,12 @@ std::vector<VolumeInfo> list_volumes(const Store& store);
 void delete_volume(Store& store, const std::string& name);
 
 /// Drops the versions that have left their windows, packs every journal, and returns how many
-/// versions it dropped. `Store::gc` does this too, and then frees their space. It passes over a
-/// volume that is damaged or is an unchanged copy, and over all volumes while a device is missing.
+/// versions it dropped. `Store::gc` does this too, and then frees their space. A volume that is
+/// damaged or is an unchanged copy keeps its versions, and nothing is done while a device is
+/// missing.
 ///
-/// The longest step of the clock is not counted in a version's age, since the clock may be wrong.
-/// A `time` that is given is trusted instead.
+/// By default, the longest step of the clock is left out of a version's age, since the clock may
+/// have jumped. If `time` is given, it is trusted as the current time instead.
 std::uint64_t expire_versions(Store& store, std::optional<Time> time = std::nullopt);
 
 }  // namespace shardwell

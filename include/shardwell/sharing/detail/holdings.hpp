@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding a keyholder's files among the catalog's roots, and changing who may read them.
+// Finding the private files that a user can open, and changing who may read them.
 
 #include <algorithm>
 #include <cstddef>
@@ -16,7 +16,8 @@
 
 namespace shardwell::detail {
 
-/// A change that was cut short leaves a file with several roots. Its readers are those of any.
+/// A private file that a user can open. An interrupted change can leave a file with several roots;
+/// `readers` is then the union of theirs.
 struct Holding {
   PrivateMap map;
   Readers readers;
@@ -25,8 +26,9 @@ struct Holding {
   [[nodiscard]] std::string describe() const { return map.id().hex() + " (" + map.name + ")"; }
 };
 
-/// The roots of private files that a killed command left unconfirmed, with their files. A repair
-/// would confirm them, so whatever replaces or removes a file's roots must take these too.
+/// Returns the unconfirmed roots of private files, such as a killed command leaves, with the ids of
+/// their files. A repair could confirm them, so code that replaces or removes a file's roots must
+/// tombstone these too.
 inline std::vector<std::pair<PrivateId, RootId>> unconfirmed_private_roots(const PoolState& state) {
   std::vector<std::pair<PrivateId, RootId>> found;
   for (const RecordId& record : state.catalog.unconfirmed()) {
@@ -37,7 +39,7 @@ inline std::vector<std::pair<PrivateId, RootId>> unconfirmed_private_roots(const
   return found;
 }
 
-/// Starts an operation. Oldest first.
+/// Refreshes the store, and returns the files that `credentials` open, oldest first.
 inline std::vector<Holding> list_holdings(Session& session, const Keyholder& holder) {
   session.chunks().begin();
   const auto state = session.pool().state();
@@ -64,7 +66,8 @@ inline std::vector<Holding> list_holdings(Session& session, const Keyholder& hol
   return all;
 }
 
-/// `wanted` is an id, the name of one of the holder's own, or the start of an id.
+/// Finds a file by its id, by the name of one of the user's own files, or by a prefix of its id, in
+/// that order. Throws NotFound if there is none, and InvalidArgument for an ambiguous prefix.
 inline Holding find_holding(Session& session, const Keyholder& holder, std::string_view wanted) {
   constexpr std::size_t kLeastDigits = 8;
   if (wanted.empty()) throw InvalidArgument{"the private file's id or name is empty"};
@@ -90,6 +93,7 @@ inline Holding find_holding(Session& session, const Keyholder& holder, std::stri
   throw InvalidArgument{quoted + " could mean several files. Give the whole id"};
 }
 
+/// Like `find_visible_file`, but throws InvalidArgument unless the user owns the file.
 inline Holding find_own_holding(Session& session, const Keyholder& holder,
                                 std::string_view wanted) {
   Holding holding = find_holding(session, holder, wanted);
@@ -99,7 +103,8 @@ inline Holding find_own_holding(Session& session, const Keyholder& holder,
   return holding;
 }
 
-/// Says whether there were any. It looks again, for the root of a share that ran meanwhile.
+/// Tombstones every root of the file `id`, and returns whether there were any. It refreshes and
+/// repeats until none is left, since a concurrent share may publish another.
 inline bool remove_private_roots(Pool& pool, const PrivateId& id) {
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
     const auto state = pool.state();
@@ -118,9 +123,11 @@ inline bool remove_private_roots(Pool& pool, const PrivateId& id) {
   throw Conflict{"other commands kept changing the private file " + id.hex()};
 }
 
-/// Puts one new root in the place of a file's roots, until a look shows it as `change` leaves it.
-/// A root made from one that another change has replaced meanwhile is withdrawn, so that a share
-/// undoes no revocation or removal.
+/// Applies `change` to a file's readers, by publishing one new root and tombstoning the old ones.
+/// It repeats until a refresh shows one root with the wanted readers, and returns the file then.
+///
+/// If another command has tombstoned one of the old roots meanwhile, the new root is withdrawn
+/// instead, so that a share cannot undo a concurrent revocation or removal.
 inline Holding change_readers(Session& session, const Keyholder& holder, Holding holding,
                               const std::function<void(Readers&)>& change) {
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
@@ -132,7 +139,8 @@ inline Holding change_readers(Session& session, const Keyholder& holder, Holding
       throw InvalidArgument{"a file has at most " + std::to_string(kMostReaders) + " readers"};
     }
     const Buffer body = holder.seal(holding.map, readers).encode();
-    // Only a record is new, and a device that misses it keeps the old one.
+    // Missing devices need not stop this: only a catalog record is new, and a device that misses it
+    // still has the old one.
     ChunkWriter writer{session.chunks(), {.threads = session.threads(), .allow_unprotected = true}};
     copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched());
     const std::vector<RootId> published = publish(session.pool(), writer, {body}, unwatched());

@@ -16,8 +16,9 @@
 
 namespace shardwell::detail {
 
+/// A key and its kind, written as a prefix, hexadecimal digits and a checksum.
 struct KeyText {
-  /// The first three are those of UserKey.
+  /// The first three have the same values as in UserKey::Kind.
   enum class Kind : std::uint8_t { kIdentity, kMap, kSecret, kPublic };
 
   static constexpr std::size_t kMostFileBytes = 65536;
@@ -31,7 +32,8 @@ struct KeyText {
     return line + digest_as<Id<struct KeyCheckTag, 4>>(as_block(line)).hex();
   }
 
-  /// Takes one line or a whole file, whatever editor saved it. `what` names it in errors.
+  /// Parses one line or a whole key file, ignoring case, spaces and comments. `what` names the
+  /// input in errors. Throws NewerFormat for a later version's key, and otherwise InvalidArgument.
   static KeyText decode(std::string_view text, const std::string& what) {
     const std::string line = without_comments(text);
     for (std::size_t i = 0; i < kPrefixes.size(); ++i) {
@@ -56,7 +58,8 @@ struct KeyText {
   static constexpr std::array<std::string_view, 4> kPrefixes{
       "shardwell1-identity-", "shardwell1-map-", "shardwell1-secret-", "shardwell1-public-"};
 
-  /// Only visible ASCII counts, which drops byte-order marks and the zeros of UTF-16 too.
+  /// Returns the visible ASCII outside comments, in lower case. That also drops byte-order marks
+  /// and the zero bytes of UTF-16, so it does not matter which editor saved the file.
   static std::string without_comments(std::string_view text) {
     std::string kept;
     bool in_comment = false;

@@ -33,7 +33,7 @@ class PrivateKind final : public RootKind {
   void count_copy(const Root& /*root*/, CopyReport& report) const override { ++report.puts; }
 
   /// A private file gets a new root when its readers change. This removes its older roots from the
-  /// destination, since they would still let in a reader who has been revoked.
+  /// destination, since they would still give access to a reader who has been revoked.
   void finish_copy(CopyJob& job) const override {
     if (!job.damaged.empty()) return;
     std::map<PrivateId, std::set<std::string>> current;
@@ -53,7 +53,8 @@ class PrivateKind final : public RootKind {
     if (!replaced.empty()) job.to->catalog().tombstone(replaced);
   }
 
-  /// A share that was cut short must not give a file readers that its owner cannot see or revoke.
+  /// The root of an interrupted share is not confirmed while the file has a live root. It could
+  /// give the file readers whom the owner has not seen listed, or has since revoked.
   [[nodiscard]] bool may_confirm(const CatalogState& state, const Root& root,
                                  Unconfirmed known) const override {
     const auto file = PrivateRoot::of(root.body);

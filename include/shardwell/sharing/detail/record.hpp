@@ -1,8 +1,8 @@
 #pragma once
 
-// The root of a private file: the top of its chunk map, sealed, and a lockbox for each reader.
-// docs/formats/private-files.md gives every byte. Nothing sealed mentions the store's names for
-// chunks, so a copy to a store that names them differently needs no user's key.
+// The root of a private file: the encrypted top of its chunk map, and a lockbox for each reader,
+// which holds the key to that map. See docs/formats/private-files.md. The encrypted parts contain
+// no chunk names, so copying to a store that names chunks differently needs no user's key.
 
 #include <openssl/crypto.h>
 
@@ -34,14 +34,16 @@ inline constexpr std::size_t kMostPrivateNameBytes = 4096;
 using PrivateId = Id<struct PrivateTag, 16>;
 using Readers = std::set<ExchangePoint>;
 
-/// A stretch of a sealed stream: one chunk, or a node that maps smaller stretches.
+/// A range of an encrypted stream, with the key to it. It refers to one chunk or, if `is_map`, to a
+/// chunk map: a node that lists smaller ranges.
 struct SealedExtent {
-  std::uint64_t size = 0;  ///< Of the plaintext. The empty extent has no other field.
+  std::uint64_t size = 0;  ///< Of the plaintext. If it is zero, no other field is stored.
   bool is_map = false;
   ConvergentKey key{};
   ChunkId id{};
 
-  /// The name goes to `node`'s lists, in the clear, and all else to `out`.
+  /// Adds `id` to the lists of `node`, which stay unencrypted for gc, and the other fields to
+  /// `out`.
   void write(Node& node, WireWriter out) const {
     out.varint(size);
     if (size == 0) return;
@@ -52,7 +54,7 @@ struct SealedExtent {
   }
 };
 
-/// Undoes SealedExtent::write. The node and the bytes outlive the reader.
+/// Reads what SealedExtent::write wrote. The caller keeps `node` and `fields` alive.
 class SealedExtentReader {
  public:
   SealedExtentReader(const Node& node, Block fields) : node_{&node}, fields_{fields, "chunk map"} {}
@@ -79,23 +81,25 @@ class SealedExtentReader {
   std::size_t used_data_ = 0;
 };
 
-/// What the map key opens.
+/// The top of a private file's chunk map: its description and its two streams. It is stored
+/// encrypted under the map key.
 struct PrivateMap {
   PrivateId salt;
-  ExchangePoint owner;  ///< Zeros in the anonymous model.
+  ExchangePoint owner;  ///< The owner's public key, or zeros for a file stored with a map key.
   std::string name;
   Time time;
   std::uint64_t files = 0;
   SealedExtent listing;
   SealedExtent content;
 
-  /// No other owner can make a file with the same id.
+  /// The id is a hash of the salt and the owner, so no other owner can make a file with this id.
   [[nodiscard]] PrivateId id() const {
     Buffer bytes = to_buffer(salt.bytes);
     append(bytes, owner.bytes);
     return digest_as<PrivateId>(bytes);
   }
 
+  /// Returns the padded plaintext, and adds the streams' chunk names to the lists of `node`.
   [[nodiscard]] Buffer encode(Node& node) const {
     Buffer bytes;
     WireWriter out{bytes};
@@ -124,11 +128,11 @@ struct PrivateMap {
   }
 };
 
-/// A root's body, as anybody sees it.
+/// The body of a private file's root, as it can be read without a key.
 struct PrivateRoot {
-  Node node;  ///< Its lists. The fields below stand for its payload.
+  Node node;  ///< Only the lists of chunk names. The fields below are the payload.
   PrivateId id;
-  ExchangePoint ephemeral;
+  ExchangePoint ephemeral;  ///< The one-time public key for the lockboxes.
   Buffer sealed_map;
   std::vector<Buffer> lockboxes;
 
@@ -142,7 +146,8 @@ struct PrivateRoot {
     return whole.encode();
   }
 
-  /// Nothing if the root is of another kind, or malformed: one user's must not stop the others.
+  /// Decodes `body`. Returns nothing if it is of another kind or is malformed, because one user's
+  /// bad root must not stop the other users.
   static std::optional<PrivateRoot> of(Block body) {
     try {
       const Node node = Node::decode(body);
@@ -164,12 +169,13 @@ struct PrivateRoot {
   }
 };
 
-/// Seals and opens roots for the holder of an identity or of a map key. Thread-safe.
+/// A user's identity or map key, with which it encrypts and decrypts roots. Thread-safe.
 class Keyholder {
  public:
+  /// A decrypted root.
   struct Opened {
     PrivateMap map;
-    Readers readers;  ///< Besides the owner, who alone is told.
+    Readers readers;  ///< Excludes the owner. Empty unless the owner opened the root.
   };
 
   Keyholder(const Secret& key, bool is_identity) : key_{key} {
@@ -177,14 +183,16 @@ class Keyholder {
   }
 
   [[nodiscard]] bool is_identity() const noexcept { return identity_.has_value(); }
+  /// Returns the identity's public key, or zeros for a map key.
   [[nodiscard]] ExchangePoint self() const {
     return identity_ ? identity_->public_key() : ExchangePoint{};
   }
 
-  /// A deduplication secret that nobody else has.
+  /// Returns a deduplication secret that is derived from this key, so that no other user has it.
   [[nodiscard]] Secret own_secret() const { return derive(key_, "shardwell 1 own secret"); }
 
-  /// With an identity, each call draws a new map key.
+  /// Encrypts `map` into a root. An identity uses a new random map key each time, and adds a
+  /// lockbox for itself and for each of `readers`. A map key encrypts it directly.
   [[nodiscard]] PrivateRoot seal(const PrivateMap& map, const Readers& readers) const {
     const Secret map_key = identity_ ? Secret::random() : key_;
     PrivateRoot root;
@@ -208,7 +216,8 @@ class Keyholder {
     return root;
   }
 
-  /// Nothing unless the root is for this key, and was made by the owner that it names.
+  /// Decrypts `root`. Returns nothing unless it is meant for this key, and was really made by the
+  /// owner that it names.
   [[nodiscard]] std::optional<Opened> open(const PrivateRoot& root) const {
     try {
       if (identity_) return open_as(*identity_, root);
@@ -228,7 +237,8 @@ class Keyholder {
     return Aead{derive(shared, "shardwell 1 lockbox " + root.ephemeral.hex() + reader.hex())};
   }
 
-  /// Only the owner and this reader can compute it, so knowing the map key forges nothing.
+  /// Returns the MAC that authenticates the owner to one reader. `pair` is the secret that only
+  /// those two can agree on, so another reader cannot forge it, despite knowing the map key.
   static Secret proof(const Secret& pair, const PrivateRoot& root, const ExchangePoint& reader,
                       Block grant) {
     Buffer message = to_buffer(sha256(root.sealed_map));

@@ -1,7 +1,8 @@
 #pragma once
 
-// Streams of bytes as convergent chunks under a tree of chunk maps. The maps are convergent too,
-// so a second user's copy of a stream costs nothing but its root.
+// Byte streams stored with convergent encryption: each chunk's key is derived from its content and
+// a secret, so equal chunks still deduplicate. A tree of chunk maps holds the keys. The maps are
+// encrypted in the same way, so a second user's copy of a stream adds only a root.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,10 +18,11 @@
 
 namespace shardwell::detail {
 
-/// Cuts on the caller's thread, and compresses and seals each chunk alone on the writer's workers.
+/// Encrypts and stores one stream. It chunks on the caller's thread, and compresses and encrypts
+/// each chunk separately on the writer's workers. The caller keeps `writer` alive.
 class StreamSealer {
  public:
-  /// The secret sets the cuts as well as the keys.
+  /// `secret` determines the chunk boundaries as well as the keys.
   StreamSealer(ChunkWriter& writer, const Secret& secret)
       : writer_{&writer},
         keys_{derive(secret, "shardwell 1 converge").bytes()},
@@ -35,6 +37,7 @@ class StreamSealer {
   /// Ends a chunk here, so that a file's chunks do not depend on its neighbours.
   void cut() { cut_while(1); }
 
+  /// Stores the rest of the stream and its maps, and returns the extent of the whole.
   SealedExtent finish() {
     cut();
     submit();
@@ -60,6 +63,7 @@ class StreamSealer {
   };
   using Batch = std::vector<Chunk>;
 
+  /// Cuts chunks from the buffered bytes as long as at least `least_bytes` remain.
   void cut_while(std::size_t least_bytes) {
     Block rest = uncut_;
     while (rest.size() >= least_bytes) {
@@ -77,7 +81,8 @@ class StreamSealer {
     sealing_.submit([this, batch = std::exchange(batch_, {})]() mutable {
       const ChunkPolicy& policy = writer_->store().policy();
       for (Chunk& chunk : batch) {
-        // The key comes from the frame: another zstd may give other bytes, and must not reuse it.
+        // The key is derived from the compressed bytes. Another version of zstd may compress the
+        // chunk differently, and one key must never encrypt two plaintexts.
         if (std::optional<Buffer> frame = compress(chunk.bytes)) chunk.bytes = std::move(*frame);
         chunk.extent.key = ConvergentKey::seal(keys_, chunk.bytes);
         chunk.extent.id =
@@ -94,7 +99,8 @@ class StreamSealer {
     }
   }
 
-  /// A map ends after a hash of a certain form, so that an edit changes only the maps above it.
+  /// Adds `extent` to the open map at `level`. Map boundaries are chosen by content, so that an
+  /// edit changes only the maps above it.
   void add_at(std::size_t level, const SealedExtent& extent) {
     if (level == levels_.size()) levels_.emplace_back();
     levels_[level].push_back(extent);
@@ -105,6 +111,7 @@ class StreamSealer {
     }
   }
 
+  /// Stores the open map at `level`, and returns its extent. A single part needs no map.
   SealedExtent close(std::size_t level) {
     const std::vector<SealedExtent> parts = std::exchange(levels_[level], {});
     if (parts.size() == 1) return parts.front();
@@ -130,7 +137,8 @@ class StreamSealer {
                         [this](const Batch& batch) { consume(batch); }};
 };
 
-/// The parts of a chunk map, which are checked to add up to it.
+/// Decodes the parts of a chunk map. Throws FormatError unless there are at least two, and their
+/// sizes add up to `size`.
 inline std::vector<SealedExtent> decode_chunk_map(const Node& node, Block fields,
                                                   std::uint64_t size) {
   SealedExtentReader in{node, fields};
@@ -145,6 +153,7 @@ inline std::vector<SealedExtent> decode_chunk_map(const Node& node, Block fields
   return parts;
 }
 
+/// Decrypts and decodes `node`, which `map` refers to. Throws FormatError if it is not authentic.
 inline std::vector<SealedExtent> open_chunk_map(Node node, const SealedExtent& map) {
   if (!node.is(kChunkMapNode) || !map.key.open(MutableBlock{node.payload}.subspan(1))) {
     throw FormatError{"bad chunk map: it is not the one that was stored"};
@@ -152,7 +161,8 @@ inline std::vector<SealedExtent> open_chunk_map(Node node, const SealedExtent& m
   return decode_chunk_map(node, Block{node.payload}.subspan(1), map.size);
 }
 
-/// Reads a sealed stream in order, while workers fetch and open the windows ahead.
+/// Reads an encrypted stream in order, while workers fetch and decrypt batches of chunks ahead. The
+/// caller keeps `store` and `workers` alive.
 class StreamOpener {
  public:
   StreamOpener(ChunkStore& store, const SealedExtent& whole, Workers& workers)
@@ -164,7 +174,8 @@ class StreamOpener {
     if (whole.size != 0) ahead_.push_back(whole);
   }
 
-  /// Gives `sink` the next `size` bytes. If some are lost, it passes over the rest and says false.
+  /// Passes the next `size` bytes to `sink`, in parts. If some are lost, it skips the rest of those
+  /// `size` bytes and returns false.
   template <class Sink>
   bool read(std::uint64_t size, Sink sink) {
     bool whole = true;
@@ -186,7 +197,7 @@ class StreamOpener {
  private:
   static constexpr std::uint64_t kMostChunkBytes = 4 * Chunker::kMostMeanBytes;
 
-  /// A chunk, or a map that is lost. It has no bytes if they cannot be had.
+  /// A chunk, or a map that could not be read. `bytes` is empty if the data is lost.
   struct Leaf {
     SealedExtent extent;
     Buffer bytes;
@@ -217,6 +228,7 @@ class StreamOpener {
     return leaves;
   }
 
+  /// Queues the parts of `map`. Returns false if the map is lost.
   bool expand(const SealedExtent& map) {
     try {
       const std::vector<SealedExtent> parts = open_chunk_map(store_->read_node(map.id), map);
@@ -243,9 +255,9 @@ class StreamOpener {
 
   ChunkStore* store_;
   std::size_t windows_ahead_;
-  std::vector<SealedExtent> ahead_;  // The next one is last.
+  std::vector<SealedExtent> ahead_;  // The extents still to fetch, with the next one last.
   std::deque<Leaf> ready_;
-  std::uint64_t used_ = 0;  // Of the first that is ready.
+  std::uint64_t used_ = 0;  // Bytes already read from `ready_.front()`.
   Stage<Leaves> opening_;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// A private file or folder is two sealed streams: a listing of its entries in the order of a walk,
-// and the contents of its files end to end. It may come from a stranger, so it carries no owners,
-// set-id bits, attributes or devices.
+// Storing and restoring a private file or folder. It is two encrypted streams: a listing of its
+// entries in the order of a walk, and the contents of its files end to end. It may come from an
+// untrusted user, so it carries no owners, set-id bits, extended attributes or device files.
 
 #include <algorithm>
 #include <cstddef>
@@ -19,6 +19,7 @@
 
 namespace shardwell::detail {
 
+/// One file, folder or symlink in the listing. A folder comes before its entries.
 struct PrivateEntry {
   static constexpr std::size_t kMostBytes = 16384;
 
@@ -40,7 +41,7 @@ struct PrivateEntry {
     return bytes;
   }
 
-  /// Refuses any name that could lead out of its folder.
+  /// Throws FormatError if the entry is malformed, or its name could lead out of its folder.
   static PrivateEntry decode(Block bytes) {
     WireReader in{bytes, "entry of a private file"};
     PrivateEntry entry{in.varint(kMaxDepth), std::string{in.text()}, {}};
@@ -55,10 +56,12 @@ struct PrivateEntry {
   }
 };
 
-/// Stores what a Source walks through.
+/// Stores the files that a Source visits as the two streams. The caller keeps `writer` and
+/// `progress` alive.
 class PrivateTreeWriter final : public SourceVisitor {
  public:
-  /// Names are sealed under `own_secret`, so those who share `secret` cannot even guess at them.
+  /// The content is encrypted under `secret` and the listing under `own_secret`, so that other
+  /// users who have `secret` cannot test guesses at file names.
   PrivateTreeWriter(ChunkWriter& writer, const Secret& own_secret, const Secret& secret,
                     Progress& progress)
       : progress_{&progress}, listing_{writer, own_secret}, content_{writer, secret} {}
@@ -88,6 +91,7 @@ class PrivateTreeWriter final : public SourceVisitor {
     ++files_;
   }
 
+  /// Ends both streams, and records them and the number of files in `map`.
   void finish(PrivateMap& map) {
     map.files = files_;
     map.listing = listing_.finish();
@@ -107,7 +111,8 @@ class PrivateTreeWriter final : public SourceVisitor {
     listing_.write(bytes);
   }
 
-  /// Reads as much as the file had when it was met, and returns how much that was.
+  /// Adds a file to the content, and returns the number of bytes read. It reads past the size that
+  /// the walk saw only as far as `reading_limit` allows. A file that changes meanwhile is reported.
   std::uint64_t read(const Found& found, const File& file) {
     const Stamp stamp = Stamp::of(found.status);
     std::uint64_t size_bytes = read_range(file, 0, stamp.size_bytes);
@@ -143,7 +148,8 @@ class PrivateTreeWriter final : public SourceVisitor {
   StreamSealer content_;
 };
 
-/// Writes a private file out. It only ever makes new names, and follows no symlink.
+/// Restores a private file or folder. It never replaces an existing name or follows a symlink. The
+/// caller keeps `store` and `progress` alive.
 class PrivateTreeReader {
  public:
   PrivateTreeReader(ChunkStore& store, const PrivateMap& map, std::size_t threads,
@@ -157,6 +163,8 @@ class PrivateTreeReader {
     progress.expect(map.content.size);
   }
 
+  /// Restores to `target`, which must not exist. If files are lost, it restores the others and then
+  /// throws Unrecoverable.
   RestoreReport run(const std::string& target) {
     if (target.empty()) throw InvalidArgument{"the target's path is empty"};
     if (status_at({}, target)) throw Error{target + " exists. Choose another target"};
@@ -229,6 +237,7 @@ class PrivateTreeReader {
     report_.size_bytes += entry.size_bytes;
   }
 
+  /// Closes the open folders beyond the first `depth`, and applies their modes and times.
   void leave_to(std::size_t depth) {
     for (; way_.size() > depth; way_.pop_back()) {
       const auto& [folder, metadata] = way_.back();
@@ -239,7 +248,7 @@ class PrivateTreeReader {
   ChunkStore* store_;
   Progress* progress_;
   std::uint64_t listing_left_;
-  std::vector<std::pair<Folder, Metadata>> way_;
+  std::vector<std::pair<Folder, Metadata>> way_;  // From the top down to the current one.
   RestoreReport report_;
   bool syncs_each_ = false;
   std::size_t lost_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What works on whole folders of a volume: comparing, reverting, and taking a snapshot.
+// Comparing the files and folders of a volume at two versions.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace shardwell::detail {
 
-/// A folder's name at two versions. Either file may be null.
+/// What one path refers to at two versions. A file is null if the path did not exist then.
 struct Counterparts {
   SharedFile before;
   SharedFile after;
@@ -24,11 +24,13 @@ struct Counterparts {
   }
 };
 
-/// Renames can stack folders deeper than any one path that was allowed.
+/// Joins two paths, and checks the result. Renames can nest folders more deeply than `volume_path`
+/// allows, so this check is what bounds a recursive walk.
 inline std::string path_below(const std::string& folder, const std::string& name) {
   return volume_path(join_path(folder, name));
 }
 
+/// Returns every name that is in either of two folders, with what it refers to in each.
 inline std::map<std::string, Counterparts> pair_children(History& history,
                                                          const Counterparts& folders,
                                                          Version before, Version after) {
@@ -50,6 +52,8 @@ inline bool same_content(History& history, const FileState& one, const FileState
          history.same_bytes(one, other, 0, one.size_bytes);
 }
 
+/// Appends the differences at and under `path` to `changes`. A change of type is reported as a
+/// removal and an addition.
 inline void add_changes(History& history, const std::string& path, const Counterparts& files,
                         Version before, Version after, std::vector<Change>& changes) {
   if (files.before && files.after && !files.are_alike()) {
@@ -67,7 +71,8 @@ inline void add_changes(History& history, const std::string& path, const Counter
     add(Change::Kind::kContent);
   } else {
     Metadata old = files.before->metadata;
-    // A folder's time only says that something in it came or went, which is shown by itself.
+    // A folder's modification time is ignored, since the additions and removals that change it are
+    // reported themselves.
     if (files.before->is(FileType::kFolder)) old.modified = files.after->metadata.modified;
     if (old != files.after->metadata) add(Change::Kind::kMetadata);
   }
@@ -75,11 +80,13 @@ inline void add_changes(History& history, const std::string& path, const Counter
     add_changes(history, path_below(path, name), pair, before, after, changes);
 }
 
-/// Makes a path what it was at an earlier version. No content is copied.
+/// Adds to an Edit the changes that restore a path to its state at version `to`. Files refer to
+/// their earlier content, so no data is copied. The caller keeps `edit` alive.
 class Reverter {
  public:
   Reverter(Edit& edit, Version to) : edit_{&edit}, history_{&edit.history()}, to_{to} {}
 
+  /// Throws NotFound if `path` exists neither now nor at the earlier version.
   void run(const std::string& path) {
     const Counterparts files{history_->file(path, to_), edit_->find(path)};
     if (!files.before && !files.after)
@@ -110,7 +117,8 @@ class Reverter {
     }
   }
 
-  /// An inode for what a name led to. Files that were hard links to each other are so again.
+  /// Restores `original`, and returns the inode for the caller to link. Names that were hard links
+  /// to one file get one inode again: the original one, if it still has a name.
   InodeNumber bring_back(const FileState& original) {
     const bool has_other_names = original.links > 1;
     if (has_other_names && !revived_.contains(original.inode) && still_is(original)) {
@@ -132,7 +140,8 @@ class Reverter {
   std::map<InodeNumber, InodeNumber> revived_;
 };
 
-/// Stores one version of a volume as the tree of a snapshot.
+/// Stores one version of a volume as the tree of a snapshot, and counts its files and bytes in
+/// `totals`. The caller keeps the constructor's arguments alive.
 class VersionSaver {
  public:
   VersionSaver(History& history, Version at, ChunkWriter& writer, Snapshot& totals,
@@ -144,6 +153,7 @@ class VersionSaver {
         totals_{&totals},
         progress_{&progress} {}
 
+  /// Stores `file` and, if it is a folder, everything under it. Returns its entry.
   TreeEntry save(const std::string& path, const FileState& file) {
     TreeEntry entry{base_name(path), file.metadata, {}};
     if (entry.is_folder()) {

@@ -21,21 +21,25 @@ class Diverged : public Conflict {
                  "delete"} {}
 };
 
+/// Brings one volume of the store `to` up to date with the store `from`. The caller keeps the
+/// sessions, `report` and `progress` alive.
 class VolumeCopy {
  public:
   VolumeCopy(Session& from, Session& to, const std::string& name, CopyReport& report,
              Progress& progress)
       : source_{from, name}, to_{&to}, report_{&report}, progress_{&progress} {}
 
-  /// Throws Diverged, and then changes nothing. If a commit of the source is damaged, it copies the
-  /// versions before that, and then throws Unrecoverable.
+  /// Throws VolumeDiverged, having changed nothing, if the destination has other changes. If a
+  /// commit of the source is damaged, it copies the versions before that one and then throws
+  /// Unrecoverable.
   void run() {
     source_.inspect(0, [&](History& history, Version) { copy(history); });
     source_.inspect(kNewest, [](History&, Version) {});
   }
 
  private:
-  /// Each round looks at the destination, and finishes an arrival that it finds there.
+  /// Sends the source until the destination needs nothing more. The empty commit at the start of
+  /// each round reads the destination, and finishes any import that is pending there.
   void copy(History& source) {
     bool has_sent = false;
     for (int round = 0; round < kPublishAttempts; ++round) {
@@ -58,13 +62,15 @@ class VolumeCopy {
     throw Error{"other commands kept changing volume " + source_.name() + " in " + to_->folder()};
   }
 
-  /// The destination's newest version, or nothing if it needs nothing of the source.
+  /// Returns the destination's newest version, after which the import is to go, or nothing if the
+  /// destination is up to date. Throws VolumeDiverged if the histories differ.
   std::optional<Version> version_to_follow(History& source, const Replica& target, History& there) {
     if (!source.settings().exists) return std::nullopt;
     if (!there.settings().exists) return there.newest();
     const bool is_behind = there.newest() < source.newest();
     const Version shared = std::min(there.newest(), source.newest());
-    // A tag is random, so it stands for a version and all before it.
+    // Tags are random, so equal tags mean equal histories up to that version. If no version is kept
+    // on both sides, the destination must be an unchanged copy of this same volume.
     const bool can_compare = shared >= std::max(source.settings().oldest, there.settings().oldest);
     const bool agree = can_compare ? source.line(shared).tag == there.line(shared).tag
                                    : is_behind && target.copied_from() == source_id() &&
@@ -73,6 +79,8 @@ class VolumeCopy {
     return is_behind ? std::optional{there.newest()} : std::nullopt;
   }
 
+  /// Copies the source's chunks, packs its history into one tree in the destination, and imports
+  /// that tree after version `newest`.
   void send(History& source, Replica& target, Version newest) {
     to_->chunks().begin();
     ChunkWriter writer{to_->chunks(), {.threads = to_->threads()}};

@@ -1,6 +1,6 @@
 #pragma once
 
-// Changes to one file's content that are yet to be committed, and the test for a conflict.
+// Uncommitted writes to one file, and the check for conflicts with other writers.
 
 #include <algorithm>
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace shardwell::detail {
 
-/// Throws NotFound unless `at` can be read.
+/// Throws NotFound if the volume is deleted, or if version `at` has expired or does not exist yet.
 inline void require_kept(History& history, Version at) {
   const VolumeSettings settings = history.settings();
   if (!settings.exists) throw NotFound{"the volume has been deleted"};
@@ -23,11 +23,14 @@ inline void require_kept(History& history, Version at) {
                  std::to_string(settings.oldest) + " to " + std::to_string(history.newest())};
 }
 
-/// The bytes of a draft's writes, end to end, if they are in chunks and not to go in the journal.
+/// The bytes of a batch's writes, end to end, if they are already stored in chunks. Without a
+/// value, the bytes go into the journal entry.
 using Stored = std::optional<Extent>;
 
+/// Writes and truncations of one file that are committed as one version. The caller keeps the
+/// written bytes alive.
 struct Draft {
-  /// Bytes to write; or, without them, a size to cut or extend the file to.
+  /// A write of `bytes` at `offset`. Without `bytes`, it sets the file's size to `offset`.
   struct Step {
     std::optional<std::uint64_t> offset;  ///< Nothing for an append.
     std::optional<Block> bytes;
@@ -35,7 +38,8 @@ struct Draft {
 
   std::vector<Step> steps;
 
-  /// Whether the bytes that this would replace are other in `now` than in `base`.
+  /// Whether the file was replaced or removed between `base` and `now`, or changed in a range that
+  /// this batch overwrites or cuts off. An append overwrites nothing.
   [[nodiscard]] bool clashes(History& history, const FileState& base, const FileState& now) const {
     if (base.inode != 0 && base.inode != now.inode) return true;
     return std::ranges::any_of(steps, [&](const Step& step) {
@@ -47,7 +51,7 @@ struct Draft {
     });
   }
 
-  /// Throws Conflict. Either file may be null.
+  /// Throws Conflict if `conflicts` is true. A null file stands for one that does not exist.
   void require_no_clash(History& history, const std::string& path, Version basis,
                         const SharedFile& base, const SharedFile& now) const {
     if (!clashes(history, base ? *base : FileState{}, now ? *now : FileState{})) return;
@@ -55,6 +59,7 @@ struct Draft {
                    std::to_string(basis)};
   }
 
+  /// Adds the batch's steps to `edit`, updates the modification time, and sets the line of the log.
   void apply(Edit& edit, const std::string& path, InodeNumber inode, const Stored& stored) const {
     std::uint64_t size_bytes = edit.history().file(inode, edit.version())->size_bytes;
     std::uint64_t first = UINT64_MAX;
@@ -79,6 +84,7 @@ struct Draft {
   }
 };
 
+/// Throws InvalidArgument for OnConflict::kRetry.
 inline void refuse_retry(OnConflict on_conflict) {
   if (on_conflict != OnConflict::kRetry) return;
   throw InvalidArgument{"only update can retry, since only it can compute its change again"};

@@ -23,7 +23,8 @@ namespace shardwell::detail {
 inline constexpr std::size_t kMaxNameBytes = 255;
 inline constexpr std::size_t kMaxAttributeBytes = std::size_t{1} << 20U;
 
-/// A path from the top of a volume, without needless slashes and dots.
+/// Returns `path` relative to the top of a volume, without redundant slashes and dots. Throws if it
+/// is too deep, or has "..", a null character or a name that is too long.
 inline std::string volume_path(std::string_view path) {
   const std::vector<std::string> parts = split_path(path);
   if (parts.size() >= kMaxDepth) throw InvalidArgument{"a path in a volume is too deep"};
@@ -37,6 +38,7 @@ inline std::string volume_path(std::string_view path) {
   return clean;
 }
 
+/// Returns the default attributes for something that this process creates.
 inline Metadata own_metadata(FileType type) {
   Metadata metadata;
   metadata.type = type;
@@ -46,16 +48,21 @@ inline Metadata own_metadata(FileType type) {
   return metadata;
 }
 
+/// Throws IoError unless `file` is a regular file. `path` is for the message.
 inline void require_regular(const FileState& file, const std::string& path) {
   if (file.is(FileType::kFolder)) throw IoError{"cannot use '" + path + "' as a file", EISDIR};
   if (!file.is(FileType::kFile)) throw IoError{"'" + path + "' is not a regular file", EINVAL};
 }
 
-/// One change in the making. Reads at `version()` see what it has done so far; its end undoes all.
-/// Paths are those that `volume_path` gives.
+/// A transaction that builds the next version of a History. Its records are staged there, so reads
+/// at `version()` see the changes so far. `finish` and the destructor both take them out again.
+///
+/// The caller keeps `history` alive, and has only one Edit on it at a time. Paths must come from
+/// `volume_path`.
 class Edit {
  public:
-  /// Times never go back, so a change that no user made is safer not to take one from the clock.
+  /// How the version is dated. Times in the log never decrease, so one reading of a clock that is
+  /// ahead would affect all later versions. Automatic changes avoid that risk with kAfterParent.
   enum class Dating : bool { kNow, kAsParent };
 
   explicit Edit(History& history, Dating dating = Dating::kNow)
@@ -64,7 +71,8 @@ class Edit {
     line_.last_inode = parent_.last_inode;
     line_.tag = random_id<EntryTag>();
     Time earliest = parent_.info.time;
-    // A whole microsecond, so that the times of versions differ for programs that see no less.
+    // Versions are at least a microsecond apart, so that their times still differ in programs that
+    // have only that resolution.
     earliest.nanoseconds += 1000;
     if (earliest.nanoseconds > 999'999'999) earliest = {earliest.seconds + 1, 0};
     line_.info.time = std::max(dating == Dating::kNow ? now() : earliest, earliest);
@@ -81,19 +89,22 @@ class Edit {
   [[nodiscard]] const EntryTag& tag() const noexcept { return line_.tag; }
   [[nodiscard]] bool is_empty() const noexcept { return keys_.empty(); }
 
-  /// Says what the log shows.
+  /// Sets the line that the log shows for this version.
   void describe(VersionInfo::Action action, const std::string& path, std::uint64_t offset = 0,
                 std::uint64_t size_bytes = 0, const std::string& new_path = {}) {
     line_.info = {version(), line_.info.time, action, path, new_path, offset, size_bytes};
   }
 
+  /// Adds the line of the log, and returns all the records as a commit.
   Commit finish() {
     stage(kLogKey) = line_.encode();
     return {parent_.tag, unstage()};
   }
 
+  /// Returns the file at `path` with the changes so far, or null if there is none.
   SharedFile find(const std::string& path) { return history_->file(path, version()); }
 
+  /// Like `find`, but throws NotFound in place of returning null.
   SharedFile require(const std::string& path) {
     SharedFile file = find(path);
     if (!file) throw NotFound{"the volume has nothing at " + path};
@@ -102,14 +113,15 @@ class Edit {
 
   void set(const VolumeSettings& settings) { stage(kSettingsKey) = settings.encode(); }
 
-  /// Starts the top folder afresh.
+  /// Creates the top folder, or resets its attributes if the volume existed before.
   void make_top() {
     line_.last_inode = std::max(line_.last_inode, kTopInode);
     start(kTopInode, own_metadata(FileType::kFolder));
     add(kTopInode, {FileStep::Kind::kLinks, 1});
   }
 
-  /// Makes something new at `path`, and with `parents` the folders above it.
+  /// Creates an inode at `path`, which must be free, and with `parents` the missing folders above
+  /// it.
   InodeNumber create(const std::string& path, const Metadata& metadata, bool parents) {
     if (find(path)) throw IoError{"cannot make '" + path + "'", EEXIST};
     const InodeNumber folder = folder_of(path, parents);
@@ -119,7 +131,7 @@ class Edit {
     return inode;
   }
 
-  /// The regular file at `path`, which is made if it is absent.
+  /// Returns the regular file at `path`, creating it and its folders if they are absent.
   InodeNumber regular_file(const std::string& path) {
     const SharedFile file = find(path);
     if (!file) return create(path, own_metadata(FileType::kFile), true);
@@ -127,7 +139,8 @@ class Edit {
     return file->inode;
   }
 
-  /// `stored`, if given, has the bytes of all this edit's writes to the file, end to end.
+  /// Writes `bytes` at `offset`. If `stored` is given, it holds the bytes of all this edit's writes
+  /// to the file, end to end, and the record refers to it in place of carrying them.
   void write(InodeNumber inode, std::uint64_t offset, Block bytes,
              const std::optional<Extent>& stored) {
     if (bytes.empty()) return;
@@ -149,6 +162,7 @@ class Edit {
     add(inode, {FileStep::Kind::kResize, size_bytes});
   }
 
+  /// Sets the modification time of `inode` to the time of this version.
   void touch(InodeNumber inode) {
     const Time time = line_.info.time;
     add(inode,
@@ -164,7 +178,8 @@ class Edit {
     add(inode, step);
   }
 
-  /// Makes `inode` what `original` was, with so many links. Zero asks for a new inode.
+  /// Resets `inode` to the state that `original` had at version `at`, but with `links` links, and
+  /// returns it. If `inode` is zero, a new one is allocated.
   InodeNumber copy(InodeNumber inode, const FileState& original, Version at, std::uint64_t links) {
     if (inode == 0) inode = ++line_.last_inode;
     stage(inode_key(kFileKey, inode)) = {};
@@ -173,7 +188,7 @@ class Edit {
     return inode;
   }
 
-  /// The folder that holds, or would hold, `path`.
+  /// Returns the parent folder of `path`. With `make`, missing folders are created.
   InodeNumber folder_of(const std::string& path, bool make) {
     const std::size_t slash = path.rfind('/');
     const std::string above = path.substr(0, slash == std::string::npos ? 0 : slash);
@@ -184,13 +199,13 @@ class Edit {
     return folder->inode;
   }
 
-  /// The name is free.
+  /// Gives `inode` the name `name` in `folder`. The caller has checked that the name is free.
   void link(InodeNumber folder, const std::string& name, InodeNumber inode) {
     set_name(folder, name, inode);
     add(inode, {FileStep::Kind::kLinks, history_->file(inode, version())->links + 1});
   }
 
-  /// Removes a name, and all under it.
+  /// Removes `name` from `folder` and, if it names a folder, everything under it.
   void unlink(InodeNumber folder, const std::string& name) {
     std::vector<std::pair<InodeNumber, std::string>> ahead{{folder, name}};
     while (!ahead.empty()) {
@@ -212,7 +227,8 @@ class Edit {
     unlink(folder_of(path, false), base_name(path));
   }
 
-  /// As POSIX has it: what is at `to` is replaced, unless it is a folder with something in it.
+  /// Renames as POSIX does: whatever is at `to` is replaced, unless it is a folder that is not
+  /// empty.
   void rename(const std::string& from, const std::string& to) {
     const SharedFile file = require(from);
     const SharedFile replaced = find(to);
@@ -272,7 +288,7 @@ class Edit {
   LogLine parent_;
   LogLine line_;
   std::set<std::string> keys_;
-  std::set<InodeNumber> touched_;
+  std::set<InodeNumber> touched_;  // Folders whose modification time has been set.
   std::map<InodeNumber, std::shared_ptr<Buffer>> contents_;
 };
 

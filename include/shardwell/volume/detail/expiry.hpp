@@ -2,9 +2,10 @@
 
 // Dropping the versions that have left a volume's window, without trusting the clock.
 //
-// One reading cannot tell a clock that has jumped from time that has passed. So an age is summed
-// over a series of readings, and the longest step between two of them does not count. The log is
-// one such series. A volume that is idle has no readings there, so gc keeps a series of its own.
+// A single reading of the clock cannot distinguish a jump from time that has really passed. So a
+// version's age is the sum of the steps in a series of readings, less the longest step if that is
+// over an hour. The times in the log are one such series. An idle volume adds nothing to its log,
+// so gc records a second series of its own.
 
 #include <algorithm>
 #include <cstdint>
@@ -17,10 +18,10 @@
 
 namespace shardwell::detail {
 
-/// A step of the clock up to this is believed.
+/// A step of the clock up to this long is never taken for a jump.
 inline constexpr double kMostBelievedSeconds = 3600;
 
-/// By `time`, every version before `newest` had been replaced.
+/// Records that `newest` was the newest version at `time`, so all earlier ones had been replaced.
 struct ClockReading {
   Time time;
   Version newest = 0;
@@ -31,7 +32,8 @@ inline double seconds_between(const Time& from, const Time& to) {
          (static_cast<double>(to.nanoseconds) - static_cast<double>(from.nanoseconds)) / 1e9;
 }
 
-/// The oldest version that must stay at `time`, by a series that is oldest first. Zero for all.
+/// Returns the oldest version that must be kept at `time` according to `series`, which is in order
+/// from the oldest reading. Returns zero if every version must be kept.
 inline Version oldest_to_keep(const std::vector<ClockReading>& series, Time time,
                               std::uint64_t window_seconds) {
   double age_seconds = 0;
@@ -46,7 +48,7 @@ inline Version oldest_to_keep(const std::vector<ClockReading>& series, Time time
   return 0;
 }
 
-/// The body of a root: what the runs of gc have seen of a volume, oldest first.
+/// The body of the root in which gc records its readings for one volume, oldest first.
 struct ClockReadings {
   RootId id;
   std::string name;
@@ -65,7 +67,7 @@ struct ClockReadings {
     return node.node().encode();
   }
 
-  /// Nothing if the root is of another kind.
+  /// Decodes `root`, or returns nothing if it is of another kind.
   static std::optional<ClockReadings> of(const Root& root) {
     const Node body = Node::decode(root.body);
     if (!body.is(kReadingsNode)) return std::nullopt;
@@ -77,10 +79,11 @@ struct ClockReadings {
   }
 };
 
-/// One gc's work on one volume.
+/// Expires the versions of one volume in one run of gc. Call `drop`, and then `record_reading`.
 class Expiry {
  public:
-  /// A `given` time is believed, and so are those of the log then.
+  /// If `trusted_time` is given, it is taken as the current time, and the times in the log are
+  /// trusted too. The caller keeps `replica` alive.
   Expiry(Replica& replica, std::optional<Time> given) : replica_{&replica}, given_{given} {
     const auto state = replica.session().pool().state();
     for (ClockReadings& found : state->roots_of_kind<ClockReadings>()) {
@@ -94,7 +97,7 @@ class Expiry {
         [&](const VolumeHold& hold) { return hold.name == replica.name() && !hold.is_tree; });
   }
 
-  /// Returns how many versions it dropped.
+  /// Commits a new oldest version, if any have expired. Returns how many versions that drops.
   std::uint64_t drop() {
     std::uint64_t dropped = 0;
     const auto expire = [&](Edit& edit) {
@@ -102,14 +105,14 @@ class Expiry {
       VolumeSettings settings = history.settings();
       dropped = 0;
       waiting_.reset();
-      // A copy follows its source. A version of its own would keep it from being brought up to
-      // date.
+      // An unchanged copy drops versions only when its source does. A commit here would make it
+      // diverge, so that `copy` could no longer update it.
       if (replica_->copied_from()) return;
       const Version before = settings.oldest;
       if (settings.exists) settings.oldest = find_oldest(history, settings);
       oldest_ = settings.oldest;
       dropped = settings.oldest - before;
-      // Writing the settings also ends the holds of writers that were cut off.
+      // Writing the settings also ends any holds that interrupted writers have left.
       if (dropped == 0 && !has_hold_) return;
       edit.set(settings);
       edit.describe(VersionInfo::Action::kExpire, "", settings.oldest);
@@ -118,7 +121,8 @@ class Expiry {
     return dropped;
   }
 
-  /// Adds what `drop` saw to gc's series, for as long as some version is yet to expire.
+  /// Adds the reading that `drop` took to gc's series, at most once an hour. If no version is
+  /// waiting to expire, it removes the series instead.
   void note_reading() {
     if (given_) return;
     std::erase_if(series_, [&](const ClockReading& one) { return one.newest <= oldest_; });
@@ -140,6 +144,7 @@ class Expiry {
  private:
   static constexpr Version kMostLinesRead = 4096;
 
+  /// Returns the oldest version to keep, and sets `new_reading_` if a later gc could drop more.
   Version find_oldest(History& history, const VolumeSettings& settings) {
     const ClockReading present{now(), history.newest()};
     Version oldest = 0;
@@ -151,7 +156,8 @@ class Expiry {
       oldest = std::max(oldest_to_keep(log_series(history), present.time, settings.window_seconds),
                         oldest_to_keep(series_, present.time, settings.window_seconds));
     }
-    // Dropping versions makes one, which is no reason to drop more.
+    // An expiry is itself a version. It does not count as replacing the one before it, or each gc
+    // would give the next one something to drop.
     const auto without_expiries = [&](Version version) {
       version = std::clamp(version, settings.oldest, history.newest());
       while (version > settings.oldest &&
@@ -164,7 +170,8 @@ class Expiry {
     return oldest;
   }
 
-  /// Leaving lines out only makes versions seem younger.
+  /// Returns evenly spaced lines of the log as readings. Skipping lines is safe, since it can only
+  /// make versions seem younger.
   static std::vector<ClockReading> log_series(History& history) {
     const Version oldest = history.settings().oldest;
     const Version stride = (history.newest() - oldest) / kMostLinesRead + 1;
@@ -178,20 +185,20 @@ class Expiry {
 
   Replica* replica_;
   std::optional<Time> given_;
-  std::vector<RootId> roots_;  // Of the series as it was.
+  std::vector<RootId> roots_;  // The roots that hold the earlier series.
   std::vector<ClockReading> series_;
   bool has_hold_ = false;
   Version oldest_ = 0;
-  std::optional<ClockReading> waiting_;  // Set if versions that have been replaced are still kept.
+  std::optional<ClockReading> waiting_;  // Set if replaced versions are still kept.
 };
 
 /// Drops the expired versions of every volume and packs its journal. Returns how many it dropped.
-/// It starts from the pool's last refresh.
+/// The caller has refreshed the pool.
 inline std::uint64_t expire_volumes(Session& session, std::optional<Time> time) {
   std::uint64_t total = 0;
   for (const auto& [name, root] : best_volume_roots(*session.catalog().state())) {
     const auto state = session.catalog().state();
-    if (state->present_devices() < state->members.size()) break;  // gc is about to say so.
+    if (state->present_devices() < state->members.size()) break;  // gc will report this.
     Replica replica{session, name};
     Expiry expiry{replica, time};
     // Neither a damaged volume nor a full store may keep gc from freeing what it can.

@@ -17,30 +17,33 @@
 
 namespace shardwell::detail {
 
-/// A file at one version: its last checkpoint, and the journal since.
+/// A file at one version. Its content is the piece table of its last checkpoint, with the later
+/// writes and truncations applied in order.
 struct FileState {
-  /// A piece to lay at `offset`; or, if that is empty, the size to cut the file to.
+  /// A write of `piece` at `offset`. If the piece is empty, it sets the file's size to `offset`.
   struct Layer {
     std::uint64_t offset = 0;
     FilePiece piece;
   };
 
   InodeNumber inode = 0;
-  Version changed = 0;
+  Version changed = 0;  ///< The version of the file's last record.
   Metadata metadata;
   std::uint64_t links = 0;
   std::uint64_t size_bytes = 0;
   Extent table;
   std::uint64_t table_pieces = 0;
   std::vector<Layer> layers;
-  std::size_t records = 0;  ///< Since the checkpoint.
+  std::size_t records = 0;  ///< How many records were replayed to get this state.
 
   [[nodiscard]] bool is(FileType type) const noexcept { return metadata.type == type; }
 
+  /// Returns the file as users see it, under the name `path`.
   [[nodiscard]] VolumeEntry at(std::string path) const {
     return {{metadata, std::move(path), size_bytes}, inode, links, changed};
   }
 
+  /// Applies a write or truncation on top of the earlier ones.
   void add(Layer layer) {
     size_bytes = layer.piece.size == 0 ? layer.offset
                                        : std::max(size_bytes, layer.offset + layer.piece.size);
@@ -50,7 +53,8 @@ struct FileState {
 
 using SharedFile = std::shared_ptr<const FileState>;
 
-/// Not thread-safe.
+/// Every kept version of a volume: the packed tree, overlaid with the *recent* records, which come
+/// from the journal and are in memory. The caller keeps `store` alive. Not thread-safe.
 class History {
  public:
   explicit History(ChunkStore& store) : store_{&store}, trees_{store}, reader_{store} {}
@@ -61,6 +65,7 @@ class History {
   [[nodiscard]] const VersionRecords& recent() const noexcept { return recent_; }
   [[nodiscard]] Version newest() const noexcept { return newest_; }
 
+  /// Starts again from `tree`, whose last version is `newest`, with no recent records.
   void reset(const Extent& tree, Version newest) {
     tree_ = tree;
     newest_ = newest;
@@ -68,33 +73,35 @@ class History {
     files_.clear();
   }
 
-  /// The records count from when `advance` reaches their version, and can be unstaged until then.
+  /// Returns the recent record at `at`, which is added if it is absent. A record is provisional,
+  /// and `unstage` may take it back, until `advance` reaches its version.
   Value& stage(const VersionedKey& at) { return recent_[at]; }
   Value unstage(const VersionedKey& at) { return std::move(recent_.extract(at).mapped()); }
   void advance(Version newest) noexcept { newest_ = newest; }
 
-  /// The first record that is not before `from`.
+  /// Returns the first record at or after `from`, in the order of VersionedKey.
   std::optional<VersionRecord> seek(const VersionedKey& from) {
     const auto recent = recent_.lower_bound(from);
-    // Whatever is recent is newer than all in the tree.
+    // A recent record is newer than any in the tree, so a match for the key needs no descent.
     if (recent != recent_.end() && recent->first.key == from.key) return *recent;
     auto packed = trees_.seek(tree_, from);
     if (recent == recent_.end() || (packed && packed->first < recent->first)) return packed;
     return *recent;
   }
 
-  /// The newest record of `key` up to a version.
+  /// Returns the newest record of `key` whose version is at most `at`.
   std::optional<VersionRecord> find(const std::string& key, Version at) {
     auto found = seek({key, at});
     return found && found->first.key == key ? std::move(found) : std::nullopt;
   }
 
-  /// Before the first version, the default.
+  /// Returns the log's line for version `at`, or a default line if `at` is before the first.
   LogLine line(Version at) {
     const auto found = find(kLogKey, at);
     return found ? LogLine::decode(*found) : LogLine{};
   }
 
+  /// Returns the settings at the newest version.
   VolumeSettings settings() {
     const auto found = find(kSettingsKey, newest_);
     return found ? VolumeSettings::decode(found->second) : VolumeSettings{};
@@ -106,7 +113,8 @@ class History {
     return found ? found->first.version : 0;
   }
 
-  /// A node that lists all the chunks under this history: the tree, and then the recent sources.
+  /// Returns a node that refers to every chunk that this history needs: the tree, and then the
+  /// source of each recent record.
   [[nodiscard]] Node contents() const {
     NodeWriter node{VolumeHold::kKind};
     node.extent(tree_);
@@ -114,7 +122,8 @@ class History {
     return node.node();
   }
 
-  /// Becomes `other`, which may be of another store. `renamed` is its `contents` in this one.
+  /// Makes this a copy of `other`, which may belong to another store. `renamed` is
+  /// `other.contents()`, with its chunks named as this store names them.
   void assign(const History& other, const Node& renamed) {
     NodeReader node{renamed, VolumeHold::kKind, "contents of a volume"};
     reset(node.extent(), other.newest_);
@@ -122,7 +131,7 @@ class History {
     for (auto& [at, value] : recent_) value.source = node.extent();
   }
 
-  /// The last kept version that was made by `time`, if any was.
+  /// Returns the last kept version that was made at or before `time`, if there is one.
   std::optional<Version> version_at(Time time) {
     const Version oldest = settings().oldest;
     Version low = oldest;
@@ -137,13 +146,13 @@ class History {
     return low == oldest ? std::nullopt : std::optional{low - 1};
   }
 
-  /// Zero if there is none.
+  /// Returns the inode that has `name` in `folder`, or zero if there is none.
   InodeNumber child(InodeNumber folder, std::string_view name, Version at) {
     const auto found = find(name_key(folder, name), at);
     return found ? named_inode(found->second) : 0;
   }
 
-  /// In the order of their names.
+  /// Returns up to `limit` of a folder's names, in order, with their inodes.
   std::vector<std::pair<std::string, InodeNumber>> children(InodeNumber folder, Version at,
                                                             std::size_t limit = SIZE_MAX) {
     const std::string prefix = name_key(folder, "");
@@ -162,7 +171,7 @@ class History {
     return found;
   }
 
-  /// Null if nothing is at the path. Symlinks are not followed.
+  /// Returns the file at `path`, or null if there is none. Symlinks are not followed.
   SharedFile file(std::string_view path, Version at) {
     InodeNumber inode = kTopInode;
     for (const std::string& name : split_path(path)) {
@@ -172,6 +181,7 @@ class History {
     return file(inode, at);
   }
 
+  /// Returns the state of `inode` at version `at`. Throws FormatError if it has no record by then.
   SharedFile file(InodeNumber inode, Version at) {
     const std::string key = inode_key(kFileKey, inode);
     auto record = find(key, at);
@@ -179,7 +189,8 @@ class History {
     const std::pair<InodeNumber, Version> id{inode, record->first.version};
     if (SharedFile cached = files_.find(id)) return cached;
 
-    // A journal that has been replayed up to some record is not replayed again.
+    // Collect records backwards until one resets the file or has its state cached, and then replay
+    // them forwards.
     FileState state;
     std::vector<VersionRecord> journal;
     while (!FileStep::starts_afresh(journal.emplace_back(std::move(*record)).second)) {
@@ -199,6 +210,7 @@ class History {
     return made;
   }
 
+  /// Returns the pieces that make up the bytes of `file` from `begin` to `end`.
   Pieces pieces(const FileState& file, std::uint64_t begin, std::uint64_t end) {
     Pieces pieces{begin, end};
     read_piece_table(*store_, file.table, pieces);
@@ -209,12 +221,13 @@ class History {
     return pieces;
   }
 
-  /// What is past the end reads as zeros.
+  /// Fills `out` from `offset` in `file`. Bytes past the end of the file read as zeros.
   void read(const FileState& file, std::uint64_t offset, MutableBlock out) {
     reader_.read(pieces(file, offset, offset + out.size()), out);
   }
 
-  /// Whether two files have the same bytes in a range, if zeros follow each.
+  /// Whether two files have the same bytes from `begin` to `end`. Bytes past the end of a file
+  /// count as zeros.
   bool same_bytes(const FileState& one, const FileState& other, std::uint64_t begin,
                   std::uint64_t end) {
     end = std::min(end, std::max(one.size_bytes, other.size_bytes));
@@ -232,7 +245,8 @@ class History {
     return true;
   }
 
-  /// Ranges of a few megabytes at most, which together cover the pieces and no large hole.
+  /// Returns [begin, end) ranges of at most 4 MiB that together cover `pieces` and skip the large
+  /// holes, so that a sparse file can be read a buffer at a time.
   static std::vector<std::pair<std::uint64_t, std::uint64_t>> written_ranges(const Pieces& pieces) {
     constexpr std::uint64_t kRangeBytes = std::uint64_t{4} << 20U;
     constexpr std::uint64_t kLeastHoleBytes = 4096;
@@ -253,6 +267,7 @@ class History {
  private:
   static constexpr std::size_t kCachedLayers = 200'000;
 
+  /// Applies the steps of one record to `state`.
   void replay(FileState& state, const VersionRecord& record) {
     using Kind = FileStep::Kind;
     const Value& value = record.second;

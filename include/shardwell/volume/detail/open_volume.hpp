@@ -1,6 +1,6 @@
 #pragma once
 
-// What the methods of Volume and VolumeFile share.
+// The state behind a Volume, and the operations that its methods are built from.
 
 #include <cstdint>
 #include <memory>
@@ -17,7 +17,8 @@ using VolumeAction = VersionInfo::Action;
 
 inline constexpr std::uint64_t kDefaultWindowSeconds = std::uint64_t{30} * 24 * 3600;
 
-/// What the copies of a Volume and its files share.
+/// The state that the copies of a Volume and its open files share. It keeps the session alive, and
+/// gives the child of a fork a Replica of its own.
 class OpenVolume {
  public:
   OpenVolume(std::shared_ptr<Session> session, std::string name)
@@ -34,6 +35,7 @@ class OpenVolume {
   PerProcess<Replica> replica_;
 };
 
+/// Returns the file at `path` in version `at`, or throws NotFound.
 inline SharedFile require_file(History& history, const std::string& path, Version at) {
   SharedFile file = history.file(path, at);
   if (!file)
@@ -41,6 +43,8 @@ inline SharedFile require_file(History& history, const std::string& path, Versio
   return file;
 }
 
+/// Commits `batch` to the file at `path`, after checking for conflicts as `basis` directs. An
+/// absent file is created, unless the batch is a single truncation.
 inline Version commit_draft(Replica& replica, const std::string& path, const Draft& draft,
                             const Basis& basis) {
   refuse_retry(basis.on_conflict);
@@ -57,6 +61,7 @@ inline Version commit_draft(Replica& replica, const std::string& path, const Dra
   });
 }
 
+/// Appends the entries of `folder`, whose path is `path`, to `entries`.
 inline void add_entries(History& history, const std::string& path, InodeNumber folder, Version at,
                         bool recursive, std::vector<VolumeEntry>& entries) {
   for (const auto& [name, inode] : history.children(folder, at)) {
@@ -66,7 +71,8 @@ inline void add_entries(History& history, const std::string& path, InodeNumber f
   }
 }
 
-/// The change that opening a volume with these options makes, if any.
+/// Adds to `edit` the change, if any, that opening with `options` requires: it creates the volume
+/// or lengthens its window.
 inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions& options) {
   VolumeSettings settings = edit.history().settings();
   if (!settings.exists) {

@@ -15,13 +15,15 @@
 
 namespace shardwell::detail {
 
-/// Writes one tree, which holds all that a History does from some version on.
+/// Writes a tree that holds both the packed and the recent records of a History. It publishes
+/// nothing. The caller keeps `history` and `writer` alive.
 class Packer {
  public:
   Packer(History& history, ChunkWriter& writer)
       : history_{&history}, writer_{&writer}, packed_{history.store()} {}
 
-  /// With `drop_before`, what only earlier versions need is left out.
+  /// Returns the new tree. With `drop_before`, it leaves out the records that only versions before
+  /// that one need. Call it once.
   Extent run(std::optional<Version> drop_before) {
     packed_.reset(history_->tree(), history_->newest());
     store_contents();
@@ -32,18 +34,21 @@ class Packer {
   }
 
  private:
-  // A checkpoint costs in proportion to its pieces, so it waits for as many records, within limits.
+  // A file gets a checkpoint once it has as many new records as its last checkpoint had pieces,
+  // within these limits. That spreads the cost, which is proportional to the pieces.
   static constexpr std::uint64_t kLeastRecords = 64;
   static constexpr std::uint64_t kMostRecords = 1024;
 
+  /// The inverse of `inode_key`.
   static InodeNumber inode_in(const std::string& key) {
     InodeNumber inode = 0;
     for (const char byte : key.substr(1)) inode = inode << 8U | static_cast<unsigned char>(byte);
     return inode;
   }
 
-  /// Each file's writes are cut as one stream, in the order in which they came. So small writes
-  /// share chunks, and a file written in parts has the chunks that a backup of it would have.
+  /// Stores the bytes of the recent writes as chunks, and fills `packed_`. Each file's writes are
+  /// chunked as one stream, oldest first. So small writes share chunks, and a file that was written
+  /// sequentially gets the chunks that a backup of it would.
   void store_contents() {
     Ingest ingest{*writer_};
     std::vector<Value*> stream;
@@ -66,6 +71,8 @@ class Packer {
     ingest.drain();
   }
 
+  /// Makes a checkpoint wherever a file's replay has grown too long, and in place of each kCopy
+  /// step, which may occur only in the journal.
   void add_checkpoints() {
     const VersionRecords& recent = packed_.recent();
     std::string key;
@@ -88,9 +95,9 @@ class Packer {
     }
   }
 
-  /// Puts the whole state of a file in place of one of its records. Returns its number of pieces.
+  /// Replaces the record at `at` with the file's whole state. Returns the number of its pieces.
   std::uint64_t checkpoint(const VersionedKey& at) {
-    // A table is made by reading recipes, some of which are new.
+    // TableWriter reads recipes back, so the new ones must be flushed first.
     if (!std::exchange(flushed_, true)) writer_->flush();
     const SharedFile file = packed_.file(inode_in(at.key), at.version);
     TableWriter table{*writer_};
@@ -105,7 +112,8 @@ class Packer {
     return table.count();
   }
 
-  /// Of each key, only the record that holds at `oldest` stays of those up to it.
+  /// Erases the records that no version from `oldest` on needs. Of each key's records up to
+  /// `oldest`, only the newest is kept, and for a file it becomes a checkpoint.
   void drop(Version oldest) {
     std::string key;
     for (auto record = packed_.seek({"", oldest}); record;) {
@@ -123,6 +131,7 @@ class Packer {
     }
   }
 
+  /// Whether `record` is that of a removed name, or of a file that has no names left.
   bool is_gone(const VersionRecord& record) {
     const auto& [key, version] = record.first;
     if (key.front() == kNameKey) return named_inode(record.second) == 0;
@@ -131,7 +140,7 @@ class Packer {
 
   History* history_;
   ChunkWriter* writer_;
-  History packed_;  // The same, with chunks in place of bytes.
+  History packed_;  // `history_`, with chunks in place of unpacked bytes.
   VersionTrees::Changes changes_;
   bool flushed_ = false;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// A file's content as pieces of what has been written to it. A small write makes a small piece,
-// and leaves the chunk under it as it is.
+// A file's content as a piece table: a list of slices of the data that has been written to it. A
+// small write adds a small piece, and does not rewrite the chunk that it overlaps.
 
 #include <algorithm>
 #include <cstddef>
@@ -16,13 +16,15 @@
 
 namespace shardwell::detail {
 
-/// `size` bytes from `skip` into a recipe, or into bytes that are not packed yet.
+/// A slice of `size` bytes that starts `skip` bytes into its data. The data is `unpacked` while it
+/// is only in memory or the journal, and otherwise the recipe `source`.
 struct FilePiece {
   std::uint64_t size = 0;
   Extent source{};
   std::uint64_t skip = 0;
   std::shared_ptr<const Buffer> unpacked{};
 
+  /// Returns `count` bytes of this piece, starting `from` bytes into it.
   [[nodiscard]] FilePiece part(std::uint64_t from, std::uint64_t count) const {
     return {count, source, skip + from, unpacked};
   }
@@ -35,7 +37,7 @@ struct FilePiece {
   }
 };
 
-/// The pieces in one range of a file, by offset. Zeros lie between them.
+/// The pieces in one range of a file, by offset. They do not overlap, and gaps read as zeros.
 class Pieces {
  public:
   Pieces(std::uint64_t begin, std::uint64_t end) : begin_{begin}, end_{end} {}
@@ -44,7 +46,7 @@ class Pieces {
   [[nodiscard]] std::uint64_t end() const noexcept { return end_; }
   [[nodiscard]] const std::map<std::uint64_t, FilePiece>& all() const noexcept { return pieces_; }
 
-  /// Lays a piece over the others. What is outside the range is left out.
+  /// Puts `piece` at `offset`, replacing what it overlaps. Any part outside the range is ignored.
   void put(std::uint64_t offset, const FilePiece& piece) {
     const std::uint64_t from = std::max(offset, begin_);
     const std::uint64_t to = std::min(offset + piece.size, end_);
@@ -56,9 +58,11 @@ class Pieces {
     if (!piece.is_hole()) pieces_.emplace(from, piece.part(from - offset, to - from));
   }
 
+  /// Removes everything from file offset `size` on.
   void cut_off(std::uint64_t size) { pieces_.erase(split_at(size), pieces_.end()); }
 
  private:
+  /// Splits the piece that spans `offset`, if any. Returns the first piece at or after `offset`.
   std::map<std::uint64_t, FilePiece>::iterator split_at(std::uint64_t offset) {
     const auto after = pieces_.lower_bound(offset);
     if (after == pieces_.begin()) return after;
@@ -74,10 +78,11 @@ class Pieces {
   std::map<std::uint64_t, FilePiece> pieces_;
 };
 
-// A checkpoint keeps pieces in a table: a recipe whose leaves are pages of pieces, end to end.
+// A checkpoint stores a file's pieces as a table: a recipe whose leaves are pages of pieces.
 
 inline constexpr char kPiecesNode = 'T';
 
+/// Decodes one page of a table. Throws FormatError unless its pieces add up to `size_bytes`.
 inline std::vector<FilePiece> decode_pieces(const Node& node, std::uint64_t size_bytes) {
   NodeReader reader{node, kPiecesNode, "table of pieces"};
   WireReader& in = reader.fields();
@@ -90,7 +95,7 @@ inline std::vector<FilePiece> decode_pieces(const Node& node, std::uint64_t size
   return pieces;
 }
 
-/// Reads only the pages in the range of `pieces`.
+/// Adds the pieces of `table` to `pieces`. Only the pages that overlap its range are read.
 inline void read_piece_table(ChunkStore& store, const Extent& table, Pieces& pieces) {
   LeafCursor pages{store, table, pieces.begin()};
   for (std::uint64_t offset = pieces.begin(); offset < pieces.end();) {
@@ -105,12 +110,14 @@ inline void read_piece_table(ChunkStore& store, const Extent& table, Pieces& pie
   }
 }
 
-/// Pages end after certain pieces, so that a checkpoint shares the unchanged ones with the last.
+/// Stores the piece table of one checkpoint. Page boundaries are chosen by content, so that the
+/// unchanged pages deduplicate with those of the previous checkpoint. The caller keeps `writer`
+/// alive.
 class TableWriter {
  public:
   explicit TableWriter(ChunkWriter& writer) : writer_{&writer}, pages_{writer} {}
 
-  /// `pieces` cover a whole file, and are packed.
+  /// Stores `pieces` and returns the table. They must cover a whole file, and none may be unpacked.
   Extent write(const Pieces& pieces) {
     std::uint64_t offset = 0;
     for (const auto& [start, piece] : pieces.all()) {
@@ -124,6 +131,7 @@ class TableWriter {
     return pages_.finish();
   }
 
+  /// The number of pieces that were written, including holes.
   [[nodiscard]] std::uint64_t count() const noexcept { return count_; }
 
  private:
@@ -131,7 +139,7 @@ class TableWriter {
   static constexpr std::size_t kMostPieces = 512;
   static constexpr std::uint64_t kEndOdds = 64;
 
-  /// Joins a piece to the one before, if it goes on where that ends.
+  /// Queues a piece, merging it with the previous one if it continues that in the same source.
   void add(const FilePiece& piece) {
     if (piece.size == 0) return;
     if (piece.source == held_.source &&
@@ -147,7 +155,8 @@ class TableWriter {
     if (held_.size != 0) store(std::exchange(held_, {}));
   }
 
-  /// Of a recipe, only the parts in use are named, so that gc can free the others.
+  /// Adds a piece to the current page. If it uses only part of a recipe, it is split so as to refer
+  /// only to the parts in use, which lets gc free the others.
   void store(const FilePiece& piece) {
     if (piece.source.kind == Extent::Kind::kList && piece.size != piece.source.size) {
       std::uint64_t start = 0;
@@ -185,13 +194,13 @@ class TableWriter {
   std::uint64_t count_ = 0;
 };
 
-/// Fetches the bytes of pieces, and keeps chunks by name. A name never stands for other bytes, so
-/// no commit makes the cache stale. Not thread-safe.
+/// Reads the bytes of pieces through a cache of chunks. Chunks are named by their content, so no
+/// commit makes the cache stale. The caller keeps `store` alive. Not thread-safe.
 class PieceReader {
  public:
   explicit PieceReader(ChunkStore& store) : store_{&store} {}
 
-  /// `out` is as long as the range of `pieces`.
+  /// Fills `out`, which must be as long as the range of `pieces`. Throws if a chunk is lost.
   void read(const Pieces& pieces, MutableBlock out) {
     std::ranges::fill(out, std::byte{0});
     std::vector<ChunkId> ids;
@@ -228,6 +237,7 @@ class PieceReader {
  private:
   static constexpr std::size_t kCacheBytes = std::size_t{32} << 20U;
 
+  /// A copy to be made: from `skip` bytes into a chunk, to fill `to`.
   struct Slice {
     std::uint64_t skip;
     MutableBlock to;

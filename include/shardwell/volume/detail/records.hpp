@@ -1,6 +1,7 @@
 #pragma once
 
-// What a volume's records and commits say. See docs/formats/volume.md.
+// The encodings of a volume's records, and of the journal entries that carry them. See
+// docs/formats/volume.md.
 
 #include <algorithm>
 #include <cstddef>
@@ -25,43 +26,49 @@ inline constexpr InodeNumber kTopInode = 1;
 inline constexpr std::uint64_t kMaxVolumeFileBytes = std::uint64_t{1} << 60U;
 inline constexpr std::size_t kMaxCommitBytes = (std::size_t{1} << 30U) + (std::size_t{1} << 20U);
 
+/// The first byte of a record's key says what it holds: a name in a folder, a change to a file, the
+/// volume's settings, or a line of the log.
 inline constexpr char kNameKey = 'd';
 inline constexpr char kFileKey = 'f';
 inline constexpr const char* kSettingsKey = "s";
 inline constexpr const char* kLogKey = "v";
 
+/// Returns `kind` followed by `inode` in big-endian order, so that keys sort by inode.
 inline std::string inode_key(char kind, InodeNumber inode) {
   std::string key(1, kind);
   for (unsigned shift = 64; shift > 0; shift -= 8) key += static_cast<char>(inode >> (shift - 8));
   return key;
 }
 
+/// Returns the key of the directory entry `name` in `folder`.
 inline std::string name_key(InodeNumber folder, std::string_view name) {
   return inode_key(kNameKey, folder).append(name);
 }
 
-/// The value of a name: an inode, or zero from when it is removed.
+/// Encodes the inode that a name refers to. Zero records that the name was removed.
 inline Value name_value(InodeNumber inode) {
   Buffer bytes;
   WireWriter{bytes}.varint(inode);
   return {std::string{as_text(bytes)}};
 }
 
+/// The inverse of `name_value`.
 inline InodeNumber named_inode(const Value& value) {
   return WireReader{as_block(value.fields), "name in a volume"}.varint();
 }
 
-/// One step of a file's journal. A record of a file is a list of them.
+/// One operation on a file, with the operands `a` and `b`. A file's record is a list of steps, and
+/// its state is found by replaying them.
 struct FileStep {
   enum class Kind : std::uint8_t {
-    kFresh,     ///< Forgets all before it: the file is empty, and has no links.
-    kCopy,      ///< Forgets all before it: the file is as inode `a` was at version `b`.
-    kTable,     ///< The record's source is a table of `a` pieces, and is the content.
+    kFresh,     ///< Resets the file: it is empty, and has no attributes or links.
+    kCopy,      ///< Resets the file to the state of inode `a` at version `b`.
+    kTable,     ///< The content becomes the record's source, a table of `a` pieces.
     kWrite,     ///< The next `b` bytes of the record's content go to offset `a`.
     kResize,    ///< The size becomes `a`.
-    kLinks,     ///< It has `a` names.
-    kTouch,     ///< It was modified at second `a` and nanosecond `b`.
-    kMetadata,  ///< `metadata` replaces what it had.
+    kLinks,     ///< The link count becomes `a`.
+    kTouch,     ///< The modification time becomes second `a` and nanosecond `b`.
+    kMetadata,  ///< The attributes become those encoded in `metadata`.
   };
 
   Kind kind = Kind::kFresh;
@@ -69,6 +76,7 @@ struct FileStep {
   std::uint64_t b = 0;
   std::string metadata{};
 
+  /// Returns a kMetadata step.
   static FileStep setting(const Metadata& metadata) {
     NodeWriter node{kPageNode};
     write_entry(node, {"", metadata, {}});
@@ -81,6 +89,7 @@ struct FileStep {
     return read_entry(in).metadata;
   }
 
+  /// Encodes this step at the end of a record's `fields`.
   void append_to(std::string& fields) const {
     Buffer bytes;
     WireWriter out{bytes};
@@ -104,7 +113,7 @@ struct FileStep {
     return steps;
   }
 
-  /// Whether a record needs none of the file's earlier ones.
+  /// Whether a record begins with kClear or kCopy, so that a replay can start from it.
   static bool starts_afresh(const Value& record) {
     return !record.fields.empty() && static_cast<Kind>(record.fields.front()) <= Kind::kCopy;
   }
@@ -116,13 +125,14 @@ struct FileStep {
   }
 };
 
-/// The record that each version has, under kLogKey.
+/// The record that describes one version. Every version has one, under kLogKey.
 struct LogLine {
   VersionInfo info;
-  EntryTag tag;  ///< Random, so that a writer knows its own commit.
-  InodeNumber last_inode = 0;
+  EntryTag tag;  ///< Random, so that a writer can recognise its own commit.
+  InodeNumber last_inode = 0;  ///< The highest inode number that has been allocated.
 
-  /// A stored line has two numbers, whose meaning goes by its action.
+  /// Returns the line as users see it. Only `offset` and `size_bytes` are stored, so this moves
+  /// them into `to_version` or `window_seconds` for the actions that use them that way.
   [[nodiscard]] VersionInfo shown() const {
     using enum VersionInfo::Action;
     VersionInfo line = info;
@@ -162,12 +172,12 @@ struct LogLine {
   }
 };
 
-/// Under kSettingsKey.
+/// The record under kSettingsKey.
 struct VolumeSettings {
   std::uint64_t window_seconds = 0;
-  Version oldest = 0;  ///< Nothing before it can be read.
-  bool exists = false;
-  /// The tag of the version that made the volume, which tells it from others of its name.
+  Version oldest = 0;  ///< The oldest version that can be read.
+  bool exists = false;  ///< False before the volume is created, and after it is deleted.
+  /// The tag of the version that created the volume. It distinguishes volumes of the same name.
   EntryTag origin{};
 
   [[nodiscard]] Value encode() const {
@@ -186,15 +196,16 @@ struct VolumeSettings {
   }
 };
 
-/// An entry of the journal: the records of one version.
+/// The body of an ordinary journal entry: the records of one version.
 struct Commit {
   static constexpr std::string_view kMagic = "SV";
-  /// In place of that, if the content of some record is in chunks.
+  /// Replaces kMagic if the content of some record is stored in chunks.
   static constexpr std::string_view kSourcesMagic = "SH";
 
-  EntryTag parent;
+  EntryTag parent;  ///< The tag of the previous version.
   VersionRecords records;
 
+  /// Throws InvalidArgument if the body, before compression, is larger than `most_bytes`.
   [[nodiscard]] Buffer encode(std::size_t most_bytes = kMaxCommitBytes) const {
     Buffer body;
     WireWriter out{body};
@@ -245,8 +256,9 @@ struct Commit {
   }
 };
 
-/// An entry of the journal in place of a commit: the volume goes on from a root that a copy has
-/// brought. So the journal decides between a copy and the writers, as it does among those.
+/// A journal entry that holds a root in place of a commit. `copy` writes one to make the volume
+/// continue from the root that it imported. Going through the journal orders the import with the
+/// commits of other writers.
 struct Arrival {
   static constexpr std::string_view kMagic = "SA";
 
@@ -256,7 +268,7 @@ struct Arrival {
     return bytes;
   }
 
-  /// Nothing if the entry is of another kind.
+  /// Returns nothing if the entry is of another kind.
   static std::optional<VolumeRoot> decode(Block bytes) {
     if (!as_text(bytes).starts_with(kMagic)) return std::nullopt;
     WireReader in{bytes, "arrival of a volume"};

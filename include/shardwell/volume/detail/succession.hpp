@@ -1,6 +1,6 @@
 #pragma once
 
-// One root of a volume taking the place of those before it.
+// Publishing a volume's roots, and removing the roots and holds that a new one makes obsolete.
 
 #include <cstdint>
 #include <string>
@@ -20,15 +20,19 @@ inline JournalId journal_id(const ChunkPolicy& policy, const std::string& name,
   return digest_as<JournalId>(policy.name(as_block(text + name)).bytes);
 }
 
+/// Calls `publish` for a single root.
 inline RootId publish_root(Pool& pool, ChunkWriter& writer, Buffer body) {
   std::vector<Buffer> bodies;
   bodies.push_back(std::move(body));
   return publish(pool, writer, bodies, unwatched()).front();
 }
 
-/// Publishes a root, and removes the roots that it outranks and the holds that no later commit can
-/// use. Another packer's root is no ground for that: until its `publish` returns, it can be
-/// withdrawn, even if it is confirmed. The volume's settings last changed at `settings_version`.
+/// Publishes the root `own`, and then tombstones the volume's roots that it outranks and the holds
+/// that no later commit may refer to. `settings_version` is the version that last changed the
+/// volume's settings.
+///
+/// A writer removes roots only in favour of one that it published itself. Another writer's root,
+/// even a confirmed one, can be withdrawn until that writer's `publish` returns.
 inline void supersede(Pool& pool, ChunkWriter& writer, VolumeRoot own,
                       std::uint64_t settings_version) {
   own.id = publish_root(pool, writer, own.encode());

@@ -19,6 +19,7 @@
 
 namespace shardwell::detail {
 
+/// The position of a record. These sort by key, and then from the newest version to the oldest.
 struct VersionedKey {
   std::string key;
   Version version = 0;
@@ -30,19 +31,20 @@ struct VersionedKey {
   }
 };
 
-/// What a record says, and the content that it refers to, if any.
+/// A record's encoded fields, and the file content that it refers to, if any.
 struct Value {
   std::string fields;
   Extent source{};
   std::uint64_t skip = 0;  ///< The record's content starts this far into `source`.
-  /// In place of `source`, while the record is only in the journal.
+  /// Holds the content in place of `source` while the record is only in the journal.
   std::shared_ptr<const Buffer> unpacked{};
 };
 
 using VersionRecord = std::pair<VersionedKey, Value>;
 using VersionRecords = std::map<VersionedKey, Value>;
 
-/// A node of the tree. Above the leaves, a record has the last key of a child, and it as source.
+/// A node of the tree. Leaves have height 0. In any other page, each record has the last key of a
+/// child page as its key, and that page as its source.
 struct TreePage {
   static constexpr char kKind = 'B';
   static constexpr std::size_t kMaxHeight = 32;
@@ -96,16 +98,17 @@ struct TreePage {
   static constexpr std::size_t kMaxKeyBytes = 512;
 };
 
-/// Reads trees, and writes changed copies of them. A tree is the extent of its top page, and the
-/// default extent is the empty tree. Not thread-safe.
+/// Reads trees through a cache of pages, and changes them by copy-on-write. A tree is identified by
+/// the extent of its top page; a default Extent is the empty tree. The caller keeps `store` alive.
+/// Not thread-safe.
 class VersionTrees {
  public:
-  /// A record without a value is to be erased.
+  /// Records to insert or replace. An entry without a value erases the record.
   using Changes = std::map<VersionedKey, std::optional<Value>>;
 
   explicit VersionTrees(ChunkStore& store) : store_{&store} {}
 
-  /// The first record that is not before `from`.
+  /// Returns the first record at or after `from`.
   std::optional<VersionRecord> seek(Extent tree, const VersionedKey& from) {
     for (std::size_t below = SIZE_MAX; tree.size != 0;) {
       const auto page = load(tree, below);
@@ -119,7 +122,7 @@ class VersionTrees {
     return std::nullopt;
   }
 
-  /// Writes only the pages that change.
+  /// Returns a new tree that is `tree` with `changes`. Only the pages that differ are written.
   Extent apply(const Extent& tree, const Changes& changes, ChunkWriter& writer) {
     const auto top = tree.size == 0 ? std::make_shared<const TreePage>() : load(tree, SIZE_MAX);
     TreePage page = changed(*top, changes.begin(), changes.end(), writer);
@@ -137,6 +140,7 @@ class VersionTrees {
   static constexpr std::size_t kPageBytes = 4096;
   static constexpr std::size_t kCachedRecords = 100'000;
 
+  /// Reads a page. Throws FormatError unless its height is less than `below`.
   std::shared_ptr<const TreePage> load(const Extent& extent, std::size_t below) {
     std::shared_ptr<const TreePage> page = pages_.find(extent.id);
     if (!page) {
@@ -147,11 +151,13 @@ class VersionTrees {
     return page;
   }
 
-  /// What takes the place of `page`. It may be empty, or too long.
+  /// Returns `page` with the changes from `next` to `end`, having written its changed descendants.
+  /// The result may be empty or too large for one page; the caller passes it to `write_pages`.
   TreePage changed(const TreePage& page, Position next, Position end, ChunkWriter& writer) {
     if (page.height == 0) return changed_leaf(page, next, end);
     TreePage result{page.height, {}};
-    // Changed neighbours are paged together, which joins those that have shrunk.
+    // The records of adjacent changed children are split into pages together, which merges the
+    // children that have shrunk.
     TreePage run{page.height - 1, {}};
     for (const VersionRecord& child : page.records) {
       const auto first = next;
@@ -182,7 +188,7 @@ class VersionTrees {
     return result;
   }
 
-  /// Cuts `run` into pages of about one size, and lists them in `parent`.
+  /// Writes the records of `run` as pages of about equal size, and appends those pages to `parent`.
   static void write_pages(TreePage run, TreePage& parent, ChunkWriter& writer) {
     const auto weight = [](const VersionRecord& record) {
       return 16 + record.first.key.size() + record.second.fields.size();

@@ -7,7 +7,8 @@
 
 namespace shardwell::detail {
 
-/// Volumes as a kind of root. A volume is several roots and a journal, which mean nothing apart.
+/// Volumes as a kind of root. A volume consists of several roots and a journal, so its roots cannot
+/// be copied one by one.
 class VolumeKind final : public RootKind {
  public:
   [[nodiscard]] bool owns(const Node& body) const override {
@@ -45,22 +46,22 @@ class VolumeKind final : public RootKind {
   void expire(Session& session, GcReport& report) const override {
     if (best_volume_roots(*session.catalog().state()).empty()) return;
     report.versions_dropped += expire_volumes(session, std::nullopt);
-    session.chunks().begin();  // So that gc sees the roots that this has replaced.
+    session.chunks().begin();  // Refresh, so that gc sees which roots are now tombstoned.
   }
 
   [[nodiscard]] bool has_journals(const CatalogState& state) const override {
     return !volume_names(state).empty();
   }
 
-  /// A journal that is damaged, or that there are not the devices or the room to pack, waits for
-  /// the next gc.
+  /// Failures are ignored. A journal that is damaged, or that cannot be packed for lack of devices
+  /// or space, is tried again by the next gc.
   void pack_journals(Session& session) const override {
     for (const std::string& name : volume_names(*session.catalog().state())) {
       failure_of([&] { Replica{session, name}.pack(); });
     }
   }
 
-  /// The root of a packer or a deletion that never finished must not displace the volume in use.
+  /// A root left by an unfinished pack or deletion must not displace the root that is in use.
   [[nodiscard]] bool may_confirm(const CatalogState& state, const Root& root,
                                  Unconfirmed known) const override {
     const auto volume = VolumeRoot::of(root);

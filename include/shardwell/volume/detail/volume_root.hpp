@@ -22,12 +22,13 @@ struct VolumeRoot {
   RootId id;
   std::string name;
   std::uint64_t version = 0;
-  std::uint64_t oldest = 0;  ///< What the tree has dropped is before this.
-  bool exists = false;       ///< A deleted volume keeps a root, so that its versions count on.
+  std::uint64_t oldest = 0;  ///< The tree may lack the versions before this one.
+  bool exists = false;       ///< A deleted volume keeps a root, so that no version is reused.
   Extent tree;
-  /// Goes up when a copy takes the name of a deleted volume, and brings its own version numbers.
+  /// Incremented when a copy takes the name of a deleted volume, since the copy has version numbers
+  /// of its own.
   std::uint64_t generation = 0;
-  std::optional<StoreId> copied_from{};  ///< Set if `version` is as a copy brought it.
+  std::optional<StoreId> copied_from{};  ///< The source store, if `copy` wrote `version`.
 
   [[nodiscard]] Buffer encode() const {
     NodeWriter node{kKind};
@@ -41,7 +42,7 @@ struct VolumeRoot {
     return node.node().encode();
   }
 
-  /// Nothing if the root is of another kind.
+  /// Decodes `root`, or returns nothing if it is of another kind.
   static std::optional<VolumeRoot> of(const Root& root) {
     const Node body = Node::decode(root.body);
     if (!body.is(kKind)) return std::nullopt;
@@ -55,16 +56,17 @@ struct VolumeRoot {
   }
 };
 
-/// Keeps chunks from gc while only an entry of a volume's journal refers to them, or is about to.
+/// A temporary root that protects chunks from gc while only a journal entry refers to them, or is
+/// about to. gc does not read journals.
 struct VolumeHold {
   static constexpr char kKind = 'H';
 
   RootId id;
   std::string name;
   std::uint64_t generation = 0;
-  std::uint64_t since = 0;  ///< The newest version when it was made.
-  /// The tree of a copy may be used only by the entry after `since`. Other content may be used by
-  /// any, until the volume's settings next change.
+  std::uint64_t since = 0;  ///< The volume's newest version when the hold was made.
+  /// If true, `content` is an imported tree, and only the entry after `since` may refer to it. If
+  /// false, it is written data, and any entry may refer to it until the settings next change.
   bool is_tree = false;
   Extent content;
 
@@ -78,7 +80,7 @@ struct VolumeHold {
     return node.node().encode();
   }
 
-  /// Nothing if the root is of another kind.
+  /// Decodes `root`, or returns nothing if it is of another kind.
   static std::optional<VolumeHold> of(const Root& root) {
     const Node body = Node::decode(root.body);
     if (!body.is(kKind)) return std::nullopt;
@@ -89,15 +91,16 @@ struct VolumeHold {
   }
 };
 
-/// The kind of root in which gc notes what it has seen of a volume, and when.
+/// The kind of the root that holds ClockReadings. See expiry.hpp.
 inline constexpr char kReadingsNode = 'G';
 
+/// Whether `one` takes precedence over `other`, if both are live roots of one volume.
 inline bool outranks(const VolumeRoot& one, const VolumeRoot& other) {
   return std::tie(one.generation, one.version, one.id) >
          std::tie(other.generation, other.version, other.id);
 }
 
-/// The root that holds for each name.
+/// Returns the highest-ranking root for each volume name, including those of deleted volumes.
 inline std::map<std::string, VolumeRoot> best_volume_roots(const CatalogState& state) {
   std::map<std::string, VolumeRoot> best;
   for (const VolumeRoot& root : state.roots_of_kind<VolumeRoot>()) {
@@ -107,7 +110,7 @@ inline std::map<std::string, VolumeRoot> best_volume_roots(const CatalogState& s
   return best;
 }
 
-/// Of those that are not deleted, in order.
+/// Returns the sorted names of the volumes that are not deleted.
 inline std::vector<std::string> volume_names(const CatalogState& state) {
   std::vector<std::string> names;
   for (const auto& [name, root] : best_volume_roots(state)) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// Committing changes. A small write goes through the journal. A large one would need several
-// copies in memory there, so its bytes are stored as a backup's are, and the commit names them.
+// Reading and changing a volume through its Replica. A small write travels in its journal entry. A
+// large one would be copied several times in memory on that path, so its bytes are first stored as
+// chunks, as a backup's are, and the entry only refers to them.
 
 #include <cstdint>
 #include <functional>
@@ -14,6 +15,7 @@ namespace shardwell::detail {
 
 inline constexpr std::uint64_t kMostJournalledBytes = std::uint64_t{8} << 20U;
 
+/// Like Replica::commit, but throws NotFound if the volume has been deleted.
 inline Version change_volume(Replica& replica, const Replica::Build& build) {
   return replica.commit([&](Edit& edit) {
     require_kept(edit.history(), edit.history().newest());
@@ -21,6 +23,7 @@ inline Version change_volume(Replica& replica, const Replica::Build& build) {
   });
 }
 
+/// Like Replica::inspect, but throws NotFound unless version `at` is kept.
 inline void read_volume(Replica& replica, Version at,
                         const std::function<void(History&, Version)>& work) {
   replica.inspect(at, [&](History& history, Version version) {
@@ -29,7 +32,8 @@ inline void read_volume(Replica& replica, Version at,
   });
 }
 
-/// Makes the bytes of a draft's writes durable, end to end.
+/// Stores the bytes of a batch's writes as chunks, end to end, and returns the hold that protects
+/// them from gc.
 inline VolumeHold store_writes(Replica& replica, const Draft& draft) {
   Session& session = replica.session();
   session.chunks().begin();
@@ -44,14 +48,15 @@ inline VolumeHold store_writes(Replica& replica, const Draft& draft) {
   return replica.hold(writer, content, since);
 }
 
-/// Commits what `build` makes of `draft`.
+/// Commits the change that `build` makes, having first stored the bytes of `batch` if they are too
+/// many for the journal. `build` applies the batch, and may be called several times.
 inline Version commit_writes(Replica& replica, const Draft& draft,
                              const std::function<void(Edit&, const Stored&)>& build) {
   std::uint64_t size_bytes = 0;
   for (const Draft::Step& step : draft.steps) size_bytes += step.bytes.value_or(Block{}).size();
   if (size_bytes <= kMostJournalledBytes)
     return change_volume(replica, [&](Edit& edit) { build(edit, std::nullopt); });
-  // What is going to be refused is refused before anything is stored.
+  // A dry run, so that a write that is going to fail does so before its bytes are stored.
   read_volume(replica, kNewest, [&](History& history, Version) {
     Edit trial{history};
     build(trial, Extent{});
@@ -59,6 +64,7 @@ inline Version commit_writes(Replica& replica, const Draft& draft,
   return retry_on_gc_conflict([&] {
     const VolumeHold hold = store_writes(replica, draft);
     const Version version = change_volume(replica, [&](Edit& edit) {
+      // A change of the settings ends the hold, so gc may have freed the chunks.
       if (edit.history().settings_version() > hold.since) throw GcConflict{};
       build(edit, hold.content);
     });
