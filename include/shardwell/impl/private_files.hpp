@@ -2,27 +2,17 @@
 
 // The definitions of what archive/private_files.hpp declares.
 
-#include <algorithm>
 #include <utility>
 
 #include "shardwell/archive/private_files.hpp"
-#include "shardwell/sharing/detail/holdings.hpp"
+#include "shardwell/sharing/detail/access.hpp"
 #include "shardwell/sharing/detail/key_text.hpp"
 #include "shardwell/sharing/detail/tree.hpp"
 
 namespace shardwell {
 namespace detail {
 
-/// Like KeyText::decode, but throws InvalidArgument for a public key.
-inline KeyText decode_user_key(std::string_view text, const std::string& what) {
-  KeyText found = KeyText::decode(text, what);
-  if (found.kind == KeyText::Kind::kPublic) {
-    throw InvalidArgument{what + " is a public key, which opens nothing"};
-  }
-  return found;
-}
-
-inline Keyholder keyholder_of(UserKey::Kind kind, const Secret& key) {
+inline Credentials credentials_of(UserKey::Kind kind, const Secret& key) {
   return {key, kind == UserKey::Kind::kIdentity};
 }
 
@@ -31,23 +21,6 @@ inline PrivateFile private_file_of(const PrivateMap& map, const Readers& readers
   if (map.owner != ExchangePoint{}) file.owner = public_key_text(map.owner);
   for (const ExchangePoint& reader : readers) file.readers.push_back(public_key_text(reader));
   return file;
-}
-
-/// Parses the public keys that a user gave to `share` or `revoke`. Throws InvalidArgument if there
-/// are none, if one is the user's own, or if the user has a map key and not an identity.
-inline Readers parse_readers(const Keyholder& holder, const std::vector<std::string>& texts) {
-  if (!holder.is_identity()) {
-    throw InvalidArgument{
-        "a map key has no list of readers. To share its files, hand over the key. To take that "
-        "back, store them under a new key and remove these"};
-  }
-  if (texts.empty()) throw InvalidArgument{"no reader was given"};
-  Readers readers;
-  for (const std::string& text : texts) readers.insert(parse_public_key(text));
-  if (readers.contains(holder.self())) {
-    throw InvalidArgument{"that is your own public key, and an owner can always read"};
-  }
-  return readers;
 }
 
 }  // namespace detail
@@ -67,7 +40,7 @@ SHARDWELL_INLINE UserKey UserKey::load(const std::string& path) {
     throw InvalidArgument{"give the path of a key file, and not the key itself"};
   }
   const detail::File file = detail::File::open(path);  // It may be a pipe.
-  Buffer bytes(detail::KeyText::kMostFileBytes);
+  Buffer bytes(detail::KeyText::kMaxFileBytes);
   std::size_t size = 0;
   while (const std::size_t count = file.read_some(MutableBlock{bytes}.subspan(size))) size += count;
   const detail::KeyText found = detail::decode_user_key(as_text(bytes).substr(0, size), path);
@@ -106,16 +79,16 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
   if (options.secret && options.secret->kind() != UserKey::Kind::kSecret) {
     throw InvalidArgument{"the deduplication secret is another kind of key"};
   }
-  if (options.name.size() > detail::kMostPrivateNameBytes)
+  if (options.name.size() > detail::kMaxPrivateNameBytes)
     throw InvalidArgument{"the name is too long"};
   detail::Session& session = *detail::session_of(store_);
-  const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
-  const detail::Secret own = holder.own_secret();
+  const detail::Credentials credentials = detail::credentials_of(key_.kind(), *key_.secret_);
+  const detail::Secret own = credentials.own_secret();
   const detail::Source source{{path}, {.exclude = options.exclude}, session.own_folders()};
   Progress& watched = detail::or_unwatched(progress);
   detail::PrivateMap map;
   map.salt = detail::random_id<detail::PrivateId>();
-  map.owner = holder.self();
+  map.owner = credentials.public_key();
   map.name = options.name.empty() ? detail::base_name(source.top()) : options.name;
   map.time = detail::now();
   return detail::retry_on_gc_conflict([&] {
@@ -128,7 +101,7 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
                                    watched};
     source.walk(tree, watched);
     tree.finish(map);
-    detail::publish(session.pool(), writer, {holder.seal(map, {}).encode()}, watched);
+    detail::publish(session.pool(), writer, {credentials.seal(map, {}).encode()}, watched);
     PrivateReport report{detail::private_file_of(map, {}),
                          writer.totals().device_bytes,
                          std::move(tree.problems),
@@ -142,9 +115,10 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
 }
 
 SHARDWELL_INLINE std::vector<PrivateFile> PrivateFiles::list() const {
-  const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
+  const detail::Credentials credentials = detail::credentials_of(key_.kind(), *key_.secret_);
   std::vector<PrivateFile> files;
-  for (const detail::Holding& one : detail::list_holdings(*detail::session_of(store_), holder)) {
+  for (const detail::VisibleFile& one :
+       detail::list_visible_files(*detail::session_of(store_), credentials)) {
     files.push_back(detail::private_file_of(one.map, one.readers));
   }
   return files;
@@ -153,59 +127,41 @@ SHARDWELL_INLINE std::vector<PrivateFile> PrivateFiles::list() const {
 SHARDWELL_INLINE RestoreReport PrivateFiles::get(std::string_view file, const std::string& target,
                                                  Progress* progress) const {
   detail::Session& session = *detail::session_of(store_);
-  const detail::Holding holding =
-      detail::find_holding(session, detail::keyholder_of(key_.kind(), *key_.secret_), file);
-  detail::PrivateTreeReader reader{session.chunks(), holding.map, session.reading_threads(),
+  const detail::VisibleFile found =
+      detail::find_visible_file(session, detail::credentials_of(key_.kind(), *key_.secret_), file);
+  detail::PrivateTreeReader reader{session.chunks(), found.map, session.reading_threads(),
                                    detail::or_unwatched(progress)};
   RestoreReport report = reader.run(target);
-  report.snapshot = holding.map.id().hex();
+  report.snapshot = found.map.id().hex();
   return report;
 }
 
 SHARDWELL_INLINE PrivateFile PrivateFiles::share(std::string_view file,
                                                  const std::vector<std::string>& readers) {
   detail::Session& session = *detail::session_of(store_);
-  const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
-  const detail::Readers added = detail::parse_readers(holder, readers);
-  const detail::Holding changed =
-      detail::change_readers(session, holder, detail::find_own_holding(session, holder, file),
-                             [&](detail::Readers& all) { all.insert(added.begin(), added.end()); });
+  const detail::Credentials credentials = detail::credentials_of(key_.kind(), *key_.secret_);
+  const detail::Readers added = detail::parse_readers(credentials, readers);
+  const detail::VisibleFile changed = detail::change_readers(
+      session, credentials, detail::find_owned_file(session, credentials, file),
+      [&](detail::Readers& all) { all.insert(added.begin(), added.end()); });
   return detail::private_file_of(changed.map, changed.readers);
 }
 
 SHARDWELL_INLINE PrivateFile PrivateFiles::revoke(std::string_view file,
                                                   const std::vector<std::string>& readers) {
   detail::Session& session = *detail::session_of(store_);
-  const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
-  const detail::Readers revoked = detail::parse_readers(holder, readers);
-  const detail::Holding holding = detail::find_own_holding(session, holder, file);
-  std::vector<detail::Holding> versions = detail::list_holdings(session, holder);
-  std::erase_if(versions, [&](const detail::Holding& one) {
-    return one.map.id() == holding.map.id() || one.map.name != file ||
-           one.map.owner != holder.self();
-  });
-  versions.push_back(holding);
-  for (const detail::ExchangePoint& reader : revoked) {
-    const auto has_reader = [&](const detail::Holding& one) {
-      return one.readers.contains(reader);
-    };
-    if (std::ranges::any_of(versions, has_reader)) continue;
-    throw NotFound{holding.describe() + " is not shared with " + detail::public_key_text(reader)};
-  }
-  for (detail::Holding& version : versions) {
-    version = detail::change_readers(session, holder, version, [&](detail::Readers& all) {
-      for (const detail::ExchangePoint& reader : revoked) all.erase(reader);
-    });
-  }
-  return detail::private_file_of(versions.back().map, versions.back().readers);
+  const detail::Credentials credentials = detail::credentials_of(key_.kind(), *key_.secret_);
+  const detail::Readers revoked = detail::parse_readers(credentials, readers);
+  const detail::VisibleFile changed = detail::revoke_readers(session, credentials, file, revoked);
+  return detail::private_file_of(changed.map, changed.readers);
 }
 
 SHARDWELL_INLINE PrivateFile PrivateFiles::remove(std::string_view file) {
   detail::Session& session = *detail::session_of(store_);
-  const detail::Keyholder holder = detail::keyholder_of(key_.kind(), *key_.secret_);
-  const detail::Holding holding = detail::find_own_holding(session, holder, file);
-  detail::remove_private_roots(session.pool(), holding.map.id());
-  return detail::private_file_of(holding.map, holding.readers);
+  const detail::Credentials credentials = detail::credentials_of(key_.kind(), *key_.secret_);
+  const detail::VisibleFile found = detail::find_owned_file(session, credentials, file);
+  detail::remove_private_roots(session.pool(), found.map.id());
+  return detail::private_file_of(found.map, found.readers);
 }
 
 SHARDWELL_INLINE void discard_private_file(Store& store, std::string_view id) {

@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "shardwell/archive/detail/backup.hpp"
-#include "shardwell/volume/detail/compare.hpp"
+#include "shardwell/volume/detail/diff.hpp"
 #include "shardwell/volume/detail/expiry.hpp"
 #include "shardwell/volume/detail/open_volume.hpp"
+#include "shardwell/volume/detail/revert.hpp"
+#include "shardwell/volume/detail/version_saver.hpp"
 #include "shardwell/volume/volume.hpp"
 
 namespace shardwell {
@@ -26,7 +28,7 @@ SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
   // A dry run finds whether anything must be committed. Opening an existing volume usually writes
   // nothing, so it works on read-only media and with a damaged journal.
   bool must_write = false;
-  open_->replica().inspect(0, [&](detail::History& history, Version) {
+  open_->replica().inspect(detail::kNoVersion, [&](detail::History& history, Version) {
     if (!history.settings().exists) {
       const auto state = detail::session_of(store)->pool().state();
       state->catalog.require_nothing_hidden("the volume '" + name + "'");
@@ -57,18 +59,18 @@ SHARDWELL_INLINE Version Volume::version_at(Time time) const {
 
 SHARDWELL_INLINE Version Volume::write(std::string_view path, Block bytes,
                                        std::optional<std::uint64_t> offset, const Basis& basis) {
-  return detail::commit_draft(open_->replica(), detail::volume_path(path), {{{offset, bytes}}},
+  return detail::commit_batch(open_->replica(), detail::volume_path(path), {{{offset, bytes}}},
                               basis);
 }
 
 SHARDWELL_INLINE Version Volume::replace(std::string_view path, Block bytes, const Basis& basis) {
-  return detail::commit_draft(open_->replica(), detail::volume_path(path),
+  return detail::commit_batch(open_->replica(), detail::volume_path(path),
                               {{{0, std::nullopt}, {0, bytes}}}, basis);
 }
 
 SHARDWELL_INLINE Version Volume::truncate(std::string_view path, std::uint64_t size_bytes,
                                           const Basis& basis) {
-  return detail::commit_draft(open_->replica(), detail::volume_path(path),
+  return detail::commit_batch(open_->replica(), detail::volume_path(path),
                               {{{size_bytes, std::nullopt}}}, basis);
 }
 
@@ -207,7 +209,7 @@ SHARDWELL_INLINE std::vector<VersionInfo> Volume::log(Version first, Version las
     lines.clear();
     for (Version next = std::max(first, history.settings().oldest);
          next <= std::min(version, history.newest()); ++next) {
-      lines.push_back(history.line(next).shown());
+      lines.push_back(history.line(next).to_version_info());
     }
   });
   return lines;
@@ -220,7 +222,7 @@ SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
   detail::read_volume(open_->replica(), after, [&](detail::History& history, Version second) {
     const Version first = before == kNewest ? history.newest() : before;
     detail::require_kept(history, first);
-    const detail::Counterparts files{history.file(clean, first), history.file(clean, second)};
+    const detail::FilePair files{history.file(clean, first), history.file(clean, second)};
     if (!files.before && !files.after) throw NotFound{"neither version has anything at " + clean};
     changes.clear();
     detail::add_changes(history, clean, files, first, second, changes);
@@ -264,7 +266,7 @@ SHARDWELL_INLINE std::vector<VolumeInfo> list_volumes(const Store& store) {
       exists = history.settings().exists;
     };
     try {
-      replica.inspect(0, describe);  // Describes the versions before any damage.
+      replica.inspect(detail::kNoVersion, describe);  // Describes the versions before any damage.
       replica.inspect(kNewest, describe);
     } catch (const Unrecoverable& error) {
       info.damage = error.what();
@@ -288,7 +290,7 @@ SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
     replica.commit(empty, detail::Reserve::kUse);
     replica.pack();
   } catch (const Unrecoverable&) {
-    replica.abandon();
+    replica.force_delete();
   }
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "shardwell/volume/options.hpp"
 #include "shardwell/volume/volume.hpp"
 
 namespace shardwell {
@@ -17,22 +18,6 @@ class OpenVolumeFile;
 template <class Value>
 class PerProcess;
 }  // namespace detail
-
-/// When the writes to a VolumeFile become a version, which other readers can see and a crash cannot
-/// undo.
-enum class Publish : std::uint8_t {
-  kEachWrite,  ///< Before each write returns. Reads see other writers' changes.
-  kOnFlush,    ///< Together, at `flush`. Reads see the last flush's version plus own writes.
-};
-
-/// The options of opening a VolumeFile.
-struct VolumeFileOptions {
-  Publish publish = Publish::kOnFlush;
-  /// What to do if another writer has changed the same bytes since the version that this file last
-  /// read or committed. kRetry is refused.
-  OnConflict on_conflict = OnConflict::kError;
-  Version at = kNewest;  ///< The version to open. Any but kNewest makes the file read-only.
-};
 
 /// An open regular file of a volume. It refers to the inode, so it stays valid if the file is
 /// renamed. Use it from one thread at a time.

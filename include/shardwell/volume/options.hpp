@@ -1,6 +1,6 @@
 #pragma once
 
-// The options of opening and changing a volume.
+// The options of opening and changing a volume and its files.
 
 #include <cstdint>
 #include <optional>
@@ -21,6 +21,22 @@ struct VolumeOptions {
 struct Basis {
   Version version = kNewest;  ///< The default turns the check for conflicts off.
   OnConflict on_conflict = OnConflict::kError;
+};
+
+/// When the writes to a VolumeFile become a version, which other readers can see and a crash cannot
+/// undo.
+enum class Publish : std::uint8_t {
+  kEachWrite,  ///< Before each write returns. Reads see other writers' changes.
+  kOnFlush,    ///< Together, at `flush`. Reads see the last flush's version plus own writes.
+};
+
+/// The options of opening a VolumeFile.
+struct VolumeFileOptions {
+  Publish publish = Publish::kOnFlush;
+  /// What to do if another writer has changed the same bytes since the version that this file last
+  /// read or committed. kRetry is refused.
+  OnConflict on_conflict = OnConflict::kError;
+  Version at = kNewest;  ///< The version to open. Any but kNewest makes the file read-only.
 };
 
 }  // namespace shardwell

@@ -48,7 +48,7 @@ struct VersionInfo {
 struct VolumeEntry : Entry {
   std::uint64_t inode = 0;  ///< A rename keeps this number, and hard links share it.
   std::uint64_t links = 0;  ///< The number of names that it has.
-  Version changed = 0;  ///< The last version that changed it.
+  Version changed = 0;      ///< The last version that changed it.
 };
 
 /// The argument of Volume::set_attributes. Attributes that are not given keep their values.

@@ -21,7 +21,7 @@ struct KeyText {
   /// The first three have the same values as in UserKey::Kind.
   enum class Kind : std::uint8_t { kIdentity, kMap, kSecret, kPublic };
 
-  static constexpr std::size_t kMostFileBytes = 65536;
+  static constexpr std::size_t kMaxFileBytes = 65536;
 
   Kind kind = Kind::kIdentity;
   Secret key;
@@ -86,6 +86,15 @@ inline ExchangePoint parse_public_key(std::string_view text) {
   ExchangePoint point;
   copy_bytes(found.key.bytes(), point.bytes);
   return point;
+}
+
+/// Like KeyText::decode, but throws InvalidArgument for a public key.
+inline KeyText decode_user_key(std::string_view text, const std::string& what) {
+  KeyText found = KeyText::decode(text, what);
+  if (found.kind == KeyText::Kind::kPublic) {
+    throw InvalidArgument{what + " is a public key, which opens nothing"};
+  }
+  return found;
 }
 
 }  // namespace shardwell::detail

@@ -54,7 +54,7 @@ class PrivateKind final : public RootKind {
   }
 
   /// The root of an interrupted share is not confirmed while the file has a live root. It could
-  /// give the file readers whom the owner has not seen listed, or has since revoked.
+  /// give the file readers whom its owner cannot see or revoke.
   [[nodiscard]] bool may_confirm(const CatalogState& state, const Root& root,
                                  Unconfirmed known) const override {
     const auto file = PrivateRoot::of(root.body);

@@ -4,23 +4,16 @@
 // which holds the key to that map. See docs/formats/private-files.md. The encrypted parts contain
 // no chunk names, so copying to a store that names chunks differently needs no user's key.
 
-#include <openssl/crypto.h>
-
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 #include "shardwell/core/time.hpp"
-#include "shardwell/crypto/detail/aead.hpp"
 #include "shardwell/crypto/detail/convergent.hpp"
 #include "shardwell/crypto/detail/exchange.hpp"
-#include "shardwell/crypto/detail/kdf.hpp"
 #include "shardwell/crypto/detail/padding.hpp"
 #include "shardwell/dedup/detail/node.hpp"
 
@@ -28,8 +21,8 @@ namespace shardwell::detail {
 
 inline constexpr char kPrivateNode = 'U';
 inline constexpr char kChunkMapNode = 'M';
-inline constexpr std::size_t kMostReaders = 4096;
-inline constexpr std::size_t kMostPrivateNameBytes = 4096;
+inline constexpr std::size_t kMaxReaders = 4096;
+inline constexpr std::size_t kMaxPrivateNameBytes = 4096;
 
 using PrivateId = Id<struct PrivateTag, 16>;
 using Readers = std::set<ExchangePoint>;
@@ -122,7 +115,7 @@ struct PrivateMap {
     PrivateMap map{in.id<PrivateId>(), in.id<ExchangePoint>(), std::string{in.text()},
                    read_time(in),      in.varint(INT64_MAX),   extents.next(),
                    extents.next()};
-    if (map.name.size() > kMostPrivateNameBytes) in.fail("its name is too long");
+    if (map.name.size() > kMaxPrivateNameBytes) in.fail("its name is too long");
     if (map.time.seconds < 0 || map.time.seconds > kYear9999) in.fail("its time is out of range");
     return map;
   }
@@ -159,7 +152,7 @@ struct PrivateRoot {
                        to_buffer(as_block(in.text())),
                        {}};
       while (!in.done()) {
-        if (root.lockboxes.size() > kMostReaders) in.fail("it has too many lockboxes");
+        if (root.lockboxes.size() > kMaxReaders) in.fail("it has too many lockboxes");
         root.lockboxes.push_back(to_buffer(as_block(in.text())));
       }
       return root;
@@ -167,127 +160,6 @@ struct PrivateRoot {
       return std::nullopt;
     }
   }
-};
-
-/// A user's identity or map key, with which it encrypts and decrypts roots. Thread-safe.
-class Keyholder {
- public:
-  /// A decrypted root.
-  struct Opened {
-    PrivateMap map;
-    Readers readers;  ///< Excludes the owner. Empty unless the owner opened the root.
-  };
-
-  Keyholder(const Secret& key, bool is_identity) : key_{key} {
-    if (is_identity) identity_.emplace(key);
-  }
-
-  [[nodiscard]] bool is_identity() const noexcept { return identity_.has_value(); }
-  /// Returns the identity's public key, or zeros for a map key.
-  [[nodiscard]] ExchangePoint self() const {
-    return identity_ ? identity_->public_key() : ExchangePoint{};
-  }
-
-  /// Returns a deduplication secret that is derived from this key, so that no other user has it.
-  [[nodiscard]] Secret own_secret() const { return derive(key_, "shardwell 1 own secret"); }
-
-  /// Encrypts `map` into a root. An identity uses a new random map key each time, and adds a
-  /// lockbox for itself and for each of `readers`. A map key encrypts it directly.
-  [[nodiscard]] PrivateRoot seal(const PrivateMap& map, const Readers& readers) const {
-    const Secret map_key = identity_ ? Secret::random() : key_;
-    PrivateRoot root;
-    root.id = map.id();
-    root.sealed_map = map_cipher(map_key).seal(map.encode(root.node), root.id.bytes);
-    if (!identity_) return root;
-    const ExchangeKey ephemeral{Secret::random()};
-    root.ephemeral = ephemeral.public_key();
-    const auto add_lockbox = [&](const ExchangePoint& reader, const Readers& told) {
-      const std::optional<Secret> shared = ephemeral.agree(reader);
-      const std::optional<Secret> pair = identity_->agree(reader);
-      if (!shared || !pair) throw InvalidArgument{"a reader's public key is no identity's"};
-      Buffer grant = to_buffer(map_key.bytes());
-      for (const ExchangePoint& other : told) append(grant, other.bytes);
-      Buffer box = to_buffer(proof(*pair, root, reader, grant).bytes());
-      append(box, grant);
-      root.lockboxes.push_back(box_cipher(*shared, root, reader).seal(std::move(box), {}));
-    };
-    add_lockbox(self(), readers);
-    for (const ExchangePoint& reader : readers) add_lockbox(reader, {});
-    return root;
-  }
-
-  /// Decrypts `root`. Returns nothing unless it is meant for this key, and was really made by the
-  /// owner that it names.
-  [[nodiscard]] std::optional<Opened> open(const PrivateRoot& root) const {
-    try {
-      if (identity_) return open_as(*identity_, root);
-      std::optional<PrivateMap> map = open_map(key_, root);
-      if (!map || map->owner != self()) return std::nullopt;
-      return Opened{std::move(*map), {}};
-    } catch (const FormatError&) {
-      return std::nullopt;
-    }
-  }
-
- private:
-  static Aead map_cipher(const Secret& map_key) { return Aead{derive(map_key, "shardwell 1 map")}; }
-
-  static Aead box_cipher(const Secret& shared, const PrivateRoot& root,
-                         const ExchangePoint& reader) {
-    return Aead{derive(shared, "shardwell 1 lockbox " + root.ephemeral.hex() + reader.hex())};
-  }
-
-  /// Returns the MAC that authenticates the owner to one reader. `pair` is the secret that only
-  /// those two can agree on, so another reader cannot forge it, despite knowing the map key.
-  static Secret proof(const Secret& pair, const PrivateRoot& root, const ExchangePoint& reader,
-                      Block grant) {
-    Buffer message = to_buffer(sha256(root.sealed_map));
-    append(message, grant);
-    Secret tag;
-    Hmac{derive(pair, "shardwell 1 owner " + reader.hex()).bytes()}.compute(message, tag.bytes());
-    return tag;
-  }
-
-  static std::optional<PrivateMap> open_map(const Secret& map_key, const PrivateRoot& root) {
-    std::optional<Buffer> bytes = map_cipher(map_key).open(root.sealed_map, root.id.bytes);
-    if (!bytes) return std::nullopt;
-    PrivateMap map = PrivateMap::decode(root.node, std::move(*bytes));
-    if (map.id() != root.id) return std::nullopt;
-    return map;
-  }
-
-  static std::optional<Opened> open_as(const ExchangeKey& identity, const PrivateRoot& root) {
-    const std::optional<Secret> shared = identity.agree(root.ephemeral);
-    if (!shared) return std::nullopt;
-    const Aead cipher = box_cipher(*shared, root, identity.public_key());
-    for (const Buffer& lockbox : root.lockboxes) {
-      if (const auto box = cipher.open(lockbox, {})) return open_lockbox(identity, root, *box);
-    }
-    return std::nullopt;
-  }
-
-  static std::optional<Opened> open_lockbox(const ExchangeKey& identity, const PrivateRoot& root,
-                                            Block box) {
-    WireReader in{box, "lockbox"};
-    const Block claimed = in.raw(Secret::kBytes);
-    const Block grant = in.rest();
-    Secret map_key;
-    copy_bytes(in.raw(Secret::kBytes), map_key.bytes());
-    std::optional<PrivateMap> map = open_map(map_key, root);
-    if (!map) return std::nullopt;
-    const std::optional<Secret> pair = identity.agree(map->owner);
-    if (!pair) return std::nullopt;
-    const Secret expected = proof(*pair, root, identity.public_key(), grant);
-    if (CRYPTO_memcmp(expected.bytes().data(), claimed.data(), claimed.size()) != 0) {
-      return std::nullopt;
-    }
-    Opened opened{std::move(*map), {}};
-    while (!in.done()) opened.readers.insert(in.id<ExchangePoint>());
-    return opened;
-  }
-
-  Secret key_;
-  std::optional<ExchangeKey> identity_;
 };
 
 }  // namespace shardwell::detail

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/crypto/detail/kdf.hpp"
 #include "shardwell/dedup/detail/content.hpp"
 #include "shardwell/sharing/detail/record.hpp"
 #include "shardwell/store/detail/sealed_policy.hpp"
@@ -53,8 +54,8 @@ class StreamSealer {
  private:
   static constexpr std::size_t kBatchBytes = std::size_t{1} << 20U;
   static constexpr std::size_t kBatchChunks = 1024;
-  static constexpr std::size_t kLeastLength = 16;
-  static constexpr std::size_t kMostLength = 512;
+  static constexpr std::size_t kMinMapParts = 16;
+  static constexpr std::size_t kMaxMapParts = 512;
   static constexpr unsigned kEndOdds = 64;
 
   struct Chunk {
@@ -106,7 +107,7 @@ class StreamSealer {
     levels_[level].push_back(extent);
     const std::size_t length = levels_[level].size();
     const bool may_end = std::to_integer<unsigned>(extent.key.digest.bytes[0]) % kEndOdds == 0;
-    if (length >= kMostLength || (may_end && length >= kLeastLength)) {
+    if (length >= kMaxMapParts || (may_end && length >= kMinMapParts)) {
       add_at(level + 1, close(level));
     }
   }
@@ -167,7 +168,7 @@ class StreamOpener {
  public:
   StreamOpener(ChunkStore& store, const SealedExtent& whole, Workers& workers)
       : store_{&store},
-        windows_ahead_{workers.count()},
+        batches_ahead_{workers.count()},
         opening_{workers, workers.count(), [this](Leaves leaves) {
                    for (Leaf& leaf : leaves) ready_.push_back(std::move(leaf));
                  }} {
@@ -195,7 +196,7 @@ class StreamOpener {
   }
 
  private:
-  static constexpr std::uint64_t kMostChunkBytes = 4 * Chunker::kMostMeanBytes;
+  static constexpr std::uint64_t kMaxChunkBytes = 4 * Chunker::kMostMeanBytes;
 
   /// A chunk, or a map that could not be read. `bytes` is empty if the data is lost.
   struct Leaf {
@@ -205,8 +206,8 @@ class StreamOpener {
   using Leaves = std::vector<Leaf>;
 
   void fetch() {
-    for (std::size_t i = 0; i < windows_ahead_ && !ahead_.empty(); ++i) {
-      opening_.submit([this, leaves = next_window()]() mutable {
+    for (std::size_t i = 0; i < batches_ahead_ && !ahead_.empty(); ++i) {
+      opening_.submit([this, leaves = next_batch()]() mutable {
         open(leaves);
         return std::move(leaves);
       });
@@ -215,7 +216,7 @@ class StreamOpener {
     if (ready_.empty()) throw FormatError{"bad private file: it lists more bytes than it has"};
   }
 
-  Leaves next_window() {
+  Leaves next_batch() {
     Leaves leaves;
     std::uint64_t size = 0;
     while (!ahead_.empty() && size < Window::kFullBytes && leaves.size() < Window::kFullChunks) {
@@ -245,7 +246,7 @@ class StreamOpener {
     for (const Leaf& leaf : leaves) ids.push_back(leaf.extent.id);
     store_->read_many(ids, [&](std::size_t i, Block sealed) {
       const SealedExtent& extent = leaves[i].extent;
-      if (extent.is_map || extent.size > kMostChunkBytes || sealed.size() > extent.size) return;
+      if (extent.is_map || extent.size > kMaxChunkBytes || sealed.size() > extent.size) return;
       Buffer bytes = to_buffer(sealed);
       if (!extent.key.open(bytes)) return;
       if (bytes.size() < extent.size) bytes = decompress(bytes, extent.size);
@@ -254,7 +255,7 @@ class StreamOpener {
   }
 
   ChunkStore* store_;
-  std::size_t windows_ahead_;
+  std::size_t batches_ahead_;
   std::vector<SealedExtent> ahead_;  // The extents still to fetch, with the next one last.
   std::deque<Leaf> ready_;
   std::uint64_t used_ = 0;  // Bytes already read from `ready_.front()`.

@@ -21,7 +21,7 @@ namespace shardwell::detail {
 
 /// One file, folder or symlink in the listing. A folder comes before its entries.
 struct PrivateEntry {
-  static constexpr std::size_t kMostBytes = 16384;
+  static constexpr std::size_t kMaxBytes = 16384;
 
   std::size_t depth = 0;
   std::string name;  ///< Empty at the top.
@@ -177,11 +177,11 @@ class PrivateTreeReader {
     while (listing_left_ > 0) {
       progress_->advance();
       const PrivateEntry entry = next_entry();
-      if (entry.depth == 0 || entry.depth > way_.size()) {
+      if (entry.depth == 0 || entry.depth > open_folders_.size()) {
         throw FormatError{"bad private file: an entry is in no folder"};
       }
       leave_to(entry.depth);
-      make(Folder{way_.back().first}, entry);
+      make(Folder{open_folders_.back().first}, entry);
     }
     leave_to(0);
     sync_file_system(*parent);
@@ -195,7 +195,7 @@ class PrivateTreeReader {
   static constexpr std::size_t kNamedFailures = 100;
 
   Buffer read_listing(std::uint64_t size) {
-    if (size > std::min<std::uint64_t>(listing_left_, PrivateEntry::kMostBytes)) {
+    if (size > std::min<std::uint64_t>(listing_left_, PrivateEntry::kMaxBytes)) {
       throw FormatError{"bad private file: an entry is too long"};
     }
     listing_left_ -= size;
@@ -216,8 +216,9 @@ class PrivateTreeReader {
   void make(const Folder& folder, const PrivateEntry& entry) {
     if (entry.metadata.type == FileType::kFolder) {
       make_folder_at(*folder, entry.name, false);
-      way_.emplace_back(std::make_shared<const File>(folder->open_at(entry.name, kSubfolderFlags)),
-                        entry.metadata);
+      open_folders_.emplace_back(
+          std::make_shared<const File>(folder->open_at(entry.name, kSubfolderFlags)),
+          entry.metadata);
       return;
     }
     PendingEntry pending{folder, entry.name};
@@ -239,8 +240,8 @@ class PrivateTreeReader {
 
   /// Closes the open folders beyond the first `depth`, and applies their modes and times.
   void leave_to(std::size_t depth) {
-    for (; way_.size() > depth; way_.pop_back()) {
-      const auto& [folder, metadata] = way_.back();
+    for (; open_folders_.size() > depth; open_folders_.pop_back()) {
+      const auto& [folder, metadata] = open_folders_.back();
       apply_metadata(MetadataSetter{*folder}, metadata, folder->path(), report_.problems);
     }
   }
@@ -248,7 +249,7 @@ class PrivateTreeReader {
   ChunkStore* store_;
   Progress* progress_;
   std::uint64_t listing_left_;
-  std::vector<std::pair<Folder, Metadata>> way_;  // From the top down to the current one.
+  std::vector<std::pair<Folder, Metadata>> open_folders_;  // From the top down to the current one.
   RestoreReport report_;
   bool syncs_each_ = false;
   std::size_t lost_ = 0;

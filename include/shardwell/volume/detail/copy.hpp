@@ -13,9 +13,9 @@
 namespace shardwell::detail {
 
 /// The destination's volume has changes that the source's lacks.
-class Diverged : public Conflict {
+class VolumeDiverged : public Conflict {
  public:
-  Diverged(const std::string& name, const std::string& destination)
+  VolumeDiverged(const std::string& name, const std::string& destination)
       : Conflict{"volume " + name + ", which has other changes in " + destination +
                  ". To replace it there, save what you need with volume snapshot, and run volume "
                  "delete"} {}
@@ -33,7 +33,7 @@ class VolumeCopy {
   /// commit of the source is damaged, it copies the versions before that one and then throws
   /// Unrecoverable.
   void run() {
-    source_.inspect(0, [&](History& history, Version) { copy(history); });
+    source_.inspect(kNoVersion, [&](History& history, Version) { copy(history); });
     source_.inspect(kNewest, [](History&, Version) {});
   }
 
@@ -55,7 +55,7 @@ class VolumeCopy {
         }
         has_sent = true;
         retry_on_gc_conflict([&] { send(source, target, *newest); });
-      } catch (const Replaced&) {
+      } catch (const VolumeReplaced&) {
         continue;
       }
     }
@@ -75,7 +75,7 @@ class VolumeCopy {
     const bool agree = can_compare ? source.line(shared).tag == there.line(shared).tag
                                    : is_behind && target.copied_from() == source_id() &&
                                          source.settings().origin == there.settings().origin;
-    if (!agree) throw Diverged{source_.name(), to_->folder()};
+    if (!agree) throw VolumeDiverged{source_.name(), to_->folder()};
     return is_behind ? std::optional{there.newest()} : std::nullopt;
   }
 
@@ -93,7 +93,7 @@ class VolumeCopy {
     const Version oldest = history.settings().oldest;
     const Extent tree =
         Packer{history, writer}.run(oldest > 1 ? std::optional{oldest} : std::nullopt);
-    target.receive(
+    target.import_root(
         writer, {{}, source_.name(), history.newest(), oldest, true, tree, 0, source_id()}, newest);
     report_->new_bytes += writer.totals().new_bytes;
     report_->stored_bytes += writer.totals().device_bytes;

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -38,8 +39,14 @@ inline std::string volume_path(std::string_view path) {
   return clean;
 }
 
+/// Joins two paths, and checks the result. Renames can nest folders more deeply than `volume_path`
+/// allows, so this check is what bounds a recursive walk.
+inline std::string path_below(const std::string& folder, const std::string& name) {
+  return volume_path(join_path(folder, name));
+}
+
 /// Returns the default attributes for something that this process creates.
-inline Metadata own_metadata(FileType type) {
+inline Metadata default_metadata(FileType type) {
   Metadata metadata;
   metadata.type = type;
   metadata.mode = type == FileType::kFile ? 0644 : 0755;
@@ -63,9 +70,9 @@ class Edit {
  public:
   /// How the version is dated. Times in the log never decrease, so one reading of a clock that is
   /// ahead would affect all later versions. Automatic changes avoid that risk with kAfterParent.
-  enum class Dating : bool { kNow, kAsParent };
+  enum class Timestamp : bool { kNow, kAfterParent };
 
-  explicit Edit(History& history, Dating dating = Dating::kNow)
+  explicit Edit(History& history, Timestamp timestamp = Timestamp::kNow)
       : history_{&history}, parent_{history.line(history.newest())} {
     line_.info.version = history.newest() + 1;
     line_.last_inode = parent_.last_inode;
@@ -75,7 +82,7 @@ class Edit {
     // have only that resolution.
     earliest.nanoseconds += 1000;
     if (earliest.nanoseconds > 999'999'999) earliest = {earliest.seconds + 1, 0};
-    line_.info.time = std::max(dating == Dating::kNow ? now() : earliest, earliest);
+    line_.info.time = std::max(timestamp == Timestamp::kNow ? now() : earliest, earliest);
     line_.info.time.nanoseconds -= line_.info.time.nanoseconds % 1000;
   }
   Edit(const Edit&) = delete;
@@ -116,7 +123,7 @@ class Edit {
   /// Creates the top folder, or resets its attributes if the volume existed before.
   void make_top() {
     line_.last_inode = std::max(line_.last_inode, kTopInode);
-    start(kTopInode, own_metadata(FileType::kFolder));
+    start(kTopInode, default_metadata(FileType::kFolder));
     add(kTopInode, {FileStep::Kind::kLinks, 1});
   }
 
@@ -134,7 +141,7 @@ class Edit {
   /// Returns the regular file at `path`, creating it and its folders if they are absent.
   InodeNumber regular_file(const std::string& path) {
     const SharedFile file = find(path);
-    if (!file) return create(path, own_metadata(FileType::kFile), true);
+    if (!file) return create(path, default_metadata(FileType::kFile), true);
     require_regular(*file, path);
     return file->inode;
   }
@@ -192,7 +199,7 @@ class Edit {
   InodeNumber folder_of(const std::string& path, bool make) {
     const std::size_t slash = path.rfind('/');
     const std::string above = path.substr(0, slash == std::string::npos ? 0 : slash);
-    if (make && !find(above)) return create(above, own_metadata(FileType::kFolder), true);
+    if (make && !find(above)) return create(above, default_metadata(FileType::kFolder), true);
     const SharedFile folder = require(above);
     if (!folder->is(FileType::kFolder))
       throw IoError{"cannot use '" + above + "' as a folder", ENOTDIR};
@@ -256,7 +263,7 @@ class Edit {
   }
 
   void start(InodeNumber inode, const Metadata& metadata) {
-    add(inode, {FileStep::Kind::kFresh});
+    add(inode, {FileStep::Kind::kClear});
     set_metadata(inode, metadata);
     touch(inode);
   }

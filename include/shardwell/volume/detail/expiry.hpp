@@ -19,7 +19,7 @@
 namespace shardwell::detail {
 
 /// A step of the clock up to this long is never taken for a jump.
-inline constexpr double kMostBelievedSeconds = 3600;
+inline constexpr double kMaxTrustedStepSeconds = 3600;
 
 /// Records that `newest` was the newest version at `time`, so all earlier ones had been replaced.
 struct ClockReading {
@@ -42,7 +42,7 @@ inline Version oldest_to_keep(const std::vector<ClockReading>& series, Time time
     const double step_seconds = std::max(seconds_between(reading->time, time), 0.0);
     time = std::min(time, reading->time);
     age_seconds += step_seconds;
-    if (step_seconds > kMostBelievedSeconds) jump_seconds = std::max(jump_seconds, step_seconds);
+    if (step_seconds > kMaxTrustedStepSeconds) jump_seconds = std::max(jump_seconds, step_seconds);
     if (age_seconds - jump_seconds >= static_cast<double>(window_seconds)) return reading->newest;
   }
   return 0;
@@ -56,7 +56,7 @@ struct ClockReadings {
   std::vector<ClockReading> series{};
 
   [[nodiscard]] Buffer encode() const {
-    NodeWriter node{kReadingsNode};
+    NodeWriter node{kClockReadingsNode};
     WireWriter out = node.fields();
     out.text(name);
     out.varint(generation);
@@ -70,8 +70,8 @@ struct ClockReadings {
   /// Decodes `root`, or returns nothing if it is of another kind.
   static std::optional<ClockReadings> of(const Root& root) {
     const Node body = Node::decode(root.body);
-    if (!body.is(kReadingsNode)) return std::nullopt;
-    NodeReader node{body, kReadingsNode, "readings of a volume"};
+    if (!body.is(kClockReadingsNode)) return std::nullopt;
+    NodeReader node{body, kClockReadingsNode, "readings of a volume"};
     WireReader& in = node.fields();
     ClockReadings found{root.id, std::string{in.text()}, in.varint()};
     while (!in.done()) found.series.push_back({read_time(in), in.varint()});
@@ -84,7 +84,8 @@ class Expiry {
  public:
   /// If `trusted_time` is given, it is taken as the current time, and the times in the log are
   /// trusted too. The caller keeps `replica` alive.
-  Expiry(Replica& replica, std::optional<Time> given) : replica_{&replica}, given_{given} {
+  Expiry(Replica& replica, std::optional<Time> trusted_time)
+      : replica_{&replica}, trusted_time_{trusted_time} {
     const auto state = replica.session().pool().state();
     for (ClockReadings& found : state->roots_of_kind<ClockReadings>()) {
       if (found.name != replica.name()) continue;
@@ -104,7 +105,7 @@ class Expiry {
       History& history = edit.history();
       VolumeSettings settings = history.settings();
       dropped = 0;
-      waiting_.reset();
+      new_reading_.reset();
       // An unchanged copy drops versions only when its source does. A commit here would make it
       // diverge, so that `copy` could no longer update it.
       if (replica_->copied_from()) return;
@@ -117,23 +118,23 @@ class Expiry {
       edit.set(settings);
       edit.describe(VersionInfo::Action::kExpire, "", settings.oldest);
     };
-    replica_->commit(expire, Reserve::kUse, Edit::Dating::kAsParent);
+    replica_->commit(expire, Reserve::kUse, Edit::Timestamp::kAfterParent);
     return dropped;
   }
 
   /// Adds the reading that `drop` took to gc's series, at most once an hour. If no version is
   /// waiting to expire, it removes the series instead.
-  void note_reading() {
-    if (given_) return;
+  void record_reading() {
+    if (trusted_time_) return;
     std::erase_if(series_, [&](const ClockReading& one) { return one.newest <= oldest_; });
-    if (waiting_) {
+    if (new_reading_) {
       const double step_seconds = series_.empty()
-                                      ? kMostBelievedSeconds
-                                      : seconds_between(series_.back().time, waiting_->time);
+                                      ? kMaxTrustedStepSeconds
+                                      : seconds_between(series_.back().time, new_reading_->time);
       // The clock has gone back, and nothing shows which of its readings were wrong.
-      if (step_seconds < -kMostBelievedSeconds) series_.clear();
-      if (!series_.empty() && step_seconds < kMostBelievedSeconds) return;
-      series_.push_back(*waiting_);
+      if (step_seconds < -kMaxTrustedStepSeconds) series_.clear();
+      if (!series_.empty() && step_seconds < kMaxTrustedStepSeconds) return;
+      series_.push_back(*new_reading_);
       ChunkWriter writer{replica_->session().chunks(), {.reserve = Reserve::kUse}};
       publish_root(replica_->session().pool(), writer,
                    ClockReadings{{}, replica_->name(), replica_->generation(), series_}.encode());
@@ -142,16 +143,16 @@ class Expiry {
   }
 
  private:
-  static constexpr Version kMostLinesRead = 4096;
+  static constexpr Version kMaxLinesRead = 4096;
 
   /// Returns the oldest version to keep, and sets `new_reading_` if a later gc could drop more.
   Version find_oldest(History& history, const VolumeSettings& settings) {
     const ClockReading present{now(), history.newest()};
     Version oldest = 0;
-    if (given_) {
-      Time edge = *given_;
-      edge.seconds -= static_cast<std::int64_t>(settings.window_seconds);
-      oldest = history.version_at(edge).value_or(0);
+    if (trusted_time_) {
+      Time window_start = *trusted_time_;
+      window_start.seconds -= static_cast<std::int64_t>(settings.window_seconds);
+      oldest = history.version_at(window_start).value_or(0);
     } else {
       oldest = std::max(oldest_to_keep(log_series(history), present.time, settings.window_seconds),
                         oldest_to_keep(series_, present.time, settings.window_seconds));
@@ -166,7 +167,7 @@ class Expiry {
       return version;
     };
     oldest = without_expiries(oldest);
-    if (without_expiries(present.newest) > oldest) waiting_ = present;
+    if (without_expiries(present.newest) > oldest) new_reading_ = present;
     return oldest;
   }
 
@@ -174,7 +175,7 @@ class Expiry {
   /// make versions seem younger.
   static std::vector<ClockReading> log_series(History& history) {
     const Version oldest = history.settings().oldest;
-    const Version stride = (history.newest() - oldest) / kMostLinesRead + 1;
+    const Version stride = (history.newest() - oldest) / kMaxLinesRead + 1;
     std::vector<ClockReading> series;
     for (Version version = oldest + (history.newest() - oldest) % stride;
          version <= history.newest(); version += stride) {
@@ -184,12 +185,12 @@ class Expiry {
   }
 
   Replica* replica_;
-  std::optional<Time> given_;
+  std::optional<Time> trusted_time_;
   std::vector<RootId> roots_;  // The roots that hold the earlier series.
   std::vector<ClockReading> series_;
   bool has_hold_ = false;
   Version oldest_ = 0;
-  std::optional<ClockReading> waiting_;  // Set if replaced versions are still kept.
+  std::optional<ClockReading> new_reading_;  // Set if replaced versions are still kept.
 };
 
 /// Drops the expired versions of every volume and packs its journal. Returns how many it dropped.
@@ -205,8 +206,8 @@ inline std::uint64_t expire_volumes(Session& session, std::optional<Time> time) 
     try {
       total += expiry.drop();
       replica.pack();
-      expiry.note_reading();
-    } catch (const Replaced&) {
+      expiry.record_reading();
+    } catch (const VolumeReplaced&) {
       continue;
     } catch (const Unrecoverable&) {
       continue;

@@ -34,7 +34,7 @@ struct FileState {
   Extent table;
   std::uint64_t table_pieces = 0;
   std::vector<Layer> layers;
-  std::size_t records = 0;  ///< How many records were replayed to get this state.
+  std::size_t records = 0;  ///< The number replayed since the last checkpoint.
 
   [[nodiscard]] bool is(FileType type) const noexcept { return metadata.type == type; }
 
@@ -193,7 +193,7 @@ class History {
     // them forwards.
     FileState state;
     std::vector<VersionRecord> journal;
-    while (!FileStep::starts_afresh(journal.emplace_back(std::move(*record)).second)) {
+    while (!FileStep::resets_file(journal.emplace_back(std::move(*record)).second)) {
       const Version version = journal.back().first.version;
       record = version == 0 ? std::nullopt : find(key, version - 1);
       if (!record) throw FormatError{"bad volume: the journal of a file has no start"};
@@ -249,12 +249,12 @@ class History {
   /// holes, so that a sparse file can be read a buffer at a time.
   static std::vector<std::pair<std::uint64_t, std::uint64_t>> written_ranges(const Pieces& pieces) {
     constexpr std::uint64_t kRangeBytes = std::uint64_t{4} << 20U;
-    constexpr std::uint64_t kLeastHoleBytes = 4096;
+    constexpr std::uint64_t kMinHoleBytes = 4096;
     std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
     for (const auto& [start, piece] : pieces.all()) {
       for (std::uint64_t offset = start; offset < start + piece.size;
            offset = ranges.back().second) {
-        if (ranges.empty() || offset >= ranges.back().second + kLeastHoleBytes ||
+        if (ranges.empty() || offset >= ranges.back().second + kMinHoleBytes ||
             offset >= ranges.back().first + kRangeBytes) {
           ranges.emplace_back(offset, offset);
         }
@@ -275,7 +275,7 @@ class History {
     ++state.records;
     for (const FileStep& step : FileStep::decode(value.fields)) {
       switch (step.kind) {
-        case Kind::kFresh:
+        case Kind::kClear:
           state = {};
           break;
         case Kind::kCopy:

@@ -45,19 +45,19 @@ inline SharedFile require_file(History& history, const std::string& path, Versio
 
 /// Commits `batch` to the file at `path`, after checking for conflicts as `basis` directs. An
 /// absent file is created, unless the batch is a single truncation.
-inline Version commit_draft(Replica& replica, const std::string& path, const Draft& draft,
+inline Version commit_batch(Replica& replica, const std::string& path, const WriteBatch& batch,
                             const Basis& basis) {
   refuse_retry(basis.on_conflict);
-  return commit_writes(replica, draft, [&](Edit& edit, const Stored& stored) {
+  return commit_writes(replica, batch, [&](Edit& edit, const StoredBytes& stored) {
     History& history = edit.history();
     if (basis.version != kNewest && basis.on_conflict == OnConflict::kError) {
       require_kept(history, basis.version);
-      draft.require_no_clash(history, path, basis.version, history.file(path, basis.version),
-                             edit.find(path));
+      batch.require_no_conflict(history, path, basis.version, history.file(path, basis.version),
+                                edit.find(path));
     }
-    const bool only_resizes = draft.steps.size() == 1 && !draft.steps.front().bytes;
+    const bool only_resizes = batch.steps.size() == 1 && !batch.steps.front().bytes;
     if (only_resizes) edit.require(path);
-    draft.apply(edit, path, edit.regular_file(path), stored);
+    batch.apply(edit, path, edit.regular_file(path), stored);
   });
 }
 

@@ -36,8 +36,8 @@ class Packer {
  private:
   // A file gets a checkpoint once it has as many new records as its last checkpoint had pieces,
   // within these limits. That spreads the cost, which is proportional to the pieces.
-  static constexpr std::uint64_t kLeastRecords = 64;
-  static constexpr std::uint64_t kMostRecords = 1024;
+  static constexpr std::uint64_t kMinRecords = 64;
+  static constexpr std::uint64_t kMaxRecords = 1024;
 
   /// The inverse of `inode_key`.
   static InodeNumber inode_in(const std::string& key) {
@@ -81,7 +81,7 @@ class Packer {
     for (auto record = recent.rbegin(); record != recent.rend(); ++record) {
       const auto& [at, value] = *record;
       if (at.key.front() != kFileKey) continue;
-      if (std::exchange(key, at.key) != at.key || FileStep::starts_afresh(value)) {
+      if (std::exchange(key, at.key) != at.key || FileStep::resets_file(value)) {
         const SharedFile file = packed_.file(inode_in(key), at.version);
         records = file->records;
         pieces = file->table_pieces;
@@ -89,7 +89,7 @@ class Packer {
         ++records;
       }
       const bool is_copy = value.fields.starts_with(static_cast<char>(FileStep::Kind::kCopy));
-      if (!is_copy && records < std::clamp(pieces, kLeastRecords, kMostRecords)) continue;
+      if (!is_copy && records < std::clamp(pieces, kMinRecords, kMaxRecords)) continue;
       pieces = checkpoint(at);
       records = 0;
     }
@@ -103,7 +103,7 @@ class Packer {
     TableWriter table{*writer_};
     Value value{{}, table.write(packed_.pieces(*file, 0, file->size_bytes))};
     for (const FileStep& step :
-         {FileStep{FileStep::Kind::kFresh}, FileStep::setting(file->metadata),
+         {FileStep{FileStep::Kind::kClear}, FileStep::setting(file->metadata),
           FileStep{FileStep::Kind::kLinks, file->links},
           FileStep{FileStep::Kind::kTable, table.count()}}) {
       step.append_to(value.fields);
@@ -124,7 +124,7 @@ class Packer {
       }
       if (std::exchange(key, at.key) == at.key || is_gone(*record)) {
         changes_[at].reset();
-      } else if (key.front() == kFileKey && !FileStep::starts_afresh(record->second)) {
+      } else if (key.front() == kFileKey && !FileStep::resets_file(record->second)) {
         checkpoint(at);
       }
       record = packed_.seek({at.key, at.version - 1});

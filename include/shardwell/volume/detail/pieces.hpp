@@ -126,7 +126,7 @@ class TableWriter {
       offset = start + piece.size;
     }
     add({pieces.end() - offset});
-    store_held();
+    store_pending();
     end_page();
     return pages_.finish();
   }
@@ -135,24 +135,24 @@ class TableWriter {
   [[nodiscard]] std::uint64_t count() const noexcept { return count_; }
 
  private:
-  static constexpr std::size_t kLeastPieces = 16;
-  static constexpr std::size_t kMostPieces = 512;
+  static constexpr std::size_t kMinPagePieces = 16;
+  static constexpr std::size_t kMaxPagePieces = 512;
   static constexpr std::uint64_t kEndOdds = 64;
 
   /// Queues a piece, merging it with the previous one if it continues that in the same source.
   void add(const FilePiece& piece) {
     if (piece.size == 0) return;
-    if (piece.source == held_.source &&
-        (piece.is_hole() || piece.skip == held_.skip + held_.size)) {
-      held_.size += piece.size;
+    if (piece.source == pending_.source &&
+        (piece.is_hole() || piece.skip == pending_.skip + pending_.size)) {
+      pending_.size += piece.size;
       return;
     }
-    store_held();
-    held_ = piece;
+    store_pending();
+    pending_ = piece;
   }
 
-  void store_held() {
-    if (held_.size != 0) store(std::exchange(held_, {}));
+  void store_pending() {
+    if (pending_.size != 0) store(std::exchange(pending_, {}));
   }
 
   /// Adds a piece to the current page. If it uses only part of a recipe, it is split so as to refer
@@ -175,7 +175,7 @@ class TableWriter {
     ++count_;
     const std::uint64_t mixed = (key_of(piece.source.id) + piece.skip) * 0x9E3779B97F4A7C15U >> 32U;
     const bool may_end = !piece.is_hole() && mixed % kEndOdds == 0;
-    if (++page_pieces_ >= (may_end ? kLeastPieces : kMostPieces)) end_page();
+    if (++page_pieces_ >= (may_end ? kMinPagePieces : kMaxPagePieces)) end_page();
   }
 
   void end_page() {
@@ -187,7 +187,7 @@ class TableWriter {
 
   ChunkWriter* writer_;
   RecipeBuilder pages_;
-  FilePiece held_;
+  FilePiece pending_;
   NodeWriter page_{kPiecesNode};
   std::uint64_t page_bytes_ = 0;
   std::size_t page_pieces_ = 0;

@@ -61,7 +61,7 @@ inline InodeNumber named_inode(const Value& value) {
 /// its state is found by replaying them.
 struct FileStep {
   enum class Kind : std::uint8_t {
-    kFresh,     ///< Resets the file: it is empty, and has no attributes or links.
+    kClear,     ///< Resets the file: it is empty, and has no attributes or links.
     kCopy,      ///< Resets the file to the state of inode `a` at version `b`.
     kTable,     ///< The content becomes the record's source, a table of `a` pieces.
     kWrite,     ///< The next `b` bytes of the record's content go to offset `a`.
@@ -71,7 +71,7 @@ struct FileStep {
     kMetadata,  ///< The attributes become those encoded in `metadata`.
   };
 
-  Kind kind = Kind::kFresh;
+  Kind kind = Kind::kClear;
   std::uint64_t a = 0;
   std::uint64_t b = 0;
   std::string metadata{};
@@ -95,8 +95,8 @@ struct FileStep {
     WireWriter out{bytes};
     out.varint(static_cast<std::uint64_t>(kind));
     if (kind == Kind::kMetadata) out.text(metadata);
-    if (numbers_of(kind) >= 1) out.varint(a);
-    if (numbers_of(kind) == 2) out.varint(b);
+    if (operand_count(kind) >= 1) out.varint(a);
+    if (operand_count(kind) == 2) out.varint(b);
     fields += as_text(bytes);
   }
 
@@ -106,21 +106,21 @@ struct FileStep {
       FileStep& step = steps.emplace_back();
       step.kind = static_cast<Kind>(in.varint(static_cast<std::uint64_t>(Kind::kMetadata)));
       if (step.kind == Kind::kMetadata) step.metadata = in.text();
-      if (numbers_of(step.kind) >= 1) step.a = in.varint(kMaxVolumeFileBytes);
-      if (numbers_of(step.kind) == 2)
+      if (operand_count(step.kind) >= 1) step.a = in.varint(kMaxVolumeFileBytes);
+      if (operand_count(step.kind) == 2)
         step.b = in.varint(step.kind == Kind::kTouch ? 999'999'999 : kMaxVolumeFileBytes);
     }
     return steps;
   }
 
   /// Whether a record begins with kClear or kCopy, so that a replay can start from it.
-  static bool starts_afresh(const Value& record) {
+  static bool resets_file(const Value& record) {
     return !record.fields.empty() && static_cast<Kind>(record.fields.front()) <= Kind::kCopy;
   }
 
  private:
-  static int numbers_of(Kind kind) {
-    if (kind == Kind::kFresh || kind == Kind::kMetadata) return 0;
+  static int operand_count(Kind kind) {
+    if (kind == Kind::kClear || kind == Kind::kMetadata) return 0;
     return kind == Kind::kCopy || kind == Kind::kWrite || kind == Kind::kTouch ? 2 : 1;
   }
 };
@@ -128,12 +128,12 @@ struct FileStep {
 /// The record that describes one version. Every version has one, under kLogKey.
 struct LogLine {
   VersionInfo info;
-  EntryTag tag;  ///< Random, so that a writer can recognise its own commit.
+  EntryTag tag;                ///< Random, so that a writer can recognise its own commit.
   InodeNumber last_inode = 0;  ///< The highest inode number that has been allocated.
 
   /// Returns the line as users see it. Only `offset` and `size_bytes` are stored, so this moves
   /// them into `to_version` or `window_seconds` for the actions that use them that way.
-  [[nodiscard]] VersionInfo shown() const {
+  [[nodiscard]] VersionInfo to_version_info() const {
     using enum VersionInfo::Action;
     VersionInfo line = info;
     if (line.action == kWindow) std::swap(line.window_seconds, line.size_bytes);
@@ -175,7 +175,7 @@ struct LogLine {
 /// The record under kSettingsKey.
 struct VolumeSettings {
   std::uint64_t window_seconds = 0;
-  Version oldest = 0;  ///< The oldest version that can be read.
+  Version oldest = 0;   ///< The oldest version that can be read.
   bool exists = false;  ///< False before the volume is created, and after it is deleted.
   /// The tag of the version that created the volume. It distinguishes volumes of the same name.
   EntryTag origin{};
@@ -204,6 +204,11 @@ struct Commit {
 
   EntryTag parent;  ///< The tag of the previous version.
   VersionRecords records;
+
+  /// Returns the tag in this commit's line of the log. `version` is the commit's own.
+  [[nodiscard]] EntryTag tag(Version version) const {
+    return LogLine::decode(*records.find({kLogKey, version})).tag;
+  }
 
   /// Throws InvalidArgument if the body, before compression, is larger than `most_bytes`.
   [[nodiscard]] Buffer encode(std::size_t most_bytes = kMaxCommitBytes) const {
@@ -271,7 +276,7 @@ struct Arrival {
   /// Returns nothing if the entry is of another kind.
   static std::optional<VolumeRoot> decode(Block bytes) {
     if (!as_text(bytes).starts_with(kMagic)) return std::nullopt;
-    WireReader in{bytes, "arrival of a volume"};
+    WireReader in{bytes, "import of a volume"};
     in.expect_format(kMagic, kFormatVersion);
     return VolumeRoot::of({{}, to_buffer(in.rest())});
   }

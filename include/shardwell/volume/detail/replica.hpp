@@ -1,6 +1,6 @@
 #pragma once
 
-// One process's copy of a volume: keeping up with the other writers, committing, and packing.
+// Committing to a volume and packing its journal, alongside writers in other processes.
 
 #include <algorithm>
 #include <cstddef>
@@ -13,117 +13,121 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/seen_entries.hpp"
 #include "shardwell/pool/detail/soundness.hpp"
 #include "shardwell/store/detail/session.hpp"
 #include "shardwell/volume/detail/edit.hpp"
+#include "shardwell/volume/detail/follower.hpp"
 #include "shardwell/volume/detail/pack.hpp"
-#include "shardwell/volume/detail/succession.hpp"
+#include "shardwell/volume/detail/publish_root.hpp"
 
 namespace shardwell::detail {
 
-/// The volume that was open has been deleted, and a copy of another has taken its name.
-class Replaced : public NotFound {
- public:
-  explicit Replaced(const std::string& name)
-      : NotFound{"volume " + name + " was deleted, and a copy has its name now. Open it again"} {}
-};
+/// A number that no version has. See Replica::inspect.
+inline constexpr Version kNoVersion = 0;
 
-/// Thread-safe.
+/// One process's access to a volume. A VolumeFollower keeps its history current, and this class
+/// adds all that writes to the journal or replaces the root. Thread-safe: calls take turns, and a
+/// callback runs with the mutex held, so it must not start another operation on this Replica.
 class Replica {
  public:
-  /// Makes a change, or none. It is called again whenever another writer was first.
+  /// Adds a change to an Edit, or leaves it empty. It is called again whenever another writer
+  /// commits first.
   using Build = std::function<void(Edit&)>;
 
-  /// The session outlives it, and has begun an operation.
+  /// The caller keeps `session` alive, and has refreshed its pool.
   Replica(Session& session, std::string name)
       : session_{&session},
-        name_{std::move(name)},
-        store_{&session_->chunks()},
-        pool_{&session_->pool()},
-        generation_{best_root(*pool_->state()).generation},
-        journal_{*pool_, journal_id(store_->policy(), name_, generation_)},
-        guard_{journal_guard(pool_->settings())},
-        mark_{guard_.load().marks[journal_.id()]},
-        history_{*store_} {}
+        store_{&session.chunks()},
+        pool_{&session.pool()},
+        follower_{session, std::move(name)} {}
 
-  [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  [[nodiscard]] std::uint64_t generation() const noexcept { return generation_; }
+  [[nodiscard]] const std::string& name() const noexcept { return follower_.name(); }
+  [[nodiscard]] std::uint64_t generation() const noexcept { return follower_.generation(); }
   [[nodiscard]] Session& session() const noexcept { return *session_; }
 
-  /// Calls `work(history, version)`, with all that was acknowledged before this call in view.
+  /// Calls `work(history, version)`, where `version` is `at`, or the newest for kNewest. Every
+  /// commit up to it that was acknowledged before this call is in the history. `work` may be called
+  /// more than once. Throws Unrecoverable if damage hides version `at`; with kNoVersion, `work`
+  /// gets whatever can be read instead.
   void inspect(Version at, const std::function<void(History&, Version)>& work) {
     const std::lock_guard lock{mutex_};
-    with_retry([&] {
-      // A version never changes, so one that is known needs no look at the devices.
-      if (at == 0 || at > history_.newest() || pool_->state() != state_) {
-        try_missing_devices();
-        catch_up(Freshness::kQuick);
+    follower_.with_retry([&] {
+      // Versions are immutable, so reading a known one needs no check for new commits.
+      if (at == kNoVersion || at > history_->newest() || pool_->state() != follower_.state()) {
+        follower_.try_missing_devices();
+        follower_.catch_up(Freshness::kQuick);
       }
-      if (at > history_.newest()) require_unbroken();
-      work(history_, at == kNewest ? history_.newest() : at);
+      if (at > history_->newest()) follower_.require_intact();
+      work(*history_, at == kNewest ? history_->newest() : at);
     });
   }
 
-  /// Returns the version that has the change, which is durable, or the newest if none was made.
+  /// Commits the change that `build` makes, and returns its version, which is durable. If `build`
+  /// changes nothing, returns the newest version.
   Version commit(const Build& build, Reserve reserve = Reserve::kKeep,
-                 Edit::Dating dating = Edit::Dating::kNow) {
+                 Edit::Timestamp timestamp = Edit::Timestamp::kNow) {
     const std::lock_guard lock{mutex_};
-    std::vector<std::pair<Version, EntryTag>> offered;
-    try_missing_devices();
-    for (Headway headway;; headway.require(journal_.last())) {
+    // The entries that this call appended just as the catalog changed. The log will show whether
+    // one of them was committed.
+    std::vector<std::pair<Version, EntryTag>> uncertain;
+    follower_.try_missing_devices();
+    for (StallDetector stall;; stall.check(journal_->last())) {
       const auto state =
-          settled_view(offered.empty() ? Freshness::kQuick : Freshness::kEveryDevice);
-      Version accepted = 0;
+          prepare_to_write(uncertain.empty() ? Freshness::kQuick : Freshness::kEveryDevice);
+      Version committed = 0;
       std::optional<Commit> made;
-      with_retry([&] {
-        for (const auto& offer : offered) {
-          if (was_accepted(offer.first, offer.second)) accepted = offer.first;
+      follower_.with_retry([&] {
+        for (const auto& entry : uncertain) {
+          if (was_committed(entry.first, entry.second)) committed = entry.first;
         }
-        if (accepted != 0) return guard(accepted, history_.line(accepted).tag);
-        Edit edit{history_, dating};
+        if (committed != 0)
+          return follower_.remember_acknowledged(committed, history_->line(committed).tag);
+        Edit edit{*history_, timestamp};
         build(edit);
         if (!edit.is_empty()) made = edit.finish();
       });
-      if (!made) return accepted != 0 ? accepted : history_.newest();
-      const Version version = history_.newest() + 1;
-      if (state != state_ || journal_.last() + 1 != version) continue;
-      // The numbers that a copy brought were never in this journal, and are no gap in it.
-      if (is_unchanged_copy()) journal_.put_floor(*state, root_.version);
-      const EntryTag tag = tag_of(*made, version);
-      Buffer body = store_->policy().seal(made->encode(), binding(version));
-      if (!journal_.append(*state, tag, std::move(body), reserve)) continue;
-      const std::uint64_t bytes_before = journal_bytes_;
-      apply(std::move(*made));
+      if (!made) return committed != 0 ? committed : history_->newest();
+      const Version version = history_->newest() + 1;
+      if (state != follower_.state() || journal_->last() + 1 != version) continue;
+      // The versions of an import were never in this journal. A floor tells scrub that they are
+      // packed, and not lost.
+      if (follower_.is_unchanged_copy()) journal_->put_floor(*state, follower_.root().version);
+      const EntryTag tag = made->tag(version);
+      Buffer body = store_->policy().seal(made->encode(), follower_.associated_data(version));
+      if (!journal_->append(*state, tag, std::move(body), reserve)) continue;
+      const std::uint64_t bytes_before = follower_.journal_bytes();
+      follower_.apply(std::move(*made));
       if (pool_->state() != state || !is_current(*state, Freshness::kEveryDevice)) {
-        offered.emplace_back(version, tag);
+        uncertain.emplace_back(version, tag);
         continue;
       }
-      guard(version, tag);
-      // Only the writer that reaches a mark packs, so that the others go on meanwhile.
-      if ((version - root_.version) % kPackVersions == 0 ||
-          journal_bytes_ / kPackBytes != bytes_before / kPackBytes) {
+      follower_.remember_acknowledged(version, tag);
+      // Only the writer that crosses a threshold packs, so the others can go on committing.
+      if ((version - follower_.root().version) % kPackVersions == 0 ||
+          follower_.journal_bytes() / kPackBytes != bytes_before / kPackBytes) {
         try_to_pack();
       }
       return version;
     }
   }
 
-  /// Leaves the journal empty, and the tree without what has expired.
+  /// Moves the whole journal into a new root, whose tree omits the expired versions.
   void pack() {
     const std::lock_guard lock{mutex_};
-    try_missing_devices();
-    retry_on_gc_conflict([&] { with_retry([&] { pack_once(); }); });
+    follower_.try_missing_devices();
+    retry_on_gc_conflict([&] { follower_.with_retry([&] { pack_once(); }); });
   }
 
-  /// Keeps `content`, whose chunks `writer` has, for a commit after version `since`.
+  /// Publishes a hold that protects `content` from gc, for a commit after version `since`. The
+  /// chunks of `content` have been given to `writer`.
   VolumeHold hold(ChunkWriter& writer, const Extent& content, Version since, bool is_tree = false) {
-    VolumeHold made{{}, name_, generation_, since, is_tree, content};
+    VolumeHold made{{}, name(), generation(), since, is_tree, content};
     made.id = publish_root(*pool_, writer, made.encode());
     return made;
   }
 
-  /// Ends a hold that a commit has used. If this fails, the next gc does it.
+  /// Packs the commit that used a hold, and then removes the hold. A failure is ignored, since the
+  /// next gc does the same.
   void release(const VolumeHold& used) {
     const std::lock_guard lock{mutex_};
     failure_of([&] {
@@ -132,242 +136,132 @@ class Replica {
     });
   }
 
-  /// Makes the volume go on from `root`, whose chunks `writer` has, unless its newest version is no
-  /// longer `newest`. Freshness again to learn which it was.
-  void receive(ChunkWriter& writer, VolumeRoot root, Version newest) {
+  /// Appends an ImportEntry for `root`, whose chunks have been given to `writer`. It has no effect
+  /// if the volume's newest version is no longer `newest`, or another writer wins the entry. The
+  /// caller reads the volume again to learn the outcome.
+  void import_root(ChunkWriter& writer, VolumeRoot root, Version newest) {
     hold(writer, root.tree, newest, true);
     const std::lock_guard lock{mutex_};
-    const auto state = settled_view(Freshness::kEveryDevice);
-    if (history_.newest() != newest) return;
-    root.generation = generation_ + (newest != 0 && !history_.settings().exists ? 1 : 0);
-    journal_.append(*state, random_id<EntryTag>(),
-                    store_->policy().seal(Arrival::encode(root), binding(newest + 1)),
-                    Reserve::kKeep);
+    const auto state = prepare_to_write(Freshness::kEveryDevice);
+    if (history_->newest() != newest) return;
+    root.generation = generation() + (newest != 0 && !history_->settings().exists ? 1 : 0);
+    journal_->append(
+        *state, random_id<EntryTag>(),
+        store_->policy().seal(Arrival::encode(root), follower_.associated_data(newest + 1)),
+        Reserve::kKeep);
   }
 
-  /// The store that it was copied from, if it has not changed since. For use in a callback.
+  /// Returns the source store if the volume is an unchanged copy. It does not lock, so call it only
+  /// from a callback of `inspect` or `commit`.
   [[nodiscard]] std::optional<StoreId> copied_from() const {
-    return is_unchanged_copy() ? root_.copied_from : std::nullopt;
+    return follower_.is_unchanged_copy() ? follower_.root().copied_from : std::nullopt;
   }
 
-  /// Deletes a volume that cannot be read, by a root that outranks all that it has.
-  void abandon() {
+  /// Deletes a volume that cannot be read, by publishing the root of a deleted volume with a
+  /// version beyond every entry in its journal.
+  void force_delete() {
     const std::lock_guard lock{mutex_};
     pool_->refresh();
     const auto state = pool_->state();
-    const JournalListing objects = journal_.objects_up_to(*state, UINT32_MAX);
-    // A writer that still has the volume in memory can add an entry before it sees this root.
-    const Version version =
-        std::max(best_root(*state).version, objects.empty() ? 0 : objects.rbegin()->first.number) +
-        kPackVersions;
+    const JournalListing objects = journal_->objects_up_to(*state, UINT32_MAX);
+    // The version leaves a margin, because a writer that still has the volume in memory can add an
+    // entry before it sees this root.
+    const Version version = std::max(follower_.best_root(*state).version,
+                                     objects.empty() ? 0 : objects.rbegin()->first.number) +
+                            kPackVersions;
     LogLine line;
     line.info.time = now();
     line.info.action = VersionInfo::Action::kWindow;
     line.tag = random_id<EntryTag>();
-    line.last_inode = version << 24U;  // A file that is still open must not meet its number again.
+    // The highest inode is unknown. Skip far ahead, so that a file that is still open does not have
+    // its number reused.
+    line.last_inode = version << 24U;
     VersionTrees::Changes records;
     records[{kLogKey, version}] = line.encode();
     records[{kSettingsKey, version}] = VolumeSettings{0, version, false}.encode();
     ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
-    const Extent tree = history_.trees().apply({}, records, writer);
-    supersede(*pool_, writer, {{}, name_, version, version, false, tree, generation_}, version);
-    journal_.trim(*pool_->state(), version);
-    guard(version, line.tag);
+    const Extent tree = history_->trees().apply({}, records, writer);
+    supersede(*pool_, writer, {{}, name(), version, version, false, tree, generation()}, version);
+    journal_->trim(*pool_->state(), version);
+    follower_.remember_acknowledged(version, line.tag);
   }
 
-  /// Whether there is a root, by which the volume can be listed.
+  /// Whether the volume's root says that it exists. `list_volumes` finds volumes by their roots.
   [[nodiscard]] bool is_listed() {
     const std::lock_guard lock{mutex_};
-    return root_.exists;
+    return follower_.root().exists;
   }
 
  private:
+  /// The journal is packed each time that it grows by this many versions or bytes.
   static constexpr Version kPackVersions = 256;
   static constexpr std::uint64_t kPackBytes = std::uint64_t{32} << 20U;
-  static constexpr int kAttempts = 64;
 
-  /// Losing to other writers may go on for any time, but not trying while the journal stands still.
-  struct Headway {
+  /// Bounds a retry loop. Losing races may go on indefinitely, since other writers are then making
+  /// progress. `check` throws only after many attempts in which the journal has not grown.
+  struct StallDetector {
+    static constexpr int kAttempts = 64;
+
     Version last = 0;
     int tries = 0;
 
-    void require(Version now_last) {
+    void check(Version now_last) {
       tries = std::exchange(last, now_last) == now_last ? tries + 1 : 0;
       if (tries == kAttempts) throw Error{"the volume's journal takes no new entry. Run scrub"};
     }
   };
 
-  [[nodiscard]] bool is_unchanged_copy() const {
-    return root_.copied_from && root_.version == history_.newest();
-  }
-
-  [[nodiscard]] Binding binding(Version version) const {
-    return {Binding::Kind::kJournal, journal_.id().bytes, version};
-  }
-
-  /// A device may have come back. It is asked at most once a second, and not in mid-operation.
-  void try_missing_devices() {
-    if (state_ && state_->present_devices() < state_->members.size() &&
-        std::exchange(looked_seconds_, now().seconds) != now().seconds) {
-      pool_->devices().begin();
-    }
-  }
-
-  /// The entries are read first and the catalog after, so that none of them was stale when read.
-  void catch_up(Freshness look) {
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      if (const auto state = pool_->state(); state != state_) follow_roots(state);
-      if (!journal_.extend(*state_)) history_.reset(root_.tree, root_.version);
-      read_commits();
-      if (is_current(*state_, look) && (breach_.empty() || attempt > 0)) return;
-      pool_->refresh();
-    }
-    throw Error{"the store's catalog kept changing. Try again"};
-  }
-
-  [[nodiscard]] VolumeRoot best_root(const PoolState& state) const {
-    return best_volume_roots(state)[name_];
-  }
-
-  void follow_roots(const std::shared_ptr<const PoolState>& state) {
-    VolumeRoot best = best_root(*state);
-    if (best.version != 0 && best.generation != generation_) throw Replaced{name_};
-    // A look that races a packer may see the old root go and not the new one come. But a root that
-    // gc doubted is withdrawn, and then the one before it holds again.
-    const bool is_withdrawn =
-        best.version != 0 && state->catalog.facts().tombstoned.contains(root_.id);
-    if (!state_ || is_withdrawn || (best.version >= root_.version && best.id != root_.id)) {
-      state_.reset();
-      history_.reset(best.tree, best.version);
-      journal_.restart(best.version, history_.line(best.version).tag);
-      journal_bytes_ = 0;
-      root_ = std::move(best);
-    }
-    state_ = state;
-  }
-
-  static EntryTag tag_of(const Commit& commit, Version version) {
-    return LogLine::decode(*commit.records.find({kLogKey, version})).tag;
-  }
-
-  void read_commits() {
-    breach_ = journal_.breach();
-    arrival_.reset();
-    try {
-      for (Version version = history_.newest() + 1; version <= journal_.last(); ++version) {
-        const Buffer body =
-            store_->policy().unseal(journal_.body(*state_, version), binding(version));
-        arrival_ = Arrival::decode(body);
-        if (arrival_) return;
-        Commit commit = Commit::decode(body, version);
-        if (commit.parent != history_.line(version - 1).tag)
-          throw FormatError{"it does not follow the version before it"};
-        if (tag_of(commit, version) != journal_.tag(version))
-          throw FormatError{"its entry in the journal has the tag of another"};
-        apply(std::move(commit));
-      }
-    } catch (const Error& error) {
-      breach_ = error.what();
-    }
-  }
-
-  void apply(Commit commit) {
-    for (auto& [at, value] : commit.records) {
-      journal_bytes_ += value.fields.size() + (value.unpacked ? value.unpacked->size() : 0);
-      history_.stage(at) = std::move(value);
-    }
-    history_.advance(history_.newest() + 1);
-  }
-
-  void guard(Version version, const EntryTag& tag) {
-    mark_ = {version, tag};
-    guard_.remember([&](SeenEntries& seen) { seen.marks[journal_.id()] = mark_; });
-  }
-
-  bool has_marked_version() {
-    return mark_.number == 0 || mark_.number < history_.settings().oldest ||
-           (mark_.number <= history_.newest() && history_.line(mark_.number).tag == mark_.tag);
-  }
-
-  /// A commit after a rollback would take the number of one that may only be hidden.
-  void require_unbroken() {
-    if (breach_.empty()) {
-      if (has_marked_version()) return;
-      mark_ = guard_.load().marks[journal_.id()];  // The user may have accepted it since.
-      if (has_marked_version()) return;
-      throw Unrecoverable{
-          guard_.warning(SeenEntries::describe_gone("volume " + name_, mark_.number))};
-    }
-    pool_->health().set(HealthLog::Doubt::kJournals, true);  // So that status looks into it.
-    throw Unrecoverable{"version " + std::to_string(history_.newest() + 1) + " of volume " + name_ +
-                        " cannot be read, though earlier ones can: " + breach_ +
-                        describe_missing(state_->members)};
-  }
-
-  /// gc may free the tree that this was reading, once another process has packed a newer one.
-  /// It may also move that one, or free it too, before the next try.
-  void with_retry(const std::function<void()>& work) {
-    for (int attempt = 1;; ++attempt) {
-      const RootId root = root_.id;
-      try {
-        if (attempt > 1) {
-          pool_->refresh();
-          catch_up(Freshness::kEveryDevice);
-        }
-        return work();
-      } catch (const Unrecoverable&) {
-        if ((root_.id == root && attempt >= 3) || attempt == kAttempts) throw;
-      }
-    }
-  }
-
-  /// Catches up, to a version that is safe to build on.
-  std::shared_ptr<const PoolState> settled_view(Freshness look) {
-    for (Headway headway;; headway.require(journal_.last())) {
-      with_retry([&] {
-        catch_up(look);
-        require_unbroken();
+  /// Catches up to a version that is safe to build on: the journal is intact and on every present
+  /// device, and no import is pending. Returns the state to write with. Throws if too many devices
+  /// are missing.
+  std::shared_ptr<const PoolState> prepare_to_write(Freshness freshness) {
+    for (StallDetector stall;; stall.check(journal_->last())) {
+      follower_.with_retry([&] {
+        follower_.catch_up(freshness);
+        follower_.require_intact();
       });
       require_safe_to_write(*pool_, true);
-      if (state_->present_devices() < state_->members.size() &&
-          margin_of_new_data(pool_->codes().get(state_->config.code), state_->members).devices <
-              1) {
-        throw Error{"volume " + name_ +
+      auto state = follower_.state();
+      if (state->present_devices() < state->members.size() &&
+          margin_of_new_data(pool_->codes().get(state->config.code), state->members).devices < 1) {
+        throw Error{"volume " + name() +
                     " is read-only while a write would not survive the loss of one more device" +
-                    describe_missing(state_->members)};
+                    describe_missing(state->members)};
       }
-      if (journal_.settle(*state_)) {
-        if (!arrival_) return state_;
-        finish_arrival();
+      if (journal_->settle(*state)) {
+        if (!follower_.pending_import()) return state;
+        finish_import();
       }
-      look = Freshness::kEveryDevice;
+      freshness = Freshness::kEveryDevice;
     }
   }
 
-  /// Whichever writer finds an arrival publishes its root, so a copy that is cut off stops nobody.
-  void finish_arrival() {
-    const VolumeRoot root = *arrival_;
-    const Version entry = journal_.last();
-    with_retry([&] {
-      if (!arrival_) return;
+  /// Publishes the root of the pending import. Any writer that finds one does this, so an
+  /// interrupted copy blocks nobody.
+  void finish_import() {
+    const VolumeRoot root = *follower_.pending_import();
+    const Version entry = journal_->last();
+    follower_.with_retry([&] {
+      if (!follower_.pending_import()) return;
       ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
       copy_missing({Root{{}, root.encode()}}, *store_, writer, unwatched());
       supersede(*pool_, writer, root, 0);
-      journal_.trim(*pool_->state(), root.generation == generation_ ? root.version : entry);
+      journal_->trim(*pool_->state(), root.generation == generation() ? root.version : entry);
     });
   }
 
-  /// In a settled view, for which every device was looked at.
-  bool was_accepted(Version version, const EntryTag& tag) {
-    if (version > history_.newest()) return false;
-    if (version < history_.settings().oldest) {
-      throw Error{"this change to volume " + name_ +
+  /// Whether the entry with `tag` was committed as `version`. Call it after `prepare_to_write` with
+  /// Freshness::kEveryDevice.
+  bool was_committed(Version version, const EntryTag& tag) {
+    if (version > history_->newest()) return false;
+    if (version < history_->settings().oldest) {
+      throw Error{"this change to volume " + name() +
                   " was so long under way that the log no longer shows whether it was made"};
     }
-    return history_.line(version).tag == tag;
+    return history_->line(version).tag == tag;
   }
 
-  /// The commit is safe in the journal, so a failure here is not its caller's.
+  /// Packs, and ignores a failure: the caller's commit is already safe in the journal.
   void try_to_pack() {
     try {
       pack_once();
@@ -376,46 +270,58 @@ class Replica {
     }
   }
 
+  /// Makes one attempt at `pack`. The caller holds `mutex_`.
   void pack_once() {
     pool_->refresh();
     const auto earlier = pool_->state();
     pool_->refresh();
-    const auto state = settled_view(Freshness::kQuick);
-    if (history_.newest() == root_.version && !has_leftovers(*state)) return;
-    const Version oldest = history_.settings().oldest;
-    ChunkWriter writer{*store_,
-                       {.threads = session_->threads(),
-                        .reserve = oldest > root_.oldest ? Reserve::kUse : Reserve::kKeep}};
+    const auto state = prepare_to_write(Freshness::kQuick);
+    if (history_->newest() == follower_.root().version && !has_leftovers(*state)) return;
+    const Version oldest = history_->settings().oldest;
+    ChunkWriter writer{
+        *store_,
+        {.threads = session_->threads(),
+         .reserve = oldest > follower_.root().oldest ? Reserve::kUse : Reserve::kKeep}};
     rely_on_tree(writer, *earlier, *state);
-    const bool has_expired = oldest > std::max<Version>(root_.oldest, 1);
+    const bool has_expired = oldest > std::max<Version>(follower_.root().oldest, 1);
     const Extent tree =
-        Packer{history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
-    const Version newest = history_.newest();
-    supersede(
-        *pool_, writer,
-        {{}, name_, newest, oldest, history_.settings().exists, tree, generation_, copied_from()},
-        history_.settings_version());
-    journal_.trim(*pool_->state(), newest);
-    catch_up(Freshness::kEveryDevice);
+        Packer{*history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
+    const Version newest = history_->newest();
+    supersede(*pool_, writer,
+              {{},
+               name(),
+               newest,
+               oldest,
+               history_->settings().exists,
+               tree,
+               generation(),
+               copied_from()},
+              history_->settings_version());
+    journal_->trim(*pool_->state(), newest);
+    follower_.catch_up(Freshness::kEveryDevice);
   }
 
-  /// Whether the packer of the root has yet to clear up, or was cut off.
+  /// Whether journal entries or roots that the current root replaces are still there, because its
+  /// packer has not finished or was interrupted.
   [[nodiscard]] bool has_leftovers(const PoolState& state) const {
-    return !journal_.objects_up_to(state, root_.version).empty() ||
+    return !journal_->objects_up_to(state, follower_.root().version).empty() ||
            std::ranges::any_of(state.roots_of_kind<VolumeRoot>(), [&](const VolumeRoot& root) {
-             return root.name == name_ &&
-                    (root.generation < generation_ || root.version < root_.version);
+             return root.name == name() &&
+                    (root.generation < generation() || root.version < follower_.root().version);
            });
   }
 
-  /// The new tree shares most of its chunks with the old, and finding them would take a walk of
-  /// it all. Unless a gc is under way, it is enough to rely on every arena: publishing then walks
-  /// only if one of them is retired or damaged.
+  /// Tells `writer` which arenas the new tree depends on. It shares most of its chunks with the old
+  /// tree, and finding their arenas would take a walk of it all. So this normally relies on every
+  /// arena, and `publish` walks only if one of them turns out to be retired or damaged.
+  ///
+  /// It walks at once if the old root is tombstoned or a gc is under way, which shows as an arena
+  /// that `earlier`, a previous refresh, lists and that is retired in `state`.
   void rely_on_tree(ChunkWriter& writer, const PoolState& earlier, const PoolState& state) {
-    const Node contents = history_.contents();
+    const Node contents = history_->contents();
     if (contents.nodes.empty() && contents.data.empty()) return;
     const auto is_retired = [&](const auto& arena) { return state.is_retired(arena.first); };
-    if (state.catalog.facts().tombstoned.contains(root_.id) ||
+    if (state.catalog.facts().tombstoned.contains(follower_.root().id) ||
         std::ranges::any_of(earlier.arenas, is_retired)) {
       return copy_missing({Root{{}, contents.encode()}}, *store_, writer, unwatched());
     }
@@ -423,21 +329,12 @@ class Replica {
   }
 
   Session* session_;
-  std::string name_;
   ChunkStore* store_;
   Pool* pool_;
-  std::uint64_t generation_;
-  std::mutex mutex_;
-  std::shared_ptr<const PoolState> state_;
-  std::int64_t looked_seconds_ = 0;
-  VolumeRoot root_;
-  Journal journal_;
-  RollbackGuard<SeenEntries> guard_;
-  SeenEntries::Mark mark_;
-  std::uint64_t journal_bytes_ = 0;
-  std::string breach_;  // Why the version after the newest cannot be read, if there is one.
-  std::optional<VolumeRoot> arrival_;  // If the entry after the newest version is one.
-  History history_;
+  std::mutex mutex_;  // Guards `follower_`, and so the two parts of it below.
+  VolumeFollower follower_;
+  Journal* journal_ = &follower_.journal();
+  History* history_ = &follower_.history();
 };
 
 }  // namespace shardwell::detail

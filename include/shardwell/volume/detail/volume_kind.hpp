@@ -12,7 +12,7 @@ namespace shardwell::detail {
 class VolumeKind final : public RootKind {
  public:
   [[nodiscard]] bool owns(const Node& body) const override {
-    return body.is(VolumeRoot::kKind) || body.is(VolumeHold::kKind) || body.is(kReadingsNode);
+    return body.is(VolumeRoot::kKind) || body.is(VolumeHold::kKind) || body.is(kClockReadingsNode);
   }
 
   [[nodiscard]] std::string describe(const Root& root) const override {
@@ -35,7 +35,7 @@ class VolumeKind final : public RootKind {
       }
       try {
         VolumeCopy{*job.from, *job.to, name, job.report, *job.progress}.run();
-      } catch (const Diverged& error) {
+      } catch (const VolumeDiverged& error) {
         job.diverged.emplace_back(error.what());
       } catch (const Unrecoverable& error) {
         job.damaged.push_back("volume " + name + ": " + error.what());

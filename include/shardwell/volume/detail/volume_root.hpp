@@ -92,7 +92,7 @@ struct VolumeHold {
 };
 
 /// The kind of the root that holds ClockReadings. See expiry.hpp.
-inline constexpr char kReadingsNode = 'G';
+inline constexpr char kClockReadingsNode = 'G';
 
 /// Whether `one` takes precedence over `other`, if both are live roots of one volume.
 inline bool outranks(const VolumeRoot& one, const VolumeRoot& other) {

@@ -3,22 +3,13 @@
 // Publishing a volume's roots, and removing the roots and holds that a new one makes obsolete.
 
 #include <cstdint>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal.hpp"
 #include "shardwell/store/detail/publish.hpp"
 #include "shardwell/volume/detail/volume_root.hpp"
 
 namespace shardwell::detail {
-
-/// Each generation of a volume has a journal of its own.
-inline JournalId journal_id(const ChunkPolicy& policy, const std::string& name,
-                            std::uint64_t generation) {
-  const std::string text = "volume" + (generation == 0 ? "" : std::to_string(generation)) + " ";
-  return digest_as<JournalId>(policy.name(as_block(text + name)).bytes);
-}
 
 /// Calls `publish` for a single root.
 inline RootId publish_root(Pool& pool, ChunkWriter& writer, Buffer body) {

@@ -25,11 +25,11 @@ inline void require_kept(History& history, Version at) {
 
 /// The bytes of a batch's writes, end to end, if they are already stored in chunks. Without a
 /// value, the bytes go into the journal entry.
-using Stored = std::optional<Extent>;
+using StoredBytes = std::optional<Extent>;
 
 /// Writes and truncations of one file that are committed as one version. The caller keeps the
 /// written bytes alive.
-struct Draft {
+struct WriteBatch {
   /// A write of `bytes` at `offset`. Without `bytes`, it sets the file's size to `offset`.
   struct Step {
     std::optional<std::uint64_t> offset;  ///< Nothing for an append.
@@ -40,7 +40,8 @@ struct Draft {
 
   /// Whether the file was replaced or removed between `base` and `now`, or changed in a range that
   /// this batch overwrites or cuts off. An append overwrites nothing.
-  [[nodiscard]] bool clashes(History& history, const FileState& base, const FileState& now) const {
+  [[nodiscard]] bool conflicts(History& history, const FileState& base,
+                               const FileState& now) const {
     if (base.inode != 0 && base.inode != now.inode) return true;
     return std::ranges::any_of(steps, [&](const Step& step) {
       if (!step.offset) return false;
@@ -52,15 +53,16 @@ struct Draft {
   }
 
   /// Throws Conflict if `conflicts` is true. A null file stands for one that does not exist.
-  void require_no_clash(History& history, const std::string& path, Version basis,
-                        const SharedFile& base, const SharedFile& now) const {
-    if (!clashes(history, base ? *base : FileState{}, now ? *now : FileState{})) return;
+  void require_no_conflict(History& history, const std::string& path, Version basis,
+                           const SharedFile& base, const SharedFile& now) const {
+    if (!conflicts(history, base ? *base : FileState{}, now ? *now : FileState{})) return;
     throw Conflict{"another writer has changed the same part of " + path + " since version " +
                    std::to_string(basis)};
   }
 
   /// Adds the batch's steps to `edit`, updates the modification time, and sets the line of the log.
-  void apply(Edit& edit, const std::string& path, InodeNumber inode, const Stored& stored) const {
+  void apply(Edit& edit, const std::string& path, InodeNumber inode,
+             const StoredBytes& stored) const {
     std::uint64_t size_bytes = edit.history().file(inode, edit.version())->size_bytes;
     std::uint64_t first = UINT64_MAX;
     std::uint64_t written = 0;
