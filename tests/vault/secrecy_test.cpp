@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "shardwell/device/memory.hpp"
-#include "shardwell/vault.hpp"
+#include "shardwell/vault/detail/rebuild.hpp"
 
 namespace shardwell::detail::vault {
 namespace {
@@ -119,20 +119,20 @@ TEST(VaultSecrecy, ParityAndPadsOfLessThanAQuorumAreUniform) {
 TEST(VaultSecrecy, NoArchiveOrStripeHasTwoShardsOfAnObject) {
   for (const std::size_t count : {6U, 9U, 64U}) {
     const Shape shape{.archives = count};
-    const Seating seating = seat_shards(shape, 20);
-    std::map<std::size_t, std::set<std::size_t>> seated;
+    const ShardPlacement placement = place_shards(shape, 20);
+    std::map<std::size_t, std::set<std::size_t>> occupied;
     for (std::size_t object = 0; object < 20; ++object) {
       std::set<std::size_t> archives;
       std::set<std::size_t> stripes;
-      for (const Seat& seat : std::span{seating.seats}.subspan(6 * object, 6)) {
-        archives.insert(seat.archive);
-        stripes.insert(seat.stripe);
-        EXPECT_TRUE(seated[seat.stripe].insert(seat.archive).second);
+      for (const ShardSlot& slot : std::span{placement.slots}.subspan(6 * object, 6)) {
+        archives.insert(slot.archive);
+        stripes.insert(slot.stripe);
+        EXPECT_TRUE(occupied[slot.stripe].insert(slot.archive).second);
       }
       EXPECT_EQ(archives.size(), 6U);
       EXPECT_EQ(stripes.size(), 6U);
     }
-    for (const auto& [stripe, archives] : seated) EXPECT_LE(archives.size(), count - 4);
+    for (const auto& [stripe, archives] : occupied) EXPECT_LE(archives.size(), count - 4);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The public interface of a vault. Its functions are defined in impl/vault.hpp.
+
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -12,55 +14,71 @@
 
 namespace shardwell {
 
-/// Files split over independent archives, so that a few of them learn nothing and enough of them
-/// give everything. There is no key. The vault's own folder holds an index, which makes reads fast
-/// and can be recovered from the archives.
+/// Keeps files secret without a key, by splitting them over independent archives. Fewer archives
+/// than a quorum learn nothing about the files. A local folder holds an index, which makes reads
+/// fast and can be recovered from the archives.
 ///
-/// Every method is safe from many threads and processes; those that write take turns. A `file` is
-/// a name or an id. `open_device` turns locations into devices, and by default takes folders only.
+/// Every method is safe to call from many threads and processes. Methods that write wait for each
+/// other. A `file` argument is a name or an id, and NotFound is thrown if no file has it.
+/// `open_device` turns an archive's location into a Device; by default only folders are accepted. A
+/// method that takes a `progress` throws Cancelled once that is cancelled.
 class Vault {
  public:
-  /// `archives` are empty, and at least `fragments * shards` in number.
+  /// Creates a vault with its index in the new or empty folder `path`. Each of `archives` must be
+  /// an empty location. Throws InvalidArgument if the layout is invalid, if there are too few
+  /// archives for it (at least `fragments * shards`), or if one location is inside another.
   static Vault create(const std::string& path, const std::vector<std::string>& archives,
                       const VaultLayout& layout = {}, DeviceOpener open_device = {});
 
+  /// Opens the vault whose index is in `path`. Throws NotFound if there is none, and FormatError if
+  /// its settings are damaged.
   static Vault open(const std::string& path, DeviceOpener open_device = {});
 
-  /// Builds the index at `path` from the shards alone, or completes the one that is there.
-  /// `archives` come in any order; none means those that `path` knows. It writes to no archive.
+  /// Builds the index at `path` from the shards alone, or completes the index that is there.
+  /// `archives` may be in any order; if it is empty, the locations in the existing index are used.
+  /// Nothing is written to any archive. Throws Unrecoverable if there is no index and fewer than a
+  /// quorum of archives are found.
   static VaultRecovery recover(const std::string& path, const std::vector<std::string>& archives,
                                DeviceOpener open_device = {}, Progress* progress = nullptr);
 
-  /// The file is durable on return. It needs every archive, and throws Conflict if `name` is taken.
+  /// Stores a file, which is durable on return. Every archive must be present. Throws Conflict if
+  /// `name` is taken, and InvalidArgument unless it has from 1 to 512 bytes.
   VaultFile put(const std::string& name, const VaultSource& source, Progress* progress = nullptr);
+  /// Stores a file whose content is in memory.
   VaultFile put(const std::string& name, Block bytes, Progress* progress = nullptr);
 
-  /// Returns a warning for each archive that it had to read around. Throws Unrecoverable, perhaps
-  /// after `sink` has had the start of the file, if too few good shards are left.
+  /// Passes a file's content to `sink`, and returns a warning for each archive that was missing or
+  /// had a bad shard. Throws Unrecoverable if too few good shards are left, possibly after `sink`
+  /// has received the start of the file.
   std::vector<std::string> get(const std::string& file, const VaultSink& sink,
                                Progress* progress = nullptr) const;
+  /// Returns a file's whole content, and discards the warnings.
   [[nodiscard]] Buffer get(const std::string& file, Progress* progress = nullptr) const;
 
-  /// Like `get`, into a new file that only its owner can read. That appears whole or not at all.
+  /// Like `get`, but writes to the new file `target`, which only its owner can read. `target`
+  /// appears complete or not at all. Throws IoError if it already exists.
   std::vector<std::string> save(const std::string& file, const std::string& target,
                                 Progress* progress = nullptr) const;
 
-  /// In order of name. It reads no archive.
+  /// Returns the files in order of name. Only the index is read.
   [[nodiscard]] std::vector<VaultFile> list() const;
 
   /// Deletes the file's blocks from every archive, all of which must be present.
   VaultFile remove(const std::string& file, Progress* progress = nullptr);
 
-  /// Reads only the archives' labels and the index.
+  /// Reports which archives are present and which files are readable. Only the archives' labels and
+  /// the index are read.
   [[nodiscard]] VaultStatus status() const;
 
-  /// Checks each block against its checksum and the index, and the archives against each other by
-  /// signatures. With `repair`, bad blocks are rebuilt. Progress is in stripes.
+  /// Checks each block against its checksum and the index, and checks the archives against each
+  /// other with algebraic signatures. With `repair`, bad blocks are rebuilt. `progress` counts
+  /// stripes.
   VaultAudit audit(bool repair = false, Progress* progress = nullptr);
 
-  /// Rebuilds the archive `number` at `location`, which is empty or holds part of that archive,
-  /// and repairs the others on the way. No archive gets another's blocks, and the index is not
-  /// needed. If it is cut short, call it again.
+  /// Rebuilds archive `number` at `location`, which must be empty or hold part of that archive, and
+  /// repairs the other archives as well. No archive sees another's blocks, and the index's file
+  /// entries are not needed. An interrupted rebuild is finished by calling this again. Throws
+  /// Unrecoverable if more archives are missing than the parity covers.
   VaultAudit rebuild(std::size_t number, const std::string& location, Progress* progress = nullptr);
 
  private:
@@ -73,4 +91,6 @@ class Vault {
 
 }  // namespace shardwell
 
-#include "shardwell/vault/detail/vault.inl"
+#ifndef SHARDWELL_SEPARATE_STORE
+#include "shardwell/impl/vault.hpp"
+#endif

@@ -14,6 +14,7 @@
 #include "shardwell/impl/recode.hpp"
 #include "shardwell/impl/store.hpp"
 #include "shardwell/impl/survey.hpp"
+#include "shardwell/impl/vault.hpp"
 #include "shardwell/impl/volume.hpp"
 #include "shardwell/impl/volume_file.hpp"
 #endif

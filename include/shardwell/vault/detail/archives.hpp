@@ -1,22 +1,21 @@
 #pragma once
 
-// One archive's label and blocks, and finding the archives of a vault.
+// A vault's archives: the label and the blocks on each, and finding which of them are present.
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "shardwell/device/detail/device_label.hpp"
 #include "shardwell/device/device.hpp"
 #include "shardwell/device/directory.hpp"
+#include "shardwell/os/detail/file_times.hpp"
 #include "shardwell/vault/detail/shape.hpp"
 
 namespace shardwell::detail::vault {
@@ -24,49 +23,58 @@ namespace shardwell::detail::vault {
 inline constexpr const char* kLabelName = "vault-label";
 inline constexpr const char* kBlocksFolder = "blocks";
 
+/// Says which archive of which vault a device is. See device/detail/device_label.hpp.
 struct Label {
+  static constexpr std::string_view kMagic = "SWVA";
+  static constexpr std::array kNames{kLabelName};
+  static constexpr std::string_view kWhat = "archive label";
+  static constexpr std::size_t kMaxBytes = 256;
+
   Shape shape{};
   std::size_t number = 0;
 
   friend bool operator==(const Label&, const Label&) = default;
 
   [[nodiscard]] Buffer encode() const {
-    return make_record("SWVA", [&](WireWriter& out) {
+    return make_checked_record(kMagic, [&](WireWriter& out) {
       shape.write(out);
       out.varint(number);
     });
   }
 
-  static Label decode(Block bytes) {
-    WireReader in = open_record(bytes, "SWVA", "archive label");
+  static Label decode(WireReader in) {
+    in.expect_format(kMagic, kRecordVersion);
     const Shape found = Shape::read(in);
     return {found, in.varint(found.archives - 1)};
   }
 };
 
-/// What is at a location: a label, or else a problem.
-struct Sighting {
+/// What was found at a location: an archive's label, or else the reason why there is none.
+struct ArchiveProbe {
   std::shared_ptr<Device> device{};
   std::optional<Label> label{};
   std::string problem{};
 };
 
-inline Sighting look_at(const std::string& location, const DeviceOpener& open) {
+/// Opens `location` and reads its label. A label of a newer format is reported as a problem and not
+/// thrown, so that one untrusted archive cannot make the whole vault unreadable.
+inline ArchiveProbe probe_archive(const std::string& location, const DeviceOpener& open) {
   if (location.empty()) return {.problem = "its location is not known"};
-  Sighting seen{.device = open(location)};
+  const std::shared_ptr<Device> device = open(location);
   try {
-    seen.label = Label::decode(seen.device->get_start(kLabelName, 256));
-  } catch (const NotFound&) {
-    seen.problem = "it has no label, so it is gone or not mounted";
-  } catch (const Error& error) {
-    seen.problem = error.what();
+    const LabelProbe<Label> found = probe_device_label<Label>(*device);
+    if (found.label || !found.error.empty()) return {device, found.label, found.error};
+    return {.device = device, .problem = "it has no label, so it is gone or not mounted"};
+  } catch (const FormatError& error) {
+    return {.device = device, .problem = error.what()};
   }
-  return seen;
 }
 
-/// One archive, which has one block of each stripe. A missing one has no device.
+/// One archive, which holds one block of every stripe. `device` is null if the archive is missing,
+/// and `problem` then says why.
 struct Archive {
-  static constexpr std::size_t kPreambleBytes = 5;
+  static constexpr std::string_view kBlockMagic = "SWVB";
+  static constexpr std::size_t kPreambleBytes = kBlockMagic.size() + sizeof(kRecordVersion);
 
   Label label{};
   std::string location{};
@@ -95,33 +103,29 @@ struct Archive {
   }
 
   void write(const StripeId& stripe, Block block) const {
-    Buffer bytes;
+    Buffer bytes = start_record(kBlockMagic);
     WireWriter out{bytes};
-    out.raw(as_block("SWVB"));
-    out.fixed(kVersion);
     out.raw(block);
     out.raw(checksum(stripe, block).bytes);
     device->put(name_of(stripe), bytes);
     if (dynamic_cast<const DirectoryDevice*>(device.get()) != nullptr) {
-      // A copy of the folder then does not show which blocks came together. Not all file systems
-      // allow it, and the block is safe either way.
-      const std::array<timespec, 2> epoch{};
-      ::utimensat(AT_FDCWD, join_path(location, name_of(stripe)).c_str(), epoch.data(), 0);
+      // Without times, a copy of the folder does not show which blocks were written together.
+      clear_file_times(join_path(location, name_of(stripe)));
     }
   }
 
-  /// Nothing if the block is absent, cannot be read, or fails its checksum.
+  /// Returns the block, or nothing if it is absent, cannot be read or fails its checksum.
   [[nodiscard]] std::optional<Buffer> read(const StripeId& stripe) const {
     Buffer bytes(stored_bytes());
     if (!fetch(stripe, 0, bytes)) return std::nullopt;
     WireReader in{bytes, "vault block"};
-    if (as_text(in.raw(4)) != "SWVB" || in.fixed<std::uint8_t>() != kVersion) return std::nullopt;
+    if (as_text(in.raw(kPreambleBytes)) != as_text(start_record(kBlockMagic))) return std::nullopt;
     const Block block = in.raw(label.shape.block_bytes());
     if (in.id<Digest>() != checksum(stripe, block)) return std::nullopt;
     return to_buffer(block);
   }
 
-  /// The start of a block, unchecked.
+  /// Fills `out` with the start of a block, without verifying it. Returns false if that fails.
   [[nodiscard]] bool peek(const StripeId& stripe, MutableBlock out) const {
     return fetch(stripe, kPreambleBytes, out);
   }
@@ -137,6 +141,7 @@ struct Archive {
     }
   }
 
+  /// Covers the vault, the archive and the stripe too, so that a misplaced block fails to verify.
   [[nodiscard]] Digest checksum(const StripeId& stripe, Block block) const {
     Buffer bytes = to_buffer(label.shape.id.bytes);
     bytes.push_back(static_cast<std::byte>(label.number));
@@ -146,20 +151,21 @@ struct Archive {
   }
 };
 
-/// The contents of VAULT/vault.
+/// The vault's shape and the locations of its archives, as stored in the file `vault` in the
+/// index's folder.
 struct Settings {
   Shape shape{};
-  std::vector<std::string> locations{};  ///< By number. Empty where it is not known.
+  std::vector<std::string> locations{};  ///< By archive number. Empty where it is not known.
 
   [[nodiscard]] Buffer encode() const {
-    return make_record("SWVS", [&](WireWriter& out) {
+    return make_checked_record("SWVS", [&](WireWriter& out) {
       shape.write(out);
       for (const std::string& location : locations) out.text(location);
     });
   }
 
   static Settings decode(Block bytes) {
-    WireReader in = open_record(bytes, "SWVS", "vault settings");
+    WireReader in = open_checked_record(bytes, "SWVS", "vault settings");
     Settings settings{.shape = Shape::read(in)};
     for (std::size_t i = 0; i < settings.shape.archives; ++i) {
       settings.locations.emplace_back(in.text());
@@ -168,20 +174,22 @@ struct Settings {
   }
 };
 
-/// All the archives of a vault, by number. A location counts only while it has its own label: an
-/// archive that could claim another's number would be sent the other's shards.
+/// All the archives of a vault, by number. An archive counts as present only if its location has
+/// exactly the expected label. Otherwise an archive could claim another's number, and would be sent
+/// the other's shards.
 struct Archives {
   Archives(const Settings& settings, const DeviceOpener& open) : shape{settings.shape} {
     for (const std::string& location : settings.locations) {
       const Label wanted{shape, all.size()};
-      Sighting seen = look_at(location, open);
-      if (seen.label && seen.label != wanted) {
-        seen.problem = seen.label->shape != shape
-                           ? "it belongs to another vault"
-                           : "it is labelled as archive " + std::to_string(seen.label->number) +
-                                 ". If archives have moved, give them to `vault recover`";
+      ArchiveProbe probe = probe_archive(location, open);
+      if (probe.label && probe.label != wanted) {
+        probe.problem = probe.label->shape != shape
+                            ? "it belongs to another vault"
+                            : "it is labelled as archive " + std::to_string(probe.label->number) +
+                                  ". If archives have moved, give them to `vault recover`";
       }
-      all.push_back({wanted, location, seen.problem.empty() ? seen.device : nullptr, seen.problem});
+      all.push_back(
+          {wanted, location, probe.problem.empty() ? probe.device : nullptr, probe.problem});
     }
   }
 
@@ -193,6 +201,7 @@ struct Archives {
     return numbers;
   }
 
+  /// Throws Error if any archive is missing. `action` completes "cannot ...".
   void require_all(const std::string& action) const {
     for (const Archive& archive : all) {
       if (archive.device) continue;
@@ -202,7 +211,8 @@ struct Archives {
     }
   }
 
-  /// Calls `visit(archive, stripes)` for each archive. One that cannot be listed becomes missing.
+  /// Calls `visit(archive, stripes)` for each archive. An archive that cannot be listed is marked
+  /// as missing.
   template <class Visit>
   void list_each(Visit visit) {
     for (Archive& archive : all) {

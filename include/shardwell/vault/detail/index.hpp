@@ -1,17 +1,13 @@
 #pragma once
 
-// The vault's own folder: its settings, the private index, and notes of unfinished work.
-
-#include <sys/file.h>
+// The vault's local folder: its settings, the index of its files, and the intents that let an
+// interrupted put or removal be cleaned up.
 
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -20,14 +16,15 @@
 #include "shardwell/core/time.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/device/directory.hpp"
+#include "shardwell/os/detail/lock_file.hpp"
 #include "shardwell/vault/detail/archives.hpp"
 
 namespace shardwell::detail::vault {
 
-inline constexpr std::size_t kMostNameBytes = 512;
-inline constexpr std::uint64_t kMostRecordBytes = std::uint64_t{1} << 30U;
+inline constexpr std::size_t kMaxNameBytes = 512;
+inline constexpr std::uint64_t kMaxEntryBytes = std::uint64_t{1} << 30U;
 
-/// Exactly where a shard is, and what it must be.
+/// The exact location of a shard, and the digest that it must have.
 struct ShardRef {
   StripeId stripe{};
   std::size_t archive = 0;
@@ -40,7 +37,8 @@ struct FileRecord {
   std::string name{};
   Time time{};
   std::uint64_t size_bytes = 0;
-  /// By object, then fragment, then x. A recovery may leave some unknown.
+  /// Ordered by object, then fragment, then Shamir x. A recovery leaves an entry empty if it did
+  /// not find that shard.
   std::vector<std::optional<ShardRef>> shards{};
 
   [[nodiscard]] VaultFile summary() const { return {id.hex(), name, time, size_bytes}; }
@@ -72,19 +70,20 @@ struct FileRecord {
     return true;
   }
 
-  /// The name and the time, which come before the content in a file's first piece.
+  /// Writes the name and the time. They also precede the content in a file's first piece, which
+  /// lets a recovery find them without the index.
   void write_preface(WireWriter& out) const {
     out.text(name);
     write_time(out, time);
   }
 
   void read_preface(WireReader& in) {
-    name = as_text(in.raw(in.varint(kMostNameBytes)));
+    name = as_text(in.raw(in.varint(kMaxNameBytes)));
     time = read_time(in);
   }
 
   [[nodiscard]] Buffer encode() const {
-    return make_record("SWVF", [&](WireWriter& out) {
+    return make_checked_record("SWVF", [&](WireWriter& out) {
       out.raw(id.bytes);
       write_preface(out);
       out.varint(size_bytes);
@@ -98,7 +97,7 @@ struct FileRecord {
   }
 
   static FileRecord decode(Block bytes, const Shape& shape) {
-    WireReader in = open_record(bytes, "SWVF", "index entry");
+    WireReader in = open_checked_record(bytes, "SWVF", "index entry");
     FileRecord file{.id = in.id<FileId>()};
     file.read_preface(in);
     file.size_bytes = in.varint();
@@ -115,14 +114,15 @@ struct FileRecord {
   }
 };
 
-/// Stripes that are to be deleted unless the index has their file.
+/// A write-ahead record of the stripes that a put or a removal is about to touch. After a crash
+/// those stripes are deleted, unless the index has their file.
 struct Intent {
   FileId file{};
   std::vector<StripeId> stripes{};
   bool is_removal = false;
 
   [[nodiscard]] Buffer encode() const {
-    return make_record("SWVP", [&](WireWriter& out) {
+    return make_checked_record("SWVP", [&](WireWriter& out) {
       out.raw(file.bytes);
       out.varint(is_removal ? 1 : 0);
       for (const StripeId& stripe : stripes) out.raw(stripe.bytes);
@@ -130,7 +130,7 @@ struct Intent {
   }
 
   static Intent decode(Block bytes) {
-    WireReader in = open_record(bytes, "SWVP", "note of unfinished work");
+    WireReader in = open_checked_record(bytes, "SWVP", "note of unfinished work");
     Intent intent{.file = in.id<FileId>()};
     intent.is_removal = in.varint(1) == 1;
     while (!in.done()) intent.stripes.push_back(in.id<StripeId>());
@@ -138,6 +138,7 @@ struct Intent {
   }
 };
 
+/// Reads and writes the vault's local folder. Callers that change it hold the `lock`.
 class Index {
  public:
   explicit Index(const std::string& path) : path_{path}, folder_{path} {}
@@ -154,8 +155,9 @@ class Index {
     }
   }
 
-  /// Throws unless the file that has the name of the settings is, or was, a vault's. One that is
-  /// damaged is known by the rest of the folder.
+  /// Throws Error if the folder has a file named `vault` that is not a vault's settings, so that a
+  /// recovery never overwrites an unrelated file. Settings with a damaged magic number are
+  /// recognised by the other names in the folder.
   void require_own_settings() const {
     if (!exists() || as_text(folder_.get_start("vault", 4)) == "SWVS") return;
     const std::vector<std::string> names = folder_.list("");
@@ -168,17 +170,9 @@ class Index {
                 ", which is not a vault's. Give a new or empty folder for the index"};
   }
 
-  /// Waits for the other writers. The system ends the turn when the File or its process goes.
-  [[nodiscard]] File take_turn(Progress& progress) const {
-    File lock = File::open(join_path(path_, "lock"), O_RDWR | O_CREAT, 0600);
-    while (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-      if (const int number = errno; number != EWOULDBLOCK && number != EINTR) {
-        throw IoError{"cannot lock " + lock.path(), number};
-      }
-      progress.advance();
-      std::this_thread::sleep_for(std::chrono::milliseconds{10});
-    }
-    return lock;
+  /// Waits until no other writer holds the lock. It is held until the returned File is closed.
+  [[nodiscard]] File lock(Progress& progress) const {
+    return acquire_lock_file(join_path(path_, "lock"), progress);
   }
 
   [[nodiscard]] Settings settings() const {
@@ -195,11 +189,12 @@ class Index {
 
   void save(const Settings& settings) { folder_.put("vault", settings.encode()); }
 
-  /// Between these, the index is not taken for whole.
+  /// Marks the index as incomplete until `end_recovery`, even across a crash.
   void begin_recovery() { folder_.put(kRecovering, {}); }
   void end_recovery() { folder_.remove(kRecovering); }
 
-  /// In order of name. A damaged entry or an unfinished recovery is an error unless `skip_damaged`.
+  /// Returns all entries in order of name. Throws if an entry is damaged or a recovery is
+  /// unfinished, unless `skip_damaged` is set.
   [[nodiscard]] std::vector<FileRecord> files(const Shape& shape, bool skip_damaged = false) const {
     if (!skip_damaged && status_of(join_path(path_, kRecovering))) {
       throw Error{"the recovery of " + path_ + " has not finished.\nTo go on, " + advice(false)};
@@ -209,9 +204,9 @@ class Index {
       if (!FileId::from_hex(name)) continue;
       try {
         found.push_back(
-            FileRecord::decode(folder_.get_start("files/" + name, kMostRecordBytes), shape));
+            FileRecord::decode(folder_.get_start("files/" + name, kMaxEntryBytes), shape));
       } catch (const NotFound&) {
-        continue;  // It has just been removed.
+        continue;  // A concurrent removal has just deleted the entry.
       } catch (const NewerFormat&) {
         throw;
       } catch (const FormatError& error) {
@@ -226,7 +221,8 @@ class Index {
     return found;
   }
 
-  /// By name, or else by id. Damage to another file's entry is no obstacle.
+  /// Looks a file up by name, or else by id. Damage to other entries is reported only if the file
+  /// is not found, since the damaged entry may be the one wanted.
   [[nodiscard]] FileRecord find(const Shape& shape, const std::string& wanted) const {
     std::vector<FileRecord> all = files(shape, true);
     if (std::ranges::count(all, wanted, &FileRecord::name) > 1) {
@@ -249,29 +245,30 @@ class Index {
   void save(const FileRecord& file) { folder_.put("files/" + file.id.hex(), file.encode()); }
   void erase(const FileId& file) { folder_.remove("files/" + file.hex()); }
 
-  void note(const Intent& intent) {
+  void add_intent(const Intent& intent) {
     folder_.put("pending/" + random_id<Digest>().hex(), intent.encode());
   }
 
-  /// The stripes of puts and removals that were cut short.
-  [[nodiscard]] std::vector<Intent> doomed() const {
+  /// Returns the intents whose file is not in the index: those of unfinished puts and removals.
+  [[nodiscard]] std::vector<Intent> unfinished_intents() const {
     std::vector<Intent> found;
     for (const std::string& name : folder_.list("pending")) {
       try {
-        Intent intent = Intent::decode(folder_.get_start("pending/" + name, kMostRecordBytes));
+        Intent intent = Intent::decode(folder_.get_start("pending/" + name, kMaxEntryBytes));
         if (!has(intent.file)) found.push_back(std::move(intent));
       } catch (const NewerFormat&) {
         throw;
       } catch (const FormatError&) {
-        continue;  // Its stripes stay, which only wastes space.
+        continue;  // The intent's stripes are never deleted, which only wastes space.
       }
     }
     return found;
   }
 
-  /// Deletes the doomed stripes, and then all notes. It needs the turn, and every archive.
-  void settle(const Archives& archives, Progress& progress) {
-    const std::vector<Intent> intents = doomed();
+  /// Deletes the stripes of the unfinished intents, and then all intents. The caller holds the lock
+  /// and has checked that every archive is present.
+  void clean_up(const Archives& archives, Progress& progress) {
+    const std::vector<Intent> intents = unfinished_intents();
     for (const Archive& archive : archives.all) {
       for (const Intent& intent : intents) {
         for (const StripeId& stripe : intent.stripes) {

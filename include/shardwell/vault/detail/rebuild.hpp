@@ -1,6 +1,7 @@
 #pragma once
 
-// Rebuilding one block by a chain of masked sums, in which no archive gets another's block.
+// Rebuilds one block from parity as a chain of masked sums, so that no archive sees another's
+// block.
 
 #include <algorithm>
 #include <cstddef>
@@ -15,11 +16,11 @@
 
 namespace shardwell::detail::vault {
 
-/// Sees every message between archives.
-using Wiretap = std::function<void(std::size_t from, std::size_t to, Block message)>;
+/// Is called with every message between archives, so that tests can check what each one learns.
+using MessageObserver = std::function<void(std::size_t from, std::size_t to, Block message)>;
 
-/// One helper's step, which touches no archive but its own: it adds its block times `factor` and
-/// a fresh mask to `sum`. Returns the mask, or nothing if it cannot read its block.
+/// Performs one helper archive's step of a rebuild: adds its block times `factor`, and a fresh
+/// random mask, to `sum`. Returns the mask, or nothing if the block cannot be read.
 inline std::optional<Buffer> add_masked(const Archive& helper, const StripeId& stripe,
                                         std::uint32_t factor, MutableBlock sum) {
   const std::optional<Buffer> block = helper.read(stripe);
@@ -31,11 +32,13 @@ inline std::optional<Buffer> add_masked(const Archive& helper, const StripeId& s
   return mask;
 }
 
-/// The block of `target`, from archives that are not in `lost`. The sum passes along the helpers
-/// in a random order and ends at the target, which alone gets the masks, and takes them off.
+/// Computes the block of archive `target` from archives that are not in `lost`. A running sum
+/// passes through those helpers in a random order and ends at the target. Only the target receives
+/// the masks, which it removes from the sum. Returns nothing if a helper cannot read its block.
 inline std::optional<Buffer> rebuild_block(const Archives& archives, const Code& code,
                                            const StripeId& stripe, std::size_t target,
-                                           std::vector<std::size_t> lost, const Wiretap& tap = {}) {
+                                           std::vector<std::size_t> lost,
+                                           const MessageObserver& observe = {}) {
   std::erase(lost, target);
   const RepairPlan plan = code.plan_repair({target}, {.unavailable = lost, .search_steps = 0});
   const std::vector<std::size_t> order = shuffled(plan.reads().size());
@@ -47,9 +50,9 @@ inline std::optional<Buffer> rebuild_block(const Archives& archives, const Code&
         add_masked(archives.all[helper], stripe, plan.matrix()(0, order[step]), sum);
     if (!mask) return std::nullopt;
     xor_into(*mask, masks);
-    if (tap) {
-      tap(helper, target, *mask);
-      tap(helper, step + 1 < order.size() ? plan.reads()[order[step + 1]] : target, sum);
+    if (observe) {
+      observe(helper, target, *mask);
+      observe(helper, step + 1 < order.size() ? plan.reads()[order[step + 1]] : target, sum);
     }
   }
   xor_into(masks, sum);

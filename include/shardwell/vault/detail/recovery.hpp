@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding the files again with no index, by following approximate pointers.
+// Finds a vault's files without the index, by following the approximate pointer in each shard.
 
 #include <algorithm>
 #include <array>
@@ -18,13 +18,14 @@
 
 namespace shardwell::detail::vault {
 
-/// Reads the head of every block, tries each chain of `threshold` shards that the pointers allow,
-/// and joins the fragments that these give. An object counts only if it passes its hash and its
-/// shards come from a quorum of different archives, so fewer cannot make up a file.
-class Search {
+/// Scans the archives for files. It reads the header of every block, tries each chain of
+/// `threshold` shards that the pointers allow, and combines the resulting fragments into objects.
+/// An object is accepted only if its hash is right and its shards come from a quorum of different
+/// archives, so fewer archives cannot forge a file.
+class RecoveryScan {
  public:
-  /// The stripes in `skipped` are not read.
-  Search(Archives& archives, Progress& progress, std::set<StripeId> skipped = {})
+  /// The stripes in `skipped` are not read. The caller keeps `archives` and `progress` alive.
+  RecoveryScan(Archives& archives, Progress& progress, std::set<StripeId> skipped = {})
       : archives_{&archives},
         layout_{archives.shape.layout},
         progress_{&progress},
@@ -61,21 +62,21 @@ class Search {
       }
       outcome.files.push_back(std::move(parts.record));
     }
-    // An object that cannot be joined does not say whose it is.
+    // An object that cannot be reconstructed does not reveal its file, so report at least one.
     if (!all_joined && outcome.partial_files == 0) outcome.partial_files = 1;
     return outcome;
   }
 
  private:
   struct Shard {
-    std::uint64_t lead = 0;
+    std::uint64_t prefix = 0;
     StripeId stripe{};
     std::size_t archive = 0;
     ShardHead head{};
     std::array<std::byte, kShardHeadBytes + kFragmentHeadBytes> start{};
   };
-  using Chain = std::vector<std::size_t>;  // Places in shards_.
-  using Fragments = std::vector<std::vector<Chain>>;
+  using Chain = std::vector<std::size_t>;             // Indices into shards_.
+  using Fragments = std::vector<std::vector<Chain>>;  // The candidate chains of each fragment.
   using Refs = std::vector<std::optional<ShardRef>>;
   struct Parts {
     FileRecord record{};
@@ -83,8 +84,8 @@ class Search {
     std::optional<std::uint64_t> last{};
   };
 
-  /// Far more than the false shards of a few archives call for.
-  static constexpr std::size_t kMostAttempts = 65536;
+  /// Limits the combinations tried for one object. Forged shards on a few archives need far fewer.
+  static constexpr std::size_t kMaxAttempts = 65536;
 
   void read_heads() {
     archives_->list_each([&](const Archive& archive, const std::vector<StripeId>& stripes) {
@@ -92,7 +93,7 @@ class Search {
       for (const StripeId& stripe : stripes) {
         progress_->advance(1);
         if (skipped_.contains(stripe)) continue;
-        Shard shard{ShardHead::lead_of(stripe), stripe, archive.label.number};
+        Shard shard{ShardHead::prefix_of(stripe), stripe, archive.label.number};
         if (!archive.peek(stripe, shard.start)) continue;
         const std::optional<ShardHead> head = ShardHead::decode(shard.start);
         if (!head || head->x > layout_.shards) continue;
@@ -100,7 +101,7 @@ class Search {
         shards_.push_back(shard);
       }
     });
-    std::ranges::sort(shards_, {}, &Shard::lead);
+    std::ranges::sort(shards_, {}, &Shard::prefix);
   }
 
   [[nodiscard]] std::uint64_t archives_of(const Chain& chain) const {
@@ -109,16 +110,17 @@ class Search {
     return bits;
   }
 
+  /// Follows the last shard's pointer to every candidate, until the chain has `threshold` shards.
   void extend(Chain& chain) {
     progress_->advance();
     if (chain.size() == layout_.threshold) {
-      test(chain);
+      add_if_valid(chain);
       return;
     }
     const ShardHead& head = shards_[chain.back()].head;
     const std::uint64_t used = archives_of(chain);
-    for (auto next = std::ranges::lower_bound(shards_, head.pointer, {}, &Shard::lead);
-         next != shards_.end() && next->lead <= (head.pointer | head.hidden_bits()); ++next) {
+    for (auto next = std::ranges::lower_bound(shards_, head.pointer, {}, &Shard::prefix);
+         next != shards_.end() && next->prefix <= (head.pointer | head.hidden_bits()); ++next) {
       if (next->head.x != head.x % layout_.shards + 1 || (used >> next->archive & 1U) != 0)
         continue;
       chain.push_back(static_cast<std::size_t>(next - shards_.begin()));
@@ -127,7 +129,8 @@ class Search {
     }
   }
 
-  void test(const Chain& chain) {
+  /// Records the chain as a candidate if the starts of its shards give a valid fragment header.
+  void add_if_valid(const Chain& chain) {
     std::vector<SharePoint> shares;
     for (const std::size_t i : chain)
       shares.push_back(share_in(shards_[i].start, shards_[i].head.x));
@@ -138,7 +141,7 @@ class Search {
     fragments[head->number].push_back(chain);
   }
 
-  /// The whole shard, or an empty buffer if it fails its checksum.
+  /// Returns the whole shard, or an empty buffer if it is unreadable or fails its checksum.
   const Buffer& load(std::size_t i) {
     const auto [place, is_new] = loaded_.try_emplace(i);
     if (is_new) {
@@ -147,7 +150,7 @@ class Search {
     return place->second;
   }
 
-  /// Empty if a shard cannot be read.
+  /// Returns the fragment that the chain gives, or an empty buffer if a shard cannot be read.
   Buffer fragment_of(const Chain& chain) {
     std::vector<SharePoint> shares;
     for (const std::size_t i : chain) {
@@ -157,12 +160,14 @@ class Search {
     return join_shares(shares);
   }
 
-  /// Tries a chain for each remaining fragment, off the archives in `used`, until an object holds.
+  /// Backtracks over the chains of each remaining fragment until a combination gives a valid
+  /// object. `used` has a bit for each archive that the chosen chains occupy, and no archive is
+  /// used twice.
   bool choose(const Fragments& fragments, std::vector<const Chain*>& chosen, std::uint64_t used) {
-    if (chosen.size() == fragments.size()) return join(fragments, chosen);
+    if (chosen.size() == fragments.size()) return join_object(fragments, chosen);
     for (const Chain& chain : fragments[chosen.size()]) {
       if ((archives_of(chain) & used) != 0) continue;
-      if (++attempts_ > kMostAttempts) return false;
+      if (++attempts_ > kMaxAttempts) return false;
       progress_->advance();
       chosen.push_back(&chain);
       if (choose(fragments, chosen, used | archives_of(chain))) return true;
@@ -171,7 +176,7 @@ class Search {
     return false;
   }
 
-  bool join(const Fragments& fragments, const std::vector<const Chain*>& chosen) {
+  bool join_object(const Fragments& fragments, const std::vector<const Chain*>& chosen) {
     Buffer object = zeros(layout_.object_bytes);
     std::vector<Buffer> joined;
     for (const Chain* chain : chosen) {
@@ -183,15 +188,17 @@ class Search {
     if (!piece) return false;
     Refs refs;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      const Refs found = true_shards(*chosen[i], joined[i], fragments[i]);
+      const Refs found = genuine_shards(*chosen[i], joined[i], fragments[i]);
       refs.insert(refs.end(), found.begin(), found.end());
     }
-    take(*piece, std::move(refs));
+    add_piece(*piece, std::move(refs));
     return true;
   }
 
-  /// The shards of `proven`, and those of the other chains that lie on the same polynomial.
-  Refs true_shards(const Chain& proven, const Buffer& fragment, const std::vector<Chain>& chains) {
+  /// Returns the fragment's genuine shards: those in `proven`, and those in the other `chains` that
+  /// lie on the same Shamir polynomial.
+  Refs genuine_shards(const Chain& proven, const Buffer& fragment,
+                      const std::vector<Chain>& chains) {
     Refs refs(layout_.shards);
     const auto accept = [&](std::size_t i) {
       const Shard& shard = shards_[i];
@@ -209,7 +216,7 @@ class Search {
     return refs;
   }
 
-  void take(const Piece& piece, Refs refs) {
+  void add_piece(const Piece& piece, Refs refs) {
     Parts& parts = files_[piece.file];
     if (parts.pieces.contains(piece.number)) return;
     parts.record.id = piece.file;
@@ -235,16 +242,16 @@ class Search {
   std::map<FileId, Parts> files_;
 };
 
-/// The files that the archives hold and the index lacks, as when an entry is lost or the index is
-/// an old copy. It leaves out one of which some stripe lacks more than `most_lacking` blocks, as
-/// that of a put does that was cut short.
+/// Returns the files that are on the archives but not in the index, as happens when an entry is
+/// lost or the index is an old copy. A file is left out if one of its stripes lacks more than
+/// `max_missing` blocks, which is the sign of an interrupted put.
 inline std::vector<FileRecord> unlisted_files(const Index& index, Archives& archives,
-                                              std::size_t most_lacking, Progress& progress) {
+                                              std::size_t max_missing, Progress& progress) {
   std::set<StripeId> known;
   for (const FileRecord& file : index.files(archives.shape, true)) {
     for (const StripeId& stripe : file.stripes()) known.insert(stripe);
   }
-  for (const Intent& intent : index.doomed()) {
+  for (const Intent& intent : index.unfinished_intents()) {
     if (intent.is_removal) known.insert(intent.stripes.begin(), intent.stripes.end());
   }
   std::map<StripeId, std::size_t> blocks;
@@ -255,24 +262,25 @@ inline std::vector<FileRecord> unlisted_files(const Index& index, Archives& arch
   });
   if (blocks.empty()) return {};
   const auto is_complete = [&](const StripeId& stripe) {
-    return blocks[stripe] + most_lacking >= archives.shape.archives;
+    return blocks[stripe] + max_missing >= archives.shape.archives;
   };
-  std::vector<FileRecord> files = Search{archives, progress, std::move(known)}.run().files;
+  std::vector<FileRecord> files = RecoveryScan{archives, progress, std::move(known)}.run().files;
   std::erase_if(files, [&](const FileRecord& file) {
     return index.has(file.id) || !std::ranges::all_of(file.stripes(), is_complete);
   });
   return files;
 }
 
-/// Adds what a search finds to the index. What that knows already stays: it was written before any
-/// archive could have changed a shard.
+/// Scans the archives and adds what is found to the index. Shard references that the index already
+/// has are kept, because they were recorded before any archive could have altered a shard.
 inline VaultRecovery recover_index(Index& index, Archives& archives, Progress& progress) {
-  Search::Outcome found = Search{archives, progress}.run();
+  RecoveryScan::Outcome found = RecoveryScan{archives, progress}.run();
   std::map<FileId, FileRecord> known;
   for (FileRecord& file : index.files(archives.shape, true)) known[file.id] = std::move(file);
-  // The note of a put proves nothing: this may be a copy of the index, from before the put ended.
+  // Only an intent to remove excludes a file. An intent to put may belong to a put that did finish,
+  // if this index is a copy that was taken during that put.
   std::set<FileId> removed;
-  for (const Intent& intent : index.doomed()) {
+  for (const Intent& intent : index.unfinished_intents()) {
     if (intent.is_removal) removed.insert(intent.file);
   }
 

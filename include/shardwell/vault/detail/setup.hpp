@@ -1,6 +1,6 @@
 #pragma once
 
-// Taking locations on as archives: for a new vault, a recovery or a rebuild.
+// Checks and labels the locations that become archives in a new vault, a recovery or a rebuild.
 
 #include <algorithm>
 #include <cstddef>
@@ -14,8 +14,9 @@
 
 namespace shardwell::detail::vault {
 
-/// Whoever holds the outer of two such places holds both.
-inline void check_apart(const std::string& first, const std::string& second) {
+/// Throws InvalidArgument if the two locations are the same or nested. Whoever controls the outer
+/// location would hold the contents of both.
+inline void require_disjoint(const std::string& first, const std::string& second) {
   const std::string one = real_location(first);
   const std::string other = real_location(second);
   if (one == other)
@@ -31,7 +32,7 @@ inline bool is_blank(const Device& device) {
                              [](const std::string& name) { return name == "lost+found"; });
 }
 
-/// Labels each location, and then runs `finish`. If anything fails, the labels are taken off.
+/// Labels each location, and then runs `finish`. If anything fails, the labels are removed again.
 template <class Finish>
 void label_archives(const Settings& settings, const DeviceOpener& open, Finish finish) {
   std::vector<std::shared_ptr<Device>> labelled;
@@ -42,7 +43,7 @@ void label_archives(const Settings& settings, const DeviceOpener& open, Finish f
       if (!is_blank(*device)) {
         throw Error{"cannot use " + location + " as an archive: it is not empty"};
       }
-      device->put(kLabelName, Label{settings.shape, labelled.size()}.encode());
+      write_device_label(*device, Label{settings.shape, labelled.size()});
       labelled.push_back(device);
     }
     finish();
@@ -52,7 +53,9 @@ void label_archives(const Settings& settings, const DeviceOpener& open, Finish f
   }
 }
 
-/// The vault that most of `locations` belong to, or the `known` one, with each in its place.
+/// Reads the labels at `locations` and returns settings that list each location under its archive
+/// number. The vault is the `known` one or else the one that most labels name, and a label of any
+/// other vault is an error. Archives that were not found keep their `known` locations.
 inline Settings identify(const std::vector<std::string>& locations,
                          const std::optional<Settings>& known, const DeviceOpener& open) {
   std::vector<Label> labels;
@@ -61,11 +64,11 @@ inline Settings identify(const std::vector<std::string>& locations,
   for (const std::string& location : locations) {
     const std::string place = absolute_location(location);
     if (std::ranges::count(places, place) != 0) continue;
-    if (const Sighting seen = look_at(place, open); seen.label) {
-      labels.push_back(*seen.label);
+    if (const ArchiveProbe probe = probe_archive(place, open); probe.label) {
+      labels.push_back(*probe.label);
       places.push_back(place);
     } else {
-      problems += "\n" + place + ": " + seen.problem;
+      problems += "\n" + place + ": " + probe.problem;
     }
   }
   if (labels.empty()) throw NotFound{"none of the locations is a vault's archive" + problems};
@@ -98,27 +101,27 @@ inline Settings identify(const std::vector<std::string>& locations,
   return given;
 }
 
-/// Makes `location` stand for the archive `number`. It must be blank, or be that archive already:
-/// any other would come to hold the shards of two.
+/// Makes `location` the place of archive `number`, and labels it. The location must be blank or be
+/// that archive already, because any other archive would end up holding the shards of two.
 inline void adopt(Archives& archives, std::size_t number, const std::string& location,
                   const DeviceOpener& open) {
   for (const Archive& other : archives.all) {
     if (other.label.number != number && !other.location.empty()) {
-      check_apart(location, other.location);
+      require_disjoint(location, other.location);
     }
   }
-  const Sighting seen = look_at(location, open);
-  const Archive target{archives.all[number].label, location, seen.device};
-  if (seen.label != target.label) {
-    seen.device->prepare();
+  const ArchiveProbe probe = probe_archive(location, open);
+  const Archive target{archives.all[number].label, location, probe.device};
+  if (probe.label != target.label) {
+    probe.device->prepare();
     const auto is_own = [&](const StripeId& stripe) { return target.read(stripe).has_value(); };
-    const bool only_label = seen.device->list("") == std::vector<std::string>{kLabelName};
-    if (seen.label ||
-        !(is_blank(*seen.device) || only_label || std::ranges::any_of(target.stripes(), is_own))) {
+    const bool only_label = probe.device->list("") == std::vector<std::string>{kLabelName};
+    if (probe.label ||
+        !(is_blank(*probe.device) || only_label || std::ranges::any_of(target.stripes(), is_own))) {
       throw Error{"cannot rebuild onto " + location + ": it is not empty, and is not archive " +
                   std::to_string(number)};
     }
-    seen.device->put(kLabelName, target.label.encode());
+    write_device_label(*probe.device, target.label);
   }
   archives.all[number] = target;
 }

@@ -1,17 +1,17 @@
 #pragma once
 
-// What all the archives of a vault agree on, and the envelope of its small records.
+// The identifiers, limits and geometry that all the archives of a vault share.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/core/error.hpp"
+#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/vault/types.hpp"
 
@@ -23,14 +23,14 @@ using ObjectId = Id<struct ObjectTag, 16>;
 using StripeId = Id<struct StripeTag, 16>;
 using Digest = Id<struct DigestTag, 16>;
 
-inline constexpr std::uint8_t kVersion = 1;
-inline constexpr std::size_t kMostArchives = 64;
-inline constexpr std::size_t kLeastObjectBytes = 1024;
-inline constexpr std::size_t kMostObjectBytes = std::size_t{4} << 20U;
+inline constexpr std::size_t kMaxArchives = 64;
+inline constexpr std::size_t kMinObjectBytes = 1024;
+inline constexpr std::size_t kMaxObjectBytes = std::size_t{4} << 20U;
 inline constexpr std::size_t kShardHeadBytes = 16;
 inline constexpr std::size_t kFragmentHeadBytes = 32;
 inline constexpr std::size_t kObjectHeadBytes = 60;
 
+/// A vault's id, layout and number of archives, from which the size of every block follows.
 struct Shape {
   VaultId id{};
   VaultLayout layout{};
@@ -45,8 +45,9 @@ struct Shape {
   }
   [[nodiscard]] std::size_t block_bytes() const { return kShardHeadBytes + fragment_bytes(); }
 
-  /// A stripe's other blocks are parity and `quorum - 1` random pads. Parity over shards alone
-  /// would leak: the XOR of all of an object's shards can be the object itself.
+  /// Returns how many blocks of a stripe may be shards. The others are parity and `quorum - 1`
+  /// random pads. Parity over shards alone would leak, since the XOR of all of an object's shards
+  /// can be the object itself.
   [[nodiscard]] std::size_t shards_per_stripe() const {
     return archives - layout.parity - (layout.quorum() - 1);
   }
@@ -56,9 +57,9 @@ struct Shape {
                 std::to_string(layout.parity)};
   }
 
-  /// Why no vault can have this shape, or nothing.
-  [[nodiscard]] std::string fault() const {
-    if (std::max({layout.fragments, layout.shards, layout.parity, archives}) > kMostArchives) {
+  /// Returns the reason why this shape is invalid, or an empty string if it is valid.
+  [[nodiscard]] std::string validation_error() const {
+    if (std::max({layout.fragments, layout.shards, layout.parity, archives}) > kMaxArchives) {
       return "a vault has at most 64 archives, and no more fragments, shards or parity than that";
     }
     if (layout.fragments < 2) return "a vault needs at least 2 fragments";
@@ -66,7 +67,7 @@ struct Shape {
       return "the threshold must be at least 2, and less than the number of shards";
     }
     if (layout.parity < 1) return "a vault needs a parity of at least 1";
-    if (layout.object_bytes < kLeastObjectBytes || layout.object_bytes > kMostObjectBytes) {
+    if (layout.object_bytes < kMinObjectBytes || layout.object_bytes > kMaxObjectBytes) {
       return "the object size must be from 1 KiB to 4 MiB";
     }
     const std::size_t least = std::max(shards_per_object(), layout.quorum() + layout.parity);
@@ -90,35 +91,11 @@ struct Shape {
     VaultLayout& found = shape.layout;
     for (std::size_t* number : {&shape.archives, &found.fragments, &found.threshold, &found.shards,
                                 &found.parity, &found.object_bytes}) {
-      *number = in.varint(kMostObjectBytes);
+      *number = in.varint(kMaxObjectBytes);
     }
-    if (const std::string cause = shape.fault(); !cause.empty()) in.fail(cause);
+    if (const std::string cause = shape.validation_error(); !cause.empty()) in.fail(cause);
     return shape;
   }
 };
-
-/// The magic number, the version, what `write(WireWriter&)` adds, and a digest of all that.
-template <class Write>
-Buffer make_record(std::string_view magic, Write write) {
-  Buffer bytes;
-  WireWriter out{bytes};
-  out.raw(as_block(magic));
-  out.fixed(kVersion);
-  write(out);
-  const auto digest = digest_as<Digest>(bytes);
-  out.raw(digest.bytes);
-  return bytes;
-}
-
-/// A reader of a record's own fields. Throws FormatError.
-inline WireReader open_record(Block bytes, std::string_view magic, std::string_view what) {
-  const std::size_t body = bytes.size() - std::min(bytes.size(), sizeof(Digest));
-  WireReader in{bytes.first(body), what};
-  if (!std::ranges::equal(digest_as<Digest>(bytes.first(body)).bytes, bytes.subspan(body))) {
-    in.fail("its checksum is wrong");
-  }
-  in.expect_format(magic, kVersion);
-  return in;
-}
 
 }  // namespace shardwell::detail::vault

@@ -1,6 +1,7 @@
 #pragma once
 
-// From a piece of a file to its shards and back: an object, its XOR fragments, their Shamir shares.
+// Turns a piece of a file into shards and back. The piece is padded to an object, the object is
+// split into XOR fragments, and each fragment is split into Shamir shares.
 
 #include <algorithm>
 #include <bit>
@@ -28,15 +29,16 @@ inline Buffer zeros(std::size_t size) {
   return bytes;
 }
 
-/// What an object holds. A file's last piece is the one that does not fill its object.
+/// The part of a file that one object holds. Only a file's last piece does not fill its object.
 struct Piece {
   FileId file{};
   std::uint64_t number = 0;
   Block bytes{};
 };
 
-/// The hash covers the file's random id. So an archive that knows the content, and adds a
-/// difference to its share, still cannot work out what to add to the hash.
+/// Returns the piece with a header and a SHA-256, padded to `object_bytes`. The hash also covers
+/// the file's random id, so an archive that knows the content and alters its share still cannot
+/// compute the matching change to the hash.
 inline Buffer encode_object(const Piece& piece, std::size_t object_bytes) {
   Buffer object = zeros(object_bytes);
   copy_bytes(piece.file.bytes, MutableBlock{object}.subspan(32));
@@ -47,7 +49,7 @@ inline Buffer encode_object(const Piece& piece, std::size_t object_bytes) {
   return object;
 }
 
-/// Nothing unless the object passes its hash. The piece points into it.
+/// Returns the piece in `object`, or nothing if the hash is wrong. The piece points into `object`.
 inline std::optional<Piece> decode_object(Block object) {
   if (object.size() < kObjectHeadBytes) return std::nullopt;
   WireReader in{object, "vault object"};
@@ -59,8 +61,9 @@ inline std::optional<Piece> decode_object(Block object) {
   return piece;
 }
 
-/// A fragment starts with its object's id, its own number, and zeros. Shares that do not belong
-/// together give noise in place of the zeros, so a search need only read the heads of shards.
+/// The header of a fragment: its object's id, its own number, and zeros. Shares that do not belong
+/// together give random bytes in place of the zeros, so a recovery can test a combination by
+/// reading only the start of each shard.
 struct FragmentHead {
   ObjectId object{};
   std::size_t number = 0;
@@ -73,8 +76,8 @@ struct FragmentHead {
   }
 };
 
-/// The shards of `object`, fragment by fragment, each with room for its head at the start.
-/// `fill` gives randomness.
+/// Returns the shards of `object`, fragment by fragment. Each starts with kShardHeadBytes of space
+/// for the caller to write a ShardHead into. `fill(MutableBlock)` supplies random bytes.
 template <class Multiplier = SecretMultiplier, class Fill>
 std::vector<Buffer> split_object(Block object, const ObjectId& id, const VaultLayout& layout,
                                  Fill fill) {
@@ -103,7 +106,8 @@ std::vector<Buffer> split_object(Block object, const ObjectId& id, const VaultLa
   return shards;
 }
 
-/// What a shard says in the clear: its x, and roughly where the next shard of its fragment is.
+/// The unencrypted header of a shard: its Shamir x, and an approximate pointer to the next shard of
+/// the same fragment.
 struct ShardHead {
   static constexpr std::string_view kMark = "SWshrd";
 
@@ -112,20 +116,21 @@ struct ShardHead {
   /// The first `pointer_bits` of the next shard's stripe id, and then zeros. No archive is named.
   std::uint64_t pointer = 0;
 
-  /// The first 64 bits of an id, in the order in which ids sort.
-  static std::uint64_t lead_of(const StripeId& stripe) {
-    std::uint64_t lead = 0;
+  /// Returns the first 64 bits of an id as a number that sorts as the ids do.
+  static std::uint64_t prefix_of(const StripeId& stripe) {
+    std::uint64_t prefix = 0;
     for (const std::byte byte : Block{stripe.bytes}.first(8)) {
-      lead = lead << 8U | std::to_integer<std::uint64_t>(byte);
+      prefix = prefix << 8U | std::to_integer<std::uint64_t>(byte);
     }
-    return lead;
+    return prefix;
   }
 
-  /// A pointer that fits 8 to 16 of a vault's `stripes` on average, or all if there are fewer.
-  static ShardHead pointing(std::size_t x, const StripeId& next, std::uint64_t stripes) {
+  /// Returns a header whose pointer to `next` is so short that it matches 8 to 16 of the vault's
+  /// `stripes` on average, or all of them in a small vault.
+  static ShardHead pointing_to(std::size_t x, const StripeId& next, std::uint64_t stripes) {
     const auto bits = static_cast<std::uint8_t>(std::bit_width(stripes / 16));
     ShardHead head{static_cast<std::uint8_t>(x), bits};
-    head.pointer = lead_of(next) & ~head.hidden_bits();
+    head.pointer = prefix_of(next) & ~head.hidden_bits();
     return head;
   }
 
@@ -138,7 +143,7 @@ struct ShardHead {
     store_little(&shard[8], pointer);
   }
 
-  /// Nothing if the block is a pad or parity.
+  /// Returns nothing if the block is a pad or parity.
   static std::optional<ShardHead> decode(Block block) {
     WireReader in{block, "vault shard"};
     if (as_text(in.raw(kMark.size())) != kMark) return std::nullopt;
@@ -149,7 +154,8 @@ struct ShardHead {
   }
 };
 
-/// As much of a fragment as the shares cover.
+/// Reconstructs a fragment from its shares. Given only the starts of the shares, it returns the
+/// start of the fragment.
 inline Buffer join_shares(std::span<const SharePoint> shares) {
   Buffer fragment(shares.front().y.size());
   interpolate_secret(shares, fragment);

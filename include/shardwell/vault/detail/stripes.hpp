@@ -1,6 +1,6 @@
 #pragma once
 
-// Dealing shards into stripes, and completing a stripe with pads and parity.
+// Assigns shards to stripes and archives, and completes each stripe with random pads and parity.
 
 #include <algorithm>
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace shardwell::detail::vault {
 
-/// The numbers below `count`, in an order that nobody can predict.
+/// Returns the numbers below `count` in a cryptographically random order.
 inline std::vector<std::size_t> shuffled(std::size_t count) {
   std::vector<std::uint64_t> noise(count);
   if (count != 0) fill_random(std::as_writable_bytes(std::span{noise}));
@@ -24,52 +24,55 @@ inline std::vector<std::size_t> shuffled(std::size_t count) {
   return order;
 }
 
-struct Seat {
+/// Where one shard goes: the index of a stripe in its batch, and the number of an archive.
+struct ShardSlot {
   std::size_t stripe = 0;
   std::size_t archive = 0;
 };
 
-struct Seating {
+struct ShardPlacement {
   std::size_t stripes = 0;
-  std::vector<Seat> seats{};  ///< For each shard of each object.
+  std::vector<ShardSlot> slots{};  ///< For each shard of each object.
 };
 
-/// Seats shards at random. No two of one object share an archive or a stripe.
-inline Seating seat_shards(const Shape& shape, std::size_t objects) {
-  struct Table {
+/// Assigns the shards of `objects` objects to stripes and archives at random. No two shards of one
+/// object share an archive or a stripe.
+inline ShardPlacement place_shards(const Shape& shape, std::size_t objects) {
+  struct StripeLoad {
     std::uint64_t taken = 0;  // A bit for each archive.
     std::size_t shards = 0;
     std::size_t last_object = SIZE_MAX;
   };
   const std::size_t each = shape.shards_per_object();
   const std::size_t room = shape.shards_per_stripe();
-  std::vector<Table> tables(std::max(each, (objects * each + room - 1) / room));
-  Seating seating;
+  std::vector<StripeLoad> loads(std::max(each, (objects * each + room - 1) / room));
+  ShardPlacement placement;
   for (std::size_t object = 0; object < objects; ++object) {
     const std::vector<std::size_t> archives = shuffled(shape.archives);
     for (const std::size_t archive : std::span{archives}.first(each)) {
       const std::uint64_t bit = std::uint64_t{1} << archive;
-      std::size_t chosen = tables.size();
-      for (const std::size_t i : shuffled(tables.size())) {
-        const Table& table = tables[i];
-        if (table.shards == room || table.last_object == object || (table.taken & bit) != 0) {
+      std::size_t chosen = loads.size();
+      for (const std::size_t i : shuffled(loads.size())) {
+        const StripeLoad& load = loads[i];
+        if (load.shards == room || load.last_object == object || (load.taken & bit) != 0) {
           continue;
         }
         chosen = i;
         break;
       }
-      if (chosen == tables.size()) tables.emplace_back();
-      tables[chosen] = {tables[chosen].taken | bit, tables[chosen].shards + 1, object};
-      seating.seats.push_back({chosen, archive});
+      if (chosen == loads.size()) loads.emplace_back();
+      loads[chosen] = {loads[chosen].taken | bit, loads[chosen].shards + 1, object};
+      placement.slots.push_back({chosen, archive});
     }
   }
-  seating.stripes = tables.size();
-  return seating;
+  placement.stripes = loads.size();
+  return placement;
 }
 
-/// Fills the empty ones of `blocks`, so that all make a stripe of `code`: m with parity, and the
-/// rest with pads from `fill`. The code is MDS, so any of these, as many as there are pads, are
-/// together uniform whatever the shards are. Nothing then tells parity from pads.
+/// Fills the empty buffers in `blocks` so that together they form a codeword of `code`: m become
+/// parity, and the rest become random pads from `fill`. The code is MDS, so any set of these blocks
+/// that is no larger than the number of pads is uniformly random whatever the shards are. Parity
+/// therefore cannot be told from pads.
 template <class Fill>
 void complete_stripe(const Code& code, std::vector<Buffer>& blocks, std::size_t block_bytes,
                      Fill fill) {

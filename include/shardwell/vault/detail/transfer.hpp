@@ -33,7 +33,8 @@ class FileWriter {
         stripes_in_vault_{stripes_in_vault},
         progress_{&progress} {}
 
-  /// The caller then saves the record, which is what makes the file exist.
+  /// Writes the file's stripes and returns its index entry. The file exists only once the caller
+  /// has saved that entry.
   FileRecord write(const std::string& name, const VaultSource& source) {
     file_ = {.id = random_id<FileId>(), .name = name, .time = now()};
     const std::size_t batch_objects =
@@ -57,10 +58,10 @@ class FileWriter {
 
  private:
   static constexpr std::size_t kBatchBytes = std::size_t{4} << 20U;
-  /// Keeps the file's entry well inside kMostRecordBytes.
-  static constexpr std::size_t kMostShards = kMostRecordBytes / 64;
+  /// Keeps the file's entry well inside kMaxEntryBytes.
+  static constexpr std::size_t kMaxShards = kMaxEntryBytes / 64;
 
-  /// False if the source ended before the piece was full.
+  /// Reads from `source` until `piece` is full. Returns false if the source ended first.
   bool fill_up(Buffer& piece, const VaultSource& source) {
     std::size_t filled = piece.size();
     piece.resize(shape_.piece_bytes());
@@ -77,30 +78,32 @@ class FileWriter {
   }
 
   void write_batch() {
-    if (file_.shards.size() + batch_.size() > kMostShards) {
+    if (file_.shards.size() + batch_.size() > kMaxShards) {
       throw Error{"the file has too many objects for the index. Put it in parts"};
     }
-    const Seating seating = seat_shards(shape_, batch_.size() / shape_.shards_per_object());
-    std::vector<StripeId> ids(seating.stripes);
+    const ShardPlacement placement =
+        place_shards(shape_, batch_.size() / shape_.shards_per_object());
+    std::vector<StripeId> ids(placement.stripes);
     for (StripeId& id : ids) id = random_id<StripeId>();
     stripes_in_vault_ += ids.size();
 
-    // They are written in the order of their random ids, which says nothing of what they hold.
+    // Stripes are written in the order of their random ids, so the order reveals nothing about
+    // their contents.
     std::map<StripeId, std::vector<Buffer>> stripes;
     const std::size_t ring = shape_.layout.shards;
     for (std::size_t i = 0; i < batch_.size(); ++i) {
-      const Seat seat = seating.seats[i];
-      const Seat next = seating.seats[i - i % ring + (i + 1) % ring];
-      ShardHead::pointing(i % ring + 1, ids[next.stripe], stripes_in_vault_).write(batch_[i]);
+      const ShardSlot slot = placement.slots[i];
+      const ShardSlot next = placement.slots[i - i % ring + (i + 1) % ring];
+      ShardHead::pointing_to(i % ring + 1, ids[next.stripe], stripes_in_vault_).write(batch_[i]);
       file_.shards.emplace_back(
-          ShardRef{ids[seat.stripe], seat.archive, digest_as<Digest>(batch_[i])});
-      std::vector<Buffer>& blocks = stripes[ids[seat.stripe]];
+          ShardRef{ids[slot.stripe], slot.archive, digest_as<Digest>(batch_[i])});
+      std::vector<Buffer>& blocks = stripes[ids[slot.stripe]];
       blocks.resize(shape_.archives);
-      blocks[seat.archive] = std::move(batch_[i]);
+      blocks[slot.archive] = std::move(batch_[i]);
     }
     batch_.clear();
 
-    index_->note({file_.id, ids});
+    index_->add_intent({file_.id, ids});
     for (auto& [id, blocks] : stripes) {
       progress_->advance();
       complete_stripe(code_, blocks, shape_.block_bytes(), fill_with_entropy);
@@ -119,8 +122,8 @@ class FileWriter {
   std::vector<Buffer> batch_;
 };
 
-/// The fragment from the first of its `shards` that are as the index says, if enough are. Adds the
-/// archives of the others that it tried to `faulty`.
+/// Reconstructs a fragment from the first `threshold` of its `shards` that match the index, or
+/// returns nothing if too few do. Adds the archive of each bad shard that it meets to `faulty`.
 inline std::optional<Buffer> read_fragment(const Archives& archives,
                                            std::span<const std::optional<ShardRef>> shards,
                                            std::set<std::size_t>& faulty) {
@@ -153,7 +156,8 @@ inline std::vector<std::string> describe_faults(const Archives& archives,
   return lines;
 }
 
-/// Returns warnings.
+/// Passes the verified content of `file` to `sink`, and returns a warning for each archive that was
+/// missing or faulty. Throws Unrecoverable if an object cannot be reconstructed.
 inline std::vector<std::string> read_file(const Archives& archives, const FileRecord& file,
                                           const VaultSink& sink, Progress& progress) {
   const Shape& shape = archives.shape;
