@@ -1,25 +1,29 @@
 #pragma once
 
-#include <sys/statvfs.h>
+// The Device for a folder on a local or mounted file system.
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "shardwell/device/device.hpp"
-#include "shardwell/os/detail/disk.hpp"
+#include "shardwell/os/detail/block_device.hpp"
 #include "shardwell/os/detail/page_cache.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell {
 
-/// A device in a folder: each object is a file.
+/// Stores each object as a file under a folder. A put writes a temporary file, syncs it and renames
+/// it into place. Failures of the file system are thrown as IoError.
 class DirectoryDevice final : public Device {
  public:
+  /// Does not touch `path`, which need not exist yet.
   explicit DirectoryDevice(std::string path) : path_{std::move(path)} {}
 
   void prepare() override { detail::make_folders(path_, 0700); }
@@ -43,7 +47,7 @@ class DirectoryDevice final : public Device {
     const std::optional<detail::File> found = try_open({}, detail::join_path(path_, name));
     if (!found) return;
     try {
-      if (!S_ISDIR(found->status().st_mode)) return detail::drop_cached_pages(*found);
+      if (!found->status().is_folder()) return detail::drop_cached_pages(*found);
       detail::for_each_name(*found, [&](std::string_view inner) {
         if (const auto file = try_open(*found, std::string{inner}))
           detail::drop_cached_pages(*file);
@@ -77,14 +81,15 @@ class DirectoryDevice final : public Device {
   }
 
   [[nodiscard]] std::optional<DeviceSpace> space() const override {
-    struct statvfs found{};
-    if (::statvfs(path_.c_str(), &found) != 0 || found.f_blocks == 0) return std::nullopt;
-    return DeviceSpace{found.f_bavail * found.f_frsize, found.f_blocks * found.f_frsize};
+    std::error_code error;
+    const std::filesystem::space_info found = std::filesystem::space(path_, error);
+    if (error || found.capacity == 0) return std::nullopt;
+    return DeviceSpace{found.available, found.capacity};
   }
 
   [[nodiscard]] std::string disk() const override {
     const auto found = detail::status_of(path_);
-    return found ? detail::disk_under(found->st_dev) : path_;
+    return found ? detail::disk_under(found->file_system()) : path_;
   }
 
  private:
@@ -96,7 +101,7 @@ class DirectoryDevice final : public Device {
 
   static std::optional<detail::File> try_open(const detail::File& folder, const std::string& name) {
     try {
-      return folder.open_at(name, O_RDONLY | O_NONBLOCK);
+      return folder.open_at(name, detail::kNonblockingFlags);
     } catch (const IoError&) {
       return std::nullopt;
     }
@@ -130,7 +135,8 @@ class DirectoryDevice final : public Device {
         pending.file().write(bytes);
         return commit(pending);
       } catch (const IoError& error) {
-        // Either the object's folder is yet to be made, or a sweep took the temporary file.
+        // ENOENT means that the object's folder does not exist yet, or that a concurrent sweep
+        // removed the temporary file. Both are cured by another attempt.
         if (error.number() != ENOENT || attempt == kPutAttempts) throw;
       }
       if (list("").empty()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The simplest Device, and the example to start from when writing another.
+
 #include <cerrno>
 #include <cstdint>
 #include <map>
@@ -13,7 +15,7 @@
 
 namespace shardwell {
 
-/// A device in memory, for tests and measurements.
+/// Keeps its objects in memory until it is destroyed. It is meant for tests and benchmarks.
 class MemoryDevice : public Device {
  public:
   void prepare() override {}

@@ -1,5 +1,7 @@
 #pragma once
 
+// Authenticated encryption with associated data (AEAD), built on AES-256-GCM.
+
 #include <openssl/evp.h>
 
 #include <array>
@@ -11,9 +13,10 @@
 
 namespace shardwell::detail {
 
-/// Authenticated encryption that needs no counter, so writers share nothing and a crash forgets
-/// nothing. Each message gets 192 random bits, from which comes an AES-256-GCM key for it alone.
-/// A sealed message is its ciphertext, those bits, and GCM's tag. Thread-safe.
+/// Encrypts and authenticates messages under one key. Each message gets a random 192-bit nonce,
+/// from which HMAC derives an AES-256-GCM key for that message alone. So there is no counter for
+/// writers to share or for a crash to lose. A sealed message is the ciphertext, the nonce and GCM's
+/// tag. Thread-safe.
 class Aead {
  public:
   static constexpr std::size_t kNonceBytes = 24;
@@ -25,14 +28,15 @@ class Aead {
     openssl::require(cipher_ != nullptr, "find AES-256-GCM");
   }
 
-  /// Encrypts in place. `place` is not stored, and must be given again to `open`.
-  [[nodiscard]] Buffer seal(Buffer bytes, Block place) const {
+  /// Encrypts `bytes` and appends the nonce and the tag. `associated_data` ties
+  /// the ciphertext to its location. It is not stored, and must be given again to `open`.
+  [[nodiscard]] Buffer seal(Buffer bytes, Block associated_data) const {
     const std::size_t size = bytes.size();
     bytes.reserve(size + kOverheadBytes);
     bytes.resize(size + kOverheadBytes);
     const MutableBlock whole{bytes};
     fill_random(whole.subspan(size, kNonceBytes));
-    const Context context = run(Direction::kEncrypt, whole, place);
+    const Context context = run(Direction::kEncrypt, whole, associated_data);
     openssl::require(
         finish(context) && EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_GET_TAG, kTagBytes,
                                                &whole[size + kNonceBytes]) == 1,
@@ -40,10 +44,11 @@ class Aead {
     return bytes;
   }
 
-  /// Nothing unless `sealed` is, bit for bit, what `seal` gave under this key for this place.
-  [[nodiscard]] std::optional<Buffer> open(Buffer sealed, Block place) const {
+  /// Returns the plaintext, or nothing if `sealed` was altered or was sealed with another key or
+  /// another `associated_data`.
+  [[nodiscard]] std::optional<Buffer> open(Buffer sealed, Block associated_data) const {
     if (sealed.size() < kOverheadBytes) return std::nullopt;
-    const Context context = run(Direction::kDecrypt, sealed, place);
+    const Context context = run(Direction::kDecrypt, sealed, associated_data);
     openssl::require(EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_SET_TAG, kTagBytes,
                                          &sealed[sealed.size() - kTagBytes]) == 1,
                      "decrypt");
@@ -56,7 +61,8 @@ class Aead {
   using Context = openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
   enum class Direction : bool { kDecrypt, kEncrypt };
 
-  [[nodiscard]] Context run(Direction direction, MutableBlock message, Block place) const {
+  [[nodiscard]] Context run(Direction direction, MutableBlock message,
+                            Block associated_data) const {
     const MutableBlock text = message.first(message.size() - kOverheadBytes);
     Secret key;
     message_keys_.compute(message.subspan(text.size(), kNonceBytes), key.bytes());
@@ -71,7 +77,7 @@ class Aead {
         context &&
             EVP_CipherInit_ex2(context.get(), cipher_.get(), openssl::in(key.bytes()), zeros.data(),
                                static_cast<int>(direction), nullptr) == 1 &&
-            update(nullptr, place) && update(openssl::out(text), text),
+            update(nullptr, associated_data) && update(openssl::out(text), text),
         "run AES-256-GCM");
     return context;
   }

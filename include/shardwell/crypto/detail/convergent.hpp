@@ -12,15 +12,16 @@
 
 namespace shardwell::detail {
 
-/// What opens one ciphertext. Whoever has the same plaintext has the key too, and could forge a
-/// tag under it, so it is the ciphertext's hash that authenticates.
+/// The key and the hash of one ciphertext. Anyone with the secret and the same plaintext can derive
+/// the key, and could forge a MAC with it, so the ciphertext is authenticated by its hash instead.
 struct ConvergentKey {
   using Digest = Id<struct CiphertextTag, 32>;
 
   Secret key;
   Digest digest;
 
-  /// Encrypts in place. The key depends on every byte, so it never meets a second message.
+  /// Encrypts `bytes` in place with AES-256-CTR. The key is the HMAC of the plaintext, so no key is
+  /// used for two different messages, and a fixed counter is safe.
   static ConvergentKey seal(const Hmac& secret, MutableBlock bytes) {
     ConvergentKey sealed;
     secret.compute(bytes, sealed.key.bytes());
@@ -29,7 +30,7 @@ struct ConvergentKey {
     return sealed;
   }
 
-  /// Decrypts in place, unless these are not the bytes that `seal` left.
+  /// Decrypts `bytes` in place. Returns false and leaves them unchanged if their hash is wrong.
   [[nodiscard]] bool open(MutableBlock bytes) const {
     if (Digest{sha256(bytes)} != digest) return false;
     run_cipher(bytes);

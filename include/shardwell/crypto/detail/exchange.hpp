@@ -1,38 +1,33 @@
 #pragma once
 
-// X25519 (RFC 7748).
+// Diffie-Hellman key agreement with X25519 (RFC 7748).
 
 #include <openssl/evp.h>
 
 #include <cstddef>
 #include <optional>
 
-#include "shardwell/crypto/detail/openssl.hpp"
+#include "shardwell/crypto/detail/key_pair.hpp"
 #include "shardwell/crypto/detail/secret.hpp"
 
 namespace shardwell::detail {
 
+/// An X25519 public key.
 using ExchangePoint = Id<struct ExchangePointTag, 32>;
 
-/// Thread-safe.
+/// An X25519 private key. Thread-safe.
 class ExchangeKey {
  public:
   explicit ExchangeKey(const Secret& secret)
-      : key_{EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, openssl::in(secret.bytes()),
-                                          Secret::kBytes)} {
-    std::size_t size = public_key_.bytes.size();
-    openssl::require(key_ && EVP_PKEY_get_raw_public_key(
-                                 key_.get(), openssl::out(public_key_.bytes), &size) == 1,
-                     "make an X25519 key");
-  }
+      : key_{openssl::load_private_key(EVP_PKEY_X25519, secret, public_key_.bytes,
+                                       "make an X25519 key")} {}
 
   [[nodiscard]] const ExchangePoint& public_key() const noexcept { return public_key_; }
 
-  /// What only this key and `peer`'s can compute. Nothing for a point of low order, with which
-  /// anybody could.
+  /// Returns the secret that this key shares with `peer`. Returns nothing if `peer` is a point of
+  /// low order, for which anybody could compute the result.
   [[nodiscard]] std::optional<Secret> agree(const ExchangePoint& peer) const {
-    const Key other{EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, openssl::in(peer.bytes),
-                                                peer.bytes.size())};
+    const openssl::KeyHandle other = openssl::load_public_key(EVP_PKEY_X25519, peer.bytes);
     const openssl::Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context{
         EVP_PKEY_CTX_new(key_.get(), nullptr)};
     openssl::require(other && context && EVP_PKEY_derive_init(context.get()) == 1, "start X25519");
@@ -47,10 +42,8 @@ class ExchangeKey {
   }
 
  private:
-  using Key = openssl::Handle<EVP_PKEY, EVP_PKEY_free>;
-
-  Key key_;
-  ExchangePoint public_key_;
+  ExchangePoint public_key_;  // Declared first, because initialising `key_` fills it in.
+  openssl::KeyHandle key_;
 };
 
 }  // namespace shardwell::detail

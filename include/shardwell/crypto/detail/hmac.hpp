@@ -1,5 +1,7 @@
 #pragma once
 
+// Keyed hashing with HMAC-SHA-256 (RFC 2104).
+
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
 #include <openssl/params.h>
@@ -30,7 +32,7 @@ class Hmac {
         "start an HMAC");
   }
 
-  /// Fills `tag`, which has 32 bytes.
+  /// Writes the HMAC of `bytes` to `tag`, which must have 32 bytes.
   void compute(Block bytes, MutableBlock tag) const {
     Context context = borrow();
     std::size_t size = 0;
@@ -45,8 +47,9 @@ class Hmac {
  private:
   using Context = openssl::Handle<EVP_MAC_CTX, EVP_MAC_CTX_free>;
 
-  /// Making a context costs as much as hashing a small chunk. They are kept here and not by each
-  /// thread, so that they and their keys are wiped with this object.
+  /// Takes a context from the pool, because creating one costs as much as hashing a small chunk.
+  /// The pool is a member and not thread-local, so that its copies of the key are wiped with this
+  /// object.
   Context borrow() const {
     const std::lock_guard lock{mutex_};
     if (idle_.empty()) return Context{EVP_MAC_CTX_dup(keyed_.get())};

@@ -1,6 +1,6 @@
 #pragma once
 
-// Keys from keys, and keys from passwords.
+// Key derivation: HKDF for keys from keys, and scrypt for keys from passwords.
 
 #include <openssl/evp.h>
 #include <openssl/kdf.h>
@@ -31,7 +31,7 @@ inline void hkdf(Block key, std::string_view info, MutableBlock out) {
       "derive a key");
 }
 
-/// A key that tells nothing of `key`, or of those for other purposes.
+/// Derives a subkey for `purpose`. It reveals nothing about `key` or about the other subkeys.
 inline Secret derive(const Secret& key, std::string_view purpose) {
   Secret derived;
   hkdf(key.bytes(), purpose, derived.bytes());

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the wrappers share: OpenSSL's handles, byte pointers and results in C++ terms.
+// Adapts OpenSSL's handles, byte pointers and error results to C++, for the other files here.
 
 #include <openssl/err.h>
 
@@ -33,13 +33,14 @@ inline unsigned char* out(MutableBlock bytes) noexcept {
   return reinterpret_cast<unsigned char*>(bytes.data());
 }
 
-/// For the calls that count in an `int`.
+/// Returns the size of `bytes` for the OpenSSL calls that take an `int`.
 inline int length(Block bytes) {
   if (bytes.size() > INT_MAX) throw InvalidArgument{"a sealed message is at most 2 GiB"};
   return static_cast<int>(bytes.size());
 }
 
-/// `action` completes "OpenSSL could not ...".
+/// Throws Error with OpenSSL's reason unless `succeeded`. `action` completes the message "OpenSSL
+/// could not ...".
 inline void require(bool succeeded, const char* action) {
   if (succeeded) return;
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());

@@ -1,6 +1,7 @@
 #pragma once
 
-// Padding, which goes inside what is encrypted and blurs its size.
+// Padding that is added before encryption, so that a ciphertext does not reveal the exact size of
+// its plaintext.
 
 #include <algorithm>
 #include <bit>
@@ -27,6 +28,7 @@ inline void pad(Buffer& bytes, std::uint64_t other_bytes) {
   std::fill(bytes.begin() + start, bytes.end(), std::byte{0});
 }
 
+/// Removes what `pad` appended. Throws FormatError if the padding is malformed.
 inline void unpad(Buffer& bytes) {
   const std::size_t mark = as_text(bytes).find_last_not_of('\0');
   if (mark >= bytes.size() || bytes[mark] != std::byte{0x80}) throw FormatError{"bad padding"};

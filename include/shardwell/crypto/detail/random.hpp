@@ -1,5 +1,7 @@
 #pragma once
 
+// Cryptographically secure random bytes and ids.
+
 #include <openssl/rand.h>
 
 #include "shardwell/core/bytes.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+// An encrypted temporary file, for plaintext that is too large to keep in memory.
+
 #include <algorithm>
 #include <array>
 #include <bitset>
@@ -17,15 +19,15 @@
 
 namespace shardwell::detail {
 
-/// Temporary bytes that reach the disk only encrypted. The key is random and is never stored, so
-/// what a crash leaves behind cannot be read. Every write seals its blocks with new random nonces.
-/// What was never written reads as zeros. Thread-safe.
+/// A random-access file whose contents reach the disk only encrypted. The key is random and is
+/// never stored, so what a crash leaves behind cannot be read. Every write encrypts its blocks with
+/// new random nonces. Ranges that were never written read as zeros. Thread-safe.
 class ScratchFile {
  public:
-  /// `file` is empty, and open for reading and writing.
+  /// Takes ownership of `file`, which must be empty and open for reading and writing.
   explicit ScratchFile(File file) : file_{std::move(file)}, aead_{Secret::random()} {}
 
-  /// Throws if the file was changed from outside.
+  /// Fills `out` from `offset`. Throws IoError if something else has modified the file.
   void read_at(std::uint64_t offset, MutableBlock out) const {
     const std::shared_lock lock{mutex_};
     while (!out.empty()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Key material that is erased from memory after use.
+
 #include <array>
 #include <cstddef>
 
@@ -9,7 +11,7 @@
 
 namespace shardwell::detail {
 
-/// A 256-bit key. Each copy wipes itself.
+/// A 256-bit key. Every copy overwrites its bytes when it is destroyed.
 class Secret {
  public:
   static constexpr std::size_t kBytes = 32;

@@ -1,10 +1,11 @@
 #pragma once
 
+// SHA-256, of a whole buffer or of a stream.
+
 #include <openssl/evp.h>
 
 #include <array>
 #include <cstddef>
-#include <memory>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/crypto/detail/openssl.hpp"
@@ -12,11 +13,11 @@
 namespace shardwell::detail {
 
 inline std::array<std::byte, 32> sha256(Block bytes) {
-  // Looking up the algorithm and making a context cost as much as hashing a small chunk.
-  thread_local const std::unique_ptr<EVP_MD, decltype(&EVP_MD_free)> algorithm{
-      EVP_MD_fetch(nullptr, "SHA256", nullptr), &EVP_MD_free};
-  thread_local const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context{
-      EVP_MD_CTX_new(), &EVP_MD_CTX_free};
+  // The algorithm and the context are cached, since creating them costs as much as hashing a small
+  // chunk.
+  thread_local const openssl::Handle<EVP_MD, EVP_MD_free> algorithm{
+      EVP_MD_fetch(nullptr, "SHA256", nullptr)};
+  thread_local const openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
   std::array<std::byte, 32> digest{};
   openssl::require(algorithm && context &&
                        EVP_DigestInit_ex2(context.get(), algorithm.get(), nullptr) == 1 &&
@@ -26,7 +27,7 @@ inline std::array<std::byte, 32> sha256(Block bytes) {
   return digest;
 }
 
-/// The same digest, of bytes that come in parts.
+/// Computes the SHA-256 of data that arrives in parts.
 class Sha256Stream {
  public:
   Sha256Stream() {
@@ -47,11 +48,10 @@ class Sha256Stream {
   }
 
  private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(),
-                                                                   &EVP_MD_CTX_free};
+  openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context_{EVP_MD_CTX_new()};
 };
 
-/// The leading bytes of the digest, as many as `AnyId` holds.
+/// Returns the SHA-256 of `bytes`, truncated to the size of `AnyId`.
 template <class AnyId>
 AnyId digest_as(Block bytes) {
   const auto digest = sha256(bytes);

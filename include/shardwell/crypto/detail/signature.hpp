@@ -1,12 +1,12 @@
 #pragma once
 
-// Ed25519 (RFC 8032).
+// Digital signatures with Ed25519 (RFC 8032).
 
 #include <openssl/evp.h>
 
 #include <cstddef>
 
-#include "shardwell/crypto/detail/openssl.hpp"
+#include "shardwell/crypto/detail/key_pair.hpp"
 #include "shardwell/crypto/detail/secret.hpp"
 
 namespace shardwell::detail {
@@ -14,17 +14,13 @@ namespace shardwell::detail {
 using PublicKey = Id<struct PublicKeyTag, 32>;
 using Signature = Id<struct SignatureTag, 64>;
 
-/// Thread-safe. One message always gets the same signature.
+/// An Ed25519 private key. Signing is deterministic: a message always gets the same signature.
+/// Thread-safe.
 class SigningKey {
  public:
   explicit SigningKey(const Secret& seed)
-      : key_{EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, openssl::in(seed.bytes()),
-                                          Secret::kBytes)} {
-    std::size_t size = public_key_.bytes.size();
-    openssl::require(key_ && EVP_PKEY_get_raw_public_key(
-                                 key_.get(), openssl::out(public_key_.bytes), &size) == 1,
-                     "make a signing key");
-  }
+      : key_{openssl::load_private_key(EVP_PKEY_ED25519, seed, public_key_.bytes,
+                                       "make a signing key")} {}
 
   [[nodiscard]] const PublicKey& public_key() const noexcept { return public_key_; }
 
@@ -41,13 +37,13 @@ class SigningKey {
   }
 
  private:
-  openssl::Handle<EVP_PKEY, EVP_PKEY_free> key_;
-  PublicKey public_key_;
+  PublicKey public_key_;  // Declared first, because initialising `key_` fills it in.
+  openssl::KeyHandle key_;
 };
 
+/// Returns whether `signature` was made for `message` with the private key of `signer`.
 inline bool verify(const PublicKey& signer, Block message, const Signature& signature) {
-  const openssl::Handle<EVP_PKEY, EVP_PKEY_free> key{EVP_PKEY_new_raw_public_key(
-      EVP_PKEY_ED25519, nullptr, openssl::in(signer.bytes), signer.bytes.size())};
+  const openssl::KeyHandle key = openssl::load_public_key(EVP_PKEY_ED25519, signer.bytes);
   const openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
   openssl::require(
       key && context &&

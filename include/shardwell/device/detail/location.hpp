@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a device is, as a folder's path or a URL.
+// Normalises and compares the locations of devices. A location is a folder's path or a URL.
 
 #include <algorithm>
 #include <cstddef>
@@ -10,12 +10,12 @@
 #include <system_error>
 
 #include "shardwell/device/directory.hpp"
-#include "shardwell/os/detail/home.hpp"
+#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
 
-/// `open`, or if there is none, one that knows only folders.
+/// Returns `open`, or, if that is empty, an opener that accepts only folders.
 inline DeviceOpener or_folders(DeviceOpener open) {
   if (open) return open;
   return [](const std::string& location) -> std::shared_ptr<Device> {
@@ -25,7 +25,7 @@ inline DeviceOpener or_folders(DeviceOpener open) {
   };
 }
 
-/// Absolute, but still by way of any symlink that the user chose. A leading "~" is expanded.
+/// Makes a location absolute and expands a leading "~". Symlinks are kept as the user typed them.
 inline std::string absolute_location(const std::string& location) {
   if (location.empty()) throw InvalidArgument{"a path is empty"};
   if (location.starts_with("file:///")) return absolute_location(location.substr(7));
@@ -33,7 +33,8 @@ inline std::string absolute_location(const std::string& location) {
   return typed_path(expand_home(location), true);
 }
 
-/// The options that choose a server, and then the path, so that a folder is a prefix of its parts.
+/// Returns a form of `url` for comparison: the options that select a server, and then the path.
+/// With the path last, a folder's form is a prefix of the form of anything inside it.
 inline std::string url_identity(const std::string& url) {
   const std::size_t query = std::min(url.find('?'), url.size());
   std::string server;
@@ -44,14 +45,14 @@ inline std::string url_identity(const std::string& url) {
   return server + " " + url.substr(0, url.find_last_not_of('/', query - 1) + 1) + "/";
 }
 
-/// Without symlinks, and with a final slash.
+/// Returns a form of `location` for comparison, with symlinks resolved and a final slash.
 inline std::string real_location(const std::string& location) {
   if (is_url(location)) return url_identity(location);
   const std::string real = real_path(location);
   return real.ends_with('/') ? real : real + "/";
 }
 
-/// Whether both exist and are one, as two mounts of a folder are although their paths differ.
+/// Returns whether both paths exist and are the same folder, as two mounts of one folder are.
 inline bool is_one_folder(const std::string& a, const std::string& b) {
   std::error_code unknown;
   return !is_url(a) && !is_url(b) && std::filesystem::equivalent(a, b, unknown);
