@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-// The statistical tests are in tests/python/test_simulate.py.
+// The statistical tests are in tests/python/reliability/test_simulate.py.
 
 namespace shardwell::reliability {
 namespace {
@@ -105,7 +105,7 @@ TEST(Simulator, AsksForFewBatchesIfTheyAreCostly) {
   const Simulator simulator{code, disks_for(code, "exp:1e5", "exp:9")};
   std::vector<MissionBatch> done(simulator.batches_wanted({}), simulator.run_batch(0));
   EXPECT_EQ(done.size() + simulator.batches_wanted(done), 32U);
-  for (MissionBatch& batch : done) batch.work = 2 * detail::Ensemble::kMostWork;
+  for (MissionBatch& batch : done) batch.work = 2 * detail::Ensemble::kMaxWork;
   EXPECT_EQ(done.size() + simulator.batches_wanted(done), 5U);
 }
 

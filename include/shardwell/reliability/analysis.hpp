@@ -1,6 +1,7 @@
 #pragma once
 
-// What a code costs and what it survives, whatever the devices.
+// Analyses a code on its own, independent of any devices: its costs, and the losses that it
+// survives.
 
 #include <algorithm>
 #include <cstddef>
@@ -18,7 +19,7 @@ namespace shardwell::reliability {
 
 namespace detail {
 
-/// Throws Cancelled.
+/// Returns the mean number of blocks read to rebuild one lost block. Throws Cancelled.
 [[nodiscard]] inline RecoverySize recovery_size(const Code& code,
                                                 const AnalysisOptions& options = {},
                                                 Progress* progress = nullptr) {
@@ -31,7 +32,7 @@ namespace detail {
   double rebuilt = 0;
   for (std::size_t i = 0; i < count; ++i) {
     if (progress != nullptr) progress->advance();
-    // One block from each of `count` stretches, so that data and parity both get their share.
+    // Take one block from each of `count` equal ranges, so that data and parity are both sampled.
     const std::size_t first = i * n / count;
     const std::size_t block = first + random.below((i + 1) * n / count - first);
     shardwell::detail::ParityChecks checks = engine.checks();
@@ -48,8 +49,9 @@ namespace detail {
 
 }  // namespace detail
 
-/// Exact where the steps allow, and otherwise sampled and marked so. The same arguments always give
-/// the same answer. Throws Cancelled.
+/// Returns the fault tolerance of `code` and its storage, write and repair costs. Figures are exact
+/// if `options.steps` allows, and are otherwise estimated from samples and marked as inexact. The
+/// same arguments always give the same answer. Throws Cancelled if `progress` is cancelled.
 [[nodiscard]] inline Analysis analyze(const Code& code, const AnalysisOptions& options = {},
                                       Progress* progress = nullptr) {
   const auto k = static_cast<double>(code.k());
@@ -65,7 +67,7 @@ namespace detail {
     analysis.small_write_cost += k - static_cast<double>(std::count(row.begin(), row.end(), 0U));
   }
   analysis.small_write_cost /= k;
-  // The tallies may settle a distance that the code's own short search left open.
+  // The tallies may determine a distance for which the code's own short search found only a bound.
   while (!analysis.distance_is_exact) {
     const ErasureTally& tally = analysis.erasures[analysis.distance - 1];
     analysis.distance_is_exact = tally.fatal_share > 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The probability distributions of times to failure and to repair, and their text form.
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -23,7 +25,7 @@ inline std::string number_text(double value) {
   return {text.data(), end.ptr};
 }
 
-/// Refuses NaN too.
+/// Throws InvalidArgument, naming `what`, if `value` is out of range or NaN.
 inline void check_between(double value, double least, double most, std::string_view what) {
   if (value >= least && value <= most) return;
   shardwell::detail::refuse({what, " must be from ", number_text(least), " to ", number_text(most),
@@ -32,19 +34,22 @@ inline void check_between(double value, double least, double most, std::string_v
 
 }  // namespace detail
 
-/// How long something takes to fail or to be repaired, in hours: a fixed time, the location, plus
-/// a Weibull one. A shape above one is wearing out, one is exponential, and below one is failing
-/// young. Whatever makes one throws InvalidArgument if a number is out of range.
+/// The distribution of a time to failure or to repair, in hours: a fixed time (the location) plus a
+/// Weibull variate. A shape above one models wear-out, a shape of one is the exponential
+/// distribution, and a shape below one models infant mortality. The constructors and factories
+/// throw InvalidArgument for a number that is out of range.
 class Distribution {
  public:
-  /// No time at all.
+  /// A fixed time of zero.
   Distribution() = default;
 
-  /// `exp:MEAN`, `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:HOURS`, or `afr:1.5%` for an exponential
-  /// with that many failures a year. A time may have units, as in 6.5d. Case and spaces are
-  /// ignored. A bare rate of 0.1 or more is refused, as it is more often meant for a percentage.
+  /// Parses `exp:MEAN`, `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:HOURS`, or `afr:1.5%` for an
+  /// exponential with that annual failure rate. A time may have a unit, as in 6.5d. Case and spaces
+  /// are ignored. A rate of 0.1 or more without a percent sign is refused, since it was probably
+  /// meant as a percentage.
   explicit Distribution(std::string_view text);
 
+  /// Returns a Weibull distribution, delayed by `location_hours`. `shape` is from 0.2 to 20.
   [[nodiscard]] static Distribution weibull(double scale_hours, double shape,
                                             double location_hours = 0) {
     detail::check_between(scale_hours, kShortest, kLongest, "the scale or mean, in hours,");
@@ -54,13 +59,16 @@ class Distribution {
     made.shape_ = shape;
     return made;
   }
+  /// Returns the exponential distribution with this mean.
   [[nodiscard]] static Distribution exponential(double mean_hours) {
     return weibull(mean_hours, 1);
   }
+  /// Returns the exponential distribution with this annual failure rate: 0.015 is 1.5%.
   [[nodiscard]] static Distribution afr(double rate) {
     detail::check_between(rate, 1e-10, 1, "an annual failure rate (0.015 or 1.5%)");
     return exponential(kHoursPerYear / rate);
   }
+  /// Returns the distribution that always gives `hours`.
   [[nodiscard]] static Distribution fixed(double hours) {
     detail::check_between(hours, 0, kLongest, "a time in hours");
     Distribution made;
@@ -79,26 +87,27 @@ class Distribution {
     return location_ + scale_ * std::tgamma(1 + 1 / shape_);
   }
 
-  /// The cumulative hazard: it lasts beyond `hours` with a chance of exp(-wear). Not if it is
-  /// fixed.
+  /// Returns the cumulative hazard, or "wear", at `hours`: the chance of lasting longer is
+  /// exp(-wear). It must not be called on a fixed distribution.
   [[nodiscard]] double wear_at(double hours) const noexcept {
     const double scaled = std::max(hours - location_, 0.0) / scale_;
     return shape_ == 1 ? scaled : std::pow(scaled, shape_);
   }
 
-  /// The inverse of `wear_at`. An exponential variate with a mean of one gives a sample.
+  /// Returns the inverse of `wear_at`. Given an exponential variate with a mean of one, it returns
+  /// a sample of this distribution.
   [[nodiscard]] double hours_at(double wear) const noexcept {
     return location_ + scale_ * (shape_ == 1 ? wear : std::pow(wear, 1 / shape_));
   }
 
-  /// The slope of `wear_at`.
+  /// Returns the failure rate per hour at the age `hours`, which is the derivative of `wear_at`.
   [[nodiscard]] double hazard_at(double hours) const noexcept {
     if (hours < location_) return 0;
     if (shape_ == 1) return 1 / scale_;
     return shape_ / scale_ * std::pow(std::max((hours - location_) / scale_, 1e-30), shape_ - 1);
   }
 
-  /// In the form that the constructor reads, to ten digits.
+  /// Returns the text that the constructor parses, with ten significant digits.
   [[nodiscard]] std::string text() const {
     if (is_fixed()) return "fixed:" + detail::number_text(location_);
     if (is_exponential()) return "exp:" + detail::number_text(scale_);
@@ -112,19 +121,12 @@ class Distribution {
   static constexpr double kShortest = 1e-6;
   static constexpr double kLongest = 1e15;
 
-  static double shape_of(std::string_view text);
   static Distribution parse(std::string_view text);
 
   double scale_ = 0;
   double shape_ = 1;
   double location_ = 0;
 };
-
-inline double Distribution::shape_of(std::string_view text) {
-  const auto found = shardwell::detail::quantity::term(text);
-  if (found && found->unit.empty()) return static_cast<double>(found->number);
-  shardwell::detail::quantity::refuse(text, "is not a number");
-}
 
 inline Distribution Distribution::parse(std::string_view text) {
   namespace quantity = shardwell::detail::quantity;
@@ -139,7 +141,8 @@ inline Distribution Distribution::parse(std::string_view text) {
       if (name == "fixed") return fixed(hours(parts[0]));
       if (name == "afr") return afr(quantity::afr(parts[0]));
     } else if (name == "weibull" && parts.size() <= 3) {
-      return weibull(hours(parts[0]), shape_of(parts[1]), parts.size() == 3 ? hours(parts[2]) : 0);
+      return weibull(hours(parts[0]), quantity::plain_number(parts[1], "a number"),
+                     parts.size() == 3 ? hours(parts[2]) : 0);
     }
   }
   shardwell::detail::refuse(

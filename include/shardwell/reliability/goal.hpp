@@ -1,6 +1,6 @@
 #pragma once
 
-// What a plan aims for, and the figures that are held against it.
+// The goal of a plan, and the figures by which a candidate code is judged against it.
 
 #include <algorithm>
 #include <cmath>
@@ -9,23 +9,26 @@
 
 namespace shardwell::reliability {
 
-/// What one code would come to on some devices.
+/// The figures of one code on a given set of devices.
 struct Merits {
-  double yearly_loss = 0;
+  double yearly_loss = 0;   ///< The probability of losing data within a year.
   double usable_bytes = 0;  ///< Infinite if the devices have no limit.
-  double overhead = 0;
+  double overhead = 0;      ///< The bytes stored for each byte of data.
   double repair_reads = 0;  ///< The bytes read for each byte rebuilt.
-  double watts = 0;
+  double watts = 0;         ///< The mean power use.
 
-  /// 1e-6 is six nines. It is at most 300.
+  /// Returns `yearly_loss` as nines of durability: 1e-6 is six nines. The result is at most 300.
   [[nodiscard]] double nines() const noexcept {
     return 0 - std::log10(std::max(yearly_loss, 1e-300));
   }
 };
 
+/// What a plan optimises: the most usable space, the most nines, the fewest repair reads, or the
+/// least power.
 enum class Rank : std::uint8_t { kSpace, kNines, kRepair, kWatts };
 
-/// Limits, of which any may be left out, and what to prefer within them.
+/// The limits that a plan must meet, each of them optional, and what to optimise within them.
+/// `nines` and `usable_bytes` are minimums, and the other limits are maximums. See Merits.
 struct Goal {
   std::optional<double> nines{};
   std::optional<double> usable_bytes{};
@@ -33,17 +36,20 @@ struct Goal {
   std::optional<double> repair_reads{};
   std::optional<double> watts{};
 
-  /// By default, space if the goal is in nines, and otherwise nines.
+  /// What to optimise. The default is space if `nines` is set, and otherwise nines.
   std::optional<Rank> rank{};
 
+  /// Returns whether any limit is set.
   [[nodiscard]] bool has_limit() const noexcept {
     return nines || usable_bytes || overhead || repair_reads || watts;
   }
+  /// Returns `rank`, or its default.
   [[nodiscard]] Rank order() const noexcept {
     return rank.value_or(nines ? Rank::kSpace : Rank::kNines);
   }
 
-  /// Zero if `merits` are within every limit. Otherwise, the shares by which they miss, added up.
+  /// Returns zero if `merits` meet every limit, and otherwise the sum of the fractions by which
+  /// they miss each.
   [[nodiscard]] double shortfall(const Merits& merits) const noexcept {
     const auto excess = [](double value, double limit) {
       return value > limit * (1 + 1e-9) ? 1 - limit / value : 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Solves a scenario exactly as a Markov chain, where its model allows that.
+
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -14,8 +16,9 @@
 namespace shardwell::reliability {
 namespace detail {
 
-/// Parts that can stand in for each other, so that a state need only count how many are down: under
-/// an MDS code, disks that are alike and lie in the same larger parts.
+/// Groups the parts that are interchangeable, so that a state only needs to count the failed parts
+/// of each group. Under an MDS code, those are the disks that have the same distributions and
+/// belong to the same hosts and sites.
 inline std::vector<std::vector<const Part*>> interchangeable(const Code& code,
                                                              const std::vector<Part>& parts) {
   std::vector<std::vector<const Part*>> holders(code.n());
@@ -40,9 +43,10 @@ inline std::vector<std::vector<const Part*>> interchangeable(const Code& code,
   return groups;
 }
 
-/// A state for each survivable set of failed parts. Nothing if there are too many.
+/// Builds a chain with a state for each survivable set of failed parts. Returns nothing if there
+/// are too many states.
 inline std::optional<MarkovChain> chain_of(const Code& code, const std::vector<Part>& parts) {
-  constexpr std::size_t kMostMoves = 1U << 18U;
+  constexpr std::size_t kMaxMoves = 1U << 18U;
   using State = std::vector<std::size_t>;  // The group of each failed part, in order.
   const auto groups = interchangeable(code, parts);
   std::vector<State> states(1);
@@ -50,7 +54,7 @@ inline std::optional<MarkovChain> chain_of(const Code& code, const std::vector<P
   BlocksDown down{code};
   MarkovChain chain;
   for (std::size_t from = 0; from < states.size(); ++from) {
-    if (states.size() * groups.size() > kMostMoves) return std::nullopt;
+    if (states.size() * groups.size() > kMaxMoves) return std::nullopt;
     std::vector<std::size_t> failed(groups.size());
     down.keep_first(0);
     for (const std::size_t g : states[from]) down.add(groups[g][failed[g]++]->blocks);
@@ -78,12 +82,13 @@ inline std::optional<MarkovChain> chain_of(const Code& code, const std::vector<P
 
 }  // namespace detail
 
-/// The exact answer, where the scenario is a Markov chain: every time is exponential, and there is
-/// no bandwidth limit and no sector error. Nothing otherwise, or if the chain cannot be solved in
-/// about a second. Throws InvalidArgument if the scenario makes no sense.
+/// Returns the exact probability of loss and MTTDL (mean time to data loss) of `scenario`. Returns
+/// nothing unless the scenario is a Markov chain, which needs exponential times, no bandwidth limit
+/// and no sector errors, or if the chain cannot be solved in about a second. Throws InvalidArgument
+/// if the scenario is invalid.
 [[nodiscard]] inline std::optional<MarkovAnswer> solve_markov(const Code& code,
                                                               const Scenario& scenario) {
-  const std::vector<Part> parts = detail::checked(code, scenario).parts;
+  const std::vector<Part> parts = detail::validated(code, scenario).parts;
   if (scenario.bandwidth_bytes_per_second > 0 || scenario.has_sector_errors()) return std::nullopt;
   for (const Part& part : parts) {
     if (!part.failure.is_exponential() || !part.repair.is_exponential()) return std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lists the smallest sets of lost blocks that a code does not survive.
+
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -11,24 +13,28 @@
 
 namespace shardwell::reliability {
 
-/// The sets of blocks whose loss loses data, and that hold no smaller such set.
+/// A code's minimal erasures: the sets of blocks whose loss loses data, and which contain no
+/// smaller such set.
 struct MinimalErasures {
   std::size_t blocks = 0;  ///< The code's n.
 
-  /// Smallest first, and each in ascending order.
+  /// The sets, smallest first. The blocks of each are in ascending order.
   std::vector<std::vector<std::size_t>> sets{};
 
-  /// Every one of this size or less is listed, and no other. None is larger than m + 1.
+  /// `sets` has every minimal erasure of up to this many blocks, and no larger one. No minimal
+  /// erasure has more than m + 1 blocks.
   std::size_t complete_to = 0;
 };
 
+/// Limits the result and the work of `minimal_erasures`.
 struct ErasureLimits {
   std::size_t max_size = kMaxParityBlocks + 1;
   std::size_t max_sets = 2000;
-  std::uint64_t steps = std::uint64_t{1} << 22U;  ///< Some milliseconds.
+  std::uint64_t steps = std::uint64_t{1} << 22U;  ///< The default takes some milliseconds.
 };
 
-/// Lists them size by size, and stops before the first size that does not fit in the limits.
+/// Lists the minimal erasures of `code` size by size. It stops before the first size that cannot be
+/// listed completely within `limits`.
 [[nodiscard]] inline MinimalErasures minimal_erasures(const Code& code,
                                                       const ErasureLimits& limits = {}) {
   MinimalErasures list{.blocks = code.n()};

@@ -17,27 +17,32 @@
 
 namespace shardwell::reliability {
 
+/// The algorithm that `place_blocks` uses.
 enum class PlacementSearch : std::uint8_t {
-  kAutomatic,   ///< Exhaustive if that ends within a quarter of the steps, and else annealing.
+  /// Exhaustive if that finishes within a quarter of the steps, and otherwise annealing.
+  kAutomatic,
   kExhaustive,  ///< Gives the best found so far if the steps run out.
-  kAnnealing,
+  kAnnealing,   ///< Simulated annealing, which never proves its result optimal.
 };
 
+/// The options of `place_blocks` and `relative_mttdl`.
 struct PlacementOptions {
   PlacementSearch search = PlacementSearch::kAutomatic;
 
-  /// The share of the time for which a whole site is gone.
+  /// The fraction of the time for which a whole site is down.
   double site_unavailability = 1e-4;
 
-  /// Bounds the work, at a nanosecond or two a step. The result never depends on the clock.
+  /// The most steps for the search. A step takes a nanosecond or two. Counting steps and not time
+  /// makes the result the same on every machine.
   std::uint64_t steps = std::uint64_t{1} << 23U;
   std::uint64_t seed = 0;
 };
 
+/// The result of `place_blocks`.
 struct BlockPlacement {
   /// For each block, the index of its slot.
   std::vector<std::size_t> slot_of;
-  double rme = 0;
+  double rme = 0;  ///< The placement's Relative MTTDL Estimate. See `relative_mttdl`.
 
   /// Whether the search proved that no placement has a higher RME.
   bool is_optimal = false;
@@ -49,9 +54,10 @@ inline double rme_of(double exposure) noexcept {
 }
 }  // namespace detail
 
-/// The Relative MTTDL Estimate with block i in `slots[i]`: one over the sum, for each minimal
-/// erasure, of the chance that its slots are all down. It orders the placements of one code as
-/// their reliability does, but is no time. Infinite if `erasures` lists nothing.
+/// Returns the Relative MTTDL Estimate (RME) of placing block i in `slots[i]`: one over the sum,
+/// across the minimal erasures, of the chance that all of an erasure's slots are down. A higher RME
+/// means a more reliable placement of the same code, but the figure is not a time. It is infinite
+/// if `erasures` is empty. Throws InvalidArgument as `place_blocks` does.
 [[nodiscard]] inline double relative_mttdl(const MinimalErasures& erasures,
                                            std::span<const Slot> slots,
                                            const PlacementOptions& options = {}) {

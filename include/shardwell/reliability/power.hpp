@@ -13,7 +13,8 @@
 
 namespace shardwell::reliability {
 
-/// The defaults are the first paper's disk, an IBM Ultrastar 36Z15, with nothing round it.
+/// The power use of disks and their housing, and the read workload. The defaults describe the first
+/// paper's disk, an IBM Ultrastar 36Z15, with no controller or enclosure.
 struct PowerModel {
   double reading_watts = 13.5;
   double awake_watts = 10.2;
@@ -24,14 +25,15 @@ struct PowerModel {
   double latency_seconds = 0.002;
 
   double controller_watts = 0;
-  double enclosure_watts = 0;  ///< Without its disks.
+  double enclosure_watts = 0;  ///< For each enclosure, not counting its disks.
   std::size_t disks_per_enclosure = 15;
 
   /// The workload: reads of one data block each.
   double read_bytes = 50e6;
   double reads_per_hour = 0;
 
-  /// Throws InvalidArgument unless all are finite and not negative, and the divisors above zero.
+  /// Throws InvalidArgument unless every figure is from 0 to 1e18, and `bytes_per_second` and
+  /// `disks_per_enclosure` are at least 1.
   void check() const {
     for (const double value : {reading_watts, awake_watts, asleep_watts, spin_up_watts,
                                spin_up_seconds, bytes_per_second, latency_seconds, controller_watts,
@@ -45,34 +47,37 @@ struct PowerModel {
     }
   }
 
+  /// Returns the time that a spinning disk takes for one read.
   [[nodiscard]] double read_seconds() const noexcept {
     return latency_seconds + read_bytes / bytes_per_second;
   }
 
-  /// Of the disks alone, while nothing is read.
+  /// Returns the power of that many awake and sleeping disks while nothing is being read.
   [[nodiscard]] double disk_watts(double awake, double asleep) const noexcept {
     return awake * awake_watts + asleep * asleep_watts;
   }
 
-  /// Of the controller, and of as many enclosures as `disks` need.
+  /// Returns the power of the controller and of the enclosures that `disks` disks need.
   [[nodiscard]] double housing_watts(std::size_t disks) const noexcept {
     const double shelves = static_cast<double>(disks) / static_cast<double>(disks_per_enclosure);
     return disks == 0 ? 0 : controller_watts + enclosure_watts * std::ceil(shelves);
   }
 
-  /// What all the disks use while one more is woken and serves a read.
+  /// Returns the energy that all the disks use while one more disk spins up and serves a read.
   [[nodiscard]] double joules_by_waking(double awake, double asleep) const noexcept {
     return spin_up_watts * spin_up_seconds +
            read_seconds() * (disk_watts(awake, asleep) + reading_watts);
   }
 
-  /// What all the disks use while those awake rebuild the read from their own blocks.
+  /// Returns the energy that all the disks use while the awake ones reconstruct a read from their
+  /// own blocks, instead of waking another.
   [[nodiscard]] double joules_by_rebuilding(double awake, double asleep) const noexcept {
     return read_seconds() * (awake * reading_watts + asleep * asleep_watts);
   }
 };
 
-/// Data block `block` and the parities that it is in: what must be awake to write it.
+/// Returns data block `block` and the parity blocks that depend on it: the disks that must be awake
+/// to write it. Throws InvalidArgument if `block` is not a data block.
 [[nodiscard]] inline std::vector<std::size_t> write_group(const Code& code, std::size_t block) {
   if (block >= code.k()) {
     shardwell::detail::refuse(
@@ -96,10 +101,10 @@ inline std::vector<std::size_t> blocks_but(const Code& code, BlockIndices exclud
 
 }  // namespace detail
 
-/// The fewest sleeping blocks to wake, so that each of `wanted` can be read or rebuilt.
+/// Returns the fewest sleeping blocks to wake, so that each of `wanted` can be read or rebuilt.
 ///
-/// A block that wakes adds one dimension at most to what is known, and a wanted block that is not
-/// yet determined adds one that is needed. So waking those in turn is as good as any search.
+/// A greedy choice is optimal. Waking a block raises the rank of the known blocks by at most one,
+/// and waking a wanted block that is not yet determined raises it by one that is needed anyway.
 [[nodiscard]] inline std::vector<std::size_t> blocks_to_wake(const Code& code, BlockIndices awake,
                                                              BlockIndices wanted) {
   std::vector<std::size_t> hidden = code.unrecoverable(detail::blocks_but(code, awake));
@@ -112,17 +117,20 @@ inline std::vector<std::size_t> blocks_but(const Code& code, BlockIndices exclud
   return woken;
 }
 
-/// With one write group awake at a time, each for as long as any other.
+/// The result of `power_use`. The model keeps one write group awake at a time, each for equally
+/// long.
 struct PowerUse {
-  double awake_disks = 0;      ///< On average.
-  double wakes_per_read = 0;   ///< The share of reads that the group can neither serve nor rebuild.
-  double watts = 0;            ///< With the reads, the controller and the enclosures.
-  double watts_all_awake = 0;  ///< The same if no disk ever sleeps.
-  bool is_exact = true;        ///< If not, `wakes_per_read` is of a sample of the groups.
+  double awake_disks = 0;  ///< The mean number of disks that are awake.
+  /// The fraction of reads that the awake group can neither serve nor rebuild.
+  double wakes_per_read = 0;
+  double watts = 0;            ///< The total, including reads, the controller and the enclosures.
+  double watts_all_awake = 0;  ///< The same total if no disk ever sleeps.
+  bool is_exact = true;        ///< False if `wakes_per_read` comes from a sample of the groups.
 };
 
-/// Of `disks` that hold stripes of `code`; more than n of them have as many groups awake as they
-/// make stripes. Throws InvalidArgument.
+/// Estimates the power of `disks` disks that hold stripes of `code` and sleep when they can. With
+/// more than n disks, one write group is awake for every n. Throws InvalidArgument if `model` is
+/// invalid.
 [[nodiscard]] inline PowerUse power_use(const Code& code, std::size_t disks,
                                         const PowerModel& model = {}) {
   model.check();
@@ -155,7 +163,7 @@ struct PowerUse {
   use.watts_all_awake = shared + model.disk_watts(all, 0);
   const double waking =
       reads_per_second * use.wakes_per_read * model.spin_up_watts * model.spin_up_seconds;
-  // Under so many reads that waking costs more than it saves, the disks are left awake.
+  // If reads are so frequent that waking costs more than sleeping saves, the disks stay awake.
   use.watts = std::min(shared + model.disk_watts(use.awake_disks, all - use.awake_disks) + waking,
                        use.watts_all_awake);
   return use;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The input of a simulation: the parts that can fail, and how they are repaired.
+
 #include <algorithm>
 #include <cstddef>
 #include <string>
@@ -13,35 +15,39 @@ namespace shardwell::reliability {
 /// A disk, a host or a site. When it fails, its blocks are lost until it is repaired, and then it
 /// is as good as new. Parts fail independently of each other, and a block may be in several.
 struct Part {
-  std::string kind = "disk";  ///< What to call it.
-  std::vector<std::size_t> blocks{};
-  Distribution failure{};
+  std::string kind = "disk";          ///< The name of such parts in descriptions and errors.
+  std::vector<std::size_t> blocks{};  ///< The indices of the stripe's blocks that the part holds.
+  Distribution failure{};             ///< The time from being new until it fails.
 
-  /// The whole outage or, if the scenario has a bandwidth, the wait before the rebuild starts.
+  /// The length of the whole outage or, if the scenario has a bandwidth, the wait before the
+  /// rebuild starts.
   Distribution repair{};
 };
 
 /// What can happen to one stripe of a code, each of whose blocks is the size of a disk. All parts
-/// are new at the start. docs/simulation.md describes the model.
+/// are new at the start. docs/guides/simulation.md describes the model.
 struct Scenario {
   std::vector<Part> parts{};
-  double years = 1;
-  double capacity_bytes = 10e12;  ///< Of each block.
+  double years = 1;               ///< The mission time, within which a loss counts.
+  double capacity_bytes = 10e12;  ///< The size of each block.
 
-  /// What all rebuilds share. Each then reads as many whole blocks as the code's repair plan does.
-  /// Zero leaves the time of a rebuild to the part's `repair`.
+  /// The bandwidth that all running rebuilds share. Each reads as many whole blocks as the code's
+  /// repair plan does. If it is zero, a rebuild takes the part's `repair` time instead.
   double bandwidth_bytes_per_second = 0;
 
-  double sector_errors_per_year = 0;  ///< On each disk. They lie hidden until it is read.
+  double sector_errors_per_year = 0;  ///< Latent errors on each disk, unnoticed until it is read.
   double scrub_hours = 0;             ///< Every sector is checked this often. Zero is never.
-  double read_errors_per_bit = 0;     ///< Met by a rebuild, as on a data sheet: 1e-15.
+  /// Unrecoverable read errors in a rebuild, as on a data sheet: 1e-15.
+  double read_errors_per_bit = 0;
   double sector_bytes = 4096;
 
-  /// Whether the part of a disk that is already rebuilt is safe.
+  /// Whether the range of a disk that has already been rebuilt counts as safe before the whole
+  /// rebuild ends.
   bool critical_regions = true;
 
-  /// Adds `count` parts like `model`, and deals the code's blocks out to them in turn. With a count
-  /// of n each block has a disk. Hosts lie within sites if their count is a multiple of the sites'.
+  /// Adds `count` copies of `model`, and assigns the code's blocks to them round-robin. With a
+  /// count of n, each block gets its own disk. Hosts nest within sites if the number of hosts is a
+  /// multiple of the number of sites. Throws InvalidArgument unless `count` is from 1 to n.
   Scenario& deal(const Code& code, std::size_t count, const Part& model) {
     if (count == 0 || count > code.n()) {
       shardwell::detail::refuse({"the number of ", model.kind, "s must be from 1 to ", code.n(),
@@ -56,6 +62,7 @@ struct Scenario {
     return *this;
   }
 
+  /// Returns whether latent sector errors or read errors are modelled.
   [[nodiscard]] bool has_sector_errors() const noexcept {
     return sector_errors_per_year > 0 || read_errors_per_bit > 0;
   }
@@ -63,8 +70,8 @@ struct Scenario {
 
 namespace detail {
 
-/// `scenario` with each part's blocks in order, or else InvalidArgument.
-inline Scenario checked(const Code& code, Scenario scenario) {
+/// Returns `scenario` with each part's blocks sorted. Throws InvalidArgument if it is invalid.
+inline Scenario validated(const Code& code, Scenario scenario) {
   using shardwell::detail::refuse;
   check_between(scenario.years, 1e-6, 1e9, "the years");
   check_between(scenario.capacity_bytes, 1, 1e20, "the capacity in bytes");
@@ -107,7 +114,7 @@ inline std::string describe_parts(const std::vector<Part>& parts, bool is_wait) 
 
 }  // namespace detail
 
-/// The model in words: all that a result rests on.
+/// Returns a description in words of all the assumptions in `scenario`.
 [[nodiscard]] inline std::string describe(const Scenario& scenario) {
   using detail::number_text;
   const bool is_limited = scenario.bandwidth_bytes_per_second > 0;

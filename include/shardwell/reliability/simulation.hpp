@@ -1,6 +1,6 @@
 #pragma once
 
-// What a simulation is asked, and what it answers.
+// The options and the results of `simulate` and Simulator.
 
 #include <array>
 #include <cstddef>
@@ -11,19 +11,22 @@
 
 namespace shardwell::reliability {
 
+/// How a simulation samples. A mission is one simulated life of the stripe, of Scenario::years.
 struct SimulationOptions {
   std::uint64_t seed = 0;
 
-  /// Sampling stops when the 95% interval reaches no further than this share from the estimate.
+  /// Sampling stops when the 95% confidence interval is within this fraction of the estimate.
   double precision = 0.05;
 
-  /// It also stops after about this many missions, or a fixed amount of work: half a minute or so.
+  /// Sampling also stops after about this many missions, or after a fixed amount of work that takes
+  /// roughly half a minute.
   std::uint64_t max_missions = std::uint64_t{1} << 20U;
 
-  /// False counts the losses in ordinary missions, and so sees only common ones.
+  /// Whether to use rare-event sampling. If false, the simulation is plain Monte Carlo, which can
+  /// only measure losses that are common.
   bool rare_events = true;
 
-  /// Zero is one for each core. It never changes the result.
+  /// The number of threads, or zero for one per core. It never changes the result.
   std::size_t threads = 0;
 };
 
@@ -47,19 +50,22 @@ struct MarkovAnswer {
   std::array<double, kCurvePoints> curve{};
 };
 
+/// The result of a simulation.
 struct Simulation {
   std::string model;   ///< What was simulated, in words.
   std::string method;  ///< How it was sampled.
 
-  /// Within the mission. Never zero: if no loss was seen, the value is the interval's upper end.
+  /// The probability of losing data within the mission time. It is never zero: if no loss was seen,
+  /// the value is the interval's upper end, and `is_upper_bound` is set.
   Estimate loss_probability;
   bool is_upper_bound = false;
 
-  /// The bytes that the first loss is expected to cost within the mission, for each usable
-  /// terabyte. If no loss was seen it is an upper bound too.
+  /// The normalised magnitude of data loss (NOMDL): the bytes expected to be lost in the first loss
+  /// within the mission time, per usable terabyte. If no loss was seen, it is an upper bound too.
   Estimate nomdl_bytes_per_tb;
 
-  /// The mean time to the first loss, however long after the mission. Nothing if none was seen.
+  /// The mean time to the first loss (MTTDL), which may be far beyond the mission time. It is empty
+  /// if no loss was seen.
   std::optional<Estimate> mttdl_hours;
 
   /// The probability of loss by each step of the mission. Zero before the first loss that was seen.
@@ -68,22 +74,24 @@ struct Simulation {
   std::uint64_t missions = 0;
   bool is_precise = false;  ///< Whether it reached the precision that was asked for.
 
-  /// Where a Markov chain describes the same model.
+  /// The exact answer, if the scenario is a Markov chain. See `solve_markov`.
   std::optional<MarkovAnswer> markov;
 };
 
-/// The sums of one batch of missions. It is only numbers, so it can be sent between processes.
+/// The sums over one batch of missions. It holds only numbers, so it can be sent between processes.
 struct MissionBatch {
+  /// The probability of a loss in each step of the mission.
   std::array<double, kCurvePoints> loss_by_step{};
-  double share_lost = 0;
+  double share_lost = 0;  ///< The expected fraction of the data that is lost.
 
-  // Of a second run, for the MTTDL: the chance of loss and the hours survived, in each half of it.
+  // The MTTDL is estimated from a second run. These are the probability of loss and the mean hours
+  // survived, in its first and second half.
   double early_loss = 0;
   double late_loss = 0;
   double early_hours = 0;
   double late_hours = 0;
 
-  double work = 0;
+  double work = 0;  ///< The cost of the batch, in steps of a nanosecond or two.
 };
 
 }  // namespace shardwell::reliability

@@ -1,5 +1,7 @@
 #pragma once
 
+// Estimates the probability of data loss by Monte Carlo simulation.
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -20,30 +22,33 @@
 
 namespace shardwell::reliability {
 
-/// A simulation in pieces, for spreading over processes or machines; `simulate` is the short way.
-/// Run the next `batches_wanted`, anywhere, until that is zero, and give them in order to `report`.
-/// A batch depends only on the arguments here and on its number. Safe to use from many threads.
+/// A simulation in batches, which can be spread over processes or machines. To run it all here,
+/// call `simulate`.
+///
+/// Run the next `batches_wanted` batches, numbered from zero, until that returns zero. Then pass
+/// all of them, in order, to `report`. A batch depends only on its number and on the constructor's
+/// arguments. Safe to use from many threads.
 class Simulator {
  public:
   static constexpr std::size_t kMissionsPerBatch = 256;
 
-  /// Throws InvalidArgument if the scenario makes no sense. This and `run_batch` also throw it,
-  /// within seconds, if its missions are too long to simulate.
+  /// Throws InvalidArgument if the scenario or the options are invalid. The constructor and
+  /// `run_batch` also throw it, within seconds, if the missions are too long to simulate.
   Simulator(const Code& code, Scenario scenario, const SimulationOptions& options = {},
             Progress* progress = nullptr)
       : code_{code},
-        scenario_{detail::checked(code, std::move(scenario))},
+        scenario_{detail::validated(code, std::move(scenario))},
         options_{options},
         reads_{code},
         shortest_{code} {
     detail::check_between(options.precision, 1e-4, 0.5, "the precision");
     detail::check_between(static_cast<double>(options.threads), 0, 1024, "the threads");
     detail::check_between(static_cast<double>(options.max_missions),
-                          kFewestBatches * kMissionsPerBatch, 1e8, "the most missions");
+                          kMinBatches * kMissionsPerBatch, 1e8, "the most missions");
     choose_second_run(progress);
   }
 
-  /// Counts one unit of progress.
+  /// Runs batch `number`, and advances `progress` by one.
   [[nodiscard]] MissionBatch run_batch(std::uint64_t number, Progress* progress = nullptr) const {
     detail::Random random{options_.seed, number};
     MissionBatch batch;
@@ -59,29 +64,30 @@ class Simulator {
     return batch;
   }
 
-  /// How many batches should follow those that are `done`.
+  /// Returns how many more batches to run after those in `done`, or zero if those are enough.
   [[nodiscard]] std::size_t batches_wanted(std::span<const MissionBatch> done) const {
-    // The first few show what a batch costs.
-    if (done.size() < kFewestBatches) return kFewestBatches - done.size();
-    const double affordable = kMostWork / detail::mean_of(done, &MissionBatch::work);
+    // Start with a few batches, to learn how much work each takes.
+    if (done.size() < kMinBatches) return kMinBatches - done.size();
+    const double affordable = kMaxWork / detail::mean_of(done, &MissionBatch::work);
     const std::size_t allowed = options_.max_missions / kMissionsPerBatch;
     const double most = std::min(affordable, static_cast<double>(allowed));
     const std::size_t first = std::min(kFirstBatches, static_cast<std::size_t>(most));
     if (done.size() < first) return first - done.size();
     const Estimate loss = loss_by(done, kCurvePoints);
     if (loss.value == 0 && options_.rare_events) return 0;
-    const double reach = loss.value == 0 ? 1 : widest_reach(loss, detail::estimate_mttdl(done));
-    if (reach <= options_.precision) return 0;
+    const double error =
+        loss.value == 0 ? 1 : largest_relative_error(loss, detail::estimate_mttdl(done));
+    if (error <= options_.precision) return 0;
     const auto count = static_cast<double>(done.size());
     const double enough =
-        count * std::clamp(1.1 * std::pow(reach / options_.precision, 2), 1.2, 4.0);
+        count * std::clamp(1.1 * std::pow(error / options_.precision, 2), 1.2, 4.0);
     return std::max(static_cast<std::size_t>(std::min(enough, most)), done.size()) - done.size();
   }
 
-  /// Needs at least four batches.
+  /// Returns the estimates from the batches in `done`. Throws InvalidArgument for fewer than four.
   [[nodiscard]] Simulation report(std::span<const MissionBatch> done) const {
-    if (done.size() < kFewestBatches) {
-      shardwell::detail::refuse({"a report needs ", kFewestBatches, " batches, not ", done.size()});
+    if (done.size() < kMinBatches) {
+      shardwell::detail::refuse({"a report needs ", kMinBatches, " batches, not ", done.size()});
     }
     Simulation result;
     result.model = describe(scenario_);
@@ -104,21 +110,21 @@ class Simulator {
       result.nomdl_bytes_per_tb = {bound * 1e12, 0, bound * 1e12};
     }
     result.is_precise =
-        widest_reach(result.loss_probability, result.mttdl_hours) <= options_.precision;
+        largest_relative_error(result.loss_probability, result.mttdl_hours) <= options_.precision;
     result.markov = solve_markov(code_, scenario_);
     return result;
   }
 
  private:
-  static constexpr std::size_t kFewestBatches = 4;
+  static constexpr std::size_t kMinBatches = 4;
   static constexpr std::size_t kFirstBatches = 32;
-  static constexpr double kMostWork = 2e10;
+  static constexpr double kMaxWork = 2e10;
   static constexpr double kFewFailures = 300;
 
   struct Run {
     double hours = 0;
     bool is_weighted = true;
-    bool is_aged = false;  // Whether the parts start at their ages of the long run.
+    bool is_aged = false;  // Whether the parts start at random steady-state ages, and not new.
   };
 
   double run(const Run& plan, detail::Random& random,
@@ -132,10 +138,10 @@ class Simulator {
       }
       history.checked_at = std::ranges::max(history.new_at);
     }
-    detail::StripeLife life{code_, scenario_, reads_, shortest_, random};
-    const double work = detail::Ensemble{life, random, std::move(histories), plan.is_weighted}.run(
+    detail::StripeModel model{code_, scenario_, reads_, shortest_, random};
+    const double work = detail::Ensemble{model, random, std::move(histories), plan.is_weighted}.run(
         plan.hours, lose, shardwell::detail::or_unwatched(progress));
-    if (work <= detail::Ensemble::kMostWork) return work;
+    if (work <= detail::Ensemble::kMaxWork) return work;
     shardwell::detail::refuse({"this is too large to simulate: ", scenario_.parts.size(),
                                " parts that fail so often. Try fewer years, or a smaller code"});
   }
@@ -151,8 +157,10 @@ class Simulator {
     batch.work += run(second_, random, lose, progress);
   }
 
-  /// The MTTDL is mostly far beyond the mission, and then the rate of loss of the long run decides
-  /// it. If a trial shows that loss comes within a few lifetimes, those are simulated instead.
+  /// Plans the run that estimates the MTTDL. The MTTDL is usually far beyond the mission time, and
+  /// then follows from the steady-state rate of loss, which a short run of aged parts measures. If
+  /// a trial shows that loss comes within a few hundred failures, whole lives are simulated
+  /// instead.
   void choose_second_run(Progress* progress) {
     second_ = {.hours = 2 * detail::settling_hours(code_, scenario_), .is_aged = true};
     double failures_per_hour = 0;
@@ -177,9 +185,9 @@ class Simulator {
                                   static_cast<double>(done.size() * kMissionsPerBatch));
   }
 
-  [[nodiscard]] static double widest_reach(const Estimate& loss,
-                                           const std::optional<Estimate>& mttdl) noexcept {
-    return std::max(detail::reach_of(loss), mttdl ? detail::reach_of(*mttdl) : 0);
+  [[nodiscard]] static double largest_relative_error(
+      const Estimate& loss, const std::optional<Estimate>& mttdl) noexcept {
+    return std::max(detail::relative_error(loss), mttdl ? detail::relative_error(*mttdl) : 0);
   }
 
   Code code_;
@@ -190,7 +198,8 @@ class Simulator {
   Run second_;
 };
 
-/// How likely a stripe of `code` is to lose data in `scenario`. Progress is counted in batches.
+/// Estimates how likely a stripe of `code` is to lose data in `scenario`. `progress` counts
+/// batches. Throws InvalidArgument as Simulator does, and Cancelled if `progress` is cancelled.
 [[nodiscard]] inline Simulation simulate(const Code& code, const Scenario& scenario,
                                          const SimulationOptions& options = {},
                                          Progress* progress = nullptr) {

@@ -1,15 +1,17 @@
 #pragma once
 
+// The input of `place_blocks`: the places that a stripe's blocks can go.
+
 #include <cstddef>
 #include <optional>
 
 namespace shardwell::reliability {
 
-/// Room for one block of a stripe.
+/// A place on a device for one block of a stripe.
 struct Slot {
-  /// The share of the time for which its device is dead: the time to repair over the time to fail.
-  /// Where all repairs take equally long, any fixed multiple of the failure rate orders placements
-  /// much the same.
+  /// The fraction of the time for which the slot's device is down: its repair time divided by its
+  /// time to failure. If all repairs take equally long, any fixed multiple of the failure rate
+  /// ranks placements much the same.
   double unavailability = 0;
 
   /// Slots with the same number here are on one device, and fail together.

@@ -1,5 +1,7 @@
 #pragma once
 
+// A fast analytic estimate of the probability that a stripe loses data.
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -15,13 +17,15 @@
 
 namespace shardwell::reliability {
 
-/// The chance that a stripe loses data within a year, estimated without simulation, in
-/// microseconds for an MDS code and milliseconds for others. The same input gives the same answer.
+/// Returns the probability that a stripe loses data within a year. It is computed without
+/// simulation, in microseconds for an MDS code and milliseconds for others. The same input gives
+/// the same answer.
 ///
 /// Each domain fails at its constant rate and is repaired independently of the others. The blocks
-/// in `lost` are gone all year. Other blocks that are in no domain never fail. The rate of loss is
-/// that of the long run, so the estimate is high by about the ratio of a repair to a year. For a
-/// large code that is not MDS, the patterns of failure are sampled.
+/// in `lost` are gone all year. Other blocks that are in no domain never fail. The steady-state
+/// rate of loss is used, so the estimate is too high by about the ratio of a repair time to a year.
+/// For a large code that is not MDS, the patterns of failure are sampled. Throws InvalidArgument
+/// for a rate or a time that is negative or not finite.
 [[nodiscard]] inline double yearly_loss(const Code& code, std::span<const FailureDomain> domains,
                                         BlockIndices lost = {}) {
   const std::vector<std::size_t> gone = engine_of(code).distinct(lost);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Identifies the CPU's model, so that a profile is used only on the model that it was measured on.
+
 #include <array>
 #include <cstddef>
 #include <fstream>
@@ -14,7 +16,7 @@
 namespace shardwell::tune {
 namespace detail {
 
-// Keeps shardwell::detail, which this namespace would hide, within reach.
+// This namespace would otherwise hide shardwell::detail from code in shardwell::tune.
 using namespace ::shardwell::detail;  // NOLINT(google-build-using-namespace)
 
 /// The runs of letters and digits in `text`, in lower case, joined by hyphens.
@@ -31,7 +33,7 @@ inline std::string slug(std::string_view text) {
   return out;
 }
 
-/// What the first processor in the text of /proc/cpuinfo is.
+/// Returns the model of the first processor in the text of /proc/cpuinfo, or "unknown".
 inline std::string model_in_cpuinfo(std::istream& cpuinfo) {
   std::string model;
   for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
@@ -46,7 +48,8 @@ inline std::string model_in_cpuinfo(std::istream& cpuinfo) {
 
 }  // namespace detail
 
-/// Names this CPU's model in letters, digits and hyphens: the key of its profile.
+/// Returns the name of this CPU's model, in lower-case letters, digits and hyphens. Profiles are
+/// stored under this name.
 inline std::string cpu_model() {
 #if defined(SHARDWELL_SIMD_X86)
   std::array<unsigned, 12> brand{};
@@ -54,7 +57,8 @@ inline std::string cpu_model() {
     unsigned* const at = &brand.at(4 * part);
     __get_cpuid(0x80000002 + part, at, at + 1, at + 2, at + 3);
   }
-  // Virtual machines give one brand to CPUs of several generations.
+  // Virtual machines report the same brand for several generations of CPU, so the family and model
+  // numbers are added.
   unsigned version = 0;
   unsigned unused = 0;
   __get_cpuid(1, &version, &unused, &unused, &unused);

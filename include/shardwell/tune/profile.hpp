@@ -1,5 +1,7 @@
 #pragma once
 
+// A profile is the result of tuning: the fastest backends and kernel variants on one model of CPU.
+
 #include <algorithm>
 #include <cstdint>
 #include <string>
@@ -15,7 +17,8 @@
 
 namespace shardwell::tune {
 
-/// What a choice and the default measured, in MB/s. For the reader only; zero if not known.
+/// The measured speeds of a choice and of the default, in MB/s, or zero if unknown. They are only
+/// informative, and affect nothing.
 struct Speeds {
   std::uint64_t chosen = 0;
   std::uint64_t by_default = 0;
@@ -23,6 +26,7 @@ struct Speeds {
   bool operator==(const Speeds&) const = default;
 };
 
+/// The field backend to use for one symbol width, in bits, and one workload.
 struct BackendChoice {
   unsigned width = 8;
   Workload workload = Workload::kRegion;
@@ -32,6 +36,7 @@ struct BackendChoice {
   bool operator==(const BackendChoice&) const = default;
 };
 
+/// The kernel variant to use for one size of matrix and one block length.
 struct KernelChoice {
   simd::Shape shape;
   simd::Variant variant;
@@ -43,11 +48,12 @@ struct KernelChoice {
 /// The choices that measured best on one model of CPU. They change speed, and never a result.
 struct Profile {
   std::string cpu;                     ///< As cpu_model() gives it.
-  simd::Isa isa = simd::Isa::kScalar;  ///< What simd::active_isa() was.
+  simd::Isa isa = simd::Isa::kScalar;  ///< The value of simd::active_isa() during tuning.
   std::vector<BackendChoice> backends{};
   std::vector<KernelChoice> kernels{};
 
-  /// A name for gf::make_field: the chosen backend, or else the default. Never a composite one.
+  /// Returns the name of the chosen backend, or else of the default, to pass to gf::make_field. It
+  /// is never a composite backend, since those give different results.
   [[nodiscard]] std::string backend(unsigned width, Workload workload = Workload::kRegion) const {
     for (const BackendChoice& choice : backends) {
       if (choice.width == width && choice.workload == workload) return choice.backend;
@@ -55,13 +61,14 @@ struct Profile {
     return std::string{gf::kDefaultBackend};
   }
 
-  /// Adds a choice, in place of any for the same case.
+  /// Adds a choice, replacing any for the same width and workload.
   void set(const BackendChoice& choice) {
     std::erase_if(backends, [&](const BackendChoice& old) {
       return old.width == choice.width && old.workload == choice.workload;
     });
     backends.push_back(choice);
   }
+  /// Adds a choice, replacing any for the same shape.
   void set(const KernelChoice& choice) {
     std::erase_if(kernels, [&](const KernelChoice& old) { return old.shape == choice.shape; });
     kernels.push_back(choice);
@@ -72,9 +79,10 @@ struct Profile {
 
 namespace detail {
 
-/// Whether installing `choice` has an effect: it is not the default, or it keeps a neighbour that
-/// is not from reaching its block length. Every installed choice slows each look-up a little.
-inline bool matters(const KernelChoice& choice, const Profile& profile) {
+/// Returns whether `choice` needs to be installed. It does if it is not the default, or if a
+/// non-default choice for a nearby block length would otherwise apply in its place. The rest are
+/// left out, because each installed choice slows every look-up a little.
+inline bool needs_installing(const KernelChoice& choice, const Profile& profile) {
   return std::ranges::any_of(profile.kernels, [&](const KernelChoice& other) {
     simd::Shape moved = other.shape;
     moved.block_bytes = choice.shape.block_bytes;
@@ -102,7 +110,8 @@ inline void install(const Profile& profile) {
   }
   std::vector<simd::TunedVariant> variants;
   for (const KernelChoice& choice : profile.kernels) {
-    if (detail::matters(choice, profile)) variants.push_back({choice.shape, choice.variant});
+    if (detail::needs_installing(choice, profile))
+      variants.push_back({choice.shape, choice.variant});
   }
   simd::install_variants(variants);
 }

@@ -1,21 +1,18 @@
 #pragma once
 
-// Where profiles are kept, and reading and writing them. Nothing here runs unless it is called.
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+// Finds, reads and writes profile files. No profile is loaded unless a program calls for it.
 
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
@@ -40,8 +37,8 @@ inline void warn_on_stderr(const std::string& message) {
 
 inline constexpr std::string_view kProfilesFolder = "shardwell/profiles/";
 
-/// Whether a file that cannot be read as a profile is one that has been damaged: it is empty, still
-/// has the first line of one, or is in the folder that only profiles are kept in.
+/// Returns whether a file that fails to parse is a damaged profile, and so may be overwritten: it
+/// is empty, still has a profile's first line, or is at the default path of this CPU's profile.
 inline bool was_profile(const std::string& path) {
   if (path.ends_with(join({kProfilesFolder, cpu_model(), ".profile"}))) return true;
   std::array<std::byte, 4096> start{};
@@ -49,10 +46,12 @@ inline bool was_profile(const std::string& path) {
   return text.empty() || text.find(join({kProfileMagic, " version="})) != std::string_view::npos;
 }
 
-/// The file that `path` leads to, so that replacing it leaves a symbolic link as it is.
+/// Resolves the symlinks in `path` if it exists, so that saving a profile replaces a link's target
+/// and not the link.
 inline std::string link_target(const std::string& path) {
-  std::array<char, PATH_MAX> target{};
-  return ::realpath(path.c_str(), target.data()) != nullptr ? target.data() : path;
+  std::error_code error;
+  const std::string target = std::filesystem::canonical(path, error);
+  return error ? path : target;
 }
 
 inline std::string environment(const char* variable) {
@@ -62,9 +61,9 @@ inline std::string environment(const char* variable) {
 
 }  // namespace detail
 
-/// Where the user's profile is, or would be: SHARDWELL_PROFILE, or else
-/// shardwell/profiles/CPU.profile under XDG_CONFIG_HOME or ~/.config. Nothing if SHARDWELL_PROFILE
-/// is `none`, or if there is no home folder.
+/// Returns the path of the user's profile, whether or not it exists: SHARDWELL_PROFILE, or else
+/// shardwell/profiles/CPU.profile under XDG_CONFIG_HOME or ~/.config. Returns nothing if
+/// SHARDWELL_PROFILE is `none`, or if there is no home folder.
 inline std::optional<std::string> profile_path() {
   std::string setting = detail::environment("SHARDWELL_PROFILE");
   if (setting == "none") return std::nullopt;
@@ -82,26 +81,26 @@ inline std::optional<std::string> profile_path() {
 /// Reads a profile without installing it. Throws IoError or FormatError.
 inline Profile read_profile(const std::string& path) {
   constexpr std::size_t kLongestBytes = std::size_t{1} << 20U;
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const auto file = detail::File::open(path, O_RDONLY | O_NONBLOCK);
-  if (!S_ISREG(file.status().st_mode)) throw FormatError{"it is not a file"};
+  // A blocking open of a named pipe would wait for a writer.
+  const auto file = detail::File::open(path, detail::kNonblockingFlags);
+  if (!file.status().is_file()) throw FormatError{"it is not a file"};
   return detail::parse_profile(as_text(file.read_all(kLongestBytes)));
 }
 
-/// Writes `profile` atomically, making the folders. If `path` holds a good profile of the same CPU,
-/// its choices for other cases are kept. Throws IoError, also if `path` holds anything else.
+/// Writes `profile` atomically, creating its folders. If `path` holds a valid profile for the same
+/// CPU and instruction set, its choices for other cases are kept. Throws IoError if the write
+/// fails, or if `path` holds something that is not a profile.
 inline void save_profile(const Profile& profile, const std::string& path) {
   Profile merged{profile.cpu, profile.isa};
   if (const auto found = detail::status_of(path)) {
-    if (!S_ISREG(found->st_mode)) {
-      throw IoError{"cannot write a profile over " + path,
-                    S_ISDIR(found->st_mode) ? EISDIR : EEXIST};
+    if (!found->is_file()) {
+      throw IoError{"cannot write a profile over " + path, found->is_folder() ? EISDIR : EEXIST};
     }
     try {
       const Profile old = read_profile(path);
       if (old.cpu == profile.cpu && old.isa == profile.isa) merged = old;
     } catch (const FormatError&) {
-      // Tuning again is the cure for a damaged profile, but this may be some other file.
+      // A damaged profile is replaced, but an unrelated file must not be.
       if (!detail::was_profile(path)) {
         throw IoError{"will not write over " + path + ", which is not a profile", EEXIST};
       }
@@ -115,8 +114,9 @@ inline void save_profile(const Profile& profile, const std::string& path) {
   pending.commit();
 }
 
-/// Reads and installs the profile at `path`. One that is missing, damaged or from another CPU is
-/// ignored with a warning, and one that SHARDWELL_ISA overrules without; the result is then empty.
+/// Reads, installs and returns the profile at `path`. If it is missing, damaged or from another
+/// CPU, calls `warn` and returns nothing. If SHARDWELL_ISA forces another instruction set than the
+/// profile's, returns nothing without a warning.
 inline std::optional<Profile> load_profile(const std::string& path,
                                            const Warn& warn = detail::warn_on_stderr) {
   try {
@@ -132,10 +132,10 @@ inline std::optional<Profile> load_profile(const std::string& path,
   }
 }
 
-/// Loads the profile at profile_path(). Having none is no cause for a warning.
+/// Like `load_profile` for profile_path(), but does not warn if there is no such file.
 inline std::optional<Profile> load_user_profile(const Warn& warn = detail::warn_on_stderr) {
   const auto path = profile_path();
-  if (!path || ::access(path->c_str(), F_OK) != 0) return std::nullopt;
+  if (!path || !detail::is_reachable(*path)) return std::nullopt;
   return load_profile(*path, warn);
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The autotuner: measures the field backends and kernel variants on this CPU, and picks the
+// fastest.
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -16,8 +19,9 @@
 
 namespace shardwell::tune {
 
+/// What `run` measures, and for how long.
 struct Options {
-  /// The fields whose backends are compared, on every Workload.
+  /// The symbol widths, in bits, whose backends are compared on every Workload.
   std::vector<unsigned> widths{4, 8, 16, 32};
 
   /// The codes whose kernel variants are compared: on encoding, and if the code is MDS, on
@@ -25,27 +29,30 @@ struct Options {
   std::vector<std::string> codes{"rs:4+2",  "rs:6+3",   "rs:10+4",
                                  "rs:17+3", "rs:20+10", "rs:10+4,w=16"};
 
-  /// Multiples of 256. A choice serves blocks from a quarter to four times its length. Left empty,
-  /// it is those of 4, 64 and 256 KiB and 1 and 8 MiB at which a stripe takes 256 MiB or less.
+  /// The block lengths to tune for, each a multiple of 256. A choice applies to blocks from a
+  /// quarter to four times its length. The default is 4 KiB, 64 KiB, 256 KiB, 1 MiB and 8 MiB,
+  /// without those at which a stripe would exceed 256 MiB.
   std::vector<std::size_t> block_bytes{};
 
-  /// The time to aim for. Each case takes three rounds, however short this is.
+  /// The total time to aim for. Every case runs at least three rounds, however short this is.
   double seconds = 40;
 };
 
+/// The measured speed of one backend or kernel variant.
 struct Measurement {
   std::string name;
   double bytes_per_second = 0;
   bool eligible = true;  ///< False for composite backends, which would change results.
 };
 
-/// One case, such as "w=8 uniform" or "rs:10+4 encode 64 KiB".
+/// The measurements of one case, such as "w=8 uniform" or "rs:10+4 encode 64 KiB".
 struct Comparison {
   std::string label;
   std::vector<Measurement> measurements;  ///< The default comes first.
   std::size_t chosen = 0;                 ///< An index of `measurements`.
 };
 
+/// The result of `run`: the choices, and the measurements behind them.
 struct Report {
   Profile profile;
   std::vector<Comparison> backends;
@@ -56,9 +63,9 @@ namespace detail {
 
 inline std::vector<std::size_t> block_lengths(const Options& options, const Code& code) {
   constexpr std::size_t kUsualStripeBytes = std::size_t{256} << 20U;
-  constexpr std::size_t kMostStripeBytes = std::size_t{2} << 30U;
+  constexpr std::size_t kMaxStripeBytes = std::size_t{2} << 30U;
   for (const std::size_t bytes : options.block_bytes) {
-    if (bytes == 0 || bytes % 256 != 0 || bytes > kMostStripeBytes / code.n()) {
+    if (bytes == 0 || bytes % 256 != 0 || bytes > kMaxStripeBytes / code.n()) {
       refuse({"cannot tune ", quote(code.spec()), " on blocks of ", bytes,
               " bytes. Give a multiple of 256, at which a stripe takes 2 GiB or less"});
     }
@@ -79,7 +86,8 @@ inline std::vector<Contest> backend_contests(const Options& options) {
   return contests;
 }
 
-/// A profile has one choice for a shape, so of two codes with the same shape the first counts.
+/// Returns a case for each distinct shape. A profile holds one choice per shape, so if two codes
+/// have the same shape, only the first is measured.
 inline std::vector<Contest> kernel_contests(const Options& options) {
   std::vector<Contest> contests;
   std::vector<simd::Shape> shapes;
@@ -102,7 +110,8 @@ inline std::vector<Contest> kernel_contests(const Options& options) {
   return contests;
 }
 
-/// A contest's share of the time. Long trials need more of it to finish as many rounds.
+/// Returns the weight of a case in the time budget. Longer trials need more time for as many
+/// rounds.
 inline double share_of(const Contest& contest) {
   return std::sqrt(std::max(static_cast<double>(contest.bytes) / 4e6, 1.0));
 }
@@ -126,9 +135,9 @@ inline Comparison decide(const Contest& contest, double deadline, Profile& profi
 
 }  // namespace detail
 
-/// Measures on the calling thread, and chooses for each case the fastest of the ways that give the
-/// default's results. The default stays unless another beats it beyond noise. Nothing is installed
-/// or saved. `progress` counts cases.
+/// Measures each case on the calling thread, and chooses the fastest contender that gives the same
+/// results as the default. The default is kept unless another beats it by more than noise. Nothing
+/// is installed or saved. `progress` counts cases.
 ///
 /// Throws InvalidArgument for a bad option, before it measures anything.
 inline Report run(const Options& options = {}, Progress* progress = nullptr) {

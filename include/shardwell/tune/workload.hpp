@@ -1,5 +1,7 @@
 #pragma once
 
+// The kinds of field arithmetic for which the tuner chooses a backend.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,8 +12,8 @@
 
 namespace shardwell::tune {
 
-/// The uses on which backends are compared. All but kRegion are those of Greenan, Miller and
-/// Schwarz, "Optimizing Galois Field Arithmetic for Diverse Processor Architectures and
+/// The access patterns on which backends are compared. All but kRegion come from Greenan, Miller
+/// and Schwarz, "Optimizing Galois Field Arithmetic for Diverse Processor Architectures and
 /// Applications".
 enum class Workload : std::uint8_t {
   kUniform,    ///< Random elements times a counter, which visits the whole of a table.
@@ -24,18 +26,19 @@ enum class Workload : std::uint8_t {
   kSignature,  ///< The algebraic signatures at 1 and at x of blocks of 4,096 symbols.
 };
 
+/// Every Workload, in order.
 inline constexpr std::array kWorkloads{
     Workload::kUniform, Workload::kConstant,  Workload::kSquare, Workload::kRegion,
     Workload::kRsWords, Workload::kRsRegions, Workload::kShamir, Workload::kSignature};
 
-/// The name in profiles and reports, such as "rs-words".
+/// Returns the workload's name in profiles and reports, such as "rs-words".
 constexpr std::string_view name(Workload workload) {
   constexpr std::array<std::string_view, kWorkloads.size()> kNames{
       "uniform", "constant", "square", "region", "rs-words", "rs-regions", "shamir", "signature"};
   return kNames.at(static_cast<std::size_t>(workload));
 }
 
-/// Throws InvalidArgument, listing the names, if `text` is none of them.
+/// Returns the workload named `text`. Throws InvalidArgument, listing the names, if there is none.
 inline Workload parse_workload(std::string_view text) {
   std::string choices;
   for (const Workload workload : kWorkloads) {

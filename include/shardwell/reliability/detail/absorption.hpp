@@ -1,6 +1,6 @@
 #pragma once
 
-// When a continuous-time Markov chain reaches its one final state, the loss of data.
+// Computes the time until a continuous-time Markov chain reaches its absorbing state, data loss.
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 
 namespace shardwell::reliability::detail {
 
-/// It starts in state 0. Rates are per hour.
+/// The chain starts in state 0. Rates are per hour.
 struct MarkovChain {
   struct Move {
     std::size_t from;
@@ -18,12 +18,13 @@ struct MarkovChain {
     double rate;
   };
   std::vector<Move> moves;
-  std::vector<double> loss_rates;  // For each state.
+  std::vector<double> loss_rates;  // The rate from each state straight to data loss.
 };
 
-/// Solves a chain by uniformisation: it moves at the ticks of one Poisson clock. That only adds and
-/// multiplies positive numbers, so a chance of 1e-40 keeps its digits. Once the survivors are
-/// spread over the states in a steady way, every later tick loses the same share of them.
+/// Solves a chain by uniformisation, which turns it into a discrete chain that steps at the ticks
+/// of one Poisson clock. That only adds and multiplies positive numbers, so a probability of 1e-40
+/// keeps its precision. The iteration stops once the distribution over the surviving states is
+/// steady, because every later tick then loses the same fraction.
 class Absorption {
  public:
   explicit Absorption(const MarkovChain& chain) {
@@ -33,7 +34,7 @@ class Absorption {
     std::vector<double> shares(leaving.size());
     std::vector<double> next(leaving.size());
     shares[0] = 1;
-    const std::size_t most_ticks = kMostWork / (chain.moves.size() + shares.size() + 100);
+    const std::size_t most_ticks = kMaxWork / (chain.moves.size() + shares.size() + 100);
     while (!is_solved_ && lost_.size() < most_ticks) {
       loss_per_tick_ = 0;
       for (std::size_t s = 0; s < shares.size(); ++s) {
@@ -64,6 +65,7 @@ class Absorption {
     return (ticks_survived_ + survival_ / loss_per_tick_) / tick_rate_;
   }
 
+  /// Returns the probability of loss within `hours`.
   [[nodiscard]] double chance_by(double hours) const noexcept {
     const double mean = tick_rate_ * hours;
     const auto known = static_cast<double>(lost_.size() - 1);
@@ -88,12 +90,12 @@ class Absorption {
   }
 
  private:
-  static constexpr std::size_t kMostWork = std::size_t{1} << 27U;
+  static constexpr std::size_t kMaxWork = std::size_t{1} << 27U;
   static constexpr double kSteady = 1e-13;
 
   double tick_rate_ = 0;
-  std::vector<double> lost_{0};  // The chance of loss by each tick that was worked out.
-  double survival_ = 1;          // After the last of those.
+  std::vector<double> lost_{0};  // The probability of loss by each tick that was computed.
+  double survival_ = 1;          // The probability of surviving all the computed ticks.
   double ticks_survived_ = 0;
   double loss_per_tick_ = 0;
   bool is_solved_ = false;

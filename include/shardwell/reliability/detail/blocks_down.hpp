@@ -1,5 +1,7 @@
 #pragma once
 
+// Tracks which blocks are lost as parts fail, and whether the code survives that.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,7 +12,7 @@
 
 namespace shardwell::reliability::detail {
 
-/// The blocks that some failed parts have taken down, as a stack. Parts may share blocks.
+/// A stack of the blocks that failed parts have taken down. Parts may share blocks.
 class BlocksDown {
  public:
   explicit BlocksDown(const Code& code)
@@ -20,14 +22,15 @@ class BlocksDown {
   [[nodiscard]] const std::vector<std::size_t>& blocks() const noexcept { return stack_; }
   [[nodiscard]] std::uint64_t steps() const noexcept { return oracle_.steps(); }
 
-  /// False if that loses data. Then `keep_first` must take back what was added.
+  /// Pushes the blocks that are not down yet. Returns false if data is then lost, in which case the
+  /// caller must undo the addition with `keep_first`.
   bool add(std::span<const std::size_t> blocks) {
     for (const std::size_t block : blocks) {
       if (is_down_[block] != 0) continue;
       is_down_[block] = 1;
       stack_.push_back(block);
     }
-    // The oracle is not troubled with what the distance settles.
+    // Fewer lost blocks than the code's distance are always survived, so the oracle is not asked.
     while (count() >= distance_ && oracle_.lost_count() < count()) {
       if (!oracle_.lose(stack_[oracle_.lost_count()])) return false;
     }

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a stripe stands to lose while it is being rebuilt. Rebuilds all run from the first sector to
-// the last, so the disks' ends lack every lost block, and each band before that lacks one fewer.
+// Computes how much data is at risk while a stripe is being rebuilt. Every rebuild runs from the
+// first sector to the last, so the rebuilds' positions divide the disks into bands. The last band
+// lacks the blocks of every failed part, and each earlier band lacks one part fewer.
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +21,7 @@ namespace shardwell::reliability::detail {
 
 class CriticalRegions {
  public:
-  /// Both outlive this.
+  /// The caller keeps `code` and `scenario` alive.
   CriticalRegions(const Code& code, const Scenario& scenario)
       : code_{&code}, scenario_{&scenario}, distance_{code.distance()}, down_{code} {}
 
@@ -38,13 +39,13 @@ class CriticalRegions {
     return share / static_cast<double>(code_->k());
   }
 
-  /// Where one bad sector would lose data, in whole disks.
+  /// The amount of disk in which a single bad sector would lose data.
   struct Exposed {
-    double disks = 0;
+    double disks = 0;              // In units of a whole disk.
     double times_blocks_lost = 0;  // The same, weighted by the data sectors that it would cost.
   };
 
-  /// With the oldest `outages` of those in the history.
+  /// Returns what is exposed at `time`, counting only the oldest `outages` outages of `history`.
   [[nodiscard]] Exposed exposed(const History& history, std::size_t outages, double time) {
     find_bands(history, outages, time);
     down_.keep_first(0);
@@ -63,8 +64,9 @@ class CriticalRegions {
     return total;
   }
 
-  /// How many bad sectors a disk is expected to hold after `hours` without a rebuild. The scrub is
-  /// a steady sweep, so it comes to a new one after any part of its period.
+  /// Returns the expected number of latent bad sectors on a disk, `hours` after it was last known
+  /// to have none. The scrub is a steady sweep, so it finds a new error after a uniformly random
+  /// part of its period.
   [[nodiscard]] double latent_errors(double hours) const noexcept {
     const double period = scenario_->scrub_hours;
     const double young = std::min(hours, period);
@@ -77,7 +79,7 @@ class CriticalRegions {
  private:
   static constexpr std::size_t kStepsOfASolution = 300;
   static constexpr std::size_t kStepsOfALookUp = 20;
-  static constexpr std::size_t kMostKnown = 1U << 16U;
+  static constexpr std::size_t kMaxCached = 1U << 16U;
 
   void find_bands(const History& history, std::size_t outages, double time) {
     bands_.clear();
@@ -98,7 +100,7 @@ class CriticalRegions {
     std::uint64_t hash = 0;
     for (const std::size_t block : lost_) hash += Random{block, 0}.bits();
     steps_ += kStepsOfALookUp;
-    if (known_.size() > kMostKnown) known_.clear();
+    if (known_.size() > kMaxCached) known_.clear();
     const auto [place, is_new] = known_.try_emplace(hash);
     if (is_new) {
       steps_ += kStepsOfASolution + code_->n() + lost_.size() * lost_.size() * code_->m();
@@ -113,7 +115,8 @@ class CriticalRegions {
   const Scenario* scenario_;
   std::size_t distance_;
   BlocksDown down_;
-  std::vector<std::pair<double, std::size_t>> bands_;  // What is missing of a part, the most first.
+  // Each failed part's fraction not yet rebuilt and its index, the largest fraction first.
+  std::vector<std::pair<double, std::size_t>> bands_;
   std::vector<std::size_t> lost_;
   std::unordered_map<std::uint64_t, double> known_;  // Data blocks lost, by a hash of `lost_`.
   std::uint64_t steps_ = 0;

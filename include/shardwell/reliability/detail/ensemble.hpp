@@ -1,9 +1,10 @@
 #pragma once
 
-// Rare-event sampling by a weighted ensemble. Histories advance together, an event at a time. After
-// each event they are sorted by how many blocks are down, and each class is thinned or multiplied
-// to a useful number, with weights to match. So the rare states next to a loss are as well
-// sampled as the common ones, and every sum of weights is an unbiased estimate.
+// Rare-event sampling by the weighted ensemble method. All histories advance together, one event at
+// a time. After each event they are put in bins by their risk level, which is mainly the number of
+// blocks down. Each bin is then resampled to a useful number of histories, with weights adjusted to
+// match. So the rare states next to a loss are sampled as well as the common ones, and every sum of
+// weights remains an unbiased estimate.
 
 #include <algorithm>
 #include <cmath>
@@ -14,18 +15,19 @@
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
-#include "shardwell/reliability/detail/stripe_life.hpp"
+#include "shardwell/reliability/detail/stripe_model.hpp"
 
 namespace shardwell::reliability::detail {
 
 class Ensemble {
  public:
-  /// The most work for one run, in StripeLife's steps: a few seconds.
-  static constexpr double kMostWork = 2e9;
+  /// The most work for one run, in StripeModel's steps: a few seconds.
+  static constexpr double kMaxWork = 2e9;
 
-  /// Without `is_weighted` each history takes one branch by chance, which is plain Monte Carlo.
-  Ensemble(StripeLife& life, Random& random, std::vector<History> histories, bool is_weighted)
-      : life_{&life},
+  /// If `is_weighted` is false, each history follows one random branch, which is plain Monte Carlo.
+  /// The caller keeps `model` and `random` alive.
+  Ensemble(StripeModel& model, Random& random, std::vector<History> histories, bool is_weighted)
+      : model_{&model},
         random_{&random},
         histories_{std::move(histories)},
         live_{histories_.size()},
@@ -33,35 +35,36 @@ class Ensemble {
         is_weighted_{is_weighted} {}
 
   /// Follows the histories until `end`, and calls `lose` for each branch that loses data. Returns
-  /// the work done, which is above `kMostWork` if it gave up.
+  /// the work done, which is above `kMaxWork` if it gave up.
   double run(double end, const std::function<void(const Branch&)>& lose, Progress& progress) {
-    const auto work = [&] { return static_cast<double>(life_->steps()); };
-    while (live_ != 0 && work() <= kMostWork) {
+    const auto work = [&] { return static_cast<double>(model_->steps()); };
+    while (live_ != 0 && work() <= kMaxWork) {
       progress.advance();
-      for (Class& each : classes_) each.branches.clear();
+      for (Bin& bin : bins_) bin.branches.clear();
       for (std::size_t i = 0; i < live_; ++i) {
         found_.clear();
-        life_->branch(histories_[i], end, found_);
+        model_->branch(histories_[i], end, found_);
         if (!is_weighted_) keep_one(histories_[i].weight);
         for (Branch& branch : found_) {
           branch.history = i;
-          file(branch, lose);
+          add_to_bin(branch, lose);
         }
       }
       live_ = 0;
-      for (Class& each : classes_) resample(each);
+      for (Bin& bin : bins_) resample(bin);
       histories_.swap(next_);
     }
     return work();
   }
 
  private:
-  static constexpr double kTrust = 0.75;  // The share of histories that go by promise.
+  // The fraction of a rare bin's histories that are chosen by priority.
+  static constexpr double kPriorityShare = 0.75;
   static constexpr double kSteadyCount = 8;
   static constexpr double kFaded = 1e-3;
   static constexpr double kRare = 3e-3;
 
-  struct Class {
+  struct Bin {
     std::vector<Branch> branches;
     double weight_so_far = 0;
     double greatest_weight = 0;
@@ -76,48 +79,52 @@ class Ensemble {
     found_.resize(1);
   }
 
-  void file(const Branch& branch, const std::function<void(const Branch&)>& lose) {
+  void add_to_bin(const Branch& branch, const std::function<void(const Branch&)>& lose) {
     if (branch.event == Branch::Event::kEnd || !(branch.weight > 1e-290)) return;
     if (branch.event == Branch::Event::kLoss) {
       share_lost_ += branch.weight * branch.share_lost;
       return lose(branch);
     }
-    if (classes_.size() <= branch.danger) classes_.resize(branch.danger + 1);
-    classes_[branch.danger].branches.push_back(branch);
+    if (bins_.size() <= branch.risk) bins_.resize(branch.risk + 1);
+    bins_[branch.risk].branches.push_back(branch);
   }
 
-  void resample(Class& each) {
+  void resample(Bin& bin) {
     if (!is_weighted_) {
-      for (const Branch& branch : each.branches) spawn(branch, branch.weight);
+      for (const Branch& branch : bin.branches) spawn(branch, branch.weight);
       return;
     }
-    if (each.branches.empty()) return;
+    if (bin.branches.empty()) return;
     double weight = 0;
-    double promised = 0;
-    for (const Branch& branch : each.branches) {
+    double total_priority = 0;
+    for (const Branch& branch : bin.branches) {
       weight += branch.weight;
-      promised += branch.weight * branch.promise;
+      total_priority += branch.weight * branch.priority;
     }
-    each.weight_so_far += weight;
-    each.greatest_weight = std::max(each.greatest_weight, weight);
-    // A class gets histories by its share of all that it has held, which keeps a long mission
-    // cheap. Once it has faded, its last history plays roulette, which ends the run.
-    const double strength = weight / each.greatest_weight;
+    bin.weight_so_far += weight;
+    bin.greatest_weight = std::max(bin.greatest_weight, weight);
+    // A bin gets histories in proportion to its present weight over all the weight that it has had,
+    // which keeps a long mission cheap. Once its weight has faded far below its peak, `count` drops
+    // below one, so its last history survives only by chance (Russian roulette) and the run ends.
+    const double strength = weight / bin.greatest_weight;
     double count =
         strength < kFaded
             ? strength / kFaded
-            : std::ceil(std::max(size_ * weight / each.weight_so_far, kSteadyCount * strength));
-    // One that is rarer than the losses so far can add little to them, in number or in bytes.
-    const bool is_rare = each.greatest_weight < kRare;
+            : std::ceil(std::max(size_ * weight / bin.weight_so_far, kSteadyCount * strength));
+    // A rare bin with less weight than has been lost so far can add little to the estimates, so it
+    // gets fewer histories.
+    const bool is_rare = bin.greatest_weight < kRare;
     if (is_rare && weight < share_lost_) count = std::min(count, size_ * weight / share_lost_);
-    // Favour makes a class's weight wander, which would add up in those that a mission keeps
-    // passing.
-    const bool by_promise = is_rare && promised > 0;
+    // Sampling by priority adds variance to a bin's total weight. That would accumulate in the
+    // common bins, which a mission passes through again and again, so only rare bins use it.
+    const bool by_priority = is_rare && total_priority > 0;
     double point = random_->uniform();
-    for (const Branch& branch : each.branches) {
-      const double favour =
-          by_promise ? 1 - kTrust + kTrust * branch.promise * (weight / promised) : 1;
-      const double copies = count * (branch.weight / weight) * favour;
+    for (const Branch& branch : bin.branches) {
+      const double bias =
+          by_priority
+              ? 1 - kPriorityShare + kPriorityShare * branch.priority * (weight / total_priority)
+              : 1;
+      const double copies = count * (branch.weight / weight) * bias;
       while (point < copies) {
         spawn(branch, branch.weight / copies);
         point += 1;
@@ -130,19 +137,20 @@ class Ensemble {
     if (next_.size() == live_) next_.emplace_back();
     History& history = next_[live_++] = histories_[branch.history];
     history.weight = weight;
-    life_->follow(history, branch);
+    model_->follow(history, branch);
   }
 
-  StripeLife* life_;
+  StripeModel* model_;
   Random* random_;
-  std::vector<History> histories_;  // The first `live_` of them. The rest are spare memory.
+  // Only the first `live_` are in use; the rest keep their memory for reuse.
+  std::vector<History> histories_;
   std::vector<History> next_;
   std::size_t live_;
   double size_;
   bool is_weighted_;
   double share_lost_ = 0;
   std::vector<Branch> found_;
-  std::vector<Class> classes_;
+  std::vector<Bin> bins_;
 };
 
 }  // namespace shardwell::reliability::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+// A fast, incremental test of whether a code survives the loss of some blocks.
+
 #include <algorithm>
 #include <bit>
 #include <cstddef>
@@ -13,10 +15,10 @@
 namespace shardwell::reliability::detail {
 
 /// Answers `Code::can_recover` for millions of patterns, without allocating. It holds a stack of
-/// lost blocks, so that patterns with a common start share their work.
+/// lost blocks, so that patterns with a common prefix share their work.
 ///
-/// A loss is survived while the lost blocks' columns in the parity checks are independent. Copy it
-/// for each thread.
+/// A loss is survived if the lost blocks' columns of the parity-check matrix are linearly
+/// independent. Not thread-safe: give each thread its own copy.
 class ErasureOracle {
  public:
   explicit ErasureOracle(Code code) : code_{std::move(code)}, m_{code_.m()} {
@@ -38,8 +40,8 @@ class ErasureOracle {
 
   [[nodiscard]] const Code& code() const noexcept { return code_; }
 
-  /// Whether the data survives the loss of these blocks alone, which must differ and be below n.
-  /// It replaces the stack.
+  /// Returns whether the data survives the loss of exactly these blocks, which must be distinct and
+  /// below n. The previous stack is discarded.
   [[nodiscard]] bool survives(BlockIndices lost) {
     clear();
     if (lost.size() > m_) return false;
@@ -57,8 +59,8 @@ class ErasureOracle {
     return survived;
   }
 
-  /// Straight after a `lose` that failed: whether that block and the stack are a minimal erasure,
-  /// one that is survived if any of its blocks comes back.
+  /// Call this straight after `lose` has returned false. Returns whether the refused block and the
+  /// stack are a minimal erasure: one that is survived if any one of its blocks comes back.
   [[nodiscard]] bool was_minimal() {
     if (method_ == Method::kCount) return true;
     if (method_ == Method::kBits) {
@@ -89,7 +91,7 @@ class ErasureOracle {
   struct BitVector {
     Bits value = 0;
     Bits pivot = 0;
-    Bits made_of = 0;  // The places on the stack whose columns add up to it.
+    Bits made_of = 0;  // A bit for each stack position whose column is part of `value`.
   };
   static constexpr std::uint64_t kCallSteps = 4;
 
@@ -139,8 +141,8 @@ class ErasureOracle {
   std::uint64_t steps_ = 0;
   std::vector<Bits> bit_columns_;
   std::vector<BitVector> bit_basis_;
-  gf::Matrix basis_;    // Row i is the i-th lost column, less its part in the rows before.
-  gf::Matrix factors_;  // Row i says how much of each of those rows that was.
+  gf::Matrix basis_;    // Row i is the i-th lost column after elimination by the earlier rows.
+  gf::Matrix factors_;  // Row i holds the multiples of the earlier rows that were subtracted.
   std::vector<std::size_t> pivots_;
 };
 

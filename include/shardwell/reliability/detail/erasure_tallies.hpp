@@ -18,7 +18,7 @@
 
 namespace shardwell::reliability::detail {
 
-/// Wilson's 95% interval for a share of which `hits` in `trials` were seen.
+/// Returns Wilson's 95% confidence interval for a proportion, given `hits` out of `trials`.
 inline std::pair<double, double> share_interval(double hits, double trials) noexcept {
   if (trials == 0) return {0, 1};
   constexpr double kSquare = 1.96 * 1.96;
@@ -43,7 +43,7 @@ inline void count_erasures(ErasureOracle& oracle, std::uint64_t steps,
   }
 }
 
-/// Loses blocks in a random order until data is lost, which samples every size at once.
+/// Repeatedly loses blocks in a random order until data is lost, which samples every size at once.
 struct ErasureSample {
   ErasureSample(ErasureOracle& oracle, const AnalysisOptions& options, Progress* progress)
       : ended(oracle.code().m() + 2), minimal(ended.size()) {
@@ -62,12 +62,12 @@ struct ErasureSample {
     } while (oracle.steps() < last_step);
   }
 
-  std::vector<double> ended;  // By the size at which data was lost.
-  std::vector<double> minimal;
+  std::vector<double> ended;    // For each size, the trials that first lost data at that size.
+  std::vector<double> minimal;  // How many of those trials ended in a minimal erasure.
 };
 
-/// Appends estimates for the remaining sizes. They are of what the exact tallies leave open, and so
-/// never fall below those.
+/// Appends estimates for the sizes that were not counted. Only the trials that survived the counted
+/// sizes are used, so an estimate never falls below the last exact tally.
 inline void estimate_erasures(const Code& code, const ErasureSample& sample,
                               std::vector<ErasureTally>& tallies) {
   const double known = tallies.empty() ? 0 : tallies.back().fatal_share;
@@ -84,7 +84,8 @@ inline void estimate_erasures(const Code& code, const ErasureSample& sample,
     const double minimal = (1 - known) * sample.minimal[size] * each;
     ErasureTally tally{overall(hits * each), minimal == 0 ? 0 : minimal * binomial(code.n(), size),
                        false, overall(low), overall(high)};
-    // One fatal loss is known, even if it is too rare for the sample to meet.
+    // An exact distance proves that one fatal erasure exists. That gives a lower bound even if the
+    // sample never met it.
     if (code.distance_is_exact()) {
       const double least = binomial(size, code.distance()) / binomial(code.n(), code.distance());
       tally.fatal_share = std::max(tally.fatal_share, least);
@@ -96,8 +97,8 @@ inline void estimate_erasures(const Code& code, const ErasureSample& sample,
   }
 }
 
-/// A tally for each size from 1 to m + 1, where every erasure is fatal. The smaller sizes are
-/// counted while the steps last, and the rest sampled. Throws Cancelled.
+/// Returns a tally for each size from 1 to m + 1, at which every erasure is fatal. The smaller
+/// sizes are counted exactly while the steps last, and the rest are sampled. Throws Cancelled.
 [[nodiscard]] inline std::vector<ErasureTally> tally_erasures(const Code& code,
                                                               const AnalysisOptions& options = {},
                                                               Progress* progress = nullptr) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Enumerates all the erasures of one size, to count the survivable and the minimal ones.
+
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -20,7 +22,8 @@ inline double binomial(std::size_t count, std::size_t size) noexcept {
   return ways;
 }
 
-/// Visits every erasure of one size, skipping those that start with a smaller fatal one.
+/// Visits every erasure of one size, skipping those whose first blocks are already fatal. The
+/// constructor does the work, and leaves the results in the public members.
 class ErasureWalk {
  public:
   /// The walk gives up when the oracle's steps pass `last_step`, and keeps `most_kept` minimal

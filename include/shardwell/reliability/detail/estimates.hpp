@@ -1,6 +1,7 @@
 #pragma once
 
-// From batches, which are independent and alike, to estimates with 95% intervals.
+// Turns batches of missions, which are independent and identically distributed, into estimates with
+// 95% confidence intervals.
 
 #include <algorithm>
 #include <cmath>
@@ -14,27 +15,28 @@
 namespace shardwell::reliability::detail {
 
 using Batches = std::span<const MissionBatch>;
-using Figure = std::function<double(const MissionBatch&)>;
+using Statistic = std::function<double(const MissionBatch&)>;
 
 inline constexpr double kNormal95 = 1.959964;
 
-inline double mean_of(Batches batches, const Figure& figure) {
+inline double mean_of(Batches batches, const Statistic& statistic) {
   double sum = 0;
-  for (const MissionBatch& batch : batches) sum += figure(batch);
+  for (const MissionBatch& batch : batches) sum += statistic(batch);
   return sum / static_cast<double>(batches.size());
 }
 
-/// Student's interval for the mean of a figure that is never negative, from two batches or more.
-inline Estimate estimate_mean(Batches batches, const Figure& figure) {
-  const double mean = mean_of(batches, figure);
+/// Returns the mean of a non-negative statistic, with Student's t interval. Needs two batches or
+/// more.
+inline Estimate estimate_mean(Batches batches, const Statistic& statistic) {
+  const double mean = mean_of(batches, statistic);
   if (!(mean > 0)) return {};
-  // In units of the mean, as the square of a rare event's probability may be too small to hold.
+  // The variance is relative to the mean, since the square of a tiny probability could underflow.
   const double variance = mean_of(
-      batches, [&](const MissionBatch& batch) { return std::pow(figure(batch) / mean - 1, 2); });
+      batches, [&](const MissionBatch& batch) { return std::pow(statistic(batch) / mean - 1, 2); });
   const auto freedom = static_cast<double>(batches.size() - 1);
   const double student = kNormal95 + 2.372 / freedom + 2.823 / (freedom * freedom);
-  const double reach = student * std::sqrt(variance / freedom) + 1e-12;
-  return {mean, mean * std::max(1 - reach, 0.0), mean * (1 + reach)};
+  const double half_width = student * std::sqrt(variance / freedom) + 1e-12;
+  return {mean, mean * std::max(1 - half_width, 0.0), mean * (1 + half_width)};
 }
 
 inline Estimate at_most(const Estimate& estimate, double most) noexcept {
@@ -42,17 +44,18 @@ inline Estimate at_most(const Estimate& estimate, double most) noexcept {
           std::min(estimate.high, most)};
 }
 
-/// Wilson's interval for a share of independent trials.
+/// Returns Wilson's interval for a proportion `share` of independent trials.
 inline Estimate estimate_share(double share, double trials) noexcept {
   if (share <= 0) return {};
   share = std::min(share, 1.0);
   const double extra = kNormal95 * kNormal95 / trials;
   const double centre = (share + extra / 2) / (1 + extra);
-  const double reach = std::sqrt(extra * share * (1 - share) + extra * extra / 4) / (1 + extra);
-  return {share, centre - reach, std::clamp(centre + reach, share, 1.0)};
+  const double half_width =
+      std::sqrt(extra * share * (1 - share) + extra * extra / 4) / (1 + extra);
+  return {share, centre - half_width, std::clamp(centre + half_width, share, 1.0)};
 }
 
-/// What a chance can be, at 97.5% confidence, if it never came up.
+/// Returns the 97.5% upper confidence bound on the probability of an event that no trial produced.
 inline double bound_of_unseen(double trials) noexcept {
   return -std::expm1(std::log(0.025) / trials);
 }
@@ -63,8 +66,9 @@ inline double chance_of_loss(const MissionBatch& batch, std::size_t steps = kCur
   return sum;
 }
 
-/// The hours survived in the second run, and after it at the rate of loss of its second half. The
-/// interval is that of the formula's tangent.
+/// Estimates the MTTDL as the hours survived in the second run, plus an exponential tail at the
+/// rate of loss of that run's second half. The interval comes from linearising this formula (the
+/// delta method). Returns nothing if a tail is needed and the second half saw no loss.
 inline std::optional<Estimate> estimate_mttdl(Batches batches) {
   const double late_loss = mean_of(batches, &MissionBatch::late_loss);
   const double late_hours = mean_of(batches, &MissionBatch::late_hours);
@@ -80,8 +84,8 @@ inline std::optional<Estimate> estimate_mttdl(Batches batches) {
   });
 }
 
-/// How far the interval reaches, as a share of the value.
-inline double reach_of(const Estimate& estimate) noexcept {
+/// Returns the longer side of the interval, as a fraction of the value.
+inline double relative_error(const Estimate& estimate) noexcept {
   return std::max(estimate.high - estimate.value, estimate.value - estimate.low) / estimate.value;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The cost function that the search for a placement minimises.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,11 +15,11 @@
 
 namespace shardwell::reliability::detail {
 
-/// The inverse of the RME: the sum, over the minimal erasures, of the chance that all the slots of
-/// one are down at once.
+/// Computes a placement's exposure, the inverse of its Relative MTTDL Estimate: the sum, over the
+/// minimal erasures, of the probability that all of an erasure's slots are down at once.
 class Exposure {
  public:
-  /// `erasures` outlives this.
+  /// The caller keeps `erasures` alive.
   Exposure(const MinimalErasures& erasures, std::span<const Slot> slots, double site_unavailability)
       : erasures_{&erasures}, site_down_{site_unavailability} {
     if (slots.size() != erasures.blocks) {
@@ -25,9 +27,9 @@ class Exposure {
           {"a placement of ", erasures.blocks, " blocks needs as many slots, not ", slots.size()});
     }
     check_share(site_unavailability);
-    const std::vector<std::size_t> devices = leaders(slots, &Slot::device);
-    const std::vector<std::size_t> sites = leaders(slots, &Slot::site);
-    // The loss of the only site is the same for every placement.
+    const std::vector<std::size_t> devices = first_with_same(slots, &Slot::device);
+    const std::vector<std::size_t> sites = first_with_same(slots, &Slot::site);
+    // If all slots are at one site, its loss affects every placement alike and is left out.
     const bool one_site = std::count(sites.begin(), sites.end(), 0U) == std::ssize(sites);
     for (std::size_t i = 0; i < slots.size(); ++i) {
       check_share(slots[i].unavailability);
@@ -44,7 +46,7 @@ class Exposure {
   }
   [[nodiscard]] double down(std::size_t slot) const noexcept { return places_[slot].down; }
 
-  /// Whether two slots can trade blocks to no effect.
+  /// Returns whether swapping the blocks in two slots can never change the exposure.
   [[nodiscard]] bool alike(std::size_t a, std::size_t b) const noexcept {
     const Place& x = places_[a];
     const Place& y = places_[b];
@@ -85,9 +87,10 @@ class Exposure {
       shardwell::detail::refuse({"an unavailability is a share from 0 to 1"});
   }
 
-  /// For each slot, the first with the same `label`, or itself if it has none.
-  static std::vector<std::size_t> leaders(std::span<const Slot> slots,
-                                          std::optional<std::size_t> Slot::* label) {
+  /// Returns, for each slot, the index of the first slot with the same `label`, or its own index if
+  /// it has no label.
+  static std::vector<std::size_t> first_with_same(std::span<const Slot> slots,
+                                                  std::optional<std::size_t> Slot::* label) {
     std::vector<std::size_t> first(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       first[i] = slots[i].*label ? 0 : i;
@@ -96,7 +99,8 @@ class Exposure {
     return first;
   }
 
-  /// A device counts once, and the devices of a site are all down if the site is.
+  /// Returns the probability that all of a set's slots are down, when slots share devices or sites.
+  /// Each device counts once, and all the devices of a site are down if the site is.
   [[nodiscard]] double with_sharing(const std::vector<std::size_t>& set,
                                     std::span<const std::size_t> slot_of) const noexcept {
     const auto place = [&](std::size_t i) -> const Place& { return places_[slot_of[set[i]]]; };

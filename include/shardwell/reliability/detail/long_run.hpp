@@ -1,6 +1,7 @@
 #pragma once
 
-// A stripe long after its start, when its parts are of all ages.
+// The steady state of a stripe: long after the start, when its parts have been replaced at
+// different times and so have random ages.
 
 #include <algorithm>
 #include <cmath>
@@ -24,8 +25,8 @@ inline double gamma_variate(double shape, Random& random) noexcept {
   }
 }
 
-/// The age of a part at an arbitrary moment: a random point of a life, where a life is met in
-/// proportion to its length.
+/// Samples the age of a part in the steady state. That is a uniformly random point in a lifetime,
+/// where lifetimes are drawn in proportion to their length.
 inline double long_run_age(const Distribution& life, Random& random) noexcept {
   if (life.is_exponential()) return life.hours_at(random.exponential());
   const bool by_location = random.uniform() * life.mean_hours() < life.location_hours();
@@ -34,7 +35,8 @@ inline double long_run_age(const Distribution& life, Random& random) noexcept {
   return life.hours_at(wear) * random.uniform();
 }
 
-/// How long it takes a stripe with nothing down to forget that: longer than nearly every outage.
+/// Returns a time that is longer than nearly every outage. After it, a stripe that started with
+/// nothing down is close to its steady state.
 inline double settling_hours(const Code& code, const Scenario& scenario) noexcept {
   double hours = 1e-3;
   for (const Part& part : scenario.parts) hours = std::max(hours, part.repair.hours_at(8));

@@ -12,12 +12,12 @@
 
 namespace shardwell::reliability::detail {
 
-/// The long-run chance that 0, 1, 2... of some blocks are down, the last entry standing for any
-/// more. Beside each is how fast it would change if repairs stopped, which for the last entry is
-/// how often that state is entered.
+/// The steady-state distribution of how many of some blocks are down: 0, 1, 2 and so on, with the
+/// last entry standing for the fatal count or more. Each entry also has the rate at which its
+/// probability would change if repairs stopped. For the last entry, that is how often data is lost.
 class DownCount {
  public:
-  /// Of blocks that never fail.
+  /// Starts with no blocks down, for certain.
   explicit DownCount(std::size_t fatal_count) : terms_(fatal_count + 1) { terms_[0].chance = 1; }
 
   /// Adds other blocks, which fail independently of these.
@@ -35,7 +35,7 @@ class DownCount {
     terms_ = std::move(sum);
   }
 
-  /// Puts the blocks so far in `domain`, which holds exactly those.
+  /// Accounts for the failure of `domain`, which must hold all the blocks that have been joined.
   void enclose(const FailureDomain& domain) {
     const double odds = domain.afr * domain.repair_hours / kHoursPerYear;
     const double up = 1 / (1 + odds);
@@ -61,8 +61,9 @@ class DownCount {
   std::vector<Term> terms_;
 };
 
-/// How often `fatal_count` of the n blocks are down at once. `domains` run from the smallest up.
-/// Nothing if two of them overlap and neither holds the other.
+/// Returns how many times a year `fatal_count` of the n blocks come to be down at once. `domains`
+/// must be sorted by size, smallest first. Returns nothing if two domains overlap and neither
+/// contains the other.
 inline std::optional<double> loss_rate_by_count(std::span<const FailureDomain> domains,
                                                 std::size_t n, std::size_t fatal_count) {
   const std::size_t none = domains.size();

@@ -14,14 +14,14 @@
 
 namespace shardwell::reliability::detail {
 
-/// Goes through the survivable sets of one domain, then of two, and so on, and adds up how often
-/// each is followed by a fatal failure. Where there are too many sets of one size, a weighted
-/// sample stands for them, so the work is bounded. `Checks` has `blocks`, `freeze`, `can_remove`
+/// Enumerates the survivable sets of one failed domain, then of two, and so on, and sums how often
+/// each set is followed by a fatal failure. If there are too many sets of one size, a weighted
+/// sample replaces them, so the work is bounded. `Checks` provides `blocks`, `freeze`, `can_remove`
 /// and `undo`, as ParityChecks does.
 template <class Checks>
 class PatternWalk {
  public:
-  /// No domain holds a block that is already removed from `checks`.
+  /// No domain may hold a block that has already been removed from `checks`.
   PatternWalk(Checks checks, std::span<const FailureDomain> domains,
               std::size_t steps_per_level = std::size_t{1} << 16U)
       : domains_{domains},
@@ -58,7 +58,7 @@ class PatternWalk {
   struct Outage {
     std::vector<std::size_t> domains;
     std::uint64_t key = 0;
-    double weight = 1;  // Its chance over that of nothing being down.
+    double weight = 1;  // The set's probability, relative to that of nothing being down.
   };
   struct Step {
     std::uint64_t key;
@@ -68,7 +68,7 @@ class PatternWalk {
     std::size_t blocks_down;
   };
 
-  /// False if that loses data.
+  /// Marks the domain's blocks as down. Returns false if that loses data.
   bool take_down(std::size_t domain) {
     for (const std::size_t block : domains_[domain].blocks) {
       if (is_down_[block] != 0) continue;
@@ -89,7 +89,7 @@ class PatternWalk {
   void extend(const Outage& outage, std::size_t from, std::vector<Step>& steps) {
     for (const std::size_t domain : outage.domains) take_down(domain);
     const std::size_t base = down_.size();
-    // Each larger set is reached once from each of its members.
+    // A larger set is reached once from each of its members, so each path carries an equal part.
     const double share = outage.weight / static_cast<double>(outage.domains.size() + 1);
     for (std::size_t d = 0; d < domains_.size(); ++d) {
       if (std::ranges::count(outage.domains, d) != 0) continue;
@@ -120,8 +120,8 @@ class PatternWalk {
     steps.resize(count);
   }
 
-  /// Sets compete for a place only with those that have as many blocks down, so that a rare outage
-  /// of a site is not crowded out by common ones of disks.
+  /// Returns the sets of the next level, sampled if there are too many. Sampling is stratified by
+  /// the number of blocks down, so that common disk failures do not crowd out a rare site outage.
   std::vector<Outage> take(const std::vector<Step>& steps, const std::vector<Outage>& level) {
     std::vector<double> totals(is_down_.size() + 1);
     double classes = 0;
@@ -151,7 +151,7 @@ class PatternWalk {
   std::size_t steps_per_level_;
   std::vector<std::size_t> down_;
   Random random_{0, 0};
-  std::vector<std::uint64_t> keys_;  // A set is known by the XOR of its members' keys.
+  std::vector<std::uint64_t> keys_;  // A set's hash is the XOR of its domains' random keys.
   double all_per_year_ = 0;
   double fatal_per_year_ = 0;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// The searches for the placement with the least exposure: greedy, exhaustive and annealing.
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -18,10 +20,11 @@ struct Candidate {
   double exposure = 0;
 };
 
-/// A gain smaller than this is rounding, and must not decide between two placements.
-inline constexpr double kRealGain = 1 - 1e-12;
+/// A new exposure must be below the best times this to count as better, so that rounding errors
+/// never decide between two placements.
+inline constexpr double kImprovementFactor = 1 - 1e-12;
 
-/// 0 to size-1 in ascending order of their keys, and of themselves among equals.
+/// Returns the indices of `keys` in ascending order of key. Equal keys keep their order.
 inline std::vector<std::size_t> order_by(const std::vector<double>& keys) {
   std::vector<std::size_t> order = shardwell::detail::first_combination(keys.size());
   std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
@@ -36,7 +39,7 @@ inline std::vector<std::size_t> safest_slots_first(const Exposure& exposure) {
   return order_by(down);
 }
 
-/// The blocks that are in the most small erasures come first.
+/// Returns the blocks in order of how many small minimal erasures contain them, the most first.
 inline std::vector<std::size_t> exposed_blocks_first(const Exposure& exposure) {
   std::vector<double> safety(exposure.blocks());
   for (const auto& set : exposure.sets()) {
@@ -55,8 +58,8 @@ inline Candidate greedy_placement(Exposure& exposure) {
   return greedy;
 }
 
-/// Tries every placement but those that mirror another, and those whose first blocks already expose
-/// more than the best so far.
+/// A branch-and-bound search of all placements, which the constructor runs. It skips placements
+/// that are symmetric to another, and those whose first blocks already rule out beating the best.
 class ExhaustiveSearch {
  public:
   ExhaustiveSearch(Exposure& exposure, std::uint64_t steps)
@@ -80,8 +83,8 @@ class ExhaustiveSearch {
   struct Level {
     std::size_t block = 0;
     std::vector<const std::vector<std::size_t>*> completes{};
-    double least_after = 0;    // What the sets of later levels expose at least.
-    std::size_t twin = kNone;  // An earlier level whose block can trade places with this one.
+    double least_after = 0;    // A lower bound on the exposure that the later levels add.
+    std::size_t twin = kNone;  // An earlier level whose block is interchangeable with this one's.
     std::size_t kind = 0;
   };
 
@@ -110,7 +113,8 @@ class ExhaustiveSearch {
       }
       levels_[last].completes.push_back(&set);
       for (std::size_t level = 0; level < last; ++level) levels_[level].least_after += least;
-      // Two blocks that are fatal together have the same column in the parity checks.
+      // Two blocks that are fatal together have proportional parity-check columns, so swapping them
+      // changes nothing.
       if (set.size() != 2) continue;
       const std::size_t other = std::min(level_of[set[0]], level_of[set[1]]);
       if (levels_[last].twin == kNone || levels_[last].twin < other) levels_[last].twin = other;
@@ -132,7 +136,7 @@ class ExhaustiveSearch {
       slot_of_[level.block] = slots.back();
       double sum = so_far;
       for (const auto* set : level.completes) sum += exposure_->of(*set, slot_of_);
-      if (sum + level.least_after >= best.exposure * kRealGain) continue;
+      if (sum + level.least_after >= best.exposure * kImprovementFactor) continue;
       slots.pop_back();
       if (!extend(depth + 1, sum)) return false;
       slots.push_back(slot_of_[level.block]);
@@ -143,22 +147,24 @@ class ExhaustiveSearch {
   Exposure* exposure_;
   std::uint64_t last_step_;
   std::vector<std::size_t> slot_of_;
-  std::vector<std::vector<std::size_t>> free_;  // By kind: the slots of one kind are alike.
+  // The unused slots, grouped into interchangeable kinds.
+  std::vector<std::vector<std::size_t>> free_;
   std::vector<Level> levels_;
 };
 
-/// Swaps two blocks at a time. A swap that multiplies the exposure by r > 1 is kept with the chance
-/// r^(-1/temperature). Each round cools from hot to frozen, and starts from the best so far.
+/// Searches by simulated annealing, swapping two blocks at a time. A swap that multiplies the
+/// exposure by r > 1 is kept with probability r^(-1/temperature). Each round starts from the best
+/// placement so far, and cools from kHot to kFrozen.
 inline Candidate anneal(Exposure& exposure, std::uint64_t steps, std::uint64_t seed) {
   constexpr double kHot = 0.2;
   constexpr double kFrozen = 1e-7;
-  constexpr std::uint64_t kMostRounds = 64;
+  constexpr std::uint64_t kMaxRounds = 64;
   const std::size_t n = exposure.blocks();
   const std::uint64_t before = exposure.steps();
   Candidate best = greedy_placement(exposure);
   if (n < 2 || best.exposure == 0) return best;
   const std::uint64_t swaps = steps / (exposure.steps() - before);
-  const std::uint64_t rounds = std::clamp<std::uint64_t>(swaps / (10 * n * n), 1, kMostRounds);
+  const std::uint64_t rounds = std::clamp<std::uint64_t>(swaps / (10 * n * n), 1, kMaxRounds);
   const std::uint64_t length = std::min<std::uint64_t>(swaps / rounds, 100 * n * n);
   const double cooling = std::pow(kFrozen / kHot, 1 / static_cast<double>(length + 1));
   Random random{seed, 0};
@@ -177,7 +183,7 @@ inline Candidate anneal(Exposure& exposure, std::uint64_t steps, std::uint64_t s
         continue;
       }
       now.exposure = next;
-      if (next < best.exposure * kRealGain) best = now;
+      if (next < best.exposure * kImprovementFactor) best = now;
     }
   }
   return best;

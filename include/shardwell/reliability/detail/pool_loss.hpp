@@ -23,19 +23,21 @@ namespace shardwell::reliability::detail {
 struct PoolDevice {
   std::optional<double> afr{};
   std::string site{};
-  std::string disk{};  ///< Devices that name one disk fail as one, at the worst of their rates.
+  std::string disk{};  ///< Devices with the same `disk` fail together, at the worst of their rates.
   double rebuild_hours = 0;  ///< Added to the time of a repair.
 };
 
-/// One way in which data lies on the devices.
+/// A code and the devices that its blocks are on. Many arenas may share one such layout.
 struct Stripe {
   Code code;
 
-  /// For each block, the index of its device. A block with any other number, or none, is lost.
+  /// For each block, the index of its device. A block whose index is missing or out of range is
+  /// lost.
   std::vector<std::size_t> device_of;
 };
 
-/// The disks and the sites, each of which lists its devices in place of blocks.
+/// Returns a failure domain for each disk and, if there are several, for each site. Their `blocks`
+/// are indices of devices.
 inline std::vector<FailureDomain> domains_of(std::span<const PoolDevice> devices,
                                              const Assumptions& assumed) {
   std::vector<FailureDomain> domains;
@@ -67,7 +69,8 @@ inline std::vector<FailureDomain> domains_of(std::span<const PoolDevice> devices
   return domains;
 }
 
-/// The checks of all the stripes at once, to which a device is what a block is to those of one.
+/// Adapts many stripes to PatternWalk's `Checks` interface. Each device plays the part of a block,
+/// and losing it is fatal if that is fatal to any stripe.
 class PoolChecks {
  public:
   PoolChecks(std::span<const Stripe> stripes, std::size_t devices) : held_(devices) {
@@ -122,7 +125,8 @@ class PoolChecks {
   bool is_lost_ = false;
 };
 
-/// One stripe of an MDS code has a formula.
+/// Returns `yearly_loss` for one stripe, given domains that list devices. It is used for a lone MDS
+/// stripe, which needs no enumeration of patterns.
 inline double yearly_stripe_loss(const Stripe& stripe, std::size_t devices,
                                  std::vector<FailureDomain> domains) {
   std::vector<std::vector<std::size_t>> held(devices + 1);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The seeded random numbers of the searches and simulations. They are not for cryptography.
+
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -15,13 +17,13 @@ class Random {
 
   std::uint64_t bits() noexcept { return mix(state_ += kStep); }
 
-  /// Strictly between 0 and 1.
+  /// Returns a uniform variate strictly between 0 and 1.
   double uniform() noexcept { return (static_cast<double>(bits() >> 12U) + 0.5) * 0x1p-52; }
 
-  /// With a mean of one.
+  /// Returns an exponential variate with a mean of one.
   double exponential() noexcept { return -std::log(uniform()); }
 
-  /// From 0 to `count` - 1, for a count far below 2^52.
+  /// Returns an integer from 0 to `count` - 1. `count` must be far below 2^52.
   std::size_t below(std::size_t count) noexcept {
     return static_cast<std::size_t>(uniform() * static_cast<double>(count));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+// The number of blocks that a rebuild reads, which sets its duration under a bandwidth limit.
+
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -11,17 +13,18 @@
 
 namespace shardwell::reliability::detail {
 
-/// How many blocks the code's repair plans read, remembered. Safe to use from many threads.
+/// A cache of the sizes of a code's repair plans. Safe to use from many threads.
 class RebuildReads {
  public:
   explicit RebuildReads(Code code) : code_{std::move(code)} {}
 
-  /// To rebuild `blocks` while `down` are lost too. The code survives them all.
+  /// Returns how many blocks are read to rebuild `blocks` while `down` are lost too. The code must
+  /// survive the loss of them all.
   [[nodiscard]] std::size_t count(std::span<const std::size_t> blocks,
                                   std::span<const std::size_t> down) const {
     if (engine_of(code_).is_mds()) return code_.k();
     const std::lock_guard lock{mutex_};
-    if (plans_.size() > kMostPlans) plans_.clear();
+    if (plans_.size() > kMaxPlans) plans_.clear();
     std::vector<std::size_t> avoided;
     const std::vector<std::size_t>& usual = reads(blocks, avoided);
     if (std::ranges::find_first_of(usual, down) == usual.end()) return usual.size();
@@ -32,9 +35,10 @@ class RebuildReads {
   }
 
  private:
-  static constexpr std::size_t kMostPlans = 1U << 17U;
+  static constexpr std::size_t kMaxPlans = 1U << 17U;
   static constexpr std::size_t kUsualSteps = 1U << 20U;
-  static constexpr std::size_t kDetourSteps = 1U << 12U;  // There are very many of these.
+  // Lower, since plans that avoid lost blocks are many.
+  static constexpr std::size_t kDetourSteps = 1U << 12U;
 
   const std::vector<std::size_t>& reads(std::span<const std::size_t> blocks,
                                         const std::vector<std::size_t>& avoided) const {

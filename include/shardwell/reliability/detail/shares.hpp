@@ -1,7 +1,8 @@
 #pragma once
 
-// How a store shares out the shards of an arena. Limits come first: they give it the best margin
-// that the devices allow. Within them, each device gets a share in proportion to its room.
+// Decides how many of an arena's shards each device should get. First, limits are set so that the
+// arena survives as many lost devices as possible. Within those limits, each device gets a share in
+// proportion to its free space.
 
 #include <algorithm>
 #include <cmath>
@@ -15,31 +16,32 @@
 
 namespace shardwell::detail {
 
-/// The indices of the devices that can take shards, site by site.
+/// The indices of the devices that can take shards, grouped by site.
 using Sites = std::vector<std::vector<std::size_t>>;
 
-/// The room of a device that has no known limit.
+/// The free space that is assumed for a device with no known limit.
 inline constexpr double kUnlimitedBytes = 0x1p63;
 
-/// It outweighs any room.
+/// A weight that is far greater than the free space of any device.
 inline constexpr double kGreatestWeight = 0x1p90;
 
-/// How the shards of one arena may be dealt to the devices that take shards.
+/// The limits on how the shards of one arena are spread over the devices that take shards.
 struct Limits {
-  std::size_t shards = 0;  ///< How many are dealt. The rest wait for devices that are missing.
-  std::size_t least = 0;   ///< For each device.
-  std::size_t most = 0;
-  std::size_t per_site = 0;
+  std::size_t shards = 0;    ///< How many shards are placed. The rest wait for missing devices.
+  std::size_t least = 0;     ///< The minimum for each device.
+  std::size_t most = 0;      ///< The maximum for each device.
+  std::size_t per_site = 0;  ///< The maximum for each site.
 };
 
-/// `shards` dealt round `devices`.
+/// Returns how many shards each device holds if `shards` are spread round-robin over `devices`.
 inline std::vector<std::size_t> even_loads(std::size_t shards, std::size_t devices) {
   std::vector<std::size_t> loads(devices, devices == 0 ? 0 : shards / devices);
   for (std::size_t i = 0; devices != 0 && i < shards % devices; ++i) ++loads[i];
   return loads;
 }
 
-/// How many of the fullest devices hold no more than `spare` shards between them.
+/// Returns how many devices can be lost, the fullest first, without losing more than `spare`
+/// shards.
 inline int devices_within(std::vector<std::size_t> loads, std::size_t spare) {
   std::ranges::sort(loads, std::greater{});
   int devices = 0;
@@ -51,9 +53,10 @@ inline int devices_within(std::vector<std::size_t> loads, std::size_t spare) {
   return devices;
 }
 
-/// `all` counts the missing devices too. While there are enough devices for one shard each, a
-/// missing one is passed over; otherwise its shards are left out. A site is limited to what the
-/// code survives, if the others can take the rest.
+/// Returns the limits for `code` on the devices in `sites`. `all` counts the missing devices too.
+/// If enough devices are present for one shard each, the missing ones are skipped; otherwise their
+/// shards are left unplaced. A site gets no more shards than the code can lose, provided that the
+/// other sites can take the rest.
 inline Limits limits_of(const Code& code, const Sites& sites, std::size_t all) {
   const std::size_t n = code.n();
   const std::size_t spare = code.distance() - 1;
@@ -65,7 +68,8 @@ inline Limits limits_of(const Code& code, const Sites& sites, std::size_t all) {
     limits.shards = present * limits.least + std::min(present, n % all);
     return limits;
   }
-  // Uneven loads fill unequal disks, and are allowed as far as they cost no margin.
+  // Uneven loads use unequal disks better, so they are allowed if as many devices can still be
+  // lost.
   const auto survived = static_cast<std::size_t>(devices_within(even_loads(n, all), spare));
   if (all < n && survived != 0 && spare / survived >= limits.most) {
     limits.least = 0;
@@ -80,16 +84,18 @@ inline Limits limits_of(const Code& code, const Sites& sites, std::size_t all) {
   return limits;
 }
 
-/// What one device may get of an arena, and how much it wants it.
+/// The fewest and the most shards of an arena that one device may get, and its weight between
+/// those.
 struct Bid {
   std::size_t least = 0;
   std::size_t most = 0;
   double weight = 1;  ///< From 1 to kGreatestWeight.
 };
 
-/// The mean number of shards for each device, which add up to `total` or to all that fits. They are
-/// in proportion to the weights, but for those that a limit holds back. This fills the devices
-/// furthest: no other shares store more before one is full.
+/// Returns the mean number of shards for each device. The shares add up to `total`, or to as many
+/// as the limits allow. They are proportional to the weights, except where a limit applies
+/// (water-filling). With free space as the weight, no other shares store more before a device is
+/// full.
 inline std::vector<double> shares_of(const std::vector<Bid>& bids, const Sites& sites,
                                      std::size_t per_site, std::size_t total) {
   const auto share = [&](std::size_t i, double level) {
@@ -127,7 +133,7 @@ inline std::vector<double> shares_of(const std::vector<Bid>& bids, const Sites& 
   return shares;
 }
 
-/// For a device's room in bytes, what it bids for an arena of which it has nothing.
+/// Returns each device's quota of a new arena, weighted by its free bytes in `rooms`.
 inline std::vector<Bid> bids_of(const Limits& limits, const std::vector<double>& rooms) {
   std::vector<Bid> bids(rooms.size());
   std::ranges::transform(rooms, bids.begin(), [&](double room) {
@@ -136,13 +142,14 @@ inline std::vector<Bid> bids_of(const Limits& limits, const std::vector<double>&
   return bids;
 }
 
-/// The shares of whole arenas.
+/// Returns each device's mean number of shards of a new arena.
 inline std::vector<double> shares_of(const Limits& limits, const Sites& sites,
                                      const std::vector<double>& rooms) {
   return shares_of(bids_of(limits, rooms), sites, limits.per_site, limits.shards);
 }
 
-/// How many bytes of data fit in those shares of that room. Nothing if there is no limit.
+/// Returns how many bytes of data can be stored at these `shares` before a device's free space in
+/// `rooms` runs out. Returns nothing if there is no limit.
 inline std::optional<std::uint64_t> usable_bytes(const Code& code,
                                                  const std::vector<double>& shares,
                                                  const std::vector<double>& rooms) {

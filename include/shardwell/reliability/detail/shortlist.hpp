@@ -17,8 +17,8 @@
 
 namespace shardwell::reliability::detail {
 
-/// The specs worth trying on that many devices. A few may hold two blocks each, which fills
-/// unequal ones.
+/// Returns the specs of the codes worth evaluating on that many devices. For a few devices, it
+/// includes codes with up to two blocks on each, which use unequal devices better.
 [[nodiscard]] inline std::vector<std::string> candidate_specs(std::size_t devices) {
   using shardwell::detail::join;
   const std::size_t widest = std::min<std::size_t>(devices, 32);
@@ -51,7 +51,8 @@ namespace shardwell::reliability::detail {
   return specs;
 }
 
-/// Lower is better. Figures are rounded, so that noise decides nothing that a later one could.
+/// Returns a key that sorts better candidates first. The figures are rounded, so that a negligible
+/// difference in one figure leaves the decision to the next.
 inline std::vector<double> rank_key(const Merits& merits, const Goal& goal) {
   const auto rounded = [](double value) { return std::round(std::log(value + 1e-9) * 1000); };
   const double space = std::isinf(merits.usable_bytes) ? -1e9 + rounded(merits.overhead)
@@ -65,7 +66,7 @@ inline std::vector<double> rank_key(const Merits& merits, const Goal& goal) {
 }
 
 /// Whether `a` is much better than `b` in anything that could be a reason to choose it.
-inline bool offers_more(const Merits& a, const Merits& b, const Goal& goal) noexcept {
+inline bool is_better_in_some_way(const Merits& a, const Merits& b, const Goal& goal) noexcept {
   const bool watts_count = goal.watts || goal.order() == Rank::kWatts;
   const bool is_roomier = std::isinf(b.usable_bytes) ? a.overhead * 1.05 < b.overhead
                                                      : a.usable_bytes > b.usable_bytes * 1.05;
@@ -73,8 +74,9 @@ inline bool offers_more(const Merits& a, const Merits& b, const Goal& goal) noex
          (watts_count && a.watts * 1.05 < b.watts);
 }
 
-/// The indices of at most `count` of `all`, best first: those that meet the goal or, if none does,
-/// come nearest. Each offers much more of something than any before it.
+/// Returns the indices of at most `count` of `all`, best first: those that meet the goal or, if
+/// none does, those that come nearest. Each is much better in some respect than every one before
+/// it.
 [[nodiscard]] inline std::vector<std::size_t> shortlist(std::span<const Merits> all,
                                                         const Goal& goal, std::size_t count) {
   std::vector<std::vector<double>> keys;
@@ -88,7 +90,7 @@ inline bool offers_more(const Merits& a, const Merits& b, const Goal& goal) noex
     const bool is_too_far = goal.shortfall(all[next]) > 0 && goal.shortfall(all[order[0]]) == 0;
     if (chosen.size() == count || is_too_far) break;
     const auto adds_to = [&](std::size_t earlier) {
-      return offers_more(all[next], all[earlier], goal);
+      return is_better_in_some_way(all[next], all[earlier], goal);
     };
     if (std::all_of(chosen.begin(), chosen.end(), adds_to)) chosen.push_back(next);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The backends of a width, on each Workload.
+// The tuning cases that compare field backends: one for each symbol width and Workload.
 
 #include <algorithm>
 #include <array>
@@ -102,7 +102,7 @@ class WorkloadSuite {
     return (workload == Workload::kShamir ? kSymbols / 3 : kSymbols) * width / 8;
   }
 
-  /// For kRegion and kRsRegions; otherwise null.
+  /// Returns the blocks that kRegion and kRsRegions work on, and null for the other workloads.
   [[nodiscard]] std::shared_ptr<Stripe> stripe(Workload workload) const {
     if (workload == Workload::kRegion) return std::make_shared<Stripe>(1, 1, kRegionBytes);
     if (workload != Workload::kRsRegions) return nullptr;

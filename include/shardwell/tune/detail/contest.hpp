@@ -1,6 +1,7 @@
 #pragma once
 
-// One case, and the ways to compute it. The tuner and bench/autotune.cpp time the same contests.
+// A tuning case: one task, and the contenders that can perform it. The tuner and bench/autotune.cpp
+// time the same cases.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,27 +16,29 @@
 
 namespace shardwell::tune::detail {
 
+/// A backend or kernel variant that competes in a case.
 struct Contender {
   std::string name;
-  bool eligible = true;  ///< False if it gives other results, and is measured only to be shown.
+  bool eligible = true;  ///< False if its results differ: it is then measured but never chosen.
 };
 
-/// Does the work once in one contender's way, and returns a sample of the result.
+/// Performs the task once with one contender, and returns a few bytes of the result, by which tests
+/// check that all contenders do the same work.
 using Trial = std::function<std::uint32_t()>;
 
 struct Contest {
   std::string label;
   std::vector<Contender> contenders;  ///< The default comes first.
-  std::size_t bytes = 0;              ///< Of data, in one trial.
+  std::size_t bytes = 0;              ///< The bytes of data that one trial processes.
 
   /// Makes the inputs and tables, which the trials own, and returns a trial for each contender.
   std::function<std::vector<Trial>()> prepare;
 
-  /// Writes into a profile that the contender of this index won.
+  /// Records in a profile that the contender with this index won.
   std::function<void(Profile&, std::size_t winner, Speeds)> record;
 };
 
-/// Fills `bytes` with noise that is the same every time (SplitMix64), at the speed of memory.
+/// Fills `bytes` quickly with pseudo-random data that is the same on every run (SplitMix64).
 inline void fill_with_noise(MutableBlock bytes) noexcept {
   constexpr std::size_t kStep = sizeof(std::uint64_t);
   for (std::size_t at = 0; at + kStep <= bytes.size(); at += kStep) {
@@ -46,8 +49,8 @@ inline void fill_with_noise(MutableBlock bytes) noexcept {
   }
 }
 
-/// The blocks of a stripe: inputs of noise, and outputs. Each starts on a cache line, and not at
-/// the same place in a page as the one before.
+/// The buffers for a trial: pseudo-random input blocks, and output blocks. Each starts on a cache
+/// line. A spare line between blocks keeps them from competing for the same cache sets.
 class Stripe {
  public:
   Stripe(std::size_t inputs, std::size_t outputs, std::size_t block_bytes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel variants, on one matrix and one block length.
+// The tuning cases that compare kernel variants: one for each matrix and block length.
 
 #include <cstddef>
 #include <memory>
@@ -19,7 +19,8 @@ inline std::string size_text(std::size_t bytes) {
   return bytes % 1024 == 0 ? join({bytes / 1024, " KiB"}) : join({bytes, " B"});
 }
 
-/// Such as "avx2 rows=2 tile=2048 prefetch=512 streaming". What is off or as usual is left out.
+/// Returns a name such as "avx2 rows=2 tile=2048 prefetch=512 streaming". Settings that are off or
+/// at their default are left out.
 inline std::string variant_name(const simd::Variant& variant) {
   std::string text{simd::name(variant.isa)};
   if (variant.tile_rows != 0) text += join({" rows=", variant.tile_rows});

@@ -1,6 +1,6 @@
 #pragma once
 
-// The text of a profile, which docs/tuning.md describes.
+// Formats and parses the text of a profile file. docs/guides/tuning.md describes the format.
 
 #include <charconv>
 #include <cstddef>
@@ -52,7 +52,8 @@ inline std::string format_profile(const Profile& profile) {
   return text + "\nend\n";
 }
 
-/// One line: a word, then `key=value` pairs. Its errors are InvalidArgument.
+/// One line of a profile: a word, then `key=value` pairs. The `take` methods remove the pair that
+/// they read. Every error is thrown as InvalidArgument.
 class ProfileLine {
  public:
   explicit ProfileLine(std::string_view text) {
@@ -135,25 +136,25 @@ inline BackendChoice parse_backend(ProfileLine& line) {
 }
 
 inline KernelChoice parse_kernel(ProfileLine& line) {
-  constexpr std::uint64_t kMostBlocks = 65536;
-  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 31U;
-  const simd::Shape shape{line.take_width(), line.take_number("inputs", kMostBlocks),
-                          line.take_number("outputs", kMostBlocks),
-                          line.take_number("block-bytes", kMostBytes)};
+  constexpr std::uint64_t kMaxBlocks = 65536;
+  constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 31U;
+  const simd::Shape shape{line.take_width(), line.take_number("inputs", kMaxBlocks),
+                          line.take_number("outputs", kMaxBlocks),
+                          line.take_number("block-bytes", kMaxBytes)};
   const std::string streaming = line.take("streaming");
   if (streaming != "yes" && streaming != "no") {
     refuse({"streaming is yes or no, not ", quote(streaming)});
   }
   const simd::Variant variant{line.take_isa(),
-                              line.take_number("tile-rows", kMostBlocks),
-                              line.take_number("tile-bytes", kMostBytes),
+                              line.take_number("tile-rows", kMaxBlocks),
+                              line.take_number("tile-bytes", kMaxBytes),
                               line.take_number("prefetch-bytes", 65536),
                               streaming == "yes",
-                              line.take_number("tile-columns", kMostBlocks)};
+                              line.take_number("tile-columns", kMaxBlocks)};
   return {shape, variant, line.take_speeds()};
 }
 
-/// Takes the lines of a profile in order.
+/// Builds a Profile from its lines, which `read` is given in order.
 class ProfileParser {
  public:
   void read(ProfileLine line) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The model itself: what can happen next to a stripe, and with what probability.
+// The failure model of the simulator: what can happen next to a stripe, and with what probability.
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +20,7 @@
 
 namespace shardwell::reliability::detail {
 
-/// One way for a history to go on. The weights of its branches add up to its own.
+/// One possible next event of a history. The weights of a history's branches add up to its weight.
 struct Branch {
   enum class Event : std::uint8_t { kFailure, kRepair, kLoss, kEnd };
 
@@ -28,17 +28,20 @@ struct Branch {
   double time = 0;
   double weight = 0;
   std::size_t subject = 0;  // The part that fails, or the outage whose wait or rebuild ends.
-  std::size_t danger = 0;   // Afterwards: twice the blocks down, plus one if they lead to a loss.
-  double promise = 1;       // A guess at its chance of a loss, beside others of that danger.
-  double share_lost = 0;    // Of the data.
-  std::size_t history = 0;  // For the caller to fill in.
+  // The risk level after the event: twice the blocks down, plus one if they are part of a smallest
+  // fatal erasure.
+  std::size_t risk = 0;
+  // A guess at the chance of a later loss, relative to other branches of the same risk level.
+  double priority = 1;
+  double share_lost = 0;    // For a loss, the fraction of the data that is lost.
+  std::size_t history = 0;  // The index of the history, which the caller fills in.
 };
 
-class StripeLife {
+class StripeModel {
  public:
-  /// All that is given by reference outlives this.
-  StripeLife(const Code& code, const Scenario& scenario, const RebuildReads& reads,
-             const ShortestLosses& shortest, Random& random)
+  /// The caller keeps every argument alive.
+  StripeModel(const Code& code, const Scenario& scenario, const RebuildReads& reads,
+              const ShortestLosses& shortest, Random& random)
       : code_{&code},
         scenario_{&scenario},
         parts_{scenario.parts},
@@ -53,7 +56,8 @@ class StripeLife {
         usual_repair_hours_{parts_[0].repair.mean_hours()} {}
 
   /// Appends the branches of `history`, whose mission ends at `end`. The time of a failure and the
-  /// part that fails are sampled; whether there is one, and whether it is fatal, never are.
+  /// part that fails are sampled. Whether a failure happens and whether it is fatal are not: each
+  /// outcome gets a branch, weighted by its probability.
   void branch(History& history, double end, std::vector<Branch>& out) {
     steps_ += kStepsOfAnEvent + kStepsOfAPart * (parts_.size() + history.outages.size());
     take_down(history, history.outages.size());
@@ -61,7 +65,7 @@ class StripeLife {
     Branch quiet = next_repair(history, end);
     double weight = history.weight;
     if (scenario_->has_sector_errors() && !history.outages.empty()) {
-      weight = meet_bad_sectors(history, quiet.time, out);
+      weight = branch_on_bad_sectors(history, quiet.time, out);
     }
     const double wear = wear_until(history, quiet.time);
     if (wear > 0) {
@@ -73,8 +77,8 @@ class StripeLife {
       const bool is_rebuilt = history.outages[quiet.subject].waits_until <= history.now;
       const std::size_t back = is_rebuilt ? quiet.subject : history.outages.size();
       take_down(history, back);
-      quiet.danger = danger();
-      quiet.promise = promise(history, back, quiet);
+      quiet.risk = risk();
+      quiet.priority = priority(history, back, quiet);
     }
     out.push_back(quiet);
   }
@@ -111,7 +115,7 @@ class StripeLife {
   static constexpr std::size_t kStepsOfAPlan = 40;
 
   struct Kind {
-    std::size_t danger;
+    std::size_t risk;
     double hazard;
     std::size_t part;
   };
@@ -123,14 +127,15 @@ class StripeLife {
     }
   }
 
-  [[nodiscard]] std::size_t danger() const noexcept {
-    return 2 * down_.count() + (shortest_->lead_on_from(down_.blocks()) ? 1 : 0);
+  [[nodiscard]] std::size_t risk() const noexcept {
+    return 2 * down_.count() + (shortest_->is_on_path(down_.blocks()) ? 1 : 0);
   }
 
-  /// The failures that are still needed must all come before the first outage ends, other than the
-  /// one that is `back`.
-  [[nodiscard]] double promise(const History& history, std::size_t back,
-                               const Branch& branch) const noexcept {
+  /// Guesses how likely `branch` is to lead to a loss. The further failures that a loss needs must
+  /// all come before the first outage ends, so the guess grows with that window. The outage with
+  /// the index `back` has just ended, and is ignored.
+  [[nodiscard]] double priority(const History& history, std::size_t back,
+                                const Branch& branch) const noexcept {
     const double bandwidth = scenario_->bandwidth_bytes_per_second * 3600;
     const double transfer =
         bandwidth == 0 ? 0
@@ -145,7 +150,7 @@ class StripeLife {
     }
     window /= usual_repair_hours_ + transfer;
     if (!std::isfinite(window)) return 1;
-    const std::size_t down = branch.danger / 2;
+    const std::size_t down = branch.risk / 2;
     const std::size_t later = std::max(shortest_->distance(), down + 1) - down - 1;
     return std::min(window, 8.0) * std::pow(std::min(window, 1.0), static_cast<double>(later));
   }
@@ -176,9 +181,9 @@ class StripeLife {
     return next;
   }
 
-  /// Branches off the losses to sectors that the latest failure has exposed, and to those that go
-  /// bad from now `until`. Returns the weight that is left.
-  double meet_bad_sectors(const History& history, double until, std::vector<Branch>& out) {
+  /// Appends loss branches for the bad sectors that the latest failure has exposed, and for those
+  /// that appear between now and `until`. Returns the weight of the history that survives them.
+  double branch_on_bad_sectors(const History& history, double until, std::vector<Branch>& out) {
     double weight = history.weight;
     const auto meet = [&](const CriticalRegions::Exposed& exposed, double per_disk, double time) {
       const double errors = exposed.disks * per_disk;
@@ -209,7 +214,7 @@ class StripeLife {
     return weight;
   }
 
-  /// The cumulative hazard of all working parts from now until then.
+  /// Returns the cumulative hazard that all working parts together accrue between now and `until`.
   double wear_until(const History& history, double until) {
     std::ranges::fill(is_up_, 1);
     for (const Outage& outage : history.outages) is_up_[outage.part] = 0;
@@ -229,8 +234,10 @@ class StripeLife {
     return total;
   }
 
-  /// The time of the first failure, given that there is one. The parts' wear, laid end to end, is
-  /// struck by a Poisson process whose first point is drawn from within it.
+  /// Samples the time of the first failure before `until`, given that there is one. The parts'
+  /// cumulative hazards are laid end to end, and a Poisson process marks failures along them. Its
+  /// first point is conditioned to fall within their total, which happens with probability
+  /// `chance`.
   double first_failure(const History& history, double until, double chance) {
     double point = -std::log1p(-random_->uniform() * chance);
     double first = until;
@@ -248,7 +255,8 @@ class StripeLife {
     return std::max(first, history.now);
   }
 
-  /// One branch for each danger that a failure at `time` can bring.
+  /// Appends a branch for each risk level that a failure at `time` can lead to. One failing part is
+  /// sampled to represent each level.
   void branch_on_failure(const History& history, double time, double weight,
                          std::vector<Branch>& out) {
     kinds_.clear();
@@ -260,23 +268,23 @@ class StripeLife {
       const double hazard = failure.hazard_at((time - history.new_at[p]) + time * 1e-15);
       if (hazard == 0) continue;
       const std::size_t before = down_.count();
-      const std::size_t after = down_.add(parts_[p].blocks) ? danger() : kFatal;
+      const std::size_t after = down_.add(parts_[p].blocks) ? risk() : kFatal;
       down_.keep_first(before);
-      auto kind = std::ranges::find(kinds_, after, &Kind::danger);
+      auto kind = std::ranges::find(kinds_, after, &Kind::risk);
       if (kind == kinds_.end()) kind = kinds_.insert(kind, {after, 0, p});
       kind->hazard += hazard;
       total += hazard;
       if (random_->uniform() * kind->hazard < hazard) kind->part = p;
     }
     for (const Kind& kind : kinds_) {
-      const bool is_fatal = kind.danger == kFatal;
+      const bool is_fatal = kind.risk == kFatal;
       out.push_back({.event = is_fatal ? Branch::Event::kLoss : Branch::Event::kFailure,
                      .time = time,
                      .weight = weight * (kind.hazard / total),
                      .subject = kind.part,
-                     .danger = kind.danger,
+                     .risk = kind.risk,
                      .share_lost = is_fatal ? regions_.share_lost(history, time, kind.part) : 0});
-      if (!is_fatal) out.back().promise = promise(history, history.outages.size(), out.back());
+      if (!is_fatal) out.back().priority = priority(history, history.outages.size(), out.back());
     }
   }
 
@@ -289,8 +297,8 @@ class StripeLife {
   BlocksDown down_;
   CriticalRegions regions_;
   std::vector<char> is_up_;
-  std::vector<double> wear_;       // Of each part, now.
-  std::vector<double> more_wear_;  // What the time until the next repair adds to it.
+  std::vector<double> wear_;       // Each part's cumulative hazard so far.
+  std::vector<double> more_wear_;  // The hazard that each part accrues until the next repair.
   std::vector<Kind> kinds_;
   double usual_repair_hours_;
   std::uint64_t steps_ = 0;
