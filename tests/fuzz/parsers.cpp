@@ -116,7 +116,7 @@ const std::vector<Target> kTargets{
     {"file cache", file_cache, parse_file_cache},
     {"health log", health_log,
      [](Block bytes) {
-       const MemoryFile memory{with_checksum(to_buffer(bytes))};
+       const MemoryFile memory{append_checksum(to_buffer(bytes))};
        HealthLog{memory.path()}.load();
      }},
     {"log of checks", check_log, [](Block bytes) { CheckLog::replay(bytes); }},
@@ -175,7 +175,7 @@ const std::vector<Target> kTargets{
     {"user key", [] { return text(KeyText{}.encode()); },
      [](Block bytes) { KeyText::decode(as_text(bytes), "key"); }},
     {"vault label", [] { return without_digest(vault::Label{kVaultShape}); },
-     [](Block bytes) { vault::Label::decode(with_digest(bytes)); }},
+     [](Block bytes) { vault::Label::decode({bytes, "label"}); }},
     {"vault settings",
      [] { return without_digest(vault::Settings{kVaultShape, std::vector<std::string>(6, "/a")}); },
      [](Block bytes) { vault::Settings::decode(with_digest(bytes)); }},

@@ -129,7 +129,7 @@ Buffer file_cache() {
   out.varint(0);
   out.text("a");
   for (int field = 0; field < 7 + 32; ++field) out.varint(0);
-  Buffer bytes = start_format("SWFS");
+  Buffer bytes = start_record("SWFS");
   WireWriter{bytes}.fixed(static_cast<std::uint32_t>(record.size()));
   append(bytes, record);
   return bytes;
@@ -227,7 +227,7 @@ Buffer signed_entry() {
 }
 
 void parse_signed_entry(Block bytes) {
-  const Buffer stored = with_checksum(to_buffer(bytes));
+  const Buffer stored = append_checksum(to_buffer(bytes));
   const StoreId store = store_id_of(keyring().signing.public_key());
   require(as_text(journal_content(store, {}, stored)) == "entry");
 }

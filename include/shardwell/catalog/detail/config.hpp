@@ -104,7 +104,7 @@ struct Config {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.raw(store.bytes);
     position.write(out);
@@ -123,7 +123,7 @@ struct Config {
 
   static Config decode(Block bytes) {
     WireReader in{bytes, "configuration record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     Config config{in.id<StoreId>(), LogPosition::read(in), std::string{in.text()}, in.varint()};
     std::set<DeviceId> ids;
     for (auto* list : {&config.devices, &config.dropped}) {

@@ -66,7 +66,7 @@ struct Envelope {
   Block record;
 
   static Buffer encode(Block inner, const SigningKey& signer) {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     Proof::write(bytes, signer, inner);
     append(bytes, inner);
     return bytes;
@@ -75,7 +75,7 @@ struct Envelope {
   /// It points into `bytes`, and is yet to be checked.
   static Envelope decode(Block bytes) {
     WireReader in{bytes, "signed record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return {Proof::read(in), in.rest()};
   }
 };
@@ -86,7 +86,7 @@ struct SealedRoots {
 
   static Buffer encode(Block root_record, const Aead& sealing) {
     const RootRecord record = RootRecord::decode(root_record);
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.varint(record.roots.size());
     for (const Root& root : record.roots) out.raw(root.id.bytes);
@@ -99,7 +99,7 @@ struct SealedRoots {
   /// With no keys, the roots have empty bodies.
   static RootRecord decode(Block bytes, const Keyring* keys) {
     WireReader in{bytes, "sealed root record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     RootRecord record;
     for (auto left = in.varint(); left > 0; --left) record.roots.push_back({in.id<RootId>(), {}});
     if (keys == nullptr) return record;
@@ -142,7 +142,7 @@ struct SignedDigest {
 
  private:
   static Buffer message(const ArenaId& arena, const Digest& digest) {
-    Buffer bytes = start_format("SWAV");
+    Buffer bytes = start_record("SWAV");
     append(bytes, arena.bytes);
     append(bytes, digest.bytes);
     return bytes;

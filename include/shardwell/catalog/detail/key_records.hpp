@@ -87,14 +87,14 @@ struct KeyRecord {
 
   static KeyRecord decode(Block bytes) {
     WireReader in{bytes, "key record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return {in.id<KeyId>(), static_cast<unsigned>(in.varint(kMostCost)),
             to_buffer(in.raw(Secret::kBytes + Aead::kOverheadBytes)), to_buffer(in.rest())};
   }
 
  private:
   [[nodiscard]] Buffer head() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     append(bytes, id.bytes);
     WireWriter{bytes}.varint(cost);
     return bytes;
@@ -108,14 +108,14 @@ struct KeyRemoval {
   KeyId id;
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     append(bytes, id.bytes);
     return bytes;
   }
 
   static KeyRemoval decode(Block bytes) {
     WireReader in{bytes, "key removal record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return {in.id<KeyId>()};
   }
 };

@@ -16,12 +16,12 @@
 #include "shardwell/catalog/detail/damaged_copies.hpp"
 #include "shardwell/catalog/detail/envelope.hpp"
 #include "shardwell/catalog/detail/round_trips.hpp"
+#include "shardwell/device/detail/device_label.hpp"
 #include "shardwell/device/device.hpp"
 #include "shardwell/os/detail/file.hpp"
 
 namespace shardwell::detail {
 
-inline constexpr std::array<const char*, 2> kLabelNames{"label", "label.copy"};
 inline constexpr const char* kCopySuffix = ".copy";
 inline constexpr const char* kCatalogFolder = "catalog";
 inline constexpr const char* kArenaFolder = "arenas";
@@ -87,10 +87,6 @@ inline std::optional<Buffer> get_record(const Device& device, const std::string&
   }
 }
 
-inline void write_labels(Device& device, const Label& label) {
-  for (const char* name : kLabelNames) device.put(name, label.encode());
-}
-
 /// What is at a location.
 struct DeviceProbe {
   std::string location;
@@ -123,31 +119,18 @@ inline std::optional<StoreId> store_in_catalog(const Device& device) {
 /// For a device of which no copy is intact.
 inline std::optional<Label> pieced_label(const Device& device) {
   DamagedCopies remains;
-  for (const char* name : kLabelNames) remains.add(device, name);
-  const auto bytes = remains.piece_together(has_right_checksum);
+  for (const char* name : Label::kNames) remains.add(device, name);
+  const auto bytes = remains.piece_together(has_valid_checksum);
   if (!bytes) return std::nullopt;
-  return Label::decode(checked(*bytes, "device label"));
+  return Label::decode(verify_checksum(*bytes, Label::kWhat));
 }
 
 /// Throws only for an intact label of a format that this release does not know.
 inline void read_labels(DeviceProbe& seen) {
-  bool is_garbled = false;
-  for (const char* name : kLabelNames) {
-    Buffer bytes;
-    std::optional<WireReader> body;
-    try {
-      bytes = get_whole(*seen.device, name);
-      body = checked(bytes, "device label");
-    } catch (const Error&) {
-      seen.label_damaged = true;
-      is_garbled = is_garbled || !bytes.empty();
-      continue;
-    }
-    const Label label = Label::decode(*body);
-    seen.store = label.store;
-    seen.id = label.device;
-  }
-  if (const auto label = is_garbled && !seen.id ? pieced_label(*seen.device) : std::nullopt) {
+  const LabelProbe<Label> found = probe_device_label<Label>(*seen.device);
+  seen.label_damaged = found.has_bad_copy;
+  if (const auto label =
+          found.has_corrupt_copy && !found.label ? pieced_label(*seen.device) : found.label) {
     seen.store = label->store;
     seen.id = label->device;
   }

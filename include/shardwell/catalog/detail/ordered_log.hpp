@@ -87,7 +87,7 @@ class OrderedLog {
         join_path(kClaimFolder, name_ + "." + std::to_string(position.term.number) + "." +
                                     std::to_string(position.index));
     Device& device = *leader.device;
-    const bool is_ours = device.create(path, with_checksum(stored));
+    const bool is_ours = device.create(path, append_checksum(stored));
     const std::optional<Buffer> claimed = is_ours ? stored : read_claim(device, path);
     // A claim is removed only once the decider has its entry. So a late one finds that entry here.
     look(leader.id);
@@ -116,7 +116,7 @@ class OrderedLog {
   static std::optional<Buffer> read_claim(Device& device, const std::string& path) {
     try {
       const Buffer bytes = get_whole(device, path);
-      return to_buffer(checked(bytes, "claim").rest());
+      return to_buffer(verify_checksum(bytes, "claim").rest());
     } catch (const NotFound&) {
       return std::nullopt;
     } catch (const FormatError&) {

@@ -4,6 +4,7 @@
 // more. See docs/formats/store.md.
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +15,7 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
+#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/dedup/detail/arena_id.hpp"
 #include "shardwell/dedup/detail/root.hpp"
@@ -28,53 +30,29 @@ using RecordId = Id<struct RecordTag, 16>;
 /// Random, and never used again: a disk that takes another's place and number has its own.
 using DeviceId = Id<struct DeviceTag, 16>;
 
-inline constexpr std::uint8_t kFormatVersion = 1;
 inline constexpr std::size_t kMaxDevices = 4096;
 inline constexpr std::size_t kMaxRecordBytes = std::size_t{256} << 20U;
-
-inline Buffer start_format(std::string_view magic) {
-  Buffer bytes = to_buffer(as_block(magic));
-  bytes.push_back(std::byte{kFormatVersion});
-  return bytes;
-}
-
-/// Ends a small file whose name is not its hash with a checksum of its own.
-inline Buffer with_checksum(Buffer bytes) {
-  append(bytes, digest_as<RecordId>(bytes).bytes);
-  return bytes;
-}
-
-inline bool has_right_checksum(Block bytes) {
-  if (bytes.size() < sizeof(RecordId)) return false;
-  const auto sum = digest_as<RecordId>(bytes.first(bytes.size() - sizeof(RecordId)));
-  return std::ranges::equal(sum.bytes, bytes.last(sizeof(RecordId)));
-}
-
-/// A reader of what `with_checksum` was given. Throws FormatError if that is damaged.
-inline WireReader checked(Block bytes, std::string_view what) {
-  WireReader whole{bytes, what};
-  if (bytes.size() < sizeof(RecordId)) whole.fail("it ends too early");
-  if (!has_right_checksum(bytes)) whole.fail("its checksum is wrong");
-  return {bytes.first(bytes.size() - sizeof(RecordId)), what};
-}
 
 /// Says which device of which store a medium is.
 struct Label {
   static constexpr std::string_view kMagic = "SWLB";
+  static constexpr std::array kNames{"label", "label.copy"};
+  static constexpr std::string_view kWhat = "device label";
+  static constexpr std::size_t kMaxBytes = kMaxRecordBytes;
 
   StoreId store;
   DeviceId device;
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.raw(store.bytes);
     out.raw(device.bytes);
-    return with_checksum(std::move(bytes));
+    return append_checksum(std::move(bytes));
   }
 
   static Label decode(WireReader in) {
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return {in.id<StoreId>(), in.id<DeviceId>()};
   }
 };
@@ -96,7 +74,7 @@ struct Term {
   static Term read(WireReader& in) { return {in.varint(INT64_MAX), in.id<DeviceId>()}; }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     write(out);
     return bytes;
@@ -104,7 +82,7 @@ struct Term {
 
   static Term decode(Block bytes) {
     WireReader in{bytes, "term record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return read(in);
   }
 };
@@ -131,7 +109,7 @@ struct RootRecord {
   std::vector<Root> roots;
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     for (const Root& root : roots) {
       out.raw(root.id.bytes);
@@ -142,7 +120,7 @@ struct RootRecord {
 
   static RootRecord decode(Block bytes) {
     WireReader in{bytes, "root record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     RootRecord record;
     while (!in.done()) record.roots.push_back({in.id<RootId>(), to_buffer(as_block(in.text()))});
     return record;
@@ -181,7 +159,7 @@ struct CatalogUpdate {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     for_each_set(*this, [&](const auto& ids) { write_ids(out, ids); });
     return bytes;
@@ -189,7 +167,7 @@ struct CatalogUpdate {
 
   static CatalogUpdate decode(Block bytes) {
     WireReader in{bytes, "notice record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     CatalogUpdate update;
     for_each_set(update, [&]<class AnyId>(std::set<AnyId>& ids) { ids = read_ids<AnyId>(in); });
     return update;
@@ -222,7 +200,7 @@ struct WriteOff {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     write_ids(out, lost);
     write_ids(out, salvaged);
@@ -232,7 +210,7 @@ struct WriteOff {
 
   static WriteOff decode(Block bytes) {
     WireReader in{bytes, "write-off record"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in)};
   }
 };

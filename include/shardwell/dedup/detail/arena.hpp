@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/compression.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
@@ -83,7 +83,7 @@ class Summary {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.varint(static_cast<std::uint64_t>(kind_));
     for (const Group& group : groups_) {
@@ -100,7 +100,7 @@ class Summary {
 
   static Summary decode(Block bytes) {
     WireReader in{bytes, "arena summary"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     Summary summary{static_cast<ChunkKind>(in.varint(1))};
     summary.chunks_.reserve(bytes.size() / (sizeof(ChunkId) + 1));
     while (!in.done()) {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/dedup/detail/paged_file.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
@@ -32,7 +32,7 @@ class CacheReader {
     try {
       pages_.emplace(File::open(file.path));
       WireReader{take(file.magic.size() + 1), "cache file"}.expect_format(file.magic,
-                                                                          kFormatVersion);
+                                                                          kRecordVersion);
     } catch (const Error&) {
       pages_.reset();
     }
@@ -67,7 +67,7 @@ class CacheWriter {
   explicit CacheWriter(const CacheFile& file) : policy_{file.policy}, name_{base_name(file.path)} {
     unless_broken([&] {
       make_folders(parent_path(file.path));
-      pages_.emplace(file_.emplace(file.path, 0600).file()).write(start_format(file.magic));
+      pages_.emplace(file_.emplace(file.path, 0600).file()).write(start_record(file.magic));
     });
   }
 

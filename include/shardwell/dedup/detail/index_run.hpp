@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/bloom.hpp"
 #include "shardwell/dedup/detail/key_table.hpp"
@@ -43,7 +43,7 @@ class RunWriter {
   void finish(const std::vector<const ArenaFacts*>& arenas) {
     pages_.write(filter_.bytes());
     const std::uint64_t tail_offset = pages_.size_bytes();
-    Buffer tail = start_format(kRunMagic);
+    Buffer tail = start_record(kRunMagic);
     WireWriter out{tail};
     out.varint(count_);
     out.raw(fences_);
@@ -77,7 +77,7 @@ class Run {
     const auto tail_offset = load_little<std::uint64_t>(pages_.read(end, 8).data());
     const Buffer tail = pages_.read(tail_offset, end - tail_offset);
     WireReader in{tail, "index file"};
-    in.expect_format(kRunMagic, kFormatVersion);
+    in.expect_format(kRunMagic, kRecordVersion);
     count_ = in.varint(tail_offset / kRunEntryBytes);
     stored_lines_ = (tail_offset - count_ * kRunEntryBytes) / sizeof(Bloom::Line);
     if (stored_lines_ == 0) in.fail("it has no filter");

@@ -20,6 +20,9 @@
 
 namespace shardwell::detail {
 
+/// Gives each file of the index a unique name.
+using RunFileId = Id<struct RunFileTag, 16>;
+
 /// Says which arenas may hold a chunk. New entries wait in memory and are then written as a sorted
 /// run; runs of like size are merged, so there are few. Runs never change, so processes share the
 /// folder without locks.
@@ -183,7 +186,7 @@ class KeyIndex {
     };
     try {
       std::filesystem::create_directories(folder_);
-      const std::string path = join_path(folder_, random_id<RecordId>().hex() + ".run");
+      const std::string path = join_path(folder_, random_id<RunFileId>().hex() + ".run");
       PendingFile pending{path};
       write(pending.file());
       File file = File::duplicate(pending.file().descriptor(), path);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
 
 namespace shardwell::detail {
@@ -23,7 +23,7 @@ struct Node {
   [[nodiscard]] bool is(char kind) const noexcept { return as_text(payload).starts_with(kind); }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     for (const auto* ids : {&nodes, &data}) {
       out.varint(ids->size());
@@ -35,7 +35,7 @@ struct Node {
 
   static Node decode(Block bytes) {
     WireReader in{bytes, "node"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     Node node;
     for (auto* ids : {&node.nodes, &node.data}) {
       ids->resize(in.varint(in.rest().size() / sizeof(ChunkId)));

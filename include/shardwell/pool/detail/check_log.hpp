@@ -97,7 +97,7 @@ class CheckLog {
   static constexpr ArenaId kRun{};
 
   static Buffer encode(const ArenaId& arena, const Check& check) {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.raw(arena.bytes);
     out.fixed(static_cast<std::uint8_t>(check.kind));
@@ -114,7 +114,7 @@ class CheckLog {
     std::optional<std::pair<ArenaId, Check>> decoded;
     failure_of([&] {
       WireReader in{body, "log of checks"};
-      in.expect_format(kMagic, kFormatVersion);
+      in.expect_format(kMagic, kRecordVersion);
       const auto arena = in.id<ArenaId>();
       const auto kind = static_cast<Check::Kind>(in.varint(2));
       const Time time{static_cast<std::int64_t>(in.fixed<std::uint64_t>()),

@@ -155,7 +155,7 @@ inline bool belongs_to(const Catalog& catalog, const std::shared_ptr<Device>& me
   };
   return std::ranges::any_of(names_in(medium, kArenaFolder), is_our_shard) ||
          std::ranges::any_of(names_in(medium, kCatalogFolder), is_our_record) ||
-         std::ranges::any_of(kLabelNames, names_us);
+         std::ranges::any_of(Label::kNames, names_us);
 }
 
 }  // namespace shardwell::detail

@@ -80,7 +80,7 @@ class HealthLog {
   /// another user's STORE is expected, and is not reported.
   [[nodiscard]] std::optional<std::string> write_failure() const {
     try {
-      PendingFile{path_}.file().write(start_format(kMagic));
+      PendingFile{path_}.file().write(start_record(kMagic));
       return std::nullopt;
     } catch (const IoError& error) {
       const auto folder = status_of(parent_path(path_));
@@ -161,8 +161,8 @@ class HealthLog {
   };
 
   static State decode(Block bytes) {
-    WireReader in = checked(bytes, "health log");
-    in.expect_format(kMagic, kFormatVersion);
+    WireReader in = verify_checksum(bytes, "health log");
+    in.expect_format(kMagic, kRecordVersion);
     State state;
     if (in.varint(1) != 0) state.last_scrub = read_time(in);
     state.parts.resize(in.varint(kMostParts));
@@ -182,7 +182,7 @@ class HealthLog {
   }
 
   static Buffer encode(const State& state) {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.varint(state.last_scrub ? 1 : 0);
     if (state.last_scrub) write_time(out, *state.last_scrub);
@@ -202,7 +202,7 @@ class HealthLog {
         out.text(cause);
       }
     }
-    return with_checksum(std::move(bytes));
+    return append_checksum(std::move(bytes));
   }
 
   /// Reloads the file. If it is absent or unreadable, the damage known to this process is kept.

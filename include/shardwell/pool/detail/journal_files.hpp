@@ -136,7 +136,7 @@ struct JournalEntry {
   std::uint64_t coded_bytes = 0;  ///< The size of a body that is in shares.
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.raw(tag.bytes);
     out.raw(parent.bytes);
@@ -148,7 +148,7 @@ struct JournalEntry {
 
   static JournalEntry decode(Block bytes) {
     WireReader in{bytes, "journal entry"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     JournalEntry entry{in.id<EntryTag>(), in.id<EntryTag>(), std::string{in.text()}, {}};
     if (!entry.code.empty()) entry.coded_bytes = in.varint(INT32_MAX);
     entry.body = to_buffer(in.rest());
@@ -164,7 +164,7 @@ struct JournalEntry {
 /// Returns the bytes that are signed for an object. They include its name, so that a renamed copy
 /// fails to verify.
 inline Buffer journal_message(const JournalName& name, Block content) {
-  Buffer message = start_format("SWJN");
+  Buffer message = start_record("SWJN");
   WireWriter{message}.text(name.path());
   append(message, content);
   return message;
@@ -176,13 +176,13 @@ inline Buffer journal_object(const PoolState& state, const JournalName& name, Bu
   if (const auto& keys = state.catalog.keyring())
     Proof::write(content, keys->signing, journal_message(name, content));
   if (content.empty()) return content;
-  return with_checksum(std::move(content));
+  return append_checksum(std::move(content));
 }
 
 /// Verifies what `journal_object` made, and returns its content. Throws FormatError if it is
 /// damaged, and Forged if its signature is wrong.
 inline Block journal_content(const StoreId& store, const JournalName& name, Block stored) {
-  const Block body = checked(stored, "object of a journal").rest();
+  const Block body = verify_checksum(stored, "object of a journal").rest();
   if (!is_encrypted(store)) return body;
   WireReader in{body, "object of a journal"};
   const Block content = in.raw(body.size() - std::min(body.size(), Proof::kBytes));
@@ -254,7 +254,7 @@ inline bool is_torn(const PoolState& state, const JournalListing& all, const Jou
   if (!is_last && later->first.number != name.number) return false;
   Buffer stored;
   if (failure_of([&] { stored = get_whole(*state.members[file.device].device, name.path()); }) ||
-      !failure_of([&] { checked(stored, "entry"); })) {
+      !failure_of([&] { verify_checksum(stored, "entry"); })) {
     return false;
   }
   return !is_last || stored.size() < kLeastEntryBytes ||

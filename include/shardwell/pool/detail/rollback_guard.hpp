@@ -28,7 +28,7 @@ class RollbackGuard {
     std::optional<WireReader> body;
     try {
       bytes = File::open(path_).read_all(kMaxRecordBytes);
-      body = checked(bytes, path_);
+      body = verify_checksum(bytes, path_);
     } catch (const Error&) {
       return {store_};
     }

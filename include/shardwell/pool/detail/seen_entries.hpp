@@ -47,7 +47,7 @@ struct SeenEntries {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.raw(store.bytes);
     for (const auto& [journal, mark] : marks) {
@@ -55,11 +55,11 @@ struct SeenEntries {
       out.varint(mark.number);
       out.raw(mark.tag.bytes);
     }
-    return with_checksum(std::move(bytes));
+    return append_checksum(std::move(bytes));
   }
 
   static SeenEntries decode(WireReader in) {
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     SeenEntries seen{in.id<StoreId>()};
     while (!in.done()) {
       Mark& mark = seen.marks[in.id<JournalId>()];

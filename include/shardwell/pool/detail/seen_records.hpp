@@ -51,17 +51,17 @@ struct SeenRecords {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     WireWriter out{bytes};
     out.raw(store.bytes);
     out.varint(records.size());
     for (const RecordId& id : records) out.raw(id.bytes);
     for (const RootId& id : roots) out.raw(id.bytes);
-    return with_checksum(std::move(bytes));
+    return append_checksum(std::move(bytes));
   }
 
   static SeenRecords decode(WireReader in) {
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     SeenRecords seen{in.id<StoreId>()};
     for (auto left = in.varint(); left > 0; --left) seen.records.insert(in.id<RecordId>());
     while (!in.done()) seen.roots.insert(in.id<RootId>());

@@ -72,7 +72,7 @@ class JoiningDevice {
     const auto state = pool_->state();
     const Member member = as_member();
     member.device->prepare();
-    write_labels(*member.device, member.label(state->config.store));
+    write_device_label(*member.device, member.label(state->config.store));
     for (const auto& [id, copies] : state->catalog.holders()) {
       if (state->catalog.is_spent(id)) continue;
       if (const auto bytes = state->catalog.get(id)) member.device->put(record_path(id), *bytes);

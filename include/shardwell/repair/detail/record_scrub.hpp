@@ -82,8 +82,8 @@ class RecordScrubber {
           {member.location, "", "it is missing: " + member.absence, false});
     }
     if (member.label_damaged) {
-      note(member, kLabelNames[0], "a copy is damaged or absent",
-           [&] { write_labels(*member.device, member.label(state_->config.store)); });
+      note(member, Label::kNames[0], "a copy is damaged or absent",
+           [&] { write_device_label(*member.device, member.label(state_->config.store)); });
     }
     for (const auto& [id, copies] : state_->catalog.holders()) {
       progress_->advance();

@@ -36,7 +36,7 @@ class PutKind final : public RootKind {
   [[nodiscard]] std::vector<Root> salvage_roots(ChunkStore& chunks, const DamagedCopies& record,
                                                 Progress& progress) const override {
     constexpr std::size_t kBeforeBody = sizeof(RootId) + 1;  // The id, and a one-byte length.
-    const Buffer start = start_format(Node::kMagic);
+    const Buffer start = start_record(Node::kMagic);
     std::map<std::size_t, Root> by_offset;
     for (const Buffer& reading : record.readings()) {
       const std::string_view text = as_text(reading);

@@ -136,7 +136,7 @@ inline void create_store(const std::string& folder, const StoreLayout& layout,
   for (std::size_t number = 0; number < locations.size(); ++number) {
     const auto device = open(locations[number]);
     device->prepare();
-    write_labels(*device, {store, first.devices[number].id});
+    write_device_label(*device, Label{store, first.devices[number].id});
     for (const std::string& stale : device->list(kCatalogFolder))
       device->remove(join_path(kCatalogFolder, stale));
     for (const Buffer& record : records) {

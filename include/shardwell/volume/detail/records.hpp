@@ -231,7 +231,7 @@ struct Commit {
           "one change to a volume can list at most 1 GiB of names and attributes. Make it in "
           "parts"};
     const std::optional<Buffer> frame = compress(body);
-    Buffer bytes = start_format(has_sources ? kSourcesMagic : kMagic);
+    Buffer bytes = start_record(has_sources ? kSourcesMagic : kMagic);
     WireWriter{bytes}.varint(frame ? body.size() : 0);
     append(bytes, frame ? *frame : body);
     return bytes;
@@ -240,7 +240,7 @@ struct Commit {
   static Commit decode(Block bytes, Version version) {
     WireReader in{bytes, "commit of a volume"};
     const bool has_sources = as_text(bytes).starts_with(kSourcesMagic);
-    in.expect_format(has_sources ? kSourcesMagic : kMagic, kFormatVersion);
+    in.expect_format(has_sources ? kSourcesMagic : kMagic, kRecordVersion);
     Buffer body;
     if (const std::size_t raw_bytes = in.varint(kMaxCommitBytes); raw_bytes != 0) {
       body = decompress(in.rest(), raw_bytes);
@@ -268,7 +268,7 @@ struct Arrival {
   static constexpr std::string_view kMagic = "SA";
 
   static Buffer encode(const VolumeRoot& root) {
-    Buffer bytes = start_format(kMagic);
+    Buffer bytes = start_record(kMagic);
     append(bytes, root.encode());
     return bytes;
   }
@@ -277,7 +277,7 @@ struct Arrival {
   static std::optional<VolumeRoot> decode(Block bytes) {
     if (!as_text(bytes).starts_with(kMagic)) return std::nullopt;
     WireReader in{bytes, "import of a volume"};
-    in.expect_format(kMagic, kFormatVersion);
+    in.expect_format(kMagic, kRecordVersion);
     return VolumeRoot::of({{}, to_buffer(in.rest())});
   }
 };
