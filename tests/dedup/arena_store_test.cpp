@@ -8,7 +8,7 @@
 namespace shardwell::testing {
 namespace {
 
-/// Only the pure methods. For one thread.
+/// An ArenaStore in memory that implements only the pure methods. Not thread-safe.
 class ArenasInMemory final : public detail::ArenaStore {
  public:
   [[nodiscard]] std::vector<detail::ArenaId> list() const override {
@@ -52,7 +52,7 @@ class ArenasInMemory final : public detail::ArenaStore {
 
 class OwnArenaStore : public ::testing::Test {
  protected:
-  /// Each has a cache of its own, and so knows only what the arenas say.
+  /// Each ChunkStore gets an empty cache folder, so it must rebuild its index from the arenas.
   std::unique_ptr<detail::ChunkStore> open() {
     return std::make_unique<detail::ChunkStore>(
         backing_, std::make_unique<const detail::ChunkPolicy>(1024),

@@ -1,3 +1,5 @@
+// Chunking, ingesting and puts, with the loss margins and the varints that they rest on.
+
 #include <set>
 
 #include "store/fixtures.hpp"
@@ -5,7 +7,7 @@
 namespace shardwell::testing {
 namespace {
 
-/// The definition in docs/formats.md, with no rolling.
+/// Finds a cut as the format defines it, hashing each window afresh instead of rolling the hash.
 std::size_t cut_by_definition(std::string_view bytes, std::size_t mean) {
   for (std::size_t length = mean / 2; length < std::min(bytes.size(), 4 * mean); ++length) {
     std::uint64_t hash = 0;
@@ -54,7 +56,7 @@ TEST(Puts, AreNamedByTheirSha256) {
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
-TEST(Puts, FlushOwnsUpToThoseThatALaterFailureUndid) {
+TEST(Puts, FlushReportsThoseThatALaterFailureUndid) {
   const Rig rig;
   bool full = false;
   Store store = rig.open([&](const Operation& operation) {
@@ -86,7 +88,7 @@ TEST(Puts, AreCopiedAsOftenAsTheyWereMade) {
   EXPECT_EQ(as_text(destination.get(name)), "twice");
 }
 
-/// Names of one byte, so that collisions are easy to find.
+/// A policy whose chunk names have only one significant byte, so that collisions are easy to find.
 class ShortNames final : public detail::ChunkPolicy {
  public:
   ShortNames() : ChunkPolicy{1024} {}

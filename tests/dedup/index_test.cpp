@@ -1,3 +1,5 @@
+// The Bloom filter, the KeyIndex against a model, and how many reads the Index makes.
+
 #include <map>
 #include <set>
 
@@ -30,7 +32,7 @@ TEST(Bloom, HoldsEveryKeyAndFewOthersAlsoWhenFolded) {
 
 class KeyIndexModel : public ::testing::Test {
  protected:
-  /// So small that the index flushes, merges and folds its filters all the time.
+  /// A budget so small that the index flushes, merges and folds its filters all the time.
   static constexpr std::uint64_t kBudgetBytes = 32 << 10;
 
   void reopen(const std::string& folder) {
@@ -97,7 +99,7 @@ TEST_F(KeyIndexModel, WorksWhereItsFolderCannotBeWritten) {
   expect_model();
 }
 
-TEST_F(KeyIndexModel, OwnsUpToDamageInAnyPageRatherThanMissAKey) {
+TEST_F(KeyIndexModel, ReportsDamageInAnyPageRatherThanMissAKey) {
   reopen(scratch_ / "index");
   fill(60);
   index_->compact();

@@ -1,5 +1,7 @@
 #pragma once
 
+// How a user describes a device to a store: its location, and optional properties.
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -15,25 +17,26 @@
 
 namespace shardwell {
 
-/// What a store is told about a device. Everything may be left unsaid.
+/// What a store is told about a device. Every property is optional.
 struct DeviceProperties {
-  /// The most that the store's shards may take there. Otherwise, whatever the medium has free.
+  /// The most space that the store's shards may take on the device. By default, all that is free.
   std::optional<std::uint64_t> capacity_bytes{};
-  /// Devices at one site may all be lost at once. Those with none are together at one more.
+  /// Devices at one site may all be lost at once. The devices that name no site count as one site.
   std::string site{};
-  /// The cost of reading a byte, in any unit. Otherwise 1 for a folder, and 10 for a URL.
+  /// The relative cost of reading a byte. The default is 1 for a folder, and 10 for a URL.
   std::optional<double> read_cost{};
-  /// The chance that it fails within a year, above 0 and below 1.
+  /// The annual failure rate: the chance that the device fails within a year, above 0 and below 1.
   std::optional<double> afr{};
 
-  /// Changes those that a text such as "capacity=4TB,site=home,read-cost=10,afr=1.5%" names. One
-  /// with nothing after its "=" is unsaid again. Throws InvalidArgument, and then changes nothing.
+  /// Sets the properties that are named in a text such as
+  /// "capacity=4TB,site=home,read-cost=10,afr=1.5%". An empty value, as in "site=", restores the
+  /// default. If the text is invalid, throws InvalidArgument and changes nothing.
   void update(std::string_view text);
 
-  /// Throws InvalidArgument if one is out of its range.
+  /// Throws InvalidArgument if a property is out of its range.
   void check() const;
 
-  /// In the form that `update` takes.
+  /// Returns the properties that are set, in the form that `update` takes.
   [[nodiscard]] std::string text() const;
 
   friend bool operator==(const DeviceProperties&, const DeviceProperties&) = default;
@@ -44,11 +47,12 @@ struct DeviceSpec {
   std::string location;
   DeviceProperties properties{};
 
-  /// The properties start at the first ",WORD=". A location that has such a part of its own is
-  /// written with a final slash. Throws InvalidArgument.
+  /// Splits a text into a location and properties, which start at the first ",WORD=". To name a
+  /// location that itself contains ",WORD=", end it with a slash. Throws InvalidArgument if a
+  /// property is invalid, or if a URL contains a password.
   static DeviceSpec parse(std::string_view text);
 
-  /// In the form that `parse` takes.
+  /// Returns the location and the properties in the form that `parse` takes.
   [[nodiscard]] std::string text() const;
 
   friend bool operator==(const DeviceSpec&, const DeviceSpec&) = default;

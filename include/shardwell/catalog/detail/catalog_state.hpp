@@ -1,5 +1,7 @@
 #pragma once
 
+// A read-only view of a store's configuration, devices and catalog.
+
 #include <algorithm>
 #include <cstddef>
 #include <limits>
@@ -10,7 +12,7 @@
 
 namespace shardwell::detail {
 
-/// In place of an index into `CatalogState::members`: no device.
+/// Stands for "no device" where an index into `CatalogState::members` is expected.
 inline constexpr std::size_t kNowhere = std::numeric_limits<std::size_t>::max();
 
 /// A store's devices and records, as one refresh found them. It never changes once it is shared,
@@ -50,7 +52,7 @@ struct CatalogState {
     return expected;
   }
 
-  /// The live roots that `Body::of` recognises, decoded.
+  /// Decodes each live root with `Body::of`, and returns those that are of that kind.
   template <class Body>
   [[nodiscard]] std::vector<Body> roots_of_kind() const {
     std::vector<Body> bodies;

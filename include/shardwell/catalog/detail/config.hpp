@@ -19,16 +19,19 @@
 
 namespace shardwell::detail {
 
+/// The read cost of a device for which the user has given none.
 inline double default_read_cost(std::string_view location) { return is_url(location) ? 10 : 1; }
 
+/// What the configuration says about one device.
 struct DeviceRecord {
   DeviceId id;
-  /// What users call it. Only its replacement ever gets the same.
+  /// The number by which users refer to the device. Only its replacement ever gets the same one.
   std::size_t number = 0;
-  /// Where it was when it joined. It only names a device that is missing, and is never opened.
+  /// Where the device was when it joined. This helps to match devices and to name a missing one,
+  /// but is never opened: only the locations that the local STORE folder lists are.
   std::string location{};
   DeviceProperties properties{};
-  /// It is still read, gets no new shards, and is dropped once it is not needed.
+  /// A leaving device is still read, but gets no new shards. It is dropped once nothing needs it.
   bool leaving = false;
 
   friend bool operator==(const DeviceRecord&, const DeviceRecord&) = default;
@@ -68,11 +71,12 @@ struct DeviceRecord {
   }
 };
 
-/// Whether a store's code follows the number of its devices. See `has_default_code`.
+/// Whether a store's code is the default, which changes with the number of devices, or was chosen
+/// by the user. For kUnspecified, `has_default_code` makes a guess.
 enum class CodeOrigin : std::uint8_t { kUnsaid, kDefault, kChosen };
 
-/// The settings of a store. Of several, the one of the latest turn holds. `change_config`, in
-/// sequence.hpp, makes the next.
+/// The settings of a store. The catalog keeps every version, and the one with the greatest
+/// `position` is in force. `change_config` in ordered_log.hpp makes a new version.
 struct Config {
   static constexpr std::string_view kMagic = "SWCF";
 
@@ -86,6 +90,7 @@ struct Config {
   InnerParity inner_parity{};
   CodeOrigin code_origin = CodeOrigin::kUnsaid;
 
+  /// Returns null unless the device is in `devices`.
   [[nodiscard]] const DeviceRecord* find(const DeviceId& id) const {
     const auto found = std::ranges::find(devices, id, &DeviceRecord::id);
     return found == devices.end() ? nullptr : &*found;
@@ -95,6 +100,7 @@ struct Config {
     return std::ranges::count(dropped, id, &DeviceRecord::id) != 0;
   }
 
+  /// The number for a new device: one more than any device has ever had.
   [[nodiscard]] std::size_t next_number() const {
     std::size_t next = 0;
     for (const auto* list : {&devices, &dropped}) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// Piecing a small object together from copies that are all damaged. The caller knows its hash or
-// its checksum, so guesses can be tried until one is right, and a wrong one is never returned.
+// Piecing a small object together from copies that are all damaged. The caller knows the object's
+// hash or checksum, so candidates can be tried until one matches, and a wrong one is never
+// returned.
 
 #include <algorithm>
 #include <cerrno>
@@ -21,11 +22,12 @@ namespace shardwell::detail {
 /// What can still be read of the copies of one object.
 class DamagedCopies {
  public:
+  /// Checks a candidate against the object's hash or checksum.
   using IsRight = std::function<bool(Block)>;
 
-  /// Reads a copy, around its bad sectors. One that is absent adds nothing.
+  /// Reads one copy, skipping its bad sectors. A copy that does not exist is ignored.
   void add(const Device& device, const std::string& name) {
-    if (copies_.size() == kMostCopies) return;
+    if (copies_.size() == kMaxCopies) return;
     try {
       const std::uint64_t size_bytes = device.size_bytes(name);
       if (size_bytes > kMaxRecordBytes) return;
@@ -39,17 +41,18 @@ class DamagedCopies {
     }
   }
 
-  /// Why some copy could not be looked at, such as a lack of permission. It may be intact.
+  /// Set if some copy could not be read for a reason other than damage, such as a lack of
+  /// permission. That copy may be intact.
   [[nodiscard]] const std::optional<std::string>& refusal() const noexcept { return refusal_; }
 
-  /// The same for the same remains, so that a search that failed need not be repeated.
+  /// A hash of all the copies, by which a caller can avoid repeating a search that failed.
   [[nodiscard]] RecordId fingerprint() const {
     Buffer digests;
     for (const Copy& copy : copies_) append(digests, sha256(copy.bytes));
     return digest_as<RecordId>(digests);
   }
 
-  /// The likeliest content, and then each copy. None of them is verified.
+  /// Returns the result of a majority vote, followed by each copy as it was read. None is verified.
   [[nodiscard]] std::vector<Buffer> readings() const {
     if (copies_.empty()) return {};
     std::vector<Buffer> all{vote(*sizes().begin())};
@@ -57,8 +60,9 @@ class DamagedCopies {
     return all;
   }
 
-  /// Takes a vote on each bit. Failing that, it tries the mixtures of the copies, in ever smaller
-  /// pieces, and then each single bit. The work is bounded.
+  /// Returns the object's content, or nothing if a bounded search does not find it. The search
+  /// takes a majority vote on each bit, then combines ever smaller pieces of different copies, and
+  /// finally flips each single bit.
   [[nodiscard]] std::optional<Buffer> piece_together(const IsRight& is_right) const {
     for (const std::size_t size_bytes : sizes()) {
       if (Buffer guess = vote(size_bytes); is_right(guess)) return guess;
@@ -75,17 +79,17 @@ class DamagedCopies {
 
  private:
   static constexpr std::size_t kSectorBytes = 512;
-  static constexpr std::size_t kMostCopies = 16;
-  static constexpr std::size_t kMostFailedReads = 256;
+  static constexpr std::size_t kMaxCopies = 16;
+  static constexpr std::size_t kMaxFailedReads = 256;
   static constexpr std::size_t kLargestPieceBytes = std::size_t{1} << 18U;
-  /// How much one search may hash, unless that is fewer than kLeastGuesses.
+  /// How many bytes one pass of the search may hash, though kMinGuesses are always allowed.
   static constexpr std::size_t kSearchBytes = std::size_t{128} << 20U;
-  static constexpr std::size_t kLeastGuesses = 16;
-  static constexpr std::size_t kMostGuesses = std::size_t{1} << 16U;
+  static constexpr std::size_t kMinGuesses = 16;
+  static constexpr std::size_t kMaxGuesses = std::size_t{1} << 16U;
 
   struct Copy {
     Buffer bytes;
-    /// For each sector, whether it has a say: it was read, and is not all zeros.
+    /// For each sector, whether it takes part in votes: it could be read, and is not all zeros.
     std::vector<bool> counts;
 
     [[nodiscard]] bool has(std::size_t offset) const {
@@ -104,15 +108,16 @@ class DamagedCopies {
     return (size_bytes + kSectorBytes - 1) / kSectorBytes;
   }
 
-  /// A disk gives EIO, and a file system with checksums may give the other two. From a remote
-  /// device, they say no more than that a request failed.
+  /// Whether an error means that the medium is damaged. A disk gives EIO, and a file system with
+  /// checksums may give EBADMSG or EUCLEAN. From a remote device, these mean only that a request
+  /// failed.
   static bool is_bad_medium(const Device& device, const Error& error) {
     const auto* failure = dynamic_cast<const IoError*>(&error);
     const int number = failure != nullptr && !device.is_remote() ? failure->number() : 0;
     return number == EIO || number == EBADMSG || number == EUCLEAN;
   }
 
-  /// Halves each range that cannot be read, down to one sector.
+  /// Fills `copy`, with zeros for bad sectors. It finds them by halving each range that fails.
   static void read_around_bad_sectors(const Device& device, const std::string& name, Copy& copy) {
     std::ranges::fill(copy.bytes, std::byte{0});
     const auto part = [&](std::size_t first, std::size_t end) {
@@ -128,7 +133,7 @@ class DamagedCopies {
       } catch (const Error& error) {
         if (!is_bad_medium(device, error)) throw;
         std::ranges::fill(part(first, end), std::byte{0});
-        if (end - first <= 1 || ++failures > kMostFailedReads) continue;
+        if (end - first <= 1 || ++failures > kMaxFailedReads) continue;
         ranges.emplace_back(first, (first + end) / 2);
         ranges.emplace_back((first + end) / 2, end);
       }
@@ -139,7 +144,8 @@ class DamagedCopies {
     }
   }
 
-  /// The longest first, since a copy is more often cut short than grown.
+  /// The distinct sizes of the copies. The longest is first, since damage more often truncates a
+  /// file than extends it.
   [[nodiscard]] std::set<std::size_t, std::greater<>> sizes() const {
     std::set<std::size_t, std::greater<>> all;
     for (const Copy& copy : copies_) all.insert(copy.bytes.size());
@@ -159,7 +165,7 @@ class DamagedCopies {
     return result;
   }
 
-  /// Bit by bit. The first decides a tie.
+  /// The majority of `votes` in each bit. The first vote breaks a tie.
   static std::byte majority(const std::vector<std::byte>& votes) {
     std::byte disputed{0};
     for (const std::byte one : votes) disputed |= one ^ votes.front();
@@ -172,10 +178,11 @@ class DamagedCopies {
     return result;
   }
 
-  /// Empty if there are none, or too many mixtures of them to try.
+  /// Returns the pieces of `piece_bytes` on which the copies differ. The result is empty if there
+  /// are none, or if they have too many combinations to try.
   [[nodiscard]] std::vector<Dispute> disputes(Block likeliest, std::size_t piece_bytes) const {
-    const std::size_t most_guesses =
-        std::clamp(kSearchBytes / (likeliest.size() + 1), kLeastGuesses, kMostGuesses);
+    const std::size_t max_guesses =
+        std::clamp(kSearchBytes / (likeliest.size() + 1), kMinGuesses, kMaxGuesses);
     std::vector<Dispute> all;
     for (std::size_t offset = 0, guesses = 1; offset < likeliest.size(); offset += piece_bytes) {
       const Block piece =
@@ -190,13 +197,13 @@ class DamagedCopies {
           dispute.versions.push_back(std::move(version));
       }
       guesses *= dispute.versions.size();
-      if (guesses > most_guesses) return {};
+      if (guesses > max_guesses) return {};
       if (dispute.versions.size() > 1) all.push_back(std::move(dispute));
     }
     return all;
   }
 
-  /// Counts through the versions of the disputed pieces, as an odometer does.
+  /// Tries every combination of the versions of the disputed pieces, counting as an odometer does.
   [[nodiscard]] std::optional<Buffer> mix(Buffer guess, std::size_t piece_bytes,
                                           const IsRight& is_right) const {
     std::vector<Dispute> wheels = disputes(guess, piece_bytes);
@@ -210,7 +217,7 @@ class DamagedCopies {
     return std::nullopt;
   }
 
-  /// For a bit that is wrong in every copy, or in the only one.
+  /// Tries flipping each bit of a small object, in case one bit is wrong in every copy.
   static std::optional<Buffer> flip_one_bit(Buffer guess, const IsRight& is_right) {
     if (8 * guess.size() * guess.size() > kSearchBytes) return std::nullopt;
     for (std::size_t bit = 0; bit < 8 * guess.size(); ++bit) {

@@ -1,4 +1,4 @@
-// Reading and writing the text of a DeviceSpec.
+// Parsing and formatting DeviceSpec and DeviceProperties. Only device_spec.hpp includes this file.
 
 namespace shardwell {
 namespace detail::device_text {
@@ -13,8 +13,8 @@ inline std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-/// A key, however it is typed.
-inline std::string word(std::string_view text) {
+/// Normalises a key: trims it, makes it lower case, and turns underscores into hyphens.
+inline std::string normal_key(std::string_view text) {
   std::string plain{trimmed(text)};
   for (char& c : plain) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
@@ -31,13 +31,14 @@ inline double read_cost(std::string_view text) {
   return quantity::plain_number(text, "a read cost from 0 up, such as 10");
 }
 
+/// The shortest text that parses back to exactly `number`.
 inline std::string shortest(double number) {
   std::array<char, 32> digits{};
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
 }
 
-/// The place of the comma at which the properties start. A misspelt key counts, so that it is
-/// refused and does not become part of a folder's name.
+/// Returns the index of the comma at which the properties start, or npos. A misspelt key counts as
+/// a property, so that it is refused instead of becoming part of a folder's name.
 inline std::size_t start_of_properties(std::string_view text) {
   if (text.ends_with('/')) return std::string_view::npos;
   for (auto comma = text.find(','); comma != std::string_view::npos;
@@ -47,13 +48,13 @@ inline std::size_t start_of_properties(std::string_view text) {
     if (end == std::string_view::npos || rest[end] != '=') continue;
     if (rest.find('/') == std::string_view::npos) return comma;
     const std::string_view value = rest.substr(0, rest.find(','));
-    if (word(rest.substr(0, end)) == "site" && !value.ends_with('/'))
-      return comma;  // To refuse it.
+    if (normal_key(rest.substr(0, end)) == "site" && !value.ends_with('/'))
+      return comma;  // A site with a slash in its name, which `check` will refuse.
   }
   return std::string_view::npos;
 }
 
-/// Whether it starts like PROTOCOL://USER:PASSWORD@, and not like PROTOCOL://HOST:PORT/.
+/// Whether `text` starts like PROTOCOL://USER:PASSWORD@, and not like PROTOCOL://HOST:PORT/.
 inline bool has_password(std::string_view text) {
   const std::size_t start = text.find("://");
   if (start == std::string_view::npos) return false;
@@ -75,14 +76,14 @@ inline void DeviceProperties::update(std::string_view text) {
     const std::string_view part = text.substr(0, text.find(','));
     text.remove_prefix(std::min(text.size(), part.size() + 1));
     const std::size_t sign = part.find('=');
-    const std::string key = parse::word(part.substr(0, sign));
-    const auto place =
+    const std::string key = parse::normal_key(part.substr(0, sign));
+    const auto index =
         static_cast<std::size_t>(std::ranges::find(parse::kKeys, key) - parse::kKeys.begin());
-    if (sign == std::string_view::npos || place == given.size()) {
+    if (sign == std::string_view::npos || index == given.size()) {
       detail::quantity::refuse(
           part, "is not one of capacity=SIZE, site=NAME, read-cost=NUMBER and afr=PERCENT%");
     }
-    if (std::exchange(given[place], true)) throw InvalidArgument{key + " is given twice"};
+    if (std::exchange(given[index], true)) throw InvalidArgument{key + " is given twice"};
     const std::string_view value = parse::trimmed(part.substr(sign + 1));
     const auto unless_empty = [&](auto read) {
       return value.empty() ? std::nullopt : std::optional{read(value)};
@@ -152,8 +153,8 @@ inline DeviceSpec DeviceSpec::parse(std::string_view text) {
 
 inline std::string DeviceSpec::text() const {
   const bool is_plain = detail::device_text::start_of_properties(location) == std::string::npos;
-  const std::string said = properties.text();
-  return location + (is_plain ? "" : "/") + (said.empty() ? "" : "," + said);
+  const std::string suffix = properties.text();
+  return location + (is_plain ? "" : "/") + (suffix.empty() ? "" : "," + suffix);
 }
 
 }  // namespace shardwell

@@ -1,7 +1,8 @@
 #pragma once
 
-// How an encrypted store proves what is its own. Its id comes from its public key, so whoever knows
-// the id knows that records must be signed, and can check them without a password.
+// Signing the records and arenas of an encrypted store. The store's id is derived from its public
+// key, so anyone who knows the id knows that records must be signed, and can verify them without a
+// password.
 
 #include <algorithm>
 #include <array>
@@ -15,18 +16,21 @@
 
 namespace shardwell::detail {
 
-/// Stored bytes pass their checksums, but no holder of the key put them there.
+/// Thrown when stored bytes pass their checksums but fail authentication, which means that no
+/// holder of the key wrote them there.
 class Forged : public FormatError {
  public:
   using FormatError::FormatError;
 };
 
+/// The first bytes of the id of every encrypted store, and of no plain one.
 inline constexpr std::array kEncryptedMark{std::byte{0x5e}, std::byte{0xa1}, std::byte{0xed}};
 
 inline bool is_encrypted(const StoreId& store) noexcept {
   return std::equal(kEncryptedMark.begin(), kEncryptedMark.end(), store.bytes.begin());
 }
 
+/// The id of the encrypted store that signs with this key.
 inline StoreId store_id_of(const PublicKey& key) {
   auto store = digest_as<StoreId>(key.bytes);
   copy_bytes(kEncryptedMark, store.bytes);
@@ -39,13 +43,14 @@ inline StoreId new_plain_store_id() {
   }
 }
 
-/// A signature, with the key that checks it.
+/// A signature together with the public key that verifies it.
 struct Proof {
   static constexpr std::size_t kBytes = sizeof(PublicKey) + sizeof(Signature);
 
   PublicKey signer;
   Signature signature;
 
+  /// Signs `message`, and appends the public key and the signature to `out`.
   static void write(Buffer& out, const SigningKey& by, Block message) {
     append(out, by.public_key().bytes);
     append(out, by.sign(message).bytes);
@@ -53,6 +58,7 @@ struct Proof {
 
   static Proof read(WireReader& in) { return {in.id<PublicKey>(), in.id<Signature>()}; }
 
+  /// Whether the key is that of `store`, and the signature is valid for `message`.
   [[nodiscard]] bool holds(const StoreId& store, Block message) const {
     return store_id_of(signer) == store && verify(signer, message, signature);
   }
@@ -72,7 +78,7 @@ struct Envelope {
     return bytes;
   }
 
-  /// It points into `bytes`, and is yet to be checked.
+  /// Does not verify the signature. The result's `record` points into `bytes`.
   static Envelope decode(Block bytes) {
     WireReader in{bytes, "signed record"};
     in.expect_format(kMagic, kRecordVersion);
@@ -80,7 +86,7 @@ struct Envelope {
   }
 };
 
-/// A RootRecord of which only the roots' ids can be read without the key.
+/// The encrypted form of a RootRecord. Only the roots' ids can be read without the key.
 struct SealedRoots {
   static constexpr std::string_view kMagic = "SWRS";
 
@@ -96,7 +102,7 @@ struct SealedRoots {
     return bytes;
   }
 
-  /// With no keys, the roots have empty bodies.
+  /// If `keys` is null, the roots are returned with empty bodies.
   static RootRecord decode(Block bytes, const Keyring* keys) {
     WireReader in{bytes, "sealed root record"};
     in.expect_format(kMagic, kRecordVersion);
@@ -111,15 +117,15 @@ struct SealedRoots {
   }
 };
 
-/// A record as an encrypted store keeps it.
+/// Signs a record for an encrypted store. A RootRecord is encrypted first.
 inline Buffer seal_record(Block record, const Keyring& keys) {
   if (!as_text(record).starts_with(RootRecord::kMagic))
     return Envelope::encode(record, keys.signing);
   return Envelope::encode(SealedRoots::encode(record, keys.sealing), keys.signing);
 }
 
-/// The end of an encrypted arena: the signed hash of its ciphertext. With it, a repair that has no
-/// password can tell which shards are telling the truth.
+/// The trailer of an encrypted arena: a signed hash of its ciphertext. It lets a repair that has no
+/// password tell authentic shards from forged ones.
 struct SignedDigest {
   using Digest = Id<struct SignedDigestTag, 32>;
 
@@ -131,7 +137,7 @@ struct SignedDigest {
     Proof::write(bytes, signer, message(arena, digest));
   }
 
-  /// Whether `bytes` are the whole arena of that id, as a holder of the store's key wrote it.
+  /// Whether `bytes` are the whole of `arena`, exactly as a holder of the store's key wrote it.
   static bool holds(Block bytes, const ArenaId& arena, const StoreId& store) {
     if (bytes.size() < kBytes) return false;
     WireReader in{bytes.last(kBytes), "arena voucher"};

@@ -1,6 +1,7 @@
 #pragma once
 
-// The records that keep an encrypted store's master key under passwords, and that take them back.
+// The catalog records that add and remove the passwords of an encrypted store. Each password,
+// called a key, has a record with its own encrypted copy of the master key.
 
 #include <algorithm>
 #include <map>
@@ -18,38 +19,41 @@
 
 namespace shardwell::detail {
 
-/// It is random, and so serves as the salt too.
+/// Identifies a key. It is random, and so also serves as the salt for scrypt.
 using KeyId = Id<struct KeyTag, 16>;
 
-/// What a key's record tells only to those who have some key.
+/// The description of a key. It is encrypted, and any of the store's passwords can read it.
 struct KeyNote {
   std::string label;
   Time added;
 };
 
+/// The master key, encrypted under a key that scrypt derives from one password.
 struct KeyRecord {
   static constexpr std::string_view kMagic = "SWKY";
-  static constexpr unsigned kMostCost = 22;
-  static constexpr std::size_t kMostLabelBytes = 256;
+  static constexpr unsigned kMaxCost = 22;
+  static constexpr std::size_t kMaxLabelBytes = 256;
 
   KeyId id;
   unsigned cost = 0;
   Buffer wrapped_master;
   Buffer sealed_note;
 
+  /// Makes the record for a new password. `cost` is the base-2 logarithm of scrypt's N. Throws
+  /// InvalidArgument if the password is empty, the cost is out of range or the label is too long.
   static KeyRecord wrap(const Keyring& keys, std::string_view password, unsigned cost,
                         const KeyNote& note) {
     if (password.empty()) throw InvalidArgument{"the new password is empty"};
-    if (cost < 1 || cost > kMostCost) {
+    if (cost < 1 || cost > kMaxCost) {
       throw InvalidArgument{"a key's cost must be from 1 to 22, not " + std::to_string(cost)};
     }
-    if (note.label.size() > kMostLabelBytes) {
+    if (note.label.size() > kMaxLabelBytes) {
       throw InvalidArgument{"a key's label has at most 256 bytes"};
     }
     KeyRecord key{random_id<KeyId>(), cost, {}, {}};
     const Aead wrapping{scrypt(password, key.id.bytes, cost)};
     Buffer master;
-    master.reserve(Secret::kBytes + Aead::kOverheadBytes);  // So that growing leaves no copy.
+    master.reserve(Secret::kBytes + Aead::kOverheadBytes);  // Reallocating would leak a copy.
     append(master, keys.master.bytes());
     key.wrapped_master = wrapping.seal(std::move(master), key.head());
     Buffer bytes;
@@ -61,7 +65,7 @@ struct KeyRecord {
     return key;
   }
 
-  /// The master key, if this is the record's password.
+  /// Returns the master key, or nothing if the password is wrong.
   [[nodiscard]] std::optional<Secret> unwrap(std::string_view password) const {
     auto bytes = Aead{scrypt(password, id.bytes, cost)}.open(wrapped_master, head());
     if (!bytes) return std::nullopt;
@@ -71,6 +75,7 @@ struct KeyRecord {
     return master;
   }
 
+  /// Decrypts the key's description. Throws FormatError if that fails.
   [[nodiscard]] KeyNote note(const Keyring& keys) const {
     const auto bytes = keys.sealing.open(sealed_note, head());
     if (!bytes) throw FormatError{"bad key record: its label does not decrypt"};
@@ -88,11 +93,12 @@ struct KeyRecord {
   static KeyRecord decode(Block bytes) {
     WireReader in{bytes, "key record"};
     in.expect_format(kMagic, kRecordVersion);
-    return {in.id<KeyId>(), static_cast<unsigned>(in.varint(kMostCost)),
+    return {in.id<KeyId>(), static_cast<unsigned>(in.varint(kMaxCost)),
             to_buffer(in.raw(Secret::kBytes + Aead::kOverheadBytes)), to_buffer(in.rest())};
   }
 
  private:
+  /// The start of the record, which is also the associated data of both its ciphertexts.
   [[nodiscard]] Buffer head() const {
     Buffer bytes = start_record(kMagic);
     append(bytes, id.bytes);
@@ -101,7 +107,8 @@ struct KeyRecord {
   }
 };
 
-/// It stays for ever, so that a device that was away does not bring the key back.
+/// Revokes a key. This record is never deleted, so that a device that was away cannot bring the key
+/// back.
 struct KeyRemoval {
   static constexpr std::string_view kMagic = "SWKR";
 
@@ -125,20 +132,20 @@ struct KeyList {
   std::map<RecordId, KeyRecord> records;
   std::set<KeyId> removed;
 
-  /// Two people who remove each other's key at one moment must not lock everyone out, so removals
-  /// count only while they leave some key.
+  /// Whether the removals take effect. They do only if they leave some key, so that two people who
+  /// remove each other's key at the same moment do not lock everyone out.
   [[nodiscard]] bool removals_count() const {
     return std::ranges::any_of(records,
                                [&](const auto& item) { return !removed.contains(item.second.id); });
   }
 
-  /// Whether this is the record of a removed key, which is to be erased.
+  /// Whether `id` is the record of a removed key, and so should be deleted.
   [[nodiscard]] bool is_spent(const RecordId& id) const {
     const auto found = records.find(id);
     return found != records.end() && removed.contains(found->second.id) && removals_count();
   }
 
-  /// They live as long as this list.
+  /// The keys that have not been removed. The pointers stay valid as long as this list.
   [[nodiscard]] std::vector<const KeyRecord*> live() const {
     std::vector<const KeyRecord*> keys;
     for (const auto& [id, key] : records) {

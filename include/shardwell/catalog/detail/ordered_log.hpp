@@ -1,15 +1,16 @@
 #pragma once
 
-// Putting records in order, with no lock and no consensus: one device decides.
+// Puts catalog records in one order without locks or consensus, by letting one device, the leader,
+// decide.
 //
-// The entries of a sequence are catalog records that say their LogPosition. To make one, a writer
-// creates a claim to that turn on the deciding device, which only one can. The claim holds the
-// record, so whoever finds it can finish the job: copy the record to every device, and remove the
-// claim.
+// Each entry of a log is a catalog record that contains its LogPosition. To append one, a writer
+// creates a *claim* on the leader: an object that is named after the position, so that only one
+// writer can succeed. The claim contains the record, so any writer that finds it can finish the
+// append, by publishing the record and removing the claim.
 //
-// Another device takes over by the rule that gc and backups follow. It announces its term and then
-// looks for entries; a writer announces its entry and then looks for terms. So an entry is either
-// seen by the new term, or not acknowledged.
+// Another device takes over as leader by the same rule that gc and backups follow. The new term is
+// published before its writers refresh to find entries, and an entry is published before its writer
+// refreshes to find terms. So either the new term sees the entry, or the entry is not acknowledged.
 
 #include <cstddef>
 #include <functional>
@@ -22,40 +23,45 @@
 
 namespace shardwell::detail {
 
+/// The folder of the claims on the leader.
 inline constexpr const char* kClaimFolder = "claims";
 
+/// Appends entries to one named log.
 class OrderedLog {
  public:
-  /// The turn of the latest entry that a survey has, or LogPosition{} if it has none.
+  /// Returns the position of the log's latest entry in a state, or LogPosition{} if there is none.
   using Latest = std::function<LogPosition(const CatalogState&)>;
 
-  /// Makes the record for a turn, from the entries of a survey, or nothing if none is needed.
+  /// Returns the record to append at a position, given the state before it, or nothing if there is
+  /// no need to append.
   using Make = std::function<std::optional<Buffer>(const CatalogState&, const LogPosition&)>;
 
-  /// `name` is of letters and digits.
+  /// `name` consists of letters and digits. The caller keeps `catalog` alive.
   OrderedLog(ReplicatedCatalog& catalog, std::string name, Latest latest)
       : catalog_{&catalog}, name_{std::move(name)}, latest_{std::move(latest)} {}
 
-  /// Adds an entry. On return it is on every device that is present, and in the pool's survey.
-  /// `make` is called again whenever another writer was first. In the rare case that the deciding
-  /// device changes meanwhile, it may then find its own entry, which is safe only once one of the
-  /// new term builds on it.
+  /// Appends an entry. On return, it is on every device that is present, and in the catalog's
+  /// state.
+  ///
+  /// `make` is called again whenever another writer wins the position, or the leader changes
+  /// meanwhile. In the latter case `make` may see its own entry in the state. That entry is safe
+  /// only once an entry of the new term follows it.
   void append(const Make& make) {
     catalog_->refresh();
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      const auto state = settled_look();
+      const auto state = settled_state();
       const Term term = state->catalog.term();
       const LogPosition last = latest_(*state);
       const LogPosition position{term, last.term == term ? last.index + 1 : 1};
       const std::optional<Buffer> record = make(*state, position);
       if (!record) return;
-      const bool won = contest(leader(*state), position, catalog_->stored_form(*record));
+      const bool won = claim_and_publish(leader(*state), position, catalog_->stored_form(*record));
       if (won && catalog_->state()->catalog.term() == term) return;
     }
     throw Error{"other commands kept changing the store first. Run this one again"};
   }
 
-  /// Throws if it is missing.
+  /// Returns the leader of the current term. Throws an Error if that device is missing.
   static const Member& leader(const CatalogState& state) {
     const std::size_t index = state.index_of(state.catalog.term().leader);
     if (index != kNowhere && state.members[index].device) return state.members[index];
@@ -67,8 +73,9 @@ class OrderedLog {
  private:
   static constexpr int kAttempts = 64;
 
-  /// A look, taken after every device that is present had the term and all that came before.
-  std::shared_ptr<const CatalogState> settled_look() {
+  /// Replicates and refreshes until neither the term nor the latest entry changes, and returns that
+  /// state. Every device that is present then has the term and the entries up to that one.
+  std::shared_ptr<const CatalogState> settled_state() {
     for (;;) {
       const auto before = catalog_->state();
       catalog_->replicate();
@@ -81,28 +88,30 @@ class OrderedLog {
     }
   }
 
-  /// Sees to it that the turn is taken, and returns whether `stored` took it. It ends with a look.
-  bool contest(const Member& leader, const LogPosition& position, const Buffer& stored) {
+  /// Tries to claim `position` for `stored`, and publishes whichever record has the claim. Returns
+  /// whether `stored` is now in the catalog, whose state is fresh on return.
+  bool claim_and_publish(const Member& leader, const LogPosition& position, const Buffer& stored) {
     const std::string path =
         join_path(kClaimFolder, name_ + "." + std::to_string(position.term.number) + "." +
                                     std::to_string(position.index));
     Device& device = *leader.device;
     const bool is_ours = device.create(path, append_checksum(stored));
     const std::optional<Buffer> claimed = is_ours ? stored : read_claim(device, path);
-    // A claim is removed only once the decider has its entry. So a late one finds that entry here.
-    look(leader.id);
+    // A claim is removed only after the leader has its entry. So a writer that claims the same
+    // position again finds that entry in this refresh.
+    refresh_with_leader(leader.id);
     const bool is_open = claimed && latest_(*catalog_->state()) < position;
     if (is_open) {
       catalog_->publish_stored(*claimed);
-      look(leader.id);
+      refresh_with_leader(leader.id);
     }
     if (claimed) release(device, path);
-    // Another writer may have finished the job.
+    // Another writer may have found our claim and published it for us.
     return catalog_->state()->catalog.holders().contains(digest_as<RecordId>(stored));
   }
 
-  /// Throws if it cannot take in the deciding device, unless that is no longer the store's.
-  void look(const DeviceId& leader) {
+  /// Refreshes, and throws an Error if `leader` is missing while it still belongs to the store.
+  void refresh_with_leader(const DeviceId& leader) {
     catalog_->refresh();
     const auto state = catalog_->state();
     const std::size_t index = state->index_of(leader);
@@ -112,7 +121,8 @@ class OrderedLog {
         ", which decides the order of changes, is missing: " + state->members[index].absence};
   }
 
-  /// Nothing if it has just been removed. One that is damaged was never acknowledged, and goes.
+  /// Returns the record in a claim, or nothing if the claim has just been removed. A damaged claim
+  /// was never acknowledged, so this removes it and returns nothing.
   static std::optional<Buffer> read_claim(Device& device, const std::string& path) {
     try {
       const Buffer bytes = get_whole(device, path);
@@ -129,7 +139,7 @@ class OrderedLog {
     try {
       device.remove(path);
     } catch (const Error&) {
-      return;  // It does no harm where it is.
+      return;  // A leftover claim is harmless.
     }
   }
 
@@ -138,8 +148,9 @@ class OrderedLog {
   Latest latest_;
 };
 
-/// Has another device decide from now on, if the one that does is missing, leaving or `unwanted`
-/// and some other can. It ends with a look.
+/// Starts a new term if the leader is missing, leaving or `unwanted`. The new leader is the device
+/// with the lowest read cost that is none of those; if there is no such device, nothing changes.
+/// The catalog's state is fresh on return.
 inline void hand_over(ReplicatedCatalog& catalog,
                       const std::optional<DeviceId>& unwanted = std::nullopt) {
   catalog.refresh();
@@ -159,21 +170,22 @@ inline void hand_over(ReplicatedCatalog& catalog,
 }
 
 /// Applies `change` to the latest configuration, and returns once the result is on every device
-/// that is present and in the pool's survey. It may be called several times, and on its own
-/// result. If it throws, or changes nothing, no record is made.
+/// that is present and in the catalog's state. `change` may be called several times, even on its
+/// own result, so it must be idempotent. If it throws, nothing is appended. If it changes nothing,
+/// a record is appended only if the current term has none yet.
 inline void change_config(ReplicatedCatalog& catalog, const std::function<void(Config&)>& change) {
-  OrderedLog sequence{catalog, "config",
-                      [](const CatalogState& state) { return state.config.position; }};
-  sequence.append(
+  OrderedLog config_log{catalog, "config",
+                        [](const CatalogState& state) { return state.config.position; }};
+  config_log.append(
       [&](const CatalogState& state, const LogPosition& position) -> std::optional<Buffer> {
         Config config = state.config;
         change(config);
-        // What an earlier term said counts for sure only once this one has said it again.
+        // An entry of an earlier term is safe only once the current term has repeated it.
         if (config.position.term == position.term && config.encode() == state.config.encode())
           return std::nullopt;
         config.position = position;
         Buffer record = config.encode();
-        Config::decode(record);  // One that could not be read would stop the store for good.
+        Config::decode(record);  // Publishing an unreadable record would stop the store for good.
         return record;
       });
 }

@@ -5,19 +5,21 @@
 #include <string>
 #include <utility>
 
-#include "shardwell/catalog/detail/members.hpp"
+#include "shardwell/catalog/detail/record_files.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/os/detail/folder.hpp"
 
 namespace shardwell::detail {
 
-/// Local copies of catalog records: of those that only remote devices have, so that opening a store
-/// does not cost a request for each backup that it ever took, and of the configurations, against
-/// damage. Only a device's listing says which records there are, and a copy is held against its
-/// name, so the cache can do no harm. Thread-safe.
+/// Keeps local copies of some catalog records. Those on remote devices are cached so that opening a
+/// store does not cost a request for each backup ever taken. Configurations are cached in case
+/// every device's copy is damaged.
+///
+/// The devices' listings alone decide which records exist, and each copy is verified against its
+/// name, so a stale or damaged cache does no harm. I/O errors are ignored. Thread-safe.
 class RecordCache {
  public:
-  /// With no folder, it keeps nothing.
+  /// If `folder` is empty, the cache keeps nothing.
   explicit RecordCache(std::string folder = {}) : folder_{std::move(folder)} {}
 
   [[nodiscard]] std::optional<Buffer> find(const RecordId& id) const {
@@ -32,18 +34,21 @@ class RecordCache {
     });
   }
 
-  /// Remembers that a root record was confirmed. If it is later found unconfirmed, that is damage,
-  /// and not what a killed command left.
-  /// With the `record`, it can also be put back if it is removed from the devices.
-  void note_confirmed(const RecordId& id, Block record) const { notes().add(id, record); }
+  /// Remembers that a root record was confirmed. If the record is later found unconfirmed, the
+  /// cause is then known to be damage and not a killed command. The copy of `record` lets a repair
+  /// put it back if it disappears from the devices.
+  void note_confirmed(const RecordId& id, Block record) const { confirmed_cache().add(id, record); }
 
+  /// Returns the record that was given to `note_confirmed`, if that copy is intact.
   [[nodiscard]] std::optional<Buffer> find_confirmed(const RecordId& id) const {
-    return notes().find(id);
+    return confirmed_cache().find(id);
   }
 
+  /// The records for which `note_confirmed` was called.
   [[nodiscard]] std::set<RecordId> confirmed() const {
     std::set<RecordId> ids;
-    notes().for_each_file([&](const RecordId& id, const std::string&) { ids.insert(id); });
+    confirmed_cache().for_each_file(
+        [&](const RecordId& id, const std::string&) { ids.insert(id); });
     return ids;
   }
 
@@ -54,12 +59,12 @@ class RecordCache {
       if (!is_needed(id)) remove_file(path);
     };
     for_each_file(prune);
-    notes().for_each_file(prune);
+    confirmed_cache().for_each_file(prune);
   }
 
  private:
-  /// A file for each root record that was confirmed, in a folder beside this one.
-  [[nodiscard]] RecordCache notes() const {
+  /// The cache of confirmed root records, which is in a folder beside this one.
+  [[nodiscard]] RecordCache confirmed_cache() const {
     return RecordCache{folder_.empty() ? "" : folder_ + ".confirmed"};
   }
 

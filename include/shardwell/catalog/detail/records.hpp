@@ -1,7 +1,9 @@
 #pragma once
 
-// The small objects of a store: labels, and the catalog's records, of which config.hpp has one
-// more. See docs/formats/store.md.
+// The formats of a device's label and of the catalog's records. config.hpp, key_records.hpp and
+// envelope.hpp have the other records. See docs/formats/store.md.
+//
+// Each `decode` throws FormatError if its input is invalid.
 
 #include <algorithm>
 #include <array>
@@ -24,16 +26,17 @@ namespace shardwell::detail {
 
 using StoreId = Id<struct StoreTag, 16>;
 
-/// The start of a record's SHA-256, which is also its name on every device.
+/// The first 16 bytes of a record's SHA-256. In hex, it is the record's file name on every device.
 using RecordId = Id<struct RecordTag, 16>;
 
-/// Random, and never used again: a disk that takes another's place and number has its own.
+/// Identifies a device. It is random and never reused: a replacement disk inherits the old one's
+/// number, but gets a new id.
 using DeviceId = Id<struct DeviceTag, 16>;
 
 inline constexpr std::size_t kMaxDevices = 4096;
 inline constexpr std::size_t kMaxRecordBytes = std::size_t{256} << 20U;
 
-/// Says which device of which store a medium is.
+/// The object on each device that says which store it belongs to, and which device it is.
 struct Label {
   static constexpr std::string_view kMagic = "SWLB";
   static constexpr std::array kNames{"label", "label.copy"};
@@ -57,7 +60,8 @@ struct Label {
   }
 };
 
-/// A period in which one device decides the order of things. As a record, it begins that period.
+/// A period during which one device is the leader of the ordered logs (see ordered_log.hpp).
+/// Publishing a Term as a record starts that period.
 struct Term {
   static constexpr std::string_view kMagic = "SWTM";
 
@@ -87,7 +91,7 @@ struct Term {
   }
 };
 
-/// The place of an entry in a sequence. Each term counts from 1.
+/// The position of an entry in an ordered log. `index` starts from 1 in each term.
 struct LogPosition {
   Term term;
   std::uint64_t index = 0;
@@ -102,7 +106,7 @@ struct LogPosition {
   static LogPosition read(WireReader& in) { return {Term::read(in), in.varint(INT64_MAX)}; }
 };
 
-/// Roots that are announced together.
+/// Roots that are published together. They become live when a CatalogUpdate confirms the record.
 struct RootRecord {
   static constexpr std::string_view kMagic = "SWRT";
 
@@ -140,7 +144,8 @@ std::set<AnyId> read_ids(WireReader& in) {
   return ids;
 }
 
-/// Facts that stay true for ever, so that any number of notices combine by union.
+/// A record of changes to the state of roots and arenas. No change is ever undone, so updates are
+/// merged by set union, in any order.
 struct CatalogUpdate {
   static constexpr std::string_view kMagic = "SWNT";
 
@@ -184,8 +189,8 @@ struct CatalogUpdate {
   }
 };
 
-/// What a repair says of records that cannot be pieced together, so that the store can go on
-/// without them. Like notices, any number of these combine by union.
+/// A record in which a repair gives up on other records that are damaged beyond recovery, so that
+/// the store can go on without them. Write-offs are merged by set union, in any order.
 struct WriteOff {
   static constexpr std::string_view kMagic = "SWWO";
 

@@ -17,7 +17,7 @@ namespace shardwell::detail {
 /// The devices that hold the copies of a catalog. The pool's DeviceSet implements this.
 class CatalogDevices {
  public:
-  /// Gets a device that is present, and its index among the members.
+  /// Is called with a device that is present, and with that device's index among the members.
   using Work = std::function<void(std::size_t index, Device& device)>;
 
   CatalogDevices() = default;
@@ -42,7 +42,7 @@ class CatalogDevices {
   virtual bool on_working_devices(const CatalogState& state, const Work& work) = 0;
 };
 
-/// The catalog as its writers use it. A change shows in `state` after the next `refresh`.
+/// Writes to the catalog on all devices. A change shows in `state` after the next `refresh`.
 /// Thread-safe.
 class ReplicatedCatalog {
  public:
@@ -58,8 +58,9 @@ class ReplicatedCatalog {
   /// Null unless the store is encrypted and unlocked.
   [[nodiscard]] std::shared_ptr<const Keyring> keys() const { return state()->catalog.keyring(); }
 
-  /// The bytes that devices keep for a record: in an encrypted store, signed and sealed. Throws
-  /// PasswordError if that takes the keys and the store is locked.
+  /// Returns the bytes that devices keep for a record. In an encrypted store the record is signed,
+  /// and its roots are encrypted. Throws PasswordError if that needs the keys and the store is
+  /// locked.
   [[nodiscard]] Buffer stored_form(Block record) const {
     const auto latest = state();
     if (!is_encrypted(latest->catalog.store())) return to_buffer(record);
@@ -110,18 +111,20 @@ class ReplicatedCatalog {
     });
   }
 
-  /// Deletes records that `known` shows to be obsolete. Each device first gets the records that
-  /// make them so. `names` is the number of devices to give to `record_paths`.
-  void remove(const CatalogState& known, const std::vector<RecordId>& records, std::size_t names) {
+  /// Deletes records that `known` shows to be obsolete. It replicates first, so that every device
+  /// has the tombstones or key removals that make them obsolete. `device_count` is passed on to
+  /// `record_paths`; give 1 to delete the second copy that a lone device keeps as well.
+  void remove(const CatalogState& known, const std::vector<RecordId>& records,
+              std::size_t device_count) {
     replicate();
     devices_->on_devices(known, [&](std::size_t, Device& device) {
       for (const RecordId& id : records) {
-        for (const std::string& path : record_paths(id, names)) device.remove(path);
+        for (const std::string& path : record_paths(id, device_count)) device.remove(path);
       }
     });
   }
 
-  /// Whether some device of `known`, in which none is missing, returns a good copy of the record.
+  /// Whether some device returns an intact copy of the record. No device of `known` may be missing.
   static bool can_read_back(const CatalogState& known, const RecordId& id) {
     return std::ranges::any_of(known.members, [&](const Member& member) {
       return std::ranges::any_of(record_paths(id, known.members.size()),

@@ -1,6 +1,7 @@
 #pragma once
 
-// Living with devices at which every call is a round trip.
+// Helpers for remote devices, where each request is a network round trip. `Holders` is any range of
+// objects, such as Member or DeviceProbe, that have a `device` pointer, which may be null.
 
 #include <algorithm>
 #include <cmath>
@@ -13,23 +14,25 @@
 
 namespace shardwell::detail {
 
-/// Whether one of `holders`, each of which has a `device` that may be null, is remote.
+/// Whether any of the devices is remote.
 template <class Holders>
 bool any_remote(const Holders& holders) {
   return std::ranges::any_of(holders,
                              [](const auto& one) { return one.device && one.device->is_remote(); });
 }
 
-/// The threads for making one request to each of `holders`: local devices are asked one by one.
+/// How many threads to use for one request to each device. If all are local, one is enough.
 template <class Holders>
 std::size_t threads_to_ask(const Holders& holders) {
   return any_remote(holders) ? kRequestsAtOnce : 1;
 }
 
+/// Whether the device reports that it cannot be reached at present.
 inline bool is_out_of_reach(const Device& device) { return std::isinf(device.lag_seconds()); }
 
-/// What a device's read cost is multiplied by, given how it compares with the others of `holders`.
-/// It moves in large steps, because the slightest difference in cost decides which shards are read.
+/// The factor by which to multiply a device's read cost if it is unreachable, or much slower than
+/// at least half of the others. The factor has only three values, because the slightest difference
+/// in cost changes which shards are read.
 template <class Holders>
 double lag_penalty(const Device& device, const Holders& holders) {
   constexpr double kNoticeableSeconds = 0.25;

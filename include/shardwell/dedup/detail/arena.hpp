@@ -1,7 +1,7 @@
 #pragma once
 
-// An arena is groups of chunks, then a summary of them, then the summary's length, and last
-// whatever the policy vouches for it with.
+// The format of an arena: groups of chunks, a summary that lists them, a footer with the summary's
+// length and, in an encrypted store, a signed digest.
 
 #include <bit>
 #include <cstddef>
@@ -23,7 +23,8 @@ namespace shardwell::detail {
 inline constexpr std::size_t kMaxGroupBytes = std::size_t{32} << 20U;
 inline constexpr std::size_t kMaxSummaryBytes = std::size_t{16} << 20U;
 
-/// Which chunks an arena holds, and where. A chunk's place in `chunks()` is its slot.
+/// An arena's table of contents: which chunks it holds, and where. A chunk's index in `chunks()` is
+/// called its slot.
 class Summary {
  public:
   struct Chunk {
@@ -56,6 +57,7 @@ class Summary {
            table_.size() * sizeof(std::uint32_t);
   }
 
+  /// Starts a group that takes `stored_bytes` in the arena, directly after the previous one.
   void add_group(std::size_t stored_bytes, bool compressed) {
     groups_.push_back({stored_bytes_, stored_bytes, 0, compressed, chunks_.size(), 0});
     stored_bytes_ += stored_bytes;
@@ -73,7 +75,8 @@ class Summary {
     raw_bytes_ += size_bytes;
   }
 
-  /// Only a decoded summary has the table that this needs.
+  /// Returns the chunk's slot, if the arena has it. Call this only on a summary from `decode`,
+  /// which builds the hash table.
   [[nodiscard]] std::optional<std::size_t> find(const ChunkId& id) const {
     for (std::size_t i = key_of(id); table_[i & (table_.size() - 1)] != 0; ++i) {
       const std::size_t slot = table_[i & (table_.size() - 1)] - 1;
@@ -98,6 +101,7 @@ class Summary {
     return bytes;
   }
 
+  /// Throws FormatError if the bytes are not a valid summary.
   static Summary decode(Block bytes) {
     WireReader in{bytes, "arena summary"};
     in.expect_format(kMagic, kRecordVersion);
@@ -137,7 +141,8 @@ class Summary {
   std::vector<std::uint32_t> table_;  // Open addressing: slot + 1, or zero.
 };
 
-/// Completes `bytes`, which hold the groups, as the arena of that id.
+/// Completes an arena: appends the summary, the footer and any signed digest to `bytes`, which hold
+/// the groups.
 inline void append_summary(Buffer& bytes, const ArenaId& arena, const Summary& summary,
                            const ChunkPolicy& policy) {
   const Buffer sealed =
@@ -151,10 +156,10 @@ inline void append_summary(Buffer& bytes, const ArenaId& arena, const Summary& s
   policy.append_signed_digest(bytes, arena);
 }
 
-/// Reads one arena: from its ArenaStore, unless the caller has it in memory.
+/// Reads ranges of one arena, from its ArenaStore or from a copy that the caller has in memory.
 class ArenaReader {
  public:
-  /// `verified` is empty or the whole arena, and outlives the reader.
+  /// `verified` is either empty or the whole arena. The caller keeps it and `arenas` alive.
   ArenaReader(ArenaStore& arenas, const ArenaId& arena, Block verified = {})
       : arenas_{&arenas}, arena_{arena}, verified_{verified} {}
 
@@ -165,22 +170,22 @@ class ArenaReader {
     return verified_.empty() ? arenas_->size_bytes(arena_) : verified_.size();
   }
 
-  /// The range lies within the arena.
+  /// Fills `out` from `offset` of the arena. The range must lie within the arena.
   void read(std::uint64_t offset, MutableBlock out) const {
     if (copy_) return copy_->read(offset, out);
     if (verified_.empty()) return arenas_->read(arena_, offset, out);
     copy_bytes(verified_.subspan(offset, out.size()), out);
   }
 
-  /// The range, if the arena is in memory. If not, nothing.
+  /// Returns the range without copying it if the arena is in memory, and an empty block otherwise.
   [[nodiscard]] Block view(std::uint64_t offset, std::size_t size_bytes) const {
     return verified_.empty() ? Block{} : verified_.subspan(offset, size_bytes);
   }
 
-  /// Returns `unseal(reader)`. Where the policy can tell a forgery, one that passes the shards'
-  /// checksums is read around and logged, like any other damage.
+  /// Returns `unseal(*this)`. If that throws in an encrypted store, a shard may have been forged
+  /// along with its checksums, so this tries the ArenaStore's other ways of reading the arena.
   template <class Unseal>
-  [[nodiscard]] auto authentic(const ChunkPolicy& policy, Unseal unseal) const {
+  [[nodiscard]] auto read_authenticated(const ChunkPolicy& policy, Unseal unseal) const {
     try {
       return unseal(*this);
     } catch (const Error&) {
@@ -203,11 +208,12 @@ class ArenaReader {
   std::optional<ArenaStore::Copy> copy_;  // If set, it is read in place of `arenas_`.
 };
 
+/// Reads the summary from the end of an arena. Throws an Error if it is unreadable or invalid.
 inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy) {
   const auto require = [&](bool holds) {
     if (!holds) throw FormatError{"bad arena " + reader.id().hex() + ": its lengths do not add up"};
   };
-  return reader.authentic(policy, [&](const ArenaReader& arena) {
+  return reader.read_authenticated(policy, [&](const ArenaReader& arena) {
     const auto part = [&](Binding::Kind kind, std::uint64_t offset, std::size_t size_bytes) {
       Buffer sealed(size_bytes);
       arena.read(offset, sealed);
@@ -225,18 +231,19 @@ inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy
   });
 }
 
-/// A group's chunks end to end. They are yet to be checked against their names.
+/// The uncompressed chunks of a group, end to end. They have not been checked against their names.
 struct GroupBytes {
-  Block chunks;  ///< In `owned`, or else in the memory of the arena's reader.
+  Block chunks;  ///< Points into `owned`, or into the ArenaReader's copy in memory.
   std::unique_ptr<const Buffer> owned;
 };
 
+/// Reads, decrypts and decompresses a group. Throws an Error if it is unreadable or invalid.
 inline GroupBytes read_group(const ArenaReader& reader, const Summary::Group& group,
                              const ChunkPolicy& policy) {
   Buffer owned;
   Block bytes = policy.is_sealed() ? Block{} : reader.view(group.offset, group.stored_bytes);
   if (bytes.empty()) {
-    bytes = owned = reader.authentic(policy, [&](const ArenaReader& arena) {
+    bytes = owned = reader.read_authenticated(policy, [&](const ArenaReader& arena) {
       Buffer sealed(group.stored_bytes);
       arena.read(group.offset, sealed);
       return policy.unseal(std::move(sealed), {Binding::Kind::kGroup, group.first.bytes});

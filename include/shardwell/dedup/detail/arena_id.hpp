@@ -1,7 +1,7 @@
 #pragma once
 
-// An arena's name is six bytes of milliseconds, high byte first, and ten random ones. So names sort
-// by age, which makes for good guesses; nothing that keeps data safe depends on it.
+// An arena's id is a big-endian timestamp of six bytes, in milliseconds, and then ten random bytes.
+// Ids therefore sort by age. Heuristics use that order, but the safety of data never depends on it.
 
 #include <algorithm>
 #include <atomic>
@@ -18,16 +18,16 @@ using ArenaId = Id<struct ArenaTag, 16>;
 
 inline constexpr std::size_t kArenaTimeBytes = 6;
 
-/// Greater than any that this process made before.
+/// Returns an id that is greater than any that this process has made before. Thread-safe.
 inline ArenaId new_arena_id() {
   static std::atomic<std::int64_t> last = 0;  // No mutex, which a fork could leave locked.
   auto id = random_id<ArenaId>();
   const Time time = now();
   std::int64_t before = last;
   std::int64_t milliseconds = 0;
-  for (bool is_taken = false; !is_taken;) {
+  for (bool is_reserved = false; !is_reserved;) {
     milliseconds = std::max(before + 1, time.seconds * 1000 + time.nanoseconds / 1'000'000);
-    is_taken = last.compare_exchange_weak(before, milliseconds);
+    is_reserved = last.compare_exchange_weak(before, milliseconds);
   }
   for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {
     id.bytes[kArenaTimeBytes - 1 - i] = static_cast<std::byte>(milliseconds >> (8 * i));
@@ -35,6 +35,7 @@ inline ArenaId new_arena_id() {
   return id;
 }
 
+/// When the arena was written, in seconds since 1970 by its writer's clock.
 inline std::int64_t birth_seconds(const ArenaId& id) {
   std::int64_t milliseconds = 0;
   for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {

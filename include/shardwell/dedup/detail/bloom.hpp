@@ -10,19 +10,24 @@
 
 namespace shardwell::detail {
 
-/// A Bloom filter of keys that are already hashes. A key's eight bits share one line of 32 bytes,
-/// so a test costs one cache miss. At two bytes a key, about one absent key in 800 passes.
+/// A split-block Bloom filter of keys that are already hashes. A key's eight bits are all in one
+/// line of 32 bytes, so a look-up costs one cache miss. At two bytes a key, about one absent key in
+/// 800 is a false positive.
+///
+/// A filter can be *folded* to use less memory, by merging neighbouring lines.
 class Bloom {
  public:
   using Line = std::array<std::uint8_t, 32>;
 
-  /// The number of lines for two bytes a key, rounded so that it can be halved often.
+  /// The number of lines that gives two bytes a key, rounded up so that it can be halved many
+  /// times.
   static std::size_t lines_for(std::uint64_t keys) noexcept {
     const std::size_t step = keys < (1U << 20U) ? 64 : 4096;
     return (keys / 16 / step + 1) * step;
   }
 
-  /// The least power of two by which `lines` can be divided to fit `limit_bytes`, or the greatest.
+  /// The smallest power of two by which to fold a filter of `lines` so that it fits `limit_bytes`.
+  /// If no fold is enough, returns the largest power of two that divides `lines`.
   static std::size_t fold_for(std::size_t lines, std::uint64_t limit_bytes) noexcept {
     std::size_t fold = 1;
     while (lines / fold * sizeof(Line) > limit_bytes && lines % (2 * fold) == 0) fold *= 2;
@@ -54,8 +59,9 @@ class Bloom {
 
   [[nodiscard]] Block bytes() const noexcept { return std::as_bytes(std::span{lines_}); }
 
-  /// Takes in bytes from `offset` of a filter `fold` times as long. Lines are in the order of their
-  /// keys, so joining neighbours gives the filter that fewer lines would have given.
+  /// Merges in `bytes`, which start at `offset` of a filter that is `fold` times as long as this
+  /// one. Keys map to lines in ascending order, so ORing neighbouring lines gives the same result
+  /// as adding the keys to the shorter filter.
   void fold_in(std::uint64_t offset, Block bytes, std::size_t fold) noexcept {
     for (std::size_t start = 0; start < bytes.size(); start += sizeof(Line)) {
       Line& line = lines_[(offset + start) / sizeof(Line) / fold];

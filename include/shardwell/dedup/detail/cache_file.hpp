@@ -1,8 +1,8 @@
 #pragma once
 
-// Cache files that are read from start to end: records in frames, each sealed by a store's policy.
-// Being caches, they have no errors: a damaged one ends early, and one that cannot be written is
-// not.
+// Cache files that are read from start to end. Records are packed into frames, and a store's
+// ChunkPolicy seals each frame. A cache is never essential, so failures are not reported: a damaged
+// file appears to end early, and a file that cannot be written is skipped.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,13 +18,14 @@
 
 namespace shardwell::detail {
 
-/// The default is no file at all.
+/// Says where a cache file is and how it is sealed. A default CacheFile reads as empty.
 struct CacheFile {
   std::string path;
   std::string_view magic;
-  const ChunkPolicy* policy = nullptr;  ///< It outlives the readers and writers.
+  const ChunkPolicy* policy = nullptr;  ///< The caller keeps it alive.
 };
 
+/// Reads the frames of a cache file in order. A missing file reads as empty.
 class CacheReader {
  public:
   explicit CacheReader(const CacheFile& file) : policy_{file.policy}, name_{base_name(file.path)} {
@@ -38,7 +39,7 @@ class CacheReader {
     }
   }
 
-  /// One or more whole records, or none at the end.
+  /// Returns the next frame, which holds one or more whole records, or an empty buffer at the end.
   Buffer next() {
     try {
       if (pages_ && offset_ < pages_->size_bytes()) {
@@ -62,6 +63,7 @@ class CacheReader {
   std::uint64_t offset_ = 0;
 };
 
+/// Writes a cache file, which replaces the previous one when `commit` is called.
 class CacheWriter {
  public:
   explicit CacheWriter(const CacheFile& file) : policy_{file.policy}, name_{base_name(file.path)} {
@@ -100,6 +102,7 @@ class CacheWriter {
     frame_.clear();
   }
 
+  /// Runs `call` unless an earlier write has failed. An IoError discards the new file.
   template <class Call>
   void unless_broken(Call call) {
     try {

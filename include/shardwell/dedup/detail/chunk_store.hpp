@@ -1,5 +1,7 @@
 #pragma once
 
+// Reading chunks by name. chunk_writer.hpp has the writing side.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -19,22 +21,24 @@
 
 namespace shardwell::detail {
 
-/// A chunk's bytes, checked against its name, and the group that keeps them alive.
+/// A chunk's bytes, verified against its name. They stay valid as long as `owner` is held.
 struct ChunkView {
   Block bytes;
   std::shared_ptr<const void> owner;
 };
 
-/// Whether the groups that a read brings in are kept for later reads.
+/// Whether the groups that a read loads stay in the cache for later reads.
 enum class Caching : bool { kKeep, kDiscard };
 
-/// Indices into a list of names: one list for each group, in which equal names are neighbours, and
-/// one for those that are not found.
+/// Indices into a list of chunk names, with one inner list for each stored group and one for the
+/// names that were not found. Within a stored group's list, equal names are adjacent.
 using ReadOrder = std::vector<std::vector<std::size_t>>;
 
-/// Name in, chunk out. Thread-safe.
+/// Reads chunks by name from an ArenaStore, and verifies each against its name. It owns the index
+/// and a cache of decompressed groups. Thread-safe.
 class ChunkStore {
  public:
+  /// The caller keeps `arenas` alive. `memory_bytes` is the budget for the index and the caches.
   ChunkStore(ArenaStore& arenas, std::unique_ptr<const ChunkPolicy> policy,
              const std::string& cache_folder, std::uint64_t memory_bytes)
       : arenas_{&arenas},
@@ -46,7 +50,7 @@ class ChunkStore {
   [[nodiscard]] const ChunkPolicy& policy() const noexcept { return *policy_; }
   [[nodiscard]] Index& index() noexcept { return index_; }
 
-  /// Starts an operation from what the devices hold now, not from what an earlier one read.
+  /// Starts an operation: refreshes the arenas, and forgets cached groups and earlier failures.
   void begin() {
     arenas_->begin();
     index_.forget_failures();
@@ -55,26 +59,28 @@ class ChunkStore {
     on_media_.clear();
   }
 
-  /// Has every summary and chunk read from the devices again.
+  /// Empties the caches of summaries and groups, so that they are read from the ArenaStore again.
   void forget_reads() {
     index_.forget_summaries();
     const std::lock_guard lock{mutex_};
     groups_.clear();
   }
 
-  /// For one who is about to rely on this very copy: it is read from the media, as a new process
-  /// would after a restart. Nothing if it is unreadable or is not what its name says.
-  std::optional<ChunkView> try_read(const Place& place) {
-    return is_on_media(place) ? try_copy(place) : std::nullopt;
+  /// Reads one particular copy, for a caller that is about to rely on it. Whatever was cached
+  /// before this operation is bypassed. Returns nothing if the copy is unreadable or does not match
+  /// its name.
+  std::optional<ChunkView> try_read(const Place& location) {
+    return is_on_media(location) ? try_copy(location) : std::nullopt;
   }
 
-  /// Sorts chunks into the order in which they are stored. It keeps no summary in memory.
+  /// Sorts chunks into the order in which they are stored. The result holds on to no summary.
   ReadOrder read_order(std::span<const ChunkId> ids) {
     std::vector<std::tuple<GroupKey, std::size_t, std::size_t>> located;
     located.reserve(ids.size());
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const std::optional<Place> place = find_any(ids[i]);
-      located.emplace_back(place ? group_of(*place) : GroupKey{}, place ? place->slot : 0, i);
+      const std::optional<Place> location = find_any(ids[i]);
+      located.emplace_back(location ? group_of(*location) : GroupKey{},
+                           location ? location->slot : 0, i);
     }
     std::sort(located.begin(), located.end());
     ReadOrder order;
@@ -87,14 +93,15 @@ class ChunkStore {
   }
 
   /// Calls `take(i, bytes)` for each of `ids` that can be read, in the order in which they are
-  /// stored, so that each group is read once. Returns the others' indices.
+  /// stored, so that each group is read once. `bytes` is valid only during the call. Returns the
+  /// indices of the chunks that could not be read.
   template <class Take>
   std::vector<std::size_t> read_many(std::span<const ChunkId> ids, Take take,
                                      Caching caching = Caching::kKeep) {
     std::vector<std::size_t> failed;
-    for (const std::vector<std::size_t>& members : read_order(ids)) {
+    for (const std::vector<std::size_t>& indices : read_order(ids)) {
       GroupReader reader{*this, caching};
-      for (const std::size_t i : members) {
+      for (const std::size_t i : indices) {
         if (const std::optional<Block> bytes = reader.read(ids[i])) {
           take(i, *bytes);
         } else {
@@ -102,8 +109,8 @@ class ChunkStore {
         }
       }
     }
-    // Another copy may be good, or gc may have moved the chunk since the last look.
-    for (int look = 0; !failed.empty() && look < kMaxRefreshes; ++look) {
+    // Another copy may be good, or gc may have moved the chunk since the last refresh.
+    for (int attempt = 0; !failed.empty() && attempt < kMaxRefreshes; ++attempt) {
       const std::uint64_t revision = arenas_->revision();
       std::erase_if(failed, [&](std::size_t i) {
         const auto view = try_every_copy(ids[i]);
@@ -127,9 +134,11 @@ class ChunkStore {
 
   Node read_node(const ChunkId& id) { return Node::decode(read(id)); }
 
+  /// Returns the first copy of the chunk that can be read, if any. Unlike `read`, it never
+  /// refreshes.
   std::optional<ChunkView> try_every_copy(const ChunkId& id) {
-    for (const Place& place : index_.find_all(id)) {
-      if (auto view = try_copy(place)) return view;
+    for (const Place& location : index_.find_all(id)) {
+      if (auto view = try_copy(location)) return view;
     }
     return std::nullopt;
   }
@@ -143,6 +152,7 @@ class ChunkStore {
     return true;
   }
 
+  /// The exception to throw for a chunk that cannot be read.
   [[nodiscard]] Unrecoverable lost(const ChunkId& id) const {
     return Unrecoverable{"too few good shards are left to read chunk " + id.hex().substr(0, 16) +
                          arenas_->describe_offline()};
@@ -159,21 +169,22 @@ class ChunkStore {
     std::optional<GroupBytes> bytes;
   };
 
-  /// Reads chunks that share a group. It holds on to the group, and checks a repeated chunk once.
+  /// Reads a series of chunks that share a group. It holds on to the group even if the cache does
+  /// not, and verifies a chunk only once if it is asked for several times in a row.
   class GroupReader {
    public:
     GroupReader(ChunkStore& store, Caching caching) : store_{&store}, caching_{caching} {}
 
-    /// Valid until the next call.
+    /// Returns nothing if the chunk cannot be read. The bytes are valid until the next call.
     std::optional<Block> read(const ChunkId& id) {
       if (bytes_ && id == id_) return bytes_;
-      const std::optional<Place> place = store_->find_any(id);
-      if (!place) return std::nullopt;
-      if (std::exchange(key_, group_of(*place)) != group_of(*place) || !group_) {
-        group_ = store_->load(*place, caching_);
+      const std::optional<Place> location = store_->find_any(id);
+      if (!location) return std::nullopt;
+      if (std::exchange(key_, group_of(*location)) != group_of(*location) || !group_) {
+        group_ = store_->load(*location, caching_);
       }
       id_ = id;
-      return bytes_ = store_->verified(*group_, *place);
+      return bytes_ = store_->verified(*group_, *location);
     }
 
    private:
@@ -185,35 +196,38 @@ class ChunkStore {
     std::optional<Block> bytes_;
   };
 
-  static GroupKey group_of(const Place& place) { return {place.arena->id, place.chunk().group}; }
+  static GroupKey group_of(const Place& location) {
+    return {location.arena->id, location.chunk().group};
+  }
 
   std::optional<Place> find_any(const ChunkId& id) {
     return index_.find(id, [](const ArenaFacts&) { return true; });
   }
 
-  [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group, const Place& place) const {
+  [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group,
+                                              const Place& location) const {
     if (!group.bytes) return std::nullopt;
-    const Summary::Chunk& chunk = place.chunk();
+    const Summary::Chunk& chunk = location.chunk();
     const Block bytes = group.bytes->chunks.subspan(chunk.offset, chunk.size_bytes);
     if (policy_->name(bytes) == chunk.id) return bytes;
-    arenas_->report_corruption(place.arena->id);
+    arenas_->report_corruption(location.arena->id);
     return std::nullopt;
   }
 
-  std::optional<ChunkView> try_copy(const Place& place) {
-    const std::shared_ptr<const LoadedGroup> group = load(place, Caching::kKeep);
-    const std::optional<Block> bytes = verified(*group, place);
+  std::optional<ChunkView> try_copy(const Place& location) {
+    const std::shared_ptr<const LoadedGroup> group = load(location, Caching::kKeep);
+    const std::optional<Block> bytes = verified(*group, location);
     if (!bytes) return std::nullopt;
     return ChunkView{*bytes, group};
   }
 
-  /// Whether the arena's summary can be read from the media. The first call in an operation drops
-  /// all that is cached of the arena.
-  bool is_on_media(const Place& place) {
-    const ArenaId& arena = place.arena->id;
+  /// Whether the arena's summary can be read from the storage itself. The first call for an arena
+  /// in each operation drops the arena's cached groups, and has the ArenaStore drop its caches too.
+  bool is_on_media(const Place& location) {
+    const ArenaId& arena = location.arena->id;
     std::unique_lock lock{mutex_};
     if (const auto found = on_media_.find(arena); found != on_media_.end()) return found->second;
-    for (std::uint32_t i = 0; i < place.summary->groups().size(); ++i) groups_.erase({arena, i});
+    for (std::uint32_t i = 0; i < location.summary->groups().size(); ++i) groups_.erase({arena, i});
     lock.unlock();
     arenas_->uncache(arena);
     const bool is_read = !failure_of([&] { read_summary({*arenas_, arena}, *policy_); });
@@ -221,10 +235,11 @@ class ChunkStore {
     return on_media_[arena] = is_read;
   }
 
-  /// Threads that want one group wait for the first to read it. A failure is remembered too.
-  std::shared_ptr<const LoadedGroup> load(const Place& place, Caching caching) {
-    const GroupKey key = group_of(place);
-    const Summary::Group& group = place.summary->groups()[key.second];
+  /// Returns the group that holds a chunk, from the cache if it is there. Threads that want the
+  /// same cached group wait for the first one to read it. A failed read is cached too.
+  std::shared_ptr<const LoadedGroup> load(const Place& location, Caching caching) {
+    const GroupKey key = group_of(location);
+    const Summary::Group& group = location.summary->groups()[key.second];
     std::unique_lock lock{mutex_};
     auto loaded = groups_.find(key);
     if (!loaded) {
@@ -239,7 +254,7 @@ class ChunkStore {
     try {
       loaded->bytes = read_group({*arenas_, key.first}, group, *policy_);
     } catch (const FormatError&) {
-      arenas_->report_corruption(key.first);  // Its shards passed their checksums.
+      arenas_->report_corruption(key.first);  // The read succeeded, but the bytes are wrong.
     } catch (const Error&) {
       loaded->bytes.reset();
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which chunks the most files depend on.
+// Finding the chunks that the most files depend on, so that they can get stronger protection.
 
 #include <cstddef>
 #include <cstdint>
@@ -20,10 +20,12 @@ namespace shardwell::detail {
 
 using ChunkIds = std::unordered_set<ChunkId, ChunkIdHash>;
 
-/// Counts the ways from the roots to each chunk of data: its uses in all files of all snapshots.
-/// It reads each node twice, and needs four bytes a chunk. What cannot be read is left out.
+/// Counts the paths from the roots to each data chunk, which is how often the chunk is used in all
+/// files of all snapshots. It reads each node twice, and needs four bytes of memory a data chunk.
+/// Nodes that cannot be read are skipped.
 class ChunkUses {
  public:
+  /// Does all the counting. The caller keeps `store` alive.
   ChunkUses(ChunkStore& store, const std::vector<const Root*>& roots, Progress& progress)
       : store_{&store}, progress_{&progress} {
     std::vector<Node> tops;
@@ -31,16 +33,16 @@ class ChunkUses {
       failure_of([&] { tops.push_back(Node::decode(root->body)); });
     }
     for (const Node& top : tops) count_parents(top);
-    for (const Node& top : tops) hand_down(top, 1);
+    for (const Node& top : tops) propagate(top, 1);
     while (!ready_.empty()) {
       const ChunkId id = ready_.back();
       ready_.pop_back();
-      hand_down(read(id), nodes_[id].uses);
+      propagate(read(id), nodes_[id].uses);
     }
   }
 
-  /// The chunks with the most uses, up to a fraction of all by size. Those with equally many are
-  /// all taken or all left, and so those with the fewest are never among them.
+  /// Returns the most used chunks, up to `fraction` of the total size. Chunks with equal counts are
+  /// all taken or all left out, and those with the lowest count are never taken.
   [[nodiscard]] ChunkIds most_shared(double fraction) const {
     std::map<float, double, std::greater<>> sizes;
     double room = 0;
@@ -63,7 +65,7 @@ class ChunkUses {
 
  private:
   struct Tally {
-    std::size_t parents = 0;  ///< Those that have yet to hand down their uses.
+    std::size_t parents = 0;  ///< How many have not yet added their count to `uses`.
     float uses = 0;
   };
 
@@ -74,24 +76,27 @@ class ChunkUses {
     return node;
   }
 
+  /// First pass: counts the references to each node under `top`.
   void count_parents(const Node& top) {
-    for (std::vector<ChunkId> ahead = top.nodes; !ahead.empty();) {
-      const ChunkId id = ahead.back();
-      ahead.pop_back();
+    for (std::vector<ChunkId> stack = top.nodes; !stack.empty();) {
+      const ChunkId id = stack.back();
+      stack.pop_back();
       if (nodes_[id].parents++ != 0) continue;
       const Node node = read(id);
-      ahead.insert(ahead.end(), node.nodes.begin(), node.nodes.end());
+      stack.insert(stack.end(), node.nodes.begin(), node.nodes.end());
     }
   }
 
-  void hand_down(const Node& node, float uses) {
+  /// Second pass: adds a node's count to its children. A child is queued once all its parents have
+  /// done so, which visits the nodes in topological order.
+  void propagate(const Node& node, float uses) {
     for (const ChunkId& child : node.nodes) {
       Tally& tally = nodes_[child];
       tally.uses += uses;
       if (--tally.parents == 0) ready_.push_back(child);
     }
     for (const ChunkId& id : node.data) {
-      // Of several copies it must always be the same one that is counted.
+      // A chunk may have several copies. Always count the first, so that its uses add up.
       const std::vector<Place> copies = store_->index().find_all(id);
       if (copies.empty()) continue;
       std::vector<float>& slots = uses_[copies.front().arena->id];

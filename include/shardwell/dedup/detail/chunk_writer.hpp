@@ -1,5 +1,7 @@
 #pragma once
 
+// Storing chunks: deduplication, compression and packing into arenas.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -18,6 +20,7 @@
 
 namespace shardwell::detail {
 
+/// The settings of a ChunkWriter.
 struct WriterOptions {
   std::size_t threads = 1;
   /// Read back each duplicate and compare its bytes, rather than trust its name.
@@ -25,19 +28,22 @@ struct WriterOptions {
   /// Go on even if missing devices leave new data with no redundancy.
   bool allow_unprotected = false;
   Reserve reserve = Reserve::kKeep;
-  /// Give data the store's strong code, which nodes get anyway.
+  /// Protect data chunks with the store's strong code, as nodes always are.
   bool strong = false;
 };
 
+/// How much a ChunkWriter has stored.
 struct WriterTotals {
-  std::uint64_t new_bytes = 0;     ///< Of chunks, before compression.
-  std::uint64_t device_bytes = 0;  ///< Of shards.
+  std::uint64_t new_bytes = 0;     ///< The size of the new chunks, before compression.
+  std::uint64_t device_bytes = 0;  ///< The space that the new arenas take, with redundancy.
 };
 
-/// Chunk in: skips duplicates, compresses the rest in groups, and writes those as arenas. One
-/// thread calls it, and others compress and write. After an exception it is of no further use.
+/// Stores chunks. It skips duplicates, compresses the rest in groups, and packs the groups into
+/// arenas. Call it from one thread; it compresses and writes on threads of its own. Chunks are
+/// durable only after `flush`. Once a method has thrown, the writer must be discarded.
 class ChunkWriter {
  public:
+  /// The caller keeps `store` alive. Throws as `require_safe_to_write` does.
   ChunkWriter(ChunkStore& store, const WriterOptions& options)
       : store_{&store},
         options_{options},
@@ -51,31 +57,31 @@ class ChunkWriter {
   [[nodiscard]] Workers& workers() noexcept { return workers_; }
   [[nodiscard]] const WriterTotals& totals() const noexcept { return totals_; }
 
-  /// The arenas that hold what has been added or found: written, or reused.
+  /// The arenas that this writer's chunks are in: those that it wrote, and those that it reused.
   [[nodiscard]] const std::set<ArenaId>& relied_on() const noexcept { return relied_on_; }
 
-  /// For a caller that knows of chunks there, without naming them.
+  /// Adds an arena to `relied_on`, for a caller that reuses chunks there without looking each up.
   void rely_on(const ArenaId& arena) { relied_on_.insert(arena); }
 
-  /// Whether the chunk needs no storing. If so, its arena is relied on from here on, unless a check
-  /// in `flush` finds it damaged. `recheck` then fails, and the caller may have to supply the
-  /// chunk.
+  /// Whether the chunk was added to this writer, or is in an arena that is safe to reuse. Such an
+  /// arena joins `relied_on`. If `flush` later finds it damaged, `recheck` returns false, and the
+  /// caller may have to supply the chunk after all.
   bool holds(const ChunkId& id) {
     if (pending_.contains(id)) return true;
-    const auto place = store_->index().find(id, may_reuse_);
-    if (!place) return false;
-    sink_->note_reuse(*place->arena);
-    relied_on_.insert(place->arena->id);
+    const auto location = store_->index().find(id, may_reuse_);
+    if (!location) return false;
+    sink_->note_reuse(*location->arena);
+    relied_on_.insert(location->arena->id);
     return true;
   }
 
-  /// Stores a chunk unless it is held already.
+  /// Stores a chunk unless it is a duplicate. `id` must be the policy's name for `bytes`.
   void add(ChunkKind kind, const ChunkId& id, Block bytes) {
     if (!(options_.compare_by_value ? holds_value(id, bytes) : holds_name(kind, id, bytes.size())))
       add_again(kind, id, bytes);
   }
 
-  /// Stores a chunk even if some arena has it.
+  /// Stores a chunk even if some arena has it already.
   void add_again(ChunkKind kind, const ChunkId& id, Block bytes) {
     if (pending_.contains(id)) return;
     const std::size_t group_bytes = kind == ChunkKind::kData ? kDataGroupBytes : kNodeGroupBytes;
@@ -92,6 +98,7 @@ class ChunkWriter {
     totals_.new_bytes += bytes.size();
   }
 
+  /// Stores a node unless it is a duplicate, and returns its name.
   ChunkId add_node(const Node& node) {
     const Buffer bytes = node.encode();
     const ChunkId id = store_->policy().name(bytes);
@@ -109,8 +116,8 @@ class ChunkWriter {
     sink_->finish(workers_, progress);
   }
 
-  /// Whether, by the pool's last look, all that is relied on is still sound. If it is not, nothing
-  /// is relied on any more, and the caller goes through its chunks again.
+  /// Whether every arena in `relied_on` is still safe to reuse, as of the last refresh. If not,
+  /// this empties `relied_on`, and the caller must offer all its chunks again.
   bool recheck() {
     require_safe_to_write();
     const bool intact = std::ranges::all_of(relied_on_, [&](const ArenaId& arena) {
@@ -121,7 +128,7 @@ class ChunkWriter {
     return intact;
   }
 
-  /// Throws unless, by the pool's last look, new data would be as safe as the options ask.
+  /// Throws if, as of the last refresh, new data would be less safe than the options allow.
   void require_safe_to_write() const { sink_->require_safe_to_write(); }
 
  private:
@@ -148,7 +155,7 @@ class ChunkWriter {
     ArenaSink::Written written{};
   };
 
-  /// What is being filled with one kind of chunk.
+  /// The group and the arena that are being filled with one kind of chunk.
   struct Lane {
     Group group;
     std::optional<Arena> arena;
@@ -156,18 +163,20 @@ class ChunkWriter {
 
   Lane& lane(ChunkKind kind) { return lanes_[static_cast<std::size_t>(kind)]; }
 
-  /// Like `holds`, for a chunk whose bytes are at hand.
+  /// Like `holds`, for a chunk whose bytes the caller has. The sink may check the arena first,
+  /// since the chunk can still be stored again if the arena proves damaged.
   bool holds_name(ChunkKind kind, const ChunkId& id, std::size_t size_bytes) {
     if (pending_.contains(id)) return true;
-    while (const auto place = store_->index().find(id, may_reuse_)) {
-      if (!sink_->check_before_reuse(*place->arena, kind, size_bytes)) {
-        relied_on_.insert(place->arena->id);
+    while (const auto location = store_->index().find(id, may_reuse_)) {
+      if (!sink_->check_before_reuse(*location->arena, kind, size_bytes)) {
+        relied_on_.insert(location->arena->id);
         return true;
       }
     }
     return false;
   }
 
+  /// Like `holds_name`, but reads the stored copy and compares it. Throws on a hash collision.
   bool holds_value(const ChunkId& id, Block bytes) {
     const auto compare = [&](Block held) {
       if (as_text(held) != as_text(bytes)) {
@@ -179,12 +188,12 @@ class ChunkWriter {
       compare(found->second);
       return true;
     }
-    for (const Place& place : store_->index().find_all(id)) {
-      const auto view = store_->try_read(place);
+    for (const Place& location : store_->index().find_all(id)) {
+      const auto view = store_->try_read(location);
       if (!view) continue;
       compare(view->bytes);
-      if (!sink_->may_reuse(*place.arena)) continue;
-      relied_on_.insert(place.arena->id);
+      if (!sink_->may_reuse(*location.arena)) continue;
+      relied_on_.insert(location.arena->id);
       return true;
     }
     return false;
@@ -252,7 +261,7 @@ class ChunkWriter {
   std::unordered_map<ChunkId, Buffer, ChunkIdHash> pending_;  // Added, and not yet in the index.
   std::array<Lane, 2> lanes_;
   Workers workers_;
-  Workers io_workers_;  // Apart, because they spend their time waiting for devices.
+  Workers io_workers_;  // Separate from `workers_`, because these mostly wait for devices.
   Stage<Arena> writing_{io_workers_, kArenasInFlight,
                         [this](const Arena& arena) { record_arena(arena); }};
   Stage<Group> compressing_{workers_, 2 * workers_.count(),

@@ -1,5 +1,7 @@
 #pragma once
 
+// Content-defined chunking with a gear hash.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -9,7 +11,7 @@
 
 namespace shardwell::detail {
 
-/// What each byte adds to the hash.
+/// The table of a gear hash: the number that each byte value adds to the hash.
 using Gear = std::array<std::uint64_t, 256>;
 
 /// The first 256 outputs of SplitMix64 from a seed of zero.
@@ -25,7 +27,9 @@ inline constexpr Gear kGear = [] {
   return table;
 }();
 
-/// Cuts where a gear hash of the last 64 bytes is small, so that an edit moves only nearby cuts.
+/// Cuts a stream wherever the rolling hash of the last 64 bytes is below a threshold, so that an
+/// edit moves only the cuts near it. A chunk is from half to four times the mean size, except that
+/// the last one of a stream may be shorter. Thread-safe.
 class Chunker {
  public:
   static constexpr std::size_t kLeastMeanBytes = 1024;
@@ -43,15 +47,15 @@ class Chunker {
   [[nodiscard]] std::size_t mean_bytes() const noexcept { return mean_bytes_; }
   [[nodiscard]] std::size_t max_bytes() const noexcept { return max_bytes_; }
 
-  /// The length of the first chunk of `bytes`, which are the end of their stream or at least
-  /// `max_bytes()` long.
+  /// Returns the length of the first chunk of `bytes`. Unless `bytes` reach the end of the stream,
+  /// they must be at least `max_bytes()` long.
   [[nodiscard]] std::size_t cut(Block bytes) const noexcept {
     const std::size_t end = std::min(bytes.size(), max_bytes_);
     if (end <= min_bytes_) return end;
     const auto gear = [&](std::size_t i) { return gear_[std::to_integer<std::size_t>(bytes[i])]; };
     std::uint64_t hash = 0;
     for (std::size_t i = min_bytes_ - kWindowBytes; i < min_bytes_; ++i) hash = 2 * hash + gear(i);
-    // Each step waits for the one before, so a step takes two bytes.
+    // Each hash depends on the previous one. Taking two bytes a step halves that chain.
     std::size_t i = min_bytes_;
 #pragma GCC unroll 4
     for (; i + 1 < end; i += 2) {

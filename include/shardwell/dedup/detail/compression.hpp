@@ -1,11 +1,14 @@
 #pragma once
 
+// Compressing groups of chunks with zstd. Each thread reuses its own contexts.
+
 #include <zstd.h>
 
 #include <cstddef>
 #include <memory>
 #include <new>
 #include <optional>
+#include <string>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
@@ -14,7 +17,7 @@ namespace shardwell::detail {
 
 inline constexpr int kZstdLevel = 3;
 
-/// One zstd frame, or nothing if that is no shorter than `raw`.
+/// Returns `raw` as one zstd frame, or nothing if the frame would be no shorter than `raw`.
 inline std::optional<Buffer> compress(Block raw) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
                                                                                   &ZSTD_freeCCtx};
@@ -28,6 +31,7 @@ inline std::optional<Buffer> compress(Block raw) {
   return frame;
 }
 
+/// Throws FormatError unless `frame` decompresses to exactly `raw_bytes`.
 inline Buffer decompress(Block frame, std::size_t raw_bytes) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(),
                                                                                   &ZSTD_freeDCtx};

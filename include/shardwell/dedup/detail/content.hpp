@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading the bytes that a recipe stands for.
+// Reading a file's content from start to end, given its recipe (see recipe.hpp).
 
 #include <algorithm>
 #include <cstddef>
@@ -14,7 +14,8 @@
 
 namespace shardwell::detail {
 
-/// Leaves that are fetched together, end to end into one buffer, with their reads sorted by arena.
+/// A batch of data chunks that are fetched together into one buffer, in which they lie end to end.
+/// Batching lets the reads be sorted by arena.
 class Window {
  public:
   static constexpr std::size_t kFullBytes = std::size_t{4} << 20U;
@@ -25,6 +26,7 @@ class Window {
     return size_bytes() >= kFullBytes || ids_.size() >= kFullChunks;
   }
 
+  /// Appends a chunk to the batch. Throws FormatError if `leaf` is not a chunk of data.
   void add(const Extent& leaf) {
     if (leaf.kind != Extent::Kind::kData || leaf.size > kMaxGroupBytes) {
       throw FormatError{"bad recipe: a part of it is not a chunk of data"};
@@ -33,19 +35,19 @@ class Window {
     starts_.push_back(size_bytes() + leaf.size);
   }
 
-  /// Reads and checks every chunk. Those that cannot be had are remembered.
+  /// Reads and verifies every chunk. A lost chunk is not an error until `bytes` is asked for it.
   void fetch(ChunkStore& store, Caching caching = Caching::kKeep) {
     bytes_.resize(size_bytes());
-    std::vector<std::size_t> misfits;
+    std::vector<std::size_t> wrong_size;
     const auto take = [&](std::size_t i, Block chunk) {
-      if (chunk.size() != starts_[i + 1] - starts_[i]) return misfits.push_back(i);
+      if (chunk.size() != starts_[i + 1] - starts_[i]) return wrong_size.push_back(i);
       copy_bytes(chunk, MutableBlock{bytes_}.subspan(starts_[i]));
     };
     lost_ = store.read_many(ids_, take, caching);
-    lost_.insert(lost_.end(), misfits.begin(), misfits.end());
+    lost_.insert(lost_.end(), wrong_size.begin(), wrong_size.end());
   }
 
-  /// A fetched range. Throws Unrecoverable if a chunk in it is lost.
+  /// Returns a range of the fetched buffer. Throws Unrecoverable if a chunk in that range is lost.
   [[nodiscard]] Block bytes(const ChunkStore& store, std::size_t start, std::size_t size) const {
     for (const std::size_t i : lost_) {
       if (starts_[i] < start + size && starts_[i + 1] > start) throw store.lost(ids_[i]);
@@ -60,7 +62,8 @@ class Window {
   Buffer bytes_;
 };
 
-/// Gives `sink` all of `content` in order, holes as zeros, on the calling thread.
+/// Passes all of `content` to `sink`, in order and on the calling thread, with holes as zeros. Up
+/// to `threads` threads fetch ahead. Throws Unrecoverable if a chunk is lost.
 inline void read_content(ChunkStore& store, const Extent& content, std::size_t threads,
                          Progress& progress, const std::function<void(Block)>& sink) {
   struct Piece {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The deduplication index, which maps a chunk's name to the places where the chunk is stored.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -20,7 +22,7 @@
 
 namespace shardwell::detail {
 
-/// One stored copy of a chunk.
+/// Where one copy of a chunk is stored. `arena` stays valid as long as the Index.
 struct Place {
   const ArenaFacts* arena = nullptr;
   std::shared_ptr<const Summary> summary;
@@ -29,13 +31,14 @@ struct Place {
   [[nodiscard]] const Summary::Chunk& chunk() const { return summary->chunks()[slot]; }
 };
 
-/// Finds chunks by name. The cache only suggests arenas: every answer comes from a summary read
-/// from the devices, so a bad cache cannot cause a wrong one.
+/// Finds chunks by name. The KeyIndex in the local cache only suggests arenas. Every answer comes
+/// from an arena's own summary, so a bad cache cannot cause a wrong answer.
 ///
-/// An absent chunk is turned away by Bloom filters in memory. A present one brings in its arena's
-/// whole summary, which then answers for its neighbours without touching the disk. Thread-safe.
+/// Bloom filters in memory reject most absent chunks. Finding a chunk loads its arena's whole
+/// summary, which then answers for the neighbouring chunks with no disk access. Thread-safe.
 class Index {
  public:
+  /// Keeps its files in `folder`. The caller keeps `arenas` and `policy` alive.
   Index(ArenaStore& arenas, const ChunkPolicy& policy, std::string folder,
         std::uint64_t memory_bytes)
       : arenas_{&arenas},
@@ -44,25 +47,27 @@ class Index {
               [this](const ArenaId& arena) { return exists(arena); }},
         summaries_{memory_bytes / 16} {}
 
-  /// Tries again the summaries that could not be read.
+  /// Makes the next look-up retry the summaries that could not be read.
   void forget_failures() {
     const std::lock_guard lock{mutex_};
     failures_.clear();
     synced_.reset();
   }
 
-  /// Has each summary read from the devices again.
+  /// Empties the cache of summaries, so that each is read from the ArenaStore again.
   void forget_summaries() {
     const std::lock_guard lock{mutex_};
     summaries_.clear();
   }
 
+  /// Indexes an arena that has just been written.
   void add(const ArenaId& arena, const std::string& code, const Summary& summary) {
     const std::lock_guard lock{mutex_};
-    if (!keys_.number(arena)) cover(arena, code, summary);
+    if (!keys_.number(arena)) index_arena(arena, code, summary);
   }
 
-  /// Some copy in an arena that `accept` approves. That must not use the index.
+  /// Returns a copy of the chunk in an arena that `accept` approves, if there is one. `accept` runs
+  /// under the index's lock, so it must not call the index.
   std::optional<Place> find(const ChunkId& id, const ArenaFilter& accept) {
     const std::lock_guard lock{mutex_};
     sync();
@@ -72,22 +77,24 @@ class Index {
       if (from_disk) arenas = candidates(id);
       for (const std::uint32_t arena : arenas) {
         if (!accept(keys_.facts(arena))) continue;
-        if (auto place = look_in(arena, id)) return place;
+        if (auto location = find_in(arena, id)) return location;
       }
     }
     return std::nullopt;
   }
 
+  /// Returns every copy of the chunk, newest arena first.
   std::vector<Place> find_all(const ChunkId& id) {
     const std::lock_guard lock{mutex_};
-    std::vector<Place> places;
+    std::vector<Place> locations;
     for (const std::uint32_t arena : candidates(id)) {
-      if (auto place = look_in(arena, id)) places.push_back(std::move(*place));
+      if (auto location = find_in(arena, id)) locations.push_back(std::move(*location));
     }
-    return places;
+    return locations;
   }
 
-  /// Null if the arena's summary has never been read. It stays valid as long as the index.
+  /// Returns null if the arena's summary has never been read. The result stays valid as long as the
+  /// index.
   const ArenaFacts* facts(const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
     sync();
@@ -95,19 +102,19 @@ class Index {
     return number ? &keys_.facts(*number) : nullptr;
   }
 
-  /// Null if it cannot be read.
+  /// Returns the arena's summary, or null if it cannot be read.
   std::shared_ptr<const Summary> summary(const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
     return load(arena);
   }
 
-  /// Saves what has been learned, for the next process.
+  /// Writes the entries that are only in memory to the cache folder, for later processes.
   void save() {
     const std::lock_guard lock{mutex_};
     keys_.flush();
   }
 
-  /// Frees the entries of arenas that have just been deleted.
+  /// Removes the entries of arenas that have just been deleted.
   void drop(const std::set<ArenaId>& arenas) {
     const std::lock_guard lock{mutex_};
     dropped_ = arenas;
@@ -130,14 +137,15 @@ class Index {
     return !dropped_.contains(arena) && arenas_->stat(arena).presence != Presence::kGone;
   }
 
-  void cover(const ArenaId& arena, const std::string& code, const Summary& summary) {
+  void index_arena(const ArenaId& arena, const std::string& code, const Summary& summary) {
     std::vector<std::uint64_t> keys;
     keys.reserve(summary.chunks().size());
     for (const Summary::Chunk& chunk : summary.chunks()) keys.push_back(key_of(chunk.id));
     keys_.add({arena, code, keys.size(), summary.raw_bytes(), summary.stored_bytes()}, keys);
   }
 
-  /// Indexes every listed arena whose summary can be read.
+  /// Indexes every listed arena that is not indexed yet and whose summary can be read. It repeats
+  /// if a damaged file of the index is discarded meanwhile.
   void sync() {
     const std::uint64_t revision = arenas_->revision();
     for (int attempt = 0; synced_ != revision || losses_ != keys_.losses(); ++attempt) {
@@ -150,20 +158,20 @@ class Index {
       for (const ArenaId& arena : listed_) {
         if (!keys_.number(arena) && !has_failed(arena)) unknown.push_back(arena);
       }
-      if (cover_all(unknown, arenas_->is_remote())) keys_.flush();
+      if (index_arenas(unknown, arenas_->is_remote())) keys_.flush();
       synced_ = revision;
     }
   }
 
-  /// Returns whether any could be read.
-  bool cover_all(std::span<const ArenaId> arenas, bool remote) {
+  /// Reads and indexes the summaries of `arenas`. Returns whether any could be read.
+  bool index_arenas(std::span<const ArenaId> arenas, bool remote) {
     bool added = false;
     while (!arenas.empty()) {
       std::vector<Fetched> batch(std::min(arenas.size(), remote ? kRequestsAtOnce : 1));
       parallel_for(batch.size(), batch.size(), [&](std::size_t i) { batch[i] = fetch(arenas[i]); });
       for (const Fetched& one : batch) {
         if (!remember(one)) continue;
-        cover(one.arena, one.code, *one.summary);
+        index_arena(one.arena, one.code, *one.summary);
         added = true;
       }
       arenas = arenas.subspan(batch.size());
@@ -171,7 +179,8 @@ class Index {
     return added;
   }
 
-  /// Newest first: a chunk is stored again only when the older copy is the worse one.
+  /// The arenas that may hold the chunk. The newest comes first, because a chunk is stored again
+  /// only when its older copy is not good enough.
   std::vector<std::uint32_t> candidates(const ChunkId& id) {
     std::vector<std::uint32_t> arenas;
     do {
@@ -184,12 +193,13 @@ class Index {
     return arenas;
   }
 
+  /// Whether reading the arena's summary has failed, and the arena has not changed since.
   [[nodiscard]] bool has_failed(const ArenaId& arena) const {
     const auto failure = failures_.find(arena);
     return failure != failures_.end() && failure->second == arenas_->stat(arena).revision;
   }
 
-  /// It touches nothing of the index, so several may run at once.
+  /// Reads a summary. This changes no member, so several calls may run at once.
   [[nodiscard]] Fetched fetch(const ArenaId& arena) const {
     Fetched fetched{arena, arenas_->stat(arena).revision};
     try {
@@ -217,7 +227,7 @@ class Index {
     return has_failed(arena) ? nullptr : remember(fetch(arena));
   }
 
-  std::optional<Place> look_in(std::uint32_t arena, const ChunkId& id) {
+  std::optional<Place> find_in(std::uint32_t arena, const ChunkId& id) {
     const ArenaFacts& facts = keys_.facts(arena);
     if (!std::ranges::binary_search(listed_, facts.id) &&
         arenas_->stat(facts.id).presence != Presence::kPresent) {
@@ -230,6 +240,8 @@ class Index {
     return Place{&facts, std::move(summary), *slot};
   }
 
+  /// Adds all of an arena's chunks to `recent_`, since chunks that were stored together tend to be
+  /// looked up together.
   void prefetch(std::uint32_t arena, const Summary& summary) {
     if (prefetched_.contains(arena)) return;
     if (recent_.size() + summary.chunks().size() > keys_.table_entries()) {
@@ -246,11 +258,11 @@ class Index {
   KeyIndex keys_;
   std::optional<std::uint64_t> synced_;  // The revision of `arenas_` that has been indexed.
   std::vector<ArenaId> listed_;          // The arenas of that revision.
-  std::size_t losses_ = 0;
+  std::size_t losses_ = 0;               // The value of `keys_.losses()` at the last sync.
   Lru<ArenaId, const Summary> summaries_;
   std::map<ArenaId, std::uint64_t> failures_;  // Unreadable summaries, and at which revision.
   std::set<ArenaId> dropped_;
-  KeyTable recent_;
+  KeyTable recent_;  // The chunks of the arenas in `prefetched_`.
   std::set<std::uint32_t> prefetched_;
 };
 

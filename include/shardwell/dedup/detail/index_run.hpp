@@ -1,9 +1,11 @@
 #pragma once
 
-// One immutable file of the index: entries in key order, a Bloom filter of their keys, the first
-// key of each page, and the arenas that it covers.
+// A run is one immutable file of the index, like a table of an LSM tree. It holds entries in key
+// order, a Bloom filter of their keys, the first key of each page (its fence), and a list of the
+// arenas that the entries refer to.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -26,11 +28,12 @@ inline constexpr std::size_t kRunEntryBytes = 12;
 inline constexpr std::size_t kRunPageEntries = kPagePayloadBytes / kRunEntryBytes;
 static_assert(kRunPageEntries * kRunEntryBytes == kPagePayloadBytes);
 
+/// Writes a run to a file, which the caller keeps alive.
 class RunWriter {
  public:
   RunWriter(const File& file, std::size_t filter_lines) : pages_{file}, filter_{filter_lines} {}
 
-  /// Entries come in order. Their arena is a place in the list given to `finish`.
+  /// Entries must be added in key order. `entry.arena` is an index into the list given to `finish`.
   void add(KeyEntry entry) {
     if (count_++ % kRunPageEntries == 0) WireWriter{fences_}.fixed(entry.key);
     std::array<std::byte, kRunEntryBytes> bytes{};
@@ -66,11 +69,12 @@ class RunWriter {
   std::uint64_t count_ = 0;
 };
 
-/// Any method throws an Error when it meets damage. Not thread-safe.
+/// Reads a run. The fences are in memory, and the filter is loaded on first use. Methods throw an
+/// Error if the file is damaged. Not thread-safe.
 class Run {
  public:
-  /// `number` gives each covered arena the number by which results name it. `path` is empty for a
-  /// run that has no name.
+  /// `number` is called for each arena of the run, and returns the number that `find` and `read`
+  /// will report for it. `path` is empty if the file is temporary and has no name.
   Run(File file, std::string path, const std::function<std::uint32_t(ArenaFacts)>& number)
       : pages_{std::move(file)}, path_{std::move(path)} {
     const std::uint64_t end = pages_.size_bytes() - 8;
@@ -94,8 +98,8 @@ class Run {
   [[nodiscard]] std::size_t pages() const noexcept { return fences_.size(); }
   [[nodiscard]] const std::vector<std::uint32_t>& arenas() const noexcept { return arenas_; }
 
-  /// Keeps the filter within `limit_bytes`, at the price of more reads. Zero frees it until the
-  /// next call.
+  /// Folds the filter to fit `limit_bytes`, at the price of more false positives. A limit of zero
+  /// also frees the filter, which the next `find` loads again.
   void limit_filter(std::uint64_t limit_bytes) {
     const std::size_t fold = Bloom::fold_for(stored_lines_, limit_bytes);
     if (std::exchange(fold_, fold) != fold || limit_bytes == 0) filter_.reset();
@@ -105,7 +109,7 @@ class Run {
     if (filter_) filter_->prefetch(key);
   }
 
-  /// Appends the arenas that are listed for `key`.
+  /// Appends to `arenas` the arena of each entry that has this key.
   void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) {
     if (!filter().may_hold(key)) return;
     auto fence = std::ranges::lower_bound(fences_, key);
@@ -117,15 +121,15 @@ class Run {
     }
   }
 
-  /// The entries of up to `pages` pages.
+  /// Returns the entries of up to `pages` pages, starting at `first_page`.
   [[nodiscard]] std::vector<KeyEntry> read(std::size_t first_page, std::size_t pages) const {
     const std::uint64_t first = first_page * kRunPageEntries;
     std::vector<KeyEntry> entries(std::min<std::uint64_t>(pages * kRunPageEntries, count_ - first));
     const Buffer bytes = pages_.read(first * kRunEntryBytes, entries.size() * kRunEntryBytes);
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      const auto place = load_little<std::uint32_t>(&bytes[i * kRunEntryBytes + 8]);
-      if (place >= arenas_.size()) throw FormatError{"bad index file: it names an unknown arena"};
-      entries[i] = {load_little<std::uint64_t>(&bytes[i * kRunEntryBytes]), arenas_[place]};
+      const auto index = load_little<std::uint32_t>(&bytes[i * kRunEntryBytes + 8]);
+      if (index >= arenas_.size()) throw FormatError{"bad index file: it names an unknown arena"};
+      entries[i] = {load_little<std::uint64_t>(&bytes[i * kRunEntryBytes]), arenas_[index]};
     }
     return entries;
   }

@@ -11,11 +11,14 @@
 
 namespace shardwell::detail {
 
-/// Turns streams of bytes into recipes. The caller reads into `room()` and this cuts; other threads
-/// name the chunks; and then, back on the caller's thread and in order, they go to the writer and
-/// the callbacks run. Many small streams share a batch, and a large one spans many.
+/// Turns streams of bytes into stored chunks and recipes. Call it from one thread.
+///
+/// The calling thread cuts the bytes into chunks, and worker threads hash them in batches. Then, on
+/// the calling thread again and in the original order, the chunks go to the writer and the
+/// callbacks run. Many small streams share a batch, and a large one spans many.
 class Ingest {
  public:
+  /// The caller keeps `writer` alive.
   explicit Ingest(ChunkWriter& writer)
       : writer_{&writer},
         chunker_{writer.store().policy().chunker()},
@@ -24,18 +27,20 @@ class Ingest {
     batch_.bytes.resize(batch_bytes_);
   }
 
-  /// Where the next bytes of the current stream go. It is never empty.
+  /// Returns a buffer, never empty, for the next bytes of the current stream. Read into it, and
+  /// then call `fill`.
   MutableBlock room() {
     if (batch_bytes_ - filled_ < chunker_.max_bytes()) submit();
     return MutableBlock{batch_.bytes}.subspan(filled_);
   }
 
-  /// Takes the first `count` bytes of `room()`.
+  /// Appends the first `count` bytes of `room()` to the stream.
   void fill(std::size_t count) {
     filled_ += count;
     cut_while(chunker_.max_bytes());
   }
 
+  /// Appends a copy of `bytes` to the stream.
   void write(Block bytes) {
     while (!bytes.empty()) {
       const MutableBlock to = room();
@@ -46,7 +51,7 @@ class Ingest {
     }
   }
 
-  /// Takes a chunk that the caller has cut, of at most 1 MiB.
+  /// Appends `bytes`, at most 1 MiB, as exactly one chunk.
   void chunk(Block bytes) {
     cut_while(1);
     if (batch_bytes_ - filled_ < bytes.size()) submit();
@@ -55,31 +60,32 @@ class Ingest {
     push({{Extent::Kind::kData, bytes.size(), {}}, std::exchange(cut_, filled_), {}});
   }
 
-  /// Takes a chunk that the writer holds already.
+  /// Appends a reference to a chunk that is already stored, without reading it.
   void held(const Extent& extent) {
     cut_while(1);
     push({extent, kNoBytes, {}});
   }
 
+  /// Appends zeros that take no space.
   void hole(std::uint64_t size_bytes) {
     if (size_bytes == 0) return;
     cut_while(1);
     push({{Extent::Kind::kHole, size_bytes, {}}, kNoBytes, {}});
   }
 
-  /// Ends the current stream. `take` gets its recipe once the writer has all its chunks.
+  /// Ends the current stream. `take` is called with its recipe once the writer has all its chunks.
   void end(std::function<void(const Extent&)> take) {
     cut_while(1);
     then([this, take = std::move(take)] { take(recipe_.finish()); });
   }
 
-  /// Runs `action` in its turn among the callbacks.
+  /// Queues `action` to run after the callbacks that were queued before it.
   void then(std::function<void()> action) { push({{}, kNoBytes, std::move(action)}); }
 
-  /// Runs every callback that is still due.
+  /// Waits for all batches, and runs every callback that is still queued.
   void drain() {
     if (!batch_.steps.empty()) submit();
-    naming_.drain();
+    hashing_.drain();
   }
 
  private:
@@ -87,7 +93,8 @@ class Ingest {
   static constexpr std::size_t kBatchSteps = 1024;
   static constexpr std::size_t kNoBytes = SIZE_MAX;
 
-  /// A chunk at `offset` in the batch; or, with no bytes, a held chunk, a hole or an action.
+  /// One item of a batch: a chunk whose bytes are at `offset` or, if that is kNoBytes, a stored
+  /// chunk, a hole or a callback.
   struct Step {
     Extent extent;
     std::size_t offset = 0;
@@ -103,8 +110,9 @@ class Ingest {
     }
   };
 
-  void cut_while(std::size_t least_bytes) {
-    while (filled_ - cut_ >= least_bytes) {
+  /// Cuts chunks as long as at least `min_bytes` are uncut.
+  void cut_while(std::size_t min_bytes) {
+    while (filled_ - cut_ >= min_bytes) {
       const std::size_t size = chunker_.cut(Block{batch_.bytes}.subspan(cut_, filled_ - cut_));
       batch_.steps.push_back({{Extent::Kind::kData, size, {}}, cut_, {}});
       cut_ += size;
@@ -116,7 +124,7 @@ class Ingest {
     if (batch_.steps.size() >= kBatchSteps) submit();
   }
 
-  /// Sends off what has been cut, and carries the rest over.
+  /// Hands the batch to the workers, and moves the bytes that are not yet cut into a new batch.
   void submit() {
     Batch next;
     if (spare_.empty()) {
@@ -127,7 +135,7 @@ class Ingest {
     }
     copy_bytes(Block{batch_.bytes}.subspan(cut_, filled_ - cut_), next.bytes);
     filled_ -= std::exchange(cut_, 0);
-    naming_.submit([this, batch = std::exchange(batch_, std::move(next))]() mutable {
+    hashing_.submit([this, batch = std::exchange(batch_, std::move(next))]() mutable {
       for (Step& step : batch.steps) {
         if (step.offset == kNoBytes) continue;
         step.extent.id = writer_->store().policy().name(batch.chunk(step));
@@ -158,8 +166,8 @@ class Ingest {
   std::size_t cut_ = 0;
   std::size_t filled_ = 0;
   std::vector<Buffer> spare_;
-  Stage<Batch> naming_{writer_->workers(), 2 * writer_->workers().count(),
-                       [this](Batch batch) { consume(std::move(batch)); }};
+  Stage<Batch> hashing_{writer_->workers(), 2 * writer_->workers().count(),
+                        [this](Batch batch) { consume(std::move(batch)); }};
 };
 
 }  // namespace shardwell::detail

@@ -23,17 +23,17 @@ namespace shardwell::detail {
 /// Gives each file of the index a unique name.
 using RunFileId = Id<struct RunFileTag, 16>;
 
-/// Says which arenas may hold a chunk. New entries wait in memory and are then written as a sorted
-/// run; runs of like size are merged, so there are few. Runs never change, so processes share the
-/// folder without locks.
+/// A small LSM tree that maps a chunk's key to the arenas that may hold the chunk. New entries are
+/// buffered in memory and then written as a sorted run. Runs of similar size are merged, so there
+/// are few. Runs never change, so processes share the folder without locks.
 ///
-/// A damaged run is deleted, and then covers nothing: `losses()` grows, and the owner adds its
+/// A run that is found damaged is deleted. `losses()` then grows, and the owner must add that run's
 /// arenas again. Not thread-safe.
 class KeyIndex {
  public:
   using Keep = std::function<bool(const ArenaId&)>;
 
-  /// Merges leave out the arenas that `keep` rejects.
+  /// Opens the runs in `folder`. Merges drop the entries of each arena for which `keep` is false.
   KeyIndex(std::string folder, std::uint64_t memory_bytes, Keep keep)
       : folder_{std::move(folder)},
         filter_bytes_{memory_bytes / 2},
@@ -51,26 +51,28 @@ class KeyIndex {
     runs_changed();
   }
 
-  /// How many entries a table in memory may have under this budget.
+  /// How many entries a KeyTable may hold under the memory budget.
   [[nodiscard]] std::size_t table_entries() const noexcept { return table_entries_; }
+  /// How many times entries have been lost, to a damaged run or a failed merge.
   [[nodiscard]] std::size_t losses() const noexcept { return losses_; }
 
-  /// It stays valid as long as the index.
+  /// The arena that has this number. The reference stays valid as long as the index.
   [[nodiscard]] const ArenaFacts& facts(std::uint32_t number) const { return arenas_[number]; }
 
-  /// Nothing unless the arena is covered.
+  /// Returns the number by which `find` reports the arena, or nothing if it is not indexed.
   [[nodiscard]] std::optional<std::uint32_t> number(const ArenaId& arena) const {
     const auto found = numbers_.find(arena);
-    if (found == numbers_.end() || !covered_[found->second]) return std::nullopt;
+    if (found == numbers_.end() || !indexed_[found->second]) return std::nullopt;
     return found->second;
   }
 
+  /// Indexes an arena, given the keys of its chunks.
   void add(ArenaFacts facts, std::span<const std::uint64_t> keys) {
     if (buffer_.size() + keys.size() > table_entries_) flush();
     const std::uint32_t arena = assign_number(std::move(facts));
     for (const std::uint64_t key : keys) buffer_.insert({key, arena});
     buffered_arenas_.push_back(arena);
-    covered_[arena] = true;
+    indexed_[arena] = true;
   }
 
   /// Appends the numbers of the arenas that may hold a chunk with this key.
@@ -81,12 +83,13 @@ class KeyIndex {
       try {
         runs_[i].find(key, arenas);
       } catch (const Error&) {
-        return lose_run(i);
+        return discard_run(i);
       }
     }
   }
 
-  /// Writes the waiting entries, merged with each run that is at most twice their growing number.
+  /// Writes the buffered entries as a run. Existing runs are merged into it, smallest first, as
+  /// long as the next is at most twice the size of the result so far.
   void flush() {
     if (buffered_arenas_.empty()) return;
     std::size_t first = runs_.size();
@@ -108,7 +111,7 @@ class KeyIndex {
     std::size_t index;
   };
 
-  /// Where a merge is in one of its inputs.
+  /// The position of a merge in one of its inputs: a run or, if `run` is empty, the buffer.
   struct Cursor {
     std::span<const KeyEntry> rest;
     std::vector<KeyEntry> loaded;
@@ -121,7 +124,7 @@ class KeyIndex {
         numbers_.try_emplace(facts.id, static_cast<std::uint32_t>(arenas_.size()));
     if (added) {
       arenas_.push_back(std::move(facts));
-      covered_.push_back(false);
+      indexed_.push_back(false);
     }
     return found->second;
   }
@@ -131,25 +134,27 @@ class KeyIndex {
             [this](ArenaFacts facts) { return assign_number(std::move(facts)); }};
   }
 
-  void lose_run(std::size_t i) {
+  void discard_run(std::size_t i) {
     try_remove_file(runs_[i].path());
     runs_.erase(runs_.begin() + static_cast<std::ptrdiff_t>(i));
     ++losses_;
     runs_changed();
   }
 
+  /// Recomputes the order of the runs, which arenas are indexed, and each filter's share of memory.
   void runs_changed() {
     std::sort(runs_.begin(), runs_.end(),
               [](const Run& a, const Run& b) { return a.size() > b.size(); });
-    covered_.assign(arenas_.size(), false);
-    for (const std::uint32_t arena : buffered_arenas_) covered_[arena] = true;
+    indexed_.assign(arenas_.size(), false);
+    for (const std::uint32_t arena : buffered_arenas_) indexed_[arena] = true;
     for (Run& run : runs_) {
       run.limit_filter(filter_share(run.size(), 0));
-      for (const std::uint32_t arena : run.arenas()) covered_[arena] = true;
+      for (const std::uint32_t arena : run.arenas()) indexed_[arena] = true;
     }
   }
 
-  /// The filter memory due to `entries` of all that there are, `unwritten` ones included.
+  /// The filter memory for a run of `entries`, in proportion to its share of all entries.
+  /// `unwritten` counts the entries that are in no run yet.
   [[nodiscard]] std::uint64_t filter_share(std::uint64_t entries, std::uint64_t unwritten) const {
     std::uint64_t total = unwritten + 1;
     for (const Run& run : runs_) total += run.size();
@@ -170,7 +175,7 @@ class KeyIndex {
       runs_.push_back(std::move(merged));
       runs_changed();
     } catch (const DamagedRun& damaged) {
-      lose_run(damaged.index);
+      discard_run(damaged.index);
     } catch (...) {
       ++losses_;
       runs_changed();
@@ -178,7 +183,8 @@ class KeyIndex {
     }
   }
 
-  /// In the cache; or, if that is read-only or full, in a temporary file or at last in memory.
+  /// Calls `write` on a new file in the cache folder, and opens the result. If the folder is
+  /// read-only or full, it falls back to a temporary file, and then to memory.
   Run store_run(const std::function<void(const File&)>& write) {
     const auto unnamed = [&](File file) {
       write(file);
@@ -213,31 +219,32 @@ class KeyIndex {
     }
     std::ranges::sort(arenas);
     std::vector<const ArenaFacts*> kept;
-    std::vector<std::uint32_t> places(arenas_.size(), kDropped);
+    std::vector<std::uint32_t> new_numbers(arenas_.size(), kDropped);
     for (const std::uint32_t arena : arenas) {
-      if (places[arena] != kDropped || !keep_(arenas_[arena].id)) continue;
-      places[arena] = static_cast<std::uint32_t>(kept.size());
+      if (new_numbers[arena] != kDropped || !keep_(arenas_[arena].id)) continue;
+      new_numbers[arena] = static_cast<std::uint32_t>(kept.size());
       kept.push_back(&arenas_[arena]);
     }
     const std::size_t lines = Bloom::lines_for(entries);
     RunWriter writer{file, lines / Bloom::fold_for(lines, filter_share(entries, fresh.size()))};
     std::optional<KeyEntry> last;
-    while (const auto entry = take_least(cursors)) {
-      if (std::exchange(last, entry) != entry && places[entry->arena] != kDropped) {
-        writer.add({entry->key, places[entry->arena]});
+    while (const auto entry = pop_smallest(cursors)) {
+      if (std::exchange(last, entry) != entry && new_numbers[entry->arena] != kDropped) {
+        writer.add({entry->key, new_numbers[entry->arena]});
       }
     }
     writer.finish(kept);
   }
 
-  std::optional<KeyEntry> take_least(std::vector<Cursor>& cursors) const {
-    Cursor* least = nullptr;
+  /// Removes and returns the smallest entry of all inputs, or nothing when they are exhausted.
+  std::optional<KeyEntry> pop_smallest(std::vector<Cursor>& cursors) const {
+    Cursor* smallest = nullptr;
     for (Cursor& cursor : cursors) {
       if (cursor.rest.empty() && !refill(cursor)) continue;
-      if (least == nullptr || cursor.rest.front() < least->rest.front()) least = &cursor;
+      if (smallest == nullptr || cursor.rest.front() < smallest->rest.front()) smallest = &cursor;
     }
-    if (least == nullptr) return std::nullopt;
-    return std::exchange(least->rest, least->rest.subspan(1)).front();
+    if (smallest == nullptr) return std::nullopt;
+    return std::exchange(smallest->rest, smallest->rest.subspan(1)).front();
   }
 
   bool refill(Cursor& cursor) const {
@@ -257,7 +264,7 @@ class KeyIndex {
   std::size_t table_entries_;
   Keep keep_;
   std::deque<ArenaFacts> arenas_;  // By number.
-  std::vector<bool> covered_;      // By number.
+  std::vector<bool> indexed_;      // By number.
   std::map<ArenaId, std::uint32_t> numbers_;
   KeyTable buffer_;
   std::vector<std::uint32_t> buffered_arenas_;

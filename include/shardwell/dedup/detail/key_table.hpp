@@ -1,5 +1,7 @@
 #pragma once
 
+// The index's entries, and the hash table that holds them in memory.
+
 #include <algorithm>
 #include <compare>
 #include <cstddef>
@@ -9,7 +11,8 @@
 
 namespace shardwell::detail {
 
-/// Says that the arena with some number holds a chunk whose name has this key.
+/// Records that an arena holds a chunk. `key` is `key_of` the chunk's name, and `arena` is the
+/// number that KeyIndex gave to the arena.
 struct KeyEntry {
   std::uint64_t key = 0;
   std::uint32_t arena = 0;
@@ -17,7 +20,7 @@ struct KeyEntry {
   friend auto operator<=>(const KeyEntry&, const KeyEntry&) = default;
 };
 
-/// A hash table of entries, in which a key may appear several times.
+/// A hash table of entries with linear probing, in which a key may appear several times.
 class KeyTable {
  public:
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
@@ -28,7 +31,7 @@ class KeyTable {
     ++size_;
   }
 
-  /// Appends the arenas that are listed for `key`.
+  /// Appends to `arenas` the arena of each entry that has this key.
   void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) const {
     if (size_ == 0) return;
     for (std::size_t i = key; slots_[wrap(i)].arena != kEmpty.arena; ++i) {
@@ -36,7 +39,7 @@ class KeyTable {
     }
   }
 
-  /// Empties the table.
+  /// Returns all entries in ascending order, and leaves the table empty.
   std::vector<KeyEntry> take_sorted() {
     std::vector<KeyEntry> entries = std::exchange(slots_, {});
     size_ = 0;

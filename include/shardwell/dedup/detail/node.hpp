@@ -1,5 +1,7 @@
 #pragma once
 
+// Nodes, which link chunks into trees, and the encoding of extents in them.
+
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -11,8 +13,8 @@
 
 namespace shardwell::detail {
 
-/// A chunk that refers to others. It lists them apart from its payload, so gc, scrub and copy can
-/// follow them without knowing what the payload means.
+/// A chunk that refers to other chunks. It lists them apart from its payload, so that gc, scrub and
+/// copy can follow the references without knowing what the payload means.
 struct Node {
   static constexpr std::string_view kMagic = "SN";
 
@@ -46,7 +48,8 @@ struct Node {
   }
 };
 
-/// A stretch of a file, in bytes, or of a folder, in entries. The default is the empty one.
+/// A contiguous part of a file or of a folder. `size` counts bytes in a file, and entries in a
+/// folder. A default Extent is empty.
 struct Extent {
   enum class Kind : std::uint8_t {
     kHole,  ///< Zeros that take no space.
@@ -62,7 +65,7 @@ struct Extent {
   friend bool operator==(const Extent&, const Extent&) = default;
 };
 
-/// Builds a node: fields go to the payload, and the names in extents to its lists.
+/// Builds a node. Fields go into the payload, and the chunk names of extents go into the lists.
 class NodeWriter {
  public:
   explicit NodeWriter(char kind) { node_.payload.push_back(static_cast<std::byte>(kind)); }
@@ -81,9 +84,11 @@ class NodeWriter {
   Node node_;
 };
 
-/// Undoes NodeWriter. The node outlives the reader.
+/// Reads back what a NodeWriter wrote, in the same order. Throws FormatError if the node is
+/// malformed. The caller keeps the node alive.
 class NodeReader {
  public:
+  /// `kind` is the expected first byte of the payload. `what` names the node in error messages.
   NodeReader(const Node& node, char kind, std::string_view what)
       : node_{&node}, fields_{node.payload, what} {
     if (!node.is(kind)) fields_.fail("it is another kind of node");

@@ -1,7 +1,7 @@
 #pragma once
 
-// The container of the large cache files: a stream of bytes in pages that each check themselves,
-// so that any part can be trusted without reading the rest.
+// The container format of the large cache files. A stream of bytes is stored in pages that each
+// have a checksum, so that any range can be verified without reading the rest.
 
 #include <algorithm>
 #include <cstddef>
@@ -17,14 +17,16 @@ namespace shardwell::detail {
 inline constexpr std::size_t kPageBytes = 4096;
 inline constexpr std::size_t kPagePayloadBytes = kPageBytes - 16;
 
-/// After its payload, a page has the length of the stream so far and a checksum of both.
+/// Computes a page's checksum. A page is its payload, the length of the stream up to the end of
+/// that payload, and the checksum of those two.
 inline std::uint64_t page_checksum(const std::byte* page) {
   return xxh3(Block{page, kPageBytes - 8});
 }
 
+/// Writes a stream of bytes to a file as pages.
 class PagedWriter {
  public:
-  /// `file` outlives the writer.
+  /// The caller keeps `file` alive.
   explicit PagedWriter(const File& file) : file_{&file} {}
 
   [[nodiscard]] std::uint64_t size_bytes() const noexcept { return size_bytes_; }
@@ -40,6 +42,7 @@ class PagedWriter {
     }
   }
 
+  /// Pads the last page and writes out all that is buffered. Call it once, after the last `write`.
   void finish() {
     if (pages_.size() % kPageBytes != 0) end_page();
     file_->write(pages_);
@@ -65,7 +68,8 @@ class PagedWriter {
   std::uint64_t size_bytes_ = 0;
 };
 
-/// Throws FormatError for a damaged page, and IoError for one that cannot be read.
+/// Reads ranges of the stream that a PagedWriter wrote. Throws FormatError for a damaged page or a
+/// range beyond the end, and IoError for a page that cannot be read.
 class PagedReader {
  public:
   explicit PagedReader(File file) : file_{std::move(file)} {

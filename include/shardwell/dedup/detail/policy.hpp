@@ -1,5 +1,7 @@
 #pragma once
 
+// Chunk names, and the policy in which a plain store and an encrypted one differ.
+
 #include <cstddef>
 #include <cstdint>
 
@@ -11,12 +13,14 @@
 
 namespace shardwell::detail {
 
+/// A chunk's name: the hash of its content, as computed by ChunkPolicy::name.
 using ChunkId = Id<struct ChunkTag, 32>;
 
 /// Nodes and file data go to separate arenas.
 enum class ChunkKind : std::uint8_t { kData, kNode };
 
-/// Names are hashes already, so their first bytes serve as keys for every table.
+/// The first eight bytes of a name. A name is already a hash, so they serve as its key in hash
+/// tables and in the index.
 inline std::uint64_t key_of(const ChunkId& id) noexcept {
   return load_little<std::uint64_t>(id.bytes.data());
 }
@@ -25,7 +29,8 @@ struct ChunkIdHash {
   std::size_t operator()(const ChunkId& id) const noexcept { return key_of(id); }
 };
 
-/// The place of some sealed bytes. They open nowhere else.
+/// Associated data for encryption: ties a ciphertext to its location, so that a moved copy fails to
+/// decrypt.
 struct Binding {
   enum class Kind : std::uint8_t {
     kGroup = 'G',
@@ -36,11 +41,16 @@ struct Binding {
   };
 
   Kind kind;
-  Block name;                ///< Of a group's first chunk, or of the arena or the cache file.
-  std::uint64_t offset = 0;  ///< In the arena or the file. A group is sealed before it has one.
+  /// The name of a group's first chunk, or else of the arena, the cache file or the journal.
+  Block name;
+  /// The offset in the arena or the file, or the version in a journal. It is zero for a group,
+  /// which is sealed before its offset is known.
+  std::uint64_t offset = 0;
 };
 
-/// How content is cut, named and sealed. This one is the plain store's. Thread-safe.
+/// Decides how content is cut into chunks, how chunks are named, and how stored bytes are sealed
+/// (encrypted and authenticated). This base class is the policy of a plain store: names are
+/// SHA-256, and sealing changes nothing. Thread-safe.
 class ChunkPolicy {
  public:
   explicit ChunkPolicy(std::size_t mean_chunk_bytes) : chunker_{mean_chunk_bytes} {}
@@ -54,27 +64,31 @@ class ChunkPolicy {
 
   [[nodiscard]] virtual ChunkId name(Block chunk) const { return {sha256(chunk)}; }
 
-  /// All that goes into an arena or a cache of names passes through these. `unseal` throws
-  /// FormatError for what `seal` did not give.
+  /// Encrypts bytes that are about to be stored in an arena, a journal or a cache file.
   [[nodiscard]] virtual Buffer seal(Buffer bytes, const Binding& /*binding*/) const {
     return bytes;
   }
+  /// Reverses `seal`. A policy that encrypts throws FormatError if the bytes or the associated data
+  /// are not the ones that were sealed.
   [[nodiscard]] virtual Buffer unseal(Buffer bytes, const Binding& /*binding*/) const {
     return bytes;
   }
 
-  /// Ends a finished arena with whatever lets those who cannot unseal it check it.
+  /// Appends a signed hash of the ciphertext, so that scrub can verify the arena without the key.
   virtual void append_signed_digest(Buffer& /*bytes*/, const ArenaId& /*arena*/) const {}
 
+  /// Whether this policy encrypts.
   [[nodiscard]] bool is_sealed() const noexcept { return overhead_.seal_bytes != 0; }
 
-  /// An arena's footer is the length of its summary, sealed. Its tail is all after the summary.
+  /// The size of an arena's footer, which is the sealed length of its summary.
   [[nodiscard]] std::size_t footer_bytes() const noexcept { return 4 + overhead_.seal_bytes; }
+  /// The size of all that follows an arena's summary: the footer and any signed digest.
   [[nodiscard]] std::size_t tail_bytes() const noexcept {
     return footer_bytes() + overhead_.signed_digest_bytes;
   }
 
  protected:
+  /// How many bytes `seal` and `append_signed_digest` add.
   struct Overhead {
     std::size_t seal_bytes;
     std::size_t signed_digest_bytes;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading any range of the bytes that a recipe stands for.
+// Reading any range of a file's content, given its recipe, with readahead for sequential reads.
 
 #include <algorithm>
 #include <array>
@@ -19,7 +19,8 @@
 
 namespace shardwell::detail {
 
-/// Fills `out` from `offset` of `content`, in which it lies, reading only the chunks that it needs.
+/// Fills `out` from `offset` of `content`, reading only the chunks that it needs. The range must
+/// lie within the content. Throws Unrecoverable if one of those chunks is lost.
 inline void read_range(ChunkStore& store, const Extent& content, std::uint64_t offset,
                        MutableBlock out) {
   struct Part {
@@ -53,54 +54,58 @@ inline void read_range(ChunkStore& store, const Extent& content, std::uint64_t o
   if (!lost.empty()) throw store.lost(ids[lost.front()]);
 }
 
-/// Notices reads that follow one another, in several places of a file at once. Thread-safe.
+/// Detects sequential reads of one open file. It follows up to eight streams of reads at once, each
+/// in its own part of the file. Thread-safe.
 class Readahead {
  public:
-  /// Notes a read, and returns how many bytes the reads that led up to it have covered.
+  /// Records a read, and returns how many bytes the earlier reads of its stream have covered.
   std::uint64_t extend(std::uint64_t offset, std::uint64_t size_bytes) {
     const std::lock_guard lock{mutex_};
-    auto* streak = std::find_if(streaks_.begin(), streaks_.end(), [&](const Streak& known) {
+    auto* stream = std::find_if(streams_.begin(), streams_.end(), [&](const Stream& known) {
       return offset <= known.end + kSlackBytes && known.end <= offset + kSlackBytes;
     });
-    if (streak == streaks_.end()) *--streak = {offset, 0};
-    std::rotate(streaks_.begin(), streak, streak + 1);
-    Streak& newest = streaks_.front();
+    if (stream == streams_.end()) *--stream = {offset, 0};
+    std::rotate(streams_.begin(), stream, stream + 1);
+    Stream& newest = streams_.front();
     newest.end = std::max(newest.end, offset + size_bytes);
     return std::exchange(newest.size_bytes, newest.size_bytes + size_bytes);
   }
 
  private:
-  /// Requests that are in flight together arrive a little out of order.
+  /// How far from a stream's end a read may start and still belong to it. Concurrent requests
+  /// arrive a little out of order.
   static constexpr std::uint64_t kSlackBytes = std::uint64_t{1} << 20U;
 
-  struct Streak {
+  struct Stream {
     std::uint64_t end = 0;
     std::uint64_t size_bytes = 0;
   };
 
   std::mutex mutex_;
-  std::array<Streak, 8> streaks_{};  // The most recent is first.
+  std::array<Stream, 8> streams_{};  // The most recent is first.
 };
 
-/// Serves reads of any number of recipes. A lone read fetches just its chunks. A streak of them is
-/// served from spans, which other threads fetch ahead of it into one bounded cache. Thread-safe.
+/// Serves reads of any number of files. An isolated read fetches only its own chunks. Sequential
+/// reads are served from spans of 2 MiB, which worker threads fetch ahead into one bounded cache.
+/// Thread-safe.
 class RandomAccess {
  public:
   static constexpr std::size_t kSpanBytes = std::size_t{2} << 20U;
 
+  /// The caller keeps `store` alive.
   RandomAccess(ChunkStore& store, std::size_t threads, std::size_t cache_bytes)
       : store_{&store},
-        most_ahead_{threads > 1 ? std::min(threads + 2, cache_bytes / kSpanBytes / 4) : 0},
+        max_ahead_{threads > 1 ? std::min(threads + 2, cache_bytes / kSpanBytes / 4) : 0},
         spans_{cache_bytes},
-        workers_{std::min(threads, std::max<std::size_t>(most_ahead_, 2))} {}
+        workers_{std::min(threads, std::max<std::size_t>(max_ahead_, 2))} {}
 
-  /// `out` lies within `content`.
-  void read(const Extent& content, Readahead& streaks, std::uint64_t offset, MutableBlock out) {
+  /// Like `read_range`. The caller keeps one Readahead for each open file, and passes it each time.
+  void read(const Extent& content, Readahead& readahead, std::uint64_t offset, MutableBlock out) {
     if (content.kind != Extent::Kind::kList) return read_range(*store_, content, offset, out);
     while (!out.empty()) {
       const std::size_t skipped = offset % kSpanBytes;
       const MutableBlock piece = out.first(std::min(out.size(), kSpanBytes - skipped));
-      const auto span = span_for(content, offset - skipped, streaks.extend(offset, piece.size()));
+      const auto span = span_for(content, offset - skipped, readahead.extend(offset, piece.size()));
       if (span && fetch(*span)) {
         copy_bytes(Block{span->bytes}.subspan(skipped, piece.size()), piece);
       } else {
@@ -112,13 +117,13 @@ class RandomAccess {
   }
 
  private:
-  static constexpr std::uint64_t kLeastStreakBytes = std::uint64_t{256} << 10U;
+  static constexpr std::uint64_t kMinStreamBytes = std::uint64_t{256} << 10U;
 
   struct Span {
     Extent content;
     std::uint64_t offset = 0;
     std::mutex mutex;
-    std::optional<bool> is_whole;  ///< Once it is set, `bytes` do not change.
+    std::optional<bool> succeeded;  ///< Once it is set, `bytes` do not change.
     Buffer bytes;
 
     [[nodiscard]] std::size_t size_bytes() const {
@@ -128,14 +133,15 @@ class RandomAccess {
 
   using Key = std::tuple<ChunkId, std::uint64_t, std::uint64_t>;
 
-  /// Null if the span is not worth fetching. The longer the streak, the more is started beyond it.
+  /// Returns the span at `offset`, or null if it is not cached and the stream is too short to be
+  /// worth one. Also starts fetching the spans after it: the longer the stream, the more of them.
   std::shared_ptr<Span> span_for(const Extent& content, std::uint64_t offset,
-                                 std::uint64_t streak_bytes) {
+                                 std::uint64_t stream_bytes) {
     const std::lock_guard lock{mutex_};
     auto span = spans_.find({content.id, content.size, offset});
-    if (streak_bytes < kLeastStreakBytes) return span;
+    if (stream_bytes < kMinStreamBytes) return span;
     if (!span) span = add(content, offset);
-    auto ahead = std::min<std::uint64_t>(most_ahead_, streak_bytes / (kSpanBytes / 2));
+    auto ahead = std::min<std::uint64_t>(max_ahead_, stream_bytes / (kSpanBytes / 2));
     for (; ahead > 0 && content.size - offset > kSpanBytes; --ahead) {
       offset += kSpanBytes;
       if (spans_.find({content.id, content.size, offset})) continue;
@@ -154,27 +160,27 @@ class RandomAccess {
     return span;
   }
 
-  /// Whoever comes first fetches it. If that fails, reads go around the span, so that only those
-  /// that need what is lost fail.
+  /// Loads a span, unless another thread already has, and returns whether that succeeded. After a
+  /// failure, reads bypass the span, so that only those that need a lost chunk fail.
   bool fetch(Span& span) {
     const std::lock_guard first{span.mutex};
-    if (span.is_whole.has_value()) return *span.is_whole;
-    bool is_whole = true;
+    if (span.succeeded.has_value()) return *span.succeeded;
+    bool succeeded = true;
     try {
       span.bytes.resize(span.size_bytes());
       read_range(*store_, span.content, span.offset, span.bytes);
     } catch (const std::exception&) {
-      is_whole = false;
+      succeeded = false;
     }
-    span.is_whole = is_whole;
-    return is_whole;
+    span.succeeded = succeeded;
+    return succeeded;
   }
 
   ChunkStore* store_;
-  std::size_t most_ahead_;
+  std::size_t max_ahead_;
   std::mutex mutex_;
   Lru<Key, Span> spans_;
-  Workers workers_;  // Last, as its jobs use the rest.
+  Workers workers_;  // Declared last, so that its jobs end before the members they use.
 };
 
 }  // namespace shardwell::detail

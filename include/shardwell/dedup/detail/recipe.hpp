@@ -1,6 +1,7 @@
 #pragma once
 
-// A recipe is a tree of lists over a sequence of extents: a file's chunks, or a folder's pages.
+// A recipe says how to put a file together from its chunks, or a folder from its pages. It is a
+// tree whose leaves are those extents in order, and whose inner nodes are lists of extents.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,16 +14,19 @@
 
 namespace shardwell::detail {
 
+/// The first byte of the payload of a node that lists extents.
 inline constexpr char kListNode = 'L';
 
-/// Lists end after a name that has a certain form, so that an edit changes only the lists above it.
+/// Builds a recipe from its leaves, and stores the list nodes. Like chunks, lists end at points
+/// that depend on their content, so an edit usually changes only the lists above it.
 class RecipeBuilder {
  public:
+  /// The caller keeps `writer` alive.
   explicit RecipeBuilder(ChunkWriter& writer) : writer_{&writer} {}
 
   void add(const Extent& extent) { add_at(0, extent); }
 
-  /// Returns the one extent that stands for all, and starts afresh.
+  /// Returns the top extent of the recipe, and resets the builder for another.
   Extent finish() {
     Extent whole;
     for (std::size_t level = 0; level < levels_.size(); ++level) {
@@ -33,8 +37,8 @@ class RecipeBuilder {
   }
 
  private:
-  static constexpr std::size_t kLeastLength = 16;
-  static constexpr std::size_t kMostLength = 512;
+  static constexpr std::size_t kMinLength = 16;
+  static constexpr std::size_t kMaxLength = 512;
   static constexpr std::uint64_t kEndOdds = 64;
 
   void add_at(std::size_t level, const Extent& extent) {
@@ -42,8 +46,7 @@ class RecipeBuilder {
     levels_[level].push_back(extent);
     const std::size_t length = levels_[level].size();
     const bool may_end = extent.kind != Extent::Kind::kHole && key_of(extent.id) % kEndOdds == 0;
-    if (length >= kMostLength || (may_end && length >= kLeastLength))
-      add_at(level + 1, close(level));
+    if (length >= kMaxLength || (may_end && length >= kMinLength)) add_at(level + 1, close(level));
   }
 
   Extent close(std::size_t level) {
@@ -62,7 +65,7 @@ class RecipeBuilder {
   std::vector<std::vector<Extent>> levels_;
 };
 
-/// The parts of a list, which are checked to add up to it.
+/// Returns the extents in a list node. Throws FormatError unless their sizes add up to `size`.
 inline std::vector<Extent> decode_list(const Node& node, std::uint64_t size) {
   NodeReader in{node, kListNode, "list of extents"};
   std::vector<Extent> parts;
@@ -76,11 +79,12 @@ inline std::vector<Extent> decode_list(const Node& node, std::uint64_t size) {
   return parts;
 }
 
+/// Reads the node of a kList extent, and returns the extents in it.
 inline std::vector<Extent> read_list(ChunkStore& store, const Extent& list) {
   return decode_list(store.read_node(list.id), list.size);
 }
 
-/// Goes through the leaves of a recipe in order, reading only the lists that it needs.
+/// Iterates over the leaves of a recipe in order, reading only the lists that it needs.
 class LeafCursor {
  public:
   struct Leaf {
@@ -88,19 +92,20 @@ class LeafCursor {
     Extent extent;
   };
 
-  /// Starts at the leaf that holds position `from`.
+  /// Starts at the leaf that contains offset `from`. The caller keeps `store` alive.
   LeafCursor(ChunkStore& store, const Extent& whole, std::uint64_t from = 0)
-      : store_{&store}, from_{from}, ahead_{whole} {}
+      : store_{&store}, from_{from}, stack_{whole} {}
 
+  /// Returns nothing at the end. Throws Unrecoverable if a list cannot be read.
   std::optional<Leaf> next() {
-    while (!ahead_.empty()) {
-      const Extent extent = ahead_.back();
-      ahead_.pop_back();
+    while (!stack_.empty()) {
+      const Extent extent = stack_.back();
+      stack_.pop_back();
       if (offset_ + extent.size <= from_) {
         offset_ += extent.size;
       } else if (extent.kind == Extent::Kind::kList) {
         const std::vector<Extent> parts = read_list(*store_, extent);
-        ahead_.insert(ahead_.end(), parts.rbegin(), parts.rend());
+        stack_.insert(stack_.end(), parts.rbegin(), parts.rend());
       } else {
         return Leaf{std::exchange(offset_, offset_ + extent.size), extent};
       }
@@ -112,21 +117,21 @@ class LeafCursor {
   ChunkStore* store_;
   std::uint64_t from_;
   std::uint64_t offset_ = 0;
-  std::vector<Extent> ahead_;  // The next one is last.
+  std::vector<Extent> stack_;  // A stack of the extents that are still to be visited.
 };
 
-/// Whether the writer holds every chunk of a file's recipe, so that the file need not be read.
+/// Whether `writer.holds` every chunk of a file's recipe, so that a backup need not read the file.
 inline bool holds_recipe(ChunkWriter& writer, const Extent& whole) {
-  std::vector<Extent> ahead{whole};
-  while (!ahead.empty()) {
-    const Extent extent = ahead.back();
-    ahead.pop_back();
+  std::vector<Extent> stack{whole};
+  while (!stack.empty()) {
+    const Extent extent = stack.back();
+    stack.pop_back();
     if (extent.kind == Extent::Kind::kHole) continue;
     if (!writer.holds(extent.id)) return false;
     if (extent.kind != Extent::Kind::kList) continue;
     try {
       const std::vector<Extent> parts = read_list(writer.store(), extent);
-      ahead.insert(ahead.end(), parts.rbegin(), parts.rend());
+      stack.insert(stack.end(), parts.rbegin(), parts.rend());
     } catch (const Unrecoverable&) {
       return false;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Copying between stores that give a chunk different names. A node's payload stays as it is, and
-// the names in its lists change, from the leaves up.
+// Copying between stores that give the same chunk different names, as stores with different keys
+// do. Each node keeps its payload, and the names in its lists are translated from the leaves up.
 
 #include <algorithm>
 #include <cstddef>
@@ -18,18 +18,20 @@
 
 namespace shardwell::detail {
 
+/// Whether two stores give every chunk the same name.
 inline bool names_agree(const ChunkStore& a, const ChunkStore& b) {
   return a.policy().name({}) == b.policy().name({});
 }
 
-/// The store that is copied from has lost a chunk. The writer is as good as before.
+/// Thrown when the source of a copy has lost a chunk. The destination's writer is still usable.
 class SourceLost : public Unrecoverable {
  public:
   explicit SourceLost(const Unrecoverable& cause) : Unrecoverable{cause} {}
 };
 
-/// A new name is known only by reading all that is under it. So the new names of nodes are cached,
-/// and the next copy reads only what has changed.
+/// Copies roots into a store that names chunks differently. Computing a node's new name takes
+/// reading all that is under it, so the new names are cached, and the next copy reads only what has
+/// changed.
 class Renamer {
  public:
   /// `cache_path` names a file in the destination's cache that is kept for this one source.
@@ -46,15 +48,15 @@ class Renamer {
     }
   }
 
-  /// The root's body in the writer's store, which then holds everything under it. Throws
-  /// SourceLost if a chunk cannot be read.
+  /// Copies all that is under `root`, and returns the root's body with the destination's names.
+  /// Throws SourceLost if a chunk cannot be read.
   Buffer copy(const Root& root) { return rename(Node::decode(root.body), 0).encode(); }
 
-  /// Keeps the names under the roots that were copied.
+  /// Writes the cache file, with the names of the nodes under the roots that were copied.
   void save() const {
     CacheWriter out{cache_};
     for (const auto& [before, after] : names_) {
-      if (!held_.contains(after)) continue;
+      if (!complete_.contains(after)) continue;
       Buffer record = to_buffer(before.bytes);
       append(record, after.bytes);
       out.add(record);
@@ -63,17 +65,17 @@ class Renamer {
   }
 
  private:
-  static constexpr std::size_t kMostDepth = 4096;
+  static constexpr std::size_t kMaxDepth = 4096;
 
   Node rename(Node node, std::size_t depth) {
-    if (depth == kMostDepth) throw FormatError{"a tree of nodes is too deep to copy"};
+    if (depth == kMaxDepth) throw FormatError{"a tree of nodes is too deep to copy"};
     progress_->advance();
     rename_data(node.data);
     for (ChunkId& child : node.nodes) {
       auto known = names_.find(child);
       if (known == names_.end() || !holds_tree(known->second)) {
         const ChunkId after = to_->add_node(rename(read_node(child), depth + 1));
-        held_.insert(after);
+        complete_.insert(after);
         known = names_.insert_or_assign(child, after).first;
       }
       child = known->second;
@@ -99,13 +101,13 @@ class Renamer {
     if (!lost.empty()) throw SourceLost{from_->lost(before[lost.front()])};
   }
 
-  /// Whether the writer holds this node and all under it.
+  /// Whether the destination has this node and all that is under it.
   bool holds_tree(const ChunkId& top) {
-    std::unordered_set<ChunkId, ChunkIdHash> met;
-    for (std::vector<ChunkId> ahead{top}; !ahead.empty();) {
-      const ChunkId id = ahead.back();
-      ahead.pop_back();
-      if (held_.contains(id) || !met.insert(id).second) continue;
+    std::unordered_set<ChunkId, ChunkIdHash> visited;
+    for (std::vector<ChunkId> stack{top}; !stack.empty();) {
+      const ChunkId id = stack.back();
+      stack.pop_back();
+      if (complete_.contains(id) || !visited.insert(id).second) continue;
       progress_->advance();
       const auto view = to_->holds(id) ? to_->store().try_every_copy(id) : std::nullopt;
       if (!view) return false;
@@ -113,9 +115,9 @@ class Renamer {
       if (!std::ranges::all_of(node.data, [&](const ChunkId& data) { return to_->holds(data); })) {
         return false;
       }
-      ahead.insert(ahead.end(), node.nodes.rbegin(), node.nodes.rend());
+      stack.insert(stack.end(), node.nodes.rbegin(), node.nodes.rend());
     }
-    held_.merge(met);
+    complete_.merge(visited);
     return true;
   }
 
@@ -123,8 +125,8 @@ class Renamer {
   ChunkWriter* to_;
   Progress* progress_;
   CacheFile cache_;
-  std::unordered_map<ChunkId, ChunkId, ChunkIdHash> names_;  // Of nodes: there, and here.
-  std::unordered_set<ChunkId, ChunkIdHash> held_;  // Nodes under which the writer has all.
+  std::unordered_map<ChunkId, ChunkId, ChunkIdHash> names_;  // Of nodes, source to destination.
+  std::unordered_set<ChunkId, ChunkIdHash> complete_;  // Nodes whose trees the destination has.
 };
 
 }  // namespace shardwell::detail

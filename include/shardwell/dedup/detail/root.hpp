@@ -4,11 +4,11 @@
 
 namespace shardwell::detail {
 
-/// The random name of one root. It says nothing of the content.
+/// Identifies a root. It is random, and so reveals nothing about the content.
 using RootId = Id<struct RootTag, 16>;
 
-/// Something that keeps chunks alive, such as a snapshot or a put: all that its body refers to,
-/// directly or through other nodes, is live.
+/// The top node of a snapshot, a put or the like. gc keeps every chunk that `body` refers to,
+/// directly or through other nodes.
 struct Root {
   RootId id;
   Buffer body;  ///< An encoded Node.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Traversing all that a root refers to, and copying those chunks to a writer.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -17,22 +19,24 @@
 
 namespace shardwell::detail {
 
-/// Finds every chunk that some roots keep alive, by their nodes' lists alone. It marks one copy of
-/// each, the safest, and so needs two bits of memory a chunk.
+/// Finds every chunk that some roots keep alive, as the mark phase of a garbage collector does. It
+/// follows the lists in nodes and never interprets a payload. It marks one copy of each chunk, the
+/// safest, and needs two bits of memory a chunk.
 class Walk {
  public:
   /// Called once for each marked copy. Returning false counts the chunk as lost.
   using Visit = std::function<bool(const Place&)>;
 
+  /// The caller keeps `store` and `progress` alive.
   Walk(ChunkStore& store, Progress& progress, Visit visit)
       : store_{&store},
         progress_{&progress},
         visit_{std::move(visit)},
         preferences_{store.arenas().preferences()} {}
 
-  /// Whether everything under the root was found and every node could be read.
+  /// Marks all that is under `root`. Returns whether every chunk was found and every node was read.
   bool visit_root(const Root& root) {
-    may_look_again_ = true;
+    may_refresh_ = true;
     std::vector<Frame> path;
     try {
       path.push_back(enter({}, Node::decode(root.body)));
@@ -58,14 +62,15 @@ class Walk {
     }
   }
 
-  /// Whether all under an extent of a visited root was found.
+  /// Whether every chunk under `extent` was found. The extent must belong to a visited root.
   bool is_whole(const Extent& extent) {
     if (extent.kind == Extent::Kind::kHole) return true;
     return extent.kind == Extent::Kind::kData ? mark(extent.id).has_value()
                                               : !broken_.contains(extent.id);
   }
 
-  /// For a Visit that wants proof: whether some copy of the chunk reads back right.
+  /// Whether some copy of the chunk reads back correctly. The walk itself only looks data chunks
+  /// up, so a Visit calls this if it must be sure.
   bool can_read(const ChunkId& id) {
     return with_retry([&] { return store_->try_every_copy(id); }).has_value();
   }
@@ -78,9 +83,10 @@ class Walk {
     bool whole = true;
   };
 
-  /// A chunk may be data to one node and a node to another, so being seen is not being opened.
+  /// Two bits for each slot of an arena. The same chunk may be both file data and a node, so having
+  /// been marked does not imply that its children have been visited.
   struct Marks {
-    std::vector<bool> seen;
+    std::vector<bool> marked;
     std::vector<bool> opened;
   };
 
@@ -92,11 +98,12 @@ class Walk {
     return frame;
   }
 
-  /// Nothing if the node has been opened before, or is broken.
+  /// Marks and reads a node. Returns nothing if it was opened before, or if it is unreadable, in
+  /// which case it joins `broken_`.
   std::optional<Node> open(const ChunkId& id) {
     progress_->advance();
-    if (const auto place = broken_.contains(id) ? std::nullopt : mark(id)) {
-      auto opened = marks_[place->arena->id].opened[place->slot];
+    if (const auto location = broken_.contains(id) ? std::nullopt : mark(id)) {
+      auto opened = marks_[location->arena->id].opened[location->slot];
       if (opened) return std::nullopt;
       opened = true;
       try {
@@ -109,37 +116,38 @@ class Walk {
     return std::nullopt;
   }
 
-  /// Nothing if the chunk is lost.
+  /// Marks a chunk, and calls the Visit the first time. Returns nothing if the chunk is lost.
   std::optional<Place> mark(const ChunkId& id) {
-    std::optional<Place> place = locate(id);
-    if (!place) return std::nullopt;
-    Marks& marks = marks_[place->arena->id];
-    marks.seen.resize(place->summary->chunks().size());
-    marks.opened.resize(marks.seen.size());
-    if (!marks.seen[place->slot]) {
-      marks.seen[place->slot] = true;
-      if (!visit_(*place)) rejected_.insert(id);
+    std::optional<Place> location = locate(id);
+    if (!location) return std::nullopt;
+    Marks& marks = marks_[location->arena->id];
+    marks.marked.resize(location->summary->chunks().size());
+    marks.opened.resize(marks.marked.size());
+    if (!marks.marked[location->slot]) {
+      marks.marked[location->slot] = true;
+      if (!visit_(*location)) rejected_.insert(id);
     }
-    return rejected_.contains(id) ? std::nullopt : place;
+    return rejected_.contains(id) ? std::nullopt : location;
   }
 
   std::optional<Place> locate(const ChunkId& id) {
     return with_retry([&] {
       for (const ArenaFilter& is_preferred : preferences_) {
-        if (auto place = store_->index().find(id, is_preferred)) return place;
+        if (auto location = store_->index().find(id, is_preferred)) return location;
       }
       return store_->index().find(id, [](const ArenaFacts&) { return true; });
     });
   }
 
-  /// gc may have moved what is sought. One look that shows no change is enough for a whole root.
+  /// Calls `seek` until it finds something, with a refresh in between, because gc may have moved
+  /// the chunk. Once a refresh shows no change, there are no more retries until the next root.
   template <class Seek>
   std::invoke_result_t<Seek> with_retry(Seek seek) {
     for (;;) {
       const std::uint64_t revision = store_->arenas().revision();
       auto found = seek();
-      if (found || !may_look_again_) return found;
-      may_look_again_ = store_->refresh_if_changed(revision);
+      if (found || !may_refresh_) return found;
+      may_refresh_ = store_->refresh_if_changed(revision);
     }
   }
 
@@ -147,29 +155,31 @@ class Walk {
   Progress* progress_;
   Visit visit_;
   std::vector<ArenaFilter> preferences_;
-  bool may_look_again_ = true;
+  bool may_refresh_ = true;
   std::map<ArenaId, Marks> marks_;
   std::set<ChunkId> rejected_;
   std::set<ChunkId> broken_;  // Nodes under which something is lost.
 };
 
-/// Reads chunks from one store and gives them to the writer of another, or of the same, in batches
-/// sorted by arena.
+/// Copies chunks from a store to a writer, which may belong to the same store. It reads in batches
+/// that are sorted by arena, and stores each chunk even if the destination has it.
 class Transfer {
  public:
   Transfer(ChunkStore& from, ChunkWriter& to, Progress& progress)
       : from_{&from}, to_{&to}, progress_{&progress} {}
 
-  void add(const Place& place) {
-    ids_.push_back(place.chunk().id);
-    kinds_.push_back(place.summary->kind());
+  /// Queues a chunk, and calls `finish` if the batch is full.
+  void add(const Place& location) {
+    ids_.push_back(location.chunk().id);
+    kinds_.push_back(location.summary->kind());
     if (ids_.size() == kBatchChunks) finish();
   }
 
-  /// Has it pass over the chunks that cannot be read, and set `any_lost` if there are some.
+  /// Makes the transfer skip unreadable chunks and set `any_lost`, instead of throwing. The caller
+  /// keeps `any_lost` alive.
   void tolerate_losses(bool& any_lost) noexcept { any_lost_ = &any_lost; }
 
-  /// Throws Unrecoverable if a chunk cannot be read.
+  /// Copies the queued chunks. Throws Unrecoverable if one cannot be read.
   void finish() {
     const std::vector<std::size_t> lost = from_->read_many(ids_, [&](std::size_t i, Block bytes) {
       to_->add_again(kinds_[i], ids_[i], bytes);
@@ -194,12 +204,13 @@ class Transfer {
   std::vector<ChunkKind> kinds_;
 };
 
-/// Makes the writer hold everything under `roots`, reading what it lacks from `from`.
+/// Copies from `from` each chunk under `roots` that the writer lacks. Both stores must name chunks
+/// alike; otherwise use a Renamer. Throws Unrecoverable if a chunk is lost.
 inline void copy_missing(const std::vector<Root>& roots, ChunkStore& from, ChunkWriter& to,
                          Progress& progress) {
   Transfer transfer{from, to, progress};
-  Walk walk{from, progress, [&](const Place& place) {
-              if (!to.holds(place.chunk().id)) transfer.add(place);
+  Walk walk{from, progress, [&](const Place& location) {
+              if (!to.holds(location.chunk().id)) transfer.add(location);
               return true;
             }};
   for (const Root& root : roots) {

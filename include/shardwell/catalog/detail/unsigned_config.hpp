@@ -1,7 +1,8 @@
 #pragma once
 
-// What an encrypted store takes from someone who has no password: the replacement of devices, and
-// nothing else. Such records are unsigned, so anyone who can write to a device can make them.
+// An encrypted store accepts one change of configuration from someone who has no password: the
+// replacement of devices. Such a record is unsigned, so anyone who can write to a device could
+// forge it. This file limits what it may change.
 
 #include <algorithm>
 #include <cstddef>
@@ -13,23 +14,26 @@
 
 namespace shardwell::detail {
 
-/// Whether `after` has the settings of `before`, and as many devices for new data at each site.
-/// Since a location counts only if a STORE lists it, a forged replacement gives missing devices,
-/// which stop gc and show in every command, and never weaker protection that goes unnoticed.
+/// Whether `after` differs from `before` only by replaced devices: the settings are the same, and
+/// each replacement has the number and the site of the device that it replaces.
+///
+/// A device is opened only if the local STORE folder lists its location. So a forged replacement
+/// shows as a missing device, which stops gc and which every command reports. It cannot weaken the
+/// protection unnoticed.
 inline bool only_replaces_devices(const Config& before, const Config& after) {
   Config rest = after;
   rest.position = before.position;
   rest.devices = before.devices;
   rest.dropped = before.dropped;
   if (rest.encode() != before.encode()) return false;
-  const auto seats = [](const Config& config) {
+  const auto numbers_and_sites = [](const Config& config) {
     std::multiset<std::pair<std::size_t, std::string>> taken;
     for (const DeviceRecord& device : config.devices) {
       if (!device.leaving) taken.emplace(device.number, device.properties.site);
     }
     return taken;
   };
-  const auto is_fair = [&](const DeviceRecord& device) {
+  const auto is_unchanged_or_new = [&](const DeviceRecord& device) {
     const DeviceRecord* same = before.find(device.id);
     if (same == nullptr) return !before.has_dropped(device.id);
     return same->number == device.number && same->properties == device.properties;
@@ -38,7 +42,8 @@ inline bool only_replaces_devices(const Config& before, const Config& after) {
     return after.find(device.id) != nullptr ||
            std::ranges::count(after.devices, device.number, &DeviceRecord::number) != 0;
   };
-  return seats(before) == seats(after) && std::ranges::all_of(after.devices, is_fair) &&
+  return numbers_and_sites(before) == numbers_and_sites(after) &&
+         std::ranges::all_of(after.devices, is_unchanged_or_new) &&
          std::ranges::all_of(before.devices, is_accounted_for);
 }
 

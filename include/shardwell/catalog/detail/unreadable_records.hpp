@@ -1,6 +1,6 @@
 #pragma once
 
-// What a catalog knows of the records that it cannot simply read, and the advice for each.
+// Tracking the catalog records that cannot be read, and what to advise the user about each.
 
 #include <map>
 #include <memory>
@@ -11,47 +11,54 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/damaged_copies.hpp"
-#include "shardwell/catalog/detail/members.hpp"
+#include "shardwell/catalog/detail/record_files.hpp"
 
 namespace shardwell::detail {
 
+/// The name of the snapshots in which a repair puts data whose root is lost.
 inline constexpr const char* kLostAndFound = "lost+found";
 
+/// Thrown for an intact record of a kind that this release does not know.
 class UnknownRecord : public FormatError {
  public:
   UnknownRecord()
       : FormatError{"it is of a kind that this release does not know. Upgrade shardwell"} {}
 };
 
+/// The message that directs the user to a lost+found snapshot.
 inline std::string describe_lost_and_found(const RootId& snapshot) {
   return "a record of snapshots or puts is lost, and their data is in snapshot " +
          snapshot.hex().substr(0, 8) + " (" + kLostAndFound +
          "). Restore what you need from it, and then forget it";
 }
 
-class RecordTrouble {
+/// The part of a Catalog that knows which records are unreadable and why. It also keeps the records
+/// that were pieced together from damaged copies.
+class UnreadableRecords {
  public:
-  /// Forgets the last look, and each pieced record that `is_still_needed(id)` no longer.
+  /// Clears the findings of the previous read. A record that was pieced together is kept only if
+  /// `is_still_needed(id)`.
   template <class IsStillNeeded>
-  void start_look(IsStillNeeded is_still_needed) {
+  void start_read(IsStillNeeded is_still_needed) {
     unreadable_.clear();
     advice_.clear();
     damaged_.clear();
     std::erase_if(pieced_, [&](const auto& item) { return !is_still_needed(item.first); });
   }
 
-  /// For a record with no intact copy. If this returns nothing, the record is unreadable.
-  std::optional<Buffer> piece_together(const RecordId& id, const DamagedCopies& remains) {
-    const RecordId fingerprint = remains.fingerprint();
+  /// Tries to recover a record that has no intact copy. If that fails, notes the record as
+  /// unreadable and returns nothing. A failed search is not repeated until the copies change.
+  std::optional<Buffer> piece_together(const RecordId& id, const DamagedCopies& copies) {
+    const RecordId fingerprint = copies.fingerprint();
     if (std::exchange(searched_[id], fingerprint) != fingerprint) {
-      if (auto bytes = remains.piece_together(
+      if (auto bytes = copies.piece_together(
               [&](Block guess) { return digest_as<RecordId>(guess) == id; })) {
         searched_.erase(id);
         pieced_[id] = std::make_shared<const Buffer>(*bytes);
         return bytes;
       }
     }
-    if (const auto& refusal = remains.refusal()) {
+    if (const auto& refusal = copies.refusal()) {
       unreadable_[id] = *refusal;
       advice_[id] = "It may be intact: leave it, and see to it that this user can read it";
     } else {
@@ -64,7 +71,7 @@ class RecordTrouble {
     return std::nullopt;
   }
 
-  /// For a record that has the right hash, and was refused all the same.
+  /// Notes as unreadable a record that matches its hash, but failed to decode or to authenticate.
   void reject(const RecordId& id, const Error& error) {
     unreadable_[id] = error.what();
     if (dynamic_cast<const NewerFormat*>(&error) != nullptr ||
@@ -75,7 +82,7 @@ class RecordTrouble {
                   " off each device, and check that no snapshot is missing before the next gc";
   }
 
-  /// For a record that has been written off.
+  /// Stops reporting a damaged record, because a repair has written it off.
   void excuse(const RecordId& id) {
     if (damaged_.erase(id) != 0) unreadable_.erase(id);
   }
@@ -91,12 +98,13 @@ class RecordTrouble {
   [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
   [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return damaged_; }
 
+  /// Why a record in `unreadable` cannot be read, followed by any advice.
   [[nodiscard]] std::string explain(const RecordId& id) const {
     const auto advice = advice_.find(id);
     return unreadable_.at(id) + (advice == advice_.end() ? "" : ". " + advice->second);
   }
 
-  /// Some record must be unreadable.
+  /// A message about the first unreadable record. There must be at least one.
   [[nodiscard]] std::string describe_first() const {
     const RecordId& id = unreadable_.begin()->first;
     return "catalog record " + id.hex() + " is unreadable: " + explain(id);
@@ -120,7 +128,7 @@ class RecordTrouble {
   std::map<RecordId, std::string> advice_;
   std::set<RecordId> damaged_;
   std::map<RecordId, std::shared_ptr<const Buffer>> pieced_;
-  std::map<RecordId, RecordId> searched_;  // The fingerprint of the remains that were searched.
+  std::map<RecordId, RecordId> searched_;  // The fingerprint of the copies at the last search.
 };
 
 }  // namespace shardwell::detail

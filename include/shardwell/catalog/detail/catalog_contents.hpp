@@ -1,0 +1,273 @@
+#pragma once
+
+// Authenticating and decoding catalog records, and what they say when taken together.
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "shardwell/catalog/detail/config.hpp"
+#include "shardwell/catalog/detail/envelope.hpp"
+#include "shardwell/catalog/detail/key_records.hpp"
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/catalog/detail/unreadable_records.hpp"
+#include "shardwell/catalog/detail/unsigned_config.hpp"
+
+namespace shardwell::detail {
+
+/// The configuration, roots and keys that a set of catalog records add up to. In an encrypted
+/// store, a record without the store's signature is refused, except for a Term and for a
+/// configuration that only replaces devices. This class does no I/O: Catalog, which derives from
+/// it, reads the records.
+class CatalogContents {
+ public:
+  [[nodiscard]] const StoreId& store() const noexcept { return store_; }
+
+  /// Skips the signature check for these permanent records, which were verified earlier.
+  void trust(std::set<RecordId> checked) { permanent_.merge(checked); }
+
+  /// Null unless the store is encrypted and unlocked.
+  [[nodiscard]] const std::shared_ptr<const Keyring>& keyring() const noexcept { return keyring_; }
+  [[nodiscard]] const KeyList& keys() const noexcept { return keys_; }
+
+  /// Whether the record has a valid signature, and is of a kind that is never deleted.
+  [[nodiscard]] bool is_lasting(const RecordId& id) const { return permanent_.contains(id); }
+
+  /// Whether an encrypted store would accept this configuration without a signature.
+  [[nodiscard]] bool accepts_unsigned(const Config& config) const {
+    return signed_config_ && only_replaces_devices(*signed_config_, config);
+  }
+
+  /// The latest configuration, if any has been read.
+  [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
+  /// The log position of each configuration that has been read, by the name of its record.
+  [[nodiscard]] const auto& config_positions() const noexcept { return config_positions_; }
+  /// The latest term that any record mentions.
+  [[nodiscard]] const Term& term() const noexcept { return term_; }
+  /// The union of all CatalogUpdate records.
+  [[nodiscard]] const CatalogUpdate& facts() const noexcept { return updates_; }
+
+  /// Every root record, confirmed or not.
+  [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
+
+  /// The union of all WriteOff records.
+  [[nodiscard]] const WriteOff& write_offs() const noexcept { return write_offs_; }
+
+  /// Whether a repair has given up on the record, and no good copy has turned up since.
+  [[nodiscard]] bool is_written_off(const RecordId& id) const {
+    return write_offs_.lost.contains(id) && !applied_.contains(id);
+  }
+
+  /// The records that were written off by a repair that did not finish salvaging their data.
+  [[nodiscard]] std::set<RecordId> unsalvaged() const {
+    std::set<RecordId> ids = write_offs_.lost;
+    std::erase_if(ids, [&](const RecordId& id) { return write_offs_.salvaged.contains(id); });
+    return ids;
+  }
+
+  /// The roots that are confirmed and not tombstoned. The pointers are valid as long as this
+  /// object.
+  [[nodiscard]] std::vector<const Root*> live_roots() const {
+    std::vector<const Root*> live;
+    for (const auto& [id, record] : roots_) {
+      if (!updates_.confirmed.contains(id)) continue;
+      for (const Root& root : record->roots) {
+        if (!updates_.tombstoned.contains(root.id)) live.push_back(&root);
+      }
+    }
+    return live;
+  }
+
+  /// The root records that have no confirmation, and some root that is not tombstoned. Either the
+  /// record's backup is still running or was killed, or the confirmation is lost.
+  [[nodiscard]] std::vector<RecordId> unconfirmed() const {
+    std::vector<RecordId> ids;
+    for (const auto& [id, record] : roots_) {
+      if (!updates_.confirmed.contains(id) && !is_spent(id)) ids.push_back(id);
+    }
+    return ids;
+  }
+
+  /// The roots of one record that are not tombstoned. The pointers are valid as long as this
+  /// object.
+  [[nodiscard]] std::vector<const Root*> roots_of(const RecordId& id) const {
+    std::vector<const Root*> left;
+    for (const Root& root : roots_.at(id)->roots) {
+      if (!updates_.tombstoned.contains(root.id)) left.push_back(&root);
+    }
+    return left;
+  }
+
+  /// The snapshots in which a repair put data whose root was lost, less those since forgotten.
+  [[nodiscard]] std::set<RootId> lost_and_found() const {
+    std::set<RootId> ids = write_offs_.found;
+    std::erase_if(ids, [&](const RootId& id) { return updates_.tombstoned.contains(id); });
+    return ids;
+  }
+
+  /// Whether the record can be deleted: all its roots are tombstoned, or it holds a removed key.
+  [[nodiscard]] bool is_spent(const RecordId& id) const {
+    if (keys_.is_spent(id)) return true;
+    const auto found = roots_.find(id);
+    return found != roots_.end() &&
+           std::ranges::all_of(found->second->roots, [&](const Root& root) {
+             return updates_.tombstoned.contains(root.id);
+           });
+  }
+
+ protected:
+  explicit CatalogContents(const StoreId& store) : store_{store} {}
+
+  /// The name of the record from which `config` comes.
+  [[nodiscard]] const RecordId& config_id() const noexcept { return config_id_; }
+
+  /// Whether the record has been taken in already, and so need not be read again.
+  [[nodiscard]] bool is_applied(const RecordId& id) const { return applied_.contains(id); }
+
+  /// Authenticates a record and takes it in. Throws a FormatError if it is forged, invalid or of an
+  /// unknown kind. An unsigned configuration is only queued for `apply_unsigned_configs`.
+  void authenticate_and_apply(const RecordId& id, Block bytes) {
+    const std::string_view text = as_text(bytes);
+    if (!is_encrypted(store_) || text.starts_with(Term::kMagic)) return apply(id, bytes);
+    if (text.starts_with(Config::kMagic)) {
+      unsigned_configs_.emplace_back(id, Config::decode(bytes));
+      return;
+    }
+    if (!text.starts_with(Envelope::kMagic)) throw Forged{kForgedRecord};
+    const Envelope envelope = Envelope::decode(bytes);
+    if (!is_lasting(id) && !envelope.proof.holds(store_, envelope.record))
+      throw Forged{kForgedRecord};
+    apply_signed(id, envelope.record);
+  }
+
+  /// Compares each queued configuration with the latest signed one, so call this after all other
+  /// records are in. One that is older is ignored. A newer one that does more than replace devices
+  /// is reported to `unreadable` as forged.
+  void apply_unsigned_configs(UnreadableRecords& unreadable) {
+    for (auto& [id, config] : std::exchange(unsigned_configs_, {})) {
+      if (signed_config_ && config.position < signed_config_->position) {
+        applied_.insert(id);
+      } else if (accepts_unsigned(config)) {
+        apply(id, config.encode());
+      } else {
+        unreadable.reject(id, Forged{kForgedRecord});
+      }
+    }
+  }
+
+  /// Keeps the keys, and decrypts the root records that were read without them. A record that does
+  /// not decrypt is dropped, and reported to `unreadable`.
+  void decrypt_roots(std::shared_ptr<const Keyring> keyring, UnreadableRecords& unreadable) {
+    keyring_ = std::move(keyring);
+    for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
+      try {
+        apply_signed(id, *bytes);
+      } catch (const FormatError& error) {
+        roots_.erase(id);
+        applied_.erase(id);
+        unreadable.reject(id, error);
+      }
+    }
+  }
+
+  /// Drops the root and key records for which `is_listed(id)` is false. What other records said
+  /// stays in effect.
+  template <class IsListed>
+  void forget_unlisted(IsListed is_listed) {
+    const auto is_unlisted = [&](const auto& item) { return !is_listed(item.first); };
+    std::erase_if(roots_, is_unlisted);
+    std::erase_if(locked_roots_, is_unlisted);
+    std::erase_if(keys_.records, is_unlisted);
+    std::erase_if(applied_, [&](const RecordId& id) { return !is_listed(id); });
+  }
+
+  /// Forgets all but the configuration, the term, the keyring and which signatures were verified.
+  void forget_records() {
+    CatalogContents fresh{store_};
+    fresh.keyring_ = std::move(keyring_);
+    fresh.permanent_ = std::move(permanent_);
+    fresh.signed_config_ = std::move(signed_config_);
+    fresh.config_ = std::move(config_);
+    fresh.config_id_ = config_id_;
+    fresh.term_ = term_;
+    *this = std::move(fresh);
+  }
+
+ private:
+  static constexpr const char* kForgedRecord =
+      "it is not signed with the store's key, so it was forged or changed";
+
+  /// Takes in the content of an Envelope whose signature has been verified.
+  void apply_signed(const RecordId& id, Block bytes) {
+    const std::string_view text = as_text(bytes);
+    if (text.starts_with(SealedRoots::kMagic)) {
+      roots_[id] = std::make_shared<const RootRecord>(SealedRoots::decode(bytes, keyring_.get()));
+      if (!keyring_) locked_roots_[id] = std::make_shared<const Buffer>(to_buffer(bytes));
+    } else if (text.starts_with(KeyRecord::kMagic)) {
+      keys_.records[id] = KeyRecord::decode(bytes);
+    } else {
+      if (text.starts_with(KeyRemoval::kMagic)) {
+        keys_.removed.insert(KeyRemoval::decode(bytes).id);
+      } else {
+        apply(id, bytes);
+      }
+      permanent_.insert(id);
+    }
+    if (text.starts_with(Config::kMagic)) {
+      Config config = Config::decode(bytes);
+      if (!signed_config_ || config.position > signed_config_->position)
+        signed_config_ = std::move(config);
+    }
+    applied_.insert(id);
+  }
+
+  /// Takes in a record of one of the kinds that plain stores have too.
+  void apply(const RecordId& id, Block bytes) {
+    if (as_text(bytes).starts_with(CatalogUpdate::kMagic)) {
+      updates_.merge(CatalogUpdate::decode(bytes));
+    } else if (as_text(bytes).starts_with(RootRecord::kMagic)) {
+      roots_[id] = std::make_shared<const RootRecord>(RootRecord::decode(bytes));
+    } else if (as_text(bytes).starts_with(Config::kMagic)) {
+      Config config = Config::decode(bytes);
+      term_ = std::max(term_, config.position.term);
+      config_positions_[id] = config.position;
+      if (!config_ || std::tie(config.position, id) > std::tie(config_->position, config_id_)) {
+        config_ = std::move(config);
+        config_id_ = id;
+      }
+    } else if (as_text(bytes).starts_with(WriteOff::kMagic)) {
+      write_offs_.merge(WriteOff::decode(bytes));
+    } else if (as_text(bytes).starts_with(Term::kMagic)) {
+      term_ = std::max(term_, Term::decode(bytes));
+    } else {
+      throw UnknownRecord{};
+    }
+    applied_.insert(id);
+  }
+
+  StoreId store_;
+  std::set<RecordId> applied_;
+  std::optional<Config> config_;
+  RecordId config_id_;
+  std::map<RecordId, LogPosition> config_positions_;
+  Term term_;
+  std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
+  CatalogUpdate updates_;
+  WriteOff write_offs_;
+
+  // Only in an encrypted store.
+  std::shared_ptr<const Keyring> keyring_;
+  KeyList keys_;
+  std::set<RecordId> permanent_;
+  std::map<RecordId, std::shared_ptr<const Buffer>> locked_roots_;
+  std::optional<Config> signed_config_;
+  std::vector<std::pair<RecordId, Config>> unsigned_configs_;
+};
+
+}  // namespace shardwell::detail

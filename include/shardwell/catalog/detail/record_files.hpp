@@ -1,0 +1,68 @@
+#pragma once
+
+// Where catalog records are kept on a device, and reading one copy of a record.
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/device/device.hpp"
+#include "shardwell/os/detail/file.hpp"
+
+namespace shardwell::detail {
+
+inline constexpr const char* kCopySuffix = ".copy";
+inline constexpr const char* kCatalogFolder = "catalog";
+inline constexpr const char* kArenaFolder = "arenas";
+
+/// Reads all of a small object. Throws FormatError if it is longer than any record can be.
+inline Buffer get_whole(const Device& device, const std::string& name) {
+  Buffer bytes = device.get_start(name, kMaxRecordBytes + 1);
+  if (bytes.size() > kMaxRecordBytes) throw FormatError{name + " is too long to be a record"};
+  return bytes;
+}
+
+/// Whether the object is certainly absent. Any failure other than NotFound gives false.
+inline bool is_gone(const Device& device, const std::string& name) {
+  try {
+    std::array<std::byte, 1> first{};
+    device.get(name, 0, first);
+    return false;
+  } catch (const Error& error) {
+    return dynamic_cast<const NotFound*>(&error) != nullptr;
+  }
+}
+
+inline std::string record_path(const RecordId& id) { return join_path(kCatalogFolder, id.hex()); }
+
+/// The paths of a record on each device of a store that has this many `devices`. A lone device
+/// keeps two copies, so that the record survives damage to one.
+inline std::vector<std::string> record_paths(const RecordId& id, std::size_t devices) {
+  if (devices > 1) return {record_path(id)};
+  return {record_path(id), record_path(id) + kCopySuffix};
+}
+
+/// The record that a file of this name in the catalog folder holds, or nothing for any other file.
+inline std::optional<RecordId> record_named(std::string_view name) {
+  if (name.ends_with(kCopySuffix)) name = name.substr(0, name.rfind('.'));
+  return RecordId::from_hex(name);
+}
+
+/// Reads one copy of a record and verifies it against `id`. Returns nothing if the copy is absent,
+/// unreadable or damaged.
+inline std::optional<Buffer> get_record(const Device& device, const std::string& path,
+                                        const RecordId& id) {
+  try {
+    Buffer bytes = get_whole(device, path);
+    if (digest_as<RecordId>(bytes) != id) return std::nullopt;
+    return bytes;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace shardwell::detail
