@@ -22,32 +22,32 @@
 namespace {
 
 namespace tune = shardwell::tune;
-using tune::detail::Contest;
+using tune::detail::TuningCase;
 
 /// Only one contest is prepared at a time, because the largest take 256 MiB.
-const tune::detail::Trial& trial_of(const Contest& contest, std::size_t contender) {
-  static const Contest* prepared = nullptr;
+const tune::detail::Trial& trial_of(const TuningCase& tuning_case, std::size_t contender) {
+  static const TuningCase* prepared = nullptr;
   static std::vector<tune::detail::Trial> trials;
-  if (prepared != &contest) {
+  if (prepared != &tuning_case) {
     trials.clear();
-    trials = contest.prepare();
-    prepared = &contest;
+    trials = tuning_case.prepare();
+    prepared = &tuning_case;
   }
   return trials[contender];
 }
 
-void time_contender(benchmark::State& state, const Contest* contest, std::size_t contender) {
-  const tune::detail::Trial& trial = trial_of(*contest, contender);
+void time_contender(benchmark::State& state, const TuningCase* tuning_case, std::size_t contender) {
+  const tune::detail::Trial& trial = trial_of(*tuning_case, contender);
   trial();
   for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(trial());
-  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(contest->bytes));
+  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(tuning_case->bytes));
 }
 
-void register_contests(const std::vector<Contest>& contests) {
-  for (const Contest& contest : contests) {
-    for (std::size_t i = 0; i < contest.contenders.size(); ++i) {
-      const std::string name = contest.label + "/" + contest.contenders[i].name;
-      benchmark::RegisterBenchmark(name.c_str(), time_contender, &contest, i);
+void register_cases(const std::vector<TuningCase>& cases) {
+  for (const TuningCase& tuning_case : cases) {
+    for (std::size_t i = 0; i < tuning_case.contenders.size(); ++i) {
+      const std::string name = tuning_case.label + "/" + tuning_case.contenders[i].name;
+      benchmark::RegisterBenchmark(name.c_str(), time_contender, &tuning_case, i);
     }
   }
 }
@@ -72,10 +72,10 @@ int main(int argc, char** argv) try {
     print_choices(report.kernels);
     return 0;
   }
-  const std::vector<Contest> backends = tune::detail::backend_contests({});
-  const std::vector<Contest> kernels = tune::detail::kernel_contests({});
-  register_contests(backends);
-  register_contests(kernels);
+  const std::vector<TuningCase> backends = tune::detail::backend_cases({});
+  const std::vector<TuningCase> kernels = tune::detail::kernel_cases({});
+  register_cases(backends);
+  register_cases(kernels);
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::RunSpecifiedBenchmarks();

@@ -23,6 +23,7 @@ LAYERS = (
     "gf",
     "codes",
     "os",
+    "hash",
     "tune",
     "reliability",
     "shard",

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "shardwell/os/detail/folder.hpp"
-#include "shardwell/shard/detail/output_files.hpp"
+#include "shardwell/os/detail/output_files.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {

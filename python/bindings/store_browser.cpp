@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "shardwell/archive/browser.hpp"
+#include "shardwell/archive/detail/timeline.hpp"
 #include "store_results.hpp"
 #include "support.hpp"
 

@@ -119,13 +119,13 @@ TEST_F(ForgedTree, AFileThatInheritsAHardLinksInodeKeepsItsOwnContent) {
   write_file(outside_ + "/b", "newcomer");
   const detail::File nowhere;
   const detail::File parent = detail::File::open(outside_);
-  const detail::Found top{&nowhere, outside_, "", parent.status()};
+  const detail::SourceEntry top{&nowhere, outside_, "", parent.status()};
   BackupReport report;
   Progress progress;
   detail::TreeWriter tree{writer_, {}, false, report, progress};
   tree.enter_folder(top);
   for (const char* name : {"a", "b"}) {
-    detail::Found found{&parent, name, name, *detail::status_at(parent, name)};
+    detail::SourceEntry found{&parent, name, name, *detail::status_at(parent, name)};
     found.status.st_ino = 7;
     found.status.st_nlink = 2;
     tree.visit_file(found);

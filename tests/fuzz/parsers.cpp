@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "shardwell/archive/detail/excludes.hpp"
-#include "shardwell/archive/detail/file_cache.hpp"
+#include "shardwell/archive/detail/backup/excludes.hpp"
+#include "shardwell/archive/detail/backup/file_cache.hpp"
 #include "shardwell/archive/detail/series_note.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/codes/shamir.hpp"
@@ -21,7 +21,7 @@
 #include "shardwell/pool/detail/store_file.hpp"
 #include "shardwell/reliability/distribution.hpp"
 #include "shardwell/sharing/detail/key_text.hpp"
-#include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/sharing/detail/private_root.hpp"
 #include "shardwell/sharing/detail/tree.hpp"
 #include "shardwell/store/detail/puts.hpp"
 #include "shardwell/tune/detail/profile_text.hpp"
@@ -71,7 +71,7 @@ const std::vector<Target> kTargets{
      },
      [](Block bytes) { RootRecord::decode(bytes); }},
     {"signed record", [] { return text(std::string{"SWSG\1"} + std::string(99, 'x')); },
-     [](Block bytes) { static_cast<void>(Envelope::decode(bytes).proof.holds({}, bytes)); }},
+     [](Block bytes) { static_cast<void>(Envelope::decode(bytes).signature.is_valid({}, bytes)); }},
     {"sealed roots", [] { return text(std::string{"SWRS\1\1"} + std::string(60, 'x')); },
      [](Block bytes) { SealedRoots::decode(bytes, nullptr); }},
     {"key",
@@ -160,8 +160,9 @@ const std::vector<Target> kTargets{
      [](Block bytes) { VolumeHold::of(root_of(bytes)); }},
     {"clock readings", [] { return ClockReadings{{}, "work", 0, {ClockReading{}}}.encode(); },
      [](Block bytes) { ClockReadings::of(root_of(bytes)); }},
-    {"volume arrival", [] { return Arrival::encode({{}, "work", 2, 1, true, {}, 1, StoreId{}}); },
-     [](Block bytes) { Arrival::decode(bytes); }},
+    {"volume arrival",
+     [] { return ImportEntry::encode({{}, "work", 2, 1, true, {}, 1, StoreId{}}); },
+     [](Block bytes) { ImportEntry::decode(bytes); }},
     {"private root", [] { return PrivateRoot{}.encode(); },
      [](Block bytes) { PrivateRoot::of(Node::decode(bytes).encode()); }},
     {"private map",
@@ -197,11 +198,12 @@ const std::vector<Target> kTargets{
     {"period", [] { return text("1y6m3d2h"); }, [](Block bytes) { Period::parse(as_text(bytes)); }},
     {"pattern", [] { return text("!/a/**/[b-d]?*\\ /"); },
      [](Block bytes) {
-       static_cast<void>(Patterns{{std::string{as_text(bytes)}}, "/top"}.match("a/b/cde", true));
+       if (const auto pattern = Pattern::parse(as_text(bytes)))
+         static_cast<void>(pattern->match(split_path("a/b/cde"), true));
        Excludes excludes{{std::string{as_text(bytes)}}};
        const std::vector<std::string> path{"a", "b", "cde"};
-       excludes.match(excludes.readings_for({"/a/b", "/top"}, path), path, true);
-       static_cast<void>(excludes.doubts());
+       excludes.match(excludes.interpretations_for({"/a/b", "/top"}, path), path, true);
+       static_cast<void>(excludes.warnings());
      }},
     {"profile", [] { return text(tune::detail::format_profile(profile())); },
      [](Block bytes) { tune::detail::parse_profile(as_text(bytes)); }},

@@ -159,7 +159,7 @@ Buffer check_log() {
 Value file_record() {
   Value value{{}, {Extent::Kind::kData, 9, {}}, 1};
   FileStep{FileStep::Kind::kWrite, 1, 2}.append_to(value.fields);
-  FileStep::setting(entry().metadata).append_to(value.fields);
+  FileStep::for_metadata(entry().metadata).append_to(value.fields);
   return value;
 }
 
@@ -222,7 +222,7 @@ const Keyring& keyring() {
 
 Buffer signed_entry() {
   Buffer bytes = text("entry");
-  Proof::write(bytes, keyring().signing, journal_message({}, bytes));
+  StoreSignature::write(bytes, keyring().signing, journal_message({}, bytes));
   return bytes;
 }
 
@@ -254,7 +254,7 @@ Buffer signed_digest() {
 void parse_signed_digest(Block bytes) {
   static const Buffer right = signed_digest();
   const StoreId store = store_id_of(keyring().signing.public_key());
-  require(SignedDigest::holds(bytes, {}, store) == (as_text(bytes) == as_text(right)));
+  require(SignedDigest::is_valid(bytes, {}, store) == (as_text(bytes) == as_text(right)));
 }
 
 Buffer chunk_map() {

@@ -99,8 +99,9 @@ TEST(Cancelling, IsNotTakenForDamageOrForgery) {
   };
   detail::Session session{rig.scratch / "store", rig.options(cancel), {}};
   const auto arena = session.pool().state()->expected_arenas().front();
-  EXPECT_THROW(detail::find_honest_shards(session.pool(), arena, [](const auto&) { return true; }),
-               Cancelled);
+  EXPECT_THROW(
+      detail::find_authentic_shards(session.pool(), arena, [](const auto&) { return true; }),
+      Cancelled);
 }
 
 }  // namespace

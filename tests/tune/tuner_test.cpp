@@ -12,26 +12,28 @@ namespace shardwell::tune {
 namespace {
 
 /// Each trial gets blocks of its own, so that it cannot pass on what another wrote.
-void expect_same_work(const detail::Contest& contest) {
-  const std::uint32_t expected = contest.prepare().at(0)();
-  for (std::size_t i = 1; i < contest.contenders.size(); ++i) {
-    const auto& [name, eligible] = contest.contenders[i];
-    EXPECT_TRUE(!eligible || contest.prepare().at(i)() == expected) << contest.label << " " << name;
+void expect_same_work(const detail::TuningCase& tuning_case) {
+  const std::uint32_t expected = tuning_case.prepare().at(0)();
+  for (std::size_t i = 1; i < tuning_case.contenders.size(); ++i) {
+    const auto& [name, eligible] = tuning_case.contenders[i];
+    EXPECT_TRUE(!eligible || tuning_case.prepare().at(i)() == expected)
+        << tuning_case.label << " " << name;
   }
 }
 
-TEST(Contests, GiveEveryEligibleContenderTheSameWork) {
-  for (const Workload workload : kWorkloads) expect_same_work(detail::backend_contest(4, workload));
-  expect_same_work(detail::backend_contest(32, Workload::kSignature));
-  for (const auto& contest : detail::kernel_contests({.codes = {"rs:5+3"}, .block_bytes = {512}})) {
-    expect_same_work(contest);
+TEST(TuningCases, GiveEveryEligibleContenderTheSameWork) {
+  for (const Workload workload : kWorkloads) expect_same_work(detail::backend_case(4, workload));
+  expect_same_work(detail::backend_case(32, Workload::kSignature));
+  for (const auto& tuning_case :
+       detail::kernel_cases({.codes = {"rs:5+3"}, .block_bytes = {512}})) {
+    expect_same_work(tuning_case);
   }
 }
 
-TEST(Contests, EnterEveryBackendWithTheDefaultFirstAndNoCompositeEligible) {
+TEST(TuningCases, EnterEveryBackendWithTheDefaultFirstAndNoCompositeEligible) {
   for (const unsigned width : {4U, 8U, 16U, 32U}) {
     std::vector<std::string> names;
-    for (const auto& [name, eligible] : detail::backend_contest(width, {}).contenders) {
+    for (const auto& [name, eligible] : detail::backend_case(width, {}).contenders) {
       names.push_back(name);
       EXPECT_EQ(eligible, !name.starts_with("composite")) << name;
     }

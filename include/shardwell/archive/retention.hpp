@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "shardwell/archive/detail/timeline.hpp"
 #include "shardwell/archive/retention_rules.hpp"
 #include "shardwell/core/detail/separate.hpp"
 #include "shardwell/core/error.hpp"

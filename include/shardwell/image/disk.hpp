@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell {
 
 /// A range of bytes on a disk.

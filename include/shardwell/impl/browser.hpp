@@ -155,7 +155,7 @@ SHARDWELL_INLINE Browser::Browser(const Store& store, std::size_t cache_bytes)
     : browsing_{std::make_shared<detail::Browsing>(detail::session_of(store), cache_bytes)} {}
 
 SHARDWELL_INLINE std::vector<Snapshot> Browser::snapshots() const {
-  return detail::infos(browsing_->refresh());
+  return detail::snapshot_infos(browsing_->refresh());
 }
 
 SHARDWELL_INLINE Entry Browser::entry(std::string_view snapshot, std::string_view path) const {

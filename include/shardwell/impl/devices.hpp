@@ -34,7 +34,7 @@ SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::str
   detail::Mover mover{pool, {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
   detail::change_config(pool.catalog(), [&](detail::Config& config) {
     detail::record_in(config, member).properties.update(changes);
-    detail::Reshaping{mover}.redescribe(config);
+    detail::ProtectionGuard{mover}.change_properties(config);
   });
 }
 
@@ -43,7 +43,7 @@ SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_de
                                            Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
-  return detail::Departure{mover, session.folder()}.replace(old_device, new_device);
+  return detail::Decommission{mover, session.folder()}.replace(old_device, new_device);
 }
 
 SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
@@ -52,7 +52,7 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
   session.pool().devices().begin();
   const auto retire = [&](const MoveOptions& how, Progress* watched) {
     detail::Mover mover{session.pool(), how, session.threads(), detail::or_unwatched(watched)};
-    return detail::Departure{mover, session.folder()}.retire(
+    return detail::Decommission{mover, session.folder()}.retire(
         device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
   };
   const auto has_journals = [&](const auto& kind) {

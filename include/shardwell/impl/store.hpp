@@ -150,7 +150,7 @@ SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::stri
   const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
   if (!dry_run) detail::forget_snapshots(*session_, roots);
   if (encrypted()) session_->pool().refresh();  // Lets the RollbackGuard record the tombstones.
-  return detail::infos(roots);
+  return detail::snapshot_infos(roots);
 }
 
 SHARDWELL_INLINE Snapshot Store::end_series(std::string_view snapshot) {

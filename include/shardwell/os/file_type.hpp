@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell {
 
 /// The type of a file, as in stat(2). Snapshots store these numbers, so their order is fixed.

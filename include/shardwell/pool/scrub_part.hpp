@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell {
 
 /// One of several equal shares of a store's arenas, so that a scrub can be spread over many nights.

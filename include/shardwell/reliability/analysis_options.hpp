@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability {
 
 /// Limits the work of `analyze`, and seeds its sampling.

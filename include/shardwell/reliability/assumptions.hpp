@@ -2,6 +2,8 @@
 
 // The default failure rates and repair times of plans and loss estimates.
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability {
 
 /// The figures that are used for a device or a site that gives none of its own.

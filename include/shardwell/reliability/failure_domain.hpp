@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability {
 
 /// A year of 365.25 days.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability {
 
 /// The figures of one code on a given set of devices.

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability {
 
 /// How a simulation samples. A mission is one simulated life of the stripe, of Scenario::years.

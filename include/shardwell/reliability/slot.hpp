@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability {
 
 /// A place on a device for one block of a stripe.

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell {
 
 /// Options for adding, replacing and retiring devices, and for rebalancing.

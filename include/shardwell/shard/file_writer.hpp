@@ -13,7 +13,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/core/progress.hpp"
-#include "shardwell/shard/detail/output_files.hpp"
+#include "shardwell/os/detail/output_files.hpp"
 #include "shardwell/shard/detail/stripe_encoder.hpp"
 #include "shardwell/shard/info.hpp"
 

@@ -12,8 +12,8 @@
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/progress.hpp"
-#include "shardwell/tune/detail/backend_contests.hpp"
-#include "shardwell/tune/detail/kernel_contests.hpp"
+#include "shardwell/tune/detail/backend_cases.hpp"
+#include "shardwell/tune/detail/kernel_cases.hpp"
 #include "shardwell/tune/detail/race.hpp"
 #include "shardwell/tune/profile.hpp"
 
@@ -76,20 +76,19 @@ inline std::vector<std::size_t> block_lengths(const Options& options, const Code
   return lengths;
 }
 
-inline std::vector<Contest> backend_contests(const Options& options) {
-  std::vector<Contest> contests;
+inline std::vector<TuningCase> backend_cases(const Options& options) {
+  std::vector<TuningCase> cases;
   for (auto width = options.widths.begin(); width != options.widths.end(); ++width) {
     if (std::find(options.widths.begin(), width, *width) != width) continue;
-    for (const Workload workload : kWorkloads)
-      contests.push_back(backend_contest(*width, workload));
+    for (const Workload workload : kWorkloads) cases.push_back(backend_case(*width, workload));
   }
-  return contests;
+  return cases;
 }
 
 /// Returns a case for each distinct shape. A profile holds one choice per shape, so if two codes
 /// have the same shape, only the first is measured.
-inline std::vector<Contest> kernel_contests(const Options& options) {
-  std::vector<Contest> contests;
+inline std::vector<TuningCase> kernel_cases(const Options& options) {
+  std::vector<TuningCase> cases;
   std::vector<simd::Shape> shapes;
   for (const std::string& spec : options.codes) {
     const Code code{spec};
@@ -97,7 +96,7 @@ inline std::vector<Contest> kernel_contests(const Options& options) {
       for (const std::size_t bytes : block_lengths(options, code)) {
         if (std::find(shapes.begin(), shapes.end(), map.shape(bytes)) != shapes.end()) continue;
         shapes.push_back(map.shape(bytes));
-        contests.push_back(kernel_contest(code.spec() + action, map, bytes));
+        cases.push_back(kernel_case(code.spec() + action, map, bytes));
       }
     };
     const auto& engine = engine_of(code);
@@ -107,29 +106,29 @@ inline std::vector<Contest> kernel_contests(const Options& options) {
     std::ranges::copy(code.parity_matrix().row(0), first_row.row(0).begin());
     enter(" repair", engine.arithmetic().compile(first_row));
   }
-  return contests;
+  return cases;
 }
 
 /// Returns the weight of a case in the time budget. Longer trials need more time for as many
 /// rounds.
-inline double share_of(const Contest& contest) {
-  return std::sqrt(std::max(static_cast<double>(contest.bytes) / 4e6, 1.0));
+inline double share_of(const TuningCase& tuning_case) {
+  return std::sqrt(std::max(static_cast<double>(tuning_case.bytes) / 4e6, 1.0));
 }
 
-inline Comparison decide(const Contest& contest, double deadline, Profile& profile,
+inline Comparison decide(const TuningCase& tuning_case, double deadline, Profile& profile,
                          Progress& progress) {
-  Race race{contest.contenders, contest.prepare(), finest_clock()};
+  Race race{tuning_case.contenders, tuning_case.prepare(), finest_clock()};
   race.run([deadline] { return wall_seconds() >= deadline; }, progress);
-  Comparison comparison{contest.label, {}, race.winner()};
-  for (std::size_t i = 0; i < contest.contenders.size(); ++i) {
-    const double speed = race.trials_per_second(i) * static_cast<double>(contest.bytes);
+  Comparison comparison{tuning_case.label, {}, race.winner()};
+  for (std::size_t i = 0; i < tuning_case.contenders.size(); ++i) {
+    const double speed = race.trials_per_second(i) * static_cast<double>(tuning_case.bytes);
     comparison.measurements.push_back(
-        {contest.contenders[i].name, speed, contest.contenders[i].eligible});
+        {tuning_case.contenders[i].name, speed, tuning_case.contenders[i].eligible});
   }
   const auto megabytes = [&](std::size_t i) {
     return static_cast<std::uint64_t>(std::ceil(comparison.measurements[i].bytes_per_second / 1e6));
   };
-  contest.record(profile, comparison.chosen, {megabytes(comparison.chosen), megabytes(0)});
+  tuning_case.record(profile, comparison.chosen, {megabytes(comparison.chosen), megabytes(0)});
   return comparison;
 }
 
@@ -145,22 +144,22 @@ inline Report run(const Options& options = {}, Progress* progress = nullptr) {
     detail::refuse({"the time to tune for must be a number of seconds, zero or more"});
   }
   const double end = detail::wall_seconds() + options.seconds;
-  std::vector<detail::Contest> contests = detail::backend_contests(options);
-  const std::size_t backend_count = contests.size();
-  for (const auto& contest : detail::kernel_contests(options)) contests.push_back(contest);
+  std::vector<detail::TuningCase> cases = detail::backend_cases(options);
+  const std::size_t backend_count = cases.size();
+  for (const auto& tuning_case : detail::kernel_cases(options)) cases.push_back(tuning_case);
 
   Progress& watched = detail::or_unwatched(progress);
-  watched.expect(contests.size());
+  watched.expect(cases.size());
   double shares_left = 0;
-  for (const auto& contest : contests) shares_left += detail::share_of(contest);
+  for (const auto& tuning_case : cases) shares_left += detail::share_of(tuning_case);
 
   Report report{{cpu_model(), simd::active_isa()}, {}, {}};
-  for (std::size_t i = 0; i < contests.size(); ++i) {
+  for (std::size_t i = 0; i < cases.size(); ++i) {
     const double now = detail::wall_seconds();
-    const double share = detail::share_of(contests[i]);
+    const double share = detail::share_of(cases[i]);
     const double deadline = now + (end - now) * share / shares_left;
     (i < backend_count ? report.backends : report.kernels)
-        .push_back(detail::decide(contests[i], deadline, report.profile, watched));
+        .push_back(detail::decide(cases[i], deadline, report.profile, watched));
     shares_left -= share;
     watched.advance(1);
   }

@@ -18,7 +18,7 @@ from shardwell import Entry, NotFound, Snapshot, SnapshotFile
 from shardwell._arguments import as_bytes
 from shardwell._core import browser as native
 from shardwell._store.open_store import OpenStore
-from shardwell._store.results import EPOCH, build, build_all
+from shardwell._store.results import EPOCH, iterate
 
 _MAX_NAME_BYTES = 255
 _MAX_SYMLINKS = 40
@@ -156,7 +156,7 @@ class View:
             raise os_error(errno.ENOTDIR, path)
         if snapshot is None:
             return self._branches(entry.path)
-        found = build_all(Entry, self._browser.ls(snapshot.encode(), os.fsencode(entry.path)))
+        found = iterate(self._browser.ls(snapshot.encode(), os.fsencode(entry.path)))
         if self._entry(snapshot, "").type != "folder":
             return ((_file_name(lone.path), Node(snapshot, lone)) for lone in found)
         return ((child.path.rpartition("/")[2], Node(snapshot, child)) for child in found)
@@ -196,7 +196,7 @@ class View:
         try:
             if self._refresh_began < asked_at:
                 began = time.monotonic()
-                snapshots = [build(Snapshot, fields) for fields in self._browser.snapshots()]
+                snapshots = self._browser.snapshots()
                 if (top := _build_tree(snapshots)) != self._top:
                     self._top, self._changed_ns = top, time.time_ns()
                 self._refresh_began, self._refresh_ended = began, time.monotonic()
@@ -250,4 +250,4 @@ class View:
 
 
 def _read_entry(browser: native.Browser, snapshot: str, path: str) -> Entry:
-    return build(Entry, browser.entry(snapshot.encode(), as_bytes(path, "the path")))
+    return browser.entry(snapshot.encode(), as_bytes(path, "the path"))

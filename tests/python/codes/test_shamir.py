@@ -20,7 +20,7 @@ def test_any_threshold_of_shares_combine_and_fewer_do_not():
 
 
 def _tag(key, data):
-    """Computes the authentication tag of docs/reference/secret-sharing.md, term by term."""
+    """Computes the authentication tag of docs/formats/share.md, term by term."""
 
     def times(a, b):
         product = 0

@@ -34,7 +34,7 @@ def is_shard(path):
 
 
 def forge_block(path, at=200, bits=1):
-    """Changes a block and updates its checksum, as docs/guides/vault.md describes it."""
+    """Changes a block and updates its checksum, as docs/formats/vault.md describes it."""
     label = (path.parent.parent / "vault-label").read_bytes()
     stored = bytearray(path.read_bytes())
     stored[at] ^= bits

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/tree_writer.hpp"
 #include "shardwell/archive/detail/series.hpp"
-#include "shardwell/archive/detail/tree_writer.hpp"
 #include "shardwell/os/detail/command.hpp"
 #include "shardwell/os/detail/environment.hpp"
 #include "shardwell/os/detail/workers.hpp"
@@ -104,7 +104,7 @@ class TotalEstimator final : SourceVisitor {
   }
 
  private:
-  void visit_file(const Found& file) override {
+  void visit_file(const SourceEntry& file) override {
     if (file.status.is_file()) progress_->expect(file.status.size_bytes());
   }
 
@@ -188,7 +188,7 @@ inline BackupPreview preview_backup(Session& session, const std::vector<std::str
   struct Previewer final : SourceVisitor {
     explicit Previewer(const CacheFile& file) : cache{file} {}
 
-    void visit_file(const Found& file) override {
+    void visit_file(const SourceEntry& file) override {
       ++preview.files;
       if (!file.status.is_file()) return;
       const Stamp stamp = Stamp::of(file.status);

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/patterns.hpp"
+#include "shardwell/archive/detail/pattern.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
 
 namespace shardwell::detail {

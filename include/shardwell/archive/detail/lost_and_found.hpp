@@ -80,7 +80,7 @@ class LostAndFound {
     Node all;
     orphans_.for_each(ChunkKind::kNode,
                       [&](const Summary::Chunk& chunk) { all.nodes.push_back(chunk.id); });
-    Walk walk{*store_, *progress_, [](const Place&) { return true; }};
+    Walk walk{*store_, *progress_, [](const ChunkLocation&) { return true; }};
     walk.visit_root({{}, all.encode()});
     std::erase_if(all.nodes,
                   [&](const ChunkId& id) { return !walk.is_whole({Extent::Kind::kList, 0, id}); });

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/restore_batch.hpp"
-#include "shardwell/archive/detail/restore_selection.hpp"
+#include "shardwell/archive/detail/restore/batch.hpp"
+#include "shardwell/archive/detail/restore/selection.hpp"
 
 namespace shardwell::detail {
 

@@ -41,7 +41,7 @@ inline SnapshotRoot select_one(Session& session, std::string_view wanted) {
 }
 
 /// Returns the public description of each of `roots`.
-inline std::vector<Snapshot> infos(const std::vector<SnapshotRoot>& roots) {
+inline std::vector<Snapshot> snapshot_infos(const std::vector<SnapshotRoot>& roots) {
   std::vector<Snapshot> snapshots(roots.size());
   std::ranges::transform(roots, snapshots.begin(), &SnapshotRoot::info);
   return snapshots;

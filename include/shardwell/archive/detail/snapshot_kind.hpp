@@ -22,7 +22,7 @@ class SnapshotKind final : public RootKind {
 
   [[nodiscard]] std::string describe(const Root& root) const override {
     const auto snapshot = SnapshotRoot::of(root);
-    return snapshot ? snapshot->describe() : by_id(root);
+    return snapshot ? snapshot->describe() : describe_by_id(root);
   }
 
   void add_to_status(Session& session, const CatalogState& state, Status& status) const override {

@@ -81,7 +81,7 @@ class Catalog : public CatalogContents {
     }
     for (const RecordId& id : without_good_copy) {
       if (is_written_off(id) || !is_still_listed(id)) continue;
-      if (const auto bytes = unreadable_records_.piece_together(id, remains(id)))
+      if (const auto bytes = unreadable_records_.piece_together(id, damaged_copies(id)))
         try_to_apply(id, *bytes);
     }
     for (const RecordId& id : write_offs().lost) unreadable_records_.excuse(id);
@@ -103,14 +103,14 @@ class Catalog : public CatalogContents {
   }
 
   /// Reads whatever can still be read of each copy of a listed record.
-  [[nodiscard]] DamagedCopies remains(const RecordId& id) const {
+  [[nodiscard]] DamagedCopies damaged_copies(const RecordId& id) const {
     DamagedCopies all;
     for (const Copy& copy : listed_copies_.at(id)) all.add(*copy.device, copy.path);
     return all;
   }
 
   /// Whether a device lists this record, or the local cache has a copy of it.
-  [[nodiscard]] bool has_met(const RecordId& id) const {
+  [[nodiscard]] bool has_record(const RecordId& id) const {
     return listed_copies_.contains(id) || cache_.find(id).has_value();
   }
 
@@ -123,7 +123,7 @@ class Catalog : public CatalogContents {
   }
 
   /// For each record, the devices and paths at which it is listed.
-  [[nodiscard]] const auto& holders() const noexcept { return listed_copies_; }
+  [[nodiscard]] const auto& listed_copies() const noexcept { return listed_copies_; }
 
   /// The records that are damaged or not understood, each with the cause.
   [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_records_.unreadable(); }
@@ -228,10 +228,12 @@ class Catalog : public CatalogContents {
     removed_roots_.clear();
     if (listed_copies_.empty()) return;
     for (const RecordId& id : confirmed_here_) {
-      if (listed_copies_.contains(id) || !facts().confirmed.contains(id) || is_written_off(id))
+      if (listed_copies_.contains(id) || !updates().confirmed.contains(id) || is_written_off(id))
         continue;
       const auto bytes = cache_.find_confirmed(id);
-      const auto is_live = [&](const Root& root) { return !facts().tombstoned.contains(root.id); };
+      const auto is_live = [&](const Root& root) {
+        return !updates().tombstoned.contains(root.id);
+      };
       if (bytes && std::ranges::any_of(RootRecord::decode(*bytes).roots, is_live)) {
         removed_roots_[id] = std::make_shared<const Buffer>(*bytes);
       }

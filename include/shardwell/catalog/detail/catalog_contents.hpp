@@ -37,7 +37,7 @@ class CatalogContents {
   [[nodiscard]] const KeyList& keys() const noexcept { return keys_; }
 
   /// Whether the record has a valid signature, and is of a kind that is never deleted.
-  [[nodiscard]] bool is_lasting(const RecordId& id) const { return permanent_.contains(id); }
+  [[nodiscard]] bool is_permanent(const RecordId& id) const { return permanent_.contains(id); }
 
   /// Whether an encrypted store would accept this configuration without a signature.
   [[nodiscard]] bool accepts_unsigned(const Config& config) const {
@@ -51,7 +51,7 @@ class CatalogContents {
   /// The latest term that any record mentions.
   [[nodiscard]] const Term& term() const noexcept { return term_; }
   /// The union of all CatalogUpdate records.
-  [[nodiscard]] const CatalogUpdate& facts() const noexcept { return updates_; }
+  [[nodiscard]] const CatalogUpdate& updates() const noexcept { return updates_; }
 
   /// Every root record, confirmed or not.
   [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
@@ -89,7 +89,7 @@ class CatalogContents {
   [[nodiscard]] std::vector<RecordId> unconfirmed() const {
     std::vector<RecordId> ids;
     for (const auto& [id, record] : roots_) {
-      if (!updates_.confirmed.contains(id) && !is_spent(id)) ids.push_back(id);
+      if (!updates_.confirmed.contains(id) && !is_obsolete(id)) ids.push_back(id);
     }
     return ids;
   }
@@ -112,8 +112,8 @@ class CatalogContents {
   }
 
   /// Whether the record can be deleted: all its roots are tombstoned, or it holds a removed key.
-  [[nodiscard]] bool is_spent(const RecordId& id) const {
-    if (keys_.is_spent(id)) return true;
+  [[nodiscard]] bool is_obsolete(const RecordId& id) const {
+    if (keys_.is_obsolete(id)) return true;
     const auto found = roots_.find(id);
     return found != roots_.end() &&
            std::ranges::all_of(found->second->roots, [&](const Root& root) {
@@ -141,7 +141,7 @@ class CatalogContents {
     }
     if (!text.starts_with(Envelope::kMagic)) throw Forged{kForgedRecord};
     const Envelope envelope = Envelope::decode(bytes);
-    if (!is_lasting(id) && !envelope.proof.holds(store_, envelope.record))
+    if (!is_permanent(id) && !envelope.signature.is_valid(store_, envelope.record))
       throw Forged{kForgedRecord};
     apply_signed(id, envelope.record);
   }

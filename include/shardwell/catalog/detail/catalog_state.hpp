@@ -35,18 +35,18 @@ struct CatalogState {
 
   /// Whether gc has published that it may delete the arena at any moment.
   [[nodiscard]] bool is_retired(const ArenaId& arena) const {
-    return catalog.facts().retired.contains(arena);
+    return catalog.updates().retired.contains(arena);
   }
 
   /// Whether a writer has published that the arena was whole, so that an absent shard is damage.
   [[nodiscard]] bool is_committed(const ArenaId& arena) const {
-    return catalog.facts().committed.contains(arena);
+    return catalog.updates().committed.contains(arena);
   }
 
   /// The arenas that should be whole: committed and not retired, even if no shard is left.
   [[nodiscard]] std::vector<ArenaId> expected_arenas() const {
     std::vector<ArenaId> expected;
-    for (const ArenaId& arena : catalog.facts().committed) {
+    for (const ArenaId& arena : catalog.updates().committed) {
       if (!is_retired(arena)) expected.push_back(arena);
     }
     return expected;

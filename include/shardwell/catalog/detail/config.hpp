@@ -73,7 +73,7 @@ struct DeviceRecord {
 
 /// Whether a store's code is the default, which changes with the number of devices, or was chosen
 /// by the user. For kUnspecified, `has_default_code` makes a guess.
-enum class CodeOrigin : std::uint8_t { kUnsaid, kDefault, kChosen };
+enum class CodeOrigin : std::uint8_t { kUnspecified, kDefault, kChosen };
 
 /// The settings of a store. The catalog keeps every version, and the one with the greatest
 /// `position` is in force. `change_config` in ordered_log.hpp makes a new version.
@@ -88,7 +88,7 @@ struct Config {
   std::vector<DeviceRecord> dropped{};  ///< Retired or replaced, oldest first.
   std::string strong_code{};  ///< For nodes and the most shared chunks. Empty if there is none.
   InnerParity inner_parity{};
-  CodeOrigin code_origin = CodeOrigin::kUnsaid;
+  CodeOrigin code_origin = CodeOrigin::kUnspecified;
 
   /// Returns null unless the device is in `devices`.
   [[nodiscard]] const DeviceRecord* find(const DeviceId& id) const {
@@ -123,7 +123,8 @@ struct Config {
     out.text(strong_code);
     out.varint(inner_parity.data_blocks);
     out.varint(inner_parity.parity_blocks);
-    if (code_origin != CodeOrigin::kUnsaid) out.varint(static_cast<std::uint64_t>(code_origin));
+    if (code_origin != CodeOrigin::kUnspecified)
+      out.varint(static_cast<std::uint64_t>(code_origin));
     return bytes;
   }
 

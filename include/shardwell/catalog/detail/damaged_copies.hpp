@@ -53,7 +53,7 @@ class DamagedCopies {
   }
 
   /// Returns the result of a majority vote, followed by each copy as it was read. None is verified.
-  [[nodiscard]] std::vector<Buffer> readings() const {
+  [[nodiscard]] std::vector<Buffer> candidates() const {
     if (copies_.empty()) return {};
     std::vector<Buffer> all{vote(*sizes().begin())};
     for (const Copy& copy : copies_) all.push_back(copy.bytes);

@@ -46,7 +46,7 @@ inline std::optional<StoreId> store_in_catalog(const Device& device) {
     const auto id = record_named(name);
     const auto bytes = id ? get_record(device, join_path(kCatalogFolder, name), *id) : std::nullopt;
     if (bytes && as_text(*bytes).starts_with(Envelope::kMagic)) {
-      return store_id_of(Envelope::decode(*bytes).proof.signer);
+      return store_id_of(Envelope::decode(*bytes).signature.signer);
     }
     if (bytes && as_text(*bytes).starts_with(Config::kMagic)) return Config::decode(*bytes).store;
   }
@@ -83,7 +83,7 @@ inline void read_labels(DeviceProbe& probe) {
 }
 
 /// Opens a location and identifies the device there, whichever store it belongs to.
-inline DeviceProbe look_at(const std::string& location, const DeviceOpener& open) {
+inline DeviceProbe probe_device(const std::string& location, const DeviceOpener& open) {
   DeviceProbe probe{location, open(location)};
   read_labels(probe);
   return probe;

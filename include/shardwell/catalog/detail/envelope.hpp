@@ -44,7 +44,7 @@ inline StoreId new_plain_store_id() {
 }
 
 /// A signature together with the public key that verifies it.
-struct Proof {
+struct StoreSignature {
   static constexpr std::size_t kBytes = sizeof(PublicKey) + sizeof(Signature);
 
   PublicKey signer;
@@ -56,10 +56,10 @@ struct Proof {
     append(out, by.sign(message).bytes);
   }
 
-  static Proof read(WireReader& in) { return {in.id<PublicKey>(), in.id<Signature>()}; }
+  static StoreSignature read(WireReader& in) { return {in.id<PublicKey>(), in.id<Signature>()}; }
 
   /// Whether the key is that of `store`, and the signature is valid for `message`.
-  [[nodiscard]] bool holds(const StoreId& store, Block message) const {
+  [[nodiscard]] bool is_valid(const StoreId& store, Block message) const {
     return store_id_of(signer) == store && verify(signer, message, signature);
   }
 };
@@ -68,12 +68,12 @@ struct Proof {
 struct Envelope {
   static constexpr std::string_view kMagic = "SWSG";
 
-  Proof proof;
+  StoreSignature signature;
   Block record;
 
   static Buffer encode(Block inner, const SigningKey& signer) {
     Buffer bytes = start_record(kMagic);
-    Proof::write(bytes, signer, inner);
+    StoreSignature::write(bytes, signer, inner);
     append(bytes, inner);
     return bytes;
   }
@@ -82,7 +82,7 @@ struct Envelope {
   static Envelope decode(Block bytes) {
     WireReader in{bytes, "signed record"};
     in.expect_format(kMagic, kRecordVersion);
-    return {Proof::read(in), in.rest()};
+    return {StoreSignature::read(in), in.rest()};
   }
 };
 
@@ -129,20 +129,20 @@ inline Buffer seal_record(Block record, const Keyring& keys) {
 struct SignedDigest {
   using Digest = Id<struct SignedDigestTag, 32>;
 
-  static constexpr std::size_t kBytes = sizeof(Digest) + Proof::kBytes;
+  static constexpr std::size_t kBytes = sizeof(Digest) + StoreSignature::kBytes;
 
   static void append_to(Buffer& bytes, const ArenaId& arena, const SigningKey& signer) {
     const auto digest = digest_as<Digest>(bytes);
     append(bytes, digest.bytes);
-    Proof::write(bytes, signer, message(arena, digest));
+    StoreSignature::write(bytes, signer, message(arena, digest));
   }
 
   /// Whether `bytes` are the whole of `arena`, exactly as a holder of the store's key wrote it.
-  static bool holds(Block bytes, const ArenaId& arena, const StoreId& store) {
+  static bool is_valid(Block bytes, const ArenaId& arena, const StoreId& store) {
     if (bytes.size() < kBytes) return false;
     WireReader in{bytes.last(kBytes), "arena voucher"};
     const auto digest = in.id<Digest>();
-    return Proof::read(in).holds(store, message(arena, digest)) &&
+    return StoreSignature::read(in).is_valid(store, message(arena, digest)) &&
            digest == digest_as<Digest>(bytes.first(bytes.size() - kBytes));
   }
 

@@ -140,7 +140,7 @@ struct KeyList {
   }
 
   /// Whether `id` is the record of a removed key, and so should be deleted.
-  [[nodiscard]] bool is_spent(const RecordId& id) const {
+  [[nodiscard]] bool is_obsolete(const RecordId& id) const {
     const auto found = records.find(id);
     return found != records.end() && removed.contains(found->second.id) && removals_count();
   }
@@ -149,7 +149,7 @@ struct KeyList {
   [[nodiscard]] std::vector<const KeyRecord*> live() const {
     std::vector<const KeyRecord*> keys;
     for (const auto& [id, key] : records) {
-      if (!is_spent(id)) keys.push_back(&key);
+      if (!is_obsolete(id)) keys.push_back(&key);
     }
     return keys;
   }

@@ -68,7 +68,8 @@ inline std::vector<const DeviceProbe*> match_probes(const std::vector<DeviceProb
 
 /// Returns a Member for each device of the configuration, in its order. Any other device that was
 /// found is left out, such as one that has been retired or replaced, or a clone of a member.
-inline std::vector<Member> arrange(const std::vector<DeviceProbe>& probes, const Config& config) {
+inline std::vector<Member> match_members(const std::vector<DeviceProbe>& probes,
+                                         const Config& config) {
   const std::vector<const DeviceProbe*> matched = match_probes(probes, config);
   std::vector<Member> members;
   for (const DeviceRecord& record : config.devices) {

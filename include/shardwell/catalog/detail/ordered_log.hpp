@@ -107,7 +107,7 @@ class OrderedLog {
     }
     if (claimed) release(device, path);
     // Another writer may have found our claim and published it for us.
-    return catalog_->state()->catalog.holders().contains(digest_as<RecordId>(stored));
+    return catalog_->state()->catalog.listed_copies().contains(digest_as<RecordId>(stored));
   }
 
   /// Refreshes, and throws an Error if `leader` is missing while it still belongs to the store.
@@ -151,8 +151,8 @@ class OrderedLog {
 /// Starts a new term if the leader is missing, leaving or `unwanted`. The new leader is the device
 /// with the lowest read cost that is none of those; if there is no such device, nothing changes.
 /// The catalog's state is fresh on return.
-inline void hand_over(ReplicatedCatalog& catalog,
-                      const std::optional<DeviceId>& unwanted = std::nullopt) {
+inline void transfer_leadership(ReplicatedCatalog& catalog,
+                                const std::optional<DeviceId>& unwanted = std::nullopt) {
   catalog.refresh();
   const auto state = catalog.state();
   const Term term = state->catalog.term();

@@ -101,8 +101,8 @@ class ReplicatedCatalog {
     const auto latest = state();
     const Catalog& catalog = latest->catalog;
     devices_->on_working_devices(*latest, [&](std::size_t index, Device& device) {
-      for (const auto& [id, copies] : catalog.holders()) {
-        if (catalog.is_spent(id) || catalog.unreadable().contains(id)) continue;
+      for (const auto& [id, copies] : catalog.listed_copies()) {
+        if (catalog.is_obsolete(id) || catalog.unreadable().contains(id)) continue;
         for (const std::string& path : record_paths(id, latest->members.size())) {
           if (catalog.lists(id, latest->members[index].device, path)) continue;
           if (const auto bytes = catalog.get(id)) device.put(path, *bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Parses the self-checking shares of docs/reference/secret-sharing.md, and chooses which to
+// Parses the self-checking shares of docs/formats/share.md, and chooses which to
 // combine.
 
 #include <algorithm>

@@ -6,6 +6,8 @@
 // which the CMake target shardwell::store defines, the headers only declare the functions, and the
 // one source file that includes volume/store_source.hpp compiles them.
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 #ifdef SHARDWELL_SEPARATE_STORE
 #define SHARDWELL_INLINE
 #else

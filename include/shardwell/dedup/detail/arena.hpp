@@ -146,13 +146,13 @@ class Summary {
 inline void append_summary(Buffer& bytes, const ArenaId& arena, const Summary& summary,
                            const ChunkPolicy& policy) {
   const Buffer sealed =
-      policy.seal(summary.encode(), {Binding::Kind::kSummary, arena.bytes, bytes.size()});
+      policy.seal(summary.encode(), {AssociatedData::Kind::kSummary, arena.bytes, bytes.size()});
   bytes.reserve(bytes.size() + sealed.size() + policy.tail_bytes());
   append(bytes, sealed);
   Buffer footer;
   WireWriter{footer}.fixed(static_cast<std::uint32_t>(sealed.size()));
-  append(bytes,
-         policy.seal(std::move(footer), {Binding::Kind::kFooter, arena.bytes, bytes.size()}));
+  append(bytes, policy.seal(std::move(footer),
+                            {AssociatedData::Kind::kFooter, arena.bytes, bytes.size()}));
   policy.append_signed_digest(bytes, arena);
 }
 
@@ -214,7 +214,7 @@ inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy
     if (!holds) throw FormatError{"bad arena " + reader.id().hex() + ": its lengths do not add up"};
   };
   return reader.read_authenticated(policy, [&](const ArenaReader& arena) {
-    const auto part = [&](Binding::Kind kind, std::uint64_t offset, std::size_t size_bytes) {
+    const auto part = [&](AssociatedData::Kind kind, std::uint64_t offset, std::size_t size_bytes) {
       Buffer sealed(size_bytes);
       arena.read(offset, sealed);
       return policy.unseal(std::move(sealed), {kind, arena.id().bytes, offset});
@@ -222,10 +222,11 @@ inline Summary read_summary(const ArenaReader& reader, const ChunkPolicy& policy
     const std::uint64_t arena_bytes = arena.size_bytes();
     require(arena_bytes >= policy.tail_bytes());
     const std::uint64_t end = arena_bytes - policy.tail_bytes();
-    const std::size_t size_bytes =
-        load_little<std::uint32_t>(part(Binding::Kind::kFooter, end, policy.footer_bytes()).data());
+    const std::size_t size_bytes = load_little<std::uint32_t>(
+        part(AssociatedData::Kind::kFooter, end, policy.footer_bytes()).data());
     require(size_bytes <= end && size_bytes <= kMaxSummaryBytes);
-    Summary summary = Summary::decode(part(Binding::Kind::kSummary, end - size_bytes, size_bytes));
+    Summary summary =
+        Summary::decode(part(AssociatedData::Kind::kSummary, end - size_bytes, size_bytes));
     require(summary.stored_bytes() == end - size_bytes);
     return summary;
   });
@@ -246,7 +247,7 @@ inline GroupBytes read_group(const ArenaReader& reader, const Summary::Group& gr
     bytes = owned = reader.read_authenticated(policy, [&](const ArenaReader& arena) {
       Buffer sealed(group.stored_bytes);
       arena.read(group.offset, sealed);
-      return policy.unseal(std::move(sealed), {Binding::Kind::kGroup, group.first.bytes});
+      return policy.unseal(std::move(sealed), {AssociatedData::Kind::kGroup, group.first.bytes});
     });
   }
   if (group.compressed) bytes = owned = decompress(bytes, group.raw_bytes);

@@ -43,8 +43,9 @@ class CacheReader {
   Buffer next() {
     try {
       if (pages_ && offset_ < pages_->size_bytes()) {
-        const Binding binding{Binding::Kind::kCache, as_block(name_), offset_};
-        return policy_->unseal(take(load_little<std::uint32_t>(take(4).data())), binding);
+        const AssociatedData associated_data{AssociatedData::Kind::kCache, as_block(name_),
+                                             offset_};
+        return policy_->unseal(take(load_little<std::uint32_t>(take(4).data())), associated_data);
       }
     } catch (const Error&) {
       pages_.reset();
@@ -93,7 +94,7 @@ class CacheWriter {
     unless_broken([&] {
       const Buffer sealed =
           policy_->seal(std::exchange(frame_, {}),
-                        {Binding::Kind::kCache, as_block(name_), pages_->size_bytes()});
+                        {AssociatedData::Kind::kCache, as_block(name_), pages_->size_bytes()});
       Buffer length;
       WireWriter{length}.fixed(static_cast<std::uint32_t>(sealed.size()));
       pages_->write(length);

@@ -69,7 +69,7 @@ class ChunkStore {
   /// Reads one particular copy, for a caller that is about to rely on it. Whatever was cached
   /// before this operation is bypassed. Returns nothing if the copy is unreadable or does not match
   /// its name.
-  std::optional<ChunkView> try_read(const Place& location) {
+  std::optional<ChunkView> try_read(const ChunkLocation& location) {
     return is_on_media(location) ? try_copy(location) : std::nullopt;
   }
 
@@ -78,7 +78,7 @@ class ChunkStore {
     std::vector<std::tuple<GroupKey, std::size_t, std::size_t>> located;
     located.reserve(ids.size());
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const std::optional<Place> location = find_any(ids[i]);
+      const std::optional<ChunkLocation> location = find_any(ids[i]);
       located.emplace_back(location ? group_of(*location) : GroupKey{},
                            location ? location->slot : 0, i);
     }
@@ -137,7 +137,7 @@ class ChunkStore {
   /// Returns the first copy of the chunk that can be read, if any. Unlike `read`, it never
   /// refreshes.
   std::optional<ChunkView> try_every_copy(const ChunkId& id) {
-    for (const Place& location : index_.find_all(id)) {
+    for (const ChunkLocation& location : index_.find_all(id)) {
       if (auto view = try_copy(location)) return view;
     }
     return std::nullopt;
@@ -178,7 +178,7 @@ class ChunkStore {
     /// Returns nothing if the chunk cannot be read. The bytes are valid until the next call.
     std::optional<Block> read(const ChunkId& id) {
       if (bytes_ && id == id_) return bytes_;
-      const std::optional<Place> location = store_->find_any(id);
+      const std::optional<ChunkLocation> location = store_->find_any(id);
       if (!location) return std::nullopt;
       if (std::exchange(key_, group_of(*location)) != group_of(*location) || !group_) {
         group_ = store_->load(*location, caching_);
@@ -196,16 +196,16 @@ class ChunkStore {
     std::optional<Block> bytes_;
   };
 
-  static GroupKey group_of(const Place& location) {
+  static GroupKey group_of(const ChunkLocation& location) {
     return {location.arena->id, location.chunk().group};
   }
 
-  std::optional<Place> find_any(const ChunkId& id) {
+  std::optional<ChunkLocation> find_any(const ChunkId& id) {
     return index_.find(id, [](const ArenaFacts&) { return true; });
   }
 
   [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group,
-                                              const Place& location) const {
+                                              const ChunkLocation& location) const {
     if (!group.bytes) return std::nullopt;
     const Summary::Chunk& chunk = location.chunk();
     const Block bytes = group.bytes->chunks.subspan(chunk.offset, chunk.size_bytes);
@@ -214,7 +214,7 @@ class ChunkStore {
     return std::nullopt;
   }
 
-  std::optional<ChunkView> try_copy(const Place& location) {
+  std::optional<ChunkView> try_copy(const ChunkLocation& location) {
     const std::shared_ptr<const LoadedGroup> group = load(location, Caching::kKeep);
     const std::optional<Block> bytes = verified(*group, location);
     if (!bytes) return std::nullopt;
@@ -223,7 +223,7 @@ class ChunkStore {
 
   /// Whether the arena's summary can be read from the storage itself. The first call for an arena
   /// in each operation drops the arena's cached groups, and has the ArenaStore drop its caches too.
-  bool is_on_media(const Place& location) {
+  bool is_on_media(const ChunkLocation& location) {
     const ArenaId& arena = location.arena->id;
     std::unique_lock lock{mutex_};
     if (const auto found = on_media_.find(arena); found != on_media_.end()) return found->second;
@@ -237,7 +237,7 @@ class ChunkStore {
 
   /// Returns the group that holds a chunk, from the cache if it is there. Threads that want the
   /// same cached group wait for the first one to read it. A failed read is cached too.
-  std::shared_ptr<const LoadedGroup> load(const Place& location, Caching caching) {
+  std::shared_ptr<const LoadedGroup> load(const ChunkLocation& location, Caching caching) {
     const GroupKey key = group_of(location);
     const Summary::Group& group = location.summary->groups()[key.second];
     std::unique_lock lock{mutex_};

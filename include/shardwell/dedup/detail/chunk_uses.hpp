@@ -97,7 +97,7 @@ class ChunkUses {
     }
     for (const ChunkId& id : node.data) {
       // A chunk may have several copies. Always count the first, so that its uses add up.
-      const std::vector<Place> copies = store_->index().find_all(id);
+      const std::vector<ChunkLocation> copies = store_->index().find_all(id);
       if (copies.empty()) continue;
       std::vector<float>& slots = uses_[copies.front().arena->id];
       slots.resize(copies.front().summary->chunks().size());

@@ -188,7 +188,7 @@ class ChunkWriter {
       compare(found->second);
       return true;
     }
-    for (const Place& location : store_->index().find_all(id)) {
+    for (const ChunkLocation& location : store_->index().find_all(id)) {
       const auto view = store_->try_read(location);
       if (!view) continue;
       compare(view->bytes);
@@ -208,7 +208,7 @@ class ChunkWriter {
       group.compressed = frame.has_value();
       group.bytes =
           store_->policy().seal(std::move(frame ? *frame : group.bytes),
-                                {Binding::Kind::kGroup, group.chunks.front().first.bytes});
+                                {AssociatedData::Kind::kGroup, group.chunks.front().first.bytes});
       return std::move(group);
     });
   }

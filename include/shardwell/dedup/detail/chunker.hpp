@@ -32,8 +32,8 @@ inline constexpr Gear kGear = [] {
 /// the last one of a stream may be shorter. Thread-safe.
 class Chunker {
  public:
-  static constexpr std::size_t kLeastMeanBytes = 1024;
-  static constexpr std::size_t kMostMeanBytes = std::size_t{1} << 20U;
+  static constexpr std::size_t kMinMeanBytes = 1024;
+  static constexpr std::size_t kMaxMeanBytes = std::size_t{1} << 20U;
 
   explicit Chunker(std::size_t mean_bytes, const Gear& gear = kGear) noexcept
       : gear_{gear},

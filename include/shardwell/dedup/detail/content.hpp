@@ -16,7 +16,7 @@ namespace shardwell::detail {
 
 /// A batch of data chunks that are fetched together into one buffer, in which they lie end to end.
 /// Batching lets the reads be sorted by arena.
-class Window {
+class ChunkBatch {
  public:
   static constexpr std::size_t kFullBytes = std::size_t{4} << 20U;
   static constexpr std::size_t kFullChunks = 4096;
@@ -67,7 +67,7 @@ class Window {
 inline void read_content(ChunkStore& store, const Extent& content, std::size_t threads,
                          Progress& progress, const std::function<void(Block)>& sink) {
   struct Piece {
-    Window window;
+    ChunkBatch batch;
     std::uint64_t zeros_after = 0;
   };
   const auto give = [&](Block bytes) {
@@ -75,18 +75,19 @@ inline void read_content(ChunkStore& store, const Extent& content, std::size_t t
     progress.advance(bytes.size());
   };
   progress.expect(content.size);
-  Workers workers{content.size > Window::kFullBytes ? threads : 1};
-  Stage<Piece> fetching{workers, workers.count() + 1, [&](const Piece& piece) {
-                          give(piece.window.bytes(store, 0, piece.window.size_bytes()));
-                          std::uint64_t left = piece.zeros_after;
-                          const std::vector<std::byte> zeros(std::min(left, Window::kFullBytes));
-                          for (; left > zeros.size(); left -= zeros.size()) give(zeros);
-                          give(Block{zeros}.first(left));
-                        }};
+  Workers workers{content.size > ChunkBatch::kFullBytes ? threads : 1};
+  Stage<Piece> fetching{
+      workers, workers.count() + 1, [&](const Piece& piece) {
+        give(piece.batch.bytes(store, 0, piece.batch.size_bytes()));
+        std::uint64_t left = piece.zeros_after;
+        const std::vector<std::byte> zeros(std::min(left, ChunkBatch::kFullBytes));
+        for (; left > zeros.size(); left -= zeros.size()) give(zeros);
+        give(Block{zeros}.first(left));
+      }};
   Piece open;
   const auto submit = [&] {
     fetching.submit([&store, piece = std::exchange(open, {})]() mutable {
-      piece.window.fetch(store);
+      piece.batch.fetch(store);
       return std::move(piece);
     });
   };
@@ -94,9 +95,9 @@ inline void read_content(ChunkStore& store, const Extent& content, std::size_t t
     if (leaf->extent.kind == Extent::Kind::kHole) {
       open.zeros_after = leaf->extent.size;
     } else {
-      open.window.add(leaf->extent);
+      open.batch.add(leaf->extent);
     }
-    if (open.zeros_after != 0 || open.window.is_full()) submit();
+    if (open.zeros_after != 0 || open.batch.is_full()) submit();
   }
   submit();
   fetching.drain();

@@ -23,7 +23,7 @@
 namespace shardwell::detail {
 
 /// Where one copy of a chunk is stored. `arena` stays valid as long as the Index.
-struct Place {
+struct ChunkLocation {
   const ArenaFacts* arena = nullptr;
   std::shared_ptr<const Summary> summary;
   std::size_t slot = 0;
@@ -68,7 +68,7 @@ class Index {
 
   /// Returns a copy of the chunk in an arena that `accept` approves, if there is one. `accept` runs
   /// under the index's lock, so it must not call the index.
-  std::optional<Place> find(const ChunkId& id, const ArenaFilter& accept) {
+  std::optional<ChunkLocation> find(const ChunkId& id, const ArenaFilter& accept) {
     const std::lock_guard lock{mutex_};
     sync();
     std::vector<std::uint32_t> arenas;
@@ -84,9 +84,9 @@ class Index {
   }
 
   /// Returns every copy of the chunk, newest arena first.
-  std::vector<Place> find_all(const ChunkId& id) {
+  std::vector<ChunkLocation> find_all(const ChunkId& id) {
     const std::lock_guard lock{mutex_};
-    std::vector<Place> locations;
+    std::vector<ChunkLocation> locations;
     for (const std::uint32_t arena : candidates(id)) {
       if (auto location = find_in(arena, id)) locations.push_back(std::move(*location));
     }
@@ -227,7 +227,7 @@ class Index {
     return has_failed(arena) ? nullptr : remember(fetch(arena));
   }
 
-  std::optional<Place> find_in(std::uint32_t arena, const ChunkId& id) {
+  std::optional<ChunkLocation> find_in(std::uint32_t arena, const ChunkId& id) {
     const ArenaFacts& facts = keys_.facts(arena);
     if (!std::ranges::binary_search(listed_, facts.id) &&
         arenas_->stat(facts.id).presence != Presence::kPresent) {
@@ -237,7 +237,7 @@ class Index {
     const auto slot = summary ? summary->find(id) : std::nullopt;
     if (!slot) return std::nullopt;
     prefetch(arena, *summary);
-    return Place{&facts, std::move(summary), *slot};
+    return ChunkLocation{&facts, std::move(summary), *slot};
   }
 
   /// Adds all of an arena's chunks to `recent_`, since chunks that were stored together tend to be

@@ -61,7 +61,7 @@ class Ingest {
   }
 
   /// Appends a reference to a chunk that is already stored, without reading it.
-  void held(const Extent& extent) {
+  void stored_chunk(const Extent& extent) {
     cut_while(1);
     push({extent, kNoBytes, {}});
   }

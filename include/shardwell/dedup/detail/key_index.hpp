@@ -202,7 +202,7 @@ class KeyIndex {
       try {
         return unnamed(File::unnamed_in(std::filesystem::temp_directory_path()));
       } catch (const std::runtime_error&) {
-        return unnamed(File::in_memory("the index in memory"));
+        return unnamed(File::in_memory("an index in memory"));
       }
     }
   }

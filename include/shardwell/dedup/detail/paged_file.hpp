@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "shardwell/core/detail/wire.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/os/detail/file.hpp"
-#include "shardwell/shard/detail/xxh3.hpp"
 
 namespace shardwell::detail {
 

@@ -31,7 +31,7 @@ struct ChunkIdHash {
 
 /// Associated data for encryption: ties a ciphertext to its location, so that a moved copy fails to
 /// decrypt.
-struct Binding {
+struct AssociatedData {
   enum class Kind : std::uint8_t {
     kGroup = 'G',
     kSummary = 'S',
@@ -65,12 +65,13 @@ class ChunkPolicy {
   [[nodiscard]] virtual ChunkId name(Block chunk) const { return {sha256(chunk)}; }
 
   /// Encrypts bytes that are about to be stored in an arena, a journal or a cache file.
-  [[nodiscard]] virtual Buffer seal(Buffer bytes, const Binding& /*binding*/) const {
+  [[nodiscard]] virtual Buffer seal(Buffer bytes, const AssociatedData& /*associated_data*/) const {
     return bytes;
   }
   /// Reverses `seal`. A policy that encrypts throws FormatError if the bytes or the associated data
   /// are not the ones that were sealed.
-  [[nodiscard]] virtual Buffer unseal(Buffer bytes, const Binding& /*binding*/) const {
+  [[nodiscard]] virtual Buffer unseal(Buffer bytes,
+                                      const AssociatedData& /*associated_data*/) const {
     return bytes;
   }
 

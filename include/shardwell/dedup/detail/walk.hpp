@@ -25,7 +25,7 @@ namespace shardwell::detail {
 class Walk {
  public:
   /// Called once for each marked copy. Returning false counts the chunk as lost.
-  using Visit = std::function<bool(const Place&)>;
+  using Visit = std::function<bool(const ChunkLocation&)>;
 
   /// The caller keeps `store` and `progress` alive.
   Walk(ChunkStore& store, Progress& progress, Visit visit)
@@ -117,8 +117,8 @@ class Walk {
   }
 
   /// Marks a chunk, and calls the Visit the first time. Returns nothing if the chunk is lost.
-  std::optional<Place> mark(const ChunkId& id) {
-    std::optional<Place> location = locate(id);
+  std::optional<ChunkLocation> mark(const ChunkId& id) {
+    std::optional<ChunkLocation> location = locate(id);
     if (!location) return std::nullopt;
     Marks& marks = marks_[location->arena->id];
     marks.marked.resize(location->summary->chunks().size());
@@ -130,7 +130,7 @@ class Walk {
     return rejected_.contains(id) ? std::nullopt : location;
   }
 
-  std::optional<Place> locate(const ChunkId& id) {
+  std::optional<ChunkLocation> locate(const ChunkId& id) {
     return with_retry([&] {
       for (const ArenaFilter& is_preferred : preferences_) {
         if (auto location = store_->index().find(id, is_preferred)) return location;
@@ -169,7 +169,7 @@ class Transfer {
       : from_{&from}, to_{&to}, progress_{&progress} {}
 
   /// Queues a chunk, and calls `finish` if the batch is full.
-  void add(const Place& location) {
+  void add(const ChunkLocation& location) {
     ids_.push_back(location.chunk().id);
     kinds_.push_back(location.summary->kind());
     if (ids_.size() == kBatchChunks) finish();
@@ -209,7 +209,7 @@ class Transfer {
 inline void copy_missing(const std::vector<Root>& roots, ChunkStore& from, ChunkWriter& to,
                          Progress& progress) {
   Transfer transfer{from, to, progress};
-  Walk walk{from, progress, [&](const Place& location) {
+  Walk walk{from, progress, [&](const ChunkLocation& location) {
               if (!to.holds(location.chunk().id)) transfer.add(location);
               return true;
             }};

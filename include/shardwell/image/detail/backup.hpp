@@ -67,7 +67,7 @@ class ImageWriter {
       read_stale_up_to(block.offset);
       if (writer_->holds(leaf->extent.id)) {
         skip_to(block.offset, block.size_bytes);
-        ingest_.held(leaf->extent);
+        ingest_.stored_chunk(leaf->extent);
       } else {
         read(block);
       }

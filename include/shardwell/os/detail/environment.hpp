@@ -13,6 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::detail {
 
 /// The effective user and group, which own the files that this process creates.

@@ -9,6 +9,8 @@
 #include <memory>
 #include <utility>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::detail {
 
 /// A value that is made again in the child of a fork. The child has none of its parent's threads,

@@ -13,9 +13,9 @@
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/core/detail/quantity.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {

@@ -65,7 +65,8 @@ inline void choose_code(Config& config, const std::string& spec) {
 /// devices, or is the one-device default on so few devices that it could not survive losing one.
 inline bool has_default_code(const Config& config) {
   constexpr std::size_t kEnoughForLoneCode = 5;
-  if (config.code_origin != CodeOrigin::kUnsaid) return config.code_origin == CodeOrigin::kDefault;
+  if (config.code_origin != CodeOrigin::kUnspecified)
+    return config.code_origin == CodeOrigin::kDefault;
   const std::size_t devices = count_staying(config);
   return config.code == default_code(devices) ||
          (config.code == default_code(1) && devices < kEnoughForLoneCode);

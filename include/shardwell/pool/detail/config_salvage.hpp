@@ -142,11 +142,11 @@ inline std::optional<Config> salvage_config(const std::vector<DeviceProbe>& prob
 inline bool belongs_to(const Catalog& catalog, const std::shared_ptr<Device>& medium) {
   const auto is_our_shard = [&](const std::string& name) {
     const auto arena = arena_named(name);
-    return arena && catalog.facts().committed.contains(*arena);
+    return arena && catalog.updates().committed.contains(*arena);
   };
   const auto is_our_record = [&](const std::string& name) {
     const auto id = record_named(name);
-    return id && catalog.has_met(*id);
+    return id && catalog.has_record(*id);
   };
   const auto names_us = [&](const char* name) {
     Buffer label;

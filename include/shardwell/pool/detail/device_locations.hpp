@@ -47,7 +47,7 @@ inline void check_apart(const std::string& folder, const std::vector<std::string
 }
 
 /// Whether a file may be in a folder that still counts as empty.
-inline bool is_litter(const std::string& name) {
+inline bool is_ignorable(const std::string& name) {
   return name == "lost+found" || name.starts_with(kTemporaryPrefix);
 }
 
@@ -67,7 +67,7 @@ inline void require_mounted(const std::string& location) {
 inline void check_new_device(const std::string& location, const StoreId& store,
                              const DeviceOpener& open, bool known_by_place = false) {
   require_mounted(location);
-  const DeviceProbe probe = look_at(location, open);
+  const DeviceProbe probe = probe_device(location, open);
   if (probe.store && (known_by_place || probe.store == store) &&
       probe.device->list(kArenaFolder).empty())
     return;
@@ -77,7 +77,7 @@ inline void check_new_device(const std::string& location, const StoreId& store,
                 "To use that store, run: shardwell attach STORE DEVICE..."};
   }
   try {
-    if (std::ranges::all_of(open(location)->list(""), is_litter)) return;
+    if (std::ranges::all_of(open(location)->list(""), is_ignorable)) return;
   } catch (const NotFound&) {
     return;
   }

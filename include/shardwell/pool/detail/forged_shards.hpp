@@ -26,8 +26,8 @@ struct AuthenticShards {
 /// Leaves out each device and then, if they are few, each pair, until `is_authentic(shards)`
 /// returns true. An Error from it counts as false. Returns nothing if no choice passes.
 template <class Test>
-std::optional<AuthenticShards> find_honest_shards(const Pool& pool, const ArenaId& arena,
-                                                  Test is_authentic) {
+std::optional<AuthenticShards> find_authentic_shards(const Pool& pool, const ArenaId& arena,
+                                                     Test is_authentic) {
   constexpr std::size_t kMostDevicesForPairs = 20;
   const Placement where = pool.placements().of(arena);
   std::set<std::size_t> devices{where.begin(), where.end()};

@@ -30,7 +30,7 @@ class HealthLog {
   using Faults = std::map<std::size_t, std::string>;  ///< The cause, by the position of the shard.
 
   /// A suspicion about the whole store. It stays set until a scrub clears it.
-  enum class Doubt : std::uint8_t {
+  enum class Flag : std::uint8_t {
     kTrees,     ///< A chunk could not be read, so some root may be broken.
     kJournals,  ///< A commit to a volume could not be read.
     kLog,       ///< This log was unreadable, so it may have forgotten damage.
@@ -61,7 +61,7 @@ class HealthLog {
     return std::ranges::all_of(state_.faults, [](const auto& item) { return item.second.empty(); });
   }
 
-  [[nodiscard]] bool has(Doubt flag) const {
+  [[nodiscard]] bool has(Flag flag) const {
     return faults(kWholeStore).contains(static_cast<std::size_t>(flag));
   }
 
@@ -94,7 +94,7 @@ class HealthLog {
     change([&] { state_.faults[arena].try_emplace(position, cause); });
   }
 
-  void set(Doubt flag, bool holds) {
+  void set(Flag flag, bool holds) {
     change([&] { state_.set(flag, holds); });
   }
 
@@ -128,7 +128,7 @@ class HealthLog {
       const std::optional<Time> oldest = std::ranges::min(state_.parts, {}, &Part::done).done;
       state_.last_scrub =
           has_passed(state_.last_scrub) ? std::max(state_.last_scrub, oldest) : oldest;
-      state_.set(Doubt::kLog, false);
+      state_.set(Flag::kLog, false);
     });
   }
 
@@ -153,7 +153,7 @@ class HealthLog {
       return parts[part.number - 1];
     }
 
-    void set(Doubt flag, bool holds) {
+    void set(Flag flag, bool holds) {
       Faults& flags = faults[kWholeStore];
       flags.erase(static_cast<std::size_t>(flag));
       if (holds) flags.emplace(static_cast<std::size_t>(flag), "");
@@ -172,7 +172,7 @@ class HealthLog {
     }
     // Only the first release fills in these: a count of devices, and the roots that were broken.
     in.varint();
-    state.set(Doubt::kTrees, !in.raw(in.varint(in.rest().size()) * sizeof(RootId)).empty());
+    state.set(Flag::kTrees, !in.raw(in.varint(in.rest().size()) * sizeof(RootId)).empty());
     while (!in.done()) {
       Faults& faults = state.faults[in.id<ArenaId>()];
       const std::size_t position = in.varint();
@@ -214,7 +214,7 @@ class HealthLog {
       state_ = decode(on_disk_.emplace(std::move(bytes)));
     } catch (const Error&) {
       state_.parts.clear();
-      state_.set(Doubt::kLog, true);
+      state_.set(Flag::kLog, true);
     }
   }
 

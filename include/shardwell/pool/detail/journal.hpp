@@ -42,7 +42,7 @@ inline bool is_current(const PoolState& state, Freshness freshness) {
       const std::vector<std::string> names = member.device->list(kCatalogFolder);
       const auto is_known = [&](const std::string& name) {
         const auto id = record_named(name);
-        return !id || state.catalog.holders().contains(*id);
+        return !id || state.catalog.listed_copies().contains(*id);
       };
       if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
     }
@@ -86,7 +86,7 @@ class Journal {
   }
 
   /// Says why the chain ends before entries that exist on the devices. Empty if it does not.
-  [[nodiscard]] const std::string& breach() const noexcept { return breach_; }
+  [[nodiscard]] const std::string& break_reason() const noexcept { return break_reason_; }
 
   /// Returns the tag of entry `number`, which must be in the chain.
   [[nodiscard]] const EntryTag& tag(std::uint64_t number) const {
@@ -113,7 +113,7 @@ class Journal {
   /// Creates the chain's entries on the leader in the current term, and copies them to every device
   /// that is present. Returns true if there was nothing to do. Otherwise the caller must refresh
   /// and `extend` again before it appends.
-  bool settle(const PoolState& state) {
+  bool replicate(const PoolState& state) {
     const std::string term = term_suffix(state.catalog.term());
     const Member& leader = OrderedLog::leader(state);
     const Holders everywhere = ids_of(state, first_files(state, copies(state)));
@@ -241,7 +241,7 @@ class Journal {
           return false;
         }
       }
-      if (holders.empty()) return breach_.empty();
+      if (holders.empty()) return break_reason_.empty();
       auto link = read(state, name, holders);
       if (!link || link->entry.parent != last_tag()) return false;
       chain_.push_back(std::move(*link));
@@ -266,7 +266,7 @@ class Journal {
       }
       return read(state, name, holders);
     };
-    breach_.clear();
+    break_reason_.clear();
     for (std::uint64_t number = base_ + 1; last() + 1 == number; ++number) {
       for (auto next = first_of(number + 1); next != first_of(number) && last() < number;) {
         const auto& [name, holders] = *--next;
@@ -274,7 +274,7 @@ class Journal {
         std::optional<Link> link = take(name, holders);
         if (!link && is_torn(state, listing, name)) continue;
         if (!link) {
-          breach_ = "every copy of " + name.path() + " is damaged or forged";
+          break_reason_ = "every copy of " + name.path() + " is damaged or forged";
           return;
         }
         if (link->entry.parent == last_tag()) chain_.push_back(std::move(*link));
@@ -283,7 +283,7 @@ class Journal {
     const std::string term = term_suffix(state.catalog.term());
     for (auto next = first_of(last() + 1); next != first_of(UINT64_MAX); ++next) {
       if (next->first.suffix != term || is_torn(state, listing, next->first)) continue;
-      breach_ = "its entry is gone from the journal, which has " + next->first.path();
+      break_reason_ = "its entry is gone from the journal, which has " + next->first.path();
       return;
     }
   }
@@ -389,7 +389,7 @@ class Journal {
   EntryTag base_tag_;
   std::vector<Link> chain_;
   std::string listed_in_;  // The term in which the chain was last found by listing.
-  std::string breach_;
+  std::string break_reason_;
 };
 
 }  // namespace shardwell::detail

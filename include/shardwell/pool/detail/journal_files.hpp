@@ -174,7 +174,7 @@ inline Buffer journal_message(const JournalName& name, Block content) {
 /// store, the catalog of `state` must be unlocked.
 inline Buffer journal_object(const PoolState& state, const JournalName& name, Buffer content) {
   if (const auto& keys = state.catalog.keyring())
-    Proof::write(content, keys->signing, journal_message(name, content));
+    StoreSignature::write(content, keys->signing, journal_message(name, content));
   if (content.empty()) return content;
   return append_checksum(std::move(content));
 }
@@ -185,8 +185,8 @@ inline Block journal_content(const StoreId& store, const JournalName& name, Bloc
   const Block body = verify_checksum(stored, "object of a journal").rest();
   if (!is_encrypted(store)) return body;
   WireReader in{body, "object of a journal"};
-  const Block content = in.raw(body.size() - std::min(body.size(), Proof::kBytes));
-  if (Proof::read(in).holds(store, journal_message(name, content))) return content;
+  const Block content = in.raw(body.size() - std::min(body.size(), StoreSignature::kBytes));
+  if (StoreSignature::read(in).is_valid(store, journal_message(name, content))) return content;
   throw Forged{"it is not signed with the store's key, so it was forged, changed or moved"};
 }
 

@@ -18,7 +18,7 @@ inline bool is_local(const Member& member) { return member.device && !member.dev
 
 /// Refreshes the pool, rereading all labels and records from the media, and returns the new state.
 /// It also drops the journals from the devices' caches.
-inline std::shared_ptr<const PoolState> look_at_media(Pool& pool) {
+inline std::shared_ptr<const PoolState> refresh_uncached(Pool& pool) {
   pool.devices().on_devices(*pool.state(), [](std::size_t, const Device& device) {
     for (const char* folder : {"", kCatalogFolder, kJournalFolder}) device.uncache(folder);
   });

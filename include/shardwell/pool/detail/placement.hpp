@@ -103,7 +103,7 @@ inline Placement place(const ArenaId& arena, const Code& code, Placement where,
   where.resize(code.n(), kNowhere);
   if (count_placed(where) == code.n()) return where;
   const Limits limits = limits_of(code, members);
-  std::vector<Bid> bids = bids_of(limits, rooms);
+  std::vector<Quota> quotas = quotas_of(limits, rooms);
   std::vector<std::size_t> held(members.size());
   std::size_t total = limits.shards;
   for (const std::size_t index : where) {
@@ -118,15 +118,15 @@ inline Placement place(const ArenaId& arena, const Code& code, Placement where,
     }
     const double fits = shard_bytes == 0 ? 0x1p16 : rooms[i] / static_cast<double>(shard_bytes);
     const std::size_t room = held[i] + static_cast<std::size_t>(std::min(fits, 0x1p16));
-    bids[i].most = std::max(held[i], std::min(limits.most, room));
-    bids[i].least = std::clamp(limits.least, held[i], bids[i].most);
-    owed += bids[i].least;
+    quotas[i].most = std::max(held[i], std::min(limits.most, room));
+    quotas[i].least = std::clamp(limits.least, held[i], quotas[i].most);
+    owed += quotas[i].least;
   }
   total = std::min(total, code.n() - elsewhere);
-  for (std::size_t i = 0; owed > total && i < members.size(); ++i) bids[i].least = held[i];
+  for (std::size_t i = 0; owed > total && i < members.size(); ++i) quotas[i].least = held[i];
   const auto sites = sites_of(members);
   std::vector<std::size_t> counts =
-      round_shares(shares_of(bids, sites, limits.per_site, total), sites,
+      round_shares(shares_of(quotas, sites, limits.per_site, total), sites,
                    load_little<std::uint32_t>(&arena.bytes[8]));
   for (std::size_t i = 0; i < members.size(); ++i) counts[i] -= std::min(counts[i], held[i]);
   Placement filled =

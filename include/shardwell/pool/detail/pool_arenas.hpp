@@ -128,7 +128,7 @@ class PoolArenas final : public ArenaStore {
       return Copy{shards->size_bytes(),
                   [shards](std::uint64_t offset, MutableBlock out) { shards->read(offset, out); }};
     };
-    const auto authentic = find_honest_shards(*pool_, arena, [&](const auto& shards) {
+    const auto authentic = find_authentic_shards(*pool_, arena, [&](const auto& shards) {
       verify(copy_of(shards));
       return true;
     });
@@ -139,7 +139,7 @@ class PoolArenas final : public ArenaStore {
   }
 
   void report_corruption(const ArenaId& arena) override { pool_->shards().distrust(arena); }
-  void report_lost_chunk() override { pool_->health().set(HealthLog::Doubt::kTrees, true); }
+  void report_lost_chunk() override { pool_->health().set(HealthLog::Flag::kTrees, true); }
 
   [[nodiscard]] std::string describe_offline() const override {
     return describe_missing(pool_->state()->members);

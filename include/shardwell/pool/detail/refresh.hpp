@@ -121,7 +121,7 @@ inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalo
     }
     throw Unrecoverable{"no device has a readable copy of the store's configuration" + causes};
   }
-  PoolState state{{*config, arrange(probes, *config), std::move(catalog)}, {}};
+  PoolState state{{*config, match_members(probes, *config), std::move(catalog)}, {}};
   std::vector<Listing> listings;
   listings.reserve(state.members.size());
   for (const Member& member : state.members) listings.push_back({member.device});

@@ -118,7 +118,7 @@ class Relocation {
   static DeviceProbe probe_folder(const std::string& location) {
     DeviceProbe probe{location};
     if (is_folder(location) && exists(location))
-      failure_of([&] { probe = look_at(location, or_folders({})); });
+      failure_of([&] { probe = probe_device(location, or_folders({})); });
     return probe;
   }
 

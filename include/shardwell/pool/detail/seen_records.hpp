@@ -26,12 +26,13 @@ struct SeenRecords {
   /// command may leave, since that could vanish with a device without any rollback.
   void add(const CatalogState& state) {
     const Catalog& catalog = state.catalog;
-    for (const auto& [id, copies] : catalog.holders()) {
-      if (!catalog.is_lasting(id) || catalog.is_written_off(id)) continue;
+    for (const auto& [id, copies] : catalog.listed_copies()) {
+      if (!catalog.is_permanent(id) || catalog.is_written_off(id)) continue;
       if (copies.size() >= state.present_devices()) records.insert(id);
     }
     for (const Root* root : catalog.live_roots()) roots.insert(root->id);
-    std::erase_if(roots, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
+    std::erase_if(roots,
+                  [&](const RootId& id) { return catalog.updates().tombstoned.contains(id); });
   }
 
   /// Describes what was seen earlier and is not in `state`. Empty if nothing is missing.
@@ -40,10 +41,11 @@ struct SeenRecords {
     const Catalog& catalog = state.catalog;
     std::set<RootId> gone = roots;
     for (const Root* root : catalog.live_roots()) gone.erase(root->id);
-    std::erase_if(gone, [&](const RootId& id) { return catalog.facts().tombstoned.contains(id); });
+    std::erase_if(gone,
+                  [&](const RootId& id) { return catalog.updates().tombstoned.contains(id); });
     // A record that was written off counts as gone, since corrupting every copy also removes it.
     const auto absent = std::ranges::count_if(records, [&](const RecordId& id) {
-      return !catalog.holders().contains(id) || catalog.is_written_off(id);
+      return !catalog.listed_copies().contains(id) || catalog.is_written_off(id);
     });
     if (absent == 0 && gone.empty()) return {};
     return "the catalog is older than one that this STORE has seen (snapshots and puts gone: " +

@@ -153,9 +153,9 @@ inline std::set<Placement> likely_placements(const Code& code, const std::vector
 
 /// Predicts what new data would survive on the devices of a PoolState, assuming that any missing
 /// ones come back. The caller keeps `pool` alive. Not thread-safe.
-class Outlook {
+class SurvivalForecast {
  public:
-  Outlook(Pool& pool, const PoolState& state)
+  SurvivalForecast(Pool& pool, const PoolState& state)
       : pool_{&pool},
         members_{all_present(state.members)},
         rooms_{pool.space().rooms(state)},

@@ -8,6 +8,8 @@
 #include <limits>
 #include <vector>
 
+#include "shardwell/core/detail/require_cpp20.hpp"
+
 namespace shardwell::reliability::detail {
 
 /// The chain starts in state 0. Rates are per hour.

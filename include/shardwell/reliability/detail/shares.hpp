@@ -86,7 +86,7 @@ inline Limits limits_of(const Code& code, const Sites& sites, std::size_t all) {
 
 /// The fewest and the most shards of an arena that one device may get, and its weight between
 /// those.
-struct Bid {
+struct Quota {
   std::size_t least = 0;
   std::size_t most = 0;
   double weight = 1;  ///< From 1 to kGreatestWeight.
@@ -96,11 +96,11 @@ struct Bid {
 /// as the limits allow. They are proportional to the weights, except where a limit applies
 /// (water-filling). With free space as the weight, no other shares store more before a device is
 /// full.
-inline std::vector<double> shares_of(const std::vector<Bid>& bids, const Sites& sites,
+inline std::vector<double> shares_of(const std::vector<Quota>& quotas, const Sites& sites,
                                      std::size_t per_site, std::size_t total) {
   const auto share = [&](std::size_t i, double level) {
-    return std::clamp(level * bids[i].weight, static_cast<double>(bids[i].least),
-                      static_cast<double>(bids[i].most));
+    return std::clamp(level * quotas[i].weight, static_cast<double>(quotas[i].least),
+                      static_cast<double>(quotas[i].most));
   };
   const auto sum = [&](const std::vector<std::size_t>& site, double level) {
     double added = 0;
@@ -126,7 +126,7 @@ inline std::vector<double> shares_of(const std::vector<Bid>& bids, const Sites& 
       added += sum(sites[s], std::min(tried, ceilings[s]));
     return added;
   });
-  std::vector<double> shares(bids.size());
+  std::vector<double> shares(quotas.size());
   for (std::size_t s = 0; s < sites.size(); ++s) {
     for (const std::size_t i : sites[s]) shares[i] = share(i, std::min(level, ceilings[s]));
   }
@@ -134,18 +134,18 @@ inline std::vector<double> shares_of(const std::vector<Bid>& bids, const Sites& 
 }
 
 /// Returns each device's quota of a new arena, weighted by its free bytes in `rooms`.
-inline std::vector<Bid> bids_of(const Limits& limits, const std::vector<double>& rooms) {
-  std::vector<Bid> bids(rooms.size());
-  std::ranges::transform(rooms, bids.begin(), [&](double room) {
-    return Bid{limits.least, limits.most, std::max(room, 1.0)};
+inline std::vector<Quota> quotas_of(const Limits& limits, const std::vector<double>& rooms) {
+  std::vector<Quota> quotas(rooms.size());
+  std::ranges::transform(rooms, quotas.begin(), [&](double room) {
+    return Quota{limits.least, limits.most, std::max(room, 1.0)};
   });
-  return bids;
+  return quotas;
 }
 
 /// Returns each device's mean number of shards of a new arena.
 inline std::vector<double> shares_of(const Limits& limits, const Sites& sites,
                                      const std::vector<double>& rooms) {
-  return shares_of(bids_of(limits, rooms), sites, limits.per_site, limits.shards);
+  return shares_of(quotas_of(limits, rooms), sites, limits.per_site, limits.shards);
 }
 
 /// Returns how many bytes of data can be stored at these `shares` before a device's free space in

@@ -154,19 +154,20 @@ class ArenaCheck {
   /// arena claims to be too large to hold in memory, which a genuine one never is.
   [[nodiscard]] bool is_right(Block bytes) const {
     const StoreId& store = state_->config.store;
-    if (is_encrypted(store) && !SignedDigest::holds(bytes, arena_, store)) return false;
+    if (is_encrypted(store) && !SignedDigest::is_valid(bytes, arena_, store)) return false;
     return !*inspect_ || (*inspect_)(arena_, bytes);
   }
 
   /// Looks for a subset of the shards whose data is right, and from then on uses only that subset.
   bool find_authentic_subset(Buffer& bytes) {
-    auto authentic = find_honest_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& some) {
-      // The label may be forged too, so its size is not trusted.
-      if (some->size_bytes() == 0 || some->size_bytes() > kMostHeldBytes) return false;
-      bytes.resize(some->size_bytes());
-      some->read(0, bytes);
-      return is_right(bytes);
-    });
+    auto authentic =
+        find_authentic_shards(*pool_, arena_, [&](const std::shared_ptr<ShardSet>& some) {
+          // The label may be forged too, so its size is not trusted.
+          if (some->size_bytes() == 0 || some->size_bytes() > kMostHeldBytes) return false;
+          bytes.resize(some->size_bytes());
+          some->read(0, bytes);
+          return is_right(bytes);
+        });
     if (authentic) shards_ = std::move(authentic->shards);
     return authentic.has_value();
   }

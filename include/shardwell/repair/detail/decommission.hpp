@@ -23,9 +23,9 @@
 namespace shardwell::detail {
 
 /// Takes one device out of the store whose STORE is at `folder`. The caller keeps `mover` alive.
-class Departure {
+class Decommission {
  public:
-  Departure(Mover& mover, std::string folder)
+  Decommission(Mover& mover, std::string folder)
       : mover_{&mover}, pool_{&mover.pool()}, folder_{std::move(folder)}, guard_{mover} {}
 
   /// Moves or rebuilds the shards of `old_device` onto the new device `given`, and drops the old
@@ -68,12 +68,12 @@ class Departure {
     };
     Config next = state->config;
     exchange(next);
-    const PoolState predicted = Reshaping::predict_state(*state, next, &member);
+    const PoolState predicted = ProtectionGuard::predict_state(*state, next, &member);
     if (!preflight(predicted, predicted.members.size() - 1)) return mover_->report();
 
     joining.prepare();
     pool_->devices().excuse(old.id);
-    hand_over(pool_->catalog(), old.id);
+    transfer_leadership(pool_->catalog(), old.id);
     change_config(pool_->catalog(), exchange);
     add_location(folder_, spec.location);
     return finish(old.number);
@@ -109,13 +109,13 @@ class Departure {
     };
     Config next = state->config;
     mark(next);
-    if (!preflight(Reshaping::predict_state(*state, next, nullptr), kNowhere)) {
+    if (!preflight(ProtectionGuard::predict_state(*state, next, nullptr), kNowhere)) {
       recode(next.code);
       return mover_->report();
     }
 
     pool_->devices().excuse(old.id);
-    hand_over(pool_->catalog(), old.id);
+    transfer_leadership(pool_->catalog(), old.id);
     change_config(pool_->catalog(), mark);
     // While the device is there, it protects the old data until that has the new code. If it is
     // dead, a recode has to wait until it is dropped.
@@ -189,7 +189,7 @@ class Departure {
       preflight(*pool_->state(), replacement_of(*pool_->state(), number));
       return mover_->report();
     }
-    hand_over(pool_->catalog());
+    transfer_leadership(pool_->catalog());
     // An empty change puts the mark on every device before the drain refreshes.
     change_config(pool_->catalog(), [](Config&) {});
     const DrainPlan outcome = drain(number);
@@ -199,7 +199,7 @@ class Departure {
     move_journals();
     pool_->catalog().replicate();
     require_replacement_present(*pool_->state(), number);
-    hand_over(pool_->catalog());
+    transfer_leadership(pool_->catalog());
     change_config(pool_->catalog(), [&](Config& config) {
       const auto is_going = [&](const DeviceRecord& one) {
         return one.leaving && one.number == number;
@@ -252,7 +252,7 @@ class Departure {
   Mover* mover_;
   Pool* pool_;
   std::string folder_;
-  Reshaping guard_;
+  ProtectionGuard guard_;
   bool leaving_is_missing_ = false;
 };
 

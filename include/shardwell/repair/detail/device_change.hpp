@@ -32,7 +32,7 @@ inline void discover_member(Pool& pool, const std::string& folder, const std::st
   pool.devices().begin();
   const auto state = pool.state();
   if (present_at(*state, location) != kNowhere) return;
-  const DeviceProbe there = look_at(location, pool.settings().open);
+  const DeviceProbe there = probe_device(location, pool.settings().open);
   if (there.store != state->config.store || !there.id || state->config.find(*there.id) == nullptr)
     return;
   const std::size_t index = state->index_of(*there.id);
@@ -54,10 +54,10 @@ inline void finish_device_change(Pool& pool, const std::string& folder) {
   if (count_present(state->members) > 1) {
     pool.devices().on_working_devices(*state, [&](std::size_t index, Device& device) {
       const auto& handle = state->members[index].device;
-      for (const auto& [id, copies] : state->catalog.holders()) {
+      for (const auto& [id, copies] : state->catalog.listed_copies()) {
         const std::string second = record_path(id) + kCopySuffix;
         if (!state->catalog.lists(id, handle, second)) continue;
-        if (state->catalog.is_spent(id) || get_record(device, record_path(id), id))
+        if (state->catalog.is_obsolete(id) || get_record(device, record_path(id), id))
           device.remove(second);
       }
     });

@@ -13,7 +13,7 @@
 #include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/repair/detail/device_change.hpp"
 #include "shardwell/repair/detail/journal_scrub.hpp"
-#include "shardwell/repair/detail/reshaping.hpp"
+#include "shardwell/repair/detail/protection_guard.hpp"
 
 namespace shardwell::detail {
 
@@ -39,7 +39,7 @@ class JoiningDevice {
       if (member.device || !is_going) check_apart(folder_, {member.location, spec.location});
     }
     check_apart(folder_, {spec.location});
-    const DeviceProbe there = look_at(spec.location, pool.settings().open);
+    const DeviceProbe there = probe_device(spec.location, pool.settings().open);
     const bool is_ours = there.store == state->config.store;
     if (is_ours && ((there.id && state->config.has_dropped(*there.id)) ||
                     !there.device->list(kArenaFolder).empty())) {
@@ -73,8 +73,8 @@ class JoiningDevice {
     const Member member = as_member();
     member.device->prepare();
     write_device_label(*member.device, member.label(state->config.store));
-    for (const auto& [id, copies] : state->catalog.holders()) {
-      if (state->catalog.is_spent(id)) continue;
+    for (const auto& [id, copies] : state->catalog.listed_copies()) {
+      if (state->catalog.is_obsolete(id)) continue;
       if (const auto bytes = state->catalog.get(id)) member.device->put(record_path(id), *bytes);
     }
     add_location(folder_, record.location);
@@ -106,7 +106,7 @@ inline std::size_t add_device(Mover& mover, const std::string& folder, const Dev
       }
       record.leaving = false;
       record.properties.update(spec.properties.text());
-      Reshaping{mover}.resize(config, nullptr, code);
+      ProtectionGuard{mover}.resize(config, nullptr, code);
     });
   } else {
     OrderedLog::leader(*state);
@@ -116,7 +116,7 @@ inline std::size_t add_device(Mover& mover, const std::string& folder, const Dev
         joining.record.number = config.next_number();
         config.devices.push_back(joining.record);
         const Member member = joining.stand_in();
-        Reshaping{mover}.resize(config, &member, code);
+        ProtectionGuard{mover}.resize(config, &member, code);
       }
       number = config.find(joining.record.id)->number;
     };

@@ -56,7 +56,7 @@ class PoolScrubber {
   /// failed.
   void check_devices() {
     RecordScrubber{*pool_, options_.repair, *progress_, report_}.run();
-    if (options_.part.number == 1 || pool_->health().has(HealthLog::Doubt::kJournals))
+    if (options_.part.number == 1 || pool_->health().has(HealthLog::Flag::kJournals))
       check_journals();
   }
 
@@ -240,7 +240,7 @@ class PoolScrubber {
       report_.damage.push_back({is_lost ? "" : state->members[fault.device].location, fault.object,
                                 fault.cause, fault.repaired});
     }
-    pool_->health().set(HealthLog::Doubt::kJournals, any_lost);
+    pool_->health().set(HealthLog::Flag::kJournals, any_lost);
   }
 
   Pool* pool_;
@@ -258,7 +258,7 @@ class PoolScrubber {
 /// needed, so it includes those that gc has not begun to delete.
 inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size_t threads,
                               Progress& progress) {
-  const auto state = look_at_media(pool);
+  const auto state = refresh_uncached(pool);
   PoolScrubber scrubber{pool, options, threads, progress};
   std::vector<ArenaId> arenas = state->expected_arenas();
   for (const auto& [arena, where] : state->arenas) {

@@ -44,7 +44,7 @@ inline void remove_old_copies(Mover& mover, const Move& move, const PoolState& p
 }
 
 /// Throws unless every device is present, none is leaving, and the catalog is readable.
-inline void require_settled(const PoolState& state) {
+inline void require_stable_membership(const PoolState& state) {
   if (const std::string missing = describe_missing(state.members); !missing.empty()) {
     throw Error{"a rebalance needs every device" + missing};
   }
@@ -82,7 +82,7 @@ inline void rebalance(Mover& mover, const std::string& code) {
   std::size_t unplanned = 0;
   for (int plans = 0; plans < kMostPlans; ++plans) {
     const auto state = pool.state();
-    require_settled(*state);
+    require_stable_membership(*state);
     Balance balance{mover, *state};
     std::vector<Move> moves = balance.plan();
     unplanned = balance.lost();
@@ -96,7 +96,7 @@ inline void rebalance(Mover& mover, const std::string& code) {
       failed.merge(mover.write(batch, *state));
       pool.refresh();
       const auto latest = pool.state();
-      require_settled(*latest);
+      require_stable_membership(*latest);
       for (const Move& move : batch) {
         if (!failed.contains(move.arena)) remove_old_copies(mover, move, *state, *latest);
       }

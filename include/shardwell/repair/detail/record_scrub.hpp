@@ -85,7 +85,7 @@ class RecordScrubber {
       note(member, Label::kNames[0], "a copy is damaged or absent",
            [&] { write_device_label(*member.device, member.label(state_->config.store)); });
     }
-    for (const auto& [id, copies] : state_->catalog.holders()) {
+    for (const auto& [id, copies] : state_->catalog.listed_copies()) {
       progress_->advance();
       for (const std::string& path : record_paths(id, state_->members.size())) {
         check_record(member, path, id);
@@ -97,10 +97,10 @@ class RecordScrubber {
     const Catalog& catalog = state_->catalog;
     if (catalog.unreadable().contains(id) || catalog.is_written_off(id)) return;
     // A spent record only waits for gc, but must stay readable until then.
-    if (catalog.is_spent(id) && !catalog.is_pieced(id)) return;
+    if (catalog.is_obsolete(id) && !catalog.is_pieced(id)) return;
     // A killed command may leave a record on some devices only, but never a confirmed root.
     const bool listed = catalog.lists(id, member.device, path);
-    if (!listed && !catalog.facts().confirmed.contains(id)) return;
+    if (!listed && !catalog.updates().confirmed.contains(id)) return;
     if (get_record(*member.device, path, id)) return;
     const auto intact = catalog.get(id);
     if (!intact) return;  // gc has just removed it.

@@ -9,8 +9,8 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/shard/detail/label.hpp"
-#include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/shard/info.hpp"
 
 namespace shardwell::detail {

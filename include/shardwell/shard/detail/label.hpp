@@ -10,7 +10,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/core/error.hpp"
-#include "shardwell/shard/detail/xxh3.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/shard/info.hpp"
 #include "shardwell/shard/source.hpp"
 

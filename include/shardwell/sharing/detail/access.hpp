@@ -150,7 +150,7 @@ inline VisibleFile change_readers(Session& session, const Credentials& credentia
     const std::vector<RootId> published = publish(session.pool(), writer, {body}, unwatched());
     const auto state = session.pool().state();
     const bool is_stale = std::ranges::any_of(file.roots, [&](const RootId& root) {
-      return state->catalog.facts().tombstoned.contains(root);
+      return state->catalog.updates().tombstoned.contains(root);
     });
     session.catalog().tombstone(is_stale ? published : file.roots);
     file = find_visible_file(session, credentials, file.map.id().hex());

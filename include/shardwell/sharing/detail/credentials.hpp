@@ -11,7 +11,7 @@
 #include "shardwell/crypto/detail/aead.hpp"
 #include "shardwell/crypto/detail/exchange.hpp"
 #include "shardwell/crypto/detail/kdf.hpp"
-#include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/sharing/detail/private_root.hpp"
 
 namespace shardwell::detail {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/sharing/detail/private_root.hpp"
 #include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
@@ -18,7 +18,7 @@ class PrivateKind final : public RootKind {
 
   [[nodiscard]] std::string describe(const Root& root) const override {
     const auto file = PrivateRoot::of(root.body);
-    return file ? "the private file " + file->id.hex() : by_id(root);
+    return file ? "the private file " + file->id.hex() : describe_by_id(root);
   }
 
   void add_to_status(Session& /*session*/, const CatalogState& state,

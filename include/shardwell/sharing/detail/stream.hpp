@@ -14,7 +14,7 @@
 
 #include "shardwell/crypto/detail/kdf.hpp"
 #include "shardwell/dedup/detail/content.hpp"
-#include "shardwell/sharing/detail/record.hpp"
+#include "shardwell/sharing/detail/private_root.hpp"
 #include "shardwell/store/detail/sealed_policy.hpp"
 
 namespace shardwell::detail {
@@ -196,7 +196,7 @@ class StreamOpener {
   }
 
  private:
-  static constexpr std::uint64_t kMaxChunkBytes = 4 * Chunker::kMostMeanBytes;
+  static constexpr std::uint64_t kMaxChunkBytes = 4 * Chunker::kMaxMeanBytes;
 
   /// A chunk, or a map that could not be read. `bytes` is empty if the data is lost.
   struct Leaf {
@@ -219,7 +219,8 @@ class StreamOpener {
   Leaves next_batch() {
     Leaves leaves;
     std::uint64_t size = 0;
-    while (!ahead_.empty() && size < Window::kFullBytes && leaves.size() < Window::kFullChunks) {
+    while (!ahead_.empty() && size < ChunkBatch::kFullBytes &&
+           leaves.size() < ChunkBatch::kFullChunks) {
       const SealedExtent extent = ahead_.back();
       ahead_.pop_back();
       if (extent.is_map && expand(extent)) continue;

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/source_file.hpp"
-#include "shardwell/archive/detail/target.hpp"
+#include "shardwell/archive/detail/backup/change_detection.hpp"
+#include "shardwell/archive/detail/restore/target.hpp"
 #include "shardwell/os/detail/environment.hpp"
 #include "shardwell/sharing/detail/stream.hpp"
 
@@ -66,14 +66,14 @@ class PrivateTreeWriter final : public SourceVisitor {
                     Progress& progress)
       : progress_{&progress}, listing_{writer, own_secret}, content_{writer, secret} {}
 
-  void enter_folder(const Found& folder) override {
+  void enter_folder(const SourceEntry& folder) override {
     add(describe(folder));
     ++depth_;
   }
 
-  void leave_folder(const Found& /*folder*/) override { --depth_; }
+  void leave_folder(const SourceEntry& /*folder*/) override { --depth_; }
 
-  void visit_file(const Found& found) override {
+  void visit_file(const SourceEntry& found) override {
     PrivateEntry entry = describe(found);
     File file;
     const bool is_open = attempt(found, [&] {
@@ -99,7 +99,7 @@ class PrivateTreeWriter final : public SourceVisitor {
   }
 
  private:
-  [[nodiscard]] PrivateEntry describe(const Found& found) const {
+  [[nodiscard]] PrivateEntry describe(const SourceEntry& found) const {
     return {depth_, depth_ == 0 ? "" : found.entry_name(), metadata_of(found.status)};
   }
 
@@ -113,7 +113,7 @@ class PrivateTreeWriter final : public SourceVisitor {
 
   /// Adds a file to the content, and returns the number of bytes read. It reads past the size that
   /// the walk saw only as far as `reading_limit` allows. A file that changes meanwhile is reported.
-  std::uint64_t read(const Found& found, const File& file) {
+  std::uint64_t read(const SourceEntry& found, const File& file) {
     const Stamp stamp = Stamp::of(found.status);
     std::uint64_t size_bytes = read_range(file, 0, stamp.size_bytes);
     if (size_bytes == stamp.size_bytes) {

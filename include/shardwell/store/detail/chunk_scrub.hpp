@@ -28,7 +28,7 @@ class Scrubber {
   Scrubber(Session& session, const ScrubOptions& options, Progress& progress)
       : store_{&session.chunks()},
         pool_{&session.pool()},
-        state_{look_at_media(*pool_)},
+        state_{refresh_uncached(*pool_)},
         reads_everything_{options.depth == ScrubDepth::kEverything},
         progress_{&progress},
         inspectors_{session.threads()},
@@ -41,7 +41,7 @@ class Scrubber {
     shards_.check_devices();
     const std::vector<ArenaId> arenas = needed_arenas(*store_, *state_, *progress_);
     shards_.check_arenas(arenas);
-    const bool checks_trees = reads_everything_ || pool_->health().has(HealthLog::Doubt::kTrees) ||
+    const bool checks_trees = reads_everything_ || pool_->health().has(HealthLog::Flag::kTrees) ||
                               std::ranges::any_of(arenas, [&](const ArenaId& arena) {
                                 const ArenaCheck* check = shards_.check_of(arena);
                                 return check != nullptr && !check->loss().empty();
@@ -51,9 +51,10 @@ class Scrubber {
     if (!checks_trees) return report;
     // A root that was forgotten during the scrub does not count as lost.
     const auto latest = pool_->state();
-    std::erase_if(
-        broken, [&](const RootId& id) { return latest->catalog.facts().tombstoned.contains(id); });
-    pool_->health().set(HealthLog::Doubt::kTrees, !broken.empty());
+    std::erase_if(broken, [&](const RootId& id) {
+      return latest->catalog.updates().tombstoned.contains(id);
+    });
+    pool_->health().set(HealthLog::Flag::kTrees, !broken.empty());
     report.trees_checked = true;
     for (const RootId& root : broken) report.broken.push_back(root.hex());
     return report;
@@ -108,7 +109,7 @@ class Scrubber {
 
   /// Whether the copy of a chunk at `place` is good. If this scrub has not read its arena, the copy
   /// is presumed good as long as the arena is committed, not retired, and not known to be at risk.
-  bool is_good(const Place& place) {
+  bool is_good(const ChunkLocation& place) {
     const ArenaId& arena = place.arena->id;
     if (const auto found = inspected_.find(arena); found != inspected_.end()) {
       const BadSlots& bad = found->second;
@@ -128,7 +129,7 @@ class Scrubber {
   std::vector<RootId> check_roots(const OnBroken& on_broken) {
     store_->forget_reads();
     // If this copy is bad, or is in an arena that a killed gc left, any readable copy will do.
-    Walk walk{*store_, *progress_, [&](const Place& place) {
+    Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                 return is_good(place) || walk.can_read(place.chunk().id);
               }};
     std::vector<RootId> broken;

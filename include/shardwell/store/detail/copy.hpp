@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/store/detail/copy_chunks.hpp"
 #include "shardwell/store/detail/session.hpp"
-#include "shardwell/store/detail/supply.hpp"
 
 namespace shardwell::detail {
 
@@ -104,7 +104,7 @@ class StoreCopier {
     job_.damaged.clear();
     if (wanted.empty()) return;
     ChunkWriter writer{to.chunks(), {.threads = to.threads()}};
-    const Supplied bodies = supply(*job_.from, wanted, to, writer, *job_.progress);
+    const CopiedBodies bodies = copy_chunks(*job_.from, wanted, to, writer, *job_.progress);
     std::vector<Root> whole;
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       if (const auto& body = bodies[i]) {

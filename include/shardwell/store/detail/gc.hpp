@@ -47,7 +47,7 @@ struct RewriteRules {
   /// Whether an arena is to be repacked, however full it is.
   std::function<bool(const ArenaUse&)> is_stale;
   /// Whether a data chunk that is moved gets the strong code.
-  std::function<bool(const Place&)> is_strong;
+  std::function<bool(const ChunkLocation&)> is_strong;
 };
 
 /// One collection: finds the live chunks, deletes dead arenas and repacks sparse ones. The caller
@@ -70,7 +70,7 @@ class Collector {
     report_ = report;
     const auto state = checked_state();
     Usage usage;
-    Walk walk{*store_, *progress_, [&](const Place& place) {
+    Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                 count_live(usage, place);
                 return true;
               }};
@@ -136,7 +136,7 @@ class Collector {
     const auto state = refresh();
     std::string names;
     for (const Root* root : roots) {
-      if (!state->catalog.facts().tombstoned.contains(root->id))
+      if (!state->catalog.updates().tombstoned.contains(root->id))
         names += "\n" + session_->kinds().describe(*root);
     }
     if (names.empty()) return;
@@ -170,7 +170,7 @@ class Collector {
         if (evacuate(update.retired, live, pending))
           return remove_arenas(update.retired, *state, published);
       } catch (const Unrecoverable&) {
-        Walk reading{*store_, *progress_, [&](const Place& place) {
+        Walk reading{*store_, *progress_, [&](const ChunkLocation& place) {
                        return !state->is_retired(place.arena->id) ||
                               reading.can_read(place.chunk().id);
                      }};
@@ -186,7 +186,7 @@ class Collector {
   /// their writers relied on. One that has all its chunks is kept, since it may be a snapshot whose
   /// confirmation was lost.
   std::set<RecordId> broken_unconfirmed(const PoolState& state) {
-    Walk reading{*store_, *progress_, [&](const Place& place) {
+    Walk reading{*store_, *progress_, [&](const ChunkLocation& place) {
                    return !state.is_retired(place.arena->id) || reading.can_read(place.chunk().id);
                  }};
     const auto is_whole = [&](const Root* root) { return reading.visit_root(*root); };
@@ -237,7 +237,7 @@ class Collector {
     const VictimSet contents{*pool_, *store_, victims};
     Soundness sound{*pool_};
     Repacker repacker{*session_, *progress_};
-    Walk walk{*store_, *progress_, [&](const Place& place) {
+    Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                 const ArenaId& arena = place.arena->id;
                 const auto state = pool_->state();
                 const ChunkId& id = place.chunk().id;
@@ -262,7 +262,7 @@ class Collector {
   }
 
   /// Whether a moved data chunk gets the strong code. The writer always gives nodes that code.
-  [[nodiscard]] bool is_strong(const Place& place, const Config& config) const {
+  [[nodiscard]] bool is_strong(const ChunkLocation& place, const Config& config) const {
     if (place.summary->kind() != ChunkKind::kData) return false;
     return rewrite_ != nullptr ? rewrite_->is_strong(place)
                                : place.arena->code == config.strong_code;
@@ -285,7 +285,7 @@ class Collector {
     const auto state = checked_state();
     std::vector<RecordId> spent;
     for (const auto& [id, record] : state->catalog.root_records()) {
-      if (state->catalog.is_spent(id)) spent.push_back(id);
+      if (state->catalog.is_obsolete(id)) spent.push_back(id);
     }
     pool_->catalog().remove(*state, spent, state->members.size());
   }

@@ -34,7 +34,7 @@ struct ArenaUse {
 using Usage = std::map<ArenaId, ArenaUse>;
 
 /// Counts the chunk at `place` as live. The caller counts each chunk only once.
-inline void count_live(Usage& usage, const Place& place) {
+inline void count_live(Usage& usage, const ChunkLocation& place) {
   const Summary& summary = *place.summary;
   const ArenaUse unused{place.arena->id,
                         summary.kind(),

@@ -16,7 +16,7 @@ namespace shardwell::detail {
 inline std::vector<RecordId> removed_keys(const PoolState& state) {
   std::vector<RecordId> spent;
   for (const auto& [id, key] : state.catalog.keys().records) {
-    if (state.catalog.is_spent(id)) spent.push_back(id);
+    if (state.catalog.is_obsolete(id)) spent.push_back(id);
   }
   return spent;
 }

@@ -22,7 +22,7 @@ inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const PoolState& st
     return expected;
   }
   std::set<ArenaId> needed{expected.begin(), expected.end()};
-  Walk walk{store, progress, [&](const Place& place) {
+  Walk walk{store, progress, [&](const ChunkLocation& place) {
               if (state.is_retired(place.arena->id)) needed.insert(place.arena->id);
               return true;
             }};
@@ -54,17 +54,17 @@ inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& a
     if (facts == nullptr || pool.placements().may_be_lost(arena, facts->code))
       suspects.insert(arena);
   }
-  if (suspects.empty() && !pool.health().has(HealthLog::Doubt::kTrees)) return {};
+  if (suspects.empty() && !pool.health().has(HealthLog::Flag::kTrees)) return {};
   KnownLoss loss{{}, suspects};
   store.forget_reads();
-  Walk walk{store, unwatched(), [&](const Place& place) {
+  Walk walk{store, unwatched(), [&](const ChunkLocation& place) {
               loss.unused.erase(place.arena->id);
               return !suspects.contains(place.arena->id) || walk.can_read(place.chunk().id);
             }};
   for (const Root* root : roots) {
     if (loss.broken.size() == KnownLoss::kMostRoots) break;
     // A root that was forgotten meanwhile does not count as lost.
-    if (!walk.visit_root(*root) && !pool.state()->catalog.facts().tombstoned.contains(root->id))
+    if (!walk.visit_root(*root) && !pool.state()->catalog.updates().tombstoned.contains(root->id))
       loss.broken.push_back(root);
   }
   return loss;

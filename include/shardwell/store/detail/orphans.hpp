@@ -17,7 +17,7 @@ class Orphans {
  public:
   Orphans(Session& session, Progress& progress)
       : store_{&session.chunks()}, progress_{&progress}, state_{session.pool().state()} {
-    Walk walk{*store_, progress, [&](const Place& place) {
+    Walk walk{*store_, progress, [&](const ChunkLocation& place) {
                 std::vector<bool>& marks = kept_[place.arena->id];
                 marks.resize(place.summary->chunks().size());
                 marks[place.slot] = true;
@@ -43,7 +43,7 @@ class Orphans {
   /// Calls `visit(chunk)` for each orphan of one kind.
   template <class Visit>
   void for_each(ChunkKind kind, Visit visit) {
-    const auto is_kept_there = [&](const Place& place) {
+    const auto is_kept_there = [&](const ChunkLocation& place) {
       return is_kept(place.arena->id, place.slot);
     };
     for (const auto& [arena, where] : state_->arenas) {

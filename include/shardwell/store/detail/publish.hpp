@@ -73,7 +73,7 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     pool.refresh();
     const auto state = pool.state();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
-    if (!state->catalog.facts().suspect.contains(published)) {
+    if (!state->catalog.updates().suspect.contains(published)) {
       // Keep a local copy, from which a repair can put the record back. An encrypted store keeps
       // only the id: its roots must not be in the STORE folder in the clear, and its RollbackGuard
       // already detects a removed record.

@@ -38,7 +38,7 @@ class PutKind final : public RootKind {
     constexpr std::size_t kBeforeBody = sizeof(RootId) + 1;  // The id, and a one-byte length.
     const Buffer start = start_record(Node::kMagic);
     std::map<std::size_t, Root> by_offset;
-    for (const Buffer& reading : record.readings()) {
+    for (const Buffer& reading : record.candidates()) {
       const std::string_view text = as_text(reading);
       for (std::size_t at = text.find(as_text(start), kBeforeBody); at != std::string_view::npos;
            at = text.find(as_text(start), at + 1)) {

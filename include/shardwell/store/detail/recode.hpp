@@ -83,11 +83,11 @@ class Recoder {
 
   /// Throws if the store, its trees or its shards would survive less under `after` than `before`.
   void require_no_weaker(const PoolState& state, const Config& before, const Config& after) const {
-    Outlook outlook{*pool_, state};
+    SurvivalForecast forecast{*pool_, state};
     const std::string advice = "Choose other codes, or";
-    if (const auto how = weakening(outlook.of_all(before), outlook.of_all(after)))
+    if (const auto how = weakening(forecast.of_all(before), forecast.of_all(after)))
       throw would_weaken("with those codes, the store " + *how, advice);
-    if (const auto how = weakening(outlook.of_trees(before), outlook.of_trees(after)))
+    if (const auto how = weakening(forecast.of_trees(before), forecast.of_trees(after)))
       throw would_weaken("with those codes, the trees of files and folders " + *how, advice);
     const InnerParity& had = before.inner_parity;
     const InnerParity& has = after.inner_parity;
@@ -127,7 +127,7 @@ class Recoder {
     const auto state = checked_state();
     Repacker repacker{*session_, *progress_};
     Soundness sound{*pool_};
-    Walk walk{*store_, *progress_, [&](const Place& place) {
+    Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                 if (!shared_.contains(place.chunk().id)) return true;
                 report_.shared_bytes += place.chunk().size_bytes;
                 if (place.arena->code == report_.strong_code && sound(*place.arena)) {
@@ -155,7 +155,7 @@ class Recoder {
                                    return found;
                                  },
                              .is_strong =
-                                 [&](const Place& place) {
+                                 [&](const ChunkLocation& place) {
                                    return keeps_shared_ ? place.arena->code == report_.strong_code
                                                         : shared_.contains(place.chunk().id);
                                  }};

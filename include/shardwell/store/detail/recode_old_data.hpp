@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "shardwell/repair/detail/protection_guard.hpp"
 #include "shardwell/repair/detail/rebalance.hpp"
-#include "shardwell/repair/detail/reshaping.hpp"
 #include "shardwell/store/detail/recode.hpp"
 #include "shardwell/store/detail/session.hpp"
 
@@ -51,13 +51,14 @@ inline void recode_old_data(Session& session, Mover& mover, const std::string& c
 inline MoveReport recode_and_rebalance(Session& session, Mover& mover) {
   Pool& pool = session.pool();
   pool.devices().begin();
-  require_settled(*pool.state());
+  require_stable_membership(*pool.state());
   std::string code = pool.state()->config.code;
   const auto recode = [&] {
     Config next = pool.state()->config;
-    Reshaping{mover}.catch_up(next);
+    ProtectionGuard{mover}.update_default_code(next);
     if (next.code != pool.state()->config.code && !mover.options().dry_run && !session.locked()) {
-      change_config(pool.catalog(), [&](Config& config) { Reshaping{mover}.catch_up(config); });
+      change_config(pool.catalog(),
+                    [&](Config& config) { ProtectionGuard{mover}.update_default_code(config); });
       next = pool.state()->config;
     }
     code = next.code;

@@ -21,7 +21,7 @@ class Repacker {
         progress_{&progress} {}
 
   /// Queues a copy of the chunk at `place`, under the strong code if `strong` is set.
-  void add(const Place& place, bool strong) {
+  void add(const ChunkLocation& place, bool strong) {
     outputs_.try_emplace(strong, *this, strong).first->second.transfer.add(place);
   }
 

@@ -32,7 +32,7 @@ struct CopyJob {
 };
 
 /// The description of a root that has no other name.
-inline std::string by_id(const Root& root) { return "root " + root.id.hex(); }
+inline std::string describe_by_id(const Root& root) { return "root " + root.id.hex(); }
 
 /// What the store must know of one kind of root.
 ///
@@ -53,7 +53,9 @@ class RootKind {
   [[nodiscard]] virtual bool owns(const Node& body) const = 0;
 
   /// Names a root for a message, as in "the put named 3f9a...".
-  [[nodiscard]] virtual std::string describe(const Root& root) const { return by_id(root); }
+  [[nodiscard]] virtual std::string describe(const Root& root) const {
+    return describe_by_id(root);
+  }
 
   /// status: adds what the store has of this kind.
   virtual void add_to_status(Session& /*session*/, const CatalogState& /*state*/,
@@ -132,9 +134,9 @@ class RootKinds : public std::vector<std::shared_ptr<const RootKind>> {
   [[nodiscard]] std::string describe(const Root& root) const {
     try {
       const RootKind* kind = find(root);
-      return kind != nullptr ? kind->describe(root) : by_id(root);
+      return kind != nullptr ? kind->describe(root) : describe_by_id(root);
     } catch (const FormatError& error) {
-      return by_id(root) + ": " + error.what();
+      return describe_by_id(root) + ": " + error.what();
     }
   }
 };

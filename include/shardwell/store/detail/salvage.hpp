@@ -64,7 +64,7 @@ class Salvage {
 
   /// Whether other records show that the lost record `id` held roots.
   static bool is_root_record(const Catalog& catalog, const RecordId& id) {
-    return catalog.facts().confirmed.contains(id) || catalog.facts().suspect.contains(id);
+    return catalog.updates().confirmed.contains(id) || catalog.updates().suspect.contains(id);
   }
 
   /// Whether there is a lost record whose kind is unknown.
@@ -149,7 +149,7 @@ class Salvage {
       if (std::ranges::count(catalog.unconfirmed(), id) == 0) continue;
       CatalogUpdate confirmation;
       confirmation.confirmed.insert(id);
-      Walk walk{*store_, *progress_, [&](const Place& place) {
+      Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                   const ArenaId& arena = place.arena->id;
                   if (!state->is_committed(arena)) confirmation.committed.insert(arena);
                   return !state->is_retired(arena);
@@ -176,17 +176,17 @@ class Salvage {
     const bool is_lost = state->catalog.is_config_lost();
     if (!is_lost && !any_unidentified()) return;
     Config config = state->config;
-    Outlook outlook{*pool_, *state};
+    SurvivalForecast forecast{*pool_, *state};
     const auto take_if_stronger = [&](const Config& other) {
-      const Survival own = outlook.of_all(config);
-      const Survival others = outlook.of_all(other);
+      const Survival own = forecast.of_all(config);
+      const Survival others = forecast.of_all(other);
       if (weakening(others, own) && !weakening(own, others)) config = other;
     };
     if (const auto typical = typical_arena(state->members);
         typical && typical->code != config.strong_code) {
       Config recoded = config;
       recoded.code = typical->code;
-      recoded.code_origin = CodeOrigin::kUnsaid;
+      recoded.code_origin = CodeOrigin::kUnspecified;
       recoded.strong_code.clear();
       take_if_stronger(recoded);
     }
@@ -256,7 +256,7 @@ class Salvage {
                              [&](const auto& item) { return is_unclaimed(item.first); }))
       return;
     CatalogUpdate update;
-    Walk walk{*store_, *progress_, [&](const Place& place) {
+    Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                 if (is_unclaimed(place.arena->id)) update.committed.insert(place.arena->id);
                 return true;
               }};
@@ -305,15 +305,15 @@ class Salvage {
 
   /// Publishes the roots that the kinds can verify from the damaged copies of record `id`.
   void publish_salvaged_roots(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
-    if (!catalog.holders().contains(id)) return;
-    const DamagedCopies copies = catalog.remains(id);
+    if (!catalog.listed_copies().contains(id)) return;
+    const DamagedCopies copies = catalog.damaged_copies(id);
     std::vector<Root> roots;
     for (const auto& kind : session_->kinds()) {
       std::ranges::move(kind->salvage_roots(*store_, copies, *progress_),
                         std::back_inserter(roots));
     }
     std::erase_if(roots,
-                  [&](const Root& root) { return catalog.facts().tombstoned.contains(root.id); });
+                  [&](const Root& root) { return catalog.updates().tombstoned.contains(root.id); });
     if (roots.empty()) return;
     copy_missing(roots, *store_, writer, *progress_);
     std::vector<Buffer> bodies(roots.size());

@@ -42,7 +42,7 @@ class LossList {
 inline ScrubReport scrub_unlocked(Session& session, const ScrubOptions& options,
                                   Progress& progress) {
   session.chunks().begin();
-  if (options.repair) look_at_media(session.pool());
+  if (options.repair) refresh_uncached(session.pool());
   const ScrubReport salvaged = options.repair ? Salvage{session, progress}.run() : ScrubReport{};
   LossList losses;
   std::map<std::string, std::string> names;

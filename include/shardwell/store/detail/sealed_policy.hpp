@@ -26,18 +26,18 @@ class SealedPolicy final : public ChunkPolicy {
     return id;
   }
 
-  [[nodiscard]] Buffer seal(Buffer bytes, const Binding& binding) const override {
+  [[nodiscard]] Buffer seal(Buffer bytes, const AssociatedData& associated_data) const override {
     // The summary comes last, so padding it hides the exact size of the whole arena.
-    if (binding.kind == Binding::Kind::kSummary) {
-      pad(bytes, binding.offset + Aead::kOverheadBytes + tail_bytes());
+    if (associated_data.kind == AssociatedData::Kind::kSummary) {
+      pad(bytes, associated_data.offset + Aead::kOverheadBytes + tail_bytes());
     }
-    return keys_->sealing.seal(std::move(bytes), encode(binding));
+    return keys_->sealing.seal(std::move(bytes), encode(associated_data));
   }
 
-  [[nodiscard]] Buffer unseal(Buffer bytes, const Binding& binding) const override {
-    auto opened = keys_->sealing.open(std::move(bytes), encode(binding));
+  [[nodiscard]] Buffer unseal(Buffer bytes, const AssociatedData& associated_data) const override {
+    auto opened = keys_->sealing.open(std::move(bytes), encode(associated_data));
     if (!opened) throw Forged{"it fails authentication, so it was changed, cut or moved"};
-    if (binding.kind == Binding::Kind::kSummary) unpad(*opened);
+    if (associated_data.kind == AssociatedData::Kind::kSummary) unpad(*opened);
     return std::move(*opened);
   }
 
@@ -58,10 +58,10 @@ class SealedPolicy final : public ChunkPolicy {
 
  private:
   /// Returns the associated data that ties a ciphertext to its location.
-  static Buffer encode(const Binding& binding) {
-    Buffer bytes{static_cast<std::byte>(binding.kind)};
-    WireWriter{bytes}.fixed(binding.offset);
-    append(bytes, binding.name);
+  static Buffer encode(const AssociatedData& associated_data) {
+    Buffer bytes{static_cast<std::byte>(associated_data.kind)};
+    WireWriter{bytes}.fixed(associated_data.offset);
+    append(bytes, associated_data.name);
     return bytes;
   }
 

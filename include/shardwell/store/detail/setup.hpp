@@ -28,7 +28,7 @@ inline constexpr const char* kUnfinishedFileName = "store.unfinished";
 inline constexpr std::size_t kDefaultDevices = 6;
 
 inline void check_chunk_bytes(std::size_t chunk_bytes) {
-  if (chunk_bytes < Chunker::kLeastMeanBytes || chunk_bytes > Chunker::kMostMeanBytes) {
+  if (chunk_bytes < Chunker::kMinMeanBytes || chunk_bytes > Chunker::kMaxMeanBytes) {
     throw InvalidArgument{"the chunk size must be from 1 KiB to 1 MiB, not " +
                           std::to_string(chunk_bytes) + " bytes"};
   }
@@ -47,7 +47,7 @@ inline void check_store_folder(const std::string& folder,
                          std::ranges::any_of(locations, [&](const std::string& path) {
                            return (path + "/").starts_with(join_path(folder, name) + "/");
                          });
-    if (!is_ours && !is_litter(name)) {
+    if (!is_ours && !is_ignorable(name)) {
       throw Error{folder + " is not empty (it has " + name +
                   "). A store needs a folder of its own"};
     }
@@ -178,7 +178,7 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
   std::vector<DeviceProbe> probes;
   std::string absences;
   for (const std::string& location : given) {
-    const DeviceProbe& probe = probes.emplace_back(look_at(location, open));
+    const DeviceProbe& probe = probes.emplace_back(probe_device(location, open));
     if (!probe.store) absences += "\n" + location + ": " + probe.absence;
     if (probe.store && std::exchange(store, probe.store).value_or(*probe.store) != probe.store) {
       throw Error{location + " belongs to another store than " +

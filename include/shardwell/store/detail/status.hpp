@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/journal_census.hpp"
+#include "shardwell/pool/detail/journal_health.hpp"
 #include "shardwell/store/detail/device_status.hpp"
 #include "shardwell/store/detail/loss_estimate.hpp"
 #include "shardwell/store/detail/warnings.hpp"
@@ -48,7 +48,7 @@ inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolSta
 
 /// Marks as damaged each present device that has a bad label, or bad or absent shards.
 inline void mark_damaged_devices(Session& session, const PoolState& state,
-                                 const std::vector<ArenaId>& needed, const JournalCensus& journals,
+                                 const std::vector<ArenaId>& needed, const JournalHealth& journals,
                                  std::vector<DeviceStatus>& devices) {
   const std::vector<std::size_t> counts = count_bad_shards(session, state, needed);
   for (std::size_t index = 0; index < devices.size(); ++index) {
@@ -66,7 +66,7 @@ inline void mark_damaged_devices(Session& session, const PoolState& state,
 
 /// Fills in the `survives_*` fields, the estimate of loss, and the warnings about lost data.
 inline void add_margins(Session& session, const PoolState& state,
-                        const std::vector<ArenaId>& needed, const JournalCensus& journals,
+                        const std::vector<ArenaId>& needed, const JournalHealth& journals,
                         Status& status) {
   MarginTracker margins{status};
   LossEstimate risk;
@@ -130,7 +130,7 @@ inline Status compute_status(Session& session) {
   status.usable_bytes = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
   add_sizes(session, *state, status);
   const std::vector<ArenaId> needed = needed_arenas(session.chunks(), *state, unwatched());
-  const JournalCensus journals{session.pool(), *state};
+  const JournalHealth journals{session.pool(), *state};
   mark_damaged_devices(session, *state, needed, journals, status.devices);
   add_margins(session, *state, needed, journals, status);
   status.last_scrub = session.pool().health().last_scrub();

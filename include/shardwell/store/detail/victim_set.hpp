@@ -35,7 +35,7 @@ class VictimSet {
   /// Whether a victim certainly holds the chunk. It misses the chunks of an unreadable summary.
   [[nodiscard]] bool holds(const ChunkId& id) const {
     return filter_.may_hold(key_of(id)) &&
-           std::ranges::any_of(index_->find_all(id), [&](const Place& copy) {
+           std::ranges::any_of(index_->find_all(id), [&](const ChunkLocation& copy) {
              return arenas_->contains(copy.arena->id);
            });
   }

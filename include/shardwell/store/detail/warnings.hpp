@@ -25,7 +25,7 @@ inline std::string loss_warning(const PoolState& state, const std::string& what)
 /// Whether some commit to a volume is unreadable. It checks the journals only if a read or a scrub
 /// has met such a commit before.
 inline bool has_lost_commit(Pool& pool) {
-  return pool.health().has(HealthLog::Doubt::kJournals) &&
+  return pool.health().has(HealthLog::Flag::kJournals) &&
          std::ranges::any_of(JournalScrubber{pool, false}.run(),
                              [](const JournalFault& fault) { return fault.device == kNowhere; });
 }
@@ -37,7 +37,7 @@ inline std::vector<std::string> health_log_warnings(const HealthLog& health) {
     sentences.push_back("damage that reads and scrubs meet is not remembered: " + *failure +
                         ". Make the STORE writable, and run scrub");
   }
-  if (health.has(HealthLog::Doubt::kLog)) {
+  if (health.has(HealthLog::Flag::kLog)) {
     sentences.push_back(health.path() +
                         " could not be read, so damage that was met may be forgotten. Run scrub");
   }

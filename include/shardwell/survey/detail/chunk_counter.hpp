@@ -13,8 +13,8 @@
 
 #include "shardwell/dedup/detail/chunker.hpp"
 #include "shardwell/dedup/detail/compression.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/image/detail/aligned_chunker.hpp"
-#include "shardwell/shard/detail/xxh3.hpp"
 #include "shardwell/survey/options.hpp"
 
 namespace shardwell::detail {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/source.hpp"
+#include "shardwell/archive/detail/backup/source_walk.hpp"
 #include "shardwell/image/detail/disk_file.hpp"
 #include "shardwell/os/detail/workers.hpp"
 #include "shardwell/store/detail/setup.hpp"
@@ -101,7 +101,7 @@ class Surveyor final : SourceVisitor {
         source.whole(), [&](std::uint64_t, Block block) { add(block, true); });
   }
 
-  void visit_file(const Found& found) override {
+  void visit_file(const SourceEntry& found) override {
     if (!found.status.is_file()) return;
     ++report_.files;
     if (found.status.has_hard_links() && !links_.insert(found.status.inode()).second) return;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Formats and parses the text of a profile file. docs/guides/tuning.md describes the format.
+// Formats and parses the text of a profile file. docs/formats/profile.md describes the format.
 
 #include <charconv>
 #include <cstddef>

@@ -14,7 +14,7 @@
 
 #include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/cpu_time.hpp"
-#include "shardwell/tune/detail/contest.hpp"
+#include "shardwell/tune/detail/tuning_case.hpp"
 
 namespace shardwell::tune::detail {
 

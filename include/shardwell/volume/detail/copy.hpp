@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "shardwell/store/detail/supply.hpp"
+#include "shardwell/store/detail/copy_chunks.hpp"
 #include "shardwell/volume/detail/replica.hpp"
 
 namespace shardwell::detail {
@@ -84,8 +84,8 @@ class VolumeCopy {
   void send(History& source, Replica& target, Version newest) {
     to_->chunks().begin();
     ChunkWriter writer{to_->chunks(), {.threads = to_->threads()}};
-    const Supplied contents =
-        supply(source_.session(), {Root{{}, source.contents().encode()}}, *to_, writer, *progress_);
+    const CopiedBodies contents = copy_chunks(
+        source_.session(), {Root{{}, source.contents().encode()}}, *to_, writer, *progress_);
     if (!contents.front()) throw Unrecoverable{"some of its chunks cannot be read"};
     writer.flush();  // The packer reads the tree from the destination.
     History history{to_->chunks()};

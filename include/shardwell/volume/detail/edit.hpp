@@ -177,7 +177,7 @@ class Edit {
   }
 
   void set_metadata(InodeNumber inode, const Metadata& metadata) {
-    const FileStep step = FileStep::setting(metadata);
+    const FileStep step = FileStep::for_metadata(metadata);
     if (metadata.mode > 07777 || metadata.modified.nanoseconds > 999'999'999)
       throw InvalidArgument{"a mode has at most twelve bits, and a time under 10^9 nanoseconds"};
     if (step.metadata.size() > kMaxAttributeBytes)

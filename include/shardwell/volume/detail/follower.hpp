@@ -71,8 +71,8 @@ class VolumeFollower {
   }
 
   /// Ties the ciphertext of a journal entry to this journal and to `version`.
-  [[nodiscard]] Binding associated_data(Version version) const {
-    return {Binding::Kind::kJournal, journal_.id().bytes, version};
+  [[nodiscard]] AssociatedData associated_data(Version version) const {
+    return {AssociatedData::Kind::kJournal, journal_.id().bytes, version};
   }
 
   /// Returns the volume's highest-ranking root in `state`, or a default root if it has none.
@@ -114,7 +114,7 @@ class VolumeFollower {
       throw Unrecoverable{
           guard_.warning(SeenEntries::describe_gone("volume " + name_, mark_.number))};
     }
-    pool_->health().set(HealthLog::Doubt::kJournals, true);  // So that status looks into it.
+    pool_->health().set(HealthLog::Flag::kJournals, true);  // So that status looks into it.
     throw Unrecoverable{"version " + std::to_string(history_.newest() + 1) + " of volume " + name_ +
                         " cannot be read, though earlier ones can: " + damage_ +
                         describe_missing(state_->members)};
@@ -164,7 +164,7 @@ class VolumeFollower {
     // see the old root's tombstone and miss the new root. The exception is when the current root
     // was withdrawn, as gc can force it to be: the root before it then applies again.
     const bool is_withdrawn =
-        best.version != 0 && state->catalog.facts().tombstoned.contains(root_.id);
+        best.version != 0 && state->catalog.updates().tombstoned.contains(root_.id);
     if (!state_ || is_withdrawn || (best.version >= root_.version && best.id != root_.id)) {
       state_.reset();
       history_.reset(best.tree, best.version);
@@ -177,13 +177,13 @@ class VolumeFollower {
 
   /// Applies the journal's new entries. It stops at an import, or at an entry that cannot be read.
   void read_commits() {
-    damage_ = journal_.breach();
+    damage_ = journal_.break_reason();
     pending_import_.reset();
     try {
       for (Version version = history_.newest() + 1; version <= journal_.last(); ++version) {
         const Buffer body =
             store_->policy().unseal(journal_.body(*state_, version), associated_data(version));
-        pending_import_ = Arrival::decode(body);
+        pending_import_ = ImportEntry::decode(body);
         if (pending_import_) return;
         Commit commit = Commit::decode(body, version);
         if (commit.parent != history_.line(version - 1).tag)

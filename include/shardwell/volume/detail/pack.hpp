@@ -103,7 +103,7 @@ class Packer {
     TableWriter table{*writer_};
     Value value{{}, table.write(packed_.pieces(*file, 0, file->size_bytes))};
     for (const FileStep& step :
-         {FileStep{FileStep::Kind::kClear}, FileStep::setting(file->metadata),
+         {FileStep{FileStep::Kind::kClear}, FileStep::for_metadata(file->metadata),
           FileStep{FileStep::Kind::kLinks, file->links},
           FileStep{FileStep::Kind::kTable, table.count()}}) {
       step.append_to(value.fields);

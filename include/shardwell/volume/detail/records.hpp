@@ -77,7 +77,7 @@ struct FileStep {
   std::string metadata{};
 
   /// Returns a kMetadata step.
-  static FileStep setting(const Metadata& metadata) {
+  static FileStep for_metadata(const Metadata& metadata) {
     NodeWriter node{kPageNode};
     write_entry(node, {"", metadata, {}});
     return {Kind::kMetadata, 0, 0, std::string{as_text(node.node().payload)}};
@@ -264,7 +264,7 @@ struct Commit {
 /// A journal entry that holds a root in place of a commit. `copy` writes one to make the volume
 /// continue from the root that it imported. Going through the journal orders the import with the
 /// commits of other writers.
-struct Arrival {
+struct ImportEntry {
   static constexpr std::string_view kMagic = "SA";
 
   static Buffer encode(const VolumeRoot& root) {

@@ -147,7 +147,7 @@ class Replica {
     root.generation = generation() + (newest != 0 && !history_->settings().exists ? 1 : 0);
     journal_->append(
         *state, random_id<EntryTag>(),
-        store_->policy().seal(Arrival::encode(root), follower_.associated_data(newest + 1)),
+        store_->policy().seal(ImportEntry::encode(root), follower_.associated_data(newest + 1)),
         Reserve::kKeep);
   }
 
@@ -228,7 +228,7 @@ class Replica {
                     " is read-only while a write would not survive the loss of one more device" +
                     describe_missing(state->members)};
       }
-      if (journal_->settle(*state)) {
+      if (journal_->replicate(*state)) {
         if (!follower_.pending_import()) return state;
         finish_import();
       }
@@ -321,7 +321,7 @@ class Replica {
     const Node contents = history_->contents();
     if (contents.nodes.empty() && contents.data.empty()) return;
     const auto is_retired = [&](const auto& arena) { return state.is_retired(arena.first); };
-    if (state.catalog.facts().tombstoned.contains(follower_.root().id) ||
+    if (state.catalog.updates().tombstoned.contains(follower_.root().id) ||
         std::ranges::any_of(earlier.arenas, is_retired)) {
       return copy_missing({Root{{}, contents.encode()}}, *store_, writer, unwatched());
     }

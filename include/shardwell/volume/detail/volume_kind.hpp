@@ -17,7 +17,7 @@ class VolumeKind final : public RootKind {
 
   [[nodiscard]] std::string describe(const Root& root) const override {
     const auto volume = VolumeRoot::of(root);
-    return volume ? "volume " + volume->name : by_id(root);
+    return volume ? "volume " + volume->name : describe_by_id(root);
   }
 
   void add_to_status(Session& /*session*/, const CatalogState& state,

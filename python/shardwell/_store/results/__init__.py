@@ -22,11 +22,3 @@ def iterate(next_batch: Callable[[], list[_Result]]) -> Iterator[_Result]:
     """Yield the results of one of the extension's cursors, which returns them a list at a time."""
     while batch := next_batch():
         yield from batch
-
-
-def build(_kind: type[_Result], result: _Result) -> _Result:
-    return result
-
-
-def build_all(_kind: type[_Result], next_batch: Callable[[], list[_Result]]) -> Iterator[_Result]:
-    return iterate(next_batch)

@@ -14,7 +14,7 @@
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/gf/backends.hpp"
-#include "shardwell/tune/detail/contest.hpp"
+#include "shardwell/tune/detail/tuning_case.hpp"
 #include "shardwell/tune/workload.hpp"
 
 namespace shardwell::tune::detail {
@@ -163,7 +163,7 @@ class WorkloadSuite {
   std::array<std::uint32_t, kSymbols> constant_{};
 };
 
-inline Contest backend_contest(unsigned width, Workload workload) {
+inline TuningCase backend_case(unsigned width, Workload workload) {
   gf::detail::check_width(width);
   std::vector<Contender> contenders;
   std::vector<ElementLoops* (*)()> makers;

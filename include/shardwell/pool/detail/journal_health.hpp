@@ -18,7 +18,7 @@ namespace shardwell::detail {
 
 /// Finds where the commits that are not yet packed are stored. It reads every entry. Of the entries
 /// whose shares are in the same files on the same devices, it reads the shares of only one.
-class JournalCensus {
+class JournalHealth {
  public:
   /// The code and placement of each sample of shares, and of each entry that has too few copies.
   /// The copies of an entry are described as a mirror code.
@@ -27,7 +27,7 @@ class JournalCensus {
   bool any_lost = false;             ///< Whether some entry has no good copy.
 
   /// Lists the journals twice, so as to ignore what is being written or packed meanwhile.
-  JournalCensus(Pool& pool, const PoolState& state) : lacking(state.members.size()) {
+  JournalHealth(Pool& pool, const PoolState& state) : lacking(state.members.size()) {
     const LiveJournals before{state};
     if (before.objects.empty()) return;
     const LiveJournals after{state};

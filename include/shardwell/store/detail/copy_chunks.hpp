@@ -14,12 +14,12 @@ namespace shardwell::detail {
 
 /// For each root, its body with the chunk names of the destination, or nothing if one of its chunks
 /// is lost.
-using Supplied = std::vector<std::optional<Buffer>>;
+using CopiedBodies = std::vector<std::optional<Buffer>>;
 
 /// `copy_chunks` for two stores that give a chunk the same name, so that no node changes.
-inline Supplied supply_as_named(ChunkStore& from, const std::vector<Root>& roots,
-                                ChunkWriter& writer, Progress& progress) {
-  Supplied bodies(roots.size());
+inline CopiedBodies copy_chunks_verbatim(ChunkStore& from, const std::vector<Root>& roots,
+                                         ChunkWriter& writer, Progress& progress) {
+  CopiedBodies bodies(roots.size());
   const auto walk_all = [&](const Walk::Visit& visit) {
     Walk walk{from, progress, visit};
     for (std::size_t i = 0; i < roots.size(); ++i)
@@ -28,24 +28,25 @@ inline Supplied supply_as_named(ChunkStore& from, const std::vector<Root>& roots
   bool any_lost = false;
   Transfer transfer{from, writer, progress};
   transfer.tolerate_losses(any_lost);
-  walk_all([&](const Place& place) {
+  walk_all([&](const ChunkLocation& place) {
     if (!writer.holds(place.chunk().id)) transfer.add(place);
     return true;
   });
   transfer.finish();
   // Chunks are read in batches, so it takes a second walk to learn which roots lost some.
-  if (any_lost) walk_all([&](const Place& place) { return writer.holds(place.chunk().id); });
+  if (any_lost)
+    walk_all([&](const ChunkLocation& place) { return writer.holds(place.chunk().id); });
   return bodies;
 }
 
 /// Gives `writer`, which writes to the store `to`, every chunk under `roots` that it lacks. If the
 /// stores name chunks differently, as with different keys, nodes are rewritten with the new names.
 /// The caller publishes the bodies that are returned.
-inline Supplied supply(Session& source, const std::vector<Root>& roots, const Session& to,
-                       ChunkWriter& writer, Progress& progress) {
+inline CopiedBodies copy_chunks(Session& source, const std::vector<Root>& roots, const Session& to,
+                                ChunkWriter& writer, Progress& progress) {
   ChunkStore& from = source.chunks();
-  if (names_agree(from, writer.store())) return supply_as_named(from, roots, writer, progress);
-  Supplied bodies;
+  if (names_agree(from, writer.store())) return copy_chunks_verbatim(from, roots, writer, progress);
+  CopiedBodies bodies;
   const std::string cache_name = source.pool().settings().store.hex() + ".names";
   Renamer renamer{from, writer, join_path(to.cache_folder(), cache_name), progress};
   for (const Root& root : roots) {

@@ -26,7 +26,7 @@ struct Contender {
 /// check that all contenders do the same work.
 using Trial = std::function<std::uint32_t()>;
 
-struct Contest {
+struct TuningCase {
   std::string label;
   std::vector<Contender> contenders;  ///< The default comes first.
   std::size_t bytes = 0;              ///< The bytes of data that one trial processes.

@@ -21,9 +21,9 @@ namespace shardwell::detail {
 /// Compares a proposed configuration, `next`, with the pool's latest state. Its checks throw Error
 /// if the store would survive less, unless the mover's options allow that. `joining` is the device
 /// that `next` adds, or null. The caller keeps `mover` alive.
-class Reshaping {
+class ProtectionGuard {
  public:
-  explicit Reshaping(Mover& mover)
+  explicit ProtectionGuard(Mover& mover)
       : mover_{&mover},
         pool_{&mover.pool()},
         allow_weaker_{mover.options().allow_weaker || mover.options().force} {}
@@ -37,7 +37,7 @@ class Reshaping {
     const auto state = pool_->state();
     const PoolState predicted = predict_state(*state, next, joining);
     const Survival before = baseline(*state, next);
-    Outlook after{*pool_, predicted};
+    SurvivalForecast after{*pool_, predicted};
     const bool is_default = has_default_code(state->config);
     next.code_origin = is_default ? CodeOrigin::kDefault : CodeOrigin::kChosen;
     std::string advice = joining == nullptr
@@ -65,27 +65,27 @@ class Reshaping {
   void exchange(const Config& next, const Member& joining) {
     const auto state = pool_->state();
     require_no_weaker(baseline(*state, next),
-                      Outlook{*pool_, predict_state(*state, next, &joining)}.of_all(next), next,
-                      "Check that the new device is mounted, on a disk of its own, or");
+                      SurvivalForecast{*pool_, predict_state(*state, next, &joining)}.of_all(next),
+                      next, "Check that the new device is mounted, on a disk of its own, or");
   }
 
   /// Checks a change of device properties. Naming the sites that devices were at all along adds no
   /// risk, so a greater number of fatal sites is accepted.
-  void redescribe(const Config& next) {
+  void change_properties(const Config& next) {
     const auto state = pool_->state();
-    Survival after = Outlook{*pool_, predict_state(*state, next, nullptr)}.of_all(next);
+    Survival after = SurvivalForecast{*pool_, predict_state(*state, next, nullptr)}.of_all(next);
     after.of[Survival::kSites].fatal.clear();
     require_no_weaker(baseline(*state, next), after, next, "Recode first, or");
   }
 
   /// If `config` has the default code for an earlier number of devices, gives it the present
   /// default, provided that this is no weaker and the data can be recoded.
-  void catch_up(Config& config) {
+  void update_default_code(Config& config) {
     const auto state = pool_->state();
     const Config usual = with_default_code(config);
     if (!has_default_code(config) || usual.code == config.code) return;
-    Outlook outlook{*pool_, *state};
-    if (weakening(outlook.of_all(config), outlook.of_all(usual))) return;
+    SurvivalForecast forecast{*pool_, *state};
+    if (weakening(forecast.of_all(config), forecast.of_all(usual))) return;
     if (can_recode(*state, usual.code)) config = usual;
   }
 
@@ -139,14 +139,14 @@ class Reshaping {
   /// Returns what the store must go on surviving. If a dead device is leaving, its shards count as
   /// lost already, but a store that was meant to survive losing a device must still survive one.
   Survival baseline(const PoolState& state, const Config& next) {
-    Outlook outlook{*pool_, state};
-    Survival whole = outlook.of_all(state.config);
+    SurvivalForecast forecast{*pool_, state};
+    Survival whole = forecast.of_all(state.config);
     const auto dead = std::ranges::find_if(state.members, [&](const Member& member) {
       const DeviceRecord* record = next.find(member.id);
       return !member.device && !member.leaving && record != nullptr && record->leaving;
     });
     if (dead == state.members.end()) return whole;
-    Survival left = outlook.of_all(state.config, state.index_of(dead->id));
+    Survival left = forecast.of_all(state.config, state.index_of(dead->id));
     int& devices = left.of[Survival::kDevices].losses;
     devices = std::max(devices, std::min(whole.of[Survival::kDevices].losses, 1));
     return left;

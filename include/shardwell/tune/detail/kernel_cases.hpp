@@ -10,7 +10,7 @@
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/gf/region_map.hpp"
 #include "shardwell/simd/variant.hpp"
-#include "shardwell/tune/detail/contest.hpp"
+#include "shardwell/tune/detail/tuning_case.hpp"
 
 namespace shardwell::tune::detail {
 
@@ -32,7 +32,7 @@ inline std::string variant_name(const simd::Variant& variant) {
 }
 
 /// `title` says what the map does, such as "rs:10+4 encode".
-inline Contest kernel_contest(const std::string& title, const gf::RegionMap& map,
+inline TuningCase kernel_case(const std::string& title, const gf::RegionMap& map,
                               std::size_t block_bytes) {
   const simd::Shape shape = map.shape(block_bytes);
   const std::vector<simd::Variant> variants = simd::candidate_variants(shape);

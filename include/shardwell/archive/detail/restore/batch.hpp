@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/target.hpp"
+#include "shardwell/archive/detail/restore/target.hpp"
 #include "shardwell/dedup/detail/content.hpp"
 
 namespace shardwell::detail {
@@ -67,7 +67,8 @@ struct OutputFile {
   [[nodiscard]] std::string path() const { return join_path(folder, entry.name); }
 };
 
-/// One job for a worker: up to a Window of chunks to fetch, and the parts of files that they go to.
+/// One job for a worker: up to a ChunkBatch of chunks to fetch, and the parts of files that they go
+/// to.
 class RestoreBatch {
  public:
   /// Steps for the planning thread to run once this batch and every earlier one are written.
@@ -95,7 +96,7 @@ class RestoreBatch {
   }
 
   void run(ChunkStore& store, const Target& target, Progress& progress) {
-    Window window = std::move(window_);
+    ChunkBatch window = std::move(window_);
     window.fetch(store, caching);
     FolderOpener opener{target};
     for (const Part& part : std::exchange(parts_, {})) {
@@ -155,7 +156,7 @@ class RestoreBatch {
     pending.commit(target.overwrite);
   }
 
-  Window window_;
+  ChunkBatch window_;
   std::vector<Part> parts_;
 };
 

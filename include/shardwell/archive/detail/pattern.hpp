@@ -7,7 +7,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "shardwell/os/detail/path.hpp"
@@ -84,30 +83,6 @@ struct Pattern {
     }
     return line.substr(0, end);
   }
-};
-
-/// Lines that apply to the paths in a snapshot. The last one that matches decides.
-class Patterns {
- public:
-  /// Paths are relative to `top`. A line may also begin with that absolute path.
-  Patterns(const std::vector<std::string>& lines, const std::string& top) {
-    for (std::string_view line : lines) {
-      if (top.size() > 1 && line.starts_with(top + "/")) line.remove_prefix(top.size());
-      if (auto pattern = Pattern::parse(line)) patterns_.push_back(std::move(*pattern));
-    }
-  }
-
-  [[nodiscard]] bool match(std::string_view path, bool is_folder) const {
-    const std::vector<std::string> parts = split_path(path);
-    bool matched = false;
-    for (const Pattern& pattern : patterns_) {
-      if (pattern.match(parts, is_folder)) matched = !pattern.negated;
-    }
-    return matched;
-  }
-
- private:
-  std::vector<Pattern> patterns_;
 };
 
 }  // namespace shardwell::detail

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/patterns.hpp"
+#include "shardwell/archive/detail/pattern.hpp"
 #include "shardwell/os/detail/environment.hpp"
 #include "shardwell/os/detail/path.hpp"
 

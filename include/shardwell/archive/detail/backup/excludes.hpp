@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/pattern_readings.hpp"
+#include "shardwell/archive/detail/backup/exclude_paths.hpp"
 #include "shardwell/archive/snapshot.hpp"
 
 namespace shardwell::detail {
@@ -103,8 +103,8 @@ class Excludes {
 
   /// Every interpretation of every line, for the files inside `source`. `way` is the path from the
   /// top of the snapshot to the source.
-  [[nodiscard]] std::vector<Interpretation> readings_for(const SourcePath& source,
-                                                         std::span<const std::string> way) const {
+  [[nodiscard]] std::vector<Interpretation> interpretations_for(
+      const SourcePath& source, std::span<const std::string> way) const {
     std::vector<Interpretation> interpretations;
     for (const Rule& rule : rules_) {
       const auto add = [&](PatternParts parts, Interpretation::Origin origin) {
@@ -173,7 +173,7 @@ class Excludes {
 
   /// Call after a walk. Reports the lines that were ambiguous, or that matched nothing and look
   /// mistyped.
-  [[nodiscard]] std::vector<Problem> doubts() const {
+  [[nodiscard]] std::vector<Problem> warnings() const {
     constexpr auto kBoth = static_cast<unsigned>(Interpretation::Origin::kSource) |
                            static_cast<unsigned>(Interpretation::Origin::kAbove);
     std::vector<Problem> problems;

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/excludes.hpp"
+#include "shardwell/archive/detail/backup/excludes.hpp"
 
 namespace shardwell::detail {
 

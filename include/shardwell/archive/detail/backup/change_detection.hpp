@@ -10,8 +10,8 @@
 #include <optional>
 #include <string>
 
-#include "shardwell/archive/detail/file_cache.hpp"
-#include "shardwell/archive/detail/source.hpp"
+#include "shardwell/archive/detail/backup/file_cache.hpp"
+#include "shardwell/archive/detail/backup/source_walk.hpp"
 #include "shardwell/os/detail/file_system.hpp"
 
 namespace shardwell::detail {
@@ -30,7 +30,7 @@ inline std::string endless_message(const File& file) {
 /// Files in /proc and on some FUSE file systems state a size that is too small, so a file whose
 /// stamp is unchanged is read on until it ends. Some such files are practically endless, so there
 /// is a limit of 256 MiB more, unless the user named the file.
-inline std::uint64_t reading_limit(const Found& found, const File& file) {
+inline std::uint64_t reading_limit(const SourceEntry& found, const File& file) {
   constexpr std::uint64_t kMostUnstatedBytes = std::uint64_t{256} << 20U;
   const Stamp stamp = Stamp::of(found.status);
   if (Stamp::of(file.status()) != stamp) return stamp.size_bytes;

@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/source_paths.hpp"
 #include "shardwell/archive/detail/coverage.hpp"
-#include "shardwell/archive/detail/source_paths.hpp"
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/file_system.hpp"
@@ -24,7 +24,7 @@
 namespace shardwell::detail {
 
 /// A file or folder that the walk has reached.
-struct Found {
+struct SourceEntry {
   const File* parent;
   std::string name;  ///< Its name in `parent` or, if `parent` is not open, its whole path.
   std::string path;  ///< Relative to the top of the snapshot.
@@ -44,12 +44,12 @@ struct Found {
   }
 };
 
-inline std::string read_link(const Found& link) {
+inline std::string read_link(const SourceEntry& link) {
   return read_link_at(*link.parent, link.name, link.full_path());
 }
 
 /// Opens a regular file for reading, without changing its access time where that is allowed.
-inline File open_quietly(const Found& file) {
+inline File open_quietly(const SourceEntry& file) {
   return open_keeping_access_time(*file.parent, file.name, file.full_path(), file.status.uid());
 }
 
@@ -78,15 +78,15 @@ class SourceVisitor {
   SourceVisitor& operator=(SourceVisitor&&) = delete;
   virtual ~SourceVisitor() = default;
 
-  virtual void enter_folder(const Found& /*folder*/) {}
-  virtual void leave_folder(const Found& /*folder*/) {}
+  virtual void enter_folder(const SourceEntry& /*folder*/) {}
+  virtual void leave_folder(const SourceEntry& /*folder*/) {}
   /// Called for everything that is not a folder, including symlinks and special files.
-  virtual void visit_file(const Found& file) = 0;
+  virtual void visit_file(const SourceEntry& file) = 0;
 
   /// Runs `call`, which reads `found`, and returns whether it succeeded. An IoError is recorded as
   /// a problem so that the walk can go on, unless `found` is the top, when it is rethrown.
   template <class Call>
-  bool attempt(const Found& found, Call call) {
+  bool attempt(const SourceEntry& found, Call call) {
     try {
       call();
       return true;
@@ -102,7 +102,7 @@ class SourceVisitor {
   }
 
   /// Records a problem, and that `found` exists but the snapshot has no complete copy of it.
-  void note_unread(const Found& found, std::string message) {
+  void note_unread(const SourceEntry& found, std::string message) {
     problems.push_back({found.full_path(), std::move(message)});
     // Once the list is full, the top of the snapshot is marked as unread instead.
     coverage.unread.insert(coverage.unread.size() < Coverage::kMostPaths ? found.path : "");
@@ -167,7 +167,7 @@ class Source {
     visitor.coverage.followed_links = followed_links_;
     visit({&nowhere_, selection_.real, "", {}, top_},
           {&visitor, &progress, &excludes, &selection_});
-    for (const std::vector<Problem>& warnings : {warnings_, excludes.doubts()}) {
+    for (const std::vector<Problem>& warnings : {warnings_, excludes.warnings()}) {
       visitor.problems.insert(visitor.problems.end(), warnings.begin(), warnings.end());
     }
   }
@@ -233,7 +233,7 @@ class Source {
     }
   }
 
-  [[nodiscard]] bool is_left_out(const Found& found, const Context& context) const {
+  [[nodiscard]] bool is_left_out(const SourceEntry& found, const Context& context) const {
     if (own_.contains(found.status.inode())) return true;
     if (excludes_.empty()) return false;
     const std::vector<std::string> parts = split_path(found.path);
@@ -245,7 +245,7 @@ class Source {
     return is_matched;
   }
 
-  void visit(Found found, Context context) const {
+  void visit(SourceEntry found, Context context) const {
     context.progress->advance();
     const bool exists = context.visitor->attempt(found, [&] {
       const auto status = status_at(*found.parent, found.name);
@@ -274,7 +274,7 @@ class Source {
     visit_entry(found, context);
   }
 
-  void visit_named(const Found& found, Context context) const {
+  void visit_named(const SourceEntry& found, Context context) const {
     const SourcePath& source = *context.selection->named;
     const FileType type = found.status.type();
     if (type == FileType::kBlockDevice || type == FileType::kCharDevice ||
@@ -285,7 +285,7 @@ class Source {
                (type == FileType::kCharDevice ? "give it as standard input" : "back it up alone")});
     }
     const Scope scope{context.scope, context.depth,
-                      excludes_.readings_for(source, split_path(found.path))};
+                      excludes_.interpretations_for(source, split_path(found.path))};
     context.scope = &scope;
     context.inside = true;
     context.file_system = found.status.file_system();
@@ -294,7 +294,7 @@ class Source {
   }
 
   /// Visits `found`, and records in the coverage how many files and bytes were under it.
-  void visit_and_measure(const Found& found, const Context& context,
+  void visit_and_measure(const SourceEntry& found, const Context& context,
                          std::string mount_point) const {
     SourceVisitor& visitor = *context.visitor;
     const SourceSize before = visitor.total;
@@ -304,7 +304,7 @@ class Source {
                                             std::move(mount_point)};
   }
 
-  void visit_entry(const Found& found, Context context) const {
+  void visit_entry(const SourceEntry& found, Context context) const {
     SourceVisitor& visitor = *context.visitor;
     if (!found.status.is_folder()) return visitor.visit_file(found);
     if (one_file_system_ && found.status.file_system() != context.file_system)
@@ -314,7 +314,7 @@ class Source {
     visitor.leave_folder(found);
   }
 
-  void visit_children(const Found& found, const Context& context) const {
+  void visit_children(const SourceEntry& found, const Context& context) const {
     const auto guard = [&](auto call) { return context.visitor->attempt(found, call); };
     File folder;
     const bool opened = guard([&] {
@@ -332,7 +332,7 @@ class Source {
         const auto next = context.selection->children.find(name);
         inner.selection = next == context.selection->children.end() ? nullptr : &next->second;
       }
-      Found child{&folder, name, join_path(found.path, name), {}};
+      SourceEntry child{&folder, name, join_path(found.path, name), {}};
       if (inner.selection != nullptr && !inner.selection->real.empty()) {
         child = {&nowhere_, inner.selection->real, child.path, {}, child.full_path()};
         inner.inside = false;  // Beyond a followed symlink, only the named paths are backed up.

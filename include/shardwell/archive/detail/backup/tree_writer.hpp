@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/source_file.hpp"
+#include "shardwell/archive/detail/backup/change_detection.hpp"
 #include "shardwell/dedup/detail/ingest.hpp"
 #include "shardwell/os/detail/xattrs.hpp"
 
@@ -31,12 +31,12 @@ class TreeWriter final : public SourceVisitor {
         new_cache_{cache},
         ingest_{writer} {}
 
-  void enter_folder(const Found& folder) override {
+  void enter_folder(const SourceEntry& folder) override {
     cache_policy_.observe(folder.status);
     ingest_.then([this] { folders_.emplace_back(*writer_); });
   }
 
-  void leave_folder(const Found& folder) override {
+  void leave_folder(const SourceEntry& folder) override {
     ingest_.then([this, entry = describe(folder)]() mutable {
       entry.content = folders_.back().finish();
       folders_.pop_back();
@@ -44,7 +44,7 @@ class TreeWriter final : public SourceVisitor {
     });
   }
 
-  void visit_file(const Found& file) override {
+  void visit_file(const SourceEntry& file) override {
     cache_policy_.observe(file.status);
     // An inode's number may have been given to another file since, so its stamp must match too.
     const auto link = links_.find(file.status.inode());
@@ -80,7 +80,7 @@ class TreeWriter final : public SourceVisitor {
  private:
   static constexpr std::size_t kMaxAttributeBytes = std::size_t{16} << 20U;
 
-  TreeEntry describe(const Found& found) {
+  TreeEntry describe(const SourceEntry& found) {
     TreeEntry entry{found.entry_name(), metadata_of(found.status), {}};
     try {
       auto attributes = read_xattrs(*found.parent, found.name);
@@ -97,7 +97,7 @@ class TreeWriter final : public SourceVisitor {
   }
 
   /// Makes the entry of a file that is certain to be stored. Later hard links to the file share it.
-  std::shared_ptr<TreeEntry> begin_entry(const Found& file) {
+  std::shared_ptr<TreeEntry> begin_entry(const SourceEntry& file) {
     auto entry = std::make_shared<TreeEntry>(describe(file));
     if (file.status.has_hard_links()) {
       // The group is a hash of the first path, which, unlike an inode number, stays the same when
@@ -127,7 +127,7 @@ class TreeWriter final : public SourceVisitor {
 
   /// Returns the callback that adds a regular file to its folder once its content is known. If
   /// `stamp` is given, the callback also records the file in the cache.
-  std::function<void(const Extent&)> adder(const Found& file, std::optional<Stamp> stamp) {
+  std::function<void(const Extent&)> adder(const SourceEntry& file, std::optional<Stamp> stamp) {
     return [this, entry = begin_entry(file), path = file.path, stamp](const Extent& content) {
       entry->content = content;
       if (stamp) new_cache_.add(path, *stamp, content);
@@ -137,7 +137,7 @@ class TreeWriter final : public SourceVisitor {
 
   /// Adds `file` without reading it, if the cache has it unchanged and the store still has its
   /// chunks. Returns whether it did.
-  bool reuse(const Found& file) {
+  bool reuse(const SourceEntry& file) {
     const Stamp stamp = Stamp::of(file.status);
     const auto content = old_cache_.find(file.path, stamp);
     if (!content || !holds_recipe(*writer_, *content)) return false;
@@ -148,7 +148,7 @@ class TreeWriter final : public SourceVisitor {
     return true;
   }
 
-  void read(const Found& found) {
+  void read(const SourceEntry& found) {
     const Stamp stamp = Stamp::of(found.status);
     File file;
     if (!attempt(found, [&] { file = open_quietly(found); })) return;
@@ -171,7 +171,7 @@ class TreeWriter final : public SourceVisitor {
 
   /// Ends a file that changed while it was read, and reports it unless it was only appended to, as
   /// a log is. To tell, the same bytes are read again and must be unchanged.
-  void end_changed_file(const Found& found, const File& file, std::uint64_t size_bytes) {
+  void end_changed_file(const SourceEntry& found, const File& file, std::uint64_t size_bytes) {
     const Extent first = end_now();
     const std::uint64_t stated_bytes = found.status.size_bytes();
     std::uint64_t grown_bytes = 0;
@@ -200,7 +200,7 @@ class TreeWriter final : public SourceVisitor {
 
   /// Reads the file up to `size`, skipping holes. Returns the offset reached, which is less if the
   /// file ended early, or nothing if a read failed.
-  std::optional<std::uint64_t> read_ranges(const Found& found, const File& file,
+  std::optional<std::uint64_t> read_ranges(const SourceEntry& found, const File& file,
                                            std::uint64_t size) {
     const bool may_have_holes = found.status.may_have_holes();
     std::uint64_t offset = 0;
@@ -216,7 +216,7 @@ class TreeWriter final : public SourceVisitor {
     return offset;
   }
 
-  std::optional<std::uint64_t> read_range(const Found& found, const File& file,
+  std::optional<std::uint64_t> read_range(const SourceEntry& found, const File& file,
                                           std::uint64_t offset, std::uint64_t end) {
     while (offset < end) {
       MutableBlock room = ingest_.room();

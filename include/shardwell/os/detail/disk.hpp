@@ -1,3 +1,0 @@
-#pragma once
-
-#include "shardwell/os/detail/block_device.hpp"
