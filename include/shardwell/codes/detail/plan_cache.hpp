@@ -13,6 +13,7 @@
 
 #include "shardwell/codes/block_indices.hpp"
 #include "shardwell/codes/repair_plan.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 
 namespace shardwell::detail {
 
@@ -26,14 +27,12 @@ struct PlanKey {
 /// A bounded hash table of plans. `find` and `insert` are safe from many threads, and `find`
 /// neither locks nor allocates. That is why this is not an Lru: there every hit reorders a list,
 /// so all the threads that repair with one Code would queue for one lock.
-class PlanCache {
+class PlanCache : Pinned {
  public:
   static constexpr std::size_t kMaxCapacity = 128;
 
   /// `capacity` is the most plans to keep, and is at most kMaxCapacity.
   explicit PlanCache(std::size_t capacity) noexcept : capacity_{capacity} {}
-  PlanCache(const PlanCache&) = delete;
-  PlanCache& operator=(const PlanCache&) = delete;
   ~PlanCache() { clear(); }
 
   /// Returns what was inserted for `key`, or null. The pointer is valid until `clear`.

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/detail/wire.hpp"
 
 namespace shardwell::detail {
@@ -20,10 +21,8 @@ inline void wipe(MutableBlock bytes) noexcept {
 }
 
 /// A buffer whose bytes are wiped when it is destroyed.
-struct SecretBuffer {
+struct SecretBuffer : Pinned {
   explicit SecretBuffer(std::size_t size) : bytes(size) {}
-  SecretBuffer(const SecretBuffer&) = delete;
-  SecretBuffer& operator=(const SecretBuffer&) = delete;
   ~SecretBuffer() { wipe(bytes); }
 
   Buffer bytes;

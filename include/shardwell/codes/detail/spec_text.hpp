@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardwell/codes/detail/message.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 
 namespace shardwell::detail {
 
@@ -66,7 +67,7 @@ inline std::uint32_t parse_number(std::string_view text, std::string_view what) 
 
 /// A spec of the form `family:K[+M][,key=value]...`. Letter case and white space are ignored.
 /// Methods throw InvalidArgument for a part that is missing or malformed.
-class SpecText {
+class SpecText : Pinned {
  public:
   /// Room for the largest matrix that a spec can name.
   static constexpr std::size_t kMaxBytes = std::size_t{8} << 20U;
@@ -87,11 +88,6 @@ class SpecText {
     family_ = head.substr(0, colon);
     shape_ = head.substr(colon + 1);
   }
-  SpecText(const SpecText&) = delete;
-  SpecText(SpecText&&) = delete;
-  SpecText& operator=(const SpecText&) = delete;
-  SpecText& operator=(SpecText&&) = delete;
-  ~SpecText() = default;
 
   [[nodiscard]] std::string_view family() const noexcept { return family_; }
 

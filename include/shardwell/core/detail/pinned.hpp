@@ -1,5 +1,7 @@
 #pragma once
 
+// Base classes that delete the copy and move operations.
+
 namespace shardwell::detail {
 
 /// The base of a class that is never copied or moved, because others point to it or it owns a

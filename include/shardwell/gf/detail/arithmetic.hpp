@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/gf/field.hpp"
 #include "shardwell/gf/matrix.hpp"
 #include "shardwell/gf/region_map.hpp"
@@ -83,12 +84,9 @@ gf::Matrix interpolate(const Self& field, const WeightedPoints& code, const Repa
 /// A field backend behind virtual methods, so that the algorithms which use it are compiled once
 /// for all backends. Elements of every width are passed in 32 bits, and the caller keeps them in
 /// range. An Arithmetic is immutable and safe to share between threads.
-class Arithmetic {
+class Arithmetic : public Interface {
  public:
   explicit Arithmetic(unsigned width) noexcept : width_{width} {}
-  Arithmetic(const Arithmetic&) = delete;
-  Arithmetic& operator=(const Arithmetic&) = delete;
-  virtual ~Arithmetic() = default;
 
   [[nodiscard]] unsigned width() const noexcept { return width_; }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/image/detail/layout.hpp"
 #include "shardwell/os/detail/block_device.hpp"
@@ -14,17 +15,12 @@
 namespace shardwell::detail::disk {
 
 /// Reads are thread-safe. The size is measured once, when the disk is opened.
-class DiskFile {
+class DiskFile : Pinned {
  public:
   /// Opens an existing disk. With `for_writing`, the kernel refuses a block device that anything
   /// else has claimed.
   explicit DiskFile(const std::string& path, bool for_writing = false)
       : file_{open(path, for_writing)}, size_bytes_{capacity_of(file_)} {}
-  DiskFile(const DiskFile&) = delete;
-  DiskFile(DiskFile&&) = delete;
-  DiskFile& operator=(const DiskFile&) = delete;
-  DiskFile& operator=(DiskFile&&) = delete;
-  ~DiskFile() = default;
 
   static void check_kind(const std::string& path, const FileStatus& status) {
     if (!status.is_file() && !status.is_block_device()) {

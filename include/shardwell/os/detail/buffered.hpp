@@ -15,20 +15,14 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/os/detail/per_process.hpp"
 
 namespace shardwell::detail {
 
 /// An object that buffers writes. The destructor of a subclass must call `flush_or_report`.
-class Buffered {
+class Buffered : public Interface {
  public:
-  Buffered() = default;
-  Buffered(const Buffered&) = delete;
-  Buffered(Buffered&&) = delete;
-  Buffered& operator=(const Buffered&) = delete;
-  Buffered& operator=(Buffered&&) = delete;
-  virtual ~Buffered() = default;
-
   /// Flushes the buffered writes, unless the user has already been told that they are lost. A
   /// failure is printed to standard error. Thread-safe.
   virtual void flush_or_report() noexcept = 0;

@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/os/detail/file.hpp"
 
 namespace shardwell::detail {
@@ -49,7 +50,7 @@ inline std::vector<char*> environment_without_passwords() {
 
 /// A child process whose standard output is read through a pipe. It does not inherit the variables
 /// that hold passwords. The destructor kills it if it is still running.
-class Command {
+class Command : Pinned {
  public:
   explicit Command(std::vector<std::string> arguments) {
     if (arguments.empty()) throw InvalidArgument{"no command was given"};
@@ -83,10 +84,6 @@ class Command {
     if (number != 0) throw IoError{"cannot run " + name_, number};
   }
 
-  Command(const Command&) = delete;
-  Command(Command&&) = delete;
-  Command& operator=(const Command&) = delete;
-  Command& operator=(Command&&) = delete;
   ~Command() {
     if (id_ == 0) return;
     ::kill(id_, SIGKILL);

@@ -12,6 +12,7 @@
 #include <string>
 #include <thread>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/os/detail/file.hpp"
 
 namespace shardwell::detail {
@@ -70,7 +71,7 @@ inline bool lock_for_writing(const File& disk) {
 /// Makes processes take turns at a short change to a file in a folder. It gives up after two
 /// seconds, or at once where there are no locks, so that a suspended process cannot stop the
 /// others. The safety of stored data must therefore never rest on it.
-class FolderLock {
+class FolderLock : Pinned {
  public:
   explicit FolderLock(const std::string& path)
       : folder_{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), path} {
@@ -79,10 +80,6 @@ class FolderLock {
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
   }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock(FolderLock&&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  FolderLock& operator=(FolderLock&&) = delete;
 
   /// Unlocks explicitly, since a forked child's copy of the descriptor would keep the lock alive.
   ~FolderLock() { ::flock(folder_.descriptor(), LOCK_UN); }

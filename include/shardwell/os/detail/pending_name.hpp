@@ -15,6 +15,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/os/detail/locks.hpp"
 #include "shardwell/os/detail/metadata.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
@@ -29,16 +30,12 @@ using Folder = std::shared_ptr<const File>;
 ///
 /// Unlike PendingFile, this works relative to an open folder, so no symlink in the folder's path
 /// can redirect it, and it leaves syncing to the caller.
-class PendingName {
+class PendingName : Pinned {
  public:
   PendingName(Folder folder, std::string name)
       : folder_{std::move(folder)},
         name_{std::move(name)},
         path_{join_path(folder_->path(), name_)} {}
-  PendingName(const PendingName&) = delete;
-  PendingName(PendingName&&) = delete;
-  PendingName& operator=(const PendingName&) = delete;
-  PendingName& operator=(PendingName&&) = delete;
   ~PendingName() {
     if (!temporary_.empty()) ::unlinkat(folder_->descriptor(), temporary_.c_str(), 0);
   }

@@ -9,6 +9,7 @@
 #include <memory>
 #include <utility>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/detail/require_cpp20.hpp"
 
 namespace shardwell::detail {
@@ -17,7 +18,7 @@ namespace shardwell::detail {
 /// so the inherited value could wait for ever on a job or a mutex. The child therefore never uses
 /// or destroys the inherited value. Thread-safe.
 template <class Value>
-class PerProcess {
+class PerProcess : Pinned {
  public:
   /// Makes the value. In a child, `inherited` is the parent's value; otherwise it is null. Read
   /// only its constant members, since another thread may have been changing the rest during the
@@ -26,10 +27,6 @@ class PerProcess {
 
   explicit PerProcess(Make make = [](const Value*) { return std::make_shared<Value>(); })
       : make_{std::move(make)}, slot_{new Slot{::getpid(), make_(nullptr)}} {}
-  PerProcess(const PerProcess&) = delete;
-  PerProcess(PerProcess&&) = delete;
-  PerProcess& operator=(const PerProcess&) = delete;
-  PerProcess& operator=(PerProcess&&) = delete;
   ~PerProcess() {
     if (is_made()) delete slot_.load();
   }

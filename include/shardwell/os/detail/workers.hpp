@@ -19,6 +19,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include "shardwell/core/detail/pinned.hpp"
+
 namespace shardwell::detail {
 
 /// The cores that this process may run on.
@@ -84,15 +86,11 @@ inline void parallel_for(std::size_t count, std::size_t threads,
 /// submitting thread in the order of submission. A job's exception is thrown there instead.
 /// Declare a Stage after everything that its jobs use, as its destructor waits for them.
 template <class Result>
-class Stage {
+class Stage : Pinned {
  public:
   /// At most `limit` jobs are unconsumed at once, which bounds the stage's memory.
   Stage(Workers& workers, std::size_t limit, std::function<void(Result)> consume)
       : workers_{&workers}, limit_{limit}, consume_{std::move(consume)} {}
-  Stage(const Stage&) = delete;
-  Stage(Stage&&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  Stage& operator=(Stage&&) = delete;
   ~Stage() {
     for (const auto& result : pending_) result.wait();
   }

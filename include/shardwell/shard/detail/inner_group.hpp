@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/shard/detail/trailer.hpp"
 #include "shardwell/shard/source.hpp"
 
@@ -15,7 +16,7 @@ namespace shardwell::detail {
 
 /// One group of consecutive blocks of a shard that share inner parity, read and if need be
 /// repaired.
-class InnerGroup {
+class InnerGroup : Pinned {
  public:
   /// Reads the group that contains `stripe`. `layout` must have inner parity, and the caller keeps
   /// it alive.
@@ -38,9 +39,6 @@ class InnerGroup {
     code_of(layout.inner_parity())->repair_blocks(blocks_, lost_);
     lost_.clear();
   }
-  InnerGroup(const InnerGroup&) = delete;
-  InnerGroup& operator=(const InnerGroup&) = delete;
-  ~InnerGroup() = default;
 
   [[nodiscard]] bool covers(std::uint64_t stripe) const {
     return first_ <= stripe && stripe - first_ < count_;

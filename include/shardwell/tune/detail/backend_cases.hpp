@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "shardwell/codes/detail/message.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/gf/backends.hpp"
 #include "shardwell/tune/detail/tuning_case.hpp"
 #include "shardwell/tune/workload.hpp"
@@ -23,13 +24,8 @@ using Elements = std::span<const std::uint32_t>;
 
 /// The loops from which the workloads on single elements are made. They are compiled for each
 /// backend, because a virtual call for each product would cost more than most products do.
-class ElementLoops {
+class ElementLoops : public Interface {
  public:
-  ElementLoops() = default;
-  ElementLoops(const ElementLoops&) = delete;
-  ElementLoops& operator=(const ElementLoops&) = delete;
-  virtual ~ElementLoops() = default;
-
   /// The sum of a[i] * b[i].
   [[nodiscard]] virtual std::uint32_t dot(Elements a, Elements b) const = 0;
   /// The sum of the values at `x` of polynomials of `length` coefficients each, by Horner's rule.

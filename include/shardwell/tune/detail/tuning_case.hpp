@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/tune/profile.hpp"
 
@@ -51,7 +52,7 @@ inline void fill_with_noise(MutableBlock bytes) noexcept {
 
 /// The buffers for a trial: pseudo-random input blocks, and output blocks. Each starts on a cache
 /// line. A spare line between blocks keeps them from competing for the same cache sets.
-class Stripe {
+class Stripe : Pinned {
  public:
   Stripe(std::size_t inputs, std::size_t outputs, std::size_t block_bytes) {
     constexpr std::size_t kLine = 64;
@@ -65,8 +66,6 @@ class Stripe {
       out_.push_back(all.subspan(i * stride, block_bytes));
     }
   }
-  Stripe(const Stripe&) = delete;
-  Stripe& operator=(const Stripe&) = delete;
 
   [[nodiscard]] std::span<const Block> in() const noexcept { return in_; }
   [[nodiscard]] std::span<const MutableBlock> out() const noexcept { return out_; }
