@@ -1,6 +1,6 @@
 #pragma once
 
-// The wall clock and the local time zone.
+// The wall clock, the local time zone, and a thread's CPU clock.
 
 #include <time.h>  // NOLINT(modernize-deprecated-headers): clock_gettime is POSIX
 
@@ -31,5 +31,12 @@ inline std::tm local_calendar(Time time) noexcept {
 
 /// Makes `local_calendar` notice a change to the TZ variable.
 inline void reload_time_zone() noexcept { ::tzset(); }
+
+/// Returns the CPU time that the calling thread has used, in seconds.
+inline double thread_cpu_seconds() {
+  std::timespec used{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) * 1e-9;
+}
 
 }  // namespace shardwell::detail

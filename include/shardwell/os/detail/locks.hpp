@@ -1,7 +1,7 @@
 #pragma once
 
 // Advisory locks: those with which programs claim a disk (flock, and POSIX and OFD record locks),
-// and a lock on a folder.
+// a lock on a folder, and lock files.
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "shardwell/core/detail/pinned.hpp"
+#include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/file.hpp"
 
 namespace shardwell::detail {
@@ -89,5 +90,20 @@ class FolderLock : Pinned {
 
   File folder_;
 };
+
+/// Creates the file `path` if it is absent, and waits for an exclusive flock on it. The lock is
+/// released when the returned File is closed or the process ends. Throws Cancelled if `progress` is
+/// cancelled during the wait, and IoError if the file cannot be locked.
+[[nodiscard]] inline File acquire_lock_file(const std::string& path, Progress& progress) {
+  File lock = File::open(path, O_RDWR | O_CREAT, 0600);
+  while (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (const int number = errno; number != EWOULDBLOCK && number != EINTR) {
+      throw IoError{"cannot lock " + path, number};
+    }
+    progress.advance();
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  return lock;
+}
 
 }  // namespace shardwell::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sets the owner, mode, extended attributes and modification time of a file.
+// Sets the owner, mode, extended attributes and times of a file.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -61,5 +61,12 @@ class MetadataSetter {
   const File* file_;
   std::string name_;  // Empty if `file_` itself is meant.
 };
+
+/// Sets the access and modification times of `path` to the Unix epoch. Some file systems do not
+/// allow that, so a failure is ignored.
+inline void clear_file_times(const std::string& path) noexcept {
+  const std::array<timespec, 2> epoch{};
+  ::utimensat(AT_FDCWD, path.c_str(), epoch.data(), 0);
+}
 
 }  // namespace shardwell::detail

@@ -14,7 +14,6 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/shard/detail/open_object.hpp"
-#include "shardwell/shard/detail/read_costs.hpp"
 #include "shardwell/shard/detail/stripe_reader.hpp"
 #include "shardwell/shard/detail/trailer.hpp"
 #include "shardwell/shard/detail/whole_stripe.hpp"

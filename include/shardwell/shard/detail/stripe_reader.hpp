@@ -17,7 +17,6 @@
 #include "shardwell/core/error.hpp"
 #include "shardwell/shard/detail/layout.hpp"
 #include "shardwell/shard/detail/open_object.hpp"
-#include "shardwell/shard/detail/read_costs.hpp"
 #include "shardwell/shard/detail/shard_cursor.hpp"
 
 namespace shardwell::detail {

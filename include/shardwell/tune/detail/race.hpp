@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
-#include "shardwell/os/detail/cpu_time.hpp"
+#include "shardwell/os/detail/clock.hpp"
 #include "shardwell/tune/detail/tuning_case.hpp"
 
 namespace shardwell::tune::detail {

@@ -15,7 +15,7 @@
 #include "shardwell/device/detail/device_label.hpp"
 #include "shardwell/device/device.hpp"
 #include "shardwell/device/directory.hpp"
-#include "shardwell/os/detail/file_times.hpp"
+#include "shardwell/os/detail/metadata.hpp"
 #include "shardwell/vault/detail/shape.hpp"
 
 namespace shardwell::detail::vault {

@@ -16,7 +16,7 @@
 #include "shardwell/core/time.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/device/directory.hpp"
-#include "shardwell/os/detail/lock_file.hpp"
+#include "shardwell/os/detail/locks.hpp"
 #include "shardwell/vault/detail/archives.hpp"
 
 namespace shardwell::detail::vault {
