@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <vector>
@@ -9,6 +10,12 @@
 
 namespace shardwell::reliability {
 namespace {
+
+/// Whether the oracle accepts the loss of exactly these blocks.
+bool survives(detail::ErasureOracle& oracle, BlockIndices lost) {
+  oracle.clear();
+  return std::ranges::all_of(lost, [&](std::size_t block) { return oracle.lose(block); });
+}
 
 using ErasureSets = std::vector<std::vector<std::size_t>>;
 
@@ -30,7 +37,7 @@ TEST(Erasures, AgreeWithTheDecoderOnEveryPattern) {
     for (unsigned mask = 0; mask < 1U << code.n(); ++mask) {
       const std::vector<std::size_t> lost = blocks_in_mask(mask);
       survived.push_back(code.can_recover(lost));
-      ASSERT_EQ(oracle.survives(lost), survived[mask]) << spec << " " << mask;
+      ASSERT_EQ(survives(oracle, lost), survived[mask]) << spec << " " << mask;
       bool is_minimal = !survived[mask];
       for (const std::size_t block : lost) is_minimal &= survived[mask ^ (1U << block)];
       if (is_minimal) minimal.push_back(lost);
@@ -48,7 +55,7 @@ TEST(Erasures, TheOracleTakesMoreParitiesThanAWordHasBits) {
     for (std::size_t parity = 0; parity < k; ++parity) ASSERT_TRUE(oracle.lose(k + parity));
     EXPECT_FALSE(oracle.lose(7));
     EXPECT_FALSE(oracle.was_minimal());
-    EXPECT_FALSE(oracle.survives({7, k + 6, k + 7}));
+    EXPECT_FALSE(survives(oracle, {7, k + 6, k + 7}));
     EXPECT_TRUE(oracle.was_minimal());
   }
 }

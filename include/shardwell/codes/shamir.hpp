@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "shardwell/codes/detail/combinations.hpp"
 #include "shardwell/codes/detail/shamir_math.hpp"
 #include "shardwell/codes/detail/share_format.hpp"
 #include "shardwell/core/bytes.hpp"
@@ -67,8 +67,7 @@ inline Buffer combine(std::span<const Block> shares) {
   constexpr std::size_t kMostAttempts = 1024;
   const std::vector<detail::ParsedShare> good = detail::choose_shares(shares);
   detail::SecretBuffer shared{good.front().point.y.size()};
-  std::vector<std::size_t> subset(good.front().threshold);
-  std::iota(subset.begin(), subset.end(), 0);
+  std::vector<std::size_t> subset = detail::first_combination(good.front().threshold);
   for (std::size_t attempt = 0; attempt < kMostAttempts; ++attempt) {
     if (detail::try_shares(good, subset, shared.bytes)) {
       return detail::to_buffer(

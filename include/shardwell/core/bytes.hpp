@@ -124,6 +124,20 @@ inline Buffer to_buffer(Block bytes) {
   return buffer;
 }
 
+/// Lowers an ASCII letter. Unlike std::tolower, it does not depend on the locale.
+constexpr char to_lower(char c) noexcept {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+/// Returns `text` in lower case and without white space, for parsers that ignore both.
+inline std::string fold_case_and_spaces(std::string_view text) {
+  std::string folded;
+  for (const char c : text) {
+    if (c != ' ' && (c < '\t' || c > '\r')) folded += to_lower(c);
+  }
+  return folded;
+}
+
 inline constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 inline std::string to_hex(Block bytes) {

@@ -150,13 +150,8 @@ inline Distribution Distribution::parse(std::string_view text) {
 }
 
 inline Distribution::Distribution(std::string_view text) {
-  std::string plain;
-  for (const char letter : text) {
-    if (letter == ' ' || (letter >= '\t' && letter <= '\r')) continue;
-    plain += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  }
   try {
-    *this = parse(plain);
+    *this = parse(shardwell::detail::fold_case_and_spaces(text));
   } catch (const InvalidArgument& error) {
     shardwell::detail::refuse(
         {shardwell::detail::quote(text), " is not a distribution: ", error.what()});

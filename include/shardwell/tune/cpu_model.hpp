@@ -24,7 +24,7 @@ inline std::string slug(std::string_view text) {
   std::string out;
   bool gap = false;
   for (char letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    letter = to_lower(letter);
     const bool kept = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
     if (kept && gap && !out.empty()) out += '-';
     if (kept) out += letter;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardwell/codes/detail/message.hpp"
+#include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/pinned.hpp"
 
 namespace shardwell::detail {
@@ -74,10 +75,7 @@ class SpecText : Pinned {
 
   explicit SpecText(std::string_view spec) {
     if (spec.size() > kMaxBytes) refuse({"it is longer than ", kMaxBytes, " bytes"});
-    for (const char letter : spec) {
-      if (letter == ' ' || (letter >= '\t' && letter <= '\r')) continue;
-      text_ += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    }
+    text_ = fold_case_and_spaces(spec);
     options_ = split_spec(text_, ',', 16, "options");
     const std::string_view head = options_.front();
     options_.erase(options_.begin());

@@ -19,6 +19,7 @@
 #include <system_error>
 #include <vector>
 
+#include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 
 namespace shardwell::detail::quantity {
@@ -41,17 +42,9 @@ struct Term {
 inline std::vector<Term> terms(std::string_view text, std::string_view bare = "") {
   constexpr std::size_t kLongestBytes = 200;
   constexpr Number kLargest = 1e200;
-  const auto normalized = [](std::string_view given) {
-    std::string plain;
-    for (const char c : given) {
-      if (c == ' ' || (c >= '\t' && c <= '\r')) continue;
-      plain += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    }
-    return plain;
-  };
   const auto starts_number = [](char c) { return c == '.' || (c >= '0' && c <= '9'); };
   if (text.size() > kLongestBytes) return {};
-  const std::string plain = normalized(text);
+  const std::string plain = fold_case_and_spaces(text);
   const char* const end = plain.data() + plain.size();
   std::vector<Term> found;
   for (const char* at = plain.data() + (plain.starts_with('+') ? 1 : 0); at != end;) {
@@ -60,7 +53,7 @@ inline std::vector<Term> terms(std::string_view text, std::string_view bare = ""
     if (!starts_number(*at) || error != std::errc{} || number > kLargest) return {};
     at = std::find_if(unit, end, starts_number);
     if (unit == at && (at != end || !found.empty())) return {};
-    found.push_back({number, unit == at ? normalized(bare) : std::string{unit, at}});
+    found.push_back({number, unit == at ? fold_case_and_spaces(bare) : std::string{unit, at}});
   }
   return found;
 }

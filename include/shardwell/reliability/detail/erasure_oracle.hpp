@@ -40,14 +40,6 @@ class ErasureOracle {
 
   [[nodiscard]] const Code& code() const noexcept { return code_; }
 
-  /// Returns whether the data survives the loss of exactly these blocks, which must be distinct and
-  /// below n. The previous stack is discarded.
-  [[nodiscard]] bool survives(BlockIndices lost) {
-    clear();
-    if (lost.size() > m_) return false;
-    return std::all_of(lost.begin(), lost.end(), [this](std::size_t block) { return lose(block); });
-  }
-
   /// Pushes `block`, which is below n and not on the stack, if the data survives that too.
   /// Otherwise returns false and leaves the stack as it was.
   [[nodiscard]] bool lose(std::size_t block) {

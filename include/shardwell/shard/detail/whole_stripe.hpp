@@ -4,9 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
+#include "shardwell/codes/detail/combinations.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/stripe_reader.hpp"
@@ -19,11 +19,9 @@ class WholeStripe {
  public:
   explicit WholeStripe(const OpenObject& object)
       : object_{&object},
-        data_positions_(object.code.k()),
+        data_positions_{first_combination(object.code.k())},
         data_(object.code.k()),
-        parity_(object.code.m()) {
-    std::iota(data_positions_.begin(), data_positions_.end(), 0);
-  }
+        parity_(object.code.m()) {}
 
   /// Recovers the data of `stripe`, to which `reader` has been moved. Returns false if it cannot.
   /// Each successful call adds to the digest, so contradicts_id() needs exactly one for each

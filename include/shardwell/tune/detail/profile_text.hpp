@@ -59,9 +59,8 @@ class ProfileLine {
   explicit ProfileLine(std::string_view text) {
     std::string spaced;
     for (const char letter : text.substr(0, text.find('#'))) {
-      const bool upper = letter >= 'A' && letter <= 'Z';
       if (letter == '=') spaced += " = ";
-      if (letter != '=') spaced += upper ? static_cast<char>(letter - 'A' + 'a') : letter;
+      if (letter != '=') spaced += to_lower(letter);
     }
     std::istringstream words{spaced};
     words >> kind_;

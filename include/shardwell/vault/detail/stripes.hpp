@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
+#include "shardwell/codes/detail/combinations.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/vault/detail/shape.hpp"
 
@@ -18,8 +18,7 @@ namespace shardwell::detail::vault {
 inline std::vector<std::size_t> shuffled(std::size_t count) {
   std::vector<std::uint64_t> noise(count);
   if (count != 0) fill_random(std::as_writable_bytes(std::span{noise}));
-  std::vector<std::size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::size_t> order = first_combination(count);
   for (std::size_t i = 1; i < count; ++i) std::swap(order[i], order[noise[i] % (i + 1)]);
   return order;
 }
