@@ -2,7 +2,6 @@
 
 // The Device for a folder on a local or mounted file system.
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>

@@ -5,9 +5,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <utility>
-#include <vector>
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/progress.hpp"

@@ -8,7 +8,6 @@
 #include <cmath>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/spec_text.hpp"

@@ -3,7 +3,6 @@
 // Which block of a stripe to put on which device. Unless the code is MDS, some blocks are in more
 // fatal losses than others, and belong on the devices that fail least.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>

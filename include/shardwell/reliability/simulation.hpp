@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "shardwell/core/detail/require_cpp20.hpp"
 

@@ -9,11 +9,9 @@
 #include <forward_list>
 #include <mutex>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/core/error.hpp"
 #include "shardwell/simd/dispatch.hpp"
 #include "shardwell/simd/isa.hpp"
 #include "shardwell/simd/shape.hpp"

@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "shardwell/core/error.hpp"
 #include "shardwell/gf/detail/catalog.hpp"
 #include "shardwell/simd/isa.hpp"
 #include "shardwell/simd/variant.hpp"

@@ -5,7 +5,6 @@
 #include <openssl/err.h>
 
 #include <climits>
-#include <cstddef>
 #include <memory>
 #include <string>
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/progress.hpp"

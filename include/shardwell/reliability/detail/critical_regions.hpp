@@ -5,7 +5,6 @@
 // lacks the blocks of every failed part, and each earlier band lacks one part fewer.
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <unordered_map>

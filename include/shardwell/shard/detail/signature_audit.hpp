@@ -2,9 +2,7 @@
 
 // The implementation of ShardSet::audit, which reads only the end of each shard.
 
-#include <algorithm>
 #include <cstddef>
-#include <string>
 #include <vector>
 
 #include "shardwell/shard/detail/checksum.hpp"

@@ -9,10 +9,8 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "shardwell/codes/code.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/shard/detail/layout.hpp"

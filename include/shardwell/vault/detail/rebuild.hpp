@@ -3,7 +3,6 @@
 // Rebuilds one block from parity as a chain of masked sums, so that no archive sees another's
 // block.
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>

@@ -4,14 +4,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <string>
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
-#include "shardwell/core/error.hpp"
-#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/vault/types.hpp"
 
