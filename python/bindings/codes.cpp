@@ -16,15 +16,11 @@
 
 namespace shardwell::python {
 
-void describe(PythonResult& result, const RecoveryEquations& equations) {
-  result.set("RecoveryEquations",
-             {{"reads", equations.reads}, {"is_complete", equations.is_complete}});
-}
+SHARDWELL_RESULT(RecoveryEquations, reads, is_complete);
 
 namespace {
 
 using IndexList = std::vector<std::size_t>;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 /// Pins a list of Python buffers and presents them as blocks. Create and destroy it with the GIL
 /// held.
@@ -95,10 +91,7 @@ py::list encode_raw(const Code& code, const py::list& blocks, const py::object& 
   const PinnedBlocks data = pin_inputs(blocks);
   detail::check_count(data.blocks().size(), code.k(), "data blocks");
   const OutputBlocks parity{out, code.m(), data.block_bytes()};
-  {
-    const py::gil_scoped_release release;
-    code.encode_blocks(data.view(), parity.blocks());
-  }
+  without_gil([&] { code.encode_blocks(data.view(), parity.blocks()); });
   return parity.objects();
 }
 
@@ -154,10 +147,7 @@ IndexList locate_raw(const Code& code, const py::list& blocks) {
 py::list execute_plan(const RepairPlan& plan, const py::list& blocks, const py::object& out) {
   const PinnedBlocks in = pin_inputs(blocks);
   const OutputBlocks rebuilt{out, plan.rebuilds().size(), in.block_bytes()};
-  {
-    const py::gil_scoped_release release;
-    plan.execute(in.view(), rebuilt.blocks());
-  }
+  without_gil([&] { plan.execute(in.view(), rebuilt.blocks()); });
   return rebuilt.objects();
 }
 
@@ -190,9 +180,9 @@ void define_planning(py::class_<Code>& type) {
       .def("recovery_equations",
            [](const Code& code, std::size_t block, IndexList unavailable, std::size_t limit,
               std::uint64_t steps) {
-             return to_python(without_gil([&] {
+             return without_gil([&] {
                return recovery_equations(code, block, {std::move(unavailable), limit, steps});
-             }));
+             });
            })
       .def(
           "schedule",

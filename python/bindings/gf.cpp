@@ -66,10 +66,7 @@ py::object multiply_region(const gf::AnyField& field, py::handle data, const py:
   const std::uint32_t constant = to_element(field, c);
   const Borrowed in{data, "data"};
   const NewBytes product{in.bytes().size()};
-  {
-    const py::gil_scoped_release release;
-    field.multiply(in.bytes(), constant, product.contents);
-  }
+  without_gil([&] { field.multiply(in.bytes(), constant, product.contents); });
   return product.object;
 }
 

@@ -19,9 +19,8 @@
 namespace shardwell::python {
 
 void describe(PythonResult& result, const reliability::BlockPlacement& placement) {
-  result.set("BlockPlacement", {{"devices", to_tuple(placement.slot_of)},
-                                {"rme", placement.rme},
-                                {"is_optimal", placement.is_optimal}});
+  result.set("BlockPlacement", {SHARDWELL_MEMBERS(placement, rme, is_optimal),
+                                {"devices", to_tuple(placement.slot_of)}});
 }
 
 void describe(PythonResult& result, const reliability::FailureRate& rate) {
@@ -33,9 +32,8 @@ namespace {
 using BlockList = std::vector<std::size_t>;
 
 py::object analyze_code(const Code& code, std::uint64_t steps, std::uint64_t seed) {
-  const reliability::Analysis found = run_watched(py::none(), [&](Progress& progress) {
-    return reliability::analyze(code, {steps, seed}, &progress);
-  });
+  const reliability::Analysis found = run_watched(py::none(), reliability::analyze, code,
+                                                  reliability::AnalysisOptions{steps, seed});
   // Entry i of `erasures` is for i + 1 lost blocks, and there are m + 1 entries.
   std::size_t exact_to = 0;
   while (exact_to < code.m() && found.erasures.at(exact_to).is_exact) ++exact_to;
@@ -57,19 +55,17 @@ py::object analyze_code(const Code& code, std::uint64_t steps, std::uint64_t see
   if (!found.recovery_size.is_exact)
     estimated.insert(estimated.end(), {"recovery_size", "read_load"});
   if (!is_exact) estimated.insert(estimated.end(), {"mev", "ftv"});
-  return make_result("Analysis", {{"code", code.spec()},
-                                  {"k", code.k()},
-                                  {"m", code.m()},
-                                  {"distance", found.distance},
-                                  {"overhead", found.overhead},
-                                  {"small_write_cost", found.small_write_cost},
-                                  {"recovery_size", found.recovery_size.blocks},
-                                  {"read_load", found.read_load},
-                                  {"mev", to_tuple(mev)},
-                                  {"ftv", to_tuple(ftv)},
-                                  {"ftv_intervals", to_tuple(intervals)},
-                                  {"exact_to", is_exact ? exact_to + 1 : exact_to},
-                                  {"estimated", to_tuple(estimated)}});
+  return make_result("Analysis",
+                     {SHARDWELL_MEMBERS(found, distance, overhead, small_write_cost, read_load),
+                      {"code", code.spec()},
+                      {"k", code.k()},
+                      {"m", code.m()},
+                      {"recovery_size", found.recovery_size.blocks},
+                      {"mev", to_tuple(mev)},
+                      {"ftv", to_tuple(ftv)},
+                      {"ftv_intervals", to_tuple(intervals)},
+                      {"exact_to", is_exact ? exact_to + 1 : exact_to},
+                      {"estimated", to_tuple(estimated)}});
 }
 
 /// For each slot: its unavailability, and the numbers of its disk and its site.
@@ -105,30 +101,29 @@ reliability::MinimalErasures erasures_to_weigh(const Code& code) {
 }
 
 void define_placement(py::module_& module) {
-  using Released = py::call_guard<py::gil_scoped_release>;
   module.def(
       "minimal_erasures",
       [](const Code& code, std::size_t max_size) {
         auto list = reliability::minimal_erasures(code, {max_size, 1000000, 1U << 29U});
         return std::pair{std::move(list.sets), list.complete_to};
       },
-      Released{});
+      WithoutGil{});
   module.def(
       "relative_mttdl",
       [](const Code& code, const SlotRows& rows, double site_unavailability) {
         return reliability::relative_mttdl(erasures_to_weigh(code), slots_with(rows),
                                            {.site_unavailability = site_unavailability});
       },
-      Released{});
+      WithoutGil{});
   module.def("place_blocks", [](const Code& code, const SlotRows& rows, double site_unavailability,
                                 std::uint8_t search, std::uint64_t steps, std::uint64_t seed) {
-    return to_python(without_gil([&] {
+    return without_gil([&] {
       return reliability::place_blocks(erasures_to_weigh(code), slots_with(rows),
                                        {.search = reliability::PlacementSearch{search},
                                         .site_unavailability = site_unavailability,
                                         .steps = steps,
                                         .seed = seed});
-    }));
+    });
   });
 }
 
@@ -157,9 +152,7 @@ void define_power(py::module_& module) {
              [](const Code& code, const BlockList& awake, const BlockList& wanted) {
                return without_gil([&] { return reliability::blocks_to_wake(code, awake, wanted); });
              });
-  module.def("power_use", [](const Code& code, std::size_t disks, const PowerModel& model) {
-    return to_python(without_gil([&] { return reliability::power_use(code, disks, model); }));
-  });
+  module.def("power_use", &reliability::power_use, WithoutGil{});
 }
 
 void define_drive_log(py::module_& module) {
@@ -179,7 +172,7 @@ void define_drive_log(py::module_& module) {
         return rows;
       });
   module.def("fit_failure_rate", [](std::uint32_t failures, std::uint64_t days) {
-    return to_python(reliability::fit_failure_rate(failures, days));
+    return reliability::fit_failure_rate(failures, days);
   });
 }
 

@@ -22,19 +22,14 @@ void describe(PythonResult& result, const Proposal& proposal) {
   const py::object rounded = py::module_::import("builtins").attr("round");
   py::list shares;
   for (const double share : proposal.shares) shares.append(rounded(share, 9));
-  result.set("Proposal", {{"code", proposal.code},
-                          {"meets_goal", proposal.meets_goal},
-                          {"yearly_loss", merits.yearly_loss},
-                          {"nines", merits.nines()},
-                          {"usable_bytes", usable ? std::optional{rounded(*usable)} : std::nullopt},
-                          {"overhead", merits.overhead},
-                          {"repair_reads", merits.repair_reads},
-                          {"survives_devices", proposal.survives_devices},
-                          {"survives_site", proposal.survives_site},
-                          {"power", proposal.power},
-                          {"shares", to_tuple(shares)},
-                          {"placement",
-                           placement.empty() ? std::nullopt : std::optional{to_tuple(placement)}}});
+  result.set(
+      "Proposal",
+      {SHARDWELL_MEMBERS(proposal, code, meets_goal, survives_devices, survives_site, power),
+       SHARDWELL_MEMBERS(merits, yearly_loss, overhead, repair_reads),
+       {"nines", merits.nines()},
+       {"usable_bytes", usable ? std::optional{rounded(*usable)} : std::nullopt},
+       {"shares", to_tuple(shares)},
+       {"placement", placement.empty() ? std::nullopt : std::optional{to_tuple(placement)}}});
 }
 
 namespace {
@@ -47,8 +42,7 @@ py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
                        const std::array<OptionalFigure, 5>& limits,
                        std::optional<std::uint8_t> rank, const std::array<double, 4>& assumed,
                        const reliability::PowerModel& power, OptionalFigure bandwidth,
-                       std::vector<std::string> codes, std::size_t count,
-                       const py::object& observer) {
+                       std::vector<std::string> codes, std::size_t count, Callback observer) {
   std::vector<PlannedDevice> devices;
   devices.reserve(figures.size());
   for (const auto& [location, capacity_bytes, site, read_cost, rate, watts] : figures) {
@@ -61,8 +55,7 @@ py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
                       std::move(codes),
                       count};
   if (rank) options.goal.rank = reliability::Rank{*rank};
-  const Plan plan = run_watched(
-      observer, [&](Progress& progress) { return plan_store(devices, options, &progress); });
+  const Plan plan = run_watched(observer, plan_store, devices, options);
   py::list texts;
   for (const DeviceSpec& device : plan.devices) texts.append(py::bytes{device.text()});
   return py::make_tuple(texts, plan.goal.nines, static_cast<int>(plan.goal.order()),

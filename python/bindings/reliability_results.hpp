@@ -16,11 +16,8 @@ inline std::optional<double> if_finite(double figure) {
 }
 
 inline void describe(PythonResult& result, const reliability::PowerUse& use) {
-  result.set("PowerUse", {{"awake_disks", use.awake_disks},
-                          {"wakes_per_read", use.wakes_per_read},
-                          {"watts", use.watts},
-                          {"watts_all_awake", use.watts_all_awake},
-                          {"is_exact", use.is_exact}});
+  result.set("PowerUse", {SHARDWELL_MEMBERS(use, awake_disks, wakes_per_read, watts,
+                                            watts_all_awake, is_exact)});
 }
 
 }  // namespace shardwell::python

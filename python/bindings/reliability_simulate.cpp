@@ -18,9 +18,8 @@
 namespace shardwell::python {
 
 void describe(PythonResult& result, const reliability::MarkovAnswer& answer) {
-  result.set("MarkovAnswer", {{"loss_probability", answer.loss_probability},
-                              {"mttdl_hours", if_finite(answer.mttdl_hours)},
-                              {"states", answer.states}});
+  result.set("MarkovAnswer", {SHARDWELL_MEMBERS(answer, loss_probability, states),
+                              {"mttdl_hours", if_finite(answer.mttdl_hours)}});
 }
 
 namespace {
@@ -86,24 +85,20 @@ py::list loss_curve(const reliability::Simulation& found, double years) {
 
 py::object simulation_result(const SimulationJob& job, const reliability::Simulation& found) {
   const auto& mttdl = found.mttdl_hours;
-  return make_result("Simulation",
-                     {{"code", job.code.spec()},
-                      {"years", job.scenario.years},
-                      {"loss_probability", found.loss_probability.value},
-                      {"interval", interval_of(found.loss_probability)},
-                      {"is_upper_bound", found.is_upper_bound},
-                      {"nines", std::abs(std::log10(found.loss_probability.value))},
-                      {"nomdl_bytes_per_tb", found.nomdl_bytes_per_tb.value},
-                      {"nomdl_interval", interval_of(found.nomdl_bytes_per_tb)},
-                      {"mttdl_hours", mttdl ? std::optional{mttdl->value} : std::nullopt},
-                      {"mttdl_interval", mttdl ? std::optional{interval_of(*mttdl)} : std::nullopt},
-                      {"markov", found.markov},
-                      {"model", py::str{found.model}},
-                      {"method", found.method},
-                      {"missions", found.missions},
-                      {"seed", job.options.seed},
-                      {"is_precise", found.is_precise},
-                      {"curve", loss_curve(found, job.scenario.years)}});
+  return make_result(
+      "Simulation", {{"years", job.scenario.years},
+                     SHARDWELL_MEMBERS(found, is_upper_bound, markov, method, missions, is_precise),
+                     {"seed", job.options.seed},
+                     {"code", job.code.spec()},
+                     {"loss_probability", found.loss_probability.value},
+                     {"interval", interval_of(found.loss_probability)},
+                     {"nines", std::abs(std::log10(found.loss_probability.value))},
+                     {"nomdl_bytes_per_tb", found.nomdl_bytes_per_tb.value},
+                     {"nomdl_interval", interval_of(found.nomdl_bytes_per_tb)},
+                     {"mttdl_hours", mttdl ? std::optional{mttdl->value} : std::nullopt},
+                     {"mttdl_interval", mttdl ? std::optional{interval_of(*mttdl)} : std::nullopt},
+                     {"model", py::str{found.model}},
+                     {"curve", loss_curve(found, job.scenario.years)}});
 }
 
 std::vector<MissionBatch> batches_of(const std::vector<BatchNumbers>& rows) {
@@ -121,12 +116,10 @@ void register_simulate(py::module_ module) {
   module.attr("DEFAULT_PRECISION") = reliability::SimulationOptions{}.precision;
   module.attr("DEFAULT_MAX_MISSIONS") = reliability::SimulationOptions{}.max_missions;
 
-  module.def("simulate", [](const py::object& given, const py::object& observer) {
+  module.def("simulate", [](const py::object& given, Callback observer) {
     const SimulationJob job{given};
-    return simulation_result(job, run_watched(observer, [&](Progress& progress) {
-                               return reliability::simulate(job.code, job.scenario, job.options,
-                                                            &progress);
-                             }));
+    return simulation_result(
+        job, run_watched(observer, reliability::simulate, job.code, job.scenario, job.options));
   });
 
   py::class_<Simulator>{module, "Simulator"}

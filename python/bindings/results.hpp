@@ -3,16 +3,18 @@
 // Turns the engine's results into instances of the package's public classes.
 //
 // A result type needs one overload of `describe` in this namespace, which names the Python class
-// and gives the value of each of its fields:
+// and gives the value of each of its fields. If all the fields are members of the same name, write
 //
-//   void describe(PythonResult& result, const Problem& problem) {
-//     result.set("Problem", {{"path", problem.path}, {"message", problem.message}});
-//   }
+//   SHARDWELL_RESULT(Problem, path, message);
 //
-// `to_python` then converts that type, also inside optionals, containers and other results. To add
-// a field, add it to the C++ struct, to `describe`, and to the Python class. If the last two
+// A binding may then return that type, also inside optionals, containers and other results. To add
+// a field, add it to the C++ struct, to its description, and to the Python class. If the last two
 // disagree, the class's constructor raises TypeError. Everything here needs the GIL.
 
+#include <boost/preprocessor/seq/enum.hpp>
+#include <boost/preprocessor/seq/transform.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
 #include <concepts>
 #include <initializer_list>
 #include <string_view>
@@ -20,6 +22,20 @@
 
 #include "shardwell/core/time.hpp"
 #include "support.hpp"
+
+/// Expands to a field for each of the named members of `object`, for `PythonResult::set`.
+#define SHARDWELL_MEMBERS(object, ...) \
+  BOOST_PP_SEQ_ENUM(                   \
+      BOOST_PP_SEQ_TRANSFORM(SHARDWELL_MEMBER, object, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)))
+#define SHARDWELL_MEMBER(step, object, name) \
+  PythonResult::Field(BOOST_PP_STRINGIZE(name), (object).name)
+
+/// Defines `describe` for a struct whose Python class has the same name and the named members.
+#define SHARDWELL_RESULT(Type, ...)                               \
+  inline void describe(PythonResult& result, const Type& value) { \
+    result.set(#Type, {SHARDWELL_MEMBERS(value, __VA_ARGS__)});   \
+  }                                                               \
+  static_assert(std::is_class_v<Type>)
 
 namespace shardwell::python {
 
@@ -105,4 +121,23 @@ py::tuple to_tuple(const Items& items) {
   return py::tuple{to_python(items)};
 }
 
+/// A type that has an overload of `describe`.
+template <class Value>
+concept Described = requires(PythonResult& result, const Value& value) { describe(result, value); };
+
 }  // namespace shardwell::python
+
+namespace pybind11::detail {
+
+/// Lets a binding return a described type. pybind11 calls this once it holds the GIL again.
+template <shardwell::python::Described Value>
+class type_caster<Value> {
+ public:
+  static constexpr auto name = const_name("object");
+
+  static handle cast(const Value& value, return_value_policy /*policy*/, handle /*parent*/) {
+    return shardwell::python::to_python(value).release();
+  }
+};
+
+}  // namespace pybind11::detail

@@ -18,29 +18,19 @@
 namespace shardwell::python {
 
 void describe(PythonResult& result, const ObjectInfo& object) {
-  result.set("ObjectInfo", {{"id", object.id.hex()},
-                            {"code", object.code},
-                            {"size_bytes", object.size_bytes},
-                            {"k", object.k},
-                            {"n", object.n},
-                            {"block_bytes", object.block_bytes},
-                            {"word_bytes", object.word_bytes},
-                            {"segment_stripes", object.segment_stripes},
-                            {"inner_parity", object.inner_parity.text()},
-                            {"signature_bytes", object.signature_bytes},
-                            {"named_by_content", object.named_by_content}});
+  result.set("ObjectInfo",
+             {SHARDWELL_MEMBERS(object, code, size_bytes, k, n, block_bytes, word_bytes,
+                                segment_stripes, signature_bytes, named_by_content),
+              {"id", object.id.hex()},
+              {"inner_parity", object.inner_parity.text()}});
 }
 
-void describe(PythonResult& result, const ShardLabel& label) {
-  result.set("ShardLabel", {{"object", label.object}, {"position", label.position}});
-}
+SHARDWELL_RESULT(ShardLabel, object, position);
 
 void describe(PythonResult& result, const ShardCheck& check) {
   std::map<std::size_t, std::string> faults;
   for (const auto& [position, reason] : check.faults) faults[position] = reason;
-  result.set(
-      "ShardCheck",
-      {{"recoverable", check.recoverable}, {"faults", faults}, {"disputed", check.disputed}});
+  result.set("ShardCheck", {SHARDWELL_MEMBERS(check, recoverable, disputed), {"faults", faults}});
 }
 
 namespace {
@@ -82,10 +72,7 @@ py::list encode_in_memory(const Code& code, const py::handle& data, const ShardO
     shards.append(shard.object);
     outputs.push_back(shard.contents);
   }
-  {
-    const py::gil_scoped_release release;
-    encode_shards_into(code, input.bytes(), outputs, options);
-  }
+  without_gil([&] { encode_shards_into(code, input.bytes(), outputs, options); });
   return shards;
 }
 
@@ -185,10 +172,7 @@ std::unique_ptr<PinnedShards> open_shard_sources(const py::iterable& adapters,
 py::object read_shard_range(const PinnedShards& shards, std::uint64_t offset, std::uint64_t size) {
   shards.set.require_range(offset, size);
   const NewBytes data = new_large_bytes(size);
-  {
-    const py::gil_scoped_release release;
-    shards.set.read(offset, data.contents);
-  }
+  without_gil([&] { shards.set.read(offset, data.contents); });
   return data.object;
 }
 
@@ -207,20 +191,14 @@ void stream_shard_range(const PinnedShards& shards, std::uint64_t offset, std::u
 }
 
 py::object rebuild_shard(const PinnedShards& shards, std::size_t position) {
-  Buffer shard;
-  {
-    const py::gil_scoped_release release;
-    shard = shards.set.rebuild(position);
-  }
-  return py::bytes{as_text(shard)};
+  return py::bytes{as_text(without_gil([&] { return shards.set.rebuild(position); }))};
 }
 
-py::object check_shards(const PinnedShards& shards, const py::object& observer) {
-  const ShardCheck check = run_watched(observer, [&](Progress& progress) {
-    progress.expect(shards.set.code().n() * shards.set.shard_bytes());
-    return shards.set.check(&progress);
+ShardCheck check_shards(const PinnedShards& shards, Callback observer) {
+  return run_watched(observer, [&](Progress* progress) {
+    progress->expect(shards.set.code().n() * shards.set.shard_bytes());
+    return shards.set.check(progress);
   });
-  return to_python(check);
 }
 
 py::dict rejected_shards(const PinnedShards& shards) {
@@ -234,7 +212,7 @@ py::dict rejected_shards(const PinnedShards& shards) {
 void register_shard_set(py::module_& module) {
   using Self = const PinnedShards&;
   py::class_<PinnedShards>(module, "ShardSet")
-      .def("describe", [](Self self) { return to_python(self.set.object()); })
+      .def("describe", [](Self self) { return self.set.object(); })
       .def("missing", [](Self self) { return self.set.missing(); })
       .def("sources_of",
            [](Self self, std::size_t position) {
@@ -247,7 +225,7 @@ void register_shard_set(py::module_& module) {
       .def("check", check_shards)
       .def("audit",
            [](const PinnedShards& shards) {
-             return to_python(without_gil([&] { return shards.set.audit(); }));
+             return without_gil([&] { return shards.set.audit(); });
            })
       .def("rebuild", rebuild_shard)
       .def("reads_to_rebuild",
@@ -256,15 +234,15 @@ void register_shard_set(py::module_& module) {
            })
       .def("decode_file",
            [](Self self, const std::string& path, std::uint64_t offset, std::uint64_t size,
-              bool overwrite, const py::object& observer) {
-             run_watched(observer, [&](Progress& progress) {
-               decode_file(self.set, path, {offset, size, if_exists(overwrite)}, &progress);
+              bool overwrite, Callback observer) {
+             run_watched(observer, [&](Progress* progress) {
+               decode_file(self.set, path, {offset, size, if_exists(overwrite)}, progress);
              });
            })
       .def("rebuild_files", [](Self self, const std::map<std::size_t, std::string>& paths,
-                               bool overwrite, const py::object& observer) {
-        run_watched(observer, [&](Progress& progress) {
-          rebuild_files(self.set, paths, if_exists(overwrite), &progress);
+                               bool overwrite, Callback observer) {
+        run_watched(observer, [&](Progress* progress) {
+          rebuild_files(self.set, paths, if_exists(overwrite), progress);
         });
       });
   module.def("open_buffers", open_shard_buffers);
@@ -282,10 +260,11 @@ void register_shard_writer(py::module_& module) {
   py::class_<OpenShardWriter>(module, "FileWriter")
       .def(py::init([](const Code& code, std::vector<std::string> paths, bool overwrite,
                        const ShardOptions& options, int source_descriptor) {
-        struct stat source{};
-        const mode_t mode = ::fstat(source_descriptor, &source) == 0
-                                ? detail::mode_for_copy_of(source)
-                                : detail::kOwnerOnly;
+        const detail::FileMode mode =
+            source_descriptor < 0
+                ? detail::kOwnerOnly
+                : detail::mode_for_copy_of(
+                      detail::File::duplicate(source_descriptor, "the source").status());
         return OpenShardWriter{std::make_unique<ShardFileWriter>(
             code, std::move(paths), if_exists(overwrite), options, mode)};
       }))
@@ -296,21 +275,16 @@ void register_shard_writer(py::module_& module) {
              self.writer->write(input.bytes());
            })
       .def("finish",
-           [](OpenShardWriter& self, const py::object& observer) {
-             return to_python(run_watched(
-                 observer, [&](Progress& progress) { return self.writer->finish(&progress); }));
+           [](OpenShardWriter& self, Callback observer) {
+             return run_watched(observer,
+                                [&](Progress* progress) { return self.writer->finish(progress); });
            })
       .def("close", [](OpenShardWriter& self) { self.writer.reset(); });
 }
 
 py::bytes sign_block(const Signer& signer, const py::handle& block) {
   const Borrowed input{block, "the block"};
-  Buffer signature;
-  {
-    const py::gil_scoped_release release;
-    signature = signer.sign(input.bytes());
-  }
-  return py::bytes{as_text(signature)};
+  return py::bytes{as_text(without_gil([&] { return signer.sign(input.bytes()); }))};
 }
 
 }  // namespace
@@ -333,10 +307,10 @@ void register_shard(py::module_ module) {
   module.def("encode", encode_in_memory);
   module.def("encode_into", encode_into_buffers);
   module.def("inspect_buffer", [](const py::handle& shard) {
-    return to_python(inspect_shard(Borrowed{shard, "a shard"}.bytes()));
+    return inspect_shard(Borrowed{shard, "a shard"}.bytes());
   });
   module.def("inspect_file",
-             [](const std::string& path) { return to_python(inspect_shard(FileShard{path})); });
+             [](const std::string& path) { return inspect_shard(FileShard{path}); });
 }
 
 }  // namespace shardwell::python

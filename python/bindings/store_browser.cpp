@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <utility>
 
 #include "shardwell/archive/browser.hpp"
@@ -14,8 +13,8 @@
 namespace shardwell::python {
 namespace browser_bindings {
 
-// The destructors wait for read-ahead threads, which need the GIL if a device is written in Python.
-using DestroyedWithoutGil = py::release_gil_before_calling_cpp_dtor;
+// The destructors of both classes wait for read-ahead threads, which need the GIL if a device is
+// written in Python.
 
 void bind_file_reader(const py::module_& module) {
   py::class_<FileReader> type{module, "FileReader", DestroyedWithoutGil{}};
@@ -37,7 +36,6 @@ void bind_file_reader(const py::module_& module) {
 }
 
 void bind_browser(const py::module_& module) {
-  using Text = const std::string&;
   py::class_<Browser> type{module, "Browser", DestroyedWithoutGil{}};
   type.def(py::init<const Store&>());
   type.def(py::init<const Store&, std::size_t>());
@@ -51,15 +49,11 @@ void bind_browser(const py::module_& module) {
     for (const Snapshot* snapshot : order) converted.append(to_python(*snapshot));
     return converted;
   });
-  type.def("entry", [](const Browser& browser, Text snapshot, Text path) {
-    return to_python(without_gil([&] { return browser.entry(snapshot, path); }));
-  });
+  type.def("entry", &Browser::entry, WithoutGil{});
   type.def("ls", [](const Browser& browser, Text snapshot, Text path) {
     return batches([&] { return browser.list(snapshot, path); });
   });
-  type.def("open", [](const Browser& browser, Text snapshot, Text path) {
-    return without_gil([&] { return browser.open(snapshot, path); });
-  });
+  type.def("open", &Browser::open, WithoutGil{});
 }
 
 }  // namespace browser_bindings

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "results.hpp"
 #include "shardwell/device/directory.hpp"
@@ -21,7 +20,7 @@ namespace device_bindings {
 /// Wraps `open(location)`, which returns an Adapter, or None for a local folder. Unless
 /// `folders_too` is set it is called only for URLs, so that a store of folders never takes the GIL.
 DeviceOpener opener(py::object open, bool folders_too) {
-  return [shared = SharedObject{std::move(open)}, folders_too](const std::string& location) {
+  return [shared = SharedObject{std::move(open)}, folders_too](Text location) {
     std::shared_ptr<Device> device;
     if (folders_too || detail::is_url(location)) {
       shared.with_gil([&](py::handle function) {
@@ -35,31 +34,29 @@ DeviceOpener opener(py::object open, bool folders_too) {
 
 void bind_directory(const py::module_& module) {
   using Self = DirectoryDevice;
-  using Released = py::call_guard<py::gil_scoped_release>;
   py::class_<Self> type{module, "DirectoryDevice"};
   type.def(py::init<std::string>());
-  type.def("prepare", &Self::prepare, Released{});
-  type.def("put", [](Self& self, const std::string& name, const py::object& data) {
+  type.def("prepare", &Self::prepare, WithoutGil{});
+  type.def("put", [](Self& self, Text name, const py::object& data) {
     const Borrowed borrowed{data, "data"};
     without_gil([&] { self.put(name, borrowed.bytes()); });
   });
-  type.def("create", [](Self& self, const std::string& name, const py::object& data) {
+  type.def("create", [](Self& self, Text name, const py::object& data) {
     const Borrowed borrowed{data, "data"};
     return without_gil([&] { return self.create(name, borrowed.bytes()); });
   });
-  type.def("get",
-           [](const Self& self, const std::string& name, std::uint64_t offset, std::size_t size) {
-             const NewBytes out{size};
-             without_gil([&] { self.get(name, offset, out.contents); });
-             return out.object;
-           });
-  type.def("uncache", &Self::uncache, Released{});
-  type.def("size_bytes", &Self::size_bytes, Released{});
-  type.def("list", [](const Self& self, const std::string& folder) {
+  type.def("get", [](const Self& self, Text name, std::uint64_t offset, std::size_t size) {
+    const NewBytes out{size};
+    without_gil([&] { self.get(name, offset, out.contents); });
+    return out.object;
+  });
+  type.def("uncache", &Self::uncache, WithoutGil{});
+  type.def("size_bytes", &Self::size_bytes, WithoutGil{});
+  type.def("list", [](const Self& self, Text folder) {
     return to_python(without_gil([&] { return self.list(folder); }));
   });
-  type.def("remove", &Self::remove, Released{});
-  type.def("sweep", &Self::sweep, Released{});
+  type.def("remove", &Self::remove, WithoutGil{});
+  type.def("sweep", &Self::sweep, WithoutGil{});
   type.def("space", [](const Self& self) {
     const auto found = without_gil([&] { return self.space(); });
     return found ? std::optional{std::pair{found->free_bytes, found->total_bytes}} : std::nullopt;
@@ -75,7 +72,7 @@ void register_store_device(py::module_ module) {
     options.open_device = device_bindings::opener(std::move(open), folders_too);
   });
   py::module_::import("atexit").attr("register")(
-      py::cpp_function{&InterpreterGuard::close, py::call_guard<py::gil_scoped_release>{}});
+      py::cpp_function{&InterpreterGuard::close, WithoutGil{}});
 }
 
 }  // namespace shardwell::python

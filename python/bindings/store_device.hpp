@@ -20,6 +20,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/device/device.hpp"
 #include "shardwell/shard/source.hpp"
 #include "support.hpp"
@@ -38,13 +39,9 @@ std::shared_ptr<Value> destroyed_without_gil(Value value) {
 
 /// Guards a call into Python from one of the engine's threads. It converts to false once the
 /// interpreter is shutting down, because taking the GIL then would kill the thread inside C++ code.
-class InterpreterGuard {
+class InterpreterGuard : detail::Pinned {
  public:
   InterpreterGuard() noexcept { ++inside; }
-  InterpreterGuard(const InterpreterGuard&) = delete;
-  InterpreterGuard(InterpreterGuard&&) = delete;
-  InterpreterGuard& operator=(const InterpreterGuard&) = delete;
-  InterpreterGuard& operator=(InterpreterGuard&&) = delete;
   ~InterpreterGuard() { --inside; }
 
   explicit operator bool() const noexcept { return !closed; }

@@ -11,66 +11,46 @@
 
 namespace shardwell::python {
 
-void describe(PythonResult& result, const Damage& damage) {
-  result.set("Damage", {{"location", damage.location},
-                        {"object", damage.object},
-                        {"cause", damage.cause},
-                        {"repaired", damage.repaired}});
-}
-
-void describe(PythonResult& result, const Loss& loss) {
-  result.set("Loss",
-             {{"path", loss.path}, {"is_folder", loss.is_folder}, {"snapshots", loss.snapshots}});
-}
+SHARDWELL_RESULT(Damage, location, object, cause, repaired);
+SHARDWELL_RESULT(Loss, path, is_folder, snapshots);
 
 void describe(PythonResult& result, const ScrubReport& report) {
-  result.set("ScrubReport", {{"arenas", report.arenas},
-                             {"checked_bytes", report.checked_bytes},
-                             {"damage", report.damage},
-                             {"arenas_lost", report.arenas_lost},
-                             {"trees_checked", report.trees_checked},
-                             {"broken", report.broken},
-                             {"broken_names", report.broken_names},
-                             {"losses", report.losses},
-                             {"records_lost", report.records_lost},
-                             {"data_lost", report.data_lost()}});
+  result.set("ScrubReport",
+             {SHARDWELL_MEMBERS(report, arenas, checked_bytes, damage, arenas_lost, trees_checked,
+                                broken, broken_names, losses, records_lost),
+              {"data_lost", report.data_lost()}});
 }
 
 void describe(PythonResult& result, const RecodeReport& report) {
-  result.set("RecodeReport",
-             {{"code", report.code},
-              {"strong_code", report.strong_code.empty() ? "none" : report.strong_code},
-              {"inner_parity", report.inner_parity.text()},
-              {"arenas_recoded", report.arenas_recoded},
-              {"shared_bytes", report.shared_bytes},
-              {"deleted_bytes", report.deleted_bytes},
-              {"written_bytes", report.written_bytes}});
+  result.set(
+      "RecodeReport",
+      {SHARDWELL_MEMBERS(report, code, arenas_recoded, shared_bytes, deleted_bytes, written_bytes),
+       {"strong_code", report.strong_code.empty() ? "none" : report.strong_code},
+       {"inner_parity", report.inner_parity.text()}});
 }
 
 namespace healing_bindings {
 
 using Setting = std::optional<std::string>;
 
-py::object scrub_store(Store& store, bool repair, bool quick, bool missing,
-                       const std::pair<std::size_t, std::size_t>& part, bool resume,
-                       bool one_device_at_a_time, const py::object& observer) {
+ScrubReport scrub_store(Store& store, bool repair, bool quick, bool missing,
+                        const std::pair<std::size_t, std::size_t>& part, bool resume,
+                        bool one_device_at_a_time, Callback observer) {
   if (quick && missing) throw InvalidArgument{"a scrub is either quick or for missing shards"};
   const ScrubDepth depth = missing ? ScrubDepth::kListing
                            : quick ? ScrubDepth::kSignatures
                                    : ScrubDepth::kEverything;
   const ScrubOptions options{
       repair, depth, {part.first, part.second}, resume, one_device_at_a_time};
-  return to_python(
-      run_watched(observer, [&](Progress& progress) { return store.scrub(options, &progress); }));
+  return run_watched(observer, &Store::scrub, store, options);
 }
 
-py::object recode_store(Store& store, const Setting& code, const Setting& strong_code,
-                        const Setting& inner_parity, double shared, bool allow_weaker,
-                        const py::object& observer) {
+RecodeReport recode_store(Store& store, const Setting& code, const Setting& strong_code,
+                          const Setting& inner_parity, double shared, bool allow_weaker,
+                          Callback observer) {
   RecodeOptions options{code, strong_code, std::nullopt, shared, allow_weaker};
   if (inner_parity) options.inner_parity = InnerParity::parse(*inner_parity);
-  return to_python(
-      run_watched(observer, [&](Progress& progress) { return recode(store, options, &progress); }));
+  return run_watched(observer, recode, store, options);
 }
 
 }  // namespace healing_bindings

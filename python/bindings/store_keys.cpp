@@ -11,13 +11,7 @@
 
 namespace shardwell::python {
 
-void describe(PythonResult& result, const Key& key) {
-  result.set("Key", {{"id", key.id},
-                     {"label", key.label},
-                     {"added", key.added},
-                     {"cost", key.cost},
-                     {"in_use", key.in_use}});
-}
+SHARDWELL_RESULT(Key, id, label, added, cost, in_use);
 
 void register_keys(py::module_ module) {
   py::class_<KeyOptions>{module, "KeyOptions"}.def(
@@ -30,27 +24,16 @@ void register_keys(py::module_ module) {
     };
     options.allow_locked = allow_locked;
   });
-  module.def(
-      "encrypted", [](const Store& store) { return store.encrypted(); },
-      py::call_guard<py::gil_scoped_release>{});
-  module.def("locked", [](const Store& store) { return store.locked(); });
-  module.def("store_id", [](const Store& store) { return detail::store_id_text(store); });
+  module.def("encrypted", &Store::encrypted, WithoutGil{});
+  module.def("locked", &Store::locked);
+  module.def("store_id", &detail::store_id_text);
   module.def("security_warnings", [](const Store& store) {
     return to_python(without_gil([&] { return detail::security_warnings_of(store); }));
   });
-  module.def("list_keys", [](const Store& store) {
-    return to_python(without_gil([&] { return list_keys(store); }));
-  });
-  module.def("add_key", [](Store& store, const std::string& password, const KeyOptions& options) {
-    return to_python(without_gil([&] { return add_key(store, password, options); }));
-  });
-  module.def("change_key",
-             [](Store& store, const std::string& password, const KeyOptions& options) {
-               return to_python(without_gil([&] { return change_key(store, password, options); }));
-             });
-  module.def("remove_key", [](Store& store, const std::string& wanted) {
-    return to_python(without_gil([&] { return remove_key(store, wanted); }));
-  });
+  module.def("list_keys", &list_keys, WithoutGil{});
+  module.def("add_key", &add_key, WithoutGil{});
+  module.def("change_key", &change_key, WithoutGil{});
+  module.def("remove_key", &remove_key, WithoutGil{});
 }
 
 }  // namespace shardwell::python

@@ -10,22 +10,15 @@
 
 namespace shardwell::python {
 
-void describe(PythonResult& result, const MoveReport& report) {
-  result.set("MoveReport", {{"shards", report.shards},
-                            {"read_bytes", report.read_bytes},
-                            {"written_bytes", report.written_bytes},
-                            {"arenas_lost", report.arenas_lost},
-                            {"arenas_recoded", report.arenas_recoded},
-                            {"arenas_to_recode", report.arenas_to_recode},
-                            {"arenas_held", report.arenas_held}});
-}
+SHARDWELL_RESULT(MoveReport, shards, read_bytes, written_bytes, arenas_lost, arenas_recoded,
+                 arenas_to_recode, arenas_held);
 
 namespace membership_bindings {
 
 using namespace py::literals;
 
 void bind_specs(py::module_& module) {
-  module.def("parse_spec", [](const std::string& text) {
+  module.def("parse_spec", [](Text text) {
     const DeviceSpec spec = DeviceSpec::parse(text);
     const DeviceProperties& properties = spec.properties;
     return py::dict{"location"_a = to_python(spec.location),
@@ -33,9 +26,8 @@ void bind_specs(py::module_& module) {
                     "site"_a = to_python(properties.site), "read_cost"_a = properties.read_cost,
                     "afr"_a = properties.afr};
   });
-  module.def("spec_text", [](const std::string& location, std::optional<std::uint64_t> capacity,
-                             const std::string& site, std::optional<double> read_cost,
-                             std::optional<double> afr) {
+  module.def("spec_text", [](Text location, std::optional<std::uint64_t> capacity, Text site,
+                             std::optional<double> read_cost, std::optional<double> afr) {
     const DeviceSpec spec{location, {capacity, site, read_cost, afr}};
     spec.properties.check();
     return to_python(spec.text());
@@ -46,13 +38,9 @@ void bind_specs(py::module_& module) {
 
 void register_membership(py::module_ module) {
   using namespace membership_bindings;
-  using Text = const std::string&;
-  using Callback = const py::object&;
   bind_specs(module);
   py::class_<MoveOptions>{module, "MoveOptions"}.def(py::init<bool, bool, bool, bool>());
-  module.def("list_devices", [](const Store& store) {
-    return to_python(without_gil([&] { return list_devices(store); }));
-  });
+  module.def("list_devices", &list_devices, WithoutGil{});
   module.def("add", [](Store& store, Text device, const std::optional<std::string>& code,
                        bool allow_weaker) {
     return without_gil(
@@ -64,19 +52,16 @@ void register_membership(py::module_ module) {
   });
   module.def("replace", [](Store& store, Text old_device, Text new_device,
                            const MoveOptions& options, Callback observer) {
-    return to_python(run_watched(observer, [&](Progress& progress) {
-      return replace_device(store, old_device, DeviceSpec::parse(new_device), options, &progress);
-    }));
+    return run_watched(observer, [&](Progress* progress) {
+      return replace_device(store, old_device, DeviceSpec::parse(new_device), options, progress);
+    });
   });
   module.def("retire",
              [](Store& store, Text device, const MoveOptions& options, Callback observer) {
-               return to_python(run_watched(observer, [&](Progress& progress) {
-                 return retire_device(store, device, options, &progress);
-               }));
+               return run_watched(observer, retire_device, store, device, options);
              });
   module.def("rebalance", [](Store& store, const MoveOptions& options, Callback observer) {
-    return to_python(run_watched(
-        observer, [&](Progress& progress) { return rebalance(store, options, &progress); }));
+    return run_watched(observer, rebalance, store, options);
   });
 }
 

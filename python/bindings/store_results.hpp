@@ -15,37 +15,16 @@
 
 namespace shardwell::python {
 
-inline void describe(PythonResult& result, const Problem& problem) {
-  result.set("Problem", {{"path", problem.path}, {"message", problem.message}});
-}
-
-inline void describe(PythonResult& result, const Snapshot& snapshot) {
-  result.set("Snapshot", {{"id", snapshot.id},
-                          {"name", snapshot.name},
-                          {"time", snapshot.time},
-                          {"host", snapshot.host},
-                          {"paths", snapshot.paths},
-                          {"tags", snapshot.tags},
-                          {"files", snapshot.files},
-                          {"size_bytes", snapshot.size_bytes}});
-}
+SHARDWELL_RESULT(Problem, path, message);
+SHARDWELL_RESULT(Snapshot, id, name, time, host, paths, tags, files, size_bytes);
 
 inline void describe(PythonResult& result, const BackupReport& report) {
   describe(result, static_cast<const Snapshot&>(report));
-  result.set("BackupReport", {{"files_unchanged", report.files_unchanged},
-                              {"read_bytes", report.read_bytes},
-                              {"new_bytes", report.new_bytes},
-                              {"stored_bytes", report.stored_bytes},
-                              {"problems", report.problems},
-                              {"missing_devices", report.missing_devices}});
+  result.set("BackupReport", {SHARDWELL_MEMBERS(report, files_unchanged, read_bytes, new_bytes,
+                                                stored_bytes, problems, missing_devices)});
 }
 
-inline void describe(PythonResult& result, const RestoreReport& report) {
-  result.set("RestoreReport", {{"snapshot", report.snapshot},
-                               {"files", report.files},
-                               {"size_bytes", report.size_bytes},
-                               {"problems", report.problems}});
-}
+SHARDWELL_RESULT(RestoreReport, snapshot, files, size_bytes, problems);
 
 inline void describe(PythonResult& result, const Entry& entry) {
   static constexpr std::array kTypes{"file",   "folder",      "symlink",     "fifo",
@@ -55,17 +34,10 @@ inline void describe(PythonResult& result, const Entry& entry) {
                               py::int_{entry.modified.nanoseconds};
   const py::dict attributes;
   for (const auto& [key, value] : entry.attributes) attributes[to_text(key)] = py::bytes{value};
-  result.set("Entry", {{"path", entry.path},
+  result.set("Entry", {SHARDWELL_MEMBERS(entry, path, size_bytes, mode, uid, gid, link_target,
+                                         device_major, device_minor, link_group),
                        {"type", kTypes.at(static_cast<std::size_t>(entry.type))},
-                       {"size_bytes", entry.size_bytes},
-                       {"mode", entry.mode},
-                       {"uid", entry.uid},
-                       {"gid", entry.gid},
                        {"mtime_ns", mtime_ns},
-                       {"link_target", entry.link_target},
-                       {"device_major", entry.device_major},
-                       {"device_minor", entry.device_minor},
-                       {"link_group", entry.link_group},
                        {"attributes", attributes}});
 }
 
@@ -78,20 +50,13 @@ inline void describe(PythonResult& result, const Change& change) {
 inline void describe(PythonResult& result, const DeviceStatus& device) {
   static constexpr std::array kStates{"ok", "damaged", "missing"};
   const std::optional<DeviceSpace>& space = device.space;
-  result.set("DeviceStatus",
-             {{"number", device.number},
-              {"location", device.location},
-              {"state", kStates.at(static_cast<std::size_t>(device.state))},
-              {"detail", device.detail},
-              {"disk", device.disk},
-              {"used_bytes", device.used_bytes},
-              {"free_bytes", space ? std::optional{space->free_bytes} : std::nullopt},
-              {"total_bytes", space ? std::optional{space->total_bytes} : std::nullopt},
-              {"capacity_bytes", device.properties.capacity_bytes},
-              {"site", device.properties.site},
-              {"read_cost", device.read_cost},
-              {"afr", device.properties.afr},
-              {"leaving", device.leaving}});
+  result.set(
+      "DeviceStatus",
+      {SHARDWELL_MEMBERS(device, number, location, detail, disk, used_bytes, read_cost, leaving),
+       SHARDWELL_MEMBERS(device.properties, capacity_bytes, site, afr),
+       {"state", kStates.at(static_cast<std::size_t>(device.state))},
+       {"free_bytes", space ? std::optional{space->free_bytes} : std::nullopt},
+       {"total_bytes", space ? std::optional{space->total_bytes} : std::nullopt}});
 }
 
 /// Wraps the cursor that `open()` returns in a Python function. Each call returns a list of the

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "shardwell/volume.hpp"
 #include "store_results.hpp"
@@ -14,40 +13,25 @@
 
 namespace shardwell::python {
 
-void describe(PythonResult& result, const VolumeInfo& info) {
-  result.set("VolumeInfo", {{"name", info.name},
-                            {"window_seconds", info.window_seconds},
-                            {"oldest", info.oldest},
-                            {"newest", info.newest},
-                            {"damage", info.damage}});
-}
+SHARDWELL_RESULT(VolumeInfo, name, window_seconds, oldest, newest, damage);
 
 void describe(PythonResult& result, const VersionInfo& info) {
   static constexpr std::array kActions{"create", "write",      "truncate", "rename", "link",
                                        "remove", "attributes", "revert",   "window", "expire"};
-  result.set("VersionInfo", {{"version", info.version},
-                             {"time", info.time},
-                             {"action", kActions.at(static_cast<std::size_t>(info.action))},
-                             {"path", info.path},
-                             {"new_path", info.new_path},
-                             {"offset", info.offset},
-                             {"size_bytes", info.size_bytes},
-                             {"to_version", info.to_version},
-                             {"window_seconds", info.window_seconds}});
+  result.set("VersionInfo", {SHARDWELL_MEMBERS(info, version, time, path, new_path, offset,
+                                               size_bytes, to_version, window_seconds),
+                             {"action", kActions.at(static_cast<std::size_t>(info.action))}});
 }
 
 void describe(PythonResult& result, const VolumeEntry& entry) {
   describe(result, static_cast<const Entry&>(entry));
-  result.set("VolumeEntry",
-             {{"inode", entry.inode}, {"links", entry.links}, {"changed", entry.changed}});
+  result.set("VolumeEntry", {SHARDWELL_MEMBERS(entry, inode, links, changed)});
 }
 
 namespace volume_bindings {
 
-using Text = const std::string&;
 using Moment = std::pair<std::int64_t, std::uint32_t>;
 using Number = std::optional<std::uint32_t>;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 std::optional<Time> time_of(const std::optional<Moment>& moment) {
   return moment ? std::optional{Time{moment->first, moment->second}} : std::nullopt;
@@ -98,9 +82,7 @@ void bind_changes(py::class_<Volume>& type) {
 }
 
 void bind_reads(py::class_<Volume>& type) {
-  type.def("info", [](const Volume& volume) {
-    return to_python(without_gil([&] { return volume.info(); }));
-  });
+  type.def("info", &Volume::info, WithoutGil{});
   type.def("version_at", [](const Volume& volume, const Moment& time) {
     return without_gil([&] { return volume.version_at({time.first, time.second}); });
   });
@@ -108,27 +90,18 @@ void bind_reads(py::class_<Volume>& type) {
                       std::uint64_t size) {
     return py::bytes{as_text(without_gil([&] { return volume.read(path, at, offset, size); }))};
   });
-  type.def("entry", [](const Volume& volume, Text path, Version at) {
-    return to_python(without_gil([&] { return volume.entry(path, at); }));
-  });
-  type.def("ls", [](const Volume& volume, Text path, Version at, bool recursive) {
-    return to_python(without_gil([&] { return volume.list(path, at, recursive); }));
-  });
-  type.def("log", [](const Volume& volume, Version first, Version last) {
-    return to_python(without_gil([&] { return volume.log(first, last); }));
-  });
-  type.def("diff", [](const Volume& volume, Version before, Version after, Text path) {
-    return to_python(without_gil([&] { return volume.diff(before, after, path); }));
-  });
-  type.def("snapshot", [](const Volume& volume, Version at, const BackupOptions& options,
-                          const py::object& observer) {
-    return to_python(run_watched(
-        observer, [&](Progress& progress) { return volume.snapshot(at, options, &progress); }));
-  });
+  type.def("entry", &Volume::entry, WithoutGil{});
+  type.def("ls", &Volume::list, WithoutGil{});
+  type.def("log", &Volume::log, WithoutGil{});
+  type.def("diff", &Volume::diff, WithoutGil{});
+  type.def("snapshot",
+           [](const Volume& volume, Version at, const BackupOptions& options, Callback observer) {
+             return run_watched(observer, &Volume::snapshot, volume, at, options);
+           });
 }
 
 void bind_file(const py::module_& module) {
-  py::class_<VolumeFile> type{module, "VolumeFile", py::release_gil_before_calling_cpp_dtor{}};
+  py::class_<VolumeFile> type{module, "VolumeFile", DestroyedWithoutGil{}};
   type.def(py::init([](const Volume& volume, Text path, int publish, int policy, Version at) {
     const py::gil_scoped_release release;
     return std::make_unique<VolumeFile>(
@@ -158,7 +131,7 @@ void bind_file(const py::module_& module) {
 
 void register_volume(py::module_ module) {
   using namespace volume_bindings;
-  py::class_<Volume> type{module, "Volume", py::release_gil_before_calling_cpp_dtor{}};
+  py::class_<Volume> type{module, "Volume", DestroyedWithoutGil{}};
   type.def(
       py::init([](const Store& store, Text name, std::optional<std::uint64_t> window, bool create) {
         return without_gil([&] { return Volume{store, name, {window, create}}; });
@@ -166,9 +139,7 @@ void register_volume(py::module_ module) {
   bind_changes(type);
   bind_reads(type);
   bind_file(module);
-  module.def("list_volumes", [](const Store& store) {
-    return to_python(without_gil([&] { return list_volumes(store); }));
-  });
+  module.def("list_volumes", &list_volumes, WithoutGil{});
   module.def("delete_volume", &delete_volume, WithoutGil{});
 }
 

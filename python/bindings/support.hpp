@@ -7,10 +7,12 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <future>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
@@ -19,6 +21,15 @@
 namespace shardwell::python {
 
 namespace py = pybind11;
+
+// The parameter types that most bindings take.
+using Text = const std::string&;
+using Texts = std::vector<std::string>;
+using Callback = const py::object&;
+
+/// Options of `def` and of `py::class_`, which release the GIL during a call or a destructor.
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+using DestroyedWithoutGil = py::release_gil_before_calling_cpp_dtor;
 
 // Each of these defines one part of the extension. module.cpp calls them all.
 void register_errors(py::module_& module);
@@ -114,13 +125,15 @@ auto without_gil(Operation operation) {
   return operation();
 }
 
-/// Runs `operation(progress)` on another thread without the GIL. Meanwhile this thread calls
-/// `observer(done, total)`, unless it is None, and handles signals. If either raises, as Ctrl-C
-/// does, the operation is cancelled and awaited before the exception goes on.
-template <class Operation>
-auto run_watched(const py::object& observer, Operation operation) {
+/// Invokes `operation` with `arguments` and a final `Progress*`, on another thread and without the
+/// GIL. Meanwhile this thread calls `observer(done, total)`, unless it is None, and handles
+/// signals. If either raises, as Ctrl-C does, the operation is cancelled and awaited before the
+/// exception goes on.
+template <class Operation, class... Arguments>
+auto run_watched(Callback observer, Operation operation, Arguments&&... arguments) {
   Progress progress;
-  auto result = std::async(std::launch::async, [&] { return operation(progress); });
+  auto result = std::async(std::launch::async,
+                           [&] { return std::invoke(operation, arguments..., &progress); });
   const auto finished = [&] {
     const py::gil_scoped_release release;
     return result.wait_for(std::chrono::milliseconds{50}) == std::future_status::ready;

@@ -13,14 +13,11 @@
 namespace shardwell::python {
 
 void describe(PythonResult& result, const tune::Measurement& measured) {
-  result.set("Measurement", {{"name", measured.name},
-                             {"bytes_per_second", measured.bytes_per_second},
-                             {"eligible", measured.eligible}});
+  result.set("Measurement", {SHARDWELL_MEMBERS(measured, name, bytes_per_second, eligible)});
 }
 
 void describe(PythonResult& result, const tune::Comparison& comparison) {
-  result.set("Comparison", {{"label", comparison.label},
-                            {"measurements", comparison.measurements},
+  result.set("Comparison", {SHARDWELL_MEMBERS(comparison, label, measurements),
                             {"chosen", comparison.measurements.at(comparison.chosen)},
                             {"default", comparison.measurements.at(0)}});
 }
@@ -29,13 +26,11 @@ namespace {
 
 py::tuple run_tuner(std::optional<std::vector<unsigned>> widths,
                     std::optional<std::vector<std::string>> codes,
-                    std::vector<std::size_t> block_bytes, double seconds,
-                    const py::object& observer) {
+                    std::vector<std::size_t> block_bytes, double seconds, Callback observer) {
   tune::Options options{.block_bytes = std::move(block_bytes), .seconds = seconds};
   if (widths) options.widths = std::move(*widths);
   if (codes) options.codes = std::move(*codes);
-  const tune::Report report =
-      run_watched(observer, [&](Progress& progress) { return tune::run(options, &progress); });
+  const tune::Report report = run_watched(observer, tune::run, options);
   return py::make_tuple(report.profile, to_python(report.backends), to_python(report.kernels));
 }
 
@@ -60,7 +55,7 @@ void register_tune(py::module_ module) {
              return self.backend(width, tune::parse_workload(workload));
            })
       .def("install", &tune::install)
-      .def("save", &tune::save_profile, py::call_guard<py::gil_scoped_release>{});
+      .def("save", &tune::save_profile, WithoutGil{});
 
   module.attr("DEFAULT_SECONDS") = tune::Options{}.seconds;
   module.def("empty_profile", [] { return tune::Profile{}; });
