@@ -72,7 +72,7 @@ else:
         "_reliability.power": "PowerModel PowerUse blocks_to_wake power_use write_groups",
         "_reliability.simulate": "Domains simulate",
         "_reliability.simulation": "LossPoint MarkovAnswer Simulation plot_loss",
-        "_remote.device": "Device DirectoryDevice url_device",
+        "_remote.device": "Device DirectoryDevice",
         "_remote.schemes": "url_device",
         "_store.membership": "DeviceSpec",
         "_store.options": "Retention",

@@ -34,6 +34,11 @@ def unsigned(value: object, what: str, bits: int) -> int:
     return number
 
 
+def optional_unsigned(value: object, what: str, bits: int) -> int | None:
+    """Like `unsigned`, but None stays None."""
+    return None if value is None else unsigned(value, what, bits)
+
+
 def real(value: object, what: str, low: float = 0, high: float = 1e18) -> float:
     """Return `value` as a float, which must be from `low` to `high`."""
     if not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from shardwell._arguments import as_list, unsigned
+from shardwell._arguments import ProgressCallback, as_list, unsigned
 from shardwell._codes.blocks import BlockCode
 from shardwell._codes.shard_source import Adapter, ShardSource
 from shardwell._core import shard as native
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from shardwell._core import codes
 
 __all__ = ["ObjectInfo", "ShardCheck", "ShardLabel", "ShardSet", "inspect_shard"]
-
-_Progress = Callable[[int, int], None]
 
 
 class ObjectInfo(NamedTuple):
@@ -196,7 +194,7 @@ class ShardSet:
         offset: int = 0,
         size_bytes: int | None = None,
         overwrite: bool = False,
-        progress: _Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> int:
         """Write the object, or a range, to a path or a binary stream, and return its length.
 
@@ -221,7 +219,7 @@ class ShardSet:
         self._native.stream(start, total, write)
         return total
 
-    def check(self, *, progress: _Progress | None = None) -> ShardCheck:
+    def check(self, *, progress: ProgressCallback | None = None) -> ShardCheck:
         """Read everything: both labels, every block, and parity against data."""
         return self._native.check(progress)
 
@@ -251,7 +249,7 @@ class ShardSet:
         paths: Mapping[int, StrPath],
         *,
         overwrite: bool = False,
-        progress: _Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> None:
         """Rebuild the shard at each position into its path, in one pass and bounded memory."""
         named = {unsigned(at, "a position", 64): _path(path) for at, path in paths.items()}

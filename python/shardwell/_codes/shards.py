@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from shardwell._arguments import as_list, unsigned
+from shardwell._arguments import ProgressCallback, as_list, unsigned
 from shardwell._codes.blocks import BlockCode
 from shardwell._codes.shard_set import (
     ObjectInfo,
@@ -152,7 +152,7 @@ class Code(BlockCode):
         segment_bytes: int = native.SEGMENT_BYTES,
         inner_parity: str | None = None,
         sign: bool = False,
-        progress: Callable[[int, int], None] | None = None,
+        progress: ProgressCallback | None = None,
     ) -> ObjectInfo:
         """Encode a file or a binary stream of any size into n files, in bounded memory.
 

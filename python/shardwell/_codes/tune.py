@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from shardwell._arguments import unsigned
+from shardwell._arguments import ProgressCallback, unsigned
 from shardwell._core import tune as native
 from shardwell._errors import InvalidArgument
 
@@ -113,7 +113,7 @@ def tune(
     codes: Iterable[str] | None = None,
     block_bytes: Iterable[int] = (),
     seconds: float = native.DEFAULT_SECONDS,
-    progress: Callable[[int, int], object] | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Tuning:
     """Measure field backends and kernel variants on this CPU, and choose among them.
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import IO
 
-from shardwell._arguments import Path, as_bytes_list, unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes_list, unsigned
 from shardwell._core import analysis as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._reliability.tables import Table, is_blank, is_dash, is_total, table_lines
@@ -289,7 +289,7 @@ def _read_file(path: str, read: Callable[[IO[bytes], str], None]) -> None:
 
 
 def fit_failure_rates(
-    paths: Path | Iterable[Path], *, progress: Callable[[int, int], object] | None = None
+    paths: Path | Iterable[Path], *, progress: ProgressCallback | None = None
 ) -> list[DriveModel]:
     """Each model's annual failure rate, from files, folders and zip archives of statistics.
 

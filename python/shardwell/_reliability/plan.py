@@ -7,7 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from shardwell._arguments import Path, ProgressCallback, as_bytes, as_list, real, unsigned
+from shardwell._arguments import (
+    Path,
+    ProgressCallback,
+    as_bytes,
+    as_list,
+    optional_unsigned,
+    real,
+    unsigned,
+)
 from shardwell._codes.blocks import BlockCode
 from shardwell._core import plan as native
 from shardwell._errors import InvalidArgument
@@ -43,10 +51,9 @@ class PlannedDevice:
         native.check_device(*self._figures()[1:5])
 
     def _figures(self) -> tuple[bytes, int | None, bytes, float | None, float | None, float | None]:
-        size = self.capacity_bytes
         return (
             as_bytes(self.location, "a location"),
-            None if size is None else unsigned(size, "a capacity", 63),
+            optional_unsigned(self.capacity_bytes, "a capacity", 63),
             as_bytes(self.site, "a site"),
             _optional(self.read_cost, "a read cost"),
             _optional(self.afr, "a failure rate"),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from shardwell import _units
-from shardwell._arguments import as_integer, as_list, unsigned
+from shardwell._arguments import ProgressCallback, as_integer, as_list, unsigned
 from shardwell._codes.blocks import BlockCode, block_indices
 from shardwell._core import simulate as native
 from shardwell._errors import InvalidArgument
@@ -125,9 +125,7 @@ def _run_batches(job: _Job, batches: range) -> list[list[float]]:
     return [simulator.run_batch(number) for number in batches]
 
 
-def _simulate_on(
-    job: _Job, executor: Executor, progress: Callable[[int, int], object] | None
-) -> Simulation:
+def _simulate_on(job: _Job, executor: Executor, progress: ProgressCallback | None) -> Simulation:
     """Run batches of missions on `executor` until the simulator needs no more."""
     simulator = native.Simulator(job)
     done: list[list[float]] = []
@@ -170,7 +168,7 @@ def simulate(
     rare_events: bool = True,
     threads: int = 0,
     executor: Executor | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Simulation:
     """Estimate the chance that a stripe of `code`, a disk to a block, loses data within `years`.
 

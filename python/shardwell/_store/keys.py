@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from shardwell._arguments import Path, as_bytes, unsigned
+from shardwell._arguments import Path, as_bytes, optional_unsigned
 from shardwell._core import keys as native
 from shardwell._core.store import StoreOptions
 from shardwell._errors import InvalidArgument, PasswordError
@@ -46,7 +46,7 @@ def set_password(options: StoreOptions, password: Password | None, allow_locked:
 def key_options(label: str, cost: int | None) -> native.KeyOptions:
     """Validate the label and the cost of a new key, and convert them for the extension."""
     return native.KeyOptions(
-        as_bytes(label, "the label"), None if cost is None else unsigned(cost, "a key's cost", 31)
+        as_bytes(label, "the label"), optional_unsigned(cost, "a key's cost", 31)
     )
 
 

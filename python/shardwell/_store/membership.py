@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from shardwell._arguments import Path, ProgressCallback, as_bytes, unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes, optional_unsigned, unsigned
 from shardwell._core import membership as native
 from shardwell._errors import InvalidArgument
 from shardwell._store.open_store import OpenStore
@@ -49,10 +49,9 @@ class DeviceSpec:
         return cls(**native.parse_spec(as_bytes(text, "a device")))
 
     def __str__(self) -> str:
-        capacity = self.capacity_bytes
         return native.spec_text(
             as_bytes(self.location, "a device"),
-            None if capacity is None else unsigned(capacity, "capacity_bytes", 63),
+            optional_unsigned(self.capacity_bytes, "capacity_bytes", 63),
             as_bytes(self.site, "a site"),
             _real(self.read_cost, "read_cost"),
             _real(self.afr, "afr"),

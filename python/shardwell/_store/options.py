@@ -7,11 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 import shardwell._codes.tune  # noqa: F401  # Loads the user's tuning profile, for stores and vaults.
-from shardwell._arguments import (
-    as_bytes,
-    as_bytes_list,
-    unsigned,
-)
+from shardwell._arguments import as_bytes, as_bytes_list, optional_unsigned, unsigned
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument
 from shardwell._remote.adapter import Opener, set_opener
@@ -114,7 +110,7 @@ def store_options(
     threads: int, memory_bytes: int | None, open_device: Opener | None
 ) -> native.StoreOptions:
     """Validate the options for opening a store, and convert them for the extension."""
-    budget = None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63)
+    budget = optional_unsigned(memory_bytes, "memory_bytes", 63)
     options = native.StoreOptions(unsigned(threads, "threads", 32), budget)
     set_opener(options, open_device)
     return options

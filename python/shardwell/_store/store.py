@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from shardwell._arguments import Path, ProgressCallback, as_bytes, as_optional_bytes, unsigned
+from shardwell._arguments import (
+    Path,
+    ProgressCallback,
+    as_bytes,
+    as_optional_bytes,
+    optional_unsigned,
+)
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument
 from shardwell._remote.adapter import Opener
@@ -96,7 +102,7 @@ class Store(
                 as_bytes(path, "the store"),
                 spec_texts(devices or ()),
                 encode_code(code, "the code") or b"",
-                None if chunk_bytes is None else unsigned(chunk_bytes, "chunk_bytes", 63),
+                optional_unsigned(chunk_bytes, "chunk_bytes", 63),
                 key_options(key_label, key_cost) if encrypt or password is not None else None,
                 encode_strong_code(strong_code) or b"",
                 as_optional_bytes(inner_parity, "inner_parity") or b"",

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from shardwell._arguments import Path, ProgressCallback, as_bytes_list, unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes_list, optional_unsigned, unsigned
 from shardwell._core import images as native
 from shardwell._store.options import encode_patterns
 from shardwell._store.results.snapshots import Problem
@@ -101,6 +101,6 @@ def survey(
         bool(image),
         encode_patterns(exclude),
         unsigned(threads, "threads", 32),
-        None if memory_bytes is None else unsigned(memory_bytes, "memory_bytes", 63),
+        optional_unsigned(memory_bytes, "memory_bytes", 63),
         progress,
     )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from shardwell._arguments import Path, ProgressCallback, as_bytes, unsigned
+from shardwell._arguments import Path, ProgressCallback, as_bytes, optional_unsigned, unsigned
 from shardwell._core import volume as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._store.open_store import OpenStore
@@ -44,10 +44,6 @@ def choice(value: object, choices: object, what: str) -> int:
 
 def _path(path: Path) -> bytes:
     return as_bytes(path, "the path")
-
-
-def _optional(number: int | None, what: str, bits: int) -> int | None:
-    return None if number is None else unsigned(number, what, bits)
 
 
 class Volume:
@@ -188,9 +184,9 @@ class Volume:
             raise InvalidArgument(f"mtime_ns must be a whole number of nanoseconds: {mtime_ns!r}")
         return self._native.set_attributes(
             _path(path),
-            _optional(mode, "mode", 12),
-            _optional(uid, "uid", 32),
-            _optional(gid, "gid", 32),
+            optional_unsigned(mode, "mode", 12),
+            optional_unsigned(uid, "uid", 32),
+            optional_unsigned(gid, "gid", 32),
             None if mtime_ns is None else divmod(mtime_ns, 10**9),
             {as_bytes(name, "an attribute's name"): value for name, value in attributes.items()},
         )

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 import click
 
 from shardwell import Change, Entry
-from shardwell.cli._formatting import jsonable
 from shardwell.cli._output import print_result, print_results, printable
 
 _TYPE_LETTERS = {
@@ -48,14 +47,14 @@ def _change_line(change: Change) -> str:
 
 
 def print_entries(as_json: bool, entries: Iterable[Entry], long: bool) -> None:
-    print_results(as_json, entries, jsonable, long_entry if long else _entry_name)
+    print_results(as_json, entries, long_entry if long else _entry_name)
 
 
 def print_changes(as_json: bool, changes: Iterable[Change], metadata: bool) -> None:
     """Print a diff. Changes of metadata alone are left out unless `metadata` is set."""
     shown = (change for change in changes if metadata or change.kind != "metadata")
-    print_results(as_json, shown, jsonable, _change_line)
+    print_results(as_json, shown, _change_line)
 
 
 def print_content_as_json(content: bytes) -> None:
-    print_result(True, {"size_bytes": len(content), "base64": jsonable(content)}, "")
+    print_result(True, {"size_bytes": len(content), "base64": content}, "")

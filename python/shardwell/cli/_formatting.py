@@ -1,32 +1,10 @@
-"""Formats results as JSON values, phrases and tables."""
+"""Formats results as phrases and tables."""
 
-import base64
-import dataclasses
-import os
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
-from shardwell import Entry, Problem, Snapshot
+from shardwell import Problem, Snapshot
 from shardwell.cli._output import Exit, printable, warn
-
-
-def jsonable(value: object) -> Any:
-    """Convert a result to values that JSON can hold. Bytes become base64, and times ISO 8601."""
-    if isinstance(value, Entry):
-        fields = {key: jsonable(item) for key, item in vars(value).items()}
-        if any("\udc80" <= char <= "\udcff" for char in value.path):
-            fields["path_base64"] = jsonable(os.fsencode(value.path))
-        return fields
-    if dataclasses.is_dataclass(value):
-        return jsonable(vars(value))
-    if isinstance(value, dict):
-        return {key: jsonable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [jsonable(item) for item in value]
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return value.isoformat() if isinstance(value, datetime) else value
 
 
 def counted(count: int, noun: str) -> str:

@@ -52,6 +52,11 @@ allow_weaker_option = click.option(
     is_flag=True,
     help="Continue even if the store would then survive fewer failures.",
 )
+allow_unprotected_option = click.option(
+    "--allow-unprotected",
+    is_flag=True,
+    help="Continue even if missing devices leave no redundancy.",
+)
 dry_run_option = functools.partial(click.option, "--dry-run", "-n", is_flag=True)
 
 

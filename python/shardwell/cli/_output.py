@@ -1,5 +1,6 @@
 """The commands' output: results on stdout, messages and progress on stderr, and exit statuses."""
 
+import binascii
 import contextlib
 import enum
 import itertools
@@ -7,11 +8,17 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import NoReturn, TypeVar
 
 import click
 
+import shardwell
+
 _Item = TypeVar("_Item")
+
+# What `os.fsdecode` makes of a byte that is not UTF-8.
+_INVALID_BYTE = "[\udc80-\udcff]"
 
 
 class Exit(enum.IntEnum):
@@ -46,12 +53,28 @@ def human_bytes(size_bytes: float) -> str:
     return f"{size_bytes:.1f} PB"
 
 
+def _json_form(value: object) -> object:
+    """Convert a dataclass to its fields, bytes to base64, and a time to ISO 8601.
+
+    An `Entry` whose path is not UTF-8 also gets the exact bytes, as `path_base64`.
+    """
+    if isinstance(value, bytes):
+        return binascii.b2a_base64(value, newline=False).decode()
+    if isinstance(value, datetime):
+        return value.isoformat()
+    fields = vars(value)
+    # The path is tested first, because the first use of `Entry` imports its module.
+    if re.search(_INVALID_BYTE, fields.get("path", "")) and isinstance(value, shardwell.Entry):
+        return {**fields, "path_base64": os.fsencode(value.path)}
+    return fields
+
+
 def _to_json(value: object, indent: int | None = None) -> str:
     r"""Bytes that are not UTF-8 become the text `\xNN`: strict parsers refuse a lone surrogate."""
     import json
 
-    text = json.dumps(value, indent=indent, ensure_ascii=False)
-    text = re.sub("[\udc80-\udcff]", lambda match: "\\" + printable(match[0]), text)
+    text = json.dumps(value, indent=indent, ensure_ascii=False, default=_json_form)
+    text = re.sub(_INVALID_BYTE, lambda match: "\\" + printable(match[0]), text)
     return re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
 
 
@@ -63,12 +86,7 @@ def print_result(as_json: bool, value: object, text: str) -> None:
         click.echo(text)
 
 
-def print_results(
-    as_json: bool,
-    items: Iterable[_Item],
-    value: Callable[[_Item], object],
-    line: Callable[[_Item], str],
-) -> None:
+def print_results(as_json: bool, items: Iterable[_Item], line: Callable[[_Item], str]) -> None:
     """Print a result of any length in bounded memory: a JSON list, or else a line for each item."""
     if not as_json:
         sys.stdout.writelines(line(item) + "\n" for item in items)
@@ -78,7 +96,7 @@ def print_results(
 
     spool = Spool()  # An error part-way through must not leave half a JSON value on stdout.
     for number, item in enumerate(items):
-        spool.write(("," if number else "") + "\n  " + _to_json(value(item)))
+        spool.write(("," if number else "") + "\n  " + _to_json(item))
     sys.stdout.write("[")
     sys.stdout.writelines(spool)
     click.echo("\n]")

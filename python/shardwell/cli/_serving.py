@@ -14,7 +14,7 @@ def deduplicated_warn() -> Callable[[str], None]:
     return functools.lru_cache(1024)(warn)
 
 
-def announce(store: Store, run: str | None, as_json: bool, value: object, text: str) -> None:
+def report_ready(store: Store, run: str | None, as_json: bool, value: object, text: str) -> None:
     """Tell the user that the mount or the server is ready, and print the store's warnings.
 
     With `--run`, only a JSON result is printed now. stdout belongs to the child command, and the

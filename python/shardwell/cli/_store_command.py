@@ -12,8 +12,6 @@ from shardwell.cli._output import Exit, json_option, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
 
 _Function = Callable[..., Exit | None]
-# These commands fail if a password option is given for a store that is not encrypted.
-_COMMANDS_THAT_STORE = ("backup", "write")
 
 
 def open_store(
@@ -30,26 +28,27 @@ def warn_if_plain(store: Store, path: str) -> None:
         warn(f"a password was given, but {path} is NOT encrypted")
 
 
-def keyless_store_command(function: _Function) -> _Function:
-    """Like `store_command`, for a command that also works without the store's password."""
-    return store_command(function, keyless=True)
-
-
-def store_command(function: _Function, *, keyless: bool = False) -> _Function:
+def store_command(
+    function: _Function,
+    *,
+    keyless: bool = False,
+    stores_data: bool = False,
+    prints_warnings: bool = False,
+) -> _Function:
     """Add the argument STORE and the common options to a command.
 
     The function is called with the open `Store` as its first argument. The store's warnings, such
     as of missing devices, are printed after it returns.
+
+    - `keyless`: the command also works without the store's password.
+    - `stores_data`: it is refused if a password option is given for a store that is not encrypted.
+    - `prints_warnings`: the function prints the store's warnings itself, unless it fails.
     """
 
     @functools.wraps(function)
     def run(store: str, threads: int, memory: int | None, **arguments: object) -> Exit | None:
         with open_store(store, keyless=keyless, threads=threads, memory_bytes=memory) as opened:
-            if (
-                PASSWORD.is_an_option
-                and not opened.encrypted
-                and function.__name__ in _COMMANDS_THAT_STORE
-            ):
+            if stores_data and PASSWORD.is_an_option and not opened.encrypted:
                 raise PasswordError(
                     f"a password was given, but {store} is NOT encrypted. Nothing was stored in it"
                 )
@@ -63,13 +62,7 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
                 for warning in opened._security_warnings():
                     warn(warning)
                 raise
-            if function.__name__ not in ("status", "scrub"):
-                warnings = opened.warnings()
-            else:  # These two report device problems themselves, and --check reports all problems.
-                warnings = [] if arguments.get("check") else opened._security_warnings()
-                if warnings and function.__name__ == "scrub":
-                    status = status or Exit.WARNING
-            for warning in warnings:
+            for warning in () if prints_warnings else opened.warnings():
                 warn(warning)
             return status
 
@@ -81,3 +74,7 @@ def store_command(function: _Function, *, keyless: bool = False) -> _Function:
     threads_option(run)
     run.__dict__["__click_params__"] += own
     return click.argument("store")(run)
+
+
+keyless_store_command = functools.partial(store_command, keyless=True)
+writing_store_command = functools.partial(store_command, stores_data=True)

@@ -140,7 +140,7 @@ def analyze(
         shardwell.plot_analyses(analyses, plot)
     values: list[dict[str, Any]] = [dataclasses.asdict(analysis) for analysis in analyses]
     for value, use in zip(values, uses, strict=False):
-        value["power"] = dataclasses.asdict(use)
+        value["power"] = use
     for value, sets in zip(values, lists, strict=False):
         value["minimal_erasures"] = sets
     print_result(as_json, values if len(values) > 1 else values[0], _text(analyses, uses, lists))

@@ -4,7 +4,7 @@ import click
 
 from shardwell import Store
 from shardwell.cli._device_text import describe_survival
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._output import Exit, json_option, print_result, printable, warn
 from shardwell.cli._passwords import PASSWORD
 from shardwell.cli._store_command import warn_if_plain
@@ -50,5 +50,5 @@ def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
     too_few = status.survives_devices < 0
     if too_few:
         summary += "\nRun attach again with any other devices that you find."
-    print_result(as_json, {**jsonable(status), "summary": summary}, summary)
+    print_result(as_json, {**vars(status), "summary": summary}, summary)
     return Exit.FAILED if too_few else Exit.DONE

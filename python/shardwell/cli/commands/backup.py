@@ -12,12 +12,12 @@ from shardwell._arguments import ProgressCallback
 from shardwell._store.options import BackupOptions
 from shardwell._units import parse_time
 from shardwell.cli._exclude_options import exclude_options
-from shardwell.cli._formatting import counted, jsonable, short_name, warn_of_problems
+from shardwell.cli._formatting import counted, short_name, warn_of_problems
 from shardwell.cli._image_backup import describe_image, image_options, read_changes
 from shardwell.cli._inputs import claim_input
-from shardwell.cli._options import dry_run_option
+from shardwell.cli._options import allow_unprotected_option, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
-from shardwell.cli._store_command import store_command
+from shardwell.cli._store_command import writing_store_command
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
@@ -66,12 +66,12 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_js
         f"Would read {counted(len(preview.to_read), 'file')} ({human_bytes(preview.read_bytes)})"
         f" of {preview.files:,} ({human_bytes(preview.size_bytes)}). Nothing was stored."
     )
-    print_result(as_json, jsonable(preview), "\n".join([*map(printable, preview.to_read), total]))
+    print_result(as_json, preview, "\n".join([*map(printable, preview.to_read), total]))
     return warn_of_problems(preview.problems)
 
 
 @click.command()
-@store_command
+@writing_store_command
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--name", help="The snapshot's name.  [default: the last part of PATH]")
 @click.option(
@@ -90,11 +90,7 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_js
     is_flag=True,
     help="Read everything, compare duplicates byte by byte, and heal lost chunks.",
 )
-@click.option(
-    "--allow-unprotected",
-    is_flag=True,
-    help="Continue even if missing devices leave no redundancy.",
-)
+@allow_unprotected_option
 @click.option(
     "--time",
     "when",
@@ -177,7 +173,7 @@ def backup(
     )
     if isinstance(report, ImageReport):
         text += describe_image(report)
-    print_result(as_json, {"snapshot": report.id, **jsonable(report)}, text)
+    print_result(as_json, {"snapshot": report.id, **vars(report)}, text)
     return warn_of_problems(report.problems) or (
         Exit.WARNING if report.missing_devices else Exit.DONE
     )

@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Store
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
 from shardwell.cli._store_command import open_store, store_command
@@ -42,7 +42,7 @@ def copy(
         f" {human_bytes(report.new_bytes)} new,"
         f" {human_bytes(report.stored_bytes)} stored with parity."
     )
-    print_result(as_json, jsonable(report), text)
+    print_result(as_json, report, text)
     for warning in warnings:
         warn(f"in {destination}, {warning}")
     return Exit.WARNING if warnings else Exit.DONE

@@ -1,11 +1,12 @@
 """The `deploy` command."""
 
 import time
+from typing import Any
 
 import click
 
 from shardwell import DeployedTarget, Store
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._output import human_bytes, print_result, printable, progress_bar
 from shardwell.cli._store_command import store_command
 
@@ -25,13 +26,7 @@ def _line(target: DeployedTarget) -> str:
 @click.option("--update", is_flag=True, help="Like --overwrite, but fetch only what differs.")
 @click.option("--path", default="", metavar="SUB", help="The image's path, in a folder's snapshot.")
 def deploy(
-    store: Store,
-    snapshot: str,
-    targets: tuple[str, ...],
-    overwrite: bool,
-    update: bool,
-    path: str,
-    as_json: bool,
+    store: Store, snapshot: str, targets: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
     """Write a disk image over each TARGET.
 
@@ -47,12 +42,10 @@ def deploy(
         raise click.UsageError("to write an image to standard output, use: shardwell cat")
     started = time.monotonic()
     with progress_bar("Deploying") as bar:
-        report = store.deploy(
-            snapshot, targets, path=path, update=update, overwrite=overwrite, progress=bar
-        )
+        report = store.deploy(snapshot, targets, progress=bar, **options)
     total = (
         f"Deployed snapshot {report.snapshot[:8]} in {time.monotonic() - started:.1f} s:"
         f" {human_bytes(report.allocated_bytes)} allocated of {human_bytes(report.size_bytes)},"
         f" {human_bytes(report.fetched_bytes)} fetched in {counted(report.pieces, 'piece')}."
     )
-    print_result(as_json, jsonable(report), "\n".join([total, *map(_line, report.targets)]))
+    print_result(as_json, report, "\n".join([total, *map(_line, report.targets)]))

@@ -6,7 +6,7 @@ import click
 
 from shardwell import DeviceStatus, MoveReport, Store
 from shardwell.cli._device_text import describe_survival, device_table
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._options import allow_weaker_option, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
 from shardwell.cli._store_command import keyless_store_command, store_command
@@ -52,7 +52,7 @@ def list_(store: Store, as_json: bool) -> None:
       shardwell device list ~/store
     """
     devices = store.devices()
-    print_result(as_json, jsonable(devices), device_table(devices))
+    print_result(as_json, devices, device_table(devices))
 
 
 @device.command()
@@ -78,7 +78,7 @@ def add(store: Store, new: str, code: str | None, allow_weaker: bool, as_json: b
         f"{printable(added.location)} is device {number}, and new data gets {status.code}.\n"
         "For old data to follow, run: shardwell device rebalance STORE"
     )
-    print_result(as_json, jsonable(added), "\n".join([done, *_shared_disks(devices)]))
+    print_result(as_json, added, "\n".join([done, *_shared_disks(devices)]))
 
 
 @device.command("set")
@@ -99,7 +99,7 @@ def set_(
     """
     store.set_device(which, ",".join(properties), allow_weaker=allow_weaker)
     devices = store.devices()
-    print_result(as_json, jsonable(devices), device_table(devices))
+    print_result(as_json, devices, device_table(devices))
 
 
 def _report_move(store: Store, report: MoveReport, done: str, dry_run: bool, as_json: bool) -> Exit:
@@ -136,7 +136,7 @@ def _report_move(store: Store, report: MoveReport, done: str, dry_run: bool, as_
     devices = store.devices()
     print_result(
         as_json,
-        {**jsonable(report), "devices": jsonable(devices), "dry_run": dry_run},
+        {**vars(report), "devices": devices, "dry_run": dry_run},
         "\n".join(lines),
     )
     if report.arenas_lost:

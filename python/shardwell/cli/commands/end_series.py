@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Store
-from shardwell.cli._formatting import jsonable, local_time, short_name
+from shardwell.cli._formatting import local_time, short_name
 from shardwell.cli._output import print_result
 from shardwell.cli._store_command import store_command
 
@@ -23,4 +23,4 @@ def end_series(store: Store, snapshot: str, as_json: bool) -> None:
     """
     latest = store.end_series(snapshot)
     text = f"The series ends with snapshot {short_name(latest)}, of {local_time(latest.time)}."
-    print_result(as_json, jsonable(latest), text)
+    print_result(as_json, latest, text)

@@ -1,6 +1,5 @@
 """The `failure-rates` command."""
 
-import dataclasses
 from collections.abc import Iterable
 
 import click
@@ -43,4 +42,4 @@ def failure_rates(paths: tuple[str, ...], as_json: bool) -> None:
     models = fit_with_progress(paths)
     titles = ["Model", "Capacity", "Drives", "Drive days", "Failures", "A year", "95% interval"]
     text = table([titles, *map(_row, models)], right=range(1, len(titles)))
-    print_result(as_json, [dataclasses.asdict(model) for model in models], text)
+    print_result(as_json, models, text)

@@ -4,7 +4,6 @@ import click
 
 from shardwell import Store
 from shardwell.cli._entries import long_entry
-from shardwell.cli._formatting import jsonable
 from shardwell.cli._output import print_results
 from shardwell.cli._store_command import store_command
 
@@ -23,6 +22,5 @@ def find(store: Store, pattern: str, snapshots: tuple[str, ...], as_json: bool) 
     print_results(
         as_json,
         store.find(pattern, snapshots or None),
-        jsonable,
         lambda match: f"{match.snapshot[:8]} {long_entry(match.entry)}",
     )

@@ -7,7 +7,7 @@ import click
 
 from shardwell import Retention, Store, Verdict
 from shardwell._store.options import CALENDAR_RULES, SERIES_KEYS
-from shardwell.cli._formatting import counted, jsonable, local_time, table
+from shardwell.cli._formatting import counted, local_time, table
 from shardwell.cli._options import dry_run_option
 from shardwell.cli._output import print_result, warn
 from shardwell.cli._store_command import store_command
@@ -86,7 +86,7 @@ def forget(
         verdicts = store.retain(Retention(group_by=series, **rules), name=name, dry_run=dry_run)
     gone = [verdict.snapshot for verdict in verdicts if not verdict.reasons]
     kept = [
-        {**jsonable(verdict.snapshot), "reasons": verdict.reasons, "warnings": verdict.warnings}
+        {**vars(verdict.snapshot), "reasons": verdict.reasons, "warnings": verdict.warnings}
         for verdict in verdicts
         if verdict.reasons
     ]
@@ -105,7 +105,7 @@ def forget(
         summary += " Run gc to free the space."
     print_result(
         as_json,
-        {"forgotten": jsonable(gone), "kept": kept, "dry_run": dry_run},
+        {"forgotten": gone, "kept": kept, "dry_run": dry_run},
         f"{table(rows)}\n{summary}".lstrip(),
     )
     for verdict in verdicts:

@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Store
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._options import DURATION, SHARE, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar, warn
 from shardwell.cli._store_command import store_command
@@ -57,7 +57,7 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bo
     if report.arenas_spared:
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
-    print_result(as_json, {**jsonable(report), "dry_run": dry_run}, text)
+    print_result(as_json, {**vars(report), "dry_run": dry_run}, text)
     if not report.arenas_without_room:
         return Exit.DONE
     left = counted(report.arenas_without_room, "arena")

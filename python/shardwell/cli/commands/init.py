@@ -7,7 +7,7 @@ import click
 
 from shardwell import Store
 from shardwell.cli._device_text import describe_free_space, describe_survival
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._options import SIZE
 from shardwell.cli._output import json_option, print_result, printable
 from shardwell.cli._passwords import PASSWORD, key_cost_option
@@ -83,4 +83,4 @@ def init(
             f"The devices are inside the store, in {inside}, so deleting it deletes the data."
         )
     summary = "\n".join([*lines, describe_free_space(status), describe_survival(status)])
-    print_result(as_json, {**jsonable(status), "summary": summary}, summary)
+    print_result(as_json, {**vars(status), "summary": summary}, summary)

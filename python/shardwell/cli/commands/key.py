@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Key, Store
-from shardwell.cli._formatting import jsonable, local_time, table
+from shardwell.cli._formatting import local_time, table
 from shardwell.cli._output import Exit, print_result, printable, warn
 from shardwell.cli._passwords import NEW_PASSWORD, key_cost_option
 from shardwell.cli._store_command import store_command
@@ -55,7 +55,7 @@ def add(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
       shardwell key add ~/store --label "in the safe"
     """
     added = store.add_key(_new_password(store), label=label, cost=key_cost)
-    print_result(as_json, jsonable(added), f"Added the key {_name(added)}.")
+    print_result(as_json, added, f"Added the key {_name(added)}.")
     return _warn_if_device_missing(store, removed=False)
 
 
@@ -73,9 +73,7 @@ def list_(store: Store, as_json: bool) -> None:
         ("*" if one.in_use else "", one.id[:8], local_time(one.added), str(one.cost), one.label)
         for one in keys
     ]
-    print_result(
-        as_json, jsonable(keys), table([("", "ID", "ADDED", "COST", "LABEL"), *rows], right=[3])
-    )
+    print_result(as_json, keys, table([("", "ID", "ADDED", "COST", "LABEL"), *rows], right=[3]))
 
 
 @key.command()
@@ -91,9 +89,7 @@ def remove(store: Store, wanted: str, as_json: bool) -> Exit:
       shardwell key remove ~/store "old laptop"
     """
     removed = store.remove_key(wanted)
-    print_result(
-        as_json, jsonable(removed), f"Removed the key {_name(removed)}.\n{_MASTER_KEY_NOTE}"
-    )
+    print_result(as_json, removed, f"Removed the key {_name(removed)}.\n{_MASTER_KEY_NOTE}")
     return _warn_if_device_missing(store, removed=True)
 
 
@@ -113,8 +109,6 @@ def change(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exi
     """
     new = store.change_key(_new_password(store), label=label, cost=key_cost)
     print_result(
-        as_json,
-        jsonable(new),
-        f"Changed the password. Its key is {_name(new)}.\n{_MASTER_KEY_NOTE}",
+        as_json, new, f"Changed the password. Its key is {_name(new)}.\n{_MASTER_KEY_NOTE}"
     )
     return _warn_if_device_missing(store, removed=True)

@@ -11,7 +11,7 @@ from shardwell._mount.mounting import Stop, run_mount
 from shardwell._mount.view import View
 from shardwell.cli._options import Command
 from shardwell.cli._output import Exit, printable
-from shardwell.cli._serving import announce, child_command, deduplicated_warn
+from shardwell.cli._serving import child_command, deduplicated_warn, report_ready
 from shardwell.cli._store_command import store_command
 
 
@@ -41,7 +41,7 @@ def mount_until_stopped(
     with child_command(run, as_json) as child:
 
         def ready(stop: Stop) -> None:
-            announce(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
+            report_ready(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
             child.start({}, stop)
 
         run_mount(operations, where, ready, allow_other=allow_other, **options)

@@ -117,10 +117,10 @@ def _lines(found: Plan, devices: list[PlannedDevice], store: str) -> Iterator[st
 def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, object]:
     return {
         "devices": found.devices,
-        "goal": dataclasses.asdict(found.goal),
-        "assumptions": dataclasses.asdict(assumed),
+        "goal": found.goal,
+        "assumptions": assumed,
         "proposals": [
-            dataclasses.asdict(proposal) | {"init": found.init_line(proposal, store)}
+            vars(proposal) | {"init": found.init_line(proposal, store)}
             for proposal in found.proposals
         ],
     }

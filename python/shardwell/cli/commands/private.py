@@ -1,14 +1,16 @@
 """The `private` command and its subcommands."""
 
 import os
+from typing import Any
 
 import click
 
 from shardwell import PrivateFile, Store, UserKey
 from shardwell._store.private_files import KEY_KINDS, KeyKind
 from shardwell.cli._exclude_options import exclude_options
-from shardwell.cli._formatting import counted, jsonable, local_time, table, warn_of_problems
+from shardwell.cli._formatting import counted, local_time, table, warn_of_problems
 from shardwell.cli._inputs import claim_input
+from shardwell.cli._options import allow_unprotected_option
 from shardwell.cli._output import (
     Exit,
     human_bytes,
@@ -103,20 +105,9 @@ def public(path: str, as_json: bool) -> None:
 )
 @click.option("--name", help="By default, the last part of PATH.")
 @exclude_options
-@click.option(
-    "--allow-unprotected",
-    is_flag=True,
-    help="Continue even if missing devices leave no redundancy.",
-)
+@allow_unprotected_option
 def put(
-    store: Store,
-    path: str,
-    key: str,
-    secret: str | None,
-    name: str | None,
-    exclude: list[str],
-    allow_unprotected: bool,
-    as_json: bool,
+    store: Store, path: str, key: str, secret: str | None, as_json: bool, **options: Any
 ) -> Exit:
     """Store a file or a folder. Exits 3 if something was left out or a device is missing.
 
@@ -129,16 +120,14 @@ def put(
         report = store.private_files(UserKey.load(key)).put(
             path,
             secret=None if secret is None else UserKey.load(secret),
-            name=name,
-            exclude=exclude,
-            allow_unprotected=allow_unprotected,
             progress=progress,
+            **options,
         )
     text = (
         f"Stored {_name(report)}: {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}"
         f", which added {human_bytes(report.stored_bytes)} to the devices."
     )
-    print_result(as_json, jsonable(report), text)
+    print_result(as_json, report, text)
     status = warn_of_problems(report.problems)
     return Exit.WARNING if report.missing_devices else status
 
@@ -163,9 +152,7 @@ def list_(store: Store, key: str, as_json: bool) -> None:
         size = human_bytes(file.size_bytes)
         rows.append((file.id[:8], local_time(file.time), size, file.name, first))
         rows += [("", "", "", "", more) for more in shared[1:]]
-    print_result(
-        as_json, jsonable(files), table(rows, right=[2]) if files else "This key has no files."
-    )
+    print_result(as_json, files, table(rows, right=[2]) if files else "This key has no files.")
 
 
 @private.command()
@@ -183,7 +170,7 @@ def get(store: Store, file: str, target: str, key: str, as_json: bool) -> Exit:
     with progress_bar("Reading") as progress:
         report = store.private_files(UserKey.load(key)).get(file, target, progress=progress)
     text = f"Wrote {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}."
-    fields = jsonable(report)
+    fields = dict(vars(report))
     print_result(as_json, {"id": fields.pop("snapshot"), **fields}, text)
     return warn_of_problems(report.problems)
 
@@ -201,7 +188,7 @@ def share(store: Store, file: str, readers: tuple[str, ...], key: str, as_json: 
       shardwell private share ~/store thesis "$(cat tutor.public)" --key me.key
     """
     shared = store.private_files(UserKey.load(key)).share(file, readers)
-    print_result(as_json, jsonable(shared), _readers(shared))
+    print_result(as_json, shared, _readers(shared))
 
 
 @private.command()
@@ -217,7 +204,7 @@ def revoke(store: Store, file: str, readers: tuple[str, ...], key: str, as_json:
       shardwell private revoke ~/store thesis "$(cat tutor.public)" --key me.key
     """
     left = store.private_files(UserKey.load(key)).revoke(file, readers)
-    print_result(as_json, jsonable(left), f"{_readers(left)}\nRun gc to erase the old lockboxes.")
+    print_result(as_json, left, f"{_readers(left)}\nRun gc to erase the old lockboxes.")
 
 
 @private.command()
@@ -232,7 +219,7 @@ def remove(store: Store, file: str, key: str, as_json: bool) -> None:
       shardwell private remove ~/store thesis --key me.key
     """
     removed = store.private_files(UserKey.load(key)).remove(file)
-    print_result(as_json, jsonable(removed), f"Removed {_name(removed)}.")
+    print_result(as_json, removed, f"Removed {_name(removed)}.")
 
 
 @private.command()

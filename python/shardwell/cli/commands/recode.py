@@ -1,12 +1,14 @@
 """The `recode` command."""
 
+from typing import Any
+
 import click
 
 from shardwell import Store
 from shardwell.cli._device_text import describe_survival
-from shardwell.cli._formatting import counted, jsonable
+from shardwell.cli._formatting import counted
 from shardwell.cli._options import SHARE, allow_weaker_option
-from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar
+from shardwell.cli._output import human_bytes, print_result, progress_bar
 from shardwell.cli._store_command import store_command
 
 
@@ -27,15 +29,7 @@ from shardwell.cli._store_command import store_command
     "--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2; or 'none'."
 )
 @allow_weaker_option
-def recode(
-    store: Store,
-    code: str | None,
-    strong_code: str | None,
-    shared: float,
-    inner_parity: str | None,
-    allow_weaker: bool,
-    as_json: bool,
-) -> Exit:
+def recode(store: Store, as_json: bool, **options: Any) -> None:
     """Change the store's codes, while it stays in use.
 
     It needs every device. What is not given stays as it is. If it is interrupted nothing is lost,
@@ -46,14 +40,7 @@ def recode(
       shardwell recode ~/store --code rs:3+3
     """
     with progress_bar("Recoding") as bar:
-        report = store.recode(
-            code,
-            strong_code=strong_code,
-            inner_parity=inner_parity,
-            shared=shared,
-            allow_weaker=allow_weaker,
-            progress=bar,
-        )
+        report = store.recode(progress=bar, **options)
     lines = [
         f"Recoded {counted(report.arenas_recoded, 'arena')}: wrote"
         f" {human_bytes(report.written_bytes)} and deleted {human_bytes(report.deleted_bytes)}.",
@@ -65,5 +52,4 @@ def recode(
             f"Trees, and {human_bytes(report.shared_bytes)} of the most shared chunks,"
             f" have {report.strong_code}."
         )
-    print_result(as_json, jsonable(report), "\n".join([*lines, describe_survival(store.status())]))
-    return Exit.DONE
+    print_result(as_json, report, "\n".join([*lines, describe_survival(store.status())]))

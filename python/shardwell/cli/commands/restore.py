@@ -7,7 +7,7 @@ import time
 import click
 
 from shardwell import Store
-from shardwell.cli._formatting import counted, jsonable, warn_of_problems
+from shardwell.cli._formatting import counted, warn_of_problems
 from shardwell.cli._open_files import raise_open_file_limit
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
 from shardwell.cli._store_command import store_command
@@ -54,5 +54,5 @@ def restore(
         f"Restored {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}, from snapshot"
         f" {report.snapshot[:8]} to {printable(target)} in {time.monotonic() - started:.1f} s."
     )
-    print_result(as_json, jsonable(report), text)
+    print_result(as_json, report, text)
     return warn_of_problems(report.problems)

@@ -1,13 +1,14 @@
 """The `scrub` command."""
 
+import functools
 import os
 import re
 
 import click
 
 from shardwell import Damage, ScrubReport, Store
-from shardwell.cli._formatting import counted, jsonable
-from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
+from shardwell.cli._formatting import counted
+from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar, warn
 from shardwell.cli._store_command import keyless_store_command
 
 
@@ -85,7 +86,7 @@ def _scope(report: ScrubReport, quick: bool, missing: bool, part: tuple[int, int
 
 
 @click.command()
-@keyless_store_command
+@functools.partial(keyless_store_command, prints_warnings=True)
 @click.option(
     "--repair", is_flag=True, help="Rewrite what is damaged or absent, most endangered first."
 )
@@ -136,7 +137,11 @@ def scrub(
     if not report.trees_checked and not (quick or missing):
         lines.append("Without the password, the contents went unchecked: chunks and trees.")
     lines.append(_conclusion(report, repair or missing, whole))
-    print_result(as_json, jsonable(report), "\n".join(lines))
+    print_result(as_json, report, "\n".join(lines))
+    warnings = store._security_warnings()  # The report covers the devices.
+    for warning in warnings:
+        warn(warning)
     if report.data_lost:
         return Exit.FAILED
-    return Exit.DONE if all(damage.repaired for damage in report.damage) else Exit.WARNING
+    is_repaired = all(damage.repaired for damage in report.damage)
+    return Exit.DONE if is_repaired and not warnings else Exit.WARNING

@@ -19,7 +19,7 @@ from shardwell._mount.nbd_server import (
 from shardwell._mount.overlay import Overlay
 from shardwell.cli._formatting import short_name
 from shardwell.cli._output import Exit, human_bytes, warn
-from shardwell.cli._serving import announce, child_command, deduplicated_warn
+from shardwell.cli._serving import child_command, deduplicated_warn, report_ready
 from shardwell.cli._store_command import store_command
 
 
@@ -96,7 +96,7 @@ def serve(
         manner = "with writes thrown away" if writable else "read-only"
         text = f"Serving {short_name(found)}, {human_bytes(disk.size_bytes)}, {manner}, at {uri}"
         with contextlib.suppress(KeyboardInterrupt):
-            announce(store, run, as_json, facts | {"overlay": writable}, text)
+            report_ready(store, run, as_json, facts | {"overlay": writable}, text)
             child.start({"uri": uri}, ended.set)
             ended.wait()
     return child.exit_status()

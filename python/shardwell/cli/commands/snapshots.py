@@ -3,7 +3,7 @@
 import click
 
 from shardwell import Store
-from shardwell.cli._formatting import jsonable, local_time, table
+from shardwell.cli._formatting import local_time, table
 from shardwell.cli._output import human_bytes, print_result
 from shardwell.cli._store_command import store_command
 
@@ -32,6 +32,4 @@ def snapshots(store: Store, as_json: bool) -> None:
         for snapshot in found
     ]
     heading = ("ID", "TIME", "NAME", "HOST", "FILES", "SIZE", "PATHS", "TAGS")
-    print_result(
-        as_json, jsonable(found), table([heading, *rows], right=(4, 5)) if rows else "No snapshots."
-    )
+    print_result(as_json, found, table([heading, *rows], right=(4, 5)) if rows else "No snapshots.")

@@ -1,10 +1,12 @@
 """The `status` command."""
 
+import functools
+
 import click
 
 from shardwell import Status, Store
 from shardwell.cli._device_text import describe_free_space, describe_survival, device_table
-from shardwell.cli._formatting import counted, jsonable, local_time, table
+from shardwell.cli._formatting import counted, local_time, table
 from shardwell.cli._options import SHARE
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, warn
 from shardwell.cli._store_command import store_command
@@ -66,7 +68,7 @@ def _limit(period: str) -> str | None:
 
 
 @click.command()
-@store_command
+@functools.partial(store_command, prints_warnings=True)
 @click.option(
     "--check", is_flag=True, help="Print only what needs attention, and exit 3 if anything does."
 )
@@ -113,9 +115,10 @@ def status(
         max_scrub_age=_limit(max_scrub_age),
         min_free=min_free,
     )
-    print_result(as_json, jsonable(found), "" if check else _describe(found))
-    for finding in found.findings if check else ():
-        warn(finding)
+    print_result(as_json, found, "" if check else _describe(found))
+    # The description reports on the devices, and the findings include every warning.
+    for warning in found.findings if check else store._security_warnings():
+        warn(warning)
     if found.survives_devices < 0:
         return Exit.FAILED
     return Exit.WARNING if check and found.findings else Exit.DONE

@@ -6,7 +6,7 @@ import shardwell
 from shardwell import SurveyReport
 from shardwell._units import copies_label, size_label
 from shardwell.cli._exclude_options import exclude_options
-from shardwell.cli._formatting import counted, jsonable, table, warn_of_problems
+from shardwell.cli._formatting import counted, table, warn_of_problems
 from shardwell.cli._options import SIZE, memory_option, plot_option, threads_option
 from shardwell.cli._output import Exit, human_bytes, json_option, print_result, progress_bar
 
@@ -97,8 +97,6 @@ def survey(
     if plot is not None:
         report.plot(plot)
     print_result(
-        as_json,
-        {**jsonable(report), "best_chunk_bytes": report.best.chunk_bytes},
-        _describe(report),
+        as_json, {**vars(report), "best_chunk_bytes": report.best.chunk_bytes}, _describe(report)
     )
     return warn_of_problems(report.problems)

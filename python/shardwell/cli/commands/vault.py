@@ -2,12 +2,12 @@
 
 import os
 import sys
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 from shardwell import Vault, VaultAudit, VaultStatus
-from shardwell.cli._formatting import counted, jsonable, local_time, table
+from shardwell.cli._formatting import counted, local_time, table
 from shardwell.cli._options import SIZE
 from shardwell.cli._output import (
     Exit,
@@ -63,7 +63,7 @@ def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repai
     lines += [f"Not in the index: {printable(name)}" for name in found.unlisted]
     if found.unlisted:
         lines.append(f"Run: shardwell vault recover {printable(path)}")
-    print_result(as_json, jsonable(found), "\n".join(lines))
+    print_result(as_json, found, "\n".join(lines))
     _warn_of_missing(path, found.missing)
     if found.lost:
         return Exit.FAILED
@@ -91,16 +91,7 @@ def vault() -> None:
     help="Files are cut and padded to this.",
 )
 @json_option
-def init(
-    path: str,
-    archives: tuple[str, ...],
-    fragments: int,
-    shards: int,
-    threshold: int,
-    parity: int,
-    object_bytes: int,
-    as_json: bool,
-) -> None:
+def init(path: str, archives: tuple[str, ...], as_json: bool, **layout: Any) -> None:
     """Make a vault over empty folders or URLs: by default, six or more.
 
     VAULT is a new local folder for the index. Keep it private.
@@ -109,19 +100,9 @@ def init(
     Example:
       shardwell vault init ~/vault /mnt/a /mnt/b /mnt/c /mnt/d /mnt/e s3://bucket/f
     """
-    found = Vault.create(
-        path,
-        archives,
-        fragments=fragments,
-        threshold=threshold,
-        shards=shards,
-        parity=parity,
-        object_bytes=object_bytes,
-    ).status()
+    found = Vault.create(path, archives, **layout).status()
     print_result(
-        as_json,
-        jsonable(found),
-        f"Made the vault {printable(path)}.\n{_describe_guarantees(found)}",
+        as_json, found, f"Made the vault {printable(path)}.\n{_describe_guarantees(found)}"
     )
     _warn_of_shared_disks(found)
 
@@ -145,9 +126,7 @@ def put(path: str, source: BinaryIO, name: str | None, as_json: bool) -> None:
         kept = Vault.open(path).put(
             os.path.basename(source.name) if name is None else name, source, progress=progress
         )
-    print_result(
-        as_json, jsonable(kept), f"Put {printable(kept.name)}, {human_bytes(kept.size_bytes)}."
-    )
+    print_result(as_json, kept, f"Put {printable(kept.name)}, {human_bytes(kept.size_bytes)}.")
 
 
 @vault.command()
@@ -155,7 +134,7 @@ def put(path: str, source: BinaryIO, name: str | None, as_json: bool) -> None:
 @click.argument("name")
 @click.argument("target")
 @json_option
-def get(path: str, name: str, target: str, as_json: bool) -> Exit:
+def get(path: str, name: str, target: str, as_json: bool) -> None:
     """Write the file with this name or id to the new file TARGET, or with - to the standard output.
 
     \b
@@ -176,7 +155,6 @@ def get(path: str, name: str, target: str, as_json: bool) -> Exit:
         )
     for warning in warnings:
         warn(warning)
-    return Exit.DONE
 
 
 @vault.command("list")
@@ -191,7 +169,7 @@ def list_(path: str, as_json: bool) -> None:
     """
     files = Vault.open(path).list()
     rows = [(one.id, local_time(one.time), human_bytes(one.size_bytes), one.name) for one in files]
-    print_result(as_json, jsonable(files), table([("ID", "PUT", "SIZE", "NAME"), *rows], right=[2]))
+    print_result(as_json, files, table([("ID", "PUT", "SIZE", "NAME"), *rows], right=[2]))
 
 
 @vault.command()
@@ -206,7 +184,7 @@ def remove(path: str, name: str, as_json: bool) -> None:
       shardwell vault remove ~/vault will.pdf
     """
     removed = Vault.open(path).remove(name)
-    print_result(as_json, jsonable(removed), f"Removed {printable(removed.name)}.")
+    print_result(as_json, removed, f"Removed {printable(removed.name)}.")
 
 
 @vault.command()
@@ -224,7 +202,7 @@ def recover(path: str, archives: tuple[str, ...], as_json: bool) -> Exit:
     """
     with progress_bar("Searching", in_bytes=False) as progress:
         found = Vault.recover(path, archives, progress=progress)
-    print_result(as_json, jsonable(found), f"Found {counted(len(found.files), 'file')}.")
+    print_result(as_json, found, f"Found {counted(len(found.files), 'file')}.")
     if found.partial_files:
         warn(
             f"found only parts of {counted(found.partial_files, 'file')}: a put or a removal was"
@@ -303,7 +281,7 @@ def status(path: str, as_json: bool) -> Exit:
         _describe_guarantees(found),
         *(f"Cannot be read: {printable(name)}" for name in found.unreadable),
     ]
-    print_result(as_json, jsonable(found), "\n".join(lines))
+    print_result(as_json, found, "\n".join(lines))
     missing = [one.number for one in found.archives if one.problem]
     _warn_of_missing(path, missing)
     return Exit.FAILED if found.unreadable else Exit.WARNING if missing else Exit.DONE

@@ -19,7 +19,7 @@ from shardwell.cli._entries import (
     print_entries,
     recursive_option,
 )
-from shardwell.cli._formatting import counted, jsonable, short_name, table
+from shardwell.cli._formatting import counted, short_name, table
 from shardwell.cli._inputs import claim_input
 from shardwell.cli._output import (
     Exit,
@@ -31,7 +31,7 @@ from shardwell.cli._output import (
     warn,
 )
 from shardwell.cli._serving import deduplicated_warn
-from shardwell.cli._store_command import store_command
+from shardwell.cli._store_command import store_command, writing_store_command
 from shardwell.cli.commands.mount import mount_options, mount_until_stopped
 
 _When = int | datetime
@@ -102,7 +102,7 @@ def create(store: Store, name: str, window: str | None, as_json: bool) -> None:
     """
     info = store.volume(name, window=window).info()
     text = f"Volume {printable(name)} keeps every version for {_period(info.window_seconds)}."
-    print_result(as_json, jsonable(info), text)
+    print_result(as_json, info, text)
 
 
 @volume.command("list")
@@ -124,7 +124,7 @@ def list_(store: Store, as_json: bool) -> Exit:
         for v in found
     ]
     text = table([("NAME", "WINDOW", "VERSIONS"), *rows]) if rows else "No volumes."
-    print_result(as_json, jsonable(found), text)
+    print_result(as_json, found, text)
     damaged = [v for v in found if v.damage]
     for one in damaged:
         warn(f"volume {printable(one.name)} is damaged: {one.damage}")
@@ -190,7 +190,7 @@ def cat(store: Store, name: str, path: str, at: _When | None, as_json: bool) -> 
 
 
 @volume.command()
-@store_command
+@writing_store_command
 @_name_argument
 @click.argument("path")
 @click.option("--append", is_flag=True, help="Add to the file.")
@@ -239,9 +239,7 @@ def log(
     Example:
       shardwell volume log ~/store work --since '10 minutes ago'
     """
-    print_results(
-        as_json, _existing(store, name).log(path, since=since, until=at), jsonable, _log_line
-    )
+    print_results(as_json, _existing(store, name).log(path, since=since, until=at), _log_line)
 
 
 @volume.command()
@@ -314,7 +312,7 @@ def snapshot(
         f"Snapshot {short_name(report)} keeps version {report.tags['version']}:"
         f" {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}."
     )
-    print_result(as_json, {"snapshot": report.id, **jsonable(report)}, text)
+    print_result(as_json, {"snapshot": report.id, **vars(report)}, text)
     return Exit.WARNING if report.missing_devices else Exit.DONE
 
 
