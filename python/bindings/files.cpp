@@ -9,7 +9,10 @@
 namespace shardwell::python {
 
 void register_files(py::module_ module) {
-  module.def("make_folders", &detail::make_folders, WithoutGil{});
+  module.def("make_folders", [](const std::string& path) {
+    const py::gil_scoped_release release;
+    detail::make_folders(path);
+  });
   module.def("write_file", [](const std::string& path, const py::handle& data, bool overwrite) {
     const Borrowed content{data, "the content"};
     const py::gil_scoped_release release;

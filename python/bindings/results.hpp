@@ -9,7 +9,8 @@
 //
 // A binding may then return that type, also inside optionals, containers and other results. To add
 // a field, add it to the C++ struct, to its description, and to the Python class. If the last two
-// disagree, the class's constructor raises TypeError. Everything here needs the GIL.
+// disagree, or the binding's file does not include the description, the call raises TypeError.
+// Everything here needs the GIL.
 
 #include <boost/preprocessor/seq/enum.hpp>
 #include <boost/preprocessor/seq/transform.hpp>

@@ -223,10 +223,8 @@ void register_shard_set(py::module_& module) {
       .def("read", read_shard_range)
       .def("stream", stream_shard_range)
       .def("check", check_shards)
-      .def("audit",
-           [](const PinnedShards& shards) {
-             return without_gil([&] { return shards.set.audit(); });
-           })
+      .def(
+          "audit", [](Self self) { return self.set.audit(); }, WithoutGil{})
       .def("rebuild", rebuild_shard)
       .def("reads_to_rebuild",
            [](Self self, std::vector<std::size_t> positions) {
@@ -235,15 +233,12 @@ void register_shard_set(py::module_& module) {
       .def("decode_file",
            [](Self self, const std::string& path, std::uint64_t offset, std::uint64_t size,
               bool overwrite, Callback observer) {
-             run_watched(observer, [&](Progress* progress) {
-               decode_file(self.set, path, {offset, size, if_exists(overwrite)}, progress);
-             });
+             const DecodeFileOptions options{offset, size, if_exists(overwrite)};
+             run_watched(observer, decode_file, self.set, path, options);
            })
       .def("rebuild_files", [](Self self, const std::map<std::size_t, std::string>& paths,
                                bool overwrite, Callback observer) {
-        run_watched(observer, [&](Progress* progress) {
-          rebuild_files(self.set, paths, if_exists(overwrite), progress);
-        });
+        run_watched(observer, rebuild_files, self.set, paths, if_exists(overwrite));
       });
   module.def("open_buffers", open_shard_buffers);
   module.def("open_sources", open_shard_sources);
@@ -257,14 +252,13 @@ struct OpenShardWriter {
 };
 
 void register_shard_writer(py::module_& module) {
+  // `source` is the descriptor of the file to encode, or -1 for a stream.
   py::class_<OpenShardWriter>(module, "FileWriter")
       .def(py::init([](const Code& code, std::vector<std::string> paths, bool overwrite,
-                       const ShardOptions& options, int source_descriptor) {
-        const detail::FileMode mode =
-            source_descriptor < 0
-                ? detail::kOwnerOnly
-                : detail::mode_for_copy_of(
-                      detail::File::duplicate(source_descriptor, "the source").status());
+                       const ShardOptions& options, int source) {
+        detail::FileMode mode = detail::kOwnerOnly;
+        if (source >= 0)
+          mode = detail::mode_for_copy_of(detail::File::duplicate(source, "the source").status());
         return OpenShardWriter{std::make_unique<ShardFileWriter>(
             code, std::move(paths), if_exists(overwrite), options, mode)};
       }))
@@ -276,8 +270,7 @@ void register_shard_writer(py::module_& module) {
            })
       .def("finish",
            [](OpenShardWriter& self, Callback observer) {
-             return run_watched(observer,
-                                [&](Progress* progress) { return self.writer->finish(progress); });
+             return run_watched(observer, &ShardFileWriter::finish, *self.writer);
            })
       .def("close", [](OpenShardWriter& self) { self.writer.reset(); });
 }

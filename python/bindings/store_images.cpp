@@ -65,9 +65,8 @@ void register_store_images(py::module_ module) {
              });
   module.def("deploy", [](const Store& store, Text snapshot, const Texts& targets, Text path,
                           bool update, bool overwrite, Callback observer) {
-    return run_watched(observer, [&](Progress* progress) {
-      return deploy(store, snapshot, targets, {path, update, overwrite}, progress);
-    });
+    return run_watched(observer, deploy, store, snapshot, targets,
+                       DeployOptions{path, update, overwrite});
   });
   module.def("survey", [](const Texts& paths, std::vector<std::size_t> chunk_bytes, bool images,
                           Texts exclude, std::size_t threads,

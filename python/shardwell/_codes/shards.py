@@ -53,7 +53,7 @@ def _opened(
 ) -> Iterator[tuple[SupportsRead[bytes], int, int]]:
     """Yield (stream, size, file descriptor).
 
-    For a source that is not a path, those are 0 and -1.
+    For a source that is not a path, the size is 0 and the descriptor is -1.
     """
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "read"):

@@ -65,7 +65,7 @@ class PlannedDevice:
 class Goal:
     """The limits that a plan should meet.
 
-    With none, it aims for six nines, or as many as it can.
+    With no limits, the plan aims for six nines, or as many as the devices allow.
     """
 
     nines: float | None = None

@@ -135,9 +135,8 @@ class _FtpConnection(RenamingConnection):
         try:
             self._ftp.voidresp()
         except (ftplib.error_temp, ftplib.error_perm):
-            if (
-                len(data) < size
-            ):  # Otherwise the error only reports that we closed the stream early.
+            # After a full read, the error only reports that the stream was closed early.
+            if len(data) < size:
                 raise
         return bytes(data)
 

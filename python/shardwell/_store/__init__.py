@@ -1,4 +1,4 @@
-"""The store and what it holds: snapshots, puts, disk images, private files and volumes. Vaults too.
+"""Vaults, and the store with its snapshots, puts, disk images, private files and volumes.
 
 `store.Store` is assembled from one base class for each job, such as `backups.Backups`.
 """

@@ -53,7 +53,7 @@ def key_options(label: str, cost: int | None) -> native.KeyOptions:
 class Keys(OpenStore):
     """The methods of `Store` for its passwords.
 
-    Each one unlocks the same master key, so all grant the same access.
+    Every password unlocks the same master key, so all grant the same access.
     """
 
     @property
@@ -89,7 +89,7 @@ class Keys(OpenStore):
     def remove_key(self, key: Key | str) -> Key:
         """Remove a key other than the one in use.
 
-        Give a `Key`, its label, its id or a prefix of it.
+        `key` is a `Key`, its label, its id or a prefix of its id.
 
         Anyone who has opened the store with that key may have kept the master key. The only way to
         shut them out is to copy the data to a new store.

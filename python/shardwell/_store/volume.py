@@ -94,7 +94,7 @@ class Volume:
     ) -> int:
         """Write `data` at `offset`, keeping the rest of the file.
 
-        It and its folders are created if absent.
+        The file and its folders are created if absent.
         """
         start = unsigned(offset, "offset", 63)
         return self._native.write(_path(path), data, start, False, *self._basis(base, on_conflict))

@@ -17,7 +17,7 @@ import shardwell
 
 _Item = TypeVar("_Item")
 
-# What `os.fsdecode` makes of a byte that is not UTF-8.
+# This matches what `os.fsdecode` makes of a byte that is not UTF-8.
 _INVALID_BYTE = "[\udc80-\udcff]"
 
 

@@ -116,7 +116,7 @@ def status(
         min_free=min_free,
     )
     print_result(as_json, found, "" if check else _describe(found))
-    # The description reports on the devices, and the findings include every warning.
+    # The description reports on the devices, and the findings include the security warnings.
     for warning in found.findings if check else store._security_warnings():
         warn(warning)
     if found.survives_devices < 0:
