@@ -6,7 +6,6 @@
 
 #include "shardwell/archive/retention_rules.hpp"
 #include "shardwell/core/detail/separate.hpp"
-#include "shardwell/core/error.hpp"
 
 namespace shardwell {
 

@@ -12,7 +12,6 @@
 #include "shardwell/archive/entry.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/archive/snapshot.hpp"
-#include "shardwell/core/detail/separate.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/store/options.hpp"
 #include "shardwell/store/reports.hpp"

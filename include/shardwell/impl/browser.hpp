@@ -95,9 +95,7 @@ class Browsing {
   /// told, since the snapshot's record may be on that device.
   void require_kept(const SnapshotRoot& snapshot) const {
     const auto state = session_->pool().state();
-    for (const Member& member : state->members) {
-      if (!member.device) return;
-    }
+    if (state->any_missing()) return;
     for (const Root* root : state->catalog.live_roots()) {
       if (root->id == snapshot.id) return;
     }

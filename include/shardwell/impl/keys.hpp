@@ -3,13 +3,12 @@
 // The definitions of the functions in archive/keys.hpp.
 
 #include <algorithm>
-#include <optional>
 #include <tuple>
 #include <utility>
 
 #include "shardwell/archive/detail/snapshots.hpp"
 #include "shardwell/archive/keys.hpp"
-#include "shardwell/store/detail/key_changes.hpp"
+#include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/session.hpp"
 #include "shardwell/store/detail/warnings.hpp"
 

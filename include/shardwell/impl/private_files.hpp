@@ -101,16 +101,9 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
                                    watched};
     source.walk(tree, watched);
     tree.finish(map);
-    detail::publish(session.pool(), writer, {credentials.seal(map, {}).encode()}, watched);
-    PrivateReport report{detail::private_file_of(map, {}),
-                         writer.totals().device_bytes,
-                         std::move(tree.problems),
-                         {}};
-    const auto state = session.pool().state();
-    for (const detail::Member& member : state->members) {
-      if (!member.device) report.missing_devices.push_back(member.location);
-    }
-    return report;
+    detail::publish_root(session.pool(), writer, credentials.seal(map, {}).encode(), watched);
+    return PrivateReport{detail::private_file_of(map, {}), writer.totals().device_bytes,
+                         std::move(tree.problems), session.pool().state()->missing_locations()};
   });
 }
 

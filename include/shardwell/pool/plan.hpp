@@ -64,7 +64,6 @@ inline void check_plan(std::span<const PlannedDevice> devices, const PlanOptions
 
 inline std::vector<reliability::Merits> merits_of(std::span<const Proposal> proposals) {
   std::vector<reliability::Merits> merits;
-  merits.reserve(proposals.size());
   for (const Proposal& proposal : proposals) merits.push_back(proposal.merits);
   return merits;
 }

@@ -2,7 +2,6 @@
 
 // The options and results of scrub.
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -73,16 +73,12 @@ inline void compare_with_series(Session& session, BackupReport& report) {
 inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport& report,
                              TreeEntry top, Progress& progress,
                              const std::optional<ImageFacts>& image = {}, Coverage coverage = {}) {
-  std::vector<Buffer> bodies;
-  const Snapshot& info = report;
-  bodies.push_back(SnapshotRoot{{}, info, std::move(top), image, std::move(coverage)}.encode());
-  report.id = publish(session.pool(), writer, bodies, progress).front().hex();
+  const SnapshotRoot root{
+      {}, static_cast<const Snapshot&>(report), std::move(top), image, std::move(coverage)};
+  report.id = publish_root(session.pool(), writer, root.encode(), progress).hex();
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
-  const auto state = session.catalog().state();
-  for (const Member& member : state->members) {
-    if (!member.device) report.missing_devices.push_back(member.location);
-  }
+  report.missing_devices = session.catalog().state()->missing_locations();
   compare_with_series(session, report);
 }
 
@@ -94,10 +90,6 @@ class TotalEstimator final : SourceVisitor {
       : progress_{&progress}, walk_{[this, &source] { source.walk(*this, stop_); }} {
     workers_.run([this] { walk_(); });
   }
-  TotalEstimator(const TotalEstimator&) = delete;
-  TotalEstimator(TotalEstimator&&) = delete;
-  TotalEstimator& operator=(const TotalEstimator&) = delete;
-  TotalEstimator& operator=(TotalEstimator&&) = delete;
   ~TotalEstimator() override {
     stop_.cancel();
     workers_.join();
@@ -134,10 +126,7 @@ inline BackupReport backup_source(Session& session, const Source& source,
 /// Metadata for content that did not come from a file, such as a stream. Only the current user may
 /// read it once it is restored.
 inline Metadata private_file(const Time& modified) {
-  Metadata metadata;
-  metadata.mode = 0600;
-  metadata.uid = user_id();
-  metadata.gid = group_id();
+  Metadata metadata = own_metadata(FileType::kFile, 0600);
   metadata.modified = modified;
   return metadata;
 }
@@ -157,9 +146,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
     ingest.fill(count.value_or(0));
     progress.advance(count.value_or(0));
   }
-  TreeEntry top{"", private_file(report.time), {}};
-  ingest.end([&](const Extent& content) { top.content = content; });
-  ingest.drain();
+  TreeEntry top{"", private_file(report.time), ingest.end_now()};
   report.files = 1;
   report.size_bytes = report.read_bytes = top.content.size;
   publish_snapshot(session, writer, report, std::move(top), progress);

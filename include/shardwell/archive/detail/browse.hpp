@@ -3,7 +3,6 @@
 // Lists, searches and compares snapshots. Only folders are read, never file data.
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>

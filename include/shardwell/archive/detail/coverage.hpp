@@ -3,13 +3,12 @@
 // What a backup found at each of its sources. Retention compares these from one snapshot to the
 // next, to tell when a source has gone missing.
 
-#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
 
-#include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 
 namespace shardwell::detail {
 
@@ -34,8 +33,7 @@ struct Coverage {
       out.varint(size.size_bytes);
       out.text(size.mount_point);
     }
-    out.varint(unread.size());
-    for (const std::string& path : unread) out.text(path);
+    write_texts(out, unread);
     write_pairs(out, followed_links);
   }
 

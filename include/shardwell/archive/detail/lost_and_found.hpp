@@ -2,19 +2,13 @@
 
 // Salvaging the data of a lost root record into a snapshot, as fsck does into lost+found.
 
-#include <algorithm>
-#include <cstddef>
 #include <map>
-#include <memory>
-#include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "shardwell/archive/detail/snapshots.hpp"
-#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/store/detail/orphans.hpp"
 
 namespace shardwell::detail {
@@ -56,12 +50,7 @@ class LostAndFound {
   /// Returns an unnamed entry that only the current user may read, since the original permissions
   /// are lost.
   static TreeEntry entry_of(FileType type, const Extent& content) {
-    TreeEntry entry{"", {}, content};
-    entry.metadata.type = type;
-    entry.metadata.mode = type == FileType::kFolder ? 0700 : 0600;
-    entry.metadata.uid = user_id();
-    entry.metadata.gid = group_id();
-    return entry;
+    return {"", own_metadata(type, type == FileType::kFolder ? 0700 : 0600), content};
   }
 
  private:
@@ -134,7 +123,7 @@ inline void publish_lost_and_found(Session& session, ChunkWriter& writer, Progre
   }
   const Buffer body = snapshot.encode();
   copy_missing({Root{{}, body}}, store, writer, progress);
-  publish(session.pool(), writer, {body}, progress);
+  publish_root(session.pool(), writer, body, progress);
 }
 
 }  // namespace shardwell::detail

@@ -6,11 +6,11 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "shardwell/archive/detail/shrinkage.hpp"
 #include "shardwell/archive/detail/snapshots.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 
 namespace shardwell::detail {
 
@@ -37,11 +37,9 @@ struct SeriesNote {
     out.text(name);
     write_time(out, taken);
     out.text(host);
-    out.varint(paths.size());
-    for (const std::string& path : paths) out.text(path);
+    write_texts(out, paths);
     out.varint(ends ? 1 : 0);
-    out.varint(released.size());
-    for (const std::string& path : released) out.text(path);
+    write_texts(out, released);
     return node.node().encode();
   }
 

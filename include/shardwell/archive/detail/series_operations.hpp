@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/select.hpp"
 #include "shardwell/archive/detail/series.hpp"
 #include "shardwell/store/detail/known_loss.hpp"
 #include "shardwell/store/detail/publish.hpp"
@@ -25,8 +26,7 @@ inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
     const Root root{snapshot->id, snapshot->encode()};
     return !find_known_loss(session, state->expected_arenas(), {&root}).broken.empty();
   };
-  std::vector<Snapshot> snapshots(all.size());
-  std::ranges::transform(all, snapshots.begin(), &SnapshotRoot::info);
+  std::vector<Snapshot> snapshots = snapshot_infos(all);
   for (const auto& [key, series] : series_of(session, all)) {
     std::vector<Hold> holds = series.holds();
     if (!session.pool().health().is_clean()) {

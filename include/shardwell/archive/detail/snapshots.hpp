@@ -13,8 +13,8 @@
 #include "shardwell/archive/detail/coverage.hpp"
 #include "shardwell/archive/detail/timeline.hpp"
 #include "shardwell/archive/detail/tree.hpp"
-#include "shardwell/archive/snapshot.hpp"
 #include "shardwell/catalog/detail/catalog_state.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 
 namespace shardwell::detail {
 
@@ -46,8 +46,7 @@ struct SnapshotRoot {
     out.text(info.name);
     write_time(out, info.time);
     out.text(info.host);
-    out.varint(info.paths.size());
-    for (const std::string& path : info.paths) out.text(path);
+    write_texts(out, info.paths);
     write_pairs(out, info.tags);
     out.varint(info.files);
     out.varint(info.size_bytes);
@@ -134,7 +133,7 @@ inline SnapshotRoot resolve(const std::vector<SnapshotRoot>& all, std::string_vi
   if (wanted.empty()) throw InvalidArgument{"the snapshot's id or name is empty"};
   if (all.empty()) throw NotFound{"the store has no snapshots"};
   std::string digits{wanted};
-  for (char& c : digits) c = c >= 'A' && c <= 'F' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : digits) c = to_lower(c);
   std::vector<const SnapshotRoot*> named;
   std::vector<const SnapshotRoot*> prefixed;
   for (const SnapshotRoot& snapshot : all) {

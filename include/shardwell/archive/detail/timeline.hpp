@@ -3,7 +3,6 @@
 // Ordering snapshots, and detecting the times that a wrong clock gave them.
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -12,8 +12,9 @@
 #include <vector>
 
 #include "shardwell/archive/entry.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/dedup/detail/recipe.hpp"
-#include "shardwell/os/detail/path.hpp"
+#include "shardwell/os/detail/environment.hpp"
 
 namespace shardwell::detail {
 
@@ -34,27 +35,20 @@ struct TreeEntry {
   }
 };
 
+/// Returns the metadata of something that belongs to the current user and group.
+inline Metadata own_metadata(FileType type, std::uint32_t mode) {
+  Metadata metadata;
+  metadata.type = type;
+  metadata.mode = mode;
+  metadata.uid = user_id();
+  metadata.gid = group_id();
+  return metadata;
+}
+
 /// Whether `name` is a single file name, which cannot lead out of its folder.
 inline bool is_safe_name(std::string_view name) noexcept {
   return !name.empty() && name != "." && name != ".." &&
          name.find_first_of(std::string_view{"/\0", 2}) == std::string_view::npos;
-}
-
-inline void write_pairs(WireWriter out, const std::map<std::string, std::string>& pairs) {
-  out.varint(pairs.size());
-  for (const auto& [key, value] : pairs) {
-    out.text(key);
-    out.text(value);
-  }
-}
-
-inline std::map<std::string, std::string> read_pairs(WireReader& in) {
-  std::map<std::string, std::string> pairs;
-  for (auto left = in.varint(); left > 0; --left) {
-    const std::string key{in.text()};
-    pairs[key] = in.text();
-  }
-  return pairs;
 }
 
 inline void write_entry(NodeWriter& node, const TreeEntry& entry) {

@@ -231,9 +231,7 @@ class Catalog : public CatalogContents {
       if (listed_copies_.contains(id) || !updates().confirmed.contains(id) || is_written_off(id))
         continue;
       const auto bytes = cache_.find_confirmed(id);
-      const auto is_live = [&](const Root& root) {
-        return !updates().tombstoned.contains(root.id);
-      };
+      const auto is_live = [&](const Root& root) { return !is_tombstoned(root.id); };
       if (bytes && std::ranges::any_of(RootRecord::decode(*bytes).roots, is_live)) {
         removed_roots_[id] = std::make_shared<const Buffer>(*bytes);
       }

@@ -53,6 +53,9 @@ class CatalogContents {
   /// The union of all CatalogUpdate records.
   [[nodiscard]] const CatalogUpdate& updates() const noexcept { return updates_; }
 
+  [[nodiscard]] bool is_tombstoned(const RootId& id) const {
+    return updates_.tombstoned.contains(id);
+  }
   /// Every root record, confirmed or not.
   [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
 
@@ -78,7 +81,7 @@ class CatalogContents {
     for (const auto& [id, record] : roots_) {
       if (!updates_.confirmed.contains(id)) continue;
       for (const Root& root : record->roots) {
-        if (!updates_.tombstoned.contains(root.id)) live.push_back(&root);
+        if (!is_tombstoned(root.id)) live.push_back(&root);
       }
     }
     return live;
@@ -99,7 +102,7 @@ class CatalogContents {
   [[nodiscard]] std::vector<const Root*> roots_of(const RecordId& id) const {
     std::vector<const Root*> left;
     for (const Root& root : roots_.at(id)->roots) {
-      if (!updates_.tombstoned.contains(root.id)) left.push_back(&root);
+      if (!is_tombstoned(root.id)) left.push_back(&root);
     }
     return left;
   }
@@ -107,7 +110,7 @@ class CatalogContents {
   /// The snapshots in which a repair put data whose root was lost, less those since forgotten.
   [[nodiscard]] std::set<RootId> lost_and_found() const {
     std::set<RootId> ids = write_offs_.found;
-    std::erase_if(ids, [&](const RootId& id) { return updates_.tombstoned.contains(id); });
+    std::erase_if(ids, [&](const RootId& id) { return is_tombstoned(id); });
     return ids;
   }
 
@@ -116,9 +119,8 @@ class CatalogContents {
     if (keys_.is_obsolete(id)) return true;
     const auto found = roots_.find(id);
     return found != roots_.end() &&
-           std::ranges::all_of(found->second->roots, [&](const Root& root) {
-             return updates_.tombstoned.contains(root.id);
-           });
+           std::ranges::all_of(found->second->roots,
+                               [&](const Root& root) { return is_tombstoned(root.id); });
   }
 
  protected:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <string>
 #include <vector>
 
 #include "shardwell/catalog/detail/catalog.hpp"
@@ -24,13 +25,29 @@ struct CatalogState {
 
   /// The device's index in `members`, or kNowhere if it is not, or no longer, one of the store's.
   [[nodiscard]] std::size_t index_of(const DeviceId& id) const {
-    const auto found = std::ranges::find(members, id, &Member::id);
+    return index_if([&](const Member& member) { return member.id == id; });
+  }
+
+  /// The index of the first member for which `is_wanted(member)` holds, or kNowhere.
+  template <class IsWanted>
+  [[nodiscard]] std::size_t index_if(IsWanted is_wanted) const {
+    const auto found = std::ranges::find_if(members, is_wanted);
     return found == members.end() ? kNowhere : static_cast<std::size_t>(found - members.begin());
   }
 
   [[nodiscard]] std::size_t present_devices() const {
     return members.size() -
            static_cast<std::size_t>(std::ranges::count(members, nullptr, &Member::device));
+  }
+
+  [[nodiscard]] bool any_missing() const { return present_devices() < members.size(); }
+
+  [[nodiscard]] std::vector<std::string> missing_locations() const {
+    std::vector<std::string> locations;
+    for (const Member& member : members) {
+      if (!member.device) locations.push_back(member.location);
+    }
+    return locations;
   }
 
   /// Whether gc has published that it may delete the arena at any moment.
@@ -43,7 +60,12 @@ struct CatalogState {
     return catalog.updates().committed.contains(arena);
   }
 
-  /// The arenas that should be whole: committed and not retired, even if no shard is left.
+  /// Whether the arena should be whole, even if no shard of it is left.
+  [[nodiscard]] bool is_expected(const ArenaId& arena) const {
+    return is_committed(arena) && !is_retired(arena);
+  }
+
+  /// The arenas for which `is_expected` holds.
   [[nodiscard]] std::vector<ArenaId> expected_arenas() const {
     std::vector<ArenaId> expected;
     for (const ArenaId& arena : catalog.updates().committed) {

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -14,6 +13,7 @@
 
 #include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/catalog/device_spec.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/device/device.hpp"
 #include "shardwell/shard/info.hpp"
 
@@ -110,27 +110,25 @@ struct Config {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.raw(store.bytes);
-    position.write(out);
-    out.text(code);
-    out.varint(chunk_bytes);
-    for (const auto* list : {&devices, &dropped}) {
-      out.varint(list->size());
-      for (const DeviceRecord& device : *list) device.write(out);
-    }
-    out.text(strong_code);
-    out.varint(inner_parity.data_blocks);
-    out.varint(inner_parity.parity_blocks);
-    if (code_origin != CodeOrigin::kUnspecified)
-      out.varint(static_cast<std::uint64_t>(code_origin));
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) {
+      out.raw(store.bytes);
+      position.write(out);
+      out.text(code);
+      out.varint(chunk_bytes);
+      for (const auto* list : {&devices, &dropped}) {
+        out.varint(list->size());
+        for (const DeviceRecord& device : *list) device.write(out);
+      }
+      out.text(strong_code);
+      out.varint(inner_parity.data_blocks);
+      out.varint(inner_parity.parity_blocks);
+      if (code_origin != CodeOrigin::kUnspecified)
+        out.varint(static_cast<std::uint64_t>(code_origin));
+    });
   }
 
   static Config decode(Block bytes) {
-    WireReader in{bytes, "configuration record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "configuration record");
     Config config{in.id<StoreId>(), LogPosition::read(in), std::string{in.text()}, in.varint()};
     std::set<DeviceId> ids;
     for (auto* list : {&config.devices, &config.dropped}) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/core/detail/divide_up.hpp"
 #include "shardwell/device/device.hpp"
 
 namespace shardwell::detail {
@@ -31,7 +32,7 @@ class DamagedCopies {
     try {
       const std::uint64_t size_bytes = device.size_bytes(name);
       if (size_bytes > kMaxRecordBytes) return;
-      Copy copy{Buffer(size_bytes), std::vector<bool>(sectors_in(size_bytes))};
+      Copy copy{Buffer(size_bytes), std::vector<bool>(divide_up(size_bytes, kSectorBytes))};
       read_around_bad_sectors(device, name, copy);
       copies_.push_back(std::move(copy));
     } catch (const NotFound&) {
@@ -103,10 +104,6 @@ class DamagedCopies {
     std::vector<Buffer> versions;
     std::size_t chosen = 0;
   };
-
-  static std::size_t sectors_in(std::size_t size_bytes) {
-    return (size_bytes + kSectorBytes - 1) / kSectorBytes;
-  }
 
   /// Whether an error means that the medium is damaged. A disk gives EIO, and a file system with
   /// checksums may give EBADMSG or EUCLEAN. From a remote device, these mean only that a request

@@ -13,6 +13,7 @@
 #include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/crypto/detail/keyring.hpp"
 #include "shardwell/crypto/detail/padding.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 
 namespace shardwell::detail {
 
@@ -80,8 +81,7 @@ struct Envelope {
 
   /// Does not verify the signature. The result's `record` points into `bytes`.
   static Envelope decode(Block bytes) {
-    WireReader in{bytes, "signed record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "signed record");
     return {StoreSignature::read(in), in.rest()};
   }
 };
@@ -104,8 +104,7 @@ struct SealedRoots {
 
   /// If `keys` is null, the roots are returned with empty bodies.
   static RootRecord decode(Block bytes, const Keyring* keys) {
-    WireReader in{bytes, "sealed root record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "sealed root record");
     RootRecord record;
     for (auto left = in.varint(); left > 0; --left) record.roots.push_back({in.id<RootId>(), {}});
     if (keys == nullptr) return record;

@@ -16,6 +16,7 @@
 #include "shardwell/core/time.hpp"
 #include "shardwell/crypto/detail/keyring.hpp"
 #include "shardwell/crypto/detail/padding.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 
 namespace shardwell::detail {
 
@@ -91,8 +92,7 @@ struct KeyRecord {
   }
 
   static KeyRecord decode(Block bytes) {
-    WireReader in{bytes, "key record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "key record");
     return {in.id<KeyId>(), static_cast<unsigned>(in.varint(kMaxCost)),
             to_buffer(in.raw(Secret::kBytes + Aead::kOverheadBytes)), to_buffer(in.rest())};
   }
@@ -115,14 +115,11 @@ struct KeyRemoval {
   KeyId id;
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    append(bytes, id.bytes);
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) { out.raw(id.bytes); });
   }
 
   static KeyRemoval decode(Block bytes) {
-    WireReader in{bytes, "key removal record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "key removal record");
     return {in.id<KeyId>()};
   }
 };

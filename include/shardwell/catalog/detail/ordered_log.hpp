@@ -19,6 +19,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/catalog/detail/replicated_catalog.hpp"
 
 namespace shardwell::detail {
@@ -105,7 +106,7 @@ class OrderedLog {
       catalog_->publish_stored(*claimed);
       refresh_with_leader(leader.id);
     }
-    if (claimed) release(device, path);
+    if (claimed) best_effort([&] { device.remove(path); });  // A leftover claim is harmless.
     // Another writer may have found our claim and published it for us.
     return catalog_->state()->catalog.listed_copies().contains(digest_as<RecordId>(stored));
   }
@@ -132,14 +133,6 @@ class OrderedLog {
     } catch (const FormatError&) {
       device.remove(path);
       return std::nullopt;
-    }
-  }
-
-  static void release(Device& device, const std::string& path) {
-    try {
-      device.remove(path);
-    } catch (const Error&) {
-      return;  // A leftover claim is harmless.
     }
   }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/catalog/detail/record_files.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/os/detail/folder.hpp"
@@ -80,11 +81,7 @@ class RecordCache {
 
   template <class Change>
   void if_possible(Change change) const {
-    try {
-      if (!folder_.empty()) change();
-    } catch (const IoError&) {
-      return;
-    }
+    if (!folder_.empty()) best_effort<IoError>(change);
   }
 
   std::string folder_;

@@ -5,22 +5,20 @@
 //
 // Each `decode` throws FormatError if its input is invalid.
 
-#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <set>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/framing.hpp"
-#include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/dedup/detail/arena_id.hpp"
-#include "shardwell/dedup/detail/root.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
+#include "shardwell/dedup/detail/node.hpp"
 
 namespace shardwell::detail {
 
@@ -47,11 +45,10 @@ struct Label {
   DeviceId device;
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.raw(store.bytes);
-    out.raw(device.bytes);
-    return append_checksum(std::move(bytes));
+    return make_checked_record(kMagic, [&](WireWriter& out) {
+      out.raw(store.bytes);
+      out.raw(device.bytes);
+    });
   }
 
   static Label decode(WireReader in) {
@@ -78,15 +75,11 @@ struct Term {
   static Term read(WireReader& in) { return {in.varint(INT64_MAX), in.id<DeviceId>()}; }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    write(out);
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) { write(out); });
   }
 
   static Term decode(Block bytes) {
-    WireReader in{bytes, "term record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "term record");
     return read(in);
   }
 };
@@ -113,47 +106,32 @@ struct RootRecord {
   std::vector<Root> roots;
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    for (const Root& root : roots) {
-      out.raw(root.id.bytes);
-      out.text(as_text(root.body));
-    }
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) {
+      for (const Root& root : roots) {
+        out.raw(root.id.bytes);
+        out.text(as_text(root.body));
+      }
+    });
   }
 
   static RootRecord decode(Block bytes) {
-    WireReader in{bytes, "root record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "root record");
     RootRecord record;
     while (!in.done()) record.roots.push_back({in.id<RootId>(), to_buffer(as_block(in.text()))});
     return record;
   }
 };
 
-template <class AnyId>
-void write_ids(WireWriter& out, const std::set<AnyId>& ids) {
-  out.varint(ids.size());
-  for (const AnyId& id : ids) out.raw(id.bytes);
-}
-
-template <class AnyId>
-std::set<AnyId> read_ids(WireReader& in) {
-  std::set<AnyId> ids;
-  for (auto count = in.varint(); count > 0; --count) ids.insert(in.id<AnyId>());
-  return ids;
-}
-
 /// A record of changes to the state of roots and arenas. No change is ever undone, so updates are
 /// merged by set union, in any order.
 struct CatalogUpdate {
   static constexpr std::string_view kMagic = "SWNT";
 
-  std::set<RecordId> confirmed;  ///< Root records whose chunks are all safely stored.
-  std::set<RecordId> suspect;    ///< Root records that gc found unconfirmed, and may tombstone.
-  std::set<RootId> tombstoned;   ///< Roots that are forgotten, released or abandoned.
-  std::set<ArenaId> committed;   ///< Arenas that were whole, so that a missing shard is damage.
-  std::set<ArenaId> retired;     ///< Arenas that gc may delete at any moment.
+  std::set<RecordId> confirmed{};  ///< Root records whose chunks are all safely stored.
+  std::set<RecordId> suspect{};    ///< Root records that gc found unconfirmed, and may tombstone.
+  std::set<RootId> tombstoned{};   ///< Roots that are forgotten, released or abandoned.
+  std::set<ArenaId> committed{};   ///< Arenas that were whole, so that a missing shard is damage.
+  std::set<ArenaId> retired{};     ///< Arenas that gc may delete at any moment.
 
   void merge(CatalogUpdate other) {
     confirmed.merge(other.confirmed);
@@ -164,28 +142,19 @@ struct CatalogUpdate {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    for_each_set(*this, [&](const auto& ids) { write_ids(out, ids); });
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) {
+      write_ids(out, confirmed);
+      write_ids(out, suspect);
+      write_ids(out, tombstoned);
+      write_ids(out, committed);
+      write_ids(out, retired);
+    });
   }
 
   static CatalogUpdate decode(Block bytes) {
-    WireReader in{bytes, "notice record"};
-    in.expect_format(kMagic, kRecordVersion);
-    CatalogUpdate update;
-    for_each_set(update, [&]<class AnyId>(std::set<AnyId>& ids) { ids = read_ids<AnyId>(in); });
-    return update;
-  }
-
- private:
-  template <class Self, class Visit>
-  static void for_each_set(Self& self, Visit visit) {
-    visit(self.confirmed);
-    visit(self.suspect);
-    visit(self.tombstoned);
-    visit(self.committed);
-    visit(self.retired);
+    WireReader in = open_record(bytes, kMagic, "notice record");
+    return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in),
+            read_ids<ArenaId>(in), read_ids<ArenaId>(in)};
   }
 };
 
@@ -194,9 +163,9 @@ struct CatalogUpdate {
 struct WriteOff {
   static constexpr std::string_view kMagic = "SWWO";
 
-  std::set<RecordId> lost;      ///< Records that no longer stop a backup.
-  std::set<RecordId> salvaged;  ///< Those whose data has a root again, so that gc may go on too.
-  std::set<RootId> found;       ///< The snapshots that were made of such data.
+  std::set<RecordId> lost{};      ///< Records that no longer stop a backup.
+  std::set<RecordId> salvaged{};  ///< Those whose data has a root again, so that gc may go on too.
+  std::set<RootId> found{};       ///< The snapshots that were made of such data.
 
   void merge(WriteOff other) {
     lost.merge(other.lost);
@@ -205,17 +174,15 @@ struct WriteOff {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    write_ids(out, lost);
-    write_ids(out, salvaged);
-    write_ids(out, found);
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) {
+      write_ids(out, lost);
+      write_ids(out, salvaged);
+      write_ids(out, found);
+    });
   }
 
   static WriteOff decode(Block bytes) {
-    WireReader in{bytes, "write-off record"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "write-off record");
     return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in)};
   }
 };

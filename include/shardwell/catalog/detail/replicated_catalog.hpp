@@ -11,21 +11,15 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 
 namespace shardwell::detail {
 
 /// The devices that hold the copies of a catalog. The pool's DeviceSet implements this.
-class CatalogDevices {
+class CatalogDevices : public Interface {
  public:
   /// Is called with a device that is present, and with that device's index among the members.
   using Work = std::function<void(std::size_t index, Device& device)>;
-
-  CatalogDevices() = default;
-  CatalogDevices(const CatalogDevices&) = delete;
-  CatalogDevices(CatalogDevices&&) = delete;
-  CatalogDevices& operator=(const CatalogDevices&) = delete;
-  CatalogDevices& operator=(CatalogDevices&&) = delete;
-  virtual ~CatalogDevices() = default;
 
   /// What the last refresh found.
   [[nodiscard]] virtual std::shared_ptr<const CatalogState> catalog_state() const = 0;
@@ -90,9 +84,7 @@ class ReplicatedCatalog {
 
   /// Publishes that these roots no longer keep their chunks alive.
   void tombstone(const std::vector<RootId>& roots) {
-    CatalogUpdate update;
-    update.tombstoned.insert(roots.begin(), roots.end());
-    publish(update.encode());
+    publish(CatalogUpdate{.tombstoned = {roots.begin(), roots.end()}}.encode());
   }
 
   /// Gives each present device the records that it lacks because it was away or a writer was

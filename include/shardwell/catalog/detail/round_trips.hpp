@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <memory>
-#include <vector>
 
 #include "shardwell/device/device.hpp"
 #include "shardwell/os/detail/workers.hpp"

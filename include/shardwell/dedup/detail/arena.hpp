@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/compression.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
 
 namespace shardwell::detail {
@@ -86,25 +86,23 @@ class Summary {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.varint(static_cast<std::uint64_t>(kind_));
-    for (const Group& group : groups_) {
-      out.varint(group.stored_bytes);
-      out.varint(group.compressed ? 1 : 0);
-      out.varint(group.slots);
-      for (const Chunk& chunk : std::span{chunks_}.subspan(group.first_slot, group.slots)) {
-        out.raw(chunk.id.bytes);
-        out.varint(chunk.size_bytes);
+    return make_record(kMagic, [&](WireWriter& out) {
+      out.varint(static_cast<std::uint64_t>(kind_));
+      for (const Group& group : groups_) {
+        out.varint(group.stored_bytes);
+        out.varint(group.compressed ? 1 : 0);
+        out.varint(group.slots);
+        for (const Chunk& chunk : std::span{chunks_}.subspan(group.first_slot, group.slots)) {
+          out.raw(chunk.id.bytes);
+          out.varint(chunk.size_bytes);
+        }
       }
-    }
-    return bytes;
+    });
   }
 
   /// Throws FormatError if the bytes are not a valid summary.
   static Summary decode(Block bytes) {
-    WireReader in{bytes, "arena summary"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "arena summary");
     Summary summary{static_cast<ChunkKind>(in.varint(1))};
     summary.chunks_.reserve(bytes.size() / (sizeof(ChunkId) + 1));
     while (!in.done()) {

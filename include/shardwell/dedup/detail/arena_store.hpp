@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/arena_id.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
@@ -36,7 +37,7 @@ enum class Reserve : bool { kKeep, kUse };
 
 /// Takes the new arenas of one ChunkWriter, and decides which old ones that writer may refer to.
 /// `write` is called from several threads at once, and the other methods from one.
-class ArenaSink {
+class ArenaSink : public Interface {
  public:
   struct Options {
     /// Write even if, with some storage out of reach, the new arenas would have no redundancy.
@@ -48,13 +49,6 @@ class ArenaSink {
     std::string code;                ///< For ArenaFacts.
     std::uint64_t device_bytes = 0;  ///< The space that the arena takes, with its redundancy.
   };
-
-  ArenaSink() = default;
-  ArenaSink(const ArenaSink&) = delete;
-  ArenaSink(ArenaSink&&) = delete;
-  ArenaSink& operator=(const ArenaSink&) = delete;
-  ArenaSink& operator=(ArenaSink&&) = delete;
-  virtual ~ArenaSink() = default;
 
   /// Stores an arena durably. `strong` asks for more protection than usual, where there is a
   /// choice.
@@ -88,7 +82,7 @@ class ArenaSink {
 ///
 /// The pure methods are all that simple storage needs. The rest have defaults, and are for storage
 /// that keeps redundancy or that other processes change.
-class ArenaStore {
+class ArenaStore : public Interface {
  public:
   /// How an arena stands, as of the last refresh.
   struct Stat {
@@ -108,13 +102,6 @@ class ArenaStore {
     std::uint64_t size_bytes = 0;
     std::function<void(std::uint64_t offset, MutableBlock out)> read;
   };
-
-  ArenaStore() = default;
-  ArenaStore(const ArenaStore&) = delete;
-  ArenaStore(ArenaStore&&) = delete;
-  ArenaStore& operator=(const ArenaStore&) = delete;
-  ArenaStore& operator=(ArenaStore&&) = delete;
-  virtual ~ArenaStore() = default;
 
   /// The arenas that were present at the last refresh, in ascending order.
   [[nodiscard]] virtual std::vector<ArenaId> list() const = 0;

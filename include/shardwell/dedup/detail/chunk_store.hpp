@@ -78,7 +78,7 @@ class ChunkStore {
     std::vector<std::tuple<GroupKey, std::size_t, std::size_t>> located;
     located.reserve(ids.size());
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const std::optional<ChunkLocation> location = find_any(ids[i]);
+      const std::optional<ChunkLocation> location = index_.find_any(ids[i]);
       located.emplace_back(location ? group_of(*location) : GroupKey{},
                            location ? location->slot : 0, i);
     }
@@ -178,7 +178,7 @@ class ChunkStore {
     /// Returns nothing if the chunk cannot be read. The bytes are valid until the next call.
     std::optional<Block> read(const ChunkId& id) {
       if (bytes_ && id == id_) return bytes_;
-      const std::optional<ChunkLocation> location = store_->find_any(id);
+      const std::optional<ChunkLocation> location = store_->index_.find_any(id);
       if (!location) return std::nullopt;
       if (std::exchange(key_, group_of(*location)) != group_of(*location) || !group_) {
         group_ = store_->load(*location, caching_);
@@ -198,10 +198,6 @@ class ChunkStore {
 
   static GroupKey group_of(const ChunkLocation& location) {
     return {location.arena->id, location.chunk().group};
-  }
-
-  std::optional<ChunkLocation> find_any(const ChunkId& id) {
-    return index_.find(id, [](const ArenaFacts&) { return true; });
   }
 
   [[nodiscard]] std::optional<Block> verified(const LoadedGroup& group,

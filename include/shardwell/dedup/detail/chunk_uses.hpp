@@ -3,18 +3,15 @@
 // Finding the chunks that the most files depend on, so that they can get stronger protection.
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <unordered_map>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/chunk_store.hpp"
-#include "shardwell/dedup/detail/root.hpp"
+#include "shardwell/dedup/detail/node.hpp"
 
 namespace shardwell::detail {
 

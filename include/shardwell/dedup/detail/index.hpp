@@ -83,6 +83,11 @@ class Index {
     return std::nullopt;
   }
 
+  /// Like `find`, in any arena.
+  std::optional<ChunkLocation> find_any(const ChunkId& id) {
+    return find(id, [](const ArenaFacts&) { return true; });
+  }
+
   /// Returns every copy of the chunk, newest arena first.
   std::vector<ChunkLocation> find_all(const ChunkId& id) {
     const std::lock_guard lock{mutex_};

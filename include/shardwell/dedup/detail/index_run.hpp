@@ -18,6 +18,7 @@
 #include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/bloom.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/dedup/detail/key_table.hpp"
 #include "shardwell/dedup/detail/paged_file.hpp"
 
@@ -80,8 +81,7 @@ class Run {
     const std::uint64_t end = pages_.size_bytes() - 8;
     const auto tail_offset = load_little<std::uint64_t>(pages_.read(end, 8).data());
     const Buffer tail = pages_.read(tail_offset, end - tail_offset);
-    WireReader in{tail, "index file"};
-    in.expect_format(kRunMagic, kRecordVersion);
+    WireReader in = open_record(tail, kRunMagic, "index file");
     count_ = in.varint(tail_offset / kRunEntryBytes);
     stored_lines_ = (tail_offset - count_ * kRunEntryBytes) / sizeof(Bloom::Line);
     if (stored_lines_ == 0) in.fail("it has no filter");

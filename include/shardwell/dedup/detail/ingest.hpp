@@ -79,6 +79,14 @@ class Ingest {
     then([this, take = std::move(take)] { take(recipe_.finish()); });
   }
 
+  /// Ends the current stream, waits for it and for all that came before, and returns its recipe.
+  Extent end_now() {
+    Extent content;
+    end([&](const Extent& recipe) { content = recipe; });
+    drain();
+    return content;
+  }
+
   /// Queues `action` to run after the callbacks that were queued before it.
   void then(std::function<void()> action) { push({{}, kNoBytes, std::move(action)}); }
 

@@ -1,14 +1,14 @@
 #pragma once
 
-// Nodes, which link chunks into trees, and the encoding of extents in them.
+// Nodes, which link chunks into trees, the encoding of extents in them, and the roots of the trees.
 
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "shardwell/crypto/detail/framing.hpp"
+#include "shardwell/core/bytes.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/dedup/detail/policy.hpp"
 
 namespace shardwell::detail {
@@ -25,19 +25,15 @@ struct Node {
   [[nodiscard]] bool is(char kind) const noexcept { return as_text(payload).starts_with(kind); }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    for (const auto* ids : {&nodes, &data}) {
-      out.varint(ids->size());
-      for (const ChunkId& id : *ids) out.raw(id.bytes);
-    }
-    out.raw(payload);
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) {
+      write_ids(out, nodes);
+      write_ids(out, data);
+      out.raw(payload);
+    });
   }
 
   static Node decode(Block bytes) {
-    WireReader in{bytes, "node"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "node");
     Node node;
     for (auto* ids : {&node.nodes, &node.data}) {
       ids->resize(in.varint(in.rest().size() / sizeof(ChunkId)));
@@ -95,17 +91,26 @@ class NodeReader {
     fields_.raw(1);
   }
 
+  /// Reads `fields` in place of the payload, as when those have been decrypted. The caller keeps
+  /// them alive too.
+  NodeReader(const Node& node, Block fields, std::string_view what)
+      : node_{&node}, fields_{fields, what} {}
+
   [[nodiscard]] WireReader& fields() noexcept { return fields_; }
 
   Extent extent() {
     Extent extent{static_cast<Extent::Kind>(fields_.varint(3)), fields_.varint(INT64_MAX), {}};
-    if (extent.kind == Extent::Kind::kHole) return extent;
-    const bool is_data = extent.kind == Extent::Kind::kData;
+    if (extent.kind != Extent::Kind::kHole)
+      extent.id = next_name(extent.kind == Extent::Kind::kData);
+    return extent;
+  }
+
+  /// Takes the next name from the node's list of data chunks, or else from its list of nodes.
+  ChunkId next_name(bool is_data) {
     const std::vector<ChunkId>& ids = is_data ? node_->data : node_->nodes;
     std::size_t& next = is_data ? next_data_ : next_node_;
     if (next == ids.size()) fields_.fail("it uses more names than it lists");
-    extent.id = ids[next++];
-    return extent;
+    return ids[next++];
   }
 
  private:
@@ -113,6 +118,16 @@ class NodeReader {
   WireReader fields_;
   std::size_t next_node_ = 0;
   std::size_t next_data_ = 0;
+};
+
+/// Identifies a root. It is random, and so reveals nothing about the content.
+using RootId = Id<struct RootTag, 16>;
+
+/// The top node of a snapshot, a put or the like. gc keeps every chunk that `body` refers to,
+/// directly or through other nodes.
+struct Root {
+  RootId id;
+  Buffer body;  ///< An encoded Node.
 };
 
 }  // namespace shardwell::detail

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
 #include "shardwell/dedup/detail/arena_id.hpp"
@@ -51,14 +52,9 @@ struct AssociatedData {
 /// Decides how content is cut into chunks, how chunks are named, and how stored bytes are sealed
 /// (encrypted and authenticated). This base class is the policy of a plain store: names are
 /// SHA-256, and sealing changes nothing. Thread-safe.
-class ChunkPolicy {
+class ChunkPolicy : public Interface {
  public:
   explicit ChunkPolicy(std::size_t mean_chunk_bytes) : chunker_{mean_chunk_bytes} {}
-  ChunkPolicy(const ChunkPolicy&) = delete;
-  ChunkPolicy(ChunkPolicy&&) = delete;
-  ChunkPolicy& operator=(const ChunkPolicy&) = delete;
-  ChunkPolicy& operator=(ChunkPolicy&&) = delete;
-  virtual ~ChunkPolicy() = default;
 
   [[nodiscard]] const Chunker& chunker() const noexcept { return chunker_; }
 

@@ -65,18 +65,25 @@ class RecipeBuilder {
   std::vector<std::vector<Extent>> levels_;
 };
 
-/// Returns the extents in a list node. Throws FormatError unless their sizes add up to `size`.
-inline std::vector<Extent> decode_list(const Node& node, std::uint64_t size) {
-  NodeReader in{node, kListNode, "list of extents"};
-  std::vector<Extent> parts;
+/// Returns the parts that `read_part(in)` gives up to the end of a node. Throws FormatError unless
+/// their sizes add up to `size`.
+template <class Part, class ReadPart>
+std::vector<Part> decode_parts(NodeReader& in, std::uint64_t size, ReadPart read_part) {
+  std::vector<Part> parts;
   std::uint64_t left = size;
   while (!in.fields().done()) {
-    parts.push_back(in.extent());
+    parts.push_back(read_part(in));
     if (parts.back().size == 0 || parts.back().size > left) in.fields().fail("a size is wrong");
     left -= parts.back().size;
   }
   if (left != 0) in.fields().fail("a size is wrong");
   return parts;
+}
+
+/// Returns the extents in a list node. Throws FormatError unless their sizes add up to `size`.
+inline std::vector<Extent> decode_list(const Node& node, std::uint64_t size) {
+  NodeReader in{node, kListNode, "list of extents"};
+  return decode_parts<Extent>(in, size, std::mem_fn(&NodeReader::extent));
 }
 
 /// Reads the node of a kList extent, and returns the extents in it.

@@ -14,7 +14,7 @@
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/cache_file.hpp"
 #include "shardwell/dedup/detail/chunk_writer.hpp"
-#include "shardwell/dedup/detail/root.hpp"
+#include "shardwell/dedup/detail/node.hpp"
 
 namespace shardwell::detail {
 

@@ -2,7 +2,6 @@
 
 // Traversing all that a root refers to, and copying those chunks to a writer.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -15,7 +14,7 @@
 
 #include "shardwell/core/progress.hpp"
 #include "shardwell/dedup/detail/chunk_writer.hpp"
-#include "shardwell/dedup/detail/root.hpp"
+#include "shardwell/dedup/detail/node.hpp"
 
 namespace shardwell::detail {
 
@@ -135,7 +134,7 @@ class Walk {
       for (const ArenaFilter& is_preferred : preferences_) {
         if (auto location = store_->index().find(id, is_preferred)) return location;
       }
-      return store_->index().find(id, [](const ArenaFacts&) { return true; });
+      return store_->index().find_any(id);
     });
   }
 

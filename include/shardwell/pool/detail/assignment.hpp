@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/catalog/detail/device_spec_text.hpp"
 #include "shardwell/catalog/detail/members.hpp"
 #include "shardwell/core/detail/lru.hpp"
 #include "shardwell/os/detail/per_process.hpp"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,10 +12,10 @@
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/core/detail/quantity.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
 
@@ -113,8 +112,7 @@ class CheckLog {
     if (load_little<std::uint64_t>(&entry[kBodyBytes]) != xxh3(body)) return std::nullopt;
     std::optional<std::pair<ArenaId, Check>> decoded;
     failure_of([&] {
-      WireReader in{body, "log of checks"};
-      in.expect_format(kMagic, kRecordVersion);
+      WireReader in = open_record(body, kMagic, "log of checks");
       const auto arena = in.id<ArenaId>();
       const auto kind = static_cast<Check::Kind>(in.varint(2));
       const Time time{static_cast<std::int64_t>(in.fixed<std::uint64_t>()),

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/device/directory.hpp"
 #include "shardwell/os/detail/mounts.hpp"
 #include "shardwell/pool/detail/pool_state.hpp"
 #include "shardwell/pool/detail/store_file.hpp"

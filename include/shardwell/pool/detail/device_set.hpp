@@ -16,10 +16,11 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "shardwell/pool/detail/rollback_guard.hpp"
 
 #include "shardwell/catalog/detail/replicated_catalog.hpp"
 #include "shardwell/os/detail/workers.hpp"
-#include "shardwell/pool/detail/code_cache.hpp"
+#include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
 #include "shardwell/pool/detail/refresh.hpp"
 #include "shardwell/pool/detail/seen_records.hpp"

@@ -3,7 +3,6 @@
 // Finding shards that were changed on purpose, and so pass their checksums. The arena is read
 // without each device in turn, until the result proves authentic.
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/failure.hpp"
 #include "shardwell/pool/detail/pool.hpp"
 
 namespace shardwell::detail {
@@ -38,18 +38,15 @@ std::optional<AuthenticShards> find_authentic_shards(const Pool& pool, const Are
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] == first || where[position] == second) rest.left_out.push_back(position);
     }
-    try {
+    bool passes = false;
+    failure_of([&] {
       ShardSources sources = pool.shards().sources(arena);
       sources.resize(where.size());
       for (const std::size_t position : rest.left_out) sources[position].reset();
       rest.shards = std::make_shared<ShardSet>(ObjectId{arena.bytes}, std::move(sources));
-      if (is_authentic(rest.shards)) return rest;
-    } catch (const Cancelled&) {
-      throw;
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-    return std::nullopt;
+      passes = is_authentic(rest.shards);
+    });
+    return passes ? std::optional{rest} : std::nullopt;
   };
   for (const std::size_t device : devices) {
     if (auto found = without(device, device)) return found;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/core/time.hpp"
 #include "shardwell/os/detail/clock.hpp"
@@ -161,8 +162,7 @@ class HealthLog {
   };
 
   static State decode(Block bytes) {
-    WireReader in = verify_checksum(bytes, "health log");
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_checked_record(bytes, kMagic, "health log");
     State state;
     if (in.varint(1) != 0) state.last_scrub = read_time(in);
     state.parts.resize(in.varint(kMostParts));
@@ -182,27 +182,26 @@ class HealthLog {
   }
 
   static Buffer encode(const State& state) {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.varint(state.last_scrub ? 1 : 0);
-    if (state.last_scrub) write_time(out, *state.last_scrub);
-    out.varint(state.parts.size());
-    for (const auto& [done, reached] : state.parts) {
-      out.varint(done ? 1 : 0);
-      if (done) write_time(out, *done);
-      out.varint(reached ? 1 : 0);
-      if (reached) out.raw(reached->bytes);
-    }
-    out.varint(0);
-    out.varint(0);
-    for (const auto& [arena, faults] : state.faults) {
-      for (const auto& [position, cause] : faults) {
-        out.raw(arena.bytes);
-        out.varint(position);
-        out.text(cause);
+    return make_checked_record(kMagic, [&](WireWriter& out) {
+      out.varint(state.last_scrub ? 1 : 0);
+      if (state.last_scrub) write_time(out, *state.last_scrub);
+      out.varint(state.parts.size());
+      for (const auto& [done, reached] : state.parts) {
+        out.varint(done ? 1 : 0);
+        if (done) write_time(out, *done);
+        out.varint(reached ? 1 : 0);
+        if (reached) out.raw(reached->bytes);
       }
-    }
-    return append_checksum(std::move(bytes));
+      out.varint(0);
+      out.varint(0);
+      for (const auto& [arena, faults] : state.faults) {
+        for (const auto& [position, cause] : faults) {
+          out.raw(arena.bytes);
+          out.varint(position);
+          out.text(cause);
+        }
+      }
+    });
   }
 
   /// Reloads the file. If it is absent or unreadable, the damage known to this process is kept.
@@ -227,14 +226,13 @@ class HealthLog {
     apply();
     Buffer bytes = encode(state_);
     if (bytes == on_disk_) return;
-    try {
+    // A read-only or full STORE must not stop a restore. `status` reports it.
+    best_effort<IoError>([&] {
       PendingFile file{path_};
       file.file().write(bytes);
       file.commit_unsynced();
       on_disk_ = std::move(bytes);
-    } catch (const IoError&) {
-      return;  // A read-only or full STORE must not stop a restore. `status` reports it.
-    }
+    });
   }
 
   std::string path_;

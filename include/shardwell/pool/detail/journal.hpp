@@ -10,7 +10,6 @@
 // A torn entry is never removed, because its writer may only be slow. A new term supersedes it.
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/pool/detail/journal_shares.hpp"
 
@@ -197,7 +197,7 @@ class Journal {
   }
 
   [[nodiscard]] std::size_t copies(const PoolState& state) const {
-    return copies_of_entry(pool_->codes().get(state.config.code), state);
+    return copies_of_entry(pool_->code(state), state);
   }
 
   /// Returns the first `parts` parts on each device that is present.
@@ -336,7 +336,7 @@ class Journal {
   /// Checks that the entry's body fits on the devices. A body too large to go inline is written as
   /// shares and replaced by its hash. Returns the files that may then hold those shares.
   JournalFiles store_body(const PoolState& state, Link& link, Reserve reserve) {
-    const Code code = pool_->codes().get(state.config.code);
+    const Code code = pool_->code(state);
     const auto claim_space = [&](std::uint64_t size_bytes) {
       return pool_->space().claim(state, ArenaId{id_.bytes}, code, Placement(code.n(), kNowhere),
                                   size_bytes, reserve);
@@ -371,15 +371,13 @@ class Journal {
   /// Removes `objects`. Failures, as with append-only credentials, are left for a later trim.
   void remove(const PoolState& state, const JournalListing& objects) {
     pool_->devices().on_devices(state, [&](std::size_t index, Device& device) {
-      try {
+      best_effort([&] {
         for (const auto& [name, files] : objects) {
           for (const JournalFile& file : files) {
             if (file.device == index) device.remove(name.path(file.part));
           }
         }
-      } catch (const Error&) {
-        return;
-      }
+      });
     });
   }
 

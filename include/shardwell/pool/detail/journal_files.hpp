@@ -1,6 +1,7 @@
 #pragma once
 
-// The names and formats of a journal's objects on the devices. See docs/formats/volume.md.
+// The names and formats of a journal's objects on the devices, and which of them are still needed.
+// See docs/formats/volume.md.
 //
 // There are three kinds of object. An entry is one commit. It is small, and every device has a
 // copy, or several if the devices are few. A body that is too large for its entry is erasure-coded,
@@ -14,6 +15,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -22,7 +24,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/margin.hpp"
+#include "shardwell/catalog/detail/best_effort.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/pool/detail/pool.hpp"
 
 namespace shardwell::detail {
@@ -112,14 +115,12 @@ inline JournalListing list_journals(const PoolState& state) {
   JournalListing listing;
   for (std::size_t index = 0; index < state.members.size(); ++index) {
     if (!state.members[index].device) continue;
-    try {
+    best_effort([&] {
       for (const std::string& name : state.members[index].device->list(kJournalFolder)) {
         if (const auto parsed = JournalName::parse(name))
           listing[*parsed].insert({index, JournalName::part_of(name)});
       }
-    } catch (const Error&) {
-      continue;
-    }
+    });
   }
   return listing;
 }
@@ -136,19 +137,17 @@ struct JournalEntry {
   std::uint64_t coded_bytes = 0;  ///< The size of a body that is in shares.
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.raw(tag.bytes);
-    out.raw(parent.bytes);
-    out.text(code);
-    if (!code.empty()) out.varint(coded_bytes);
-    out.raw(body);
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) {
+      out.raw(tag.bytes);
+      out.raw(parent.bytes);
+      out.text(code);
+      if (!code.empty()) out.varint(coded_bytes);
+      out.raw(body);
+    });
   }
 
   static JournalEntry decode(Block bytes) {
-    WireReader in{bytes, "journal entry"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "journal entry");
     JournalEntry entry{in.id<EntryTag>(), in.id<EntryTag>(), std::string{in.text()}, {}};
     if (!entry.code.empty()) entry.coded_bytes = in.varint(INT32_MAX);
     entry.body = to_buffer(in.rest());
@@ -235,8 +234,15 @@ inline bool would_show_a_copy(const PoolState& state, const JournalListing& all,
     if (device && !is_gone(*device, name.path())) return false;
     then[index].device = device ? nullptr : state.members[leader].device;
   }
-  return state.present_devices() == state.members.size() ||
-         margin_of_new_data(Code{state.config.code}, then).devices < 1;
+  return !state.any_missing() || margin_of_new_data(Code{state.config.code}, then).devices < 1;
+}
+
+/// Returns the entry that follows `name` in the same journal, or null if there is none.
+inline const JournalName* next_entry(const JournalListing& all, const JournalName& name) {
+  const auto later = std::find_if(all.upper_bound(name), all.end(), [](const auto& item) {
+    return item.first.kind == JournalName::Kind::kEntry;
+  });
+  return later == all.end() || later->first.journal != name.journal ? nullptr : &later->first;
 }
 
 /// Whether `name`, which must be in `all`, is an entry whose writer was interrupted while it
@@ -247,18 +253,49 @@ inline bool is_torn(const PoolState& state, const JournalListing& all, const Jou
   if (name.kind != JournalName::Kind::kEntry || files.size() != 1) return false;
   const JournalFile file = *files.begin();
   if (file.part != 0 || !name.suffix.ends_with(state.members[file.device].id.hex())) return false;
-  const auto later = std::find_if(all.upper_bound(name), all.end(), [](const auto& item) {
-    return item.first.kind == JournalName::Kind::kEntry;
-  });
-  const bool is_last = later == all.end() || later->first.journal != name.journal;
-  if (!is_last && later->first.number != name.number) return false;
+  const JournalName* later = next_entry(all, name);
+  if (later != nullptr && later->number != name.number) return false;
   Buffer stored;
   if (failure_of([&] { stored = get_whole(*state.members[file.device].device, name.path()); }) ||
       !failure_of([&] { verify_checksum(stored, "entry"); })) {
     return false;
   }
-  return !is_last || stored.size() < kLeastEntryBytes ||
+  return later != nullptr || stored.size() < kLeastEntryBytes ||
          would_show_a_copy(state, all, name, file.device);
 }
+
+/// One listing of the journals, without the objects that are packed and the entries that are torn.
+struct LiveJournals {
+  /// It includes each journal's highest good floor, and any bad floors above that.
+  JournalListing objects;
+  /// For each journal, the number of its highest good floor.
+  std::map<JournalId, std::uint64_t> floors;
+  /// The first entry of each run of numbers that no device has, although a later entry exists.
+  std::set<JournalName> gaps;
+
+  explicit LiveJournals(const PoolState& state) : objects{list_journals(state)} {
+    using enum JournalName::Kind;
+    std::map<JournalId, std::uint64_t> reached;  // A bad floor is reported as itself, not as a gap.
+    for (auto next = objects.rbegin(); next != objects.rend(); ++next) {
+      const auto& [name, holders] = *next;
+      if (name.kind != kFloor || floors.contains(name.journal)) continue;
+      reached.try_emplace(name.journal, name.number);
+      if (!JournalCopy{state, name, holders}.fault) floors[name.journal] = name.number;
+    }
+    std::erase_if(objects, [&](const auto& item) {
+      const JournalName& name = item.first;
+      const std::uint64_t floor = floors[name.journal];
+      return name.number < floor || (name.number == floor && name.kind != kFloor);
+    });
+    for (auto next = objects.begin(); next != objects.end();)
+      next = is_torn(state, objects, next->first) ? objects.erase(next) : std::next(next);
+    for (const auto& [name, holders] : objects) {
+      std::uint64_t& last = reached[name.journal];
+      if (name.kind != kEntry || name.number <= last) continue;
+      if (name.number - 1 > last) gaps.insert({name.journal, last + 1, kEntry, {}});
+      last = name.number;
+    }
+  }
+};
 
 }  // namespace shardwell::detail

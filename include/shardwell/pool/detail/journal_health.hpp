@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/pool/detail/journal_files.hpp"
 #include "shardwell/pool/detail/journal_shares.hpp"
-#include "shardwell/pool/detail/live_journals.hpp"
 
 namespace shardwell::detail {
 
@@ -59,11 +59,8 @@ class JournalHealth {
 
   void add_entry(Pool& pool, const PoolState& state, const JournalListing& all,
                  const JournalName& name, bool is_spreading, Samples& samples) {
-    const auto later = std::find_if(all.upper_bound(name), all.end(), [](const auto& item) {
-      return item.first.kind == JournalName::Kind::kEntry;
-    });
-    const bool is_last = later == all.end() || later->first.journal != name.journal;
-    if (!is_last && later->first.number == name.number) return;  // A later term replaces it.
+    const JournalName* later = next_entry(all, name);
+    if (later != nullptr && later->number == name.number) return;  // A later term replaces it.
     const JournalFiles& holders = all.at(name);
     const JournalCopy copy{state, name, holders};
     if (copy.fault) {
@@ -72,8 +69,8 @@ class JournalHealth {
     }
     JournalEntry entry = JournalEntry::decode(copy.content);
     // The last entry may still be being copied to the devices, and is then not judged.
-    const std::size_t parts = copies_of_entry(pool.codes().get(state.config.code), state);
-    const bool is_on_its_way = is_last && (is_spreading || holders.size() < 2) &&
+    const std::size_t parts = copies_of_entry(pool.code(state), state);
+    const bool is_on_its_way = later == nullptr && (is_spreading || holders.size() < 2) &&
                                2 * holders.size() <= parts * state.present_devices();
     if (!is_on_its_way) add_copies(pool, state, holders, parts);
     if (entry.code.empty()) return;
@@ -87,7 +84,7 @@ class JournalHealth {
   /// which case the entry is safer than any arena.
   void add_copies(Pool& pool, const PoolState& state, const JournalFiles& holders,
                   std::size_t parts) {
-    const std::size_t enough = pool.codes().get(state.config.code).m() + 1;
+    const std::size_t enough = pool.code(state).m() + 1;
     Placement where;
     for (const JournalFile& file : holders) where.push_back(file.device);
     if (std::set<std::size_t>{where.begin(), where.end()}.size() >= enough) return;
@@ -105,14 +102,16 @@ class JournalHealth {
     const Code code = pool.codes().get(sample.entry.code);
     Placement where(code.n(), kNowhere);
     for (const JournalShare& share : get_shares(pool, state, sample.name, sample.entry, files)) {
-      for (const Block shard : split_share(share.bytes))
-        failure_of([&] { mark(where, inspect_shard(shard).position, share.file.device); });
+      for (const Block shard : split_share(share.bytes)) {
+        std::size_t position = kNowhere;
+        failure_of([&] { position = inspect_shard(shard).position; });
+        if (position < where.size()) where[position] = share.file.device;
+      }
     }
     if (count_placed(where) < code.n() && !is_live(state, sample.name)) return;
     // If devices are missing and the rest still number at least n, an absent shard is assumed to be
     // on a missing device, and is not counted as lacking.
-    if (state.present_devices() == state.members.size() ||
-        count_present(state.members) < code.n()) {
+    if (!state.any_missing() || count_present(state.members) < code.n()) {
       const Placement whole =
           pool.space().fill(state, ArenaId{sample.name.journal.bytes}, code, where);
       for (std::size_t position = 0; position < whole.size(); ++position) {
@@ -120,10 +119,6 @@ class JournalHealth {
       }
     }
     placements.emplace_back(code, std::move(where));
-  }
-
-  static void mark(Placement& where, std::size_t position, std::size_t index) {
-    if (position < where.size()) where[position] = index;
   }
 };
 

@@ -67,6 +67,11 @@ inline Margin margin_by_distance(const Code& code, const ShardsByDevice& layout)
   return {static_cast<int>(spare), devices_within(std::move(loads), spare)};
 }
 
+/// Whether the shards of `where` are enough to read the arena.
+inline bool is_readable(const Code& code, const Placement& where) {
+  return margin_by_distance(code, {code, where}).shards >= 0;
+}
+
 /// Whether the code survives losing `lost` together with any `count` of the `groups` from index
 /// `first` on. It gives up and returns false when it has used `budget` steps.
 inline bool survives_any(const Code& code, std::vector<std::size_t>& lost,  // NOLINT(*-recursion)

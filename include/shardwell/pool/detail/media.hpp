@@ -2,7 +2,6 @@
 
 // Reads that bypass every cache, for checks that must see what is really on the disks.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>

@@ -26,7 +26,6 @@ inline Sites sites_of(const std::vector<Member>& members) {
     if (members[i].takes_shards()) named[members[i].properties.site].push_back(i);
   }
   Sites sites;
-  sites.reserve(named.size());
   for (auto& [name, devices] : named) sites.push_back(std::move(devices));
   return sites;
 }

@@ -58,8 +58,7 @@ class PlacementMap {
   /// Whether more of the arena's shards are absent or damaged than its code, `spec`, allows. Bad
   /// blocks in different shards need not be in one stripe, so only reading tells if data is lost.
   [[nodiscard]] bool may_be_lost(const ArenaId& arena, const std::string& spec) const {
-    const Code code = codes_->get(spec);
-    return margin_by_distance(code, {code, intact(arena)}).shards < 0;
+    return !is_readable(codes_->get(spec), intact(arena));
   }
 
   /// Remembers where an arena has just been written, until a refresh lists it.

@@ -53,7 +53,6 @@ class PlanEvaluator {
   /// Returns the devices, with the assumed failure rate filled in where none was given.
   [[nodiscard]] std::vector<DeviceSpec> specs() const {
     std::vector<DeviceSpec> specs;
-    specs.reserve(members_.size());
     for (const Member& member : members_) specs.push_back({member.location, member.properties});
     return specs;
   }
@@ -119,7 +118,6 @@ class PlanEvaluator {
       refuse({"the time of a rebuild follows from a capacity, and these devices have no limit"});
     }
     std::vector<reliability::detail::PoolDevice> pool;
-    pool.reserve(members_.size());
     for (std::size_t i = 0; i < members_.size(); ++i) {
       pool.push_back({members_[i].properties.afr, members_[i].properties.site});
       if (!speed) continue;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <utility>
 
 #include "shardwell/pool/detail/shard_io.hpp"
@@ -30,6 +29,9 @@ class Pool {
   /// Shorthands for the methods of `devices` that nearly every operation uses.
   [[nodiscard]] std::shared_ptr<const PoolState> state() const { return devices_.state(); }
   bool refresh() { return devices_.refresh(); }
+
+  /// The code that new data gets under the configuration of `known`.
+  Code code(const CatalogState& known) { return codes_.get(known.config.code); }
 
  private:
   PoolSettings settings_;

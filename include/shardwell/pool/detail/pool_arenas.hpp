@@ -74,10 +74,8 @@ class PoolArenas final : public ArenaStore {
   [[nodiscard]] Stat stat(const ArenaId& arena) const override {
     const auto state = pool_->state();
     const Placement where = pool_->placements().of(arena, *state);
-    if (where.empty()) {
-      const bool is_expected = state->is_committed(arena) && !state->is_retired(arena);
-      return {is_expected ? Stat::Presence::kOffline : Stat::Presence::kGone};
-    }
+    if (where.empty())
+      return {state->is_expected(arena) ? Stat::Presence::kOffline : Stat::Presence::kGone};
     return {Stat::Presence::kPresent, boost::hash_range(where.begin(), where.end())};
   }
 

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
-#include "shardwell/catalog/detail/members.hpp"
 #include "shardwell/pool/detail/margin.hpp"
 
 namespace shardwell::detail {
@@ -48,14 +47,6 @@ struct PoolState : CatalogState {
       if (index != kNowhere && !members[index].device) index = kNowhere;
     }
     return where;
-  }
-
-  /// Returns a copy of this state in which the device `index` is marked as leaving.
-  [[nodiscard]] PoolState with_leaving(std::size_t index) const {
-    PoolState predicted = *this;
-    predicted.serial = next_serial();
-    predicted.members[index].leaving = true;
-    return predicted;
   }
 
   /// Marks a device as missing, and its shards as absent.

@@ -39,7 +39,6 @@ inline void list_each(std::vector<Listing>& listings, const char* folder) {
 /// read. A device that cannot be listed is marked as missing.
 inline void read_catalog(const std::vector<DeviceProbe*>& probes, Catalog& catalog) {
   std::vector<Listing> listings;
-  listings.reserve(probes.size());
   for (const DeviceProbe* probe : probes) listings.push_back({probe->device});
   list_each(listings, kCatalogFolder);
   const auto& config = catalog.config();
@@ -123,7 +122,6 @@ inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalo
   }
   PoolState state{{*config, match_members(probes, *config), std::move(catalog)}, {}};
   std::vector<Listing> listings;
-  listings.reserve(state.members.size());
   for (const Member& member : state.members) listings.push_back({member.device});
   list_each(listings, kArenaFolder);
   for (std::size_t index = 0; index < listings.size(); ++index) {

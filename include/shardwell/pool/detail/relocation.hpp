@@ -15,11 +15,9 @@
 #include <system_error>
 #include <vector>
 
-#include "shardwell/catalog/detail/members.hpp"
 #include "shardwell/device/detail/location.hpp"
 #include "shardwell/os/detail/environment.hpp"
 #include "shardwell/pool/detail/margin.hpp"
-#include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
 

@@ -15,8 +15,6 @@
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
-#include "shardwell/dedup/detail/index_run.hpp"
-#include "shardwell/dedup/detail/node.hpp"
 #include "shardwell/os/detail/workers.hpp"
 #include "shardwell/pool/detail/media.hpp"
 

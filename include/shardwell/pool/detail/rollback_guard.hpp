@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
@@ -43,13 +44,12 @@ class RollbackGuard {
     if (path_.empty()) return;
     Seen seen = load();
     add(seen);
-    try {
+    // A read-only or full STORE must not stop a restore.
+    best_effort<IoError>([&] {
       PendingFile file{path_};
       file.file().write(seen.encode());
       file.commit_unsynced();
-    } catch (const IoError&) {
-      return;  // A read-only or full STORE must not stop a restore.
-    }
+    });
   }
 
   /// Like the above, but skips the file altogether if `add` would not change `known`.

@@ -4,9 +4,8 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "shardwell/pool/detail/live_journals.hpp"
+#include "shardwell/pool/detail/journal_files.hpp"
 #include "shardwell/pool/detail/rollback_guard.hpp"
 
 namespace shardwell::detail {
@@ -47,15 +46,14 @@ struct SeenEntries {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.raw(store.bytes);
-    for (const auto& [journal, mark] : marks) {
-      out.raw(journal.bytes);
-      out.varint(mark.number);
-      out.raw(mark.tag.bytes);
-    }
-    return append_checksum(std::move(bytes));
+    return make_checked_record(kMagic, [&](WireWriter& out) {
+      out.raw(store.bytes);
+      for (const auto& [journal, mark] : marks) {
+        out.raw(journal.bytes);
+        out.varint(mark.number);
+        out.raw(mark.tag.bytes);
+      }
+    });
   }
 
   static SeenEntries decode(WireReader in) {

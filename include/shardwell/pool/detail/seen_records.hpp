@@ -4,10 +4,9 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
-#include "shardwell/pool/detail/rollback_guard.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 
 namespace shardwell::detail {
 
@@ -31,8 +30,7 @@ struct SeenRecords {
       if (copies.size() >= state.present_devices()) records.insert(id);
     }
     for (const Root* root : catalog.live_roots()) roots.insert(root->id);
-    std::erase_if(roots,
-                  [&](const RootId& id) { return catalog.updates().tombstoned.contains(id); });
+    std::erase_if(roots, [&](const RootId& id) { return catalog.is_tombstoned(id); });
   }
 
   /// Describes what was seen earlier and is not in `state`. Empty if nothing is missing.
@@ -41,8 +39,7 @@ struct SeenRecords {
     const Catalog& catalog = state.catalog;
     std::set<RootId> gone = roots;
     for (const Root* root : catalog.live_roots()) gone.erase(root->id);
-    std::erase_if(gone,
-                  [&](const RootId& id) { return catalog.updates().tombstoned.contains(id); });
+    std::erase_if(gone, [&](const RootId& id) { return catalog.is_tombstoned(id); });
     // A record that was written off counts as gone, since corrupting every copy also removes it.
     const auto absent = std::ranges::count_if(records, [&](const RecordId& id) {
       return !catalog.listed_copies().contains(id) || catalog.is_written_off(id);
@@ -53,19 +50,16 @@ struct SeenRecords {
   }
 
   [[nodiscard]] Buffer encode() const {
-    Buffer bytes = start_record(kMagic);
-    WireWriter out{bytes};
-    out.raw(store.bytes);
-    out.varint(records.size());
-    for (const RecordId& id : records) out.raw(id.bytes);
-    for (const RootId& id : roots) out.raw(id.bytes);
-    return append_checksum(std::move(bytes));
+    return make_checked_record(kMagic, [&](WireWriter& out) {
+      out.raw(store.bytes);
+      write_ids(out, records);
+      for (const RootId& id : roots) out.raw(id.bytes);
+    });
   }
 
   static SeenRecords decode(WireReader in) {
     in.expect_format(kMagic, kRecordVersion);
-    SeenRecords seen{in.id<StoreId>()};
-    for (auto left = in.varint(); left > 0; --left) seen.records.insert(in.id<RecordId>());
+    SeenRecords seen{in.id<StoreId>(), read_ids<RecordId>(in)};
     while (!in.done()) seen.roots.insert(in.id<RootId>());
     return seen;
   }

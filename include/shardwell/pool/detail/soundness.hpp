@@ -20,7 +20,7 @@ inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
   state->catalog.require_readable();
   const std::string missing = describe_missing(state->members);
   if (missing.empty()) return;
-  const Margin margin = margin_of_new_data(pool.codes().get(state->config.code), state->members);
+  const Margin margin = margin_of_new_data(pool.code(*state), state->members);
   if (margin.shards < 0)
     throw Unrecoverable{"too few devices are present to store anything" + missing};
   if (margin.devices < 1 && !allow_unprotected) {
@@ -37,7 +37,7 @@ class Soundness {
 
   bool operator()(const ArenaFacts& arena) {
     if (auto state = pool_->state(); state != state_) {
-      required_ = margin_for_reuse(pool_->codes().get(state->config.code), state->members);
+      required_ = margin_for_reuse(pool_->code(*state), state->members);
       state_ = std::move(state);
       verdicts_.clear();
     }

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/pool/detail/placement.hpp"
 #include "shardwell/pool/detail/pool_state.hpp"
@@ -29,11 +30,9 @@ inline std::uint64_t reserve_bytes(const DeviceSpace& space) {
 /// Returns a device's space, or nothing if asking fails. A broken device shows when it is written
 /// to.
 inline std::optional<DeviceSpace> space_of(const Device& device) {
-  try {
-    return device.space();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  std::optional<DeviceSpace> space;
+  best_effort([&] { space = device.space(); });
+  return space;
 }
 
 /// Whether some device is so full that backups stop. All devices must be present in `state`.
@@ -111,12 +110,6 @@ class SpaceKeeper {
     return place(arena, code, std::move(where), state.members, rooms(state));
   }
 
-  /// Returns the size of each shard of a listed arena, or zero if no device can tell.
-  std::uint64_t shard_bytes(const PoolState& state, const ArenaId& arena) {
-    const std::lock_guard lock{mutex_};
-    return size_of(state, arena);
-  }
-
  private:
   static IoError full(const PoolState& state, const Placement& wanted,
                       const std::vector<double>& rooms) {
@@ -179,19 +172,17 @@ class SpaceKeeper {
     }
   }
 
+  /// Returns the size of each shard of a listed arena, or zero if no device can tell.
   std::uint64_t size_of(const PoolState& state, const ArenaId& arena) {
     if (const auto found = sizes_.find(arena); found != sizes_.end()) return found->second;
     auto copies = state.copies(arena);
     std::ranges::stable_sort(
         copies, {}, [&](const auto& copy) { return state.members[copy.second].read_cost(); });
     for (const auto& [position, index] : copies) {
-      try {
-        const std::uint64_t size =
-            state.members[index].device->size_bytes(shard_path(arena, position));
-        return sizes_[arena] = size;
-      } catch (const Error&) {
-        continue;
-      }
+      const Device& device = *state.members[index].device;
+      const std::string name = shard_path(arena, position);
+      std::uint64_t size = 0;
+      if (best_effort([&] { size = device.size_bytes(name); })) return sizes_[arena] = size;
     }
     return 0;
   }

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/catalog/detail/config.hpp"
+#include "shardwell/catalog/detail/device_spec_text.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 #include "shardwell/pool/detail/relocation.hpp"
 
@@ -81,11 +81,11 @@ struct StoreFile {
     };
     for (std::size_t number = 1; !text.empty(); ++number) {
       const std::size_t length = std::min(text.find_first_of("\r\n"), text.size());
-      const std::string_view line = trimmed(text.substr(0, length));
+      const std::string_view line = device_text::trimmed(text.substr(0, length));
       text.remove_prefix(
           std::min(text.size(), length + (text.substr(length).starts_with("\r\n") ? 2 : 1)));
       const std::string_view key = line.substr(0, line.find_first_of(" \t"));
-      const std::string value{trimmed(line.substr(key.size()))};
+      const std::string value{device_text::trimmed(line.substr(key.size()))};
       const auto id = StoreId::from_hex(value);
       if (key == "shardwell" && value == "store 1") {
         has_version = true;
@@ -131,12 +131,7 @@ struct StoreFile {
 
   /// Whether `path` would be read back unchanged from a line of the file.
   static bool fits_a_line(const std::string& path) {
-    return path.find_first_of("\r\n") == std::string::npos && trimmed(path) == path;
-  }
-
-  static std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
-    return text.substr(0, text.find_last_not_of(" \t") + 1);
+    return path.find_first_of("\r\n") == std::string::npos && device_text::trimmed(path) == path;
   }
 };
 

@@ -128,7 +128,7 @@ class FailureDomains {
     std::erase_if(domains, [&](std::size_t domain) {
       Placement rest = merged;
       std::ranges::replace(rest, domain, kNowhere);
-      return margin_by_distance(code, {code, rest}).shards >= 0;
+      return is_readable(code, rest);
     });
     return domains;
   }

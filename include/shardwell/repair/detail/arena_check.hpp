@@ -6,7 +6,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,9 +48,6 @@ class ArenaCheck {
 
   /// Says why part of the arena is beyond repair. Empty if none is.
   [[nodiscard]] const std::string& loss() const noexcept { return loss_; }
-
-  /// Whether the shards disagree, and nothing tells which are right.
-  [[nodiscard]] bool disputed() const noexcept { return disputed_; }
 
   /// Whether `repair` has work.
   [[nodiscard]] bool can_repair() const noexcept { return shards_ != nullptr; }
@@ -106,9 +102,9 @@ class ArenaCheck {
   [[nodiscard]] HealthLog::Faults faults_to_log() const {
     HealthLog::Faults bad = pool_->health().faults(arena_);
     // What is known of a shard on a device that is away still holds when that comes back.
-    const bool any_away = state_->present_devices() < state_->members.size();
-    std::erase_if(
-        bad, [&](const auto& known) { return was_read_ && (is_listed(known.first) || !any_away); });
+    std::erase_if(bad, [&](const auto& known) {
+      return was_read_ && (is_listed(known.first) || !state_->any_missing());
+    });
     for (const auto& [position, fault] : faults_) {
       if (fault.repaired || fault.absent) {
         bad.erase(position);
@@ -239,7 +235,7 @@ class ArenaCheck {
       if (was_read_) {
         rebuild_shards(*shards_, targets);
       } else {
-        rebuild_shards(*pool_, arena_, targets, {options_->one_device_at_a_time});
+        rebuild_shards(*pool_, arena_, targets, options_->one_device_at_a_time);
       }
     });
     for (const std::size_t position : positions) {
@@ -260,7 +256,7 @@ class ArenaCheck {
   std::map<std::size_t, Fault> faults_;
   Margin margin_;
   std::string loss_;
-  bool disputed_ = false;
+  bool disputed_ = false;  // The shards disagree, and nothing tells which are right.
   bool was_read_ = false;
   std::uint64_t read_bytes_ = 0;
 };

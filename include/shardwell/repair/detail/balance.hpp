@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <map>
 #include <string>
 #include <utility>
@@ -27,8 +26,7 @@ class Balance {
     for (const ArenaId& arena : state.expected_arenas()) {
       const auto listed = state.arenas.find(arena);
       const ArenaShape* shape = listed == state.arenas.end() ? nullptr : mover.shape(arena);
-      if (shape == nullptr ||
-          margin_by_distance(shape->code, {shape->code, listed->second}).shards < 0) {
+      if (shape == nullptr || !is_readable(shape->code, listed->second)) {
         ++lost_;
         continue;
       }

@@ -10,13 +10,11 @@
 #include <cstddef>
 #include <functional>
 #include <iterator>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include "shardwell/repair/detail/device_name.hpp"
+#include "shardwell/repair/detail/device_change.hpp"
 #include "shardwell/repair/detail/drain.hpp"
 #include "shardwell/repair/detail/join.hpp"
 
@@ -98,7 +96,7 @@ class Decommission {
     for (const Member& member : state->members) {
       if (member.leaving && member.number == old.number) require_no_replacement(*state, member);
     }
-    if (count_present(state->with_leaving(index).members) == 0) {
+    if (count_present(state->members) == (old.takes_shards() ? 1U : 0U)) {
       throw Error{describe(state->members, index) +
                   " cannot be retired, as no other is left to take its shards. Use device replace"};
     }

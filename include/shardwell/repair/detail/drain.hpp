@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <set>
 #include <utility>
 #include <vector>
@@ -67,7 +66,7 @@ class Drain {
   }
 
   void note_lost(const ArenaId& arena) {
-    if (state_->is_committed(arena) && !state_->is_retired(arena)) plan_.lost.insert(arena);
+    if (state_->is_expected(arena)) plan_.lost.insert(arena);
   }
 
   void plan_arena(const ArenaId& arena, Placement listed) {
@@ -82,10 +81,9 @@ class Drain {
     if (count_placed(where) < limits_of(code, state_->members).shards)
       plan_.short_of_room.insert(arena);
     prefer_copies(listed, where);
-    const bool is_lost = margin_by_distance(code, {code, listed}).shards < 0;
+    const bool is_lost = !is_readable(code, listed);
     if (is_lost) note_lost(arena);
-    if (!is_lost && margin_by_distance(code, {code, where}).shards < 0)
-      plan_.would_be_lost.insert(arena);
+    if (!is_lost && !is_readable(code, where)) plan_.would_be_lost.insert(arena);
     Move move{arena, shape->shard_bytes};
     for (std::size_t position = 0; position < code.n(); ++position) {
       if (where[position] == kNowhere) {

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/repair/detail/device_change.hpp"

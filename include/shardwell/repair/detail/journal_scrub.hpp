@@ -7,13 +7,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
+#include "shardwell/pool/detail/journal_files.hpp"
 #include "shardwell/pool/detail/journal_shares.hpp"
-#include "shardwell/pool/detail/live_journals.hpp"
 
 namespace shardwell::detail {
 
@@ -78,7 +78,7 @@ class JournalScrubber {
                            copy.fault.value_or("it is not as on the other devices"));
     }
     // A killed writer may leave copies absent, so they are filled in without being reported.
-    const std::size_t parts = copies_of_entry(pool_->codes().get(state_->config.code), *state_);
+    const std::size_t parts = copies_of_entry(pool_->code(*state_), *state_);
     for (std::size_t index = 0; repair_ && index < state_->members.size(); ++index) {
       for (std::size_t part = 0; state_->members[index].takes_shards() && part < parts; ++part) {
         if (!holders.contains({index, part}) && !put({index, part}, name, good.stored))
@@ -159,12 +159,8 @@ class JournalScrubber {
   }
 
   bool put(const JournalFile& file, const JournalName& name, Block bytes) {
-    try {
-      state_->members[file.device].device->put(name.path(file.part), bytes);
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
+    Device& device = *state_->members[file.device].device;
+    return best_effort([&] { device.put(name.path(file.part), bytes); });
   }
 
   void note(JournalFault fault) { faults_.emplace_back(current_, std::move(fault)); }

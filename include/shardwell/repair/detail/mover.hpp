@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -122,8 +121,7 @@ class Mover {
     for (const auto& [position, index] : move.targets)
       targets[position] = state.members[index].device;
     try {
-      return rebuild_shards(*pool_, move.arena, targets,
-                            {.one_device_at_a_time = options_.one_device_at_a_time});
+      return rebuild_shards(*pool_, move.arena, targets, options_.one_device_at_a_time);
     } catch (const Unrecoverable&) {
       return std::nullopt;
     }

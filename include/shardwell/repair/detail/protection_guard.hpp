@@ -141,12 +141,12 @@ class ProtectionGuard {
   Survival baseline(const PoolState& state, const Config& next) {
     SurvivalForecast forecast{*pool_, state};
     Survival whole = forecast.of_all(state.config);
-    const auto dead = std::ranges::find_if(state.members, [&](const Member& member) {
+    const std::size_t dead = state.index_if([&](const Member& member) {
       const DeviceRecord* record = next.find(member.id);
       return !member.device && !member.leaving && record != nullptr && record->leaving;
     });
-    if (dead == state.members.end()) return whole;
-    Survival left = forecast.of_all(state.config, state.index_of(dead->id));
+    if (dead == kNowhere) return whole;
+    Survival left = forecast.of_all(state.config, dead);
     int& devices = left.of[Survival::kDevices].losses;
     devices = std::max(devices, std::min(whole.of[Survival::kDevices].losses, 1));
     return left;

@@ -9,7 +9,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -19,11 +18,6 @@ namespace shardwell::detail {
 
 /// For each position to rebuild, the device that is to get it. That need not be a member yet.
 using RebuildTargets = std::map<std::size_t, std::shared_ptr<Device>>;
-
-struct RebuildOptions {
-  /// Take all that is needed from one device before turning to the next, and write last.
-  bool one_device_at_a_time = false;
-};
 
 /// The I/O that a rebuild took.
 struct Rebuilt {
@@ -89,8 +83,9 @@ inline std::uint64_t rebuild_shards(const ShardSet& shards, const RebuildTargets
 /// in a shard that is still listed is kept, so this also moves one. For the rest it reads only
 /// what the cheapest repair plan needs. Throws Unrecoverable before it writes anything, or what a
 /// device throws. The pool sees the new shards at its next refresh. Safe from many threads.
+/// With `one_device_at_a_time`, it takes all that it needs from one device before the next.
 inline Rebuilt rebuild_shards(const Pool& pool, const ArenaId& arena, const RebuildTargets& targets,
-                              const RebuildOptions& options = {}) {
+                              bool one_device_at_a_time) {
   Rebuilt rebuilt;
   if (targets.empty()) return rebuilt;
   ShardSources sources = pool.shards().sources(arena);
@@ -101,7 +96,7 @@ inline Rebuilt rebuild_shards(const Pool& pool, const ArenaId& arena, const Rebu
     sources[position] = metered[position];
   }
   const ShardSet shards{ObjectId{arena.bytes}, std::move(sources), targets.begin()->first};
-  if (options.one_device_at_a_time) {
+  if (one_device_at_a_time) {
     std::vector<std::size_t> positions;
     for (const auto& [position, device] : targets) positions.push_back(position);
     const Placement where = pool.placements().of(arena);

@@ -147,12 +147,11 @@ inline VisibleFile change_readers(Session& session, const Credentials& credentia
     // still has the old one.
     ChunkWriter writer{session.chunks(), {.threads = session.threads(), .allow_unprotected = true}};
     copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched());
-    const std::vector<RootId> published = publish(session.pool(), writer, {body}, unwatched());
+    const RootId published = publish_root(session.pool(), writer, body);
     const auto state = session.pool().state();
-    const bool is_stale = std::ranges::any_of(file.roots, [&](const RootId& root) {
-      return state->catalog.updates().tombstoned.contains(root);
-    });
-    session.catalog().tombstone(is_stale ? published : file.roots);
+    const bool is_stale = std::ranges::any_of(
+        file.roots, [&](const RootId& root) { return state->catalog.is_tombstoned(root); });
+    session.catalog().tombstone(is_stale ? std::vector{published} : file.roots);
     file = find_visible_file(session, credentials, file.map.id().hex());
   }
   throw Conflict{"other commands kept changing the readers of " + file.describe()};

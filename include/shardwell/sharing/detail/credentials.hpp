@@ -5,7 +5,6 @@
 #include <openssl/crypto.h>
 
 #include <optional>
-#include <string>
 #include <utility>
 
 #include "shardwell/crypto/detail/aead.hpp"

@@ -2,11 +2,9 @@
 
 // Users' keys as lines of text. No message here repeats its input, which may be a secret.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -66,7 +64,7 @@ struct KeyText {
     for (const char c : text) {
       in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
       if (in_comment || c <= ' ' || c > '~') continue;
-      kept += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      kept += to_lower(c);
     }
     return kept;
   }

@@ -45,33 +45,17 @@ struct SealedExtent {
     out.raw(key.digest.bytes);
     (is_map ? node.nodes : node.data).push_back(id);
   }
-};
 
-/// Reads what SealedExtent::write wrote. The caller keeps `node` and `fields` alive.
-class SealedExtentReader {
- public:
-  SealedExtentReader(const Node& node, Block fields) : node_{&node}, fields_{fields, "chunk map"} {}
-
-  [[nodiscard]] WireReader& fields() noexcept { return fields_; }
-
-  SealedExtent next() {
-    SealedExtent extent{fields_.varint(INT64_MAX)};
+  static SealedExtent read(NodeReader& node) {
+    WireReader& in = node.fields();
+    SealedExtent extent{in.varint(INT64_MAX)};
     if (extent.size == 0) return extent;
-    extent.is_map = fields_.varint(1) == 1;
-    copy_bytes(fields_.raw(Secret::kBytes), extent.key.key.bytes());
-    extent.key.digest = fields_.id<ConvergentKey::Digest>();
-    const std::vector<ChunkId>& ids = extent.is_map ? node_->nodes : node_->data;
-    std::size_t& used = extent.is_map ? used_nodes_ : used_data_;
-    if (used == ids.size()) fields_.fail("it uses more names than it lists");
-    extent.id = ids[used++];
+    extent.is_map = in.varint(1) == 1;
+    copy_bytes(in.raw(Secret::kBytes), extent.key.key.bytes());
+    extent.key.digest = in.id<ConvergentKey::Digest>();
+    extent.id = node.next_name(!extent.is_map);
     return extent;
   }
-
- private:
-  const Node* node_;
-  WireReader fields_;
-  std::size_t used_nodes_ = 0;
-  std::size_t used_data_ = 0;
 };
 
 /// The top of a private file's chunk map: its description and its two streams. It is stored
@@ -110,11 +94,12 @@ struct PrivateMap {
   static PrivateMap decode(const Node& node, Buffer bytes) {
     constexpr std::int64_t kYear9999 = 253'370'764'800;
     unpad(bytes);
-    SealedExtentReader extents{node, bytes};
+    NodeReader extents{node, bytes, "chunk map"};
     WireReader& in = extents.fields();
-    PrivateMap map{in.id<PrivateId>(), in.id<ExchangePoint>(), std::string{in.text()},
-                   read_time(in),      in.varint(INT64_MAX),   extents.next(),
-                   extents.next()};
+    PrivateMap map{in.id<PrivateId>(),         in.id<ExchangePoint>(),
+                   std::string{in.text()},     read_time(in),
+                   in.varint(INT64_MAX),       SealedExtent::read(extents),
+                   SealedExtent::read(extents)};
     if (map.name.size() > kMaxPrivateNameBytes) in.fail("its name is too long");
     if (map.time.seconds < 0 || map.time.seconds > kYear9999) in.fail("its time is out of range");
     return map;

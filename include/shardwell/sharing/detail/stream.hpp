@@ -14,6 +14,7 @@
 
 #include "shardwell/crypto/detail/kdf.hpp"
 #include "shardwell/dedup/detail/content.hpp"
+#include "shardwell/dedup/detail/recipe.hpp"
 #include "shardwell/sharing/detail/private_root.hpp"
 #include "shardwell/store/detail/sealed_policy.hpp"
 
@@ -142,15 +143,9 @@ class StreamSealer {
 /// sizes add up to `size`.
 inline std::vector<SealedExtent> decode_chunk_map(const Node& node, Block fields,
                                                   std::uint64_t size) {
-  SealedExtentReader in{node, fields};
-  std::vector<SealedExtent> parts;
-  std::uint64_t left = size;
-  while (!in.fields().done()) {
-    parts.push_back(in.next());
-    if (parts.back().size == 0 || parts.back().size > left) in.fields().fail("a size is wrong");
-    left -= parts.back().size;
-  }
-  if (left != 0 || parts.size() < 2) in.fields().fail("a size is wrong");
+  NodeReader in{node, fields, "chunk map"};
+  auto parts = decode_parts<SealedExtent>(in, size, SealedExtent::read);
+  if (parts.size() < 2) in.fields().fail("a size is wrong");
   return parts;
 }
 

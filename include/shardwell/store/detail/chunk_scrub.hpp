@@ -51,9 +51,7 @@ class Scrubber {
     if (!checks_trees) return report;
     // A root that was forgotten during the scrub does not count as lost.
     const auto latest = pool_->state();
-    std::erase_if(broken, [&](const RootId& id) {
-      return latest->catalog.updates().tombstoned.contains(id);
-    });
+    std::erase_if(broken, [&](const RootId& id) { return latest->catalog.is_tombstoned(id); });
     pool_->health().set(HealthLog::Flag::kTrees, !broken.empty());
     report.trees_checked = true;
     for (const RootId& root : broken) report.broken.push_back(root.hex());
@@ -119,8 +117,8 @@ class Scrubber {
     if (is_new) {
       if (place.summary->kind() == ChunkKind::kNode)
         pool_->shards().uncache(arena);  // The walk must read nodes from the devices.
-      verdict->second = state_->is_committed(arena) && !state_->is_retired(arena) &&
-                        !pool_->placements().may_be_lost(arena, place.arena->code);
+      verdict->second =
+          state_->is_expected(arena) && !pool_->placements().may_be_lost(arena, place.arena->code);
     }
     return verdict->second;
   }

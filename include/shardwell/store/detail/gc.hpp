@@ -5,18 +5,15 @@
 // writer's half, and "Backups beside gc" in docs/architecture.md says why it is safe.
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "shardwell/store/detail/gc_plan.hpp"
-#include "shardwell/store/detail/key_changes.hpp"
-#include "shardwell/store/detail/publish.hpp"
+#include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/repacker.hpp"
 #include "shardwell/store/detail/victim_set.hpp"
 
@@ -57,8 +54,7 @@ class Collector {
   Collector(Session& session, const GcOptions& options, Progress& progress,
             const RewriteRules* rewrite = nullptr)
       : session_{&session},
-        store_{&session.chunks()},
-        pool_{&session.pool()},
+
         options_{options},
         progress_{&progress},
         rewrite_{rewrite},
@@ -80,7 +76,9 @@ class Collector {
       if (broken.contains(id)) continue;
       for (const Root* root : state->catalog.roots_of(id)) walk.visit_root(*root);
     }
-    GcPlan plan = plan_gc(*state, usage, options_);
+    GcPlan plan;
+    choose_dead(plan, *state, usage, options_);
+    choose_repacks(plan, *state, usage, options_);
     if (rewrite_ != nullptr) {
       plan.repack.clear();
       for (const auto& [arena, use] : usage) {
@@ -136,7 +134,7 @@ class Collector {
     const auto state = refresh();
     std::string names;
     for (const Root* root : roots) {
-      if (!state->catalog.updates().tombstoned.contains(root->id))
+      if (!state->catalog.is_tombstoned(root->id))
         names += "\n" + session_->kinds().describe(*root);
     }
     if (names.empty()) return;
@@ -150,9 +148,8 @@ class Collector {
   /// starts over if a backup or another gc interferes.
   void retire(const std::set<ArenaId>& victims) {
     for (int attempt = 0; attempt < kRoundAttempts; ++attempt) {
-      CatalogUpdate update;
-      update.retired = victims;
-      update.suspect = broken_unconfirmed(*checked_state());
+      const CatalogUpdate update{.suspect = broken_unconfirmed(*checked_state()),
+                                 .retired = victims};
       if (update.retired.empty() && update.suspect.empty()) return;
       pool_->catalog().replicate();
       const RecordId published = pool_->catalog().publish(update.encode());
@@ -292,7 +289,7 @@ class Collector {
 
   /// The bytes on devices for each byte of data, under the store's code.
   [[nodiscard]] double overhead() const {
-    const Code code = pool_->codes().get(pool_->state()->config.code);
+    const Code code = pool_->code(*pool_->state());
     return static_cast<double>(code.n()) / static_cast<double>(code.k());
   }
 
@@ -310,7 +307,7 @@ class Collector {
     double total_bytes = 0;
     for (const ArenaUse& use : plan.repack) total_bytes += use.live_bytes;
     const auto state = checked_state();
-    const Code code = pool_->codes().get(state->config.code);
+    const Code code = pool_->code(*state);
     const std::vector<double> rooms = pool_->space().rooms(*state);
     const auto usable = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
     return std::min(std::max(kLeastBytes, total_bytes / kRounds),
@@ -330,8 +327,8 @@ class Collector {
   }
 
   Session* session_;
-  ChunkStore* store_;
-  Pool* pool_;
+  ChunkStore* store_ = &session_->chunks();
+  Pool* pool_ = &session_->pool();
   GcOptions options_;
   Progress* progress_;
   const RewriteRules* rewrite_;

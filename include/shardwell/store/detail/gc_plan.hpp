@@ -113,11 +113,4 @@ inline void choose_repacks(GcPlan& plan, const PoolState& state, const Usage& us
   }
 }
 
-inline GcPlan plan_gc(const PoolState& state, const Usage& usage, const GcOptions& options) {
-  GcPlan plan;
-  choose_dead(plan, state, usage, options);
-  choose_repacks(plan, state, usage, options);
-  return plan;
-}
-
 }  // namespace shardwell::detail

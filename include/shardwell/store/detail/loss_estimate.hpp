@@ -92,14 +92,6 @@ class LossEstimate {
   }
 
  private:
-  static bool is_readable(const Code& code, const Placement& where) {
-    std::vector<std::size_t> lost;
-    for (std::size_t position = 0; position < where.size(); ++position) {
-      if (where[position] == kNowhere) lost.push_back(position);
-    }
-    return code.can_recover(lost);
-  }
-
   std::map<std::pair<std::string, Placement>, Code> placements_;
 };
 

@@ -64,8 +64,7 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
       }
       continue;
     }
-    CatalogUpdate confirmation;
-    confirmation.confirmed.insert(published);
+    CatalogUpdate confirmation{.confirmed = {published}};
     for (const ArenaId& arena : writer.relied_on()) {
       if (!pool.state()->is_committed(arena)) confirmation.committed.insert(arena);
     }
@@ -85,6 +84,12 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     pool.catalog().tombstone(ids);
   }
   throw Error{"gc or a device that comes and goes kept undoing this write. Nothing was saved"};
+}
+
+/// Like `publish`, for a single root.
+inline RootId publish_root(Pool& pool, ChunkWriter& writer, const Buffer& body,
+                           Progress& progress = unwatched()) {
+  return publish(pool, writer, {body}, progress).front();
 }
 
 /// Calls `write` until it does not throw GcConflict, at most `kPublishAttempts` times, and returns

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/dedup/detail/content.hpp"
 #include "shardwell/dedup/detail/ingest.hpp"
 #include "shardwell/store/detail/publish.hpp"
@@ -122,11 +123,7 @@ class Puts {
   /// Publishes the batch, but leaves a failure for the next `flush` to report.
   void try_flush() {
     const std::lock_guard lock{mutex_};
-    try {
-      publish_batch();
-    } catch (const Error&) {
-      return;
-    }
+    best_effort([&] { publish_batch(); });
   }
 
   /// Returns the content of the put named `name`. Throws NotFound if there is none.

@@ -5,10 +5,8 @@
 // where it stopped.
 
 #include <cerrno>
-#include <cstddef>
 #include <cstdint>
 #include <string>
-#include <utility>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/dedup/detail/chunk_uses.hpp"
@@ -23,8 +21,7 @@ class Recoder {
  public:
   Recoder(Session& session, Progress& progress)
       : session_{&session},
-        store_{&session.chunks()},
-        pool_{&session.pool()},
+
         progress_{&progress} {}
 
   /// Changes the store's codes as `options` say, and rewrites old data to match.
@@ -197,8 +194,8 @@ class Recoder {
   }
 
   Session* session_;
-  ChunkStore* store_;
-  Pool* pool_;
+  ChunkStore* store_ = &session_->chunks();
+  Pool* pool_ = &session_->pool();
   Progress* progress_;
   ChunkIds shared_;
   bool keeps_shared_ = false;

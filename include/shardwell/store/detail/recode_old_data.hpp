@@ -35,8 +35,7 @@ inline void recode_old_data(Session& session, Mover& mover, const std::string& c
   }
   MoveReport& report = mover.report();
   report.arenas_to_recode = old;
-  if (old == 0 || mover.options().dry_run || session.locked() ||
-      state->present_devices() < state->members.size()) {
+  if (old == 0 || mover.options().dry_run || session.locked() || state->any_missing()) {
     return;
   }
   session.chunks().begin();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,20 +13,16 @@ namespace shardwell::detail {
 /// `session` and `progress` alive.
 class Repacker {
  public:
-  Repacker(Session& session, Progress& progress)
-      : catalog_{&session.catalog()},
-        store_{&session.chunks()},
-        threads_{session.threads()},
-        progress_{&progress} {}
+  Repacker(Session& session, Progress& progress) : session_{&session}, progress_{&progress} {}
 
   /// Queues a copy of the chunk at `place`, under the strong code if `strong` is set.
   void add(const ChunkLocation& place, bool strong) {
-    outputs_.try_emplace(strong, *this, strong).first->second.transfer.add(place);
+    outputs_.try_emplace(strong, *session_, *progress_, strong).first->second.transfer.add(place);
   }
 
   /// Has `commit` also commit an existing, sound arena, such as one that an interrupted run left.
   void keep(const ArenaId& arena) {
-    if (!catalog_->state()->is_committed(arena)) commitment_.committed.insert(arena);
+    if (!session_->catalog().state()->is_committed(arena)) commitment_.committed.insert(arena);
   }
 
   /// Writes the queued copies, calls `refresh`, and publishes the commitment. Returns false, and
@@ -45,7 +40,7 @@ class Repacker {
       commitment_.committed.insert(output.writer.relied_on().begin(),
                                    output.writer.relied_on().end());
     }
-    if (!commitment_.committed.empty()) catalog_->publish(commitment_.encode());
+    if (!commitment_.committed.empty()) session_->catalog().publish(commitment_.encode());
     return true;
   }
 
@@ -59,18 +54,16 @@ class Repacker {
  private:
   /// The writer for one of the two codes.
   struct Output {
-    Output(const Repacker& repacker, bool strong)
-        : writer{*repacker.store_,
-                 {.threads = repacker.threads_, .reserve = Reserve::kUse, .strong = strong}},
-          transfer{*repacker.store_, writer, *repacker.progress_} {}
+    Output(Session& session, Progress& progress, bool strong)
+        : writer{session.chunks(),
+                 {.threads = session.threads(), .reserve = Reserve::kUse, .strong = strong}},
+          transfer{session.chunks(), writer, progress} {}
 
     ChunkWriter writer;
     Transfer transfer;
   };
 
-  ReplicatedCatalog* catalog_;
-  ChunkStore* store_;
-  std::size_t threads_;
+  Session* session_;
   Progress* progress_;
   std::map<bool, Output> outputs_;  // Keyed by whether the code is the strong one.
   CatalogUpdate commitment_;

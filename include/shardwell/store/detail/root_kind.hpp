@@ -10,6 +10,7 @@
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/catalog/detail/damaged_copies.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/dedup/detail/walk.hpp"
 #include "shardwell/store/reports.hpp"
 #include "shardwell/store/status.hpp"
@@ -40,15 +41,8 @@ inline std::string describe_by_id(const Root& root) { return "root " + root.id.h
 /// chunks alive, checking them and copying them takes only the lists in its nodes, so every method
 /// but `owns` has a default. An implementation has no state. A method that gets a root may throw
 /// FormatError if its body is malformed.
-class RootKind {
+class RootKind : public Interface {
  public:
-  RootKind() = default;
-  RootKind(const RootKind&) = delete;
-  RootKind(RootKind&&) = delete;
-  RootKind& operator=(const RootKind&) = delete;
-  RootKind& operator=(RootKind&&) = delete;
-  virtual ~RootKind() = default;
-
   /// Whether a root with this body is of this kind.
   [[nodiscard]] virtual bool owns(const Node& body) const = 0;
 

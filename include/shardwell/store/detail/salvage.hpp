@@ -8,8 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <memory>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,8 +24,7 @@ class Salvage {
  public:
   Salvage(Session& session, Progress& progress)
       : session_{&session},
-        store_{&session.chunks()},
-        pool_{&session.pool()},
+
         progress_{&progress} {}
 
   /// Runs every step, starting from the pool's current state. If a step fails, the rest are
@@ -59,7 +56,7 @@ class Salvage {
   [[nodiscard]] bool may_write() const {
     const auto state = pool_->state();
     return state->catalog.unreadable().size() == state->catalog.damaged().size() &&
-           margin_of_new_data(pool_->codes().get(state->config.code), state->members).shards >= 0;
+           margin_of_new_data(pool_->code(*state), state->members).shards >= 0;
   }
 
   /// Whether other records show that the lost record `id` held roots.
@@ -78,10 +75,9 @@ class Salvage {
   /// Adds an entry to the report's damage, under the first device that is present.
   void report_damage(const std::string& object, const std::string& cause, bool repaired) {
     const auto state = pool_->state();
-    const auto present = std::ranges::find_if(
-        state->members, [](const Member& member) { return member.device != nullptr; });
+    const std::size_t present = state->index_if([](const Member& one) { return !!one.device; });
     report_.damage.push_back(
-        {present == state->members.end() ? "" : present->location, object, cause, repaired});
+        {present == kNowhere ? "" : state->members[present].location, object, cause, repaired});
   }
 
   void publish(Block record) {
@@ -114,11 +110,8 @@ class Salvage {
     }
     for (const auto& [id, key] : catalog.keys().records) guess(KeyRemoval{key.id}.encode());
     for (const auto& [id, record] : catalog.root_records()) {
-      for (const Root* root : catalog.roots_of(id)) {
-        CatalogUpdate update;
-        update.tombstoned.insert(root->id);
-        guess(update.encode());
-      }
+      for (const Root* root : catalog.roots_of(id))
+        guess(CatalogUpdate{.tombstoned = {root->id}}.encode());
     }
     pool_->refresh();
   }
@@ -147,8 +140,7 @@ class Salvage {
       const auto state = pool_->state();
       const Catalog& catalog = state->catalog;
       if (std::ranges::count(catalog.unconfirmed(), id) == 0) continue;
-      CatalogUpdate confirmation;
-      confirmation.confirmed.insert(id);
+      CatalogUpdate confirmation{.confirmed = {id}};
       Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                   const ArenaId& arena = place.arena->id;
                   if (!state->is_committed(arena)) confirmation.committed.insert(arena);
@@ -249,9 +241,7 @@ class Salvage {
   /// backup's leftover.
   void commit_used_arenas() {
     const auto state = pool_->state();
-    const auto is_unclaimed = [&](const ArenaId& arena) {
-      return !state->is_committed(arena) && !state->is_retired(arena);
-    };
+    const auto is_unclaimed = [&](const ArenaId& arena) { return !state->is_expected(arena); };
     if (std::ranges::none_of(state->arenas,
                              [&](const auto& item) { return is_unclaimed(item.first); }))
       return;
@@ -266,8 +256,7 @@ class Salvage {
 
   /// Records that the remaining damaged records are lost for good, which lets backups run again.
   void write_off() {
-    WriteOff record;
-    record.lost = pool_->state()->catalog.damaged();
+    const WriteOff record{.lost = pool_->state()->catalog.damaged()};
     if (!record.lost.empty()) publish(record.encode());
   }
 
@@ -276,8 +265,7 @@ class Salvage {
   void salvage_data() {
     const auto state = pool_->state();
     const Catalog& catalog = state->catalog;
-    WriteOff record;
-    record.salvaged = catalog.unsalvaged();
+    WriteOff record{.salvaged = catalog.unsalvaged()};
     if (record.salvaged.empty()) return;
     const auto roots_lost = static_cast<std::size_t>(std::ranges::count_if(
         record.salvaged, [&](const RecordId& id) { return is_root_record(catalog, id); }));
@@ -312,8 +300,7 @@ class Salvage {
       std::ranges::move(kind->salvage_roots(*store_, copies, *progress_),
                         std::back_inserter(roots));
     }
-    std::erase_if(roots,
-                  [&](const Root& root) { return catalog.updates().tombstoned.contains(root.id); });
+    std::erase_if(roots, [&](const Root& root) { return catalog.is_tombstoned(root.id); });
     if (roots.empty()) return;
     copy_missing(roots, *store_, writer, *progress_);
     std::vector<Buffer> bodies(roots.size());
@@ -324,14 +311,13 @@ class Salvage {
   /// Retires the arenas that no root uses. If a lost record was a retirement, the arenas that gc
   /// deleted would otherwise count as lost data.
   void retire_dead_arenas() {
-    CatalogUpdate update;
-    update.retired = Orphans{*session_, *progress_}.dead_arenas();
+    const CatalogUpdate update{.retired = Orphans{*session_, *progress_}.dead_arenas()};
     if (!update.retired.empty()) publish(update.encode());
   }
 
   Session* session_;
-  ChunkStore* store_;
-  Pool* pool_;
+  ChunkStore* store_ = &session_->chunks();
+  Pool* pool_ = &session_->pool();
   Progress* progress_;
   ScrubReport report_;
 };

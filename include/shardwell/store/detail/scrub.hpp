@@ -11,32 +11,10 @@
 #include <vector>
 
 #include "shardwell/store/detail/chunk_scrub.hpp"
-#include "shardwell/store/detail/key_changes.hpp"
+#include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/salvage.hpp"
 
 namespace shardwell::detail {
-
-/// Collects the files and folders that broken roots have lost.
-class LossList {
- public:
-  void add(const RootId& root, const std::vector<Loss>& losses) {
-    for (const Loss& loss : losses) roots_[{loss.path, loss.is_folder}].push_back(root.hex());
-  }
-
-  /// Returns the losses of the roots in `broken`, sorted by path. Call it only once.
-  std::vector<Loss> take(const std::vector<std::string>& broken) {
-    const std::set<std::string> wanted{broken.begin(), broken.end()};
-    std::vector<Loss> losses;
-    for (auto& [place, roots] : roots_) {
-      std::erase_if(roots, [&](const std::string& root) { return !wanted.contains(root); });
-      if (!roots.empty()) losses.push_back({place.first, place.second, std::move(roots)});
-    }
-    return losses;
-  }
-
- private:
-  std::map<std::pair<std::string, bool>, std::vector<std::string>> roots_;
-};
 
 /// The scrub of a store whose chunks can be read: one that is unlocked, or not encrypted.
 inline ScrubReport scrub_unlocked(Session& session, const ScrubOptions& options,
@@ -44,17 +22,24 @@ inline ScrubReport scrub_unlocked(Session& session, const ScrubOptions& options,
   session.chunks().begin();
   if (options.repair) refresh_uncached(session.pool());
   const ScrubReport salvaged = options.repair ? Salvage{session, progress}.run() : ScrubReport{};
-  LossList losses;
+  // For each lost path, and whether it is a folder, the roots that have lost it.
+  std::map<std::pair<std::string, bool>, std::vector<std::string>> losses;
   std::map<std::string, std::string> names;
   ScrubReport report = Scrubber{session, options, progress}.run([&](const Root& root, Walk& walk) {
     names[root.id.hex()] = session.kinds().describe(root);
     const RootKind* kind = nullptr;
     failure_of([&] { kind = session.kinds().find(root); });
-    if (kind != nullptr) losses.add(root.id, kind->find_losses(session.chunks(), root, walk));
+    if (kind == nullptr) return;
+    for (const Loss& loss : kind->find_losses(session.chunks(), root, walk))
+      losses[{loss.path, loss.is_folder}].push_back(root.id.hex());
   });
   report.damage.insert(report.damage.begin(), salvaged.damage.begin(), salvaged.damage.end());
   report.records_lost = std::max(report.records_lost, salvaged.records_lost);
-  report.losses = losses.take(report.broken);
+  const std::set<std::string> broken{report.broken.begin(), report.broken.end()};
+  for (auto& [place, roots] : losses) {
+    std::erase_if(roots, [&](const std::string& root) { return !broken.contains(root); });
+    if (!roots.empty()) report.losses.push_back({place.first, place.second, std::move(roots)});
+  }
   for (const std::string& root : report.broken) report.broken_names.push_back(names[root]);
   return report;
 }

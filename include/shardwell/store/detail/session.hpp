@@ -9,14 +9,15 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/os/detail/buffered.hpp"
 #include "shardwell/os/detail/environment.hpp"
 #include "shardwell/pool/detail/pool_arenas.hpp"
+#include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/puts.hpp"
 #include "shardwell/store/detail/root_kind.hpp"
 #include "shardwell/store/detail/sealed_policy.hpp"
 #include "shardwell/store/detail/setup.hpp"
-#include "shardwell/store/detail/unlock.hpp"
 
 namespace shardwell::detail {
 
@@ -33,9 +34,8 @@ class Session {
         threads_are_set_{options.threads != 0},
         memory_bytes_{options.memory_bytes},
         settings_{settings(options)},
-        parts_{[this, first = &options](const Parts* inherited) {
-          return inherited != nullptr ? reopen(*inherited) : open(*first);
-        }} {}
+        parts_{
+            [this, first = &options](const Parts* inherited) { return open(inherited, first); }} {}
 
   /// Throws InvalidArgument for options that cannot work.
   static void check(const StoreOptions& options) {
@@ -112,12 +112,10 @@ class Session {
   /// Removes the temporary files that killed commands left in the cache, and ignores errors. A
   /// running command may lose one too, which costs it only a cache entry.
   void sweep_cache() const {
-    try {
+    best_effort([&] {
       DirectoryDevice cache{cache_folder()};
       for (const char* folder : {"", "index"}) cache.sweep(folder);
-    } catch (const Error&) {
-      return;
-    }
+    });
   }
 
  private:
@@ -125,10 +123,6 @@ class Session {
   struct Parts final : Buffered {
     Parts(const PoolSettings& settings, const std::string& folder)
         : loss{"the last puts to " + folder + " were not saved"}, pool{settings} {}
-    Parts(const Parts&) = delete;
-    Parts(Parts&&) = delete;
-    Parts& operator=(const Parts&) = delete;
-    Parts& operator=(Parts&&) = delete;
     ~Parts() override { flush_or_report(); }
 
     void flush_or_report() noexcept override {
@@ -147,22 +141,13 @@ class Session {
     std::unique_ptr<Puts> puts;
   };
 
-  [[nodiscard]] std::shared_ptr<Parts> open(const StoreOptions& options) const {
+  /// Opens the store for this process. A forked child takes the keys from its parent's parts,
+  /// `inherited`, and so does not use `options`. A locked store gets no chunk store and no puts.
+  [[nodiscard]] std::shared_ptr<Parts> open(const Parts* inherited,
+                                            const StoreOptions* options) const {
     auto parts = std::make_shared<Parts>(settings_, folder_);
-    parts->key = unlock(parts->pool, folder_, options);
-    return with_chunks(std::move(parts));
-  }
-
-  /// Opens the store again in a forked child, with the parent's keys and so without a password.
-  [[nodiscard]] std::shared_ptr<Parts> reopen(const Parts& inherited) const {
-    auto parts = std::make_shared<Parts>(settings_, folder_);
-    parts->key = inherited.key;
-    if (inherited.keys) parts->pool.devices().unlock(inherited.keys);
-    return with_chunks(std::move(parts));
-  }
-
-  /// Adds the chunk store and the puts to `parts`, unless the store is locked.
-  [[nodiscard]] std::shared_ptr<Parts> with_chunks(std::shared_ptr<Parts> parts) const {
+    parts->key = inherited != nullptr ? inherited->key : unlock(parts->pool, folder_, *options);
+    if (inherited != nullptr && inherited->keys) parts->pool.devices().unlock(inherited->keys);
     if (encrypted() && !parts->key) return parts;
     parts->keys = parts->pool.catalog().keys();
     parts->chunks = std::make_unique<ChunkStore>(parts->arenas, policy(parts->pool), cache_folder(),

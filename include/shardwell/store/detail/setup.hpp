@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,7 +13,6 @@
 
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/dedup/detail/chunker.hpp"
-#include "shardwell/device/directory.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/device_locations.hpp"
 #include "shardwell/pool/detail/pool.hpp"
@@ -167,7 +165,6 @@ inline void attach_store(const std::string& folder, const std::vector<std::strin
                          const DeviceOpener& open) {
   if (devices.empty()) throw InvalidArgument{"no device to attach was given"};
   std::vector<std::string> given;  // Only the locations: the catalog has the properties.
-  given.reserve(devices.size());
   for (const std::string& device : devices) given.push_back(DeviceSpec::parse(device).location);
   given = absolute_locations(given);
   check_store_folder(folder, given);

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
+#include "shardwell/store/detail/known_loss.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 #include "shardwell/pool/detail/journal_health.hpp"
 #include "shardwell/store/detail/device_status.hpp"
@@ -23,7 +24,6 @@ inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolSta
                                                  const std::vector<ArenaId>& needed) {
   std::vector<std::size_t> counts(state.members.size());
   const std::vector<double> rooms = session.pool().space().rooms(state);
-  const bool any_missing = state.present_devices() < state.members.size();
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = session.chunks().index().facts(arena);
     const Code code =
@@ -32,7 +32,7 @@ inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolSta
     listed.resize(code.n(), kNowhere);
     // An absent shard is charged to the device that would get it. But if a device is missing and
     // the others could hold a whole stripe, the shard is assumed to be on the missing one.
-    const Placement where = any_missing && count_present(state.members) >= code.n()
+    const Placement where = state.any_missing() && count_present(state.members) >= code.n()
                                 ? listed
                                 : place(arena, code, listed, state.members, rooms);
     const HealthLog::Faults faults = session.pool().health().faults(arena);
@@ -70,7 +70,7 @@ inline void add_margins(Session& session, const PoolState& state,
                         Status& status) {
   MarginTracker margins{status};
   LossEstimate risk;
-  const Code code = session.pool().codes().get(state.config.code);
+  const Code code = session.pool().code(state);
   for (const Placement& where :
        likely_placements(code, state.members, session.pool().space().rooms(state))) {
     margins.add(code, where, -1);
@@ -125,7 +125,7 @@ inline Status compute_status(Session& session) {
   status.chunk_bytes = state->config.chunk_bytes;
   status.devices = describe_devices(*state);
   for (const DeviceStatus& device : status.devices) status.stored_bytes += device.used_bytes;
-  const Code code = session.pool().codes().get(state->config.code);
+  const Code code = session.pool().code(*state);
   const std::vector<double> rooms = session.pool().space().rooms(*state);
   status.usable_bytes = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
   add_sizes(session, *state, status);

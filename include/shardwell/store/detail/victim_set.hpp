@@ -16,7 +16,7 @@ class VictimSet {
   /// The caller keeps `store` and `arenas` alive.
   VictimSet(Pool& pool, ChunkStore& store, const std::set<ArenaId>& arenas)
       : index_{&store.index()}, arenas_{&arenas}, filter_{Bloom::lines_for(count_chunks())} {
-    const Code code = pool.codes().get(pool.state()->config.code);
+    const Code code = pool.code(*pool.state());
     for (const ArenaId& arena : arenas) {
       if (const auto summary = index_->summary(arena)) {
         for (const Summary::Chunk& chunk : summary->chunks()) filter_.add(key_of(chunk.id));

@@ -10,14 +10,13 @@
 
 #include "shardwell/pool/detail/seen_entries.hpp"
 #include "shardwell/repair/detail/journal_scrub.hpp"
-#include "shardwell/store/detail/key_changes.hpp"
-#include "shardwell/store/detail/known_loss.hpp"
+#include "shardwell/store/detail/keys.hpp"
 
 namespace shardwell::detail {
 
 /// Returns the warning that `what` is lost, which is softer if missing devices may still have it.
 inline std::string loss_warning(const PoolState& state, const std::string& what) {
-  if (state.present_devices() < state.members.size())
+  if (state.any_missing())
     return "data is lost unless the missing devices come back: " + what + " cannot be read whole";
   return "data is lost: " + what + " cannot be read whole. Run scrub, which names what to do";
 }

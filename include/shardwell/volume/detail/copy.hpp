@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "shardwell/store/detail/copy_chunks.hpp"
+#include "shardwell/store/detail/copy.hpp"
 #include "shardwell/volume/detail/replica.hpp"
 
 namespace shardwell::detail {

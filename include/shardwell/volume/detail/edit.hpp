@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
-#include "shardwell/os/detail/environment.hpp"
 #include "shardwell/volume/detail/history.hpp"
 
 namespace shardwell::detail {
@@ -47,12 +47,7 @@ inline std::string path_below(const std::string& folder, const std::string& name
 
 /// Returns the default attributes for something that this process creates.
 inline Metadata default_metadata(FileType type) {
-  Metadata metadata;
-  metadata.type = type;
-  metadata.mode = type == FileType::kFile ? 0644 : 0755;
-  metadata.uid = user_id();
-  metadata.gid = group_id();
-  return metadata;
+  return own_metadata(type, type == FileType::kFile ? 0644 : 0755);
 }
 
 /// Throws IoError unless `file` is a regular file. `path` is for the message.
@@ -66,7 +61,7 @@ inline void require_regular(const FileState& file, const std::string& path) {
 ///
 /// The caller keeps `history` alive, and has only one Edit on it at a time. Paths must come from
 /// `volume_path`.
-class Edit {
+class Edit : Pinned {
  public:
   /// How the version is dated. Times in the log never decrease, so one reading of a clock that is
   /// ahead would affect all later versions. Automatic changes avoid that risk with kAfterParent.
@@ -85,10 +80,6 @@ class Edit {
     line_.info.time = std::max(timestamp == Timestamp::kNow ? now() : earliest, earliest);
     line_.info.time.nanoseconds -= line_.info.time.nanoseconds % 1000;
   }
-  Edit(const Edit&) = delete;
-  Edit(Edit&&) = delete;
-  Edit& operator=(const Edit&) = delete;
-  Edit& operator=(Edit&&) = delete;
   ~Edit() { unstage(); }
 
   [[nodiscard]] History& history() const noexcept { return *history_; }

@@ -199,7 +199,7 @@ inline std::uint64_t expire_volumes(Session& session, std::optional<Time> time) 
   std::uint64_t total = 0;
   for (const auto& [name, root] : best_volume_roots(*session.catalog().state())) {
     const auto state = session.catalog().state();
-    if (state->present_devices() < state->members.size()) break;  // gc will report this.
+    if (state->any_missing()) break;  // gc will report this.
     Replica replica{session, name};
     Expiry expiry{replica, time};
     // Neither a damaged volume nor a full store may keep gc from freeing what it can.

@@ -82,7 +82,7 @@ class VolumeFollower {
 
   /// Gives missing devices another try, at most once a second. Call it only between operations.
   void try_missing_devices() {
-    if (state_ && state_->present_devices() < state_->members.size() &&
+    if (state_ && state_->any_missing() &&
         std::exchange(retried_seconds_, now().seconds) != now().seconds) {
       pool_->devices().begin();
     }
@@ -163,8 +163,7 @@ class VolumeFollower {
     // A root with a lower version is normally ignored, because a refresh that races a packer may
     // see the old root's tombstone and miss the new root. The exception is when the current root
     // was withdrawn, as gc can force it to be: the root before it then applies again.
-    const bool is_withdrawn =
-        best.version != 0 && state->catalog.updates().tombstoned.contains(root_.id);
+    const bool is_withdrawn = best.version != 0 && state->catalog.is_tombstoned(root_.id);
     if (!state_ || is_withdrawn || (best.version >= root_.version && best.id != root_.id)) {
       state_.reset();
       history_.reset(best.tree, best.version);

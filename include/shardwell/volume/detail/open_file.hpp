@@ -50,10 +50,6 @@ class OpenVolumeFile final : public Buffered {
         base_{inherited->base_},
         has_parents_writes_{inherited->has_parents_writes_ || inherited->has_unpublished()} {}
 
-  OpenVolumeFile(const OpenVolumeFile&) = delete;
-  OpenVolumeFile(OpenVolumeFile&&) = delete;
-  OpenVolumeFile& operator=(const OpenVolumeFile&) = delete;
-  OpenVolumeFile& operator=(OpenVolumeFile&&) = delete;
   ~OpenVolumeFile() override { flush_or_report(); }
 
   void flush_or_report() noexcept override {

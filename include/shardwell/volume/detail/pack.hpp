@@ -3,7 +3,6 @@
 // Moving what the journal holds into arenas: written bytes into chunks, records into the tree.
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>

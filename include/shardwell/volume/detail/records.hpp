@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/pool/detail/journal_files.hpp"
 #include "shardwell/volume/detail/version_tree.hpp"
 #include "shardwell/volume/detail/volume_root.hpp"
@@ -268,16 +269,13 @@ struct ImportEntry {
   static constexpr std::string_view kMagic = "SA";
 
   static Buffer encode(const VolumeRoot& root) {
-    Buffer bytes = start_record(kMagic);
-    append(bytes, root.encode());
-    return bytes;
+    return make_record(kMagic, [&](WireWriter& out) { out.raw(root.encode()); });
   }
 
   /// Returns nothing if the entry is of another kind.
   static std::optional<VolumeRoot> decode(Block bytes) {
     if (!as_text(bytes).starts_with(kMagic)) return std::nullopt;
-    WireReader in{bytes, "import of a volume"};
-    in.expect_format(kMagic, kRecordVersion);
+    WireReader in = open_record(bytes, kMagic, "import of a volume");
     return VolumeRoot::of({{}, to_buffer(in.rest())});
   }
 };

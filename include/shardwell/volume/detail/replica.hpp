@@ -3,7 +3,6 @@
 // Committing to a volume and packing its journal, alongside writers in other processes.
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,14 +12,39 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/catalog/detail/best_effort.hpp"
 #include "shardwell/pool/detail/soundness.hpp"
+#include "shardwell/store/detail/publish.hpp"
 #include "shardwell/store/detail/session.hpp"
 #include "shardwell/volume/detail/edit.hpp"
 #include "shardwell/volume/detail/follower.hpp"
 #include "shardwell/volume/detail/pack.hpp"
-#include "shardwell/volume/detail/publish_root.hpp"
+#include "shardwell/volume/detail/volume_root.hpp"
 
 namespace shardwell::detail {
+
+/// Publishes the root `own`, and then tombstones the volume's roots that it outranks and the holds
+/// that no later commit may refer to. `settings_version` is the version that last changed the
+/// volume's settings.
+///
+/// A writer removes roots only in favour of one that it published itself. Another writer's root,
+/// even a confirmed one, can be withdrawn until that writer's `publish` returns.
+inline void supersede(Pool& pool, ChunkWriter& writer, VolumeRoot own,
+                      std::uint64_t settings_version) {
+  own.id = publish_root(pool, writer, own.encode());
+  const auto state = pool.state();
+  std::vector<RootId> superseded;
+  for (const VolumeRoot& root : state->roots_of_kind<VolumeRoot>()) {
+    if (root.name == own.name && outranks(own, root)) superseded.push_back(root.id);
+  }
+  for (const VolumeHold& hold : state->roots_of_kind<VolumeHold>()) {
+    const std::pair reached{own.generation, hold.is_tree ? own.version : settings_version};
+    if (hold.name == own.name && std::pair{hold.generation, hold.since} < reached)
+      superseded.push_back(hold.id);
+  }
+  pool.catalog().replicate();  // A device may have come back.
+  if (!superseded.empty()) pool.catalog().tombstone(superseded);
+}
 
 /// A number that no version has. See Replica::inspect.
 inline constexpr Version kNoVersion = 0;
@@ -37,8 +61,7 @@ class Replica {
   /// The caller keeps `session` alive, and has refreshed its pool.
   Replica(Session& session, std::string name)
       : session_{&session},
-        store_{&session.chunks()},
-        pool_{&session.pool()},
+
         follower_{session, std::move(name)} {}
 
   [[nodiscard]] const std::string& name() const noexcept { return follower_.name(); }
@@ -105,7 +128,7 @@ class Replica {
       // Only the writer that crosses a threshold packs, so the others can go on committing.
       if ((version - follower_.root().version) % kPackVersions == 0 ||
           follower_.journal_bytes() / kPackBytes != bytes_before / kPackBytes) {
-        try_to_pack();
+        best_effort([&] { pack_once(); });  // The commit is already safe in the journal.
       }
       return version;
     }
@@ -222,8 +245,8 @@ class Replica {
       });
       require_safe_to_write(*pool_, true);
       auto state = follower_.state();
-      if (state->present_devices() < state->members.size() &&
-          margin_of_new_data(pool_->codes().get(state->config.code), state->members).devices < 1) {
+      if (state->any_missing() &&
+          margin_of_new_data(pool_->code(*state), state->members).devices < 1) {
         throw Error{"volume " + name() +
                     " is read-only while a write would not survive the loss of one more device" +
                     describe_missing(state->members)};
@@ -259,15 +282,6 @@ class Replica {
                   " was so long under way that the log no longer shows whether it was made"};
     }
     return history_->line(version).tag == tag;
-  }
-
-  /// Packs, and ignores a failure: the caller's commit is already safe in the journal.
-  void try_to_pack() {
-    try {
-      pack_once();
-    } catch (const Error&) {
-      return;
-    }
   }
 
   /// Makes one attempt at `pack`. The caller holds `mutex_`.
@@ -321,7 +335,7 @@ class Replica {
     const Node contents = history_->contents();
     if (contents.nodes.empty() && contents.data.empty()) return;
     const auto is_retired = [&](const auto& arena) { return state.is_retired(arena.first); };
-    if (state.catalog.updates().tombstoned.contains(follower_.root().id) ||
+    if (state.catalog.is_tombstoned(follower_.root().id) ||
         std::ranges::any_of(earlier.arenas, is_retired)) {
       return copy_missing({Root{{}, contents.encode()}}, *store_, writer, unwatched());
     }
@@ -329,8 +343,8 @@ class Replica {
   }
 
   Session* session_;
-  ChunkStore* store_;
-  Pool* pool_;
+  ChunkStore* store_ = &session_->chunks();
+  Pool* pool_ = &session_->pool();
   std::mutex mutex_;  // Guards `follower_`, and so the two parts of it below.
   VolumeFollower follower_;
   Journal* journal_ = &follower_.journal();

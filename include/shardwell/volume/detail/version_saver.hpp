@@ -54,10 +54,7 @@ class VersionSaver {
       progress_->advance(bytes.size());
     }
     ingest_.hole(file.size_bytes - offset);
-    Extent recipe;
-    ingest_.end([&](const Extent& made) { recipe = made; });
-    ingest_.drain();
-    return recipe;
+    return ingest_.end_now();
   }
 
   History* history_;

@@ -3,8 +3,6 @@
 // Detects changes to the files of a backup: while one is being read, and from one backup to the
 // next.
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>

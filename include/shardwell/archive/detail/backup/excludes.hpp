@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <cwchar>
 #include <locale>
-#include <optional>
 #include <span>
 #include <sstream>
 #include <string>

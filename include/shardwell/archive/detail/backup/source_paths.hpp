@@ -7,7 +7,6 @@
 #include <map>
 #include <string>
 #include <system_error>
-#include <utility>
 #include <vector>
 
 #include "shardwell/archive/detail/backup/excludes.hpp"

@@ -13,10 +13,13 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "shardwell/archive/detail/tree.hpp"
+#include "shardwell/archive/entry.hpp"
 
 #include "shardwell/archive/detail/backup/source_paths.hpp"
 #include "shardwell/archive/detail/coverage.hpp"
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/file_system.hpp"
 #include "shardwell/os/detail/mounts.hpp"
@@ -69,15 +72,8 @@ inline Metadata metadata_of(const FileStatus& status) {
 }
 
 /// Receives the entries of a walk, and collects the walk's problems.
-class SourceVisitor {
+class SourceVisitor : public Interface {
  public:
-  SourceVisitor() = default;
-  SourceVisitor(const SourceVisitor&) = delete;
-  SourceVisitor(SourceVisitor&&) = delete;
-  SourceVisitor& operator=(const SourceVisitor&) = delete;
-  SourceVisitor& operator=(SourceVisitor&&) = delete;
-  virtual ~SourceVisitor() = default;
-
   virtual void enter_folder(const SourceEntry& /*folder*/) {}
   virtual void leave_folder(const SourceEntry& /*folder*/) {}
   /// Called for everything that is not a folder, including symlinks and special files.

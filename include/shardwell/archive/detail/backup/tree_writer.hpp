@@ -172,7 +172,7 @@ class TreeWriter final : public SourceVisitor {
   /// Ends a file that changed while it was read, and reports it unless it was only appended to, as
   /// a log is. To tell, the same bytes are read again and must be unchanged.
   void end_changed_file(const SourceEntry& found, const File& file, std::uint64_t size_bytes) {
-    const Extent first = end_now();
+    const Extent first = ingest_.end_now();
     const std::uint64_t stated_bytes = found.status.size_bytes();
     std::uint64_t grown_bytes = 0;
     bool is_whole = size_bytes >= stated_bytes;
@@ -184,18 +184,10 @@ class TreeWriter final : public SourceVisitor {
     if (is_whole) {
       progress_->expect(progress_->total() == 0 ? 0 : size_bytes);
       const bool is_read = read_ranges(found, file, size_bytes) == size_bytes;
-      is_whole = end_now() == first && is_read;
+      is_whole = ingest_.end_now() == first && is_read;
     }
     if (!is_whole) note_unread(found, torn_message(file));
     adder(found, std::nullopt)(first);
-  }
-
-  /// Ends the current file, and waits for its recipe and for all that came before.
-  Extent end_now() {
-    Extent content;
-    ingest_.end([&](const Extent& recipe) { content = recipe; });
-    ingest_.drain();
-    return content;
   }
 
   /// Reads the file up to `size`, skipping holes. Returns the offset reached, which is less if the

@@ -2,7 +2,6 @@
 
 // Decides which parts of a snapshot a restore writes, and where in the target they go.
 
-#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <set>

@@ -3,13 +3,13 @@
 // Makes files and folders inside the target of a restore, and gives them their metadata. Symlinks
 // in the target are not followed, so they cannot redirect a write to outside it.
 
-#include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "shardwell/os/detail/path.hpp"
 
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/archive/snapshot.hpp"
