@@ -12,7 +12,7 @@ cmake_minimum_required(VERSION 3.22)
 # Each line of this format is: name | value | class | type | size | line | section
 set(list_file ${LIBRARY}.symbols)
 execute_process(COMMAND ${NM} --format=sysv --defined-only --no-sort ${LIBRARY}
-                OUTPUT_FILE ${list_file} COMMAND_ERROR_IS_FATAL ANY)
+                OUTPUT_FILE ${list_file} RESULT_VARIABLE nm_status)
 
 set(inline_function "\\| +W +\\| +FUNC\\|")
 # Virtual tables and other constants that hold addresses would lead back to the shared copies.
@@ -27,5 +27,11 @@ list(REMOVE_DUPLICATES symbols)
 list(JOIN symbols "\n" renames)
 file(WRITE ${list_file} "${renames}\n")
 execute_process(COMMAND ${OBJCOPY} --redefine-syms=${list_file} ${LIBRARY}
-                COMMAND_ERROR_IS_FATAL ANY)
+                RESULT_VARIABLE objcopy_status)
 file(REMOVE ${list_file})
+
+# The library is correct without the renaming, so a toolchain that cannot do it may still build.
+if(NOT nm_status EQUAL 0 OR NOT objcopy_status EQUAL 0)
+  message(WARNING "nm or objcopy is missing or cannot read ${LIBRARY}, so it may run more slowly "
+                  "in a program that is not optimised. Set CMAKE_NM and CMAKE_OBJCOPY")
+endif()

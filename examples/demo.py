@@ -104,8 +104,8 @@ def demonstrate(folder: Path, left_out: set[str], work: Path) -> bool:
         print(f"   with parity              {megabytes(status.stored_bytes):>12}")
 
     print("5. Destroying devices 1 and 4, and the store's own folder")
-    for doomed in (devices.pop(4), devices.pop(1), work / "store"):
-        shutil.rmtree(doomed)
+    for folder in (devices.pop(4), devices.pop(1), work / "store"):
+        shutil.rmtree(folder)
 
     print("6. Restoring the second snapshot from the four devices that are left")
     started = time.perf_counter()

@@ -37,7 +37,10 @@ class NotFound(Error, LookupError):
 
 
 class Conflict(Error):
-    """A change was based on data that another writer has since changed. Nothing was changed."""
+    """A change conflicts with another writer's, or with data that exists, and was not made.
+
+    A copy between stores raises it after it has copied everything else.
+    """
 
     __module__ = "shardwell"
 

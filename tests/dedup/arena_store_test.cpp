@@ -74,7 +74,7 @@ class OwnArenaStore : public ::testing::Test {
 
   std::string get(const detail::Extent& recipe) {
     std::string content;
-    detail::read_content(*open(), recipe, 1, detail::unwatched(),
+    detail::read_content(*open(), recipe, 1, detail::no_progress(),
                          [&](Block bytes) { content += as_text(bytes); });
     return content;
   }

@@ -211,7 +211,7 @@ const std::vector<Target> kTargets{
      [](Block bytes) { SeenEntries::decode({bytes, "seen"}); }},
     {"signed journal object", signed_entry, parse_signed_entry},
     {"journal share", journal_share, parse_journal_share},
-    {"voucher", signed_digest, parse_signed_digest},
+    {"signed digest", signed_digest, parse_signed_digest},
     {"chunk map", chunk_map,
      [](Block bytes) { decode_chunk_map({{ChunkId{}}, {ChunkId{}}, {}}, bytes, 9); }},
     {"inner parity", [] { return text("62+2"); },

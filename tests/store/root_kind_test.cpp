@@ -19,7 +19,7 @@ class MemoKind final : public detail::RootKind {
     const detail::Node body{{}, {id}, detail::to_buffer(as_block("m"))};
     std::vector<Buffer> bodies;
     bodies.push_back(body.encode());
-    detail::publish(session.pool(), writer, bodies, detail::unwatched());
+    detail::publish(session.pool(), writer, bodies, detail::no_progress());
   }
 
   static std::string read(detail::Session& session) {
@@ -58,7 +58,7 @@ class OwnRootKind : public ::testing::Test {
   OwnRootKind() { MemoKind::add(session_, "remember the milk"); }
 
   GcReport gc() {
-    return detail::collect_garbage(session_, {.grace_seconds = 0}, detail::unwatched());
+    return detail::collect_garbage(session_, {.grace_seconds = 0}, detail::no_progress());
   }
 
   Rig rig_;
@@ -79,7 +79,7 @@ TEST_F(OwnRootKind, IsCopiedOnce) {
   const Rig other;
   const auto destination = other.session();
   const auto copy = [&] {
-    return detail::StoreCopier{session_, *destination, detail::unwatched()}.run({}, true);
+    return detail::StoreCopier{session_, *destination, detail::no_progress()}.run({}, true);
   };
   EXPECT_EQ(copy().puts, 1U);
   EXPECT_EQ(copy().skipped, 1U);

@@ -137,7 +137,7 @@ TEST_F(Rules, GcFreesDeadArenasBeforeItTakesUpAKilledOnesCopying) {
   EXPECT_EQ(cat(rig_.open(), "kept"), content_);
 }
 
-TEST(LoneDevice, SurvivesAndMendsAFlippedBitInAnyRecord) {
+TEST(LoneDevice, SurvivesAndRepairsAFlippedBitInAnyRecord) {
   Rig rig{1, "rs:8+2"};
   rig.backup("file", "content");
   const Rig::State whole = rig.save();
@@ -272,7 +272,7 @@ TEST_F(Rules, GcRemovesDeadArenasBeforeItWritesAnyAndJoinsSmallOnes) {
   for (unsigned i = 0; i < 8; ++i) EXPECT_EQ(cat(rig_.open(), std::to_string(i)), noise(300, i));
 }
 
-TEST_F(Rules, AStreamThatGcOvertakesFailsRatherThanMakeABrokenSnapshot) {
+TEST_F(Rules, AStreamThatConflictsWithGcFailsRatherThanMakeABrokenSnapshot) {
   rig_.backup("old", "one chunk");
   bool sent = false;
   bool collected = false;

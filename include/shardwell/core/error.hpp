@@ -60,7 +60,8 @@ class IoError : public Error {
   int number_;
 };
 
-/// Another writer changed the data on which this change was based. Nothing was changed.
+/// A change conflicts with another writer's, or with data that exists, and was not made. A copy
+/// between stores throws it after it has copied everything else.
 class Conflict : public Error {
  public:
   using Error::Error;

@@ -42,13 +42,13 @@ namespace detail {
 
 /// The Progress shared by all operations whose caller gave none. It must never be read or
 /// cancelled.
-inline Progress& unwatched() noexcept {
+inline Progress& no_progress() noexcept {
   static Progress shared;
   return shared;
 }
 
-inline Progress& or_unwatched(Progress* progress) noexcept {
-  return progress != nullptr ? *progress : unwatched();
+inline Progress& or_no_progress(Progress* progress) noexcept {
+  return progress != nullptr ? *progress : no_progress();
 }
 
 }  // namespace detail

@@ -11,7 +11,7 @@
 
 #include "shardwell/core/error.hpp"
 #include "shardwell/gf/any_field.hpp"
-#include "shardwell/gf/detail/catalog.hpp"
+#include "shardwell/gf/detail/registry.hpp"
 #include "shardwell/gf/field.hpp"
 
 namespace shardwell::gf {

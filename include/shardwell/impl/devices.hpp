@@ -19,7 +19,7 @@ SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device,
                                         const AddOptions& options) {
   detail::Session& session = *detail::session_of(store);
   detail::Mover mover{
-      session.pool(), {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
+      session.pool(), {.allow_weaker = options.allow_weaker}, 1, detail::no_progress()};
   return detail::add_device(mover, session.folder(), device, options.code);
 }
 
@@ -31,7 +31,7 @@ SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::str
   pool.devices().begin();
   const auto state = pool.state();
   const detail::Member& member = state->members[detail::DeviceName{device}.require(*state)];
-  detail::Mover mover{pool, {.allow_weaker = options.allow_weaker}, 1, detail::unwatched()};
+  detail::Mover mover{pool, {.allow_weaker = options.allow_weaker}, 1, detail::no_progress()};
   detail::change_config(pool.catalog(), [&](detail::Config& config) {
     detail::record_in(config, member).properties.update(changes);
     detail::ProtectionGuard{mover}.change_properties(config);
@@ -42,7 +42,7 @@ SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_de
                                            const DeviceSpec& new_device, const MoveOptions& options,
                                            Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_no_progress(progress)};
   return detail::Decommission{mover, session.folder()}.replace(old_device, new_device);
 }
 
@@ -51,7 +51,7 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
   detail::Session& session = *detail::session_of(store);
   session.pool().devices().begin();
   const auto retire = [&](const MoveOptions& how, Progress* watched) {
-    detail::Mover mover{session.pool(), how, session.threads(), detail::or_unwatched(watched)};
+    detail::Mover mover{session.pool(), how, session.threads(), detail::or_no_progress(watched)};
     return detail::Decommission{mover, session.folder()}.retire(
         device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
   };
@@ -72,7 +72,7 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
 SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
                                       Progress* progress) {
   detail::Session& session = *detail::session_of(store);
-  detail::Mover mover{session.pool(), options, session.threads(), detail::or_unwatched(progress)};
+  detail::Mover mover{session.pool(), options, session.threads(), detail::or_no_progress(progress)};
   MoveReport report = detail::recode_and_rebalance(session, mover);
   if (!options.dry_run) detail::pack_journals(session);
   return report;

@@ -14,7 +14,7 @@ SHARDWELL_INLINE ImageReport backup_image(Store& store, const std::string& path,
                                           const ImageOptions& image, const BackupOptions& options,
                                           Progress* progress) {
   return detail::backup_image(*detail::session_of(store), path, image, options,
-                              detail::or_unwatched(progress));
+                              detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE DeployReport deploy(const Store& store, std::string_view snapshot,
@@ -22,7 +22,7 @@ SHARDWELL_INLINE DeployReport deploy(const Store& store, std::string_view snapsh
                                      const DeployOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   return detail::deploy(session, detail::select_one(session, snapshot), targets, options,
-                        detail::or_unwatched(progress));
+                        detail::or_no_progress(progress));
 }
 
 }  // namespace shardwell

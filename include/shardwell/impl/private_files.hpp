@@ -85,7 +85,7 @@ SHARDWELL_INLINE PrivateReport PrivateFiles::put(const std::string& path,
   const detail::Credentials credentials = detail::credentials_of(key_.kind(), *key_.secret_);
   const detail::Secret own = credentials.own_secret();
   const detail::Source source{{path}, {.exclude = options.exclude}, session.own_folders()};
-  Progress& watched = detail::or_unwatched(progress);
+  Progress& watched = detail::or_no_progress(progress);
   detail::PrivateMap map;
   map.salt = detail::random_id<detail::PrivateId>();
   map.owner = credentials.public_key();
@@ -123,7 +123,7 @@ SHARDWELL_INLINE RestoreReport PrivateFiles::get(std::string_view file, const st
   const detail::VisibleFile found =
       detail::find_visible_file(session, detail::credentials_of(key_.kind(), *key_.secret_), file);
   detail::PrivateTreeReader reader{session.chunks(), found.map, session.reading_threads(),
-                                   detail::or_unwatched(progress)};
+                                   detail::or_no_progress(progress)};
   RestoreReport report = reader.run(target);
   report.snapshot = found.map.id().hex();
   return report;

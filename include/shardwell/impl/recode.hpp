@@ -12,7 +12,7 @@ SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
   session.chunks().begin();
-  RecodeReport report = detail::Recoder{session, detail::or_unwatched(progress)}.run(options);
+  RecodeReport report = detail::Recoder{session, detail::or_no_progress(progress)}.run(options);
   detail::pack_journals(session);
   return report;
 }

@@ -52,7 +52,7 @@ SHARDWELL_INLINE bool Store::encrypted() const { return session_->encrypted(); }
 SHARDWELL_INLINE bool Store::locked() const { return session_->locked(); }
 
 SHARDWELL_INLINE std::string Store::put(Block data, Progress* progress) {
-  return session_->puts().put(data, detail::or_unwatched(progress)).hex();
+  return session_->puts().put(data, detail::or_no_progress(progress)).hex();
 }
 
 SHARDWELL_INLINE void Store::flush() { session_->flush(); }
@@ -62,7 +62,7 @@ SHARDWELL_INLINE Buffer Store::get(std::string_view name, Progress* progress) co
   Buffer data;
   data.reserve(content.size);
   detail::read_content(session_->chunks(), content, session_->reading_threads(),
-                       detail::or_unwatched(progress),
+                       detail::or_no_progress(progress),
                        [&](Block bytes) { detail::append(data, bytes); });
   return data;
 }
@@ -71,14 +71,14 @@ SHARDWELL_INLINE void Store::release(std::string_view name) { session_->puts().r
 
 SHARDWELL_INLINE BackupReport Store::backup(const std::vector<std::string>& paths,
                                             const BackupOptions& options, Progress* progress) {
-  return detail::backup_paths(*session_, paths, options, detail::or_unwatched(progress));
+  return detail::backup_paths(*session_, paths, options, detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE BackupReport Store::backup_stream(const StreamReader& read,
                                                    const BackupOptions& options,
                                                    Progress* progress) {
   return detail::backup_stream(*session_, read, "-", "stdin", options,
-                               detail::or_unwatched(progress));
+                               detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE BackupReport Store::backup_command(const std::vector<std::string>& command,
@@ -87,13 +87,13 @@ SHARDWELL_INLINE BackupReport Store::backup_command(const std::vector<std::strin
   detail::Command running{command};
   return detail::backup_stream(
       *session_, [&](MutableBlock out) { return running.read(out); }, "-",
-      detail::base_name(command.front()), options, detail::or_unwatched(progress));
+      detail::base_name(command.front()), options, detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE BackupPreview Store::preview_backup(const std::vector<std::string>& paths,
                                                      const BackupOptions& options,
                                                      Progress* progress) const {
-  return detail::preview_backup(*session_, paths, options, detail::or_unwatched(progress));
+  return detail::preview_backup(*session_, paths, options, detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
@@ -101,7 +101,7 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
                                               Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   return detail::restore(session_->chunks(), root, target, options, session_->reading_threads(),
-                         detail::or_unwatched(progress));
+                         detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots() const {
@@ -128,7 +128,7 @@ SHARDWELL_INLINE void Store::read(std::string_view snapshot, std::string_view pa
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
   const detail::Located found = detail::locate(session_->chunks(), root, path);
   detail::read_content(session_->chunks(), detail::content_of(root, found),
-                       session_->reading_threads(), detail::or_unwatched(progress), sink);
+                       session_->reading_threads(), detail::or_no_progress(progress), sink);
 }
 
 SHARDWELL_INLINE Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {
@@ -177,16 +177,16 @@ SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
   session_->flush();
   std::vector<detail::RootId> chosen;
   for (const auto& snapshot : detail::select(*session_, snapshots)) chosen.push_back(snapshot.id);
-  return detail::StoreCopier{*session_, *destination.session_, detail::or_unwatched(progress)}.run(
-      chosen, snapshots.empty());
+  return detail::StoreCopier{*session_, *destination.session_, detail::or_no_progress(progress)}
+      .run(chosen, snapshots.empty());
 }
 
 SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress) {
-  return detail::collect_garbage(*session_, options, detail::or_unwatched(progress));
+  return detail::collect_garbage(*session_, options, detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE ScrubReport Store::scrub(const ScrubOptions& options, Progress* progress) {
-  return detail::scrub(*session_, options, detail::or_unwatched(progress));
+  return detail::scrub(*session_, options, detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE Status Store::status() const { return detail::compute_status(*session_); }

@@ -10,7 +10,7 @@ namespace shardwell {
 
 SHARDWELL_INLINE SurveyReport survey_data(const std::vector<std::string>& paths,
                                           const SurveyOptions& options, Progress* progress) {
-  return detail::Surveyor{options, detail::or_unwatched(progress)}.run(paths);
+  return detail::Surveyor{options, detail::or_no_progress(progress)}.run(paths);
 }
 
 }  // namespace shardwell

@@ -32,7 +32,7 @@ struct Operation {
   enum class Access : bool { kRead, kWrite };
 
   Operation(const std::string& path, const DeviceOpener& open, Progress* watched, Access access)
-      : progress{&or_unwatched(watched)},
+      : progress{&or_no_progress(watched)},
         index{path},
         lock{access == Access::kWrite && index.exists() ? index.lock(*progress) : File{}},
         settings{index.settings()},
@@ -90,7 +90,7 @@ SHARDWELL_INLINE Vault Vault::create(const std::string& path,
   }
   Index index{made.path_};
   index.prepare();
-  const detail::File lock = index.lock(detail::unwatched());
+  const detail::File lock = index.lock(detail::no_progress());
   index.prepare();  // Another process may have created a vault here before we got the lock.
   label_archives(settings, made.open_device_, [&] { index.save(settings); });
   return made;
@@ -114,7 +114,7 @@ SHARDWELL_INLINE VaultRecovery Vault::recover(const std::string& path,
     detail::File lock;
     std::optional<Settings> known;
     if (index.exists()) {
-      lock = index.lock(detail::or_unwatched(progress));
+      lock = index.lock(detail::or_no_progress(progress));
       try {
         known = index.settings();
       } catch (const detail::NewerFormat&) {
@@ -158,7 +158,7 @@ SHARDWELL_INLINE VaultFile Vault::put(const std::string& name, const VaultSource
   op.index.save(file);
   // Delete this put's intents now. If they stayed, losing the file's entry later would get its
   // stripes deleted.
-  op.index.clean_up(op.archives, detail::unwatched());
+  op.index.clean_up(op.archives, detail::no_progress());
   return file.summary();
 }
 

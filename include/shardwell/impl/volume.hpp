@@ -232,7 +232,7 @@ SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
 
 SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& options,
                                                Progress* progress) const {
-  Progress& watched = detail::or_unwatched(progress);
+  Progress& watched = detail::or_no_progress(progress);
   detail::Session& session = open_->replica().session();
   BackupReport report;
   detail::read_volume(open_->replica(), at, [&](detail::History& history, Version version) {

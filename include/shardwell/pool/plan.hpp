@@ -89,7 +89,7 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
                                      const PlanOptions& options = {},
                                      Progress* progress = nullptr) {
   detail::check_plan(devices, options);
-  Progress& watch = detail::or_unwatched(progress);
+  Progress& watch = detail::or_no_progress(progress);
   const detail::PlanEvaluator evaluator{devices, options};
   const std::vector<std::string> specs =
       options.codes.empty() ? reliability::detail::candidate_specs(devices.size()) : options.codes;

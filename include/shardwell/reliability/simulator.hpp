@@ -140,7 +140,7 @@ class Simulator {
     }
     detail::StripeModel model{code_, scenario_, reads_, shortest_, random};
     const double work = detail::Ensemble{model, random, std::move(histories), plan.is_weighted}.run(
-        plan.hours, lose, shardwell::detail::or_unwatched(progress));
+        plan.hours, lose, shardwell::detail::or_no_progress(progress));
     if (work <= detail::Ensemble::kMaxWork) return work;
     shardwell::detail::refuse({"this is too large to simulate: ", scenario_.parts.size(),
                                " parts that fail so often. Try fewer years, or a smaller code"});

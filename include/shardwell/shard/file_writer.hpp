@@ -63,7 +63,7 @@ class ShardFileWriter {
     begin_step();
     if (!pending_.empty()) flush_segment();
     encoder_.assign_id(object_);
-    Progress& watched = detail::or_unwatched(progress);
+    Progress& watched = detail::or_no_progress(progress);
     const detail::ShardLayout layout{object_};
     watched.expect(object_.n * layout.run_bytes(0, layout.stripes()));
     for (std::size_t position = 0; position < object_.n; ++position)

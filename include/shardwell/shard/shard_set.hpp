@@ -251,7 +251,7 @@ inline ShardCheck ShardSet::check(Progress* progress, MutableBlock data) const {
   }
   detail::FaultLog log;
   detail::FullCheck full_check{*open_, log, data};
-  const bool recoverable = full_check.run(detail::or_unwatched(progress));
+  const bool recoverable = full_check.run(detail::or_no_progress(progress));
   open_->log->set_wrong_blocks(full_check.wrong_blocks());
   return {merge_faults(log), recoverable && code().can_recover(missing()), full_check.disputed()};
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "shardwell/gf/detail/catalog.hpp"
+#include "shardwell/gf/detail/registry.hpp"
 #include "shardwell/simd/isa.hpp"
 #include "shardwell/simd/variant.hpp"
 #include "shardwell/tune/cpu_model.hpp"

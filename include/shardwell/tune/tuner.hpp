@@ -148,7 +148,7 @@ inline Report run(const Options& options = {}, Progress* progress = nullptr) {
   const std::size_t backend_count = cases.size();
   for (const auto& tuning_case : detail::kernel_cases(options)) cases.push_back(tuning_case);
 
-  Progress& watched = detail::or_unwatched(progress);
+  Progress& watched = detail::or_no_progress(progress);
   watched.expect(cases.size());
   double shares_left = 0;
   for (const auto& tuning_case : cases) shares_left += detail::share_of(tuning_case);

@@ -73,7 +73,7 @@ def test_a_store_that_is_open_outlives_its_file(store, saved):
 @pytest.mark.parametrize(
     ("size_bytes", "error", "words"),
     [
-        (0, sw.FormatError, "lacks its first two lines. Mend it, or move it out"),
+        (0, sw.FormatError, "lacks its first two lines. Fix it, or move it out"),
         (1 << 30, sw.IoError, "store.txt: File too large"),
     ],
 )

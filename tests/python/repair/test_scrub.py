@@ -145,12 +145,12 @@ def test_parts_that_run_at_once_do_not_undo_each_other():
     pool.fill(1)
     long = 1 if pool.store.scrub(quick=True, part=(1, 2)).arenas else 2
 
-    def overtake(disk, action, name):
+    def interfere(disk, action, name):
         if action == "get" and name.startswith("arenas/"):
             pool.clear_hook()
             pool.open().scrub(part=(3 - long, 2))
 
-    pool.hook = overtake
+    pool.hook = interfere
     pool.store.scrub(part=(long, 2))
     assert pool.open().status().last_scrub is not None
 

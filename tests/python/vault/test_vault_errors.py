@@ -41,7 +41,7 @@ def preface_of(entry):
 def test_a_wrong_entry_is_named_and_a_recovery_repairs_it(change, words):
     vault = make_vault()
     only_entry().write_bytes(change(only_entry().read_bytes()))
-    with pytest.raises(sw.FormatError, match=f"{words}.\nTo mend it"):
+    with pytest.raises(sw.FormatError, match=f"{words}.\nTo fix it"):
         vault.list()
     sw.Vault.recover("v")
     assert vault.get("the-name") == DATA

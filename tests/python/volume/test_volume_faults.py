@@ -47,13 +47,13 @@ def test_a_write_ends_though_the_leader_takes_no_entry(pool, volume):
 
 
 def test_a_write_that_has_expired_before_it_returns_does_not_claim_success(pool, volume):
-    def overtake():
+    def interfere():
         store = pool.open()
         store.volume("v").write("file", b"other")
         store.volume("v").write("file", b"last.")
         store.gc()
 
-    pool.before_write(5, overtake)
+    pool.before_write(5, interfere)
     with pytest.raises(sw.Error, match="no longer shows whether it was made"):
         volume.write("file", b"later")
     assert volume.read("file") == b"last."

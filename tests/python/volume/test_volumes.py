@@ -195,11 +195,11 @@ def test_a_file_object_that_conflicts_writes_nothing(volume):
 
 def test_a_stalled_writer_does_not_commit_into_a_journal_that_was_packed_meanwhile(volume):
     class Sleeping(sw.DirectoryDevice):
-        overtaken = False
+        has_slept = False
 
         def create(self, name, data):
-            if name.startswith("journal") and not Sleeping.overtaken:
-                Sleeping.overtaken = True
+            if name.startswith("journal") and not Sleeping.has_slept:
+                Sleeping.has_slept = True
                 volume.append("f", b"a")
                 volume.append("f", b"b")
                 volume.pack()

@@ -125,7 +125,7 @@ inline BackupReport backup_source(Session& session, const Source& source,
 
 /// Metadata for content that did not come from a file, such as a stream. Only the current user may
 /// read it once it is restored.
-inline Metadata private_file(const Time& modified) {
+inline Metadata owner_only_metadata(const Time& modified) {
   Metadata metadata = own_metadata(FileType::kFile, 0600);
   metadata.modified = modified;
   return metadata;
@@ -146,7 +146,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
     ingest.fill(count.value_or(0));
     progress.advance(count.value_or(0));
   }
-  TreeEntry top{"", private_file(report.time), ingest.end_now()};
+  TreeEntry top{"", owner_only_metadata(report.time), ingest.end_now()};
   report.files = 1;
   report.size_bytes = report.read_bytes = top.content.size;
   publish_snapshot(session, writer, report, std::move(top), progress);

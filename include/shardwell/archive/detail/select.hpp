@@ -15,8 +15,8 @@
 namespace shardwell::detail {
 
 /// Starts an operation, and returns the snapshots that `wanted` selects, oldest first. An empty
-/// `wanted` selects all. Throws as `resolve` does, or says so if an unreadable record may hide the
-/// snapshot.
+/// `wanted` selects all. Throws as `resolve` does, but Unrecoverable in place of NotFound if
+/// damage to the catalog may hide the snapshot.
 inline std::vector<SnapshotRoot> select(Session& session, const std::vector<std::string>& wanted,
                                         SharedName shared = SharedName::kNewest) {
   session.chunks().begin();

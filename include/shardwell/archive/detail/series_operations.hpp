@@ -54,7 +54,7 @@ inline void publish_notes(Session& session, const std::vector<SeriesNote>& notes
   std::vector<Buffer> bodies;
   for (const SeriesNote& note : notes) bodies.push_back(note.encode());
   ChunkWriter writer{session.chunks(), {.allow_unprotected = true, .reserve = Reserve::kUse}};
-  publish(session.pool(), writer, bodies, unwatched());
+  publish(session.pool(), writer, bodies, no_progress());
 }
 
 /// Tombstones the snapshots in `forgotten`, and the notes that then apply to no snapshot. For each

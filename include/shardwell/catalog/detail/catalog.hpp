@@ -84,7 +84,7 @@ class Catalog : public CatalogContents {
       if (const auto bytes = unreadable_records_.piece_together(id, damaged_copies(id)))
         try_to_apply(id, *bytes);
     }
-    for (const RecordId& id : write_offs().lost) unreadable_records_.excuse(id);
+    for (const RecordId& id : write_offs().lost) unreadable_records_.write_off(id);
     apply_unsigned_configs(unreadable_records_);
     find_removed_roots();
   }
@@ -98,8 +98,8 @@ class Catalog : public CatalogContents {
   }
 
   /// Whether no copy of a record is intact, and it was pieced together.
-  [[nodiscard]] bool is_pieced(const RecordId& id) const {
-    return unreadable_records_.is_pieced(id);
+  [[nodiscard]] bool is_reassembled(const RecordId& id) const {
+    return unreadable_records_.is_reassembled(id);
   }
 
   /// Reads whatever can still be read of each copy of a listed record.

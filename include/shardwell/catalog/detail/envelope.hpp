@@ -139,7 +139,7 @@ struct SignedDigest {
   /// Whether `bytes` are the whole of `arena`, exactly as a holder of the store's key wrote it.
   static bool is_valid(Block bytes, const ArenaId& arena, const StoreId& store) {
     if (bytes.size() < kBytes) return false;
-    WireReader in{bytes.last(kBytes), "arena voucher"};
+    WireReader in{bytes.last(kBytes), "signed digest"};
     const auto digest = in.id<Digest>();
     return StoreSignature::read(in).is_valid(store, message(arena, digest)) &&
            digest == digest_as<Digest>(bytes.first(bytes.size() - kBytes));

@@ -136,7 +136,8 @@ struct KeyList {
                                [&](const auto& item) { return !removed.contains(item.second.id); });
   }
 
-  /// Whether `id` is the record of a removed key, and so should be deleted.
+  /// Whether `id` is the record of a removed key, and so should be deleted. It is always false if
+  /// the removals would leave no key.
   [[nodiscard]] bool is_obsolete(const RecordId& id) const {
     const auto found = records.find(id);
     return found != records.end() && removed.contains(found->second.id) && removals_count();

@@ -152,7 +152,7 @@ struct CatalogUpdate {
   }
 
   static CatalogUpdate decode(Block bytes) {
-    WireReader in = open_record(bytes, kMagic, "notice record");
+    WireReader in = open_record(bytes, kMagic, "catalog update record");
     return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in),
             read_ids<ArenaId>(in), read_ids<ArenaId>(in)};
   }

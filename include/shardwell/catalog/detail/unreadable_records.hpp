@@ -83,11 +83,11 @@ class UnreadableRecords {
   }
 
   /// Stops reporting a damaged record, because a repair has written it off.
-  void excuse(const RecordId& id) {
+  void write_off(const RecordId& id) {
     if (damaged_.erase(id) != 0) unreadable_.erase(id);
   }
 
-  [[nodiscard]] bool is_pieced(const RecordId& id) const { return pieced_.contains(id); }
+  [[nodiscard]] bool is_reassembled(const RecordId& id) const { return pieced_.contains(id); }
 
   [[nodiscard]] std::optional<Buffer> pieced(const RecordId& id) const {
     const auto found = pieced_.find(id);

@@ -105,7 +105,7 @@ class ChunkWriter {
   }
 
   /// Makes everything that was added durable, and checks some of the arenas that were reused.
-  void flush(Progress& progress = unwatched()) {
+  void flush(Progress& progress = no_progress()) {
     for (const ChunkKind kind : kKinds) close_group(kind);
     compressing_.drain();
     for (const ChunkKind kind : kKinds) close_arena(kind);

@@ -28,10 +28,7 @@ class Walk {
 
   /// The caller keeps `store` and `progress` alive.
   Walk(ChunkStore& store, Progress& progress, Visit visit)
-      : store_{&store},
-        progress_{&progress},
-        visit_{std::move(visit)},
-        preferences_{store.arenas().preferences()} {}
+      : store_{&store}, progress_{&progress}, visit_{std::move(visit)} {}
 
   /// Marks all that is under `root`. Returns whether every chunk was found and every node was read.
   bool visit_root(const Root& root) {
@@ -131,6 +128,10 @@ class Walk {
 
   std::optional<ChunkLocation> locate(const ChunkId& id) {
     return with_retry([&] {
+      // New arenas may come with new preferences, as when a recode has changed the strong code.
+      const std::uint64_t revision = store_->arenas().revision();
+      if (std::exchange(revision_, revision) != revision)
+        preferences_ = store_->arenas().preferences();
       for (const ArenaFilter& is_preferred : preferences_) {
         if (auto location = store_->index().find(id, is_preferred)) return location;
       }
@@ -154,6 +155,7 @@ class Walk {
   Progress* progress_;
   Visit visit_;
   std::vector<ArenaFilter> preferences_;
+  std::optional<std::uint64_t> revision_;  // Of the arenas, when `preferences_` was made.
   bool may_refresh_ = true;
   std::map<ArenaId, Marks> marks_;
   std::set<ChunkId> rejected_;

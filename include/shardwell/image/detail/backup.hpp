@@ -224,9 +224,10 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
   }
   report.files = 1;
   report.size_bytes = content.size;
-  publish_snapshot(session, writer, report,
-                   {path, is_file ? metadata_of(before) : private_file(report.time), content},
-                   progress, ImageFacts{report.block_bytes, map});
+  publish_snapshot(
+      session, writer, report,
+      {path, is_file ? metadata_of(before) : owner_only_metadata(report.time), content}, progress,
+      ImageFacts{report.block_bytes, map});
   return report;
 }
 

@@ -30,7 +30,7 @@ struct StoredImage {
       throw FormatError{"bad allocation map: it is too long"};
     }
     Buffer map;
-    read_content(store, snapshot.image->allocation_map, 1, unwatched(),
+    read_content(store, snapshot.image->allocation_map, 1, no_progress(),
                  [&](Block bytes) { append(map, bytes); });
     return {content, disk::decode_allocation_map(map, content.size)};
   }

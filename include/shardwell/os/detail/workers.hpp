@@ -5,19 +5,17 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <deque>
-#include <exception>
 #include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <stop_token>
+#include <thread>
 #include <utility>
 #include <vector>
-
-#include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
 
 #include "shardwell/core/detail/pinned.hpp"
 
@@ -31,55 +29,74 @@ inline std::size_t usable_cores() {
 }
 
 /// Threads for one operation, started on first use. With a count of one there are none: each job
-/// runs in the caller, so that the order of all I/O is fixed. Thread-safe.
-class Workers {
+/// runs in the caller, so that the order of all I/O is fixed. The destructor waits for the jobs
+/// that are running, and drops the others. Thread-safe.
+///
+/// Boost.Asio's thread_pool is not used because it hangs if a thread after its first cannot start.
+class Workers : Pinned {
  public:
   explicit Workers(std::size_t count) : count_{count} {}
 
-  [[nodiscard]] std::size_t count() const noexcept { return count_; }
-
-  void run(std::function<void()> job) {
-    if (count_ <= 1) return job();
-    std::call_once(started_, [this] { pool_.emplace(count_); });
-    boost::asio::post(*pool_, std::move(job));
+  ~Workers() {
+    for (std::jthread& thread : threads_) thread.request_stop();
   }
 
-  /// Waits for every job. No more may be run afterwards.
-  void join() {
-    if (pool_) pool_->join();
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+
+  /// `job` must not throw. Throws std::system_error if the threads cannot be started.
+  void run(std::function<void()> job) {
+    if (count_ <= 1) return job();
+    const std::lock_guard lock{mutex_};
+    while (threads_.size() < count_)
+      threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+    jobs_.push_back(std::move(job));
+    has_job_.notify_one();
   }
 
  private:
+  void serve(const std::stop_token& stop) {
+    for (;;) {
+      std::unique_lock lock{mutex_};
+      has_job_.wait(lock, stop, [this] { return !jobs_.empty(); });
+      if (stop.stop_requested()) return;
+      const std::function<void()> job = std::move(jobs_.front());
+      jobs_.pop_front();
+      lock.unlock();
+      job();
+    }
+  }
+
   std::size_t count_;
-  std::once_flag started_;
-  std::optional<boost::asio::thread_pool> pool_;
+  std::mutex mutex_;
+  std::condition_variable_any has_job_;
+  std::deque<std::function<void()>> jobs_;
+  std::vector<std::jthread> threads_;  // Last, so that they stop before the rest is destroyed.
 };
 
 /// How many requests to keep in flight where each is a network round trip.
 inline constexpr std::size_t kRequestsAtOnce = 16;
 
-/// Runs `work(i)` for each i below `count`, on up to `threads` threads; with one, in order on the
-/// caller's. Each thread runs at least its first item. After a failure no others are begun, and the
-/// failure is thrown once all threads have stopped.
+/// Runs `work(i)` for each i below `count`, on up to `threads` threads. The caller's is one of
+/// them, so that a signal which it handles can end the loop. Each thread runs at least its first
+/// item. After a failure no others are begun, and the failure is thrown once all threads have
+/// stopped.
 inline void parallel_for(std::size_t count, std::size_t threads,
                          const std::function<void(std::size_t)>& work) {
-  std::vector<std::exception_ptr> failures(std::min(count, threads));
-  std::atomic<std::size_t> next = failures.size();
-  Workers workers{failures.size()};
-  for (std::size_t first = 0; first < failures.size(); ++first) {
-    workers.run([&, first] {
-      try {
-        for (std::size_t i = first; i < count; i = next++) work(i);
-      } catch (...) {
-        next = count;
-        failures[first] = std::current_exception();
-      }
-    });
-  }
-  workers.join();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
+  threads = std::min(count, threads);
+  std::atomic<std::size_t> next = threads;
+  const auto run_from = [&](std::size_t first) {
+    try {
+      for (std::size_t i = first; i < count; i = next++) work(i);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t first = 1; first < threads; ++first)
+    others.push_back(std::async(std::launch::async, run_from, first));
+  run_from(0);
+  for (auto& other : others) other.get();
 }
 
 /// One stage of a pipeline: jobs run in parallel, and their results reach `consume` on the

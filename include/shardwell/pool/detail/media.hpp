@@ -80,7 +80,7 @@ inline void check_local_shards(Pool& pool, const ArenaId& arena) {
   std::erase_if(found.faults, [&](const ShardFault& fault) {
     return fault.position >= sources.size() || !sources[fault.position];
   });
-  if (found.disputed) return pool.shards().distrust(arena);
+  if (found.disputed) return pool.shards().mark_all_damaged(arena);
   for (const ShardFault& fault : found.faults) pool.shards().log_fault(arena, fault);
   if (found.faults.empty()) pool.checks().note(arena, Check::Kind::kRead);
 }

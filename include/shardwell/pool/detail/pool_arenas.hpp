@@ -136,7 +136,7 @@ class PoolArenas final : public ArenaStore {
     return copy_of(authentic->shards);
   }
 
-  void report_corruption(const ArenaId& arena) override { pool_->shards().distrust(arena); }
+  void report_corruption(const ArenaId& arena) override { pool_->shards().mark_all_damaged(arena); }
   void report_lost_chunk() override { pool_->health().set(HealthLog::Flag::kTrees, true); }
 
   [[nodiscard]] std::string describe_offline() const override {

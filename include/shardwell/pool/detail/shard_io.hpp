@@ -122,7 +122,7 @@ class ShardIo {
     try {
       shards = open_afresh(arena);
     } catch (const Unrecoverable&) {
-      distrust(arena, kNoLabel);
+      mark_all_damaged(arena, kNoLabel);
       throw;
     }
     lock.lock();
@@ -170,7 +170,7 @@ class ShardIo {
   }
 
   /// Logs every shard as damaged, for an arena that is wrong with no one shard to blame.
-  void distrust(const ArenaId& arena, const char* cause = kUnreadableArena) {
+  void mark_all_damaged(const ArenaId& arena, const char* cause = kUnreadableArena) {
     const std::size_t positions = placements_->of(arena).size();
     for (std::size_t position = 0; position < positions; ++position)
       log_fault(arena, {position, cause});

@@ -76,7 +76,7 @@ struct StoreFile {
     bool has_id = false;
     const auto refuse = [&](const std::string& cause) {
       return FormatError{path + cause +
-                         ". Mend it, or move it out of this folder and give the devices that it "
+                         ". Fix it, or move it out of this folder and give the devices that it "
                          "lists to: shardwell attach STORE DEVICE..."};
     };
     for (std::size_t number = 1; !text.empty(); ++number) {

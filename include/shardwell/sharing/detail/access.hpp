@@ -146,7 +146,7 @@ inline VisibleFile change_readers(Session& session, const Credentials& credentia
     // Missing devices need not stop this: only a catalog record is new, and a device that misses it
     // still has the old one.
     ChunkWriter writer{session.chunks(), {.threads = session.threads(), .allow_unprotected = true}};
-    copy_missing({Root{{}, body}}, session.chunks(), writer, unwatched());
+    copy_missing({Root{{}, body}}, session.chunks(), writer, no_progress());
     const RootId published = publish_root(session.pool(), writer, body);
     const auto state = session.pool().state();
     const bool is_stale = std::ranges::any_of(

@@ -20,8 +20,8 @@ inline PasswordError needs_password(const std::string& folder) {
 }
 
 /// Gives the pool its keys, and returns the id of the key that the password opened. Returns nothing
-/// if the store is not encrypted, or stays locked. Throws PasswordError for a wrong or missing
-/// password, and Unrecoverable if no key record is readable.
+/// if the store is not encrypted, or if there is no password and `allow_locked` is set. Throws
+/// PasswordError for a wrong or missing password, and Unrecoverable if no key record is readable.
 inline std::optional<KeyId> unlock(Pool& pool, const std::string& folder,
                                    const StoreOptions& options) {
   const auto state = pool.state();

@@ -57,7 +57,7 @@ inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& a
   if (suspects.empty() && !pool.health().has(HealthLog::Flag::kTrees)) return {};
   KnownLoss loss{{}, suspects};
   store.forget_reads();
-  Walk walk{store, unwatched(), [&](const ChunkLocation& place) {
+  Walk walk{store, no_progress(), [&](const ChunkLocation& place) {
               loss.unused.erase(place.arena->id);
               return !suspects.contains(place.arena->id) || walk.can_read(place.chunk().id);
             }};

@@ -88,7 +88,7 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
 
 /// Like `publish`, for a single root.
 inline RootId publish_root(Pool& pool, ChunkWriter& writer, const Buffer& body,
-                           Progress& progress = unwatched()) {
+                           Progress& progress = no_progress()) {
   return publish(pool, writer, {body}, progress).front();
 }
 

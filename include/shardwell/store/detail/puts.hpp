@@ -51,7 +51,7 @@ struct Put {
 inline std::optional<ChunkId> hash_of(ChunkStore& store, const Extent& content) {
   Sha256Stream hash;
   const auto read = [&] {
-    read_content(store, content, 1, unwatched(), [&](Block bytes) { hash.add(bytes); });
+    read_content(store, content, 1, no_progress(), [&](Block bytes) { hash.add(bytes); });
   };
   if (failure_of(read)) return std::nullopt;
   return ChunkId{hash.finish()};
@@ -158,7 +158,7 @@ class Puts {
     try {
       if (batch_ && !batch_->names.empty()) {
         batch_->ingest.drain();
-        publish(*pool_, batch_->writer, batch_->bodies, unwatched());
+        publish(*pool_, batch_->writer, batch_->bodies, no_progress());
       }
     } catch (...) {
       lose_batch();

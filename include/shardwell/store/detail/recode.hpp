@@ -91,7 +91,7 @@ class Recoder {
     if (has.parity_blocks < had.parity_blocks ||
         has.parity_blocks * had.data_blocks < had.parity_blocks * has.data_blocks) {
       throw would_weaken(
-          "inner parity " + has.text() + " mends fewer bad sectors than " + had.text(), advice);
+          "inner parity " + has.text() + " repairs fewer bad sectors than " + had.text(), advice);
     }
   }
 

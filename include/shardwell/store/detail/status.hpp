@@ -129,7 +129,7 @@ inline Status compute_status(Session& session) {
   const std::vector<double> rooms = session.pool().space().rooms(*state);
   status.usable_bytes = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
   add_sizes(session, *state, status);
-  const std::vector<ArenaId> needed = needed_arenas(session.chunks(), *state, unwatched());
+  const std::vector<ArenaId> needed = needed_arenas(session.chunks(), *state, no_progress());
   const JournalHealth journals{session.pool(), *state};
   mark_damaged_devices(session, *state, needed, journals, status.devices);
   add_margins(session, *state, needed, journals, status);

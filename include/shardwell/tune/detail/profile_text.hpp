@@ -14,7 +14,7 @@
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/core/error.hpp"
-#include "shardwell/gf/detail/catalog.hpp"
+#include "shardwell/gf/detail/registry.hpp"
 #include "shardwell/tune/profile.hpp"
 
 namespace shardwell::tune::detail {

@@ -183,7 +183,7 @@ class Index {
     } catch (const NewerFormat&) {
       throw;
     } catch (const FormatError& error) {
-      throw FormatError{path_ + ": " + error.what() + ".\nTo mend it, " + advice(true)};
+      throw FormatError{path_ + ": " + error.what() + ".\nTo fix it, " + advice(true)};
     }
   }
 
@@ -212,7 +212,7 @@ class Index {
       } catch (const FormatError& error) {
         if (skip_damaged) continue;
         throw FormatError{join_path(path_, "files/" + name) + ": " + error.what() +
-                          ".\nTo mend it, " + advice(false)};
+                          ".\nTo fix it, " + advice(false)};
       }
     }
     std::sort(found.begin(), found.end(), [](const FileRecord& a, const FileRecord& b) {

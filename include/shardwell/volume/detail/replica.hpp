@@ -267,7 +267,7 @@ class Replica {
     follower_.with_retry([&] {
       if (!follower_.pending_import()) return;
       ChunkWriter writer{*store_, {.threads = session_->threads(), .reserve = Reserve::kUse}};
-      copy_missing({Root{{}, root.encode()}}, *store_, writer, unwatched());
+      copy_missing({Root{{}, root.encode()}}, *store_, writer, no_progress());
       supersede(*pool_, writer, root, 0);
       journal_->trim(*pool_->state(), root.generation == generation() ? root.version : entry);
     });
@@ -337,7 +337,7 @@ class Replica {
     const auto is_retired = [&](const auto& arena) { return state.is_retired(arena.first); };
     if (state.catalog.is_tombstoned(follower_.root().id) ||
         std::ranges::any_of(earlier.arenas, is_retired)) {
-      return copy_missing({Root{{}, contents.encode()}}, *store_, writer, unwatched());
+      return copy_missing({Root{{}, contents.encode()}}, *store_, writer, no_progress());
     }
     for (const ArenaId& arena : state.expected_arenas()) writer.rely_on(arena);
   }
