@@ -63,14 +63,14 @@ class Scheduler {
   RecoverySchedule schedule() && {
     const ScheduleBounds bounds{code_->n(), available_.size(), options_->search_steps};
     if (engine_of(*code_).is_mds() && available_.size() >= code_->k()) return finish(round_robin());
-    DeviceSets chosen;
+    ReadSets chosen;
     if (rotation_ == 0) {
-      const DeviceSets sets = equations(0, options_->search_steps);
+      const ReadSets sets = equations(0, options_->search_steps);
       const SimultaneousSearch search{sets, bounds, options_->max_depth};
       for (const std::size_t i : search.best()) chosen.push_back(sets[i]);
       is_optimal_ = is_optimal_ && !search.gave_up();
     } else {
-      std::vector<DeviceSets> stripes(code_->n());
+      std::vector<ReadSets> stripes(code_->n());
       for (std::size_t s = 0; s < stripes.size(); ++s) {
         stripes[s] = equations(s, options_->search_steps / stripes.size());
       }
@@ -88,28 +88,28 @@ class Scheduler {
   }
 
   /// In an MDS code any k devices will do, so taking them in turn gives the most even load.
-  [[nodiscard]] DeviceSets round_robin() const {
+  [[nodiscard]] ReadSets round_robin() const {
     const std::size_t count = available_.size();
-    DeviceSets sets(rotation_ == 0 ? count / std::gcd(count, code_->k()) : code_->n());
+    ReadSets sets(rotation_ == 0 ? count / std::gcd(count, code_->k()) : code_->n());
     std::size_t turn = 0;
-    for (DeviceSet& set : sets) {
+    for (ReadSet& set : sets) {
       while (set.size() < code_->k()) set.push_back(available_[turn++ % count]);
     }
     return sets;
   }
 
-  DeviceSets equations(std::size_t stripe, std::uint64_t search_steps) {
+  ReadSets equations(std::size_t stripe, std::uint64_t search_steps) {
     EquationOptions options{.unavailable = options_->unavailable, .search_steps = search_steps};
     for (std::size_t& gone : options.unavailable) gone = block_on(gone, stripe);
     RecoveryEquations found = recovery_equations(*code_, block_on(device_, stripe), options);
     is_optimal_ = is_optimal_ && found.is_complete;
-    for (DeviceSet& set : found.reads) {
+    for (ReadSet& set : found.reads) {
       for (std::size_t& read : set) read = (read + stripe * rotation_) % code_->n();
     }
     return std::move(found.reads);
   }
 
-  [[nodiscard]] RecoverySchedule finish(const DeviceSets& chosen) const {
+  [[nodiscard]] RecoverySchedule finish(const ReadSets& chosen) const {
     RecoverySchedule result{{}, std::vector<double>(code_->n()), is_optimal_};
     for (std::size_t s = 0; s < chosen.size(); ++s) {
       const std::size_t lost = block_on(device_, s);

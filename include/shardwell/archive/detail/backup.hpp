@@ -90,10 +90,7 @@ class TotalEstimator final : SourceVisitor {
       : progress_{&progress}, walk_{[this, &source] { source.walk(*this, stop_); }} {
     workers_.run([this] { walk_(); });
   }
-  ~TotalEstimator() override {
-    stop_.cancel();
-    workers_.join();
-  }
+  ~TotalEstimator() override { stop_.cancel(); }
 
  private:
   void visit_file(const SourceEntry& file) override {

@@ -13,33 +13,33 @@
 namespace shardwell::detail {
 
 /// The devices that one equation reads.
-using DeviceSet = std::vector<std::size_t>;
+using ReadSet = std::vector<std::size_t>;
 /// The alternative equations for one block, shortest first.
-using DeviceSets = std::vector<DeviceSet>;
+using ReadSets = std::vector<ReadSet>;
 
 /// How many blocks each device reads under the equations chosen so far.
 class DeviceLoads {
  public:
   explicit DeviceLoads(std::size_t devices) : loads_(devices) {}
 
-  void add(const DeviceSet& set) noexcept {
+  void add(const ReadSet& set) noexcept {
     for (const std::size_t device : set) ++loads_[device];
     total_ += set.size();
   }
-  void remove(const DeviceSet& set) noexcept {
+  void remove(const ReadSet& set) noexcept {
     for (const std::size_t device : set) --loads_[device];
     total_ -= set.size();
   }
 
   /// Returns what the busiest device's load would be if `set` were added. `peak` is that load now.
-  [[nodiscard]] std::size_t peak_with(const DeviceSet& set, std::size_t peak) noexcept {
+  [[nodiscard]] std::size_t peak_with(const ReadSet& set, std::size_t peak) noexcept {
     for (const std::size_t device : set) peak = std::max(peak, loads_[device] + 1);
     steps_ += set.size();
     return peak;
   }
 
   /// What adding `set` costs if a read from a device with load l costs `prices[l]`.
-  [[nodiscard]] double marginal_cost(const DeviceSet& set,
+  [[nodiscard]] double marginal_cost(const ReadSet& set,
                                      std::span<const double> prices) const noexcept {
     double sum = 0;
     for (const std::size_t device : set) sum += prices[loads_[device]];
@@ -67,8 +67,7 @@ struct ScheduleBounds {
 class SimultaneousSearch {
  public:
   /// Tries schedules in which no device is in more than `max_depth` equations.
-  SimultaneousSearch(const DeviceSets& equations, const ScheduleBounds& bounds,
-                     std::size_t max_depth)
+  SimultaneousSearch(const ReadSets& equations, const ScheduleBounds& bounds, std::size_t max_depth)
       : equations_{&equations},
         available_{bounds.available},
         loads_{bounds.devices},
@@ -97,7 +96,7 @@ class SimultaneousSearch {
       best_total_ = loads_.total();
     }
     for (std::size_t i = first; i < equations_->size(); ++i) {
-      const DeviceSet& set = (*equations_)[i];
+      const ReadSet& set = (*equations_)[i];
       const std::size_t room = (depth_ * available_ - loads_.total()) / set.size();
       if (room == 0 ||
           !beats_best(chosen_.size() + room, depth_, loads_.total() + room * set.size())) {
@@ -117,7 +116,7 @@ class SimultaneousSearch {
     }
   }
 
-  const DeviceSets* equations_;
+  const ReadSets* equations_;
   std::size_t available_;
   DeviceLoads loads_;
   std::size_t depth_ = 0;
@@ -133,7 +132,7 @@ class SimultaneousSearch {
 /// equation for each stripe.
 class RotatedSearch {
  public:
-  RotatedSearch(std::span<const DeviceSets> stripes, const ScheduleBounds& bounds)
+  RotatedSearch(std::span<const ReadSets> stripes, const ScheduleBounds& bounds)
       : stripes_{stripes},
         bounds_{bounds},
         loads_{bounds.devices},
@@ -161,7 +160,7 @@ class RotatedSearch {
     for (std::size_t s = 0; s < stripes_.size(); ++s) loads.add(stripes_[s][chosen_[s]]);
     for (bool moved = true; std::exchange(moved, false);) {
       for (std::size_t s = 0; s < stripes_.size(); ++s) {
-        const DeviceSets& sets = stripes_[s];
+        const ReadSets& sets = stripes_[s];
         loads.remove(sets[chosen_[s]]);
         double least = loads.marginal_cost(sets[chosen_[s]], prices);
         for (std::size_t i = 0; i < sets.size(); ++i) {
@@ -187,7 +186,7 @@ class RotatedSearch {
       return;
     }
     for (std::size_t i = 0; i < stripes_[stripe].size() && !gave_up_; ++i) {
-      const DeviceSet& set = stripes_[stripe][i];
+      const ReadSet& set = stripes_[stripe][i];
       const std::size_t total = loads_.total() + set.size() + least_after_[stripe + 1];
       const std::size_t even_peak = (total + bounds_.available - 1) / bounds_.available;
       if (std::pair{even_peak, total} >= best_score_) return;
@@ -201,7 +200,7 @@ class RotatedSearch {
     }
   }
 
-  std::span<const DeviceSets> stripes_;
+  std::span<const ReadSets> stripes_;
   ScheduleBounds bounds_;
   DeviceLoads loads_;
   std::vector<std::size_t> chosen_;

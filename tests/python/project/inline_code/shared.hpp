@@ -3,6 +3,7 @@
 // Inline code that tells whether the copy that runs was optimised, and state that must be shared.
 
 #include <array>
+#include <exception>
 
 #ifdef __OPTIMIZE__
 #define COPY "optimised"
@@ -16,8 +17,7 @@ inline const char* function() { return COPY; }
 
 inline constexpr std::array<Function, 1> kTable{function};
 
-struct Base {
-  virtual ~Base() = default;
+struct Base : std::exception {
   [[nodiscard]] virtual const char* method() const = 0;
 };
 
