@@ -15,25 +15,17 @@ __all__ = [
 class Error(Exception):
     """The base of every error that shardwell raises."""
 
-    __module__ = "shardwell"
-
 
 class InvalidArgument(Error, ValueError):
     """The caller asked for something that makes no sense. Nothing was changed."""
-
-    __module__ = "shardwell"
 
 
 class Unrecoverable(Error):
     """Too few good blocks or shards are left to determine the data."""
 
-    __module__ = "shardwell"
-
 
 class NotFound(Error, LookupError):
     """The store, snapshot, name or path that was asked for does not exist."""
-
-    __module__ = "shardwell"
 
 
 class Conflict(Error):
@@ -42,22 +34,19 @@ class Conflict(Error):
     A copy between stores raises it after it has copied everything else.
     """
 
-    __module__ = "shardwell"
-
 
 class FormatError(Error):
     """Stored bytes do not follow their format, or follow a version unknown to this release."""
-
-    __module__ = "shardwell"
 
 
 class PasswordError(Error):
     """The store is encrypted, and the password is wrong or was not given."""
 
-    __module__ = "shardwell"
-
 
 class IoError(Error, OSError):
     """The operating system or a device refused a read or a write."""
 
-    __module__ = "shardwell"
+
+# Tracebacks and pickles name these classes by their public path, such as `shardwell.NotFound`.
+for _kind in (Error, *Error.__subclasses__()):
+    _kind.__module__ = "shardwell"

@@ -1,16 +1,14 @@
 """The FUSE operations of `shardwell mount`, which show a View."""
 
-from __future__ import annotations
-
 import collections
+import contextlib
 import errno
-import functools
 import hashlib
 import itertools
 import os
 import stat
 from collections.abc import Callable, Iterator
-from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import TypeAlias
 
 from shardwell import Entry, Error, SnapshotFile
 from shardwell._mount.view import Node, View, os_error
@@ -29,8 +27,6 @@ FILE_TYPE_BITS: dict[EntryType, int] = {
     "block-device": stat.S_IFBLK,
 }
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 _Item: TypeAlias = tuple[str, dict[str, int], int]
 
 
@@ -47,6 +43,13 @@ def stat_of(entry: Entry) -> dict[str, int]:
         "st_blksize": 128 << 10,
         **dict.fromkeys(("st_atime", "st_mtime", "st_ctime"), entry.mtime_ns),
     }
+
+
+def attribute_of(entry: Entry, name: str, path: str) -> bytes:
+    """Return an extended attribute of the entry at `path`, or raise ENODATA as getxattr does."""
+    if name not in entry.attributes:
+        raise os_error(errno.ENODATA, path)
+    return entry.attributes[name]
 
 
 def _stat(node: Node) -> dict[str, int]:
@@ -96,21 +99,6 @@ class _Listing:
             yield name, _stat(node), offset
 
 
-def _reports_errors(
-    operation: Callable[Concatenate[MountedView, str, _Arguments], _Result],
-) -> Callable[Concatenate[MountedView, str, _Arguments], _Result]:
-    @functools.wraps(operation)
-    def run(
-        self: MountedView, path: str, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
-    ) -> _Result:
-        try:
-            return operation(self, path, *args, **kwargs)
-        except Error as error:
-            raise self._failure(path, error) from None
-
-    return run
-
-
 class MountedView:
     """The read-only FUSE operations on `view`.
 
@@ -123,28 +111,29 @@ class MountedView:
         self._files: dict[int, SnapshotFile] = {}
         self._listings: dict[int, _Listing] = {}
 
-    def _failure(self, path: str, error: Error) -> OSError:
-        self._report(f"cannot read {path.lstrip('/')}: {error}")
-        return os_error(errno.EIO, path)
+    @contextlib.contextmanager
+    def _reporting_errors(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            self._report(f"cannot read {path.lstrip('/')}: {error}")
+            raise os_error(errno.EIO, path) from None
 
-    @_reports_errors
+    def _find(self, path: str) -> Node:
+        with self._reporting_errors(path):
+            return self._view.find(path)
+
     def getattr(self, path: str, handle: int | None = None) -> dict[str, int]:
-        return _stat(self._view.find(path))
+        return _stat(self._find(path))
 
-    @_reports_errors
     def readlink(self, path: str) -> str:
-        return self._view.find(path).entry.link_target
+        return self._find(path).entry.link_target
 
-    @_reports_errors
     def listxattr(self, path: str) -> list[str]:
-        return list(self._view.find(path).entry.attributes)
+        return list(self._find(path).entry.attributes)
 
-    @_reports_errors
     def getxattr(self, path: str, name: str) -> bytes:
-        attributes = self._view.find(path).entry.attributes
-        if name not in attributes:
-            raise os_error(errno.ENODATA, path)
-        return attributes[name]
+        return attribute_of(self._find(path).entry, name, path)
 
     def statfs(self, path: str) -> dict[str, int]:
         return {"f_bsize": 4096, "f_frsize": 4096, "f_namemax": 255}
@@ -155,23 +144,21 @@ class MountedView:
         return handle
 
     def readdir_with_offset(self, path: str, offset: int, handle: int) -> Iterator[_Item]:
-        try:
+        with self._reporting_errors(path):
             yield from self._listings[handle].after(offset)
-        except Error as error:
-            raise self._failure(path, error) from None
 
     def releasedir(self, path: str, handle: int) -> None:
         del self._listings[handle]
 
-    @_reports_errors
     def open(self, path: str, flags: int) -> int:
         handle = next(self._handles)
-        self._files[handle] = self._view.open(path)
+        with self._reporting_errors(path):
+            self._files[handle] = self._view.open(path)
         return handle
 
-    @_reports_errors
     def read(self, path: str, size_bytes: int, offset: int, handle: int) -> bytes:
-        return self._files[handle].read_at(offset, size_bytes)
+        with self._reporting_errors(path):
+            return self._files[handle].read_at(offset, size_bytes)
 
     def release(self, path: str, handle: int) -> None:
         self._files.pop(handle).close()

@@ -15,7 +15,7 @@ from typing import Any
 
 from shardwell import Conflict, Error, InvalidArgument, IoError, NotFound, Volume, VolumeEntry
 from shardwell._core import volume as native
-from shardwell._mount.mounted_view import FILE_TYPE_BITS, stat_of
+from shardwell._mount.mounted_view import FILE_TYPE_BITS, attribute_of, stat_of
 from shardwell._mount.mounting import caller
 from shardwell._mount.view import os_error
 from shardwell._store.results import EntryType
@@ -169,10 +169,7 @@ class _Operations:
         return list(self._entry(path).attributes)
 
     def getxattr(self, path: str, name: str) -> bytes:
-        attributes = self._entry(path).attributes
-        if name not in attributes:
-            raise os_error(errno.ENODATA, path)
-        return attributes[name]
+        return attribute_of(self._entry(path), name, path)
 
     def setxattr(self, path: str, name: str, value: bytes, options: int) -> None:
         if options & os.XATTR_REPLACE:

@@ -1,7 +1,5 @@
 """Starts and stops a FUSE mount, whatever its operations are."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -1,7 +1,5 @@
 """The server's side of the Network Block Device protocol, with "fixed newstyle" negotiation."""
 
-from __future__ import annotations
-
 import enum
 import errno
 import itertools
@@ -293,9 +291,8 @@ class NbdSession:
         self, command: int, flags: int, offset: int, length: int, payload: bytes
     ) -> tuple[_ReplyType, bytes]:
         if command == _Command.READ and length <= _MAX_PAYLOAD_BYTES:
-            return _ReplyType.DATA if length else _ReplyType.NONE, self._disk.read_at(
-                offset, length
-            )
+            kind = _ReplyType.DATA if length else _ReplyType.NONE
+            return kind, self._disk.read_at(offset, length)
         if command == _Command.BLOCK_STATUS and self._has_allocation_context and length:
             found = self._disk.stretches(offset, min(length, _MAX_MAPPED_BYTES))
             extents = itertools.islice(found, 1 if flags & _REQ_ONE else _MAX_EXTENTS)

@@ -1,7 +1,5 @@
 """Listens for NBD clients, and gives each a thread."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import socket
@@ -11,6 +9,7 @@ import tempfile
 import threading
 import urllib.parse
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from shardwell import IoError
@@ -89,15 +88,10 @@ def on_unix_socket(path: str) -> Iterator[Endpoint]:
         except OSError as error:
             raise IoError(f"cannot make the socket {path}: {error.strerror or error}") from None
         path = os.path.abspath(path)
-        undo.callback(_remove, path)
+        undo.callback(Path(path).unlink, missing_ok=True)
         os.chmod(path, 0o600)
         listener.listen()
         yield Endpoint(listener, "nbd+unix:///?socket=" + urllib.parse.quote(os.fsencode(path)))
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
 
 
 def _is_abandoned(path: str) -> bool:

@@ -1,7 +1,5 @@
 """A whole store as one read-only tree, which the mount and the fsspec file system both show."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import functools

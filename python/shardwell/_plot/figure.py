@@ -8,25 +8,13 @@ from shardwell._errors import Error, InvalidArgument, IoError
 
 try:
     import matplotlib
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
     from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
-    from matplotlib.patches import Rectangle
-    from matplotlib.transforms import Bbox
+    from matplotlib.patches import Rectangle as Rectangle
+    from matplotlib.transforms import Bbox as Bbox
 except ImportError as error:
     raise Error("plots need matplotlib. Install it with: pip install 'shardwell[plot]'") from error
-
-__all__ = [
-    "COLOURS",
-    "Axes",
-    "Bbox",
-    "Figure",
-    "Rectangle",
-    "check_path",
-    "new_figure",
-    "save",
-    "style_axes",
-]
 
 # A colour-blind-safe palette. The first colour highlights what was chosen or proposed.
 COLOURS = ("#d95f02", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e6ab02", "#555555")

@@ -1,7 +1,5 @@
 """Plots the probability of loss against time, for `simulate`."""
 
-from __future__ import annotations
-
 import itertools
 import textwrap
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Plots the saving at each chunk size and how often chunks recur, for `survey`."""
 
-from __future__ import annotations
-
 from shardwell._plot.figure import COLOURS, Axes, new_figure, save, style_axes
 from shardwell._plot.inputs import SurveyReport
 from shardwell._units import copies_label, size_label

@@ -1,7 +1,5 @@
 """Plots the trade-offs between codes, for `analyze` and `plan`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -264,10 +264,8 @@ def _read_file(path: str, read: Callable[[IO[bytes], str], None]) -> None:
                 return
             archive = zipfile.ZipFile(file)
             for name in sorted(filter(_is_statistics, archive.namelist())):
-                if archive.getinfo(name).compress_type not in (
-                    zipfile.ZIP_STORED,
-                    zipfile.ZIP_DEFLATED,
-                ):
+                method = archive.getinfo(name).compress_type
+                if method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise InvalidArgument(f"{path}/{name} is not deflated. Unpack it first")
                 with archive.open(name) as member:
                     read_plain(member, f"{path}/{name}")

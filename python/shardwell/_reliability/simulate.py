@@ -215,8 +215,6 @@ def simulate(
         rare_events=bool(rare_events),
         threads=unsigned(threads, "threads", 32),
     )
-    return (
-        native.simulate(job, progress)
-        if executor is None
-        else _simulate_on(job, executor, progress)
-    )
+    if executor is None:
+        return native.simulate(job, progress)
+    return _simulate_on(job, executor, progress)

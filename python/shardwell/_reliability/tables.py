@@ -98,8 +98,8 @@ class Table:
         nearest = (0, 1, "")
         for line, text in itertools.islice(self._lines, _TITLE_LINES):
             self.line = line
-            self._separator = max(_SEPARATORS, key=lambda one: self._fit(text, one, is_header))
-            is_found, count, _ = self._fit(text, self._separator, is_header)
+            self._separator = max(_SEPARATORS, key=lambda one: self._fit(text, one))
+            is_found, count, _ = self._fit(text, self._separator)
             if is_found:
                 self._take_header(_split(text, self._separator))
                 return
@@ -110,9 +110,7 @@ class Table:
         self.line = nearest[1]
         raise self.error(f"expected a header with {wanted}, not {nearest[2][:80]!r}")
 
-    def _fit(
-        self, text: str, separator: str, is_header: Callable[[Collection[str]], bool]
-    ) -> tuple[bool, int, int]:
+    def _fit(self, text: str, separator: str) -> tuple[bool, int, int]:
         """Score a line as a header with this separator: (is a header, known fields, -columns)."""
         try:
             titles = _split(text, separator)
@@ -121,7 +119,7 @@ class Table:
         known = {found[0] for title in titles if (found := field_of(title, self._names))}
         # Prose also splits at spaces, so with that separator most of the words must be titles.
         is_prose = separator == " " and (len(known) * 2 <= len(titles) or "," in text)
-        return is_header(known) and not is_prose, 0 if is_prose else len(known), -len(titles)
+        return self._is_header(known) and not is_prose, 0 if is_prose else len(known), -len(titles)
 
     def _take_header(self, titles: list[str]) -> None:
         self._titles = [title.strip() for title in titles]
@@ -200,7 +198,7 @@ class Table:
 
         Raises if its columns differ.
         """
-        if not self._fit(text, self._separator, self._is_header)[0]:
+        if not self._fit(text, self._separator)[0]:
             return False
         for field, title in row.items():
             if field_of(title, self._names) != (field, self.units[field]):

@@ -1,7 +1,5 @@
 """Lets the C++ engine open and call devices that are written in Python."""
 
-from __future__ import annotations
-
 import errno
 import functools
 import operator

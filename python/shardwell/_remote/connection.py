@@ -1,7 +1,5 @@
 """The interface of one connection to a file server, and atomic writes by way of renames."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -1,7 +1,5 @@
 """Connections through fsspec's clients."""
 
-from __future__ import annotations
-
 import posixpath
 import threading
 from collections.abc import Callable
@@ -26,11 +24,9 @@ def connector(url: Url) -> Callable[[], Connection]:
         raise InvalidArgument(f"cannot use {url}: fsspec has no such protocol") from None
     if issubclass(client_class, MemoryFileSystem):
         return lambda: _MemoryConnection(url)
-    return lambda: (
-        _ObjectStoreConnection(url)
-        if url.protocol in OBJECT_PROTOCOLS
-        else _FileSystemConnection(url)
-    )
+    if url.protocol in OBJECT_PROTOCOLS:
+        return lambda: _ObjectStoreConnection(url)
+    return lambda: _FileSystemConnection(url)
 
 
 class _FsspecConnection(Connection):

@@ -1,7 +1,5 @@
 """A connection by FTP (RFC 959 and 3659), with or without TLS."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import ftplib

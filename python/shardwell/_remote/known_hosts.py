@@ -1,7 +1,5 @@
 """The host keys that the user trusts, from OpenSSH's known_hosts files. sshd(8) has the format."""
 
-from __future__ import annotations
-
 import base64
 import binascii
 import errno

@@ -1,7 +1,5 @@
 """The base class of devices that are reached over a network."""
 
-from __future__ import annotations
-
 import errno
 import os
 import threading

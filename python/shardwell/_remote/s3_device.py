@@ -4,8 +4,6 @@ It calls the S3 API through s3fs and avoids most of s3fs's file system interface
 device needs: the kind of a 404, a failed precondition, and the pages of a listing.
 """
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import errno

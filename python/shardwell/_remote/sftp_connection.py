@@ -1,7 +1,5 @@
 """A connection by SFTP, to a server whose host key is known."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import functools

@@ -1,7 +1,5 @@
 """Parses device URLs. A URL is saved in the store, so one that may hold a secret is refused."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any
