@@ -46,15 +46,16 @@ def _change_line(change: Change) -> str:
     return f"{_CHANGE_SIGNS[change.kind]} {_entry_name(change.entry)}"
 
 
-def print_entries(as_json: bool, entries: Iterable[Entry], long: bool) -> None:
-    print_results(as_json, entries, long_entry if long else _entry_name)
+def print_entries(entries: Iterable[Entry], long: bool) -> None:
+    print_results(entries, long_entry if long else _entry_name)
 
 
-def print_changes(as_json: bool, changes: Iterable[Change], metadata: bool) -> None:
+def print_changes(changes: Iterable[Change], metadata: bool) -> None:
     """Print a diff. Changes of metadata alone are left out unless `metadata` is set."""
     shown = (change for change in changes if metadata or change.kind != "metadata")
-    print_results(as_json, shown, _change_line)
+    print_results(shown, _change_line)
 
 
 def print_content_as_json(content: bytes) -> None:
-    print_result(True, {"size_bytes": len(content), "base64": content}, "")
+    """Print the content of a file as the result of a command that was given `--json`."""
+    print_result({"size_bytes": len(content), "base64": content}, "")

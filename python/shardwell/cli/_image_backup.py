@@ -1,4 +1,4 @@
-"""The options, the list of changed ranges and the report of `backup --image`."""
+"""The list of changed ranges and the report of `backup --image`."""
 
 import os
 import re
@@ -8,7 +8,6 @@ import click
 
 from shardwell import ImageReport, InvalidArgument
 from shardwell.cli._inputs import read_lines
-from shardwell.cli._options import SIZE, Command
 from shardwell.cli._output import human_bytes, printable
 
 _NUMBER = r"(0x[0-9a-f]{1,16}|[0-9]{1,20})"
@@ -16,28 +15,6 @@ _RANGE = re.compile(rf'"?{_NUMBER}"?(?:\s*[,;]\s*|\s+)"?{_NUMBER}"?')
 # A comment needs a space after its #, so that a spreadsheet's #REF! is an error and not a comment.
 _COMMENT = re.compile(r"(?<!#)#+(\s.*)?$")
 _HEADING = re.compile(r"\W*(offset|start)\W+(length|size)\W*")
-
-_OPTIONS = (
-    click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space."),
-    click.option("--exact", is_flag=True, help="With --image, keep every byte."),
-    click.option(
-        "--block-size", type=SIZE, help="With --image, the size of a block.  [default: 4KiB]"
-    ),
-    click.option(
-        "--parent", metavar="SNAPSHOT", help="With --image, an earlier image of this disk."
-    ),
-    click.option(
-        "--changed",
-        type=click.Path(exists=True, dir_okay=False, allow_dash=True),
-        help="Lines of OFFSET LENGTH, in bytes: all that was written since --parent.",
-    ),
-)
-
-
-def image_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def _is_json(lines: list[str]) -> bool:

@@ -30,7 +30,22 @@ class Exit(enum.IntEnum):
     WARNING = 3
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+def _remember_json(context: click.Context, _option: click.Parameter, given: bool) -> None:
+    context.meta[__name__] = given
+
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember_json,
+    help="Print one JSON value.",
+)
+
+
+def wants_json() -> bool:
+    """Whether the running command was given `--json`. This needs the command's click context."""
+    return bool(click.get_current_context().meta[__name__])
 
 
 def printable(text: str) -> str:
@@ -78,17 +93,17 @@ def _to_json(value: object, indent: int | None = None) -> str:
     return re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
 
 
-def print_result(as_json: bool, value: object, text: str) -> None:
-    """Print a command's one result: `value` as JSON, or else `text`."""
-    if as_json:
+def print_result(value: object, text: str) -> None:
+    """Print a command's one result: `value` if `--json` was given, or else `text`."""
+    if wants_json():
         click.echo(_to_json(value, indent=2))
     elif text:
         click.echo(text)
 
 
-def print_results(as_json: bool, items: Iterable[_Item], line: Callable[[_Item], str]) -> None:
+def print_results(items: Iterable[_Item], line: Callable[[_Item], str]) -> None:
     """Print a result of any length in bounded memory: a JSON list, or else a line for each item."""
-    if not as_json:
+    if not wants_json():
         sys.stdout.writelines(line(item) + "\n" for item in items)
         sys.stdout.flush()
         return
@@ -102,8 +117,10 @@ def print_results(as_json: bool, items: Iterable[_Item], line: Callable[[_Item],
     click.echo("\n]")
 
 
-def warn(message: str) -> None:
-    click.echo(f"warning: {printable(message)}", err=True)
+def warn(*messages: str) -> None:
+    """Print each message on stderr as a warning."""
+    for message in messages:
+        click.echo(f"warning: {printable(message)}", err=True)
 
 
 def _discard_stdout() -> None:
@@ -122,9 +139,10 @@ def fail(message: str, status: Exit, show: Callable[[], None] | None = None) -> 
         show()
     else:
         click.echo("error: " + "\n       ".join(lines), err=True)
-    as_json = "--json" in itertools.takewhile("--".__ne__, sys.argv[1:])
     try:
-        print_result(as_json, {"error": "\n".join(lines)}, "")
+        # There is no click context here, and the command line may not even have been parsed.
+        if "--json" in itertools.takewhile("--".__ne__, sys.argv[1:]):
+            click.echo(_to_json({"error": "\n".join(lines)}, indent=2))
         sys.stdout.flush()
     except OSError:  # stdout itself is what failed.
         _discard_stdout()

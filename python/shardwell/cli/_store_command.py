@@ -59,11 +59,10 @@ def store_command(
             try:
                 status = function(opened, **arguments)
             except Error:  # A warning of a rollback may explain the error.
-                for warning in opened._security_warnings():
-                    warn(warning)
+                warn(*opened._security_warnings())
                 raise
-            for warning in () if prints_warnings else opened.warnings():
-                warn(warning)
+            if not prints_warnings:
+                warn(*opened.warnings())
             return status
 
     # click lists parameters in reverse order of addition. This puts the common options last.

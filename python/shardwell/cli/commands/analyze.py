@@ -68,10 +68,8 @@ def _rows(codes: list[Analysis], uses: list[PowerUse]) -> Iterator[list[str]]:
         yield [f"Losses of {size} that lose data", *(_fatal_share(code, size) for code in codes)]
     for size in sizes:
         if any(code.distance <= size <= code.m for code in codes):
-            yield [
-                f"Minimal erasures of {size}",
-                *(_minimal_erasures(code, size) for code in codes),
-            ]
+            counts = [_minimal_erasures(code, size) for code in codes]
+            yield [f"Minimal erasures of {size}", *counts]
     if uses:
         yield ["Disks awake for writes", *(f"{use.awake_disks:.2f}" for use in uses)]
         yield [
@@ -120,7 +118,6 @@ def analyze(
     plot: str | None,
     with_power: bool,
     power: PowerModel,
-    as_json: bool,
 ) -> None:
     """Show what each code costs and which losses it survives, side by side.
 
@@ -143,4 +140,4 @@ def analyze(
         value["power"] = use
     for value, sets in zip(values, lists, strict=False):
         value["minimal_erasures"] = sets
-    print_result(as_json, values if len(values) > 1 else values[0], _text(analyses, uses, lists))
+    print_result(values if len(values) > 1 else values[0], _text(analyses, uses, lists))

@@ -15,7 +15,7 @@ from shardwell.cli._store_command import warn_if_plain
 @click.argument("devices", nargs=-1, required=True, metavar="DEVICE...")
 @PASSWORD.options
 @json_option
-def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
+def attach(store: str, devices: tuple[str, ...]) -> Exit:
     """Make a new STORE from the devices of an existing one.
 
     Give the devices that survive, in any order. Nothing is written to them. If STORE exists, it
@@ -31,14 +31,13 @@ def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
         status = None if attached.locked else attached.status(max_backup_age=None)
         store_id = attached._id
         warn_if_plain(attached, store)
-        for warning in attached.warnings():
-            warn(warning)
+        warn(*attached.warnings())
     if status is None:
         summary = (
             f"Attached the encrypted store {store_id} as {printable(store)}.\n"
             "Without its password, its contents went unchecked."
         )
-        print_result(as_json, {"id": store_id, "encrypted": True, "summary": summary}, summary)
+        print_result({"id": store_id, "encrypted": True, "summary": summary}, summary)
         return Exit.DONE
     present = sum(device.state != "missing" for device in status.devices)
     summary = (
@@ -50,5 +49,5 @@ def attach(store: str, devices: tuple[str, ...], as_json: bool) -> Exit:
     too_few = status.survives_devices < 0
     if too_few:
         summary += "\nRun attach again with any other devices that you find."
-    print_result(as_json, {**vars(status), "summary": summary}, summary)
+    print_result({**vars(status), "summary": summary}, summary)
     return Exit.FAILED if too_few else Exit.DONE

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from datetime import datetime
+from typing import Any, cast
 
 import click
 
@@ -13,9 +14,9 @@ from shardwell._store.options import BackupOptions
 from shardwell._units import parse_time
 from shardwell.cli._exclude_options import exclude_options
 from shardwell.cli._formatting import counted, short_name, warn_of_problems
-from shardwell.cli._image_backup import describe_image, image_options, read_changes
+from shardwell.cli._image_backup import describe_image, read_changes
 from shardwell.cli._inputs import claim_input
-from shardwell.cli._options import allow_unprotected_option, dry_run_option
+from shardwell.cli._options import SIZE, allow_unprotected_option, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
 from shardwell.cli._store_command import writing_store_command
 
@@ -60,13 +61,13 @@ def _run_backup(
     return store.backup(paths, progress=bar, **options)
 
 
-def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_json: bool) -> Exit:
+def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions) -> Exit:
     preview = store.preview_backup(paths, **options)
     total = (
         f"Would read {counted(len(preview.to_read), 'file')} ({human_bytes(preview.read_bytes)})"
         f" of {preview.files:,} ({human_bytes(preview.size_bytes)}). Nothing was stored."
     )
-    print_result(as_json, preview, "\n".join([*map(printable, preview.to_read), total]))
+    print_result(preview, "\n".join([*map(printable, preview.to_read), total]))
     return warn_of_problems(preview.problems)
 
 
@@ -93,30 +94,31 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions, as_js
 @allow_unprotected_option
 @click.option(
     "--time",
-    "when",
     callback=_time,
     metavar="TIME",
     help="The snapshot's time, such as '2026-01-31 03:00', local unless it has an offset.",
 )
-@image_options
+@click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space.")
+@click.option("--exact", is_flag=True, help="With --image, keep every byte.")
+@click.option("--block-size", type=SIZE, help="With --image, the size of a block.  [default: 4KiB]")
+@click.option("--parent", metavar="SNAPSHOT", help="With --image, an earlier image of this disk.")
+@click.option(
+    "--changed",
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+    help="Lines of OFFSET LENGTH, in bytes: all that was written since --parent.",
+)
 def backup(
     store: Store,
     paths: tuple[str, ...],
-    name: str | None,
     tags: tuple[str, ...],
-    exclude: list[str],
-    one_file_system: bool,
     dry_run: bool,
     from_command: bool,
-    compare_by_value: bool,
-    allow_unprotected: bool,
-    when: datetime | None,
     image: bool,
     exact: bool,
     block_size: int | None,
     parent: str | None,
     changed: str | None,
-    as_json: bool,
+    **backup_options: Any,
 ) -> Exit:
     """Take a snapshot.
 
@@ -138,19 +140,11 @@ def backup(
         raise click.UsageError("--image takes one file or block device, and has no dry run")
     for source in ("-",) if from_command else paths:
         claim_input(source, "the command's input" if from_command else "the data to back up")
-    options = BackupOptions(
-        name=name,
-        tags=_tags(tags),
-        exclude=exclude,
-        one_file_system=one_file_system,
-        compare_by_value=compare_by_value,
-        allow_unprotected=allow_unprotected,
-        time=when,
-    )
+    options = cast(BackupOptions, {**backup_options, "tags": _tags(tags)})
     if dry_run:
         if from_command or "-" in paths:
             raise click.UsageError("a dry run needs files or folders, not a stream")
-        return _preview(store, paths, options, as_json)
+        return _preview(store, paths, options)
     started = time.monotonic()
     with progress_bar("Backing up") as bar:
         if image:
@@ -173,7 +167,6 @@ def backup(
     )
     if isinstance(report, ImageReport):
         text += describe_image(report)
-    print_result(as_json, {"snapshot": report.id, **vars(report)}, text)
-    return warn_of_problems(report.problems) or (
-        Exit.WARNING if report.missing_devices else Exit.DONE
-    )
+    print_result({"snapshot": report.id, **vars(report)}, text)
+    status = warn_of_problems(report.problems)
+    return Exit.WARNING if report.missing_devices else status

@@ -6,6 +6,7 @@ import click
 
 from shardwell import Store
 from shardwell.cli._entries import print_content_as_json
+from shardwell.cli._output import wants_json
 from shardwell.cli._store_command import store_command
 
 
@@ -13,7 +14,7 @@ from shardwell.cli._store_command import store_command
 @store_command
 @click.argument("snapshot")
 @click.argument("path", default="")
-def cat(store: Store, snapshot: str, path: str, as_json: bool) -> None:
+def cat(store: Store, snapshot: str, path: str) -> None:
     """Print one file of a snapshot.
 
     A snapshot of a single file or a stream needs no PATH. With --json, the content is in base64.
@@ -22,7 +23,7 @@ def cat(store: Store, snapshot: str, path: str, as_json: bool) -> None:
     Example:
       shardwell cat ~/store db | psql shop
     """
-    if as_json:
+    if wants_json():
         print_content_as_json(store.cat(snapshot, path))
     else:
         store.cat_to(sys.stdout.buffer, snapshot, path)

@@ -15,9 +15,7 @@ from shardwell.cli._store_command import open_store, store_command
 @click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
 @click.option("--decrypt", is_flag=True, help="Allow a DESTINATION that is not encrypted.")
 @DESTINATION_PASSWORD.options
-def copy(
-    store: Store, destination: str, snapshots: tuple[str, ...], decrypt: bool, as_json: bool
-) -> Exit:
+def copy(store: Store, destination: str, snapshots: tuple[str, ...], decrypt: bool) -> Exit:
     """Copy snapshots to another store: by default all, and every put and volume.
 
     Only the chunks that DESTINATION lacks are sent. Exits 3 if there are warnings about it. Exits
@@ -42,7 +40,7 @@ def copy(
         f" {human_bytes(report.new_bytes)} new,"
         f" {human_bytes(report.stored_bytes)} stored with parity."
     )
-    print_result(as_json, report, text)
+    print_result(report, text)
     for warning in warnings:
         warn(f"in {destination}, {warning}")
     return Exit.WARNING if warnings else Exit.DONE

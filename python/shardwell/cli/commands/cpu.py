@@ -8,7 +8,7 @@ from shardwell.cli._output import json_option, print_result
 
 @click.command()
 @json_option
-def cpu(as_json: bool) -> None:
+def cpu() -> None:
     """Show the instruction set in use, and those that this CPU runs.
 
     Set SHARDWELL_ISA to one of them to use it instead. All give the same bytes.
@@ -19,4 +19,4 @@ def cpu(as_json: bool) -> None:
     """
     isa, available = active_isa(), available_isas()
     text = f"in use:    {isa}\navailable: {' '.join(available)}"
-    print_result(as_json, {"isa": isa, "available": available}, text)
+    print_result({"isa": isa, "available": available}, text)

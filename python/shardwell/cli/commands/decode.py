@@ -6,7 +6,14 @@ import click
 
 from shardwell import ShardSet
 from shardwell.cli._options import SIZE
-from shardwell.cli._output import human_bytes, json_option, print_result, printable, progress_bar
+from shardwell.cli._output import (
+    human_bytes,
+    json_option,
+    print_result,
+    printable,
+    progress_bar,
+    wants_json,
+)
 from shardwell.cli._shard_files import (
     binary_stream,
     expand_folders,
@@ -35,7 +42,6 @@ def decode(
     size: int | None,
     object_id: str | None,
     overwrite: bool,
-    as_json: bool,
 ) -> None:
     """Join shard files, or folders of them, in any order.
 
@@ -46,7 +52,7 @@ def decode(
       shardwell decode shards --out film.mkv
     """
     to_stdout = out == "-"
-    if to_stdout and as_json:
+    if to_stdout and wants_json():
         raise click.UsageError("--json and --out - both need standard output")
     paths = expand_folders(shards)
     refuse_existing([] if to_stdout else [out], overwrite)
@@ -60,7 +66,6 @@ def decode(
         sys.stdout.flush()
     details = {"missing": found.missing, "rejected": warn_rejected(found, paths)}
     print_result(
-        as_json,
         {**object_json(found.object), "out": out, "written_bytes": written, **details},
         "" if to_stdout else f"decoded {human_bytes(written)} to {printable(out)}",
     )

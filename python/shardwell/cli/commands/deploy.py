@@ -25,9 +25,7 @@ def _line(target: DeployedTarget) -> str:
 @click.option("--overwrite", is_flag=True, help="Write over a target that holds other data.")
 @click.option("--update", is_flag=True, help="Like --overwrite, but fetch only what differs.")
 @click.option("--path", default="", metavar="SUB", help="The image's path, in a folder's snapshot.")
-def deploy(
-    store: Store, snapshot: str, targets: tuple[str, ...], as_json: bool, **options: Any
-) -> None:
+def deploy(store: Store, snapshot: str, targets: tuple[str, ...], **options: Any) -> None:
     """Write a disk image over each TARGET.
 
     TARGET is a block device or a file, which is made if it is absent. One that is too small, is in
@@ -48,4 +46,4 @@ def deploy(
         f" {human_bytes(report.allocated_bytes)} allocated of {human_bytes(report.size_bytes)},"
         f" {human_bytes(report.fetched_bytes)} fetched in {counted(report.pieces, 'piece')}."
     )
-    print_result(as_json, report, "\n".join([total, *map(_line, report.targets)]))
+    print_result(report, "\n".join([total, *map(_line, report.targets)]))

@@ -44,7 +44,7 @@ def device() -> None:
 
 @device.command("list")
 @keyless_store_command
-def list_(store: Store, as_json: bool) -> None:
+def list_(store: Store) -> None:
     """Show each device and its properties.
 
     \b
@@ -52,7 +52,7 @@ def list_(store: Store, as_json: bool) -> None:
       shardwell device list ~/store
     """
     devices = store.devices()
-    print_result(as_json, devices, device_table(devices))
+    print_result(devices, device_table(devices))
 
 
 @device.command()
@@ -60,7 +60,7 @@ def list_(store: Store, as_json: bool) -> None:
 @click.argument("new", metavar="DEVICE")
 @click.option("--code", metavar="SPEC", help="The store's code from now on; or 'default'.")
 @allow_weaker_option
-def add(store: Store, new: str, code: str | None, allow_weaker: bool, as_json: bool) -> None:
+def add(store: Store, new: str, code: str | None, allow_weaker: bool) -> None:
     """Add an empty folder or a URL as a device.
 
     New data goes there at once, and old data when `device rebalance` moves it. A default code
@@ -78,7 +78,7 @@ def add(store: Store, new: str, code: str | None, allow_weaker: bool, as_json: b
         f"{printable(added.location)} is device {number}, and new data gets {status.code}.\n"
         "For old data to follow, run: shardwell device rebalance STORE"
     )
-    print_result(as_json, added, "\n".join([done, *_shared_disks(devices)]))
+    print_result(added, "\n".join([done, *_shared_disks(devices)]))
 
 
 @device.command("set")
@@ -86,9 +86,7 @@ def add(store: Store, new: str, code: str | None, allow_weaker: bool, as_json: b
 @click.argument("which", metavar="DEVICE")
 @click.argument("properties", nargs=-1, required=True, metavar="KEY=VALUE...")
 @allow_weaker_option
-def set_(
-    store: Store, which: str, properties: tuple[str, ...], allow_weaker: bool, as_json: bool
-) -> None:
+def set_(store: Store, which: str, properties: tuple[str, ...], allow_weaker: bool) -> None:
     """Change a device's capacity, site, read-cost or afr.
 
     KEY= with no value clears the property. Existing data moves at the next `device rebalance`.
@@ -99,10 +97,10 @@ def set_(
     """
     store.set_device(which, ",".join(properties), allow_weaker=allow_weaker)
     devices = store.devices()
-    print_result(as_json, devices, device_table(devices))
+    print_result(devices, device_table(devices))
 
 
-def _report_move(store: Store, report: MoveReport, done: str, dry_run: bool, as_json: bool) -> Exit:
+def _report_move(store: Store, report: MoveReport, done: str, dry_run: bool) -> Exit:
     shards = f"{counted(report.shards, 'shard')}, {human_bytes(report.written_bytes)}"
     old = counted(report.arenas_to_recode, "arena")
     if dry_run:
@@ -134,11 +132,7 @@ def _report_move(store: Store, report: MoveReport, done: str, dry_run: bool, as_
     if store.locked and not dry_run:
         lines.append("Without the password, the contents went unchecked.")
     devices = store.devices()
-    print_result(
-        as_json,
-        {**vars(report), "devices": devices, "dry_run": dry_run},
-        "\n".join(lines),
-    )
+    print_result({**vars(report), "devices": devices, "dry_run": dry_run}, "\n".join(lines))
     if report.arenas_lost:
         return Exit.FAILED
     lacks_device = not dry_run and any(one.state == "missing" for one in devices)
@@ -153,7 +147,7 @@ def _report_move(store: Store, report: MoveReport, done: str, dry_run: bool, as_
 @click.option("--force", is_flag=True, help="Drop OLD even if some data cannot be rebuilt.")
 @allow_weaker_option
 @_dry_run_option
-def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) -> Exit:
+def replace(store: Store, old: str, new: str, **options: bool) -> Exit:
     """Rebuild the device OLD onto the empty NEW.
 
     OLD may be dead, or still readable, and NEW may be mounted where it was. Exits 3 if another
@@ -168,7 +162,7 @@ def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) ->
     done = "\n".join(
         ["The old device is no longer part of the store.", *_shared_disks(store.devices())]
     )
-    return _report_move(store, report, done, options["dry_run"], as_json)
+    return _report_move(store, report, done, options["dry_run"])
 
 
 @device.command()
@@ -176,7 +170,7 @@ def replace(store: Store, old: str, new: str, as_json: bool, **options: bool) ->
 @_one_at_a_time_option
 @allow_weaker_option
 @_dry_run_option
-def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
+def rebalance(store: Store, **options: bool) -> Exit:
     """Recode and move existing data, so that it is stored as new data would be.
 
     Run it after adding a device, or changing a capacity, a site or a read cost.
@@ -190,7 +184,7 @@ def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
     done = device_table(store.devices())
     if not store.locked and not options["dry_run"]:
         done += "\n" + describe_survival(store.status(max_backup_age=None))
-    return _report_move(store, report, done, options["dry_run"], as_json)
+    return _report_move(store, report, done, options["dry_run"])
 
 
 @device.command()
@@ -204,7 +198,7 @@ def rebalance(store: Store, as_json: bool, **options: bool) -> Exit:
 )
 @allow_weaker_option
 @_dry_run_option
-def retire(store: Store, which: str, as_json: bool, **options: bool) -> Exit:
+def retire(store: Store, which: str, **options: bool) -> Exit:
     """Move a device's shards to the other devices, and remove it from the store.
 
     It may be dead, or still readable. If the code changes with the number of devices, old data is
@@ -219,4 +213,4 @@ def retire(store: Store, which: str, as_json: bool, **options: bool) -> Exit:
     done = "The device is no longer part of the store."
     if not options["dry_run"]:
         done += "\n" + describe_survival(store.status(max_backup_age=None))
-    return _report_move(store, report, done, options["dry_run"], as_json)
+    return _report_move(store, report, done, options["dry_run"])

@@ -16,7 +16,7 @@ from shardwell.cli._store_command import store_command
     is_flag=True,
     help="Show also what changed only in time, mode, owner or attributes.",
 )
-def diff(store: Store, before: str, after: str, metadata: bool, as_json: bool) -> None:
+def diff(store: Store, before: str, after: str, metadata: bool) -> None:
     """Show what differs between two snapshots.
 
     + is added, - removed, M changed in content or type, and U changed only in metadata.
@@ -25,4 +25,4 @@ def diff(store: Store, before: str, after: str, metadata: bool, as_json: bool) -
     Example:
       shardwell diff ~/store 4f2a latest
     """
-    print_changes(as_json, store.diff(before, after), metadata)
+    print_changes(store.diff(before, after), metadata)

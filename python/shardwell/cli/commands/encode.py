@@ -36,9 +36,7 @@ def _leftovers(paths: Sequence[str]) -> list[str]:
 @click.option("--name", metavar="NAME", help="How the shards' names begin. [default: FILE's name]")
 @overwrite_option
 @json_option
-def encode(
-    file: str, spec: str, out: str, name: str | None, overwrite: bool, as_json: bool
-) -> None:
+def encode(file: str, spec: str, out: str, name: str | None, overwrite: bool) -> None:
     """Split FILE (- for standard input) into self-checking shard files.
 
     \b
@@ -61,7 +59,6 @@ def encode(
         if os.path.realpath(path) != os.path.realpath(file):
             os.remove(path)
     print_result(
-        as_json,
         {**object_json(info), "shards": paths},
         f"encoded {human_bytes(info.size_bytes)} as {code.n} shards of"
         f" {human_bytes(os.path.getsize(paths[0]))} in {printable(out)};"

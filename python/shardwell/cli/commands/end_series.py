@@ -11,7 +11,7 @@ from shardwell.cli._store_command import store_command
 @click.command("end-series")
 @store_command
 @click.argument("snapshot")
-def end_series(store: Store, snapshot: str, as_json: bool) -> None:
+def end_series(store: Store, snapshot: str) -> None:
     """Say that no more backups are due in the series of SNAPSHOT.
 
     A series is the snapshots of one host, name and set of paths. They are all kept, and
@@ -23,4 +23,4 @@ def end_series(store: Store, snapshot: str, as_json: bool) -> None:
     """
     latest = store.end_series(snapshot)
     text = f"The series ends with snapshot {short_name(latest)}, of {local_time(latest.time)}."
-    print_result(as_json, latest, text)
+    print_result(latest, text)

@@ -29,7 +29,7 @@ def _row(model: DriveModel) -> list[str]:
 @click.command("failure-rates")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @json_option
-def failure_rates(paths: tuple[str, ...], as_json: bool) -> None:
+def failure_rates(paths: tuple[str, ...]) -> None:
     """Fit drives' failure rates to Backblaze's statistics.
 
     A PATH is a CSV file, a folder of them or a zip archive. A file has a row for each drive and day
@@ -42,4 +42,4 @@ def failure_rates(paths: tuple[str, ...], as_json: bool) -> None:
     models = fit_with_progress(paths)
     titles = ["Model", "Capacity", "Drives", "Drive days", "Failures", "A year", "95% interval"]
     text = table([titles, *map(_row, models)], right=range(1, len(titles)))
-    print_result(as_json, models, text)
+    print_result(models, text)

@@ -12,7 +12,7 @@ from shardwell.cli._store_command import store_command
 @store_command
 @click.argument("pattern")
 @click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
-def find(store: Store, pattern: str, snapshots: tuple[str, ...], as_json: bool) -> None:
+def find(store: Store, pattern: str, snapshots: tuple[str, ...]) -> None:
     """Search snapshots, by default all, for a gitignore-style pattern.
 
     \b
@@ -20,7 +20,6 @@ def find(store: Store, pattern: str, snapshots: tuple[str, ...], as_json: bool) 
       shardwell find ~/store 'taxes/**/*.pdf'
     """
     print_results(
-        as_json,
         store.find(pattern, snapshots or None),
         lambda match: f"{match.snapshot[:8]} {long_entry(match.entry)}",
     )

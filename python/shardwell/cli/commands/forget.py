@@ -62,7 +62,6 @@ def forget(
     name: str | None,
     group_by: str,
     dry_run: bool,
-    as_json: bool,
     **keep: Any,
 ) -> None:
     """Forget snapshots: those given, or those that no --keep rule keeps.
@@ -84,30 +83,20 @@ def forget(
     else:
         series = [key.strip().lower() for key in group_by.split(",") if key.strip()]
         verdicts = store.retain(Retention(group_by=series, **rules), name=name, dry_run=dry_run)
-    gone = [verdict.snapshot for verdict in verdicts if not verdict.reasons]
-    kept = [
-        {**vars(verdict.snapshot), "reasons": verdict.reasons, "warnings": verdict.warnings}
-        for verdict in verdicts
-        if verdict.reasons
-    ]
-    rows = [
-        (
-            "keep" if verdict.reasons else "forget",
-            verdict.snapshot.id[:8],
-            local_time(verdict.snapshot.time),
-            verdict.snapshot.name,
-            ", ".join(verdict.reasons),
-        )
-        for verdict in verdicts
-    ]
+    gone, kept, rows = [], [], []
+    for verdict in verdicts:
+        snapshot, reasons = verdict.snapshot, verdict.reasons
+        if reasons:
+            kept.append({**vars(snapshot), "reasons": reasons, "warnings": verdict.warnings})
+        else:
+            gone.append(snapshot)
+        action, when = "keep" if reasons else "forget", local_time(snapshot.time)
+        rows.append((action, snapshot.id[:8], when, snapshot.name, ", ".join(reasons)))
     summary = f"{'Would forget' if dry_run else 'Forgot'} {counted(len(gone), 'snapshot')}."
     if gone and not dry_run:
         summary += " Run gc to free the space."
     print_result(
-        as_json,
-        {"forgotten": gone, "kept": kept, "dry_run": dry_run},
-        f"{table(rows)}\n{summary}".lstrip(),
+        {"forgotten": gone, "kept": kept, "dry_run": dry_run}, f"{table(rows)}\n{summary}".lstrip()
     )
     for verdict in verdicts:
-        for warning in verdict.warnings:
-            warn(warning)
+        warn(*verdict.warnings)

@@ -26,7 +26,7 @@ from shardwell.cli._store_command import store_command
     help="Keep unreferenced data this new, since a running backup may need it.",
 )
 @dry_run_option(help="Only estimate what would be freed.")
-def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bool) -> Exit:
+def gc(store: Store, max_unused: float, grace: float, dry_run: bool) -> Exit:
     """Free the space of forgotten snapshots.
 
     It needs every device, may run beside backups, and may be interrupted at any time.
@@ -57,7 +57,7 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool, as_json: bo
     if report.arenas_spared:
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
-    print_result(as_json, {**vars(report), "dry_run": dry_run}, text)
+    print_result({**vars(report), "dry_run": dry_run}, text)
     if not report.arenas_without_room:
         return Exit.DONE
     left = counted(report.arenas_without_room, "arena")

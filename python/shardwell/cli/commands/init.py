@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Any
 
 import click
 
@@ -26,22 +27,14 @@ from shardwell.cli._store_command import warn_if_plain
     "--strong-code", metavar="SPEC", help="A stronger code for the trees of files and folders."
 )
 @click.option("--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2.")
-@click.option("--chunk-size", type=SIZE, help="The mean size of a chunk.  [default: 12KiB]")
+@click.option(
+    "--chunk-size", "chunk_bytes", type=SIZE, help="The mean size of a chunk.  [default: 12KiB]"
+)
 @click.option("--encrypt", is_flag=True, help="Encrypt the store, under a password.")
 @key_cost_option
 @PASSWORD.options
 @json_option
-def init(
-    store: str,
-    devices: tuple[str, ...],
-    code: str | None,
-    strong_code: str | None,
-    inner_parity: str | None,
-    chunk_size: int | None,
-    encrypt: bool,
-    key_cost: int | None,
-    as_json: bool,
-) -> None:
+def init(store: str, devices: tuple[str, ...], encrypt: bool, **options: Any) -> None:
     """Make a new store.
 
     STORE is a small local folder that says where the devices are. Each DEVICE is an empty folder,
@@ -61,16 +54,7 @@ def init(
                 " space, as in /mnt/a,site=home"
             )
     password = (lambda: PASSWORD.new(store)) if encrypt else None
-    with Store.create(
-        store,
-        devices,
-        code,
-        strong_code=strong_code,
-        inner_parity=inner_parity,
-        chunk_bytes=chunk_size,
-        password=password,
-        key_cost=key_cost,
-    ) as created:
+    with Store.create(store, devices, password=password, **options) as created:
         warn_if_plain(created, store)
         status = created.status(max_backup_age=None)
     layout = f"{status.code} on {counted(len(status.devices), 'device')}"
@@ -83,4 +67,4 @@ def init(
             f"The devices are inside the store, in {inside}, so deleting it deletes the data."
         )
     summary = "\n".join([*lines, describe_free_space(status), describe_survival(status)])
-    print_result(as_json, {**vars(status), "summary": summary}, summary)
+    print_result({**vars(status), "summary": summary}, summary)

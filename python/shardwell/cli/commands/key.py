@@ -47,7 +47,7 @@ def key() -> None:
 @_label_option
 @key_cost_option
 @NEW_PASSWORD.options
-def add(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
+def add(store: Store, label: str, key_cost: int | None) -> Exit:
     """Let another password open the store.
 
     \b
@@ -55,13 +55,13 @@ def add(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
       shardwell key add ~/store --label "in the safe"
     """
     added = store.add_key(_new_password(store), label=label, cost=key_cost)
-    print_result(as_json, added, f"Added the key {_name(added)}.")
+    print_result(added, f"Added the key {_name(added)}.")
     return _warn_if_device_missing(store, removed=False)
 
 
 @key.command("list")
 @store_command
-def list_(store: Store, as_json: bool) -> None:
+def list_(store: Store) -> None:
     """Show the keys, oldest first. A star marks the one in use.
 
     \b
@@ -73,13 +73,13 @@ def list_(store: Store, as_json: bool) -> None:
         ("*" if one.in_use else "", one.id[:8], local_time(one.added), str(one.cost), one.label)
         for one in keys
     ]
-    print_result(as_json, keys, table([("", "ID", "ADDED", "COST", "LABEL"), *rows], right=[3]))
+    print_result(keys, table([("", "ID", "ADDED", "COST", "LABEL"), *rows], right=[3]))
 
 
 @key.command()
 @store_command
 @click.argument("wanted", metavar="KEY")
-def remove(store: Store, wanted: str, as_json: bool) -> Exit:
+def remove(store: Store, wanted: str) -> Exit:
     """Remove a key other than the one in use. KEY is its label, its id or a prefix of its id.
 
     This cannot take back a master key that someone has already learned.
@@ -89,7 +89,7 @@ def remove(store: Store, wanted: str, as_json: bool) -> Exit:
       shardwell key remove ~/store "old laptop"
     """
     removed = store.remove_key(wanted)
-    print_result(as_json, removed, f"Removed the key {_name(removed)}.\n{_MASTER_KEY_NOTE}")
+    print_result(removed, f"Removed the key {_name(removed)}.\n{_MASTER_KEY_NOTE}")
     return _warn_if_device_missing(store, removed=True)
 
 
@@ -98,7 +98,7 @@ def remove(store: Store, wanted: str, as_json: bool) -> Exit:
 @_label_option
 @key_cost_option
 @NEW_PASSWORD.options
-def change(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exit:
+def change(store: Store, label: str, key_cost: int | None) -> Exit:
     """Replace the password in use with a new one.
 
     No data is re-encrypted, so this is quick, and the master key stays the same.
@@ -108,7 +108,5 @@ def change(store: Store, label: str, key_cost: int | None, as_json: bool) -> Exi
       shardwell key change ~/store
     """
     new = store.change_key(_new_password(store), label=label, cost=key_cost)
-    print_result(
-        as_json, new, f"Changed the password. Its key is {_name(new)}.\n{_MASTER_KEY_NOTE}"
-    )
+    print_result(new, f"Changed the password. Its key is {_name(new)}.\n{_MASTER_KEY_NOTE}")
     return _warn_if_device_missing(store, removed=True)

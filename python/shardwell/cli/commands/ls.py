@@ -13,11 +13,11 @@ from shardwell.cli._store_command import store_command
 @click.argument("path", default="")
 @long_option
 @recursive_option
-def ls(store: Store, snapshot: str, path: str, long: bool, recursive: bool, as_json: bool) -> None:
+def ls(store: Store, snapshot: str, path: str, long: bool, recursive: bool) -> None:
     """List the files in a snapshot, or under PATH in it.
 
     \b
     Example:
       shardwell ls ~/store latest photos -l --no-recursive
     """
-    print_entries(as_json, store.ls(snapshot, path, recursive=recursive), long)
+    print_entries(store.ls(snapshot, path, recursive=recursive), long)

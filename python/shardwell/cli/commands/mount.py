@@ -34,14 +34,15 @@ def mount_until_stopped(
     folder: str,
     run: str | None,
     allow_other: bool,
-    as_json: bool,
 ) -> Exit:
     """Serve FUSE `operations` in `folder` until a signal, an unmount or the end of `--run`."""
     where = os.path.realpath(folder)
-    with child_command(run, as_json) as child:
+    context = click.get_current_context()
+    with child_command(run) as child:
 
         def ready(stop: Stop) -> None:
-            report_ready(store, run, as_json, {"folder": where}, f"Mounted on {printable(where)}")
+            with context.scope(cleanup=False):  # The calling thread has no context of its own.
+                report_ready(store, run, {"folder": where}, f"Mounted on {printable(where)}")
             child.start({}, stop)
 
         run_mount(operations, where, ready, allow_other=allow_other, **options)

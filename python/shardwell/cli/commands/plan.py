@@ -76,36 +76,25 @@ def _assumptions_text(devices: list[PlannedDevice], assumed: PlanAssumptions) ->
     return "Assumes: " + "; ".join(parts) + "."
 
 
-def _row(number: int, proposal: Proposal) -> list[str]:
+def _row(number: int, proposal: Proposal) -> dict[str, str]:
     usable = proposal.usable_bytes
     site = " or a site" if proposal.survives_site else ""
-    return [
-        str(number),
-        proposal.code,
-        f"{proposal.nines:.1f}",
-        f"{proposal.yearly_loss:.1e}",
-        "no limit" if usable is None else human_bytes(usable),
-        f"{proposal.overhead:.2f}",
-        f"{proposal.repair_reads:.1f}",
-        f"{proposal.power.watts:.0f}",
-        counted(proposal.survives_devices, "device") + site,
-    ]
+    return {
+        "": str(number),
+        "Code": proposal.code,
+        "Nines": f"{proposal.nines:.1f}",
+        "Loss a year": f"{proposal.yearly_loss:.1e}",
+        "Usable": "no limit" if usable is None else human_bytes(usable),
+        "Overhead": f"{proposal.overhead:.2f}",
+        "Repair reads": f"{proposal.repair_reads:.1f}",
+        "Watts": f"{proposal.power.watts:.0f}",
+        "Survives": counted(proposal.survives_devices, "device") + site,
+    }
 
 
 def _lines(found: Plan, devices: list[PlannedDevice], store: str) -> Iterator[str]:
-    titles = [
-        "",
-        "Code",
-        "Nines",
-        "Loss a year",
-        "Usable",
-        "Overhead",
-        "Repair reads",
-        "Watts",
-        "Survives",
-    ]
     rows = [_row(number, proposal) for number, proposal in enumerate(found.proposals, 1)]
-    yield table([titles, *rows], right=range(2, 8))
+    yield table([rows[0].keys(), *(row.values() for row in rows)], right=range(2, 8))
     for number, proposal in enumerate(found.proposals, 1):
         yield f"\n# {number}"
         if proposal.placement:
@@ -190,7 +179,7 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
 @click.option("--store", default="STORE", metavar="PATH", help="The STORE of the init lines.")
 @plot_option(help="Draw the trade-off between the codes: .png or .svg.")
 @json_option
-def plan(device_list: str, store: str, plot: str | None, as_json: bool, **options: Any) -> Exit:
+def plan(device_list: str, store: str, plot: str | None, **options: Any) -> Exit:
     """Rank the codes for your devices, each with its init line.
 
     DEVICES is a CSV or TOML file that gives each device's location and capacity, and perhaps its
@@ -218,9 +207,7 @@ def plan(device_list: str, store: str, plot: str | None, as_json: bool, **option
     if plot is not None:
         found.plot(plot)
     head = [_goal_text(found.goal), _assumptions_text(devices, assumed), ""]
-    print_result(
-        as_json, _value(found, assumed, store), "\n".join([*head, *_lines(found, devices, store)])
-    )
+    print_result(_value(found, assumed, store), "\n".join([*head, *_lines(found, devices, store)]))
     if found.proposals[0].meets_goal:
         return Exit.DONE
     warn("no code meets the goal on these devices. Those shown come nearest")

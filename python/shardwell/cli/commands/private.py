@@ -59,7 +59,7 @@ def private() -> None:
 @click.argument("path")
 @click.option("--kind", type=click.Choice(KEY_KINDS), default="identity", show_default=True)
 @json_option
-def keygen(path: str, kind: KeyKind, as_json: bool) -> None:
+def keygen(path: str, kind: KeyKind) -> None:
     """Make a key file. Keep a copy: what it opens is lost with it.
 
     An identity belongs to one user. A map key belongs to no user: whoever holds it has the files
@@ -75,13 +75,13 @@ def keygen(path: str, kind: KeyKind, as_json: bool) -> None:
     key.save(path)
     public_key = key.public_key if kind == "identity" else None
     text = f"Wrote {printable(path)}." + (f" Its public key is\n{public_key}" if public_key else "")
-    print_result(as_json, {"path": path, "kind": kind, "public_key": public_key}, text)
+    print_result({"path": path, "kind": kind, "public_key": public_key}, text)
 
 
 @private.command()
 @click.argument("path", metavar="IDENTITY")
 @json_option
-def public(path: str, as_json: bool) -> None:
+def public(path: str) -> None:
     """Print an identity's public key, with which others share files.
 
     \b
@@ -89,7 +89,7 @@ def public(path: str, as_json: bool) -> None:
       shardwell private public me.key
     """
     public_key = UserKey.load(path).public_key
-    print_result(as_json, {"public_key": public_key}, public_key)
+    print_result({"public_key": public_key}, public_key)
 
 
 @private.command()
@@ -106,9 +106,7 @@ def public(path: str, as_json: bool) -> None:
 @click.option("--name", help="By default, the last part of PATH.")
 @exclude_options
 @allow_unprotected_option
-def put(
-    store: Store, path: str, key: str, secret: str | None, as_json: bool, **options: Any
-) -> Exit:
+def put(store: Store, path: str, key: str, secret: str | None, **options: Any) -> Exit:
     """Store a file or a folder. Exits 3 if something was left out or a device is missing.
 
     \b
@@ -127,7 +125,7 @@ def put(
         f"Stored {_name(report)}: {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}"
         f", which added {human_bytes(report.stored_bytes)} to the devices."
     )
-    print_result(as_json, report, text)
+    print_result(report, text)
     status = warn_of_problems(report.problems)
     return Exit.WARNING if report.missing_devices else status
 
@@ -135,7 +133,7 @@ def put(
 @private.command("list")
 @store_command
 @_key_option
-def list_(store: Store, key: str, as_json: bool) -> None:
+def list_(store: Store, key: str) -> None:
     """Show your files and those shared with you, oldest first.
 
     \b
@@ -152,7 +150,7 @@ def list_(store: Store, key: str, as_json: bool) -> None:
         size = human_bytes(file.size_bytes)
         rows.append((file.id[:8], local_time(file.time), size, file.name, first))
         rows += [("", "", "", "", more) for more in shared[1:]]
-    print_result(as_json, files, table(rows, right=[2]) if files else "This key has no files.")
+    print_result(files, table(rows, right=[2]) if files else "This key has no files.")
 
 
 @private.command()
@@ -160,7 +158,7 @@ def list_(store: Store, key: str, as_json: bool) -> None:
 @_file_argument
 @click.argument("target")
 @_key_option
-def get(store: Store, file: str, target: str, key: str, as_json: bool) -> Exit:
+def get(store: Store, file: str, target: str, key: str) -> Exit:
     """Write a file or a folder to TARGET, which must not exist.
 
     \b
@@ -171,7 +169,7 @@ def get(store: Store, file: str, target: str, key: str, as_json: bool) -> Exit:
         report = store.private_files(UserKey.load(key)).get(file, target, progress=progress)
     text = f"Wrote {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}."
     fields = dict(vars(report))
-    print_result(as_json, {"id": fields.pop("snapshot"), **fields}, text)
+    print_result({"id": fields.pop("snapshot"), **fields}, text)
     return warn_of_problems(report.problems)
 
 
@@ -180,7 +178,7 @@ def get(store: Store, file: str, target: str, key: str, as_json: bool) -> Exit:
 @_file_argument
 @_readers_argument
 @_key_option
-def share(store: Store, file: str, readers: tuple[str, ...], key: str, as_json: bool) -> None:
+def share(store: Store, file: str, readers: tuple[str, ...], key: str) -> None:
     """Let others read a file of yours.
 
     \b
@@ -188,7 +186,7 @@ def share(store: Store, file: str, readers: tuple[str, ...], key: str, as_json: 
       shardwell private share ~/store thesis "$(cat tutor.public)" --key me.key
     """
     shared = store.private_files(UserKey.load(key)).share(file, readers)
-    print_result(as_json, shared, _readers(shared))
+    print_result(shared, _readers(shared))
 
 
 @private.command()
@@ -196,7 +194,7 @@ def share(store: Store, file: str, readers: tuple[str, ...], key: str, as_json: 
 @_file_argument
 @_readers_argument
 @_key_option
-def revoke(store: Store, file: str, readers: tuple[str, ...], key: str, as_json: bool) -> None:
+def revoke(store: Store, file: str, readers: tuple[str, ...], key: str) -> None:
     """Stop sharing a file. This cannot take back what a reader has read or kept.
 
     \b
@@ -204,14 +202,14 @@ def revoke(store: Store, file: str, readers: tuple[str, ...], key: str, as_json:
       shardwell private revoke ~/store thesis "$(cat tutor.public)" --key me.key
     """
     left = store.private_files(UserKey.load(key)).revoke(file, readers)
-    print_result(as_json, left, f"{_readers(left)}\nRun gc to erase the old lockboxes.")
+    print_result(left, f"{_readers(left)}\nRun gc to erase the old lockboxes.")
 
 
 @private.command()
 @store_command
 @_file_argument
 @_key_option
-def remove(store: Store, file: str, key: str, as_json: bool) -> None:
+def remove(store: Store, file: str, key: str) -> None:
     """Remove a file of yours, for all its readers. gc then frees what nobody else needs.
 
     \b
@@ -219,13 +217,13 @@ def remove(store: Store, file: str, key: str, as_json: bool) -> None:
       shardwell private remove ~/store thesis --key me.key
     """
     removed = store.private_files(UserKey.load(key)).remove(file)
-    print_result(as_json, removed, f"Removed {_name(removed)}.")
+    print_result(removed, f"Removed {_name(removed)}.")
 
 
 @private.command()
 @store_command
 @click.argument("whole_id", metavar="ID")
-def discard(store: Store, whole_id: str, as_json: bool) -> None:
+def discard(store: Store, whole_id: str) -> None:
     """Remove anyone's file by its whole id, when it is broken and stops gc, or its key is lost.
 
     \b
@@ -233,4 +231,4 @@ def discard(store: Store, whole_id: str, as_json: bool) -> None:
       shardwell private discard ~/store 5f0c1d9e7a3b48c2906e11d4b8a7c3f2
     """
     store.discard_private_file(whole_id)
-    print_result(as_json, {"id": whole_id}, f"Discarded {whole_id}.")
+    print_result({"id": whole_id}, f"Discarded {whole_id}.")

@@ -29,7 +29,7 @@ from shardwell.cli._store_command import store_command
     "--inner-parity", metavar="D+P", help="Parity inside each shard, such as 62+2; or 'none'."
 )
 @allow_weaker_option
-def recode(store: Store, as_json: bool, **options: Any) -> None:
+def recode(store: Store, **options: Any) -> None:
     """Change the store's codes, while it stays in use.
 
     It needs every device. What is not given stays as it is. If it is interrupted nothing is lost,
@@ -52,4 +52,4 @@ def recode(store: Store, as_json: bool, **options: Any) -> None:
             f"Trees, and {human_bytes(report.shared_bytes)} of the most shared chunks,"
             f" have {report.strong_code}."
         )
-    print_result(as_json, report, "\n".join([*lines, describe_survival(store.status())]))
+    print_result(report, "\n".join([*lines, describe_survival(store.status())]))

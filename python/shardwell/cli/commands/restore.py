@@ -28,7 +28,7 @@ from shardwell.cli._store_command import store_command
     "--overwrite", is_flag=True, help="Replace what is in the way. Other files are left alone."
 )
 def restore(
-    store: Store, snapshot: str, target: str, paths: tuple[str, ...], overwrite: bool, as_json: bool
+    store: Store, snapshot: str, target: str, paths: tuple[str, ...], overwrite: bool
 ) -> Exit:
     """Restore a snapshot to TARGET.
 
@@ -54,5 +54,5 @@ def restore(
         f"Restored {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}, from snapshot"
         f" {report.snapshot[:8]} to {printable(target)} in {time.monotonic() - started:.1f} s."
     )
-    print_result(as_json, report, text)
+    print_result(report, text)
     return warn_of_problems(report.problems)

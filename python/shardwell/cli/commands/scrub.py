@@ -104,14 +104,7 @@ def _scope(report: ScrubReport, quick: bool, missing: bool, part: tuple[int, int
 )
 @click.option("--resume", is_flag=True, help="Resume where an interrupted scrub stopped.")
 def scrub(
-    store: Store,
-    repair: bool,
-    missing: bool,
-    one_device_at_a_time: bool,
-    quick: bool,
-    part: tuple[int, int],
-    resume: bool,
-    as_json: bool,
+    store: Store, repair: bool, missing: bool, quick: bool, part: tuple[int, int], **options: bool
 ) -> Exit:
     """Read and check everything.
 
@@ -122,25 +115,19 @@ def scrub(
     Example, for a seventh of the store each night:
       shardwell scrub ~/store --repair --part $(date +%u)/7
     """
+    repair = repair or missing
     with progress_bar("Scrubbing") as bar:
         report = store.scrub(
-            repair=repair or missing,
-            quick=quick,
-            missing=missing,
-            part=part,
-            resume=resume,
-            one_device_at_a_time=one_device_at_a_time,
-            progress=bar,
+            repair=repair, quick=quick, missing=missing, part=part, progress=bar, **options
         )
-    whole = not (quick or missing or resume) and part[1] == 1
+    whole = not (quick or missing or options["resume"]) and part[1] == 1
     lines = [*map(_damage_line, report.damage), _scope(report, quick, missing, part)]
     if not report.trees_checked and not (quick or missing):
         lines.append("Without the password, the contents went unchecked: chunks and trees.")
-    lines.append(_conclusion(report, repair or missing, whole))
-    print_result(as_json, report, "\n".join(lines))
+    lines.append(_conclusion(report, repair, whole))
+    print_result(report, "\n".join(lines))
     warnings = store._security_warnings()  # The report covers the devices.
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     if report.data_lost:
         return Exit.FAILED
     is_repaired = all(damage.repaired for damage in report.damage)

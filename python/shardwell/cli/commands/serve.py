@@ -69,7 +69,6 @@ def serve(
     overlay: bool,
     overlay_folder: str | None,
     run: str | None,
-    as_json: bool,
 ) -> Exit:
     """Offer an image, or a snapshot's file, as an NBD block device.
 
@@ -91,12 +90,12 @@ def serve(
         if listen and _address(listen)[0]:
             warn(f"whoever can reach {uri} can read the image: there is no password or encryption")
         enter(serving(endpoint, Export(disk, found.id.encode(), deduplicated_warn())))
-        child, ended = enter(child_command(run, as_json)), threading.Event()
+        child, ended = enter(child_command(run)), threading.Event()
         facts = {"uri": uri, "snapshot": found.id, "size_bytes": disk.size_bytes}
         manner = "with writes thrown away" if writable else "read-only"
         text = f"Serving {short_name(found)}, {human_bytes(disk.size_bytes)}, {manner}, at {uri}"
         with contextlib.suppress(KeyboardInterrupt):
-            report_ready(store, run, as_json, facts | {"overlay": writable}, text)
+            report_ready(store, run, facts | {"overlay": writable}, text)
             child.start({"uri": uri}, ended.set)
             ended.wait()
     return child.exit_status()

@@ -38,7 +38,7 @@ def shard() -> None:
 @shard.command()
 @shards_argument
 @json_option
-def inspect(shards: tuple[str, ...], as_json: bool) -> Exit:
+def inspect(shards: tuple[str, ...]) -> Exit:
     """Show what each shard says about itself. Reads labels only.
 
     \b
@@ -62,7 +62,7 @@ def inspect(shards: tuple[str, ...], as_json: bool) -> Exit:
         )
     if not entries:
         raise Error("no shard was given")
-    print_result(as_json, entries, "\n".join(map(printable, lines)))
+    print_result(entries, "\n".join(map(printable, lines)))
     return Exit.FAILED if any("error" in entry for entry in entries) else Exit.DONE
 
 
@@ -70,7 +70,7 @@ def inspect(shards: tuple[str, ...], as_json: bool) -> Exit:
 @shards_argument
 @object_option
 @json_option
-def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> Exit:
+def check(shards: tuple[str, ...], object_id: str | None) -> Exit:
     """Read and verify every byte. Exits 3 if a rebuild is needed, and 1 if data is lost.
 
     \b
@@ -93,7 +93,7 @@ def check(shards: tuple[str, ...], object_id: str | None, as_json: bool) -> Exit
         "rejected": warn_rejected(found, paths),
     }
     lines = [printable(f"position {at}: {reason}") for at, reason in faults.items()]
-    print_result(as_json, {**object_json(found.object), **report}, "\n".join([*lines, verdict]))
+    print_result({**object_json(found.object), **report}, "\n".join([*lines, verdict]))
     return status
 
 
@@ -117,9 +117,7 @@ def _rebuild_targets(
 @object_option
 @overwrite_option
 @json_option
-def rebuild(
-    shards: tuple[str, ...], out: str, object_id: str | None, overwrite: bool, as_json: bool
-) -> None:
+def rebuild(shards: tuple[str, ...], out: str, object_id: str | None, overwrite: bool) -> None:
     """Check the shards, and make each missing or damaged one again.
 
     \b
@@ -139,7 +137,6 @@ def rebuild(
         found.rebuild_files(targets, overwrite=overwrite, progress=progress)
     rebuilt = [{"position": at, "path": path} for at, path in targets.items()]
     print_result(
-        as_json,
         {**object_json(found.object), "rebuilt": rebuilt, "rejected": rejected},
         "\n".join(f"rebuilt {printable(path)}" for path in targets.values())
         or f"all {found.object.n} shards are good",

@@ -49,28 +49,24 @@ def _span(interval: tuple[float, float]) -> str:
 
 
 def _describe(run: Simulation) -> str:
-    rows = [("Code", run.code), ("Mission", f"{run.years:g} year{'' if run.years == 1 else 's'}")]
+    rows = {"Code": run.code, "Mission": f"{run.years:g} year{'' if run.years == 1 else 's'}"}
+    chance = f"{run.loss_probability:.3g}"
+    nomdl = f"{run.nomdl_bytes_per_tb:.3g} bytes per usable TB"
     if run.is_upper_bound:
-        rows.append(("Chance of loss", f"below {run.loss_probability:.3g}: no loss was seen"))
-        rows.append(("NOMDL", f"below {run.nomdl_bytes_per_tb:.3g} bytes per usable TB"))
+        rows["Chance of loss"] = f"below {chance}: no loss was seen"
+        rows["NOMDL"] = f"below {nomdl}"
     else:
-        chance = f"{run.loss_probability:.3g} {_span(run.interval)}"
-        rows.append(("Chance of loss", f"{chance}, or {run.nines:.1f} nines"))
-        rows.append(
-            (
-                "NOMDL",
-                f"{run.nomdl_bytes_per_tb:.3g} bytes per usable TB {_span(run.nomdl_interval)}",
-            )
-        )
+        rows["Chance of loss"] = f"{chance} {_span(run.interval)}, or {run.nines:.1f} nines"
+        rows["NOMDL"] = f"{nomdl} {_span(run.nomdl_interval)}"
     if run.mttdl_hours and run.mttdl_interval:
         hours = f"{run.mttdl_hours:.3g} hours {_span(run.mttdl_interval)}"
-        rows.append(("MTTDL", f"{hours}, or {run.mttdl_hours / HOURS_PER_YEAR:.3g} years"))
+        rows["MTTDL"] = f"{hours}, or {run.mttdl_hours / HOURS_PER_YEAR:.3g} years"
     if exact := run.markov:
         mean = f", MTTDL {exact.mttdl_hours:.3g} hours" if exact.mttdl_hours else ""
-        rows.append(("Exact (Markov)", f"{exact.loss_probability:.3g}{mean}"))
-    rows.append(("Model", run.model.replace("; ", "\n" + " " * 16)))
-    rows.append(("Method", f"{run.method}; {run.missions:,} missions; seed {run.seed}"))
-    return "\n".join(f"{label + ':':16}{text}" for label, text in rows)
+        rows["Exact (Markov)"] = f"{exact.loss_probability:.3g}{mean}"
+    rows["Model"] = run.model.replace("; ", "\n" + " " * 16)
+    rows["Method"] = f"{run.method}; {run.missions:,} missions; seed {run.seed}"
+    return "\n".join(f"{label + ':':16}{text}" for label, text in rows.items())
 
 
 @click.command()
@@ -150,7 +146,7 @@ def _describe(run: Simulation) -> str:
     help="Draw loss over time as .png, .svg or .pdf.",
 )
 @json_option
-def simulate(specs: tuple[str, ...], plot: str | None, as_json: bool, **options: Any) -> None:
+def simulate(specs: tuple[str, ...], plot: str | None, **options: Any) -> None:
     """Estimate how likely a code is to lose data, with a disk for each block.
 
     DIST is in hours: exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME; or afr:1.5%, an
@@ -172,4 +168,4 @@ def simulate(specs: tuple[str, ...], plot: str | None, as_json: bool, **options:
     if plot is not None:
         shardwell.plot_loss(runs, plot)
     values = [_as_json(run) for run in runs]
-    print_result(as_json, values if len(runs) > 1 else values[0], "\n\n".join(map(_describe, runs)))
+    print_result(values if len(runs) > 1 else values[0], "\n\n".join(map(_describe, runs)))

@@ -10,7 +10,7 @@ from shardwell.cli._store_command import store_command
 
 @click.command()
 @store_command
-def snapshots(store: Store, as_json: bool) -> None:
+def snapshots(store: Store) -> None:
     """List the snapshots, oldest first.
 
     \b
@@ -32,4 +32,4 @@ def snapshots(store: Store, as_json: bool) -> None:
         for snapshot in found
     ]
     heading = ("ID", "TIME", "NAME", "HOST", "FILES", "SIZE", "PATHS", "TAGS")
-    print_result(as_json, found, table([heading, *rows], right=(4, 5)) if rows else "No snapshots.")
+    print_result(found, table([heading, *rows], right=(4, 5)) if rows else "No snapshots.")

@@ -94,12 +94,7 @@ def _limit(period: str) -> str | None:
     help="With --check, warn of a device with less free space than this.",
 )
 def status(
-    store: Store,
-    check: bool,
-    max_backup_age: str,
-    max_scrub_age: str,
-    min_free: float,
-    as_json: bool,
+    store: Store, check: bool, max_backup_age: str, max_scrub_age: str, min_free: float
 ) -> Exit:
     """Show sizes, each device's state, and what the store survives.
 
@@ -115,10 +110,9 @@ def status(
         max_scrub_age=_limit(max_scrub_age),
         min_free=min_free,
     )
-    print_result(as_json, found, "" if check else _describe(found))
+    print_result(found, "" if check else _describe(found))
     # The description reports on the devices, and the findings include the security warnings.
-    for warning in found.findings if check else store._security_warnings():
-        warn(warning)
+    warn(*(found.findings if check else store._security_warnings()))
     if found.survives_devices < 0:
         return Exit.FAILED
     return Exit.WARNING if check and found.findings else Exit.DONE

@@ -1,5 +1,7 @@
 """The `survey` command."""
 
+from typing import Any
+
 import click
 
 import shardwell
@@ -67,12 +69,9 @@ def _describe(report: SurveyReport) -> str:
 def survey(
     paths: tuple[str, ...],
     sizes: tuple[str, ...],
-    image: bool,
-    exclude: list[str],
     plot: str | None,
-    threads: int,
     memory: int | None,
-    as_json: bool,
+    **options: Any,
 ) -> Exit:
     """Find what some data would save at each chunk size.
 
@@ -86,17 +85,9 @@ def survey(
     chunk_bytes = [SIZE.convert(size, None, None) for some in sizes for size in some.split(",")]
     with progress_bar("Reading") as bar:
         report = shardwell.survey(
-            paths,
-            chunk_bytes=chunk_bytes,
-            image=image,
-            exclude=exclude,
-            threads=threads,
-            memory_bytes=memory,
-            progress=bar,
+            paths, chunk_bytes=chunk_bytes, memory_bytes=memory, progress=bar, **options
         )
     if plot is not None:
         report.plot(plot)
-    print_result(
-        as_json, {**vars(report), "best_chunk_bytes": report.best.chunk_bytes}, _describe(report)
-    )
+    print_result({**vars(report), "best_chunk_bytes": report.best.chunk_bytes}, _describe(report))
     return warn_of_problems(report.problems)

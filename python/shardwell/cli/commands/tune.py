@@ -90,7 +90,6 @@ def tune(
     out: str | None,
     dry_run: bool,
     plot: str | None,
-    as_json: bool,
 ) -> None:
     """Measure this CPU, and save the fastest choices as a profile.
 
@@ -119,4 +118,4 @@ def tune(
     facts = {"cpu": tuning.cpu, "isa": tuning.isa, "profile": saved, "plot": plot}
     lines += [f"{key + ':':9}{printable(value)}" for key, value in facts.items() if value]
     backends, kernels = (list(map(_as_json, cases)) for cases in (tuning.backends, tuning.kernels))
-    print_result(as_json, {**facts, "backends": backends, "kernels": kernels}, "\n".join(lines))
+    print_result({**facts, "backends": backends, "kernels": kernels}, "\n".join(lines))

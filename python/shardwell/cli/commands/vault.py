@@ -16,6 +16,7 @@ from shardwell.cli._output import (
     print_result,
     printable,
     progress_bar,
+    wants_json,
     warn,
 )
 
@@ -44,7 +45,7 @@ def _warn_of_shared_disks(found: VaultStatus) -> None:
         warn("some archives share a disk, so they are lost or stolen together")
 
 
-def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repair: bool) -> Exit:
+def _report(path: str, found: VaultAudit, lines: list[str], repair: bool) -> Exit:
     if found.disputed_stripes:
         lines.append(f"The archives' signatures disagreed in {found.disputed_stripes:,} of them.")
     if found.leftover_stripes:
@@ -63,7 +64,7 @@ def _report(path: str, found: VaultAudit, as_json: bool, lines: list[str], repai
     lines += [f"Not in the index: {printable(name)}" for name in found.unlisted]
     if found.unlisted:
         lines.append(f"Run: shardwell vault recover {printable(path)}")
-    print_result(as_json, found, "\n".join(lines))
+    print_result(found, "\n".join(lines))
     _warn_of_missing(path, found.missing)
     if found.lost:
         return Exit.FAILED
@@ -91,7 +92,7 @@ def vault() -> None:
     help="Files are cut and padded to this.",
 )
 @json_option
-def init(path: str, archives: tuple[str, ...], as_json: bool, **layout: Any) -> None:
+def init(path: str, archives: tuple[str, ...], **layout: Any) -> None:
     """Make a vault over empty folders or URLs: by default, six or more.
 
     VAULT is a new local folder for the index. Keep it private.
@@ -101,9 +102,7 @@ def init(path: str, archives: tuple[str, ...], as_json: bool, **layout: Any) -> 
       shardwell vault init ~/vault /mnt/a /mnt/b /mnt/c /mnt/d /mnt/e s3://bucket/f
     """
     found = Vault.create(path, archives, **layout).status()
-    print_result(
-        as_json, found, f"Made the vault {printable(path)}.\n{_describe_guarantees(found)}"
-    )
+    print_result(found, f"Made the vault {printable(path)}.\n{_describe_guarantees(found)}")
     _warn_of_shared_disks(found)
 
 
@@ -112,7 +111,7 @@ def init(path: str, archives: tuple[str, ...], as_json: bool, **layout: Any) -> 
 @click.argument("source", metavar="FILE", type=click.File("rb"))
 @click.option("--name", help="By default, the last part of FILE.")
 @json_option
-def put(path: str, source: BinaryIO, name: str | None, as_json: bool) -> None:
+def put(path: str, source: BinaryIO, name: str | None) -> None:
     """Store FILE, or standard input for -. Every archive must be present.
 
     \b
@@ -126,7 +125,7 @@ def put(path: str, source: BinaryIO, name: str | None, as_json: bool) -> None:
         kept = Vault.open(path).put(
             os.path.basename(source.name) if name is None else name, source, progress=progress
         )
-    print_result(as_json, kept, f"Put {printable(kept.name)}, {human_bytes(kept.size_bytes)}.")
+    print_result(kept, f"Put {printable(kept.name)}, {human_bytes(kept.size_bytes)}.")
 
 
 @vault.command()
@@ -134,14 +133,14 @@ def put(path: str, source: BinaryIO, name: str | None, as_json: bool) -> None:
 @click.argument("name")
 @click.argument("target")
 @json_option
-def get(path: str, name: str, target: str, as_json: bool) -> None:
+def get(path: str, name: str, target: str) -> None:
     """Write the file with this name or id to the new file TARGET, or with - to the standard output.
 
     \b
     Example:
       shardwell vault get ~/vault will.pdf /tmp/will.pdf
     """
-    if target == "-" and as_json:
+    if target == "-" and wants_json():
         raise click.UsageError("--json needs the standard output for itself")
     opened = Vault.open(path)
     if target == "-":
@@ -150,17 +149,14 @@ def get(path: str, name: str, target: str, as_json: bool) -> None:
     else:
         with progress_bar("Joining") as progress:
             warnings = opened.save(name, target, progress=progress)
-        print_result(
-            as_json, {"target": target, "warnings": warnings}, f"Wrote {printable(target)}."
-        )
-    for warning in warnings:
-        warn(warning)
+        print_result({"target": target, "warnings": warnings}, f"Wrote {printable(target)}.")
+    warn(*warnings)
 
 
 @vault.command("list")
 @_vault_argument
 @json_option
-def list_(path: str, as_json: bool) -> None:
+def list_(path: str) -> None:
     """Show the files, from the index alone.
 
     \b
@@ -169,14 +165,14 @@ def list_(path: str, as_json: bool) -> None:
     """
     files = Vault.open(path).list()
     rows = [(one.id, local_time(one.time), human_bytes(one.size_bytes), one.name) for one in files]
-    print_result(as_json, files, table([("ID", "PUT", "SIZE", "NAME"), *rows], right=[2]))
+    print_result(files, table([("ID", "PUT", "SIZE", "NAME"), *rows], right=[2]))
 
 
 @vault.command()
 @_vault_argument
 @click.argument("name")
 @json_option
-def remove(path: str, name: str, as_json: bool) -> None:
+def remove(path: str, name: str) -> None:
     """Delete the file with this name or id from every archive. An archive may have kept a copy.
 
     \b
@@ -184,14 +180,14 @@ def remove(path: str, name: str, as_json: bool) -> None:
       shardwell vault remove ~/vault will.pdf
     """
     removed = Vault.open(path).remove(name)
-    print_result(as_json, removed, f"Removed {printable(removed.name)}.")
+    print_result(removed, f"Removed {printable(removed.name)}.")
 
 
 @vault.command()
 @_vault_argument
 @click.argument("archives", metavar="[ARCHIVE...]", nargs=-1)
 @json_option
-def recover(path: str, archives: tuple[str, ...], as_json: bool) -> Exit:
+def recover(path: str, archives: tuple[str, ...]) -> Exit:
     """Build the index VAULT from the archives, in any order, or repair the one that exists.
 
     This is also how to tell a vault that its archives have moved. It writes to none of them.
@@ -202,7 +198,7 @@ def recover(path: str, archives: tuple[str, ...], as_json: bool) -> Exit:
     """
     with progress_bar("Searching", in_bytes=False) as progress:
         found = Vault.recover(path, archives, progress=progress)
-    print_result(as_json, found, f"Found {counted(len(found.files), 'file')}.")
+    print_result(found, f"Found {counted(len(found.files), 'file')}.")
     if found.partial_files:
         warn(
             f"found only parts of {counted(found.partial_files, 'file')}: a put or a removal was"
@@ -216,7 +212,7 @@ def recover(path: str, archives: tuple[str, ...], as_json: bool) -> Exit:
 @_vault_argument
 @click.option("--repair", is_flag=True, help="Rebuild bad blocks from parity.")
 @json_option
-def audit(path: str, repair: bool, as_json: bool) -> Exit:
+def audit(path: str, repair: bool) -> Exit:
     """Check every block, and the archives against each other by signatures.
 
     \b
@@ -231,7 +227,7 @@ def audit(path: str, repair: bool, as_json: bool) -> Exit:
             lines.append(f"Archive {number} had {counted(count, 'bad block')}.")
     if found.repaired_blocks:
         lines.append(f"Repaired {counted(found.repaired_blocks, 'block')}.")
-    return _report(path, found, as_json, lines, repair)
+    return _report(path, found, lines, repair)
 
 
 @vault.command()
@@ -239,7 +235,7 @@ def audit(path: str, repair: bool, as_json: bool) -> Exit:
 @click.argument("number", type=click.IntRange(0))
 @click.argument("location", metavar="NEW")
 @json_option
-def rebuild(path: str, number: int, location: str, as_json: bool) -> Exit:
+def rebuild(path: str, number: int, location: str) -> Exit:
     """Rebuild the archive with this NUMBER in `status` onto NEW, an empty folder or URL.
 
     No archive sees another's shards. If the rebuild is interrupted, run it again.
@@ -256,13 +252,13 @@ def rebuild(path: str, number: int, location: str, as_json: bool) -> Exit:
         f"Archive {number} is now {printable(location)}.",
         f"Rebuilt {counted(found.repaired_blocks, 'block')} in {counted(found.stripes, 'stripe')}.",
     ]
-    return _report(path, found, as_json, lines, repair=True)
+    return _report(path, found, lines, repair=True)
 
 
 @vault.command()
 @_vault_argument
 @json_option
-def status(path: str, as_json: bool) -> Exit:
+def status(path: str) -> Exit:
     """Show the archives and what the vault holds. It reads no block.
 
     \b
@@ -281,7 +277,7 @@ def status(path: str, as_json: bool) -> Exit:
         _describe_guarantees(found),
         *(f"Cannot be read: {printable(name)}" for name in found.unreadable),
     ]
-    print_result(as_json, found, "\n".join(lines))
+    print_result(found, "\n".join(lines))
     missing = [one.number for one in found.archives if one.problem]
     _warn_of_missing(path, missing)
     return Exit.FAILED if found.unreadable else Exit.WARNING if missing else Exit.DONE

@@ -28,6 +28,7 @@ from shardwell.cli._output import (
     print_results,
     printable,
     progress_bar,
+    wants_json,
     warn,
 )
 from shardwell.cli._serving import deduplicated_warn
@@ -93,7 +94,7 @@ def volume() -> None:
     metavar="DURATION",
     help="How long a replaced version is kept, such as 12h or 90d.  [default: 30d]",
 )
-def create(store: Store, name: str, window: str | None, as_json: bool) -> None:
+def create(store: Store, name: str, window: str | None) -> None:
     """Make a volume, or lengthen the window of one that exists.
 
     \b
@@ -102,12 +103,12 @@ def create(store: Store, name: str, window: str | None, as_json: bool) -> None:
     """
     info = store.volume(name, window=window).info()
     text = f"Volume {printable(name)} keeps every version for {_period(info.window_seconds)}."
-    print_result(as_json, info, text)
+    print_result(info, text)
 
 
 @volume.command("list")
 @store_command
-def list_(store: Store, as_json: bool) -> Exit:
+def list_(store: Store) -> Exit:
     """List the volumes.
 
     \b
@@ -115,17 +116,13 @@ def list_(store: Store, as_json: bool) -> Exit:
       shardwell volume list ~/store
     """
     found = store.volumes()
-    rows = [
-        (
-            v.name,
-            "(damaged)" if v.damage else _period(v.window_seconds),
-            f"{v.oldest} to {v.newest}",
-        )
-        for v in found
-    ]
+    rows = []
+    for one in found:
+        window = "(damaged)" if one.damage else _period(one.window_seconds)
+        rows.append((one.name, window, f"{one.oldest} to {one.newest}"))
     text = table([("NAME", "WINDOW", "VERSIONS"), *rows]) if rows else "No volumes."
-    print_result(as_json, found, text)
-    damaged = [v for v in found if v.damage]
+    print_result(found, text)
+    damaged = [one for one in found if one.damage]
     for one in damaged:
         warn(f"volume {printable(one.name)} is damaged: {one.damage}")
     return Exit.WARNING if damaged else Exit.DONE
@@ -135,7 +132,7 @@ def list_(store: Store, as_json: bool) -> Exit:
 @store_command
 @_name_argument
 @click.option("--yes", is_flag=True, help="Confirm the deletion of every version.")
-def delete(store: Store, name: str, yes: bool, as_json: bool) -> None:
+def delete(store: Store, name: str, yes: bool) -> None:
     """Delete a volume and all its versions, whatever its window.
 
     \b
@@ -147,7 +144,7 @@ def delete(store: Store, name: str, yes: bool, as_json: bool) -> None:
         versions = counted(info.newest - info.oldest + 1, "version")
         raise InvalidArgument(f"this would delete {versions} of {name} for good. Add --yes")
     store.delete_volume(name)
-    print_result(as_json, {"deleted": name}, f"Deleted {printable(name)}. gc frees its space.")
+    print_result({"deleted": name}, f"Deleted {printable(name)}. gc frees its space.")
 
 
 @volume.command()
@@ -157,16 +154,14 @@ def delete(store: Store, name: str, yes: bool, as_json: bool) -> None:
 @_at_or_now
 @long_option
 @recursive_option
-def ls(
-    store: Store, name: str, path: str, at: _When | None, long: bool, recursive: bool, as_json: bool
-) -> None:
+def ls(store: Store, name: str, path: str, at: _When | None, long: bool, recursive: bool) -> None:
     """List the files of a volume, or those under PATH.
 
     \b
     Example:
       shardwell volume ls ~/store work --at '1 hour ago' -l
     """
-    print_entries(as_json, _existing(store, name).ls(path, at, recursive=recursive), long)
+    print_entries(_existing(store, name).ls(path, at, recursive=recursive), long)
 
 
 @volume.command()
@@ -174,7 +169,7 @@ def ls(
 @_name_argument
 @click.argument("path")
 @_at_or_now
-def cat(store: Store, name: str, path: str, at: _When | None, as_json: bool) -> None:
+def cat(store: Store, name: str, path: str, at: _When | None) -> None:
     """Print one file. With --json, the content is in base64.
 
     \b
@@ -182,7 +177,7 @@ def cat(store: Store, name: str, path: str, at: _When | None, as_json: bool) -> 
       shardwell volume cat ~/store work notes.txt --at 120
     """
     with _existing(store, name).open(path, at=at) as file:
-        if as_json:
+        if wants_json():
             print_content_as_json(file.readall())
             return
         sys.stdout.buffer.writelines(iter(lambda: file.read(_READ_BYTES), b""))
@@ -194,7 +189,7 @@ def cat(store: Store, name: str, path: str, at: _When | None, as_json: bool) -> 
 @_name_argument
 @click.argument("path")
 @click.option("--append", is_flag=True, help="Add to the file.")
-def write(store: Store, name: str, path: str, append: bool, as_json: bool) -> None:
+def write(store: Store, name: str, path: str, append: bool) -> None:
     """Make standard input the content of a file.
 
     \b
@@ -205,7 +200,7 @@ def write(store: Store, name: str, path: str, append: bool, as_json: bool) -> No
     with _existing(store, name).open(path, "ab" if append else "wb", on_conflict="force") as file:
         size_bytes = sum(map(file.write, iter(lambda: sys.stdin.buffer.read(_READ_BYTES), b"")))
     text = f"Wrote {human_bytes(size_bytes)}, as version {file.version}."
-    print_result(as_json, {"version": file.version, "size_bytes": size_bytes}, text)
+    print_result({"version": file.version, "size_bytes": size_bytes}, text)
 
 
 def _log_line(line: VersionInfo) -> str:
@@ -230,16 +225,14 @@ def _log_line(line: VersionInfo) -> str:
 @click.argument("path", default="")
 @click.option("--since", type=_VersionOrTime(), help="Start at this version or time.")
 @click.option("--until", "--at", "at", type=_VersionOrTime(), help=f"End here. {_AT_HELP}")
-def log(
-    store: Store, name: str, path: str, since: _When | None, at: _When | None, as_json: bool
-) -> None:
+def log(store: Store, name: str, path: str, since: _When | None, at: _When | None) -> None:
     """Show each change, oldest first: all, or those that concern PATH.
 
     \b
     Example:
       shardwell volume log ~/store work --since '10 minutes ago'
     """
-    print_results(as_json, _existing(store, name).log(path, since=since, until=at), _log_line)
+    print_results(_existing(store, name).log(path, since=since, until=at), _log_line)
 
 
 @volume.command()
@@ -252,13 +245,7 @@ def log(
 )
 @click.option("--metadata", is_flag=True, help="Show also what changed only in its attributes.")
 def diff(
-    store: Store,
-    name: str,
-    path: str,
-    at: _When,
-    after: _When | None,
-    metadata: bool,
-    as_json: bool,
+    store: Store, name: str, path: str, at: _When, after: _When | None, metadata: bool
 ) -> None:
     """Show what has changed since a version.
 
@@ -268,7 +255,7 @@ def diff(
     Example:
       shardwell volume diff ~/store work --at '2026-01-31 14:05:09'
     """
-    print_changes(as_json, _existing(store, name).diff(at, after, path), metadata)
+    print_changes(_existing(store, name).diff(at, after, path), metadata)
 
 
 @volume.command()
@@ -276,7 +263,7 @@ def diff(
 @_name_argument
 @click.argument("path", default="")
 @_at_option(required=True, help=_AT_HELP)
-def revert(store: Store, name: str, path: str, at: _When, as_json: bool) -> None:
+def revert(store: Store, name: str, path: str, at: _When) -> None:
     """Revert the volume, or PATH in it, to an earlier version.
 
     This makes a new version, so it can be reverted too.
@@ -289,7 +276,7 @@ def revert(store: Store, name: str, path: str, at: _When, as_json: bool) -> None
     to = opened.version(at)
     version = opened.revert(to, path)
     text = f"{printable(path or name)} is as at version {to}. The newest version is {version}."
-    print_result(as_json, {"version": version, "reverted_to": to}, text)
+    print_result({"version": version, "reverted_to": to}, text)
 
 
 @volume.command()
@@ -297,9 +284,7 @@ def revert(store: Store, name: str, path: str, at: _When, as_json: bool) -> None
 @_name_argument
 @_at_or_now
 @click.option("--name", "snapshot_name", help="The snapshot's name.  [default: VOLUME]")
-def snapshot(
-    store: Store, name: str, at: _When | None, snapshot_name: str | None, as_json: bool
-) -> Exit:
+def snapshot(store: Store, name: str, at: _When | None, snapshot_name: str | None) -> Exit:
     """Keep one version beyond the window, as an ordinary snapshot.
 
     \b
@@ -312,7 +297,7 @@ def snapshot(
         f"Snapshot {short_name(report)} keeps version {report.tags['version']}:"
         f" {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}."
     )
-    print_result(as_json, {"snapshot": report.id, **vars(report)}, text)
+    print_result({"snapshot": report.id, **vars(report)}, text)
     return Exit.WARNING if report.missing_devices else Exit.DONE
 
 
