@@ -3,10 +3,10 @@
 // How a user describes a device to a store: its location, and optional properties.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -61,19 +61,17 @@ struct DeviceSpec {
 inline void DeviceProperties::update(std::string_view text) {
   namespace parse = detail::device_text;
   DeviceProperties next = *this;
-  std::array<bool, parse::kKeys.size()> given{};
+  std::set<std::string> given;
   while (!parse::trimmed(text).empty()) {
     const std::string_view part = text.substr(0, text.find(','));
     text.remove_prefix(std::min(text.size(), part.size() + 1));
     const std::size_t sign = part.find('=');
     const std::string key = parse::normal_key(part.substr(0, sign));
-    const auto index =
-        static_cast<std::size_t>(std::ranges::find(parse::kKeys, key) - parse::kKeys.begin());
-    if (sign == std::string_view::npos || index == given.size()) {
+    if (sign == std::string_view::npos || std::ranges::count(parse::kKeys, key) == 0) {
       detail::quantity::refuse(
           part, "is not one of capacity=SIZE, site=NAME, read-cost=NUMBER and afr=PERCENT%");
     }
-    if (std::exchange(given[index], true)) throw InvalidArgument{key + " is given twice"};
+    if (!given.insert(key).second) throw InvalidArgument{key + " is given twice"};
     const std::string_view value = parse::trimmed(part.substr(sign + 1));
     const auto unless_empty = [&](auto read) {
       return value.empty() ? std::nullopt : std::optional{read(value)};
@@ -108,15 +106,14 @@ inline void DeviceProperties::check() const {
 }
 
 inline std::string DeviceProperties::text() const {
+  using detail::device_text::shortest;
   std::string parts;
   if (capacity_bytes) parts += ",capacity=" + std::to_string(*capacity_bytes);
   if (!site.empty()) parts += ",site=" + site;
-  if (read_cost) parts += ",read-cost=" + detail::device_text::shortest(*read_cost);
+  if (read_cost) parts += ",read-cost=" + shortest(*read_cost);
   if (afr) {
-    namespace parse = detail::device_text;
-    parts +=
-        ",afr=" + (*afr < detail::quantity::kLeastPercentAfr ? parse::shortest(*afr)
-                                                             : parse::shortest(*afr * 100) + "%");
+    const bool is_tiny = *afr < detail::quantity::kLeastPercentAfr;
+    parts += ",afr=" + (is_tiny ? shortest(*afr) : shortest(*afr * 100) + "%");
   }
   return parts.erase(0, 1);
 }

@@ -16,7 +16,6 @@
 #include "shardwell/catalog/detail/damaged_copies.hpp"
 #include "shardwell/catalog/detail/record_cache.hpp"
 #include "shardwell/catalog/detail/record_files.hpp"
-#include "shardwell/catalog/detail/unreadable_records.hpp"
 #include "shardwell/core/detail/failure.hpp"
 #include "shardwell/os/detail/workers.hpp"
 
@@ -29,11 +28,6 @@ namespace shardwell::detail {
 class Catalog : public CatalogContents {
  public:
   explicit Catalog(const StoreId& store = {}) : CatalogContents{store} {}
-
-  /// Gives the catalog an encrypted store's keys. Until then, its roots have empty bodies.
-  void unlock(std::shared_ptr<const Keyring> keyring) {
-    decrypt_roots(std::move(keyring), unreadable_records_);
-  }
 
   /// Notes the file names in a device's catalog folder, for the next `read`.
   void list(const std::shared_ptr<Device>& device, const std::vector<std::string>& names) {
@@ -55,7 +49,6 @@ class Catalog : public CatalogContents {
     forget_records();
     next_listing_.clear();
     listed_copies_.clear();
-    unreadable_records_ = {};
     removed_roots_.clear();
     is_config_lost_ = false;
   }
@@ -65,7 +58,7 @@ class Catalog : public CatalogContents {
   /// `unreadable`.
   void read() {
     listed_copies_ = std::exchange(next_listing_, {});
-    unreadable_records_.start_read(
+    start_read(
         [&](const RecordId& id) { return listed_copies_.contains(id) && !read_intact_copy(id); });
     forget_unlisted([&](const RecordId& id) { return listed_copies_.contains(id); });
     std::map<RecordId, std::optional<Buffer>> fetched = fetch_remote();
@@ -81,11 +74,10 @@ class Catalog : public CatalogContents {
     }
     for (const RecordId& id : without_good_copy) {
       if (is_written_off(id) || !is_still_listed(id)) continue;
-      if (const auto bytes = unreadable_records_.piece_together(id, damaged_copies(id)))
-        try_to_apply(id, *bytes);
+      if (const auto bytes = piece_together(id, damaged_copies(id))) try_to_apply(id, *bytes);
     }
-    for (const RecordId& id : write_offs().lost) unreadable_records_.write_off(id);
-    apply_unsigned_configs(unreadable_records_);
+    for (const RecordId& id : write_offs().lost) write_off(id);
+    apply_unsigned_configs();
     find_removed_roots();
   }
 
@@ -93,13 +85,8 @@ class Catalog : public CatalogContents {
   /// cache. Returns nothing if none of those has it.
   [[nodiscard]] std::optional<Buffer> get(const RecordId& id) const {
     if (auto bytes = read_intact_copy(id)) return bytes;
-    if (auto bytes = unreadable_records_.pieced(id)) return bytes;
+    if (auto bytes = pieced(id)) return bytes;
     return cache_.find(id);
-  }
-
-  /// Whether no copy of a record is intact, and it was pieced together.
-  [[nodiscard]] bool is_reassembled(const RecordId& id) const {
-    return unreadable_records_.is_reassembled(id);
   }
 
   /// Reads whatever can still be read of each copy of a listed record.
@@ -125,19 +112,6 @@ class Catalog : public CatalogContents {
   /// For each record, the devices and paths at which it is listed.
   [[nodiscard]] const auto& listed_copies() const noexcept { return listed_copies_; }
 
-  /// The records that are damaged or not understood, each with the cause.
-  [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_records_.unreadable(); }
-
-  /// Why a record in `unreadable` cannot be read, and what the user can do about it.
-  [[nodiscard]] std::string explain(const RecordId& id) const {
-    return unreadable_records_.explain(id);
-  }
-
-  /// The unreadable records that are too damaged to piece together. A repair writes them off.
-  [[nodiscard]] const std::set<RecordId>& damaged() const noexcept {
-    return unreadable_records_.damaged();
-  }
-
   /// Whether the latest configuration's record is lost, so that the one in use had to be inferred.
   [[nodiscard]] bool is_config_lost() const noexcept { return is_config_lost_; }
   void set_config_lost(bool is_lost) noexcept { is_config_lost_ = is_lost; }
@@ -147,7 +121,7 @@ class Catalog : public CatalogContents {
   void require_readable() const {
     if (unreadable().empty() && !is_config_lost_) return;
     throw FormatError{"nothing can be added or collected while " +
-                      (unreadable().empty() ? kConfigLost : unreadable_records_.describe_first())};
+                      (unreadable().empty() ? kConfigLost : describe_first())};
   }
 
   /// Whether damage may have caused a snapshot, put or volume to be missing from `live_roots`.
@@ -161,7 +135,7 @@ class Catalog : public CatalogContents {
 
   /// A message for each problem with the records.
   [[nodiscard]] std::vector<std::string> warnings() const {
-    std::vector<std::string> sentences = unreadable_records_.warnings();
+    std::vector<std::string> sentences = record_warnings();
     if (is_config_lost_) sentences.emplace_back(kConfigLost);
     if (unreadable().empty() && may_hide_roots()) sentences.push_back(why_roots_may_be_hidden());
     return sentences;
@@ -197,7 +171,7 @@ class Catalog : public CatalogContents {
 
   /// Describes the damage that may be hiding roots. The result is empty if there is none.
   [[nodiscard]] std::string why_roots_may_be_hidden() const {
-    if (!unreadable().empty()) return unreadable_records_.describe_first();
+    if (!unreadable().empty()) return describe_first();
     const auto is_hidden = [&](const RecordId& id) { return was_confirmed(id); };
     if (!unsalvaged().empty() || !removed_roots_.empty() ||
         std::ranges::any_of(unconfirmed(), is_hidden))
@@ -254,7 +228,7 @@ class Catalog : public CatalogContents {
     try {
       authenticate_and_apply(id, bytes);
     } catch (const Error& error) {
-      return unreadable_records_.reject(id, error);
+      return reject(id, error);
     }
     if (id == config_id() && !cache_.find(id)) cache_.add(id, bytes);
   }
@@ -263,7 +237,6 @@ class Catalog : public CatalogContents {
   std::map<RecordId, std::vector<Copy>> listed_copies_;  // As of the last `read`.
   RecordCache cache_;
   std::set<RecordId> confirmed_here_;
-  UnreadableRecords unreadable_records_;
   std::map<RecordId, std::shared_ptr<const Buffer>> removed_roots_;
   bool is_config_lost_ = false;
 };

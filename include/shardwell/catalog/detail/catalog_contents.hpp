@@ -25,12 +25,27 @@ namespace shardwell::detail {
 /// store, a record without the store's signature is refused, except for a Term and for a
 /// configuration that only replaces devices. This class does no I/O: Catalog, which derives from
 /// it, reads the records.
-class CatalogContents {
+class CatalogContents : public UnreadableRecords {
  public:
   [[nodiscard]] const StoreId& store() const noexcept { return store_; }
 
   /// Skips the signature check for these permanent records, which were verified earlier.
   void trust(std::set<RecordId> checked) { permanent_.merge(checked); }
+
+  /// Gives the catalog an encrypted store's keys. Until then, its roots have empty bodies. A root
+  /// record that does not decrypt is dropped, and added to `unreadable`.
+  void unlock(std::shared_ptr<const Keyring> keyring) {
+    keyring_ = std::move(keyring);
+    for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
+      try {
+        apply_signed(id, *bytes);
+      } catch (const FormatError& error) {
+        roots_.erase(id);
+        applied_.erase(id);
+        reject(id, error);
+      }
+    }
+  }
 
   /// Null unless the store is encrypted and unlocked.
   [[nodiscard]] const std::shared_ptr<const Keyring>& keyring() const noexcept { return keyring_; }
@@ -150,30 +165,15 @@ class CatalogContents {
 
   /// Compares each queued configuration with the latest signed one, so call this after all other
   /// records are in. One that is older is ignored. A newer one that does more than replace devices
-  /// is reported to `unreadable` as forged.
-  void apply_unsigned_configs(UnreadableRecords& unreadable) {
+  /// is added to `unreadable` as forged.
+  void apply_unsigned_configs() {
     for (auto& [id, config] : std::exchange(unsigned_configs_, {})) {
       if (signed_config_ && config.position < signed_config_->position) {
         applied_.insert(id);
       } else if (accepts_unsigned(config)) {
         apply(id, config.encode());
       } else {
-        unreadable.reject(id, Forged{kForgedRecord});
-      }
-    }
-  }
-
-  /// Keeps the keys, and decrypts the root records that were read without them. A record that does
-  /// not decrypt is dropped, and reported to `unreadable`.
-  void decrypt_roots(std::shared_ptr<const Keyring> keyring, UnreadableRecords& unreadable) {
-    keyring_ = std::move(keyring);
-    for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
-      try {
-        apply_signed(id, *bytes);
-      } catch (const FormatError& error) {
-        roots_.erase(id);
-        applied_.erase(id);
-        unreadable.reject(id, error);
+        reject(id, Forged{kForgedRecord});
       }
     }
   }

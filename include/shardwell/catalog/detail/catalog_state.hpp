@@ -35,6 +35,11 @@ struct CatalogState {
     return found == members.end() ? kNowhere : static_cast<std::size_t>(found - members.begin());
   }
 
+  /// Whether `index`, which may be kNowhere, is that of a device that is leaving.
+  [[nodiscard]] bool is_leaving(std::size_t index) const {
+    return index != kNowhere && members[index].leaving;
+  }
+
   [[nodiscard]] std::size_t present_devices() const {
     return members.size() -
            static_cast<std::size_t>(std::ranges::count(members, nullptr, &Member::device));

@@ -36,6 +36,22 @@ inline std::string describe_lost_and_found(const RootId& snapshot) {
 /// that were pieced together from damaged copies.
 class UnreadableRecords {
  public:
+  /// The records that are damaged or not understood, each with the cause.
+  [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
+
+  /// The unreadable records that are too damaged to piece together. A repair writes them off.
+  [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return damaged_; }
+
+  /// Whether no copy of a record is intact, and it was pieced together.
+  [[nodiscard]] bool is_reassembled(const RecordId& id) const { return pieced_.contains(id); }
+
+  /// Why a record in `unreadable` cannot be read, followed by any advice.
+  [[nodiscard]] std::string explain(const RecordId& id) const {
+    const auto advice = advice_.find(id);
+    return unreadable_.at(id) + (advice == advice_.end() ? "" : ". " + advice->second);
+  }
+
+ protected:
   /// Clears the findings of the previous read. A record that was pieced together is kept only if
   /// `is_still_needed(id)`.
   template <class IsStillNeeded>
@@ -87,21 +103,10 @@ class UnreadableRecords {
     if (damaged_.erase(id) != 0) unreadable_.erase(id);
   }
 
-  [[nodiscard]] bool is_reassembled(const RecordId& id) const { return pieced_.contains(id); }
-
   [[nodiscard]] std::optional<Buffer> pieced(const RecordId& id) const {
     const auto found = pieced_.find(id);
     if (found == pieced_.end()) return std::nullopt;
     return *found->second;
-  }
-
-  [[nodiscard]] const auto& unreadable() const noexcept { return unreadable_; }
-  [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return damaged_; }
-
-  /// Why a record in `unreadable` cannot be read, followed by any advice.
-  [[nodiscard]] std::string explain(const RecordId& id) const {
-    const auto advice = advice_.find(id);
-    return unreadable_.at(id) + (advice == advice_.end() ? "" : ". " + advice->second);
   }
 
   /// A message about the first unreadable record. There must be at least one.
@@ -110,7 +115,7 @@ class UnreadableRecords {
     return "catalog record " + id.hex() + " is unreadable: " + explain(id);
   }
 
-  [[nodiscard]] std::vector<std::string> warnings() const {
+  [[nodiscard]] std::vector<std::string> record_warnings() const {
     std::vector<std::string> sentences;
     for (const auto& [id, cause] : unreadable_) {
       sentences.push_back("catalog record " + id.hex() +

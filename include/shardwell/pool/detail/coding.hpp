@@ -53,15 +53,9 @@ inline bool is_as_strong(const Code& strong, const Code& code, const std::vector
   return margin_of_new_data(strong, members).covers(margin_of_new_data(code, members));
 }
 
-/// Counts the devices that are not marked as leaving.
-inline std::size_t count_staying(const Config& config) {
-  return static_cast<std::size_t>(
-      std::ranges::count(config.devices, false, &DeviceRecord::leaving));
-}
-
 /// Sets the code in `config` to `spec` or, if that is empty, to the default for its devices.
 inline void choose_code(Config& config, const std::string& spec) {
-  config.code = spec.empty() ? default_code(count_staying(config)) : spec;
+  config.code = spec.empty() ? default_code(count_staying(config.devices)) : spec;
   config.code_origin = spec.empty() ? CodeOrigin::kDefault : CodeOrigin::kChosen;
 }
 
@@ -72,7 +66,7 @@ inline bool has_default_code(const Config& config) {
   constexpr std::size_t kEnoughForLoneCode = 5;
   if (config.code_origin != CodeOrigin::kUnspecified)
     return config.code_origin == CodeOrigin::kDefault;
-  const std::size_t devices = count_staying(config);
+  const std::size_t devices = count_staying(config.devices);
   return config.code == default_code(devices) ||
          (config.code == default_code(1) && devices < kEnoughForLoneCode);
 }

@@ -18,6 +18,7 @@
 
 #include "shardwell/catalog/detail/catalog.hpp"
 #include "shardwell/pool/detail/placement.hpp"
+#include "shardwell/pool/detail/pool_state.hpp"
 #include "shardwell/shard/shard_set.hpp"
 
 namespace shardwell::detail {
@@ -35,30 +36,15 @@ inline std::optional<ArenaId> arena_named(std::string_view name) {
   return ArenaId::from_hex(name.substr(0, name.find('.')));
 }
 
-/// A ShardSource on a device that is not yet a member of any configuration.
-class LooseShard final : public ShardSource {
- public:
-  LooseShard(const Device& device, std::string name) : device_{&device}, name_{std::move(name)} {}
-
-  [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
-  void read(std::uint64_t offset, MutableBlock out) const override {
-    device_->get(name_, offset, out);
-  }
-
- private:
-  const Device* device_;
-  std::string name_;
-};
-
 /// Samples the newest arenas, and describes one with the code that holds most of their bytes. Each
 /// element of `holders` has a `device`. Returns nothing if no shard can be read.
 template <class Holders>
 std::optional<ObjectInfo> typical_arena(const Holders& holders) {
   constexpr std::size_t kSampledArenas = 16;
-  std::multimap<std::string, const Device*, std::greater<>> newest_first;
+  std::multimap<std::string, std::shared_ptr<Device>, std::greater<>> newest_first;
   for (const auto& holder : holders) {
     for (std::string& name : names_in(holder.device, kArenaFolder))
-      newest_first.emplace(std::move(name), holder.device.get());
+      newest_first.emplace(std::move(name), holder.device);
   }
   std::optional<ObjectInfo> typical;
   std::map<std::string, std::uint64_t> bytes_by_code;
@@ -69,7 +55,7 @@ std::optional<ObjectInfo> typical_arena(const Holders& holders) {
     if (!arena || sampled.contains(*arena)) continue;
     failure_of([&] {
       const ObjectInfo object =
-          inspect_shard(LooseShard{*shard.second, join_path(kArenaFolder, shard.first)}).object;
+          inspect_shard(DeviceShard{shard.second, join_path(kArenaFolder, shard.first)}).object;
       const std::uint64_t size_bytes = bytes_by_code[Code{object.code}.spec()] += object.size_bytes;
       if (!typical || size_bytes > bytes_by_code[typical->code]) typical = object;
       sampled.insert(*arena);

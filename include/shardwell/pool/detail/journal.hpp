@@ -98,13 +98,13 @@ class Journal {
   Buffer body(const PoolState& state, std::uint64_t number) {
     const Link& link = chain_.at(number - base_ - 1);
     if (link.entry.code.empty()) return to_buffer(link.entry.body);
+    const Code code = pool_->codes().get(link.entry.code);
     const auto decode = [&](const JournalFiles& files) {
-      return decode_shares(pool_->codes().get(link.entry.code), link.entry,
-                           get_shares(*pool_, state, link.name, link.entry, files));
+      const auto shares = get_shares(*pool_, state, link.name, link.entry, files);
+      return decode_shares(code, link.entry, shares);
     };
     // Listing is slow, so it first tries the names that the shares are likely to have.
-    const std::size_t devices = state.members.size();
-    const std::size_t parts = (pool_->codes().get(link.entry.code).n() + devices - 1) / devices;
+    const std::size_t parts = divide_up(code.n(), state.members.size());
     Buffer found;
     if (!failure_of([&] { found = decode(first_files(state, parts)); })) return found;
     return decode(files_of(list_journals(state), link.entry.share_name(link.name)));
@@ -256,14 +256,9 @@ class Journal {
       return listing.lower_bound({id_, number, JournalName::Kind::kEntry, {}});
     };
     const auto take = [&](const JournalName& name, const JournalFiles& holders) {
-      if (chain_.size() < known.size() && known[chain_.size()].name == name &&
-          !known[chain_.size()].holders.empty()) {
-        const JournalEntry& entry = known[chain_.size()].entry;
-        return std::optional{
-            Link{name,
-                 {entry.tag, entry.parent, entry.code, to_buffer(entry.body), entry.coded_bytes},
-                 ids_of(state, holders)}};
-      }
+      const std::size_t next = chain_.size();
+      if (next < known.size() && known[next].name == name && !known[next].holders.empty())
+        return std::optional{Link{name, known[next].entry, ids_of(state, holders)}};
       return read(state, name, holders);
     };
     break_reason_.clear();

@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/best_effort.hpp"
+#include "shardwell/core/detail/divide_up.hpp"
 #include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/pool/detail/pool.hpp"
 
@@ -44,7 +45,6 @@ struct JournalName {
   Kind kind = Kind::kEntry;
   std::string suffix;  ///< An entry's term, or the tag of a share's entry.
 
-  friend bool operator==(const JournalName&, const JournalName&) = default;
   friend auto operator<=>(const JournalName&, const JournalName&) = default;
 
   [[nodiscard]] std::string path(std::size_t part = 0) const {
@@ -103,11 +103,9 @@ inline std::size_t copies_of_shard(const PoolState& state) {
 /// How many copies each device keeps of an entry or a floor. Together the devices keep more copies
 /// than `code` has parity shards, and at least two.
 inline std::size_t copies_of_entry(const Code& code, const PoolState& state) {
-  const auto stays = [](const Member& member) { return !member.leaving; };
-  const auto devices = std::max<std::size_t>(
-      static_cast<std::size_t>(std::ranges::count_if(state.members, stays)), 1);
+  const std::size_t devices = std::max<std::size_t>(count_staying(state.members), 1);
   const std::size_t wanted = std::max<std::size_t>(code.m() + 1, 2);
-  return std::max((wanted + devices - 1) / devices, copies_of_shard(state));
+  return std::max<std::size_t>(divide_up(wanted, devices), copies_of_shard(state));
 }
 
 /// Lists the objects of all journals. A device that cannot be listed is skipped.

@@ -35,8 +35,10 @@ inline std::size_t count_present(const std::vector<Member>& members) {
   return static_cast<std::size_t>(std::ranges::count_if(members, &Member::takes_shards));
 }
 
-inline std::size_t count_staying(const std::vector<Member>& members) {
-  return static_cast<std::size_t>(std::ranges::count(members, false, &Member::leaving));
+/// Counts the members, or the devices of a configuration, that are not marked as leaving.
+template <class Record>
+std::size_t count_staying(const std::vector<Record>& devices) {
+  return static_cast<std::size_t>(std::ranges::count(devices, false, &Record::leaving));
 }
 
 /// Returns `members` with the missing devices made to look present, for computing placements. They
@@ -67,12 +69,12 @@ inline std::vector<std::size_t> round_shares(const std::vector<double>& shares, 
   constexpr std::int64_t kUnit = 1 << 20U;
   std::vector<std::size_t> counts(shares.size());
   double end = 0;
-  std::int64_t teeth = 0;
+  std::int64_t counted = 0;
   for (const std::vector<std::size_t>& site : sites) {
     for (const std::size_t i : site) {
       end += shares[i];
       const std::int64_t passed = (std::llround(end * kUnit) + chance % kUnit) / kUnit;
-      counts[i] = static_cast<std::size_t>(passed - std::exchange(teeth, passed));
+      counts[i] = static_cast<std::size_t>(passed - std::exchange(counted, passed));
     }
   }
   return counts;
@@ -166,20 +168,12 @@ inline Margin margin_for_reuse(const Code& code, const std::vector<Member>& memb
 /// at least 2, 4, 10 or 16 devices, it survives the loss of 1, 2, 3 or 4 of them. Most larger
 /// stores have more devices than shards, so that unequal ones fill and a dead one can be retired.
 inline std::string default_code(std::size_t devices) {
-  switch (devices) {
-    case 1:
-      return "rs:8+2";
-    case 2:
-      return "rs:1+1";
-    case 3:
-      return "rs:2+1";
-    case 4:
-      return "rs:2+2";
-    case 5:
-      return "rs:3+2";
-    default:
-      return devices < 10 ? "rs:4+2" : devices < 16 ? "rs:6+3" : "rs:10+4";
-  }
+  if (devices == 1) return "rs:8+2";
+  if (devices == 2) return "rs:1+1";
+  if (devices == 3) return "rs:2+1";
+  if (devices == 4) return "rs:2+2";
+  if (devices == 5) return "rs:3+2";
+  return devices < 10 ? "rs:4+2" : devices < 16 ? "rs:6+3" : "rs:10+4";
 }
 
 }  // namespace shardwell::detail

@@ -44,9 +44,7 @@ class PlacementMap {
       if (position < where.size()) where[position] = kNowhere;
     }
     for (std::size_t& index : where) {
-      if (index != kNowhere && state.members[index].leaving && !state.is_committed(arena)) {
-        index = kNowhere;
-      }
+      if (state.is_leaving(index) && !state.is_committed(arena)) index = kNowhere;
     }
     return where;
   }

@@ -5,7 +5,9 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +15,7 @@
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/pool/detail/margin.hpp"
+#include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
 
@@ -20,6 +23,25 @@ namespace shardwell::detail {
 inline std::string shard_path(const ArenaId& arena, std::size_t position) {
   return join_path(kArenaFolder, arena.hex() + "." + std::to_string(position));
 }
+
+/// Adapts one shard's file on a device to the ShardSource interface.
+class DeviceShard final : public ShardSource {
+ public:
+  /// `cost` is asked each time, because a device may turn slow. Without it, the read cost is 1.
+  DeviceShard(std::shared_ptr<Device> device, std::string name, std::function<double()> cost = {})
+      : device_{std::move(device)}, name_{std::move(name)}, cost_{std::move(cost)} {}
+
+  [[nodiscard]] double read_cost() const override { return cost_ ? cost_() : 1; }
+  [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
+  void read(std::uint64_t offset, MutableBlock out) const override {
+    device_->get(name_, offset, out);
+  }
+
+ private:
+  std::shared_ptr<Device> device_;
+  std::string name_;
+  std::function<double()> cost_;
+};
 
 /// What one refresh found: the devices, the catalog, and where the shards are. A Placement holds
 /// indices into its `members`. It never changes once it is shared, so any thread may read it.
@@ -46,6 +68,12 @@ struct PoolState : CatalogState {
       if (index != kNowhere) index = index_of(other.members[index].id);
       if (index != kNowhere && !members[index].device) index = kNowhere;
     }
+    return where;
+  }
+
+  /// Returns `where` with the shards on leaving devices marked as absent.
+  [[nodiscard]] Placement without_leaving(Placement where) const {
+    std::ranges::replace_if(where, [&](std::size_t index) { return is_leaving(index); }, kNowhere);
     return where;
   }
 

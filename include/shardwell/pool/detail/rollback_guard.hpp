@@ -27,12 +27,11 @@ class RollbackGuard {
     if (path_.empty()) return {store_};
     Buffer bytes;
     std::optional<WireReader> body;
-    try {
+    best_effort([&] {
       bytes = File::open(path_).read_all(kMaxRecordBytes);
       body = verify_checksum(bytes, path_);
-    } catch (const Error&) {
-      return {store_};
-    }
+    });
+    if (!body) return {store_};
     Seen saved = Seen::decode(*body);
     if (saved.store == store_) return saved;
     return {store_};

@@ -20,30 +20,6 @@
 
 namespace shardwell::detail {
 
-/// Adapts one shard's file on a device to the ShardSource interface.
-class DeviceShard final : public ShardSource {
- public:
-  DeviceShard(const Member& member, std::string name, std::shared_ptr<const PoolState> state)
-      : device_{member.device},
-        name_{std::move(name)},
-        read_cost_{member.read_cost()},
-        state_{std::move(state)} {}
-
-  [[nodiscard]] double read_cost() const override {
-    return read_cost_ * lag_penalty(*device_, state_->members);
-  }
-  [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
-  void read(std::uint64_t offset, MutableBlock out) const override {
-    device_->get(name_, offset, out);
-  }
-
- private:
-  std::shared_ptr<Device> device_;
-  std::string name_;
-  double read_cost_;
-  std::shared_ptr<const PoolState> state_;
-};
-
 /// Writes, reads and removes the shards of arenas, and logs the damage that it finds. Thread-safe.
 class ShardIo {
  public:
@@ -99,8 +75,12 @@ class ShardIo {
     ShardSources sources(where.size());
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] == kNowhere || !state->members[where[position]].device) continue;
-      sources[position] = std::make_shared<DeviceShard>(state->members[where[position]],
-                                                        shard_path(arena, position), state);
+      const Member* member = &state->members[where[position]];
+      const auto read_cost = [state, member] {
+        return member->read_cost() * lag_penalty(*member->device, state->members);
+      };
+      sources[position] =
+          std::make_shared<DeviceShard>(member->device, shard_path(arena, position), read_cost);
     }
     return sources;
   }

@@ -122,8 +122,7 @@ struct StoreFile {
       const std::string_view text = as_text(bytes);
       const std::size_t start = text.find(" /");
       if (start == std::string_view::npos || !text.ends_with('\n')) return;
-      const std::string digits{text.substr(0, start)};
-      std::from_chars(digits.data(), digits.data() + digits.size(), place.inode);
+      std::from_chars(text.data(), text.data() + start, place.inode);
       place.path = text.substr(start + 1, text.size() - start - 2);
     });
     return place;

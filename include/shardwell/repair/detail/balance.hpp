@@ -19,10 +19,7 @@ namespace shardwell::detail {
 class Balance {
  public:
   Balance(Mover& mover, const PoolState& state)
-      : state_{&state},
-        members_{&state.members},
-        rooms_{mover.pool().space().rooms(state)},
-        excess_(rooms_.size()) {
+      : state_{&state}, rooms_{mover.pool().space().rooms(state)}, excess_(rooms_.size()) {
     for (const ArenaId& arena : state.expected_arenas()) {
       const auto listed = state.arenas.find(arena);
       const ArenaShape* shape = listed == state.arenas.end() ? nullptr : mover.shape(arena);
@@ -92,7 +89,7 @@ class Balance {
     std::vector<double> capacities = rooms_;
     for (std::size_t i = 0; i < capacities.size(); ++i) capacities[i] += excess_[i];
     for (const auto& [spec, use] : by_code) {
-      const std::vector<double> shares = shares_of(*use.first, *members_, capacities);
+      const std::vector<double> shares = shares_of(*use.first, state_->members, capacities);
       for (std::size_t i = 0; i < shares.size(); ++i) excess_[i] -= shares[i] * use.second;
     }
     tolerance_ = kTolerance * total / static_cast<double>(rooms_.size());
@@ -106,7 +103,7 @@ class Balance {
   }
 
   [[nodiscard]] const std::string& site(std::size_t index) const {
-    return (*members_)[index].properties.site;
+    return state_->members[index].properties.site;
   }
 
   /// Counts the arena's shards at the site of the device `index`.
@@ -137,7 +134,7 @@ class Balance {
     }
     const Placement kept = arena.where;
     arena.where =
-        place(arena.id, arena.shape->code, kept, *members_, rooms_, arena.shape->shard_bytes);
+        place(arena.id, arena.shape->code, kept, state_->members, rooms_, arena.shape->shard_bytes);
     for (std::size_t position = 0; position < kept.size(); ++position) {
       std::size_t& index = arena.where[position];
       if (index == kNowhere) index = arena.listed[position];
@@ -180,10 +177,10 @@ class Balance {
     if (count_placed(arena.where) < arena.where.size()) return;
     const Code& code = arena.shape->code;
     Placement order = arena.where;
-    if (auto safest = safest_order(code, order, *members_)) {
+    if (auto safest = safest_order(code, order, state_->members)) {
       order = std::move(*safest);
     } else {
-      const auto cost = [&](std::size_t index) { return (*members_)[index].read_cost(); };
+      const auto cost = [&](std::size_t index) { return state_->members[index].read_cost(); };
       const auto parity = order.begin() + static_cast<std::ptrdiff_t>(code.k());
       while (parity != order.end()) {
         const auto dearest = std::ranges::max_element(order.begin(), parity, {}, cost);
@@ -220,7 +217,6 @@ class Balance {
   }
 
   const PoolState* state_;
-  const std::vector<Member>* members_;
   std::vector<double> rooms_;
   std::vector<double> excess_;
   std::vector<Arena> arenas_;

@@ -61,10 +61,6 @@ class Drain {
   }
 
  private:
-  [[nodiscard]] bool is_leaving(std::size_t index) const {
-    return index != kNowhere && state_->members[index].leaving;
-  }
-
   void note_lost(const ArenaId& arena) {
     if (state_->is_expected(arena)) plan_.lost.insert(arena);
   }
@@ -74,9 +70,7 @@ class Drain {
     if (shape == nullptr) return plan_unreadable(arena, listed);
     const Code& code = shape->code;
     listed.resize(code.n(), kNowhere);
-    Placement staying = listed;
-    std::ranges::replace_if(
-        staying, [&](std::size_t index) { return is_leaving(index); }, kNowhere);
+    const Placement staying = state_->without_leaving(listed);
     Placement where = place_favouring_replacement(arena, *shape, staying);
     if (count_placed(where) < limits_of(code, state_->members).shards)
       plan_.short_of_room.insert(arena);
@@ -103,7 +97,7 @@ class Drain {
     const std::size_t target = replacement_ != kNowhere ? replacement_ : roomiest;
     Move move{arena};
     for (std::size_t position = 0; position < listed.size(); ++position) {
-      if (is_leaving(listed[position])) move.targets[position] = target;
+      if (state_->is_leaving(listed[position])) move.targets[position] = target;
     }
     if (move.targets.empty()) return;
     if (state_->members[target].takes_shards()) {
@@ -134,7 +128,7 @@ class Drain {
   /// If not every shard has a place, those on leaving devices take the places of absent ones.
   void prefer_copies(const Placement& listed, Placement& where) const {
     for (std::size_t wanted = 0; wanted < where.size(); ++wanted) {
-      if (!is_leaving(listed[wanted])) continue;
+      if (!state_->is_leaving(listed[wanted])) continue;
       for (std::size_t other = 0; other < where.size() && where[wanted] == kNowhere; ++other) {
         if (listed[other] == kNowhere) std::swap(where[wanted], where[other]);
       }

@@ -100,11 +100,7 @@ class ProtectionGuard {
       const ArenaShape* shape = mover_->shape(move.arena);
       if (shape == nullptr || shape->code.spec() != predicted.config.code) continue;
       const Placement& listed = predicted.arenas.at(move.arena);
-      Placement where = move.applied_to(listed);
-      const auto is_leaving = [&](std::size_t i) {
-        return i != kNowhere && predicted.members[i].leaving;
-      };
-      std::ranges::replace_if(where, is_leaving, kNowhere);
+      const Placement where = predicted.without_leaving(move.applied_to(listed));
       const Survival& after = domains.survival(shape->code, where);
       const auto how = weakening(domains.survival(shape->code, listed), after);
       if (how && weakening(promised, after)) {

@@ -96,7 +96,7 @@ class RecordScrubber {
   void check_record(const Member& member, const std::string& path, const RecordId& id) {
     const Catalog& catalog = state_->catalog;
     if (catalog.unreadable().contains(id) || catalog.is_written_off(id)) return;
-    // A spent record only waits for gc, but must stay readable until then.
+    // An obsolete record only waits for gc, but must stay readable until then.
     if (catalog.is_obsolete(id) && !catalog.is_reassembled(id)) return;
     // A killed command may leave a record on some devices only, but never a confirmed root.
     const bool listed = catalog.lists(id, member.device, path);
