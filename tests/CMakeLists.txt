@@ -64,6 +64,16 @@ function(shardwell_add_peer_tests)
 endfunction()
 
 add_custom_target(tests ALL)
+
+# This program takes the longest to compile, so it comes first and the others fill the second core.
+if(NOT CMAKE_CROSSCOMPILING)
+  file(GLOB store_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+  list(TRANSFORM store_folders REPLACE "/.*" "")
+  list(REMOVE_DUPLICATES store_folders)
+  list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} shard store peers simde)
+  shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
+endif()
+
 foreach(folder IN LISTS codes_folders)
   shardwell_add_tests(${folder} quick LINK shardwell::codes)
 endforeach()
@@ -76,12 +86,6 @@ shardwell_add_tests(shard quick LINK shardwell::shard)
 foreach(folder IN LISTS separate_folders)
   shardwell_add_tests(${folder} quick LINK shardwell::store)
 endforeach()
-
-file(GLOB store_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-list(TRANSFORM store_folders REPLACE "/.*" "")
-list(REMOVE_DUPLICATES store_folders)
-list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} shard store peers simde)
-shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
 
 shardwell_add_peer_tests()
 shardwell_add_tests(simde simde LINK shardwell::codes_header_only)
