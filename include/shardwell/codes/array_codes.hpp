@@ -37,18 +37,20 @@ class FlattenedArray : public Family {
                  Array (*array_for)(std::size_t k))
       : FlattenedArray{name, k, distance, flatten(k, array_for)} {}
 
-  /// Whether `line` covers a cell of a (p-1) x p array whose diagonal is `diagonal`. Diagonal p-1
-  /// has no parity of its own and is added to all the others.
-  static bool adjusted(std::size_t p, std::size_t line, std::size_t diagonal) noexcept {
-    return diagonal % p == line || diagonal % p == p - 1;
+  /// EVENODD's array, with p-1 parities in each of `Directions`: rows, diagonals, anti-diagonals.
+  template <std::size_t Directions>
+  static Array evenodd_array(std::size_t k) {
+    const std::size_t p = array_prime(k, [](std::size_t q) { return (q - 1) * q; });
+    return {p, Directions * (p - 1), evenodd_covers};
   }
 
-  /// Rows, then diagonals, then for STAR anti-diagonals, p-1 of each.
+  /// Diagonal p-1 has no parity of its own, and is added to all the others of its direction.
   static bool evenodd_covers(std::size_t p, std::size_t parity, std::size_t row,
                              std::size_t column) noexcept {
     const std::size_t line = parity % (p - 1);
     if (parity < p - 1) return row == line;
-    return adjusted(p, line, parity < 2 * (p - 1) ? row + column : row + p - column);
+    const std::size_t diagonal = (parity < 2 * (p - 1) ? row + column : row + p - column) % p;
+    return diagonal == line || diagonal == p - 1;
   }
 
  private:
@@ -134,13 +136,7 @@ class Rdp final : public detail::FlattenedArray {
 /// `evenodd:K`: EVENODD on p-1 rows of p blocks. Row parities, then diagonal parities.
 class EvenOdd final : public detail::FlattenedArray {
  public:
-  explicit EvenOdd(std::size_t k) : FlattenedArray{"evenodd", k, 3, array_for} {}
-
- private:
-  static Array array_for(std::size_t k) {
-    const std::size_t p = detail::array_prime(k, [](std::size_t q) { return (q - 1) * q; });
-    return {p, 2 * (p - 1), evenodd_covers};
-  }
+  explicit EvenOdd(std::size_t k) : FlattenedArray{"evenodd", k, 3, evenodd_array<2>} {}
 };
 
 /// `xcode:K`: X-code on p-2 rows of p blocks. Parities of slope 1, then of slope -1.
@@ -162,13 +158,7 @@ class XCode final : public detail::FlattenedArray {
 /// `star:K`: EVENODD and its anti-diagonal parities, which survive a third loss.
 class Star final : public detail::FlattenedArray {
  public:
-  explicit Star(std::size_t k) : FlattenedArray{"star", k, 4, array_for} {}
-
- private:
-  static Array array_for(std::size_t k) {
-    const std::size_t p = detail::array_prime(k, [](std::size_t q) { return (q - 1) * q; });
-    return {p, 3 * (p - 1), evenodd_covers};
-  }
+  explicit Star(std::size_t k) : FlattenedArray{"star", k, 4, evenodd_array<3>} {}
 };
 
 }  // namespace shardwell

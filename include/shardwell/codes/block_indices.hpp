@@ -35,5 +35,9 @@ inline void check_indices(BlockIndices blocks, std::size_t n) {
   }
 }
 
+inline void check_data_index(std::size_t block, std::size_t k) {
+  if (block >= k) refuse({"there is no data block ", block, ": this code has 0 to ", k - 1});
+}
+
 }  // namespace detail
 }  // namespace shardwell

@@ -200,12 +200,8 @@ inline void Code::update_parity(std::size_t index, Block old_block, Block new_bl
 inline std::vector<std::size_t> Code::repair_partially(std::span<const MutableBlock> blocks,
                                                        BlockIndices lost) const {
   std::vector<std::size_t> beyond_repair = unrecoverable(lost);
-  std::vector<std::size_t> repairable;
-  for (const std::size_t block : lost) {
-    if (!std::binary_search(beyond_repair.begin(), beyond_repair.end(), block)) {
-      repairable.push_back(block);
-    }
-  }
+  std::vector<std::size_t> repairable(lost.begin(), lost.end());
+  std::erase_if(repairable, [&](auto b) { return std::ranges::binary_search(beyond_repair, b); });
   rebuild(blocks, repairable, beyond_repair);
   return beyond_repair;
 }
@@ -222,9 +218,7 @@ inline std::vector<std::size_t> Code::correct(std::span<const MutableBlock> bloc
 
 inline void Code::check_update(std::size_t index, Block block,
                                std::span<const MutableBlock> parity) const {
-  if (index >= k()) {
-    detail::refuse({"there is no data block ", index, ": this code has 0 to ", k() - 1});
-  }
+  detail::check_data_index(index, k());
   detail::check_count(parity.size(), m(), "parity blocks");
   detail::check_whole_words(block.size(), word_bytes());
   for (std::size_t r = 0; r < m(); ++r) {

@@ -29,8 +29,8 @@ class LocalReconstruction final : public Family {
       : Family{describe(k, m, groups, field)}, groups_{groups} {}
 
  private:
-  static constexpr std::size_t kMostGlobals =
-      32;  // Building the matrix takes their square times K.
+  /// The time to build the matrix grows with K times the square of the number of global parities.
+  static constexpr std::size_t kMostGlobals = 32;
 
   /// Returns the width of the largest subfield GF(q) with which the construction works for this
   /// shape, or zero if there is none.

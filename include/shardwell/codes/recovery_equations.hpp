@@ -37,8 +37,7 @@ namespace detail {
 /// In an MDS code, every choice of k available blocks is an equation.
 inline RecoveryEquations mds_equations(const Code& code, std::size_t block,
                                        const EquationOptions& options) {
-  std::vector<std::size_t> available = first_combination(code.n());
-  for (const std::size_t gone : options.unavailable) available[gone] = block;
+  std::vector<std::size_t> available = engine_of(code).all_except(options.unavailable);
   std::erase(available, block);
   RecoveryEquations result;
   std::vector<std::size_t> chosen = first_combination(code.k());

@@ -54,9 +54,7 @@ class Scheduler {
       refuse({"max_depth is 1 to 16, not ", options.max_depth});
     }
     check_indices({device}, code.n());
-    check_indices(options.unavailable, code.n());
-    available_ = first_combination(code.n());
-    for (const std::size_t gone : options.unavailable) available_[gone] = device;
+    available_ = engine_of(code).all_except(options.unavailable);
     std::erase(available_, device);
   }
 

@@ -8,10 +8,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "shardwell/codes/detail/combinations.hpp"
+#include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/shamir_math.hpp"
 #include "shardwell/codes/detail/share_format.hpp"
 #include "shardwell/core/bytes.hpp"
@@ -109,13 +109,12 @@ inline Buffer combine_raw(std::span<const RawShare> shares) {
   std::vector<detail::SharePoint> points;
   for (const RawShare& share : shares) {
     if (share.x == 0 || std::ranges::count(shares, share.x, &RawShare::x) != 1) {
-      throw InvalidArgument{"raw shares need different numbers from 1 to 255, and " +
-                            std::to_string(share.x) + " is out of range or repeated"};
+      detail::refuse({"raw shares need different numbers from 1 to 255, and ", share.x,
+                      " is out of range or repeated"});
     }
     if (share.bytes.size() != shares.front().bytes.size()) {
-      throw InvalidArgument{"raw shares must have one length, but these have " +
-                            std::to_string(shares.front().bytes.size()) + " and " +
-                            std::to_string(share.bytes.size()) + " bytes"};
+      detail::refuse({"raw shares must have one length, but these have ",
+                      shares.front().bytes.size(), " and ", share.bytes.size(), " bytes"});
     }
     points.push_back({share.x, share.bytes});
   }

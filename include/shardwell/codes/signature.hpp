@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "shardwell/codes/block_indices.hpp"
 #include "shardwell/codes/code.hpp"
 #include "shardwell/codes/detail/block_checks.hpp"
+#include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/remainders.hpp"
 #include "shardwell/core/bytes.hpp"
-#include "shardwell/core/error.hpp"
 
 namespace shardwell {
 
@@ -78,9 +77,8 @@ class Signer {
     for (std::size_t i = 0; i < signatures.size(); ++i) {
       if (signatures[i].size() == signature_bytes_) continue;
       if (std::find(lost.begin(), lost.end(), i) != lost.end()) continue;
-      throw InvalidArgument{"signature " + std::to_string(i) + " has " +
-                            std::to_string(signatures[i].size()) + " bytes, but those of " +
-                            code_.spec() + " have " + std::to_string(signature_bytes_)};
+      detail::refuse({"signature ", i, " has ", signatures[i].size(), " bytes, but those of ",
+                      code_.spec(), " have ", signature_bytes_});
     }
   }
 

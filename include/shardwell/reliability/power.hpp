@@ -78,10 +78,7 @@ struct PowerModel {
 /// Returns data block `block` and the parity blocks that depend on it: the disks that must be awake
 /// to write it. Throws InvalidArgument if `block` is not a data block.
 [[nodiscard]] inline std::vector<std::size_t> write_group(const Code& code, std::size_t block) {
-  if (block >= code.k()) {
-    shardwell::detail::refuse(
-        {"there is no data block ", block, ": this code has 0 to ", code.k() - 1});
-  }
+  shardwell::detail::check_data_index(block, code.k());
   std::vector<std::size_t> group{block};
   for (std::size_t r = 0; r < code.m(); ++r) {
     if (code.parity_matrix()(r, block) != 0) group.push_back(code.k() + r);
@@ -89,24 +86,13 @@ struct PowerModel {
   return group;
 }
 
-namespace detail {
-
-inline std::vector<std::size_t> blocks_but(const Code& code, BlockIndices excluded) {
-  std::vector<std::size_t> blocks = shardwell::detail::first_combination(code.n());
-  for (const std::size_t block : engine_of(code).distinct(excluded)) blocks[block] = code.n();
-  std::erase(blocks, code.n());
-  return blocks;
-}
-
-}  // namespace detail
-
 /// Returns the fewest sleeping blocks to wake, so that each of `wanted` can be read or rebuilt.
 ///
 /// A greedy choice is optimal. Waking a block raises the rank of the known blocks by at most one,
 /// and waking a wanted block that is not yet determined raises it by one that is needed anyway.
 [[nodiscard]] inline std::vector<std::size_t> blocks_to_wake(const Code& code, BlockIndices awake,
                                                              BlockIndices wanted) {
-  std::vector<std::size_t> hidden = code.unrecoverable(detail::blocks_but(code, awake));
+  std::vector<std::size_t> hidden = code.unrecoverable(engine_of(code).all_except(awake));
   std::vector<std::size_t> woken;
   for (const std::size_t block : engine_of(code).distinct(wanted)) {
     if (std::erase(hidden, block) == 0) continue;
@@ -143,7 +129,7 @@ struct PowerUse {
       std::clamp<std::size_t>(kSteps / (code.m() * code.m() * code.n()), 1, k);
   double hidden = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    const auto asleep = detail::blocks_but(code, write_group(code, i * k / count));
+    const auto asleep = engine_of(code).all_except(write_group(code, i * k / count));
     for (const std::size_t block : code.unrecoverable(asleep)) hidden += block < k ? 1 : 0;
     if (engine_of(code).is_mds()) {
       hidden *= static_cast<double>(count);

@@ -160,7 +160,6 @@ class ShardSet {
 
  private:
   void require_within(std::uint64_t offset, std::uint64_t size_bytes) const;
-  void require_held(std::uint64_t size_bytes) const;
   [[nodiscard]] std::vector<ShardFault> merge_faults(const detail::FaultLog& log) const;
   void sort_and_check(std::vector<std::size_t>& positions) const;
 
@@ -184,33 +183,27 @@ inline void ShardSet::sort_and_check(std::vector<std::size_t>& positions) const 
 
 inline void ShardSet::require_within(std::uint64_t offset, std::uint64_t size_bytes) const {
   if (offset <= object().size_bytes && size_bytes <= object().size_bytes - offset) return;
-  throw InvalidArgument{"cannot read " + std::to_string(size_bytes) + " bytes at offset " +
-                        std::to_string(offset) + ": the object has " +
-                        std::to_string(object().size_bytes)};
-}
-
-inline void ShardSet::require_held(std::uint64_t size_bytes) const {
-  if (size_bytes <= open_->map.held_bytes) return;
-  throw Unrecoverable{"cannot recover " + std::to_string(size_bytes) + " bytes of object " +
-                      object().id.hex() + " (" + object().code + ") from shards that hold only " +
-                      std::to_string(open_->map.held_bytes) + open_->log->lines(open_->sources)};
+  detail::refuse({"cannot read ", size_bytes, " bytes at offset ", offset, ": the object has ",
+                  object().size_bytes});
 }
 
 inline void ShardSet::require_range(std::uint64_t offset, std::uint64_t size_bytes) const {
+  using detail::join;
   require_within(offset, size_bytes);
   // A tiny object fits in fewer shards, but what a decode needs should not depend on the length.
   if (size_bytes == object().size_bytes) {
     if (const auto lost = missing(); !code().can_recover(lost)) {
       const std::size_t found = object().n - lost.size();
-      throw Unrecoverable{
-          "cannot recover object " + object().id.hex() + " (" + object().code + ") from " +
-          std::to_string(found) + " of its " + std::to_string(object().n) + " shards: it needs " +
-          (found < object().k ? "at least " + std::to_string(object().k) : "others") +
-          ". There is none for " + detail::list_positions(lost) +
-          open_->log->lines(open_->sources)};
+      const std::string needed = found < object().k ? join({"at least ", object().k}) : "others";
+      throw Unrecoverable{join({"cannot recover ", open_->name(), " from ", found, " of its ",
+                                object().n, " shards: it needs ", needed, ". There is none for ",
+                                detail::list_positions(lost), open_->log->lines(open_->sources)})};
     }
   }
-  require_held(size_bytes);
+  if (size_bytes <= open_->map.held_bytes) return;
+  throw Unrecoverable{join({"cannot recover ", size_bytes, " bytes of ", open_->name(),
+                            " from shards that hold only ", open_->map.held_bytes,
+                            open_->log->lines(open_->sources)})};
 }
 
 inline void ShardSet::read(std::uint64_t offset, MutableBlock out) const {
@@ -282,9 +275,8 @@ inline std::vector<std::size_t> ShardSet::reads_to_rebuild(
   sort_and_check(positions);
   const std::vector<std::size_t> absent = missing();
   if (auto reads = detail::cheapest_reads(*open_, positions, absent)) return std::move(*reads);
-  throw Unrecoverable{"cannot rebuild " + detail::list_positions(positions) + " of object " +
-                      object().id.hex() + " (" + object().code + "): there is no shard for " +
-                      detail::list_positions(absent)};
+  throw Unrecoverable{"cannot rebuild " + detail::list_positions(positions) + " of " +
+                      open_->name() + ": there is no shard for " + detail::list_positions(absent)};
 }
 
 inline Buffer ShardSet::rebuild(std::size_t position) const {

@@ -1,7 +1,8 @@
 #pragma once
 
-// Enumerates the subsets of a given size.
+// Makes lists of indices: the subsets of a given size, and the order that sorts some keys.
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -23,6 +24,14 @@ inline bool next_combination(std::vector<std::size_t>& chosen, std::size_t count
   if (i == 0) return false;
   for (++chosen[i - 1]; i < chosen.size(); ++i) chosen[i] = chosen[i - 1] + 1;
   return true;
+}
+
+/// Returns the indices of `keys` in ascending order of key. Equal keys keep their order.
+template <class Key>
+std::vector<std::size_t> order_by(const std::vector<Key>& keys) {
+  std::vector<std::size_t> order = first_combination(keys.size());
+  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+  return order;
 }
 
 }  // namespace shardwell::detail

@@ -33,9 +33,7 @@ class CorruptionSearch {
       throw Unrecoverable{join({"cannot verify this stripe: without ", name_blocks(lost_),
                                 ", no parity is left over to check the others with"})};
     }
-    for (std::size_t block = 0; block < blocks.size(); ++block) {
-      if (!std::binary_search(lost_.begin(), lost_.end(), block)) present_.push_back(block);
-    }
+    present_ = engine.all_except(lost_);
     size_bytes_ = blocks[present_[0]].size();
     check_whole_words(size_bytes_, engine.word_bytes());
     for (const std::size_t block : present_) check_length(blocks[block], size_bytes_);
@@ -125,9 +123,9 @@ class CorruptionSearch {
     const DependentSetSearch search{extended, first_combination(present_.size()), limit,
                                     kLocateSteps};
     if (search.gave_up()) {
-      throw Unrecoverable{join({"this stripe has more than ", search.cleared(),
-                                " wrong blocks, "
-                                "which is too many to search for in a code this wide"})};
+      throw Unrecoverable{
+          join({"this stripe has more than ", search.cleared(),
+                " wrong blocks, which is too many to search for in a code this wide"})};
     }
     std::vector<std::size_t> wrong = search.found();
     for (std::size_t& block : wrong) block = present_[block];

@@ -88,6 +88,15 @@ class Engine {
     return sorted;
   }
 
+  /// Returns the blocks that are not in `excluded`, in ascending order. Throws as `distinct` does.
+  [[nodiscard]] std::vector<std::size_t> all_except(BlockIndices excluded) const {
+    check_indices(excluded, n());
+    std::vector<std::size_t> blocks = first_combination(n());
+    for (const std::size_t block : excluded) blocks[block] = n();
+    std::erase(blocks, n());
+    return blocks;
+  }
+
   /// Those of `lost` that the other blocks do not determine, in ascending order.
   [[nodiscard]] std::vector<std::size_t> undetermined(BlockIndices lost) const {
     std::vector<std::size_t> blocks = distinct(lost);

@@ -83,14 +83,10 @@ class PlanCache : Pinned {
     std::optional<RepairPlan> plan;
 
     [[nodiscard]] bool matches(const PlanKey& key) const noexcept {
-      return search_steps == key.search_steps && same(lost, key.lost) &&
-             same(unavailable, key.unavailable);
+      return search_steps == key.search_steps && std::ranges::equal(lost, key.lost) &&
+             std::ranges::equal(unavailable, key.unavailable);
     }
   };
-
-  static bool same(BlockIndices a, BlockIndices b) noexcept {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
-  }
 
   static std::size_t first_slot(const PlanKey& key) noexcept {
     constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;

@@ -73,12 +73,8 @@ class Planner {
     std::vector<std::size_t> gone = options_->unavailable;
     for (const std::size_t block : lost_) gone.push_back(block);
     gone = engine_->distinct(gone);
-    std::vector<std::size_t> beyond_repair;
-    for (const std::size_t block : engine_->undetermined(gone)) {
-      if (std::find(lost_.begin(), lost_.end(), block) != lost_.end()) {
-        beyond_repair.push_back(block);
-      }
-    }
+    std::vector<std::size_t> beyond_repair = engine_->undetermined(gone);
+    std::erase_if(beyond_repair, [&](auto block) { return std::ranges::count(lost_, block) == 0; });
     const std::string cause = engine_->is_mds() ? join({"needs ", engine_->k(), " blocks and ",
                                                         engine_->n() - gone.size(), " are left"})
                                                 : "has too few equations left";

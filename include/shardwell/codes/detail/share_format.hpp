@@ -1,7 +1,6 @@
 #pragma once
 
-// Parses the self-checking shares of docs/formats/share.md, and chooses which to
-// combine.
+// Parses the self-checking shares of docs/formats/share.md, and chooses which to combine.
 
 #include <algorithm>
 #include <array>
@@ -13,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/secret_arithmetic.hpp"
 #include "shardwell/codes/detail/shamir_math.hpp"
 #include "shardwell/core/bytes.hpp"
@@ -98,9 +98,9 @@ inline std::vector<ParsedShare> choose_shares(std::span<const Block> shares) {
     }
   }
   if (best.size() < best[0].threshold) {
-    throw Unrecoverable{"the secret needs " + std::to_string(best[0].threshold) +
-                        " different good shares of one split, and has " +
-                        std::to_string(best.size()) + notes};
+    throw Unrecoverable{
+        join({"the secret needs ", best[0].threshold,
+              " different good shares of one split, and has ", best.size(), notes})};
   }
   return best;
 }

@@ -24,19 +24,10 @@ struct Candidate {
 /// never decide between two placements.
 inline constexpr double kImprovementFactor = 1 - 1e-12;
 
-/// Returns the indices of `keys` in ascending order of key. Equal keys keep their order.
-inline std::vector<std::size_t> order_by(const std::vector<double>& keys) {
-  std::vector<std::size_t> order = shardwell::detail::first_combination(keys.size());
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return keys[a] != keys[b] ? keys[a] < keys[b] : a < b;
-  });
-  return order;
-}
-
 inline std::vector<std::size_t> safest_slots_first(const Exposure& exposure) {
   std::vector<double> down(exposure.blocks());
   for (std::size_t slot = 0; slot < down.size(); ++slot) down[slot] = exposure.down(slot);
-  return order_by(down);
+  return shardwell::detail::order_by(down);
 }
 
 /// Returns the blocks in order of how many small minimal erasures contain them, the most first.
@@ -46,7 +37,7 @@ inline std::vector<std::size_t> exposed_blocks_first(const Exposure& exposure) {
     const int excess = static_cast<int>(set.size() - exposure.sets().front().size());
     for (const std::size_t block : set) safety[block] -= std::ldexp(1.0, -10 * excess);
   }
-  return order_by(safety);
+  return shardwell::detail::order_by(safety);
 }
 
 inline Candidate greedy_placement(Exposure& exposure) {

@@ -80,9 +80,7 @@ inline bool is_better_in_some_way(const Merits& a, const Merits& b, const Goal& 
   std::vector<std::vector<double>> keys;
   keys.reserve(all.size());
   for (const Merits& merits : all) keys.push_back(rank_key(merits, goal));
-  std::vector<std::size_t> order = shardwell::detail::first_combination(all.size());
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+  const std::vector<std::size_t> order = shardwell::detail::order_by(keys);
   std::vector<std::size_t> chosen;
   for (const std::size_t next : order) {
     const bool is_too_far = goal.shortfall(all[next]) > 0 && goal.shortfall(all[order[0]]) == 0;

@@ -27,6 +27,15 @@ class FaultLog {
     reasons_.try_emplace(index, reason);
   }
 
+  /// Runs `action`, and returns whether it succeeded. An Error that it throws, other than
+  /// Cancelled, is noted as a fault of source `index`.
+  template <class Action>
+  bool attempt(std::size_t index, Action action) {
+    const auto failure = failure_of(action);
+    if (failure) note(index, *failure);
+    return !failure;
+  }
+
   [[nodiscard]] std::map<std::size_t, std::string> reasons() const {
     const std::lock_guard lock{mutex_};
     return reasons_;

@@ -31,9 +31,7 @@ class FullCheck {
     std::uint64_t longest_bytes = 0;
     for (std::size_t position = 0; position < n; ++position) {
       for (const std::size_t index : object_->map.holders[position]) {
-        if (auto failure = failure_of([&] { check_ends(index, position, longest_bytes); })) {
-          log_->note(index, *failure);
-        }
+        log_->attempt(index, [&] { check_ends(index, position, longest_bytes); });
       }
       trailers_.emplace_back(object_->code, object_->map.object,
                              object_->label_checksums[position]);
@@ -75,7 +73,7 @@ class FullCheck {
     const auto [label, first_is_damaged] = find_label(source);
     if (label.object != object_->map.object) throw FormatError{belongs_to(label.object)};
     if (label.position != position) throw FormatError{holds_position(label.position)};
-    if (first_is_damaged) throw FormatError{std::string{kFirstLabelDamaged}};
+    if (first_is_damaged) throw FormatError{kFirstLabelDamaged};
     if (const std::uint64_t expected = object_->layout.shard_bytes(); size_bytes != expected) {
       throw FormatError{wrong_length(size_bytes, expected)};
     }
@@ -133,11 +131,8 @@ class FullCheck {
       Buffer found(expected.size());
       for (const std::size_t index : object_->map.holders[position]) {
         const auto& source = object_->sources[index];
-        if (!source) continue;
-        if (auto failure =
-                failure_of([&] { source->read(layout.offset_of(layout.stripes()), found); })) {
-          log_->note(index, *failure);
-        } else if (found != expected) {
+        const auto read = [&] { source->read(layout.offset_of(layout.stripes()), found); };
+        if (source && log_->attempt(index, read) && found != expected) {
           log_->note(index, "its signature or its inner parity is damaged");
         }
       }

@@ -152,7 +152,7 @@ struct FoundLabel {
   bool first_is_damaged = false;
 };
 
-inline constexpr std::string_view kFirstLabelDamaged = "its first label is damaged";
+inline constexpr const char* kFirstLabelDamaged = "its first label is damaged";
 
 /// Reads the first label, or else the last. If both are bad, throws what is wrong with the first.
 inline FoundLabel find_label(const ShardSource& source) {

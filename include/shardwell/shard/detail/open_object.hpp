@@ -68,6 +68,11 @@ struct OpenObject {
 
   [[nodiscard]] const ObjectInfo& object() const { return map.object; }
 
+  /// Returns the object's id and code, for error messages.
+  [[nodiscard]] std::string name() const {
+    return join({"object ", object().id.hex(), " (", object().code, ")"});
+  }
+
   /// Returns the positions for which no source was given, in ascending order.
   [[nodiscard]] std::vector<std::size_t> missing() const {
     std::vector<std::size_t> positions;

@@ -56,12 +56,8 @@ inline bool rebuild_reads_all_data(const OpenObject& open,
   std::ranges::set_union(positions, absent, std::back_inserter(unread));
   const auto reads = cheapest_reads(open, positions, unread);
   if (!reads) return true;
-  if (reads->size() < open.object().k) return false;
-  unread.clear();
-  for (std::size_t position = 0; position < open.object().n; ++position) {
-    if (!std::ranges::binary_search(*reads, position)) unread.push_back(position);
-  }
-  return open.code.can_recover(unread);
+  return reads->size() >= open.object().k &&
+         open.code.can_recover(engine_of(open.code).all_except(*reads));
 }
 
 /// Sends the shards at `positions`, which ascend, to `sink`. With `checks_id`, it reads all the

@@ -34,11 +34,8 @@ inline std::optional<ShardLabel> label_of(const ShardSources& sources, std::size
                                           FaultLog& log) {
   if (!sources[index]) return std::nullopt;
   FoundLabel found;
-  if (const auto failure = failure_of([&] { found = find_label(*sources[index]); })) {
-    log.note(index, *failure);
-    return std::nullopt;
-  }
-  if (found.first_is_damaged) log.note(index, std::string{kFirstLabelDamaged});
+  if (!log.attempt(index, [&] { found = find_label(*sources[index]); })) return std::nullopt;
+  if (found.first_is_damaged) log.note(index, kFirstLabelDamaged);
   return std::move(found.label);
 }
 

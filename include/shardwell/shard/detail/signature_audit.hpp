@@ -45,11 +45,10 @@ inline bool audit_signatures(const OpenObject& object, FaultLog& log) {
   std::vector<std::size_t> lost;
   for (std::size_t position = 0; position < code.n(); ++position) {
     for (const std::size_t index : object.map.holders[position]) {
-      const auto failure = failure_of([&] {
+      log.attempt(index, [&] {
         signatures[position] = read_signature(object, index, position);
         signers[position] = index;
       });
-      if (failure) log.note(index, *failure);
     }
     if (signatures[position].empty()) lost.push_back(position);
   }

@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -28,17 +27,13 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
                                   const ShardOptions& options) {
   const std::size_t block = options.block_bytes;
   if (block < kMinBlockBytes || block > kMaxBlockBytes || block % code.word_bytes() != 0) {
-    throw InvalidArgument{"block_bytes is " + std::to_string(block) +
-                          ", but must be from 16 bytes to 16 MiB and a multiple of " +
-                          std::to_string(code.word_bytes())};
+    refuse({"block_bytes is ", block, ", but must be from 16 bytes to 16 MiB and a multiple of ",
+            code.word_bytes()});
   }
   if (options.segment_bytes == 0 || options.segment_bytes > kMaxSegmentBytes) {
-    throw InvalidArgument{"segment_bytes is " + std::to_string(options.segment_bytes) +
-                          ", but must be from 1 byte to 1 GiB"};
+    refuse({"segment_bytes is ", options.segment_bytes, ", but must be from 1 byte to 1 GiB"});
   }
-  if (!options.inner_parity.is_possible()) {
-    throw InvalidArgument{std::string{"inner parity must be "} + InnerParity::kForm};
-  }
+  if (!options.inner_parity.is_possible()) refuse({"inner parity must be ", InnerParity::kForm});
   ObjectInfo object{.id = options.object_id.value_or(ObjectId{}),
                     .named_by_content = !options.object_id,
                     .size_bytes = size_bytes,
@@ -53,8 +48,7 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
   if (!has_possible_shape(object) || object.code.size() > kMaxLabelBytes - 2 * kMinLabelBytes) {
     throw InvalidArgument{
         "the code is too wide for shards: k blocks must fit in 1 GiB, n in 2^20, a group of inner "
-        "parity in 64 MiB and the spec in "
-        "16 MiB. Use smaller blocks or a narrower code"};
+        "parity in 64 MiB and the spec in 16 MiB. Use smaller blocks or a narrower code"};
   }
   return object;
 }

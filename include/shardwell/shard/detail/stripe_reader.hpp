@@ -8,7 +8,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
@@ -110,10 +109,9 @@ class StripeReader {
     for (std::size_t position = 0; position < slots_.size(); ++position) {
       if (!stored(position)) bad.push_back(position);
     }
-    const ObjectInfo& object = object_->map.object;
-    throw Unrecoverable{"cannot recover object " + object.id.hex() + " (" + object.code +
-                        "): stripe " + std::to_string(stripe_) + " is missing or damaged at " +
-                        list_positions(bad) + log_->lines(object_->sources)};
+    throw Unrecoverable{
+        join({"cannot recover ", object_->name(), ": stripe ", stripe_,
+              " is missing or damaged at ", list_positions(bad), log_->lines(object_->sources)})};
   }
 
  private:

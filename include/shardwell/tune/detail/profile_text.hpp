@@ -153,69 +153,55 @@ inline KernelChoice parse_kernel(ProfileLine& line) {
   return {shape, variant, line.take_speeds()};
 }
 
-/// Builds a Profile from its lines, which `read` is given in order.
-class ProfileParser {
- public:
-  void read(ProfileLine line) {
-    if (line.kind().empty()) return;
-    if (next_ == Part::kMagic) {
-      read_magic(line);
-    } else if (next_ == Part::kCpu) {
-      if (line.kind() != "cpu") refuse({"the cpu line is missing"});
-      profile_.cpu = slug(line.take("model"));
-      profile_.isa = line.take_isa();
-      next_ = Part::kChoices;
-    } else {
-      read_choice(line);
-    }
-    line.expect_no_more();
-  }
+/// The parts of a profile's text, in order.
+enum class ProfilePart : std::uint8_t { kMagic, kCpu, kChoices, kAfterEnd };
 
-  Profile finish() && {
-    if (next_ == Part::kMagic) throw FormatError{"it is empty"};
-    if (next_ != Part::kNothing) throw FormatError{"it is cut short: its last line is not \"end\""};
-    return std::move(profile_);
-  }
-
- private:
-  enum class Part : std::uint8_t { kMagic, kCpu, kChoices, kNothing };
-
-  void read_magic(ProfileLine& line) {
+/// Reads a line of `part` into `profile`, and returns the part that the next line belongs to.
+inline ProfilePart parse_line(ProfileLine& line, ProfilePart part, Profile& profile) {
+  if (line.kind().empty()) return part;
+  if (part == ProfilePart::kMagic) {
     if (line.kind() != kProfileMagic) refuse({"a profile starts with ", kProfileMagic});
     if (const std::string version = line.take("version"); version != join({kProfileVersion})) {
       refuse({"it has version ", quote(version), ", and this release reads ", kProfileVersion});
     }
-    next_ = Part::kCpu;
+    return ProfilePart::kCpu;
   }
-
-  void read_choice(ProfileLine& line) {
-    if (next_ == Part::kNothing) refuse({"it comes after \"end\"; move it up"});
-    if (line.kind() == "backend") return profile_.set(parse_backend(line));
-    if (line.kind() == "kernel") return profile_.set(parse_kernel(line));
-    if (line.kind() != "end") refuse({quote(line.kind()), " is not backend, kernel or end"});
-    next_ = Part::kNothing;
+  if (part == ProfilePart::kAfterEnd) refuse({"it comes after \"end\"; move it up"});
+  if (part == ProfilePart::kCpu) {
+    if (line.kind() != "cpu") refuse({"the cpu line is missing"});
+    profile.cpu = slug(line.take("model"));
+    profile.isa = line.take_isa();
+  } else if (line.kind() == "backend") {
+    profile.set(parse_backend(line));
+  } else if (line.kind() == "kernel") {
+    profile.set(parse_kernel(line));
+  } else if (line.kind() != "end") {
+    refuse({quote(line.kind()), " is not backend, kernel or end"});
   }
-
-  Part next_ = Part::kMagic;
-  Profile profile_;
-};
+  return line.kind() == "end" ? ProfilePart::kAfterEnd : ProfilePart::kChoices;
+}
 
 /// Throws FormatError, which names the line.
 inline Profile parse_profile(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) throw FormatError{"it is not UTF-8 text"};
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  ProfileParser parser;
+  Profile profile;
+  ProfilePart part = ProfilePart::kMagic;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     try {
-      parser.read(ProfileLine{line});
+      ProfileLine fields{line};
+      part = parse_line(fields, part, profile);
+      fields.expect_no_more();
     } catch (const InvalidArgument& error) {
       throw FormatError{join({"line ", number, ": ", error.what()})};
     }
     text.remove_prefix(line.size());
     if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
   }
-  return std::move(parser).finish();
+  if (part == ProfilePart::kAfterEnd) return profile;
+  if (part == ProfilePart::kMagic) throw FormatError{"it is empty"};
+  throw FormatError{"it is cut short: its last line is not \"end\""};
 }
 
 }  // namespace shardwell::tune::detail

@@ -60,7 +60,9 @@ class Race {
       std::shuffle(running_.begin(), running_.end(), random);
       for (const std::size_t i : running_) {
         progress.advance();
-        entries_[i].seconds.push_back(sample(entries_[i]));
+        // A short trial first runs untimed, to warm the caches that the last contender disturbed.
+        if (entries_[i].warms_up) entries_[i].trial();
+        entries_[i].seconds.push_back(time(entries_[i]));
       }
       if (round < kMinRounds) continue;
       drop_the_slow(round);
@@ -110,13 +112,6 @@ class Race {
     const double seconds = time(entry);
     entry.warms_up = seconds < kLongTrialSeconds;
     entry.repeats = static_cast<std::size_t>(std::min(std::ceil(kSampleSeconds / seconds), 1e4));
-  }
-
-  /// Returns the time of one trial. A short trial first runs once untimed, to warm the caches that
-  /// the previous contender has disturbed.
-  [[nodiscard]] double sample(const Entry& entry) const {
-    if (entry.warms_up) entry.trial();
-    return time(entry);
   }
 
   [[nodiscard]] std::vector<double> gains(std::size_t contender) const {
