@@ -27,15 +27,10 @@ class DirectoryDevice final : public Device {
 
   void prepare() override { detail::make_folders(path_, 0700); }
 
-  void put(const std::string& name, Block bytes) override {
-    write(name, bytes, [](detail::PendingFile& file) {
-      file.commit();
-      return true;
-    });
-  }
+  void put(const std::string& name, Block bytes) override { write(name, bytes, /*replace=*/true); }
 
   bool create(const std::string& name, Block bytes) override {
-    return write(name, bytes, [](detail::PendingFile& file) { return file.commit_if_absent(); });
+    return write(name, bytes, /*replace=*/false);
   }
 
   void get(const std::string& name, std::uint64_t offset, MutableBlock out) const override {
@@ -125,14 +120,16 @@ class DirectoryDevice final : public Device {
     }
   }
 
-  template <class Commit>
-  bool write(const std::string& name, Block bytes, Commit commit) {
+  /// Returns false if the object exists and `replace` is not set.
+  bool write(const std::string& name, Block bytes, bool replace) {
     const std::string path = detail::join_path(path_, name);
     for (int attempt = 1;; ++attempt) {
       try {
         detail::PendingFile pending{path};
         pending.file().write(bytes);
-        return commit(pending);
+        if (!replace) return pending.commit_if_absent();
+        pending.commit();
+        return true;
       } catch (const IoError& error) {
         // ENOENT means that the object's folder does not exist yet, or that a concurrent sweep
         // removed the temporary file. Both are cured by another attempt.

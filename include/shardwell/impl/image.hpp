@@ -13,8 +13,13 @@ namespace shardwell {
 SHARDWELL_INLINE ImageReport backup_image(Store& store, const std::string& path,
                                           const ImageOptions& image, const BackupOptions& options,
                                           Progress* progress) {
-  return detail::backup_image(*detail::session_of(store), path, image, options,
-                              detail::or_no_progress(progress));
+  detail::Session& session = *detail::session_of(store);
+  const detail::disk::DiskFile source{path};
+  source.require_raw();
+  detail::check_changes(image, options, source);
+  return detail::retry_on_gc_conflict([&] {
+    return detail::take_image(session, source, image, options, detail::or_no_progress(progress));
+  });
 }
 
 SHARDWELL_INLINE DeployReport deploy(const Store& store, std::string_view snapshot,

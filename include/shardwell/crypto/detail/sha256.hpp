@@ -12,44 +12,41 @@
 
 namespace shardwell::detail {
 
-inline std::array<std::byte, 32> sha256(Block bytes) {
-  // The algorithm and the context are cached, since creating them costs as much as hashing a small
-  // chunk.
-  thread_local const openssl::Handle<EVP_MD, EVP_MD_free> algorithm{
-      EVP_MD_fetch(nullptr, "SHA256", nullptr)};
-  thread_local const openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
-  std::array<std::byte, 32> digest{};
-  openssl::require(algorithm && context &&
-                       EVP_DigestInit_ex2(context.get(), algorithm.get(), nullptr) == 1 &&
-                       EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) == 1 &&
-                       EVP_DigestFinal_ex(context.get(), openssl::out(digest), nullptr) == 1,
-                   "compute SHA-256");
-  return digest;
-}
-
 /// Computes the SHA-256 of data that arrives in parts.
 class Sha256Stream {
  public:
-  Sha256Stream() {
-    openssl::require(context_ && EVP_DigestInit_ex2(context_.get(), EVP_sha256(), nullptr) == 1,
-                     "compute SHA-256");
+  Sha256Stream() { restart(); }
+
+  /// Discards what was added, and begins a new digest.
+  void restart() {
+    require(algorithm_ && context_ &&
+            EVP_DigestInit_ex2(context_.get(), algorithm_.get(), nullptr) == 1);
   }
 
   void add(Block bytes) {
-    openssl::require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1,
-                     "compute SHA-256");
+    require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
   }
 
   std::array<std::byte, 32> finish() {
     std::array<std::byte, 32> digest{};
-    openssl::require(EVP_DigestFinal_ex(context_.get(), openssl::out(digest), nullptr) == 1,
-                     "compute SHA-256");
+    require(EVP_DigestFinal_ex(context_.get(), openssl::out(digest), nullptr) == 1);
     return digest;
   }
 
  private:
+  static void require(bool succeeded) { openssl::require(succeeded, "compute SHA-256"); }
+
+  openssl::Handle<EVP_MD, EVP_MD_free> algorithm_{EVP_MD_fetch(nullptr, "SHA256", nullptr)};
   openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context_{EVP_MD_CTX_new()};
 };
+
+inline std::array<std::byte, 32> sha256(Block bytes) {
+  // The stream is reused, since creating one costs as much as hashing a small chunk.
+  thread_local Sha256Stream stream;
+  stream.restart();
+  stream.add(bytes);
+  return stream.finish();
+}
 
 /// Returns the SHA-256 of `bytes`, truncated to the size of `AnyId`.
 template <class AnyId>

@@ -7,30 +7,26 @@
 #include <cstdint>
 #include <string_view>
 
-#include "shardwell/core/detail/wire.hpp"
+#include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/image/detail/range_set.hpp"
 
 namespace shardwell::detail::disk {
 
 inline constexpr std::string_view kMapMagic = "SWAM";
-inline constexpr std::uint8_t kMapVersion = 1;
 
 inline Buffer encode_allocation_map(const RangeSet& allocated) {
-  Buffer bytes = to_buffer(as_block(kMapMagic));
-  WireWriter out{bytes};
-  out.fixed(kMapVersion);
-  std::uint64_t end = 0;
-  for (const DiskRange& range : allocated.ranges()) {
-    out.varint(range.offset - end);
-    out.varint(range.size_bytes);
-    end = range.end();
-  }
-  return bytes;
+  return make_record(kMapMagic, [&](WireWriter& out) {
+    std::uint64_t end = 0;
+    for (const DiskRange& range : allocated.ranges()) {
+      out.varint(range.offset - end);
+      out.varint(range.size_bytes);
+      end = range.end();
+    }
+  });
 }
 
 inline RangeSet decode_allocation_map(Block bytes, std::uint64_t disk_bytes) {
-  WireReader in{bytes, "allocation map"};
-  in.expect_format(kMapMagic, kMapVersion);
+  WireReader in = open_record(bytes, kMapMagic, "allocation map");
   RangeSet allocated;
   for (std::uint64_t end = 0; !in.done();) {
     const std::uint64_t start = end + in.varint(disk_bytes - end);

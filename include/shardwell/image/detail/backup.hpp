@@ -231,14 +231,4 @@ inline ImageReport take_image(Session& session, const disk::DiskFile& source,
   return report;
 }
 
-inline ImageReport backup_image(Session& session, const std::string& path,
-                                const ImageOptions& image, const BackupOptions& options,
-                                Progress& progress) {
-  const disk::DiskFile source{path};
-  source.require_raw();
-  check_changes(image, options, source);
-  return retry_on_gc_conflict(
-      [&] { return take_image(session, source, image, options, progress); });
-}
-
 }  // namespace shardwell::detail

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,16 +22,17 @@ namespace shardwell::detail {
 class Deployer {
  public:
   Deployer(ChunkStore& store, const StoredImage& image, std::deque<DeployTarget>& targets,
-           std::size_t threads, Progress& progress)
+           std::size_t threads, DeployReport& report, Progress& progress)
       : store_{&store},
         image_{&image},
         targets_{&targets},
+        report_{&report},
         progress_{&progress},
         workers_{threads},
         fetchers_{threads == 1 ? 1 : std::max(threads, kFetchers)} {}
 
   /// Writes all of the image that the store can supply, and returns the ranges that are lost.
-  RangeSet run(DeployReport& report) {
+  RangeSet run() {
     for (LeafCursor cursor{*store_, image_->content}; const auto leaf = cursor.next();) {
       const DiskRange range{leaf->offset, leaf->extent.size};
       if (leaf->extent.kind == Extent::Kind::kHole) {
@@ -48,8 +50,6 @@ class Deployer {
     submit_pieces();
     fetching_.drain();
     installing_.drain();
-    report.pieces = pieces_;
-    report.fetched_bytes = fetched_bytes_;
     return RangeSet{std::move(lost_)};
   }
 
@@ -161,8 +161,8 @@ class Deployer {
   }
 
   void install(DeployPiece fetched) {
-    ++pieces_;
-    fetched_bytes_ += fetched.stored_bytes();
+    ++report_->pieces;
+    report_->fetched_bytes += fetched.stored_bytes();
     DiskRange finished;
     if (finished_.size_bytes >= kWriteBackBytes) {
       finished = std::exchange(finished_, {finished_.end(), 0});
@@ -171,9 +171,7 @@ class Deployer {
       for (const DeployTarget& target : *targets_) {
         if (finished.size_bytes != 0) target.write_back(finished);
       }
-      const auto write_to = [this](std::uint64_t offset, Block bytes, const TargetSet& to) {
-        write(offset, bytes, to);
-      };
+      const DeployPiece::Write write_to = std::bind_front(&Deployer::write, this);
       return Installed{piece.first_offset(), piece.install(*store_, write_to)};
     });
   }
@@ -200,22 +198,20 @@ class Deployer {
   ChunkStore* store_;
   const StoredImage* image_;
   std::deque<DeployTarget>* targets_;
+  DeployReport* report_;
   Progress* progress_;
   Batch batch_;
   std::vector<DeployChunk> wanted_;
   std::vector<DiskRange> lost_;
   DiskRange finished_;  // A range that is final, and whose writeback has not been started.
-  std::uint64_t pieces_ = 0;
-  std::uint64_t fetched_bytes_ = 0;
   Workers workers_;
   Workers fetchers_;  // Separate from `workers_`, because these threads mostly wait for devices.
   Stage<Installed> installing_{workers_, 4 * workers_.count(),
-                               [this](const Installed& piece) { retire(piece); }};
+                               std::bind_front(&Deployer::retire, this)};
   Stage<DeployPiece> fetching_{fetchers_, 2 * fetchers_.count(),
-                               [this](DeployPiece piece) { install(std::move(piece)); }};
-  Stage<std::vector<DeployChunk>> comparing_{
-      workers_, 2 * workers_.count(),
-      [this](const std::vector<DeployChunk>& chunks) { collect(chunks); }};
+                               std::bind_front(&Deployer::install, this)};
+  Stage<std::vector<DeployChunk>> comparing_{workers_, 2 * workers_.count(),
+                                             std::bind_front(&Deployer::collect, this)};
 };
 
 inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
@@ -233,7 +229,7 @@ inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
   for (DeployTarget& target : targets) target.begin(store, image, options.update);
   DeployReport report{snapshot.info.id, image.content.size, image.allocated.size_bytes(), 0, 0, {}};
   progress.expect(report.allocated_bytes);
-  const RangeSet lost = Deployer{store, image, targets, session.threads(), progress}.run(report);
+  const RangeSet lost = Deployer{store, image, targets, session.threads(), report, progress}.run();
   if (!lost.ranges().empty()) {
     throw Unrecoverable{"the deployment is incomplete: too few good shards are left for " +
                         std::to_string(lost.size_bytes()) + " bytes, the first at offset " +

@@ -63,8 +63,7 @@ class DeployTarget {
     // After a failed write, the kernel may still show what never reached the disk.
     if (resumed_) drop_clean_pages(disk_->file());
     if (options.update || options.overwrite) return;
-    const TargetCheck check{store, image, *disk_, progress};
-    if (check.finds_other_content(is_marked_with(mark(store, image)))) {
+    if (holds_other_data(store, image, *disk_, is_marked_with(mark(store, image)), progress)) {
       refuse(
           "it holds other data. To replace that, give --overwrite, or --update to write only what "
           "differs");

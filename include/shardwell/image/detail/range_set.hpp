@@ -18,16 +18,11 @@ class RangeSet {
 
   /// `ranges` are in any order, and may overlap.
   explicit RangeSet(std::vector<DiskRange> ranges) {
-    std::sort(ranges.begin(), ranges.end(),
-              [](const DiskRange& a, const DiskRange& b) { return a.offset < b.offset; });
+    std::ranges::sort(ranges, {}, &DiskRange::offset);
     for (const DiskRange& range : ranges) append(range);
   }
 
-  static RangeSet of(const DiskRange& range) {
-    RangeSet set;
-    set.append(range);
-    return set;
-  }
+  static RangeSet of(const DiskRange& range) { return RangeSet{std::vector{range}}; }
 
   [[nodiscard]] const std::vector<DiskRange>& ranges() const noexcept { return ranges_; }
 

@@ -81,12 +81,7 @@ class DiskUse {
   /// there is none. `disk` is the status of `path`.
   static std::optional<std::string> of(const std::string& path, const FileStatus& disk,
                                        Intent intent) {
-    const DiskUse use{path, disk};
-    if (auto found = use.mounted()) return found;
-    if (auto found = use.swapped_to()) return found;
-    if (auto found = use.held()) return found;
-    if (auto found = use.locked(intent)) return found;
-    return use.attached(intent);
+    return DiskUse{path, disk}.find_conflict(intent);
   }
 
   /// Text that tells this disk from another that later appears at the same path: a device's size
@@ -169,45 +164,29 @@ class DiskUse {
             (found.is_block_device() && has_number(major_minor(found.st_rdev))));
   }
 
-  /// btrfs and FUSE mounts have device numbers of their own, so a mount's source is checked too.
-  [[nodiscard]] std::optional<std::string> mounted() const {
+  [[nodiscard]] std::optional<std::string> find_conflict(Intent intent) const {
+    // btrfs and FUSE mounts have device numbers of their own, so a mount's source is checked too.
     for (const Mount& mount : current_mounts()) {
       if (has_number(mount.device) || is_part(mount.source)) return "mounted on " + mount.point;
     }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] std::optional<std::string> swapped_to() const {
     for (const proc::Row& row : proc::rows_of("/proc/swaps")) {
       if (is_part(row.front())) return "in use as swap";
     }
-    return std::nullopt;
-  }
-
-  /// Finds use by a RAID set, an encrypted or logical volume, or the like.
-  [[nodiscard]] std::optional<std::string> held() const {
+    // A holder is a RAID set, an encrypted or logical volume, or the like.
     for (const std::string& node : nodes_) {
       const std::vector<std::string> holders = proc::names_in(node + "/holders");
       if (!holders.empty()) return "in use by " + holders.front();
     }
-    return std::nullopt;
-  }
-
-  /// A lock belongs to one file, but several files can lead to the same bytes (a partition, its
-  /// disk, a loop device's backing file). So each one that can be opened is checked.
-  [[nodiscard]] std::optional<std::string> locked(Intent intent) const {
+    // A lock belongs to one file, but several files can lead to the same bytes (a partition, its
+    // disk, a loop device's backing file). So each one that can be opened is checked.
     for (const std::string& path : aliases_) {
       const File alias{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), path};
       if (alias.is_open() && is_locked(alias, intent)) {
         return "locked by another program, such as a virtual machine";
       }
     }
-    return std::nullopt;
-  }
-
-  /// A loop device has its own page cache, so writes through it and writes to its backing file do
-  /// not see each other. Only a read-only loop device is harmless, and only to a reader.
-  [[nodiscard]] std::optional<std::string> attached(Intent intent) const {
+    // A loop device has its own page cache, so writes through it and writes to its backing file do
+    // not see each other. Only a read-only loop device is harmless, and only to a reader.
     for (const std::string& node : loops_) {
       if (intent == Intent::kWrite || proc::text_of(node + "/ro") != "1\n") {
         return "attached to " + device_file_of(node);

@@ -55,12 +55,9 @@ inline std::optional<FileStatus> status_of(const std::string& path) {
 /// Calls `visit(std::string_view)` with each name in `folder` but "." and "..", in no order.
 template <class Visit>
 void for_each_name(const File& folder, Visit visit) {
-  struct Close {
-    void operator()(DIR* stream) const noexcept { ::closedir(stream); }
-  };
   const int descriptor = system_call(
       "list", folder.path(), [&] { return ::fcntl(folder.descriptor(), F_DUPFD_CLOEXEC, 0); });
-  const std::unique_ptr<DIR, Close> stream{::fdopendir(descriptor)};
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream{::fdopendir(descriptor), ::closedir};
   if (!stream) {
     const int number = errno;
     ::close(descriptor);

@@ -73,11 +73,8 @@ inline std::string mount_point_of(std::string real) {
 /// variable LIBMOUNT_FSTAB may name another table.
 inline std::vector<std::string> configured_mount_points() {
   const char* const table = std::getenv("LIBMOUNT_FSTAB");
-  struct Close {
-    void operator()(std::FILE* stream) const noexcept { ::endmntent(stream); }
-  };
-  const std::unique_ptr<std::FILE, Close> stream{
-      ::setmntent(table != nullptr ? table : "/etc/fstab", "r")};
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream{
+      ::setmntent(table != nullptr ? table : "/etc/fstab", "r"), ::endmntent};
   std::vector<std::string> points;
   mntent entry{};
   std::array<char, 8192> line{};

@@ -9,13 +9,14 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/image/detail/formats/ext_files.hpp"
 
 namespace shardwell::detail::disk {
 
 /// Reads an ext2, ext3 or ext4 file system. Bare numbers are offsets of fields in its on-disk
 /// structures.
-class Ext {
+class Ext : Pinned {
  public:
   /// Returns "ext2", "ext3" or "ext4", or null if `slice` has none of them.
   static const char* name(const Slice& slice) {
@@ -94,55 +95,54 @@ class Ext {
 
   explicit Ext(const Slice& slice) : slice_{slice}, bytes_{slice.read(kSuperOffset, kSuperBytes)} {
     check_state();
-    const Fields super{bytes_};
-    const std::uint64_t cluster_log = super.u32(has_ro_compat(kClusters) ? 28 : 24);
-    require(super.u32(24) <= 6 && cluster_log >= super.u32(24) && cluster_log <= 20,
+    const std::uint64_t cluster_log = super_.u32(has_ro_compat(kClusters) ? 28 : 24);
+    require(super_.u32(24) <= 6 && cluster_log >= super_.u32(24) && cluster_log <= 20,
             "its block size makes no sense");
-    block_bytes_ = std::uint64_t{1024} << super.u32(24);
+    block_bytes_ = std::uint64_t{1024} << super_.u32(24);
     cluster_bytes_ = std::uint64_t{1024} << cluster_log;
-    blocks_ = super.u32(4) | (has_incompat(k64Bit) ? super.u32(336) << 32U : 0);
+    blocks_ = super_.u32(4) | (has_incompat(k64Bit) ? super_.u32(336) << 32U : 0);
     require(blocks_ <= slice.size_bytes() / block_bytes_, "it is larger than the space it is in");
-    first_block_ = super.u32(20);
-    group_blocks_ = super.u32(32);
+    first_block_ = super_.u32(20);
+    group_blocks_ = super_.u32(32);
     group_clusters_ = group_blocks_ * block_bytes_ / cluster_bytes_;
-    descriptor_bytes_ = has_incompat(k64Bit) ? super.u16(254) : 32;
+    descriptor_bytes_ = has_incompat(k64Bit) ? super_.u16(254) : 32;
     require(first_block_ == (cluster_bytes_ == 1024 ? 1U : 0U) && first_block_ < blocks_ &&
                 group_clusters_ >= 8 && group_clusters_ <= 8 * block_bytes_ &&
-                group_clusters_ == super.u32(36) &&
+                group_clusters_ == super_.u32(36) &&
                 group_clusters_ * cluster_bytes_ == group_blocks_ * block_bytes_ &&
                 std::has_single_bit(descriptor_bytes_) && descriptor_bytes_ >= 32 &&
                 descriptor_bytes_ <= 1024,
             "its superblock makes no sense");
     groups_ = divide_up(blocks_ - first_block_, group_blocks_);
-    require(groups_ <= kMostGroups && groups_ * super.u32(40) == super.u32(0),
+    require(groups_ <= kMostGroups && groups_ * super_.u32(40) == super_.u32(0),
             "its counts of groups and inodes disagree");
-    inode_bytes_ = super.u32(76) == 0 ? 128 : super.u16(88);
+    inode_bytes_ = super_.u32(76) == 0 ? 128 : super_.u16(88);
     require(
         std::has_single_bit(inode_bytes_) && inode_bytes_ >= 128 && inode_bytes_ <= block_bytes_,
         "its inode size makes no sense");
-    inode_table_blocks_ = divide_up(super.u32(40) * inode_bytes_, block_bytes_);
-    seed_ = has_incompat(kChecksumSeed) ? super.u32(624) : crc32c(UINT32_MAX, super.bytes(104, 16));
+    inode_table_blocks_ = divide_up(super_.u32(40) * inode_bytes_, block_bytes_);
+    seed_ =
+        has_incompat(kChecksumSeed) ? super_.u32(624) : crc32c(UINT32_MAX, super_.bytes(104, 16));
   }
 
   [[nodiscard]] bool has_incompat(std::uint64_t features) const {
-    return (Fields{bytes_}.u32(96) & features) != 0;
+    return (super_.u32(96) & features) != 0;
   }
 
   [[nodiscard]] bool has_ro_compat(std::uint64_t features) const {
-    return (Fields{bytes_}.u32(100) & features) != 0;
+    return (super_.u32(100) & features) != 0;
   }
 
   void check_state() const {
-    const Fields super{bytes_};
-    if (super.u32(76) > 1 || has_incompat(~kKnownIncompat) || has_ro_compat(~kKnownRoCompat)) {
+    if (super_.u32(76) > 1 || has_incompat(~kKnownIncompat) || has_ro_compat(~kKnownRoCompat)) {
       throw UnreliableLayout{"it has a feature that this release does not know"};
     }
     require(!has_ro_compat(kMetadataChecksums) ||
-                crc32c(UINT32_MAX, super.bytes(0, 1020)) == super.u32(1020),
+                crc32c(UINT32_MAX, super_.bytes(0, 1020)) == super_.u32(1020),
             "the checksum of its superblock is wrong");
-    require((super.u16(58) & 2U) == 0, "it has recorded errors");
-    require_clean(super.u16(58) == 1 && !has_incompat(kNeedsRecovery) &&
-                  !has_ro_compat(kHasOrphans) && super.u32(232) == 0);
+    require((super_.u16(58) & 2U) == 0, "it has recorded errors");
+    require_clean(super_.u16(58) == 1 && !has_incompat(kNeedsRecovery) &&
+                  !has_ro_compat(kHasOrphans) && super_.u32(232) == 0);
   }
 
   /// Throws unless the journal is empty. The superblock's recovery flag can be clear while the
@@ -150,12 +150,11 @@ class Ext {
   void check_journal(const std::vector<Group>& groups) const {
     constexpr std::uint64_t kUsesExtents = 0x80000;
     constexpr int kMostLevels = 6;
-    const Fields super{bytes_};
-    const std::uint64_t number = super.u32(224);
-    if ((super.u32(92) & kJournal) == 0 || number == 0) return;
-    require(number <= super.u32(0), "its journal is missing");
-    const std::uint64_t table = groups[(number - 1) / super.u32(40)].inode_table * block_bytes_;
-    const Buffer inode = slice_.read(table + (number - 1) % super.u32(40) * inode_bytes_, 128);
+    const std::uint64_t number = super_.u32(224);
+    if ((super_.u32(92) & kJournal) == 0 || number == 0) return;
+    require(number <= super_.u32(0), "its journal is missing");
+    const std::uint64_t table = groups[(number - 1) / super_.u32(40)].inode_table * block_bytes_;
+    const Buffer inode = slice_.read(table + (number - 1) % super_.u32(40) * inode_bytes_, 128);
     std::uint64_t first = Fields{inode}.u32(40);
     if ((Fields{inode}.u32(32) & kUsesExtents) != 0) {
       // A node of an extent tree is a header of 12 bytes, and then entries of 12.
@@ -171,10 +170,9 @@ class Ext {
   }
 
   [[nodiscard]] bool has_superblock(std::uint64_t group) const {
-    const Fields super{bytes_};
     if (group == 0) return true;
-    if ((super.u32(92) & kSparseSuper2) != 0) {
-      return group == super.u32(588) || group == super.u32(592);
+    if ((super_.u32(92) & kSparseSuper2) != 0) {
+      return group == super_.u32(588) || group == super_.u32(592);
     }
     if (!has_ro_compat(kSparseSuper)) return true;
     for (const std::uint64_t base : {3U, 5U, 7U}) {
@@ -201,8 +199,7 @@ class Ext {
   /// How many blocks of group descriptors follow a superblock. With the meta_bg feature, each
   /// further block is stored in the groups that it describes.
   [[nodiscard]] std::uint64_t leading_descriptor_blocks() const {
-    return has_incompat(kMetaGroups) ? Fields{bytes_}.u32(260)
-                                     : divide_up(groups_, descriptors_in_block());
+    return has_incompat(kMetaGroups) ? super_.u32(260) : divide_up(groups_, descriptors_in_block());
   }
 
   void check_descriptor(std::uint64_t number, const Fields& descriptor) const {
@@ -216,7 +213,7 @@ class Ext {
       for (const Block part : {Block{place}, head, Block{blank}, tail}) sum = crc32c(sum, part);
     } else if (has_ro_compat(kGroupChecksums)) {
       sum = UINT16_MAX;
-      for (const Block part : {Fields{bytes_}.bytes(104, 16), Block{place}, head, tail}) {
+      for (const Block part : {super_.bytes(104, 16), Block{place}, head, tail}) {
         sum = crc<0xA001>(sum, part);
       }
     } else {
@@ -249,7 +246,7 @@ class Ext {
       };
       const bool lazy = has_ro_compat(kGroupChecksums | kMetadataChecksums);
       const std::uint64_t flags = lazy ? fields.u16(18) : 0;
-      const std::uint64_t inodes = Fields{bytes_}.u32(40);
+      const std::uint64_t inodes = super_.u32(40);
       const std::uint64_t unused = lazy ? fields.u16(28) | (wide ? fields.u16(50) << 16U : 0) : 0;
       require(unused <= inodes, "its counts of groups and inodes disagree");
       groups.push_back({place(0), place(4), place(8), number_at(12), number_at(24),
@@ -272,7 +269,7 @@ class Ext {
       if (number / descriptors_in_block() >= leading_descriptor_blocks()) {
         if (slot <= 1 || slot == descriptors_in_block() - 1) ++end;
       } else if (has_superblock(number)) {
-        end += leading_descriptor_blocks() + Fields{bytes_}.u16(206);
+        end += leading_descriptor_blocks() + super_.u16(206);
       }
       add(start_of(number), end - start_of(number));
       add(groups[number].block_bitmap, 1);
@@ -305,7 +302,8 @@ class Ext {
   }
 
   Slice slice_;
-  Buffer bytes_;  // The superblock.
+  Buffer bytes_;
+  Fields super_{bytes_};  // The superblock.
   std::uint64_t block_bytes_ = 0;
   std::uint64_t cluster_bytes_ = 0;
   std::uint64_t blocks_ = 0;

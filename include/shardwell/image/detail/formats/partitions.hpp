@@ -158,8 +158,7 @@ inline PartitionTable read_table(const Slice& disk, std::uint64_t sector_bytes) 
 inline std::vector<Partition> read_partitions(const Slice& disk, std::uint64_t sector_bytes) {
   if (disk.size_bytes() < kMbrBytes) return {};
   PartitionTable table = read_table(disk, sector_bytes);
-  std::sort(table.partitions.begin(), table.partitions.end(),
-            [](const DiskRange& a, const DiskRange& b) { return a.offset < b.offset; });
+  std::ranges::sort(table.partitions, {}, &Partition::offset);
   const RangeSet own{std::move(table.own)};
   std::uint64_t end = 0;
   for (const DiskRange& partition : table.partitions) {

@@ -48,33 +48,6 @@ inline const char* container_format(const Slice& file) {
   return first_match(file, kContainers);
 }
 
-/// Detects RAID sets and the like that keep their metadata at the end of a member. Creating one
-/// leaves any older signature at the start in place. Returns the format's name, or null.
-inline const char* trailing_metadata(const Slice& slice) {
-  static constexpr auto kTrailers = std::to_array<Signature>({
-      {"drbd", 4096 - 60, "\x83\x74\x02", 4096},
-      {"geom", 512, "GEOM::", 512},
-      {"geom", 4096, "GEOM::", 4096},
-      {"raid", 65536, "\xFC\x4E\x2B\xA9", 65536},  // Linux md 0.90, in either byte order.
-      {"raid", 65536, "\xA9\x2B\x4E\xFC", 65536},
-      {"raid", 8192, "\xFC\x4E\x2B\xA9", 4096},  // Linux md 1.0.
-      {"raid", 512, "\xDE\x11\xDE\x11", 512},    // SNIA DDF.
-      {"raid", 512, "\x11\xDE\x11\xDE", 512},
-      {"raid", 257 * 512, "\xDE\x11\xDE\x11", 512},
-      {"raid", 257 * 512, "\x11\xDE\x11\xDE", 512},
-      {"raid", 63 * 512, "Promise Technology, Inc.", 512},
-      {"raid", 11 * 512, "\xF3\x16\x78\x5A", 512},  // HighPoint 45x.
-      {"raid", 512, "\x55\xAA\x01", 512},           // VIA.
-      {"raid", 512, {"JM\0\x01", 4}, 512},          // JMicron.
-      {"raid", 512, "\x37\xFC\x4D\x1E", 512},       // Adaptec.
-      {"raid", 512, "$XIDE$", 512},                 // LSI.
-      {"raid", 1024, "Intel Raid ISM Cfg Sig. ", 512},
-      {"raid", 8192, "Intel Raid ISM Cfg Sig. ", 4096},
-      {"raid", 1024, "NVIDIA", 512},
-  });
-  return first_match(slice, kTrailers);
-}
-
 /// Detects formats whose free space cannot be read here, and returns the name or null. One of them
 /// may have been made over an older file system whose signature survives, and whose bitmaps must
 /// then not be trusted.
@@ -133,9 +106,29 @@ inline const char* foreign_content(const Slice& slice) {
       {"xfs", 0, "XFSB"},
       {"zfs", 16396, kZfs},
       {"zfs", 278540, kZfs},
+      // RAID sets and the like that keep their metadata at the end of a member. Creating one leaves
+      // any older signature at the start in place.
+      {"drbd", 4096 - 60, "\x83\x74\x02", 4096},
+      {"geom", 512, "GEOM::", 512},
+      {"geom", 4096, "GEOM::", 4096},
+      {"raid", 65536, "\xFC\x4E\x2B\xA9", 65536},  // Linux md 0.90, in either byte order.
+      {"raid", 65536, "\xA9\x2B\x4E\xFC", 65536},
+      {"raid", 8192, "\xFC\x4E\x2B\xA9", 4096},  // Linux md 1.0.
+      {"raid", 512, "\xDE\x11\xDE\x11", 512},    // SNIA DDF.
+      {"raid", 512, "\x11\xDE\x11\xDE", 512},
+      {"raid", 257 * 512, "\xDE\x11\xDE\x11", 512},
+      {"raid", 257 * 512, "\x11\xDE\x11\xDE", 512},
+      {"raid", 63 * 512, "Promise Technology, Inc.", 512},
+      {"raid", 11 * 512, "\xF3\x16\x78\x5A", 512},  // HighPoint 45x.
+      {"raid", 512, "\x55\xAA\x01", 512},           // VIA.
+      {"raid", 512, {"JM\0\x01", 4}, 512},          // JMicron.
+      {"raid", 512, "\x37\xFC\x4D\x1E", 512},       // Adaptec.
+      {"raid", 512, "$XIDE$", 512},                 // LSI.
+      {"raid", 1024, "Intel Raid ISM Cfg Sig. ", 512},
+      {"raid", 8192, "Intel Raid ISM Cfg Sig. ", 4096},
+      {"raid", 1024, "NVIDIA", 512},
   });
-  const char* found = first_match(slice, kForeign);
-  return found != nullptr ? found : trailing_metadata(slice);
+  return first_match(slice, kForeign);
 }
 
 }  // namespace shardwell::detail::disk
