@@ -26,15 +26,15 @@
 namespace shardwell {
 namespace detail::vault {
 
+enum Access : bool { kRead, kWrite };
+
 /// The state of one call to a Vault: the index, the lock if the call writes, and the archives. It
 /// is read afresh for each call, so it cannot go stale.
 struct Operation {
-  enum class Access : bool { kRead, kWrite };
-
   Operation(const std::string& path, const DeviceOpener& open, Progress* watched, Access access)
       : progress{&or_no_progress(watched)},
         index{path},
-        lock{access == Access::kWrite && index.exists() ? index.lock(*progress) : File{}},
+        lock{access == kWrite && index.exists() ? index.lock(*progress) : File{}},
         settings{index.settings()},
         archives{settings, open} {}
 
@@ -67,9 +67,6 @@ struct Operation {
   Settings settings;
   Archives archives;
 };
-
-inline constexpr auto kRead = Operation::Access::kRead;
-inline constexpr auto kWrite = Operation::Access::kWrite;
 
 }  // namespace detail::vault
 

@@ -12,7 +12,7 @@
 #include "shardwell/volume/detail/expiry.hpp"
 #include "shardwell/volume/detail/open_volume.hpp"
 #include "shardwell/volume/detail/revert.hpp"
-#include "shardwell/volume/detail/version_saver.hpp"
+#include "shardwell/volume/detail/save_version.hpp"
 #include "shardwell/volume/volume.hpp"
 
 namespace shardwell {
@@ -59,19 +59,16 @@ SHARDWELL_INLINE Version Volume::version_at(Time time) const {
 
 SHARDWELL_INLINE Version Volume::write(std::string_view path, Block bytes,
                                        std::optional<std::uint64_t> offset, const Basis& basis) {
-  return detail::commit_batch(open_->replica(), detail::volume_path(path), {{{offset, bytes}}},
-                              basis);
+  return detail::commit_batch(open_->replica(), path, {{{offset, bytes}}}, basis);
 }
 
 SHARDWELL_INLINE Version Volume::replace(std::string_view path, Block bytes, const Basis& basis) {
-  return detail::commit_batch(open_->replica(), detail::volume_path(path),
-                              {{{0, std::nullopt}, {0, bytes}}}, basis);
+  return detail::commit_batch(open_->replica(), path, {{{0, std::nullopt}, {0, bytes}}}, basis);
 }
 
 SHARDWELL_INLINE Version Volume::truncate(std::string_view path, std::uint64_t size_bytes,
                                           const Basis& basis) {
-  return detail::commit_batch(open_->replica(), detail::volume_path(path),
-                              {{{size_bytes, std::nullopt}}}, basis);
+  return detail::commit_batch(open_->replica(), path, {{{size_bytes, std::nullopt}}}, basis);
 }
 
 SHARDWELL_INLINE Version Volume::update(std::string_view path,
@@ -242,8 +239,7 @@ SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& 
       report.time_is_given = true;
       report.tags.emplace("version", std::to_string(version));
       detail::ChunkWriter writer{session.chunks(), detail::writer_options(session, options)};
-      detail::VersionSaver saver{history, version, writer, report, watched};
-      detail::TreeEntry top = saver.save("", *history.file(detail::kTopInode, version));
+      detail::TreeEntry top = detail::save_version(history, version, writer, report, watched);
       report.read_bytes = report.size_bytes;
       detail::publish_snapshot(session, writer, report, std::move(top), watched);
     });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -27,17 +28,13 @@ struct VisibleFile {
   [[nodiscard]] std::string describe() const { return map.id().hex() + " (" + map.name + ")"; }
 };
 
-/// Returns the unconfirmed roots of private files, such as a killed command leaves, with the ids of
-/// their files. A repair could confirm them, so code that replaces or removes a file's roots must
-/// tombstone these too.
-inline std::vector<std::pair<PrivateId, RootId>> unconfirmed_private_roots(const PoolState& state) {
-  std::vector<std::pair<PrivateId, RootId>> found;
-  for (const RecordId& record : state.catalog.unconfirmed()) {
-    for (const Root* root : state.catalog.roots_of(record)) {
-      if (const auto sealed = PrivateRoot::of(root->body)) found.emplace_back(sealed->id, root->id);
-    }
-  }
-  return found;
+/// Returns the unconfirmed roots of private files, such as a killed command leaves. A repair could
+/// confirm them, so code that replaces or removes a file's roots must tombstone these too.
+inline RootsByFile unconfirmed_private_roots(const PoolState& state) {
+  std::vector<const Root*> roots;
+  for (const RecordId& record : state.catalog.unconfirmed())
+    std::ranges::copy(state.catalog.roots_of(record), std::back_inserter(roots));
+  return roots_by_file(roots);
 }
 
 /// Refreshes the store, and returns the files that `credentials` open, oldest first.
@@ -56,13 +53,12 @@ inline std::vector<VisibleFile> list_visible_files(Session& session,
     file.readers.merge(opened->readers);
     file.roots.push_back(root->id);
   }
-  for (const auto& [file_id, root] : unconfirmed_private_roots(*state)) {
-    if (const auto found = files_by_id.find(file_id); found != files_by_id.end())
-      found->second.roots.push_back(root);
-  }
+  RootsByFile unconfirmed = unconfirmed_private_roots(*state);
   std::vector<VisibleFile> all;
-  all.reserve(files_by_id.size());
-  for (auto& [id, file] : files_by_id) all.push_back(std::move(file));
+  for (auto& [id, file] : files_by_id) {
+    std::ranges::copy(unconfirmed[id], std::back_inserter(file.roots));
+    all.push_back(std::move(file));
+  }
   std::stable_sort(all.begin(), all.end(), [](const VisibleFile& a, const VisibleFile& b) {
     return a.map.time < b.map.time;
   });
@@ -91,10 +87,10 @@ inline VisibleFile find_visible_file(Session& session, const Credentials& creden
   if (named != nullptr) return *named;
   if (prefixed.size() == 1) return *prefixed.front();
   const std::string quoted = "'" + std::string{wanted} + "'";
-  if (prefixed.empty())
-    session.catalog().state()->catalog.require_nothing_hidden("the private file " + quoted);
-  if (prefixed.empty()) throw NotFound{"this key has no file with the name or id " + quoted + hint};
-  throw InvalidArgument{quoted + " could mean several files. Give the whole id"};
+  if (!prefixed.empty())
+    throw InvalidArgument{quoted + " could mean several files. Give the whole id"};
+  session.catalog().state()->catalog.require_nothing_hidden("the private file " + quoted);
+  throw NotFound{"this key has no file with the name or id " + quoted + hint};
 }
 
 /// Like `find_visible_file`, but throws InvalidArgument unless the user owns the file.
@@ -112,14 +108,8 @@ inline VisibleFile find_owned_file(Session& session, const Credentials& credenti
 inline bool remove_private_roots(Pool& pool, const PrivateId& id) {
   for (int attempt = 0; attempt < kPublishAttempts; ++attempt) {
     const auto state = pool.state();
-    std::vector<RootId> roots;
-    for (const Root* root : state->catalog.live_roots()) {
-      const auto sealed = PrivateRoot::of(root->body);
-      if (sealed && sealed->id == id) roots.push_back(root->id);
-    }
-    for (const auto& [file_id, root] : unconfirmed_private_roots(*state)) {
-      if (file_id == id) roots.push_back(root);
-    }
+    std::vector<RootId> roots = roots_by_file(state->catalog.live_roots())[id];
+    std::ranges::copy(unconfirmed_private_roots(*state)[id], std::back_inserter(roots));
     if (roots.empty()) return attempt > 0;
     pool.catalog().tombstone(roots);
     pool.refresh();

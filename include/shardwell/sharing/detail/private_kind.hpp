@@ -1,6 +1,7 @@
 #pragma once
 
-#include <algorithm>
+// What status, copy and repair do with the roots of private files.
+
 #include <map>
 #include <set>
 #include <string>
@@ -23,11 +24,7 @@ class PrivateKind final : public RootKind {
 
   void add_to_status(Session& /*session*/, const CatalogState& state,
                      Status& status) const override {
-    std::set<PrivateId> files;  // A file has two roots while it is being shared.
-    for (const Root* root : state.catalog.live_roots()) {
-      if (const auto file = PrivateRoot::of(root->body)) files.insert(file->id);
-    }
-    status.private_files = files.size();
+    status.private_files = roots_by_file(state.catalog.live_roots()).size();
   }
 
   void count_copy(const Root& /*root*/, CopyReport& report) const override { ++report.puts; }
@@ -59,10 +56,7 @@ class PrivateKind final : public RootKind {
                                  Unconfirmed known) const override {
     const auto file = PrivateRoot::of(root.body);
     return known.was_confirmed || !file ||
-           std::ranges::none_of(state.catalog.live_roots(), [&](const Root* live) {
-             const auto other = PrivateRoot::of(live->body);
-             return other && other->id == file->id;
-           });
+           !roots_by_file(state.catalog.live_roots()).contains(file->id);
   }
 };
 

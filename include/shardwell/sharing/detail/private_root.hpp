@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -146,5 +147,16 @@ struct PrivateRoot {
     }
   }
 };
+
+using RootsByFile = std::map<PrivateId, std::vector<RootId>>;
+
+/// Groups those of `roots` that belong to private files by the file's id, keeping their order.
+inline RootsByFile roots_by_file(const std::vector<const Root*>& roots) {
+  RootsByFile files;
+  for (const Root* root : roots) {
+    if (const auto file = PrivateRoot::of(root->body)) files[file->id].push_back(root->id);
+  }
+  return files;
+}
 
 }  // namespace shardwell::detail

@@ -228,12 +228,10 @@ class Index {
     if (std::ranges::count(all, wanted, &FileRecord::name) > 1) {
       throw InvalidArgument{"several files are named '" + wanted + "'. Give an id from the list"};
     }
-    for (FileRecord& file : all) {
-      if (file.name == wanted) return std::move(file);
-    }
-    for (FileRecord& file : all) {
-      if (file.id.hex() == wanted) return std::move(file);
-    }
+    auto found = std::ranges::find(all, wanted, &FileRecord::name);
+    if (found == all.end())
+      found = std::ranges::find(all, FileId::from_hex(wanted), &FileRecord::id);
+    if (found != all.end()) return std::move(*found);
     std::ignore = files(shape);
     throw NotFound{"the vault has no file named '" + wanted + "'"};
   }

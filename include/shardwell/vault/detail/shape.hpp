@@ -37,10 +37,9 @@ struct Shape {
 
   [[nodiscard]] std::size_t shards_per_object() const { return layout.fragments * layout.shards; }
   [[nodiscard]] std::size_t piece_bytes() const { return layout.object_bytes - kObjectHeadBytes; }
-  [[nodiscard]] std::size_t fragment_bytes() const {
-    return kFragmentHeadBytes + layout.object_bytes;
+  [[nodiscard]] std::size_t block_bytes() const {
+    return kShardHeadBytes + kFragmentHeadBytes + layout.object_bytes;
   }
-  [[nodiscard]] std::size_t block_bytes() const { return kShardHeadBytes + fragment_bytes(); }
 
   /// Returns how many blocks of a stripe may be shards. The others are parity and `quorum - 1`
   /// random pads. Parity over shards alone would leak, since the XOR of all of an object's shards

@@ -9,6 +9,7 @@
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/codes/detail/combinations.hpp"
+#include "shardwell/core/detail/divide_up.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/vault/detail/shape.hpp"
 
@@ -44,21 +45,18 @@ inline ShardPlacement place_shards(const Shape& shape, std::size_t objects) {
   };
   const std::size_t each = shape.shards_per_object();
   const std::size_t room = shape.shards_per_stripe();
-  std::vector<StripeLoad> loads(std::max(each, (objects * each + room - 1) / room));
+  std::vector<StripeLoad> loads(std::max<std::size_t>(each, divide_up(objects * each, room)));
   ShardPlacement placement;
   for (std::size_t object = 0; object < objects; ++object) {
     const std::vector<std::size_t> archives = shuffled(shape.archives);
     for (const std::size_t archive : std::span{archives}.first(each)) {
       const std::uint64_t bit = std::uint64_t{1} << archive;
-      std::size_t chosen = loads.size();
-      for (const std::size_t i : shuffled(loads.size())) {
+      const std::vector<std::size_t> order = shuffled(loads.size());
+      const auto fitting = std::ranges::find_if(order, [&](std::size_t i) {
         const StripeLoad& load = loads[i];
-        if (load.shards == room || load.last_object == object || (load.taken & bit) != 0) {
-          continue;
-        }
-        chosen = i;
-        break;
-      }
+        return load.shards < room && load.last_object != object && (load.taken & bit) == 0;
+      });
+      const std::size_t chosen = fitting == order.end() ? loads.size() : *fitting;
       if (chosen == loads.size()) loads.emplace_back();
       loads[chosen] = {loads[chosen].taken | bit, loads[chosen].shards + 1, object};
       placement.slots.push_back({chosen, archive});

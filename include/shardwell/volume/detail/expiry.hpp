@@ -198,8 +198,7 @@ class Expiry {
 inline std::uint64_t expire_volumes(Session& session, std::optional<Time> time) {
   std::uint64_t total = 0;
   for (const auto& [name, root] : best_volume_roots(*session.catalog().state())) {
-    const auto state = session.catalog().state();
-    if (state->any_missing()) break;  // gc will report this.
+    if (session.catalog().state()->any_missing()) break;  // gc will report this.
     Replica replica{session, name};
     Expiry expiry{replica, time};
     // Neither a damaged volume nor a full store may keep gc from freeing what it can.

@@ -43,10 +43,11 @@ inline SharedFile require_file(History& history, const std::string& path, Versio
   return file;
 }
 
-/// Commits `batch` to the file at `path`, after checking for conflicts as `basis` directs. An
+/// Commits `batch` to the file at `given_path`, after checking for conflicts as `basis` directs. An
 /// absent file is created, unless the batch is a single truncation.
-inline Version commit_batch(Replica& replica, const std::string& path, const WriteBatch& batch,
+inline Version commit_batch(Replica& replica, std::string_view given_path, const WriteBatch& batch,
                             const Basis& basis) {
+  const std::string path = volume_path(given_path);
   refuse_retry(basis.on_conflict);
   return commit_writes(replica, batch, [&](Edit& edit, const StoredBytes& stored) {
     History& history = edit.history();

@@ -54,7 +54,6 @@ class Pieces {
     if (!piece.is_within_source()) throw FormatError{"bad volume: a piece is outside its source"};
     const auto first = split_at(from);
     pieces_.erase(first, split_at(to));
-    pieces_.erase(from);
     if (!piece.is_hole()) pieces_.emplace(from, piece.part(from - offset, to - from));
   }
 

@@ -60,9 +60,7 @@ class Replica {
 
   /// The caller keeps `session` alive, and has refreshed its pool.
   Replica(Session& session, std::string name)
-      : session_{&session},
-
-        follower_{session, std::move(name)} {}
+      : session_{&session}, follower_{session, std::move(name)} {}
 
   [[nodiscard]] const std::string& name() const noexcept { return follower_.name(); }
   [[nodiscard]] std::uint64_t generation() const noexcept { return follower_.generation(); }
@@ -301,16 +299,9 @@ class Replica {
     const Extent tree =
         Packer{*history_, writer}.run(has_expired ? std::optional{oldest} : std::nullopt);
     const Version newest = history_->newest();
-    supersede(*pool_, writer,
-              {{},
-               name(),
-               newest,
-               oldest,
-               history_->settings().exists,
-               tree,
-               generation(),
-               copied_from()},
-              history_->settings_version());
+    const bool exists = history_->settings().exists;
+    const VolumeRoot packed{{}, name(), newest, oldest, exists, tree, generation(), copied_from()};
+    supersede(*pool_, writer, packed, history_->settings_version());
     journal_->trim(*pool_->state(), newest);
     follower_.catch_up(Freshness::kEveryDevice);
   }

@@ -50,18 +50,13 @@ class Reverter {
   /// Restores `original`, and returns the inode for the caller to link. Names that were hard links
   /// to one file get one inode again: the original one, if it still has a name.
   InodeNumber restore_inode(const FileState& original) {
-    const bool has_other_names = original.links > 1;
-    if (has_other_names && !restored_.contains(original.inode) && still_exists(original)) {
-      const std::uint64_t links = history_->file(original.inode, edit_->version())->links;
-      return restored_[original.inode] = edit_->copy(original.inode, original, to_, links);
-    }
     InodeNumber& inode = restored_[original.inode];
-    if (inode == 0) inode = edit_->copy(0, original, to_, 0);
-    return inode;
-  }
-
-  bool still_exists(const FileState& original) {
-    return history_->file(original.inode, history_->newest())->links != 0;
+    if (inode != 0) return inode;
+    if (original.links > 1 && history_->file(original.inode, history_->newest())->links != 0) {
+      const std::uint64_t links = history_->file(original.inode, edit_->version())->links;
+      return inode = edit_->copy(original.inode, original, to_, links);
+    }
+    return inode = edit_->copy(0, original, to_, 0);
   }
 
   Edit* edit_;

@@ -48,6 +48,7 @@ using VersionRecords = std::map<VersionedKey, Value>;
 struct TreePage {
   static constexpr char kKind = 'B';
   static constexpr std::size_t kMaxHeight = 32;
+  static constexpr std::size_t kMaxKeyBytes = 512;
 
   std::size_t height = 0;
   std::vector<VersionRecord> records;
@@ -94,8 +95,6 @@ struct TreePage {
     if (page.records.empty()) in.fail("it is empty");
     return page;
   }
-
-  static constexpr std::size_t kMaxKeyBytes = 512;
 };
 
 /// Reads trees through a cache of pages, and changes them by copy-on-write. A tree is identified by

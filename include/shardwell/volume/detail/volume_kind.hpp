@@ -1,5 +1,7 @@
 #pragma once
 
+// What status, copy, gc and repair do with the roots of volumes.
+
 #include <string>
 
 #include "shardwell/volume/detail/copy.hpp"
@@ -34,7 +36,7 @@ class VolumeKind final : public RootKind {
         continue;
       }
       try {
-        VolumeCopy{*job.from, *job.to, name, job.report, *job.progress}.run();
+        copy_volume(job, name);
       } catch (const VolumeDiverged& error) {
         job.diverged.emplace_back(error.what());
       } catch (const Unrecoverable& error) {
