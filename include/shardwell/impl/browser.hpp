@@ -11,7 +11,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -51,7 +50,11 @@ class Browsing {
   }
 
   SnapshotRoot root(std::string_view wanted) {
-    if (auto known = cached_root(wanted)) return std::move(*known);
+    RootCache& known = cache_.get();
+    std::unique_lock lock{known.mutex};
+    if (const auto found = known.roots.find(wanted); found != known.roots.end())
+      return found->second;
+    lock.unlock();
     return resolve(refresh(), wanted);
   }
 
@@ -60,16 +63,16 @@ class Browsing {
   /// operation in case the device has come back.
   template <class Read>
   auto read_with_retry(const SnapshotRoot& snapshot, Read read) {
-    for (bool is_retry = false;; is_retry = true) {
-      try {
-        return read();
-      } catch (const Unrecoverable&) {
-        if (is_retry) {
-          require_kept(snapshot);
-          throw;
-        }
-      }
+    try {
+      return read();
+    } catch (const Unrecoverable&) {
       chunks().begin();
+    }
+    try {
+      return read();
+    } catch (const Unrecoverable&) {
+      require_kept(snapshot);
+      throw;
     }
   }
 
@@ -83,13 +86,6 @@ class Browsing {
     std::mutex mutex;
     std::map<std::string, SnapshotRoot, std::less<>> roots;
   };
-
-  std::optional<SnapshotRoot> cached_root(std::string_view id) {
-    RootCache& known = cache_.get();
-    const std::lock_guard lock{known.mutex};
-    const auto found = known.roots.find(id);
-    return found == known.roots.end() ? std::nullopt : std::optional{found->second};
-  }
 
   /// Throws NotFound if `snapshot` has been forgotten. While a device is missing this cannot be
   /// told, since the snapshot's record may be on that device.

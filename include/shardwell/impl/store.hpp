@@ -2,6 +2,8 @@
 
 // The definitions of Store's methods, each of which delegates to the code for that one job.
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "shardwell/archive/detail/backup.hpp"
@@ -193,9 +195,7 @@ SHARDWELL_INLINE Status Store::status() const { return detail::compute_status(*s
 
 SHARDWELL_INLINE std::vector<std::string> Store::warnings() const {
   std::vector<std::string> sentences = detail::device_warnings(session_->pool());
-  for (std::string& more : detail::security_warnings(session_->pool())) {
-    sentences.push_back(std::move(more));
-  }
+  std::ranges::move(detail::security_warnings(session_->pool()), std::back_inserter(sentences));
   return sentences;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,6 +59,16 @@ inline Located shown(const SnapshotRoot& snapshot, Located found) {
     found.path = snapshot.top.name.empty() ? snapshot.info.name : base_name(snapshot.top.name);
   }
   return found;
+}
+
+/// Whether `path`, or a folder above it, is one of `paths`. All are relative to the top of a
+/// snapshot, which is itself the empty path.
+inline bool is_in_any(std::string path, const std::set<std::string>& paths) {
+  while (!path.empty() && !paths.contains(path)) {
+    const std::size_t slash = path.rfind('/');
+    path.resize(slash == std::string::npos ? 0 : slash);
+  }
+  return paths.contains(path);
 }
 
 /// The content of `found`. Throws InvalidArgument unless it is a regular file.

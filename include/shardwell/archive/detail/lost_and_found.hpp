@@ -23,7 +23,12 @@ class LostAndFound {
   /// Returns, by name, an entry for each intact orphaned file or folder that is not part of
   /// another. A file is named after its SHA-256, and a folder after the id of its node.
   std::map<std::string, TreeEntry> top_entries() {
-    std::map<ChunkId, TreeEntry> found = loose_chunks();
+    // Each orphaned data chunk is a file of its own, unless some node turns out to list it.
+    std::map<ChunkId, TreeEntry> found;
+    orphans_.for_each(ChunkKind::kData, [&](const Summary::Chunk& chunk) {
+      found[chunk.id] =
+          entry_of(FileType::kFile, {Extent::Kind::kData, chunk.size_bytes, chunk.id});
+    });
     std::set<ChunkId> parts;
     for (const ChunkId& id : whole_nodes()) {
       progress_->advance();
@@ -54,16 +59,6 @@ class LostAndFound {
   }
 
  private:
-  /// Returns each orphaned data chunk as a file of its own.
-  std::map<ChunkId, TreeEntry> loose_chunks() {
-    std::map<ChunkId, TreeEntry> files;
-    orphans_.for_each(ChunkKind::kData, [&](const Summary::Chunk& chunk) {
-      files[chunk.id] =
-          entry_of(FileType::kFile, {Extent::Kind::kData, chunk.size_bytes, chunk.id});
-    });
-    return files;
-  }
-
   /// Returns the orphaned nodes below which no chunk is missing.
   std::vector<ChunkId> whole_nodes() {
     Node all;

@@ -198,10 +198,7 @@ class Series {
   void hold_if_read(const Order& order, std::size_t from, const std::string& path,
                     std::vector<Hold>& holds) const {
     const auto missed_it = [&](const SnapshotRoot* root) {
-      for (std::string part = path; part != "." && !part.empty(); part = parent_path(part)) {
-        if (root->coverage.unread.contains(part)) return true;
-      }
-      return root->coverage.unread.contains("");
+      return is_in_any(path, root->coverage.unread);
     };
     const auto older =
         std::find_if_not(order.begin() + static_cast<std::ptrdiff_t>(from), order.end(), missed_it);

@@ -116,12 +116,6 @@ inline std::vector<SnapshotRoot> list_snapshots(const CatalogState& state) {
   return snapshots;
 }
 
-/// Returns the latest of `some`, in the order of `sort_by_recency`. `some` must not be empty.
-inline const SnapshotRoot& latest_of(std::vector<const SnapshotRoot*> some) {
-  sort_by_recency(some, [](const SnapshotRoot* root) -> auto& { return root->info; });
-  return *some.back();
-}
-
 /// Whether a name that several snapshots share selects the latest of them, or is an error.
 enum class SharedName : bool { kNewest, kRefuse };
 
@@ -142,8 +136,10 @@ inline SnapshotRoot resolve(const std::vector<SnapshotRoot>& all, std::string_vi
     if (digits.size() >= kLeastIdDigits && snapshot.info.id.starts_with(digits))
       prefixed.push_back(&snapshot);
   }
-  if (!named.empty() && (shared == SharedName::kNewest || wanted == kLatest))
-    return latest_of(named);
+  if (!named.empty() && (shared == SharedName::kNewest || wanted == kLatest)) {
+    sort_by_recency(named, [](const SnapshotRoot* root) -> auto& { return root->info; });
+    return *named.back();
+  }
   const auto& matches = named.empty() ? prefixed : named;
   if (matches.size() == 1) return *matches.front();
   const std::string quoted = "'" + std::string{wanted} + "'";

@@ -165,15 +165,13 @@ class RandomAccess {
   bool fetch(Span& span) {
     const std::lock_guard first{span.mutex};
     if (span.succeeded.has_value()) return *span.succeeded;
-    bool succeeded = true;
     try {
       span.bytes.resize(span.size_bytes());
       read_range(*store_, span.content, span.offset, span.bytes);
     } catch (const std::exception&) {
-      succeeded = false;
+      return span.succeeded.emplace(false);
     }
-    span.succeeded = succeeded;
-    return succeeded;
+    return span.succeeded.emplace(true);
   }
 
   ChunkStore* store_;

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,12 +22,10 @@ namespace shardwell::detail {
 /// caller keeps `session` and `progress` alive.
 class Scrubber {
  public:
-  /// Called for each root that has lost chunks. The walk can tell which parts of it are intact.
-  using OnBroken = std::function<void(const Root&, Walk&)>;
-
   Scrubber(Session& session, const ScrubOptions& options, Progress& progress)
       : store_{&session.chunks()},
         pool_{&session.pool()},
+        kinds_{&session.kinds()},
         state_{refresh_uncached(*pool_)},
         reads_everything_{options.depth == ScrubDepth::kEverything},
         progress_{&progress},
@@ -37,7 +35,7 @@ class Scrubber {
 
   /// Runs the scrub. One that does not read everything walks the roots only if there is a sign of
   /// lost data.
-  ScrubReport run(const OnBroken& on_broken) {
+  ScrubReport run() {
     shards_.check_devices();
     const std::vector<ArenaId> arenas = needed_arenas(*store_, *state_, *progress_);
     shards_.check_arenas(arenas);
@@ -46,21 +44,31 @@ class Scrubber {
                                 const ArenaCheck* check = shards_.check_of(arena);
                                 return check != nullptr && !check->loss().empty();
                               });
-    std::vector<RootId> broken = checks_trees ? check_roots(on_broken) : std::vector<RootId>{};
+    const BrokenRoots broken = checks_trees ? check_roots() : BrokenRoots{};
     ScrubReport report = shards_.finish();
     if (!checks_trees) return report;
-    // A root that was forgotten during the scrub does not count as lost.
     const auto latest = pool_->state();
-    std::erase_if(broken, [&](const RootId& id) { return latest->catalog.is_tombstoned(id); });
-    pool_->health().set(HealthLog::Flag::kTrees, !broken.empty());
+    // For each lost path, and whether it is a folder, the roots that have lost it.
+    std::map<std::pair<std::string, bool>, std::vector<std::string>> losses;
+    for (const auto& [root, lost] : broken) {
+      // A root that was forgotten during the scrub does not count as lost.
+      if (latest->catalog.is_tombstoned(root->id)) continue;
+      report.broken.push_back(root->id.hex());
+      report.broken_names.push_back(kinds_->describe(*root));
+      for (const Loss& loss : lost) losses[{loss.path, loss.is_folder}].push_back(root->id.hex());
+    }
+    for (auto& [place, roots] : losses)
+      report.losses.push_back({place.first, place.second, std::move(roots)});
+    pool_->health().set(HealthLog::Flag::kTrees, !report.broken.empty());
     report.trees_checked = true;
-    for (const RootId& root : broken) report.broken.push_back(root.hex());
     return report;
   }
 
  private:
   /// The slots of an arena whose chunks are bad. Not set if the arena's summary is unreadable.
   using BadSlots = std::optional<std::set<std::size_t>>;
+  /// The roots of `state_` that have lost chunks, each with the files and folders that it has lost.
+  using BrokenRoots = std::vector<std::pair<const Root*, std::vector<Loss>>>;
 
   /// Checks the chunks in an arena's decoded `bytes`, remembers the bad ones, and returns whether
   /// all are good. PoolScrubber may call it from several threads.
@@ -124,23 +132,26 @@ class Scrubber {
   }
 
   /// Walks every live root, and returns those that have lost chunks.
-  std::vector<RootId> check_roots(const OnBroken& on_broken) {
+  BrokenRoots check_roots() {
     store_->forget_reads();
     // If this copy is bad, or is in an arena that a killed gc left, any readable copy will do.
     Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                 return is_good(place) || walk.can_read(place.chunk().id);
               }};
-    std::vector<RootId> broken;
+    BrokenRoots broken;
     for (const Root* root : state_->catalog.live_roots()) {
       if (walk.visit_root(*root)) continue;
-      broken.push_back(root->id);
-      on_broken(*root, walk);
+      const RootKind* kind = nullptr;
+      failure_of([&] { kind = kinds_->find(*root); });
+      broken.emplace_back(
+          root, kind != nullptr ? kind->find_losses(*store_, *root, walk) : std::vector<Loss>{});
     }
     return broken;
   }
 
   ChunkStore* store_;
   Pool* pool_;
+  const RootKinds* kinds_;
   std::shared_ptr<const PoolState> state_;
   bool reads_everything_;
   Progress* progress_;

@@ -54,7 +54,6 @@ class Collector {
   Collector(Session& session, const GcOptions& options, Progress& progress,
             const RewriteRules* rewrite = nullptr)
       : session_{&session},
-
         options_{options},
         progress_{&progress},
         rewrite_{rewrite},

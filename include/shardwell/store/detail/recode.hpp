@@ -19,10 +19,7 @@ namespace shardwell::detail {
 /// `progress` alive.
 class Recoder {
  public:
-  Recoder(Session& session, Progress& progress)
-      : session_{&session},
-
-        progress_{&progress} {}
+  Recoder(Session& session, Progress& progress) : session_{&session}, progress_{&progress} {}
 
   /// Changes the store's codes as `options` say, and rewrites old data to match.
   RecodeReport run(const RecodeOptions& options) {
@@ -144,29 +141,23 @@ class Recoder {
   /// Repacks the stale arenas, and returns whether there were any.
   bool rewrite() {
     static_cast<void>(checked_state());
-    std::uint64_t stale = 0;
-    const RewriteRules rules{.is_stale =
-                                 [&](const ArenaUse& use) {
-                                   const bool found = is_stale(use);
-                                   stale += found ? 1 : 0;
-                                   return found;
-                                 },
-                             .is_strong =
-                                 [&](const ChunkLocation& place) {
-                                   return keeps_shared_ ? place.arena->code == report_.strong_code
-                                                        : shared_.contains(place.chunk().id);
-                                 }};
+    const auto is_strong = [&](const ChunkLocation& place) {
+      return keeps_shared_ ? place.arena->code == report_.strong_code
+                           : shared_.contains(place.chunk().id);
+    };
+    const RewriteRules rules{[&](const ArenaUse& use) { return is_stale(use); }, is_strong};
     const GcReport done = Collector{*session_, {.max_unused = 1}, *progress_, &rules}.run();
     report_.arenas_recoded += done.arenas_repacked;
     report_.deleted_bytes += done.deleted_bytes;
     report_.written_bytes += done.written_bytes;
-    if (stale != 0 && done.arenas_repacked == 0) {
-      throw IoError{"new data gets " + report_.code + ", but " + std::to_string(stale) +
+    if (done.arenas_repacked == 0 && done.arenas_without_room != 0) {
+      throw IoError{"new data gets " + report_.code + ", but " +
+                        std::to_string(done.arenas_without_room) +
                         " arenas keep their old code until there is room to rewrite them. Free "
                         "some space or add a device, and run recode again",
                     ENOSPC};
     }
-    return stale != 0;
+    return done.arenas_repacked != 0;
   }
 
   /// Whether an arena must be rewritten: it is retired or unreadable, or has the wrong code or

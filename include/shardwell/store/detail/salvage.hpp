@@ -22,10 +22,7 @@ namespace shardwell::detail {
 /// One salvage of an unlocked store. The caller keeps `session` and `progress` alive.
 class Salvage {
  public:
-  Salvage(Session& session, Progress& progress)
-      : session_{&session},
-
-        progress_{&progress} {}
+  Salvage(Session& session, Progress& progress) : session_{&session}, progress_{&progress} {}
 
   /// Runs every step, starting from the pool's current state. If a step fails, the rest are
   /// skipped, and the report lists the failure as unrepaired damage.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
-#include <utility>
 #include <vector>
 #include "shardwell/store/detail/known_loss.hpp"
 #include "shardwell/store/detail/session.hpp"
@@ -22,20 +22,20 @@ namespace shardwell::detail {
 /// or absent.
 inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolState& state,
                                                  const std::vector<ArenaId>& needed) {
+  Pool& pool = session.pool();
   std::vector<std::size_t> counts(state.members.size());
-  const std::vector<double> rooms = session.pool().space().rooms(state);
+  const std::vector<double> rooms = pool.space().rooms(state);
   for (const ArenaId& arena : needed) {
     const ArenaFacts* facts = session.chunks().index().facts(arena);
-    const Code code =
-        session.pool().codes().get(facts != nullptr ? facts->code : state.config.code);
-    Placement listed = session.pool().placements().of(arena, state);
+    const Code code = pool.codes().get(facts != nullptr ? facts->code : state.config.code);
+    Placement listed = pool.placements().of(arena, state);
     listed.resize(code.n(), kNowhere);
     // An absent shard is charged to the device that would get it. But if a device is missing and
     // the others could hold a whole stripe, the shard is assumed to be on the missing one.
     const Placement where = state.any_missing() && count_present(state.members) >= code.n()
                                 ? listed
                                 : place(arena, code, listed, state.members, rooms);
-    const HealthLog::Faults faults = session.pool().health().faults(arena);
+    const HealthLog::Faults faults = pool.health().faults(arena);
     for (std::size_t position = 0; position < where.size(); ++position) {
       if (where[position] != listed[position] ||
           (where[position] != kNowhere && faults.contains(position))) {
@@ -68,11 +68,11 @@ inline void mark_damaged_devices(Session& session, const PoolState& state,
 inline void add_margins(Session& session, const PoolState& state,
                         const std::vector<ArenaId>& needed, const JournalHealth& journals,
                         Status& status) {
+  Pool& pool = session.pool();
   MarginTracker margins{status};
   LossEstimate risk;
-  const Code code = session.pool().code(state);
-  for (const Placement& where :
-       likely_placements(code, state.members, session.pool().space().rooms(state))) {
+  const Code code = pool.code(state);
+  for (const Placement& where : likely_placements(code, state.members, pool.space().rooms(state))) {
     margins.add(code, where, -1);
     if (needed.empty()) risk.add(code, where);
   }
@@ -85,10 +85,10 @@ inline void add_margins(Session& session, const PoolState& state,
     if (facts == nullptr || loss.unused.contains(arena)) continue;
     // The floor is 0 because damaged shards make an arena unreadable only if their bad blocks share
     // a stripe. That would show as a broken root, which is counted below.
-    const Code own = session.pool().codes().get(facts->code);
-    const Placement intact = session.pool().placements().intact(arena, state);
+    const Code own = pool.codes().get(facts->code);
+    const Placement intact = pool.placements().intact(arena, state);
     margins.add(own, intact, 0);
-    risk.add(own, intact, session.pool().placements().of(arena, state));
+    risk.add(own, intact, pool.placements().of(arena, state));
   }
   for (const auto& [own, where] : journals.placements) {
     margins.add(own, where, -1);
@@ -99,48 +99,42 @@ inline void add_margins(Session& session, const PoolState& state,
   std::ranges::transform(loss.broken, lost.begin(),
                          [&](const Root* root) { return session.kinds().describe(*root); });
   if (lost.size() == KnownLoss::kMostRoots) lost.back() += ", and perhaps more,";
-  if (has_lost_commit(session.pool())) lost.emplace_back("a commit to a volume");
+  if (has_lost_commit(pool)) lost.emplace_back("a commit to a volume");
   for (const std::string& what : lost) status.damage_warnings.push_back(loss_warning(state, what));
   if (!lost.empty()) margins.add(code, {}, -1);
   risk.fill_in(status);
 }
 
-/// Fills in `deduplicated_bytes` and `compressed_bytes`.
-inline void add_sizes(Session& session, const PoolState& state, Status& status) {
-  for (const auto& [arena, where] : state.arenas) {
-    if (const ArenaFacts* facts = session.chunks().index().facts(arena)) {
-      status.deduplicated_bytes += facts->raw_bytes;
-      status.compressed_bytes += facts->stored_bytes;
-    }
-  }
-}
-
 /// Implements `Store::status`.
 inline Status compute_status(Session& session) {
   session.chunks().begin();
-  const auto state = session.pool().state();
+  Pool& pool = session.pool();
+  const auto state = pool.state();
   Status status;
   status.id = state->config.store.hex();
   status.code = state->config.code;
   status.chunk_bytes = state->config.chunk_bytes;
   status.devices = describe_devices(*state);
   for (const DeviceStatus& device : status.devices) status.stored_bytes += device.used_bytes;
-  const Code code = session.pool().code(*state);
-  const std::vector<double> rooms = session.pool().space().rooms(*state);
+  const Code code = pool.code(*state);
+  const std::vector<double> rooms = pool.space().rooms(*state);
   status.usable_bytes = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
-  add_sizes(session, *state, status);
+  for (const auto& [arena, where] : state->arenas) {
+    if (const ArenaFacts* facts = session.chunks().index().facts(arena)) {
+      status.deduplicated_bytes += facts->raw_bytes;
+      status.compressed_bytes += facts->stored_bytes;
+    }
+  }
   const std::vector<ArenaId> needed = needed_arenas(session.chunks(), *state, no_progress());
-  const JournalHealth journals{session.pool(), *state};
+  const JournalHealth journals{pool, *state};
   mark_damaged_devices(session, *state, needed, journals, status.devices);
   add_margins(session, *state, needed, journals, status);
-  status.last_scrub = session.pool().health().last_scrub();
+  status.last_scrub = pool.health().last_scrub();
   if (!needed.empty()) status.first_write = Time{birth_seconds(needed.front())};
-  for (std::string& more : health_log_warnings(session.pool().health())) {
-    status.damage_warnings.push_back(std::move(more));
-  }
+  std::ranges::move(health_log_warnings(pool.health()), std::back_inserter(status.damage_warnings));
   for (const auto& kind : session.kinds()) kind->add_to_status(session, *state, status);
   status.encrypted = session.encrypted();
-  status.security_warnings = security_warnings(session.pool());
+  status.security_warnings = security_warnings(pool);
   return status;
 }
 

@@ -68,8 +68,8 @@ class FileCachePolicy {
 
   struct FileSystem {
     std::optional<ChangeTimes> times;
-    bool has_real_change_times =
-        false;  ///< Something in it has a change time other than its modification time.
+    /// Whether something in it has a change time other than its modification time.
+    bool has_real_change_times = false;
   };
 
   std::map<DeviceNumber, FileSystem> known_;

@@ -67,17 +67,15 @@ class FileCacheReader {
 
  private:
   void advance() {
-    if (offset_ == frame_.size()) {
+    if (in_.done()) {
       frame_ = frames_.next();
-      offset_ = 0;
+      in_ = WireReader{frame_, "file cache"};
     }
     try {
-      WireReader in{Block{frame_}.subspan(offset_), "file cache"};
-      path_.resize(in.varint(path_.size()));
-      path_ += in.text();
-      stamp_ = {in.varint(), in.varint(), read_time(in), read_time(in)};
-      content_ = {static_cast<Extent::Kind>(in.varint(2)), stamp_.size_bytes, in.id<ChunkId>()};
-      offset_ = frame_.size() - in.rest().size();
+      path_.resize(in_.varint(path_.size()));
+      path_ += in_.text();
+      stamp_ = {in_.varint(), in_.varint(), read_time(in_), read_time(in_)};
+      content_ = {static_cast<Extent::Kind>(in_.varint(2)), stamp_.size_bytes, in_.id<ChunkId>()};
     } catch (const FormatError&) {
       ended_ = true;
     }
@@ -85,7 +83,7 @@ class FileCacheReader {
 
   CacheReader frames_;
   Buffer frame_;
-  std::size_t offset_ = 0;
+  WireReader in_{{}, {}};  // The part of `frame_` that has not been read yet.
   bool ended_ = false;
   std::string path_;
   Stamp stamp_;

@@ -92,13 +92,6 @@ class RestoreSelection {
   }
 
  private:
-  static bool is_in_any(std::string path, const std::set<std::string>& folders) {
-    for (; !folders.contains(path); path.resize(path.rfind('/') + 1 == 0 ? 0 : path.rfind('/'))) {
-      if (path.empty()) return false;
-    }
-    return true;
-  }
-
   const SnapshotRoot* snapshot_;
   Located top_;
   std::set<std::string> parts_;    // The requested paths, from the top of the snapshot.
