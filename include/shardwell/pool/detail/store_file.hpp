@@ -119,9 +119,9 @@ struct StoreFile {
     StorePlace place;
     failure_of([&] {
       const Buffer bytes = File::open(join_path(folder, kPlaceFileName)).read_all(PATH_MAX + 32);
-      const std::string_view text = as_text(bytes);
+      const std::string text{as_text(bytes)};
       const std::size_t start = text.find(" /");
-      if (start == std::string_view::npos || !text.ends_with('\n')) return;
+      if (start == std::string::npos || !text.ends_with('\n')) return;
       std::from_chars(text.data(), text.data() + start, place.inode);
       place.path = text.substr(start + 1, text.size() - start - 2);
     });
