@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <string_view>
+#include <system_error>
 
 #include "support.hpp"
 
@@ -34,6 +35,13 @@ void translate(std::exception_ptr thrown) {
     raise("IoError", error.what(), error.number());
   } catch (const Error& error) {
     raise("Error", error.what());
+  } catch (const std::system_error& error) {
+    // Starting a thread is the one thing that the standard library refuses with this code.
+    if (error.code() != std::errc::resource_unavailable_try_again) throw;
+    raise("IoError",
+          "cannot start a thread, because of a limit on processes or memory. Raise it (ulimit -u, "
+          "TasksMax), or use fewer threads with --threads",
+          error.code().value());
   }
 }
 

@@ -147,3 +147,15 @@ store = sw.Store.open("store", open_device=sw.DirectoryDevice)
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
     assert "Python is exiting" in done.stderr
+
+
+def test_a_thread_that_cannot_start_is_an_error_that_names_the_limit(store):
+    def leave_no_room_for_a_thread():
+        # A new thread's stack is as large as this limit.
+        resource.setrlimit(resource.RLIMIT_STACK, (1 << 33, 1 << 33))
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 32, 1 << 32))
+
+    write_tree("source", {"file": b"data"})
+    done = run("backup", "store", "source", status=1, preexec_fn=leave_no_room_for_a_thread)
+    assert "cannot start a thread" in done.stderr
+    assert reopened().snapshots() == []

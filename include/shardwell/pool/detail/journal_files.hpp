@@ -218,7 +218,8 @@ struct JournalCopy {
 inline bool would_show_a_copy(const PoolState& state, const JournalListing& all,
                               const JournalName& name, std::size_t leader) {
   if (state.members.size() == 1) {
-    // A lone device shows a second copy only if this journal's writers make such copies.
+    // On a lone device, the first release kept one copy of an entry, and later ones keep more. So a
+    // second is expected only if some other object of this journal has one.
     return std::ranges::any_of(all, [&](const auto& item) {
       return item.first.journal == name.journal && item.first.kind != JournalName::Kind::kShare &&
              item.second.size() > 1;
