@@ -160,7 +160,7 @@ const std::vector<Target> kTargets{
      [](Block bytes) { VolumeHold::of(root_of(bytes)); }},
     {"clock readings", [] { return ClockReadings{{}, "work", 0, {ClockReading{}}}.encode(); },
      [](Block bytes) { ClockReadings::of(root_of(bytes)); }},
-    {"volume arrival",
+    {"volume import",
      [] { return ImportEntry::encode({{}, "work", 2, 1, true, {}, 1, StoreId{}}); },
      [](Block bytes) { ImportEntry::decode(bytes); }},
     {"private root", [] { return PrivateRoot{}.encode(); },

@@ -49,19 +49,21 @@ def test_no_parser_fails_but_with_an_error(tmp_path):
     for name, command in FILE_SYSTEMS.items():
         (tmp_path / "disks" / name).write_bytes(disk_input(command, tmp_path))
 
-    limits = ["-timeout=60", "-malloc_limit_mb=1100"]
+    # libFuzzer limits its peak memory, which a child inherits from this process. A grandchild, as
+    # `timeout` makes, does not.
+    limited = ["timeout", "15m", fuzzer, "-timeout=60", "-malloc_limit_mb=1100"]
     for corpus, count in (("small", 30_000), ("disks", 1000)):
         options = {
             "cwd": tmp_path,
             "env": {"SHARDWELL_FUZZ_TARGET": "disk"} if corpus == "disks" else {},
         }
         if not seconds:
-            output = run(fuzzer, *limits, "-seed=1", f"-runs={count}", corpus, **options)
+            output = run(*limited, "-seed=1", f"-runs={count}", corpus, **options)
             assert f"Done {count} runs" in output
         # In parts, which go on from one corpus, since `run` gives a command 15 minutes.
         for start in range(0, seconds // 2, 600):
             part = min(600, seconds // 2 - start)
-            assert "Done" in run(fuzzer, *limits, f"-max_total_time={part}", corpus, **options)
+            assert "Done" in run(*limited, f"-max_total_time={part}", corpus, **options)
 
 
 def test_the_pipelines_have_no_data_race(tmp_path):

@@ -141,8 +141,9 @@ def python(script, **environment):
 
 
 LARGE_WRITE = """
-import os, resource, shardwell as sw
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+import os, shardwell as sw
+# Unlike ru_maxrss, this does not start from the peak of the parent process.
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
 volume, data = sw.Store.open("store", threads=2).volume("work"), os.urandom(256 << 20)
 before = peak()
 {}
