@@ -87,7 +87,7 @@ TEST_F(OwnRootKind, IsCopiedOnce) {
 }
 
 TEST_F(OwnRootKind, IsNamedWhenItIsLost) {
-  for (std::size_t device = 0; device < 3; ++device)
+  for (std::size_t device = 0; device < rig_.devices.size(); ++device)
     rig_.devices[device]->remove("arenas/" + rig_.shards(device).at(0));
   EXPECT_THAT([&] { gc(); }, ThrowsMessage<Unrecoverable>(HasSubstr("a memo")));
 }
