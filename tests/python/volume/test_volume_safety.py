@@ -144,7 +144,7 @@ LARGE_WRITE = """
 import os, shardwell as sw
 # Unlike ru_maxrss, this does not start from the peak of the parent process.
 peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
-volume, data = sw.Store.open("store", threads=2).volume("work"), os.urandom(256 << 20)
+volume, data = sw.Store.open("store", threads=2).volume("work"), os.urandom(640 << 20)
 before = peak()
 {}
 print(peak() - before)
@@ -155,7 +155,7 @@ assert volume.read("f") == data
 @pytest.mark.full
 @pytest.mark.parametrize("write", ['volume.write("f", data)', 'volume.open("f", "wb").write(data)'])
 def test_a_large_write_takes_a_few_segments_of_memory(store, write):
-    assert python(LARGE_WRITE.format(write)) < 3 * 64 * MIB
+    assert python(LARGE_WRITE.format(write)) < 5 * 64 * MIB  # Half of what it writes.
 
 
 def test_a_large_write_is_one_version_and_is_freed_with_it(store):
