@@ -58,14 +58,13 @@ def test_gc_keeps_a_base_that_many_versions_need(store):
     assert growth < 1.02
 
 
-@pytest.mark.plain_only
-def test_freeing_such_a_base_anyway_does_not_inflate_the_versions(store):
+def test_freeing_such_a_base_anyway_does_not_inflate_the_versions(store, encrypted):
     written_bytes, growth = forget_the_oldest_of_ten(store, max_unused=0)
     assert written_bytes > MB
-    assert growth < 1.1
+    assert growth < (1.6 if encrypted else 1.1)  # Keyed cuts move further at each edit.
 
 
-def test_stored_deltas_stay_small_once_deltas_are_turned_off(store):
+def test_stored_deltas_stay_small_once_deltas_are_turned_off(store, encrypted):
     history = versions(10, MB)
     ids = [store.backup(write_tree("source", {"file": data})).id for data in history]
     store.upgrade(deltas=False)
@@ -73,7 +72,8 @@ def test_stored_deltas_stay_small_once_deltas_are_turned_off(store):
     store.forget(ids[0])
     assert store.gc().arenas_repacked
     store.recode("rs:4+2,matrix=isal-cauchy")
-    assert shard_bytes() < 1.5 * before  # Whole, they would take eight times as much.
+    # Whole, they would take eight times as much.
+    assert shard_bytes() < (1.5 if encrypted else 1.02) * before
     assert [reopened().cat(one, "file") for one in ids[1:]] == history[1:]
 
 

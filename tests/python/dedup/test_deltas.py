@@ -128,9 +128,9 @@ def test_a_copy_needs_no_base_that_it_left_behind_and_makes_deltas_of_its_own(st
     assert other.scrub().damage == []
 
 
-def test_a_copy_of_many_versions_is_about_as_small_as_its_source(store):
+def test_a_copy_of_many_versions_is_about_as_small_as_its_source(store, encrypted):
     for data in versions(5, MB):
         as_tree(store, data)
     other = sw.Store.create("other", [f"far{number}" for number in range(6)], "rs:4+2")
     # Whole, the versions would take over four times as much.
-    assert store.copy_to(other).stored_bytes < 1.5 * used_bytes()
+    assert store.copy_to(other).stored_bytes < (1.5 if encrypted else 1.15) * used_bytes()

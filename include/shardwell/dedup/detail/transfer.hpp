@@ -2,11 +2,11 @@
 
 // Copying chunks to a writer, within a store or from one to another.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,6 +16,40 @@
 #include "shardwell/dedup/detail/walk.hpp"
 
 namespace shardwell::detail {
+
+/// Picks, from the deltas of several versions, about one version's worth. Versions may be cut in
+/// different places, so it counts how many of each base's bytes the deltas so far stand for.
+class BaseCover {
+ public:
+  /// The caller keeps `index` alive.
+  explicit BaseCover(Index& index) : index_{&index} {}
+
+  /// Picks a delta, and returns true, unless those picked already stand for most of it.
+  bool add(std::span<const ChunkId> bases, std::uint64_t size_bytes) {
+    std::vector<std::uint64_t*> rests;
+    std::uint64_t uncovered = 0;
+    for (const ChunkId& id : bases) {
+      const auto [rest, is_new] = rests_.try_emplace(id, size_bytes);
+      if (const auto base = is_new ? index_->find_any(id) : std::nullopt) {
+        rest->second = base->chunk().size_bytes;
+      }
+      // A base that an earlier delta began is finished first.
+      rests.insert(is_new ? rests.end() : rests.begin(), &rest->second);
+      uncovered += rest->second;
+    }
+    if (2 * uncovered < size_bytes) return false;
+    for (std::uint64_t* rest : rests) {
+      const std::uint64_t taken = std::min(*rest, size_bytes);
+      *rest -= taken;
+      size_bytes -= taken;
+    }
+    return true;
+  }
+
+ private:
+  Index* index_;
+  std::map<ChunkId, std::uint64_t> rests_;  // The bytes of each base that no delta stands for yet.
+};
 
 /// Copies chunks from a store to a writer, which may belong to the same store. It reads in batches
 /// that are sorted by arena, and stores each chunk even if the destination has it.
@@ -51,12 +85,13 @@ class Transfer {
                                 from_->arenas().describe_offline()});
         continue;
       }
-      // An arena may hold several versions of a chunk, and one goes ahead to be the others' base.
-      std::set<ChunkId> main_bases;
+      // An arena may hold several versions of a chunk, the newest first. That one goes ahead, to
+      // be the others' base.
+      BaseCover cover{from_->index()};
       std::vector<std::size_t> later;
       for (std::size_t slot = 0; slot < waiting.size(); ++slot) {
         if (!waiting[slot]) continue;
-        if (main_bases.insert(summary->bases(slot).back()).second) {
+        if (cover.add(summary->bases(slot), summary->chunks()[slot].size_bytes)) {
           enqueue(arena, *summary, slot);
         } else {
           later.push_back(slot);
