@@ -74,16 +74,18 @@ def add_encryption(section: Section, contest: Contest) -> None:
 
 
 def main(report: Report) -> None:
-    with commands.in_memory() as work:
-        contest = Contest(installed(PLAIN, ENCRYPTED, *PEERS), report.options, work)
-    for name, add in (("size", add_sizes), ("backup", add_speeds)):
-        with report.section(name) as section:
-            name_peers(section, *PEERS)
-            add(section, contest)
+    tools = installed(PLAIN, ENCRYPTED, *PEERS)
+    with commands.in_memory() as work, report.section("size") as section:
+        name_peers(section, *PEERS)
+        add_sizes(section, Contest(tools, report.options, work, timed=False))
+    with commands.in_memory() as work, report.section("backup") as section:
+        name_peers(section, *PEERS)
+        contest = Contest(tools, report.options, work, enlarged=True)
+        add_speeds(section, contest)
     with report.section("encryption") as section:
         add_encryption(section, contest)
 
 
 if __name__ == "__main__":
-    with reporting(corpus.with_options(parser(__doc__, rounds=3))) as started:
+    with reporting(corpus.with_options(parser(__doc__, rounds=1))) as started:
         main(started)

@@ -11,7 +11,6 @@ import itertools
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 
 import commands
@@ -23,56 +22,76 @@ from report import Section, show, show_ratio
 OPERATIONS = ("backup", "restore", "scrub")
 _TINY = "start-up"
 _TINY_VERSIONS = 4
-# A short restore or scrub is repeated, since an error of milliseconds is a large part of it.
-_MOST_REPEATS = 4
-_ENOUGH_SECONDS = 1.2
+_REPEATS = 3
 
 
 class Contest:
-    def __init__(self, tools: list[Tool], options: argparse.Namespace, work: Path) -> None:
-        """Repositories and restored files go in `work`. The sources are in memory."""
+    def __init__(
+        self,
+        tools: list[Tool],
+        options: argparse.Namespace,
+        work: Path,
+        *,
+        timed: bool = True,
+        enlarged: bool = False,
+    ) -> None:
+        """Repositories and restored files go in `work`. The sources are in memory.
+
+        A contest that is not `timed` has only `sizes`. For `enlarged`, see corpus.COPIES.
+        """
         self.sets: list[str] = list(options.sets)
         self.sizes: dict[tuple[str, str], int] = {}
         self.names = [tool.name for tool in tools]
+        self._timed = timed
         self._target = work / "target"
         self._repositories = [Repository(tool, work) for tool in tools]
+        self._limits: dict[str, dict[str, float]] = {}
         self._samples: dict[tuple[str, str, str], dict[int, list[Timing]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        with commands.in_memory() as memory:
-            self._source = memory / "source"
-            self._source.mkdir()
-            sets = _stage(corpus.versions(options), memory)
-            self._limits = {name: corpus.limits(options, sets[name]) for name in self.sets}
-            for turn, (name, versions) in itertools.product(range(options.rounds), sets.items()):
-                print(f"Round {turn + 1} of {options.rounds}: {name}", flush=True)
-                self._measure(name, versions, compare=turn == 0)
-                self._repositories.append(self._repositories.pop(0))
+        for name, versions in ({_TINY: []} | corpus.versions(options)).items():
+            print(name, flush=True)
+            copies = corpus.COPIES[name] if versions and enlarged else 1
+            if versions and timed:
+                limits = corpus.limits(options, versions)
+                self._limits[name] = {key: copies * value for key, value in limits.items()}
+            with commands.in_memory() as memory:
+                self._source = memory / "source"
+                self._source.mkdir()
+                staged = _stage(versions, copies, memory)
+                # A backup's time is a sum over the versions, which evens out noise as repeats do.
+                rounds = max(options.rounds, _REPEATS // len(staged)) if timed else 1
+                for turn in range(rounds):
+                    self._measure(name, staged, reads_back=timed and turn == 0)
 
-    def _measure(self, name: str, versions: list[Path], *, compare: bool) -> None:
+    def _in_turn(self) -> list[Repository]:
+        self._repositories.append(self._repositories.pop(0))
+        return self._repositories
+
+    def _measure(self, name: str, versions: list[Path], *, reads_back: bool) -> None:
         data = self._source / "data"
         for number, version in enumerate(versions):
             version.rename(data)
-            for repository in self._repositories:
+            for repository in self._in_turn():
                 timing = repository.run("backup", self._source, number)
                 place = 0 if name == _TINY else number
                 self._samples[name, "backup", repository.tool.name][place].append(timing)
-                if version == versions[-1]:
-                    self._read_back(name, repository, number, compare=compare)
-                    repository.reset()
+            if reads_back and version == versions[-1]:
+                self._read_back(name, number)
             data.rename(version)
+        for repository in self._repositories:
+            self.sizes[name, repository.tool.name] = repository.size_bytes()
+            repository.reset()
 
-    def _read_back(self, name: str, repository: Repository, version: int, *, compare: bool) -> None:
-        self.sizes[name, repository.tool.name] = repository.size_bytes()
-        for operation in OPERATIONS[1:]:
-            taken: list[Timing] = []
-            while len(taken) < _MOST_REPEATS and (name == _TINY or _is_short(taken)):
+    def _read_back(self, name: str, version: int) -> None:
+        for operation, turn in itertools.product(OPERATIONS[1:], range(_REPEATS)):
+            for repository in self._in_turn():
                 self._target.mkdir()
-                taken.append(repository.run(operation, self._target, version))
-                if compare and operation == "restore" and len(taken) == 1:
+                timing = repository.run(operation, self._target, version)
+                self._samples[name, operation, repository.tool.name][0].append(timing)
+                if operation == "restore" and turn == 0:
                     commands.require_same(self._source, self._target)
                 commands.remove(self._target)
-            self._samples[name, operation, repository.tool.name][0] += taken
 
     def seconds(self, name: str, operation: str, tool: str, *, whole: bool = False) -> float:
         """The median time, summed over the versions.
@@ -125,17 +144,14 @@ class Contest:
         section.table(rows)
 
 
-def _is_short(taken: list[Timing]) -> bool:
-    return sum(timing.seconds for timing in taken) < _ENOUGH_SECONDS
-
-
-def _stage(sets: Mapping[str, list[Path]], folder: Path) -> dict[str, list[Path]]:
-    """Copies each version into `folder`, which gives its files fresh modification times."""
-    staged = {_TINY: [folder / f"tiny-{number}" for number in range(_TINY_VERSIONS)]}
-    for path in staged[_TINY]:
-        path.write_text(path.name)
-    for name, versions in sets.items():
-        staged[name] = [folder / f"{name}-{version.name}" for version in versions]
-        for version, copy in zip(versions, staged[name], strict=True):
-            commands.run(["cp", "-r", version, copy])
+def _stage(versions: list[Path], copies: int, folder: Path) -> list[Path]:
+    """Copies each version into `folder`, with fresh times. With no versions, makes tiny ones."""
+    staged = [folder / str(number) for number in range(len(versions) or _TINY_VERSIONS)]
+    for path, version in itertools.zip_longest(staged, versions):
+        if version is None:
+            path.write_text(path.name)
+        elif copies == 1:
+            commands.run(["cp", "-r", version, path])
+        else:
+            corpus.enlarge(version, path, copies)
     return staged
