@@ -19,6 +19,28 @@ std::size_t cut_by_definition(std::string_view bytes, std::size_t mean) {
   return std::min(bytes.size(), 4 * mean);
 }
 
+TEST(Samples, AreTakenWhereTheirFiveBytesSay) {
+  // In the run, every position is sampled.
+  const auto is_sampled = [](const unsigned char* at) {
+    return (at[0] + 2 * at[1] + 4 * (at[2] ^ 0x55) + 3 * (at[3] ^ at[4])) % 64 == 21;
+  };
+  std::string data = noise(9000, 6);
+  for (int value = 0; value < 256; ++value) {
+    const std::vector<unsigned char> run(5, static_cast<unsigned char>(value));
+    if (is_sampled(run.data())) data.insert(3000, 5000, static_cast<char>(value));
+  }
+  ASSERT_GT(data.size(), 9000U);
+  const std::vector<unsigned char> bytes(data.begin(), data.end());
+  for (const std::size_t size : {0U, 79U, 80U, 4111U, 4112U, 8300U, 14000U}) {
+    std::size_t expected = 0;
+    for (std::size_t at = 0; at / 64 * 64 + 80 <= size; ++at)
+      expected += is_sampled(&bytes[at]) ? 1U : 0U;
+    detail::Samples samples;
+    detail::take_samples(as_block(data).first(size), samples);
+    EXPECT_EQ(samples.size(), expected) << size;
+  }
+}
+
 TEST(Chunker, CutsAsDefinedAndAtTheStatedMean) {
   EXPECT_EQ(detail::kGear[0], 0xE220A8397B1DCDAFU);  // SplitMix64's first output from zero.
   const std::string data = noise(600'000, 4) + std::string(10'000, '\0') + noise(700, 5);

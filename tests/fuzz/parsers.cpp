@@ -220,7 +220,7 @@ const std::vector<Target> kTargets{
          static_cast<void>(pattern->match(split_path("a/b/cde"), true));
        Excludes excludes{{std::string{as_text(bytes)}}};
        const std::vector<std::string> path{"a", "b", "cde"};
-       excludes.match(excludes.interpretations_for({"/a/b", "/top"}, path), path, true);
+       Excludes::match(excludes.interpretations_for({"/a/b", "/top"}, path), path, true, &excludes);
        static_cast<void>(excludes.warnings());
      }},
     {"profile", [] { return text(tune::detail::format_profile(profile())); },

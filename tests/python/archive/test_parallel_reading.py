@@ -1,7 +1,9 @@
 """Tests that reading on many threads stores what one thread would."""
 
 import io
+import os
 import resource
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,7 @@ import shardwell as sw
 from support.commands import run
 from support.edits import prose
 from support.files import MB, describe, noise, write_tree
-from support.stores import DEVICES, restored
+from support.stores import DEVICES, listed, restored
 
 
 @pytest.mark.parametrize("chunker", ["minimum", "gear", "fixed"])
@@ -38,3 +40,28 @@ def test_many_threads_and_folders_stay_within_a_low_limit_on_open_files(store):
 
     run("backup", "store", "source", "--threads", 8, preexec_fn=lower_limit)
     assert restored(store) == describe("source")
+
+
+def test_the_walk_finds_the_same_whatever_the_threads(store):
+    """There are more folders than are listed ahead, and one with more names than a listing has."""
+    files = {
+        f"{a}/{b}{end}/f": b"" for a in range(25) for b in range(12) for end in ("", "-", ".x")
+    }
+    write_tree("source", files | {f"7/wide/{number}": b"" for number in range(8200)})
+    os.mkdir("source/7/wide/last")
+    everything = [os.path.relpath(path, "source") for path in Path("source").rglob("*")]
+    for threads in (1, 4):
+        with sw.Store.open("store", threads=threads) as opened:
+            opened.backup(["source", "source/3/5"], exclude=["*.x"])
+        assert sorted(listed(store)) == sorted(path for path in everything if ".x" not in path)
+
+
+def test_an_excluded_folder_is_not_listed_ahead(store):
+    """It may be excluded because listing it hangs, or wakes a disk."""
+    write_tree("source", {f"a/{name}/file": b"" for name in ("excluded", "included")})
+    for folder in Path("source/a").iterdir():
+        os.utime(folder, (0, 1))
+    sw.Store.open("store", threads=4).backup("source", exclude=["excluded"])
+    if os.stat("source/a/included").st_atime == 0:
+        pytest.skip("this file system keeps no access times")
+    assert os.stat("source/a/excluded").st_atime == 0

@@ -120,7 +120,7 @@ inline BackupReport backup_source(Session& session, const Source& source,
   TreeWriter tree{writer,
                   file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths()),
                   !options.compare_by_value, report, progress};
-  source.walk(tree, progress);
+  source.walk(tree, progress, session.threads());
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
   publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));

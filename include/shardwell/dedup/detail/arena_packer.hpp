@@ -155,7 +155,7 @@ class ArenaPacker {
   Options options_;
   std::function<void(const NewArena&)> on_written_;
   UnwrittenBases unwritten_;
-  ArenaBuffers buffers_;
+  BufferPool buffers_{kArenaBufferBytes};
   std::array<std::optional<NewArena>, 2> open_;  // By ChunkKind.
   Workers io_workers_;  // Apart from the others, because these mostly wait for devices.
   Stage<NewArena> writing_{io_workers_, kArenasInFlight,

@@ -89,8 +89,10 @@ class ChunkWriter {
 
   /// Stores a chunk unless it is a duplicate, and returns whether it did. `id` must be the policy's
   /// name for `bytes`. If the chunk is new, `similar` may be asked for chunks that it resembles.
+  /// If `owner` holds `bytes`, the writer may keep it for a while instead of copying them.
   bool add(ChunkKind kind, const ChunkId& id, Block bytes,
-           const std::function<std::vector<ChunkId>()>& similar = {}) {
+           const std::function<std::vector<ChunkId>()>& similar = {},
+           const std::shared_ptr<const Buffer>& owner = {}) {
     offered_bytes_ += bytes.size();
     bool has_bad_copy = false;
     if (options_.compare_by_value ? holds_value(id, bytes, has_bad_copy)
@@ -102,27 +104,30 @@ class ChunkWriter {
       add_again(kind, id, bytes, Form::kBase);
     } else {
       add_again(kind, id, bytes, Form::kAny,
-                format_.deltas && similar ? similar() : std::vector<ChunkId>{});
+                format_.deltas && similar ? similar() : std::vector<ChunkId>{}, owner);
     }
     return true;
   }
 
   /// Stores a chunk even if some arena has it already.
   void add_again(ChunkKind kind, const ChunkId& id, Block bytes, Form form = Form::kAny,
-                 std::vector<ChunkId> similar = {}) {
+                 std::vector<ChunkId> similar = {},
+                 const std::shared_ptr<const Buffer>& owner = {}) {
     const auto [pending, is_new] = pending_.try_emplace(id);
     if (!is_new && (form != Form::kBase || pending->second.form == Form::kBase)) return;
     pending->second = {form, options_.compare_by_value ? to_buffer(bytes) : Buffer{}};
     totals_.new_bytes += bytes.size();
     if (kind == ChunkKind::kNode) return add_whole(nodes_, kNodeGroupBytes, id, bytes);
     if (!format_.deltas && form == Form::kAny) return add_whole(data_, kDataGroupBytes, id, bytes);
-    if (!fits(batch_.chunks, bytes.size(), kDataGroupBytes)) close_batch();
-    add_whole(batch_.chunks, kDataGroupBytes, id, bytes);
-    batch_.wishes.push_back({form != Form::kBase && !options_.strong, std::move(similar)});
+    if (!batch_.has_room(bytes.size()) || batch_.chunks().size() == kGroupChunks) close_batch();
+    batch_.add({id, bytes, form != Form::kBase && !options_.strong, std::move(similar)}, owner);
   }
 
-  /// Waits until the chunks that were added so far can be the bases of later ones.
-  void settle() {
+  /// Waits until the chunks that were added so far can be the bases of later ones. That ends their
+  /// group, so it does nothing if less than `least_bytes` have been added since it last did so.
+  void settle(std::uint64_t least_bytes = 0) {
+    if (totals_.new_bytes - settled_bytes_ < least_bytes) return;
+    settled_bytes_ = totals_.new_bytes;
     close_batch();
     encoding_.drain();
     close(wholes_);
@@ -166,7 +171,6 @@ class ChunkWriter {
   static constexpr std::size_t kNodeGroupBytes = std::size_t{256} << 10U;
   // Deltas are compressed already, and a restore keeps a group of each version in its cache.
   static constexpr std::size_t kDeltaGroupBytes = std::size_t{64} << 10U;
-  static constexpr std::size_t kRoomToSealBytes = 64;
   static constexpr std::size_t kGroupChunks = 8192;
   /// A group of deltas stands for at most this much data.
   static constexpr std::size_t kGroupContentBytes = std::size_t{8} << 20U;
@@ -257,12 +261,14 @@ class ChunkWriter {
   }
 
   void close_batch() {
-    if (batch_.chunks.count() == 0) return;
+    if (batch_.chunks().empty()) return;
     // Reading bases may take about as long as it took to read and hash the data.
-    batch_.reads_allowed = 6 + 2 * (std::exchange(offered_bytes_, 0) / kDataGroupBytes);
-    encoding_.submit([this, batch = std::exchange(batch_, DeltaBatch{NewGroup{}})]() mutable {
-      return DeltaEncoder{base_sources_, format_.compression}.run(std::move(batch));
-    });
+    const std::size_t reads = 6 + 2 * (std::exchange(offered_bytes_, 0) / kDataGroupBytes);
+    encoding_.submit(
+        [this, reads, batch = std::exchange(batch_, DeltaBatch{kDataGroupBytes})]() mutable {
+          const DeltaBatch own = std::move(batch);  // The job lives on until its result is taken.
+          return DeltaEncoder{base_sources_, format_.compression}.run(own, reads);
+        });
   }
 
   /// Gathers the results of several batches into groups of a useful size.
@@ -299,11 +305,12 @@ class ChunkWriter {
   std::set<ArenaId> relied_on_;
   std::unordered_map<ChunkId, Pending, ChunkIdHash> pending_;  // Added, and not yet in the index.
   std::uint64_t offered_bytes_ = 0;  // Since the last batch, duplicates included.
+  std::uint64_t settled_bytes_ = 0;  // The new bytes at the last `settle`.
 
   // The groups that are being filled.
   NewGroup nodes_{ChunkKind::kNode};
   NewGroup data_;  // In a store that has no deltas. Otherwise data goes by way of `batch_`.
-  DeltaBatch batch_{NewGroup{}};
+  DeltaBatch batch_{kDataGroupBytes};
   NewGroup wholes_;
   NewGroup deltas_;
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <utility>
@@ -17,18 +18,56 @@
 
 namespace shardwell::detail {
 
-/// New data chunks, which are whole so far.
-struct DeltaBatch {
-  struct Wish {
+/// New data chunks, which are whole so far. It borrows their bytes where it can, so that a worker
+/// copies them, and only those that stay whole.
+class DeltaBatch {
+ public:
+  struct Chunk {
+    ChunkId id;
+    Block bytes;
     bool may_be_delta = true;
     std::vector<ChunkId> similar{};  ///< Chunks that it probably resembles.
   };
 
-  NewGroup chunks;
-  std::vector<Wish> wishes{};  ///< One for each chunk.
-  /// How many groups may be read for bases that only a sketch or a neighbour suggests. Each costs
-  /// as much as a hundred chunks, now and in every restore.
-  std::size_t reads_allowed = 0;
+  /// `capacity_bytes` bounds the size of the batch, unless it has only one chunk.
+  explicit DeltaBatch(std::size_t capacity_bytes) : capacity_bytes_{capacity_bytes} {}
+
+  [[nodiscard]] const std::vector<Chunk>& chunks() const noexcept { return chunks_; }
+  [[nodiscard]] std::size_t size_bytes() const noexcept { return size_bytes_; }
+
+  [[nodiscard]] bool has_room(std::size_t size_bytes) const noexcept {
+    return chunks_.empty() || size_bytes_ + size_bytes <= capacity_bytes_;
+  }
+
+  /// The batch must have room. `owner` is null, or keeps the chunk's bytes alive.
+  void add(Chunk chunk, const std::shared_ptr<const Buffer>& owner) {
+    if (!owner || !borrow(owner)) {
+      if (copies_.empty()) copies_.reserve(std::max(capacity_bytes_, chunk.bytes.size()));
+      append(copies_, chunk.bytes);
+      chunk.bytes = Block{copies_}.last(chunk.bytes.size());
+    }
+    size_bytes_ += chunk.bytes.size();
+    chunks_.push_back(std::move(chunk));
+  }
+
+ private:
+  /// Where few chunks are new, copying them costs little, and their buffers would be many.
+  static constexpr std::size_t kMostBorrowedBytes = std::size_t{4} << 20U;
+
+  bool borrow(const std::shared_ptr<const Buffer>& owner) {
+    if (!owners_.empty() && owners_.back() == owner) return true;
+    if (borrowed_bytes_ + owner->capacity() > kMostBorrowedBytes) return false;
+    borrowed_bytes_ += owner->capacity();
+    owners_.push_back(owner);
+    return true;
+  }
+
+  std::size_t capacity_bytes_;
+  std::vector<Chunk> chunks_;
+  std::size_t size_bytes_ = 0;
+  Buffer copies_;  // It never grows past what was reserved, so views of it stay valid.
+  std::vector<std::shared_ptr<const Buffer>> owners_;
+  std::size_t borrowed_bytes_ = 0;
 };
 
 struct EncodedBatch {
@@ -54,28 +93,24 @@ class DeltaEncoder {
   DeltaEncoder(const BaseSources& sources, int level)
       : sources_{&sources}, level_{std::max(level, 1)}, reader_{sources.store->groups()} {}
 
-  EncodedBatch run(DeltaBatch batch) {
-    reads_allowed_ = batch.reads_allowed;
-    NewGroup& given = batch.chunks;
-    std::size_t kept_bytes = 0;
-    for (std::size_t slot = 0; slot < given.count(); ++slot) {
-      const ChunkId& id = given.contents.chunks()[slot].id;
-      const Block bytes = given.at(slot);
+  /// `reads_allowed` is how many groups may be read for bases that only a sketch or a neighbour
+  /// suggests. Each costs as much as a hundred chunks, now and in every restore.
+  EncodedBatch run(const DeltaBatch& batch, std::size_t reads_allowed) {
+    reads_allowed_ = reads_allowed;
+    std::vector<Block> wholes;
+    std::size_t whole_bytes = 0;
+    for (const auto& [id, bytes, may_be_delta, similar] : batch.chunks()) {
       Sketch sketch;
       if (bytes.size() >= kMinSketchedBytes) {
         take_samples(bytes, samples_);
         sketch = sketch_of(samples_, store_->policy());
-        const DeltaBatch::Wish& wish = batch.wishes[slot];
-        if (wish.may_be_delta && add_delta(id, bytes, sketch, wish.similar)) continue;
+        if (may_be_delta && add_delta(id, bytes, sketch, similar)) continue;
       }
       result_.wholes.contents.add_chunk(id, bytes.size(), sketch);
-      // The whole chunks close up in place.
-      std::byte* const to =
-          given.bytes.data() + std::exchange(kept_bytes, kept_bytes + bytes.size());
-      if (to != bytes.data()) std::copy(bytes.begin(), bytes.end(), to);
+      whole_bytes += wholes.emplace_back(bytes).size();
     }
-    given.bytes.resize(kept_bytes);
-    result_.wholes.bytes = std::move(given.bytes);
+    result_.wholes.bytes.reserve(whole_bytes + kRoomToSealBytes);
+    for (const Block bytes : wholes) append(result_.wholes.bytes, bytes);
     return std::move(result_);
   }
 
@@ -88,14 +123,15 @@ class DeltaEncoder {
 
   struct Candidate {
     BaseLocation where;
-    ChunkView view;  ///< Not yet verified.
+    ChunkView view;
     SampleSet samples;
+    mutable bool is_verified = false;
   };
 
   /// Returns false if the chunk is better stored whole.
   bool add_delta(const ChunkId& id, Block bytes, const Sketch& sketch,
                  const std::vector<ChunkId>& similar) {
-    gather(id, sketch, similar);
+    gather(id, bytes.size(), sketch, similar);
     const std::vector<const Candidate*> bases = choose();
     last_base_.reset();
     if (bases.empty()) return false;
@@ -132,13 +168,16 @@ class DeltaEncoder {
 
   [[nodiscard]] bool is_intact(const Candidate& base) const {
     const ChunkLocation& place = base.where.place;
-    if (store_->policy().name(base.view.bytes) == place.chunk().id) return true;
+    base.is_verified =
+        base.is_verified || store_->policy().name(base.view.bytes) == place.chunk().id;
+    if (base.is_verified) return true;
     if (!base.where.unwritten) store_->arenas().report_corruption(place.arena->id);
     return false;
   }
 
   /// Sets `candidates_`.
-  void gather(const ChunkId& id, const Sketch& sketch, const std::vector<ChunkId>& similar) {
+  void gather(const ChunkId& id, std::size_t size_bytes, const Sketch& sketch,
+              const std::vector<ChunkId>& similar) {
     earlier_ = std::exchange(candidates_, {});
     const auto consider = [&](std::optional<BaseLocation> where, bool is_named = false) {
       if (where && where->place.chunk().id != id) add_candidate(std::move(*where), is_named);
@@ -150,14 +189,19 @@ class DeltaEncoder {
         for (const ChunkId& its_base : delta->bases()) consider(find_base(its_base), true);
       }
     }
+    // If no name says what was in the chunk's place, it may span several of the next bases.
+    const std::size_t reach_bytes = candidates_.empty() ? size_bytes : 1;
     for (const std::uint64_t feature : sketch.features) {
       if (feature != 0) consider(find_resembling(feature));
     }
     if (!last_base_) return;
     BaseLocation next = *last_base_;
-    ++next.place.slot;
-    if (next.place.slot < next.place.summary->chunks().size() && next.place.may_be_base()) {
-      consider(std::move(next));
+    for (std::size_t passed_bytes = 0; passed_bytes < reach_bytes;) {
+      if (++next.place.slot == next.place.summary->chunks().size() || !next.place.may_be_base())
+        break;
+      passed_bytes += next.place.chunk().size_bytes;
+      consider(next);
+      if (candidates_.size() + 1 >= kMostCandidates) break;
     }
     consider(last_base_);
   }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -118,26 +119,40 @@ class Run {
     auto fence = std::ranges::lower_bound(fences_, key);
     if (fence != fences_.begin()) --fence;
     for (; fence != fences_.end() && *fence <= key; ++fence) {
-      for (const KeyEntry& entry : read(static_cast<std::size_t>(fence - fences_.begin()), 1)) {
-        if (entry.key == key) arenas.push_back(entry.arena);
+      const Buffer page = read_pages(static_cast<std::size_t>(fence - fences_.begin()), 1);
+      const auto key_at = [&](std::size_t i) {
+        return load_little<std::uint64_t>(&page[i * kRunEntryBytes]);
+      };
+      const std::size_t count = page.size() / kRunEntryBytes;
+      std::size_t i = 0;
+      for (std::size_t step = std::bit_floor(count); step != 0; step /= 2) {
+        if (i + step <= count && key_at(i + step - 1) < key) i += step;
       }
+      for (; i < count && key_at(i) == key; ++i) arenas.push_back(entry_at(page, i).arena);
     }
   }
 
   /// Returns the entries of up to `pages` pages, starting at `first_page`.
   [[nodiscard]] std::vector<KeyEntry> read(std::size_t first_page, std::size_t pages) const {
-    const std::uint64_t first = first_page * kRunPageEntries;
-    std::vector<KeyEntry> entries(std::min<std::uint64_t>(pages * kRunPageEntries, count_ - first));
-    const Buffer bytes = pages_.read(first * kRunEntryBytes, entries.size() * kRunEntryBytes);
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      const auto index = load_little<std::uint32_t>(&bytes[i * kRunEntryBytes + 8]);
-      if (index >= arenas_.size()) throw FormatError{"bad index file: it names an unknown arena"};
-      entries[i] = {load_little<std::uint64_t>(&bytes[i * kRunEntryBytes]), arenas_[index]};
-    }
+    const Buffer bytes = read_pages(first_page, pages);
+    std::vector<KeyEntry> entries(bytes.size() / kRunEntryBytes);
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i] = entry_at(bytes, i);
     return entries;
   }
 
  private:
+  [[nodiscard]] Buffer read_pages(std::size_t first_page, std::size_t pages) const {
+    const std::uint64_t first = first_page * kRunPageEntries;
+    const auto count = std::min<std::uint64_t>(pages * kRunPageEntries, count_ - first);
+    return pages_.read(first * kRunEntryBytes, count * kRunEntryBytes);
+  }
+
+  [[nodiscard]] KeyEntry entry_at(Block bytes, std::size_t i) const {
+    const auto index = load_little<std::uint32_t>(&bytes[i * kRunEntryBytes + 8]);
+    if (index >= arenas_.size()) throw FormatError{"bad index file: it names an unknown arena"};
+    return {load_little<std::uint64_t>(&bytes[i * kRunEntryBytes]), arenas_[index]};
+  }
+
   const Bloom& filter() {
     if (filter_) return *filter_;
     constexpr std::uint64_t kStepBytes = 1U << 20U;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "shardwell/dedup/detail/part_cutter.hpp"
 #include "shardwell/dedup/detail/previous_version.hpp"
 #include "shardwell/dedup/detail/recipe.hpp"
+#include "shardwell/os/detail/memory.hpp"
 
 namespace shardwell::detail {
 
@@ -20,6 +22,7 @@ namespace shardwell::detail {
 struct NamedChunks {
   std::span<const Block> bytes;
   std::span<const ChunkId> names;
+  std::shared_ptr<const Buffer> owner;  ///< Holds `bytes`.
 };
 
 /// Turns streams of bytes into stored chunks and recipes. Call it from one thread.
@@ -35,9 +38,7 @@ class Ingest {
       : writer_{&writer},
         chunker_{writer.store().policy().chunker(writer.format().chunker)},
         batch_bytes_{kBatchBytes + 2 * chunker_.max_bytes()},
-        recipe_{writer} {
-    batch_.bytes.resize(batch_bytes_);
-  }
+        recipe_{writer} {}
 
   [[nodiscard]] ChunkWriter& writer() const noexcept { return *writer_; }
   [[nodiscard]] const Chunker& chunker() const noexcept { return chunker_; }
@@ -120,7 +121,8 @@ class Ingest {
     cut_while(1);
     drain();
     for (std::size_t i = 0; i < chunks.bytes.size(); ++i) {
-      add({Extent::Kind::kData, chunks.bytes[i].size(), chunks.names[i]}, chunks.bytes[i]);
+      add({Extent::Kind::kData, chunks.bytes[i].size(), chunks.names[i]}, chunks.bytes[i],
+          chunks.owner);
     }
   }
 
@@ -211,12 +213,7 @@ class Ingest {
     if (batch_.steps.size() >= kBatchSteps) submit();
   }
 
-  Batch new_batch() {
-    if (spare_.empty()) return {Buffer(batch_bytes_), {}};
-    Batch batch{std::move(spare_.back()), {}};
-    spare_.pop_back();
-    return batch;
-  }
+  Batch new_batch() { return {buffers_.take(batch_bytes_), {}}; }
 
   enum class Where : bool { kWorkers, kHere };
 
@@ -244,20 +241,23 @@ class Ingest {
   }
 
   void consume(Batch batch) {
+    const auto bytes = buffers_.share(std::move(batch.bytes));
     for (const Step& step : batch.steps) {
       if (step.action) {
         step.action();
+      } else if (step.offset == kNoBytes) {
+        add(step.extent, std::nullopt, nullptr);
       } else {
-        add(step.extent, step.offset == kNoBytes ? std::nullopt : std::optional{batch.chunk(step)});
+        add(step.extent, Block{*bytes}.subspan(step.offset, step.extent.size), bytes);
       }
     }
-    spare_.push_back(std::move(batch.bytes));
   }
 
   /// Adds a part to the recipe, and gives its bytes, if any, to the writer.
-  void add(const Extent& part, std::optional<Block> bytes) {
+  void add(const Extent& part, std::optional<Block> bytes,
+           const std::shared_ptr<const Buffer>& owner) {
     const auto similar = [&] { return previous_.replaced_by(part.size); };
-    const bool is_new = bytes && writer_->add(ChunkKind::kData, part.id, *bytes, similar);
+    const bool is_new = bytes && writer_->add(ChunkKind::kData, part.id, *bytes, similar, owner);
     previous_.advance(part, !is_new && part.kind == Extent::Kind::kData);
     recipe_.add(part);
   }
@@ -267,10 +267,10 @@ class Ingest {
   std::size_t batch_bytes_;
   RecipeBuilder recipe_;
   PreviousVersion previous_{writer_->store(), {}};
-  Batch batch_;
+  BufferPool buffers_{batch_bytes_};
+  Batch batch_ = new_batch();
   std::size_t cut_ = 0;
   std::size_t filled_ = 0;
-  std::vector<Buffer> spare_;
   Stage<Batch> hashing_{writer_->workers(), 2 * writer_->workers().count(),
                         [this](Batch batch) { consume(std::move(batch)); }};
 };

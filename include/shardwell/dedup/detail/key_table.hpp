@@ -31,6 +31,16 @@ class KeyTable {
     ++size_;
   }
 
+  /// Like `insert`, but replaces an entry that has the same key.
+  void assign(KeyEntry entry) {
+    for (std::size_t i = entry.key; size_ != 0 && slots_[wrap(i)].arena != kEmpty.arena; ++i) {
+      if (slots_[wrap(i)].key != entry.key) continue;
+      slots_[wrap(i)] = entry;
+      return;
+    }
+    insert(entry);
+  }
+
   /// Appends to `arenas` the arena of each entry that has this key.
   void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) const {
     if (size_ == 0) return;

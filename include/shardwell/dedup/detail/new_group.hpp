@@ -3,16 +3,19 @@
 // A group of chunks on its way into an arena.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "shardwell/dedup/detail/index.hpp"
 
 namespace shardwell::detail {
+
+/// What a group's buffer should have to spare, so that encrypting it does not move it.
+inline constexpr std::size_t kRoomToSealBytes = 64;
 
 /// Chunks of one form, whole or deltas, before they are compressed.
 struct NewGroup {
@@ -63,10 +66,11 @@ class UnwrittenBases {
     for (std::size_t slot = 0; slot < group->summary.chunks().size(); ++slot) {
       const Sketch sketch = group->summary.sketch(slot);
       if (sketch.empty()) continue;
-      const Entry entry{arena.groups.size(), slot};
-      arena.entries[key_of(group->summary.chunks()[slot].id)] = entry;
+      const auto entry = static_cast<std::uint32_t>(arena.entries.size());
+      arena.entries.push_back({arena.groups.size(), slot});
+      arena.keys.assign({key_of(group->summary.chunks()[slot].id), entry});
       for (const std::uint64_t feature : sketch.features) {
-        if (feature != 0) arena.entries[key_of_feature(feature)] = entry;
+        if (feature != 0) arena.keys.assign({key_of_feature(feature), entry});
       }
     }
     arena.groups.push_back(group);
@@ -88,10 +92,12 @@ class UnwrittenBases {
   std::optional<BaseLocation> find(std::uint64_t key) {
     const std::lock_guard lock{mutex_};
     for (auto arena = arenas_.rbegin(); arena != arenas_.rend(); ++arena) {
-      const auto found = arena->entries.find(key);
-      if (found == arena->entries.end()) continue;
-      const auto& group = arena->groups[found->second.group];
-      return BaseLocation{{&group->facts, {group, &group->summary}, found->second.slot}, group};
+      std::vector<std::uint32_t> found;
+      arena->keys.find(key, found);
+      if (found.empty()) continue;
+      const Entry& entry = arena->entries[found.front()];
+      const auto& group = arena->groups[entry.group];
+      return BaseLocation{{&group->facts, {group, &group->summary}, entry.slot}, group};
     }
     return std::nullopt;
   }
@@ -104,7 +110,8 @@ class UnwrittenBases {
 
   struct Arena {
     std::vector<std::shared_ptr<const SealedGroup>> groups;
-    std::unordered_map<std::uint64_t, Entry> entries;
+    std::vector<Entry> entries;
+    KeyTable keys;  ///< Gives indices into `entries`.
   };
 
   std::mutex mutex_;

@@ -60,11 +60,28 @@ inline std::uint64_t sampled_positions(const std::byte* bytes) noexcept {
 
 /// Replaces `samples` by those of `chunk`.
 inline void take_samples(Block chunk, Samples& samples) {
+  constexpr std::size_t kSpanBytes = 4096;
+  const std::size_t end = chunk.size() < 16 ? 0 : (chunk.size() - 16) / 64 * 64;
   samples.clear();
-  for (std::size_t start = 0; start + 64 + 16 <= chunk.size(); start += 64) {
-    for (std::uint64_t bits = sampled_positions(&chunk[start]); bits != 0; bits &= bits - 1) {
-      const auto bit = static_cast<std::size_t>(std::countr_zero(bits));
-      const std::byte* const window = chunk.data() + start + bit % 8 * 8 + bit / 8;
+  for (std::size_t first = 0; first < end; first += kSpanBytes) {
+    // Each is 64 times the number of a run of 64 positions, plus a bit of `sampled_positions`.
+    std::array<std::uint16_t, kSpanBytes + 1> marks;
+    std::size_t count = 0;
+    for (std::size_t start = 0; start < std::min(kSpanBytes, end - first); start += 64) {
+      std::uint64_t bits = sampled_positions(&chunk[first + start]);
+      // A run seldom has over three samples. They are taken without a branch to mispredict.
+      do {
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i) {
+          const auto bit = static_cast<std::size_t>(std::countr_zero(bits | 1ULL << 63U));
+          marks[count] = static_cast<std::uint16_t>(start + bit);
+          count += bits != 0 ? 1 : 0;
+          bits &= bits - 1;
+        }
+      } while (bits != 0);
+    }
+    for (const std::size_t mark : std::span{marks}.first(count)) {
+      const std::byte* const window = &chunk[first + mark / 64 * 64 + mark % 8 * 8 + mark / 8 % 8];
       std::uint64_t hash = load_little<std::uint64_t>(window) * 0x9E3779B97F4A7C15U;
       hash = (hash ^ hash >> 29U ^ load_little<std::uint64_t>(window + 8)) * 0xBF58476D1CE4E5B9U;
       samples.push_back((hash ^ hash >> 32U) * 0x94D049BB133111EBU);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstddef>
@@ -72,6 +73,13 @@ void for_each_name(const File& folder, Visit visit) {
     if (name != "." && name != "..") visit(name);
   }
   if (const int number = errno; number != 0) throw IoError{"cannot list " + folder.path(), number};
+}
+
+/// Sorts the names of a listing, and drops repeats: a folder that changes while it is listed may
+/// show a name twice.
+inline void sort_names(std::vector<std::string>& names) {
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
 inline std::vector<std::string> list_folder(const std::string& path) {

@@ -1,17 +1,18 @@
 #pragma once
 
-// Large buffers, backed by huge pages.
+// Large buffers, backed by huge pages, and their reuse.
 
 #include <sys/mman.h>
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 
 namespace shardwell::detail {
 
@@ -33,36 +34,73 @@ inline Buffer large_buffer(std::size_t size_bytes) {
   return bytes;
 }
 
-/// Reuses the buffers in which whole arenas are put together. If each were freed, glibc would take
-/// the next from a thread's heap, and those heaps would keep over 100 MiB. Thread-safe.
-class ArenaBuffers {
+/// Reuses large buffers. If each were freed, its pages would have to be faulted in again, or glibc
+/// would keep them in the heap of every thread. Thread-safe.
+class BufferPool {
  public:
+  /// New buffers have room for `least_bytes`; the pages that are never used cost nothing. Those
+  /// with room for more than `most_bytes` are not kept.
+  explicit BufferPool(std::size_t least_bytes, std::size_t most_bytes = SIZE_MAX)
+      : least_bytes_{least_bytes}, most_bytes_{most_bytes} {}
+
+  /// Returns a buffer of that size, with any content.
   Buffer take(std::size_t size_bytes) {
-    std::unique_lock lock{mutex_};
-    Buffer bytes;
-    if (!spare_.empty()) {
-      bytes = std::move(spare_.back());
-      spare_.pop_back();
-    }
-    lock.unlock();
+    Buffer bytes = spare_->pop();
     if (bytes.capacity() < size_bytes) {
-      bytes = large_buffer(std::max(kLeastBytes, size_bytes + size_bytes / 8));
+      bytes = large_buffer(size_bytes <= least_bytes_ ? least_bytes_ : size_bytes + size_bytes / 8);
     }
     bytes.resize(size_bytes);
     return bytes;
   }
 
   void give_back(Buffer bytes) {
-    const std::lock_guard lock{mutex_};
-    spare_.push_back(std::move(bytes));
+    if (bytes.capacity() <= most_bytes_) spare_->push(std::move(bytes));
+  }
+
+  /// Gives `bytes` back when the last owner of the result lets go, which may be after the pool's
+  /// end. Views of them stay valid until then.
+  std::shared_ptr<const Buffer> share(Buffer bytes) {
+    const auto lent = std::make_shared<Lent>();
+    if (bytes.capacity() <= most_bytes_) lent->home = spare_;
+    lent->bytes = std::move(bytes);
+    return {lent, &lent->bytes};
   }
 
  private:
-  /// Enough for most arenas with their parity. The pages that are never used cost nothing.
-  static constexpr std::size_t kLeastBytes = std::size_t{32} << 20U;
+  class Spare {
+   public:
+    Buffer pop() {
+      const std::lock_guard lock{mutex_};
+      if (count_ == 0) return {};
+      return std::move(buffers_[--count_]);
+    }
 
-  std::mutex mutex_;
-  std::vector<Buffer> spare_;
+    void push(Buffer bytes) noexcept {
+      const std::lock_guard lock{mutex_};
+      if (count_ < buffers_.size()) buffers_[count_++] = std::move(bytes);
+    }
+
+   private:
+    std::mutex mutex_;
+    std::array<Buffer, 64> buffers_;
+    std::size_t count_ = 0;
+  };
+
+  struct Lent : Pinned {
+    ~Lent() {
+      if (const auto spare = home.lock()) spare->push(std::move(bytes));
+    }
+
+    std::weak_ptr<Spare> home;
+    Buffer bytes;
+  };
+
+  std::size_t least_bytes_;
+  std::size_t most_bytes_;
+  std::shared_ptr<Spare> spare_ = std::make_shared<Spare>();
 };
+
+/// Enough for most arenas with their parity.
+inline constexpr std::size_t kArenaBufferBytes = std::size_t{32} << 20U;
 
 }  // namespace shardwell::detail

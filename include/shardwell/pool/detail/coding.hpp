@@ -27,7 +27,7 @@ inline ShardOptions shard_options(const ArenaId& arena, const Config& config) {
 /// Encodes an arena, and holds its shards by position. They share one buffer.
 class EncodedArena {
  public:
-  EncodedArena(const Code& code, Block bytes, const ShardOptions& options, ArenaBuffers& buffers)
+  EncodedArena(const Code& code, Block bytes, const ShardOptions& options, BufferPool& buffers)
       : shard_bytes_{shard_bytes(code, bytes.size(), options)},
         shards_{buffers.take(code.n() * shard_bytes_)} {
     std::vector<MutableBlock> parts(code.n());

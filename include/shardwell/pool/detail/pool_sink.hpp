@@ -178,7 +178,7 @@ class PoolSink final : public ArenaSink {
 
   Pool* pool_;
   Options options_;
-  ArenaBuffers buffers_;
+  BufferPool buffers_{kArenaBufferBytes};
   std::mutex mutex_;            // Guards `is_sound_`.
   Soundness is_sound_{*pool_};  // Replaced at a check, whose findings outdate its answers.
   bool any_local_ = std::ranges::any_of(pool_->state()->members, is_local);

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <optional>
 #include <set>
-#include <shared_mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -48,15 +47,13 @@ class ShardIo {
   /// Encodes an arena and stores its shards durably. Returns the bytes written to devices. The
   /// shards of a device that fails go to another, or are left out if there is none.
   std::uint64_t write(const ArenaId& arena, const Code& code, Block bytes, Reserve reserve,
-                      ArenaBuffers& buffers) {
+                      BufferPool& buffers) {
     EncodedArena shards{code, bytes, shard_options(arena, devices_->state()->config), buffers};
     const std::uint64_t shard_bytes = shards[0].size();
     auto state = devices_->state();
     Placement where(code.n(), kNowhere);
     for (bool whole = false; !whole;) {
-      std::shared_lock writing{writing_};
-      const auto claim = claim_space(
-          writing, [&] { return space_->claim(*state, arena, code, where, shard_bytes, reserve); });
+      const auto claim = space_->claim(*state, arena, code, where, shard_bytes, reserve);
       Placement stored = where;
       whole = devices_->on_working_devices(*state, [&](std::size_t index, Device& device) {
         for (std::size_t position = 0; position < where.size(); ++position) {
@@ -202,20 +199,6 @@ class ShardIo {
  private:
   static constexpr std::size_t kOpenArenas = 256;
 
-  /// What another write has stored so far counts twice: in its claim, and on the disk. So if there
-  /// seems to be no room, this waits for the other writes and tries again.
-  template <class TryClaim>
-  std::shared_ptr<const SpaceKeeper::Claim> claim_space(
-      std::shared_lock<std::shared_mutex>& writing, TryClaim try_claim) {
-    if (auto claim = try_value<IoError>(try_claim)) return std::move(*claim);
-    writing.unlock();
-    std::unique_lock alone{writing_};
-    auto claim = try_claim();
-    alone.unlock();
-    writing.lock();
-    return claim;
-  }
-
   void close(const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
     open_.erase(arena);
@@ -227,8 +210,7 @@ class ShardIo {
   HealthLog* health_;
   const CheckLog* checks_;
   CodeFactory codes_;
-  std::shared_mutex writing_;  // Shared by the writes that hold a claim.
-  std::mutex mutex_;           // Guards what follows.
+  std::mutex mutex_;  // Guards what follows.
   Lru<ArenaId, ShardSet> open_{kOpenArenas};
   std::shared_ptr<const PoolState> opened_in_;
 };

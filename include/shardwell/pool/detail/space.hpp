@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -11,6 +12,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -64,27 +66,34 @@ inline double free_bytes_for_even_spread(const PoolState& state) {
 class SpaceKeeper {
  public:
   /// Space that is set aside for one write.
-  struct Claim {
+  struct Claim : Pinned {
+    ~Claim() {
+      if (keeper != nullptr) keeper->release(*this);
+    }
+
     Placement placement;
     std::map<std::string, std::uint64_t> disks;  ///< The bytes that it takes on each disk.
+    SpaceKeeper* keeper = nullptr;
   };
 
   /// Places the absent shards of `where`, and sets their space aside for as long as the result
   /// lives. If they do not fit, it throws IoError (ENOSPC), unless `reserve` lets them use the
-  /// reserve.
-  std::shared_ptr<const Claim> claim(const PoolState& state, const ArenaId& arena, const Code& code,
+  /// reserve. It may wait for other claims to end, so a thread must hold only one at a time.
+  std::unique_ptr<const Claim> claim(const PoolState& state, const ArenaId& arena, const Code& code,
                                      const Placement& where, std::uint64_t shard_bytes,
                                      Reserve reserve) {
-    const std::lock_guard lock{mutex_};
-    const std::vector<double> rooms = measure(state);
-    auto claim = std::make_shared<Claim>();
-    claim->placement = place(arena, code, where, state.members, rooms, shard_bytes);
-    if (count_placed(claim->placement) < limits_of(code, state.members).shards) {
-      Placement regardless = place(arena, code, where, state.members, rooms);
-      if (reserve == Reserve::kKeep && count_placed(regardless) > count_placed(claim->placement)) {
-        throw full(state, regardless, rooms);
-      }
-      claim->placement = std::move(regardless);
+    auto claim = std::make_unique<Claim>();
+    std::unique_lock lock{mutex_};
+    for (;;) {
+      const std::vector<double> rooms = measure(state);
+      claim->placement = place(arena, code, where, state.members, rooms, shard_bytes);
+      if (count_placed(claim->placement) >= limits_of(code, state.members).shards) break;
+      const std::size_t fitting = count_placed(claim->placement);
+      claim->placement = place(arena, code, where, state.members, rooms);
+      if (reserve == Reserve::kUse || count_placed(claim->placement) <= fitting) break;
+      if (claims_.empty()) throw full(state, claim->placement, rooms);
+      // What another write has stored so far counts twice: in its claim, and on the disk.
+      released_.wait(lock);
     }
     for (std::size_t position = 0; position < code.n(); ++position) {
       const std::size_t index = claim->placement[position];
@@ -93,7 +102,8 @@ class SpaceKeeper {
       if (!used_.empty()) used_[index] += shard_bytes;
     }
     sizes_[arena] = shard_bytes;
-    claims_.emplace_back(claim);
+    claims_.insert(claim.get());
+    claim->keeper = this;
     return claim;
   }
 
@@ -111,6 +121,12 @@ class SpaceKeeper {
   }
 
  private:
+  void release(const Claim& claim) {
+    const std::lock_guard lock{mutex_};
+    claims_.erase(&claim);
+    released_.notify_all();
+  }
+
   static IoError full(const PoolState& state, const Placement& wanted,
                       const std::vector<double>& rooms) {
     const std::size_t fullest = std::ranges::min(wanted, {}, [&](std::size_t index) {
@@ -123,12 +139,9 @@ class SpaceKeeper {
   }
 
   std::vector<double> measure(const PoolState& state) {
-    std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
     std::map<std::string, double> taken;
-    for (const auto& claim : claims_) {
-      const auto held = claim.lock();
-      if (!held) continue;
-      for (const auto& [disk, size_bytes] : held->disks)
+    for (const Claim* claim : claims_) {
+      for (const auto& [disk, size_bytes] : claim->disks)
         taken[disk] += static_cast<double>(size_bytes);
     }
     std::map<std::string, double> sharers;
@@ -188,7 +201,8 @@ class SpaceKeeper {
   }
 
   std::mutex mutex_;
-  std::vector<std::weak_ptr<const Claim>> claims_;
+  std::condition_variable released_;
+  std::set<const Claim*> claims_;
   std::map<ArenaId, std::uint64_t> sizes_;
   std::uint64_t counted_ = 0;  // The serial of the PoolState that used_ starts from.
   std::vector<std::uint64_t> used_;

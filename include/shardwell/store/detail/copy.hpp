@@ -52,14 +52,10 @@ inline CopiedBodies copy_chunks(Session& source, const std::vector<Root>& roots,
   if (names_agree(from, writer.store())) return copy_chunks_verbatim(from, roots, writer, progress);
   const std::string cache_name = source.pool().settings().store.hex() + ".names";
   Renamer renamer{from, writer, join_path(to.cache_folder(), cache_name), progress};
-  std::uint64_t settled_bytes = 0;
   CopiedBodies bodies = transformed(roots, [&](const Root& root) {
     // One snapshot must have arrived to be the next's base. Small roots share their groups instead.
     constexpr std::uint64_t kLeastSettledBytes = 256 << 10U;
-    if (writer.totals().new_bytes >= settled_bytes + kLeastSettledBytes) {
-      writer.settle();
-      settled_bytes = writer.totals().new_bytes;
-    }
+    writer.settle(kLeastSettledBytes);
     return try_value<SourceLost>([&] { return renamer.copy(root); });
   });
   renamer.save();

@@ -130,15 +130,17 @@ class Excludes {
   }
 
   /// Whether `path` is excluded. It is relative to the source that `interpretations` were made for.
-  /// As in a gitignore file, the last line that matches decides.
-  bool match(const std::vector<Interpretation>& interpretations, std::span<const std::string> path,
-             bool is_folder) {
+  /// As in a gitignore file, the last line that matches decides. If `counting` is not null, it
+  /// notes the lines that match, for its `warnings`.
+  static bool match(const std::vector<Interpretation>& interpretations,
+                    std::span<const std::string> path, bool is_folder, Excludes* counting) {
     const Interpretation* last = nullptr;
     for (const Interpretation& interpretation : interpretations) {
       if (!interpretation.pattern.match(path, is_folder)) continue;
       const bool is_repeat = last != nullptr && last->line == interpretation.line;
-      if (!is_repeat)
-        lines_[interpretation.line].origins |= static_cast<unsigned>(interpretation.origin);
+      if (counting != nullptr && !is_repeat)
+        counting->lines_[interpretation.line].origins |=
+            static_cast<unsigned>(interpretation.origin);
       last = &interpretation;
     }
     return last != nullptr && !last->pattern.negated;

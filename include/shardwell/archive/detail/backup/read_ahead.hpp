@@ -82,26 +82,25 @@ class ReadAhead : Pinned {
     std::vector<std::size_t> room_bytes;  ///< For each step. Zero if its file is not to be read.
     std::size_t size_bytes = 0;
     std::size_t folders = 0;  ///< At least the number of folders that the steps keep open.
-    Buffer bytes;
+    /// The steps of an earlier batch. A worker frees them, and so closes their folders.
+    std::vector<WalkStep> spent;
     std::vector<Block> chunks;
     std::vector<ChunkId> names;
   };
 
   void submit() {
-    if (!spare_.empty()) {
-      batch_.bytes = std::move(spare_.back());
-      spare_.pop_back();
-    }
+    batch_.spent = std::move(spent_);
     reading_.submit([this, batch = std::exchange(batch_, {})]() mutable {
       prepare(batch);
       return std::move(batch);
     });
   }
 
-  void prepare(Batch& batch) const {
-    batch.bytes.clear();
-    batch.bytes.resize(batch.size_bytes);
-    MutableBlock room = batch.bytes;
+  void prepare(Batch& batch) {
+    batch.spent = {};
+    Buffer bytes = batch.size_bytes == 0 ? Buffer{} : buffers_.take(batch.size_bytes);
+    MutableBlock room = bytes;
+    const auto owner = bytes.empty() ? nullptr : buffers_.share(std::move(bytes));
     std::vector<std::size_t> firsts;
     for (std::size_t i = 0; i < batch.steps.size(); ++i) {
       WalkStep& step = batch.steps[i];
@@ -125,7 +124,7 @@ class ReadAhead : Pinned {
       const std::size_t count = firsts[i + 1] - firsts[i];
       if (count == 0) continue;
       batch.steps[i].chunks = {std::span{batch.chunks}.subspan(firsts[i], count),
-                               std::span{batch.names}.subspan(firsts[i], count)};
+                               std::span{batch.names}.subspan(firsts[i], count), owner};
     }
   }
 
@@ -143,8 +142,11 @@ class ReadAhead : Pinned {
   }
 
   void consume(Batch batch) {
-    for (WalkStep& step : batch.steps) take_(step);
-    spare_.push_back(std::move(batch.bytes));
+    for (WalkStep& step : batch.steps) {
+      take_(step);
+      step.chunks.reset();
+    }
+    spent_ = std::move(batch.steps);
   }
 
   Ingest* ingest_;
@@ -154,9 +156,10 @@ class ReadAhead : Pinned {
   std::size_t most_batches_ = 2 * workers_->count();
   std::size_t largest_bytes_ = std::max(kBatchBytes, kMostBytes / (most_batches_ + 1));
   // The steps that wait keep their folders open, and may use a quarter of the process's limit.
-  std::size_t batch_folders_ = open_file_limit() / 4 / (most_batches_ + 1);
+  std::size_t batch_folders_ = open_file_limit() / 4 / (most_batches_ + 3);
   Batch batch_;
-  std::vector<Buffer> spare_;
+  std::vector<WalkStep> spent_;
+  BufferPool buffers_{2 * kBatchBytes, 2 * kBatchBytes};
   Stage<Batch> reading_{*workers_, most_batches_,
                         [this](Batch batch) { consume(std::move(batch)); }};
 };

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/folder_scanner.hpp"
 #include "shardwell/archive/detail/backup/source_paths.hpp"
 #include "shardwell/archive/detail/coverage.hpp"
 #include "shardwell/archive/detail/tree.hpp"
@@ -132,9 +133,7 @@ void for_each_sorted_name(const File& folder, std::size_t batch, Guard guard, Vi
       names.resize(batch);
     };
     if (!guard([&] { for_each_name(folder, take); })) return;
-    std::ranges::sort(names);
-    // A folder that changes while it is listed may show a name twice.
-    names.erase(std::unique(names.begin(), names.end()), names.end());
+    sort_names(names);
     for (const std::string& name : names) visit(name);
     more = !limit.empty();
     if (more) after = names.back();
@@ -163,10 +162,13 @@ class Source {
   [[nodiscard]] const std::string& top() const noexcept { return top_; }
 
   /// Visits everything depth first: a folder, and then its children in the order of their names.
-  void walk(SourceVisitor& visitor, Progress& progress) const {
+  /// The visitor runs on the calling thread, while up to `threads` others list the folders.
+  void walk(SourceVisitor& visitor, Progress& progress, std::size_t threads = 1) const {
+    FolderScanner scanner{threads};
     Excludes excludes = excludes_;
     visitor.coverage.followed_links = followed_links_;
-    visit({nowhere_, selection_.real, "", {}, top_}, {&visitor, &progress, &excludes, &selection_});
+    visit({nowhere_, selection_.real, "", {}, top_},
+          {&visitor, &progress, &excludes, &scanner, &selection_});
     visitor.catch_up();
     for (const std::vector<Problem>& warnings : {warnings_, excludes.warnings()}) {
       visitor.problems.insert(visitor.problems.end(), warnings.begin(), warnings.end());
@@ -185,7 +187,7 @@ class Source {
 
   /// A named path that the walk is inside, with the exclude patterns as they apply to it.
   struct Scope {
-    const Scope* outer;
+    std::shared_ptr<const Scope> outer;
     std::size_t depth;
     std::vector<Excludes::Interpretation> interpretations;
   };
@@ -195,8 +197,9 @@ class Source {
     SourceVisitor* visitor;
     Progress* progress;
     Excludes* excludes;
+    FolderScanner* scanner;
     const Selection* selection;  ///< Null unless the entry is, or leads to, a named path.
-    const Scope* scope = nullptr;
+    std::shared_ptr<const Scope> scope{};
     bool inside = false;           ///< Whether all children are wanted, or only `selection`'s.
     DeviceNumber file_system = 0;  ///< The file system of the named path.
     std::size_t depth = 0;
@@ -234,14 +237,16 @@ class Source {
     }
   }
 
-  [[nodiscard]] bool is_left_out(const SourceEntry& found, const Context& context) const {
-    if (own_.contains(found.status.inode())) return true;
+  /// If `counting` is not null, it learns which of its lines matched.
+  [[nodiscard]] bool is_left_out(const std::string& path, const FileStatus& status,
+                                 const Scope* scope, Excludes* counting) const {
+    if (own_.contains(status.inode())) return true;
     if (excludes_.empty()) return false;
-    const std::vector<std::string> parts = split_path(found.path);
+    const std::vector<std::string> parts = split_path(path);
     bool is_matched = false;
-    for (const Scope* scope = context.scope; scope != nullptr; scope = scope->outer) {
-      is_matched |= context.excludes->match(
-          scope->interpretations, std::span{parts}.subspan(scope->depth), found.status.is_folder());
+    for (; scope != nullptr; scope = scope->outer.get()) {
+      is_matched |= Excludes::match(scope->interpretations, std::span{parts}.subspan(scope->depth),
+                                    status.is_folder(), counting);
     }
     return is_matched;
   }
@@ -258,10 +263,12 @@ class Source {
     }
   }
 
-  void visit(SourceEntry found, Context context) const {
+  /// `listed` is what a FolderScanner has just found there, if anything.
+  void visit(SourceEntry found, Context context,
+             const FolderListing::Child* listed = nullptr) const {
     context.progress->advance();
     const bool exists = attempt(*context.visitor, found, [&] {
-      const auto status = status_at(*found.parent, found.name);
+      const auto status = listed != nullptr ? listed->status : status_at(*found.parent, found.name);
       if (!status) throw IoError{found.full_path() + " vanished during the backup", ENOENT};
       found.status = *status;
     });
@@ -270,12 +277,12 @@ class Source {
       found.is_named = true;
       return visit_named(found, context);
     }
-    if (is_left_out(found, context)) {
+    if (is_left_out(found.path, found.status, context.scope.get(), context.excludes)) {
       if (context.selection == nullptr) return;
       context.inside = false;
     }
     if (context.inside && found.status.is_folder() && !one_file_system_ &&
-        is_mount_point(*found.parent, found.name)) {
+        (listed != nullptr ? listed->is_mount_point : is_mount_point(*found.parent, found.name))) {
       if (is_mounted_as(found.status.file_system(), "fuse.shardwell")) {
         // A mounted store shows data that is already stored, and shows it decrypted.
         context.inside = false;
@@ -298,9 +305,9 @@ class Source {
            "only the name of " + source.typed + " was kept. For its content, " +
                (type == FileType::kCharDevice ? "give it as standard input" : "back it up alone")});
     }
-    const Scope scope{context.scope, context.depth,
-                      excludes_.interpretations_for(source, split_path(found.path))};
-    context.scope = &scope;
+    context.scope = std::make_shared<const Scope>(
+        Scope{context.scope, context.depth,
+              excludes_.interpretations_for(source, split_path(found.path))});
     context.inside = true;
     context.file_system = found.status.file_system();
     if (source.typed != join_path(top_, found.path)) return visit_entry(found, context);
@@ -330,7 +337,31 @@ class Source {
     visitor.leave_folder(found);
   }
 
+  /// Visits the children as the scanner has listed them. Returns false if it has not.
+  [[nodiscard]] bool visit_scanned(const SourceEntry& found, Context context) const {
+    const bool holds_named = context.selection != nullptr && !context.selection->children.empty();
+    if (!context.scanner->is_usable() || !context.inside || holds_named ||
+        context.depth == kMaxDepth) {
+      return false;
+    }
+    const auto enters = [this, scope = context.scope](const std::string& path,
+                                                      const FileStatus& status) {
+      return !is_left_out(path, status, scope.get(), nullptr);
+    };
+    const auto listing =
+        context.scanner->take({found.parent, found.name, found.full_path(), found.path}, enters);
+    if (!listing || !listing->is_fresh()) return false;
+    ++context.depth;
+    context.selection = nullptr;
+    for (const FolderListing::Child& child : listing->children) {
+      visit({listing->folder, child.name, join_path(found.path, child.name), {}}, context,
+            child.status && listing->is_fresh() ? &child : nullptr);
+    }
+    return true;
+  }
+
   void visit_children(const SourceEntry& found, const Context& context) const {
+    if (visit_scanned(found, context)) return;
     const auto guard = [&](auto call) { return attempt(*context.visitor, found, call); };
     const auto folder = std::make_shared<File>();
     const bool opened = guard([&] {
