@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,10 +17,14 @@
 
 namespace shardwell {
 
+/// Receives the names of a listing, one at a time.
+using NameVisitor = std::function<void(const std::string& name)>;
+
 /// A container of named objects on some medium: a folder, a bucket, a database, or memory.
 ///
-/// An object's name is `name` or `folder/name`, with at most one level of folders. Folders are
-/// never created explicitly: putting an object into one is enough.
+/// An object's name is `name`, `folder/name` or `folder/inner/name`, with at most two levels of
+/// folders. Folders are never created explicitly: putting an object into one is enough. A method
+/// that takes a folder does not descend into the folders inside it.
 ///
 /// Every method must be safe to call from many threads, and from many processes that share the
 /// medium, and must see the changes that were finished before it began. Reading an absent object
@@ -41,8 +47,9 @@ class Backing : public detail::Interface {
   [[nodiscard]] virtual std::uint64_t size_bytes(const std::string& name) const = 0;
 
   /// Returns the names in `folder`, without the folder's prefix and in any order. The top level is
-  /// "", and its listing includes the names of the folders. An absent folder gives an empty list,
-  /// but an absent medium throws NotFound. Unfinished puts are not listed.
+  /// "". A listing includes the folders directly inside, and may include those that have become
+  /// empty. An absent folder gives an empty list, but an absent medium throws NotFound. Unfinished
+  /// puts are not listed.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& folder) const = 0;
 
   /// Deletes an object, durably on return. Does nothing if the object is absent.
@@ -56,6 +63,20 @@ class Backing : public detail::Interface {
     Buffer bytes(std::min<std::uint64_t>(size_bytes(name), most_bytes));
     get(name, 0, bytes);
     return bytes;
+  }
+
+  /// Calls `visit`, on this thread, with each name that `list` would return. `visit` may call the
+  /// backing, and may throw to end the listing. A name that is added or removed meanwhile may or
+  /// may not be visited. The default holds the whole list, so override it if the medium can list in
+  /// pages.
+  virtual void for_each_name(const std::string& folder, const NameVisitor& visit) const {
+    for (const std::string& name : list(folder)) visit(name);
+  }
+
+  /// Like `remove` for each of `names`, in no particular order. If it throws, any of them may
+  /// remain. Override it if the medium can delete many objects for the cost of one.
+  virtual void remove_many(std::span<const std::string> names) {
+    for (const std::string& name : names) remove(name);
   }
 
   /// Drops any cached copy of an object, or of every object in a folder ("" for the top level), so

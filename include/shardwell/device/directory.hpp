@@ -2,10 +2,14 @@
 
 // The Device for a folder on a local or mounted file system.
 
+#include <algorithm>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -56,20 +60,44 @@ class DirectoryDevice final : public Device {
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
-    return detail::filtered(list_all(folder), std::not_fn(is_temporary));
+    std::vector<std::string> names;
+    for_each_name(folder, [&](const std::string& name) { names.push_back(name); });
+    return names;
   }
 
-  void remove(const std::string& name) override {
-    const std::string path = detail::join_path(path_, name);
-    if (!detail::status_of(path)) return;
-    detail::remove_file(path);
-    detail::sync_folder(detail::parent_path(path));
+  void for_each_name(const std::string& folder, const NameVisitor& visit) const override {
+    for_each_file(folder, [&](const std::string& name) {
+      if (!is_temporary(name)) visit(name);
+    });
+  }
+
+  void remove(const std::string& name) override { remove_many({&name, 1}); }
+
+  /// Syncs each folder once.
+  void remove_many(std::span<const std::string> names) override {
+    std::set<std::string> changed;
+    const auto sync = [&] { std::ranges::for_each(changed, detail::sync_folder); };
+    try {
+      for (const std::string& name : names) {
+        const std::string path = detail::join_path(path_, name);
+        if (!detail::status_of(path)) continue;
+        detail::remove_file(path);
+        changed.insert(detail::parent_path(path));
+      }
+    } catch (const IoError&) {
+      // A second call would find the first files absent, and so would not sync their folders.
+      detail::best_effort<IoError>(sync);
+      throw;
+    }
+    sync();
   }
 
   void sweep(const std::string& folder) override {
-    for (const std::string& name : list_all(folder)) {
-      if (is_temporary(name)) remove(detail::join_path(folder, name));
-    }
+    std::vector<std::string> left;
+    for_each_file(folder, [&](const std::string& name) {
+      if (is_temporary(name)) left.push_back(detail::join_path(folder, name));
+    });
+    remove_many(left);
   }
 
   [[nodiscard]] std::optional<DeviceSpace> space() const override {
@@ -105,13 +133,20 @@ class DirectoryDevice final : public Device {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> list_all(const std::string& folder) const {
+  /// Like `for_each_name`, but includes temporary files.
+  void for_each_file(const std::string& folder, const NameVisitor& visit) const {
+    if (const std::optional<detail::File> found = open_folder(folder))
+      detail::for_each_name(*found, [&](std::string_view name) { visit(std::string{name}); });
+  }
+
+  /// Returns nothing if the folder is absent, and throws NotFound if the whole device is.
+  [[nodiscard]] std::optional<detail::File> open_folder(const std::string& folder) const {
     try {
-      return detail::list_folder(detail::join_path(path_, folder));
+      return detail::File::open(detail::join_path(path_, folder), detail::kFolderFlags);
     } catch (const IoError& error) {
       if (error.number() != ENOENT) throw;
       if (!detail::status_of(path_)) throw NotFound{"the folder " + path_ + " does not exist"};
-      return {};
+      return std::nullopt;
     }
   }
 
@@ -133,7 +168,10 @@ class DirectoryDevice final : public Device {
       if (list("").empty()) {
         throw IoError{"cannot write to " + path_ + ", which is empty and may be unmounted", ENODEV};
       }
-      detail::make_folders(detail::parent_path(path), 0700);
+      for (std::size_t end = name.find('/'); end != std::string::npos;
+           end = name.find('/', end + 1)) {
+        detail::make_folders(detail::join_path(path_, name.substr(0, end)), 0700);
+      }
     }
   }
 
