@@ -71,6 +71,20 @@ class Fields(io.BytesIO):
         return [(self.text(), self.text()) for _ in range(self.varint())]
 
 
+class Record(Fields):
+    """A root record, a catalog update or a checkpoint."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content, content[:4], newest=2)
+        self.epoch = 0
+        if self.version == 2:
+            _store, self.epoch = self.read(16), self.varint()
+
+    def kept_records(self) -> set[bytes]:
+        kept = [(self.read(16), self.varint(), self.ids(16)) for _ in range(self.varint())]
+        return {record_id for record_id, _epoch, _roots in kept}
+
+
 class Node(Fields):
     def __init__(self, content: bytes) -> None:
         super().__init__(content, b"SN")
@@ -176,15 +190,19 @@ class Store:
         return content
 
     def live_roots(self) -> Iterator[Node]:
-        confirmed, tombstoned = set(), set()
+        confirmed, tombstoned, checkpoints = set(), set(), []
         for record in self.records.values():
-            if record.startswith(b"SWNT"):
-                update = Fields(record, b"SWNT")
-                lists = [update.ids(16) for _ in range(3)]
+            if record.startswith((b"SWNT", b"SWCP")):
+                update = Record(record)
+                lists = [update.ids(16) for _ in range(5)]
                 confirmed.update(lists[0])
                 tombstoned.update(lists[2])
+                if record.startswith(b"SWCP"):
+                    checkpoints.append((update.epoch, update.kept_records()))
         for record_id in confirmed & self.records.keys():
-            roots = Fields(self.records[record_id], b"SWRT")
+            roots = Record(self.records[record_id])
+            if any(roots.epoch < epoch and record_id not in kept for epoch, kept in checkpoints):
+                continue
             while roots.more():
                 root_id, body = roots.read(16), roots.text()
                 if root_id not in tombstoned:

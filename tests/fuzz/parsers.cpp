@@ -71,6 +71,17 @@ const std::vector<Target> kTargets{
     {"catalog update",
      [] { return CatalogUpdate{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
      [](Block bytes) { CatalogUpdate::decode(bytes); }},
+    {"checkpoint",
+     [] {
+       const Checkpoint checkpoint{
+           {{RecordId{}}}, {{RecordId{}, {1, {RootId{}}}}}, {{1, {Checkpoint::AnyId{}}}}};
+       return RecordOrigin{{}, 2}.added_to(checkpoint.encode());
+     },
+     [](Block bytes) {
+       Buffer record = to_buffer(bytes);
+       take_epoch(record);
+       Checkpoint::decode(record);
+     }},
     {"write-off", [] { return WriteOff{{RecordId{}}, {}, {RootId{}}}.encode(); },
      [](Block bytes) { WriteOff::decode(bytes); }},
     {"root record",

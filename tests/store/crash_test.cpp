@@ -59,6 +59,11 @@ struct World {
     open(hook).forget({name});
   }
 
+  void checkpoint(const Hook& hook = {}) const {
+    detail::Session session{at("store"), options(hook), {}};
+    testing::checkpoint(session);
+  }
+
   [[nodiscard]] std::vector<fs::path> shards(std::size_t number) const {
     std::vector<fs::path> paths{fs::directory_iterator{disk(number) + "/arenas"}, {}};
     std::ranges::sort(paths, {}, [](const fs::path& path) { return fs::file_size(path); });
@@ -191,6 +196,19 @@ const std::vector<Command> kCommands{
      },
      // The limit allows for the 12,000 live bytes with parity, but not for 9,000 dead ones as well.
      [](World& world) { EXPECT_LT(world.shard_bytes(), 38'000U); }},
+    {"checkpoint",
+     [](World& world) {
+       two_snapshots(world);
+       world.checkpoint();
+       world.forget("old");
+     },
+     [](World& world, const Hook& hook) { world.checkpoint(hook); },
+     [](World& world) {
+       EXPECT_EQ(world.open().snapshots().size(), 1U);
+       expect_no_damage(world);
+       // The configuration, a root record, the checkpoint, and the update that began its epoch.
+       EXPECT_EQ(DirectoryDevice{world.disk(1)}.list("catalog").size(), 4U);
+     }},
     {"backup_of_deltas",
      [](World& world) {
        two_versions(world);

@@ -18,6 +18,7 @@
 
 #include "shardwell/archive.hpp"
 #include "shardwell/archive/detail/backup.hpp"
+#include "shardwell/store/detail/gc.hpp"
 
 namespace shardwell::testing {
 
@@ -127,6 +128,17 @@ class HookedDevice final : public Device {
   Hook hook_;
 };
 
+/// Writes a checkpoint as gc does, however few records there are.
+inline void checkpoint(detail::Session& session) {
+  detail::Pool& pool = session.pool();
+  const auto refresh = [&] {
+    pool.refresh();
+    return detail::complete_state(pool, "gc");
+  };
+  refresh();
+  detail::write_checkpoint(pool, refresh);
+}
+
 /// A store on devices in memory, whose state can be saved and restored. It keeps no cache or health
 /// log, so each Store that is opened knows only what is on the devices.
 class Rig {
@@ -156,8 +168,8 @@ class Rig {
     return Store::open(scratch / "store", options(hook));
   }
 
-  [[nodiscard]] std::unique_ptr<detail::Session> session() const {
-    return std::make_unique<detail::Session>(scratch / "store", options(), detail::RootKinds{});
+  [[nodiscard]] std::unique_ptr<detail::Session> session(const Hook& hook = {}) const {
+    return std::make_unique<detail::Session>(scratch / "store", options(hook), detail::RootKinds{});
   }
 
   /// Backs up one file with this content, under this name.

@@ -76,10 +76,24 @@ class Race : public ::testing::Test {
   /// Wraps `work` as a process. Opening the store is not explored, since it is only a refresh that
   /// the operation repeats.
   Explorer::Process process(const std::function<void(Store&)>& work) {
-    return [this, work](const Hook& hook) {
+    return process_on([this](const Hook& hook) { return rig_.open(hook); }, work);
+  }
+
+  /// A process that writes a checkpoint, after a collection if it `collects`.
+  Explorer::Process checkpointer(bool collects = false) {
+    return process_on([this](const Hook& hook) { return rig_.session(hook); },
+                      [collects](const std::unique_ptr<detail::Session>& session) {
+                        if (collects) detail::collect_garbage(*session, kThorough, no_progress());
+                        checkpoint(*session);
+                      });
+  }
+
+  template <class Open, class Work>
+  Explorer::Process process_on(Open open, Work work) {
+    return [this, open, work](const Hook& hook) {
       bool opened = false;
       bool was_reading = false;
-      Store store = rig_.open([&](const Operation& operation) {
+      auto store = open([&](const Operation& operation) {
         if (!opened || operation.name.ends_with(".copy"))
           return;  // A second copy behaves as the first does.
         const bool reading = operation.access == Access::kGet && operation.in("arenas");
@@ -128,19 +142,21 @@ class Race : public ::testing::Test {
     store.release(store.put(as_block("a dead chunk")));
   }
 
-  static void collect(Store& store) { store.gc({.max_unused = 0, .grace_seconds = 0}); }
+  static void collect(Store& store) { store.gc(kThorough); }
 
   std::size_t explore(std::vector<Explorer::Process> processes) {
     const Rig::State start = rig_.save();
     const auto reset = [&] {
       rig_.load(start);
-      acknowledged_.clear();
+      acknowledged_ = kept_;
+      forgotten_.clear();
     };
     const auto check = [&] {
       const Store store = rig_.open();
       std::set<std::string> unlisted = acknowledged_;
       for (const Snapshot& snapshot : store.snapshots()) {
         unlisted.erase(snapshot.id);
+        EXPECT_FALSE(forgotten_.contains(snapshot.name));
         EXPECT_NO_THROW(EXPECT_EQ(cat(store, snapshot.id), contents_.at(snapshot.name)));
       }
       EXPECT_THAT(unlisted, ::testing::IsEmpty());
@@ -153,6 +169,7 @@ class Race : public ::testing::Test {
     return orders;
   }
 
+  static constexpr GcOptions kThorough{.max_unused = 0, .grace_seconds = 0};
   static constexpr const char* kShared = "the same chunk";
   static constexpr std::size_t kDeltaBytes = 512;  // One chunk, and long enough to be a delta.
 
@@ -160,7 +177,9 @@ class Race : public ::testing::Test {
   std::string put_;
   Rig rig_{1, "mirror:2"};
   std::map<std::string, std::string> contents_;
+  std::set<std::string> kept_;  // The ids of snapshots that no process forgets.
   std::set<std::string> acknowledged_;
+  std::set<std::string> forgotten_;  // By name.
 };
 
 TEST_F(Race, BackupReusesWhatForgetAndGcRemove) {
@@ -212,6 +231,40 @@ TEST_F(Race, TwoCollectorsRepackOneArena) {
   grain_ = Grain::kRefresh;
   start_half_dead();
   EXPECT_GT(explore({process(collect), process(collect)}), 100);
+}
+
+TEST_F(Race, CheckpointBesideABackup) {
+  grain_ = Grain::kRefresh;
+  prepare("new", "a new chunk");
+  EXPECT_GT(explore({backup("new"), checkpointer()}), 50);
+}
+
+TEST_F(Race, CheckpointDropsTheRetirementOfWhatABackupReuses) {
+  grain_ = Grain::kRefresh;
+  prepare("old", kShared);
+  prepare("new", kShared);
+  start_with("old");
+  rig_.open().forget({"old"});
+  EXPECT_GT(explore({one_attempt("new"), checkpointer(true)}), 100);
+}
+
+TEST_F(Race, CheckpointBesideAForget) {
+  grain_ = Grain::kRefresh;
+  prepare("old", kShared);
+  start_with("old");
+  checkpoint(*rig_.session());
+  EXPECT_GT(explore({checkpointer(), process([this](Store& store) {
+                       store.forget({"old"});
+                       forgotten_.insert("old");
+                     })}),
+            10);
+}
+
+TEST_F(Race, TwoCheckpoints) {
+  grain_ = Grain::kRefresh;
+  prepare("kept", kShared);
+  kept_ = {rig_.open().backup({rig_.scratch / "kept"}).id};
+  EXPECT_GT(explore({checkpointer(), checkpointer()}), 100);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 # The headline figures come first, and the slowest last.
 default_benchmarks=(codec packets wide backup startup batches families less kernels pyeclib dedup
   chunker versions healing mount deploy s3 volumes network simulation compile_time disk tuning
-  index scale)
+  aging index scale)
 # These compile everything again.
 benchmarks_on_request=(install nightly)
 
@@ -45,7 +45,7 @@ main() {
   local name status failed=() incomplete=()
   read_arguments "$@"
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
-    libbenchmark-dev e2fsprogs openssl zstd
+    libbenchmark-dev e2fsprogs openssl strace zstd
   need_python build bench
   install_peers
   install_shardwell

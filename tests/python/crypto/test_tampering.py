@@ -120,18 +120,12 @@ def forgeries(snapshot):
     later = config[:21] + b"\x09" + config[22:]  # The number of its term.
     assert b"rs:4+2" in later
     tombstone = catalog_update(tombstoned=[snapshot.id])
-    with create_encrypted("other", [], "the forger's own") as other:
-        other.backup("source/notes.txt")
     return {
         "a tombstone": tombstone,
         "a retirement": catalog_update(retired=[paths[0].stem for paths in arenas_by_size()]),
         "under another record's signature": envelope + tombstone,
         "the removal of the key": b"SWKR\1" + key_id,
         "a weaker code": later.replace(b"rs:4+2", b"rs:5+1"),
-        "a plain store's id": later[:5] + bytes(16) + later[21:],
-        "a snapshot of another store": next(
-            iter(signed_records("other/devices/0", b"SWRS"))
-        ).read_bytes(),
     }
 
 
@@ -140,7 +134,7 @@ def test_forged_records_count_for_nothing_and_are_named(tree):
         (snapshot,) = store.snapshots()
     for what, record in forgeries(snapshot).items():
         before = contents(*DEVICES)
-        (path,) = plant_record(record)
+        path, *others = plant_record(record, DEVICES[:2])
         with open_unlocked() as store:
             assert store.encrypted, what
             assert store.snapshots() == [snapshot], what
@@ -150,7 +144,13 @@ def test_forged_records_count_for_nothing_and_are_named(tree):
                 with pytest.raises(sw.FormatError, match="forged"):
                     write()
             store.scrub(repair=True)
-        path.unlink()
+        others[0].unlink()
+        with open_unlocked() as store:  # One device alone cannot stop the store.
+            assert store.snapshots() == [snapshot], what
+            assert any(path.name in text and "forged" in text for text in store.warnings()), what
+            store.gc()
+            store.scrub(repair=True)
+        Path("disk0/stray", path.name).unlink()
         assert contents(*DEVICES) == before, what
     with open_unlocked() as store:
         assert restored(store) == tree

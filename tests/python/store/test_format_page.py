@@ -1,5 +1,6 @@
 """Tests that the example reader, written from docs/formats/store.md, can read a store."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from support import released_stores as released
 from support.arenas import arenas, stored_in
+from support.catalogs import age
 from support.edits import interleaved
 from support.files import noise, sample_tree, write_tree
 from support.stores import DEVICES, collect_garbage
@@ -50,6 +52,16 @@ def test_it_reads_deltas_that_have_several_bases(store):
     assert read("source", "file") == new
 
 
+def test_it_follows_checkpoints(store):
+    store.backup(write_tree("source", {"file": b"kept"}))
+    forgotten = store.backup(write_tree("source", {"file": b"forgotten"}))
+    shutil.copytree("disk0", "image")
+    store.forget(forgotten)
+    age(store)
+    assert read("source", "file", [*DEVICES, "image"]) == b"kept"
+
+
+@pytest.mark.full
 def test_it_reads_a_store_of_format_1():
     subprocess.run(["tar", "-xf", released.FOLDER / "plain-1.tar.xz"], check=True)
     for path, content in released.FILES.items():

@@ -17,7 +17,8 @@ from support.stores import DEVICES, reopened
 
 pytestmark = pytest.mark.own_encryption
 
-NEWEST = {b"SWCF": 2, b"SWAR": 2}  # Every other format has only version 1.
+# Every other format here has only version 1.
+NEWEST = dict.fromkeys([b"SWCF", b"SWAR", b"SWRT", b"SWNT", b"SWSN"], 2)
 
 
 def refusal(newest=1):
@@ -128,7 +129,11 @@ def test_in_a_plain_store(store, name):
     if write_to_volume not in actions:
         store.volume("work").pack()
     upgrade()
-    check_refusal(actions, *DEVICES, newest=2 if name in ("configuration", "summary") else 1)
+    check_refusal(
+        actions,
+        *DEVICES,
+        newest=2 if name in ("configuration", "summary", "roots", "notice") else 1,
+    )
 
 
 ENCRYPTED = {
@@ -142,7 +147,8 @@ ENCRYPTED = {
 def test_in_an_encrypted_store(name):
     fill(create_encrypted())
     ENCRYPTED[name]()
-    check_refusal([lambda: open_unlocked().volume("work").write("f", b"more")], *DEVICES)
+    write = [lambda: open_unlocked().volume("work").write("f", b"more")]
+    check_refusal(write, *DEVICES, newest=2 if name == "seen" else 1)
 
 
 def test_the_command_line_says_so_in_one_line(store):

@@ -41,7 +41,7 @@ def test_a_store_of_format_1_gets_nothing_that_its_release_cannot_read():
         assert (store.status().format_version, store.status().format) == (1, OLD_FORMAT)
         assert store.cat(second, "file") == history[1]
     everything = b"".join(contents(*DEVICES).values())
-    for magic in (b"SWCF", b"SWAR"):
+    for magic in (b"SWCF", b"SWAR", b"SWRT", b"SWNT"):
         assert magic + b"\1" in everything
         assert magic + b"\2" not in everything
 

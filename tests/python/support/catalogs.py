@@ -20,6 +20,22 @@ def record_names():
     return {path.name[:32] for path in Path().glob("disk*/catalog/*")}
 
 
+def checkpoints(device="disk0"):
+    paths = Path(device, "catalog").iterdir()
+    return sorted({path.name[:32] for path in paths if record_kind(path) == b"SWCP"})
+
+
+def age(store, roots=0):
+    """Makes and releases puts, at least `roots` of them, and has gc write a checkpoint."""
+    device = store.status().devices[0].location
+    before = checkpoints(device)
+    for _ in range(8):
+        for name in [store.put(b"aging") for _ in range(1 + roots // 8)]:
+            store.release(name)
+    store.gc(grace_seconds=0)
+    assert checkpoints(device) != before
+
+
 def record_copies(name):
     """Returns the paths of all copies of a record."""
     return sorted(Path().glob(f"disk*/catalog/{name}*"))

@@ -98,6 +98,11 @@ def read_arena(groups, summary, open_group=lambda stored, first_name: stored):
     return found
 
 
+def without_origin(record):
+    """Returns version 1 of a root record or a catalog update. Its epoch must be under 128."""
+    return record[:4] + b"\1" + record[22:] if record[4] == 2 else record
+
+
 def signed_records(device, magic):
     """Maps the path of each signed record of one kind to its bytes without the signature."""
     found = {path: path.read_bytes() for path in Path(device, "catalog").iterdir()}
@@ -130,6 +135,7 @@ class EncryptedStoreReader:
 
     def roots(self, record):
         """Decrypts a root record that has fewer than 128 roots."""
+        record = without_origin(record)
         end = 6 + 16 * record[5]
         return unpad(self._open(record[end:], record[:end]))
 

@@ -16,7 +16,15 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from support.arenas import arena_bytes, arenas_by_size
 from support.catalogs import plant_record
-from support.encrypted_reader import decompress, derive, read_arena, read_varint, unpad, unseal
+from support.encrypted_reader import (
+    decompress,
+    derive,
+    read_arena,
+    read_varint,
+    unpad,
+    unseal,
+    without_origin,
+)
 
 
 def key_bytes(text):
@@ -85,7 +93,7 @@ class Root:
     """Parses a root record that holds one private file, whether or not that root is live."""
 
     def __init__(self, path):
-        self.body = read_prefixed(io.BytesIO(path.read_bytes()[21:]))
+        self.body = read_prefixed(io.BytesIO(without_origin(path.read_bytes())[21:]))
         self.names, payload = parse_node(self.body)
         fields = io.BytesIO(payload)
         assert fields.read(1) == b"U"

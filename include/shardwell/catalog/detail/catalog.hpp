@@ -14,6 +14,7 @@
 
 #include "shardwell/catalog/detail/catalog_contents.hpp"
 #include "shardwell/catalog/detail/damaged_copies.hpp"
+#include "shardwell/catalog/detail/foreign_records.hpp"
 #include "shardwell/catalog/detail/record_cache.hpp"
 #include "shardwell/catalog/detail/record_files.hpp"
 #include "shardwell/core/detail/failure.hpp"
@@ -58,28 +59,53 @@ class Catalog : public CatalogContents {
   /// `unreadable`.
   void read() {
     listed_copies_ = std::exchange(next_listing_, {});
-    start_read(
-        [&](const RecordId& id) { return listed_copies_.contains(id) && !read_intact_copy(id); });
-    forget_unlisted([&](const RecordId& id) { return listed_copies_.contains(id); });
-    std::map<RecordId, std::optional<Buffer>> fetched = fetch_remote();
+    const auto is_there = [&](const RecordId& id) { return is_listed(id); };
+    start_read([&](const RecordId& id) { return is_listed(id) && !read_intact_copy(id); });
+    forget_unlisted(is_there);
+    std::map<RecordId, std::optional<Buffer>> fetched = fetch_new();
+    set_aside_foreign(fetched);
     std::vector<RecordId> without_good_copy;
-    for (const auto& [id, copies] : listed_copies_) {
-      if (is_applied(id)) continue;
-      const auto prefetched = fetched.extract(id);
-      if (const auto bytes = prefetched ? std::move(prefetched.mapped()) : get(id)) {
+    for (const auto& [id, bytes] : fetched) {
+      if (bytes) {
         try_to_apply(id, *bytes);
       } else {
         without_good_copy.push_back(id);
       }
     }
-    for (const RecordId& id : without_good_copy) {
-      if (is_written_off(id) || !is_still_listed(id)) continue;
+    std::erase_if(without_good_copy, [&](const RecordId& id) { return is_written_off(id); });
+    for (const RecordId& id : still_listed(without_good_copy)) {
       if (const auto bytes = piece_together(id, damaged_copies(id))) try_to_apply(id, *bytes);
     }
     for (const RecordId& id : write_offs().lost) write_off(id);
     apply_unsigned_configs();
+    apply_checkpoints(is_there);
+    note_unreadable_strays([&](const RecordId& id) { return was_never_published(id); });
     find_removed_roots();
   }
+
+  /// Whether a checkpoint may have deleted records from `device` since just before it was listed.
+  /// A listing is not one step, and may then have missed both them and that checkpoint.
+  [[nodiscard]] bool may_have_missed_records(const std::shared_ptr<Device>& device) const {
+    if (config() && !config()->format && log().epoch() == 0) return false;
+    std::optional<std::pair<Epoch, std::string>> latest;
+    for (const auto& [id, checkpoint] : log().checkpoints()) {
+      for (const std::string& path : record_paths(id, 1)) {
+        if (lists(id, device, path) && (!latest || latest->first < checkpoint.epoch))
+          latest = {checkpoint.epoch, path};
+      }
+    }
+    // The first thing that a collector deletes is the checkpoint before its own.
+    return latest ? is_gone_or_failing(*device, latest->second)
+                  : !is_gone(*device, kCheckpointedName);
+  }
+
+  /// Whether a device that lacks the record should be given it.
+  [[nodiscard]] bool is_worth_copying(const RecordId& id) const {
+    return !is_obsolete(id) && !unreadable().contains(id) && !strays().contains(id) &&
+           !(log().checkpoints().contains(id) && log().is_superseded(id));
+  }
+
+  [[nodiscard]] bool is_listed(const RecordId& id) const { return listed_copies_.contains(id); }
 
   /// Returns the verified bytes of a listed record: from a device, as pieced together, or from the
   /// cache. Returns nothing if none of those has it.
@@ -98,7 +124,7 @@ class Catalog : public CatalogContents {
 
   /// Whether a device lists this record, or the local cache has a copy of it.
   [[nodiscard]] bool has_record(const RecordId& id) const {
-    return listed_copies_.contains(id) || cache_.find(id).has_value();
+    return !strays().contains(id) && (is_listed(id) || cache_.find(id).has_value());
   }
 
   /// Whether `device` listed a copy of the record at `path`.
@@ -180,21 +206,73 @@ class Catalog : public CatalogContents {
     return found.empty() ? "" : describe_lost_and_found(*found.begin());
   }
 
-  /// Fetches the new records whose first listed copy is remote: from the cache if it has them, and
-  /// otherwise with many requests at once.
-  [[nodiscard]] std::map<RecordId, std::optional<Buffer>> fetch_remote() const {
+  static bool is_gone_or_failing(const Device& device, const std::string& path) {
+    return failure_of([&] { static_cast<void>(device.get_start(path, 1)); }).has_value();
+  }
+
+  /// Reads the listed records that have not been taken in. Those whose first copy is remote come
+  /// from the cache if it has them, and otherwise with many requests at once.
+  [[nodiscard]] std::map<RecordId, std::optional<Buffer>> fetch_new() const {
     std::map<RecordId, std::optional<Buffer>> fetched;
     std::vector<RecordId> wanted;
     for (const auto& [id, copies] : listed_copies_) {
-      if (is_applied(id) || !copies.front().device->is_remote()) continue;
-      fetched[id] = cache_.find(id);
-      if (!fetched[id]) wanted.push_back(id);
+      if (is_applied(id)) continue;
+      const bool is_remote = copies.front().device->is_remote();
+      fetched[id] = is_remote ? cache_.find(id) : get(id);
+      if (is_remote && !fetched[id]) wanted.push_back(id);
     }
     parallel_for(wanted.size(), kRequestsAtOnce, [&](std::size_t i) {
       const auto& bytes = fetched.at(wanted[i]) = get(wanted[i]);
       if (bytes) cache_.add(wanted[i], *bytes);
     });
     return fetched;
+  }
+
+  /// Moves the records of other stores from `fetched` to `strays`. One that names no store is taken
+  /// for such if only devices with those records have it, and some other device has none.
+  void set_aside_foreign(std::map<RecordId, std::optional<Buffer>>& fetched) {
+    std::set<const Device*> mixed;
+    std::vector<RecordId> nameless;
+    for (const auto& [id, bytes] : fetched) {
+      const auto named = bytes ? store_named_by(*bytes, store()) : store();
+      if (!named) nameless.push_back(id);
+      if (named.value_or(store()) == store()) continue;
+      note_stray(id, "it belongs to the store " + named->hex());
+      for (const Copy& copy : listed_copies_.at(id)) mixed.insert(copy.device.get());
+    }
+    if (mixed.empty()) return;
+    const auto is_mixed = [&](const Copy& copy) { return mixed.contains(copy.device.get()); };
+    const auto is_only_on_mixed = [&](const auto& item) {
+      return std::ranges::all_of(item.second, is_mixed);
+    };
+    if (!std::ranges::all_of(listed_copies_, is_only_on_mixed)) {
+      for (const RecordId& id : nameless) {
+        if (is_only_on_mixed(*listed_copies_.find(id)) && !was_confirmed(id))
+          note_stray(id, "it is only among the records of another store");
+      }
+    }
+    std::erase_if(fetched, [&](const auto& item) { return strays().contains(item.first); });
+  }
+
+  /// Whether nothing refers to the record, and only one device has it, although another is up to
+  /// date. A record that was published is on every device that was present.
+  [[nodiscard]] bool was_never_published(const RecordId& id) const {
+    const auto has = [&](const std::shared_ptr<Device>& device, const RecordId& record) {
+      return std::ranges::count(listed_copies_.at(record), device, &Copy::device) != 0;
+    };
+    const std::vector<Copy>& copies = listed_copies_.at(id);
+    const auto& holder = copies.front().device;
+    if (std::ranges::count(copies, holder, &Copy::device) != std::ssize(copies) ||
+        !is_listed(config_id()) || was_confirmed(id) || updates().confirmed.contains(id) ||
+        updates().suspect.contains(id) || log().keeps(id)) {
+      return false;
+    }
+    return std::ranges::any_of(listed_copies_.at(config_id()), [&](const Copy& other) {
+      return other.device != holder && std::ranges::all_of(root_records(), [&](const auto& item) {
+               return !updates().confirmed.contains(item.first) || is_obsolete(item.first) ||
+                      has(other.device, item.first);
+             });
+    });
   }
 
   /// Recomputes `removed_roots_`, and drops the cached records that are no longer needed.
@@ -205,8 +283,11 @@ class Catalog : public CatalogContents {
       if (listed_copies_.contains(id) || !updates().confirmed.contains(id) || is_written_off(id))
         continue;
       const auto bytes = cache_.find_confirmed(id);
+      if (!bytes) continue;
+      Buffer bare = *bytes;
+      if (log().closes(id, take_epoch(bare))) continue;
       const auto is_live = [&](const Root& root) { return !is_tombstoned(root.id); };
-      if (bytes && std::ranges::any_of(RootRecord::decode(*bytes).roots, is_live)) {
+      if (std::ranges::any_of(RootRecord::decode(bare).roots, is_live)) {
         removed_roots_[id] = std::make_shared<const Buffer>(*bytes);
       }
     }
@@ -215,12 +296,18 @@ class Catalog : public CatalogContents {
     });
   }
 
-  /// Lists the record's devices again, to tell a damaged record from one that gc has just deleted.
-  [[nodiscard]] bool is_still_listed(const RecordId& id) const {
-    return std::ranges::any_of(listed_copies_.at(id), [](const Copy& copy) {
-      std::vector<std::string> names;
-      return failure_of([&] { names = copy.device->list(kCatalogFolder); }) ||
-             std::ranges::count(names, base_name(copy.path)) != 0;
+  /// Lists the records' devices again, to tell damaged records from those that gc has just deleted.
+  [[nodiscard]] std::vector<RecordId> still_listed(const std::vector<RecordId>& ids) const {
+    std::map<const Device*, std::optional<std::vector<std::string>>> listings;
+    const auto is_there = [&](const Copy& copy) {
+      const auto [found, is_new] = listings.try_emplace(copy.device.get());
+      auto& names = found->second;
+      if (is_new && (names = try_value([&] { return copy.device->list(kCatalogFolder); })))
+        sort_names(*names);
+      return !names || std::ranges::binary_search(*names, base_name(copy.path));
+    };
+    return filtered(ids, [&](const RecordId& id) {
+      return std::ranges::any_of(listed_copies_.at(id), is_there);
     });
   }
 

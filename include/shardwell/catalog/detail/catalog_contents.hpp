@@ -3,6 +3,7 @@
 // Authenticating and decoding catalog records, and what they say when taken together.
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -18,6 +19,7 @@
 #include "shardwell/catalog/detail/records.hpp"
 #include "shardwell/catalog/detail/unreadable_records.hpp"
 #include "shardwell/catalog/detail/unsigned_config.hpp"
+#include "shardwell/catalog/detail/update_log.hpp"
 #include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
@@ -30,8 +32,8 @@ class CatalogContents : public UnreadableRecords {
  public:
   [[nodiscard]] const StoreId& store() const noexcept { return store_; }
 
-  /// Skips the signature check for these permanent records, which were verified earlier.
-  void trust(std::set<RecordId> checked) { permanent_.merge(checked); }
+  /// Skips the signature check for these records, which were verified earlier.
+  void trust(std::set<RecordId> checked) { verified_.merge(checked); }
 
   /// Gives the catalog an encrypted store's keys. Until then, its roots have empty bodies. A root
   /// record that does not decrypt is dropped, and added to `unreadable`.
@@ -42,6 +44,7 @@ class CatalogContents : public UnreadableRecords {
         apply_signed(id, *bytes);
       } catch (const FormatError& error) {
         roots_.erase(id);
+        root_epochs_.erase(id);
         applied_.erase(id);
         reject(id, error);
       }
@@ -52,8 +55,8 @@ class CatalogContents : public UnreadableRecords {
   [[nodiscard]] const std::shared_ptr<const Keyring>& keyring() const noexcept { return keyring_; }
   [[nodiscard]] const KeyList& keys() const noexcept { return keys_; }
 
-  /// Whether the record has a valid signature, and is of a kind that is never deleted.
-  [[nodiscard]] bool is_permanent(const RecordId& id) const { return permanent_.contains(id); }
+  /// Whether the record has a valid signature, and holds neither roots nor a key.
+  [[nodiscard]] bool is_verified(const RecordId& id) const { return verified_.contains(id); }
 
   /// Whether an encrypted store would accept this configuration without a signature.
   [[nodiscard]] bool accepts_unsigned(const Config& config) const {
@@ -66,14 +69,32 @@ class CatalogContents : public UnreadableRecords {
   [[nodiscard]] const auto& config_positions() const noexcept { return config_positions_; }
   /// The latest term that any record mentions.
   [[nodiscard]] const Term& term() const noexcept { return term_; }
-  /// The union of all CatalogUpdate records.
-  [[nodiscard]] const CatalogUpdate& updates() const noexcept { return updates_; }
+  [[nodiscard]] const UpdateLog& log() const noexcept { return log_; }
+  /// What all updates and checkpoints say.
+  [[nodiscard]] const CatalogUpdate& updates() const noexcept { return log_.merged(); }
 
   [[nodiscard]] bool is_tombstoned(const RootId& id) const {
-    return updates_.tombstoned.contains(id);
+    return updates().tombstoned.contains(id);
   }
-  /// Every root record, confirmed or not.
+
+  /// Whether a root that an earlier refresh showed has been removed since. Unlike `is_tombstoned`,
+  /// this stays true once a checkpoint has dropped the tombstone. It looks through all roots.
+  [[nodiscard]] bool was_removed(const RootId& id) const {
+    const auto has_it = [&](const auto& item) {
+      return std::ranges::count(item.second->roots, id, &Root::id) != 0;
+    };
+    return is_tombstoned(id) ||
+           (log_.checkpointed() != 0 && std::ranges::none_of(roots_, has_it) && !log_.keeps(id));
+  }
+
+  /// Every root record, confirmed or not, but those that a checkpoint has left behind.
   [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
+  [[nodiscard]] Epoch epoch_of_roots(const RecordId& id) const { return root_epochs_.at(id); }
+
+  /// The root records that can be deleted.
+  [[nodiscard]] std::vector<RecordId> spent_root_records() const {
+    return filtered(keys_in(root_epochs_), [&](const RecordId& id) { return is_obsolete(id); });
+  }
 
   /// The union of all WriteOff records.
   [[nodiscard]] const WriteOff& write_offs() const noexcept { return write_offs_; }
@@ -93,7 +114,7 @@ class CatalogContents : public UnreadableRecords {
   [[nodiscard]] std::vector<const Root*> live_roots() const {
     std::vector<const Root*> live;
     for (const auto& [id, record] : roots_) {
-      if (!updates_.confirmed.contains(id)) continue;
+      if (!updates().confirmed.contains(id)) continue;
       for (const Root& root : record->roots) {
         if (!is_tombstoned(root.id)) live.push_back(&root);
       }
@@ -105,7 +126,7 @@ class CatalogContents : public UnreadableRecords {
   /// record's backup is still running or was killed, or the confirmation is lost.
   [[nodiscard]] std::vector<RecordId> unconfirmed() const {
     return filtered(keys_in(roots_), [&](const RecordId& id) {
-      return !updates_.confirmed.contains(id) && !is_obsolete(id);
+      return !updates().confirmed.contains(id) && !is_obsolete(id);
     });
   }
 
@@ -124,12 +145,13 @@ class CatalogContents : public UnreadableRecords {
     return filtered(write_offs_.found, [&](const RootId& id) { return !is_tombstoned(id); });
   }
 
-  /// Whether the record can be deleted: all its roots are tombstoned, or it holds a removed key.
+  /// Whether the record can be deleted: its roots are tombstoned or were left behind by a
+  /// checkpoint, or it holds a removed key.
   [[nodiscard]] bool is_obsolete(const RecordId& id) const {
     if (keys_.is_obsolete(id)) return true;
     const auto found = roots_.find(id);
-    return found != roots_.end() &&
-           std::ranges::all_of(found->second->roots,
+    if (found == roots_.end()) return root_epochs_.contains(id);
+    return std::ranges::all_of(found->second->roots,
                                [&](const Root& root) { return is_tombstoned(root.id); });
   }
 
@@ -153,7 +175,7 @@ class CatalogContents : public UnreadableRecords {
     }
     if (!text.starts_with(Envelope::kMagic)) throw Forged{kForgedRecord};
     const Envelope envelope = Envelope::decode(bytes);
-    if (!is_permanent(id) && !envelope.signature.is_valid(store_, envelope.record))
+    if (!is_verified(id) && !envelope.signature.is_valid(store_, envelope.record))
       throw Forged{kForgedRecord};
     apply_signed(id, envelope.record);
   }
@@ -179,16 +201,29 @@ class CatalogContents : public UnreadableRecords {
   void forget_unlisted(IsListed is_listed) {
     const auto is_unlisted = [&](const auto& item) { return !is_listed(item.first); };
     std::erase_if(roots_, is_unlisted);
+    std::erase_if(root_epochs_, is_unlisted);
     std::erase_if(locked_roots_, is_unlisted);
     std::erase_if(keys_.records, is_unlisted);
     std::erase_if(applied_, [&](const RecordId& id) { return !is_listed(id); });
+  }
+
+  /// Brings the checkpoints to bear. Call this after all records are in.
+  template <class IsListed>
+  void apply_checkpoints(IsListed is_listed) {
+    if (log_.settle(is_listed)) std::erase_if(verified_, std::not_fn(is_listed));
+    if (log_.checkpointed() == 0) return;
+    const auto is_closed = [&](const auto& item) {
+      return log_.closes(item.first, root_epochs_.at(item.first));
+    };
+    std::erase_if(roots_, is_closed);
+    std::erase_if(locked_roots_, is_closed);
   }
 
   /// Forgets all but the configuration, the term, the keyring and which signatures were verified.
   void forget_records() {
     CatalogContents fresh{store_};
     fresh.keyring_ = std::move(keyring_);
-    fresh.permanent_ = std::move(permanent_);
+    fresh.verified_ = std::move(verified_);
     fresh.signed_config_ = std::move(signed_config_);
     fresh.config_ = std::move(config_);
     fresh.config_id_ = config_id_;
@@ -200,11 +235,19 @@ class CatalogContents : public UnreadableRecords {
   static constexpr const char* kForgedRecord =
       "it is not signed with the store's key, so it was forged or changed";
 
+  void add_roots(const RecordId& id, Epoch epoch, RootRecord record) {
+    log_.note_epoch(epoch);
+    root_epochs_[id] = epoch;
+    roots_[id] = std::make_shared<const RootRecord>(std::move(record));
+  }
+
   /// Takes in the content of an Envelope whose signature has been verified.
   void apply_signed(const RecordId& id, Block bytes) {
     const std::string_view text = as_text(bytes);
     if (text.starts_with(SealedRoots::kMagic)) {
-      roots_[id] = std::make_shared<const RootRecord>(SealedRoots::decode(bytes, keyring_.get()));
+      Buffer bare = to_buffer(bytes);
+      const Epoch epoch = take_epoch(bare);
+      add_roots(id, epoch, SealedRoots::decode(bare, keyring_.get()));
       if (!keyring_) locked_roots_[id] = std::make_shared<const Buffer>(to_buffer(bytes));
     } else if (text.starts_with(KeyRecord::kMagic)) {
       keys_.records[id] = KeyRecord::decode(bytes);
@@ -214,7 +257,7 @@ class CatalogContents : public UnreadableRecords {
       } else {
         apply(id, bytes);
       }
-      permanent_.insert(id);
+      verified_.insert(id);
     }
     if (text.starts_with(Config::kMagic)) {
       Config config = Config::decode(bytes);
@@ -226,10 +269,15 @@ class CatalogContents : public UnreadableRecords {
 
   /// Takes in a record of one of the kinds that plain stores have too.
   void apply(const RecordId& id, Block bytes) {
+    Buffer bare = to_buffer(bytes);
+    const Epoch epoch = take_epoch(bare);
     if (as_text(bytes).starts_with(CatalogUpdate::kMagic)) {
-      updates_.merge(CatalogUpdate::decode(bytes));
+      log_.add(id, epoch, CatalogUpdate::decode(bare));
     } else if (as_text(bytes).starts_with(RootRecord::kMagic)) {
-      roots_[id] = std::make_shared<const RootRecord>(RootRecord::decode(bytes));
+      add_roots(id, epoch, RootRecord::decode(bare));
+    } else if (as_text(bytes).starts_with(Checkpoint::kMagic)) {
+      if (epoch == 0) throw FormatError{"bad checkpoint: it has no epoch"};
+      log_.add(id, epoch, Checkpoint::decode(bare));
     } else if (as_text(bytes).starts_with(Config::kMagic)) {
       Config config = Config::decode(bytes);
       term_ = std::max(term_, config.position.term);
@@ -255,13 +303,14 @@ class CatalogContents : public UnreadableRecords {
   std::map<RecordId, LogPosition> config_positions_;
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
-  CatalogUpdate updates_;
+  std::map<RecordId, Epoch> root_epochs_;  // Also of those that a checkpoint has left behind.
+  UpdateLog log_;
   WriteOff write_offs_;
 
   // Only in an encrypted store.
   std::shared_ptr<const Keyring> keyring_;
   KeyList keys_;
-  std::set<RecordId> permanent_;
+  std::set<RecordId> verified_;
   std::map<RecordId, std::shared_ptr<const Buffer>> locked_roots_;
   std::optional<Config> signed_config_;
   std::vector<std::pair<RecordId, Config>> unsigned_configs_;

@@ -52,6 +52,13 @@ struct CatalogState {
     return transformed(filtered(members, is_missing), &Member::location);
   }
 
+  /// Whether every device is present, and lists the record.
+  [[nodiscard]] bool is_on_every_device(const RecordId& id) const {
+    return std::ranges::all_of(members, [&](const Member& member) {
+      return catalog.lists(id, member.device, record_path(id));
+    });
+  }
+
   /// Whether gc has published that it may delete the arena at any moment.
   [[nodiscard]] bool is_retired(const ArenaId& arena) const {
     return catalog.updates().retired.contains(arena);

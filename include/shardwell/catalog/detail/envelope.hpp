@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <utility>
 
-#include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/catalog/detail/checkpoint.hpp"
 #include "shardwell/crypto/detail/keyring.hpp"
 #include "shardwell/crypto/detail/padding.hpp"
 #include "shardwell/dedup/detail/fields.hpp"
@@ -88,7 +89,7 @@ struct Envelope {
 
 /// The encrypted form of a RootRecord. Only the roots' ids can be read without the key.
 struct SealedRoots {
-  static constexpr std::string_view kMagic = "SWRS";
+  static constexpr std::string_view kMagic = kSealedRootsMagic;
 
   static Buffer encode(Block root_record, const Aead& sealing) {
     const RootRecord record = RootRecord::decode(root_record);
@@ -116,11 +117,14 @@ struct SealedRoots {
   }
 };
 
-/// Signs a record for an encrypted store. A RootRecord is encrypted first.
-inline Buffer seal_record(Block record, const Keyring& keys) {
-  if (!as_text(record).starts_with(RootRecord::kMagic))
-    return Envelope::encode(record, keys.signing);
-  return Envelope::encode(SealedRoots::encode(record, keys.sealing), keys.signing);
+/// Signs a record for an encrypted store, with its origin if one is given. A RootRecord is
+/// encrypted first.
+inline Buffer seal_record(Block record, const Keyring& keys,
+                          const std::optional<RecordOrigin>& origin = {}) {
+  const Buffer inner = as_text(record).starts_with(RootRecord::kMagic)
+                           ? SealedRoots::encode(record, keys.sealing)
+                           : to_buffer(record);
+  return Envelope::encode(origin ? origin->added_to(inner) : inner, keys.signing);
 }
 
 /// The trailer of an encrypted arena: a signed hash of its ciphertext. It lets a repair that has no

@@ -20,6 +20,10 @@ namespace shardwell::detail {
 inline constexpr const char* kCopySuffix = ".copy";
 inline constexpr const char* kCatalogFolder = "catalog";
 inline constexpr const char* kArenaFolder = "arenas";
+/// Where a repair puts the files that it takes out of the catalog folder.
+inline constexpr const char* kStrayFolder = "stray";
+/// An object that a device gets before a checkpoint first deletes anything from it.
+inline constexpr const char* kCheckpointedName = "checkpointed";
 
 /// Reads all of a small object. Throws FormatError if it is longer than any record can be.
 inline Buffer get_whole(const Device& device, const std::string& name) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The formats of a device's label and of the catalog's records. config.hpp, key_records.hpp and
-// envelope.hpp have the other records. See docs/formats/store.md.
+// The formats of a device's label and of the catalog's records. config.hpp, key_records.hpp,
+// checkpoint.hpp and envelope.hpp have the other records. See docs/formats/store.md.
 //
 // Each `decode` throws FormatError if its input is invalid.
 
@@ -122,6 +122,9 @@ struct RootRecord {
   }
 };
 
+/// The magic number of a RootRecord in its encrypted form, which envelope.hpp has.
+inline constexpr std::string_view kSealedRootsMagic = "SWRS";
+
 /// A record of changes to the state of roots and arenas. No change is ever undone, so updates are
 /// merged by set union, in any order.
 struct CatalogUpdate {
@@ -141,20 +144,26 @@ struct CatalogUpdate {
     retired.merge(other.retired);
   }
 
+  void write(WireWriter& out) const {
+    write_ids(out, confirmed);
+    write_ids(out, suspect);
+    write_ids(out, tombstoned);
+    write_ids(out, committed);
+    write_ids(out, retired);
+  }
+
+  static CatalogUpdate read(WireReader& in) {
+    return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in),
+            read_ids<ArenaId>(in), read_ids<ArenaId>(in)};
+  }
+
   [[nodiscard]] Buffer encode() const {
-    return make_record(kMagic, [&](WireWriter& out) {
-      write_ids(out, confirmed);
-      write_ids(out, suspect);
-      write_ids(out, tombstoned);
-      write_ids(out, committed);
-      write_ids(out, retired);
-    });
+    return make_record(kMagic, [&](WireWriter& out) { write(out); });
   }
 
   static CatalogUpdate decode(Block bytes) {
     WireReader in = open_record(bytes, kMagic, "catalog update record");
-    return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in),
-            read_ids<ArenaId>(in), read_ids<ArenaId>(in)};
+    return read(in);
   }
 };
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,11 +56,16 @@ class ReplicatedCatalog {
 
   /// Returns the bytes that devices keep for a record. In an encrypted store the record is signed,
   /// and its roots are encrypted. Throws PasswordError if that needs the keys and the store is
-  /// locked.
-  [[nodiscard]] Buffer stored_form(Block record) const {
+  /// locked. The record is of `epoch`, or by default of the latest one.
+  [[nodiscard]] Buffer stored_form(Block record, std::optional<Epoch> epoch = {}) const {
     const auto latest = state();
-    if (!is_encrypted(latest->catalog.store())) return to_buffer(record);
-    if (const auto keyring = latest->catalog.keyring()) return seal_record(record, *keyring);
+    std::optional<RecordOrigin> origin{
+        {latest->catalog.store(), epoch.value_or(latest->catalog.log().epoch())}};
+    if (!latest->config.format && origin->epoch == 0) origin.reset();
+    if (!is_encrypted(latest->catalog.store()))
+      return origin ? origin->added_to(record) : to_buffer(record);
+    if (const auto keyring = latest->catalog.keyring())
+      return seal_record(record, *keyring, origin);
     const std::string_view text = as_text(record);
     if (text.starts_with(Term::kMagic) ||
         (text.starts_with(Config::kMagic) &&
@@ -69,7 +76,9 @@ class ReplicatedCatalog {
   }
 
   /// Copies a record durably to every device that is present, and returns its name.
-  RecordId publish(Block record) { return publish_stored(stored_form(record)); }
+  RecordId publish(Block record, std::optional<Epoch> epoch = {}) {
+    return publish_stored(stored_form(record, epoch));
+  }
 
   /// Like `publish`, for a record that is in its stored form already.
   RecordId publish_stored(Block stored) {
@@ -94,7 +103,7 @@ class ReplicatedCatalog {
     const Catalog& catalog = latest->catalog;
     devices_->on_working_devices(*latest, [&](std::size_t index, Device& device) {
       for (const auto& [id, copies] : catalog.listed_copies()) {
-        if (catalog.is_obsolete(id) || catalog.unreadable().contains(id)) continue;
+        if (!catalog.is_worth_copying(id)) continue;
         for (const std::string& path : record_paths(id, latest->members.size())) {
           if (catalog.lists(id, latest->members[index].device, path)) continue;
           if (const auto bytes = catalog.get(id)) device.put(path, *bytes);
@@ -103,17 +112,19 @@ class ReplicatedCatalog {
     });
   }
 
-  /// Deletes records that `known` shows to be obsolete. It replicates first, so that every device
-  /// has the tombstones or key removals that make them obsolete. `device_count` is passed on to
-  /// `record_paths`; give 1 to delete the second copy that a lone device keeps as well.
-  void remove(const CatalogState& known, const std::vector<RecordId>& records,
+  /// Deletes records that `known` shows to be obsolete, one of `batches` after another. It
+  /// replicates first, so that every device has what makes them obsolete. `device_count` is passed
+  /// on to `record_paths`; give 1 to delete the second copy that a lone device keeps as well.
+  void remove(const CatalogState& known, const std::vector<std::vector<RecordId>>& batches,
               std::size_t device_count) {
     replicate();
-    devices_->on_devices(known, [&](std::size_t, Device& device) {
-      for (const RecordId& id : records) {
-        for (const std::string& path : record_paths(id, device_count)) device.remove(path);
-      }
-    });
+    for (const std::vector<RecordId>& batch : batches) {
+      std::vector<std::string> paths;
+      for (const RecordId& id : batch)
+        std::ranges::move(record_paths(id, device_count), std::back_inserter(paths));
+      if (paths.empty()) continue;
+      devices_->on_devices(known, [&](std::size_t, Device& device) { device.remove_many(paths); });
+    }
   }
 
   /// Whether some device returns an intact copy of the record. No device of `known` may be missing.

@@ -12,6 +12,7 @@
 
 #include "shardwell/catalog/detail/damaged_copies.hpp"
 #include "shardwell/catalog/detail/record_files.hpp"
+#include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
 
@@ -42,6 +43,10 @@ class UnreadableRecords {
   /// The unreadable records that are too damaged to piece together. A repair writes them off.
   [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return damaged_; }
 
+  /// The files that are named like records but are not this store's, each with the cause. They
+  /// count for nothing, and a repair sets them aside.
+  [[nodiscard]] const auto& strays() const noexcept { return strays_; }
+
   /// Whether no copy of a record is intact, and it was pieced together.
   [[nodiscard]] bool is_reassembled(const RecordId& id) const { return pieced_.contains(id); }
 
@@ -59,6 +64,8 @@ class UnreadableRecords {
     unreadable_.clear();
     advice_.clear();
     damaged_.clear();
+    invalid_.clear();
+    strays_.clear();
     std::erase_if(pieced_, [&](const auto& item) { return !is_still_needed(item.first); });
   }
 
@@ -94,8 +101,22 @@ class UnreadableRecords {
         dynamic_cast<const UnknownRecord*>(&error) != nullptr) {
       return;
     }
+    invalid_.insert(id);
     advice_[id] = "No shardwell wrote that. Find out who did, move " + record_path(id) +
                   " off each device, and check that no snapshot is missing before the next gc";
+  }
+
+  void note_stray(const RecordId& id, std::string cause) { strays_[id] = std::move(cause); }
+
+  /// Takes for strays the damaged, invalid and forged records for which `is_stray(id)` holds.
+  template <class IsStray>
+  void note_unreadable_strays(IsStray is_stray) {
+    for (const RecordId& id : keys_in(unreadable_)) {
+      if (!(damaged_.contains(id) || invalid_.contains(id)) || !is_stray(id)) continue;
+      note_stray(id, "only one device has it, and " +
+                         (damaged_.erase(id) != 0 ? "it is not a record" : unreadable_.at(id)));
+      unreadable_.erase(id);
+    }
   }
 
   /// Stops reporting a damaged record, because a repair has written it off.
@@ -121,6 +142,11 @@ class UnreadableRecords {
       sentences.push_back("catalog record " + id.hex() +
                           ", which may be a snapshot, is unreadable: " + explain(id));
     }
+    if (!strays_.empty()) {
+      const auto& [id, cause] = *strays_.begin();
+      sentences.push_back(record_path(id) + " is ignored, because " + cause +
+                          ". Run scrub --repair, which sets such files aside");
+    }
     if (!pieced_.empty()) {
       sentences.push_back("catalog record " + pieced_.begin()->first.hex() +
                           " has no good copy left, and was pieced together. Run scrub --repair");
@@ -132,6 +158,8 @@ class UnreadableRecords {
   std::map<RecordId, std::string> unreadable_;
   std::map<RecordId, std::string> advice_;
   std::set<RecordId> damaged_;
+  std::set<RecordId> invalid_;  // Intact, but no release can have written them.
+  std::map<RecordId, std::string> strays_;
   std::map<RecordId, std::shared_ptr<const Buffer>> pieced_;
   std::map<RecordId, RecordId> searched_;  // The fingerprint of the copies at the last search.
 };

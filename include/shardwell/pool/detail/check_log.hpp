@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -58,13 +59,21 @@ class CheckLog {
   /// Records that a writer is about to rely on the checks. See `Check::stalls`.
   void note_run() const { note(kRun, Check::Kind::kRead); }
 
-  /// Returns the latest check of each arena that is not retired. It also compacts the file if that
-  /// has grown or ends in a torn entry.
+  /// Returns the latest check of each arena that is in use, or may soon be. It also compacts the
+  /// file if that has grown or ends in a torn entry.
   [[nodiscard]] Checks read(const CatalogState& state) const {
     Buffer bytes;
     failure_of([&] { bytes = File::open(path_).read_all(kMaxRecordBytes); });
     Checks checks = replay(bytes);
-    std::erase_if(checks, [&](const auto& item) { return state.is_retired(item.first); });
+    // Checkpoints drop the retirements of deleted arenas. Ids begin with the time, so an arena that
+    // is older than a committed one is seldom still waiting for its own commitment.
+    const std::set<ArenaId>& committed = state.catalog.updates().committed;
+    std::erase_if(checks, [&](const auto& item) {
+      const ArenaId& arena = item.first;
+      return state.is_retired(arena) ||
+             (arena != kRun && state.catalog.log().checkpointed() != 0 &&
+              !committed.contains(arena) && !committed.empty() && arena < *committed.rbegin());
+    });
     if (bytes.size() % kEntryBytes != 0 || bytes.size() / kEntryBytes > 2 * checks.size() + 64) {
       failure_of([&] { rewrite(checks); });
     }

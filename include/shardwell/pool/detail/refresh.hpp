@@ -2,6 +2,8 @@
 
 // The work of a refresh: reading the catalog and the lists of shards into a PoolState.
 
+#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -36,9 +38,10 @@ inline std::vector<Listing> list_each(const std::vector<std::shared_ptr<Device>>
 }
 
 /// Reads the records of the probed devices into `catalog`, preferring the devices that are cheap to
-/// read. A device that cannot be listed is marked as missing.
-inline void read_catalog(const std::vector<DeviceProbe*>& probes, Catalog& catalog) {
-  const auto listings = list_each(transformed(probes, &DeviceProbe::device), kCatalogFolder);
+/// read. A device that cannot be listed is marked as missing. Returns the listings.
+inline std::vector<Listing> list_and_read(const std::vector<DeviceProbe*>& probes,
+                                          Catalog& catalog) {
+  auto listings = list_each(transformed(probes, &DeviceProbe::device), kCatalogFolder);
   const auto& config = catalog.config();
   std::multimap<double, const Listing*> by_cost;
   for (std::size_t i = 0; i < probes.size(); ++i) {
@@ -51,6 +54,26 @@ inline void read_catalog(const std::vector<DeviceProbe*>& probes, Catalog& catal
   }
   for (const auto& [cost, listing] : by_cost) catalog.list(listing->device, listing->names);
   catalog.read();
+  return listings;
+}
+
+/// Calls `list_and_read` until no checkpoint has deleted records meanwhile.
+inline void read_catalog(const std::vector<DeviceProbe*>& probes, Catalog& catalog) {
+  std::vector<Listing> before;
+  for (std::atomic<bool> is_whole = false; !is_whole.exchange(true);) {
+    std::vector<Listing> listings = list_and_read(probes, catalog);
+    parallel_for(probes.size(), threads_to_ask(listings), [&](std::size_t i) {
+      if (!probes[i]->device) return;
+      // A device whose checkpoint is lost always looks suspicious, but its names stay.
+      if (!before.empty()) {
+        sort_names(before[i].names);
+        sort_names(listings[i].names);
+        if (std::ranges::includes(listings[i].names, before[i].names)) return;
+      }
+      if (catalog.may_have_missed_records(probes[i]->device)) is_whole = false;
+    });
+    before = std::move(listings);
+  }
 }
 
 /// Returns the devices that are present and that the latest configuration has not dropped.

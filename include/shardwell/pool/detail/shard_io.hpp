@@ -169,22 +169,29 @@ class ShardIo {
   }
 
   /// Deletes every shard of `arenas` that `state` lists. All devices must be present in `state`. It
-  /// calls `before_each` before each arena. In a dry run it only adds up the sizes.
-  static Removed remove(const PoolState& state, const std::set<ArenaId>& arenas, bool dry_run,
-                        Progress& progress, const std::function<void()>& before_each) {
+  /// calls `before_each` before each batch of arenas. In a dry run it only adds up the sizes.
+  Removed remove(const PoolState& state, const std::set<ArenaId>& arenas, bool dry_run,
+                 Progress& progress, const std::function<void()>& before_each) const {
+    constexpr std::size_t kBatchArenas = 256;
     std::vector<bool> keeps_removed(state.members.size());
     for (std::size_t i = 0; i < keeps_removed.size(); ++i)
       keeps_removed[i] = state.members[i].device->keeps_removed();
     Removed removed;
-    for (const ArenaId& arena : arenas) {
+    for (auto arena = arenas.begin(); arena != arenas.end();) {
+      std::vector<std::vector<std::string>> names(state.members.size());
+      for (std::size_t count = 0; count < kBatchArenas && arena != arenas.end(); ++count) {
+        state.for_each_shard(*arena++,
+                             [&](std::size_t index, const std::string& name, std::uint64_t size) {
+                               progress.advance();
+                               names[index].push_back(name);
+                               removed.size_bytes += size;
+                               if (keeps_removed[index]) removed.retained_bytes += size;
+                             });
+      }
+      if (dry_run) continue;
       before_each();
-      state.for_each_shard(arena,
-                           [&](std::size_t index, const std::string& name, std::uint64_t size) {
-                             progress.advance();
-                             if (!dry_run) state.members[index].device->remove(name);
-                             removed.size_bytes += size;
-                             if (keeps_removed[index]) removed.retained_bytes += size;
-                           });
+      devices_->on_devices(
+          state, [&](std::size_t index, Device& device) { device.remove_many(names[index]); });
     }
     return removed;
   }

@@ -73,7 +73,7 @@ class JoiningDevice {
     member.device->prepare();
     write_device_label(*member.device, member.label(state->config.store));
     for (const auto& [id, copies] : state->catalog.listed_copies()) {
-      if (state->catalog.is_obsolete(id)) continue;
+      if (!state->catalog.is_worth_copying(id)) continue;
       if (const auto bytes = state->catalog.get(id)) member.device->put(record_path(id), *bytes);
     }
     add_location(folder_, record.location);

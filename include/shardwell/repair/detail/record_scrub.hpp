@@ -2,9 +2,11 @@
 
 // The part of a scrub that checks each device's labels and its copy of the catalog.
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shardwell/repair/detail/arena_check.hpp"
 
@@ -39,7 +41,7 @@ class RecordScrubber {
  private:
   /// Adds damage to the report. In a repair, it first calls `fix` and reports the outcome too.
   template <class Fix>
-  void note(const Member& member, const std::string& object, const char* cause, Fix fix) {
+  void note(const Member& member, const std::string& object, const std::string& cause, Fix fix) {
     const auto failure = repair_ ? failure_of(fix) : std::nullopt;
     report_->damage.push_back(
         {member.location, object, with_refusal(cause, failure.value_or("")), repair_ && !failure});
@@ -85,6 +87,7 @@ class RecordScrubber {
       note(member, Label::kNames[0], "a copy is damaged or absent",
            [&] { write_device_label(*member.device, member.label(state_->config.store)); });
     }
+    check_strays(member);
     for (const auto& [id, copies] : state_->catalog.listed_copies()) {
       progress_->advance();
       for (const std::string& path : record_paths(id, state_->members.size())) {
@@ -93,9 +96,33 @@ class RecordScrubber {
     }
   }
 
+  /// The records that name another store go last, since they show whose the others are.
+  void check_strays(const Member& member) {
+    const Catalog& catalog = state_->catalog;
+    std::vector<RecordId> strays = keys_in(catalog.strays());
+    std::ranges::stable_partition(strays, [&](const RecordId& id) {
+      const auto bytes = catalog.get(id);
+      return !bytes || !store_named_by(*bytes, catalog.store());
+    });
+    for (const RecordId& id : strays) {
+      for (const std::string& path : record_paths(id, 1)) {
+        if (!catalog.lists(id, member.device, path)) continue;
+        const std::string cause =
+            catalog.strays().at(id) + ", so its place is in " + kStrayFolder + "/";
+        note(member, path, cause, [&] {
+          Device& device = *member.device;
+          device.put(join_path(kStrayFolder, base_name(path)), get_whole(device, path));
+          device.remove(path);
+        });
+      }
+    }
+  }
+
   void check_record(const Member& member, const std::string& path, const RecordId& id) {
     const Catalog& catalog = state_->catalog;
-    if (catalog.unreadable().contains(id) || catalog.is_written_off(id)) return;
+    if (catalog.unreadable().contains(id) || catalog.is_written_off(id) ||
+        catalog.strays().contains(id))
+      return;
     // An obsolete record only waits for gc, but must stay readable until then.
     if (catalog.is_obsolete(id) && !catalog.is_reassembled(id)) return;
     // A killed command may leave a record on some devices only, but never a confirmed root.

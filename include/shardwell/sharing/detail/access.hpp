@@ -136,7 +136,7 @@ inline VisibleFile change_readers(Session& session, const Credentials& credentia
     const RootId published = publish_root(session.pool(), writer, body);
     const auto state = session.pool().state();
     const bool is_stale = std::ranges::any_of(
-        file.roots, [&](const RootId& root) { return state->catalog.is_tombstoned(root); });
+        file.roots, [&](const RootId& root) { return state->catalog.was_removed(root); });
     session.catalog().tombstone(is_stale ? std::vector{published} : file.roots);
     file = find_visible_file(session, credentials, file.map.id().hex());
   }

@@ -56,7 +56,7 @@ class Scrubber {
     std::map<std::pair<std::string, bool>, std::vector<std::string>> losses;
     for (const auto& [root, lost] : broken) {
       // A root that was forgotten during the scrub does not count as lost.
-      if (latest->catalog.is_tombstoned(root->id)) continue;
+      if (latest->catalog.was_removed(root->id)) continue;
       report.broken.push_back(root->id.hex());
       report.broken_names.push_back(kinds_->describe(*root));
       for (const Loss& loss : lost) losses[{loss.path, loss.is_folder}].push_back(root->id.hex());

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/pool/detail/checkpointing.hpp"
 #include "shardwell/store/detail/gc_plan.hpp"
 #include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/repacker.hpp"
@@ -109,13 +110,18 @@ class Collector {
       }
       report_.arenas_repacked += victims.size();
     }
-    remove_spent_records();
     if (!removed_.empty()) store_->index().drop(removed_);
+    remove_spent_records();
     return report_;
   }
 
  private:
   static constexpr int kRoundAttempts = 16;
+
+  struct Retirement {
+    RecordId record;
+    Epoch epoch = 0;
+  };
 
   /// Refreshes the pool, and returns its state if that is complete.
   std::shared_ptr<const PoolState> refresh() {
@@ -135,8 +141,7 @@ class Collector {
     const auto state = refresh();
     std::string names;
     for (const Root* root : roots) {
-      if (!state->catalog.is_tombstoned(root->id))
-        names += "\n" + session_->kinds().describe(*root);
+      if (!state->catalog.was_removed(root->id)) names += "\n" + session_->kinds().describe(*root);
     }
     if (names.empty()) return;
     throw Unrecoverable{
@@ -153,20 +158,21 @@ class Collector {
                                  .retired = victims};
       if (update.retired.empty() && update.suspect.empty()) return;
       pool_->catalog().replicate();
-      const RecordId published = pool_->catalog().publish(update.encode());
+      const Epoch epoch = pool_->state()->catalog.log().epoch();
+      const Retirement published{pool_->catalog().publish(update.encode(), epoch), epoch};
       const auto state = refresh();
       // Every device must have the retirement, since a backup may be able to reach only one of
-      // them.
-      const auto has_retirement = [&](const Member& member) {
-        return state->catalog.lists(published, member.device, record_path(published));
-      };
-      if (!std::ranges::all_of(state->members, has_retirement)) continue;
+      // them. And the next checkpoint must know of it.
+      if (!state->is_on_every_device(published.record) || state->catalog.log().epoch() != epoch)
+        continue;
       const std::vector<const Root*> pending = settle_suspects(*state, update);
       if (update.retired.empty()) return;
       const std::vector<const Root*> live = state->catalog.live_roots();
       try {
         if (evacuate(update.retired, live, pending))
           return remove_arenas(update.retired, *state, published);
+      } catch (const GcConflict&) {
+        continue;
       } catch (const Unrecoverable&) {
         Walk reading{*store_, *progress_, [&](const ChunkLocation& place) {
                        return !state->is_retired(place.arena->id) ||
@@ -202,10 +208,12 @@ class Collector {
 
   /// Throws unless the retirement can be read back from a device. If it were lost, a repair would
   /// write it off, and backups would rely again on the arenas that gc is deleting.
-  void require_intact(const RecordId& retirement, const PoolState& state) const {
-    if (ReplicatedCatalog::can_read_back(state, retirement)) return;
+  /// It throws GcConflict if another gc's checkpoint may have taken the record's place.
+  void require_intact(const Retirement& retirement, const PoolState& state) {
+    if (ReplicatedCatalog::can_read_back(state, retirement.record)) return;
+    if (refresh()->catalog.log().epoch() != retirement.epoch) throw GcConflict{};
     throw Error{command_ + " stops, because no device can read back catalog record " +
-                retirement.hex() + ", which it has just written. Run scrub --repair"};
+                retirement.record.hex() + ", which it has just written. Run scrub --repair"};
   }
 
   /// Tombstones the roots that `update` marked as suspect and that are still unconfirmed. That is
@@ -290,9 +298,9 @@ class Collector {
 
   /// Deletes the shards of `arenas`. A dry run, which has no `retirement`, only counts their bytes.
   void remove_arenas(const std::set<ArenaId>& arenas, const PoolState& state,
-                     const std::optional<RecordId>& retirement = {}) {
+                     const std::optional<Retirement>& retirement = {}) {
     const ShardIo::Removed removed =
-        ShardIo::remove(state, arenas, options_.dry_run, *progress_, [&] {
+        pool_->shards().remove(state, arenas, options_.dry_run, *progress_, [&] {
           if (retirement) require_intact(*retirement, state);
         });
     removed_.insert(arenas.begin(), arenas.end());
@@ -300,12 +308,11 @@ class Collector {
     report_.retained_bytes += removed.retained_bytes;
   }
 
-  /// Deletes the root records that no longer hold any root.
+  /// Deletes the root records that no longer hold any root and, if there are many, the updates.
   void remove_spent_records() {
     const auto state = checked_state();
-    const auto spent = filtered(keys_in(state->catalog.root_records()),
-                                [&](const RecordId& id) { return state->catalog.is_obsolete(id); });
-    pool_->catalog().remove(*state, spent, state->members.size());
+    pool_->catalog().remove(*state, {state->catalog.spent_root_records()}, state->members.size());
+    if (is_checkpoint_due(*state)) write_checkpoint(*pool_, [this] { return refresh(); });
   }
 
   /// The bytes on devices for each byte of data, under the store's code.

@@ -64,7 +64,7 @@ inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& a
   for (const Root* root : roots) {
     if (loss.broken.size() == KnownLoss::kMostRoots) break;
     // A root that was forgotten meanwhile does not count as lost.
-    if (!walk.visit_root(*root) && !pool.state()->catalog.is_tombstoned(root->id))
+    if (!walk.visit_root(*root) && !pool.state()->catalog.was_removed(root->id))
       loss.broken.push_back(root);
   }
   return loss;

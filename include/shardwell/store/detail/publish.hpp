@@ -4,6 +4,7 @@
 // without locks: each side publishes its intention, and then refreshes. gc.hpp has the collector's
 // half, and "Backups beside gc" in docs/architecture.md says why it is safe.
 
+#include <set>
 #include <vector>
 
 #include "shardwell/dedup/detail/transfer.hpp"
@@ -25,18 +26,33 @@ class GcConflict : public Error {
 inline constexpr int kPublishAttempts = 32;
 
 /// Refreshes after `roots` were published, and returns whether every arena that `writer` relies on
-/// is still sound. Before it passes on an error, it tries to tombstone the roots, so that a repair
-/// does not mistake them for roots whose confirmation was lost.
-inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootId>& roots) {
+/// is still sound, and no checkpoint has begun since their `epoch`. Before it passes on an error,
+/// it tries to tombstone the roots, so that a repair does not mistake them for roots whose
+/// confirmation was lost.
+inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootId>& roots,
+                        Epoch epoch) {
   try {
     pool.refresh();
-    if (!writer.recheck()) return false;
+    if (!writer.recheck() || pool.state()->catalog.log().epoch() != epoch) return false;
     // A device that has come back meanwhile must get the root record before its confirmation.
     pool.catalog().replicate();
     return true;
   } catch (const Error&) {
     failure_of([&] { pool.catalog().tombstone(roots); });
     throw;
+  }
+}
+
+/// Call this after a refresh that followed a commitment of `arenas` in `epoch`. If a checkpoint has
+/// begun since, it may have missed that, and so this commits them again.
+inline void keep_committed(Pool& pool, const std::set<ArenaId>& arenas, Epoch epoch) {
+  for (auto state = pool.state(); state->catalog.log().epoch() != epoch; state = pool.state()) {
+    epoch = state->catalog.log().epoch();
+    const auto is_in_use = [&](const ArenaId& arena) {
+      return state->arenas.contains(arena) && !state->is_retired(arena);
+    };
+    pool.catalog().publish(CatalogUpdate{.committed = filtered(arenas, is_in_use)}.encode(), epoch);
+    pool.refresh();
   }
 }
 
@@ -54,8 +70,10 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
       ids.push_back(random_id<RootId>());
       record.roots.push_back({ids.back(), to_buffer(body)});
     }
-    const RecordId published = pool.catalog().publish(record.encode());
-    if (!may_confirm(pool, writer, ids)) {
+    const Epoch epoch = pool.state()->catalog.log().epoch();
+    const Buffer stored = pool.catalog().stored_form(record.encode(), epoch);
+    const RecordId published = pool.catalog().publish_stored(stored);
+    if (!may_confirm(pool, writer, ids, epoch)) {
       pool.catalog().tombstone(ids);
       try {
         copy_missing(record.roots, writer.store(), writer, progress);
@@ -68,17 +86,19 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     for (const ArenaId& arena : writer.relied_on()) {
       if (!pool.state()->is_committed(arena)) confirmation.committed.insert(arena);
     }
-    pool.catalog().publish(confirmation.encode());
+    pool.catalog().publish(confirmation.encode(), epoch);
     pool.refresh();
+    keep_committed(pool, confirmation.committed, epoch);
     const auto state = pool.state();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
-    if (!state->catalog.updates().suspect.contains(published)) {
+    // A checkpoint drops the mark of a suspect record together with the record.
+    if (!state->catalog.updates().suspect.contains(published) &&
+        !state->catalog.log().closes(published, epoch)) {
       // Keep a local copy, from which a repair can put the record back. An encrypted store keeps
       // only the id: its roots must not be in the STORE folder in the clear, and its RollbackGuard
       // already detects a removed record.
       RecordCache{pool.settings().records_folder}.note_confirmed(
-          published,
-          is_encrypted(pool.settings().store) ? to_buffer(published.bytes) : record.encode());
+          published, is_encrypted(pool.settings().store) ? to_buffer(published.bytes) : stored);
       return ids;
     }
     pool.catalog().tombstone(ids);

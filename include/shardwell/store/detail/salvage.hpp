@@ -97,7 +97,8 @@ class Salvage {
     const auto guess = [&](const Buffer& record) {
       progress_->advance();
       restore(record);  // A locked store writes terms and replacements unencrypted.
-      if (catalog.keyring()) restore(pool_->catalog().stored_form(record));
+      if (catalog.keyring() || !is_encrypted(catalog.store()))
+        restore(pool_->catalog().stored_form(record));
     };
     guess(state->config.encode());
     if (Config newer = state->config; !newer.format) {
@@ -122,7 +123,8 @@ class Salvage {
   void put_back_removed_roots() {
     const auto state = pool_->state();
     for (const auto& [id, record] : state->catalog.removed_roots()) {
-      publish(*record);
+      pool_->catalog().publish_stored(*record);
+      pool_->refresh();
       report_damage(record_path(id), "it was gone from every device", true);
     }
   }

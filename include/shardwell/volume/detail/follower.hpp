@@ -163,7 +163,7 @@ class VolumeFollower {
     // A root with a lower version is normally ignored, because a refresh that races a packer may
     // see the old root's tombstone and miss the new root. The exception is when the current root
     // was withdrawn, as gc can force it to be: the root before it then applies again.
-    const bool is_withdrawn = best.version != 0 && state->catalog.is_tombstoned(root_.id);
+    const bool is_withdrawn = best.version != 0 && state->catalog.was_removed(root_.id);
     if (!state_ || is_withdrawn || (best.version >= root_.version && best.id != root_.id)) {
       state_.reset();
       history_.reset(best.tree, best.version);

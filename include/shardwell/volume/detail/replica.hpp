@@ -321,12 +321,14 @@ class Replica {
   /// arena, and `publish` walks only if one of them turns out to be retired or damaged.
   ///
   /// It walks at once if the old root is tombstoned or a gc is under way, which shows as an arena
-  /// that `earlier`, a previous refresh, lists and that is retired in `state`.
+  /// that `earlier`, a previous refresh, lists and that is retired or gone in `state`.
   void rely_on_tree(ChunkWriter& writer, const PoolState& earlier, const PoolState& state) {
     const Node contents = history_->contents();
     if (contents.nodes.empty() && contents.data.empty()) return;
-    const auto is_retired = [&](const auto& arena) { return state.is_retired(arena.first); };
-    if (state.catalog.is_tombstoned(follower_.root().id) ||
+    const auto is_retired = [&](const auto& arena) {
+      return state.is_retired(arena.first) || !state.arenas.contains(arena.first);
+    };
+    if (state.catalog.was_removed(follower_.root().id) ||
         std::ranges::any_of(earlier.arenas, is_retired)) {
       return copy_missing({Root{{}, contents.encode()}}, *store_, writer, no_progress());
     }

@@ -1,0 +1,118 @@
+#pragma once
+
+// What a catalog's updates and checkpoints add up to. docs/formats/checkpoints.md has the rules.
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "shardwell/catalog/detail/checkpoint.hpp"
+
+namespace shardwell::detail {
+
+/// Merges updates and checkpoints, in any order. A tombstone or a retirement counts whatever its
+/// epoch. A root record or a commitment that a checkpoint has left behind does not, which is why
+/// checkpoints may drop the tombstones and retirements of things that are gone.
+class UpdateLog {
+ public:
+  template <class Record>
+  struct Entry {
+    Epoch epoch = 0;
+    std::shared_ptr<const Record> record;
+  };
+
+  /// The union of all that counts. It is up to date after `settle`.
+  [[nodiscard]] const CatalogUpdate& merged() const noexcept { return merged_; }
+
+  /// The highest epoch of any record, which is the one to write in.
+  [[nodiscard]] Epoch epoch() const noexcept { return epoch_; }
+  /// The epoch of the latest checkpoint, or 0 if there is none.
+  [[nodiscard]] Epoch checkpointed() const noexcept { return checkpointed_; }
+
+  /// These may hold records that have been deleted since they were read.
+  [[nodiscard]] const auto& updates() const noexcept { return updates_; }
+  [[nodiscard]] const auto& checkpoints() const noexcept { return checkpoints_; }
+
+  /// Whether the record is an update or a checkpoint from before the latest checkpoint.
+  [[nodiscard]] bool is_superseded(const RecordId& id) const {
+    const auto is_old_in = [&](const auto& entries) {
+      const auto found = entries.find(id);
+      return found != entries.end() && found->second.epoch < checkpointed_;
+    };
+    return is_old_in(updates_) || is_old_in(checkpoints_);
+  }
+
+  /// Whether a checkpoint has left behind the root record `id`, which is of `epoch`.
+  [[nodiscard]] bool closes(const RecordId& id, Epoch epoch) const {
+    return std::ranges::any_of(checkpoints_, [&](const auto& item) {
+      return epoch < item.second.epoch && !item.second.record->kept.contains(id);
+    });
+  }
+
+  /// Whether `holds(checkpoint)` for one of the latest epoch. Two collectors may each write one.
+  template <class Holds>
+  [[nodiscard]] bool any_latest(Holds holds) const {
+    return std::ranges::any_of(checkpoints_, [&](const auto& item) {
+      return item.second.epoch == checkpointed_ && holds(*item.second.record);
+    });
+  }
+
+  /// Whether the latest checkpoint names the root, or the record, among those that it keeps.
+  [[nodiscard]] bool keeps(const RootId& root) const {
+    return any_latest([&](const Checkpoint& checkpoint) {
+      return std::ranges::any_of(
+          checkpoint.kept, [&](const auto& item) { return item.second.roots.contains(root); });
+    });
+  }
+  [[nodiscard]] bool keeps(const RecordId& id) const {
+    return any_latest([&](const Checkpoint& checkpoint) { return checkpoint.kept.contains(id); });
+  }
+
+  void note_epoch(Epoch epoch) noexcept { epoch_ = std::max(epoch_, epoch); }
+
+  void add(const RecordId& id, Epoch epoch, CatalogUpdate update) {
+    note_epoch(epoch);
+    merge(update, epoch);
+    updates_[id] = {epoch, std::make_shared<const CatalogUpdate>(std::move(update))};
+  }
+
+  void add(const RecordId& id, Epoch epoch, Checkpoint checkpoint) {
+    note_epoch(epoch);
+    checkpointed_ = std::max(checkpointed_, epoch);
+    checkpoints_[id] = {epoch, std::make_shared<const Checkpoint>(std::move(checkpoint))};
+    is_settled_ = false;
+  }
+
+  /// Call this after adding. If there is a new checkpoint, it forgets the earlier records for which
+  /// `is_listed(id)` is false, merges the rest afresh, and returns true.
+  template <class IsListed>
+  bool settle(IsListed is_listed) {
+    if (std::exchange(is_settled_, true)) return false;
+    const auto is_gone = [&](const auto& item) {
+      return item.second.epoch < checkpointed_ && !is_listed(item.first);
+    };
+    std::erase_if(updates_, is_gone);
+    std::erase_if(checkpoints_, is_gone);
+    merged_ = {};
+    for (const auto& [id, entry] : checkpoints_) merge(entry.record->facts, entry.epoch);
+    for (const auto& [id, entry] : updates_) merge(*entry.record, entry.epoch);
+    return true;
+  }
+
+ private:
+  void merge(CatalogUpdate update, Epoch epoch) {
+    if (epoch < checkpointed_) update.committed.clear();
+    merged_.merge(std::move(update));
+  }
+
+  std::map<RecordId, Entry<CatalogUpdate>> updates_;
+  std::map<RecordId, Entry<Checkpoint>> checkpoints_;
+  CatalogUpdate merged_;
+  Epoch epoch_ = 0;
+  Epoch checkpointed_ = 0;
+  bool is_settled_ = true;
+};
+
+}  // namespace shardwell::detail

@@ -1,0 +1,126 @@
+// Tests checkpoints against commands that are suspended for long, and listings that they tear.
+
+#include <climits>
+#include <set>
+
+#include "store/fixtures.hpp"
+
+namespace shardwell::testing {
+namespace {
+
+class Checkpoints : public ::testing::Test {
+ protected:
+  static constexpr GcOptions kThorough{.max_unused = 0, .grace_seconds = 0};
+
+  /// Leaves no record of what was collected.
+  void collect_and_checkpoint() {
+    for (int round = 0; round < 2; ++round) {
+      rig_.open().gc(kThorough);
+      checkpoint(*rig_.session());
+    }
+  }
+
+  /// Runs `work` once for each of its device operations, with `meanwhile` just before that one.
+  void suspend_at_each_step(const std::function<void(Store&)>& work,
+                            const std::function<void()>& meanwhile,
+                            const std::function<void()>& check) {
+    const Rig::State start = rig_.save();
+    int moment = 0;
+    for (int left = -1; left < 0 && !HasFailure(); ++moment) {
+      SCOPED_TRACE(moment);
+      rig_.load(start);
+      left = INT_MAX;
+      Store store = rig_.open([&](const Operation&) {
+        if (left-- == 0) meanwhile();
+      });
+      left = moment;
+      work(store);
+      if (left < 0) check();
+    }
+    EXPECT_GT(moment, 10);
+  }
+
+  [[nodiscard]] std::set<std::string> names() const {
+    std::set<std::string> found;
+    for (const Snapshot& snapshot : rig_.open().snapshots()) found.insert(snapshot.name);
+    return found;
+  }
+
+  Rig rig_{2, "mirror:2"};
+  std::string content_ = noise(3000, 1);
+};
+
+TEST_F(Checkpoints, ABackupMayWakeAfterAllThatItReusedIsGone) {
+  rig_.backup("old", content_);
+  rig_.open().forget({"old"});
+  write_file(rig_.scratch / "new", content_ + "more");
+  suspend_at_each_step(
+      [&](Store& store) { store.backup({rig_.scratch / "new"}); },
+      [&] { collect_and_checkpoint(); },
+      [&] {
+        EXPECT_EQ(cat(rig_.open(), "new"), content_ + "more");
+        EXPECT_THAT(rig_.open().scrub().damage, ::testing::IsEmpty());
+        // Every arena that the snapshot needs is committed, and no other.
+        const auto state = rig_.session()->pool().state();
+        for (const detail::ArenaId& arena : state->expected_arenas())
+          EXPECT_TRUE(state->arenas.contains(arena));
+        EXPECT_THAT(rig_.open().scrub({.repair = true}).damage, ::testing::IsEmpty());
+        EXPECT_EQ(rig_.session()->pool().state()->expected_arenas(), state->expected_arenas());
+      });
+}
+
+TEST_F(Checkpoints, ACollectorMayWakeAfterAnotherHasDoneItsWork) {
+  rig_.backup("old", content_ + noise(3000, 2));
+  rig_.backup("kept", content_);
+  rig_.open().forget({"old"});
+  suspend_at_each_step([&](Store& store) { store.gc(kThorough); },
+                       [&] { collect_and_checkpoint(); },
+                       [&] {
+                         EXPECT_EQ(cat(rig_.open(), "kept"), content_);
+                         EXPECT_THAT(rig_.open().scrub().damage, ::testing::IsEmpty());
+                       });
+}
+
+TEST_F(Checkpoints, AForgetThatWakesLateStillCounts) {
+  rig_.backup("old", content_);
+  rig_.backup("kept", "other");
+  bool is_forgetting = false;
+  rig_.open([&](const Operation& operation) {
+        if (operation.writes() && !std::exchange(is_forgetting, true)) collect_and_checkpoint();
+      })
+      .forget({"old"});
+  EXPECT_THAT(names(), ::testing::ElementsAre("kept"));
+  collect_and_checkpoint();
+  EXPECT_THAT(names(), ::testing::ElementsAre("kept"));
+}
+
+/// Its next listing of the catalog misses all that `meanwhile` adds and all that it removes.
+class TearingDevice final : public MemoryDevice {
+ public:
+  std::vector<std::string> list(const std::string& folder) const override {
+    std::vector<std::string> names = MemoryDevice::list(folder);
+    if (folder != "catalog" || !meanwhile) return names;
+    std::exchange(meanwhile, {})();
+    const std::vector<std::string> after = MemoryDevice::list(folder);
+    std::erase_if(names, [&](const auto& name) { return std::ranges::count(after, name) == 0; });
+    return names;
+  }
+
+  mutable std::function<void()> meanwhile;
+};
+
+TEST_F(Checkpoints, AListingThatMissesBothTheRecordsAndTheirCheckpointIsRepeated) {
+  Rig rig{1, "mirror:2"};
+  const auto device = std::make_shared<TearingDevice>();
+  const Rig::State state = rig.save();
+  for (const auto& [name, bytes] : state[0]) device->put(name, bytes);
+  rig.devices[0] = device;
+  for (std::size_t count = 1; count <= 2; ++count) {  // The first checkpoint, and a later one.
+    rig.backup("file" + std::to_string(count), content_);
+    device->meanwhile = [&] { checkpoint(*rig.session()); };
+    EXPECT_EQ(rig.session()->pool().state()->catalog.live_roots().size(), count);
+  }
+}
+
+}  // namespace
+}  // namespace shardwell::testing
