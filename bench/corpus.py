@@ -38,7 +38,8 @@ def versions(arguments: argparse.Namespace) -> dict[str, list[Path]]:
 def enlarge(version: Path, target: Path, copies: int) -> None:
     """Makes a folder of copies of `version` that compress as it does, but share no chunk.
 
-    Each copy swaps the values of the bytes in a way of its own. Zeros and holes stay.
+    Each copy swaps the values of the bytes in a way of its own. Zeros and holes stay. Only the
+    content of regular files is copied.
     """
     for number in range(copies):
         values = random.Random(number).sample(range(1, 256), 255) if number else range(1, 256)

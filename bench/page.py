@@ -181,6 +181,7 @@ def _parts(saved: Saved) -> dict[str, str]:
         "size": _excerpt(saved, "size", "MB", [*tools, "Of the smaller"]),
         "backup": _excerpt(saved, "backup", "Seconds", [*tools, "Ratio", "Ratio, encrypted"]),
         "versions": _excerpt(saved, "versions", "Set", ["Serial share", "Size after gc"]),
+        "aging": _excerpt(saved, "aging", "After backups", ["200", "20,000", "Growth"]),
         "scale": _excerpt(saved, "scale", "Source, Command", ["Peak MiB", "Seconds"]),
         "losses": _losses(saved),
         "machines": _machines(saved),

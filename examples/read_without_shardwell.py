@@ -80,9 +80,25 @@ class Record(Fields):
         if self.version == 2:
             _store, self.epoch = self.read(16), self.varint()
 
-    def kept_records(self) -> set[bytes]:
-        kept = [(self.read(16), self.varint(), self.ids(16)) for _ in range(self.varint())]
-        return {record_id for record_id, _epoch, _roots in kept}
+
+class Checkpoint(NamedTuple):
+    epoch: int
+    kept: set[bytes]
+    dropped_since: int
+    dropped: set[bytes]
+
+    @staticmethod
+    def read(rest: Record) -> "Checkpoint":
+        kept = [(rest.read(16), rest.varint(), rest.ids(16)) for _ in range(rest.varint())]
+        since = rest.varint()
+        lists = [(rest.varint(), rest.ids(16)) for _ in iter(rest.more, False)]
+        dropped = {one for _epoch, ids in lists for one in ids}
+        return Checkpoint(rest.epoch, {record for record, *_ in kept}, since, dropped)
+
+    def leaves_behind(self, record: bytes, epoch: int, roots: set[bytes]) -> bool:
+        """Whether a confirmed root record of that epoch no longer counts."""
+        was_hidden = self.dropped_since <= epoch + 1 and not roots & self.dropped
+        return epoch < self.epoch and record not in self.kept and not was_hidden
 
 
 class Node(Fields):
@@ -198,13 +214,13 @@ class Store:
                 confirmed.update(lists[0])
                 tombstoned.update(lists[2])
                 if record.startswith(b"SWCP"):
-                    checkpoints.append((update.epoch, update.kept_records()))
+                    checkpoints.append(Checkpoint.read(update))
         for record_id in confirmed & self.records.keys():
             roots = Record(self.records[record_id])
-            if any(roots.epoch < epoch and record_id not in kept for epoch, kept in checkpoints):
+            bodies = {roots.read(16): roots.text() for _ in iter(roots.more, False)}
+            if any(one.leaves_behind(record_id, roots.epoch, set(bodies)) for one in checkpoints):
                 continue
-            while roots.more():
-                root_id, body = roots.read(16), roots.text()
+            for root_id, body in bodies.items():
                 if root_id not in tombstoned:
                     yield Node(body)
 

@@ -50,8 +50,8 @@ def steps(home: Path) -> dict[str, Callable[[], object]]:
     return {
         "open": lambda: opened.append(shardwell.Store.open(home / "store")),
         "backup": lambda: opened[0].backup(home / "source"),
-        "snapshots": lambda: opened[0].snapshots(),
-        "status": lambda: opened[0].status(),
+        "snapshots": lambda: shardwell.Store.snapshots(opened[0]),
+        "status": lambda: shardwell.Store.status(opened[0]),
     }
 
 

@@ -83,7 +83,8 @@ class Race : public ::testing::Test {
   Explorer::Process checkpointer(bool collects = false) {
     return process_on([this](const Hook& hook) { return rig_.session(hook); },
                       [collects](const std::unique_ptr<detail::Session>& session) {
-                        if (collects) detail::collect_garbage(*session, kThorough, no_progress());
+                        if (collects)
+                          detail::collect_garbage(*session, kThorough, detail::no_progress());
                         checkpoint(*session);
                       });
   }

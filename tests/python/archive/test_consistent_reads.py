@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,21 @@ def changed_while_read(change):
             change(file.fileno())
             _, warnings = resume(backup)
     return backup.returncode, warnings
+
+
+def test_a_folder_that_is_replaced_before_the_walk_comes_is_stored_as_it_is_then(store):
+    """There are more folders than are listed ahead, so some of the old tree are still waiting."""
+    for top, name in (("source/z", "old"), ("next", "new")):
+        write_tree(top, {f"{number}/{name}": b"" for number in range(700)})
+    with open("source/a", "wb") as file:
+        os.posix_fallocate(file.fileno(), 0, 200 * MB)
+    with started("backup", "store", "source", "--threads", "2", text=True) as backup:
+        stop_when(backup, lambda: bytes_read_by(backup.pid) > 20 * MB)
+        os.rename("source/z", "gone")
+        os.rename("next", "source/z")
+        time.sleep(2.1)  # What was listed ahead is good for two seconds.
+        resume(backup)
+    assert sum(path.endswith("/new") for path in listed(store)) == 700
 
 
 def test_a_log_that_grows_while_it_is_read_is_no_problem(store):

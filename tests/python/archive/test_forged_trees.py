@@ -207,7 +207,9 @@ def plant_configuration(more=(), inner_parity=b"\0\0", chunk_format=b"\2\3\1", k
     )
     count, devices = (read_varint(fields), fields.read()) if keep else (0, b"")
     devices = encode_varint(count + len(more)) + devices + b"".join(more)
-    plant_record(first[:38] + b"\2" + settings + devices + b"\0\0" + inner_parity + chunk_format)
+    plant_record(
+        first[:38] + b"\2" + settings + devices + b"\0\0" + inner_parity + chunk_format, DEVICES
+    )
 
 
 @pytest.mark.parametrize(
@@ -258,7 +260,7 @@ def keys():
 
 
 def plant_signed(keys, record):
-    plant_record(b"SWSG\1" + keys.proof(record) + record)
+    plant_record(b"SWSG\1" + keys.proof(record) + record, DEVICES)
 
 
 @pytest.mark.parametrize(

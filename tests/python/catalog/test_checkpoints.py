@@ -64,7 +64,8 @@ def test_the_catalog_and_the_store_folder_do_not_grow_with_history(store):
     assert is_healthy(reopened())
 
 
-def test_an_old_image_of_a_device_brings_nothing_back(store):
+@pytest.mark.parametrize("roots", [0, 2100], ids=["named", "too many to name"])
+def test_an_old_image_of_a_device_brings_nothing_back(store, roots):
     back_up(store, "forgotten", 1)
     both = [store.put(b"released"), store.put(b"kept")]  # They share a record.
     store.flush()
@@ -72,11 +73,11 @@ def test_an_old_image_of_a_device_brings_nothing_back(store):
     store.forget("forgotten")
     store.release(both[0])
     age(store)
-    age(store)
+    age(store, roots)
     put_back(["disk2"])
     for opened in (store, reopened(), sw.Store.attach("elsewhere", DEVICES)):
         assert (names(opened), opened.names()) == ([], both[1:])
-    assert store.scrub(repair=True).lost == []
+    assert store.scrub(repair=True).losses == []
     age(store)
     assert (names(reopened()), reopened().names()) == ([], both[1:])
     assert is_healthy(reopened())
@@ -91,6 +92,20 @@ def test_a_backup_made_while_a_device_is_away_outlives_the_next_checkpoint(store
     age(store)
     with offline("disk1", "disk2"):
         assert reopened().cat("meanwhile", "file") == noise(5000, 0)
+
+
+def test_a_backup_to_old_images_outlives_a_device_with_a_later_checkpoint(store):
+    others = DEVICES[1:]
+    save(others)
+    age(store)
+    put_back(others)
+    with offline("disk0"):
+        back_up(sw.Store.attach("there", others), "meanwhile")
+    assert names(reopened()) == ["meanwhile"]
+    reopened().scrub(repair=True)
+    age(reopened())
+    assert reopened().cat("meanwhile", "file") == noise(5000, 0)
+    assert is_healthy(reopened())
 
 
 def test_a_new_device_gets_the_checkpoint(store):

@@ -5,6 +5,7 @@ import os
 import pytest
 
 import shardwell as sw
+from support.encrypted_reader import without_origin
 from support.files import write_tree
 from support.forgery import sha256
 from support.memory_pool import MemoryPool
@@ -38,7 +39,7 @@ def root_records(disk):
 def test_a_change_to_a_private_file_gives_up_if_others_keep_sharing_it(pool, change, words):
     files = pool.store.private_files(sw.UserKey.generate())
     file = files.put(write_tree("source", {"file": b"data"}))
-    record, _ = root_records(pool[0])
+    record = without_origin(root_records(pool[0])[0])
 
     def share_again(disk, action, name):
         if action == "put" and name.endswith(".copy"):

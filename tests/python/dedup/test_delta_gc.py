@@ -61,7 +61,7 @@ def test_gc_keeps_a_base_that_many_versions_need(store):
 def test_freeing_such_a_base_anyway_does_not_inflate_the_versions(store, encrypted):
     written_bytes, growth = forget_the_oldest_of_ten(store, max_unused=0)
     assert written_bytes > MB
-    assert growth < (1.6 if encrypted else 1.1)  # Keyed cuts move further at each edit.
+    assert growth < (1.45 if encrypted else 1.1)  # Keyed cuts move further at each edit.
 
 
 def test_stored_deltas_stay_small_once_deltas_are_turned_off(store, encrypted):

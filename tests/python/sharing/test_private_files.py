@@ -14,6 +14,7 @@ import shardwell as sw
 from support import chunk_models
 from support.arenas import arena_bytes, arenas_by_size, rewrite_arena
 from support.commands import run
+from support.encrypted_reader import without_origin
 from support.encrypted_stores import create_encrypted
 from support.files import MB, contents, describe, flipped, noise, sample_tree, write_tree
 from support.private_reader import (
@@ -174,8 +175,8 @@ def test_a_revocation_that_was_cut_short_shows_and_can_be_finished(store):
     store.private_files(ONE).share(file, TWO.public_key)
     before = contents(*DEVICES)
     store.private_files(ONE).revoke(file, TWO.public_key)
-    for path, record in contents(*DEVICES).items():
-        if path not in before and record.startswith(b"SWNT\1\0"):  # It confirms nothing.
+    for path, record in contents(*DEVICES).items():  # Undo the update that confirms nothing.
+        if path not in before and without_origin(record).startswith(b"SWNT\1\0"):
             path.unlink()
     again = reopened()
     assert [one.readers for one in again.private_files(ONE).list()] == [[TWO.public_key]]

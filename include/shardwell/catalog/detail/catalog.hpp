@@ -285,9 +285,11 @@ class Catalog : public CatalogContents {
       const auto bytes = cache_.find_confirmed(id);
       if (!bytes) continue;
       Buffer bare = *bytes;
-      if (log().closes(id, take_epoch(bare))) continue;
+      const Epoch epoch = take_epoch(bare);
+      const RootRecord record = RootRecord::decode(bare);
+      if (log().closes(id, Checkpoint::Kept::of(record, epoch))) continue;
       const auto is_live = [&](const Root& root) { return !is_tombstoned(root.id); };
-      if (std::ranges::any_of(RootRecord::decode(bare).roots, is_live)) {
+      if (std::ranges::any_of(record.roots, is_live)) {
         removed_roots_[id] = std::make_shared<const Buffer>(*bytes);
       }
     }

@@ -39,16 +39,18 @@ class CatalogContents : public UnreadableRecords {
   /// record that does not decrypt is dropped, and added to `unreadable`.
   void unlock(std::shared_ptr<const Keyring> keyring) {
     keyring_ = std::move(keyring);
+    roots_.merge(closed_roots_);
     for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
       try {
         apply_signed(id, *bytes);
       } catch (const FormatError& error) {
         roots_.erase(id);
-        root_epochs_.erase(id);
+        outlines_.erase(id);
         applied_.erase(id);
         reject(id, error);
       }
     }
+    close_roots();
   }
 
   /// Null unless the store is encrypted and unlocked.
@@ -89,11 +91,14 @@ class CatalogContents : public UnreadableRecords {
 
   /// Every root record, confirmed or not, but those that a checkpoint has left behind.
   [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
-  [[nodiscard]] Epoch epoch_of_roots(const RecordId& id) const { return root_epochs_.at(id); }
+  /// The epoch of a root record, and the ids of its roots.
+  [[nodiscard]] const Checkpoint::Kept& outline_of(const RecordId& id) const {
+    return *outlines_.at(id);
+  }
 
   /// The root records that can be deleted.
   [[nodiscard]] std::vector<RecordId> spent_root_records() const {
-    return filtered(keys_in(root_epochs_), [&](const RecordId& id) { return is_obsolete(id); });
+    return filtered(keys_in(outlines_), [&](const RecordId& id) { return is_obsolete(id); });
   }
 
   /// The union of all WriteOff records.
@@ -150,7 +155,7 @@ class CatalogContents : public UnreadableRecords {
   [[nodiscard]] bool is_obsolete(const RecordId& id) const {
     if (keys_.is_obsolete(id)) return true;
     const auto found = roots_.find(id);
-    if (found == roots_.end()) return root_epochs_.contains(id);
+    if (found == roots_.end()) return closed_roots_.contains(id);
     return std::ranges::all_of(found->second->roots,
                                [&](const Root& root) { return is_tombstoned(root.id); });
   }
@@ -201,7 +206,8 @@ class CatalogContents : public UnreadableRecords {
   void forget_unlisted(IsListed is_listed) {
     const auto is_unlisted = [&](const auto& item) { return !is_listed(item.first); };
     std::erase_if(roots_, is_unlisted);
-    std::erase_if(root_epochs_, is_unlisted);
+    std::erase_if(closed_roots_, is_unlisted);
+    std::erase_if(outlines_, is_unlisted);
     std::erase_if(locked_roots_, is_unlisted);
     std::erase_if(keys_.records, is_unlisted);
     std::erase_if(applied_, [&](const RecordId& id) { return !is_listed(id); });
@@ -211,12 +217,7 @@ class CatalogContents : public UnreadableRecords {
   template <class IsListed>
   void apply_checkpoints(IsListed is_listed) {
     if (log_.settle(is_listed)) std::erase_if(verified_, std::not_fn(is_listed));
-    if (log_.checkpointed() == 0) return;
-    const auto is_closed = [&](const auto& item) {
-      return log_.closes(item.first, root_epochs_.at(item.first));
-    };
-    std::erase_if(roots_, is_closed);
-    std::erase_if(locked_roots_, is_closed);
+    close_roots();
   }
 
   /// Forgets all but the configuration, the term, the keyring and which signatures were verified.
@@ -235,9 +236,18 @@ class CatalogContents : public UnreadableRecords {
   static constexpr const char* kForgedRecord =
       "it is not signed with the store's key, so it was forged or changed";
 
+  /// Sorts the root records into those that count and those that a checkpoint has left behind.
+  void close_roots() {
+    roots_.merge(closed_roots_);
+    if (log_.checkpointed() == 0) return;
+    for (const auto& [id, outline] : outlines_) {
+      if (log_.closes(id, *outline)) closed_roots_.insert(roots_.extract(id));
+    }
+  }
+
   void add_roots(const RecordId& id, Epoch epoch, RootRecord record) {
     log_.note_epoch(epoch);
-    root_epochs_[id] = epoch;
+    outlines_[id] = std::make_shared<const Checkpoint::Kept>(Checkpoint::Kept::of(record, epoch));
     roots_[id] = std::make_shared<const RootRecord>(std::move(record));
   }
 
@@ -303,7 +313,8 @@ class CatalogContents : public UnreadableRecords {
   std::map<RecordId, LogPosition> config_positions_;
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
-  std::map<RecordId, Epoch> root_epochs_;  // Also of those that a checkpoint has left behind.
+  std::map<RecordId, std::shared_ptr<const RootRecord>> closed_roots_;
+  std::map<RecordId, std::shared_ptr<const Checkpoint::Kept>> outlines_;  // Of both.
   UpdateLog log_;
   WriteOff write_offs_;
 

@@ -27,7 +27,14 @@ struct Checkpoint {
   /// The id of a record or of a root.
   using AnyId = Id<struct AnyIdTag, 16>;
 
+  /// What a checkpoint knows of a record.
   struct Kept {
+    static Kept of(const RootRecord& record, Epoch epoch) {
+      Kept kept{epoch};
+      for (const Root& root : record.roots) kept.roots.insert(root.id);
+      return kept;
+    }
+
     Epoch epoch = 0;
     std::set<RootId> roots{};  ///< Empty unless it is a root record.
   };
@@ -36,10 +43,16 @@ struct Checkpoint {
   CatalogUpdate facts{};
   /// The records of earlier epochs that still count.
   std::map<RecordId, Kept> kept{};
-  /// For the rollback guard: the records and tombstones that the latest checkpoints dropped, by
-  /// their epochs. Every checkpoint from `dropped_since` on is covered.
+  /// The tombstones that the latest checkpoints took in and, for the rollback guard of an encrypted
+  /// store, the records that they replaced. It covers each checkpoint from `dropped_since` on.
   std::map<Epoch, std::set<AnyId>> dropped{};
   Epoch dropped_since = 0;
+
+  template <class RecordOrRootId>
+  [[nodiscard]] bool has_dropped(const RecordOrRootId& id) const {
+    return std::ranges::any_of(dropped,
+                               [&](const auto& item) { return item.second.contains({id.bytes}); });
+  }
 
   [[nodiscard]] Buffer encode() const {
     return make_record(kMagic, [&](WireWriter& out) {

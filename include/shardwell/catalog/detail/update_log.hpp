@@ -44,10 +44,15 @@ class UpdateLog {
     return is_old_in(updates_) || is_old_in(checkpoints_);
   }
 
-  /// Whether a checkpoint has left behind the root record `id`, which is of `epoch`.
-  [[nodiscard]] bool closes(const RecordId& id, Epoch epoch) const {
+  /// Whether a checkpoint has left behind the root record `id`. One that is confirmed, and of which
+  /// the checkpoint can show that it was never forgotten, still counts: it was hidden from gc.
+  [[nodiscard]] bool closes(const RecordId& id, const Checkpoint::Kept& record) const {
     return std::ranges::any_of(checkpoints_, [&](const auto& item) {
-      return epoch < item.second.epoch && !item.second.record->kept.contains(id);
+      const Checkpoint& checkpoint = *item.second.record;
+      if (record.epoch >= item.second.epoch || checkpoint.kept.contains(id)) return false;
+      return !merged_.confirmed.contains(id) || checkpoint.dropped_since > record.epoch + 1 ||
+             std::ranges::any_of(record.roots,
+                                 [&](const RootId& root) { return checkpoint.has_dropped(root); });
     });
   }
 

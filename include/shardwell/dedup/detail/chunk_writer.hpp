@@ -120,6 +120,8 @@ class ChunkWriter {
     if (kind == ChunkKind::kNode) return add_whole(nodes_, kNodeGroupBytes, id, bytes);
     if (!format_.deltas && form == Form::kAny) return add_whole(data_, kDataGroupBytes, id, bytes);
     if (!batch_.has_room(bytes.size()) || batch_.chunks().size() == kGroupChunks) close_batch();
+    // A delta that finds no base would grow many times over, which is worth more reads.
+    if (form == Form::kDelta) offered_bytes_ += 16 * bytes.size();
     batch_.add({id, bytes, form != Form::kBase && !options_.strong, std::move(similar)}, owner);
   }
 

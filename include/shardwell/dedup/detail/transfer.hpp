@@ -24,7 +24,7 @@ class BaseCover {
   /// The caller keeps `index` alive.
   explicit BaseCover(Index& index) : index_{&index} {}
 
-  /// Picks a delta, and returns true, unless those picked already stand for most of it.
+  /// Picks a delta, and returns true, if its bases have at least half its size left uncovered.
   bool add(std::span<const ChunkId> bases, std::uint64_t size_bytes) {
     std::vector<std::uint64_t*> rests;
     std::uint64_t uncovered = 0;

@@ -58,13 +58,12 @@ class CheckpointBuilder {
     // A record that was kept before and is now absent or damaged may yet turn up.
     for (const auto& [name, earlier] : log.checkpoints()) {
       for (const auto& [id, kept] : earlier.record->kept) {
-        if (!log.closes(id, kept.epoch)) checkpoint.kept[id] = kept;
+        if (!log.closes(id, kept)) checkpoint.kept[id] = kept;
       }
     }
     for (const auto& [id, record] : catalog_->root_records()) {
-      const Epoch epoch = catalog_->epoch_of_roots(id);
-      const std::vector<RootId> roots = transformed(record->roots, &Root::id);
-      if (epoch < epoch_) checkpoint.kept[id] = {epoch, {roots.begin(), roots.end()}};
+      const Checkpoint::Kept& kept = catalog_->outline_of(id);
+      if (kept.epoch < epoch_) checkpoint.kept[id] = kept;
     }
     const auto is_tombstoned = [&](const RootId& root) { return catalog_->is_tombstoned(root); };
     std::erase_if(checkpoint.kept, [&](const auto& item) {
@@ -96,18 +95,15 @@ class CheckpointBuilder {
     facts.retired = filtered(all.retired, is_not_deleted);
   }
 
-  /// Only the rollback guard of an encrypted store needs to know what was dropped.
   void note_dropped() {
-    checkpoint.dropped_since = epoch_ + 1;
-    if (!is_encrypted(catalog_->store())) return;
     std::map<Epoch, std::set<Checkpoint::AnyId>>& dropped = checkpoint.dropped;
-    checkpoint.dropped_since = 0;
     for (const auto& [name, earlier] : catalog_->log().checkpoints()) {
       checkpoint.dropped_since = std::max(checkpoint.dropped_since, earlier.record->dropped_since);
       for (const auto& [epoch, ids] : earlier.record->dropped)
         dropped[epoch].insert(ids.begin(), ids.end());
     }
     for (const auto* records : {&old_checkpoints, &old_updates}) {
+      if (!is_encrypted(catalog_->store())) break;
       for (const RecordId& id : *records) dropped[epoch_].insert({id.bytes});
     }
     for (const RootId& id : catalog_->updates().tombstoned) dropped[epoch_].insert({id.bytes});

@@ -8,7 +8,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -39,8 +41,8 @@ inline std::vector<Listing> list_each(const std::vector<std::shared_ptr<Device>>
 
 /// Reads the records of the probed devices into `catalog`, preferring the devices that are cheap to
 /// read. A device that cannot be listed is marked as missing. Returns the listings.
-inline std::vector<Listing> list_and_read(const std::vector<DeviceProbe*>& probes,
-                                          Catalog& catalog) {
+inline std::vector<Listing> read_catalog(const std::vector<DeviceProbe*>& probes,
+                                         Catalog& catalog) {
   auto listings = list_each(transformed(probes, &DeviceProbe::device), kCatalogFolder);
   const auto& config = catalog.config();
   std::multimap<double, const Listing*> by_cost;
@@ -57,23 +59,19 @@ inline std::vector<Listing> list_and_read(const std::vector<DeviceProbe*>& probe
   return listings;
 }
 
-/// Calls `list_and_read` until no checkpoint has deleted records meanwhile.
-inline void read_catalog(const std::vector<DeviceProbe*>& probes, Catalog& catalog) {
-  std::vector<Listing> before;
-  for (std::atomic<bool> is_whole = false; !is_whole.exchange(true);) {
-    std::vector<Listing> listings = list_and_read(probes, catalog);
-    parallel_for(probes.size(), threads_to_ask(listings), [&](std::size_t i) {
-      if (!probes[i]->device) return;
-      // A device whose checkpoint is lost always looks suspicious, but its names stay.
-      if (!before.empty()) {
-        sort_names(before[i].names);
-        sort_names(listings[i].names);
-        if (std::ranges::includes(listings[i].names, before[i].names)) return;
-      }
-      if (catalog.may_have_missed_records(probes[i]->device)) is_whole = false;
-    });
-    before = std::move(listings);
+/// Whether a checkpoint may have torn the `listing` of a catalog, which `catalog` has read since.
+/// `earlier` are the listings before it, if any.
+inline bool may_be_torn(const Listing& listing, const std::vector<Listing>& earlier,
+                        const Catalog& catalog) {
+  if (!listing.device || listing.failure) return false;
+  // A device whose checkpoint is lost always looks suspicious, but its names stay.
+  const auto before = std::ranges::find(earlier, listing.device, &Listing::device);
+  if (before != earlier.end()) {
+    const std::set<std::string_view> names{listing.names.begin(), listing.names.end()};
+    const auto has_stayed = [&](const std::string& name) { return names.contains(name); };
+    if (std::ranges::all_of(before->names, has_stayed)) return false;
   }
+  return catalog.may_have_missed_records(listing.device);
 }
 
 /// Returns the devices that are present and that the latest configuration has not dropped.
@@ -104,29 +102,29 @@ inline bool identify(std::vector<DeviceProbe>& probes, const Catalog& catalog) {
 }
 
 /// Reads the records of exactly the store's current devices. The records themselves say which those
-/// are, so it repeats until that set is stable.
-inline void read_whole_catalog(std::vector<DeviceProbe>& probes, Catalog& catalog) {
+/// are, so it repeats until that set is stable. Returns the last listings.
+inline std::vector<Listing> read_whole_catalog(std::vector<DeviceProbe>& probes, Catalog& catalog) {
   for (;;) {
     std::vector<DeviceProbe*> asked = current_devices(probes, catalog);
-    read_catalog(asked, catalog);
+    std::vector<Listing> listings = read_catalog(asked, catalog);
     std::erase_if(asked, [](const DeviceProbe* probe) { return !probe->device; });
     if (asked != current_devices(probes, catalog)) {
       catalog.restart();
     } else if (!identify(probes, catalog)) {
-      return;
+      return listings;
     }
   }
 }
 
-/// Reads the catalog and then the list of shards from the probed devices. In that order, every
-/// arena that a record refers to is listed too. A device that cannot be listed counts as missing. A
-/// dropped device is used only to learn of a newer configuration. Throws Unrecoverable if no
-/// configuration can be read or inferred.
-inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalog) {
-  read_whole_catalog(probes, catalog);
+/// Reads the catalog from the probed devices, and sets `listings` to theirs. A dropped device is
+/// used only to learn of a newer configuration. Throws Unrecoverable if no configuration can be
+/// read or inferred.
+inline CatalogState read_catalog_state(std::vector<DeviceProbe>& probes, Catalog catalog,
+                                       std::vector<Listing>& listings) {
+  listings = read_whole_catalog(probes, catalog);
   std::optional<Config> config = salvage_config(probes, catalog);
   if (config) {  // A device may have joined, and got shards, since the catalog was read.
-    read_whole_catalog(probes, catalog);
+    listings = read_whole_catalog(probes, catalog);
     config = salvage_config(probes, catalog);
   }
   catalog.set_config_lost(config.has_value());
@@ -141,13 +139,35 @@ inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalo
     }
     throw Unrecoverable{"no device has a readable copy of the store's configuration" + causes};
   }
-  PoolState state{{*config, match_members(probes, *config), std::move(catalog)}, {}};
-  const auto listings = list_each(transformed(state.members, &Member::device), kArenaFolder);
-  for (std::size_t index = 0; index < listings.size(); ++index) {
-    if (const auto& failure = listings[index].failure) state.lose(index, *failure);
-    state.add_shards(index, listings[index].names);
+  return {*config, match_members(probes, *config), std::move(catalog)};
+}
+
+/// Reads the catalog and then the list of shards from the probed devices. In that order, every
+/// arena that a record refers to is listed too. A device that cannot be listed counts as missing.
+/// Throws as `read_catalog_state` does.
+inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalog) {
+  for (std::vector<Listing> earlier, records;; earlier = std::move(records)) {
+    PoolState state{read_catalog_state(probes, std::move(catalog), records), {}};
+    std::vector<Listing> shards;
+    std::atomic<bool> is_torn = false;
+    // The look for checkpoints shares its round trip with the listing of the shards.
+    parallel_for(1 + records.size(), threads_to_ask(records), [&](std::size_t i) {
+      if (i == 0) {
+        shards = list_each(transformed(state.members, &Member::device), kArenaFolder);
+      } else if (may_be_torn(records[i - 1], earlier, state.catalog)) {
+        is_torn = true;
+      }
+    });
+    if (is_torn) {
+      catalog = std::move(state.catalog);
+      continue;
+    }
+    for (std::size_t index = 0; index < shards.size(); ++index) {
+      if (const auto& failure = shards[index].failure) state.lose(index, *failure);
+      state.add_shards(index, shards[index].names);
+    }
+    return state;
   }
-  return state;
 }
 
 }  // namespace shardwell::detail

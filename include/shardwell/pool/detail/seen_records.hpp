@@ -96,10 +96,7 @@ struct SeenRecords {
   /// name all that was dropped since this STORE last looked, it is enough that they do not keep it.
   template <class AnyId>
   [[nodiscard]] bool was_dropped(const AnyId& id, const UpdateLog& log) const {
-    const auto names_it = [&](const auto& item) {
-      return std::ranges::any_of(item.second.record->dropped,
-                                 [&](const auto& ids) { return ids.second.contains({id.bytes}); });
-    };
+    const auto names_it = [&](const auto& item) { return item.second.record->has_dropped(id); };
     const auto has_forgotten = [&](const Checkpoint& one) {
       return one.dropped_since > checkpoint + 1;
     };

@@ -93,7 +93,7 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
     // A checkpoint drops the mark of a suspect record together with the record.
     if (!state->catalog.updates().suspect.contains(published) &&
-        !state->catalog.log().closes(published, epoch)) {
+        !state->catalog.log().closes(published, Checkpoint::Kept::of(record, epoch))) {
       // Keep a local copy, from which a repair can put the record back. An encrypted store keeps
       // only the id: its roots must not be in the STORE folder in the clear, and its RollbackGuard
       // already detects a removed record.

@@ -19,6 +19,7 @@
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/os/detail/best_effort.hpp"
 #include "shardwell/os/detail/mounts.hpp"
+#include "shardwell/os/detail/path.hpp"
 #include "shardwell/os/detail/workers.hpp"
 
 namespace shardwell::detail {
@@ -74,6 +75,10 @@ class FolderScanner : Pinned {
     std::unique_lock lock{mutex_};
     position_ = folder.path;
     while (!scans_.empty() && InWalkOrder{}(scans_.begin()->first, position_)) drop_first();
+    // If the walk has opened the parent anew, that may be another folder by now.
+    if (!scans_.empty() && scans_.begin()->second->parent.lock() != folder.parent) {
+      while (!scans_.empty() && is_within(scans_.begin()->first, position_)) drop_first();
+    }
     if (!scans_.contains(position_)) {
       add(std::move(folder), std::make_shared<const Enters>(std::move(enters)));
     }
@@ -86,7 +91,8 @@ class FolderScanner : Pinned {
 
  private:
   static constexpr std::size_t kMostThreads = 8;
-  static constexpr std::size_t kMostChildren = 8192;  ///< Of one folder, and about of all.
+  /// A folder with more is left to the walk. The threads rest once all listings hold this many.
+  static constexpr std::size_t kMostChildren = 8192;
 
   struct InWalkOrder {
     bool operator()(const std::string& a, const std::string& b) const noexcept {
@@ -97,6 +103,8 @@ class FolderScanner : Pinned {
   struct Scan {
     Folder folder;
     std::shared_ptr<const Enters> enters;
+    std::weak_ptr<const File> parent =
+        folder.parent;  ///< `folder` lets go of it once it is listed.
     std::optional<FolderListing> listing{};
     std::size_t weight = 0;  ///< Its part of `held_`.
     bool is_done = false;
@@ -185,7 +193,8 @@ class FolderScanner : Pinned {
     for (Folder& folder : below) add(std::move(folder), scan.enters);
   }
 
-  // Each listing keeps its folder open, and together they may use an eighth of the process's limit.
+  // A listing counts as this many more children, so that the folders that listings keep open are at
+  // most an eighth of the process's limit.
   std::size_t folder_weight_ =
       kMostChildren / std::clamp<std::size_t>(open_file_limit() / 8, 1, 512);
   std::size_t started_ = 0;

@@ -82,7 +82,7 @@ class ReadAhead : Pinned {
     std::vector<std::size_t> room_bytes;  ///< For each step. Zero if its file is not to be read.
     std::size_t size_bytes = 0;
     std::size_t folders = 0;  ///< At least the number of folders that the steps keep open.
-    /// The steps of an earlier batch. A worker frees them, and so closes their folders.
+    /// The steps of an earlier batch. A worker frees them, since closing their folders is slow.
     std::vector<WalkStep> spent;
     std::vector<Block> chunks;
     std::vector<ChunkId> names;
@@ -156,6 +156,7 @@ class ReadAhead : Pinned {
   std::size_t most_batches_ = 2 * workers_->count();
   std::size_t largest_bytes_ = std::max(kBatchBytes, kMostBytes / (most_batches_ + 1));
   // The steps that wait keep their folders open, and may use a quarter of the process's limit.
+  // Beside the batches in flight, one is being filled and up to two are spent.
   std::size_t batch_folders_ = open_file_limit() / 4 / (most_batches_ + 3);
   Batch batch_;
   std::vector<WalkStep> spent_;
