@@ -25,18 +25,20 @@ endfunction()
 
 # `codes` is the layers core, simd, gf and codes, which need only the standard library. `shard`
 # adds self-checking shards, which need xxHash. `dedup` is deduplication without erasure codes.
-# `store` is every layer.
+# `store` is every layer. `s3` is the S3 device, and the only one that needs libcurl.
 set(public_targets "")
 shardwell_add_target(codes_header_only)
 shardwell_add_target(shard_header_only shardwell::codes_header_only shardwell::shard_dependencies)
 shardwell_add_target(dedup_header_only shardwell::codes_header_only shardwell::store_dependencies)
 shardwell_add_target(store_header_only shardwell::codes_header_only shardwell::store_dependencies)
+shardwell_add_target(s3_header_only shardwell::codes_header_only shardwell::s3_dependencies)
 shardwell_add_target(codes shardwell::codes_header_only shardwell::compiled_codes
                      shardwell::compiled_kernels)
 shardwell_add_target(shard shardwell::shard_header_only shardwell::codes)
 shardwell_add_target(dedup shardwell::dedup_header_only shardwell::compiled_dedup
                      shardwell::compiled_kernels)
 shardwell_add_target(store shardwell::store_header_only shardwell::compiled_store shardwell::codes)
+shardwell_add_target(s3 shardwell::s3_header_only shardwell::compiled_s3)
 target_compile_features(shardwell_codes_header_only INTERFACE cxx_std_20)
 target_include_directories(shardwell_codes_header_only INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -49,6 +51,7 @@ if(SHARDWELL_BUILD_PYTHON OR SHARDWELL_BUILD_BENCHMARKS)
 endif()
 shardwell_find_dependencies(store ${SHARDWELL_REQUIRE_STORE})
 shardwell_find_dependencies(shard ${SHARDWELL_REQUIRE_STORE})
+shardwell_find_dependencies(s3 FALSE)
 shardwell_add_libraries()
 
 if(SHARDWELL_INSTALL)

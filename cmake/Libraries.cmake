@@ -1,5 +1,5 @@
-# The compiled libraries: the SIMD kernels, the codes, deduplication and the store. Used by this
-# project and by its installed package.
+# The compiled libraries: the SIMD kernels, the codes, deduplication, the store and S3. Used by
+# this project and by its installed package.
 #
 # They are always built in the project that links them, and never installed as binaries. So they
 # get that project's compiler, standard library and sanitizers, and no ABI has to match.
@@ -43,15 +43,16 @@ function(_shardwell_add_library name header optimization)
   target_link_libraries(shardwell::compiled_${name} INTERFACE ${library})
 endfunction()
 
-# Defines shardwell::compiled_kernels, compiled_codes, compiled_dedup and compiled_store. They are
-# imported targets because the exported ones link them, and an export may not name a target of this
-# build.
+# Defines shardwell::compiled_kernels, compiled_codes, compiled_dedup, compiled_store and
+# compiled_s3. They are imported targets because the exported ones link them, and an export may not
+# name a target of this build.
 function(shardwell_add_libraries)
   if(NOT TARGET shardwell::compiled_kernels)
     add_library(shardwell::compiled_kernels INTERFACE IMPORTED GLOBAL)
     add_library(shardwell::compiled_codes INTERFACE IMPORTED GLOBAL)
     add_library(shardwell::compiled_dedup INTERFACE IMPORTED GLOBAL)
     add_library(shardwell::compiled_store INTERFACE IMPORTED GLOBAL)
+    add_library(shardwell::compiled_s3 INTERFACE IMPORTED GLOBAL)
     _shardwell_add_library(kernels simd/kernels_source.hpp -O2 shardwell::codes_header_only)
     _shardwell_add_library(codes codes/codes_source.hpp -O2
                            shardwell::codes_header_only shardwell::compiled_kernels)
@@ -66,5 +67,10 @@ function(shardwell_add_libraries)
     _shardwell_add_library(dedup dedup/dedup_source.hpp "${SHARDWELL_STORE_OPTIMIZATION}"
                            shardwell::dedup_header_only shardwell::compiled_kernels)
     set_property(TARGET shardwell_compiled_dedup PROPERTY SHARDWELL_WEAKEN TRUE)
+  endif()
+  get_target_property(found shardwell::s3_dependencies SHARDWELL_FOUND)
+  if(found AND NOT TARGET shardwell_compiled_s3)
+    _shardwell_add_library(s3 device/s3_source.hpp "${SHARDWELL_STORE_OPTIMIZATION}"
+                           shardwell::s3_header_only)
   endif()
 endfunction()

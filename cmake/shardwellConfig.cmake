@@ -1,6 +1,6 @@
-# find_package(shardwell) defines shardwell::codes, shardwell::shard, shardwell::dedup and
-# shardwell::store, and a twin of each whose name ends in _header_only. With COMPONENTS shard, dedup
-# or store, a library that the component lacks is downloaded, or reported at once.
+# find_package(shardwell) defines shardwell::codes, shardwell::shard, shardwell::dedup,
+# shardwell::store and shardwell::s3, and a twin of each whose name ends in _header_only. With
+# COMPONENTS, a library that a component lacks is downloaded, or reported at once.
 
 if(CMAKE_VERSION VERSION_LESS 3.22)
   set(shardwell_FOUND FALSE)
@@ -10,10 +10,10 @@ endif()
 cmake_policy(VERSION 3.22)
 
 foreach(_shardwell_component IN LISTS shardwell_FIND_COMPONENTS)
-  if(NOT _shardwell_component MATCHES "^(codes|shard|dedup|store)$")
+  if(NOT _shardwell_component MATCHES "^(codes|shard|dedup|store|s3)$")
     set(shardwell_FOUND FALSE)
     set(shardwell_NOT_FOUND_MESSAGE
-        "shardwell's components are codes, shard, dedup and store, not ${_shardwell_component}")
+        "shardwell's components are codes, shard, dedup, store and s3, not ${_shardwell_component}")
     return()
   endif()
 endforeach()
@@ -31,5 +31,6 @@ if(shardwell_FIND_REQUIRED_shard OR shardwell_FIND_REQUIRED_store)
 else()
   shardwell_find_dependencies(shard FALSE)
 endif()
+shardwell_find_dependencies(s3 "${shardwell_FIND_REQUIRED_s3}")
 include(${CMAKE_CURRENT_LIST_DIR}/shardwellTargets.cmake)
 shardwell_add_libraries()

@@ -1,4 +1,4 @@
-# The extension, shardwell._core.
+# The extensions: shardwell._core, and shardwell._s3 if its libraries are installed.
 
 set(SHARDWELL_BINDINGS_OPTIMIZATION -O2 CACHE STRING "-O0 builds sooner and runs slower")
 
@@ -32,13 +32,26 @@ foreach(target _core store_bindings)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
 
+set(extensions _core)
+if(TARGET shardwell_compiled_s3)
+  Python_add_library(_s3 MODULE WITH_SOABI bindings/s3/module.cpp bindings/errors.cpp)
+  target_compile_options(_s3 PRIVATE -O0)
+  target_include_directories(_s3 SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+  target_link_libraries(_s3 PRIVATE shardwell::s3)
+  list(APPEND extensions _s3)
+else()
+  message(WARNING " S3 devices are left out. To have them, run: "
+                  "sudo apt-get install libcurl4-openssl-dev libexpat1-dev")
+endif()
+add_custom_target(extensions DEPENDS ${extensions})
+
 if(SKBUILD)
-  install(TARGETS _core DESTINATION shardwell)
+  install(TARGETS ${extensions} DESTINATION shardwell)
   return()
 endif()
 
-# Outside pip, BUILD/python is a folder for PYTHONPATH: the extension among links to the sources.
-set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY shardwell)
+# Outside pip, BUILD/python is a folder for PYTHONPATH: the extensions among links to the sources.
+set_target_properties(${extensions} PROPERTIES LIBRARY_OUTPUT_DIRECTORY shardwell)
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/shardwell)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${package} ${package}/*)
 list(FILTER entries EXCLUDE REGEX "^__pycache__$|\\.so$")

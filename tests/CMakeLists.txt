@@ -70,7 +70,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   file(GLOB store_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
   list(TRANSFORM store_folders REPLACE "/.*" "")
   list(REMOVE_DUPLICATES store_folders)
-  list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} shard store peers simde)
+  list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} shard store s3 peers simde)
   shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
 endif()
 
@@ -86,6 +86,11 @@ shardwell_add_tests(shard quick LINK shardwell::shard)
 foreach(folder IN LISTS separate_folders)
   shardwell_add_tests(${folder} quick LINK shardwell::store)
 endforeach()
+
+if(TARGET shardwell_compiled_s3)
+  # These need no server. tests/python/project/test_s3_in_cpp.py runs those that do.
+  shardwell_add_tests(s3 quick LINK shardwell::s3)
+endif()
 
 shardwell_add_peer_tests()
 shardwell_add_tests(simde simde LINK shardwell::codes_header_only)

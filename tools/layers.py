@@ -46,6 +46,7 @@ LAYERS = (
 PYTHON_LAYERS = (
     "_errors",
     "_core",
+    "_s3",
     "_arguments",
     "_streams",
     "_text",
@@ -151,7 +152,8 @@ def module_file(name: str) -> Path | None:
     base = PACKAGE.parent.joinpath(*name.split("."))
     if name.split(".")[:2] == ["shardwell", "_core"]:
         return PACKAGE / "_core"  # The compiled extension has no Python source.
-    return next((one for one in (base / "__init__.py", Path(f"{base}.py")) if one.is_file()), None)
+    files = (base / "__init__.py", Path(f"{base}.py"), Path(f"{base}.pyi"))
+    return next((one for one in files if one.is_file()), None)
 
 
 @functools.cache

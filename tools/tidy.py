@@ -24,7 +24,7 @@ FLAGS = [
     *("-DSHARDWELL_HAVE_ISAL", "-DSHARDWELL_HAVE_GF_COMPLETE"),
     "-Wno-psabi",
 ]
-SEPARATE = [f"-DSHARDWELL_SEPARATE_{part}" for part in ("KERNELS", "CODES", "STORE")]
+SEPARATE = [f"-DSHARDWELL_SEPARATE_{part}" for part in ("KERNELS", "CODES", "STORE", "S3")]
 
 
 def unit_of(source: Path) -> Path:

@@ -27,5 +27,6 @@ PYBIND11_MODULE(_core, module) {
   register_store_images(module.def_submodule("images"));
   register_store_users(module.def_submodule("users"));
   register_store_device(module.def_submodule("device"));
+  register_remote(module.def_submodule("remote"));
   register_vault(module.def_submodule("vault"));
 }

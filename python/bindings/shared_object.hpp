@@ -39,6 +39,16 @@ class InterpreterGuard : detail::Pinned {
   static inline const int resets_on_fork = ::pthread_atfork(nullptr, nullptr, [] { inside = 0; });
 };
 
+/// Runs Python's signal handlers if this is one of Python's threads, and throws what they raise,
+/// such as KeyboardInterrupt. Call it without the GIL.
+inline void check_signals() {
+  const InterpreterGuard guard;
+  if (!guard) throw IoError{"Python is exiting", ECANCELED};
+  if (PyGILState_GetThisThreadState() == nullptr) return;
+  const py::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
+}
+
 /// A Python object that any thread may use and destroy. Create it with the GIL.
 class SharedObject {
  public:

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -72,6 +73,9 @@ class PythonDevice final : public Device {
     return call<std::vector<std::string>>("list", folder);
   }
   void remove(const std::string& name) override { call<void>("remove", name); }
+  void remove_many(std::span<const std::string> names) override {
+    call<void>("remove_many", names);
+  }
   void sweep(const std::string& folder) override { call<void>("sweep", folder); }
 
   [[nodiscard]] std::optional<DeviceSpace> space() const override {
@@ -88,6 +92,11 @@ class PythonDevice final : public Device {
  private:
   static py::object argument(const std::string& name) { return to_text(name); }
   static py::object argument(Block bytes) { return py::bytes{as_text(bytes)}; }
+  static py::object argument(std::span<const std::string> names) {
+    py::list texts;
+    for (const std::string& name : names) texts.append(to_text(name));
+    return texts;
+  }
   static py::object argument(std::uint64_t number) { return py::int_{number}; }
 
   /// Calls the adapter, and throws NotFound or IoError for a failure that it reports. An exception

@@ -45,6 +45,7 @@ void register_plan(py::module_ module);
 void register_simulate(py::module_ module);
 void register_shard(py::module_ module);
 void register_chunker(py::module_ module);
+void register_remote(py::module_ module);
 void register_vault(py::module_ module);
 void register_volume(py::module_ module);
 void register_content(py::module_ module);

@@ -1,77 +1,38 @@
-#include <thread>
-
+#include "device/any_device.hpp"
 #include "store/fixtures.hpp"
 
 namespace shardwell::testing {
+
+INSTANTIATE_TEST_SUITE_P(
+    Devices, AnyDevice,
+    ::testing::Values(DeviceKind{"memory", [] { return std::make_shared<MemoryDevice>(); }},
+                      DeviceKind{"directory", [] {
+                                   struct InScratch {
+                                     Scratch scratch;
+                                     DirectoryDevice device{scratch / "a/b"};
+                                   };
+                                   const auto made = std::make_shared<InScratch>();
+                                   return std::shared_ptr<Device>{made, &made->device};
+                                 }}));
+
 namespace {
 
-using ::testing::ElementsAre;
-using ::testing::IsEmpty;
-using ::testing::UnorderedElementsAre;
-
-/// What every Device must do.
-class AnyDevice : public ::testing::TestWithParam<std::string> {
- protected:
-  AnyDevice() {
-    device_ = std::make_shared<MemoryDevice>();
-    if (GetParam() == "directory") device_ = std::make_shared<DirectoryDevice>(scratch_ / "a/b");
-    device_->prepare();
-    device_->put("label", as_block("0123456789"));
-  }
-
-  std::string whole(const std::string& name) {
-    return std::string{as_text(detail::get_whole(*device_, name))};
-  }
-
-  Scratch scratch_;
-  std::shared_ptr<Device> device_;
-};
-
-TEST_P(AnyDevice, ReadsRangesAndRefusesThosePastTheEnd) {
-  Buffer out(4);
-  device_->get("label", 6, out);
-  EXPECT_EQ(as_text(out), "6789");
-  EXPECT_EQ(device_->size_bytes("label"), 10);
-  EXPECT_THROW(device_->get("label", 7, out), IoError);
+TEST(DirectoryDevice, KeepsBothLevelsOfFoldersPrivate) {
+  const Scratch scratch;
+  write_file(scratch / "d/label", "");
+  DirectoryDevice{scratch / "d"}.put("f/ab/x", {});
+  for (const char* folder : {"d/f", "d/f/ab"})
+    EXPECT_EQ(fs::status(scratch / folder).permissions(), fs::perms::owner_all) << folder;
 }
 
-TEST_P(AnyDevice, SaysNotFoundForAnAbsentObject) {
-  Buffer out(1);
-  EXPECT_THROW(device_->get("arenas/x", 0, out), NotFound);
-  EXPECT_THROW((void)device_->size_bytes("x"), NotFound);
-  EXPECT_NO_THROW(device_->remove("arenas/x"));
-  EXPECT_THAT(device_->list("arenas"), IsEmpty());
+TEST(DirectoryDevice, ReportsAnObjectThatItCannotRemoveAmongMany) {
+  const Scratch scratch;
+  write_file(scratch / "d/f/x", "");
+  write_file(scratch / "d/f/folder/y", "");
+  EXPECT_THROW(
+      DirectoryDevice{scratch / "d"}.remove_many(std::vector<std::string>{"f/x", "f/folder"}),
+      IoError);
 }
-
-TEST_P(AnyDevice, PutReplacesAndCreateDoesNot) {
-  EXPECT_TRUE(device_->create("f/x", as_block("first")));
-  EXPECT_FALSE(device_->create("f/x", as_block("second")));
-  EXPECT_EQ(whole("f/x"), "first");
-  device_->put("f/x", {});
-  EXPECT_EQ(whole("f/x"), "");
-}
-
-TEST_P(AnyDevice, ListsOneFolder) {
-  for (const char* name : {"f/x", "f/y", "fg/z"}) device_->put(name, as_block(name));
-  EXPECT_THAT(device_->list(""), UnorderedElementsAre("label", "f", "fg"));
-  device_->remove("f/x");
-  EXPECT_THAT(device_->list("f"), ElementsAre("y"));
-}
-
-TEST_P(AnyDevice, LetsOneOfManyCreatorsWin) {
-  std::atomic<int> winners = 0;
-  std::vector<std::jthread> threads;
-  for (char letter = 'a'; letter < 'i'; ++letter) {
-    threads.emplace_back([&, letter] {
-      winners += device_->create("f/x", as_block(std::string(9999, letter))) ? 1 : 0;
-    });
-  }
-  threads.clear();
-  EXPECT_EQ(winners, 1);
-  EXPECT_EQ(whole("f/x"), std::string(9999, whole("f/x").front()));
-}
-
-INSTANTIATE_TEST_SUITE_P(Devices, AnyDevice, ::testing::Values("memory", "directory"));
 
 TEST(DirectoryDevice, NeverWritesToAnEmptyOrAbsentFolder) {
   const Scratch scratch;

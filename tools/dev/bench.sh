@@ -45,7 +45,7 @@ main() {
   local name status failed=() incomplete=()
   read_arguments "$@"
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
-    libbenchmark-dev e2fsprogs openssl zstd
+    "${s3_packages[@]}" libbenchmark-dev e2fsprogs openssl zstd
   need_python build bench
   install_peers
   install_shardwell

@@ -15,7 +15,7 @@ build_counting() {
   configure "$folder" "${test_options[@]}" -DSHARDWELL_BUILD_PYTHON=ON -DSHARDWELL_COVERAGE=ON \
     -DCMAKE_CXX_COMPILER=clang++ -DSHARDWELL_TESTS_OPTIMIZATION=-O0 \
     -DSHARDWELL_{BINDINGS,STORE}_OPTIMIZATION=-O1
-  cmake --build "$folder" --target tests _core
+  cmake --build "$folder" --target tests extensions
   # Some tests give up root before they end.
   install -d -m 777 "$counts"
 }
@@ -41,7 +41,8 @@ report() {
   llvm-profdata merge -sparse "$counts"/*.profraw -o "$folder/cpp.profdata"
   llvm-cov export -compilation-dir "$folder" \
     -instr-profile "$folder/cpp.profdata" -skip-functions -skip-expansions \
-    "$folder"/python/shardwell/_core.*.so "${objects[@]}" include python >"$folder/cpp.json"
+    "$folder"/python/shardwell/_core.*.so -object "$folder"/python/shardwell/_s3.*.so \
+    "${objects[@]}" include python >"$folder/cpp.json"
   local parts=("$COVERAGE_FILE".*)
   # A process that was killed may leave a torn part, which is passed over.
   ((${#parts[@]} == 0)) || PYTHONWARNINGS=ignore coverage combine --quiet --append

@@ -33,7 +33,7 @@ main() {
   select_sources "$@"
   # clang-tidy parses every program, so it needs the headers of every library and peer.
   need_packages g++ shellcheck "${library_packages[@]}" "${python_packages[@]}" libbenchmark-dev \
-    libgf-complete-dev libgmock-dev libisal-dev libjerasure-dev libsimde-dev
+    libgf-complete-dev libgmock-dev libisal-dev libjerasure-dev libsimde-dev "${s3_packages[@]}"
   need_python lint
   if ((${#shell_files[@]})); then
     check shellcheck shellcheck "${shell_files[@]}"

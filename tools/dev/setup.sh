@@ -7,6 +7,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 
 compiler_packages=(g++ cmake ninja-build)
 library_packages=(libboost-dev libzstd-dev libxxhash-dev libssl-dev)
+s3_packages=(libcurl4-openssl-dev libexpat1-dev)
 python_packages=(python3-venv python3-dev)
 
 step() { printf '\n== %d:%02d %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*" >&2; }
@@ -60,6 +61,8 @@ provided() {
     python3-dev) [[ -f $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h ]] ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     libboost-dev) has_header boost/version.hpp ;;
+    libcurl4-openssl-dev) has_header curl/curl.h ;;
+    libexpat1-dev) has_header expat.h ;;
     libgf-complete-dev) has_header gf_complete.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     libisal-dev) has_header isa-l/erasure_code.h ;;

@@ -47,7 +47,7 @@ need_seaweedfs() {
 }
 
 test_packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
-  ccache libgmock-dev)
+  "${s3_packages[@]}" ccache libgmock-dev)
 
 need_full_suite() {
   [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."

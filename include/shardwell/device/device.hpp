@@ -9,10 +9,10 @@
 //   2. Override the optional methods that apply to the medium, such as `is_remote` and `space`.
 //   3. Return the device from a DeviceOpener, and pass that as `open_device` in StoreOptions or to
 //      Vault. It receives every location, so let it return a DirectoryDevice for a plain path.
-//   4. Add the device to the AnyDevice suite in tests/device/device_test.cpp, which checks the
+//   4. Add the device to the AnyDevice suite of tests/device/any_device.hpp, which checks the
 //      contract below.
 //
-// The Python package's devices at URLs implement this interface in python/shardwell/_remote.
+// device/s3.hpp is a device over a network. Those for other URLs are in python/shardwell/_remote.
 
 #include <cstdint>
 #include <functional>

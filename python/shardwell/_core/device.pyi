@@ -4,6 +4,8 @@ from typing_extensions import Buffer
 
 from shardwell._core.store import StoreOptions
 
+at_close: list[Callable[[], None]]
+
 class DirectoryDevice:
     def __init__(self, path: bytes, /) -> None: ...
     def prepare(self) -> None: ...

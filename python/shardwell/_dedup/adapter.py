@@ -59,7 +59,8 @@ class Adapter:
             cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
             cause = cause.removesuffix(os.strerror(number)).removesuffix(": ")
             if self._location not in cause:
-                call = " ".join([method, *map(str, arguments[:1])]).strip()
+                names = [first for first in arguments[:1] if isinstance(first, str)]
+                call = " ".join([method, *names]).strip()
                 cause = f"{self._location}: {call} failed" + (f": {cause}" if cause else "")
             message = cause.encode(errors="backslashreplace")
             return -1 if isinstance(error, NotFound) else number, message

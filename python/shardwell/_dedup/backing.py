@@ -9,7 +9,8 @@ __all__ = ["Backing"]
 
 
 class Backing(ABC):
-    """Storage for a `ChunkStore`: a set of objects, each named `name` or `folder/name`.
+    """Storage for a `ChunkStore`: a set of objects, with names such as `name`, `folder/name` and
+    `folder/inner/name`.
 
     Unlike a mapping, it can read a part of an object. Every `Device` is one.
 
@@ -46,12 +47,18 @@ class Backing(ABC):
     def list(self, folder: str) -> Iterable[str]:
         """Return the names in `folder` ("" for the top), without the folder and in any order.
 
-        An absent folder is empty. Raise `NotFound` if the medium itself is absent.
+        They include the folders directly inside. An absent folder is empty. Raise `NotFound` if the
+        medium itself is absent.
         """
 
     @abstractmethod
     def remove(self, name: str) -> None:
         """Remove an object. Do nothing if it is absent."""
+
+    def remove_many(self, names: Iterable[str]) -> None:
+        """Like `remove` for each name. Override it if the medium can delete many at once."""
+        for name in names:
+            self.remove(name)
 
     def sweep(self, folder: str) -> None:  # noqa: B027
         """Remove the temporary files of unfinished puts in `folder`, without harm to a running

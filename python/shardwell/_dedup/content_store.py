@@ -35,8 +35,8 @@ atexit.register(flush_at_exit)
 def flush_before_threads_end() -> None:
     """Arrange, once, for pending puts to be flushed when the main thread ends.
 
-    `atexit` is not enough. It runs after `concurrent.futures` has stopped accepting work, which an
-    S3 client needs, and a `multiprocessing` child skips it. So this uses the same hook as
+    `atexit` is not enough. It runs after `concurrent.futures` has stopped accepting work, which a
+    remote client needs, and a `multiprocessing` child skips it. So this uses the same hook as
     `concurrent.futures`. That module is imported first, because the hooks run in reverse order.
     """
     with contextlib.suppress(RuntimeError):  # The main thread has ended already.

@@ -70,7 +70,7 @@ class MappingBacking(Backing):
         names = (os.fsdecode(key) for key in keys if isinstance(key, str | bytes))
         prefix = folder and f"{folder}/"
         found = (name.removeprefix(prefix) for name in names if name.startswith(prefix))
-        return {name.partition("/")[0] if not folder else name for name in found if name.isascii()}
+        return {name.partition("/")[0] for name in found if name.isascii()}
 
     def remove(self, name: str) -> None:
         with self._lock:

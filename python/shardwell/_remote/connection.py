@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
 from shardwell._remote.remote_device import HIDDEN_PREFIX
-from shardwell._remote.retry import PermanentError, TransientError
+from shardwell._remote.request_runner import PermanentError, TransientError
 
 _CLAIM_SUFFIX = ".shardwell-claim"
 _CLAIM_ATTEMPTS = 100

@@ -19,7 +19,7 @@ from shardwell._remote.remote_device import (
     RemoteDevice,
     missing_package,
 )
-from shardwell._remote.retry import PermanentError, TransientError
+from shardwell._remote.request_runner import PermanentError, TransientError
 from shardwell._remote.url import OBJECT_PROTOCOLS, Url
 
 _PERMANENT_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOTSUP, errno.ENODEV)
@@ -129,7 +129,8 @@ class FileServerDevice(RemoteDevice):
         except FileNotFoundError:
             if not folder:
                 raise NotFound(f"{self._url} does not exist") from None
-            if folder in self._list(connection, ""):
+            parent, _, base = folder.rpartition("/")
+            if base in self._list(connection, parent):
                 raise
             return {}
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from shardwell._remote.connection import Connection, RenamingConnection, make_missing_folders
-from shardwell._remote.retry import PermanentError
+from shardwell._remote.request_runner import PermanentError
 from shardwell._remote.url import Url, login_settings
 
 _ERRNOS = {"452": errno.ENOSPC, "530": errno.EACCES, "552": errno.EDQUOT, "553": errno.EACCES}

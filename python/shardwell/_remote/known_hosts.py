@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shardwell._remote.retry import PermanentError
+from shardwell._remote.request_runner import PermanentError
 
 _FILES = (
     "~/.ssh/known_hosts",

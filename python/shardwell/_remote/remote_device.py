@@ -1,15 +1,16 @@
-"""The base class of devices that are reached over a network."""
+"""The base class of devices that Python reaches over a network."""
 
 import errno
 import os
 import threading
+import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from shardwell._errors import NotFound
 from shardwell._remote.device import Device
-from shardwell._remote.retry import PermanentError, RequestRunner
+from shardwell._remote.request_runner import PermanentError, RequestRunner
 from shardwell._remote.url import Url
 
 _Result = TypeVar("_Result")
@@ -30,8 +31,9 @@ class RemoteDevice(Device):
 
     def __init__(self, url: Url, parallel: int) -> None:
         self._url = url
+        device = weakref.proxy(self)
         self._requests = RequestRunner(
-            lambda: self._read("label", 0, 1), url.timeout_seconds, parallel
+            lambda: device._read("label", 0, 1), url.timeout_seconds, parallel
         )
         self._lock = threading.Lock()
         self._sizes: dict[str, dict[str, int]] = {}  # From each folder's latest listing.

@@ -17,7 +17,7 @@ def url_device(url: str) -> Device:
     """
     # These are imported here so that a store on local folders starts without loading them.
     from shardwell._remote.file_server_device import FileServerDevice
-    from shardwell._remote.s3_device import S3Device
+    from shardwell._remote.s3 import S3Device
     from shardwell._remote.url import S3_PROTOCOLS, parse_url
 
     parsed = parse_url(url)
@@ -26,6 +26,6 @@ def url_device(url: str) -> Device:
             raise InvalidArgument(f"{parsed} must have an absolute path, as in file:///mnt/a")
         return DirectoryDevice(parsed.path)
     if parsed.protocol in S3_PROTOCOLS:
-        return S3Device(parsed)
+        return S3Device(url, parsed)
     module = "shardwell._remote." + _CONNECTIONS.get(parsed.protocol, "fsspec_connection")
     return FileServerDevice(parsed, module)

@@ -14,7 +14,7 @@ import paramiko
 
 from shardwell._remote.connection import Connection, RenamingConnection, make_missing_folders
 from shardwell._remote.known_hosts import KnownHost
-from shardwell._remote.retry import PermanentError
+from shardwell._remote.request_runner import PermanentError
 from shardwell._remote.sftp_protocol import Packet, Session, attributes, string, uint32, uint64
 from shardwell._remote.url import Url, login_settings
 

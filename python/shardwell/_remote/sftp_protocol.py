@@ -13,7 +13,7 @@ from enum import IntEnum
 from itertools import islice
 from typing import Any
 
-from shardwell._remote.retry import PermanentError
+from shardwell._remote.request_runner import PermanentError
 
 
 class Packet(IntEnum):

@@ -1,4 +1,4 @@
-"""What every device must do. tests/device/device_test.cpp asks the same of those in C++."""
+"""What every device must do. tests/device/any_device.hpp asks the same of those in C++."""
 
 import contextlib
 import threading
@@ -98,6 +98,31 @@ def test_lists_one_folder(device):
         device.size_bytes("f/x")
     device.sweep("f")
     assert device.list("f") == ["y"]
+
+
+def test_keeps_two_levels_of_folders(device):
+    device.put("f/ab/x", b"put")
+    assert device.create("g/cd/y", b"created") is True
+    device.put("f/z", b"")
+    assert device.get_start("f/ab/x", 99) == b"put"
+    assert sorted(device.list("")) == ["f", "g", "label"]
+    assert sorted(device.list("f")) == ["ab", "z"]
+    assert (device.list("g/cd"), device.size_bytes("g/cd/y")) == (["y"], 7)
+    for folder in ("f/cd", "h/ab"):
+        assert not device.list(folder)
+        with pytest.raises(sw.NotFound):
+            device.size_bytes(f"{folder}/x")
+    device.sweep("f")
+    device.remove("f/ab/x")
+    assert not device.list("f/ab")
+
+
+def test_removes_many_and_passes_over_the_absent(device):
+    for name in ("f/x", "f/y", "g/ab/x"):
+        device.put(name, b"")
+    device.remove_many([])
+    device.remove_many(iter(["f/x", "f/absent", "g/ab/x", "h/x"]))
+    assert (device.list("f"), device.list("g/ab")) == (["y"], [])
 
 
 def test_sees_what_another_process_has_done(device, location):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+S3_LIBRARIES = ["-lcurl", "-lexpat", "-lssl", "-lcrypto", "-pthread"]
 STORE_LIBRARIES = ["-lzstd", "-lxxhash", "-lcrypto", "-pthread"]
 
 

@@ -91,6 +91,21 @@ def test_store_links_its_libraries(shardwell, tmp_path):
     assert build_and_run("dedup_and_store", tmp_path) == "restored\n"
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("shardwell", ["find_package"], indirect=True)
+def test_s3_links_its_libraries(shardwell, tmp_path):
+    options = ["-DUSE_S3=ON", "-DWANTED_COMPONENTS=s3", "-DSHARDWELL_STORE_OPTIMIZATION=-O0"]
+    run(*configure(CONSUMER, tmp_path, *shardwell, *options))
+    assert build_and_run("s3", tmp_path) == "s3://bucket at http://127.0.0.1:9\n"
+
+
+def test_the_store_needs_no_curl(shardwell, tmp_path):
+    run(
+        *configure(CONSUMER, tmp_path, *shardwell, "-DUSE_STORE=ON", "-DSHARDWELL_CURL_LIBRARY=OFF")
+    )
+    assert "libcurl" not in run("ninja", "-C", tmp_path / "build", "-t", "commands", "store")
+
+
 def test_only_what_is_linked_is_compiled_and_it_is_optimised(shardwell, tmp_path):
     codes = {"shardwell_kernels.cpp", "shardwell_codes.cpp"}
     run(*configure(CONSUMER, tmp_path, *shardwell, "-DUSE_SHARD=ON"))
@@ -124,8 +139,12 @@ def test_a_library_runs_its_own_inline_code_and_shares_variables_and_types(compi
 
 @pytest.mark.parametrize(
     ("use", "advice"),
-    [("STORE", EVERY_PACKAGE), ("SHARD", "sudo apt-get install libxxhash-dev\n")],
-    ids=["store", "shard"],
+    [
+        ("STORE", EVERY_PACKAGE),
+        ("SHARD", "sudo apt-get install libxxhash-dev\n"),
+        ("S3", "sudo apt-get install libssl-dev libcurl4-openssl-dev libexpat1-dev\n"),
+    ],
+    ids=["store", "shard", "s3"],
 )
 def test_linking_a_target_names_its_missing_packages(use, advice, shardwell, tmp_path):
     options = [*shardwell, *hiding(tmp_path), f"-DUSE_{use}=ON"]

@@ -25,7 +25,10 @@ DEMO_PACKAGES = (
 
 @pytest.mark.parametrize(
     ("command", "packages"),
-    [("demo", DEMO_PACKAGES), ("test", f"{DEMO_PACKAGES} ccache libgmock-dev")],
+    [
+        ("demo", DEMO_PACKAGES),
+        ("test", f"{DEMO_PACKAGES} libcurl4-openssl-dev libexpat1-dev ccache libgmock-dev"),
+    ],
 )
 def test_prints_the_line_that_installs_what_is_missing(command, packages, bare_machine):
     result = attempt(ROOT / "dev", command, env=bare_machine)

@@ -7,7 +7,9 @@ import sys
 
 import pages
 import pytest
-from programs import ROOT, STORE_LIBRARIES, attempt, compile_object, run
+from programs import ROOT, S3_LIBRARIES, STORE_LIBRARIES, attempt, compile_object, run
+
+from support.s3_server import HOST
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
@@ -33,6 +35,10 @@ def examples(suffix):
         yield pytest.param(path, id=path.name, marks=marks)
 
 
+def uses_s3(program):
+    return "<shardwell/device/s3.hpp>" in program
+
+
 def cpp_programs():
     for name, page in PAGES.items():
         for block in pages.blocks(page, "cpp"):
@@ -42,7 +48,9 @@ def cpp_programs():
                 marks=[pytest.mark.full] if block.marks == "full" else [],
             )
     for path in sorted(ROOT.glob("examples/*.cpp")):
-        yield pytest.param(path.read_text(encoding="utf-8"), id=path.name)
+        program = path.read_text(encoding="utf-8")
+        marks = [pytest.mark.full] if uses_s3(program) else []
+        yield pytest.param(program, id=path.name, marks=marks)
 
 
 @pytest.fixture
@@ -61,7 +69,7 @@ def reader(tmp_path):
 
 
 @pytest.mark.parametrize("program", list(cpp_programs()))
-def test_cpp_example_runs(program, reader, tmp_path):
+def test_cpp_example_runs(program, reader, tmp_path, request):
     source = tmp_path / "example.cpp"
     source.write_text(program, encoding="utf-8")
     compiler = os.environ.get("CXX", "c++")
@@ -70,8 +78,15 @@ def test_cpp_example_runs(program, reader, tmp_path):
     for part in ("KERNELS", "CODES", "STORE"):
         if library := os.environ.get(f"SHARDWELL_TEST_{part}"):
             flags, libraries = [*flags, f"-DSHARDWELL_SEPARATE_{part}"], [library, *libraries]
+    arguments = []
+    if uses_s3(program):
+        libraries = [*libraries, *S3_LIBRARIES]
+        reader["env"]["AWS_ENDPOINT_URL"] = (
+            f"http://{HOST}:{request.getfixturevalue('seaweed').port}"
+        )
+        arguments = [f"s3://{request.getfixturevalue('bucket')}"]
     run(compiler, compile_object(compiler, source, *flags), *libraries, "-o", tmp_path / "example")
-    run(tmp_path / "example", **reader)
+    run(tmp_path / "example", *arguments, **reader)
 
 
 @pytest.mark.parametrize(("name", "full"), list(pages_with("python")))

@@ -67,6 +67,7 @@ def from_wheel(checkout):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert {"shardwell/py.typed", "shardwell/_core/__init__.pyi"} <= set(names)
+    assert any(name.startswith("shardwell/_s3.") and name.endswith(".so") for name in names)
     assert any(name.endswith("/LICENSE") for name in names)
     assert all(name.startswith(("shardwell/", "shardwell-")) for name in names)
     return install(wheel, checkout.parent)

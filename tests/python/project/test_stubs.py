@@ -23,7 +23,14 @@ EXPECTED = re.compile(
 
 
 def test_stubs_match_the_extension(tmp_path):
-    command = (sys.executable, "-m", "mypy.stubtest", "--concise", "shardwell._core")
+    command = (
+        sys.executable,
+        "-m",
+        "mypy.stubtest",
+        "--concise",
+        "shardwell._core",
+        "shardwell._s3",
+    )
     lines = attempt(*command, cwd=tmp_path).stdout.splitlines()
     assert lines, "stubtest did not get as far as the expected differences"
     assert [line for line in lines if not EXPECTED.fullmatch(line)] == []

@@ -2,8 +2,6 @@
 
 import errno
 import os
-import ssl
-import subprocess
 
 import fsspec.config
 import pytest
@@ -11,6 +9,7 @@ import pytest
 import shardwell as sw
 from support.files import describe, sample_tree, write_tree
 from support.ftp_server import ftp_server
+from support.servers import self_signed_context
 from support.stores import restored
 
 pytestmark = [pytest.mark.full, pytest.mark.plain_only]
@@ -77,16 +76,7 @@ def test_a_file_that_arrives_short_is_not_written(server, device):
 
 @pytest.mark.parametrize("tls", [True, "tls"], ids=["explicit", "implicit"])
 def test_the_password_goes_only_to_a_server_with_a_trusted_certificate(server, monkeypatch, tls):
-    subprocess.run(
-        [
-            *("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test"),
-            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "certificate"),
-        ],
-        check=True,
-        capture_output=True,
-    )
-    server.tls, server.is_implicit = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), tls == "tls"
-    server.tls.load_cert_chain("certificate", "key")
+    server.tls, server.is_implicit = self_signed_context(), tls == "tls"
     monkeypatch.setitem(fsspec.config.conf, "ftp", {"username": "me", "password": "pw", "tls": tls})
     device = sw.url_device(f"{server.url}/d?timeout=1")
     with pytest.raises(OSError, match="certificate is not trusted"):

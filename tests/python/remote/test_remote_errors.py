@@ -7,7 +7,7 @@ import threading
 import pytest
 
 import shardwell as sw
-from shardwell._remote.retry import RequestRunner, TransientError
+from shardwell._remote.request_runner import RequestRunner, TransientError
 from support.s3_server import Answer, device_url, error_answer, relayed
 
 pytestmark = pytest.mark.plain_only
@@ -20,8 +20,7 @@ def hang():
     over.set()
 
 
-def test_a_silent_device_is_given_up_on_and_then_not_asked(hang, monkeypatch):
-    monkeypatch.setattr("shardwell._remote.retry._PROBE_SECONDS", 0.01)
+def test_a_silent_device_is_given_up_on_and_then_not_asked(hang):
     runner = RequestRunner(hang, 0.02, 1)
     for request in hang, pytest.fail:
         with pytest.raises(TransientError, match="no answer in"):
@@ -35,9 +34,16 @@ def test_a_request_that_hangs_on_a_device_that_answers_is_made_again(hang):
     assert runner.run(lambda: "again" if next(attempts) else hang()) == "again"
 
 
-def test_s3_without_its_package_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "s3fs", None)
-    with relayed(0) as relay, pytest.raises(OSError, match=r"pip install 'shardwell\[s3\]'"):
+@pytest.mark.parametrize(
+    ("module", "advice"),
+    [
+        ("botocore.exceptions", r"pip install 'shardwell\[s3\]'"),
+        ("shardwell._s3", "apt-get install libcurl4-openssl-dev"),
+    ],
+)
+def test_s3_without_its_package_says_how_to_get_it(monkeypatch, module, advice):
+    monkeypatch.setitem(sys.modules, module, None)
+    with relayed(0) as relay, pytest.raises(OSError, match=advice):
         sw.url_device(device_url(relay.port, "bucket")).list("")
 
 

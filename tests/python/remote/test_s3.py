@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -145,6 +146,31 @@ def test_gc_that_may_not_delete_says_so_and_loses_nothing(seaweed, bucket, monke
         with pytest.raises(sw.IoError, match="AccessDenied"):
             store.gc()
         assert restored(store) == describe("source")
+
+
+def test_a_batch_that_may_not_be_deleted_fails(seaweed, bucket, monkeypatch):
+    [url] = urls(seaweed, bucket, 1)
+    act_as(monkeypatch, "appender")
+    device = sw.url_device(url)
+    for name in "ab":
+        device.put(name, b"")
+    with pytest.raises(OSError, match="AccessDenied"):
+        device.remove_many("ab")
+    assert device.list("") == ["a", "b"]
+
+
+def test_a_large_upload_that_is_refused_gives_the_servers_words(seaweed, bucket, monkeypatch):
+    act_as(monkeypatch, "reader")
+    with pytest.raises(OSError, match="AccessDenied"):
+        sw.url_device(urls(seaweed, bucket)[0]).put("x", noise(30 * MB))
+
+
+def test_puts_that_are_pending_at_exit_are_flushed(seaweed, bucket):
+    sw.Store.create("store", urls(seaweed, bucket, 1)).close()
+    script = "import shardwell as sw; store = sw.Store.open('store'); print(store.put(b'late'))"
+    name = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    with sw.Store.open("store") as store:
+        assert store.get(name) == b"late"
 
 
 def test_a_server_that_stops_in_a_backup(seaweed, relay, bucket):

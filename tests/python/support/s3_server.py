@@ -7,6 +7,7 @@ import http.client
 import json
 import os
 import socket
+import ssl
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -30,7 +31,8 @@ _NO_DELETES = {
     "Effect": "Deny",
     "Principal": "arn:aws:iam::000000000000:user/appender",
     "Action": "s3:DeleteObject",
-    "Resource": f"arn:aws:s3:::{BUCKET}/*",
+    # SeaweedFS checks a batch of deletions against the bucket, and not against each key.
+    "Resource": [f"arn:aws:s3:::{BUCKET}/*", f"arn:aws:s3:::{BUCKET}"],
 }
 
 
@@ -141,6 +143,9 @@ class Request(NamedTuple):
     method: str
     path: str
     headers: dict[str, str]
+    client_port: int
+    body: bytes
+    """Empty in `Relay.requests`."""
 
 
 class Answer(NamedTuple):
@@ -184,9 +189,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def relay(self) -> None:
-        request = Request(self.command, self.path, dict(self.headers))
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(request)
+        headers = {name.title(): value for name, value in self.headers.items()}
+        request = Request(self.command, self.path, headers, self.client_address[1], body)
+        self.server.requests.append(request._replace(body=b""))
 
         def forward() -> Answer:
             connection = http.client.HTTPConnection(HOST, self.server.target_port)
@@ -212,9 +218,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def relayed(server_port: int) -> Iterator[Relay]:
-    with Relay(server_port) as relay, serving(relay):
-        yield relay
+def relayed(server_port: int, tls: ssl.SSLContext | None = None) -> Iterator[Relay]:
+    with Relay(server_port) as relay:
+        if tls:
+            relay.socket = tls.wrap_socket(relay.socket, server_side=True)
+        with serving(relay):
+            yield relay
 
 
 def device_url(port: int, path: str, **options: object) -> str:

@@ -32,6 +32,11 @@ if(USE_STORE)
   target_link_libraries(dedup_and_store PRIVATE shardwell::dedup shardwell::store)
 endif()
 
+if(USE_S3)
+  add_executable(s3 s3.cpp)
+  target_link_libraries(s3 PRIVATE shardwell::s3)
+endif()
+
 # A library that depends on shardwell can be exported in its turn.
 if(NOT SHARDWELL_SOURCE)
   add_library(exported INTERFACE)
