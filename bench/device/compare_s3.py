@@ -28,7 +28,9 @@ from support.s3_server import (
     relayed,
 )
 
-DELAY_SECONDS = 0.03
+DELAY_SECONDS = 0.02
+# For each number of devices: its name, its code, its overhead, and the goal over restic on one.
+LAYOUTS = {1: ("one bucket", "rs:8+2", 1.25, 1.3), 6: ("six buckets", "rs:4+2", 1.5, 1.0)}
 OBJECT_BYTES = 8 * MIB
 ENVIRONMENT = {**credentials(), "RESTIC_PASSWORD": "made up"}
 
@@ -42,12 +44,12 @@ def make_files(folder: Path, size_bytes: int, file_bytes: int) -> Path:
     return folder
 
 
-def steps(contender: str, port: int, work: Path, source: Path) -> dict[str, Command]:
-    """The commands to time, in order. With rs:2+1, we write 1.5 times as much as restic."""
+def steps(devices: int, port: int, work: Path, source: Path) -> dict[str, Command]:
+    """The commands to time, in order. With no `devices`, they are restic's."""
     path = f"{BUCKET}/{work.name}"
-    if contender == OURS:
-        devices = [device_url(port, f"{path}/{number}") for number in range(3)]
-        init: Command = [*SHARDWELL, "init", "store", *devices, "--code=rs:2+1"]
+    if devices:
+        urls = [device_url(port, f"{path}/{number}") for number in range(devices)]
+        init: Command = [*SHARDWELL, "init", "store", *urls, f"--code={LAYOUTS[devices][1]}"]
         backup: Command = [*SHARDWELL, "backup", "store", source]
         restore: Command = [*SHARDWELL, "restore", "store", "latest", "restored"]
     else:
@@ -57,11 +59,11 @@ def steps(contender: str, port: int, work: Path, source: Path) -> dict[str, Comm
     return {"init": init, "backup": backup, "backup, unchanged": backup, "restore": restore}
 
 
-def measure(contender: str, relay: Relay, source: Path) -> dict[str, tuple[float, list[Request]]]:
+def measure(devices: int, relay: Relay, source: Path) -> dict[str, tuple[float, list[Request]]]:
     """The seconds and the requests of each step."""
     costs = {}
     with commands.in_memory() as folder:
-        for name, command in steps(contender, relay.port, folder, source).items():
+        for name, command in steps(devices, relay.port, folder, source).items():
             relay.requests.clear()
             costs[name] = (commands.run(command, folder, ENVIRONMENT).seconds, [*relay.requests])
         commands.require_same(source, folder / "restored")
@@ -69,12 +71,12 @@ def measure(contender: str, relay: Relay, source: Path) -> dict[str, tuple[float
     return costs
 
 
-def transfer_seconds(relay: Relay, size_bytes: int) -> dict[str, float]:
+def transfer_seconds(relay: Relay, size_bytes: int, overhead: float) -> dict[str, float]:
     import s3fs
 
     client = s3fs.S3FileSystem(endpoint_url=f"http://{HOST}:{relay.port}")
     count, piece = size_bytes // OBJECT_BYTES, os.urandom(OBJECT_BYTES)
-    names = [f"{BUCKET}/limit/{number}" for number in range(count * 3 // 2)]
+    names = [f"{BUCKET}/limit/{number}" for number in range(int(count * overhead))]
     start = time.perf_counter()
     client.pipe(dict.fromkeys(names, piece))
     middle = time.perf_counter()
@@ -87,7 +89,7 @@ def count_requests(section: Section, relay: Relay, work: Path, size_bytes: int) 
     backups, small = [], size_bytes // 4
     for total_bytes, file_bytes in ((small, MIB), (small, 2048), (size_bytes, MIB)):
         source = make_files(work / "source", total_bytes, file_bytes)
-        costs = measure(OURS, relay, source)
+        costs = measure(6, relay, source)
         commands.remove(source)
         puts = (request.path for request in costs["backup"][1] if request.method == "PUT")
         arenas = sum(path.endswith(".0") for path in puts)
@@ -107,16 +109,22 @@ def compare_times(section: Section, relay: Relay, work: Path, size_bytes: int, r
 
     relay.intercept = delayed
     source = make_files(work / "source", size_bytes, 64 << 10)
-    results = Results()
+    results = {devices: Results() for devices in LAYOUTS}
     for _ in range(rounds):
-        for contender in [OURS, *(tool.name for tool in installed(RESTIC))]:
-            for name, (seconds, _requests) in measure(contender, relay, source).items():
-                results.add(name, contender, seconds)
-        for name, seconds in transfer_seconds(relay, size_bytes).items():
-            results.add(name, LIMIT, seconds)
-    heading = f"{size_bytes // MIB} MiB, {DELAY_SECONDS * 1000:.0f} ms away"
-    rating = results.rate(section, heading, [RESTIC.name])
-    section.target("Speed on S3, over restic's", rating.ratios, "at least", 1, promised=False)
+        theirs = measure(0, relay, source) if installed(RESTIC) else {}
+        for devices, (layout, _code, overhead, _goal) in LAYOUTS.items():
+            for contender, costs in (
+                (OURS, measure(devices, relay, source)),
+                (RESTIC.name, theirs),
+            ):
+                for name, (seconds, _requests) in costs.items():
+                    results[devices].add(f"{name}, {layout}", contender, seconds)
+            for name, seconds in transfer_seconds(relay, size_bytes, overhead).items():
+                results[devices].add(f"{name}, {layout}", LIMIT, seconds)
+    for devices, (layout, code, _overhead, goal) in LAYOUTS.items():
+        heading = f"{size_bytes // MIB} MiB, {DELAY_SECONDS * 1000:.0f} ms away, {code}"
+        ratios = results[devices].rate(section, heading, [RESTIC.name]).ratios
+        section.target(f"Speed on {layout}, over restic's on one", ratios, "at least", goal)
 
 
 def main(report: Report) -> None:
