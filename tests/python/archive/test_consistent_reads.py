@@ -76,6 +76,7 @@ def test_a_folder_that_is_replaced_before_the_walk_comes_is_stored_as_it_is_then
     """There are more folders than are listed ahead, so some of the old tree are still waiting."""
     for top, name in (("source/z", "old"), ("next", "new")):
         write_tree(top, {f"{number}/{name}": b"" for number in range(700)})
+    write_tree("source", {f"b{number}": b"" for number in range(2000)})  # They hold up the walk.
     with open("source/a", "wb") as file:
         os.posix_fallocate(file.fileno(), 0, 200 * MB)
     with started("backup", "store", "source", "--threads", "2", text=True) as backup:

@@ -164,14 +164,14 @@ class TestRollback:
         here = sw.Store.create("store", DEVICES, "rs:4+2", encrypt=True, key_cost=1)
         return here, sw.Store.attach("there", DEVICES)
 
-    @pytest.mark.parametrize("puts", [8, 2100], ids=["named", "too many to name"])
-    def test_what_another_machine_collects_is_no_rollback(self, stores, puts):
+    @pytest.mark.parametrize("roots", [0, 2100], ids=["named", "too many to name"])
+    def test_what_another_machine_collects_is_no_rollback(self, stores, roots):
         here, there = stores
         back_up(here, "forgotten")
         back_up(here, "kept", 1)
         there.forget("forgotten")
         for _ in range(2):
-            age(there, roots=puts)
+            age(there, roots)
         assert reopened().warnings() == []
         assert names(reopened()) == ["kept"]
         age(reopened())

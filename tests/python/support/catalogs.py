@@ -2,9 +2,10 @@
 
 import contextlib
 import hashlib
+import os
 from pathlib import Path
 
-from support.encrypted_reader import ENVELOPE_BYTES
+from support.encrypted_reader import ENVELOPE_BYTES, EncryptedStoreReader
 from support.files import sample_tree, scramble
 from support.stores import DEVICES
 
@@ -26,14 +27,21 @@ def checkpoints(device="disk0"):
 
 
 def age(store, roots=0):
-    """Makes and releases puts, at least `roots` of them, and has gc write a checkpoint."""
-    device = store.status().devices[0].location
-    before = checkpoints(device)
+    """Makes and releases a few puts, forgets that many other `roots`, and has gc checkpoint."""
+    devices = [device.location for device in store.status().devices]
+    before = checkpoints(devices[0])
     for _ in range(8):
-        for name in [store.put(b"aging") for _ in range(1 + roots // 8)]:
-            store.release(name)
+        store.release(store.put(b"aging"))
+    if roots:
+        assert 128 <= roots < 128 * 128  # So its varint has two bytes.
+        count = bytes([128 + roots % 128, roots // 128])
+        update = b"SWNT\1\0\0" + count + os.urandom(16 * roots) + b"\0\0"
+        if store.encrypted:
+            keys = EncryptedStoreReader(devices[0], os.environb[b"SHARDWELL_PASSWORD"])
+            update = b"SWSG\1" + keys.proof(update) + update
+        plant_record(update, devices)
     store.gc(grace_seconds=0)
-    assert checkpoints(device) != before
+    assert checkpoints(devices[0]) != before
 
 
 def record_copies(name):

@@ -115,6 +115,9 @@ class Catalog : public CatalogContents {
     return cache_.find(id);
   }
 
+  /// Saves the next `read` a request for a record that has just been published.
+  void cache(const RecordId& id, Block bytes) const { cache_.add(id, bytes); }
+
   /// Reads whatever can still be read of each copy of a listed record.
   [[nodiscard]] DamagedCopies damaged_copies(const RecordId& id) const {
     DamagedCopies all;

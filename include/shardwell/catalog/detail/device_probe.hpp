@@ -18,6 +18,7 @@
 #include "shardwell/catalog/detail/round_trips.hpp"
 #include "shardwell/device/detail/device_label.hpp"
 #include "shardwell/device/device.hpp"
+#include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
 
@@ -32,6 +33,8 @@ struct DeviceProbe {
   /// Set if neither a label nor a record says which store the medium belongs to. A caller that has
   /// the catalog may still recognise it by its shards.
   std::shared_ptr<Device> unidentified{};
+  /// For a remote device, the names in its catalog, if they were listed along with its labels.
+  std::optional<std::vector<std::string>> record_names{};
 
   /// Marks the location as having no usable device.
   void lose(std::string cause) {
@@ -107,8 +110,14 @@ inline std::vector<DeviceProbe> probe_devices(const StoreId& store,
       probe.device = open(location);
     }
   }
-  parallel_for(probes.size(), threads_to_ask(probes), [&](std::size_t i) {
-    DeviceProbe& probe = probes[i];
+  const auto devices = transformed(probes, &DeviceProbe::device);
+  parallel_for(2 * probes.size(), threads_to_ask(probes), [&](std::size_t job) {
+    DeviceProbe& probe = probes[job / 2];
+    if (const auto& device = devices[job / 2]; job % 2 == 1) {
+      if (device && device->is_remote())
+        probe.record_names = try_value([&] { return device->list(kCatalogFolder); });
+      return;
+    }
     if (probe.device) read_labels(probe);
     if (probe.store && probe.store != store) probe.lose("it holds a device of another store");
   });

@@ -85,9 +85,10 @@ class ReplicatedCatalog {
     const auto id = digest_as<RecordId>(stored);
     const auto latest = state();
     devices_->on_working_devices(*latest, [&](std::size_t, Device& device) {
-      for (const std::string& path : record_paths(id, latest->members.size()))
-        device.put(path, stored);
+      const std::vector<std::string> paths = record_paths(id, latest->members.size());
+      ask_each(device, paths.size(), [&](std::size_t i) { device.put(paths[i], stored); });
     });
+    if (any_remote(latest->members)) latest->catalog.cache(id, stored);
     return id;
   }
 

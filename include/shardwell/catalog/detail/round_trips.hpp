@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 
 #include "shardwell/device/device.hpp"
 #include "shardwell/os/detail/workers.hpp"
@@ -23,6 +24,12 @@ bool any_remote(const Holders& holders) {
 template <class Holders>
 std::size_t threads_to_ask(const Holders& holders) {
   return any_remote(holders) ? kRequestsAtOnce : 1;
+}
+
+/// Runs `ask(i)` for each i below `count`: side by side if `device` is remote, and else in order.
+inline void ask_each(const Device& device, std::size_t count,
+                     const std::function<void(std::size_t)>& ask) {
+  parallel_for(count, device.is_remote() ? kRequestsAtOnce : 1, ask);
 }
 
 /// Whether the device reports that it cannot be reached at present.

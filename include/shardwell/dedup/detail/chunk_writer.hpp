@@ -60,6 +60,7 @@ class ChunkWriter {
         sink_{store.arenas().open_sink({options_.allow_unprotected, options_.reserve})},
         workers_{options_.threads} {
     require_safe_to_write();
+    store.index().begin_writing();
     if (format_.deltas) store.index().open_sketches();
   }
 

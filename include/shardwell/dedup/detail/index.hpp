@@ -83,10 +83,18 @@ class Index {
     synced_.reset();
   }
 
-  /// Makes the next look-up retry the summaries that could not be read.
+  /// Says that a writer starts, and that look-ups will follow the order in which data was stored.
+  void begin_writing() {
+    const std::lock_guard lock{mutex_};
+    is_writing_ = true;
+    has_waited_ = false;
+  }
+
+  /// Makes the next look-up retry the summaries that could not be read, and ends `begin_writing`.
   void forget_failures() {
     const std::lock_guard lock{mutex_};
     failures_.clear();
+    is_writing_ = false;
     synced_.reset();
   }
 
@@ -360,22 +368,46 @@ class Index {
     loaded_.wait(lock, [&] { return !loading_.contains(arena); });
     if (auto summary = summaries_.find(arena)) return summary;
     if (has_failed(arena)) return nullptr;
-    loading_.insert(arena);
+    std::vector<ArenaId> wanted = to_read_ahead(arena);
+    wanted.push_back(arena);
+    loading_.insert(wanted.begin(), wanted.end());
     const auto relock = [&] {
       lock.lock();
-      loading_.erase(arena);
+      for (const ArenaId& one : wanted) loading_.erase(one);
       loaded_.notify_all();
     };
-    Fetched fetched;
+    std::vector<Fetched> fetched(wanted.size());
     lock.unlock();
     try {
-      fetched = fetch(arena);
+      parallel_for(wanted.size(), wanted.size(),
+                   [&](std::size_t i) { fetched[i] = fetch(wanted[i]); });
     } catch (...) {
       relock();
       throw;
     }
     relock();
-    return remember(fetched);
+    std::shared_ptr<const Summary> summary;
+    for (const Fetched& one : fetched) summary = remember(one);
+    return summary;
+  }
+
+  /// A writer looks chunks up on one thread, and would wait for remote summaries one by one. So
+  /// from its second on, those of the arenas that were written next are read along with it.
+  std::vector<ArenaId> to_read_ahead(const ArenaId& arena) {
+    constexpr std::uint64_t kMostChunks = 32768;
+    std::vector<ArenaId> ahead;
+    if (!is_writing_ || !arenas_->is_remote() || !std::exchange(has_waited_, true)) return ahead;
+    std::uint64_t chunks = 0;
+    auto next = std::ranges::upper_bound(listed_, arena);
+    for (std::size_t i = 1; i < kRequestsAtOnce && next != listed_.end(); ++i, ++next) {
+      const auto number = keys_.number(*next);
+      if (!number || loading_.contains(*next) || has_failed(*next) || summaries_.find(*next))
+        continue;
+      chunks += keys_.facts(*number).chunks;
+      if (chunks > kMostChunks) break;
+      ahead.push_back(*next);
+    }
+    return ahead;
   }
 
   std::optional<ChunkLocation> find_in(Lock& lock, std::uint32_t arena, const ChunkId& id) {
@@ -414,6 +446,8 @@ class Index {
   std::map<ArenaId, std::uint64_t> failures_;  // Unreadable summaries, and at which revision.
   std::set<ArenaId> loading_;                  // The summaries that some thread is reading.
   std::condition_variable loaded_;
+  bool is_writing_ = false;
+  bool has_waited_ = false;  // Whether the writer has read a remote summary yet.
   std::set<ArenaId> dropped_;
   KeyTable recent_;  // The chunks of the arenas in `prefetched_`.
   std::set<std::uint32_t> prefetched_;

@@ -12,13 +12,17 @@
 //   encode()            the label as a record with a checksum (see crypto/detail/framing.hpp)
 //   decode(WireReader)  the label in a record whose checksum has been verified and removed
 
+#include <array>
+#include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/crypto/detail/framing.hpp"
 #include "shardwell/device/device.hpp"
+#include "shardwell/os/detail/workers.hpp"
 
 namespace shardwell::detail {
 
@@ -37,25 +41,35 @@ struct LabelProbe {
   std::string error{};            ///< Why a copy is bad, unless it is merely absent.
 };
 
+template <class Label>
+LabelProbe<Label> probe_label_copy(const Device& device, const char* name) {
+  Buffer bytes;
+  std::optional<WireReader> record;
+  try {
+    bytes = device.get_start(name, Label::kMaxBytes);
+    record = verify_checksum(bytes, Label::kWhat);
+  } catch (const NotFound&) {
+    return {.has_bad_copy = true};
+  } catch (const Error& error) {
+    return {.has_bad_copy = true, .has_corrupt_copy = !bytes.empty(), .error = error.what()};
+  }
+  return {Label::decode(*record)};
+}
+
 /// Reads every copy of the label on `device`. Device errors and damage are reported in the result.
 /// Throws FormatError only for an intact copy that cannot be decoded, such as a newer release's.
 template <class Label>
 LabelProbe<Label> probe_device_label(const Device& device) {
   LabelProbe<Label> probe;
-  for (const char* name : Label::kNames) {
-    Buffer bytes;
-    std::optional<WireReader> record;
-    try {
-      bytes = device.get_start(name, Label::kMaxBytes);
-      record = verify_checksum(bytes, Label::kWhat);
-    } catch (const NotFound&) {
-      probe.has_bad_copy = true;
-    } catch (const Error& error) {
-      probe.has_bad_copy = true;
-      probe.has_corrupt_copy = probe.has_corrupt_copy || !bytes.empty();
-      probe.error = error.what();
-    }
-    if (record) probe.label = Label::decode(*record);
+  std::array<LabelProbe<Label>, Label::kNames.size()> copies;
+  parallel_for(copies.size(), device.is_remote() ? copies.size() : 1, [&](std::size_t i) {
+    copies[i] = probe_label_copy<Label>(device, Label::kNames[i]);
+  });
+  for (LabelProbe<Label>& copy : copies) {
+    if (copy.label) probe.label = std::move(copy.label);
+    probe.has_bad_copy = probe.has_bad_copy || copy.has_bad_copy;
+    probe.has_corrupt_copy = probe.has_corrupt_copy || copy.has_corrupt_copy;
+    if (!copy.error.empty()) probe.error = std::move(copy.error);
   }
   return probe;
 }

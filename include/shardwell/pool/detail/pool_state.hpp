@@ -32,8 +32,8 @@ class DeviceShard final : public ShardSource {
       : device_{std::move(device)}, name_{std::move(name)}, cost_{std::move(cost)} {}
 
   [[nodiscard]] double read_cost() const override { return cost_ ? cost_() : 1; }
-  /// The store's own workers already read several arenas at once, and bound the requests in flight.
-  [[nodiscard]] bool is_concurrent() const override { return false; }
+  /// The store's own workers read several arenas at once, which is enough for local devices.
+  [[nodiscard]] bool is_concurrent() const override { return device_->is_remote(); }
   [[nodiscard]] std::uint64_t size_bytes() const override { return device_->size_bytes(name_); }
   void read(std::uint64_t offset, MutableBlock out) const override {
     device_->get(name_, offset, out);

@@ -43,7 +43,14 @@ inline std::vector<Listing> list_each(const std::vector<std::shared_ptr<Device>>
 /// read. A device that cannot be listed is marked as missing. Returns the listings.
 inline std::vector<Listing> read_catalog(const std::vector<DeviceProbe*>& probes,
                                          Catalog& catalog) {
-  auto listings = list_each(transformed(probes, &DeviceProbe::device), kCatalogFolder);
+  const auto unlisted = [](const DeviceProbe* one) {
+    return one->record_names ? nullptr : one->device;
+  };
+  auto listings = list_each(transformed(probes, unlisted), kCatalogFolder);
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    if (auto names = std::exchange(probes[i]->record_names, {}))
+      listings[i] = {probes[i]->device, std::move(*names)};
+  }
   const auto& config = catalog.config();
   std::multimap<double, const Listing*> by_cost;
   for (std::size_t i = 0; i < probes.size(); ++i) {

@@ -56,11 +56,15 @@ class ShardIo {
       const auto claim = space_->claim(*state, arena, code, where, shard_bytes, reserve);
       Placement stored = where;
       whole = devices_->on_working_devices(*state, [&](std::size_t index, Device& device) {
+        std::vector<std::size_t> own;
         for (std::size_t position = 0; position < where.size(); ++position) {
-          if (claim->placement[position] != index || where[position] != kNowhere) continue;
-          device.put(shard_path(arena, position), shards[position]);
-          stored[position] = index;
+          if (claim->placement[position] == index && where[position] == kNowhere)
+            own.push_back(position);
         }
+        ask_each(device, own.size(), [&](std::size_t i) {
+          device.put(shard_path(arena, own[i]), shards[own[i]]);
+          stored[own[i]] = index;
+        });
       });
       const auto latest = devices_->state();
       where = latest->translate(stored, *state);
