@@ -89,6 +89,7 @@ class Checkpoint(NamedTuple):
 
     @staticmethod
     def read(rest: Record) -> "Checkpoint":
+        _unclaimed = rest.ids(16)
         kept = [(rest.read(16), rest.varint(), rest.ids(16)) for _ in range(rest.varint())]
         since = rest.varint()
         lists = [(rest.varint(), rest.ids(16)) for _ in iter(rest.more, False)]

@@ -49,7 +49,8 @@ class Contest:
         self._samples: dict[tuple[str, str, str], dict[int, list[Timing]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        for name, versions in ({_TINY: []} | corpus.versions(options)).items():
+        sets: dict[str, list[Path]] = {_TINY: [], **corpus.versions(options)}
+        for name, versions in sets.items():
             print(name, flush=True)
             copies = corpus.COPIES[name] if versions and enlarged else 1
             if versions and timed:

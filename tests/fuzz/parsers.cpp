@@ -73,8 +73,10 @@ const std::vector<Target> kTargets{
      [](Block bytes) { CatalogUpdate::decode(bytes); }},
     {"checkpoint",
      [] {
-       const Checkpoint checkpoint{
-           {{RecordId{}}}, {{RecordId{}, {1, {RootId{}}}}}, {{1, {Checkpoint::AnyId{}}}}};
+       const Checkpoint checkpoint{{{RecordId{}}},
+                                   {ArenaId{}},
+                                   {{RecordId{}, {1, {RootId{}}}}},
+                                   {{1, {Checkpoint::AnyId{}}}}};
        return RecordOrigin{{}, 2}.added_to(checkpoint.encode());
      },
      [](Block bytes) {

@@ -94,6 +94,36 @@ TEST_F(Checkpoints, AForgetThatWakesLateStillCounts) {
   EXPECT_THAT(names(), ::testing::ElementsAre("kept"));
 }
 
+TEST_F(Checkpoints, ACommitmentThatComesLateStillCounts) {
+  write_file(rig_.scratch / "new", content_);
+  int records = 0;
+  Store store = rig_.open([&](const Operation& operation) {
+    if (!operation.writes() || !operation.in("catalog")) return;
+    if (++records == 3) checkpoint(*rig_.session());  // Just before the confirmation.
+  });
+  store.backup({rig_.scratch / "new"});
+  EXPECT_EQ(records, 4);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(rig_.session()->pool().state()->expected_arenas().size(), rig_.shards(0).size());
+    checkpoint(*rig_.session());
+  }
+}
+
+TEST_F(Checkpoints, AScrubTakesNothingThatIsDeletedMeanwhileForDamage) {
+  rig_.backup("old", content_ + noise(3000, 2));
+  rig_.backup("kept", content_);
+  ScrubReport report;
+  suspend_at_each_step([&](Store& store) { report = store.scrub(); },
+                       [&] {
+                         rig_.open().forget({"old"});
+                         collect_and_checkpoint();
+                       },
+                       [&] {
+                         for (const Damage& damage : report.damage)
+                           ADD_FAILURE() << damage.object << ": " << damage.cause;
+                       });
+}
+
 /// Its next listing of the catalog misses all that `meanwhile` adds and all that it removes.
 class TearingDevice final : public MemoryDevice {
  public:

@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.catalogs import age, checkpoints, delete_records, scramble_records
+from support.catalogs import (
+    age,
+    back_up_sample,
+    checkpoints,
+    delete_records,
+    record_copies,
+    scramble_records,
+)
 from support.files import noise, remove_tree, write_tree
 from support.released_checks import attached
 from support.stores import DEVICES, is_healthy, offline, reopened
@@ -122,11 +129,34 @@ def test_a_lost_checkpoint_loses_no_snapshot(store, lose):
     back_up(store, "kept")
     age(store)
     lose(*checkpoints())
+    elsewhere = sw.Store.attach("elsewhere", DEVICES)
+    assert elsewhere.scrub().damage
+    for write in (elsewhere.gc, lambda: back_up(elsewhere, "next")):
+        with pytest.raises(sw.FormatError, match="scrub --repair"):
+            write()
     reopened().scrub(repair=True)
     Path("store/seen").unlink(missing_ok=True)
     age(reopened())
     assert reopened().cat("kept", "file") == noise(5000, 0)
     assert is_healthy(reopened())
+
+
+@pytest.mark.plain_only
+def test_what_was_written_off_outlives_checkpoints(store):
+    _, record, _ = back_up_sample(store)
+    copy = record_copies(record)[0]
+    good = copy.read_bytes()
+    scramble_records(record)
+    store = sw.Store.attach("elsewhere", DEVICES)
+    store.scrub(repair=True)
+    store.forget("lost+found")
+    for _ in range(2):
+        age(store)
+    copy.write_bytes(good)
+    assert names(reopened("elsewhere")) == ["source"]
+    scramble_records(*checkpoints())
+    reopened("elsewhere").scrub(repair=True)
+    assert not any("lost+found" in warning for warning in reopened("elsewhere").warnings())
 
 
 def test_a_root_record_that_was_removed_after_a_checkpoint_is_missed(store, encrypted):

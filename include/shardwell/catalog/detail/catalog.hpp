@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -62,16 +63,23 @@ class Catalog : public CatalogContents {
     const auto is_there = [&](const RecordId& id) { return is_listed(id); };
     start_read([&](const RecordId& id) { return is_listed(id) && !read_intact_copy(id); });
     forget_unlisted(is_there);
-    std::map<RecordId, std::optional<Buffer>> fetched = fetch_new();
-    set_aside_foreign(fetched);
+    known_checkpoints_ =
+        std::exchange(has_read_, true) ? std::optional{keys_in(log().checkpoints())} : std::nullopt;
     std::vector<RecordId> without_good_copy;
-    for (const auto& [id, bytes] : fetched) {
-      if (bytes) {
+    std::map<RecordId, Buffer> nameless;
+    for (auto& [id, bytes] : fetch_new()) {
+      const auto named = bytes ? store_named_by(*bytes, store()) : std::nullopt;
+      if (!bytes) {
+        without_good_copy.push_back(id);
+      } else if (!named) {
+        nameless[id] = std::move(*bytes);
+      } else if (*named == store()) {
         try_to_apply(id, *bytes);
       } else {
-        without_good_copy.push_back(id);
+        note_stray(id, {Stray::Kind::kForeign, "it belongs to the store " + named->hex()});
       }
     }
+    take_in_nameless(nameless);
     std::erase_if(without_good_copy, [&](const RecordId& id) { return is_written_off(id); });
     for (const RecordId& id : still_listed(without_good_copy)) {
       if (const auto bytes = piece_together(id, damaged_copies(id))) try_to_apply(id, *bytes);
@@ -87,16 +95,19 @@ class Catalog : public CatalogContents {
   /// A listing is not one step, and may then have missed both them and that checkpoint.
   [[nodiscard]] bool may_have_missed_records(const std::shared_ptr<Device>& device) const {
     if (config() && !config()->format && log().epoch() == 0) return false;
-    std::optional<std::pair<Epoch, std::string>> latest;
+    std::optional<std::tuple<Epoch, RecordId, std::string>> latest;
     for (const auto& [id, checkpoint] : log().checkpoints()) {
       for (const std::string& path : record_paths(id, 1)) {
-        if (lists(id, device, path) && (!latest || latest->first < checkpoint.epoch))
-          latest = {checkpoint.epoch, path};
+        if (lists(id, device, path))
+          latest = std::max(latest, std::optional{std::tuple{checkpoint.epoch, id, path}});
       }
     }
-    // The first thing that a collector deletes is the checkpoint before its own.
-    return latest ? is_gone_or_failing(*device, latest->second)
-                  : !is_gone(*device, kCheckpointedName);
+    if (!latest) return !is_gone(*device, kCheckpointedName);
+    // A collector first deletes the checkpoints before its own, but cannot know of one that comes
+    // late. That could hide a record from one listing, which matters in all but the first.
+    const auto& [epoch, id, path] = *latest;
+    return (known_checkpoints_ && std::ranges::count(*known_checkpoints_, id) == 0) ||
+           !can_read_start(*device, path);
   }
 
   /// Whether a device that lacks the record should be given it.
@@ -145,12 +156,19 @@ class Catalog : public CatalogContents {
   [[nodiscard]] bool is_config_lost() const noexcept { return is_config_lost_; }
   void set_config_lost(bool is_lost) noexcept { is_config_lost_ = is_lost; }
 
-  /// Throws FormatError if a record is unreadable or the configuration is lost. Backups and gc call
-  /// this, because they are safe only if they know every root and every retired arena.
+  /// Whether a checkpoint has deleted records, and no device has any checkpoint left.
+  [[nodiscard]] bool is_checkpoint_lost() const noexcept { return is_checkpoint_lost_; }
+  void set_checkpoint_lost(bool is_lost) noexcept { is_checkpoint_lost_ = is_lost; }
+
+  /// Throws FormatError if a record is unreadable, or the configuration or the checkpoint is lost.
+  /// Backups and gc call this, because they are safe only if they know every root and every retired
+  /// arena.
   void require_readable() const {
-    if (unreadable().empty() && !is_config_lost_) return;
+    if (unreadable().empty() && !is_config_lost_ && !is_checkpoint_lost_) return;
     throw FormatError{"nothing can be added or collected while " +
-                      (unreadable().empty() ? kConfigLost : describe_first())};
+                      (!unreadable().empty() ? describe_first()
+                       : is_config_lost_     ? kConfigLost
+                                             : kRecordLost)};
   }
 
   /// Whether damage may have caused a snapshot, put or volume to be missing from `live_roots`.
@@ -187,6 +205,8 @@ class Catalog : public CatalogContents {
     bool operator==(const Copy&) const = default;
   };
 
+  static constexpr const char* kRecordLost =
+      "a catalog record is lost. Run scrub --repair, which salvages its data";
   static constexpr const char* kConfigLost =
       "the store's latest configuration is lost. Run scrub --repair, which makes it again";
 
@@ -202,15 +222,11 @@ class Catalog : public CatalogContents {
   [[nodiscard]] std::string why_roots_may_be_hidden() const {
     if (!unreadable().empty()) return describe_first();
     const auto is_hidden = [&](const RecordId& id) { return was_confirmed(id); };
-    if (!unsalvaged().empty() || !removed_roots_.empty() ||
+    if (is_checkpoint_lost_ || !unsalvaged().empty() || !removed_roots_.empty() ||
         std::ranges::any_of(unconfirmed(), is_hidden))
-      return "a catalog record is lost. Run scrub --repair, which salvages its data";
+      return kRecordLost;
     const std::set<RootId> found = lost_and_found();
     return found.empty() ? "" : describe_lost_and_found(*found.begin());
-  }
-
-  static bool is_gone_or_failing(const Device& device, const std::string& path) {
-    return failure_of([&] { static_cast<void>(device.get_start(path, 1)); }).has_value();
   }
 
   /// Reads the listed records that have not been taken in. Those whose first copy is remote come
@@ -231,34 +247,34 @@ class Catalog : public CatalogContents {
     return fetched;
   }
 
-  /// Moves the records of other stores from `fetched` to `strays`. One that names no store is taken
-  /// for such if only devices with those records have it, and some other device has none.
-  void set_aside_foreign(std::map<RecordId, std::optional<Buffer>>& fetched) {
+  /// Applies the records that name no store, unless only devices that hold another store's records
+  /// have them, and they may be that store's.
+  void take_in_nameless(const std::map<RecordId, Buffer>& records) {
     std::set<const Device*> mixed;
-    std::vector<RecordId> nameless;
-    for (const auto& [id, bytes] : fetched) {
-      const auto named = bytes ? store_named_by(*bytes, store()) : store();
-      if (!named) nameless.push_back(id);
-      if (named.value_or(store()) == store()) continue;
-      note_stray(id, "it belongs to the store " + named->hex());
+    for (const auto& [id, stray] : strays()) {
       for (const Copy& copy : listed_copies_.at(id)) mixed.insert(copy.device.get());
     }
-    if (mixed.empty()) return;
-    const auto is_mixed = [&](const Copy& copy) { return mixed.contains(copy.device.get()); };
     const auto is_only_on_mixed = [&](const auto& item) {
-      return std::ranges::all_of(item.second, is_mixed);
+      return std::ranges::all_of(
+          item.second, [&](const Copy& copy) { return mixed.contains(copy.device.get()); });
     };
-    if (!std::ranges::all_of(listed_copies_, is_only_on_mixed)) {
-      for (const RecordId& id : nameless) {
-        if (is_only_on_mixed(*listed_copies_.find(id)) && !was_confirmed(id))
-          note_stray(id, "it is only among the records of another store");
+    const bool is_any_clean = !std::ranges::all_of(listed_copies_, is_only_on_mixed);
+    for (const auto& [id, bytes] : records) {
+      const auto kind = config() && is_only_on_mixed(*listed_copies_.find(id))
+                            ? judge_nameless(bytes, *config(), had_format_1())
+                            : std::nullopt;
+      // With no clean device, a retirement of our own could be among them.
+      if (kind == Stray::Kind::kForeign || (kind && is_any_clean)) {
+        note_stray(id, {*kind, "it is only among the records of another store"});
+      } else {
+        try_to_apply(id, bytes);
       }
     }
-    std::erase_if(fetched, [&](const auto& item) { return strays().contains(item.first); });
   }
 
-  /// Whether nothing refers to the record, and only one device has it, although another is up to
-  /// date. A record that was published is on every device that was present.
+  /// Whether nothing refers to the record, and only one device has it, although another has the
+  /// configuration and every confirmed root. A record that was published is on every device that
+  /// was present.
   [[nodiscard]] bool was_never_published(const RecordId& id) const {
     const auto has = [&](const std::shared_ptr<Device>& device, const RecordId& record) {
       return std::ranges::count(listed_copies_.at(record), device, &Copy::device) != 0;
@@ -307,8 +323,8 @@ class Catalog : public CatalogContents {
     const auto is_there = [&](const Copy& copy) {
       const auto [found, is_new] = listings.try_emplace(copy.device.get());
       auto& names = found->second;
-      if (is_new && (names = try_value([&] { return copy.device->list(kCatalogFolder); })))
-        sort_names(*names);
+      if (is_new) names = try_value([&] { return copy.device->list(kCatalogFolder); });
+      if (is_new && names) sort_names(*names);
       return !names || std::ranges::binary_search(*names, base_name(copy.path));
     };
     return filtered(ids, [&](const RecordId& id) {
@@ -331,6 +347,10 @@ class Catalog : public CatalogContents {
   std::set<RecordId> confirmed_here_;
   std::map<RecordId, std::shared_ptr<const Buffer>> removed_roots_;
   bool is_config_lost_ = false;
+  bool is_checkpoint_lost_ = false;
+  bool has_read_ = false;
+  std::optional<std::vector<RecordId>>
+      known_checkpoints_;  // Before the last `read`, if not the first.
 };
 
 }  // namespace shardwell::detail

@@ -166,6 +166,9 @@ class CatalogContents : public UnreadableRecords {
   /// The name of the record from which `config` comes.
   [[nodiscard]] const RecordId& config_id() const noexcept { return config_id_; }
 
+  /// Whether the store began in format 1, or its first configuration is not known.
+  [[nodiscard]] bool had_format_1() const noexcept { return !began_in_format_2_; }
+
   /// Whether the record has been taken in already, and so need not be read again.
   [[nodiscard]] bool is_applied(const RecordId& id) const { return applied_.contains(id); }
 
@@ -292,6 +295,8 @@ class CatalogContents : public UnreadableRecords {
       Config config = Config::decode(bytes);
       term_ = std::max(term_, config.position.term);
       config_positions_[id] = config.position;
+      if (config.position.term.number == 0 && config.position.index == 1)
+        began_in_format_2_ = config.format.has_value();
       if (!config_ || std::tie(config.position, id) > std::tie(config_->position, config_id_)) {
         config_ = std::move(config);
         config_id_ = id;
@@ -300,8 +305,10 @@ class CatalogContents : public UnreadableRecords {
       write_offs_.merge(WriteOff::decode(bytes));
     } else if (as_text(bytes).starts_with(Term::kMagic)) {
       term_ = std::max(term_, Term::decode(bytes));
-    } else {
+    } else if (as_text(bytes).starts_with("SW")) {
       throw UnknownRecord{};
+    } else {
+      throw FormatError{"it is no record"};
     }
     applied_.insert(id);
   }
@@ -310,6 +317,7 @@ class CatalogContents : public UnreadableRecords {
   std::set<RecordId> applied_;
   std::optional<Config> config_;
   RecordId config_id_;
+  bool began_in_format_2_ = false;
   std::map<RecordId, LogPosition> config_positions_;
   Term term_;
   std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;

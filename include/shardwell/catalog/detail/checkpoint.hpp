@@ -41,9 +41,11 @@ struct Checkpoint {
 
   /// What the updates that it replaces said, less all that is about things which are gone.
   CatalogUpdate facts{};
+  /// The arenas that had shards and no commitment, for which a late commitment still counts.
+  std::set<ArenaId> unclaimed{};
   /// The records of earlier epochs that still count.
   std::map<RecordId, Kept> kept{};
-  /// The tombstones that the latest checkpoints took in and, for the rollback guard of an encrypted
+  /// The tombstones that the latest checkpoints dropped and, for the rollback guard of an encrypted
   /// store, the records that they replaced. It covers each checkpoint from `dropped_since` on.
   std::map<Epoch, std::set<AnyId>> dropped{};
   Epoch dropped_since = 0;
@@ -57,6 +59,7 @@ struct Checkpoint {
   [[nodiscard]] Buffer encode() const {
     return make_record(kMagic, [&](WireWriter& out) {
       facts.write(out);
+      write_ids(out, unclaimed);
       out.varint(kept.size());
       for (const auto& [record, one] : kept) {
         out.raw(record.bytes);
@@ -73,7 +76,7 @@ struct Checkpoint {
 
   static Checkpoint decode(Block bytes) {
     WireReader in = open_record(bytes, kMagic, "checkpoint");
-    Checkpoint checkpoint{CatalogUpdate::read(in)};
+    Checkpoint checkpoint{CatalogUpdate::read(in), read_ids<ArenaId>(in)};
     for (auto left = in.varint(); left > 0; --left) {
       const auto record = in.id<RecordId>();
       checkpoint.kept[record] = {in.varint(INT64_MAX), read_ids<RootId>(in)};

@@ -8,6 +8,7 @@
 #include "shardwell/catalog/detail/checkpoint.hpp"
 #include "shardwell/catalog/detail/config.hpp"
 #include "shardwell/catalog/detail/envelope.hpp"
+#include "shardwell/catalog/detail/unreadable_records.hpp"
 #include "shardwell/os/detail/best_effort.hpp"
 
 namespace shardwell::detail {
@@ -29,6 +30,23 @@ inline std::optional<StoreId> store_named_by(Block record, const StoreId& expect
     }
   });
   return store;
+}
+
+/// For a record that names no store and lies among another store's: what kind of stray it would be,
+/// or nothing if it counts. `config` is this store's.
+inline std::optional<Stray::Kind> judge_nameless(Block record, const Config& config,
+                                                 bool had_format_1) {
+  if (as_text(record).starts_with(Term::kMagic)) {
+    const auto term = try_value<FormatError>([&] { return Term::decode(record); });
+    if (!term || config.find(term->leader) != nullptr || config.has_dropped(term->leader))
+      return {};
+    return Stray::Kind::kForeign;
+  }
+  const bool is_of_format_1 = RecordOrigin::applies_to(record) && record.size() > 4 &&
+                              record[4] == std::byte{kRecordVersion};
+  if (!is_of_format_1) return {};
+  return had_format_1 && !is_encrypted(config.store) ? Stray::Kind::kNameless
+                                                     : Stray::Kind::kForeign;
 }
 
 }  // namespace shardwell::detail

@@ -43,6 +43,12 @@ inline bool is_gone(const Device& device, const std::string& name) {
   }
 }
 
+/// Whether the object is certainly there, and not empty.
+inline bool can_read_start(const Device& device, const std::string& name) {
+  std::array<std::byte, 1> first{};
+  return best_effort([&] { device.get(name, 0, first); });
+}
+
 inline std::string record_path(const RecordId& id) { return join_path(kCatalogFolder, id.hex()); }
 
 /// The paths of a record on each device of a store that has this many `devices`. A lone device

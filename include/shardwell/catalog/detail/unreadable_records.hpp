@@ -2,6 +2,8 @@
 
 // Tracking the catalog records that cannot be read, and what to advise the user about each.
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,6 +28,18 @@ class UnknownRecord : public FormatError {
       : FormatError{"it is of a kind that this release does not know. Upgrade shardwell"} {}
 };
 
+/// A file that is named like a record, and seems not to be one of this store's.
+struct Stray {
+  enum class Kind : std::uint8_t {
+    kForeign,   ///< It is certainly not.
+    kNameless,  ///< It lies among another store's records, and does not say whose it is.
+    kDamaged,   ///< It may have been a record that only one device got.
+  };
+
+  Kind kind;
+  std::string cause;
+};
+
 /// The message that directs the user to a lost+found snapshot.
 inline std::string describe_lost_and_found(const RootId& snapshot) {
   return "a record of snapshots or puts is lost, and their data is in snapshot " +
@@ -43,9 +57,23 @@ class UnreadableRecords {
   /// The unreadable records that are too damaged to piece together. A repair writes them off.
   [[nodiscard]] const std::set<RecordId>& damaged() const noexcept { return damaged_; }
 
-  /// The files that are named like records but are not this store's, each with the cause. They
-  /// count for nothing, and a repair sets them aside.
-  [[nodiscard]] const auto& strays() const noexcept { return strays_; }
+  /// Strays count for nothing, and a repair sets them aside.
+  [[nodiscard]] const std::map<RecordId, Stray>& strays() const noexcept { return strays_; }
+
+  /// Whether some stray may yet turn out to be a record of this store.
+  [[nodiscard]] bool has_doubtful_strays() const {
+    return std::ranges::any_of(
+        strays_, [](const auto& item) { return item.second.kind != Stray::Kind::kForeign; });
+  }
+
+  /// The records in `damaged`, and the strays that are damaged.
+  [[nodiscard]] std::set<RecordId> all_damaged() const {
+    std::set<RecordId> all = damaged_;
+    for (const auto& [id, stray] : strays_) {
+      if (stray.kind == Stray::Kind::kDamaged) all.insert(id);
+    }
+    return all;
+  }
 
   /// Whether no copy of a record is intact, and it was pieced together.
   [[nodiscard]] bool is_reassembled(const RecordId& id) const { return pieced_.contains(id); }
@@ -106,15 +134,17 @@ class UnreadableRecords {
                   " off each device, and check that no snapshot is missing before the next gc";
   }
 
-  void note_stray(const RecordId& id, std::string cause) { strays_[id] = std::move(cause); }
+  void note_stray(const RecordId& id, Stray stray) { strays_[id] = std::move(stray); }
 
   /// Takes for strays the damaged, invalid and forged records for which `is_stray(id)` holds.
   template <class IsStray>
   void note_unreadable_strays(IsStray is_stray) {
     for (const RecordId& id : keys_in(unreadable_)) {
       if (!(damaged_.contains(id) || invalid_.contains(id)) || !is_stray(id)) continue;
-      note_stray(id, "only one device has it, and " +
-                         (damaged_.erase(id) != 0 ? "it is not a record" : unreadable_.at(id)));
+      const std::string lone = "only one device has it, and ";
+      note_stray(id, damaged_.erase(id) != 0
+                         ? Stray{Stray::Kind::kDamaged, lone + "it is damaged or no record"}
+                         : Stray{Stray::Kind::kForeign, lone + unreadable_.at(id)});
       unreadable_.erase(id);
     }
   }
@@ -143,8 +173,8 @@ class UnreadableRecords {
                           ", which may be a snapshot, is unreadable: " + explain(id));
     }
     if (!strays_.empty()) {
-      const auto& [id, cause] = *strays_.begin();
-      sentences.push_back(record_path(id) + " is ignored, because " + cause +
+      const auto& [id, stray] = *strays_.begin();
+      sentences.push_back(record_path(id) + " is ignored, because " + stray.cause +
                           ". Run scrub --repair, which sets such files aside");
     }
     if (!pieced_.empty()) {
@@ -159,7 +189,7 @@ class UnreadableRecords {
   std::map<RecordId, std::string> advice_;
   std::set<RecordId> damaged_;
   std::set<RecordId> invalid_;  // Intact, but no release can have written them.
-  std::map<RecordId, std::string> strays_;
+  std::map<RecordId, Stray> strays_;
   std::map<RecordId, std::shared_ptr<const Buffer>> pieced_;
   std::map<RecordId, RecordId> searched_;  // The fingerprint of the copies at the last search.
 };

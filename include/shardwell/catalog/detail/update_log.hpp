@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "shardwell/catalog/detail/checkpoint.hpp"
@@ -35,13 +36,16 @@ class UpdateLog {
   [[nodiscard]] const auto& updates() const noexcept { return updates_; }
   [[nodiscard]] const auto& checkpoints() const noexcept { return checkpoints_; }
 
+  /// Returns nothing unless the record is an update or a checkpoint.
+  [[nodiscard]] std::optional<Epoch> epoch_of(const RecordId& id) const {
+    if (const auto found = updates_.find(id); found != updates_.end()) return found->second.epoch;
+    const auto found = checkpoints_.find(id);
+    return found == checkpoints_.end() ? std::nullopt : std::optional{found->second.epoch};
+  }
+
   /// Whether the record is an update or a checkpoint from before the latest checkpoint.
   [[nodiscard]] bool is_superseded(const RecordId& id) const {
-    const auto is_old_in = [&](const auto& entries) {
-      const auto found = entries.find(id);
-      return found != entries.end() && found->second.epoch < checkpointed_;
-    };
-    return is_old_in(updates_) || is_old_in(checkpoints_);
+    return epoch_of(id).value_or(checkpointed_) < checkpointed_;
   }
 
   /// Whether a checkpoint has left behind the root record `id`. One that is confirmed, and of which
@@ -108,7 +112,11 @@ class UpdateLog {
 
  private:
   void merge(CatalogUpdate update, Epoch epoch) {
-    if (epoch < checkpointed_) update.committed.clear();
+    if (epoch < checkpointed_) {
+      std::erase_if(update.committed, [&](const ArenaId& arena) {
+        return !any_latest([&](const Checkpoint& one) { return one.unclaimed.contains(arena); });
+      });
+    }
     merged_.merge(std::move(update));
   }
 

@@ -33,13 +33,10 @@ class CheckpointBuilder {
   CheckpointBuilder(const PoolState& state, Epoch epoch) : state_{&state}, epoch_{epoch} {
     keep_records();
     keep_facts();
-    const auto is_replaced = [&](const auto& entries, const RecordId& id) {
-      const auto found = entries.find(id);
-      return found != entries.end() && found->second.epoch < epoch_;
-    };
+    const UpdateLog& log = catalog_->log();
     for (const auto& [id, copies] : catalog_->listed_copies()) {
-      if (is_replaced(catalog_->log().checkpoints(), id)) old_checkpoints.push_back(id);
-      if (is_replaced(catalog_->log().updates(), id)) old_updates.push_back(id);
+      if (log.epoch_of(id).value_or(epoch_) >= epoch_) continue;
+      (log.checkpoints().contains(id) ? old_checkpoints : old_updates).push_back(id);
     }
     note_dropped();
   }
@@ -61,6 +58,10 @@ class CheckpointBuilder {
         if (!log.closes(id, kept)) checkpoint.kept[id] = kept;
       }
     }
+    for (const RecordId& id : catalog_->write_offs().lost) {
+      if (catalog_->is_written_off(id) && catalog_->updates().confirmed.contains(id))
+        checkpoint.kept.try_emplace(id);
+    }
     for (const auto& [id, record] : catalog_->root_records()) {
       const Checkpoint::Kept& kept = catalog_->outline_of(id);
       if (kept.epoch < epoch_) checkpoint.kept[id] = kept;
@@ -70,8 +71,7 @@ class CheckpointBuilder {
       return !item.second.roots.empty() && std::ranges::all_of(item.second.roots, is_tombstoned);
     });
     for (const auto& [id, copies] : catalog_->listed_copies()) {
-      if (catalog_->is_verified(id) && !log.updates().contains(id) &&
-          !log.checkpoints().contains(id)) {
+      if (catalog_->is_verified(id) && !log.epoch_of(id)) {
         // A configuration, say, which the rollback guard will look for.
         checkpoint.kept.try_emplace(id, Checkpoint::Kept{epoch_ - 1});
       }
@@ -93,6 +93,10 @@ class CheckpointBuilder {
     };
     facts.committed = filtered(all.committed, is_not_deleted);
     facts.retired = filtered(all.retired, is_not_deleted);
+    for (const auto& [arena, where] : state_->arenas) {
+      if (!state_->is_committed(arena) && !state_->is_retired(arena))
+        checkpoint.unclaimed.insert(arena);
+    }
   }
 
   void note_dropped() {
@@ -106,7 +110,9 @@ class CheckpointBuilder {
       if (!is_encrypted(catalog_->store())) break;
       for (const RecordId& id : *records) dropped[epoch_].insert({id.bytes});
     }
-    for (const RootId& id : catalog_->updates().tombstoned) dropped[epoch_].insert({id.bytes});
+    for (const RootId& id : catalog_->updates().tombstoned) {
+      if (!checkpoint.facts.tombstoned.contains(id)) dropped[epoch_].insert({id.bytes});
+    }
     std::size_t count = 0;
     for (const auto& [epoch, ids] : dropped) count += ids.size();
     while (count > kMostDropped) {
@@ -138,7 +144,12 @@ inline void write_checkpoint(Pool& pool,
   if (stored.size() > kMaxRecordBytes) return;
   const RecordId id = catalog.publish_stored(stored);
   const auto state = refresh();
-  if (!state->is_on_every_device(id)) return;
+  const auto is_unread = [&](const auto& item) {
+    return item.second.epoch < epoch && !before->catalog.log().checkpoints().contains(item.first);
+  };
+  if (!state->is_on_every_device(id) ||
+      std::ranges::any_of(state->catalog.log().checkpoints(), is_unread))
+    return;
   const std::size_t devices = state->members.size();
   std::atomic<bool> is_replaced = false;
   pool.devices().on_devices(*state, [&](std::size_t index, Device& device) {

@@ -62,6 +62,13 @@ struct PoolState : CatalogState {
     return ++last;
   }
 
+  /// For an arena that was committed in an earlier state: whether gc has retired it since. Unlike
+  /// `is_retired`, this stays true once a checkpoint has dropped the retirement.
+  [[nodiscard]] bool was_collected(const ArenaId& arena) const {
+    return is_retired(arena) ||
+           (catalog.log().checkpointed() != 0 && !is_committed(arena) && !arenas.contains(arena));
+  }
+
   /// Converts a placement that indexes the members of `other` into one that indexes this state's.
   /// Shards on devices that are missing here become absent.
   [[nodiscard]] Placement translate(Placement where, const PoolState& other) const {

@@ -169,6 +169,12 @@ inline PoolState read_pool_state(std::vector<DeviceProbe> probes, Catalog catalo
       catalog = std::move(state.catalog);
       continue;
     }
+    const auto is_checkpointed = [](const Listing& one) {
+      return one.device && !one.failure && can_read_start(*one.device, kCheckpointedName);
+    };
+    state.catalog.set_checkpoint_lost(!earlier.empty() &&
+                                      state.catalog.log().checkpoints().empty() &&
+                                      std::ranges::any_of(records, is_checkpointed));
     for (std::size_t index = 0; index < shards.size(); ++index) {
       if (const auto& failure = shards[index].failure) state.lose(index, *failure);
       state.add_shards(index, shards[index].names);

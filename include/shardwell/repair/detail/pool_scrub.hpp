@@ -107,7 +107,7 @@ class PoolScrubber {
       const auto listed = state_->arenas.find(arena);
       const bool untouched = listed != state_->arenas.end() &&
                              listed->second == pool_->placements().of(arena, *state_);
-      if (latest->is_retired(arena) && !untouched) {
+      if (latest->was_collected(arena) && !untouched) {
         pool_->health().replace(arena, {});
       } else {
         add_to_report(check);
@@ -118,7 +118,7 @@ class PoolScrubber {
           state_->members, [](const Member& member) { return member.device || member.leaving; });
       const auto since = is_whole ? std::optional{oldest_check_} : std::nullopt;
       pool_->health().scrubbed(options_.part, since, [&](const ArenaId& arena) {
-        return latest->is_retired(arena) && !latest->arenas.contains(arena);
+        return latest->was_collected(arena) && !latest->arenas.contains(arena);
       });
     }
     return std::move(report_);

@@ -104,7 +104,7 @@ inline void rebalance(Mover& mover, const std::string& code) {
     pool.refresh();
   }
   const auto state = pool.state();
-  std::erase_if(failed, [&](const ArenaId& arena) { return state->is_retired(arena); });
+  std::erase_if(failed, [&](const ArenaId& arena) { return state->was_collected(arena); });
   mover.report().arenas_lost = unplanned + failed.size();
 }
 

@@ -2,11 +2,9 @@
 
 // The part of a scrub that checks each device's labels and its copy of the catalog.
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "shardwell/repair/detail/arena_check.hpp"
 
@@ -41,7 +39,7 @@ class RecordScrubber {
  private:
   /// Adds damage to the report. In a repair, it first calls `fix` and reports the outcome too.
   template <class Fix>
-  void note(const Member& member, const std::string& object, const std::string& cause, Fix fix) {
+  void note(const Member& member, const std::string& object, const char* cause, Fix fix) {
     const auto failure = repair_ ? failure_of(fix) : std::nullopt;
     report_->damage.push_back(
         {member.location, object, with_refusal(cause, failure.value_or("")), repair_ && !failure});
@@ -53,6 +51,8 @@ class RecordScrubber {
     const Catalog& catalog = state_->catalog;
     if (catalog.is_config_lost())
       report_lack(kCatalogFolder, "it lacks the store's latest configuration");
+    if (catalog.is_checkpoint_lost())
+      report_lack(kCatalogFolder, "it lacks its checkpoint, which hides data");
     for (const RecordId& id : catalog.unconfirmed()) {
       if (catalog.was_confirmed(id))
         report_lack(record_path(id), "its confirmation is lost, which hides its data");
@@ -96,24 +96,13 @@ class RecordScrubber {
     }
   }
 
-  /// The records that name another store go last, since they show whose the others are.
+  /// A salvage has set them aside by now, if it could.
   void check_strays(const Member& member) {
-    const Catalog& catalog = state_->catalog;
-    std::vector<RecordId> strays = keys_in(catalog.strays());
-    std::ranges::stable_partition(strays, [&](const RecordId& id) {
-      const auto bytes = catalog.get(id);
-      return !bytes || !store_named_by(*bytes, catalog.store());
-    });
-    for (const RecordId& id : strays) {
+    for (const auto& [id, stray] : state_->catalog.strays()) {
       for (const std::string& path : record_paths(id, 1)) {
-        if (!catalog.lists(id, member.device, path)) continue;
-        const std::string cause =
-            catalog.strays().at(id) + ", so its place is in " + kStrayFolder + "/";
-        note(member, path, cause, [&] {
-          Device& device = *member.device;
-          device.put(join_path(kStrayFolder, base_name(path)), get_whole(device, path));
-          device.remove(path);
-        });
+        if (!state_->catalog.lists(id, member.device, path)) continue;
+        const char* const needs = repair_ ? "that needs every device, and any password" : "";
+        report_->damage.push_back({member.location, path, with_refusal(stray.cause, needs), false});
       }
     }
   }
@@ -129,6 +118,8 @@ class RecordScrubber {
     const bool listed = catalog.lists(id, member.device, path);
     if (!listed && !catalog.updates().confirmed.contains(id)) return;
     if (get_record(*member.device, path, id)) return;
+    // A checkpoint may just have taken its place.
+    if (catalog.log().epoch_of(id) && is_gone(*member.device, path)) return;
     const auto intact = catalog.get(id);
     if (!intact) return;  // gc has just removed it.
     note(member, path, listed ? "it is damaged" : "it is absent",

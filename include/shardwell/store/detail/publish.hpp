@@ -4,7 +4,6 @@
 // without locks: each side publishes its intention, and then refreshes. gc.hpp has the collector's
 // half, and "Backups beside gc" in docs/architecture.md says why it is safe.
 
-#include <set>
 #include <vector>
 
 #include "shardwell/dedup/detail/transfer.hpp"
@@ -43,19 +42,6 @@ inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootI
   }
 }
 
-/// Call this after a refresh that followed a commitment of `arenas` in `epoch`. If a checkpoint has
-/// begun since, it may have missed that, and so this commits them again.
-inline void keep_committed(Pool& pool, const std::set<ArenaId>& arenas, Epoch epoch) {
-  for (auto state = pool.state(); state->catalog.log().epoch() != epoch; state = pool.state()) {
-    epoch = state->catalog.log().epoch();
-    const auto is_in_use = [&](const ArenaId& arena) {
-      return state->arenas.contains(arena) && !state->is_retired(arena);
-    };
-    pool.catalog().publish(CatalogUpdate{.committed = filtered(arenas, is_in_use)}.encode(), epoch);
-    pool.refresh();
-  }
-}
-
 /// Makes a root of each of `bodies`, and returns their ids. The caller has given all their chunks
 /// to `writer`. On return the roots are durable, and no gc will delete their chunks. Throws
 /// GcConflict if the caller must write the chunks again.
@@ -88,7 +74,6 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     }
     pool.catalog().publish(confirmation.encode(), epoch);
     pool.refresh();
-    keep_committed(pool, confirmation.committed, epoch);
     const auto state = pool.state();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
     // A checkpoint drops the mark of a suspect record together with the record.

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "shardwell/repair/detail/record_scrub.hpp"
 #include "shardwell/store/detail/orphans.hpp"
 #include "shardwell/store/detail/session.hpp"
+#include "shardwell/store/detail/strays.hpp"
 
 namespace shardwell::detail {
 
@@ -29,15 +31,18 @@ class Salvage {
   ScrubReport run() {
     const auto failure = failure_of([&] {
       if (!may_write()) return;
+      reclaim_strays(*session_, *progress_);
       guess_records();
       put_back_removed_roots();
       confirm_roots(false);
       if (any_unidentified()) confirm_roots(true);
+      replace_lost_checkpoint();
       restate_config();
       recover_config();
       write_off();
       salvage_data();
       commit_used_arenas();
+      if (!pool_->state()->any_missing()) set_strays_aside(*pool_, report_);
     });
     if (failure) report_damage(kCatalogFolder, with_refusal("records are lost", *failure), false);
     return std::move(report_);
@@ -87,10 +92,11 @@ class Salvage {
   void guess_records() {
     const auto state = pool_->state();
     const Catalog& catalog = state->catalog;
-    if (!any_unidentified()) return;
+    const std::set<RecordId> damaged = catalog.all_damaged();
+    if (!any_unidentified() && damaged == catalog.damaged()) return;
     const auto restore = [&](Block stored) {
       const auto id = digest_as<RecordId>(stored);
-      if (!catalog.damaged().contains(id)) return;
+      if (!damaged.contains(id)) return;
       pool_->catalog().publish_stored(stored);
       report_damage(record_path(id), "every copy of it was damaged", true);
     };
@@ -161,6 +167,21 @@ class Salvage {
                                                  : std::to_string(roots.size()) + " roots";
       report_damage(record_path(id), "nothing confirmed " + what, true);
     }
+  }
+
+  /// Says again what the checkpoint said, as far as the roots and the shards show.
+  void replace_lost_checkpoint() {
+    if (!pool_->state()->catalog.is_checkpoint_lost()) return;
+    confirm_roots(true);
+    commit_used_arenas();
+    const auto state = pool_->state();
+    std::set<RootId> forgotten = state->catalog.lost_and_found();
+    for (const Root* root : state->catalog.live_roots()) forgotten.erase(root->id);
+    if (!forgotten.empty()) pool_->catalog().tombstone({forgotten.begin(), forgotten.end()});
+    pool_->devices().on_devices(
+        *state, [](std::size_t, Device& device) { device.remove(kCheckpointedName); });
+    pool_->refresh();
+    report_damage(kCatalogFolder, "its checkpoint was lost", true);
   }
 
   [[nodiscard]] bool has_arena_of_format_2(const PoolState& state) const {
@@ -269,7 +290,14 @@ class Salvage {
 
   /// Records that the remaining damaged records are lost for good, which lets backups run again.
   void write_off() {
-    const WriteOff record{.lost = pool_->state()->catalog.damaged()};
+    const auto state = pool_->state();
+    WriteOff record{.lost = state->catalog.damaged()};
+    // Two damaged strays may be a root and its confirmation, which would leave arenas unclaimed.
+    const auto is_unclaimed = [&](const auto& item) {
+      return !state->is_committed(item.first) && !state->is_retired(item.first);
+    };
+    if (state->catalog.all_damaged().size() > 1 && std::ranges::any_of(state->arenas, is_unclaimed))
+      record.lost = state->catalog.all_damaged();
     if (!record.lost.empty()) publish(record.encode());
   }
 

@@ -1,0 +1,91 @@
+#pragma once
+
+// The part of a repair that deals with the files in a catalog that seem not to be the store's.
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "shardwell/repair/detail/record_scrub.hpp"
+#include "shardwell/store/detail/session.hpp"
+
+namespace shardwell::detail {
+
+/// Finds which of the strays that name no store are this store's after all, by what they refer to,
+/// and copies those to every device.
+inline void reclaim_strays(Session& session, Progress& progress) {
+  Pool& pool = session.pool();
+  const auto state = pool.state();
+  const Catalog& catalog = state->catalog;
+  std::set<RecordId> records;
+  std::set<RootId> roots;
+  for (const auto& [id, record] : catalog.root_records()) {
+    records.insert(id);
+    for (const Root& root : record->roots) roots.insert(root.id);
+  }
+  Walk walk{session.chunks(), progress, [](const ChunkLocation&) { return true; }};
+  const auto is_own_root_record = [&](const RecordId& id, Block bytes) {
+    const RootRecord record = RootRecord::decode(bytes);
+    // A root that was lost in part is still ours, and its top is enough to tell.
+    const auto is_here = [&](const Root& root) {
+      const auto is_stored = [&](const ChunkId& chunk) {
+        return session.chunks().index().find_any(chunk).has_value();
+      };
+      return walk.visit_root(root) || std::ranges::any_of(Node::decode(root.body).nodes, is_stored);
+    };
+    if (std::ranges::none_of(record.roots, is_here)) return false;
+    records.insert(id);
+    for (const Root& root : record.roots) roots.insert(root.id);
+    return true;
+  };
+  const auto is_own_update = [&](const RecordId& /*id*/, Block bytes) {
+    const CatalogUpdate update = CatalogUpdate::decode(bytes);
+    const auto overlaps = [](const auto& ids, const auto& known) {
+      return std::ranges::any_of(ids, [&](const auto& id) { return known.contains(id); });
+    };
+    return overlaps(update.confirmed, records) || overlaps(update.tombstoned, roots) ||
+           overlaps(update.committed, state->arenas);
+  };
+  bool any = false;
+  const auto reclaim = [&](auto is_own) {
+    for (const auto& [id, stray] : catalog.strays()) {
+      const auto bytes = stray.kind == Stray::Kind::kNameless ? catalog.get(id) : std::nullopt;
+      const RecordId name = id;
+      if (!bytes || try_value<FormatError>([&] { return is_own(name, *bytes); }) != true) continue;
+      pool.catalog().publish_stored(*bytes);
+      any = true;
+    }
+  };
+  reclaim(is_own_root_record);
+  reclaim(is_own_update);
+  if (any) pool.refresh();
+}
+
+/// Moves each stray to the folder kStrayFolder of its device, and adds that to `report`. Those that
+/// name another store go last, since they show whose the nameless ones are.
+inline void set_strays_aside(Pool& pool, ScrubReport& report) {
+  const auto state = pool.state();
+  const Catalog& catalog = state->catalog;
+  if (catalog.strays().empty()) return;
+  std::vector<RecordId> ids = keys_in(catalog.strays());
+  std::ranges::stable_partition(ids, [&](const RecordId& id) {
+    return catalog.strays().at(id).kind != Stray::Kind::kForeign;
+  });
+  for (const RecordId& id : ids) {
+    for (const Member& member : state->members) {
+      for (const std::string& path : record_paths(id, 1)) {
+        if (!catalog.lists(id, member.device, path)) continue;
+        member.device->put(join_path(kStrayFolder, base_name(path)),
+                           get_whole(*member.device, path));
+        member.device->remove(path);
+        report.damage.push_back(
+            {member.location, path,
+             catalog.strays().at(id).cause + ". It is now in " + kStrayFolder + "/", true});
+      }
+    }
+  }
+  pool.refresh();
+}
+
+}  // namespace shardwell::detail
