@@ -39,8 +39,9 @@ struct S3Options {
 
   /// Returns the keys for a URL's `profile`, which is empty if the URL names none. It is called
   /// before the first request, again from five minutes before they expire, and when the server says
-  /// that they have expired. Calls come from any thread, one at a time for each device. If it
-  /// throws IoError, the request fails with that error.
+  /// that they have expired. Calls come from a background thread, one at a time for each device. If
+  /// it throws IoError, the request fails with that error. One that hangs may outlive the device,
+  /// so it must own all that it uses.
   std::function<S3Credentials(const std::string& profile)> fetch_credentials{};
 
   /// Sends unsigned requests, which only a public bucket accepts.

@@ -24,6 +24,9 @@ class Keys(NamedTuple):
     token: bytes
     are_temporary: bool
 
+    def __repr__(self) -> str:
+        return "<Keys>"
+
 
 class NoKeys(NamedTuple):
     number: int

@@ -47,6 +47,7 @@ def test_s3_without_its_package_says_how_to_get_it(monkeypatch, module, advice):
         sw.url_device(device_url(relay.port, "bucket")).list("")
 
 
+ETAG = ("ETag", '"tag"')
 CUT_SHORT = Answer(200, b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>")
 NO_BUCKET = error_answer(404, "NoSuchBucket")
 
@@ -70,7 +71,11 @@ def s3():
         ({"GET": NO_BUCKET, "PUT": error_answer(403, "AccessDenied")}, ["prepare"], "AccessDenied"),
         ({"PUT": error_answer(501, "NotImplemented")}, ["create", "x", b""], "only if absent"),
         ({"PUT": error_answer(403, "AccessDenied")}, ["create", "x", b""], "AccessDenied"),
-        ({"HEAD": Answer(404), "GET": Answer(206, b"x")}, ["size_bytes", "x"], "says 404"),
+        (
+            {"HEAD": Answer(404), "GET": Answer(206, b"x", (("Content-Range", "bytes 0-0/1"),))},
+            ["size_bytes", "x"],
+            "says 404",
+        ),
         ({"GET": CUT_SHORT}, ["list", ""], "the server cut a list short"),
     ],
 )
@@ -100,7 +105,7 @@ def test_a_race_is_lost_even_if_the_winner_has_removed_its_object():
         if request.method == "PUT":
             return error_answer(412, "PreconditionFailed")
         if request.path.endswith("create-check"):
-            return Answer(200, b"another's")
+            return Answer(200, b"another's", (ETAG,))
         return error_answer(404, "NoSuchKey")
 
     with relayed(0) as relay:
@@ -117,5 +122,7 @@ def test_a_server_that_ignores_a_range_has_failed(s3):
 @pytest.mark.full
 @pytest.mark.parametrize("headers", [(), (("x-amz-version-id", "3HL4kqtJ"),)])
 def test_versioning_is_seen_without_the_permission_to_ask_about_it(s3, headers):
-    device = s3({"GET": error_answer(403, "AccessDenied"), "HEAD": Answer(200, b"", headers)})
+    device = s3(
+        {"GET": error_answer(403, "AccessDenied"), "HEAD": Answer(200, b"", (*headers, ETAG))}
+    )
     assert device.keeps_removed() is bool(headers)

@@ -31,6 +31,7 @@ AWKWARD = [
     "../x",
     "a//b",
 ]
+STORED = Answer(200, b"", (("ETag", '"tag"'),))
 DELETED = Answer(200, b"<DeleteResult/>")
 
 
@@ -96,7 +97,9 @@ def test_requests_are_signed_as_botocore_signs_them(server, name, monkeypatch):
         seen.append(request)
         if "list-type" in request.path:
             return page([], "" if "continuation" in request.path else name)
-        return DELETED if request.method == "POST" else Answer(200)
+        if "versioning" in request.path:
+            return Answer(200, b"<VersioningConfiguration/>")
+        return DELETED if request.method == "POST" else STORED
 
     seen = []
     monkeypatch.setenv("AWS_SESSION_TOKEN", "a  token/+=")
@@ -132,7 +135,7 @@ def test_a_listing_is_decoded_only_if_the_server_has_encoded_it(server):
 def test_a_bucket_is_followed_to_its_region_but_never_to_a_location(server):
     def answer(request):
         if "/eu-west-3/s3/" in request.headers["Authorization"]:
-            return Answer(200)
+            return STORED
         return Answer(301, b"", (("x-amz-bucket-region", "eu-west-3"), location))
 
     location = ("Location", f"http://127.0.0.1:{server.port}/elsewhere")
@@ -147,7 +150,7 @@ def test_a_bucket_is_followed_to_its_region_but_never_to_a_location(server):
 
 def test_a_region_that_a_redirect_leaves_out_is_asked_for(server):
     region = (("x-amz-bucket-region", "eu-west-3"),)
-    answers = error_answer(301, "PermanentRedirect"), Answer(301, b"", region), Answer(200)
+    answers = error_answer(301, "PermanentRedirect"), Answer(301, b"", region), STORED
     device_on(server, in_turn(*answers)).put("x", b"")
     assert [request.method for request in server.requests] == ["PUT", "HEAD", "PUT"]
     assert "/eu-west-3/s3/" in server.requests[-1].headers["Authorization"]
@@ -215,6 +218,24 @@ def test_other_bytes_are_never_taken_for_a_range(server, answer):
         device_on(server, lambda request: answer, timeout=1).get("x", 2, 4)
 
 
+@pytest.mark.parametrize(
+    ("answer", "call"),
+    [
+        (Answer(200), ("put", "x", b"data")),
+        (Answer(200), ("get_start", "x", 99)),
+        (Answer(200, b"<html>Log in</html>"), ("get_start", "x", 99)),
+        (Answer(200, b"<html>Log in</html>"), ("size_bytes", "x")),
+        (Answer(206, b"0123", (("Content-Range", "bytes 0-3/10"),)), ("get_start", "x", 99)),
+        (error_answer(403, "NoSuchKey"), ("get_start", "x", 99)),
+    ],
+)
+def test_an_answer_that_s3_would_not_give_is_neither_success_nor_absence(server, answer, call):
+    device = device_on(server, lambda request: answer, timeout=1)
+    with pytest.raises(OSError, match="answer|range|says") as caught:
+        getattr(device, call[0])(*call[1:])
+    assert not isinstance(caught.value, FileNotFoundError)
+
+
 def test_a_secret_that_the_server_quotes_is_not_shown(server, monkeypatch):
     monkeypatch.setenv("AWS_SESSION_TOKEN", "hunter2")
     body = b"<Error><Code>InvalidToken</Code><Message>hunter2 is bad</Message></Error>"
@@ -225,7 +246,7 @@ def test_a_secret_that_the_server_quotes_is_not_shown(server, monkeypatch):
 
 def test_many_requests_are_in_flight_and_their_connections_are_reused(server):
     together = threading.Barrier(48, timeout=TIMEOUT_SECONDS)
-    device = device_on(server, lambda request: (together.wait(), Answer(200))[1], timeout=1000)
+    device = device_on(server, lambda request: (together.wait(), STORED)[1], timeout=1000)
     with ThreadPoolExecutor(48) as threads:
         list(threads.map(lambda number: device.put(str(number), b""), range(3 * 48)))
     assert len({request.client_port for request in server.requests}) == 48
@@ -233,7 +254,7 @@ def test_many_requests_are_in_flight_and_their_connections_are_reused(server):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_opens_its_own_connection(server):
-    device = device_on(server, lambda request: Answer(200))
+    device = device_on(server, lambda request: STORED)
     device.put("parent", b"")
     if (child := os.fork()) == 0:
         try:

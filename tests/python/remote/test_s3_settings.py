@@ -22,7 +22,7 @@ pytestmark = [pytest.mark.full, pytest.mark.plain_only]
 
 
 def accept(request, forward):
-    return Answer(200)
+    return Answer(200, b"", (("ETag", '"tag"'),))
 
 
 @pytest.fixture

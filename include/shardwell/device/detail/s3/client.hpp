@@ -66,7 +66,7 @@ class Client : Pinned {
     if (bucket_.size() > 255)
       throw IoError{"Parameter validation failed: a bucket's name is too long", EACCES};
     for (bool has_moved = false, has_renewed = false;;) {
-      const S3Credentials keys = options_.anonymous ? S3Credentials{} : credentials_.get();
+      const S3Credentials keys = options_.anonymous ? S3Credentials{} : credentials_.get(watch);
       const BucketAddress where = address();
       HttpAnswer answer = send(signed_request(call, where, keys), options_, watch);
       if (answer.is_success()) return answer;
@@ -76,7 +76,7 @@ class Client : Pinned {
       if (!has_moved && follow_region(answer, details, where, keys, watch)) {
         has_moved = true;
       } else if (!has_renewed && error.is_expiry() && !options_.anonymous &&
-                 credentials_.renew(keys)) {
+                 credentials_.renew(keys, watch)) {
         has_renewed = true;
       } else {
         throw_error(error);

@@ -7,6 +7,8 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <future>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -15,6 +17,8 @@
 #include "shardwell/device/detail/request.hpp"
 #include "shardwell/device/detail/url_text.hpp"
 #include "shardwell/device/s3_options.hpp"
+#include "shardwell/os/detail/background_job.hpp"
+#include "shardwell/os/detail/environment.hpp"
 
 namespace shardwell::detail::s3 {
 
@@ -23,32 +27,60 @@ class CredentialCache {
  public:
   CredentialCache(const S3Options& options, std::string profile)
       : fixed_{options.credentials},
-        fetch_{options.fetch_credentials},
+        fetch_{options.fetch_credentials ? std::make_shared<Callback>(options.fetch_credentials)
+                                         : nullptr},
         profile_{std::move(profile)} {}
 
-  /// Returns keys that are good for a request now. Throws IoError if there are none.
-  S3Credentials get() {
+  /// Returns keys that are good for a request now. Throws IoError if there are none. The callback
+  /// runs in the background, so that `watch` can end the wait for one that hangs.
+  S3Credentials get(Watch& watch) {
     if (!fetch_) {
       if (profile_.empty()) return checked(fixed_);
       // The fixed keys are probably another provider's.
       throw IoError{"the URL names a profile, which needs S3Options::fetch_credentials", EACCES};
     }
-    const std::lock_guard lock{mutex_};
-    if (!cached_ || expires_soon(*cached_)) cached_ = checked(fetch_(profile_));
-    return *cached_;
+    std::shared_ptr<const Fetch> fetch;
+    std::unique_lock lock{mutex_};
+    if (cached_ && !expires_soon(*cached_)) return *cached_;
+    if (!fetching_ || fetching_->process != process_id())
+      fetching_ = std::make_shared<const Fetch>(fetch_, profile_);
+    fetch = fetching_;
+    lock.unlock();
+    const std::shared_future<S3Credentials> keys = fetch->keys;
+    while (keys.wait_for(kWatchInterval) != std::future_status::ready) watch.check();
+    lock.lock();
+    if (fetching_ != fetch) return checked(keys.get());
+    fetching_.reset();
+    return cached_.emplace(checked(keys.get()));
   }
 
   /// Drops `expired`, which the server has refused. Returns whether there are other keys to try.
-  bool renew(const S3Credentials& expired) {
+  bool renew(const S3Credentials& expired, Watch& watch) {
     if (!fetch_) return false;
     {
       const std::lock_guard lock{mutex_};
       if (cached_ && are_same(*cached_, expired)) cached_.reset();
     }
-    return !are_same(get(), expired);
+    return !are_same(get(watch), expired);
   }
 
  private:
+  using Callback = std::function<S3Credentials(const std::string&)>;
+
+  /// One call of the callback, which all requests that need keys wait for.
+  struct Fetch {
+    Fetch(const std::shared_ptr<Callback>& callback, const std::string& profile) {
+      const auto task = std::make_shared<std::packaged_task<S3Credentials()>>(
+          [callback, profile] { return (*callback)(profile); });
+      keys = task->get_future();
+      job.emplace([task] { (*task)(); });
+    }
+
+    decltype(process_id()) process = process_id();  ///< The child of a fork lacks its thread.
+    std::shared_future<S3Credentials> keys;
+    std::optional<BackgroundJob> job;
+  };
+
   static bool are_same(const S3Credentials& a, const S3Credentials& b) {
     return a.access_key_id == b.access_key_id && a.session_token == b.session_token;
   }
@@ -67,10 +99,11 @@ class CredentialCache {
   }
 
   S3Credentials fixed_;
-  std::function<S3Credentials(const std::string&)> fetch_;
+  std::shared_ptr<Callback> fetch_;
   std::string profile_;
   std::mutex mutex_;
   std::optional<S3Credentials> cached_;
+  std::shared_ptr<const Fetch> fetching_;
 };
 
 /// Blanks the secrets in a server's words, since some servers quote the request.

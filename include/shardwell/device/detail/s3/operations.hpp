@@ -42,6 +42,11 @@ inline XmlElement read_document(const HttpAnswer& answer) {
   return root;
 }
 
+/// Throws TransientError with `cause` unless the answer is about an object, as only S3's can be.
+inline void require_etag(const HttpAnswer& answer, const char* cause) {
+  if (answer.status != 200 || answer.header("etag").empty()) throw TransientError{cause, EPROTO};
+}
+
 /// Returns `size` bytes from `offset`, or fewer if the object ends first. `size` is not zero.
 inline Buffer get_object(Client& client, const std::string& key, std::uint64_t offset,
                          std::size_t size, Watch& watch) {
@@ -59,10 +64,15 @@ inline Buffer get_object(Client& client, const std::string& key, std::uint64_t o
   }
   if (answer.is_too_long || (answer.status != 206 && offset != 0 && !answer.body.empty()))
     throw IoError{"the server sent more than the range that was asked for", EPROTO};
+  if (answer.status != 206) {
+    require_etag(answer, "the answer is not the object");
+    return std::move(answer.body);
+  }
   const std::string sent = answer.header("content-range");
+  const std::uint64_t end = first + answer.body.size();
   const std::string received =
-      "bytes " + std::to_string(first) + "-" + std::to_string(first + answer.body.size() - 1) + "/";
-  if (!sent.empty() && !answer.body.empty() && !sent.starts_with(received))
+      "bytes " + std::to_string(first) + "-" + std::to_string(end - 1) + "/";
+  if (!sent.starts_with(received) || (end != last + 1 && sent != received + std::to_string(end)))
     throw TransientError{"the server sent another range than was asked for", EPROTO};
   return std::move(answer.body);
 }
@@ -71,7 +81,9 @@ inline Buffer get_object(Client& client, const std::string& key, std::uint64_t o
 inline HttpAnswer head_object(Client& client, const std::string& key, Watch& watch) {
   const Call head{.method = "HEAD", .key = key};
   try {
-    return client.call(head, watch);
+    HttpAnswer answer = client.call(head, watch);
+    require_etag(answer, "the answer is not about the object");
+    return answer;
   } catch (const Refusal& refusal) {
     // The answer to a HEAD has no error code, so let a GET find it.
     get_object(client, key, 0, 1, watch);
@@ -87,10 +99,8 @@ inline Call upload_of(std::string key, Block bytes, Headers headers = {}) {
 
 inline void put_object(Client& client, const Call& upload, Watch& watch) {
   const HttpAnswer answer = client.call(upload, watch);
-  if (answer.body.empty()) return;
-  read_document(answer);
-  if (answer.header("etag").empty())
-    throw TransientError{"the answer does not confirm the upload", EPROTO};
+  if (!answer.body.empty()) read_document(answer);
+  require_etag(answer, "the answer does not confirm the upload");
 }
 
 /// Does nothing if the object is absent.
@@ -195,7 +205,7 @@ inline void create_bucket(Client& client, Watch& watch) {
           : R"(<CreateBucketConfiguration xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)" +
                 xml_element("LocationConstraint", region) + "</CreateBucketConfiguration>";
   try {
-    client.call({.method = "PUT", .body = as_block(body)}, watch);
+    read_document(client.call({.method = "PUT", .body = as_block(body)}, watch));
   } catch (const Refusal& refusal) {
     if (!refusal.owns_bucket()) throw;
   }
@@ -204,7 +214,11 @@ inline void create_bucket(Client& client, Watch& watch) {
 /// Whether versioning is on or suspended. A bucket keeps old versions in both states.
 inline bool has_versioning(Client& client, Watch& watch) {
   const Call call{.method = "GET", .query = {{"versioning", ""}}};
-  return !read_document(client.call(call, watch)).text_of("Status").empty();
+  const HttpAnswer answer = client.call(call, watch);
+  const XmlElement found = read_document(answer);
+  if (found.name != "VersioningConfiguration")
+    throw Refusal{{answer.status, "NotImplemented", "the answer is not about versioning"}};
+  return !found.text_of("Status").empty();
 }
 
 }  // namespace shardwell::detail::s3

@@ -83,7 +83,7 @@ class Refusal : public IoError {
 
 /// Throws NotFound, TransientError or Refusal.
 [[noreturn]] inline void throw_error(const ServerError& error) {
-  if (error.is_absence()) throw NotFound{error.text()};
+  if (error.is_absence() && error.status == 404) throw NotFound{error.text()};
   if (error.may_pass()) throw TransientError{error.text(), EIO};
   throw Refusal{error};
 }
