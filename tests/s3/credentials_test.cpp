@@ -70,7 +70,7 @@ TEST(S3Credentials, ThatDoNotComeTimeOutAndAreNotAskedForAgainMeanwhile) {
 
 TEST(S3Credentials, ThatCannotBeUsedAreExplainedAndNotShown) {
   Countdown patient;
-  const auto refusal = [](S3Credentials keys, const char* profile, const char* words) {
+  const auto refusal = [&](S3Credentials keys, const char* profile, const char* words) {
     CredentialCache cache{{.credentials = std::move(keys)}, profile};
     EXPECT_THAT([&] { cache.get(patient); },
                 ThrowsMessage<IoError>(AllOf(HasSubstr(words), Not(HasSubstr("hunter2")))));

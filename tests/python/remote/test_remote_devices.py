@@ -256,13 +256,18 @@ def test_a_slow_device_is_read_around(network):
 
 def test_devices_are_asked_at_once(network):
     create().close()
-    together = threading.Barrier(3, timeout=10)
-    network.faults = dict.fromkeys(
-        "abc", lambda method, path: "/catalog/" in path or together.wait()
-    )
+    barriers = {}
+
+    def wait_for_the_other_devices(method, path):
+        if "/catalog/" not in path:
+            request = method, path.strip("/").partition("/")[2]
+            barriers.setdefault(request, threading.Barrier(3, timeout=10)).wait()
+
+    network.faults = dict.fromkeys("abc", wait_for_the_other_devices)
     with sw.Store.open("store") as store:
         assert not store.warnings()
-    assert not together.broken
+    assert len(barriers) >= 4
+    assert not any(barrier.broken for barrier in barriers.values())
 
 
 def test_records_are_fetched_once_and_their_cache_is_not_trusted(network):
