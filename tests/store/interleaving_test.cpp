@@ -90,7 +90,7 @@ class Race : public ::testing::Test {
   }
 
   template <class Open, class Work>
-  Explorer::Process process_on(Open open, Work work) {
+  Explorer::Process process_on(const Open& open, const Work& work) {
     return [this, open, work](const Hook& hook) {
       bool opened = false;
       bool was_reading = false;
