@@ -69,7 +69,7 @@ inline void set_strays_aside(Pool& pool, ScrubReport& report) {
   const Catalog& catalog = state->catalog;
   if (catalog.strays().empty()) return;
   std::vector<RecordId> ids = keys_in(catalog.strays());
-  std::ranges::stable_partition(ids, [&](const RecordId& id) {
+  std::stable_partition(ids.begin(), ids.end(), [&](const RecordId& id) {
     return catalog.strays().at(id).kind != Stray::Kind::kForeign;
   });
   for (const RecordId& id : ids) {
