@@ -277,7 +277,8 @@ const std::vector<Target> kTargets{
 bool refuses_the_next_version(const Target& target, Buffer valid) {
   const std::string_view start = as_text(valid);
   const std::size_t at = start.starts_with("SW") ? 4 : 2;
-  const char newest = start.starts_with("SWCF") || start.starts_with("SWAR") ? 2 : 1;
+  constexpr std::array<std::string_view, 4> kOfVersion2{"SWCF", "SWAR", "SWCP", "SWSN"};
+  const char newest = std::ranges::count(kOfVersion2, start.substr(0, 4)) != 0 ? 2 : 1;
   if (!start.starts_with('S') || start.size() <= at || start[at] > newest) return true;
   if (start.starts_with("SWFS") || start.starts_with("SWHL") || start.starts_with("SWCK"))
     return true;
