@@ -55,6 +55,11 @@ class Connection(ABC):
     def make_folders(self, path: str) -> None:
         """Create a folder and its missing parents. Do nothing if it exists."""
 
+    def remove_if_empty(self, path: str) -> bool:
+        """Remove a folder, and say whether it did. Override this only if the protocol is sure to
+        refuse a folder that has files."""
+        return False
+
     def sync_folder(self, path: str) -> None:  # noqa: B027
         """Make a folder's entries durable, if the protocol can."""
 

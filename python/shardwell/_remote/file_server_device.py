@@ -9,7 +9,7 @@ import os
 import posixpath
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from shardwell._errors import NotFound
 from shardwell._remote.connection import Connection, temporary_path, unsafe_server
@@ -77,6 +77,25 @@ class FileServerDevice(RemoteDevice):
             self._connect = importlib.import_module(self._connection_module).connector(self._url)
         except ImportError as error:
             raise missing_package(self._url, error, "Install it and fsspec with pip") from error
+
+    def remove_many(self, names: Iterable[str]) -> None:
+        """Also removes the inner folders that become empty, which would be listed for ever."""
+        folders = set()
+        for name in names:
+            self.remove(name)
+            folders.add(posixpath.dirname(name))
+
+        for emptied in folders:
+            folder = emptied
+            while "/" in folder and self._remove_if_empty(folder):
+                folder = posixpath.dirname(folder)
+
+    def _remove_if_empty(self, folder: str) -> bool:
+        def attempt() -> bool:
+            with self._connection() as connection:
+                return connection.remove_if_empty(_path(connection, folder))
+
+        return self._run(attempt)
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Connection]:

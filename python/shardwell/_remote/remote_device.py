@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from shardwell._errors import NotFound
@@ -18,6 +18,8 @@ _Result = TypeVar("_Result")
 # `list` hides names with this prefix: temporary files, and the object that tests `create`.
 HIDDEN_PREFIX = ".shardwell-"
 CREATE_CHECK = HIDDEN_PREFIX + "create-check"
+
+_MOST_SIZES = 131_072
 
 
 class RemoteDevice(Device):
@@ -36,7 +38,8 @@ class RemoteDevice(Device):
             lambda: device._read("label", 0, 1), url.timeout_seconds, parallel
         )
         self._lock = threading.Lock()
-        self._sizes: dict[str, dict[str, int]] = {}  # From each folder's latest listing.
+        self._sizes: dict[str, dict[str, int]] = {}  # From the latest listings, oldest first.
+        self._sizes_lock = threading.Lock()
         self._creates_are_checked = False
 
     @abstractmethod
@@ -105,7 +108,7 @@ class RemoteDevice(Device):
 
     def list(self, folder: str) -> Iterable[str]:
         entries = self._entries(folder)
-        self._sizes[folder] = {name: size for name, size in entries.items() if size is not None}
+        self._remember_sizes(folder, entries)
         return [name for name in entries if not name.startswith(HIDDEN_PREFIX)]
 
     def remove(self, name: str) -> None:
@@ -125,6 +128,16 @@ class RemoteDevice(Device):
         if len(data) > size:
             raise OSError(errno.EPROTO, "the server sent more than the range that was asked for")
         return data
+
+    def _remember_sizes(self, folder: str, entries: Mapping[str, int | None]) -> None:
+        sizes = {name: size for name, size in entries.items() if size is not None}
+        with self._sizes_lock:
+            self._sizes.pop(folder, None)
+            room = _MOST_SIZES - len(sizes) - sum(map(len, self._sizes.values()))
+            while room < 0 and self._sizes:
+                room += len(self._sizes.pop(next(iter(self._sizes))))
+            if sizes:
+                self._sizes[folder] = sizes
 
     def _forget_size(self, name: str) -> None:
         folder, _, base = name.rpartition("/")

@@ -182,6 +182,12 @@ class _SftpConnection(RenamingConnection):
     def make_folders(self, path: str) -> None:
         make_missing_folders(self, path, self._make_folder)
 
+    def remove_if_empty(self, path: str) -> bool:
+        with contextlib.suppress(*_SERVER_ERRORS):
+            self._session.request(Packet.RMDIR, string(path))
+            return True
+        return False
+
     def _make_folder(self, path: str) -> None:
         try:
             self._session.request(Packet.MKDIR, string(path) + attributes(0o700))

@@ -224,3 +224,12 @@ def test_create_finds_out_what_became_of_a_lost_answer(faulty, labelled, asyncss
 
     assert sw.url_device(faulty(link=link)).create("x", b"mine") is True
     assert Path("d/x").read_bytes() == b"mine"
+
+
+def test_removes_the_inner_folders_that_it_empties(faulty, labelled):
+    device = sw.open_device(faulty())
+    for name in ("f/a/1/x", "f/a/2/x", "f/a/2/y", "f/b/1/x", "g/x"):
+        device.put(name, b"")
+    device.remove_many(["f/a/1/x", "f/a/2/x", "f/b/1/x", "g/x"])
+    left = sorted(str(path.relative_to("d")) for path in Path("d").rglob("*"))
+    assert left == ["f", "f/a", "f/a/2", "f/a/2/y", "g", "label"]
