@@ -89,6 +89,8 @@ class Checkpoint(NamedTuple):
 
     @staticmethod
     def read(rest: Record) -> "Checkpoint":
+        _tables = [(rest.read(32), rest.varint()) for _ in range(rest.varint())]
+        _use = [(rest.varint(), rest.varint()) for _ in range(rest.varint() - 1)]
         _unclaimed = rest.ids(16)
         kept = [(rest.read(16), rest.varint(), rest.ids(16)) for _ in range(rest.varint())]
         since = rest.varint()
@@ -159,12 +161,13 @@ class Store:
         self.records = {
             hashlib.sha256(record := path.read_bytes()).digest()[:16]: record
             for device in devices
-            for path in device.glob("catalog/[!.]*")
-            if hashlib.sha256(path.read_bytes()).hexdigest()[:32] == path.stem
+            for path in device.glob("catalog/**/[!.]*")
+            if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest()[:32] == path.stem
         }
         shards: dict[str, set[Path]] = {}
-        for path in (path for device in devices for path in device.glob("arenas/[!.]*")):
-            shards.setdefault(path.stem, set()).add(path)
+        for device in devices:
+            for path in (*device.glob("arenas/[!.]*"), *device.glob("shards/*/[!.]*")):
+                shards.setdefault(path.stem, set()).add(path)
         self.copies: dict[bytes, list[Copy]] = {}
         for paths in map(frozenset, shards.values()):
             if content := arena(paths):
@@ -211,7 +214,8 @@ class Store:
         for record in self.records.values():
             if record.startswith((b"SWNT", b"SWCP")):
                 update = Record(record)
-                lists = [update.ids(16) for _ in range(5)]
+                facts = Fields(update.text()) if record.startswith(b"SWCP") else update
+                lists = [facts.ids(16) for _ in range(5)]
                 confirmed.update(lists[0])
                 tombstoned.update(lists[2])
                 if record.startswith(b"SWCP"):

@@ -56,8 +56,7 @@ void fill(detail::KeyIndex& index, std::uint64_t chunks) {
     keys.push_back(key_of_chunk(number));
     if (keys.size() < kArenaChunks && number + 1 < chunks) continue;
     // A backup asks for each chunk before it adds it, which keeps every filter in memory.
-    std::vector<std::uint32_t> arenas;
-    index.find(keys.front(), arenas);
+    for (std::size_t i = 0; i < keys.size(); i += 100) index.find(keys[i]);
     index.add({arena_of_chunk(number), "rs:4+2", keys.size(), 0, 0}, keys);
     keys.clear();
   }
@@ -77,21 +76,18 @@ double rate_of(Freshness look) {
 }
 
 void look_up(detail::KeyIndex& index, std::uint64_t chunks, Clock::time_point opened) {
-  std::vector<std::uint32_t> arenas;
   const auto absent = [&](std::uint64_t i) {
-    arenas.clear();
-    index.find(key_of_chunk(chunks + i), arenas);
-    if (!arenas.empty()) throw Error{"the index found a chunk that was never added"};
+    if (!index.find(key_of_chunk(chunks + i)).empty())
+      throw Error{"the index found a chunk that was never added"};
   };
   const auto present = [&](std::uint64_t i) {
     const std::uint64_t number = key_of_chunk(i) % chunks;
-    arenas.clear();
-    index.find(key_of_chunk(number), arenas);
-    if (arenas.size() != 1 || index.facts(arenas.front()).id != arena_of_chunk(number)) {
+    const auto arenas = index.find(key_of_chunk(number));
+    if (arenas.size() != 1 || arenas.front().id != arena_of_chunk(number)) {
       throw Error{"the index did not find a chunk in its arena"};
     }
   };
-  absent(0);  // The first look-up loads the filters.
+  for (std::uint64_t i = 0; i <= chunks / 8192; ++i) absent(i);  // Enough to load the filters.
   std::cout << R"("open_seconds": )" << seconds_since(opened);
   std::cout << R"(, "absent_per_second": )" << rate_of(absent);
   std::cout << R"(, "present_per_second": )" << rate_of(present);
@@ -105,8 +101,7 @@ int run(const std::vector<std::string>& words) {
   const std::uint64_t chunks = std::stoull(words[3]);
   const std::uint64_t before_bytes = peak_bytes();
   const auto opened = Clock::now();
-  detail::KeyIndex index{words[2], std::stoull(words[4]) << 20U,
-                         [](const detail::ArenaId&) { return true; }};
+  detail::KeyIndex index{words[2], std::stoull(words[4]) << 20U};
   std::cout << "{";
   if (words[1] == "fill") {
     fill(index, chunks);

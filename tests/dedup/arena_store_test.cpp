@@ -11,11 +11,10 @@ namespace {
 /// An ArenaStore in memory that implements only the pure methods. Not thread-safe.
 class ArenasInMemory final : public detail::ArenaStore {
  public:
-  [[nodiscard]] std::vector<detail::ArenaId> list() const override {
-    std::vector<detail::ArenaId> ids;
-    ids.reserve(arenas.size());
-    for (const auto& [id, bytes] : arenas) ids.push_back(id);
-    return ids;
+  [[nodiscard]] Listing list() const override {
+    Listing listing;
+    for (const auto& [id, bytes] : arenas) listing.arenas.insert(id);
+    return listing;
   }
 
   [[nodiscard]] Stat stat(const detail::ArenaId& arena) const override {

@@ -1,5 +1,6 @@
 // The Bloom filter, the KeyIndex against a model, and how many reads the Index makes.
 
+#include <future>
 #include <map>
 #include <set>
 
@@ -35,10 +36,7 @@ class KeyIndexModel : public ::testing::Test {
   /// A budget so small that the index flushes, merges and folds its filters all the time.
   static constexpr std::uint64_t kBudgetBytes = 32 << 10;
 
-  void reopen(const std::string& folder) {
-    index_.emplace(folder, kBudgetBytes,
-                   [this](const detail::ArenaId& arena) { return !gone_.contains(arena); });
-  }
+  void reopen(const std::string& folder) { index_.emplace(folder, kBudgetBytes); }
 
   /// A few keys repeat, and one is in every arena so that it spans pages.
   void fill(std::size_t arenas) {
@@ -52,10 +50,8 @@ class KeyIndexModel : public ::testing::Test {
   }
 
   std::set<detail::ArenaId> find(std::uint64_t key) {
-    std::vector<std::uint32_t> numbers;
-    index_->find(key, numbers);
     std::set<detail::ArenaId> arenas;
-    for (const auto number : numbers) arenas.insert(index_->facts(number).id);
+    for (const auto& arena : index_->find(key)) arenas.insert(arena.id);
     return arenas;
   }
 
@@ -66,7 +62,6 @@ class KeyIndexModel : public ::testing::Test {
 
   Scratch scratch_;
   std::mt19937_64 random_{2};
-  std::set<detail::ArenaId> gone_;
   std::map<std::uint64_t, std::set<detail::ArenaId>> model_;
   std::optional<detail::KeyIndex> index_;
 };
@@ -84,12 +79,12 @@ TEST_F(KeyIndexModel, AgreesWithAMapThroughMergesAndReopening) {
 TEST_F(KeyIndexModel, CompactingDropsArenasThatAreGone) {
   reopen(scratch_ / "index");
   fill(100);
-  gone_ = model_.begin()->second;
+  const std::set<detail::ArenaId> gone = model_.begin()->second;
   for (auto& [key, arenas] : model_)
-    std::erase_if(arenas, [&](const detail::ArenaId& id) { return gone_.contains(id); });
-  index_->compact();
+    std::erase_if(arenas, [&](const detail::ArenaId& id) { return gone.contains(id); });
+  index_->compact(gone);
   expect_model();
-  EXPECT_FALSE(index_->number(*gone_.begin()));
+  EXPECT_FALSE(index_->facts(*gone.begin()));
 }
 
 TEST_F(KeyIndexModel, WorksWhereItsFolderCannotBeWritten) {
@@ -112,10 +107,48 @@ TEST_F(KeyIndexModel, ReportsDamageInAnyPageRatherThanMissAKey) {
     reopen(scratch_ / "index");
     for (const auto& [key, arenas] : model_) {
       const std::set<detail::ArenaId> found = find(key);
-      ASSERT_TRUE(found == arenas || !index_->number(*arenas.begin()));
+      ASSERT_TRUE(found == arenas || !index_->facts(*arenas.begin()));
     }
     EXPECT_FALSE(fs::exists(path)) << offset;
   }
+}
+
+TEST_F(KeyIndexModel, ForgetsThatItIsCompleteWhenARunIsGone) {
+  reopen(scratch_ / "index");
+  fill(100);
+  const auto set = detail::random_id<detail::ArenaSetId>();
+  index_->note_complete(set);
+  reopen(scratch_ / "index");
+  EXPECT_TRUE(index_->is_complete(set));
+  EXPECT_FALSE(index_->is_complete({}));
+  const auto files = detail::list_folder(scratch_ / "index");
+  fs::remove(scratch_ / ("index/" + files[files[0] == "complete" ? 1 : 0]));
+  reopen(scratch_ / "index");
+  EXPECT_FALSE(index_->is_complete(set));
+}
+
+TEST(Index, AnswersWhileAnotherThreadWaitsForADevice) {
+  const Rig rig;
+  rig.backup("known", "a known chunk");
+  std::function<void()> at_next_read;
+  const auto session = rig.session([&](const Operation& operation) {
+    if (operation.in("arenas/") && at_next_read) std::exchange(at_next_read, {})();
+  });
+  detail::Index& index = session->chunks().index();
+  const auto name_of = [&](const char* text) {
+    return session->chunks().policy().name(as_block(text));
+  };
+  ASSERT_TRUE(index.find_any(name_of("a known chunk")));
+  rig.backup("new", "another chunk");
+  session->chunks().begin();
+  std::future<bool> answer;
+  at_next_read = [&] {
+    answer = std::async(std::launch::async,
+                        [&] { return index.find_any(name_of("a known chunk")).has_value(); });
+    EXPECT_EQ(answer.wait_for(std::chrono::minutes{1}), std::future_status::ready);
+  };
+  EXPECT_TRUE(index.find_any(name_of("another chunk")));  // This reads the new arena's summary.
+  EXPECT_TRUE(answer.get());
 }
 
 TEST(Index, DuplicatesCostAFewReadsForEachArenaAndNoneForEachChunk) {

@@ -97,15 +97,15 @@ TEST_P(AnyDevice, LetsOneOfManyCreatorsWin) {
   EXPECT_EQ(whole("f/x"), std::string(9999, whole("f/x").front()));
 }
 
-TEST_P(AnyDevice, KeepsTwoLevelsOfFolders) {
+TEST_P(AnyDevice, KeepsInnerFolders) {
   device_->put("f/ab/x", as_block("put"));
-  EXPECT_TRUE(device_->create("g/cd/y", as_block("created")));
+  EXPECT_TRUE(device_->create("g/cd/3/y", as_block("created")));
   device_->put("f/z", {});
   EXPECT_EQ(whole("f/ab/x"), "put");
   EXPECT_THAT(device_->list(""), UnorderedElementsAre("label", "f", "g"));
   EXPECT_THAT(device_->list("f"), UnorderedElementsAre("ab", "z"));
-  EXPECT_THAT(device_->list("g/cd"), ElementsAre("y"));
-  EXPECT_EQ(device_->size_bytes("g/cd/y"), 7);
+  EXPECT_THAT(device_->list("g/cd/3"), ElementsAre("y"));
+  EXPECT_EQ(device_->size_bytes("g/cd/3/y"), 7);
   EXPECT_THAT(device_->list("f/cd"), IsEmpty());
   EXPECT_THAT(device_->list("h/ab"), IsEmpty());
   EXPECT_THROW((void)device_->size_bytes("f/cd/x"), NotFound);

@@ -71,9 +71,13 @@ const std::vector<Target> kTargets{
     {"catalog update",
      [] { return CatalogUpdate{{RecordId{}}, {}, {RootId{}}, {}, {ArenaId{}}}.encode(); },
      [](Block bytes) { CatalogUpdate::decode(bytes); }},
+    {"table of arenas",
+     [] { return ArenaTable::encode(std::map<ArenaId, RecordedPlacement>{{{}, {1, 0, 2}}}); },
+     [](Block bytes) { static_cast<void>(ArenaTable::decode(bytes).find({})); }},
     {"checkpoint",
      [] {
-       const Checkpoint checkpoint{{{RecordId{}}},
+       const Checkpoint checkpoint{{.confirmed = {RecordId{}}, .placed = {{ArenaId{}, {1, 2}}}},
+                                   {Checkpoint::Table{}},
                                    {ArenaId{}},
                                    {{RecordId{}, {1, {RootId{}}}}},
                                    {{1, {Checkpoint::AnyId{}}}}};
@@ -82,7 +86,7 @@ const std::vector<Target> kTargets{
      [](Block bytes) {
        Buffer record = to_buffer(bytes);
        take_epoch(record);
-       Checkpoint::decode(record);
+       Checkpoint::decode(record, 2);
      }},
     {"write-off", [] { return WriteOff{{RecordId{}}, {}, {RootId{}}}.encode(); },
      [](Block bytes) { WriteOff::decode(bytes); }},

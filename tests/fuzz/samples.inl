@@ -131,17 +131,16 @@ Root root_of(Block bytes) { return {{}, to_buffer(bytes)}; }
 Buffer index_run() {
   const MemoryFile memory;
   RunWriter writer{memory.file, 1};
-  const ArenaFacts arena{{}, "rs:4+2", 1, 2, 3};
-  writer.add({7, 0});
-  writer.finish({&arena}, kNameRunMagic);
+  writer.add(KeyEntry{7, writer.add(ArenaFacts{{}, "rs:4+2", 1, 2, 3})});
+  writer.finish(kNameRunMagic);
   PagedReader pages{File::open(memory.path())};
   return pages.read(0, pages.size_bytes());
 }
 
 void parse_index_run(Block bytes) {
   const MemoryFile memory = MemoryFile::paged(bytes);
-  Run run{File::open(memory.path()), "", kNameRunMagic, [](const ArenaFacts&) { return 0U; }};
-  std::vector<std::uint32_t> arenas;
+  Run run{File::open(memory.path()), "", kNameRunMagic};
+  std::vector<ArenaFacts> arenas;
   run.limit_filter(1U << 20U);
   run.find(7, arenas);
 }

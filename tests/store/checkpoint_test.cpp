@@ -50,26 +50,34 @@ class Checkpoints : public ::testing::Test {
   std::string content_ = noise(3000, 1);
 };
 
-TEST_F(Checkpoints, ABackupMayWakeAfterAllThatItReusedIsGone) {
+/// The parameter says whether the store is large.
+class CheckpointsAtSize : public Checkpoints, public ::testing::WithParamInterface<bool> {
+ protected:
+  CheckpointsAtSize() { rig_.limits = GetParam() ? kTinyLimits : detail::SizeLimits{}; }
+};
+
+INSTANTIATE_TEST_SUITE_P(SmallAndLarge, CheckpointsAtSize, ::testing::Bool());
+
+TEST_P(CheckpointsAtSize, ABackupMayWakeAfterAllThatItReusedIsGone) {
   rig_.backup("old", content_);
   rig_.open().forget({"old"});
   write_file(rig_.scratch / "new", content_ + "more");
-  suspend_at_each_step(
-      [&](Store& store) { store.backup({rig_.scratch / "new"}); },
-      [&] { collect_and_checkpoint(); },
-      [&] {
-        EXPECT_EQ(cat(rig_.open(), "new"), content_ + "more");
-        EXPECT_THAT(rig_.open().scrub().damage, ::testing::IsEmpty());
-        // Every arena that the snapshot needs is committed, and no other.
-        const auto state = rig_.session()->pool().state();
-        for (const detail::ArenaId& arena : state->expected_arenas())
-          EXPECT_TRUE(state->arenas.contains(arena));
-        EXPECT_THAT(rig_.open().scrub({.repair = true}).damage, ::testing::IsEmpty());
-        EXPECT_EQ(rig_.session()->pool().state()->expected_arenas(), state->expected_arenas());
-      });
+  suspend_at_each_step([&](Store& store) { store.backup({rig_.scratch / "new"}); },
+                       [&] { collect_and_checkpoint(); },
+                       [&] {
+                         EXPECT_EQ(cat(rig_.open(), "new"), content_ + "more");
+                         EXPECT_THAT(rig_.open().scrub().damage, ::testing::IsEmpty());
+                         // Every arena that the snapshot needs is committed, and no other.
+                         const auto state = rig_.full_state();
+                         for (const detail::ArenaId& arena : state->expected_arenas())
+                           EXPECT_TRUE(state->arenas().contains(arena));
+                         EXPECT_THAT(rig_.open().scrub({.repair = true}).damage,
+                                     ::testing::IsEmpty());
+                         EXPECT_EQ(rig_.full_state()->expected_arenas(), state->expected_arenas());
+                       });
 }
 
-TEST_F(Checkpoints, ACollectorMayWakeAfterAnotherHasDoneItsWork) {
+TEST_P(CheckpointsAtSize, ACollectorMayWakeAfterAnotherHasDoneItsWork) {
   rig_.backup("old", content_ + noise(3000, 2));
   rig_.backup("kept", content_);
   rig_.open().forget({"old"});
@@ -81,7 +89,7 @@ TEST_F(Checkpoints, ACollectorMayWakeAfterAnotherHasDoneItsWork) {
                        });
 }
 
-TEST_F(Checkpoints, AForgetThatWakesLateStillCounts) {
+TEST_P(CheckpointsAtSize, AForgetThatWakesLateStillCounts) {
   rig_.backup("old", content_);
   rig_.backup("kept", "other");
   bool is_forgetting = false;
@@ -104,12 +112,12 @@ TEST_F(Checkpoints, ACommitmentThatComesLateStillCounts) {
   store.backup({rig_.scratch / "new"});
   EXPECT_EQ(records, 4);
   for (int round = 0; round < 2; ++round) {
-    EXPECT_EQ(rig_.session()->pool().state()->expected_arenas().size(), rig_.shards(0).size());
+    EXPECT_EQ(rig_.full_state()->expected_arenas().size(), rig_.shards(0).size());
     checkpoint(*rig_.session());
   }
 }
 
-TEST_F(Checkpoints, AScrubTakesNothingThatIsDeletedMeanwhileForDamage) {
+TEST_P(CheckpointsAtSize, AScrubTakesNothingThatIsDeletedMeanwhileForDamage) {
   rig_.backup("old", content_ + noise(3000, 2));
   rig_.backup("kept", content_);
   ScrubReport report;

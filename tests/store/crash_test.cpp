@@ -30,7 +30,7 @@ struct World {
   }
 
   [[nodiscard]] Store open(const Hook& hook = {}) const {
-    return Store::open(at("store"), options(hook));
+    return with_limits(Store::open(at("store"), options(hook)), limits);
   }
 
   /// Takes devices away, for as long as the Store lives.
@@ -61,6 +61,7 @@ struct World {
 
   void checkpoint(const Hook& hook = {}) const {
     detail::Session session{at("store"), options(hook), {}};
+    session.pool().limits() = limits;
     testing::checkpoint(session);
   }
 
@@ -110,6 +111,7 @@ struct World {
   }
 
   Scratch scratch;
+  detail::SizeLimits limits;
   std::map<std::string, std::string> contents;
   std::set<std::string> promised;  // Snapshots, the volume, and its files after a slash.
 };
@@ -134,6 +136,13 @@ void two_snapshots(World& world) {
 constexpr std::size_t kVersionBytes = 20'000;
 /// With parity, this allows for one whole version and the deltas of others, but not for two.
 constexpr std::size_t kOneVersionLimit = 7 * kVersionBytes / 2;
+
+/// Two snapshots, in a store that has pages, tables, and shards that are fanned out.
+void large_store(World& world) {
+  world.limits = kTinyLimits;
+  two_snapshots(world);
+  world.checkpoint();
+}
 
 void two_versions(World& world, const ChunkFormat& format = {}) {
   world.create({}, format);
@@ -208,6 +217,23 @@ const std::vector<Command> kCommands{
        expect_no_damage(world);
        // The configuration, a root record, the checkpoint, and the update that began its epoch.
        EXPECT_EQ(DirectoryDevice{world.disk(1)}.list("catalog").size(), 4U);
+     }},
+    {"backup_to_a_large_store", large_store,
+     [](World& world, const Hook& hook) {
+       world.backup("next", noise(9000, 2) + noise(5000, 4), hook);
+     },
+     [](World& world) { EXPECT_EQ(world.open().snapshot("latest").name, "next"); }},
+    {"gc_of_a_large_store",
+     [](World& world) {
+       large_store(world);
+       world.forget("old");
+     },
+     [](World& world, const Hook& hook) {
+       world.open(hook).gc({.max_unused = 0, .grace_seconds = 0});
+     },
+     [](World& world) {
+       expect_no_damage(world);
+       EXPECT_LT(world.open().status().stored_bytes, 38'000U);
      }},
     {"backup_of_deltas",
      [](World& world) {
@@ -388,7 +414,10 @@ class Interrupted : public ::testing::TestWithParam<std::tuple<Command, std::siz
   [[nodiscard]] std::string top() const { return world_.scratch / "world"; }
 
   static Files on_devices(Files files) {
-    std::erase_if(files, [](const auto& file) { return !file.first.starts_with("disk"); });
+    std::erase_if(files, [](const auto& file) {
+      // An empty folder holds no object, so its removal need not be durable.
+      return !file.first.starts_with("disk") || !file.second;
+    });
     return files;
   }
 

@@ -109,10 +109,11 @@ class Explorer {
 
   void pause(Runner& runner, const Operation& operation) {
     // Labels never change, and a record is removed only once it has no effect.
-    if (!operation.in("arenas") && (!operation.in("catalog") || operation.access == Access::kGet))
+    if (!operation.is_among_shards() &&
+        (!operation.in("catalog") || operation.access == Access::kGet))
       return;
     runner.next = Step{operation.access, operation.in("catalog"),
-                       operation.name.find("arenas") != std::string::npos};
+                       operation.is_among_shards() || operation.name.ends_with("arenas")};
     paused_.release();
     runner.go.acquire();
   }

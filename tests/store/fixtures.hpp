@@ -88,6 +88,7 @@ struct Operation {
 
   [[nodiscard]] bool writes() const { return access <= Access::kRemove; }
   [[nodiscard]] bool in(std::string_view folder) const { return name.starts_with(folder); }
+  [[nodiscard]] bool is_among_shards() const { return in("arenas") || in("shards"); }
 };
 
 using Hook = std::function<void(const Operation&)>;
@@ -128,9 +129,23 @@ class HookedDevice final : public Device {
   Hook hook_;
 };
 
+/// Makes a store behave as a large one does from its first backup on.
+inline constexpr detail::SizeLimits kTinyLimits{.folder_records = 0,
+                                                .page_records = 2,
+                                                .flat_arenas = 0,
+                                                .unrecorded_arenas = 1,
+                                                .checkpoint_arenas = 0,
+                                                .table_arenas = 2};
+
+inline Store with_limits(Store store, const detail::SizeLimits& limits) {
+  detail::session_of(store)->pool().limits() = limits;
+  return store;
+}
+
 /// Writes a checkpoint as gc does, however few records there are.
 inline void checkpoint(detail::Session& session) {
   detail::Pool& pool = session.pool();
+  const detail::FullListing everything{pool.devices()};
   const auto refresh = [&] {
     pool.refresh();
     return detail::complete_state(pool, "gc");
@@ -165,11 +180,21 @@ class Rig {
   }
 
   [[nodiscard]] Store open(const Hook& hook = {}) const {
-    return Store::open(scratch / "store", options(hook));
+    return with_limits(Store::open(scratch / "store", options(hook)), limits);
   }
 
   [[nodiscard]] std::unique_ptr<detail::Session> session(const Hook& hook = {}) const {
-    return std::make_unique<detail::Session>(scratch / "store", options(hook), detail::RootKinds{});
+    auto opened =
+        std::make_unique<detail::Session>(scratch / "store", options(hook), detail::RootKinds{});
+    opened->pool().limits() = limits;
+    return opened;
+  }
+
+  /// A state that lists every shard.
+  [[nodiscard]] std::shared_ptr<const detail::PoolState> full_state() const {
+    const auto opened = session();
+    opened->pool().devices().list_all();
+    return opened->pool().state();
   }
 
   /// Backs up one file with this content, under this name.
@@ -193,12 +218,12 @@ class Rig {
   [[nodiscard]] State save() const {
     State state(devices.size());
     for (std::size_t i = 0; i < devices.size(); ++i) {
-      for (const std::string folder : {"", "catalog", "arenas"}) {
-        for (const std::string& name : devices[i]->list(folder)) {
-          if (name == "catalog" || name == "arenas") continue;
-          const std::string path = detail::join_path(folder, name);
-          state[i][path] = detail::get_whole(*devices[i], path);
-        }
+      for (std::vector<std::string> paths = devices[i]->list(""); !paths.empty();) {
+        const std::string path = paths.back();
+        paths.pop_back();
+        const std::vector<std::string> inside = devices[i]->list(path);
+        if (inside.empty()) state[i][path] = detail::get_whole(*devices[i], path);
+        for (const std::string& name : inside) paths.push_back(detail::join_path(path, name));
       }
     }
     return state;
@@ -212,6 +237,7 @@ class Rig {
   }
 
   Scratch scratch;
+  detail::SizeLimits limits;
   std::vector<std::shared_ptr<MemoryDevice>> devices;
 };
 

@@ -97,11 +97,11 @@ class Race : public ::testing::Test {
       auto store = open([&](const Operation& operation) {
         if (!opened || operation.name.ends_with(".copy"))
           return;  // A second copy behaves as the first does.
-        const bool reading = operation.access == Access::kGet && operation.in("arenas");
+        const bool reading = operation.access == Access::kGet && operation.is_among_shards();
         const bool continues = reading ? was_reading : operation.name.ends_with(".1");
         was_reading = reading;
         if (grain_ == Grain::kRefresh && operation.access == Access::kList) {
-          if (operation.in("catalog"))
+          if (operation.name == "catalog")
             hook({Access::kList, operation.location, "catalog and arenas"});
         } else if (grain_ == Grain::kShard || !continues) {
           hook(operation);
@@ -247,6 +247,18 @@ TEST_F(Race, CheckpointDropsTheRetirementOfWhatABackupReuses) {
   start_with("old");
   rig_.open().forget({"old"});
   EXPECT_GT(explore({one_attempt("new"), checkpointer(true)}), 100);
+}
+
+TEST_F(Race, CheckpointOfALargeStoreDropsTheRetirementOfWhatABackupReuses) {
+  grain_ = Grain::kRefresh;
+  rig_.limits = kTinyLimits;
+  rig_.limits.page_records = 64;  // Each new page would add a refresh.
+  rig_.limits.unrecorded_arenas = 16;
+  prepare("old", kShared);
+  prepare("new", kShared);
+  start_with("old");
+  rig_.open().forget({"old"});
+  EXPECT_GT(explore({one_attempt("new"), process(collect)}), 100);
 }
 
 TEST_F(Race, CheckpointBesideAForget) {

@@ -98,7 +98,7 @@ TEST(Cancelling, IsNotTakenForDamageOrForgery) {
     if (operation.in("arenas/") && ++calls == 2) throw Cancelled{};
   };
   detail::Session session{rig.scratch / "store", rig.options(cancel), {}};
-  const auto arena = session.pool().state()->expected_arenas().front();
+  const auto arena = rig.full_state()->expected_arenas().front();
   EXPECT_THROW(
       detail::find_authentic_shards(session.pool(), arena, [](const auto&) { return true; }),
       Cancelled);

@@ -139,6 +139,14 @@ inline std::string fold_case_and_spaces(std::string_view text) {
 
 inline constexpr std::string_view kHexDigits = "0123456789abcdef";
 
+/// The value of each of kHexDigits, and 16 for any other character.
+inline constexpr auto kHexValues = [] {
+  std::array<unsigned char, 256> values{};
+  values.fill(16);
+  for (unsigned char i = 0; i < 16; ++i) values[static_cast<unsigned char>(kHexDigits[i])] = i;
+  return values;
+}();
+
 inline std::string to_hex(Block bytes) {
   std::string text;
   for (const std::byte byte : bytes) {
@@ -161,8 +169,8 @@ struct Id {
     if (text.size() != 2 * Size) return std::nullopt;
     Id id;
     for (std::size_t i = 0; i < text.size(); ++i) {
-      const std::size_t digit = detail::kHexDigits.find(text[i]);
-      if (digit == std::string_view::npos) return std::nullopt;
+      const unsigned digit = detail::kHexValues[static_cast<unsigned char>(text[i])];
+      if (digit > 15) return std::nullopt;
       id.bytes[i / 2] = id.bytes[i / 2] << 4U | static_cast<std::byte>(digit);
     }
     return id;

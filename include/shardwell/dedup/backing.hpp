@@ -22,8 +22,8 @@ using NameVisitor = std::function<void(const std::string& name)>;
 
 /// A container of named objects on some medium: a folder, a bucket, a database, or memory.
 ///
-/// An object's name is `name`, `folder/name` or `folder/inner/name`, with at most two levels of
-/// folders. Folders are never created explicitly: putting an object into one is enough. A method
+/// An object's name is like `name`, `folder/name` or `folder/inner/name`, with at most three levels
+/// of folders. Folders are never created explicitly: putting an object into one is enough. A method
 /// that takes a folder does not descend into the folders inside it.
 ///
 /// Every method must be safe to call from many threads, and from many processes that share the

@@ -73,16 +73,18 @@ class DirectoryDevice final : public Device {
 
   void remove(const std::string& name) override { remove_many({&name, 1}); }
 
-  /// Syncs each folder once.
+  /// Syncs each folder once, and removes the inner folders that it has emptied.
   void remove_many(std::span<const std::string> names) override {
     std::set<std::string> changed;
-    const auto sync = [&] { std::ranges::for_each(changed, detail::sync_folder); };
+    const auto sync = [&] {
+      for (const std::string& folder : changed) sync_and_prune(folder);
+    };
     try {
       for (const std::string& name : names) {
         const std::string path = detail::join_path(path_, name);
         if (!detail::status_of(path)) continue;
         detail::remove_file(path);
-        changed.insert(detail::parent_path(path));
+        changed.insert(folder_of(name));
       }
     } catch (const IoError&) {
       // A second call would find the first files absent, and so would not sync their folders.
@@ -117,6 +119,29 @@ class DirectoryDevice final : public Device {
 
   static bool is_temporary(const std::string& name) {
     return name.starts_with(detail::kTemporaryPrefix);
+  }
+
+  /// The name of the folder that holds `name`, which is empty for the top level.
+  static std::string folder_of(const std::string& name) {
+    const std::size_t slash = name.rfind('/');
+    return slash == std::string::npos ? "" : name.substr(0, slash);
+  }
+
+  /// Runs `step`, which may fail because another process has just removed an empty folder.
+  template <class Step>
+  static void unless_pruned(Step step) {
+    try {
+      step();
+    } catch (const IoError& error) {
+      if (error.number() != ENOENT) throw;
+    }
+  }
+
+  void sync_and_prune(std::string folder) const {
+    unless_pruned([&] { detail::sync_folder(detail::join_path(path_, folder)); });
+    while (!folder_of(folder).empty() &&
+           detail::try_remove_folder(detail::join_path(path_, folder)))
+      folder = folder_of(folder);
   }
 
   static std::optional<detail::File> try_open(const detail::File& folder, const std::string& name) {
@@ -157,8 +182,12 @@ class DirectoryDevice final : public Device {
       try {
         detail::PendingFile pending{path};
         pending.file().write(bytes);
-        if (!replace) return pending.commit_if_absent();
-        pending.commit();
+        if (replace) pending.commit();
+        if (!replace && !pending.commit_if_absent()) return false;
+        // Another writer may have made an inner folder, and not yet synced the one around it.
+        for (std::string outer = folder_of(folder_of(name)); !outer.empty();
+             outer = folder_of(outer))
+          detail::sync_folder(detail::join_path(path_, outer));
         return true;
       } catch (const IoError& error) {
         // ENOENT means that the object's folder does not exist yet, or that a concurrent sweep
@@ -170,7 +199,8 @@ class DirectoryDevice final : public Device {
       }
       for (std::size_t end = name.find('/'); end != std::string::npos;
            end = name.find('/', end + 1)) {
-        detail::make_folders(detail::join_path(path_, name.substr(0, end)), 0700);
+        const std::string folder = detail::join_path(path_, name.substr(0, end));
+        unless_pruned([&] { detail::make_folders(folder, 0700); });
       }
     }
   }

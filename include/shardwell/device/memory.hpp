@@ -48,9 +48,9 @@ class MemoryDevice : public Device {
     const std::lock_guard lock{mutex_};
     const std::string prefix = folder.empty() ? "" : folder + "/";
     std::set<std::string> names;
-    for (const auto& [name, bytes] : objects_) {
-      if (!name.starts_with(prefix)) continue;
-      const std::string rest = name.substr(prefix.size());
+    auto object = objects_.lower_bound(prefix);
+    for (; object != objects_.end() && object->first.starts_with(prefix); ++object) {
+      const std::string rest = object->first.substr(prefix.size());
       names.insert(rest.substr(0, rest.find('/')));
     }
     return {names.begin(), names.end()};

@@ -22,8 +22,7 @@ namespace shardwell {
 
 struct ChunkIndex::State {
   State(const std::string& folder, std::uint64_t memory_bytes)
-      : keys{detail::absolute_path(folder), memory_bytes,
-             [this](const detail::ArenaId& arena) { return !removing.contains(arena); }} {}
+      : keys{detail::absolute_path(folder), memory_bytes} {}
 
   static detail::ArenaId arena_of(std::uint64_t container) {
     detail::ArenaId arena;
@@ -32,7 +31,6 @@ struct ChunkIndex::State {
   }
 
   std::mutex mutex;
-  std::set<detail::ArenaId> removing;
   detail::KeyIndex keys;
 };
 
@@ -47,43 +45,34 @@ SHARDWELL_DEDUP_INLINE void ChunkIndex::add(std::uint64_t container, std::span<c
   const detail::ArenaId arena = State::arena_of(container);
   const auto keys = detail::transformed(ids, detail::key_of);
   const std::lock_guard lock{state_->mutex};
-  if (state_->keys.number(arena)) {
+  if (state_->keys.facts(arena)) {
     throw InvalidArgument{"the index has container " + std::to_string(container) +
                           " already. Remove it first, or give the new chunks another number"};
   }
-  state_->removing.erase(arena);
   state_->keys.add({arena, "", keys.size()}, keys);
 }
 
 SHARDWELL_DEDUP_INLINE bool ChunkIndex::has(std::uint64_t container) const {
   const std::lock_guard lock{state_->mutex};
-  return state_->keys.number(State::arena_of(container)).has_value();
+  return state_->keys.facts(State::arena_of(container)).has_value();
 }
 
 SHARDWELL_DEDUP_INLINE std::vector<std::uint64_t> ChunkIndex::find(const ChunkId& id) const {
   const std::lock_guard lock{state_->mutex};
-  detail::KeyIndex& keys = state_->keys;
-  std::vector<std::uint32_t> arenas;
-  // A search ends early when it meets a damaged file.
-  for (std::size_t losses = SIZE_MAX; std::exchange(losses, keys.losses()) != keys.losses();) {
-    arenas.clear();
-    keys.find(detail::key_of(id), arenas);
-  }
   std::set<std::uint64_t> containers;
-  for (const std::uint32_t arena : arenas)
-    containers.insert(detail::load_little<std::uint64_t>(keys.facts(arena).id.bytes.data()));
+  for (const detail::ArenaFacts& arena : state_->keys.find(detail::key_of(id)))
+    containers.insert(detail::load_little<std::uint64_t>(arena.id.bytes.data()));
   return {containers.begin(), containers.end()};
 }
 
 SHARDWELL_DEDUP_INLINE void ChunkIndex::remove(std::span<const std::uint64_t> containers) {
   const std::lock_guard lock{state_->mutex};
   detail::KeyIndex& keys = state_->keys;
-  for (const std::uint64_t container : containers)
-    state_->removing.insert(State::arena_of(container));
+  std::set<detail::ArenaId> arenas;
+  for (const std::uint64_t container : containers) arenas.insert(State::arena_of(container));
   // A merge ends early when it meets a damaged file.
   for (std::size_t losses = SIZE_MAX; std::exchange(losses, keys.losses()) != keys.losses();)
-    keys.compact();
-  state_->removing.clear();
+    keys.compact(arenas);
 }
 
 SHARDWELL_DEDUP_INLINE void ChunkIndex::flush() {

@@ -11,6 +11,7 @@ namespace shardwell {
 
 SHARDWELL_INLINE std::vector<DeviceStatus> list_devices(const Store& store) {
   detail::Pool& pool = detail::session_of(store)->pool();
+  const detail::FullListing everything{pool.devices()};
   pool.devices().begin();
   return detail::describe_devices(*pool.state());
 }
@@ -18,6 +19,7 @@ SHARDWELL_INLINE std::vector<DeviceStatus> list_devices(const Store& store) {
 SHARDWELL_INLINE std::size_t add_device(Store& store, const DeviceSpec& device,
                                         const AddOptions& options) {
   detail::Session& session = *detail::session_of(store);
+  const detail::FullListing everything{session.pool().devices()};
   detail::Mover mover{
       session.pool(), {.allow_weaker = options.allow_weaker}, 1, detail::no_progress()};
   return detail::add_device(mover, session.folder(), device, options.code);
@@ -28,6 +30,7 @@ SHARDWELL_INLINE void set_device(Store& store, std::string_view device, std::str
   // Reject malformed changes before any device is read.
   DeviceProperties{}.update(changes);
   detail::Pool& pool = detail::session_of(store)->pool();
+  const detail::FullListing everything{pool.devices()};
   pool.devices().begin();
   const auto state = pool.state();
   const detail::Member& member = state->members[detail::DeviceName{device}.require(*state)];
@@ -42,18 +45,24 @@ SHARDWELL_INLINE MoveReport replace_device(Store& store, std::string_view old_de
                                            const DeviceSpec& new_device, const MoveOptions& options,
                                            Progress* progress) {
   detail::Session& session = *detail::session_of(store);
+  const detail::FullListing everything{session.pool().devices()};
   detail::Mover mover{session.pool(), options, session.threads(), detail::or_no_progress(progress)};
-  return detail::Decommission{mover, session.folder()}.replace(old_device, new_device);
+  MoveReport report = detail::Decommission{mover, session.folder()}.replace(old_device, new_device);
+  if (!options.dry_run) detail::record_moves(session);
+  return report;
 }
 
 SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
                                           const MoveOptions& options, Progress* progress) {
   detail::Session& session = *detail::session_of(store);
+  const detail::FullListing everything{session.pool().devices()};
   session.pool().devices().begin();
   const auto retire = [&](const MoveOptions& how, Progress* watched) {
     detail::Mover mover{session.pool(), how, session.threads(), detail::or_no_progress(watched)};
-    return detail::Decommission{mover, session.folder()}.retire(
+    MoveReport done = detail::Decommission{mover, session.folder()}.retire(
         device, [&](const std::string& code) { detail::recode_old_data(session, mover, code); });
+    if (!how.dry_run) detail::record_moves(session);
+    return done;
   };
   const auto has_journals = [&](const auto& kind) {
     return kind->has_journals(*session.catalog().state());
@@ -72,9 +81,12 @@ SHARDWELL_INLINE MoveReport retire_device(Store& store, std::string_view device,
 SHARDWELL_INLINE MoveReport rebalance(Store& store, const MoveOptions& options,
                                       Progress* progress) {
   detail::Session& session = *detail::session_of(store);
+  const detail::FullListing everything{session.pool().devices()};
   detail::Mover mover{session.pool(), options, session.threads(), detail::or_no_progress(progress)};
   MoveReport report = detail::recode_and_rebalance(session, mover);
-  if (!options.dry_run) detail::pack_journals(session);
+  if (options.dry_run) return report;
+  detail::pack_journals(session);
+  detail::record_moves(session);
   return report;
 }
 

@@ -12,6 +12,7 @@ SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
                                      Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
+  const detail::FullListing everything{session.pool().devices()};
   session.chunks().begin();
   RecodeReport report = detail::Recoder{session, detail::or_no_progress(progress)}.run(options);
   detail::pack_journals(session);
@@ -22,6 +23,7 @@ SHARDWELL_INLINE UpgradeReport upgrade(Store& store, const UpgradeOptions& optio
                                        Progress* progress) {
   detail::Session& session = *detail::session_of(store);
   session.puts().try_flush();
+  const detail::FullListing everything{session.pool().devices()};
   session.chunks().begin();
   return detail::upgrade_store(session, options, detail::or_no_progress(progress));
 }

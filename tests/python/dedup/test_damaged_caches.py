@@ -18,7 +18,7 @@ pytestmark = pytest.mark.plain_only
 
 def index_run(entries, bloom):
     """Returns an index file of one page that lists no arena."""
-    tail = b"SWIX\1" + bytes([len(entries) // 12]) + entries[:8] + b"\0"
+    tail = b"SWIX\2" + bytes([0, len(entries) // 12]) + entries[:8] + b"\0"
     payload = entries + bloom + tail + struct.pack("<Q", len(entries + bloom))
     page = payload.ljust(4080, b"\0") + struct.pack("<Q", len(payload))
     return page + struct.pack("<Q", h64(page))
@@ -39,7 +39,7 @@ def test_an_index_that_is_damaged_again_and_again_is_given_up_on():
         with sw.Store.create(path, chunk_bytes=1024) as store:
             name = store.put(noise(500_000, seed))
     (damaged,) = Path("other/cache/index").glob("*.run")
-    flip_bit(damaged, 0)
+    flip_bit(damaged, 4096)  # The first page of its entries.
     shutil.rmtree("store/cache/index")
     write_tree("store/cache/index", {f"{i:032}.run": damaged.read_bytes() for i in range(70)})
     with pytest.raises(sw.Error, match="keeps getting damaged"):

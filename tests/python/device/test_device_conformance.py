@@ -100,14 +100,14 @@ def test_lists_one_folder(device):
     assert device.list("f") == ["y"]
 
 
-def test_keeps_two_levels_of_folders(device):
+def test_keeps_inner_folders(device):
     device.put("f/ab/x", b"put")
-    assert device.create("g/cd/y", b"created") is True
+    assert device.create("g/cd/3/y", b"created") is True
     device.put("f/z", b"")
     assert device.get_start("f/ab/x", 99) == b"put"
     assert sorted(device.list("")) == ["f", "g", "label"]
     assert sorted(device.list("f")) == ["ab", "z"]
-    assert (device.list("g/cd"), device.size_bytes("g/cd/y")) == (["y"], 7)
+    assert (device.list("g/cd/3"), device.size_bytes("g/cd/3/y")) == (["y"], 7)
     for folder in ("f/cd", "h/ab"):
         assert not device.list(folder)
         with pytest.raises(sw.NotFound):

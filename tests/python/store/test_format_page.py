@@ -62,6 +62,16 @@ def test_it_follows_checkpoints(store):
 
 
 @pytest.mark.full
+def test_it_reads_a_large_store(store):
+    for number in range(70):
+        store.put(b"%d" % number)
+        store.flush()
+    store.backup(write_tree("source", {"file": b"in a page and a subfolder"}))
+    assert read("source", "file") == b"in a page and a subfolder"
+    store.gc()
+    assert read("source", "file") == b"in a page and a subfolder"
+
+
 def test_it_reads_a_store_of_format_1():
     subprocess.run(["tar", "-xf", released.FOLDER / "plain-1.tar.xz"], check=True)
     for path, content in released.FILES.items():

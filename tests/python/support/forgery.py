@@ -66,7 +66,7 @@ def entry(name, kind, content, seconds=0):
 def write_arena(groups, summary, version=1):
     """Writes an arena to the rs:4+2 store on DEVICES. `summary` starts after the arena's kind."""
     summary = b"SWAR%c\0" % version + summary
-    arena_id = os.urandom(16).hex()
+    arena_id = "00" + os.urandom(15).hex()
     arena = groups + summary + len(summary).to_bytes(4, "little")
     for position, shard in enumerate(CODE.encode(arena, object_id=arena_id, sign=True)):
         folder = Path(DEVICES[position], "arenas")

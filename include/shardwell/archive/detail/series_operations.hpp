@@ -20,7 +20,13 @@ namespace shardwell::detail {
 
 /// Returns every snapshot, oldest first, with its `sources` and `holds`.
 inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
-  const auto state = session.catalog().state();
+  const bool has_damage = !session.pool().health().is_clean();
+  std::optional<FullListing> everything;
+  if (has_damage) {
+    everything.emplace(session.pool().devices());
+    session.pool().refresh();
+  }
+  const auto state = session.pool().state();
   const std::vector<SnapshotRoot> all = list_snapshots(*state);
   const auto is_broken = [&](const SnapshotRoot* snapshot) {
     const Root root{snapshot->id, snapshot->encode()};
@@ -29,7 +35,7 @@ inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
   std::vector<Snapshot> snapshots = snapshot_infos(all);
   for (const auto& [key, series] : series_of(session, all)) {
     std::vector<Hold> holds = series.holds();
-    if (!session.pool().health().is_clean()) {
+    if (has_damage) {
       if (const auto hold = series.hold_for_damage(is_broken)) holds.push_back(*hold);
     }
     for (const Hold& hold : holds) {

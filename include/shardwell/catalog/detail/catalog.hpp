@@ -17,52 +17,45 @@
 #include "shardwell/catalog/detail/damaged_copies.hpp"
 #include "shardwell/catalog/detail/foreign_records.hpp"
 #include "shardwell/catalog/detail/record_cache.hpp"
-#include "shardwell/catalog/detail/record_files.hpp"
+#include "shardwell/catalog/detail/record_listing.hpp"
 #include "shardwell/core/detail/failure.hpp"
 #include "shardwell/os/detail/workers.hpp"
 
 namespace shardwell::detail {
 
-/// The union of the records on a store's devices. To bring it up to date, call `use_cache`, then
-/// `list` for each device, and then `read`. Records never change, so each is read only once.
+/// The union of the records on a store's devices. To bring it up to date, call `use_cache`, list
+/// the devices, and call `read`. Records never change, so each is read only once.
 ///
-/// A refresh updates its own copy of the Catalog, and shares it only as const.
+/// A refresh updates its own copy of the Catalog, which is cheap, and shares it only as const.
 class Catalog : public CatalogContents {
  public:
   explicit Catalog(const StoreId& store = {}) : CatalogContents{store} {}
-
-  /// Notes the file names in a device's catalog folder, for the next `read`.
-  void list(const std::shared_ptr<Device>& device, const std::vector<std::string>& names) {
-    for (const std::string& name : names) {
-      if (const auto id = record_named(name))
-        next_listing_[*id].push_back({device, join_path(kCatalogFolder, name)});
-    }
-  }
 
   /// Call this before listing the devices. Every confirmation that the cache knows of is then older
   /// than the listing, so the listing cannot lack one merely by being too early.
   void use_cache(RecordCache cache) {
     cache_ = std::move(cache);
-    confirmed_here_ = cache_.confirmed();
+    confirmed_here_ = {};
+    confirmed_here_.insert_all(cache_.confirmed());
   }
 
   /// Makes the next `read` read every record again. The configuration and the term are kept.
   void restart() {
     forget_records();
-    next_listing_.clear();
-    listed_copies_.clear();
+    listing_ = {};
     removed_roots_.clear();
     is_config_lost_ = false;
   }
 
   /// Reads the listed records that are new, each from the first device with an intact copy. A
   /// record with no intact copy is pieced together if possible, and is otherwise added to
-  /// `unreadable`.
-  void read() {
-    listed_copies_ = std::exchange(next_listing_, {});
-    const auto is_there = [&](const RecordId& id) { return is_listed(id); };
+  /// `unreadable`. If `listing` extends the last one, this costs only what is new in it.
+  void read(RecordListing listing) {
+    const RecordListing before = std::exchange(listing_, std::move(listing));
+    listing_.records().diff(
+        before.records(), [&](const auto& item) { note_unlisted(item.first); },
+        [&](const auto& item) { note_listed(item.first); });
     start_read([&](const RecordId& id) { return is_listed(id) && !read_intact_copy(id); });
-    forget_unlisted(is_there);
     known_checkpoints_ =
         std::exchange(has_read_, true) ? std::optional{keys_in(log().checkpoints())} : std::nullopt;
     std::vector<RecordId> without_good_copy;
@@ -86,9 +79,12 @@ class Catalog : public CatalogContents {
     }
     for (const RecordId& id : write_offs().lost) write_off(id);
     apply_unsigned_configs();
-    apply_checkpoints(is_there);
+    settle([&](const RecordId& id) { return is_listed(id); });
     note_unreadable_strays([&](const RecordId& id) { return was_never_published(id); });
-    find_removed_roots();
+    listing_.close_pages([&](const RecordId& id) {
+      return log().checkpoints().contains(id) ? log().checkpoints().at(id).epoch : 0;
+    });
+    if (listing_.serial() != before.serial()) find_removed_roots();
   }
 
   /// Whether a checkpoint may have deleted records from `device` since just before it was listed.
@@ -97,10 +93,8 @@ class Catalog : public CatalogContents {
     if (config() && !config()->format && log().epoch() == 0) return false;
     std::optional<std::tuple<Epoch, RecordId, std::string>> latest;
     for (const auto& [id, checkpoint] : log().checkpoints()) {
-      for (const std::string& path : record_paths(id, 1)) {
-        if (lists(id, device, path))
-          latest = std::max(latest, std::optional{std::tuple{checkpoint.epoch, id, path}});
-      }
+      for (const RecordFile& file : listing_.files_on(device, id))
+        latest = std::max(latest, std::optional{std::tuple{checkpoint.epoch, id, file.path()}});
     }
     if (!latest) return !is_gone(*device, kCheckpointedName);
     // A collector first deletes the checkpoints before its own, but cannot know of one that comes
@@ -116,7 +110,7 @@ class Catalog : public CatalogContents {
            !(log().checkpoints().contains(id) && log().is_superseded(id));
   }
 
-  [[nodiscard]] bool is_listed(const RecordId& id) const { return listed_copies_.contains(id); }
+  [[nodiscard]] bool is_listed(const RecordId& id) const { return listing_.contains(id); }
 
   /// Returns the verified bytes of a listed record: from a device, as pieced together, or from the
   /// cache. Returns nothing if none of those has it.
@@ -132,7 +126,7 @@ class Catalog : public CatalogContents {
   /// Reads whatever can still be read of each copy of a listed record.
   [[nodiscard]] DamagedCopies damaged_copies(const RecordId& id) const {
     DamagedCopies all;
-    for (const Copy& copy : listed_copies_.at(id)) all.add(*copy.device, copy.path);
+    for (const Copy& copy : listing_.copies(id)) all.add(*copy.device, copy.path);
     return all;
   }
 
@@ -141,16 +135,13 @@ class Catalog : public CatalogContents {
     return !strays().contains(id) && (is_listed(id) || cache_.find(id).has_value());
   }
 
-  /// Whether `device` listed a copy of the record at `path`.
-  [[nodiscard]] bool lists(const RecordId& id, const std::shared_ptr<Device>& device,
-                           const std::string& path) const {
-    const auto found = listed_copies_.find(id);
-    return found != listed_copies_.end() &&
-           std::ranges::count(found->second, Copy{device, path}) != 0;
+  /// For a message: where a device has the record, or would have it.
+  [[nodiscard]] std::string path_of(const RecordId& id) const {
+    return is_listed(id) ? listing_.files_due_on(nullptr, id, 1).front().path() : record_path(id);
   }
 
-  /// For each record, the devices and paths at which it is listed.
-  [[nodiscard]] const auto& listed_copies() const noexcept { return listed_copies_; }
+  /// Where the copies of the records were found.
+  [[nodiscard]] const RecordListing& listing() const noexcept { return listing_; }
 
   /// Whether the latest configuration's record is lost, so that the one in use had to be inferred.
   [[nodiscard]] bool is_config_lost() const noexcept { return is_config_lost_; }
@@ -198,12 +189,7 @@ class Catalog : public CatalogContents {
   [[nodiscard]] const auto& removed_roots() const noexcept { return removed_roots_; }
 
  private:
-  struct Copy {
-    std::shared_ptr<Device> device;
-    std::string path;
-
-    bool operator==(const Copy&) const = default;
-  };
+  using Copy = RecordListing::Copy;
 
   static constexpr const char* kRecordLost =
       "a catalog record is lost. Run scrub --repair, which salvages its data";
@@ -212,7 +198,7 @@ class Catalog : public CatalogContents {
 
   /// Returns the first listed copy of the record that matches its hash.
   [[nodiscard]] std::optional<Buffer> read_intact_copy(const RecordId& id) const {
-    for (const Copy& copy : listed_copies_.at(id)) {
+    for (const Copy& copy : listing_.copies(id)) {
       if (auto bytes = get_record(*copy.device, copy.path, id)) return bytes;
     }
     return std::nullopt;
@@ -234,9 +220,8 @@ class Catalog : public CatalogContents {
   [[nodiscard]] std::map<RecordId, std::optional<Buffer>> fetch_new() const {
     std::map<RecordId, std::optional<Buffer>> fetched;
     std::vector<RecordId> wanted;
-    for (const auto& [id, copies] : listed_copies_) {
-      if (is_applied(id)) continue;
-      const bool is_remote = copies.front().device->is_remote();
+    for (const RecordId& id : unapplied()) {
+      const bool is_remote = listing_.copies(id).front().device->is_remote();
       fetched[id] = is_remote ? cache_.find(id) : get(id);
       if (is_remote && !fetched[id]) wanted.push_back(id);
     }
@@ -250,17 +235,19 @@ class Catalog : public CatalogContents {
   /// Applies the records that name no store, unless only devices that hold another store's records
   /// have them, and they may be that store's.
   void take_in_nameless(const std::map<RecordId, Buffer>& records) {
+    if (records.empty()) return;
     std::set<const Device*> mixed;
     for (const auto& [id, stray] : strays()) {
-      for (const Copy& copy : listed_copies_.at(id)) mixed.insert(copy.device.get());
+      for (const Copy& copy : listing_.copies(id)) mixed.insert(copy.device.get());
     }
     const auto is_only_on_mixed = [&](const auto& item) {
-      return std::ranges::all_of(
-          item.second, [&](const Copy& copy) { return mixed.contains(copy.device.get()); });
+      return std::ranges::all_of(listing_.copies(item.first), [&](const Copy& copy) {
+        return mixed.contains(copy.device.get());
+      });
     };
-    const bool is_any_clean = !std::ranges::all_of(listed_copies_, is_only_on_mixed);
+    const bool is_any_clean = !std::ranges::all_of(listing_.records(), is_only_on_mixed);
     for (const auto& [id, bytes] : records) {
-      const auto kind = config() && is_only_on_mixed(*listed_copies_.find(id))
+      const auto kind = config() && is_only_on_mixed(*listing_.records().find(id))
                             ? judge_nameless(bytes, *config(), had_format_1())
                             : std::nullopt;
       // With no clean device, a retirement of our own could be among them.
@@ -277,16 +264,16 @@ class Catalog : public CatalogContents {
   /// was present.
   [[nodiscard]] bool was_never_published(const RecordId& id) const {
     const auto has = [&](const std::shared_ptr<Device>& device, const RecordId& record) {
-      return std::ranges::count(listed_copies_.at(record), device, &Copy::device) != 0;
+      return !listing_.files_on(device, record).empty();
     };
-    const std::vector<Copy>& copies = listed_copies_.at(id);
+    const std::vector<Copy> copies = listing_.copies(id);
     const auto& holder = copies.front().device;
     if (std::ranges::count(copies, holder, &Copy::device) != std::ssize(copies) ||
         !is_listed(config_id()) || was_confirmed(id) || updates().confirmed.contains(id) ||
         updates().suspect.contains(id) || log().keeps(id)) {
       return false;
     }
-    return std::ranges::any_of(listed_copies_.at(config_id()), [&](const Copy& other) {
+    return std::ranges::any_of(listing_.copies(config_id()), [&](const Copy& other) {
       return other.device != holder && std::ranges::all_of(root_records(), [&](const auto& item) {
                return !updates().confirmed.contains(item.first) || is_obsolete(item.first) ||
                       has(other.device, item.first);
@@ -297,10 +284,9 @@ class Catalog : public CatalogContents {
   /// Recomputes `removed_roots_`, and drops the cached records that are no longer needed.
   void find_removed_roots() {
     removed_roots_.clear();
-    if (listed_copies_.empty()) return;
+    if (listing_.records().empty()) return;
     for (const RecordId& id : confirmed_here_) {
-      if (listed_copies_.contains(id) || !updates().confirmed.contains(id) || is_written_off(id))
-        continue;
+      if (is_listed(id) || !updates().confirmed.contains(id) || is_written_off(id)) continue;
       const auto bytes = cache_.find_confirmed(id);
       if (!bytes) continue;
       Buffer bare = *bytes;
@@ -312,23 +298,24 @@ class Catalog : public CatalogContents {
         removed_roots_[id] = std::make_shared<const Buffer>(*bytes);
       }
     }
-    cache_.keep_only([&](const RecordId& id) {
-      return listed_copies_.contains(id) || removed_roots_.contains(id);
-    });
+    cache_.keep_only(
+        [&](const RecordId& id) { return is_listed(id) || removed_roots_.contains(id); });
   }
 
   /// Lists the records' devices again, to tell damaged records from those that gc has just deleted.
   [[nodiscard]] std::vector<RecordId> still_listed(const std::vector<RecordId>& ids) const {
-    std::map<const Device*, std::optional<std::vector<std::string>>> listings;
+    using Folder = std::pair<const Device*, std::string>;
+    std::map<Folder, std::optional<std::vector<std::string>>> listings;
     const auto is_there = [&](const Copy& copy) {
-      const auto [found, is_new] = listings.try_emplace(copy.device.get());
+      const std::string folder = parent_path(copy.path);
+      const auto [found, is_new] = listings.try_emplace({copy.device.get(), folder});
       auto& names = found->second;
-      if (is_new) names = try_value([&] { return copy.device->list(kCatalogFolder); });
+      if (is_new) names = try_value([&] { return copy.device->list(folder); });
       if (is_new && names) sort_names(*names);
       return !names || std::ranges::binary_search(*names, base_name(copy.path));
     };
     return filtered(ids, [&](const RecordId& id) {
-      return std::ranges::any_of(listed_copies_.at(id), is_there);
+      return std::ranges::any_of(listing_.copies(id), is_there);
     });
   }
 
@@ -341,16 +328,15 @@ class Catalog : public CatalogContents {
     if (id == config_id() && !cache_.find(id)) cache_.add(id, bytes);
   }
 
-  std::map<RecordId, std::vector<Copy>> next_listing_;   // For the next `read`.
-  std::map<RecordId, std::vector<Copy>> listed_copies_;  // As of the last `read`.
+  RecordListing listing_;
   RecordCache cache_;
-  std::set<RecordId> confirmed_here_;
+  CowSet<RecordId> confirmed_here_;
   std::map<RecordId, std::shared_ptr<const Buffer>> removed_roots_;
   bool is_config_lost_ = false;
   bool is_checkpoint_lost_ = false;
   bool has_read_ = false;
-  std::optional<std::vector<RecordId>>
-      known_checkpoints_;  // Before the last `read`, if not the first.
+  // As they were before the last `read`, unless that was the first.
+  std::optional<std::vector<RecordId>> known_checkpoints_;
 };
 
 }  // namespace shardwell::detail

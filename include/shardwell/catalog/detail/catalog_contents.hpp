@@ -17,9 +17,9 @@
 #include "shardwell/catalog/detail/envelope.hpp"
 #include "shardwell/catalog/detail/key_records.hpp"
 #include "shardwell/catalog/detail/records.hpp"
+#include "shardwell/catalog/detail/root_set.hpp"
 #include "shardwell/catalog/detail/unreadable_records.hpp"
 #include "shardwell/catalog/detail/unsigned_config.hpp"
-#include "shardwell/catalog/detail/update_log.hpp"
 #include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
@@ -33,24 +33,23 @@ class CatalogContents : public UnreadableRecords {
   [[nodiscard]] const StoreId& store() const noexcept { return store_; }
 
   /// Skips the signature check for these records, which were verified earlier.
-  void trust(std::set<RecordId> checked) { verified_.merge(checked); }
+  void trust(const std::set<RecordId>& checked) { verified_.insert_all(checked); }
 
   /// Gives the catalog an encrypted store's keys. Until then, its roots have empty bodies. A root
   /// record that does not decrypt is dropped, and added to `unreadable`.
   void unlock(std::shared_ptr<const Keyring> keyring) {
     keyring_ = std::move(keyring);
-    roots_.merge(closed_roots_);
     for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
       try {
         apply_signed(id, *bytes);
       } catch (const FormatError& error) {
         roots_.erase(id);
-        outlines_.erase(id);
         applied_.erase(id);
+        unapplied_.insert(id);
         reject(id, error);
       }
     }
-    close_roots();
+    roots_.settle(log_, false);
   }
 
   /// Null unless the store is encrypted and unlocked.
@@ -72,8 +71,8 @@ class CatalogContents : public UnreadableRecords {
   /// The latest term that any record mentions.
   [[nodiscard]] const Term& term() const noexcept { return term_; }
   [[nodiscard]] const UpdateLog& log() const noexcept { return log_; }
-  /// What all updates and checkpoints say.
-  [[nodiscard]] const CatalogUpdate& updates() const noexcept { return log_.merged(); }
+  /// What all updates and checkpoints say, but for the checkpoint's tables.
+  [[nodiscard]] const CatalogFacts& updates() const noexcept { return log_.merged(); }
 
   [[nodiscard]] bool is_tombstoned(const RootId& id) const {
     return updates().tombstoned.contains(id);
@@ -85,20 +84,21 @@ class CatalogContents : public UnreadableRecords {
     const auto has_it = [&](const auto& item) {
       return std::ranges::count(item.second->roots, id, &Root::id) != 0;
     };
-    return is_tombstoned(id) ||
-           (log_.checkpointed() != 0 && std::ranges::none_of(roots_, has_it) && !log_.keeps(id));
+    return is_tombstoned(id) || (log_.checkpointed() != 0 &&
+                                 std::ranges::none_of(root_records(), has_it) && !log_.keeps(id));
   }
 
   /// Every root record, confirmed or not, but those that a checkpoint has left behind.
-  [[nodiscard]] const auto& root_records() const noexcept { return roots_; }
+  [[nodiscard]] const RootSet::Records& root_records() const noexcept { return roots_.records(); }
   /// The epoch of a root record, and the ids of its roots.
   [[nodiscard]] const Checkpoint::Kept& outline_of(const RecordId& id) const {
-    return *outlines_.at(id);
+    return *roots_.outlines().at(id);
   }
 
   /// The root records that can be deleted.
   [[nodiscard]] std::vector<RecordId> spent_root_records() const {
-    return filtered(keys_in(outlines_), [&](const RecordId& id) { return is_obsolete(id); });
+    return filtered(keys_in(roots_.outlines()),
+                    [&](const RecordId& id) { return is_obsolete(id); });
   }
 
   /// The union of all WriteOff records.
@@ -118,7 +118,7 @@ class CatalogContents : public UnreadableRecords {
   /// object.
   [[nodiscard]] std::vector<const Root*> live_roots() const {
     std::vector<const Root*> live;
-    for (const auto& [id, record] : roots_) {
+    for (const auto& [id, record] : root_records()) {
       if (!updates().confirmed.contains(id)) continue;
       for (const Root& root : record->roots) {
         if (!is_tombstoned(root.id)) live.push_back(&root);
@@ -127,19 +127,21 @@ class CatalogContents : public UnreadableRecords {
     return live;
   }
 
+  /// The same roots by their ids, in a form that is cheap to keep and to compare with a later one.
+  [[nodiscard]] const RootSet::Roots& live_roots_by_id() const noexcept { return roots_.live(); }
+
   /// The root records that have no confirmation, and some root that is not tombstoned. Either the
   /// record's backup is still running or was killed, or the confirmation is lost.
   [[nodiscard]] std::vector<RecordId> unconfirmed() const {
-    return filtered(keys_in(roots_), [&](const RecordId& id) {
-      return !updates().confirmed.contains(id) && !is_obsolete(id);
-    });
+    return filtered(std::vector(roots_.unconfirmed().begin(), roots_.unconfirmed().end()),
+                    [&](const RecordId& id) { return !is_obsolete(id); });
   }
 
   /// The roots of one record that are not tombstoned. The pointers are valid as long as this
   /// object.
   [[nodiscard]] std::vector<const Root*> roots_of(const RecordId& id) const {
     std::vector<const Root*> left;
-    for (const Root& root : roots_.at(id)->roots) {
+    for (const Root& root : root_records().at(id)->roots) {
       if (!is_tombstoned(root.id)) left.push_back(&root);
     }
     return left;
@@ -154,8 +156,8 @@ class CatalogContents : public UnreadableRecords {
   /// checkpoint, or it holds a removed key.
   [[nodiscard]] bool is_obsolete(const RecordId& id) const {
     if (keys_.is_obsolete(id)) return true;
-    const auto found = roots_.find(id);
-    if (found == roots_.end()) return closed_roots_.contains(id);
+    const auto found = root_records().find(id);
+    if (found == root_records().end()) return roots_.closed().contains(id);
     return std::ranges::all_of(found->second->roots,
                                [&](const Root& root) { return is_tombstoned(root.id); });
   }
@@ -169,8 +171,8 @@ class CatalogContents : public UnreadableRecords {
   /// Whether the store began in format 1, or its first configuration is not known.
   [[nodiscard]] bool had_format_1() const noexcept { return !began_in_format_2_; }
 
-  /// Whether the record has been taken in already, and so need not be read again.
-  [[nodiscard]] bool is_applied(const RecordId& id) const { return applied_.contains(id); }
+  /// The listed records that have not been taken in: those that are new, and those that failed.
+  [[nodiscard]] const std::set<RecordId>& unapplied() const noexcept { return unapplied_; }
 
   /// Authenticates a record and takes it in. Throws a FormatError if it is forged, invalid or of an
   /// unknown kind. An unsigned configuration is only queued for `apply_unsigned_configs`.
@@ -203,24 +205,24 @@ class CatalogContents : public UnreadableRecords {
     }
   }
 
-  /// Drops the root and key records for which `is_listed(id)` is false. What other records said
-  /// stays in effect.
-  template <class IsListed>
-  void forget_unlisted(IsListed is_listed) {
-    const auto is_unlisted = [&](const auto& item) { return !is_listed(item.first); };
-    std::erase_if(roots_, is_unlisted);
-    std::erase_if(closed_roots_, is_unlisted);
-    std::erase_if(outlines_, is_unlisted);
-    std::erase_if(locked_roots_, is_unlisted);
-    std::erase_if(keys_.records, is_unlisted);
-    std::erase_if(applied_, [&](const RecordId& id) { return !is_listed(id); });
+  void note_listed(const RecordId& id) { unapplied_.insert(id); }
+
+  /// Drops the record if it holds roots or a key. What any other record said stays in effect.
+  void note_unlisted(const RecordId& id) {
+    roots_.erase(id);
+    locked_roots_.erase(id);
+    keys_.records.erase(id);
+    applied_.erase(id);
+    unapplied_.erase(id);
   }
 
-  /// Brings the checkpoints to bear. Call this after all records are in.
+  /// Brings the updates and checkpoints to bear. Call this after all records are in.
   template <class IsListed>
-  void apply_checkpoints(IsListed is_listed) {
-    if (log_.settle(is_listed)) std::erase_if(verified_, std::not_fn(is_listed));
-    close_roots();
+  void settle(IsListed is_listed) {
+    const bool has_new_checkpoint = log_.settle(is_listed);
+    if (has_new_checkpoint) erase_if(verified_, std::not_fn(is_listed));
+    roots_.settle(log_, has_new_checkpoint);
+    std::erase_if(unapplied_, [&](const RecordId& id) { return applied_.contains(id); });
   }
 
   /// Forgets all but the configuration, the term, the keyring and which signatures were verified.
@@ -239,19 +241,9 @@ class CatalogContents : public UnreadableRecords {
   static constexpr const char* kForgedRecord =
       "it is not signed with the store's key, so it was forged or changed";
 
-  /// Sorts the root records into those that count and those that a checkpoint has left behind.
-  void close_roots() {
-    roots_.merge(closed_roots_);
-    if (log_.checkpointed() == 0) return;
-    for (const auto& [id, outline] : outlines_) {
-      if (log_.closes(id, *outline)) closed_roots_.insert(roots_.extract(id));
-    }
-  }
-
   void add_roots(const RecordId& id, Epoch epoch, RootRecord record) {
     log_.note_epoch(epoch);
-    outlines_[id] = std::make_shared<const Checkpoint::Kept>(Checkpoint::Kept::of(record, epoch));
-    roots_[id] = std::make_shared<const RootRecord>(std::move(record));
+    roots_.add(id, epoch, std::move(record));
   }
 
   /// Takes in the content of an Envelope whose signature has been verified.
@@ -290,7 +282,7 @@ class CatalogContents : public UnreadableRecords {
       add_roots(id, epoch, RootRecord::decode(bare));
     } else if (as_text(bytes).starts_with(Checkpoint::kMagic)) {
       if (epoch == 0) throw FormatError{"bad checkpoint: it has no epoch"};
-      log_.add(id, epoch, Checkpoint::decode(bare));
+      log_.add(id, epoch, Checkpoint::decode(bare, epoch));
     } else if (as_text(bytes).starts_with(Config::kMagic)) {
       Config config = Config::decode(bytes);
       term_ = std::max(term_, config.position.term);
@@ -314,23 +306,22 @@ class CatalogContents : public UnreadableRecords {
   }
 
   StoreId store_;
-  std::set<RecordId> applied_;
+  CowSet<RecordId> applied_;
+  std::set<RecordId> unapplied_;
   std::optional<Config> config_;
   RecordId config_id_;
   bool began_in_format_2_ = false;
   std::map<RecordId, LogPosition> config_positions_;
   Term term_;
-  std::map<RecordId, std::shared_ptr<const RootRecord>> roots_;
-  std::map<RecordId, std::shared_ptr<const RootRecord>> closed_roots_;
-  std::map<RecordId, std::shared_ptr<const Checkpoint::Kept>> outlines_;  // Of both.
+  RootSet roots_;
   UpdateLog log_;
   WriteOff write_offs_;
 
   // Only in an encrypted store.
   std::shared_ptr<const Keyring> keyring_;
   KeyList keys_;
-  std::set<RecordId> verified_;
-  std::map<RecordId, std::shared_ptr<const Buffer>> locked_roots_;
+  CowSet<RecordId> verified_;
+  CowMap<RecordId, std::shared_ptr<const Buffer>> locked_roots_;
   std::optional<Config> signed_config_;
   std::vector<std::pair<RecordId, Config>> unsigned_configs_;
 };

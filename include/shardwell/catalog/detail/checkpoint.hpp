@@ -12,6 +12,7 @@
 #include <set>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "shardwell/catalog/detail/records.hpp"
 
@@ -39,8 +40,19 @@ struct Checkpoint {
     std::set<RootId> roots{};  ///< Empty unless it is a root record.
   };
 
-  /// What the updates that it replaces said, less all that is about things which are gone.
+  /// Refers to an ArenaTable.
+  struct Table {
+    Epoch epoch = 0;  ///< That of the checkpoint. It is a part of the table's path.
+    RecordId id;      ///< The hash of its bytes, as for a record.
+    ArenaId last;
+    std::uint64_t arenas = 0;
+  };
+
+  /// What the updates that it replaces said, less all that is about things which are gone, and less
+  /// what `tables` say.
   CatalogUpdate facts{};
+  /// More arenas that are committed and not retired, in order.
+  std::vector<Table> tables{};
   /// The arenas that had shards and no commitment, for which a late commitment still counts.
   std::set<ArenaId> unclaimed{};
   /// The records of earlier epochs that still count.
@@ -49,6 +61,8 @@ struct Checkpoint {
   /// store, the records that they replaced. It covers each checkpoint from `dropped_since` on.
   std::map<Epoch, std::set<AnyId>> dropped{};
   Epoch dropped_since = 0;
+  /// It is measured only if some device has a stated capacity, or if that costs nothing.
+  std::optional<RecordedUse> use{};
 
   template <class RecordOrRootId>
   [[nodiscard]] bool has_dropped(const RecordOrRootId& id) const {
@@ -58,7 +72,21 @@ struct Checkpoint {
 
   [[nodiscard]] Buffer encode() const {
     return make_record(kMagic, [&](WireWriter& out) {
-      facts.write(out);
+      Buffer update;
+      WireWriter update_out{update};
+      facts.write(update_out);
+      out.text(as_text(update));
+      out.varint(tables.size());
+      for (const Table& table : tables) {
+        out.raw(table.id.bytes);
+        out.raw(table.last.bytes);
+        out.varint(table.arenas);
+      }
+      out.varint(use ? use->size() + 1 : 0);
+      for (const auto& [device, size_bytes] : use.value_or(RecordedUse{})) {
+        out.varint(device);
+        out.varint(size_bytes);
+      }
       write_ids(out, unclaimed);
       out.varint(kept.size());
       for (const auto& [record, one] : kept) {
@@ -74,9 +102,21 @@ struct Checkpoint {
     });
   }
 
-  static Checkpoint decode(Block bytes) {
+  /// `own_epoch` is the one in the record's origin.
+  static Checkpoint decode(Block bytes, Epoch own_epoch) {
     WireReader in = open_record(bytes, kMagic, "checkpoint");
-    Checkpoint checkpoint{CatalogUpdate::read(in), read_ids<ArenaId>(in)};
+    Checkpoint checkpoint{CatalogUpdate::read({as_block(in.text()), "checkpoint"})};
+    for (auto left = in.varint(); left > 0; --left) {
+      checkpoint.tables.push_back(
+          {own_epoch, in.id<RecordId>(), in.id<ArenaId>(), in.varint(UINT32_MAX)});
+    }
+    if (auto left = in.varint(); left != 0) {
+      for (RecordedUse& use = checkpoint.use.emplace(); left > 1; --left) {
+        const auto device = static_cast<std::uint16_t>(in.varint(UINT16_MAX));
+        use[device] = in.varint();
+      }
+    }
+    checkpoint.unclaimed = read_ids<ArenaId>(in);
     for (auto left = in.varint(); left > 0; --left) {
       const auto record = in.id<RecordId>();
       checkpoint.kept[record] = {in.varint(INT64_MAX), read_ids<RootId>(in)};

@@ -108,7 +108,7 @@ class OrderedLog {
     }
     if (claimed) best_effort([&] { device.remove(path); });  // A leftover claim is harmless.
     // Another writer may have found our claim and published it for us.
-    return catalog_->state()->catalog.listed_copies().contains(digest_as<RecordId>(stored));
+    return catalog_->state()->catalog.is_listed(digest_as<RecordId>(stored));
   }
 
   /// Refreshes, and throws an Error if `leader` is missing while it still belongs to the store.

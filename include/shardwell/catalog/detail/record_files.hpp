@@ -3,7 +3,9 @@
 // Where catalog records are kept on a device, and reading one copy of a record.
 
 #include <array>
+#include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +22,8 @@ namespace shardwell::detail {
 inline constexpr const char* kCopySuffix = ".copy";
 inline constexpr const char* kCatalogFolder = "catalog";
 inline constexpr const char* kArenaFolder = "arenas";
+/// Has the subfolders for the shards of arenas that are fanned out.
+inline constexpr const char* kFanOutFolder = "shards";
 /// Where a repair puts the files that it takes out of the catalog folder.
 inline constexpr const char* kStrayFolder = "stray";
 /// An object that a device gets before a checkpoint first deletes anything from it.
@@ -51,11 +55,23 @@ inline bool can_read_start(const Device& device, const std::string& name) {
 
 inline std::string record_path(const RecordId& id) { return join_path(kCatalogFolder, id.hex()); }
 
-/// The paths of a record on each device of a store that has this many `devices`. A lone device
-/// keeps two copies, so that the record survives damage to one.
+/// The paths of an object on each device of a store that has this many `devices`. A lone device
+/// keeps two copies, so that the object survives damage to one.
+inline std::vector<std::string> copy_paths(const std::string& path, std::size_t devices) {
+  if (devices > 1) return {path};
+  return {path, path + kCopySuffix};
+}
+
+/// The `copy_paths` of a record that is in no page. Only roots and updates may be in one.
 inline std::vector<std::string> record_paths(const RecordId& id, std::size_t devices) {
-  if (devices > 1) return {record_path(id)};
-  return {record_path(id), record_path(id) + kCopySuffix};
+  return copy_paths(record_path(id), devices);
+}
+
+/// Parses a part of a file's name that `std::to_string` wrote. Returns nothing for any other text.
+inline std::optional<std::uint64_t> parse_number(std::string_view text) {
+  std::uint64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return text == std::to_string(number) ? std::optional{number} : std::nullopt;
 }
 
 /// The record that a file of this name in the catalog folder holds, or nothing for any other file.

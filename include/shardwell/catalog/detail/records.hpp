@@ -9,10 +9,12 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string_view>
 #include <vector>
 
+#include "shardwell/catalog/detail/placements.hpp"
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/crypto/detail/framing.hpp"
@@ -135,14 +137,8 @@ struct CatalogUpdate {
   std::set<RootId> tombstoned{};   ///< Roots that are forgotten, released or abandoned.
   std::set<ArenaId> committed{};   ///< Arenas that were whole, so that a missing shard is damage.
   std::set<ArenaId> retired{};     ///< Arenas that gc may delete at any moment.
-
-  void merge(CatalogUpdate other) {
-    confirmed.merge(other.confirmed);
-    suspect.merge(other.suspect);
-    tombstoned.merge(other.tombstoned);
-    committed.merge(other.committed);
-    retired.merge(other.retired);
-  }
+  std::map<ArenaId, RecordedPlacement> placed{};   ///< Only of arenas that are fanned out.
+  std::map<ArenaId, std::uint64_t> shard_bytes{};  ///< The size of each shard of some of those.
 
   void write(WireWriter& out) const {
     write_ids(out, confirmed);
@@ -150,11 +146,23 @@ struct CatalogUpdate {
     write_ids(out, tombstoned);
     write_ids(out, committed);
     write_ids(out, retired);
+    if (placed.empty()) return;
+    write_placements(out, placed);
+    for (const auto& [arena, where] : placed)
+      out.varint(shard_bytes.contains(arena) ? shard_bytes.at(arena) : 0);
   }
 
-  static CatalogUpdate read(WireReader& in) {
-    return {read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in),
-            read_ids<ArenaId>(in), read_ids<ArenaId>(in)};
+  /// Reads to the end of `in`.
+  static CatalogUpdate read(WireReader in) {
+    CatalogUpdate update{read_ids<RecordId>(in), read_ids<RecordId>(in), read_ids<RootId>(in),
+                         read_ids<ArenaId>(in), read_ids<ArenaId>(in)};
+    if (in.done()) return update;
+    const PlacementRows rows{in};
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      update.placed[rows.arena(row)] = rows.placement(row);
+      if (const std::uint64_t size = in.varint()) update.shard_bytes[rows.arena(row)] = size;
+    }
+    return update;
   }
 
   [[nodiscard]] Buffer encode() const {

@@ -7,11 +7,28 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "shardwell/catalog/detail/checkpoint.hpp"
+#include "shardwell/core/detail/cow_map.hpp"
+#include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
+
+/// The union of some CatalogUpdates, which has the meaning of each field. It is cheap to copy.
+struct CatalogFacts {
+  CowSet<RecordId> confirmed;
+  CowSet<RecordId> suspect;
+  CowSet<RootId> tombstoned;
+  ArenaIds committed;
+  ArenaIds retired;
+  /// A committed arena that is fanned out is here even if no update has its placement.
+  CowMap<ArenaId, RecordedPlacement> placed;
+  /// What the latest checkpoint measured, if it did, and the arenas that have been placed since.
+  std::optional<RecordedUse> use{std::in_place};
+};
 
 /// Merges updates and checkpoints, in any order. A tombstone or a retirement counts whatever its
 /// epoch. A root record or a commitment that a checkpoint has left behind does not, which is why
@@ -24,8 +41,8 @@ class UpdateLog {
     std::shared_ptr<const Record> record;
   };
 
-  /// The union of all that counts. It is up to date after `settle`.
-  [[nodiscard]] const CatalogUpdate& merged() const noexcept { return merged_; }
+  /// The union of all that counts, but for the tables. It is up to date after `settle`.
+  [[nodiscard]] const CatalogFacts& merged() const noexcept { return merged_; }
 
   /// The highest epoch of any record, which is the one to write in.
   [[nodiscard]] Epoch epoch() const noexcept { return epoch_; }
@@ -35,6 +52,23 @@ class UpdateLog {
   /// These may hold records that have been deleted since they were read.
   [[nodiscard]] const auto& updates() const noexcept { return updates_; }
   [[nodiscard]] const auto& checkpoints() const noexcept { return checkpoints_; }
+
+  /// The tables of the latest checkpoint, or of each if two collectors have written one at once.
+  [[nodiscard]] std::vector<std::span<const Checkpoint::Table>> table_lists() const {
+    std::vector<std::span<const Checkpoint::Table>> lists;
+    for (const auto& [id, entry] : checkpoints_) {
+      if (entry.epoch == checkpointed_ && !entry.record->tables.empty())
+        lists.emplace_back(entry.record->tables);
+    }
+    return lists;
+  }
+
+  /// All those tables in one list.
+  [[nodiscard]] std::vector<Checkpoint::Table> tables() const {
+    std::vector<Checkpoint::Table> all;
+    for (const auto& list : table_lists()) all.insert(all.end(), list.begin(), list.end());
+    return all;
+  }
 
   /// Returns nothing unless the record is an update or a checkpoint.
   [[nodiscard]] std::optional<Epoch> epoch_of(const RecordId& id) const {
@@ -102,27 +136,53 @@ class UpdateLog {
     const auto is_gone = [&](const auto& item) {
       return item.second.epoch < checkpointed_ && !is_listed(item.first);
     };
-    std::erase_if(updates_, is_gone);
+    erase_if(updates_, is_gone);
     std::erase_if(checkpoints_, is_gone);
     merged_ = {};
-    for (const auto& [id, entry] : checkpoints_) merge(entry.record->facts, entry.epoch);
+    counted_ = {};
+    for (const auto& [id, entry] : checkpoints_) {
+      merge(entry.record->facts, entry.epoch);
+      counted_.insert_all(keys_in(entry.record->facts.placed));
+      if (entry.epoch == checkpointed_) merged_.use = entry.record->use;
+    }
     for (const auto& [id, entry] : updates_) merge(*entry.record, entry.epoch);
     return true;
   }
 
  private:
-  void merge(CatalogUpdate update, Epoch epoch) {
-    if (epoch < checkpointed_) {
-      std::erase_if(update.committed, [&](const ArenaId& arena) {
-        return !any_latest([&](const Checkpoint& one) { return one.unclaimed.contains(arena); });
-      });
+  void merge(const CatalogUpdate& update, Epoch epoch) {
+    const auto counts = [&](const ArenaId& arena) {
+      return epoch >= checkpointed_ ||
+             any_latest([&](const Checkpoint& one) { return one.unclaimed.contains(arena); });
+    };
+    const auto shards_in = [](const RecordedPlacement& where) {
+      return std::ssize(where) - std::ranges::count(where, 0);
+    };
+    merged_.confirmed.insert_all(update.confirmed);
+    merged_.suspect.insert_all(update.suspect);
+    merged_.tombstoned.insert_all(update.tombstoned);
+    merged_.retired.insert_all(update.retired);
+    for (const ArenaId& arena : update.committed) {
+      if (!counts(arena)) continue;
+      merged_.committed.insert(arena);
+      if (is_fanned_out(arena)) merged_.placed[arena];
     }
-    merged_.merge(std::move(update));
+    for (const auto& [arena, where] : update.placed) {
+      if (!counts(arena)) continue;
+      RecordedPlacement& known = merged_.placed[arena];
+      if (merged_.use && update.shard_bytes.contains(arena) && !counted_.contains(arena)) {
+        counted_.insert(arena);
+        for (const std::uint16_t device : where)
+          (*merged_.use)[device] += update.shard_bytes.at(arena);
+      }
+      if (shards_in(where) > shards_in(known)) known = where;
+    }
   }
 
-  std::map<RecordId, Entry<CatalogUpdate>> updates_;
+  CowMap<RecordId, Entry<CatalogUpdate>> updates_;
   std::map<RecordId, Entry<Checkpoint>> checkpoints_;
-  CatalogUpdate merged_;
+  CatalogFacts merged_;
+  ArenaIds counted_;  // The arenas of `merged_.placed` that are in `merged_.use`.
   Epoch epoch_ = 0;
   Epoch checkpointed_ = 0;
   bool is_settled_ = true;

@@ -2,13 +2,17 @@
 
 // An arena's id is a big-endian timestamp of six bytes, in milliseconds, and then ten random bytes.
 // Ids therefore sort by age. Heuristics use that order, but the safety of data never depends on it.
+// The top bit is no part of the time: an ArenaStore may set it, in all ids from some moment on.
 
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory_resource>
+#include <vector>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/cow_map.hpp"
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/os/detail/clock.hpp"
 
@@ -16,7 +20,12 @@ namespace shardwell::detail {
 
 using ArenaId = Id<struct ArenaTag, 16>;
 
+using ArenaIds = CowSet<ArenaId>;
+/// For a list that may have every arena of a store, and so belongs in its ScratchMemory.
+using ArenaList = std::pmr::vector<ArenaId>;
+
 inline constexpr std::size_t kArenaTimeBytes = 6;
+inline constexpr std::byte kArenaTopBit{0x80};
 
 /// Returns an id that is greater than any that this process has made before. Thread-safe.
 inline ArenaId new_arena_id() {
@@ -32,11 +41,13 @@ inline ArenaId new_arena_id() {
   for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {
     id.bytes[kArenaTimeBytes - 1 - i] = static_cast<std::byte>(milliseconds >> (8 * i));
   }
+  id.bytes[0] &= ~kArenaTopBit;
   return id;
 }
 
 /// When the arena was written, in seconds since 1970 by its writer's clock.
-inline std::int64_t birth_seconds(const ArenaId& id) {
+inline std::int64_t birth_seconds(ArenaId id) {
+  id.bytes[0] &= ~kArenaTopBit;
   std::int64_t milliseconds = 0;
   for (std::size_t i = 0; i < kArenaTimeBytes; ++i) {
     milliseconds = milliseconds * 256 + std::to_integer<int>(id.bytes[i]);

@@ -132,7 +132,7 @@ class ArenaPacker {
     if (!full) return;
     if (kind == ChunkKind::kData) unwritten_.begin_arena();
     writing_.submit([this, arena = std::move(*full)]() mutable {
-      arena.id = new_arena_id();
+      arena.id = sink_->new_id();
       Buffer bytes = buffers_.take(arena.summary.stored_bytes());
       bytes.clear();
       for (const auto& group : std::exchange(arena.groups, {})) append(bytes, group->bytes);

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ struct ArenaFacts {
   std::uint64_t stored_bytes = 0;  ///< Its chunks, after compression.
 };
 
+/// Names a set of arenas that never changes.
+using ArenaSetId = Id<struct ArenaSetTag, 16>;
+
 /// Accepts or rejects an arena as the place to find a chunk in.
 using ArenaFilter = std::function<bool(const ArenaFacts&)>;
 
@@ -37,7 +41,8 @@ using ArenaFilter = std::function<bool(const ArenaFacts&)>;
 enum class Reserve : bool { kKeep, kUse };
 
 /// Takes the new arenas of one ChunkWriter, and decides which old ones that writer may refer to.
-/// `write` and `may_reuse` are called from several threads at once, and the other methods from one.
+/// `new_id`, `write` and `may_reuse` are called from several threads at once, and the other methods
+/// from one.
 class ArenaSink : public Interface {
  public:
   struct Options {
@@ -50,6 +55,9 @@ class ArenaSink : public Interface {
     std::string code;                ///< For ArenaFacts.
     std::uint64_t device_bytes = 0;  ///< The space that the arena takes, with its redundancy.
   };
+
+  /// Returns the id for the next arena.
+  virtual ArenaId new_id() { return new_arena_id(); }
 
   /// Stores an arena durably. `strong` asks for more protection than usual, where there is a
   /// choice.
@@ -74,6 +82,10 @@ class ArenaSink : public Interface {
                                   std::size_t /*size_bytes*/) {
     return false;
   }
+
+  /// The writer is about to ask `may_reuse` for the last time about these arenas, which it relies
+  /// on. A sink whose answers may rest on records must now look at the storage itself.
+  virtual void confirm(const std::set<ArenaId>& /*arenas*/) {}
 
   /// The writer has flushed. A sink may now check the arenas that were reused.
   virtual void finish(Workers& /*workers*/, Progress& /*progress*/) {}
@@ -104,8 +116,22 @@ class ArenaStore : public Interface {
     std::function<void(std::uint64_t offset, MutableBlock out)> read;
   };
 
-  /// The arenas that were present at the last refresh, in ascending order.
-  [[nodiscard]] virtual std::vector<ArenaId> list() const = 0;
+  /// Arenas that are too many to keep in memory, or to go through in every process.
+  struct OlderArenas {
+    std::optional<ArenaSetId> id;  ///< Lets a caller remember that it has been through them.
+    std::uint64_t count = 0;
+    /// Calls its argument with each, in order. Returns false if some could not be named.
+    std::function<bool(const std::function<void(const ArenaId&)>&)> for_each;
+  };
+
+  struct Listing {
+    ArenaIds arenas;
+    std::optional<OlderArenas> older{};
+  };
+
+  /// The arenas that were present at the last refresh. Callers compare successive results, which is
+  /// quickest if each is a changed copy of the one before.
+  [[nodiscard]] virtual Listing list() const = 0;
 
   /// Unlike `list`, this also knows the arenas that were written since the last refresh.
   [[nodiscard]] virtual Stat stat(const ArenaId& arena) const = 0;
@@ -122,13 +148,15 @@ class ArenaStore : public Interface {
   /// How new content is to be stored, as of the last refresh.
   [[nodiscard]] virtual ChunkFormat format() const { return {}; }
 
-  /// Learns what other processes have added, moved or removed.
+  /// Learns what other processes have added, moved or removed. It is called when a chunk cannot be
+  /// found, so it should spare no effort.
   virtual void refresh() {}
 
   /// Like `refresh`, at the start of an operation: it also retries whatever failed earlier.
   virtual void begin() { refresh(); }
 
   /// A number that changes whenever a refresh or a failure changes which arenas are where.
+  /// It must not block.
   [[nodiscard]] virtual std::uint64_t revision() const { return 0; }
 
   /// Whether each read is a network round trip, so that several should be made at once.
@@ -138,7 +166,7 @@ class ArenaStore : public Interface {
   virtual std::string code_of(const ArenaId& /*arena*/) { return {}; }
 
   /// Where to look for a chunk that has several copies, the safest place first. Any copy will do
-  /// if no filter accepts one. The filters are for one thread.
+  /// if no filter accepts one. Several threads may call them.
   virtual std::vector<ArenaFilter> preferences() { return {}; }
 
   /// Makes the next read of the arena come from the medium, and not from any cache.

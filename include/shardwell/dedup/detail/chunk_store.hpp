@@ -48,12 +48,14 @@ class ChunkStore {
              const std::string& cache_folder, std::uint64_t memory_bytes)
       : arenas_{&arenas},
         policy_{std::move(policy)},
-        index_{arenas, *policy_, cache_folder.empty() ? "" : join_path(cache_folder, "index"),
-               memory_bytes},
+        scratch_{cache_folder, memory_bytes / 16},
+        index_{arenas, *policy_, scratch_,
+               cache_folder.empty() ? "" : join_path(cache_folder, "index"), memory_bytes},
         groups_{arenas, *policy_, memory_bytes / 16} {}
 
   [[nodiscard]] ArenaStore& arenas() const noexcept { return *arenas_; }
   [[nodiscard]] const ChunkPolicy& policy() const noexcept { return *policy_; }
+  [[nodiscard]] ScratchMemory& scratch() noexcept { return scratch_; }
   [[nodiscard]] Index& index() noexcept { return index_; }
   [[nodiscard]] GroupCache& groups() noexcept { return groups_; }
 
@@ -297,6 +299,7 @@ class ChunkStore {
 
   ArenaStore* arenas_;
   std::unique_ptr<const ChunkPolicy> policy_;
+  ScratchMemory scratch_;
   Index index_;
   GroupCache groups_;
   std::mutex mutex_;

@@ -158,9 +158,10 @@ class ChunkWriter {
   /// this empties `relied_on`, and the caller must offer all its chunks again.
   bool recheck() {
     require_safe_to_write();
+    sink_->confirm(relied_on_);
     const bool intact = std::ranges::all_of(relied_on_, [&](const ArenaId& arena) {
-      const ArenaFacts* facts = store_->index().facts(arena);
-      return facts != nullptr && sink_->may_reuse(*facts);
+      const auto facts = store_->index().facts(arena);
+      return facts && sink_->may_reuse(*facts);
     });
     if (!intact) relied_on_.clear();
     return intact;

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "shardwell/dedup/detail/ingest.hpp"
@@ -20,8 +23,9 @@
 namespace shardwell::detail {
 
 /// Keeps content under its hash. Each put is a separate root, which is how content is
-/// reference-counted. Puts are batched, so that many share an arena and a record. A subclass says
-/// where the roots are kept. Thread-safe, as the subclass's methods must be.
+/// reference-counted. Puts are batched, so that many share an arena and a record. While one batch
+/// is being published the next fills, so that threads which flush at once share the work. A
+/// subclass says where the roots are kept. Thread-safe, as the subclass's methods must be.
 class Contents : public Interface {
  public:
   /// The writer of one or more puts.
@@ -55,11 +59,11 @@ class Contents : public Interface {
   /// Adds to the batch the content that `feed` gives to the Ingest, and whose name is `name`.
   /// `feed` runs under the batch's lock, so it must not wait for anything but the Ingest.
   void add_to_batch(const ChunkId& name, const std::function<void(Ingest&)>& feed) {
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     needs_flush_ = true;
     if (!batch_) {
       store_->begin();
-      batch_ = std::make_unique<Batch>(*store_, threads_);
+      batch_ = std::make_unique<Batch>(*store_, threads_, ++batches_begun_);
     }
     Ingest& ingest = batch_->output.ingest;
     try {
@@ -71,12 +75,12 @@ class Contents : public Interface {
       ingest.end([](const Extent&) {});
       throw;
     } catch (...) {
-      lose_batch();
+      lost_.merge(std::exchange(batch_, nullptr)->names);
       throw;
     }
     note_put_again(name);
     batch_->names.insert(name);
-    if (batch_->names.size() == kBatchPuts) publish_batch();
+    if (batch_->names.size() >= kBatchPuts) publish_puts_so_far(lock);
   }
 
   /// Starts a put that has a writer to itself. It first publishes the batch, so that the new put
@@ -97,14 +101,14 @@ class Contents : public Interface {
   /// Publishes the batch. Throws for as long as any lost put has not been made again, so that every
   /// thread learns of a failed write.
   void flush() {
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     try {
-      publish_batch();
+      publish_puts_so_far(lock);
     } catch (...) {
-      needs_flush_ = false;
+      needs_flush_ = has_unpublished();
       throw;
     }
-    needs_flush_ = false;
+    needs_flush_ = has_unpublished();
     if (lost_.empty()) return;
     throw Error{std::to_string(lost_.size()) +
                 " of the puts were not saved because a write failed, among them " +
@@ -117,8 +121,7 @@ class Contents : public Interface {
 
   /// Publishes the batch, but leaves a failure for the next `flush` to report.
   void try_flush() {
-    const std::lock_guard lock{mutex_};
-    best_effort([&] { publish_batch(); });
+    best_effort([&] { end_batch(); });
   }
 
   /// Publishes the batch and refreshes, so that every put so far and its chunks can be found.
@@ -140,6 +143,7 @@ class Contents : public Interface {
   bool contains(const ChunkId& name) {
     std::unique_lock lock{mutex_};
     if (batch_ && batch_->names.contains(name)) return true;
+    if (publishing_ != nullptr && publishing_->names.contains(name)) return true;
     lock.unlock();
     return find_fresh(name).has_value();
   }
@@ -213,34 +217,46 @@ class Contents : public Interface {
   static constexpr std::size_t kStepBytes = std::size_t{16} << 20U;
 
   struct Batch {
-    Batch(ChunkStore& store, std::size_t threads) : output{store, threads} {}
+    Batch(ChunkStore& store, std::size_t threads, std::uint64_t serial)
+        : number{serial}, output{store, threads} {}
 
+    std::uint64_t number;
     std::multiset<ChunkId> names;
     std::vector<Buffer> bodies;
     Output output;
   };
 
+  [[nodiscard]] bool has_unpublished() const { return batch_ || publishing_ != nullptr; }
+
   void end_batch() {
-    const std::lock_guard lock{mutex_};
-    publish_batch();
+    std::unique_lock lock{mutex_};
+    publish_puts_so_far(lock);
   }
 
-  void publish_batch() {
+  /// Returns once each put so far is durable, or is in `lost_`. One thread publishes at a time, and
+  /// it releases `lock` meanwhile. A failure is thrown in that thread.
+  void publish_puts_so_far(std::unique_lock<std::mutex>& lock) {
+    const std::uint64_t latest = batches_begun_;
+    published_.wait(lock, [&] { return publishing_ == nullptr || publishing_->number > latest; });
+    if (!batch_ || batch_->number > latest) return;
+    std::unique_ptr<Batch> batch = std::move(batch_);
+    if (batch->names.empty()) return;
+    publishing_ = batch.get();
+    const auto relock = [&] {
+      lock.lock();
+      publishing_ = nullptr;
+      published_.notify_all();
+    };
+    lock.unlock();
     try {
-      if (batch_ && !batch_->names.empty()) {
-        batch_->output.ingest.drain();
-        publish(batch_->output.writer, batch_->bodies, no_progress());
-      }
+      batch->output.ingest.drain();
+      publish(batch->output.writer, batch->bodies, no_progress());
     } catch (...) {
-      lose_batch();
+      relock();
+      lost_.merge(batch->names);
       throw;
     }
-    batch_.reset();
-  }
-
-  void lose_batch() {
-    lost_.merge(batch_->names);
-    batch_.reset();
+    relock();
   }
 
   void note_put_again(const ChunkId& name) {
@@ -265,7 +281,10 @@ class Contents : public Interface {
   std::mutex release_mutex_;  // Two releases of one name must not pick the same root.
   std::mutex mutex_;
   std::atomic<bool> needs_flush_ = false;
-  std::unique_ptr<Batch> batch_;
+  std::unique_ptr<Batch> batch_;       // The one that takes new puts.
+  const Batch* publishing_ = nullptr;  // The one before, while it is being published.
+  std::condition_variable published_;
+  std::uint64_t batches_begun_ = 0;
   std::multiset<ChunkId> lost_;  // Puts whose batch failed, and that have not been made again.
 };
 

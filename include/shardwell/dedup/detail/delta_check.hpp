@@ -25,11 +25,12 @@ class DeltaCheck {
   /// Adds the arena's deltas, but for those that lack a base.
   void add(const ArenaId& arena) {
     Index& index = store_->index();
-    const ArenaFacts* const facts = index.facts(arena);
-    const auto summary = facts != nullptr ? index.summary(arena) : nullptr;
-    for (std::size_t slot = 0; summary && slot < summary->chunks().size(); ++slot) {
+    const auto first = index.first_in(arena);
+    if (!first) return;
+    const auto& summary = first->summary;
+    for (std::size_t slot = 0; slot < summary->chunks().size(); ++slot) {
       if (!summary->is_delta(slot)) continue;
-      auto copy = index.with_bases({facts, summary, slot}, any_arena);
+      auto copy = index.with_bases({first->arena, summary, slot}, any_arena);
       if (!copy) continue;
       // The summaries stay in memory while the batch points to them.
       for (const ChunkLocation& base : copy->bases) {

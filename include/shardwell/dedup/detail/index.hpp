@@ -2,12 +2,9 @@
 
 // The deduplication index, which maps a chunk's name to the places where the chunk is stored.
 
-#include <algorithm>
-#include <condition_variable>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,10 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/core/detail/lru.hpp"
-#include "shardwell/dedup/detail/arena.hpp"
-#include "shardwell/dedup/detail/key_index.hpp"
-#include "shardwell/os/detail/ranges.hpp"
+#include "shardwell/dedup/detail/synced_keys.hpp"
 
 namespace shardwell::detail {
 
@@ -60,59 +54,44 @@ inline bool any_arena(const ArenaFacts& /*arena*/) { return true; }
 ///
 /// Bloom filters in memory reject most absent chunks. Finding a chunk loads its arena's whole
 /// summary, which then answers for the neighbouring chunks with no disk access. A second KeyIndex
-/// finds chunks by their sketches in the same way. Thread-safe.
+/// finds chunks by their sketches in the same way. Thread-safe. No lock is held while a device is
+/// read, or while a filter is asked.
 class Index {
  public:
-  /// Keeps its files in `folder`. The caller keeps `arenas` and `policy` alive.
-  Index(ArenaStore& arenas, const ChunkPolicy& policy, std::string folder,
+  /// Keeps its files in `folder`. The caller keeps the first three arguments alive.
+  Index(ArenaStore& arenas, const ChunkPolicy& policy, ScratchMemory& scratch, std::string folder,
         std::uint64_t memory_bytes)
       : arenas_{&arenas},
-        policy_{&policy},
-        folder_{std::move(folder)},
-        memory_bytes_{memory_bytes},
-        keys_{folder_, memory_bytes, [this](const ArenaId& arena) { return exists(arena); }},
-        summaries_{memory_bytes / 16} {}
+        most_recent_{KeyIndex::table_entries_for(memory_bytes)},
+        summaries_{arenas, policy, memory_bytes / 16},
+        keys_{arenas, summaries_, scratch, std::move(folder), memory_bytes} {}
 
   /// Makes `find_resembling` work. Only writers need that, so readers are spared its cost.
-  void open_sketches() {
-    const std::lock_guard lock{mutex_};
-    if (sketches_) return;
-    sketches_.emplace(
-        folder_.empty() ? folder_ : join_path(folder_, "sketches"), memory_bytes_ / 4,
-        [this](const ArenaId& arena) { return exists(arena); }, kSketchRunMagic);
-    synced_.reset();
-  }
+  void open_sketches() { keys_.open_sketches(); }
 
   /// Says that a writer starts, and that look-ups will follow the order in which data was stored.
   void begin_writing() {
-    const std::lock_guard lock{mutex_};
     is_writing_ = true;
     has_waited_ = false;
   }
 
   /// Makes the next look-up retry the summaries that could not be read, and ends `begin_writing`.
   void forget_failures() {
-    const std::lock_guard lock{mutex_};
-    failures_.clear();
+    summaries_.forget_failures();
+    keys_.retry_failures();
     is_writing_ = false;
-    synced_.reset();
   }
 
   /// Empties the cache of summaries, so that each is read from the ArenaStore again.
-  void forget_summaries() {
-    const std::lock_guard lock{mutex_};
-    summaries_.clear();
-  }
+  void forget_summaries() { summaries_.forget_summaries(); }
 
   /// Indexes an arena that has just been written.
   void add(const ArenaId& arena, const std::string& code, const Summary& summary) {
-    const std::lock_guard lock{mutex_};
-    index_arena(arena, code, summary);
+    keys_.add(arena, code, summary);
   }
 
   /// Returns a copy of the chunk in an arena that `accept` approves, if there is one. If it is a
-  /// delta, its bases may be anywhere or gone. `accept` runs under the index's lock, so it must not
-  /// call the index.
+  /// delta, its bases may be anywhere or gone.
   std::optional<ChunkLocation> find(const ChunkId& id, const ArenaFilter& accept) {
     return find(id, accept, false);
   }
@@ -160,235 +139,67 @@ class Index {
 
   /// Returns every copy of the chunk, newest arena first.
   std::vector<ChunkLocation> find_all(const ChunkId& id) {
-    Lock lock{mutex_};
     std::vector<ChunkLocation> locations;
-    for (const std::uint32_t arena : candidates(keys_, key_of(id))) {
-      if (auto location = find_in(lock, arena, id)) locations.push_back(std::move(*location));
+    for (const ArenaFacts* arena : keys_.holders_of(id)) {
+      auto location = keys_.is_present(arena->id) ? find_in(*arena, id) : std::nullopt;
+      if (location) locations.push_back(std::move(*location));
     }
+    for (const ChunkLocation& location : locations) prefetch(location);
     return locations;
   }
 
   /// Returns a chunk whose sketch has `feature`, in the newest arena that `accept` approves. Call
   /// `open_sketches` first.
   std::optional<ChunkLocation> find_resembling(std::uint64_t feature, const ArenaFilter& accept) {
-    Lock lock{mutex_};
-    if (!sketches_) return std::nullopt;
-    for (const std::uint32_t number : candidates(*sketches_, key_of_feature(feature))) {
-      const auto arena = keys_.number(sketches_->facts(number).id);
-      const ArenaFacts* const facts = arena ? &keys_.facts(*arena) : nullptr;
-      if (facts == nullptr || !is_present(facts->id) || !accept(*facts)) continue;
-      auto summary = load(lock, facts->id);
-      lock.unlock();
-      const auto slot = summary ? summary->find_feature(feature) : std::nullopt;
-      if (slot) return ChunkLocation{facts, std::move(summary), *slot};
-      lock.lock();
+    for (const ArenaFacts* arena : keys_.holders_of_feature(feature)) {
+      if (!keys_.is_present(arena->id) || !accept(*arena)) continue;
+      auto found = summary(arena->id);
+      const auto slot = found ? found->find_feature(feature) : std::nullopt;
+      if (slot) return ChunkLocation{arena, std::move(found), *slot};
     }
     return std::nullopt;
   }
 
-  /// Returns null if the arena's summary has never been read. The result stays valid as long as the
-  /// index.
-  const ArenaFacts* facts(const ArenaId& arena) {
-    const std::lock_guard lock{mutex_};
-    sync();
-    const auto number = keys_.number(arena);
-    return number ? &keys_.facts(*number) : nullptr;
+  /// Returns nothing if the arena's summary has never been read.
+  std::optional<ArenaFacts> facts(const ArenaId& arena) { return keys_.facts(arena); }
+
+  /// Returns the place of the arena's first chunk, or nothing if its summary cannot be read.
+  std::optional<ChunkLocation> first_in(const ArenaId& arena) {
+    const auto known = facts(arena);
+    auto found = known ? summary(arena) : nullptr;
+    if (!known || !found) return std::nullopt;
+    return ChunkLocation{keys_.keep(*known), std::move(found)};
   }
 
   /// Returns the arena's summary, or null if it cannot be read.
   std::shared_ptr<const Summary> summary(const ArenaId& arena) {
-    Lock lock{mutex_};
-    return load(lock, arena);
+    return summaries_.get(arena, [&] { return to_read_ahead(arena); });
   }
 
   /// Writes the entries that are only in memory to the cache folder, for later processes.
-  void save() {
-    const std::lock_guard lock{mutex_};
-    flush();
-  }
+  void save() { keys_.save(); }
 
   /// Removes the entries of arenas that have just been deleted.
-  void drop(const std::set<ArenaId>& arenas) {
-    const std::lock_guard lock{mutex_};
-    dropped_ = arenas;
-    keys_.compact();
-    if (sketches_) sketches_->compact();
-  }
+  void drop(const std::set<ArenaId>& arenas) { keys_.drop(arenas); }
 
  private:
-  using Presence = ArenaStore::Stat::Presence;
-  using Lock = std::unique_lock<std::mutex>;
-
-  static constexpr int kRebuildAttempts = 64;
-
-  struct Fetched {
-    ArenaId arena;
-    std::uint64_t revision = 0;
-    std::shared_ptr<const Summary> summary{};  ///< Null if it could not be read.
-    std::string code{};
-  };
-
-  [[nodiscard]] bool exists(const ArenaId& arena) const {
-    return !dropped_.contains(arena) && arenas_->stat(arena).presence != Presence::kGone;
-  }
-
-  [[nodiscard]] bool is_present(const ArenaId& arena) const {
-    return std::ranges::binary_search(listed_, arena) ||
-           arenas_->stat(arena).presence == Presence::kPresent;
-  }
-
-  [[nodiscard]] bool is_indexed(const ArenaId& arena) const {
-    return keys_.number(arena) && (!sketches_ || sketches_->number(arena));
-  }
-
-  [[nodiscard]] std::size_t losses() const noexcept {
-    return keys_.losses() + (sketches_ ? sketches_->losses() : 0);
-  }
-
-  void flush() {
-    keys_.flush();
-    if (sketches_) sketches_->flush();
-  }
-
-  void index_arena(const ArenaId& arena, const std::string& code, const Summary& summary) {
-    const ArenaFacts facts{arena, code, summary.chunks().size(), summary.raw_bytes(),
-                           summary.stored_bytes()};
-    if (!keys_.number(arena)) {
-      keys_.add(facts, transformed(summary.chunks(), [](auto& chunk) { return key_of(chunk.id); }));
-    }
-    if (!sketches_ || sketches_->number(arena)) return;
-    std::vector<std::uint64_t> keys;
-    for (std::size_t slot = 0; slot < summary.chunks().size(); ++slot) {
-      for (const std::uint64_t feature : summary.sketch(slot).features) {
-        if (feature != 0) keys.push_back(key_of_feature(feature));
-      }
-    }
-    // Many chunks may share a feature, and equal keys would make one long chain in a hash table.
-    std::ranges::sort(keys);
-    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-    sketches_->add(facts, keys);
-  }
-
   std::optional<ChunkLocation> find(const ChunkId& id, const ArenaFilter& accept, bool as_base) {
-    Lock lock{mutex_};
-    sync();
-    std::vector<std::uint32_t> arenas;
-    recent_.find(key_of(id), arenas);
     for (const bool from_disk : {false, true}) {
-      if (from_disk) arenas = candidates(keys_, key_of(id));
-      for (const std::uint32_t arena : arenas) {
-        if (!accept(keys_.facts(arena))) continue;
-        auto location = find_in(lock, arena, id);
+      for (const ArenaFacts* arena : from_disk ? keys_.holders_of(id) : recent_holders_of(id)) {
+        if (!accept(*arena) || !keys_.is_present(arena->id)) continue;
+        auto location = find_in(*arena, id);
+        if (location && from_disk) prefetch(*location);
         if (location && (!as_base || location->may_be_base())) return location;
       }
     }
     return std::nullopt;
   }
 
-  /// Indexes every listed arena that is not indexed yet and whose summary can be read. It repeats
-  /// if a damaged file of the index is discarded meanwhile.
-  void sync() {
-    const std::uint64_t revision = arenas_->revision();
-    for (int attempt = 0; synced_ != revision || losses_ != losses(); ++attempt) {
-      if (attempt == kRebuildAttempts)
-        throw Error{"the index in the STORE's cache keeps getting damaged. Check its disk"};
-      losses_ = losses();
-      synced_.reset();
-      std::vector<ArenaId> unknown;
-      listed_ = arenas_->list();
-      for (const ArenaId& arena : listed_) {
-        if (!is_indexed(arena) && !has_failed(arena)) unknown.push_back(arena);
-      }
-      if (index_arenas(unknown, arenas_->is_remote())) flush();
-      synced_ = revision;
-    }
-  }
-
-  /// Reads and indexes the summaries of `arenas`. Returns whether any could be read.
-  bool index_arenas(std::span<const ArenaId> arenas, bool remote) {
-    bool added = false;
-    while (!arenas.empty()) {
-      std::vector<Fetched> batch(std::min(arenas.size(), remote ? kRequestsAtOnce : 1));
-      parallel_for(batch.size(), batch.size(), [&](std::size_t i) { batch[i] = fetch(arenas[i]); });
-      for (const Fetched& one : batch) {
-        if (!remember(one)) continue;
-        index_arena(one.arena, one.code, *one.summary);
-        added = true;
-      }
-      arenas = arenas.subspan(batch.size());
-    }
-    return added;
-  }
-
-  /// The arenas that may have `key` in `index`. The newest comes first, because a chunk is stored
-  /// again only when its older copy is not good enough.
-  std::vector<std::uint32_t> candidates(KeyIndex& index, std::uint64_t key) {
-    std::vector<std::uint32_t> arenas;
-    do {
-      sync();
-      arenas.clear();
-      index.find(key, arenas);
-    } while (losses_ != losses());
-    std::ranges::sort(arenas, std::greater{}, [&](std::uint32_t a) { return index.facts(a).id; });
-    arenas.erase(std::unique(arenas.begin(), arenas.end()), arenas.end());
-    return arenas;
-  }
-
-  /// Whether reading the arena's summary has failed, and the arena has not changed since.
-  [[nodiscard]] bool has_failed(const ArenaId& arena) const {
-    const auto failure = failures_.find(arena);
-    return failure != failures_.end() && failure->second == arenas_->stat(arena).revision;
-  }
-
-  /// Reads a summary. This changes no member, so several calls may run at once.
-  [[nodiscard]] Fetched fetch(const ArenaId& arena) const {
-    Fetched fetched{arena, arenas_->stat(arena).revision};
-    try {
-      fetched.summary = std::make_shared<const Summary>(read_summary({*arenas_, arena}, *policy_));
-      fetched.code = arenas_->code_of(arena);
-    } catch (const NewerFormat&) {
-      throw;
-    } catch (const Error&) {
-      fetched.summary.reset();
-    }
-    return fetched;
-  }
-
-  std::shared_ptr<const Summary> remember(const Fetched& fetched) {
-    if (fetched.summary) {
-      summaries_.insert(fetched.arena, fetched.summary, fetched.summary->memory_bytes());
-    } else {
-      failures_[fetched.arena] = fetched.revision;
-    }
-    return fetched.summary;
-  }
-
-  /// Releases `lock` while it reads. Threads that want the same summary wait for the first.
-  std::shared_ptr<const Summary> load(Lock& lock, const ArenaId& arena) {
-    loaded_.wait(lock, [&] { return !loading_.contains(arena); });
-    if (auto summary = summaries_.find(arena)) return summary;
-    if (has_failed(arena)) return nullptr;
-    std::vector<ArenaId> wanted = to_read_ahead(arena);
-    wanted.push_back(arena);
-    loading_.insert(wanted.begin(), wanted.end());
-    const auto relock = [&] {
-      lock.lock();
-      for (const ArenaId& one : wanted) loading_.erase(one);
-      loaded_.notify_all();
-    };
-    std::vector<Fetched> fetched(wanted.size());
-    lock.unlock();
-    try {
-      parallel_for(wanted.size(), wanted.size(),
-                   [&](std::size_t i) { fetched[i] = fetch(wanted[i]); });
-    } catch (...) {
-      relock();
-      throw;
-    }
-    relock();
-    std::shared_ptr<const Summary> summary;
-    for (const Fetched& one : fetched) summary = remember(one);
-    return summary;
+  std::optional<ChunkLocation> find_in(const ArenaFacts& arena, const ChunkId& id) {
+    auto found = summary(arena.id);
+    const auto slot = found ? found->find(id) : std::nullopt;
+    if (!slot) return std::nullopt;
+    return ChunkLocation{&arena, std::move(found), *slot};
   }
 
   /// A writer looks chunks up on one thread, and would wait for remote summaries one by one. So
@@ -396,61 +207,51 @@ class Index {
   std::vector<ArenaId> to_read_ahead(const ArenaId& arena) {
     constexpr std::uint64_t kMostChunks = 32768;
     std::vector<ArenaId> ahead;
-    if (!is_writing_ || !arenas_->is_remote() || !std::exchange(has_waited_, true)) return ahead;
+    if (!is_writing_ || !arenas_->is_remote() || !has_waited_.exchange(true)) return ahead;
     std::uint64_t chunks = 0;
-    auto next = std::ranges::upper_bound(listed_, arena);
-    for (std::size_t i = 1; i < kRequestsAtOnce && next != listed_.end(); ++i, ++next) {
-      const auto number = keys_.number(*next);
-      if (!number || loading_.contains(*next) || has_failed(*next) || summaries_.find(*next))
-        continue;
-      chunks += keys_.facts(*number).chunks;
+    for (const ArenaFacts& next : keys_.arenas_from(arena, kRequestsAtOnce)) {
+      if (next.id == arena || !keys_.is_present(next.id)) continue;
+      chunks += next.chunks;
       if (chunks > kMostChunks) break;
-      ahead.push_back(*next);
+      ahead.push_back(next.id);
     }
     return ahead;
   }
 
-  std::optional<ChunkLocation> find_in(Lock& lock, std::uint32_t arena, const ChunkId& id) {
-    const ArenaFacts& facts = keys_.facts(arena);
-    if (!is_present(facts.id)) return std::nullopt;
-    auto summary = load(lock, facts.id);
-    const auto slot = summary ? summary->find(id) : std::nullopt;
-    if (!slot) return std::nullopt;
-    prefetch(arena, *summary);
-    return ChunkLocation{&facts, std::move(summary), *slot};
+  std::vector<const ArenaFacts*> recent_holders_of(const ChunkId& id) {
+    std::vector<std::uint32_t> numbers;
+    const std::lock_guard lock{mutex_};
+    recent_.find(key_of(id), numbers);
+    return transformed(numbers, [&](std::uint32_t number) { return recent_arenas_[number]; });
   }
 
   /// Adds all of an arena's chunks to `recent_`, since chunks that were stored together tend to be
   /// looked up together.
-  void prefetch(std::uint32_t arena, const Summary& summary) {
-    if (prefetched_.contains(arena)) return;
-    if (recent_.size() + summary.chunks().size() > keys_.table_entries()) {
+  void prefetch(const ChunkLocation& found) {
+    const std::lock_guard lock{mutex_};
+    if (prefetched_.contains(found.arena)) return;
+    if (recent_.size() + found.summary->chunks().size() > most_recent_) {
       recent_ = {};
+      recent_arenas_.clear();
       prefetched_.clear();
     }
-    for (const Summary::Chunk& chunk : summary.chunks()) recent_.insert({key_of(chunk.id), arena});
-    prefetched_.insert(arena);
+    const auto number = static_cast<std::uint32_t>(recent_arenas_.size());
+    for (const Summary::Chunk& chunk : found.summary->chunks())
+      recent_.insert({key_of(chunk.id), number});
+    recent_arenas_.push_back(found.arena);
+    prefetched_.insert(found.arena);
   }
 
   ArenaStore* arenas_;
-  const ChunkPolicy* policy_;
-  std::string folder_;
-  std::uint64_t memory_bytes_;
-  std::mutex mutex_;
-  KeyIndex keys_;
-  std::optional<KeyIndex> sketches_;
-  std::optional<std::uint64_t> synced_;  // The revision of `arenas_` that has been indexed.
-  std::vector<ArenaId> listed_;          // The arenas of that revision.
-  std::size_t losses_ = 0;               // The value of `losses()` at the last sync.
-  Lru<ArenaId, const Summary> summaries_;
-  std::map<ArenaId, std::uint64_t> failures_;  // Unreadable summaries, and at which revision.
-  std::set<ArenaId> loading_;                  // The summaries that some thread is reading.
-  std::condition_variable loaded_;
-  bool is_writing_ = false;
-  bool has_waited_ = false;  // Whether the writer has read a remote summary yet.
-  std::set<ArenaId> dropped_;
-  KeyTable recent_;  // The chunks of the arenas in `prefetched_`.
-  std::set<std::uint32_t> prefetched_;
+  std::size_t most_recent_;
+  SummaryCache summaries_;
+  SyncedKeys keys_;
+  std::atomic<bool> is_writing_ = false;
+  std::atomic<bool> has_waited_ = false;  // Whether the writer has read a remote summary yet.
+  std::mutex mutex_;                      // Guards what follows.
+  KeyTable recent_;                       // Its entries index `recent_arenas_`.
+  std::vector<const ArenaFacts*> recent_arenas_;
+  std::set<const ArenaFacts*> prefetched_;  // The same arenas.
 };
 
 }  // namespace shardwell::detail

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <exception>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,7 +16,8 @@
 #include <vector>
 
 #include "shardwell/crypto/detail/random.hpp"
-#include "shardwell/dedup/detail/index_run.hpp"
+#include "shardwell/dedup/detail/run_merge.hpp"
+#include "shardwell/os/detail/best_effort.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
 
 namespace shardwell::detail {
@@ -28,132 +29,178 @@ using RunFileId = Id<struct RunFileTag, 16>;
 /// buffered in memory and then written as a sorted run. Runs of similar size are merged, so there
 /// are few. Runs never change, so processes share the folder without locks.
 ///
-/// A run that is found damaged is deleted. `losses()` then grows, and the owner must add that run's
-/// arenas again. Not thread-safe.
+/// A run that is found damaged is deleted, and the call that met it goes on without it. `losses()`
+/// then grows, and the owner must add that run's arenas again. Not thread-safe.
 class KeyIndex {
  public:
-  using Keep = std::function<bool(const ArenaId&)>;
-
-  /// Opens the runs in `folder`. Merges drop the entries of each arena for which `keep` is false.
-  KeyIndex(std::string folder, std::uint64_t memory_bytes, Keep keep,
-           std::string_view magic = kNameRunMagic)
+  /// Opens the runs in `folder`.
+  KeyIndex(std::string folder, std::uint64_t memory_bytes, std::string_view magic = kNameRunMagic)
       : folder_{std::move(folder)},
         filter_bytes_{memory_bytes / 2},
-        table_entries_{std::clamp<std::size_t>(memory_bytes / 1024, 1024, std::size_t{1} << 19U)},
-        keep_{std::move(keep)},
+        table_entries_{table_entries_for(memory_bytes)},
         magic_{magic} {
-    std::error_code absent;
-    for (const auto& file : std::filesystem::directory_iterator{folder_, absent}) {
-      const std::filesystem::path& path = file.path();
-      if (path.extension() != ".run" || !RunFileId::from_hex(path.stem().string())) continue;
-      try {
-        runs_.push_back(open_run(File::open(path), path));
-      } catch (const Error&) {
-        try_remove_file(path);
-      }
-    }
-    runs_changed();
+    open_new_runs();
   }
 
-  /// How many entries a KeyTable may hold under the memory budget.
-  [[nodiscard]] std::size_t table_entries() const noexcept { return table_entries_; }
+  /// How many entries a KeyTable may hold under a memory budget.
+  static std::size_t table_entries_for(std::uint64_t memory_bytes) noexcept {
+    return std::clamp<std::size_t>(memory_bytes / 1024, 1024, std::size_t{1} << 19U);
+  }
+
   /// How many times entries have been lost, to a damaged run or a failed merge.
   [[nodiscard]] std::size_t losses() const noexcept { return losses_; }
 
-  /// The arena that has this number. The reference stays valid as long as the index.
-  [[nodiscard]] const ArenaFacts& facts(std::uint32_t number) const { return arenas_[number]; }
-
-  /// Returns the number by which `find` reports the arena, or nothing if it is not indexed.
-  [[nodiscard]] std::optional<std::uint32_t> number(const ArenaId& arena) const {
-    const auto found = numbers_.find(arena);
-    if (found == numbers_.end() || !indexed_[found->second]) return std::nullopt;
-    return found->second;
+  /// The number of arenas. One that two processes have indexed counts twice until a merge.
+  [[nodiscard]] std::size_t arena_count() const noexcept {
+    std::size_t count = buffered_.size();
+    for (const Run& run : runs_) count += run.rows();
+    return count;
   }
 
-  /// Indexes an arena, given the keys of its chunks.
-  void add(ArenaFacts facts, std::span<const std::uint64_t> keys) {
-    if (buffer_.size() + keys.size() > table_entries_) flush();
-    const std::uint32_t arena = assign_number(std::move(facts));
-    for (const std::uint64_t key : keys) buffer_.insert({key, arena});
-    buffered_arenas_.push_back(arena);
-    indexed_[arena] = true;
+  /// Returns what was given to `add`, or nothing if the arena is not indexed.
+  std::optional<ArenaFacts> facts(const ArenaId& arena) {
+    if (const auto found = buffered_ids_.find(arena); found != buffered_ids_.end())
+      return buffered_[found->second];
+    std::optional<ArenaFacts> facts;
+    for_each_run([&](Run& run) {
+      const std::size_t row = facts ? run.rows() : run.lower_bound(arena);
+      if (row < run.rows() && run.arena(row).id == arena) facts = run.arena(row);
+    });
+    return facts;
   }
 
-  /// Appends the numbers of the arenas that may hold a chunk with this key.
-  void find(std::uint64_t key, std::vector<std::uint32_t>& arenas) {
-    for (const Run& run : runs_) run.prefetch(key);
-    buffer_.find(key, arenas);
-    for (std::size_t i = 0; i < runs_.size(); ++i) {
-      try {
-        runs_[i].find(key, arenas);
-      } catch (const Error&) {
-        return discard_run(i);
-      }
+  /// Returns the first `count` arenas whose ids are at least `first`, in order.
+  std::vector<ArenaFacts> arenas_from(const ArenaId& first, std::size_t count) {
+    std::vector<ArenaFacts> arenas;
+    for (auto next = buffered_ids_.lower_bound(first);
+         next != buffered_ids_.end() && arenas.size() < count; ++next) {
+      arenas.push_back(buffered_[next->second]);
     }
+    for_each_run([&](Run& run) {
+      const std::size_t start = run.lower_bound(first);
+      for (std::size_t row = start; row < std::min(run.rows(), start + count); ++row)
+        arenas.push_back(run.arena(row));
+    });
+    sort_and_deduplicate(arenas);
+    arenas.resize(std::min(arenas.size(), count));
+    return arenas;
+  }
+
+  /// Indexes an arena, given the keys of its chunks. It must not be indexed yet.
+  void add(ArenaFacts facts, std::span<const std::uint64_t> keys) {
+    constexpr std::size_t kEntriesPerArena = 8;  // The memory that an arena itself takes.
+    if (buffer_.size() + keys.size() + kEntriesPerArena * buffered_.size() > table_entries_)
+      flush();
+    const auto number = static_cast<std::uint32_t>(buffered_.size());
+    for (const std::uint64_t key : keys) buffer_.insert({key, number});
+    buffered_ids_[facts.id] = number;
+    buffered_.push_back(std::move(facts));
+  }
+
+  /// Returns the arenas that may hold a chunk with this key, in the order of their ids.
+  std::vector<ArenaFacts> find(std::uint64_t key) {
+    for (const Run& run : runs_) run.prefetch(key);
+    std::vector<std::uint32_t> numbers;
+    buffer_.find(key, numbers);
+    std::vector<ArenaFacts> arenas;
+    for (const std::uint32_t number : numbers) arenas.push_back(buffered_[number]);
+    for_each_run([&](Run& run) { run.find(key, arenas); });
+    sort_and_deduplicate(arenas);
+    return arenas;
   }
 
   /// Writes the buffered entries as a run. Existing runs are merged into it, smallest first, as
   /// long as the next is at most twice the size of the result so far.
   void flush() {
-    if (buffered_arenas_.empty()) return;
+    if (buffered_.empty()) return;
     std::size_t first = runs_.size();
-    for (std::uint64_t size = buffer_.size(); first > 0 && runs_[first - 1].size() <= 2 * size;) {
-      size += runs_[--first].size();
+    for (std::uint64_t size = buffer_.size() + buffered_.size();
+         first > 0 && weight_of(runs_[first - 1]) <= 2 * size;) {
+      size += weight_of(runs_[--first]);
     }
-    merge_from(first);
+    merge_from(first, {});
   }
 
-  /// Merges everything into one run.
-  void compact() { merge_from(0); }
+  /// Merges everything into one run, without the arenas in `dropped`. That includes the runs which
+  /// other processes have written meanwhile.
+  void compact(const std::set<ArenaId>& dropped = {}) {
+    open_new_runs();
+    merge_from(0, dropped);
+  }
+
+  /// Notes in the folder that every arena of a set has been added, so that a later process need not
+  /// go through the set again. Only the latest note is kept.
+  void note_complete(const ArenaSetId& set) {
+    flush();
+    if (folder_.empty()) return;
+    const Buffer note = make_checked_record(kCompleteMagic, [&](WireWriter& out) {
+      out.raw(set.bytes);
+      out.varint(arena_count());
+    });
+    best_effort<IoError>([&] { replace_file_unsynced(complete_path(), note); });
+  }
+
+  /// Whether `note_complete` was called for this set, and no run seems to have been lost since.
+  [[nodiscard]] bool is_complete(const ArenaSetId& set) const {
+    const auto is_noted = try_value([&] {
+      const Buffer note = File::open(complete_path()).read_all(kPageBytes);
+      WireReader in = open_checked_record(note, kCompleteMagic, "note of an index");
+      return in.id<ArenaSetId>() == set && in.varint() <= arena_count();
+    });
+    return !folder_.empty() && losses_ == 0 && is_noted == true;
+  }
 
  private:
-  static constexpr std::size_t kMergePages = 16;
-  static constexpr std::uint32_t kDropped = UINT32_MAX;
+  static constexpr std::string_view kCompleteMagic = "SWIC";
 
-  struct DamagedRun : std::exception {
-    explicit DamagedRun(std::size_t run) : index{run} {}
-    std::size_t index;
-  };
+  static std::uint64_t weight_of(const Run& run) noexcept { return run.size() + run.rows(); }
 
-  /// The position of a merge in one of its inputs: a run or, if `run` is empty, the buffer.
-  struct Cursor {
-    std::span<const KeyEntry> rest;
-    std::vector<KeyEntry> loaded;
-    std::optional<std::size_t> run;
-    std::size_t next_page = 0;
-  };
+  static void sort_and_deduplicate(std::vector<ArenaFacts>& arenas) {
+    std::ranges::sort(arenas, {}, &ArenaFacts::id);
+    const auto is_same = [](const ArenaFacts& a, const ArenaFacts& b) { return a.id == b.id; };
+    arenas.erase(std::unique(arenas.begin(), arenas.end(), is_same), arenas.end());
+  }
 
-  std::uint32_t assign_number(ArenaFacts facts) {
-    const auto [found, added] =
-        numbers_.try_emplace(facts.id, static_cast<std::uint32_t>(arenas_.size()));
-    if (added) {
-      arenas_.push_back(std::move(facts));
-      indexed_.push_back(false);
+  [[nodiscard]] std::string complete_path() const { return join_path(folder_, "complete"); }
+
+  void open_new_runs() {
+    std::error_code absent;
+    for (const auto& file : std::filesystem::directory_iterator{folder_, absent}) {
+      const std::filesystem::path& path = file.path();
+      if (path.extension() != ".run" || !RunFileId::from_hex(path.stem().string())) continue;
+      if (std::ranges::count(runs_, path.string(), &Run::path) != 0) continue;
+      if (!best_effort([&] { runs_.emplace_back(File::open(path), path, magic_); }))
+        remove_damaged(path);
     }
-    return found->second;
-  }
-
-  Run open_run(File file, std::string path) {
-    return {std::move(file), std::move(path), magic_,
-            [this](ArenaFacts facts) { return assign_number(std::move(facts)); }};
-  }
-
-  void discard_run(std::size_t i) {
-    try_remove_file(runs_[i].path());
-    runs_.erase(runs_.begin() + static_cast<std::ptrdiff_t>(i));
-    ++losses_;
     runs_changed();
   }
 
-  /// Recomputes the order of the runs, which arenas are indexed, and each filter's share of memory.
-  void runs_changed() {
-    std::ranges::sort(runs_, std::greater{}, &Run::size);
-    indexed_.assign(arenas_.size(), false);
-    for (const std::uint32_t arena : buffered_arenas_) indexed_[arena] = true;
-    for (Run& run : runs_) {
-      run.limit_filter(filter_share(run.size(), 0));
-      for (const std::uint32_t arena : run.arenas()) indexed_[arena] = true;
+  void remove_damaged(const std::string& path) const {
+    try_remove_file(path);
+    if (!folder_.empty()) try_remove_file(complete_path());
+  }
+
+  template <class Read>
+  void for_each_run(Read read) {
+    for (std::size_t i = 0; i < runs_.size();) {
+      if (best_effort([&] { read(runs_[i]); })) {
+        ++i;
+      } else {
+        discard(runs_[i]);
+      }
     }
+  }
+
+  void discard(const Run& run) {
+    remove_damaged(run.path());
+    runs_.erase(runs_.begin() + (&run - runs_.data()));
+    ++losses_;
+  }
+
+  /// Recomputes the order of the runs, and each filter's share of memory.
+  void runs_changed() {
+    std::ranges::sort(runs_, std::greater{}, weight_of);
+    for (Run& run : runs_) run.limit_filter(filter_share(run.size(), 0));
   }
 
   /// The filter memory for a run of `entries`, in proportion to its share of all entries.
@@ -165,25 +212,50 @@ class KeyIndex {
     return static_cast<std::uint64_t>(static_cast<double>(filter_bytes_) * fraction);
   }
 
+  /// Empties the buffer into the form that a RunMerge takes.
+  std::pair<std::vector<ArenaFacts>, std::vector<KeyEntry>> take_buffer() {
+    std::vector<ArenaFacts> arenas;
+    std::vector<std::uint32_t> rows(buffered_.size());
+    for (const auto& [id, number] : std::exchange(buffered_ids_, {})) {
+      rows[number] = static_cast<std::uint32_t>(arenas.size());
+      arenas.push_back(std::move(buffered_[number]));
+    }
+    buffered_.clear();
+    std::vector<KeyEntry> entries = buffer_.take_all();
+    for (KeyEntry& entry : entries) entry.arena = rows[entry.arena];
+    std::sort(entries.begin(), entries.end());
+    return {std::move(arenas), std::move(entries)};
+  }
+
   /// Replaces the buffer and the runs from `first` on by one run.
-  void merge_from(std::size_t first) {
-    const std::vector<KeyEntry> fresh = buffer_.take_sorted();
-    const std::vector<std::uint32_t> fresh_arenas = std::exchange(buffered_arenas_, {});
+  void merge_from(std::size_t first, const std::set<ArenaId>& dropped) {
+    const auto fresh = take_buffer();
+    const std::span<Run> inputs = std::span{runs_}.subspan(first);
+    std::uint64_t entries = fresh.second.size();
+    for (Run& run : inputs) {
+      run.limit_filter(0);
+      entries += run.size();
+    }
+    const std::size_t lines = Bloom::lines_for(entries);
+    const std::size_t fold = Bloom::fold_for(lines, filter_share(entries, fresh.second.size()));
     try {
-      Run merged =
-          store_run([&](const File& file) { write_merged(file, fresh, fresh_arenas, first); });
+      Run merged = store_run([&](const File& file) {
+        RunWriter writer{file, lines / fold};
+        RunMerge{fresh.first, fresh.second, inputs}.write(writer, dropped);
+        writer.finish(magic_);
+      });
       for (; runs_.size() > first; runs_.pop_back()) {
         if (!merged.path().empty()) try_remove_file(runs_.back().path());
       }
       runs_.push_back(std::move(merged));
-      runs_changed();
     } catch (const DamagedRun& damaged) {
-      discard_run(damaged.index);
+      discard(*damaged.run);
     } catch (...) {
       ++losses_;
       runs_changed();
       throw;
     }
+    runs_changed();
   }
 
   /// Calls `write` on a new file in the cache folder, and opens the result. If there is no folder,
@@ -191,7 +263,7 @@ class KeyIndex {
   Run store_run(const std::function<void(const File&)>& write) {
     const auto unnamed = [&](File file) {
       write(file);
-      return open_run(std::move(file), "");
+      return Run{std::move(file), "", magic_};
     };
     const auto temporary = [&] {
       try {
@@ -208,74 +280,19 @@ class KeyIndex {
       write(pending.file());
       File file = File::duplicate(pending.file().descriptor(), path);
       pending.commit_unsynced();
-      return open_run(std::move(file), path);
+      return {std::move(file), path, magic_};
     } catch (const std::runtime_error&) {
       return temporary();
     }
   }
 
-  void write_merged(const File& file, std::span<const KeyEntry> fresh,
-                    std::vector<std::uint32_t> arenas, std::size_t first) {
-    std::vector<Cursor> cursors{{fresh, {}, {}, 0}};
-    std::uint64_t entries = fresh.size();
-    for (std::size_t i = first; i < runs_.size(); ++i) {
-      runs_[i].limit_filter(0);
-      entries += runs_[i].size();
-      arenas.insert(arenas.end(), runs_[i].arenas().begin(), runs_[i].arenas().end());
-      cursors.push_back({{}, {}, i, 0});
-    }
-    std::ranges::sort(arenas);
-    std::vector<const ArenaFacts*> kept;
-    std::vector<std::uint32_t> new_numbers(arenas_.size(), kDropped);
-    for (const std::uint32_t arena : arenas) {
-      if (new_numbers[arena] != kDropped || !keep_(arenas_[arena].id)) continue;
-      new_numbers[arena] = static_cast<std::uint32_t>(kept.size());
-      kept.push_back(&arenas_[arena]);
-    }
-    const std::size_t lines = Bloom::lines_for(entries);
-    RunWriter writer{file, lines / Bloom::fold_for(lines, filter_share(entries, fresh.size()))};
-    std::optional<KeyEntry> last;
-    while (const auto entry = pop_smallest(cursors)) {
-      if (std::exchange(last, entry) != entry && new_numbers[entry->arena] != kDropped) {
-        writer.add({entry->key, new_numbers[entry->arena]});
-      }
-    }
-    writer.finish(kept, magic_);
-  }
-
-  /// Removes and returns the smallest entry of all inputs, or nothing when they are exhausted.
-  std::optional<KeyEntry> pop_smallest(std::vector<Cursor>& cursors) const {
-    Cursor* smallest = nullptr;
-    for (Cursor& cursor : cursors) {
-      if (cursor.rest.empty() && !refill(cursor)) continue;
-      if (smallest == nullptr || cursor.rest.front() < smallest->rest.front()) smallest = &cursor;
-    }
-    if (smallest == nullptr) return std::nullopt;
-    return std::exchange(smallest->rest, smallest->rest.subspan(1)).front();
-  }
-
-  bool refill(Cursor& cursor) const {
-    if (!cursor.run || cursor.next_page >= runs_[*cursor.run].pages()) return false;
-    try {
-      cursor.loaded = runs_[*cursor.run].read(cursor.next_page, kMergePages);
-    } catch (const Error&) {
-      throw DamagedRun{*cursor.run};
-    }
-    cursor.next_page += kMergePages;
-    cursor.rest = cursor.loaded;
-    return true;
-  }
-
   std::string folder_;
   std::uint64_t filter_bytes_;
   std::size_t table_entries_;
-  Keep keep_;
   std::string_view magic_;
-  std::deque<ArenaFacts> arenas_;  // By number.
-  std::vector<bool> indexed_;      // By number.
-  std::map<ArenaId, std::uint32_t> numbers_;
-  KeyTable buffer_;
-  std::vector<std::uint32_t> buffered_arenas_;
+  KeyTable buffer_;  // Its entries index `buffered_`.
+  std::vector<ArenaFacts> buffered_;
+  std::map<ArenaId, std::uint32_t> buffered_ids_;
   std::vector<Run> runs_;  // Largest first.
   std::size_t losses_ = 0;
 };

@@ -11,8 +11,8 @@
 
 namespace shardwell::detail {
 
-/// Records that an arena holds a chunk. `key` is `key_of` the chunk's name, and `arena` is the
-/// number that KeyIndex gave to the arena.
+/// Records that an arena holds a chunk. `key` is `key_of` the chunk's name, and `arena` is an
+/// index into a list that the entry's owner keeps.
 struct KeyEntry {
   std::uint64_t key = 0;
   std::uint32_t arena = 0;
@@ -49,12 +49,11 @@ class KeyTable {
     }
   }
 
-  /// Returns all entries in ascending order, and leaves the table empty.
-  std::vector<KeyEntry> take_sorted() {
+  /// Returns all entries in any order, and leaves the table empty.
+  std::vector<KeyEntry> take_all() {
     std::vector<KeyEntry> entries = std::exchange(slots_, {});
     size_ = 0;
     std::erase(entries, kEmpty);
-    std::sort(entries.begin(), entries.end());
     return entries;
   }
 

@@ -7,7 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory_resource>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "shardwell/dedup/detail/walk.hpp"
@@ -36,16 +38,22 @@ struct ArenaUse {
 };
 
 /// The arenas that hold a live chunk.
-using Usage = std::map<ArenaId, ArenaUse>;
+using Usage = std::pmr::map<ArenaId, ArenaUse>;
 
 /// Give every root to `walk()`, and then call `finish`.
 class Liveness : Pinned {
  public:
   /// The caller keeps `store` and `progress` alive.
-  Liveness(ChunkStore& store, Progress& progress)
+  Liveness(ChunkStore& store, Progress& progress, std::size_t threads)
       : store_{&store},
         walk_{store, progress, [this](const ChunkLocation& place) { return count(place); },
-              [this](const ChunkCopy& delta) { return note_bases(delta); }} {}
+              [this](const ChunkCopy& delta) { return note_bases(delta); }} {
+    walk_.use_threads(threads);
+    const ArenaStore::Listing listing = store.arenas().list();
+    walked_.assign(listing.arenas.begin(), listing.arenas.end());
+    if (listing.older) listing.older->for_each([&](const ArenaId& id) { walked_.push_back(id); });
+    std::ranges::sort(walked_);
+  }
 
   [[nodiscard]] Walk& walk() noexcept { return walk_; }
 
@@ -70,8 +78,10 @@ class Liveness : Pinned {
     for (const ArenaUse& use : repacks) {
       repacked_.insert(use.id);
       if (use.base_bytes == 0) continue;
-      const std::set<ArenaId>& arenas = dependents_[use.id].arenas;
-      dependents.insert(arenas.begin(), arenas.end());
+      for (auto link = links_.lower_bound({use.id, {}});
+           link != links_.end() && link->first == use.id; ++link) {
+        dependents.insert(link->second);
+      }
     }
     std::vector<ArenaUse> hollowed;
     for (const ArenaId& arena : dependents) {
@@ -106,7 +116,6 @@ class Liveness : Pinned {
 
   /// The deltas whose bases are in one arena.
   struct Dependents {
-    std::set<ArenaId> arenas;
     double firsts = 0;       ///< How often a delta was the first to need a base.
     double first_bytes = 0;  ///< The size of those deltas.
   };
@@ -137,7 +146,7 @@ class Liveness : Pinned {
   bool note_bases(const ChunkCopy& delta) {
     for (const ChunkLocation& base : delta.bases) {
       Dependents& dependents = dependents_[base.arena->id];
-      dependents.arenas.insert(delta.place.arena->id);
+      links_.insert({base.arena->id, delta.place.arena->id});
       if (walk_.use_of(base.arena->id, base.slot) != Walk::Use::kNone) continue;
       dependents.firsts += 1;
       dependents.first_bytes += share_bytes(*delta.place.summary, delta.place.slot) + kEntryBytes;
@@ -163,12 +172,15 @@ class Liveness : Pinned {
   }
 
   ChunkStore* store_;
-  std::vector<ArenaId> walked_ = store_->arenas().list();  // The arenas there were at the start.
+  ArenaList walked_{&store_->scratch()};  // The arenas there were at the start.
   // If the store makes no more deltas, freeing a base would store each of its deltas whole.
   bool frees_bases_ = store_->arenas().format().deltas;
   Walk walk_;
-  Usage usage_;
-  std::map<ArenaId, Dependents> dependents_;
+  std::pmr::monotonic_buffer_resource memory_{&store_->scratch()};
+  Usage usage_{&memory_};
+  std::pmr::map<ArenaId, Dependents> dependents_{&memory_};
+  // Pairs of the arena of a base and that of a delta which needs it.
+  std::pmr::set<std::pair<ArenaId, ArenaId>> links_{&memory_};
   std::set<ArenaId> repacked_;
 };
 

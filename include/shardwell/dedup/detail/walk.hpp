@@ -5,7 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <future>
+#include <list>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <set>
 #include <type_traits>
@@ -13,14 +16,14 @@
 #include <vector>
 
 #include "shardwell/core/progress.hpp"
-#include "shardwell/dedup/detail/chunk_store.hpp"
-#include "shardwell/dedup/detail/node.hpp"
+#include "shardwell/dedup/detail/node_lookahead.hpp"
 
 namespace shardwell::detail {
 
 /// Finds every chunk that some roots keep alive, as the mark phase of a garbage collector does. It
 /// follows the lists in nodes and never interprets a payload. It marks one copy of each chunk, the
-/// safest, and the bases of each delta that it marks. It needs three bits of memory a chunk.
+/// safest, and the bases of each delta that it marks. It needs three bits a chunk, in the store's
+/// ScratchMemory. Use it from one thread, which is also the one that runs the callbacks.
 class Walk {
  public:
   /// Called once for each marked copy. Returning false counts the chunk as lost.
@@ -39,18 +42,21 @@ class Walk {
         visit_{std::move(visit)},
         needs_bases_{std::move(needs_bases)} {}
 
+  /// Has other threads read the nodes ahead of the walk, and look their chunks up.
+  void use_threads(std::size_t threads) { lookahead_.emplace(*store_, threads); }
+
   /// Marks all that is under `root`. Returns whether every chunk was found and every node was read.
   bool visit_root(const Root& root) {
     may_refresh_ = true;
     std::vector<Frame> path;
-    if (!best_effort<FormatError>([&] { path.push_back(enter({}, Node::decode(root.body))); }))
+    if (!best_effort<FormatError>([&] { path.push_back(enter({}, {Node::decode(root.body)})); }))
       return false;
     for (;;) {
       Frame& frame = path.back();
       if (frame.next < frame.children.size()) {
-        const ChunkId child = frame.children[frame.next++];
-        if (auto node = open(child))
-          path.push_back(enter(child, std::move(*node)));
+        const ChunkId child = frame.children[frame.next];
+        if (LocatedNode next = open(child, take_prepared(frame, path.size())); next.node)
+          path.push_back(enter(child, std::move(next)));
         else if (broken_.contains(child))
           frame.whole = false;
         continue;
@@ -67,7 +73,7 @@ class Walk {
   /// Whether every chunk under `extent` was found. The extent must belong to a visited root.
   bool is_whole(const Extent& extent) {
     if (extent.kind == Extent::Kind::kHole) return true;
-    return extent.kind == Extent::Kind::kData ? mark(extent.id).has_value()
+    return extent.kind == Extent::Kind::kData ? mark(locate(extent.id)).has_value()
                                               : !broken_.contains(extent.id);
   }
 
@@ -87,66 +93,106 @@ class Walk {
   /// Safe from many threads while the walk is idle.
   [[nodiscard]] Use use_of(const ArenaId& arena, std::size_t slot) const {
     const auto marks = marks_.find(arena);
-    if (marks == marks_.end() || !marks->second.marked[slot]) return Use::kNone;
-    return marks->second.is_content[slot] ? Use::kContent : Use::kBase;
+    if (marks == marks_.end() || !marks->second[slot * kFlags + kMarked]) return Use::kNone;
+    return marks->second[slot * kFlags + kIsContent] ? Use::kContent : Use::kBase;
   }
 
  private:
+  /// The bits that each slot of an arena has. The same chunk may be both file data and a node, so
+  /// having been marked does not imply that its children have been visited.
+  static constexpr std::size_t kMarked = 0;
+  static constexpr std::size_t kIsContent = 1;
+  static constexpr std::size_t kOpened = 2;
+  static constexpr std::size_t kFlags = 3;
+
+  /// The nodes that are being prepared, by their index among a frame's children.
+  struct Ahead {
+    std::vector<std::size_t> indices;
+    std::future<NodeLookahead::Batch> coming;
+    NodeLookahead::Batch batch{};
+    std::size_t taken = 0;
+  };
+
   struct Frame {
     ChunkId id;
     std::vector<ChunkId> children;
     std::size_t next = 0;
     bool whole = true;
+    std::size_t considered = 0;  ///< How many of the children `look_ahead` has been through.
+    std::list<Ahead> ahead{};
   };
 
-  /// Three bits for each slot of an arena. The same chunk may be both file data and a node, so
-  /// having been marked does not imply that its children have been visited.
-  struct Marks {
-    std::vector<bool> marked;
-    std::vector<bool> is_content;
-    std::vector<bool> opened;
-  };
+  /// Levels below this one are walked by one thread, which bounds the nodes that are held.
+  static constexpr std::size_t kMostLevelsAhead = 16;
 
-  Frame enter(const ChunkId& id, Node node) {
-    Frame frame{id, std::move(node.nodes), 0, true};
-    for (const ChunkId& data : node.data) {
-      if (!mark(data)) frame.whole = false;
+  /// `located` has a node.
+  Frame enter(const ChunkId& id, LocatedNode located) {
+    Node node = std::move(located.node).value_or(Node{});
+    Frame frame{id, std::move(node.nodes)};
+    for (std::size_t i = 0; i < node.data.size(); ++i) {
+      const bool is_located = i < located.copies.size() && located.copies[i] &&
+                              located.revision == store_->arenas().revision();
+      if (!mark(is_located ? located.copies[i] : locate(node.data[i]))) frame.whole = false;
     }
     return frame;
   }
 
-  /// Marks and reads a node. Returns nothing if it was opened before, or if it is unreadable, in
-  /// which case it joins `broken_`.
-  std::optional<Node> open(const ChunkId& id) {
-    progress_->advance();
-    if (const auto location = broken_.contains(id) ? std::nullopt : mark(id)) {
-      auto opened = marks_[location->arena->id].opened[location->slot];
-      if (opened) return std::nullopt;
-      opened = true;
-      try {
-        return store_->read_node(id);
-      } catch (const Unrecoverable&) {  // NOLINT(bugprone-empty-catch): it is broken
-      } catch (const FormatError&) {    // NOLINT(bugprone-empty-catch): likewise
+  /// Starts preparing the next children that have not been opened yet.
+  void look_ahead(Frame& frame, NodeLookahead& lookahead) {
+    while (frame.ahead.size() < lookahead.depth() && frame.considered < frame.children.size()) {
+      std::vector<std::size_t> indices;
+      for (; indices.size() < lookahead.batch_nodes() && frame.considered < frame.children.size();
+           ++frame.considered) {
+        const auto copy =
+            find_safest(store_->index(), frame.children[frame.considered], preferences());
+        if (copy && !flag(copy->place, kOpened)) indices.push_back(frame.considered);
       }
+      if (indices.empty()) return;
+      auto ids = transformed(indices, [&](std::size_t i) { return frame.children[i]; });
+      auto coming = lookahead.start(std::move(ids), preferences_, revision_.value_or(0));
+      frame.ahead.push_back({std::move(indices), std::move(coming)});
+    }
+  }
+
+  /// Moves on to the frame's next child, and returns that if another thread has prepared it.
+  std::optional<LocatedNode> take_prepared(Frame& frame, std::size_t level) {
+    const std::size_t index = frame.next++;
+    if (lookahead_ && level <= kMostLevelsAhead && frame.children.size() > 1)
+      look_ahead(frame, *lookahead_);
+    if (frame.ahead.empty()) return std::nullopt;
+    Ahead& first = frame.ahead.front();
+    if (first.indices[first.taken] != index) return std::nullopt;
+    if (first.taken == 0) first.batch = first.coming.get();
+    LocatedNode prepared = std::move(first.batch[first.taken++]);
+    if (first.taken == first.indices.size()) frame.ahead.pop_front();
+    return prepared;
+  }
+
+  /// Marks and reads a node. The result has none if it was opened before, or if it is unreadable,
+  /// in which case it joins `broken_`.
+  LocatedNode open(const ChunkId& id, std::optional<LocatedNode> prepared) {
+    progress_->advance();
+    if (const auto location = broken_.contains(id) ? std::nullopt : mark(locate(id))) {
+      if (flag(*location, kOpened)) return {};
+      flag(*location, kOpened) = true;
+      LocatedNode read = prepared ? std::move(*prepared) : LocatedNode{try_read_node(*store_, id)};
+      if (read.node) return read;
     }
     broken_.insert(id);
-    return std::nullopt;
+    return {};
   }
 
   /// Marks a chunk that a node refers to. Returns nothing if it is lost.
-  std::optional<ChunkLocation> mark(const ChunkId& id) {
-    const std::optional<ChunkCopy> copy = locate(id);
+  std::optional<ChunkLocation> mark(const std::optional<ChunkCopy>& copy) {
     if (!copy) return std::nullopt;
-    marks_of(copy->place).is_content[copy->place.slot] = true;
+    flag(copy->place, kIsContent) = true;
     return mark_copy(*copy) ? std::optional{copy->place} : std::nullopt;
   }
 
-  Marks& marks_of(const ChunkLocation& place) {
-    Marks& marks = marks_[place.arena->id];
-    for (auto* bits : {&marks.marked, &marks.is_content, &marks.opened}) {
-      bits->resize(place.summary->chunks().size());
-    }
-    return marks;
+  std::pmr::vector<bool>::reference flag(const ChunkLocation& place, std::size_t which) {
+    std::pmr::vector<bool>& marks = marks_[place.arena->id];
+    if (marks.empty()) marks.resize(kFlags * place.summary->chunks().size());
+    return marks[place.slot * kFlags + which];
   }
 
   /// Marks a copy and its bases, and calls the Visit for each the first time. Returns false if the
@@ -162,7 +208,7 @@ class Walk {
 
   /// Sets a copy's mark, and returns whether it was not set before.
   bool take(const ChunkLocation& place) {
-    auto marked = marks_of(place).marked[place.slot];
+    auto marked = flag(place, kMarked);
     return !marked && (marked = true);
   }
 
@@ -185,23 +231,24 @@ class Walk {
       const auto copy =
           place == broken ? std::nullopt : store_->index().with_bases(place, any_arena);
       if (!copy) continue;
-      marks_of(place).is_content[place.slot] = true;
+      flag(place, kIsContent) = true;
       if (!take(place) || (visit_(place) && mark_bases(*copy))) return true;
     }
     return false;
   }
 
+  /// New arenas may come with new preferences, as when a recode has changed the strong code.
+  const std::vector<ArenaFilter>& preferences() {
+    const std::uint64_t revision = store_->arenas().revision();
+    if (std::exchange(revision_, revision) != revision)
+      preferences_ = store_->arenas().preferences();
+    return preferences_;
+  }
+
   /// The result is a delta with no `bases` if it can be read only by way of other deltas.
   std::optional<ChunkCopy> locate(const ChunkId& id) {
     return with_retry([&]() -> std::optional<ChunkCopy> {
-      // New arenas may come with new preferences, as when a recode has changed the strong code.
-      const std::uint64_t revision = store_->arenas().revision();
-      if (std::exchange(revision_, revision) != revision)
-        preferences_ = store_->arenas().preferences();
-      for (const ArenaFilter& is_preferred : preferences_) {
-        if (auto copy = store_->index().find_best(id, is_preferred)) return copy;
-      }
-      if (auto copy = store_->index().find_best(id, any_arena)) return copy;
+      if (auto copy = find_safest(store_->index(), id, preferences())) return copy;
       for (const ChunkLocation& place : store_->index().find_all(id)) {
         if (store_->try_read(place)) return ChunkCopy{place};
       }
@@ -228,9 +275,11 @@ class Walk {
   std::vector<ArenaFilter> preferences_;
   std::optional<std::uint64_t> revision_;  // Of the arenas, when `preferences_` was made.
   bool may_refresh_ = true;
-  std::map<ArenaId, Marks> marks_;
+  std::pmr::monotonic_buffer_resource memory_{&store_->scratch()};
+  std::pmr::map<ArenaId, std::pmr::vector<bool>> marks_{&memory_};
   std::set<ChunkId> rejected_;
   std::set<ChunkId> broken_;  // Nodes under which something is lost.
+  std::optional<NodeLookahead> lookahead_;
 };
 
 }  // namespace shardwell::detail

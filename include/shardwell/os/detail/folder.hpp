@@ -125,6 +125,11 @@ inline void remove_file(const std::string& path) {
 /// Removes a file whose presence does no harm, and ignores any failure.
 inline void try_remove_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
 
+/// Removes a folder if it is empty, and returns whether it did.
+inline bool try_remove_folder(const std::string& path) noexcept {
+  return ::rmdir(path.c_str()) == 0;
+}
+
 /// Makes a folder that only this user can enter, and ignores any failure. It is not synced.
 inline void try_make_private_folder(const std::string& path) noexcept {
   ::mkdir(path.c_str(), 0700);

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -17,6 +16,7 @@
 #include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
+#include "shardwell/pool/detail/shard_listing.hpp"
 
 namespace shardwell::detail {
 
@@ -42,42 +42,38 @@ struct Check {
 
 using Checks = std::map<ArenaId, Check>;
 
-/// A file of fixed-size entries in the cache, to which any number of threads and processes append.
+/// Files of fixed-size entries in the cache, to which any number of threads and processes append.
+/// There is one for each folder of shards, so that a small backup reads little of a large store's.
 /// Losing an entry only makes an arena's next check come sooner, so I/O errors are ignored.
 class CheckLog {
  public:
-  explicit CheckLog(std::string path) : path_{std::move(path)} {}
+  /// Finds the latest checks, and reads each file when it is first needed. The caller keeps the log
+  /// alive. Not thread-safe.
+  class Reader {
+   public:
+    /// A writer that is about to rely on the checks passes `is_run`. See `Check::stalls`.
+    Reader(const CheckLog& log, bool is_run) : log_{&log}, is_run_{is_run} {}
+
+    /// The result is not good at any time if the arena has no check.
+    Check latest(const ArenaId& arena, const CatalogState& state) {
+      const auto [file, is_new] = files_.try_emplace(log_->path_of(arena));
+      if (is_new && is_run_) append_to(file->first, kRun, Check::Kind::kRead);
+      if (is_new) file->second = read(file->first, state);
+      const auto found = file->second.find(arena);
+      return found == file->second.end() ? Check{} : found->second;
+    }
+
+   private:
+    const CheckLog* log_;
+    bool is_run_;
+    std::map<std::string, Checks> files_;
+  };
+
+  explicit CheckLog(std::string folder) : folder_{std::move(folder)} {}
 
   /// Appends a check of `arena`, dated now.
   void note(const ArenaId& arena, Check::Kind kind) const {
-    const auto failure =
-        failure_of([&] { File::open(path_, kAppendFlags).write(encode(arena, {kind, now()})); });
-    // The file may be another user's. What it says of this arena is now wrong, so it must go.
-    if (failure) try_remove_file(path_);
-  }
-
-  /// Records that a writer is about to rely on the checks. See `Check::stalls`.
-  void note_run() const { note(kRun, Check::Kind::kRead); }
-
-  /// Returns the latest check of each arena that is in use, or may soon be. It also compacts the
-  /// file if that has grown or ends in a torn entry.
-  [[nodiscard]] Checks read(const CatalogState& state) const {
-    Buffer bytes;
-    failure_of([&] { bytes = File::open(path_).read_all(kMaxRecordBytes); });
-    Checks checks = replay(bytes);
-    // Checkpoints drop the retirements of deleted arenas. Ids begin with the time, so an arena that
-    // is older than a committed one is seldom still waiting for its own commitment.
-    const std::set<ArenaId>& committed = state.catalog.updates().committed;
-    std::erase_if(checks, [&](const auto& item) {
-      const ArenaId& arena = item.first;
-      return state.is_retired(arena) ||
-             (arena != kRun && state.catalog.log().checkpointed() != 0 &&
-              !committed.contains(arena) && !committed.empty() && arena < *committed.rbegin());
-    });
-    if (bytes.size() % kEntryBytes != 0 || bytes.size() / kEntryBytes > 2 * checks.size() + 64) {
-      failure_of([&] { rewrite(checks); });
-    }
-    return checks;
+    append_to(path_of(arena), arena, kind);
   }
 
   /// Returns the latest check of each arena in a file's bytes. Damaged entries are skipped.
@@ -129,13 +125,50 @@ class CheckLog {
     });
   }
 
-  void rewrite(const Checks& checks) const {
-    Buffer bytes;
-    for (const auto& [arena, check] : checks) append(bytes, encode(arena, check));
-    replace_file_unsynced(path_, bytes);
+  [[nodiscard]] std::string path_of(const ArenaId& arena) const {
+    const std::string part = is_fanned_out(arena) ? "." + base_name(shard_folder(arena)) : "";
+    return join_path(folder_, "checks" + part + ".log");
   }
 
-  std::string path_;
+  static void append_to(const std::string& path, const ArenaId& arena, Check::Kind kind) {
+    const auto failure =
+        failure_of([&] { File::open(path, kAppendFlags).write(encode(arena, {kind, now()})); });
+    // The file may be another user's. What it says of this arena is now wrong, so it must go.
+    if (failure) try_remove_file(path);
+  }
+
+  /// Whether the arena has probably been deleted. Checkpoints drop the retirements of deleted
+  /// arenas, and asking the tables about a whole file would read them all.
+  static bool is_likely_gone(const ArenaId& arena, const Check& check, const CatalogState& state,
+                             const Time& present) {
+    constexpr std::int64_t kKeptSeconds = 400 * quantity::kDaySeconds;
+    if (state.is_retired(arena)) return true;
+    if (arena == kRun || state.catalog.log().checkpointed() == 0) return false;
+    if (is_fanned_out(arena)) return check.time.seconds < present.seconds - kKeptSeconds;
+    // Ids begin with the time, so an arena that is older than a committed one is seldom still
+    // waiting for its own commitment.
+    const ArenaIds& committed = state.catalog.updates().committed;
+    return !committed.contains(arena) && !committed.empty() && arena < committed.back();
+  }
+
+  /// Returns the latest check of each arena of a file that is in use, or may soon be. It also
+  /// compacts the file if that has grown or ends in a torn entry.
+  static Checks read(const std::string& path, const CatalogState& state) {
+    Buffer bytes;
+    failure_of([&] { bytes = File::open(path).read_all(kMaxRecordBytes); });
+    Checks checks = replay(bytes);
+    std::erase_if(checks, [&, present = now()](const auto& item) {
+      return is_likely_gone(item.first, item.second, state, present);
+    });
+    if (bytes.size() % kEntryBytes != 0 || bytes.size() / kEntryBytes > 2 * checks.size() + 64) {
+      bytes.clear();
+      for (const auto& [arena, check] : checks) append(bytes, encode(arena, check));
+      failure_of([&] { replace_file_unsynced(path, bytes); });
+    }
+    return checks;
+  }
+
+  std::string folder_;
 };
 
 }  // namespace shardwell::detail

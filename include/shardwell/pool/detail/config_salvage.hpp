@@ -7,12 +7,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -25,14 +27,26 @@ namespace shardwell::detail {
 
 /// Lists a folder of a device. Returns no names if the device is null or cannot be listed.
 inline std::vector<std::string> names_in(const std::shared_ptr<Device>& device,
-                                         const char* folder) {
+                                         const std::string& folder) {
   if (!device) return {};
   return try_value([&] { return device->list(folder); }).value_or(std::vector<std::string>{});
 }
 
-/// Returns the arena that a shard's file name refers to, or nothing for any other name.
-inline std::optional<ArenaId> arena_named(std::string_view name) {
-  return ArenaId::from_hex(name.substr(0, name.find('.')));
+/// Returns the arenas and positions of a device's shards: all that are not fanned out, and a sample
+/// of the others.
+inline std::vector<std::pair<ArenaId, std::size_t>> sample_shards(
+    const std::shared_ptr<Device>& device) {
+  constexpr std::size_t kSampledFolders = 16;
+  std::vector<std::string> names = names_in(device, kArenaFolder);
+  std::vector<std::string> folders = shard_subfolders(names_in(device, kFanOutFolder));
+  folders.resize(std::min(folders.size(), kSampledFolders));
+  for (const std::string& folder : folders)
+    std::ranges::copy(names_in(device, folder), std::back_inserter(names));
+  std::vector<std::pair<ArenaId, std::size_t>> shards;
+  for (const std::string& name : names) {
+    if (const auto shard = shard_named(name)) shards.push_back(*shard);
+  }
+  return shards;
 }
 
 /// Samples the newest arenas, and describes one with the code that holds most of their bytes. Each
@@ -40,24 +54,24 @@ inline std::optional<ArenaId> arena_named(std::string_view name) {
 template <class Holders>
 std::optional<ObjectInfo> typical_arena(const Holders& holders) {
   constexpr std::size_t kSampledArenas = 16;
-  std::multimap<std::string, std::shared_ptr<Device>, std::greater<>> newest_first;
+  std::multimap<ArenaId, DeviceShard, std::greater<>> newest_first;
   for (const auto& holder : holders) {
-    for (std::string& name : names_in(holder.device, kArenaFolder))
-      newest_first.emplace(std::move(name), holder.device);
+    for (const auto& [arena, position] : sample_shards(holder.device)) {
+      newest_first.emplace(std::piecewise_construct, std::tuple{arena},
+                           std::tuple{holder.device, shard_path(arena, position)});
+    }
   }
   std::optional<ObjectInfo> typical;
   std::map<std::string, std::uint64_t> bytes_by_code;
   std::set<ArenaId> sampled;
   for (const auto& shard : newest_first) {
-    const auto arena = arena_named(shard.first);
     if (sampled.size() == kSampledArenas) break;
-    if (!arena || sampled.contains(*arena)) continue;
+    if (sampled.contains(shard.first)) continue;
     failure_of([&] {
-      const ObjectInfo object =
-          inspect_shard(DeviceShard{shard.second, join_path(kArenaFolder, shard.first)}).object;
+      const ObjectInfo object = inspect_shard(shard.second).object;
       const std::uint64_t size_bytes = bytes_by_code[Code{object.code}.spec()] += object.size_bytes;
       if (!typical || size_bytes > bytes_by_code[typical->code]) typical = object;
-      sampled.insert(*arena);
+      sampled.insert(shard.first);
     });
   }
   return typical;
@@ -96,7 +110,7 @@ inline std::optional<Config> with_unknown_devices(const std::vector<DeviceProbe>
   bool any = false;
   for (const DeviceProbe& probe : probes) {
     if (!probe.id || config.find(*probe.id) != nullptr || config.has_dropped(*probe.id) ||
-        names_in(probe.device, kArenaFolder).empty()) {
+        !probe.device || try_value([&] { return holds_shards(*probe.device); }) != true) {
       continue;
     }
     const auto replaced = std::ranges::find_if(config.devices, [&](const DeviceRecord& record) {
@@ -125,9 +139,8 @@ inline std::optional<Config> salvage_config(const std::vector<DeviceProbe>& prob
 /// Whether a location with no readable label holds something that only this store can have put
 /// there: one of its shards or records, or its id in the remains of a label.
 inline bool belongs_to(const Catalog& catalog, const std::shared_ptr<Device>& medium) {
-  const auto is_our_shard = [&](const std::string& name) {
-    const auto arena = arena_named(name);
-    return arena && catalog.updates().committed.contains(*arena);
+  const auto is_our_shard = [&](const auto& shard) {
+    return catalog.updates().committed.contains(shard.first);
   };
   const auto is_our_record = [&](const std::string& name) {
     const auto id = record_named(name);
@@ -138,7 +151,7 @@ inline bool belongs_to(const Catalog& catalog, const std::shared_ptr<Device>& me
     failure_of([&] { label = get_whole(*medium, name); });
     return as_text(label).find(as_text(catalog.store().bytes)) != std::string_view::npos;
   };
-  return std::ranges::any_of(names_in(medium, kArenaFolder), is_our_shard) ||
+  return std::ranges::any_of(sample_shards(medium), is_our_shard) ||
          std::ranges::any_of(names_in(medium, kCatalogFolder), is_our_record) ||
          std::ranges::any_of(Label::kNames, names_us);
 }

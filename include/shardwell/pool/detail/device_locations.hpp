@@ -66,8 +66,7 @@ inline void check_new_device(const std::string& location, const StoreId& store,
                              const DeviceOpener& open, bool known_by_place = false) {
   require_mounted(location);
   const DeviceProbe probe = probe_device(location, open);
-  if (probe.store && (known_by_place || probe.store == store) &&
-      probe.device->list(kArenaFolder).empty())
+  if (probe.store && (known_by_place || probe.store == store) && !holds_shards(*probe.device))
     return;
   if (probe.store) {
     throw Error{location +

@@ -16,14 +16,13 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include "shardwell/pool/detail/rollback_guard.hpp"
 
 #include "shardwell/catalog/detail/replicated_catalog.hpp"
 #include "shardwell/os/detail/workers.hpp"
+#include "shardwell/pool/detail/catalog_guard.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/health_log.hpp"
 #include "shardwell/pool/detail/refresh.hpp"
-#include "shardwell/pool/detail/seen_records.hpp"
 
 namespace shardwell::detail {
 
@@ -39,11 +38,10 @@ struct PoolSettings {
   std::string records_folder{};     ///< For the RecordCache.
   std::string seen_volumes_path{};  ///< For the rollback guard of the journals.
   CodeFactory make_code = [](const std::string& spec) { return Code{spec}; };
+  std::size_t scratch_bytes = SIZE_MAX;  ///< The heap that listings may take.
 
-  /// For the CheckLog, which is in the cache beside the records.
-  [[nodiscard]] std::string checks_path() const {
-    return join_path(parent_path(records_folder), "checks.log");
-  }
+  /// The STORE's cache, for the CheckLog and for what exceeds `scratch_bytes`.
+  [[nodiscard]] std::string cache_folder() const { return parent_path(records_folder); }
 };
 
 /// Keeps the latest PoolState, and runs work on the devices in it. Thread-safe.
@@ -52,7 +50,7 @@ class DeviceSet final : public CatalogDevices {
   /// Reads the devices for the first time. The caller keeps the arguments alive.
   DeviceSet(const PoolSettings& settings, CodeCache& codes, HealthLog& health)
       : settings_{&settings}, codes_{&codes}, health_{&health} {
-    read_devices(false);
+    refresh_to(Depth::kChanges);
   }
 
   /// What the last refresh found, less the devices that have failed since.
@@ -64,6 +62,9 @@ class DeviceSet final : public CatalogDevices {
   [[nodiscard]] std::shared_ptr<const CatalogState> catalog_state() const override {
     return state();
   }
+
+  /// For the tables of an operation that holds a FullListing.
+  [[nodiscard]] ScratchMemory& scratch() const noexcept { return *scratch_; }
 
   /// Changes whenever `state` has other shards than before, or has them in other places.
   [[nodiscard]] std::uint64_t shard_revision() const noexcept { return shard_revision_; }
@@ -81,10 +82,13 @@ class DeviceSet final : public CatalogDevices {
     refresh();
   }
 
-  bool refresh() override { return read_devices(false); }
+  bool refresh() override { return refresh_to(Depth::kChanges); }
 
-  /// Like `refresh`, but also reads the records that earlier refreshes have read.
-  void reread_records() { read_devices(true); }
+  /// Refreshes once as if there were a FullListing.
+  void list_all() { refresh_to(Depth::kListings); }
+
+  /// Like `list_all`, but also reads the records that earlier refreshes have read.
+  void reread_records() { refresh_to(Depth::kRecords); }
 
   /// Until the next operation, ignores failed writes to a device that is about to leave. So one
   /// that is full or read-only goes without new records, and can still be read.
@@ -145,39 +149,64 @@ class DeviceSet final : public CatalogDevices {
     if (margin_of_new_data(code, rest->members).shards < 0) std::rethrow_exception(*first);
     const std::lock_guard lock{mutex_};
     set_aside_.merge(failed);
-    const bool loses_shards = rest->arenas != state_->arenas;
+    const bool loses_shards = rest->has_fanned_out() || rest->shards != state_->shards;
     state_ = std::move(rest);
     if (loses_shards) ++shard_revision_;
     return false;
   }
 
  private:
+  friend class FullListing;
+
+  enum class Depth : std::uint8_t { kChanges, kListings, kRecords };
+
+  /// Whether a shard may have come, gone or moved between two states.
+  static bool have_shards_changed(const PoolState& before, const PoolState& after) {
+    if (before.shards != after.shards) return true;
+    if (after.lists_all || !(before.has_fanned_out() || after.has_fanned_out())) return false;
+    return before.catalog.updates().placed != after.catalog.updates().placed ||
+           before.catalog.log().checkpointed() != after.catalog.log().checkpointed() ||
+           before.missing_locations() != after.missing_locations();
+  }
+
   /// Returns whether the shards differ from those of the state before.
-  bool read_devices(bool rereads_records) {
+  bool refresh_to(Depth depth) {
     const std::lock_guard one_at_a_time{refresh_mutex_};
     const std::uint64_t number = ++refreshes_begun_;
     std::unique_lock lock{mutex_};
     const auto before = state_;
     const SetAside set_aside = set_aside_;
+    std::string rollback = rollback_;
     lock.unlock();
-    Catalog catalog = before ? before->catalog : Catalog{settings_->store};
-    if (rereads_records) catalog.restart();
+    const auto probe = [&] {
+      return probe_devices(settings_->store, settings_->locations(), settings_->open, set_aside);
+    };
     // Only signed records can be told from forged ones, so a plain store is not guarded.
-    const RollbackGuard<SeenRecords> guard{
-        is_encrypted(settings_->store) ? settings_->seen_path : "", settings_->store};
-    const SeenRecords expected = guard.load();  // Before the devices, so that it is not newer.
-    catalog.trust(expected.records);
-    catalog.use_cache(RecordCache{settings_->records_folder});
-    auto after = std::make_shared<PoolState>(read_pool_state(
-        probe_devices(settings_->store, settings_->locations(), settings_->open, set_aside),
-        std::move(catalog)));
+    const CatalogGuard guard{is_encrypted(settings_->store) ? settings_->seen_path : "",
+                             settings_->store};
+    const bool lists_all = depth != Depth::kChanges || full_listings_ != 0;
+    std::optional<PoolState> after;
+    if (before && !lists_all && can_extend(before->catalog))
+      after = extend_pool_state(probe(), *before, {false, scratch_});
+    if (after) {
+      guard.remember_new(*before, *after);
+    } else {
+      Catalog catalog = before ? before->catalog : Catalog{settings_->store};
+      if (depth == Depth::kRecords) catalog.restart();
+      const SeenRecords expected = guard.load();  // Before the devices, so that it is not newer.
+      catalog.trust(expected.records);
+      catalog.use_cache(RecordCache{settings_->records_folder});
+      after = read_pool_state(probe(), std::move(catalog), {lists_all, scratch_});
+      if (before && !lists_all) after->tables = before->tables;
+      after->tables->forget_failures();
+      rollback = guard.check(expected, *after);
+    }
     after->refresh_number = number;
-    guard.remember(expected, [&](SeenRecords& seen) { seen.add(*after); });
-    std::string rollback = guard.warning(expected.missing_from(*after));
     health_->load();
-    const bool has_changed = !before || before->arenas != after->arenas;
+    const bool has_changed = !before || have_shards_changed(*before, *after);
+    auto shared = std::make_shared<const PoolState>(std::move(*after));
     lock.lock();
-    state_ = std::move(after);
+    state_ = std::move(shared);
     rollback_ = std::move(rollback);
     if (has_changed) ++shard_revision_;
     return has_changed;
@@ -201,14 +230,28 @@ class DeviceSet final : public CatalogDevices {
   const PoolSettings* settings_;
   CodeCache* codes_;
   HealthLog* health_;
+  std::shared_ptr<ScratchMemory> scratch_ =
+      std::make_shared<ScratchMemory>(settings_->cache_folder(), settings_->scratch_bytes);
   std::atomic<std::uint64_t> refreshes_begun_ = 0;
   std::atomic<std::uint64_t> shard_revision_ = 0;
+  std::atomic<int> full_listings_ = 0;
   std::mutex refresh_mutex_;  // Held by whoever is making the next state.
   mutable std::mutex mutex_;  // Guards what follows.
   std::shared_ptr<const PoolState> state_;
   SetAside set_aside_;
   std::optional<DeviceId> excused_;
   std::string rollback_;
+};
+
+/// While one exists, each refresh lists every record and every shard. An operation that needs them
+/// all holds one from before its first refresh, since another thread may refresh at any time.
+class FullListing : Pinned {
+ public:
+  explicit FullListing(DeviceSet& devices) : devices_{&devices} { ++devices.full_listings_; }
+  ~FullListing() { --devices_->full_listings_; }
+
+ private:
+  DeviceSet* devices_;
 };
 
 }  // namespace shardwell::detail

@@ -56,6 +56,16 @@ class HealthLog {
     return found == state_.faults.end() ? Faults{} : found->second;
   }
 
+  /// The arenas of which some damage is logged.
+  [[nodiscard]] std::vector<ArenaId> damaged_arenas() const {
+    const std::lock_guard lock{mutex_};
+    std::vector<ArenaId> arenas;
+    for (const auto& [arena, faults] : state_.faults) {
+      if (arena != kWholeStore && !faults.empty()) arenas.push_back(arena);
+    }
+    return arenas;
+  }
+
   /// Whether no damage is logged and no flag is set.
   [[nodiscard]] bool is_clean() const {
     const std::lock_guard lock{mutex_};

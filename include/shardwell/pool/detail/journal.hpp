@@ -40,11 +40,10 @@ inline bool is_current(const PoolState& state, Freshness freshness) {
         continue;
       }
       const std::vector<std::string> names = member.device->list(kCatalogFolder);
-      const auto is_known = [&](const std::string& name) {
-        const auto id = record_named(name);
-        return !id || state.catalog.listed_copies().contains(*id);
-      };
-      if (names.empty() || !std::ranges::all_of(names, is_known)) return false;
+      const RecordListing& known = state.catalog.listing();
+      const auto files = list_records(*member.device, names, known.open_page_of(member.device));
+      const auto is_known = [&](const RecordFile& file) { return known.contains(file.id); };
+      if (names.empty() || !std::ranges::all_of(files, is_known)) return false;
     }
     return true;
   } catch (const Error&) {

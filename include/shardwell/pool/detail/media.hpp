@@ -17,7 +17,11 @@ inline bool is_local(const Member& member) { return member.device && !member.dev
 /// It also drops the journals from the devices' caches.
 inline std::shared_ptr<const PoolState> refresh_uncached(Pool& pool) {
   pool.devices().on_devices(*pool.state(), [](std::size_t, const Device& device) {
-    for (const char* folder : {"", kCatalogFolder, kJournalFolder}) device.uncache(folder);
+    for (const char* folder : {"", kTableFolder, kJournalFolder}) device.uncache(folder);
+    // A device that cannot be listed shows in the refresh.
+    failure_of([&] {
+      for (const std::string& folder : record_folders(device)) device.uncache(folder);
+    });
   });
   pool.devices().reread_records();
   return pool.state();
@@ -39,6 +43,7 @@ inline void buffer_if_small(ShardSources::value_type& shard, Buffer& bytes) {
 /// Reads every block of an arena's shards on local devices from their media, and logs the outcome.
 /// It repairs nothing. Safe to call from many threads.
 inline void check_local_shards(Pool& pool, const ArenaId& arena) {
+  pool.placements().confirm({arena});
   const auto state = pool.state();
   const Placement where = pool.placements().of(arena, *state);
   ShardSources sources = pool.shards().sources(arena);

@@ -1,19 +1,27 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "shardwell/pool/detail/device_set.hpp"
 
 namespace shardwell::detail {
 
-/// Says where each arena's shards are: as the last refresh listed them, or as this process has
-/// written them since. Thread-safe.
+/// Says where each arena's shards are. The best source wins: what this process has written or found
+/// since the last listing, then that listing, and then, for an arena that it did not cover, the
+/// catalog's record. A record may be out of date, so call `confirm` before relying on one.
+///
+/// Thread-safe. Any method may read a device, and holds no lock meanwhile.
 class PlacementMap {
  public:
   /// The caller keeps the arguments alive.
@@ -22,14 +30,19 @@ class PlacementMap {
 
   /// Returns the arena's devices, as indices into `state.members`. Empty if no shard is known.
   [[nodiscard]] Placement of(const ArenaId& arena, const PoolState& state) const {
-    const std::lock_guard lock{mutex_};
-    const auto latest = catch_up();
-    if (const auto found = written_.find(arena); found != written_.end()) {
-      const Written& written = found->second;
-      return state.translate(latest->translate(written.where, *written.state), *latest);
+    for (bool may_search = true;; may_search = false) {
+      std::unique_lock lock{mutex_};
+      const auto latest = catch_up();
+      if (const auto found = found_.find(arena); found != found_.end())
+        return state.translate(found->second.in(*latest), *latest);
+      lock.unlock();
+      if (latest->covers(arena)) return state.translate(latest->shards.of(arena), *latest);
+      const auto recorded = latest->recorded_placement(arena);
+      if (!recorded) return {};
+      if (!recorded->empty() || !may_search)
+        return state.translate(latest->from_record(*recorded), *latest);
+      search({arena});
     }
-    const auto found = latest->arenas.find(arena);
-    return found == latest->arenas.end() ? Placement{} : state.translate(found->second, *latest);
   }
 
   /// Like the above, for the latest state. The caller does not hold that state, so the indices tell
@@ -59,29 +72,150 @@ class PlacementMap {
     return !is_readable(codes_->get(spec), intact(arena));
   }
 
-  /// Remembers where an arena has just been written, until a refresh lists it.
-  void add(const ArenaId& arena, Placement where, std::shared_ptr<const PoolState> state) {
+  /// Remembers where an arena has just been written. `where` indexes the members of `state`.
+  void add(const ArenaId& arena, const Placement& where, const PoolState& state,
+           std::uint64_t shard_bytes) {
     const std::lock_guard lock{mutex_};
     catch_up();
-    written_[arena] = {std::move(where), std::move(state), devices_->refreshes_begun()};
+    found_[arena] = Found::of(where, state, devices_->refreshes_begun());
+    found_[arena].shard_bytes = shard_bytes;
+  }
+
+  /// Adds to `update` where the arena is, unless every refresh lists that anyway.
+  void record(const ArenaId& arena, CatalogUpdate& update) const {
+    if (!is_fanned_out(arena)) return;
+    const auto state = devices_->state();
+    const Placement where = of(arena, *state);
+    update.placed[arena] = state->to_record(where);
+    std::unique_lock lock{mutex_};
+    std::uint64_t& size = update.shard_bytes[arena];
+    if (const auto found = found_.find(arena); found != found_.end())
+      size = found->second.shard_bytes;
+    lock.unlock();
+    if (state->catalog.updates().placed.contains(arena)) return;  // Its size counts only once.
+    for (std::size_t position = 0; size == 0 && position < where.size(); ++position) {
+      if (where[position] != kNowhere && state->members[where[position]].device)
+        size = total_size(*state->members[where[position]].device, {shard_path(arena, position)});
+    }
+  }
+
+  /// Adds to `update` the commitment of an arena that is whole, unless it is committed already.
+  void commit(const ArenaId& arena, CatalogUpdate& update) const {
+    if (devices_->state()->is_committed(arena)) return;
+    update.committed.insert(arena);
+    record(arena, update);
+  }
+
+  /// Makes sure that `of` names no shard of `arenas` that was absent at the last refresh. It asks
+  /// for each shard, or lists a folder where that takes fewer requests or a shard is not found.
+  void confirm(const std::set<ArenaId>& arenas) const {
+    const auto state = devices_->state();
+    std::set<ArenaId> unconfirmed;
+    std::vector<std::pair<ArenaId, RecordListing::Copy>> asked;
+    for (const auto& [folder, some] : by_folder(arenas, *state)) {
+      const std::size_t first = asked.size();
+      for (const ArenaId& arena : some) {
+        const Placement where = of(arena, *state);
+        for (std::size_t position = 0; position < where.size(); ++position) {
+          if (where[position] == kNowhere) continue;
+          asked.push_back(
+              {arena, {state->members[where[position]].device, shard_path(arena, position)}});
+        }
+      }
+      if (asked.size() - first <= requests_to_list_a_folder(*state)) continue;
+      asked.resize(first);
+      unconfirmed.insert(some.begin(), some.end());
+    }
+    std::mutex mutex;
+    parallel_for(asked.size(), threads_to_ask(state->members), [&](std::size_t i) {
+      const auto& [arena, shard] = asked[i];
+      if (shard.device && can_read_start(*shard.device, shard.path)) return;
+      const std::lock_guard lock{mutex};
+      unconfirmed.insert(asked[i].first);
+    });
+    search(unconfirmed);
+  }
+
+  /// Looks on every device for the shards of those `arenas` that the last refresh did not list.
+  void search(const std::set<ArenaId>& arenas) const {
+    const std::uint64_t refreshes = devices_->refreshes_begun();
+    const auto state = devices_->state();
+    const auto folders = by_folder(arenas, *state);
+    if (folders.empty()) return;
+    ShardListing::Builder builder{state->members};
+    builder.list(keys_in(folders));
+    const ShardListing listing = std::move(builder).finish();
+    for (const auto& [folder, some] : folders) {
+      for (const ArenaId& arena : some) {
+        const Placement where = listing.of(arena);
+        const auto recorded = state->recorded_placement(arena);
+        const bool is_as_recorded =
+            !where.empty() && recorded && state->from_record(*recorded) == where;
+        const std::lock_guard lock{mutex_};
+        found_.erase(arena);
+        if (!is_as_recorded) found_[arena] = Found::of(where, *state, refreshes);
+      }
+    }
+  }
+
+  /// The arenas of which this process knows more than the last refresh and the catalog do.
+  [[nodiscard]] std::vector<ArenaId> found() const {
+    const std::lock_guard lock{mutex_};
+    catch_up();
+    return keys_in(found_);
   }
 
  private:
-  struct Written {
-    Placement where;
-    std::shared_ptr<const PoolState> state;  ///< The state whose members `where` indexes.
-    /// Refreshes up to this one may have missed some shards.
-    std::uint64_t refreshes_before = 0;
-  };
+  /// Where this process has written or found an arena's shards.
+  struct Found {
+    static Found of(const Placement& where, const PoolState& state, std::uint64_t refreshes) {
+      const auto id_of = [&](std::size_t index) {
+        return index == kNowhere ? DeviceId{} : state.members[index].id;
+      };
+      return {transformed(where, id_of), refreshes};
+    }
 
-  /// Returns the latest state, and forgets the writes that its listing includes.
-  std::shared_ptr<const PoolState> catch_up() const {
-    auto latest = devices_->state();
-    if (std::exchange(caught_up_to_, latest->refresh_number) != latest->refresh_number) {
-      std::erase_if(written_, [&](const auto& item) {
-        return item.second.refreshes_before < latest->refresh_number;
+    /// Shards on devices that are missing in `state` become absent.
+    [[nodiscard]] Placement in(const PoolState& state) const {
+      return transformed(devices, [&](const DeviceId& id) {
+        return state.index_if([&](const Member& one) { return one.device && one.id == id; });
       });
     }
+
+    std::vector<DeviceId> devices;       ///< By position. Zeros stand for an absent shard.
+    std::uint64_t refreshes_before = 0;  ///< Refreshes up to this one may know less.
+    std::uint64_t shard_bytes = 0;       ///< Zero if it is not known.
+  };
+
+  /// Groups the arenas that `state` does not cover.
+  static std::map<std::string, std::vector<ArenaId>> by_folder(const std::set<ArenaId>& arenas,
+                                                               const PoolState& state) {
+    std::map<std::string, std::vector<ArenaId>> folders;
+    for (const ArenaId& arena : arenas) {
+      if (!state.covers(arena)) folders[shard_folder(arena)].push_back(arena);
+    }
+    return folders;
+  }
+
+  /// About how many requests for one shard take as long as listing a subfolder on every device.
+  static std::size_t requests_to_list_a_folder(const PoolState& state) {
+    constexpr std::size_t kArenasPerRequest = 16;
+    return 2 * state.members.size() + state.recorded_arenas() / kShardFolders / kArenasPerRequest;
+  }
+
+  /// Returns the latest state, and forgets the findings that it makes needless. The caller holds
+  /// `mutex_`.
+  std::shared_ptr<const PoolState> catch_up() const {
+    auto latest = devices_->state();
+    if (std::exchange(caught_up_to_, latest->refresh_number) == latest->refresh_number)
+      return latest;
+    const auto& placed = latest->catalog.updates().placed;
+    std::erase_if(found_, [&](const auto& item) {
+      const auto& [arena, found] = item;
+      if (found.refreshes_before >= latest->refresh_number) return false;
+      if (latest->covers(arena) || found.devices.empty() || latest->is_retired(arena)) return true;
+      return placed.contains(arena) && placed.at(arena) == latest->to_record(found.in(*latest));
+    });
     return latest;
   }
 
@@ -89,7 +223,7 @@ class PlacementMap {
   CodeCache* codes_;
   const HealthLog* health_;
   mutable std::mutex mutex_;
-  mutable std::map<ArenaId, Written> written_;
+  mutable std::map<ArenaId, Found> found_;
   mutable std::uint64_t caught_up_to_ = 0;
 };
 

@@ -15,6 +15,8 @@ class Pool {
   explicit Pool(PoolSettings settings) : settings_{std::move(settings)} {}
 
   [[nodiscard]] const PoolSettings& settings() const noexcept { return settings_; }
+  /// May be changed only while no operation runs.
+  [[nodiscard]] SizeLimits& limits() noexcept { return limits_; }
   [[nodiscard]] DeviceSet& devices() noexcept { return devices_; }
   [[nodiscard]] const DeviceSet& devices() const noexcept { return devices_; }
   [[nodiscard]] ReplicatedCatalog& catalog() noexcept { return catalog_; }
@@ -35,12 +37,13 @@ class Pool {
 
  private:
   PoolSettings settings_;
+  SizeLimits limits_;
   CodeCache codes_{settings_.make_code};
   SpaceKeeper space_;
   HealthLog health_{settings_.health_path};
-  CheckLog checks_{settings_.checks_path()};
+  CheckLog checks_{settings_.cache_folder()};
   DeviceSet devices_{settings_, codes_, health_};
-  ReplicatedCatalog catalog_{devices_};
+  ReplicatedCatalog catalog_{devices_, limits_};
   PlacementMap placements_{devices_, codes_, health_};
   ShardIo shards_{devices_, placements_, space_, health_, checks_, codes_.factory()};
 };

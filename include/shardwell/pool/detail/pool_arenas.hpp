@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +24,20 @@ class PoolArenas final : public ArenaStore {
   /// The caller keeps `pool` alive.
   explicit PoolArenas(Pool& pool) : pool_{&pool} {}
 
-  [[nodiscard]] std::vector<ArenaId> list() const override {
-    return keys_in(pool_->state()->arenas);
+  [[nodiscard]] Listing list() const override {
+    const auto state = pool_->state();
+    Listing listing;
+    if (!state->lists_all) listing = {recorded_in(*state), tabled_in(state)};
+    const ShardListing& shards = state->shards;
+    if (state->lists_all && shards.size() > pool_->limits().table_arenas) {
+      const auto for_each = [shards](const auto& visit) {
+        for (std::size_t row = 0; row < shards.size(); ++row) visit(shards.arena(row));
+        return true;
+      };
+      return {{}, OlderArenas{{}, shards.size(), for_each}};
+    }
+    for (std::size_t row = 0; row < shards.size(); ++row) listing.arenas.insert(shards.arena(row));
+    return listing;
   }
 
   [[nodiscard]] Stat stat(const ArenaId& arena) const override {
@@ -51,7 +64,11 @@ class PoolArenas final : public ArenaStore {
     return pool_->state()->config.chunk_format();
   }
 
-  void refresh() override { pool_->refresh(); }
+  /// If the catalog has no news, the chunk may be in an arena that no record names.
+  void refresh() override {
+    if (pool_->state()->lists_all || !pool_->refresh()) pool_->devices().list_all();
+  }
+
   void begin() override { pool_->devices().begin(); }
 
   [[nodiscard]] std::uint64_t revision() const override {
@@ -104,7 +121,38 @@ class PoolArenas final : public ArenaStore {
   }
 
  private:
+  static std::optional<OlderArenas> tabled_in(const std::shared_ptr<const PoolState>& state) {
+    Buffer ids;
+    std::uint64_t count = 0;
+    for (const Checkpoint::Table& table : state->catalog.log().tables()) {
+      append(ids, table.id.bytes);
+      count += table.arenas;
+    }
+    if (ids.empty()) return std::nullopt;
+    return OlderArenas{digest_as<ArenaSetId>(ids), count, [state](const auto& visit) {
+                         return state->for_each_in_tables([&](const ArenaId& arena) {
+                           if (!state->is_retired(arena)) visit(arena);
+                         });
+                       }};
+  }
+
+  /// The arenas whose placements are in no table. Each result is a changed copy of the one before.
+  ArenaIds recorded_in(const PoolState& state) const {
+    const std::lock_guard lock{mutex_};
+    const auto& placed = state.catalog.updates().placed;
+    placed.diff(
+        placed_, [&](const auto& item) { recorded_.erase(item.first); },
+        [&](const auto& item) {
+          if (!state.is_retired(item.first)) recorded_.insert(item.first);
+        });
+    placed_ = placed;
+    return recorded_;
+  }
+
   Pool* pool_;
+  mutable std::mutex mutex_;
+  mutable CowMap<ArenaId, RecordedPlacement> placed_;  // As of the last `recorded_in`.
+  mutable ArenaIds recorded_;
 };
 
 }  // namespace shardwell::detail

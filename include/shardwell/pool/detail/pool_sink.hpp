@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <random>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -35,6 +36,17 @@ class PoolSink final : public ArenaSink {
  public:
   PoolSink(Pool& pool, const Options& options) : pool_{&pool}, options_{options} {}
 
+  /// Once a store has many arenas, all new ones are fanned out.
+  ArenaId new_id() override {
+    const auto state = pool_->state();
+    ArenaId arena = new_arena_id();
+    if (state->config.format && (state->has_fanned_out() || state->shards.size() + ids_made_++ >=
+                                                                pool_->limits().flat_arenas)) {
+      arena.bytes[0] |= kArenaTopBit;
+    }
+    return arena;
+  }
+
   Written write(const ArenaId& arena, Block bytes, bool strong) override {
     // Asked each time, because a recode may change the codes while this writer runs.
     const Code code = pool_->codes().for_new_arena(*pool_->state(), strong);
@@ -45,13 +57,26 @@ class PoolSink final : public ArenaSink {
     detail::require_safe_to_write(*pool_, options_.allow_unprotected);
   }
 
-  bool may_reuse(const ArenaFacts& arena) override {
-    const std::lock_guard lock{mutex_};
-    return is_sound_(arena);
+  bool may_reuse(const ArenaFacts& arena) override { return is_sound_(arena); }
+
+  void confirm(const std::set<ArenaId>& arenas) override {
+    pool_->placements().confirm(arenas);
+    is_sound_.forget_verdicts();
   }
 
-  /// Notes that the writer has just written this arena, which therefore needs no check.
-  void note_written(const ArenaId& arena) override { reused_[arena].is_checked = true; }
+  /// Notes that the writer has just written this arena, which therefore needs no check. Now and
+  /// then it records where its arenas are, so that the next writer finds them if this one is
+  /// killed.
+  void note_written(const ArenaId& arena) override {
+    constexpr std::size_t kUnrecordedShare = 16;
+    Reused& own = reused_[arena];
+    own.is_checked = own.in_hand = true;
+    pool_->placements().record(arena, unrecorded_);
+    const std::size_t count = unrecorded_.placed.size();
+    if (count < std::max(pool_->limits().unrecorded_arenas, recorded_ / kUnrecordedShare)) return;
+    pool_->catalog().publish(std::exchange(unrecorded_, {}).encode());
+    recorded_ += count;
+  }
 
   /// Notes that the writer reuses a chunk whose bytes it does not have, as for an unchanged file.
   void note_reuse(const ArenaFacts& arena) override {
@@ -62,19 +87,25 @@ class PoolSink final : public ArenaSink {
   /// Returns true if it did, in which case the writer must judge the arena's soundness again.
   bool check_before_reuse(const ArenaFacts& arena, ChunkKind kind,
                           std::size_t size_bytes) override {
-    if (!any_local_) return false;
     if (kind == ChunkKind::kData) duplicate_bytes_ += size_bytes;
-    Reused& reused = entry(arena);
-    if (std::exchange(reused.in_hand, true) || !take(reused)) return false;
-    check_local_shards(*pool_, arena.id);
-    note_if_lost(arena);
-    forget_verdicts();
+    Reused& reused = any_local_ ? entry(arena) : reused_[arena.id];
+    if (std::exchange(reused.in_hand, true)) return false;
+    if (any_local_ && take(reused)) {
+      check_local_shards(*pool_, arena.id);
+      note_if_lost(arena);
+    } else if (!pool_->state()->covers(arena.id)) {
+      pool_->placements().confirm({arena.id});
+    } else {
+      return false;
+    }
+    is_sound_.forget_verdicts();
     return true;
   }
 
   /// Checks as many of the remaining arenas as the budget allows, the most urgent first.
   void finish(Workers& workers, Progress& progress) override {
-    forget_verdicts();
+    is_sound_.forget_verdicts();
+    if (!any_local_) return;
     std::vector<Reused*> waiting;
     for (auto& [arena, reused] : reused_) {
       if (!reused.is_checked) waiting.push_back(&reused);
@@ -132,11 +163,7 @@ class PoolSink final : public ArenaSink {
     const auto [found, is_new] = reused_.try_emplace(arena.id);
     Reused& reused = found->second;
     if (!is_new) return reused;
-    if (!checks_) {
-      pool_->checks().note_run();
-      checks_ = pool_->checks().read(*pool_->state());
-    }
-    const Check& check = (*checks_)[arena.id];
+    const Check check = checks_.latest(arena.id, *pool_->state());
     const Time present = now();
     reused.arena = &arena;
     if (check.time <= present) reused.last_check = check.time;
@@ -167,11 +194,6 @@ class PoolSink final : public ArenaSink {
     return true;
   }
 
-  void forget_verdicts() {
-    const std::lock_guard lock{mutex_};
-    is_sound_ = Soundness{*pool_};
-  }
-
   void note_if_lost(const ArenaFacts& arena) {
     if (pool_->placements().may_be_lost(arena.id, arena.code)) found_loss_ = true;
   }
@@ -179,10 +201,12 @@ class PoolSink final : public ArenaSink {
   Pool* pool_;
   Options options_;
   BufferPool buffers_{kArenaBufferBytes};
-  std::mutex mutex_;            // Guards `is_sound_`.
-  Soundness is_sound_{*pool_};  // Replaced at a check, whose findings outdate its answers.
+  Soundness is_sound_{*pool_};
+  std::atomic<std::size_t> ids_made_ = 0;
+  CatalogUpdate unrecorded_;  // The places of the arenas that were written last.
+  std::size_t recorded_ = 0;  // The number of those before them.
   bool any_local_ = std::ranges::any_of(pool_->state()->members, is_local);
-  std::optional<Checks> checks_;  // Read when the first arena is reused.
+  CheckLog::Reader checks_{pool_->checks(), true};
   std::map<ArenaId, Reused> reused_;
   std::uint64_t reused_bytes_ = 0;
   std::uint64_t duplicate_bytes_ = 0;

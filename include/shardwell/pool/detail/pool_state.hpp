@@ -2,27 +2,21 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <iterator>
 #include <memory>
+#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "shardwell/catalog/detail/catalog_state.hpp"
-#include "shardwell/pool/detail/margin.hpp"
+#include "shardwell/pool/detail/shard_listing.hpp"
 #include "shardwell/shard/source.hpp"
 
 namespace shardwell::detail {
-
-/// Returns the name on a device of one shard of an arena.
-inline std::string shard_path(const ArenaId& arena, std::size_t position) {
-  return join_path(kArenaFolder, arena.hex() + "." + std::to_string(position));
-}
 
 /// Adapts one shard's file on a device to the ShardSource interface.
 class DeviceShard final : public ShardSource {
@@ -48,9 +42,10 @@ class DeviceShard final : public ShardSource {
 /// What one refresh found: the devices, the catalog, and where the shards are. A Placement holds
 /// indices into its `members`. It never changes once it is shared, so any thread may read it.
 struct PoolState : CatalogState {
-  std::map<ArenaId, Placement> arenas;  ///< Each arena of which some shard was listed.
-  /// The second copies of shards, which exist during a move, as pairs of a position and a device.
-  std::multimap<ArenaId, std::pair<std::size_t, std::size_t>> spares{};
+  ShardListing shards{};  ///< Of the arenas for which `covers` holds.
+  /// Whether the arenas that are fanned out were listed too. See FullListing.
+  bool lists_all = false;
+  bool has_lost_table = false;  ///< Known only if it `lists_all`.
   /// Identifies this state within the process, so that results computed from it can be cached.
   std::uint64_t serial = next_serial();
 
@@ -62,11 +57,51 @@ struct PoolState : CatalogState {
     return ++last;
   }
 
+  /// Whether `shards` has the arena's shards, if it has any.
+  [[nodiscard]] bool covers(const ArenaId& arena) const {
+    return lists_all || !is_fanned_out(arena);
+  }
+
+  /// Every arena of which some shard exists. The caller holds a FullListing.
+  [[nodiscard]] const ShardListing& arenas() const {
+    if (!lists_all) throw std::logic_error{"this operation needs a listing of every shard"};
+    return shards;
+  }
+
+  /// The arenas for which `is_expected` holds, in order. The caller holds a FullListing, and
+  /// keeps this state or its pool alive.
+  [[nodiscard]] ArenaList expected_arenas() const {
+    if (!tabled) throw std::logic_error{"this operation needs every table of arenas"};
+    ArenaList all{tabled->get_allocator()};
+    all.reserve(tabled->size() + catalog.updates().committed.size());
+    std::ranges::set_union(*tabled, catalog.updates().committed, std::back_inserter(all));
+    std::erase_if(all, [&](const ArenaId& arena) { return is_retired(arena); });
+    return all;
+  }
+
+  /// Converts a record into indices. The result is empty if no device that it names is present.
+  [[nodiscard]] Placement from_record(const RecordedPlacement& recorded) const {
+    Placement where = transformed(recorded, [&](std::uint16_t number) {
+      return index_if([&](const Member& one) { return one.device && one.number + 1 == number; });
+    });
+    while (!where.empty() && where.back() == kNowhere) where.pop_back();
+    return where;
+  }
+
+  [[nodiscard]] RecordedPlacement to_record(const Placement& where) const {
+    RecordedPlacement recorded = transformed(where, [&](std::size_t index) {
+      const bool fits = index != kNowhere && members[index].number < UINT16_MAX;
+      return static_cast<std::uint16_t>(fits ? members[index].number + 1 : 0);
+    });
+    while (!recorded.empty() && recorded.back() == 0) recorded.pop_back();
+    return recorded;
+  }
+
   /// For an arena that was committed in an earlier state: whether gc has retired it since. Unlike
   /// `is_retired`, this stays true once a checkpoint has dropped the retirement.
   [[nodiscard]] bool was_collected(const ArenaId& arena) const {
     return is_retired(arena) ||
-           (catalog.log().checkpointed() != 0 && !is_committed(arena) && !arenas.contains(arena));
+           (catalog.log().checkpointed() != 0 && !is_committed(arena) && !arenas().contains(arena));
   }
 
   /// Converts a placement that indexes the members of `other` into one that indexes this state's.
@@ -89,64 +124,21 @@ struct PoolState : CatalogState {
   /// Marks a device as missing, and its shards as absent.
   void lose(std::size_t index, std::string cause) {
     members[index].lose(std::move(cause));
-    std::erase_if(spares, [&](const auto& spare) { return spare.second.second == index; });
-    for (auto& [arena, where] : arenas) std::ranges::replace(where, index, kNowhere);
-  }
-
-  /// Calls `visit(device, name, size)` for each listed copy of the arena's shards that still
-  /// exists.
-  template <class Visit>
-  void for_each_shard(const ArenaId& arena, Visit visit) const {
-    for (const auto& [position, index] : copies(arena)) {
-      const std::string name = shard_path(arena, position);
-      std::uint64_t size_bytes = 0;
-      try {
-        size_bytes = members[index].device->size_bytes(name);
-      } catch (const NotFound&) {
-        continue;
-      } catch (const IoError&) {
-        size_bytes = 0;  // It can still be removed.
-      }
-      visit(index, name, size_bytes);
-    }
+    shards = shards.without(index);
   }
 
   /// Returns the position and device of each listed shard of the arena, and then of each spare.
   [[nodiscard]] std::vector<std::pair<std::size_t, std::size_t>> copies(
       const ArenaId& arena) const {
     std::vector<std::pair<std::size_t, std::size_t>> all;
-    const auto found = arenas.find(arena);
-    for (std::size_t i = 0; found != arenas.end() && i < found->second.size(); ++i) {
-      if (found->second[i] != kNowhere) all.emplace_back(i, found->second[i]);
+    const Placement where = (covers(arena) ? shards : arenas()).of(arena);
+    for (std::size_t position = 0; position < where.size(); ++position) {
+      if (where[position] != kNowhere) all.emplace_back(position, where[position]);
     }
-    for (auto [spare, end] = spares.equal_range(arena); spare != end; ++spare) {
+    for (auto [spare, end] = shards.spares().equal_range(arena); spare != end; ++spare) {
       all.push_back(spare->second);
     }
     return all;
-  }
-
-  /// Adds the shards that the device `index` lists. Names that are not a shard's are ignored.
-  void add_shards(std::size_t index, const std::vector<std::string>& names) {
-    constexpr std::size_t kIdDigits = 2 * sizeof(ArenaId);
-    for (const std::string& name : names) {
-      const auto arena = ArenaId::from_hex(std::string_view{name}.substr(0, kIdDigits));
-      if (!arena || name.size() <= kIdDigits + 1) continue;
-      std::uint16_t position = 0;
-      std::from_chars(name.data() + kIdDigits + 1, name.data() + name.size(), position);
-      if (join_path(kArenaFolder, name) != shard_path(*arena, position)) continue;
-      Placement& placement = arenas[*arena];
-      if (placement.size() <= position) placement.resize(std::size_t{position} + 1, kNowhere);
-      std::size_t other = std::exchange(placement[position], index);
-      if (other == kNowhere) continue;
-      // Of two copies, prefer the one on a device that stays, and then the one on the device with
-      // fewer of this arena's shards. The other becomes a spare.
-      if (!members[other].leaving &&
-          (members[index].leaving ||
-           std::ranges::count(placement, index) > std::ranges::count(placement, other))) {
-        std::swap(other, placement[position]);
-      }
-      spares.insert({*arena, {position, other}});
-    }
   }
 };
 

@@ -40,12 +40,15 @@ struct SeenRecords {
       }
       if (is_whole) checkpoint = log.checkpointed();
     }
-    for (const auto& [id, copies] : catalog.listed_copies()) {
-      if (!catalog.is_verified(id) || catalog.is_written_off(id) || log.is_superseded(id)) continue;
-      if (copies.size() >= state.present_devices()) records.insert(id);
-    }
-    for (const Root* root : catalog.live_roots()) roots.insert(root->id);
+    add_since(Catalog{}, state);
     std::erase_if(roots, [&](const RootId& id) { return catalog.is_tombstoned(id); });
+  }
+
+  /// Returns what `add` would remember of `state`, less what `before` has too.
+  static SeenRecords between(const CatalogState& before, const CatalogState& state) {
+    SeenRecords seen{state.catalog.store(), {}, {}, state.catalog.log().checkpointed()};
+    seen.add_since(before.catalog, state);
+    return seen;
   }
 
   /// Describes what was seen earlier and is not in `state`. Empty if nothing is missing.
@@ -85,6 +88,19 @@ struct SeenRecords {
 
  private:
   static constexpr std::uint8_t kVersion = 2;
+
+  void add_since(const Catalog& before, const CatalogState& state) {
+    const Catalog& catalog = state.catalog;
+    catalog.listing().records().for_each_added(before.listing().records(), [&](const auto& item) {
+      const auto& [id, copies] = item;
+      if (catalog.is_verified(id) && !catalog.is_written_off(id) &&
+          !catalog.log().is_superseded(id) && copies.size() >= state.present_devices()) {
+        records.insert(id);
+      }
+    });
+    catalog.live_roots_by_id().for_each_added(before.live_roots_by_id(),
+                                              [&](const auto& item) { roots.insert(item.first); });
+  }
 
   [[nodiscard]] std::set<RootId> absent_roots(const Catalog& catalog) const {
     std::set<RootId> absent = roots;

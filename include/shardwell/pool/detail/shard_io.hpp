@@ -72,27 +72,13 @@ class ShardIo {
     }
     buffers.give_back(std::move(shards).release());
     checks_->note(arena, Check::Kind::kWritten);
-    placements_->add(arena, where, std::move(state));
+    placements_->add(arena, where, *state, shard_bytes);
     close(arena);
     return shard_bytes * count_placed(where);
   }
 
   /// The arena's shards by position, with nulls for those that are absent.
-  [[nodiscard]] ShardSources sources(const ArenaId& arena) const {
-    const auto state = devices_->state();
-    const Placement where = placements_->of(arena, *state);
-    ShardSources sources(where.size());
-    for (std::size_t position = 0; position < where.size(); ++position) {
-      if (where[position] == kNowhere || !state->members[where[position]].device) continue;
-      const Member* member = &state->members[where[position]];
-      const auto read_cost = [state, member] {
-        return member->read_cost() * lag_penalty(*member->device, state->members);
-      };
-      sources[position] =
-          std::make_shared<DeviceShard>(member->device, shard_path(arena, position), read_cost);
-    }
-    return sources;
-  }
+  [[nodiscard]] ShardSources sources(const ArenaId& arena) const { return locate(arena).sources(); }
 
   /// Opens `sources` as the arena's shards, to be decoded with the store's backends. Reads the
   /// label of position `first`, if that is set. Throws Unrecoverable if no shard has a good label.
@@ -109,35 +95,26 @@ class ShardIo {
 
   /// Opens the arena for reading. Callers share one reader until the pool's state changes.
   std::shared_ptr<ShardSet> open(const ArenaId& arena) {
-    std::unique_lock lock{mutex_};
-    const auto state = devices_->state();
-    if (std::exchange(opened_in_, state) != state) open_.clear();
-    if (auto shards = open_.find(arena)) return shards;
-    lock.unlock();
-    std::shared_ptr<ShardSet> shards;
-    try {
-      shards = std::make_shared<ShardSet>(open_sources(arena, sources(arena)));
-    } catch (const Unrecoverable&) {
-      mark_all_damaged(arena, kNoLabel);
-      throw;
-    }
-    lock.lock();
-    if (opened_in_ == state) open_.insert(arena, shards, 1);
-    return shards;
+    const auto reader = open_reader(arena);
+    return {reader, &reader->shards};
   }
 
   /// Reads and verifies a range, decoding from parity where needed, and logs the damaged shards.
   /// Throws Unrecoverable if too few are good.
   void read(const ArenaId& arena, std::uint64_t offset, MutableBlock out) {
-    const auto shards = open(arena);
-    try {
-      shards->read(offset, out);
-    } catch (const Unrecoverable&) {
-      health_->load();  // A scrub may have cleared faults that this process takes to be logged.
-      for (const ShardFault& fault : shards->faults()) log_fault(arena, fault);
-      throw;
+    for (bool may_retry = true;; may_retry = false) {
+      const auto reader = open_reader(arena);
+      try {
+        reader->shards.read(offset, out);
+      } catch (const Unrecoverable&) {
+        health_->load();  // A scrub may have cleared faults that this process takes to be logged.
+        log_faults(reader->found, reader->shards.faults());
+        if (may_retry && has_moved(reader->found)) continue;
+        throw;
+      }
+      if (log_faults(reader->found, reader->shards.faults())) has_moved(reader->found);
+      return;
     }
-    for (const ShardFault& fault : shards->faults()) log_fault(arena, fault);
   }
 
   /// Makes the next read of the arena come from the media, and not from any cache.
@@ -153,24 +130,11 @@ class ShardIo {
 
   /// Logs a shard as damaged, unless it has only been moved or its device is out of reach.
   void log_fault(const ArenaId& arena, const ShardFault& fault) {
-    const auto state = devices_->state();
-    const Placement where = placements_->of(arena, *state);
-    if (fault.position >= where.size() || where[fault.position] == kNowhere) return;
-    if (health_->faults(arena).contains(fault.position)) return;
-    const Device& device = *state->members[where[fault.position]].device;
-    // A shard that was moved is not damaged, and one that is lost shows in the next listing.
-    if (!is_out_of_reach(device) && is_gone(device, shard_path(arena, fault.position))) return;
-    if (is_out_of_reach(device)) return close(arena);  // So that the next read tries it again.
-    health_->add(arena, fault.position, fault.reason);
-    checks_->note(arena, Check::Kind::kDamaged);
+    log_faults(locate(arena), {fault});
   }
 
   /// Logs every shard as damaged, for an arena that is wrong with no one shard to blame.
-  void mark_all_damaged(const ArenaId& arena, const char* cause = kUnreadableArena) {
-    const std::size_t positions = placements_->of(arena).size();
-    for (std::size_t position = 0; position < positions; ++position)
-      log_fault(arena, {position, cause});
-  }
+  void mark_all_damaged(const ArenaId& arena) { mark_all_damaged(locate(arena), kUnreadableArena); }
 
   /// Deletes every shard of `arenas` that `state` lists. All devices must be present in `state`. It
   /// calls `before_each` before each batch of arenas. In a dry run it only adds up the sizes.
@@ -184,13 +148,15 @@ class ShardIo {
     for (auto arena = arenas.begin(); arena != arenas.end();) {
       std::vector<std::vector<std::string>> names(state.members.size());
       for (std::size_t count = 0; count < kBatchArenas && arena != arenas.end(); ++count) {
-        state.for_each_shard(*arena++,
-                             [&](std::size_t index, const std::string& name, std::uint64_t size) {
-                               progress.advance();
-                               names[index].push_back(name);
-                               removed.size_bytes += size;
-                               if (keeps_removed[index]) removed.retained_bytes += size;
-                             });
+        progress.advance();
+        for (const auto& [position, index] : state.copies(*arena))
+          names[index].push_back(shard_path(*arena, position));
+        ++arena;
+      }
+      for (std::size_t index = 0; index < names.size(); ++index) {
+        const std::uint64_t size = total_size(*state.members[index].device, names[index]);
+        removed.size_bytes += size;
+        if (keeps_removed[index]) removed.retained_bytes += size;
       }
       if (dry_run) continue;
       before_each();
@@ -203,12 +169,111 @@ class ShardIo {
   /// Removes the temporary files that killed writers left on the devices.
   void sweep(const PoolState& state) {
     devices_->on_devices(state, [](std::size_t, Device& device) {
-      for (const char* folder : {"", kArenaFolder, kCatalogFolder}) device.sweep(folder);
+      for (const char* folder : {"", kArenaFolder, kTableFolder}) device.sweep(folder);
+      for (const std::string& folder : record_folders(device)) device.sweep(folder);
+      for (const std::string& folder : shard_subfolders(device.list(kFanOutFolder)))
+        device.sweep(folder);
     });
   }
 
  private:
   static constexpr std::size_t kOpenArenas = 256;
+
+  /// Where an arena's shards were thought to be at some moment.
+  struct Located {
+    ArenaId arena;
+    std::shared_ptr<const PoolState> state;
+    Placement where;
+
+    /// Null if the shard is absent.
+    [[nodiscard]] const Member* holder(std::size_t position) const {
+      if (position >= where.size() || where[position] == kNowhere) return nullptr;
+      return state->members[where[position]].device ? &state->members[where[position]] : nullptr;
+    }
+
+    [[nodiscard]] ShardSources sources() const {
+      ShardSources sources(where.size());
+      for (std::size_t position = 0; position < where.size(); ++position) {
+        const Member* member = holder(position);
+        if (member == nullptr) continue;
+        const auto read_cost = [all = state, member] {
+          return member->read_cost() * lag_penalty(*member->device, all->members);
+        };
+        sources[position] =
+            std::make_shared<DeviceShard>(member->device, shard_path(arena, position), read_cost);
+      }
+      return sources;
+    }
+  };
+
+  struct Reader {
+    Located found;
+    ShardSet shards;
+  };
+
+  [[nodiscard]] Located locate(const ArenaId& arena) const {
+    const auto state = devices_->state();
+    return {arena, state, placements_->of(arena, *state)};
+  }
+
+  /// If no listing covers the arena, looks for its shards. Returns whether they are elsewhere than
+  /// `found` says, in which case the next read uses the new places.
+  bool has_moved(const Located& found) {
+    if (found.state->covers(found.arena)) return false;
+    if (placements_->of(found.arena, *found.state) == found.where)
+      placements_->search({found.arena});
+    if (placements_->of(found.arena, *found.state) == found.where) return false;
+    close(found.arena);
+    return true;
+  }
+
+  std::shared_ptr<Reader> open_reader(const ArenaId& arena) {
+    std::unique_lock lock{mutex_};
+    if (const auto state = devices_->state(); std::exchange(opened_in_, state) != state)
+      open_.clear();
+    std::shared_ptr<Reader> reader = open_.find(arena);
+    if (reader) return reader;
+    lock.unlock();
+    for (bool may_retry = true; !reader; may_retry = false) {
+      const Located found = locate(arena);
+      try {
+        reader = std::make_shared<Reader>(Reader{found, open_sources(arena, found.sources())});
+      } catch (const Unrecoverable&) {
+        if (may_retry && has_moved(found)) continue;
+        mark_all_damaged(found, kNoLabel);
+        throw;
+      }
+    }
+    lock.lock();
+    if (opened_in_ == reader->found.state) open_.insert(arena, reader, 1);
+    return reader;
+  }
+
+  /// Returns whether any of the shards is gone from its place. That is no damage if it was moved,
+  /// and if it is lost, the next listing shows it.
+  bool log_faults(const Located& found, const std::vector<ShardFault>& faults) {
+    const ArenaId& arena = found.arena;
+    bool is_any_gone = false;
+    for (const ShardFault& fault : faults) {
+      const Member* member = found.holder(fault.position);
+      if (member == nullptr || health_->faults(arena).contains(fault.position)) continue;
+      const Device& device = *member->device;
+      if (!is_out_of_reach(device) && is_gone(device, shard_path(arena, fault.position))) {
+        is_any_gone = true;
+      } else if (is_out_of_reach(device)) {
+        close(arena);  // So that the next read tries it again.
+      } else {
+        health_->add(arena, fault.position, fault.reason);
+        checks_->note(arena, Check::Kind::kDamaged);
+      }
+    }
+    return is_any_gone;
+  }
+
+  void mark_all_damaged(const Located& found, const char* cause) {
+    for (std::size_t position = 0; position < found.where.size(); ++position)
+      log_faults(found, {{position, cause}});
+  }
 
   void close(const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
@@ -222,7 +287,7 @@ class ShardIo {
   const CheckLog* checks_;
   CodeFactory codes_;
   std::mutex mutex_;  // Guards what follows.
-  Lru<ArenaId, ShardSet> open_{kOpenArenas};
+  Lru<ArenaId, Reader> open_{kOpenArenas};
   std::shared_ptr<const PoolState> opened_in_;
 };
 

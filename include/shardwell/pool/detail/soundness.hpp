@@ -3,8 +3,10 @@
 // Whether the pool is healthy enough to take new data, and whether an existing arena is healthy
 // enough for a writer to reuse its chunks.
 
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -30,31 +32,58 @@ inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
 }
 
 /// Judges whether an arena is sound: it is not retired, and it has the margin that
-/// `margin_for_reuse` asks for. Answers are cached until the pool's state changes. Not thread-safe.
+/// `margin_for_reuse` asks for. Answers are cached until the pool's state changes. Thread-safe.
 class Soundness {
  public:
   explicit Soundness(Pool& pool) : pool_{&pool} {}
 
   bool operator()(const ArenaFacts& arena) {
+    std::unique_lock lock{mutex_};
     if (auto state = pool_->state(); state != state_) {
       required_ = margin_for_reuse(pool_->code(*state), state->members);
       state_ = std::move(state);
       verdicts_.clear();
+      ++generation_;
     }
-    const auto [verdict, is_new] = verdicts_.try_emplace(arena.id, false);
-    if (is_new && !state_->is_retired(arena.id)) {
-      const Margin margin =
-          margin_of(pool_->codes().get(arena.code), pool_->placements().intact(arena.id));
-      verdict->second = margin.shards >= 0 && margin.covers(required_);
+    if (const auto known = verdicts_.find(arena.id); known != verdicts_.end()) return known->second;
+    const auto state = state_;
+    const Margin required = required_;
+    const std::uint64_t generation = generation_;
+    lock.unlock();
+    bool is_sound = !state->is_retired(arena.id) && has_margin(arena, required);
+    // A repair or a rebalance may have put shards where no record says.
+    if (!is_sound && !state->is_retired(arena.id) && !state->covers(arena.id)) {
+      pool_->placements().search({arena.id});
+      is_sound = has_margin(arena, required);
     }
-    return verdict->second;
+    lock.lock();
+    if (verdicts_.size() == kMostVerdicts) verdicts_.clear();
+    if (generation == generation_) verdicts_[arena.id] = is_sound;
+    return is_sound;
+  }
+
+  /// Call this after a check whose findings may outdate the answers.
+  void forget_verdicts() {
+    const std::lock_guard lock{mutex_};
+    state_.reset();
+    ++generation_;
   }
 
  private:
+  static constexpr std::size_t kMostVerdicts = 65536;
+
+  [[nodiscard]] bool has_margin(const ArenaFacts& arena, const Margin& required) const {
+    const Margin margin =
+        margin_of(pool_->codes().get(arena.code), pool_->placements().intact(arena.id));
+    return margin.shards >= 0 && margin.covers(required);
+  }
+
   Pool* pool_;
+  std::mutex mutex_;
   std::shared_ptr<const PoolState> state_;
   Margin required_;
   std::map<ArenaId, bool> verdicts_;
+  std::uint64_t generation_ = 0;  // Counts the times that `verdicts_` was outdated.
 };
 
 }  // namespace shardwell::detail

@@ -37,6 +37,18 @@ inline std::optional<DeviceSpace> space_of(const Device& device) {
   return space;
 }
 
+/// Returns the bytes that a device's shards which are fanned out take. It asks for the sizes of a
+/// subfolder right after listing it, since a bucket remembers those of only its latest listings.
+inline std::uint64_t fanned_out_bytes(const Device& device) {
+  std::uint64_t total = 0;
+  for (const std::string& folder : shard_subfolders(device.list(kFanOutFolder))) {
+    auto names = filtered(device.list(folder), shard_named);
+    for (std::string& name : names) name = join_path(folder, name);
+    total += total_size(device, names);
+  }
+  return total;
+}
+
 /// Whether some device is so full that backups stop. All devices must be present in `state`.
 inline bool is_short_of_space(const PoolState& state) {
   return std::ranges::any_of(state.members, [](const Member& member) {
@@ -101,7 +113,11 @@ class SpaceKeeper {
       claim->disks[state.members[index].device->disk()] += shard_bytes;
       if (!used_.empty()) used_[index] += shard_bytes;
     }
-    sizes_[arena] = shard_bytes;
+    if (!used_.empty() && is_fanned_out(arena)) {
+      unrecorded_[arena] = {state.to_record(claim->placement), shard_bytes};
+    } else if (!used_.empty()) {
+      sizes_[arena] = shard_bytes;
+    }
     claims_.insert(claim.get());
     claim->keeper = this;
     return claim;
@@ -171,17 +187,30 @@ class SpaceKeeper {
     return static_cast<double>(space.free_bytes) - static_cast<double>(reserve_bytes(space));
   }
 
-  /// Adds up the bytes of shards on each device. That takes a request for each arena, so it is done
-  /// only if some device has a stated capacity.
+  /// Adds up the bytes of shards on each device, if some device has a stated capacity. That takes a
+  /// request for each arena that is listed. For the others, the catalog has the sums.
   void count_used(const PoolState& state) {
     if (std::exchange(counted_, state.serial) == state.serial) return;
     used_.clear();
-    const auto is_limited = [](const Member& one) { return !!one.properties.capacity_bytes; };
-    if (std::ranges::none_of(state.members, is_limited)) return;
+    if (!state.any_limited()) return;
     used_.resize(state.members.size());
-    for (const auto& [arena, where] : state.arenas) {
+    for (const auto& [arena, where] : state.shards) {
       for (const auto& [position, index] : state.copies(arena))
         used_[index] += size_of(state, arena);
+    }
+    const CatalogFacts& facts = state.catalog.updates();
+    const Epoch checkpointed = state.catalog.log().checkpointed();
+    const bool has_new_checkpoint = std::exchange(checkpointed_, checkpointed) != checkpointed;
+    std::erase_if(unrecorded_, [&](const auto& item) {
+      return has_new_checkpoint || facts.placed.contains(item.first);
+    });
+    if (state.lists_all) return;
+    RecordedUse use = facts.use.value_or(RecordedUse{});
+    for (const auto& [arena, written] : unrecorded_) {
+      for (const std::uint16_t device : written.first) use[device] += written.second;
+    }
+    for (const auto& [device, size_bytes] : use) {
+      for (const std::size_t index : state.from_record({device})) used_[index] += size_bytes;
     }
   }
 
@@ -206,6 +235,9 @@ class SpaceKeeper {
   std::map<ArenaId, std::uint64_t> sizes_;
   std::uint64_t counted_ = 0;  // The serial of the PoolState that used_ starts from.
   std::vector<std::uint64_t> used_;
+  // The places and the shard sizes of this process's arenas that the catalog does not count yet.
+  std::map<ArenaId, std::pair<RecordedPlacement, std::uint64_t>> unrecorded_;
+  Epoch checkpointed_ = 0;
 };
 
 }  // namespace shardwell::detail

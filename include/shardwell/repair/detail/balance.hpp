@@ -21,13 +21,13 @@ class Balance {
   Balance(Mover& mover, const PoolState& state)
       : state_{&state}, rooms_{mover.pool().space().rooms(state)}, excess_(rooms_.size()) {
     for (const ArenaId& arena : state.expected_arenas()) {
-      const auto listed = state.arenas.find(arena);
-      const ArenaShape* shape = listed == state.arenas.end() ? nullptr : mover.shape(arena);
-      if (shape == nullptr || !is_readable(shape->code, listed->second)) {
+      const Placement listed = state.arenas().of(arena);
+      const ArenaShape* shape = listed.empty() ? nullptr : mover.shape(arena);
+      if (shape == nullptr || !is_readable(shape->code, listed)) {
         ++lost_;
         continue;
       }
-      Placement where = listed->second;
+      Placement where = listed;
       where.resize(shape->code.n(), kNowhere);
       arenas_.push_back({arena, shape, limits_of(shape->code, state.members), where, where});
     }
@@ -206,7 +206,8 @@ class Balance {
       if (arena.where[position] != arena.listed[position])
         move.targets[position] = arena.where[position];
     }
-    for (auto [spare, end] = state_->spares.equal_range(arena.id); spare != end; ++spare) {
+    for (auto [spare, end] = state_->arenas().spares().equal_range(arena.id); spare != end;
+         ++spare) {
       const std::size_t position = spare->second.first;
       if (position < arena.where.size()) move.targets[position] = arena.where[position];
     }

@@ -113,11 +113,13 @@ inline void finish_device_change(Pool& pool, const std::string& folder) {
   if (count_present(state->members) > 1) {
     pool.devices().on_working_devices(*state, [&](std::size_t index, Device& device) {
       const auto& handle = state->members[index].device;
-      for (const auto& [id, copies] : state->catalog.listed_copies()) {
-        const std::string second = record_path(id) + kCopySuffix;
-        if (!state->catalog.lists(id, handle, second)) continue;
-        if (state->catalog.is_obsolete(id) || get_record(device, record_path(id), id))
-          device.remove(second);
+      for (const auto& [id, copies] : state->catalog.listing().records()) {
+        for (const RecordFile& file : state->catalog.listing().files_on(handle, id)) {
+          if (file.is_second && (state->catalog.is_obsolete(id) ||
+                                 get_record(device, RecordFile{id, file.page}.path(), id))) {
+            device.remove(file.path());
+          }
+        }
       }
     });
   }

@@ -38,9 +38,9 @@ class Drain {
 
   /// Plans the moves. Uncommitted and retired arenas move too, as one may hold a chunk's only copy.
   DrainPlan plan() {
-    for (const auto& [arena, listed] : state_->arenas) plan_arena(arena, listed);
+    for (const auto& [arena, listed] : state_->arenas()) plan_arena(arena, listed);
     for (const ArenaId& arena : state_->expected_arenas()) {
-      if (!state_->arenas.contains(arena)) plan_.lost.insert(arena);
+      if (!state_->arenas().contains(arena)) plan_.lost.insert(arena);
     }
     return plan_;
   }
@@ -138,7 +138,7 @@ class Drain {
   /// Copies the shards of a failed move verbatim, and notes the arena as stuck if one cannot be
   /// read.
   void salvage(const Move& move) {
-    const Placement& listed = state_->arenas.at(move.arena);
+    const Placement listed = state_->arenas().of(move.arena);
     for (const auto& [position, target] : move.targets) {
       if (position >= listed.size() || listed[position] == kNowhere) continue;
       if (!mover_->copy_verbatim(shard_path(move.arena, position),

@@ -40,8 +40,8 @@ class JoiningDevice {
     check_apart(folder_, {spec.location});
     const DeviceProbe there = probe_device(spec.location, pool.settings().open);
     const bool is_ours = there.store == state->config.store;
-    if (is_ours && ((there.id && state->config.has_dropped(*there.id)) ||
-                    !there.device->list(kArenaFolder).empty())) {
+    if (is_ours &&
+        ((there.id && state->config.has_dropped(*there.id)) || holds_shards(*there.device))) {
       throw Error{spec.location +
                   " is no longer a device of this store, but still has its files. Give another "
                   "folder, or empty this one once a scrub has found no damage"};
@@ -72,9 +72,11 @@ class JoiningDevice {
     const Member member = as_member();
     member.device->prepare();
     write_device_label(*member.device, member.label(state->config.store));
-    for (const auto& [id, copies] : state->catalog.listed_copies()) {
-      if (!state->catalog.is_worth_copying(id)) continue;
-      if (const auto bytes = state->catalog.get(id)) member.device->put(record_path(id), *bytes);
+    const RecordListing& listing = state->catalog.listing();
+    const std::size_t devices = state->members.size() + 1;
+    for (const auto& [id, copies] : listing.records()) {
+      if (state->catalog.is_worth_copying(id))
+        copy_record(*state, listing.files_due_on(nullptr, id, devices), *member.device);
     }
     add_location(folder_, record.location);
   }

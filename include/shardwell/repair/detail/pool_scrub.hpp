@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -63,17 +65,17 @@ class PoolScrubber {
   /// Checks those of `arenas` that are in this scrub's part. Arenas known to be damaged go first,
   /// the weakest leading, and are repaired at once, as is any that proves to have no redundancy
   /// left. Other repairs wait until all are checked, and then also go weakest first.
-  void check_arenas(std::vector<ArenaId> arenas) {
-    std::erase_if(arenas, [&](const ArenaId& arena) { return !is_in_part(arena, options_.part); });
+  void check_arenas(std::span<const ArenaId> arenas) {
     std::vector<ArenaCheck*> waiting;
     std::size_t done = 0;
-    const std::vector<Task> tasks = plan(arenas);
+    const std::pmr::vector<Task> tasks = plan(arenas);
     Stage<ArenaCheck> checking{workers_, workers_.count() + 1, [&](ArenaCheck check) {
                                  const Task& task = tasks[done++];
-                                 ArenaCheck& kept =
-                                     checks_.emplace(task.arena, std::move(check)).first->second;
-                                 if (kept.can_repair()) waiting.push_back(&kept);
-                                 remember(kept);
+                                 remember(check);
+                                 if (ArenaCheck* kept = keep(std::move(check));
+                                     kept != nullptr && kept->can_repair()) {
+                                   waiting.push_back(kept);
+                                 }
                                  if (reads_everything() && !task.is_damaged)
                                    pool_->health().reached(options_.part, task.arena);
                                  progress_->advance(task.size_bytes);
@@ -92,10 +94,10 @@ class PoolScrubber {
     repair(std::move(waiting));
   }
 
-  /// Returns the result for an arena, or null if it was not checked.
-  [[nodiscard]] const ArenaCheck* check_of(const ArenaId& arena) const {
-    const auto found = checks_.find(arena);
-    return found == checks_.end() ? nullptr : &found->second;
+  /// Whether some part of an arena that was checked is beyond repair.
+  [[nodiscard]] bool has_found_loss() const {
+    return std::ranges::any_of(checks_,
+                               [](const auto& item) { return !item.second.loss().empty(); });
   }
 
   /// Records the scrub in the health log, and returns the report. Shards that were collected or
@@ -104,9 +106,8 @@ class PoolScrubber {
     pool_->refresh();
     const auto latest = pool_->state();
     for (const auto& [arena, check] : checks_) {
-      const auto listed = state_->arenas.find(arena);
-      const bool untouched = listed != state_->arenas.end() &&
-                             listed->second == pool_->placements().of(arena, *state_);
+      const Placement listed = state_->arenas().of(arena);
+      const bool untouched = !listed.empty() && listed == pool_->placements().of(arena, *state_);
       if (latest->was_collected(arena) && !untouched) {
         pool_->health().replace(arena, {});
       } else {
@@ -118,7 +119,7 @@ class PoolScrubber {
           state_->members, [](const Member& member) { return member.device || member.leaving; });
       const auto since = is_whole ? std::optional{oldest_check_} : std::nullopt;
       pool_->health().scrubbed(options_.part, since, [&](const ArenaId& arena) {
-        return latest->was_collected(arena) && !latest->arenas.contains(arena);
+        return latest->was_collected(arena) && !latest->arenas().contains(arena);
       });
     }
     return std::move(report_);
@@ -141,20 +142,21 @@ class PoolScrubber {
   }
 
   /// Orders the work, using only the listing, the health log and one label of each arena.
-  std::vector<Task> plan(const std::vector<ArenaId>& arenas) {
+  std::pmr::vector<Task> plan(std::span<const ArenaId> arenas) {
     const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
-    Checks earlier = pool_->checks().read(*pool_->state());
-    std::vector<Task> tasks;
+    CheckLog::Reader earlier{pool_->checks(), false};
+    std::pmr::vector<Task> tasks{&pool_->devices().scratch()};
     Stage<Task> opening{workers_, 4 * workers_.count(), [&](const Task& task) {
                           progress_->advance();
                           if (reached && task.arena <= *reached && !task.is_damaged &&
-                              reuse_check(earlier[task.arena])) {
+                              reuse_check(earlier.latest(task.arena, *state_))) {
                             return;
                           }
                           progress_->expect(task.size_bytes);
                           tasks.push_back(task);
                         }};
     for (const ArenaId& arena : arenas) {
+      if (!is_in_part(arena, options_.part)) continue;
       opening.submit([this, arena] {
         Task task{arena};
         failure_of([&] {
@@ -180,6 +182,16 @@ class PoolScrubber {
     if (check.kind != Check::Kind::kRead || !check.is_good_at(now())) return false;
     oldest_check_ = std::min(oldest_check_, check.time);
     return true;
+  }
+
+  /// Keeps a check that found something. Any other is only counted, and the result is null.
+  ArenaCheck* keep(ArenaCheck check) {
+    if (check.faults().empty() && check.loss().empty() && check.faults_to_log().empty()) {
+      add_to_report(check);
+      return nullptr;
+    }
+    const ArenaId arena = check.arena();
+    return &checks_.emplace(arena, std::move(check)).first->second;
   }
 
   /// Saves the result for an arena in the check log and the health log.
@@ -227,7 +239,7 @@ class PoolScrubber {
     if (check.loss().empty()) return;
     ++report_.arenas_lost;
     report_.damage.push_back(
-        {"", join_path(kArenaFolder, check.arena().hex()), check.loss(), false});
+        {"", join_path(shard_folder(check.arena()), check.arena().hex()), check.loss(), false});
   }
 
   void check_journals() {
@@ -260,8 +272,8 @@ inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size
                               Progress& progress) {
   const auto state = refresh_uncached(pool);
   PoolScrubber scrubber{pool, options, threads, progress};
-  std::vector<ArenaId> arenas = state->expected_arenas();
-  for (const auto& [arena, where] : state->arenas) {
+  ArenaList arenas = state->expected_arenas();
+  for (const auto& [arena, where] : state->arenas()) {
     if (!state->is_retired(arena) || !state->is_committed(arena)) continue;
     const std::size_t placed = count_placed(where);
     failure_of([&, id = arena] {
@@ -269,7 +281,7 @@ inline ScrubReport scrub_pool(Pool& pool, const ScrubOptions& options, std::size
     });
   }
   scrubber.check_devices();
-  scrubber.check_arenas(std::move(arenas));
+  scrubber.check_arenas(arenas);
   return scrubber.finish();
 }
 

@@ -99,7 +99,7 @@ class ProtectionGuard {
     for (const Move& move : moves) {
       const ArenaShape* shape = mover_->shape(move.arena);
       if (shape == nullptr || shape->code.spec() != predicted.config.code) continue;
-      const Placement& listed = predicted.arenas.at(move.arena);
+      const Placement listed = predicted.arenas().of(move.arena);
       const Placement where = predicted.without_leaving(move.applied_to(listed));
       const Survival& after = domains.survival(shape->code, where);
       const auto how = weakening(domains.survival(shape->code, listed), after);
@@ -156,7 +156,7 @@ class ProtectionGuard {
     std::vector<double> emptied = rooms;
     std::uint64_t data_bytes = 0;
     std::uint64_t largest_bytes = 0;
-    for (const auto& [arena, where] : predicted.arenas) {
+    for (const auto& [arena, where] : predicted.arenas()) {
       const ArenaShape* shape = mover_->shape(arena);
       if (shape == nullptr || predicted.is_retired(arena)) continue;
       data_bytes += shape->shard_bytes * shape->code.k();

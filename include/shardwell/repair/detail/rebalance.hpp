@@ -19,12 +19,12 @@ namespace shardwell::detail {
 /// shard.
 inline void remove_old_copies(Mover& mover, const Move& move, const PoolState& planned,
                               const PoolState& latest) {
-  const auto listed = latest.arenas.find(move.arena);
-  if (listed == latest.arenas.end() || latest.is_retired(move.arena)) return;
+  const Placement listed = latest.arenas().of(move.arena);
+  if (listed.empty() || latest.is_retired(move.arena)) return;
   // Two concurrent rebalances may each remove the copy that the other keeps. The later one notices
   // and rebuilds the shard, so the arena must be able to spare one shard meanwhile.
   const Code& code = mover.shape(move.arena)->code;
-  if (margin_of(code, listed->second).shards < 1 && code.distance() > 1) return;
+  if (margin_of(code, listed).shards < 1 && code.distance() > 1) return;
   for (const auto& [position, index] : latest.copies(move.arena)) {
     const auto target = move.targets.find(position);
     if (target == move.targets.end()) continue;
@@ -64,7 +64,7 @@ inline void drop_weakening_moves(Mover& mover, const PoolState& state, const std
   mover.report().arenas_held = 0;
   std::erase_if(moves, [&](const Move& move) {
     const Code& own = mover.shape(move.arena)->code;
-    const Placement& listed = state.arenas.at(move.arena);
+    const Placement listed = state.arenas().of(move.arena);
     if (!weakening(domains.survival(own, listed), domains.survival(own, move.applied_to(listed))))
       return false;
     if (own.spec() == code || own.spec() == state.config.strong_code) ++mover.report().arenas_held;

@@ -2,6 +2,7 @@
 
 // The part of a scrub that checks each device's labels and its copy of the catalog.
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,9 +30,11 @@ class RecordScrubber {
   void run() {
     for (const Member& member : state_->members) check_device(member);
     for (const auto& [id, cause] : state_->catalog.unreadable()) {
-      report_->damage.push_back({"", record_path(id), state_->catalog.explain(id), false});
+      report_->damage.push_back(
+          {"", state_->catalog.path_of(id), state_->catalog.explain(id), false});
       ++report_->records_lost;
     }
+    check_tables();
     report_unsalvaged();
     if (repair_) failure_of([&] { pool_->catalog().replicate(); });
   }
@@ -55,7 +58,7 @@ class RecordScrubber {
       report_lack(kCatalogFolder, "it lacks its checkpoint, which hides data");
     for (const RecordId& id : catalog.unconfirmed()) {
       if (catalog.was_confirmed(id))
-        report_lack(record_path(id), "its confirmation is lost, which hides its data");
+        report_lack(catalog.path_of(id), "its confirmation is lost, which hides its data");
     }
     for (const auto& [id, record] : catalog.removed_roots())
       report_lack(record_path(id), "it is gone, which hides its data");
@@ -88,26 +91,59 @@ class RecordScrubber {
            [&] { write_device_label(*member.device, member.label(state_->config.store)); });
     }
     check_strays(member);
-    for (const auto& [id, copies] : state_->catalog.listed_copies()) {
+    const RecordListing& listing = state_->catalog.listing();
+    for (const auto& [id, copies] : listing.records()) {
       progress_->advance();
-      for (const std::string& path : record_paths(id, state_->members.size())) {
-        check_record(member, path, id);
+      const auto due = listing.files_due_on(member.device, id, state_->members.size());
+      for (const RecordFile& file : due) check_record(member, file);
+      // A record is written again if its page was closed meanwhile.
+      for (const RecordFile& file : listing.files_on(member.device, id)) {
+        if (file.page != due.front().page) check_record(member, file);
       }
     }
+  }
+
+  void check_tables() {
+    for (const Checkpoint::Table& table : state_->catalog.log().tables()) {
+      progress_->advance();
+      for (const Member& member : state_->members) {
+        for (const std::string& path : table_paths(table, state_->members.size())) {
+          if (member.device && !get_record(*member.device, path, table.id))
+            note_bad_table(member, path, table);
+        }
+      }
+    }
+  }
+
+  void note_bad_table(const Member& member, const std::string& path,
+                      const Checkpoint::Table& table) {
+    // gc deletes a checkpoint before its tables, and a device that was away has neither.
+    const auto has_checkpoint = [&](const auto& item) {
+      return item.second.epoch == table.epoch && !is_gone(*member.device, record_path(item.first));
+    };
+    if (std::ranges::none_of(state_->catalog.log().checkpoints(), has_checkpoint)) return;
+    const char* const cause = is_gone(*member.device, path) ? "it is absent" : "it is damaged";
+    note(member, path, cause, [&] {
+      const auto intact = state_->read_table(table);
+      if (!intact) throw Error{"no copy is good. That costs no data, and gc writes a new table"};
+      member.device->put(path, *intact);
+    });
   }
 
   /// A salvage has set them aside by now, if it could.
   void check_strays(const Member& member) {
     for (const auto& [id, stray] : state_->catalog.strays()) {
-      for (const std::string& path : record_paths(id, 1)) {
-        if (!state_->catalog.lists(id, member.device, path)) continue;
+      for (const RecordFile& file : state_->catalog.listing().files_on(member.device, id)) {
         const char* const needs = repair_ ? "that needs every device, and any password" : "";
-        report_->damage.push_back({member.location, path, with_refusal(stray.cause, needs), false});
+        report_->damage.push_back(
+            {member.location, file.path(), with_refusal(stray.cause, needs), false});
       }
     }
   }
 
-  void check_record(const Member& member, const std::string& path, const RecordId& id) {
+  void check_record(const Member& member, const RecordFile& file) {
+    const RecordId& id = file.id;
+    const std::string path = file.path();
     const Catalog& catalog = state_->catalog;
     if (catalog.unreadable().contains(id) || catalog.is_written_off(id) ||
         catalog.strays().contains(id))
@@ -115,7 +151,7 @@ class RecordScrubber {
     // An obsolete record only waits for gc, but must stay readable until then.
     if (catalog.is_obsolete(id) && !catalog.is_reassembled(id)) return;
     // A killed command may leave a record on some devices only, but never a confirmed root.
-    const bool listed = catalog.lists(id, member.device, path);
+    const bool listed = catalog.listing().lists(member.device, file);
     if (!listed && !catalog.updates().confirmed.contains(id)) return;
     if (get_record(*member.device, path, id)) return;
     // A checkpoint may just have taken its place.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <memory_resource>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -39,15 +40,12 @@ class Scrubber {
   /// lost data.
   ScrubReport run() {
     shards_.check_devices();
-    const std::vector<ArenaId> arenas = needed_arenas(*store_, *state_, *progress_);
+    const ArenaList arenas = needed_arenas(*store_, *state_, *progress_);
     shards_.check_arenas(arenas);
     const bool are_deltas_good = check_deltas();
     const bool checks_trees = reads_everything_ || !are_deltas_good ||
                               pool_->health().has(HealthLog::Flag::kTrees) ||
-                              std::ranges::any_of(arenas, [&](const ArenaId& arena) {
-                                const ArenaCheck* check = shards_.check_of(arena);
-                                return check != nullptr && !check->loss().empty();
-                              });
+                              shards_.has_found_loss();
     const BrokenRoots broken = checks_trees ? check_roots() : BrokenRoots{};
     ScrubReport report = shards_.finish();
     if (!checks_trees) return report;
@@ -180,9 +178,10 @@ class Scrubber {
   // Checks the groups of an arena in parallel, since one arena may hold 100 MB of chunks.
   Workers inspectors_;
   std::mutex mutex_;
-  std::map<ArenaId, BadSlots> inspected_;
-  std::set<ArenaId> with_deltas_;  // Those of `inspected_` that hold deltas.
-  std::map<ArenaId, bool> presumed_good_;
+  std::pmr::monotonic_buffer_resource memory_{&store_->scratch()};
+  std::pmr::map<ArenaId, BadSlots> inspected_{&memory_};
+  std::pmr::set<ArenaId> with_deltas_{&memory_};  // Those of `inspected_` that hold deltas.
+  std::pmr::map<ArenaId, bool> presumed_good_{&memory_};
   PoolScrubber shards_;
 };
 

@@ -44,6 +44,20 @@ inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
   return state;
 }
 
+/// After shards have been moved, writes a checkpoint that says where they are now. If that cannot
+/// be done, as in a locked store, the next gc does it. The caller holds a FullListing.
+inline void record_moves(Session& session) {
+  Pool& pool = session.pool();
+  const auto refresh = [&] {
+    pool.refresh();
+    return complete_state(pool, "a checkpoint");
+  };
+  if (session.locked() || !pool.state()->has_fanned_out()) return;
+  failure_of([&] {
+    if (are_placements_outdated(*refresh())) write_checkpoint(pool, refresh);
+  });
+}
+
 /// The rules with which recode and upgrade override gc's own choice of what to repack.
 struct RewriteRules {
   std::string command;  ///< For error messages.
@@ -54,7 +68,7 @@ struct RewriteRules {
 };
 
 /// One collection: finds the live chunks, deletes dead arenas and repacks sparse ones. The caller
-/// keeps `session`, `progress` and `rewrite` alive.
+/// keeps `session`, `progress` and `rewrite` alive, and holds a FullListing.
 class Collector {
  public:
   Collector(Session& session, const GcOptions& options, Progress& progress,
@@ -284,6 +298,7 @@ class Collector {
       return !is_moved;
     };
     Walk walk{*store_, *progress_, visit, needs_bases};
+    walk.use_threads(session_->reading_threads());
     require_whole(walk, live);
     if (!std::ranges::all_of(pending, [&](const Root* root) { return walk.visit_root(*root); })) {
       return false;
@@ -315,7 +330,7 @@ class Collector {
   /// Deletes the root records that no longer hold any root and, if there are many, the updates.
   void remove_spent_records() {
     const auto state = checked_state();
-    pool_->catalog().remove(*state, {state->catalog.spent_root_records()}, state->members.size());
+    pool_->catalog().remove(*state, {state->catalog.spent_root_records()});
     if (is_checkpoint_due(*state)) write_checkpoint(*pool_, [this] { return refresh(); });
   }
 
@@ -366,7 +381,7 @@ class Collector {
   const RewriteRules* rewrite_;
   std::string command_;
   GcReport report_;
-  Liveness live_{*store_, *progress_};  // As of the start.
+  Liveness live_{*store_, *progress_, session_->reading_threads()};  // As of the start.
   std::set<ArenaId> removed_;
 };
 
@@ -377,6 +392,7 @@ inline GcReport collect_garbage(Session& session, const GcOptions& options, Prog
     throw InvalidArgument{"the unused fraction that gc may leave must be from 0 to 1"};
   }
   session.puts().try_flush();
+  const FullListing everything{session.pool().devices()};
   session.chunks().begin();
   GcReport report;
   if (!options.dry_run) {

@@ -22,14 +22,13 @@ struct GcPlan {
   std::size_t spared = 0;        ///< Unclaimed arenas that a running backup may be writing.
 };
 
-/// Fills in `plan.dead` and `plan.spared`. An arena that is neither committed nor retired is
-/// "unclaimed": it belongs to a write that is still running, or that was killed.
+/// Fills in `plan.dead` and `plan.spared`.
 inline void choose_dead(GcPlan& plan, const PoolState& state, const Usage& usage,
                         const GcOptions& options) {
   std::set<ArenaId> unclaimed;
-  for (const auto& [arena, placement] : state.arenas) {
+  for (const auto& [arena, placement] : state.arenas()) {
     if (usage.contains(arena)) continue;
-    (state.is_committed(arena) || state.is_retired(arena) ? plan.dead : unclaimed).insert(arena);
+    (state.is_unclaimed(arena) ? unclaimed : plan.dead).insert(arena);
   }
   for (const ArenaId& arena : state.expected_arenas()) {
     if (!usage.contains(arena)) plan.dead.insert(arena);
@@ -51,7 +50,8 @@ inline void choose_repacks(GcPlan& plan, const PoolState& state, const Usage& us
   constexpr double kSmallBytes = 2 << 20;
   constexpr std::size_t kSmallChunks = 8192;
   constexpr std::size_t kSmallArenasWorthJoining = 8;
-  std::vector<ArenaUse> uses;
+  std::pmr::vector<ArenaUse> uses{usage.get_allocator()};
+  uses.reserve(usage.size());
   double stored_bytes = 0;
   double unused_bytes = 0;
   std::map<ChunkKind, std::size_t> small;

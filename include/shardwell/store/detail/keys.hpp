@@ -69,7 +69,7 @@ inline void erase_removed_keys(Pool& pool) {
   const auto state = pool.state();
   const std::vector<RecordId> spent = removed_keys(*state);
   if (spent.empty()) return;
-  pool.catalog().remove(*state, {spent}, 1);
+  pool.catalog().remove(*state, {spent});
   pool.refresh();
 }
 

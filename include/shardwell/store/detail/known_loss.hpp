@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "shardwell/store/detail/session.hpp"
@@ -14,20 +15,21 @@ namespace shardwell::detail {
 
 /// Returns the arenas whose damage matters: the committed ones that are not retired, and any
 /// retired one whose live chunks an unfinished gc has not copied out yet.
-inline std::vector<ArenaId> needed_arenas(ChunkStore& store, const PoolState& state,
-                                          Progress& progress) {
-  std::vector<ArenaId> expected = state.expected_arenas();
-  if (std::ranges::none_of(state.arenas,
+inline ArenaList needed_arenas(ChunkStore& store, const PoolState& state, Progress& progress) {
+  ArenaList expected = state.expected_arenas();
+  if (std::ranges::none_of(state.arenas(),
                            [&](const auto& item) { return state.is_retired(item.first); })) {
     return expected;
   }
-  std::set<ArenaId> needed{expected.begin(), expected.end()};
+  std::set<ArenaId> needed;
   Walk walk{store, progress, [&](const ChunkLocation& place) {
               if (state.is_retired(place.arena->id)) needed.insert(place.arena->id);
               return true;
             }};
   for (const Root* root : state.catalog.live_roots()) walk.visit_root(*root);
-  return {needed.begin(), needed.end()};
+  expected.insert(expected.end(), needed.begin(), needed.end());
+  std::ranges::sort(expected);
+  return expected;
 }
 
 /// The result of `find_known_loss`.
@@ -44,15 +46,14 @@ struct KnownLoss {
 /// Finds which of `roots` have lost data. It reads nothing unless one of `arenas` has more bad
 /// shards than its code tolerates, or a read has failed before. It then walks `roots`, and tries to
 /// read those of their chunks that are in such arenas.
-inline KnownLoss find_known_loss(Session& session, const std::vector<ArenaId>& arenas,
+inline KnownLoss find_known_loss(Session& session, std::span<const ArenaId> arenas,
                                  const std::vector<const Root*>& roots) {
   Pool& pool = session.pool();
   ChunkStore& store = session.chunks();
   std::set<ArenaId> suspects;
   for (const ArenaId& arena : arenas) {
-    const ArenaFacts* facts = store.index().facts(arena);
-    if (facts == nullptr || pool.placements().may_be_lost(arena, facts->code))
-      suspects.insert(arena);
+    const auto facts = store.index().facts(arena);
+    if (!facts || pool.placements().may_be_lost(arena, facts->code)) suspects.insert(arena);
   }
   if (suspects.empty() && !pool.health().has(HealthLog::Flag::kTrees)) return {};
   KnownLoss loss{{}, suspects};

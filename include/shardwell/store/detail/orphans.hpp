@@ -33,9 +33,11 @@ class Orphans {
   /// Returns the committed arenas in which no root has a chunk. The result is empty if some root
   /// could not be walked completely, since any arena might then be in use.
   [[nodiscard]] std::set<ArenaId> dead_arenas() const {
-    return filtered(state_->catalog.updates().committed, [&](const ArenaId& arena) {
-      return are_roots_whole_ && !state_->is_retired(arena) && !kept_.contains(arena);
-    });
+    std::set<ArenaId> dead;
+    for (const ArenaId& arena : state_->expected_arenas()) {
+      if (are_roots_whole_ && !kept_.contains(arena)) dead.insert(arena);
+    }
+    return dead;
   }
 
   /// Calls `visit(chunk)` for each orphan of one kind.
@@ -44,7 +46,7 @@ class Orphans {
     const auto is_kept_there = [&](const ChunkLocation& place) {
       return is_kept(place.arena->id, place.slot);
     };
-    for (const auto& [arena, where] : state_->arenas) {
+    for (const auto& [arena, where] : state_->arenas()) {
       progress_->advance();
       const auto summary = store_->index().summary(arena);
       if (!summary || summary->kind() != kind) continue;

@@ -24,14 +24,14 @@ class GcConflict : public Error {
 /// How often a write starts over before it gives up.
 inline constexpr int kPublishAttempts = 32;
 
-/// Refreshes after `roots` were published, and returns whether every arena that `writer` relies on
+/// Refreshes after `roots` were posted, and returns whether every arena that `writer` relies on
 /// is still sound, and no checkpoint has begun since their `epoch`. Before it passes on an error,
 /// it tries to tombstone the roots, so that a repair does not mistake them for roots whose
 /// confirmation was lost.
-inline bool may_confirm(Pool& pool, ChunkWriter& writer, const std::vector<RootId>& roots,
-                        Epoch epoch) {
+inline bool may_confirm(Pool& pool, ChunkWriter& writer, const ReplicatedCatalog::Posting& posting,
+                        const std::vector<RootId>& roots, Epoch epoch) {
   try {
-    pool.refresh();
+    pool.catalog().refresh_after(posting);
     if (!writer.recheck() || pool.state()->catalog.log().epoch() != epoch) return false;
     // A device that has come back meanwhile must get the root record before its confirmation.
     pool.catalog().replicate();
@@ -58,8 +58,9 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
     }
     const Epoch epoch = pool.state()->catalog.log().epoch();
     const Buffer stored = pool.catalog().stored_form(record.encode(), epoch);
-    const RecordId published = pool.catalog().publish_stored(stored);
-    if (!may_confirm(pool, writer, ids, epoch)) {
+    const auto posting = pool.catalog().post(stored);
+    const RecordId& published = posting.id;
+    if (!may_confirm(pool, writer, posting, ids, epoch)) {
       pool.catalog().tombstone(ids);
       try {
         copy_missing(record.roots, writer.store(), writer, progress);
@@ -69,11 +70,8 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
       continue;
     }
     CatalogUpdate confirmation{.confirmed = {published}};
-    for (const ArenaId& arena : writer.relied_on()) {
-      if (!pool.state()->is_committed(arena)) confirmation.committed.insert(arena);
-    }
-    pool.catalog().publish(confirmation.encode(), epoch);
-    pool.refresh();
+    for (const ArenaId& arena : writer.relied_on()) pool.placements().commit(arena, confirmation);
+    pool.catalog().publish_and_refresh(confirmation, epoch);
     const auto state = pool.state();
     writer.require_safe_to_write();  // A device may have failed to take the confirmation.
     // A checkpoint drops the mark of a suspect record together with the record.

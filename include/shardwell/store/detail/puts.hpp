@@ -3,12 +3,11 @@
 // The puts of a Store, whose roots are in its catalog.
 
 #include <cstddef>
-#include <memory>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -34,8 +33,7 @@ class Puts final : public Contents {
   }
 
   void drop(const RootId& root) override {
-    pool_->catalog().tombstone({root});
-    pool_->refresh();
+    pool_->catalog().publish_and_refresh({.tombstoned = {root}});
   }
 
   void refresh() override { store().begin(); }
@@ -43,15 +41,16 @@ class Puts final : public Contents {
   std::optional<Kept> find(const ChunkId& name) override {
     const std::lock_guard lock{mutex_};
     index_puts();
-    const auto found = kept_.find(name);
-    return found == kept_.end() ? std::nullopt : std::optional{found->second};
+    const auto found = kept_.lower_bound({name, {}});
+    if (found == kept_.end() || found->first.first != name) return std::nullopt;
+    return Kept{found->first.second, found->second};
   }
 
   std::set<ChunkId> list() override {
     const std::lock_guard lock{mutex_};
     index_puts();
     std::set<ChunkId> names;
-    for (const auto& [name, kept] : kept_) names.insert(name);
+    for (const auto& [key, content] : kept_) names.insert(key.first);
     return names;
   }
 
@@ -69,26 +68,22 @@ class Puts final : public Contents {
 
   /// Makes `kept_` describe the pool's current state.
   void index_puts() {
-    auto state = pool_->state();
-    if (state == indexed_) return;
-    const auto live = state->catalog.live_roots();
-    if (auto roots = transformed(live, [](const Root* root) { return root->id; });
-        roots != roots_) {
-      roots_.clear();
-      kept_.clear();
-      for (const Root* root : live) {
-        if (const auto put = Put::of(*root)) kept_[put->name] = {root->id, put->content};
-      }
-      roots_ = std::move(roots);
-    }
-    indexed_ = std::move(state);
+    const auto state = pool_->state();
+    const RootSet::Roots& live = state->catalog.live_roots_by_id();
+    const auto remove = [&](const auto& item) {
+      if (const auto put = Put::of(*item.second)) kept_.erase({put->name, item.first});
+    };
+    const auto add = [&](const auto& item) {
+      if (const auto put = Put::of(*item.second)) kept_[{put->name, item.first}] = put->content;
+    };
+    live.diff(indexed_, remove, add);
+    indexed_ = live;
   }
 
   Pool* pool_;
   std::mutex mutex_;
-  std::shared_ptr<const PoolState> indexed_;
-  std::vector<RootId> roots_;  // All the live roots of `indexed_`.
-  std::unordered_map<ChunkId, Kept, ChunkIdHash> kept_;
+  RootSet::Roots indexed_;
+  std::map<std::pair<ChunkId, RootId>, Extent> kept_;  // The puts among `indexed_`.
 };
 
 }  // namespace shardwell::detail

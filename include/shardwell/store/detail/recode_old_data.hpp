@@ -28,7 +28,7 @@ inline void recode_old_data(Session& session, Mover& mover, const std::string& c
   const std::string strong =
       session.pool().codes().for_new_arena(*session.pool().state(), true).spec();
   std::uint64_t old = 0;
-  for (const auto& [arena, where] : state->arenas) {
+  for (const auto& [arena, where] : state->arenas()) {
     const ArenaShape* shape = state->is_committed(arena) ? mover.shape(arena) : nullptr;
     if (shape == nullptr || shape->code.spec() == code) continue;
     if (shape->code.spec() != strong || strong != state->config.strong_code) ++old;

@@ -27,9 +27,7 @@ class Repacker {
   }
 
   /// Has `commit` also commit an existing, sound arena, such as one that an interrupted run left.
-  void keep(const ArenaId& arena) {
-    if (!session_->catalog().state()->is_committed(arena)) commitment_.committed.insert(arena);
-  }
+  void keep(const ArenaId& arena) { session_->pool().placements().commit(arena, commitment_); }
 
   /// Writes the queued copies, calls `refresh`, and publishes the commitment. Returns false, and
   /// commits nothing, if a new arena is no longer sound by then. Throws Unrecoverable if a chunk
@@ -43,8 +41,7 @@ class Repacker {
     if (!outputs_.empty()) refresh();
     for (auto& [strong, output] : outputs_) {
       if (!output.writer.recheck()) return false;
-      commitment_.committed.insert(output.writer.relied_on().begin(),
-                                   output.writer.relied_on().end());
+      for (const ArenaId& arena : output.writer.relied_on()) keep(arena);
     }
     if (!commitment_.committed.empty()) session_->catalog().publish(commitment_.encode());
     return true;

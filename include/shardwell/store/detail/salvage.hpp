@@ -152,7 +152,7 @@ class Salvage {
       CatalogUpdate confirmation{.confirmed = {id}};
       Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
                   const ArenaId& arena = place.arena->id;
-                  if (!state->is_committed(arena)) confirmation.committed.insert(arena);
+                  pool_->placements().commit(arena, confirmation);
                   return !state->is_retired(arena);
                 }};
       const std::vector<const Root*> roots = catalog.roots_of(id);
@@ -185,10 +185,11 @@ class Salvage {
   }
 
   [[nodiscard]] bool has_arena_of_format_2(const PoolState& state) const {
-    return std::any_of(state.arenas.rbegin(), state.arenas.rend(), [&](const auto& item) {
-      const auto summary = store_->index().summary(item.first);
-      return summary && summary->has_bases();
-    });
+    for (std::size_t row = state.arenas().size(); row > 0; --row) {
+      const auto summary = store_->index().summary(state.arenas().arena(row - 1));
+      if (summary && summary->has_bases()) return true;
+    }
+    return false;
   }
 
   /// Publishes a stand-in for a lost configuration, from what the refresh inferred. The lost record
@@ -276,12 +277,12 @@ class Salvage {
   void commit_used_arenas() {
     const auto state = pool_->state();
     const auto is_unclaimed = [&](const ArenaId& arena) { return !state->is_expected(arena); };
-    if (std::ranges::none_of(state->arenas,
+    if (std::ranges::none_of(state->arenas(),
                              [&](const auto& item) { return is_unclaimed(item.first); }))
       return;
     CatalogUpdate update;
     Walk walk{*store_, *progress_, [&](const ChunkLocation& place) {
-                if (is_unclaimed(place.arena->id)) update.committed.insert(place.arena->id);
+                pool_->placements().commit(place.arena->id, update);
                 return true;
               }};
     for (const Root* root : state->catalog.live_roots()) walk.visit_root(*root);
@@ -293,10 +294,9 @@ class Salvage {
     const auto state = pool_->state();
     WriteOff record{.lost = state->catalog.damaged()};
     // Two damaged strays may be a root and its confirmation, which would leave arenas unclaimed.
-    const auto is_unclaimed = [&](const auto& item) {
-      return !state->is_committed(item.first) && !state->is_retired(item.first);
-    };
-    if (state->catalog.all_damaged().size() > 1 && std::ranges::any_of(state->arenas, is_unclaimed))
+    const auto is_unclaimed = [&](const auto& item) { return state->is_unclaimed(item.first); };
+    if (state->catalog.all_damaged().size() > 1 &&
+        std::ranges::any_of(state->arenas(), is_unclaimed))
       record.lost = state->catalog.all_damaged();
     if (!record.lost.empty()) publish(record.encode());
   }
@@ -334,7 +334,7 @@ class Salvage {
 
   /// Publishes the roots that the kinds can verify from the damaged copies of record `id`.
   void publish_salvaged_roots(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
-    if (!catalog.listed_copies().contains(id)) return;
+    if (!catalog.is_listed(id)) return;
     const DamagedCopies copies = catalog.damaged_copies(id);
     std::vector<Root> roots;
     for (const auto& kind : session_->kinds()) {

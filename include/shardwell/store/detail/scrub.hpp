@@ -15,6 +15,7 @@ namespace shardwell::detail {
 /// and reads no chunk.
 inline ScrubReport scrub(Session& session, const ScrubOptions& options, Progress& progress) {
   Pool& pool = session.pool();
+  const FullListing everything{pool.devices()};
   ScrubReport report;
   if (session.locked()) {
     pool.devices().begin();

@@ -181,7 +181,8 @@ class Session {
             join_path(folder_, kSeenFileName),
             join_path(cache_folder(), "records"),
             join_path(folder_, kSeenVolumesFileName),
-            backends_};
+            backends_,
+            memory_bytes_ / 16};
   }
 
   [[nodiscard]] std::unique_ptr<const ChunkPolicy> policy(Pool& opened) const {

@@ -13,6 +13,7 @@
 
 #include "shardwell/crypto/detail/random.hpp"
 #include "shardwell/dedup/chunker.hpp"
+#include "shardwell/pool/detail/catalog_guard.hpp"
 #include "shardwell/pool/detail/coding.hpp"
 #include "shardwell/pool/detail/device_locations.hpp"
 #include "shardwell/pool/detail/pool.hpp"
@@ -31,13 +32,13 @@ inline void check_store_folder(const std::string& folder,
                                const std::vector<std::string>& locations) {
   if (!status_of(folder)) return;
   for (const std::string& name : list_folder(folder)) {
-    const bool is_ours = name == kStoreFileName || name == kPlaceFileName ||
-                         name == kHealthFileName || name == kSeenFileName ||
-                         name == kSeenVolumesFileName || name == kUnfinishedFileName ||
-                         name == kCacheFolder || name == "devices" ||
-                         std::ranges::any_of(locations, [&](const std::string& path) {
-                           return (path + "/").starts_with(join_path(folder, name) + "/");
-                         });
+    const bool is_ours =
+        name == kStoreFileName || name == kPlaceFileName || name == kHealthFileName ||
+        name == kSeenFileName || name == std::string{kSeenFileName} + CatalogGuard::kRecentSuffix ||
+        name == kSeenVolumesFileName || name == kUnfinishedFileName || name == kCacheFolder ||
+        name == "devices" || std::ranges::any_of(locations, [&](const std::string& path) {
+          return (path + "/").starts_with(join_path(folder, name) + "/");
+        });
     if (!is_ours && !is_ignorable(name)) {
       throw Error{folder + " is not empty (it has " + name +
                   "). A store needs a folder of its own"};

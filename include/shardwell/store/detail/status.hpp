@@ -23,13 +23,13 @@ namespace shardwell::detail {
 /// Returns, for each device, how many of its shards of the `needed` arenas are known to be damaged
 /// or absent.
 inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolState& state,
-                                                 const std::vector<ArenaId>& needed) {
+                                                 const ArenaList& needed) {
   Pool& pool = session.pool();
   std::vector<std::size_t> counts(state.members.size());
   const std::vector<double> rooms = pool.space().rooms(state);
   for (const ArenaId& arena : needed) {
-    const ArenaFacts* facts = session.chunks().index().facts(arena);
-    const Code code = pool.codes().get(facts != nullptr ? facts->code : state.config.code);
+    const auto facts = session.chunks().index().facts(arena);
+    const Code code = pool.codes().get(facts ? facts->code : state.config.code);
     Placement listed = pool.placements().of(arena, state);
     listed.resize(code.n(), kNowhere);
     // An absent shard is charged to the device that would get it. But if a device is missing and
@@ -49,8 +49,8 @@ inline std::vector<std::size_t> count_bad_shards(Session& session, const PoolSta
 }
 
 /// Marks as damaged each present device that has a bad label, or bad or absent shards.
-inline void mark_damaged_devices(Session& session, const PoolState& state,
-                                 const std::vector<ArenaId>& needed, const JournalHealth& journals,
+inline void mark_damaged_devices(Session& session, const PoolState& state, const ArenaList& needed,
+                                 const JournalHealth& journals,
                                  std::vector<DeviceStatus>& devices) {
   const std::vector<std::size_t> counts = count_bad_shards(session, state, needed);
   for (std::size_t index = 0; index < devices.size(); ++index) {
@@ -67,9 +67,8 @@ inline void mark_damaged_devices(Session& session, const PoolState& state,
 }
 
 /// Fills in the `survives_*` fields, the estimate of loss, and the warnings about lost data.
-inline void add_margins(Session& session, const PoolState& state,
-                        const std::vector<ArenaId>& needed, const JournalHealth& journals,
-                        Status& status) {
+inline void add_margins(Session& session, const PoolState& state, const ArenaList& needed,
+                        const JournalHealth& journals, Status& status) {
   Pool& pool = session.pool();
   FailureDomains domains{state.members};
   status.survives_devices = status.survives_disks = INT_MAX;
@@ -97,8 +96,8 @@ inline void add_margins(Session& session, const PoolState& state,
                              ? KnownLoss{}
                              : find_known_loss(session, needed, state.catalog.live_roots());
   for (const ArenaId& arena : needed) {
-    const ArenaFacts* facts = session.chunks().index().facts(arena);
-    if (facts == nullptr || loss.unused.contains(arena)) continue;
+    const auto facts = session.chunks().index().facts(arena);
+    if (!facts || loss.unused.contains(arena)) continue;
     // The floor is 0 because damaged shards make an arena unreadable only if their bad blocks share
     // a stripe. That would show as a broken root, which is counted below.
     const Code own = pool.codes().get(facts->code);
@@ -121,8 +120,9 @@ inline void add_margins(Session& session, const PoolState& state,
 
 /// Implements `Store::status`.
 inline Status compute_status(Session& session) {
-  session.chunks().begin();
   Pool& pool = session.pool();
+  const FullListing everything{pool.devices()};
+  session.chunks().begin();
   const auto state = pool.state();
   Status status;
   status.id = state->config.store.hex();
@@ -135,13 +135,13 @@ inline Status compute_status(Session& session) {
   const Code code = pool.code(*state);
   const std::vector<double> rooms = pool.space().rooms(*state);
   status.usable_bytes = usable_bytes(code, shares_of(code, state->members, rooms), rooms);
-  for (const auto& [arena, where] : state->arenas) {
-    if (const ArenaFacts* facts = session.chunks().index().facts(arena)) {
+  for (const auto& [arena, where] : state->arenas()) {
+    if (const auto facts = session.chunks().index().facts(arena)) {
       status.deduplicated_bytes += facts->raw_bytes;
       status.compressed_bytes += facts->stored_bytes;
     }
   }
-  const std::vector<ArenaId> needed = needed_arenas(session.chunks(), *state, no_progress());
+  const ArenaList needed = needed_arenas(session.chunks(), *state, no_progress());
   const JournalHealth journals{pool, *state};
   mark_damaged_devices(session, *state, needed, journals, status.devices);
   add_margins(session, *state, needed, journals, status);

@@ -45,7 +45,7 @@ inline void reclaim_strays(Session& session, Progress& progress) {
       return std::ranges::any_of(ids, [&](const auto& id) { return known.contains(id); });
     };
     return overlaps(update.confirmed, records) || overlaps(update.tombstoned, roots) ||
-           overlaps(update.committed, state->arenas);
+           overlaps(update.committed, state->arenas());
   };
   bool any = false;
   const auto reclaim = [&](auto is_own) {
@@ -74,8 +74,8 @@ inline void set_strays_aside(Pool& pool, ScrubReport& report) {
   });
   for (const RecordId& id : ids) {
     for (const Member& member : state->members) {
-      for (const std::string& path : record_paths(id, 1)) {
-        if (!catalog.lists(id, member.device, path)) continue;
+      for (const RecordFile& file : catalog.listing().files_on(member.device, id)) {
+        const std::string path = file.path();
         member.device->put(join_path(kStrayFolder, base_name(path)),
                            get_whole(*member.device, path));
         member.device->remove(path);

@@ -1,7 +1,8 @@
 #pragma once
 
 // Bringing a store to the newest format. The configuration changes first, and then gc's Collector
-// rewrites the arenas that predate deltas. Like a recode, it keeps no state of its own.
+// rewrites the arenas that predate deltas or that crowd one folder. Like a recode, it keeps no
+// state of its own.
 
 #include <cerrno>
 #include <string>
@@ -26,10 +27,12 @@ inline UpgradeReport upgrade_store(Session& session, const UpgradeOptions& optio
   pool.refresh();
 
   UpgradeReport report{pool.state()->config.chunk_format()};
-  if (!report.format.deltas) return report;
+  const bool is_crowded = pool.state()->shards.flat_count() > 2 * pool.limits().flat_arenas;
+  if (!report.format.deltas && !is_crowded) return report;
   const auto is_stale = [&](const ArenaUse& use) {
     if (pool.state()->is_retired(use.id)) return true;
-    if (use.kind != ChunkKind::kData) return false;
+    if (is_crowded && !is_fanned_out(use.id)) return true;
+    if (use.kind != ChunkKind::kData || !report.format.deltas) return false;
     const auto summary = session.chunks().index().summary(use.id);
     return summary && !summary->has_bases();
   };

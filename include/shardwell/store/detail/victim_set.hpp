@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory_resource>
 #include <set>
 #include <vector>
 
@@ -17,7 +18,10 @@ class VictimSet {
  public:
   /// The caller keeps `store` and `arenas` alive.
   VictimSet(Pool& pool, ChunkStore& store, const std::set<ArenaId>& arenas)
-      : index_{&store.index()}, arenas_{&arenas}, filter_{Bloom::lines_for(count_chunks())} {
+      : index_{&store.index()},
+        arenas_{&arenas},
+        filter_{Bloom::lines_for(count_chunks())},
+        dependents_{&store.scratch()} {
     const Code code = pool.code(*pool.state());
     bool has_bases = false;
     for (const ArenaId& arena : arenas) {
@@ -63,7 +67,8 @@ class VictimSet {
 
   void list_dependents(Pool& pool, const Code& code) {
     const auto is_in_filter = [&](const ChunkId& base) { return filter_.may_hold(key_of(base)); };
-    for (const ArenaId& arena : keys_in(pool.state()->arenas)) {
+    const auto state = pool.state();
+    for (const auto& [arena, where] : state->arenas()) {
       const auto summary = index_->summary(arena);
       if (!summary && margin_of(code, pool.placements().of(arena)).shards >= 0) {
         has_unreadable_summary_ = true;
@@ -81,7 +86,7 @@ class VictimSet {
   [[nodiscard]] std::uint64_t count_chunks() const {
     std::uint64_t chunks = 0;
     for (const ArenaId& arena : *arenas_) {
-      if (const ArenaFacts* facts = index_->facts(arena)) chunks += facts->chunks;
+      if (const auto facts = index_->facts(arena)) chunks += facts->chunks;
     }
     return chunks;
   }
@@ -89,7 +94,7 @@ class VictimSet {
   Index* index_;
   const std::set<ArenaId>* arenas_;
   Bloom filter_;
-  std::vector<std::uint64_t> dependents_;  // The keys of the deltas that may have a base here.
+  std::pmr::vector<std::uint64_t> dependents_;  // The keys of the deltas that may have a base here.
   // Set if an arena has enough shards to be read and yet its summary was unreadable, so that it may
   // hold any chunk.
   bool has_unreadable_summary_ = false;

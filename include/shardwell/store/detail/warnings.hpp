@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -48,13 +49,24 @@ inline std::vector<std::string> health_log_warnings(const HealthLog& health) {
   return sentences;
 }
 
+/// Returns the expected arenas of which it is known, without a new listing, how they stand.
+inline ArenaList arenas_in_view(Pool& pool, const PoolState& state) {
+  if (state.lists_all) return state.expected_arenas();
+  const ArenaIds& committed = state.catalog.updates().committed;
+  std::set<ArenaId> arenas{committed.begin(), committed.lower_bound({{kArenaTopBit}})};
+  for (const auto& more : {pool.health().damaged_arenas(), pool.placements().found()})
+    arenas.insert(more.begin(), more.end());
+  return filtered(ArenaList(arenas.begin(), arenas.end()),
+                  [&](const ArenaId& arena) { return state.is_expected(arena); });
+}
+
 /// Returns a sentence for each device that is missing, leaving or damaged, and for trouble in the
-/// catalog. It uses only the pool's current state and the health log, and reads no device.
+/// catalog. It uses only the pool's current state and the health log, and lists no device.
 inline std::vector<std::string> device_warnings(Pool& pool) {
   const auto state = pool.state();
   std::vector<std::size_t> damaged(state->members.size());
   bool any_absent = false;
-  for (const ArenaId& arena : state->expected_arenas()) {
+  for (const ArenaId& arena : arenas_in_view(pool, *state)) {
     const Placement listed = pool.placements().of(arena, *state);
     const Placement intact = pool.placements().intact(arena, *state);
     any_absent = any_absent || listed.empty() || std::ranges::count(listed, kNowhere) != 0;

@@ -284,6 +284,8 @@ class Replica {
 
   /// Makes one attempt at `pack`. The caller holds `mutex_`.
   void pack_once() {
+    std::optional<FullListing> everything;  // For `rely_on_tree`.
+    if (!is_quicker_to_walk()) everything.emplace(pool_->devices());
     pool_->refresh();
     const auto earlier = pool_->state();
     pool_->refresh();
@@ -316,20 +318,34 @@ class Replica {
            });
   }
 
+  /// Whether the volume has so few chunks that walking them takes less time than listing the store.
+  bool is_quicker_to_walk() {
+    constexpr std::size_t kChunksPerArena = 8;
+    struct TooMany : std::exception {};
+    std::size_t left = kChunksPerArena * pool_->state()->recorded_arenas();
+    if (left == 0) return false;
+    Walk walk{*store_, no_progress(), [&](const ChunkLocation& /*place*/) {
+                if (--left == 0) throw TooMany{};
+                return true;
+              }};
+    return best_effort<TooMany>([&] { walk.visit_root({{}, history_->contents().encode()}); });
+  }
+
   /// Tells `writer` which arenas the new tree depends on. It shares most of its chunks with the old
   /// tree, and finding their arenas would take a walk of it all. So this normally relies on every
   /// arena, and `publish` walks only if one of them turns out to be retired or damaged.
   ///
-  /// It walks at once if the old root is tombstoned or a gc is under way, which shows as an arena
-  /// that `earlier`, a previous refresh, lists and that is retired or gone in `state`.
+  /// It walks at once if the states do not list every arena, the old root is tombstoned, or a gc is
+  /// under way, which shows as an arena that `earlier`, a previous refresh, lists and that is
+  /// retired or gone in `state`.
   void rely_on_tree(ChunkWriter& writer, const PoolState& earlier, const PoolState& state) {
     const Node contents = history_->contents();
     if (contents.nodes.empty() && contents.data.empty()) return;
     const auto is_retired = [&](const auto& arena) {
-      return state.is_retired(arena.first) || !state.arenas.contains(arena.first);
+      return state.is_retired(arena.first) || !state.arenas().contains(arena.first);
     };
-    if (state.catalog.was_removed(follower_.root().id) ||
-        std::ranges::any_of(earlier.arenas, is_retired)) {
+    if (!earlier.lists_all || !state.lists_all || state.catalog.was_removed(follower_.root().id) ||
+        std::ranges::any_of(earlier.arenas(), is_retired)) {
       return copy_missing({Root{{}, contents.encode()}}, *store_, writer, no_progress());
     }
     for (const ArenaId& arena : state.expected_arenas()) writer.rely_on(arena);

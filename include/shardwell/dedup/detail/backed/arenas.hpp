@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <exception>
@@ -35,9 +36,9 @@ class BackedArenas final : public ArenaStore {
   [[nodiscard]] const NoticeFolder& retirements() const noexcept { return retirements_; }
   [[nodiscard]] const ObjectFolder<ArenaId>& damage_marks() const noexcept { return damage_marks_; }
 
-  [[nodiscard]] std::vector<ArenaId> list() const override {
+  [[nodiscard]] Listing list() const override {
     const std::lock_guard lock{mutex_};
-    return {present_.begin(), present_.end()};
+    return {present_};
   }
 
   [[nodiscard]] Stat stat(const ArenaId& arena) const override {
@@ -73,7 +74,8 @@ class BackedArenas final : public ArenaStore {
         damaged_retirement = retirements_.name_of(id);
       }
     }
-    std::set<ArenaId> present = objects_.list();
+    ArenaIds present;
+    present.insert_all(objects_.list());
     std::set<ArenaId> marked = damage_marks_.list();
     const std::lock_guard lock{mutex_};
     damaged_.merge(marked);
@@ -83,10 +85,7 @@ class BackedArenas final : public ArenaStore {
     retired_ = std::move(retired);
   }
 
-  [[nodiscard]] std::uint64_t revision() const override {
-    const std::lock_guard lock{mutex_};
-    return revision_;
-  }
+  [[nodiscard]] std::uint64_t revision() const override { return revision_; }
 
   std::vector<ArenaFilter> preferences() override {
     return {[this](const ArenaFacts& arena) { return is_sound(arena.id); },
@@ -198,8 +197,8 @@ class BackedArenas final : public ArenaStore {
   ObjectFolder<ArenaId> damage_marks_;
   std::mutex listing_mutex_;
   mutable std::mutex mutex_;
-  std::uint64_t revision_ = 0;
-  std::set<ArenaId> present_;
+  std::atomic<std::uint64_t> revision_ = 0;
+  ArenaIds present_;
   std::set<ArenaId> retired_;
   std::string damaged_retirement_;
   std::set<ArenaId> damaged_;

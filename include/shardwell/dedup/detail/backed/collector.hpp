@@ -116,7 +116,7 @@ class BackedCollector {
     // These are listed before the claims, so each of them that is still being written is claimed.
     const std::set<ArenaId> listed = arenas_->objects().list();
     const std::set<ArenaId> claimed = refresh();
-    visit_roots(live_.emplace(store(), *progress_).walk());
+    visit_roots(live_.emplace(store(), *progress_, contents_->threads()).walk());
     const Usage& usage = live_->finish();
     std::vector<ArenaUse> kept;
     double stored_bytes = 0;

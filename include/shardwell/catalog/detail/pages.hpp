@@ -1,0 +1,124 @@
+#pragma once
+
+// Once the catalog's folder is crowded, writers put their records in numbered pages inside it. A
+// page is closed once a later one exists, so a refresh need not list it again. See
+// docs/formats/large-stores.md.
+
+#include <algorithm>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shardwell/catalog/detail/checkpoint.hpp"
+#include "shardwell/catalog/detail/record_files.hpp"
+#include "shardwell/catalog/detail/round_trips.hpp"
+#include "shardwell/os/detail/ranges.hpp"
+
+namespace shardwell::detail {
+
+/// A folder of records. Pages are grouped on shelves, so that no listing is long.
+struct Page {
+  static constexpr std::uint64_t kPerShelf = 64;
+  static constexpr std::uint64_t kShelves = std::uint64_t{1} << 32U;
+
+  Epoch epoch = 0;  ///< That of the latest checkpoint when it was opened.
+  std::uint64_t number = 0;
+
+  friend auto operator<=>(const Page&, const Page&) = default;
+
+  /// The first page of the shelf that has this name in the catalog's folder, if it is a shelf's.
+  static std::optional<Page> first_of_shelf(std::string_view name) {
+    const std::size_t dot = name.find('.');
+    if (dot == std::string_view::npos) return std::nullopt;
+    const auto epoch = parse_number(name.substr(0, dot));
+    const auto shelf = parse_number(name.substr(dot + 1));
+    if (!epoch || !shelf || *shelf >= kShelves) return std::nullopt;
+    return Page{*epoch, *shelf * kPerShelf};
+  }
+
+  [[nodiscard]] std::string shelf() const {
+    return join_path(kCatalogFolder,
+                     std::to_string(epoch) + "." + std::to_string(number / kPerShelf));
+  }
+
+  [[nodiscard]] std::string folder() const {
+    return join_path(shelf(), std::to_string(number % kPerShelf));
+  }
+};
+
+/// The folder of a page, or the catalog's own.
+inline std::string folder_of(const std::optional<Page>& page) {
+  return page ? page->folder() : kCatalogFolder;
+}
+
+/// One copy of a record on a device.
+struct RecordFile {
+  RecordId id;
+  std::optional<Page> page{};
+  bool is_second = false;  ///< Whether it is the second copy that a lone device keeps.
+
+  friend auto operator<=>(const RecordFile&, const RecordFile&) = default;
+
+  [[nodiscard]] std::string path() const {
+    return join_path(folder_of(page), id.hex()) + (is_second ? kCopySuffix : "");
+  }
+};
+
+/// Returns the pages from `first` on, in any order. `names` are those in the catalog's folder.
+inline std::vector<Page> list_pages(const Device& device, const std::vector<std::string>& names,
+                                    const Page& first = {}) {
+  std::vector<Page> shelves;
+  for (const std::string& name : names) {
+    const auto shelf = Page::first_of_shelf(name);
+    if (shelf && first < Page{shelf->epoch, shelf->number + Page::kPerShelf})
+      shelves.push_back(*shelf);
+  }
+  std::vector<std::vector<std::string>> listed(shelves.size());
+  ask_each(device, shelves.size(),
+           [&](std::size_t i) { listed[i] = device.list(shelves[i].shelf()); });
+  std::vector<Page> pages;
+  for (std::size_t i = 0; i < shelves.size(); ++i) {
+    for (const std::string& name : listed[i]) {
+      const auto number = parse_number(name);
+      if (!number || *number >= Page::kPerShelf) continue;
+      const Page page{shelves[i].epoch, shelves[i].number + *number};
+      if (page >= first) pages.push_back(page);
+    }
+  }
+  return pages;
+}
+
+/// Returns, in order, the records in the catalog's folder and in the pages from `first` on. `names`
+/// are those in that folder. It learns which pages there are before it lists any.
+inline std::vector<RecordFile> list_records(const Device& device,
+                                            const std::vector<std::string>& names,
+                                            const Page& first = {}) {
+  std::vector<RecordFile> files;
+  const auto add = [&](const std::optional<Page>& page, const std::vector<std::string>& inside) {
+    for (const std::string& name : inside) {
+      if (const auto id = record_named(name))
+        files.push_back({*id, page, name.ends_with(kCopySuffix)});
+    }
+  };
+  add({}, names);
+  const std::vector<Page> pages = list_pages(device, names, first);
+  std::vector<std::vector<std::string>> listed(pages.size());
+  ask_each(device, pages.size(),
+           [&](std::size_t i) { listed[i] = device.list(pages[i].folder()); });
+  for (std::size_t i = 0; i < pages.size(); ++i) add(pages[i], listed[i]);
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+/// Every folder of a device that may hold records.
+inline std::vector<std::string> record_folders(const Device& device) {
+  auto folders = transformed(list_pages(device, device.list(kCatalogFolder)), &Page::folder);
+  folders.emplace_back(kCatalogFolder);
+  return folders;
+}
+
+}  // namespace shardwell::detail

@@ -1,0 +1,69 @@
+"""Stores that have outgrown one folder of records and one of shards, at the real limits."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import shardwell as sw
+from support.files import noise
+from support.stores import reopened
+
+
+def fill(store, count, first=0):
+    contents = {}
+    for seed in range(first, first + count):
+        contents[store.put(noise(100, seed))] = noise(100, seed)
+        store.flush()
+    return contents
+
+
+def expect(store, contents):
+    assert store.names() == sorted(contents)
+    assert all(store.get(name) == content for name, content in contents.items())
+
+
+def test_no_folder_gets_crowded_and_gc_leaves_none_behind(store):
+    contents = fill(store, 300)
+    folders = [path for path in Path("disk0").rglob("*") if path.is_dir()]
+    assert max(sum(path.is_file() for path in folder.iterdir()) for folder in folders) <= 128
+    expect(reopened(), contents)
+    for name in contents:
+        store.release(name)
+    store.gc()
+    assert len(list(Path("disk0").rglob("*"))) < 12
+
+
+def test_a_dead_disk_is_replaced_and_two_more_may_then_die(store):
+    contents = fill(store, 150)
+    shutil.rmtree("disk0")
+    contents |= fill(store, 5, first=150)
+    store.replace_device("disk0", "new")
+    assert store.scrub().damage == []
+    for disk in ("disk1", "disk2"):
+        shutil.rmtree(disk)
+    expect(reopened(), contents)
+
+
+def test_a_lost_cache_is_made_again(store):
+    contents = fill(store, 150)
+    shutil.rmtree("store/cache")
+    shards = sorted(Path("disk0").glob("[as]*/**/*"))
+    with reopened() as again:
+        expect(again, contents)
+        fill(again, 150)
+    assert sorted(Path("disk0").glob("[as]*/**/*")) == shards
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_rollback_of_the_latest_puts_shows(is_open):
+    with sw.Store.create("sealed", password="secret") as store:
+        fill(store, 100)
+        shutil.copytree("sealed/devices", "earlier")
+        fill(store, 2, first=100)
+        shutil.rmtree("sealed/devices")
+        shutil.copytree("earlier", "sealed/devices")
+        witness = store if is_open else sw.Store.open("sealed", password="secret")
+        witness.names()
+        assert "snapshots and puts gone: 2" in " ".join(witness.warnings())
+        Path("sealed/seen").unlink()
+    assert sw.Store.open("sealed", password="secret").warnings() == []
