@@ -182,6 +182,8 @@ def _parts(saved: Saved) -> dict[str, str]:
         "backup": _excerpt(saved, "backup", "Seconds", [*tools, "Ratio", "Ratio, encrypted"]),
         "versions": _excerpt(saved, "versions", "Set", ["Serial share", "Size after gc"]),
         "aging": _excerpt(saved, "aging", "After backups", ["200", "20,000", "Growth"]),
+        "puts": _excerpt(saved, "puts", "Microseconds, after puts", ["100", "100,000", "Growth"]),
+        "arenas": _excerpt(saved, "arenas", "Command, Arenas", ["Seconds", "Requests", "Peak MiB"]),
         "scale": _excerpt(saved, "scale", "Source, Command", ["Peak MiB", "Seconds"]),
         "losses": _losses(saved),
         "machines": _machines(saved),
