@@ -133,7 +133,7 @@ class HookedDevice final : public Device {
 inline constexpr detail::SizeLimits kTinyLimits{.folder_records = 0,
                                                 .page_records = 2,
                                                 .flat_arenas = 0,
-                                                .unrecorded_arenas = 1,
+                                                .unrecorded_bytes = 0,
                                                 .checkpoint_arenas = 0,
                                                 .table_arenas = 2};
 

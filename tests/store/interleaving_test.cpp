@@ -253,7 +253,7 @@ TEST_F(Race, CheckpointOfALargeStoreDropsTheRetirementOfWhatABackupReuses) {
   grain_ = Grain::kRefresh;
   rig_.limits = kTinyLimits;
   rig_.limits.page_records = 64;  // Each new page would add a refresh.
-  rig_.limits.unrecorded_arenas = 16;
+  rig_.limits.unrecorded_bytes = UINT64_MAX;
   prepare("old", kShared);
   prepare("new", kShared);
   start_with("old");

@@ -5,6 +5,7 @@
 #include <climits>
 #include <future>
 #include <set>
+#include <thread>
 
 #include "shardwell/archive/devices.hpp"
 #include "shardwell/volume.hpp"
@@ -48,6 +49,11 @@ class LargeStore : public ::testing::Test {
                             [&](const std::string& name) { return name.starts_with(in); });
   }
 
+  [[nodiscard]] std::string largest_shard(std::size_t device) const {
+    return std::ranges::max(objects(device, "shards/"), {},
+                            [&](auto& name) { return rig_.devices[device]->size_bytes(name); });
+  }
+
   /// Gives the rig the cache that real stores have.
   void keep_cache() const { fs::remove(rig_.scratch / "store/cache"); }
 
@@ -57,7 +63,7 @@ class LargeStore : public ::testing::Test {
 };
 
 TEST_F(LargeStore, APutAndAReleaseListNoMoreAsTheStoreGrows) {
-  rig_.limits.unrecorded_arenas = 16;
+  rig_.limits.unrecorded_bytes = UINT64_MAX;
   std::size_t requests = 0;
   std::size_t names = 0;
   Store store = rig_.open([&](const Operation& operation) {
@@ -173,6 +179,72 @@ TEST_F(LargeStore, AnArenaThatHasLostShardsIsNotReusedWhateverItsRecordSays) {
     });
     EXPECT_EQ(cat(rest, id), noise(3000, static_cast<unsigned>(lost)));
   }
+}
+
+TEST_F(LargeStore, ABackupOfAnUnchangedFileHealsALostArena) {
+  keep_cache();
+  write_file(rig_.scratch / "file", noise(300'000, 1));
+  std::this_thread::sleep_for(std::chrono::milliseconds{50});  // Or it counts as still changing.
+  Store store = rig_.open();
+  store.backup({rig_.scratch / "file"});
+  ASSERT_EQ(store.backup({rig_.scratch / "file"}).read_bytes, 0);
+  for (std::size_t device = 0; device < 3; ++device)
+    rig_.devices[device]->remove(largest_shard(device));
+  const std::string id = store.backup({rig_.scratch / "file"}).id;
+  EXPECT_TRUE(cat(rig_.open(), id) == noise(300'000, 1));
+}
+
+TEST_F(LargeStore, AFindingOutlivesTheRefreshesOfOtherThreads) {
+  for (const std::size_t lost : {3U, 4U}) {
+    fill(1);
+    const auto session = rig_.session();
+    detail::Pool& pool = session->pool();
+    const detail::ArenaId arena = pool.state()->catalog.updates().committed.back();
+    for (const auto& [position, device] : rig_.full_state()->copies(arena)) {
+      if (device < lost) rig_.devices[device]->remove(detail::shard_path(arena, position));
+    }
+    if (lost == 3) pool.devices().list_all();
+    pool.placements().confirm({arena});
+    for (const bool lists_all : {false, true, false}) {
+      lists_all ? pool.devices().list_all() : static_cast<void>(pool.refresh());
+      EXPECT_EQ(detail::count_placed(pool.placements().of(arena)), 4 - lost);
+    }
+  }
+}
+
+TEST_F(LargeStore, TheChunksOfALostArenaCountAsMissing) {
+  const std::string name = fill(1).front();
+  Store store = rig_.open();
+  expect_contents(store);
+  const std::vector<ChunkId> ids{ChunkId::from_hex(name).value_or(ChunkId{})};
+  ASSERT_THAT(store.missing(ids), IsEmpty());
+  for (std::size_t device = 0; device < 3; ++device)
+    rig_.devices[device]->remove_many(objects(device, "shards/"));
+  EXPECT_THAT(store.missing(ids), SizeIs(1));
+}
+
+TEST_F(LargeStore, APageIsNotClosedByALaterOneThatWasEmptyWhenItWasListed) {
+  Rig rig{1, "mirror:2"};
+  rig.limits = kTinyLimits;
+  rig.limits.page_records = 4;
+  rig.limits.unrecorded_bytes = UINT64_MAX;
+  Store writer = rig.open();
+  const auto put = [&] {
+    writer.put(as_block(noise(100, ++seed_)));
+    writer.flush();
+  };
+  put();
+  rig.devices[0]->put("catalog/0.0/1/unfinished", as_block("so that the folder is listed"));
+  int pages_left = -1;
+  const Store reader = rig.open([&](const Operation& operation) {
+    if (operation.access != Access::kList || !operation.in("catalog/0.0/") || --pages_left != 0)
+      return;
+    put();
+    put();
+  });
+  pages_left = 2;
+  static_cast<void>(reader.names());
+  EXPECT_THAT(reader.names(), SizeIs(3));
 }
 
 TEST_F(LargeStore, APutOfLostContentStoresItAgain) {
@@ -340,6 +412,20 @@ TEST_F(LargeStore, ACapacityIsKeptWithoutListingTheShards) {
   // A sixteenth is kept for gc, and one more shard would not have fitted.
   EXPECT_LE(used_bytes, 187'500);
   EXPECT_GT(used_bytes, 187'500 - 12'000);
+}
+
+TEST_F(LargeStore, MovesThatNoCheckpointRecordsMakeWritersMeasureTheDevices) {
+  fill(3);
+  Store store = rig_.open();
+  set_device(store, "0", "capacity=1GB");
+  rig_.devices.push_back(std::make_shared<MemoryDevice>());
+  Store killed = rig_.open([](const Operation& operation) {
+    if (operation.writes() && operation.in("tables/")) throw Cancelled{};
+  });
+  EXPECT_THROW(replace_device(killed, "1", DeviceSpec::parse("memory://4")), Cancelled);
+  EXPECT_TRUE(rig_.session()->pool().state()->lists_all);
+  rig_.open().gc();
+  EXPECT_FALSE(rig_.session()->pool().state()->lists_all);
 }
 
 TEST_F(LargeStore, ASmallVolumeIsPackedWithoutListingTheShards) {

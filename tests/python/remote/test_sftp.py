@@ -227,7 +227,7 @@ def test_create_finds_out_what_became_of_a_lost_answer(faulty, labelled, asyncss
 
 
 def test_removes_the_inner_folders_that_it_empties(faulty, labelled):
-    device = sw.open_device(faulty())
+    device = sw.url_device(faulty())
     for name in ("f/a/1/x", "f/a/2/x", "f/a/2/y", "f/b/1/x", "g/x"):
         device.put(name, b"")
     device.remove_many(["f/a/1/x", "f/a/2/x", "f/b/1/x", "g/x"])

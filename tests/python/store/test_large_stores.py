@@ -67,3 +67,32 @@ def test_a_rollback_of_the_latest_puts_shows(is_open):
         assert "snapshots and puts gone: 2" in " ".join(witness.warnings())
         Path("sealed/seen").unlink()
     assert sw.Store.open("sealed", password="secret").warnings() == []
+
+
+def test_a_file_in_the_place_of_a_page_is_set_aside(store):
+    contents = fill(store, 70)
+    Path("disk0/catalog/0.0/5").write_text("stray")
+    assert reopened().status().devices[0].state == "ok"
+    store.gc()
+    Path("disk0/catalog/9.0").write_text("stray")
+    repaired = {damage.object for damage in store.scrub(repair=True).damage if damage.repaired}
+    assert repaired == {"catalog/0.0/5", "catalog/9.0"}
+    expect(reopened(), contents)
+
+
+def test_a_rebalance_without_the_password_does_not_let_writers_overfill_a_device():
+    with sw.Store.create(
+        "s", [f"{name},capacity=4MB" for name in "abc"], "rs:2+1", password="secret"
+    ) as store:
+        fill(store, 70)
+        for seed in range(30):
+            store.put(noise(100_000, seed))
+            store.flush()
+        store.add_device("d,capacity=1MB")
+    sw.Store.open("s", allow_locked=True).rebalance()
+    with sw.Store.open("s", password="secret") as store:
+        moved_bytes = store.status().devices[3].used_bytes
+        for seed in range(30, 70):
+            store.put(noise(100_000, seed))
+            store.flush()
+        assert 0 < moved_bytes < store.status().devices[3].used_bytes <= 1_000_000

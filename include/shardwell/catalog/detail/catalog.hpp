@@ -69,9 +69,12 @@ class Catalog : public CatalogContents {
       } else if (*named == store()) {
         try_to_apply(id, *bytes);
       } else {
-        note_stray(id, {Stray::Kind::kForeign, "it belongs to the store " + named->hex()});
+        foreign_[id] = *named;
       }
     }
+    erase_if(foreign_, [&](const auto& item) { return !is_listed(item.first); });
+    for (const auto& [id, owner] : foreign_)
+      note_stray(id, {Stray::Kind::kForeign, "it belongs to the store " + owner.hex()});
     take_in_nameless(nameless);
     std::erase_if(without_good_copy, [&](const RecordId& id) { return is_written_off(id); });
     for (const RecordId& id : still_listed(without_good_copy)) {
@@ -173,7 +176,8 @@ class Catalog : public CatalogContents {
 
   /// A message for each problem with the records.
   [[nodiscard]] std::vector<std::string> warnings() const {
-    std::vector<std::string> sentences = record_warnings();
+    std::vector<std::string> sentences =
+        record_warnings([&](const RecordId& id) { return path_of(id); });
     if (is_config_lost_) sentences.emplace_back(kConfigLost);
     if (unreadable().empty() && may_hide_roots()) sentences.push_back(why_roots_may_be_hidden());
     return sentences;
@@ -221,6 +225,7 @@ class Catalog : public CatalogContents {
     std::map<RecordId, std::optional<Buffer>> fetched;
     std::vector<RecordId> wanted;
     for (const RecordId& id : unapplied()) {
+      if (foreign_.contains(id)) continue;
       const bool is_remote = listing_.copies(id).front().device->is_remote();
       fetched[id] = is_remote ? cache_.find(id) : get(id);
       if (is_remote && !fetched[id]) wanted.push_back(id);
@@ -329,6 +334,8 @@ class Catalog : public CatalogContents {
   }
 
   RecordListing listing_;
+  CowMap<RecordId, StoreId>
+      foreign_;  // The listed records of other stores, which are read only once.
   RecordCache cache_;
   CowSet<RecordId> confirmed_here_;
   std::map<RecordId, std::shared_ptr<const Buffer>> removed_roots_;

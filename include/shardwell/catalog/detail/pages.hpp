@@ -8,6 +8,8 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -79,7 +81,7 @@ inline std::vector<Page> list_pages(const Device& device, const std::vector<std:
   }
   std::vector<std::vector<std::string>> listed(shelves.size());
   ask_each(device, shelves.size(),
-           [&](std::size_t i) { listed[i] = device.list(shelves[i].shelf()); });
+           [&](std::size_t i) { listed[i] = list_inner_folder(device, shelves[i].shelf()); });
   std::vector<Page> pages;
   for (std::size_t i = 0; i < shelves.size(); ++i) {
     for (const std::string& name : listed[i]) {
@@ -93,23 +95,40 @@ inline std::vector<Page> list_pages(const Device& device, const std::vector<std:
 }
 
 /// Returns, in order, the records in the catalog's folder and in the pages from `first` on. `names`
-/// are those in that folder. It learns which pages there are before it lists any.
+/// are those in that folder. Each epoch's last page that has a record is listed before the
+/// others, so that they were closed by the time they are listed.
 inline std::vector<RecordFile> list_records(const Device& device,
                                             const std::vector<std::string>& names,
                                             const Page& first = {}) {
-  std::vector<RecordFile> files;
-  const auto add = [&](const std::optional<Page>& page, const std::vector<std::string>& inside) {
+  const auto files_in = [](const std::optional<Page>& page,
+                           const std::vector<std::string>& inside) {
+    std::vector<RecordFile> files;
     for (const std::string& name : inside) {
       if (const auto id = record_named(name))
         files.push_back({*id, page, name.ends_with(kCopySuffix)});
     }
+    return files;
   };
-  add({}, names);
-  const std::vector<Page> pages = list_pages(device, names, first);
-  std::vector<std::vector<std::string>> listed(pages.size());
-  ask_each(device, pages.size(),
-           [&](std::size_t i) { listed[i] = device.list(pages[i].folder()); });
-  for (std::size_t i = 0; i < pages.size(); ++i) add(pages[i], listed[i]);
+  std::vector<Page> pages = list_pages(device, names, first);
+  std::ranges::sort(pages, std::greater{});
+  std::vector<std::optional<std::vector<RecordFile>>> listed(pages.size());
+  const auto list = [&](std::size_t i) -> const std::vector<RecordFile>& {
+    return listed[i] ? *listed[i]
+                     : listed[i].emplace(
+                           files_in(pages[i], list_inner_folder(device, pages[i].folder())));
+  };
+  std::vector<std::size_t> tops;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    if (i == 0 || pages[i].epoch != pages[i - 1].epoch) tops.push_back(i);
+  }
+  tops.push_back(pages.size());
+  ask_each(device, tops.size() - 1, [&](std::size_t top) {
+    for (std::size_t i = tops[top]; i < tops[top + 1] && list(i).empty();) ++i;
+  });
+  if (tops.size() - 1 < pages.size()) ask_each(device, pages.size(), list);
+  std::vector<RecordFile> files = files_in({}, names);
+  for (std::size_t i = 0; i < pages.size(); ++i)
+    std::ranges::copy(list(i), std::back_inserter(files));
   std::sort(files.begin(), files.end());
   return files;
 }

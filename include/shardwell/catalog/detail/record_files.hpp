@@ -3,6 +3,7 @@
 // Where catalog records are kept on a device, and reading one copy of a record.
 
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -51,6 +52,19 @@ inline bool is_gone(const Device& device, const std::string& name) {
 inline bool can_read_start(const Device& device, const std::string& name) {
   std::array<std::byte, 1> first{};
   return best_effort([&] { device.get(name, 0, first); });
+}
+
+/// Whether an error says that a file is in the place of a folder.
+inline bool is_no_folder(const IoError& error) { return error.number() == ENOTDIR; }
+
+/// Lists a folder. If that is inside another, a stray file of its name counts as an empty one.
+inline std::vector<std::string> list_inner_folder(const Device& device, const std::string& folder) {
+  try {
+    return device.list(folder);
+  } catch (const IoError& error) {
+    if (!is_no_folder(error) || folder.find('/') == std::string::npos) throw;
+    return {};
+  }
 }
 
 inline std::string record_path(const RecordId& id) { return join_path(kCatalogFolder, id.hex()); }

@@ -46,9 +46,9 @@ class CatalogDevices : public Interface {
 struct SizeLimits {
   std::size_t folder_records = 128;  ///< In the catalog's own folder.
   std::size_t page_records = 64;
-  std::size_t flat_arenas = 64;          ///< That are not fanned out.
-  std::size_t unrecorded_arenas = 16;    ///< That a writer makes before it records their places.
-  std::size_t checkpoint_arenas = 1024;  ///< That are fanned out, and in no table.
+  std::size_t flat_arenas = 64;                ///< That are not fanned out.
+  std::uint64_t unrecorded_bytes = 8U << 20U;  ///< That a writer stores before it records where.
+  std::size_t checkpoint_arenas = 1024;        ///< That are fanned out, and in no table.
   std::size_t table_arenas = 8192;
 };
 
@@ -124,7 +124,8 @@ class ReplicatedCatalog {
   RecordId publish_stored(Block stored) { return put(stored, {}); }
 
   /// Like `publish_stored`, for the roots and updates of which there may be very many between two
-  /// checkpoints. The record may go to a page, so the caller must then call `refresh_after`.
+  /// checkpoints. The record may go to a page, where an open store is sure to find it only after
+  /// `refresh_after`.
   Posting post(Buffer stored) {
     const std::optional<Page> page = next_page();
     const RecordId id = put(stored, page);

@@ -166,7 +166,8 @@ class UnreadableRecords {
     return "catalog record " + id.hex() + " is unreadable: " + explain(id);
   }
 
-  [[nodiscard]] std::vector<std::string> record_warnings() const {
+  template <class PathOf>
+  [[nodiscard]] std::vector<std::string> record_warnings(PathOf path_of) const {
     std::vector<std::string> sentences;
     for (const auto& [id, cause] : unreadable_) {
       sentences.push_back("catalog record " + id.hex() +
@@ -174,7 +175,7 @@ class UnreadableRecords {
     }
     if (!strays_.empty()) {
       const auto& [id, stray] = *strays_.begin();
-      sentences.push_back(record_path(id) + " is ignored, because " + stray.cause +
+      sentences.push_back(path_of(id) + " is ignored, because " + stray.cause +
                           ". Run scrub --repair, which sets such files aside");
     }
     if (!pieced_.empty()) {

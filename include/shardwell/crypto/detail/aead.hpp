@@ -58,7 +58,7 @@ class Aead {
   }
 
  private:
-  using Context = openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
+  using Context = Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
   enum class Direction : bool { kDecrypt, kEncrypt };
 
   [[nodiscard]] Context run(Direction direction, MutableBlock message,
@@ -89,7 +89,7 @@ class Aead {
   }
 
   Hmac message_keys_;
-  openssl::Handle<EVP_CIPHER, EVP_CIPHER_free> cipher_;
+  Handle<EVP_CIPHER, EVP_CIPHER_free> cipher_;
 };
 
 }  // namespace shardwell::detail

@@ -47,7 +47,7 @@ class CbcMac {
   }
 
  private:
-  using Context = openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
+  using Context = Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
 
   static void add_block(Tag& chain, Block block) noexcept {
     Tag sum{};

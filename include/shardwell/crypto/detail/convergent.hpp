@@ -39,9 +39,9 @@ struct ConvergentKey {
 
  private:
   void run_cipher(MutableBlock bytes) const {
-    thread_local const openssl::Handle<EVP_CIPHER, EVP_CIPHER_free> cipher{
+    thread_local const Handle<EVP_CIPHER, EVP_CIPHER_free> cipher{
         EVP_CIPHER_fetch(nullptr, "AES-256-CTR", nullptr)};
-    const openssl::Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context{EVP_CIPHER_CTX_new()};
+    const Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context{EVP_CIPHER_CTX_new()};
     const std::array<unsigned char, 16> counter{};
     int size = 0;
     openssl::require(cipher && context &&

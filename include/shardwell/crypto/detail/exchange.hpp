@@ -28,8 +28,7 @@ class ExchangeKey {
   /// low order, for which anybody could compute the result.
   [[nodiscard]] std::optional<Secret> agree(const ExchangePoint& peer) const {
     const openssl::KeyHandle other = openssl::load_public_key(EVP_PKEY_X25519, peer.bytes);
-    const openssl::Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context{
-        EVP_PKEY_CTX_new(key_.get(), nullptr)};
+    const Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context{EVP_PKEY_CTX_new(key_.get(), nullptr)};
     openssl::require(other && context && EVP_PKEY_derive_init(context.get()) == 1, "start X25519");
     Secret shared;
     std::size_t size = Secret::kBytes;

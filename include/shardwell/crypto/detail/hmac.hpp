@@ -22,7 +22,7 @@ namespace shardwell::detail {
 class Hmac : Pinned {
  public:
   explicit Hmac(Block key) {
-    const openssl::Handle<EVP_MAC, EVP_MAC_free> algorithm{EVP_MAC_fetch(nullptr, "HMAC", nullptr)};
+    const Handle<EVP_MAC, EVP_MAC_free> algorithm{EVP_MAC_fetch(nullptr, "HMAC", nullptr)};
     keyed_.reset(algorithm ? EVP_MAC_CTX_new(algorithm.get()) : nullptr);
     std::string digest = "SHA256";
     const std::array parameters{
@@ -80,7 +80,7 @@ class Hmac : Pinned {
  private:
   static constexpr std::size_t kBlockBytes = LaneHasher::kBlockBytes;
 
-  using Context = openssl::Handle<EVP_MAC_CTX, EVP_MAC_CTX_free>;
+  using Context = Handle<EVP_MAC_CTX, EVP_MAC_CTX_free>;
 
   Context keyed_;
   // The blocks that begin the inner and the outer hash. They are as secret as the key.

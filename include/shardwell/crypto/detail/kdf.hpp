@@ -16,8 +16,7 @@ namespace shardwell::detail {
 
 /// Fills `out`, of at most 8,160 bytes, by HKDF-SHA-256 with no salt (RFC 5869).
 inline void hkdf(Block key, std::string_view info, MutableBlock out) {
-  const openssl::Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> handle{
-      EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nullptr)};
+  const Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> handle{EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nullptr)};
   EVP_PKEY_CTX* context = handle.get();
   std::size_t size = out.size();
   openssl::require(

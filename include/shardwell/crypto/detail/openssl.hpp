@@ -1,28 +1,17 @@
 #pragma once
 
-// Adapts OpenSSL's handles, byte pointers and error results to C++, for the other files here.
+// Adapts OpenSSL's byte pointers and error results to C++, for the other files here.
 
 #include <openssl/err.h>
 
 #include <climits>
-#include <memory>
 #include <string>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/handle.hpp"
 #include "shardwell/core/error.hpp"
 
 namespace shardwell::detail::openssl {
-
-template <auto Free>
-struct Deleter {
-  template <class T>
-  void operator()(T* handle) const noexcept {
-    Free(handle);
-  }
-};
-
-template <class T, auto Free>
-using Handle = std::unique_ptr<T, Deleter<Free>>;
 
 inline const unsigned char* in(Block bytes) noexcept {
   return reinterpret_cast<const unsigned char*>(bytes.data());

@@ -36,8 +36,8 @@ class Sha256Stream {
  private:
   static void require(bool succeeded) { openssl::require(succeeded, "compute SHA-256"); }
 
-  openssl::Handle<EVP_MD, EVP_MD_free> algorithm_{EVP_MD_fetch(nullptr, "SHA256", nullptr)};
-  openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context_{EVP_MD_CTX_new()};
+  Handle<EVP_MD, EVP_MD_free> algorithm_{EVP_MD_fetch(nullptr, "SHA256", nullptr)};
+  Handle<EVP_MD_CTX, EVP_MD_CTX_free> context_{EVP_MD_CTX_new()};
 };
 
 inline std::array<std::byte, 32> sha256(Block bytes) {

@@ -25,7 +25,7 @@ class SigningKey {
   [[nodiscard]] const PublicKey& public_key() const noexcept { return public_key_; }
 
   [[nodiscard]] Signature sign(Block message) const {
-    const openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
+    const Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
     Signature signature;
     std::size_t size = signature.bytes.size();
     openssl::require(
@@ -44,7 +44,7 @@ class SigningKey {
 /// Returns whether `signature` was made for `message` with the private key of `signer`.
 inline bool verify(const PublicKey& signer, Block message, const Signature& signature) {
   const openssl::KeyHandle key = openssl::load_public_key(EVP_PKEY_ED25519, signer.bytes);
-  const openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
+  const Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
   openssl::require(
       key && context &&
           EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key.get()) == 1,

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_set>
@@ -24,13 +26,26 @@ inline std::vector<ChunkId> missing_chunks(Contents& contents, std::span<const C
   ChunkStore& store = contents.store();
   const auto sink = store.arenas().open_sink({.allow_unprotected = true});
   const ArenaFilter may_reuse = [&](const ArenaFacts& arena) { return sink->may_reuse(arena); };
-  std::unordered_set<ChunkId, ChunkIdHash> seen;
-  std::vector<ChunkId> missing;
-  for (const ChunkId& id : ids) {
-    if (!store.index().find_complete(id, may_reuse) && seen.insert(id).second)
-      missing.push_back(id);
+  // If an arena fails its confirmation, another round looks for other copies of its chunks.
+  for (std::set<ArenaId> confirmed;;) {
+    std::unordered_set<ChunkId, ChunkIdHash> seen;
+    std::vector<ChunkId> missing;
+    std::map<ArenaId, const ArenaFacts*> used;
+    for (const ChunkId& id : ids) {
+      const auto copy = store.index().find_complete(id, may_reuse);
+      if (!copy && seen.insert(id).second) missing.push_back(id);
+      if (!copy) continue;
+      used[copy->place.arena->id] = copy->place.arena;
+      for (const ChunkLocation& base : copy->bases) used[base.arena->id] = base.arena;
+    }
+    std::set<ArenaId> more;
+    for (const auto& [arena, facts] : used) {
+      if (confirmed.insert(arena).second) more.insert(arena);
+    }
+    sink->confirm(more);
+    if (std::ranges::all_of(more, [&](const ArenaId& arena) { return may_reuse(*used[arena]); }))
+      return missing;
   }
-  return missing;
 }
 
 /// Reads those of the first few `ids` that are stored, in bounded memory. The result has an item

@@ -2,6 +2,7 @@
 
 // The deduplication index, which maps a chunk's name to the places where the chunk is stored.
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <shared_mutex>
 #include <span>
 #include <string>
 #include <utility>
@@ -137,6 +139,22 @@ class Index {
     return delta;
   }
 
+  /// Returns what `find_best` would for the first few of `ids`, as far as they are whole chunks of
+  /// one arena that was met lately. That may be none. It takes each lock once for all, so that
+  /// threads which look up long lists do not hold one another up.
+  std::vector<ChunkLocation> find_run(std::span<const ChunkId> ids, const ArenaFilter& accept) {
+    std::vector<ChunkLocation> run;
+    const auto [arena, count] = recent_run(ids);
+    if (count == 0 || !accept(*arena) || !keys_.is_present(arena->id)) return run;
+    const auto found = summary(arena->id);
+    for (const ChunkId& id : ids.first(found ? count : 0)) {
+      const auto slot = found->find(id);
+      if (!slot || found->is_delta(*slot)) break;
+      run.push_back({arena, found, *slot});
+    }
+    return run;
+  }
+
   /// Returns every copy of the chunk, newest arena first.
   std::vector<ChunkLocation> find_all(const ChunkId& id) {
     std::vector<ChunkLocation> locations;
@@ -220,9 +238,25 @@ class Index {
 
   std::vector<const ArenaFacts*> recent_holders_of(const ChunkId& id) {
     std::vector<std::uint32_t> numbers;
-    const std::lock_guard lock{mutex_};
+    const std::shared_lock lock{mutex_};
     recent_.find(key_of(id), numbers);
     return transformed(numbers, [&](std::uint32_t number) { return recent_arenas_[number]; });
+  }
+
+  /// The first recent holder of the first of `ids`, and for how many in a row it is that.
+  std::pair<const ArenaFacts*, std::size_t> recent_run(std::span<const ChunkId> ids) {
+    constexpr std::size_t kLongestRun = 128;  // Bounds the work that a delta among them wastes.
+    std::pair<const ArenaFacts*, std::size_t> run{};
+    std::vector<std::uint32_t> numbers;
+    const std::shared_lock lock{mutex_};
+    for (const ChunkId& id : ids.first(std::min(ids.size(), kLongestRun))) {
+      numbers.clear();
+      recent_.find(key_of(id), numbers);
+      if (numbers.empty() || (run.second != 0 && recent_arenas_[numbers.front()] != run.first))
+        break;
+      run = {recent_arenas_[numbers.front()], run.second + 1};
+    }
+    return run;
   }
 
   /// Adds all of an arena's chunks to `recent_`, since chunks that were stored together tend to be
@@ -248,7 +282,7 @@ class Index {
   SyncedKeys keys_;
   std::atomic<bool> is_writing_ = false;
   std::atomic<bool> has_waited_ = false;  // Whether the writer has read a remote summary yet.
-  std::mutex mutex_;                      // Guards what follows.
+  std::shared_mutex mutex_;               // Guards what follows.
   KeyTable recent_;                       // Its entries index `recent_arenas_`.
   std::vector<const ArenaFacts*> recent_arenas_;
   std::set<const ArenaFacts*> prefetched_;  // The same arenas.

@@ -141,13 +141,16 @@ class KeyIndex {
   }
 
   /// Whether `note_complete` was called for this set, and no run seems to have been lost since.
-  [[nodiscard]] bool is_complete(const ArenaSetId& set) const {
+  bool is_complete(const ArenaSetId& set) {
+    if (folder_.empty()) return false;
     const auto is_noted = try_value([&] {
       const Buffer note = File::open(complete_path()).read_all(kPageBytes);
       WireReader in = open_checked_record(note, kCompleteMagic, "note of an index");
-      return in.id<ArenaSetId>() == set && in.varint() <= arena_count();
+      if (in.id<ArenaSetId>() != set) return false;
+      open_new_runs();  // Another process may have made the note.
+      return in.varint() <= arena_count();
     });
-    return !folder_.empty() && losses_ == 0 && is_noted == true;
+    return losses_ == 0 && is_noted == true;
   }
 
  private:

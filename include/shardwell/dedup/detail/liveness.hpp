@@ -136,7 +136,9 @@ class Liveness : Pinned {
                           0,
                           summary.chunks().size(),
                           summary.chunks().size()};
-    ArenaUse& use = usage_.try_emplace(unused.id, unused).first->second;
+    if (last_use_ == nullptr || last_use_->id != unused.id)
+      last_use_ = &usage_.try_emplace(unused.id, unused).first->second;
+    ArenaUse& use = *last_use_;
     use.live_bytes += share_bytes(summary, place.slot);
     use.raw_bytes += place.chunk().size_bytes;
     --use.dead_chunks;
@@ -178,6 +180,7 @@ class Liveness : Pinned {
   Walk walk_;
   std::pmr::monotonic_buffer_resource memory_{&store_->scratch()};
   Usage usage_{&memory_};
+  ArenaUse* last_use_ = nullptr;  // The next chunk is likely in the same arena.
   std::pmr::map<ArenaId, Dependents> dependents_{&memory_};
   // Pairs of the arena of a base and that of a delta which needs it.
   std::pmr::set<std::pair<ArenaId, ArenaId>> links_{&memory_};

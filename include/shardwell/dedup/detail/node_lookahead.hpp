@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,18 @@ inline std::optional<ChunkCopy> find_safest(Index& index, const ChunkId& id,
     if (auto copy = index.find_best(id, is_preferred)) return copy;
   }
   return index.find_best(id, any_arena);
+}
+
+/// Does `find_safest` for the first of `ids`, and for as many more as that makes cheap. Appends the
+/// results to `copies`.
+inline void find_some_safest(Index& index, std::span<const ChunkId> ids,
+                             const std::vector<ArenaFilter>& preferences,
+                             std::vector<std::optional<ChunkCopy>>& copies) {
+  const bool follows_delta = !copies.empty() && copies.back() && copies.back()->place.is_delta();
+  std::vector<ChunkLocation> run;
+  if (!follows_delta && !preferences.empty()) run = index.find_run(ids, preferences.front());
+  if (run.empty()) copies.push_back(find_safest(index, ids.front(), preferences));
+  for (ChunkLocation& place : run) copies.emplace_back(ChunkCopy{std::move(place)});
 }
 
 /// Returns nothing if the node is lost or invalid.
@@ -84,10 +97,11 @@ class NodeLookahead {
     Batch batch;
     for (const ChunkId& id : ids) {
       LocatedNode& one = batch.emplace_back(LocatedNode{try_read_node(store, id), {}, revision});
-      for (std::size_t i = 0; one.node && i < one.node->data.size(); ++i) {
-        if (held_bytes > kMostHeldBytes) break;
-        const auto& copy =
-            one.copies.emplace_back(find_safest(store.index(), one.node->data[i], preferences));
+      while (one.node && one.copies.size() < one.node->data.size() &&
+             held_bytes <= kMostHeldBytes) {
+        find_some_safest(store.index(), std::span{one.node->data}.subspan(one.copies.size()),
+                         preferences, one.copies);
+        const auto& copy = one.copies.back();  // Any before it are in the same arena.
         if (!copy) continue;
         hold(copy->place);
         for (const ChunkLocation& base : copy->bases) hold(base);

@@ -11,6 +11,7 @@
 #include <memory_resource>
 #include <optional>
 #include <set>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -73,7 +74,7 @@ class Walk {
   /// Whether every chunk under `extent` was found. The extent must belong to a visited root.
   bool is_whole(const Extent& extent) {
     if (extent.kind == Extent::Kind::kHole) return true;
-    return extent.kind == Extent::Kind::kData ? mark(locate(extent.id)).has_value()
+    return extent.kind == Extent::Kind::kData ? mark(locate(extent.id))
                                               : !broken_.contains(extent.id);
   }
 
@@ -129,10 +130,16 @@ class Walk {
   Frame enter(const ChunkId& id, LocatedNode located) {
     Node node = std::move(located.node).value_or(Node{});
     Frame frame{id, std::move(node.nodes)};
+    std::vector<std::optional<ChunkCopy>>& copies = located.copies;
     for (std::size_t i = 0; i < node.data.size(); ++i) {
-      const bool is_located = i < located.copies.size() && located.copies[i] &&
-                              located.revision == store_->arenas().revision();
-      if (!mark(is_located ? located.copies[i] : locate(node.data[i]))) frame.whole = false;
+      if (i == copies.size()) {
+        find_some_safest(store_->index(), std::span{node.data}.subspan(i), preferences(), copies);
+        located.revision = revision_.value_or(0);
+      }
+      if (!copies[i] || located.revision != store_->arenas().revision())
+        copies[i] = locate(node.data[i]);
+      if (!mark(copies[i])) frame.whole = false;
+      if (i != 0) copies[i - 1].reset();  // It would keep a summary in memory.
     }
     return frame;
   }
@@ -172,9 +179,9 @@ class Walk {
   /// in which case it joins `broken_`.
   LocatedNode open(const ChunkId& id, std::optional<LocatedNode> prepared) {
     progress_->advance();
-    if (const auto location = broken_.contains(id) ? std::nullopt : mark(locate(id))) {
-      if (flag(*location, kOpened)) return {};
-      flag(*location, kOpened) = true;
+    if (const auto copy = broken_.contains(id) ? std::nullopt : locate(id); copy && mark(copy)) {
+      if (flag(copy->place, kOpened)) return {};
+      flag(copy->place, kOpened) = true;
       LocatedNode read = prepared ? std::move(*prepared) : LocatedNode{try_read_node(*store_, id)};
       if (read.node) return read;
     }
@@ -182,17 +189,19 @@ class Walk {
     return {};
   }
 
-  /// Marks a chunk that a node refers to. Returns nothing if it is lost.
-  std::optional<ChunkLocation> mark(const std::optional<ChunkCopy>& copy) {
-    if (!copy) return std::nullopt;
+  /// Marks a chunk that a node refers to. Returns false if it is lost.
+  bool mark(const std::optional<ChunkCopy>& copy) {
+    if (!copy) return false;
     flag(copy->place, kIsContent) = true;
-    return mark_copy(*copy) ? std::optional{copy->place} : std::nullopt;
+    return mark_copy(*copy);
   }
 
   std::pmr::vector<bool>::reference flag(const ChunkLocation& place, std::size_t which) {
-    std::pmr::vector<bool>& marks = marks_[place.arena->id];
-    if (marks.empty()) marks.resize(kFlags * place.summary->chunks().size());
-    return marks[place.slot * kFlags + which];
+    if (std::exchange(last_arena_, place.arena) != place.arena) {
+      last_marks_ = &marks_[place.arena->id];
+      last_marks_->resize(kFlags * place.summary->chunks().size());
+    }
+    return (*last_marks_)[place.slot * kFlags + which];
   }
 
   /// Marks a copy and its bases, and calls the Visit for each the first time. Returns false if the
@@ -260,11 +269,12 @@ class Walk {
   /// the chunk. Once a refresh shows no change, there are no more retries until the next root.
   template <class Seek>
   std::invoke_result_t<Seek> with_retry(Seek seek) {
-    for (;;) {
+    constexpr int kMostRefreshes = 16;  // A busy writer changes something before every one.
+    for (int refreshes = 1;; ++refreshes) {
       const std::uint64_t revision = store_->arenas().revision();
       auto found = seek();
       if (found || !may_refresh_) return found;
-      may_refresh_ = store_->refresh_if_changed(revision);
+      may_refresh_ = store_->refresh_if_changed(revision) && refreshes < kMostRefreshes;
     }
   }
 
@@ -277,6 +287,8 @@ class Walk {
   bool may_refresh_ = true;
   std::pmr::monotonic_buffer_resource memory_{&store_->scratch()};
   std::pmr::map<ArenaId, std::pmr::vector<bool>> marks_{&memory_};
+  const ArenaFacts* last_arena_ = nullptr;  // The next chunk is likely in the same.
+  std::pmr::vector<bool>* last_marks_ = nullptr;
   std::set<ChunkId> rejected_;
   std::set<ChunkId> broken_;  // Nodes under which something is lost.
   std::optional<NodeLookahead> lookahead_;

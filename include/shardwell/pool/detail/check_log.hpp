@@ -9,14 +9,14 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "shardwell/catalog/detail/catalog_state.hpp"
 #include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/os/detail/pending_file.hpp"
-#include "shardwell/pool/detail/shard_listing.hpp"
+#include "shardwell/pool/detail/pool_state.hpp"
 
 namespace shardwell::detail {
 
@@ -74,6 +74,25 @@ class CheckLog {
   /// Appends a check of `arena`, dated now.
   void note(const ArenaId& arena, Check::Kind kind) const {
     append_to(path_of(arena), arena, kind);
+  }
+
+  /// Drops the checks of the fanned-out arenas that `state`, which lists all, does not have.
+  void prune(const PoolState& state) const {
+    for (const std::string& name :
+         try_value([&] { return list_folder(folder_); }).value_or(std::vector<std::string>{})) {
+      if (!name.starts_with("checks.") || name == "checks.log") continue;
+      const std::string path = join_path(folder_, name);
+      Checks checks = read(path, state);
+      const auto is_gone = [&](const auto& item) {
+        return item.first != kRun && !state.arenas().contains(item.first);
+      };
+      const bool has_shrunk = std::erase_if(checks, is_gone) != 0;
+      if (checks.size() == checks.count(kRun)) {
+        try_remove_file(path);
+      } else if (has_shrunk) {
+        rewrite(path, checks);
+      }
+    }
   }
 
   /// Returns the latest check of each arena in a file's bytes. Damaged entries are skipped.
@@ -161,11 +180,15 @@ class CheckLog {
       return is_likely_gone(item.first, item.second, state, present);
     });
     if (bytes.size() % kEntryBytes != 0 || bytes.size() / kEntryBytes > 2 * checks.size() + 64) {
-      bytes.clear();
-      for (const auto& [arena, check] : checks) append(bytes, encode(arena, check));
-      failure_of([&] { replace_file_unsynced(path, bytes); });
+      rewrite(path, checks);
     }
     return checks;
+  }
+
+  static void rewrite(const std::string& path, const Checks& checks) {
+    Buffer bytes;
+    for (const auto& [arena, check] : checks) append(bytes, encode(arena, check));
+    failure_of([&] { replace_file_unsynced(path, bytes); });
   }
 
   std::string folder_;

@@ -25,7 +25,7 @@ inline bool are_placements_outdated(const PoolState& state) {
     return is_fanned_out(row.first) &&
            state.recorded_placement(row.first) != state.to_record(row.second);
   };
-  return state.has_lost_table || (state.any_limited() && !state.catalog.updates().use) ||
+  return state.has_lost_table || state.must_measure_use() || !state.move_marks.empty() ||
          std::ranges::any_of(state.catalog.updates().retired, is_fanned_out) ||
          std::ranges::any_of(state.arenas(), is_misplaced);
 }
@@ -246,8 +246,10 @@ inline void write_checkpoint(Pool& pool,
   // tombstones.
   catalog.remove(*state,
                  {built.old_checkpoints, state->catalog.spent_root_records(), built.old_updates});
-  pool.devices().on_devices(*state,
-                            [&](std::size_t, Device& device) { remove_old_tables(device, epoch); });
+  pool.devices().on_devices(*state, [&](std::size_t, Device& device) {
+    remove_old_tables(device, epoch);
+    device.remove_many(std::vector(before->move_marks.begin(), before->move_marks.end()));
+  });
 }
 
 }  // namespace shardwell::detail

@@ -63,8 +63,8 @@ class DeviceSet final : public CatalogDevices {
     return state();
   }
 
-  /// For the tables of an operation that holds a FullListing.
-  [[nodiscard]] ScratchMemory& scratch() const noexcept { return *scratch_; }
+  /// For listings, and for other tables that may have an entry for each arena.
+  [[nodiscard]] const std::shared_ptr<ScratchMemory>& scratch() const noexcept { return scratch_; }
 
   /// Changes whenever `state` has other shards than before, or has them in other places.
   [[nodiscard]] std::uint64_t shard_revision() const noexcept { return shard_revision_; }

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -19,7 +21,8 @@ namespace shardwell::detail {
 
 /// Says where each arena's shards are. The best source wins: what this process has written or found
 /// since the last listing, then that listing, and then, for an arena that it did not cover, the
-/// catalog's record. A record may be out of date, so call `confirm` before relying on one.
+/// catalog's record. A record may be out of date, so call `confirm` before relying on one. Once a
+/// record has been found wrong, it is not used again.
 ///
 /// Thread-safe. Any method may read a device, and holds no lock meanwhile.
 class PlacementMap {
@@ -30,19 +33,7 @@ class PlacementMap {
 
   /// Returns the arena's devices, as indices into `state.members`. Empty if no shard is known.
   [[nodiscard]] Placement of(const ArenaId& arena, const PoolState& state) const {
-    for (bool may_search = true;; may_search = false) {
-      std::unique_lock lock{mutex_};
-      const auto latest = catch_up();
-      if (const auto found = found_.find(arena); found != found_.end())
-        return state.translate(found->second.in(*latest), *latest);
-      lock.unlock();
-      if (latest->covers(arena)) return state.translate(latest->shards.of(arena), *latest);
-      const auto recorded = latest->recorded_placement(arena);
-      if (!recorded) return {};
-      if (!recorded->empty() || !may_search)
-        return state.translate(latest->from_record(*recorded), *latest);
-      search({arena});
-    }
+    return look_up(arena, state, true);
   }
 
   /// Like the above, for the latest state. The caller does not hold that state, so the indices tell
@@ -106,56 +97,48 @@ class PlacementMap {
     record(arena, update);
   }
 
-  /// Makes sure that `of` names no shard of `arenas` that was absent at the last refresh. It asks
-  /// for each shard, or lists a folder where that takes fewer requests or a shard is not found.
+  /// Makes sure that `of` names no shard of `arenas` that was absent at the last refresh, whatever
+  /// other threads refresh later. It asks for each shard, or lists a folder where that takes fewer
+  /// requests or a shard is not found.
   void confirm(const std::set<ArenaId>& arenas) const {
     const auto state = devices_->state();
+    const std::set<ArenaId> wanted = filtered(arenas, is_fanned_out);
+    if (state->lists_all)
+      return note_found(wanted, state->shards, *state, state->refresh_number - 1);
+    std::array<std::size_t, kShardFolders> in_folder{};
+    for (const ArenaId& arena : wanted) ++in_folder.at(folder_number(arena));
+    const std::size_t most_asked = most_arenas_to_ask_for(*state);
     std::set<ArenaId> unconfirmed;
-    std::vector<std::pair<ArenaId, RecordListing::Copy>> asked;
-    for (const auto& [folder, some] : by_folder(arenas, *state)) {
-      const std::size_t first = asked.size();
-      for (const ArenaId& arena : some) {
-        const Placement where = of(arena, *state);
-        for (std::size_t position = 0; position < where.size(); ++position) {
-          if (where[position] == kNowhere) continue;
-          asked.push_back(
-              {arena, {state->members[where[position]].device, shard_path(arena, position)}});
-        }
+    std::vector<std::tuple<ArenaId, std::size_t, std::size_t>> asked;
+    for (const ArenaId& arena : wanted) {
+      const bool is_asked_for = in_folder.at(folder_number(arena)) <= most_asked;
+      const Placement where = is_asked_for ? look_up(arena, *state, false) : Placement{};
+      if (where.empty()) unconfirmed.insert(arena);
+      for (std::size_t position = 0; position < where.size(); ++position) {
+        if (where[position] != kNowhere) asked.emplace_back(arena, position, where[position]);
       }
-      if (asked.size() - first <= requests_to_list_a_folder(*state)) continue;
-      asked.resize(first);
-      unconfirmed.insert(some.begin(), some.end());
     }
     std::mutex mutex;
     parallel_for(asked.size(), threads_to_ask(state->members), [&](std::size_t i) {
-      const auto& [arena, shard] = asked[i];
-      if (shard.device && can_read_start(*shard.device, shard.path)) return;
+      const auto& [arena, position, index] = asked[i];
+      const auto& device = state->members[index].device;
+      if (device && can_read_start(*device, shard_path(arena, position))) return;
       const std::lock_guard lock{mutex};
-      unconfirmed.insert(asked[i].first);
+      unconfirmed.insert(arena);
     });
     search(unconfirmed);
   }
 
-  /// Looks on every device for the shards of those `arenas` that the last refresh did not list.
+  /// Looks on every device for the shards of `arenas`, which are fanned out.
   void search(const std::set<ArenaId>& arenas) const {
+    if (arenas.empty()) return;
     const std::uint64_t refreshes = devices_->refreshes_begun();
     const auto state = devices_->state();
-    const auto folders = by_folder(arenas, *state);
-    if (folders.empty()) return;
-    ShardListing::Builder builder{state->members};
-    builder.list(keys_in(folders));
-    const ShardListing listing = std::move(builder).finish();
-    for (const auto& [folder, some] : folders) {
-      for (const ArenaId& arena : some) {
-        const Placement where = listing.of(arena);
-        const auto recorded = state->recorded_placement(arena);
-        const bool is_as_recorded =
-            !where.empty() && recorded && state->from_record(*recorded) == where;
-        const std::lock_guard lock{mutex_};
-        found_.erase(arena);
-        if (!is_as_recorded) found_[arena] = Found::of(where, *state, refreshes);
-      }
-    }
+    std::set<std::string> folders;
+    for (const ArenaId& arena : arenas) folders.insert(shard_folder(arena));
+    ShardListing::Builder builder{state->members, devices_->scratch()};
+    builder.list({folders.begin(), folders.end()});
+    note_found(arenas, std::move(builder).finish(), *state, refreshes);
   }
 
   /// The arenas of which this process knows more than the last refresh and the catalog do.
@@ -185,22 +168,50 @@ class PlacementMap {
     std::vector<DeviceId> devices;       ///< By position. Zeros stand for an absent shard.
     std::uint64_t refreshes_before = 0;  ///< Refreshes up to this one may know less.
     std::uint64_t shard_bytes = 0;       ///< Zero if it is not known.
+    bool overrules_record = false;
   };
 
-  /// Groups the arenas that `state` does not cover.
-  static std::map<std::string, std::vector<ArenaId>> by_folder(const std::set<ArenaId>& arenas,
-                                                               const PoolState& state) {
-    std::map<std::string, std::vector<ArenaId>> folders;
-    for (const ArenaId& arena : arenas) {
-      if (!state.covers(arena)) folders[shard_folder(arena)].push_back(arena);
-    }
-    return folders;
+  /// About how many arenas can be asked for in the time that listing their subfolder takes.
+  static std::size_t most_arenas_to_ask_for(const PoolState& state) {
+    constexpr std::size_t kListedForOneAsked = 100;
+    return 2 + state.recorded_arenas() / kShardFolders / kListedForOneAsked;
   }
 
-  /// About how many requests for one shard take as long as listing a subfolder on every device.
-  static std::size_t requests_to_list_a_folder(const PoolState& state) {
-    constexpr std::size_t kArenasPerRequest = 16;
-    return 2 * state.members.size() + state.recorded_arenas() / kShardFolders / kArenasPerRequest;
+  /// Implements `of`. Unless it `uses_listing`, it answers as it would after an ordinary refresh.
+  [[nodiscard]] Placement look_up(const ArenaId& arena, const PoolState& state,
+                                  bool uses_listing) const {
+    for (bool may_search = true;; may_search = false) {
+      std::unique_lock lock{mutex_};
+      const auto latest = catch_up();
+      if (const auto found = found_.find(arena); found != found_.end())
+        return state.translate(found->second.in(*latest), *latest);
+      lock.unlock();
+      if (uses_listing && latest->covers(arena))
+        return state.translate(latest->shards.of(arena), *latest);
+      const auto recorded = latest->recorded_placement(arena);
+      if (!recorded) return {};
+      if (!recorded->empty() || !may_search)
+        return state.translate(latest->from_record(*recorded), *latest);
+      search({arena});
+    }
+  }
+
+  /// Remembers what `listing` says of `arenas`, where the catalog says something else. It was begun
+  /// after the refresh numbered `refreshes` was.
+  void note_found(const std::set<ArenaId>& arenas, const ShardListing& listing,
+                  const PoolState& state, std::uint64_t refreshes) const {
+    for (const ArenaId& arena : arenas) {
+      const Placement where = listing.of(arena);
+      const auto recorded = state.recorded_placement(arena);
+      const bool has_record = recorded && !recorded->empty();
+      const std::lock_guard lock{mutex_};
+      if (const auto known = found_.find(arena); known != found_.end()) {
+        if (known->second.refreshes_before > refreshes) continue;
+        found_.erase(known);
+      }
+      if (has_record && !where.empty() && state.from_record(*recorded) == where) continue;
+      (found_[arena] = Found::of(where, state, refreshes)).overrules_record = has_record;
+    }
   }
 
   /// Returns the latest state, and forgets the findings that it makes needless. The caller holds
@@ -209,14 +220,25 @@ class PlacementMap {
     auto latest = devices_->state();
     if (std::exchange(caught_up_to_, latest->refresh_number) == latest->refresh_number)
       return latest;
-    const auto& placed = latest->catalog.updates().placed;
-    std::erase_if(found_, [&](const auto& item) {
-      const auto& [arena, found] = item;
-      if (found.refreshes_before >= latest->refresh_number) return false;
-      if (latest->covers(arena) || found.devices.empty() || latest->is_retired(arena)) return true;
-      return placed.contains(arena) && placed.at(arena) == latest->to_record(found.in(*latest));
-    });
+    for (auto item = found_.begin(); item != found_.end();) {
+      const bool stays = item->second.refreshes_before >= latest->refresh_number ||
+                         update(item->first, item->second, *latest);
+      item = stays ? std::next(item) : found_.erase(item);
+    }
     return latest;
+  }
+
+  /// Brings a finding up to a later refresh, and returns whether it is still needed.
+  static bool update(const ArenaId& arena, Found& found, const PoolState& state) {
+    const auto& placed = state.catalog.updates().placed;
+    if (state.is_retired(arena)) return false;
+    if (state.covers(arena)) {
+      if (!found.overrules_record) return false;
+      found.devices = Found::of(state.shards.of(arena), state, 0).devices;
+      return placed.contains(arena) || state.is_committed(arena);
+    }
+    if (found.devices.empty()) return found.overrules_record;
+    return !placed.contains(arena) || placed.at(arena) != state.to_record(found.in(state));
   }
 
   const DeviceSet* devices_;

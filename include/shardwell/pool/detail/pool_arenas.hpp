@@ -64,11 +64,8 @@ class PoolArenas final : public ArenaStore {
     return pool_->state()->config.chunk_format();
   }
 
-  /// If the catalog has no news, the chunk may be in an arena that no record names.
-  void refresh() override {
-    if (pool_->state()->lists_all || !pool_->refresh()) pool_->devices().list_all();
-  }
-
+  /// The chunk may be in an arena that no record names.
+  void refresh() override { pool_->devices().list_all(); }
   void begin() override { pool_->devices().begin(); }
 
   [[nodiscard]] std::uint64_t revision() const override {
@@ -129,11 +126,8 @@ class PoolArenas final : public ArenaStore {
       count += table.arenas;
     }
     if (ids.empty()) return std::nullopt;
-    return OlderArenas{digest_as<ArenaSetId>(ids), count, [state](const auto& visit) {
-                         return state->for_each_in_tables([&](const ArenaId& arena) {
-                           if (!state->is_retired(arena)) visit(arena);
-                         });
-                       }};
+    return OlderArenas{digest_as<ArenaSetId>(ids), count,
+                       [state](const auto& visit) { return state->for_each_in_tables(visit); }};
   }
 
   /// The arenas whose placements are in no table. Each result is a changed copy of the one before.
@@ -142,9 +136,7 @@ class PoolArenas final : public ArenaStore {
     const auto& placed = state.catalog.updates().placed;
     placed.diff(
         placed_, [&](const auto& item) { recorded_.erase(item.first); },
-        [&](const auto& item) {
-          if (!state.is_retired(item.first)) recorded_.insert(item.first);
-        });
+        [&](const auto& item) { recorded_.insert(item.first); });
     placed_ = placed;
     return recorded_;
   }

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <random>
 #include <set>
@@ -50,7 +51,10 @@ class PoolSink final : public ArenaSink {
   Written write(const ArenaId& arena, Block bytes, bool strong) override {
     // Asked each time, because a recode may change the codes while this writer runs.
     const Code code = pool_->codes().for_new_arena(*pool_->state(), strong);
-    return {code.spec(), pool_->shards().write(arena, code, bytes, options_.reserve, buffers_)};
+    const std::uint64_t device_bytes =
+        pool_->shards().write(arena, code, bytes, options_.reserve, buffers_);
+    if (is_fanned_out(arena)) record(arena, device_bytes);
+    return {code.spec(), device_bytes};
   }
 
   void require_safe_to_write() const override {
@@ -64,18 +68,10 @@ class PoolSink final : public ArenaSink {
     is_sound_.forget_verdicts();
   }
 
-  /// Notes that the writer has just written this arena, which therefore needs no check. Now and
-  /// then it records where its arenas are, so that the next writer finds them if this one is
-  /// killed.
+  /// Notes that the writer has just written this arena, which therefore needs no check.
   void note_written(const ArenaId& arena) override {
-    constexpr std::size_t kUnrecordedShare = 16;
     Reused& own = reused_[arena];
     own.is_checked = own.in_hand = true;
-    pool_->placements().record(arena, unrecorded_);
-    const std::size_t count = unrecorded_.placed.size();
-    if (count < std::max(pool_->limits().unrecorded_arenas, recorded_ / kUnrecordedShare)) return;
-    pool_->catalog().publish(std::exchange(unrecorded_, {}).encode());
-    recorded_ += count;
   }
 
   /// Notes that the writer reuses a chunk whose bytes it does not have, as for an unchanged file.
@@ -93,7 +89,7 @@ class PoolSink final : public ArenaSink {
     if (any_local_ && take(reused)) {
       check_local_shards(*pool_, arena.id);
       note_if_lost(arena);
-    } else if (!pool_->state()->covers(arena.id)) {
+    } else if (is_fanned_out(arena.id)) {
       pool_->placements().confirm({arena.id});
     } else {
       return false;
@@ -159,6 +155,24 @@ class PoolSink final : public ArenaSink {
   /// Opening an arena's shards takes about as long as reading a quarter of a MiB.
   static std::uint64_t cost_bytes(const ArenaFacts& arena) { return arena.stored_bytes + kMiB / 4; }
 
+  /// Publishes where the latest arenas are, so that the next writer finds and counts them if this
+  /// one is killed. It waits until they are a sixteenth of all, which keeps the records few.
+  void record(const ArenaId& arena, std::uint64_t device_bytes) {
+    constexpr std::uint64_t kUnrecordedShare = 16;
+    std::unique_lock lock{mutex_};
+    unrecorded_.push_back(arena);
+    unrecorded_bytes_ += device_bytes;
+    if (unrecorded_bytes_ <
+        std::max(pool_->limits().unrecorded_bytes, recorded_bytes_ / kUnrecordedShare))
+      return;
+    recorded_bytes_ += std::exchange(unrecorded_bytes_, 0);
+    const std::vector<ArenaId> arenas = std::exchange(unrecorded_, {});
+    lock.unlock();
+    CatalogUpdate update;
+    for (const ArenaId& one : arenas) pool_->placements().record(one, update);
+    pool_->catalog().post(pool_->catalog().stored_form(update.encode()));
+  }
+
   Reused& entry(const ArenaFacts& arena) {
     const auto [found, is_new] = reused_.try_emplace(arena.id);
     Reused& reused = found->second;
@@ -203,8 +217,10 @@ class PoolSink final : public ArenaSink {
   BufferPool buffers_{kArenaBufferBytes};
   Soundness is_sound_{*pool_};
   std::atomic<std::size_t> ids_made_ = 0;
-  CatalogUpdate unrecorded_;  // The places of the arenas that were written last.
-  std::size_t recorded_ = 0;  // The number of those before them.
+  std::mutex mutex_;  // Guards the next three.
+  std::vector<ArenaId> unrecorded_;
+  std::uint64_t unrecorded_bytes_ = 0;
+  std::uint64_t recorded_bytes_ = 0;
   bool any_local_ = std::ranges::any_of(pool_->state()->members, is_local);
   CheckLog::Reader checks_{pool_->checks(), true};
   std::map<ArenaId, Reused> reused_;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <iterator>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -45,7 +46,8 @@ struct PoolState : CatalogState {
   ShardListing shards{};  ///< Of the arenas for which `covers` holds.
   /// Whether the arenas that are fanned out were listed too. See FullListing.
   bool lists_all = false;
-  bool has_lost_table = false;  ///< Known only if it `lists_all`.
+  bool has_lost_table = false;         ///< Known only if it `lists_all`.
+  std::set<std::string> move_marks{};  ///< See kMoveMarkPrefix.
   /// Identifies this state within the process, so that results computed from it can be cached.
   std::uint64_t serial = next_serial();
 
@@ -55,6 +57,11 @@ struct PoolState : CatalogState {
   static std::uint64_t next_serial() {
     static std::atomic<std::uint64_t> last{0};
     return ++last;
+  }
+
+  /// Whether writers need to know how full the devices are, and the catalog cannot tell them.
+  [[nodiscard]] bool must_measure_use() const {
+    return any_limited() && (!catalog.updates().use || !move_marks.empty());
   }
 
   /// Whether `shards` has the arena's shards, if it has any.

@@ -162,12 +162,14 @@ struct ShardScope {
 /// are listed only if `scope` asks for all, or if the space that they take is needed and is not
 /// recorded.
 inline void list_shards(PoolState& state, const ShardScope& scope) {
-  state.lists_all = scope.lists_all || (state.any_limited() && !state.catalog.updates().use);
   ShardListing::Builder builder{state.members, scope.memory};
-  std::vector<std::string> folders{kArenaFolder};
-  if (state.lists_all) folders.emplace_back(kFanOutFolder);
-  const std::set<std::string> subfolders = builder.list(folders);
-  builder.list({subfolders.begin(), subfolders.end()});
+  builder.list({kArenaFolder});
+  state.move_marks = builder.move_marks;
+  state.lists_all = scope.lists_all || state.must_measure_use();
+  if (state.lists_all) {
+    const std::set<std::string> subfolders = builder.list({kFanOutFolder});
+    builder.list({subfolders.begin(), subfolders.end()});
+  }
   const auto failures = builder.failures;
   state.shards = std::move(builder).finish();
   for (const auto& [index, cause] : failures) state.lose(index, cause);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -166,13 +168,28 @@ class ShardIo {
     return removed;
   }
 
+  /// Says on each device that will take it that shards which are fanned out are being moved. See
+  /// kMoveMarkPrefix.
+  void mark_moves() const {
+    const std::string name = std::string{kMoveMarkPrefix} + random_id<ArenaId>().hex();
+    devices_->on_devices(*devices_->state(), [&](std::size_t, Device& device) {
+      failure_of([&] { device.put(join_path(kArenaFolder, name), {}); });
+    });
+  }
+
   /// Removes the temporary files that killed writers left on the devices.
   void sweep(const PoolState& state) {
     devices_->on_devices(state, [](std::size_t, Device& device) {
       for (const char* folder : {"", kArenaFolder, kTableFolder}) device.sweep(folder);
-      for (const std::string& folder : record_folders(device)) device.sweep(folder);
-      for (const std::string& folder : shard_subfolders(device.list(kFanOutFolder)))
-        device.sweep(folder);
+      std::vector<std::string> inner = shard_subfolders(device.list(kFanOutFolder));
+      std::ranges::copy(record_folders(device), std::back_inserter(inner));
+      for (const std::string& folder : inner) {
+        try {
+          device.sweep(folder);
+        } catch (const IoError& error) {
+          if (!is_no_folder(error)) throw;
+        }
+      }
     });
   }
 

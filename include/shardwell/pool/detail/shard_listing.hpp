@@ -26,6 +26,10 @@ namespace shardwell::detail {
 /// The number of subfolders over which the arenas that are fanned out are spread.
 inline constexpr std::size_t kShardFolders = 256;
 
+inline std::size_t folder_number(const ArenaId& arena) {
+  return std::to_integer<std::size_t>(arena.bytes.back());
+}
+
 inline std::string shard_folder(const ArenaId& arena) {
   if (!is_fanned_out(arena)) return kArenaFolder;
   return join_path(kFanOutFolder, to_hex(Block{arena.bytes}.last(1)));
@@ -54,6 +58,10 @@ inline std::vector<std::string> shard_subfolders(const std::vector<std::string>&
   }
   return folders;
 }
+
+/// A file in kArenaFolder whose name starts with this says that shards which are fanned out have
+/// been moved since the last checkpoint. Unlike a record, it can be written without the key.
+inline constexpr std::string_view kMoveMarkPrefix = "moved.";
 
 /// Whether a device has any shard, or at least a folder for some. Throws if it cannot be listed.
 inline bool holds_shards(const Device& device) {
@@ -193,7 +201,8 @@ class ShardListing::Builder {
       parallel_for(names.size(), threads, [&](std::size_t i) {
         const auto& device = (*members_)[i % devices].device;
         if (device && !failures.contains(i % devices))
-          causes[i] = failure_of([&] { names[i] = device->list(batch[i / devices]); });
+          causes[i] =
+              failure_of([&] { names[i] = list_inner_folder(*device, batch[i / devices]); });
       });
       std::map<ArenaId, Placement> arenas;
       for (std::size_t i = 0; i < names.size(); ++i) {
@@ -216,6 +225,8 @@ class ShardListing::Builder {
 
   /// Why a listing failed, by the index of the device.
   std::map<std::size_t, std::string> failures;
+  /// The paths of the marks of moves that were met. See kMoveMarkPrefix.
+  std::set<std::string> move_marks;
 
  private:
   void add(const ArenaId& arena, const Placement& where) {
@@ -231,6 +242,7 @@ class ShardListing::Builder {
     const std::vector<Member>& members = *members_;
     const bool is_flat = folder == kArenaFolder;
     for (const std::string& name : names) {
+      if (is_flat && name.starts_with(kMoveMarkPrefix)) move_marks.insert(join_path(folder, name));
       const auto shard = shard_named(name);
       if (!shard || is_fanned_out(shard->first) == is_flat) continue;
       if (!is_flat && !folder.ends_with(name.substr(2 * sizeof(ArenaId) - 2, 2))) continue;

@@ -42,7 +42,7 @@ inline std::optional<DeviceSpace> space_of(const Device& device) {
 inline std::uint64_t fanned_out_bytes(const Device& device) {
   std::uint64_t total = 0;
   for (const std::string& folder : shard_subfolders(device.list(kFanOutFolder))) {
-    auto names = filtered(device.list(folder), shard_named);
+    auto names = filtered(list_inner_folder(device, folder), shard_named);
     for (std::string& name : names) name = join_path(folder, name);
     total += total_size(device, names);
   }

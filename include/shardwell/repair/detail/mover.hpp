@@ -84,6 +84,8 @@ class Mover {
   /// Makes the moves, and returns the arenas that could not be rebuilt. Throws if a device cannot
   /// be written to.
   std::set<ArenaId> write(std::span<const Move> moves, const PoolState& state) {
+    if (state.move_marks.empty() && std::ranges::any_of(moves, is_fanned_out, &Move::arena))
+      pool_->shards().mark_moves();
     std::set<ArenaId> failed;
     using Outcome = std::pair<const Move*, std::optional<Rebuilt>>;
     const auto take = [&](const Outcome& outcome) {

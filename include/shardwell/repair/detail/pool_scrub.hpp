@@ -145,7 +145,7 @@ class PoolScrubber {
   std::pmr::vector<Task> plan(std::span<const ArenaId> arenas) {
     const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
     CheckLog::Reader earlier{pool_->checks(), false};
-    std::pmr::vector<Task> tasks{&pool_->devices().scratch()};
+    std::pmr::vector<Task> tasks{pool_->devices().scratch().get()};
     Stage<Task> opening{workers_, 4 * workers_.count(), [&](const Task& task) {
                           progress_->advance();
                           if (reached && task.arena <= *reached && !task.is_damaged &&

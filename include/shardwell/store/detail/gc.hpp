@@ -44,17 +44,22 @@ inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
   return state;
 }
 
-/// After shards have been moved, writes a checkpoint that says where they are now. If that cannot
-/// be done, as in a locked store, the next gc does it. The caller holds a FullListing.
+/// After shards have been moved or rebuilt, writes a checkpoint that says where they are now. If
+/// that cannot be done, as in a locked store, the next gc does it. The caller holds a FullListing.
 inline void record_moves(Session& session) {
   Pool& pool = session.pool();
   const auto refresh = [&] {
     pool.refresh();
     return complete_state(pool, "a checkpoint");
   };
-  if (session.locked() || !pool.state()->has_fanned_out()) return;
+  if (!pool.state()->has_fanned_out()) return;
   failure_of([&] {
-    if (are_placements_outdated(*refresh())) write_checkpoint(pool, refresh);
+    pool.refresh();
+    if (!are_placements_outdated(*pool.state())) return;
+    if (pool.state()->move_marks.empty()) pool.shards().mark_moves();
+    if (session.locked()) return;
+    static_cast<void>(complete_state(pool, "a checkpoint"));
+    write_checkpoint(pool, refresh);
   });
 }
 
@@ -130,6 +135,7 @@ class Collector {
     }
     if (!removed_.empty()) store_->index().drop(removed_);
     remove_spent_records();
+    pool_->checks().prune(*pool_->state());
     return report_;
   }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "shardwell/store/detail/chunk_scrub.hpp"
+#include "shardwell/store/detail/gc.hpp"
 #include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/salvage.hpp"
 
@@ -30,6 +31,7 @@ inline ScrubReport scrub(Session& session, const ScrubOptions& options, Progress
     report.records_lost = std::max(report.records_lost, salvaged.records_lost);
   }
   if (options.repair) erase_removed_keys(pool);
+  if (std::ranges::any_of(report.damage, &Damage::repaired)) record_moves(session);
   return report;
 }
 

@@ -3,6 +3,7 @@
 // The part of a repair that deals with the files in a catalog that seem not to be the store's.
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <string>
 #include <vector>
@@ -62,11 +63,38 @@ inline void reclaim_strays(Session& session, Progress& progress) {
   if (any) pool.refresh();
 }
 
+inline void set_aside(const Member& member, const std::string& path, const std::string& cause,
+                      ScrubReport& report) {
+  member.device->put(join_path(kStrayFolder, base_name(path)), get_whole(*member.device, path));
+  member.device->remove(path);
+  report.damage.push_back(
+      {member.location, path, cause + ". It is now in " + kStrayFolder + "/", true});
+}
+
+/// Sets aside the files that have the name of a folder of records or shards, and so keep writers
+/// from making it.
+inline void clear_folder_names(const Member& member, ScrubReport& report) {
+  const Device& device = *member.device;
+  std::vector<std::string> folders = shard_subfolders(device.list(kFanOutFolder));
+  for (const std::string& name : device.list(kCatalogFolder)) {
+    if (const auto shelf = Page::first_of_shelf(name)) folders.push_back(shelf->shelf());
+  }
+  std::ranges::copy(record_folders(device), std::back_inserter(folders));
+  for (const std::string& folder : folders) {
+    try {
+      static_cast<void>(device.list(folder));
+    } catch (const IoError& error) {
+      if (is_no_folder(error)) set_aside(member, folder, "it is a file, and not a folder", report);
+    }
+  }
+}
+
 /// Moves each stray to the folder kStrayFolder of its device, and adds that to `report`. Those that
 /// name another store go last, since they show whose the nameless ones are.
 inline void set_strays_aside(Pool& pool, ScrubReport& report) {
   const auto state = pool.state();
   const Catalog& catalog = state->catalog;
+  for (const Member& member : state->members) clear_folder_names(member, report);
   if (catalog.strays().empty()) return;
   std::vector<RecordId> ids = keys_in(catalog.strays());
   std::stable_partition(ids.begin(), ids.end(), [&](const RecordId& id) {
@@ -75,13 +103,7 @@ inline void set_strays_aside(Pool& pool, ScrubReport& report) {
   for (const RecordId& id : ids) {
     for (const Member& member : state->members) {
       for (const RecordFile& file : catalog.listing().files_on(member.device, id)) {
-        const std::string path = file.path();
-        member.device->put(join_path(kStrayFolder, base_name(path)),
-                           get_whole(*member.device, path));
-        member.device->remove(path);
-        report.damage.push_back(
-            {member.location, path,
-             catalog.strays().at(id).cause + ". It is now in " + kStrayFolder + "/", true});
+        set_aside(member, file.path(), catalog.strays().at(id).cause, report);
       }
     }
   }

@@ -45,7 +45,7 @@ class Authorities {
  private:
   struct Bundle {
     std::filesystem::file_time_type modified;
-    openssl::Handle<X509_STORE, X509_STORE_free> store;
+    Handle<X509_STORE, X509_STORE_free> store;
   };
 
   /// Parses the file if it is new or has changed. Returns false if it cannot be read.

@@ -14,20 +14,10 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/core/detail/handle.hpp"
 #include "shardwell/core/error.hpp"
 
 namespace shardwell::detail::s3 {
-
-template <auto Free>
-struct CurlDeleter {
-  template <class Handle>
-  void operator()(Handle* handle) const noexcept {
-    Free(handle);
-  }
-};
-
-template <class Handle, auto Free>
-using CurlHandle = std::unique_ptr<Handle, CurlDeleter<Free>>;
 
 /// The handles for one request at a time. The multi handle owns the socket, and lets the calling
 /// thread drive a transfer in short steps. libcurl reuses the socket only for a request with the
@@ -43,8 +33,8 @@ struct Connection {
   }
 
   std::string peer;  ///< Names the server, and how it is trusted.
-  CurlHandle<CURLM, curl_multi_cleanup> multi;
-  CurlHandle<CURL, curl_easy_cleanup> easy;
+  Handle<CURLM, curl_multi_cleanup> multi;
+  Handle<CURL, curl_easy_cleanup> easy;
 };
 
 /// The connections that are not in use. All devices of a process share them, so that the number of

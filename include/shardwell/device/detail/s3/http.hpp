@@ -248,7 +248,7 @@ class Exchange : Pinned {
 
   Connection* connection_;
   const HttpRequest* request_;
-  CurlHandle<curl_slist, curl_slist_free_all> header_lines_;
+  Handle<curl_slist, curl_slist_free_all> header_lines_;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
   HttpAnswer answer_;
   std::exception_ptr thrown_;
