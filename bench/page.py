@@ -184,6 +184,7 @@ def _parts(saved: Saved) -> dict[str, str]:
         "aging": _excerpt(saved, "aging", "After backups", ["200", "20,000", "Growth"]),
         "puts": _excerpt(saved, "puts", "Microseconds, after puts", ["100", "100,000", "Growth"]),
         "arenas": _excerpt(saved, "arenas", "Command, Arenas", ["Seconds", "Requests", "Peak MiB"]),
+        "marking": _excerpt(saved, "arenas", "Reads, Threads that mark", ["Seconds", "Peak MiB"]),
         "scale": _excerpt(saved, "scale", "Source, Command", ["Peak MiB", "Seconds"]),
         "losses": _losses(saved),
         "machines": _machines(saved),

@@ -7,17 +7,18 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
+from compare_aging import change_a_file
+
 import commands
 import shardwell
 from commands import MIB
-from compare_aging import change_a_file
 from report import Report, parser, reporting
 
 FEW = 100
 MILLION = 1_000_000
-# With sixteen chunks in each, the index of the largest store would take 8 GB and a quarter of an hour.
+# With sixteen chunks in each, the index of the largest store would take 8 GB.
 CHUNKS = {FEW: 16, MILLION: 16, 10 * MILLION: 1}
-MARKED_CHUNKS = MILLION
+READS = {"gc": "cached", "slow-gc": "5 ms each"}
 
 Cost = dict[str, float]
 
@@ -53,16 +54,17 @@ def grown(build: Path, work: Path, sizes: list[int], rounds: int) -> dict[tuple[
     return {case: median(found) for case, found in sorted(costs.items())}
 
 
-def marking(build: Path, home: Path) -> dict[int, Cost]:
-    """A dry run of gc on a real store, by the number of threads."""
+def marking(build: Path, home: Path) -> dict[tuple[str, int], Cost]:
+    """A dry run of gc on a real store, by the speed of its reads and the number of threads."""
     (home / "source").mkdir(parents=True)
-    for number in range(MARKED_CHUNKS // 1000):
+    for number in range(1000):
         (home / f"source/{number}").write_bytes(random.randbytes(1000 * 1024))
     devices = [home / f"devices/{number}" for number in range(6)]
     with shardwell.Store.create(home / "store", devices=devices, chunk_bytes=1024) as store:
         store.backup(home / "source")
-    runs = [{threads: step(build, "gc", home, 0, threads) for threads in (1, 2)} for _ in range(5)]
-    return {threads: median([run[threads] for run in runs]) for threads in runs[0]}
+    cases = [(name, threads) for name in READS for threads in (1, 2, 8)]
+    runs = [[step(build, name, home, 0, threads) for name, threads in cases] for _ in range(5)]
+    return {case: median([run[i] for run in runs]) for i, case in enumerate(cases)}
 
 
 def main(report: Report) -> None:
@@ -76,8 +78,8 @@ def main(report: Report) -> None:
         columns = ["Seconds", "Requests", "Peak MiB"]
         rows = ([name, f"{arenas:,}", *row(cost)] for (name, arenas), cost in costs.items())
         section.table([["Command", "Arenas", *columns], *rows], text_columns=2)
-        rows = ([str(threads), *row(cost)] for threads, cost in marks.items())
-        section.table([["Threads that mark a million chunks", *columns], *rows])
+        rows = ([READS[name], str(threads), *row(cost)] for (name, threads), cost in marks.items())
+        section.table([["Reads", "Threads that mark", *columns], *rows], text_columns=2)
         few, many = costs["Backup", FEW], costs["Backup", MILLION]
         growth = {what: many[what] / few[what] for what in ("seconds", "requests")}
         section.target("A backup with a million arenas, over a hundred", growth, "at most", 2)

@@ -42,6 +42,7 @@ ArenaId arena_numbered(std::uint64_t number) {
 class SimulatedDevice final : public Device {
  public:
   static inline std::atomic<std::uint64_t> requests = 0;
+  static inline std::chrono::milliseconds seek_time{0};  ///< Of each read of a shard.
 
   SimulatedDevice(const std::string& path, std::uint64_t arenas)
       : real_{path}, number_{std::stoul(detail::base_name(path))}, arenas_{arenas} {}
@@ -52,6 +53,7 @@ class SimulatedDevice final : public Device {
     return counted().create(name, bytes);
   }
   void get(const std::string& name, std::uint64_t offset, MutableBlock out) const override {
+    if (detail::shard_named(detail::base_name(name))) std::this_thread::sleep_for(seek_time);
     counted().get(name, offset, out);
   }
   [[nodiscard]] Buffer get_start(const std::string& name, std::size_t most_bytes) const override {
@@ -159,7 +161,8 @@ void make(const std::string& home, std::uint64_t arenas, std::size_t chunks) {
 
 int run(const std::vector<std::string>& words) {
   if (words.size() != 5) {
-    std::cerr << "usage: bench_large_store make|backup|status|gc FOLDER ARENAS CHUNKS|THREADS\n";
+    std::cerr
+        << "usage: bench_large_store make|backup|status|gc|slow-gc FOLDER ARENAS CHUNKS|THREADS\n";
     return 2;
   }
   const std::string& step = words[1];
@@ -174,7 +177,8 @@ int run(const std::vector<std::string>& words) {
     options.threads = std::stoul(words[4]);
     Store store = Store::open(home + "/store", options);
     if (step == "backup") store.backup({home + "/source"});
-    if (step == "gc") store.gc({.dry_run = true});
+    if (step == "slow-gc") SimulatedDevice::seek_time = std::chrono::milliseconds{5};
+    if (step.ends_with("gc")) store.gc({.dry_run = true});
     if (step == "status" && store.status().stored_bytes < arenas * kDevices * kShardBytes)
       throw Error{"status has missed some of the shards"};
     if (!store.warnings().empty()) throw Error{store.warnings().front()};

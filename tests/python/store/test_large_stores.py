@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 import shardwell as sw
 from support.files import noise
 from support.stores import reopened

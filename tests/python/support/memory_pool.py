@@ -59,7 +59,8 @@ class MemoryDevice(sw.Device):
 
     @property
     def shards(self):
-        return {name: data for name, data in self.objects.items() if name.startswith("arenas/")}
+        folders = ("arenas/", "shards/")
+        return {name: data for name, data in self.objects.items() if name.startswith(folders)}
 
     @property
     def used_bytes(self):

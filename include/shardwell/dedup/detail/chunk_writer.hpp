@@ -60,7 +60,7 @@ class ChunkWriter {
         sink_{store.arenas().open_sink({options_.allow_unprotected, options_.reserve})},
         workers_{options_.threads} {
     require_safe_to_write();
-    store.index().begin_writing();
+    store.index().read_ahead(1);  // The other threads have work of their own.
     if (format_.deltas) store.index().open_sketches();
   }
 

@@ -71,17 +71,18 @@ class Index {
   /// Makes `find_resembling` work. Only writers need that, so readers are spared its cost.
   void open_sketches() { keys_.open_sketches(); }
 
-  /// Says that a writer starts, and that look-ups will follow the order in which data was stored.
-  void begin_writing() {
-    is_writing_ = true;
+  /// Says that look-ups will follow the order in which data was stored. From the second summary on,
+  /// those of the next arenas are then read along with it: `threads` at once, or more if remote.
+  void read_ahead(std::size_t threads) {
+    at_once_ = arenas_->is_remote() ? kRequestsAtOnce : std::min(threads, kRequestsAtOnce);
     has_waited_ = false;
   }
 
-  /// Makes the next look-up retry the summaries that could not be read, and ends `begin_writing`.
+  /// Makes the next look-up retry the summaries that could not be read, and ends `read_ahead`.
   void forget_failures() {
     summaries_.forget_failures();
     keys_.retry_failures();
-    is_writing_ = false;
+    at_once_ = 1;
   }
 
   /// Empties the cache of summaries, so that each is read from the ArenaStore again.
@@ -220,14 +221,12 @@ class Index {
     return ChunkLocation{&arena, std::move(found), *slot};
   }
 
-  /// A writer looks chunks up on one thread, and would wait for remote summaries one by one. So
-  /// from its second on, those of the arenas that were written next are read along with it.
   std::vector<ArenaId> to_read_ahead(const ArenaId& arena) {
     constexpr std::uint64_t kMostChunks = 32768;
     std::vector<ArenaId> ahead;
-    if (!is_writing_ || !arenas_->is_remote() || !has_waited_.exchange(true)) return ahead;
+    if (at_once_ <= 1 || !has_waited_.exchange(true)) return ahead;
     std::uint64_t chunks = 0;
-    for (const ArenaFacts& next : keys_.arenas_from(arena, kRequestsAtOnce)) {
+    for (const ArenaFacts& next : keys_.arenas_from(arena, at_once_)) {
       if (next.id == arena || !keys_.is_present(next.id)) continue;
       chunks += next.chunks;
       if (chunks > kMostChunks) break;
@@ -265,7 +264,7 @@ class Index {
     const std::lock_guard lock{mutex_};
     if (prefetched_.contains(found.arena)) return;
     if (recent_.size() + found.summary->chunks().size() > most_recent_) {
-      recent_ = {};
+      recent_.clear();
       recent_arenas_.clear();
       prefetched_.clear();
     }
@@ -280,8 +279,8 @@ class Index {
   std::size_t most_recent_;
   SummaryCache summaries_;
   SyncedKeys keys_;
-  std::atomic<bool> is_writing_ = false;
-  std::atomic<bool> has_waited_ = false;  // Whether the writer has read a remote summary yet.
+  std::atomic<std::size_t> at_once_ = 1;
+  std::atomic<bool> has_waited_ = false;  // Whether a summary has been read since `read_ahead`.
   std::shared_mutex mutex_;               // Guards what follows.
   KeyTable recent_;                       // Its entries index `recent_arenas_`.
   std::vector<const ArenaFacts*> recent_arenas_;

@@ -49,6 +49,12 @@ class KeyTable {
     }
   }
 
+  /// Keeps the memory.
+  void clear() noexcept {
+    std::ranges::fill(slots_, kEmpty);
+    size_ = 0;
+  }
+
   /// Returns all entries in any order, and leaves the table empty.
   std::vector<KeyEntry> take_all() {
     std::vector<KeyEntry> entries = std::exchange(slots_, {});

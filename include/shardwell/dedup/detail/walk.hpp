@@ -44,7 +44,10 @@ class Walk {
         needs_bases_{std::move(needs_bases)} {}
 
   /// Has other threads read the nodes ahead of the walk, and look their chunks up.
-  void use_threads(std::size_t threads) { lookahead_.emplace(*store_, threads); }
+  void use_threads(std::size_t threads) {
+    lookahead_.emplace(*store_, threads);
+    store_->index().read_ahead(threads);
+  }
 
   /// Marks all that is under `root`. Returns whether every chunk was found and every node was read.
   bool visit_root(const Root& root) {
