@@ -75,6 +75,20 @@ void run(const std::string& password) {
   at_once({[&] { recode(store, {.code = "rs:3+3"}); }, [&] { store.restore(first, "recoded"); }});
   for (const char* path : {"beside/large", "degraded/large", "recoded/large", "one", "two"})
     require_file(path, large);
+
+  // These make `other` large, with pages of records and shards that are fanned out.
+  const auto put = [&](unsigned count) {
+    return [&, count] {
+      for (unsigned seed = 0; seed < count; ++seed) {
+        const std::string name = other.put(as_block(noise(count, seed)));
+        other.flush();
+        if (seed % 4 == 3) other.release(name);
+      }
+    };
+  };
+  put(60)();
+  at_once({put(8), put(9), put(10), [&] { other.gc(); }, [&] { other.backup({"source"}); },
+           [&] { static_cast<void>(other.status()); }});
 }
 
 }  // namespace
