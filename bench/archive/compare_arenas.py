@@ -24,7 +24,7 @@ Cost = dict[str, float]
 
 
 def step(build: Path, name: str, home: Path, arenas: int, number: int = 0) -> Cost:
-    words = [build / "bench/bench_large_store", name, home, str(arenas), str(number)]
+    words = [str(build / "bench/bench_large_store"), name, str(home), str(arenas), str(number)]
     cost: Cost = json.loads(subprocess.check_output(words))
     return cost
 

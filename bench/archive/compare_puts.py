@@ -41,7 +41,11 @@ def sample(store: shardwell.Store) -> dict[str, float]:
     """The mean seconds of each step, over the next few puts."""
     names: list[str] = []
     seconds = {"put and flush": timed(lambda: names.extend(put(store) for _ in range(WINDOW)))}
-    steps = {"in": store.__contains__, "get": store.get, "release": store.release}
+    steps: dict[str, Callable[[str], object]] = {
+        "in": store.__contains__,
+        "get": store.get,
+        "release": store.release,
+    }
     for step, work in steps.items():
         seconds[step] = sum(timed(partial(work, name)) for name in names)
     return {step: taken / WINDOW for step, taken in seconds.items()}

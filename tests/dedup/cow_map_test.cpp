@@ -41,7 +41,8 @@ TEST(CowMap, AgreesWithAMapAndLeavesItsSnapshotsAlone) {
     later.diff(
         snapshots[i - 1].first, [&](const auto& item) { EXPECT_EQ(keys.erase(item.first), 1); },
         [&](const auto& item) { EXPECT_TRUE(keys.insert(item.first).second); });
-    ASSERT_TRUE(std::ranges::equal(keys, later_model, {}, {}, [](auto& item) { return item.first; }));
+    ASSERT_TRUE(
+        std::ranges::equal(keys, later_model, {}, {}, [](auto& item) { return item.first; }));
   }
 }
 

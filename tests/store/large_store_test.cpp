@@ -315,7 +315,7 @@ TEST_F(LargeStore, TheArenasOfAKilledBackupAreReused) {
 }
 
 TEST_F(LargeStore, AChunkIsFoundInAnArenaThatNoRecordNames) {
-  const std::string name = fill(1).front();
+  fill(1);
   const auto session = rig_.session();
   const auto state = session->pool().state();
   const detail::RecordId root = state->catalog.root_records().begin()->first;

@@ -133,7 +133,7 @@ struct CatalogState {
   /// Calls `visit(arena)` for each arena of the tables. Returns false if it had to skip a table
   /// that cannot be read.
   template <class Visit>
-  bool for_each_in_tables(Visit visit) const {
+  bool for_each_in_tables(const Visit& visit) const {
     bool is_whole = true;
     for (const Checkpoint::Table& table : catalog.log().tables()) {
       const auto bytes = read_table(table);

@@ -99,7 +99,8 @@ class RecordListing {
       for (const RecordFile& file : one.files) {
         if (file.page && file.page->epoch == open.epoch) open = std::max(open, *file.page);
       }
-      std::erase_if(one.files, [&](const RecordFile& file) { return file.page && *file.page < open; });
+      std::erase_if(one.files,
+                    [&](const RecordFile& file) { return file.page && *file.page < open; });
     }
   }
 
@@ -141,7 +142,8 @@ class RecordListing {
     if (devices.size() != devices_.size()) return false;
     for (DeviceRecords& now : devices) {
       const auto before = std::ranges::find(devices_, now.name, &Listed::name);
-      if (before == devices_.end() || !std::ranges::includes(now.files, before->files)) return false;
+      if (before == devices_.end() || !std::ranges::includes(now.files, before->files))
+        return false;
       std::vector<RecordFile> added;
       std::ranges::set_difference(now.files, before->files, std::back_inserter(added));
       for (const RecordFile& file : added)

@@ -74,8 +74,8 @@ class CowSorted {
   /// The first item whose key is not less than `key`.
   [[nodiscard]] Iterator lower_bound(const Key& key) const {
     if (empty() || key_of(back()) < key) return end();
-    const auto leaf = std::partition_point(
-        leaves_->begin(), leaves_->end(), [&](auto& one) { return key_of(one->back()) < key; });
+    const auto leaf = std::partition_point(leaves_->begin(), leaves_->end(),
+                                           [&](auto& one) { return key_of(one->back()) < key; });
     const auto item = std::partition_point((*leaf)->begin(), (*leaf)->end(),
                                            [&](const Item& one) { return key_of(one) < key; });
     return {&*leaf, static_cast<std::size_t>(item - (*leaf)->begin())};
@@ -171,7 +171,7 @@ class CowSorted {
 
   static const Key& key_of(const Item& item) noexcept {
     if constexpr (std::is_same_v<Key, Item>) {
-      return item;
+      return item;  // NOLINT(bugprone-return-const-ref-from-parameter): no temporary is passed
     } else {
       return item.first;
     }

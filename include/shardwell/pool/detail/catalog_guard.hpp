@@ -9,7 +9,8 @@
 namespace shardwell::detail {
 
 /// The RollbackGuard of a catalog. A refresh that reads only what is new appends that to a second
-/// file, so that it need not rewrite all that has been seen. That file counts only beside the first.
+/// file, so that it need not rewrite all that has been seen. That file counts only beside the
+/// first.
 class CatalogGuard {
  public:
   /// What the name of the second file adds to that of the first.

@@ -246,8 +246,7 @@ class ShardIo {
 
   std::shared_ptr<Reader> open_reader(const ArenaId& arena) {
     std::unique_lock lock{mutex_};
-    if (const auto state = devices_->state(); std::exchange(opened_in_, state) != state)
-      open_.clear();
+    close_outdated();
     std::shared_ptr<Reader> reader = open_.find(arena);
     if (reader) return reader;
     lock.unlock();
@@ -294,7 +293,14 @@ class ShardIo {
 
   void close(const ArenaId& arena) {
     const std::lock_guard lock{mutex_};
+    close_outdated();
     open_.erase(arena);
+  }
+
+  /// Lets go of the readers of an earlier state, and so of that state. The caller holds `mutex_`.
+  void close_outdated() {
+    if (const auto state = devices_->state(); std::exchange(opened_in_, state) != state)
+      open_.clear();
   }
 
   DeviceSet* devices_;
