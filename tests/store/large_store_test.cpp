@@ -293,7 +293,10 @@ TEST_F(LargeStore, ShardsThatARepairFilledInCountForReuse) {
     });
     fill(store, 3);
   }
-  rig_.open().scrub({.repair = true});
+  const auto refuse_checkpoints = [](const Operation& operation) {
+    if (operation.writes() && operation.in("tables/")) throw IoError{"denied", EACCES};
+  };
+  rig_.open(refuse_checkpoints).scrub({.repair = true});
   const auto shards = objects(3, "shards/");
   ASSERT_THAT(shards, SizeIs(3));
   Store store = rig_.open();
@@ -345,8 +348,8 @@ TEST_F(LargeStore, ATableThatIsLostCostsNothingAndGcReplacesIt) {
   const std::string table = objects(0, "tables/").front();
   for (const auto& device : rig_.devices) device->remove(table);
   expect_contents(rig_.open());
+  EXPECT_EQ(rig_.open().scrub().arenas, 6);
   const ScrubReport report = rig_.open().scrub({.repair = true});
-  EXPECT_EQ(report.arenas, 6);
   ASSERT_THAT(report.damage, SizeIs(4));
   EXPECT_THAT(report.damage.front().cause, HasSubstr("gc writes a new table"));
   rig_.open().gc();
