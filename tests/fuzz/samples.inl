@@ -172,9 +172,9 @@ Buffer health_log() {
 }
 
 Buffer check_log() {
-  CheckLog{"checks"}.note({}, Check::Kind::kRead);
-  Buffer bytes = File::open("checks").read_all(kMaxRecordBytes);
-  remove_file("checks");
+  CheckLog{"."}.note({}, Check::Kind::kRead);
+  Buffer bytes = File::open("checks.log").read_all(kMaxRecordBytes);
+  remove_file("checks.log");
   return bytes;
 }
 

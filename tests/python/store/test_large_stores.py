@@ -81,6 +81,7 @@ def test_a_file_in_the_place_of_a_page_is_set_aside(store):
     expect(reopened(), contents)
 
 
+@pytest.mark.plain_only
 def test_a_rebalance_without_the_password_does_not_let_writers_overfill_a_device():
     with sw.Store.create(
         "s", [f"{name},capacity=4MB" for name in "abc"], "rs:2+1", password="secret"
