@@ -7,6 +7,7 @@ import pytest
 
 import shardwell as sw
 from support.files import noise
+from support.memory_pool import MemoryDevice, MemoryPool
 from support.stores import reopened
 
 
@@ -43,6 +44,21 @@ def test_a_dead_disk_is_replaced_and_two_more_may_then_die(store):
     for disk in ("disk1", "disk2"):
         shutil.rmtree(disk)
     expect(reopened(), contents)
+
+
+@pytest.mark.plain_only
+def test_puts_and_releases_neither_delete_nor_create_conditionally(monkeypatch):
+    pool = MemoryPool()
+    calls = []
+    for method in ("create", "remove"):
+        monkeypatch.setattr(MemoryDevice, method, lambda _, name, *rest: calls.append(name))
+    contents = fill(pool.store, 100)
+    pool.store.release(contents.popitem()[0])
+    expect(pool.open(), contents)
+    assert any(name.startswith("catalog/0.0/") for name in pool[0].objects)
+    assert calls == []
+    pool.store.gc()
+    assert calls != []
 
 
 def test_a_lost_cache_is_made_again(store):
