@@ -9,6 +9,8 @@ option(SHARDWELL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(SHARDWELL_BUILD_PYTHON "Build the Python extension" OFF)
 option(SHARDWELL_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(SHARDWELL_REQUIRE_STORE "Download or report the store's missing libraries at once" OFF)
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux on_linux)
+option(SHARDWELL_WITH_STORE "Give the Python package the store, which needs Linux" ${on_linux})
 
 if(SHARDWELL_BUILD_TESTS OR SHARDWELL_BUILD_BENCHMARKS OR SHARDWELL_BUILD_PYTHON)
   include(cmake/Programs.cmake)
@@ -46,7 +48,7 @@ target_include_directories(shardwell_codes_header_only INTERFACE
 # The installed package repeats these steps in the project that finds it.
 include(cmake/Dependencies.cmake)
 include(cmake/Libraries.cmake)
-if(SHARDWELL_BUILD_PYTHON OR SHARDWELL_BUILD_BENCHMARKS)
+if((SHARDWELL_BUILD_PYTHON AND SHARDWELL_WITH_STORE) OR SHARDWELL_BUILD_BENCHMARKS)
   set(SHARDWELL_REQUIRE_STORE ON)
 endif()
 shardwell_find_dependencies(store ${SHARDWELL_REQUIRE_STORE})
