@@ -61,6 +61,7 @@ PYTHON_LAYERS = (
     "__init__",
     "_mount",
     "filesystem",
+    "compat",
     "cli",
     "__main__",
 )
