@@ -1,0 +1,1 @@
+"""Drop-in replacements for other erasure coding packages: `zfec` and `pyeclib`."""
