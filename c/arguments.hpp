@@ -19,7 +19,7 @@
 
 namespace shardwell::c {
 
-[[noreturn, gnu::noinline]] inline void refuse_null(const char* name) {
+[[noreturn]] SHARDWELL_NOINLINE inline void refuse_null(const char* name) {
   detail::refuse({"`", name, "` is NULL"});
 }
 
@@ -74,9 +74,9 @@ class Blocks {
  public:
   /// `wanted` is the number that the call takes. It is checked before the array is read.
   template <class Void>
-  [[gnu::always_inline]] Blocks(Void* const* pointers, std::size_t count, std::size_t wanted,
-                                std::size_t block_bytes, const char* name,
-                                Nulls nulls = Nulls::kRefused)
+  SHARDWELL_ALWAYS_INLINE Blocks(Void* const* pointers, std::size_t count, std::size_t wanted,
+                                 std::size_t block_bytes, const char* name,
+                                 Nulls nulls = Nulls::kRefused)
       : name_{name} {
     if (count != wanted) [[unlikely]]
       detail::refuse({"`", name, "` must have ", wanted, " blocks, but has ", count});
@@ -112,7 +112,7 @@ class Blocks {
  private:
   static constexpr std::size_t kOnStack = 256;
 
-  [[gnu::noinline]] void check_each(std::span<const std::size_t> excused) const {
+  SHARDWELL_NOINLINE void check_each(std::span<const std::size_t> excused) const {
     // A list in ascending order, as most are, is gone through only once.
     auto next = excused.begin();
     for (std::size_t i = 0; i < blocks_.size(); ++i) {

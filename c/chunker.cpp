@@ -68,7 +68,8 @@ sw_status sw_chunker_cuts(const sw_chunker* chunker, const void* bytes, size_t s
 }
 
 sw_status sw_splitter_new(const sw_chunker* chunker, sw_splitter** splitter) {
-  return create(splitter, "splitter", [&] { return ChunkSplitter{need(chunker, "chunker").value}; });
+  return create(splitter, "splitter",
+                [&] { return ChunkSplitter{need(chunker, "chunker").value}; });
 }
 
 void sw_splitter_free(sw_splitter* splitter) { delete splitter; }

@@ -38,7 +38,8 @@ sw_status sw_code_parity_matrix(const sw_code* code, uint32_t* entries, size_t c
                                 size_t* count) {
   return guard([&] {
     const gf::MatrixView matrix = need(code, "code").value.parity_matrix().view();
-    ListResult{entries, capacity, count, "entries"}.set({matrix.entries, matrix.rows * matrix.cols});
+    ListResult{entries, capacity, count, "entries"}.set(
+        {matrix.entries, matrix.rows * matrix.cols});
   });
 }
 

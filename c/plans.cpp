@@ -37,9 +37,8 @@ sw_status sw_plan_new(const sw_code* code, const size_t* lost, size_t lost_count
 void sw_plan_free(sw_plan* plan) { delete plan; }
 
 sw_status sw_plan_reads(const sw_plan* plan, size_t* blocks, size_t capacity, size_t* count) {
-  return guard([&] {
-    ListResult{blocks, capacity, count, "blocks"}.set(need(plan, "plan").value.reads());
-  });
+  return guard(
+      [&] { ListResult{blocks, capacity, count, "blocks"}.set(need(plan, "plan").value.reads()); });
 }
 
 sw_status sw_plan_rebuilds(const sw_plan* plan, size_t* blocks, size_t capacity, size_t* count) {

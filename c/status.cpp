@@ -81,10 +81,18 @@ using namespace shardwell::c;
 const char* sw_last_error() { return last_error.data(); }
 
 const char* sw_status_name(sw_status status) {
-  static constexpr std::array kNames{
-      "SW_OK",           "SW_INVALID_ARGUMENT", "SW_UNRECOVERABLE", "SW_NOT_FOUND",
-      "SW_FORMAT_ERROR", "SW_IO_ERROR",         "SW_CONFLICT",      "SW_CANCELLED",
-      "SW_OUT_OF_MEMORY", "SW_BUFFER_TOO_SMALL", "SW_UNSUPPORTED",  "SW_ERROR"};
+  static constexpr std::array kNames{"SW_OK",
+                                     "SW_INVALID_ARGUMENT",
+                                     "SW_UNRECOVERABLE",
+                                     "SW_NOT_FOUND",
+                                     "SW_FORMAT_ERROR",
+                                     "SW_IO_ERROR",
+                                     "SW_CONFLICT",
+                                     "SW_CANCELLED",
+                                     "SW_OUT_OF_MEMORY",
+                                     "SW_BUFFER_TOO_SMALL",
+                                     "SW_UNSUPPORTED",
+                                     "SW_ERROR"};
   const auto index = static_cast<std::size_t>(status);
   return index < kNames.size() ? kNames[index] : "an unknown status";
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/core/error.hpp"
 
 namespace shardwell::c {
@@ -31,7 +32,7 @@ sw_status fail_with_current_exception() noexcept;
 
 /// Runs the body of a function of the C interface.
 template <class Body>
-[[gnu::always_inline]] inline sw_status guard(const Body& body) noexcept {
+SHARDWELL_ALWAYS_INLINE inline sw_status guard(const Body& body) noexcept {
   try {
     body();
     return SW_OK;

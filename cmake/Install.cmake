@@ -1,5 +1,5 @@
-# Installs the headers, and the package that find_package(shardwell) reads. Nothing compiled is
-# installed: the package builds its libraries in the project that uses it (see Libraries.cmake).
+# Installs the headers, and the package that find_package(shardwell) reads. No C++ library is
+# installed: the package builds them in the project that uses it (see Libraries.cmake).
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)

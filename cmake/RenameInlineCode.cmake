@@ -6,8 +6,10 @@
 # static, thread-local and inline variable, and exceptions and dynamic_cast work as before.
 #
 # With WEAKEN, its other functions become weak, so that another library may define them too.
+# With EVERYTHING, all C++ symbols that it defines are renamed, which suits a C interface.
 #
-# usage: cmake -DLIBRARY=... -DSUFFIX=... -DNM=... -DOBJCOPY=... [-DWEAKEN=1] -P RenameInlineCode.cmake
+# usage: cmake -DLIBRARY=... -DSUFFIX=... -DNM=... -DOBJCOPY=... [-DWEAKEN=1] [-DEVERYTHING=1]
+#              -P RenameInlineCode.cmake
 
 cmake_minimum_required(VERSION 3.22)
 
@@ -21,8 +23,13 @@ set(inline_function "\\| +W +\\| +FUNC\\|")
 set(constant_table "\\| +[Vu] +\\|.*\\|\\.data\\.rel\\.ro")
 # The variants of a constructor or destructor are merged as one group, which has a name of its own.
 set(group_name "^_Z.*\\|\\.group$")
-file(STRINGS ${list_file} symbols REGEX "${inline_function}|${constant_table}|${group_name}")
-list(FILTER symbols EXCLUDE REGEX "^_ZTI")  # Type information
+if(EVERYTHING)
+  # DW.ref.NAME is where an exception handler finds the type information NAME.
+  file(STRINGS ${list_file} symbols REGEX "^(DW\\.ref\\.)?_Z[^|]*\\|[^|]*\\| +[A-Zu] |${group_name}")
+else()
+  file(STRINGS ${list_file} symbols REGEX "${inline_function}|${constant_table}|${group_name}")
+  list(FILTER symbols EXCLUDE REGEX "^_ZTI")  # Type information
+endif()
 
 set(weakened "")
 if(WEAKEN)

@@ -67,7 +67,8 @@ sw_status sw_profile_backend(const sw_profile* profile, unsigned width, const ch
                              char* backend, size_t capacity, size_t* count) {
   return guard([&] {
     gf::detail::check_width(width);
-    const auto kind = workload == nullptr ? tune::Workload::kRegion : tune::parse_workload(workload);
+    const auto kind =
+        workload == nullptr ? tune::Workload::kRegion : tune::parse_workload(workload);
     const std::string name = need(profile, "profile").value.backend(width, kind);
     ListResult{backend, capacity, count, "backend"}.set({name.c_str(), name.size() + 1});
   });

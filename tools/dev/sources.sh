@@ -13,7 +13,7 @@ select_sources() {
   while IFS= read -r -d '' path; do
     [[ -f $path ]] || continue
     case $path in
-      *.cpp | *.hpp | *.inl) cpp_files+=("$path") ;;
+      *.c | *.h | *.cpp | *.hpp | *.inl) cpp_files+=("$path") ;;
       *.py | *.pyi) python_files+=("$path") ;;
       *.sh | dev | .ci/run) shell_files+=("$path") ;;
     esac

@@ -32,6 +32,24 @@ struct Step {
 /// cache while the rows go by.
 class Steps {
  public:
+  struct Range {
+    std::size_t first, count;
+
+    /// How many indices of this range are below `end`.
+    [[nodiscard]] std::size_t among_first(std::size_t end) const {
+      return std::min(count, end - std::min(first, end));
+    }
+  };
+
+  /// Splits `first` to `end` into the fewest nearly equal parts of at most `limit`, and returns the
+  /// first part.
+  static Range next_part(std::size_t first, std::size_t end, std::size_t limit) {
+    const std::size_t left = end - first;
+    if (left <= limit) return {first, left};
+    const std::size_t parts = (left + limit - 1) / limit;
+    return {first, (left + parts - 1) / parts};
+  }
+
   /// The caller keeps `schedule`, `kernels` and `multipliers` alive.
   Steps(const Schedule& schedule, const KernelSet& kernels, const Multipliers& multipliers,
         const Variant& variant)
@@ -67,24 +85,6 @@ class Steps {
   }
 
  private:
-  struct Range {
-    std::size_t first, count;
-
-    /// How many indices of this range are below `end`.
-    [[nodiscard]] std::size_t among_first(std::size_t end) const {
-      return std::min(count, end - std::min(first, end));
-    }
-  };
-
-  /// Splits `first` to `end` into the fewest nearly equal parts of at most `limit`, and returns the
-  /// first part.
-  static Range next_part(std::size_t first, std::size_t end, std::size_t limit) {
-    const std::size_t left = end - first;
-    if (left <= limit) return {first, left};
-    const std::size_t parts = (left + limit - 1) / limit;
-    return {first, (left + parts - 1) / parts};
-  }
-
   static bool ascends_by_one(const std::uint32_t* indices, std::size_t count, std::size_t stride) {
     for (std::size_t i = 1; i < count; ++i) {
       if (indices[i * stride] != indices[0] + i) return false;
