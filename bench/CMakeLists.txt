@@ -30,3 +30,8 @@ foreach(source IN LISTS sources)
     ${isal} $<TARGET_NAME_IF_EXISTS:peer::GF_COMPLETE>)
   add_dependencies(benchmarks bench_${name})
 endforeach()
+
+target_link_libraries(bench_c_libraries PRIVATE shardwell::c)
+target_compile_definitions(bench_c_libraries PRIVATE
+                           SHARDWELL_OUR_ISAL="$<TARGET_FILE:shardwell_isal>")
+add_dependencies(bench_c_libraries shardwell_isal)

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "codes/dense_cases.hpp"
 #include "shardwell/codes/code.hpp"
 #include "simd/stripe.hpp"
 #include "simd/xor_loop.hpp"
@@ -18,53 +18,26 @@
 namespace shardwell::bench {
 namespace {
 
-std::vector<std::size_t> first_blocks(std::size_t count) {
-  std::vector<std::size_t> blocks(count);
-  std::iota(blocks.begin(), blocks.end(), 0);
-  return blocks;
-}
-
-/// Encoding reads the first k blocks and writes the rest. Repairing rebuilds the first m from the
-/// rest.
-struct Work {
-  Work(const Code& code, std::size_t kib, bool repair) : size_bytes{code.k() * kib * 1024} {
-    const auto blocks = stripe(code.n(), kib * 1024);
-    for (std::size_t i = 0; i < blocks.size(); ++i) {
-      const bool written = repair ? i < code.m() : i >= code.k();
-      written ? out.push_back(blocks[i]) : in.push_back(blocks[i]);
-    }
-  }
-
-  std::size_t size_bytes;
-  std::vector<Block> in;
-  std::vector<MutableBlock> out;
-};
-
-std::string case_name(const std::string& operation, const Code& code, std::size_t kib) {
-  const auto size = kib < 1024 ? std::to_string(kib) + " KiB" : std::to_string(kib / 1024) + " MiB";
-  return operation + " " + code.spec() + " " + size;
-}
-
-void add_encode(const std::string& name, const Code& code, std::size_t kib) {
+void add_encode(const std::string& name, const Code& code, std::size_t block_bytes) {
   add(name, "shardwell", [=](benchmark::State& state) {
-    const Work work{code, kib, false};
+    const Work work{code, block_bytes, false};
     measure(state, work.size_bytes, [&] { code.encode_blocks(work.in, work.out); });
   });
 }
 
-void add_repair(const std::string& name, const Code& code, std::size_t kib) {
+void add_repair(const std::string& name, const Code& code, std::size_t block_bytes) {
   add(name, "shardwell", [=](benchmark::State& state) {
-    const Work work{code, kib, true};
+    const Work work{code, block_bytes, true};
     const RepairPlan plan = code.plan_repair(first_blocks(code.m()));
     measure(state, work.size_bytes, [&] { plan.execute(work.in, work.out); });
   });
 }
 
 template <Traffic How>
-void add_loop(const std::string& name, const char* variant, const Code& code, std::size_t kib,
-              bool repair) {
+void add_loop(const std::string& name, const char* variant, const Code& code,
+              std::size_t block_bytes, bool repair) {
   add(name, variant, [=](benchmark::State& state) {
-    const Work work{code, kib, repair};
+    const Work work{code, block_bytes, repair};
     // Each output takes a share of the inputs, since many streams at once evict each other.
     std::vector<std::span<const Block>> shares;
     for (std::size_t r = 0; r < code.m(); ++r) {
@@ -78,10 +51,12 @@ void add_loop(const std::string& name, const char* variant, const Code& code, st
 }
 
 /// No codec can do less than read or write each block once.
-void add_limit(const std::string& name, const Code& code, std::size_t kib, bool repair) {
-  add_loop<Traffic::kPlain>(name, "Limit, plain", code, kib, repair);
-  if (kib >= 64) add_loop<Traffic::kPrefetching>(name, "Limit, prefetching", code, kib, repair);
-  if (kib >= 1024) add_loop<Traffic::kStreaming>(name, "Limit, streaming", code, kib, repair);
+void add_limit(const std::string& name, const Code& code, std::size_t block_bytes, bool repair) {
+  add_loop<Traffic::kPlain>(name, "Limit, plain", code, block_bytes, repair);
+  if (block_bytes >= 65536)
+    add_loop<Traffic::kPrefetching>(name, "Limit, prefetching", code, block_bytes, repair);
+  if (block_bytes >= 1048576)
+    add_loop<Traffic::kStreaming>(name, "Limit, streaming", code, block_bytes, repair);
 }
 
 void add_prepare(const std::string& name, const Code& code) {
@@ -95,13 +70,13 @@ void add_prepare(const std::string& name, const Code& code) {
 
 void add_reed_solomon(const Code& code) {
   for (const bool repair : {false, true}) {
-    for (const std::size_t kib : {4U, 64U, 1024U, 16384U}) {
-      const std::string name = case_name(repair ? "repair" : "encode", code, kib);
-      (repair ? add_repair : add_encode)(name, code, kib);
-      add_limit(name, code, kib, repair);
+    for (const std::size_t block_bytes : kDenseBlockBytes) {
+      const std::string name = case_name(repair ? "repair" : "encode", code, block_bytes);
+      (repair ? add_repair : add_encode)(name, code, block_bytes);
+      add_limit(name, code, block_bytes, repair);
 #if defined(SHARDWELL_HAVE_ISAL)
       add(name, "ISA-L", [=](benchmark::State& state) {
-        const Work work{code, kib, repair};
+        const Work work{code, block_bytes, repair};
         IsalCodec codec{code.k(), code.m()};
         repair ? codec.prepare_repair() : codec.prepare_encode();
         codec.use(work.in, work.out);
@@ -123,11 +98,11 @@ void add_reed_solomon(const Code& code) {
 #endif
 }
 
-void add_xor(const Code& code, std::size_t kib) {
-  const std::string name = case_name("xor", code, kib);
-  add_encode(name, code, kib);
+void add_xor(const Code& code, std::size_t block_bytes) {
+  const std::string name = case_name("xor", code, block_bytes);
+  add_encode(name, code, block_bytes);
   add(name, "XOR loop", [=](benchmark::State& state) {
-    const Work work{code, kib, false};
+    const Work work{code, block_bytes, false};
     std::vector<std::vector<Block>> terms(code.m());
     for (std::size_t r = 0; r < code.m(); ++r) {
       for (std::size_t c = 0; c < code.k(); ++c) {
@@ -138,7 +113,7 @@ void add_xor(const Code& code, std::size_t kib) {
       for (std::size_t r = 0; r < code.m(); ++r) xor_loop(terms[r], work.out[r]);
     });
   });
-  add_limit(name, code, kib, false);
+  add_limit(name, code, block_bytes, false);
 }
 
 }  // namespace
@@ -147,10 +122,10 @@ void add_xor(const Code& code, std::size_t kib) {
 int main(int argc, char** argv) {
   using namespace shardwell::bench;
   using shardwell::Code;
-  for (const char* spec : {"rs:4+2", "rs:10+4", "rs:17+3", "rs:20+10"})
-    add_reed_solomon(Code{spec});
+  for (const char* spec : kDenseSpecs) add_reed_solomon(Code{spec});
   for (const char* spec : {"rs:10+1", "chain:15,d=3", "stepped:15,d=3", "hd:15,d=4", "rdp:16"}) {
-    for (const std::size_t kib : {4U, 64U, 1024U}) add_xor(Code{spec}, kib);
+    for (const std::size_t block_bytes : std::span{kDenseBlockBytes}.first(3))
+      add_xor(Code{spec}, block_bytes);
   }
 #if defined(SHARDWELL_ISAL_VERSION)
   benchmark::AddCustomContext("ISA-L", SHARDWELL_ISAL_VERSION);

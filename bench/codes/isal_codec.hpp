@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dlfcn.h>
 #include <isa-l/erasure_code.h>
 
 #include <algorithm>
@@ -42,13 +43,26 @@ class IsalCodec {
 #endif
   }
 
+  /// Calls the functions of another library with ISA-L's interface, which dlopen() has loaded.
+  void use_library(void* library) {
+    const auto load = [library]<class Function>(Function& function, const char* name) {
+      function = reinterpret_cast<Function>(dlsym(library, name));
+    };
+    load(invert_, "gf_invert_matrix");
+    load(init_tables_, "ec_init_tables");
+    load(encode_, "ec_encode_data");
+    load(update_, "ec_encode_data_update");
+  }
+
+  /// Takes ISA-L's other matrix, whose first row and column are ones.
+  void use_vandermonde() { gf_gen_rs_matrix(generator_.data(), k_ + m_, k_); }
+
   void prepare_encode() { init_tables_(k_, m_, generator_.data() + k_ * k_, tables_.data()); }
 
   /// Prepares the tables that rebuild the first m blocks from the others.
   void prepare_repair() {
     std::copy(generator_.begin() + m_ * k_, generator_.end(), survivors_.begin());
-    if (gf_invert_matrix(survivors_.data(), inverse_.data(), k_) != 0)
-      throw Error{"singular matrix"};
+    if (invert_(survivors_.data(), inverse_.data(), k_) != 0) throw Error{"singular matrix"};
     init_tables_(k_, m_, inverse_.data(), tables_.data());
   }
 
@@ -79,7 +93,7 @@ class IsalCodec {
     for (std::size_t r = 0; r < count; ++r) {
       for (std::size_t c = 0; c < count; ++c) survivors_[r * count + c] = parity[r * k + lost[c]];
     }
-    if (gf_invert_matrix(survivors_.data(), inverse_.data(), static_cast<int>(count)) != 0)
+    if (invert_(survivors_.data(), inverse_.data(), static_cast<int>(count)) != 0)
       throw Error{"singular matrix"};
     // Each parity that is read takes the column of one lost block.
     for (std::size_t c = 0, seen = 0; c < k; ++c) {
@@ -104,6 +118,7 @@ class IsalCodec {
   int size_ = 0;
   std::vector<unsigned char> generator_, survivors_, inverse_, rows_, tables_;
   std::vector<unsigned char*> blocks_, chosen_;
+  decltype(&gf_invert_matrix) invert_ = gf_invert_matrix;
   decltype(&ec_init_tables) init_tables_ = ec_init_tables;
   decltype(&ec_encode_data) encode_ = ec_encode_data;
   decltype(&ec_encode_data_update) update_ = ec_encode_data_update;

@@ -1,8 +1,8 @@
 # ./dev bench [NAME...] [--OPTION...]
 
 # The headline figures come first, and the slowest last.
-default_benchmarks=(codec packets wide backup startup batches families less kernels pyeclib dedup
-  chunker versions healing mount deploy s3 volumes network simulation compile_time disk tuning
+default_benchmarks=(codec packets wide c backup startup batches families less kernels pyeclib
+  dedup chunker versions healing mount deploy s3 volumes network simulation compile_time disk tuning
   aging index scale arenas puts)
 # These compile everything again.
 benchmarks_on_request=(install nightly)
