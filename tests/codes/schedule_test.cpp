@@ -37,8 +37,8 @@ TEST(RecoveryEquations, AreEveryMinimalSufficientSet) {
       for (const Indices& unavailable : {Indices{}, Indices{1}}) {
         const RecoveryEquations found = recovery_equations(code, block, {unavailable});
         Equations expected = equations_by_brute_force(code, block, mask_of(unavailable));
-        std::ranges::sort(expected, {},
-                          [](const Indices& set) { return std::pair{set.size(), set}; });
+        std::ranges::sort(expected, std::ranges::lexicographical_compare);
+        std::ranges::stable_sort(expected, {}, [](const Indices& set) { return set.size(); });
         EXPECT_TRUE(found.is_complete);
         EXPECT_EQ(found.reads, expected) << spec;
       }

@@ -68,7 +68,8 @@ inline RecoveryEquations searched_equations(const Code& code, std::size_t block,
   RecoveryEquations result;
   for (std::size_t size = shortest; size <= code.k() && !search.gave_up(); ++size) {
     std::vector<std::vector<std::size_t>> sets = search.all_of_size(size);
-    std::stable_sort(sets.begin(), sets.end());
+    // On a big-endian CPU, the `<` of libstdc++ 12.2 compares only the first bytes of two vectors.
+    std::stable_sort(sets.begin(), sets.end(), std::ranges::lexicographical_compare);
     for (std::vector<std::size_t>& set : sets) {
       const auto is_part = [&](const std::vector<std::size_t>& known) {
         return std::includes(set.begin(), set.end(), known.begin(), known.end());
