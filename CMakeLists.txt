@@ -46,6 +46,10 @@ shardwell_add_target(s3 shardwell::s3_header_only shardwell::compiled_s3)
 target_compile_features(shardwell_codes_header_only INTERFACE cxx_std_20)
 target_include_directories(shardwell_codes_header_only INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# On Windows, gcc does not align the stack for AVX, yet spills vectors there with aligned moves.
+set(gcc_for_windows $<AND:$<PLATFORM_ID:Windows,CYGWIN,MSYS>,$<COMPILE_LANG_AND_ID:CXX,GNU>>)
+target_compile_options(shardwell_codes_header_only INTERFACE
+                       "$<${gcc_for_windows}:-Wa$<COMMA>-muse-unaligned-vector-move>")
 
 # The installed package repeats these steps in the project that finds it.
 include(cmake/Dependencies.cmake)

@@ -35,7 +35,10 @@ function(_shardwell_add_library name header optimization)
   file(CONFIGURE OUTPUT ${source} CONTENT "#include <shardwell/${header}>\n")
   add_library(${library} STATIC EXCLUDE_FROM_ALL ${source})
   target_compile_definitions(${library} PUBLIC ${macro})
-  target_compile_options(${library} PRIVATE ${optimization})
+  # MSVC refuses to optimise beside the run-time checks of its Debug builds.
+  if(NOT MSVC)
+    target_compile_options(${library} PRIVATE ${optimization})
+  endif()
   target_link_libraries(${library} PRIVATE ${ARGN})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME shardwell_${name} UNITY_BUILD OFF
                         POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)

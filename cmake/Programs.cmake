@@ -11,8 +11,18 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
-                    $<$<BOOL:${SHARDWELL_WERROR}>:-Werror>)
+if(MSVC)
+  add_compile_options(/W3 /bigobj $<$<BOOL:${SHARDWELL_WERROR}>:/WX>)
+else()
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                      $<$<BOOL:${SHARDWELL_WERROR}>:-Werror>)
+endif()
+if(MINGW)
+  add_compile_options(-Wa,-mbig-obj)
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX)
+endif()
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # gcc takes the joined source files for headers.
   add_compile_options(-Wno-subobject-linkage)
@@ -31,7 +41,7 @@ endif()
 
 # With paths relative to the source tree, every copy of the tree shares one cache.
 find_program(SHARDWELL_CCACHE ccache)
-if(SHARDWELL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+if(SHARDWELL_CCACHE AND CMAKE_HOST_UNIX AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER
       env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SHARDWELL_CCACHE})
 endif()

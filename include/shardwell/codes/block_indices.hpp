@@ -8,6 +8,7 @@
 #include <span>
 
 #include "shardwell/codes/detail/message.hpp"
+#include "shardwell/core/detail/hints.hpp"
 
 namespace shardwell {
 
@@ -30,8 +31,8 @@ class BlockIndices : public std::span<const std::size_t> {
 namespace detail {
 
 /// `kind` is "block" or "data block", and `plural` is what the message calls the valid ones.
-[[noreturn, gnu::noinline]] inline void refuse_index(const char* kind, std::size_t block,
-                                                     const char* plural, std::size_t count) {
+[[noreturn]] SHARDWELL_NOINLINE inline void refuse_index(const char* kind, std::size_t block,
+                                                         const char* plural, std::size_t count) {
   refuse({"there is no ", kind, " ", block, ": this code has ", plural, "0 to ", count - 1});
 }
 

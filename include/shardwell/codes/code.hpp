@@ -20,6 +20,7 @@
 #include "shardwell/codes/repair_plan.hpp"
 #include "shardwell/codes/spec.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 
 namespace shardwell {
 
@@ -101,8 +102,8 @@ class Code {
   /// Adds data block `index` to `parity`. From zeros, adding each data block once, in any order,
   /// gives the stripe's parity. A parity block that does not cover this one is not touched, and may
   /// be empty. Allocates nothing.
-  [[gnu::always_inline]] void accumulate_parity(std::size_t index, Block block,
-                                                std::span<const MutableBlock> parity) const {
+  SHARDWELL_ALWAYS_INLINE void accumulate_parity(std::size_t index, Block block,
+                                                 std::span<const MutableBlock> parity) const {
     updater_->add(index, {&block, 1}, parity);
   }
 

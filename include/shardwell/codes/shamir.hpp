@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardwell/codes/detail/combinations.hpp"
+#include "shardwell/codes/detail/entropy.hpp"
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/detail/shamir_math.hpp"
 #include "shardwell/codes/detail/share_format.hpp"

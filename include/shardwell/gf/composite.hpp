@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/gf/detail/backend.hpp"
 #include "shardwell/gf/detail/checked_field.hpp"
@@ -47,18 +48,18 @@ class ExtensionRing {
   /// A product takes five multiplications in the ground field at degree 2, and 22 at degree 4.
   [[nodiscard]] std::uint64_t product(std::uint64_t a, std::uint64_t b) const {
     std::array<Coefficient, 2 * Degree - 1> terms{};
-#pragma GCC unroll 16
+    SHARDWELL_UNROLL(16)
     for (unsigned i = 0; i < Degree * Degree; ++i) {
       terms[i / Degree + i % Degree] ^= ground_.mul(at(a, i / Degree), at(b, i % Degree));
     }
-#pragma GCC unroll 3
+    SHARDWELL_UNROLL(3)
     for (unsigned i = 2 * Degree - 2; i >= Degree; --i) {
       terms[i - 2] ^= terms[i];
       terms[i - Degree + 1] ^= ground_.mul(s_, terms[i]);
       if constexpr (Degree == 4) terms[i - Degree] ^= ground_.mul(t_, terms[i]);
     }
     std::uint64_t packed = 0;
-#pragma GCC unroll 4
+    SHARDWELL_UNROLL(4)
     for (unsigned i = 0; i < Degree; ++i) packed |= std::uint64_t{terms[i]} << (i * kBits);
     return packed;
   }

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/gf/detail/checked_field.hpp"
 #include "shardwell/gf/detail/fused_kernel.hpp"
@@ -117,7 +118,7 @@ class RegionMap {
     return entries;
   }
 
-  [[gnu::noinline]] void run(const Blocks& blocks, const simd::Variant* given) const {
+  SHARDWELL_NOINLINE void run(const Blocks& blocks, const simd::Variant* given) const {
     const std::size_t size = checked_size(blocks);
     if (size == 0) return;
     if (method_.is_fused) {
@@ -127,7 +128,7 @@ class RegionMap {
     if (!method_.multipliers) run_bands_on_backend(blocks);
   }
 
-  [[gnu::noinline]] void run_bands_on_backend(const Blocks& blocks) const {
+  SHARDWELL_NOINLINE void run_bands_on_backend(const Blocks& blocks) const {
     for (const simd::detail::Band& band : compiled_.schedule().bands()) {
       for (std::size_t r = 0; r < band.rows; ++r) {
         bool accumulate = blocks.accumulate;

@@ -6,7 +6,6 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -56,8 +55,7 @@ struct IsaChoice {
 
 inline const IsaChoice& isa_choice() {
   static const IsaChoice choice = [] {
-    const char* const variable = std::getenv("SHARDWELL_ISA");
-    const std::string_view setting = variable == nullptr ? "" : variable;
+    const std::string_view setting = isa_setting();
     const Isa isa = choose_isa(setting, available_isas());
     return IsaChoice{isa, !setting.empty(), &checked_kernels(isa)};
   }();

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <span>
 #include <string>
@@ -73,6 +74,19 @@ inline std::string list_names(std::span<const Isa> isas) {
   std::string text;
   for (const Isa isa : isas) text.append(text.empty() ? "" : ", ").append(name(isa));
   return text;
+}
+
+/// The value of the environment variable SHARDWELL_ISA, which is empty if it is not set.
+inline std::string_view isa_setting() noexcept {
+#if defined(_MSC_VER)
+#pragma warning(push)
+#pragma warning(disable : 4996)  // Microsoft deprecates getenv.
+#endif
+  const char* const variable = std::getenv("SHARDWELL_ISA");
+#if defined(_MSC_VER)
+#pragma warning(pop)
+#endif
+  return variable == nullptr ? "" : variable;
 }
 
 /// The set to use when SHARDWELL_ISA is `setting`, which may be empty.

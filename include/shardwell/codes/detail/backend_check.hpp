@@ -172,10 +172,10 @@ class BackendCheck {
 
   /// Tests every pair of elements up to w = 8, every element at w = 16, and a sample at w = 32.
   void check_elements() const {
-    const std::uint32_t small = std::min(largest_, 255U);
-    for (std::uint32_t a = 0; a <= small; ++a) {
+    const std::uint32_t low = std::min(largest_, 255U);
+    for (std::uint32_t a = 0; a <= low; ++a) {
       check_inverse(a);
-      for (std::uint32_t b = 0; b <= (field_.width <= 8 ? small : 2); ++b) {
+      for (std::uint32_t b = 0; b <= (field_.width <= 8 ? low : 2); ++b) {
         check_pair(a, b);
         if (field_.width > 8) check_pair(b, largest_ - a);
       }

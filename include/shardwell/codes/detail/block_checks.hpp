@@ -11,6 +11,7 @@
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 
 namespace shardwell::detail {
 
@@ -24,12 +25,12 @@ inline bool overlap(Block a, Block b) noexcept {
 }
 
 // The messages are built out of line, so that the checks are small enough to be inlined.
-[[noreturn, gnu::noinline]] inline void refuse_count(std::size_t given, std::size_t wanted,
-                                                     const char* what) {
+[[noreturn]] SHARDWELL_NOINLINE inline void refuse_count(std::size_t given, std::size_t wanted,
+                                                         const char* what) {
   refuse({"this code has ", wanted, " ", what, ", but was given ", given});
 }
 
-[[noreturn, gnu::noinline]] inline void refuse_length(std::size_t given, std::size_t wanted) {
+[[noreturn]] SHARDWELL_NOINLINE inline void refuse_length(std::size_t given, std::size_t wanted) {
   refuse({"the blocks of a stripe must be of one length, but one has ", wanted,
           " bytes and another ", given,
           ". Pad data with zeros before encoding it, and give a damaged block as lost"});
@@ -123,8 +124,8 @@ class SortedOutputs {
 
 /// Checks that no output overlaps another block. The lengths may differ, and may be zero. Each
 /// block is searched for once in every batch of outputs, and the widest code has 32 batches.
-[[gnu::noinline]] inline void check_disjoint(std::span<const Block> in,
-                                             std::span<const MutableBlock> out) {
+SHARDWELL_NOINLINE inline void check_disjoint(std::span<const Block> in,
+                                              std::span<const MutableBlock> out) {
   for (std::size_t first = 0; first < out.size(); first += SortedOutputs::kCapacity) {
     const SortedOutputs batch{
         out.subspan(first, std::min(SortedOutputs::kCapacity, out.size() - first))};
@@ -133,9 +134,9 @@ class SortedOutputs {
   }
 }
 
-[[gnu::noinline]] inline void check_any_arrangement(std::span<const Block> in,
-                                                    std::span<const MutableBlock> out,
-                                                    std::size_t word_bytes) {
+SHARDWELL_NOINLINE inline void check_any_arrangement(std::span<const Block> in,
+                                                     std::span<const MutableBlock> out,
+                                                     std::size_t word_bytes) {
   if (in.empty() && out.empty()) return;
   const std::size_t size_bytes = in.empty() ? out[0].size() : in[0].size();
   for (const Block block : in) check_length(block, size_bytes);
@@ -147,9 +148,9 @@ class SortedOutputs {
 /// Accepts, in linear time, the usual arrangement of valid blocks: the outputs lie at ascending
 /// addresses, with no input among them. Blocks that fail may still be valid, so the caller then
 /// sorts them.
-[[gnu::always_inline]] inline bool passes_quick_check(std::span<const Block> in,
-                                                      std::span<const MutableBlock> out,
-                                                      std::size_t word_bytes) noexcept {
+SHARDWELL_ALWAYS_INLINE inline bool passes_quick_check(std::span<const Block> in,
+                                                       std::span<const MutableBlock> out,
+                                                       std::size_t word_bytes) noexcept {
   if (out.empty()) return false;
   const std::size_t size_bytes = out[0].size();
   std::uintptr_t end = 0;

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/core/error.hpp"
 
 namespace shardwell::detail {
@@ -39,14 +40,15 @@ class Phrase {
 };
 
 /// Concatenates `phrases`.
-[[gnu::noinline]] inline std::string join(std::initializer_list<Phrase> phrases) {
+SHARDWELL_NOINLINE inline std::string join(std::initializer_list<Phrase> phrases) {
   std::string text;
   for (const Phrase& phrase : phrases) phrase.append_to(text);
   return text;
 }
 
 /// Throws InvalidArgument with `phrases` as its message.
-[[noreturn, gnu::noinline, gnu::cold]] inline void refuse(std::initializer_list<Phrase> phrases) {
+[[noreturn]] SHARDWELL_NOINLINE SHARDWELL_COLD inline void refuse(
+    std::initializer_list<Phrase> phrases) {
   throw InvalidArgument{join(phrases)};
 }
 

@@ -14,6 +14,7 @@
 #include "shardwell/codes/detail/block_checks.hpp"
 #include "shardwell/codes/detail/engine.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/column_adder.hpp"
 #include "shardwell/simd/dispatch.hpp"
 
@@ -48,8 +49,8 @@ class ParityUpdater {
   }
 
   /// Checks the arguments, and adds `terms` as data block `index`.
-  [[gnu::always_inline]] void add(std::size_t index, std::span<const Block> terms,
-                                  std::span<const MutableBlock> parity) const {
+  SHARDWELL_ALWAYS_INLINE void add(std::size_t index, std::span<const Block> terms,
+                                   std::span<const MutableBlock> parity) const {
     if (!packets_.takes(index, parity.size(), terms[0].size())) [[unlikely]]
       return check_and_add(index, terms, parity);
     if (!passes_quick_check(terms, parity, 1)) [[unlikely]]
@@ -59,9 +60,9 @@ class ParityUpdater {
 
   /// Checks that each parity block that covers `index` has `size_bytes`, and that any other has too
   /// or is empty, and that none overlaps another block.
-  [[gnu::noinline]] void check_parity(std::size_t index, std::span<const Block> terms,
-                                      std::span<const MutableBlock> parity,
-                                      std::size_t size_bytes) const {
+  SHARDWELL_NOINLINE void check_parity(std::size_t index, std::span<const Block> terms,
+                                       std::span<const MutableBlock> parity,
+                                       std::size_t size_bytes) const {
     check_whole_words(size_bytes, engine_->word_bytes());
     for (std::size_t r = 0; r < parity.size(); ++r) {
       if (parity[r].empty() && !engine_->covers(r, index)) continue;
@@ -75,9 +76,9 @@ class ParityUpdater {
 
   /// Adds `terms` as the bytes from `offset` on of the sub-block that is column `column` of the
   /// matrix. `offset` is a multiple of simd::detail::kUnitBytes. Nothing is checked.
-  [[gnu::noinline]] void add_part(std::size_t column, std::size_t offset,
-                                  std::span<const Block> terms,
-                                  std::span<const MutableBlock> parity) const {
+  SHARDWELL_NOINLINE void add_part(std::size_t column, std::size_t offset,
+                                   std::span<const Block> terms,
+                                   std::span<const MutableBlock> parity) const {
     if (terms[0].empty()) return;
     const std::size_t parts = engine_->sub_blocks();
     const std::size_t rows = parity.size() * parts;
@@ -102,14 +103,14 @@ class ParityUpdater {
 
   static constexpr std::size_t kBatchRows = 64;
 
-  [[gnu::noinline]] void check_blocks_of(std::size_t index, std::span<const Block> terms,
-                                         std::span<const MutableBlock> parity) const {
+  SHARDWELL_NOINLINE void check_blocks_of(std::size_t index, std::span<const Block> terms,
+                                          std::span<const MutableBlock> parity) const {
     check_length(terms.back(), terms[0].size());
     check_parity(index, terms, parity, terms[0].size());
   }
 
-  [[gnu::noinline]] void check_and_add(std::size_t index, std::span<const Block> terms,
-                                       std::span<const MutableBlock> parity) const {
+  SHARDWELL_NOINLINE void check_and_add(std::size_t index, std::span<const Block> terms,
+                                        std::span<const MutableBlock> parity) const {
     check_data_index(index, engine_->k());
     check_count(parity.size(), engine_->m(), "parity blocks");
     if (!passes_quick_check(terms, parity, engine_->word_bytes()))

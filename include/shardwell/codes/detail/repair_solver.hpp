@@ -16,6 +16,7 @@
 #include "shardwell/codes/detail/parity_update.hpp"
 #include "shardwell/codes/detail/planner.hpp"
 #include "shardwell/codes/repair_plan.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/compiled_matrix.hpp"
 #include "shardwell/simd/detail/uninitialized_allocator.hpp"
 
@@ -117,7 +118,7 @@ class RepairSolver {
   }
 
   /// Leaves it to Planner to throw Unrecoverable, with all the facts.
-  [[noreturn, gnu::noinline]] void fail() const {
+  [[noreturn]] SHARDWELL_NOINLINE void fail() const {
     const auto unavailable = std::span{order_}.first(gone_count_).subspan(rebuild_count_);
     const RepairOptions options{.unavailable = {unavailable.begin(), unavailable.end()},
                                 .search_steps = 0};

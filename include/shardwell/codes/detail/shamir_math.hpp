@@ -2,10 +2,7 @@
 
 // The polynomial evaluation and interpolation behind Shamir's secret sharing.
 
-#include <sys/random.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,18 +14,6 @@
 #include "shardwell/gf/shift_add.hpp"
 
 namespace shardwell::detail {
-
-/// Fills `out` with random bytes from the operating system, or throws IoError. std::random_device
-/// is not used, because the standard allows it to be deterministic.
-inline void fill_with_entropy(MutableBlock out) {
-  constexpr std::size_t kMostAtOnce = 256;
-  for (std::size_t at = 0; at < out.size(); at += kMostAtOnce) {
-    if (::getentropy(&out[at], std::min(kMostAtOnce, out.size() - at)) != 0) {
-      const int number = errno;
-      throw IoError{"cannot get random bytes", number};
-    }
-  }
-}
 
 inline void check_sharing(std::size_t threshold, std::size_t count) {
   if (threshold >= 2 && threshold <= count && count <= 255) return;

@@ -9,14 +9,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <cerrno>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
@@ -24,7 +24,7 @@
 
 namespace shardwell::detail::quantity {
 
-/// Wider than double, so that 0.405% rounds to the same double as 0.00405 does.
+/// Wider than double on most platforms, so that 0.405% rounds to the same double as 0.00405 does.
 using Number = long double;
 
 /// A number and the unit that follows it.
@@ -38,6 +38,31 @@ struct Term {
   throw InvalidArgument{"'" + std::string{text.substr(0, 60)} + "' " + cause};
 }
 
+/// Reads a number such as "12", ".5" or "1.5e-3" from the start of the C string `text`, which has
+/// no spaces. Returns the rest of the text, or null if there is no number or it is out of range.
+///
+/// libc++ has no std::from_chars for this type. std::strtold expects the locale's decimal point, so
+/// it is given the digits alone, with an exponent that makes up for the point.
+inline const char* read_decimal(const char* text, Number& number) {
+  constexpr long kFarOutOfRange = 1'000'000;
+  std::string digits;
+  long exponent = 0;
+  for (; *text >= '0' && *text <= '9'; ++text) digits += *text;
+  if (*text == '.') {
+    for (++text; *text >= '0' && *text <= '9'; ++text, --exponent) digits += *text;
+  }
+  if (digits.empty()) return nullptr;
+  if (*text == 'e') {
+    char* rest = nullptr;
+    exponent += std::clamp(std::strtol(text + 1, &rest, 10), -kFarOutOfRange, kFarOutOfRange);
+    if (rest != text + 1) text = rest;
+  }
+  digits += 'e' + std::to_string(exponent);
+  errno = 0;
+  number = std::strtold(digits.c_str(), nullptr);
+  return errno == 0 ? text : nullptr;
+}
+
 /// Splits `text` into terms, such as "1d" and "12h". Returns none if the text is malformed.
 inline std::vector<Term> terms(std::string_view text, std::string_view bare = "") {
   constexpr std::size_t kLongestBytes = 200;
@@ -49,8 +74,8 @@ inline std::vector<Term> terms(std::string_view text, std::string_view bare = ""
   std::vector<Term> found;
   for (const char* at = plain.data() + (plain.starts_with('+') ? 1 : 0); at != end;) {
     Number number = 0;
-    const auto [unit, error] = std::from_chars(at, end, number);
-    if (!starts_number(*at) || error != std::errc{} || number > kLargest) return {};
+    const char* const unit = read_decimal(at, number);
+    if (unit == nullptr || number > kLargest) return {};
     at = std::find_if(unit, end, starts_number);
     if (unit == at && (at != end || !found.empty())) return {};
     found.push_back({number, unit == at ? fold_case_and_spaces(bare) : std::string{unit, at}});

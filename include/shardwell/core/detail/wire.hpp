@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/core/error.hpp"
 
 namespace shardwell::detail {
@@ -21,7 +22,7 @@ namespace shardwell::detail {
 template <std::unsigned_integral T>
 constexpr T load_little(const std::byte* at) noexcept {
   T value = 0;
-#pragma GCC unroll 8
+  SHARDWELL_UNROLL(8)
   for (std::size_t i = 0; i < sizeof(T); ++i) {
     value |= static_cast<T>(std::to_integer<T>(at[i]) << (8 * i));
   }
@@ -35,7 +36,7 @@ constexpr void store_little(std::byte* at, T value) noexcept {
     std::memcpy(at, &value, sizeof value);
     return;
   }
-#pragma GCC unroll 8
+  SHARDWELL_UNROLL(8)
   for (std::size_t i = 0; i < sizeof(T); ++i) at[i] = static_cast<std::byte>(value >> (8 * i));
 }
 

@@ -5,8 +5,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/simd/detail/cpu.hpp"
 #include "shardwell/simd/isa.hpp"
@@ -51,10 +51,10 @@ namespace clmul_portable {
 inline std::uint64_t low_product(std::uint64_t a, std::uint64_t b) noexcept {
   constexpr std::uint64_t kComb = 0x1111111111111111;
   std::uint64_t product = 0;
-#pragma GCC unroll 4
+  SHARDWELL_UNROLL(4)
   for (unsigned phase = 0; phase < 4; ++phase) {
     std::uint64_t sum = 0;
-#pragma GCC unroll 4
+    SHARDWELL_UNROLL(4)
     for (unsigned i = 0; i < 4; ++i) sum ^= (a & kComb << i) * (b & kComb << ((phase - i) & 3U));
     product |= sum & kComb << phase;
   }
@@ -70,10 +70,7 @@ inline std::uint64_t low_product(std::uint64_t a, std::uint64_t b) noexcept {
 namespace clmul_native {
 #define SHARDWELL_CLMUL_TARGET __attribute__((target("pclmul")))
 
-inline bool supported() noexcept {
-  __builtin_cpu_init();
-  return __builtin_cpu_supports("pclmul");
-}
+inline bool supported() noexcept { return this_cpu().pclmul; }
 
 SHARDWELL_CLMUL_TARGET inline std::uint64_t low_product(std::uint64_t a, std::uint64_t b) noexcept {
   return static_cast<std::uint64_t>(
@@ -116,10 +113,7 @@ inline bool supported() noexcept { return false; }
 /// Returns the kernels that use the CPU's instruction, or the portable ones if the CPU lacks it or
 /// SHARDWELL_ISA is `scalar`.
 inline const ClmulKernels& active_clmul() {
-  static const bool native = [] {
-    const char* const setting = std::getenv("SHARDWELL_ISA");
-    return (setting == nullptr || parse_isa(setting) != Isa::kScalar) && clmul_native::supported();
-  }();
+  static const bool native = parse_isa(isa_setting()) != Isa::kScalar && clmul_native::supported();
   return native ? clmul_native::kKernels : clmul_portable::kKernels;
 }
 

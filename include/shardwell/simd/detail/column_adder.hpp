@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/kernel_set.hpp"
 #include "shardwell/simd/detail/multipliers.hpp"
 #include "shardwell/simd/detail/pass.hpp"
@@ -37,9 +38,9 @@ class RowGroups {
                            : (is_led ? kernels.xor_led_add_column : kernels.add_column)[few_ - 1]},
         for_groups_{kernels.add_column[kernels.max_column_rows - 1]} {}
 
-  [[gnu::always_inline]] void add(const std::byte* in, const std::byte* other,
-                                  const std::byte* maps, const MutableBlock* out,
-                                  std::size_t size) const {
+  SHARDWELL_ALWAYS_INLINE void add(const std::byte* in, const std::byte* other,
+                                   const std::byte* maps, const MutableBlock* out,
+                                   std::size_t size) const {
     if (grouped_ == 0 && few_ != 0) return for_few_(in, other, maps, {out, few_}, size);
     if (few_ != 0) for_few_(in, other, maps, {out, few_}, size);
     if (grouped_ != 0) for_groups_(in, other, maps + few_map_bytes_, {out + few_, grouped_}, size);
@@ -63,8 +64,8 @@ class ColumnAdder {
 
   /// Adds the XOR of one or two inputs, times each constant of `column`, to that row's output. The
   /// output of a zero is not touched, and may be empty. The caller has checked the blocks.
-  [[gnu::noinline]] void add(Column column, std::span<const Block> in,
-                             std::span<const MutableBlock> out) const {
+  SHARDWELL_NOINLINE void add(Column column, std::span<const Block> in,
+                              std::span<const MutableBlock> out) const {
     const std::size_t size = in[0].size();
     const bool is_bytes = multipliers_->word_bytes() == 1 && size >= kernels_->vector_bytes;
     if (is_bytes && out.size() <= kernels_->max_column_rows)
@@ -162,8 +163,8 @@ class PacketColumns {
   }
 
   /// Does what ColumnAdder::add() does.
-  [[gnu::always_inline]] void add(std::size_t column, std::span<const Block> in,
-                                  std::span<const MutableBlock> out) const {
+  SHARDWELL_ALWAYS_INLINE void add(std::size_t column, std::span<const Block> in,
+                                   std::span<const MutableBlock> out) const {
     const std::byte* const maps = maps_.data() + column * column_bytes_;
     const std::byte* const other = in.size() == 2 ? in[1].data() : nullptr;
     groups_.add(in[0].data(), other, maps, out.data(), in[0].size());

@@ -15,7 +15,7 @@ namespace shardwell::simd::detail {
 #if defined(SHARDWELL_SEPARATE_KERNELS)
 /// Defined by the one source file that includes kernels_source.hpp.
 const KernelSet& separate_kernels(Isa isa) noexcept;
-#elif defined(__ELF__)
+#elif defined(__ELF__) && defined(__GNUC__)
 /// Another part of the program may link the compiled kernels, and then this part uses them too. If
 /// none does, this function's address is null.
 [[gnu::weak]] const KernelSet& separate_kernels(Isa isa) noexcept;
@@ -26,7 +26,7 @@ const KernelSet& separate_kernels(Isa isa) noexcept;
 inline const KernelSet& compiled_kernels(Isa isa) noexcept {
 #if defined(SHARDWELL_SEPARATE_KERNELS)
   return separate_kernels(isa);
-#elif defined(__ELF__)
+#elif defined(__ELF__) && defined(__GNUC__)
   return &separate_kernels != nullptr ? separate_kernels(isa) : kernels_of(isa);
 #else
   return kernels_of(isa);

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/pass.hpp"
 #include "shardwell/simd/detail/runner.hpp"
 #include "shardwell/simd/detail/schedule.hpp"
@@ -62,7 +63,7 @@ class CompiledMatrix {
   }
 
   /// Runs `variant` instead of the one that variant_for() chooses.
-  [[gnu::noinline]] void run(const Blocks& blocks, const Variant& variant) const {
+  SHARDWELL_NOINLINE void run(const Blocks& blocks, const Variant& variant) const {
     const KernelSet& kernels = checked_kernels(variant.isa);
     const bool has_steps = &kernels == kernels_ && variant.tile_rows == 0 &&
                            (variant.tile_columns == 0 || variant.tile_columns >= shape_.inputs);
@@ -77,7 +78,7 @@ class CompiledMatrix {
   static constexpr std::size_t kMaxMapBytes = 32768;
 
   /// Runs the steps that are kept, with the blocks as one strip.
-  [[gnu::noinline]] void run_whole(const Blocks& blocks) const {
+  SHARDWELL_NOINLINE void run_whole(const Blocks& blocks) const {
     const Strip all{
         0, blocks.out[0].size(), {.accumulate = blocks.accumulate, .layout = blocks.layout}};
     for (const Step& step : steps_) run_step(*kernels_, step, blocks, all);
@@ -86,7 +87,7 @@ class CompiledMatrix {
                        all.end);
   }
 
-  [[gnu::noinline]] void look_up_and_run(const Blocks& blocks, const Shape& shape) const {
+  SHARDWELL_NOINLINE void look_up_and_run(const Blocks& blocks, const Shape& shape) const {
     run(blocks, variant_for(shape));
   }
 
@@ -99,7 +100,7 @@ class CompiledMatrix {
     return std::min(steps, kMaxMapBytes / form_bytes(Form::kImages));
   }
 
-  [[gnu::noinline]] void make_steps() {
+  SHARDWELL_NOINLINE void make_steps() {
     kernels_ = nullptr;
     only_step_ = nullptr;
     steps_.clear();

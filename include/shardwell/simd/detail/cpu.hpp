@@ -26,6 +26,7 @@ struct CpuFeatures {
   /// Whether it is an AMD from Zen 5 on, whose first two caches have 12 and 16 ways instead of 8.
   bool many_way_caches = false;
   bool sha = false;  ///< The SHA extensions of x86.
+  bool pclmul = false;
 };
 
 /// The registers in which x86 reports its features.
@@ -57,6 +58,7 @@ constexpr CpuFeatures decode(const CpuidReport& report) noexcept {
                (report.xcr0 & kZmmState) == kZmmState;
   cpu.gfni = has_bit(report.leaf7_ecx, 8);
   cpu.sha = cpu.ssse3 && has_bit(report.leaf7_ebx, 29);
+  cpu.pclmul = has_bit(report.leaf1_ecx, 1);
   cpu.slow_last_cache = report.intel && cpu.avx512;
   const std::uint32_t family = (report.leaf1_eax >> 8U & 15U) + (report.leaf1_eax >> 20U & 255U);
   cpu.many_way_caches = !report.intel && family >= 0x1A;

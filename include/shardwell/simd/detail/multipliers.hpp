@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/byte_map.hpp"
 #include "shardwell/simd/detail/kernel_set.hpp"
 
@@ -95,7 +96,7 @@ class Multipliers {
     return ready != nullptr ? ready : make_ready(form);
   }
 
-  [[gnu::noinline]] const std::byte* make_ready(Form form) const {
+  SHARDWELL_NOINLINE const std::byte* make_ready(Form form) const {
     const auto index = static_cast<std::size_t>(form);
     const std::scoped_lock lock{mutex_};
     if (tables_[index].empty()) tables_[index] = build_tables(form);

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/kernel_set.hpp"
 #include "shardwell/simd/detail/steps.hpp"
 
@@ -32,8 +33,8 @@ struct Strip {
 
 /// Runs a kernel on a strip whose last part is too short for it: less than a vector, or a short
 /// group of kPlanes32. That part, of under one cache line, goes by way of padded copies.
-[[gnu::noinline]] inline void run_padded(PassKernel kernel, const Piece& piece, const Block* in,
-                                         const MutableBlock* out, const Strip& strip) {
+SHARDWELL_NOINLINE inline void run_padded(PassKernel kernel, const Piece& piece, const Block* in,
+                                          const MutableBlock* out, const Strip& strip) {
   const std::size_t size = (strip.end - strip.begin) % kLineBytes;
   const std::size_t start = strip.end - size;
   if (strip.begin != start) kernel(piece, in, out, strip.access, strip.begin, start);
@@ -66,9 +67,9 @@ struct Strip {
 }
 
 /// Runs `kernel`, which is one of `kernels`, on a strip of any length.
-[[gnu::always_inline]] inline void run_pass(const KernelSet& kernels, PassKernel kernel,
-                                            const Piece& piece, const Block* in,
-                                            const MutableBlock* out, const Strip& strip) {
+SHARDWELL_ALWAYS_INLINE inline void run_pass(const KernelSet& kernels, PassKernel kernel,
+                                             const Piece& piece, const Block* in,
+                                             const MutableBlock* out, const Strip& strip) {
   const std::size_t size = strip.end - strip.begin;
   if (size < kernels.vector_bytes ||
       (strip.access.layout == WordLayout::kPlanes32 && size % kLineBytes != 0)) [[unlikely]] {
@@ -84,8 +85,8 @@ union BlockList {
   Bytes at[Count];  // NOLINT(modernize-avoid-c-arrays)
 };
 
-[[gnu::noinline]] inline void run_step(const KernelSet& kernels, const Step& step,
-                                       const Blocks& blocks, const Strip& strip) {
+SHARDWELL_NOINLINE inline void run_step(const KernelSet& kernels, const Step& step,
+                                        const Blocks& blocks, const Strip& strip) {
   const Strip own{strip.begin,
                   strip.end,
                   {strip.access.accumulate || !step.is_first,

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/band.hpp"
 #include "shardwell/simd/detail/kernel_set.hpp"
 #include "shardwell/simd/detail/multipliers.hpp"
@@ -70,7 +71,7 @@ class Steps {
   }
 
   /// Returns the next step, and writes its maps, of at most kMaxPassMapBytes, to `maps`.
-  [[gnu::noinline]] Step next(std::byte* maps) {
+  SHARDWELL_NOINLINE Step next(std::byte* maps) {
     const Band band = *bands_;
     const Range columns = next_part(column_, band.columns, max_columns_);
     const Range rows = next_part(row_, band.rows, max_rows(band));
@@ -110,9 +111,9 @@ class Steps {
     const bool led =
         summed || (band.lead == Band::Lead::kFirstRow && rows.first == 0 && rows.count > 1);
     const std::size_t omits = columns.among_first(band.omitted_columns);
-    const bool small = led && rows.count == 2 && columns.count == kSmallColumns && omits <= 1 &&
-                       kernels_->xor_led_small != nullptr;
-    const std::size_t plain = small ? 0 : columns.among_first(band.plain_columns);
+    const bool is_small = led && rows.count == 2 && columns.count == kSmallColumns && omits <= 1 &&
+                          kernels_->xor_led_small != nullptr;
+    const std::size_t plain = is_small ? 0 : columns.among_first(band.plain_columns);
     const std::size_t unmapped = led ? 1 : 0;
     const std::size_t mapped = (rows.count - unmapped) * (columns.count - plain);
     if (mapped != 0) {
@@ -123,7 +124,7 @@ class Steps {
     }
     const auto& dot = led ? kernels_->xor_led_dot : word_kernels().dot;
     return {.piece = {rows.count, columns.count, plain, maps, omits, summed},
-            .kernel = small ? kernels_->xor_led_small : dot[rows.count - 1],
+            .kernel = is_small ? kernels_->xor_led_small : dot[rows.count - 1],
             .outputs = band.outputs + rows.first,
             .inputs = band.column(columns.first),
             .input_stride = band.column_stride(),

@@ -60,9 +60,9 @@ SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, 
                                            std::size_t begin, std::size_t end) {
   constexpr std::size_t kVectors = sizeof(Vec) == 64 ? 4 : 8;
   constexpr std::size_t kBytes = Tile<1, kVectors>::kBytes;
-  const Access near{.accumulate = access.accumulate};
+  const Access cached{.accumulate = access.accumulate};
   if (end - begin < sizeof(Vec))
-    return xor_rows_of_few_bytes(rows, in, out, near.accumulate, begin, end);
+    return xor_rows_of_few_bytes(rows, in, out, cached.accumulate, begin, end);
   std::size_t tiles_end = end - (end - begin) % kBytes;
   if (tiles_end != end && end - tiles_end < sizeof(Vec)) tiles_end -= kBytes;
   if (access.streaming || access.prefetch_bytes != 0) {
@@ -70,7 +70,7 @@ SHARDWELL_SIMD_TARGET inline void xor_rows(std::span<const std::uint32_t> rows, 
       xor_tiles<kVectors>(rows, in, out, access, begin, begin + kBytes);
     end_streaming();
   } else if (begin != tiles_end) {
-    xor_tiles<kVectors>(rows, in, out, near, begin, tiles_end);
+    xor_tiles<kVectors>(rows, in, out, cached, begin, tiles_end);
   }
-  if (tiles_end != end) xor_tiles<3>(rows, in, out, near, tiles_end, end);
+  if (tiles_end != end) xor_tiles<3>(rows, in, out, cached, tiles_end, end);
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
+#include "shardwell/codes/detail/entropy.hpp"
 #include "shardwell/vault/detail/archives.hpp"
 #include "shardwell/vault/detail/split.hpp"
 #include "shardwell/vault/detail/stripes.hpp"

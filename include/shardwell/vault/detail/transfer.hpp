@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/codes/detail/entropy.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/os/detail/clock.hpp"
 #include "shardwell/vault/detail/index.hpp"

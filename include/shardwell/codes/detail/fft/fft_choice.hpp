@@ -3,7 +3,6 @@
 // Decides which of a Reed-Solomon code's work goes to the FFT, and which to a matrix.
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -14,6 +13,7 @@
 #include "shardwell/codes/detail/fft/fft_map.hpp"
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/codes/family.hpp"
+#include "shardwell/core/detail/bit_length.hpp"
 
 namespace shardwell::detail {
 
@@ -128,7 +128,7 @@ class FftChoice {
 
   /// The work of one transform of all points, there and back, which serves any pattern.
   [[nodiscard]] std::size_t most_work(std::size_t lost) const noexcept {
-    const std::size_t layers = std::bit_width(code_->size() - 1);
+    const std::size_t layers = bit_length(code_->size() - 1);
     return estimate_.k + lost + 3 * layers * code_->size() / 2;
   }
 
@@ -136,7 +136,7 @@ class FftChoice {
   [[nodiscard]] std::size_t usual_work(std::size_t lost) const noexcept {
     const std::size_t k = estimate_.k;
     const std::size_t n = k + estimate_.m;
-    const std::size_t layers = std::bit_width((lost - 1) | 1U);
+    const std::size_t layers = bit_length((lost - 1) | 1U);
     const std::size_t gathering = std::min(n, k + lost) / 2 * layers;
     const std::size_t spreading = std::min(std::min(n, k + lost) / 2 * layers, lost << layers);
     return std::min(most_work(lost), k + lost + gathering + (layers << layers) + spreading);

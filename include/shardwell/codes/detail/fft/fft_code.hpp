@@ -146,7 +146,7 @@ class FftCode : Pinned {
                                                 : size_bytes;
     const std::size_t strip = strip_bytes(route, end);
     for (std::size_t offset = 0; offset < end; offset += strip) {
-      const std::size_t bytes = std::min(strip, divide_up(end - offset, unit) * unit);
+      const std::size_t bytes = std::min<std::size_t>(strip, divide_up(end - offset, unit) * unit);
       rows.select(std::min(offset, end - bytes), bytes);
       route.run(rows, field_->slopes(), scratch.data());
     }

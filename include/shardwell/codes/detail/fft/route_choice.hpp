@@ -3,7 +3,6 @@
 // Chooses the cheapest shape for a route. route.hpp explains the shapes.
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "shardwell/codes/detail/fft/route.hpp"
+#include "shardwell/core/detail/bit_length.hpp"
 
 namespace shardwell::detail {
 
@@ -37,7 +37,7 @@ struct PointSpan {
   std::size_t last = 0;
 
   /// The layers and the first point of the smallest coset that holds them all.
-  [[nodiscard]] std::size_t layers() const { return std::bit_width((first ^ last) | 1U); }
+  [[nodiscard]] std::size_t layers() const { return bit_length((first ^ last) | 1U); }
   [[nodiscard]] std::size_t coset() const { return first >> layers() << layers(); }
 };
 
@@ -52,7 +52,7 @@ class RouteChoice {
     consider({RouteKind::kSpread, inputs.layers(), inputs.coset()});
     consider({RouteKind::kGather, outputs.layers(), outputs.coset()});
     if (inputs.last < outputs.first) consider_extending(inputs, outputs);
-    const std::size_t fewest_layers = std::max<std::size_t>(1, std::bit_width(outputs.count - 1));
+    const std::size_t fewest_layers = std::max<std::size_t>(1, bit_length(outputs.count - 1));
     for (std::size_t layers = fewest_layers; layers < inputs.layers(); ++layers) {
       if (consider_both_steps(layers) && std::size_t{2} << layers != unread_degree) break;
     }

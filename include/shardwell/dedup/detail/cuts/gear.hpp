@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/dedup/detail/cuts/rule.hpp"
 
 namespace shardwell::detail {
@@ -49,7 +50,7 @@ class GearRule final : public CutRule {
     for (std::size_t i = min_bytes_ - kWindowBytes; i < min_bytes_; ++i) hash = 2 * hash + gear(i);
     // Each hash depends on the previous one. Taking two bytes a step halves that chain.
     std::size_t i = min_bytes_;
-#pragma GCC unroll 4
+    SHARDWELL_UNROLL(4)
     for (; i + 1 < end; i += 2) {
       if (hash < threshold_) [[unlikely]] {
         return i;

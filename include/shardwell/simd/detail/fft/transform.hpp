@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <utility>
 
+#include "shardwell/core/detail/bit_length.hpp"
 #include "shardwell/simd/detail/fft/kernel_set.hpp"
 #include "shardwell/simd/detail/fft/rows.hpp"
 
@@ -66,7 +66,7 @@ class StripTransform {
     std::size_t word_layers = tables.word_bytes == 1 ? 0 : layers_;
     if (tables.shear != nullptr) {
       const std::size_t last_point = coset.first_point + coset_.used.end - 1;
-      word_layers = std::min<std::size_t>(layers_, std::bit_width(last_point >> 8U));
+      word_layers = std::min<std::size_t>(layers_, shardwell::detail::bit_length(last_point >> 8U));
     }
     std::size_t count = 0;
     for (std::size_t layer = 0; layer < layers_; layer += stages_[count++].layers) {

@@ -18,6 +18,7 @@
 #include <tuple>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/hints.hpp"
 #include "shardwell/simd/detail/byte_map.hpp"
 #include "shardwell/simd/detail/fft/kernel_set.hpp"
 #include "shardwell/simd/detail/kernel_set.hpp"
@@ -25,7 +26,7 @@
 
 #if defined(__GNUC__) && !defined(SHARDWELL_SIMD_EMULATED)
 #define SHARDWELL_SIMD_INLINE SHARDWELL_SIMD_TARGET __attribute__((always_inline)) inline
-#define SHARDWELL_SIMD_UNROLL _Pragma("GCC unroll 16")
+#define SHARDWELL_SIMD_UNROLL SHARDWELL_UNROLL(16)
 #define SHARDWELL_SIMD_PREFETCH(address) __builtin_prefetch(address)
 #define SHARDWELL_SIMD_RARELY(condition) (__builtin_expect(condition, 0) != 0)
 #define SHARDWELL_SIMD_HIDE(pointer) __asm__("" : "+r"(pointer))

@@ -61,7 +61,7 @@ SHARDWELL_SIMD_TARGET inline std::size_t find_best_windows(Block bytes, std::siz
     const std::size_t end = count - at < part_size ? count : at + part_size;
     if (at % 1024 == 0) SHARDWELL_SIMD_PREFETCH(from + at + far_bytes);
     Vec part = splat64(0);
-#pragma GCC unroll 4
+    SHARDWELL_UNROLL(4)
     for (; at < end; at += kWindowGroup) {
       SHARDWELL_SIMD_PREFETCH(from + at + near_bytes);
       part = raise_to_windows(part, from + at);
