@@ -4,7 +4,12 @@
 #
 # The target `tests` and the ctest label `quick` cover every program but two, whose libraries are
 # not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs.
+#
+# With SHARDWELL_TEST_CODES_ONLY there is one program, tests_portable, for the part of the library
+# that needs neither Linux nor another library.
 
+option(SHARDWELL_TEST_CODES_ONLY "Test only the layers from core to codes, and the chunker"
+       ${CMAKE_CROSSCOMPILING})
 set(SHARDWELL_TESTS_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner and runs slower")
 
 set(codes_folders simd gf codes)
@@ -12,30 +17,36 @@ set(separate_folders tune reliability vault)
 set(emulated_folders simd gf codes shard)
 set(emulated_cpus qemu64 Nehalem Haswell)  # SSE3 only; SSSE3; AVX2 without GFNI
 
-if(CMAKE_CROSSCOMPILING)
-  # The installed GoogleTest is for the wrong CPU, but Debian installs its sources too.
-  set(google /usr/src/googletest/google)
+# An installed GoogleTest suits only the system's own compiler, but Debian installs its sources too.
+set(SHARDWELL_GOOGLETEST_SOURCE /usr/src/googletest CACHE PATH "For SHARDWELL_TEST_CODES_ONLY")
+if(SHARDWELL_TEST_CODES_ONLY AND EXISTS ${SHARDWELL_GOOGLETEST_SOURCE})
+  set(google ${SHARDWELL_GOOGLETEST_SOURCE}/google)
   add_library(googletest STATIC ${google}test/src/gtest-all.cc ${google}mock/src/gmock-all.cc
                                 ${google}mock/src/gmock_main.cc)
   add_library(GTest::gmock_main ALIAS googletest)
   target_include_directories(googletest SYSTEM PUBLIC ${google}test/include ${google}mock/include
                                                PRIVATE ${google}test ${google}mock)
-  target_compile_options(googletest PRIVATE -O0 -w)
+  target_compile_options(googletest PRIVATE -w)
+  find_package(Threads REQUIRED)
+  target_link_libraries(googletest PUBLIC Threads::Threads)
 else()
   find_package(GTest REQUIRED CONFIG)
 endif()
 
-# Makes the program tests_NAME from the tests in the folder NAME and in any further FOLDERS.
+# Makes the program tests_NAME from the tests in the folder NAME and in any further FOLDERS
+# and FILES.
 function(shardwell_add_tests name label)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FOLDERS;LINK")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FOLDERS;FILES;LINK")
   set(patterns ${name} ${arg_FOLDERS})
   list(TRANSFORM patterns APPEND /*_test.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  add_executable(tests_${name} EXCLUDE_FROM_ALL ${sources})
+  add_executable(tests_${name} EXCLUDE_FROM_ALL ${sources} ${arg_FILES})
   set_target_properties(tests_${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(tests_${name} PRIVATE .)
   target_compile_definitions(tests_${name} PRIVATE _GLIBCXX_ASSERTIONS)
-  target_compile_options(tests_${name} PRIVATE ${SHARDWELL_TESTS_OPTIMIZATION})
+  if(NOT MSVC)
+    target_compile_options(tests_${name} PRIVATE ${SHARDWELL_TESTS_OPTIMIZATION})
+  endif()
   target_link_libraries(tests_${name} PRIVATE GTest::gmock_main ${arg_LINK})
   add_test(NAME ${name} COMMAND tests_${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES LABELS ${label})
@@ -65,23 +76,24 @@ endfunction()
 
 add_custom_target(tests ALL)
 
-# This program takes the longest to compile, so it comes first and the others fill the second core.
-if(NOT CMAKE_CROSSCOMPILING)
-  file(GLOB store_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-  list(TRANSFORM store_folders REPLACE "/.*" "")
-  list(REMOVE_DUPLICATES store_folders)
-  list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} shard store s3 peers simde)
-  shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
+if(SHARDWELL_TEST_CODES_ONLY)
+  shardwell_add_tests(portable quick FOLDERS core ${codes_folders} FILES dedup/chunker_test.cpp
+                      LINK shardwell::codes)
+  # Every alignment would take most of the time, in a program that is often emulated.
+  target_compile_definitions(tests_portable PRIVATE SHARDWELL_TEST_ALIGNMENT_STEP=9)
+  return()
 endif()
+
+# This program takes the longest to compile, so it comes first and the others fill the second core.
+file(GLOB store_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM store_folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES store_folders)
+list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} c shard store s3 peers simde)
+shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
 
 foreach(folder IN LISTS codes_folders)
   shardwell_add_tests(${folder} quick LINK shardwell::codes)
 endforeach()
-if(CMAKE_CROSSCOMPILING)
-  # The other layers need libraries, which are installed only for this machine's CPU.
-  return()
-endif()
-
 shardwell_add_tests(shard quick LINK shardwell::shard)
 foreach(folder IN LISTS separate_folders)
   shardwell_add_tests(${folder} quick LINK shardwell::store)

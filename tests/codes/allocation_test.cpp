@@ -6,22 +6,23 @@
 #include <vector>
 
 #include "codes/stripe.hpp"
+#include "shardwell/core/detail/hints.hpp"
 
 namespace {
 thread_local std::size_t allocation_count = 0;
 }
 
 // Not inlined, or gcc takes the pairing of new with free for a mistake.
-[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+SHARDWELL_NOINLINE void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   ++allocation_count;
   return std::malloc(size == 0 ? 1 : size);
 }
-[[gnu::noinline]] void* operator new(std::size_t size) {
+SHARDWELL_NOINLINE void* operator new(std::size_t size) {
   if (void* memory = operator new(size, std::nothrow)) return memory;
   throw std::bad_alloc{};
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
+SHARDWELL_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
+SHARDWELL_NOINLINE void operator delete(void* memory, std::size_t /*size*/) noexcept {
   std::free(memory);
 }
 

@@ -93,9 +93,11 @@ TEST(TypedBackend, KeepsTheTablesOfTwoPolynomialsApartAcrossThreads) {
       EXPECT_EQ((Log<8, kRuntimePolynomial>{polynomial}.mul(0x80, 2)), expected);
     }
   };
-  const std::jthread first{check, 0x187U, std::uint8_t{0x87}};
-  const std::jthread second{check, 0x187U, std::uint8_t{0x87}};
+  std::thread first{check, 0x187U, std::uint8_t{0x87}};
+  std::thread second{check, 0x187U, std::uint8_t{0x87}};
   check(0x11B, 0x1B);
+  first.join();
+  second.join();
 }
 
 // Whichever one this CPU uses, the conformance suite covers.

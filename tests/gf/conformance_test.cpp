@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <span>
+#include <tuple>
 
 #include "gf/samples.hpp"
 #include "simd/oracle.hpp"
@@ -45,7 +46,10 @@ struct Definition {
     return static_cast<std::uint32_t>(sum);
   }
 
-  auto operator<=>(const Definition&) const = default;
+  bool operator<(const Definition& other) const {
+    return std::tie(ground_width, polynomial, extensions) <
+           std::tie(other.ground_width, other.polynomial, other.extensions);
+  }
 };
 
 /// As docs/reference/fields.md states them.

@@ -41,12 +41,13 @@ TEST(Dispatch, AvoidsRegistersThatTheSystemDoesNotSave) {
 }
 
 TEST(Dispatch, DetectsWhatTheCompilersRuntimeDoes) {
-#if defined(__x86_64__)
+#if defined(__GNUC__) && defined(__x86_64__)
   const detail::CpuFeatures cpu = detail::detect_cpu();
   EXPECT_EQ(cpu.ssse3, __builtin_cpu_supports("ssse3") != 0);
   EXPECT_EQ(cpu.avx2, __builtin_cpu_supports("avx2") != 0);
   EXPECT_EQ(cpu.avx512, __builtin_cpu_supports("avx512bw") != 0);
-#elif defined(__aarch64__)
+  EXPECT_EQ(cpu.pclmul, __builtin_cpu_supports("pclmul") != 0);
+#elif defined(__GNUC__) && defined(__aarch64__)
   EXPECT_EQ(available_isas().back(), kNeon);
 #endif
   EXPECT_EQ(available_isas().front(), kScalar);

@@ -3,6 +3,10 @@
 #include "shardwell/simd.hpp"
 #include "simd/conformance.hpp"
 
+#if !defined(SHARDWELL_TEST_ALIGNMENT_STEP)
+#define SHARDWELL_TEST_ALIGNMENT_STEP 1
+#endif
+
 namespace shardwell::simd::test {
 namespace {
 
@@ -13,7 +17,7 @@ KernelSets native_sets() {
 }
 
 TEST(Kernels, MatchTheOracleAtEveryLengthAndAlignment) {
-  check_every_length_and_alignment(native_sets(), 1);
+  check_every_length_and_alignment(native_sets(), SHARDWELL_TEST_ALIGNMENT_STEP);
 }
 
 TEST(Kernels, MatchTheOracleForEveryShapeAndPatternOfMatrix) { check_every_shape(native_sets()); }

@@ -1,8 +1,6 @@
 #include "shardwell/gf/region_map.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -11,6 +9,7 @@
 
 #include "shardwell/gf/shift_add.hpp"
 #include "shardwell/gf/simd.hpp"
+#include "simd/guarded_page.hpp"
 #include "simd/oracle.hpp"
 
 namespace shardwell::simd::test {
@@ -121,14 +120,10 @@ TEST(RegionMap, RefusesBadArgumentsBeforeWriting) {
 
 // Unlike a fence of known bytes, this catches a stray read without a sanitizer.
 TEST(RegionMap, StaysWithinBlocksThatBorderOnUnmappedPages) {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  void* const pages = mmap(nullptr, 9 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  ASSERT_NE(pages, MAP_FAILED);
-  std::vector<MutableBlock> rooms;
-  for (std::size_t i = 1; i < 9; i += 2) {
-    rooms.emplace_back(static_cast<std::byte*>(pages) + i * page, page);
-    ASSERT_EQ(mprotect(rooms.back().data(), page, PROT_READ | PROT_WRITE), 0);
-  }
+  const GuardedPage pages[4];
+  const MutableBlock rooms[] = {pages[0].bytes(), pages[1].bytes(), pages[2].bytes(),
+                                pages[3].bytes()};
+  const std::size_t page = rooms[0].size();
   std::ranges::fill(rooms[0], std::byte{2});
   std::ranges::fill(rooms[1], std::byte{1});
   const gf::RegionMap map = gf::compile(gf::Simd<8>{}, gf::Matrix{{3, 8}, {0, 1}});
@@ -143,7 +138,6 @@ TEST(RegionMap, StaysWithinBlocksThatBorderOnUnmappedPages) {
       }
     }
   }
-  munmap(pages, 9 * page);
 }
 
 }  // namespace

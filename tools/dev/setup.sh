@@ -36,13 +36,16 @@ provided() {
   case $1 in
     g++) has_command "${CXX:-c++}" ;;
     g++-aarch64-linux-gnu) has_command aarch64-linux-gnu-g++ ;;
+    g++-s390x-linux-gnu) has_command s390x-linux-gnu-g++ ;;
+    g++-mingw-w64-x86-64-posix) has_command x86_64-w64-mingw32-g++-posix ;;
+    wine64) has_command wine64 || [[ -x /usr/lib/wine/wine64 ]] ;;
     clang) has_command clang++ ;;
     libclang-rt-dev) clang++ -fsanitize=address -x c++ - -o /dev/null <<<"int main() {}" ;;
     googletest) [[ -d /usr/src/googletest ]] ;;
     golang-go) has_command go ;;
     llvm) has_command llvm-cov && has_command llvm-profdata ;;
     ninja-build) has_command ninja ;;
-    qemu-user) has_command qemu-aarch64 && has_command qemu-x86_64 ;;
+    qemu-user) has_command qemu-aarch64 && has_command qemu-s390x && has_command qemu-x86_64 ;;
     qemu-utils) has_command qemu-img && has_command qemu-io ;;
     qemu-system-x86) has_command qemu-system-x86_64 ;;
     libnbd-bin) has_command nbdcopy && has_command nbdinfo ;;
@@ -62,6 +65,7 @@ provided() {
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     libboost-dev) has_header boost/version.hpp ;;
     libcurl4-openssl-dev) has_header curl/curl.h ;;
+    liberasurecode-dev) has_header liberasurecode/erasurecode.h ;;
     libexpat1-dev) has_header expat.h ;;
     libgf-complete-dev) has_header gf_complete.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
@@ -125,12 +129,12 @@ need_python() {
   export PATH=$venv/bin:$PATH
 }
 
-# conda_install PACKAGE: into build/peers, for what Debian has only in too old a version.
+# conda_install PACKAGE...: into build/peers, for what Debian has only in too old a version.
 conda_install() {
   local verb=create
   [[ -d $peers/conda-meta ]] && verb=install
   has_command micromamba &&
-    micromamba "$verb" --quiet --yes --prefix "$peers" --override-channels --channel conda-forge "$1"
+    micromamba "$verb" --quiet --yes --prefix "$peers" --override-channels --channel conda-forge "$@"
 }
 
 # klauspost/reedsolomon needs Go 1.24, and reed-solomon-simd Rust 1.82. Debian 12 has neither.

@@ -46,6 +46,17 @@ need_seaweedfs() {
     fail "--full needs SeaweedFS. Put weed or micromamba on PATH."
 }
 
+# The newest gcc and clang, and libc++. Their major versions are fixed, so that a new warning fails
+# the change that raises them and no other. They stay off PATH.
+compilers=$PWD/build/compilers
+need_new_compilers() {
+  local gcc=16 clang=23
+  [[ -d $compilers/include/c++/v1 && -x $compilers/bin/clang++-$clang &&
+    $("$compilers/bin/x86_64-conda-linux-gnu-g++" -dumpversion 2>/dev/null) == "$gcc".* ]] ||
+    peers=$compilers conda_install "gxx_impl_linux-64=$gcc" "clangxx=$clang" libcxx-devel ||
+    fail "--full needs gcc $gcc, clang $clang and libc++ from conda-forge. Put micromamba on PATH."
+}
+
 test_packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
   "${s3_packages[@]}" ccache libgmock-dev)
 
@@ -55,7 +66,9 @@ need_full_suite() {
   need_packages "${test_packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
     googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
     acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools \
-    fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd
+    fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd \
+    g++-s390x-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 liberasurecode-dev pkg-config
+  need_new_compilers
   need_restic
   need_seaweedfs
   want_go || fail "--full needs Go 1.24 or later. Put it or micromamba on PATH."
@@ -92,12 +105,47 @@ sanitizer_tests() {
   suite "C++ tests and SIMDe under ASan and UBSan" run_ctest build/sanitize 'quick|simde'
 }
 
-emulated_tests() {
-  suite "Older x86 CPUs under qemu" run_ctest build/wheel emulated
-  step "Building for AArch64"
-  configure build/aarch64 "${test_options[@]}" --toolchain cmake/aarch64.cmake
-  cmake --build build/aarch64 --target tests
-  suite "AArch64 under qemu" run_ctest build/aarch64 quick
+# test_platform NAME OPTIMIZATION CMAKE_ARGUMENT...: the codes, the chunker and their C library.
+test_platform() {
+  configure "build/$1" "${test_options[@]}" -DSHARDWELL_TEST_CODES_ONLY=ON -DSHARDWELL_BUILD_C=ON \
+    -DSHARDWELL_WITH_STORE=OFF -DSHARDWELL_{TESTS,C}_OPTIMIZATION="$2" "${@:3}" &&
+    cmake --build "build/$1" --target tests --parallel 1 &&
+    jobs=1 run_ctest "build/$1" quick
+}
+
+# Runs test_platform in the background, once a core is free. One file takes half of a platform's
+# time, so a core for each is faster than all cores for one after another.
+start_platform() {
+  while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
+  rm -f "build/$1.passed"
+  { test_platform "$@" && touch "build/$1.passed"; } &>"build/$1.log" &
+}
+
+report_platform() {
+  cat "build/$1.log"
+  [[ -f build/$1.passed ]]
+}
+
+# The tests are optimised only where that saves more than it costs.
+platform_tests() {
+  local gnu=$compilers/bin/x86_64-conda-linux-gnu llvm=$compilers/bin/clang
+  # Wine gets a prefix of its own and no display. Without .NET and a browser, it fetches nothing.
+  local -x WINEPREFIX=$PWD/build/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
+  local -x DISPLAY='' WAYLAND_DISPLAY=''
+  step "Building and testing for other platforms"
+  start_platform mingw -Og --toolchain cmake/mingw.cmake
+  start_platform s390x -Og --toolchain cmake/s390x.cmake
+  start_platform aarch64 -Og --toolchain cmake/aarch64.cmake
+  start_platform gcc -O0 -DCMAKE_C_COMPILER="$gnu-gcc" -DCMAKE_CXX_COMPILER="$gnu-g++"
+  # The macro makes a missing #include an error, as another standard library might.
+  start_platform clang -O0 -DCMAKE_C_COMPILER="$llvm" -DCMAKE_CXX_COMPILER="$llvm++" \
+    -DCMAKE_CXX_FLAGS="-stdlib=libc++ -D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES"
+  wait
+  suite "Windows under wine" report_platform mingw
+  suite "Big-endian s390x under qemu" report_platform s390x
+  suite "AArch64 under qemu" report_platform aarch64
+  suite "The newest gcc" report_platform gcc
+  suite "The newest clang, with libc++" report_platform clang
 }
 
 main() {
@@ -113,7 +161,8 @@ main() {
       suite "Every interleaving, and a fault at every step" run_ctest build/wheel exhaustive
       peer_tests
       sanitizer_tests
-      emulated_tests
+      suite "Older x86 CPUs under qemu" run_ctest build/wheel emulated
+      platform_tests
       suite "Python peers, compilers and packaging" run_pytest full
       ;;
     *) wrong_usage "test takes only --full" ;;

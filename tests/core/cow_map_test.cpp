@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-namespace shardwell::testing {
+namespace shardwell::detail {
 namespace {
 
 TEST(CowMap, AgreesWithAMapAndLeavesItsSnapshotsAlone) {
@@ -47,4 +47,4 @@ TEST(CowMap, AgreesWithAMapAndLeavesItsSnapshotsAlone) {
 }
 
 }  // namespace
-}  // namespace shardwell::testing
+}  // namespace shardwell::detail
