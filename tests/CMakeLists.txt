@@ -5,8 +5,8 @@
 # The target `tests` and the ctest label `quick` cover every program but two, whose libraries are
 # not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs.
 #
-# With SHARDWELL_TEST_CODES_ONLY there is one program, tests_portable, for the part of the library
-# that needs neither Linux nor another library.
+# With SHARDWELL_TEST_CODES_ONLY one program, tests_portable, takes their place. It tests the part of
+# the library that needs neither Linux nor another library. SHARDWELL_BUILD_C adds tests_c to either.
 
 option(SHARDWELL_TEST_CODES_ONLY "Test only the layers from core to codes, and the chunker"
        ${CMAKE_CROSSCOMPILING})
@@ -75,6 +75,18 @@ function(shardwell_add_peer_tests)
 endfunction()
 
 add_custom_target(tests ALL)
+
+if(SHARDWELL_BUILD_C)
+  # A static library, so that the tests' operator new serves it on every platform.
+  set(c_folder c/without_store)
+  if(TARGET shardwell_c_store)
+    set(c_folder c/store)
+  endif()
+  shardwell_add_tests(c quick FOLDERS ${c_folder} LINK shardwell::c_static shardwell::isal)
+  if(WIN32)  # There a program finds a DLL in its working folder.
+    set_tests_properties(c PROPERTIES WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/c)
+  endif()
+endif()
 
 if(SHARDWELL_TEST_CODES_ONLY)
   shardwell_add_tests(portable quick FOLDERS core ${codes_folders} FILES dedup/chunker_test.cpp

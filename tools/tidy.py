@@ -1,4 +1,4 @@
-"""Run clang-tidy over C++ files, joined into as few translation units as the build allows.
+"""Run clang-tidy over C and C++ files, joined into as few translation units as the build allows.
 
 Nearly all of clang-tidy's time goes on the headers that every file includes, so a folder of
 tests is checked as one unit, as are the bindings and the library's headers.
@@ -16,12 +16,12 @@ from pathlib import Path
 import pybind11
 
 FLAGS = [
-    "-std=c++20",
-    *("-Iinclude", "-Itests", "-Ibench"),
+    *("-Iinclude", "-Itests", "-Ibench", "-Ic", "-Ic/isal/include"),
     *("-isystem", pybind11.get_include()),
     *("-isystem", sysconfig.get_path("include")),
     *("-isystem", "/usr/include/jerasure"),
     *("-DSHARDWELL_HAVE_ISAL", "-DSHARDWELL_HAVE_GF_COMPLETE"),
+    *('-DSHARDWELL_VERSION=""', '-DSHARDWELL_OUR_ISAL=""'),
     "-Wno-psabi",
 ]
 SEPARATE = [f"-DSHARDWELL_SEPARATE_{part}" for part in ("KERNELS", "CODES", "STORE", "S3")]
@@ -31,6 +31,10 @@ def unit_of(source: Path) -> Path:
     """What a file is checked with: its folder, the whole library or, for a program, itself."""
     if source.parts[0] == "include":
         return Path("include")
+    if source.parts[0] == "c" and source.name != "without_store.cpp":  # It stands in for c/store.
+        return Path("c")
+    if source.parts[:2] == ("tests", "c"):
+        return Path("tests/c")
     if source.name.endswith("_test.cpp") or source.suffix == ".hpp" or source.parts[0] == "python":
         return source.parent
     return source
@@ -40,6 +44,7 @@ def check(unit: Path, sources: list[Path]) -> bool:
     # The compiled parts are checked once with the library. SIMDe's tests compile their own.
     own_kernels = unit in (Path("include"), Path("tests/simde"))
     flags = FLAGS if own_kernels else [*FLAGS, *SEPARATE]
+    flags = ["-std=c99" if unit.suffix == ".c" else "-std=c++20", *flags]
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
         joined.writelines(f'#include "{source.resolve()}"\n' for source in sorted(sources))
         joined.flush()

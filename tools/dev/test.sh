@@ -94,14 +94,28 @@ peer_tests() {
   suite "ISA-L, Jerasure and GF-Complete" run_ctest build/wheel peers
 }
 
+# install_c_libraries FOLDER: into FOLDER/prefix, where the Python tests look for them.
+install_c_libraries() {
+  cmake --build "$1" --target shardwell_c shardwell_isal
+  rm -rf "$1/prefix"
+  cmake --install "$1" --prefix "$PWD/$1/prefix" >/dev/null
+}
+
+build_c_libraries() {
+  step "Building the C libraries"
+  configure build/c -DSHARDWELL_BUILD_C=ON -DSHARDWELL_WERROR=ON
+  install_c_libraries build/c
+}
+
 # clang builds these, so every test meets both compilers.
 sanitizer_tests() {
   local checks="-fsanitize=address,undefined -fno-sanitize-recover=all"
   step "Building with ASan and UBSan"
   configure build/sanitize "${test_options[@]}" -DCMAKE_CXX_COMPILER=clang++ \
-    -DSHARDWELL_TESTS_OPTIMIZATION=-O0 -DSHARDWELL_STORE_OPTIMIZATION=-O0 \
+    -DSHARDWELL_BUILD_C=ON -DSHARDWELL_{TESTS,STORE,C}_OPTIMIZATION=-O0 \
     -DCMAKE_CXX_FLAGS="-D_GLIBCXX_ASSERTIONS -gline-tables-only $checks"
   cmake --build build/sanitize --target tests tests_simde
+  install_c_libraries build/sanitize
   suite "C++ tests and SIMDe under ASan and UBSan" run_ctest build/sanitize 'quick|simde'
 }
 
@@ -160,6 +174,7 @@ main() {
       quick_tests
       suite "Every interleaving, and a fault at every step" run_ctest build/wheel exhaustive
       peer_tests
+      build_c_libraries
       sanitizer_tests
       suite "Older x86 CPUs under qemu" run_ctest build/wheel emulated
       platform_tests

@@ -15,7 +15,8 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
 }
-RUN = {"cpp", "python", "console", "crontab"}
+# test_c_library.py runs the examples in C, Rust and Go.
+RUN = {"c", "cpp", "python", "console", "crontab"}
 SHOWN_ONLY = {"text", "sh", "cmake", "json", "toml", "mermaid"}
 
 
