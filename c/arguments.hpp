@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
 #include <span>
 #include <string_view>
@@ -68,6 +69,10 @@ Options or_default(const Options* options) noexcept {
 /// Whether a list of blocks may hold NULL, which becomes an empty block.
 enum class Nulls : bool { kRefused, kAllowed };
 
+[[noreturn]] SHARDWELL_NOINLINE inline void refuse_null(const char* name, std::size_t index) {
+  detail::refuse({"`", name, "[", index, "]` is NULL"});
+}
+
 /// An array of pointers as spans of one length. `Bytes` is Block or MutableBlock.
 template <class Bytes>
 class Blocks {
@@ -76,59 +81,48 @@ class Blocks {
   template <class Void>
   SHARDWELL_ALWAYS_INLINE Blocks(Void* const* pointers, std::size_t count, std::size_t wanted,
                                  std::size_t block_bytes, const char* name,
-                                 Nulls nulls = Nulls::kRefused)
-      : name_{name} {
+                                 Nulls nulls = Nulls::kRefused) {
     if (count != wanted) [[unlikely]]
       detail::refuse({"`", name, "` must have ", wanted, " blocks, but has ", count});
     check_length<std::byte>(block_bytes, "block_bytes");
     if (pointers == nullptr && count != 0) refuse_null(name);
+    Bytes* to = on_stack_.at;
     if (count > kOnStack) [[unlikely]]
-      on_heap_.resize(count);
-    blocks_ = {count > kOnStack ? on_heap_.data() : on_stack_.at, count};
-    Bytes* const to = blocks_.data();
+      to = (on_heap_ = std::make_unique<Bytes[]>(count)).get();
     for (std::size_t i = 0; i < count; ++i) {
-      Void* const pointer = pointers[i];
-      if (pointer != nullptr) [[likely]] {
-        ::new (to + i) Bytes{static_cast<typename Bytes::pointer>(pointer), block_bytes};
-      } else {
-        ::new (to + i) Bytes{};
-        has_null_ = block_bytes != 0;
-      }
+      const auto first = static_cast<typename Bytes::pointer>(pointers[i]);
+      if (first == nullptr && nulls == Nulls::kRefused && block_bytes != 0) refuse_null(name, i);
+      ::new (to + i) Bytes{first, first == nullptr ? 0 : block_bytes};
     }
-    if (nulls == Nulls::kRefused) refuse_nulls_but({});
+    blocks_ = {to, count};
   }
   Blocks(const Blocks&) = delete;
   Blocks& operator=(const Blocks&) = delete;
-  ~Blocks() = default;
+  SHARDWELL_ALWAYS_INLINE ~Blocks() = default;
 
   std::span<Bytes> operator*() const noexcept { return blocks_; }
-
-  /// Throws InvalidArgument if a block is NULL whose index is not in `excused`.
-  void refuse_nulls_but(std::span<const std::size_t> excused) const {
-    if (has_null_) [[unlikely]]
-      check_each(excused);
-  }
 
  private:
   static constexpr std::size_t kOnStack = 256;
 
-  SHARDWELL_NOINLINE void check_each(std::span<const std::size_t> excused) const {
-    // A list in ascending order, as most are, is gone through only once.
-    auto next = excused.begin();
-    for (std::size_t i = 0; i < blocks_.size(); ++i) {
-      if (!blocks_[i].empty()) continue;
-      next = std::find(next, excused.end(), i);
-      if (next == excused.end()) next = std::ranges::find(excused, i);
-      if (next == excused.end()) detail::refuse({"`", name_, "[", i, "]` is NULL"});
-    }
-  }
-
-  const char* name_;
-  bool has_null_ = false;
   std::span<Bytes> blocks_;
-  std::vector<Bytes> on_heap_;
+  std::unique_ptr<Bytes[]> on_heap_;
   simd::detail::BlockList<Bytes, kOnStack> on_stack_;
 };
+
+/// Throws InvalidArgument if one of the parameter `blocks` was NULL, and is not in `excused`.
+template <class Bytes>
+void refuse_nulls_but(std::span<Bytes> blocks, std::size_t block_bytes,
+                      std::span<const std::size_t> excused) {
+  // A list in ascending order, as most are, is gone through only once.
+  auto next = excused.begin();
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (blocks[i].size() == block_bytes) continue;
+    next = std::find(next, excused.end(), i);
+    if (next == excused.end()) next = std::ranges::find(excused, i);
+    if (next == excused.end()) refuse_null("blocks", i);
+  }
+}
 
 using Inputs = Blocks<Block>;
 using Outputs = Blocks<MutableBlock>;

@@ -43,14 +43,16 @@ sw_status sw_code_parity_matrix(const sw_code* code, uint32_t* entries, size_t c
   });
 }
 
+// guard() is spelt out, because gcc does not inline its lambda, and a short stripe would notice.
 sw_status sw_code_encode(const sw_code* code, const void* const* data, size_t data_count,
-                         void* const* parity, size_t parity_count, size_t block_bytes) {
-  return guard([&] {
-    const Code& self = need(code, "code").value;
-    const Inputs in{data, data_count, self.k(), block_bytes, "data"};
-    const Outputs out{parity, parity_count, self.m(), block_bytes, "parity"};
-    self.encode_blocks(*in, *out);
-  });
+                         void* const* parity, size_t parity_count, size_t block_bytes) try {
+  const Code& self = need(code, "code").value;
+  const Inputs in{data, data_count, self.k(), block_bytes, "data"};
+  const Outputs out{parity, parity_count, self.m(), block_bytes, "parity"};
+  self.encode_blocks(*in, *out);
+  return SW_OK;
+} catch (...) {
+  return fail_with_current_exception();
 }
 
 sw_status sw_code_accumulate(const sw_code* code, size_t index, const void* block,
@@ -95,7 +97,7 @@ sw_status sw_code_verify(const sw_code* code, const void* const* blocks, size_t 
     const Code& self = need(code, "code").value;
     const auto ignored = array(lost, lost_count, "lost");
     const Inputs stripe{blocks, block_count, self.n(), block_bytes, "blocks", Nulls::kAllowed};
-    stripe.refuse_nulls_but(ignored);
+    refuse_nulls_but(*stripe, block_bytes, ignored);
     need(result, "result") = self.verify(*stripe, ignored);
   });
 }

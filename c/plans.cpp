@@ -50,6 +50,7 @@ sw_status sw_plan_rebuilds(const sw_plan* plan, size_t* blocks, size_t capacity,
 sw_status sw_plan_ranges(const sw_plan* plan, size_t block_bytes, sw_range* ranges, size_t capacity,
                          size_t* count) {
   return guard([&] {
+    check_length<std::byte>(block_bytes, "block_bytes");
     const std::vector<BlockRange> all = need(plan, "plan").value.ranges(block_bytes);
     const std::span<sw_range> room = ListResult{ranges, capacity, count, "ranges"}.take(all.size());
     for (std::size_t i = 0; i < all.size(); ++i) {
@@ -58,14 +59,16 @@ sw_status sw_plan_ranges(const sw_plan* plan, size_t block_bytes, sw_range* rang
   });
 }
 
+// guard() is spelt out, as in sw_code_encode().
 sw_status sw_plan_execute(const sw_plan* plan, const void* const* in, size_t in_count,
-                          void* const* out, size_t out_count, size_t block_bytes) {
-  return guard([&] {
-    const RepairPlan& self = need(plan, "plan").value;
-    const Inputs inputs{in, in_count, self.reads().size(), block_bytes, "in"};
-    const Outputs outputs{out, out_count, self.rebuilds().size(), block_bytes, "out"};
-    self.execute(*inputs, *outputs);
-  });
+                          void* const* out, size_t out_count, size_t block_bytes) try {
+  const RepairPlan& self = need(plan, "plan").value;
+  const Inputs inputs{in, in_count, self.reads().size(), block_bytes, "in"};
+  const Outputs outputs{out, out_count, self.rebuilds().size(), block_bytes, "out"};
+  self.execute(*inputs, *outputs);
+  return SW_OK;
+} catch (...) {
+  return fail_with_current_exception();
 }
 
 sw_status sw_plan_execute_ranges(const sw_plan* plan, const void* const* in, size_t in_count,
@@ -96,7 +99,7 @@ sw_status sw_workspace_repair(sw_workspace* workspace, void* const* blocks, size
     const auto unwanted = array(unavailable, unavailable_count, "unavailable");
     const Outputs stripe{blocks,      block_count, self.code.n(),
                          block_bytes, "blocks",    Nulls::kAllowed};
-    stripe.refuse_nulls_but(unwanted);
+    refuse_nulls_but(*stripe, block_bytes, unwanted);
     self.code.repair_blocks(*stripe, array(lost, lost_count, "lost"), unwanted, self.value);
   });
 }

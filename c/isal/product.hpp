@@ -149,12 +149,14 @@ struct Product {
     const std::size_t right = left + piece.columns;
     std::size_t ones_end = left;
     while (ones_end != right && constant(top, ones_end) == 1) ++ones_end;
-    const bool leads = ones_end == right && rows - top > 1 && set.max_xor_led_rows > 1;
+    const bool leads = ones_end == right && rows - top > 1 && set.max_xor_led_rows > 1 &&
+                       ((size & (set.vector_bytes - 1)) == 0 || !is_in_place());
     piece.rows =
         Steps::next_part(top, rows, leads ? set.max_xor_led_rows : set.words[0].max_rows).count;
     const std::size_t bottom = top + piece.rows;
+    const PassKernel small_kernel = leads ? set.xor_led_small : set.dot_small;
     const bool is_small =
-        leads && piece.rows == 2 && piece.columns == kSmallColumns && set.xor_led_small != nullptr;
+        piece.rows == 2 && piece.columns == kSmallColumns && small_kernel != nullptr;
 
     const auto is_plain = [&](std::size_t c) {
       for (std::size_t r = top + 1; r != bottom; ++r) {
@@ -172,7 +174,7 @@ struct Product {
     } else {
       gather<form_bytes(Form::kAffine)>(all, first_mapped, bottom, plain_end, right, maps);
     }
-    if (is_small) return set.xor_led_small;
+    if (is_small) return small_kernel;
     return (leads ? set.xor_led_dot : set.words[0].dot)[piece.rows - 1];
   }
 

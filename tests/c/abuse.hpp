@@ -76,9 +76,11 @@ class Abuse {
   /// Makes each pointer NULL, each length -1, and each allocation fail. The arguments at the
   /// positions `excused` are left alone.
   void run(const std::set<std::size_t>& excused = {}) const {
-    with_each_failed_allocation([&] { return call(arguments_); }, [](sw_status status) {
-      EXPECT_THAT(status, testing::AnyOf(SW_OK, SW_OUT_OF_MEMORY)) << sw_last_error();
-    });
+    with_each_failed_allocation([&] { return call(arguments_); },
+                                [](sw_status status) {
+                                  EXPECT_THAT(status, testing::AnyOf(SW_OK, SW_OUT_OF_MEMORY))
+                                      << sw_last_error();
+                                });
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       ((excused.contains(I) ? void() : spoil<I>()), ...);
     }(std::index_sequence_for<Parameters...>{});
@@ -122,10 +124,10 @@ Abuse(sw_status (*)(Parameters...), Arguments...) -> Abuse<Parameters...>;
 }  // namespace shardwell::c_test
 
 /// ABUSE_BUT((1, 2), function, arguments...) leaves arguments 1 and 2 alone.
-#define ABUSE_BUT(excused, function, ...)                              \
-  do {                                                                 \
-    SCOPED_TRACE(#function);                                           \
-    Abuse(function, __VA_ARGS__).run({SHARDWELL_UNBRACKET excused});   \
+#define ABUSE_BUT(excused, function, ...)                            \
+  do {                                                               \
+    SCOPED_TRACE(#function);                                         \
+    Abuse(function, __VA_ARGS__).run({SHARDWELL_UNBRACKET excused}); \
   } while (false)
 #define ABUSE(function, ...) ABUSE_BUT((), function, __VA_ARGS__)
 #define SHARDWELL_UNBRACKET(...) __VA_ARGS__

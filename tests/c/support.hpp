@@ -13,10 +13,10 @@
 #include <vector>
 
 /// Expects a call to return `status`, with a message that has `words` in it.
-#define EXPECT_STATUS(call, status, words)                           \
-  do {                                                               \
-    EXPECT_STREQ(sw_status_name(call), #status);                     \
-    EXPECT_THAT(sw_last_error(), ::testing::HasSubstr(words));       \
+#define EXPECT_STATUS(call, status, words)                     \
+  do {                                                         \
+    EXPECT_STREQ(sw_status_name(call), #status);               \
+    EXPECT_THAT(sw_last_error(), ::testing::HasSubstr(words)); \
   } while (false)
 #define ASSERT_OK(call) ASSERT_EQ(call, SW_OK) << sw_last_error()
 #define EXPECT_OK(call) EXPECT_EQ(call, SW_OK) << sw_last_error()

@@ -95,7 +95,8 @@ void expect_flaws_refused() {
   EXPECT_THAT(refusal(Flaw::kAssignsTimesOne), HasSubstr("add is wrong for the constant 1"));
   for (const Flaw flaw :
        {Flaw::kSkipsTail, Flaw::kSkipsAlignedTail, Flaw::kSkipsUnalignedHead, Flaw::kShortLength}) {
-    EXPECT_THAT(refusal(flaw), testing::AnyOf(HasSubstr("multiply_add is wrong"), HasSubstr("region products")));
+    EXPECT_THAT(refusal(flaw),
+                testing::AnyOf(HasSubstr("multiply_add is wrong"), HasSubstr("region products")));
   }
 }
 

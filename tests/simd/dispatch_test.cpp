@@ -95,6 +95,7 @@ TEST(SelfCheck, NoticesAnyOneKernelThatDoesNothing) {
     refused_with(words.scale, idle_pass);
   }
   for (detail::PassKernel& kernel : set.xor_led_dot) refused_with(kernel, idle_pass);
+  refused_with(set.dot_small, idle_pass);
   refused_with(set.xor_led_small, idle_pass);
   for (auto* kernels : {&set.add_column, &set.xor_led_add_column}) {
     for (auto& kernel : *kernels) refused_with(kernel, [](auto, auto, auto, auto, auto) {});

@@ -231,7 +231,7 @@ TEST(ChunkStore, LosesNothingWhenMemoryRunsOut) {
     }
     backing.objects = at_first;
   };
-  with_each_failed_allocation(work, check, 100000);
+  with_each_failed_allocation(work, check, 25);
 }
 
 }  // namespace

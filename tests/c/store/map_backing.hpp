@@ -34,7 +34,8 @@ class MapBacking {
   static sw_status put(void* context, const char* name, const void* bytes, std::size_t length) {
     return locked(context, [&](MapBacking& self) {
       const auto* const first = static_cast<const std::uint8_t*>(bytes);
-      if (self.put_status == SW_OK) self.objects.insert_or_assign(name, Bytes(first, first + length));
+      if (self.put_status == SW_OK)
+        self.objects.insert_or_assign(name, Bytes(first, first + length));
       return self.put_status;
     });
   }

@@ -166,8 +166,9 @@ SHARDWELL_ALWAYS_INLINE inline bool passes_quick_check(std::span<const Block> in
   return is_whole_words(size_bytes, word_bytes);
 }
 
-inline void check_blocks(std::span<const Block> in, std::span<const MutableBlock> out,
-                         std::size_t word_bytes) {
+SHARDWELL_ALWAYS_INLINE inline void check_blocks(std::span<const Block> in,
+                                                 std::span<const MutableBlock> out,
+                                                 std::size_t word_bytes) {
   if (!passes_quick_check(in, out, word_bytes)) [[unlikely]] {
     check_any_arrangement(in, out, word_bytes);
   }

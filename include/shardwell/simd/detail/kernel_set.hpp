@@ -22,7 +22,7 @@ inline constexpr std::size_t kHalfGroupWords = 32;
 inline constexpr std::size_t kMaxPassRows = 10;
 inline constexpr std::size_t kMaxPassColumns = 32;
 inline constexpr std::size_t kMaxColumnRows = 4;
-/// Codes of four data and two parity blocks, the commonest small shape, have a kernel of their own.
+/// Codes of four data and two parity blocks, the commonest small shape, have kernels of their own.
 inline constexpr std::size_t kSmallColumns = 4;
 /// The room for one pass's byte maps, which are written on the stack.
 inline constexpr std::size_t kMaxPassMapBytes = 16384;
@@ -76,7 +76,8 @@ struct Piece {
 
 /// A kernel takes an input for each column and an output for each row, and processes their bytes
 /// from `begin` to `end`. Those are at least one vector, and whole words or whole groups of planes.
-/// To stream, they must be whole cache lines.
+/// To stream, they must be whole cache lines. An output may be one of the inputs, unless the kernel
+/// leads with XOR and the bytes are not whole vectors.
 using PassKernel = void (*)(const Piece& piece, const Block* in, const MutableBlock* out,
                             const Access& access, std::size_t begin, std::size_t end);
 /// Adds to each output the image of `in` under its own map. The words are bytes, and `size` of them
@@ -106,8 +107,9 @@ struct KernelSet {
   /// Like WordKernels::dot, for one-byte words and two rows or more, leading with XOR.
   std::size_t max_xor_led_rows = 0;
   std::array<PassKernel, kMaxPassRows> xor_led_dot{};
-  /// A faster xor_led_dot for exactly two rows and kSmallColumns columns, with no plain column and
-  /// at most one omitted. Null if the set has none.
+  /// Faster kernels for one-byte words, exactly two rows and kSmallColumns columns, with no plain
+  /// column and at most one omitted. A set has both or neither.
+  PassKernel dot_small = nullptr;
   PassKernel xor_led_small = nullptr;
   std::size_t max_column_rows = 0;
   /// Element r takes r + 1 rows, and the last one takes any multiple of that.

@@ -149,6 +149,47 @@ SHARDWELL_SIMD_TARGET void dot(const Piece& piece, const Block* in, const Mutabl
 /// The kernel for two rows and a fixed, small number of columns. It unrolls the loop over columns,
 /// which would otherwise cost as much as the arithmetic.
 template <std::size_t Columns>
+SHARDWELL_SIMD_TARGET void dot_small(const Piece& piece, const Block* in, const MutableBlock* out,
+                                     const Access& how, std::size_t begin, std::size_t end) {
+  constexpr std::size_t kVectors = 2;
+  const Access access = how;
+  const MutableBlock to[] = {{out[0].data(), end}, {out[1].data(), end}};
+  const std::byte* from[Columns];
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t c = 0; c < Columns; ++c) from[c] = in[c].data();
+
+  for (std::size_t offset = begin; offset < end;) {
+    const Place<1, kVectors> place{offset, end, access};
+    offset = place.next;
+    if (SHARDWELL_SIMD_RARELY(place.prefetches_ahead)) {
+      SHARDWELL_SIMD_UNROLL
+      for (const std::byte* block : from) prefetch(block, place);
+    }
+    Tile<1, kVectors> sums[2];
+    clear(sums[0]);
+    clear(sums[1]);
+    const std::byte* maps = piece.maps;
+    SHARDWELL_SIMD_UNROLL
+    for (const std::byte* block : from) {
+      Tile<1, kVectors> x;
+      SHARDWELL_SIMD_UNROLL
+      for (std::size_t v = 0; v < kVectors; ++v)
+        x.at[v][0] = in_register(load(block + place.of[v]));
+      maps = add_images<0>(sums, maps, x, 0);
+      // Otherwise gcc puts off the additions, and runs out of registers for their terms.
+      SHARDWELL_SIMD_UNROLL
+      for (std::size_t i = 0; i < 2 * kVectors; ++i) {
+        Vec& sum = sums[i / kVectors].at[i % kVectors][0];
+        sum = in_register(sum);
+      }
+    }
+    store_tiles(sums, to, place, access);
+  }
+  if (access.streaming) end_streaming();
+}
+
+/// Like dot_small, leading with XOR. Half as many maps are needed, so they stay in registers.
+template <std::size_t Columns>
 SHARDWELL_SIMD_TARGET void xor_led_small(const Piece& piece, const Block* in,
                                          const MutableBlock* out, const Access& how,
                                          std::size_t begin, std::size_t end) {
@@ -156,7 +197,7 @@ SHARDWELL_SIMD_TARGET void xor_led_small(const Piece& piece, const Block* in,
   const Access access = how;
   const Vec first_mask = splat64(piece.lead_omits == 0 ? ~std::uint64_t{0} : 0);
   const Vec sum_mask = splat64(piece.lead_is_sum ? ~std::uint64_t{0} : 0);
-  const MutableBlock to[] = {out[0], out[1]};
+  const MutableBlock to[] = {{out[0].data(), end}, {out[1].data(), end}};
   const std::byte* from[Columns];
   Map maps[Columns];
   SHARDWELL_SIMD_UNROLL
@@ -256,7 +297,10 @@ constexpr KernelSet kernel_set() {
     set.form = kForm;
     set.vector_bytes = sizeof(Vec);
     set.words = {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()};
-    if constexpr (kTiling.specialized) set.xor_led_small = xor_led_small<kSmallColumns>;
+    if constexpr (kTiling.specialized) {
+      set.dot_small = dot_small<kSmallColumns>;
+      set.xor_led_small = xor_led_small<kSmallColumns>;
+    }
     list_column_kernels(set);
     set.twice = twice;
     set.xor_rows = xor_rows;

@@ -25,8 +25,10 @@ class SelfCheck {
 
   [[nodiscard]] bool passes() {
     bool good = twice_agrees() && xor_agrees();
-    if (tested_.xor_led_small != nullptr)
-      good = good && agrees(tested_.xor_led_small, {1, 2, kSmallColumns, 1});
+    if (tested_.dot_small != nullptr) {
+      good = good && agrees(tested_.dot_small, {1, 2, kSmallColumns, 0}) &&
+             agrees(tested_.xor_led_small, {1, 2, kSmallColumns, 1});
+    }
     for (std::size_t rows = 2; rows <= tested_.max_xor_led_rows; ++rows) {
       good = good && agrees(tested_.xor_led_dot[rows - 1], {1, rows, kColumns, 1});
     }

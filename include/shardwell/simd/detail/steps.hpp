@@ -111,8 +111,9 @@ class Steps {
     const bool led =
         summed || (band.lead == Band::Lead::kFirstRow && rows.first == 0 && rows.count > 1);
     const std::size_t omits = columns.among_first(band.omitted_columns);
-    const bool is_small = led && rows.count == 2 && columns.count == kSmallColumns && omits <= 1 &&
-                          kernels_->xor_led_small != nullptr;
+    const PassKernel small_kernel = led ? kernels_->xor_led_small : kernels_->dot_small;
+    const bool is_small = rows.count == 2 && columns.count == kSmallColumns && omits <= 1 &&
+                          multipliers_->word_bytes() == 1 && small_kernel != nullptr;
     const std::size_t plain = is_small ? 0 : columns.among_first(band.plain_columns);
     const std::size_t unmapped = led ? 1 : 0;
     const std::size_t mapped = (rows.count - unmapped) * (columns.count - plain);
@@ -124,7 +125,7 @@ class Steps {
     }
     const auto& dot = led ? kernels_->xor_led_dot : word_kernels().dot;
     return {.piece = {rows.count, columns.count, plain, maps, omits, summed},
-            .kernel = is_small ? kernels_->xor_led_small : dot[rows.count - 1],
+            .kernel = is_small ? small_kernel : dot[rows.count - 1],
             .outputs = band.outputs + rows.first,
             .inputs = band.column(columns.first),
             .input_stride = band.column_stride(),

@@ -75,6 +75,7 @@ class ProfileLine {
       if (letter != '=') spaced += to_lower(letter);
     }
     std::istringstream words{spaced};
+    words.exceptions(std::ios::badbit);  // Or a failed allocation would look like the line's end.
     words >> kind_;
     for (std::string key, sign, value; words >> key;) {
       if (!(words >> sign >> value) || sign != "=") refuse({quote(key), " is not KEY=VALUE"});

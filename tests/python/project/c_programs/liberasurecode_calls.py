@@ -48,7 +48,9 @@ def repair(instance, fragments):
 if __name__ == "__main__":
     backend, action, source, target = sys.argv[1:]
     # struct ec_args: k, m, w, hd, private arguments, and CHKSUM_CRC32.
-    instance = call("instance_create", int(backend), struct.pack("4i4QPi4x", K, M, 8, M, *[0] * 5, 2))
+    instance = call(
+        "instance_create", int(backend), struct.pack("4i4QPi4x", K, M, 8, M, *[0] * 5, 2)
+    )
     run = {"encode": encode, "repair": repair}[action]
     Path(target).write_bytes(run(instance, Path(source).read_bytes()))
     print(*sorted(set(re.findall(r"/(lib\w*isal)\.so", Path("/proc/self/maps").read_text()))))
