@@ -1,4 +1,4 @@
-# The extensions: shardwell._core, and shardwell._s3 if its libraries are installed.
+# The extensions: shardwell._core, and shardwell._s3 if there is a store and S3's libraries.
 
 set(SHARDWELL_BINDINGS_OPTIMIZATION -O2 CACHE STRING "-O0 builds sooner and runs slower")
 
@@ -10,38 +10,53 @@ find_package(pybind11 3 REQUIRED CONFIG HINTS ${pybind11_folder})
 # pip puts pybind11 in a new temporary folder for each build, which would defeat ccache.
 file(COPY ${pybind11_INCLUDE_DIR}/pybind11 DESTINATION include)
 
-file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
-file(GLOB store_sources CONFIGURE_DEPENDS bindings/store*.cpp)
-# The devices that this file opens do all of a store's I/O, so it is optimised.
-list(FILTER store_sources EXCLUDE REGEX "/store_device\\.cpp$")
-list(REMOVE_ITEM sources ${store_sources})
-Python_add_library(_core MODULE WITH_SOABI ${sources})
-target_compile_options(_core PRIVATE ${SHARDWELL_BINDINGS_OPTIMIZATION})
-
-# The store's bindings only convert arguments and results, so they are not worth the time that
-# optimising them takes. Their slow copies of inline functions must not serve the other bindings.
-add_library(store_bindings STATIC ${store_sources})
-target_compile_options(store_bindings PRIVATE -O0)
-target_link_libraries(store_bindings PRIVATE Python::Module)
-shardwell_keep_inline_code_private(store_bindings)
-target_link_libraries(_core PRIVATE store_bindings)
-
-foreach(target _core store_bindings)
+# Makes `target` a part of the bindings, with the given optimisation and libraries.
+function(shardwell_add_bindings target optimization)
   target_include_directories(${target} SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
-  target_link_libraries(${target} PRIVATE shardwell::store)
+  target_link_libraries(${target} PRIVATE ${ARGN})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_BATCH_SIZE 0)
-endforeach()
+  if(MSVC)
+    # results.hpp needs the standard's preprocessor, which clang-cl always has.
+    target_compile_options(${target} PRIVATE /utf-8 $<$<CXX_COMPILER_ID:MSVC>:/Zc:preprocessor>)
+  else()
+    target_compile_options(${target} PRIVATE ${optimization})
+  endif()
+endfunction()
 
 set(extensions _core)
-if(TARGET shardwell_compiled_s3)
-  Python_add_library(_s3 MODULE WITH_SOABI bindings/s3/module.cpp bindings/errors.cpp)
-  target_compile_options(_s3 PRIVATE -O0)
-  target_include_directories(_s3 SYSTEM BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
-  target_link_libraries(_s3 PRIVATE shardwell::s3)
-  list(APPEND extensions _s3)
+if(NOT SHARDWELL_WITH_STORE)
+  message(STATUS "The Python package is built without the store")
+  # These need only the standard library.
+  set(sources chunker codes errors gf module quantity reliability_analysis shamir simd stripes)
+  list(TRANSFORM sources REPLACE ".+" "bindings/\\0.cpp")
+  find_package(Threads REQUIRED)
+  Python_add_library(_core MODULE WITH_SOABI ${sources})
+  target_compile_definitions(_core PRIVATE SHARDWELL_WITHOUT_STORE)
+  shardwell_add_bindings(_core "${SHARDWELL_BINDINGS_OPTIMIZATION}"
+                         shardwell::codes Threads::Threads)
 else()
-  message(WARNING " S3 devices are left out. To have them, run: "
-                  "sudo apt-get install libcurl4-openssl-dev libexpat1-dev")
+  file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+  file(GLOB store_sources CONFIGURE_DEPENDS bindings/store*.cpp)
+  # The devices that this file opens do all of a store's I/O, so it is optimised.
+  list(FILTER store_sources EXCLUDE REGEX "/store_device\\.cpp$")
+  list(REMOVE_ITEM sources ${store_sources})
+  Python_add_library(_core MODULE WITH_SOABI ${sources})
+  shardwell_add_bindings(_core "${SHARDWELL_BINDINGS_OPTIMIZATION}" store_bindings shardwell::store)
+
+  # The store's bindings only convert arguments and results, so they are not worth the time that
+  # optimising them takes. Their slow copies of inline functions must not serve the other bindings.
+  add_library(store_bindings STATIC ${store_sources})
+  shardwell_add_bindings(store_bindings -O0 Python::Module shardwell::store)
+  shardwell_keep_inline_code_private(store_bindings)
+
+  if(TARGET shardwell_compiled_s3)
+    Python_add_library(_s3 MODULE WITH_SOABI bindings/s3/module.cpp bindings/errors.cpp)
+    shardwell_add_bindings(_s3 -O0 shardwell::s3)
+    list(APPEND extensions _s3)
+  else()
+    message(WARNING " S3 devices are left out. To have them, run: "
+                    "sudo apt-get install libcurl4-openssl-dev libexpat1-dev")
+  endif()
 endif()
 add_custom_target(extensions DEPENDS ${extensions})
 

@@ -15,6 +15,7 @@
 #include "shardwell/codes/padded.hpp"
 #include "shardwell/codes/recovery_equations.hpp"
 #include "shardwell/codes/recovery_schedule.hpp"
+#include "shardwell/codes/signature.hpp"
 #include "shardwell/gf/any_field.hpp"
 #include "support.hpp"
 
@@ -196,6 +197,11 @@ void define_planning(py::class_<Code>& type) {
           WithoutGil{});
 }
 
+py::bytes sign_block(const Signer& signer, const py::handle& block) {
+  const Borrowed input{block, "the block"};
+  return py::bytes{as_text(without_gil([&] { return signer.sign(input.bytes()); }))};
+}
+
 }  // namespace
 
 void register_codes(py::module_ module) {
@@ -233,6 +239,7 @@ void register_codes(py::module_ module) {
       .def("locate_corruption", &locate_raw);
   define_planning(type);
   register_stripes(module);
+  py::class_<Signer>(module, "Signer").def(py::init<Code>()).def("sign", sign_block);
 
   module.def("field_of_spec",
              [](const std::string& spec) { return width_and_planes(parse_spec(spec)->field()); });

@@ -12,10 +12,6 @@
 // disagree, or the binding's file does not include the description, the call raises TypeError.
 // Everything here needs the GIL.
 
-#include <boost/preprocessor/seq/enum.hpp>
-#include <boost/preprocessor/seq/transform.hpp>
-#include <boost/preprocessor/stringize.hpp>
-#include <boost/preprocessor/variadic/to_seq.hpp>
 #include <concepts>
 #include <initializer_list>
 #include <string_view>
@@ -24,12 +20,22 @@
 #include "shardwell/core/time.hpp"
 #include "support.hpp"
 
-/// Expands to a field for each of the named members of `object`, for `PythonResult::set`.
-#define SHARDWELL_MEMBERS(object, ...) \
-  BOOST_PP_SEQ_ENUM(                   \
-      BOOST_PP_SEQ_TRANSFORM(SHARDWELL_MEMBER, object, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)))
-#define SHARDWELL_MEMBER(step, object, name) \
-  PythonResult::Field(BOOST_PP_STRINGIZE(name), (object).name)
+/// Expands to a field for each of up to 80 named members of `object`, for `PythonResult::set`.
+#define SHARDWELL_MEMBERS(object, ...) SHARDWELL_RESCAN(SHARDWELL_FIELDS(object, __VA_ARGS__))
+
+// A macro cannot call itself, so each step leaves a call for the next scan of the text to expand.
+#define SHARDWELL_FIELDS(object, name, ...) \
+  PythonResult::Field(#name, (object).name) \
+      __VA_OPT__(, SHARDWELL_MORE_FIELDS SHARDWELL_NO_ARGUMENTS(object, __VA_ARGS__))
+#define SHARDWELL_MORE_FIELDS() SHARDWELL_FIELDS
+#define SHARDWELL_NO_ARGUMENTS ()
+#define SHARDWELL_RESCAN(...) \
+  SHARDWELL_SCAN16(SHARDWELL_SCAN16(SHARDWELL_SCAN16(SHARDWELL_SCAN16(__VA_ARGS__))))
+#define SHARDWELL_SCAN16(...) \
+  SHARDWELL_SCAN4(SHARDWELL_SCAN4(SHARDWELL_SCAN4(SHARDWELL_SCAN4(__VA_ARGS__))))
+#define SHARDWELL_SCAN4(...) \
+  SHARDWELL_SCAN(SHARDWELL_SCAN(SHARDWELL_SCAN(SHARDWELL_SCAN(__VA_ARGS__))))
+#define SHARDWELL_SCAN(...) __VA_ARGS__
 
 /// Defines `describe` for a struct whose Python class has the same name and the named members.
 #define SHARDWELL_RESULT(Type, ...)                               \

@@ -15,7 +15,6 @@
 #include "results.hpp"
 #include "shard_pending.hpp"
 #include "shard_source.hpp"
-#include "shardwell/codes/signature.hpp"
 #include "shardwell/os/detail/memory.hpp"
 #include "support.hpp"
 
@@ -333,11 +332,6 @@ void register_shard_writer(py::module_& module) {
       .def("close", [](OpenShardWriter& self) { self.writer.reset(); });
 }
 
-py::bytes sign_block(const Signer& signer, const py::handle& block) {
-  const Borrowed input{block, "the block"};
-  return py::bytes{as_text(without_gil([&] { return signer.sign(input.bytes()); }))};
-}
-
 }  // namespace
 
 void register_shard(py::module_ module) {
@@ -350,7 +344,6 @@ void register_shard(py::module_ module) {
                             .inner_parity = InnerParity::parse(inner_parity),
                             .sign = sign};
       }));
-  py::class_<Signer>(module, "Signer").def(py::init<Code>()).def("sign", sign_block);
   register_shard_set(module);
   register_shard_writer(module);
   module.attr("SEGMENT_BYTES") = ShardOptions{}.segment_bytes;

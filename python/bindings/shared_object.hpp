@@ -2,7 +2,9 @@
 
 // Lets the engine's threads call a Python object, and destroy it.
 
+#ifndef SHARDWELL_WITHOUT_STORE
 #include <pthread.h>
+#endif
 
 #include <atomic>
 #include <cerrno>
@@ -35,8 +37,10 @@ class InterpreterGuard : detail::Pinned {
  private:
   static inline std::atomic<int> inside{0};
   static inline std::atomic<bool> closed{false};
+#ifndef SHARDWELL_WITHOUT_STORE  // Only a store has threads that outlive a call, and calls `close`.
   // A forked child has none of the threads whose calls were in progress.
   static inline const int resets_on_fork = ::pthread_atfork(nullptr, nullptr, [] { inside = 0; });
+#endif
 };
 
 /// Runs Python's signal handlers if this is one of Python's threads, and throws what they raise,

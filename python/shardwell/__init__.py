@@ -116,13 +116,32 @@ else:
         "_store.volume_file": "VolumeFile",
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-    __all__ = _errors.__all__ + list(_HOMES)
+    # The modules that a build without the store has too.
+    _PORTABLE = {
+        "_codes.field",
+        "_codes.repair",
+        "_codes.shamir",
+        "_codes.shards",
+        "_codes.simd",
+        "_dedup.chunker",
+        "_reliability.analysis",
+        "_reliability.drive_statistics",
+        "_reliability.placement",
+        "_reliability.power",
+    }
+
+    def _is_built(name: str) -> bool:
+        return _HOMES[name] in _PORTABLE or _importlib.import_module("shardwell._core").WITH_STORE
 
     def __dir__() -> list[str]:
-        return __all__
+        return _errors.__all__ + list(filter(_is_built, _HOMES))
 
     def __getattr__(name: str) -> object:
+        if name == "__all__":  # It depends on the extension, which `--help` need not load.
+            return __dir__()
         if name not in _HOMES:
             raise AttributeError(f"module 'shardwell' has no attribute {name!r}")
+        if not _is_built(name):
+            raise _errors.needs_store(f"shardwell.{name}")
         module = _importlib.import_module(f"shardwell.{_HOMES[name]}")
         return globals().setdefault(name, getattr(module, name))

@@ -63,3 +63,19 @@ class IoError(Error, OSError):
 # Tracebacks and pickles name these classes by their public path, such as `shardwell.NotFound`.
 for _kind in (Error, *Error.__subclasses__()):
     _kind.__module__ = "shardwell"
+
+
+class NeedsStore(Error, ImportError):
+    """What was asked for is left out of a build without the store. Catch it as either base.
+
+    It is no AttributeError, whose message `from shardwell import Store` would replace.
+    """
+
+
+def needs_store(what: str, advice: str = "To have it, install shardwell on Linux") -> NeedsStore:
+    """The error for a use of `what` in a build without the store."""
+    return NeedsStore(
+        f"{what} is not available: this shardwell was built without the store"
+        f" (SHARDWELL_WITH_STORE=OFF, the default outside Linux).\n{advice}",
+        name="shardwell",
+    )

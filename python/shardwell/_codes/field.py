@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, TypeVar, overload
 
 from shardwell._arguments import as_integer, as_list, unsigned
-from shardwell._codes.tune import tuned_backend
-from shardwell._core import gf
+from shardwell._core import WITH_STORE, gf
 from shardwell._errors import InvalidArgument
+
+if WITH_STORE:
+    from shardwell._codes.tune import tuned_backend
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
@@ -87,7 +89,8 @@ class Field:
         self._width = unsigned(width, "the width", 32)
         self._layout = layout
         if backend is None:
-            backend = tuned_backend(self._width) if layout == "standard" else gf.DEFAULT_BACKEND
+            is_tuned = WITH_STORE and layout == "standard"
+            backend = tuned_backend(self._width) if is_tuned else gf.DEFAULT_BACKEND
         if not isinstance(backend, str) or not backend.isprintable():
             raise InvalidArgument(f"the backend must be a name, not {backend!r}")
         self._backend = backend

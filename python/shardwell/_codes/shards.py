@@ -16,6 +16,7 @@ from shardwell._codes.shard_set import (
     encode_paths,
     normalize_object_id,
 )
+from shardwell._core import codes
 from shardwell._core import shard as native
 from shardwell._errors import InvalidArgument
 from shardwell._streams import read_some, write_all
@@ -239,8 +240,8 @@ class Code(BlockCode):
         return outputs
 
     @functools.cached_property
-    def _signer(self) -> native.Signer:
-        return native.Signer(self._native)
+    def _signer(self) -> codes.Signer:
+        return codes.Signer(self._native)
 
     def sign(self, block: ReadableBuffer) -> bytes:
         """The algebraic signature of a raw block: 8 bytes for most codes.

@@ -3,7 +3,7 @@
 import io
 import os
 
-from shardwell._core.files import write_file
+from shardwell._core import WITH_STORE
 from shardwell._errors import Error, InvalidArgument, IoError
 
 try:
@@ -79,4 +79,18 @@ def save(figure: Figure, path: str) -> None:
     kind = _format(path)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "shardwell"}):
         figure.savefig(picture, format=kind, dpi=110, metadata=_METADATA.get(kind))
-    write_file(os.fsencode(os.path.realpath(path)), picture.getvalue(), _may_replace(path))
+    _write(path, picture.getvalue())
+
+
+def _write(path: str, picture: bytes) -> None:
+    if WITH_STORE:
+        from shardwell._core.files import write_file
+
+        write_file(os.fsencode(os.path.realpath(path)), picture, _may_replace(path))
+        return
+    mode = "wb" if _may_replace(path) else "xb"
+    try:
+        with open(path, mode) as file:
+            file.write(picture)
+    except OSError as error:
+        raise IoError(f"cannot write {path}: {error.strerror}") from None

@@ -13,6 +13,7 @@ import sys
 import click
 
 from shardwell import Error, InvalidArgument
+from shardwell._errors import needs_store
 from shardwell.cli._output import Exit, add_json_option, fail
 from shardwell.cli._repeated_options import refuse_repeats
 
@@ -72,6 +73,8 @@ _TASKS = {
     },
 }
 _COMMANDS = [name for task in _TASKS.values() for name in task]
+# Those that a build without the store has too.
+_PORTABLE = ("analyze", "failure-rates", "cpu")
 
 
 class _Commands(click.Group):
@@ -83,6 +86,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        from shardwell._core import WITH_STORE
+
+        if not WITH_STORE and cmd_name not in _PORTABLE:
+            if ctx.resilient_parsing:
+                return None
+            advice = f"The commands that work here are {', '.join(_PORTABLE)}"
+            raise needs_store(f"the command {cmd_name}", advice)
         name = cmd_name.replace("-", "_")
         module = importlib.import_module(f"shardwell.cli.commands.{name}")
         command: click.Command = getattr(module, name)

@@ -1,10 +1,15 @@
 """Formats results as phrases and tables."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from shardwell import Problem, Snapshot
 from shardwell.cli._output import Exit, printable, warn
+
+if TYPE_CHECKING:
+    from shardwell import Problem, Snapshot
 
 
 def counted(count: int, noun: str) -> str:
