@@ -40,10 +40,13 @@ class S3Device(Device):
         try:
             from shardwell._s3 import S3Device as NativeDevice
         except ImportError as error:
+            packages = "libcurl4-openssl-dev libexpat1-dev, and install shardwell again"
+            if "libexpat.so" in str(error):  # A wheel does not carry it.
+                packages = "libexpat1"
             raise OSError(
                 errno.ENOPKG,
-                f"{self._url} needs libcurl and expat ({error}). Run: sudo apt-get install"
-                " libcurl4-openssl-dev libexpat1-dev, and install shardwell again",
+                f"{self._url} needs libcurl and expat ({error})."
+                f" Run: sudo apt-get install {packages}",
             ) from error
         try:
             settings = find_settings(self._url)

@@ -28,6 +28,7 @@ DEMO_PACKAGES = (
     [
         ("demo", DEMO_PACKAGES),
         ("test", f"{DEMO_PACKAGES} libcurl4-openssl-dev libexpat1-dev ccache libgmock-dev"),
+        ("wheel", f"{DEMO_PACKAGES} libcurl4-openssl-dev libexpat1-dev ccache"),
     ],
 )
 def test_prints_the_line_that_installs_what_is_missing(command, packages, bare_machine):
@@ -45,6 +46,11 @@ def test_prints_the_line_that_installs_what_is_missing(command, packages, bare_m
         (["demo", "no such folder"], "no such folder is not a folder"),
         (["lint", "absent.cpp"], "absent.cpp does not exist"),
         (["bench", "absent"], "compile_time"),
+        (["wheel", "3.9"], "shardwell needs Python 3.10 or later, not 3.9"),
+        (["wheel", "pyhton"], "pyhton is neither Python 3.10 or later, nor a version"),
+        (["wheel", "--fast"], "wheel has no option --fast"),
+        (["wheel", "--output"], "--output needs a folder"),
+        (["wheel", "--output", "sudo"], "sudo is not a folder"),
     ],
 )
 def test_wrong_usage_is_refused_before_any_set_up(arguments, message, bare_machine, tmp_path):

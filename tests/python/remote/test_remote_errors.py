@@ -47,6 +47,17 @@ def test_s3_without_its_package_says_how_to_get_it(monkeypatch, module, advice):
         sw.url_device(device_url(relay.port, "bucket")).list("")
 
 
+@pytest.mark.full
+def test_a_wheel_on_a_system_without_expat_asks_only_for_that(monkeypatch):
+    class Unloadable:
+        def __getattr__(self, name):
+            raise ImportError("libexpat.so.1: cannot open shared object file")
+
+    monkeypatch.setitem(sys.modules, "shardwell._s3", Unloadable())
+    with relayed(0) as relay, pytest.raises(OSError, match=r"apt-get install libexpat1$"):
+        sw.url_device(device_url(relay.port, "bucket")).list("")
+
+
 ETAG = ("ETag", '"tag"')
 CUT_SHORT = Answer(200, b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>")
 NO_BUCKET = error_answer(404, "NoSuchBucket")
