@@ -21,10 +21,12 @@ Panels = dict[str, dict[str, tuple[float, float]]]
 _COMPARISONS = {
     "codec": ("Reed-Solomon", "ISA-L, klauspost"),
     "packets": ("Packets", "ISA-L"),
+    "c": ("ISA-L's calls, and the C interface", "ISA-L, C++"),
     "wide": ("Wide stripes", "Leopard, reed-solomon-simd"),
     "families": ("XOR codes", "A plain XOR loop"),
     "kernels": ("Multiplying a region by a constant", "GF-Complete"),
     "pyeclib": ("Shards from Python", "pyeclib"),
+    "compat": ("`shardwell.compat`", "zfec, pyeclib"),
     "chunker": ("Chunking", "mincdc"),
     "backup": ("Backups in memory", "restic, borg"),
     "disk": ("Backups on disk", "restic, borg"),
@@ -120,6 +122,28 @@ def _ratios(saved: Saved, benchmark: str, operations: Sequence[str], suffix: str
     return f"{table(rows, text_columns=2)}\n\n{_source(saved, *variants)}"
 
 
+def _c_libraries(saved: Saved) -> str:
+    rows = [["Kernels", "Calls", "Mean ratio", "Lowest", "Highest"]]
+    for name, result in _variants(saved, "c").items():
+        for title, cases in result["tables"].items():
+            ratios = [_number(row["Ratio"]) for row in cases.values()]
+            spread = (statistics.geometric_mean(ratios), min(ratios), max(ratios))
+            cells = (f"{ratio:.2f}" for ratio in spread)
+            rows.append([name.removeprefix("c-"), title.removesuffix(", GB/s"), *cells])
+    return f"{table(rows, text_columns=2)}\n\n{_source(saved, *_variants(saved, 'c'))}"
+
+
+def _compat(saved: Saved) -> str:
+    sizes = ["4 KiB", "64 KiB", "1 MiB"]
+    rows = [["Peer", "Call", *sizes]]
+    for title, cases in saved["compat"]["tables"].items():
+        calls = (case.removeprefix("1 MiB ") for case in cases if case.startswith("1 MiB"))
+        for call in calls:
+            ratios = (f"{_number(cases[f'{size} {call}']['Ratio']):.2f}" for size in sizes)
+            rows.append([title.removesuffix(", GB/s"), call, *ratios])
+    return f"{table(rows, text_columns=2)}\n\n{_source(saved, 'compat')}"
+
+
 def _chunker(saved: Saved) -> str:
     tables = saved["chunker"]["tables"]
     cached, found = tables["In cache, GB/s"], tables["Duplicates, of gear's"]
@@ -173,6 +197,8 @@ def _parts(saved: Saved) -> dict[str, str]:
     return {
         "codec": _codec(saved),
         "packets": _ratios(saved, "packets", _PACKET_OPERATIONS),
+        "c": _c_libraries(saved),
+        "compat": _compat(saved),
         "wide": _ratios(saved, "wide", _WIDE_OPERATIONS, ", ratio"),
         "less": _excerpt(saved, "repair_reads", "Repair of one shard", ["Shards' worth", "Reads"]),
         "network": _excerpt(saved, "network", "Open and read, ms", readers),

@@ -44,7 +44,7 @@ sw_status fail_with_current_exception() noexcept {
   } catch (const FormatError& error) {
     return fail(SW_FORMAT_ERROR, error.what());
   } catch (const IoError& error) {
-    return fail(SW_IO_ERROR, error.what());
+    return fail(error.number() == ENOMEM ? SW_OUT_OF_MEMORY : SW_IO_ERROR, error.what());
   } catch (const Conflict& error) {
     return fail(SW_CONFLICT, error.what());
   } catch (const Cancelled& error) {

@@ -2,8 +2,8 @@
 
 # The headline figures come first, and the slowest last.
 default_benchmarks=(codec packets wide c backup startup batches families less kernels pyeclib
-  dedup chunker versions healing mount deploy s3 volumes network simulation compile_time disk tuning
-  aging index scale arenas puts)
+  compat dedup chunker versions healing mount deploy s3 volumes network simulation compile_time
+  disk tuning aging index scale arenas puts)
 # These compile everything again.
 benchmarks_on_request=(install nightly)
 
@@ -38,6 +38,7 @@ install_peers() {
     left_out borg
   want_packages fuse3 || left_out FUSE
   pip_install pyeclib || left_out pyeclib
+  pip_install zfec || left_out zfec
   want_packages clang || left_out clang
 }
 

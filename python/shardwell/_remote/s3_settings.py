@@ -17,14 +17,6 @@ from shardwell._remote.url import Url
 # A session of botocore is not thread-safe. A forked child has none of the threads that held this.
 _locks: dict[int, threading.Lock] = {}
 
-# Where distributions keep the certificate authorities that the system trusts.
-_SYSTEM_BUNDLES = (
-    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Arch, Gentoo
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  # Fedora, RHEL, Amazon Linux
-    "/etc/ssl/ca-bundle.pem",  # SUSE
-    "/etc/ssl/cert.pem",
-)
-
 
 class Keys(NamedTuple):
     access_key: bytes
@@ -187,6 +179,7 @@ def _request_of(operation: Any, **arguments: object) -> dict[str, Any]:
 
 
 def _settings(client: _Client, given: _Given, bucket: str) -> Settings:
+    from botocore.httpsession import get_cert_path
     from botocore.utils import get_environ_proxies
 
     request = _request_of(client.s3.head_bucket, Bucket=bucket)
@@ -200,6 +193,8 @@ def _settings(client: _Client, given: _Given, bucket: str) -> Settings:
     proxies = given.config.get("proxies")
     if proxies is None:
         proxies = get_environ_proxies(client.s3.meta.endpoint_url)
+    # The bundle is always named, since a wheel's libcurl looks where its builder's system has one.
+    ca_bundle = client.verify or os.environ.get("REQUESTS_CA_BUNDLE") or True
     certificate = given.config.get("client_cert") or ""
     certificate, key = (certificate, "") if isinstance(certificate, str) else certificate
     return Settings(
@@ -208,7 +203,7 @@ def _settings(client: _Client, given: _Given, bucket: str) -> Settings:
         endpoint=endpoint,
         region=request["context"].get("signing", {}).get("region") or client.s3.meta.region_name,
         bucket_is_in_host=is_in_host,
-        ca_bundle=os.fsencode(_ca_bundle(client)),
+        ca_bundle=os.fsencode(get_cert_path(ca_bundle)),
         client_certificate=os.fsencode(certificate),
         client_key=os.fsencode(key),
         proxy=os.fsencode(_with_port(proxies.get(urlsplit(endpoint).scheme) or "")),
@@ -217,20 +212,6 @@ def _settings(client: _Client, given: _Given, bucket: str) -> Settings:
         ),
         headers=_upload_headers(client.s3, bucket, given.upload),
     )
-
-
-def _ca_bundle(client: _Client) -> str:
-    """The file of authorities to trust: the user's, or else the system's, or else botocore's.
-
-    One is always named, since a wheel's libcurl looks only where its builder's system has one.
-    """
-    from botocore.httpsession import get_cert_path
-
-    chosen = client.verify or os.environ.get("REQUESTS_CA_BUNDLE") or True
-    if chosen is True:
-        chosen = next(filter(os.path.isfile, _SYSTEM_BUNDLES), True)
-    path: str = get_cert_path(chosen)
-    return path
 
 
 def _with_port(proxy: str) -> str:

@@ -10,7 +10,7 @@ SANITIZED = ROOT / "build/sanitize/prefix"
 
 
 def library_folder(prefix=RELEASE):
-    found = list(prefix.glob("lib*/libshardwell.so"))
+    found = list(prefix.glob("lib*/libshardwell.a"))
     assert found, f"the C libraries are not in {prefix}. ./dev test --full installs them"
     return found[0].parent
 

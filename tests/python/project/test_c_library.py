@@ -99,7 +99,7 @@ def test_a_failure_of_malloc_anywhere_gives_a_status(tmp_path):
     source = (PROGRAMS / "failing_malloc.c").read_text()
     program = compile_c(source, tmp_path, *pkg_config("--cflags", "--libs", "shardwell"))
     output = run(program, cwd=tmp_path, env=environment())
-    assert int(re.fullmatch(r"(\d+) failures were reported\n", output)[1]) > 100
+    assert re.fullmatch(r"\d{3,} failures were reported\n", output), output
 
 
 def test_rust_example_runs(tmp_path):

@@ -1,5 +1,6 @@
 // Encodes, stores and reads with malloc failing at its first call, then at its second, and so on.
-// Each run must succeed with the right bytes, or give SW_OUT_OF_MEMORY.
+// Each run must succeed with the right bytes, or give a status. That is not always
+// SW_OUT_OF_MEMORY, because OpenSSL does not always say why it failed.
 
 #include <errno.h>
 #include <shardwell.h>
@@ -64,13 +65,10 @@ int main(void) {
     const sw_status status = work(folder);
     const long left = countdown;
     countdown = -1;
-    if (status == SW_OUT_OF_MEMORY) {
-      ++failures;
-    } else if (status != SW_OK || memcmp(copy, data, sizeof data) != 0) {
-      printf("allocation %ld: %s: %s\n", spared, sw_status_name(status), sw_last_error());
-    }
-    if (left >= 0) break;
+    if (status == SW_OK && memcmp(copy, data, sizeof data) != 0) return 2;
+    if (status == SW_OUT_OF_MEMORY) ++failures;
+    if (left < 0) continue;
+    printf("%ld failures were reported\n", failures);
+    return status;
   }
-  printf("%ld failures were reported\n", failures);
-  return 0;
 }
