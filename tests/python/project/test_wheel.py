@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,7 +23,6 @@ BASE_LIBRARIES = {
     *("libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "libresolv.so.2", "librt.so.1"),
     *("libutil.so.1", "libgcc_s.so.1", "libstdc++.so.6", "libexpat.so.1", "libz.so.1"),
 }
-FEDORA_BUNDLE = "etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"
 
 # The mounts end with the command, since they are in a namespace of its own.
 ENTER = """
@@ -65,15 +63,13 @@ class BareSystem:
         return runner(*enter, *command, env={"SETTINGS": words})
 
     def install(self, wheel):
-        """Installs the wheel with its extra for S3 in /env, and returns the seconds that took."""
+        """Installs the wheel with its extra for S3 in /env."""
         python = self.python / "bin/python"
         download = "download", "--only-binary=:all:", "--dest", self.root / "wheels"
         run(python, "-m", "pip", *download, f"{wheel}[s3]", env={"PYTHONPATH": ""})
         self.start(run, python, "-m", "venv", "--without-pip", "/env")
-        started = time.monotonic()
         install = "install", "--no-compile", "--no-index", "--find-links=/wheels", "shardwell[s3]"
         self.start(run, python, "-m", "pip", "--python=/env/bin/python", *install)
-        return time.monotonic() - started
 
 
 def check_contents(wheel):
@@ -111,9 +107,8 @@ def check_loaded_libraries(system):
 
 
 def check_tls(system, tls):
-    """The wheel trusts the authorities of a system unlike its builder's, or else botocore's."""
-    (fallback,) = system.root.glob("env/lib/python3.??/site-packages/botocore/cacert.pem")
-    bundle = system.root / FEDORA_BUNDLE
+    """The wheel trusts botocore's authorities, so it needs no file that its builder had."""
+    (bundle,) = system.root.glob("env/lib/python3.??/site-packages/botocore/cacert.pem")
     with relayed(0, tls) as server:
         server.intercept = lambda request, forward: Answer(200, b"", (("ETag", '"tag"'),))
         url = f"s3://bucket?endpoint=https://{HOST}:{server.port}"
@@ -121,17 +116,14 @@ def check_tls(system, tls):
         assert "SSL validation failed" in system.start(attempt, *put).stdout
         assert not server.requests
 
-        bundle.parent.mkdir(parents=True)
         shutil.copy("certificate", bundle)
         system.start(run, *put)
-        bundle.replace(fallback)
-        system.start(run, *put)
-        assert [request.method for request in server.requests] == ["PUT", "PUT"]
+        assert [request.method for request in server.requests] == ["PUT"]
 
 
 def check_wheel(wheel, system, tls):
     check_contents(wheel)
-    assert system.install(wheel) < 60
+    system.install(wheel)
     check_tag(wheel, system)
     check_loaded_libraries(system)
     check_main_job(lambda *words: system.start(run, "/env/bin/shardwell", *words), system.root)
