@@ -85,14 +85,20 @@ class Blocks {
     if (count != wanted) [[unlikely]]
       detail::refuse({"`", name, "` must have ", wanted, " blocks, but has ", count});
     check_length<std::byte>(block_bytes, "block_bytes");
-    if (pointers == nullptr && count != 0) refuse_null(name);
+    if (pointers == nullptr) [[unlikely]] {
+      if (count != 0) refuse_null(name);
+    }
     Bytes* to = on_stack_.at;
     if (count > kOnStack) [[unlikely]]
       to = (on_heap_ = std::make_unique<Bytes[]>(count)).get();
     for (std::size_t i = 0; i < count; ++i) {
       const auto first = static_cast<typename Bytes::pointer>(pointers[i]);
-      if (first == nullptr && nulls == Nulls::kRefused && block_bytes != 0) refuse_null(name, i);
-      ::new (to + i) Bytes{first, first == nullptr ? 0 : block_bytes};
+      if (first != nullptr) [[likely]] {
+        ::new (to + i) Bytes{first, block_bytes};
+        continue;
+      }
+      if (nulls == Nulls::kRefused && block_bytes != 0) refuse_null(name, i);
+      ::new (to + i) Bytes{};
     }
     blocks_ = {to, count};
   }

@@ -51,10 +51,12 @@ void add_interfaces(const Code& code, bool repair) {
     sw_plan* plan = nullptr;
     check(sw_code_new(code.spec().c_str(), &handle));
     check(sw_plan_new(handle, lost.data(), m, nullptr, &plan));
+    sw_status status = SW_OK;
     measure(state, work.size_bytes, [&] {
-      check(repair ? sw_plan_execute(plan, blocks.data(), k, &blocks[k], m, kBlockBytes)
-                   : sw_code_encode(handle, blocks.data(), k, &blocks[k], m, kBlockBytes));
+      status |= repair ? sw_plan_execute(plan, blocks.data(), k, &blocks[k], m, kBlockBytes)
+                       : sw_code_encode(handle, blocks.data(), k, &blocks[k], m, kBlockBytes);
     });
+    check(status);
     sw_plan_free(plan);
     sw_code_free(handle);
   });
