@@ -31,8 +31,10 @@ function(shardwell_export_only target version prefixes)
     list(JOIN names ";\n" lines)
     set(lines "${version} { global:\n${lines};\nlocal: *; };")
     # The library's own calls stay inside it, whatever else is loaded. It is never unloaded, because
-    # its tables are made once, and its threads may outlive a handle.
-    target_link_options(${target} PRIVATE LINKER:--version-script=${file},-Bsymbolic,-z,nodelete)
+    # its tables are made once, and its threads may outlive a handle. Binding a symbol on first use
+    # would take kilobytes of the caller's stack.
+    target_link_options(${target} PRIVATE
+                        LINKER:--version-script=${file},-Bsymbolic,-z,nodelete,-z,now)
   endif()
   file(CONFIGURE OUTPUT ${file} CONTENT "${lines}\n")
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${file})

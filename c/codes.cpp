@@ -110,7 +110,7 @@ sw_status sw_code_correct(const sw_code* code, void* const* blocks, size_t block
     const Outputs stripe{blocks, block_count, self.n(), block_bytes, "blocks"};
     const ListResult result{wrong, capacity, count, "wrong"};
     // A second call could not say which blocks the first had corrected.
-    std::ignore = result.take(self.m());
+    if (capacity < self.m()) std::ignore = result.take(self.m());
     result.set(self.correct(*stripe, array(lost, lost_count, "lost")));
   });
 }

@@ -64,6 +64,7 @@ sw_status sw_matrix_new(const sw_field* field, const uint32_t* entries, size_t r
                         sw_matrix** matrix) {
   return create(matrix, "matrix", [&] {
     if (rows == 0 || columns == 0) detail::refuse({"a matrix needs a row and a column"});
+    need(entries, "entries");
     gf::Matrix copy(rows, columns);
     std::ranges::copy(array(entries, rows * columns, "entries"), copy.row(0).data());
     return need(field, "field").value.compile(copy);

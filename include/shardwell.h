@@ -13,7 +13,7 @@
 // - A pointer to options may be NULL. That, like a member that is zero, means the default.
 // - Many threads may use one handle at once, unless it is an sw_workspace or an sw_splitter.
 // - A callback returns SW_OK to go on. Any other status ends the call, which then returns it. A
-//   callback must not leave by longjmp.
+//   callback must not leave by longjmp, and a thread must not be cancelled during a call.
 
 #ifndef SHARDWELL_H
 #define SHARDWELL_H
@@ -105,8 +105,9 @@ sw_status sw_matrix_apply(const sw_matrix* matrix, const void* const* in, size_t
 /// An erasure code. Blocks 0 to k-1 of a stripe are its data, and the other m of n its parity.
 ///
 /// The blocks of one call have `block_bytes` each, which is a multiple of sw_code_word_bytes(), at
-/// any alignment. No block that is written may overlap another. Up to 256 blocks, encoding,
-/// executing a plan and repairing in a workspace allocate nothing.
+/// any alignment. No block that is written may overlap another. Up to 256 blocks,
+/// sw_code_encode(), sw_plan_execute() and sw_workspace_repair() allocate nothing, except working
+/// memory for a code that runs as an FFT.
 typedef struct sw_code sw_code;
 
 /// Creates the code that `spec` names, such as "rs:10+4" or "rs:10+4,matrix=isal-cauchy".
@@ -281,7 +282,8 @@ typedef struct sw_shard {
   const void* bytes;
   uint64_t size_bytes;
   /// Used if `bytes` is NULL. Fills all of `out` from `offset`, and is called by many threads at
-  /// once. A failure does not end the call: the other shards are used instead.
+  /// once. SW_CANCELLED and SW_OUT_OF_MEMORY end the call. After any other failure, the other
+  /// shards are used instead.
   sw_status (*read)(void* context, uint64_t offset, void* out, size_t size_bytes);
   void* context;
 } sw_shard;
@@ -315,7 +317,8 @@ sw_status sw_shard_set_rebuild(const sw_shard_set* set, size_t position, void* o
 // ---- The chunk store ----
 
 /// Deduplicated, compressed content under its *name*, which is its SHA-256 in hexadecimal. Threads
-/// and processes may share the storage. Every byte that is read is verified.
+/// and processes may share the storage. Every byte that is read is verified. The child of a fork
+/// may go on using a handle, but does not inherit its unflushed puts.
 typedef struct sw_chunk_store sw_chunk_store;
 
 enum {
@@ -372,7 +375,8 @@ typedef sw_status (*sw_read_fn)(void* context, void* out, size_t capacity, size_
 /// Like sw_chunk_store_put() for all that `read` gives, in bounded memory.
 sw_status sw_chunk_store_put_stream(sw_chunk_store* store, sw_read_fn read, void* context,
                                     char name[SW_NAME_BYTES]);
-/// Makes every put so far durable.
+/// Makes every put so far durable. If it fails, some are lost, and later flushes and
+/// sw_chunk_store_close() fail too until those have been put again.
 sw_status sw_chunk_store_flush(sw_chunk_store* store);
 
 /// Copies the whole content to `out`, and sets `*count` to its length.

@@ -69,6 +69,9 @@ struct Product {
   /// From here on, prefetching and the order of passes gain more than compiling costs.
   static constexpr std::size_t kCompileFromBytes = std::size_t{1} << 20U;
 
+  /// It is small because some of ISA-L's callers have stacks of 16 KiB.
+  static constexpr std::size_t kStripsBytes = 2048;
+
   static std::byte* bytes(void* pointer) { return static_cast<std::byte*>(pointer); }
 
   [[nodiscard]] bool is_in_place() const {
@@ -84,12 +87,13 @@ struct Product {
   /// Computes the outputs strip by strip on the stack, and gives `use` each with its place.
   template <class Use>
   void for_each_strip(const Use& use) const {
-    constexpr std::size_t kStripBytes = 2048;
-    alignas(simd::detail::kLineBytes) std::array<unsigned char, kMaxRowsInPlace * kStripBytes> room;
+    using simd::detail::kLineBytes;
+    alignas(kLineBytes) std::array<unsigned char, kStripsBytes> room;
+    const std::size_t strip_bytes = kStripsBytes / rows / kLineBytes * kLineBytes;
     std::array<Byte*, kMaxRowsInPlace> strips{};
-    for (std::size_t r = 0; r < rows; ++r) strips[r] = &room[r * kStripBytes];
-    for (std::size_t begin = 0; begin < size; begin += kStripBytes) {
-      const std::size_t length = std::min(kStripBytes, size - begin);
+    for (std::size_t r = 0; r < rows; ++r) strips[r] = &room[r * strip_bytes];
+    for (std::size_t begin = 0; begin < size; begin += strip_bytes) {
+      const std::size_t length = std::min(strip_bytes, size - begin);
       compute(kernels(), begin, length, strips.data());
       for (std::size_t r = 0; r < rows; ++r) use(bytes(out[r]) + begin, {bytes(strips[r]), length});
     }
@@ -121,7 +125,7 @@ struct Product {
     const KernelSet& set = *all.set;
     BlockList<Block, kMaxPassColumns> inputs;
     BlockList<MutableBlock, kMaxPassRows> outputs;
-    alignas(kLineBytes) std::array<std::byte, kMaxPassRows * kMaxPassColumns * kTableBytes> maps;
+    alignas(kLineBytes) std::array<std::byte, kMaxBytePassMapBytes> maps;
     Piece piece{.maps = maps.data()};
     std::size_t left = 0;
     do {

@@ -32,6 +32,10 @@ ChunkStoreOptions store_options(const sw_chunk_store_options* options) {
   const sw_chunk_store_options given = or_default(options);
   ChunkStoreOptions result{.chunker = chunk_algorithm(given.chunker), .threads = given.threads};
   if (given.chunk_bytes != 0) result.chunk_bytes = given.chunk_bytes;
+  if (given.compression < -1 || given.compression > 19) {
+    detail::refuse(
+        {"`compression` is from 1 to 19, or -1, not ", std::to_string(given.compression)});
+  }
   if (given.compression != 0) result.compression = given.compression == -1 ? 0 : given.compression;
   if (given.deltas != 0) result.deltas = given.deltas > 0;
   if (given.memory_bytes != 0) result.memory_bytes = given.memory_bytes;
@@ -43,7 +47,7 @@ ChunkStoreOptions store_options(const sw_chunk_store_options* options) {
 template <class Put>
 sw_status put_and_name(sw_chunk_store* store, char* name, const Put& put) noexcept {
   return guard([&] {
-    need(name, "name") = '\0';
+    need(name, "name");
     const std::string given = put(need(store, "store").value);
     name[given.copy(name, SW_NAME_BYTES - 1)] = '\0';
   });

@@ -44,8 +44,11 @@ sw_status sw_profile_new(const sw_tune_options* options, sw_profile** profile) {
 
 sw_status sw_profile_open(const char* path, sw_profile** profile) {
   return create(profile, "profile", [&] {
+    const std::string file = path_or_users(path);
     try {
-      return tune::read_profile(path_or_users(path));
+      return tune::read_profile(file);
+    } catch (const FormatError& error) {
+      throw FormatError{"cannot use the profile " + file + ": " + error.what()};
     } catch (const IoError& error) {
       if (error.number() == ENOENT) throw NotFound{error.what()};
       throw;

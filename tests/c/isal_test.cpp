@@ -1,5 +1,5 @@
 // libshardwell_isal against the definitions of its functions, on every platform.
-// tests/python/c/test_isal.py compares it with ISA-L itself.
+// tests/python/project/test_isal_replacement.py compares it with ISA-L itself.
 
 #include <isa-l.h>
 

@@ -57,6 +57,12 @@ need_new_compilers() {
     fail "--full needs gcc $gcc, clang $clang and libc++ from conda-forge. Put micromamba on PATH."
 }
 
+# Debian's ISA-L lacks the newest names, which libshardwell_isal has too.
+need_new_isal() {
+  [[ -f build/isal/include/isa-l.h ]] || peers=$PWD/build/isal conda_install isa-l=2.32 ||
+    fail "--full needs ISA-L 2.32 from conda-forge. Put micromamba on PATH."
+}
+
 test_packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
   "${s3_packages[@]}" ccache libgmock-dev)
 
@@ -69,6 +75,7 @@ need_full_suite() {
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd \
     g++-s390x-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 liberasurecode-dev pkg-config
   need_new_compilers
+  need_new_isal
   need_restic
   need_seaweedfs
   want_go || fail "--full needs Go 1.24 or later. Put it or micromamba on PATH."

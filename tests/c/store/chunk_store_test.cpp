@@ -144,6 +144,36 @@ TEST(ChunkStore, ClosingReportsWhatCouldNotBeSaved) {
   EXPECT_STATUS(sw_chunk_store_close(store), SW_IO_ERROR, "the callback to put");
 }
 
+TEST(ChunkStore, AReadThatIsRefusedIsNotTakenForDamage) {
+  MapBacking backing;
+  const Bytes data = random_bytes(5000);
+  const std::string name = Store{backing}.put(data);
+  const auto before = backing.objects;
+  for (const bool is_indexed : {false, true}) {
+    const Store store{backing};
+    sw_chunk chunks[10];
+    std::size_t count = 0;
+    if (is_indexed) {
+      ASSERT_OK(sw_chunk_store_chunks(store, name.c_str(), chunks, 10, &count));
+    }
+    for (const sw_status status : std::vector<int>{SW_IO_ERROR, SW_CANCELLED, SW_CONFLICT, -1}) {
+      backing.chunk_read_status = status;
+      EXPECT_EQ(sw_chunk_store_get_to(store, name.c_str(), ignore_bytes, nullptr), status);
+    }
+    backing.chunk_read_status = SW_OK;
+    EXPECT_EQ(store.get(name), data);
+  }
+  EXPECT_EQ(backing.objects, before);
+}
+
+TEST(ChunkStore, ANameMayOverwriteTheBytesThatItNames) {
+  MapBacking backing;
+  const Store store{backing};
+  char text[SW_NAME_BYTES] = "abc";
+  ASSERT_OK(sw_chunk_store_put(store, text, 3, text));
+  EXPECT_THAT(store.get(text), ElementsAre('a', 'b', 'c'));
+}
+
 TEST(ChunkStore, FailuresOfReadingGiveAStatus) {
   MapBacking backing;
   const Bytes data = random_bytes(5000);

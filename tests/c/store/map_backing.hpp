@@ -17,6 +17,7 @@ class MapBacking {
  public:
   std::map<std::string, Bytes> objects;
   sw_status put_status = SW_OK;
+  sw_status chunk_read_status = SW_OK;
   const sw_backing callbacks{this, put, get, size, list, remove, 0};
 
  private:
@@ -42,9 +43,12 @@ class MapBacking {
 
   static sw_status get(void* context, const char* name, std::uint64_t offset, void* out,
                        std::size_t length) {
-    return locked(context, [&](MapBacking& self) {
+    return locked(context, [&](MapBacking& self) -> sw_status {
       const auto found = self.objects.find(name);
       if (found == self.objects.end()) return SW_NOT_FOUND;
+      if (self.chunk_read_status != SW_OK && found->first.starts_with("chunks/")) {
+        return self.chunk_read_status;
+      }
       if (offset + length > found->second.size()) return SW_IO_ERROR;
       if (length != 0) std::memcpy(out, found->second.data() + offset, length);
       return SW_OK;

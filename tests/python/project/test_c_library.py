@@ -27,14 +27,23 @@ def c_programs():
         yield pytest.param(path.read_text(encoding="utf-8"), id=path.name)
 
 
-@pytest.mark.parametrize("source", list(c_programs()))
-def test_c_example_runs_clean_under_asan(source, tmp_path):
-    package = "shardwell_isal" if "<isa-l" in source else "shardwell"
+def run_under_asan(source, folder, package="shardwell"):
     flags = pkg_config("--cflags", "--libs", package, prefix=SANITIZED)
     # The library's checks of C++ classes need the part of the runtime that is for C++.
     checks = ["-fsanitize=address,undefined", "-fsanitize-link-c++-runtime"]
-    program = compile_c(source, tmp_path, *checks, *flags, "-lstdc++", compiler="clang")
-    run(program, cwd=tmp_path, env=environment(SANITIZED))
+    program = compile_c(source, folder, *checks, *flags, "-lstdc++", compiler="clang")
+    return run(program, cwd=folder, env=environment(SANITIZED))
+
+
+@pytest.mark.parametrize("source", list(c_programs()))
+def test_c_example_runs_clean_under_asan(source, tmp_path):
+    package = "shardwell_isal" if "<isa-l" in source else "shardwell"
+    run_under_asan(source, tmp_path, package)
+
+
+def test_it_works_while_a_thread_or_the_program_ends(tmp_path):
+    output = run_under_asan((PROGRAMS / "late_calls.c").read_text(), tmp_path)
+    assert output.splitlines() == ["in main", "in a thread", "at its end", "at exit", "SW_OK"]
 
 
 def test_a_moved_install_serves_shared_and_static_programs(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pages
 import pytest
-from c_libraries import compile_c, exported, library_folder
+from c_libraries import compile_c, environment, exported, library_folder, pkg_config
 from programs import ROOT, attempt, run
 
 import shardwell
@@ -17,6 +17,7 @@ pytestmark = pytest.mark.full
 
 PROGRAMS = Path(__file__).with_name("c_programs")
 REAL = "libisal.so.2"
+NEWEST = ROOT / "build/isal"
 
 
 def ours():
@@ -49,19 +50,31 @@ def test_preloading_does_not_disturb_a_program_that_loads_the_real_one_by_name()
 
 
 def test_it_has_every_function_of_the_three_headers_with_the_same_type(tmp_path):
-    real = run("cc", f"-print-file-name={REAL}").strip()
-    # A name with "slver" is a version number that old releases export for each function.
-    wanted = {name for name in exported(real) if re.match("(ec|gf|xor|pq)_(?!.*slver)", name)}
+    theirs = exported(NEWEST / "lib" / REAL)
+    wanted = {name for name in theirs if re.match("(ec|gf|xor|pq)_", name)}
     assert len(wanted) > 80
     assert wanted - exported(ours()) == set()
     # C refuses a second declaration with another type.
-    names = ("erasure_code", "gf_vect_mul", "raid")
-    theirs = "".join(f"#include <isa-l/{name}.h>\n" for name in names)
-    (tmp_path / "both.c").write_text(
-        f"#define gf_vect_mul_base returned_nothing_in_old_releases\n{theirs}"
-        f'#undef gf_vect_mul_base\n#include "{ROOT}/c/isal/include/isa-l.h"\n'
+    headers = NEWEST / "include/isa-l.h", ROOT / "c/isal/include/isa-l.h"
+    (tmp_path / "both.c").write_text("".join(f'#include "{header}"\n' for header in headers))
+    run("cc", "-fsyntax-only", f"-I{NEWEST}/include", tmp_path / "both.c")
+
+
+def test_a_program_takes_its_codes_from_ours_and_its_crcs_from_isal(tmp_path):
+    source = (
+        "#include <isa-l.h>\nint main(void) { return gf_mul(0, 1) || crc16_t10dif(0, 0, 0); }\n"
     )
-    run("cc", "-fsyntax-only", tmp_path / "both.c")
+    program = compile_c(source, tmp_path, *pkg_config("--libs", "shardwell_isal"), "-lisal")
+    output = run(program, env=environment() | {"LD_DEBUG": "bindings"})
+    assert re.search(r"program .* to \S*libshardwell_isal.so.*`gf_mul'", output)
+    assert re.search(r"program .* to \S*libisal.so.*`crc16_t10dif'", output)
+
+
+def test_calls_fit_in_a_small_stack(tmp_path):
+    flags = pkg_config("--cflags", "--libs", "shardwell_isal")
+    program = compile_c((PROGRAMS / "isal_stack.c").read_text(), tmp_path, *flags, "-pthread")
+    for isa in shardwell.available_isas():
+        assert int(run(program, env=environment() | {"SHARDWELL_ISA": isa})) < 14 * 1024, isa
 
 
 def test_a_program_that_is_linked_to_isal_runs_on_ours_when_it_is_preloaded(tmp_path):

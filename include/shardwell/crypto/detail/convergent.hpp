@@ -9,6 +9,7 @@
 #include "shardwell/crypto/detail/hmac.hpp"
 #include "shardwell/crypto/detail/secret.hpp"
 #include "shardwell/crypto/detail/sha256.hpp"
+#include "shardwell/os/detail/per_thread.hpp"
 
 namespace shardwell::detail {
 
@@ -39,8 +40,9 @@ struct ConvergentKey {
 
  private:
   void run_cipher(MutableBlock bytes) const {
-    thread_local const Handle<EVP_CIPHER, EVP_CIPHER_free> cipher{
-        EVP_CIPHER_fetch(nullptr, "AES-256-CTR", nullptr)};
+    const PerThread<Handle<EVP_CIPHER, EVP_CIPHER_free>> kept;
+    auto& cipher = *kept;
+    if (!cipher) cipher.reset(EVP_CIPHER_fetch(nullptr, "AES-256-CTR", nullptr));
     const Handle<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context{EVP_CIPHER_CTX_new()};
     const std::array<unsigned char, 16> counter{};
     int size = 0;

@@ -2,6 +2,7 @@
 
 // Adapts OpenSSL's byte pointers and error results to C++, for the other files here.
 
+#include <openssl/crypto.h>
 #include <openssl/err.h>
 
 #include <climits>
@@ -35,6 +36,15 @@ inline void require(bool succeeded, const char* action) {
   ERR_clear_error();
   throw Error{std::string{"OpenSSL could not "} + action +
               (reason != nullptr ? std::string{": "} + reason : "")};
+}
+
+/// Starts OpenSSL without the exit handler that shuts it down, so that other threads and later
+/// handlers can still use it. If the program has started it first, it has that handler, and this
+/// throws Error once the handler has run.
+inline void start() {
+  if (OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) != 1) {
+    throw Error{"OpenSSL cannot start, or has shut down because the program is exiting"};
+  }
 }
 
 }  // namespace shardwell::detail::openssl

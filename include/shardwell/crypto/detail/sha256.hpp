@@ -9,6 +9,7 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/crypto/detail/openssl.hpp"
+#include "shardwell/os/detail/per_thread.hpp"
 
 namespace shardwell::detail {
 
@@ -36,16 +37,21 @@ class Sha256Stream {
  private:
   static void require(bool succeeded) { openssl::require(succeeded, "compute SHA-256"); }
 
-  Handle<EVP_MD, EVP_MD_free> algorithm_{EVP_MD_fetch(nullptr, "SHA256", nullptr)};
+  static EVP_MD* fetch() {
+    openssl::start();
+    return EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  }
+
+  Handle<EVP_MD, EVP_MD_free> algorithm_{fetch()};
   Handle<EVP_MD_CTX, EVP_MD_CTX_free> context_{EVP_MD_CTX_new()};
 };
 
 inline std::array<std::byte, 32> sha256(Block bytes) {
   // The stream is reused, since creating one costs as much as hashing a small chunk.
-  thread_local Sha256Stream stream;
-  stream.restart();
-  stream.add(bytes);
-  return stream.finish();
+  const PerThread<Sha256Stream> stream;
+  stream->restart();
+  stream->add(bytes);
+  return stream->finish();
 }
 
 /// Returns the SHA-256 of `bytes`, truncated to the size of `AnyId`.

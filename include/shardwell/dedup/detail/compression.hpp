@@ -5,17 +5,19 @@
 
 #include <zstd.h>
 
+#include <array>
 #include <bit>
 #include <bitset>
 #include <cstddef>
-#include <memory>
 #include <new>
 #include <optional>
 #include <string>
 
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/handle.hpp"
 #include "shardwell/core/error.hpp"
 #include "shardwell/dedup/format.hpp"
+#include "shardwell/os/detail/per_thread.hpp"
 
 namespace shardwell::detail {
 
@@ -44,10 +46,10 @@ inline bool looks_random(Block raw) {
 inline std::optional<Buffer> compress(Block raw, int level, std::size_t most_bytes,
                                       Block prefix = {}) {
   // Groups and deltas need tables of different sizes, so each has a context.
-  using Context = std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)>;
-  thread_local const Context for_groups{ZSTD_createCCtx(), &ZSTD_freeCCtx};
-  thread_local const Context for_deltas{ZSTD_createCCtx(), &ZSTD_freeCCtx};
-  ZSTD_CCtx* const context = prefix.empty() ? for_groups.get() : for_deltas.get();
+  const PerThread<std::array<Handle<ZSTD_CCtx, ZSTD_freeCCtx>, 2>> contexts;
+  auto& kept = (*contexts)[prefix.empty() ? 0 : 1];
+  if (!kept) kept.reset(ZSTD_createCCtx());
+  ZSTD_CCtx* const context = kept.get();
   if (context == nullptr) throw std::bad_alloc{};
   const auto checked = [](std::size_t result) {
     if (ZSTD_isError(result) == 0) return result;
@@ -74,8 +76,9 @@ inline std::optional<Buffer> compress(Block raw, int level = ChunkFormat::kDefau
 
 /// Throws FormatError unless `frame`, after `prefix`, decompresses to exactly `raw_bytes`.
 inline Buffer decompress(Block frame, std::size_t raw_bytes, Block prefix = {}) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(),
-                                                                                  &ZSTD_freeDCtx};
+  const PerThread<Handle<ZSTD_DCtx, ZSTD_freeDCtx>> kept;
+  auto& context = *kept;
+  if (!context) context.reset(ZSTD_createDCtx());
   if (!context) throw std::bad_alloc{};
   Buffer raw(raw_bytes);
   // zstd forgets a prefix after one frame. An empty one clears any that a failure left behind.

@@ -36,7 +36,7 @@ class Buffered : public Interface {
 inline void flush_unattended(const std::string& loss, const std::function<void()>& flush) noexcept {
   try {
     // The flush runs on a new thread, since `exit` has already destroyed this thread's thread-local
-    // objects.
+    // objects, which a user's own device may need.
     std::async(std::launch::async, flush).get();
   } catch (const std::exception& error) {
     for (const char* part : {"shardwell: ", loss.c_str(), ": ", error.what(), "\n"})

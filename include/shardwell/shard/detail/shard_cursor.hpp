@@ -13,6 +13,7 @@
 
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/detail/wire.hpp"
+#include "shardwell/os/detail/per_thread.hpp"
 #include "shardwell/shard/detail/checksum.hpp"
 #include "shardwell/shard/detail/fault_log.hpp"
 #include "shardwell/shard/detail/inner_group.hpp"
@@ -33,15 +34,17 @@ class ReadBuffer {
   ReadBuffer& operator=(const ReadBuffer&) = delete;
   ~ReadBuffer() {
     if (bytes_.empty() || bytes_.size() > kMostKeptBytes) return;
-    if (spares().size() < spares().capacity()) spares().push_back(std::move(bytes_));
+    const Spares spares;
+    if (spares->size() < spares->capacity()) spares->push_back(std::move(bytes_));
   }
 
   /// Returns `size_bytes` of uninitialised memory. The result of any earlier call becomes invalid.
   MutableBlock room(std::size_t size_bytes) {
-    spares().reserve(kMostKept);
-    if (bytes_.empty() && !spares().empty()) {
-      bytes_ = std::move(spares().back());
-      spares().pop_back();
+    const Spares spares;
+    spares->reserve(kMostKept);
+    if (bytes_.empty() && !spares->empty()) {
+      bytes_ = std::move(spares->back());
+      spares->pop_back();
     }
     if (bytes_.size() < size_bytes) bytes_ = Buffer(size_bytes);
     return MutableBlock{bytes_}.first(size_bytes);
@@ -51,10 +54,7 @@ class ReadBuffer {
   static constexpr std::size_t kMostKept = 10;
   static constexpr std::size_t kMostKeptBytes = std::size_t{3} << 19U;
 
-  static std::vector<Buffer>& spares() noexcept {
-    thread_local std::vector<Buffer> kept;
-    return kept;
-  }
+  using Spares = PerThread<std::vector<Buffer>>;
 
   Buffer bytes_;
 };

@@ -46,6 +46,7 @@ inline ObjectInfo describe_object(const Code& code, std::uint64_t size_bytes,
     refuse({"segment_bytes is ", options.segment_bytes, ", but must be from 1 byte to 1 GiB"});
   }
   if (!options.inner_parity.is_possible()) refuse({"inner parity must be ", InnerParity::kForm});
+  if (size_bytes > kMaxObjectBytes) refuse({"an object is at most 2^60 bytes, not ", size_bytes});
   ObjectInfo object{
       .id = options.object_id.value_or(ObjectId{}),
       .named_by_content = !options.object_id,

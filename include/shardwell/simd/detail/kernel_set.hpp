@@ -26,6 +26,8 @@ inline constexpr std::size_t kMaxColumnRows = 4;
 inline constexpr std::size_t kSmallColumns = 4;
 /// The room for one pass's byte maps, which are written on the stack.
 inline constexpr std::size_t kMaxPassMapBytes = 16384;
+/// The same for one-byte words. It is apart because some of ISA-L's callers have stacks of 16 KiB.
+inline constexpr std::size_t kMaxBytePassMapBytes = 5120;
 
 constexpr std::size_t max_pass_columns(std::size_t word_bytes) noexcept {
   return word_bytes == 4 ? kMaxPassColumns / 2 : kMaxPassColumns;

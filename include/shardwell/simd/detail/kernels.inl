@@ -272,8 +272,8 @@ template <std::size_t P, std::size_t Rows = kTiling.rows[P / 2]>
 constexpr WordKernels word_kernels() {
   WordKernels kernels;
   if constexpr (Rows > 0) {
-    static_assert(Rows <= kMaxPassRows &&
-                  Rows * max_pass_columns(P) * P * P * kMapBytes <= kMaxPassMapBytes);
+    constexpr std::size_t kRoom = P == 1 ? kMaxBytePassMapBytes : kMaxPassMapBytes;
+    static_assert(Rows <= kMaxPassRows && Rows * max_pass_columns(P) * P * P * kMapBytes <= kRoom);
     kernels = word_kernels<P, Rows - 1>();
     kernels.max_rows = Rows;
     kernels.dot[Rows - 1] = dot<P, Rows, false>;
@@ -289,7 +289,8 @@ template <std::size_t Rows = kTiling.xor_led_rows>
 constexpr KernelSet kernel_set() {
   KernelSet set;
   if constexpr (Rows > 1) {
-    static_assert(Rows <= kMaxPassRows && Rows * kMaxPassColumns * kMapBytes <= kMaxPassMapBytes);
+    static_assert(Rows <= kMaxPassRows &&
+                  Rows * kMaxPassColumns * kMapBytes <= kMaxBytePassMapBytes);
     set = kernel_set<Rows - 1>();
     set.max_xor_led_rows = Rows;
     set.xor_led_dot[Rows - 1] = dot<1, Rows, true>;

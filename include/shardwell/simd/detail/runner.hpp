@@ -39,13 +39,13 @@ class Runner {
   void run(const Schedule& schedule, std::span<const Step> ready = {}) const {
     const bool makes_steps = multipliers_ != nullptr && ready.empty();
     const std::size_t length = is_one_pass(schedule) ? size_ : strip_bytes();
-    alignas(kLineBytes) std::array<std::byte, kMaxPassMapBytes> maps;
     for (Strip strip = strip_at(0, length); strip.begin != size_;
          strip = strip_at(strip.end, length)) {
       for (const Step& step : ready) run_step(kernels_, step, blocks_, strip);
-      if (makes_steps) {
-        Steps steps{schedule, kernels_, *multipliers_, variant_};
-        while (!steps.empty()) run_step(kernels_, steps.next(maps.data()), blocks_, strip);
+      if (makes_steps && multipliers_->word_bytes() == 1) {
+        make_and_run_steps<kMaxBytePassMapBytes>(schedule, strip);
+      } else if (makes_steps) {
+        make_and_run_steps<kMaxPassMapBytes>(schedule, strip);
       }
       if (schedule.xor_rows().empty()) continue;
       // Unless it prefetches or streams, the kernel takes one row at a time.
@@ -77,6 +77,14 @@ class Runner {
 
  private:
   static constexpr std::size_t kAlignFromBytes = 16384;
+
+  /// Not inlined, so that only the calls that need room for maps take it from the stack.
+  template <std::size_t MapBytes>
+  SHARDWELL_NOINLINE void make_and_run_steps(const Schedule& schedule, const Strip& strip) const {
+    alignas(kLineBytes) std::array<std::byte, MapBytes> maps;
+    Steps steps{schedule, kernels_, *multipliers_, variant_};
+    while (!steps.empty()) run_step(kernels_, steps.next(maps.data()), blocks_, strip);
+  }
 
   /// Ends the head on a cache-line boundary of the first output. That aligns the body of that
   /// block, and of every block with the same misalignment. The body streams only if all the outputs

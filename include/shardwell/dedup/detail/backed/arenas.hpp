@@ -185,6 +185,12 @@ class BackedArenas final : public ArenaStore {
       const bool is_truncated = error.number() == ENODATA;
       if (!is_truncated) failure_ = std::current_exception();
       throw;
+    } catch (const NotFound&) {
+      throw;
+    } catch (const Error&) {  // A cancelled or refused read says nothing about the arena.
+      const std::lock_guard lock{mutex_};
+      failure_ = std::current_exception();
+      throw;
     }
   }
 
