@@ -163,6 +163,7 @@ template <class Handle, class Make>
 sw_status create(Handle** handle, const char* name, const Make& make) noexcept {
   return guard([&] {
     need(handle, name) = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): guard() handles it.
     *handle = new Handle{make()};
   });
 }

@@ -85,8 +85,8 @@ SYSTEM_CALL_HEADER = re.compile(
 )
 # These files come before os/ and each needs one thing that the standard library lacks.
 EXCEPTIONS = {
-    "codes/detail/shamir_math.hpp": "sys/random.h",
-    "simd/detail/clmul.hpp": "sys/auxv.h",
+    "codes/detail/entropy.hpp": ("sys/random.h", "unistd.h"),
+    "simd/detail/clmul.hpp": ("sys/auxv.h",),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 DIRECTIVE_OR_COMMENT = re.compile(r"\s*(#|//|$)")
@@ -132,7 +132,7 @@ def include_fault(header: Path, included: Dependency) -> str | None:
             return f"{layer} may not include {name}: {other} is not a layer before it"
         if other in INDEPENDENT_OF.get(layer, ()):
             return f"{layer} may not include {name}: it must stay independent of {other}"
-    elif name == EXCEPTIONS.get(header.as_posix()):
+    elif name in EXCEPTIONS.get(header.as_posix(), ()):
         return None
     elif ".." in name or name.endswith(".inl") or (ROOT / header.parent / name).is_file():
         return f'write {name} from the include root, as "shardwell/..."'

@@ -5,7 +5,7 @@ is_version() { [[ $1 =~ ^3\.[0-9]+$ ]]; }
 # Prints the path of the interpreter that was typed, or of the place for a version from conda-forge.
 interpreter_path() {
   if is_version "$1"; then
-    ((${1#3.} >= 10)) || wrong_usage "shardwell needs Python 3.10 or later, not $1"
+    ((10#${1#3.} >= 10)) || wrong_usage "shardwell needs Python 3.10 or later, not $1"
     echo "$PWD/build/pythons/$1/bin/python"
     return
   fi
@@ -74,7 +74,7 @@ main() {
     esac
     shift
   done
-  ((${#names[@]})) || interpreters=("$venv/bin/python")
+  ((${#names[@]})) || interpreters=("$(interpreter_path python3)")
 
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
     "${s3_packages[@]}" ccache

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "c/abuse.hpp"
@@ -164,6 +165,31 @@ TEST(ChunkStore, AReadThatIsRefusedIsNotTakenForDamage) {
     EXPECT_EQ(store.get(name), data);
   }
   EXPECT_EQ(backing.objects, before);
+}
+
+TEST(ChunkStore, EveryThreadLearnsOfARefusedRead) {
+  MapBacking backing;
+  const std::string name = Store{backing}.put(random_bytes(5000));
+  const auto before = backing.objects;
+  backing.chunk_read_status = SW_IO_ERROR;
+  const Store store{backing};
+  const auto read_often = [&] {
+    for (int i = 0; i < 50; ++i) {
+      ASSERT_EQ(sw_chunk_store_get_to(store, name.c_str(), ignore_bytes, nullptr), SW_IO_ERROR);
+    }
+  };
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 4; ++i) threads.emplace_back(read_often);
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(backing.objects, before);
+
+  // A real loss is still called that.
+  backing.chunk_read_status = SW_OK;
+  for (auto& [object, bytes] : backing.objects) {
+    if (object.starts_with("chunks/")) std::ranges::fill(bytes, 0);
+  }
+  EXPECT_STATUS(sw_chunk_store_get_to(store, name.c_str(), ignore_bytes, nullptr), SW_UNRECOVERABLE,
+                "missing or damaged");
 }
 
 TEST(ChunkStore, ANameMayOverwriteTheBytesThatItNames) {

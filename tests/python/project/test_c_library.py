@@ -1,4 +1,4 @@
-"""Programs outside the checkout use the installed libshardwell, in every way that its guide shows."""
+"""Programs outside the checkout use the installed libshardwell, as its guide shows."""
 
 import importlib.metadata
 import os

@@ -166,10 +166,11 @@ class Contents : public Interface {
   /// refreshed, so that a later attempt is not answered from a cached failure.
   template <class Read>
   auto reading(const ChunkId& name, Read read) {
+    const std::uint64_t settled = settled_failures();
     try {
       return read();
     } catch (const Unrecoverable&) {
-      explain_loss(name);
+      explain_loss(name, settled);
       throw;
     }
   }
@@ -204,8 +205,12 @@ class Contents : public Interface {
   /// Throws Unrecoverable if `what` may be absent only because of damage.
   virtual void require_nothing_hidden(const std::string& what) = 0;
 
+  /// The number of failed reads that can no longer affect an operation, if they are counted.
+  [[nodiscard]] virtual std::uint64_t settled_failures() const { return 0; }
+
   /// A chunk of the put could not be read. Refreshes, and throws if it can name a better cause.
-  virtual void explain_loss(const ChunkId& name) = 0;
+  /// `settled` is what settled_failures() was when the read began.
+  virtual void explain_loss(const ChunkId& name, std::uint64_t settled) = 0;
 
   /// The error for a read of content that has been released meanwhile.
   static NotFound released(const ChunkId& name) {

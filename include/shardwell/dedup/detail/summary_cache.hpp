@@ -78,6 +78,7 @@ class SummaryCache {
   void forget_failures() {
     const std::lock_guard lock{mutex_};
     failures_.clear();
+    ++times_forgotten_;
   }
 
  private:
@@ -115,6 +116,7 @@ class SummaryCache {
       loaded_.notify_all();
     };
     std::vector<Loaded> loaded(arenas.size());
+    const std::uint64_t times_forgotten = times_forgotten_;
     lock.unlock();
     try {
       parallel_for(arenas.size(), arenas.size(),
@@ -127,7 +129,7 @@ class SummaryCache {
     for (const Loaded& one : loaded) {
       if (one.summary) {
         summaries_.insert(one.arena, one.summary, one.summary->memory_bytes());
-      } else {
+      } else if (times_forgotten == times_forgotten_) {
         failures_[one.arena] = one.revision;
       }
     }
@@ -140,6 +142,7 @@ class SummaryCache {
   Lru<ArenaId, const Summary> summaries_;
   std::map<ArenaId, std::uint64_t> failures_;  // Unreadable summaries, and at which revision.
   std::multiset<ArenaId> loading_;             // The summaries that some thread is reading.
+  std::uint64_t times_forgotten_ = 0;
   std::condition_variable loaded_;
 };
 

@@ -22,8 +22,9 @@ std::shared_ptr<const Tables> shared_tables([[maybe_unused]] std::uint64_t polyn
     static const Tables* const tables = new Tables{Poly};
     return {std::shared_ptr<void>{}, tables};
   } else {
-    static std::mutex mutex;
-    static std::vector<std::pair<std::uint64_t, std::weak_ptr<const Tables>>> known;
+    // Nor are these.
+    static auto& mutex = *new std::mutex;
+    static auto& known = *new std::vector<std::pair<std::uint64_t, std::weak_ptr<const Tables>>>;
     const std::scoped_lock lock{mutex};
     std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
     for (const auto& [key, weak] : known) {

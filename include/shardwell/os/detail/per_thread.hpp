@@ -12,6 +12,7 @@ namespace shardwell::detail {
 ///
 /// A thread's objects are destroyed before exit handlers and the destructors of pthread keys run.
 /// Those may still call the library, and are then lent a value that lasts as long as this object.
+/// If such a call is the thread's first, that cannot be told, and the value is never freed.
 template <class Value>
 class PerThread : Pinned {
  public:

@@ -58,7 +58,7 @@ class Puts final : public Contents {
     pool_->state()->catalog.require_nothing_hidden(what);
   }
 
-  void explain_loss(const ChunkId& name) override {
+  void explain_loss(const ChunkId& name, std::uint64_t /*settled*/) override {
     if (failure_of([&] { refresh(); })) return;
     // While a device is missing or a record is damaged, the put may only seem to be gone.
     const auto state = pool_->state();

@@ -18,6 +18,10 @@ static void use_library(void* when) {
   if (!status) status = sw_chunk_store_flush(store);
   if (!status) status = sw_chunk_store_get(store, name, copy, sizeof copy, &count);
 
+  sw_field* field = NULL;
+  if (!status) status = sw_field_new(8, "log", 0x12B, &field);
+  sw_field_free(field);
+
   sw_code* code = NULL;
   sw_shard_set* set = NULL;
   uint64_t length = 0;

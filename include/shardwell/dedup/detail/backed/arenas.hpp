@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -14,6 +13,7 @@
 #include "shardwell/core/detail/failure.hpp"
 #include "shardwell/dedup/detail/arena_store.hpp"
 #include "shardwell/dedup/detail/backed/notice.hpp"
+#include "shardwell/dedup/detail/backed/read_failures.hpp"
 #include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
@@ -135,12 +135,7 @@ class BackedArenas final : public ArenaStore {
     return present_.contains(arena) && !retired_.contains(arena) && !damaged_.contains(arena);
   }
 
-  /// Returns the last IoError of a read since this was last called, or null. The readers above take
-  /// such a failure for a lost chunk, so this tells the two apart.
-  std::exception_ptr take_failure() {
-    const std::lock_guard lock{mutex_};
-    return std::exchange(failure_, nullptr);
-  }
+  [[nodiscard]] ReadFailures& failures() noexcept { return failures_; }
 
  private:
   /// Claims each arena before it writes it, so that gc does not take it for garbage.
@@ -183,13 +178,12 @@ class BackedArenas final : public ArenaStore {
       const std::lock_guard lock{mutex_};
       damaged_.insert(arena);
       const bool is_truncated = error.number() == ENODATA;
-      if (!is_truncated) failure_ = std::current_exception();
+      if (!is_truncated) failures_.add_current();
       throw;
     } catch (const NotFound&) {
       throw;
     } catch (const Error&) {  // A cancelled or refused read says nothing about the arena.
-      const std::lock_guard lock{mutex_};
-      failure_ = std::current_exception();
+      failures_.add_current();
       throw;
     }
   }
@@ -208,7 +202,7 @@ class BackedArenas final : public ArenaStore {
   std::set<ArenaId> retired_;
   std::string damaged_retirement_;
   std::set<ArenaId> damaged_;
-  std::exception_ptr failure_;
+  ReadFailures failures_;
 };
 
 }  // namespace shardwell::detail

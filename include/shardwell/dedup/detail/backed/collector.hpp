@@ -79,7 +79,7 @@ class BackedCollector {
     contents_->refresh();
     ledger_->require_whole("gc deleted nothing,");
     arenas_->require_known_retirements();
-    arenas_->take_failure();
+    settled_failures_ = arenas_->failures().settled();
     return claimed;
   }
 
@@ -101,9 +101,7 @@ class BackedCollector {
     }
   }
 
-  void rethrow_failure() const {
-    if (const std::exception_ptr failure = arenas_->take_failure()) std::rethrow_exception(failure);
-  }
+  void rethrow_failure() const { arenas_->failures().rethrow_after(settled_failures_); }
 
   [[noreturn]] void refuse(const std::string& what) const {
     rethrow_failure();
@@ -241,6 +239,7 @@ class BackedCollector {
   Progress* progress_;
   std::optional<Liveness> live_;
   std::map<ArenaId, ArenaUse> victims_;  // A dead one has no `chunks`.
+  std::uint64_t settled_failures_ = 0;
   GcReport report_;
 };
 

@@ -28,7 +28,7 @@ class BackedContents final : public Contents {
   /// The roots come first, so that the arenas of each root that is seen are seen too.
   void refresh() override {
     ledger_->refresh();
-    store().begin();
+    arenas_->failures().settle([&] { store().begin(); });
   }
 
  private:
@@ -36,6 +36,7 @@ class BackedContents final : public Contents {
 
   void publish(ChunkWriter& writer, const std::vector<Buffer>& bodies,
                Progress& progress) override {
+    const std::uint64_t settled = settled_failures();
     OwnNotice claim{arenas_->claims()};
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       writer.flush(progress);
@@ -49,7 +50,7 @@ class BackedContents final : public Contents {
         break;
       }
     }
-    if (const std::exception_ptr failure = arenas_->take_failure()) std::rethrow_exception(failure);
+    arenas_->failures().rethrow_after(settled);
     throw Conflict{
         "gc removed data that this write relied on, or a read found it damaged. Nothing was "
         "saved: put it again"};
@@ -93,11 +94,14 @@ class BackedContents final : public Contents {
     ledger_->require_whole(what + " cannot be found, and may be hidden");
   }
 
-  void explain_loss(const ChunkId& name) override {
-    const std::exception_ptr failure = arenas_->take_failure();
+  [[nodiscard]] std::uint64_t settled_failures() const override {
+    return arenas_->failures().settled();
+  }
+
+  void explain_loss(const ChunkId& name, std::uint64_t settled) override {
     refresh();
     if (!find(name)) throw released(name);
-    if (failure) std::rethrow_exception(failure);
+    arenas_->failures().rethrow_after(settled);
     throw Unrecoverable{
         name.hex() + " cannot be read, because an object in chunks/ is missing or damaged" +
         arenas_->publish_damage() + ". Restore that object, or put the content again"};
