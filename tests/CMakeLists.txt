@@ -126,10 +126,14 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   endforeach()
 endif()
 
-# Trying every interleaving and every step of a crash takes minutes, so it has a label of its own,
-# and is cut into parts that share the cores.
-set(exhaustive Race.*:EveryStep/*)
-set_tests_properties(store PROPERTIES ENVIRONMENT GTEST_FILTER=-${exhaustive} COST 100)
+# Trying every interleaving, every step of a crash and every pause of a large store takes minutes, so
+# it has a label of its own. It, and the rest of the store's tests, are cut into parts that share
+# the cores.
+set(exhaustive Race.*:EveryStep/*:SmallAndLarge/CheckpointsAtSize.*/1)
+set(rest "GTEST_FILTER=-${exhaustive};GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX")
+add_test(NAME store.1 COMMAND tests_store --gtest_brief=1)
+set_tests_properties(store PROPERTIES ENVIRONMENT "${rest}=0" COST 100)
+set_tests_properties(store.1 PROPERTIES ENVIRONMENT "${rest}=1" COST 100 LABELS quick)
 foreach(part RANGE 10)
   add_test(NAME exhaustive.${part} COMMAND tests_store --gtest_brief=1 --gtest_filter=${exhaustive})
   set_tests_properties(exhaustive.${part} PROPERTIES LABELS exhaustive
@@ -137,4 +141,5 @@ foreach(part RANGE 10)
 endforeach()
 add_test(NAME exhaustive.less COMMAND tests_codes --gtest_brief=1 --gtest_also_run_disabled_tests
                                       --gtest_filter=Less.DISABLED_*)
+set_tests_properties(exhaustive.1 PROPERTIES COST 100)  # It has the longest test.
 set_tests_properties(exhaustive.less PROPERTIES LABELS exhaustive)

@@ -14,7 +14,7 @@ suite() {
 
 # run_ctest FOLDER LABELS
 run_ctest() {
-  ctest --test-dir "$1" --label-regex "$2" --parallel "$jobs" --timeout 900 \
+  ctest --test-dir "$1" --label-regex "$2" --parallel "$jobs" --timeout "${timeout:-900}" \
     --output-on-failure --no-tests=error --no-label-summary
 }
 
@@ -110,7 +110,7 @@ install_c_libraries() {
 
 build_c_libraries() {
   step "Building the C libraries"
-  configure build/c -DSHARDWELL_BUILD_C=ON -DSHARDWELL_WERROR=ON
+  configure build/c -DSHARDWELL_BUILD_C=ON -DSHARDWELL_WERROR=ON -DSHARDWELL_STORE_OPTIMIZATION=-O0
   install_c_libraries build/c
 }
 
@@ -134,17 +134,28 @@ test_platform() {
     jobs=1 run_ctest "build/$1" quick
 }
 
-# Runs test_platform in the background, once a core is free. One file takes half of a platform's
-# time, so a core for each is faster than all cores for one after another.
-start_platform() {
-  while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
+# in_background NAME COMMAND...: `report NAME` shows the result, once it has ended.
+in_background() {
   rm -f "build/$1.passed"
-  { test_platform "$@" && touch "build/$1.passed"; } &>"build/$1.log" &
+  { "${@:2}" && touch "build/$1.passed"; } &>"build/$1.log" &
 }
 
-report_platform() {
+report() {
   cat "build/$1.log"
   [[ -f build/$1.passed ]]
+}
+
+# Starts test_platform once a core is free. One file takes half of a platform's time, so a core for
+# each is faster than all cores for one after another.
+start_platform() {
+  while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
+  in_background "$1" test_platform "$@"
+}
+
+# These never wait and never read the clock, so they can use the time that the others leave idle.
+exhaustive_tests() {
+  renice --priority 19 --pid "$BASHPID" >/dev/null
+  timeout=3600 run_ctest build/wheel exhaustive
 }
 
 # The tests are optimised only where that saves more than it costs.
@@ -154,19 +165,22 @@ platform_tests() {
   local -x WINEPREFIX=$PWD/build/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
   local -x DISPLAY='' WAYLAND_DISPLAY=''
   step "Building and testing for other platforms"
-  start_platform mingw -Og --toolchain cmake/mingw.cmake
-  start_platform s390x -Og --toolchain cmake/s390x.cmake
-  start_platform aarch64 -Og --toolchain cmake/aarch64.cmake
-  start_platform gcc -O0 -DCMAKE_C_COMPILER="$gnu-gcc" -DCMAKE_CXX_COMPILER="$gnu-g++"
-  # The macro makes a missing #include an error, as another standard library might.
-  start_platform clang -O0 -DCMAKE_C_COMPILER="$llvm" -DCMAKE_CXX_COMPILER="$llvm++" \
-    -DCMAKE_CXX_FLAGS="-stdlib=libc++ -D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES"
-  wait
-  suite "Windows under wine" report_platform mingw
-  suite "Big-endian s390x under qemu" report_platform s390x
-  suite "AArch64 under qemu" report_platform aarch64
-  suite "The newest gcc" report_platform gcc
-  suite "The newest clang, with libc++" report_platform clang
+  # A subshell, so that only these jobs are counted and waited for.
+  (
+    start_platform mingw -Og --toolchain cmake/mingw.cmake
+    start_platform s390x -Og --toolchain cmake/s390x.cmake
+    start_platform aarch64 -Og --toolchain cmake/aarch64.cmake
+    start_platform gcc -O0 -DCMAKE_C_COMPILER="$gnu-gcc" -DCMAKE_CXX_COMPILER="$gnu-g++"
+    # The macro makes a missing #include an error, as another standard library might.
+    start_platform clang -O0 -DCMAKE_C_COMPILER="$llvm" -DCMAKE_CXX_COMPILER="$llvm++" \
+      -DCMAKE_CXX_FLAGS="-stdlib=libc++ -D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES"
+    wait
+  )
+  suite "Windows under wine" report mingw
+  suite "Big-endian s390x under qemu" report s390x
+  suite "AArch64 under qemu" report aarch64
+  suite "The newest gcc" report gcc
+  suite "The newest clang, with libc++" report clang
 }
 
 main() {
@@ -179,13 +193,19 @@ main() {
     --full)
       need_full_suite
       quick_tests
-      suite "Every interleaving, and a fault at every step" run_ctest build/wheel exhaustive
+      # Its own process group, which is ended if this script is.
+      set -m && in_background exhaustive exhaustive_tests && set +m
+      exhaustive_job=$!
+      trap 'kill -- "-$exhaustive_job" 2>/dev/null || true' EXIT
       peer_tests
       build_c_libraries
       sanitizer_tests
       suite "Older x86 CPUs under qemu" run_ctest build/wheel emulated
       platform_tests
       suite "Python peers, compilers and packaging" run_pytest full
+      wait "$exhaustive_job" || true
+      trap - EXIT
+      suite "Every interleaving, and a fault at every step" report exhaustive
       ;;
     *) wrong_usage "test takes only --full" ;;
   esac

@@ -44,7 +44,7 @@ DEFINITIONS = f"#ifndef SEPARATE\n// The definitions.\n{ours('impl/a.hpp')}#endi
         {"archive.hpp": ours("archive/private_files.hpp")},
         {"dedup/a.hpp": ours("crypto/a.hpp") + ours("os/a.hpp")},
         {"os/a.hpp": "#include <unistd.h>\n#include <sys/stat.h>\n"},
-        {"codes/detail/shamir_math.hpp": "#include <sys/random.h>\n"},
+        {"codes/detail/entropy.hpp": "#include <sys/random.h>\n"},
     ],
 )
 def test_allowed_includes_pass(tmp_path, files):
@@ -64,7 +64,7 @@ def test_allowed_includes_pass(tmp_path, files):
         ("dedup/a.hpp", ours("catalog/a.hpp"), "catalog is not a layer before it"),
         ("vault/a.hpp", "#include <sys/file.h>\n", "system calls belong in os/"),
         ("impl/a.hpp", "#  include <unistd.h>\n", "system calls belong in os/"),
-        ("codes/detail/shamir_math.hpp", "#include <unistd.h>\n", "standard library only"),
+        ("codes/detail/entropy.hpp", "#include <fcntl.h>\n", "standard library only"),
         ("pool/a.hpp", '#include "../store/a.hpp"\n', "from the include root"),
         ("utils/a.hpp", "", "utils is not a layer"),
     ],
