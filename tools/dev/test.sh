@@ -134,13 +134,13 @@ test_platform() {
     jobs=1 run_ctest "build/$1" quick
 }
 
-# in_background NAME COMMAND...: `report NAME` shows the result, once it has ended.
+# in_background NAME COMMAND...: `outcome NAME` shows the result, once it has ended.
 in_background() {
   rm -f "build/$1.passed"
   { "${@:2}" && touch "build/$1.passed"; } &>"build/$1.log" &
 }
 
-report() {
+outcome() {
   cat "build/$1.log"
   [[ -f build/$1.passed ]]
 }
@@ -176,11 +176,11 @@ platform_tests() {
       -DCMAKE_CXX_FLAGS="-stdlib=libc++ -D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES"
     wait
   )
-  suite "Windows under wine" report mingw
-  suite "Big-endian s390x under qemu" report s390x
-  suite "AArch64 under qemu" report aarch64
-  suite "The newest gcc" report gcc
-  suite "The newest clang, with libc++" report clang
+  suite "Windows under wine" outcome mingw
+  suite "Big-endian s390x under qemu" outcome s390x
+  suite "AArch64 under qemu" outcome aarch64
+  suite "The newest gcc" outcome gcc
+  suite "The newest clang, with libc++" outcome clang
 }
 
 main() {
@@ -205,7 +205,7 @@ main() {
       suite "Python peers, compilers and packaging" run_pytest full
       wait "$exhaustive_job" || true
       trap - EXIT
-      suite "Every interleaving, and a fault at every step" report exhaustive
+      suite "Every interleaving, and a fault at every step" outcome exhaustive
       ;;
     *) wrong_usage "test takes only --full" ;;
   esac
