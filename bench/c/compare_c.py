@@ -46,8 +46,10 @@ def main(report: Report) -> None:
         results = Results().run(
             program, "-^interface", repetitions=rounds, min_seconds=0.01, env=env
         )
-        # A difference of a percent or two takes many more samples to see.
-        results.run(program, "^interface", repetitions=8 * rounds, min_seconds=0.005, env=env)
+        # A difference of a percent or two takes many more samples to see, and several processes,
+        # because the random place of a stack moves it by as much.
+        for _ in range(12):
+            results.run(program, "^interface", repetitions=rounds, min_seconds=0.005, env=env)
         rate(section, results, isa)
 
 

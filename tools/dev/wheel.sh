@@ -74,10 +74,10 @@ main() {
     esac
     shift
   done
-  ((${#names[@]})) || interpreters=("$(interpreter_path python3)")
 
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
     "${s3_packages[@]}" ccache
+  ((${#names[@]})) || interpreters=("$(interpreter_path python3)")
   need_python wheel
   need_patchelf
   for name in "${names[@]}"; do
