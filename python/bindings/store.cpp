@@ -62,6 +62,21 @@ void bind_opening(StoreClass& type) {
   type.def_static("attach", &Store::attach, WithoutGil{});
 }
 
+void bind_backup_options(const py::module_& module) {
+  py::class_<BackupOptions>{module, "BackupOptions"}
+      .def(py::init())
+      .def_readwrite("name", &BackupOptions::name)
+      .def_readwrite("host", &BackupOptions::host)
+      .def_readwrite("tags", &BackupOptions::tags)
+      .def_readwrite("exclude", &BackupOptions::exclude)
+      .def_readwrite("one_file_system", &BackupOptions::one_file_system)
+      .def_readwrite("compare_by_value", &BackupOptions::compare_by_value)
+      .def_readwrite("allow_unprotected", &BackupOptions::allow_unprotected)
+      .def("set_time", [](BackupOptions& options, std::int64_t seconds, std::uint32_t nanoseconds) {
+        options.time = Time{seconds, nanoseconds};
+      });
+}
+
 void bind_backups(StoreClass& type) {
   type.def("backup",
            [](Store& store, const Texts& paths, BackupOptions options, Callback observer) {
@@ -161,19 +176,7 @@ void register_store(py::module_ module) {
                             .memory_bytes = memory_bytes.value_or(StoreOptions{}.memory_bytes),
                             .backends = std::move(backends)};
       }));
-  py::class_<BackupOptions>{module, "BackupOptions"}.def(
-      py::init([](std::string name, std::map<std::string, std::string> tags, Texts exclude,
-                  bool one_file_system, bool compare_by_value, bool allow_unprotected,
-                  std::optional<std::pair<std::int64_t, std::uint32_t>> time) {
-        return BackupOptions{std::move(name),
-                             std::move(tags),
-                             std::move(exclude),
-                             one_file_system,
-                             compare_by_value,
-                             allow_unprotected,
-                             false,
-                             time ? std::optional{Time{time->first, time->second}} : std::nullopt};
-      }));
+  bind_backup_options(module);
   StoreClass type{module, "Store", DestroyedWithoutGil{}};
   bind_opening(type);
   bind_backups(type);

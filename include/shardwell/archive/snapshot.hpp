@@ -38,6 +38,9 @@ struct BackupOptions {
   bool estimate_total = false;
   /// The snapshot's time; by default when the backup starts.
   std::optional<Time> time{};
+  /// The machine that the snapshot is said to be of; by default this one's host name. Give it where
+  /// that name changes, as in a container, so that the backups stay one series.
+  std::string host{};
 };
 
 /// The snapshot that a backup made, and what it took to make it.

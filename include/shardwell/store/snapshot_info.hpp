@@ -40,7 +40,7 @@ struct Snapshot {
   std::string id;    ///< 32 hexadecimal digits.
   std::string name;  ///< See BackupOptions::name. Several snapshots may share it.
   Time time;         ///< When the backup started, or BackupOptions::time.
-  std::string host;  ///< The name of the machine that made the backup.
+  std::string host;  ///< The machine that made the backup, or BackupOptions::host.
   /// The absolute paths that were backed up, or "-" for a stream.
   std::vector<std::string> paths;
   std::map<std::string, std::string> tags;  ///< See BackupOptions::tags.

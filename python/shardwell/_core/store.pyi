@@ -21,17 +21,15 @@ class StoreOptions:
     ) -> None: ...
 
 class BackupOptions:
-    def __init__(
-        self,
-        name: bytes,
-        tags: dict[bytes, bytes],
-        exclude: _Texts,
-        one_file_system: bool,
-        compare_by_value: bool,
-        allow_unprotected: bool,
-        time: tuple[int, int] | None,
-        /,
-    ) -> None: ...
+    name: bytes
+    host: bytes
+    tags: dict[bytes, bytes]
+    exclude: _Texts
+    one_file_system: bool
+    compare_by_value: bool
+    allow_unprotected: bool
+    def __init__(self) -> None: ...
+    def set_time(self, seconds: int, nanoseconds: int, /) -> None: ...
 
 class Store(ContentStore):
     @staticmethod

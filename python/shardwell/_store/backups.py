@@ -34,6 +34,7 @@ class Backups(OpenStore):
         It is durable on return. What cannot be read is left out and named in `.problems`.
 
         - `name`: by default the last part of the path. A shared name means its newest snapshot.
+        - `host`: the machine that the snapshot is said to be of, by default this one.
         - `tags`: a mapping of strings, kept with the snapshot.
         - `exclude`: lines of a gitignore file that would sit in each of the paths. A pattern may
           also be a full path, starting from the working folder, the root, `~` or `$NAME`.

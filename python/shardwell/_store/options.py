@@ -32,6 +32,7 @@ class BackupOptions(TypedDict, total=False):
     """The keyword arguments of every kind of backup. `Store.backup` explains them."""
 
     name: str | None
+    host: str | None
     tags: Mapping[str, str]
     exclude: str | Iterable[str]
     one_file_system: bool
@@ -129,16 +130,21 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     tags = options.get("tags", {})
     if not isinstance(tags, Mapping):
         raise InvalidArgument(f"tags must map keys to values, not be {tags!r}")
-    time = options.get("time")
-    return native.BackupOptions(
-        as_bytes(options.get("name") or "", "the name"),
-        {as_bytes(key, "a tag"): as_bytes(value, "a tag's value") for key, value in tags.items()},
-        encode_patterns(options.get("exclude", ())),
-        bool(options.get("one_file_system")),
-        bool(options.get("compare_by_value")),
-        bool(options.get("allow_unprotected")),
-        None if time is None else seconds_and_nanoseconds(time),
-    )
+    if options.get("host") == "":
+        raise InvalidArgument("the host is empty. Leave it out to mean this machine")
+    converted = native.BackupOptions()
+    converted.name = as_bytes(options.get("name") or "", "the name")
+    converted.host = as_bytes(options.get("host") or "", "the host")
+    converted.tags = {
+        as_bytes(key, "a tag"): as_bytes(value, "a tag's value") for key, value in tags.items()
+    }
+    converted.exclude = encode_patterns(options.get("exclude", ()))
+    converted.one_file_system = bool(options.get("one_file_system"))
+    converted.compare_by_value = bool(options.get("compare_by_value"))
+    converted.allow_unprotected = bool(options.get("allow_unprotected"))
+    if (time := options.get("time")) is not None:
+        converted.set_time(*seconds_and_nanoseconds(time))
+    return converted
 
 
 def seconds_and_nanoseconds(time: datetime) -> tuple[int, int]:

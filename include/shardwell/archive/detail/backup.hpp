@@ -37,7 +37,7 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.name = options.name.empty() ? default_name : options.name;
   report.time = options.time.value_or(present);
   report.time_is_given = options.time.has_value();
-  report.host = host_name();
+  report.host = options.host.empty() ? host_name() : options.host;
   report.paths = std::move(paths);
   report.tags = options.tags;
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());

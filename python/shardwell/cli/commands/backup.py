@@ -75,6 +75,7 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions) -> Ex
 @writing_store_command
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--name", help="The snapshot's name.  [default: the last part of PATH]")
+@click.option("--host", help="The machine that it is said to be of.  [default: this one's name]")
 @click.option(
     "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="A tag to save with the snapshot."
 )
