@@ -10,7 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/rewrite.hpp"
 #include "shardwell/os/detail/buffered.hpp"
+#include "shardwell/store/prometheus.hpp"
 #include "store_results.hpp"
 #include "support.hpp"
 
@@ -19,7 +21,7 @@ namespace shardwell::python {
 SHARDWELL_RESULT(BackupPreview, files, size_bytes, to_read, read_bytes, problems);
 SHARDWELL_RESULT(CopyReport, copied, puts, skipped, new_bytes, stored_bytes, volumes_left_out,
                  volumes);
-SHARDWELL_RESULT(Match, snapshot, entry);
+SHARDWELL_RESULT(Match, snapshot, entry, snapshot_time);
 SHARDWELL_RESULT(Verdict, snapshot, reasons, warnings);
 
 SHARDWELL_RESULT(SeriesStatus, name, host, paths, snapshots, latest, last_backup, ended);
@@ -27,12 +29,25 @@ SHARDWELL_RESULT(Status, id, code, chunk_bytes, format_version, format, devices,
                  private_files, volumes, logical_bytes, deduplicated_bytes, compressed_bytes,
                  stored_bytes, usable_bytes, survives_devices, survives_disks, survives_sites,
                  survives_shards, yearly_loss, loss_assumptions, encrypted, first_backup,
-                 last_backup, last_scrub, series);
+                 last_backup, last_scrub, series, locked, last_write);
+
+SHARDWELL_RESULT(RewriteReport, rewritten, unchanged, removed, problems);
+
+inline void describe(PythonResult& result, const RewrittenSnapshot& snapshot) {
+  describe(result, static_cast<const Snapshot&>(snapshot));
+  result.set("RewrittenSnapshot",
+             {SHARDWELL_MEMBERS(snapshot, old_id, removed_files, removed_bytes)});
+}
 
 namespace store_bindings {
 
 using StoreClass = py::class_<Store, ContentStore>;
 using Seconds = std::optional<std::int64_t>;
+using GivenTime = std::optional<std::pair<std::int64_t, std::uint32_t>>;
+
+std::optional<Time> time_of(const GivenTime& time) {
+  return time ? std::optional{Time{time->first, time->second}} : std::nullopt;
+}
 
 py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
 
@@ -72,9 +87,11 @@ void bind_backup_options(const py::module_& module) {
       .def_readwrite("one_file_system", &BackupOptions::one_file_system)
       .def_readwrite("compare_by_value", &BackupOptions::compare_by_value)
       .def_readwrite("allow_unprotected", &BackupOptions::allow_unprotected)
-      .def("set_time", [](BackupOptions& options, std::int64_t seconds, std::uint32_t nanoseconds) {
-        options.time = Time{seconds, nanoseconds};
-      });
+      .def_readwrite("exclude_if_present", &BackupOptions::exclude_if_present)
+      .def_readwrite("exclude_caches", &BackupOptions::exclude_caches)
+      .def_readwrite("exclude_larger_than_bytes", &BackupOptions::exclude_larger_than_bytes)
+      .def("set_time",
+           [](BackupOptions& options, const GivenTime& time) { options.time = time_of(time); });
 }
 
 void bind_backups(StoreClass& type) {
@@ -102,9 +119,9 @@ void bind_backups(StoreClass& type) {
                        RestoreOptions{"", overwrite, paths});
   });
   type.def("copy_to", [](const Store& store, Store& destination, const Texts& snapshots,
-                         bool decrypt, Callback observer) {
+                         bool decrypt, const SnapshotFilter& only, Callback observer) {
     return run_watched(observer, [&](Progress* progress) {
-      return store.copy_to(destination, snapshots, {.decrypt = decrypt}, progress);
+      return store.copy_to(destination, snapshots, {decrypt, only}, progress);
     });
   });
 }
@@ -126,11 +143,13 @@ void bind_browsing(StoreClass& type) {
              };
              store.read(snapshot, path, sink, &progress);
            });
-  type.def("diff", [](const Store& store, Text before, Text after) {
-    return batches([&] { return store.diff(before, after); });
+  type.def("diff", [](const Store& store, Text before, Text after, Text path) {
+    return batches([&] { return store.diff(before, after, path); });
   });
-  type.def("find", [](const Store& store, Text pattern, const Texts& snapshots) {
-    return batches([&] { return store.find(pattern, snapshots); });
+  type.def("find", [](const Store& store, Text pattern, const Texts& snapshots,
+                      const SnapshotFilter& only, const GivenTime& newer, const GivenTime& older) {
+    const FindOptions options{only, time_of(newer), time_of(older)};
+    return batches([&] { return store.find(pattern, snapshots, options); });
   });
 }
 
@@ -138,15 +157,21 @@ void bind_maintenance(StoreClass& type) {
   type.def("forget", &Store::forget, WithoutGil{});
   type.def("end_series", &Store::end_series, WithoutGil{});
   using Rule = std::pair<std::uint64_t, std::optional<std::string>>;
-  type.def("apply_retention", [](const Store& store, const std::optional<std::string>& name,
-                                 const std::array<Rule, 6>& rules, const Texts& tags, bool by_host,
-                                 bool by_name, bool by_paths) {
-    const auto rule = [&](std::size_t i) {
-      return KeepRule{rules.at(i).first, period_of(rules.at(i).second)};
-    };
-    const Retention retention{rule(0), rule(1), rule(2), rule(3),  rule(4), rule(5),
-                              tags,    by_host, by_name, by_paths, name};
-    return without_gil([&] { return apply_retention(store.snapshots(), retention); });
+  type.def("apply_retention",
+           [](const Store& store, const SnapshotFilter& only, const std::array<Rule, 6>& rules,
+              const Texts& tags, bool by_host, bool by_name, bool by_paths) {
+             const auto rule = [&](std::size_t i) {
+               return KeepRule{rules.at(i).first, period_of(rules.at(i).second)};
+             };
+             const Retention retention{rule(0), rule(1), rule(2), rule(3),  rule(4), rule(5),
+                                       tags,    by_host, by_name, by_paths, only};
+             return without_gil([&] { return apply_retention(store.snapshots(), retention); });
+           });
+  type.def("rewrite", [](Store& store, const Texts& exclude, const Texts& snapshots,
+                         const SnapshotFilter& only, bool dry_run, bool allow_unprotected,
+                         Callback observer) {
+    return run_watched(observer, rewrite, store,
+                       RewriteOptions{exclude, snapshots, only, dry_run, allow_unprotected});
   });
   type.def("gc", [](Store& store, double max_unused, std::int64_t grace_seconds, bool dry_run,
                     Callback observer) {
@@ -159,6 +184,12 @@ void bind_maintenance(StoreClass& type) {
     PythonResult result;
     describe(result, status);
     return result.set("Status", {{"findings", check_status(status, limits)}}).build();
+  });
+  type.def("prometheus_text", [](const Store& store, Seconds max_backup_age, Seconds max_scrub_age,
+                                 double min_free) {
+    const StatusLimits limits{period_of(max_backup_age), period_of(max_scrub_age), min_free};
+    return run_watched(py::none{},
+                       [&](Progress*) { return prometheus_text(store.status(), limits); });
   });
   type.def("warnings", [](const Store& store) {
     return to_python(without_gil([&] { return store.warnings(); }));
@@ -176,6 +207,7 @@ void register_store(py::module_ module) {
                             .memory_bytes = memory_bytes.value_or(StoreOptions{}.memory_bytes),
                             .backends = std::move(backends)};
       }));
+  py::class_<SnapshotFilter>{module, "SnapshotFilter"}.def(py::init<Texts, Texts, Texts>());
   bind_backup_options(module);
   StoreClass type{module, "Store", DestroyedWithoutGil{}};
   bind_opening(type);

@@ -29,9 +29,9 @@ void bind_browser(const py::module_& module) {
   py::class_<Browser> type{module, "Browser", DestroyedWithoutGil{}};
   type.def(py::init<const Store&>());
   type.def(py::init<const Store&, std::size_t>());
-  type.def("snapshots", [](const Browser& browser) {
+  type.def("snapshots", [](const Browser& browser, const SnapshotFilter& only) {
     // A mount points its "latest" links at the last snapshot in this order.
-    const std::vector<Snapshot> snapshots = without_gil([&] { return browser.snapshots(); });
+    const std::vector<Snapshot> snapshots = without_gil([&] { return browser.snapshots(only); });
     auto order = detail::transformed(snapshots, [](const Snapshot& one) { return &one; });
     detail::sort_by_recency(order, [](const Snapshot* snapshot) -> auto& { return *snapshot; });
     return to_python(detail::transformed(order, [](const Snapshot* one) { return *one; }));

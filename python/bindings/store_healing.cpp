@@ -48,8 +48,8 @@ ScrubReport scrub_store(Store& store, bool repair, bool quick, bool missing,
 
 RecodeReport recode_store(Store& store, const Setting& code, const Setting& strong_code,
                           const Setting& inner_parity, double shared, bool allow_weaker,
-                          Callback observer) {
-  RecodeOptions options{code, strong_code, std::nullopt, shared, allow_weaker};
+                          bool dry_run, Callback observer) {
+  RecodeOptions options{code, strong_code, std::nullopt, shared, allow_weaker, dry_run};
   if (inner_parity) options.inner_parity = InnerParity::parse(*inner_parity);
   return run_watched(observer, recode, store, options);
 }

@@ -104,7 +104,7 @@ else:
         "_store.results.images": "DeployReport DeployedTarget DiskRegion ImageReport",
         "_store.results.keys": "Key",
         "_store.results.private_files": "PrivateFile PrivateReport",
-        "_store.results.pruning": "Verdict",
+        "_store.results.pruning": "RewriteReport RewrittenSnapshot Verdict",
         "_store.results.snapshots": "Problem Snapshot",
         "_store.results.status": "DeviceStatus SeriesStatus Status",
         "_store.results.volumes": "VersionInfo VolumeEntry VolumeInfo",

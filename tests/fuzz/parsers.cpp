@@ -26,6 +26,7 @@
 #include "shardwell/sharing/detail/key_text.hpp"
 #include "shardwell/sharing/detail/private_root.hpp"
 #include "shardwell/sharing/detail/tree.hpp"
+#include "shardwell/store/detail/purge_note.hpp"
 #include "shardwell/store/detail/puts.hpp"
 #include "shardwell/tune/detail/profile_text.hpp"
 #include "shardwell/vault/detail/archives.hpp"
@@ -138,6 +139,8 @@ const std::vector<Target> kTargets{
     {"series note",
      [] { return SeriesNote{{}, {"host", "name", {"/a"}}, {}, true, {"a"}}.encode(); },
      [](Block bytes) { SeriesNote::of(root_of(bytes)); }},
+    {"note of a rewrite", [] { return PurgeNote{{}, {1, 2}, true, {ChunkId{}}}.encode(); },
+     [](Block bytes) { PurgeNote::of(root_of(bytes)); }},
     {"put", [] { return Put{{}, entry().content}.encode(); },
      [](Block bytes) { Put::of(root_of(bytes)); }},
     {"record of puts",

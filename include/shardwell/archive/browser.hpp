@@ -61,8 +61,9 @@ class Browser {
   /// `cache_bytes` bounds the memory for readahead, for all of this Browser's files together.
   explicit Browser(const Store& store, std::size_t cache_bytes = std::size_t{32} << 20U);
 
-  /// Reads the state of the devices again, and returns the snapshots, oldest first.
-  [[nodiscard]] std::vector<Snapshot> snapshots() const;
+  /// Reads the state of the devices again, and returns the snapshots that match `only`, oldest
+  /// first.
+  [[nodiscard]] std::vector<Snapshot> snapshots(const SnapshotFilter& only = {}) const;
 
   /// The entry at `path`. Throws NotFound if there is none.
   [[nodiscard]] Entry entry(std::string_view snapshot, std::string_view path = "") const;

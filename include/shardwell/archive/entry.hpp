@@ -52,6 +52,7 @@ struct Change {
 struct Match {
   std::string snapshot;  ///< The id of the snapshot that holds it.
   Entry entry;
+  Time snapshot_time{};
 };
 
 /// An iterator over results. Each call returns the next item, or nothing after the last. It reads

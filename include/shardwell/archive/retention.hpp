@@ -14,8 +14,8 @@ namespace shardwell {
 ///
 /// Give it the result of `Store::snapshots`. A snapshot with `holds` is always kept, and one that a
 /// wrong clock dated displaces no other. Throws InvalidArgument if the rules would keep nothing of
-/// some series or name a tag that no snapshot has, and NotFound if no snapshot has
-/// `retention.name`.
+/// some series or name a tag that no snapshot has, and NotFound if
+/// `retention.only` matches none.
 std::vector<Verdict> apply_retention(const std::vector<Snapshot>& snapshots,
                                      const Retention& retention);
 

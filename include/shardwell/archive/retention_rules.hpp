@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shardwell/store/period.hpp"
+#include "shardwell/store/snapshot_filter.hpp"
 #include "shardwell/store/snapshot_info.hpp"
 
 namespace shardwell {
@@ -40,8 +41,7 @@ struct Retention {
   bool by_host = true;
   bool by_name = true;
   bool by_paths = true;
-  /// If set, only the snapshots of this name are judged.
-  std::optional<std::string> name{};
+  SnapshotFilter only{};  ///< The other snapshots are not judged.
 };
 
 /// What retention decided for one snapshot.

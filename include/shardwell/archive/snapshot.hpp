@@ -13,6 +13,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/stream.hpp"
 #include "shardwell/core/time.hpp"
+#include "shardwell/store/snapshot_filter.hpp"
 #include "shardwell/store/snapshot_info.hpp"
 
 namespace shardwell {
@@ -41,6 +42,13 @@ struct BackupOptions {
   /// The machine that the snapshot is said to be of; by default this one's host name. Give it where
   /// that name changes, as in a container, so that the backups stay one series.
   std::string host{};
+  /// Leaves out what is in each folder that has an entry of one of these names, but for that entry.
+  /// As in restic, "NAME:TEXT" asks for a file that starts with TEXT.
+  std::vector<std::string> exclude_if_present{};
+  /// The same for the folders that a valid CACHEDIR.TAG marks as caches.
+  bool exclude_caches = false;
+  /// Leaves out the files that are larger than this.
+  std::optional<std::uint64_t> exclude_larger_than_bytes{};
 };
 
 /// The snapshot that a backup made, and what it took to make it.
@@ -62,6 +70,13 @@ struct BackupPreview {
   std::vector<std::string> to_read;  ///< The files that are new or changed.
   std::uint64_t read_bytes = 0;      ///< The total size of `to_read`.
   std::vector<Problem> problems;     ///< The warnings from walking the source.
+};
+
+/// The options of `Store::find`.
+struct FindOptions {
+  SnapshotFilter only{};        ///< The other snapshots are not searched.
+  std::optional<Time> newer{};  ///< Finds only what was modified at this time or later.
+  std::optional<Time> older{};  ///< Finds only what was modified before this time.
 };
 
 /// The options of `Store::restore`.

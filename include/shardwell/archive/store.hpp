@@ -40,7 +40,8 @@ inline const std::shared_ptr<Session>& session_of(const Store& store) noexcept;
 ///
 /// Wherever a method takes a snapshot, give its id, the first four or more digits of that, its
 /// name, or "latest". A name that several snapshots share means the latest of them. The method
-/// throws NotFound if no snapshot matches, and InvalidArgument if the digits match several.
+/// throws NotFound if no snapshot matches, and InvalidArgument if the digits match several. To take
+/// the latest of one machine, say, pass the id that `snapshot` returns for a SnapshotFilter.
 ///
 /// A `progress` may be null. If it is cancelled, the operation throws Cancelled and no stored data
 /// is lost. Any method may throw IoError if the system refuses a read or a write, and Unrecoverable
@@ -100,10 +101,10 @@ class Store : public ContentStore {
   RestoreReport restore(std::string_view snapshot, const std::string& target,
                         const RestoreOptions& options = {}, Progress* progress = nullptr) const;
 
-  /// Returns every snapshot, oldest first, with its `sources` and `holds`.
-  [[nodiscard]] std::vector<Snapshot> snapshots() const;
-  /// Returns one snapshot, without its `sources` and `holds`.
-  [[nodiscard]] Snapshot snapshot(std::string_view snapshot) const;
+  /// Returns every snapshot that matches `only`, oldest first, with its `sources` and `holds`.
+  [[nodiscard]] std::vector<Snapshot> snapshots(const SnapshotFilter& only = {}) const;
+  /// Returns one of the snapshots that match `only`, without its `sources` and `holds`.
+  [[nodiscard]] Snapshot snapshot(std::string_view snapshot, const SnapshotFilter& only = {}) const;
 
   /// Lists the folder at `path` in a snapshot and, if `recursive`, everything below it. If `path`
   /// is not a folder, it gives that one entry. `path` is relative to the top of the snapshot, or is
@@ -117,13 +118,16 @@ class Store : public ContentStore {
   void read(std::string_view snapshot, std::string_view path,
             const std::function<void(Block)>& sink, Progress* progress = nullptr) const;
 
-  /// Lists the entries that differ between the snapshots `before` and `after`.
-  [[nodiscard]] Cursor<Change> diff(std::string_view before, std::string_view after) const;
+  /// Lists the entries that differ between the snapshots `before` and `after`, at `path` and below
+  /// it. `path` is as for `list`. Throws NotFound if neither has anything there.
+  [[nodiscard]] Cursor<Change> diff(std::string_view before, std::string_view after,
+                                    std::string_view path = "") const;
 
   /// Lists the entries that match a gitignore-style pattern, in the given snapshots or, if none is
   /// given, in all.
   [[nodiscard]] Cursor<Match> find(const std::string& pattern,
-                                   const std::vector<std::string>& snapshots = {}) const;
+                                   const std::vector<std::string>& snapshots = {},
+                                   const FindOptions& options = {}) const;
 
   /// Forgets these snapshots and returns them; `gc` then frees their space. If one is unknown or
   /// ambiguous, it throws and forgets none. Here a name that several snapshots share is ambiguous.
@@ -131,7 +135,8 @@ class Store : public ContentStore {
   ///
   /// To forget by rules, pass the ids that `apply_retention` does not keep. Forgetting a snapshot
   /// that has `holds` accepts that loss, so no older snapshot is held in its place.
-  std::vector<Snapshot> forget(const std::vector<std::string>& snapshots, bool dry_run = false);
+  std::vector<Snapshot> forget(const std::vector<std::string>& snapshots, bool dry_run = false,
+                               const SnapshotFilter& only = {});
 
   /// Records that no more backups are due in the series of this snapshot, so that `check_status`
   /// does not report them as overdue. The next backup of the series undoes that. Returns the
@@ -152,8 +157,9 @@ class Store : public ContentStore {
                      Progress* progress = nullptr) const;
 
   /// Drops the expired versions of volumes, and frees the space that nothing needs any more. It may
-  /// run beside backups and readers. It throws if a device is missing, or if a live root or a
-  /// catalog record is unreadable, since it could then free data that is still needed.
+  /// run beside backups and readers, and finishes what `rewrite` began. It throws if a device is
+  /// missing, or if a live root or a catalog record is unreadable, since it could then free data
+  /// that is still needed.
   GcReport gc(const GcOptions& options = {}, Progress* progress = nullptr);
 
   /// Reads and checks the whole store, or as much as `options` say, and repairs it if they ask for
@@ -162,7 +168,7 @@ class Store : public ContentStore {
   ScrubReport scrub(const ScrubOptions& options = {}, Progress* progress = nullptr);
 
   /// Returns the store's size and known health, without scrubbing. Pass the result to
-  /// `check_status` to learn what needs attention.
+  /// `check_status` to learn what needs attention. It works in a locked store: see Status::locked.
   [[nodiscard]] Status status() const;
 
   /// Returns a sentence for each device that is missing or in which reads have met damage, and for

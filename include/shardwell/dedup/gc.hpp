@@ -3,6 +3,8 @@
 // The options and the result of collecting garbage.
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "shardwell/core/detail/require_cpp20.hpp"
 
@@ -29,6 +31,10 @@ struct GcReport {
   std::uint64_t arenas_without_room = 0;  ///< Not repacked, because a device is too full.
   std::uint64_t retained_bytes = 0;       ///< Deleted, but kept by a device as old versions.
   std::uint64_t versions_dropped = 0;     ///< Expired versions of volumes. Zero in a dry run.
+  /// Whether a `rewrite` made this a purge, which leaves no unused chunk, whatever `max_unused`.
+  bool purged = false;
+  /// A sentence for each place where something that `rewrite` removed is, or may be, left.
+  std::vector<std::string> remains{};
 
   /// The net space that the devices gained. It can be negative if they retain deleted objects.
   [[nodiscard]] std::int64_t freed_bytes() const {

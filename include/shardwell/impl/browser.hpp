@@ -148,8 +148,9 @@ SHARDWELL_INLINE Stretch FileReader::stretch_at(std::uint64_t offset,
 SHARDWELL_INLINE Browser::Browser(const Store& store, std::size_t cache_bytes)
     : browsing_{std::make_shared<detail::Browsing>(detail::session_of(store), cache_bytes)} {}
 
-SHARDWELL_INLINE std::vector<Snapshot> Browser::snapshots() const {
-  return detail::snapshot_infos(browsing_->refresh());
+SHARDWELL_INLINE std::vector<Snapshot> Browser::snapshots(const SnapshotFilter& only) const {
+  return detail::filtered(detail::snapshot_infos(browsing_->refresh()),
+                          [&](const Snapshot& snapshot) { return only.matches(snapshot); });
 }
 
 SHARDWELL_INLINE Entry Browser::entry(std::string_view snapshot, std::string_view path) const {

@@ -15,7 +15,7 @@ SHARDWELL_INLINE RecodeReport recode(Store& store, const RecodeOptions& options,
   const detail::FullListing everything{session.pool().devices()};
   session.chunks().begin();
   RecodeReport report = detail::Recoder{session, detail::or_no_progress(progress)}.run(options);
-  detail::pack_journals(session);
+  if (!options.dry_run) detail::pack_journals(session);
   return report;
 }
 

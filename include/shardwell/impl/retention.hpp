@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/filter_text.hpp"
 #include "shardwell/archive/detail/retention.hpp"
 #include "shardwell/archive/retention.hpp"
 
@@ -20,17 +21,16 @@ SHARDWELL_INLINE std::vector<Verdict> apply_retention(const std::vector<Snapshot
   verdicts.reserve(snapshots.size());
   std::map<detail::SeriesKey, std::vector<Verdict*>> all;
   for (const Snapshot& snapshot : snapshots) {
-    if (retention.name && snapshot.name != retention.name) continue;
+    if (!retention.only.matches(snapshot)) continue;
     all[{retention.by_host ? snapshot.host : "", retention.by_name ? snapshot.name : "",
          retention.by_paths ? snapshot.paths : std::vector<std::string>{}}]
         .push_back(&verdicts.emplace_back(Verdict{snapshot, {}}));
     for (const std::string& tag : retention.tags) {
-      if (detail::has_tag(snapshot, tag)) verdicts.back().reasons.push_back("tag " + tag);
+      if (has_tag(snapshot, tag)) verdicts.back().reasons.push_back("tag " + tag);
     }
   }
-  if (retention.name && verdicts.empty()) {
-    throw NotFound{"no snapshot is named '" + *retention.name + "'"};
-  }
+  if (verdicts.empty() && !retention.only.empty())
+    throw detail::no_match(retention.only, snapshots);
   for (auto& [key, series] : all) detail::judge_series(std::move(series), retention);
   return verdicts;
 }

@@ -4,6 +4,7 @@
 
 #include "shardwell/archive/detail/snapshot_kind.hpp"
 #include "shardwell/sharing/detail/private_kind.hpp"
+#include "shardwell/store/detail/purge_note.hpp"
 #include "shardwell/store/detail/put_kind.hpp"
 #include "shardwell/volume/detail/volume_kind.hpp"
 
@@ -11,8 +12,8 @@ namespace shardwell::detail {
 
 inline RootKinds all_root_kinds() {
   return {std::make_shared<SnapshotKind>(), std::make_shared<SeriesNoteKind>(),
-          std::make_shared<PutKind>(), std::make_shared<PrivateKind>(),
-          std::make_shared<VolumeKind>()};
+          std::make_shared<PutKind>(),      std::make_shared<PrivateKind>(),
+          std::make_shared<VolumeKind>(),   std::make_shared<PurgeNoteKind>()};
 }
 
 }  // namespace shardwell::detail

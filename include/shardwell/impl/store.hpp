@@ -111,13 +111,15 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
                          detail::or_no_progress(progress));
 }
 
-SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots() const {
+SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots(const SnapshotFilter& only) const {
   session_->chunks().begin();
-  return detail::snapshots_with_holds(*session_);
+  return detail::filtered(detail::snapshots_with_holds(*session_),
+                          [&](const Snapshot& snapshot) { return only.matches(snapshot); });
 }
 
-SHARDWELL_INLINE Snapshot Store::snapshot(std::string_view snapshot) const {
-  return detail::select_one(*session_, snapshot).info;
+SHARDWELL_INLINE Snapshot Store::snapshot(std::string_view snapshot,
+                                          const SnapshotFilter& only) const {
+  return detail::select_one(*session_, snapshot, only).info;
 }
 
 SHARDWELL_INLINE Cursor<Entry> Store::list(std::string_view snapshot, std::string_view path,
@@ -138,23 +140,26 @@ SHARDWELL_INLINE void Store::read(std::string_view snapshot, std::string_view pa
                        session_->reading_threads(), detail::or_no_progress(progress), sink);
 }
 
-SHARDWELL_INLINE Cursor<Change> Store::diff(std::string_view before, std::string_view after) const {
+SHARDWELL_INLINE Cursor<Change> Store::diff(std::string_view before, std::string_view after,
+                                            std::string_view path) const {
   const std::vector<detail::SnapshotRoot> all = detail::select(*session_, {});
   detail::Differ differ{session_->chunks(), detail::resolve(all, before),
-                        detail::resolve(all, after)};
+                        detail::resolve(all, after), path};
   return detail::cursor_of(session_, [differ]() mutable { return differ.next(); });
 }
 
 SHARDWELL_INLINE Cursor<Match> Store::find(const std::string& pattern,
-                                           const std::vector<std::string>& snapshots) const {
-  detail::Finder finder{session_->chunks(), detail::select(*session_, snapshots), pattern};
+                                           const std::vector<std::string>& snapshots,
+                                           const FindOptions& options) const {
+  detail::Finder finder{session_->chunks(), detail::select(*session_, snapshots, options.only),
+                        pattern, options};
   return detail::cursor_of(session_, [finder]() mutable { return finder.next(); });
 }
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::forget(const std::vector<std::string>& snapshots,
-                                                     bool dry_run) {
+                                                     bool dry_run, const SnapshotFilter& only) {
   if (snapshots.empty()) return {};
-  const auto roots = detail::select(*session_, snapshots, detail::SharedName::kRefuse);
+  const auto roots = detail::select(*session_, snapshots, only, detail::SharedName::kRefuse);
   if (!dry_run) detail::forget_snapshots(*session_, roots);
   if (encrypted()) session_->pool().refresh();  // Lets the RollbackGuard record the tombstones.
   return detail::snapshot_infos(roots);
@@ -182,10 +187,10 @@ SHARDWELL_INLINE CopyReport Store::copy_to(Store& destination,
                           "--encrypt, or copy in the clear with --decrypt"};
   }
   session_->flush();
-  const auto chosen =
-      detail::transformed(detail::select(*session_, snapshots), &detail::SnapshotRoot::id);
+  const auto chosen = detail::transformed(detail::select(*session_, snapshots, options.only),
+                                          &detail::SnapshotRoot::id);
   return detail::StoreCopier{*session_, *destination.session_, detail::or_no_progress(progress)}
-      .run(chosen, snapshots.empty());
+      .run(chosen, snapshots.empty() && options.only.empty());
 }
 
 SHARDWELL_INLINE GcReport Store::gc(const GcOptions& options, Progress* progress) {

@@ -11,6 +11,7 @@
 #include "shardwell/dedup/gc.hpp"
 #include "shardwell/repair/scrub_report.hpp"
 #include "shardwell/shard/info.hpp"
+#include "shardwell/store/snapshot_filter.hpp"
 #include "shardwell/store/snapshot_info.hpp"
 
 namespace shardwell {
@@ -28,9 +29,11 @@ struct RecodeOptions {
   double shared = 0.01;
   /// Allows codes with which the store, or its trees, would survive fewer losses than now.
   bool allow_weaker = false;
+  /// Checks the codes and estimates the work, but changes nothing.
+  bool dry_run = false;
 };
 
-/// What `recode` did, and the codes that the store now has.
+/// What `recode` did, and the codes that the store now has. After a dry run, what it would.
 struct RecodeReport {
   std::string code;                  ///< The spec of the store's code.
   std::string strong_code;           ///< The spec of its strong code, or empty if it has none.
@@ -67,6 +70,8 @@ struct UpgradeReport {
 struct CopyOptions {
   /// Allows a copy from an encrypted store to one that is not encrypted.
   bool decrypt = false;
+  /// Unless it is empty, the snapshots that do not match are left out, and so is all else.
+  SnapshotFilter only{};
 };
 
 /// What `Store::copy_to` did.

@@ -100,11 +100,17 @@ struct Status {
   /// A sentence for each source that the latest snapshot of its series lacks, and for each sign of
   /// a wrong clock.
   std::vector<std::string> series_warnings{};
+  /// Whether the store was opened without its password. What it holds is then unknown: the counts,
+  /// the sizes before coding, the times of backups and the series are left empty.
+  bool locked = false;
+  /// When data was last added, or a backup last made through this STORE folder.
+  std::optional<Time> last_write{};
 };
 
 /// The thresholds of `check_status`. An age that is not set is not checked.
 struct StatusLimits {
-  /// How old the last backup of each series may be, unless the series has ended.
+  /// How old the last backup of each series may be, unless the series has ended. In a locked store,
+  /// how old Status::last_write may be.
   std::optional<Period> max_backup_age = Period{.days = 2};
   /// How old the last scrub may be.
   std::optional<Period> max_scrub_age = Period{.days = 35};
@@ -147,8 +153,11 @@ inline std::vector<std::string> check_status(const Status& status,
         (hours < 48 ? std::to_string(hours) + " hours" : std::to_string(hours / 24) + " days") +
         " ago" + advice);
   };
-  // A store that holds only puts, private files or volumes is not expected to have backups.
-  if (status.snapshots + status.puts + status.private_files + status.volumes == 0) {
+  if (status.locked) {
+    check_age("write", status.last_write, limits.max_backup_age,
+              ". Without the password, another machine's backup shows only if it added data");
+  } else if (status.snapshots + status.puts + status.private_files + status.volumes == 0) {
+    // A store that holds only puts, private files or volumes is not expected to have backups.
     check_age("backup", std::nullopt, limits.max_backup_age);
   }
   for (const SeriesStatus& series : status.series) {

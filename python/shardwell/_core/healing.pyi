@@ -20,6 +20,7 @@ def recode(
     inner_parity: bytes | None,
     shared: float,
     allow_weaker: bool,
+    dry_run: bool,
     observer: ProgressCallback | None,
     /,
 ) -> RecodeReport: ...

@@ -9,11 +9,12 @@ from shardwell._dedup.gc_report import GcReport
 from shardwell._store.results.backups import BackupPreview, BackupReport
 from shardwell._store.results.copies import CopyReport, RestoreReport
 from shardwell._store.results.entries import Change, Entry, Match
-from shardwell._store.results.pruning import Verdict
+from shardwell._store.results.pruning import RewriteReport, Verdict
 from shardwell._store.results.snapshots import Snapshot
 from shardwell._store.results.status import Status
 
 _Texts: TypeAlias = Sequence[bytes]
+_Time: TypeAlias = tuple[int, int] | None
 
 class StoreOptions:
     def __init__(
@@ -28,8 +29,14 @@ class BackupOptions:
     one_file_system: bool
     compare_by_value: bool
     allow_unprotected: bool
+    exclude_if_present: _Texts
+    exclude_caches: bool
+    exclude_larger_than_bytes: int | None
     def __init__(self) -> None: ...
-    def set_time(self, seconds: int, nanoseconds: int, /) -> None: ...
+    def set_time(self, time: _Time, /) -> None: ...
+
+class SnapshotFilter:
+    def __init__(self, hosts: _Texts, names: _Texts, tags: _Texts, /) -> None: ...
 
 class Store(ContentStore):
     @staticmethod
@@ -75,11 +82,12 @@ class Store(ContentStore):
         destination: Store,
         snapshots: _Texts,
         decrypt: bool,
+        only: SnapshotFilter,
         observer: ProgressCallback | None,
         /,
     ) -> CopyReport: ...
-    def snapshots(self) -> list[Snapshot]: ...
-    def snapshot(self, wanted: bytes, /) -> Snapshot: ...
+    def snapshots(self, only: SnapshotFilter, /) -> list[Snapshot]: ...
+    def snapshot(self, wanted: bytes, only: SnapshotFilter, /) -> Snapshot: ...
     def ls(self, snapshot: bytes, path: bytes, recursive: bool, /) -> Callable[[], list[Entry]]: ...
     def read(
         self,
@@ -89,13 +97,17 @@ class Store(ContentStore):
         observer: ProgressCallback | None,
         /,
     ) -> None: ...
-    def diff(self, before: bytes, after: bytes, /) -> Callable[[], list[Change]]: ...
-    def find(self, pattern: bytes, snapshots: _Texts, /) -> Callable[[], list[Match]]: ...
-    def forget(self, snapshots: _Texts, dry_run: bool, /) -> list[Snapshot]: ...
+    def diff(self, before: bytes, after: bytes, path: bytes, /) -> Callable[[], list[Change]]: ...
+    def find(
+        self, pattern: bytes, snapshots: _Texts, only: SnapshotFilter, newer: _Time, older: _Time, /
+    ) -> Callable[[], list[Match]]: ...
+    def forget(
+        self, snapshots: _Texts, dry_run: bool, only: SnapshotFilter, /
+    ) -> list[Snapshot]: ...
     def end_series(self, snapshot: bytes, /) -> Snapshot: ...
     def apply_retention(
         self,
-        name: bytes | None,
+        only: SnapshotFilter,
         rules: Sequence[tuple[int, bytes | None]],
         tags: _Texts,
         by_host: bool,
@@ -103,6 +115,16 @@ class Store(ContentStore):
         by_paths: bool,
         /,
     ) -> list[Verdict]: ...
+    def rewrite(
+        self,
+        exclude: _Texts,
+        snapshots: _Texts,
+        only: SnapshotFilter,
+        dry_run: bool,
+        allow_unprotected: bool,
+        observer: ProgressCallback | None,
+        /,
+    ) -> RewriteReport: ...
     def gc(
         self,
         max_unused: float,
@@ -114,6 +136,9 @@ class Store(ContentStore):
     def status(
         self, max_backup_age: int | None, max_scrub_age: int | None, min_free: float, /
     ) -> Status: ...
+    def prometheus_text(
+        self, max_backup_age: int | None, max_scrub_age: int | None, min_free: float, /
+    ) -> str: ...
     def warnings(self) -> list[str]: ...
 
 def flush_at_exit() -> None: ...

@@ -23,3 +23,7 @@ class GcReport:
     """The part of `deleted_bytes` that buckets with versioning still hold."""
     freed_bytes: int
     """How much less the devices hold than before. It may be negative."""
+    purged: bool
+    """Whether a `Store.rewrite` made this a purge, which leaves no unused chunk."""
+    remains: list[str]
+    """A sentence for each place where what `Store.rewrite` removed is, or may be, left."""

@@ -16,6 +16,7 @@ from shardwell import Entry, NotFound, Snapshot, SnapshotFile
 from shardwell._arguments import as_bytes
 from shardwell._core import browser as native
 from shardwell._store.open_store import OpenStore
+from shardwell._store.options import Wanted, snapshot_filter
 from shardwell._store.results import EPOCH, iterate
 
 _MAX_NAME_BYTES = 255
@@ -104,8 +105,9 @@ class View:
     `max_age_seconds` old, but it is refreshed before a snapshot is reported as absent.
     """
 
-    def __init__(self, store: OpenStore, max_age_seconds: float) -> None:
+    def __init__(self, store: OpenStore, max_age_seconds: float, **only: Wanted) -> None:
         self._browser = native.Browser(store._native)
+        self._only = snapshot_filter(**only)
         self._max_age_seconds = max_age_seconds
         self._refresh_lock = threading.Lock()
         self._refresh_began = self._refresh_ended = float("-inf")
@@ -194,7 +196,7 @@ class View:
         try:
             if self._refresh_began < asked_at:
                 began = time.monotonic()
-                snapshots = self._browser.snapshots()
+                snapshots = self._browser.snapshots(self._only)
                 if (top := _build_tree(snapshots)) != self._top:
                     self._top, self._changed_ns = top, time.time_ns()
                 self._refresh_began, self._refresh_ended = began, time.monotonic()

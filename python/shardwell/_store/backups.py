@@ -38,6 +38,10 @@ class Backups(OpenStore):
         - `tags`: a mapping of strings, kept with the snapshot.
         - `exclude`: lines of a gitignore file that would sit in each of the paths. A pattern may
           also be a full path, starting from the working folder, the root, `~` or `$NAME`.
+        - `exclude_if_present`: leave out what is in each folder that has an entry of one of these
+          names, but for that entry. "NAME:TEXT" asks for a file that starts with TEXT.
+        - `exclude_caches`: the same for the folders that a valid CACHEDIR.TAG marks.
+        - `exclude_larger_than_bytes`: leave out the files that are larger than this.
         - `one_file_system`: leave out what is mounted inside the paths.
         - `compare_by_value`: read every file and compare each duplicate chunk with the stored
           one. A lost chunk is stored again, which heals older snapshots too.

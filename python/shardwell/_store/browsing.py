@@ -6,12 +6,20 @@ import functools
 import io
 import os
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from shardwell._arguments import Path, ProgressCallback, as_bytes, unsigned
 from shardwell._core.browser import Browser
 from shardwell._store.open_store import OpenStore
-from shardwell._store.options import SnapshotRef, encode_snapshot, encode_snapshots
+from shardwell._store.options import (
+    SnapshotRef,
+    Wanted,
+    encode_snapshot,
+    encode_snapshots,
+    encode_time,
+    snapshot_filter,
+)
 from shardwell._store.results import iterate
 from shardwell._store.snapshot_file import SnapshotFile
 from shardwell._streams import write_all
@@ -26,13 +34,17 @@ if TYPE_CHECKING:
 class Browsing(OpenStore):
     """The methods of `Store` that list, read, compare and search snapshots."""
 
-    def snapshots(self) -> list[Snapshot]:
-        """Return every snapshot, oldest first."""
-        return self._native.snapshots()
+    def snapshots(
+        self, *, host: Wanted = None, name: Wanted = None, tag: Wanted = None
+    ) -> list[Snapshot]:
+        """Return the snapshots, oldest first."""
+        return self._native.snapshots(snapshot_filter(host, name, tag))
 
-    def snapshot(self, snapshot: SnapshotRef) -> Snapshot:
+    def snapshot(
+        self, snapshot: SnapshotRef, *, host: Wanted = None, name: Wanted = None, tag: Wanted = None
+    ) -> Snapshot:
         """Return the snapshot that an id, a name or "latest" refers to, or raise `NotFound`."""
-        return self._native.snapshot(encode_snapshot(snapshot))
+        return self._native.snapshot(encode_snapshot(snapshot), snapshot_filter(host, name, tag))
 
     def ls(
         self, snapshot: SnapshotRef, path: Path = "", *, recursive: bool = False
@@ -78,18 +90,29 @@ class Browsing(OpenStore):
         write = functools.partial(write_all, out)
         self._native.read(encode_snapshot(snapshot), as_bytes(path, "the path"), write, progress)
 
-    def diff(self, before: SnapshotRef, after: SnapshotRef) -> Iterator[Change]:
-        """Iterate over the differences between two snapshots, in order of path."""
-        return iterate(self._native.diff(encode_snapshot(before), encode_snapshot(after)))
+    def diff(self, before: SnapshotRef, after: SnapshotRef, path: Path = "") -> Iterator[Change]:
+        """Iterate over the differences between two snapshots at and below `path`, in order."""
+        snapshots = encode_snapshot(before), encode_snapshot(after)
+        return iterate(self._native.diff(*snapshots, as_bytes(path, "the path")))
 
     def find(
-        self, pattern: str, snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None
+        self,
+        pattern: str,
+        snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None,
+        *,
+        newer: datetime | None = None,
+        older: datetime | None = None,
+        host: Wanted = None,
+        name: Wanted = None,
+        tag: Wanted = None,
     ) -> Iterator[Match]:
         """Iterate over the entries that match a gitignore-style pattern.
 
-        By default, every snapshot is searched.
+        By default, every snapshot is searched. `newer` and `older` ask for the entries that were
+        modified from that time on, and before it.
         """
         wanted = [] if snapshots is None else encode_snapshots(snapshots)
         if snapshots is not None and not wanted:
             return iter(())
-        return iterate(self._native.find(as_bytes(pattern, "the pattern"), wanted))
+        limits = snapshot_filter(host, name, tag), encode_time(newer), encode_time(older)
+        return iterate(self._native.find(as_bytes(pattern, "the pattern"), wanted, *limits))

@@ -61,6 +61,7 @@ class Healing(OpenStore):
         inner_parity: str | None = None,
         shared: float = 0.01,
         allow_weaker: bool = False,
+        dry_run: bool = False,
         progress: ProgressCallback | None = None,
     ) -> RecodeReport:
         """Change the store's codes and rewrite the data to match, while the store stays in use.
@@ -73,6 +74,7 @@ class Healing(OpenStore):
         - `shared`: the largest fraction of the data that counts as the most shared chunks.
         - `inner_parity`: parity inside each shard, such as "62+2", or "none".
         - `allow_weaker`: accept codes with which the data or the trees survive fewer failures.
+        - `dry_run`: check the codes and estimate the work, but change nothing.
         """
         return native.recode(
             self._native,
@@ -81,6 +83,7 @@ class Healing(OpenStore):
             as_optional_bytes(inner_parity, "inner_parity"),
             real(shared, "shared", 0, 1),
             bool(allow_weaker),
+            bool(dry_run),
             progress,
         )
 

@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from shardwell._store.results.status import Status
 
 
+def _limits(
+    max_backup_age: Duration | None, max_scrub_age: Duration | None, min_free: float
+) -> tuple[int | None, int | None, float]:
+    return (
+        None if max_backup_age is None else whole_seconds(max_backup_age, "max_backup_age"),
+        None if max_scrub_age is None else whole_seconds(max_scrub_age, "max_scrub_age"),
+        real(min_free, "min_free", 0, 1),
+    )
+
+
 class Monitoring(OpenStore):
     """The methods of `Store` that report on its size and health."""
 
@@ -28,13 +38,19 @@ class Monitoring(OpenStore):
 
         Its `findings` report lost redundancy and any limit that is exceeded. The two ages are
         durations such as "36h", or None for no limit. `min_free` is the fraction of each device
-        that should be free.
+        that should be free. It works in a locked store: see `Status.locked`.
         """
-        ages = (
-            None if max_backup_age is None else whole_seconds(max_backup_age, "max_backup_age"),
-            None if max_scrub_age is None else whole_seconds(max_scrub_age, "max_scrub_age"),
-        )
-        return self._native.status(*ages, real(min_free, "min_free", 0, 1))
+        return self._native.status(*_limits(max_backup_age, max_scrub_age, min_free))
+
+    def prometheus_text(
+        self,
+        *,
+        max_backup_age: Duration | None = "2d",
+        max_scrub_age: Duration | None = "35d",
+        min_free: float = 0.1,
+    ) -> str:
+        """Return the `status` as gauges in Prometheus' text format."""
+        return self._native.prometheus_text(*_limits(max_backup_age, max_scrub_age, min_free))
 
     def warnings(self) -> list[str]:
         """Return a sentence for each device that is missing or has returned damaged data."""

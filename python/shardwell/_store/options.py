@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["Retention"]
 
 SnapshotRef: TypeAlias = str | Snapshot
+Wanted: TypeAlias = str | Iterable[str] | None
 
 CALENDAR_RULES = ("last", "hourly", "daily", "weekly", "monthly", "yearly")
 SERIES_KEYS = ("host", "name", "paths")
@@ -35,6 +36,9 @@ class BackupOptions(TypedDict, total=False):
     host: str | None
     tags: Mapping[str, str]
     exclude: str | Iterable[str]
+    exclude_if_present: str | Iterable[str]
+    exclude_caches: bool
+    exclude_larger_than_bytes: int | None
     one_file_system: bool
     compare_by_value: bool
     allow_unprotected: bool
@@ -108,6 +112,19 @@ def encode_snapshots(snapshots: SnapshotRef | Iterable[SnapshotRef]) -> list[byt
     return [encode_snapshot(snapshot) for snapshot in snapshots]
 
 
+def snapshot_filter(
+    host: Wanted = None, name: Wanted = None, tag: Wanted = None
+) -> native.SnapshotFilter:
+    """Convert the arguments by which several methods choose snapshots."""
+
+    def encode(wanted: Wanted, what: str) -> list[bytes]:
+        return [] if wanted is None else as_bytes_list(wanted, what)
+
+    return native.SnapshotFilter(
+        encode(host, "a host"), encode(name, "a name"), encode(tag, "a tag")
+    )
+
+
 def store_options(
     threads: int,
     memory_bytes: int | None,
@@ -142,9 +159,17 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     converted.one_file_system = bool(options.get("one_file_system"))
     converted.compare_by_value = bool(options.get("compare_by_value"))
     converted.allow_unprotected = bool(options.get("allow_unprotected"))
-    if (time := options.get("time")) is not None:
-        converted.set_time(*seconds_and_nanoseconds(time))
+    converted.exclude_if_present = as_bytes_list(options.get("exclude_if_present", ()), "a name")
+    converted.exclude_caches = bool(options.get("exclude_caches"))
+    converted.exclude_larger_than_bytes = optional_unsigned(
+        options.get("exclude_larger_than_bytes"), "exclude_larger_than_bytes", 63
+    )
+    converted.set_time(encode_time(options.get("time")))
     return converted
+
+
+def encode_time(time: datetime | None) -> tuple[int, int] | None:
+    return None if time is None else seconds_and_nanoseconds(time)
 
 
 def seconds_and_nanoseconds(time: datetime) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Forgetting snapshots, by name or by retention rules, and collecting garbage."""
+"""Forgetting snapshots or some of their files, and collecting garbage."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ from shardwell._store.options import (
     SERIES_KEYS,
     Retention,
     SnapshotRef,
+    Wanted,
+    encode_patterns,
     encode_snapshots,
+    snapshot_filter,
 )
 
 if TYPE_CHECKING:
     from shardwell._dedup.gc_report import GcReport
-    from shardwell._store.results.pruning import Verdict
+    from shardwell._store.results.pruning import RewriteReport, Verdict
     from shardwell._store.results.snapshots import Snapshot
 
 
@@ -47,34 +50,76 @@ class Pruning(OpenStore):
     """The methods of `Store` that forget snapshots and free their space."""
 
     def forget(
-        self, snapshots: SnapshotRef | Iterable[SnapshotRef], *, dry_run: bool = False
+        self,
+        snapshots: SnapshotRef | Iterable[SnapshotRef],
+        *,
+        host: Wanted = None,
+        name: Wanted = None,
+        tag: Wanted = None,
+        dry_run: bool = False,
     ) -> list[Snapshot]:
         """Forget these snapshots and return them. `gc` then frees their space.
 
         If any of them is unknown or ambiguous, none is forgotten.
         """
-        return self._native.forget(encode_snapshots(snapshots), bool(dry_run))
+        only = snapshot_filter(host, name, tag)
+        return self._native.forget(encode_snapshots(snapshots), bool(dry_run), only)
 
     def retain(
-        self, retention: Retention, *, name: str | None = None, dry_run: bool = False
+        self,
+        retention: Retention,
+        *,
+        host: Wanted = None,
+        name: Wanted = None,
+        tag: Wanted = None,
+        dry_run: bool = False,
     ) -> list[Verdict]:
         """Forget the snapshots that `retention` does not keep, and return a verdict on each one.
 
-        With `name`, only snapshots of that name are considered. The last snapshot with a complete
-        copy of a source is kept until it is forgotten by its id. A snapshot that was dated by a
-        wrong clock does not push out any other. Raises `InvalidArgument` if the rules would keep
-        nothing of some series, or name a tag that no snapshot has.
+        The last snapshot with a complete copy of a source is kept until it is forgotten by its id.
+        A snapshot that was dated by a wrong clock does not push out any other. Raises
+        `InvalidArgument` if the rules would keep nothing of some series, or name a tag that no
+        snapshot has.
         """
         if not isinstance(retention, Retention):
             raise InvalidArgument(f"the rules must be a Retention, not {retention!r}")
         rules = _keep_rules(retention), as_bytes_list(retention.tags, "a tag")
         verdicts = self._native.apply_retention(
-            as_optional_bytes(name, "the name"), *rules, *_series_flags(retention)
+            snapshot_filter(host, name, tag), *rules, *_series_flags(retention)
         )
         self.forget(
             (verdict.snapshot for verdict in verdicts if not verdict.reasons), dry_run=dry_run
         )
         return verdicts
+
+    def rewrite(
+        self,
+        snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None,
+        *,
+        exclude: str | Iterable[str],
+        host: Wanted = None,
+        name: Wanted = None,
+        tag: Wanted = None,
+        dry_run: bool = False,
+        allow_unprotected: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> RewriteReport:
+        """Remove what `exclude` matches from `snapshots`, by default from all. There is no undo.
+
+        The patterns mean what they do in `backup`. Each snapshot that changes gets a new id, and
+        keeps its time, host, name, paths and tags. The next `gc` removes the bytes from the
+        devices, and names in `.remains` whatever else still holds them.
+
+        If it is interrupted, call it again. If some snapshots are damaged in what would be kept, it
+        rewrites the others, and then raises `Unrecoverable`.
+        """
+        wanted = [] if snapshots is None else encode_snapshots(snapshots)
+        if snapshots is not None and not wanted:
+            raise InvalidArgument("the list of snapshots is empty. Give None to rewrite all")
+        only = snapshot_filter(host, name, tag)
+        return self._native.rewrite(
+            encode_patterns(exclude), wanted, only, bool(dry_run), bool(allow_unprotected), progress
+        )
 
     def gc(
         self,
@@ -89,7 +134,7 @@ class Pruning(OpenStore):
         Partly used arenas are repacked until at most the fraction `max_unused` of the space is
         unused. Data that an unfinished backup wrote in the last `grace_seconds` is kept, unless
         space is short. Volumes drop the versions whose window has passed; a dry run does not count
-        those.
+        those. After a `rewrite`, it leaves nothing unused, whatever `max_unused`.
         """
         grace = unsigned(grace_seconds, "grace_seconds", 63)
         unused = real(max_unused, "max_unused", 0, 1)

@@ -25,9 +25,11 @@ from shardwell._store.membership import Membership, NewDevice, spec_texts
 from shardwell._store.monitoring import Monitoring
 from shardwell._store.options import (
     SnapshotRef,
+    Wanted,
     encode_code,
     encode_snapshots,
     encode_strong_code,
+    snapshot_filter,
     store_options,
 )
 from shardwell._store.private_files import PrivateAccess
@@ -62,6 +64,10 @@ class Store(
     Any number of threads and processes may use a store at once, and work is done without the GIL.
 
     A `snapshot` argument is a `Snapshot`, its id, a prefix of its id, its name, or "latest".
+    With `host`, `name` or `tag`, a method acts as if the store had only the snapshots with one of
+    those hosts, one of those names, and all of those tags, each "key" or "key=value". Where a
+    method lacks them, pass it the result of `snapshot("latest", host=...)`.
+
     `progress(done, total)` is called with counts of bytes, and the total is zero while it is
     unknown. If it raises an exception, or on Ctrl-C, the operation stops and no stored data is
     lost.
@@ -183,6 +189,9 @@ class Store(
         snapshots: SnapshotRef | Iterable[SnapshotRef] | None = None,
         *,
         decrypt: bool = False,
+        host: Wanted = None,
+        name: Wanted = None,
+        tag: Wanted = None,
         progress: ProgressCallback | None = None,
     ) -> CopyReport:
         """Copy `snapshots` to another store, transferring only the data that it lacks.
@@ -208,4 +217,5 @@ class Store(
                 volumes_left_out=[],
                 volumes=[],
             )
-        return self._native.copy_to(destination._native, wanted, bool(decrypt), progress)
+        only = snapshot_filter(host, name, tag)
+        return self._native.copy_to(destination._native, wanted, bool(decrypt), only, progress)

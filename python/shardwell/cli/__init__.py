@@ -27,6 +27,7 @@ _TASKS = {
         "restore": "Restore a snapshot to TARGET.",
         "copy": "Copy snapshots to another store: by default all, and every put and volume.",
         "forget": "Forget snapshots: those given, or those that no --keep rule keeps.",
+        "rewrite": "Remove files from snapshots, by default from all.",
         "end-series": "Say that no more backups are due in the series of SNAPSHOT.",
         "gc": "Free the space of forgotten snapshots.",
     },

@@ -112,10 +112,15 @@ def open_input(path: str, reader: str) -> IO[bytes]:
     return open(_open(path, stream).fileno(), "rb", closefd=False)
 
 
-def read_lines(path: str, reader: str) -> list[str]:
-    """Return the lines of a text file that the user wrote, such as a list of patterns."""
+def read_list(path: str, reader: str) -> bytes:
+    """Return the content of a file that lists paths or patterns."""
     with open_input(path, reader) as file:
         data = file.read((_MAX_LIST_MIB << 20) + 1)
     if len(data) > _MAX_LIST_MIB << 20:
         raise InvalidArgument(f"{path} is over {_MAX_LIST_MIB} MiB, which is too long for a list")
-    return [os.fsdecode(line) for line in split_lines(data, path)]
+    return data
+
+
+def read_lines(path: str, reader: str) -> list[str]:
+    """Return the lines of a text file that the user wrote, such as a list of patterns."""
+    return [os.fsdecode(line) for line in split_lines(read_list(path, reader), path)]

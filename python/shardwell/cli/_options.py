@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from shardwell import InvalidArgument
-from shardwell._units import parse_seconds, parse_share, parse_size
+from shardwell._units import parse_seconds, parse_share, parse_size, parse_time
 
 _Value = TypeVar("_Value")
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -32,6 +32,7 @@ class Quantity(click.ParamType[_Value]):
 SIZE = Quantity("size", parse_size)
 DURATION = Quantity("duration", parse_seconds)
 SHARE = Quantity("share", parse_share)
+TIME = Quantity("time", parse_time)
 
 threads_option = click.option(
     "--threads",

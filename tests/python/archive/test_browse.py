@@ -115,3 +115,35 @@ def test_browsing_reads_no_file_data(store, saved):
     assert len(list(store.find("*.raw"))) == 2
     with pytest.raises(sw.Unrecoverable):
         store.cat("latest", "notes.txt")
+
+
+def test_a_diff_of_a_path_is_that_part_of_the_whole_diff(store):
+    write_tree("work", {"a/same": b"1", "a/edited": b"2", "ab": b"3", "gone/file": b"4"})
+    before = store.backup("work")
+    shutil.rmtree("work/gone")
+    after = store.backup(write_tree("work", {"a/edited": b"5", "ab": b"6", "new/file": b"7"}))
+    whole = list(store.diff(before, after))
+    for path in ("a", "a/edited", "a/same", "gone", "new", "new/file"):
+        part = [change for change in whole if f"{change.entry.path}/".startswith(f"{path}/")]
+        assert list(store.diff(before, after, path)) == part
+        assert list(store.diff(before, after, os.path.abspath(f"work/{path}"))) == part
+    assert list(store.diff(before, after, os.path.abspath("work"))) == whole
+    with pytest.raises(sw.NotFound, match="nothing at absent"):
+        store.diff(before, after, "absent")
+
+
+def test_find_takes_dates_and_gives_each_snapshots_time(store):
+    days = {f"day {day}": datetime(2020, 1, day, tzinfo=timezone.utc) for day in (1, 2, 3)}
+    for name, time in days.items():
+        os.utime(write_tree("work", {name: b""}) / name, (0, time.timestamp()))
+    snapshot = store.backup("work")
+
+    def found(**limits):
+        return [match.entry.path for match in store.find("day*", **limits)]
+
+    assert found(newer=days["day 2"]) == ["day 2", "day 3"]
+    assert found(older=days["day 2"]) == ["day 1"]
+    assert found(newer=days["day 2"], older=days["day 3"]) == ["day 2"]
+    assert next(store.find("day 1")).snapshot_time == snapshot.time
+    with pytest.raises(sw.InvalidArgument, match="both newer and older"):
+        found(newer=days["day 3"], older=days["day 1"])

@@ -159,3 +159,16 @@ def test_the_old_code_may_become_the_strong_one():
     store.recode("rs:4+2", strong_code="mirror:3")
     assert sizes_by_code()["mirror:3"] < 30_000
     assert restored(store) == describe("source")
+
+
+def test_a_dry_run_foretells_the_recode_and_changes_nothing(store, saved):
+    before = contents(*DEVICES)
+    planned = store.recode("rs:3+3", inner_parity="14+2", dry_run=True)
+    with pytest.raises(sw.Error, match="allow-weaker"):
+        store.recode("rs:5+1", dry_run=True)
+    assert contents(*DEVICES) == before and store.status().code == "rs:4+2"
+    done = store.recode("rs:3+3", inner_parity="14+2")
+    assert (planned.code, planned.arenas_recoded) == (done.code, done.arenas_recoded)
+    assert planned.deleted_bytes == done.deleted_bytes
+    assert planned.written_bytes == pytest.approx(done.written_bytes, rel=0.05)
+    assert store.recode(dry_run=True).arenas_recoded == 0

@@ -23,6 +23,13 @@ class TreeCursor {
     if (current_->entry.is_folder()) advance();
   }
 
+  /// A cursor that is at `start`, even if that is a folder, or at the end if there is no `start`.
+  static TreeCursor at(ChunkStore& store, std::optional<Located> start) {
+    TreeCursor cursor{store, {}};
+    cursor.current_ = std::move(start);
+    return cursor;
+  }
+
   /// The entry that the cursor is at, or nothing at the end.
   [[nodiscard]] const std::optional<Located>& current() const noexcept { return current_; }
 
@@ -83,8 +90,14 @@ inline Extent content_of(const SnapshotRoot& snapshot, const Located& found) {
 /// Searches snapshots for the entries that match one gitignore pattern.
 class Finder {
  public:
-  Finder(ChunkStore& store, std::vector<SnapshotRoot> snapshots, std::string pattern)
-      : store_{&store}, snapshots_{std::move(snapshots)}, pattern_{std::move(pattern)} {
+  Finder(ChunkStore& store, std::vector<SnapshotRoot> snapshots, std::string pattern,
+         FindOptions options)
+      : store_{&store},
+        snapshots_{std::move(snapshots)},
+        pattern_{std::move(pattern)},
+        options_{std::move(options)} {
+    if (options_.newer && options_.older && *options_.older <= *options_.newer)
+      throw InvalidArgument{"nothing can be both newer and older than those times"};
     // In a search, a leading # or ! is part of the name and not a comment or a negation.
     if (pattern_.starts_with('#') || pattern_.starts_with('!')) pattern_.insert(0, 1, '\\');
   }
@@ -98,8 +111,10 @@ class Finder {
       }
       auto& [cursor, pattern] = *search_;
       while (auto entry = cursor.next(true)) {
+        if (options_.newer && entry->modified < *options_.newer) continue;
+        if (options_.older && entry->modified >= *options_.older) continue;
         if (pattern && pattern->match(split_path(entry->path), entry->type == FileType::kFolder)) {
-          return Match{snapshot.info.id, std::move(*entry)};
+          return Match{snapshot.info.id, std::move(*entry), snapshot.info.time};
         }
       }
     }
@@ -118,6 +133,7 @@ class Finder {
   ChunkStore* store_;
   std::vector<SnapshotRoot> snapshots_;
   std::string pattern_;
+  FindOptions options_;
   std::size_t index_ = 0;
   std::optional<std::pair<TreeCursor, std::optional<Pattern>>> search_;
 };
@@ -126,9 +142,23 @@ class Finder {
 /// content is the same in both.
 class Differ {
  public:
-  Differ(ChunkStore& store, const SnapshotRoot& before, const SnapshotRoot& after)
+  /// Compares what is at `path` and below it. Throws NotFound if neither snapshot has that.
+  Differ(ChunkStore& store, const SnapshotRoot& before, const SnapshotRoot& after,
+         std::string_view path)
       : before_{store, {shown(after, {"", before.top})}},
-        after_{store, shown(after, {"", after.top})} {}
+        after_{store, shown(after, {"", after.top})} {
+    if (path.empty()) return;
+    const auto find = [&](const SnapshotRoot& root) {
+      return try_value<NotFound>([&] { return locate(store, root, path); });
+    };
+    auto old = find(before);
+    auto now = old ? find(after) : locate(store, after, path);
+    if (old && now && old->path.empty() && now->path.empty()) return;
+    // An absolute path is the same place, even if the snapshots start at different folders.
+    if (old && now) old->path = now->path;
+    before_ = TreeCursor::at(store, old ? std::optional{shown(now ? after : before, *old)} : old);
+    after_ = TreeCursor::at(store, now ? std::optional{shown(after, *now)} : now);
+  }
 
   std::optional<Change> next() {
     while (before_.current() || after_.current()) {

@@ -137,14 +137,6 @@ inline void judge_series(std::vector<Verdict*> series, const Retention& retentio
   }
 }
 
-/// `tag` is "key" or "key=value".
-inline bool has_tag(const Snapshot& snapshot, const std::string& tag) {
-  const std::size_t equals = tag.find('=');
-  const auto found = snapshot.tags.find(tag.substr(0, equals));
-  return found != snapshot.tags.end() &&
-         (equals == std::string::npos || found->second == tag.substr(equals + 1));
-}
-
 /// Throws InvalidArgument if no snapshot has `tag`. It is most likely a typing error, and the
 /// snapshots that it was meant to keep would be forgotten.
 inline void check_tag(const std::vector<Snapshot>& snapshots, const std::string& tag) {

@@ -112,16 +112,6 @@ class Series {
   /// The most files to count in a source whose size its snapshot does not record.
   static constexpr std::uint64_t kMostCounted = 100'000;
 
-  /// Returns the paths that the user gave to the backup, relative to the top of the snapshot.
-  static std::set<std::string> named_paths(const SnapshotRoot& root) {
-    if (root.info.paths.size() == 1) return {""};
-    std::set<std::string> paths;
-    for (const std::string& path : root.info.paths) {
-      if (is_within(path, root.top.name)) paths.insert(relative_to(path, root.top.name));
-    }
-    return paths;
-  }
-
   /// Returns how a source was lost between two snapshots, or nothing if it was not.
   static std::optional<Hold::Cause> loss_between(const SourceSize& before,
                                                  const SourceSize& after) {

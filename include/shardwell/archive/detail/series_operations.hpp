@@ -54,14 +54,6 @@ inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
   return snapshots;
 }
 
-/// Publishes `notes` as roots. It works on a full or degraded store too, because `forget` must.
-inline void publish_notes(Session& session, const std::vector<SeriesNote>& notes) {
-  if (notes.empty()) return;
-
-  ChunkWriter writer{session.chunks(), {.allow_unprotected = true, .reserve = Reserve::kUse}};
-  publish(session.pool(), writer, transformed(notes, &SeriesNote::encode), no_progress());
-}
-
 /// Tombstones the snapshots in `forgotten`, and the notes that then apply to no snapshot. For each
 /// hold on a forgotten snapshot it publishes a note, so that no older snapshot is held instead.
 inline void forget_snapshots(Session& session, const std::vector<SnapshotRoot>& forgotten) {
@@ -93,7 +85,7 @@ inline void forget_snapshots(Session& session, const std::vector<SnapshotRoot>& 
     if (is_spent(note)) tombstones.push_back(note.id);
   }
   session.catalog().tombstone(tombstones);
-  publish_notes(session, notes);
+  publish_notes(session.pool(), session.chunks(), transformed(notes, &SeriesNote::encode));
 }
 
 /// Ends the series of `member`, and returns its latest snapshot.
@@ -106,7 +98,7 @@ inline Snapshot end_series(Session& session, const Snapshot& member) {
   for (const SnapshotRoot* root : found->second.snapshots()) {
     note.taken = std::max(note.taken, taken_at(root->info));
   }
-  if (!found->second.has_ended()) publish_notes(session, {note});
+  if (!found->second.has_ended()) publish_notes(session.pool(), session.chunks(), {note.encode()});
   return found->second.snapshots().back()->info;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/file_cache.hpp"
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/lost_and_found.hpp"
 #include "shardwell/archive/detail/series_operations.hpp"
@@ -35,6 +36,10 @@ class SnapshotKind final : public RootKind {
 
   void count_copy(const Root& root, CopyReport& report) const override {
     if (const auto snapshot = SnapshotRoot::of(root)) report.copied.push_back(snapshot->info);
+  }
+
+  void purge_cache(Session& session) const override {
+    purge_file_caches(session.cache_folder(), session.chunks());
   }
 
   /// Descends only into the folders under which something is lost.

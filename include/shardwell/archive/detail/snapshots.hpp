@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -105,6 +106,16 @@ struct SnapshotRoot {
 
   [[nodiscard]] std::string describe() const { return detail::describe(info); }
 };
+
+/// Returns the paths that the user gave to the backup, relative to the top of the snapshot.
+inline std::set<std::string> named_paths(const SnapshotRoot& root) {
+  if (root.info.paths.size() == 1) return {""};
+  std::set<std::string> paths;
+  for (const std::string& path : root.info.paths) {
+    if (is_within(path, root.top.name)) paths.insert(relative_to(path, root.top.name));
+  }
+  return paths;
+}
 
 /// Returns the live snapshots, oldest first by their `time`.
 inline std::vector<SnapshotRoot> list_snapshots(const CatalogState& state) {

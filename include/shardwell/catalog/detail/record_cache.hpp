@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "shardwell/catalog/detail/record_files.hpp"
 #include "shardwell/device/directory.hpp"
@@ -51,6 +52,15 @@ class RecordCache {
     confirmed_cache().for_each_file(
         [&](const RecordId& id, const std::string&) { ids.insert(id); });
     return ids;
+  }
+
+  /// When `note_confirmed` was called for each of those records.
+  [[nodiscard]] std::vector<Time> confirmation_times() const {
+    std::vector<Time> times;
+    confirmed_cache().for_each_file([&](const RecordId&, const std::string& path) {
+      if (const auto status = status_of(path)) times.push_back(status->modified());
+    });
+    return times;
   }
 
   /// Removes the records for which `is_needed(id)` is false.

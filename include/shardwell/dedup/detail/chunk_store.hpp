@@ -24,6 +24,9 @@
 
 namespace shardwell::detail {
 
+/// Where the index is, in the folder of the cache.
+inline constexpr const char* kIndexFolder = "index";
+
 /// Indices into a list of chunk names, with one inner list for each stored group and one for the
 /// names that were not found. A delta is listed under the group of its main base. Within a stored
 /// group's list, equal names are adjacent.
@@ -50,7 +53,7 @@ class ChunkStore {
         policy_{std::move(policy)},
         scratch_{cache_folder, memory_bytes / 16},
         index_{arenas, *policy_, scratch_,
-               cache_folder.empty() ? "" : join_path(cache_folder, "index"), memory_bytes},
+               cache_folder.empty() ? "" : join_path(cache_folder, kIndexFolder), memory_bytes},
         groups_{arenas, *policy_, memory_bytes / 16} {}
 
   [[nodiscard]] ArenaStore& arenas() const noexcept { return *arenas_; }

@@ -40,12 +40,17 @@ struct ArenaUse {
 /// The arenas that hold a live chunk.
 using Usage = std::pmr::map<ArenaId, ArenaUse>;
 
+/// Whether a collection may leave chunks that no root refers to, where that saves work or space.
+enum class Garbage : bool { kMayStay, kMustGo };
+
 /// Give every root to `walk()`, and then call `finish`.
 class Liveness : Pinned {
  public:
   /// The caller keeps `store` and `progress` alive.
-  Liveness(ChunkStore& store, Progress& progress, std::size_t threads)
+  Liveness(ChunkStore& store, Progress& progress, std::size_t threads,
+           Garbage garbage = Garbage::kMayStay)
       : store_{&store},
+        frees_bases_{garbage == Garbage::kMustGo || store.arenas().format().deltas},
         walk_{store, progress, [this](const ChunkLocation& place) { return count(place); },
               [this](const ChunkCopy& delta) { return note_bases(delta); }} {
     walk_.use_threads(threads);
@@ -69,6 +74,23 @@ class Liveness : Pinned {
       }
     }
     return usage_;
+  }
+
+  /// Whether the arena has anything of a chunk that no root refers to: a copy, even one that is a
+  /// base, or a dead delta, which may name such a chunk as its base.
+  [[nodiscard]] bool holds_garbage(const ArenaUse& use) const {
+    if (!use.has_unused()) return false;
+    const auto is_content = [&](const ChunkLocation& copy) {
+      return walk_.use_of(copy.arena->id, copy.slot) == Walk::Use::kContent;
+    };
+    const auto summary = store_->index().summary(use.id);
+    for (std::size_t slot = 0; summary && slot < summary->chunks().size(); ++slot) {
+      if (walk_.use_of(use.id, slot) == Walk::Use::kContent) continue;
+      if (summary->is_delta(slot) ||
+          std::ranges::none_of(store_->index().find_all(summary->chunks()[slot].id), is_content))
+        return true;
+    }
+    return !summary;
   }
 
   /// Says which arenas will be repacked. Returns those others in which more than the fraction
@@ -176,7 +198,7 @@ class Liveness : Pinned {
   ChunkStore* store_;
   ArenaList walked_{&store_->scratch()};  // The arenas there were at the start.
   // If the store makes no more deltas, freeing a base would store each of its deltas whole.
-  bool frees_bases_ = store_->arenas().format().deltas;
+  bool frees_bases_;
   Walk walk_;
   std::pmr::monotonic_buffer_resource memory_{&store_->scratch()};
   Usage usage_{&memory_};

@@ -1,8 +1,8 @@
 #pragma once
 
 // Publishing new roots. This is the writer's half of the protocol that lets backups and gc run
-// without locks: each side publishes its intention, and then refreshes. gc.hpp has the collector's
-// half, and "Backups beside gc" in docs/architecture.md says why it is safe.
+// without locks: each side publishes its intention, and then refreshes. collector.hpp has the
+// other half, and "Backups beside gc" in docs/architecture.md says why it is safe.
 
 #include <vector>
 
@@ -93,6 +93,13 @@ inline std::vector<RootId> publish(Pool& pool, ChunkWriter& writer,
 inline RootId publish_root(Pool& pool, ChunkWriter& writer, const Buffer& body,
                            Progress& progress = no_progress()) {
   return publish(pool, writer, {body}, progress).front();
+}
+
+/// Publishes roots that refer to no chunk. It works on a full or degraded store too.
+inline void publish_notes(Pool& pool, ChunkStore& store, const std::vector<Buffer>& bodies) {
+  if (bodies.empty()) return;
+  ChunkWriter writer{store, {.allow_unprotected = true, .reserve = Reserve::kUse}};
+  publish(pool, writer, bodies, no_progress());
 }
 
 /// Calls `write` until it does not throw GcConflict, at most `kPublishAttempts` times, and returns

@@ -6,12 +6,13 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/dedup/detail/chunk_uses.hpp"
 #include "shardwell/pool/detail/survival.hpp"
-#include "shardwell/store/detail/gc.hpp"
+#include "shardwell/store/detail/collector.hpp"
 
 namespace shardwell::detail {
 
@@ -27,7 +28,7 @@ class Recoder {
       throw InvalidArgument{"the most shared chunks must be a fraction from 0 to 1 of the data"};
     }
     configure(options);
-    return rewrite_all(options.shared);
+    return options.dry_run ? estimate(options.shared) : rewrite_all(options.shared);
   }
 
   /// Rewrites old data to match the store's current codes. Data that has the strong code keeps it,
@@ -52,13 +53,49 @@ class Recoder {
     throw Error{"backups or gc kept undoing the recode. Run it again"};
   }
 
+  /// Returns the report of a dry run.
+  RecodeReport estimate(double shared) {
+    const InnerParity& inner = report_.inner_parity;
+    const auto add_written = [&](double size_bytes, bool is_strong) {
+      const Code code = code_for(is_strong);
+      size_bytes *= static_cast<double>(code.n()) / static_cast<double>(code.k());
+      if (inner.parity_blocks != 0)
+        size_bytes *=
+            1 + static_cast<double>(inner.parity_blocks) / static_cast<double>(inner.data_blocks);
+      report_.written_bytes += static_cast<std::uint64_t>(size_bytes);
+    };
+    find_shared(shared);
+    for (const ChunkId& id : shared_) {
+      if (const auto place = store_->index().find_any(id))
+        report_.shared_bytes += place->chunk().size_bytes;
+    }
+    const auto count_if_stale = [&](const ArenaUse& use) {
+      if (!is_stale(use)) return false;
+      add_written(use.live_bytes, use.kind == ChunkKind::kNode);
+      return true;
+    };
+    const RepackRules rules{"recode", count_if_stale, {}};
+    const GcReport plan =
+        Collector{*session_, {.max_unused = 1, .dry_run = true}, *progress_, &rules}.run();
+    report_.arenas_recoded = plan.arenas_repacked;
+    report_.deleted_bytes = plan.deleted_bytes;
+    return report_;
+  }
+
+  /// The code that a new arena gets or, in a dry run, would get.
+  [[nodiscard]] Code code_for(bool is_strong) const {
+    const auto state = pool_->state();
+    const CatalogState& current = *state;
+    return pool_->codes().for_new_arena(planned_ ? *planned_ : current, is_strong);
+  }
+
   void set_target(const Config& config) {
     report_.code = config.code;
     report_.strong_code = config.strong_code;
     report_.inner_parity = config.inner_parity;
   }
 
-  /// Checks the new codes, and publishes them in the configuration.
+  /// Checks the new codes, and publishes them in the configuration unless this is a dry run.
   void configure(const RecodeOptions& options) {
     const auto change = [&](Config& config) {
       const auto state = complete_state(*pool_, "recode");
@@ -72,7 +109,11 @@ class Recoder {
     };
     Config trial = pool_->state()->config;
     change(trial);  // Any refusal comes before anything is written.
-    change_config(pool_->catalog(), change);
+    if (options.dry_run) {
+      planned_.emplace(*pool_->state()).config = trial;
+    } else {
+      change_config(pool_->catalog(), change);
+    }
   }
 
   /// Throws if the store, its trees or its shards would survive less under `after` than `before`.
@@ -96,7 +137,7 @@ class Recoder {
   /// changed the codes.
   [[nodiscard]] std::shared_ptr<const PoolState> checked_state() const {
     auto state = complete_state(*pool_, "recode");
-    const Config& config = state->config;
+    const Config& config = planned_ ? planned_->config : state->config;
     if (config.code != report_.code || config.strong_code != report_.strong_code ||
         config.inner_parity != report_.inner_parity) {
       throw Error{"another recode has changed the store's codes since this one began"};
@@ -108,8 +149,7 @@ class Recoder {
   void find_shared(double fraction) {
     const auto state = checked_state();
     shared_.clear();
-    if (fraction == 0 || pool_->codes().for_new_arena(*pool_->state(), true).spec() == report_.code)
-      return;
+    if (fraction == 0 || code_for(true).spec() == report_.code) return;
     shared_ = ChunkUses{*store_, state->catalog.live_roots(), *progress_}.most_shared(fraction);
   }
 
@@ -145,8 +185,8 @@ class Recoder {
       return keeps_shared_ ? place.arena->code == report_.strong_code
                            : shared_.contains(place.chunk().id);
     };
-    const RewriteRules rules{"recode", [&](const ArenaUse& use) { return is_stale(use); },
-                             is_strong};
+    const RepackRules rules{"recode", [&](const ArenaUse& use) { return is_stale(use); },
+                            is_strong};
     const GcReport done = Collector{*session_, {.max_unused = 1}, *progress_, &rules}.run();
     report_.arenas_recoded += done.arenas_repacked;
     report_.deleted_bytes += done.deleted_bytes;
@@ -170,7 +210,7 @@ class Recoder {
     const bool is_strong =
         use.kind == ChunkKind::kNode ||
         (object->code == report_.strong_code && (keeps_shared_ || is_mostly_shared(use)));
-    return object->code != pool_->codes().for_new_arena(*pool_->state(), is_strong).spec();
+    return object->code != code_for(is_strong).spec();
   }
 
   /// Whether the most shared chunks make up at least half of an arena's live bytes.
@@ -188,6 +228,7 @@ class Recoder {
   ChunkStore* store_ = &session_->chunks();
   Pool* pool_ = &session_->pool();
   Progress* progress_;
+  std::optional<CatalogState> planned_;  // In a dry run, the state with the new codes.
   ChunkIds shared_;
   bool keeps_shared_ = false;
   RecodeReport report_;

@@ -12,14 +12,6 @@
 
 namespace shardwell::detail {
 
-/// Moves the data in journals into arenas. Until then that data keeps the code and the devices that
-/// it was written with. In a locked store this does nothing, and the next gc packs them.
-inline void pack_journals(Session& session) {
-  if (session.locked()) return;
-  session.chunks().begin();
-  for (const auto& kind : session.kinds()) kind->pack_journals(session);
-}
-
 /// Recodes the arenas that have neither `code` nor the store's strong code. `code` is the store's
 /// code or, in a dry run, the one that it would get. In a dry run, in a locked store, or while a
 /// device is missing, it only counts those arenas in the mover's report.

@@ -70,6 +70,9 @@ class RootKind : public Interface {
   /// gc: lets go of what has outlived its time, before gc finds what is live.
   virtual void expire(Session& /*session*/, GcReport& /*report*/) const {}
 
+  /// gc, after a purge: removes from the STORE folder's cache what it says of chunks that are gone.
+  virtual void purge_cache(Session& /*session*/) const {}
+
   /// Whether this kind may have data in journals, which recode and rebalance do not reach.
   [[nodiscard]] virtual bool has_journals(const CatalogState& /*state*/) const { return false; }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "shardwell/store/detail/chunk_scrub.hpp"
-#include "shardwell/store/detail/gc.hpp"
+#include "shardwell/store/detail/complete_state.hpp"
 #include "shardwell/store/detail/keys.hpp"
 #include "shardwell/store/detail/salvage.hpp"
 

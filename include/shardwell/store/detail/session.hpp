@@ -203,6 +203,14 @@ class Session {
   PerProcess<Parts> parts_;
 };
 
+/// Moves the data in journals into arenas. Until then that data keeps the code and the devices that
+/// it was written with. In a locked store this does nothing, and the next gc packs them.
+inline void pack_journals(Session& session) {
+  if (session.locked()) return;
+  session.chunks().begin();
+  for (const auto& kind : session.kinds()) kind->pack_journals(session);
+}
+
 /// Wraps `next`, which reads from the session's chunks, as a Cursor that keeps the session open.
 /// The cursor throws InvalidArgument if it is used in a forked child.
 template <class Next>

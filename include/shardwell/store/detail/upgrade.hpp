@@ -8,7 +8,7 @@
 #include <string>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
-#include "shardwell/store/detail/gc.hpp"
+#include "shardwell/store/detail/collector.hpp"
 
 namespace shardwell::detail {
 
@@ -39,7 +39,7 @@ inline UpgradeReport upgrade_store(Session& session, const UpgradeOptions& optio
   const auto is_strong = [&](const ChunkLocation& place) {
     return place.arena->code == pool.state()->config.strong_code;
   };
-  const RewriteRules rules{"upgrade", is_stale, is_strong};
+  const RepackRules rules{"upgrade", is_stale, is_strong};
   const GcReport done = Collector{session, {.max_unused = 1}, progress, &rules}.run();
   if (done.arenas_without_room != 0) {
     throw IoError{"new data is stored in the new format, but there is no room to rewrite " +

@@ -1,6 +1,7 @@
 """The files in a snapshot, as they are listed, compared and found."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from shardwell._store.results import EntryType
@@ -39,7 +40,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Match:
-    """An entry that `Store.find` found, with the id of its snapshot."""
+    """An entry that `Store.find` found, with the id and the time of its snapshot."""
 
     snapshot: str
     entry: Entry
+    snapshot_time: datetime

@@ -85,3 +85,8 @@ class Status:
     findings: list[str]
     """A sentence for each thing that needs attention. It is empty if all is well."""
     series: list[SeriesStatus]
+    locked: bool
+    """Whether the store was opened without its password. What it holds is then unknown: the counts,
+    the sizes before coding, the times of backups and the series are left empty."""
+    last_write: datetime | None
+    """When data was last added, or a backup last made through this STORE folder."""

@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from datetime import datetime
 from typing import Any, cast
 
 import click
@@ -11,18 +10,16 @@ import click
 from shardwell import BackupReport, ImageReport, Store
 from shardwell._arguments import ProgressCallback
 from shardwell._store.options import BackupOptions
-from shardwell._units import parse_time
 from shardwell.cli._exclude_options import exclude_options
 from shardwell.cli._formatting import counted, short_name, warn_of_problems
 from shardwell.cli._image_backup import describe_image, read_changes
 from shardwell.cli._inputs import claim_input
-from shardwell.cli._options import SIZE, allow_unprotected_option, dry_run_option
+from shardwell.cli._options import SIZE, TIME, allow_unprotected_option, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
+from shardwell.cli._path_lists import listed_paths
 from shardwell.cli._store_command import writing_store_command
 
-
-def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
-    return None if text is None else parse_time(text)
+_LIST = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 
 def _tags(texts: tuple[str, ...]) -> dict[str, str]:
@@ -73,13 +70,34 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions) -> Ex
 
 @click.command()
 @writing_store_command
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option(
+    "--files-from", multiple=True, type=_LIST, help="Also the paths in this file, one to a line."
+)
+@click.option(
+    "--files-from-raw", multiple=True, type=_LIST, help="The same, as find -print0 writes them."
+)
 @click.option("--name", help="The snapshot's name.  [default: the last part of PATH]")
 @click.option("--host", help="The machine that it is said to be of.  [default: this one's name]")
 @click.option(
     "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="A tag to save with the snapshot."
 )
 @exclude_options
+@click.option(
+    "--exclude-caches", is_flag=True, help="Leave out what a CACHEDIR.TAG marks as a cache."
+)
+@click.option(
+    "--exclude-if-present",
+    multiple=True,
+    metavar="NAME[:TEXT]",
+    help="Leave out the rest of each folder that has NAME, which may have to start with TEXT.",
+)
+@click.option(
+    "--exclude-larger-than",
+    "exclude_larger_than_bytes",
+    type=SIZE,
+    help="Leave out the files larger than this.",
+)
 @click.option(
     "--one-file-system", "-x", is_flag=True, help="Leave out what is mounted inside PATH."
 )
@@ -95,8 +113,7 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions) -> Ex
 @allow_unprotected_option
 @click.option(
     "--time",
-    callback=_time,
-    metavar="TIME",
+    type=TIME,
     help="The snapshot's time, such as '2026-01-31 03:00', local unless it has an offset.",
 )
 @click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space.")
@@ -111,6 +128,8 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions) -> Ex
 def backup(
     store: Store,
     paths: tuple[str, ...],
+    files_from: tuple[str, ...],
+    files_from_raw: tuple[str, ...],
     tags: tuple[str, ...],
     dry_run: bool,
     from_command: bool,
@@ -133,6 +152,12 @@ def backup(
       shardwell backup ~/store --name db --from-command -- pg_dump shop
       shardwell backup ~/store --image /dev/sdb
     """
+    if files_from or files_from_raw:
+        if from_command or image:
+            raise click.UsageError("a list of paths goes with neither --from-command nor --image")
+        paths += listed_paths(files_from, files_from_raw)
+    if not paths:
+        raise click.UsageError("Missing argument 'PATH...'.")
     if "-" in paths and len(paths) > 1 and not from_command:
         raise click.UsageError("standard input cannot share a snapshot with other paths")
     if not image and (exact or (block_size, parent, changed) != (None, None, None)):

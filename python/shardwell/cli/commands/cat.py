@@ -6,6 +6,7 @@ import click
 
 from shardwell import Store
 from shardwell.cli._entries import print_content_as_json
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._output import wants_json
 from shardwell.cli._store_command import store_command
 
@@ -14,6 +15,7 @@ from shardwell.cli._store_command import store_command
 @store_command
 @click.argument("snapshot")
 @click.argument("path", default="")
+@filtered_snapshot
 def cat(store: Store, snapshot: str, path: str) -> None:
     """Print one file of a snapshot.
 

@@ -3,6 +3,7 @@
 import click
 
 from shardwell import Store
+from shardwell.cli._filter_options import Filter, filter_options
 from shardwell.cli._formatting import counted
 from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar, warn
 from shardwell.cli._passwords import DESTINATION_PASSWORD, PASSWORD
@@ -15,7 +16,10 @@ from shardwell.cli._store_command import open_store, store_command
 @click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
 @click.option("--decrypt", is_flag=True, help="Allow a DESTINATION that is not encrypted.")
 @DESTINATION_PASSWORD.options
-def copy(store: Store, destination: str, snapshots: tuple[str, ...], decrypt: bool) -> Exit:
+@filter_options
+def copy(
+    store: Store, destination: str, snapshots: tuple[str, ...], decrypt: bool, only: Filter
+) -> Exit:
     """Copy snapshots to another store: by default all, and every put and volume.
 
     Only the chunks that DESTINATION lacks are sent. Exits 3 if there are warnings about it. Exits
@@ -30,7 +34,7 @@ def copy(store: Store, destination: str, snapshots: tuple[str, ...], decrypt: bo
     with open_store(destination, passwords) as other, progress_bar("Copying") as bar:
         if not other.encrypted and not store.encrypted and DESTINATION_PASSWORD.is_given:
             warn(f"{destination} is NOT encrypted")
-        report = store.copy_to(other, snapshots or None, decrypt=decrypt, progress=bar)
+        report = store.copy_to(other, snapshots or None, decrypt=decrypt, progress=bar, **only)
         warnings = other.warnings()
     text = (
         f"Copied {counted(len(report.copied), 'snapshot')}"

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from shardwell import DeployedTarget, Store
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import counted
 from shardwell.cli._output import human_bytes, print_result, printable, progress_bar
 from shardwell.cli._store_command import store_command
@@ -25,6 +26,7 @@ def _line(target: DeployedTarget) -> str:
 @click.option("--overwrite", is_flag=True, help="Write over a target that holds other data.")
 @click.option("--update", is_flag=True, help="Like --overwrite, but fetch only what differs.")
 @click.option("--path", default="", metavar="SUB", help="The image's path, in a folder's snapshot.")
+@filtered_snapshot
 def deploy(store: Store, snapshot: str, targets: tuple[str, ...], **options: Any) -> None:
     """Write a disk image over each TARGET.
 

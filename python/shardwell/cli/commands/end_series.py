@@ -3,6 +3,7 @@
 import click
 
 from shardwell import Store
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import local_time, short_name
 from shardwell.cli._output import print_result
 from shardwell.cli._store_command import store_command
@@ -11,6 +12,7 @@ from shardwell.cli._store_command import store_command
 @click.command("end-series")
 @store_command
 @click.argument("snapshot")
+@filtered_snapshot
 def end_series(store: Store, snapshot: str) -> None:
     """Say that no more backups are due in the series of SNAPSHOT.
 

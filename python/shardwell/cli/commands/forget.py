@@ -7,6 +7,7 @@ import click
 
 from shardwell import Retention, Store, Verdict
 from shardwell._store.options import CALENDAR_RULES, SERIES_KEYS
+from shardwell.cli._filter_options import Filter, filter_options
 from shardwell.cli._formatting import counted, local_time, table
 from shardwell.cli._options import dry_run_option, option_with_default
 from shardwell.cli._output import print_result, warn
@@ -48,17 +49,17 @@ def _keep_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--keep-tag", "tags", multiple=True, metavar="KEY[=VALUE]", help="Keep those with this tag."
 )
-@click.option("--name", help="Apply the rules only to snapshots of this name.")
 @option_with_default(
     "--group-by",
     default=",".join(SERIES_KEYS),
     help="Apply the rules separately to each group with these in common.",
 )
 @dry_run_option(help="Only show what would be forgotten.")
+@filter_options
 def forget(
     store: Store,
     snapshots: tuple[str, ...],
-    name: str | None,
+    only: Filter,
     group_by: str,
     dry_run: bool,
     **keep: Any,
@@ -73,15 +74,16 @@ def forget(
       shardwell forget ~/store --keep-daily 7 --keep-weekly 5 --keep-monthly 12
     """
     rules = {rule: value for rule, value in keep.items() if value not in (None, ())}
-    if bool(snapshots) == bool(rules) or (snapshots and name):
+    if bool(snapshots) == bool(rules):
         raise click.UsageError("give either the snapshots to forget, or --keep rules")
     if snapshots:
         verdicts = [
-            Verdict(snapshot, [], []) for snapshot in store.forget(snapshots, dry_run=dry_run)
+            Verdict(snapshot, [], [])
+            for snapshot in store.forget(snapshots, dry_run=dry_run, **only)
         ]
     else:
         series = [key.strip().lower() for key in group_by.split(",") if key.strip()]
-        verdicts = store.retain(Retention(group_by=series, **rules), name=name, dry_run=dry_run)
+        verdicts = store.retain(Retention(group_by=series, **rules), dry_run=dry_run, **only)
     gone, kept, rows = [], [], []
     for verdict in verdicts:
         snapshot, reasons = verdict.snapshot, verdict.reasons
@@ -90,7 +92,9 @@ def forget(
         else:
             gone.append(snapshot)
         action, when = "keep" if reasons else "forget", local_time(snapshot.time)
-        rows.append((action, snapshot.id[:8], when, snapshot.name, ", ".join(reasons)))
+        rows.append(
+            (action, snapshot.id[:8], when, snapshot.name, snapshot.host, ", ".join(reasons))
+        )
     summary = f"{'Would forget' if dry_run else 'Forgot'} {counted(len(gone), 'snapshot')}."
     if gone and not dry_run:
         summary += " Run gc to free the space."

@@ -5,7 +5,7 @@ import click
 from shardwell import Store
 from shardwell.cli._formatting import counted
 from shardwell.cli._options import DURATION, SHARE, dry_run_option, option_with_default
-from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar, warn
+from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar, warn
 from shardwell.cli._store_command import store_command
 
 
@@ -24,7 +24,8 @@ from shardwell.cli._store_command import store_command
 def gc(store: Store, max_unused: float, grace: float, dry_run: bool) -> Exit:
     """Free the space of forgotten snapshots.
 
-    It needs every device, may run beside backups, and may be interrupted at any time.
+    It needs every device, may run beside backups, and may be interrupted at any time. After a
+    rewrite it leaves nothing unused, and exits 3 if what was removed may be left somewhere.
 
     \b
     Example:
@@ -54,9 +55,16 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool) -> Exit:
     if report.arenas_spared:
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
+    if report.purged and not report.remains and not dry_run:
+        text += "\nWhat rewrite removed is gone from the devices."
+    if not report.purged:  # The purge has warned of these, and cron need not mail them again.
+        text += "".join(f"\nNote: {printable(sentence)}." for sentence in report.remains)
     print_result({**vars(report), "dry_run": dry_run}, text)
-    if not report.arenas_without_room:
-        return Exit.DONE
-    left = counted(report.arenas_without_room, "arena")
-    warn(f"a device is full, so {left} could not be repacked. Make room, and run gc again")
-    return Exit.WARNING
+    warnings = list(report.remains) if report.purged else []
+    if report.arenas_without_room:
+        left = counted(report.arenas_without_room, "arena")
+        warnings.append(
+            f"a device is full, so {left} could not be repacked. Make room, and run gc again"
+        )
+    warn(*warnings)
+    return Exit.WARNING if warnings else Exit.DONE

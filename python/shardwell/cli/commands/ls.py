@@ -4,6 +4,7 @@ import click
 
 from shardwell import Store
 from shardwell.cli._entries import long_option, print_entries, recursive_option
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._store_command import store_command
 
 
@@ -13,6 +14,7 @@ from shardwell.cli._store_command import store_command
 @click.argument("path", default="")
 @long_option
 @recursive_option
+@filtered_snapshot
 def ls(store: Store, snapshot: str, path: str, long: bool, recursive: bool) -> None:
     """List the files in a snapshot, or under PATH in it.
 

@@ -9,6 +9,7 @@ from shardwell import Store
 from shardwell._mount.mounted_view import MOUNT_OPTIONS, MountedView
 from shardwell._mount.mounting import Stop, run_mount
 from shardwell._mount.view import View
+from shardwell.cli._filter_options import Filter, filter_options
 from shardwell.cli._options import Command
 from shardwell.cli._output import Exit, printable
 from shardwell.cli._serving import child_command, deduplicated_warn, report_ready
@@ -52,7 +53,8 @@ def mount_until_stopped(
 @click.command()
 @store_command
 @mount_options
-def mount(store: Store, **mount_arguments: Any) -> Exit:
+@filter_options
+def mount(store: Store, only: Filter, **mount_arguments: Any) -> Exit:
     """Show every snapshot, read-only, in an empty FOLDER.
 
     They are under ids/, names/ and dates/YYYY/MM/DD/, and `latest` is the newest. The mount lasts
@@ -62,5 +64,5 @@ def mount(store: Store, **mount_arguments: Any) -> Exit:
     Example:
       shardwell mount ~/store ~/mnt --run 'diff -r ~/mnt/latest/ ~/work'
     """
-    operations = MountedView(View(store, max_age_seconds=1), deduplicated_warn())
+    operations = MountedView(View(store, max_age_seconds=1, **only), deduplicated_warn())
     return mount_until_stopped(store, operations, MOUNT_OPTIONS, **mount_arguments)

@@ -7,6 +7,7 @@ import time
 import click
 
 from shardwell import Store
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import counted, warn_of_problems
 from shardwell.cli._open_files import raise_open_file_limit
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
@@ -27,6 +28,7 @@ from shardwell.cli._store_command import store_command
 @click.option(
     "--overwrite", is_flag=True, help="Replace what is in the way. Other files are left alone."
 )
+@filtered_snapshot
 def restore(
     store: Store, snapshot: str, target: str, paths: tuple[str, ...], overwrite: bool
 ) -> Exit:

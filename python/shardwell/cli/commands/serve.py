@@ -17,6 +17,7 @@ from shardwell._mount.nbd_server import (
     serving,
 )
 from shardwell._mount.overlay import Overlay
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import short_name
 from shardwell.cli._output import Exit, human_bytes, warn
 from shardwell.cli._serving import child_command, deduplicated_warn, report_ready
@@ -60,6 +61,7 @@ def _endpoint(
     help="Keep the writes here, encrypted; implies --overlay.  [default: $TMPDIR]",
 )
 @click.option("--run", metavar="COMMAND", help="Run a shell command with $uri set, and then stop.")
+@filtered_snapshot
 def serve(
     store: Store,
     snapshot: str,

@@ -3,21 +3,28 @@
 import click
 
 from shardwell import Store
+from shardwell.cli._filter_options import Filter, filter_options
 from shardwell.cli._formatting import local_time, table
 from shardwell.cli._output import human_bytes, print_result
 from shardwell.cli._store_command import store_command
 
 
+def _paths(paths: list[str]) -> str:
+    shown = paths if len(paths) <= 5 else [*paths[:4], f"and {len(paths) - 4:,} more"]
+    return " ".join(shown)
+
+
 @click.command()
 @store_command
-def snapshots(store: Store) -> None:
+@filter_options
+def snapshots(store: Store, only: Filter) -> None:
     """List the snapshots, oldest first.
 
     \b
     Example:
-      shardwell snapshots ~/store
+      shardwell snapshots ~/store --host laptop
     """
-    found = store.snapshots()
+    found = store.snapshots(**only)
     rows = [
         (
             snapshot.id[:8],
@@ -26,7 +33,7 @@ def snapshots(store: Store) -> None:
             snapshot.host,
             f"{snapshot.files:,}",
             human_bytes(snapshot.size_bytes),
-            " ".join(snapshot.paths),
+            _paths(snapshot.paths),
             " ".join(f"{key}={value}" if value else key for key, value in snapshot.tags.items()),
         )
         for snapshot in found

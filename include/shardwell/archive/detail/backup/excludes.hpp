@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cwchar>
-#include <locale>
 #include <span>
 #include <sstream>
 #include <string>
@@ -16,17 +14,9 @@
 
 #include "shardwell/archive/detail/backup/exclude_paths.hpp"
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/os/detail/utf8.hpp"
 
 namespace shardwell::detail {
-
-inline bool is_utf8(std::string_view text) {
-  const std::u8string bytes{text.begin(), text.end()};
-  std::mbstate_t state{};
-  const auto& utf8 =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  return std::cmp_equal(utf8.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()),
-                        bytes.size());
-}
 
 /// Explains a likely typing mistake in a pattern that matched nothing. Returns an empty string if
 /// the pattern looks right.
@@ -149,8 +139,9 @@ class Excludes {
   /// Whether a path that was itself named for backup is excluded. It is if a line spells out its
   /// path without wildcards or, for a file, gives its exact name. If a line gives a folder's name,
   /// or matches a file by a wildcard, the verdict is unclear: the user may have meant it only for
-  /// what is inside the sources.
-  [[nodiscard]] Verdict verdict_for_named(const SourcePath& source, bool is_folder) const {
+  /// what is inside the sources. `counting` is as for `match`.
+  [[nodiscard]] Verdict verdict_for_named(const SourcePath& source, bool is_folder,
+                                          Excludes* counting = nullptr) const {
     const std::string name = base_name(source.typed);
     const auto spells_it = [&](const PatternParts& parts) {
       const auto [path, count] = literal_start(parts);
@@ -164,6 +155,8 @@ class Excludes {
                                             : (is_literal || !is_folder) &&
                                                   matches_wildcard(pattern.parts.front(), name);
       if (!applies) continue;
+      if (counting != nullptr)
+        counting->lines_[line].origins |= static_cast<unsigned>(Interpretation::Origin::kSource);
       const bool is_clear = pattern.anchored || (is_literal && !is_folder);
       verdict = pattern.negated ? Verdict::kKeep
                 : is_clear      ? Verdict::kLeaveOut
@@ -172,32 +165,42 @@ class Excludes {
     return verdict;
   }
 
+  /// One line, and how it has matched so far.
+  struct Line {
+    std::string text;
+    unsigned origins = 0;  ///< The Origin bits of the interpretations that have matched.
+
+    [[nodiscard]] bool has_matched() const noexcept { return origins != 0; }
+
+    /// Whether it has matched in a way that the user may not have meant.
+    [[nodiscard]] bool is_ambiguous() const noexcept {
+      return origins >= (static_cast<unsigned>(Interpretation::Origin::kSource) |
+                         static_cast<unsigned>(Interpretation::Origin::kAbove));
+    }
+  };
+
+  [[nodiscard]] const std::vector<Line>& lines() const noexcept { return lines_; }
+
   /// Call after a walk. Reports the lines that were ambiguous, or that matched nothing and look
   /// mistyped.
   [[nodiscard]] std::vector<Problem> warnings() const {
-    constexpr auto kBoth = static_cast<unsigned>(Interpretation::Origin::kSource) |
-                           static_cast<unsigned>(Interpretation::Origin::kAbove);
     std::vector<Problem> problems;
-    for (const auto& [text, origins] : lines_) {
-      const std::string start = "the exclude pattern '" + text + "' ";
-      if (origins >= kBoth) {
-        problems.push_back({text, start + "may start at a source or at a folder above it, so what "
-                                          "it matches either way was left out. Write it as an "
-                                          "absolute path, or start it with **/"});
-      } else if (const std::string mistake = origins == 0 ? mistake_in(text) : "";
+    for (const Line& line : lines_) {
+      const std::string start = "the exclude pattern '" + line.text + "' ";
+      if (line.is_ambiguous()) {
+        problems.push_back({line.text, start +
+                                           "may start at a source or at a folder above it, so what "
+                                           "it matches either way was left out. Write it as an "
+                                           "absolute path, or start it with **/"});
+      } else if (const std::string mistake = line.has_matched() ? "" : mistake_in(line.text);
                  !mistake.empty()) {
-        problems.push_back({text, start + "matched nothing: " + mistake});
+        problems.push_back({line.text, start + "matched nothing: " + mistake});
       }
     }
     return problems;
   }
 
  private:
-  struct Line {
-    std::string text;
-    unsigned origins = 0;  ///< The Origin bits of the interpretations that have matched.
-  };
-
   struct Rule {
     Pattern pattern;
     std::size_t line = 0;

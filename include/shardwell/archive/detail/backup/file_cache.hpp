@@ -17,6 +17,7 @@
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/dedup/detail/cache_file.hpp"
 #include "shardwell/os/detail/file_status.hpp"
+#include "shardwell/os/detail/folder.hpp"
 
 namespace shardwell::detail {
 
@@ -46,12 +47,16 @@ struct Stamp {
   friend bool operator==(const Stamp&, const Stamp&) = default;
 };
 
+inline constexpr std::string_view kFileCacheMagic = "SWFS";
+inline constexpr const char* kFileCacheSuffix = ".files";
+
 /// The cache file, in `folder`, for backups of exactly these `paths`.
 inline CacheFile file_cache_of(const std::string& folder, const ChunkPolicy& policy,
                                const std::vector<std::string>& paths) {
   Buffer key;
   for (const std::string& path : paths) WireWriter{key}.text(path);
-  return {join_path(folder, policy.name(key).hex().substr(0, 32) + ".files"), "SWFS", &policy};
+  return {join_path(folder, policy.name(key).hex().substr(0, 32) + kFileCacheSuffix),
+          kFileCacheMagic, &policy};
 }
 
 /// Added to the kind of a record's content if an equal stamp would not prove that it is unchanged.
@@ -72,6 +77,12 @@ class FileCacheReader {
     while (!ended_ && std::is_lt(walk_order(path_, path))) advance();
     if (ended_ || path_ != path) return std::nullopt;
     return content_;
+  }
+
+  /// Calls `visit(path, stamp, content, is_trusted)` for each record that is left.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (; !ended_; advance()) visit(path_, stamp_, content_, is_trusted_);
   }
 
  private:
@@ -131,5 +142,21 @@ class FileCacheWriter {
   std::string last_path_;
   Buffer record_;
 };
+
+/// Keeps, in each file cache in `folder`, only the files whose content the store still has.
+inline void purge_file_caches(const std::string& folder, ChunkStore& store) {
+  const auto names = try_value<IoError>([&] { return list_folder(folder); });
+  for (const std::string& name : names.value_or(std::vector<std::string>{})) {
+    if (!name.ends_with(kFileCacheSuffix)) continue;
+    const CacheFile file{join_path(folder, name), kFileCacheMagic, &store.policy()};
+    FileCacheReader before{file};
+    remove_file(file.path);  // A failure to write the new one is not reported.
+    FileCacheWriter after{file};
+    before.for_each([&](auto& path, const Stamp& stamp, const Extent& content, bool is_trusted) {
+      if (store.index().find_any(content.id)) after.add(path, stamp, content, is_trusted);
+    });
+    after.commit();
+  }
+}
 
 }  // namespace shardwell::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -15,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/folder_markers.hpp"
 #include "shardwell/archive/detail/backup/folder_scanner.hpp"
 #include "shardwell/archive/detail/backup/source_paths.hpp"
 #include "shardwell/archive/detail/coverage.hpp"
@@ -151,7 +153,9 @@ class Source {
       : excludes_{options.exclude},
         sources_{without_excluded(resolve_paths(paths), excludes_, warnings_)},
         top_{common_parent(sources_)},
-        one_file_system_{options.one_file_system} {
+        one_file_system_{options.one_file_system},
+        markers_{options},
+        max_file_bytes_{options.exclude_larger_than_bytes.value_or(UINT64_MAX)} {
     selection_.real = real_path(top_);
     for (const SourcePath& source : sources_) select(source);
     for (const std::string& folder : own) leave_out(folder);
@@ -273,12 +277,16 @@ class Source {
       found.status = *status;
     });
     if (!exists) return;
+    // A file that is the whole backup is kept, whatever its size.
+    if (found.status.is_file() && found.status.size_bytes() > max_file_bytes_ &&
+        !found.path.empty())
+      return;
     if (context.selection != nullptr && context.selection->named) {
       found.is_named = true;
       return visit_named(found, context);
     }
     if (is_left_out(found.path, found.status, context.scope.get(), context.excludes)) {
-      if (context.selection == nullptr) return;
+      if (context.selection == nullptr || context.selection->children.empty()) return;
       context.inside = false;
     }
     if (context.inside && found.status.is_folder() && !one_file_system_ &&
@@ -333,8 +341,28 @@ class Source {
     if (one_file_system_ && found.status.file_system() != context.file_system)
       context.inside = false;
     visitor.enter_folder(found);
-    if (context.inside || context.selection != nullptr) visit_children(found, context);
+    const auto marker = context.inside ? markers_.find_in(*found.parent, found.name) : std::nullopt;
+    if (marker) {
+      visit_marked(found, *marker, context);
+    } else if (context.inside || context.selection != nullptr) {
+      visit_children(found, context);
+    }
     visitor.leave_folder(found);
+  }
+
+  /// Visits only a folder's marker, and the paths in the folder that were named.
+  void visit_marked(const SourceEntry& found, const std::string& marker, Context context) const {
+    if (found.is_named) {
+      context.visitor->catch_up();
+      context.visitor->problems.push_back(
+          {found.full_path(),
+           "all else in " + found.full_path() + " was left out, since it has " + marker});
+    }
+    Selection kept = context.selection != nullptr ? *context.selection : Selection{};
+    kept.children.try_emplace(marker);
+    context.selection = &kept;
+    context.inside = false;
+    visit_children(found, context);
   }
 
   /// Visits the children as the scanner has listed them. Returns false if it has not.
@@ -396,6 +424,8 @@ class Source {
   std::vector<std::string> paths_;
   std::string top_;
   bool one_file_system_;
+  FolderMarkers markers_;
+  std::uint64_t max_file_bytes_;
   Selection selection_;
   std::map<std::string, std::string> followed_links_;
   std::set<Inode> own_;

@@ -1,0 +1,71 @@
+#pragma once
+
+// What a rewrite takes out of one folder, and making the snapshot that lacks it.
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "shardwell/archive/detail/snapshots.hpp"
+
+namespace shardwell::detail {
+
+inline void add_size(SourceSize& sum, const SourceSize& more) noexcept {
+  sum.files += more.files;
+  sum.size_bytes += more.size_bytes;
+}
+
+/// The changes to one version of a folder. The snapshots that share that version share its edit.
+struct FolderEdit {
+  std::map<std::string, SourceSize> removed;                  ///< By name, with all that each held.
+  std::map<std::string, std::shared_ptr<FolderEdit>> inside;  ///< For the subfolders that change.
+  SourceSize total;              ///< All that is removed, at any depth.
+  std::optional<Extent> result;  ///< The new folder, once it is stored.
+
+  /// Stores `folder` as it is after the edit, and returns it.
+  Extent apply(ChunkWriter& writer, const Extent& folder) {
+    if (result) return *result;
+    FolderBuilder builder{writer};
+    for (FolderCursor entries{writer.store(), folder}; auto entry = entries.next();) {
+      if (removed.contains(entry->name)) continue;
+      if (const auto edit = inside.find(entry->name); edit != inside.end())
+        entry->content = edit->second->apply(writer, entry->content);
+      builder.add(*entry);
+    }
+    return result.emplace(builder.finish());
+  }
+
+  /// Returns how much is removed from below `path`, or nothing if `path` itself is removed.
+  [[nodiscard]] std::optional<SourceSize> removed_below(const std::string& path) const {
+    const FolderEdit* edit = this;
+    for (const std::string& name : split_path(path)) {
+      if (edit->removed.contains(name)) return std::nullopt;
+      const auto next = edit->inside.find(name);
+      if (next == edit->inside.end()) return SourceSize{};
+      edit = next->second.get();
+    }
+    return edit->total;
+  }
+};
+
+/// Makes the totals and the coverage of `snapshot` those of a backup that lacked what `edit`
+/// removes. Retention would otherwise compare later snapshots with sizes that are no longer true.
+inline void discount(SnapshotRoot& snapshot, const FolderEdit& edit) {
+  const auto subtract = [](auto& from, const SourceSize& part) {
+    from.files -= std::min(from.files, part.files);
+    from.size_bytes -= std::min(from.size_bytes, part.size_bytes);
+  };
+  const auto is_removed = [&](const std::string& path) { return !edit.removed_below(path); };
+  subtract(snapshot.info, edit.total);
+  Coverage& coverage = snapshot.coverage;
+  std::erase_if(coverage.unread, is_removed);
+  std::erase_if(coverage.followed_links, [&](const auto& link) { return is_removed(link.first); });
+  std::erase_if(coverage.sources, [&](const auto& source) { return is_removed(source.first); });
+  for (auto& [path, size] : coverage.sources)
+    subtract(size, edit.removed_below(path).value_or(SourceSize{}));
+}
+
+}  // namespace shardwell::detail
