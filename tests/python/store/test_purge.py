@@ -31,7 +31,7 @@ def decoded(objects, reader=None):
     """
     shards, stored = collections.defaultdict(list), []
     for path, data in objects:
-        if path.parent.name == "arenas":
+        if {"arenas", "shards"} & set(path.parts):
             shards[path.stem].append(data)
     for arena_id, some in shards.items():
         arena = bytes(CODE.decode(some))
@@ -88,6 +88,18 @@ def test_a_secret_leaves_a_nearly_full_arena_and_the_cache(store, is_left):
     assert store.backup("work", exclude="id_rsa").read_bytes == 0
 
 
+@pytest.mark.plain_only
+def test_so_it_does_in_a_store_whose_catalog_has_pages(store, is_left):
+    back_up(store, {"id_rsa": SECRET, "photo": noise(100_000)})
+    for number in range(80):
+        store.put(noise(100, number))
+        store.flush()
+    assert any(path.is_dir() for path in Path("disk0/catalog").iterdir())
+    store.rewrite(exclude="id_rsa")
+    assert store.gc().remains == []
+    assert not is_left() and not is_left(hashlib.sha256(SECRET).digest())
+
+
 def test_without_a_rewrite_gc_leaves_such_an_arena_alone(store, is_left):
     first = back_up(store, {"id_rsa": SECRET, "photo": noise(400_000)})
     store.backup("work", exclude="id_rsa")
@@ -140,8 +152,7 @@ def test_other_holders_are_named_and_the_gc_after_they_go_is_a_purge_too(store, 
 
 def test_a_volume_that_has_not_packed_its_copy_is_named(store):
     back_up(store, {"id_rsa": TEXT, "other": b"other"})
-    with store.create_volume("notes") as volume:
-        volume.write("key", TEXT)
+    store.volume("notes").write("key", TEXT)
     store.rewrite(exclude="id_rsa")
     (sentence,) = store.gc().remains
     assert "notes" in sentence

@@ -50,6 +50,16 @@ def test_a_released_store_goes_on_being_used(name):
 
 
 @pytest.mark.parametrize("name", STORES)
+def test_a_released_store_can_be_rewritten_and_purged(name):
+    with attached(name) as store:
+        before = store.snapshot("files")
+        (after,) = store.rewrite(exclude=["notes.txt", "hard link"]).rewritten
+        assert (after.time, after.tags, after.files) == (before.time, before.tags, before.files - 2)
+        assert store.gc().purged and not store.scrub().damage
+        check_the_rest(store)
+
+
+@pytest.mark.parametrize("name", STORES)
 def test_a_released_store_finds_the_devices_that_moved_with_it_and_opens_unchanged(name):
     unpack(name)
     before = contents(*DEVICES), Path("store/store.txt").read_bytes()
