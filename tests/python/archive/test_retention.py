@@ -86,7 +86,7 @@ def test_rules_apply_apart_to_each_series(store):
     assert kept(store, last=1, group_by=[]) == ["2024-03-02 01:00"]
     store.retain(sw.Retention(last=1), name="often")
     assert [snapshot.name for snapshot in store.snapshots()] == ["rare", "rare", "often"]
-    with pytest.raises(sw.NotFound, match="no snapshot is named 'oftne'"):
+    with pytest.raises(sw.NotFound, match="no snapshot has the name 'oftne'"):
         store.retain(sw.Retention(last=1), name="oftne")
 
 
