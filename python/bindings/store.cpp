@@ -88,6 +88,7 @@ void bind_backup_options(const py::module_& module) {
       .def_readwrite("compare_by_value", &BackupOptions::compare_by_value)
       .def_readwrite("allow_unprotected", &BackupOptions::allow_unprotected)
       .def_readwrite("exclude_if_present", &BackupOptions::exclude_if_present)
+      .def_readwrite("keep_as_links", &BackupOptions::keep_as_links)
       .def_readwrite("exclude_caches", &BackupOptions::exclude_caches)
       .def_readwrite("exclude_larger_than_bytes", &BackupOptions::exclude_larger_than_bytes)
       .def("set_time",
@@ -174,8 +175,9 @@ void bind_maintenance(StoreClass& type) {
                        RewriteOptions{exclude, snapshots, only, dry_run, allow_unprotected});
   });
   type.def("gc", [](Store& store, double max_unused, std::int64_t grace_seconds, bool dry_run,
-                    Callback observer) {
-    return run_watched(observer, &Store::gc, store, GcOptions{max_unused, grace_seconds, dry_run});
+                    bool purge, Callback observer) {
+    return run_watched(observer, &Store::gc, store,
+                       GcOptions{max_unused, grace_seconds, dry_run, purge});
   });
   type.def("status", [](const Store& store, Seconds max_backup_age, Seconds max_scrub_age,
                         double min_free) {

@@ -28,10 +28,11 @@ inline void describe(PythonResult& result, const BackupReport& report) {
 }
 
 inline void describe(PythonResult& result, const GcReport& report) {
-  result.set("GcReport", {SHARDWELL_MEMBERS(report, arenas_deleted, arenas_repacked, arenas_spared,
-                                            arenas_without_room, versions_dropped, deleted_bytes,
-                                            written_bytes, retained_bytes, purged, remains),
-                          {"freed_bytes", report.freed_bytes()}});
+  result.set("GcReport",
+             {SHARDWELL_MEMBERS(report, arenas_deleted, arenas_repacked, arenas_spared,
+                                arenas_without_room, versions_dropped, deleted_bytes, written_bytes,
+                                retained_bytes, purged, remains, reminders),
+              {"freed_bytes", report.freed_bytes()}});
 }
 
 inline void describe(PythonResult& result, const ChunkFormat& format) {

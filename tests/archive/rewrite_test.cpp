@@ -11,6 +11,7 @@ TEST(Rewrite, ChangesTheSnapshotsOfOneHostAndGcNamesTheOthers) {
   const Scratch scratch;
   std::filesystem::create_directory(scratch / "work");
   write_file(scratch / "work/key", "a secret");
+  write_file(scratch / "work/notes", "notes");
   Store store = Store::create(scratch / "store");
   const Snapshot web = store.backup({scratch / "work"}, {.host = "web"});
   const Snapshot db = store.backup({scratch / "work"}, {.host = "db"});
@@ -19,7 +20,7 @@ TEST(Rewrite, ChangesTheSnapshotsOfOneHostAndGcNamesTheOthers) {
 
   ASSERT_EQ(report.rewritten.size(), 1U);
   EXPECT_EQ(report.rewritten.front().old_id, web.id);
-  EXPECT_EQ(store.snapshot("latest", {.hosts = {"web"}}).files, 0U);
+  EXPECT_EQ(store.snapshot("latest", {.hosts = {"web"}}).files, 1U);
   EXPECT_THAT(store.gc().remains, ::testing::ElementsAre(::testing::HasSubstr(db.id.substr(0, 8))));
 }
 

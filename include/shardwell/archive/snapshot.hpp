@@ -47,8 +47,10 @@ struct BackupOptions {
   std::vector<std::string> exclude_if_present{};
   /// The same for the folders that a valid CACHEDIR.TAG marks as caches.
   bool exclude_caches = false;
-  /// Leaves out the files that are larger than this.
+  /// Leaves out the files that are larger than this, but for those among the paths.
   std::optional<std::uint64_t> exclude_larger_than_bytes{};
+  /// A symlink among the paths is followed, unless it is listed here too, with the same spelling.
+  std::vector<std::string> keep_as_links{};
 };
 
 /// The snapshot that a backup made, and what it took to make it.

@@ -19,6 +19,9 @@ struct GcOptions {
   /// the backup from redoing its work; safety does not depend on it.
   std::int64_t grace_seconds = 3600;
   bool dry_run = false;  ///< Reports what gc would do, and changes nothing.
+  /// In a Store, leaves no unused chunk at all, as the gc after a `rewrite` does. Use it after
+  /// forgetting a snapshot that held a secret.
+  bool purge = false;
 };
 
 /// What gc did. After a dry run, the byte counts are estimates.
@@ -31,10 +34,12 @@ struct GcReport {
   std::uint64_t arenas_without_room = 0;  ///< Not repacked, because a device is too full.
   std::uint64_t retained_bytes = 0;       ///< Deleted, but kept by a device as old versions.
   std::uint64_t versions_dropped = 0;     ///< Expired versions of volumes. Zero in a dry run.
-  /// Whether a `rewrite` made this a purge, which leaves no unused chunk, whatever `max_unused`.
+  /// Whether this was a purge, which leaves no unused chunk, whatever `max_unused`.
   bool purged = false;
   /// A sentence for each place where something that `rewrite` removed is, or may be, left.
   std::vector<std::string> remains{};
+  /// A sentence for each root that an earlier purge named, and that still shares removed data.
+  std::vector<std::string> reminders{};
 
   /// The net space that the devices gained. It can be negative if they retain deleted objects.
   [[nodiscard]] std::int64_t freed_bytes() const {

@@ -103,7 +103,7 @@ struct Status {
   /// Whether the store was opened without its password. What it holds is then unknown: the counts,
   /// the sizes before coding, the times of backups and the series are left empty.
   bool locked = false;
-  /// When data was last added, or a backup last made through this STORE folder.
+  /// When data was last added, or a backup or any other root through this STORE folder.
   std::optional<Time> last_write{};
 };
 

@@ -31,6 +31,7 @@ class BackupOptions:
     allow_unprotected: bool
     exclude_if_present: _Texts
     exclude_caches: bool
+    keep_as_links: _Texts
     exclude_larger_than_bytes: int | None
     def __init__(self) -> None: ...
     def set_time(self, time: _Time, /) -> None: ...
@@ -130,6 +131,7 @@ class Store(ContentStore):
         max_unused: float,
         grace_seconds: int,
         dry_run: bool,
+        purge: bool,
         observer: ProgressCallback | None,
         /,
     ) -> GcReport: ...

@@ -24,6 +24,8 @@ class GcReport:
     freed_bytes: int
     """How much less the devices hold than before. It may be negative."""
     purged: bool
-    """Whether a `Store.rewrite` made this a purge, which leaves no unused chunk."""
+    """Whether this was a purge, which leaves no unused chunk."""
     remains: list[str]
     """A sentence for each place where what `Store.rewrite` removed is, or may be, left."""
+    reminders: list[str]
+    """A sentence for each root that an earlier purge named, and that still shares removed data."""

@@ -41,7 +41,8 @@ class Backups(OpenStore):
         - `exclude_if_present`: leave out what is in each folder that has an entry of one of these
           names, but for that entry. "NAME:TEXT" asks for a file that starts with TEXT.
         - `exclude_caches`: the same for the folders that a valid CACHEDIR.TAG marks.
-        - `exclude_larger_than_bytes`: leave out the files that are larger than this.
+        - `exclude_larger_than_bytes`: leave out the larger files, but for those among `paths`.
+        - `keep_as_links`: the symlinks among `paths` that are not to be followed.
         - `one_file_system`: leave out what is mounted inside the paths.
         - `compare_by_value`: read every file and compare each duplicate chunk with the stored
           one. A lost chunk is stored again, which heals older snapshots too.

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 import shardwell._codes.tune  # noqa: F401  # Loads the user's tuning profile, for stores and vaults.
-from shardwell._arguments import as_bytes, as_bytes_list, optional_unsigned, unsigned
+from shardwell._arguments import Path, as_bytes, as_bytes_list, optional_unsigned, unsigned
 from shardwell._codes.field import Backends, native_backends
 from shardwell._core import store as native
 from shardwell._errors import InvalidArgument
@@ -39,6 +39,7 @@ class BackupOptions(TypedDict, total=False):
     exclude_if_present: str | Iterable[str]
     exclude_caches: bool
     exclude_larger_than_bytes: int | None
+    keep_as_links: Iterable[Path]
     one_file_system: bool
     compare_by_value: bool
     allow_unprotected: bool
@@ -118,7 +119,11 @@ def snapshot_filter(
     """Convert the arguments by which several methods choose snapshots."""
 
     def encode(wanted: Wanted, what: str) -> list[bytes]:
-        return [] if wanted is None else as_bytes_list(wanted, what)
+        if wanted is None:
+            return []
+        if not (values := as_bytes_list(wanted, what)):
+            raise InvalidArgument(f"a list lacks {what}. Give None to accept any")
+        return values
 
     return native.SnapshotFilter(
         encode(host, "a host"), encode(name, "a name"), encode(tag, "a tag")
@@ -160,6 +165,7 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     converted.compare_by_value = bool(options.get("compare_by_value"))
     converted.allow_unprotected = bool(options.get("allow_unprotected"))
     converted.exclude_if_present = as_bytes_list(options.get("exclude_if_present", ()), "a name")
+    converted.keep_as_links = as_bytes_list(options.get("keep_as_links", ()), "a path")
     converted.exclude_caches = bool(options.get("exclude_caches"))
     converted.exclude_larger_than_bytes = optional_unsigned(
         options.get("exclude_larger_than_bytes"), "exclude_larger_than_bytes", 63

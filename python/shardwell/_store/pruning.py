@@ -126,6 +126,7 @@ class Pruning(OpenStore):
         *,
         max_unused: float = 0.05,
         grace_seconds: int = 3600,
+        purge: bool = False,
         dry_run: bool = False,
         progress: ProgressCallback | None = None,
     ) -> GcReport:
@@ -134,8 +135,8 @@ class Pruning(OpenStore):
         Partly used arenas are repacked until at most the fraction `max_unused` of the space is
         unused. Data that an unfinished backup wrote in the last `grace_seconds` is kept, unless
         space is short. Volumes drop the versions whose window has passed; a dry run does not count
-        those. After a `rewrite`, it leaves nothing unused, whatever `max_unused`.
+        those. After a `rewrite`, or with `purge`, it leaves nothing unused, whatever `max_unused`.
         """
         grace = unsigned(grace_seconds, "grace_seconds", 63)
         unused = real(max_unused, "max_unused", 0, 1)
-        return self._native.gc(unused, grace, bool(dry_run), progress)
+        return self._native.gc(unused, grace, bool(dry_run), bool(purge), progress)

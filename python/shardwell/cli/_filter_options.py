@@ -14,9 +14,9 @@ _Result = TypeVar("_Result")
 class Filter(TypedDict):
     """The values of the options, as keyword arguments for the methods of `Store`."""
 
-    host: tuple[str, ...]
-    name: tuple[str, ...]
-    tag: tuple[str, ...]
+    host: tuple[str, ...] | None
+    name: tuple[str, ...] | None
+    tag: tuple[str, ...] | None
 
 
 def filter_options(function: Callable[..., _Result]) -> Callable[..., _Result]:
@@ -32,7 +32,7 @@ def filter_options(function: Callable[..., _Result]) -> Callable[..., _Result]:
     )
     @functools.wraps(function)
     def run(*arguments: object, **more: Any) -> _Result:
-        only = {key: more.pop(key) for key in Filter.__annotations__}
+        only = {key: more.pop(key) or None for key in Filter.__annotations__}
         return function(*arguments, only=only, **more)
 
     return run

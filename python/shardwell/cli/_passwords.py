@@ -197,6 +197,12 @@ class PasswordSource:
         return self._choice() is not None
 
     @property
+    def is_blank(self) -> bool:
+        """Whether its variables are set to nothing, as when the command that set one failed."""
+        names = (f"{self._variable}{kind}" for kind in ("", "_FILE", "_COMMAND"))
+        return not self.is_given and any(name in _password_variables() for name in names)
+
+    @property
     def is_an_option(self) -> bool:
         return any(self._state.get(kind) is not None for kind in ("FILE", "COMMAND"))
 

@@ -114,20 +114,50 @@ def test_retention_does_not_take_a_removed_folder_for_a_lost_one(store):
 
 def test_a_source_goes_if_it_is_a_file_or_its_path_is_given(store, tree):
     store.backup(["etc/shadow", "home/ann/build", "home/ann/notes.txt", "etc/build"])
-    report = store.rewrite(exclude=["sha*", "build", "home"])
+    report = store.rewrite(exclude=["shad*", "build", "home"])
     assert report.removed == [os.path.abspath("etc/shadow")]
-    assert sum("give its whole path" in message for message in messages(report)) == 2
-    assert "the pattern 'home' matched nothing" in messages(report)
+    kept = [os.path.abspath(path) for path in ("etc/build", "home/ann/build")]
+    assert [problem.path for problem in report.problems] == kept
     assert store.rewrite(exclude=os.path.abspath("etc/build")).problems == []
     assert [path for path in listed(store) if path.startswith("etc")] == ["etc"]
     assert store.snapshot("latest").files == 2
 
 
-def test_a_snapshot_of_nothing_else_is_named_and_kept(store, tree):
-    only = store.backup("etc/shadow")
-    (message,) = messages(store.rewrite(exclude="shadow"))
-    assert only.id[:8] in message and "forget it" in message
-    assert store.cat(only) == b"hashes"
+@pytest.mark.parametrize(
+    ("sources", "pattern"),
+    [
+        (["home/ann/.ssh/id"], "id"),
+        (["home/ann/.ssh/id"], "{}/home/ann/.ssh/*"),
+        (["home/ann/.ssh"], ".ssh"),
+        (["home/ann/.ssh/id", "etc"], "{}/home/ann/.ssh"),
+        (["home"], "/*"),
+        (["home", "etc"], "**"),
+    ],
+)
+def test_what_matches_and_is_kept_is_named(store, tree, sources, pattern):
+    before = store.backup(sources)
+    report = store.rewrite(exclude=pattern.format(os.getcwd()))
+    assert messages(report) and all("was kept" in message for message in messages(report))
+    assert report.removed == [] and store.snapshot("latest").id == before.id
+    assert not store.gc().purged
+
+
+def test_where_a_symlink_leads_today_says_nothing_of_an_old_snapshot(store, tree):
+    os.symlink("home/ann", "current")
+    store.backup("current")
+    os.remove("current")
+    os.symlink("home/bob", "current")
+    assert store.rewrite(exclude=os.path.abspath("home/bob/.ssh")).removed == []
+    assert len(store.rewrite(exclude=os.path.abspath("current/.ssh")).removed) == 1
+
+
+def test_an_absolute_path_is_not_also_taken_out_of_a_chroot(store, tree):
+    shadow = os.path.abspath("etc/shadow")
+    store.backup("etc")
+    store.backup(write_tree("chroot", {shadow[1:]: b"another", "file": b"kept"}))
+    with pytest.raises(sw.InvalidArgument, match="nothing was changed"):
+        store.rewrite(exclude=shadow)
+    assert store.rewrite(exclude=shadow, name="etc").removed == [shadow]
 
 
 def test_a_pattern_with_two_meanings_changes_nothing(store):

@@ -65,6 +65,8 @@ def test_a_filter_that_matches_nothing_is_an_error_that_lists_the_hosts(store, i
         store.forget("site", host="db")
     with pytest.raises(sw.InvalidArgument, match="host is empty"):
         store.backup("work", host="")
+    with pytest.raises(sw.InvalidArgument, match="Give None"):
+        store.retain(sw.Retention(last=1), host=[])
     assert len(store.snapshots()) == len(MADE)
 
 

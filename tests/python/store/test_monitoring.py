@@ -72,6 +72,8 @@ def test_check_is_silent_without_the_password_until_data_may_be_lost(unlocked):
         return done.stdout + done.stderr
 
     assert check(0) == ""
+    blank = os.environ | {"SHARDWELL_PASSWORD": ""}
+    assert "variable is empty" in run("status", "store", env=blank, input="").stderr
     arena = largest_arena()
     corrupt_beyond_repair(arena)
     locked().scrub()

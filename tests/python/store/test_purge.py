@@ -8,12 +8,14 @@ import hashlib
 import itertools
 import os
 import shutil
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 import shardwell as sw
 from support.arenas import arenas
+from support.clocks import clock_at
 from support.commands import run
 from support.encrypted_reader import EncryptedStoreReader, decompress, read_arena
 from support.files import contents, noise, wait_for_mtime_tick, write_tree
@@ -100,11 +102,12 @@ def test_so_it_does_in_a_store_whose_catalog_has_pages(store, is_left):
     assert not is_left() and not is_left(hashlib.sha256(SECRET).digest())
 
 
-def test_without_a_rewrite_gc_leaves_such_an_arena_alone(store, is_left):
+def test_without_a_rewrite_gc_leaves_such_an_arena_alone_unless_told(store, is_left):
     first = back_up(store, {"id_rsa": SECRET, "photo": noise(400_000)})
     store.backup("work", exclude="id_rsa")
     store.forget(first)
     assert not store.gc().purged and is_left()
+    assert store.gc(purge=True).purged and not is_left()
 
 
 @pytest.mark.parametrize("keeps_deltas_on", [True, False])
@@ -148,6 +151,16 @@ def test_other_holders_are_named_and_the_gc_after_they_go_is_a_purge_too(store, 
     store.forget(old)
     report = store.gc()
     assert report.purged and report.remains == [] and not is_left()
+
+
+@pytest.mark.full
+def test_a_harmless_copy_is_mentioned_for_thirty_days(store):
+    back_up(store, {"huge/LICENSE": TEXT, "LICENSE": TEXT})
+    store.rewrite(exclude="huge")
+    assert len(store.gc().remains) == 1
+    for days, is_mentioned in ((29, True), (31, True), (32, False)):
+        shown = run("gc", "store", env=clock_at(datetime.now() + timedelta(days))).stdout
+        assert ("LICENSE" in shown) == is_mentioned
 
 
 def test_a_volume_that_has_not_packed_its_copy_is_named(store):
@@ -252,6 +265,16 @@ def test_a_backup_that_resembles_the_secret_may_come_at_any_moment(pool):
         store = pool.open()
         assert not is_in(pool)
         assert store.cat("other", "similar") == b"new" + TEXT
+
+
+@pytest.mark.plain_only
+def test_of_two_rewrites_at_once_one_says_so_and_a_third_joins_their_results(pool):
+    pool.before_write(0, lambda: pool.open().rewrite(exclude="photo"))
+    problems = pool.open().rewrite(exclude="config").problems
+    assert "another rewrite has changed" in problems[0].message
+    store = pool.open()
+    store.rewrite(exclude=["photo", "config"])
+    assert [listed(store, snapshot) for snapshot in store.snapshots()] == [[], ["config.sample"]]
 
 
 @pytest.mark.plain_only

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <set>
@@ -39,7 +40,7 @@ class Rewriter {
       alike[{root.top.name, root.info.paths}].push_back(&root);
     for (const auto& [paths, snapshots] : alike) plan(snapshots);
     report_.unchanged = chosen.size() - jobs_.size() - damaged_.size();
-    if (!options_->dry_run) carry_out();
+    if (!options_->dry_run && !jobs_.empty()) carry_out();
     if (!damaged_.empty()) session_->pool().refresh();
     std::erase_if(damaged_, [&](const SnapshotRoot* root) { return was_forgotten(*root); });
     if (!damaged_.empty()) throw damage_error();
@@ -61,35 +62,58 @@ class Rewriter {
 
   /// Plans snapshots that have the same paths.
   void plan(const std::vector<const SnapshotRoot*>& snapshots) {
-    EditPlanner planner{*store_, *snapshots.front(), excludes_, removals_, *progress_};
-    for (const SnapshotRoot* root : snapshots) {
-      if (planner.matches_all_of(*root)) {
-        report_.problems.push_back(
-            {root->top.name, "a pattern matches all of " + root->describe() +
-                                 ", which was kept. To remove it, forget it by that id"});
-      }
-      const auto edit = try_value<Unrecoverable>([&] { return planner.plan(*root); });
-      if (!edit) damaged_.push_back(root);
-      if (!edit || !*edit) continue;
-      jobs_.push_back({root, *edit, *root});
-      jobs_.back().after.info.id.clear();
-      discount(jobs_.back().after, **edit);
-    }
-    for (std::size_t line = 0; line < planner.lines().size(); ++line) {
+    EditPlanner planner{*store_, *snapshots.front(), excludes_, *progress_};
+    for (const SnapshotRoot* root : snapshots) plan(planner, *root);
+    for (std::size_t line = 0; line < lines_.size(); ++line) {
       if (planner.has_matched(line)) matched_.insert(line);
-      if (!planner.lines()[line].is_ambiguous()) continue;
-      throw InvalidArgument{"the pattern '" + planner.lines()[line].text +
-                            "' may start at a source or at a folder above it, so nothing was "
-                            "changed. Write it as an absolute path, or start it with **/"};
+      lines_[line].origins |= planner.lines()[line].origins;
+      if (!lines_[line].is_ambiguous()) continue;
+      throw InvalidArgument{"the pattern '" + lines_[line].text +
+                            "' matches both from the top of a source and from a folder above one, "
+                            "so nothing was changed. Give a path that has only one meaning, start "
+                            "it with **/ to mean all, or rewrite one series at a time"};
     }
+    kept_.insert(planner.kept().begin(), planner.kept().end());
+  }
+
+  void plan(EditPlanner& planner, const SnapshotRoot& root) {
+    const auto edit = try_value<Unrecoverable>([&] { return planner.plan(root); });
+    if (!edit) return damaged_.push_back(&root);
+    // A pattern such as "$UNSET/*" is more likely a slip than a wish for empty snapshots.
+    const bool is_emptied = *edit && (*edit)->total.files >= root.info.files && has_catch_all();
+    const auto match = planner.match_of_all(root);
+    if (match || is_emptied) {
+      report_.problems.push_back(
+          {root.top.name, "a pattern matches " + match.value_or("every file") + ", and so all of " +
+                              root.describe() +
+                              ". That was kept: to remove it, forget it and run gc --purge"});
+    }
+    if (!*edit || is_emptied) return;
+    jobs_.push_back({&root, *edit, root});
+    jobs_.back().after.info.id.clear();
+    discount(jobs_.back().after, **edit);
+    (*edit)->list_once(root.top.name, [&](const std::string& path, const FolderEdit::Removed& one) {
+      paths_.insert(path);
+      contents_.try_emplace({one.size.size_bytes, one.content.id}, one.content);
+    });
+  }
+
+  /// Whether some pattern matches every name in a folder.
+  [[nodiscard]] bool has_catch_all() const {
+    return std::ranges::any_of(lines_, [](const Excludes::Line& line) {
+      const auto pattern = Pattern::parse(line.text);
+      return pattern && !pattern->negated &&
+             pattern->parts.back().find_first_not_of('*') == std::string::npos;
+    });
   }
 
   void carry_out() {
-    if (jobs_.empty() && removals_.contents.empty()) return;
     const Buffer note = make_note().encode();
-    if (!jobs_.empty()) publish_snapshots();
+    const auto before = session_->catalog().state();
+    publish_snapshots();
     publish_notes(session_->pool(), *store_, {note});
     const auto state = session_->catalog().state();
+    warn_of_rivals(*before, *state);
     WriteOff salvaged;
     for (const Job& job : jobs_) {
       if (state->catalog.write_offs().found.contains(job.before->id))
@@ -102,6 +126,21 @@ class Rewriter {
     session_->pool().refresh();  // Lets the RollbackGuard record the tombstones.
   }
 
+  /// Of two rewrites of one snapshot, the second to publish sees what the other has made of it.
+  void warn_of_rivals(const CatalogState& before, const CatalogState& after) {
+    for (const SnapshotRoot& root : list_snapshots(after)) {
+      if (before.catalog.live_roots_by_id().contains(root.id) || made_.contains(root.id)) continue;
+      for (const Job& job : jobs_) {
+        const Snapshot& own = job.after.info;
+        if (taken_at(own) != taken_at(root.info) || series_key(own) != series_key(root.info))
+          continue;
+        report_.problems.push_back(
+            {root.top.name, "another rewrite has changed " + job.before->describe() +
+                                " too, so it is there twice. Run one with the patterns of both"});
+      }
+    }
+  }
+
   /// Lists the chunks of the smallest paths first, so that a huge folder does not crowd a key out.
   PurgeNote make_note() {
     PurgeNote note{{}, now()};
@@ -111,7 +150,7 @@ class Rewriter {
       return true;
     };
     Walk walk{*store_, *progress_, list, Walk::no_bases};
-    for (const auto& [order, content] : removals_.contents) {
+    for (const auto& [order, content] : contents_) {
       NodeWriter top{kListNode};
       top.extent(content);
       walk.visit_root({{}, top.node().encode()});
@@ -152,27 +191,28 @@ class Rewriter {
     publish_missing(writer);
   }
 
-  /// Publishes the new snapshots, but for those that an interrupted rewrite has already.
+  /// Publishes each different new snapshot once, unless the store has it. It may have after a
+  /// rewrite that was interrupted, or after two at once.
   void publish_missing(ChunkWriter& writer) {
     const auto state = session_->catalog().state();
-    std::multimap<std::string_view, RootId> present;
-    for (const Root* root : state->catalog.live_roots())
-      present.emplace(as_text(root->body), root->id);
-    std::vector<Job*> missing;
-    for (Job& job : jobs_) {
-      const Buffer body = job.after.encode();
-      if (const auto found = present.extract(as_text(body))) {
-        job.after.id = found.mapped();
-      } else {
-        missing.push_back(&job);
-      }
+    std::map<std::string, RootId> ids;  // By body.
+    for (const Root* root : state->catalog.live_roots()) {
+      if (Node::decode(root->body).is(kSnapshotNode)) ids.emplace(as_text(root->body), root->id);
+    }
+    std::vector<Buffer> missing;
+    for (const Job& job : jobs_) {
+      Buffer body = job.after.encode();
+      if (ids.emplace(as_text(body), RootId{}).second) missing.push_back(std::move(body));
     }
     if (!missing.empty()) {
-      const auto bodies = transformed(missing, [](const Job* job) { return job->after.encode(); });
-      const std::vector<RootId> ids = publish(session_->pool(), writer, bodies, *progress_);
-      for (std::size_t i = 0; i < ids.size(); ++i) missing[i]->after.id = ids[i];
+      const std::vector<RootId> made = publish(session_->pool(), writer, missing, *progress_);
+      for (std::size_t i = 0; i < made.size(); ++i) ids[std::string{as_text(missing[i])}] = made[i];
     }
-    for (Job& job : jobs_) job.after.info.id = job.after.id.hex();
+    for (Job& job : jobs_) {
+      job.after.id = ids.at(std::string{as_text(job.after.encode())});
+      job.after.info.id = job.after.id.hex();
+      made_.insert(job.after.id);
+    }
   }
 
   [[nodiscard]] Unrecoverable damage_error() const {
@@ -190,14 +230,15 @@ class Rewriter {
           {job.after.info, job.before->info.id, job.edit->total.files, job.edit->total.size_bytes});
     }
     std::ranges::stable_sort(report_.rewritten, {}, &Snapshot::time);
-    report_.removed.assign(removals_.paths.begin(), removals_.paths.end());
-    for (const std::string& path : removals_.unclear) {
+    report_.removed.assign(paths_.begin(), paths_.end());
+    for (const auto& [match, source] : kept_) {
       report_.problems.push_back(
-          {path, path + " matches a pattern, and was kept since it was named for backup. To "
-                        "remove it, give its whole path"});
+          {source,
+           "a pattern matches " + match + ", but " + source +
+               " was named for backup, and was kept. To remove such a path, give it whole"});
     }
-    for (std::size_t line = 0; line < excludes_.lines().size(); ++line) {
-      const std::string& text = excludes_.lines()[line].text;
+    for (std::size_t line = 0; line < lines_.size(); ++line) {
+      const std::string& text = lines_[line].text;
       const auto pattern = Pattern::parse(text);
       if (matched_.contains(line) || !pattern || pattern->negated) continue;
       const std::string mistake = mistake_in(text);
@@ -212,8 +253,12 @@ class Rewriter {
   const RewriteOptions* options_;
   Progress* progress_;
   Excludes excludes_{options_->exclude};
-  Removals removals_;
+  std::vector<Excludes::Line> lines_ = excludes_.lines();  // With their matches in all snapshots.
   std::set<std::size_t> matched_;  // The lines of `excludes_` that have matched in any snapshot.
+  std::map<std::string, std::string> kept_;  // See EditPlanner::kept.
+  std::set<std::string> paths_;              // Of the entries that are removed.
+  std::map<std::pair<std::uint64_t, ChunkId>, Extent> contents_;  // Theirs, by size and name.
+  std::set<RootId> made_;
   std::vector<Job> jobs_;
   std::vector<const SnapshotRoot*> damaged_;
   RewriteReport report_;

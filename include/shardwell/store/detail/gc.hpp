@@ -27,7 +27,7 @@ inline GcReport collect_garbage(Session& session, const GcOptions& options, Prog
     erase_removed_keys(session.pool());
   }
   std::vector<PurgeNote> notes = session.catalog().state()->roots_of_kind<PurgeNote>();
-  if (notes.empty()) return Collector{session, options, progress}.run(report);
+  if (notes.empty() && !options.purge) return Collector{session, options, progress}.run(report);
   return Purge{session, options, progress, std::move(notes)}.run(report);
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <set>
 #include <string>
@@ -18,8 +19,9 @@
 
 namespace shardwell::detail {
 
-/// One gc of a store that has PurgeNotes. They are tombstoned last, so the next gc finishes one
-/// that was interrupted. The caller keeps `session` and `progress` alive, and holds a FullListing.
+/// One gc that was told to purge, or of a store that has PurgeNotes. They are tombstoned last, so
+/// the next gc finishes one that was interrupted. The caller keeps `session` and `progress` alive,
+/// and holds a FullListing.
 class Purge {
  public:
   Purge(Session& session, const GcOptions& options, Progress& progress,
@@ -29,32 +31,39 @@ class Purge {
       removed_.insert(note.chunks.begin(), note.chunks.end());
       time_ = std::max(time_, note.time);
     }
+    if (options.purge) time_ = now();
   }
 
   /// Returns `report` with the results added.
   GcReport run(GcReport report) {
-    const bool is_asked_for = std::ranges::any_of(notes_, &PurgeNote::is_due);
+    const bool is_asked_for = options_.purge || std::ranges::any_of(notes_, &PurgeNote::is_due);
     // What a volume has in its journal is in no chunk yet, so it would not be found.
     if (is_asked_for && !options_.dry_run) pack_journals(*session_);
-    report.remains = name_holders();
-    report.purged = is_asked_for || held_ != removed_;
+    std::vector<std::string>& holders = is_asked_for ? report.remains : report.reminders;
+    holders = name_holders();
+    report.purged = is_asked_for || held_ != removed_ || is_watch_over();
     if (!report.purged) return Collector{*session_, options_, *progress_}.run(report);
 
     const bool is_clean = collect_all_garbage(report);
-    // A backup may have finished meanwhile.
-    if (!options_.dry_run) report.remains = name_holders();
+    if (!options_.dry_run) holders = name_holders();  // A backup may have finished meanwhile.
     const std::vector<std::string> obstacles = name_obstacles(report, is_clean);
     std::ranges::copy(obstacles, std::back_inserter(report.remains));
     std::ranges::move(name_versioned_devices(), std::back_inserter(report.remains));
     if (options_.dry_run) return report;
     for (const auto& kind : session_->kinds()) kind->purge_cache(*session_);
-    if (obstacles.empty()) replace_notes();
+    if (obstacles.empty() && !notes_.empty()) replace_notes();
     return report;
   }
 
  private:
   static constexpr int kPasses = 8;
   static constexpr std::size_t kMostNamed = 10;
+
+  /// Harmless copies come and go for ever, and each that goes would cost a purge.
+  [[nodiscard]] bool is_watch_over() const {
+    constexpr std::int64_t kWatchSeconds = 30 * quantity::kDaySeconds;
+    return now().seconds - kWatchSeconds > time_.seconds;
+  }
 
   /// Collects until there is no garbage left, and returns whether it came to that.
   bool collect_all_garbage(GcReport& report) {
@@ -72,6 +81,7 @@ class Purge {
 
   /// Returns a sentence for each root that needs a removed chunk, and adds those to `held_`.
   std::vector<std::string> name_holders() {
+    if (removed_.empty()) return {};
     const auto state = complete_state(*pool_, "gc");
     // To this walk a removed chunk counts as lost, so it finds the roots and files that have one.
     const auto is_unaffected = [&](const ChunkLocation& place) {
@@ -121,15 +131,14 @@ class Purge {
     };
     if (report.arenas_spared != 0 && std::ranges::any_of(state->arenas(), is_of_that_time)) {
       sentences.emplace_back(
-          "a backup that may be running could hold what rewrite removed. Run gc again when it has "
+          "a backup that may be running could hold what was removed. Run gc again when it has "
           "ended or, if none is running, with --grace 0");
     }
     if (report.arenas_without_room != 0) {
-      sentences.emplace_back(
-          "what rewrite removed may stay in arenas that there is no room to repack");
+      sentences.emplace_back("what was removed may stay in arenas that there is no room to repack");
     } else if (!is_clean) {
       sentences.emplace_back(
-          "other commands kept leaving garbage, which may hold what rewrite removed. Run gc again");
+          "other commands kept leaving garbage, which may hold what was removed. Run gc again");
     }
     return sentences;
   }
@@ -140,7 +149,7 @@ class Purge {
     for (std::size_t index = 0; index < state->members.size(); ++index) {
       if (!state->members[index].device->keeps_removed()) continue;
       sentences.push_back(describe(state->members, index) +
-                          " is a bucket with versioning. It keeps what rewrite removed until its "
+                          " is a bucket with versioning. It keeps what was removed until its "
                           "noncurrent versions expire");
     }
     return sentences;
@@ -149,7 +158,7 @@ class Purge {
   /// Leaves only a note of the chunks that other roots hold. The old notes are deleted at once,
   /// since a chunk's name lets a guess at its content be tested.
   void replace_notes() {
-    if (!held_.empty())
+    if (!held_.empty() && !is_watch_over())
       publish_notes(*pool_, session_->chunks(), {PurgeNote{{}, time_, false, held_}.encode()});
     pool_->catalog().tombstone(transformed(notes_, &PurgeNote::id));
     pool_->refresh();

@@ -89,4 +89,4 @@ class Status:
     """Whether the store was opened without its password. What it holds is then unknown: the counts,
     the sizes before coding, the times of backups and the series are left empty."""
     last_write: datetime | None
-    """When data was last added, or a backup last made through this STORE folder."""
+    """When data was last added, or a backup or any other root through this STORE folder."""

@@ -155,7 +155,10 @@ def backup(
     if files_from or files_from_raw:
         if from_command or image:
             raise click.UsageError("a list of paths goes with neither --from-command nor --image")
-        paths += listed_paths(files_from, files_from_raw)
+        listed = listed_paths(files_from, files_from_raw)
+        typed = {*paths, *(one.path for one in listed if one.is_typed)}
+        backup_options["keep_as_links"] = {one.path for one in listed} - typed
+        paths += tuple(one.path for one in listed)
     if not paths:
         raise click.UsageError("Missing argument 'PATH...'.")
     if "-" in paths and len(paths) > 1 and not from_command:

@@ -20,8 +20,9 @@ from shardwell.cli._store_command import store_command
     default="1h",
     help="Keep unreferenced data this new, since a running backup may need it.",
 )
+@click.option("--purge", is_flag=True, help="Leave nothing of what was forgotten on any device.")
 @dry_run_option(help="Only estimate what would be freed.")
-def gc(store: Store, max_unused: float, grace: float, dry_run: bool) -> Exit:
+def gc(store: Store, max_unused: float, grace: float, purge: bool, dry_run: bool) -> Exit:
     """Free the space of forgotten snapshots.
 
     It needs every device, may run beside backups, and may be interrupted at any time. After a
@@ -35,6 +36,7 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool) -> Exit:
         report = store.gc(
             max_unused=max_unused,
             grace_seconds=round(grace),
+            purge=purge,
             dry_run=dry_run,
             progress=bar,
         )
@@ -55,12 +57,11 @@ def gc(store: Store, max_unused: float, grace: float, dry_run: bool) -> Exit:
     if report.arenas_spared:
         spared = counted(report.arenas_spared, "arena")
         text += f"\nSpared {spared} of a backup that may be running. If none is, use --grace 0."
-    if report.purged and not report.remains and not dry_run:
-        text += "\nWhat rewrite removed is gone from the devices."
-    if not report.purged:  # The purge has warned of these, and cron need not mail them again.
-        text += "".join(f"\nNote: {printable(sentence)}." for sentence in report.remains)
+    if report.purged and not (report.remains or report.reminders or dry_run):
+        text += "\nWhat was removed is gone from the devices."
+    text += "".join(f"\nNote: {printable(sentence)}." for sentence in report.reminders)
     print_result({**vars(report), "dry_run": dry_run}, text)
-    warnings = list(report.remains) if report.purged else []
+    warnings = list(report.remains)
     if report.arenas_without_room:
         left = counted(report.arenas_without_room, "arena")
         warnings.append(

@@ -12,6 +12,7 @@ from shardwell.cli._device_text import describe_free_space, describe_survival, d
 from shardwell.cli._formatting import counted, local_time, table
 from shardwell.cli._options import SHARE, option_with_default
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, wants_json, warn
+from shardwell.cli._passwords import PASSWORD
 from shardwell.cli._store_command import store_command
 
 
@@ -138,6 +139,8 @@ def status(
     Example, for cron:
       shardwell status ~/store --check --max-backup-age 36h
     """
+    if store.locked and PASSWORD.is_blank:
+        warn("the password's variable is empty, so no series of backups is checked")
     limits: dict[str, Any] = {
         "max_backup_age": _limit(max_backup_age),
         "max_scrub_age": _limit(max_scrub_age),

@@ -25,7 +25,8 @@ namespace shardwell::detail {
 /// A path that was named for backup.
 struct SourcePath {
   std::string typed;  ///< Absolute, with the symlinks that the user typed.
-  std::string real;   ///< Free of symlinks.
+  std::string real;   ///< Free of symlinks, but for its last part if it `is_kept_as_link`.
+  bool is_kept_as_link = false;
 };
 
 /// The name that a part of a pattern matches, if it has no wildcard.

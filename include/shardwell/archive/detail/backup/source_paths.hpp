@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -17,11 +18,20 @@ namespace shardwell::detail {
 /// Resolves the paths of a backup, and returns them sorted and without repeats. Symlinks are
 /// resolved only here, so a link that is changed during the backup cannot mix two trees in one
 /// snapshot.
-inline std::vector<SourcePath> resolve_paths(const std::vector<std::string>& paths) {
+inline std::vector<SourcePath> resolve_paths(const std::vector<std::string>& paths,
+                                             const std::vector<std::string>& keep_as_links) {
   if (paths.empty()) throw InvalidArgument{"no path to back up was given"};
   std::map<std::string, SourcePath> by_typed;
+  const std::set<std::string> links{keep_as_links.begin(), keep_as_links.end()};
   for (const std::string& path : paths) {
     std::error_code error;
+    if (links.contains(path) && std::filesystem::is_symlink(path, error)) {
+      const std::string typed = typed_path(path);
+      by_typed.emplace(
+          typed,
+          SourcePath{typed, join_path(real_path(parent_path(typed)), base_name(typed)), true});
+      continue;
+    }
     const std::string real = std::filesystem::canonical(path, error);
     if (error && !path.empty() && status_at({}, path) && std::filesystem::is_other(path, error)) {
       throw InvalidArgument{"cannot back up " + path + " with other paths: it is a stream"};
@@ -33,6 +43,8 @@ inline std::vector<SourcePath> resolve_paths(const std::vector<std::string>& pat
     const std::string typed = typed_path(path);
     by_typed.emplace(typed, SourcePath{typed, real});
   }
+  if (by_typed.size() == 1 && by_typed.begin()->second.is_kept_as_link)
+    throw InvalidArgument{"cannot back up only " + paths.front() + ": it is a symlink"};
   return take_values(by_typed);
 }
 

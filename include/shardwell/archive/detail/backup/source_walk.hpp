@@ -151,7 +151,8 @@ class Source {
   Source(const std::vector<std::string>& paths, const BackupOptions& options,
          const std::vector<std::string>& own)
       : excludes_{options.exclude},
-        sources_{without_excluded(resolve_paths(paths), excludes_, warnings_)},
+        sources_{
+            without_excluded(resolve_paths(paths, options.keep_as_links), excludes_, warnings_)},
         top_{common_parent(sources_)},
         one_file_system_{options.one_file_system},
         markers_{options},
@@ -214,9 +215,11 @@ class Source {
     paths_.push_back(source.typed);
     Selection* selection = &selection_;
     std::string way = top_;
-    for (const std::string& part : split_path(relative_to(place_of(source, sources_), top_))) {
+    const std::string place = place_of(source, sources_);
+    for (const std::string& part : split_path(relative_to(place, top_))) {
       selection = &selection->children[part];
       way = join_path(way, part);
+      if (source.is_kept_as_link && way == place) break;
       std::error_code no_link;
       const std::string target = std::filesystem::read_symlink(way, no_link);
       if (no_link || !selection->real.empty()) continue;
@@ -245,6 +248,7 @@ class Source {
   [[nodiscard]] bool is_left_out(const std::string& path, const FileStatus& status,
                                  const Scope* scope, Excludes* counting) const {
     if (own_.contains(status.inode())) return true;
+    if (status.is_file() && status.size_bytes() > max_file_bytes_) return true;
     if (excludes_.empty()) return false;
     const std::vector<std::string> parts = split_path(path);
     bool is_matched = false;
@@ -277,10 +281,6 @@ class Source {
       found.status = *status;
     });
     if (!exists) return;
-    // A file that is the whole backup is kept, whatever its size.
-    if (found.status.is_file() && found.status.size_bytes() > max_file_bytes_ &&
-        !found.path.empty())
-      return;
     if (context.selection != nullptr && context.selection->named) {
       found.is_named = true;
       return visit_named(found, context);
@@ -319,7 +319,9 @@ class Source {
     context.inside = true;
     context.file_system = found.status.file_system();
     if (source.typed != join_path(top_, found.path)) return visit_entry(found, context);
-    visit_and_measure(found, context, mount_point_of(source.real));
+    visit_and_measure(
+        found, context,
+        mount_point_of(source.is_kept_as_link ? parent_path(source.real) : source.real));
   }
 
   /// Visits `found`, and records in the coverage how many files and bytes were under it.

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -14,36 +15,24 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/backup/excludes.hpp"
 #include "shardwell/archive/detail/rewrite/folder_edit.hpp"
+#include "shardwell/archive/detail/rewrite/source_rules.hpp"
 
 namespace shardwell::detail {
 
-/// What the planners of one rewrite have found.
-struct Removals {
-  std::set<std::string> paths;  ///< See RewriteReport::removed.
-  /// The content of each entry that is removed, by its size and its name.
-  std::map<std::pair<std::uint64_t, ChunkId>, Extent> contents;
-  std::set<std::string> unclear;  ///< The sources that a pattern may have meant, and that are kept.
-  /// What each folder that was counted holds, by the name of its content.
-  std::unordered_map<ChunkId, SourceSize, ChunkIdHash> counted;
-};
-
 /// Plans the edits of snapshots that have the same paths. A folder that is as it was in the last
-/// one is not read again. The caller keeps `store`, `removals` and `progress` alive.
+/// one is not read again. The caller keeps `store` and `progress` alive.
 class EditPlanner {
  public:
   /// `model` is any of the snapshots.
   EditPlanner(ChunkStore& store, const SnapshotRoot& model, const Excludes& excludes,
-              Removals& removals, Progress& progress)
+              Progress& progress)
       : store_{&store},
-        removals_{&removals},
         progress_{&progress},
         top_{model.top.name},
         named_{named_paths(model)},
-        in_sources_{excludes},
-        of_sources_{excludes},
-        from_top_{excludes.interpretations_for(source_at(""), {})} {}
+        excludes_{excludes},
+        sources_{excludes, top_} {}
 
   /// Returns null if nothing matches. Throws Unrecoverable if a folder that stays cannot be read.
   std::shared_ptr<FolderEdit> plan(const SnapshotRoot& snapshot) {
@@ -53,28 +42,27 @@ class EditPlanner {
                                     : nullptr;
   }
 
-  /// Whether the patterns match the one path that the snapshot consists of.
-  bool matches_all_of(const SnapshotRoot& snapshot) {
-    if (snapshot.info.paths.size() != 1) return false;
-    const SourcePath source = top_.empty() ? source_at(snapshot.info.name) : source_at("");
-    const bool is_folder = snapshot.top.is_folder();
-    const auto verdict = of_sources_.verdict_for_named(source, is_folder);
-    if (verdict == Verdict::kKeep || (verdict == Verdict::kUnclear && is_folder)) return false;
-    static_cast<void>(of_sources_.verdict_for_named(source, is_folder, &of_sources_));
-    note_content(snapshot.top);
-    return true;
+  /// If the snapshot is of one path, returns that or the folder above it which a pattern matches.
+  std::optional<std::string> match_of_all(const SnapshotRoot& snapshot) {
+    if (snapshot.info.paths.size() != 1 || (top_.empty() && snapshot.top.is_folder()))
+      return std::nullopt;
+    if (!top_.empty()) return sources_.match_at_or_above("", snapshot.top.is_folder());
+    const bool matches_stream = sources_.match_at_or_above(snapshot.info.name, false).has_value();
+    return matches_stream ? std::optional{snapshot.info.name} : std::nullopt;
   }
 
+  /// The sources that stay although a pattern matches them or a folder above them: for each path
+  /// that matches, the first such source.
+  [[nodiscard]] const std::map<std::string, std::string>& kept() const noexcept { return kept_; }
+
   /// The patterns, and how they have matched inside the sources.
-  [[nodiscard]] const std::vector<Excludes::Line>& lines() const { return in_sources_.lines(); }
+  [[nodiscard]] const std::vector<Excludes::Line>& lines() const { return excludes_.lines(); }
 
   [[nodiscard]] bool has_matched(std::size_t line) const {
-    return lines()[line].has_matched() || of_sources_.lines()[line].has_matched();
+    return lines()[line].has_matched() || sources_.has_matched(line);
   }
 
  private:
-  using Verdict = Excludes::Verdict;
-
   /// Where a folder is. An excluded one is entered only if a source lies inside it.
   enum class Place : std::uint8_t { kAboveSources, kInSource, kExcluded };
 
@@ -89,9 +77,15 @@ class EditPlanner {
     std::shared_ptr<FolderEdit> edit;
   };
 
-  [[nodiscard]] SourcePath source_at(const std::string& path) const {
-    const std::string typed = join_path(top_.empty() ? "/" : top_, path);
-    return {typed, real_path(typed)};
+  [[nodiscard]] Scope scope_of(const std::string& path) const {
+    const SourcePath source = recorded_source(top_, path);
+    Scope scope{parts_.size(), excludes_.interpretations_for(source, parts_)};
+    // To start at this source is to be an absolute path, as it is to start above any other.
+    for (Excludes::Interpretation& one : scope.interpretations) {
+      if (source.typed == "/" && one.pattern.anchored && one.pattern.parts.front() != "**")
+        one.origin = Excludes::Interpretation::Origin::kAbove;
+    }
+    return scope;
   }
 
   [[nodiscard]] bool leads_to_source(const std::string& path) const {
@@ -106,8 +100,7 @@ class EditPlanner {
     if (parts_.size() > kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
     progress_->advance();
     const bool is_source = place != Place::kExcluded && named_.contains(path);
-    if (is_source)
-      scopes_.push_back({parts_.size(), in_sources_.interpretations_for(source_at(path), parts_)});
+    if (is_source) scopes_.push_back(scope_of(path));
     auto edit = std::make_shared<FolderEdit>();
     for (FolderCursor entries{*store_, folder}; const auto entry = entries.next();) {
       parts_.push_back(entry->name);
@@ -126,8 +119,9 @@ class EditPlanner {
         is_source ? is_source_excluded(entry, path)
                   : place == Place::kExcluded || (place == Place::kInSource && matches(entry));
     if (is_excluded && !(entry.is_folder() && leads_to_source(path))) {
-      removals_->paths.insert(join_path(top_, path));
-      add_size(edit.total, edit.removed[entry.name] = note_content(entry));
+      const SourceSize size = count(entry, parts_.size());
+      edit.removed[entry.name] = {entry.content, size};
+      add_size(edit.total, size);
     } else if (entry.is_folder()) {
       const Place inner = is_excluded ? Place::kExcluded : is_source ? Place::kInSource : place;
       if (const auto below = plan(entry.content, path, inner)) {
@@ -141,35 +135,23 @@ class EditPlanner {
     bool is_matched = false;
     for (const Scope& scope : scopes_) {
       is_matched |= Excludes::match(scope.interpretations, std::span{parts_}.subspan(scope.depth),
-                                    entry.is_folder(), &in_sources_);
+                                    entry.is_folder(), &excludes_);
     }
     return is_matched;
   }
 
-  /// A folder that was named for backup goes only if a pattern spells out its path. A file goes if
-  /// any matches it, unless it was named as an exception inside another source.
   bool is_source_excluded(const TreeEntry& entry, const std::string& path) {
-    if (!entry.is_folder() && scopes_.empty() &&
-        Excludes::match(from_top_, parts_, false, &of_sources_)) {
-      return true;
-    }
-    const SourcePath source = source_at(path);
-    const Verdict verdict = of_sources_.verdict_for_named(source, entry.is_folder(), &of_sources_);
-    if (verdict == Verdict::kUnclear) removals_->unclear.insert(source.typed);
-    return verdict == Verdict::kLeaveOut;
-  }
-
-  SourceSize note_content(const TreeEntry& entry) {
-    SourceSize size = count(entry, parts_.size());
-    removals_->contents.try_emplace({size.size_bytes, entry.content.id}, entry.content);
-    return size;
+    if (sources_.removes(path, entry.is_folder(), !scopes_.empty())) return true;
+    if (const auto match = sources_.match_at_or_above(path, entry.is_folder()))
+      kept_.try_emplace(*match, join_path(top_, path));
+    return false;
   }
 
   /// Counts what can be read, since removing what is lost is a way to mend a snapshot.
   SourceSize count(const TreeEntry& entry, std::size_t depth) {
     if (!entry.is_folder()) return {1, entry.content.size};
-    const auto known = removals_->counted.find(entry.content.id);
-    if (known != removals_->counted.end()) return known->second;
+    const auto known = counted_.find(entry.content.id);
+    if (known != counted_.end()) return known->second;
     progress_->advance();
     SourceSize size;
     bool skipped = false;
@@ -178,17 +160,18 @@ class EditPlanner {
       if (!child) break;
       add_size(size, count(*child, depth + 1));
     }
-    return removals_->counted[entry.content.id] = size;
+    return counted_[entry.content.id] = size;
   }
 
   ChunkStore* store_;
-  Removals* removals_;
   Progress* progress_;
   std::string top_;
   std::set<std::string> named_;
-  Excludes in_sources_;  // It counts the matches inside the sources,
-  Excludes of_sources_;  // and this those of the sources themselves.
-  std::vector<Excludes::Interpretation> from_top_;
+  Excludes excludes_;
+  SourceRules sources_;
+  std::map<std::string, std::string> kept_;
+  std::unordered_map<ChunkId, SourceSize, ChunkIdHash>
+      counted_;                             // By the name of a folder's content.
   std::map<std::string, Planned> planned_;  // The version of each folder that was met last.
 
   // Where the walk is.

@@ -20,10 +20,26 @@ inline void add_size(SourceSize& sum, const SourceSize& more) noexcept {
 
 /// The changes to one version of a folder. The snapshots that share that version share its edit.
 struct FolderEdit {
-  std::map<std::string, SourceSize> removed;                  ///< By name, with all that each held.
+  /// An entry that goes.
+  struct Removed {
+    Extent content;
+    SourceSize size;
+  };
+
+  std::map<std::string, Removed> removed;                     ///< By name.
   std::map<std::string, std::shared_ptr<FolderEdit>> inside;  ///< For the subfolders that change.
   SourceSize total;              ///< All that is removed, at any depth.
   std::optional<Extent> result;  ///< The new folder, once it is stored.
+  bool is_listed = false;
+
+  /// Calls `visit(path, removed)` for each entry that goes, at any depth, but for those in edits
+  /// that have been listed before. `path` is that of this folder.
+  template <class Visit>
+  void list_once(const std::string& path, const Visit& visit) {
+    if (std::exchange(is_listed, true)) return;
+    for (const auto& [name, entry] : removed) visit(join_path(path, name), entry);
+    for (const auto& [name, edit] : inside) edit->list_once(join_path(path, name), visit);
+  }
 
   /// Stores `folder` as it is after the edit, and returns it.
   Extent apply(ChunkWriter& writer, const Extent& folder) {
