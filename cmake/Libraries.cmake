@@ -64,7 +64,7 @@ function(shardwell_add_libraries)
   get_target_property(found shardwell::store_dependencies SHARDWELL_FOUND)
   if(found AND NOT TARGET shardwell_compiled_store)
     _shardwell_add_library(store volume/store_source.hpp "${SHARDWELL_STORE_OPTIMIZATION}"
-                           shardwell::codes shardwell::store_dependencies)
+                           shardwell::codes shardwell::store_dependencies ${CMAKE_DL_LIBS})
     # The store's library has all that this one has, so that its users compile deduplication only
     # once. In a program that links both, the store's definitions win.
     _shardwell_add_library(dedup dedup/dedup_source.hpp "${SHARDWELL_STORE_OPTIMIZATION}"

@@ -11,6 +11,7 @@
 #include "shardwell/archive/rewrite.hpp"
 #include "shardwell/archive/store.hpp"
 #include "shardwell/archive/survey.hpp"
+#include "shardwell/archive/tar.hpp"
 #include "shardwell/device/directory.hpp"
 #include "shardwell/device/memory.hpp"
 #include "shardwell/store/prometheus.hpp"

@@ -102,13 +102,7 @@ void bind_backups(StoreClass& type) {
              return run_watched(observer, &Store::backup, store, paths, options);
            });
   type.def("backup_stream", [](Store& store, Callback read, const BackupOptions& options) {
-    const auto fill = [&](MutableBlock out) {
-      const py::gil_scoped_acquire acquire;
-      const Borrowed piece{read(out.size()), "what the stream gives"};
-      if (piece.bytes().size() <= out.size()) detail::copy_bytes(piece.bytes(), out);
-      return std::optional{piece.bytes().size()};
-    };
-    return without_gil([&] { return store.backup_stream(fill, options); });
+    return without_gil([&] { return store.backup_stream(stream_reader(read), options); });
   });
   type.def("backup_command",
            watched<Store&, const Texts&, const BackupOptions&>(&Store::backup_command));

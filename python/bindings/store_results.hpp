@@ -103,6 +103,16 @@ py::cpp_function batches(Open open) {
   }};
 }
 
+/// Wraps the Python function `read(size)`, which the caller keeps alive. Call it without the GIL.
+inline StreamReader stream_reader(Callback read) {
+  return [&read](MutableBlock out) {
+    const py::gil_scoped_acquire acquire;
+    const Borrowed piece{read(out.size()), "what the stream gives"};
+    if (piece.bytes().size() <= out.size()) detail::copy_bytes(piece.bytes(), out);
+    return std::optional{piece.bytes().size()};
+  };
+}
+
 /// Binds what FileReader and ContentReader have in common.
 template <class Reader>
 py::class_<Reader> bind_reader(const py::module_& module, const char* name) {

@@ -55,6 +55,7 @@ void register_healing(py::module_ module);
 void register_browser(py::module_ module);
 void register_keys(py::module_ module);
 void register_store_images(py::module_ module);
+void register_store_tar(py::module_ module);
 void register_store_users(py::module_ module);
 void register_store_device(py::module_ module);
 

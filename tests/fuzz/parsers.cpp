@@ -13,6 +13,7 @@
 #include "shardwell/archive/detail/backup/excludes.hpp"
 #include "shardwell/archive/detail/backup/file_cache.hpp"
 #include "shardwell/archive/detail/series_note.hpp"
+#include "shardwell/archive/detail/tar/attributes.hpp"
 #include "shardwell/archive/retention.hpp"
 #include "shardwell/codes/shamir.hpp"
 #include "shardwell/dedup/detail/backed/ledger.hpp"
@@ -53,6 +54,13 @@ const std::vector<Target> kTargets{
     {"disk", [] { return text("\x10\x10"); }, parse_disk},
     {"allocation map", [] { return disk::encode_allocation_map(RangeSet::of({512, 4096})); },
      [](Block bytes) { disk::decode_allocation_map(bytes, 1U << 20U); }},
+    {"tar attribute", [] { return to_buffer(as_block(tar::encode_acl({{tar::AclRule::kMask}}))); },
+     [](Block bytes) {
+       Metadata metadata;
+       metadata.attributes[kAccessAcl] = as_text(bytes);
+       require(tar::acl_mask(metadata).value_or(0) <= 7);
+       require(tar::unescaped(as_text(bytes)).size() <= bytes.size());
+     }},
     {"shard", [] { return to_buffer(shards()[0]); }, parse_shard},
     {"shard label", shard_label, parse_shard_label},
     {"secret share", [] { return std::move(shamir::split(text("secret"), {2, 2})[0]); },

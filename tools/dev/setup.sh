@@ -7,6 +7,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 
 compiler_packages=(g++ cmake ninja-build)
 library_packages=(libboost-dev libzstd-dev libxxhash-dev libssl-dev)
+tar_packages=(libarchive13)
 s3_packages=(libcurl4-openssl-dev libexpat1-dev)
 python_packages=(python3-venv python3-dev)
 
@@ -57,6 +58,8 @@ provided() {
     libcap2-bin) PATH=$PATH:/usr/sbin has_command setcap ;;
     e2fsprogs) PATH=$PATH:/usr/sbin has_command mke2fs ;;
     dosfstools) PATH=$PATH:/usr/sbin has_command mkfs.vfat ;;
+    libarchive13) python3 -c 'import ctypes; ctypes.CDLL("libarchive.so.13")' ;;
+    borgbackup) has_command borg ;;
     libacl1-dev) has_header sys/acl.h ;;
     liblz4-dev) has_header lz4.h ;;
     libgfshare-bin) has_command gfsplit ;;

@@ -64,7 +64,7 @@ need_new_isal() {
 }
 
 test_packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}"
-  "${s3_packages[@]}" ccache libgmock-dev)
+  "${s3_packages[@]}" "${tar_packages[@]}" ccache libgmock-dev)
 
 need_full_suite() {
   [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."
@@ -73,7 +73,8 @@ need_full_suite() {
     googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
     acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools \
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd \
-    g++-s390x-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 liberasurecode-dev pkg-config
+    g++-s390x-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 liberasurecode-dev pkg-config \
+    borgbackup
   need_new_compilers
   need_new_isal
   need_restic

@@ -17,6 +17,7 @@
 #include "shardwell/impl/rewrite.hpp"
 #include "shardwell/impl/store.hpp"
 #include "shardwell/impl/survey.hpp"
+#include "shardwell/impl/tar.hpp"
 #include "shardwell/impl/vault.hpp"
 #include "shardwell/impl/volume.hpp"
 #include "shardwell/impl/volume_file.hpp"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from shardwell._arguments import Path, ProgressCallback, as_bytes, as_bytes_list
@@ -17,6 +17,26 @@ if TYPE_CHECKING:
 
     from shardwell._store.results.backups import BackupPreview, BackupReport
     from shardwell._store.results.copies import RestoreReport
+
+
+def stream_reader(
+    stream: SupportsRead[bytes], progress: ProgressCallback | None
+) -> Callable[[int], bytes]:
+    """Return the function through which the engine reads a binary file object."""
+    if not hasattr(stream, "read"):
+        raise InvalidArgument(f"the stream must be a binary file, not {type(stream).__name__}")
+    done = 0
+
+    def read(size: int) -> bytes:
+        nonlocal done
+        while (piece := stream.read(size)) is None:  # A non-blocking stream has nothing yet.
+            time.sleep(0.01)
+        done += len(piece)
+        if progress:
+            progress(done, 0)
+        return piece
+
+    return read
 
 
 class Backups(OpenStore):
@@ -64,20 +84,7 @@ class Backups(OpenStore):
 
         See `backup` for `options`.
         """
-        if not hasattr(stream, "read"):
-            raise InvalidArgument(f"the stream must be a binary file, not {type(stream).__name__}")
-        done = 0
-
-        def read(size: int) -> bytes:
-            nonlocal done
-            while (piece := stream.read(size)) is None:  # A non-blocking stream has nothing yet.
-                time.sleep(0.01)
-            done += len(piece)
-            if progress:
-                progress(done, 0)
-            return piece
-
-        return self._native.backup_stream(read, backup_options(options))
+        return self._native.backup_stream(stream_reader(stream, progress), backup_options(options))
 
     def backup_command(
         self,

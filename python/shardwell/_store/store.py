@@ -34,6 +34,7 @@ from shardwell._store.options import (
 )
 from shardwell._store.private_files import PrivateAccess
 from shardwell._store.pruning import Pruning
+from shardwell._store.tar import TarStreams
 from shardwell._store.volume import Volumes
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Store(
     Monitoring,
     PrivateAccess,
     Pruning,
+    TarStreams,
     Volumes,
 ):
     """A deduplicated, erasure-coded archive. Get one from `create`, `open` or `attach`.

@@ -27,7 +27,10 @@ DEMO_PACKAGES = (
     ("command", "packages"),
     [
         ("demo", DEMO_PACKAGES),
-        ("test", f"{DEMO_PACKAGES} libcurl4-openssl-dev libexpat1-dev ccache libgmock-dev"),
+        (
+            "test",
+            f"{DEMO_PACKAGES} libcurl4-openssl-dev libexpat1-dev libarchive13 ccache libgmock-dev",
+        ),
         ("wheel", f"{DEMO_PACKAGES} libcurl4-openssl-dev libexpat1-dev ccache"),
     ],
 )

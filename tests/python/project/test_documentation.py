@@ -66,7 +66,8 @@ def reader(tmp_path):
         )
         (commands / name).chmod(0o755)
     search_path = os.pathsep.join([str(commands), os.environ["PATH"], "/usr/sbin"])
-    return {"cwd": home, "env": {"HOME": home, "PATH": search_path, "MPLBACKEND": "Agg"}}
+    variables = {"HOME": home, "PATH": search_path, "MPLBACKEND": "Agg", "CHECKOUT": ROOT}
+    return {"cwd": home, "env": variables}
 
 
 @pytest.mark.parametrize("program", list(cpp_programs()))

@@ -111,11 +111,14 @@ class TotalEstimator final : SourceVisitor {
   Workers workers_{2};               // With a count of one, the walk would run in the caller.
 };
 
+/// The default name of a snapshot whose top is the absolute path `top`.
+inline std::string name_for_top(const std::string& top) {
+  return top == "/" ? "root" : base_name(top);
+}
+
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
-  const std::string top_name = base_name(source.top());
-  BackupReport report =
-      begin_report(session, options, source.paths(), top_name.empty() ? "root" : top_name);
+  BackupReport report = begin_report(session, options, source.paths(), name_for_top(source.top()));
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
   TreeWriter tree{writer,
                   file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths()),

@@ -18,6 +18,7 @@ from shardwell.cli._options import SIZE, TIME, allow_unprotected_option, dry_run
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
 from shardwell.cli._path_lists import listed_paths
 from shardwell.cli._store_command import writing_store_command
+from shardwell.cli._tar import TarBackups, tar_options
 
 _LIST = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
@@ -37,7 +38,7 @@ def _is_program(name: str) -> bool:
 
 
 def _run_backup(
-    store: Store,
+    store: Store | TarBackups,
     paths: tuple[str, ...],
     from_command: bool,
     options: BackupOptions,
@@ -116,6 +117,7 @@ def _preview(store: Store, paths: tuple[str, ...], options: BackupOptions) -> Ex
     type=TIME,
     help="The snapshot's time, such as '2026-01-31 03:00', local unless it has an offset.",
 )
+@tar_options
 @click.option("--image", is_flag=True, help="PATH is a raw disk: skip its free space.")
 @click.option("--exact", is_flag=True, help="With --image, keep every byte.")
 @click.option("--block-size", type=SIZE, help="With --image, the size of a block.  [default: 4KiB]")
@@ -133,6 +135,7 @@ def backup(
     tags: tuple[str, ...],
     dry_run: bool,
     from_command: bool,
+    tar: TarBackups | None,
     image: bool,
     exact: bool,
     block_size: int | None,
@@ -150,6 +153,7 @@ def backup(
     Examples:
       shardwell backup ~/store ~/work --exclude '*.o' --exclude /build/
       shardwell backup ~/store --name db --from-command -- pg_dump shop
+      shardwell backup ~/store old-work.tar --tar --as ~/work --time 2024-05-01
       shardwell backup ~/store --image /dev/sdb
     """
     if files_from or files_from_raw:
@@ -187,7 +191,7 @@ def backup(
                 **options,
             )
         else:
-            report = _run_backup(store, paths, from_command, options, bar)
+            report = _run_backup(tar or store, paths, from_command, options, bar)
     text = (
         f"Saved snapshot {short_name(report)}: {counted(report.files, 'file')},"
         f" {human_bytes(report.size_bytes)}, in {time.monotonic() - started:.1f} s.\n"

@@ -7,26 +7,32 @@ import click
 from shardwell import Store
 from shardwell.cli._entries import print_content_as_json
 from shardwell.cli._filter_options import filtered_snapshot
-from shardwell.cli._output import wants_json
+from shardwell.cli._output import Exit, wants_json
 from shardwell.cli._store_command import store_command
+from shardwell.cli._tar import print_tar
 
 
 @click.command()
 @store_command
 @click.argument("snapshot")
 @click.argument("path", default="")
+@click.option("--tar", is_flag=True, help="Print PATH, which may be a folder, as a tar stream.")
 @filtered_snapshot
-def cat(store: Store, snapshot: str, path: str) -> None:
+def cat(store: Store, snapshot: str, path: str, tar: bool) -> Exit:
     """Print one file of a snapshot.
 
     A snapshot of a single file or a stream needs no PATH. With --json, the content is in base64.
 
     \b
-    Example:
+    Examples:
       shardwell cat ~/store db | psql shop
+      shardwell cat ~/store work src --tar | gzip > src.tar.gz
     """
+    if tar:
+        return print_tar(store, snapshot, path)
     if wants_json():
         print_content_as_json(store.cat(snapshot, path))
     else:
         store.cat_to(sys.stdout.buffer, snapshot, path)
         sys.stdout.buffer.flush()
+    return Exit.DONE

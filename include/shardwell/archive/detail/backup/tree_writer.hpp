@@ -20,6 +20,12 @@
 
 namespace shardwell::detail {
 
+/// The number that the hard links to one file share. It is a hash of the first of their paths,
+/// which, unlike an inode number, stays the same when the tree is copied.
+inline std::uint64_t link_group_of(const std::string& first_path) {
+  return xxh3(as_block(first_path)) | 1U;
+}
+
 /// Stores the files and folders that a Source visits. Each visit goes by way of a ReadAhead, which
 /// has most small files ready when their turn comes. Any other file is read then.
 class TreeWriter final : public SourceVisitor {
@@ -148,9 +154,7 @@ class TreeWriter final : public SourceVisitor {
   void add_file(const SourceEntry& file, TreeEntry entry, bool is_reusable) {
     const Stamp stamp = Stamp::of(file.status);
     if (file.status.has_hard_links()) {
-      // The group is a hash of the first path, which, unlike an inode number, stays the same when
-      // the tree is copied.
-      entry.metadata.link_group = xxh3(as_block(file.path)) | 1U;
+      entry.metadata.link_group = link_group_of(file.path);
       links_[file.status.inode()] = {stamp, entry};
     }
     if (file.status.is_file()) new_cache_.add(file.path, stamp, entry.content, is_reusable);
