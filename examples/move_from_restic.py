@@ -141,19 +141,31 @@ def find_places(paths: list[Path], nodes: dict[str, list[Node]]) -> dict[Path, P
     restic lays a path out as it was typed. So /home/ann/work may be at /home/ann/work, at /work or,
     if it was typed as a dot, at the root. This finds the layout that accounts for every node.
     """
+    if any(not path.is_absolute() or "\ufffd" in str(path) for path in paths):
+        raise CannotMove("its paths are of Windows, or are not UTF-8. Move it with backup --tar")
 
-    def candidates(path: Path) -> list[Path | None]:
-        endings = (ROOT.joinpath(*path.parts[start:]) for start in range(1, len(path.parts)))
-        return [*(place for place in endings if str(place) in nodes), None, ROOT]
+    def endings(path: Path) -> list[Path]:
+        places = (ROOT.joinpath(*path.parts[start:]) for start in range(1, len(path.parts)))
+        return [place for place in places if str(place) in nodes]
 
-    for choice in itertools.islice(itertools.product(*map(candidates, paths)), 1000):
-        places = {place: path for place, path in zip(choice, paths, strict=True) if place}
+    def explains_all(places: dict[Path, Path]) -> bool:
         ways = {str(folder) for place in places for folder in (place, *place.parents)}
         insides = tuple(os.path.join(place, "") for place in places)
-        if len(places) == len(choice) - choice.count(None) and all(
-            node in ways or node.startswith(insides) for node in nodes
-        ):
-            return places
+        return all(node in ways or node.startswith(insides) for node in nodes)
+
+    found = {path: places for path in paths if (places := endings(path))}
+    layouts = [
+        dict(zip(choice, found, strict=True))
+        for choice in itertools.islice(itertools.product(*found.values()), 100)
+        if len(set(choice)) == len(choice)
+    ]
+    if layout := next(filter(explains_all, layouts), None):
+        return layout
+    # What is left over is the content of the path that was typed as a dot.
+    if len(paths) == 1:
+        return {ROOT: paths[0]}
+    if len(dots := [path for path in paths if path not in found]) == 1 and layouts:
+        return {**layouts[0], ROOT: dots[0]}
     raise CannotMove("its tree does not match its paths. Restore it, and back up the result")
 
 
@@ -257,8 +269,9 @@ def members(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes
             yield piece
 
     with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16, encoding="utf-8") as archive:
-        for member in archive:
+        while member := archive.next():
             yield member, pieces(member)
+            archive.members.clear()  # type: ignore[attr-defined]  # It would keep them all.
     stream.read()
 
 

@@ -51,7 +51,15 @@ def tar_of(*members, format=tarfile.PAX_FORMAT):
 
 def awkward_tree(folder="source", *, sparse=True):
     """Writes a tree with long and odd names, links, a pipe, attributes, ACLs and holes."""
-    names = ["é", "e\u0301", "bad\udcff", "bad\udcfe", "n" * 200, "/".join(["deep" * 20] * 4)]
+    names = [
+        ".dot",
+        "é",
+        "e\u0301",
+        "bad\udcff",
+        "bad\udcfe",
+        "n" * 200,
+        "/".join(["deep" * 20] * 4),
+    ]
     files = {name: os.fsencode(name) for name in names}
     top = write_tree(folder, {**files, "large": noise(3 * MIB), "empty": b"", "a/first": b"linked"})
     os.link(top / "a/first", top / "second")
