@@ -60,6 +60,8 @@ def tar_options(function: Callable[..., _Result]) -> Callable[..., _Result]:
             raise click.UsageError("--as and --relative-to need --tar")
         if tar and (more["image"] or more["dry_run"]):
             raise click.UsageError("--tar cannot be used with --image, and has no dry run")
+        if tar and (more["files_from"] or more["files_from_raw"]):
+            raise click.UsageError("--tar takes no list of paths. Name each with --as")
         origin = {"paths": as_paths, "relative_to": relative_to}
         return function(store, tar=TarBackups(store, origin) if tar else None, **more)
 

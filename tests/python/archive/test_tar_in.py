@@ -175,6 +175,11 @@ def test_excludes_leave_out_what_they_leave_out_of_files(store, scratch, paths):
     assert moved.read_bytes == moved.size_bytes
 
 
+def test_excludes_that_a_stream_cannot_honour_are_refused(store):
+    with pytest.raises(sw.InvalidArgument, match="not markers or sizes"):
+        back_up(store, "a", exclude_caches=True)
+
+
 def test_data_that_was_passed_over_is_never_missed_in_silence(store):
     with pytest.raises(sw.InvalidArgument, match="--relative-to /w"):
         back_up(store, "w/f", "z", paths="/w", exclude="/f")

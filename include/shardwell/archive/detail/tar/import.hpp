@@ -183,6 +183,12 @@ inline TreeEntry previous_top(Session& session, const Snapshot& next) {
 inline BackupReport import_stream(Session& session, const Stream& stream,
                                   const std::vector<std::string>& paths, const std::string& base,
                                   const BackupOptions& options, Progress& progress) {
+  // A marker may come after the members that it would leave out, when their data is stored already.
+  if (options.exclude_caches || !options.exclude_if_present.empty() ||
+      options.exclude_larger_than_bytes) {
+    throw InvalidArgument{
+        "only patterns can exclude the members of a tar stream, not markers or sizes"};
+  }
   Origin origin{paths, base, options.exclude};
   BackupReport report =
       paths.empty() ? begin_report(session, options, {stream.path}, stream.name)
