@@ -13,7 +13,7 @@ option(SHARDWELL_TEST_CODES_ONLY "Test only the layers from core to codes, and t
 set(SHARDWELL_TESTS_OPTIMIZATION -O1 CACHE STRING "-O0 builds sooner and runs slower")
 
 set(codes_folders simd gf codes)
-set(separate_folders tune reliability vault)
+set(separate_folders tune reliability vault)  # tools/tidy.py names them too.
 set(emulated_folders simd gf codes shard)
 set(emulated_cpus qemu64 Nehalem Haswell)  # SSE3 only; SSSE3; AVX2 without GFNI
 

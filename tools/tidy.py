@@ -1,7 +1,7 @@
 """Run clang-tidy over C and C++ files, joined into as few translation units as the build allows.
 
-Nearly all of clang-tidy's time goes on the headers that every file includes, so a folder of
-tests is checked as one unit, as are the bindings and the library's headers.
+Nearly all of clang-tidy's time goes on the headers that every file includes, so the tests that
+are built as one program are checked as one unit, as are the bindings and the library's headers.
 """
 
 import argparse
@@ -26,6 +26,11 @@ FLAGS = [
 ]
 SEPARATE = [f"-DSHARDWELL_SEPARATE_{part}" for part in ("KERNELS", "CODES", "STORE", "S3")]
 
+# tests/CMakeLists.txt joins these into tests_portable.
+CODES_TESTS = {"simd", "gf", "codes"}
+# It gives each of these a program, and joins all other folders into tests_store.
+SEPARATE_TESTS = {"c", "peers", "reliability", "s3", "shard", "simde", "tune", "vault"}
+
 
 def unit_of(source: Path) -> Path:
     """What a file is checked with: its folder, the whole library or, for a program, itself."""
@@ -36,8 +41,15 @@ def unit_of(source: Path) -> Path:
     if source.parts[:2] == ("tests", "c"):
         return Path("tests/c")
     if source.name.endswith("_test.cpp") or source.suffix == ".hpp" or source.parts[0] == "python":
-        return source.parent
+        return joined_folder(source.parent)
     return source
+
+
+def joined_folder(folder: Path) -> Path:
+    """The folder of tests with which this one is compiled, or else itself."""
+    if folder.parent != Path("tests") or folder.name in SEPARATE_TESTS:
+        return folder
+    return Path("tests/codes" if folder.name in CODES_TESTS else "tests/store")
 
 
 def check(unit: Path, sources: list[Path]) -> bool:
@@ -71,8 +83,10 @@ def main() -> None:
         # NEON's header does not parse on x86, where it is checked by the cross-compiler's warnings.
         if source.suffix != ".inl" and source.name != "neon.hpp":
             units[unit_of(source)].append(source)
+    # The largest come first, so that no core is left alone with one at the end.
+    order = sorted(units, key=lambda unit: len(units[unit]), reverse=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        passed = list(pool.map(check, units, units.values()))
+        passed = list(pool.map(lambda unit: check(unit, units[unit]), order))
     sys.exit(0 if all(passed) else 1)
 
 
