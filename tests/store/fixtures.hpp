@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -68,8 +69,9 @@ inline void write_file(const fs::path& path, const std::string& content) {
 }
 
 inline std::string read_file(const fs::path& path) {
-  std::ifstream in{path, std::ios::binary};
-  return {std::istreambuf_iterator<char>{in}, {}};
+  std::ostringstream content;
+  content << std::ifstream{path, std::ios::binary}.rdbuf();
+  return content.str();
 }
 
 inline std::string cat(const Store& store, const std::string& snapshot,
