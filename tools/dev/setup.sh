@@ -41,6 +41,7 @@ provided() {
     g++-mingw-w64-x86-64-posix) has_command x86_64-w64-mingw32-g++-posix ;;
     wine64) has_command wine64 || [[ -x /usr/lib/wine/wine64 ]] ;;
     clang) has_command clang++ ;;
+    lld) has_command ld.lld ;;
     libclang-rt-dev) clang++ -fsanitize=address -x c++ - -o /dev/null <<<"int main() {}" ;;
     googletest) [[ -d /usr/src/googletest ]] ;;
     golang-go) has_command go ;;

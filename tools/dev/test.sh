@@ -69,7 +69,7 @@ test_packages=("${compiler_packages[@]}" "${library_packages[@]}" "${python_pack
 need_full_suite() {
   [[ $(uname -m) == x86_64 ]] || fail "--full needs an x86-64 machine. Run ./dev test here."
   ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
-  need_packages "${test_packages[@]}" git clang libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
+  need_packages "${test_packages[@]}" git clang lld libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
     googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
     acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools \
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd \
@@ -85,11 +85,9 @@ need_full_suite() {
 }
 
 quick_tests() {
-  install_shardwell --config-settings=cmake.define.SHARDWELL_WERROR=ON
-  step "Building the C++ tests"
-  # In the package's build folder, the kernels and the store are compiled already.
-  configure build/wheel "${test_options[@]}"
-  cmake --build build/wheel --target tests
+  # One build makes the C++ tests too, so that no core waits for the store to be compiled.
+  install_shardwell "${test_options[@]/#-D/--config-settings=cmake.define.}" \
+    --config-settings=build.targets={extensions,tests}
   # .ci/run has just run them.
   [[ -z ${SHARDWELL_QUICK_TESTS_PASSED:-} ]] || return 0
   suite "C++ tests" run_ctest build/wheel quick
@@ -109,19 +107,22 @@ install_c_libraries() {
   cmake --install "$1" --prefix "$PWD/$1/prefix" >/dev/null
 }
 
+# With the package's compiler and flags, ccache holds the kernels and the codes already.
 build_c_libraries() {
   step "Building the C libraries"
-  configure build/c -DSHARDWELL_BUILD_C=ON -DSHARDWELL_WERROR=ON -DSHARDWELL_STORE_OPTIMIZATION=-O0
+  CXX=${CXX:-g++} configure build/c -DSHARDWELL_BUILD_C=ON -DSHARDWELL_WERROR=ON \
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_UNITY_BUILD=ON
   install_c_libraries build/c
 }
 
-# clang builds these, so every test meets both compilers.
+# clang builds these, so every test meets both compilers. CXXFLAGS=-g1 adds lines to ASan's stacks.
 sanitizer_tests() {
   local checks="-fsanitize=address,undefined -fno-sanitize-recover=all"
   step "Building with ASan and UBSan"
   configure build/sanitize "${test_options[@]}" -DCMAKE_CXX_COMPILER=clang++ \
     -DSHARDWELL_BUILD_C=ON -DSHARDWELL_{TESTS,STORE,C}_OPTIMIZATION=-O0 \
-    -DCMAKE_CXX_FLAGS="-D_GLIBCXX_ASSERTIONS -gline-tables-only $checks"
+    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld \
+    -DCMAKE_CXX_FLAGS="-D_GLIBCXX_ASSERTIONS ${CXXFLAGS:-} $checks"
   cmake --build build/sanitize --target tests tests_simde
   install_c_libraries build/sanitize
   suite "C++ tests and SIMDe under ASan and UBSan" run_ctest build/sanitize 'quick|simde'

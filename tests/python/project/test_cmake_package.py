@@ -1,6 +1,7 @@
 """Other CMake projects can use the library, and are told what to install."""
 
 import importlib.metadata
+import os
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,17 @@ from programs import ROOT, attempt, run
 
 CONSUMER = Path(__file__).with_name("consumer")
 EVERY_PACKAGE = "sudo apt-get install libssl-dev libxxhash-dev libzstd-dev libboost-dev"
+
+# With these a project compiles as ./dev test does. Programs.cmake chooses its own launcher.
+FLAGS_OF_THE_PACKAGE = [
+    f"-DCMAKE_CXX_COMPILER={os.environ.get('CXX', 'g++')}",
+    f"-DCMAKE_PROJECT_INCLUDE={ROOT}/cmake/Programs.cmake",
+    "-DCMAKE_CXX_COMPILER_LAUNCHER=",
+    "-DCMAKE_BUILD_TYPE=Release",
+    "-DCMAKE_UNITY_BUILD=ON",
+    "-DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON",
+    "-DSHARDWELL_WERROR=ON",
+]
 
 
 def configure(source, folder, *options):
@@ -83,12 +95,14 @@ def test_shards_need_only_xxhash(shardwell, tmp_path):
 @pytest.mark.full
 @pytest.mark.parametrize("shardwell", ["find_package"], indirect=True)
 def test_store_links_its_libraries(shardwell, tmp_path):
-    options = ["-DUSE_STORE=ON", "-DSHARDWELL_STORE_OPTIMIZATION=-O0"]
-    run(*configure(CONSUMER, tmp_path, *shardwell, *options))
-    assert build_and_run("store", tmp_path) == "restored\n"
-    assert build_and_run("dedup", tmp_path) == "byte\n"
-    shutil.rmtree(tmp_path / "store")
-    assert build_and_run("dedup_and_store", tmp_path) == "restored\n"
+    """The headers are at ../../include, as from build/wheel, so that ccache holds the libraries."""
+    source = shutil.copytree(CONSUMER, tmp_path / "moved", dirs_exist_ok=True)
+    folder = source / "work"
+    run(*configure(source, folder, *shardwell, "-DUSE_STORE=ON", *FLAGS_OF_THE_PACKAGE))
+    assert build_and_run("store", folder) == "restored\n"
+    assert build_and_run("dedup", folder) == "byte\n"
+    shutil.rmtree(folder / "store")
+    assert build_and_run("dedup_and_store", folder) == "restored\n"
 
 
 @pytest.mark.full
