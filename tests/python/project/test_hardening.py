@@ -26,7 +26,7 @@ def build(source, folder, *flags):
     flags.append(f"-I{(ROOT / 'tests' / source).parent}")
     kernels = os.environ["SHARDWELL_TEST_KERNELS"]
     inputs = [compile_object("clang++", copy, *flags), kernels, *STORE_LIBRARIES]
-    run("clang++", *flags, *inputs, "-o", copy.with_suffix(""))
+    run("clang++", *flags, *inputs, "-fuse-ld=lld", "-o", copy.with_suffix(""))
     return copy.with_suffix("")
 
 
@@ -52,13 +52,15 @@ def test_no_parser_fails_but_with_an_error(tmp_path):
     # libFuzzer limits its peak memory, which a child inherits from this process. A grandchild, as
     # `timeout` makes, does not.
     limited = ["timeout", "15m", fuzzer, "-timeout=60", "-malloc_limit_mb=1100"]
-    for corpus, count in (("small", 30_000), ("disks", 1000)):
+    for corpus, count in (("small", 40_000), ("disks", 1000)):
         options = {
             "cwd": tmp_path,
             "env": {"SHARDWELL_FUZZ_TARGET": "disk"} if corpus == "disks" else {},
         }
         if not seconds:
-            output = run(*limited, "-seed=1", f"-runs={count}", corpus, **options)
+            # By default most features are rare in a short run, and searching them takes most of it.
+            rare = "-entropic_feature_frequency_threshold=15"
+            output = run(*limited, "-seed=1", rare, f"-runs={count}", corpus, **options)
             assert f"Done {count} runs" in output
         # In parts, which go on from one corpus, since `run` gives a command 15 minutes.
         for start in range(0, seconds // 2, 600):
