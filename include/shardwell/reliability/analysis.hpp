@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "shardwell/codes/code.hpp"
+#include "shardwell/codes/detail/repair_search.hpp"
 #include "shardwell/core/progress.hpp"
 #include "shardwell/reliability/analysis_options.hpp"
 #include "shardwell/reliability/detail/erasure_tallies.hpp"
