@@ -9,5 +9,7 @@
 #include "shardwell/reliability/minimal_erasures.hpp"
 #include "shardwell/reliability/placement.hpp"
 #include "shardwell/reliability/power.hpp"
+#include "shardwell/reliability/regional_event.hpp"
+#include "shardwell/reliability/sensor_plan.hpp"
 #include "shardwell/reliability/simulator.hpp"
 #include "shardwell/reliability/yearly_loss.hpp"

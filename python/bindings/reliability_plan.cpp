@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "reliability_regions.hpp"
 #include "reliability_results.hpp"
 #include "shardwell/pool/plan.hpp"
 #include "support.hpp"
@@ -36,24 +37,27 @@ namespace {
 
 using OptionalFigure = std::optional<double>;
 using DeviceFigures = std::tuple<std::string, std::optional<std::uint64_t>, std::string,
-                                 OptionalFigure, OptionalFigure, OptionalFigure>;
+                                 OptionalFigure, OptionalFigure, OptionalFigure, py::object>;
 
 py::tuple plan_devices(const std::vector<DeviceFigures>& figures,
                        const std::array<OptionalFigure, 5>& limits,
                        std::optional<std::uint8_t> rank, const std::array<double, 4>& assumed,
                        const reliability::PowerModel& power, OptionalFigure bandwidth,
-                       std::vector<std::string> codes, std::size_t count, Callback observer) {
+                       std::vector<std::string> codes, std::size_t count, py::handle events,
+                       Callback observer) {
   std::vector<PlannedDevice> devices;
   devices.reserve(figures.size());
-  for (const auto& [location, capacity_bytes, site, read_cost, rate, watts] : figures) {
+  for (const auto& [location, capacity_bytes, site, read_cost, rate, watts, position] : figures) {
     devices.push_back({{location, {capacity_bytes, site, read_cost, rate}}, watts});
+    if (!position.is_none()) devices.back().position = to_position(position);
   }
   PlanOptions options{{limits[0], limits[1], limits[2], limits[3], limits[4]},
                       {assumed[0], assumed[1], assumed[2], assumed[3]},
                       power,
                       bandwidth,
                       std::move(codes),
-                      count};
+                      count,
+                      to_events(events)};
   if (rank) options.goal.rank = reliability::Rank{*rank};
   const Plan plan = run_watched(observer, plan_store, devices, options);
   py::list texts;
@@ -74,6 +78,8 @@ void register_plan(py::module_ module) {
                                 OptionalFigure read_cost, OptionalFigure rate) {
     DeviceProperties{capacity_bytes, std::move(site), read_cost, rate}.check();
   });
+  register_regions(module);
+  register_sensors(module);
 }
 
 }  // namespace shardwell::python

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "reliability_regions.hpp"
 #include "reliability_results.hpp"
 #include "shardwell/reliability/simulator.hpp"
 #include "support.hpp"
@@ -51,6 +52,9 @@ struct SimulationJob {
     scenario.read_errors_per_bit = job.attr("read_errors_per_bit").cast<double>();
     scenario.sector_bytes = job.attr("sector_bytes").cast<double>();
     scenario.critical_regions = job.attr("critical_regions").cast<bool>();
+    scenario.events = to_events(job.attr("events"));
+    scenario.positions = to_positions(job.attr("positions"));
+    scenario.verify_hours = job.attr("verify_hours").cast<double>();
     options = {.seed = job.attr("seed").cast<std::uint64_t>(),
                .precision = job.attr("precision").cast<double>(),
                .max_missions = job.attr("max_missions").cast<std::uint64_t>(),
@@ -116,6 +120,7 @@ void register_simulate(py::module_ module) {
   module.attr("DEFAULT_PRECISION") = reliability::SimulationOptions{}.precision;
   module.attr("DEFAULT_MAX_MISSIONS") = reliability::SimulationOptions{}.max_missions;
 
+  module.def("mean_hours", [](Text text) { return reliability::Distribution{text}.mean_hours(); });
   module.def("simulate", [](const py::object& given, Callback observer) {
     const SimulationJob job{given};
     return simulation_result(

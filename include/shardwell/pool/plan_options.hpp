@@ -11,6 +11,7 @@
 #include "shardwell/reliability/assumptions.hpp"
 #include "shardwell/reliability/goal.hpp"
 #include "shardwell/reliability/power.hpp"
+#include "shardwell/reliability/regional_event.hpp"
 
 namespace shardwell {
 
@@ -23,6 +24,10 @@ struct PlannedDevice {
 
   /// Its power while awake. The default is the power model's figure, or none for a device at a URL.
   std::optional<double> watts{};
+
+  /// Where it is, which only regional events need. The default is the position of the other devices
+  /// of its site, if they agree.
+  std::optional<reliability::Position> position{};
 };
 
 /// The goal and the assumptions of `plan_store`.
@@ -37,6 +42,10 @@ struct PlanOptions {
   /// The specs to choose among, in place of the usual candidates.
   std::vector<std::string> codes{};
   std::size_t count = 5;  ///< The most proposals to return.
+
+  /// Floods, earthquakes and the like. They count in the chance of loss, and need every device's
+  /// position. A store spreads its blocks by site alone, so they do not change a placement.
+  std::vector<reliability::RegionalEvent> events{};
 };
 
 /// A code, and what a store on the devices would be like with it once it is full.

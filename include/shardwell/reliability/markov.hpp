@@ -83,13 +83,14 @@ inline std::optional<MarkovChain> chain_of(const Code& code, const std::vector<P
 }  // namespace detail
 
 /// Returns the exact probability of loss and MTTDL (mean time to data loss) of `scenario`. Returns
-/// nothing unless the scenario is a Markov chain, which needs exponential times, no bandwidth limit
-/// and no sector errors, or if the chain cannot be solved in about a second. Throws InvalidArgument
-/// if the scenario is invalid.
+/// nothing unless the scenario is a Markov chain, which needs exponential times, no bandwidth
+/// limit, no sector errors and no wait for a verification, or if the chain cannot be solved in
+/// about a second. Throws InvalidArgument if the scenario is invalid.
 [[nodiscard]] inline std::optional<MarkovAnswer> solve_markov(const Code& code,
                                                               const Scenario& scenario) {
   const std::vector<Part> parts = detail::validated(code, scenario).parts;
   if (scenario.bandwidth_bytes_per_second > 0 || scenario.has_sector_errors()) return std::nullopt;
+  if (scenario.verify_hours > 0) return std::nullopt;
   for (const Part& part : parts) {
     if (!part.failure.is_exponential() || !part.repair.is_exponential()) return std::nullopt;
   }

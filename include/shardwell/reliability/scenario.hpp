@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "shardwell/codes/code.hpp"
 #include "shardwell/reliability/distribution.hpp"
+#include "shardwell/reliability/regional_event.hpp"
 
 namespace shardwell::reliability {
 
@@ -45,6 +47,15 @@ struct Scenario {
   /// rebuild ends.
   bool critical_regions = true;
 
+  /// Events that destroy every block within a radius. They need `positions`. What one destroys is
+  /// repaired together, in an exponential time.
+  std::vector<RegionalEvent> events{};
+  std::vector<Position> positions{};  ///< Where each block is.
+
+  /// Each part is verified this often, at times of its own, and its repair cannot start until a
+  /// verification has found that it failed. If it is zero, a failure is noticed at once.
+  double verify_hours = 0;
+
   /// Adds `count` copies of `model`, and assigns the code's blocks to them round-robin. With a
   /// count of n, each block gets its own disk. Hosts nest within sites if the number of hosts is a
   /// multiple of the number of sites. Throws InvalidArgument unless `count` is from 1 to n.
@@ -70,7 +81,24 @@ struct Scenario {
 
 namespace detail {
 
-/// Returns `scenario` with each part's blocks sorted. Throws InvalidArgument if it is invalid.
+/// Replaces the events of `scenario` with a part for each set of blocks that one of them can take.
+inline void turn_events_into_parts(const Code& code, Scenario& scenario) {
+  constexpr double kNeverHours = 1e15;
+  if (scenario.events.empty()) return;
+  if (scenario.positions.size() != code.n()) {
+    shardwell::detail::refuse({"regional events need a position for each of the ", code.n(),
+                               " blocks of ", code.spec(), ", not ", scenario.positions.size()});
+  }
+  for (FailureDomain& region : regional_domains(scenario.positions, scenario.events)) {
+    const double hours = std::min(kHoursPerYear / region.afr, kNeverHours);
+    scenario.parts.push_back({"region", std::move(region.blocks), Distribution::exponential(hours),
+                              Distribution::exponential(region.repair_hours)});
+  }
+  scenario.events.clear();
+}
+
+/// Returns `scenario` with its events turned into parts, and each part's blocks sorted. Throws
+/// InvalidArgument if it is invalid.
 inline Scenario validated(const Code& code, Scenario scenario) {
   using shardwell::detail::refuse;
   // The work grows with the disks times the failures that it takes to lose data.
@@ -88,6 +116,8 @@ inline Scenario validated(const Code& code, Scenario scenario) {
   if (scenario.bandwidth_bytes_per_second != 0) {
     check_between(scenario.bandwidth_bytes_per_second, 1, 1e18, "the bandwidth in bytes a second");
   }
+  check_between(scenario.verify_hours, 0, 1e15, "the hours between verifications");
+  turn_events_into_parts(code, scenario);
   if (scenario.parts.empty()) refuse({"the scenario has no parts, so nothing can fail"});
   for (Part& part : scenario.parts) {
     part.blocks = engine_of(code).distinct(part.blocks);
@@ -125,6 +155,11 @@ inline std::string describe_parts(const std::vector<Part>& parts, bool is_wait) 
   using detail::number_text;
   const bool is_limited = scenario.bandwidth_bytes_per_second > 0;
   std::string text = detail::describe_parts(scenario.parts, is_limited);
+  for (const RegionalEvent& event : scenario.events) text += describe(event) + "; ";
+  if (scenario.verify_hours > 0) {
+    text +=
+        "failures are found by verifying every " + number_text(scenario.verify_hours) + " hours; ";
+  }
   text += is_limited ? "rebuilds follow the repair plan and share " +
                            number_text(scenario.bandwidth_bytes_per_second / 1e6) + " MB/s"
                      : "independent repairs";

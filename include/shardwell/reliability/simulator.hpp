@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -37,6 +38,7 @@ class Simulator {
   Simulator(const Code& code, Scenario scenario, const SimulationOptions& options = {},
             Progress* progress = nullptr)
       : code_{code},
+        model_{describe(scenario)},
         scenario_{detail::validated(code, std::move(scenario))},
         options_{options},
         reads_{code},
@@ -90,7 +92,7 @@ class Simulator {
       shardwell::detail::refuse({"a report needs ", kMinBatches, " batches, not ", done.size()});
     }
     Simulation result;
-    result.model = describe(scenario_);
+    result.model = model_;
     result.method =
         options_.rare_events ? "Monte Carlo with a weighted ensemble" : "plain Monte Carlo";
     result.missions = done.size() * kMissionsPerBatch;
@@ -191,6 +193,7 @@ class Simulator {
   }
 
   Code code_;
+  std::string model_;
   Scenario scenario_;
   SimulationOptions options_;
   detail::RebuildReads reads_;

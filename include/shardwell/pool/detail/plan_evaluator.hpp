@@ -8,8 +8,10 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -19,11 +21,32 @@
 #include "shardwell/pool/plan_options.hpp"
 #include "shardwell/reliability/analysis.hpp"
 #include "shardwell/reliability/detail/pool_loss.hpp"
+#include "shardwell/reliability/detail/regional_loss.hpp"
 
 namespace shardwell::detail {
 
 /// A rough evaluation looks at one placement, and does not search for the safest order of blocks.
 enum class Precision : bool { kRough, kFull };
+
+/// Returns the position of `device`, or else the one that the other `devices` of its site share.
+/// Throws InvalidArgument if there is none: to leave the device out would make it seem safe.
+inline reliability::Position position_of(const PlannedDevice& device,
+                                         std::span<const PlannedDevice> devices) {
+  if (device.position) return *device.position;
+  const std::string& site = device.spec.properties.site;
+  std::optional<reliability::Position> shared;
+  for (const PlannedDevice& other : devices) {
+    if (site.empty() || other.spec.properties.site != site || !other.position) continue;
+    if (shared && shared != other.position) {
+      refuse({device.spec.location, " has no position, and the others at ", site, " have several"});
+    }
+    shared = other.position;
+  }
+  if (shared) return *shared;
+  refuse({device.spec.location,
+          " has no position, which regional events need. Give its latitude "
+          "and longitude, or its x and y. For a bucket, give those of its data centre"});
+}
 
 /// Evaluates candidate codes on one set of planned devices.
 class PlanEvaluator {
@@ -33,7 +56,7 @@ class PlanEvaluator {
   PlanEvaluator(std::span<const PlannedDevice> devices, const PlanOptions& options)
       : devices_{devices}, options_{&options} {
     const auto stand_in = std::make_shared<MemoryDevice>();
-    for (const auto& [spec, watts] : devices) {
+    for (const auto& [spec, watts, position] : devices) {
       Member member;
       member.location = spec.location;
       member.properties = spec.properties;
@@ -48,6 +71,10 @@ class PlanEvaluator {
                             : kUnlimitedBytes);
     }
     sites_ = sites_of(members_);
+    if (options.events.empty()) return;
+    const std::vector<reliability::Position> positions =
+        transformed(devices, [&](const PlannedDevice& one) { return position_of(one, devices); });
+    regions_ = reliability::regional_domains(positions, options.events);
   }
 
   /// Returns the devices, with the assumed failure rate filled in where none was given.
@@ -88,7 +115,7 @@ class PlanEvaluator {
       return proposal;
     }
     merits.yearly_loss =
-        reliability::detail::yearly_pool_loss(stripes, pool, options_->assumptions);
+        reliability::detail::yearly_regional_loss(stripes, pool, regions_, options_->assumptions);
     describe_margins(stripes, proposal);
     if (loads.size() == 1 && code.distance() <= code.m()) proposal.placement = stripes[0].device_of;
     return proposal;
@@ -130,19 +157,21 @@ class PlanEvaluator {
 
   /// Extrapolates the yearly chance of loss from one placement to `placements` of them. Each
   /// further placement adds its own fatal sets of disks, until all sets are fatal. Placements share
-  /// their sites, so the loss of sites counts once.
+  /// their sites, so the loss of sites and regions counts once.
   [[nodiscard]] double rough_loss(std::span<const reliability::detail::Stripe> one,
                                   std::span<const reliability::detail::PoolDevice> pool,
                                   std::size_t placements) const {
     constexpr double kEffort = 1.0 / 32;
     reliability::Assumptions assumed = options_->assumptions;
-    const double loss = reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
+    const double loss =
+        reliability::detail::yearly_regional_loss(one, pool, regions_, assumed, kEffort);
     const Code& code = one[0].code;
     if (code.n() >= pool.size()) return loss;
     assumed.site_afr = 0;
     const double of_disks =
-        sites_.size() < 2 ? loss
-                          : reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
+        sites_.size() < 2 && regions_.empty()
+            ? loss
+            : reliability::detail::yearly_pool_loss(one, pool, assumed, kEffort);
     const double all_sets = reliability::detail::binomial(pool.size(), code.distance()) /
                             reliability::detail::binomial(code.n(), code.distance());
     const auto apart = static_cast<double>(placements);
@@ -199,6 +228,7 @@ class PlanEvaluator {
   std::vector<Member> unrated_;  // Without failure rates, so that `assign` does not search.
   std::vector<double> rooms_;
   Sites sites_;
+  std::vector<reliability::FailureDomain> regions_;  // The sets of devices that an event can take.
 };
 
 }  // namespace shardwell::detail

@@ -40,6 +40,7 @@ inline double long_run_age(const Distribution& life, Random& random) noexcept {
 inline double settling_hours(const Code& code, const Scenario& scenario) noexcept {
   double hours = 1e-3;
   for (const Part& part : scenario.parts) hours = std::max(hours, part.repair.hours_at(8));
+  hours += scenario.verify_hours;
   if (scenario.bandwidth_bytes_per_second == 0) return hours;
   // Rebuilds that share the bandwidth slow each other down.
   return hours + static_cast<double>(4 * code.m() * code.k()) * scenario.capacity_bytes /

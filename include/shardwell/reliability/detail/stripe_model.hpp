@@ -53,7 +53,7 @@ class StripeModel {
         is_up_(parts_.size()),
         wear_(parts_.size()),
         more_wear_(parts_.size()),
-        usual_repair_hours_{parts_[0].repair.mean_hours()} {}
+        usual_repair_hours_{parts_[0].repair.mean_hours() + scenario.verify_hours / 2} {}
 
   /// Appends the branches of `history`, whose mission ends at `end`. The time of a failure and the
   /// part that fails are sampled. Whether a failure happens and whether it is fatal are not: each
@@ -93,8 +93,10 @@ class StripeModel {
     if (is_failure) {
       const double hours = parts_[branch.subject].repair.hours_at(random_->exponential());
       const bool is_wait = scenario_->bandwidth_bytes_per_second > 0;
+      const double period = scenario_->verify_hours;
+      const double unnoticed = period > 0 ? period * random_->uniform() : 0;
       history.outages.push_back({.part = branch.subject,
-                                 .waits_until = history.now + (is_wait ? hours : 0),
+                                 .waits_until = history.now + unnoticed + (is_wait ? hours : 0),
                                  .rebuild_hours = hours});
     } else if (is_rebuilt) {
       history.new_at[history.outages[branch.subject].part] = history.now;
@@ -143,9 +145,10 @@ class StripeModel {
     double window = std::numeric_limits<double>::infinity();
     for (std::size_t i = 0; i < history.outages.size(); ++i) {
       const Outage& outage = history.outages[i];
-      const double end = outage.waits_until > history.now
-                             ? outage.waits_until + transfer
-                             : history.now + outage.missing * outage.rebuild_hours;
+      const double end =
+          outage.waits_until > history.now
+              ? outage.waits_until + (bandwidth == 0 ? outage.rebuild_hours : transfer)
+              : history.now + outage.missing * outage.rebuild_hours;
       if (i != back) window = std::min(window, std::max(end - branch.time, 0.0));
     }
     window /= usual_repair_hours_ + transfer;
