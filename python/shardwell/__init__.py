@@ -31,6 +31,8 @@ if _typing.TYPE_CHECKING:
     from shardwell._reliability.placement import *  # noqa: F403
     from shardwell._reliability.plan import *  # noqa: F403
     from shardwell._reliability.power import *  # noqa: F403
+    from shardwell._reliability.regions import *  # noqa: F403
+    from shardwell._reliability.sensors import *  # noqa: F403
     from shardwell._reliability.simulate import *  # noqa: F403
     from shardwell._reliability.simulation import *  # noqa: F403
     from shardwell._remote.device import *  # noqa: F403
@@ -81,7 +83,7 @@ else:
         "_dedup.format": "ChunkFormat",
         "_dedup.gc_report": "GcReport",
         "_reliability.analysis": "Analysis analyze minimal_erasures plot_analyses",
-        "_reliability.device_list": "read_devices",
+        "_reliability.device_list": "read_devices read_nodes",
         "_reliability.drive_statistics": (
             "DriveModel FailureRate fit_failure_rate fit_failure_rates"
         ),
@@ -90,6 +92,10 @@ else:
         ),
         "_reliability.plan": "Goal Plan PlanAssumptions PlannedDevice Proposal plan",
         "_reliability.power": "PowerModel PowerUse blocks_to_wake power_use write_groups",
+        "_reliability.regions": "Position RegionalEvent StorageNode regional_domains",
+        "_reliability.sensors": (
+            "EnergyModel EnergyUse SensorPlan SensorProposal energy_use plan_sensors"
+        ),
         "_reliability.simulate": "Domains simulate",
         "_reliability.simulation": "LossPoint MarkovAnswer Simulation plot_loss",
         "_remote.device": "Device DirectoryDevice",

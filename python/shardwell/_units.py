@@ -160,6 +160,41 @@ def parse_watts(text: str) -> float:
     return _scaled(text, "W", units.get, "a power, such as 7.5W")
 
 
+def parse_meters(text: str, unit: str = "m") -> float:
+    """Parse a distance such as `30m`, `1.5 km`, `200ft` or `10mi`, and return metres."""
+    units = {"km": 1000, "cm": 0.01, "ft": 0.3048, "feet": 0.3048}
+    units |= dict.fromkeys(("m", "meter", "meters", "metre", "metres"), 1)
+    units |= dict.fromkeys(("mi", "mile", "miles"), 1609.344)
+    return _scaled(text, unit, units.get, "a distance, such as 30m or 50km")
+
+
+def parse_joules(text: str) -> float:
+    """Parse an energy such as `2uJ`, `1.5 kJ` or `3Wh`, and return joules. `MJ` is not `mJ`."""
+    prefixes = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "mega": 1e6}
+    units = {
+        prefix + name: scale * joules
+        for prefix, scale in prefixes.items()
+        for name, joules in (("j", 1), ("wh", 3600))
+    }
+    spelled = re.sub("[\xb5\u03bc]", "u", re.sub("M(?=J|Wh)", "mega", text))
+    return _scaled(spelled, "J", units.get, "an energy, such as 2uJ, 500J or 3Wh")
+
+
+def parse_recurrence(text: str, unit: str = "h") -> float:
+    """Parse the mean time between events, and return how many there are in a year."""
+    if (hours := parse_hours(text, unit)) == 0:
+        raise InvalidArgument(f"{text!r} must be a time above zero")
+    return HOURS_PER_YEAR / hours
+
+
+def parse_yearly(text: str, parse: Callable[[str], float]) -> float:
+    """Parse an amount for a year. It may be given for another time, as in `5MB/day`."""
+    amount, slash, time = text.partition("/")
+    if not slash:
+        return parse(amount)
+    return parse(amount) * parse_recurrence(time if re.match(r"\s*[\d.]", time) else f"1{time}", "")
+
+
 def size_label(chunk_bytes: int) -> str:
     """Format a chunk size for a survey's tables and plots."""
     return f"{chunk_bytes // 1024} KiB" if chunk_bytes % 1024 == 0 else f"{chunk_bytes} B"

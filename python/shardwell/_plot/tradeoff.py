@@ -32,11 +32,11 @@ _LABEL_OFFSETS = [
 ]
 
 
-def _short(spec: str) -> str:
+def short_spec(spec: str) -> str:
     return spec if len(spec) <= 28 else spec[:25] + "..."
 
 
-def _label(axes: Axes, points: Sequence[tuple[float, float, str]]) -> None:
+def label_points(axes: Axes, points: Sequence[tuple[float, float, str]]) -> None:
     """Label each point, at the offset that overlaps the fewest points and other labels."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     frame = axes.get_window_extent()
@@ -61,13 +61,13 @@ def _label(axes: Axes, points: Sequence[tuple[float, float, str]]) -> None:
             axes.annotate("", (x, y), offset, textcoords="offset points", arrowprops=line)
 
 
-def _style(index: int) -> dict[str, Any]:
+def series_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
 def _draw_costs(axes: Axes, codes: Sequence[Analysis]) -> None:
     for index, code in enumerate(codes):
-        axes.plot(code.overhead, code.recovery_size, **_style(index))
+        axes.plot(code.overhead, code.recovery_size, **series_style(index))
     axes.set(xlabel="space for a byte of data", ylabel="blocks read to repair one")
     axes.set_title("What it costs: lower left is cheaper", loc="left", fontsize=10)
     axes.margins(0.12)
@@ -81,12 +81,12 @@ def _draw_losses(axes: Axes, codes: Sequence[Analysis]) -> None:
     decades = min(math.ceil(-math.log10(least)), 30)
     none = 10 ** (-1.15 * decades)
     for index, code in enumerate(codes):
-        style = _style(index)
+        style = series_style(index)
         style.update(markersize=9 - 5 * index / len(codes), linewidth=1)
         sizes = range(code.distance - 1, min(code.m + 1, last) + 1)
         shares = [max((0, *code.ftv)[size], none) for size in sizes]
         axes.plot(sizes[:2], shares[:2], ":", **style)
-        axes.plot(sizes[1:], shares[1:], label=_short(code.code), **style)
+        axes.plot(sizes[1:], shares[1:], label=short_spec(code.code), **style)
         for size, share in zip(sizes, shares, strict=True):
             if code.exact_to < size <= code.m:
                 axes.plot(size, share, markerfacecolor="w", **style)
@@ -108,14 +108,16 @@ def draw_analyses(codes: Sequence[Analysis], path: str) -> None:
     _draw_losses(losses, codes)
     style_axes(costs)
     style_axes(losses)
-    _label(costs, [(code.overhead, code.recovery_size, _short(code.code)) for code in codes])
+    label_points(
+        costs, [(code.overhead, code.recovery_size, short_spec(code.code)) for code in codes]
+    )
     save(figure, path)
 
 
 def _draw_choices(
     axes: Axes, plan: Plan, others: Sequence[Proposal], across: Callable[[Proposal], float]
 ) -> list[tuple[float, float, str]]:
-    """Plot nines against the cost `across`. Return the proposals' points, for `_label`."""
+    """Plot nines against the cost `across`. Return the proposals' points, for `label_points`."""
     goal = plan.goal.nines
     top = max(goal or 0, *(proposal.nines for proposal in plan.proposals))
     top += max(top / 3, 2)
@@ -123,13 +125,13 @@ def _draw_choices(
         members = [one for one in others if one.code.startswith(prefixes) and one.nines < top]
         if members:
             xs, ys = [across(one) for one in members], [one.nines for one in members]
-            axes.plot(xs, ys, ls="", ms=4, alpha=0.4, mew=0, label=family, **_style(index))
+            axes.plot(xs, ys, ls="", ms=4, alpha=0.4, mew=0, label=family, **series_style(index))
     points = [
-        (across(proposal), proposal.nines, f"{number}. {_short(proposal.code)}")
+        (across(proposal), proposal.nines, f"{number}. {short_spec(proposal.code)}")
         for number, proposal in enumerate(plan.proposals, 1)
     ]
     xs, ys = [point[0] for point in points], [point[1] for point in points]
-    axes.plot(xs, ys, ls="", ms=8, mec="w", label="proposed", **_style(0))
+    axes.plot(xs, ys, ls="", ms=8, mec="w", label="proposed", **series_style(0))
     if goal:
         axes.axhline(goal, color="0.3", linestyle="--", linewidth=0.9, label="goal")
     axes.margins(x=0.12)
@@ -158,6 +160,6 @@ def draw_plan(plan: Plan, path: str) -> None:
     repair.set_title("Safety against repair traffic: upper left is better", loc="left", fontsize=10)
     repair.set_xlabel("bytes read for each byte rebuilt")
     space.legend(loc="lower left", fontsize=8)
-    _label(space, by_space)
-    _label(repair, by_repair)
+    label_points(space, by_space)
+    label_points(repair, by_repair)
     save(figure, path)

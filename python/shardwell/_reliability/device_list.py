@@ -1,23 +1,24 @@
-"""Reads a user's list of devices, from TOML or from any table that a spreadsheet saves."""
+"""Reads a user's list of devices or nodes, from TOML or from any table that a spreadsheet saves."""
 
-import dataclasses
 import os
 import re
-import sys
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, TypeVar
 
 from shardwell import _units
 from shardwell._arguments import Path, as_bytes
 from shardwell._core.plan import MAX_DEVICES
-from shardwell._errors import InvalidArgument, IoError
+from shardwell._errors import InvalidArgument
+from shardwell._reliability.coordinates import COORDINATE_NAMES, PositionReader
 from shardwell._reliability.drive_statistics import DriveModel, model_key
+from shardwell._reliability.list_rows import Cell, Form, Rows, Warn, read_rows
 from shardwell._reliability.plan import PlannedDevice
-from shardwell._reliability.tables import Table, field_of, is_blank, is_dash, is_total, table_lines
+from shardwell._reliability.regions import Position, StorageNode
+from shardwell._reliability.tables import is_blank, is_dash
 
-__all__ = ["read_devices"]
+__all__ = ["read_devices", "read_nodes"]
 
 _NAMES = {
     "location": ("location", "path", "mount", "mountpoint", "folder", "url"),
@@ -31,103 +32,30 @@ _NAMES = {
     "watts": ("watts", "power"),
     "count": ("count", "quantity", "qty"),
 }
-_WANTED = "location and capacity, and perhaps site and afr"
-_LONGEST_LIST = 10_000  # Lines.
-_MOST_CHARACTERS = 1 << 20
-_TOML_START = r"(?i)^\s*\[\[|^\s*\[\s*(?:device|disk|drive)s?\s*\.|\{\s*[\w\"'-]+\s*="
-_Warn = Callable[[str], object]
+_NODE_NAMES = _NAMES | {"node": ("node", "nodeid", "nodename", "sensor", "sensorid"), "id": ("id",)}
+_NODE_LABELS = ("name", "node", "id", "location", "site")
+_Entry = TypeVar("_Entry")
 
 
-class _Cell(NamedTuple):
-    text: str
-    unit: str
-    line: int
-
-
-def _table_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, dict[str, _Cell]]]:
-    table = Table(
-        lines,
-        name,
-        _NAMES,
-        lambda fields: "capacity" in fields and ("location" in fields or "name" in fields),
-        _WANTED,
-    )
-    if table.unknown:
-        warn(f"{name}, line {table.line}: not used: {', '.join(map(repr, table.unknown))}")
-    for row in table:
-        if is_total(place := row.get("location") or row.get("name", "")):
-            warn(f"{name}, line {table.line}: {place!r} is taken for a total, not a device")
-        elif any(row.values()):
-            cells = {key: _Cell(cell, table.units[key], table.line) for key, cell in row.items()}
-            yield table.line, cells
-
-
-def _load_toml(lines: list[str], name: str) -> dict[str, Any]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-    try:
-        return tomllib.loads("\n".join([*lines, ""]).replace("\xa0", " "))
-    except (ValueError, RecursionError) as error:
-        place = re.search(r" \(at line (\d+).*", str(error))
-        cause = str(error)[: place.start()] if place else str(error)
-        raise InvalidArgument(
-            f"{name}, line {place[1] if place else len(lines)}: this is not TOML ({cause}). "
-            'Text and a figure with a unit go in straight quotes, as in capacity = "8TB"'
-        ) from None
-
-
-def _toml_rows(lines: list[str], name: str, warn: _Warn) -> Iterator[tuple[int, dict[str, _Cell]]]:
-    """Yield the line and the cells of each device. Top-level keys and [defaults] apply to all."""
-    code = ["" if line.lstrip().startswith("#") else line for line in lines]
-
-    def line_with(pattern: str, first: int) -> int:
-        found = (i for i, line in enumerate(code, 1) if i >= first and re.search(pattern, line))
-        return next(found, first)
-
-    def cells(entry: Mapping[str, Any], first: int) -> dict[str, _Cell]:
-        found: dict[str, _Cell] = {}
-        for key, value in entry.items():
-            line = line_with(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]", first)
-            if (field := field_of(key, _NAMES)) is None:
-                warn(f"{name}, line {line}: not used: {key!r}")
-            elif field[0] in found or isinstance(value, bool | list | dict):
-                raise InvalidArgument(f"{name}, line {line}: give {key} one figure or text")
-            else:
-                found[field[0]] = _Cell(str(value).strip(), field[1], line)
-        return found
-
-    document = _load_toml(lines, name)
-    entries: list[Any] = []
-    defaults: dict[str, Any] = {}
-    for key, value in document.items():
-        if not re.fullmatch(r"(?i)(device|disk|drive)s?", key):
-            is_section = key.lower() in ("default", "defaults") and isinstance(value, dict)
-            for shared_key, shared_value in (value if is_section else {key: value}).items():
-                if shared_key in defaults:
-                    line = line_with(r"(?i)\[\s*default", 1)
-                    raise InvalidArgument(f"{name}, line {line}: {shared_key} is given twice")
-                defaults[shared_key] = shared_value
-        elif isinstance(value, dict) and all(isinstance(one, dict) for one in value.values()):
-            entries += [{"name": label} | one for label, one in value.items()]
-        else:
-            entries += value if isinstance(value, list) else [value]
-    shared = cells(defaults, 1)
-    starts = [i for i, line in enumerate(code, 1) for _ in re.findall(_TOML_START, line)]
-    for number, entry in enumerate(entries):
-        first = starts[number] if len(starts) == len(entries) else 1
-        if not isinstance(entry, dict):
-            raise InvalidArgument(
-                f"{name}, line {line_with(re.escape(str(entry)), 1)}: "
-                f"a device is a [[device]] table with {_WANTED}"
-            )
-        yield first, shared | cells(entry, first)
+_DEVICES = Form(
+    _NAMES,
+    ("location", "name"),
+    ("capacity",),
+    "location and capacity, and perhaps site and afr",
+    "device|disk|drive",
+)
+_NODES = Form(
+    _NODE_NAMES | COORDINATE_NAMES,
+    _NODE_LABELS,
+    COORDINATE_NAMES,
+    "name, and latitude and longitude or x and y",
+    "device|disk|drive|node|sensor",
+)
 
 
 def _is_given(field: str, cell: str) -> bool:
     """Whether a cell has a value. In a column of names, `NA` and `None` do, but `n/a` does not."""
-    if field in ("location", "name", "site"):
+    if field in _NODE_LABELS:
         return cell.casefold() not in ("", "n/a") and not is_dash(cell)
     return not is_blank(cell)
 
@@ -160,32 +88,70 @@ def _count(cell: str, _: str) -> int:
     return count
 
 
-class _Reader:
-    """Turns rows of cells into `devices`, and adds the line number to each error."""
+def _device(label: str, fields: Mapping[str, Any]) -> PlannedDevice:
+    return PlannedDevice(label, **fields)
 
-    def __init__(self, name: str, statistics: Iterable[DriveModel], warn: _Warn) -> None:
-        self.devices: list[PlannedDevice] = []
+
+def _node(label: str, fields: Mapping[str, Any]) -> StorageNode:
+    if "position" not in fields:
+        raise InvalidArgument(
+            f"{label[:60]!r} has no position: give latitude and longitude, or x and y"
+        )
+    of_disks = ("read_cost", "watts")
+    return StorageNode(label, **{key: fields[key] for key in fields if key not in of_disks})
+
+
+class _Reader(Generic[_Entry]):
+    """Turns rows of cells into entries with `make`, and adds the line number to each error."""
+
+    def __init__(
+        self,
+        name: str,
+        form: Form,
+        make: Callable[[str, Mapping[str, Any]], _Entry],
+        statistics: Iterable[DriveModel],
+        warn: Warn,
+    ) -> None:
+        self._entries: list[_Entry] = []
         self._name = name
+        self._form = form
+        self._make = make
         self._models = {model_key(model.model): model for model in statistics}
         self._warn = warn
         self._line = 0
         self._lines: dict[str, int] = {}
         self._sites: dict[str, str] = {}
+        self._site_positions: dict[str, set[Position]] = {}
+        self._borrowers: dict[str | None, int] = {}  # The first line to take its site's position.
+        self._positions = PositionReader()
 
-    def add(self, line: int, cells: Mapping[str, _Cell]) -> None:
+    def read(self, rows: Rows) -> list[_Entry]:
+        """Return the entries of all the rows."""
+        for line, cells in rows:
+            given = {key: cell for key, cell in cells.items() if _is_given(key, cell.text)}
+            try:
+                self._add(line, given)
+            except InvalidArgument as error:
+                raise InvalidArgument(f"{self._name}, line {self._line}: {error}") from None
         try:
-            self._add(line, {key: cell for key, cell in cells.items() if _is_given(key, cell.text)})
+            self._positions.check()
         except InvalidArgument as error:
-            raise InvalidArgument(f"{self._name}, line {self._line}: {error}") from None
+            raise InvalidArgument(f"{self._name}: {error}") from None
+        if not self._entries:
+            raise InvalidArgument(
+                f"{self._name} lists no devices. Each needs a {self._form.wanted}"
+            )
+        return self._entries
 
-    def _add(self, line: int, cells: Mapping[str, _Cell]) -> None:
+    def _add(self, line: int, cells: Mapping[str, Cell]) -> None:
         self._line = line
-        if (place := cells.get("location") or cells.get("name")) is None:
-            raise InvalidArgument("the device has no location")
-        location = os.path.expanduser(place.text)
-        if "capacity" not in cells and "://" not in location:
-            raise InvalidArgument(f"{location[:60]!r} has no capacity, such as 8TB")
-        device = PlannedDevice(location)
+        if (place := next(filter(None, map(cells.get, self._form.labels)), None)) is None:
+            raise InvalidArgument(f"the device has no {self._form.labels[0]}")
+        label = os.path.expanduser(place.text)
+        if "capacity" in self._form.needs_one_of and "capacity" not in cells and "://" not in label:
+            raise InvalidArgument(f"{label[:60]!r} has no capacity, such as 8TB")
+        fields = self._position(cells)
+        self._make(label, fields)
         readers: list[tuple[str, str, Callable[[str, str], Any]]] = [
             ("capacity", "capacity_bytes", _capacity),
             ("site", "site", self._site),
@@ -196,23 +162,39 @@ class _Reader:
             ("mttf", "afr", _rate_of_mttf),
         ]
         for key, field, read in readers:
-            if key in cells and getattr(device, field) in (None, ""):
+            if key in cells and fields.get(field) is None:
                 cell, unit, self._line = cells[key]
-                device = dataclasses.replace(device, **{field: read(cell, unit)})
+                fields[field] = read(cell, unit)
+                self._make(label, fields)  # A bad value is refused here, with its own line.
         cell, unit, self._line = cells.get("count", ("1", "", line))
         count = _count(cell, unit)
         self._line = line
         for number in range(1, count + 1):
-            self._append(device, location + (str(number) if count > 1 else ""))
+            self._append(label + (str(number) if count > 1 else ""), fields)
 
-    def _append(self, device: PlannedDevice, location: str) -> None:
-        key = os.path.normpath(location)
+    def _position(self, cells: Mapping[str, Cell]) -> dict[str, Any]:
+        """Return the row's position as a field. Without one, it is that of its site so far."""
+        position = self._positions.read({key: cell[:2] for key, cell in cells.items()})
+        site = self._site(cells["site"].text, "") if "site" in cells else None
+        of_site = set() if site is None else self._site_positions.setdefault(site, set())
+        if position is not None:
+            of_site.add(position)
+        elif len(of_site) == 1:
+            (position,) = of_site
+            self._borrowers.setdefault(site, self._line)
+        if len(of_site) > 1 and site in self._borrowers:
+            self._line = self._borrowers[site]
+            raise InvalidArgument(f"this has no position, and the others at {site} have several")
+        return {} if position is None else {"position": position}
+
+    def _append(self, label: str, fields: Mapping[str, Any]) -> None:
+        key = os.path.normpath(label)
         if key in self._lines:
-            raise InvalidArgument(f"{location} is on line {self._lines[key]} too")
-        if len(self.devices) == MAX_DEVICES:
+            raise InvalidArgument(f"{label} is on line {self._lines[key]} too")
+        if len(self._entries) == MAX_DEVICES:
             raise InvalidArgument(f"a plan takes at most {MAX_DEVICES} devices. Plan one group")
         self._lines[key] = self._line
-        self.devices.append(dataclasses.replace(device, location=location))
+        self._entries.append(self._make(label, fields))
 
     def _site(self, cell: str, _: str) -> str:
         """Return the site's first spelling, as a store would treat `Home` and `home` as two."""
@@ -236,36 +218,26 @@ class _Reader:
 
 
 def read_devices(
-    path: Path, *, statistics: Iterable[DriveModel] = (), warn: _Warn = warnings.warn
+    path: Path,
+    *,
+    statistics: Iterable[DriveModel] = (),
+    warn: Warn = warnings.warn,
+    positions: bool = False,
 ) -> list[PlannedDevice]:
     """Read a list of devices from a TOML or CSV file, in the form that the reliability guide gives.
 
-    A device with a model but no failure rate gets that model's rate from `statistics`. `warn` is
-    called about anything that is ignored. Raises `InvalidArgument`, with the line and the cause.
+    A device with a model but no failure rate gets that model's rate from `statistics`. Coordinates
+    are read only with `positions`, which regional events need. `warn` is called about anything that
+    is ignored. Raises `InvalidArgument`, with the line and the cause.
     """
     name = os.fsdecode(as_bytes(path, "a list of devices"))
-    lines: list[str] = []
-    characters = 0
-    try:
-        with open(name, "rb") as file:
-            for one in table_lines(file, name):
-                lines.append(one)
-                characters += len(one)
-                if len(lines) == _LONGEST_LIST or characters > _MOST_CHARACTERS:
-                    break
-    except OSError as error:
-        raise IoError(f"cannot read {name}: {error.strerror}") from None
-    if len(lines) == _LONGEST_LIST:
-        raise InvalidArgument(
-            f"{name} has {_LONGEST_LIST} lines or more: too many for a device list"
-        )
-    if characters > _MOST_CHARACTERS:
-        raise InvalidArgument(f"{name} has over 2^20 characters: too many for a device list")
-    looks_like_toml = any(re.match(r"(?i)\s*(\[+\s*device|devices?\s*=)", line) for line in lines)
-    rows = _toml_rows if name.lower().endswith(".toml") or looks_like_toml else _table_rows
-    reader = _Reader(name, statistics, warn)
-    for line, cells in rows(lines, name, warn):
-        reader.add(line, cells)
-    if not reader.devices:
-        raise InvalidArgument(f"{name} lists no devices. Each needs a {_WANTED}")
-    return reader.devices
+    form = _DEVICES._replace(names=_NAMES | COORDINATE_NAMES) if positions else _DEVICES
+    return _Reader(name, form, _device, statistics, warn).read(read_rows(name, form, warn))
+
+
+def read_nodes(
+    path: Path, *, statistics: Iterable[DriveModel] = (), warn: Warn = warnings.warn
+) -> list[StorageNode]:
+    """Read a list as `read_devices` does, in which each entry needs only a name and a position."""
+    name = os.fsdecode(as_bytes(path, "a list of nodes"))
+    return _Reader(name, _NODES, _node, statistics, warn).read(read_rows(name, _NODES, warn))

@@ -21,6 +21,7 @@ from shardwell._core import plan as native
 from shardwell._errors import InvalidArgument
 from shardwell._reliability.analysis import as_code
 from shardwell._reliability.power import PowerModel, PowerUse
+from shardwell._reliability.regions import Position, RegionalEvent, check_position, list_of
 
 __all__ = ["Goal", "Plan", "PlanAssumptions", "PlannedDevice", "Proposal", "plan"]
 
@@ -46,9 +47,13 @@ class PlannedDevice:
     read_cost: float | None = None
     watts: float | None = None
     """Its power while awake. The default is the power model's figure, or nothing for a URL."""
+    position: Position | None = None
+    """Where it is, for regional events. The default is where the others of its site are."""
 
     def __post_init__(self) -> None:
         native.check_device(*self._figures()[1:5])
+        if self.position is not None:
+            check_position(self.position)
 
     def _figures(self) -> tuple[bytes, int | None, bytes, float | None, float | None, float | None]:
         return (
@@ -154,7 +159,7 @@ def _readable(device: str) -> str:
         return f",capacity={next(fits, count)}"
 
     device = re.sub(r",capacity=(\d+)(?=,[^/]*$)", size, device)
-    return re.sub(r",afr=([^,/]+)$", lambda match: f",afr={float(match[1]) * 100:.12g}%", device)
+    return re.sub(r",afr=([^,/%]+)$", lambda match: f",afr={float(match[1]) * 100:.12g}%", device)
 
 
 def plan(
@@ -165,12 +170,14 @@ def plan(
     power: PowerModel | None = None,
     codes: Iterable[BlockCode | str] = (),
     count: int = 5,
+    events: RegionalEvent | Iterable[RegionalEvent] = (),
     progress: ProgressCallback | None = None,
 ) -> Plan:
     """Rank codes for `devices`, by the placement that a store would really give them.
 
     Of those that meet the goal, up to `count` are proposed, each much better in something than any
-    before it. `codes` replaces the usual candidates. The same arguments give the same plan.
+    before it. `codes` replaces the usual candidates. `events` count in the chance of loss, and need
+    the devices' positions. The same arguments give the same plan.
     """
     goal, assumed = goal or Goal(), assumptions or PlanAssumptions()
     listed = as_list(devices, "devices")
@@ -178,11 +185,17 @@ def plan(
         raise InvalidArgument("each device must be a PlannedDevice, as read_devices gives")
     if goal.rank is not None and goal.rank not in RANKS:
         raise InvalidArgument(f"rank must be one of {', '.join(RANKS)}, not {goal.rank!r}")
+    events = list_of(RegionalEvent, events, "events")
+    if events and not any(device.position for device in listed):
+        raise InvalidArgument(
+            "regional events need each device's latitude and longitude, or x and y, and none has "
+            "them. In Python, read_devices reads them with positions=True"
+        )
     *limits, _ = dataclasses.asdict(goal).items()
     *rates, (_, bandwidth) = dataclasses.asdict(assumed).items()
     specs = [codes] if isinstance(codes, str | BlockCode) else as_list(codes, "codes")
     texts, nines, rank, proposals, others = native.plan(
-        [device._figures() for device in listed],
+        [(*device._figures(), device.position) for device in listed],
         [_optional(value, name) for name, value in limits],
         None if goal.rank is None else RANKS.index(goal.rank),
         [real(value, name) for name, value in rates],
@@ -190,6 +203,7 @@ def plan(
         _optional(bandwidth, "bandwidth_bytes_per_second"),
         [as_code(code).spec for code in specs],
         unsigned(count, "count", 32),
+        events,
         progress,
     )
     return Plan(

@@ -13,6 +13,8 @@ from shardwell._codes.blocks import BlockCode, block_indices
 from shardwell._core import simulate as native
 from shardwell._errors import InvalidArgument
 from shardwell._reliability.analysis import as_code
+from shardwell._reliability.regions import RegionalEvent, StorageNode, list_of
+from shardwell._reliability.sensors import group_code
 from shardwell._reliability.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -81,16 +83,29 @@ def _optional(value: object, what: str, parse: Callable[[str], float]) -> float:
     return amount
 
 
-def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Part]:
-    failures = [failure] * n if isinstance(failure, str | numbers.Real) else failure
-    failures = as_list(failures, "failure")
-    if len(failures) != n:
-        raise InvalidArgument(f"give one failure or {n}, one a disk, not {len(failures)}")
-    usual = _distribution(repair, "repair")
-    parts = [
-        _Part("disk", [block], None, _distribution(text, "failure"), usual)
-        for block, text in enumerate(failures)
+def _holders(
+    n: int, count: int, nodes: list[StorageNode], failure: object, repair: bytes
+) -> list[_Part]:
+    """Return the `count` disks or nodes to which the n blocks are dealt in turn."""
+    kind = "node" if nodes or count < n else "disk"
+    is_one = failure is None or isinstance(failure, str | numbers.Real)
+    failures = [failure] * count if is_one else as_list(failure, "failure")
+    if len(failures) != count:
+        raise InvalidArgument(f"give one failure or {count}, one a {kind}, not {len(failures)}")
+    for index, node in enumerate(nodes):
+        if node.afr is not None:
+            failures[index] = f"exp:{_units.HOURS_PER_YEAR / node.afr}"
+        elif failure is None:
+            raise InvalidArgument(f"{node.name} has no afr, so give a failure such as afr:2%")
+    return [
+        _Part(kind, list(range(first, n, count)), None, _distribution(text, "failure"), repair)
+        for first, text in enumerate(failures)
     ]
+
+
+def _domain_parts(domains: object, usual: bytes) -> list[_Part]:
+    """Return the parts of `domains`, which are repaired in the `usual` time unless they say."""
+    parts = []
     for level in [domains] if isinstance(domains, Domains) else as_list(domains, "domains"):
         if not isinstance(level, Domains):
             raise InvalidArgument(f"domains must be made with Domains(...), not {level!r}")
@@ -103,6 +118,15 @@ def _parts(n: int, failure: object, repair: object, domains: object) -> list[_Pa
             for blocks in as_list(level.blocks, f"the {kind}s"):
                 parts.append(part._replace(blocks=block_indices(blocks, f"a {kind}'s blocks")))
     return parts
+
+
+def resolve_code(code: BlockCode | str) -> tuple[BlockCode, int]:
+    """Return the code, which may be "xor1" or "xor2", and how many devices it usually takes."""
+    if isinstance(code, str) and ":" not in code:
+        _, spec, size = group_code(code)
+        return as_code(spec), size
+    code = as_code(code)
+    return code, code.n
 
 
 def _run_batches(job: _Job, batches: range) -> list[list[float]]:
@@ -136,10 +160,13 @@ def _simulate_on(job: _Job, executor: Executor, progress: ProgressCallback | Non
 def simulate(
     code: BlockCode | str,
     *,
-    failure: str | Sequence[str],
+    failure: str | Sequence[str] | None = None,
     repair: str | None = None,
     years: float | str = 1,
     domains: Domains | Iterable[Domains] = (),
+    nodes: Iterable[StorageNode] = (),
+    events: RegionalEvent | Iterable[RegionalEvent] = (),
+    verify_hours: float | str | None = None,
     capacity_bytes: float | str = native.DEFAULT_CAPACITY,
     bandwidth_bytes_per_second: float | str | None = None,
     sector_errors_per_year: float | str = 0,
@@ -162,6 +189,11 @@ def simulate(
     it and read what the code's repair plan does, `capacity_bytes` a block; `repair` is then the
     wait before one starts, and may be left out.
 
+    With `nodes`, the blocks are dealt in turn to those, in place of a disk each. A node's own rate
+    replaces `failure`, and `events` destroy the nodes within their radius. With `verify_hours`, a
+    repair waits until the next verification has found the failure. `code` may also be "xor1" or
+    "xor2", which take five nodes.
+
     Sectors of each disk go bad at `sector_errors_per_year` and are checked every `scrub_hours`. A
     rebuild fails to read a bit with a chance of `read_errors_per_bit`. Amounts may be text with a
     unit, such as "8 TB", "100 MB/s" or "2 weeks".
@@ -170,7 +202,15 @@ def simulate(
     depends on `seed`, and never on `threads` or on the `concurrent.futures` `executor` that does
     the work. `progress(done, total)` counts batches of missions.
     """
-    code = as_code(code)
+    code, usual_count = resolve_code(code)
+    nodes, events = list_of(StorageNode, nodes, "nodes"), list_of(RegionalEvent, events, "events")
+    if len(nodes) > usual_count:
+        raise InvalidArgument(
+            f"{code.spec} takes at most {usual_count} nodes, not {len(nodes)}. "
+            "Give only the group that holds its blocks"
+        )
+    if events and not nodes:
+        raise InvalidArgument("regional events need nodes, which say where the blocks are")
     if repair is None and bandwidth_bytes_per_second is None:
         raise InvalidArgument("give a repair time such as exp:24, or a bandwidth for rebuilds")
     if executor is not None and not hasattr(executor, "submit"):
@@ -179,9 +219,14 @@ def simulate(
     def parse_years(text: str) -> float:
         return _units.parse_hours(text, "y") / _units.HOURS_PER_YEAR
 
+    usual_repair = _distribution("fixed:0" if repair is None else repair, "repair")
+    holders = _holders(code.n, len(nodes) or usual_count, nodes, failure, usual_repair)
     job = _Job(
         spec=code.spec,
-        parts=_parts(code.n, failure, "fixed:0" if repair is None else repair, domains),
+        parts=holders + _domain_parts(domains, usual_repair),
+        events=events,
+        positions=[nodes[block % len(nodes)].position for block in range(code.n) if events],
+        verify_hours=_optional(verify_hours, "verify", _units.parse_hours),
         years=_amount(years, "years", parse_years),
         capacity_bytes=_amount(capacity_bytes, "capacity", _units.parse_capacity),
         bandwidth_bytes_per_second=_optional(

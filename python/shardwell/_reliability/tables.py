@@ -16,6 +16,12 @@ _TITLE_LINES = 100
 _DASHES = frozenset(("-", "--", "\u2013", "\u2014", "\u2212"))
 _BLANKS = _DASHES | {"", "?", "n/a", "na", "none", "null", "nan"}
 _UNIT = re.compile(r"(.+?)(?:_in)?_(%|pct|percent|[kmgtp]i?b|bytes|w|watts|h|hours|years)")
+# The units of coordinates are for those columns alone: in `Size (M)`, M is no metre.
+_COORDINATE_UNIT = re.compile(
+    r"(x|y|easting|northing)(?:_in)?_(c?m|km|ft|feet|mi|miles|meters|metres)"
+    r"|(lat|latitude|lng|long?|longitude)(?:_(?:in|deg|degrees|decimal|dd|dms|wgs_?84))*"
+    r"(?:_([nsew])(?:orth|outh|ast|est)?)?"
+)
 _TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?( [^/]*)?|sum|summe|gesamt|average|mean):?")
 _COMMENT = re.compile(r"// |#([\s#/~]|$)")
 
@@ -33,6 +39,8 @@ def field_of(title: str, names: Mapping[str, Collection[str]]) -> tuple[str, str
     readings = [(whole, "")]
     if match := _UNIT.fullmatch(whole):
         readings.append((match[1], {"pct": "%", "percent": "%"}.get(match[2], match[2])))
+    if match := _COORDINATE_UNIT.fullmatch(whole):
+        readings.append((match[1] or match[3], match[2] or match[4] or ""))
     for key, unit in readings:
         for field, spellings in names.items():
             if key.replace("_", "") in spellings:

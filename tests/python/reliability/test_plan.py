@@ -56,6 +56,10 @@ def test_each_kind_of_goal_holds():
     assert (frugal.survives_devices, frugal.power.awake_disks) == (2, 3)
 
 
+def test_a_high_failure_rate_reaches_the_init_line():
+    assert sw.plan(disks(2, afr=0.25)).devices[0] == "/mnt/0,capacity=8TB,afr=25%"
+
+
 def test_a_goal_out_of_reach_gives_the_nearest():
     found = sw.plan(disks(3), sw.Goal(nines=12))
     assert (found.proposals[0].code, found.proposals[0].meets_goal) == ("mirror:3", False)

@@ -1,26 +1,46 @@
 """The `plan` command."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 import shardwell
-from shardwell import Goal, Plan, PlanAssumptions, PlannedDevice, Proposal
+from shardwell import (
+    Goal,
+    Plan,
+    PlanAssumptions,
+    PlannedDevice,
+    PowerModel,
+    Proposal,
+    RegionalEvent,
+)
 from shardwell._reliability.plan import RANKS
 from shardwell._units import (
     parse_afr,
     parse_bandwidth,
     parse_capacity,
     parse_hours,
+    parse_joules,
     parse_number,
+    parse_recurrence,
     parse_watts,
+    parse_yearly,
 )
 from shardwell.cli._formatting import counted, table
 from shardwell.cli._options import Quantity, option_with_default, plot_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar, warn
 from shardwell.cli._power_options import power_options
+from shardwell.cli._region_options import (
+    ENERGY_OPTIONS,
+    METERS,
+    data_option,
+    energy_options,
+    event_option,
+    refuse_options,
+)
+from shardwell.cli._sensor_plan import plan_network
 from shardwell.cli.commands.failure_rates import fit_with_progress
 
 _DEFAULTS = PlanAssumptions()
@@ -34,6 +54,12 @@ _ORDERS = {
     "repair": "the least repair traffic",
     "watts": "the fewest watts",
 }
+_FOR_SENSORS = ("joules_per_year", "spacings_meters", "verify_hours", *ENERGY_OPTIONS)
+_FOR_STORES = (
+    *("usable_bytes", "repair_reads", "watts", "rank", "store"),
+    *("bandwidth_bytes_per_second", "site_afr", "site_repair_hours"),
+    *(field.name for field in dataclasses.fields(PowerModel)),
+)
 
 
 def _days(hours: float) -> str:
@@ -52,7 +78,9 @@ def _goal_text(goal: Goal) -> str:
     return f"Goal: {named}; then {_ORDERS[goal.rank or 'space']}."
 
 
-def _assumptions_text(devices: list[PlannedDevice], assumed: PlanAssumptions) -> str:
+def _assumptions_text(
+    devices: list[PlannedDevice], assumed: PlanAssumptions, events: Sequence[RegionalEvent]
+) -> str:
     repair = f"each device fails on its own and is repaired in {_days(assumed.repair_hours)}"
     if speed := assumed.bandwidth_bytes_per_second:
         repair += f" plus its rebuild at {human_bytes(speed)}/s"
@@ -60,11 +88,11 @@ def _assumptions_text(devices: list[PlannedDevice], assumed: PlanAssumptions) ->
     if unrated := sum(device.afr is None for device in devices):
         parts.append(f"{assumed.afr * 100:g}% a year for {counted(unrated, 'device')} with no afr")
     if len({device.site for device in devices}) == 1:
-        parts.append("the one site is never lost")
+        parts.append("the one site is never lost" + (" but to an event" if events else ""))
     else:
         outage = _days(assumed.site_repair_hours)
         parts.append(f"a site is lost at {assumed.site_afr * 100:g}% a year, for {outage}")
-    parts += ["no sector errors", "watts are with one write group awake"]
+    parts += [*map(str, events), "no sector errors", "watts are with one write group awake"]
     return "Assumes: " + "; ".join(parts) + "."
 
 
@@ -107,6 +135,34 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
     }
 
 
+def _plan_store(
+    devices: list[PlannedDevice], store: str, plot: str | None, options: dict[str, Any]
+) -> Exit:
+    events = options["events"]
+    goal = Goal(**{name: options[name] for name in dataclasses.asdict(Goal())})
+    assumed = PlanAssumptions(**{name: options[name] for name in dataclasses.asdict(_DEFAULTS)})
+    with progress_bar("Weighing codes", in_bytes=False) as progress:
+        found = shardwell.plan(
+            devices,
+            goal,
+            assumptions=assumed,
+            power=options["power"],
+            codes=options["codes"],
+            count=options["count"],
+            events=events,
+            progress=progress,
+        )
+    if plot is not None:
+        found.plot(plot)
+    head = [_goal_text(found.goal), _assumptions_text(devices, assumed, events), ""]
+    value = _value(found, assumed, store) | ({"events": events} if events else {})
+    print_result(value, "\n".join([*head, *_lines(found, devices, store)]))
+    if found.proposals[0].meets_goal:
+        return Exit.DONE
+    warn("no code meets the goal on these devices. Those shown come nearest")
+    return Exit.WARNING
+
+
 @click.command()
 @click.argument("device_list", metavar="DEVICES")
 @click.option(
@@ -137,6 +193,12 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
     default=f"{_DEFAULTS.afr:.0%}",
     help="The annual failure rate of a device that states none.",
 )
+@click.option(
+    "--mttf",
+    "afr_of_mttf",
+    type=Quantity("duration", parse_recurrence),
+    help="The same, as a mean time to failure.",
+)
 @option_with_default(
     "--repair",
     "repair_hours",
@@ -163,7 +225,32 @@ def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, objec
     default=_days(_DEFAULTS.site_repair_hours),
     help="How long a lost site takes to replace.",
 )
+@event_option
 @power_options
+@data_option(
+    help="Plan a sensor network, in which each node gathers this a year, or as in 5MB/day."
+)
+@click.option(
+    "--energy",
+    "joules_per_year",
+    type=Quantity("energy", lambda text: parse_yearly(text, parse_joules)),
+    help="The most that any node may spend a year, such as 500J, or as in 2J/day.",
+)
+@click.option(
+    "--spacing",
+    "spacings_meters",
+    type=METERS,
+    multiple=True,
+    help="Consider only these distances between the nodes of a group. 0 is the nearest nodes.",
+)
+@click.option(
+    "--verify",
+    "verify_hours",
+    type=_TIME,
+    multiple=True,
+    help="Consider only these times between verifications.",
+)
+@energy_options
 @click.option("--store", default="STORE", metavar="PATH", help="The STORE of the init lines.")
 @plot_option(help="Draw the trade-off between the codes: .png or .svg.")
 def plan(device_list: str, store: str, plot: str | None, **options: Any) -> Exit:
@@ -173,29 +260,29 @@ def plan(device_list: str, store: str, plot: str | None, **options: Any) -> Exit
     site, afr, model, read-cost, watts and count. The default goal is six nines, or as many as are
     possible. Exit status 3 means that no code meets the goal, and the nearest are shown.
 
+    An --event needs each device's latitude and longitude, or x and y. With --data, DEVICES lists
+    the names and positions of sensor nodes, and the plan chooses a code, near or far nodes for it,
+    and how often to verify.
+
     \b
-    Example:
+    Examples:
       shardwell plan devices.csv --nines 8
+      shardwell plan sites.csv --event radius=50km,every=200y
+      shardwell plan nodes.csv --data 10MB --energy 500J --event radius=40m,every=10y
     """
-    goal = Goal(**{name: options[name] for name in dataclasses.asdict(Goal())})
-    assumed = PlanAssumptions(**{name: options[name] for name in dataclasses.asdict(_DEFAULTS)})
+    if options["afr_of_mttf"] is not None:
+        refuse_options(["afr"], "and --mttf say the same: give one")
+        options["afr"] = options["afr_of_mttf"]
+    is_network = options["data_bytes_per_year"] is not None
+    if is_network:
+        refuse_options(_FOR_STORES, "is for a store, and --data plans a sensor network")
+    else:
+        refuse_options(_FOR_SENSORS, "is for a sensor network: give --data too")
     models = fit_with_progress(options["statistics"]) if options["statistics"] else []
-    devices = shardwell.read_devices(device_list, statistics=models, warn=warn)
-    with progress_bar("Weighing codes", in_bytes=False) as progress:
-        found = shardwell.plan(
-            devices,
-            goal,
-            assumptions=assumed,
-            power=options["power"],
-            codes=options["codes"],
-            count=options["count"],
-            progress=progress,
-        )
-    if plot is not None:
-        found.plot(plot)
-    head = [_goal_text(found.goal), _assumptions_text(devices, assumed), ""]
-    print_result(_value(found, assumed, store), "\n".join([*head, *_lines(found, devices, store)]))
-    if found.proposals[0].meets_goal:
-        return Exit.DONE
-    warn("no code meets the goal on these devices. Those shown come nearest")
-    return Exit.WARNING
+    if is_network:
+        nodes = shardwell.read_nodes(device_list, statistics=models, warn=warn)
+        return plan_network(device_list, nodes, plot, options)
+    devices = shardwell.read_devices(
+        device_list, statistics=models, warn=warn, positions=bool(options["events"])
+    )
+    return _plan_store(devices, store, plot, options)

@@ -1,16 +1,31 @@
 """The `simulate` command."""
 
+import csv
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 import shardwell
-from shardwell import Domains, Simulation
+from shardwell import Domains, EnergyModel, EnergyUse, Simulation, StorageNode
 from shardwell._core import simulate as native
-from shardwell._units import HOURS_PER_YEAR
-from shardwell.cli._options import Command, option_with_default, plot_option, threads_option
+from shardwell._reliability.simulate import resolve_code
+from shardwell._units import HOURS_PER_YEAR, parse_hours
+from shardwell.cli._options import (
+    Command,
+    Quantity,
+    option_with_default,
+    plot_option,
+    threads_option,
+)
 from shardwell.cli._output import human_bytes, print_result, progress_bar, warn
+from shardwell.cli._region_options import (
+    ENERGY_OPTIONS,
+    data_option,
+    energy_options,
+    event_option,
+    refuse_options,
+)
 
 
 def _level_options(kind: str, what: str) -> Callable[[Command], Command]:
@@ -36,11 +51,71 @@ def _pop_domains(options: dict[str, Any]) -> list[Domains]:
     return domains
 
 
-def _as_json(run: Simulation) -> dict[str, object]:
+def _check_usage(node_list: str | None, data_bytes: float | None, options: dict[str, Any]) -> None:
+    if node_list is None:
+        if options["failure"] is None:
+            raise click.MissingParameter(param_hint="'--failure'", param_type="option")
+        refuse_options(["group", "events", "data_bytes_per_year"], "needs --nodes")
+    else:
+        by_count = ["hosts", "host_failure", "host_repair", "sites"]
+        refuse_options(by_count, "cannot go with --nodes, whose list says where the blocks are")
+    if data_bytes is None:
+        refuse_options(ENERGY_OPTIONS, "needs --data")
+
+
+def _group(nodes: list[StorageNode], names: str | None) -> list[int]:
+    """Return the indices of the nodes that --group names, or of all of them."""
+    if names is None:
+        return list(range(len(nodes)))
+    known = {node.name: index for index, node in enumerate(nodes)}
+    group: list[int] = []
+    for name in next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True)) or [""]:
+        if (index := known.get(name.strip())) is None or index in group:
+            cause = "is not in the list of nodes" if index is None else "is named twice"
+            raise click.UsageError(f"--group: {name!r} {cause}")
+        group.append(index)
+    return group
+
+
+def _sites(holders: list[StorageNode], blocks: int) -> list[list[int]]:
+    """Return the blocks at each site, when they are dealt to `holders` in turn."""
+    sites: dict[str, list[int]] = {}
+    for block in range(blocks):
+        node = holders[block % len(holders)]
+        if not node.site:
+            raise click.UsageError(f"--site-failure needs a site for {node.name} in the list")
+        sites.setdefault(node.site, []).append(block)
+    return list(sites.values())
+
+
+def _energy(
+    spec: str,
+    nodes: list[StorageNode],
+    group: list[int],
+    data_bytes_per_year: float,
+    energy: EnergyModel,
+    options: dict[str, Any],
+) -> EnergyUse:
+    """Return what the network spends on the group. Repairs come at the mean rate of --failure."""
+    failure = " ".join((options["failure"] or "").split()).encode(errors="backslashreplace")
+    return shardwell.energy_use(
+        spec,
+        nodes,
+        group,
+        data_bytes_per_year=data_bytes_per_year,
+        verify_hours=options["verify_hours"],
+        afr=HOURS_PER_YEAR / max(native.mean_hours(failure), 1) if failure else 0,
+        events=options["events"],
+        energy=energy,
+    )
+
+
+def _as_json(run: Simulation, use: EnergyUse | None) -> dict[str, object]:
     return {
         **run._asdict(),
         "markov": run.markov._asdict() if run.markov else None,
         "curve": [point._asdict() for point in run.curve],
+        **({"energy": use} if use else {}),
     }
 
 
@@ -48,7 +123,7 @@ def _span(interval: tuple[float, float]) -> str:
     return f"(95%: {interval[0]:.3g} to {interval[1]:.3g})"
 
 
-def _describe(run: Simulation) -> str:
+def _describe(run: Simulation, use: EnergyUse | None) -> str:
     rows = {"Code": run.code, "Mission": f"{run.years:g} year{'' if run.years == 1 else 's'}"}
     chance = f"{run.loss_probability:.3g}"
     nomdl = f"{run.nomdl_bytes_per_tb:.3g} bytes per usable TB"
@@ -64,6 +139,9 @@ def _describe(run: Simulation) -> str:
     if exact := run.markov:
         mean = f", MTTDL {exact.mttdl_hours:.3g} hours" if exact.mttdl_hours else ""
         rows["Exact (Markov)"] = f"{exact.loss_probability:.3g}{mean}"
+    if use:
+        _, *parts = (f"{joules:.3g} to {key.split('_')[0]}" for key, joules in vars(use).items())
+        rows["Energy"] = f"{use.joules:.4g} J a year: {', '.join(parts)}"
     rows["Model"] = run.model.replace("; ", "\n" + " " * 16)
     rows["Method"] = f"{run.method}; {run.missions:,} missions; seed {run.seed}"
     return "\n".join(f"{label + ':':16}{text}" for label, text in rows.items())
@@ -71,7 +149,11 @@ def _describe(run: Simulation) -> str:
 
 @click.command()
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
-@click.option("--failure", required=True, metavar="DIST", help="The time until a disk fails.")
+@click.option(
+    "--failure",
+    metavar="DIST",
+    help="The time until a disk fails.  [required unless --nodes gives rates]",
+)
 @click.option(
     "--repair",
     metavar="DIST",
@@ -118,6 +200,22 @@ def _describe(run: Simulation) -> str:
 )
 @_level_options("host", "Spread the disks over this many hosts.")
 @_level_options("site", "Spread the hosts, or the disks, over this many sites.")
+@click.option(
+    "--nodes",
+    "node_list",
+    metavar="FILE",
+    help="Deal the blocks in turn to the devices of this list, which gives their positions.",
+)
+@click.option("--group", metavar="NAME,...", help="Use only these of the nodes, in this order.")
+@event_option
+@click.option(
+    "--verify",
+    "verify_hours",
+    type=Quantity("duration", parse_hours),
+    help="A failure goes unnoticed until the next check, this often.  [default: noticed at once]",
+)
+@data_option(help="Also give the energy to keep this much a year from the first node.")
+@energy_options
 @option_with_default(
     "--precision",
     default=f"{native.DEFAULT_PRECISION:.0%}",
@@ -140,26 +238,56 @@ def _describe(run: Simulation) -> str:
 @plot_option(
     help="Draw loss over time as .png, .svg or .pdf.",
 )
-def simulate(specs: tuple[str, ...], plot: str | None, **options: Any) -> None:
+def simulate(
+    specs: tuple[str, ...],
+    node_list: str | None,
+    group: str | None,
+    data_bytes_per_year: float | None,
+    energy: EnergyModel,
+    plot: str | None,
+    **options: Any,
+) -> None:
     """Estimate how likely a code is to lose data, with a disk for each block.
 
     DIST is in hours: exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME; or afr:1.5%, an
     annual failure rate. A time may have units, as in 6.5d. With several SPECs, --json prints a
     list.
 
+    An --event needs --nodes, a CSV or TOML file with each device's name and its latitude and
+    longitude, or x and y. A SPEC may also be xor1 or xor2, the codes for five sensor nodes.
+
     \b
-    Example:
+    Examples:
       shardwell simulate rs:17+3 --failure afr:0.405% --repair exp:6.5d --years 1
+      shardwell simulate mirror:3 --nodes sites.csv --event radius=50km,every=200y \\
+        --failure afr:2% --repair exp:7d
     """
+    _check_usage(node_list, data_bytes_per_year, options)
+    nodes = [] if node_list is None else shardwell.read_nodes(node_list, warn=warn)
+    members = _group(nodes, group)
+    holders = [nodes[index] for index in members]
+    listed_sites = None
+    if nodes and options["site_failure"] is not None:
+        listed_sites = Domains("site", 0, options["site_failure"], options["site_repair"])
+        options.update(site_failure=None, site_repair=None)
     domains = _pop_domains(options)
+    codes = [resolve_code(spec)[0] for spec in specs]
+    uses = [
+        None
+        if data_bytes_per_year is None
+        else _energy(spec, nodes, members, data_bytes_per_year, energy, options)
+        for spec in specs
+    ]
     runs = []
-    for code in [shardwell.Code(spec) for spec in specs]:
+    for spec, code in zip(specs, codes, strict=True):
+        if listed_sites:
+            domains = [listed_sites._replace(blocks=_sites(holders, code.n))]
         with progress_bar("Simulating", in_bytes=False) as bar:
-            run = shardwell.simulate(code, domains=domains, progress=bar, **options)
+            run = shardwell.simulate(spec, domains=domains, nodes=holders, progress=bar, **options)
         if not run.is_precise and not run.is_upper_bound:
             warn(f"{run.code} stopped at its limit of work, short of the precision asked for")
         runs.append(run)
     if plot is not None:
         shardwell.plot_loss(runs, plot)
-    values = [_as_json(run) for run in runs]
-    print_result(values if len(runs) > 1 else values[0], "\n\n".join(map(_describe, runs)))
+    values = list(map(_as_json, runs, uses))
+    print_result(values if len(runs) > 1 else values[0], "\n\n".join(map(_describe, runs, uses)))
