@@ -16,8 +16,9 @@ namespace shardwell::python {
 SHARDWELL_RESULT(VolumeInfo, name, window_seconds, oldest, newest, damage);
 
 void describe(PythonResult& result, const VersionInfo& info) {
-  static constexpr std::array kActions{"create", "write",      "truncate", "rename", "link",
-                                       "remove", "attributes", "revert",   "window", "expire"};
+  static constexpr std::array kActions{"create",   "write",        "truncate", "rename", "link",
+                                       "remove",   "attributes",   "revert",   "window", "expire",
+                                       "add-link", "remove-links", "tag-links"};
   result.set("VersionInfo", {SHARDWELL_MEMBERS(info, version, time, path, new_path, offset,
                                                size_bytes, to_version, window_seconds),
                              {"action", kActions.at(static_cast<std::size_t>(info.action))}});
@@ -26,6 +27,14 @@ void describe(PythonResult& result, const VersionInfo& info) {
 void describe(PythonResult& result, const VolumeEntry& entry) {
   describe(result, static_cast<const Entry&>(entry));
   result.set("VolumeEntry", {SHARDWELL_MEMBERS(entry, inode, links, changed)});
+}
+
+SHARDWELL_RESULT(VolumeLink, source, target, attributes);
+
+void describe(PythonResult& result, const LinkChange& change) {
+  const bool is_linked = change.kind == LinkChange::Kind::kLinked;
+  result.set("LinkChange", {SHARDWELL_MEMBERS(change, entry, link),
+                            {"kind", std::string{is_linked ? "linked" : "unlinked"}}});
 }
 
 namespace volume_bindings {
@@ -97,6 +106,29 @@ void bind_reads(py::class_<Volume>& type) {
   type.def("snapshot", watched<const Volume&, Version, const BackupOptions&>(&Volume::snapshot));
 }
 
+void bind_links(py::class_<Volume>& type) {
+  type.def("tag", &Volume::tag, WithoutGil{});
+  type.def("add_link", &Volume::add_link, WithoutGil{});
+  type.def("remove_links",
+           [](Volume& volume, Text source, Text target, const AttributeMap& where, bool exact) {
+             const py::gil_scoped_release release;
+             return volume.remove_links(source, target, {where, exact});
+           });
+  type.def("tag_links", [](Volume& volume, Text source, Text target,
+                           const AttributeUpdates& updates, const AttributeMap& where, bool exact) {
+    const py::gil_scoped_release release;
+    return volume.tag_links(source, target, updates, {where, exact});
+  });
+  type.def("links", [](const Volume& volume, Text path, Version at, bool backwards, bool recursive,
+                       const AttributeMap& where, bool exact) {
+    const py::gil_scoped_release release;
+    return volume.links(path, {at, backwards, recursive, {where, exact}});
+  });
+  type.def("query", &Volume::query, WithoutGil{});
+  type.def("query_links", &Volume::query_links, WithoutGil{});
+  type.def("diff_links", &Volume::diff_links, WithoutGil{});
+}
+
 void bind_file(const py::module_& module) {
   py::class_<VolumeFile> type{module, "VolumeFile", DestroyedWithoutGil{}};
   type.def(py::init([](const Volume& volume, Text path, int publish, int policy, Version at) {
@@ -135,6 +167,7 @@ void register_volume(py::module_ module) {
       }));
   bind_changes(type);
   bind_reads(type);
+  bind_links(type);
   bind_file(module);
   module.def("list_volumes", &list_volumes, WithoutGil{});
   module.def("delete_volume", &delete_volume, WithoutGil{});

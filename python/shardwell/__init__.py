@@ -113,7 +113,7 @@ else:
         "_store.results.pruning": "RewriteReport RewrittenSnapshot Verdict",
         "_store.results.snapshots": "Problem Snapshot",
         "_store.results.status": "DeviceStatus SeriesStatus Status",
-        "_store.results.volumes": "VersionInfo VolumeEntry VolumeInfo",
+        "_store.results.volumes": "LinkChange VersionInfo VolumeEntry VolumeInfo VolumeLink",
         "_store.snapshot_file": "SnapshotFile Stretch",
         "_store.store": "Store",
         "_store.survey": "ChunkSurvey Sharing SurveyReport survey",

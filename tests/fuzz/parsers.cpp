@@ -34,6 +34,7 @@
 #include "shardwell/vault/detail/index.hpp"
 #include "shardwell/vault/detail/split.hpp"
 #include "shardwell/volume/detail/expiry.hpp"
+#include "shardwell/volume/detail/index_records.hpp"
 #include "shardwell/volume/detail/pieces.hpp"
 #include "shardwell/volume/detail/records.hpp"
 
@@ -191,6 +192,8 @@ const std::vector<Target> kTargets{
      [](Block bytes) {
        std::ranges::for_each(TreePage::decode(Node::decode(bytes)).records, parse_record);
      }},
+    {"lifetimes", [] { return text(Lifetimes::decode("").encode()); },
+     [](Block bytes) { static_cast<void>(Lifetimes::decode(as_text(bytes)).encode()); }},
     {"pieces",
      [] {
        return node_of(kPiecesNode, [](NodeWriter& node) {

@@ -190,6 +190,8 @@ void parse_record(const VersionRecord& record) {
   if (kind == kNameKey) named_inode(record.second);
   if (kind == *kLogKey) LogLine::decode(record);
   if (kind == *kSettingsKey) VolumeSettings::decode(record.second);
+  if (kind == kLinkKey) StoredLink::decode(record);
+  if (kind == kBacklinkKey) StoredLink::swap_ends(record.first.key.substr(1));
   if (kind != kFileKey) return;
   for (const FileStep& step : FileStep::decode(record.second.fields)) {
     if (step.kind == FileStep::Kind::kMetadata) static_cast<void>(step.decoded_metadata());
@@ -199,6 +201,7 @@ void parse_record(const VersionRecord& record) {
 VersionRecords volume_records() {
   return {{{"d", 1}, name_value(2)},
           {{"f", 1}, file_record()},
+          {{kLinkKey + StoredLink{}.id(), 1}, {encode_attributes({{"key", "value"}})}},
           {{kSettingsKey, 1}, VolumeSettings{}.encode()},
           {{kLogKey, 1}, LogLine{}.encode()}};
 }

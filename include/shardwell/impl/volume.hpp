@@ -9,7 +9,9 @@
 
 #include "shardwell/archive/detail/backup.hpp"
 #include "shardwell/volume/detail/diff.hpp"
+#include "shardwell/volume/detail/diff_links.hpp"
 #include "shardwell/volume/detail/expiry.hpp"
+#include "shardwell/volume/detail/link_edits.hpp"
 #include "shardwell/volume/detail/open_volume.hpp"
 #include "shardwell/volume/detail/revert.hpp"
 #include "shardwell/volume/detail/save_version.hpp"
@@ -24,7 +26,10 @@ SHARDWELL_INLINE Volume::Volume(const Store& store, const std::string& name,
     throw InvalidArgument{"a volume's window is at most 2^40 seconds"};
   detail::session_of(store)->chunks().begin();
   open_ = std::make_shared<detail::OpenVolume>(detail::session_of(store), name);
-  const auto open = [&](detail::Edit& edit) { detail::open_volume(edit, name, options); };
+  const bool is_indexed = detail::may_index_freely(*detail::session_of(store));
+  const auto open = [&](detail::Edit& edit) {
+    detail::open_volume(edit, name, options, is_indexed);
+  };
   // A dry run finds whether anything must be committed. Opening an existing volume usually writes
   // nothing, so it works on read-only media and with a damaged journal.
   bool must_write = false;
@@ -113,7 +118,7 @@ SHARDWELL_INLINE Version Volume::link(std::string_view path, std::string_view ne
     const detail::SharedFile file = edit.require(from);
     if (file->is(FileType::kFolder)) throw IoError{"cannot link the folder '" + from + "'", EPERM};
     if (edit.find(to)) throw IoError{"cannot make '" + to + "'", EEXIST};
-    edit.link(edit.folder_of(to, false), detail::base_name(to), file->inode);
+    edit.add_name(edit.folder_of(to, false), detail::base_name(to), file->inode);
     edit.describe(detail::VolumeAction::kLink, from, 0, 0, to);
   });
 }
@@ -138,17 +143,16 @@ SHARDWELL_INLINE Version Volume::remove(std::string_view path, bool recursive) {
 SHARDWELL_INLINE Version Volume::set_attributes(std::string_view path,
                                                 const AttributeChange& change) {
   const std::string clean = detail::volume_path(path);
-  return detail::change_volume(open_->replica(), [&](detail::Edit& edit) {
+  const bool wants_index =
+      !change.attributes.empty() && detail::may_index_freely(open_->replica().session());
+  return detail::change_and_index(open_->replica(), wants_index, [&](detail::Edit& edit) {
     const detail::SharedFile file = edit.require(clean);
     Metadata metadata = file->metadata;
     metadata.mode = change.mode.value_or(metadata.mode);
     metadata.uid = change.uid.value_or(metadata.uid);
     metadata.gid = change.gid.value_or(metadata.gid);
     metadata.modified = change.modified.value_or(metadata.modified);
-    for (const auto& [key, value] : change.attributes) {
-      metadata.attributes.erase(key);
-      if (value) metadata.attributes.emplace(key, *value);
-    }
+    metadata.attributes = detail::updated(metadata.attributes, change.attributes);
     edit.set_metadata(file->inode, metadata);
     edit.describe(detail::VolumeAction::kAttributes, clean);
   });
@@ -217,12 +221,13 @@ SHARDWELL_INLINE std::vector<Change> Volume::diff(Version before, Version after,
   const std::string clean = detail::volume_path(path);
   std::vector<Change> changes;
   detail::read_volume(open_->replica(), after, [&](detail::History& history, Version second) {
-    const Version first = before == kNewest ? history.newest() : before;
-    detail::require_kept(history, first);
+    const Version first = detail::require_comparable(history, clean, before, second);
+    detail::ComparedVersions versions{first, second};
+    for (const LinkChange& change : detail::link_changes(history, clean, first, second))
+      versions.relinked.insert(change.link.source);
     const detail::FilePair files{history.file(clean, first), history.file(clean, second)};
-    if (!files.before && !files.after) throw NotFound{"neither version has anything at " + clean};
     changes.clear();
-    detail::add_changes(history, clean, files, first, second, changes);
+    detail::add_changes(history, clean, files, versions, changes);
   });
   return changes;
 }
@@ -243,6 +248,10 @@ SHARDWELL_INLINE BackupReport Volume::snapshot(Version at, const BackupOptions& 
       report.read_bytes = report.size_bytes;
       detail::publish_snapshot(session, writer, report, std::move(top), watched);
     });
+    if (const std::string links(1, detail::kLinkKey);
+        detail::next_live(history, links, links, version))
+      report.problems.push_back(
+          {"", "a snapshot keeps no directed links. Only the volume, and a copy of it, has them"});
   });
   return report;
 }
@@ -278,7 +287,10 @@ SHARDWELL_INLINE void delete_volume(Store& store, const std::string& name) {
   const auto empty = [&](detail::Edit& edit) {
     detail::open_volume(edit, name, {.create = false});
     for (const auto& child : edit.history().children(detail::kTopInode, edit.version()))
-      edit.unlink(detail::kTopInode, child.first);
+      edit.remove_name(detail::kTopInode, child.first);
+    // The top folder outlives the volume, and must leave nothing in the index.
+    edit.make_top();
+    detail::take_links(edit, detail::kTopInode);
     edit.set({0, edit.version(), false});
     edit.describe(detail::VolumeAction::kWindow, "");
   };

@@ -21,4 +21,5 @@
 #include "shardwell/impl/vault.hpp"
 #include "shardwell/impl/volume.hpp"
 #include "shardwell/impl/volume_file.hpp"
+#include "shardwell/impl/volume_links.hpp"
 #endif

@@ -25,19 +25,22 @@ struct VersionInfo {
     kWrite,
     kTruncate,
     kRename,
-    kLink,
+    kLink,  ///< A hard link was made.
     kRemove,
     kAttributes,
     kRevert,
     kWindow,  ///< The volume was created or deleted, or its window was lengthened.
     kExpire,  ///< gc dropped expired versions. It is dated just after the previous version.
+    kAddLink,
+    kRemoveLinks,
+    kTagLinks,
   };
 
   Version version = 0;
   Time time;  ///< Always later than the previous version's, even if the clock went back.
   Action action = Action::kWrite;
   std::string path;
-  std::string new_path;              ///< The destination of a rename or a link.
+  std::string new_path;              ///< The destination of a rename, or a link's other end.
   std::uint64_t offset = 0;          ///< Where a write began.
   std::uint64_t size_bytes = 0;      ///< The bytes written, or the size after a truncation.
   Version to_version = 0;            ///< A revert's target, or the oldest that an expiry kept.

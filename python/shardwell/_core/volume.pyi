@@ -6,7 +6,13 @@ from shardwell._arguments import ProgressCallback
 from shardwell._core.store import BackupOptions, Store
 from shardwell._store.results.backups import BackupReport
 from shardwell._store.results.entries import Change
-from shardwell._store.results.volumes import VersionInfo, VolumeEntry, VolumeInfo
+from shardwell._store.results.volumes import (
+    LinkChange,
+    VersionInfo,
+    VolumeEntry,
+    VolumeInfo,
+    VolumeLink,
+)
 
 class Volume:
     def __init__(self, store: Store, name: bytes, window: int | None, create: bool, /) -> None: ...
@@ -43,6 +49,33 @@ class Volume:
     def snapshot(
         self, at: int, options: BackupOptions, observer: ProgressCallback | None, /
     ) -> BackupReport: ...
+    def tag(self, path: bytes, updates: dict[bytes, bytes | None], /) -> int: ...
+    def add_link(self, source: bytes, target: bytes, attributes: dict[bytes, bytes], /) -> int: ...
+    def remove_links(
+        self, source: bytes, target: bytes, where: dict[bytes, bytes], exact: bool, /
+    ) -> int: ...
+    def tag_links(
+        self,
+        source: bytes,
+        target: bytes,
+        updates: dict[bytes, bytes | None],
+        where: dict[bytes, bytes],
+        exact: bool,
+        /,
+    ) -> int: ...
+    def links(
+        self,
+        path: bytes,
+        at: int,
+        backwards: bool,
+        recursive: bool,
+        where: dict[bytes, bytes],
+        exact: bool,
+        /,
+    ) -> list[VolumeLink]: ...
+    def query(self, attributes: dict[bytes, bytes], at: int, /) -> list[VolumeEntry]: ...
+    def query_links(self, attributes: dict[bytes, bytes], at: int, /) -> list[VolumeLink]: ...
+    def diff_links(self, before: int, after: int, path: bytes, /) -> list[LinkChange]: ...
 
 class VolumeFile:
     def __init__(

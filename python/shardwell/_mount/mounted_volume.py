@@ -15,11 +15,13 @@ from typing import Any
 
 from shardwell import Conflict, Error, InvalidArgument, IoError, NotFound, Volume, VolumeEntry
 from shardwell._core import volume as native
+from shardwell._mount.link_folders import LinkFolders
 from shardwell._mount.mounted_view import FILE_TYPE_BITS, attribute_of, stat_of
 from shardwell._mount.mounting import caller
 from shardwell._mount.view import os_error
+from shardwell._store.open_volume import NEWEST
 from shardwell._store.results import EntryType
-from shardwell._store.volume import NEWEST, OnConflict, Publish, choice
+from shardwell._store.volume import OnConflict, Publish, choice
 
 _UTIME_NOW, _UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _UNCHANGED_ID = 2**32 - 1
@@ -252,6 +254,7 @@ class MountedVolume:
         on_conflict: OnConflict,
     ) -> None:
         self._operations = _Operations(volume, at, publish, on_conflict, space)
+        self._links = LinkFolders(volume, at)
         self._report = report
         self._lock = threading.Lock()
         # Other machines may write to a live volume, so the kernel must not cache its metadata.
@@ -266,6 +269,8 @@ class MountedVolume:
         def run(path: str, *arguments: Any) -> Any:
             try:
                 with self._lock:
+                    if self._links.serves(name, path, arguments):
+                        return getattr(self._links, name, self._links.refuse)(path, *arguments)
                     return operation(path, *arguments)
             except Error as error:
                 raise os_error(self._errno(path, error), path) from None

@@ -12,9 +12,11 @@ from shardwell._arguments import Path, ProgressCallback, as_bytes, optional_unsi
 from shardwell._core import volume as native
 from shardwell._errors import InvalidArgument, IoError
 from shardwell._store.open_store import OpenStore
-from shardwell._store.options import backup_options, seconds_and_nanoseconds
+from shardwell._store.open_volume import NEWEST, When, native_path
+from shardwell._store.options import backup_options
 from shardwell._store.results import EntryType
 from shardwell._store.volume_file import VolumeFile
+from shardwell._store.volume_links import VolumeLinks
 from shardwell._units import Duration, whole_seconds
 
 if TYPE_CHECKING:
@@ -27,11 +29,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Volume"]
 
-When: TypeAlias = int | datetime | None
 OnConflict: TypeAlias = Literal["error", "force", "retry"]
 Publish: TypeAlias = Literal["write", "close"]
 
-NEWEST = 2**64 - 1
 _LOG_BATCH = 4096
 
 
@@ -42,11 +42,7 @@ def choice(value: object, choices: object, what: str) -> int:
     return names.index(value)
 
 
-def _path(path: Path) -> bytes:
-    return as_bytes(path, "the path")
-
-
-class Volume:
+class Volume(VolumeLinks):
     """A writable folder in a store. Get one from `Store.volume`.
 
     Each change is atomic and durable on return, and returns the number of the version that it made.
@@ -75,11 +71,6 @@ class Volume:
         """Return the version that was the newest at that time, by default now."""
         return self.info().newest if at is None else self._at(at)
 
-    def _at(self, at: When) -> int:
-        if isinstance(at, datetime):
-            return self._native.version_at(seconds_and_nanoseconds(at))
-        return NEWEST if at is None else unsigned(at, "a version, if it is no datetime,", 63)
-
     def _basis(self, base: When, on_conflict: OnConflict) -> tuple[int, int]:
         return self._at(base), choice(on_conflict, OnConflict, "on_conflict")
 
@@ -97,17 +88,19 @@ class Volume:
         The file and its folders are created if absent.
         """
         start = unsigned(offset, "offset", 63)
-        return self._native.write(_path(path), data, start, False, *self._basis(base, on_conflict))
+        return self._native.write(
+            native_path(path), data, start, False, *self._basis(base, on_conflict)
+        )
 
     def append(self, path: Path, data: Buffer) -> int:
         """Write `data` at the end of the file, atomically with respect to other writers."""
-        return self._native.write(_path(path), data, None, False, NEWEST, 0)
+        return self._native.write(native_path(path), data, None, False, NEWEST, 0)
 
     def replace(
         self, path: Path, data: Buffer, *, base: When = None, on_conflict: OnConflict = "error"
     ) -> int:
         """Make `data` the whole content of a file."""
-        return self._native.write(_path(path), data, 0, True, *self._basis(base, on_conflict))
+        return self._native.write(native_path(path), data, 0, True, *self._basis(base, on_conflict))
 
     def update(
         self, path: Path, change: Callable[[bytes], Buffer], *, on_conflict: OnConflict = "retry"
@@ -116,14 +109,14 @@ class Volume:
         if not callable(change):
             raise InvalidArgument(f"change must be a function of the old content, not {change!r}")
         policy = choice(on_conflict, OnConflict, "on_conflict")
-        return self._native.update(_path(path), change, policy)
+        return self._native.update(native_path(path), change, policy)
 
     def truncate(
         self, path: Path, size_bytes: int, *, base: When = None, on_conflict: OnConflict = "error"
     ) -> int:
         """Set the length of a file. If it grows, the new part reads as zeros."""
         size = unsigned(size_bytes, "size_bytes", 63)
-        return self._native.truncate(_path(path), size, *self._basis(base, on_conflict))
+        return self._native.truncate(native_path(path), size, *self._basis(base, on_conflict))
 
     def create(
         self,
@@ -147,19 +140,22 @@ class Volume:
             os.minor(device),
         ]
         kind, target = choice(type, EntryType, "type"), as_bytes(link_target, "link_target")
-        return self._native.create(_path(path), kind, numbers, target, bool(parents))
+        return self._native.create(native_path(path), kind, numbers, target, bool(parents))
 
     def link(self, path: Path, new_path: Path) -> int:
-        """Create `new_path` as a hard link to a file."""
-        return self._native.link(_path(path), _path(new_path))
+        """Create `new_path` as a hard link to a file. For a directed link, see `add_link`."""
+        return self._native.link(native_path(path), native_path(new_path))
 
     def rename(self, path: Path, new_path: Path) -> int:
-        """Rename as `os.rename` does: a file or an empty folder at `new_path` is replaced."""
-        return self._native.rename(_path(path), _path(new_path))
+        """Rename as `os.rename` does: a file or an empty folder at `new_path` is replaced.
+
+        If that was its last name, its links pass to the file that replaces it.
+        """
+        return self._native.rename(native_path(path), native_path(new_path))
 
     def remove(self, path: Path, *, recursive: bool = False) -> int:
         """Remove a file or a folder. A folder must be empty, unless `recursive` is true."""
-        return self._native.remove(_path(path), bool(recursive))
+        return self._native.remove(native_path(path), bool(recursive))
 
     def set_attributes(
         self,
@@ -183,7 +179,7 @@ class Volume:
         if mtime_ns is not None and not (isinstance(mtime_ns, int) and abs(mtime_ns) < 2**90):
             raise InvalidArgument(f"mtime_ns must be a whole number of nanoseconds: {mtime_ns!r}")
         return self._native.set_attributes(
-            _path(path),
+            native_path(path),
             optional_unsigned(mode, "mode", 12),
             optional_unsigned(uid, "uid", 32),
             optional_unsigned(gid, "gid", 32),
@@ -194,16 +190,19 @@ class Volume:
     def revert(self, at: int | datetime, path: Path = "") -> int:
         """Restore `path`, by default the whole volume, to its state at `at`.
 
-        This makes a new version, so the versions in between are kept.
+        This makes a new version, so the versions in between are kept. The links that lead from the
+        restored files are restored too.
         """
-        return self._native.revert(self._at(at), _path(path))
+        return self._native.revert(self._at(at), native_path(path))
 
     def read(
         self, path: Path, at: When = None, *, offset: int = 0, size_bytes: int | None = None
     ) -> bytes:
         """Return a file's content, or a range of it. A range stops at the end of the file."""
         size = NEWEST if size_bytes is None else unsigned(size_bytes, "size_bytes", 63)
-        return self._native.read(_path(path), self._at(at), unsigned(offset, "offset", 63), size)
+        return self._native.read(
+            native_path(path), self._at(at), unsigned(offset, "offset", 63), size
+        )
 
     def open(
         self,
@@ -236,18 +235,18 @@ class Volume:
             except IoError as error:
                 if kind == "x" or error.errno != errno.EEXIST:
                     raise
-        file = native.VolumeFile(self._native, _path(path), *options)
+        file = native.VolumeFile(self._native, native_path(path), *options)
         if kind == "w" and file.size_bytes() != 0:
             file.truncate(0)
         return VolumeFile(file, os.fsdecode(path), mode)
 
     def entry(self, path: Path, at: When = None) -> VolumeEntry:
         """Return the entry at `path`. Symlinks are not followed."""
-        return self._native.entry(_path(path), self._at(at))
+        return self._native.entry(native_path(path), self._at(at))
 
     def ls(self, path: Path = "", at: When = None, *, recursive: bool = False) -> list[VolumeEntry]:
         """Return the entries in the folder at `path`. Any other path gives its own entry."""
-        return self._native.ls(_path(path), self._at(at), bool(recursive))
+        return self._native.ls(native_path(path), self._at(at), bool(recursive))
 
     def log(
         self, path: Path = "", *, since: When = None, until: When = None
@@ -264,7 +263,9 @@ class Volume:
         is_early = isinstance(since, datetime) and since.astimezone() < start
         first = 0 if since is None or is_early else self._at(since)
         last = min(self.version(until), self.version())
-        parts = [part for part in os.fsdecode(_path(path)).split("/") if part not in ("", ".")]
+        parts = [
+            part for part in os.fsdecode(native_path(path)).split("/") if part not in ("", ".")
+        ]
 
         def concerns(named: str) -> bool:
             return all(a == b for a, b in zip(named.split("/"), parts, strict=False))
@@ -279,7 +280,7 @@ class Volume:
 
     def diff(self, before: int | datetime, after: When = None, path: Path = "") -> list[Change]:
         """Return the differences under `path` between two versions. `after` defaults to now."""
-        return self._native.diff(self._at(before), self._at(after), _path(path))
+        return self._native.diff(self._at(before), self._at(after), native_path(path))
 
     def snapshot(
         self,
@@ -291,7 +292,7 @@ class Volume:
     ) -> BackupReport:
         """Save one version as an ordinary snapshot, which outlasts the window.
 
-        It has the volume's name by default.
+        It has the volume's name by default. It keeps attributes, but not directed links.
         """
         options = backup_options({"name": name, "tags": tags or {}})
         return self._native.snapshot(self._at(at), options, progress)

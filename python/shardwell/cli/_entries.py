@@ -42,7 +42,7 @@ def long_entry(entry: Entry) -> str:
     return f"{mode} {owner} {entry.size_bytes:>12} {modified} {_entry_name(entry)}{target}"
 
 
-def _change_line(change: Change) -> str:
+def change_line(change: Change) -> str:
     return f"{_CHANGE_SIGNS[change.kind]} {_entry_name(change.entry)}"
 
 
@@ -53,7 +53,7 @@ def print_entries(entries: Iterable[Entry], long: bool) -> None:
 def print_changes(changes: Iterable[Change], metadata: bool) -> None:
     """Print a diff. Changes of metadata alone are left out unless `metadata` is set."""
     shown = (change for change in changes if metadata or change.kind != "metadata")
-    print_results(shown, _change_line)
+    print_results(shown, change_line)
 
 
 def print_content_as_json(content: bytes) -> None:

@@ -1,5 +1,6 @@
 """Tests malformed commits and trees of a volume, written from docs/formats/volume.md."""
 
+import hashlib
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,39 @@ def test_a_coded_commit_needs_its_own_shares(volume, swap):
     with pytest.raises(sw.Unrecoverable, match="other bytes than" if swap else "no shard of it"):
         again.read("b")
     assert again.read("a", 3) == noise(2000, 1)
+
+
+def inodes(*numbers):
+    return b"".join(number.to_bytes(8, "big") for number in numbers)
+
+
+def test_a_link_that_is_written_as_the_format_says_is_found(volume):
+    attributes = b"\1" + length_prefixed(b"k") + length_prefixed(b"v")
+    digest = hashlib.sha256(attributes).digest()[:16]
+    link = inodes(2, 1) + digest
+    listed = [b"b" + inodes(1, 2) + digest, b"k" + digest + link]
+    commit([*((key, b"\1", b"") for key in listed), (b"l" + link, attributes, b""), LOG])
+    expected = [sw.VolumeLink("old", "", {"k": "v"})]
+    assert volume.links("", backwards=True) == volume.query_links({"k": "v"}) == expected
+
+
+TO_NINE = (b"l" + inodes(1, 9) + bytes(16), b"\0", b"")
+
+
+@pytest.mark.parametrize(
+    ("records", "words"),
+    [
+        ([(b"b" + inodes(1, 2) + bytes(16), b"\1", b"")], "a link that it does not have"),
+        ([(b"b" + inodes(1), b"\1", b"")], "bad key in a volume"),
+        ([TO_NINE], "a file that has no name"),
+        ([TO_NINE, (b"p" + inodes(9, 9) + b"loop", b"\1", b"")], "too deep"),
+        ([(b"s", b"\0\1\3", b"")], "format version 3, and this release reads version 2"),
+    ],
+)
+def test_a_wrong_index_is_refused(volume, records, words):
+    commit([*records, LOG])
+    with pytest.raises(sw.Error, match=words):
+        volume.links("", backwards=True) + volume.links("")
 
 
 def page(forger, height, *records):

@@ -1,6 +1,7 @@
 """The `volume` commands, and real programs on a mounted volume."""
 
 import contextlib
+import json
 import os
 import sqlite3
 import subprocess
@@ -175,3 +176,52 @@ def test_an_open_file_keeps_its_size_and_follows_a_renamed_folder(mount):
         os.rename("mnt/d", "mnt/e")
         file.write(b"!")
     assert list(volume.log())[-1].path == "e/f"
+
+
+@pytest.mark.full
+def test_a_mount_shows_attributes_and_follows_links(mount):
+    volume = reopened().volume("work")
+    for path in ("in/data", "old/data", "out/plot"):
+        volume.write(path, path.encode())
+    volume.add_link("out/plot", "in/data", {"role": "input"})
+    linked = volume.add_link("out/plot", "old/data")
+    volume.tag("out/plot", {"stage": "final"})
+    mount("mnt")
+
+    assert os.getxattr("mnt/out/plot", "user.stage") == b"final"
+    os.setxattr("mnt/in", "user.stage", b"raw")
+    assert [entry.path for entry in volume.query({"stage": "raw"})] == ["in"]
+
+    assert os.listdir("mnt/out") == ["plot"]
+    assert sorted(os.listdir("mnt/out/plot@links")) == [".links.json", "data", "data~2"]
+    assert json.loads(Path("mnt/out/plot@links/.links.json").read_text())["data"] == {
+        "source": "out/plot", "target": "in/data", "attributes": {"role": "input"},
+    }  # fmt: skip
+    assert shell("cd mnt; ls -lR out/plot@links >&2; cat out/plot@links/*") == b"in/dataold/data"
+    shell("cd mnt; mv out results; rm -r old")
+    assert Path("mnt/in/data@backlinks/plot").read_bytes() == b"out/plot"
+    assert not os.path.lexists("mnt/results/plot@links/data~2")
+    assert not os.path.lexists("mnt/in/data@links")
+    for change in (os.unlink, lambda path: os.mkdir(f"{path}2")):
+        with pytest.raises(PermissionError):
+            change("mnt/results/plot@links/data")
+    with pytest.raises(PermissionError):
+        Path("mnt/results/plot@links/.links.json").write_text("")
+
+    volume.write("results/plot@links", b"a real file")
+    assert Path("mnt/results/plot@links").read_bytes() == b"a real file"
+    mount("past", f"--at={linked}")
+    assert Path("past/out/plot@links/data~2").read_bytes() == b"old/data"
+
+
+@pytest.mark.full
+def test_links_outlast_a_save_over_a_file_that_is_open(mount):
+    volume = reopened().volume("work")
+    volume.write("data", b"old")
+    volume.write("plot", b"")
+    volume.add_link("plot", "data")
+    mount("mnt")
+    with open("mnt/data", "rb"):
+        shell("sed -i s/old/new/ mnt/data")
+    assert volume.links("plot") == [sw.VolumeLink("plot", "data", {})]
+    assert Path("mnt/plot@links/data").read_bytes() == b"new"

@@ -3,6 +3,7 @@
 // Comparing the files and folders of a volume at two versions.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,13 +42,20 @@ inline bool same_content(History& history, const FileState& one, const FileState
          history.same_bytes(one, other, 0, one.size_bytes);
 }
 
+/// The two versions of a diff.
+struct ComparedVersions {
+  Version before = 0;
+  Version after = 0;
+  std::set<std::string> relinked{};  ///< The sources of the links that only one of them has.
+};
+
 /// Appends the differences at and under `path` to `changes`. A change of type is reported as a
 /// removal and an addition.
 inline void add_changes(History& history, const std::string& path, const FilePair& files,
-                        Version before, Version after, std::vector<Change>& changes) {
+                        const ComparedVersions& versions, std::vector<Change>& changes) {
   if (files.before && files.after && !files.have_same_type()) {
-    add_changes(history, path, {files.before, nullptr}, before, after, changes);
-    add_changes(history, path, {nullptr, files.after}, before, after, changes);
+    add_changes(history, path, {files.before, nullptr}, versions, changes);
+    add_changes(history, path, {nullptr, files.after}, versions, changes);
     return;
   }
   const auto add = [&](Change::Kind kind) {
@@ -63,10 +71,11 @@ inline void add_changes(History& history, const std::string& path, const FilePai
     // A folder's modification time is ignored, since the additions and removals that change it are
     // reported themselves.
     if (files.before->is(FileType::kFolder)) old.modified = files.after->metadata.modified;
-    if (old != files.after->metadata) add(Change::Kind::kMetadata);
+    if (old != files.after->metadata || versions.relinked.contains(path))
+      add(Change::Kind::kMetadata);
   }
-  for (const auto& [name, pair] : pair_children(history, files, before, after))
-    add_changes(history, path_below(path, name), pair, before, after, changes);
+  for (const auto& [name, pair] : pair_children(history, files, versions.before, versions.after))
+    add_changes(history, path_below(path, name), pair, versions, changes);
 }
 
 }  // namespace shardwell::detail

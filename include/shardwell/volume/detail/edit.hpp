@@ -10,40 +10,14 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "shardwell/core/detail/pinned.hpp"
-#include "shardwell/crypto/detail/random.hpp"
-#include "shardwell/os/detail/clock.hpp"
-#include "shardwell/volume/detail/history.hpp"
+#include "shardwell/volume/detail/indexer.hpp"
 
 namespace shardwell::detail {
 
-inline constexpr std::size_t kMaxNameBytes = 255;
 inline constexpr std::size_t kMaxAttributeBytes = std::size_t{1} << 20U;
-
-/// Returns `path` relative to the top of a volume, without redundant slashes and dots. Throws if it
-/// is too deep, or has "..", a null character or a name that is too long.
-inline std::string volume_path(std::string_view path) {
-  const std::vector<std::string> parts = split_path(path);
-  if (parts.size() >= kMaxDepth) throw InvalidArgument{"a path in a volume is too deep"};
-  std::string clean;
-  for (const std::string& part : parts) {
-    if (part == ".." || part.find('\0') != std::string::npos)
-      throw InvalidArgument{"a path in a volume cannot have '..' or a null character in it"};
-    if (part.size() > kMaxNameBytes) throw IoError{"cannot use " + std::string{path}, ENAMETOOLONG};
-    clean = join_path(clean, part);
-  }
-  return clean;
-}
-
-/// Joins two paths, and checks the result. Renames can nest folders more deeply than `volume_path`
-/// allows, so this check is what bounds a recursive walk.
-inline std::string path_below(const std::string& folder, const std::string& name) {
-  return volume_path(join_path(folder, name));
-}
 
 /// Returns the default attributes for something that this process creates.
 inline Metadata default_metadata(FileType type) {
@@ -56,51 +30,19 @@ inline void require_regular(const FileState& file, const std::string& path) {
   if (!file.is(FileType::kFile)) throw IoError{"'" + path + "' is not a regular file", EINVAL};
 }
 
-/// A transaction that builds the next version of a History. Its records are staged there, so reads
-/// at `version()` see the changes so far. `finish` and the destructor both take them out again.
-///
-/// The caller keeps `history` alive, and has only one Edit on it at a time. Paths must come from
-/// `volume_path`.
-class Edit : Pinned {
+/// A Transaction with the operations of a file system. Paths must come from `volume_path`.
+class Edit : public Transaction {
  public:
-  /// How the version is dated. Times in the log never decrease, so one reading of a clock that is
-  /// ahead would affect all later versions. Automatic changes avoid that risk with kAfterParent.
-  enum class Timestamp : bool { kNow, kAfterParent };
+  using Transaction::Transaction;
 
-  explicit Edit(History& history, Timestamp timestamp = Timestamp::kNow)
-      : history_{&history}, parent_{history.line(history.newest())} {
-    line_.info.version = history.newest() + 1;
-    line_.last_inode = parent_.last_inode;
-    line_.tag = random_id<EntryTag>();
-    Time earliest = parent_.info.time;
-    // Versions are at least a microsecond apart, so that their times still differ in programs that
-    // have only that resolution.
-    earliest.nanoseconds += 1000;
-    if (earliest.nanoseconds > 999'999'999) earliest = {earliest.seconds + 1, 0};
-    line_.info.time = std::max(timestamp == Timestamp::kNow ? now() : earliest, earliest);
-    line_.info.time.nanoseconds -= line_.info.time.nanoseconds % 1000;
-  }
-  ~Edit() { unstage(); }
-
-  [[nodiscard]] History& history() const noexcept { return *history_; }
-  [[nodiscard]] Version version() const noexcept { return line_.info.version; }
-  [[nodiscard]] const EntryTag& tag() const noexcept { return line_.tag; }
-  [[nodiscard]] bool is_empty() const noexcept { return keys_.empty(); }
-
-  /// Sets the line that the log shows for this version.
-  void describe(VersionInfo::Action action, const std::string& path, std::uint64_t offset = 0,
-                std::uint64_t size_bytes = 0, const std::string& new_path = {}) {
-    line_.info = {version(), line_.info.time, action, path, new_path, offset, size_bytes};
-  }
-
-  /// Adds the line of the log, and returns all the records as a commit.
+  /// Brings the index up to date, and returns all the records as a commit.
   Commit finish() {
-    stage(kLogKey) = line_.encode();
-    return {parent_.tag, unstage()};
+    Indexer{*this}.run();
+    return take_commit();
   }
 
   /// Returns the file at `path` with the changes so far, or null if there is none.
-  SharedFile find(const std::string& path) { return history_->file(path, version()); }
+  SharedFile find(const std::string& path) { return history().file(path, version()); }
 
   /// Like `find`, but throws NotFound in place of returning null.
   SharedFile require(const std::string& path) {
@@ -109,11 +51,9 @@ class Edit : Pinned {
     return file;
   }
 
-  void set(const VolumeSettings& settings) { stage(kSettingsKey) = settings.encode(); }
-
   /// Creates the top folder, or resets its attributes if the volume existed before.
   void make_top() {
-    line_.last_inode = std::max(line_.last_inode, kTopInode);
+    reserve_top_inode();
     start(kTopInode, default_metadata(FileType::kFolder));
     add(kTopInode, {FileStep::Kind::kLinks, 1});
   }
@@ -123,9 +63,10 @@ class Edit : Pinned {
   InodeNumber create(const std::string& path, const Metadata& metadata, bool parents) {
     if (find(path)) throw IoError{"cannot make '" + path + "'", EEXIST};
     const InodeNumber folder = folder_of(path, parents);
-    const InodeNumber inode = ++line_.last_inode;
+    const InodeNumber inode = new_inode();
     start(inode, metadata);
-    link(folder, base_name(path), inode);
+    add_name(folder, base_name(path), inode);
+    inherit_links(*this, folder, base_name(path), inode, NamedBy::kCreation);
     return inode;
   }
 
@@ -162,9 +103,8 @@ class Edit : Pinned {
 
   /// Sets the modification time of `inode` to the time of this version.
   void touch(InodeNumber inode) {
-    const Time time = line_.info.time;
     add(inode,
-        {FileStep::Kind::kTouch, static_cast<std::uint64_t>(time.seconds), time.nanoseconds});
+        {FileStep::Kind::kTouch, static_cast<std::uint64_t>(time().seconds), time().nanoseconds});
   }
 
   void set_metadata(InodeNumber inode, const Metadata& metadata) {
@@ -176,10 +116,10 @@ class Edit : Pinned {
     add(inode, step);
   }
 
-  /// Resets `inode` to the state that `original` had at version `at`, but with `links` links, and
+  /// Resets `inode` to the state that `original` had at version `at`, but with `links` names, and
   /// returns it. If `inode` is zero, a new one is allocated.
   InodeNumber copy(InodeNumber inode, const FileState& original, Version at, std::uint64_t links) {
-    if (inode == 0) inode = ++line_.last_inode;
+    if (inode == 0) inode = new_inode();
     stage(inode_key(kFileKey, inode)) = {};
     add(inode, {FileStep::Kind::kCopy, original.inode, at});
     add(inode, {FileStep::Kind::kLinks, links});
@@ -198,22 +138,22 @@ class Edit : Pinned {
   }
 
   /// Gives `inode` the name `name` in `folder`. The caller has checked that the name is free.
-  void link(InodeNumber folder, const std::string& name, InodeNumber inode) {
+  void add_name(InodeNumber folder, const std::string& name, InodeNumber inode) {
     set_name(folder, name, inode);
-    add(inode, {FileStep::Kind::kLinks, history_->file(inode, version())->links + 1});
+    add(inode, {FileStep::Kind::kLinks, history().file(inode, version())->links + 1});
   }
 
   /// Removes `name` from `folder` and, if it names a folder, everything under it.
-  void unlink(InodeNumber folder, const std::string& name) {
+  void remove_name(InodeNumber folder, const std::string& name) {
     std::vector<std::pair<InodeNumber, std::string>> ahead{{folder, name}};
     while (!ahead.empty()) {
       const auto [parent, child] = std::move(ahead.back());
       ahead.pop_back();
-      const InodeNumber inode = history_->child(parent, child, version());
-      for (auto& below : history_->children(inode, version()))
+      const InodeNumber inode = history().child(parent, child, version());
+      for (auto& below : history().children(inode, version()))
         ahead.emplace_back(inode, std::move(below.first));
       set_name(parent, child, 0);
-      add(inode, {FileStep::Kind::kLinks, history_->file(inode, version())->links - 1});
+      add(inode, {FileStep::Kind::kLinks, history().file(inode, version())->links - 1});
     }
   }
 
@@ -222,7 +162,7 @@ class Edit : Pinned {
     if (!recursive && has_children(*require(path)))
       throw IoError{"cannot remove '" + path + "'", ENOTEMPTY};
     require(path);
-    unlink(folder_of(path, false), base_name(path));
+    remove_name(folder_of(path, false), base_name(path));
   }
 
   /// Renames as POSIX does: whatever is at `to` is replaced, unless it is a folder that is not
@@ -238,10 +178,11 @@ class Edit : Pinned {
       if (replaced->is(FileType::kFolder) != file->is(FileType::kFolder))
         throw IoError{action, file->is(FileType::kFolder) ? ENOTDIR : EISDIR};
       if (has_children(*replaced)) throw IoError{action, ENOTEMPTY};
-      unlink(folder, base_name(to));
+      remove_name(folder, base_name(to));
     }
     set_name(folder_of(from, false), base_name(from), 0);
     set_name(folder, base_name(to), file->inode);
+    inherit_links(*this, folder, base_name(to), file->inode, NamedBy::kRename);
   }
 
  private:
@@ -250,7 +191,7 @@ class Edit : Pinned {
   }
 
   bool has_children(const FileState& file) {
-    return !history_->children(file.inode, version(), 1).empty();
+    return !history().children(file.inode, version(), 1).empty();
   }
 
   void start(InodeNumber inode, const Metadata& metadata) {
@@ -270,22 +211,6 @@ class Edit : Pinned {
     return value;
   }
 
-  Value& stage(const std::string& key) {
-    keys_.insert(key);
-    return history_->stage({key, version()});
-  }
-
-  VersionRecords unstage() {
-    VersionRecords records;
-    for (const std::string& key : std::exchange(keys_, {}))
-      records.emplace(VersionedKey{key, version()}, history_->unstage({key, version()}));
-    return records;
-  }
-
-  History* history_;
-  LogLine parent_;
-  LogLine line_;
-  std::set<std::string> keys_;
   std::set<InodeNumber> touched_;  // Folders whose modification time has been set.
   std::map<InodeNumber, std::shared_ptr<Buffer>> contents_;
 };

@@ -102,8 +102,10 @@ class History {
   }
 
   /// Returns the settings at the newest version.
-  VolumeSettings settings() {
-    const auto found = find(kSettingsKey, newest_);
+  VolumeSettings settings() { return settings(newest_); }
+
+  VolumeSettings settings(Version at) {
+    const auto found = find(kSettingsKey, at);
     return found ? VolumeSettings::decode(found->second) : VolumeSettings{};
   }
 

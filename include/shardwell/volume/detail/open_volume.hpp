@@ -43,6 +43,17 @@ inline SharedFile require_file(History& history, const std::string& path, Versio
   return file;
 }
 
+/// Returns the version that `before` stands for in a diff of `path`. Throws NotFound unless it is
+/// kept, and it or `after` has something at `path`.
+inline Version require_comparable(History& history, const std::string& path, Version before,
+                                  Version after) {
+  if (before == kNewest) before = history.newest();
+  require_kept(history, before);
+  if (!history.file(path, before) && !history.file(path, after))
+    throw NotFound{"neither version has anything at " + path};
+  return before;
+}
+
 /// Commits `batch` to the file at `given_path`, after checking for conflicts as `basis` directs. An
 /// absent file is created, unless the batch is a single truncation.
 inline Version commit_batch(Replica& replica, std::string_view given_path, const WriteBatch& batch,
@@ -73,14 +84,15 @@ inline void add_entries(History& history, const std::string& path, InodeNumber f
 }
 
 /// Adds to `edit` the change, if any, that opening with `options` requires: it creates the volume
-/// or lengthens its window.
-inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions& options) {
+/// or lengthens its window. A new volume has an index if `is_indexed` is set.
+inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions& options,
+                        bool is_indexed = false) {
   VolumeSettings settings = edit.history().settings();
   if (!settings.exists) {
     if (!options.create) throw NotFound{"the store has no volume named '" + name + "'"};
     edit.make_top();
     settings = {options.window_seconds.value_or(kDefaultWindowSeconds), edit.version(), true,
-                edit.tag()};
+                edit.tag(), is_indexed};
   } else if (options.window_seconds.value_or(settings.window_seconds) == settings.window_seconds) {
     return;
   } else if (*options.window_seconds < settings.window_seconds) {

@@ -38,13 +38,6 @@ class Packer {
   static constexpr std::uint64_t kMinRecords = 64;
   static constexpr std::uint64_t kMaxRecords = 1024;
 
-  /// The inverse of `inode_key`.
-  static InodeNumber inode_in(const std::string& key) {
-    InodeNumber inode = 0;
-    for (const char byte : key.substr(1)) inode = inode << 8U | static_cast<unsigned char>(byte);
-    return inode;
-  }
-
   /// Stores the bytes of the recent writes as chunks, and fills `packed_`. Each file's writes are
   /// chunked as one stream, oldest first. So small writes share chunks, and a file that was written
   /// sequentially gets the chunks that a backup of it would.
@@ -81,7 +74,7 @@ class Packer {
       const auto& [at, value] = *record;
       if (at.key.front() != kFileKey) continue;
       if (std::exchange(key, at.key) != at.key || FileStep::resets_file(value)) {
-        const SharedFile file = packed_.file(inode_in(key), at.version);
+        const SharedFile file = packed_.file(inode_at(key, 1), at.version);
         records = file->records;
         pieces = file->table_pieces;
       } else {
@@ -98,7 +91,7 @@ class Packer {
   std::uint64_t checkpoint(const VersionedKey& at) {
     // TableWriter reads recipes back, so the new ones must be flushed first.
     if (!std::exchange(flushed_, true)) writer_->flush();
-    const SharedFile file = packed_.file(inode_in(at.key), at.version);
+    const SharedFile file = packed_.file(inode_at(at.key, 1), at.version);
     TableWriter table{*writer_};
     Value value{{}, table.write(packed_.pieces(*file, 0, file->size_bytes))};
     for (const FileStep& step :
@@ -130,11 +123,12 @@ class Packer {
     }
   }
 
-  /// Whether `record` is that of a removed name, or of a file that has no names left.
+  /// Whether `record` is that of a removed key or name, or of a file that has no names left.
   bool is_gone(const VersionRecord& record) {
     const auto& [key, version] = record.first;
+    if (record.second.is_removal()) return true;
     if (key.front() == kNameKey) return named_inode(record.second) == 0;
-    return key.front() == kFileKey && packed_.file(inode_in(key), version)->links == 0;
+    return key.front() == kFileKey && packed_.file(inode_at(key, 1), version)->links == 0;
   }
 
   History* history_;

@@ -28,18 +28,32 @@ inline constexpr std::uint64_t kMaxVolumeFileBytes = std::uint64_t{1} << 60U;
 inline constexpr std::size_t kMaxCommitBytes = (std::size_t{1} << 30U) + (std::size_t{1} << 20U);
 
 /// The first byte of a record's key says what it holds: a name in a folder, a change to a file, the
-/// volume's settings, or a line of the log.
+/// volume's settings, or a line of the log. index_records.hpp has the other kinds.
 inline constexpr char kNameKey = 'd';
 inline constexpr char kFileKey = 'f';
 inline constexpr const char* kSettingsKey = "s";
 inline constexpr const char* kLogKey = "v";
 
-/// Returns `kind` followed by `inode` in big-endian order, so that keys sort by inode.
-inline std::string inode_key(char kind, InodeNumber inode) {
-  std::string key(1, kind);
+inline constexpr std::size_t kInodeBytes = 8;
+
+/// Returns `inode` in big-endian order, so that keys sort by inode.
+inline std::string inode_bytes(InodeNumber inode) {
+  std::string key;
   for (unsigned shift = 64; shift > 0; shift -= 8) key += static_cast<char>(inode >> (shift - 8));
   return key;
 }
+
+/// Returns the inode at `offset` in `key`. Throws FormatError if the key is too short.
+inline InodeNumber inode_at(std::string_view key, std::size_t offset) {
+  WireReader in{as_block(key), "key in a volume"};
+  in.raw(offset);
+  InodeNumber inode = 0;
+  for (const std::byte byte : in.raw(kInodeBytes))
+    inode = inode << 8U | std::to_integer<InodeNumber>(byte);
+  return inode;
+}
+
+inline std::string inode_key(char kind, InodeNumber inode) { return kind + inode_bytes(inode); }
 
 /// Returns the key of the directory entry `name` in `folder`.
 inline std::string name_key(InodeNumber folder, std::string_view name) {
@@ -164,7 +178,7 @@ struct LogLine {
     line.info.time = read_time(in);
     line.last_inode = in.varint(kMaxVolumeFileBytes);
     line.info.action = static_cast<VersionInfo::Action>(
-        in.varint(static_cast<std::uint64_t>(VersionInfo::Action::kExpire)));
+        in.varint(static_cast<std::uint64_t>(VersionInfo::Action::kTagLinks)));
     line.info.path = in.text();
     line.info.new_path = in.text();
     line.info.offset = in.varint();
@@ -175,16 +189,22 @@ struct LogLine {
 
 /// The record under kSettingsKey.
 struct VolumeSettings {
+  static constexpr unsigned kIndexedFormat = 2;
+
   std::uint64_t window_seconds = 0;
   Version oldest = 0;   ///< The oldest version that can be read.
   bool exists = false;  ///< False before the volume is created, and after it is deleted.
   /// The tag of the version that created the volume. It distinguishes volumes of the same name.
   EntryTag origin{};
+  /// Whether the tree holds an index, and may hold links. It is stored as a third value of
+  /// `exists`, which the releases that would not keep an index up to date refuse.
+  bool is_indexed = false;
 
   [[nodiscard]] Value encode() const {
     Buffer bytes;
     WireWriter out{bytes};
-    for (const std::uint64_t number : {window_seconds, oldest, std::uint64_t{exists}})
+    const std::uint64_t format = is_indexed ? kIndexedFormat : 1;
+    for (const std::uint64_t number : {window_seconds, oldest, exists ? format : 0})
       out.varint(number);
     if (origin != EntryTag{}) out.raw(origin.bytes);
     return {std::string{as_text(bytes)}};
@@ -192,8 +212,13 @@ struct VolumeSettings {
 
   static VolumeSettings decode(const Value& value) {
     WireReader in{as_block(value.fields), "settings of a volume"};
-    return {in.varint(INT64_MAX), in.varint(), in.varint(1) != 0,
-            in.done() ? EntryTag{} : in.id<EntryTag>()};
+    const std::uint64_t window_seconds = in.varint(INT64_MAX);
+    const Version oldest = in.varint();
+    const std::uint64_t format = in.varint();
+    if (format > kIndexedFormat)
+      throw NewerFormat{"a volume", std::to_string(format), kIndexedFormat};
+    return {window_seconds, oldest, format != 0, in.done() ? EntryTag{} : in.id<EntryTag>(),
+            format == kIndexedFormat};
   }
 };
 

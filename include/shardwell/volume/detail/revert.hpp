@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "shardwell/volume/detail/diff.hpp"
+#include "shardwell/volume/detail/revert_links.hpp"
 
 namespace shardwell::detail {
 
@@ -22,6 +24,7 @@ class Reverter {
     if (!files.before && !files.after)
       throw NotFound{"the volume has nothing at " + path + ", and had nothing there then"};
     revert(path.empty() ? 0 : edit_->folder_of(path, true), path, files);
+    if (history_->settings().is_indexed) LinkReverter{*edit_, to_, inodes_}.run();
   }
 
  private:
@@ -29,13 +32,13 @@ class Reverter {
     const std::string name = base_name(path);
     const bool stays = files.have_same_type() && (files.before->inode == files.after->inode ||
                                                   files.before->is(FileType::kFolder));
-    if (files.after && !stays) {
-      edit_->unlink(folder, name);
-      files.after = nullptr;
-    }
+    const SharedFile displaced = stays ? nullptr : std::exchange(files.after, nullptr);
+    if (displaced) edit_->remove_name(folder, name);
     if (!files.before) return;
     const InodeNumber inode = stays ? files.after->inode : restore_inode(*files.before);
-    if (!stays) edit_->link(folder, name, inode);
+    if (!stays) edit_->add_name(folder, name, inode);
+    inodes_.restored[files.before->inode] = inode;
+    if (displaced) inodes_.displaced[displaced->inode] = inode;
     for (const auto& [child, pair] : pair_children(*history_, files, to_, edit_->version()))
       revert(inode, path_below(path, child), pair);
     const SharedFile now = history_->file(inode, edit_->version());
@@ -47,10 +50,10 @@ class Reverter {
     }
   }
 
-  /// Restores `original`, and returns the inode for the caller to link. Names that were hard links
+  /// Restores `original`, and returns the inode for the caller to name. Names that were hard links
   /// to one file get one inode again: the original one, if it still has a name.
   InodeNumber restore_inode(const FileState& original) {
-    InodeNumber& inode = restored_[original.inode];
+    InodeNumber& inode = copies_[original.inode];
     if (inode != 0) return inode;
     if (original.links > 1 && history_->file(original.inode, history_->newest())->links != 0) {
       const std::uint64_t links = history_->file(original.inode, edit_->version())->links;
@@ -62,7 +65,8 @@ class Reverter {
   Edit* edit_;
   History* history_;
   Version to_;
-  std::map<InodeNumber, InodeNumber> restored_;
+  std::map<InodeNumber, InodeNumber> copies_;  // What `restore_inode` has returned.
+  RevertedInodes inodes_;
 };
 
 }  // namespace shardwell::detail

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,7 +16,7 @@
 #include <vector>
 
 #include "shardwell/dedup/detail/chunk_writer.hpp"
-#include "shardwell/volume/version.hpp"
+#include "shardwell/volume/detail/lifetimes.hpp"
 
 namespace shardwell::detail {
 
@@ -38,13 +39,16 @@ struct Value {
   std::uint64_t skip = 0;  ///< The record's content starts this far into `source`.
   /// Holds the content in place of `source` while the record is only in the journal.
   std::shared_ptr<const Buffer> unpacked{};
+
+  /// In a leaf, a record without fields says that its key has no value from its version on.
+  [[nodiscard]] bool is_removal() const noexcept { return fields.empty(); }
 };
 
 using VersionRecord = std::pair<VersionedKey, Value>;
 using VersionRecords = std::map<VersionedKey, Value>;
 
 /// A node of the tree. Leaves have height 0. In any other page, each record has the last key of a
-/// child page as its key, and that page as its source.
+/// child page as its key, that page as its source, and that page's Lifetimes as its fields.
 struct TreePage {
   static constexpr char kKind = 'B';
   static constexpr std::size_t kMaxHeight = 32;
@@ -52,6 +56,28 @@ struct TreePage {
 
   std::size_t height = 0;
   std::vector<VersionRecord> records;
+
+  /// Returns the versions at which record `index` of a leaf gives its key a value. If the key's
+  /// next version is in another page, the range has no end, and so is too long.
+  [[nodiscard]] Lifetimes::Range lifetime(std::size_t index) const {
+    const auto& [at, value] = records[index];
+    if (value.is_removal()) return {0, 0};
+    const bool is_replaced = index > 0 && records[index - 1].first.key == at.key;
+    return {at.version, is_replaced ? records[index - 1].first.version : kNewest};
+  }
+
+  /// Returns at least the versions at which some key in or under this page has a value.
+  [[nodiscard]] Lifetimes lifetimes() const {
+    Lifetimes all;
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      if (height == 0) {
+        all.add(lifetime(index));
+      } else {
+        all.add(Lifetimes::decode(records[index].second.fields));
+      }
+    }
+    return all;
+  }
 
   [[nodiscard]] Node encode() const {
     NodeWriter node{kKind};
@@ -120,6 +146,17 @@ class VersionTrees {
     return std::nullopt;
   }
 
+  /// Returns the first key from `from` on that starts with `prefix` and may have a value at version
+  /// `at`; the caller checks. `from` starts with `prefix`. Pages with no such key are not read.
+  std::optional<std::string> next_key(const Extent& tree, const std::string& prefix,
+                                      const std::string& from, Version at) {
+    if (tree.size == 0) return std::nullopt;
+    return next_key(*load(tree, SIZE_MAX), prefix, {from, kNewest}, at);
+  }
+
+  /// How often a page has been looked at, in the cache or not. It measures the work of a search.
+  [[nodiscard]] std::uint64_t page_visits() const noexcept { return page_visits_; }
+
   /// Returns a new tree that is `tree` with `changes`. Only the pages that differ are written.
   Extent apply(const Extent& tree, const Changes& changes, ChunkWriter& writer) {
     const auto top = tree.size == 0 ? std::make_shared<const TreePage>() : load(tree, SIZE_MAX);
@@ -140,6 +177,7 @@ class VersionTrees {
 
   /// Reads a page. Throws FormatError unless its height is less than `below`.
   std::shared_ptr<const TreePage> load(const Extent& extent, std::size_t below) {
+    ++page_visits_;
     std::shared_ptr<const TreePage> page = pages_.find(extent.id);
     if (!page) {
       page = std::make_shared<const TreePage>(TreePage::decode(store_->read_node(extent.id)));
@@ -147,6 +185,22 @@ class VersionTrees {
     }
     if (page->height >= below) throw FormatError{"bad page of a volume: its height is wrong"};
     return page;
+  }
+
+  std::optional<std::string> next_key(const TreePage& page, const std::string& prefix,
+                                      const VersionedKey& from, Version at) {
+    const auto first =
+        std::ranges::lower_bound(page.records, from, std::less<>{}, &VersionRecord::first);
+    for (auto index = static_cast<std::size_t>(first - page.records.begin());
+         index < page.records.size(); ++index) {
+      const auto& [position, value] = page.records[index];
+      if (page.height != 0 && Lifetimes::decode(value.fields).contains(at)) {
+        if (auto key = next_key(*load(value.source, page.height), prefix, from, at)) return key;
+      }
+      if (!position.key.starts_with(prefix)) break;
+      if (page.height == 0 && page.lifetime(index).contains(at)) return position.key;
+    }
+    return std::nullopt;
   }
 
   /// Returns `page` with the changes from `next` to `end`, having written its changed descendants.
@@ -199,11 +253,15 @@ class VersionTrees {
     for (VersionRecord& record : run.records) {
       filled += weight(record);
       const bool is_last = &record == &run.records.back();
+      // A removal stays with the value that it ends, so that the page shows that value's lifetime.
+      const bool ends_next = !is_last && run.height == 0 && record.second.is_removal() &&
+                             std::next(&record)->first.key == record.first.key;
       page.records.push_back(std::move(record));
-      if (filled < target && !is_last) continue;
+      if (!is_last && (filled < target || ends_next)) continue;
       const Extent written{Extent::Kind::kPage, page.records.size(),
                            writer.add_node(page.encode())};
-      parent.records.emplace_back(page.records.back().first, Value{{}, written});
+      parent.records.emplace_back(page.records.back().first,
+                                  Value{page.lifetimes().encode(), written});
       page.records.clear();
       filled = 0;
     }
@@ -211,6 +269,7 @@ class VersionTrees {
 
   ChunkStore* store_;
   Lru<ChunkId, const TreePage> pages_{kCachedRecords};
+  std::uint64_t page_visits_ = 0;
 };
 
 }  // namespace shardwell::detail

@@ -1,4 +1,4 @@
-"""The descriptions of volumes, of their versions and of their files."""
+"""The descriptions of volumes, of their versions, and of their files and links."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Literal
 
 from shardwell._store.results.entries import Entry
 
-__all__ = ["VersionInfo", "VolumeEntry", "VolumeInfo"]
+__all__ = ["LinkChange", "VersionInfo", "VolumeEntry", "VolumeInfo", "VolumeLink"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class VersionInfo:
     action: Literal[
         "create", "write", "truncate", "rename", "link",
         "remove", "attributes", "revert", "window", "expire",
+        "add-link", "remove-links", "tag-links",
     ]  # fmt: skip
+    """The action "link" makes a hard link. The last three concern directed links."""
     path: str
     new_path: str
     offset: int
@@ -52,5 +54,26 @@ class VolumeEntry(Entry):
     inode: int
     """A number that stays the same when the file is renamed."""
     links: int
+    """The number of its names."""
     changed: int
     """The last version that changed the file."""
+
+
+@dataclass(frozen=True)
+class VolumeLink:
+    """A directed link between two files or folders of a volume."""
+
+    source: str
+    target: str
+    attributes: dict[str, str]
+    """Values are decoded as file names are, so `os.fsencode` gives their exact bytes."""
+
+
+@dataclass(frozen=True)
+class LinkChange:
+    """A link that only one of two versions of a volume has."""
+
+    kind: Literal["linked", "unlinked"]
+    entry: Entry
+    """The link's source, in the version that has the link."""
+    link: VolumeLink

@@ -3,19 +3,16 @@
 import functools
 import sys
 import time
-from collections.abc import Callable
-from datetime import datetime, timedelta
 from typing import Any
 
 import click
 
-from shardwell import InvalidArgument, Store, VersionInfo, Volume
+from shardwell import Change, InvalidArgument, LinkChange, Store, VersionInfo
 from shardwell._mount.mounted_volume import MountedVolume
 from shardwell._store.volume import OnConflict, Publish
-from shardwell._units import parse_seconds, parse_time
 from shardwell.cli._entries import (
+    change_line,
     long_option,
-    print_changes,
     print_content_as_json,
     print_entries,
     recursive_option,
@@ -34,43 +31,21 @@ from shardwell.cli._output import (
     warn,
 )
 from shardwell.cli._serving import deduplicated_warn
-from shardwell.cli._store_command import store_command, writing_store_command
+from shardwell.cli._store_command import store_command
+from shardwell.cli._volume_command import (
+    AT_HELP,
+    VersionOrTime,
+    When,
+    at_option,
+    at_or_now,
+    existing,
+    volume_command,
+    writing_volume_command,
+)
+from shardwell.cli._volume_links import LINK_COMMANDS, link_change_line
 from shardwell.cli.commands.mount import mount_options, mount_until_stopped
 
-_When = int | datetime
 _READ_BYTES = 4 << 20
-
-
-class _VersionOrTime(click.ParamType[_When]):
-    name = "time"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> _When:
-        text = str(value).strip().lower()
-        try:
-            if text.isascii() and text.isdigit():
-                return int(text)
-            if text.endswith("ago"):
-                return datetime.now().astimezone() - timedelta(seconds=parse_seconds(text[:-3]))
-            return parse_time(text)
-        except (ValueError, OverflowError):
-            self.fail(
-                f"{value!r} is not a version such as 120, a time such as '2026-01-31 14:05:09',"
-                " or a time such as '10 minutes ago'",
-                param,
-                ctx,
-            )
-
-
-_at_option = functools.partial(click.option, "--at", type=_VersionOrTime())
-_AT_HELP = "A version, a time, or an age such as '10 minutes ago'."
-_at_or_now = _at_option(help=f"{_AT_HELP}  [default: now]")
-_name_argument = click.argument("name", metavar="VOLUME")
-
-
-def _existing(store: Store, name: str) -> Volume:
-    return store.volume(name, create=False)
 
 
 def _period(seconds: int) -> str:
@@ -88,12 +63,12 @@ def volume() -> None:
     """
 
 
-def _volume_command(function: Callable[..., Exit | None]) -> click.Command:
-    """Make `function` a subcommand whose first arguments are STORE and VOLUME."""
-    return volume.command()(store_command(_name_argument(function)))
+for command in LINK_COMMANDS:
+    volume.add_command(command)
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @click.option(
     "--window",
     metavar="DURATION",
@@ -133,7 +108,8 @@ def list_(store: Store) -> Exit:
     return Exit.WARNING if damaged else Exit.DONE
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @click.option("--yes", is_flag=True, help="Confirm the deletion of every version.")
 def delete(store: Store, name: str, yes: bool) -> None:
     """Delete a volume and all its versions, whatever its window.
@@ -143,39 +119,41 @@ def delete(store: Store, name: str, yes: bool) -> None:
       shardwell volume delete ~/store work --yes
     """
     if not yes:
-        info = _existing(store, name).info()
+        info = existing(store, name).info()
         versions = counted(info.newest - info.oldest + 1, "version")
         raise InvalidArgument(f"this would delete {versions} of {name} for good. Add --yes")
     store.delete_volume(name)
     print_result({"deleted": name}, f"Deleted {printable(name)}. gc frees its space.")
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @click.argument("path", default="")
-@_at_or_now
+@at_or_now
 @long_option
 @recursive_option
-def ls(store: Store, name: str, path: str, at: _When | None, long: bool, recursive: bool) -> None:
+def ls(store: Store, name: str, path: str, at: When | None, long: bool, recursive: bool) -> None:
     """List the files of a volume, or those under PATH.
 
     \b
     Example:
       shardwell volume ls ~/store work --at '1 hour ago' -l
     """
-    print_entries(_existing(store, name).ls(path, at, recursive=recursive), long)
+    print_entries(existing(store, name).ls(path, at, recursive=recursive), long)
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @click.argument("path")
-@_at_or_now
-def cat(store: Store, name: str, path: str, at: _When | None) -> None:
+@at_or_now
+def cat(store: Store, name: str, path: str, at: When | None) -> None:
     """Print one file. With --json, the content is in base64.
 
     \b
     Example:
       shardwell volume cat ~/store work notes.txt --at 120
     """
-    with _existing(store, name).open(path, at=at) as file:
+    with existing(store, name).open(path, at=at) as file:
         if wants_json():
             print_content_as_json(file.readall())
             return
@@ -184,8 +162,7 @@ def cat(store: Store, name: str, path: str, at: _When | None) -> None:
 
 
 @volume.command()
-@writing_store_command
-@_name_argument
+@writing_volume_command
 @click.argument("path")
 @click.option("--append", is_flag=True, help="Add to the file.")
 def write(store: Store, name: str, path: str, append: bool) -> None:
@@ -196,7 +173,7 @@ def write(store: Store, name: str, path: str, append: bool) -> None:
       date | shardwell volume write ~/store work log.txt --append
     """
     claim_input("-", "the data to write")
-    with _existing(store, name).open(path, "ab" if append else "wb", on_conflict="force") as file:
+    with existing(store, name).open(path, "ab" if append else "wb", on_conflict="force") as file:
         size_bytes = sum(map(file.write, iter(lambda: sys.stdin.buffer.read(_READ_BYTES), b"")))
     text = f"Wrote {human_bytes(size_bytes)}, as version {file.version}."
     print_result({"version": file.version, "size_bytes": size_bytes}, text)
@@ -209,6 +186,10 @@ def _log_line(line: VersionInfo) -> str:
         "truncate": f"{path} to {counted(line.size_bytes, 'byte')}",
         "rename": f"{path} to {printable(line.new_path)}",
         "link": f"{path} as {printable(line.new_path)}",
+        **dict.fromkeys(
+            ("add-link", "remove-links", "tag-links"),
+            f"{path or '/'} -> {printable(line.new_path) or '/'}",
+        ),
         "revert": f"{path or 'everything'} to version {line.to_version}",
         "window": f"of {_period(line.window_seconds)}",
         "expire": f"the versions before {line.to_version}",
@@ -218,45 +199,54 @@ def _log_line(line: VersionInfo) -> str:
     )
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @click.argument("path", default="")
-@click.option("--since", type=_VersionOrTime(), help="Start at this version or time.")
-@click.option("--until", "--at", "at", type=_VersionOrTime(), help=f"End here. {_AT_HELP}")
-def log(store: Store, name: str, path: str, since: _When | None, at: _When | None) -> None:
+@click.option("--since", type=VersionOrTime(), help="Start at this version or time.")
+@click.option("--until", "--at", "at", type=VersionOrTime(), help=f"End here. {AT_HELP}")
+def log(store: Store, name: str, path: str, since: When | None, at: When | None) -> None:
     """Show each change, oldest first: all, or those that concern PATH.
 
     \b
     Example:
       shardwell volume log ~/store work --since '10 minutes ago'
     """
-    print_results(_existing(store, name).log(path, since=since, until=at), _log_line)
+    print_results(existing(store, name).log(path, since=since, until=at), _log_line)
 
 
-@_volume_command
+def _diff_line(change: Change | LinkChange) -> str:
+    return change_line(change) if isinstance(change, Change) else link_change_line(change)
+
+
+@volume.command()
+@volume_command
 @click.argument("path", default="")
-@_at_option(required=True, help=_AT_HELP)
+@at_option(required=True, help=AT_HELP)
 @click.option(
-    "--to", "after", type=_VersionOrTime(), help="What to compare it with.  [default: now]"
+    "--to", "after", type=VersionOrTime(), help="What to compare it with.  [default: now]"
 )
 @click.option("--metadata", is_flag=True, help="Show also what changed only in its attributes.")
-def diff(
-    store: Store, name: str, path: str, at: _When, after: _When | None, metadata: bool
-) -> None:
+def diff(store: Store, name: str, path: str, at: When, after: When | None, metadata: bool) -> None:
     """Show what has changed since a version.
 
-    + is added, - removed, M changed in content, and U changed only in metadata.
+    + is added, - removed, M changed in content, and U changed only in metadata. The links that
+    were added or removed follow, as FROM -> TO.
 
     \b
     Example:
       shardwell volume diff ~/store work --at '2026-01-31 14:05:09'
     """
-    print_changes(_existing(store, name).diff(at, after, path), metadata)
+    opened = existing(store, name)
+    between = opened.version(at), opened.version(after), path
+    changes: list[Change | LinkChange] = [*opened.diff(*between), *opened.diff_links(*between)]
+    print_results((one for one in changes if metadata or one.kind != "metadata"), _diff_line)
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @click.argument("path", default="")
-@_at_option(required=True, help=_AT_HELP)
-def revert(store: Store, name: str, path: str, at: _When) -> None:
+@at_option(required=True, help=AT_HELP)
+def revert(store: Store, name: str, path: str, at: When) -> None:
     """Revert the volume, or PATH in it, to an earlier version.
 
     This makes a new version, so it can be reverted too.
@@ -265,17 +255,18 @@ def revert(store: Store, name: str, path: str, at: _When) -> None:
     Example:
       shardwell volume revert ~/store work --at 120
     """
-    opened = _existing(store, name)
+    opened = existing(store, name)
     to = opened.version(at)
     version = opened.revert(to, path)
     text = f"{printable(path or name)} is as at version {to}. The newest version is {version}."
     print_result({"version": version, "reverted_to": to}, text)
 
 
-@_volume_command
-@_at_or_now
+@volume.command()
+@volume_command
+@at_or_now
 @click.option("--name", "snapshot_name", help="The snapshot's name.  [default: VOLUME]")
-def snapshot(store: Store, name: str, at: _When | None, snapshot_name: str | None) -> Exit:
+def snapshot(store: Store, name: str, at: When | None, snapshot_name: str | None) -> Exit:
     """Keep one version beyond the window, as an ordinary snapshot.
 
     \b
@@ -283,18 +274,20 @@ def snapshot(store: Store, name: str, at: _When | None, snapshot_name: str | Non
       shardwell volume snapshot ~/store work --at 120 --name release
     """
     with progress_bar("Saving") as bar:
-        report = _existing(store, name).snapshot(at, name=snapshot_name, progress=bar)
+        report = existing(store, name).snapshot(at, name=snapshot_name, progress=bar)
     text = (
         f"Snapshot {short_name(report)} keeps version {report.tags['version']}:"
         f" {counted(report.files, 'file')}, {human_bytes(report.size_bytes)}."
     )
     print_result({"snapshot": report.id, **vars(report)}, text)
+    warn(*(problem.message for problem in report.problems))
     return Exit.WARNING if report.missing_devices else Exit.DONE
 
 
-@_volume_command
+@volume.command()
+@volume_command
 @mount_options
-@_at_option(help=f"Show the past, read-only. {_AT_HELP}")
+@at_option(help=f"Show the past, read-only. {AT_HELP}")
 @option_with_default(
     "--publish",
     type=click.Choice(["write", "close"], case_sensitive=False),
@@ -310,7 +303,7 @@ def snapshot(store: Store, name: str, at: _When | None, snapshot_name: str | Non
 def mount(
     store: Store,
     name: str,
-    at: _When | None,
+    at: When | None,
     publish: Publish,
     on_conflict: OnConflict,
     **mount_arguments: Any,
@@ -321,7 +314,7 @@ def mount(
     Example:
       shardwell volume mount ~/store work ~/work
     """
-    opened = _existing(store, name)
+    opened = existing(store, name)
     version = None if at is None else opened.version(at)
     opened.entry("", version)  # Fail now, and not once mounted, if the version cannot be read.
 
