@@ -43,7 +43,7 @@ class Deployer {
       } else {
         throw FormatError{"bad recipe: a part of it is not a chunk of data"};
       }
-      if (all_failed()) return {};
+      if (all_failed(*targets_)) return {};
     }
     submit_batch();
     comparing_.drain();
@@ -57,7 +57,7 @@ class Deployer {
   static constexpr std::size_t kFetchers = 8;
   static constexpr std::uint64_t kBatchBytes = std::uint64_t{4} << 20U;
   static constexpr std::uint64_t kWriteBackBytes = std::uint64_t{4} << 20U;
-  static constexpr std::size_t kZeroBytes = std::size_t{64} << 10U;
+  static constexpr std::size_t kZeroBytes = DeployTarget::kZeroBytes;
   /// How many chunks are collected before they are sorted into pieces. This bounds memory, at the
   /// cost of fetching a group again if it is also needed after that point.
   static constexpr std::size_t kSortedChunks = std::size_t{1} << 18U;
@@ -73,10 +73,6 @@ class Deployer {
     std::uint64_t first_offset;
     std::vector<DiskRange> lost;
   };
-
-  [[nodiscard]] bool all_failed() const {
-    return std::ranges::all_of(*targets_, &DeployTarget::has_failed);
-  }
 
   /// Queues an allocated range of zeros, unless it is a hole in every target and so reads as zeros
   /// already.
@@ -104,18 +100,7 @@ class Deployer {
   }
 
   void write_zeros(const DiskRange& range) const {
-    static const std::vector<std::byte> kZeros(kZeroBytes);
-    Buffer found;
-    for (DeployTarget& target : *targets_) {
-      target.present().for_each_in(range, [&](const DiskRange& part) {
-        if (target.compares()) {
-          found.resize(part.size_bytes);
-          target.read(image_->allocated, part.offset, found);
-          if (target.has_failed() || disk::is_zero(found)) return;
-        }
-        target.write(part.offset, Block{kZeros}.first(part.size_bytes));
-      });
-    }
+    for (DeployTarget& target : *targets_) target.write_zeros(range);
     progress_->advance(range.size_bytes);
   }
 
@@ -151,7 +136,7 @@ class Deployer {
 
   void submit_pieces() {
     for (DeployPiece& planned : DeployPiece::plan(*store_, std::exchange(wanted_, {}))) {
-      if (all_failed()) return;
+      if (all_failed(*targets_)) return;
       progress_->advance();
       fetching_.submit([this, piece = std::move(planned)]() mutable {
         piece.fetch(store_->arenas());
@@ -214,6 +199,38 @@ class Deployer {
                                              std::bind_front(&Deployer::collect, this)};
 };
 
+/// An image in a store, whose parts are its chunks. The caller keeps both alive.
+class GuardedStoredImage final : public GuardedImage {
+ public:
+  GuardedStoredImage(ChunkStore& store, const StoredImage& image)
+      : store_{&store}, image_{&image} {}
+
+  [[nodiscard]] const RangeSet& allocated() const override { return image_->allocated; }
+
+  [[nodiscard]] std::string mark(const std::string& disk) const override {
+    return store_->policy().name(as_block(image_->content.id.hex() + disk)).hex();
+  }
+
+  void inspect(const TargetView& target, const std::function<bool(Holding)>& visit) override {
+    for (LeafCursor cursor{*store_, image_->content}; const auto leaf = cursor.next();) {
+      if (!visit(holding(target, leaf->offset, leaf->extent))) return;
+    }
+  }
+
+ private:
+  [[nodiscard]] Holding holding(const TargetView& target, std::uint64_t offset,
+                                const Extent& block) const {
+    if (target.is_blank({offset, block.size})) return Holding::kZeros;
+    if (block.kind != Extent::Kind::kData || block.size > kMaxGroupBytes) return Holding::kOther;
+    Buffer found(block.size);
+    target.read(offset, found);
+    return store_->policy().name(found) == block.id ? Holding::kImage : Holding::kOther;
+  }
+
+  ChunkStore* store_;
+  const StoredImage* image_;
+};
+
 inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
                            const std::vector<std::string>& paths, const DeployOptions& options,
                            Progress& progress) {
@@ -221,12 +238,13 @@ inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
   const StoredImage image = StoredImage::of(store, snapshot, options.path);
   std::deque<DeployTarget> targets =
       check_targets(paths, image.content.size, session.own_folders());
+  GuardedStoredImage guarded{store, image};
   for (DeployTarget& target : targets) {
     const std::string name = store.policy().name(as_block(target.resolved())).hex();
-    target.claim(store, image, join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
+    target.claim(guarded, join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
                  options, progress);
   }
-  for (DeployTarget& target : targets) target.begin(store, image, options.update);
+  for (DeployTarget& target : targets) target.begin(guarded, options.update);
   DeployReport report{snapshot.info.id, image.content.size, image.allocated.size_bytes(), 0, 0, {}};
   progress.expect(report.allocated_bytes);
   const RangeSet lost = Deployer{store, image, targets, session.threads(), report, progress}.run();
@@ -236,17 +254,8 @@ inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
                         std::to_string(lost.ranges().front().offset) +
                         describe_missing(session.pool().state()->members)};
   }
-  std::string failures;
-  for (DeployTarget& target : targets) {
-    if (const auto failure = target.finish()) {
-      failures += "\n" + *failure;
-    } else {
-      report.targets.push_back(target.report(report.allocated_bytes));
-    }
-  }
-  if (failures.empty()) return report;
-  throw Error{std::to_string(report.targets.size()) + " of " + std::to_string(targets.size()) +
-              " targets are complete. Run it again to resume the rest:" + failures};
+  report.targets = finish_targets(targets, report.allocated_bytes);
+  return report;
 }
 
 }  // namespace shardwell::detail

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <string>
 
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/image/detail/aligned_chunker.hpp"
 #include "shardwell/image/detail/disk_file.hpp"
-#include "shardwell/image/detail/stored_image.hpp"
 
 namespace shardwell::detail {
 
@@ -37,37 +39,59 @@ inline DiskRange blank_check_range(const disk::DiskFile& target) {
   return {target.size_bytes() - size, size};
 }
 
+/// What a target holds where one part of an image belongs.
+enum class Holding : std::uint8_t {
+  kZeros,
+  kImage,
+  kStartOfImage,  ///< The part's first block, and then something else. A write was cut short.
+  kOther,
+};
+
+/// A target as the check sees it: the bytes that a deployment would overwrite, and zeros elsewhere.
+struct TargetView {
+  [[nodiscard]] bool is_blank(const DiskRange& range) const {
+    return reads_as_zeros(*disk, at_risk, range, *progress);
+  }
+
+  void read(std::uint64_t offset, MutableBlock out) const {
+    disk::read_padded(disk->reader(), at_risk, offset, out);
+  }
+
+  const disk::DiskFile* disk;
+  RangeSet at_risk;
+  Progress* progress;
+};
+
+/// What the guards of a target need to know of an image, whether it comes from a store or over the
+/// network.
+class GuardedImage : public Interface {
+ public:
+  [[nodiscard]] virtual const RangeSet& allocated() const = 0;
+
+  /// A hash of the image together with `disk`, which identifies a target.
+  [[nodiscard]] virtual std::string mark(const std::string& disk) const = 0;
+
+  /// Tells `visit` what `target` holds in place of each part of the image, until it returns false.
+  /// It compares hashes, and fetches none of the image's data.
+  virtual void inspect(const TargetView& target, const std::function<bool(Holding)>& visit) = 0;
+};
+
 /// Whether `target` holds other data than `image`. It does not if it is blank, or if the ranges
-/// that would be written hold only zeros and blocks of this image, at least one of them.
+/// that would be written hold only zeros and parts of this image, at least one of them.
 /// `is_unfinished` says that a deployment of this image to it was interrupted; one matching block
-/// is then enough, whatever else is there.
-///
-/// Blocks are compared by their hashes, so no file data is fetched, and the comparison stops as
-/// soon as the answer is known.
-inline bool holds_other_data(ChunkStore& store, const StoredImage& image,
-                             const disk::DiskFile& target, bool is_unfinished, Progress& progress) {
+/// is then enough, whatever else is there. The comparison stops as soon as the answer is known.
+inline bool holds_other_data(GuardedImage& image, const disk::DiskFile& target, bool is_unfinished,
+                             Progress& progress) {
   const RangeSet present = target.present();
   if (present.ranges().empty()) return false;
-  const RangeSet at_risk = present & image.allocated;
-  const auto matches = [&](const DiskRange& range, const Extent& block) {
-    if (block.kind != Extent::Kind::kData || range.size_bytes > kMaxGroupBytes) return false;
-    Buffer found(range.size_bytes);
-    disk::read_padded(target.reader(), at_risk, range.offset, found);
-    return store.policy().name(found) == block.id;
-  };
   bool has_image = false;
   bool has_other = false;
-  for (LeafCursor cursor{store, image.content}; const auto leaf = cursor.next();) {
-    const DiskRange range{leaf->offset, leaf->extent.size};
-    if (reads_as_zeros(target, at_risk, range, progress)) continue;
-    if (matches(range, leaf->extent)) {
-      if (is_unfinished) return false;
-      has_image = true;
-    } else {
-      if (!is_unfinished) return true;
-      has_other = true;
-    }
-  }
+  image.inspect({&target, present & image.allocated(), &progress}, [&](Holding found) {
+    has_image = has_image || found == Holding::kImage || found == Holding::kStartOfImage;
+    has_other = has_other || found == Holding::kOther || found == Holding::kStartOfImage;
+    return is_unfinished ? !has_image : !has_other;
+  });
+  if (is_unfinished && has_image) return false;
   return has_other ||
          (!has_image && !reads_as_zeros(target, present, blank_check_range(target), progress));
 }

@@ -2,6 +2,7 @@
 
 // The disks that one deployment writes to.
 
+#include <algorithm>
 #include <atomic>
 #include <bitset>
 #include <cerrno>
@@ -28,6 +29,9 @@ namespace shardwell::detail {
 /// `finish` returns the cause, so that the other targets can carry on.
 class DeployTarget {
  public:
+  /// The most that one call of `write_zeros` takes.
+  static constexpr std::size_t kZeroBytes = std::size_t{64} << 10U;
+
   /// Throws if `path` cannot be a target or is in use. Writes nothing.
   DeployTarget(const std::string& path, std::uint64_t image_bytes)
       : path_{path}, image_bytes_{image_bytes} {
@@ -54,8 +58,8 @@ class DeployTarget {
   /// Locks the target, and throws if it holds data that `options` do not allow to be overwritten.
   /// Writes nothing. `marker` is the path of a file that exists while a deployment to this target
   /// is unfinished.
-  void claim(ChunkStore& store, const StoredImage& image, std::string marker,
-             const DeployOptions& options, Progress& progress) {
+  void claim(GuardedImage& image, std::string marker, const DeployOptions& options,
+             Progress& progress) {
     marker_ = std::move(marker);
     if (!status_of(path_)) return;
     open();
@@ -63,7 +67,7 @@ class DeployTarget {
     // After a failed write, the kernel may still show what never reached the disk.
     if (resumed_) drop_clean_pages(disk_->file());
     if (options.update || options.overwrite) return;
-    if (holds_other_data(store, image, *disk_, is_marked_with(mark(store, image)), progress)) {
+    if (holds_other_data(image, *disk_, is_marked_with(mark(image)), progress)) {
       refuse(
           "it holds other data. To replace that, give --overwrite, or --update to write only what "
           "differs");
@@ -71,7 +75,7 @@ class DeployTarget {
   }
 
   /// Makes the file if it is absent, and marks the deployment as unfinished.
-  void begin(ChunkStore& store, const StoredImage& image, bool update) {
+  void begin(const GuardedImage& image, bool update) {
     if (!disk_) {
       create_disk_image(path_);  // This refuses a file that has appeared since the check.
       open();
@@ -80,7 +84,7 @@ class DeployTarget {
     if (is_new && image_bytes_ != 0) disk_->resize(image_bytes_);
     present_ = disk_->present();
     compares_ = !is_new && (update || resumed_);
-    mark_with(mark(store, image));
+    mark_with(mark(image));
   }
 
   /// Whether each block is read first, and written only if it differs.
@@ -105,6 +109,20 @@ class DeployTarget {
   void write(std::uint64_t offset, Block bytes) {
     guarded([&] { disk_->file().write_at(offset, bytes); });
     written_bytes_ += bytes.size();
+  }
+
+  /// Makes an allocated range read as zeros. Holes do so already, and are left as they are.
+  void write_zeros(const DiskRange& range) {
+    static const std::vector<std::byte> kZeros(kZeroBytes);
+    Buffer found;
+    present_.for_each_in(range, [&](const DiskRange& part) {
+      if (compares_) {
+        found.resize(part.size_bytes);
+        read(present_, part.offset, found);
+        if (failed_ || disk::is_zero(found)) return;
+      }
+      write(part.offset, Block{kZeros}.first(part.size_bytes));
+    });
   }
 
   /// Starts writeback of a finished range, so that the sync at the end has little to do.
@@ -147,9 +165,8 @@ class DeployTarget {
   }
 
   /// What the marker holds: a hash of the image and of the disk that it was being written to.
-  [[nodiscard]] std::string mark(ChunkStore& store, const StoredImage& image) const {
-    const std::string facts = image.content.id.hex() + DiskUse::identity_of(disk_->file());
-    return store.policy().name(as_block(facts)).hex();
+  [[nodiscard]] std::string mark(const GuardedImage& image) const {
+    return image.mark(DiskUse::identity_of(disk_->file()));
   }
 
   [[nodiscard]] bool is_marked_with(const std::string& text) const {
@@ -218,6 +235,28 @@ inline std::deque<DeployTarget> check_targets(const std::vector<std::string>& pa
     }
   }
   return targets;
+}
+
+inline bool all_failed(const std::deque<DeployTarget>& targets) {
+  return std::ranges::all_of(targets, &DeployTarget::has_failed);
+}
+
+/// Makes every target durable, and returns what was done to each. If any has failed, throws Error
+/// once the others are finished.
+inline std::vector<DeployedTarget> finish_targets(std::deque<DeployTarget>& targets,
+                                                  std::uint64_t allocated_bytes) {
+  std::vector<DeployedTarget> finished;
+  std::string failures;
+  for (DeployTarget& target : targets) {
+    if (const auto failure = target.finish()) {
+      failures += "\n" + *failure;
+    } else {
+      finished.push_back(target.report(allocated_bytes));
+    }
+  }
+  if (failures.empty()) return finished;
+  throw Error{std::to_string(finished.size()) + " of " + std::to_string(targets.size()) +
+              " targets are complete. Run it again to resume the rest:" + failures};
 }
 
 }  // namespace shardwell::detail
