@@ -38,6 +38,7 @@ LAYERS = (
     "image",
     "survey",
     "sharing",
+    "multicast",
     "volume",
     "vault",
     "impl",

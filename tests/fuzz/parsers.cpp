@@ -21,6 +21,8 @@
 #include "shardwell/dedup/detail/backed/settings.hpp"
 #include "shardwell/image/detail/allocation_map.hpp"
 #include "shardwell/image/detail/layout.hpp"
+#include "shardwell/multicast/detail/keys.hpp"
+#include "shardwell/multicast/detail/manifest.hpp"
 #include "shardwell/pool/detail/seen_entries.hpp"
 #include "shardwell/pool/detail/store_file.hpp"
 #include "shardwell/reliability/distribution.hpp"
@@ -62,6 +64,21 @@ const std::vector<Target> kTargets{
        require(tar::acl_mask(metadata).value_or(0) <= 7);
        require(tar::unescaped(as_text(bytes)).size() <= bytes.size());
      }},
+    {"multicast packet",
+     [] { return multicast::Delivery{1, 1, {{0, 9, 2, as_block("abcd")}}}.encode(); },
+     [](Block bytes) { multicast::Delivery::decode(bytes); }},
+    {"multicast request", [] { return multicast::Request{.needs = {{1, 2}}}.encode(); },
+     [](Block bytes) { multicast::Request::decode(bytes); }},
+    {"multicast piece", [] { return multicast::ImageKeys{{}}.pack(text(std::string(99, 'x')), 1); },
+     [](Block bytes) { static_cast<void>(multicast::ImageKeys{{}}.unpack(to_buffer(bytes))); }},
+    {"multicast head", [] { return multicast::Head{{multicast::PieceHash{}}}.encode(); },
+     [](Block bytes) { multicast::Head::decode(bytes); }},
+    {"multicast manifest",
+     [] {
+       const multicast::PieceEntry piece{{}, {}, {{0, 512}}, {{0, {1024, 512}}}};
+       return multicast::Manifest{4096, RangeSet::of({0, 2048}), {piece}}.encode();
+     },
+     [](Block bytes) { static_cast<void>(multicast::Manifest::decode(bytes).zeros()); }},
     {"shard", [] { return to_buffer(shards()[0]); }, parse_shard},
     {"shard label", shard_label, parse_shard_label},
     {"secret share", [] { return std::move(shamir::split(text("secret"), {2, 2})[0]); },

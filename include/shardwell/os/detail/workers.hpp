@@ -119,6 +119,11 @@ class Stage : Pinned {
     auto result = task->get_future();
     workers_->run([task] { (*task)(); });
     pending_.push_back(std::move(result));
+    consume_ready();
+  }
+
+  /// Consumes the results that are next in order and ready, and waits for none.
+  void consume_ready() {
     while (!pending_.empty() &&
            pending_.front().wait_for(std::chrono::seconds{0}) == std::future_status::ready) {
       consume_oldest();
