@@ -45,6 +45,7 @@ void register_system_parts(py::module_& module) {
   register_store_images(module.def_submodule("images"));
   register_store_users(module.def_submodule("users"));
   register_store_tar(module.def_submodule("tar"));
+  register_store_multicast(module.def_submodule("multicast"));
   register_store_device(module.def_submodule("device"));
   register_remote(module.def_submodule("remote"));
   register_vault(module.def_submodule("vault"));

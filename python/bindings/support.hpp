@@ -56,6 +56,7 @@ void register_browser(py::module_ module);
 void register_keys(py::module_ module);
 void register_store_images(py::module_ module);
 void register_store_tar(py::module_ module);
+void register_store_multicast(py::module_ module);
 void register_store_users(py::module_ module);
 void register_store_device(py::module_ module);
 

@@ -38,6 +38,7 @@ if _typing.TYPE_CHECKING:
     from shardwell._remote.device import *  # noqa: F403
     from shardwell._remote.schemes import *  # noqa: F403
     from shardwell._store.membership import *  # noqa: F403
+    from shardwell._store.multicast import *  # noqa: F403
     from shardwell._store.options import *  # noqa: F403
     from shardwell._store.private_files import *  # noqa: F403
     from shardwell._store.results.backups import *  # noqa: F403
@@ -46,6 +47,7 @@ if _typing.TYPE_CHECKING:
     from shardwell._store.results.healing import *  # noqa: F403
     from shardwell._store.results.images import *  # noqa: F403
     from shardwell._store.results.keys import *  # noqa: F403
+    from shardwell._store.results.multicast import *  # noqa: F403
     from shardwell._store.results.private_files import *  # noqa: F403
     from shardwell._store.results.pruning import *  # noqa: F403
     from shardwell._store.results.snapshots import *  # noqa: F403
@@ -101,6 +103,7 @@ else:
         "_remote.device": "Device DirectoryDevice",
         "_remote.schemes": "url_device",
         "_store.membership": "DeviceSpec",
+        "_store.multicast": "ImageSender receive_image",
         "_store.options": "Retention",
         "_store.private_files": "PrivateFiles UserKey",
         "_store.results.backups": "BackupPreview BackupReport",
@@ -109,6 +112,7 @@ else:
         "_store.results.healing": "Damage Loss MoveReport RecodeReport ScrubReport UpgradeReport",
         "_store.results.images": "DeployReport DeployedTarget DiskRegion ImageReport",
         "_store.results.keys": "Key",
+        "_store.results.multicast": "ImageOffer ReceiveReport SendReport",
         "_store.results.private_files": "PrivateFile PrivateReport",
         "_store.results.pruning": "RewriteReport RewrittenSnapshot Verdict",
         "_store.results.snapshots": "Problem Snapshot",

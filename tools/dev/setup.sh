@@ -53,6 +53,7 @@ provided() {
     libnbd-bin) has_command nbdcopy && has_command nbdinfo ;;
     openssh-server) [[ -x /usr/sbin/sshd && -x /usr/lib/openssh/sftp-server ]] ;;
     squashfs-tools) has_command mksquashfs ;;
+    iproute2) PATH=$PATH:/usr/sbin has_command ip ;;
     fuse3) has_command fusermount3 ;;
     fdisk) PATH=$PATH:/usr/sbin has_command sfdisk ;;
     acl) has_command setfacl ;;

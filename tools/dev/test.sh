@@ -71,7 +71,7 @@ need_full_suite() {
   ((EUID == 0)) || echo "warning: the tests that mount or change owners will fail without root" >&2
   need_packages "${test_packages[@]}" git clang lld libclang-rt-dev g++-aarch64-linux-gnu qemu-user \
     googletest libsimde-dev libisal-dev libjerasure-dev libgf-complete-dev libgfshare-bin \
-    acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools \
+    acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools iproute2 \
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd \
     g++-s390x-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 liberasurecode-dev pkg-config \
     borgbackup

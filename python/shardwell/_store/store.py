@@ -23,6 +23,7 @@ from shardwell._store.images import Images
 from shardwell._store.keys import Keys, Password, key_options, set_password
 from shardwell._store.membership import Membership, NewDevice, spec_texts
 from shardwell._store.monitoring import Monitoring
+from shardwell._store.multicast import Multicasting
 from shardwell._store.options import (
     SnapshotRef,
     Wanted,
@@ -56,6 +57,7 @@ class Store(
     Keys,
     Membership,
     Monitoring,
+    Multicasting,
     PrivateAccess,
     Pruning,
     TarStreams,

@@ -48,6 +48,8 @@ _TASKS = {
     },
     "Disk images and volumes": {
         "deploy": "Write a disk image over each TARGET.",
+        "multicast": "Send a disk image to many machines at once.",
+        "receive": "Write the image that `multicast` sends over each TARGET.",
         "serve": "Offer an image, or a snapshot's file, as an NBD block device.",
         "survey": "Find what some data would save at each chunk size.",
         "volume": "Writable folders in a store, in which every change is a version.",

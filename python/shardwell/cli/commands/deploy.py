@@ -12,7 +12,8 @@ from shardwell.cli._output import human_bytes, print_result, printable, progress
 from shardwell.cli._store_command import store_command
 
 
-def _line(target: DeployedTarget) -> str:
+def target_line(target: DeployedTarget) -> str:
+    """Say what was written to a target."""
     line = f"{printable(target.path)}: {human_bytes(target.written_bytes)} written"
     if target.unchanged_bytes:
         line += f", {human_bytes(target.unchanged_bytes)} right already"
@@ -48,4 +49,4 @@ def deploy(store: Store, snapshot: str, targets: tuple[str, ...], **options: Any
         f" {human_bytes(report.allocated_bytes)} allocated of {human_bytes(report.size_bytes)},"
         f" {human_bytes(report.fetched_bytes)} fetched in {counted(report.pieces, 'piece')}."
     )
-    print_result(report, "\n".join([total, *map(_line, report.targets)]))
+    print_result(report, "\n".join([total, *map(target_line, report.targets)]))
