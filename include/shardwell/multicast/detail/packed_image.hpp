@@ -77,6 +77,7 @@ class Packer {
   struct Position {
     std::size_t piece;
     std::size_t start;
+    std::uint64_t size_bytes;
   };
 
   struct Packed {
@@ -86,15 +87,17 @@ class Packer {
   };
 
   void add(std::uint64_t offset, const Extent& chunk) {
+    if (chunk.size == 0) return;
     const DiskRange place{offset, chunk.size};
-    if (const auto known = seen_.find(chunk.id); known != seen_.end() && repeats_ < kMostRepeats) {
+    const auto known = seen_.find(chunk.id);
+    if (known != seen_.end() && known->second.size_bytes == chunk.size && repeats_ < kMostRepeats) {
       return add_repeat(known->second, place);
     }
     if (batch_.size_bytes() + chunk.size > options_.piece_bytes) close_piece();
     if (chunk.size > options_.piece_bytes) return add_in_slices(offset, chunk);
     if (batch_.size_bytes() == 0) manifest_.pieces.emplace_back();
     if (seen_.size() == kRememberedChunks) seen_.clear();
-    seen_[chunk.id] = {manifest_.pieces.size() - 1, batch_.size_bytes()};
+    seen_[chunk.id] = {manifest_.pieces.size() - 1, batch_.size_bytes(), chunk.size};
     batch_.add(chunk);
     std::vector<DiskRange>& places = manifest_.pieces.back().places;
     if (places.empty() || places.back().end() != offset) places.push_back({offset, 0});
