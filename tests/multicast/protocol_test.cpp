@@ -56,7 +56,7 @@ TEST(Multicast, AnyMixOfLossesDelaysAndLatecomersGivesTheExactImage) {
     const std::size_t piece_bytes = std::array<std::size_t, 3>{1500, 8192, kSmallPiece}[seed % 3];
     LossyNetwork network{disk, piece_bytes, {.packet_bytes = 512 + 77 * seed}, seed};
     network.reorders = true;
-    for (int i = 0; i < 3; ++i) {
+    for (unsigned i = 0; i < 3; ++i) {
       network.join(std::to_string(seed) + "-" + std::to_string(i), 0.02 * (seed * i));
       network.run_for(0.004 * seed);
     }
@@ -262,7 +262,8 @@ TEST(Multicast, SomeForgedPacketsOnlyDelayAReceiver) {
     LossyNetwork network{disk, kSmallPiece};
     int count = 0;
     forge_packets(network, disk, [&](mc::Delivery& packet, Buffer& block) {
-      if (++count == 1 || count == 3 || count % 150 == 0) forgeries[kind](packet, block);
+      ++count;
+      if (count == 1 || count == 3 || count % 150 == 0) forgeries[kind](packet, block);
     });
     const auto& machine = network.join("target" + std::to_string(kind));
     network.run();

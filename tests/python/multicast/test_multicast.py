@@ -117,19 +117,23 @@ def test_a_write_that_fails_within_the_first_piece_is_resumed(store, channel):
 
 
 def test_a_killed_receiver_resumes_from_a_sender_that_was_started_again(store, channel):
-    disk = noise(3 * MIB)
+    disk, target = noise(8 * MIB), Path("target")
+
+    def lacking():
+        found = target.read_bytes() if target.exists() else b""
+        return sum(found[at : at + MIB] != disk[at : at + MIB] for at in range(0, len(disk), MIB))
+
     backup_disk(store, disk)
     with store.multicast("latest", bytes_per_second=4e6, **channel) as sender:
         command = ["receive", sender.offer.digest, "target", *options_of(channel)]
         with started(*command) as receiver:
-            wait_until(lambda: sender.report().sent_bytes > 1.5 * MIB)
-            sender.close()
-            wait_until(lambda: Path("target").read_bytes()[:MIB] == disk[:MIB])
+            wait_until(lambda: sender.report().sent_bytes > MIB and lacking() < 8)
         assert receiver.returncode == -signal.SIGKILL
+    expected = lacking()
     with store.multicast("latest", bytes_per_second=50e6, **channel):
         report = invoke_json(shlex.join(command))
-    assert (report["pieces"], report["targets"][0]["resumed"]) == (2, True)
-    assert Path("target").read_bytes() == disk
+    assert (report["pieces"], report["targets"][0]["resumed"]) == (expected, True)
+    assert target.read_bytes() == disk
 
 
 def test_a_receiver_says_that_no_sender_of_its_image_answers(store, channel):
