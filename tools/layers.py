@@ -70,6 +70,7 @@ PYTHON_LAYERS = (
 # These headers keep the paths that the docs show, but belong to later layers than their folder.
 LAYER_OF_HEADER = {
     "archive/image.hpp": "image",
+    "archive/partition.hpp": "image",
     "archive/survey.hpp": "survey",
     "archive/private_files.hpp": "sharing",
     "archive.hpp": "sharing",

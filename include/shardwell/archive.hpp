@@ -6,6 +6,7 @@
 #include "shardwell/archive/devices.hpp"
 #include "shardwell/archive/image.hpp"
 #include "shardwell/archive/keys.hpp"
+#include "shardwell/archive/partition.hpp"
 #include "shardwell/archive/private_files.hpp"
 #include "shardwell/archive/recode.hpp"
 #include "shardwell/archive/rewrite.hpp"

@@ -49,8 +49,6 @@ std::optional<Time> time_of(const GivenTime& time) {
   return time ? std::optional{Time{time->first, time->second}} : std::nullopt;
 }
 
-py::bytes to_bytes(Block bytes) { return py::bytes{as_text(bytes)}; }
-
 std::optional<Period> period_of(const std::optional<std::string>& text) {
   return text ? std::optional{Period::parse(*text)} : std::nullopt;
 }
@@ -109,9 +107,9 @@ void bind_backups(StoreClass& type) {
   type.def("preview_backup",
            watched<const Store&, const Texts&, const BackupOptions&>(&Store::preview_backup));
   type.def("restore", [](const Store& store, Text snapshot, Text target, const Texts& paths,
-                         bool overwrite, Callback observer) {
+                         bool overwrite, bool delete_extra, bool dry_run, Callback observer) {
     return run_watched(observer, &Store::restore, store, snapshot, target,
-                       RestoreOptions{"", overwrite, paths});
+                       RestoreOptions{"", overwrite, paths, delete_extra, dry_run});
   });
   type.def("copy_to", [](const Store& store, Store& destination, const Texts& snapshots,
                          bool decrypt, const SnapshotFilter& only, Callback observer) {
@@ -129,14 +127,9 @@ void bind_browsing(StoreClass& type) {
   });
   type.def("read",
            [](const Store& store, Text snapshot, Text path, Callback write, Callback observer) {
-             const py::gil_scoped_release release;
-             Progress progress;
-             const auto sink = [&](Block bytes) {
-               const py::gil_scoped_acquire acquire;
-               write(to_bytes(bytes));
-               if (!observer.is_none()) observer(progress.done() + bytes.size(), progress.total());
-             };
-             store.read(snapshot, path, sink, &progress);
+             read_to(write, observer, [&](const auto& sink, Progress* progress) {
+               store.read(snapshot, path, sink, progress);
+             });
            });
   type.def("diff", [](const Store& store, Text before, Text after, Text path) {
     return batches([&] { return store.diff(before, after, path); });

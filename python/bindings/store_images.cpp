@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shardwell/archive/image.hpp"
+#include "shardwell/archive/partition.hpp"
 #include "shardwell/archive/survey.hpp"
 #include "shardwell/crypto/detail/scratch_file.hpp"
 #include "store_results.hpp"
@@ -21,7 +22,7 @@ void describe(PythonResult& result, const ImageReport& report) {
   result.set("ImageReport", {SHARDWELL_MEMBERS(report, block_bytes, free_bytes, regions)});
 }
 
-SHARDWELL_RESULT(DeployedTarget, path, resumed, written_bytes, unchanged_bytes);
+SHARDWELL_RESULT(PartitionInfo, number, offset, size_bytes, content, readable, notes);
 SHARDWELL_RESULT(DeployReport, snapshot, size_bytes, allocated_bytes, pieces, fetched_bytes,
                  targets);
 SHARDWELL_RESULT(Sharing, least, most, chunks, unique_bytes, data_bytes);
@@ -50,10 +51,34 @@ void register_scratch_file(const py::module_& module) {
       });
 }
 
+void register_partitions(py::module_& module) {
+  module.def("list_partitions", [](const Store& store, Text snapshot) {
+    return to_python(without_gil([&] { return list_partitions(store, snapshot); }));
+  });
+  py::class_<PartitionReader> type{module, "PartitionReader", DestroyedWithoutGil{}};
+  type.def(py::init([](const Store& store, Text snapshot, std::uint32_t number) {
+    return without_gil([&] { return PartitionReader{store, snapshot, number}; });
+  }));
+  type.def("warnings", [](const PartitionReader& files) { return to_python(files.warnings()); });
+  type.def("ls", [](const PartitionReader& files, Text path, bool recursive) {
+    return batches([&] { return files.list(path, recursive); });
+  });
+  type.def("read", [](const PartitionReader& files, Text path, Callback write, Callback observer) {
+    read_to(write, observer,
+            [&](const auto& sink, Progress* progress) { files.read(path, sink, progress); });
+  });
+  type.def("restore", [](const PartitionReader& files, Text target, const Texts& paths,
+                         bool overwrite, bool delete_extra, bool dry_run, Callback observer) {
+    return run_watched(observer, &PartitionReader::restore, files, target,
+                       RestoreOptions{"", overwrite, paths, delete_extra, dry_run});
+  });
+}
+
 }  // namespace image_bindings
 
 void register_store_images(py::module_ module) {
   image_bindings::register_scratch_file(module);
+  image_bindings::register_partitions(module);
   module.def("backup_image",
              [](Store& store, Text path, bool exact, std::size_t block_bytes, Text parent,
                 const std::vector<std::pair<std::uint64_t, std::uint64_t>>& changed,

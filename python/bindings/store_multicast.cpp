@@ -17,15 +17,9 @@ SHARDWELL_RESULT(SendReport, sent_bytes, sent_packets, dropped_packets, receiver
                  finished_receivers, slowdowns);
 
 void describe(PythonResult& result, const ReceiveReport& report) {
-  py::list targets;
-  for (const DeployedTarget& target : report.targets) {
-    targets.append(
-        make_result("DeployedTarget",
-                    {SHARDWELL_MEMBERS(target, path, resumed, written_bytes, unchanged_bytes)}));
-  }
-  result.set("ReceiveReport", {SHARDWELL_MEMBERS(report, size_bytes, allocated_bytes, pieces,
-                                                 fetched_bytes, dropped_packets, rejected_pieces),
-                               {"targets", targets}});
+  result.set("ReceiveReport",
+             {SHARDWELL_MEMBERS(report, size_bytes, allocated_bytes, pieces, fetched_bytes,
+                                dropped_packets, rejected_pieces, targets)});
 }
 
 void register_store_multicast(py::module_ module) {

@@ -13,11 +13,13 @@
 
 #include "results.hpp"
 #include "shardwell/archive/store.hpp"
+#include "shardwell/image/options.hpp"
 #include "store_device.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
 
+SHARDWELL_RESULT(DeployedTarget, path, resumed, written_bytes, unchanged_bytes);
 SHARDWELL_RESULT(Problem, path, message);
 SHARDWELL_RESULT(Snapshot, id, name, time, host, paths, tags, files, size_bytes);
 
@@ -50,11 +52,23 @@ inline UpgradeOptions to_options(const GivenFormat& given) {
   return {chunker ? std::optional{ChunkAlgorithm{*chunker}} : std::nullopt, compression, deltas};
 }
 
-SHARDWELL_RESULT(RestoreReport, snapshot, files, size_bytes, problems);
-
-inline void describe(PythonResult& result, const Entry& entry) {
+inline const char* name_of(FileType type) {
   static constexpr std::array kTypes{"file",   "folder",      "symlink",     "fifo",
                                      "socket", "char-device", "block-device"};
+  return kTypes.at(static_cast<std::size_t>(type));
+}
+
+inline void describe(PythonResult& result, const RestoreAction& action) {
+  static constexpr std::array kKinds{"write", "replace", "fix", "delete"};
+  result.set("RestoreAction", {{"kind", kKinds.at(static_cast<std::size_t>(action.kind))},
+                               {"type", name_of(action.type)},
+                               SHARDWELL_MEMBERS(action, path, size_bytes)});
+}
+
+SHARDWELL_RESULT(RestoreReport, snapshot, files, size_bytes, problems, written, replaced, fixed,
+                 unchanged, deleted, spared, actions);
+
+inline void describe(PythonResult& result, const Entry& entry) {
   // Python does this arithmetic, because the result may need more than 64 bits.
   const py::object mtime_ns = py::int_{entry.modified.seconds} * py::int_{1'000'000'000} +
                               py::int_{entry.modified.nanoseconds};
@@ -62,7 +76,7 @@ inline void describe(PythonResult& result, const Entry& entry) {
   for (const auto& [key, value] : entry.attributes) attributes[to_text(key)] = py::bytes{value};
   result.set("Entry", {SHARDWELL_MEMBERS(entry, path, size_bytes, mode, uid, gid, link_target,
                                          device_major, device_minor, link_group),
-                       {"type", kTypes.at(static_cast<std::size_t>(entry.type))},
+                       {"type", name_of(entry.type)},
                        {"mtime_ns", mtime_ns},
                        {"attributes", attributes}});
 }
@@ -111,6 +125,19 @@ inline StreamReader stream_reader(Callback read) {
     if (piece.bytes().size() <= out.size()) detail::copy_bytes(piece.bytes(), out);
     return std::optional{piece.bytes().size()};
   };
+}
+
+/// Runs `read(sink, progress)` without the GIL, with a sink that calls `write` and `observer`.
+template <class Read>
+void read_to(Callback write, Callback observer, Read read) {
+  const py::gil_scoped_release release;
+  Progress progress;
+  const auto sink = [&](Block bytes) {
+    const py::gil_scoped_acquire acquire;
+    write(py::bytes{as_text(bytes)});
+    if (!observer.is_none()) observer(progress.done() + bytes.size(), progress.total());
+  };
+  read(sink, &progress);
 }
 
 /// Binds what FileReader and ContentReader have in common.

@@ -20,6 +20,8 @@
 #include "shardwell/dedup/detail/backed/notice.hpp"
 #include "shardwell/dedup/detail/backed/settings.hpp"
 #include "shardwell/image/detail/allocation_map.hpp"
+#include "shardwell/image/detail/files/file_tree.hpp"
+#include "shardwell/image/detail/files/partition_choice.hpp"
 #include "shardwell/image/detail/layout.hpp"
 #include "shardwell/multicast/detail/keys.hpp"
 #include "shardwell/multicast/detail/manifest.hpp"

@@ -13,6 +13,7 @@
 #include "shardwell/core/bytes.hpp"
 #include "shardwell/core/stream.hpp"
 #include "shardwell/core/time.hpp"
+#include "shardwell/os/file_type.hpp"
 #include "shardwell/store/snapshot_filter.hpp"
 #include "shardwell/store/snapshot_info.hpp"
 
@@ -85,20 +86,50 @@ struct FindOptions {
 struct RestoreOptions {
   /// If not empty, only this file or folder of the snapshot is restored.
   std::string path{};
-  /// Replaces what is in the way, except a folder that is not empty. Other files are left alone.
+  /// Replaces what is in the way, except a folder that is not empty. A file that already has
+  /// the right content is not written, and gets only its metadata, so an interrupted restore
+  /// resumes. Other files are left alone.
   bool overwrite = false;
   /// More parts to restore, besides `path`. If there are several in all, the target stands for the
   /// top of the snapshot, and each part goes to its own place below it.
   std::vector<std::string> paths{};
+  /// With `overwrite`, deletes what the snapshot lacks from the folders that are restored. That is
+  /// done last, and not at all if something could not be restored. It follows no symlink, and
+  /// spares other mounts, the store's own folders, locked files, and what the backup could not
+  /// read.
+  bool delete_extra = false;
+  /// Changes nothing, and lists in the report's `actions` what would be done. Failures that can be
+  /// foreseen go to its `problems`.
+  bool dry_run = false;
 };
 
-/// What `Store::restore` did.
+/// One change that a restore would make to its target.
+struct RestoreAction {
+  /// kWrite makes a new name, kReplace takes the place of something else, and kFix sets only
+  /// metadata.
+  enum class Kind : std::uint8_t { kWrite, kReplace, kFix, kDelete };
+
+  Kind kind = Kind::kWrite;
+  std::string path;  ///< Begins with the target, or with its folder if the target is a file.
+  FileType type = FileType::kFile;
+  std::uint64_t size_bytes = 0;  ///< Zero unless it is a regular file.
+};
+
+/// What `Store::restore` did or, in a dry run, would do.
 struct RestoreReport {
   std::string snapshot;          ///< The id of the snapshot that was restored.
   std::uint64_t files = 0;       ///< The entries restored, apart from folders.
   std::uint64_t size_bytes = 0;  ///< The total size of the files.
   /// The attributes and special files that this user or this file system could not restore.
   std::vector<Problem> problems;
+  std::uint64_t written = 0;    ///< Of `files`, those that were not there.
+  std::uint64_t replaced = 0;   ///< Those that took the place of something else.
+  std::uint64_t fixed = 0;      ///< Those that needed only their metadata.
+  std::uint64_t unchanged = 0;  ///< Those that were right already.
+  /// The files and folders that were deleted, with the leftovers of an interrupted restore.
+  std::uint64_t deleted = 0;
+  std::vector<Problem> spared{};         ///< What `delete_extra` left alone, and why.
+  std::vector<RestoreAction> actions{};  ///< Filled in only by a dry run.
 };
 
 }  // namespace shardwell

@@ -122,6 +122,7 @@ SHARDWELL_INLINE RestoreReport PrivateFiles::get(std::string_view file, const st
   detail::PrivateTreeReader reader{session.chunks(), found.map, session.reading_threads(),
                                    detail::or_no_progress(progress)};
   RestoreReport report = reader.run(target);
+  report.written = report.files;
   report.snapshot = found.map.id().hex();
   return report;
 }

@@ -106,9 +106,8 @@ SHARDWELL_INLINE BackupPreview Store::preview_backup(const std::vector<std::stri
 SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
                                               const RestoreOptions& options,
                                               Progress* progress) const {
-  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
-  return detail::restore(session_->chunks(), root, target, options, session_->reading_threads(),
-                         detail::or_no_progress(progress));
+  return detail::restore_snapshot(*session_, detail::select_one(*session_, snapshot), target,
+                                  options, detail::or_no_progress(progress));
 }
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots(const SnapshotFilter& only) const {

@@ -12,6 +12,7 @@
 #include "shardwell/impl/image.hpp"
 #include "shardwell/impl/keys.hpp"
 #include "shardwell/impl/multicast.hpp"
+#include "shardwell/impl/partition.hpp"
 #include "shardwell/impl/private_files.hpp"
 #include "shardwell/impl/prometheus.hpp"
 #include "shardwell/impl/recode.hpp"

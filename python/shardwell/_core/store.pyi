@@ -75,6 +75,8 @@ class Store(ContentStore):
         target: bytes,
         paths: _Texts,
         overwrite: bool,
+        delete: bool,
+        dry_run: bool,
         observer: ProgressCallback | None,
         /,
     ) -> RestoreReport: ...

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from shardwell._arguments import Path, ProgressCallback, as_bytes, as_bytes_list
 from shardwell._errors import InvalidArgument
+from shardwell._store.images import open_partition
 from shardwell._store.open_store import OpenStore
 from shardwell._store.options import BackupOptions, SnapshotRef, backup_options, encode_snapshot
 
@@ -116,18 +117,30 @@ class Backups(OpenStore):
         *,
         path: Path | Iterable[Path] = "",
         overwrite: bool = False,
+        delete: bool = False,
+        dry_run: bool = False,
+        partition: int | None = None,
         progress: ProgressCallback | None = None,
     ) -> RestoreReport:
         """Restore a snapshot, or `path` inside it, as `target`. The result is durable on return.
 
         With several paths, each is restored at its own place below `target`. If `target` ends in a
         slash, a single file is restored inside it. The target must be absent or an empty folder,
-        unless `overwrite` allows existing files to be replaced.
+        unless `overwrite` allows existing files to be replaced. A file that already has the right
+        content then gets only its metadata, so an interrupted restore resumes.
+
+        - `delete`: also deletes what the snapshot lacks from the folders that are restored. That is
+          done last, and not at all after a failure. The report names what it `spared`.
+        - `dry_run`: changes nothing, and lists in the report's `actions` what would be done.
+        - `partition`: restores from that file system of an image. See `partitions`.
 
         Each file appears complete and verified, or not at all. If some files cannot be read, the
         others are restored and then `Unrecoverable` is raised, naming those that were not.
         """
-        where = as_bytes(target, "the target"), as_bytes_list(path, "the path")
-        if not where[1]:
+        where, paths = as_bytes(target, "the target"), as_bytes_list(path, "the path")
+        if not paths:
             raise InvalidArgument("the list of paths to restore is empty")
-        return self._native.restore(encode_snapshot(snapshot), *where, bool(overwrite), progress)
+        job = where, paths, bool(overwrite), bool(delete), bool(dry_run), progress
+        if partition is not None:
+            return open_partition(self._native, snapshot, partition).restore(*job)
+        return self._native.restore(encode_snapshot(snapshot), *job)

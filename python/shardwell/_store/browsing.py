@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from shardwell._arguments import Path, ProgressCallback, as_bytes, unsigned
 from shardwell._core.browser import Browser
+from shardwell._store.images import open_partition
 from shardwell._store.open_store import OpenStore
 from shardwell._store.options import (
     SnapshotRef,
@@ -47,12 +48,21 @@ class Browsing(OpenStore):
         return self._native.snapshot(encode_snapshot(snapshot), snapshot_filter(host, name, tag))
 
     def ls(
-        self, snapshot: SnapshotRef, path: Path = "", *, recursive: bool = False
+        self,
+        snapshot: SnapshotRef,
+        path: Path = "",
+        *,
+        recursive: bool = False,
+        partition: int | None = None,
     ) -> Iterator[Entry]:
-        """Iterate over the entries in the folder at `path`. Any other path yields its own entry."""
-        return iterate(
-            self._native.ls(encode_snapshot(snapshot), as_bytes(path, "the path"), bool(recursive))
-        )
+        """Iterate over the entries in the folder at `path`. Any other path yields its own entry.
+
+        With `partition`, the path is inside that file system of an image. See `partitions`.
+        """
+        what = as_bytes(path, "the path"), bool(recursive)
+        if partition is not None:
+            return iterate(open_partition(self._native, snapshot, partition).ls(*what))
+        return iterate(self._native.ls(encode_snapshot(snapshot), *what))
 
     def entry(self, snapshot: SnapshotRef, path: Path = "") -> Entry:
         """Return the entry at `path`, or raise `NotFound`. Symlinks are not followed."""
@@ -71,11 +81,19 @@ class Browsing(OpenStore):
         return SnapshotFile(browser.open(*where), os.fsdecode(path))
 
     def cat(
-        self, snapshot: SnapshotRef, path: Path = "", *, progress: ProgressCallback | None = None
+        self,
+        snapshot: SnapshotRef,
+        path: Path = "",
+        *,
+        partition: int | None = None,
+        progress: ProgressCallback | None = None,
     ) -> bytes:
-        """Return the content of one file. A snapshot of a single file needs no `path`."""
+        """Return the content of one file. A snapshot of a single file needs no `path`.
+
+        With `partition`, the path is inside that file system of an image. See `partitions`.
+        """
         out = io.BytesIO()
-        self.cat_to(out, snapshot, path, progress=progress)
+        self.cat_to(out, snapshot, path, partition=partition, progress=progress)
         return out.getvalue()
 
     def cat_to(
@@ -84,11 +102,15 @@ class Browsing(OpenStore):
         snapshot: SnapshotRef,
         path: Path = "",
         *,
+        partition: int | None = None,
         progress: ProgressCallback | None = None,
     ) -> None:
         """Write the content of one file to a binary file object, in bounded memory."""
-        write = functools.partial(write_all, out)
-        self._native.read(encode_snapshot(snapshot), as_bytes(path, "the path"), write, progress)
+        what = as_bytes(path, "the path"), functools.partial(write_all, out), progress
+        if partition is not None:
+            open_partition(self._native, snapshot, partition).read(*what)
+        else:
+            self._native.read(encode_snapshot(snapshot), *what)
 
     def diff(self, before: SnapshotRef, after: SnapshotRef, path: Path = "") -> Iterator[Change]:
         """Iterate over the differences between two snapshots at and below `path`, in order."""

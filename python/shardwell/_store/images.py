@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,17 @@ from shardwell._store.options import BackupOptions, SnapshotRef, backup_options,
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from shardwell._store.results.images import DeployReport, ImageReport
+    from shardwell._core.store import Store
+    from shardwell._store.results.images import DeployReport, ImageReport, PartitionInfo
+
+
+def open_partition(store: Store, snapshot: SnapshotRef, number: int) -> native.PartitionReader:
+    """Open a file system of an image for a method of `Store`, and warn that method's caller."""
+    number = unsigned(number, "the partition", 32)
+    reader = native.PartitionReader(store, encode_snapshot(snapshot), number)
+    for warning in reader.warnings():
+        warnings.warn(warning, RuntimeWarning, stacklevel=3)
+    return reader
 
 
 def _ranges(changed: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -67,6 +78,15 @@ class Images(OpenStore):
             backup_options(options),
             progress,
         )
+
+    def partitions(self, snapshot: SnapshotRef) -> list[PartitionInfo]:
+        """Return the partitions of an image. A disk with no table has one, numbered 0.
+
+        Give a number as `partition` to `ls`, `cat`, `cat_to` or `restore`, and their paths are
+        inside that ext2, ext3, ext4, FAT or NTFS file system. They issue a `RuntimeWarning` if it
+        was not cleanly unmounted, and raise an `Error` for what is damaged or cannot be decoded.
+        """
+        return native.list_partitions(self._native, encode_snapshot(snapshot))
 
     def deploy(
         self,

@@ -47,6 +47,7 @@ _TASKS = {
         "upgrade": "Bring the store to the newest format, or change how it compresses.",
     },
     "Disk images and volumes": {
+        "partitions": "List the partitions of a disk image.",
         "deploy": "Write a disk image over each TARGET.",
         "multicast": "Send a disk image to many machines at once.",
         "receive": "Write the image that `multicast` sends over each TARGET.",

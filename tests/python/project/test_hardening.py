@@ -11,10 +11,12 @@ from programs import ROOT, STORE_LIBRARIES, compile_object, run
 pytestmark = pytest.mark.full
 
 SECTOR = 512
+TREE = "mkdir -p tree/sub; seq 4000 > tree/numbers; echo a > 'tree/sub/A long name'"
 FILE_SYSTEMS = {
-    "ext4": "mke2fs -q -t ext4 -b 1024 -O ^has_journal disk",
-    "fat": "mkfs.vfat disk",
-    "ntfs": "mkntfs -q -F -Q disk",
+    "ext4": f"{TREE}; mke2fs -q -t ext4 -b 1024 -O ^has_journal,^metadata_csum -d tree disk",
+    "ext2": f"{TREE}; mke2fs -q -t ext2 -b 1024 -O inline_data -d tree disk",
+    "fat": f"{TREE}; mkfs.vfat disk && mcopy -s -i disk tree ::",
+    "ntfs": f"{TREE}; mkntfs -q -F -Q disk && ntfscp disk tree/numbers numbers",
     "gpt": "echo ,1M,S | sfdisk -q --label gpt disk",
     "mbr": r"printf ',1M\n,,E\n,512K\n' | sfdisk -q disk",
 }

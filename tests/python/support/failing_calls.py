@@ -17,6 +17,7 @@ _NUMBERS = {
     "link": (86, 37),  # AArch64 has only linkat.
     "llistxattr": (195, 12),
     "memfd_create": (319, 279),
+    "pwrite64": (18, 68),
     "renameat2": (316, 276),
     "syncfs": (306, 267),
 }

@@ -1,364 +1,323 @@
 #pragma once
 
-// Restores a snapshot, or parts of it, to a folder or a file.
+// Restores a tree, or parts of it, to a folder or a file.
 
-#include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/restore/batch.hpp"
-#include "shardwell/archive/detail/restore/selection.hpp"
+#include "shardwell/archive/detail/restore/existing_files.hpp"
+#include "shardwell/archive/detail/restore/extra_files.hpp"
+#include "shardwell/archive/detail/restore/snapshot_source.hpp"
+#include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
 
 /// Walks a tree, makes its folders, and hands its files to worker threads in batches. A failure on
 /// one file does not stop it: it restores all that it can, and then throws one error that lists the
-/// failures.
-class Restorer {
+/// failures. A dry run is the same walk, with every change left out.
+class Restorer : Pinned {
  public:
-  Restorer(ChunkStore& store, const RestoreSelection& selection, bool overwrite,
-           std::size_t threads, Progress& progress)
-      : store_{&store},
+  /// Restores `selection` as `path`. The caller keeps the other arguments alive.
+  Restorer(Session& session, RestoreSource& source, const RestoreSelection& selection,
+           std::string path, const RestoreOptions& options, Progress& progress)
+      : store_{&session.chunks()},
+        source_{&source},
         selection_{&selection},
-        target_{nullptr, overwrite},
         progress_{&progress},
-        workers_{threads} {}
+        path_{std::move(path)},
+        folder_path_{selection.top().entry.is_folder() ? path_ : parent_path(path_)},
+        target_{nullptr, options.overwrite, options.dry_run},
+        outcome_{folder_path_, options},
+        folders_{selection, target_, outcome_},
+        existing_{source, selection, target_, outcome_, progress},
+        extra_{selection, folder_path_, store_folders(session), options, outcome_, progress},
+        queue_{*store_, target_, outcome_, session.reading_threads(), progress} {}
 
-  RestoreReport run(const std::string& target) {
+  RestoreReport run() {
     TreeEntry top = selection_->top().entry;
-    check_target(top, target);
+    folders_.check_target(top, path_);
     if (top.is_folder()) {
-      const std::optional<KeptFolder> kept = open_top(top, target);
-      plan_folder("", top, 0, kept);
+      Visit visit{folders_.enter_top(path_, top.metadata), extra_.barrier_at_top()};
+      plan_folder(visit, top, 0);
     } else {
-      open_target(parent_path(target), 0777);
-      top.name = base_name(target);
-      plan_file("", std::move(top), true);
+      Visit visit{folders_.enter_parent(folder_path_), extra_.barrier_at_top()};
+      sweep(visit);
+      top.name = base_name(path_);
+      plan_file(visit, std::move(top));
     }
-    submit();
-    writing_.drain();
+    queue_.drain();
+    if (extra_.has_marked() && outcome_.allows_deleting()) {
+      folders_.sync();  // A power cut must not find a file's old name gone and its new one too.
+      extra_.delete_marked(folders_);
+    }
     for (const auto& action : at_the_end_) action();
-    for (const auto& [device, folder] : file_systems_) sync_file_system(*folder);
-    throw_failures();
-    return std::move(report_);
+    folders_.sync();
+    return outcome_.finish(store_->arenas().describe_offline());
   }
 
  private:
-  static constexpr std::uint64_t kLargeFileBytes = std::uint64_t{16} << 20U;
-  static constexpr std::size_t kSortedLeaves = 65536;
+  using Action = RestoreAction::Kind;
+
+  /// A folder that the walk is in.
+  struct Visit {
+    TargetFolder folder;
+    std::optional<Barrier> barrier{};
+    /// If its extra files are to be deleted: the names in it that the walk has not met.
+    std::optional<std::set<std::string>> unmet{};
+    bool changes_late = false;  ///< Whether something in it is deleted after the walk.
+  };
 
   /// The first name that was restored of a file with hard links. The others are linked to it.
   struct FirstLink {
+    std::string path;
     std::string folder;
-    std::string name;
+    std::string name;  ///< As OutputFile::name.
     Extent content;
+    std::optional<Inode> reused{};  ///< Set if the file that was there stays.
+    std::optional<Action> action{};
   };
 
-  void check_target(const TreeEntry& top, const std::string& target) const {
-    if (target.empty()) throw InvalidArgument{"the target's path is empty"};
-    const auto there = status_at({}, target, /*follow_symlink=*/top.is_folder());
-    if (!there) return;
-    const std::string ask = ". Choose another target, or ask to overwrite it (--overwrite)";
-    if (there->is_folder() != top.is_folder() ||
-        !(top.is_folder() || there->is_file() || there->is_symlink())) {
-      throw Error{top.is_folder()
-                      ? target + " is not a folder, and what is to be restored is one"
-                      : target +
-                            " is not a file, and what is to be restored is one. "
-                            "Give the path that the file should have, or end it with /"};
+  /// The STORE folder and the locations of all the devices, also those that count as missing.
+  static std::vector<std::string> store_folders(const Session& session) {
+    const auto state = session.pool().state();
+    std::vector<std::string> folders = transformed(state->members, &Member::location);
+    folders.push_back(session.folder());
+    return folders;
+  }
+
+  void sweep(Visit& visit) {
+    const std::string& path = visit.folder.path;
+    if (!target_.overwrite || !visit.folder.was_there) return;
+    if (visit.barrier && visit.barrier->is_store) return;
+    outcome_.guarded(path, FileType::kFolder, [&] {
+      std::set<std::string> names = extra_.sweep(*folders_.open(path), path);
+      if (!names.empty()) visit.unmet = std::move(names);
+    });
+  }
+
+  /// The status of whatever has the name of an entry that is about to be restored.
+  std::optional<FileStatus> meet(Visit& visit, const std::string& name) {
+    const bool may_exist = target_.overwrite || name == "lost+found";
+    if (!visit.folder.was_there || !may_exist) return std::nullopt;
+    const auto there = status_at(*folders_.open(visit.folder.path), name);
+    if (visit.unmet && visit.unmet->erase(name) == 0 && there && !is_temporary_name(name)) {
+      // The file is listed under another spelling, which would be taken for an extra file.
+      outcome_.spare(visit.folder.path, "its file system does not tell some names apart");
+      visit.unmet.reset();
     }
-    if (target_.overwrite) return;
-    if (!top.is_folder()) throw Error{target + " exists" + ask};
-    if (!is_empty(File::open(target, kFolderFlags))) throw Error{target + " is not empty" + ask};
+    return there;
   }
 
-  static bool is_empty(const File& folder) {
-    bool has_any = false;
-    for_each_name(folder, [&](std::string_view name) { has_any |= name != "lost+found"; });
-    return !has_any;
-  }
-
-  void open_target(const std::string& path, FileMode mode) {
-    make_folders(path, mode);
-    target_.folder = std::make_shared<const File>(File::open(path, kFolderFlags));
-    target_.syncs_each_file = !can_sync_as_a_whole(*target_.folder);
-    file_systems_.emplace(target_.folder->status().file_system(), target_.folder);
-    planning_.emplace(target_);
-    finishing_.emplace(target_);
-  }
-
-  /// Makes and opens the target folder. Returns a KeptFolder if the folder existed and is to keep
-  /// its own metadata, and nothing if it is to get that of `top`.
-  std::optional<KeptFolder> open_top(TreeEntry& top, const std::string& target) {
-    const bool was_there = status_of(target).has_value();
-    const bool is_in_place = was_there && selection_->was_at(target);
-    if (is_in_place) target_.links = selection_->unchanged_links();
-    open_target(target, 0700);
-    KeptFolder kept{*target_.folder};
-    const bool is_saved =
-        selection_->is_whole("") && (is_in_place || kept.is_like(*target_.folder, top.metadata));
-    if (was_there && !is_saved) {
-      if (kept.is_shared() || !is_empty(*target_.folder)) return kept;
-      // The folder is empty, so it was probably made for this restore, like a new disk's mount
-      // point. Either its mode or the saved one may be all that keeps the files private, so it gets
-      // only the access that both allow.
-      if (target_.overwrite) {
-        kept.narrow_to(top.metadata.mode);
-        return kept;
-      }
-      top.metadata.mode = kept.narrowed(top.metadata.mode);
-    }
-    drop_acls(*target_.folder);
-    return std::nullopt;
-  }
-
-  /// Makes the folder `name` in `parent`, or uses the one that is there. Returns a KeptFolder if
-  /// the folder existed and is only on the way to what is restored, so that it keeps its own
-  /// metadata.
-  std::optional<KeptFolder> make_folder(const std::string& parent, const std::string& name,
-                                        bool parent_is_kept) {
-    const std::string path = join_path(parent, name);
-    const Folder holder = planning_->open(parent);
-    const bool may_exist = target_.overwrite || path == "lost+found";
-    const bool is_link = target_.links.contains(path);
-    const auto there = may_exist ? status_at(*holder, name) : std::nullopt;
-    if ((is_link || (there && there->is_folder())) && !selection_->is_whole(path)) {
-      return KeptFolder{*planning_->open(path)};
-    }
-    if (is_link) {
-      make_folder_at(*planning_->open(path), ".", true);
-    } else {
-      make_folder_at(*holder, name, may_exist);
-    }
-    if (parent_is_kept) drop_acls(*planning_->open(path));
-    return std::nullopt;
-  }
-
-  /// Runs `work`, records any failure against `path`, and returns whether it succeeded.
-  template <class Work>
-  bool guarded(const std::string& path, FileType type, Work work) {
-    auto failure = try_restore(path, type, work);
-    if (failure) record(std::move(*failure));
-    return !failure;
-  }
-
-  void record(Failure failure) {
-    const std::string path = failure.path;
-    failures_.emplace(path, std::move(failure));
-  }
-
-  void plan_folder(const std::string& path, const TreeEntry& folder, std::size_t depth,
-                   const std::optional<KeptFolder>& kept) {
-    FolderCursor children{*store_, folder.content};
-    bool skipped = false;
+  void plan_folder(Visit& visit, const TreeEntry& folder, std::size_t depth) {
+    const std::string& path = visit.folder.path;
+    sweep(visit);
+    Cursor<TreeEntry> children;
     for (std::optional<TreeEntry> child;;) {
       progress_->advance();
       const auto next = [&] {
-        child = children.next_readable(skipped);
-        if (!child && skipped) throw store_->lost(folder.content.id);
+        if (!children) children = source_->children(folder);
+        child = children();
         if (child && depth >= kMaxDepth) throw FormatError{"bad folder: it is nested too deeply"};
       };
-      if (!guarded(path, FileType::kFolder, next) || !child) break;
-      const std::string child_path = join_path(path, child->name);
-      if (!selection_->wants(child_path)) continue;
+      if (!outcome_.guarded(path, FileType::kFolder, next) || !child) break;
+      if (!selection_->wants(join_path(path, child->name))) continue;
       if (!child->is_folder()) {
-        plan_file(path, std::move(*child), kept.has_value());
-        continue;
-      }
-      std::optional<KeptFolder> child_kept;
-      if (guarded(child_path, FileType::kFolder,
-                  [&] { child_kept = make_folder(path, child->name, kept.has_value()); })) {
-        plan_folder(child_path, *child, depth + 1, child_kept);
+        plan_file(visit, std::move(*child));
+      } else if (auto inner = enter(visit, *child)) {
+        plan_folder(*inner, *child, depth + 1);
       }
     }
-    auto finish = [this, path, metadata = folder.metadata, kept] {
-      guarded(path, FileType::kFolder, [&] {
-        const Folder opened = finishing_->open(path);
-        if (kept) {
-          kept->put_back(*opened);
-        } else {
-          apply_metadata(MetadataSetter{*opened}, metadata, opened->path(), report_.problems);
-        }
-        // Only folders that were there can be on another file system than the target.
-        if (target_.overwrite) file_systems_.try_emplace(opened->status().file_system(), opened);
-      });
-    };
+    mark_unmet(visit);
+    if (target_.is_dry_run) return;
     // A later hard link may have to reach a file in this folder. So if the folder's final mode
     // might shut its owner out, that mode is set only at the very end.
-    const bool passable = !kept && (folder.metadata.mode & 0500U) == 0500U;
-    (passable ? batch_.afterwards : at_the_end_).emplace_back(std::move(finish));
-    if (batch_.is_full()) submit();
+    const bool passable = !visit.folder.kept && (folder.metadata.mode & 0500U) == 0500U;
+    (passable && !visit.changes_late ? queue_.batch().afterwards : at_the_end_)
+        .emplace_back(
+            [this, done = visit.folder, saved = folder.metadata] { folders_.finish(done, saved); });
+    queue_.submit_if_full();
   }
 
-  void plan_file(const std::string& folder, TreeEntry entry, bool inherits_acl) {
-    ++report_.files;
-    report_.size_bytes += entry.content.size;
-    if (batch_.is_full()) submit();
-    if (entry.metadata.link_group != 0 && plan_link(folder, entry)) return;
+  std::optional<Visit> enter(Visit& parent, const TreeEntry& entry) {
+    const std::string path = join_path(parent.folder.path, entry.name);
+    std::optional<Visit> visit;
+    outcome_.guarded(path, FileType::kFolder, [&] {
+      const auto there = meet(parent, entry.name);
+      Visit entered{folders_.enter(parent.folder, entry, there), parent.barrier};
+      if (entered.folder.was_there && !(entered.barrier && entered.barrier->is_store)) {
+        auto barrier = extra_.barrier_at(*folders_.open(parent.folder.path), path, *there);
+        if (!barrier && there->is_symlink()) barrier = {path, "it is a symlink"};
+        if (barrier && (barrier->is_store || !entered.barrier)) entered.barrier = barrier;
+      }
+      visit = std::move(entered);
+    });
+    return visit;
+  }
+
+  void mark_unmet(Visit& visit) {
+    const std::string& path = visit.folder.path;
+    if (!visit.unmet || visit.unmet->empty()) return;
+    if (visit.barrier) return outcome_.spare(visit.barrier->path, visit.barrier->reason);
+    visit.changes_late = true;
+    outcome_.guarded(path, FileType::kFolder, [&] {
+      const Folder folder = folders_.open(path);
+      for (const std::string& name : *visit.unmet) extra_.mark_unless_excluded(*folder, path, name);
+    });
+  }
+
+  /// Plans anything but a folder.
+  void plan_file(Visit& visit, TreeEntry entry) {
+    const std::string& folder = visit.folder.path;
+    const std::string path = join_path(folder, entry.name);
+    const FirstLink* const first = first_link_of(entry);
+    std::optional<FileStatus> there;
+    std::optional<Action> action;
+    std::string name = entry.name;
+    const bool is_planned = outcome_.guarded(path, FileType::kFile, [&] {
+      there = meet(visit, entry.name);
+      action = there ? compare(folder, entry, *there, first) : Action::kWrite;
+      if (action == Action::kReplace) name = make_way(visit, entry.name, *there);
+    });
+    if (!is_planned) return;
+    outcome_.count_file(action, path, entry.metadata.type, entry.content.size);
+    const bool stays = action != Action::kWrite && action != Action::kReplace;
+    if (entry.metadata.link_group != 0) {
+      const auto reused = stays ? std::optional{there->inode()} : std::nullopt;
+      links_.try_emplace(entry.metadata.link_group,
+                         FirstLink{path, folder, name, entry.content, reused, action});
+    }
+    if (stays || first != nullptr || target_.is_dry_run) progress_->advance(entry.content.size);
+    if (stays || target_.is_dry_run) return;
+    queue_.submit_if_full();
+    if (first != nullptr) return queue_link(*first, folder, name, path);
     const auto file = std::make_shared<OutputFile>();
     file->folder = folder;
     file->entry = std::move(entry);
-    file->inherits_acl = inherits_acl;
-    batch_.begin_part(file);
-    LeafCursor cursor{*store_, file->entry.content};
-    std::optional<Failure> failure;
-    std::vector<LeafCursor::Leaf> leaves;
-    bool ends_in_hole = false;
-    for (std::optional<LeafCursor::Leaf> leaf; !failure;) {
-      failure = try_restore(file->path(), FileType::kFile, [&] { leaf = cursor.next(); });
-      if (failure || !leaf) break;
-      ends_in_hole = leaf->extent.kind == Extent::Kind::kHole;
-      if (ends_in_hole) {
-        progress_->advance(leaf->extent.size);
-        continue;
-      }
-      leaves.push_back(*leaf);
-      if (leaves.size() == kSortedLeaves) failure = plan_leaves(file, std::exchange(leaves, {}));
+    file->name = std::move(name);
+    file->inherits_acl = visit.folder.kept || !selection_->top().entry.is_folder();
+    queue_file(file);
+  }
+
+  /// The file that `entry` is to be a hard link to, or null if none has been planned.
+  [[nodiscard]] const FirstLink* first_link_of(const TreeEntry& entry) const {
+    const auto found = links_.find(entry.metadata.link_group);
+    const bool is_same = found != links_.end() && found->second.content == entry.content;
+    return is_same ? &found->second : nullptr;
+  }
+
+  /// What must be done for `entry`, whose name is taken by `there`.
+  std::optional<Action> compare(const std::string& folder, const TreeEntry& entry,
+                                const FileStatus& there, const FirstLink* first) {
+    if (!target_.overwrite) return Action::kReplace;
+    if (first == nullptr) return existing_.reuse(*folders_.open(folder), entry, there);
+    return first->reused == there.inode() ? first->action : Action::kReplace;
+  }
+
+  /// Returns the name under which to write a file that replaces `there`, or throws IoError if it
+  /// cannot be replaced. A folder with something in it goes only when the extra files do, and until
+  /// then the new file has a temporary name.
+  std::string make_way(Visit& visit, const std::string& name, const FileStatus& there) {
+    const std::string path = join_path(visit.folder.path, name);
+    const Folder holder = folders_.open(visit.folder.path);
+    require_unlocked(*holder, name);
+    if (!there.is_folder()) return name;
+    if (!extra_.covers(path) || visit.barrier) {
+      if (is_empty_folder(holder->open_at(name, kSubfolderFlags))) return name;
+      throw IoError{"cannot create " + outcome_.shown(path), ENOTEMPTY};
     }
-    if (!failure) failure = plan_leaves(file, leaves);
+    extra_.mark(visit.folder.path, name);
+    visit.changes_late = true;
+    if (target_.is_dry_run) return name;
+    std::string temporary = temporary_name();
+    at_the_end_.emplace_back([this, path, folder = visit.folder.path, temporary, name] {
+      const auto rename = [&] { rename_at(*folders_.open_behind(folder), temporary, name); };
+      if (outcome_.failure_at(path) == nullptr && outcome_.guarded(path, FileType::kFile, rename))
+        return;
+      best_effort<IoError>([&] { remove_at(*folders_.open_behind(folder), temporary); });
+    });
+    return temporary;
+  }
+
+  void queue_file(const std::shared_ptr<OutputFile>& file) {
+    queue_.batch().begin_part(file);
+    if (file->entry.metadata.type != FileType::kFile) return;
+    QueuedData queued = source_->queue_data(file, queue_, *progress_);
+    for (const std::string& part : queued.omitted) {
+      const std::string shown = outcome_.shown(file->path());
+      outcome_.problems().push_back({shown, shown + " was restored without " + part});
+    }
     // The file's last part is in the batch that is still being filled, so no worker can be
     // completing the file yet.
     const std::lock_guard lock{file->mutex};
-    file->ends_in_hole = ends_in_hole;
-    if (failure) file->failure = std::move(failure);
+    file->ends_in_hole = queued.ends_in_hole;
+    if (queued.failure) file->failure = std::move(queued.failure);
   }
 
-  /// Adds chunks of `file` to batches. A large file's chunks are added in the order in which they
-  /// are stored, one compression group to a batch. Each group is then read once and needs no cache,
-  /// however many backups the chunks came from, and the batches are of similar size.
-  std::optional<Failure> plan_leaves(const std::shared_ptr<OutputFile>& file,
-                                     const std::vector<LeafCursor::Leaf>& leaves) {
-    std::optional<Failure> failure;
-    const auto add = [&](const LeafCursor::Leaf& leaf) {
-      if (batch_.is_full()) continue_in_next_batch(file);
-      if (!failure) failure = try_restore(file->path(), FileType::kFile, [&] { batch_.add(leaf); });
-    };
-    if (file->entry.content.size < kLargeFileBytes) {
-      std::ranges::for_each(leaves, add);
-      return failure;
-    }
-    const auto ids = transformed(leaves, [](const auto& leaf) { return leaf.extent.id; });
-    for (const std::vector<std::size_t>& group : store_->read_order(ids)) {
-      if (batch_.size_bytes() != 0) continue_in_next_batch(file);
-      for (const std::size_t i : group) add(leaves[i]);
-      batch_.caching = Caching::kDiscard;
-    }
-    return failure;
-  }
-
-  void continue_in_next_batch(const std::shared_ptr<OutputFile>& file) {
-    ++file->unfinished_parts;
-    submit();
-    batch_.begin_part(file);
-  }
-
-  /// Plans `entry` as a hard link to a file that is already planned. Returns false if there is no
-  /// such file with the same content, and the caller must then write it.
-  bool plan_link(const std::string& folder, const TreeEntry& entry) {
-    const auto [found, is_first] =
-        links_.try_emplace(entry.metadata.link_group, FirstLink{folder, entry.name, entry.content});
-    if (is_first || found->second.content != entry.content) return false;
-    progress_->advance(entry.content.size);
-    batch_.afterwards.emplace_back([this, &first = found->second, folder, name = entry.name] {
-      const std::string path = join_path(folder, name);
-      if (const auto failed = failures_.find(join_path(first.folder, first.name));
-          failed != failures_.end()) {
-        return record({failed->second.kind, path, failed->second.message});
+  void queue_link(const FirstLink& first, const std::string& folder, const std::string& name,
+                  const std::string& path) {
+    queue_.batch().afterwards.emplace_back([this, &first, folder, name, path] {
+      if (const Failure* failed = outcome_.failure_at(first.path)) {
+        return outcome_.record({failed->kind, path, failed->message});
       }
-      guarded(path, FileType::kFile, [&] {
-        PendingEntry link{finishing_->open(folder), name};
-        link.link_to(*finishing_->open(first.folder), first.name);
+      outcome_.guarded(path, FileType::kFile, [&] {
+        PendingEntry link{folders_.open_behind(folder), name};
+        link.link_to(*folders_.open_behind(first.folder), first.name);
         link.commit(target_.overwrite);
       });
     });
-    return true;
-  }
-
-  void submit() {
-    writing_.submit([this, batch = std::exchange(batch_, {})]() mutable {
-      batch.run(*store_, target_, *progress_);
-      return std::move(batch);
-    });
-  }
-
-  /// Collects the results of a batch that has been written, and runs the steps that waited for it.
-  void retire(RestoreBatch batch) {
-    report_.problems.insert(report_.problems.end(), batch.problems.begin(), batch.problems.end());
-    for (Failure& failure : batch.failures) record(std::move(failure));
-    for (const auto& action : batch.afterwards) action();
-  }
-
-  void throw_failures() {
-    std::size_t count = 0;
-    bool lost = false;
-    std::string lines;
-    for (const auto& [path, failure] : failures_) {
-      const std::string shown = join_path(target_.folder->path(), path);
-      if (failure.kind == Failure::Kind::kForbidden) {
-        report_.problems.push_back({shown, failure.message});
-        continue;
-      }
-      const bool is_lost = failure.kind == Failure::Kind::kLost;
-      lost = lost || is_lost;
-      ++count;
-      lines += "\n" + (is_lost ? shown + ": " : "") + failure.message;
-    }
-    if (count == 0) return;
-    const std::string message = "everything was restored except for " + std::to_string(count) +
-                                (count == 1 ? " file or folder:" : " files or folders:") + lines;
-    if (lost) {
-      throw Unrecoverable{message + store_->arenas().describe_offline() +
-                          "\nA new backup of the same files heals this snapshot. To see what else "
-                          "is affected, run scrub"};
-    }
-    throw Error{message};
   }
 
   ChunkStore* store_;
+  RestoreSource* source_;
   const RestoreSelection* selection_;
-  Target target_;
   Progress* progress_;
-  // One open folder in each file system that has to be synced.
-  std::map<DeviceNumber, Folder> file_systems_;
-  std::optional<FolderOpener> planning_;
-  std::optional<FolderOpener> finishing_;
-  RestoreReport report_;
-  std::map<std::string, Failure> failures_;
+  std::string path_;
+  std::string folder_path_;  // `path_` or, if that is to be a file, its folder.
+  Target target_;
+  RestoreOutcome outcome_;
+  TargetFolders folders_;
+  ExistingFiles existing_;
+  ExtraFiles extra_;
   std::map<std::uint64_t, FirstLink> links_;
   std::vector<std::function<void()>> at_the_end_;
-  RestoreBatch batch_;
-  Workers workers_;
-  Stage<RestoreBatch> writing_{workers_, 2 * workers_.count(),
-                               [this](RestoreBatch batch) { retire(std::move(batch)); }};
+  RestoreQueue queue_;  // Last, so that its jobs end before what they use.
 };
 
-inline RestoreReport restore(ChunkStore& store, const SnapshotRoot& snapshot,
-                             const std::string& target, const RestoreOptions& options,
-                             std::size_t threads, Progress& progress) {
+/// Restores the parts of `source` that `options` name.
+inline RestoreReport restore(Session& session, RestoreSource& source, const std::string& target,
+                             const RestoreOptions& options, Progress& progress) {
+  if (target.empty()) throw InvalidArgument{"the target's path is empty"};
   std::optional<RestoreSelection> selection;
   try {
-    const Located& found = selection.emplace(store, snapshot, options).top();
+    const TreeEntry& top = selection.emplace(source, options).top().entry;
     // Nothing is made unless at least one name can be read.
-    bool skipped = false;
-    if (found.entry.is_folder() &&
-        !FolderCursor{store, found.entry.content}.next_readable(skipped) && skipped) {
-      throw store.lost(found.entry.content.id);
-    }
+    if (top.is_folder()) source.children(top)();
   } catch (const Unrecoverable&) {
-    throw Unrecoverable{"too few good shards are left to list the files of " + snapshot.describe() +
-                        ", so nothing was restored" + store.arenas().describe_offline()};
+    throw Unrecoverable{"too few good shards are left to list the files of " +
+                        source.root().describe() + ", so nothing was restored" +
+                        session.chunks().arenas().describe_offline()};
   }
   progress.expect(selection->size_bytes());
-  RestoreReport report = Restorer{store, *selection, options.overwrite, threads, progress}.run(
-      selection->place_in(target));
-  report.snapshot = snapshot.info.id;
+  RestoreReport report =
+      Restorer{session, source, *selection, selection->place_in(target), options, progress}.run();
+  report.snapshot = source.root().info.id;
   return report;
+}
+
+inline RestoreReport restore_snapshot(Session& session, const SnapshotRoot& snapshot,
+                                      const std::string& target, const RestoreOptions& options,
+                                      Progress& progress) {
+  SnapshotSource source{session.chunks(), snapshot};
+  return restore(session, source, target, options, progress);
 }
 
 }  // namespace shardwell::detail

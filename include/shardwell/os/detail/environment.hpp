@@ -24,6 +24,11 @@ inline std::uint32_t group_id() noexcept { return ::getegid(); }
 
 inline bool is_root_user() noexcept { return user_id() == 0; }
 
+/// Whether this process belongs to the group `gid`, and so may give its files to it.
+inline bool is_in_group(std::uint32_t gid) noexcept {
+  return gid == group_id() || ::group_member(gid) != 0;
+}
+
 inline int process_id() noexcept { return ::getpid(); }
 
 /// How many files the process may have open.

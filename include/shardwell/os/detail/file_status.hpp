@@ -56,6 +56,11 @@ struct FileStatus : stat {
   [[nodiscard]] bool may_have_holes() const noexcept { return st_blocks * 512 < st_size; }
   /// Whether the file has more than one name.
   [[nodiscard]] bool has_hard_links() const noexcept { return st_nlink > 1; }
+  [[nodiscard]] std::uint64_t link_count() const noexcept { return st_nlink; }
+  /// The unit in which its file system prefers to be written. A shorter hole may take up space.
+  [[nodiscard]] std::uint64_t block_bytes() const noexcept {
+    return static_cast<std::uint64_t>(st_blksize);
+  }
 
   /// The file system that holds the file.
   [[nodiscard]] DeviceNumber file_system() const noexcept { return st_dev; }

@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <string>
@@ -60,6 +61,9 @@ inline bool has_no_writer(const File& file) {
   ::fcntl(file.descriptor(), F_SETLEASE, F_UNLCK);
   return true;
 }
+
+/// Whether it is certain that some process has the file open or mapped for writing.
+inline bool has_writer(const File& file) { return !has_no_writer(file) && errno == EAGAIN; }
 
 /// Whether the file system at `path` holds lasting files. Virtual ones such as /proc do not, nor do
 /// the overlays and squashfs images that containers and packages mount for a while.

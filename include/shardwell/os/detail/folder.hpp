@@ -152,6 +152,20 @@ inline void remove_to_replace(const File& parent, const std::string& name) {
               [&] { return ::unlinkat(parent.descriptor(), name.c_str(), 0); });
 }
 
+/// Removes `name` from `parent`. If it `is_folder`, it must be empty.
+inline void remove_at(const File& parent, const std::string& name, bool is_folder = false) {
+  system_call("delete", join_path(parent.path(), name), [&] {
+    return ::unlinkat(parent.descriptor(), name.c_str(), is_folder ? AT_REMOVEDIR : 0);
+  });
+}
+
+/// Renames `from` to `to`, both in `folder`.
+inline void rename_at(const File& folder, const std::string& from, const std::string& to) {
+  system_call("create", join_path(folder.path(), to), [&] {
+    return ::renameat(folder.descriptor(), from.c_str(), folder.descriptor(), to.c_str());
+  });
+}
+
 /// The target of the symlink `name` in `folder`. Errors call the link `path`.
 inline std::string read_link_at(const File& folder, const std::string& name,
                                 const std::string& path) {

@@ -47,6 +47,12 @@ class MetadataSetter {
     return error_of(::lsetxattr(path.c_str(), key.c_str(), value.data(), value.size(), 0));
   }
 
+  int remove_xattr(const std::string& key) const {
+    return error_of(name_.empty()
+                        ? ::fremovexattr(at(), key.c_str())
+                        : ::lremovexattr(path_through(*file_, name_).c_str(), key.c_str()));
+  }
+
   int set_modified(Time time) const {
     const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {time.seconds, time.nanoseconds}}};
     return error_of(name_.empty()

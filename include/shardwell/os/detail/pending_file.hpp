@@ -19,12 +19,20 @@
 namespace shardwell::detail {
 
 inline constexpr std::string_view kTemporaryPrefix = ".shardwell-";
+inline constexpr std::size_t kTemporaryNoiseBytes = 10;
 
 /// A file name that no other process picks.
 inline std::string temporary_name() {
-  std::array<std::byte, 10> noise{};
+  std::array<std::byte, kTemporaryNoiseBytes> noise{};
   system_call("get", "random bytes", [&] { return ::getrandom(noise.data(), noise.size(), 0); });
   return std::string{kTemporaryPrefix} + to_hex(noise);
+}
+
+/// Whether `name` could have come from `temporary_name`.
+inline bool is_temporary_name(std::string_view name) noexcept {
+  return name.starts_with(kTemporaryPrefix) &&
+         name.size() == kTemporaryPrefix.size() + 2 * kTemporaryNoiseBytes &&
+         name.find_first_not_of(kHexDigits, kTemporaryPrefix.size()) == std::string_view::npos;
 }
 
 /// A file that appears at its path whole or not at all. It is written under a temporary name in

@@ -25,6 +25,26 @@ namespace shardwell::detail {
 /// An open folder that several owners share.
 using Folder = std::shared_ptr<const File>;
 
+/// Whether `name` in `folder` is a file that a program has locked, such as a running virtual
+/// machine's disk. If it were replaced or deleted, that program would go on writing to a file
+/// without a name.
+inline bool is_locked_at(const File& folder, const std::string& name) {
+  const auto there = status_at(folder, name);
+  if (!there || !there->is_file()) return false;
+  const File file{
+      ::openat(folder.descriptor(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+      join_path(folder.path(), name)};
+  return file.is_open() && is_locked(file, Intent::kWrite);
+}
+
+/// Throws IoError if `name`, which is about to be replaced, is locked.
+inline void require_unlocked(const File& folder, const std::string& name) {
+  if (!is_locked_at(folder, name)) return;
+  throw IoError{
+      "cannot replace " + join_path(folder.path(), name) + ", which another program has locked",
+      EBUSY};
+}
+
 /// Anything but a folder, made under a temporary name and then renamed. Call one of the `create`
 /// methods or `link_to`, and then `commit`; otherwise the destructor removes what was made.
 ///
@@ -91,7 +111,7 @@ class PendingName : Pinned {
   /// Gives it its final name. With `overwrite` that replaces a file or an empty folder, and
   /// without, a name that is taken is an IoError.
   void commit(bool overwrite) {
-    if (overwrite) require_unlocked();
+    if (overwrite) require_unlocked(*folder_, name_);
     if (file_.is_open()) file_.close();
     const int at = folder_->descriptor();
     system_call("create", path_, [&] {
@@ -110,20 +130,6 @@ class PendingName : Pinned {
   }
 
  private:
-  /// Throws if the final name is a file that a program has locked, such as a running virtual
-  /// machine's disk. If it were replaced, that program would go on writing to a file without a
-  /// name.
-  void require_unlocked() const {
-    const auto there = status_at(*folder_, name_);
-    if (!there || !S_ISREG(there->st_mode)) return;
-    const File old{::openat(folder_->descriptor(), name_.c_str(),
-                            O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
-                   path_};
-    if (old.is_open() && is_locked(old, Intent::kWrite)) {
-      throw IoError{"cannot replace " + path_ + ", which another program has locked", EBUSY};
-    }
-  }
-
   Folder folder_;
   std::string name_;
   std::string path_;

@@ -215,7 +215,7 @@ class PrivateTreeReader {
 
   void make(const Folder& folder, const PrivateEntry& entry) {
     if (entry.metadata.type == FileType::kFolder) {
-      make_folder_at(*folder, entry.name, false);
+      make_private_folder_at(*folder, entry.name);
       open_folders_.emplace_back(
           std::make_shared<const File>(folder->open_at(entry.name, kSubfolderFlags)),
           entry.metadata);

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from shardwell._store.results.backups import BackupReport
 
-__all__ = ["DeployReport", "DeployedTarget", "DiskRegion", "ImageReport"]
+__all__ = ["DeployReport", "DeployedTarget", "DiskRegion", "ImageReport", "PartitionInfo"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,22 @@ class ImageReport(BackupReport):
     """Free space, which was not stored and is restored as zeros."""
     regions: list[DiskRegion]
     """The partitions. It is empty if the disk's content was not examined."""
+
+
+@dataclass(frozen=True)
+class PartitionInfo:
+    """A partition of an image in a store, from `Store.partitions`."""
+
+    number: int
+    """As Linux numbers it, or 0 for a whole disk."""
+    offset: int
+    size_bytes: int
+    content: str
+    """What was found there, such as "ext4", "lvm" or "unknown"."""
+    readable: bool
+    """Whether its files can be read."""
+    notes: list[str]
+    """Why they cannot or, if they can, why they may be out of date."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 // The part of a restore that runs on the workers: fetch a window of chunks, and write them out.
 
 #include <atomic>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -14,50 +13,22 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/restore/outcome.hpp"
 #include "shardwell/archive/detail/restore/target.hpp"
 #include "shardwell/dedup/detail/content.hpp"
 
 namespace shardwell::detail {
-
-/// Something that was not restored.
-struct Failure {
-  enum class Kind : std::uint8_t {
-    kLost,       ///< Its data is lost or damaged in the store.
-    kRefused,    ///< Writing it to the target failed.
-    kForbidden,  ///< It is a special file that this user or file system cannot have.
-  };
-
-  Kind kind;
-  std::string path;  ///< Relative to the target.
-  std::string message;
-};
-
-/// Runs `work`, which restores `path`, and returns its failure if it has one. A full or read-only
-/// file system is rethrown instead, and ends the whole restore.
-template <class Work>
-std::optional<Failure> try_restore(const std::string& path, FileType type, Work work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const IoError& error) {
-    if (error.number() == ENOSPC || error.number() == EDQUOT || error.number() == EROFS) throw;
-    const bool forbidden = type >= FileType::kFifo && error.number() == EPERM;
-    return Failure{forbidden ? Failure::Kind::kForbidden : Failure::Kind::kRefused, path,
-                   error.what()};
-  } catch (const Unrecoverable&) {
-    return Failure{Failure::Kind::kLost, path, "too few good shards are left"};
-  } catch (const FormatError& error) {
-    return Failure{Failure::Kind::kLost, path, error.what()};
-  }
-}
 
 /// A file that is being restored. Its data may be split over several batches, and the batch that
 /// finishes last completes the file.
 struct OutputFile {
   std::string folder;  ///< The path of its folder, relative to the target.
   TreeEntry entry;
+  std::string name;  ///< The name that it gets: the entry's, unless a folder still has that.
   bool inherits_acl = false;
   std::atomic<std::size_t> unfinished_parts = 1;
+  /// For a file that is not made of chunks: fills a block from an offset. Thread-safe.
+  std::function<void(std::uint64_t, MutableBlock)> read;
 
   std::mutex mutex;  ///< Guards the members below.
   bool ends_in_hole = false;
@@ -79,7 +50,8 @@ class RestoreBatch {
 
   [[nodiscard]] std::size_t size_bytes() const noexcept { return window_.size_bytes(); }
   [[nodiscard]] bool is_full() const noexcept {
-    return window_.is_full() || parts_.size() + afterwards.size() >= kFullEntries;
+    return window_.is_full() || read_bytes_ >= ChunkBatch::kFullBytes ||
+           parts_.size() + afterwards.size() >= kFullEntries;
   }
 
   void begin_part(std::shared_ptr<OutputFile> file) { parts_.push_back({std::move(file), {}}); }
@@ -95,10 +67,23 @@ class RestoreBatch {
     ranges.back().size += leaf.extent.size;
   }
 
+  /// Adds a range to the part begun last, whose file has a `read`.
+  void add_read(std::uint64_t offset, std::size_t size_bytes) {
+    parts_.back().ranges.push_back({offset, 0, size_bytes});
+    read_bytes_ += size_bytes;
+  }
+
   void run(ChunkStore& store, const Target& target, Progress& progress) {
     ChunkBatch window = std::move(window_);
     window.fetch(store, caching);
     FolderOpener opener{target};
+    Buffer room;
+    const auto bytes_of = [&](const OutputFile& file, const Range& range) {
+      if (!file.read) return window.bytes(store, range.start, range.size);
+      room.resize(range.size);
+      file.read(range.offset, room);
+      return Block{room};
+    };
     for (const Part& part : std::exchange(parts_, {})) {
       OutputFile& file = *part.file;
       const auto guarded = [&](auto work) {
@@ -107,10 +92,9 @@ class RestoreBatch {
       const std::lock_guard lock{file.mutex};
       guarded([&] {
         if (!file.pending)
-          file.pending.emplace(opener.open(file.folder), file.entry.name)
-              .create(file.entry.metadata);
+          file.pending.emplace(opener.open(file.folder), file.name).create(file.entry.metadata);
         for (const Range& range : part.ranges) {
-          file.pending->file().write_at(range.offset, window.bytes(store, range.start, range.size));
+          file.pending->file().write_at(range.offset, bytes_of(file, range));
           if (range.size >= kEarlyWriteBytes)
             start_writeback(file.pending->file(), range.offset, range.size);
           progress.advance(range.size);
@@ -157,7 +141,65 @@ class RestoreBatch {
   }
 
   ChunkBatch window_;
+  std::size_t read_bytes_ = 0;  // The total of `add_read`.
   std::vector<Part> parts_;
+};
+
+/// Fills one batch after another, and has workers run them. Call it from one thread.
+class RestoreQueue {
+ public:
+  /// The caller keeps all the arguments alive.
+  RestoreQueue(ChunkStore& store, const Target& target, RestoreOutcome& outcome,
+               std::size_t threads, Progress& progress)
+      : store_{&store},
+        target_{&target},
+        outcome_{&outcome},
+        progress_{&progress},
+        workers_{threads} {}
+
+  /// The batch that is being filled.
+  [[nodiscard]] RestoreBatch& batch() noexcept { return batch_; }
+
+  void submit_if_full() {
+    if (batch_.is_full()) submit();
+  }
+
+  /// Submits the batch, whose last part is of `file`, and begins the next with another.
+  void continue_in_next_batch(const std::shared_ptr<OutputFile>& file) {
+    ++file->unfinished_parts;
+    submit();
+    batch_.begin_part(file);
+  }
+
+  /// Returns once everything is written, and every step that waited for that has run.
+  void drain() {
+    submit();
+    writing_.drain();
+  }
+
+ private:
+  void submit() {
+    writing_.submit([this, batch = std::exchange(batch_, {})]() mutable {
+      batch.run(*store_, *target_, *progress_);
+      return std::move(batch);
+    });
+  }
+
+  /// Collects the results of a batch that has been written, and runs the steps that waited for it.
+  void retire(RestoreBatch batch) {
+    for (Problem& problem : batch.problems) outcome_->problems().push_back(std::move(problem));
+    for (Failure& failure : batch.failures) outcome_->record(std::move(failure));
+    for (const auto& action : batch.afterwards) action();
+  }
+
+  ChunkStore* store_;
+  const Target* target_;
+  RestoreOutcome* outcome_;
+  Progress* progress_;
+  RestoreBatch batch_;
+  Workers workers_;
+  Stage<RestoreBatch> writing_{workers_, 2 * workers_.count(),
+                               [this](RestoreBatch batch) { retire(std::move(batch)); }};
 };
 
 }  // namespace shardwell::detail

@@ -2,14 +2,17 @@
 
 // Decides which parts of a snapshot a restore writes, and where in the target they go.
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 #include <system_error>
 #include <vector>
 
 #include "shardwell/archive/detail/browse.hpp"
+#include "shardwell/archive/detail/restore/source.hpp"
 
 namespace shardwell::detail {
 
@@ -18,13 +21,14 @@ namespace shardwell::detail {
 /// relative to the target.
 class RestoreSelection {
  public:
-  /// The caller keeps `snapshot` alive. Throws NotFound if a requested path is not in it.
-  RestoreSelection(ChunkStore& store, const SnapshotRoot& snapshot, const RestoreOptions& options)
-      : snapshot_{&snapshot}, top_{"", snapshot.top} {
+  /// The caller keeps `source` alive. Throws NotFound if a requested path is not in it.
+  RestoreSelection(RestoreSource& source, const RestoreOptions& options)
+      : snapshot_{&source.root()}, top_{"", snapshot_->top} {
+    const SnapshotRoot& snapshot = *snapshot_;
     std::vector<std::string> asked = options.paths;
     if (!options.path.empty() || asked.empty()) asked.push_back(options.path);
     for (const std::string& path : asked) {
-      Located found = locate(store, snapshot, path);
+      Located found = source.locate(path);
       parts_.insert(found.path);
       if (asked.size() == 1) top_ = std::move(found);
     }
@@ -67,6 +71,29 @@ class RestoreSelection {
   [[nodiscard]] bool is_whole(const std::string& path) const {
     const std::string from_top = join_path(top_.path, path);
     return is_in_any(from_top, parts_) && is_in_any(from_top, sources_);
+  }
+
+  /// Whether the snapshot lists all that the folder `path` held, and all of it was requested.
+  /// Beyond a symlink that the backup followed, it lists only the way to the paths that were named.
+  [[nodiscard]] bool lists_all_of(const std::string& path) const {
+    for (std::string above = join_path(top_.path, path);
+         !above.empty() && !sources_.contains(above);
+         above.resize(above.rfind('/') == std::string::npos ? 0 : above.rfind('/'))) {
+      if (snapshot_->coverage.followed_links.contains(above)) return false;
+    }
+    return is_whole(path);
+  }
+
+  /// Whether the backup could not read `path`, or a folder above it.
+  [[nodiscard]] bool was_unread(const std::string& path) const {
+    return is_in_any(join_path(top_.path, path), snapshot_->coverage.unread);
+  }
+
+  /// When the backup began, if it was of `target` on this machine.
+  [[nodiscard]] std::optional<Time> time_taken_of(const std::string& target) const {
+    const Snapshot& info = snapshot_->info;
+    if (info.host != host_name() || !was_at(target)) return std::nullopt;
+    return std::min(info.time, info.taken.value_or(info.time));
   }
 
   /// Whether `target` is the folder that the selection was backed up from.

@@ -3,6 +3,8 @@
 // Makes files and folders inside the target of a restore, and gives them their metadata. Symlinks
 // in the target are not followed, so they cannot redirect a write to outside it.
 
+#include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,10 +15,12 @@
 
 #include "shardwell/archive/detail/tree.hpp"
 #include "shardwell/archive/snapshot.hpp"
+#include "shardwell/os/detail/best_effort.hpp"
 #include "shardwell/os/detail/environment.hpp"
 #include "shardwell/os/detail/file_system.hpp"
 #include "shardwell/os/detail/page_cache.hpp"
 #include "shardwell/os/detail/pending_name.hpp"
+#include "shardwell/os/detail/ranges.hpp"
 
 namespace shardwell::detail {
 
@@ -24,6 +28,7 @@ namespace shardwell::detail {
 struct Target {
   Folder folder;
   bool overwrite = false;
+  bool is_dry_run = false;       ///< If so, nothing is changed, and `folder` may be null.
   bool syncs_each_file = false;  ///< Set if its file system cannot be synced as a whole.
   /// The only symlinks that are followed. When a restore goes back to where the backup came from,
   /// these are the ones that the backup followed.
@@ -90,63 +95,64 @@ inline void apply_metadata(const MetadataSetter& file, const Metadata& metadata,
   check(file.set_modified(metadata.modified), "time");
 }
 
-/// Makes a folder that only this user can enter, until the restore gives it its saved mode. With
-/// `overwrite`, an existing folder is reused, and anything else of that name is removed.
-inline void make_folder_at(const File& parent, const std::string& name, bool overwrite) {
-  if (const auto there = overwrite ? status_at(parent, name) : std::nullopt) {
-    if (there->is_folder()) {
-      if ((there->mode() & kOwnerAccess) != kOwnerAccess)
-        MetadataSetter{parent, name}.set_mode(there->mode() | kOwnerAccess);
-      return drop_acls(parent.open_at(name, kSubfolderFlags));
-    }
-    remove_to_replace(parent, name);
-  }
-  make_private_folder_at(parent, name);
+/// Whether a file that was already there loses the attribute `key` if the snapshot lacks it.
+/// Attributes that the system gives to every new file, such as an SELinux label, stay.
+inline bool is_removable_attribute(const std::string& key) {
+  return key.starts_with("user.") || key.starts_with("trusted.") || key == kAccessAcl ||
+         key == kDefaultAcl || key == "security.capability";
 }
 
-/// A folder that existed before the restore and was not itself backed up, such as /tmp. Others may
-/// share it, so the restore leaves it its own mode, owner, attributes and time.
-class KeptFolder {
- public:
-  /// Records the folder's metadata, and gives its owner full access until `put_back`.
-  explicit KeptFolder(const File& folder) : before_{folder.status()}, mode_{before_.mode()} {
-    if ((mode_ & kOwnerAccess) != kOwnerAccess)
-      MetadataSetter{folder}.set_mode(mode_ | kOwnerAccess);
+/// The keys of `present` that a restore of `saved` removes.
+inline std::vector<std::string> extra_attributes(const std::map<std::string, std::string>& present,
+                                                 const Metadata& saved) {
+  return filtered(keys_in(present), [&](const std::string& key) {
+    return is_removable_attribute(key) && !saved.attributes.contains(key);
+  });
+}
+
+/// Whether `name` in `folder`, whose status is `there`, has all of `saved` that this user can give.
+inline bool has_metadata(const File& folder, const std::string& name, const FileStatus& there,
+                         const Metadata& saved) {
+  std::uint32_t uid = saved.uid;
+  std::uint32_t gid = saved.gid;
+  FileMode mode = saved.mode;
+  if (!is_root_user() && there.uid() == user_id()) {
+    if (std::exchange(uid, there.uid()) != there.uid()) mode &= ~kSetUserId;
+    if (!is_in_group(gid) && std::exchange(gid, there.gid()) != there.gid()) mode &= ~kSetGroupId;
   }
-
-  /// Whether the mode marks it as shared: sticky, writable by all, or a group's set-gid folder.
-  [[nodiscard]] bool is_shared() const {
-    constexpr FileMode kOthersWrite = 0002;
-    constexpr FileMode kSharedByGroup = kSetGroupId | 0020U;
-    return (mode_ & (kSticky | kOthersWrite)) != 0 || (mode_ & kSharedByGroup) == kSharedByGroup;
+  if (there.uid() != uid || there.gid() != gid || there.modified() != saved.modified ||
+      (there.mode() != mode && !there.is_symlink())) {
+    return false;
   }
+  const auto present = try_value<IoError>([&] { return read_xattrs(folder, name); });
+  return present && extra_attributes(*present, saved).empty() &&
+         std::ranges::includes(*present, saved.attributes);
+}
 
-  /// Whether it has the saved mode, owner and attributes already, as an earlier restore leaves it.
-  [[nodiscard]] bool is_like(const File& folder, const Metadata& saved) const {
-    const bool has_owner = (before_.uid() == saved.uid && before_.gid() == saved.gid) ||
-                           (!is_root_user() && before_.uid() == user_id());
-    return has_owner && mode_ == saved.mode && read_xattrs(folder, ".") == saved.attributes;
+/// Like `apply_metadata`, for an open file or folder that was there before the restore. `present`
+/// are the attributes that it has.
+inline void correct_metadata(const File& file, const std::map<std::string, std::string>& present,
+                             const Metadata& saved, std::vector<Problem>& problems) {
+  constexpr FileMode kOwnerWrite = 0200;
+  const MetadataSetter setter{file};
+  // Only root can change the attributes of a read-only file.
+  if (!is_root_user() && !(present.empty() && saved.attributes.empty())) {
+    setter.set_mode(file.status().mode() | kOwnerWrite);
   }
-
-  /// Returns `mode` without any access for group or others that this folder does not give.
-  [[nodiscard]] FileMode narrowed(FileMode mode) const { return mode & (mode_ | ~FileMode{077}); }
-
-  /// Makes `put_back` take away any access for group or others that `mode` does not give.
-  void narrow_to(FileMode mode) { mode_ &= mode | ~FileMode{077}; }
-
-  /// Restores the recorded mode and modification time. Failure is ignored, since only the folder's
-  /// owner can set them.
-  void put_back(const File& folder) const {
-    const FileStatus now = folder.status();
-    const MetadataSetter setter{folder};
-    if (now.mode() != mode_) setter.set_mode(mode_);
-    if (now.modified() != before_.modified()) setter.set_modified(before_.modified());
+  for (const std::string& key : extra_attributes(present, saved)) {
+    if (const int error = setter.remove_xattr(key); error != 0) {
+      const IoError refusal{"cannot remove the attribute " + key + " of " + file.path(), error};
+      problems.push_back({file.path(), refusal.what()});
+    }
   }
+  apply_metadata(setter, saved, file.path(), problems);
+}
 
- private:
-  FileStatus before_;
-  FileMode mode_;  // The mode that `put_back` sets.
-};
+/// Gives the owner of the folder `name`, whose status is `there`, full access to it.
+inline void open_up(const File& parent, const std::string& name, const FileStatus& there) {
+  if ((there.mode() & kOwnerAccess) != kOwnerAccess)
+    MetadataSetter{parent, name}.set_mode(there.mode() | kOwnerAccess);
+}
 
 /// A PendingName that is made from a snapshot entry's Metadata.
 class PendingEntry : public PendingName {

@@ -1,11 +1,12 @@
 #pragma once
 
-// The free space of ext2, ext3 and ext4, from their block bitmaps.
+// The superblock and the groups of ext2, ext3 and ext4, and their free space.
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -39,6 +40,8 @@ class Ext : Pinned {
   /// every file.
   static RangeSet free_space(const Slice& slice) {
     const Ext ext{slice};
+    if (ext.has_ro_compat(~kKnownRoCompat)) throw UnreliableLayout{kUnknownFeature};
+    ext.check_state();
     const std::vector<Group> groups = ext.read_groups();
     const RangeSet tables = ext.tables(groups);
     RangeSet free;
@@ -49,11 +52,96 @@ class Ext : Pinned {
     require((free & tables).ranges().empty(), "a block bitmap calls its own tables free");
     ExtFiles files{slice, {ext.block_bytes_, ext.blocks_, ext.inode_bytes_}, free};
     for (const Group& group : groups) files.check_table(group.inode_table, group.inodes);
-    ext.check_journal(groups);
+    ext.check_journal();
     return free;
   }
 
+  static std::uint64_t crc32c(std::uint64_t state, Block bytes) {
+    return crc<0x82F63B78>(state, bytes);
+  }
+
+  /// Reads the superblock. Throws UnreliableLayout if it is damaged, or has a feature that a reader
+  /// must know and this one does not.
+  explicit Ext(const Slice& slice) : slice_{slice}, bytes_{slice.read(kSuperOffset, kSuperBytes)} {
+    check_superblock();
+    const std::uint64_t cluster_log = super_.u32(has_ro_compat(kClusters) ? 28 : 24);
+    require(super_.u32(24) <= 6 && cluster_log >= super_.u32(24) && cluster_log <= 20,
+            "its block size makes no sense");
+    block_bytes_ = std::uint64_t{1024} << super_.u32(24);
+    cluster_bytes_ = std::uint64_t{1024} << cluster_log;
+    blocks_ = super_.u32(4) | (has_incompat(k64Bit) ? super_.u32(336) << 32U : 0);
+    require(blocks_ <= slice.size_bytes() / block_bytes_, "it is larger than the space it is in");
+    first_block_ = super_.u32(20);
+    group_blocks_ = super_.u32(32);
+    group_clusters_ = group_blocks_ * block_bytes_ / cluster_bytes_;
+    descriptor_bytes_ = has_incompat(k64Bit) ? super_.u16(254) : 32;
+    require(first_block_ == (cluster_bytes_ == 1024 ? 1U : 0U) && first_block_ < blocks_ &&
+                group_clusters_ >= 8 && group_clusters_ <= 8 * block_bytes_ &&
+                group_clusters_ == super_.u32(36) &&
+                group_clusters_ * cluster_bytes_ == group_blocks_ * block_bytes_ &&
+                std::has_single_bit(descriptor_bytes_) && descriptor_bytes_ >= 32 &&
+                descriptor_bytes_ <= 1024,
+            "its superblock makes no sense");
+    groups_ = divide_up(blocks_ - first_block_, group_blocks_);
+    require(groups_ <= kMostGroups && groups_ * super_.u32(40) == super_.u32(0),
+            "its counts of groups and inodes disagree");
+    inode_bytes_ = super_.u32(76) == 0 ? 128 : super_.u16(88);
+    require(
+        std::has_single_bit(inode_bytes_) && inode_bytes_ >= 128 && inode_bytes_ <= block_bytes_,
+        "its inode size makes no sense");
+    inode_table_blocks_ = divide_up(super_.u32(40) * inode_bytes_, block_bytes_);
+    seed_ =
+        has_incompat(kChecksumSeed) ? super_.u32(624) : crc32c(UINT32_MAX, super_.bytes(104, 16));
+  }
+
+  [[nodiscard]] const Fields& superblock() const noexcept { return super_; }
+  [[nodiscard]] std::uint64_t block_bytes() const noexcept { return block_bytes_; }
+
+  /// What the checksums of metadata start from, or nothing if it has none.
+  [[nodiscard]] std::optional<std::uint64_t> checksum_seed() const {
+    return has_ro_compat(kMetadataChecksums) ? std::optional{seed_} : std::nullopt;
+  }
+
+  [[nodiscard]] Buffer read_inode(std::uint64_t number) const {
+    require(number != 0 && number <= super_.u32(0), "a name leads to no inode");
+    const std::uint64_t group = (number - 1) / super_.u32(40);
+    const std::uint64_t table = parse_group(group, read_descriptors(group)).inode_table;
+    return slice_.read(table * block_bytes_ + (number - 1) % super_.u32(40) * inode_bytes_,
+                       inode_bytes_);
+  }
+
+  /// Throws unless the superblock says that it was cleanly unmounted, with no errors.
+  void check_state() const {
+    require((super_.u16(58) & 2U) == 0, "it has recorded errors");
+    require_clean(super_.u16(58) == 1 && !has_incompat(kNeedsRecovery) &&
+                  !has_ro_compat(kHasOrphans) && super_.u32(232) == 0);
+  }
+
+  /// Throws unless the journal is empty. The superblock's recovery flag can be clear while the
+  /// journal still holds changes, which e2fsck would replay.
+  void check_journal() const {
+    constexpr std::uint64_t kUsesExtents = 0x80000;
+    constexpr int kMostLevels = 6;
+    const std::uint64_t number = super_.u32(224);
+    if ((super_.u32(92) & kJournal) == 0 || number == 0) return;
+    require(number <= super_.u32(0), "its journal is missing");
+    const Buffer inode = read_inode(number);
+    std::uint64_t first = Fields{inode}.u32(40);
+    if ((Fields{inode}.u32(32) & kUsesExtents) != 0) {
+      // A node of an extent tree is a header of 12 bytes, and then entries of 12.
+      Buffer node = to_buffer(Fields{inode}.bytes(40, 24));
+      for (int level = 0; level < kMostLevels && Fields{node}.u16(6) != 0; ++level) {
+        node = slice_.read((Fields{node}.u32(16) | Fields{node}.u16(20) << 32U) * block_bytes_, 24);
+      }
+      first = Fields{node}.u32(20) | Fields{node}.u16(18) << 32U;
+    }
+    const Buffer journal = slice_.read(first * block_bytes_, 32);
+    require(Fields{journal}.has(0, "\xC0\x3B\x39\x98"), "its journal is missing");
+    require_clean(Fields{journal}.u32(28) == 0);  // Where a replay would start.
+  }
+
  private:
+  static constexpr const char* kUnknownFeature = "it has a feature that this release does not know";
   static constexpr std::uint64_t kSuperOffset = 1024;
   static constexpr std::uint64_t kSuperBytes = 1024;
   static constexpr std::uint64_t kMostGroups = std::uint64_t{1} << 24U;
@@ -89,42 +177,6 @@ class Ext : Pinned {
     bool has_bitmap;       ///< If not, the group has never held anything but tables.
   };
 
-  static std::uint64_t crc32c(std::uint64_t state, Block bytes) {
-    return crc<0x82F63B78>(state, bytes);
-  }
-
-  explicit Ext(const Slice& slice) : slice_{slice}, bytes_{slice.read(kSuperOffset, kSuperBytes)} {
-    check_state();
-    const std::uint64_t cluster_log = super_.u32(has_ro_compat(kClusters) ? 28 : 24);
-    require(super_.u32(24) <= 6 && cluster_log >= super_.u32(24) && cluster_log <= 20,
-            "its block size makes no sense");
-    block_bytes_ = std::uint64_t{1024} << super_.u32(24);
-    cluster_bytes_ = std::uint64_t{1024} << cluster_log;
-    blocks_ = super_.u32(4) | (has_incompat(k64Bit) ? super_.u32(336) << 32U : 0);
-    require(blocks_ <= slice.size_bytes() / block_bytes_, "it is larger than the space it is in");
-    first_block_ = super_.u32(20);
-    group_blocks_ = super_.u32(32);
-    group_clusters_ = group_blocks_ * block_bytes_ / cluster_bytes_;
-    descriptor_bytes_ = has_incompat(k64Bit) ? super_.u16(254) : 32;
-    require(first_block_ == (cluster_bytes_ == 1024 ? 1U : 0U) && first_block_ < blocks_ &&
-                group_clusters_ >= 8 && group_clusters_ <= 8 * block_bytes_ &&
-                group_clusters_ == super_.u32(36) &&
-                group_clusters_ * cluster_bytes_ == group_blocks_ * block_bytes_ &&
-                std::has_single_bit(descriptor_bytes_) && descriptor_bytes_ >= 32 &&
-                descriptor_bytes_ <= 1024,
-            "its superblock makes no sense");
-    groups_ = divide_up(blocks_ - first_block_, group_blocks_);
-    require(groups_ <= kMostGroups && groups_ * super_.u32(40) == super_.u32(0),
-            "its counts of groups and inodes disagree");
-    inode_bytes_ = super_.u32(76) == 0 ? 128 : super_.u16(88);
-    require(
-        std::has_single_bit(inode_bytes_) && inode_bytes_ >= 128 && inode_bytes_ <= block_bytes_,
-        "its inode size makes no sense");
-    inode_table_blocks_ = divide_up(super_.u32(40) * inode_bytes_, block_bytes_);
-    seed_ =
-        has_incompat(kChecksumSeed) ? super_.u32(624) : crc32c(UINT32_MAX, super_.bytes(104, 16));
-  }
-
   [[nodiscard]] bool has_incompat(std::uint64_t features) const {
     return (super_.u32(96) & features) != 0;
   }
@@ -133,40 +185,12 @@ class Ext : Pinned {
     return (super_.u32(100) & features) != 0;
   }
 
-  void check_state() const {
-    if (super_.u32(76) > 1 || has_incompat(~kKnownIncompat) || has_ro_compat(~kKnownRoCompat)) {
-      throw UnreliableLayout{"it has a feature that this release does not know"};
-    }
+  void check_superblock() const {
+    if (super_.u32(76) > 1 || has_incompat(~kKnownIncompat))
+      throw UnreliableLayout{kUnknownFeature};
     require(!has_ro_compat(kMetadataChecksums) ||
                 crc32c(UINT32_MAX, super_.bytes(0, 1020)) == super_.u32(1020),
             "the checksum of its superblock is wrong");
-    require((super_.u16(58) & 2U) == 0, "it has recorded errors");
-    require_clean(super_.u16(58) == 1 && !has_incompat(kNeedsRecovery) &&
-                  !has_ro_compat(kHasOrphans) && super_.u32(232) == 0);
-  }
-
-  /// Throws unless the journal is empty. The superblock's recovery flag can be clear while the
-  /// journal still holds changes, which e2fsck would replay.
-  void check_journal(const std::vector<Group>& groups) const {
-    constexpr std::uint64_t kUsesExtents = 0x80000;
-    constexpr int kMostLevels = 6;
-    const std::uint64_t number = super_.u32(224);
-    if ((super_.u32(92) & kJournal) == 0 || number == 0) return;
-    require(number <= super_.u32(0), "its journal is missing");
-    const std::uint64_t table = groups[(number - 1) / super_.u32(40)].inode_table * block_bytes_;
-    const Buffer inode = slice_.read(table + (number - 1) % super_.u32(40) * inode_bytes_, 128);
-    std::uint64_t first = Fields{inode}.u32(40);
-    if ((Fields{inode}.u32(32) & kUsesExtents) != 0) {
-      // A node of an extent tree is a header of 12 bytes, and then entries of 12.
-      Buffer node = to_buffer(Fields{inode}.bytes(40, 24));
-      for (int level = 0; level < kMostLevels && Fields{node}.u16(6) != 0; ++level) {
-        node = slice_.read((Fields{node}.u32(16) | Fields{node}.u16(20) << 32U) * block_bytes_, 24);
-      }
-      first = Fields{node}.u32(20) | Fields{node}.u16(18) << 32U;
-    }
-    const Buffer journal = slice_.read(first * block_bytes_, 32);
-    require(Fields{journal}.has(0, "\xC0\x3B\x39\x98"), "its journal is missing");
-    require_clean(Fields{journal}.u32(28) == 0);  // Where a replay would start.
   }
 
   [[nodiscard]] bool has_superblock(std::uint64_t group) const {
@@ -222,36 +246,48 @@ class Ext : Pinned {
     require((sum & UINT16_MAX) == descriptor.u16(30), "the checksum of a group is wrong");
   }
 
+  /// The block that holds the descriptor of `group`.
+  [[nodiscard]] Buffer read_descriptors(std::uint64_t group) const {
+    const std::uint64_t index = group / descriptors_in_block();
+    const std::uint64_t at = index < leading_descriptor_blocks()
+                                 ? after_superblock(0) + index
+                                 : after_superblock(index * descriptors_in_block());
+    return slice_.read(at * block_bytes_, block_bytes_);
+  }
+
+  [[nodiscard]] Group parse_group(std::uint64_t number, Block block) const {
+    const std::uint64_t slot = number % descriptors_in_block();
+    const Fields fields{Fields{block}.bytes(slot * descriptor_bytes_, descriptor_bytes_)};
+    check_descriptor(number, fields);
+    const bool wide = descriptor_bytes_ >= 64;
+    const auto place = [&](std::uint64_t at) {
+      const std::uint64_t found = fields.u32(at) | (wide ? fields.u32(at + 32) << 32U : 0);
+      require(found >= after_superblock(0) && found < blocks_, "a group's table is misplaced");
+      return found;
+    };
+    const auto number_at = [&](std::uint64_t at) {
+      return fields.u16(at) | (wide ? fields.u16(at + 32) << 16U : 0);
+    };
+    const bool lazy = has_ro_compat(kGroupChecksums | kMetadataChecksums);
+    const std::uint64_t flags = lazy ? fields.u16(18) : 0;
+    const std::uint64_t inodes = super_.u32(40);
+    const std::uint64_t unused = lazy ? fields.u16(28) | (wide ? fields.u16(50) << 16U : 0) : 0;
+    require(unused <= inodes, "its counts of groups and inodes disagree");
+    return {place(0),
+            place(4),
+            place(8),
+            number_at(12),
+            number_at(24),
+            (flags & kInodeUninit) != 0 ? 0 : inodes - unused,
+            (flags & kBlockUninit) == 0};
+  }
+
   [[nodiscard]] std::vector<Group> read_groups() const {
     std::vector<Group> groups;
     Buffer block;
     for (std::uint64_t number = 0; number < groups_; ++number) {
-      const std::uint64_t index = number / descriptors_in_block();
-      const std::uint64_t slot = number % descriptors_in_block();
-      if (slot == 0) {
-        const bool leads = index < leading_descriptor_blocks();
-        const std::uint64_t at = leads ? after_superblock(0) + index : after_superblock(number);
-        block = slice_.read(at * block_bytes_, block_bytes_);
-      }
-      const Fields fields{Fields{block}.bytes(slot * descriptor_bytes_, descriptor_bytes_)};
-      check_descriptor(number, fields);
-      const bool wide = descriptor_bytes_ >= 64;
-      const auto place = [&](std::uint64_t at) {
-        const std::uint64_t found = fields.u32(at) | (wide ? fields.u32(at + 32) << 32U : 0);
-        require(found >= after_superblock(0) && found < blocks_, "a group's table is misplaced");
-        return found;
-      };
-      const auto number_at = [&](std::uint64_t at) {
-        return fields.u16(at) | (wide ? fields.u16(at + 32) << 16U : 0);
-      };
-      const bool lazy = has_ro_compat(kGroupChecksums | kMetadataChecksums);
-      const std::uint64_t flags = lazy ? fields.u16(18) : 0;
-      const std::uint64_t inodes = super_.u32(40);
-      const std::uint64_t unused = lazy ? fields.u16(28) | (wide ? fields.u16(50) << 16U : 0) : 0;
-      require(unused <= inodes, "its counts of groups and inodes disagree");
-      groups.push_back({place(0), place(4), place(8), number_at(12), number_at(24),
-                        (flags & kInodeUninit) != 0 ? 0 : inodes - unused,
-                        (flags & kBlockUninit) == 0});
+      if (number % descriptors_in_block() == 0) block = read_descriptors(number);
+      groups.push_back(parse_group(number, block));
     }
     return groups;
   }

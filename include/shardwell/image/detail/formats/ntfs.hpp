@@ -3,12 +3,12 @@
 // The free space of NTFS, from its file $Bitmap.
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
 #include "shardwell/image/detail/formats/ntfs_record.hpp"
+#include "shardwell/image/detail/formats/ntfs_shape.hpp"
 
 namespace shardwell::detail::disk {
 
@@ -54,26 +54,9 @@ class Ntfs {
     std::uint64_t size_bytes = 0;
   };
 
-  explicit Ntfs(const Slice& slice) : slice_{slice} {
-    const Buffer bytes = slice.read(0, 512);
-    const Fields boot{bytes};
-    // A size is a count of units or, as a negative byte, a power of two.
-    const auto size = [&](std::uint64_t at, std::uint64_t unit, std::uint64_t unit_of_powers) {
-      const std::uint64_t code = boot.u8(at);
-      return code > 0xE0 ? unit_of_powers << (256 - code) : code * unit;
-    };
-    const std::uint64_t sector = boot.u16(11);
-    cluster_bytes_ = size(13, sector, sector);
-    record_bytes_ = size(64, cluster_bytes_, 1);
-    require(sector >= 256 && std::has_single_bit(cluster_bytes_) &&
-                cluster_bytes_ <= 2 * kStepBytes && std::has_single_bit(record_bytes_) &&
-                record_bytes_ >= 512 && record_bytes_ <= 65536,
-            "its boot sector makes no sense");
-    require(boot.u64(40) <= slice.size_bytes() / sector, "it is larger than the space it is in");
-    clusters_ = boot.u64(40) * sector / cluster_bytes_;
-    require(boot.u64(48) < clusters_, "its boot sector makes no sense");
+  explicit Ntfs(const Slice& slice) : slice_{slice}, shape_{slice} {
     // The table's first record says where the others are.
-    table_ = {{{boot.u64(48) * cluster_bytes_, record_bytes_}}, record_bytes_};
+    table_ = {{{shape_.table_offset, shape_.record_bytes}}, shape_.record_bytes};
     table_ = data_of(kTable);
   }
 
@@ -91,10 +74,11 @@ class Ntfs {
 
   /// The content of one of the file system's own files.
   [[nodiscard]] Stream data_of(std::uint64_t file) const {
-    Buffer record = read(table_, file * record_bytes_, record_bytes_);
+    Buffer record = read(table_, file * shape_.record_bytes, shape_.record_bytes);
     for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
       if (!attribute.is(NtfsAttribute::kData) || attribute.is_resident()) continue;
-      Stream stream{attribute.runs(cluster_bytes_, clusters_), attribute.written_bytes()};
+      Stream stream{attribute.runs(shape_.cluster_bytes, shape_.clusters),
+                    attribute.written_bytes()};
       std::uint64_t mapped = 0;
       for (const DiskRange& run : stream.runs) mapped += run.size_bytes;
       require(mapped == RangeSet{stream.runs}.size_bytes(), "one of its own files overlaps itself");
@@ -106,31 +90,18 @@ class Ntfs {
   }
 
   void check_flags() const {
-    // The mask has every flag but 0x80, which only says that Windows makes no short names.
-    constexpr std::uint64_t kUnfinishedWork = 0xFF7F;
-    Buffer record = read(table_, kVolume * record_bytes_, record_bytes_);
+    Buffer record = read(table_, kVolume * shape_.record_bytes, shape_.record_bytes);
     for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
       if (!attribute.is(NtfsAttribute::kVolumeInformation) || !attribute.is_resident()) continue;
-      if (attribute.value().u8(8) != 3)
-        throw UnreliableLayout{"this release does not know its version"};
-      return require_clean((attribute.value().u16(10) & kUnfinishedWork) == 0);
+      return check_ntfs_flags(attribute.value());
     }
     throw UnreliableLayout{"it is damaged (one of its own files is missing)"};
   }
 
-  /// Throws unless the journal ($LogFile) is clean. Each of its two restart pages must be blank, or
-  /// say that there is nothing to replay. They must also be of version 1: Windows leaves them at
-  /// version 2 while it keeps changes in memory, as in fast start-up.
   void check_log() const {
-    constexpr std::uint64_t kPageBytes = 4096;
     const Stream log = data_of(kLog);
-    for (const std::uint64_t offset : {std::uint64_t{0}, kPageBytes}) {
-      const Buffer bytes = read(log, offset, 512);
-      const Fields page{bytes};
-      if (page.u64(0) == UINT64_MAX) continue;
-      require_clean(page.has(0, "RSTR") && page.u16(28) == 1);
-      const std::uint64_t area = page.u16(24);
-      require_clean(page.u16(area + 12) == UINT16_MAX || (page.u16(area + 14) & 2U) != 0);
+    for (const std::uint64_t offset : kNtfsRestartPages) {
+      check_ntfs_restart_page(Fields{read(log, offset, 512)});
     }
   }
 
@@ -146,10 +117,10 @@ class Ntfs {
   [[nodiscard]] RangeSet read_bitmap() const {
     const Stream bitmap = data_of(kBitmap);
     RangeSet free;
-    for (std::uint64_t first = 0; first < clusters_; first += 8 * kStepBytes) {
-      const std::uint64_t bits = std::min(8 * kStepBytes, clusters_ - first);
+    for (std::uint64_t first = 0; first < shape_.clusters; first += 8 * kStepBytes) {
+      const std::uint64_t bits = std::min(8 * kStepBytes, shape_.clusters - first);
       append_clear_bits(free, read(bitmap, first / 8, divide_up(bits, 8)), bits,
-                        {first * cluster_bytes_, cluster_bytes_});
+                        {first * shape_.cluster_bytes, shape_.cluster_bytes});
     }
     return free;
   }
@@ -169,7 +140,7 @@ class Ntfs {
   void check_file(MutableBlock record, const RangeSet& free) const {
     bool may_hibernate = false;
     for (const NtfsAttribute& attribute : read_ntfs_record(record)) {
-      const std::vector<DiskRange> runs = attribute.runs(cluster_bytes_, clusters_);
+      const std::vector<DiskRange> runs = attribute.runs(shape_.cluster_bytes, shape_.clusters);
       for (const DiskRange& run : runs) {
         require(!free.touches(run), "its bitmap calls a part of a file free");
       }
@@ -183,16 +154,15 @@ class Ntfs {
   void check_files(const RangeSet& free) const {
     for (std::uint64_t offset = 0; offset < table_.size_bytes; offset += kStepBytes) {
       Buffer records = read(table_, offset, std::min(kStepBytes, table_.size_bytes - offset));
-      for (std::uint64_t at = 0; at + record_bytes_ <= records.size(); at += record_bytes_) {
-        check_file(MutableBlock{records}.subspan(at, record_bytes_), free);
+      for (std::uint64_t at = 0; at + shape_.record_bytes <= records.size();
+           at += shape_.record_bytes) {
+        check_file(MutableBlock{records}.subspan(at, shape_.record_bytes), free);
       }
     }
   }
 
   Slice slice_;
-  std::uint64_t cluster_bytes_ = 0;
-  std::uint64_t record_bytes_ = 0;
-  std::uint64_t clusters_ = 0;
+  NtfsShape shape_;
   Stream table_;
 };
 

@@ -95,10 +95,19 @@ class Slice {
     return offset <= size_bytes() && size <= size_bytes() - offset;
   }
 
-  [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size) const {
+  void check_holds(std::uint64_t offset, std::uint64_t size) const {
     require(holds(offset, size), "it refers to a place past its end");
+  }
+
+  void read_into(std::uint64_t offset, MutableBlock out) const {
+    check_holds(offset, out.size());
+    (*read_)(range_.offset + offset, out);
+  }
+
+  [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size) const {
+    check_holds(offset, size);
     Buffer bytes(size);
-    (*read_)(range_.offset + offset, bytes);
+    read_into(offset, bytes);
     return bytes;
   }
 

@@ -1,0 +1,184 @@
+"""What `restore --delete` deletes, and above all what it does not."""
+
+import fcntl
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import shardwell as sw
+from support.commands import chown_to_ordinary_user, run, run_json
+from support.files import contents, describe, noise, wait_for_mtime_tick, write_tree
+from support.stores import is_healthy, offline
+
+
+def mirror(store, target, **options):
+    return store.restore("latest", target, overwrite=True, delete=True, **options)
+
+
+def spared(report):
+    return [problem.path for problem in report.spared]
+
+
+def test_the_target_becomes_the_snapshot(store, saved):
+    os.unlink("source/notes.txt")
+    shutil.rmtree("source/photos/2025")
+    extra = ("new", "photos/deep/er/file", "notes.txt/in/the/way", "photos/2025")
+    write_tree("source", dict.fromkeys(extra, b"x"))
+    os.mkfifo("source/nothing here/pipe")
+    assert mirror(store, "source").deleted == 9
+    assert describe("source") == saved
+
+
+def test_deleting_needs_overwrite(store, saved):
+    write_tree("out", {"precious": b"x"})
+    with pytest.raises(sw.Error, match="not empty.*--overwrite"):
+        store.restore("latest", "out", delete=True)
+    assert os.listdir("out") == ["precious"]
+
+
+def test_a_symlink_is_deleted_and_not_followed(store, saved):
+    before = describe(write_tree("outside", {"2025/precious": b"x"}))
+    shutil.rmtree("source/photos")
+    os.mkdir("source/new")
+    for link in ("source/photos", "source/extra", "source/new/link"):
+        os.symlink(os.path.abspath("outside"), link)
+    mirror(store, "source")
+    assert describe("source") == saved
+    assert describe("outside") == before
+
+
+def test_nothing_is_deleted_beyond_a_link_that_the_backup_followed(store):
+    write_tree(".", {"data/file": b"saved", "top/etc/file": b"x"})
+    os.symlink("../data", "top/home")
+    store.backup(["top/etc", "top/home"])
+    write_tree("data", {"new": b"x"})
+    assert spared(mirror(store, "top")) == ["top/home"]
+    assert Path("data/new").exists()
+
+
+def test_only_the_paths_that_were_asked_for_are_touched(store, saved):
+    extra = ("new", "photos/new", "photos/2025/new", "nothing here/new")
+    write_tree("source", dict.fromkeys(extra, b"x"))
+    mirror(store, "source/notes.txt", path="notes.txt")
+    mirror(store, "source", path=["photos/2025", "notes.txt"])
+    assert describe("source").keys() - saved.keys() == {*extra} - {"photos/2025/new"}
+    mirror(store, "source/photos", path="photos")
+    assert describe("source").keys() - saved.keys() == {"new", "nothing here/new"}
+
+
+@pytest.mark.parametrize("target", ["top", "elsewhere"])
+def test_what_lies_beside_the_sources_stays(store, target):
+    write_tree("top", {"a/file": b"a", "way/b/file": b"b"})
+    store.backup(["top/a", "top/way/b"])
+    write_tree(target, dict.fromkeys(("beside", "way/beside", "a/new", "way/b/new"), b"x"))
+    mirror(store, f"{target}/way", path="way")
+    mirror(store, target)
+    left = {path for path in describe(target) if Path(target, path).is_file()}
+    assert left == {"a/file", "way/b/file", "beside", "way/beside"}
+
+
+def test_the_store_and_the_way_to_it_stay():
+    write_tree("home", {"file": b"x"})
+    with sw.Store.create("home/new/store", ["home/new/disks/a", "home/b"], "rs:1+1") as made:
+        made.backup(write_tree("other", {"file": b"y", "b/file": b"z"}))
+    os.symlink("new", "home/link")
+    write_tree("home/new", {"extra": b"x"})
+    with sw.Store.open("home/link/store") as store:
+        report = mirror(store, "home")
+        assert report.deleted == 1 and not Path("home/new/extra").exists()
+        assert {*spared(report)} == {f"home/{p}" for p in ("link", "new/store", "new/disks/a")}
+        assert Path("home/b/label").exists()
+        before = contents("home/b")
+        with pytest.raises(sw.InvalidArgument, match="part of the store"):
+            mirror(store, "home/b/inside")
+        assert contents("home/b") == before
+        assert store.cat("latest", "file") == b"y"
+
+
+def test_a_device_that_counts_as_missing_stays(store):
+    store.backup(write_tree("top", {"file": b"x"}))
+    os.rename("disk0/label", "top/label")
+    before = contents("disk0")
+    assert "./disk0" in spared(mirror(store, ".", dry_run=True))
+    assert contents("disk0") == before
+    os.rename("top/label", "disk0/label")
+    assert is_healthy(store)
+
+
+def test_what_the_backup_could_not_read_stays(store):
+    write_tree("top", {"closed/secret": b"x", "unreadable": b"y", "plain": b"z"})
+    chown_to_ordinary_user()
+    for path in ("top/closed", "top/unreadable"):
+        os.chmod(path, 0)
+    run("backup", "store", "top", ordinary=True, status=3)
+    os.chmod("top/closed", 0o700)
+    write_tree("top", {"new": b"x", "closed/new": b"x"})
+    os.chmod("top/unreadable", 0o600)
+    report = mirror(store, "top")
+    os.chmod("top/closed", 0o700)
+    assert spared(report) == ["top/closed", "top/unreadable"] and report.deleted == 1
+    assert sorted(os.listdir("top/closed")) == ["new", "secret"]
+
+
+def test_in_place_what_the_backup_excluded_stays(store):
+    write_tree("top", {"file": b"x", "cache/big": b"y", "key.pem": b"z"})
+    wait_for_mtime_tick()
+    store.backup("top", exclude=["cache", "*.pem"])
+    write_tree("top", {"new": b"x"})
+    assert spared(mirror(store, "top")) == ["top/cache", "top/key.pem"]
+    assert sorted(os.listdir("top")) == ["cache", "file", "key.pem"]
+
+
+def test_nothing_is_deleted_if_a_file_could_not_be_restored(store):
+    store.backup(write_tree("top", {"a": noise(2_000_000), "b": b"b"}))
+    os.rename("top/a", "top/renamed")
+    os.unlink("top/b")
+    write_tree("top", {"b/in the way": b"x"})
+    for shard in Path(".").glob("disk*/**/*"):
+        if shard.is_file() and shard.stat().st_size > 400_000:
+            shard.unlink()
+    with pytest.raises(sw.Unrecoverable, match="(?s)top/a: too few.*nothing was deleted"):
+        mirror(store, "top")
+    assert describe("top").keys() == {".", "renamed", "b", "b/in the way"}
+
+
+def test_a_missing_device_does_not_stop_it(store, saved):
+    write_tree("source", {"new": b"x"})
+    with offline("disk1"):
+        assert mirror(store, "source").deleted == 1
+
+
+def test_a_locked_file_and_lost_and_found_stay(store, saved):
+    write_tree("source", {"vm/disk": b"x", "vm/log": b"y", "lost+found/#12": b"z"})
+    with open("source/vm/disk", "r+b") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert spared(mirror(store, "source")) == ["source/lost+found", "source/vm/disk"]
+    assert os.listdir("source/vm") == ["disk"]
+
+
+def test_an_ordinary_user_deletes_in_its_own_read_only_folders(store):
+    top = write_tree("top", {"closed/file": b"x"})
+    os.chmod("top/closed", 0o555)
+    store.backup(top)
+    saved = describe(top)
+    os.chmod("top/closed", 0o755)
+    write_tree(top, {"closed/new/file": b"y"})
+    for path in ("top/closed/new", "top/closed"):
+        os.chmod(path, 0o555)
+    chown_to_ordinary_user()
+    done = run_json("restore", "store", "latest", "top", "--overwrite", "--delete", ordinary=True)
+    assert done["deleted"] == 2
+    assert describe(top) == saved
+
+
+@pytest.mark.full
+def test_no_other_mount_is_entered(store, saved, mount_tmpfs):
+    os.rmdir("source/nothing here")
+    mounts = ["source/new/mount", "source/nothing here"]
+    for folder in mounts:
+        mount_tmpfs(folder)
+        write_tree(folder, {"precious": b"x"})
+    assert sorted(spared(mirror(store, "source"))) == mounts
+    assert all(Path(folder, "precious").exists() for folder in mounts)
