@@ -156,7 +156,8 @@ class Restorer : Pinned {
       if (entered.folder.was_there && !(entered.barrier && entered.barrier->is_store)) {
         auto barrier = extra_.barrier_at(*folders_.open(parent.folder.path), path, *there);
         if (!barrier && there->is_symlink()) barrier = {path, "it is a symlink"};
-        if (barrier && (barrier->is_store || !entered.barrier)) entered.barrier = barrier;
+        if (barrier && (barrier->is_store || !entered.barrier))
+          entered.barrier = std::move(barrier);
       }
       visit = std::move(entered);
     });
