@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
-#include "results.hpp"
 #include "shardwell/multicast.hpp"
+#include "store_results.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
