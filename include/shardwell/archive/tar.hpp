@@ -32,9 +32,9 @@ struct TarOptions {
 /// the mode 0755, the current user and the snapshot's time. `options.exclude` applies as it does to
 /// files. The members' metadata is held in memory until the stream ends.
 ///
-/// Throws FormatError if the stream is damaged, is cut short anywhere, has no members, or has one
-/// that leads out of its top. Throws InvalidArgument if a member does not fit `tar`. No snapshot is
-/// made then, nor if `read` throws.
+/// Throws FormatError if the stream is damaged, is cut short anywhere, has no members, has one that
+/// leads out of its top, or is an incremental dump in GNU format that leaves files out. Throws
+/// InvalidArgument if a member does not fit `tar`. No snapshot is made then, nor if `read` throws.
 BackupReport backup_tar(Store& store, const StreamReader& read, const TarOptions& tar = {},
                         const BackupOptions& options = {}, Progress* progress = nullptr);
 

@@ -244,6 +244,19 @@ def test_a_stream_that_is_no_sound_tar_is_refused_with_the_cause(store):
     assert store.snapshots() == []
 
 
+def test_an_incremental_dump_is_refused_unless_it_has_every_file(store):
+    write_tree("work", {"Notes": b"old", "New/Name": b"old"})
+    command = ["tar", "--format=gnu", "--listed-incremental=state", "-c", "work"]
+    full = store.backup_tar_command(command, paths="work")
+    assert restored(store, full).keys() == describe("work").keys()
+    # Tar takes files to be unchanged if they are older than the time in this file.
+    version, _, rest = Path("state").read_bytes().partition(b"\n")
+    Path("state").write_bytes(version + b"\n4000000000" + rest[rest.index(b"\0") :])
+    with pytest.raises(sw.FormatError, match="incremental dump"):
+        store.backup_tar_command(command, paths="work")
+    assert [snapshot.id for snapshot in store.snapshots()] == [full.id]
+
+
 def test_a_source_that_fails_makes_no_snapshot_even_after_a_whole_stream(store):
     Path("a.tar").write_bytes(tar_of("a"))
     done = run("backup", "store", "--tar", "--from-command", "cat a.tar; exit 7", status=1)

@@ -50,7 +50,9 @@ class Reader : Pinned {
         status == kWarning &&
         last_error(archive_.get()).find("can't be converted") != std::string::npos;
     check(has_raw_name ? kOk : status);
-    return describe(header);
+    Member member = describe(header);
+    if (member.is_folder() && member.size_bytes != 0) check_listing(member);
+    return member;
   }
 
   /// Gives the content of `member`, which `next` has just returned, in order: `hole(size_bytes)`
@@ -112,6 +114,23 @@ class Reader : Pinned {
       member.refuse("is a hard link with data of its own");
     }
     return member;
+  }
+
+  /// In an incremental dump of GNU tar, a folder's data lists what it held. Each entry is a letter,
+  /// a name and a zero byte. The letter N marks a file that the stream leaves out.
+  void check_listing(const Member& folder) {
+    bool starts_entry = true;
+    const auto scan = [&](Block bytes) {
+      for (const char letter : as_text(bytes)) {
+        if (starts_entry && letter == 'N') {
+          folder.refuse(
+              "lists files that this incremental dump leaves out. Extract the dumps in order with "
+              "tar --incremental, and back up the result");
+        }
+        starts_entry = letter == '\0';
+      }
+    };
+    read_content(folder, [](std::uint64_t /*size_bytes*/) {}, scan);
   }
 
   /// The mode in the header that was just read. libarchive 3.8 ignores that field if the member has
