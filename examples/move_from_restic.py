@@ -49,6 +49,10 @@ class Restic:
     """Runs restic with the user's options."""
 
     def __init__(self, options: list[str]) -> None:
+        variables = ("RESTIC_PASSWORD", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND")
+        flags = ("-p", "--password-", "--insecure-no-password")
+        if not any(map(os.getenv, variables)) and not any(it.startswith(flags) for it in options):
+            raise CannotMove("give restic's password in RESTIC_PASSWORD or with --password-file")
         self._command = ["restic", *options, "--quiet"]
 
     @contextmanager
@@ -191,6 +195,11 @@ def unquote(name: str) -> str:
     return re.sub(r"\\(x..|u....|U........|.)", unescape, name)
 
 
+def escaped(name: str) -> str:
+    """Spell the name of an attribute as GNU tar does. restic escapes nothing."""
+    return name.replace("%", "%25").replace("=", "%3D")
+
+
 def special_member(node: Json, path: Path) -> tarfile.TarInfo:
     """Describe a named pipe or a device, given its node in one of restic's trees."""
     member = tarfile.TarInfo(str(path))
@@ -200,7 +209,7 @@ def special_member(node: Json, path: Path) -> tarfile.TarInfo:
     member.uid, member.gid = node["uid"], node["gid"]
     member.devmajor, member.devminor = os.major(device), os.minor(device)
     attributes = {
-        f"SCHILY.xattr.{it['name']}": base64.b64decode(it["value"] or "").decode(
+        f"SCHILY.xattr.{escaped(it['name'])}": base64.b64decode(it["value"] or "").decode(
             errors="surrogateescape"
         )
         for it in node.get("extended_attributes", [])
@@ -238,7 +247,7 @@ def full_dump(restic: Restic, snapshot: Json) -> Generator[bytes, None, None]:
             if member.isdir() and in_json(place) in with_specials:
                 folders.append(place)
             member.name = str(original_path(place, places))
-            kept = {k: v for k, v in member.pax_headers.items() if k.startswith("SCHILY.")}
+            kept = {escaped(k): v for k, v in member.pax_headers.items() if k.startswith("SCHILY.")}
             member.pax_headers = {**kept, "mtime": pax_time(node.mtime)}
             if node.inode and first_names.setdefault(node.inode, member.name) != member.name:
                 member.type, member.linkname = tarfile.LNKTYPE, first_names[node.inode]
@@ -354,7 +363,10 @@ def main(path: str, *restic_options: str) -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+    if sys.argv[1:] in (["-h"], ["--help"]):
         print(__doc__)
+    elif len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+        print(__doc__, file=sys.stderr)
+        sys.exit(2)
     else:
         sys.exit(main(*sys.argv[1:]))

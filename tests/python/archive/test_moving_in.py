@@ -82,6 +82,8 @@ def test_a_restic_repository_is_moved_whole_and_its_series_go_on(store, scratch)
     work = awkward_tree(scratch / "ann/work", sparse=False)
     os.mknod(work / "null", stat.S_IFCHR | 0o620, os.makedev(1, 3))
     os.chown(work / "large", 1234, 77)
+    os.setxattr(work / "large", "user.not%20a space", b"1")
+    os.setxattr(work / "null", "trusted.%3D", b"2")
     write_tree("srv", {"www/index": b"page", "db/dump": noise(100_000), "other": b""})
     make_repository()
 
@@ -172,6 +174,14 @@ esac
     assert "0 moved, 3 already there" in move().stdout
     assert [store.cat(it) for it in store.snapshots()] == [noise(9000, n) for n in range(3)]
     assert "wrong password" in move(status=1, env={**os.environ, "RESTIC_PASSWORD": "x"}).stderr
+
+
+def test_the_move_says_what_is_missing_from_its_command_line(store, monkeypatch):
+    done = subprocess.run([sys.executable, SCRIPT, "--repo", "old", "store"], capture_output=True)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"Usage: python move_from_restic.py STORE" in done.stderr
+    monkeypatch.delenv("RESTIC_PASSWORD")
+    assert "RESTIC_PASSWORD" in move(status=1, stdin=subprocess.DEVNULL).stderr
 
 
 def test_a_borg_archive_joins_its_series(store, scratch):
