@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -129,6 +130,34 @@ def test_in_place_what_the_backup_excluded_stays(store):
     write_tree("top", {"new": b"x"})
     assert spared(mirror(store, "top")) == ["top/cache", "top/key.pem"]
     assert sorted(os.listdir("top")) == ["cache", "file", "key.pem"]
+
+
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_a_new_file_in_an_excluded_folder_does_not_take_the_old_ones(store, is_rewritten):
+    write_tree("top", {"file": b"x", "videos/old": b"y", "videos/2020/old": b"z"})
+    wait_for_mtime_tick()
+    store.backup("top", exclude=[] if is_rewritten else ["videos"])
+    if is_rewritten:
+        store.rewrite(exclude=["videos"])
+    write_tree("top", {"videos/new": b"x"})
+    for dry_run in (True, False):
+        report = mirror(store, "top", dry_run=dry_run)
+        assert spared(report) == ["top/videos/2020", "top/videos/old"] and report.deleted == 1
+    assert describe("top/videos").keys() == {".", "old", "2020", "2020/old"}
+
+
+def test_a_folder_that_a_tar_stream_only_implies_keeps_its_mode_and_its_files(store):
+    write_tree("top", {"home/ann/notes": b"x"})
+    with tarfile.open("ann.tar", "w") as stream:
+        stream.add("top/home/ann")
+    run("backup", "store", "ann.tar", "--tar", "--as", "top")
+    write_tree("top", dict.fromkeys(("etc/passwd", "home/bob/notes", "home/ann/new"), b"y"))
+    for folder in ("top", "top/home"):
+        os.chmod(folder, 0o700)
+    report = mirror(store, "top")
+    assert sorted(spared(report)) == ["top", "top/home"] and report.deleted == 1
+    assert os.listdir("top/home/ann") == ["notes"]
+    assert [os.stat(folder).st_mode & 0o777 for folder in ("top", "top/home")] == [0o700, 0o700]
 
 
 def test_nothing_is_deleted_if_a_file_could_not_be_restored(store):

@@ -136,7 +136,7 @@ class Restorer : Pinned {
         plan_folder(*inner, *child, depth + 1);
       }
     }
-    mark_unmet(visit);
+    mark_unmet(visit, folder.metadata);
     if (target_.is_dry_run) return;
     // A later hard link may have to reach a file in this folder. So if the folder's final mode
     // might shut its owner out, that mode is set only at the very end.
@@ -164,10 +164,12 @@ class Restorer : Pinned {
     return visit;
   }
 
-  void mark_unmet(Visit& visit) {
+  void mark_unmet(Visit& visit, const Metadata& saved) {
     const std::string& path = visit.folder.path;
     if (!visit.unmet || visit.unmet->empty()) return;
     if (visit.barrier) return outcome_.spare(visit.barrier->path, visit.barrier->reason);
+    if (selection_->is_implied(saved))
+      return outcome_.spare(path, "the tar stream may have had only some of its files");
     visit.changes_late = true;
     outcome_.guarded(path, FileType::kFolder, [&] {
       const Folder folder = folders_.open(path);

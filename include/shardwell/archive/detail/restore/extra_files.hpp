@@ -99,7 +99,8 @@ class ExtraFiles {
   }
 
   /// Marks `name` in the folder `path` for deletion, unless the backup must have seen it and left
-  /// it out. A name cannot be made or moved without a change to its file's ctime.
+  /// it out. A name cannot be made or moved without a change to its file's ctime. This is judged
+  /// during the walk, since replacing another name of the same file changes the ctime too.
   void mark_unless_excluded(const File& folder, const std::string& path, const std::string& name) {
     const auto there = status_at(folder, name);
     if (!there) return;
@@ -107,7 +108,7 @@ class ExtraFiles {
       return outcome_->spare(barrier->path, barrier->reason);
     }
     if (!predates_backup(there->changed())) return mark(path, name);
-    outcome_->spare(join_path(path, name), "it was there during the backup, which left it out");
+    outcome_->spare(join_path(path, name), kOlder);
   }
 
   /// Marks `name` in the folder `path` for deletion, with all that is in it.
@@ -126,6 +127,7 @@ class ExtraFiles {
  private:
   static constexpr const char* kPartOfStore = "it is part of the store";
   static constexpr const char* kUnread = "the backup could not read all of it";
+  static constexpr const char* kOlder = "it is older than the backup, which may have excluded it";
 
   /// Protects one of the store's folders, and each symlink on the way to it.
   void protect(const std::string& folder, const std::string& real_target) {
@@ -158,6 +160,8 @@ class ExtraFiles {
     const auto there = status_at(parent, name);
     if (!there) return true;
     std::optional<Barrier> barrier = barrier_at(parent, path, *there);
+    // One new name in an excluded folder makes the folder look new, but not the rest of its files.
+    if (!barrier && depth > 0 && predates_backup(there->changed())) barrier = {path, kOlder};
     if (!barrier && is_locked_at(parent, name)) barrier = {path, "a program has locked it"};
     if (barrier) {
       outcome_->spare(path, barrier->reason);

@@ -123,8 +123,9 @@ class TargetFolders {
     if (is_in_place) target_->links = selection_->unchanged_links();
     KeptFolder kept{before};
     open_up(kept, folder);
-    const bool is_saved = kept.is_unfinished() || (selection_->is_whole("") &&
-                                                   (is_in_place || kept.is_like(folder, saved)));
+    const bool is_whole = selection_->is_whole("") && !selection_->is_implied(saved);
+    const bool is_saved =
+        kept.is_unfinished() || (is_whole && (is_in_place || kept.is_like(folder, saved)));
     if (!is_saved) {
       if (kept.is_shared() || !is_empty_folder(folder)) return {"", true, kept};
       // The folder is empty, so it was probably made for this restore, like a new disk's mount
@@ -201,7 +202,7 @@ class TargetFolders {
 
   TargetFolder reuse(const TargetFolder& parent, const TreeEntry& entry, const FileStatus& there) {
     const std::string path = join_path(parent.path, entry.name);
-    const bool is_whole = selection_->is_whole(path);
+    const bool is_whole = selection_->is_whole(path) && !selection_->is_implied(entry.metadata);
     if (is_whole && there.is_folder() && !target_->is_dry_run)
       detail::open_up(*open(parent.path), entry.name, there);
     const Folder folder = open(path);

@@ -84,6 +84,14 @@ class RestoreSelection {
     return is_whole(path);
   }
 
+  /// Whether `folder` was made up by the import of a tar stream that had members in it, but none
+  /// for the folder itself. Its mode and owner mean nothing, and the stream may have had only some
+  /// of its files. The import marks it with mode 755 and the snapshot's own time.
+  [[nodiscard]] bool is_implied(const Metadata& folder) const {
+    const Snapshot& info = snapshot_->info;
+    return info.taken.has_value() && folder.mode == 0755U && folder.modified == info.time;
+  }
+
   /// Whether the backup could not read `path`, or a folder above it.
   [[nodiscard]] bool was_unread(const std::string& path) const {
     return is_in_any(join_path(top_.path, path), snapshot_->coverage.unread);

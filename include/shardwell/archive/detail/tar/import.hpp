@@ -145,6 +145,7 @@ class Import : Pinned {
 
   [[nodiscard]] TreeEntry describe(const Branch& branch, const std::string& path) const {
     if (!branch.inode) {
+      // By this mode and time, RestoreSelection::is_implied knows the folder.
       Metadata implied = own_metadata(FileType::kFolder, 0755);
       implied.modified = report_->time;
       return {base_name(path), std::move(implied), {}};
