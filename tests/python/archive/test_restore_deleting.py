@@ -39,6 +39,21 @@ def test_deleting_needs_overwrite(store, saved):
     assert os.listdir("out") == ["precious"]
 
 
+@pytest.mark.parametrize(("target", "path"), [("home/work", "src"), ("home", "src"), ("home", "")])
+def test_a_target_above_the_saved_folder_is_refused(store, target, path):
+    before = describe(write_tree("home", {"work/src/main.c": b"x", "work/notes": b"y"}))
+    store.backup("home/work")
+    with pytest.raises(sw.InvalidArgument, match=r"home/work(/src)? held.*give it as the target"):
+        mirror(store, target, path=path)
+    assert describe("home") == before
+
+
+def test_dry_run_has_its_short_name(store, saved):
+    write_tree("source", {"new": b"x"})
+    report = run_json("restore", "store", "latest", "source", "--overwrite", "--delete", "-n")
+    assert report["deleted"] == 1 and Path("source/new").exists()
+
+
 def test_a_symlink_is_deleted_and_not_followed(store, saved):
     before = describe(write_tree("outside", {"2025/precious": b"x"}))
     shutil.rmtree("source/photos")
@@ -98,13 +113,13 @@ def test_the_store_and_the_way_to_it_stay():
         assert store.cat("latest", "file") == b"y"
 
 
-def test_a_device_that_counts_as_missing_stays(store):
-    store.backup(write_tree("top", {"file": b"x"}))
-    os.rename("disk0/label", "top/label")
+def test_a_device_that_counts_as_missing_stays(store, tmp_path_factory):
+    store.backup(write_tree(tmp_path_factory.mktemp("elsewhere"), {"file": b"x"}))
+    os.rename("disk0/label", "label")
     before = contents("disk0")
     assert "./disk0" in spared(mirror(store, ".", dry_run=True))
     assert contents("disk0") == before
-    os.rename("top/label", "disk0/label")
+    os.rename("label", "disk0/label")
     assert is_healthy(store)
 
 

@@ -10,6 +10,7 @@ from shardwell import RestoreAction, RestoreReport, Store
 from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import counted, warn_of_problems
 from shardwell.cli._open_files import raise_open_file_limit
+from shardwell.cli._options import dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
 from shardwell.cli._partition_option import partition_option
 from shardwell.cli._store_command import store_command
@@ -49,7 +50,7 @@ def _counts(report: RestoreReport) -> str:
     help="With --overwrite, delete what the snapshot lacks from the folders that are restored."
     " That can include files that the backup excluded, so try --dry-run first.",
 )
-@click.option("--dry-run", is_flag=True, help="List what would change, and change nothing.")
+@dry_run_option(help="List what would change, and change nothing.")
 @partition_option
 @filtered_snapshot
 def restore(

@@ -43,6 +43,11 @@ class ExtraFiles {
     if (is_in_store_ && deletes_) {
       throw InvalidArgument{"cannot delete in " + target + ": it is part of the store itself"};
     }
+    if (deletes_ && selection.was_below(target)) {
+      throw InvalidArgument{"cannot delete in " + target + ": all of it would give way to what " +
+                            selection.origin() +
+                            " held. To repair that folder, give it as the target"};
+    }
   }
 
   /// The barrier that the target itself is, if any.

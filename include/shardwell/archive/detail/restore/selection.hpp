@@ -104,11 +104,27 @@ class RestoreSelection {
     return std::min(info.time, info.taken.value_or(info.time));
   }
 
+  /// The absolute path that the selection was backed up from, or empty if it had none.
+  [[nodiscard]] std::string origin() const {
+    if (!snapshot_->top.name.starts_with('/')) return {};
+    return join_path(snapshot_->top.name, top_.path);
+  }
+
   /// Whether `target` is the folder that the selection was backed up from.
   [[nodiscard]] bool was_at(const std::string& target) const {
     std::error_code absent;
-    return snapshot_->top.name.starts_with('/') &&
-           std::filesystem::equivalent(join_path(snapshot_->top.name, top_.path), target, absent);
+    return !origin().empty() && std::filesystem::equivalent(origin(), target, absent);
+  }
+
+  /// Whether `target` is a folder above the one that the selection was backed up from.
+  [[nodiscard]] bool was_below(const std::string& target) const {
+    if (!top_.entry.is_folder() || was_at(target)) return false;
+    std::error_code absent;
+    for (std::filesystem::path way = origin(); way.has_relative_path();) {
+      way = way.parent_path();
+      if (std::filesystem::equivalent(way, target, absent)) return true;
+    }
+    return false;
   }
 
   /// The symlinks that the backup followed, and that still lead to the same folders.
