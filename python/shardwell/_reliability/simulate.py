@@ -32,7 +32,7 @@ class Domains(NamedTuple):
     kind: str
     """The name of one such domain in messages, such as "host"."""
     blocks: int | Sequence[Sequence[int]]
-    """The blocks of each domain, or the number of domains to deal the blocks to in turn."""
+    """The blocks of each domain, or the number of domains to deal the disks or nodes to in turn."""
     failure: str
     """The distribution of the time to failure, as in `simulate`."""
     repair: str | None = None
@@ -103,7 +103,30 @@ def _holders(
     ]
 
 
-def _domain_parts(domains: object, usual: bytes) -> list[_Part]:
+def _block_bytes(nodes: list[StorageNode], holders: list[_Part]) -> float:
+    """Return the largest block for which every node has room, or the default if none says."""
+    rooms = (
+        node.capacity_bytes / len(holder.blocks)
+        for node, holder in zip(nodes, holders, strict=False)
+        if node.capacity_bytes is not None
+    )
+    return min(rooms, default=native.DEFAULT_CAPACITY)
+
+
+def _dealt(model: _Part, count: int, holders: list[_Part]) -> list[_Part]:
+    """Return `count` domains like `model`, to which whole nodes are dealt in turn."""
+    if not 1 <= count <= len(holders):
+        raise InvalidArgument(
+            f"the number of {model.kind}s must be from 1 to {len(holders)}, "
+            f"the number of nodes, not {count}"
+        )
+    return [
+        model._replace(blocks=[block for one in holders[first::count] for block in one.blocks])
+        for first in range(count)
+    ]
+
+
+def _domain_parts(domains: object, holders: list[_Part], usual: bytes) -> list[_Part]:
     """Return the parts of `domains`, which are repaired in the `usual` time unless they say."""
     parts = []
     for level in [domains] if isinstance(domains, Domains) else as_list(domains, "domains"):
@@ -113,20 +136,34 @@ def _domain_parts(domains: object, usual: bytes) -> list[_Part]:
         own = usual if level.repair is None else _distribution(level.repair, f"a {kind}'s repair")
         part = _Part(kind, [], None, _distribution(level.failure, f"a {kind}'s failure"), own)
         if as_integer(level.blocks) is not None:
-            parts.append(part._replace(deal=unsigned(level.blocks, f"the number of {kind}s", 32)))
+            count = unsigned(level.blocks, f"the number of {kind}s", 32)
+            if len(holders[0].blocks) == 1:  # The engine deals blocks, which would split a node.
+                parts.append(part._replace(deal=count))
+            else:
+                parts += _dealt(part, count, holders)
         else:
             for blocks in as_list(level.blocks, f"the {kind}s"):
                 parts.append(part._replace(blocks=block_indices(blocks, f"a {kind}'s blocks")))
     return parts
 
 
-def resolve_code(code: BlockCode | str) -> tuple[BlockCode, int]:
-    """Return the code, which may be "xor1" or "xor2", and how many devices it usually takes."""
-    if isinstance(code, str) and ":" not in code:
-        _, spec, size = group_code(code)
-        return as_code(spec), size
-    code = as_code(code)
-    return code, code.n
+def resolve_code(given: BlockCode | str, nodes: int) -> tuple[str, BlockCode, int]:
+    """Return the name of a code, which may be "xor1" or "xor2", the code, and how many hold it.
+
+    `nodes` is the number of nodes that were given for it, or zero.
+    """
+    if isinstance(given, str) and ":" not in given:
+        name, spec, most = group_code(given)
+        code, least = as_code(spec), most
+    else:
+        code = as_code(given)
+        name, least, most = code.spec, 1, code.n
+    if nodes and not least <= nodes <= most:
+        raise InvalidArgument(
+            f"{name} takes {'at most ' * (least < most)}{most} nodes, not {nodes}. "
+            "Give just the group that holds its blocks, as with --group"
+        )
+    return name, code, nodes or most
 
 
 def _run_batches(job: _Job, batches: range) -> list[list[float]]:
@@ -167,7 +204,7 @@ def simulate(
     nodes: Iterable[StorageNode] = (),
     events: RegionalEvent | Iterable[RegionalEvent] = (),
     verify_hours: float | str | None = None,
-    capacity_bytes: float | str = native.DEFAULT_CAPACITY,
+    capacity_bytes: float | str | None = None,
     bandwidth_bytes_per_second: float | str | None = None,
     sector_errors_per_year: float | str = 0,
     scrub_hours: float | str | None = None,
@@ -190,9 +227,10 @@ def simulate(
     wait before one starts, and may be left out.
 
     With `nodes`, the blocks are dealt in turn to those, in place of a disk each. A node's own rate
-    replaces `failure`, and `events` destroy the nodes within their radius. With `verify_hours`, a
-    repair waits until the next verification has found the failure. `code` may also be "xor1" or
-    "xor2", which take five nodes.
+    replaces `failure`, and `events` destroy the nodes within their radius. By default a block is
+    as large as the nodes' capacities allow, or else 10 TB. With `verify_hours`, a repair waits
+    until the next verification has found the failure. `code` may also be "xor1" or "xor2", which
+    take five nodes.
 
     Sectors of each disk go bad at `sector_errors_per_year` and are checked every `scrub_hours`. A
     rebuild fails to read a bit with a chance of `read_errors_per_bit`. Amounts may be text with a
@@ -202,13 +240,8 @@ def simulate(
     depends on `seed`, and never on `threads` or on the `concurrent.futures` `executor` that does
     the work. `progress(done, total)` counts batches of missions.
     """
-    code, usual_count = resolve_code(code)
     nodes, events = list_of(StorageNode, nodes, "nodes"), list_of(RegionalEvent, events, "events")
-    if len(nodes) > usual_count:
-        raise InvalidArgument(
-            f"{code.spec} takes at most {usual_count} nodes, not {len(nodes)}. "
-            "Give only the group that holds its blocks"
-        )
+    name, code, count = resolve_code(code, len(nodes))
     if events and not nodes:
         raise InvalidArgument("regional events need nodes, which say where the blocks are")
     if repair is None and bandwidth_bytes_per_second is None:
@@ -220,10 +253,12 @@ def simulate(
         return _units.parse_hours(text, "y") / _units.HOURS_PER_YEAR
 
     usual_repair = _distribution("fixed:0" if repair is None else repair, "repair")
-    holders = _holders(code.n, len(nodes) or usual_count, nodes, failure, usual_repair)
+    holders = _holders(code.n, count, nodes, failure, usual_repair)
+    if capacity_bytes is None:
+        capacity_bytes = _block_bytes(nodes, holders)
     job = _Job(
         spec=code.spec,
-        parts=holders + _domain_parts(domains, usual_repair),
+        parts=holders + _domain_parts(domains, holders, usual_repair),
         events=events,
         positions=[nodes[block % len(nodes)].position for block in range(code.n) if events],
         verify_hours=_optional(verify_hours, "verify", _units.parse_hours),
@@ -246,5 +281,5 @@ def simulate(
         threads=unsigned(threads, "threads", 32),
     )
     if executor is None:
-        return native.simulate(job, progress)
-    return _simulate_on(job, executor, progress)
+        return native.simulate(job, progress)._replace(code=name)
+    return _simulate_on(job, executor, progress)._replace(code=name)

@@ -1,15 +1,24 @@
 """The options for regional events and for sensor networks, which `plan` and `simulate` share."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
-from shardwell import EnergyModel, InvalidArgument, Position, RegionalEvent, _units
+from shardwell import (
+    EnergyModel,
+    InvalidArgument,
+    PlannedDevice,
+    Position,
+    RegionalEvent,
+    StorageNode,
+    _units,
+)
 from shardwell._reliability.coordinates import parse_degrees, parse_offset
 from shardwell.cli._options import Quantity, option_with_default
+from shardwell.cli._output import warn
 
 _Result = TypeVar("_Result")
 
@@ -47,6 +56,9 @@ def parse_event(text: str) -> RegionalEvent:
     fields = _event_fields(text)
     if "radius" not in fields or ("rate" in fields) == ("every" in fields):
         raise InvalidArgument("give a radius, and either rate or every: radius=50km,every=100y")
+    for key, example in (("radius", "50km"), ("every", "100y"), ("repair", "60d")):
+        if fields.get(key, "").rstrip()[-1:].isdigit():
+            raise InvalidArgument(f"{key}={fields[key][:60]} needs a unit, as in {key}={example}")
     if "rate" in fields:
         per_year = _units.parse_afr(fields["rate"])
     else:
@@ -73,8 +85,27 @@ def event_text(event: RegionalEvent) -> str:
         text += f",repair={event.repair_hours:.10g}h"
     if at := event.at:
         axes = {"lat": at.latitude, "lon": at.longitude, "x": at.x_meters, "y": at.y_meters}
-        text += "".join(f",{key}={value:.8f}" for key, value in axes.items() if value is not None)
+        text += "".join(
+            f",{key}={value:.8f}".rstrip("0").rstrip(".")
+            for key, value in axes.items()
+            if value is not None
+        )
     return text
+
+
+def warn_of_misses(
+    events: Iterable[RegionalEvent], devices: Sequence[PlannedDevice | StorageNode]
+) -> None:
+    """Warn of each event whose fixed centre is out of reach, as it is if a minus was left out."""
+    for event in events:
+        if (centre := event.at) is None:
+            continue
+        distances = [centre.distance_meters(one.position) for one in devices if one.position]
+        if (nearest := min(distances, default=0)) > event.radius_meters:
+            warn(
+                f"the event {event_text(event)} destroys nothing: "
+                f"its centre is {nearest:,.0f} m from the nearest device"
+            )
 
 
 event_option = click.option(

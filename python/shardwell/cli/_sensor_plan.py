@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import shlex
 from collections.abc import Iterator
 from typing import Any
@@ -22,18 +23,32 @@ def _time(hours: float) -> str:
     return f"{hours / 24:g}d" if hours % 24 == 0 else f"{hours:g}h"
 
 
-def _placement(proposal: SensorProposal) -> str:
+def _is_spaced(proposal: SensorProposal, nodes: list[StorageNode]) -> bool:
+    """Whether all members of each group are the spacing apart, but for the first's near nodes."""
+    for group in proposal.groups:
+        close = [
+            a
+            for a, b in itertools.combinations(group, 2)
+            if nodes[a].position.distance_meters(nodes[b].position) <= proposal.spacing_meters
+        ]
+        if len(close) > proposal.near_nodes or any(a != group[0] for a in close):
+            return False
+    return True
+
+
+def _placement(proposal: SensorProposal, nodes: list[StorageNode]) -> str:
     if proposal.spacing_meters == 0:
         return "nearest"
     near = f", {proposal.near_nodes} near" if proposal.near_nodes else ""
-    return f"{proposal.spacing_meters:g} m apart{near}"
+    short = "" if _is_spaced(proposal, nodes) else " where possible"
+    return f"{proposal.spacing_meters:g} m apart{short}{near}"
 
 
-def _row(number: int, proposal: SensorProposal) -> dict[str, str]:
+def _row(number: int, proposal: SensorProposal, nodes: list[StorageNode]) -> dict[str, str]:
     return {
         "": str(number),
         "Code": proposal.code,
-        "Nodes": _placement(proposal),
+        "Nodes": _placement(proposal, nodes),
         "Verify": _time(proposal.verify_hours),
         "Nines": f"{proposal.nines:.1f}",
         "Loss a year": f"{proposal.yearly_loss:.1e}",
@@ -81,8 +96,10 @@ def _simulate_line(
     return shlex.join(words)
 
 
-def _text(found: SensorPlan, lines: list[str], head: Iterator[str]) -> str:
-    rows = [_row(number, proposal) for number, proposal in enumerate(found.proposals, 1)]
+def _text(
+    found: SensorPlan, nodes: list[StorageNode], lines: list[str], head: Iterator[str]
+) -> str:
+    rows = [_row(number, proposal, nodes) for number, proposal in enumerate(found.proposals, 1)]
     parts = [*head, "", table([rows[0].keys(), *(row.values() for row in rows)], range(3, 9))]
     parts.append("\n# The loss is that of the weakest node. --json gives every node's group.")
     for number, line in enumerate(lines, 1):
@@ -109,7 +126,7 @@ def plan_network(
             for proposal, line in zip(found.proposals, lines, strict=True)
         ],
     }
-    print_result(value, _text(found, lines, _head(nodes, asked)))
+    print_result(value, _text(found, nodes, lines, _head(nodes, asked)))
     best = found.proposals[0]
     if best.meets_goal:
         return Exit.DONE

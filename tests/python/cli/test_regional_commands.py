@@ -7,9 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 import shardwell as sw
+from shardwell.cli import _shardwell
 from shardwell.cli.commands.plan import plan
 from shardwell.cli.commands.simulate import simulate
 from support.commands import run, run_json
+from support.in_process import invoke_json
 
 SITES = """\
 location,capacity,site,latitude,longitude,count
@@ -28,6 +30,12 @@ def lists(tmp_path, monkeypatch):
     (tmp_path / "nodes.csv").write_text(
         "name,x,y\n" + "".join(f'"n,{i}",{10 * i},0\n' for i in range(6))
     )
+
+
+def output_of(line):
+    done = CliRunner().invoke(_shardwell, line.split())
+    assert done.exit_code == 0, done.output
+    return done.output
 
 
 def test_plan_and_simulate_agree_on_sites():
@@ -75,6 +83,39 @@ def test_a_proposal_s_line_simulates_it():
     assert simulated["energy"] == pytest.approx(dataclasses.asdict(use))
 
 
+def test_simulate_takes_the_capacity_of_the_list():
+    def model(words):
+        rates = "--failure afr:2% --bandwidth 1GB/s --max-missions 1024"
+        return invoke_json(f"simulate {words} --nodes sites.csv {rates}")["model"]
+
+    assert " 1 TB a disk" in model("rs:4+2")
+    assert " 3 TB a disk" in model("rs:4+2 --capacity 3TB")
+    assert " 0.5 TB a disk" in model("rs:8+4")  # Each device holds two blocks.
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "plan sites.csv --code mirror:3 --nines 1",
+        "plan sites.csv --code mirror:3 --data 1MB --range 2000km",
+        "simulate rs:4+2 --nodes sites.csv --failure afr:2% --repair exp:1 --max-missions 1024",
+    ],
+)
+def test_a_centre_that_reaches_nothing_gets_a_warning(line):
+    def output(latitude):
+        return output_of(f"{line} --event radius=50km,every=100y,lat={latitude},lon=0")
+
+    # Ten degrees are a thirty-sixth of the way around the Earth.
+    assert "lat=-10,lon=0 destroys nothing: its centre is 1,111,951 m from" in output(-10)
+    assert "destroys nothing" not in output(10)
+
+
+@pytest.mark.parametrize(("spacing", "words"), [(15, ""), (25, " where possible, 1 near")])
+def test_a_spacing_is_claimed_only_if_every_group_has_it(spacing, words):
+    line = f"plan nodes.csv --data 1MB --code mirror:3 --spacing {spacing}m --count 1"
+    assert f" {spacing} m apart{words}  " in output_of(f"{line} --event radius=10m,every=1y")
+
+
 @pytest.mark.full
 def test_a_budget_out_of_reach_is_drawn_with_the_nearest(tmp_path):
     done = run("plan", "nodes.csv", *NETWORK, "--energy", "1J", "--plot", "a.svg", status=3)
@@ -87,7 +128,9 @@ def test_a_budget_out_of_reach_is_drawn_with_the_nearest(tmp_path):
     ("command", "line", "message"),
     [
         (plan, "sites.csv --event radius=5km", "either rate or every"),
-        (plan, "sites.csv --event radius=5km,every=100", "is not a duration"),
+        (plan, "sites.csv --event radius=5km,every=100", "every=100 needs a unit"),
+        (plan, "sites.csv --event radius=50,every=100y", "radius=50 needs a unit"),
+        (plan, "sites.csv --event radius=5km,every=100y,repair=60", "repair=60 needs a unit"),
         (plan, "sites.csv --event radius=5km,rate=0.5", "ambiguous"),
         (plan, "sites.csv --event radius=5kg,rate=1%", "is not a distance"),
         (plan, "sites.csv --event radius=5km,rate=1%,lat=3", "a latitude and a longitude"),
@@ -100,6 +143,7 @@ def test_a_budget_out_of_reach_is_drawn_with_the_nearest(tmp_path):
         (simulate, "xor1 --repair exp:1", "Missing option '--failure'"),
         (simulate, "xor1 --failure afr:1% --event radius=1m,rate=1%", "--event needs --nodes"),
         (simulate, "xor1 --nodes nodes.csv --sites 2", "cannot go with --nodes"),
+        (simulate, "xor1 --nodes sites.csv --site-repair exp:1", "needs --site-failure"),
         (simulate, "xor1 --nodes nodes.csv --range 5m", "needs --data"),
         (simulate, "xor1 --nodes sites.csv --group a1,z", "'z' is not in the list"),
         (simulate, "xor1 --nodes sites.csv --group a1,a1", "named twice"),

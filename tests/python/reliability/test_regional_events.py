@@ -201,6 +201,19 @@ def test_a_device_without_a_position_is_not_taken_for_safe():
         sw.plan([sw.PlannedDevice("a"), sw.PlannedDevice("b")], events=flood)
 
 
+def test_a_host_takes_whole_nodes():
+    def run(blocks):
+        hosts = sw.Domains("host", blocks, "afr:1%")
+        return sw.simulate("xor1", domains=hosts, max_missions=1024, **RATES)
+
+    dealt = run(4)  # Node i holds blocks i and i + 5.
+    assert dealt.markov == run([[0, 5, 4, 9], [1, 6], [2, 7], [3, 8]]).markov
+    assert dealt.markov != run([[0, 4, 8], [1, 5, 9], [2, 6], [3, 7]]).markov
+    assert dealt.code == "xor1"
+    with pytest.raises(sw.InvalidArgument, match="hosts must be from 1 to 5"):
+        run(6)
+
+
 EVENT = sw.RegionalEvent(radius_meters=10, per_year=1)
 RATES = {"failure": "afr:1%", "repair": "exp:24"}
 
@@ -219,6 +232,7 @@ RATES = {"failure": "afr:1%", "repair": "exp:24"}
         (lambda: sw.regional_domains(flat(FIVE), [EVENT] * 17), "16 kinds"),
         (lambda: sw.simulate("mirror:2", events=EVENT, **RATES), "need nodes"),
         (lambda: sw.simulate("mirror:2", nodes=nodes_at(FIVE), **RATES), "at most 2 nodes"),
+        (lambda: sw.simulate("xor1", nodes=nodes_at(TRIANGLE), **RATES), "xor1 takes 5 nodes"),
         (lambda: sw.simulate("xor1", nodes=nodes_at(FIVE), repair="exp:1"), "n0 has no afr"),
         (lambda: sw.simulate("mirror:2", verify_hours=-1, **RATES), "between verifications"),
     ],

@@ -39,6 +39,7 @@ from shardwell.cli._region_options import (
     energy_options,
     event_option,
     refuse_options,
+    warn_of_misses,
 )
 from shardwell.cli._sensor_plan import plan_network
 from shardwell.cli.commands.failure_rates import fit_with_progress
@@ -281,8 +282,10 @@ def plan(device_list: str, store: str, plot: str | None, **options: Any) -> Exit
     models = fit_with_progress(options["statistics"]) if options["statistics"] else []
     if is_network:
         nodes = shardwell.read_nodes(device_list, statistics=models, warn=warn)
+        warn_of_misses(options["events"], nodes)
         return plan_network(device_list, nodes, plot, options)
     devices = shardwell.read_devices(
         device_list, statistics=models, warn=warn, positions=bool(options["events"])
     )
+    warn_of_misses(options["events"], devices)
     return _plan_store(devices, store, plot, options)

@@ -25,6 +25,7 @@ from shardwell.cli._region_options import (
     energy_options,
     event_option,
     refuse_options,
+    warn_of_misses,
 )
 
 
@@ -59,6 +60,8 @@ def _check_usage(node_list: str | None, data_bytes: float | None, options: dict[
     else:
         by_count = ["hosts", "host_failure", "host_repair", "sites"]
         refuse_options(by_count, "cannot go with --nodes, whose list says where the blocks are")
+        if options["site_failure"] is None:
+            refuse_options(["site_repair"], "needs --site-failure")
     if data_bytes is None:
         refuse_options(ENERGY_OPTIONS, "needs --data")
 
@@ -160,12 +163,12 @@ def _describe(run: Simulation, use: EnergyUse | None) -> str:
     help="The time until a disk is rebuilt; with --bandwidth, until its rebuild starts.",
 )
 @option_with_default("--years", default="1", metavar="N", help="The time to simulate.")
-@option_with_default(
+@click.option(
     "--capacity",
     "capacity_bytes",
-    default=human_bytes(native.DEFAULT_CAPACITY),
     metavar="SIZE",
-    help="The capacity of a disk.",
+    help="The capacity of a disk.  "
+    f"[default: as --nodes gives, or {human_bytes(native.DEFAULT_CAPACITY)}]",
 )
 @click.option(
     "--bandwidth",
@@ -259,11 +262,12 @@ def simulate(
     \b
     Examples:
       shardwell simulate rs:17+3 --failure afr:0.405% --repair exp:6.5d --years 1
-      shardwell simulate mirror:3 --nodes sites.csv --event radius=50km,every=200y \\
+      shardwell simulate rs:4+2 --nodes sites.csv --event radius=50km,every=200y \\
         --failure afr:2% --repair exp:7d
     """
     _check_usage(node_list, data_bytes_per_year, options)
     nodes = [] if node_list is None else shardwell.read_nodes(node_list, warn=warn)
+    warn_of_misses(options["events"], nodes)
     members = _group(nodes, group)
     holders = [nodes[index] for index in members]
     listed_sites = None
@@ -271,7 +275,7 @@ def simulate(
         listed_sites = Domains("site", 0, options["site_failure"], options["site_repair"])
         options.update(site_failure=None, site_repair=None)
     domains = _pop_domains(options)
-    codes = [resolve_code(spec)[0] for spec in specs]
+    codes = [resolve_code(spec, len(holders))[1] for spec in specs]
     uses = [
         None
         if data_bytes_per_year is None
