@@ -3,7 +3,8 @@
 # compiling those is most of a program's cost.
 #
 # The target `tests` and the ctest label `quick` cover every program but two, whose libraries are
-# not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs.
+# not always there: peers and simde. The label `emulated` runs the kernels on older x86 CPUs, and
+# `large` what takes too long for the quick suite.
 #
 # With SHARDWELL_TEST_CODES_ONLY one program, tests_portable, takes their place. It tests the part of
 # the library that needs neither Linux nor another library. SHARDWELL_BUILD_C adds tests_c to either.
@@ -102,6 +103,9 @@ list(TRANSFORM store_folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES store_folders)
 list(REMOVE_ITEM store_folders ${codes_folders} ${separate_folders} c shard store s3 peers simde)
 shardwell_add_tests(store quick FOLDERS ${store_folders} LINK shardwell::store)
+add_test(NAME store.large COMMAND tests_store --gtest_brief=1 --gtest_also_run_disabled_tests
+                                  --gtest_filter=VolumeIndex.DISABLED_*)
+set_tests_properties(store.large PROPERTIES LABELS large)
 
 foreach(folder IN LISTS codes_folders)
   shardwell_add_tests(${folder} quick LINK shardwell::codes)

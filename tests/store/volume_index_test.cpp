@@ -9,12 +9,6 @@
 namespace shardwell::testing::volume_index {
 namespace {
 
-#ifdef __OPTIMIZE__
-constexpr int kFiles = 100'000;
-#else
-constexpr int kFiles = 2'000;  // The builds for sanitizers and coverage would take minutes.
-#endif
-
 std::string path_of(int file) { return std::to_string(file / 1000) + "/" + std::to_string(file); }
 
 /// A volume that is changed through Edits, since a commit for each file would take too long.
@@ -62,13 +56,13 @@ void tag(detail::Edit& edit, int file, const AttributeUpdates& updates) {
   edit.set_metadata(found->inode, metadata);
 }
 
-TEST(VolumeIndex, AnswersAmongAHundredThousandFilesInProportionToTheAnswer) {
+void expect_cheap_searches_among(int files) {
   IndexedVolume volume;
-  const Version filled = volume.commit([](detail::Edit& edit) {
-    for (int file = 0; file < kFiles; ++file) {
+  const Version filled = volume.commit([&](detail::Edit& edit) {
+    for (int file = 0; file < files; ++file) {
       Metadata metadata;
       metadata.attributes["user.state"] = "new";
-      if (file % (kFiles / 10) == 7) metadata.attributes["user.rare"] = "yes";
+      if (file % (files / 10) == 7) metadata.attributes["user.rare"] = "yes";
       if (file % 100 == 7) metadata.attributes["user.percent"] = "yes";
       const detail::InodeNumber inode = edit.create(path_of(file), metadata, true);
       if (file % 10 != 7) continue;
@@ -76,16 +70,17 @@ TEST(VolumeIndex, AnswersAmongAHundredThousandFilesInProportionToTheAnswer) {
       detail::set_link(edit, {inode, folder, {{"n", std::to_string(file)}, {"to", "up"}}}, true);
     }
   });
-  const Version worked = volume.commit([](detail::Edit& edit) {
-    for (int file = 0; file < kFiles; ++file) {
-      if (file % (kFiles / 10) != 7) tag(edit, file, {{"state", "done"}});
+  const Version worked = volume.commit([&](detail::Edit& edit) {
+    for (int file = 0; file < files; ++file) {
+      if (file % (files / 10) != 7) tag(edit, file, {{"state", "done"}});
     }
   });
   volume.pack();
 
   volume.expect_cheap_query("none", {{"rare", "no"}}, filled, 0);
   volume.expect_cheap_query("rare", {{"rare", "yes"}}, filled, 10);
-  volume.expect_cheap_query("percent", {{"percent", "yes"}}, filled, kFiles / 100);
+  volume.expect_cheap_query("percent", {{"percent", "yes"}}, filled,
+                            static_cast<std::size_t>(files / 100));
   volume.expect_cheap_query("rare_and_common", {{"rare", "yes"}, {"state", "new"}}, filled, 10);
   volume.expect_cheap_query("common_earlier", {{"state", "new"}}, worked, 10);
   volume.expect_cheap_query("common_later", {{"state", "done"}}, filled, 0);
@@ -95,6 +90,13 @@ TEST(VolumeIndex, AnswersAmongAHundredThousandFilesInProportionToTheAnswer) {
   volume.expect_cheap("backlinks", kNewest, 100, [](detail::History& history, Version version) {
     return detail::follow_links(history, "1", version, {.backwards = true});
   });
+}
+
+TEST(VolumeIndex, WorksInProportionToTheAnswer) { expect_cheap_searches_among(2'000); }
+
+// This takes seconds, so only the full suite runs it.
+TEST(VolumeIndex, DISABLED_WorksInProportionToTheAnswerAmongAHundredThousandFiles) {
+  expect_cheap_searches_among(100'000);
 }
 
 TEST(VolumeIndex, FindsEachVersionOfAnAttributeThatMovesFromFileToFile) {

@@ -200,6 +200,7 @@ main() {
       exhaustive_job=$!
       trap 'kill -- "-$exhaustive_job" 2>/dev/null || true' EXIT
       peer_tests
+      suite "Queries among 100,000 files" run_ctest build/wheel large
       build_c_libraries
       sanitizer_tests
       suite "Older x86 CPUs under qemu" run_ctest build/wheel emulated
