@@ -21,7 +21,10 @@ from shardwell import IoError, NotFound, Volume, VolumeEntry, VolumeLink
 from shardwell._mount.mounted_view import stat_of
 from shardwell._mount.view import os_error
 
-_PATH = re.compile(r"(?P<folder>(?P<file>.*)@(?P<back>back)?links)(/(?P<name>[^/]+))?", re.DOTALL)
+# The top folder has no name, so its links are in /@links.
+_PATH = re.compile(
+    r"(?P<folder>(?P<file>/|.*[^/])@(?P<back>back)?links)(/(?P<name>[^/]+))?", re.DOTALL
+)
 _LISTING = ".links.json"
 _MAX_STEM_BYTES = 240  # A name has at most 255 bytes, with its number.
 # A real file's handle and `st_ino` are its inode number, which is far below this.
@@ -107,6 +110,8 @@ class LinkFolders:
             return False
         if operation in ("read", "write", "flush", "fsync", "release"):
             return arguments[-1] in self._listings
+        if operation == "rename" and self._find(arguments[0]) is not None:
+            return True
         return self._find(path) is not None
 
     def refuse(self, path: str, *_arguments: Any) -> None:

@@ -1,6 +1,7 @@
 """The `volume` commands, and real programs on a mounted volume."""
 
 import contextlib
+import functools
 import json
 import os
 import sqlite3
@@ -202,7 +203,13 @@ def test_a_mount_shows_attributes_and_follows_links(mount):
     assert Path("mnt/in/data@backlinks/plot").read_bytes() == b"out/plot"
     assert not os.path.lexists("mnt/results/plot@links/data~2")
     assert not os.path.lexists("mnt/in/data@links")
-    for change in (os.unlink, lambda path: os.mkdir(f"{path}2")):
+    volume.add_link("", "in")
+    volume.add_link("in", "results")
+    assert os.readlink("mnt/@links/in") == "../in"
+    assert os.path.isdir("mnt/in@links")
+    Path("mnt/in/@links").write_text("an ordinary name")
+    move_in = functools.partial(os.rename, "mnt/in/data")
+    for change in (os.unlink, move_in, lambda path: os.mkdir(f"{path}2")):
         with pytest.raises(PermissionError):
             change("mnt/results/plot@links/data")
     with pytest.raises(PermissionError):
