@@ -97,11 +97,12 @@ def tag(
     if target is None and (where or exact):
         raise InvalidArgument("--where and --exact choose among links, so they need --link TO")
     opened, updates = existing(store, name), {**dict.fromkeys(remove), **pairs}
+    before = opened.version()
     if target is None:
         version = opened.tag(path, updates)
     else:
         version = opened.tag_links(path, target, updates, where, exact=exact)
-    _print_version("Tagged.", version)
+    _print_version("Nothing changed." if version == before else "Tagged.", version)
 
 
 @click.command()
@@ -200,6 +201,8 @@ def query(
     Example:
       shardwell volume query ~/store work stage=raw year=2026 --at '1 hour ago'
     """
+    if for_links and long:
+        raise InvalidArgument("--long is for files. Links are always listed with their attributes")
     if for_links:
         print_results(existing(store, name).query_links(pairs, at), _link_line)
     else:

@@ -89,6 +89,27 @@ def test_a_new_file_takes_no_links_from_one_that_was_moved_away_or_deleted(volum
     assert ends(volume.query_links()) == [("table", "raw.1")]
 
 
+def test_a_diff_shows_a_link_to_a_new_file_under_the_old_name_of_a_linked_one(volume):
+    before = volume.version()
+    volume.rename("raw", "raw.1")
+    volume.write("raw", b"second")
+    after = volume.add_link("table", "raw", {"role": "input"})
+    link = sw.VolumeLink("table", "raw", {"role": "input"})
+    assert [(one.kind, one.link) for one in volume.diff_links(before)] == [("linked", link)]
+    assert [(one.kind, one.link) for one in volume.diff_links(after, before)] == [
+        ("unlinked", link)
+    ]
+
+
+def test_a_diff_shows_no_link_after_a_revert_that_gives_folders_each_others_links(volume):
+    volume.create("other", "folder")
+    volume.add_link("out", "raw")
+    before = volume.add_link("other", "raw")
+    volume.rename("out", "other")
+    volume.revert(before)
+    assert volume.diff_links(before) == []
+
+
 def test_deleted_files_lose_their_links_and_regain_them_when_reverted_one_by_one(volume):
     before = volume.tag("raw", {"stage": "raw"})
     volume.remove("raw")
@@ -136,6 +157,7 @@ def test_a_key_is_an_extended_attribute_with_or_without_its_namespace(volume):
         (lambda v: v.remove_links("table", "raw", {"a": ""}), sw.NotFound, "those attributes"),
         (lambda v: v.add_link("raw", "out", {"": "x"}), sw.InvalidArgument, "1 to 255 bytes"),
         (lambda v: v.tag("raw", {"k" * 251: "x"}), sw.InvalidArgument, "1 to 255 bytes"),
+        (lambda v: v.tag("raw", {"user.": "x"}), sw.InvalidArgument, "a name after 'user.'"),
         (lambda v: v.tag_links("table", "raw", {"a=b": ""}), sw.InvalidArgument, "have '='"),
         (lambda v: v.add_link("raw", "out", {"a": "x" * 65536}), sw.IoError, "at most 64 KiB"),
         (lambda v: v.add_link("raw", "out", {"a": None}), sw.InvalidArgument, "string or bytes"),
@@ -240,7 +262,8 @@ def test_the_commands_set_find_compare_and_remove(volume):
         return invoke_json(f"volume {name} store work {rest}")
 
     before = json("tag raw stage=raw 'formula=a = b' draft=")["version"]
-    json("tag raw --remove draft")
+    assert text("tag raw --remove darft").startswith("Nothing changed.")
+    assert text("tag raw --remove draft").startswith("Tagged.")
     assert json("tags raw") == {"user.formula": "a = b", "user.stage": "raw"}
     assert [entry["path"] for entry in json(f"query stage=raw draft= --at {before}")] == ["raw"]
     assert json("query stage=raw draft=") == []
@@ -268,6 +291,7 @@ def test_the_commands_set_find_compare_and_remove(volume):
         ("tag store work raw", "give KEY=VALUE"),
         ("tag store work raw --remove a=1", "takes a KEY"),
         ("tag store work raw a=1 --exact", "need --link"),
+        ("query store work --links -l", "--long is for files"),
     ],
 )
 def test_a_mistake_on_the_command_line_is_named(volume, line, words):

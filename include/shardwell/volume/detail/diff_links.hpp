@@ -3,12 +3,31 @@
 // Comparing the links of a volume at two versions.
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "shardwell/volume/detail/query.hpp"
 
 namespace shardwell::detail {
+
+/// Whether version `other` has a link that stands for `link`, which leads from the path `source` at
+/// version `at`: one with its attributes, between the files that have its paths then. If both
+/// versions have that link it already stands for itself, unless another can stand for it in turn.
+inline bool has_counterpart(History& history, PathFinder& finder, StoredLink link,
+                            std::string source, Version at, Version other) {
+  for (std::set<StoredLink> seen; seen.insert(link).second;) {
+    const SharedFile other_source = history.file(source, other);
+    const SharedFile other_target = history.file(finder.first_path(link.target), other);
+    if (!other_source || !other_target) return false;
+    link.source = other_source->inode;
+    link.target = other_target->inode;
+    if (!has_link(history, link, other)) return false;
+    if (!has_link(history, link, at)) return true;
+    source = finder.first_path(link.source);
+  }
+  return false;
+}
 
 /// Appends the links from at or under `path` that version `at` has and version `other` lacks. A
 /// link counts as the same if it joins the same files, which may have been renamed, or the same
@@ -19,14 +38,9 @@ inline void add_link_changes(History& history, const std::string& path, Version 
   for (const StoredLink& link : links_by_prefix(history, "", at)) {
     if (has_link(history, link, other)) continue;
     const std::string& target = finder.first_path(link.target);
-    const SharedFile other_target = history.file(target, other);
     for (const std::string& source : finder.paths(link.source)) {
       if (!path.empty() && source != path && !source.starts_with(path + "/")) continue;
-      const SharedFile other_source = history.file(source, other);
-      if (other_source && other_target &&
-          has_link(history, {other_source->inode, other_target->inode, link.attributes}, other)) {
-        continue;
-      }
+      if (has_counterpart(history, finder, link, source, at, other)) continue;
       const VolumeEntry entry = history.file(link.source, at)->at(source);
       changes.push_back(
           {kind, static_cast<const Entry&>(entry), {source, target, link.attributes}});

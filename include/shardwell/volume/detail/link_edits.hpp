@@ -58,6 +58,8 @@ inline AttributeMap tagged(AttributeMap attributes, const AttributeUpdates& upda
     if (value) {
       require_valid_key(key);
       require_valid_key(name);
+      if (name.find('.') + 1 == name.size())
+        throw InvalidArgument{"an attribute's key needs a name after '" + name + "'"};
     }
     std::erase_if(attributes, [&](const auto& old) { return attribute_name(old.first) == name; });
     if (value) attributes.emplace(name, *value);
