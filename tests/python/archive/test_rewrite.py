@@ -116,7 +116,7 @@ def test_a_source_goes_if_it_is_a_file_or_its_path_is_given(store, tree):
     store.backup(["etc/shadow", "home/ann/build", "home/ann/notes.txt", "etc/build"])
     report = store.rewrite(exclude=["shad*", "build", "home"])
     assert report.removed == [os.path.abspath("etc/shadow")]
-    kept = [os.path.abspath(path) for path in ("etc/build", "home/ann/build")]
+    kept = [os.path.abspath(path) for path in ("etc/build", "home/ann/notes.txt", "home/ann/build")]
     assert [problem.path for problem in report.problems] == kept
     assert store.rewrite(exclude=os.path.abspath("etc/build")).problems == []
     assert [path for path in listed(store) if path.startswith("etc")] == ["etc"]

@@ -20,7 +20,8 @@ import shardwell as sw
 from shardwell import _units as units
 from shardwell._remote.url import parse_url
 from shardwell.cli import _image_backup, _inputs, _passwords
-from shardwell.cli.commands import scrub, serve, volume
+from shardwell.cli._volume_command import VersionOrTime
+from shardwell.cli.commands import scrub, serve
 
 RUNS = int(os.environ.get("SHARDWELL_PROPERTY_RUNS", "300"))
 REFUSALS = (sw.InvalidArgument, sw.PasswordError, click.UsageError)
@@ -51,7 +52,7 @@ def time(data):
 
 
 def moment(data):
-    found = volume._VersionOrTime().convert(os.fsdecode(data), None, None)
+    found = VersionOrTime().convert(os.fsdecode(data), None, None)
     return isinstance(found, datetime) or found >= 0
 
 

@@ -198,7 +198,7 @@ def test_a_large_write_that_is_interrupted_is_whole_or_takes_no_space(step):
         with pytest.raises(sw.Error, match="killed"):
             volume.write("f", data)
     pool.clear_hook()
-    pool.open()._native.gc(0, 0, False, None)  # As in C++, where gc packs no journal.
+    pool.open()._native.gc(0, 0, False, False, None)  # As in C++, where gc packs no journal.
     pool.open().gc(grace_seconds=0, max_unused=0)
     volume = pool.open().volume("work")
     if step == "before its entry":

@@ -3,6 +3,7 @@
 import click
 
 from shardwell import Store
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import table
 from shardwell.cli._output import human_bytes, print_result
 from shardwell.cli._store_command import store_command
@@ -11,6 +12,7 @@ from shardwell.cli._store_command import store_command
 @click.command()
 @store_command
 @click.argument("snapshot")
+@filtered_snapshot
 def partitions(store: Store, snapshot: str) -> None:
     """List the partitions of a disk image.
 
