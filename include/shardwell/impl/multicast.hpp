@@ -9,6 +9,7 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "shardwell/archive/detail/select.hpp"
@@ -35,11 +36,12 @@ void read_packets(MulticastSocket& socket, Take take) {
   }
 }
 
-/// Nobody answers a farewell, so it is repeated. The targets are complete even if it is not sent.
+/// Nobody answers a farewell, so it is repeated, with pauses so that one burst of loss does not
+/// take every copy. The targets are complete even if it is not sent.
 inline void send_farewell(const MulticastSocket& socket, Block farewell) {
   for (int count = 0; count < 8; ++count) {
     best_effort<IoError>([&] { socket.send(farewell); });
-    socket.wait(0.002);
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
   }
 }
 

@@ -8,13 +8,14 @@ import resource
 import shlex
 import signal
 import socket
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import shardwell as sw
-from support.commands import COMMAND, run, started, wait_until
+from support.commands import COMMAND, chown_to_ordinary_user, run, started, wait_until
 from support.disks import FAT_BYTES, backup_disk, fat12
 from support.files import MIB, noise, write_at, write_tree
 from support.in_process import invoke_json
@@ -22,7 +23,7 @@ from support.multicast import PORT, Client, flags, joined, lossy_links, own_chan
 from support.stores import DEVICES, offline
 
 FILES = {3: noise(200_000, 1), 700: bytes(20_000), 901: noise(3000, 2), 1001: noise(200_000, 1)}
-IP_TTL, IP_RECVTTL = 2, 12
+IP_TTL, IP_RECVTTL, SO_TIMESTAMP = 2, 12, 29
 
 
 @pytest.fixture(autouse=True)
@@ -117,22 +118,20 @@ def test_a_write_that_fails_within_the_first_piece_is_resumed(store, channel):
 
 
 def test_a_killed_receiver_resumes_from_a_sender_that_was_started_again(store, channel):
-    disk, target = noise(8 * MIB), Path("target")
-
-    def lacking():
-        found = target.read_bytes() if target.exists() else b""
-        return sum(found[at : at + MIB] != disk[at : at + MIB] for at in range(0, len(disk), MIB))
-
+    disk, target = noise(MIB + 5000), Path("target")
     backup_disk(store, disk)
-    with store.multicast("latest", bytes_per_second=4e6, **channel) as sender:
-        command = ["receive", sender.offer.digest, "target", *options_of(channel)]
-        with started(*command) as receiver:
-            wait_until(lambda: sender.report().sent_bytes > MIB and lacking() < 8)
+    # The receiver cannot finish, however late the kill comes.
+    with (
+        lossy_links(channel, 1, 0, lost_piece=3) as ([end], _),
+        store.multicast("latest", bytes_per_second=4e6, **channel) as sender,
+    ):
+        command = ["receive", sender.offer.digest, "target"]
+        with started(*command, *options_of(channel | end)) as receiver:
+            wait_until(lambda: target.exists() and target.read_bytes()[:MIB] == disk[:MIB])
         assert receiver.returncode == -signal.SIGKILL
-    expected = lacking()
-    with store.multicast("latest", bytes_per_second=50e6, **channel):
-        report = invoke_json(shlex.join(command))
-    assert (report["pieces"], report["targets"][0]["resumed"]) == (expected, True)
+    with store.multicast("latest", **channel):
+        report = invoke_json(shlex.join([*command, *options_of(channel)]))
+    assert (sender.offer.pieces, report["pieces"], report["targets"][0]["resumed"]) == (2, 1, True)
     assert target.read_bytes() == disk
 
 
@@ -195,6 +194,32 @@ def test_packets_stay_on_the_local_network_unless_told(store, channel, options, 
         for member in (down, up):
             ((_, kind, value),) = member.recvmsg(2000, 100)[1]
             assert (kind, value[0]) == (IP_TTL, ttl)
+
+
+def test_farewells_are_spread_out_even_while_packets_arrive(store, channel):
+    microseconds = []
+    with joined(channel, PORT + 1) as up, ThreadPoolExecutor(1) as pool:
+        up.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
+        with store.multicast(backup_disk(store, b"disk"), **channel) as sender:
+            receiving = pool.submit(sw.receive_image, sender.offer.digest, "target", **channel)
+            while len(microseconds) < 8:
+                request, [(_, _, stamp)], *_ = up.recvmsg(2000, 100)
+                if request[38]:
+                    up.sendto(b"for another receiver", (channel["group"], PORT))
+                    whole, part = struct.unpack("ll", stamp)
+                    microseconds.append(whole * 10**6 + part)
+            receiving.result()
+    assert microseconds[-1] - microseconds[0] > 12_000  # A slow machine only makes this longer.
+
+
+@pytest.mark.full
+def test_an_ordinary_user_with_no_home_can_receive(store, channel, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.setenv("HOME", "/dev/null")
+    with store.multicast(backup_disk(store, noise(100_000)), **channel) as sender:
+        chown_to_ordinary_user()
+        run("receive", sender.offer.digest, "target", *flags(channel), ordinary=True)
+    assert Path("target").read_bytes() == noise(100_000)
 
 
 def test_bad_arguments_are_named(store, channel):

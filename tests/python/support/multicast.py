@@ -15,6 +15,7 @@ from support.encrypted_reader import decompress, derive, read_varint, unseal
 
 LOOPBACK = "127.0.0.1"
 PORT = 7387
+SO_RCVBUFFORCE = 33
 
 
 def own_channel():
@@ -34,6 +35,9 @@ def joined(channel, port):
     member = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
     member.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     member.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+    # The usual net.core.rmem_max is so small that a thread which runs late would lose packets.
+    with contextlib.suppress(PermissionError):
+        member.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 4 << 20)
     member.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, address)
     member.bind((channel["group"], port))
     membership = socket.inet_aton(channel["group"]) + address
@@ -43,11 +47,12 @@ def joined(channel, port):
 
 
 @contextlib.contextmanager
-def lossy_links(channel, count, loss):
+def lossy_links(channel, count, loss, lost_piece=None):
     """Yields `count` channels, and a list of all the packets that the sender on `channel` sends.
 
     Each new channel is joined to `channel` by a link that spoils the share `loss` of the packets,
-    in both directions. Most of those are lost, and the others arrive damaged.
+    in both directions. Most of those are lost, and the others arrive damaged. No block of the
+    piece with the number `lost_piece` gets through.
     """
     ends = [own_channel() for _ in range(count)]
     heard, chance, is_over = [], random.Random(1), threading.Event()
@@ -66,6 +71,8 @@ def lossy_links(channel, count, loss):
                 packet = member.recv(65536)
                 if member is downward:
                     heard.append(packet)
+                    if int.from_bytes(packet[21:25], "little") == lost_piece:
+                        continue
                     for end in ends:
                         carry(member, packet, (end["group"], PORT))
                 else:
