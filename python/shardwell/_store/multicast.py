@@ -59,7 +59,8 @@ def _stop(sender: native.ImageSender, thread: threading.Thread) -> None:
 class ImageSender:
     """Serves an image on a thread of its own, until it is closed. Get one from `Store.multicast`.
 
-    Its methods may be called from any thread. Leaving a `with` block closes it.
+    Its methods may be called from any thread. Leaving a `with` block closes it, and it also
+    stops once nothing refers to it.
     """
 
     def __init__(self, sender: native.ImageSender) -> None:
