@@ -13,8 +13,8 @@ TEST(Rewrite, ChangesTheSnapshotsOfOneHostAndGcNamesTheOthers) {
   write_file(scratch / "work/key", "a secret");
   write_file(scratch / "work/notes", "notes");
   Store store = Store::create(scratch / "store");
-  const Snapshot web = store.backup({scratch / "work"}, {.host = "web"});
-  const Snapshot db = store.backup({scratch / "work"}, {.host = "db"});
+  const BackupReport web = store.backup({scratch / "work"}, {.host = "web"});
+  const BackupReport db = store.backup({scratch / "work"}, {.host = "db"});
 
   const RewriteReport report = rewrite(store, {.exclude = {"key"}, .only = {.hosts = {"web"}}});
 

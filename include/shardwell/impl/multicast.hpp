@@ -4,6 +4,7 @@
 // clock.
 
 #include "shardwell/multicast.hpp"
+#include "shardwell/os/detail/clock.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -21,10 +22,6 @@ namespace detail::multicast {
 
 /// The most packets that a loop reads, or sends, before it turns to its other work.
 inline constexpr int kPacketsPerTurn = 64;
-
-inline double steady_seconds() {
-  return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
-}
 
 /// Passes packets that have arrived to `take`.
 template <class Take>
@@ -114,7 +111,7 @@ SHARDWELL_INLINE SendReport ImageSender::report() const {
 }
 
 SHARDWELL_INLINE SendReport ImageSender::serve(Progress* progress) {
-  using detail::multicast::steady_seconds;
+  using detail::steady_seconds;
   constexpr double kLongestWaitSeconds = 0.02;  // How long it may take to notice `stop`.
   if (!state_->socket) return report();
   detail::MulticastSocket& socket = *state_->socket;
@@ -154,7 +151,7 @@ SHARDWELL_INLINE ReceiveReport receive_image(std::string_view digest,
   while (!receiver.is_complete()) {
     socket.wait(0.002);
     multicast::read_packets(socket, [&](Block packet) { receiver.receive(packet); });
-    if (const auto request = receiver.next_request(multicast::steady_seconds())) {
+    if (const auto request = receiver.next_request(detail::steady_seconds())) {
       socket.send(*request);
     }
   }

@@ -30,9 +30,9 @@ inline Report run(const Options& options = {}, Progress* progress = nullptr) {
   }
   const detail::Cases cases = detail::list_cases(options);
   Report report{.profile = {cpu_model(), simd::active_isa()}, .notes = cases.notes};
-  const std::vector<Comparison> comparisons =
-      detail::select(cases.all, options.seconds, {detail::wall_seconds, detail::finest_clock()},
-                     detail::or_no_progress(progress));
+  const std::vector<Comparison> comparisons = detail::select(
+      cases.all, options.seconds, {shardwell::detail::steady_seconds, detail::finest_clock()},
+      detail::or_no_progress(progress));
   for (std::size_t i = 0; i < comparisons.size(); ++i) {
     const Comparison& comparison = comparisons[i];
     const auto megabytes = [&](std::size_t contender) {

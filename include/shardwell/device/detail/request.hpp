@@ -12,6 +12,7 @@
 
 #include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/core/error.hpp"
+#include "shardwell/os/detail/clock.hpp"
 
 namespace shardwell::detail {
 
@@ -43,11 +44,6 @@ class Watch : public Interface {
 /// Makes one attempt, and calls `watch.check()` while it waits. It throws TransientError if another
 /// attempt may succeed. Any other Error, apart from Cancelled, counts as the device's answer.
 using Request = std::function<void(Watch& watch)>;
-
-/// A time in seconds, from a clock that is never set back.
-inline double steady_seconds() {
-  return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
-}
 
 /// The time that a polling loop has waited. A long gap between two polls means that the process was
 /// suspended, and is left out so that devices do not time out when it resumes.

@@ -1,9 +1,10 @@
 #pragma once
 
-// The wall clock, the local time zone, and a thread's CPU clock.
+// The wall clock, a steady one, the local time zone, and a thread's CPU clock.
 
 #include <time.h>  // NOLINT(modernize-deprecated-headers): clock_gettime is POSIX
 
+#include <chrono>
 #include <cstdint>
 #include <ctime>
 
@@ -19,6 +20,11 @@ inline Time now() noexcept {
   timespec value{};
   ::clock_gettime(CLOCK_REALTIME, &value);
   return to_time(value);
+}
+
+/// A time in seconds, from a clock that is never set back.
+inline double steady_seconds() {
+  return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
 }
 
 /// The calendar date and time of day at `time`, in the local time zone.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "shardwell/catalog/detail/ordered_log.hpp"
 #include "shardwell/dedup/detail/chunk_uses.hpp"
@@ -110,7 +111,7 @@ class Recoder {
     Config trial = pool_->state()->config;
     change(trial);  // Any refusal comes before anything is written.
     if (options.dry_run) {
-      planned_.emplace(*pool_->state()).config = trial;
+      planned_.emplace(*pool_->state()).config = std::move(trial);
     } else {
       change_config(pool_->catalog(), change);
     }

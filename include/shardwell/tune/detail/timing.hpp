@@ -3,7 +3,6 @@
 // Times one trial, on a machine that may be doing other things.
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <functional>
@@ -22,15 +21,11 @@ inline constexpr double kLeastGain = 1.04;
 /// Returns the seconds since some fixed moment. Tests supply a simulated clock.
 using Clock = std::function<double()>;
 
-inline double wall_seconds() {
-  return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
-}
-
 /// Returns the thread's CPU clock, which does not count other programs, or the wall clock if the
 /// CPU clock advances only in coarse ticks.
 inline Clock finest_clock() {
   const double first = thread_cpu_seconds();
-  return thread_cpu_seconds() > first ? thread_cpu_seconds : wall_seconds;
+  return thread_cpu_seconds() > first ? thread_cpu_seconds : shardwell::detail::steady_seconds;
 }
 
 inline double median(std::vector<double> values) {
