@@ -16,6 +16,7 @@
 
 #include "shardwell/archive/detail/rewrite/edit_planner.hpp"
 #include "shardwell/archive/detail/select.hpp"
+#include "shardwell/archive/detail/shrinkage.hpp"
 #include "shardwell/archive/rewrite_options.hpp"
 #include "shardwell/store/detail/copy.hpp"
 #include "shardwell/store/detail/purge_note.hpp"
