@@ -138,22 +138,49 @@ def test_what_the_backup_could_not_read_stays(store):
     assert sorted(os.listdir("top/closed")) == ["new", "secret"]
 
 
-def test_in_place_what_the_backup_excluded_stays(store):
-    write_tree("top", {"file": b"x", "cache/big": b"y", "key.pem": b"z"})
-    wait_for_mtime_tick()
-    store.backup("top", exclude=["cache", "*.pem"])
-    write_tree("top", {"new": b"x"})
-    assert spared(mirror(store, "top")) == ["top/cache", "top/key.pem"]
-    assert sorted(os.listdir("top")) == ["cache", "file", "key.pem"]
-
-
 @pytest.mark.parametrize("is_rewritten", [False, True])
-def test_a_new_file_in_an_excluded_folder_does_not_take_the_old_ones(store, is_rewritten):
+def test_what_was_excluded_stays_even_if_it_has_changed_since(store, is_rewritten):
+    excluded = {"videos/old": b"y", "deep/live.db": b"z"}
+    write_tree("top", {"file": b"x", **excluded})
+    patterns = ["videos", "*.db"]
+    store.backup("top", exclude=[] if is_rewritten else patterns, host="container")
+    if is_rewritten:
+        store.rewrite(exclude=patterns)
+    write_tree("top", {"new": b"x", "videos/new": b"x", **excluded})
+    assert spared(mirror(store, "top/deep", path="deep")) == ["top/deep/live.db"]
+    report = mirror(store, "top")
+    assert sorted(spared(report)) == ["top/deep/live.db", "top/videos"] and report.deleted == 1
+    assert sorted(os.listdir("top/videos")) == ["new", "old"]
+
+
+def test_what_a_marker_or_its_size_excluded_stays(store):
+    files = {"marked/.nobackup": b"", "marked/file": b"x", "large": bytes(2000)}
+    options = {"exclude_if_present": ".nobackup", "exclude_larger_than_bytes": 1000}
+    store.backup(write_tree("top", files), **options)
+    write_tree("top", files)
+    assert mirror(store, "top").deleted == 0
+
+
+def test_a_folder_that_was_renamed_goes_with_its_old_files(store, saved):
+    wait_for_mtime_tick()
+    store.backup("source")
+    os.rename("source/photos", "source/renamed")
+    assert spared(mirror(store, "source")) == []
+    assert describe("source") == saved
+
+
+def test_with_too_many_excluded_paths_to_record_the_old_ones_stay(store):
+    write_tree("top", {f"{number}.o": b"" for number in range(4100)})
+    wait_for_mtime_tick()
+    store.backup("top", exclude="*.o")
+    write_tree("top", {"new": b"x"})
+    assert mirror(store, "top").deleted == 1 and len(os.listdir("top")) == 4100
+
+
+def test_a_new_file_in_a_folder_that_a_tar_stream_lacked_does_not_take_the_old_ones(store):
     write_tree("top", {"file": b"x", "videos/old": b"y", "videos/2020/old": b"z"})
     wait_for_mtime_tick()
-    store.backup("top", exclude=[] if is_rewritten else ["videos"])
-    if is_rewritten:
-        store.rewrite(exclude=["videos"])
+    store.backup_tar_command(["tar", "-c", "--exclude=videos", "top"], paths="top")
     write_tree("top", {"videos/new": b"x"})
     for dry_run in (True, False):
         report = mirror(store, "top", dry_run=dry_run)

@@ -4,9 +4,11 @@
 // next, to tell when a source has gone missing.
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "shardwell/archive/detail/left_out.hpp"
 #include "shardwell/archive/snapshot.hpp"
 #include "shardwell/dedup/detail/fields.hpp"
 
@@ -24,6 +26,9 @@ struct Coverage {
   /// The symlinks on the way to a named path, with their targets. The snapshot holds what each one
   /// led to, and not the link.
   std::map<std::string, std::string> followed_links{};
+  /// What was excluded or rewritten out, and the folders of which only a part was walked. It is
+  /// not known of a tar stream, or of a snapshot of an earlier release.
+  std::optional<LeftOut> left_out{};
 
   void write(WireWriter& out) const {
     out.varint(sources.size());
@@ -35,6 +40,7 @@ struct Coverage {
     }
     write_texts(out, unread);
     write_pairs(out, followed_links);
+    if (left_out) left_out->write(out);
   }
 
   static Coverage read(WireReader& in) {
@@ -45,6 +51,7 @@ struct Coverage {
     }
     for (auto left = in.varint(); left > 0; --left) coverage.unread.emplace(in.text());
     coverage.followed_links = read_pairs(in);
+    if (!in.done()) coverage.left_out = LeftOut::read(in);
     return coverage;
   }
 };

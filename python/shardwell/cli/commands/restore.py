@@ -48,7 +48,7 @@ def _counts(report: RestoreReport) -> str:
     "--delete",
     is_flag=True,
     help="With --overwrite, delete what the snapshot lacks from the folders that are restored."
-    " That can include files that the backup excluded, so try --dry-run first.",
+    " What the backup excluded is spared. Try --dry-run first.",
 )
 @dry_run_option(help="List what would change, and change nothing.")
 @partition_option

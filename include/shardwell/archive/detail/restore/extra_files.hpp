@@ -37,7 +37,7 @@ class ExtraFiles {
         progress_{&progress},
         deletes_{options.delete_extra},
         is_dry_run_{options.dry_run},
-        backup_time_{selection.time_taken_of(target)} {
+        backup_time_{selection.time_of_unknown_excludes(target)} {
     if (!options.overwrite) return;
     for (const std::string& folder : own) protect(folder, real_path(absolute_path(target)));
     if (is_in_store_ && deletes_) {
@@ -54,6 +54,7 @@ class ExtraFiles {
   [[nodiscard]] std::optional<Barrier> barrier_at_top() const {
     if (is_in_store_) return Barrier{"", kPartOfStore, true};
     if (selection_->was_unread("")) return Barrier{"", kUnread};
+    if (selection_->was_left_out("")) return Barrier{"", kLeftOut};
     return std::nullopt;
   }
 
@@ -62,6 +63,7 @@ class ExtraFiles {
                                                   const FileStatus& there) const {
     if (own_.contains(there.inode())) return Barrier{path, kPartOfStore, true};
     if (selection_->was_unread(path)) return Barrier{path, kUnread};
+    if (selection_->was_left_out(path)) return Barrier{path, kLeftOut};
     if (there.is_symlink()) return std::nullopt;
     if (is_mount_point(parent, base_name(path)) ||
         (there.is_folder() && there.file_system() != parent.status().file_system())) {
@@ -132,6 +134,7 @@ class ExtraFiles {
  private:
   static constexpr const char* kPartOfStore = "it is part of the store";
   static constexpr const char* kUnread = "the backup could not read all of it";
+  static constexpr const char* kLeftOut = "it was excluded from the snapshot";
   static constexpr const char* kOlder = "it is older than the backup, which may have excluded it";
 
   /// Protects one of the store's folders, and each symlink on the way to it.
@@ -206,7 +209,7 @@ class ExtraFiles {
   Progress* progress_;
   bool deletes_;
   bool is_dry_run_;
-  std::optional<Time> backup_time_;  // Set only for a restore in place.
+  std::optional<Time> backup_time_;  // Set only in place, if the excludes are not all known.
   bool is_in_store_ = false;
   std::set<Inode> own_;
   std::vector<std::pair<std::string, std::string>> marked_;  // Each a folder's path, and a name.

@@ -41,6 +41,13 @@ struct FolderEdit {
     for (const auto& [name, edit] : inside) edit->list_once(join_path(path, name), visit);
   }
 
+  /// Adds the paths of the entries that go. `path` is that of this folder.
+  void add_to(LeftOut& left_out, const std::string& path) const {
+    if (!left_out.is_complete()) return;
+    for (const auto& [name, entry] : removed) left_out.add(join_path(path, name));
+    for (const auto& [name, edit] : inside) edit->add_to(left_out, join_path(path, name));
+  }
+
   /// Stores `folder` as it is after the edit, and returns it.
   Extent apply(ChunkWriter& writer, const Extent& folder) {
     if (result) return *result;
@@ -77,6 +84,7 @@ inline void discount(SnapshotRoot& snapshot, const FolderEdit& edit) {
   const auto is_removed = [&](const std::string& path) { return !edit.removed_below(path); };
   subtract(snapshot.info, edit.total);
   Coverage& coverage = snapshot.coverage;
+  if (coverage.left_out) edit.add_to(*coverage.left_out, "");
   std::erase_if(coverage.unread, is_removed);
   std::erase_if(coverage.followed_links, [&](const auto& link) { return is_removed(link.first); });
   std::erase_if(coverage.sources, [&](const auto& source) { return is_removed(source.first); });

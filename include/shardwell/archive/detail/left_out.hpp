@@ -1,0 +1,63 @@
+#pragma once
+
+// The paths that a snapshot lacks on purpose. A restore that deletes what the snapshot lacks must
+// not take them for new files, since they have no copy.
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string_view>
+
+#include "shardwell/dedup/detail/fields.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
+
+namespace shardwell::detail {
+
+/// A set of paths from the top of a snapshot. It keeps short hashes, so that the store does not
+/// learn the names of excluded files. A false match only spares a file.
+class LeftOut {
+ public:
+  /// It is part of a root, which every command reads.
+  static constexpr std::size_t kMostPaths = 4096;
+
+  /// Whether it has every path that was added.
+  [[nodiscard]] bool is_complete() const noexcept { return is_complete_; }
+
+  void add(std::string_view path) {
+    is_complete_ = is_complete_ && hashes_.size() < kMostPaths;
+    if (is_complete_) hashes_.insert(hash_of(path));
+  }
+
+  /// Whether it has `path`, or a folder above it.
+  [[nodiscard]] bool covers(std::string_view path) const {
+    while (!hashes_.contains(hash_of(path))) {
+      if (path.empty()) return false;
+      const std::size_t slash = path.rfind('/');
+      path = path.substr(0, slash == std::string_view::npos ? 0 : slash);
+    }
+    return true;
+  }
+
+  void write(WireWriter& out) const {
+    out.varint(is_complete_ ? 1 : 0);
+    out.varint(hashes_.size());
+    for (const std::uint32_t hash : hashes_) out.fixed(hash);
+  }
+
+  static LeftOut read(WireReader& in) {
+    LeftOut paths;
+    paths.is_complete_ = in.varint(1) == 1;
+    for (auto left = in.varint(); left > 0; --left) paths.hashes_.insert(in.fixed<std::uint32_t>());
+    return paths;
+  }
+
+ private:
+  static std::uint32_t hash_of(std::string_view path) {
+    return static_cast<std::uint32_t>(xxh3(as_block(path)));
+  }
+
+  std::set<std::uint32_t> hashes_;
+  bool is_complete_ = true;
+};
+
+}  // namespace shardwell::detail
