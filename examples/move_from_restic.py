@@ -363,9 +363,9 @@ def main(path: str, *restic_options: str) -> int:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] in (["-h"], ["--help"]):
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(__doc__)
-    elif len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+    elif sys.argv[1].startswith("-"):
         print(__doc__, file=sys.stderr)
         sys.exit(2)
     else:

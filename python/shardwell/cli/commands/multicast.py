@@ -7,6 +7,7 @@ import click
 
 from shardwell import Error, ImageOffer, SendReport, Store
 from shardwell._units import parse_bandwidth
+from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import counted
 from shardwell.cli._multicast_options import channel_options
 from shardwell.cli._options import SIZE, Quantity, option_with_default
@@ -68,6 +69,7 @@ def _summary(offer: ImageOffer, report: SendReport) -> str:
     type=click.Path(exists=True, file_okay=False),
     help="Keep the compressed image here.  [default: STORE/cache]",
 )
+@filtered_snapshot
 def multicast(store: Store, snapshot: str, run: str | None, **options: Any) -> Exit:
     """Send a disk image to many machines at once.
 
