@@ -169,6 +169,15 @@ def test_a_folder_that_was_renamed_goes_with_its_old_files(store, saved):
     assert describe("source") == saved
 
 
+def test_an_excluded_file_in_a_folder_that_was_renamed_stays(store):
+    write_tree("top", {"project/.env": b"the only copy", "project/src/main.c": b"x"})
+    wait_for_mtime_tick()
+    store.backup("top", exclude=".env")
+    os.rename("top/project", "top/broken")
+    assert spared(mirror(store, "top")) == ["top/broken/.env"]
+    assert os.listdir("top/broken") == [".env"]
+
+
 def test_with_too_many_excluded_paths_to_record_the_old_ones_stay(store):
     write_tree("top", {f"{number}.o": b"" for number in range(4100)})
     wait_for_mtime_tick()

@@ -4,7 +4,6 @@
 // next, to tell when a source has gone missing.
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 
@@ -26,9 +25,9 @@ struct Coverage {
   /// The symlinks on the way to a named path, with their targets. The snapshot holds what each one
   /// led to, and not the link.
   std::map<std::string, std::string> followed_links{};
-  /// What was excluded or rewritten out, and the folders of which only a part was walked. It is
-  /// not known of a tar stream, or of a snapshot of an earlier release.
-  std::optional<LeftOut> left_out{};
+  /// What was excluded, was rewritten out or vanished during the backup, and the folders of which
+  /// only a part was walked.
+  LeftOut left_out{};
 
   void write(WireWriter& out) const {
     out.varint(sources.size());
@@ -40,7 +39,7 @@ struct Coverage {
     }
     write_texts(out, unread);
     write_pairs(out, followed_links);
-    if (left_out) left_out->write(out);
+    if (!left_out.empty()) left_out.write(out);
   }
 
   static Coverage read(WireReader& in) {

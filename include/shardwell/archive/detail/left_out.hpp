@@ -1,7 +1,7 @@
 #pragma once
 
-// The paths that a snapshot lacks on purpose. A restore that deletes what the snapshot lacks must
-// not take them for new files, since they have no copy.
+// The paths that a snapshot lacks although they existed. A restore that deletes what the snapshot
+// lacks must not take them for new files, since they have no copy.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,15 +17,13 @@ namespace shardwell::detail {
 /// learn the names of excluded files. A false match only spares a file.
 class LeftOut {
  public:
-  /// It is part of a root, which every command reads.
-  static constexpr std::size_t kMostPaths = 4096;
+  [[nodiscard]] bool empty() const noexcept { return hashes_.empty(); }
 
-  /// Whether it has every path that was added.
-  [[nodiscard]] bool is_complete() const noexcept { return is_complete_; }
+  /// It is part of a root, which every command reads, so it takes only so many.
+  [[nodiscard]] bool is_full() const noexcept { return hashes_.size() >= 4096; }
 
   void add(std::string_view path) {
-    is_complete_ = is_complete_ && hashes_.size() < kMostPaths;
-    if (is_complete_) hashes_.insert(hash_of(path));
+    if (!is_full()) hashes_.insert(hash_of(path));
   }
 
   /// Whether it has `path`, or a folder above it.
@@ -39,14 +37,12 @@ class LeftOut {
   }
 
   void write(WireWriter& out) const {
-    out.varint(is_complete_ ? 1 : 0);
     out.varint(hashes_.size());
     for (const std::uint32_t hash : hashes_) out.fixed(hash);
   }
 
   static LeftOut read(WireReader& in) {
     LeftOut paths;
-    paths.is_complete_ = in.varint(1) == 1;
     for (auto left = in.varint(); left > 0; --left) paths.hashes_.insert(in.fixed<std::uint32_t>());
     return paths;
   }
@@ -57,7 +53,6 @@ class LeftOut {
   }
 
   std::set<std::uint32_t> hashes_;
-  bool is_complete_ = true;
 };
 
 }  // namespace shardwell::detail

@@ -130,6 +130,7 @@ class Restorer : Pinned {
       };
       if (!outcome_.guarded(path, FileType::kFolder, next) || !child) break;
       if (!selection_->wants(join_path(path, child->name))) continue;
+      extra_.note_restored(*child);
       if (!child->is_folder()) {
         plan_file(visit, std::move(*child));
       } else if (auto inner = enter(visit, *child)) {

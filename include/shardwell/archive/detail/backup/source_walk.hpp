@@ -98,6 +98,7 @@ class SourceVisitor : public Interface {
       if (found.path.empty()) throw;
       if (error.number() == ENOENT) {
         problems.push_back({found.full_path(), error.what()});
+        coverage.left_out.add(found.path);  // It may have been moved, and come back.
       } else {
         note_unread(found, error.what());
       }
@@ -173,8 +174,7 @@ class Source {
     Excludes excludes = excludes_;
     visitor.coverage.followed_links = followed_links_;
     visit({nowhere_, selection_.real, "", {}, top_},
-          {&visitor, &progress, &excludes, &visitor.coverage.left_out.emplace(), &scanner,
-           &selection_});
+          {&visitor, &progress, &excludes, &scanner, &selection_});
     visitor.catch_up();
     for (const std::vector<Problem>& warnings : {warnings_, excludes.warnings()}) {
       visitor.problems.insert(visitor.problems.end(), warnings.begin(), warnings.end());
@@ -203,7 +203,6 @@ class Source {
     SourceVisitor* visitor;
     Progress* progress;
     Excludes* excludes;
-    LeftOut* left_out;
     FolderScanner* scanner;
     const Selection* selection;  ///< Null unless the entry is, or leads to, a named path.
     std::shared_ptr<const Scope> scope{};
@@ -288,7 +287,7 @@ class Source {
       return visit_named(found, context);
     }
     if (is_left_out(found.path, found.status, context.scope.get(), context.excludes)) {
-      context.left_out->add(found.path);
+      context.visitor->coverage.left_out.add(found.path);
       if (context.selection == nullptr || context.selection->children.empty()) return;
       context.inside = false;
     }
@@ -296,7 +295,7 @@ class Source {
         (listed != nullptr ? listed->is_mount_point : is_mount_point(*found.parent, found.name))) {
       if (is_mounted_as(found.status.file_system(), "fuse.shardwell")) {
         // A mounted store shows data that is already stored, and shows it decrypted.
-        context.left_out->add(found.path);
+        context.visitor->coverage.left_out.add(found.path);
         context.inside = false;
       } else if (keeps_own_files(found.full_path()) &&
                  context.visitor->coverage.sources.size() < Coverage::kMostPaths) {
@@ -345,7 +344,7 @@ class Source {
     SourceVisitor& visitor = *context.visitor;
     if (!found.status.is_folder()) return visitor.visit_file(found);
     if (one_file_system_ && found.status.file_system() != context.file_system) {
-      if (context.inside) context.left_out->add(found.path);
+      if (context.inside) context.visitor->coverage.left_out.add(found.path);
       context.inside = false;
     }
     visitor.enter_folder(found);
@@ -366,7 +365,7 @@ class Source {
           {found.full_path(),
            "all else in " + found.full_path() + " was left out, since it has " + marker});
     }
-    context.left_out->add(found.path);
+    context.visitor->coverage.left_out.add(found.path);
     Selection kept = context.selection != nullptr ? *context.selection : Selection{};
     kept.children.try_emplace(marker);
     context.selection = &kept;

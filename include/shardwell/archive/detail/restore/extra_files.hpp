@@ -4,10 +4,12 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -37,7 +39,7 @@ class ExtraFiles {
         progress_{&progress},
         deletes_{options.delete_extra},
         is_dry_run_{options.dry_run},
-        backup_time_{selection.time_of_unknown_excludes(target)} {
+        backup_time_{selection.time_taken_of(target)} {
     if (!options.overwrite) return;
     for (const std::string& folder : own) protect(folder, real_path(absolute_path(target)));
     if (is_in_store_ && deletes_) {
@@ -105,6 +107,13 @@ class ExtraFiles {
     return names;
   }
 
+  /// Call this for each entry that is restored. It lets the old files of a renamed folder go.
+  void note_restored(const TreeEntry& entry) {
+    if (!deletes_ || !backup_time_) return;
+    const Metadata& saved = entry.metadata;
+    restored_.insert(likeness(entry.name, saved.type, saved.modified, entry.content.size));
+  }
+
   /// Marks `name` in the folder `path` for deletion, unless the backup must have seen it and left
   /// it out. A name cannot be made or moved without a change to its file's ctime. This is judged
   /// during the walk, since replacing another name of the same file changes the ctime too.
@@ -161,6 +170,18 @@ class ExtraFiles {
            Time{changed.seconds + nanoseconds / kSecond, nanoseconds % kSecond} < *backup_time_;
   }
 
+  /// A hash by which a file that has not changed since the backup is known wherever it has moved.
+  static std::uint64_t likeness(const std::string& name, FileType type, Time modified,
+                                std::uint64_t size_bytes) {
+    Buffer facts;
+    WireWriter out{facts};
+    out.text(name);
+    out.varint(static_cast<std::uint64_t>(type));
+    write_time(out, modified);
+    out.varint(type == FileType::kFile ? size_bytes : 0);
+    return xxh3(facts);
+  }
+
   /// Deletes `path`, which is in `parent`, and returns whether it is gone.
   bool remove(const File& parent, const std::string& path, std::size_t depth) {
     progress_->advance();
@@ -169,7 +190,11 @@ class ExtraFiles {
     if (!there) return true;
     std::optional<Barrier> barrier = barrier_at(parent, path, *there);
     // One new name in an excluded folder makes the folder look new, but not the rest of its files.
-    if (!barrier && depth > 0 && predates_backup(there->changed())) barrier = {path, kOlder};
+    if (!barrier && depth > 0 && predates_backup(there->changed()) &&
+        !restored_.contains(
+            likeness(name, there->type(), there->modified(), there->size_bytes()))) {
+      barrier = {path, kOlder};
+    }
     if (!barrier && is_locked_at(parent, name)) barrier = {path, "a program has locked it"};
     if (barrier) {
       outcome_->spare(path, barrier->reason);
@@ -209,7 +234,8 @@ class ExtraFiles {
   Progress* progress_;
   bool deletes_;
   bool is_dry_run_;
-  std::optional<Time> backup_time_;  // Set only in place, if the excludes are not all known.
+  std::optional<Time> backup_time_;             // Set only for a restore in place.
+  std::unordered_set<std::uint64_t> restored_;  // The `likeness` of each entry, if that is set.
   bool is_in_store_ = false;
   std::set<Inode> own_;
   std::vector<std::pair<std::string, std::string>> marked_;  // Each a folder's path, and a name.

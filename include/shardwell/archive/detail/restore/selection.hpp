@@ -99,16 +99,12 @@ class RestoreSelection {
 
   /// Whether the snapshot records that `path`, or a folder above it, was excluded or rewritten out.
   [[nodiscard]] bool was_left_out(const std::string& path) const {
-    const auto& left_out = snapshot_->coverage.left_out;
-    return left_out && left_out->covers(join_path(top_.path, path));
+    return snapshot_->coverage.left_out.covers(join_path(top_.path, path));
   }
 
-  /// When the backup began, if it was of `target` on this machine and `was_left_out` may not know
-  /// of all that it excluded.
-  [[nodiscard]] std::optional<Time> time_of_unknown_excludes(const std::string& target) const {
+  /// When the backup began, if it was of `target` on this machine.
+  [[nodiscard]] std::optional<Time> time_taken_of(const std::string& target) const {
     const Snapshot& info = snapshot_->info;
-    const auto& left_out = snapshot_->coverage.left_out;
-    if (left_out && left_out->is_complete()) return std::nullopt;
     if (info.host != host_name() || !was_at(target)) return std::nullopt;
     return std::min(info.time, info.taken.value_or(info.time));
   }

@@ -43,7 +43,7 @@ struct FolderEdit {
 
   /// Adds the paths of the entries that go. `path` is that of this folder.
   void add_to(LeftOut& left_out, const std::string& path) const {
-    if (!left_out.is_complete()) return;
+    if (left_out.is_full()) return;
     for (const auto& [name, entry] : removed) left_out.add(join_path(path, name));
     for (const auto& [name, edit] : inside) edit->add_to(left_out, join_path(path, name));
   }
@@ -84,7 +84,7 @@ inline void discount(SnapshotRoot& snapshot, const FolderEdit& edit) {
   const auto is_removed = [&](const std::string& path) { return !edit.removed_below(path); };
   subtract(snapshot.info, edit.total);
   Coverage& coverage = snapshot.coverage;
-  if (coverage.left_out) edit.add_to(*coverage.left_out, "");
+  edit.add_to(coverage.left_out, "");
   std::erase_if(coverage.unread, is_removed);
   std::erase_if(coverage.followed_links, [&](const auto& link) { return is_removed(link.first); });
   std::erase_if(coverage.sources, [&](const auto& source) { return is_removed(source.first); });
