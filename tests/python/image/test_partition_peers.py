@@ -142,6 +142,11 @@ def spoil_inode():
     flip_bit(Path("disk.img"), int(block) * 1024 + int(offset, 16) + 4)
 
 
+def spoil_attributes():
+    debugfs(f"ea_set sub/file user.note {'<value>' * 60}\n")
+    flip_bit(Path("disk.img"), Path("disk.img").read_bytes().index(b"<value>"))
+
+
 @pytest.mark.parametrize(
     ("cause", "harm"),
     [
@@ -152,6 +157,7 @@ def spoil_inode():
         ("inside itself", lambda: debugfs("link / sub/loop\n")),
         ("deleted inode", lambda: debugfs("sif sub/file links_count 0\n")),
         ("checksum of an inode", spoil_inode),
+        ("checksum of a file's attributes", spoil_attributes),
         ("checksum of a folder", lambda: write_at("disk.img", block_of("sub") + 32, b"../x")),
     ],
 )
@@ -202,6 +208,18 @@ def test_fat_gives_what_mcopy_does(store, monkeypatch, bits, size_mib):
     assert os.stat("out/large").st_mtime == 1_500_000_002
 
 
+def test_of_two_names_in_fat_that_differ_in_case_the_exact_one_is_found(store, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    top = write_tree("tree", {"a long É name": b"upper", "a long Q name": b"lower"})
+    run_tool("mkfs.vfat", blank(4))
+    run_tool("mcopy", "-i", "disk.img", *sorted(top.iterdir()), "::")
+    place = Path("disk.img").read_bytes().index("Q na".encode("utf-16-le"))
+    write_at("disk.img", place, "é".encode("utf-16-le"))
+    store.backup_image("disk.img")
+    found = [store.cat("latest", f"a long {letter} name", partition=0) for letter in "Éé"]
+    assert found == [b"upper", b"lower"]
+
+
 def ntfscat(name):
     return run_tool("ntfscat", "disk.img", name)
 
@@ -236,6 +254,7 @@ def test_ntfs_links_streams_and_what_cannot_be_decoded(store):
     run_tool("mkntfs", "-FQq", blank(8))
     with ntfs_mounted() as top:
         write_tree(top, {"link": b"", "streams": b"main", "compact": bytes(99), "secret": b"x"})
+        os.symlink("some/where", top / "interix")
         os.setxattr(top / "streams", "user.second", b"more")
         os.setxattr(top / "link", "system.ntfs_reparse_data", link)
         compact = struct.pack("<IHxx4I", 0x80000017, 16, 1, 2, 1, 0)
@@ -244,11 +263,11 @@ def test_ntfs_links_streams_and_what_cannot_be_decoded(store):
     disk = Path("disk.img").read_bytes()
     write_at("disk.img", disk.index(b"<ciphertext>") - 12, b"\0\x40")  # The attribute's flags.
     store.backup_image("disk.img")
-    report = store.restore("latest", "out", path=["link", "streams"], partition=0)
+    report = store.restore("latest", "out", path=["link", "streams", "interix"], partition=0)
     assert [problem.message for problem in report.problems] == [
         "out/streams was restored without its named stream 'second'"
     ]
-    assert os.readlink("out/link") == "../some/file"
+    assert (os.readlink("out/link"), os.readlink("out/interix")) == ("../some/file", "some/where")
     for name, cause in (("compact", "CompactOS"), ("secret", "encrypted")):
         with pytest.raises(sw.FormatError, match=f"/{name} in partition 0.*{cause}"):
             store.cat("latest", name, partition=0)

@@ -111,7 +111,15 @@ class PartitionSource final : public RestoreSource {
 
   /// The image's chunks are not cut where its files are, so this reads the file from the store.
   bool matches(const TreeEntry& entry, const File& local, Progress& progress) override {
-    const disk::FileMap map = tree_.map(entry);
+    bool is_match = false;
+    reading("", [&] { is_match = has_content(local, tree_.map(entry), progress); });
+    return is_match;
+  }
+
+ private:
+  static constexpr std::uint64_t kPieceBytes = ChunkBatch::kFullBytes;
+
+  bool has_content(const File& local, const disk::FileMap& map, Progress& progress) {
     std::uint64_t end = 0;
     const auto is_same = [&](const DiskRange& piece) {
       progress.advance();
@@ -122,9 +130,6 @@ class PartitionSource final : public RestoreSource {
     };
     return for_each_piece(map.data(), is_same) && has_hole(local, end, map.size_bytes());
   }
-
- private:
-  static constexpr std::uint64_t kPieceBytes = ChunkBatch::kFullBytes;
 
   /// Calls `visit(DiskRange)` with pieces of bounded size, and returns false as soon as it does.
   template <class Visit>

@@ -135,8 +135,10 @@ class ExtInode : Pinned {
   }
 
   [[nodiscard]] std::uint64_t size_bytes() const {
-    const std::uint64_t size =
-        inode_.u32(4) | (type() == FileType::kFile ? inode_.u32(108) << 32U : 0);
+    constexpr std::uint64_t kLargeFolders = 0x4000;
+    const bool is_wide =
+        type() == FileType::kFile || (ext_->superblock().u32(96) & kLargeFolders) != 0;
+    const std::uint64_t size = inode_.u32(4) | (is_wide ? inode_.u32(108) << 32U : 0);
     require(size >> 32U < ext_->block_bytes(), "a file's size makes no sense");
     return size;
   }
@@ -233,9 +235,22 @@ class ExtInode : Pinned {
     if (const std::uint64_t block = inode_.u32(104) | inode_.u16(118) << 32U; block != 0) {
       const Buffer bytes = read_block(block);
       require(Fields{bytes}.u32(0) == kAttributeMagic, "a file's attributes make no sense");
+      check_attribute_checksum(block, bytes);
       add_attributes(found, Fields{bytes}, 32);
     }
     return found;
+  }
+
+  /// Files may share a block of attributes, so its checksum depends on its number and on no inode.
+  void check_attribute_checksum(std::uint64_t block, Buffer bytes) const {
+    const auto seed = ext_->checksum_seed();
+    if (!seed) return;
+    const std::uint64_t stated = Fields{bytes}.u32(16);
+    store_little<std::uint32_t>(&bytes[16], 0);
+    std::array<std::byte, 8> place{};
+    store_little(place.data(), block);
+    require(Ext::crc32c(Ext::crc32c(*seed, place), bytes) == stated,
+            "the checksum of a file's attributes is wrong");
   }
 
   /// Adds the attributes whose entries begin `at` an offset of `area`, which also has their values.

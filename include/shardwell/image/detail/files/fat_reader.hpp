@@ -127,8 +127,11 @@ class FatReader final : public FileSystem {
     const std::u16string wanted = lower_latin(to_utf16(name));
     std::optional<FolderEntry> found;
     scan(folder, [&](const std::u16string& other, FileHandle file) {
-      if (lower_latin(other) == wanted) found = {to_utf8(other), file};
-      return !found;
+      if (lower_latin(other) != wanted) return true;
+      // Linux can make two names that differ only in the case of a letter beyond ASCII.
+      const bool is_exact = to_utf8(other) == name;
+      if (is_exact || !found) found = {to_utf8(other), file};
+      return !is_exact;
     });
     return found;
   }

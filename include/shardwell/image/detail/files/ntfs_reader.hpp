@@ -197,7 +197,7 @@ class NtfsReader final : public FileSystem {
     constexpr std::uint64_t kJunction = 0xA0000003;
     constexpr std::uint64_t kSymlink = 0xA000000C;
     constexpr std::uint64_t kLinuxSymlink = 0xA000001D;
-    if (file.pieces(NtfsAttribute::kReparsePoint).empty()) return {};
+    if (file.pieces(NtfsAttribute::kReparsePoint).empty()) return interix_target(file);
     const Buffer bytes = table_.value(file, NtfsAttribute::kReparsePoint);
     const Fields point{bytes};
     const std::uint64_t tag = point.u32(0);
@@ -214,6 +214,24 @@ class NtfsReader final : public FileSystem {
     }
     require(!target.empty() && target.find('\0') == std::string::npos, "a symlink makes no sense");
     return target;
+  }
+
+  /// The same for a symlink that ntfs-3g made: a system file that begins with a signature.
+  [[nodiscard]] std::string interix_target(const NtfsFile& file) const {
+    constexpr std::uint64_t kIsSystem = 0x04;
+    constexpr std::uint64_t kIsEncrypted = 0x4000;
+    constexpr std::uint64_t kMostBytes = 8200;
+    constexpr std::string_view kSignature = "IntxLNK\1";
+    const auto data = file.pieces(NtfsAttribute::kData);
+    const Buffer standard = table_.value(file, NtfsAttribute::kStandardInformation);
+    if (data.empty() || (Fields{standard}.u32(32) & (kIsSystem | kIsEncrypted)) != kIsSystem)
+      return {};
+    const std::uint64_t size = NtfsTable::size_of(data);
+    if (size <= kSignature.size() || size > kMostBytes) return {};
+    const Buffer bytes = table_.value(file, NtfsAttribute::kData);
+    if (!Fields{bytes}.has(0, kSignature)) return {};
+    const std::string target = to_utf8(read_utf16(Block{bytes}.subspan(kSignature.size())));
+    return target.find('\0') == std::string::npos ? target : "";
   }
 
   /// Each file system has its own table of upper case, which is read only for letters beyond ASCII.

@@ -131,7 +131,8 @@ class NtfsTable {
     constexpr std::uint64_t kUnitLog = 4;
     const std::uint64_t size = size_of(pieces);
     const NtfsAttribute& first = pieces.front();
-    if ((first.fields.u16(12) & kIsEncrypted) != 0)
+    // In a folder's index, the flag says only that new files are to be encrypted.
+    if (first.fields.u32(0) == NtfsAttribute::kData && (first.fields.u16(12) & kIsEncrypted) != 0)
       throw UnreliableLayout{"it is encrypted, with EFS"};
     FileMap map{size, first.is_resident() ? size : first.written_bytes()};
     if (first.is_resident()) {
