@@ -62,6 +62,7 @@ provided() {
     dosfstools) PATH=$PATH:/usr/sbin has_command mkfs.vfat ;;
     libarchive13) python3 -c 'import ctypes; ctypes.CDLL("libarchive.so.13")' ;;
     borgbackup) has_command borg ;;
+    libfaketime) compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1' ;;
     libacl1-dev) has_header sys/acl.h ;;
     liblz4-dev) has_header lz4.h ;;
     libgfshare-bin) has_command gfsplit ;;
