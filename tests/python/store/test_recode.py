@@ -170,5 +170,6 @@ def test_a_dry_run_foretells_the_recode_and_changes_nothing(store, saved):
     done = store.recode("rs:3+3", inner_parity="14+2")
     assert (planned.code, planned.arenas_recoded) == (done.code, done.arenas_recoded)
     assert planned.deleted_bytes == done.deleted_bytes
-    assert planned.written_bytes == pytest.approx(done.written_bytes, rel=0.05)
+    # The estimate leaves out the padding of an encrypted store, which is up to a sixteenth.
+    assert planned.written_bytes == pytest.approx(done.written_bytes, rel=0.12)
     assert store.recode(dry_run=True).arenas_recoded == 0
