@@ -29,6 +29,11 @@ struct Coverage {
   /// only a part was walked.
   LeftOut left_out{};
 
+  /// Once the list is full, the top of the snapshot is marked as unread instead.
+  void add_unread(const std::string& path) {
+    unread.insert(unread.size() < kMostPaths ? path : "");
+  }
+
   void write(WireWriter& out) const {
     out.varint(sources.size());
     for (const auto& [path, size] : sources) {

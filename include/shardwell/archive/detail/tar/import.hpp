@@ -119,7 +119,7 @@ class Import : Pinned {
     report_->problems.push_back({path, path + " was left out: it is a hard link to '" +
                                            inode.skipped_as +
                                            "', which has its data and is excluded"});
-    coverage.unread.insert(coverage.unread.size() < Coverage::kMostPaths ? path : "");
+    coverage.add_unread(path);
   }
 
   /// Stores `branch`, which is at `path` from the top of the snapshot.
