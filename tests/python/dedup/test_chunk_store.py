@@ -192,5 +192,5 @@ def test_the_objects_follow_the_format_page():
     digest = hashlib.sha256(b"abc").digest()
     node = b"SN\1\0\1" + digest + b"P" + digest + b"\1\3"
     ids = bytes.fromhex(put.removeprefix("puts/") + release.removeprefix("releases/"))
-    assert fields(items[put], b"SWCP") == ids + bytes([len(node)]) + node
+    assert fields(items[put], b"SWPR") == ids + bytes([len(node)]) + node
     assert items[release] == b""

@@ -22,7 +22,7 @@ using PutRecordId = Id<struct PutRecordTag, 16>;
 
 /// The puts of one batch.
 struct PutRecord {
-  static constexpr std::string_view kMagic = "SWCP";
+  static constexpr std::string_view kMagic = "SWPR";
 
   PutRecordId id;
   std::vector<std::pair<RootId, Put>> puts;
