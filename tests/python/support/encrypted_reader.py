@@ -105,7 +105,9 @@ def without_origin(record):
 
 def signed_records(device, magic):
     """Maps the path of each signed record of one kind to its bytes without the signature."""
-    found = {path: path.read_bytes() for path in Path(device, "catalog").iterdir()}
+    found = {
+        path: path.read_bytes() for path in Path(device, "catalog").iterdir() if path.is_file()
+    }
     return {
         path: stored[ENVELOPE_BYTES:]
         for path, stored in found.items()

@@ -106,8 +106,11 @@ class Client:
         tag = self._hash(f"packet {self.digest}", body)[:16]
         self.member.sendto(body + tag, (self.member.getsockname()[0], PORT + 1))
 
+    def receive(self):
+        return self.member.recv(65536)
+
     def _next(self):
-        packet = self.member.recv(65536)
+        packet = self.receive()
         assert packet[:5] == b"SWMD\1"
         assert packet[-16:] == self._hash(f"packet {self.digest}", packet[:-16])[:16]
         self.run, sequence = struct.unpack_from("<QQ", packet, 5)

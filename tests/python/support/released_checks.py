@@ -4,18 +4,28 @@ import os
 import shutil
 import stat
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import shardwell as sw
 from support import released_stores as released
-from support.files import contents
+from support.files import contents, write_tree
+from support.mappings import name_of
 
 DEVICES = ["disk1", "disk2", "disk3"]
 STORES = ["plain-1", "encrypted-1"]
+# These have all that those of format 1 have, and every kind of root and journal entry.
+FULL_STORES = ["plain-2", "encrypted-2", "plain-upgraded-2", "encrypted-upgraded-2"]
+LARGE_STORES = ["plain-large-2", "encrypted-large-2"]
+NEW_STORES = [*FULL_STORES, *LARGE_STORES, "plain-less-2"]
 
 
 def unpack(name):
     subprocess.run(["tar", "-xf", released.FOLDER / f"{name}.tar.xz"], check=True)
+
+
+def password_of(name):
+    return released.PASSWORD if name.startswith("encrypted") else None
 
 
 def attached(name, devices=DEVICES):
@@ -24,12 +34,12 @@ def attached(name, devices=DEVICES):
     unpack(name)
     for absent in set(DEVICES) - set(devices):
         shutil.rmtree(absent)
-    password = released.PASSWORD if name.startswith("encrypted") else None
-    return sw.Store.attach("store", devices, password=password)
+    return sw.Store.attach("store", devices, password=password_of(name))
 
 
-def check_snapshots(store):
-    assert [snapshot.name for snapshot in store.snapshots()] == ["files", "image"]
+def check_snapshots(store, others=()):
+    """`others` are the names of the snapshots that the store has besides those of format 1."""
+    assert sorted(one.name for one in store.snapshots()) == sorted(["files", "image", *others])
     assert store.snapshot("files").tags == {"kept": "for good"}
     assert store.cat("image") == released.IMAGE
     store.restore("files", "back")
@@ -55,3 +65,48 @@ def check_the_rest(store):
         (file,) = files.list()
         files.get(file, name)
         assert Path(name).read_bytes() == released.FILES["notes.txt"]
+        os.remove(name)
+
+
+def check_drafts(store):
+    drafts = store.snapshots(name="drafts")
+    assert [store.cat(draft, "linked/text") for draft in drafts] == released.DRAFTS
+    assert [one.ended for one in store.status().series if one.name == "drafts"] == [True]
+    write_tree("back", {"linked/scratch": b"excluded", "linked/new": b""})
+    store.restore(drafts[-1], "back", overwrite=True, delete=True)
+    assert sorted(os.listdir("back/linked")) == ["scratch", "text"]
+    shutil.rmtree("back")
+
+
+def check_papers(store):
+    assert store.snapshot("papers").time == datetime.fromisoformat(released.GIVEN_TIME)
+    assert [entry.path for entry in store.ls("papers")] == ["kept"]
+    assert store.cat("papers", "kept") == released.PAPERS["kept"]
+
+
+def check_new_volumes(store):
+    linked, early = store.volume("linked"), int(Path("linked.version").read_text())
+    for at, links in ((early, released.EARLY_LINKS), (None, released.LATE_LINKS)):
+        assert linked.query_links(at=at) == [sw.VolumeLink(*link) for link in links]
+    wanted = {"stage": "stage1"}
+    assert sorted(entry.path for entry in linked.query(wanted)) == sorted(
+        name for name, attributes in released.STAGES.items() if attributes == wanted
+    )
+    assert store.volume("copied").read("file") == b"copied"
+    assert store.volume("held").read("file") == released.HELD
+
+
+def check_everything(store, name, others=()):
+    """Checks all that the store `name` was given. `others` is as for `check_snapshots`."""
+    if name in STORES:
+        check_snapshots(store, others)
+        check_the_rest(store)
+        return
+    check_drafts(store)
+    if name in FULL_STORES:
+        check_snapshots(store, ["drafts", "drafts", "papers", *others])
+        check_the_rest(store)
+        check_papers(store)
+        check_new_volumes(store)
+    if name in LARGE_STORES:
+        assert [store.get(name_of(put)) for put in released.CROWD] == released.CROWD

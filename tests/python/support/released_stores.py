@@ -1,16 +1,8 @@
-"""The contents of the stores in released/. Run as a script, it adds those of a new version.
-
-An existing archive is never regenerated, because it stands for what users have on their disks.
-"""
+"""What the archives in released/ were given, by make_released.py. No value here may change."""
 
 import hashlib
 import os
-import sys
-import tarfile
-import tempfile
 from pathlib import Path
-
-import shardwell as sw
 
 FOLDER = Path(__file__).resolve().with_name("released")
 PASSWORD = "a password for the tests"
@@ -46,102 +38,35 @@ SPECS = [
     *("spc:4", "rdp:4", "evenodd:6", "xcode:3", "star:6", "xor:3,parity=3/5/6"),
 ]
 
-
-def make_source():
-    for name, content in FILES.items():
-        path = Path("source", name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            file.seek(len(content) - len(content.lstrip(b"\0")))
-            file.write(content.lstrip(b"\0"))
-    os.link("source/notes.txt", "source/hard link")
-    os.symlink("notes.txt", "source/symlink")
-    os.mkfifo("source/fifo")
-    os.chmod("source/notes.txt", 0o640)
-    os.setxattr("source/notes.txt", "user.colour", b"green")
-    os.utime("source/notes.txt", ns=(MODIFIED_NS, MODIFIED_NS))
-    Path("disk.img").write_bytes(IMAGE)
+# The rest is in the archives from version 2 on.
 
 
-def make_store(**options):
-    """Makes a store that uses every kind of record, and returns the paths to archive."""
-    make_source()
-    devices = [f"disk{number},site={'ab'[number % 2]},afr=2%" for number in range(3)]
-    layout = {"strong_code": "mirror:3", "inner_parity": "62+2", "chunk_bytes": 4096}
-    with sw.Store.create("store", devices, "rs:1+2", **layout, **options) as store:
-        Path("put.name").write_text(store.put(PUT))
-        store.flush()
-        assert store.recode("rs:2+1").arenas_recoded
-        if store.encrypted:
-            store.remove_key(store.add_key(REMOVED_PASSWORD, cost=1))
-        store.forget(store.backup("disk.img", name="forgotten"))
-        store.gc(max_unused=0, grace_seconds=0)
-        store.replace_device(0, "disk3")
-        store.backup("source", name="files", tags={"kept": "for good"})
-        store.backup_image("disk.img", name="image")
-
-        reverted = store.volume("reverted")  # Packing a revert makes a table of pieces.
-        reverted.write("file", b"one piece")
-        version = reverted.write("file", b"two", 0)
-        reverted.remove("file")
-        reverted.revert(version)
-        reverted.pack()
-
-        volume = store.volume("work")
-        for number, content in enumerate(VERSIONS):
-            version = volume.replace("file", content)
-            Path(f"{number}.version").write_text(str(version))
-            if number == 1:
-                volume.pack()
-
-        keys = {name: sw.UserKey.generate() for name in ("owner", "reader")}
-        keys["map"] = sw.UserKey.generate("map")
-        for name, key in keys.items():
-            key.save(f"{name}.key")
-        shared = store.private_files(keys["owner"]).put("source/notes.txt")
-        store.private_files(keys["owner"]).share(shared, keys["reader"].public_key)
-        store.private_files(keys["map"]).put("source/notes.txt")
-    small = (path.name for kind in ("name", "version", "key") for path in Path().glob(f"*.{kind}"))
-    return ["disk1", "disk2", "disk3", "store", *small]
+def words(seed, count):
+    """Returns text that compresses well, and yet is cut in irregular places."""
+    vocabulary = b"shard arena chunk parity stripe device scrub delta".split()
+    return b" ".join(vocabulary[byte % 8] for byte in noise(seed, count))
 
 
-def make_vault():
-    sw.Vault.create("index", ARCHIVES, object_bytes=1024).put("secret", SECRET)
-    return ["index", *ARCHIVES]
+_FIRST = words("draft", 2500) + noise("draft", 3000)
+# They share no chunk, and each is stored as deltas of the other.
+DRAFTS = [_FIRST, bytes(byte ^ (at % 1000 == 0) for at, byte in enumerate(_FIRST))]
+GIVEN_TIME = "2020-02-29T12:00:00+00:00"
+PAPERS = {"kept": b"it stays", "shared": FILES["folder/noise"], "secret": noise("secret", 100)}
+HELD = b"too much for a journal entry. " * 300_000
+# The attributes of the files of the volume "linked". They are too many for one page of its tree.
+STAGES = {f"file{number}": {"stage": f"stage{number % 3}"} for number in range(12)}
+# Its links, as source, target and attributes: at the version in linked.version, and at the end.
+EARLY_LINKS = [("file0", "file1", {}), ("file0", "file2", {"role": "input"})]
+LATE_LINKS = [("file0", "file2", {"role": "output"}), ("file3", "file0", {"role": "input"})]
+CROWD = [f"put number {number}".encode() for number in range(9)]
 
-
-def make_loose():
-    """Makes shard files and the shares of a secret, and returns the folders to archive."""
-    made = {f"code{number}": sw.Code(spec).encode(LOOSE) for number, spec in enumerate(SPECS)}
-    options = {"block_bytes": 16, "inner_parity": "4+1", "sign": True}
-    made["trailer"] = sw.Code("rs:3+2").encode(LOOSE, **options)
-    made["shares"] = sw.split(LOOSE, 2, 3)
-    for folder, parts in made.items():
-        Path(folder).mkdir()
-        for number, part in enumerate(parts):
-            Path(folder, f"{number:02}").write_bytes(part)
-    return list(made)
-
-
-MAKERS = {
-    "plain": make_store,
-    "encrypted": lambda: make_store(password=PASSWORD, key_cost=1),
-    "vault": make_vault,
-    "loose": make_loose,
-}
-
-
-def main(version):
-    FOLDER.mkdir(exist_ok=True)
-    for kind, make in MAKERS.items():
-        with (
-            tempfile.TemporaryDirectory(prefix="shardwell-") as work,
-            tarfile.open(FOLDER / f"{kind}-{version}.tar.xz", "x:xz") as archive,
-        ):
-            os.chdir(work)
-            for name in sorted(make()):
-                archive.add(name)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+NEW_SPECS = [
+    *("less:4+2", "less:3+3,sub_blocks=2", "less:3+3", "less:4+4,sub_blocks=2"),
+    *("less:4+4,sub_blocks=3", "less:10+4", "less:13+4"),  # One for each row of the page's table.
+    *("rs:5+3,matrix=leopard", "rs:5+3,matrix=leopard,w=16"),
+    *("rs:5+3,matrix=rs-simd", "rs:3+5,matrix=rs-simd"),  # Its high rate, and its low one.
+    "rs:250+8",  # The default for over 256 blocks is w=16.
+]
+SMALL_BLOCKS = {"block_bytes": 16, "segment_bytes": 256, "inner_parity": "4+1", "sign": True}
+BLOOM_KEYS = [b"key %d" % number for number in range(40)]
+DISK = noise("disk", 4096) * 2 + bytes(4096) + words("disk", 300)
