@@ -1,14 +1,17 @@
-"""Take a file out of an unencrypted store, with only the pages under docs/ to go by.
+"""Take a file out of an unencrypted store, with only the pages of docs/formats to go by.
 
     python read_without_shardwell.py SNAPSHOT_NAME PATH DEVICE... > FILE
 
-It needs the `zstd` program and every data shard, since it decodes no parity. It skips the
-checksums of shards and groups, and checks each chunk against its name instead.
+It reads stores of formats 1 and 2, under any code, and takes the newest snapshot of that name.
+PATH starts at the snapshot's top, and is `.` for a stream or a disk image. It needs the `zstd`
+program and every data shard, since it decodes no parity. It skips the checksums of shards and
+groups, and checks each chunk against its name instead.
 """
 
 import functools
 import hashlib
 import io
+import re
 import subprocess
 import sys
 import tempfile
@@ -126,21 +129,36 @@ class Node(Fields):
         return name, self.extent() if kind < 2 else None
 
 
+class Shard:
+    """A shard's label, and the slice that it has of each segment of its object."""
+
+    def __init__(self, path: Path) -> None:
+        shard = Fields(path.read_bytes(), b"SWSH")
+        flags, label_bytes, _id = shard.fixed(1), shard.fixed(4), shard.read(16)
+        self.size, self.position = shard.fixed(8), shard.fixed(4)
+        self.k, _n, word, block, stripes = (shard.varint() for _ in range(5))
+        _spec = shard.text()
+        _inner_parity = (shard.varint(), shard.varint()) if flags & 2 else None
+        _signature_bytes = shard.varint() if flags & 4 else 0
+        lanes = shard.varint() if flags & 8 else 1
+        shard.seek(label_bytes)
+        self.slices = []
+        lane_bytes = -(-self.size // (self.k * word)) * word // lanes
+        for start in range(0, lane_bytes, stripes * block):
+            end = min(start + stripes * block, lane_bytes)
+            lengths = [min(block, end - at) for at in range(start, end, block)] * lanes
+            self.slices.append(b"".join(shard.read(length + 8)[:length] for length in lengths))
+
+
 @functools.lru_cache(4)
 def arena(paths: frozenset[Path]) -> bytes:
-    """An arena is one segment: the payloads of its data shards, end to end."""
-    payloads = {}
-    for path in paths:
-        shard = Fields(path.read_bytes(), b"SWSH")
-        _flags, label_bytes, _id = shard.read(1), shard.fixed(4), shard.read(16)
-        size, position = shard.fixed(8), shard.fixed(4)
-        k, _n, word, block = (shard.varint() for _ in range(4))
-        length = -(-size // (k * word)) * word
-        shard.seek(label_bytes)
-        blocks = (shard.read(block + 8)[:block] for _ in range(0, length, block))
-        payloads[position] = b"".join(blocks)[:length]
-    whole = all(position in payloads for position in range(k))
-    return b"".join(payloads[position] for position in range(k))[:size] if whole else b""
+    """Joins the data shards of an arena. Returns no bytes if one of them is missing."""
+    shards = {shard.position: shard for shard in map(Shard, paths)}
+    data = [shard for position, shard in sorted(shards.items()) if position < shard.k]
+    if not data or len(data) < data[0].k:
+        return b""
+    segments = zip(*(shard.slices for shard in data), strict=True)
+    return b"".join(b"".join(slices) for slices in segments)[: data[0].size]
 
 
 @functools.lru_cache(16)
@@ -164,10 +182,13 @@ class Store:
             for path in device.glob("catalog/**/[!.]*")
             if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest()[:32] == path.stem
         }
+        if any(record.startswith(b"SWSG") for record in self.records.values()):
+            sys.exit("this store is encrypted")
         shards: dict[str, set[Path]] = {}
         for device in devices:
-            for path in (*device.glob("arenas/[!.]*"), *device.glob("shards/*/[!.]*")):
-                shards.setdefault(path.stem, set()).add(path)
+            for path in (*device.glob("arenas/*"), *device.glob("shards/*/*")):
+                if re.fullmatch(r"[0-9a-f]{32}\.[0-9]+", path.name):
+                    shards.setdefault(path.stem, set()).add(path)
         self.copies: dict[bytes, list[Copy]] = {}
         for paths in map(frozenset, shards.values()):
             if content := arena(paths):

@@ -1,5 +1,8 @@
-"""Tests that the example reader, written from docs/formats/store.md, can read a store."""
+"""Tests the example reader, which is written from docs/formats, and what those pages promise."""
 
+import contextlib
+import io
+import runpy
 import shutil
 import subprocess
 import sys
@@ -7,12 +10,17 @@ from pathlib import Path
 
 import pytest
 
+import shardwell as sw
 from support import released_stores as released
 from support.arenas import arenas, stored_in
-from support.catalogs import age
+from support.catalogs import age, plant_record
 from support.edits import interleaved
 from support.files import noise, sample_tree, write_tree
-from support.stores import DEVICES, collect_garbage
+from support.private_reader import publish_root
+from support.released_checks import DEVICES as RELEASED_DEVICES
+from support.released_checks import NEW_STORES, unpack
+from support.store_reader import StoreReader
+from support.stores import DEVICES, collect_garbage, reopened
 
 READER = Path(__file__).resolve().parents[3] / "examples/read_without_shardwell.py"
 
@@ -72,7 +80,48 @@ def test_it_reads_a_large_store(store):
     assert read("source", "file") == b"in a page and a subfolder"
 
 
-def test_it_reads_a_store_of_format_1():
-    subprocess.run(["tar", "-xf", released.FOLDER / "plain-1.tar.xz"], check=True)
-    for path, content in released.FILES.items():
-        assert read("files", path, ["disk1", "disk2", "disk3"]) == content, path
+def test_a_field_that_is_added_to_a_root_is_ignored(store):
+    store.backup(write_tree("source", {"file": b"content", "other": b""}), exclude=["other"])
+    (root,) = StoreReader(DEVICES).roots
+    publish_root(root + b"a field of a later release")
+    assert [store.cat(snapshot, "file") for snapshot in reopened().snapshots()] == [b"content"] * 2
+
+
+def test_a_record_of_an_unknown_kind_stops_writers_and_not_readers(store):
+    store.backup(write_tree("source", {"file": b"content"}))
+    plant_record(b"SWZZ\1", DEVICES)
+    assert reopened().cat("source", "file") == b"content"
+    for write in (reopened().gc, lambda: reopened().backup("source")):
+        with pytest.raises(sw.FormatError, match="Upgrade shardwell"):
+            write()
+
+
+@pytest.mark.parametrize("name", ["plain-1", "plain-2"])
+def test_it_reads_the_files_and_the_image_of_a_released_store(name):
+    unpack(name)
+    # The example is run here, to spare the start of a process for each file.
+    main = runpy.run_path(READER)["main"]
+    cases = [("files", *file) for file in released.FILES.items()]
+    for snapshot, path, content in [*cases, ("image", ".", released.IMAGE)]:
+        with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())) as out:
+            main(snapshot, path, *RELEASED_DEVICES)
+        assert out.buffer.getvalue() == content, path
+
+
+@pytest.mark.parametrize("name", [name for name in NEW_STORES if name.startswith("plain")])
+def test_it_reads_each_plain_store_of_format_2(name):
+    unpack(name)
+    Path("disk1/arenas").mkdir(exist_ok=True)
+    Path("disk1/arenas/moved." + "0" * 32).touch()  # As while shards are being moved.
+    assert read("drafts", "linked/text", RELEASED_DEVICES) == released.DRAFTS[1]
+
+
+def test_it_says_that_a_store_is_encrypted():
+    unpack("encrypted-2")
+    with pytest.raises(SystemExit, match="is encrypted"):
+        runpy.run_path(READER)["main"]("files", "empty", *RELEASED_DEVICES)
+
+
+def test_it_joins_the_segments_and_lanes_of_shards():
+    unpack("loose-2")
+    assert runpy.run_path(READER)["arena"](frozenset(Path("lanes").iterdir())) == released.LOOSE
