@@ -49,13 +49,13 @@ class Catalog : public CatalogContents {
 
   /// Reads the listed records that are new, each from the first device with an intact copy. A
   /// record with no intact copy is pieced together if possible, and is otherwise added to
-  /// `unreadable`. If `listing` extends the last one, this costs only what is new in it.
+  /// `faults`. If `listing` extends the last one, this costs only what is new in it.
   void read(RecordListing listing) {
     const RecordListing before = std::exchange(listing_, std::move(listing));
     listing_.records().diff(
         before.records(), [&](const auto& item) { note_unlisted(item.first); },
         [&](const auto& item) { note_listed(item.first); });
-    start_read([&](const RecordId& id) { return is_listed(id) && !read_intact_copy(id); });
+    faults_.start_read([&](const RecordId& id) { return is_listed(id) && !read_intact_copy(id); });
     known_checkpoints_ =
         std::exchange(has_read_, true) ? std::optional{keys_in(log().checkpoints())} : std::nullopt;
     std::vector<RecordId> without_good_copy;
@@ -74,16 +74,17 @@ class Catalog : public CatalogContents {
     }
     erase_if(foreign_, [&](const auto& item) { return !is_listed(item.first); });
     for (const auto& [id, owner] : foreign_)
-      note_stray(id, {Stray::Kind::kForeign, "it belongs to the store " + owner.hex()});
+      faults_.note_stray(id, {Stray::Kind::kForeign, "it belongs to the store " + owner.hex()});
     take_in_nameless(nameless);
     std::erase_if(without_good_copy, [&](const RecordId& id) { return is_written_off(id); });
     for (const RecordId& id : still_listed(without_good_copy)) {
-      if (const auto bytes = piece_together(id, damaged_copies(id))) try_to_apply(id, *bytes);
+      if (const auto bytes = faults_.piece_together(id, damaged_copies(id)))
+        try_to_apply(id, *bytes);
     }
-    for (const RecordId& id : write_offs().lost) write_off(id);
+    for (const RecordId& id : write_offs().lost) faults_.write_off(id);
     apply_unsigned_configs();
     settle([&](const RecordId& id) { return is_listed(id); });
-    note_unreadable_strays([&](const RecordId& id) { return was_never_published(id); });
+    faults_.note_unreadable_strays([&](const RecordId& id) { return was_never_published(id); });
     listing_.close_pages([&](const RecordId& id) {
       return log().checkpoints().contains(id) ? log().checkpoints().at(id).epoch : 0;
     });
@@ -109,7 +110,8 @@ class Catalog : public CatalogContents {
 
   /// Whether a device that lacks the record should be given it.
   [[nodiscard]] bool is_worth_copying(const RecordId& id) const {
-    return !is_obsolete(id) && !unreadable().contains(id) && !strays().contains(id) &&
+    return !is_obsolete(id) && !faults_.unreadable().contains(id) &&
+           !faults_.strays().contains(id) &&
            !(log().checkpoints().contains(id) && log().is_superseded(id));
   }
 
@@ -119,7 +121,7 @@ class Catalog : public CatalogContents {
   /// cache. Returns nothing if none of those has it.
   [[nodiscard]] std::optional<Buffer> get(const RecordId& id) const {
     if (auto bytes = read_intact_copy(id)) return bytes;
-    if (auto bytes = pieced(id)) return bytes;
+    if (auto bytes = faults_.pieced(id)) return bytes;
     return cache_.find(id);
   }
 
@@ -135,7 +137,7 @@ class Catalog : public CatalogContents {
 
   /// Whether a device lists this record, or the local cache has a copy of it.
   [[nodiscard]] bool has_record(const RecordId& id) const {
-    return !strays().contains(id) && (is_listed(id) || cache_.find(id).has_value());
+    return !faults_.strays().contains(id) && (is_listed(id) || cache_.find(id).has_value());
   }
 
   /// For a message: where a device has the record, or would have it.
@@ -158,11 +160,11 @@ class Catalog : public CatalogContents {
   /// Backups and gc call this, because they are safe only if they know every root and every retired
   /// arena.
   void require_readable() const {
-    if (unreadable().empty() && !is_config_lost_ && !is_checkpoint_lost_) return;
+    if (faults_.unreadable().empty() && !is_config_lost_ && !is_checkpoint_lost_) return;
     throw FormatError{"nothing can be added or collected while " +
-                      (!unreadable().empty() ? describe_first()
-                       : is_config_lost_     ? kConfigLost
-                                             : kRecordLost)};
+                      (!faults_.unreadable().empty() ? faults_.describe_first()
+                       : is_config_lost_             ? kConfigLost
+                                                     : kRecordLost)};
   }
 
   /// Whether damage may have caused a snapshot, put or volume to be missing from `live_roots`.
@@ -177,9 +179,10 @@ class Catalog : public CatalogContents {
   /// A message for each problem with the records.
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> sentences =
-        record_warnings([&](const RecordId& id) { return path_of(id); });
+        faults_.record_warnings([&](const RecordId& id) { return path_of(id); });
     if (is_config_lost_) sentences.emplace_back(kConfigLost);
-    if (unreadable().empty() && may_hide_roots()) sentences.push_back(why_roots_may_be_hidden());
+    if (faults_.unreadable().empty() && may_hide_roots())
+      sentences.push_back(why_roots_may_be_hidden());
     return sentences;
   }
 
@@ -210,7 +213,7 @@ class Catalog : public CatalogContents {
 
   /// Describes the damage that may be hiding roots. The result is empty if there is none.
   [[nodiscard]] std::string why_roots_may_be_hidden() const {
-    if (!unreadable().empty()) return describe_first();
+    if (!faults_.unreadable().empty()) return faults_.describe_first();
     const auto is_hidden = [&](const RecordId& id) { return was_confirmed(id); };
     if (is_checkpoint_lost_ || !unsalvaged().empty() || !removed_roots_.empty() ||
         std::ranges::any_of(unconfirmed(), is_hidden))
@@ -242,7 +245,7 @@ class Catalog : public CatalogContents {
   void take_in_nameless(const std::map<RecordId, Buffer>& records) {
     if (records.empty()) return;
     std::set<const Device*> mixed;
-    for (const auto& [id, stray] : strays()) {
+    for (const auto& [id, stray] : faults_.strays()) {
       for (const Copy& copy : listing_.copies(id)) mixed.insert(copy.device.get());
     }
     const auto is_only_on_mixed = [&](const auto& item) {
@@ -257,7 +260,7 @@ class Catalog : public CatalogContents {
                             : std::nullopt;
       // With no clean device, a retirement of our own could be among them.
       if (kind == Stray::Kind::kForeign || (kind && is_any_clean)) {
-        note_stray(id, {*kind, "it is only among the records of another store"});
+        faults_.note_stray(id, {*kind, "it is only among the records of another store"});
       } else {
         try_to_apply(id, bytes);
       }
@@ -328,7 +331,7 @@ class Catalog : public CatalogContents {
     try {
       authenticate_and_apply(id, bytes);
     } catch (const Error& error) {
-      return reject(id, error);
+      return faults_.reject(id, error);
     }
     if (id == config_id() && !cache_.find(id)) cache_.add(id, bytes);
   }

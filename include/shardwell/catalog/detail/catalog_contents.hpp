@@ -28,15 +28,18 @@ namespace shardwell::detail {
 /// store, a record without the store's signature is refused, except for a Term and for a
 /// configuration that only replaces devices. This class does no I/O: Catalog, which derives from
 /// it, reads the records.
-class CatalogContents : public UnreadableRecords {
+class CatalogContents {
  public:
   [[nodiscard]] const StoreId& store() const noexcept { return store_; }
+
+  /// The records that are damaged, forged, not understood or another store's.
+  [[nodiscard]] const UnreadableRecords& faults() const noexcept { return faults_; }
 
   /// Skips the signature check for these records, which were verified earlier.
   void trust(const std::set<RecordId>& checked) { verified_.insert_all(checked); }
 
   /// Gives the catalog an encrypted store's keys. Until then, its roots have empty bodies. A root
-  /// record that does not decrypt is dropped, and added to `unreadable`.
+  /// record that does not decrypt is dropped, and added to `faults`.
   void unlock(std::shared_ptr<const Keyring> keyring) {
     keyring_ = std::move(keyring);
     for (const auto& [id, bytes] : std::exchange(locked_roots_, {})) {
@@ -46,7 +49,7 @@ class CatalogContents : public UnreadableRecords {
         roots_.erase(id);
         applied_.erase(id);
         unapplied_.insert(id);
-        reject(id, error);
+        faults_.reject(id, error);
       }
     }
     roots_.settle(log_, false);
@@ -192,7 +195,7 @@ class CatalogContents : public UnreadableRecords {
 
   /// Compares each queued configuration with the latest signed one, so call this after all other
   /// records are in. One that is older is ignored. A newer one that does more than replace devices
-  /// is added to `unreadable` as forged.
+  /// is added to `faults` as forged.
   void apply_unsigned_configs() {
     for (auto& [id, config] : std::exchange(unsigned_configs_, {})) {
       if (signed_config_ && config.position < signed_config_->position) {
@@ -200,7 +203,7 @@ class CatalogContents : public UnreadableRecords {
       } else if (accepts_unsigned(config)) {
         apply(id, config.encode());
       } else {
-        reject(id, Forged{kForgedRecord});
+        faults_.reject(id, Forged{kForgedRecord});
       }
     }
   }
@@ -236,6 +239,8 @@ class CatalogContents : public UnreadableRecords {
     fresh.term_ = term_;
     *this = std::move(fresh);
   }
+
+  UnreadableRecords faults_;
 
  private:
   static constexpr const char* kForgedRecord =

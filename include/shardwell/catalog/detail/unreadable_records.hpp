@@ -84,7 +84,6 @@ class UnreadableRecords {
     return unreadable_.at(id) + (advice == advice_.end() ? "" : ". " + advice->second);
   }
 
- protected:
   /// Clears the findings of the previous read. A record that was pieced together is kept only if
   /// `is_still_needed(id)`.
   template <class IsStillNeeded>

@@ -84,9 +84,10 @@ inline std::optional<Config> infer_config(const std::vector<DeviceProbe>& probes
   // A wrong guess only deduplicates less.
   constexpr std::size_t kChunkBytes = std::size_t{12} << 10U;
   // A record that is forged, forbidden or of a later release may be the configuration.
-  if (catalog.unreadable().size() != catalog.damaged().size()) return std::nullopt;
+  if (catalog.faults().unreadable().size() != catalog.faults().damaged().size())
+    return std::nullopt;
   const std::optional<ObjectInfo> typical = typical_arena(probes);
-  if (!typical && catalog.damaged().empty()) return std::nullopt;
+  if (!typical && catalog.faults().damaged().empty()) return std::nullopt;
   Config config{};
   config.store = catalog.store();
   for (const DeviceProbe& probe : probes) {

@@ -122,7 +122,7 @@ inline CatalogState read_catalog_state(std::vector<DeviceProbe>& probes, Catalog
     for (const DeviceProbe& probe : probes) {
       if (!probe.absence.empty()) causes += "\n" + probe.location + " is missing: " + probe.absence;
     }
-    for (const auto& [id, cause] : catalog.unreadable()) {
+    for (const auto& [id, cause] : catalog.faults().unreadable()) {
       causes += "\nrecord " + id.hex() + " is unreadable: " + cause;
     }
     throw Unrecoverable{"no device has a readable copy of the store's configuration" + causes};

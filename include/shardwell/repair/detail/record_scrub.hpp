@@ -29,9 +29,9 @@ class RecordScrubber {
 
   void run() {
     for (const Member& member : state_->members) check_device(member);
-    for (const auto& [id, cause] : state_->catalog.unreadable()) {
+    for (const auto& [id, cause] : state_->catalog.faults().unreadable()) {
       report_->damage.push_back(
-          {"", state_->catalog.path_of(id), state_->catalog.explain(id), false});
+          {"", state_->catalog.path_of(id), state_->catalog.faults().explain(id), false});
       ++report_->records_lost;
     }
     check_tables();
@@ -132,7 +132,7 @@ class RecordScrubber {
 
   /// A salvage has set them aside by now, if it could.
   void check_strays(const Member& member) {
-    for (const auto& [id, stray] : state_->catalog.strays()) {
+    for (const auto& [id, stray] : state_->catalog.faults().strays()) {
       for (const RecordFile& file : state_->catalog.listing().files_on(member.device, id)) {
         const char* const needs = repair_ ? "that needs every device, and any password" : "";
         report_->damage.push_back(
@@ -145,11 +145,11 @@ class RecordScrubber {
     const RecordId& id = file.id;
     const std::string path = file.path();
     const Catalog& catalog = state_->catalog;
-    if (catalog.unreadable().contains(id) || catalog.is_written_off(id) ||
-        catalog.strays().contains(id))
+    if (catalog.faults().unreadable().contains(id) || catalog.is_written_off(id) ||
+        catalog.faults().strays().contains(id))
       return;
     // An obsolete record only waits for gc, but must stay readable until then.
-    if (catalog.is_obsolete(id) && !catalog.is_reassembled(id)) return;
+    if (catalog.is_obsolete(id) && !catalog.faults().is_reassembled(id)) return;
     // A killed command may leave a record on some devices only, but never a confirmed root.
     const bool listed = catalog.listing().lists(member.device, file);
     if (!listed && !catalog.updates().confirmed.contains(id)) return;

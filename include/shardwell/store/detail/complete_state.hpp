@@ -24,7 +24,7 @@ inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
     throw Error{command +
                 " could free the data of a catalog record that is lost. Run scrub --repair first"};
   }
-  if (state->catalog.has_doubtful_strays()) {
+  if (state->catalog.faults().has_doubtful_strays()) {
     throw Error{command +
                 " could free what a stray file in the catalog refers to. Run scrub --repair first"};
   }

@@ -34,7 +34,7 @@ inline std::optional<KeyId> unlock(Pool& pool, const std::string& folder,
   const std::vector<const KeyRecord*> keys = state->catalog.keys().live();
   if (keys.empty()) {
     std::string causes = describe_missing(state->members);
-    for (const auto& [id, cause] : state->catalog.unreadable()) {
+    for (const auto& [id, cause] : state->catalog.faults().unreadable()) {
       causes += "\nrecord " + id.hex() + " is unreadable: " + cause;
     }
     throw Unrecoverable{"no device has a readable key of the store" + causes};
@@ -50,7 +50,7 @@ inline std::optional<KeyId> unlock(Pool& pool, const std::string& folder,
     }
   }
   const bool may_be_lost =
-      !state->catalog.unreadable().empty() || !state->catalog.write_offs().lost.empty();
+      !state->catalog.faults().unreadable().empty() || !state->catalog.write_offs().lost.empty();
   throw PasswordError{"wrong password for " + folder +
                       (may_be_lost ? ", unless its key was in a catalog record that is unreadable. "
                                      "Try another of the store's passwords"

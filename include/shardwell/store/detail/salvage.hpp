@@ -57,7 +57,8 @@ class Salvage {
   /// are missing that good copies may be on them.
   [[nodiscard]] bool may_write() const {
     const auto state = pool_->state();
-    return state->catalog.unreadable().size() == state->catalog.damaged().size() &&
+    return state->catalog.faults().unreadable().size() ==
+               state->catalog.faults().damaged().size() &&
            margin_of_new_data(pool_->code(*state), state->members).shards >= 0;
   }
 
@@ -69,7 +70,7 @@ class Salvage {
   /// Whether there is a lost record whose kind is unknown.
   [[nodiscard]] bool any_unidentified() const {
     const auto state = pool_->state();
-    return std::ranges::any_of(state->catalog.damaged(), [&](const RecordId& id) {
+    return std::ranges::any_of(state->catalog.faults().damaged(), [&](const RecordId& id) {
       return !is_root_record(state->catalog, id);
     });
   }
@@ -92,8 +93,8 @@ class Salvage {
   void guess_records() {
     const auto state = pool_->state();
     const Catalog& catalog = state->catalog;
-    const std::set<RecordId> damaged = catalog.all_damaged();
-    if (!any_unidentified() && damaged == catalog.damaged()) return;
+    const std::set<RecordId> damaged = catalog.faults().all_damaged();
+    if (!any_unidentified() && damaged == catalog.faults().damaged()) return;
     const auto restore = [&](Block stored) {
       const auto id = digest_as<RecordId>(stored);
       if (!damaged.contains(id)) return;
@@ -292,12 +293,12 @@ class Salvage {
   /// Records that the remaining damaged records are lost for good, which lets backups run again.
   void write_off() {
     const auto state = pool_->state();
-    WriteOff record{.lost = state->catalog.damaged()};
+    WriteOff record{.lost = state->catalog.faults().damaged()};
     // Two damaged strays may be a root and its confirmation, which would leave arenas unclaimed.
     const auto is_unclaimed = [&](const auto& item) { return state->is_unclaimed(item.first); };
-    if (state->catalog.all_damaged().size() > 1 &&
+    if (state->catalog.faults().all_damaged().size() > 1 &&
         std::ranges::any_of(state->arenas(), is_unclaimed))
-      record.lost = state->catalog.all_damaged();
+      record.lost = state->catalog.faults().all_damaged();
     if (!record.lost.empty()) publish(record.encode());
   }
 

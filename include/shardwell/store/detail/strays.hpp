@@ -50,7 +50,7 @@ inline void reclaim_strays(Session& session, Progress& progress) {
   };
   bool any = false;
   const auto reclaim = [&](auto is_own) {
-    for (const auto& [id, stray] : catalog.strays()) {
+    for (const auto& [id, stray] : catalog.faults().strays()) {
       const auto bytes = stray.kind == Stray::Kind::kNameless ? catalog.get(id) : std::nullopt;
       const RecordId name = id;
       if (!bytes || try_value<FormatError>([&] { return is_own(name, *bytes); }) != true) continue;
@@ -95,15 +95,15 @@ inline void set_strays_aside(Pool& pool, ScrubReport& report) {
   const auto state = pool.state();
   const Catalog& catalog = state->catalog;
   for (const Member& member : state->members) clear_folder_names(member, report);
-  if (catalog.strays().empty()) return;
-  std::vector<RecordId> ids = keys_in(catalog.strays());
+  if (catalog.faults().strays().empty()) return;
+  std::vector<RecordId> ids = keys_in(catalog.faults().strays());
   std::stable_partition(ids.begin(), ids.end(), [&](const RecordId& id) {
-    return catalog.strays().at(id).kind != Stray::Kind::kForeign;
+    return catalog.faults().strays().at(id).kind != Stray::Kind::kForeign;
   });
   for (const RecordId& id : ids) {
     for (const Member& member : state->members) {
       for (const RecordFile& file : catalog.listing().files_on(member.device, id)) {
-        set_aside(member, file.path(), catalog.strays().at(id).cause, report);
+        set_aside(member, file.path(), catalog.faults().strays().at(id).cause, report);
       }
     }
   }
