@@ -14,11 +14,9 @@
 #include <vector>
 
 #include "shardwell/catalog/detail/catalog_contents.hpp"
-#include "shardwell/catalog/detail/damaged_copies.hpp"
 #include "shardwell/catalog/detail/foreign_records.hpp"
 #include "shardwell/catalog/detail/record_cache.hpp"
-#include "shardwell/catalog/detail/record_listing.hpp"
-#include "shardwell/core/detail/failure.hpp"
+#include "shardwell/catalog/detail/record_copies.hpp"
 #include "shardwell/os/detail/workers.hpp"
 
 namespace shardwell::detail {
@@ -55,7 +53,8 @@ class Catalog : public CatalogContents {
     listing_.records().diff(
         before.records(), [&](const auto& item) { note_unlisted(item.first); },
         [&](const auto& item) { note_listed(item.first); });
-    faults_.start_read([&](const RecordId& id) { return is_listed(id) && !read_intact_copy(id); });
+    faults_.start_read(
+        [&](const RecordId& id) { return is_listed(id) && !read_intact_copy(listing_, id); });
     known_checkpoints_ =
         std::exchange(has_read_, true) ? std::optional{keys_in(log().checkpoints())} : std::nullopt;
     std::vector<RecordId> without_good_copy;
@@ -77,14 +76,16 @@ class Catalog : public CatalogContents {
       faults_.note_stray(id, {Stray::Kind::kForeign, "it belongs to the store " + owner.hex()});
     take_in_nameless(nameless);
     std::erase_if(without_good_copy, [&](const RecordId& id) { return is_written_off(id); });
-    for (const RecordId& id : still_listed(without_good_copy)) {
-      if (const auto bytes = faults_.piece_together(id, damaged_copies(id)))
+    for (const RecordId& id : still_listed(listing_, without_good_copy)) {
+      if (const auto bytes = faults_.piece_together(id, damaged_copies(listing_, id)))
         try_to_apply(id, *bytes);
     }
     for (const RecordId& id : write_offs().lost) faults_.write_off(id);
     apply_unsigned_configs();
     settle([&](const RecordId& id) { return is_listed(id); });
-    faults_.note_unreadable_strays([&](const RecordId& id) { return was_never_published(id); });
+    faults_.note_unreadable_strays([&](const RecordId& id) {
+      return !was_confirmed(id) && was_never_published(id, *this, listing_);
+    });
     listing_.close_pages([&](const RecordId& id) {
       return log().checkpoints().contains(id) ? log().checkpoints().at(id).epoch : 0;
     });
@@ -120,20 +121,13 @@ class Catalog : public CatalogContents {
   /// Returns the verified bytes of a listed record: from a device, as pieced together, or from the
   /// cache. Returns nothing if none of those has it.
   [[nodiscard]] std::optional<Buffer> get(const RecordId& id) const {
-    if (auto bytes = read_intact_copy(id)) return bytes;
+    if (auto bytes = read_intact_copy(listing_, id)) return bytes;
     if (auto bytes = faults_.pieced(id)) return bytes;
     return cache_.find(id);
   }
 
   /// Saves the next `read` a request for a record that has just been published.
   void cache(const RecordId& id, Block bytes) const { cache_.add(id, bytes); }
-
-  /// Reads whatever can still be read of each copy of a listed record.
-  [[nodiscard]] DamagedCopies damaged_copies(const RecordId& id) const {
-    DamagedCopies all;
-    for (const Copy& copy : listing_.copies(id)) all.add(*copy.device, copy.path);
-    return all;
-  }
 
   /// Whether a device lists this record, or the local cache has a copy of it.
   [[nodiscard]] bool has_record(const RecordId& id) const {
@@ -196,20 +190,10 @@ class Catalog : public CatalogContents {
   [[nodiscard]] const auto& removed_roots() const noexcept { return removed_roots_; }
 
  private:
-  using Copy = RecordListing::Copy;
-
   static constexpr const char* kRecordLost =
       "a catalog record is lost. Run scrub --repair, which salvages its data";
   static constexpr const char* kConfigLost =
       "the store's latest configuration is lost. Run scrub --repair, which makes it again";
-
-  /// Returns the first listed copy of the record that matches its hash.
-  [[nodiscard]] std::optional<Buffer> read_intact_copy(const RecordId& id) const {
-    for (const Copy& copy : listing_.copies(id)) {
-      if (auto bytes = get_record(*copy.device, copy.path, id)) return bytes;
-    }
-    return std::nullopt;
-  }
 
   /// Describes the damage that may be hiding roots. The result is empty if there is none.
   [[nodiscard]] std::string why_roots_may_be_hidden() const {
@@ -244,18 +228,10 @@ class Catalog : public CatalogContents {
   /// have them, and they may be that store's.
   void take_in_nameless(const std::map<RecordId, Buffer>& records) {
     if (records.empty()) return;
-    std::set<const Device*> mixed;
-    for (const auto& [id, stray] : faults_.strays()) {
-      for (const Copy& copy : listing_.copies(id)) mixed.insert(copy.device.get());
-    }
-    const auto is_only_on_mixed = [&](const auto& item) {
-      return std::ranges::all_of(listing_.copies(item.first), [&](const Copy& copy) {
-        return mixed.contains(copy.device.get());
-      });
-    };
-    const bool is_any_clean = !std::ranges::all_of(listing_.records(), is_only_on_mixed);
+    const MixedDevices mixed{listing_, keys_in(faults_.strays())};
+    const bool is_any_clean = !mixed.have_all_records();
     for (const auto& [id, bytes] : records) {
-      const auto kind = config() && is_only_on_mixed(*listing_.records().find(id))
+      const auto kind = config() && mixed.have_all_copies(id)
                             ? judge_nameless(bytes, *config(), had_format_1())
                             : std::nullopt;
       // With no clean device, a retirement of our own could be among them.
@@ -265,28 +241,6 @@ class Catalog : public CatalogContents {
         try_to_apply(id, bytes);
       }
     }
-  }
-
-  /// Whether nothing refers to the record, and only one device has it, although another has the
-  /// configuration and every confirmed root. A record that was published is on every device that
-  /// was present.
-  [[nodiscard]] bool was_never_published(const RecordId& id) const {
-    const auto has = [&](const std::shared_ptr<Device>& device, const RecordId& record) {
-      return !listing_.files_on(device, record).empty();
-    };
-    const std::vector<Copy> copies = listing_.copies(id);
-    const auto& holder = copies.front().device;
-    if (std::ranges::count(copies, holder, &Copy::device) != std::ssize(copies) ||
-        !is_listed(config_id()) || was_confirmed(id) || updates().confirmed.contains(id) ||
-        updates().suspect.contains(id) || log().keeps(id)) {
-      return false;
-    }
-    return std::ranges::any_of(listing_.copies(config_id()), [&](const Copy& other) {
-      return other.device != holder && std::ranges::all_of(root_records(), [&](const auto& item) {
-               return !updates().confirmed.contains(item.first) || is_obsolete(item.first) ||
-                      has(other.device, item.first);
-             });
-    });
   }
 
   /// Recomputes `removed_roots_`, and drops the cached records that are no longer needed.
@@ -308,23 +262,6 @@ class Catalog : public CatalogContents {
     }
     cache_.keep_only(
         [&](const RecordId& id) { return is_listed(id) || removed_roots_.contains(id); });
-  }
-
-  /// Lists the records' devices again, to tell damaged records from those that gc has just deleted.
-  [[nodiscard]] std::vector<RecordId> still_listed(const std::vector<RecordId>& ids) const {
-    using Folder = std::pair<const Device*, std::string>;
-    std::map<Folder, std::optional<std::vector<std::string>>> listings;
-    const auto is_there = [&](const Copy& copy) {
-      const std::string folder = parent_path(copy.path);
-      const auto [found, is_new] = listings.try_emplace({copy.device.get(), folder});
-      auto& names = found->second;
-      if (is_new) names = try_value([&] { return copy.device->list(folder); });
-      if (is_new && names) sort_names(*names);
-      return !names || std::ranges::binary_search(*names, base_name(copy.path));
-    };
-    return filtered(ids, [&](const RecordId& id) {
-      return std::ranges::any_of(listing_.copies(id), is_there);
-    });
   }
 
   void try_to_apply(const RecordId& id, Block bytes) {

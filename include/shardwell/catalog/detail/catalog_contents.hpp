@@ -69,6 +69,8 @@ class CatalogContents {
 
   /// The latest configuration, if any has been read.
   [[nodiscard]] const std::optional<Config>& config() const noexcept { return config_; }
+  /// The name of the record from which `config` comes.
+  [[nodiscard]] const RecordId& config_id() const noexcept { return config_id_; }
   /// The log position of each configuration that has been read, by the name of its record.
   [[nodiscard]] const auto& config_positions() const noexcept { return config_positions_; }
   /// The latest term that any record mentions.
@@ -167,9 +169,6 @@ class CatalogContents {
 
  protected:
   explicit CatalogContents(const StoreId& store) : store_{store} {}
-
-  /// The name of the record from which `config` comes.
-  [[nodiscard]] const RecordId& config_id() const noexcept { return config_id_; }
 
   /// Whether the store began in format 1, or its first configuration is not known.
   [[nodiscard]] bool had_format_1() const noexcept { return !began_in_format_2_; }

@@ -1,14 +1,17 @@
 #pragma once
 
-// Telling the records of another store, as when someone has copied them into a device's catalog.
+// Telling the files in a catalog that are not this store's records, as when someone has copied
+// another store's there.
 
+#include <algorithm>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string_view>
+#include <vector>
 
-#include "shardwell/catalog/detail/checkpoint.hpp"
-#include "shardwell/catalog/detail/config.hpp"
-#include "shardwell/catalog/detail/envelope.hpp"
-#include "shardwell/catalog/detail/unreadable_records.hpp"
+#include "shardwell/catalog/detail/catalog_contents.hpp"
+#include "shardwell/catalog/detail/record_listing.hpp"
 #include "shardwell/os/detail/best_effort.hpp"
 
 namespace shardwell::detail {
@@ -47,6 +50,60 @@ inline std::optional<Stray::Kind> judge_nameless(Block record, const Config& con
   if (!is_of_format_1) return {};
   return had_format_1 && !is_encrypted(config.store) ? Stray::Kind::kNameless
                                                      : Stray::Kind::kForeign;
+}
+
+/// The devices that hold strays, and so perhaps other records that are not this store's.
+class MixedDevices {
+ public:
+  /// The caller keeps `listing` alive.
+  MixedDevices(const RecordListing& listing, const std::vector<RecordId>& strays)
+      : listing_{&listing} {
+    for (const RecordId& id : strays) {
+      for (const auto& copy : listing.copies(id)) devices_.insert(copy.device.get());
+    }
+  }
+
+  /// Whether no other device lists this record.
+  [[nodiscard]] bool have_all_copies(const RecordId& id) const {
+    return std::ranges::all_of(listing_->copies(id), [&](const RecordListing::Copy& copy) {
+      return devices_.contains(copy.device.get());
+    });
+  }
+
+  /// Whether no other device lists any record.
+  [[nodiscard]] bool have_all_records() const {
+    return std::ranges::all_of(listing_->records(),
+                               [&](const auto& item) { return have_all_copies(item.first); });
+  }
+
+ private:
+  const RecordListing* listing_;
+  std::set<const Device*> devices_;
+};
+
+/// Whether nothing in `catalog` refers to a listed record, and only one device has it, although
+/// another has the configuration and every confirmed root. A record that was published is on every
+/// device that was present.
+inline bool was_never_published(const RecordId& id, const CatalogContents& catalog,
+                                const RecordListing& listing) {
+  using Copy = RecordListing::Copy;
+  const CatalogFacts& facts = catalog.updates();
+  const std::vector<Copy> copies = listing.copies(id);
+  const auto& holder = copies.front().device;
+  if (std::ranges::count(copies, holder, &Copy::device) != std::ssize(copies) ||
+      !listing.contains(catalog.config_id()) || facts.confirmed.contains(id) ||
+      facts.suspect.contains(id) || catalog.log().keeps(id)) {
+    return false;
+  }
+  const auto has_every_root = [&](const std::shared_ptr<Device>& device) {
+    return std::ranges::all_of(catalog.root_records(), [&](const auto& item) {
+      return !facts.confirmed.contains(item.first) || catalog.is_obsolete(item.first) ||
+             !listing.files_on(device, item.first).empty();
+    });
+  };
+  return std::ranges::any_of(listing.copies(catalog.config_id()), [&](const Copy& other) {
+    return other.device != holder && has_every_root(other.device);
+  });
 }
 
 }  // namespace shardwell::detail

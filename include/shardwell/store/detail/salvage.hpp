@@ -336,7 +336,7 @@ class Salvage {
   /// Publishes the roots that the kinds can verify from the damaged copies of record `id`.
   void publish_salvaged_roots(ChunkWriter& writer, const Catalog& catalog, const RecordId& id) {
     if (!catalog.is_listed(id)) return;
-    const DamagedCopies copies = catalog.damaged_copies(id);
+    const DamagedCopies copies = damaged_copies(catalog.listing(), id);
     std::vector<Root> roots;
     for (const auto& kind : session_->kinds()) {
       std::ranges::move(kind->salvage_roots(*store_, copies, *progress_),
