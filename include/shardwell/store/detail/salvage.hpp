@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/pool/detail/survival.hpp"
 #include "shardwell/repair/detail/record_scrub.hpp"
+#include "shardwell/store/detail/lost_config.hpp"
 #include "shardwell/store/detail/orphans.hpp"
 #include "shardwell/store/detail/session.hpp"
 #include "shardwell/store/detail/strays.hpp"
@@ -49,9 +49,6 @@ class Salvage {
   }
 
  private:
-  /// How many terms beyond the last known one a lost record is assumed to reach, at most.
-  static constexpr std::uint64_t kTermsAhead = 16;
-
   /// Whether it is safe to salvage. It is not if a record is unreadable for a reason other than
   /// damage (it is forged, access is denied, or a later release wrote it), or if so many devices
   /// are missing that good copies may be on them.
@@ -185,90 +182,27 @@ class Salvage {
     report_damage(kCatalogFolder, "its checkpoint was lost", true);
   }
 
-  [[nodiscard]] bool has_arena_of_format_2(const PoolState& state) const {
-    for (std::size_t row = state.arenas().size(); row > 0; --row) {
-      const auto summary = store_->index().summary(state.arenas().arena(row - 1));
-      if (summary && summary->has_bases()) return true;
-    }
-    return false;
-  }
-
-  /// Publishes a stand-in for a lost configuration, from what the refresh inferred. The lost record
-  /// may have been a recode, so the code of the newest arenas is adopted if it is stronger: new
-  /// data must not fall back to a weaker code.
+  /// Publishes a stand-in for a configuration that is, or may be, lost.
   void restate_config() {
     const auto state = pool_->state();
-    const bool is_lost = state->catalog.is_config_lost();
-    if (!is_lost && !any_unidentified()) return;
-    Config config = state->config;
-    SurvivalForecast forecast{*pool_, *state};
-    const auto take_if_stronger = [&](const Config& other) {
-      const Survival own = forecast.of_all(config);
-      const Survival others = forecast.of_all(other);
-      if (weakening(others, own) && !weakening(own, others)) config = other;
-    };
-    if (const auto typical = typical_arena(state->members);
-        typical && typical->code != config.strong_code) {
-      Config recoded = config;
-      recoded.code = typical->code;
-      recoded.code_origin = CodeOrigin::kUnspecified;
-      recoded.strong_code.clear();
-      take_if_stronger(recoded);
-    }
-    // Old arenas may have the default code of fewer devices.
-    if (is_lost && has_default_code(config)) {
-      Config usual = config;
-      choose_code(usual, "");
-      take_if_stronger(usual);
-    }
-    if (!config.format && has_arena_of_format_2(*state)) config.format.emplace();
-    if (!is_lost && config.code == state->config.code && config.format == state->config.format)
-      return;
-    // A term far ahead orders the stand-in after any configuration that is lost.
-    const auto leader = std::ranges::min(state->members, {}, [](const Member& member) {
-      return std::pair{!member.takes_shards(), member.read_cost()};
-    });
-    config.position = {{state->catalog.term().number + kTermsAhead, leader.id}, 1};
-    publish(config.encode());
+    if (!state->catalog.is_config_lost() && !any_unidentified()) return;
+    const auto config = stand_in_config(*session_, *state);
+    if (!config) return;
+    publish(config->encode());
     report_damage(kCatalogFolder,
                   "the latest configuration was lost. The new one has " +
-                      std::to_string(config.devices.size()) + " devices and the code " +
-                      config.code + ". Set again any site, capacity or strong code that it lacks",
+                      std::to_string(config->devices.size()) + " devices and the code " +
+                      config->code + ". Set again any site, capacity or strong code that it lacks",
                   true);
   }
 
   /// If the configuration that `restate_config` replaced has turned up, as on a device that was
   /// away, restores from it the settings that could not be inferred.
   void recover_config() {
-    const auto state = pool_->state();
-    const Catalog& catalog = state->catalog;
-    // The latest configuration that is not a stand-in.
-    std::optional<std::pair<LogPosition, RecordId>> latest;
-    for (const auto& [id, position] : catalog.config_positions()) {
-      if (position.index != 1 || position.term.number < kTermsAhead)
-        latest = std::max(latest, std::optional{std::pair{position, id}});
-    }
-    if (!latest || latest->first == state->config.position ||
-        !catalog.write_offs().lost.contains(latest->second))
-      return;
-    const auto stored = catalog.get(latest->second);
-    if (!stored) return;
-    const bool is_signed = as_text(*stored).starts_with(Envelope::kMagic);
-    const Config found =
-        Config::decode(is_signed ? Block{Envelope::decode(*stored).record} : Block{*stored});
-    Config config = state->config;
-    config.strong_code = found.strong_code;
-    config.chunk_bytes = found.chunk_bytes;
-    config.inner_parity = found.inner_parity;
-    if (found.format) config.format = found.format;
-    for (DeviceRecord& device : config.devices) {
-      if (const DeviceRecord* recorded = found.find(device.id))
-        device.properties = recorded->properties;
-    }
-    if (config.encode() == state->config.encode()) return;
-    config.position.term.number = catalog.term().number + 1;
-    publish(config.encode());
-    report_damage(record_path(latest->second), "this configuration was lost, and has turned up",
+    const auto recovered = recovered_config(*pool_->state());
+    if (!recovered) return;
+    publish(recovered->config.encode());
+    report_damage(record_path(recovered->found), "this configuration was lost, and has turned up",
                   true);
   }
 
@@ -345,7 +279,6 @@ class Salvage {
     std::erase_if(roots, [&](const Root& root) { return catalog.is_tombstoned(root.id); });
     if (roots.empty()) return;
     copy_missing(roots, *store_, writer, *progress_);
-
     detail::publish(*pool_, writer, transformed(roots, &Root::body), *progress_);
   }
 
