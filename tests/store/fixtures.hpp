@@ -148,10 +148,7 @@ inline Store with_limits(Store store, const detail::SizeLimits& limits) {
 inline void checkpoint(detail::Session& session) {
   detail::Pool& pool = session.pool();
   const detail::FullListing everything{pool.devices()};
-  const auto refresh = [&] {
-    pool.refresh();
-    return detail::complete_state(pool, "gc");
-  };
+  const auto refresh = [&] { return detail::refresh_complete(pool, "gc"); };
   refresh();
   detail::write_checkpoint(pool, refresh);
 }

@@ -117,11 +117,7 @@ class Collector {
     return plan;
   }
 
-  /// Refreshes the pool, and returns its state if that is complete.
-  std::shared_ptr<const PoolState> refresh() {
-    pool_->refresh();
-    return checked_state();
-  }
+  std::shared_ptr<const PoolState> refresh() { return refresh_complete(*pool_, command_); }
 
   [[nodiscard]] std::shared_ptr<const PoolState> checked_state() const {
     return complete_state(*pool_, command_);

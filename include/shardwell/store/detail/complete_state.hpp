@@ -34,14 +34,16 @@ inline std::shared_ptr<const PoolState> complete_state(const Pool& pool,
   return state;
 }
 
+/// Refreshes the pool, and returns its `complete_state`.
+inline std::shared_ptr<const PoolState> refresh_complete(Pool& pool, const std::string& command) {
+  pool.refresh();
+  return complete_state(pool, command);
+}
+
 /// After shards have been moved or rebuilt, writes a checkpoint that says where they are now. If
 /// that cannot be done, as in a locked store, the next gc does it. The caller holds a FullListing.
 inline void record_moves(Session& session) {
   Pool& pool = session.pool();
-  const auto refresh = [&] {
-    pool.refresh();
-    return complete_state(pool, "a checkpoint");
-  };
   if (!pool.state()->has_fanned_out()) return;
   failure_of([&] {
     pool.refresh();
@@ -49,7 +51,7 @@ inline void record_moves(Session& session) {
     if (pool.state()->move_marks.empty()) pool.shards().mark_moves();
     if (session.locked()) return;
     static_cast<void>(complete_state(pool, "a checkpoint"));
-    write_checkpoint(pool, refresh);
+    write_checkpoint(pool, [&] { return refresh_complete(pool, "a checkpoint"); });
   });
 }
 
@@ -59,10 +61,7 @@ inline void remove_spent_records(Pool& pool, const std::string& command) {
   const auto state = complete_state(pool, command);
   pool.catalog().remove(*state, {state->catalog.spent_root_records()});
   if (!is_checkpoint_due(*state)) return;
-  write_checkpoint(pool, [&] {
-    pool.refresh();
-    return complete_state(pool, command);
-  });
+  write_checkpoint(pool, [&] { return refresh_complete(pool, command); });
 }
 
 }  // namespace shardwell::detail
