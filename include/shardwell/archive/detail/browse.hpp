@@ -71,10 +71,7 @@ inline Located shown(const SnapshotRoot& snapshot, Located found) {
 /// Whether `path`, or a folder above it, is one of `paths`. All are relative to the top of a
 /// snapshot, which is itself the empty path.
 inline bool is_in_any(std::string path, const std::set<std::string>& paths) {
-  while (!path.empty() && !paths.contains(path)) {
-    const std::size_t slash = path.rfind('/');
-    path.resize(slash == std::string::npos ? 0 : slash);
-  }
+  while (!path.empty() && !paths.contains(path)) path.resize(folder_above(path).size());
   return paths.contains(path);
 }
 

@@ -3,13 +3,13 @@
 // The paths that a snapshot lacks although they existed. A restore that deletes what the snapshot
 // lacks must not take them for new files, since they have no copy.
 
-#include <cstddef>
 #include <cstdint>
 #include <set>
 #include <string_view>
 
 #include "shardwell/dedup/detail/fields.hpp"
 #include "shardwell/hash/detail/xxh3.hpp"
+#include "shardwell/os/detail/path.hpp"
 
 namespace shardwell::detail {
 
@@ -30,8 +30,7 @@ class LeftOut {
   [[nodiscard]] bool covers(std::string_view path) const {
     while (!hashes_.contains(hash_of(path))) {
       if (path.empty()) return false;
-      const std::size_t slash = path.rfind('/');
-      path = path.substr(0, slash == std::string_view::npos ? 0 : slash);
+      path = folder_above(path);
     }
     return true;
   }

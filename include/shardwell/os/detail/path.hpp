@@ -31,6 +31,12 @@ inline std::vector<std::string> split_path(std::string_view path) {
   return parts;
 }
 
+/// A relative path without its last part. Unlike `parent_path`, it gives the top as the empty path.
+inline std::string_view folder_above(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
 /// Whether `path` is `folder` or below it, going by their text alone.
 inline bool is_within(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) &&

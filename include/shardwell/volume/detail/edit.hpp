@@ -128,8 +128,7 @@ class Edit : public Transaction {
 
   /// Returns the parent folder of `path`. With `make`, missing folders are created.
   InodeNumber folder_of(const std::string& path, bool make) {
-    const std::size_t slash = path.rfind('/');
-    const std::string above = path.substr(0, slash == std::string::npos ? 0 : slash);
+    const std::string above{folder_above(path)};
     if (make && !find(above)) return create(above, default_metadata(FileType::kFolder), true);
     const SharedFile folder = require(above);
     if (!folder->is(FileType::kFolder))

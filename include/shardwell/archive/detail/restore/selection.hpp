@@ -77,8 +77,7 @@ class RestoreSelection {
   /// Beyond a symlink that the backup followed, it lists only the way to the paths that were named.
   [[nodiscard]] bool lists_all_of(const std::string& path) const {
     for (std::string above = join_path(top_.path, path);
-         !above.empty() && !sources_.contains(above);
-         above.resize(above.rfind('/') == std::string::npos ? 0 : above.rfind('/'))) {
+         !above.empty() && !sources_.contains(above); above.resize(folder_above(above).size())) {
       if (snapshot_->coverage.followed_links.contains(above)) return false;
     }
     return is_whole(path);
