@@ -43,12 +43,6 @@ namespace store_bindings {
 
 using StoreClass = py::class_<Store, ContentStore>;
 using Seconds = std::optional<std::int64_t>;
-using GivenTime = std::optional<std::pair<std::int64_t, std::uint32_t>>;
-
-std::optional<Time> time_of(const GivenTime& time) {
-  return time ? std::optional{Time{time->first, time->second}} : std::nullopt;
-}
-
 std::optional<Period> period_of(const std::optional<std::string>& text) {
   return text ? std::optional{Period::parse(*text)} : std::nullopt;
 }

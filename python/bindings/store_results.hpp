@@ -19,6 +19,14 @@
 
 namespace shardwell::python {
 
+/// A time as Python passes it: seconds and nanoseconds.
+using Moment = std::pair<std::int64_t, std::uint32_t>;
+using GivenTime = std::optional<Moment>;
+
+inline std::optional<Time> time_of(const GivenTime& time) {
+  return time ? std::optional{Time{time->first, time->second}} : std::nullopt;
+}
+
 SHARDWELL_RESULT(DeployedTarget, path, resumed, written_bytes, unchanged_bytes);
 SHARDWELL_RESULT(Problem, path, message);
 SHARDWELL_RESULT(Snapshot, id, name, time, host, paths, tags, files, size_bytes);

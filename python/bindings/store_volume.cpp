@@ -39,12 +39,7 @@ void describe(PythonResult& result, const LinkChange& change) {
 
 namespace volume_bindings {
 
-using Moment = std::pair<std::int64_t, std::uint32_t>;
 using Number = std::optional<std::uint32_t>;
-
-std::optional<Time> time_of(const std::optional<Moment>& moment) {
-  return moment ? std::optional{Time{moment->first, moment->second}} : std::nullopt;
-}
 
 void bind_changes(py::class_<Volume>& type) {
   type.def("write", [](Volume& volume, Text path, const py::object& data,
@@ -76,13 +71,13 @@ void bind_changes(py::class_<Volume>& type) {
         path, {static_cast<FileType>(kind), mode, uid, gid, {}, target, major, minor, 0, {}},
         parents);
   });
-  type.def("set_attributes",
-           [](Volume& volume, Text path, Number mode, Number uid, Number gid,
-              const std::optional<Moment>& modified,
-              const std::map<std::string, std::optional<std::string>>& attributes) {
-             const py::gil_scoped_release release;
-             return volume.set_attributes(path, {mode, uid, gid, time_of(modified), attributes});
-           });
+  type.def(
+      "set_attributes",
+      [](Volume& volume, Text path, Number mode, Number uid, Number gid, const GivenTime& modified,
+         const std::map<std::string, std::optional<std::string>>& attributes) {
+        const py::gil_scoped_release release;
+        return volume.set_attributes(path, {mode, uid, gid, time_of(modified), attributes});
+      });
   type.def("link", &Volume::link, WithoutGil{});
   type.def("rename", &Volume::rename, WithoutGil{});
   type.def("remove", &Volume::remove, WithoutGil{});
