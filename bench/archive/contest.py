@@ -42,7 +42,6 @@ class Contest:
         self.sets: list[str] = list(options.sets)
         self.sizes: dict[tuple[str, str], int] = {}
         self.names = [tool.name for tool in tools]
-        self._timed = timed
         self._target = work / "target"
         self._repositories = [Repository(tool, work) for tool in tools]
         self._limits: dict[str, dict[str, float]] = {}

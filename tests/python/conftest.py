@@ -43,6 +43,13 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
 @pytest.fixture(scope="session")
 def seaweed(tmp_path_factory):
     """A SeaweedFS S3 server, shared by all tests in this process."""

@@ -12,6 +12,7 @@ from support.commands import chown_to_ordinary_user, run, run_json
 from support.failing_calls import while_failing
 from support.files import MIB, describe, flip_bit, noise, write_at, write_sparse, write_tree
 from support.in_process import invoke_json
+from support.stores import open_counting_reads
 
 LEFTOVER = ".shardwell-" + "0f" * 10
 
@@ -49,14 +50,7 @@ def test_of_many_files_only_the_changed_one_is_written(store, count):
 
 def test_files_that_match_are_not_read_from_the_store(saved):
     sizes = []
-
-    class Counted(sw.DirectoryDevice):
-        def get(self, name, offset, size):
-            data = super().get(name, offset, size)
-            sizes.append(len(data))
-            return data
-
-    with sw.Store.open("store", open_device=Counted) as counted:
+    with open_counting_reads(sizes) as counted:
         assert counted.restore("latest", "source", overwrite=True).unchanged == 5
         assert sum(sizes) < 200_000
         counted.restore("latest", "out")

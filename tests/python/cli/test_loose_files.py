@@ -18,12 +18,7 @@ CODE = sw.Code("rs:2+1")
 PATHS = ["0.shard", "1.shard", "2.shard"]
 QUICK_TUNE = "tune --code rs:2+1 --block-size 256 --seconds 0"
 
-
-@pytest.fixture(autouse=True)
-def _usual_umask(in_tmp_path):
-    mask = os.umask(0o022)
-    yield
-    os.umask(mask)
+pytestmark = pytest.mark.usefixtures("in_tmp_path", "usual_umask")
 
 
 def modes(*paths):

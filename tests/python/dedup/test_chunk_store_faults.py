@@ -12,6 +12,7 @@ import pytest
 
 import shardwell as sw
 from support.files import MIB, flipped, noise
+from support.forgery import with_checksum
 from support.mappings import Watched, everything_in, largest, name_of, size_of
 
 pytestmark = pytest.mark.plain_only
@@ -34,10 +35,6 @@ def _prepared():
 def prepared():
     """A backing that keeps KEPT, and has arenas that are half dead and wholly dead."""
     return dict(_prepared())
-
-
-def with_checksum(body):
-    return body + hashlib.sha256(body).digest()[:16]
 
 
 def key_in(items, folder):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.disks import loop_device, mounted, run_tool
+from support.disks import blank, loop_device, mounted, ntfs_mounted, run_tool
 from support.files import MIB, noise, write_at, write_tree
 
 pytestmark = pytest.mark.full
@@ -17,12 +17,6 @@ pytestmark = pytest.mark.full
 KEPT = {"a.bin": noise(700_001, 1), "b.bin": bytes(90_000), "c.txt": b"short\n"}
 MARK = b"<this was deleted>"
 DELETED = b"".join(MARK + noise(200, seed) for seed in range(3000))
-
-
-def blank(size_mib, path="disk.img"):
-    Path(path).touch()
-    os.truncate(path, int(size_mib * MIB))
-    return path
 
 
 def files():
@@ -47,15 +41,8 @@ def make_ntfs(*options, size_mib=24):
     run_tool("mkntfs", "-FQq", *options, blank(size_mib))
     for path in files():
         run_tool("ntfscp", "disk.img", path, path.name)
-    os.mkdir("ntfs")
-    run_tool("ntfs-3g", "disk.img", "ntfs")
-    try:
-        os.remove("ntfs/a.gone")
-    finally:
-        run_tool("umount", "ntfs")
-    # The driver ends a moment after the unmount, and holds this lock until it has written all.
-    with open("disk.img", "r+b") as disk:
-        os.lockf(disk.fileno(), os.F_LOCK, 0)
+    with ntfs_mounted() as top:
+        os.remove(top / "a.gone")
 
 
 def check_ext(path):

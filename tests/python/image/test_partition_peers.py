@@ -1,6 +1,5 @@
 """Files out of images that each file system's own tools made, compared with what those give."""
 
-import contextlib
 import os
 import re
 import struct
@@ -9,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.disks import run_tool
+from support.disks import blank, ntfs_mounted, run_tool
 from support.files import MIB, describe, flip_bit, noise, write_at, write_sparse, write_tree
+from support.stores import open_counting_reads
 
 pytestmark = pytest.mark.full
 
@@ -27,26 +27,8 @@ FILES = {
 SAMPLE = [*list(FILES)[:7], "many/file number 399"]
 
 
-def blank(size_mib):
-    write_sparse("disk.img", size_mib * MIB)
-    return "disk.img"
-
-
 def debugfs(script):
     return run_tool("debugfs", "-w", "-f", "-", "disk.img", input=script.encode()).decode()
-
-
-@contextlib.contextmanager
-def ntfs_mounted(*options):
-    os.makedirs("ntfs", exist_ok=True)
-    run_tool("ntfs-3g", *options, "disk.img", "ntfs")
-    try:
-        yield Path("ntfs")
-    finally:
-        run_tool("umount", "ntfs")
-        # The driver ends a moment after the unmount, and holds this lock until it has written all.
-        with open("disk.img", "r+b") as disk:
-            os.lockf(disk.fileno(), os.F_LOCK, 0)
 
 
 def check_files(store, peer, files=FILES, partition=0):
@@ -291,15 +273,8 @@ def test_one_small_file_takes_under_a_hundredth_of_a_large_image(store, kind):
         run_tool("sh", "-c", "e2fsck -fyD disk.img; test $? -le 1")
     store.backup_image("disk.img")
     sizes = []
-
-    class Counted(sw.DirectoryDevice):
-        def get(self, name, offset, size):
-            data = super().get(name, offset, size)
-            sizes.append(len(data))
-            return data
-
     for name in names[::239]:
         sizes.clear()
-        with sw.Store.open("store", open_device=Counted) as counted:
+        with open_counting_reads(sizes) as counted:
             assert counted.cat("latest", name, partition=0) == files[name]
         assert 40960 < sum(sizes) < 2048 * MIB // 100

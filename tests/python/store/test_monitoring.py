@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import shardwell as sw
 from support.arenas import corrupt_beyond_repair, largest_arena
 from support.commands import run
+from support.encrypted_stores import open_locked
 from support.files import flip_bit, sample_tree, write_tree
 from support.stores import DEVICES, offline
 
@@ -23,10 +24,6 @@ def unlocked(monkeypatch):
     store = sw.Store.create("store", DEVICES, "rs:4+2", encrypt=True, password="pw", key_cost=1)
     store.backup(sample_tree())
     return store
-
-
-def locked():
-    return sw.Store.open("store", allow_locked=True)
 
 
 def health(status):
@@ -54,7 +51,7 @@ def test_the_health_of_the_devices_is_the_same_without_the_password(unlocked, ha
         wanted = health(unlocked.status())
         if not has_cache:
             shutil.rmtree("store/cache/index", ignore_errors=True)
-        status = locked().status()
+        status = open_locked().status()
         assert status.locked and status.snapshots == 0 and health(status) == wanted
         return status
 
@@ -62,7 +59,7 @@ def test_the_health_of_the_devices_is_the_same_without_the_password(unlocked, ha
     with offline("disk1"):
         assert compare().survives_devices == 1
     flip_bit(largest_arena()[0])
-    locked().scrub()
+    open_locked().scrub()
     assert "needs scrub --repair" in compare().findings[0]
 
 
@@ -76,7 +73,7 @@ def test_check_is_silent_without_the_password_until_data_may_be_lost(unlocked):
     assert "variable is empty" in run("status", "store", env=blank, input="").stderr
     arena = largest_arena()
     corrupt_beyond_repair(arena)
-    locked().scrub()
+    open_locked().scrub()
     assert "data may be lost" in check(3)
     for path in arena[:3]:
         path.unlink()
@@ -85,10 +82,10 @@ def test_check_is_silent_without_the_password_until_data_may_be_lost(unlocked):
 
 def test_stopped_backups_are_noticed_without_the_password(unlocked):
     time.sleep(2.1)
-    (finding,) = locked().status(max_backup_age=1, min_free=0).findings
+    (finding,) = open_locked().status(max_backup_age=1, min_free=0).findings
     assert finding.startswith("the last write was")
     assert unlocked.backup("source").stored_bytes == 0
-    assert locked().status(max_backup_age=1, min_free=0).findings == []
+    assert open_locked().status(max_backup_age=1, min_free=0).findings == []
 
 
 def test_status_says_whether_the_store_is_encrypted(unlocked):

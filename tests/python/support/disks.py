@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from support.commands import IS_ROOT
-from support.files import MIB, noise
+from support.files import MIB, noise, write_sparse
 
 SECTOR = 512
 FAT_BYTES = MIB
@@ -97,3 +97,22 @@ def edited(disk, *edits):
     for offset, data in edits:
         disk[offset : offset + len(data)] = data
     return disk
+
+
+def blank(size_mib, path="disk.img"):
+    """Makes an image that is all one hole, and returns its path."""
+    write_sparse(path, int(size_mib * MIB))
+    return path
+
+
+@contextlib.contextmanager
+def ntfs_mounted(*options):
+    os.makedirs("ntfs", exist_ok=True)
+    run_tool("ntfs-3g", *options, "disk.img", "ntfs")
+    try:
+        yield Path("ntfs")
+    finally:
+        run_tool("umount", "ntfs")
+        # The driver ends a moment after the unmount, and holds this lock until it has written all.
+        with open("disk.img", "r+b") as disk:
+            os.lockf(disk.fileno(), os.F_LOCK, 0)

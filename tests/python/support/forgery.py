@@ -19,7 +19,7 @@ def sha256(data):
 
 
 def with_checksum(data):
-    """Appends the 16-byte checksum that ends a label or a journal entry."""
+    """Appends the 16-byte checksum that ends a label, a journal entry or a ChunkStore's object."""
     return data + sha256(data)[:16]
 
 

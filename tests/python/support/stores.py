@@ -31,6 +31,18 @@ def reopened(path="store"):
     return sw.Store.open(path)
 
 
+def open_counting_reads(sizes):
+    """Opens the store, and appends to `sizes` the length of each read from a device."""
+
+    class Counted(sw.DirectoryDevice):
+        def get(self, name, offset, size):
+            data = super().get(name, offset, size)
+            sizes.append(len(data))
+            return data
+
+    return sw.Store.open("store", open_device=Counted)
+
+
 def shards(*devices):
     """Returns the shard files on the given devices, or on all, oldest arena first."""
     found = (path for device in devices or DEVICES for path in Path(device).glob("arenas/[!.]*"))

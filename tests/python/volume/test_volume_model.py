@@ -13,6 +13,8 @@ import pytest
 import shardwell as sw
 from support.stores import DEVICES, offline
 
+pytestmark = pytest.mark.usefixtures("usual_umask")
+
 PATHS = ["a", "b", "d", "d/a", "d/e", "d/e/f"]
 
 
@@ -98,13 +100,6 @@ def crash_at_each_step(operation, watcher, before, after):
                 return watcher.version(), step
             assert volume_state(watcher) == before
     raise AssertionError("it never got to its end")
-
-
-@pytest.fixture(autouse=True)
-def _usual_umask():
-    before = os.umask(0o022)
-    yield
-    os.umask(before)
 
 
 @pytest.mark.parametrize("count", [600, pytest.param(10_000, marks=pytest.mark.full)])
