@@ -51,7 +51,6 @@ class PurgeNoteKind final : public RootKind {
  public:
   [[nodiscard]] bool owns(const Node& body) const override { return body.is(kPurgeNoteNode); }
   [[nodiscard]] bool is_self_contained() const override { return false; }
-  [[nodiscard]] bool is_user_visible() const override { return false; }
 };
 
 }  // namespace shardwell::detail
