@@ -121,8 +121,8 @@ def test_a_named_path_that_a_pattern_spells_is_left_out(store, home):
     paths = ["root/home/u/id_rsa", "root/home/u/notes", "root/home/u/.ssh"]
     assert included(store, paths, "root/home/u/id_rsa", "root/home/u/.ssh/") == ["u/notes"]
     assert included(store, paths, "id_rsa") == ["u/.ssh/key", "u/notes"]
-    assert "since it was named" in store.backup(paths, exclude="id_*").problems[0].message
     assert included(store, paths, "id_*", "!root/home/u/id_rsa") == HOME
+    assert "since it was named" in store.backup(paths, exclude="id_*").problems[0].message
     with pytest.raises(sw.InvalidArgument, match="also excluded"):
         store.backup(paths, exclude=paths)
 
