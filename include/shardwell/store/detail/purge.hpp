@@ -61,8 +61,8 @@ class Purge {
 
   /// Harmless copies come and go for ever, and each that goes would cost a purge.
   [[nodiscard]] bool is_watch_over() const {
-    constexpr std::int64_t kWatchSeconds = 30 * quantity::kDaySeconds;
-    return now().seconds - kWatchSeconds > time_.seconds;
+    constexpr std::int64_t kWatchedSeconds = 30 * quantity::kDaySeconds;
+    return now().seconds - kWatchedSeconds > time_.seconds;
   }
 
   /// Collects until there is no garbage left, and returns whether it came to that.

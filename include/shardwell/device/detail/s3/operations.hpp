@@ -118,18 +118,10 @@ inline void delete_object(Client& client, const std::string& key, Watch& watch) 
 /// The most keys that `delete_objects` takes.
 inline constexpr std::size_t kMostDeletedAtOnce = 1000;
 
-/// Deletes `keys`, which have no control characters. If the server fails at some of them, this
-/// leaves only those in `keys` for the next attempt, and throws.
-inline void delete_objects(Client& client, std::vector<std::string>& keys, Watch& watch) {
-  std::string body =
-      R"(<Delete xmlns="http://s3.amazonaws.com/doc/2006-03-01/"><Quiet>true</Quiet>)";
-  for (const std::string& key : keys) body += "<Object>" + xml_element("Key", key) + "</Object>";
-  body += "</Delete>";
-  const Headers headers{{"content-md5", content_md5(as_block(body))},
-                        {"content-type", "application/xml"}};
-  const XmlElement result = read_document(client.call(
-      {.method = "POST", .query = {{"delete", ""}}, .headers = headers, .body = as_block(body)},
-      watch));
+/// Throws unless `answer` confirms that all `keys` are deleted. If the server failed at some of
+/// them, this leaves only those in `keys` for the next attempt.
+inline void check_deletion(const HttpAnswer& answer, std::vector<std::string>& keys) {
+  const XmlElement result = read_document(answer);
   if (result.name != "DeleteResult")
     throw TransientError{"the answer does not confirm the deletion", EPROTO};
 
@@ -149,6 +141,20 @@ inline void delete_objects(Client& client, std::vector<std::string>& keys, Watch
   throw_error(*worst);
 }
 
+/// Deletes `keys`, which have no control characters. Throws as `check_deletion` does.
+inline void delete_objects(Client& client, std::vector<std::string>& keys, Watch& watch) {
+  std::string body =
+      R"(<Delete xmlns="http://s3.amazonaws.com/doc/2006-03-01/"><Quiet>true</Quiet>)";
+  for (const std::string& key : keys) body += "<Object>" + xml_element("Key", key) + "</Object>";
+  body += "</Delete>";
+  const Headers headers{{"content-md5", content_md5(as_block(body))},
+                        {"content-type", "application/xml"}};
+  const HttpAnswer answer = client.call(
+      {.method = "POST", .query = {{"delete", ""}}, .headers = headers, .body = as_block(body)},
+      watch);
+  check_deletion(answer, keys);
+}
+
 /// The names directly under a prefix, each with its size, or with nothing if it is a folder.
 using Entries = std::map<std::string, std::optional<std::uint64_t>>;
 
@@ -158,12 +164,10 @@ struct ListPosition {
   bool is_at_end = false;
 };
 
-/// Returns the page of a listing at `position`, and moves that on.
-inline Entries list_objects(Client& client, const std::string& prefix, ListPosition& position,
-                            Watch& watch) {
-  Query query{{"list-type", "2"}, {"prefix", prefix}, {"delimiter", "/"}, {"encoding-type", "url"}};
-  if (!position.token.empty()) query["continuation-token"] = position.token;
-  const XmlElement page = read_document(client.call({.method = "GET", .query = query}, watch));
+/// Returns the entries in the answer to a listing at `position`, and moves that on.
+inline Entries read_listing(const HttpAnswer& answer, const std::string& prefix,
+                            ListPosition& position) {
+  const XmlElement page = read_document(answer);
   const std::string is_truncated = lower_case(page.text_of("IsTruncated"));
   if (is_truncated != "true" && is_truncated != "false")
     throw TransientError{"the answer is not a list of objects", EPROTO};
@@ -194,6 +198,14 @@ inline Entries list_objects(Client& client, const std::string& prefix, ListPosit
     throw IoError{"the server cut a list short", EPROTO};
   position = {next, is_truncated == "false"};
   return entries;
+}
+
+/// Returns the page of a listing at `position`, and moves that on.
+inline Entries list_objects(Client& client, const std::string& prefix, ListPosition& position,
+                            Watch& watch) {
+  Query query{{"list-type", "2"}, {"prefix", prefix}, {"delimiter", "/"}, {"encoding-type", "url"}};
+  if (!position.token.empty()) query["continuation-token"] = position.token;
+  return read_listing(client.call({.method = "GET", .query = query}, watch), prefix, position);
 }
 
 /// Does nothing if this account has the bucket already.
