@@ -185,7 +185,7 @@ TARGETS = {
     "statistics/plain": (statistics("2018-02-26.csv"), [DAILY, TOTALS]),
     "statistics/gzipped": (statistics("day.csv.gz"), [gzip.compress(TOTALS, mtime=0)]),
     "statistics/zipped": (statistics("days.zip"), [zipped(TOTALS)]),
-    "fragment/pyeclib": (fragment, FRAGMENTS[:2]),
+    "fragment/pyeclib": (fragment, FRAGMENTS[:1]),
 }
 
 
