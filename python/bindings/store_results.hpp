@@ -128,16 +128,18 @@ inline StreamReader stream_reader(Callback read) {
 }
 
 /// Runs `read(sink, progress)` without the GIL, with a sink that calls `write` and `observer`.
+/// `counts_after` says that `read` adds a block to its progress once the sink has returned.
 template <class Read>
-void read_to(Callback write, Callback observer, Read read) {
+auto read_to(Callback write, Callback observer, Read read, bool counts_after = true) {
   const py::gil_scoped_release release;
   Progress progress;
   const auto sink = [&](Block bytes) {
     const py::gil_scoped_acquire acquire;
     write(py::bytes{as_text(bytes)});
-    if (!observer.is_none()) observer(progress.done() + bytes.size(), progress.total());
+    if (!observer.is_none())
+      observer(progress.done() + (counts_after ? bytes.size() : 0), progress.total());
   };
-  read(sink, &progress);
+  return read(sink, &progress);
 }
 
 /// Binds what FileReader and ContentReader have in common.

@@ -17,16 +17,13 @@ void register_store_tar(py::module_ module) {
   module.def(
       "backup_tar_command",
       watched<Store&, const Texts&, const TarOptions&, const BackupOptions&>(backup_tar_command));
-  module.def("write_tar", [](const Store& store, Text snapshot, Text path, Callback write,
-                             Callback observer) {
-    Progress progress;
-    const auto sink = [&](Block bytes) {
-      const py::gil_scoped_acquire acquire;
-      write(py::bytes{as_text(bytes)});
-      if (!observer.is_none()) observer(progress.done(), progress.total());
-    };
-    return without_gil([&] { return write_tar(store, snapshot, path, sink, &progress); });
-  });
+  module.def("write_tar",
+             [](const Store& store, Text snapshot, Text path, Callback write, Callback observer) {
+               const auto read = [&](const auto& sink, Progress* progress) {
+                 return write_tar(store, snapshot, path, sink, progress);
+               };
+               return read_to(write, observer, read, /*counts_after=*/false);
+             });
 }
 
 }  // namespace shardwell::python

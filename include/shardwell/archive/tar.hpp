@@ -26,14 +26,15 @@ struct TarOptions {
   std::string relative_to{};
 };
 
-/// Takes a snapshot of the tree in an uncompressed ustar, pax or GNU tar stream.
+/// Takes a snapshot of the tree in a ustar, pax or GNU tar stream, which may be compressed with
+/// gzip, bzip2, xz, zstd or lz4.
 ///
 /// Members may come in any order, and the last of one name counts. A folder that has no member gets
 /// the mode 0755, the current user and the snapshot's time. `options.exclude` applies as it does to
 /// files. The members' metadata is held in memory until the stream ends.
 ///
 /// Throws FormatError if the stream is damaged, is cut short anywhere, has no members, has one that
-/// leads out of its top, or is an incremental dump in GNU format that leaves files out. Throws
+/// leads out of its top, or is an incremental dump that leaves files out. Throws
 /// InvalidArgument if a member does not fit `tar`. No snapshot is made then, nor if `read` throws.
 BackupReport backup_tar(Store& store, const StreamReader& read, const TarOptions& tar = {},
                         const BackupOptions& options = {}, Progress* progress = nullptr);

@@ -39,7 +39,9 @@ class TarStreams(OpenStore):
         progress: ProgressCallback | None = None,
         **options: Unpack[BackupOptions],
     ) -> BackupReport:
-        """Take a snapshot of the tree in an uncompressed tar: a binary file object, or a path.
+        """Take a snapshot of the tree in a tar: a binary file object, or a path.
+
+        It may be compressed with gzip, bzip2, xz, zstd or lz4.
 
         `paths` says what the stream is a backup of. The snapshot then has the name, the paths and
         the shape that `backup(paths)` would give it, and so joins that series. `relative_to` is the

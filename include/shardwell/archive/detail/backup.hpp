@@ -20,6 +20,15 @@
 
 namespace shardwell::detail {
 
+/// The last of `all` that is in the series of `next` and is not dated after it, or null.
+inline const SnapshotRoot* previous_in_series(const std::vector<SnapshotRoot>& all,
+                                              const Snapshot& next) {
+  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
+    return root.info.time <= next.time && series_key(root.info) == series_key(next);
+  });
+  return previous == all.rend() ? nullptr : &*previous;
+}
+
 /// Checks the options, starts an operation on the store, and fills in the name, time, host and tags
 /// of the snapshot that is about to be made.
 inline BackupReport begin_report(Session& session, const BackupOptions& options,
@@ -42,20 +51,22 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.tags = options.tags;
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
   report.taken = next_taken(all, session.pool().state()->roots_of_kind<SeriesNote>(), present);
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return root.info.time <= present && series_key(root.info) == series_key(report);
-  });
-  if (!options.time && previous != all.rend()) report.pause = pause_after(previous->info, present);
+  const SnapshotRoot* previous = previous_in_series(all, report);
+  if (!options.time && previous != nullptr) report.pause = pause_after(previous->info, present);
   return report;
 }
 
-/// The content of the latest snapshot in the series of `next`, if that is a single file.
-inline Extent previous_content(Session& session, const Snapshot& next) {
+/// The top of the snapshot that comes before `next` in its series, or an empty file.
+inline TreeEntry previous_top(Session& session, const Snapshot& next) {
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return !root.top.is_folder() && series_key(root.info) == series_key(next);
-  });
-  return previous == all.rend() ? Extent{} : previous->top.content;
+  const SnapshotRoot* previous = previous_in_series(all, next);
+  return previous == nullptr ? TreeEntry{} : previous->top;
+}
+
+/// The content of `previous_top`, if that is a file.
+inline Extent previous_content(Session& session, const Snapshot& next) {
+  const TreeEntry top = previous_top(session, next);
+  return top.is_folder() ? Extent{} : top.content;
 }
 
 inline WriterOptions writer_options(const Session& session, const BackupOptions& options) {
@@ -148,10 +159,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
   Ingest ingest{writer};
   ingest.follow(previous_content(session, report));
   for (std::optional<std::size_t> count; count != 0;) {
-    const MutableBlock room = ingest.room();
-    count = read(room);
-    if (count > room.size())
-      throw InvalidArgument{"the stream gave more bytes than it was asked for"};
+    count = read_into(read, ingest.room());
     ingest.fill(count.value_or(0));
     progress.advance(count.value_or(0));
   }

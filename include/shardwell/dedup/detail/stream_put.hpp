@@ -85,9 +85,7 @@ inline ChunkId put_stream(Contents& contents, const StreamReader& read, Progress
   StreamPut put{contents, StreamPut::Cuts::kByChunker, progress};
   Buffer room(std::size_t{256} << 10U);
   for (std::optional<std::size_t> count; count != 0;) {
-    count = read(room);
-    if (count > room.size())
-      throw InvalidArgument{"the stream gave more bytes than it was asked for"};
+    count = read_into(read, room);
     put.add(Block{room}.first(count.value_or(0)));
   }
   return put.finish();

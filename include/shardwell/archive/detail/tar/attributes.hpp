@@ -9,13 +9,14 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "shardwell/archive/detail/tar/libarchive.hpp"
+#include "shardwell/archive/detail/tar/headers.hpp"
 #include "shardwell/archive/entry.hpp"
 #include "shardwell/core/detail/wire.hpp"
 #include "shardwell/os/detail/accounts.hpp"
@@ -128,8 +129,18 @@ inline std::vector<AclRule> read_acl(Header* header, int type, std::vector<std::
   return rules;
 }
 
+/// Whether libarchive understands every rule in the text of an ACL. When it reads a member, it
+/// skips the others in silence.
+inline bool is_valid_acl(std::string_view text, int type) {
+  if (text.empty()) return true;
+  const Handle<Header, free_header> scratch{libarchive().entry_new()};
+  if (!scratch) throw std::bad_alloc{};
+  return libarchive().entry_acl_from_text(scratch.get(), std::string{text}.c_str(), type) == kOk;
+}
+
 /// Adds a member's attributes and ACLs to `metadata`, and describes in `losses` what it cannot add.
-inline void read_attributes(Header* header, Metadata& metadata, std::vector<std::string>& losses) {
+inline void read_attributes(Header* header, const RawHeaders& raw, Metadata& metadata,
+                            std::vector<std::string>& losses) {
   const char* name = nullptr;
   const void* value = nullptr;
   std::size_t size = 0;
@@ -140,9 +151,13 @@ inline void read_attributes(Header* header, Metadata& metadata, std::vector<std:
   for (const auto& [type, attribute] : kAclTypes) {
     if (metadata.attributes.contains(attribute)) continue;  // That form is exact.
     std::vector<AclRule> rules = read_acl(header, type, losses);
+    const bool is_access = type == kAclTypes.front().first;
+    if (!is_valid_acl(raw.record(is_access ? "SCHILY.acl.access" : "SCHILY.acl.default"), type))
+      losses.emplace_back("the rules of its ACL that cannot be understood");
     if (!rules.empty()) metadata.attributes[attribute] = encode_acl(std::move(rules));
   }
-  if (libarchive().entry_acl_reset(header, kNfs4AclTypes) != 0)
+  if (libarchive().entry_acl_reset(header, kNfs4AclTypes) != 0 ||
+      !raw.record("SCHILY.acl.ace").empty())
     losses.emplace_back("its NFSv4 ACL");
   // libarchive puts the owning group's rule in the mode, where Linux has the mask.
   if (const auto mask = acl_mask(metadata))

@@ -171,15 +171,6 @@ struct Stream {
   std::string name;
 };
 
-/// The top of the snapshot that comes before `next` in its series, or an empty file.
-inline TreeEntry previous_top(Session& session, const Snapshot& next) {
-  const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return root.info.time <= next.time && series_key(root.info) == series_key(next);
-  });
-  return previous == all.rend() ? TreeEntry{} : previous->top;
-}
-
 /// `paths` and `base` are as in TarOptions.
 inline BackupReport import_stream(Session& session, const Stream& stream,
                                   const std::vector<std::string>& paths, const std::string& base,

@@ -3,45 +3,29 @@
 // The bytes of a tar stream on their way to libarchive, and the checks that it does not make.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "shardwell/archive/detail/tar/libarchive.hpp"
-#include "shardwell/core/progress.hpp"
-#include "shardwell/core/stream.hpp"
+#include "shardwell/archive/detail/tar/decompressor.hpp"
 
 namespace shardwell::detail::tar {
 
-[[noreturn]] inline void refuse_stream(const std::string& cause) {
-  throw FormatError{cause + ". No snapshot was made"};
-}
-
-/// Reads a stream in pieces, and remembers enough of it to judge its start and its end.
+/// Reads a stream in pieces, and remembers enough of it to show a member's headers and to judge its
+/// end. Offsets count the bytes after decompression.
 class Input {
  public:
   /// The caller keeps both arguments alive.
-  Input(const StreamReader& read, Progress& progress) : read_{&read}, progress_{&progress} {}
+  Input(const StreamReader& read, Progress& progress) : source_{read, progress} {}
 
-  /// Returns the next bytes, which are valid until the next call. They are empty only at the end.
+  /// A NextBytes.
   Block next() {
     if (has_ended_) return {};
-    tail_ += latest_.substr(latest_.size() - std::min<std::size_t>(latest_.size(), kBlockBytes));
-    tail_.erase(0, tail_.size() - std::min<std::size_t>(tail_.size(), kBlockBytes));
-    std::optional<std::size_t> count;
-    while (!count) {
-      count = (*read_)(buffer_);
-      if (count > buffer_.size())
-        throw InvalidArgument{"the stream gave more bytes than it was asked for"};
-      progress_->advance(count.value_or(0));
-    }
-    const Block bytes = Block{buffer_}.first(*count);
+    keep_until(size_bytes_);
+    const Block bytes = source_.next();
     latest_ = as_text(bytes);
-    start_ += latest_.substr(0, kMagicBytes - start_.size());
     if (const std::size_t last = latest_.find_last_not_of('\0'); last != std::string_view::npos)
       zeros_from_ = size_bytes_ + last + 1;
     size_bytes_ += bytes.size();
@@ -49,13 +33,19 @@ class Input {
     return bytes;
   }
 
-  /// The block that ends at offset `end`, or an empty string if it is not among the latest bytes.
-  [[nodiscard]] std::string block_before(std::uint64_t end) const {
-    if (end > size_bytes_ || size_bytes_ - end > latest_.size()) return {};
-    const std::size_t count = latest_.size() - (size_bytes_ - end);
-    if (count >= kBlockBytes) return std::string{latest_.substr(count - kBlockBytes, kBlockBytes)};
-    if (tail_.size() + count < kBlockBytes) return {};
-    return tail_.substr(tail_.size() + count - kBlockBytes).append(latest_.substr(0, count));
+  /// Starts to keep the bytes from `offset` on, which must not lie before those that `next`
+  /// returned last. At first, they are kept from the start of the stream.
+  void start_keeping(std::uint64_t offset) {
+    if (keeps_from_ == offset) return;
+    keeps_from_ = offset;
+    kept_.clear();
+  }
+
+  /// Stops keeping bytes, and returns those before `offset`. They are valid until it starts again.
+  std::string_view stop_keeping(std::uint64_t offset) {
+    keep_until(offset);
+    keeps_from_.reset();
+    return kept_;
   }
 
   /// Reads the rest of the stream, and throws FormatError unless it ends as a whole one does.
@@ -74,32 +64,23 @@ class Input {
 
   /// Throws FormatError for a stream whose first header cannot be read.
   [[noreturn]] void refuse_start() const {
-    // libarchive could decompress these, but it would not notice a wrong checksum in gzip.
-    static constexpr std::array<std::pair<std::string_view, const char*>, 5> kCompressors{
-        {{"\x1f\x8b", "gzip"},
-         {"BZh", "bzip2"},
-         {"\xfd\x37zXZ", "xz"},
-         {"\x28\xb5\x2f\xfd", "zstd"},
-         {"\x04\x22\x4d\x18", "lz4"}}};
-    for (const auto& [magic, program] : kCompressors) {
-      if (!start_.starts_with(magic)) continue;
-      refuse_stream(std::string{"the stream is compressed with "} + program +
-                    ". Decompress it on the way in, as in: --tar --from-command -- " + program +
-                    " -dc FILE");
-    }
     if (size_bytes_ == 0) refuse_stream("the tar stream is empty");
     refuse_stream("the stream is not in tar format, or its first header is damaged or cut short");
   }
 
  private:
-  static constexpr std::size_t kMagicBytes = 8;
+  /// Adds to `kept_` what it lacks of the latest bytes, up to offset `end`.
+  void keep_until(std::uint64_t end) {
+    if (!keeps_from_) return;
+    const std::uint64_t from = *keeps_from_ + kept_.size();
+    const std::uint64_t latest_from = size_bytes_ - latest_.size();
+    if (latest_from <= from && from < end) kept_ += latest_.substr(from - latest_from, end - from);
+  }
 
-  const StreamReader* read_;
-  Progress* progress_;
-  Buffer buffer_ = Buffer(std::size_t{256} << 10U);
+  Decompressor source_;
   std::string_view latest_;  // What `next` returned last.
-  std::string tail_;         // Up to a block of the bytes before those.
-  std::string start_;        // The first kMagicBytes of the stream.
+  std::optional<std::uint64_t> keeps_from_ = 0;
+  std::string kept_;
   std::uint64_t size_bytes_ = 0;
   std::uint64_t zeros_from_ = 0;  // All that was read from this offset on is zero.
   bool has_ended_ = false;

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
+#include <exception>
 #include <string>
 #include <string_view>
 
@@ -53,12 +54,17 @@ struct Libarchive {
   Function<Archive*()> read_new{library, "archive_read_new"};
   Function<int(Archive*)> read_free{library, "archive_read_free"};
   Function<int(Archive*)> read_support_format_tar{library, "archive_read_support_format_tar"};
+  Function<int(Archive*)> read_support_format_raw{library, "archive_read_support_format_raw"};
+  Function<int(Archive*)> read_support_filter_bzip2{library, "archive_read_support_filter_bzip2"};
+  Function<int(Archive*)> read_support_filter_xz{library, "archive_read_support_filter_xz"};
+  Function<int(Archive*)> read_support_filter_zstd{library, "archive_read_support_filter_zstd"};
+  Function<int(Archive*)> read_support_filter_lz4{library, "archive_read_support_filter_lz4"};
   Function<int(Archive*, void*, OnOpenOrClose, OnRead, OnOpenOrClose)> read_open{
       library, "archive_read_open"};
   Function<int(Archive*, Header**)> read_next_header{library, "archive_read_next_header"};
-  Function<std::int64_t(Archive*)> read_header_position{library, "archive_read_header_position"};
   Function<int(Archive*, const void**, std::size_t*, std::int64_t*)> read_data_block{
       library, "archive_read_data_block"};
+  Function<int(Archive*)> read_data_skip{library, "archive_read_data_skip"};
 
   // Writing.
   Function<Archive*()> write_new{library, "archive_write_new"};
@@ -115,6 +121,8 @@ struct Libarchive {
       library, "archive_entry_xattr_add_entry"};
   Function<int(Header*, int, int, int, int, const char*)> entry_acl_add_entry{
       library, "archive_entry_acl_add_entry"};
+  Function<int(Header*, const char*, int)> entry_acl_from_text{library,
+                                                               "archive_entry_acl_from_text"};
   Function<void(Header*, std::int64_t, std::int64_t)> entry_sparse_add_entry{
       library, "archive_entry_sparse_add_entry"};
 };
@@ -134,6 +142,36 @@ inline std::string text_or_empty(const char* text) { return text == nullptr ? ""
 
 inline std::string last_error(Archive* archive) {
   return text_or_empty(libarchive().error_string(archive));
+}
+
+/// An exception must not pass through libarchive, so this keeps it until the library has returned.
+class CallbackGuard {
+ public:
+  /// Returns the count that `callback` gives, or -1 if it or an earlier one has thrown.
+  template <class Callback>
+  std::ptrdiff_t run(Callback callback) noexcept {
+    try {
+      return thrown_ ? -1 : static_cast<std::ptrdiff_t>(callback());
+    } catch (...) {
+      thrown_ = std::current_exception();
+      return -1;
+    }
+  }
+
+  void rethrow() const {
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+ private:
+  std::exception_ptr thrown_;
+};
+
+[[noreturn]] inline void refuse_stream(const std::string& cause) {
+  throw FormatError{cause + ". No snapshot was made"};
+}
+
+[[noreturn]] inline void refuse_compressed(const std::string& format, const std::string& cause) {
+  refuse_stream("the " + format + " stream is damaged or cut short (" + cause + ")");
 }
 
 }  // namespace shardwell::detail::tar

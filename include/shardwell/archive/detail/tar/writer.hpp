@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <new>
 #include <string>
@@ -67,22 +66,18 @@ class Writer : Pinned {
   /// Tar programs pad a stream to a multiple of this.
   static constexpr int kRecordBytes = 10240;
 
-  /// An exception must not pass through libarchive, so it is kept until the library has returned.
   static std::ptrdiff_t on_write(Archive* /*archive*/, void* context, const void* bytes,
                                  std::size_t size) noexcept {
     auto& self = *static_cast<Writer*>(context);
-    if (self.sink_ == nullptr || self.thrown_) return -1;
-    try {
+    if (self.sink_ == nullptr) return -1;
+    return self.guard_.run([&] {
       (*self.sink_)(Block{static_cast<const std::byte*>(bytes), size});
-      return static_cast<std::ptrdiff_t>(size);
-    } catch (...) {
-      self.thrown_ = std::current_exception();
-      return -1;
-    }
+      return size;
+    });
   }
 
   void check(int status) const {
-    if (thrown_) std::rethrow_exception(thrown_);
+    guard_.rethrow();
     if (status != kOk) throw Error{"cannot write the tar stream: " + last_error(archive_.get())};
   }
 
@@ -119,7 +114,7 @@ class Writer : Pinned {
   const Libarchive& api_ = libarchive();
   CharacterSet utf8_{"C.UTF-8"};
   const std::function<void(Block)>* sink_;
-  std::exception_ptr thrown_;
+  CallbackGuard guard_;
   Handle<Archive, free_writer> archive_{api_.write_new()};  // Last, since freeing it writes.
 };
 
