@@ -87,6 +87,7 @@ void bind_backup_options(const py::module_& module) {
       .def_readwrite("allow_unprotected", &BackupOptions::allow_unprotected)
       .def_readwrite("exclude_if_present", &BackupOptions::exclude_if_present)
       .def_readwrite("keep_as_links", &BackupOptions::keep_as_links)
+      .def_readwrite("is_list", &BackupOptions::is_list)
       .def_readwrite("exclude_caches", &BackupOptions::exclude_caches)
       .def_readwrite("exclude_larger_than_bytes", &BackupOptions::exclude_larger_than_bytes)
       .def("set_time",

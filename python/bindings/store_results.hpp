@@ -66,7 +66,7 @@ inline void describe(PythonResult& result, const RestoreAction& action) {
 }
 
 SHARDWELL_RESULT(RestoreReport, snapshot, files, size_bytes, problems, written, replaced, fixed,
-                 unchanged, deleted, spared, actions);
+                 unchanged, deleted, spared, actions, emptied_sources);
 
 inline void describe(PythonResult& result, const Entry& entry) {
   // Python does this arithmetic, because the result may need more than 64 bits.

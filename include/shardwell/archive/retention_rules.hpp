@@ -37,6 +37,7 @@ struct Retention {
   /// snapshot.
   std::vector<std::string> tags{};
   /// The rules apply separately to each group of snapshots that agree in host, name and paths.
+  /// The backups of one list (BackupOptions::is_list) count as having the same paths.
   /// Clear one of these three flags to ignore that property in grouping.
   bool by_host = true;
   bool by_name = true;

@@ -52,6 +52,10 @@ struct BackupOptions {
   std::optional<std::uint64_t> exclude_larger_than_bytes{};
   /// A symlink among the paths is followed, unless it is listed here too, with the same spelling.
   std::vector<std::string> keep_as_links{};
+  /// Says that the paths come from a list which may change. Retention then thins this snapshot
+  /// together with the earlier ones of the list, provided that the paths which have left it are
+  /// deleted. The tag "shardwell-list" links them.
+  bool is_list = false;
 };
 
 /// The snapshot that a backup made, and what it took to make it.
@@ -130,6 +134,9 @@ struct RestoreReport {
   std::uint64_t deleted = 0;
   std::vector<Problem> spared{};         ///< What `delete_extra` left alone, and why.
   std::vector<RestoreAction> actions{};  ///< Filled in only by a dry run.
+  /// If this is the latest snapshot of its series, each source that is nearly empty in it or was
+  /// not mounted. The message names the older snapshot that has it.
+  std::vector<Problem> emptied_sources{};
 };
 
 }  // namespace shardwell

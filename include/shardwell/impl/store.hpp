@@ -106,8 +106,13 @@ SHARDWELL_INLINE BackupPreview Store::preview_backup(const std::vector<std::stri
 SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const std::string& target,
                                               const RestoreOptions& options,
                                               Progress* progress) const {
-  return detail::restore_snapshot(*session_, detail::select_one(*session_, snapshot), target,
-                                  options, detail::or_no_progress(progress));
+  const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  RestoreReport report =
+      detail::restore_snapshot(*session_, root, target, options, detail::or_no_progress(progress));
+  // Another snapshot that cannot be decoded must not fail a restore that is done.
+  detail::best_effort(
+      [&] { report.emptied_sources = detail::emptied_sources(*session_, root.info); });
+  return report;
 }
 
 SHARDWELL_INLINE std::vector<Snapshot> Store::snapshots(const SnapshotFilter& only) const {

@@ -32,6 +32,7 @@ class BackupOptions:
     exclude_if_present: _Texts
     exclude_caches: bool
     keep_as_links: _Texts
+    is_list: bool
     exclude_larger_than_bytes: int | None
     def __init__(self) -> None: ...
     def set_time(self, time: _Time, /) -> None: ...

@@ -64,6 +64,8 @@ class Backups(OpenStore):
         - `exclude_caches`: the same for the folders that a valid CACHEDIR.TAG marks.
         - `exclude_larger_than_bytes`: leave out the larger files, but for those among `paths`.
         - `keep_as_links`: the symlinks among `paths` that are not to be followed.
+        - `is_list`: `paths` come from a list that may change. Retention then thins its backups
+          together, provided that the paths which have left it are deleted.
         - `one_file_system`: leave out what is mounted inside the paths.
         - `compare_by_value`: read every file and compare each duplicate chunk with the stored
           one. A lost chunk is stored again, which heals older snapshots too.

@@ -40,6 +40,7 @@ class BackupOptions(TypedDict, total=False):
     exclude_caches: bool
     exclude_larger_than_bytes: int | None
     keep_as_links: Iterable[Path]
+    is_list: bool
     one_file_system: bool
     compare_by_value: bool
     allow_unprotected: bool
@@ -166,6 +167,7 @@ def backup_options(options: BackupOptions) -> native.BackupOptions:
     converted.allow_unprotected = bool(options.get("allow_unprotected"))
     converted.exclude_if_present = as_bytes_list(options.get("exclude_if_present", ()), "a name")
     converted.keep_as_links = as_bytes_list(options.get("keep_as_links", ()), "a path")
+    converted.is_list = bool(options.get("is_list"))
     converted.exclude_caches = bool(options.get("exclude_caches"))
     converted.exclude_larger_than_bytes = optional_unsigned(
         options.get("exclude_larger_than_bytes"), "exclude_larger_than_bytes", 63

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/path_list.hpp"
 #include "shardwell/archive/detail/backup/tree_writer.hpp"
 #include "shardwell/archive/detail/series.hpp"
 #include "shardwell/os/detail/command.hpp"
@@ -73,21 +74,6 @@ inline WriterOptions writer_options(const Session& session, const BackupOptions&
   return {session.threads(), options.compare_by_value, options.allow_unprotected, Reserve::kKeep};
 }
 
-/// Adds a problem to `report` for each source that has gone missing or shrunk since earlier
-/// snapshots of the same series. Unread files are skipped, as the walk has reported them.
-inline void compare_with_series(Session& session, BackupReport& report) {
-  const auto members = filtered(list_snapshots(*session.catalog().state()), [&](auto& root) {
-    return series_key(root.info) == series_key(report);
-  });
-  for (const auto& [key, series] : series_of(session, members)) {
-    if (series.snapshots().back()->info.id != report.id) return;
-    for (const Hold& hold : series.holds()) {
-      if (hold.cause != Hold::Cause::kUnread)
-        report.problems.push_back({hold.full_path(), hold.message()});
-    }
-  }
-}
-
 /// Commits the snapshot whose tree is `top`, and completes `report` with its id and totals.
 inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport& report,
                              TreeEntry top, Progress& progress,
@@ -98,7 +84,8 @@ inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
   report.missing_devices = session.catalog().state()->missing_locations();
-  compare_with_series(session, report);
+  for (Problem& problem : emptied_sources(session, report))
+    report.problems.push_back(std::move(problem));
 }
 
 /// Walks a source on a background thread and adds each file's size to the total that `progress`
@@ -127,16 +114,35 @@ inline std::string name_for_top(const std::string& top) {
   return top == "/" ? "root" : base_name(top);
 }
 
+/// The list that a backup of `source` belongs to, if `options` say that it is of one.
+inline std::optional<PathList> path_list_of(Session& session, const Source& source,
+                                            const BackupOptions& options) {
+  if (!options.is_list) return std::nullopt;
+  Snapshot next;
+  next.name = options.name.empty() ? name_for_top(source.top()) : options.name;
+  next.host = options.host.empty() ? host_name() : options.host;
+  next.paths = source.paths();
+  return PathList{list_snapshots(*session.catalog().state()), next};
+}
+
+/// The backups of a list share one cache, whatever their paths.
+inline CacheFile file_cache_of(Session& session, const Source& source,
+                               const std::optional<PathList>& list) {
+  return file_cache_of(session.cache_folder(), session.chunks().policy(),
+                       list ? std::vector<std::string>{list->id()} : source.paths());
+}
+
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
   BackupReport report = begin_report(session, options, source.paths(), name_for_top(source.top()));
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
-  TreeWriter tree{writer,
-                  file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths()),
-                  !options.compare_by_value, report, progress};
+  const std::optional<PathList> list = path_list_of(session, source, options);
+  TreeWriter tree{writer, file_cache_of(session, source, list), !options.compare_by_value, report,
+                  progress};
   source.walk(tree, progress, session.threads());
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
+  if (list) report.tags[kListTag] = list->tag_for(report, source.top(), tree.coverage);
   publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));
   tree.save_cache();
   return report;
@@ -209,10 +215,9 @@ inline BackupPreview preview_backup(Session& session, const std::vector<std::str
     BackupPreview preview;
   };
   const Source source{paths, options, session.own_folders()};
-  Previewer previewer{
-      options.compare_by_value
-          ? CacheFile{}
-          : file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths())};
+  Previewer previewer{options.compare_by_value
+                          ? CacheFile{}
+                          : file_cache_of(session, source, path_list_of(session, source, options))};
   source.walk(previewer, progress);
   previewer.preview.problems = std::move(previewer.problems);
   return std::move(previewer.preview);

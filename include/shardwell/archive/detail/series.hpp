@@ -223,4 +223,21 @@ inline std::map<SeriesKey, Series> series_of(Session& session,
   return all;
 }
 
+/// If `snapshot` is the latest of its series, returns a problem for each source that has gone
+/// missing or shrunk since the earlier ones. Files that could not be read are not among them.
+inline std::vector<Problem> emptied_sources(Session& session, const Snapshot& snapshot) {
+  const auto members = filtered(list_snapshots(*session.catalog().state()), [&](auto& root) {
+    return series_key(root.info) == series_key(snapshot);
+  });
+  std::vector<Problem> problems;
+  for (const auto& [key, series] : series_of(session, members)) {
+    if (series.snapshots().back()->info.id != snapshot.id) break;
+    for (const Hold& hold : series.holds()) {
+      if (hold.cause != Hold::Cause::kUnread)
+        problems.push_back({hold.full_path(), hold.message()});
+    }
+  }
+  return problems;
+}
+
 }  // namespace shardwell::detail

@@ -124,6 +124,7 @@ inline void add_series(Session& session, Status& status) {
   std::erase_if(all, [&](const SnapshotRoot& root) { return found.contains(root.id); });
   for (const RootId& id : found) status.series_warnings.push_back(describe_lost_and_found(id));
   const Time present = now();
+  std::vector<std::string> lists;  // The list of paths that each series is of, if any.
   for (const auto& [key, series] : series_of(session, all)) {
     const auto infos = transformed(series.snapshots(), [](auto* root) { return &root->info; });
     const Snapshot& latest = *infos.back();
@@ -144,11 +145,16 @@ inline void add_series(Session& session, Status& status) {
     }
     status.last_backup = std::max(status.last_backup, summary.last_backup);
     status.series.push_back(std::move(summary));
+    lists.push_back(list_of(latest));
   }
-  for (SeriesStatus& earlier : status.series) {
-    earlier.ended = earlier.ended || std::ranges::any_of(status.series, [&](const auto& later) {
-                      return supersedes(later, earlier);
-                    });
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    SeriesStatus& earlier = status.series[i];
+    for (std::size_t j = 0; j < lists.size() && !earlier.ended; ++j) {
+      const SeriesStatus& later = status.series[j];
+      const bool is_same_list = !lists[i].empty() && lists[i] == lists[j];
+      earlier.ended =
+          is_same_list ? later.last_backup > earlier.last_backup : supersedes(later, earlier);
+    }
   }
 }
 

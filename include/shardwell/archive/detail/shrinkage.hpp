@@ -22,6 +22,15 @@ inline SeriesKey series_key(const Snapshot& snapshot) {
   return {snapshot.host, snapshot.name, snapshot.paths};
 }
 
+/// The key of the tag that links the backups of one list of paths.
+inline constexpr const char* kListTag = "shardwell-list";
+
+/// The id of the list of paths that `snapshot` is a backup of, or an empty string.
+inline std::string list_of(const Snapshot& snapshot) {
+  const auto found = snapshot.tags.find(kListTag);
+  return found == snapshot.tags.end() ? "" : found->second;
+}
+
 /// A source is nearly empty when its number of files, or its size, has shrunk by this factor.
 inline constexpr std::uint64_t kShrinkage = 10;
 

@@ -162,6 +162,7 @@ def backup(
         listed = listed_paths(files_from, files_from_raw)
         typed = {*paths, *(one.path for one in listed if one.is_typed)}
         backup_options["keep_as_links"] = {one.path for one in listed} - typed
+        backup_options["is_list"] = True
         paths += tuple(one.path for one in listed)
     if not paths:
         raise click.UsageError("Missing argument 'PATH...'.")

@@ -11,7 +11,7 @@ from shardwell.cli._filter_options import filtered_snapshot
 from shardwell.cli._formatting import counted, warn_of_problems
 from shardwell.cli._open_files import raise_open_file_limit
 from shardwell.cli._options import dry_run_option
-from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
+from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar, warn
 from shardwell.cli._partition_option import partition_option
 from shardwell.cli._store_command import store_command
 
@@ -105,4 +105,5 @@ def restore(
             f"Restored {what} in {seconds:.1f} s{': ' + _counts(report) if overwrite else '.'}"
         )
     print_result(report, "\n".join(lines))
+    warn(*(f"in this snapshot, {source.message}" for source in report.emptied_sources))
     return warn_of_problems(report.problems)
