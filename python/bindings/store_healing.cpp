@@ -16,10 +16,10 @@ SHARDWELL_RESULT(UpgradeReport, format, arenas_rewritten, deleted_bytes, written
 SHARDWELL_RESULT(Loss, path, is_folder, snapshots);
 
 void describe(PythonResult& result, const ScrubReport& report) {
-  result.set("ScrubReport",
-             {SHARDWELL_MEMBERS(report, arenas, checked_bytes, damage, arenas_lost, trees_checked,
-                                broken, broken_names, losses, records_lost),
-              {"data_lost", report.data_lost()}});
+  result.set("ScrubReport", {SHARDWELL_MEMBERS(report, arenas, checked_bytes, damage, arenas_lost,
+                                               trees_checked, broken, broken_names, losses,
+                                               records_lost, commits_lost, broken_puts),
+                             {"data_lost", report.data_lost()}});
 }
 
 void describe(PythonResult& result, const RecodeReport& report) {

@@ -25,6 +25,7 @@ struct ScrubOptions {
   /// Rewrite whatever is found damaged or absent on the devices that are present.
   bool repair = false;
   ScrubDepth depth = ScrubDepth::kEverything;
+  /// A repair also takes the arenas of other parts that are known to be damaged.
   ScrubPart part{};
   /// Skip the arenas that an interrupted scrub of the same part, through this STORE, found whole.
   bool resume = false;
@@ -66,6 +67,8 @@ struct ScrubReport {
   std::vector<Loss> losses;
   /// Catalog records and commits to volumes that cannot be read. A snapshot may be missing.
   std::uint64_t records_lost = 0;
+  std::uint64_t commits_lost = 0;          ///< How many of `records_lost` are commits to volumes.
+  std::vector<std::string> broken_puts{};  ///< Those of `broken` that are puts.
 
   /// Whether any data is lost, or may be because a lost arena was not traced to its snapshots.
   [[nodiscard]] bool data_lost() const noexcept {

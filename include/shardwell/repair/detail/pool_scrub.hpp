@@ -62,9 +62,10 @@ class PoolScrubber {
       check_journals();
   }
 
-  /// Checks those of `arenas` that are in this scrub's part. Arenas known to be damaged go first,
-  /// the weakest leading, and are repaired at once, as is any that proves to have no redundancy
-  /// left. Other repairs wait until all are checked, and then also go weakest first.
+  /// Checks those of `arenas` that are in this scrub's part or, in a repair, are known to be
+  /// damaged. Arenas known to be damaged go first, the weakest leading, and are repaired at once,
+  /// as is any that proves to have no redundancy left. Other repairs wait until all are checked,
+  /// and then also go weakest first.
   void check_arenas(std::span<const ArenaId> arenas) {
     std::vector<ArenaCheck*> waiting;
     std::size_t done = 0;
@@ -141,6 +142,16 @@ class PoolScrubber {
     return {margin.shards < 0, margin.devices, margin.shards};
   }
 
+  /// Whether a repair should look at an arena of another part, which could otherwise stay damaged
+  /// for a week. While a device is missing, every arena lacks shards, so that is no reason.
+  [[nodiscard]] bool may_need_repair(const ArenaId& arena) const {
+    if (!options_.repair) return false;
+    if (!pool_->health().faults(arena).empty()) return true;
+    if (state_->any_missing()) return false;
+    const Placement where = pool_->placements().of(arena, *state_);
+    return count_placed(where) < std::max(where.size(), pool_->code(*state_).n());
+  }
+
   /// Orders the work, using only the listing, the health log and one label of each arena.
   std::pmr::vector<Task> plan(std::span<const ArenaId> arenas) {
     const auto reached = options_.resume ? pool_->health().reached(options_.part) : std::nullopt;
@@ -148,6 +159,7 @@ class PoolScrubber {
     std::pmr::vector<Task> tasks{pool_->devices().scratch().get()};
     Stage<Task> opening{workers_, 4 * workers_.count(), [&](const Task& task) {
                           progress_->advance();
+                          if (!task.is_damaged && !is_in_part(task.arena, options_.part)) return;
                           if (reached && task.arena <= *reached && !task.is_damaged &&
                               reuse_check(earlier.latest(task.arena, *state_))) {
                             return;
@@ -156,7 +168,7 @@ class PoolScrubber {
                           tasks.push_back(task);
                         }};
     for (const ArenaId& arena : arenas) {
-      if (!is_in_part(arena, options_.part)) continue;
+      if (!is_in_part(arena, options_.part) && !may_need_repair(arena)) continue;
       opening.submit([this, arena] {
         Task task{arena};
         failure_of([&] {
@@ -249,6 +261,7 @@ class PoolScrubber {
       const bool is_lost = fault.device == kNowhere;
       any_lost = any_lost || is_lost;
       report_.records_lost += is_lost ? 1 : 0;
+      report_.commits_lost += is_lost ? 1 : 0;
       report_.damage.push_back({is_lost ? "" : state->members[fault.device].location, fault.object,
                                 fault.cause, fault.repaired});
     }

@@ -57,6 +57,7 @@ class Scrubber {
       if (latest->catalog.was_removed(root->id)) continue;
       report.broken.push_back(root->id.hex());
       report.broken_names.push_back(kinds_->describe(*root));
+      if (is_put(*root)) report.broken_puts.push_back(root->id.hex());
       for (const Loss& loss : lost) losses[{loss.path, loss.is_folder}].push_back(root->id.hex());
     }
     for (auto& [place, roots] : losses)
@@ -71,6 +72,10 @@ class Scrubber {
   using BadSlots = std::optional<std::set<std::size_t>>;
   /// The roots of `state_` that have lost chunks, each with the files and folders that it has lost.
   using BrokenRoots = std::vector<std::pair<const Root*, std::vector<Loss>>>;
+
+  static bool is_put(const Root& root) {
+    return try_value([&] { return Node::decode(root.body).is(kPutNode); }).value_or(false);
+  }
 
   /// Checks the chunks in an arena's decoded `bytes`, remembers the bad ones, and returns whether
   /// all are good. PoolScrubber may call it from several threads.

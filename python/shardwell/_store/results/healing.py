@@ -1,6 +1,6 @@
 """The reports of scrubbing, recoding, upgrading and moving shards between devices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from shardwell._dedup.format import ChunkFormat
 
@@ -50,6 +50,10 @@ class ScrubReport:
     records_lost: int
     """Catalog records and commits to volumes that cannot be read."""
     data_lost: bool
+    commits_lost: int = 0
+    """How many of `records_lost` are commits to volumes."""
+    broken_puts: list[str] = field(default_factory=list)
+    """Those of `broken` that are puts."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections import Counter
 
 import click
 
@@ -37,9 +38,11 @@ def _losses(report: ScrubReport) -> str:
         f" in {', '.join(root[:8] for root in loss.snapshots)}"
         for loss in report.losses
     ]
-    lost = [printable(name) for name in report.broken_names if not name.startswith("the put ")]
-    if puts := len(report.broken) - len(lost):
-        lost.append(counted(puts, "put"))
+    puts = set(report.broken_puts)
+    named = zip(report.broken, report.broken_names, strict=True)
+    lost = [printable(name) for root, name in named if root not in puts]
+    if puts:
+        lost.append(counted(len(puts), "put"))
     if report.records_lost:
         lost.append(counted(report.records_lost, "record"))
     lines += [
@@ -48,7 +51,7 @@ def _losses(report: ScrubReport) -> str:
     ]
     if report.losses:
         lines.append("A new backup of the same files heals the snapshots that lack them.")
-    if any(damage.object.startswith("journal/") for damage in report.damage):
+    if report.commits_lost:
         lines.append("`shardwell volume list` shows which volumes are affected.")
     return "\n".join(lines)
 
@@ -69,6 +72,26 @@ def _conclusion(report: ScrubReport, repair: bool, whole: bool) -> str:
     if any(not damage.location for damage in left):
         advice.append("No snapshot needs what is unreadable; gc --max-unused 0 removes it.")
     return " ".join(advice)
+
+
+def _alarms(report: ScrubReport) -> list[str]:
+    """Sum up the damage for standard error, which is all that a nightly job sends by mail."""
+    files = [damage for damage in report.damage if damage.location and damage.object]
+    repaired = Counter(damage.location for damage in files if damage.repaired)
+    left = Counter(damage.location for damage in files if not damage.repaired)
+    alarms = [
+        f"{location} had {counted(count, 'damaged or absent file')}, now repaired."
+        " If that recurs while its disk stays connected, replace the disk"
+        for location, count in repaired.items()
+    ]
+    alarms += [
+        f"{location} has {counted(count, 'damaged or absent file')}, not repaired"
+        for location, count in left.items()
+    ]
+    alarms += [f"{one.location}: {one.cause}" for one in report.damage if not one.object]
+    if report.data_lost:
+        alarms.append(f"data {'is' if report.broken or report.records_lost else 'may be'} lost")
+    return alarms
 
 
 def _scope(report: ScrubReport, quick: bool, missing: bool, part: tuple[int, int]) -> str:
@@ -127,7 +150,7 @@ def scrub(
     lines.append(_conclusion(report, repair, whole))
     print_result(report, "\n".join(lines))
     warnings = store._security_warnings()  # The report covers the devices.
-    warn(*warnings)
+    warn(*_alarms(report), *warnings)
     if report.data_lost:
         return Exit.FAILED
     is_repaired = all(damage.repaired for damage in report.damage)
