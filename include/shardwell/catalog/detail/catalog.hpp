@@ -83,6 +83,7 @@ class Catalog : public CatalogContents {
     for (const RecordId& id : write_offs().lost) write_off(id);
     apply_unsigned_configs();
     settle([&](const RecordId& id) { return is_listed(id); });
+    note_stray_folders([&](const RecordId& id) { return is_referred_to(id); });
     note_unreadable_strays([&](const RecordId& id) { return was_never_published(id); });
     listing_.close_pages([&](const RecordId& id) {
       return log().checkpoints().contains(id) ? log().checkpoints().at(id).epoch : 0;
@@ -264,6 +265,11 @@ class Catalog : public CatalogContents {
     }
   }
 
+  [[nodiscard]] bool is_referred_to(const RecordId& id) const {
+    return was_confirmed(id) || updates().confirmed.contains(id) ||
+           updates().suspect.contains(id) || log().keeps(id);
+  }
+
   /// Whether nothing refers to the record, and only one device has it, although another has the
   /// configuration and every confirmed root. A record that was published is on every device that
   /// was present.
@@ -274,8 +280,7 @@ class Catalog : public CatalogContents {
     const std::vector<Copy> copies = listing_.copies(id);
     const auto& holder = copies.front().device;
     if (std::ranges::count(copies, holder, &Copy::device) != std::ssize(copies) ||
-        !is_listed(config_id()) || was_confirmed(id) || updates().confirmed.contains(id) ||
-        updates().suspect.contains(id) || log().keeps(id)) {
+        !is_listed(config_id()) || is_referred_to(id)) {
       return false;
     }
     return std::ranges::any_of(listing_.copies(config_id()), [&](const Copy& other) {

@@ -28,6 +28,7 @@ class DamagedCopies {
 
   /// Reads one copy, skipping its bad sectors. A copy that does not exist is ignored.
   void add(const Device& device, const std::string& name) {
+    ++added_;
     if (copies_.size() == kMaxCopies) return;
     try {
       const std::uint64_t size_bytes = device.size_bytes(name);
@@ -39,8 +40,13 @@ class DamagedCopies {
       return;
     } catch (const Error& error) {
       if (!is_bad_medium(device, error)) refusal_ = error.what();
+      const auto* failure = dynamic_cast<const IoError*>(&error);
+      if (failure != nullptr && failure->number() == EISDIR) ++folders_;
     }
   }
+
+  /// Whether a folder is in the place of each copy.
+  [[nodiscard]] bool are_folders() const noexcept { return folders_ != 0 && folders_ == added_; }
 
   /// Set if some copy could not be read for a reason other than damage, such as a lack of
   /// permission. That copy may be intact.
@@ -228,6 +234,8 @@ class DamagedCopies {
 
   std::vector<Copy> copies_;
   std::optional<std::string> refusal_;
+  std::size_t added_ = 0;
+  std::size_t folders_ = 0;
 };
 
 }  // namespace shardwell::detail

@@ -34,6 +34,7 @@ struct Stray {
     kForeign,   ///< It is certainly not.
     kNameless,  ///< It lies among another store's records, and does not say whose it is.
     kDamaged,   ///< It may have been a record that only one device got.
+    kFolder,    ///< It is no file at all. A repair leaves it alone.
   };
 
   Kind kind;
@@ -62,8 +63,10 @@ class UnreadableRecords {
 
   /// Whether some stray may yet turn out to be a record of this store.
   [[nodiscard]] bool has_doubtful_strays() const {
-    return std::ranges::any_of(
-        strays_, [](const auto& item) { return item.second.kind != Stray::Kind::kForeign; });
+    return std::ranges::any_of(strays_, [](const auto& item) {
+      return item.second.kind == Stray::Kind::kNameless ||
+             item.second.kind == Stray::Kind::kDamaged;
+    });
   }
 
   /// The records in `damaged`, and the strays that are damaged.
@@ -93,6 +96,7 @@ class UnreadableRecords {
     advice_.clear();
     damaged_.clear();
     invalid_.clear();
+    folders_.clear();
     strays_.clear();
     std::erase_if(pieced_, [&](const auto& item) { return !is_still_needed(item.first); });
   }
@@ -109,6 +113,7 @@ class UnreadableRecords {
         return bytes;
       }
     }
+    if (copies.are_folders()) folders_.insert(id);
     if (const auto& refusal = copies.refusal()) {
       unreadable_[id] = *refusal;
       advice_[id] = "It may be intact: leave it, and see to it that this user can read it";
@@ -149,6 +154,16 @@ class UnreadableRecords {
     }
   }
 
+  /// Takes for strays the folders that have a record's name, unless `is_expected(id)`.
+  template <class IsExpected>
+  void note_stray_folders(IsExpected is_expected) {
+    for (const RecordId& id : folders_) {
+      if (is_expected(id)) continue;
+      note_stray(id, {Stray::Kind::kFolder, "it is a folder"});
+      unreadable_.erase(id);
+    }
+  }
+
   /// Stops reporting a damaged record, because a repair has written it off.
   void write_off(const RecordId& id) {
     if (damaged_.erase(id) != 0) unreadable_.erase(id);
@@ -176,7 +191,9 @@ class UnreadableRecords {
     if (!strays_.empty()) {
       const auto& [id, stray] = *strays_.begin();
       sentences.push_back(path_of(id) + " is ignored, because " + stray.cause +
-                          ". Run scrub --repair, which sets such files aside");
+                          (stray.kind == Stray::Kind::kFolder
+                               ? ". Move it away"
+                               : ". Run scrub --repair, which sets such files aside"));
     }
     if (!pieced_.empty()) {
       sentences.push_back("catalog record " + pieced_.begin()->first.hex() +
@@ -190,6 +207,7 @@ class UnreadableRecords {
   std::map<RecordId, std::string> advice_;
   std::set<RecordId> damaged_;
   std::set<RecordId> invalid_;  // Intact, but no release can have written them.
+  std::set<RecordId> folders_;
   std::map<RecordId, Stray> strays_;
   std::map<RecordId, std::shared_ptr<const Buffer>> pieced_;
   std::map<RecordId, RecordId> searched_;  // The fingerprint of the copies at the last search.

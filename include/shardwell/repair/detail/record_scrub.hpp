@@ -133,6 +133,7 @@ class RecordScrubber {
   /// A salvage has set them aside by now, if it could.
   void check_strays(const Member& member) {
     for (const auto& [id, stray] : state_->catalog.strays()) {
+      if (stray.kind == Stray::Kind::kFolder) continue;
       for (const RecordFile& file : state_->catalog.listing().files_on(member.device, id)) {
         const char* const needs = repair_ ? "that needs every device, and any password" : "";
         report_->damage.push_back(

@@ -97,6 +97,9 @@ inline void set_strays_aside(Pool& pool, ScrubReport& report) {
   for (const Member& member : state->members) clear_folder_names(member, report);
   if (catalog.strays().empty()) return;
   std::vector<RecordId> ids = keys_in(catalog.strays());
+  std::erase_if(ids, [&](const RecordId& id) {
+    return catalog.strays().at(id).kind == Stray::Kind::kFolder;
+  });
   std::stable_partition(ids.begin(), ids.end(), [&](const RecordId& id) {
     return catalog.strays().at(id).kind != Stray::Kind::kForeign;
   });
