@@ -68,7 +68,7 @@ class ShardFileWriter {
     for (std::size_t position = 0; position < object_.n; ++position)
       finalize_file(position, watched);
     watched.advance();
-    files_.commit();
+    files_.commit_as_set();
     return object_;
   }
 

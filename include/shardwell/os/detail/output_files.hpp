@@ -88,18 +88,30 @@ class OutputFiles {
   /// Syncs all the files and gives them their names. If a name has been taken meanwhile and may not
   /// be overwritten, it removes the files already named and throws IoError.
   void commit() {
-    for (std::size_t i = 0; i < files_.size(); ++i) (*this)[i].sync();
-    std::set<std::string> folders;
-    for (std::size_t i = 0; i < files_.size(); ++i) {
-      if (overwrite_) {
-        files_[i].commit_unsynced();
-      } else if (!files_[i].commit_unsynced_if_absent()) {
-        for (std::size_t done = 0; done < i; ++done) remove_file(paths_[done]);
-        refuse(paths_[i]);
+    sync_all();
+    rename_all();
+    sync_folders();
+  }
+
+  /// Like `commit`, for files that are of use only as a set. The old ones are first moved to
+  /// temporary names that end in ".old", so the paths never hold some of each set. If it throws
+  /// before all the new ones have their names, it puts the old ones back.
+  void commit_as_set() {
+    if (!overwrite_) return commit();
+    sync_all();
+    std::vector<std::string> aside(paths_.size());
+    try {
+      for (std::size_t i = 0; i < paths_.size(); ++i) aside[i] = move_aside(paths_[i]);
+      rename_all();
+    } catch (...) {
+      for (std::size_t i = 0; i < named_; ++i) try_remove_file(paths_[i]);
+      for (std::size_t i = 0; i < paths_.size(); ++i) {
+        if (!aside[i].empty()) std::ignore = ::rename(aside[i].c_str(), paths_[i].c_str());
       }
-      folders.insert(parent_path(paths_[i]));
+      throw;
     }
-    for (const std::string& folder : folders) sync_folder(folder);
+    sync_folders();
+    for (const std::string& old : aside) try_remove_file(old);
   }
 
  private:
@@ -116,6 +128,35 @@ class OutputFiles {
     return {folder->st_dev, folder->st_ino, path.substr(name_at)};
   }
 
+  void sync_all() {
+    for (std::size_t i = 0; i < files_.size(); ++i) (*this)[i].sync();
+  }
+
+  void rename_all() {
+    for (; named_ < files_.size(); ++named_) {
+      if (overwrite_) {
+        files_[named_].commit_unsynced();
+      } else if (!files_[named_].commit_unsynced_if_absent()) {
+        for (std::size_t done = 0; done < named_; ++done) remove_file(paths_[done]);
+        refuse(paths_[named_]);
+      }
+    }
+  }
+
+  void sync_folders() const {
+    std::set<std::string> folders;
+    for (const std::string& path : paths_) folders.insert(parent_path(path));
+    for (const std::string& folder : folders) sync_folder(folder);
+  }
+
+  /// Returns the new path of the file at `path`, or an empty string if there is no file.
+  static std::string move_aside(const std::string& path) {
+    if (const auto found = status_of(path); !found || !found->is_file()) return {};
+    std::string aside = join_path(parent_path(path), temporary_name() + ".old");
+    system_call("replace", path, [&] { return ::rename(path.c_str(), aside.c_str()); });
+    return aside;
+  }
+
   [[noreturn]] static void refuse(const std::string& path) {
     throw IoError{"will not overwrite " + path + " unless asked to", EEXIST};
   }
@@ -124,6 +165,7 @@ class OutputFiles {
   bool overwrite_;
   std::vector<PendingFile> files_;
   std::optional<std::size_t> reopened_;
+  std::size_t named_ = 0;  // How many of `files_` have their names.
 };
 
 }  // namespace shardwell::detail
