@@ -74,6 +74,16 @@ class DeployTarget {
     }
   }
 
+  /// Has `begin` cut a longer file to the image's size. Throws if that would remove data which
+  /// `options` do not allow to be overwritten. Call it after `claim`.
+  void claim_tail(const DeployOptions& options, Progress& progress) {
+    cuts_tail_ = is_file_ && disk_->size_bytes() > image_bytes_;
+    if (!cuts_tail_ || options.update || options.overwrite) return;
+    const DiskRange tail{image_bytes_, disk_->size_bytes() - image_bytes_};
+    if (!reads_as_zeros(*disk_, disk_->present(), tail, progress))
+      refuse("it holds other data after the file's end. To remove that, give --overwrite");
+  }
+
   /// Makes the file if it is absent, and marks the deployment as unfinished.
   void begin(const GuardedImage& image, bool update) {
     if (!disk_) {
@@ -81,7 +91,7 @@ class DeployTarget {
       open();
     }
     const bool is_new = disk_->size_bytes() == 0;
-    if (is_new && image_bytes_ != 0) disk_->resize(image_bytes_);
+    if (cuts_tail_ || (is_new && image_bytes_ != 0)) disk_->resize(image_bytes_);
     present_ = disk_->present();
     compares_ = !is_new && (update || resumed_);
     mark_with(mark(image));
@@ -199,6 +209,7 @@ class DeployTarget {
   RangeSet present_;
   std::string marker_;
   bool is_file_ = false;
+  bool cuts_tail_ = false;
   bool resumed_ = false;
   bool compares_ = false;
   std::atomic<std::uint64_t> written_bytes_ = 0;
