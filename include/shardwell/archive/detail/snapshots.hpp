@@ -185,7 +185,11 @@ inline Located locate(ChunkStore& store, const SnapshotRoot& snapshot, std::stri
     auto child =
         found.entry.is_folder() ? find_entry(store, found.entry.content, part) : std::nullopt;
     found.path = join_path(found.path, part);
-    if (!child) throw NotFound{snapshot.describe() + " has nothing at " + found.path};
+    if (!child) {
+      const bool fails_at_top = found.path == part && snapshot.top.is_folder() && !top.empty();
+      throw NotFound{snapshot.describe() + " has nothing at " + found.path +
+                     (fails_at_top ? ". Its paths start from " + snapshot.top.name : "")};
+    }
     found.entry = std::move(*child);
   }
   return found;

@@ -27,7 +27,8 @@ inline void require_safe_to_write(Pool& pool, bool allow_unprotected) {
     throw Unrecoverable{"too few devices are present to store anything" + missing};
   if (margin.devices < 1 && !allow_unprotected) {
     throw Error{"new data would not survive the loss of one more device" + missing +
-                "\nBring the devices back, or accept the risk with --allow-unprotected"};
+                "\nBring the devices back, run device replace for one that is dead, or accept the "
+                "risk with --allow-unprotected"};
   }
 }
 

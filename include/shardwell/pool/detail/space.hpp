@@ -149,8 +149,9 @@ class SpaceKeeper {
       return index == kNowhere ? 2 * kUnlimitedBytes : rooms[index];
     });
     return {describe(state.members, fullest) +
-                " is full, but for what forget and gc need. Free some space with those, or add "
-                "a device",
+                " is full, apart from a reserve that lets forget and gc run. Free some space with "
+                "those, "
+                "replace it with a larger one, or add a device",
             ENOSPC};
   }
 

@@ -166,6 +166,12 @@ class Session {
     check(options);
     const auto status = status_of(folder_);
     if (!status || !status->is_folder() || !status_of(join_path(folder_, kStoreFileName))) {
+      if (status && status->is_folder() && status_of(join_path(folder_, Label::kNames[0])) &&
+          status_of(join_path(folder_, kCatalogFolder))) {
+        throw NotFound{folder_ +
+                       " is not a store, but a device of one. Give the STORE folder that init "
+                       "made, or make a new one with: shardwell attach STORE DEVICE..."};
+      }
       throw NotFound{folder_ +
                      " is not a store. Make a new one with shardwell init, or find an "
                      "existing one from its devices with shardwell attach"};
