@@ -79,6 +79,8 @@ _TASKS = {
 _COMMANDS = [name for task in _TASKS.values() for name in task]
 # Those that a build without the store has too.
 _PORTABLE = ("analyze", "failure-rates", "cpu")
+# What restic and borg call some of the commands.
+_OTHER_NAMES = {"check": "scrub", "verify": "scrub", "prune": "gc", "list": "snapshots"}
 
 
 class _Commands(click.Group):
@@ -113,8 +115,9 @@ class _Commands(click.Group):
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
             import difflib
 
-            if near := difflib.get_close_matches(args[0], _COMMANDS, n=1):
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+            if near := difflib.get_close_matches(args[0], [*_COMMANDS, *_OTHER_NAMES], n=1):
+                meant = _OTHER_NAMES.get(near[0], near[0])
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
         name, command, rest = super().resolve_command(ctx, args)
         if command is not None and not ctx.resilient_parsing:
             refuse_repeats(command, ctx, args)

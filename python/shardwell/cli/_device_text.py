@@ -1,8 +1,11 @@
 """Describes a store's devices, its free space and the failures that it survives."""
 
+import contextlib
+import errno
 from collections import Counter
+from collections.abc import Iterator
 
-from shardwell import Code, DeviceStatus, Status
+from shardwell import Code, DeviceStatus, IoError, Status
 from shardwell.cli._formatting import counted, table
 from shardwell.cli._output import human_bytes
 
@@ -57,14 +60,42 @@ def describe_free_space(status: Status) -> str:
     code = Code(status.code)
     unused = sum(one.free_bytes or 0 for one in devices) - status.usable_bytes * code.n / code.k
     if (
-        len(set(whole_disks)) == len(whole_disks)
+        all(one.state != "missing" for one in status.devices)
+        and len(set(whole_disks)) == len(whole_disks)
         and unused > sum(one.total_bytes or 0 for one in devices) / 4
     ):
+        remedy = "a code with fewer blocks, or one more device," if code.n > 2 else "another device"
         text += (
             f" Some {human_bytes(unused)} of the larger devices would be left:"
-            " a code with fewer blocks, or one more device, would use more."
+            f" {remedy} would use more."
         )
     return text
+
+
+def describe_new_code(before: str, status: Status) -> list[str]:
+    """Say how to get the room back, if the default code has changed to one with more parity."""
+    old, new = Code(before), Code(status.code)
+    if new.n * old.k <= old.n * new.k:
+        return []
+    return [
+        f"The default code is now {status.code}, which takes {new.n / new.k:.3g} times the data's"
+        f" size where {before} took {old.n / old.k:.3g}. To have more room and less protection,"
+        f" run: shardwell recode STORE --code {before} --allow-weaker"
+    ]
+
+
+@contextlib.contextmanager
+def advice_on_new_disks() -> Iterator[None]:
+    """Add the way out to a "Permission denied" in the block, which makes a new device."""
+    try:
+        yield
+    except IoError as error:
+        if error.errno != errno.EACCES:
+            raise
+        raise IoError(
+            f"{error}\nA new disk belongs to root. Check that it is mounted, and make yourself a"
+            ' folder on it: sudo install -d -m 700 -o "$USER" FOLDER'
+        ) from error
 
 
 def device_table(devices: list[DeviceStatus]) -> str:

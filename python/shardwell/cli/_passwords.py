@@ -180,6 +180,8 @@ class PasswordSource:
             kind: _password_variables().get(f"{self._variable}_{kind}".rstrip("_")) or None
             for kind in ("", "FILE", "COMMAND")
         }
+        if variables["FILE"]:  # cron does not expand a ~ in a variable.
+            variables["FILE"] = os.path.expanduser(variables["FILE"])
         for rank, names in (
             (flags, f"--{self._name}-file and --{self._name}-command"),
             (variables, f"{self._variable}, {self._variable}_FILE and {self._variable}_COMMAND"),

@@ -1,13 +1,30 @@
 """The `attach` command."""
 
+import glob
+import os
+
 import click
 
-from shardwell import Store
+from shardwell import NotFound, Store
 from shardwell.cli._device_text import describe_survival
 from shardwell.cli._formatting import counted
 from shardwell.cli._output import Exit, print_result, printable, warn
 from shardwell.cli._passwords import PASSWORD
 from shardwell.cli._store_command import warn_if_plain
+
+
+def _attach(store: str, devices: tuple[str, ...]) -> Store:
+    """Call `Store.attach`. If it finds no device, name any that are in the given folders."""
+    try:
+        return Store.attach(
+            store, devices, password=lambda: PASSWORD.of(store, optional=True), allow_locked=True
+        )
+    except NotFound as error:
+        patterns = (os.path.join(glob.escape(folder), "*", "label.copy") for folder in devices)
+        inside = [os.path.dirname(label) for one in patterns for label in sorted(glob.glob(one))]
+        if not inside:
+            raise
+        raise NotFound(f"{error}\nThese folders look like devices: {' '.join(inside)}") from None
 
 
 @click.command()
@@ -24,27 +41,20 @@ def attach(store: str, devices: tuple[str, ...]) -> Exit:
     Example:
       shardwell attach ~/store /mnt/c/backup /mnt/a/backup
     """
-    with Store.attach(
-        store, devices, password=lambda: PASSWORD.of(store, optional=True), allow_locked=True
-    ) as attached:
-        status = None if attached.locked else attached.status(max_backup_age=None)
-        store_id = attached._id
+    with _attach(store, devices) as attached:
+        status = attached.status(max_backup_age=None)
         warn_if_plain(attached, store)
         warn(*attached.warnings())
-    if status is None:
-        summary = (
-            f"Attached the encrypted store {store_id} as {printable(store)}.\n"
-            "Without its password, its contents went unchecked."
-        )
-        print_result({"id": store_id, "encrypted": True, "summary": summary}, summary)
-        return Exit.DONE
     present = sum(device.state != "missing" for device in status.devices)
+    contents = "" if status.locked else f", with {counted(status.snapshots, 'snapshot')}"
     summary = (
-        f"Attached {present} of {counted(len(status.devices), 'device')} as {printable(store)},"
-        f" with {counted(status.snapshots, 'snapshot')}.\n{describe_survival(status)}"
+        f"Attached {present} of {counted(len(status.devices), 'device')} as {printable(store)}"
+        f"{contents}.\n{describe_survival(status)}"
     )
     if status.encrypted:
-        summary += f"\nIt is encrypted, and its id is {store_id}."
+        summary += f"\nIt is encrypted, and its id is {status.id}."
+    if status.locked:
+        summary += " Without its password, its contents went unchecked."
     too_few = status.survives_devices < 0
     if too_few:
         summary += "\nRun attach again with any other devices that you find."

@@ -2,7 +2,7 @@
 
 import click
 
-from shardwell import Store
+from shardwell import PasswordError, Store
 from shardwell.cli._filter_options import Filter, filter_options
 from shardwell.cli._formatting import counted
 from shardwell.cli._output import Exit, human_bytes, print_result, progress_bar, warn
@@ -33,6 +33,10 @@ def copy(
     passwords = PASSWORD if shares_password else DESTINATION_PASSWORD
     with open_store(destination, passwords) as other, progress_bar("Copying") as bar:
         if not other.encrypted and not store.encrypted and DESTINATION_PASSWORD.is_given:
+            if DESTINATION_PASSWORD.is_an_option:
+                raise PasswordError(
+                    f"a password was given, but {destination} is NOT encrypted. Nothing was copied"
+                )
             warn(f"{destination} is NOT encrypted")
         report = store.copy_to(other, snapshots or None, decrypt=decrypt, progress=bar, **only)
         warnings = other.warnings()

@@ -5,7 +5,7 @@ from collections import defaultdict
 import click
 
 from shardwell import DeviceStatus, MoveReport, Store
-from shardwell.cli._device_text import describe_survival, device_table
+from shardwell.cli._device_text import advice_on_new_disks, describe_free_space, describe_new_code, describe_survival, device_table
 from shardwell.cli._formatting import counted
 from shardwell.cli._options import allow_weaker_option, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
@@ -64,13 +64,15 @@ def add(store: Store, new: str, code: str | None, allow_weaker: bool) -> None:
     """Add an empty folder or a URL as a device.
 
     New data goes there at once, and old data when `device rebalance` moves it. A default code
-    follows the number of devices.
+    follows the number of devices, and may spend the new one on parity. For more room, give --code.
 
     \b
     Example:
       shardwell device add ~/store /mnt/d/backup,capacity=8TB,site=office
     """
-    number = store.add_device(new, code=code, allow_weaker=allow_weaker)
+    before = store.status(max_backup_age=None).code
+    with advice_on_new_disks():
+        number = store.add_device(new, code=code, allow_weaker=allow_weaker)
     status = store.status(max_backup_age=None)
     devices = status.devices
     added = next(one for one in devices if one.number == number)
@@ -78,7 +80,8 @@ def add(store: Store, new: str, code: str | None, allow_weaker: bool) -> None:
         f"{printable(added.location)} is device {number}, and new data gets {status.code}.\n"
         "For old data to follow, run: shardwell device rebalance STORE"
     )
-    print_result(added, "\n".join([done, *_shared_disks(devices)]))
+    new_code = [] if code else describe_new_code(before, status)
+    print_result(added, "\n".join([done, *new_code, *_shared_disks(devices)]))
 
 
 @device.command("set")
@@ -157,7 +160,7 @@ def replace(store: Store, old: str, new: str, **options: bool) -> Exit:
     Example:
       shardwell device replace ~/store /mnt/b/backup /mnt/new/backup
     """
-    with progress_bar("Rebuilding") as bar:
+    with advice_on_new_disks(), progress_bar("Rebuilding") as bar:
         report = store.replace_device(old, new, progress=bar, **options)
     done = "\n".join(
         ["The old device is no longer part of the store.", *_shared_disks(store.devices())]
@@ -179,11 +182,16 @@ def rebalance(store: Store, **options: bool) -> Exit:
     Example:
       shardwell device rebalance ~/store --dry-run
     """
+    is_brief = store.locked or options["dry_run"]
+    before = None if is_brief else store.status(max_backup_age=None).code
     with progress_bar("Moving") as bar:
         report = store.rebalance(progress=bar, **options)
-    done = device_table(store.devices())
-    if not store.locked and not options["dry_run"]:
-        done += "\n" + describe_survival(store.status(max_backup_age=None))
+    lines = [device_table(store.devices())]
+    if before:
+        status = store.status(max_backup_age=None)
+        lines += [describe_free_space(status), describe_survival(status)]
+        lines += describe_new_code(before, status)
+    done = "\n".join(lines)
     return _report_move(store, report, done, options["dry_run"])
 
 

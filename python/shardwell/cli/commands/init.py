@@ -8,7 +8,7 @@ import click
 
 from shardwell import Store
 from shardwell.cli._chunk_format import format_options
-from shardwell.cli._device_text import describe_free_space, describe_survival
+from shardwell.cli._device_text import advice_on_new_disks, describe_free_space, describe_survival
 from shardwell.cli._formatting import counted
 from shardwell.cli._options import SIZE
 from shardwell.cli._output import print_result, printable
@@ -55,13 +55,18 @@ def init(store: str, devices: tuple[str, ...], encrypt: bool, **options: Any) ->
                 " space, as in /mnt/a,site=home"
             )
     password = (lambda: PASSWORD.new(store)) if encrypt else None
-    with Store.create(store, devices, password=password, **options) as created:
+    with advice_on_new_disks():
+        created = Store.create(store, devices, password=password, **options)
+    with created:
         warn_if_plain(created, store)
         status = created.status(max_backup_age=None)
     layout = f"{status.code} on {counted(len(status.devices), 'device')}"
     lines = [f"Made the store {printable(store)}: {layout}."]
     if encrypt:
-        lines.append("It is encrypted: without its password, nobody can ever read it.")
+        lines.append(
+            "It is encrypted: without its password, nobody can ever read it."
+            " Keep a copy of the password away from this machine."
+        )
     if not devices:
         inside = printable(os.path.join(store, "devices"))
         lines.append(

@@ -12,7 +12,7 @@ from shardwell.cli._formatting import counted, local_time, table, warn_of_proble
 from shardwell.cli._inputs import claim_input
 from shardwell.cli._options import allow_unprotected_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
-from shardwell.cli._store_command import store_command
+from shardwell.cli._store_command import store_command, writing_store_command
 
 _key_option = click.option(
     "--key",
@@ -84,7 +84,7 @@ def public(path: str) -> None:
 
 
 @private.command()
-@store_command
+@writing_store_command
 @click.argument("path")
 @_key_option
 @click.option(

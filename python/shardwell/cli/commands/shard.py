@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from shardwell import Error, ShardSet, inspect_shard
-from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar
+from shardwell import Error, ShardSet, Unrecoverable, inspect_shard
+from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar, warn
 from shardwell.cli._shard_files import (
     expand_folders,
     object_json,
@@ -102,13 +102,37 @@ def _rebuild_targets(
     return targets
 
 
+def _can_rebuild(found: ShardSet, position: int) -> bool:
+    try:
+        found.reads_to_rebuild([position])
+    except Unrecoverable:
+        return False
+    return True
+
+
 @shard.command()
 @shards_argument
 @click.option("--out", required=True, metavar="DIR", help="The folder for the new shards.")
+@click.option(
+    "--position",
+    "wanted",
+    type=click.IntRange(min=0),
+    multiple=True,
+    metavar="N",
+    help="Make only this shard, and read only what that needs, such as its local group.",
+)
 @object_option
 @overwrite_option
-def rebuild(shards: tuple[str, ...], out: str, object_id: str | None, overwrite: bool) -> None:
+def rebuild(
+    shards: tuple[str, ...],
+    out: str,
+    wanted: tuple[int, ...],
+    object_id: str | None,
+    overwrite: bool,
+) -> Exit:
     """Check the shards, and make each missing or damaged one again.
+
+    If they do not give the whole object, it makes those that it can, and exits 1.
 
     \b
     Example:
@@ -116,12 +140,15 @@ def rebuild(shards: tuple[str, ...], out: str, object_id: str | None, overwrite:
     """
     paths = expand_folders(shards)
     found = ShardSet.from_files(paths, object_id=object_id)
-    with progress_bar("Checking") as progress:
-        recoverable, faults, _ = found.check(progress=progress)
+    positions, recoverable = sorted(set(wanted)), True
+    if not wanted:
+        with progress_bar("Checking") as progress:
+            recoverable, faults, _ = found.check(progress=progress)
+        positions = [at for at in faults if recoverable or (at in found.missing and _can_rebuild(found, at))]
     rejected = warn_rejected(found, paths)
-    if not recoverable:
+    if not recoverable and not positions:
         raise Error("data is lost, so nothing was rebuilt. `shardwell shard check` says more")
-    targets = _rebuild_targets(found, paths, out, list(faults))
+    targets = _rebuild_targets(found, paths, out, positions)
     refuse_existing(list(targets.values()), overwrite)
     with output_folder(out), progress_bar("Rebuilding") as progress:
         found.rebuild_files(targets, overwrite=overwrite, progress=progress)
@@ -131,3 +158,7 @@ def rebuild(shards: tuple[str, ...], out: str, object_id: str | None, overwrite:
         "\n".join(f"rebuilt {printable(path)}" for path in targets.values())
         or f"all {found.object.n} shards are good",
     )
+    if recoverable:
+        return Exit.DONE
+    warn("data is lost, so the rest were not rebuilt. `shardwell shard check` says more")
+    return Exit.FAILED

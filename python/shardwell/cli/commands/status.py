@@ -50,7 +50,12 @@ def _contents(status: Status) -> str:
         ("after compression", human_bytes(status.compressed_bytes)),
         (f"after coding with {status.code}", human_bytes(status.stored_bytes)),
     ]
-    return table(sizes, right=[1]) + (more and f"\nAll but the first include {more}.")
+    text = table(sizes, right=[1])
+    if more:
+        text += f"\nAll but the first include {more}."
+    elif status.deduplicated_bytes > 1.25 * status.logical_bytes + 10**7:  # Allows for the trees.
+        text += "\nAll but the first include any data that gc has yet to free."
+    return text
 
 
 def _describe(status: Status) -> str:
