@@ -74,7 +74,7 @@ need_full_suite() {
     acl libcap2-bin doxygen mount rsync openssh-server libfaketime squashfs-tools iproute2 \
     fuse3 e2fsprogs fdisk qemu-utils libnbd-bin qemu-system-x86 dosfstools mtools ntfs-3g zstd \
     g++-s390x-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 liberasurecode-dev pkg-config \
-    borgbackup
+    borgbackup lz4
   need_new_compilers
   need_new_isal
   need_restic

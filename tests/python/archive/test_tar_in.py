@@ -15,11 +15,20 @@ import pytest
 
 import shardwell as sw
 from support.commands import run, run_json
-from support.files import OverlongReader, describe, noise, write_tree
+from support.files import OverlongReader, describe, flipped, noise, write_tree
 from support.stores import listed, restored
 from support.tars import ACCESS_ACL, acl, awkward_tree, hard_link, member, symlink, tar_of
 
 EVERYTHING = ["--format=pax", "--sparse", "--acls", "--xattrs", "--xattrs-include=user.*"]
+
+
+class Trickle(io.BytesIO):
+    def __init__(self, data, piece_bytes):
+        super().__init__(data)
+        self.piece_bytes = piece_bytes
+
+    def read(self, size):
+        return super().read(min(size, self.piece_bytes))
 
 
 def back_up(store, *members, **options):
@@ -77,17 +86,24 @@ def test_an_acl_rule_for_an_unknown_name_is_a_warning(store):
 
 
 @pytest.mark.parametrize("piece_bytes", [1, 700, 10**6])
-def test_an_acl_does_not_change_the_mode_however_the_stream_arrives(store, piece_bytes):
-    class Trickle(io.BytesIO):
-        def read(self, size):
-            return super().read(min(size, piece_bytes))
+@pytest.mark.parametrize("key", ["access", "default", "ace"])
+def test_an_acl_that_cannot_be_parsed_is_a_warning(store, key, piece_bytes):
+    bad = {f"SCHILY.acl.{key}": "user::rwx,wizard:1234:r-x,group::---,other::---"}
+    stream = tar_of(member("skipped", bytes(3000)), "a", member("d/", pax_headers=bad), "z")
+    report = store.backup_tar(Trickle(stream, piece_bytes), exclude="skipped")
+    assert [(problem.path, "ACL" in problem.message) for problem in report.problems] == [
+        ("d/", True)
+    ]
 
+
+@pytest.mark.parametrize("piece_bytes", [1, 700, 10**6])
+def test_an_acl_does_not_change_the_mode_however_the_stream_arrives(store, piece_bytes):
     text = "user::rwx,user:1234:r-x,group::---,mask::r-x,other::---"
     stream = tar_of(
         member("default/", mode=0o2755, pax_headers={"SCHILY.acl.default": text}),
         member("access/", mode=0o1750, pax_headers={"SCHILY.acl.access": text}),
     )
-    report = store.backup_tar(Trickle(stream))
+    report = store.backup_tar(Trickle(stream, piece_bytes))
     assert {it.path: it.mode for it in store.ls(report)} == {"access": 0o1750, "default": 0o2755}
 
 
@@ -235,18 +251,47 @@ def test_a_stream_that_is_no_sound_tar_is_refused_with_the_cause(store):
         (whole[:1024] + bytes(512) + whole[1536:], "more data after an end marker"),
         (whole[:1024] + b"x" + whole[1025:], "damaged or cut short at or after 'a'"),
         (noise(5000), "not in tar format"),
-        (gzip.compress(whole), "gzip -dc"),
-        (bz2.compress(whole), "bzip2 -dc"),
-        (lzma.compress(whole), "xz -dc"),
+        (gzip.compress(noise(5000)), "not in tar format"),
     ]:
         with pytest.raises(sw.FormatError, match=cause):
             store.backup_tar(io.BytesIO(stream))
     assert store.snapshots() == []
 
 
-def test_an_incremental_dump_is_refused_unless_it_has_every_file(store):
+def through(program):
+    return lambda data: subprocess.check_output([program, "-c"], input=data)
+
+
+@pytest.mark.parametrize(
+    "compress",
+    [gzip.compress, bz2.compress, lzma.compress]
+    + [pytest.param(through(name), id=name, marks=pytest.mark.full) for name in ("zstd", "lz4")],
+)
+def test_a_compressed_stream_is_read_and_its_checksum_counts(store, compress):
+    data = noise(300_000)
+    whole = tar_of(member("f", data), "g")
+    packed = compress(whole)
+    for stream in (packed, compress(whole[:700]) + compress(whole[700:])):
+        assert store.cat(store.backup_tar(Trickle(stream, 499)), "f") == data
+    for stream in (flipped(packed, 150_000), packed[:-2], packed[:150_000]):
+        with pytest.raises(sw.FormatError, match="damaged or cut short"):
+            store.backup_tar(io.BytesIO(stream))
+    Path("packed").write_bytes(packed)
+    with pytest.raises(sw.Error, match="failed with status 7"):
+        store.backup_tar_command(["sh", "-c", "cat packed; exit 7"])
+    assert len(store.snapshots()) == 2
+
+
+def test_padding_and_a_name_like_a_magic_number_mislead_nothing(store):
+    whole = tar_of("BZh91AY&SY")
+    for stream in (whole, gzip.compress(whole) + bytes(9000)):
+        assert listed(store, store.backup_tar(io.BytesIO(stream))) == ["BZh91AY&SY"]
+
+
+@pytest.mark.parametrize("form", ["gnu", "pax"])
+def test_an_incremental_dump_is_refused_unless_it_has_every_file(store, form):
     write_tree("work", {"Notes": b"old", "New/Name": b"old"})
-    command = ["tar", "--format=gnu", "--listed-incremental=state", "-c", "work"]
+    command = ["tar", f"--format={form}", "--listed-incremental=state", "-c", "work"]
     full = store.backup_tar_command(command, paths="work")
     assert restored(store, full).keys() == describe("work").keys()
     # Tar takes files to be unchanged if they are older than the time in this file.

@@ -142,3 +142,17 @@ def test_own_records_of_format_1_among_those_of_another_store_are_reclaimed():
     store.gc(grace_seconds=0)
     assert {snapshot.id for snapshot in store.snapshots()} == before | {own}
     assert store.cat(own, "file") == noise(5000)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_folder_with_the_name_of_a_record_stops_nothing(count):
+    store = sw.Store.create("store", DEVICES[:count])
+    kept = write_tree(f"disk0/catalog/{'ab' * 16}", {"file": b"somebody's"})
+    store.backup(write_tree("work", {"file": b"ours"}))
+    assert ["it is a folder" in warning for warning in store.warnings()] == [True]
+    age(store)
+    store.gc()
+    assert store.scrub(repair=True).damage == []
+    assert store.status().survives_devices >= 0
+    assert reopened().cat("latest", "file") == b"ours"
+    assert (kept / "file").read_bytes() == b"somebody's"

@@ -1,6 +1,7 @@
 """Tests the commands encode, decode and shard."""
 
 import functools
+import io
 import json
 import random
 import resource
@@ -190,3 +191,40 @@ def test_encode_leaves_no_shard_of_an_earlier_encoding():
 def test_inspect_says_that_a_folder_is_empty():
     Path("s").mkdir()
     assert b"no shard was given" in run_binary("shard", "inspect", "s", status=1).stderr
+
+
+def test_a_shard_is_rebuilt_from_its_local_group_alone():
+    code = sw.Code("lrc:6+4,groups=2")
+    shards = code.encode(DATA)
+    group = sw.ShardSet(shards[1:]).reads_to_rebuild([0])
+    assert len(group) < code.k
+    Path("few").mkdir()
+    for position in group:
+        Path(f"few/a.{position}.shard").write_bytes(shards[position])
+    run("shard", "rebuild", "few", "--out", "one", "--position", 0)
+    assert "data is lost" in run("shard", "rebuild", "few", "--out", "all", status=1).stderr
+    for folder in ("one", "all"):
+        assert [path.read_bytes() for path in Path(folder).iterdir()] == [shards[0]]
+    run("shard", "rebuild", "few", "--out", "one", "--position", 4, status=1)
+    run("shard", "rebuild", "few", "--out", "one", "--position", 10, status=2)
+
+
+@pytest.mark.parametrize("failing", range(6))
+def test_an_overwrite_whose_rename_fails_leaves_the_old_shards(failing):
+    code, paths = sw.Code("rs:4+2"), [Path(f"{position}.shard") for position in range(6)]
+    for path, shard in zip(paths[1:], SHARDS[1:], strict=True):
+        path.write_bytes(shard)
+    hidden = []
+
+    def remove_a_temporary_file(done, total):
+        if not hidden:
+            hidden.extend(sorted(Path().glob(".shardwell-*")))
+            hidden[failing].unlink()
+
+    with pytest.raises(sw.IoError):
+        code.encode_file(
+            io.BytesIO(b"new"), paths, overwrite=True, progress=remove_a_temporary_file
+        )
+    assert [path.read_bytes() for path in sorted(Path().iterdir())] == SHARDS[1:]
+    code.encode_file(io.BytesIO(b"new"), paths, overwrite=True)
+    assert [path.read_bytes() for path in sorted(Path().iterdir())] == code.encode(b"new")

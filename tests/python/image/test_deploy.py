@@ -293,3 +293,15 @@ def test_a_mounted_disk_is_refused_as_a_target_and_warned_of_as_a_source(store):
         claim = os.open(device, os.O_RDONLY | os.O_EXCL)
         with open(claim), pytest.raises(sw.Error, match="in use"):
             store.deploy("disk.img", device)
+
+
+def test_a_plain_file_replaces_the_whole_of_a_longer_one(store):
+    store.backup(write_tree("work", {"file": b"new"}) / "file")
+    Path("target").write_bytes(b"new, and more")
+    with pytest.raises(sw.Error, match="after the file's end"):
+        store.deploy("latest", "target")
+    assert Path("target").read_bytes() == b"new, and more"
+    for option in ("overwrite", "update"):
+        Path("target").write_bytes(b"old and longer")
+        store.deploy("latest", "target", **{option: True})
+        assert Path("target").read_bytes() == b"new"

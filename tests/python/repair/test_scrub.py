@@ -135,8 +135,19 @@ def test_parts_share_out_the_arenas_and_together_count_as_a_scrub(store):
         found.update(damage.object for damage in reopened().scrub(part=(number, 3)).damage)
     assert found == Counter(f"arenas/{paths[0].name}" for paths in arenas())
     assert reopened().status().last_scrub is not None
-    repaired = run_json("scrub", "store", "--repair", "--part", "1/2")["arenas"]
-    assert len(reopened().scrub().damage) == 12 - repaired
+    assert run_json("scrub", "store", "--repair", "--part", "1/2")["arenas"] == 12
+    assert reopened().scrub().damage == []
+
+
+def test_a_repair_of_one_part_fills_in_the_absent_shards_of_all(store):
+    fill_arenas(store, 12)
+    own = store.scrub(part=(1, 4096)).arenas
+    with offline("disk0"):
+        assert reopened().scrub(part=(1, 4096), repair=True).arenas == own
+    for position, paths in enumerate(arenas()[:6]):
+        paths[position].unlink()
+    assert 6 <= reopened().scrub(part=(1, 4096), repair=True).arenas <= 6 + own
+    assert reopened().scrub().damage == []
 
 
 @pytest.mark.plain_only

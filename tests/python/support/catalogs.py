@@ -23,7 +23,9 @@ def record_names():
 
 def checkpoints(device="disk0"):
     paths = Path(device, "catalog").iterdir()
-    return sorted({path.name[:32] for path in paths if record_kind(path) == b"SWCP"})
+    return sorted(
+        {path.name[:32] for path in filter(Path.is_file, paths) if record_kind(path) == b"SWCP"}
+    )
 
 
 def age(store, roots=0):

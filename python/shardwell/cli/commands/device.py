@@ -5,7 +5,13 @@ from collections import defaultdict
 import click
 
 from shardwell import DeviceStatus, MoveReport, Store
-from shardwell.cli._device_text import advice_on_new_disks, describe_free_space, describe_new_code, describe_survival, device_table
+from shardwell.cli._device_text import (
+    advice_on_new_disks,
+    describe_free_space,
+    describe_new_code,
+    describe_survival,
+    device_table,
+)
 from shardwell.cli._formatting import counted
 from shardwell.cli._options import allow_weaker_option, dry_run_option
 from shardwell.cli._output import Exit, human_bytes, print_result, printable, progress_bar

@@ -144,7 +144,9 @@ def rebuild(
     if not wanted:
         with progress_bar("Checking") as progress:
             recoverable, faults, _ = found.check(progress=progress)
-        positions = [at for at in faults if recoverable or (at in found.missing and _can_rebuild(found, at))]
+        positions = [
+            at for at in faults if recoverable or (at in found.missing and _can_rebuild(found, at))
+        ]
     rejected = warn_rejected(found, paths)
     if not recoverable and not positions:
         raise Error("data is lost, so nothing was rebuilt. `shardwell shard check` says more")
