@@ -75,7 +75,8 @@ def describe_free_space(status: Status) -> str:
 def describe_new_code(before: str, status: Status) -> list[str]:
     """Say how to get the room back, if the default code has changed to one with more parity."""
     old, new = Code(before), Code(status.code)
-    if new.n * old.k <= old.n * new.k:
+    # A code with more blocks than there are devices may not survive the loss of one.
+    if new.n * old.k <= old.n * new.k or old.n > len(status.devices):
         return []
     return [
         f"The default code is now {status.code}, which takes {new.n / new.k:.3g} times the data's"

@@ -57,6 +57,11 @@ def test_a_fourth_disk_that_goes_to_parity_says_how_to_get_room(store):
     assert store.status().code == "rs:2+1"
 
 
+def test_a_second_disk_brings_no_advice_to_give_up_the_mirror():
+    sw.Store.create("store", DISKS[:1]).close()
+    assert "recode" not in run("device", "add", "store", DISKS[1]).stdout
+
+
 @pytest.mark.own_encryption
 def test_an_encrypted_store_under_cron_and_on_another_machine(monkeypatch, scratch):
     with sw.Store.create("store", DISKS, password="secret", key_cost=1) as store:
