@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/archive/detail/backup/path_list.hpp"
 #include "shardwell/archive/detail/backup/tree_writer.hpp"
 #include "shardwell/archive/detail/series.hpp"
 #include "shardwell/os/detail/command.hpp"
@@ -19,6 +20,15 @@
 #include "shardwell/store/detail/session.hpp"
 
 namespace shardwell::detail {
+
+/// The last of `all` that is in the series of `next` and is not dated after it, or null.
+inline const SnapshotRoot* previous_in_series(const std::vector<SnapshotRoot>& all,
+                                              const Snapshot& next) {
+  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
+    return root.info.time <= next.time && series_key(root.info) == series_key(next);
+  });
+  return previous == all.rend() ? nullptr : &*previous;
+}
 
 /// Checks the options, starts an operation on the store, and fills in the name, time, host and tags
 /// of the snapshot that is about to be made.
@@ -42,39 +52,26 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.tags = options.tags;
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
   report.taken = next_taken(all, session.pool().state()->roots_of_kind<SeriesNote>(), present);
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return root.info.time <= present && series_key(root.info) == series_key(report);
-  });
-  if (!options.time && previous != all.rend()) report.pause = pause_after(previous->info, present);
+  const SnapshotRoot* previous = previous_in_series(all, report);
+  if (!options.time && previous != nullptr) report.pause = pause_after(previous->info, present);
   return report;
 }
 
-/// The content of the latest snapshot in the series of `next`, if that is a single file.
-inline Extent previous_content(Session& session, const Snapshot& next) {
+/// The top of the snapshot that comes before `next` in its series, or an empty file.
+inline TreeEntry previous_top(Session& session, const Snapshot& next) {
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return !root.top.is_folder() && series_key(root.info) == series_key(next);
-  });
-  return previous == all.rend() ? Extent{} : previous->top.content;
+  const SnapshotRoot* previous = previous_in_series(all, next);
+  return previous == nullptr ? TreeEntry{} : previous->top;
+}
+
+/// The content of `previous_top`, if that is a file.
+inline Extent previous_content(Session& session, const Snapshot& next) {
+  const TreeEntry top = previous_top(session, next);
+  return top.is_folder() ? Extent{} : top.content;
 }
 
 inline WriterOptions writer_options(const Session& session, const BackupOptions& options) {
   return {session.threads(), options.compare_by_value, options.allow_unprotected, Reserve::kKeep};
-}
-
-/// Adds a problem to `report` for each source that has gone missing or shrunk since earlier
-/// snapshots of the same series. Unread files are skipped, as the walk has reported them.
-inline void compare_with_series(Session& session, BackupReport& report) {
-  const auto members = filtered(list_snapshots(*session.catalog().state()), [&](auto& root) {
-    return series_key(root.info) == series_key(report);
-  });
-  for (const auto& [key, series] : series_of(session, members)) {
-    if (series.snapshots().back()->info.id != report.id) return;
-    for (const Hold& hold : series.holds()) {
-      if (hold.cause != Hold::Cause::kUnread)
-        report.problems.push_back({hold.full_path(), hold.message()});
-    }
-  }
 }
 
 /// Commits the snapshot whose tree is `top`, and completes `report` with its id and totals.
@@ -87,7 +84,8 @@ inline void publish_snapshot(Session& session, ChunkWriter& writer, BackupReport
   report.new_bytes = writer.totals().new_bytes;
   report.stored_bytes = writer.totals().device_bytes;
   report.missing_devices = session.catalog().state()->missing_locations();
-  compare_with_series(session, report);
+  for (Problem& problem : emptied_sources(session, report))
+    report.problems.push_back(std::move(problem));
 }
 
 /// Walks a source on a background thread and adds each file's size to the total that `progress`
@@ -116,16 +114,35 @@ inline std::string name_for_top(const std::string& top) {
   return top == "/" ? "root" : base_name(top);
 }
 
+/// The list that a backup of `source` belongs to, if `options` say that it is of one.
+inline std::optional<PathList> path_list_of(Session& session, const Source& source,
+                                            const BackupOptions& options) {
+  if (!options.is_list) return std::nullopt;
+  Snapshot next;
+  next.name = options.name.empty() ? name_for_top(source.top()) : options.name;
+  next.host = options.host.empty() ? host_name() : options.host;
+  next.paths = source.paths();
+  return PathList{list_snapshots(*session.catalog().state()), next};
+}
+
+/// The backups of a list share one cache, whatever their paths.
+inline CacheFile file_cache_of(Session& session, const Source& source,
+                               const std::optional<PathList>& list) {
+  return file_cache_of(session.cache_folder(), session.chunks().policy(),
+                       list ? std::vector<std::string>{list->id()} : source.paths());
+}
+
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
   BackupReport report = begin_report(session, options, source.paths(), name_for_top(source.top()));
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
-  TreeWriter tree{writer,
-                  file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths()),
-                  !options.compare_by_value, report, progress};
+  const std::optional<PathList> list = path_list_of(session, source, options);
+  TreeWriter tree{writer, file_cache_of(session, source, list), !options.compare_by_value, report,
+                  progress};
   source.walk(tree, progress, session.threads());
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
+  if (list) report.tags[kListTag] = list->tag_for(report, source.top(), tree.coverage);
   publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));
   tree.save_cache();
   return report;
@@ -148,10 +165,7 @@ inline BackupReport backup_stream(Session& session, const StreamReader& read,
   Ingest ingest{writer};
   ingest.follow(previous_content(session, report));
   for (std::optional<std::size_t> count; count != 0;) {
-    const MutableBlock room = ingest.room();
-    count = read(room);
-    if (count > room.size())
-      throw InvalidArgument{"the stream gave more bytes than it was asked for"};
+    count = read_into(read, ingest.room());
     ingest.fill(count.value_or(0));
     progress.advance(count.value_or(0));
   }
@@ -201,10 +215,9 @@ inline BackupPreview preview_backup(Session& session, const std::vector<std::str
     BackupPreview preview;
   };
   const Source source{paths, options, session.own_folders()};
-  Previewer previewer{
-      options.compare_by_value
-          ? CacheFile{}
-          : file_cache_of(session.cache_folder(), session.chunks().policy(), source.paths())};
+  Previewer previewer{options.compare_by_value
+                          ? CacheFile{}
+                          : file_cache_of(session, source, path_list_of(session, source, options))};
   source.walk(previewer, progress);
   previewer.preview.problems = std::move(previewer.problems);
   return std::move(previewer.preview);
