@@ -40,9 +40,11 @@ class Model:
     tags: dict = field(default_factory=dict)
     joins: set = field(default_factory=set)
     last_holders: dict = field(default_factory=dict)
+    heirs: dict = field(default_factory=dict)
+    """For each file, the heirs that replaced it under its last name, each with a serial number."""
 
     def copy(self):
-        return Model(dict(self.files), dict(self.tags), set(self.joins), dict(self.last_holders))
+        return Model(**{name: value.copy() for name, value in vars(self).items()})
 
     def paths(self, file):
         return sorted(path for path, one in self.files.items() if one == file)
@@ -63,9 +65,11 @@ class Model:
     def _drop_dangling(self):
         self.joins = {one for one in self.joins if self.paths(one[0]) and self.paths(one[1])}
 
-    def _inherit(self, path):
+    def _inherit(self, path, replaced=None):
         old, heir = self.last_holders.get(self._place(path)), self.files[path]
         if old not in (None, heir) and self.paths(old) in ([], [path + "~"]):
+            if old == replaced or self.paths(old):
+                self.heirs[old] = (*self.heirs.get(old, ()), (next(_NUMBERS), heir))
             self.joins = {
                 (heir if a == old else a, heir if b == old else b, attributes)
                 for a, b, attributes in self.joins
@@ -84,6 +88,7 @@ class Model:
     def link(self, path, new_path):
         require(self._place(new_path) and new_path not in self.files)
         self.files[new_path] = self._file(path)
+        self.heirs.pop(self.files[path], None)
 
     def rename(self, path, new_path):
         require(self._place(new_path))
@@ -96,9 +101,11 @@ class Model:
             if is_under(one, path)
         }
         self.last_holders[self._place(path)] = self.files[path]
+        self.heirs.pop(self.files[path], None)
+        replaced = self.files.get(new_path)
         self._free(new_path)
         self.files = {one: f for one, f in self.files.items() if not is_under(one, path)} | moved
-        self._inherit(new_path)
+        self._inherit(new_path, replaced)
         self._drop_dangling()
 
     def remove(self, path, recursive):
@@ -142,8 +149,19 @@ class Model:
             self.tags[self.files[path]] = past.tags.get(file, ())
         self._revert_links(past, before, restored)
 
+    def _last_heir(self, file, past):
+        seen = set()
+        while file not in seen:
+            seen.add(file)
+            since = set(self.heirs.get(file, ())) - set(past.heirs.get(file, ()))
+            _, file = min(since, default=(0, file))
+        return file
+
     def _revert_links(self, past, before, restored):
         def today(file):
+            last = self._last_heir(file, past)
+            if file not in restored and last != file and self.paths(last):
+                return last
             path = past.paths(file)[0]
             if self.paths(file) in ([], [path + "~"]):
                 return restored.get(file, self.files.get(path, file))

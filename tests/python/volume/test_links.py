@@ -125,6 +125,40 @@ def test_deleted_files_lose_their_links_and_regain_them_when_reverted_one_by_one
     assert paths(volume.query({"stage": "raw"})) == ["raw"]
 
 
+SAVES = {
+    "by a rename": [("write", "new"), ("rename", "new", "{}")],
+    "with a backup": [("rename", "{}", "{}~"), ("write", "{}")],
+    "with a backup that is removed": [("rename", "{}", "{}~"), ("write", "{}"), ("remove", "{}~")],
+    "while it is open in a mount": [
+        ("write", "new"),
+        ("rename", "{}", ".fuse_hidden1"),
+        ("rename", "new", "{}"),
+        ("remove", ".fuse_hidden1"),
+    ],
+}
+
+
+@pytest.mark.parametrize("steps", SAVES.values(), ids=SAVES)
+def test_a_reverted_link_finds_a_target_that_was_both_saved_anew_and_renamed(volume, steps):
+    def save(path):
+        for method, *names in steps:
+            content = [b"saved"] if method == "write" else []
+            getattr(volume, method)(*(name.format(path) for name in names), *content)
+
+    before = volume.version()
+    save("raw")
+    volume.rename("raw", "moved")
+    save("moved")
+    save("moved")
+    volume.rename("moved", "out/raw")
+    volume.revert(before, "table")
+    assert ends(volume.links("table")) == [("table", "out/raw")]
+    volume.remove_links("table", "out/raw")
+    volume.write("raw", b"another file, with the old name")
+    volume.revert(before, "table")
+    assert ends(volume.links("table")) == [("table", "out/raw")]
+
+
 def test_reverting_an_input_keeps_the_later_links_to_it(volume):
     before = volume.version()
     volume.write("raw", b"second")

@@ -75,22 +75,24 @@ inline StoredLinks take_links(Transaction& change, InodeNumber inode) {
   return taken;
 }
 
-/// Returns the inode that has `name` in `folder` at the newest version or, if none does, the one
-/// that had it last in a version that is kept. Returns zero if there is neither.
-inline InodeNumber last_holder(History& history, InodeNumber folder, const std::string& name) {
-  const auto record = history.find(name_key(folder, name), history.newest());
+/// Returns the inode that has `name` in `folder` at version `at` or, if none does, the one that had
+/// it last in a version that is kept. Returns zero if there is neither.
+inline InodeNumber last_holder(History& history, InodeNumber folder, const std::string& name,
+                               Version at) {
+  const auto record = history.find(name_key(folder, name), at);
   if (!record) return 0;
   if (const InodeNumber inode = named_inode(record->second); inode != 0) return inode;
   const Version freed = record->first.version;
   return freed > history.settings().oldest ? history.child(folder, name, freed - 1) : 0;
 }
 
-/// Whether libfuse has hidden `inode` at the newest version, as it does with a file that is removed
-/// or replaced while it is open.
+/// Whether `name` is one that libfuse gives to a file that is removed or replaced while it is open.
+inline bool is_fuse_name(const std::string& name) { return name.starts_with(".fuse_hidden"); }
+
+/// Whether libfuse has hidden `inode` at the newest version.
 inline bool is_hidden_by_fuse(History& history, InodeNumber inode) {
-  return std::ranges::any_of(names_of(history, inode, history.newest()), [](const auto& one) {
-    return one.second.starts_with(".fuse_hidden");
-  });
+  return std::ranges::any_of(names_of(history, inode, history.newest()),
+                             [](const auto& one) { return is_fuse_name(one.second); });
 }
 
 /// How a file came by a name.
@@ -102,7 +104,7 @@ enum class NamedBy : bool { kCreation, kRename };
 inline void inherit_links(Transaction& change, InodeNumber folder, const std::string& name,
                           InodeNumber heir, NamedBy named_by) {
   History& history = change.history();
-  const InodeNumber old = last_holder(history, folder, name);
+  const InodeNumber old = last_holder(history, folder, name, history.newest());
   if (old == 0 || old == heir || !history.settings().is_indexed) return;
   const auto is_set_aside = [&] {
     return history.child(folder, name + "~", change.version()) == old ||

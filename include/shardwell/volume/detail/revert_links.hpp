@@ -8,6 +8,7 @@
 #include <string>
 
 #include "shardwell/volume/detail/edit.hpp"
+#include "shardwell/volume/detail/heirs.hpp"
 
 namespace shardwell::detail {
 
@@ -51,11 +52,15 @@ class LinkReverter {
   }
 
  private:
-  /// Returns what stands for a file of the earlier version: its restored self or, if it is gone or
-  /// left only as an editor's backup, the file that has its path. Otherwise it stands for itself.
+  /// Returns what stands for a file of the earlier version: its restored self, or else the file
+  /// that has inherited its links. Failing that, if it is gone or left only as an editor's backup,
+  /// it is the file that has its path. Otherwise it stands for itself.
   InodeNumber counterpart(InodeNumber then) {
     if (const auto found = inodes_->restored.find(then); found != inodes_->restored.end())
       return found->second;
+    const auto [known, is_new] = heirs_.try_emplace(then);
+    if (is_new) known->second = HeirFinder{*history_, to_}.last_heir(then);
+    if (known->second != then && exists(known->second)) return known->second;
     const std::string& path = paths_.first_path(then);
     const std::uint64_t names = history_->file(then, edit_->version())->links;
     const SharedFile backup = edit_->find(path + "~");
@@ -87,8 +92,9 @@ class LinkReverter {
   History* history_;
   Version to_;
   const RevertedInodes* inodes_;
-  PathFinder paths_;                // At version `to_`.
-  std::set<InodeNumber> reverted_;  // The inodes that the restored files have now.
+  PathFinder paths_;                          // At version `to_`.
+  std::set<InodeNumber> reverted_;            // The inodes that the restored files have now.
+  std::map<InodeNumber, InodeNumber> heirs_;  // The results of `last_heir` so far.
   std::set<StoredLink> wanted_;
 };
 
