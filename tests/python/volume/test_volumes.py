@@ -295,6 +295,9 @@ def test_a_window_can_only_be_lengthened(store):
         store.volume("work", window=99)
     store.volume("work", window=200).revert(1)
     assert store.volumes() == [sw.VolumeInfo("work", 200, 1, 2, "")]
+    store.volume("usual")
+    with pytest.raises(sw.InvalidArgument, match="for 30 days"):
+        store.volume("usual", window=99)
 
 
 def test_a_deleted_volume_is_freed_and_its_name_starts_afresh(store, volume):

@@ -96,9 +96,13 @@ inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions
   } else if (options.window_seconds.value_or(settings.window_seconds) == settings.window_seconds) {
     return;
   } else if (*options.window_seconds < settings.window_seconds) {
-    throw InvalidArgument{"volume " + name + " keeps its versions for " +
-                          std::to_string(settings.window_seconds) +
-                          " seconds, and that can only be lengthened"};
+    constexpr std::uint64_t kDaySeconds = 86400;
+    const std::uint64_t seconds = settings.window_seconds;
+    const std::string window = seconds > kDaySeconds && seconds % kDaySeconds == 0
+                                   ? std::to_string(seconds / kDaySeconds) + " days"
+                                   : std::to_string(seconds) + " seconds";
+    throw InvalidArgument{"volume " + name + " keeps its versions for " + window +
+                          ", and that can only be lengthened"};
   }
   settings.window_seconds = options.window_seconds.value_or(settings.window_seconds);
   edit.set(settings);
