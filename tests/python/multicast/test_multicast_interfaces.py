@@ -4,6 +4,8 @@ import contextlib
 import json
 import shlex
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -56,12 +58,12 @@ def sent_packets(pid, cable):
     return link["stats64"]["tx"]["packets"]
 
 
-def multicast(machines, client_options):
+def multicast(machines, client_options, *server_options):
     server, client = machines
     receive = shlex.join(on(client, *COMMAND, "receive", *client_options)) + " $digest target"
     send = [*COMMAND, "multicast", "store", "latest", "--interface=lab", "--run", receive]
     return subprocess.run(
-        on(server, *send), capture_output=True, text=True, timeout=TIMEOUT_SECONDS
+        on(server, *send, *server_options), capture_output=True, text=True, timeout=TIMEOUT_SECONDS
     )
 
 
@@ -83,3 +85,27 @@ def test_a_request_by_another_interface_is_not_heard(store, machines):
     done = multicast(machines, ["--interface=office", "--timeout=0.5s"])
     assert done.returncode == 1
     assert "no sender of this image answers" in done.stderr and "Sent 0 B" in done.stderr
+
+
+@pytest.mark.parametrize("side", [0, 1], ids=["sender", "receiver"])
+def test_a_transfer_outlasts_an_interface_that_goes_down_for_a_while(store, machines, side):
+    def unroutable():
+        """Counts the packets that the machine's kernel has refused to send."""
+        titles, values, *_ = Path(f"/proc/{machines[side]}/net/snmp").read_text().splitlines()
+        return int(values.split()[titles.split().index("OutNoRoutes")])
+
+    def wait_until(condition):
+        while not condition() and not transfer.done():
+            time.sleep(0.005)
+
+    backup_disk(store, noise(MIB))
+    with ThreadPoolExecutor() as pool:
+        transfer = pool.submit(multicast, machines, ["--interface=lab"], "--rate=1MB/s")
+        wait_until(lambda: sent_packets(machines[0], "lab") > 50)
+        before = unroutable()
+        output_of(on(machines[side], "ip", "link", "set", "lab", "down"))
+        wait_until(lambda: unroutable() > before)
+        output_of(on(machines[side], "ip", "link", "set", "lab", "up"))
+    assert unroutable() > before
+    assert transfer.result().returncode == 0, transfer.result().stderr
+    assert Path("target").read_bytes() == noise(MIB)

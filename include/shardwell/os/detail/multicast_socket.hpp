@@ -56,13 +56,15 @@ class MulticastSocket {
     set(IPPROTO_IP, IP_ADD_MEMBERSHIP, membership);
   }
 
-  /// A packet for which the kernel has no room is dropped, as the network might drop it.
+  /// If the kernel has no room for the packet, or the interface is down or has lost its address,
+  /// the packet is dropped, as the network might drop it. Other failures throw IoError, since they
+  /// will not pass: a firewall forbids the packet, or the interface no longer exists.
   void send(Block packet) const {
     system_call("send to", socket_.path(), [&] {
       const auto sent =
           ::sendto(socket_.descriptor(), packet.data(), packet.size(), 0,
                    reinterpret_cast<const sockaddr*>(&destination_), sizeof destination_);
-      return sent < 0 && errno == ENOBUFS ? 0 : sent;
+      return sent < 0 && is_transient(errno) ? 0 : sent;
     });
   }
 
@@ -88,6 +90,11 @@ class MulticastSocket {
  private:
   static constexpr int kQueueBytes = 4 << 20;
   static constexpr std::size_t kMostDatagramBytes = 65536;
+
+  static bool is_transient(int number) {
+    return number == ENOBUFS || number == ENOMEM || number == ENETDOWN || number == ENETUNREACH ||
+           number == EHOSTUNREACH;
+  }
 
   static sockaddr_in address_of(const std::string& group, std::uint16_t port) {
     sockaddr_in address{};
