@@ -133,6 +133,17 @@ def test_an_unwritten_extent_is_zeros(store):
     assert store.cat("latest", "sub/file", partition=0) == bytes(9000)
 
 
+def test_a_folder_in_ext_may_be_over_4_gib(store):
+    small_ext("-O", "large_dir,^metadata_csum")
+    # `sub` gets a second block, far past a hole. It has the one entry `far`, for the file `good`.
+    inode = int(re.search(r"Inode: (\d+)", debugfs("stat good\n"))[1])
+    write_at("disk.img", 8000 * 1024, struct.pack("<IHBB", inode, 1024, 3, 1) + b"far")
+    debugfs(f"setb 8000\nbmap sub {4 * MIB} 8000\nsif sub size {4096 * MIB + 1024}\n")
+    assert " far " in debugfs("ls sub\n")
+    store.backup_image("disk.img", exact=True)
+    assert store.cat("latest", "sub/far", partition=0) == b"good"
+
+
 def block_of(path):
     return int(debugfs(f"bmap {path} 0\n").split()[-1]) * 1024
 
@@ -246,6 +257,23 @@ def test_ntfs_gives_what_ntfscat_does(store, monkeypatch, options):
     assert store.cat("latest", "üBER.TXT", partition=0) == FILES["Über.txt"]
     for name in (name for name in files if name.lower().startswith(("tiny", "many/file number 1"))):
         assert store.cat("latest", name, partition=0) == files[name]
+
+
+def test_a_folder_that_ntfs_marks_for_encryption_is_read(store):
+    files = {f"marked/file number {i}": b"%d" % i for i in range(60)}
+    run_tool("mkntfs", "-FQq", blank(8))
+    with ntfs_mounted() as top:
+        write_tree(top, files)
+    # Flags the index root and the index allocation of every folder: attributes that are named $I30.
+    header = rb"(?s)[\x90\xa0]\0\0\0.{4}[\x00\x01]\x04[\x18\x40]\0(?=\0\0)"
+    marks = [found.end() for found in re.finditer(header, Path("disk.img").read_bytes())]
+    for place in marks:
+        write_at("disk.img", place, b"\0\x40")
+    listing = run_tool("ntfsinfo", "-F", "marked", "disk.img").decode()
+    assert len(re.findall(r"Attribute flags:\s+0x4000", listing)) == 2
+    store.backup_image("disk.img")
+    store.restore("latest", "out", partition=0)
+    assert {name: Path("out", name).read_bytes() for name in files} == files
 
 
 def test_ntfs_links_streams_and_what_cannot_be_decoded(store):
