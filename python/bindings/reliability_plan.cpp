@@ -26,6 +26,7 @@ void describe(PythonResult& result, const Proposal& proposal) {
   result.set(
       "Proposal",
       {SHARDWELL_MEMBERS(proposal, code, meets_goal, survives_devices, survives_site, power),
+       {"survives_sites", proposal.survives_sites},
        SHARDWELL_MEMBERS(merits, yearly_loss, overhead, repair_reads),
        {"nines", merits.nines()},
        {"usable_bytes", usable ? std::optional{rounded(*usable)} : std::nullopt},

@@ -31,7 +31,8 @@ struct Plan {
   /// nearest.
   std::vector<Proposal> proposals{};
 
-  /// The codes that were not chosen. Their chances of loss may be only rough estimates.
+  /// The codes that were not chosen. Unless they were named in `PlanOptions::codes`, their chances
+  /// of loss may be only rough estimates, and what they survive is not filled in.
   std::vector<Proposal> others{};
 };
 
@@ -74,9 +75,9 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
 
 }  // namespace detail
 
-/// Ranks codes for `devices`. Every candidate gets a rough estimate. Those that reach the shortlist
-/// are then evaluated in full, until the list is stable or a few dozen have been. The same
-/// arguments always give the same plan.
+/// Ranks codes for `devices`. Each usual candidate gets a rough estimate. Those that reach the
+/// shortlist are then evaluated in full, until the list is stable or a few dozen have been. The
+/// same arguments always give the same plan.
 ///
 /// `progress` counts codes. Throws InvalidArgument and Cancelled.
 [[nodiscard]] inline Plan plan_store(std::span<const PlannedDevice> devices,
@@ -85,16 +86,18 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
   detail::check_plan(devices, options);
   Progress& watch = detail::or_no_progress(progress);
   const detail::PlanEvaluator evaluator{devices, options};
-  const bool repairs_count =
-      options.goal.repair_reads || options.goal.order() == reliability::Rank::kRepair;
+  const bool repairs_count = options.bandwidth_bytes_per_second || options.goal.repair_reads ||
+                             options.goal.order() == reliability::Rank::kRepair;
+  const bool is_named = !options.codes.empty();
   const std::vector<std::string> specs =
-      options.codes.empty() ? reliability::detail::candidate_specs(devices.size(), repairs_count)
-                            : options.codes;
+      is_named ? options.codes
+               : reliability::detail::candidate_specs(devices.size(), repairs_count);
+  const auto precision = is_named ? detail::Precision::kFull : detail::Precision::kRough;
   watch.expect(specs.size());
   std::vector<Proposal> all;
   all.reserve(specs.size());
   for (const std::string& spec : specs) {
-    all.push_back(evaluator.evaluate(Code{spec}, detail::Precision::kRough, watch));
+    all.push_back(evaluator.evaluate(Code{spec}, precision, watch));
     watch.advance(1);
   }
 
@@ -102,7 +105,7 @@ inline reliability::Goal goal_among(std::span<const Proposal> all, reliability::
   const std::size_t enough = std::min(all.size(), 3 * std::min(options.count, all.size()) + 10);
   Plan plan{evaluator.specs(), options.goal};
   std::vector<std::size_t> chosen;
-  for (std::size_t careful = 0;; ++careful) {
+  for (std::size_t careful = is_named ? all.size() : 0;; ++careful) {
     const auto rivals = std::span{all}.first(careful < enough ? all.size() : careful);
     plan.goal = detail::goal_among(rivals, options.goal);
     chosen = reliability::detail::shortlist(detail::transformed(rivals, &Proposal::merits),

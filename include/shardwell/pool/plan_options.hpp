@@ -39,7 +39,7 @@ struct PlanOptions {
   /// If given, a repair also takes the time to read, at this rate, all that rebuilds a full device.
   std::optional<double> bandwidth_bytes_per_second{};
 
-  /// The specs to choose among, in place of the usual candidates.
+  /// The specs to choose among, in place of the usual candidates. Each is evaluated in full.
   std::vector<std::string> codes{};
   std::size_t count = 5;  ///< The most proposals to return.
 
@@ -62,6 +62,8 @@ struct Proposal {
 
   /// For each block, the index of its device. Empty if that differs from stripe to stripe.
   std::vector<std::size_t> placement{};
+
+  int survives_sites = 0;  ///< It survives the loss of any this many sites at once.
 };
 
 }  // namespace shardwell

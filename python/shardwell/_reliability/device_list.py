@@ -25,13 +25,17 @@ _NAMES = {
     "name": ("name", "device", "disk", "drive", "devicename"),
     "capacity": ("capacity", "size"),
     "site": ("site",),
+    "data centre": ("datacentre", "datacenter"),
+    "rack": ("rack",),
     "afr": ("afr", "failurerate", "annualfailurerate", "annualizedfailurerate"),
     "mttf": ("mttf", "mtbf"),
     "model": ("model",),
     "read cost": ("readcost",),
     "watts": ("watts", "power"),
-    "count": ("count", "quantity", "qty"),
+    "count": ("count", "quantity", "qty", "disks", "drives", "numberofdisks", "numberofdrives"),
 }
+# A store knows one level of devices that are lost together. The first of these gives it.
+_SITE_FIELDS = ("site", "data centre", "rack")
 _NODE_NAMES = _NAMES | {"node": ("node", "nodeid", "nodename", "sensor", "sensorid"), "id": ("id",)}
 _NODE_LABELS = ("name", "node", "id", "location", "site")
 _Entry = TypeVar("_Entry")
@@ -50,6 +54,10 @@ _NODES = Form(
     COORDINATE_NAMES,
     "name, and latitude and longitude or x and y",
     "device|disk|drive|node|sensor",
+)
+_HOLDERS = _NODES._replace(
+    needs_one_of=(*COORDINATE_NAMES, "capacity", "afr", "mttf"),
+    wanted="name, and a capacity, an afr or a position",
 )
 
 
@@ -101,6 +109,10 @@ def _node(label: str, fields: Mapping[str, Any]) -> StorageNode:
     return StorageNode(label, **{key: fields[key] for key in fields if key not in of_disks})
 
 
+def _holder(label: str, fields: Mapping[str, Any]) -> StorageNode:
+    return _node(label, {"position": Position(x_meters=0, y_meters=0), **fields})
+
+
 class _Reader(Generic[_Entry]):
     """Turns rows of cells into entries with `make`, and adds the line number to each error."""
 
@@ -124,11 +136,13 @@ class _Reader(Generic[_Entry]):
         self._site_positions: dict[str, set[Position]] = {}
         self._borrowers: dict[str | None, int] = {}  # The first line to take its site's position.
         self._positions = PositionReader()
+        self._unused_levels: set[str] = set()
 
     def read(self, rows: Rows) -> list[_Entry]:
         """Return the entries of all the rows."""
         for line, cells in rows:
-            given = {key: cell for key, cell in cells.items() if _is_given(key, cell.text)}
+            named = self._with_one_level(line, cells)
+            given = {key: cell for key, cell in named.items() if _is_given(key, cell.text)}
             try:
                 self._add(line, given)
             except InvalidArgument as error:
@@ -143,12 +157,29 @@ class _Reader(Generic[_Entry]):
             )
         return self._entries
 
+    def _with_one_level(self, line: int, cells: Mapping[str, Cell]) -> dict[str, Cell]:
+        """Return the cells with the widest of site, data centre and rack as the site."""
+        levels = [field for field in _SITE_FIELDS if field in cells]
+        for unused in levels[1:]:
+            if unused not in self._unused_levels:
+                self._unused_levels.add(unused)
+                self._warn(
+                    f"{self._name}, line {line}: the {unused} is not used, since devices are spread"
+                    f" by {levels[0]} alone. To spread them by {unused}, leave out the {levels[0]}"
+                )
+        others = {key: cell for key, cell in cells.items() if key not in levels}
+        return others | ({"site": cells[levels[0]]} if levels else {})
+
     def _add(self, line: int, cells: Mapping[str, Cell]) -> None:
         self._line = line
         if (place := next(filter(None, map(cells.get, self._form.labels)), None)) is None:
             raise InvalidArgument(f"the device has no {self._form.labels[0]}")
         label = os.path.expanduser(place.text)
-        if "capacity" in self._form.needs_one_of and "capacity" not in cells and "://" not in label:
+        if (
+            self._form.needs_one_of == ("capacity",)
+            and "capacity" not in cells
+            and "://" not in label
+        ):
             raise InvalidArgument(f"{label[:60]!r} has no capacity, such as 8TB")
         fields = self._position(cells)
         self._make(label, fields)
@@ -190,7 +221,10 @@ class _Reader(Generic[_Entry]):
     def _append(self, label: str, fields: Mapping[str, Any]) -> None:
         key = os.path.normpath(label)
         if key in self._lines:
-            raise InvalidArgument(f"{label} is on line {self._lines[key]} too")
+            raise InvalidArgument(
+                f"{label} is on line {self._lines[key]} too. "
+                f"Give each row a {self._form.labels[0]} of its own"
+            )
         if len(self._entries) == MAX_DEVICES:
             raise InvalidArgument(f"a plan takes at most {MAX_DEVICES} devices. Plan one group")
         self._lines[key] = self._line
@@ -241,3 +275,11 @@ def read_nodes(
     """Read a list as `read_devices` does, in which each entry needs only a name and a position."""
     name = os.fsdecode(as_bytes(path, "a list of nodes"))
     return _Reader(name, _NODES, _node, statistics, warn).read(read_rows(name, _NODES, warn))
+
+
+def read_holders(path: str, warn: Warn) -> list[StorageNode]:
+    """Read a list as `read_nodes` does, for a model in which positions play no part.
+
+    An entry that gives none is put at the origin.
+    """
+    return _Reader(path, _HOLDERS, _holder, (), warn).read(read_rows(path, _HOLDERS, warn))

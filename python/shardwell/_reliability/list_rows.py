@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shardwell._errors import InvalidArgument, IoError
+from shardwell._reliability.coordinates import COORDINATE_NAMES
 from shardwell._reliability.tables import Table, field_of, is_total, table_lines
 
 _LONGEST_LIST = 10_000  # Lines.
@@ -42,7 +43,9 @@ Rows = Iterator[tuple[int, dict[str, Cell]]]
 def _table_rows(lines: list[str], name: str, form: Form, warn: Warn) -> Rows:
     table = Table(lines, name, form.names, form.is_header, form.wanted)
     if table.unknown:
-        warn(f"{name}, line {table.line}: not used: {', '.join(map(repr, table.unknown))}")
+        has_positions = any(field_of(title, COORDINATE_NAMES) for title in table.unknown)
+        hint = ". Positions count only with a regional event (--event)" if has_positions else ""
+        warn(f"{name}, line {table.line}: not used: {', '.join(map(repr, table.unknown))}{hint}")
     for row in table:
         if is_total(place := next(filter(None, map(row.get, form.labels)), "")):
             warn(f"{name}, line {table.line}: {place!r} is taken for a total, not a device")

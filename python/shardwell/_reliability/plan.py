@@ -118,6 +118,8 @@ class Proposal:
     """For each device, how many blocks of a stripe it holds on average."""
     placement: tuple[int, ...] | None
     """For each block, the index of its device. None if that differs from stripe to stripe."""
+    survives_sites: int = 0
+    """It survives the loss of any this many sites at once."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,8 @@ class Plan:
     proposals: tuple[Proposal, ...]
     """Best first. If the first misses the goal, all do, and they are the nearest."""
     others: tuple[Proposal, ...] = dataclasses.field(repr=False)
-    """The other codes that were considered. Their chances of loss are rough estimates."""
+    """The other codes that were considered. Unless they were named in `codes`, their chances of
+    loss are rough estimates, and what they survive is not filled in."""
 
     def init_line(self, proposal: Proposal, store: Path = "STORE") -> str:
         """Return the shell command that creates `store` with this proposal's code."""

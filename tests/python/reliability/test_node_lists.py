@@ -65,7 +65,17 @@ def test_coordinates_that_are_not_wanted_are_not_read(tmp_path):
     warnings = []
     (device,) = read(tmp_path, "path,size,x\na,1TB,yes", sw.read_devices, warn=warnings.append)
     assert device == sw.PlannedDevice("a", 10**12)
-    assert "not used: 'x'" in warnings[0]
+    assert "not used: 'x'. Positions count only with a regional event" in warnings[0]
+
+
+def test_a_rack_is_a_site_unless_the_list_has_a_wider_level(tmp_path):
+    text = "name,size,Rack\na,1TB,R1\nb,1TB,R2"
+    assert [one.site for one in read(tmp_path, text, sw.read_devices)] == ["R1", "R2"]
+    warnings = []
+    text = "name,size,Rack,Data Center\na,1TB,R1,East\nb,1TB,R2,East"
+    devices = read(tmp_path, text, sw.read_devices, warn=warnings.append)
+    assert [one.site for one in devices] == ["East", "East"]
+    assert len(warnings) == 1 and "the rack is not used" in warnings[0]
 
 
 @pytest.mark.parametrize(

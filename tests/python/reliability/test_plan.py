@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import shlex
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import shardwell as sw
 from support.commands import run, run_json
+from support.in_process import invoke_json
 
 TB = 10**12
 WEEK = 7 / 365.25
@@ -87,12 +89,26 @@ def test_a_limit_on_bandwidth_gives_cheap_repair_its_credit():
     )
 
 
+def test_a_repair_is_cheap_only_while_one_block_is_lost():
+    slow = sw.PlanAssumptions(repair_hours=0, bandwidth_bytes_per_second=200e6)
+    less, rs = (only(disks(9), spec, assumptions=slow) for spec in ("less:6+3", "rs:6+3"))
+    # Of the three outages that come before a loss, only the first is shorter.
+    gain = rs.yearly_loss / less.yearly_loss
+    assert gain == pytest.approx(6 / less.repair_reads, rel=0.01)
+    model = {"failure": "2%", "capacity_bytes": 8 * TB, "bandwidth_bytes_per_second": 200e6}
+    runs = [sw.simulate(one.code, **model, max_missions=1024) for one in (rs, less)]
+    assert gain == pytest.approx(runs[0].loss_probability / runs[1].loss_probability, rel=0.25)
+    assert sw.plan(disks(9), sw.Goal(overhead=1.5), assumptions=slow).proposals[0] == less
+
+
 def test_the_nines_of_several_sites_need_a_code_that_survives_one():
     devices = [sw.PlannedDevice(f"/mnt/{i}", 8 * TB, site="abc"[i % 3]) for i in range(9)]
     best = sw.plan(devices, sw.Goal(nines=4), count=1).proposals[0]
     assert (best.overhead, best.survives_site) == (1.5, True)
     exposed = only(devices, "rs:7+2")
     assert not exposed.survives_site
+    survived = [only(devices, f"rs:{k}+{9 - k}").survives_sites for k in (7, 6, 4, 3)]
+    assert survived == [0, 1, 1, 2]
     assert exposed.yearly_loss == pytest.approx(3 * 0.002, rel=0.01)
 
 
@@ -175,6 +191,37 @@ def test_unequal_disks_are_filled_in_the_planned_shares(tmp_path):
         assert store.status().survives_devices == best.survives_devices
     for placement in placements(device.location for device in devices):
         assert all(abs(placement.count(i) - share) < 1 for i, share in enumerate(best.shares))
+
+
+@pytest.fixture
+def racks(tmp_path, monkeypatch):
+    """Three racks of three very large disks, in racks.csv."""
+    monkeypatch.chdir(tmp_path)
+    rows = (f"{rack},500TB,{rack},3\n" for rack in "abc")
+    Path("racks.csv").write_text("".join(["name,capacity,rack,disks\n", *rows]))
+
+
+def test_the_command_compares_all_the_codes_that_are_named(racks):
+    line = "plan racks.csv --code rs:7+2 --code rs:3+6 --code rs:6+3 --nines 99.9999%"
+    text = run(*line.split()).stdout
+    assert "Goal: 6 nines" in text and text.count("shardwell init") == 1
+    rows = re.findall(r"(?m)^(\S) +(rs:\S+) .* ([\d,.]+) TB .*  (\d devices.*)", text)
+    assert rows == [
+        ("1", "rs:3+6", "1,500.0", "6 devices or 2 sites"),
+        ("-", "rs:6+3", "3,000.0", "3 devices or 1 site"),
+        ("-", "rs:7+2", "3,500.0", "2 devices"),
+    ]
+    assert [one["code"] for one in invoke_json(line)["others"]] == ["rs:6+3", "rs:7+2"]
+
+
+def test_the_command_says_what_its_goal_cost_or_that_it_was_lowered(racks):
+    # Two of three sites are lost together about twice in a million years.
+    assert "rs:5+4 misses the goal, with about 5." in run("plan", "racks.csv").stdout
+    lowered = run("plan", "racks.csv", "--code", "rs:7+2").stdout
+    assert "Goal: 2 nines a year, as no code reaches 6;" in lowered
+    assert (
+        "Give 99.999%, or 5 nines" in run("plan", "racks.csv", "--nines", 99.999, status=2).stderr
+    )
 
 
 @pytest.mark.full

@@ -146,13 +146,32 @@ class PlanEvaluator {
     std::vector<reliability::detail::PoolDevice> pool;
     for (std::size_t i = 0; i < members_.size(); ++i) {
       pool.push_back({members_[i].properties.afr, members_[i].properties.site});
-      if (!speed) continue;
-      // One pass over k blocks rebuilds all that a device holds of a stripe.
-      const auto k = static_cast<double>(code.k());
-      const double reads = std::min(proposal.shares[i] * merits.repair_reads, k);
-      pool.back().rebuild_hours = merits.usable_bytes / k * reads / *speed / 3600;
+      if (speed)
+        pool.back().rebuild_hours = rebuild_hours(code, merits, proposal.shares[i], *speed);
     }
     return pool;
+  }
+
+  /// Returns the time to rebuild a full device that holds `share` blocks of each stripe, as it
+  /// counts towards a loss.
+  ///
+  /// The cheap repair of an LRC or a LESS code is for one lost block. On the way to a loss, each
+  /// further failure makes a repair read k blocks. The chance of loss is in proportion to the
+  /// product of those outages, so their geometric mean stands for them all. A flat XOR code has
+  /// other short equations to fall back on, and keeps its cheap repairs.
+  [[nodiscard]] double rebuild_hours(const Code& code, const reliability::Merits& merits,
+                                     double share, double bytes_per_second) const {
+    const auto k = static_cast<double>(code.k());
+    const auto hours = [&](double reads) {
+      // One pass over k blocks rebuilds all that a device holds of a stripe.
+      return merits.usable_bytes / k * std::min(share * reads, k) / bytes_per_second / 3600;
+    };
+    const double cheap = hours(merits.repair_reads);
+    if (engine_of(code).is_xor() || cheap >= hours(k) || code.distance() < 2) return cheap;
+    const double wait = options_->assumptions.repair_hours;
+    const double weight = 1 / static_cast<double>(code.distance() - 1);
+    const double mean = std::pow(wait + cheap, weight) * std::pow(wait + hours(k), 1 - weight);
+    return std::max(mean - wait, cheap);
   }
 
   /// Extrapolates the yearly chance of loss from one placement to `placements` of them. Each
@@ -184,18 +203,18 @@ class PlanEvaluator {
   void describe_margins(const std::vector<reliability::detail::Stripe>& stripes,
                         Proposal& proposal) const {
     proposal.survives_devices = std::numeric_limits<int>::max();
-    proposal.survives_site = sites_.size() > 1;
+    proposal.survives_sites = std::numeric_limits<int>::max();
+    std::vector<std::size_t> site_of(members_.size());
+    for (std::size_t site = 0; site < sites_.size(); ++site) {
+      for (const std::size_t device : sites_[site]) site_of[device] = site;
+    }
     for (const auto& [code, where] : stripes) {
       proposal.survives_devices =
           std::min(proposal.survives_devices, margin_of(code, where).devices);
-      for (const std::vector<std::size_t>& site : sites_) {
-        std::vector<std::size_t> lost;
-        for (std::size_t block = 0; block < where.size(); ++block) {
-          if (std::ranges::count(site, where[block]) != 0) lost.push_back(block);
-        }
-        proposal.survives_site = proposal.survives_site && code.can_recover(lost);
-      }
+      const Placement by_site = transformed(where, [&](std::size_t i) { return site_of.at(i); });
+      proposal.survives_sites = std::min(proposal.survives_sites, margin_of(code, by_site).devices);
     }
+    proposal.survives_site = proposal.survives_sites > 0;
   }
 
   /// Estimates power, taking every disk to draw the mean. Each site with a disk has its own

@@ -1,6 +1,7 @@
 """The `plan` command."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 import shardwell
 from shardwell import (
     Goal,
+    InvalidArgument,
     Plan,
     PlanAssumptions,
     PlannedDevice,
@@ -45,7 +47,7 @@ from shardwell.cli._sensor_plan import plan_network
 from shardwell.cli.commands.failure_rates import fit_with_progress
 
 _DEFAULTS = PlanAssumptions()
-_NUMBER = Quantity("number", parse_number)
+_USUAL_NINES = 6
 _RATIO = Quantity("ratio", lambda text: parse_number(text.rstrip("xX\u00d7")))
 _RATE = Quantity("rate", parse_afr)
 _TIME = Quantity("duration", parse_hours)
@@ -67,10 +69,33 @@ def _days(hours: float) -> str:
     return f"{hours / 24:.3g} days" if hours >= 48 else f"{hours:.3g} hours"
 
 
-def _goal_text(goal: Goal) -> str:
+def _parse_nines(text: str) -> float:
+    """Parse a number of nines, or a durability such as 99.999%."""
+    is_percent = text.rstrip().endswith("%")
+    number = parse_number(text.rstrip().removesuffix("%"))
+    if not is_percent and not 99 <= number < 100:
+        return number
+    if number >= 100:
+        raise InvalidArgument("nothing is 100% durable. Give nines, such as 6")
+    nines = round(-math.log10(1 - number / 100), 2)
+    if not is_percent:
+        raise InvalidArgument(f"{text} looks like a percentage. Give {text}%, or {nines:g} nines")
+    return nines
+
+
+def _space(size_bytes: float | None) -> str:
+    """Return a usable space. Petabytes are given in TB, to show how the proposals differ."""
+    if size_bytes is None:
+        return "no limit"
+    return f"{size_bytes / 1e12:,.1f} TB" if size_bytes >= 1e12 else human_bytes(size_bytes)
+
+
+def _goal_text(goal: Goal, asked: Goal) -> str:
+    is_lowered = asked.nines is None and (goal.nines or _USUAL_NINES) < _USUAL_NINES
+    reason = f", as no code reaches {_USUAL_NINES}" if is_lowered else ""
     limits = [
-        goal.nines and f"{goal.nines:g} nines a year",
-        goal.usable_bytes and f"{human_bytes(goal.usable_bytes)} usable",
+        goal.nines and f"{goal.nines:g} nines a year{reason}",
+        goal.usable_bytes and f"{_space(goal.usable_bytes)} usable",
         goal.overhead and f"an overhead of at most {goal.overhead:g}",
         goal.repair_reads and f"repairs that read at most {goal.repair_reads:g} times their size",
         goal.watts and f"at most {goal.watts:g} W",
@@ -97,15 +122,14 @@ def _assumptions_text(
     return "Assumes: " + "; ".join(parts) + "."
 
 
-def _row(number: int, proposal: Proposal) -> dict[str, str]:
-    usable = proposal.usable_bytes
-    site = " or a site" if proposal.survives_site else ""
+def _row(mark: str, proposal: Proposal) -> dict[str, str]:
+    site = f" or {counted(proposal.survives_sites, 'site')}" if proposal.survives_sites else ""
     return {
-        "": str(number),
+        "": mark,
         "Code": proposal.code,
         "Nines": f"{proposal.nines:.1f}",
         "Loss a year": f"{proposal.yearly_loss:.1e}",
-        "Usable": "no limit" if usable is None else human_bytes(usable),
+        "Usable": _space(proposal.usable_bytes),
         "Overhead": f"{proposal.overhead:.2f}",
         "Repair reads": f"{proposal.repair_reads:.1f}",
         "Watts": f"{proposal.power.watts:.0f}",
@@ -113,15 +137,40 @@ def _row(number: int, proposal: Proposal) -> dict[str, str]:
     }
 
 
-def _lines(found: Plan, devices: list[PlannedDevice], store: str) -> Iterator[str]:
-    rows = [_row(number, proposal) for number, proposal in enumerate(found.proposals, 1)]
+def _near_miss(found: Plan) -> Proposal | None:
+    """Return a code that is within a nine of a goal in nines alone, and gives far more space.
+
+    Sites make such cliffs: to survive a second one of three takes twice the space.
+    """
+    goal, best = found.goal, found.proposals[0]
+    if goal != Goal(nines=goal.nines, rank="space") or not best.meets_goal:
+        return None
+    least = (goal.nines or 0) - 1
+    near = [one for one in found.others if not one.meets_goal and one.nines >= least]
+    roomiest = max(near, key=lambda one: one.usable_bytes or 0, default=best)
+    return roomiest if (roomiest.usable_bytes or 0) > 1.5 * (best.usable_bytes or 0) else None
+
+
+def _table_lines(found: Plan, passed_over: Sequence[Proposal]) -> Iterator[str]:
+    rows = [_row(str(number), proposal) for number, proposal in enumerate(found.proposals, 1)]
+    rows += [_row("-", proposal) for proposal in passed_over]
     yield table([rows[0].keys(), *(row.values() for row in rows)], right=range(2, 8))
-    for number, proposal in enumerate(found.proposals, 1):
-        yield f"\n# {number}"
-        if proposal.placement:
-            order = " ".join(devices[index].location for index in proposal.placement)
-            yield printable(f"# Blocks go, in order, to {order}")
-        yield printable(found.init_line(proposal, store))
+    if passed_over:
+        yield "\nA code with a dash misses the goal, or was passed over for those above it."
+    elif near := _near_miss(found):
+        yield (
+            f"\n{near.code} misses the goal, with about {near.nines:.1f} nines, but would give"
+            f" {_space(near.usable_bytes)}. A lower --nines shows such codes."
+        )
+
+
+def _init_lines(found: Plan, devices: list[PlannedDevice], store: str) -> Iterator[str]:
+    best = found.proposals[0]
+    yield "\n# This makes the store of the first. For another, change --code."
+    if best.placement:
+        order = " ".join(devices[index].location for index in best.placement)
+        yield printable(f"# Blocks go, in order, to {order}")
+    yield printable(found.init_line(best, store))
 
 
 def _value(found: Plan, assumed: PlanAssumptions, store: str) -> dict[str, object]:
@@ -155,9 +204,11 @@ def _plan_store(
         )
     if plot is not None:
         found.plot(plot)
-    head = [_goal_text(found.goal), _assumptions_text(devices, assumed, events), ""]
+    passed_over = sorted(found.others if options["codes"] else (), key=lambda one: -one.nines)
+    lines = [_goal_text(found.goal, goal), _assumptions_text(devices, assumed, events), ""]
+    lines += [*_table_lines(found, passed_over), *_init_lines(found, devices, store)]
     value = _value(found, assumed, store) | ({"events": events} if events else {})
-    print_result(value, "\n".join([*head, *_lines(found, devices, store)]))
+    print_result(value | ({"others": passed_over} if options["codes"] else {}), "\n".join(lines))
     if found.proposals[0].meets_goal:
         return Exit.DONE
     warn("no code meets the goal on these devices. Those shown come nearest")
@@ -167,7 +218,9 @@ def _plan_store(
 @click.command()
 @click.argument("device_list", metavar="DEVICES")
 @click.option(
-    "--nines", type=_NUMBER, help="The least durability: 6 is one loss in a million years."
+    "--nines",
+    type=Quantity("number", _parse_nines),
+    help="The least durability: 6, or 99.9999%, is one loss in a million years.",
 )
 @click.option(
     "--usable",
@@ -183,7 +236,7 @@ def _plan_store(
     type=click.Choice(RANKS, case_sensitive=False),
     help="What to prefer within the goal.  [default: space if it is in nines, else nines]",
 )
-@click.option("--code", "codes", multiple=True, metavar="SPEC", help="Consider only these codes.")
+@click.option("--code", "codes", multiple=True, metavar="SPEC", help="Compare just these codes.")
 @click.option("--count", type=click.IntRange(1, 50), default=5, help="The most codes to propose.")
 @click.option(
     "--statistics", multiple=True, metavar="PATH", help="Take failure rates from these statistics."
@@ -211,7 +264,7 @@ def _plan_store(
     "--bandwidth",
     "bandwidth_bytes_per_second",
     type=Quantity("bandwidth", parse_bandwidth),
-    help="The read speed of a rebuild, such as 100MB/s.",
+    help="The read speed of each rebuild, such as 100MB/s.",
 )
 @option_with_default(
     "--site-afr",
@@ -252,10 +305,10 @@ def _plan_store(
     help="Consider only these times between verifications.",
 )
 @energy_options
-@click.option("--store", default="STORE", metavar="PATH", help="The STORE of the init lines.")
+@click.option("--store", default="STORE", metavar="PATH", help="The STORE of the init line.")
 @plot_option(help="Draw the trade-off between the codes: .png or .svg.")
 def plan(device_list: str, store: str, plot: str | None, **options: Any) -> Exit:
-    """Rank the codes for your devices, each with its init line.
+    """Rank the codes for your devices, and print the init line of the best.
 
     DEVICES is a CSV or TOML file that gives each device's location and capacity, and perhaps its
     site, afr, model, read-cost, watts and count. The default goal is six nines, or as many as are
@@ -268,6 +321,7 @@ def plan(device_list: str, store: str, plot: str | None, **options: Any) -> Exit
     \b
     Examples:
       shardwell plan devices.csv --nines 8
+      shardwell plan devices.csv --code rs:10+4 --code less:10+4 --bandwidth 100MB/s
       shardwell plan sites.csv --event radius=50km,every=200y
       shardwell plan nodes.csv --data 10MB --energy 500J --event radius=40m,every=10y
     """
