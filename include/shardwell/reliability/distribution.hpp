@@ -24,6 +24,15 @@ inline std::string number_text(double value) {
   return {text.data(), end.ptr};
 }
 
+/// Returns a time as "30y", "6.5d" or "12h": in the largest unit that gives a round number.
+inline std::string time_text(double hours) {
+  if (hours >= kHoursPerYear && std::fmod(hours, kHoursPerYear / 2) == 0) {
+    return number_text(hours / kHoursPerYear) + "y";
+  }
+  if (hours >= 48 && std::fmod(hours, 12) == 0) return number_text(hours / 24) + "d";
+  return number_text(hours) + "h";
+}
+
 /// Throws InvalidArgument, naming `what`, if `value` is out of range or NaN.
 inline void check_between(double value, double least, double most, std::string_view what) {
   if (value >= least && value <= most) return;
@@ -43,9 +52,10 @@ class Distribution {
   Distribution() = default;
 
   /// Parses `exp:MEAN`, `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:HOURS`, or `afr:1.5%` for an
-  /// exponential with that annual failure rate. A time may have a unit, as in 6.5d. Case and spaces
-  /// are ignored. A rate of 0.1 or more without a percent sign is refused, since it was probably
-  /// meant as a percentage.
+  /// exponential with that annual failure rate. A time may have a unit, as in 6.5d. A percentage
+  /// alone stands for `afr:`, and a time with its unit for `exp:`. Case and spaces are ignored. A
+  /// rate of 0.1 or more without a percent sign is refused, since it was probably meant as a
+  /// percentage.
   explicit Distribution(std::string_view text);
 
   /// Returns a Weibull distribution, delayed by `location_hours`. `shape` is from 0.2 to 20.
@@ -108,10 +118,10 @@ class Distribution {
 
   /// Returns the text that the constructor parses, with ten significant digits.
   [[nodiscard]] std::string text() const {
-    if (is_fixed()) return "fixed:" + detail::number_text(location_);
-    if (is_exponential()) return "exp:" + detail::number_text(scale_);
-    return "weibull:" + detail::number_text(scale_) + "," + detail::number_text(shape_) +
-           (location_ == 0 ? "" : "," + detail::number_text(location_));
+    if (is_fixed()) return "fixed:" + detail::time_text(location_);
+    if (is_exponential()) return "exp:" + detail::time_text(scale_);
+    return "weibull:" + detail::time_text(scale_) + "," + detail::number_text(shape_) +
+           (location_ == 0 ? "" : "," + detail::time_text(location_));
   }
 
   friend bool operator==(const Distribution&, const Distribution&) = default;
@@ -143,9 +153,12 @@ inline Distribution Distribution::parse(std::string_view text) {
       return weibull(hours(parts[0]), quantity::plain_number(parts[1], "a number"),
                      parts.size() == 3 ? hours(parts[2]) : 0);
     }
+  } else if (const auto terms = quantity::terms(text); !terms.empty() && !terms[0].unit.empty()) {
+    return text.ends_with('%') ? afr(quantity::afr(text)) : exponential(hours(text));
   }
   shardwell::detail::refuse(
-      {"write exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME, in hours, or afr:1.5%"});
+      {"write a yearly rate such as 1.5%, a mean time such as 7d, exp:MEAN, "
+       "weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME"});
 }
 
 inline Distribution::Distribution(std::string_view text) {

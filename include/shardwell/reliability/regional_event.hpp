@@ -136,8 +136,8 @@ inline void check_events(std::span<const RegionalEvent> events) {
   }
   return shardwell::detail::join({"events of radius ", detail::distance_text(event.radius_meters),
                                   where, " ", number_text(event.per_year),
-                                  " times a year, repaired in ", number_text(event.repair_hours),
-                                  " hours"});
+                                  " times a year, repaired in ",
+                                  detail::time_text(event.repair_hours)});
 }
 
 }  // namespace shardwell::reliability

@@ -129,6 +129,12 @@ inline Scenario validated(const Code& code, Scenario scenario) {
   return scenario;
 }
 
+/// A constant rate of failure is given as a percentage a year, which is how people know it.
+inline std::string failure_text(const Distribution& failure) {
+  if (!failure.is_exponential() || failure.scale_hours() <= kHoursPerYear) return failure.text();
+  return "afr:" + number_text(100 * kHoursPerYear / failure.scale_hours()) + "%";
+}
+
 inline std::string describe_parts(const std::vector<Part>& parts, bool is_wait) {
   std::string text;
   for (auto first = parts.begin(); first != parts.end();) {
@@ -137,8 +143,8 @@ inline std::string describe_parts(const std::vector<Part>& parts, bool is_wait) 
              part.repair != first->repair;
     });
     const auto count = static_cast<std::size_t>(end - first);
-    text += shardwell::detail::join(
-        {count, " ", first->kind, count == 1 ? "" : "s", " failing as ", first->failure.text()});
+    text += shardwell::detail::join({count, " ", first->kind, count == 1 ? "" : "s", " failing as ",
+                                     failure_text(first->failure)});
     if (!is_wait || first->repair != Distribution{}) {
       text += (is_wait ? ", waiting for " : ", repaired in ") + first->repair.text();
     }
@@ -158,7 +164,7 @@ inline std::string describe_parts(const std::vector<Part>& parts, bool is_wait) 
   for (const RegionalEvent& event : scenario.events) text += describe(event) + "; ";
   if (scenario.verify_hours > 0) {
     text +=
-        "failures are found by verifying every " + number_text(scenario.verify_hours) + " hours; ";
+        "failures are found by verifying every " + detail::time_text(scenario.verify_hours) + "; ";
   }
   text += is_limited ? "rebuilds follow the repair plan and share " +
                            number_text(scenario.bandwidth_bytes_per_second / 1e6) + " MB/s"
@@ -169,9 +175,8 @@ inline std::string describe_parts(const std::vector<Part>& parts, bool is_wait) 
   if (scenario.sector_errors_per_year > 0) {
     text +=
         "; " + number_text(scenario.sector_errors_per_year) + " latent sector errors a disk-year";
-    text += scenario.scrub_hours > 0
-                ? ", scrubbed every " + number_text(scenario.scrub_hours) + " hours"
-                : ", never scrubbed";
+    text += scenario.scrub_hours > 0 ? ", scrubbed every " + detail::time_text(scenario.scrub_hours)
+                                     : ", never scrubbed";
   }
   if (scenario.read_errors_per_bit > 0) {
     text += "; " + number_text(scenario.read_errors_per_bit) + " read errors a bit";

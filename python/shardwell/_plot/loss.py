@@ -32,10 +32,10 @@ def draw(simulations: Sequence[Simulation], path: str) -> None:
     names = [name.replace(" /", "/") for name in names]
     if len(set(names)) < len(names):
         names = [f"({number}) {name}" for number, name in enumerate(names, 1)]
-    notes = [
-        textwrap.fill(f"{name}: {run.model}", 150)
-        for name, run in zip(names, simulations, strict=True)
-    ]
+    sharers: dict[str, list[str]] = {}
+    for name, run in zip(names, simulations, strict=True):
+        sharers.setdefault(run.model, []).append(name)
+    notes = [textwrap.fill(f"{'; '.join(some)}: {model}", 150) for model, some in sharers.items()]
     figure = new_figure(9, 4.8 + 0.14 * sum(note.count("\n") + 1 for note in notes))
     axes = figure.add_subplot()
     axes.set_yscale("log")

@@ -222,9 +222,10 @@ def simulate(
     """Estimate the chance that a stripe of `code`, a disk to a block, loses data within `years`.
 
     `failure` (one, or one for each disk) and `repair` are distributions in hours: `exp:MEAN`,
-    `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:TIME` or `afr:1.5%`. With a bandwidth, rebuilds share
-    it and read what the code's repair plan does, `capacity_bytes` a block; `repair` is then the
-    wait before one starts, and may be left out.
+    `weibull:SCALE,SHAPE[,LOCATION]`, `fixed:TIME` or `afr:1.5%`. "1.5%" is short for `afr:1.5%`,
+    and "7d" for `exp:7d`. With a bandwidth, rebuilds share it and read what the code's repair plan
+    does, `capacity_bytes` a block; `repair` is then the wait before one starts, and may be left
+    out.
 
     With `nodes`, the blocks are dealt in turn to those, in place of a disk each. A node's own rate
     replaces `failure`, and `events` destroy the nodes within their radius. By default a block is

@@ -91,6 +91,8 @@ def _simulate_line(
         words += ["--failure", f"exp:{HOURS_PER_YEAR / max(asked['afr'], 1e-10):.10g}"]
     words += ["--repair", f"exp:{max(asked['repair_hours'], 1e-6):.10g}"]
     words += ["--verify", _time(proposal.verify_hours)]
+    if len({node.site for node in nodes}) > 1:
+        words += ["--site-failure", "never"]
     for event in asked["events"]:
         words += ["--event", event_text(event)]
     return shlex.join(words)

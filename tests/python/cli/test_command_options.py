@@ -46,7 +46,7 @@ def test_a_plan_takes_its_goal_and_assumptions_with_units():
 def test_a_host_has_a_repair_of_its_own():
     found = invoke_json("""simulate mirror:2 --failure exp:1e4 --repair exp:1d --hosts 2
         --host-failure afr:5% --host-repair exp:1w --max-missions 1024 --no-rare-events""")
-    assert "2 hosts failing as exp:175320, repaired in exp:168" in found["model"]
+    assert "2 hosts failing as afr:5%, repaired in exp:7d" in found["model"]
     assert found["method"] == "plain Monte Carlo"
 
 

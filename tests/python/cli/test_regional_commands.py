@@ -60,6 +60,29 @@ def test_plan_and_simulate_agree_on_sites():
     assert found["markov"]["loss_probability"] == pytest.approx(10 * yearly, rel=0.02)
 
 
+def test_plan_and_simulate_have_the_same_defaults(tmp_path):
+    def exact(words):
+        found = invoke_json(f"simulate rs:4+2 --years 10 --max-missions 1024 {words}")
+        return pytest.approx(found["markov"]["loss_probability"] / 10, rel=0.02)
+
+    def planned(rows):
+        (tmp_path / "list.csv").write_text("name,size,site,count\n" + rows)
+        return invoke_json("plan list.csv --code rs:4+2")["proposals"][0]["yearly_loss"]
+
+    safe = planned("a,1TB,A,6")
+    assert safe == exact("")
+    assert safe == exact("--nodes list.csv --afr 2% --repair 7d")
+    spread = planned("a,1TB,A,2\nb,1TB,B,2\nc,1TB,C,2")
+    assert spread == exact("--sites 3")
+    assert spread == exact("--nodes list.csv")
+    assert safe == exact("--nodes list.csv --site-failure never")
+
+
+def test_the_model_is_given_in_the_units_that_people_use():
+    found = invoke_json("simulate rs:2+1 --failure exp:50y --repair fixed:156 --max-missions 1024")
+    assert "3 disks failing as afr:2%, repaired in fixed:6.5d" in found["model"]
+
+
 def test_a_proposal_s_line_simulates_it():
     found = run_json("plan", "nodes.csv", *NETWORK, "--energy", "0.2J/day", "--code", "mirror:3")
     best = found["proposals"][0]
@@ -140,14 +163,13 @@ def test_a_budget_out_of_reach_is_drawn_with_the_nearest(tmp_path):
         (plan, "nodes.csv --energy 5J", "give --data too"),
         (plan, "nodes.csv --data 1MB --watts 5", "--watts is for a store"),
         (plan, "nodes.csv --data 1MB --energy 5W", "is not an energy"),
-        (simulate, "xor1 --repair exp:1", "Missing option '--failure'"),
+        (simulate, "xor1 --site-failure 1%", "needs --sites"),
         (simulate, "xor1 --failure afr:1% --event radius=1m,rate=1%", "--event needs --nodes"),
         (simulate, "xor1 --nodes nodes.csv --sites 2", "cannot go with --nodes"),
-        (simulate, "xor1 --nodes sites.csv --site-repair exp:1", "needs --site-failure"),
         (simulate, "xor1 --nodes nodes.csv --range 5m", "needs --data"),
         (simulate, "xor1 --nodes sites.csv --group a1,z", "'z' is not in the list"),
         (simulate, "xor1 --nodes sites.csv --group a1,a1", "named twice"),
-        (simulate, "rs:4+2 --nodes nodes.csv --site-failure afr:1%", "needs a site for n,0"),
+        (simulate, "rs:4+2 --nodes nodes.csv --site-failure afr:1%", "needs sites in the list"),
     ],
 )
 def test_wrong_usage(command, line, message):

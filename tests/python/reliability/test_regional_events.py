@@ -138,7 +138,7 @@ def test_a_failure_waits_for_the_next_verification():
         max_missions=4096,
     )
     assert_agrees(run, 10 * 2 * 0.05**2 * (100 + 50) / model.YEAR)
-    assert "verifying every 200 hours" in run.model
+    assert "verifying every 200h" in run.model
 
 
 @pytest.mark.parametrize(("code", "most"), [("mirror:3", 2), ("rs:2+1", 1)])

@@ -1,18 +1,17 @@
 """The `simulate` command."""
 
 import csv
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 import shardwell
-from shardwell import Domains, EnergyModel, EnergyUse, Simulation, StorageNode
+from shardwell import Domains, EnergyModel, EnergyUse, PlanAssumptions, Simulation, StorageNode
 from shardwell._core import simulate as native
+from shardwell._reliability.device_list import read_holders
 from shardwell._reliability.simulate import resolve_code
 from shardwell._units import HOURS_PER_YEAR, parse_hours
 from shardwell.cli._options import (
-    Command,
     Quantity,
     option_with_default,
     plot_option,
@@ -28,40 +27,45 @@ from shardwell.cli._region_options import (
     warn_of_misses,
 )
 
-
-def _level_options(kind: str, what: str) -> Callable[[Command], Command]:
-    count = click.option(f"--{kind}s", type=click.IntRange(1), metavar="N", help=what)
-    failure = click.option(
-        f"--{kind}-failure", metavar="DIST", help=f"The time until a {kind} loses its disks."
-    )
-    repair = click.option(f"--{kind}-repair", metavar="DIST", help="[default: --repair]")
-    return lambda command: count(failure(repair(command)))
+# The defaults are those of `plan`, so that the two commands answer one question alike.
+_ASSUMED = PlanAssumptions()
+_REPAIR = f"{_ASSUMED.repair_hours / 24:g}d"
+_NEVER = "never"
 
 
-def _pop_domains(options: dict[str, Any]) -> list[Domains]:
-    hosts, sites = options["hosts"], options["sites"]
-    if hosts and sites and hosts % sites:
-        raise click.UsageError(f"{hosts} hosts cannot be shared evenly among {sites} sites")
-    domains = []
-    for kind in ("host", "site"):
-        count, failure, repair = (options.pop(kind + end) for end in ("s", "_failure", "_repair"))
-        if count is not None and failure is not None:
-            domains.append(Domains(kind, count, failure, repair))
-        elif (count, failure, repair) != (None, None, None):
-            raise click.UsageError(f"give both --{kind}s and --{kind}-failure, or neither")
-    return domains
+def _pop_hosts(options: dict[str, Any]) -> list[Domains]:
+    count, failure, repair = (options.pop(key) for key in ("hosts", "host_failure", "host_repair"))
+    if count and (sites := options["sites"]) and count % sites:
+        raise click.UsageError(f"{count} hosts cannot be shared evenly among {sites} sites")
+    if count is not None and failure is not None:
+        return [Domains("host", count, failure, repair)]
+    if (count, failure, repair) != (None, None, None):
+        raise click.UsageError("give both --hosts and --host-failure, or neither")
+    return []
+
+
+def _pop_sites(options: dict[str, Any], nodes: list[StorageNode]) -> Domains | None:
+    """Return how sites fail, if they do. As in a plan, a list's only site is by default safe."""
+    count, failure, repair = (options.pop(key) for key in ("sites", "site_failure", "site_repair"))
+    listed = {node.site for node in nodes}
+    if count is None and not any(listed):
+        needs = "needs sites in the list" if nodes else "needs --sites"
+        refuse_options(["site_failure", "site_repair"], needs)
+        return None
+    if failure is None and len(listed) == 1:
+        refuse_options(["site_repair"], "needs --site-failure, since the list has one site")
+        return None
+    if failure is None:
+        failure = f"{_ASSUMED.site_afr:%}"
+    return None if failure.casefold() == _NEVER else Domains("site", count or 0, failure, repair)
 
 
 def _check_usage(node_list: str | None, data_bytes: float | None, options: dict[str, Any]) -> None:
     if node_list is None:
-        if options["failure"] is None:
-            raise click.MissingParameter(param_hint="'--failure'", param_type="option")
         refuse_options(["group", "events", "data_bytes_per_year"], "needs --nodes")
     else:
         by_count = ["hosts", "host_failure", "host_repair", "sites"]
         refuse_options(by_count, "cannot go with --nodes, whose list says where the blocks are")
-        if options["site_failure"] is None:
-            refuse_options(["site_repair"], "needs --site-failure")
     if data_bytes is None:
         refuse_options(ENERGY_OPTIONS, "needs --data")
 
@@ -81,14 +85,20 @@ def _group(nodes: list[StorageNode], names: str | None) -> list[int]:
 
 
 def _sites(holders: list[StorageNode], blocks: int) -> list[list[int]]:
-    """Return the blocks at each site, when they are dealt to `holders` in turn."""
+    """Return the blocks at each site, when they are dealt to `holders` in turn.
+
+    Nodes that name no site share one, as the devices of a store do.
+    """
     sites: dict[str, list[int]] = {}
     for block in range(blocks):
-        node = holders[block % len(holders)]
-        if not node.site:
-            raise click.UsageError(f"--site-failure needs a site for {node.name} in the list")
-        sites.setdefault(node.site, []).append(block)
+        sites.setdefault(holders[block % len(holders)].site, []).append(block)
     return list(sites.values())
+
+
+def _read_nodes(path: str | None, needs_positions: bool) -> list[StorageNode]:
+    if path is None:
+        return []
+    return shardwell.read_nodes(path, warn=warn) if needs_positions else read_holders(path, warn)
 
 
 def _energy(
@@ -100,14 +110,14 @@ def _energy(
     options: dict[str, Any],
 ) -> EnergyUse:
     """Return what the network spends on the group. Repairs come at the mean rate of --failure."""
-    failure = " ".join((options["failure"] or "").split()).encode(errors="backslashreplace")
+    failure = " ".join(options["failure"].split()).encode(errors="backslashreplace")
     return shardwell.energy_use(
         spec,
         nodes,
         group,
         data_bytes_per_year=data_bytes_per_year,
         verify_hours=options["verify_hours"],
-        afr=HOURS_PER_YEAR / max(native.mean_hours(failure), 1) if failure else 0,
+        afr=HOURS_PER_YEAR / max(native.mean_hours(failure), 1),
         events=options["events"],
         energy=energy,
     )
@@ -152,15 +162,18 @@ def _describe(run: Simulation, use: EnergyUse | None) -> str:
 
 @click.command()
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
-@click.option(
+@option_with_default(
     "--failure",
+    "--afr",
+    default=f"{_ASSUMED.afr:.0%}",
     metavar="DIST",
-    help="The time until a disk fails.  [required unless --nodes gives rates]",
+    help="The time until a disk fails, unless --nodes gives its rate.",
 )
 @click.option(
     "--repair",
     metavar="DIST",
-    help="The time until a disk is rebuilt; with --bandwidth, until its rebuild starts.",
+    help="The time until a disk is rebuilt; with --bandwidth, until its rebuild starts.  "
+    f"[default: {_REPAIR}, or with --bandwidth no wait]",
 )
 @option_with_default("--years", default="1", metavar="N", help="The time to simulate.")
 @click.option(
@@ -201,13 +214,31 @@ def _describe(run: Simulation, use: EnergyUse | None) -> str:
     default=True,
     help="Whether the part of a disk that is already rebuilt is safe.",
 )
-@_level_options("host", "Spread the disks over this many hosts.")
-@_level_options("site", "Spread the hosts, or the disks, over this many sites.")
+@click.option(
+    "--hosts", type=click.IntRange(1), metavar="N", help="Spread the disks over this many hosts."
+)
+@click.option("--host-failure", metavar="DIST", help="The time until a host loses its disks.")
+@click.option("--host-repair", metavar="DIST", help="[default: --repair]")
+@click.option(
+    "--sites",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Spread the hosts, or the disks, over this many sites.",
+)
+@click.option(
+    "--site-failure",
+    "--site-afr",
+    metavar="DIST",
+    help=f"The time until a site loses its disks, or {_NEVER}.  [default: {_ASSUMED.site_afr:.1%}]",
+)
+@option_with_default(
+    "--site-repair", default=f"{_ASSUMED.site_repair_hours / 24:g}d", metavar="DIST"
+)
 @click.option(
     "--nodes",
     "node_list",
     metavar="FILE",
-    help="Deal the blocks in turn to the devices of this list, which gives their positions.",
+    help="Deal the blocks in turn to the devices of this list, with their rates and sites.",
 )
 @click.option("--group", metavar="NAME,...", help="Use only these of the nodes, in this order.")
 @event_option
@@ -252,29 +283,28 @@ def simulate(
 ) -> None:
     """Estimate how likely a code is to lose data, with a disk for each block.
 
-    DIST is in hours: exp:MEAN, weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME; or afr:1.5%, an
-    annual failure rate. A time may have units, as in 6.5d. With several SPECs, --json prints a
-    list.
+    DIST is an annual rate such as 1.5%, a mean time such as 6.5d, or exp:MEAN,
+    weibull:SCALE,SHAPE[,LOCATION] or fixed:TIME, in which a time with no unit is in hours. With
+    several SPECs, --json prints a list.
 
     An --event needs --nodes, a CSV or TOML file with each device's name and its latitude and
     longitude, or x and y. A SPEC may also be xor1 or xor2, the codes for five sensor nodes.
 
     \b
     Examples:
-      shardwell simulate rs:17+3 --failure afr:0.405% --repair exp:6.5d --years 1
-      shardwell simulate rs:4+2 --nodes sites.csv --event radius=50km,every=200y \\
-        --failure afr:2% --repair exp:7d
+      shardwell simulate rs:17+3 --failure 0.405% --repair 6.5d
+      shardwell simulate rs:10+4 less:10+4 --capacity 20TB --bandwidth 50MB/s
+      shardwell simulate rs:4+2 --nodes sites.csv --event radius=50km,every=200y
     """
     _check_usage(node_list, data_bytes_per_year, options)
-    nodes = [] if node_list is None else shardwell.read_nodes(node_list, warn=warn)
+    if options["repair"] is None and options["bandwidth_bytes_per_second"] is None:
+        options["repair"] = _REPAIR
+    nodes = _read_nodes(node_list, bool(options["events"]) or data_bytes_per_year is not None)
     warn_of_misses(options["events"], nodes)
     members = _group(nodes, group)
     holders = [nodes[index] for index in members]
-    listed_sites = None
-    if nodes and options["site_failure"] is not None:
-        listed_sites = Domains("site", 0, options["site_failure"], options["site_repair"])
-        options.update(site_failure=None, site_repair=None)
-    domains = _pop_domains(options)
+    hosts = _pop_hosts(options)
+    sites = _pop_sites(options, nodes)
     codes = [resolve_code(spec, len(holders))[1] for spec in specs]
     uses = [
         None
@@ -284,8 +314,9 @@ def simulate(
     ]
     runs = []
     for spec, code in zip(specs, codes, strict=True):
-        if listed_sites:
-            domains = [listed_sites._replace(blocks=_sites(holders, code.n))]
+        if sites and nodes:
+            sites = sites._replace(blocks=_sites(holders, code.n))
+        domains = [*hosts, sites] if sites else hosts
         with progress_bar("Simulating", in_bytes=False) as bar:
             run = shardwell.simulate(spec, domains=domains, nodes=holders, progress=bar, **options)
         if not run.is_precise and not run.is_upper_bound:
