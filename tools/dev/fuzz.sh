@@ -3,7 +3,7 @@
 main() {
   need_packages "${compiler_packages[@]}" "${library_packages[@]}" "${python_packages[@]}" \
     "${s3_packages[@]}" "${tar_packages[@]}" ccache clang lld libclang-rt-dev \
-    acl e2fsprogs fdisk dosfstools mtools ntfs-3g
+    acl e2fsprogs fdisk dosfstools mtools ntfs-3g zstd
   need_python test
   install_shardwell
   step Fuzzing

@@ -43,6 +43,9 @@ SEEDS = {
     "tar": [
         f"{ODD}; {TAR} --format=pax --acls --xattrs --pax-option=SCHILY.xattr.user.a:=b .",
         f"{ODD}; {TAR} --format=gnu --listed-incremental=state .",
+        f"{TAR} --format=pax --listed-incremental=state ./sub",
+        f"{TAR} --gzip .",
+        f"{TAR} --zstd .",
     ],
 }
 
