@@ -20,15 +20,14 @@ STORE_LAYERS = ("os", *LAYERS[LAYERS.index("shard") :])
 STORE_BINDINGS = re.compile(r"store|shard|vault")
 # Every other Python module belongs to the store, so a new one is checked unless it is named here.
 NOT_STORE = re.compile(
-    r"_(analy\w+|blocks|cpu|device_list|drive_statistics|failure_rates|field\w*|placement|plan"
-    r"|power|repair|shamir|simd|simulat\w+|tables|tune|\w*plot)"
+    r"/(_plot|_reliability|compat)/|/_codes/(blocks|field\w*|repair|shamir|simd|stripes|tune)\.py"
 )
 
 # What no test can provoke at a bearable cost: a file, words of the line, and the reason.
 EXEMPT = (
     ("compression.hpp", "throw std::bad_alloc", "zstd cannot allocate a context"),
     ("compression.hpp", "zstd failed", "zstd cannot allocate its tables"),
-    ("image_backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
+    ("backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
     ("transfer.hpp", "too many objects", "it takes a file of 2^24 shards"),
 )
 
@@ -111,7 +110,7 @@ def report_python(export: dict[str, Any]) -> list[ErrorPath]:
     return [
         path
         for name, file in export["files"].items()
-        if not NOT_STORE.fullmatch(Path(name).stem)
+        if not NOT_STORE.search(name)
         for path in python_paths(Path(name), set(file["executed_lines"]))
     ]
 
