@@ -23,12 +23,21 @@ NOT_STORE = re.compile(
     r"/(_plot|_reliability|compat)/|/_codes/(blocks|field\w*|repair|shamir|simd|stripes|tune)\.py"
 )
 
-# What no test can provoke at a bearable cost: a file, words of the line, and the reason.
+# What no test can provoke at a bearable cost: the end of a file's path, words of the line, and the
+# reason.
 EXEMPT = (
-    ("compression.hpp", "throw std::bad_alloc", "zstd cannot allocate a context"),
-    ("compression.hpp", "zstd failed", "zstd cannot allocate its tables"),
-    ("backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
-    ("transfer.hpp", "too many objects", "it takes a file of 2^24 shards"),
+    ("*.hpp", "std::bad_alloc", "an allocation fails"),
+    ("dedup/detail/compression.hpp", "zstd failed", "zstd cannot allocate its tables"),
+    ("s3/authorities.hpp", "catch (...)", "an allocation fails in a callback of libcurl"),
+    ("s3/connections.hpp", "cannot start libcurl", "libcurl cannot allocate a handle"),
+    ("s3/http.hpp", "catch (...)", "an allocation fails in a callback of libcurl"),
+    ("s3/http.hpp", "rethrow_exception", "an allocation fails in a callback of libcurl"),
+    ("s3/http.hpp", "curl_multi_strerror", "libcurl cannot allocate or poll"),
+    ("image/detail/backup.hpp", "too many fragments", "it takes a disk with 10^8 free ranges"),
+    ("vault/detail/transfer.hpp", "too many objects", "it takes a file of 2^24 shards"),
+    ("exclusive_rename.hpp", "others keep writing", "a rival must win 100 races in a row"),
+    ("s3_settings.py", "was not intercepted", "botocore would have to skip its own event"),
+    ("__init__.py", "needs_store(", "test_without_store.py runs it, in a build with no counters"),
 )
 
 # A helper that never returns is called `fail` or `refuse`. A handler starts at its brace.
@@ -49,11 +58,11 @@ class ErrorPath:
         text = self.file.read_text(encoding="utf-8").splitlines()[self.line - 1]
         return f"{self.file}:{self.line}: {text.strip()}"
 
+    def matches(self, pattern: str, words: str) -> bool:
+        return self.file.match(pattern) and words in str(self)
+
     def excuse(self) -> str | None:
-        for name, words, reason in EXEMPT:
-            if name == self.file.name and words in str(self):
-                return reason
-        return None
+        return next((why for pattern, words, why in EXEMPT if self.matches(pattern, words)), None)
 
 
 def cpp_paths(file: Path, segments: list[list[int]]) -> Iterator[ErrorPath]:
@@ -121,11 +130,16 @@ def main() -> None:
     for language, paths in found.items():
         reached = sum(path.reached for path in paths)
         print(f"Error paths of the store in {language}: {reached} of {len(paths)} reached")
-    missed = sorted(path for paths in found.values() for path in paths if not path.reached)
+    everything = sorted(path for paths in found.values() for path in paths)
+    missed = [path for path in everything if not path.reached]
     for path in filter(ErrorPath.excuse, missed):
         print(f"{path.file}:{path.line}: exempt: {path.excuse()}")
-    if untested := [str(path) for path in missed if not path.excuse()]:
-        sys.exit("\n".join(["No test reached:", *untested]))
+    faults = [f"no test reached {path}" for path in missed if not path.excuse()]
+    for pattern, words, _ in EXEMPT:
+        if not any(path.matches(pattern, words) for path in everything):
+            faults.append(f"the exemption of '{words}' in {pattern} matches no error path")
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":

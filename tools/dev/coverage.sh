@@ -5,10 +5,15 @@ source tools/dev/test.sh
 folder=$PWD/build/coverage
 counts=$folder/counts
 # The other tests of the full suite take long, and every error path is reached without them.
-full_tests=(tests/python/archive/test_{faithful,forged_trees}.py
-  tests/python/device/test_full_and_read_only.py tests/python/image/test_{deploy,image_file_systems}.py
-  tests/python/mount/test_mount.py tests/python/remote/test_{remote_errors,s3}.py
+full_tests=(tests/python/archive/test_{faithful,forged_trees,unusual_snapshots}.py
+  tests/python/device/test_full_and_read_only.py
+  tests/python/image/test_{ambiguous_disks,deploy,image_file_systems,partition_peers}.py
+  tests/python/mount/test_mount.py tests/python/remote
   tests/python/store/test_{refusals,system_errors}.py tests/python/volume/test_volume_commands.py)
+# These limit the size of a command's files, so that coverage.py could not save its own.
+size_limited_tests=(
+  tests/python/cli/test_shard_commands.py::test_a_refused_write_leaves_nothing
+  tests/python/multicast/test_multicast.py::test_a_write_that_fails_within_the_first_piece_is_resumed)
 
 build_counting() {
   step "Building with counters"
@@ -25,13 +30,15 @@ count_cpp() {
     --output-on-failure --no-tests=error --no-label-summary "$@"
 }
 
-# The tests of the project itself build and install other copies, which have no counters. Under
-# the limit on file sizes that one test sets, coverage.py cannot save its own.
+# The tests of the project itself build and install other copies, which have no counters.
 count_python() {
   PYTHONPATH=$folder/python SHARDWELL_SOURCES=$PWD/python/shardwell suite "Python tests" \
     coverage run -m pytest --quiet --numprocesses $((jobs + 1)) --dist worksteal --durations 15 \
-    --ignore tests/python/project \
-    --deselect tests/python/cli/test_shard_commands.py::test_a_refused_write_leaves_nothing "$@"
+    --ignore tests/python/project "${size_limited_tests[@]/#/--deselect=}" "$@"
+}
+
+count_only_the_extension() {
+  PYTHONPATH=$folder/python suite "Python tests without coverage.py" pytest --quiet "$@"
 }
 
 report() {
@@ -66,7 +73,9 @@ main() {
   else
     count_cpp --label-regex quick
     count_python -m 'not full'
-    count_python -m full -k 'not encrypted' "${full_tests[@]}"
+    count_only_the_extension -m 'not full' "${size_limited_tests[@]}"
+    # No test is repeated on an encrypted store. In test_partition_peers, the word means a file.
+    count_python -m full -k 'not encrypted or test_partition_peers' "${full_tests[@]}"
   fi
   report
   exit "$status"
