@@ -34,6 +34,17 @@ def test_an_index_file_that_makes_no_sense_is_dropped(store, bloom):
     assert not path.exists()
 
 
+def test_an_index_file_whose_arena_has_no_code_is_dropped(store):
+    name = store.put(b"data")
+    store.flush()
+    (path,) = Path("store/cache/index").glob("*.run")
+    run = path.read_bytes()
+    page = run[:16] + b"\x09" + run[17:4088]
+    path.write_bytes(page + struct.pack("<Q", h64(page)) + run[4096:])
+    assert reopened().get(name) == b"data"
+    assert not path.exists()
+
+
 def test_an_index_that_is_damaged_again_and_again_is_given_up_on():
     for seed, path in enumerate(["other", "store"]):
         with sw.Store.create(path, chunk_bytes=1024) as store:

@@ -112,6 +112,7 @@ def lost(extent):
         (lambda s: (None, halves(s)._replace(digest=bytes(32))), sw.FormatError, "not the one"),
         (lambda s: (None, halves(s, 3)), sw.FormatError, "a size is wrong"),
         (lambda s: (None, halves(s, 5)), sw.FormatError, "a size is wrong"),
+        (lambda s: (None, s.map(4, s.stream(b"data"))), sw.FormatError, "a size is wrong"),
         (lambda s: (s.listing(5), halves(s)), sw.FormatError, "more bytes than it has"),
         (lambda s: (s.stream(b"\xff" * 9), None), sw.FormatError, "an entry is too long"),
         (lambda s: (None, lost(halves(s))), sw.Unrecoverable, "1 file with lost chunks"),

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 # Each system call's number on x86-64 and on AArch64.
 _NUMBERS = {
+    "clone": (56, 220),
+    "clone3": (435, 435),
     "close": (3, 57),
     "fcntl": (72, 25),
     "flock": (73, 32),
@@ -17,7 +19,9 @@ _NUMBERS = {
     "link": (86, 37),  # AArch64 has only linkat.
     "llistxattr": (195, 12),
     "memfd_create": (319, 279),
+    "pread64": (17, 67),
     "pwrite64": (18, 68),
+    "recvfrom": (45, 207),
     "renameat2": (316, 276),
     "syncfs": (306, 267),
 }
