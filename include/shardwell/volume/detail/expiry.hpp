@@ -207,6 +207,8 @@ inline std::uint64_t expire_volumes(Session& session, std::optional<Time> time) 
       expiry.record_reading();
     } catch (const VolumeReplaced&) {
       continue;
+    } catch (const CommitExpired&) {
+      continue;
     } catch (const Unrecoverable&) {
       continue;
     } catch (const IoError& error) {

@@ -23,6 +23,14 @@ class VolumeReplaced : public NotFound {
       : NotFound{"volume " + name + " was deleted, and a copy has its name now. Open it again"} {}
 };
 
+/// A change may or may not have been made: its version was dropped before the writer could look.
+class CommitExpired : public Error {
+ public:
+  explicit CommitExpired(const std::string& name)
+      : Error{"this change to volume " + name +
+              " was so long under way that the log no longer shows whether it was made"} {}
+};
+
 /// Returns the id of a volume's journal. Each generation of a volume has its own.
 inline JournalId journal_id(const ChunkPolicy& policy, const std::string& name,
                             std::uint64_t generation) {

@@ -275,10 +275,7 @@ class Replica {
   /// Freshness::kEveryDevice.
   bool was_committed(Version version, const EntryTag& tag) {
     if (version > history_->newest()) return false;
-    if (version < history_->settings().oldest) {
-      throw Error{"this change to volume " + name() +
-                  " was so long under way that the log no longer shows whether it was made"};
-    }
+    if (version < history_->settings().oldest) throw CommitExpired{name()};
     return history_->line(version).tag == tag;
   }
 
