@@ -56,8 +56,8 @@ else()
   target_sources(shardwell_c_codes PRIVATE without_store.cpp)
   if(SHARDWELL_WITH_STORE)
     message(WARNING "libshardwell will have no shards, chunk store or profiles. For them, install "
-                    "libboost-dev libzstd-dev libxxhash-dev libssl-dev. To do without, and without "
-                    "this warning, set SHARDWELL_WITH_STORE=OFF")
+                    "libzstd-dev libxxhash-dev libssl-dev. To do without, and without this "
+                    "warning, set SHARDWELL_WITH_STORE=OFF")
   endif()
 endif()
 

@@ -11,7 +11,7 @@ namespace {
 sw_status absent() noexcept {
   return shardwell::c::fail(SW_UNSUPPORTED,
                             "this libshardwell has no shards, chunk store or profiles. They are "
-                            "built only on Linux, with zstd, xxHash, OpenSSL and Boost installed");
+                            "built only on Linux, with zstd, xxHash and OpenSSL installed");
 }
 
 template <class Handle>

@@ -20,14 +20,6 @@ function(_shardwell_find_c_library target name header)
   endif()
 endfunction()
 
-function(_shardwell_find_boost target)
-  find_package(Boost 1.74 QUIET CONFIG)
-  set(found ${Boost_FOUND} PARENT_SCOPE)
-  if(Boost_FOUND)
-    target_link_libraries(${target} INTERFACE Boost::headers)
-  endif()
-endfunction()
-
 function(_shardwell_find_ssl target)
   set(part Crypto)
   if(target STREQUAL "shardwell::s3_dependencies")
@@ -58,7 +50,7 @@ endfunction()
 # component.
 function(shardwell_find_dependencies component required)
   set(shard_needs xxhash)
-  set(store_needs ssl xxhash zstd boost)
+  set(store_needs ssl xxhash zstd)
   set(s3_needs ssl curl4-openssl expat1)
 
   set(target shardwell::${component}_dependencies)

@@ -2,22 +2,18 @@
 
 include_guard(GLOBAL)
 
-option(SHARDWELL_DOWNLOAD "Download zstd, xxHash and Boost if they are needed and missing" ON)
+option(SHARDWELL_DOWNLOAD "Download zstd and xxHash if they are needed and missing" ON)
 
 # A mirror or a file:// URL may stand in for each. Its contents must have the same hash.
 set(SHARDWELL_XXHASH_URL https://github.com/Cyan4973/xxHash/archive/v0.8.3.tar.gz
     CACHE STRING "The source of xxHash 0.8.3")
 set(SHARDWELL_ZSTD_URL https://github.com/facebook/zstd/archive/v1.5.7.tar.gz
     CACHE STRING "The source of zstd 1.5.7")
-set(SHARDWELL_BOOST_URL https://archives.boost.io/release/1.91.0/source/boost_1_91_0.tar.bz2
-    CACHE STRING "The source of Boost 1.91.0")
 
 # Unpacks a library's archive and sets `root` to its top folder, or to "" if it cannot be had.
 function(_shardwell_fetch name)
   set(xxhash_sha256 aae608dfe8213dfd05d909a57718ef82f30722c392344583d3f39050c7f29a80)
   set(zstd_sha256 37d7284556b20954e56e1ca85b80226768902e2edabd3b649e9e72c0c9012ee3)
-  set(boost_sha256 de5e6b0e4913395c6bdfa90537febd9028ea4c0735d2cdb0cd9b45d5f51264f5)
-  set(boost_only PATTERNS "boost_*/boost/*")
 
   string(TOUPPER SHARDWELL_${name}_URL url_variable)
   set(url ${${url_variable}})
@@ -36,7 +32,7 @@ function(_shardwell_fetch name)
       message(STATUS "The download is not used: its SHA-256 is ${sha256}, not ${${name}_sha256}")
       return()
     endif()
-    file(ARCHIVE_EXTRACT INPUT ${folder}.archive DESTINATION ${folder}.part ${${name}_only})
+    file(ARCHIVE_EXTRACT INPUT ${folder}.archive DESTINATION ${folder}.part)
     file(RENAME ${folder}.part ${folder})
     file(REMOVE ${folder}.archive)
   endif()
@@ -57,13 +53,10 @@ function(_shardwell_download target name)
   if(name STREQUAL "zstd")
     set(root ${root}/lib)
     file(GLOB sources ${root}/common/*.c ${root}/compress/*.c ${root}/decompress/*.c)
-  elseif(name STREQUAL "xxhash")
+  else()
     set(sources ${root}/xxhash.c)
   endif()
   target_include_directories(${target} INTERFACE ${root})
-  if(name STREQUAL "boost")
-    return()
-  endif()
 
   set(library shardwell_${name})
   if(NOT TARGET ${library})

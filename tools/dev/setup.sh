@@ -6,7 +6,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 
 compiler_packages=(g++ cmake ninja-build)
-library_packages=(libboost-dev libzstd-dev libxxhash-dev libssl-dev)
+library_packages=(libzstd-dev libxxhash-dev libssl-dev)
 tar_packages=(libarchive13)
 s3_packages=(libcurl4-openssl-dev libexpat1-dev)
 python_packages=(python3-venv python3-dev)
@@ -69,7 +69,6 @@ provided() {
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     python3-dev) [[ -f $(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h ]] ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
-    libboost-dev) has_header boost/version.hpp ;;
     libcurl4-openssl-dev) has_header curl/curl.h ;;
     liberasurecode-dev) has_header liberasurecode/erasurecode.h ;;
     libexpat1-dev) has_header expat.h ;;

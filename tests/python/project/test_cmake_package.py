@@ -9,7 +9,7 @@ import pytest
 from programs import ROOT, attempt, run
 
 CONSUMER = Path(__file__).with_name("consumer")
-EVERY_PACKAGE = "sudo apt-get install libssl-dev libxxhash-dev libzstd-dev libboost-dev"
+EVERY_PACKAGE = "sudo apt-get install libssl-dev libxxhash-dev libzstd-dev"
 
 # With these a project compiles as ./dev test does. Programs.cmake chooses its own launcher.
 FLAGS_OF_THE_PACKAGE = [
@@ -26,14 +26,14 @@ FLAGS_OF_THE_PACKAGE = [
 def configure(source, folder, *options):
     """Downloads are pointed at a local file, so that no test can leave this machine."""
     archive = (folder / "archive.tar.gz").as_uri()
-    urls = [f"-DSHARDWELL_{name}_URL={archive}" for name in ("XXHASH", "ZSTD", "BOOST")]
+    urls = [f"-DSHARDWELL_{name}_URL={archive}" for name in ("XXHASH", "ZSTD")]
     launcher = f"-DCMAKE_CXX_COMPILER_LAUNCHER={shutil.which('ccache') or ''}"
     return ("cmake", "-S", source, "-B", folder / "build", "-G", "Ninja", launcher, *urls, *options)
 
 
 def hiding(folder, *, openssl=True):
     """Options under which CMake finds none of the store's libraries, or only OpenSSL."""
-    options = [f"-DCMAKE_FIND_ROOT_PATH={folder}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"]
+    options = [f"-DCMAKE_FIND_ROOT_PATH={folder}"]
     if openssl:
         modes = [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")]
         return options + modes
@@ -84,7 +84,7 @@ def test_shards_need_only_xxhash(shardwell, tmp_path):
     ]
     # The compiler would still find the others' headers, so these come first and stop it.
     hidden = tmp_path / "hidden"
-    for header in ("zstd.h", "boost/config.hpp", "openssl/opensslconf.h"):
+    for header in ("zstd.h", "openssl/opensslconf.h"):
         (hidden / header).parent.mkdir(exist_ok=True)
         (hidden / header).write_text("#error not installed\n")
     options = [*hiding(tmp_path), *xxhash, f"-DCMAKE_CXX_FLAGS=-I{hidden}", "-DUSE_SHARD=ON"]
@@ -184,4 +184,4 @@ def test_a_bad_download_falls_back_to_the_package(archive, reason, shardwell, tm
     result = attempt(*configure(CONSUMER, tmp_path, *shardwell, *required, *hidden))
     assert result.returncode != 0
     assert reason in result.stdout
-    assert "sudo apt-get install libxxhash-dev libboost-dev\n" in result.stdout
+    assert "sudo apt-get install libxxhash-dev\n" in result.stdout

@@ -18,8 +18,7 @@ def bare_machine(tmp_path):
 
 
 DEMO_PACKAGES = (
-    "g++ cmake ninja-build libboost-dev libzstd-dev libxxhash-dev libssl-dev "
-    "python3-venv python3-dev"
+    "g++ cmake ninja-build libzstd-dev libxxhash-dev libssl-dev python3-venv python3-dev"
 )
 
 

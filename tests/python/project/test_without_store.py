@@ -25,7 +25,6 @@ def install(folder):
         SHARDWELL_WITH_STORE="OFF",
         SHARDWELL_BINDINGS_OPTIMIZATION="-O0",
         SHARDWELL_DOWNLOAD="OFF",
-        CMAKE_DISABLE_FIND_PACKAGE_Boost="ON",
         CMAKE_DISABLE_FIND_PACKAGE_OpenSSL="ON",
     )
     options = "--no-build-isolation", "--no-deps", "--target", folder / "site"
@@ -36,7 +35,7 @@ def install(folder):
 def check_dependencies(build, site):
     headers = run("ninja", "-t", "deps", cwd=build)
     assert "shardwell/codes/code.hpp" in headers
-    assert not re.findall(r".*/(?:boost/|openssl/|curl/|zstd|xxhash|shardwell/os/).*", headers)
+    assert not re.findall(r".*/(?:openssl/|curl/|zstd|xxhash|shardwell/os/).*", headers)
 
     (extension,) = site.glob("shardwell/*.so")
     libraries = re.findall(r"\(NEEDED\).*\[([\w+]+)", run("readelf", "--dynamic", extension))

@@ -2,17 +2,18 @@
 
 // The pool as the deduplication layer sees it: an ArenaStore.
 
-#include <boost/container_hash/hash.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "shardwell/dedup/detail/arena_store.hpp"
+#include "shardwell/hash/detail/xxh3.hpp"
 #include "shardwell/pool/detail/forged_shards.hpp"
 #include "shardwell/pool/detail/pool_sink.hpp"
 
@@ -45,7 +46,7 @@ class PoolArenas final : public ArenaStore {
     const Placement where = pool_->placements().of(arena, *state);
     if (where.empty())
       return {state->is_expected(arena) ? Stat::Presence::kOffline : Stat::Presence::kGone};
-    return {Stat::Presence::kPresent, boost::hash_range(where.begin(), where.end())};
+    return {Stat::Presence::kPresent, xxh3(std::as_bytes(std::span{where}))};
   }
 
   std::uint64_t size_bytes(const ArenaId& arena) override {
