@@ -1,7 +1,9 @@
 // libshardwell_isal against the definitions of its functions, on every platform.
 // tests/python/project/test_isal_replacement.py compares it with ISA-L itself.
 
-#include <isa-l.h>
+#include <isa-l/erasure_code.h>
+#include <isa-l/gf_vect_mul.h>
+#include <isa-l/raid.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -7,4 +7,13 @@
 #include "isa-l/gf_vect_mul.h"
 #include "isa-l/raid.h"
 
+// This file hides ISA-L's own, from which a program may also expect CRCs, deflate and the version.
+// Left undeclared, a function such as crc64_ecma_refl would compile, and lose half of its result.
+#ifdef __has_include_next
+#pragma GCC system_header  // -Wpedantic objects to #include_next elsewhere.
+#if __has_include_next(<isa-l.h>)
+#include_next <isa-l.h>
+#endif
+#endif
+
 #endif

@@ -8,7 +8,7 @@ import re
 
 from programs import ROOT, run
 
-HEADERS = [ROOT / "include/shardwell.h", ROOT / "c/isal/include/isa-l.h"]
+HEADERS = [ROOT / "include/shardwell.h", *sorted(ROOT.glob("c/isal/include/isa-l/*.h"))]
 RECORDED = ROOT / "tests/c/interface.txt"
 
 

@@ -31,9 +31,9 @@ def test_the_headers_declare_what_is_recorded():
     ],
 )
 def test_a_removal_or_a_change_is_noticed(old, new, broken, tmp_path):
-    ours, isal = c_interface.HEADERS
+    ours, *isal = c_interface.HEADERS
     (tmp_path / "changed.h").write_text(ours.read_text().replace(old, new))
-    gone = RECORDED - set(c_interface.lines([tmp_path / "changed.h", isal]))
+    gone = RECORDED - set(c_interface.lines([tmp_path / "changed.h", *isal]))
     assert [line.partition(":")[0] for line in gone] == [broken]
 
 

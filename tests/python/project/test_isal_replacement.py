@@ -64,7 +64,8 @@ def test_a_program_takes_its_codes_from_ours_and_its_crcs_from_isal(tmp_path):
     source = (
         "#include <isa-l.h>\nint main(void) { return gf_mul(0, 1) || crc16_t10dif(0, 0, 0); }\n"
     )
-    program = compile_c(source, tmp_path, *pkg_config("--libs", "shardwell_isal"), "-lisal")
+    flags = pkg_config("--cflags", "--libs", "shardwell_isal", "libisal")
+    program = compile_c(source, tmp_path, *flags)
     output = run(program, env=environment() | {"LD_DEBUG": "bindings"})
     assert re.search(r"program .* to \S*libshardwell_isal.so.*`gf_mul'", output)
     assert re.search(r"program .* to \S*libisal.so.*`crc16_t10dif'", output)
