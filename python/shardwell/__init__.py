@@ -59,6 +59,8 @@ if _typing.TYPE_CHECKING:
     from shardwell._store.vault import *  # noqa: F403
     from shardwell._store.volume import *  # noqa: F403
     from shardwell._store.volume_file import *  # noqa: F403
+
+    __version__: str
 else:
     # The same names, by module. A module is imported when one of its names is first used, because
     # importing all of them takes longer than most commands run.
@@ -149,6 +151,8 @@ else:
     def __getattr__(name: str) -> object:
         if name == "__all__":  # It depends on the extension, which `--help` need not load.
             return __dir__()
+        if name == "__version__":
+            return _importlib.import_module("importlib.metadata").version("shardwell")
         if name not in _HOMES:
             raise AttributeError(f"module 'shardwell' has no attribute {name!r}")
         if not _is_built(name):

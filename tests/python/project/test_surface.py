@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 import surface
+from programs import ROOT
+
+import shardwell
 
 
 def parsed(line):
@@ -39,6 +42,10 @@ def test_every_released_name_parameter_option_and_header_is_still_there():
     released = Path(__file__).with_name("surface.txt").read_text().splitlines()
     assert len(released) > 500
     assert breaks(released, surface.lines()) == []
+
+
+def test_the_package_tells_its_version():
+    assert f'\nversion = "{shardwell.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
 
 
 @pytest.mark.parametrize("line", ["f(a, b=, c=, *, k=, new=)", "f(a=, b=, k=)"])
