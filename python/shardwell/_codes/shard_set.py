@@ -51,12 +51,18 @@ class ShardLabel(NamedTuple):
 
 
 class ShardCheck(NamedTuple):
-    """Whether the whole object can be read, and for each faulty position, what is wrong with it."""
+    """Whether the whole object can be read, and for each faulty position, what is wrong with it.
+
+    It is true only if nothing is wrong.
+    """
 
     recoverable: bool
     faults: dict[int, str]
     disputed: bool
     """Some shards pass their checksums but disagree, and the code cannot tell which is wrong."""
+
+    def __bool__(self) -> bool:
+        return self.recoverable and not self.faults and not self.disputed
 
 
 def inspect_shard(shard: ReadableBuffer | StrPath) -> ShardLabel:

@@ -70,6 +70,10 @@ class Code(BlockCode):
         - `inner_parity`: such as "62+2", which lets each shard repair its own bad blocks.
         - `sign`: add the signatures that `ShardSet.audit` compares.
         """
+        if type(data) is list:
+            raise InvalidArgument(
+                "encode takes one buffer. For a list of blocks, use encode_blocks"
+            )
         return native.encode(
             self._native, data, _options(object_id, block_bytes, segment_bytes, inner_parity, sign)
         )

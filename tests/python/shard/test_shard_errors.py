@@ -42,6 +42,17 @@ def test_a_signature_of_another_length_than_the_codes_is_refused():
         sw.ShardSet(shards).check()
 
 
+def test_a_check_is_true_only_if_nothing_is_wrong():
+    assert sw.ShardSet(SHARDS).check() and sw.ShardSet(SHARDS).audit()
+    assert not sw.ShardSet(SHARDS[1:]).check()
+    assert not sw.ShardSet([flipped(shard, 1000) for shard in SHARDS]).check()
+
+
+def test_a_list_of_blocks_is_sent_to_encode_blocks():
+    with pytest.raises(sw.InvalidArgument, match="use encode_blocks"):
+        CODE.encode([b"ab", b"cd"])
+
+
 @pytest.mark.parametrize(
     ("at", "words"),
     [(-1, "its last label is damaged"), (-LABEL_BYTES - 9, "its signature fails its checksum")],
