@@ -141,7 +141,9 @@ inline std::shared_ptr<Backing> folder_backing(const std::string& folder,
                                                const ChunkStoreOptions& options) {
   if (folder.empty()) throw InvalidArgument{"the path of a ChunkStore's folder is empty"};
   if (is_url(folder)) {
-    throw InvalidArgument{"a ChunkStore takes a folder, not a URL. Give it a Device instead"};
+    throw InvalidArgument{
+        "a ChunkStore takes a folder, not a URL. Give it a Device instead, such as Python's "
+        "url_device(URL)"};
   }
   BackedStore::checked(options);
   auto device = std::make_shared<DirectoryDevice>(absolute_path(folder));

@@ -132,7 +132,9 @@ class ContentStore:
                 f"the chunks must be a mapping or a function, not {type(chunks).__name__}"
             )
         if name is not None and not (isinstance(name, str) and HEX_HASH.fullmatch(name)):
-            raise InvalidArgument(f"the name must be 64 hexadecimal digits, not {name!r}")
+            raise InvalidArgument(
+                f"the name must be 64 hexadecimal digits in lower case, not {name!r}"
+            )
         listed = as_list(ids, "the chunk ids")
         digests = digests_of(listed)
         as_given = dict(zip(digests, listed, strict=True))

@@ -40,8 +40,9 @@ struct Put {
 /// Parses the name of a put. Throws InvalidArgument if it is none.
 inline ChunkId parse_put_name(std::string_view name) {
   if (const auto id = ChunkId::from_hex(name)) return *id;
-  throw InvalidArgument{"'" + std::string{name} +
-                        "' is not a name that put gives, which is 64 hexadecimal digits"};
+  throw InvalidArgument{
+      "'" + std::string{name} +
+      "' is not a name that put gives, which is 64 hexadecimal digits in lower case"};
 }
 
 /// Reads `content` and returns its SHA-256, which is the name that `put` gives it. Returns nothing
