@@ -70,7 +70,7 @@ class Code(BlockCode):
         - `inner_parity`: such as "62+2", which lets each shard repair its own bad blocks.
         - `sign`: add the signatures that `ShardSet.audit` compares.
         """
-        if type(data) is list:
+        if isinstance(data, list):
             raise InvalidArgument(
                 "encode takes one buffer. For a list of blocks, use encode_blocks"
             )
