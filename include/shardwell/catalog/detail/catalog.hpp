@@ -83,8 +83,9 @@ class Catalog : public CatalogContents {
     for (const RecordId& id : write_offs().lost) faults_.write_off(id);
     apply_unsigned_configs();
     settle([&](const RecordId& id) { return is_listed(id); });
+    faults_.note_stray_folders([&](const RecordId& id) { return is_referred_to(id); });
     faults_.note_unreadable_strays([&](const RecordId& id) {
-      return !was_confirmed(id) && was_never_published(id, *this, listing_);
+      return !is_referred_to(id) && was_never_published(id, *this, listing_);
     });
     listing_.close_pages([&](const RecordId& id) {
       return log().checkpoints().contains(id) ? log().checkpoints().at(id).epoch : 0;
@@ -241,6 +242,11 @@ class Catalog : public CatalogContents {
         try_to_apply(id, bytes);
       }
     }
+  }
+
+  [[nodiscard]] bool is_referred_to(const RecordId& id) const {
+    return was_confirmed(id) || updates().confirmed.contains(id) ||
+           updates().suspect.contains(id) || log().keeps(id);
   }
 
   /// Recomputes `removed_roots_`, and drops the cached records that are no longer needed.

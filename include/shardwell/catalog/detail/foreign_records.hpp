@@ -81,9 +81,9 @@ class MixedDevices {
   std::set<const Device*> devices_;
 };
 
-/// Whether nothing in `catalog` refers to a listed record, and only one device has it, although
-/// another has the configuration and every confirmed root. A record that was published is on every
-/// device that was present.
+/// For a listed record that nothing refers to: whether only one device has it, although another has
+/// the configuration and every confirmed root. A record that was published is on every device that
+/// was present.
 inline bool was_never_published(const RecordId& id, const CatalogContents& catalog,
                                 const RecordListing& listing) {
   using Copy = RecordListing::Copy;
@@ -91,8 +91,7 @@ inline bool was_never_published(const RecordId& id, const CatalogContents& catal
   const std::vector<Copy> copies = listing.copies(id);
   const auto& holder = copies.front().device;
   if (std::ranges::count(copies, holder, &Copy::device) != std::ssize(copies) ||
-      !listing.contains(catalog.config_id()) || facts.confirmed.contains(id) ||
-      facts.suspect.contains(id) || catalog.log().keeps(id)) {
+      !listing.contains(catalog.config_id())) {
     return false;
   }
   const auto has_every_root = [&](const std::shared_ptr<Device>& device) {
