@@ -43,12 +43,6 @@ class AnyDevice : public ::testing::TestWithParam<DeviceKind> {
     return std::string{as_text(device_->get_start(name, 1 << 20))};
   }
 
-  std::vector<std::string> visited(const std::string& folder) {
-    std::vector<std::string> names;
-    device_->for_each_name(folder, [&](const std::string& name) { names.push_back(name); });
-    return names;
-  }
-
   std::shared_ptr<Device> device_ = GetParam().make();
 };
 
@@ -125,29 +119,15 @@ TEST_P(AnyDevice, RemovesManyAndPassesOverTheAbsent) {
   for (const char* name : {"f/y", "g/z"}) EXPECT_EQ(device_->size_bytes(name), 0) << name;
 }
 
-TEST_P(AnyDevice, VisitsEachNameOnceWhileTheVisitorRemovesIt) {
+TEST_P(AnyDevice, ListsAndRemovesAFolderOfSeveralPages) {
   std::vector<std::string> names;
   for (int i = 0; i < 1100; ++i)  // More than one page of S3's.
     device_->put("f/" + names.emplace_back(std::to_string(i)), as_block("four"));
-  EXPECT_THAT(visited(""), UnorderedElementsAre("label", "f"));
-  EXPECT_THAT(visited("absent"), IsEmpty());
+  EXPECT_THAT(device_->list("f"), UnorderedElementsAreArray(names));
 
-  std::vector<std::string> seen;
-  device_->for_each_name("f", [&](const std::string& name) {
-    EXPECT_EQ(device_->size_bytes("f/" + seen.emplace_back(name)), 4);
-    if (name.ends_with('0')) device_->remove("f/" + name);
-  });
-  EXPECT_THAT(seen, UnorderedElementsAreArray(names));
-
-  for (std::string& name : names) name.insert(0, "f/");
+  for (std::string& name : names) EXPECT_EQ(device_->size_bytes(name.insert(0, "f/")), 4);
   device_->remove_many(names);
-  EXPECT_THAT(visited("f"), IsEmpty());
-}
-
-TEST_P(AnyDevice, LetsAVisitorsExceptionPassUnchanged) {
-  const auto visit = [](const std::string&) { throw IoError{"mine", ENOENT}; };
-  EXPECT_THAT([&] { device_->for_each_name("", visit); },
-              ::testing::ThrowsMessage<IoError>(::testing::StartsWith("mine")));
+  EXPECT_THAT(device_->list("f"), IsEmpty());
 }
 // NOLINTEND(misc-definitions-in-headers)
 

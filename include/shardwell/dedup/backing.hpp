@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,9 +15,6 @@
 #include "shardwell/core/detail/pinned.hpp"
 
 namespace shardwell {
-
-/// Receives the names of a listing, one at a time.
-using NameVisitor = std::function<void(const std::string& name)>;
 
 /// A container of named objects on some medium: a folder, a bucket, a database, or memory.
 ///
@@ -63,14 +59,6 @@ class Backing : public detail::Interface {
     Buffer bytes(std::min<std::uint64_t>(size_bytes(name), most_bytes));
     get(name, 0, bytes);
     return bytes;
-  }
-
-  /// Calls `visit`, on this thread, with each name that `list` would return. `visit` may call the
-  /// backing, and may throw to end the listing. A name that is added or removed meanwhile may or
-  /// may not be visited. The default holds the whole list, so override it if the medium can list in
-  /// pages.
-  virtual void for_each_name(const std::string& folder, const NameVisitor& visit) const {
-    for (const std::string& name : list(folder)) visit(name);
   }
 
   /// Like `remove` for each of `names`, in no particular order. If it throws, any of them may

@@ -60,15 +60,9 @@ class DirectoryDevice final : public Device {
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
-    std::vector<std::string> names;
-    for_each_name(folder, [&](const std::string& name) { names.push_back(name); });
+    std::vector<std::string> names = all_files(folder);
+    std::erase_if(names, is_temporary);
     return names;
-  }
-
-  void for_each_name(const std::string& folder, const NameVisitor& visit) const override {
-    for_each_file(folder, [&](const std::string& name) {
-      if (!is_temporary(name)) visit(name);
-    });
   }
 
   void remove(const std::string& name) override { remove_many({&name, 1}); }
@@ -96,9 +90,9 @@ class DirectoryDevice final : public Device {
 
   void sweep(const std::string& folder) override {
     std::vector<std::string> left;
-    for_each_file(folder, [&](const std::string& name) {
+    for (const std::string& name : all_files(folder)) {
       if (is_temporary(name)) left.push_back(detail::join_path(folder, name));
-    });
+    }
     remove_many(left);
   }
 
@@ -158,10 +152,12 @@ class DirectoryDevice final : public Device {
     }
   }
 
-  /// Like `for_each_name`, but includes temporary files.
-  void for_each_file(const std::string& folder, const NameVisitor& visit) const {
+  /// Like `list`, but includes temporary files.
+  [[nodiscard]] std::vector<std::string> all_files(const std::string& folder) const {
+    std::vector<std::string> names;
     if (const std::optional<detail::File> found = open_folder(folder))
-      detail::for_each_name(*found, [&](std::string_view name) { visit(std::string{name}); });
+      detail::for_each_name(*found, [&](std::string_view name) { names.emplace_back(name); });
+    return names;
   }
 
   /// Returns nothing if the folder is absent, and throws NotFound if the whole device is.

@@ -37,11 +37,9 @@ class S3Device final : public Device {
   bool create(const std::string& name, Block bytes) override;
   void get(const std::string& name, std::uint64_t offset, MutableBlock out) const override;
   [[nodiscard]] Buffer get_start(const std::string& name, std::size_t most_bytes) const override;
-  /// Makes no request for a name that `list` has returned, or that `for_each_name` is visiting.
+  /// Makes no request for a name that `list` has returned.
   [[nodiscard]] std::uint64_t size_bytes(const std::string& name) const override;
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override;
-  /// Holds one page of the listing at a time, which is at most 1,000 names.
-  void for_each_name(const std::string& folder, const NameVisitor& visit) const override;
   void remove(const std::string& name) override;
   /// Deletes 1,000 objects with each request.
   void remove_many(std::span<const std::string> names) override;

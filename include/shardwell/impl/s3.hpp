@@ -89,17 +89,6 @@ SHARDWELL_S3_INLINE std::vector<std::string> S3Device::list(const std::string& f
   return with_folder("list", folder, [&](auto& top) { return top.list(folder); });
 }
 
-SHARDWELL_S3_INLINE void S3Device::for_each_name(const std::string& folder,
-                                                 const NameVisitor& visit) const {
-  // `visit` runs outside `with_folder`, so that its own exceptions pass unchanged.
-  for (detail::s3::ListPosition position; !position.is_at_end;) {
-    const std::vector<std::string> names =
-        with_folder("list", folder, [&](auto& top) { return top.list_page(folder, position); });
-    for (const std::string& name : names) visit(name);
-  }
-  state_->folder.get().forget_sizes_in(folder);
-}
-
 SHARDWELL_S3_INLINE void S3Device::remove(const std::string& name) { remove_many({&name, 1}); }
 
 SHARDWELL_S3_INLINE void S3Device::remove_many(std::span<const std::string> names) {

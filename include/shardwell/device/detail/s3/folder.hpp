@@ -80,15 +80,13 @@ class Folder : Pinned {
   std::vector<std::string> list(const std::string& folder) {
     Entries entries;
     for (ListPosition position; !position.is_at_end;) entries.merge(fetch_page(folder, position));
-    return remember(folder, std::move(entries));
+    std::vector<std::string> names;
+    for (const auto& [name, size] : entries) {
+      if (!name.starts_with(kHiddenPrefix)) names.push_back(name);
+    }
+    sizes_.remember(folder, std::move(entries));
+    return names;
   }
-
-  /// Returns the names of one page, whose sizes replace those that are remembered for `folder`.
-  std::vector<std::string> list_page(const std::string& folder, ListPosition& position) {
-    return remember(folder, fetch_page(folder, position));
-  }
-
-  void forget_sizes_in(const std::string& folder) { sizes_.remember(folder, {}); }
 
   void remove(std::span<const std::string> names) {
     const ChangedNames changed{sizes_, names};
@@ -176,16 +174,6 @@ class Folder : Pinned {
     runner_.run([&](Watch& watch) { entries = list_objects(*client_, prefix, position, watch); },
                 kPageBytes);
     return entries;
-  }
-
-  /// Keeps the sizes of `entries`, and returns the names that are not hidden.
-  std::vector<std::string> remember(const std::string& folder, Entries entries) {
-    std::vector<std::string> names;
-    for (const auto& [name, size] : entries) {
-      if (!name.starts_with(kHiddenPrefix)) names.push_back(name);
-    }
-    sizes_.remember(folder, std::move(entries));
-    return names;
   }
 
   void upload(const std::string& name, Block bytes, Headers headers) {
