@@ -57,6 +57,7 @@ class CbcMac {
   }
 
   [[nodiscard]] Context make_context() const {
+    openssl::start();
     Context context{EVP_CIPHER_CTX_new()};
     openssl::require(
         context && EVP_EncryptInit_ex2(context.get(), EVP_aes_256_ecb(), openssl::in(key_.bytes()),

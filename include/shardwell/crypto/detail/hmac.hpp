@@ -22,6 +22,7 @@ namespace shardwell::detail {
 class Hmac : Pinned {
  public:
   explicit Hmac(Block key) {
+    openssl::start();
     const Handle<EVP_MAC, EVP_MAC_free> algorithm{EVP_MAC_fetch(nullptr, "HMAC", nullptr)};
     keyed_.reset(algorithm ? EVP_MAC_CTX_new(algorithm.get()) : nullptr);
     std::string digest = "SHA256";

@@ -16,6 +16,7 @@ namespace shardwell::detail {
 
 /// Fills `out`, of at most 8,160 bytes, by HKDF-SHA-256 with no salt (RFC 5869).
 inline void hkdf(Block key, std::string_view info, MutableBlock out) {
+  openssl::start();
   const Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> handle{EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nullptr)};
   EVP_PKEY_CTX* context = handle.get();
   std::size_t size = out.size();
@@ -39,6 +40,7 @@ inline Secret derive(const Secret& key, std::string_view purpose) {
 
 /// scrypt (RFC 7914) with N = 2^cost, r = 8 and p = 1. It takes 2^cost KiB of memory.
 inline Secret scrypt(std::string_view password, Block salt, unsigned cost) {
+  openssl::start();
   const std::uint64_t blocks = std::uint64_t{1} << cost;
   const std::uint64_t most_bytes = (blocks + 1024) * 1024;
   Secret key;

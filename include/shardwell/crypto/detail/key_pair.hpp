@@ -18,6 +18,7 @@ using KeyHandle = Handle<EVP_PKEY, EVP_PKEY_free>;
 /// `action` is as for `require`.
 inline KeyHandle load_private_key(int algorithm, const Secret& secret, MutableBlock public_key,
                                   const char* action) {
+  start();
   KeyHandle key{
       EVP_PKEY_new_raw_private_key(algorithm, nullptr, in(secret.bytes()), Secret::kBytes)};
   std::size_t size = public_key.size();
@@ -27,6 +28,7 @@ inline KeyHandle load_private_key(int algorithm, const Secret& secret, MutableBl
 
 /// Returns null on failure.
 inline KeyHandle load_public_key(int algorithm, Block bytes) {
+  start();
   return KeyHandle{EVP_PKEY_new_raw_public_key(algorithm, nullptr, in(bytes), bytes.size())};
 }
 

@@ -40,7 +40,7 @@ inline void require(bool succeeded, const char* action) {
 
 /// Starts OpenSSL without the exit handler that shuts it down, so that other threads and later
 /// handlers can still use it. If the program has started it first, it has that handler, and this
-/// throws Error once the handler has run.
+/// throws Error once the handler has run. Call it wherever OpenSSL may be used first.
 inline void start() {
   if (OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) != 1) {
     throw Error{"OpenSSL cannot start, or has shut down because the program is exiting"};

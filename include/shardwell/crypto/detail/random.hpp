@@ -10,6 +10,7 @@
 namespace shardwell::detail {
 
 inline void fill_random(MutableBlock out) {
+  openssl::start();
   openssl::require(RAND_bytes(openssl::out(out), openssl::length(out)) == 1, "get random bytes");
 }
 

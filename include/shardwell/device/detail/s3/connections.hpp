@@ -16,6 +16,7 @@
 
 #include "shardwell/core/detail/handle.hpp"
 #include "shardwell/core/error.hpp"
+#include "shardwell/crypto/detail/openssl.hpp"
 
 namespace shardwell::detail::s3 {
 
@@ -24,6 +25,7 @@ namespace shardwell::detail::s3 {
 /// same proxy and client certificate.
 struct Connection {
   explicit Connection(std::string for_peer) : peer{std::move(for_peer)} {
+    openssl::start();  // Otherwise libcurl starts it, with its exit handler.
     static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (started == CURLE_OK) {
       multi.reset(curl_multi_init());

@@ -49,6 +49,7 @@ inline std::string sha256_hex(Block bytes) { return to_hex(sha256(bytes)); }
 
 /// The value of `Content-MD5` for `bytes`, which is the one checksum that every server knows.
 inline std::string content_md5(Block bytes) {
+  openssl::start();
   std::array<unsigned char, 16> digest{};
   // "-fips" lets a system in FIPS mode compute it, as a checksum.
   openssl::require(EVP_Q_digest(nullptr, "MD5", "-fips", bytes.data(), bytes.size(), digest.data(),
@@ -60,6 +61,7 @@ inline std::string content_md5(Block bytes) {
 }
 
 inline std::string hmac_sha256(std::string_view key, std::string_view message) {
+  openssl::start();
   std::array<unsigned char, 32> tag{};
   openssl::require(EVP_Q_mac(nullptr, "HMAC", nullptr, "SHA256", nullptr, key.data(), key.size(),
                              openssl::in(as_block(message)), message.size(), tag.data(), tag.size(),
