@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <iterator>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,17 +21,12 @@
 
 namespace shardwell::detail {
 
-/// Writes, reads and removes the shards of arenas, and logs the damage that it finds. Thread-safe.
+/// Writes and reads the shards of arenas, and logs the damage that it finds. Thread-safe.
 class ShardIo {
  public:
   /// Causes of damage, for the health log.
   static constexpr const char* kNoLabel = "its labels cannot be read";
   static constexpr const char* kUnreadableArena = "its arena cannot be read whole";
-
-  struct Removed {
-    std::uint64_t size_bytes = 0;
-    std::uint64_t retained_bytes = 0;  ///< The part that devices keep as old versions.
-  };
 
   /// The caller keeps the arguments alive.
   ShardIo(DeviceSet& devices, PlacementMap& placements, SpaceKeeper& space, HealthLog& health,
@@ -138,58 +130,12 @@ class ShardIo {
   /// Logs every shard as damaged, for an arena that is wrong with no one shard to blame.
   void mark_all_damaged(const ArenaId& arena) { mark_all_damaged(locate(arena), kUnreadableArena); }
 
-  /// Deletes every shard of `arenas` that `state` lists. All devices must be present in `state`. It
-  /// calls `before_each` before each batch of arenas. In a dry run it only adds up the sizes.
-  Removed remove(const PoolState& state, const std::set<ArenaId>& arenas, bool dry_run,
-                 Progress& progress, const std::function<void()>& before_each) const {
-    constexpr std::size_t kBatchArenas = 256;
-    std::vector<bool> keeps_removed(state.members.size());
-    for (std::size_t i = 0; i < keeps_removed.size(); ++i)
-      keeps_removed[i] = state.members[i].device->keeps_removed();
-    Removed removed;
-    for (auto arena = arenas.begin(); arena != arenas.end();) {
-      std::vector<std::vector<std::string>> names(state.members.size());
-      for (std::size_t count = 0; count < kBatchArenas && arena != arenas.end(); ++count) {
-        progress.advance();
-        for (const auto& [position, index] : state.copies(*arena))
-          names[index].push_back(shard_path(*arena, position));
-        ++arena;
-      }
-      for (std::size_t index = 0; index < names.size(); ++index) {
-        const std::uint64_t size = total_size(*state.members[index].device, names[index]);
-        removed.size_bytes += size;
-        if (keeps_removed[index]) removed.retained_bytes += size;
-      }
-      if (dry_run) continue;
-      before_each();
-      devices_->on_devices(
-          state, [&](std::size_t index, Device& device) { device.remove_many(names[index]); });
-    }
-    return removed;
-  }
-
   /// Says on each device that will take it that shards which are fanned out are being moved. See
   /// kMoveMarkPrefix.
   void mark_moves() const {
     const std::string name = std::string{kMoveMarkPrefix} + random_id<ArenaId>().hex();
     devices_->on_devices(*devices_->state(), [&](std::size_t, Device& device) {
       failure_of([&] { device.put(join_path(kArenaFolder, name), {}); });
-    });
-  }
-
-  /// Removes the temporary files that killed writers left on the devices.
-  void sweep(const PoolState& state) {
-    devices_->on_devices(state, [](std::size_t, Device& device) {
-      for (const char* folder : {"", kArenaFolder, kTableFolder}) device.sweep(folder);
-      std::vector<std::string> inner = shard_subfolders(device.list(kFanOutFolder));
-      std::ranges::copy(record_folders(device), std::back_inserter(inner));
-      for (const std::string& folder : inner) {
-        try {
-          device.sweep(folder);
-        } catch (const IoError& error) {
-          if (!is_no_folder(error)) throw;
-        }
-      }
     });
   }
 

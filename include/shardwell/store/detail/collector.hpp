@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "shardwell/pool/detail/shard_removal.hpp"
 #include "shardwell/store/detail/complete_state.hpp"
 #include "shardwell/store/detail/gc_plan.hpp"
 #include "shardwell/store/detail/repacker.hpp"
@@ -59,7 +60,7 @@ class Collector {
     report_.arenas_without_room = 0;
     if (options_.dry_run) return estimate(plan);
 
-    pool_->shards().sweep(*state);
+    sweep_devices(pool_->devices(), *state);
     for (const ArenaUse& use : plan.repack) progress_->expect(use.raw_bytes);
     retire(plan.dead);
     for (auto next = plan.repack.begin(); next != plan.repack.end();) {
@@ -293,8 +294,8 @@ class Collector {
   /// Deletes the shards of `arenas`. A dry run, which has no `retirement`, only counts their bytes.
   void remove_arenas(const std::set<ArenaId>& arenas, const PoolState& state,
                      const std::optional<Retirement>& retirement = {}) {
-    const ShardIo::Removed removed =
-        pool_->shards().remove(state, arenas, options_.dry_run, *progress_, [&] {
+    const RemovedShards removed =
+        remove_shards(pool_->devices(), state, arenas, options_.dry_run, *progress_, [&] {
           if (retirement) require_intact(*retirement, state);
         });
     removed_.insert(arenas.begin(), arenas.end());
