@@ -20,6 +20,16 @@
 
 namespace shardwell::detail {
 
+/// The last of `all` that is in the series of `next` and that `accept` approves, or null.
+template <class Accept>
+const SnapshotRoot* latest_in_series(const std::vector<SnapshotRoot>& all, const Snapshot& next,
+                                     Accept accept) {
+  const auto found = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
+    return accept(root) && series_key(root.info) == series_key(next);
+  });
+  return found == all.rend() ? nullptr : &*found;
+}
+
 /// Checks the options, starts an operation on the store, and fills in the name, time, host and tags
 /// of the snapshot that is about to be made.
 inline BackupReport begin_report(Session& session, const BackupOptions& options,
@@ -42,20 +52,18 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   report.tags = options.tags;
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
   report.taken = next_taken(all, session.pool().state()->roots_of_kind<SeriesNote>(), present);
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return root.info.time <= present && series_key(root.info) == series_key(report);
-  });
-  if (!options.time && previous != all.rend()) report.pause = pause_after(previous->info, present);
+  const SnapshotRoot* previous =
+      latest_in_series(all, report, [&](const auto& root) { return root.info.time <= present; });
+  if (!options.time && previous != nullptr) report.pause = pause_after(previous->info, present);
   return report;
 }
 
 /// The content of the latest snapshot in the series of `next`, if that is a single file.
 inline Extent previous_content(Session& session, const Snapshot& next) {
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return !root.top.is_folder() && series_key(root.info) == series_key(next);
-  });
-  return previous == all.rend() ? Extent{} : previous->top.content;
+  const SnapshotRoot* previous =
+      latest_in_series(all, next, [](const auto& root) { return !root.top.is_folder(); });
+  return previous == nullptr ? Extent{} : previous->top.content;
 }
 
 inline WriterOptions writer_options(const Session& session, const BackupOptions& options) {

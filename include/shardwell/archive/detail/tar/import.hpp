@@ -174,10 +174,9 @@ struct Stream {
 /// The top of the snapshot that comes before `next` in its series, or an empty file.
 inline TreeEntry previous_top(Session& session, const Snapshot& next) {
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
-  const auto previous = std::find_if(all.rbegin(), all.rend(), [&](const SnapshotRoot& root) {
-    return root.info.time <= next.time && series_key(root.info) == series_key(next);
-  });
-  return previous == all.rend() ? TreeEntry{} : previous->top;
+  const SnapshotRoot* previous =
+      latest_in_series(all, next, [&](const auto& root) { return root.info.time <= next.time; });
+  return previous == nullptr ? TreeEntry{} : previous->top;
 }
 
 /// `paths` and `base` are as in TarOptions.
