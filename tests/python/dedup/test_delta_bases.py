@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import shardwell as sw
-from support.arenas import corrupt_beyond_repair, largest_arena
+from support.arenas import arena_bytes, corrupt_beyond_repair, largest_arena, rewrite_arena
 from support.edits import versions
 from support.files import flip_bit, noise, wait_for_mtime_tick, write_tree
 from support.mappings import everything_in, largest, name_of
@@ -66,6 +66,20 @@ def test_no_delta_is_made_against_an_arena_with_a_weaker_code():
         sw.Store.open("store", open_device=Unwritable).recode("rs:4+2")
     back_up(reopened(), NEW)
     assert_survives_two_lost_devices(NEW)
+
+
+@pytest.mark.plain_only
+def test_no_delta_is_made_against_a_base_that_does_not_match_its_name(store):
+    back_up(store, OLD)
+    shards = largest_arena()
+    right = arena_bytes(shards)
+    at = right.index(OLD[150_000:150_100])
+    rewrite_arena(shards, right[:at] + bytes(100) + right[at + 100 :])
+    newer = NEW[:150_000] + bytes(100) + NEW[150_100:]
+    back_up(store := reopened(), newer)
+    assert store.warnings()
+    rewrite_arena(shards, right)
+    assert reopened().cat("latest", "file") == newer
 
 
 def test_no_delta_is_made_against_a_base_with_rot_that_no_scrub_has_found(store):
