@@ -101,8 +101,9 @@ class SnapshotSource final : public RestoreSource {
       return failure;
     }
     const auto ids = transformed(leaves, [](const auto& leaf) { return leaf.extent.id; });
-    for (const std::vector<std::size_t>& group : store_->read_order(ids)) {
+    for (std::vector<std::size_t>& group : store_->read_order(ids)) {
       if (batch.size_bytes() != 0) queue.continue_in_next_batch(file);
+      std::ranges::sort(group);  // In the order of the file, neighbours go in one write.
       for (const std::size_t i : group) add(leaves[i]);
       batch.caching = Caching::kDiscard;
     }
