@@ -20,6 +20,7 @@ from support.disks import (
     mounted,
     run_tool,
 )
+from support.edits import edited
 from support.files import MIB, contents, flip_bit, noise, remove_tree, write_at, write_tree
 from support.in_process import invoke_json
 from support.stores import DEVICES, offline, shards
@@ -62,6 +63,16 @@ def test_an_update_fetches_only_the_pieces_that_differ(store):
     assert report["fetched_bytes"] < 1.1 * MIB
     assert 0 < report["targets"][1]["written_bytes"] <= 65536
     assert Path("a").read_bytes() == Path("b").read_bytes() == disk
+
+
+def test_deltas_share_a_piece_with_the_whole_chunks_of_their_bases_group(store):
+    old = noise(3 * MIB)
+    backup_disk(store, old)
+    pieces = store.deploy("latest", "old").pieces
+    new = old[:500_000] + edited(old[500_000:2_500_000], 1, every=10_000) + old[2_500_000:]
+    backup_disk(store, new + new)
+    assert store.deploy("latest", "new").pieces <= pieces + 1
+    assert Path("new").read_bytes() == new + new
 
 
 def test_an_update_takes_no_notice_of_free_space(store):

@@ -47,6 +47,11 @@ class ChunkBatch {
     lost_.insert(lost_.end(), wrong_size.begin(), wrong_size.end());
   }
 
+  /// The fetched buffer. The place of a lost chunk holds any bytes.
+  [[nodiscard]] Block all_bytes() const noexcept { return bytes_; }
+  /// The indices of the chunks that `fetch` could not read, in any order.
+  [[nodiscard]] const std::vector<std::size_t>& lost() const noexcept { return lost_; }
+
   /// Returns a range of the fetched buffer. Throws Unrecoverable if a chunk in that range is lost.
   [[nodiscard]] Block bytes(const ChunkStore& store, std::size_t start, std::size_t size) const {
     for (const std::size_t i : lost_) {

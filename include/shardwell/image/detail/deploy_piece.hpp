@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "shardwell/dedup/detail/chunk_store.hpp"
+#include "shardwell/dedup/detail/content.hpp"
 #include "shardwell/image/detail/deploy_targets.hpp"
 
 namespace shardwell::detail {
@@ -22,7 +22,7 @@ struct DeployChunk {
   DiskRange range;
   ChunkId id;
   TargetSet targets;
-  std::size_t start = 0;  ///< The chunk's offset in its group, once that is uncompressed.
+  std::size_t start = 0;  ///< The chunk's offset in its uncompressed group, or in its batch.
 };
 
 class DeployPiece {
@@ -30,11 +30,11 @@ class DeployPiece {
   /// Receives verified bytes, with their offset on the disk and the targets to write them to.
   using Write = std::function<void(std::uint64_t, Block, const TargetSet&)>;
 
-  /// Makes one piece for each group, sorted by first offset on the disk. The deltas whose main base
-  /// is in one group share a piece, which has no group itself, and so do the chunks that the index
-  /// does not locate.
+  /// Makes one piece for each group, sorted by first offset on the disk. A delta goes with the
+  /// group of its main base. The chunks that the index does not locate share a piece that has no
+  /// group.
   static std::vector<DeployPiece> plan(ChunkStore& store, const std::vector<DeployChunk>& chunks) {
-    std::map<std::pair<GroupKey, bool>, DeployPiece> by_group;
+    std::map<GroupKey, DeployPiece> by_group;
     DeployPiece unindexed;
     for (const DeployChunk& chunk : chunks) {
       const auto copy = store.index().find_complete(chunk.id, any_arena);
@@ -43,13 +43,10 @@ class DeployPiece {
         unindexed.chunks_.push_back(chunk);
         continue;
       }
-      DeployPiece& piece = by_group[{group_of(copy->main()), place->is_delta()}];
-      if (place->is_delta()) {
-        piece.chunks_.push_back(chunk);
-        continue;
-      }
-      piece.arena_ = place->arena->id;
-      piece.group_ = place->group();
+      DeployPiece& piece = by_group[group_of(copy->main())];
+      piece.arena_ = copy->main().arena->id;
+      piece.group_ = copy->main().group();
+      piece.has_deltas_ = piece.has_deltas_ || place->is_delta();
       piece.chunks_.emplace_back(chunk).start = place->chunk().offset;
     }
     std::vector<DeployPiece> pieces = take_values(by_group);
@@ -59,11 +56,15 @@ class DeployPiece {
   }
 
   [[nodiscard]] std::uint64_t first_offset() const { return chunks_.front().range.offset; }
-  [[nodiscard]] std::size_t stored_bytes() const noexcept { return stored_.size(); }
+  [[nodiscard]] std::size_t stored_bytes() const noexcept {
+    return has_deltas_ ? group_.stored_bytes : stored_.size();
+  }
 
   /// Reads the group's stored bytes, without unpacking them. A failure is not thrown: `install`
-  /// then looks for the chunks elsewhere.
+  /// then looks for the chunks elsewhere. A piece with deltas needs several groups, so `install`
+  /// reads them through the store's cache.
   void fetch(ArenaStore& arenas) {
+    if (has_deltas_) return;
     stored_.resize(group_.stored_bytes);
     const auto read = [&] { ArenaReader{arenas, arena_}.read(group_.offset, stored_); };
     if (!stored_.empty() && !best_effort(read)) stored_.clear();
@@ -75,28 +76,28 @@ class DeployPiece {
     const GroupBytes group = unpack(store);
     const Block raw = group.chunks;
     const std::map<std::size_t, ChunkId> names = names_in(raw, store.policy());
-    std::vector<const DeployChunk*> failed;
-    DeployChunk run;
-    const auto end_run = [&] {
-      if (run.range.size_bytes == 0) return;
-      write(run.range.offset, raw.subspan(run.start, run.range.size_bytes), run.targets);
-    };
-    for (const DeployChunk& next : chunks_) {
-      if (raw.empty() || names.at(next.start) != next.id) {
-        failed.push_back(&next);
-      } else if (next.range.offset == run.range.end() && next.targets == run.targets &&
-                 next.start == run.start + run.range.size_bytes) {
-        run.range.size_bytes += next.range.size_bytes;
-      } else {
-        end_run();
-        run = next;
-      }
+    std::vector<DeployChunk> good;
+    std::vector<DeployChunk> others;
+    for (const DeployChunk& chunk : chunks_) {
+      (!raw.empty() && names.at(chunk.start) == chunk.id ? good : others).push_back(chunk);
     }
-    end_run();
-    return install_from_elsewhere(store, failed, write);
+    write_runs(good, raw, write);
+    return install_from_store(store, others, write);
   }
 
  private:
+  /// Writes `chunks` from `bytes`. Those that adjoin both there and on the disk go in one write.
+  static void write_runs(const std::vector<DeployChunk>& chunks, Block bytes, const Write& write) {
+    for (auto next = chunks.begin(); next != chunks.end();) {
+      DeployChunk run = *next++;
+      while (next != chunks.end() && next->range.offset == run.range.end() &&
+             next->start == run.start + run.range.size_bytes && next->targets == run.targets) {
+        run.range.size_bytes += next++->range.size_bytes;
+      }
+      write(run.range.offset, bytes.subspan(run.start, run.range.size_bytes), run.targets);
+    }
+  }
+
   /// Decrypts and decompresses the group. Returns no bytes if it was not fetched or is damaged.
   [[nodiscard]] GroupBytes unpack(ChunkStore& store) const {
     if (stored_.empty()) return {};
@@ -126,20 +127,29 @@ class DeployPiece {
     return names;
   }
 
-  static std::vector<DiskRange> install_from_elsewhere(
-      ChunkStore& store, const std::vector<const DeployChunk*>& wanted, const Write& write) {
-    const std::vector<ChunkId> ids = transformed(wanted, &DeployChunk::id);
+  /// Reads `wanted` by name, a batch at a time, and writes them. Returns the ranges that are lost.
+  static std::vector<DiskRange> install_from_store(ChunkStore& store,
+                                                   const std::vector<DeployChunk>& wanted,
+                                                   const Write& write) {
     std::vector<DiskRange> lost;
-    const auto take = [&](std::size_t i, Block chunk) {
-      if (chunk.size() != wanted[i]->range.size_bytes) return lost.push_back(wanted[i]->range);
-      write(wanted[i]->range.offset, chunk, wanted[i]->targets);
-    };
-    for (const std::size_t i : store.read_many(ids, take)) lost.push_back(wanted[i]->range);
+    for (auto next = wanted.begin(); next != wanted.end();) {
+      ChunkBatch batch;
+      std::vector<DeployChunk> chunks;
+      for (; next != wanted.end() && !batch.is_full(); ++next) {
+        chunks.emplace_back(*next).start = batch.size_bytes();
+        batch.add({Extent::Kind::kData, next->range.size_bytes, next->id});
+      }
+      batch.fetch(store);
+      for (const std::size_t i : batch.lost()) lost.push_back(std::exchange(chunks[i].range, {}));
+      std::erase_if(chunks, [](const DeployChunk& chunk) { return chunk.range.size_bytes == 0; });
+      write_runs(chunks, batch.all_bytes(), write);
+    }
     return lost;
   }
 
   ArenaId arena_;
   Summary::Group group_;
+  bool has_deltas_ = false;
   Buffer stored_;
   std::vector<DeployChunk> chunks_;  // In the order of the disk.
 };
