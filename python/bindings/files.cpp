@@ -1,14 +1,17 @@
-// Binds durable writes, for the few files and folders that the Python code creates itself.
+// Binds the few system calls that the Python code makes itself: durable writes of files and
+// folders, and the command line's setting of the allocator.
 
 #include <string>
 
 #include "shardwell/os/detail/folder.hpp"
+#include "shardwell/os/detail/memory.hpp"
 #include "shardwell/os/detail/output_files.hpp"
 #include "support.hpp"
 
 namespace shardwell::python {
 
 void register_files(py::module_ module) {
+  module.def("keep_freed_memory", [] { detail::keep_freed_memory(); });
   module.def("make_folders", [](const std::string& path) {
     const py::gil_scoped_release release;
     detail::make_folders(path);

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from shardwell import Error, PasswordError, Store
+from shardwell._core.files import keep_freed_memory
 from shardwell.cli._options import memory_option, threads_option
 from shardwell.cli._output import Exit, warn
 from shardwell.cli._passwords import PASSWORD, PasswordSource
@@ -18,6 +19,7 @@ def open_store(
     path: str, passwords: PasswordSource = PASSWORD, *, keyless: bool = False, **options: Any
 ) -> Store:
     """Open a store, asking for its password if it has one. If `keyless`, it may stay locked."""
+    keep_freed_memory()
     ask = functools.partial(passwords.of, path, optional=keyless)
     return Store.open(path, password=ask, allow_locked=keyless, **options)
 

@@ -2,6 +2,7 @@
 
 // Large buffers, backed by huge pages, and their reuse.
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <array>
@@ -32,6 +33,19 @@ inline Buffer large_buffer(std::size_t size_bytes) {
   Buffer bytes(size_bytes);
   prefer_huge_pages(bytes);
   return bytes;
+}
+
+/// Has glibc's allocator grow its heaps in large steps, and keep some freed memory. By default it
+/// hands the buffer of a group back to the kernel, and the next group faults it in again. This
+/// affects the whole process, so it is for a program to call, and never the library.
+inline void keep_freed_memory() noexcept {
+#ifdef __GLIBC__
+  constexpr int kMiB = 1 << 20;
+  // Any setting stops glibc from raising the thresholds by itself, which it does up to these.
+  if (::mallopt(M_MMAP_THRESHOLD, 32 * kMiB) == 0) return;
+  ::mallopt(M_TRIM_THRESHOLD, 64 * kMiB);
+  ::mallopt(M_TOP_PAD, 16 * kMiB);
+#endif
 }
 
 /// Reuses large buffers. If each were freed, its pages would have to be faulted in again, or glibc
