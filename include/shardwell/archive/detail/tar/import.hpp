@@ -171,6 +171,14 @@ struct Stream {
   std::string name;
 };
 
+/// The top of the snapshot that comes before `next` in its series, or an empty file.
+inline TreeEntry previous_top(Session& session, const Snapshot& next) {
+  const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
+  const SnapshotRoot* previous =
+      latest_in_series(all, next, [&](const auto& root) { return root.info.time <= next.time; });
+  return previous == nullptr ? TreeEntry{} : previous->top;
+}
+
 /// `paths` and `base` are as in TarOptions.
 inline BackupReport import_stream(Session& session, const Stream& stream,
                                   const std::vector<std::string>& paths, const std::string& base,
