@@ -2,26 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <new>
 #include <string>
 #include <thread>
 
 #include "c/abuse.hpp"
-#include "shardwell/core/detail/hints.hpp"
+#include "core/replaced_new.hpp"
 
-// Not inlined, or gcc takes the pairing of new with free for a mistake.
-SHARDWELL_NOINLINE void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return shardwell::c_test::Shortage::strikes() ? nullptr : std::malloc(size == 0 ? 1 : size);
-}
-SHARDWELL_NOINLINE void* operator new(std::size_t size) {
-  if (void* memory = operator new(size, std::nothrow)) return memory;
-  throw std::bad_alloc{};
-}
-SHARDWELL_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
-SHARDWELL_NOINLINE void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
-}
+bool may_allocate() noexcept { return !shardwell::c_test::Shortage::strikes(); }
 
 namespace shardwell::c_test {
 namespace {

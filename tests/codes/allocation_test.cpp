@@ -1,29 +1,18 @@
 // Replaces operator new for the whole program, to count each thread's allocations.
 
 #include <cstddef>
-#include <cstdlib>
-#include <new>
 #include <vector>
 
 #include "codes/stripe.hpp"
-#include "shardwell/core/detail/hints.hpp"
+#include "core/replaced_new.hpp"
 
 namespace {
 thread_local std::size_t allocation_count = 0;
 }
 
-// Not inlined, or gcc takes the pairing of new with free for a mistake.
-SHARDWELL_NOINLINE void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+bool may_allocate() noexcept {
   ++allocation_count;
-  return std::malloc(size == 0 ? 1 : size);
-}
-SHARDWELL_NOINLINE void* operator new(std::size_t size) {
-  if (void* memory = operator new(size, std::nothrow)) return memory;
-  throw std::bad_alloc{};
-}
-SHARDWELL_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
-SHARDWELL_NOINLINE void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
+  return true;
 }
 
 namespace shardwell::codes_test {
