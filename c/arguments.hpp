@@ -15,6 +15,7 @@
 
 #include "shardwell/codes/detail/message.hpp"
 #include "shardwell/core/bytes.hpp"
+#include "shardwell/core/detail/pinned.hpp"
 #include "shardwell/simd/detail/pass.hpp"
 #include "status.hpp"
 
@@ -75,7 +76,7 @@ enum class Nulls : bool { kRefused, kAllowed };
 
 /// An array of pointers as spans of one length. `Bytes` is Block or MutableBlock.
 template <class Bytes>
-class Blocks {
+class Blocks : detail::Pinned {
  public:
   /// `wanted` is the number that the call takes. It is checked before the array is read.
   template <class Void>
@@ -102,8 +103,6 @@ class Blocks {
     }
     blocks_ = {to, count};
   }
-  Blocks(const Blocks&) = delete;
-  Blocks& operator=(const Blocks&) = delete;
   SHARDWELL_ALWAYS_INLINE ~Blocks() = default;
 
   std::span<Bytes> operator*() const noexcept { return blocks_; }

@@ -72,7 +72,7 @@ class Engine {
   [[nodiscard]] std::size_t n() const noexcept { return k() + m(); }
 
   /// The parts that a block is cut into. Sub-block j of block i is row or column i * sub_blocks() +
-  /// j of parity(), encoder() and checks().
+  /// j of parity() and checks().
   [[nodiscard]] std::size_t sub_blocks() const noexcept { return sub_blocks_; }
   /// Null unless a block has several sub-blocks.
   [[nodiscard]] const Layers* layers() const noexcept { return layers_; }
@@ -84,9 +84,6 @@ class Engine {
     if (!faster_encoder_) return parity_;
     return matrix_of_faster_.get([this] { return faster_encoder_->matrix(); });
   }
-
-  /// The compiled parity matrix. It is empty if the code has a faster way to encode.
-  [[nodiscard]] const gf::RegionMap& encoder() const noexcept { return encoder_; }
 
   [[nodiscard]] Algorithm algorithm() const noexcept {
     return faster_encoder_ ? faster_encoder_->algorithm() : Algorithm::kMatrix;

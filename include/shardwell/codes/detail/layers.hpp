@@ -83,13 +83,6 @@ class Layers final : public BlockMap {
     }
   }
 
-  /// The matrices with which it encodes, for the tuner.
-  [[nodiscard]] std::vector<gf::RegionMap> maps() const {
-    std::vector<gf::RegionMap> all(steps_.size());
-    for (std::size_t i = 0; i < all.size(); ++i) all[i] = steps_[i].map;
-    return all;
-  }
-
  private:
   /// Most sub-blocks are read by two steps. In tiles, the second finds them in the cache.
   static constexpr std::size_t kTileBytes = 16384;
