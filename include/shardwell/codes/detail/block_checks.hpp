@@ -151,16 +151,19 @@ SHARDWELL_NOINLINE inline void check_any_arrangement(std::span<const Block> in,
 SHARDWELL_ALWAYS_INLINE inline bool passes_quick_check(std::span<const Block> in,
                                                        std::span<const MutableBlock> out,
                                                        std::size_t word_bytes) noexcept {
-  if (out.empty()) return false;
+  if (out.empty()) [[unlikely]]
+    return false;
   const std::size_t size_bytes = out[0].size();
   std::uintptr_t end = 0;
   for (const Block block : out) {
-    if (address_of(block) < end || block.size() != size_bytes) return false;
+    if (address_of(block) < end || block.size() != size_bytes) [[unlikely]]
+      return false;
     end = address_of(block) + size_bytes;
   }
   const std::uintptr_t first_clash = address_of(out[0]) - size_bytes + 1;
   for (const Block block : in) {
     if (address_of(block) - first_clash < end - first_clash || block.size() != size_bytes)
+        [[unlikely]]
       return false;
   }
   return is_whole_words(size_bytes, word_bytes);

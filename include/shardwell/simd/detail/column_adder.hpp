@@ -24,33 +24,35 @@ struct Column {
   std::size_t stride = 1;
 };
 
-/// The two ColumnKernels that share some rows: one for the first few, and one for the whole groups
-/// that follow.
+/// The ColumnKernels that share some rows. One takes them all, unless there are whole groups and a
+/// few more. Then the few come first, and a second kernel takes the groups.
 class RowGroups {
  public:
   RowGroups() = default;
-  /// `is_led` says that the first row's constant is one.
-  RowGroups(const KernelSet& kernels, std::size_t rows, bool is_led)
-      : few_{rows % kernels.max_column_rows},
-        grouped_{rows - few_},
-        few_map_bytes_{few_ * form_bytes(kernels.form)},
-        for_few_{few_ == 0 ? nullptr
-                           : (is_led ? kernels.xor_led_add_column : kernels.add_column)[few_ - 1]},
-        for_groups_{kernels.add_column[kernels.max_column_rows - 1]} {}
+  /// There is at least one row. `is_led` says that the first row's constant is one.
+  RowGroups(const KernelSet& kernels, std::size_t rows, bool is_led) {
+    const std::size_t few = rows % kernels.max_column_rows;
+    for_groups_ = kernels.add_column[kernels.max_column_rows - 1];
+    for_first_ = few == 0 ? for_groups_
+                          : (is_led ? kernels.xor_led_add_column : kernels.add_column)[few - 1];
+    first_rows_ = few == 0 ? rows : few;
+    first_map_bytes_ = first_rows_ * form_bytes(kernels.form);
+  }
 
+  /// `out` has a block for each row.
   SHARDWELL_ALWAYS_INLINE void add(const std::byte* in, const std::byte* other,
-                                   const std::byte* maps, const MutableBlock* out,
+                                   const std::byte* maps, std::span<const MutableBlock> out,
                                    std::size_t size) const {
-    if (grouped_ == 0 && few_ != 0) return for_few_(in, other, maps, {out, few_}, size);
-    if (few_ != 0) for_few_(in, other, maps, {out, few_}, size);
-    if (grouped_ != 0) for_groups_(in, other, maps + few_map_bytes_, {out + few_, grouped_}, size);
+    if (out.size() == first_rows_) [[likely]]
+      return for_first_(in, other, maps, out, size);
+    for_first_(in, other, maps, out.first(first_rows_), size);
+    for_groups_(in, other, maps + first_map_bytes_, out.subspan(first_rows_), size);
   }
 
  private:
-  std::size_t few_ = 0;
-  std::size_t grouped_ = 0;
-  std::size_t few_map_bytes_ = 0;
-  ColumnKernel for_few_ = nullptr;
+  std::size_t first_rows_ = 0;
+  std::size_t first_map_bytes_ = 0;
+  ColumnKernel for_first_ = nullptr;
   ColumnKernel for_groups_ = nullptr;
 };
 
@@ -95,10 +97,11 @@ class ColumnAdder {
         constants[count] = column.first[r * column.stride];
         if (constants[count] != 0) blocks[count++] = out[r].subspan(begin);
       }
+      if (count == 0) return;
       multipliers_->expand({constants.data(), count, 1, 0}, kernels_->form, maps.data());
       RowGroups{*kernels_, count, false}.add(&in[0][begin],
                                              in.size() == 2 ? &in[1][begin] : nullptr, maps.data(),
-                                             blocks.data(), end - begin);
+                                             {blocks.data(), count}, end - begin);
     }
   }
 
@@ -167,7 +170,7 @@ class PacketColumns {
                                    std::span<const MutableBlock> out) const {
     const std::byte* const maps = maps_.data() + column * column_bytes_;
     const std::byte* const other = in.size() == 2 ? in[1].data() : nullptr;
-    groups_.add(in[0].data(), other, maps, out.data(), in[0].size());
+    groups_.add(in[0].data(), other, maps, out, in[0].size());
   }
 
  private:

@@ -48,6 +48,7 @@ SHARDWELL_SIMD_INLINE void add_to_group(const std::byte* in, const std::byte* ot
   std::size_t offset = 0;
   for (;; offset += sizeof(Vec)) {
     sum_column<XorLed>(sums, load_term(in, other, offset), maps, out, offset);
+    SHARDWELL_SIMD_HIDE(offset);  // Otherwise gcc also advances an address for each row.
     if (offset + sizeof(Vec) >= last) break;
     store_column(sums, out, offset);
   }

@@ -29,13 +29,13 @@
 #define SHARDWELL_SIMD_UNROLL SHARDWELL_UNROLL(16)
 #define SHARDWELL_SIMD_PREFETCH(address) __builtin_prefetch(address)
 #define SHARDWELL_SIMD_RARELY(condition) (__builtin_expect(condition, 0) != 0)
-#define SHARDWELL_SIMD_HIDE(pointer) __asm__("" : "+r"(pointer))
+#define SHARDWELL_SIMD_HIDE(value) __asm__ volatile("" : "+r"(value))
 #else
 #define SHARDWELL_SIMD_INLINE inline
 #define SHARDWELL_SIMD_UNROLL
 #define SHARDWELL_SIMD_PREFETCH(address) (std::ignore = (address))
 #define SHARDWELL_SIMD_RARELY(condition) (condition)
-#define SHARDWELL_SIMD_HIDE(pointer)
+#define SHARDWELL_SIMD_HIDE(value)
 #endif
 
 namespace shardwell::simd::detail {
