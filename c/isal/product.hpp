@@ -10,6 +10,7 @@
 #include <cstring>
 #include <exception>
 #include <new>
+#include <span>
 #include <vector>
 
 #include "field.hpp"
@@ -138,10 +139,25 @@ struct Product {
         for (std::size_t r = 0; r < piece.rows; ++r) {
           ::new (&outputs.at[r]) MutableBlock{bytes(to[top + r]), length};
         }
-        run_pass(set, kernel, piece, inputs.at, outputs.at, {0, length, {.accumulate = left != 0}});
+        const Strip strip{0, length, {.accumulate = left != 0}};
+        if (piece.rows == 1 && piece.plain_columns == piece.columns && length >= set.vector_bytes) {
+          xor_all(set, {inputs.at, piece.columns}, outputs.at[0], strip.access);
+        } else {
+          run_pass(set, kernel, piece, inputs.at, outputs.at, strip);
+        }
       }
       left += piece.columns;
     } while (left != columns);
+  }
+
+  /// The kernel for XOR has longer tiles than the others.
+  static void xor_all(const simd::detail::KernelSet& set, std::span<const Block> inputs,
+                      MutableBlock output, const simd::detail::Access& access) {
+    std::array<std::uint32_t, 2 + simd::detail::kMaxPassColumns> row;
+    row[0] = 0;
+    row[1] = static_cast<std::uint32_t>(inputs.size());
+    for (std::uint32_t c = 0; c < row[1]; ++c) row[2 + c] = c;
+    set.xor_rows({row.data(), 2 + inputs.size()}, inputs.data(), &output, access, 0, output.size());
   }
 
   /// Completes `piece`, whose corner is at `top` and `left` and whose columns are set. Writes its
@@ -158,9 +174,6 @@ struct Product {
     piece.rows =
         Steps::next_part(top, rows, leads ? set.max_xor_led_rows : set.words[0].max_rows).count;
     const std::size_t bottom = top + piece.rows;
-    const PassKernel small_kernel = leads ? set.xor_led_small : set.dot_small;
-    const bool is_small =
-        piece.rows == 2 && piece.columns == kSmallColumns && small_kernel != nullptr;
 
     const auto is_plain = [&](std::size_t c) {
       for (std::size_t r = top + 1; r != bottom; ++r) {
@@ -169,17 +182,18 @@ struct Product {
       return true;
     };
     std::size_t plain_end = left;
-    while (!is_small && plain_end != ones_end && is_plain(plain_end)) ++plain_end;
+    while (plain_end != ones_end && is_plain(plain_end)) ++plain_end;
     piece.plain_columns = plain_end - left;
+    const PassKernel kernel = set.choose(piece, 1, leads);
 
-    const std::size_t first_mapped = leads ? top + 1 : top;
+    const std::size_t mapped_left = left + piece.plain_columns;
+    const std::size_t mapped_top = leads ? top + 1 : top;
     if (set.form == Form::kNibbles) {
-      gather<form_bytes(Form::kNibbles)>(all, first_mapped, bottom, plain_end, right, maps);
+      gather<form_bytes(Form::kNibbles)>(all, mapped_top, bottom, mapped_left, right, maps);
     } else {
-      gather<form_bytes(Form::kAffine)>(all, first_mapped, bottom, plain_end, right, maps);
+      gather<form_bytes(Form::kAffine)>(all, mapped_top, bottom, mapped_left, right, maps);
     }
-    if (is_small) return small_kernel;
-    return (leads ? set.xor_led_dot : set.words[0].dot)[piece.rows - 1];
+    return kernel;
   }
 
   /// Writes the maps of a rectangle of the matrix, column by column.

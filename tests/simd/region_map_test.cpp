@@ -61,6 +61,19 @@ TEST(RegionMap, GivesTheOraclesBytesOnBlocksLongEnoughToBeAligned) {
   expect_the_oracles_bytes(gf::Simd<8>{}, {8, 0x11D}, 20'001);
 }
 
+TEST(RegionMap, GivesTheOraclesBytesWhereItPrefetchesAcrossInputs) {
+  const Words words{8, 0x11D};
+  std::mt19937 random{5};
+  for (const std::size_t columns : {std::size_t{4}, detail::kMaxPassColumns}) {
+    const auto in = random_blocks(columns, 2049, random);
+    const gf::Matrix matrix = dense_matrix(5, columns, words.width, random);
+    auto out = random_blocks(5, 2049, random);
+    const auto sums = words.accumulate(matrix, in, out);
+    gf::compile(gf::Simd<8>{}, matrix).accumulate(as_inputs(in), as_outputs(out));
+    EXPECT_EQ(out, sums) << columns;
+  }
+}
+
 TEST(RegionMap, TakesAnyPolynomialAndAnyBackend) {
   using Base = gf::ShiftAdd<8, gf::kRuntimePolynomial>;
   expect_the_oracles_bytes(gf::Vectorized{Base{0x11B}}, {8, 0x11B});

@@ -69,6 +69,12 @@ constexpr Variant default_variant_on(const CpuFeatures& cpu, Isa isa, const Shap
   // sets up every tile again. With many ways, that pays only where the arithmetic is nearly free.
   if (!is_past_second_cache) return variant;
   const bool has_few_outputs = shape.outputs <= 6;
+  // Until a few blocks are well past the last cache, AVX2 is faster without looking ahead. A pass
+  // may then prefetch across its inputs instead.
+  if (isa == Isa::kAvx2 && !cpu.many_way_caches && has_few_outputs && shape.inputs <= kFewColumns &&
+      covered <= 48 * kMebibyte) {
+    variant.prefetch_bytes = 0;
+  }
   const bool gains_by_passes = cpu.many_way_caches
                                    ? has_few_outputs && !is_large && isa == Isa::kGfni512
                                    : has_few_outputs || covered > 48 * kMebibyte;

@@ -24,6 +24,9 @@ inline constexpr std::size_t kMaxPassColumns = 32;
 inline constexpr std::size_t kMaxColumnRows = 4;
 /// Codes of four data and two parity blocks, the commonest small shape, have kernels of their own.
 inline constexpr std::size_t kSmallColumns = 4;
+/// With fewer rows, a kernel has too little arithmetic to hide the cost of
+/// Access::prefetch_columns.
+inline constexpr std::size_t kLeastRowsToLookAcross = 4;
 /// The room for one pass's byte maps, which are written on the stack.
 inline constexpr std::size_t kMaxPassMapBytes = 16384;
 /// The same for one-byte words. It is apart because some of ISA-L's callers have stacks of 16 KiB.
@@ -47,6 +50,9 @@ struct Access {
   bool accumulate = false;  ///< XORs into the outputs.
   bool streaming = false;   ///< Stores past the cache. Needs outputs aligned to kLineBytes.
   WordLayout layout = WordLayout::kStandard;
+  /// While it reads one input, a kernel may prefetch from the one this many further on. So the list
+  /// of inputs must be that much longer.
+  std::uint8_t prefetch_columns = 0;
   std::size_t prefetch_bytes = 0;
 };
 
@@ -125,6 +131,18 @@ struct KernelSet {
   /// `word_bytes` is 1, 2 or 4.
   [[nodiscard]] constexpr const WordKernels& for_words(std::size_t word_bytes) const noexcept {
     return words[word_bytes / 2];
+  }
+
+  /// Chooses the kernel for `piece`, whose maps are yet to be written. If that is one of the small
+  /// ones, it also sets the piece's plain columns to none.
+  [[nodiscard]] constexpr PassKernel choose(Piece& piece, std::size_t word_bytes,
+                                            bool leads_with_xor) const noexcept {
+    if (piece.rows == 2 && piece.columns == kSmallColumns && piece.lead_omits <= 1 &&
+        word_bytes == 1 && dot_small != nullptr) {
+      piece.plain_columns = 0;
+      return leads_with_xor ? xor_led_small : dot_small;
+    }
+    return (leads_with_xor ? xor_led_dot : for_words(word_bytes).dot)[piece.rows - 1];
   }
 };
 

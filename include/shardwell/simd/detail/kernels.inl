@@ -71,14 +71,14 @@ SHARDWELL_SIMD_INLINE const std::byte* add_columns(Tile<P, V> (&sums)[Rows], con
   Tile<P, V> a;
   if constexpr (kInPairs) {
     for (Tile<P, V> b; end - in >= 2; in += 2) {
-      load_tile(a, in[0].data(), place);
-      load_tile(b, in[1].data(), place);
+      load_tile(a, in, place);
+      load_tile(b, in + 1, place);
       if constexpr (First == 1) add(sums[0], a, b);
       maps = add_image_pairs<First>(sums, maps, a, b, 0);
     }
   }
   for (; in != end; ++in) {
-    load_tile(a, in->data(), place);
+    load_tile(a, in, place);
     if constexpr (First == 1) add(sums[0], a);
     maps = add_products<First>(sums, maps, a);
     if constexpr (kInPairs) break;
@@ -93,7 +93,7 @@ SHARDWELL_SIMD_INLINE void sum_columns(Tile<P, V> (&sums)[Rows], const Piece& pi
   const Block* const end = in + piece.columns;
   clear(sums[0]);
   if constexpr (P == 1) {
-    for (std::size_t c = piece.plain_columns; c != 0; --c) add_block(sums[0], in++->data(), place);
+    for (std::size_t c = piece.plain_columns; c != 0; --c) add_block(sums[0], in++, place);
   }
   SHARDWELL_SIMD_UNROLL
   for (std::size_t r = 1; r < Rows; ++r) copy(sums[r], sums[0]);
@@ -122,7 +122,8 @@ SHARDWELL_SIMD_TARGET void dot(const Piece& piece, const Block* in, const Mutabl
                                const Access& how, std::size_t begin, std::size_t end) {
   constexpr std::size_t kVectors = kTiling.vectors(P, XorLed ? Rows - 1 : Rows);
   using Sum = Tile<P, kVectors>;
-  const Access access = how;
+  Access access = how;
+  if constexpr (Rows < kLeastRowsToLookAcross) access.prefetch_columns = 0;
   // A packet that ends in half a tile would spend a large part of its time on the other half. That
   // earns its compile time only in the kernels with which AVX2 encodes.
   if constexpr (XorLed && kVectors == 2 && kTiling.specialized && kForm == Form::kNibbles &&
@@ -146,92 +147,7 @@ SHARDWELL_SIMD_TARGET void dot(const Piece& piece, const Block* in, const Mutabl
   if (access.streaming) end_streaming();
 }
 
-/// The kernel for two rows and a fixed, small number of columns. It unrolls the loop over columns,
-/// which would otherwise cost as much as the arithmetic.
-template <std::size_t Columns>
-SHARDWELL_SIMD_TARGET void dot_small(const Piece& piece, const Block* in, const MutableBlock* out,
-                                     const Access& how, std::size_t begin, std::size_t end) {
-  constexpr std::size_t kVectors = 2;
-  const Access access = how;
-  const MutableBlock to[] = {{out[0].data(), end}, {out[1].data(), end}};
-  const std::byte* from[Columns];
-  SHARDWELL_SIMD_UNROLL
-  for (std::size_t c = 0; c < Columns; ++c) from[c] = in[c].data();
-
-  for (std::size_t offset = begin; offset < end;) {
-    const Place<1, kVectors> place{offset, end, access};
-    offset = place.next;
-    if (SHARDWELL_SIMD_RARELY(place.prefetches_ahead)) {
-      SHARDWELL_SIMD_UNROLL
-      for (const std::byte* block : from) prefetch(block, place);
-    }
-    Tile<1, kVectors> sums[2];
-    clear(sums[0]);
-    clear(sums[1]);
-    const std::byte* maps = piece.maps;
-    SHARDWELL_SIMD_UNROLL
-    for (const std::byte* block : from) {
-      Tile<1, kVectors> x;
-      SHARDWELL_SIMD_UNROLL
-      for (std::size_t v = 0; v < kVectors; ++v)
-        x.at[v][0] = in_register(load(block + place.of[v]));
-      maps = add_images<0>(sums, maps, x, 0);
-      // Otherwise gcc puts off the additions, and runs out of registers for their terms.
-      SHARDWELL_SIMD_UNROLL
-      for (std::size_t i = 0; i < 2 * kVectors; ++i) {
-        Vec& sum = sums[i / kVectors].at[i % kVectors][0];
-        sum = in_register(sum);
-      }
-    }
-    store_tiles(sums, to, place, access);
-  }
-  if (access.streaming) end_streaming();
-}
-
-/// Like dot_small, leading with XOR. Half as many maps are needed, so they stay in registers.
-template <std::size_t Columns>
-SHARDWELL_SIMD_TARGET void xor_led_small(const Piece& piece, const Block* in,
-                                         const MutableBlock* out, const Access& how,
-                                         std::size_t begin, std::size_t end) {
-  constexpr std::size_t kVectors = 2;
-  const Access access = how;
-  const Vec first_mask = splat64(piece.lead_omits == 0 ? ~std::uint64_t{0} : 0);
-  const Vec sum_mask = splat64(piece.lead_is_sum ? ~std::uint64_t{0} : 0);
-  const MutableBlock to[] = {{out[0].data(), end}, {out[1].data(), end}};
-  const std::byte* from[Columns];
-  Map maps[Columns];
-  SHARDWELL_SIMD_UNROLL
-  for (std::size_t c = 0; c < Columns; ++c) {
-    from[c] = in[c].data();
-    maps[c] = load_map(piece.maps + c * kMapBytes);
-  }
-
-  for (std::size_t offset = begin; offset < end;) {
-    const Place<1, kVectors> place{offset, end, access};
-    offset = place.next;
-    if (SHARDWELL_SIMD_RARELY(place.prefetches_ahead)) {
-      SHARDWELL_SIMD_UNROLL
-      for (const std::byte* block : from) prefetch(block, place);
-    }
-    Tile<1, kVectors> sums[2];
-    SHARDWELL_SIMD_UNROLL
-    for (std::size_t v = 0; v < kVectors; ++v) {
-      Vec lead = in_register(load(from[0] + place.of[v]));
-      Vec product = image(maps[0], prepare(lead));
-      lead = bit_and(lead, first_mask);
-      SHARDWELL_SIMD_UNROLL
-      for (std::size_t c = 1; c < Columns; ++c) {
-        const Vec x = in_register(load(from[c] + place.of[v]));
-        lead = bit_xor(lead, x);
-        product = add_image(product, maps[c], prepare(x));
-      }
-      sums[0].at[v][0] = bit_xor(lead, bit_and(product, sum_mask));
-      sums[1].at[v][0] = product;
-    }
-    store_tiles(sums, to, place, access);
-  }
-  if (access.streaming) end_streaming();
-}
+#include "shardwell/simd/detail/small_kernel.inl"
 
 /// Multiplies one block by one constant, whose maps stay in registers as far as they fit.
 template <std::size_t P>
@@ -239,7 +155,6 @@ SHARDWELL_SIMD_TARGET void scale(const Piece& piece, const Block* in, const Muta
                                  const Access& how, std::size_t begin, std::size_t end) {
   constexpr std::size_t kVectors = kTiling.vectors(P, 1);
   const Access access = how;
-  const std::byte* const from = in[0].data();
   const MutableBlock to = out[0];
   Map maps[P * P];
   SHARDWELL_SIMD_UNROLL
@@ -250,7 +165,7 @@ SHARDWELL_SIMD_TARGET void scale(const Piece& piece, const Block* in, const Muta
     offset = place.next;
     Tile<P, kVectors> x;
     Tile<P, kVectors> product[1];
-    load_tile(x, from, place);
+    load_tile(x, in, place);
     SHARDWELL_SIMD_UNROLL
     for (std::size_t i = 0; i < kVectors * P; ++i) {
       const Operand operand = prepare(x.at[i / P][i % P]);
@@ -299,8 +214,8 @@ constexpr KernelSet kernel_set() {
     set.vector_bytes = sizeof(Vec);
     set.words = {word_kernels<1>(), word_kernels<2>(), word_kernels<4>()};
     if constexpr (kTiling.specialized) {
-      set.dot_small = dot_small<kSmallColumns>;
-      set.xor_led_small = xor_led_small<kSmallColumns>;
+      set.dot_small = dot_small<SmallProducts>;
+      set.xor_led_small = dot_small<SmallXorLed>;
     }
     list_column_kernels(set);
     set.twice = twice;

@@ -31,6 +31,13 @@ struct Strip {
   Access access;
 };
 
+/// Room for blocks. It is left uninitialised, because filling it would take longer than a packet.
+template <class Bytes, std::size_t Count>
+union BlockList {
+  BlockList() {}    // NOLINT(modernize-use-equals-default)
+  Bytes at[Count];  // NOLINT(modernize-avoid-c-arrays)
+};
+
 /// Runs a kernel on a strip whose last part is too short for it: less than a vector, or a short
 /// group of kPlanes32. That part, of under one cache line, goes by way of padded copies.
 SHARDWELL_NOINLINE inline void run_padded(PassKernel kernel, const Piece& piece, const Block* in,
@@ -66,6 +73,34 @@ SHARDWELL_NOINLINE inline void run_padded(PassKernel kernel, const Piece& piece,
   }
 }
 
+inline constexpr std::uint8_t kColumnsAhead = 3;
+
+/// Whether a pass should prefetch across its inputs and not along them. Blocks that lie whole pages
+/// apart compete for one set of the first cache, which on most CPUs with AVX2 has eight ways. If
+/// they are more, a line that is fetched for the next tile is evicted before it is used.
+inline bool looks_across(const KernelSet& kernels, const Piece& piece, const Strip& strip) {
+  constexpr std::size_t kLeastBytes = 2048;
+  constexpr std::size_t kWays = 8;
+  return strip.end - strip.begin >= kLeastBytes && kernels.vector_bytes == 32 &&
+         piece.rows >= kLeastRowsToLookAcross && piece.columns > kColumnsAhead &&
+         piece.rows + piece.columns > kWays && strip.access.prefetch_bytes == 0;
+}
+
+/// Runs a kernel that prefetches a few inputs ahead. After the last input come the first few again,
+/// one line further on.
+SHARDWELL_NOINLINE inline void run_looking_across(PassKernel kernel, const Piece& piece,
+                                                  const Block* in, const MutableBlock* out,
+                                                  const Strip& strip) {
+  BlockList<Block, kMaxPassColumns + kColumnsAhead> list;
+  for (std::size_t c = 0; c < piece.columns; ++c) ::new (&list.at[c]) Block{in[c]};
+  for (std::size_t c = 0; c < kColumnsAhead; ++c) {
+    ::new (&list.at[piece.columns + c]) Block{in[c].subspan(kLineBytes)};
+  }
+  Access access = strip.access;
+  access.prefetch_columns = kColumnsAhead;
+  kernel(piece, list.at, out, access, strip.begin, strip.end);
+}
+
 /// Runs `kernel`, which is one of `kernels`, on a strip of any length.
 SHARDWELL_ALWAYS_INLINE inline void run_pass(const KernelSet& kernels, PassKernel kernel,
                                              const Piece& piece, const Block* in,
@@ -75,23 +110,17 @@ SHARDWELL_ALWAYS_INLINE inline void run_pass(const KernelSet& kernels, PassKerne
       (strip.access.layout == WordLayout::kPlanes32 && size % kLineBytes != 0)) [[unlikely]] {
     return run_padded(kernel, piece, in, out, strip);
   }
+  if (looks_across(kernels, piece, strip)) [[unlikely]] {
+    return run_looking_across(kernel, piece, in, out, strip);
+  }
   kernel(piece, in, out, strip.access, strip.begin, strip.end);
 }
 
-/// Room for blocks. It is left uninitialised, because filling it would take longer than a packet.
-template <class Bytes, std::size_t Count>
-union BlockList {
-  BlockList() {}    // NOLINT(modernize-use-equals-default)
-  Bytes at[Count];  // NOLINT(modernize-avoid-c-arrays)
-};
-
 SHARDWELL_NOINLINE inline void run_step(const KernelSet& kernels, const Step& step,
                                         const Blocks& blocks, const Strip& strip) {
-  const Strip own{strip.begin,
-                  strip.end,
-                  {strip.access.accumulate || !step.is_first,
-                   strip.access.streaming && step.is_first && step.is_last, strip.access.layout,
-                   strip.access.prefetch_bytes}};
+  Strip own = strip;
+  own.access.accumulate |= !step.is_first;
+  own.access.streaming &= step.is_first && step.is_last;
   if (step.is_in_order) {
     return run_pass(kernels, step.kernel, step.piece, &blocks.in[*step.inputs],
                     &blocks.out[*step.outputs], own);

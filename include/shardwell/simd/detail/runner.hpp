@@ -107,7 +107,9 @@ class Runner {
 
   /// The head, the tail, or about `length` bytes of the body between them.
   [[nodiscard]] Strip strip_at(std::size_t begin, std::size_t length) const {
-    Access access{blocks_.accumulate, false, blocks_.layout, variant_.prefetch_bytes};
+    Access access{.accumulate = blocks_.accumulate,
+                  .layout = blocks_.layout,
+                  .prefetch_bytes = variant_.prefetch_bytes};
     if (begin < head_) return {begin, head_, access};
     if (begin >= tail_) return {begin, size_, access};
     access.streaming = streams_;

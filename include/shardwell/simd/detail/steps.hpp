@@ -110,11 +110,14 @@ class Steps {
     const bool summed = band.lead == Band::Lead::kSumOfRows && rows.count == band.rows;
     const bool led =
         summed || (band.lead == Band::Lead::kFirstRow && rows.first == 0 && rows.count > 1);
-    const std::size_t omits = columns.among_first(band.omitted_columns);
-    const PassKernel small_kernel = led ? kernels_->xor_led_small : kernels_->dot_small;
-    const bool is_small = rows.count == 2 && columns.count == kSmallColumns && omits <= 1 &&
-                          multipliers_->word_bytes() == 1 && small_kernel != nullptr;
-    const std::size_t plain = is_small ? 0 : columns.among_first(band.plain_columns);
+    Piece piece{.rows = rows.count,
+                .columns = columns.count,
+                .plain_columns = columns.among_first(band.plain_columns),
+                .maps = maps,
+                .lead_omits = columns.among_first(band.omitted_columns),
+                .lead_is_sum = summed};
+    const PassKernel kernel = kernels_->choose(piece, multipliers_->word_bytes(), led);
+    const std::size_t plain = piece.plain_columns;
     const std::size_t unmapped = led ? 1 : 0;
     const std::size_t mapped = (rows.count - unmapped) * (columns.count - plain);
     if (mapped != 0) {
@@ -123,9 +126,8 @@ class Steps {
           {first + unmapped, rows.count - unmapped, columns.count - plain, band.column_stride()},
           kernels_->form, maps);
     }
-    const auto& dot = led ? kernels_->xor_led_dot : word_kernels().dot;
-    return {.piece = {rows.count, columns.count, plain, maps, omits, summed},
-            .kernel = is_small ? small_kernel : dot[rows.count - 1],
+    return {.piece = piece,
+            .kernel = kernel,
             .outputs = band.outputs + rows.first,
             .inputs = band.column(columns.first),
             .input_stride = band.column_stride(),

@@ -21,6 +21,7 @@ struct Place {
   SHARDWELL_SIMD_INLINE Place(std::size_t offset, const Access& access)
       : next{offset + kBytes},
         ahead{offset + access.prefetch_bytes},
+        columns_ahead{access.prefetch_columns},
         prefetches_ahead{access.prefetch_bytes != 0},
         layout{P > 1 ? access.layout : WordLayout::kStandard} {
     SHARDWELL_SIMD_UNROLL
@@ -49,16 +50,11 @@ struct Place {
     }
   }
 
-  /// Whether to prefetch. A tile of one cache line always does, because one needless prefetch costs
-  /// less than a branch around it.
-  [[nodiscard]] SHARDWELL_SIMD_INLINE bool prefetches() const {
-    return kBytes == kLineBytes || SHARDWELL_SIMD_RARELY(prefetches_ahead);
-  }
-
-  std::size_t of[V * P];  ///< Element i is the offset of the vector at[i / P][i % P].
-  std::size_t next;       ///< Where the next tile starts.
-  std::size_t ahead;      ///< Where to prefetch.
-  bool prefetches_ahead;  ///< Whether `ahead` differs from the tile's own offset.
+  std::size_t of[V * P];      ///< Element i is the offset of the vector at[i / P][i % P].
+  std::size_t next;           ///< Where the next tile starts.
+  std::size_t ahead;          ///< Where to prefetch.
+  std::size_t columns_ahead;  ///< From which input.
+  bool prefetches_ahead;      ///< Whether `ahead` differs from the tile's own offset.
   WordLayout layout;
 };
 
@@ -84,10 +80,21 @@ SHARDWELL_SIMD_INLINE void prefetch(const std::byte* block, const Place<P, V>& p
   }
 }
 
+/// Prefetches what is wanted after the tile of `*in`. A tile of one cache line always does, because
+/// one needless prefetch costs less than a branch around it.
 template <std::size_t P, std::size_t V>
-SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block,
-                                     const Place<P, V>& place) {
-  if (place.prefetches()) prefetch(block, place);
+SHARDWELL_SIMD_INLINE void prefetch_after(const Block* in, const Place<P, V>& place) {
+  if constexpr (Tile<P, V>::kBytes == kLineBytes) {
+    prefetch(in[place.columns_ahead].data(), place);
+  } else if (SHARDWELL_SIMD_RARELY(place.prefetches_ahead)) {
+    prefetch(in->data(), place);
+  }
+}
+
+template <std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const Block* in, const Place<P, V>& place) {
+  const std::byte* const block = in->data();
+  prefetch_after(in, place);
   SHARDWELL_SIMD_UNROLL
   for (std::size_t i = 0; i < V * P; ++i) {
     tile.at[i / P][i % P] = in_register(load(block + place.of[i]));
@@ -100,6 +107,22 @@ SHARDWELL_SIMD_INLINE void load_tile(Tile<P, V>& tile, const std::byte* block,
   }
 }
 
+/// Sets `at` to the addresses of the tile's vectors in `block`. A long tile of bytes is always
+/// whole. Its address is hidden from gcc's optimiser, which would otherwise spend a register on the
+/// offset of each vector.
+template <class Byte, std::size_t P, std::size_t V>
+SHARDWELL_SIMD_INLINE void locate(Byte* (&at)[V * P], Byte* block, const Place<P, V>& place) {
+  constexpr bool kIsLong = P == 1 && V > 4;
+  Byte* start = block + place.of[0];
+  if constexpr (kIsLong) {
+    SHARDWELL_SIMD_HIDE(start);
+  }
+  SHARDWELL_SIMD_UNROLL
+  for (std::size_t i = 0; i < V * P; ++i) {
+    at[i] = kIsLong ? start + i * sizeof(Vec) : block + place.of[i];
+  }
+}
+
 enum class Transfer : std::uint8_t { kStore, kStream, kAdd };
 
 /// Writes each tile to its block, or adds the block to the tile.
@@ -108,13 +131,14 @@ SHARDWELL_SIMD_INLINE void transfer(Tile<P, V> (&tiles)[Rows], const MutableBloc
                                     const Place<P, V>& place) {
   SHARDWELL_SIMD_UNROLL
   for (std::size_t r = 0; r < Rows; ++r) {
-    std::byte* const at = blocks[r].data();
+    std::byte* at[V * P];
+    locate(at, blocks[r].data(), place);
     SHARDWELL_SIMD_UNROLL
     for (std::size_t i = 0; i < V * P; ++i) {
       Vec& v = tiles[r].at[i / P][i % P];
-      if constexpr (How == Transfer::kStore) store(at + place.of[i], v);
-      if constexpr (How == Transfer::kStream) stream(at + place.of[i], v);
-      if constexpr (How == Transfer::kAdd) v = bit_xor(v, load(at + place.of[i]));
+      if constexpr (How == Transfer::kStore) store(at[i], v);
+      if constexpr (How == Transfer::kStream) stream(at[i], v);
+      if constexpr (How == Transfer::kAdd) v = bit_xor(v, load(at[i]));
     }
   }
 }
@@ -168,18 +192,10 @@ SHARDWELL_SIMD_INLINE void add(Tile<1, V>& sum, const Tile<1, V>& a, const Tile<
 }
 
 template <std::size_t V>
-SHARDWELL_SIMD_INLINE void add_block(Tile<1, V>& sum, const std::byte* block,
-                                     const Place<1, V>& place) {
-  if (place.prefetches()) prefetch(block, place);
-  // A long tile is always whole. Its address is hidden from gcc's optimiser, which would otherwise
-  // spend a register on the offset of each vector.
-  const std::byte* from = block + place.of[0];
-  if constexpr (V > 4) {
-    SHARDWELL_SIMD_HIDE(from);
-  }
+SHARDWELL_SIMD_INLINE void add_block(Tile<1, V>& sum, const Block* in, const Place<1, V>& place) {
+  const std::byte* at[V];
+  locate(at, in->data(), place);
+  prefetch_after(in, place);
   SHARDWELL_SIMD_UNROLL
-  for (std::size_t i = 0; i < V; ++i) {
-    Vec& v = sum.at[i][0];
-    v = bit_xor(v, load(V > 4 ? from + i * sizeof(Vec) : block + place.of[i]));
-  }
+  for (std::size_t v = 0; v < V; ++v) sum.at[v][0] = bit_xor(sum.at[v][0], load(at[v]));
 }

@@ -15,7 +15,7 @@ SHARDWELL_SIMD_TARGET inline void twice(const Piece& piece, const Block* in,
     const Place<1, 4> place{offset, end, access};
     offset = place.next;
     Tile<1, 4> x[1];
-    load_tile(x[0], in[0].data(), place);
+    load_tile(x[0], in, place);
     SHARDWELL_SIMD_UNROLL
     for (auto& [v] : x[0].at) {
       const Vec high = bit_and(v, top_bits);
@@ -44,7 +44,7 @@ SHARDWELL_SIMD_INLINE void xor_tiles(std::span<const std::uint32_t> rows, const 
       Tile<1, V> sum[1];
       clear(sum[0]);
       for (const std::uint32_t* at = row + 2; at != row_end; ++at) {
-        add_block(sum[0], in[*at].data(), place);
+        add_block(sum[0], &in[*at], place);
       }
       store_tiles(sum, &to, place, access);
     }

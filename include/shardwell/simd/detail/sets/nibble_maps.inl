@@ -22,5 +22,11 @@ SHARDWELL_SIMD_INLINE Vec image(const Map& map, const Operand& x) {
   return bit_xor(shuffle(map.low, x.low), shuffle(map.high, x.high));
 }
 SHARDWELL_SIMD_INLINE Vec add_image(Vec sum, const Map& map, const Operand& x) {
-  return bit_xor(sum, shuffle(map.low, x.low), shuffle(map.high, x.high));
+  if constexpr (sizeof(Vec) == 32) {
+    // AVX2 has no XOR of three, and too few registers to hold both terms at once.
+    sum = in_register(bit_xor(sum, shuffle(map.low, x.low)));
+    return bit_xor(sum, shuffle(map.high, x.high));
+  } else {
+    return bit_xor(sum, shuffle(map.low, x.low), shuffle(map.high, x.high));
+  }
 }
