@@ -27,7 +27,8 @@ set(extensions _core)
 if(NOT SHARDWELL_WITH_STORE)
   message(STATUS "The Python package is built without the store")
   # These need only the standard library.
-  set(sources chunker codes errors gf module quantity reliability_analysis shamir simd stripes)
+  set(sources chunker codes errors fragments gf module quantity reliability_analysis shamir simd
+              stripes)
   list(TRANSFORM sources REPLACE ".+" "bindings/\\0.cpp")
   find_package(Threads REQUIRED)
   Python_add_library(_core MODULE WITH_SOABI ${sources})

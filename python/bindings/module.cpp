@@ -65,6 +65,7 @@ PYBIND11_MODULE(_core, module) {
   register_gf(module.def_submodule("gf"));
   register_codes(module.def_submodule("codes"));
   register_shamir(module.def_submodule("shamir"));
+  register_fragments(module.def_submodule("fragments"));
   register_analysis(module.def_submodule("analysis"));
   register_chunker(module.def_submodule("chunker"));
   register_system_parts(module);

@@ -39,6 +39,7 @@ void register_simd(py::module_ module);
 void register_gf(py::module_ module);
 void register_codes(py::module_ module);
 void register_shamir(py::module_ module);
+void register_fragments(py::module_ module);
 void register_tune(py::module_ module);
 void register_analysis(py::module_ module);
 void register_plan(py::module_ module);

@@ -1,8 +1,10 @@
 """`shardwell.compat.pyeclib`, against fragments that pyeclib wrote."""
 
+import contextlib
 import hashlib
 import itertools
 import pickle
+import random
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shardwell.compat.pyeclib import ec_iface as ec
+from support.files import flipped
 
 DATA = bytes(index * index % 251 for index in range(10_001))
 HEADER = "IIIQBI28sBBIIII9x"
@@ -35,10 +38,6 @@ def driver(ec_type="isa_l_rs_cauchy", k=4, m=2, **options):
 
 def checked_driver():
     return driver(chksum_type="inline_crc32")
-
-
-def flipped(fragment, offset=80):
-    return fragment[:offset] + bytes([fragment[offset] ^ 1]) + fragment[offset + 1 :]
 
 
 @pytest.mark.parametrize("ec_type", DIGESTS)
@@ -135,7 +134,7 @@ def test_metadata_names_the_damaged_fragments():
         "backend_version": 134657,
     }
     assert coder.verify_stripe_metadata(list(map(coder.get_metadata, fragments))) == {"status": 0}
-    fragments[4] = flipped(fragments[4])
+    fragments[4] = flipped(fragments[4], 80)
     verdict = coder.verify_stripe_metadata(list(map(coder.get_metadata, fragments)))
     assert verdict == {"status": -205, "reason": "Bad checksum", "bad_fragments": [4]}
 
@@ -226,6 +225,30 @@ def test_a_change_to_any_field_of_a_header_is_noticed():
             driver().decode([flipped(first, offset), *others])
 
 
+def test_a_header_with_any_fields_and_a_good_checksum_is_refused_or_does_no_harm():
+    rng, coder = random.Random(1), checked_driver()
+    fragments = coder.encode(DATA[:50])
+    for _ in range(3000):
+        given = rng.sample(fragments, 5)
+        header = bytearray(given[0][:80])
+        # A wrong position is left out: nothing but the header's checksum could show it.
+        for offset in rng.choices([*range(4, 26), *range(53, 59)], k=rng.randint(1, 3)):
+            header[offset] = rng.choice([0, 1, 2, 0x7F, 0xFF])
+        header[67:71] = struct.pack("=I", zlib.crc32(header[:59]))
+        given[0] = bytes(header) + given[0][80:]
+        assert len(coder.get_metadata(given[0])) == 59
+        with contextlib.suppress(ec.ECInvalidFragmentMetadata, ec.ECBadFragmentChecksum):
+            assert coder.decode(given, force_metadata_checks=rng.random() < 0.5) == DATA[:50]
+
+
+def test_the_checksum_is_zlibs_at_every_length():
+    coder = driver(k=1, m=1, chksum_type="inline_crc32")
+    data = random.Random(2).randbytes(20_000)
+    for size in [*range(2500), *range(2500, len(data), 7)]:
+        header = struct.unpack_from(f"={HEADER}", coder.encode(data[:size])[0])
+        assert header[5] == zlib.crc32(data[:size]), size
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -257,7 +280,7 @@ def test_a_fragment_of_another_length_is_named():
 def test_a_payload_that_fails_its_checksum_is_never_used():
     coder = checked_driver()
     fragments = coder.encode(DATA)
-    fragments[4] = flipped(fragments[4])
+    fragments[4] = flipped(fragments[4], 80)
     assert coder.decode(fragments) == DATA
     with pytest.raises(ec.ECBadFragmentChecksum, match="fragment 4"):
         coder.decode(fragments[1:5])
@@ -272,7 +295,7 @@ def test_forced_checks_use_spare_fragments_where_there_is_no_checksum():
     first, *others = driver().encode(DATA)
     assert driver().decode([first, *others[:4]], force_metadata_checks=True) == DATA
     with pytest.raises(ec.ECBadFragmentChecksum):
-        driver().decode([flipped(first), *others[:4]], force_metadata_checks=True)
+        driver().decode([flipped(first, 80), *others[:4]], force_metadata_checks=True)
 
 
 def test_a_closed_driver_refuses_work_and_leaves_others_open():

@@ -68,8 +68,10 @@ def fragment_list(values: Iterable[Any], method: str) -> list[bytes]:
     size = len(fragments[0])
     if not size:
         raise ECDriverErrorWithPosition(f"cannot {method} from an empty fragment", 0)
-    for place, fragment in enumerate(fragments, 1):
+    for fragment in fragments:
         if len(fragment) != size:
             fault = f"a fragment has {len(fragment)} bytes, and the first has {size}"
-            raise ECDriverErrorWithPosition(f"cannot {method}: {fault}", place)
+            raise ECDriverErrorWithPosition(
+                f"cannot {method}: {fault}", fragments.index(fragment) + 1
+            )
     return fragments

@@ -5,7 +5,7 @@ import enum
 import functools
 
 from shardwell import Code, Field
-from shardwell.compat._plans import Planner, cached_planner
+from shardwell._core import fragments
 from shardwell.compat.pyeclib._errors import ECBackendInitializationError, ECInvalidParameter
 
 _MOST_FRAGMENTS = 256
@@ -37,17 +37,13 @@ BACKEND_VERSIONS = {
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Backend:
-    """One type of code in one shape, with the numbers by which a header names the type."""
+    """One type of code in one shape. `native` writes and reads its fragments."""
 
     k: int
     n: int
-    id: int
     version: int
     code: Code
-    planned: Planner
-
-    def payload_bytes(self, object_bytes: int) -> int:
-        return -(-object_bytes // self.k)
+    native: fragments.Backend
 
 
 def _interpolation_rows(k: int, count: int) -> list[list[int]]:
@@ -100,5 +96,6 @@ def backend_for(name: str, k: int, m: int, local_parity: int) -> Backend:
         code = Code.from_matrix(_interpolation_rows(k, m))
     else:
         code = Code.from_matrix(_lrc_rows(k, m, local_parity))
-    number = PyECLib_EC_Types[name].value
-    return Backend(k, k + m, number, BACKEND_VERSIONS[name], code, cached_planner(code))
+    version = BACKEND_VERSIONS[name]
+    native = fragments.Backend(code._native, PyECLib_EC_Types[name].value, version)
+    return Backend(k, k + m, version, code, native)

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 from shardwell import Unrecoverable
-from shardwell.compat.pyeclib import _arguments, _header, _metadata, _segments
+from shardwell._core.fragments import metadata_of
+from shardwell.compat.pyeclib import _arguments, _metadata, _segments
 from shardwell.compat.pyeclib._arguments import MOST_BYTES
 from shardwell.compat.pyeclib._backends import (
     BACKEND_VERSIONS,
@@ -19,14 +20,14 @@ from shardwell.compat.pyeclib._backends import (
     backend_for,
 )
 from shardwell.compat.pyeclib._errors import (
+    NATIVE_ERRORS,
     ECBackendInstanceNotAvailable,
     ECBackendNotSupported,
     ECDriverError,
     ECInsufficientFragments,
     ECInvalidParameter,
-    ECOutOfMemory,
+    translated,
 )
-from shardwell.compat.pyeclib._stripe import Stripe
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -40,8 +41,8 @@ _DEFAULT_DRIVER = "pyeclib.core.ECPyECLibDriver"
 class PyECLib_FRAGHDRCHKSUM_Types(enum.Enum):
     """The checksums that a fragment's header may hold of its payload."""
 
-    none = _header.NO_CHECKSUM
-    inline_crc32 = _header.CRC32
+    none = _metadata.NO_CHECKSUM
+    inline_crc32 = _metadata.CRC32
 
 
 def type_named(name: str) -> PyECLib_EC_Types:
@@ -59,18 +60,6 @@ def _provided_type(name: str) -> PyECLib_EC_Types:
     if kind.name not in BACKEND_VERSIONS:
         raise ECBackendInstanceNotAvailable(f"the ec_type {name} needs pyeclib itself. {way_out}")
     return kind
-
-
-def _join(payloads: Sequence[bytes | memoryview], start: int, end: int) -> bytes:
-    """Bytes `start` to `end` of the concatenation of `payloads`, which have one length."""
-    if start == end:
-        return b""
-    size = len(payloads[0])
-    first, last = start // size, (end - 1) // size
-    parts = list(payloads[first : last + 1])
-    parts[-1] = memoryview(parts[-1])[: end - last * size]
-    parts[0] = memoryview(parts[0])[start - first * size :]
-    return b"".join(parts)
 
 
 class ECDriver:
@@ -129,16 +118,10 @@ class ECDriver:
         data = _arguments.byte_view(data_bytes, "the data")
         if len(data) > MOST_BYTES:
             raise ECInvalidParameter(f"{len(data)} bytes are too many. Encode them in segments")
-        size = backend.payload_bytes(len(data))
-        blocks: list[Any] = [data[i * size : (i + 1) * size] for i in range(backend.k)]
         try:
-            for short in range(len(data) // size if size else backend.k, backend.k):
-                blocks[short] = b"".join((blocks[short], bytes(size - len(blocks[short]))))
-            blocks += backend.code.encode_blocks(blocks)
-            checksum_type = self.chksum_type.value
-            return _header.make_fragments(backend, checksum_type, len(data), enumerate(blocks))
-        except MemoryError:
-            raise ECOutOfMemory(f"there is no memory to encode {len(data)} bytes") from None
+            return backend.native.encode(data, self.chksum_type.value)
+        except NATIVE_ERRORS as error:
+            raise translated(error) from None
 
     @overload
     def decode(
@@ -172,16 +155,14 @@ class ECDriver:
         fragments = _arguments.fragment_list(fragment_payloads, "decode")
         if len(fragments) < self.k:
             raise ECInsufficientFragments(f"decode needs {self.k} fragments, not {len(fragments)}")
-        stripe = Stripe(self._open_backend(), fragments, is_strict=bool(force_metadata_checks))
-        size = stripe.object_bytes
-        spans = [_arguments.byte_range(one, size, least_bytes=0) for one in ranges or ()]
         try:
-            payloads = stripe.payloads(range(self.k))
-            if spans:
-                return [_join(payloads, first, last + 1) for first, last in spans]
-            return _join(payloads, 0, size)
-        except MemoryError:
-            raise ECOutOfMemory("there is no memory for the decoded object") from None
+            data = self._open_backend().native.decode(fragments, bool(force_metadata_checks))
+            if not ranges:
+                return data
+            spans = [_arguments.byte_range(one, len(data), least_bytes=0) for one in ranges]
+            return [data[first : last + 1] for first, last in spans]
+        except NATIVE_ERRORS as error:
+            raise translated(error) from None
 
     def reconstruct(
         self, available_fragment_payloads: _Fragments, missing_fragment_indexes: Iterable[int]
@@ -195,14 +176,10 @@ class ECDriver:
         wanted = sorted(_arguments.positions(missing_fragment_indexes, backend.n))
         if isinstance(missing_fragment_indexes, list):
             missing_fragment_indexes.sort()
-        stripe = Stripe(backend, fragments, is_strict=False)
         try:
-            payloads = zip(wanted, stripe.payloads(wanted), strict=True)
-            checksum_type = self.chksum_type.value
-            made = _header.make_fragments(backend, checksum_type, stripe.object_bytes, payloads)
-        except MemoryError:
-            raise ECOutOfMemory("there is no memory for the rebuilt fragments") from None
-        return list(map(stripe.fragments.get, wanted, made))
+            return backend.native.reconstruct(fragments, wanted, self.chksum_type.value)
+        except NATIVE_ERRORS as error:
+            raise translated(error) from None
 
     def fragments_needed(
         self, reconstruction_indexes: Iterable[int], exclude_indexes: Iterable[int] | None = None
@@ -249,14 +226,11 @@ class ECDriver:
         be of any type.
         """
         self._open_backend()
-        fragment = _arguments.as_bytes(fragment, "a fragment")
-        metadata = _header.read_header(fragment)
-        if metadata.checksum_type == _header.CRC32:
-            is_damaged = _header.payload_is_damaged(fragment, metadata)
-            metadata = metadata._replace(checksum_mismatch=int(is_damaged))
-        if formatted:
-            return _metadata.format_metadata(metadata)
-        return _header.METADATA.pack(*metadata)
+        try:
+            packed = metadata_of(_arguments.byte_view(fragment, "a fragment"))
+        except NATIVE_ERRORS as error:
+            raise translated(error) from None
+        return _metadata.format_metadata(packed) if formatted else packed
 
     def verify_stripe_metadata(self, fragment_metadata_list: _Fragments) -> _metadata.StripeVerdict:
         """Given `get_metadata` of each of the k + m fragments, reports those that are damaged."""

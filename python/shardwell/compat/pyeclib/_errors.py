@@ -1,6 +1,7 @@
 """pyeclib's exception classes."""
 
-from shardwell import Error
+from shardwell import Error, FormatError, Unrecoverable
+from shardwell._core.fragments import BadChecksum
 
 
 class ECDriverError(Error):
@@ -65,3 +66,18 @@ class ECBackendInstanceInUse(ECDriverError):
 
 class ECOutOfMemory(ECDriverError):
     """There is no memory for the result."""
+
+
+_CLASSES: dict[type[Exception], type[ECDriverError]] = {
+    FormatError: ECInvalidFragmentMetadata,
+    BadChecksum: ECBadFragmentChecksum,
+    Unrecoverable: ECInsufficientFragments,
+}
+NATIVE_ERRORS: tuple[type[Exception], ...] = (*_CLASSES, MemoryError)
+
+
+def translated(error: Exception) -> ECDriverError:
+    """The error of pyeclib's that stands for one of `NATIVE_ERRORS`."""
+    if isinstance(error, MemoryError):
+        return ECOutOfMemory("there is no memory for the result")
+    return _CLASSES[type(error)](error)

@@ -1,18 +1,38 @@
 """What a driver reports of fragments' headers."""
 
 import struct
-from collections.abc import Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from shardwell.compat.pyeclib._backends import Backend, PyECLib_EC_Types
-from shardwell.compat.pyeclib._errors import ECInvalidFragmentMetadata, ECInvalidParameter
-from shardwell.compat.pyeclib._header import CRC32, MD5, METADATA, NO_CHECKSUM, Metadata
-from shardwell.compat.pyeclib._stripe import check_belongs
+from shardwell.compat.pyeclib._errors import (
+    NATIVE_ERRORS,
+    ECInvalidFragmentMetadata,
+    ECInvalidParameter,
+    translated,
+)
+
+NO_CHECKSUM, CRC32, MD5 = 1, 2, 3
 
 # Each type of checksum has a name and a length in bytes.
 _CHECKSUMS = {NO_CHECKSUM: ("none", 0), CRC32: ("crc32", 4), MD5: ("md5", 16)}
 _BACKEND_NAMES = {0: "null"} | {kind.value: kind.name for kind in PyECLib_EC_Types}
 _BAD_CHECKSUM_STATUS = -205
+_PACKED = struct.Struct("=IIIQBI28sBBI")
+
+
+class _Metadata(NamedTuple):
+    """The fields that `get_metadata` packs."""
+
+    position: int
+    payload_bytes: int
+    backend_metadata_bytes: int
+    object_bytes: int
+    checksum_type: int
+    checksum: int
+    checksum_rest: bytes
+    checksum_mismatch: int
+    backend_id: int
+    backend_version: int
 
 
 class FormattedMetadata(TypedDict):
@@ -36,7 +56,8 @@ class StripeVerdict(TypedDict, total=False):
     bad_fragments: list[int]
 
 
-def format_metadata(metadata: Metadata) -> FormattedMetadata:
+def format_metadata(packed: bytes) -> FormattedMetadata:
+    metadata = _Metadata._make(_PACKED.unpack(packed))
     checksum_name, checksum_bytes = _CHECKSUMS.get(metadata.checksum_type, ("unknown", 0))
     checksum = struct.pack("=I", metadata.checksum) + metadata.checksum_rest
     return {
@@ -51,17 +72,18 @@ def format_metadata(metadata: Metadata) -> FormattedMetadata:
     }
 
 
-def judge_stripe(backend: Backend, packed: Sequence[bytes]) -> StripeVerdict:
+def judge_stripe(backend: Backend, packed: list[bytes]) -> StripeVerdict:
     """Raises unless `packed` is the metadata of each fragment of one object."""
     if len(packed) != backend.n:
         raise ECInvalidParameter(
             f"give the metadata of all {backend.n} fragments, not of {len(packed)}"
         )
-    if min(map(len, packed)) < METADATA.size:
-        raise ECInvalidFragmentMetadata(f"a fragment's metadata must have {METADATA.size} bytes")
-    stripe = [Metadata._make(METADATA.unpack_from(one)) for one in packed]
+    try:
+        backend.native.check_metadata(packed)
+    except NATIVE_ERRORS as error:
+        raise translated(error) from None
+    stripe = [_Metadata._make(_PACKED.unpack_from(one)) for one in packed]
     for metadata in stripe:
-        check_belongs(metadata, backend, stripe[0].object_bytes)
         if metadata.backend_version != backend.version:
             raise ECInvalidFragmentMetadata(
                 f"fragment {metadata.position} is of the unknown version"

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from shardwell.compat.pyeclib._header import HEADER_BYTES
+from shardwell._core.fragments import HEADER_BYTES
 
 
 class SegmentInfo(TypedDict):

@@ -3,7 +3,8 @@
 The versions are those of the releases of pyeclib and liberasurecode whose behaviour this follows.
 """
 
-from shardwell.compat.pyeclib import _backends, _driver, _header
+from shardwell._core import fragments as _fragments
+from shardwell.compat.pyeclib import _backends, _driver
 from shardwell.compat.pyeclib._backends import PyECLib_EC_Types
 from shardwell.compat.pyeclib._driver import ECDriver, PyECLib_FRAGHDRCHKSUM_Types
 from shardwell.compat.pyeclib._errors import (
@@ -59,7 +60,7 @@ def PyECLibVersion(z: int, y: int, x: int) -> int:
 
 def get_liberasurecode_version() -> int:
     """The packed version that new fragments carry in their headers."""
-    return _header.LIBRARY_VERSION
+    return _fragments.LIBRARY_VERSION
 
 
 def check_backend_available(backend_name: str) -> bool:
@@ -70,7 +71,7 @@ def check_backend_available(backend_name: str) -> bool:
 PYECLIB_MAJOR, PYECLIB_MINOR, PYECLIB_REV = 1, 8, 0
 PYECLIB_VERSION = PyECLibVersion(PYECLIB_MAJOR, PYECLIB_MINOR, PYECLIB_REV)
 __version__ = f"{PYECLIB_MAJOR}.{PYECLIB_MINOR}.{PYECLIB_REV}"
-LIBERASURECODE_VERSION = ".".join(map(str, _header.LIBRARY_VERSION.to_bytes(3, "big")))
+LIBERASURECODE_VERSION = ".".join(map(str, _fragments.LIBRARY_VERSION.to_bytes(3, "big")))
 
 # As in pyeclib, nothing enforces these. The limit is 256 fragments in all.
 PYECLIB_MAX_DATA = PYECLIB_MAX_PARITY = 32

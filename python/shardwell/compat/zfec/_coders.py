@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import shardwell
 from shardwell import Code, InvalidArgument
-from shardwell.compat._plans import Planner, cached_planner
+from shardwell.compat.zfec._plans import Planner, cached_planner
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
