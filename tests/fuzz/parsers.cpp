@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "../../python/bindings/pyeclib/stripe.hpp"
 #include "shardwell/archive/detail/backup/excludes.hpp"
 #include "shardwell/archive/detail/backup/file_cache.hpp"
 #include "shardwell/archive/detail/series_note.hpp"

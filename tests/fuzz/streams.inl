@@ -1,4 +1,5 @@
-// For parsers.cpp: what comes from other programs, which is tar streams, packets and S3's answers.
+// For parsers.cpp: what comes from other programs, which is tar streams, packets, S3's answers and
+// pyeclib's fragments.
 
 /// Gives each tar header its right checksum, which no mutation would find.
 Buffer with_tar_checksums(Block stream) {
@@ -136,5 +137,46 @@ void parse_s3_deletion(Block bytes) {
     require(!keys.empty());
     for (const std::string& key : keys) require(key == "a" || key == "b");
     throw;
+  }
+}
+
+namespace pyeclib = python::pyeclib;
+
+const pyeclib::Backend& fragment_backend() {
+  static const pyeclib::Backend backend{Code{"rs:2+2"}, 7, 1};
+  return backend;
+}
+
+/// Three of four fragments, each after its length. They claim an early version of the library,
+/// whose headers have no checksum to stop a mutation.
+Buffer fragments() {
+  constexpr std::size_t kVersionAt = pyeclib::Metadata::kBytes + 4;
+  std::vector<Buffer> made(4, Buffer(pyeclib::kHeaderBytes + 3));
+  fragment_backend().encode(as_block("abcde"), as_mutable_blocks(made),
+                            {pyeclib::kCrc32, &pyeclib::Crc::standard()});
+  Buffer bytes;
+  for (Buffer& fragment : std::span{made}.subspan(1)) {
+    pyeclib::FieldWriter{&fragment[kVersionAt]}(std::uint32_t{1});
+    WireWriter{bytes}.text(as_text(fragment));
+  }
+  return bytes;
+}
+
+void parse_fragments(Block bytes) {
+  std::vector<Buffer> copies;  // So that a read past the end of one is noticed.
+  WireReader in{bytes, "fragments"};
+  do {
+    copies.push_back(text(in.text()));
+  } while (!in.done());
+  const std::vector<Block> given = as_blocks(copies);
+  for (const bool is_strict : {true, false}) {
+    pyeclib::Stripe stripe{fragment_backend(), given};
+    Buffer object(stripe.object_bytes());
+    try {
+      is_strict ? stripe.accept_sound() : stripe.accept_all();
+      stripe.decode(object);
+    } catch (const pyeclib::BadChecksum&) {
+      continue;
+    }
   }
 }

@@ -53,6 +53,8 @@ const std::vector<Target> kTargets{
     {"s3/listing", s3_listing, parse_s3_listing},
     {"s3/deletion", s3_deletion, parse_s3_deletion},
 
+    {"fragment/pyeclib", fragments, parse_fragments},
+
     {"shard/whole", [] { return to_buffer(shards()[0]); }, parse_shard},
     {"shard/label", shard_label, parse_shard_label},
     {"shard/inner parity", [] { return text("62+2"); },

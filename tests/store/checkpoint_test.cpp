@@ -160,5 +160,40 @@ TEST_F(Checkpoints, AListingThatMissesBothTheRecordsAndTheirCheckpointIsRepeated
   }
 }
 
+/// Its new records reach only its cache, and are gone once that is dropped.
+class ForgetfulDevice final : public MemoryDevice {
+ public:
+  void put(const std::string& name, Block bytes) override {
+    MemoryDevice::put(name, bytes);
+    if (name.starts_with("catalog/")) cached.insert(name);
+  }
+  bool create(const std::string& name, Block bytes) override {
+    if (name.starts_with("catalog/")) cached.insert(name);
+    return MemoryDevice::create(name, bytes);
+  }
+  void uncache(const std::string& name) const override {
+    if (cached.erase(name) != 0) self_->remove(name);
+  }
+
+  mutable std::set<std::string> cached;
+
+ private:
+  MemoryDevice* self_ = this;
+};
+
+TEST_F(Checkpoints, GcDeletesNothingIfItsRetirementIsOnlyInACache) {
+  Rig rig{1, "mirror:2"};
+  rig.backup("old", content_);
+  rig.open().forget({"old"});
+  const auto device = std::make_shared<ForgetfulDevice>();
+  const Rig::State state = rig.save();
+  for (const auto& [name, bytes] : state[0]) device->MemoryDevice::put(name, bytes);
+  rig.devices[0] = device;
+  const std::vector<std::string> before = rig.shards(0);
+
+  EXPECT_THROW(rig.open().gc(kThorough), Error);
+  EXPECT_EQ(rig.shards(0), before);
+}
+
 }  // namespace
 }  // namespace shardwell::testing

@@ -118,6 +118,7 @@ class HookedDevice final : public Device {
     return before(Access::kList, folder).list(folder);
   }
   void remove(const std::string& name) override { before(Access::kRemove, name).remove(name); }
+  void uncache(const std::string& name) const override { inner_->uncache(name); }
   std::string disk() const override { return location_; }
 
  private:

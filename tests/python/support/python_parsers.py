@@ -8,11 +8,9 @@ import gzip
 import io
 import math
 import os
-import struct
 import zipfile
 from datetime import datetime
 from pathlib import Path
-from zlib import crc32
 
 import click
 
@@ -24,9 +22,8 @@ from shardwell.cli import _image_backup, _inputs, _passwords
 from shardwell.cli._region_options import parse_event
 from shardwell.cli._volume_command import VersionOrTime
 from shardwell.cli.commands import scrub, serve
-from shardwell.compat import pyeclib
 
-REFUSALS = (sw.InvalidArgument, sw.PasswordError, click.UsageError, pyeclib.ECDriverError)
+REFUSALS = (sw.InvalidArgument, sw.PasswordError, click.UsageError)
 TOKENS = [
     *(char.encode() for char in "0159 \t\r\n\0,.;:'\"#=+-e%/@?&~[]{}|\\\xa0\xb2\u0663\u0130\ufeff"),
     *(b"9" * digits for digits in (10, 19, 20, 40, 5000)),
@@ -109,20 +106,6 @@ def event(data):
     return all(0 <= n < math.inf for n in (found.radius_meters, found.per_year, found.repair_hours))
 
 
-OBJECT = bytes(range(40))
-DRIVER = pyeclib.ECDriver(ec_type="isa_l_rs_cauchy", k=2, m=1, chksum_type="inline_crc32")
-FRAGMENTS = DRIVER.encode(OBJECT)
-
-
-def fragment(data):
-    """Its header is given the right checksum, which no mutation would find."""
-    data = data[:67] + struct.pack("=I", crc32(data[:59])) + data[71:]
-    given = [data, FRAGMENTS[2]]
-    DRIVER.verify_stripe_metadata([DRIVER.get_metadata(each) for each in [data, *FRAGMENTS[1:]]])
-    DRIVER.get_metadata(data, formatted=True)
-    return len(DRIVER.decode(given)) == len(OBJECT) and len(DRIVER.reconstruct(given, [0, 1])) == 2
-
-
 def statistics(name):
     def check(data):
         models = sw.fit_failure_rates(write_file(name, data))
@@ -185,7 +168,6 @@ TARGETS = {
     "statistics/plain": (statistics("2018-02-26.csv"), [DAILY, TOTALS]),
     "statistics/gzipped": (statistics("day.csv.gz"), [gzip.compress(TOTALS, mtime=0)]),
     "statistics/zipped": (statistics("days.zip"), [zipped(TOTALS)]),
-    "fragment/pyeclib": (fragment, FRAGMENTS[:1]),
 }
 
 

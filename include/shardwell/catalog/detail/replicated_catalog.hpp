@@ -204,11 +204,13 @@ class ReplicatedCatalog {
     }
   }
 
-  /// Whether some device returns an intact copy of the record. No device of `known` may be missing.
+  /// Whether some device's medium has an intact copy of the record. No device of `known` may be
+  /// missing.
   static bool can_read_back(const CatalogState& known, const RecordId& id) {
     return std::ranges::any_of(known.members, [&](const Member& member) {
       return std::ranges::any_of(record_paths(id, known.members.size()),
                                  [&](const std::string& path) {
+                                   member.device->uncache(path);
                                    return get_record(*member.device, path, id).has_value();
                                  });
     });
