@@ -9,7 +9,8 @@ import pytest
 
 import shardwell as sw
 from support.commands import chown_to_ordinary_user, run
-from support.files import wait_for_mtime_tick, write_tree
+from support.files import noise, wait_for_mtime_tick, write_tree
+from support.stores import DEVICES, shards
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +71,48 @@ def test_the_last_copy_of_a_file_that_has_become_unreadable_stays(store):
     assert kept(store) == ["ad.d", "abd.d"]
 
 
+def test_a_file_that_became_unreadable_before_the_list_changed_stays(store):
+    write_tree("work/d.d", {str(number): b"content" for number in range(3)})
+    first = back_up(store, ["a", "d.d"])
+    chown_to_ordinary_user()
+    Path("work/d.d/0").chmod(0)
+    for lines in ("work/a\nwork/d.d\n", "work/a\nwork/b\nwork/d.d\n"):
+        run("backup", "store", "--files-from", "-", input=lines, ordinary=True, status=3)
+    kept(store)
+    kept(store)
+    assert store.cat(first, "d.d/0") == b"content"
+
+
+def test_a_list_of_a_folder_does_not_displace_one_of_paths_in_it(store):
+    for _ in range(3):
+        back_up(store, "ab")
+        store.backup(["work"], is_list=True, exclude=["b"])
+        assert kept(store) == ["ab", "work"]
+
+
+def test_a_source_that_is_emptied_as_the_list_changes_is_reported_and_kept(store):
+    write_tree("work/d.d", {"file": b"content"})
+    first = back_up(store, ["a", "d.d"])
+    os.remove("work/d.d/file")
+    (problem,) = back_up(store, ["a", "b", "d.d"]).problems
+    assert first.id[:8] in problem.message
+    assert back_up(store, ["a", "b", "c", "d.d"]).problems == []
+    assert kept(store) == ["ad.d", "abcd.d"]
+
+
+def test_the_last_intact_backup_of_a_list_stays(store):
+    back_up(store, "ab")
+    before = set(shards(*DEVICES))
+    write_tree("work", {"c": noise(9000)})
+    back_up(store, "abc")
+    for shard in set(shards(*DEVICES)) - before:
+        shard.unlink()
+    store.scrub()
+    assert kept(store) == ["ab", "abc"]
+
+
 @pytest.mark.full
-@pytest.mark.parametrize("listed", ["m/disk/x", "m"])
+@pytest.mark.parametrize("listed", ["m/disk/x", "m/disk", "m"])
 def test_the_files_of_a_disk_that_is_not_mounted_do_not_count_as_deleted(
     store, mount_tmpfs, listed
 ):
@@ -79,8 +120,9 @@ def test_the_files_of_a_disk_that_is_not_mounted_do_not_count_as_deleted(
     write_tree("work/m/disk", {"x": b"content"})
     first = back_up(store, ["a", "b", listed])
     subprocess.run(["umount", "work/m/disk"], check=True)
+    write_tree("work/m/disk", {"beneath": b"content"})
     try:
-        back_up(store, ["a", "b", "c", "m"] if listed == "m" else "abc")
+        assert back_up(store, "abc" if listed == "m/disk/x" else [*"abc", listed]).problems
     finally:
         subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "work/m/disk"], check=True)
     store.retain(sw.Retention(last=1))

@@ -119,7 +119,7 @@ inline std::optional<PathList> path_list_of(Session& session, const Source& sour
   next.name = options.name.empty() ? name_for_top(source.top()) : options.name;
   next.host = options.host.empty() ? host_name() : options.host;
   next.paths = source.paths();
-  return PathList{list_snapshots(*session.catalog().state()), next};
+  return PathList{session, next};
 }
 
 /// The backups of a list share one cache, whatever their paths.
@@ -139,7 +139,7 @@ inline BackupReport backup_source(Session& session, const Source& source,
   source.walk(tree, progress, session.threads());
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
-  if (list) report.tags[kListTag] = list->tag_for(report, source.top(), tree.coverage);
+  if (list) list->tag(report, source.top(), tree.coverage);
   publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));
   tree.save_cache();
   return report;

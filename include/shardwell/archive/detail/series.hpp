@@ -51,6 +51,15 @@ struct Hold {
   }
 };
 
+/// Returns how a source was lost between two snapshots, or nothing if it was not.
+inline std::optional<Hold::Cause> loss_between(const SourceSize& before, const SourceSize& after) {
+  if (is_nearly_empty(after, before)) return Hold::Cause::kEmptied;
+  const bool is_unmounted = before.files != 0 && !after.mount_point.empty() &&
+                            after.mount_point != before.mount_point &&
+                            is_within(before.mount_point, after.mount_point);
+  return is_unmounted ? std::optional{Hold::Cause::kUnmounted} : std::nullopt;
+}
+
 /// The snapshots of one series, and the user's notes on it.
 class Series {
  public:
@@ -111,16 +120,6 @@ class Series {
 
   /// The most files to count in a source whose size its snapshot does not record.
   static constexpr std::uint64_t kMostCounted = 100'000;
-
-  /// Returns how a source was lost between two snapshots, or nothing if it was not.
-  static std::optional<Hold::Cause> loss_between(const SourceSize& before,
-                                                 const SourceSize& after) {
-    if (is_nearly_empty(after, before)) return Hold::Cause::kEmptied;
-    const bool is_unmounted = before.files != 0 && !after.mount_point.empty() &&
-                              after.mount_point != before.mount_point &&
-                              is_within(before.mount_point, after.mount_point);
-    return is_unmounted ? std::optional{Hold::Cause::kUnmounted} : std::nullopt;
-  }
 
   /// Returns the entry at `path`, or nothing if it is absent or cannot be read.
   [[nodiscard]] std::optional<Located> find(const SnapshotRoot& root,
@@ -223,19 +222,24 @@ inline std::map<SeriesKey, Series> series_of(Session& session,
   return all;
 }
 
+/// Returns the holds of the series whose latest snapshot is `latest`, or none if it is not that.
+/// They point into `all`, which are the store's snapshots.
+inline std::vector<Hold> holds_behind(Session& session, const std::vector<SnapshotRoot>& all,
+                                      const Snapshot& latest) {
+  const auto everything = series_of(session, all);
+  const auto found = everything.find(series_key(latest));
+  if (found == everything.end() || found->second.snapshots().back()->info.id != latest.id)
+    return {};
+  return found->second.holds();
+}
+
 /// If `snapshot` is the latest of its series, returns a problem for each source that has gone
 /// missing or shrunk since the earlier ones. Files that could not be read are not among them.
 inline std::vector<Problem> emptied_sources(Session& session, const Snapshot& snapshot) {
-  const auto members = filtered(list_snapshots(*session.catalog().state()), [&](auto& root) {
-    return series_key(root.info) == series_key(snapshot);
-  });
+  const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
   std::vector<Problem> problems;
-  for (const auto& [key, series] : series_of(session, members)) {
-    if (series.snapshots().back()->info.id != snapshot.id) break;
-    for (const Hold& hold : series.holds()) {
-      if (hold.cause != Hold::Cause::kUnread)
-        problems.push_back({hold.full_path(), hold.message()});
-    }
+  for (const Hold& hold : holds_behind(session, all, snapshot)) {
+    if (hold.cause != Hold::Cause::kUnread) problems.push_back({hold.full_path(), hold.message()});
   }
   return problems;
 }

@@ -33,15 +33,27 @@ inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
     return !find_known_loss(session, state->expected_arenas(), {&root}).broken.empty();
   };
   std::vector<Snapshot> snapshots = snapshot_infos(all);
+  const auto holds_of = [&](const Hold& hold) -> std::vector<Problem>& {
+    return snapshots[static_cast<std::size_t>(hold.snapshot - all.data())].holds;
+  };
   for (const auto& [key, series] : series_of(session, all)) {
     std::vector<Hold> holds = series.holds();
     if (has_damage) {
       if (const auto hold = series.hold_for_damage(is_broken)) holds.push_back(*hold);
     }
     for (const Hold& hold : holds) {
-      snapshots[static_cast<std::size_t>(hold.snapshot - all.data())].holds.push_back(
-          {hold.full_path(), series.has_ended() ? "" : hold.message()});
+      holds_of(hold).push_back({hold.full_path(), series.has_ended() ? "" : hold.message()});
     }
+  }
+  // The backups of a list are thinned together, so there the last intact one may be of other paths.
+  std::map<std::string, std::vector<const SnapshotRoot*>> lists;
+  for (const SnapshotRoot& root : all) {
+    if (has_damage && !list_of(root.info).empty()) lists[list_of(root.info)].push_back(&root);
+  }
+  for (const auto& [id, members] : lists) {
+    const auto hold = Series{session.chunks(), members, {}}.hold_for_damage(is_broken);
+    if (hold && holds_of(*hold).empty())
+      holds_of(*hold).push_back({hold->full_path(), hold->message()});
   }
   const std::set<RootId> found = state->catalog.lost_and_found();
   for (std::size_t i = 0; i < all.size(); ++i) {
