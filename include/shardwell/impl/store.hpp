@@ -107,11 +107,16 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
                                               const RestoreOptions& options,
                                               Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
+  // Another snapshot that cannot be decoded must not stop a restore.
+  std::vector<Problem> emptied;
+  detail::best_effort([&] { emptied = detail::emptied_sources(*session_, root.info); });
+  if (options.delete_extra && !emptied.empty()) {
+    throw InvalidArgument{"will not delete what this snapshot lacks, because in it " +
+                          emptied.front().message + ". Restore that one, or forget it first"};
+  }
   RestoreReport report =
       detail::restore_snapshot(*session_, root, target, options, detail::or_no_progress(progress));
-  // Another snapshot that cannot be decoded must not fail a restore that is done.
-  detail::best_effort(
-      [&] { report.emptied_sources = detail::emptied_sources(*session_, root.info); });
+  report.emptied_sources = std::move(emptied);
   return report;
 }
 

@@ -49,6 +49,9 @@ def test_restoring_the_backup_of_a_dead_source_names_the_one_before(store):
     store.backup("photos")
     assert whole.id[:8] in run("restore", "store", "latest", "empty").stderr
     assert store.restore(whole, "full").emptied_sources == []
+    Path("photos/new.jpg").write_bytes(b"the only copy")
+    refused = run("restore", "store", "latest", "photos", "--overwrite", "--delete", status=2)
+    assert whole.id[:8] in refused.stderr and Path("photos/new.jpg").exists()
 
 
 def test_a_fourth_disk_that_goes_to_parity_says_how_to_get_room(store):
