@@ -94,7 +94,7 @@ class OutputFiles {
   }
 
   /// Like `commit`, for files that are of use only as a set. The old ones are first moved to
-  /// temporary names that end in ".old", so the paths never hold some of each set. If it throws
+  /// visible names that end in ".old", so the paths never hold some of each set. If it throws
   /// before all the new ones have their names, it puts the old ones back.
   void commit_as_set() {
     if (!overwrite_) return commit();
@@ -102,6 +102,7 @@ class OutputFiles {
     std::vector<std::string> aside(paths_.size());
     try {
       for (std::size_t i = 0; i < paths_.size(); ++i) aside[i] = move_aside(paths_[i]);
+      sync_folders();
       rename_all();
     } catch (...) {
       for (std::size_t i = 0; i < named_; ++i) try_remove_file(paths_[i]);
@@ -152,7 +153,8 @@ class OutputFiles {
   /// Returns the new path of the file at `path`, or an empty string if there is no file.
   static std::string move_aside(const std::string& path) {
     if (const auto found = status_of(path); !found || !found->is_file()) return {};
-    std::string aside = join_path(parent_path(path), temporary_name() + ".old");
+    // Without the dot, so that nobody takes it for a temporary file that may be deleted.
+    std::string aside = join_path(parent_path(path), temporary_name().substr(1) + ".old");
     system_call("replace", path, [&] { return ::rename(path.c_str(), aside.c_str()); });
     return aside;
   }
