@@ -25,6 +25,7 @@ ImageReport backup_image(Store& store, const std::string& path, const ImageOptio
 /// Writes an image's allocated ranges to each of `targets`, which are up to 64 block devices or
 /// files, and leaves the rest of each target alone. A file that is absent or empty is given the
 /// image's size. Any other file of a snapshot can be deployed too, and counts as fully allocated.
+/// A target file that is longer is then cut to its size.
 ///
 /// Throws Error, with nothing written, if a target is too small, is in use, or holds other data and
 /// neither `update` nor `overwrite` is set. If writing to one target fails, the others are finished

@@ -60,7 +60,7 @@ struct DeployReport {
   std::string snapshot;  ///< The id of the snapshot.
   std::uint64_t size_bytes = 0;
   std::uint64_t allocated_bytes = 0;
-  std::uint64_t pieces = 0;         ///< The groups of chunks that were fetched.
+  std::uint64_t pieces = 0;  ///< The groups of whole chunks and main bases that were fetched.
   std::uint64_t fetched_bytes = 0;  ///< The stored (compressed) size of those groups.
   std::vector<DeployedTarget> targets;
 };

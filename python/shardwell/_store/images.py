@@ -100,8 +100,9 @@ class Images(OpenStore):
     ) -> DeployReport:
         """Write an image's allocated ranges to block devices or files, leaving the rest untouched.
 
-        A file that is absent or empty is given the image's size. Nothing is written if a target is
-        too small, is in use, or holds other data while neither `overwrite` nor `update` is set.
+        A file that is absent or empty is given the image's size. So is a longer file, if the source
+        was not backed up as an image. Nothing is written if a target is too small, is in use, or
+        holds other data while neither `overwrite` nor `update` is set.
         With `update`, or after an unfinished deployment, only the ranges that differ are fetched.
         `path` selects the image in a snapshot of a folder.
         """

@@ -61,6 +61,16 @@ def test_exactly_the_allocated_ranges_are_written_to_every_target(store, channel
     assert os.listdir("caches/shardwell") == []
 
 
+def test_a_plain_file_replaces_the_whole_of_a_longer_one(store, channel):
+    store.backup(write_tree("work", {"file": b"new"}) / "file")
+    Path("target").write_bytes(b"new, and more")
+    with store.multicast("latest", **channel) as sender:
+        with pytest.raises(sw.Error, match="after the file's end"):
+            sw.receive_image(sender.offer.digest, "target", **channel)
+        sw.receive_image(sender.offer.digest, "target", overwrite=True, **channel)
+    assert Path("target").read_bytes() == b"new"
+
+
 def test_blocks_that_come_again_travel_once_and_an_update_fetches_what_differs(store, channel):
     disk = noise(3 * MIB) + bytes(MIB) + noise(3 * MIB)
     with store.multicast(backup_disk(store, disk), bytes_per_second=50e6, **channel) as sender:

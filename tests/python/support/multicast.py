@@ -147,6 +147,7 @@ class Client:
         stream = io.BytesIO(manifest)
         assert stream.read(5) == b"SWMM\1"
         disk = bytearray(read_varint(stream))
+        assert stream.read(1) in (b"\0", b"\1")
         assert stream.read(read_varint(stream)).startswith(b"SWAM\1")
 
         def place(after, piece, start):

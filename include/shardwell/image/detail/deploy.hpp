@@ -243,8 +243,7 @@ inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
     const std::string name = store.policy().name(as_block(target.resolved())).hex();
     target.claim(guarded, join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
                  options, progress);
-    // A disk may be larger than its image, but any other file is whole only at its own size.
-    if (!snapshot.image) target.claim_tail(options, progress);
+    if (!image.is_disk) target.claim_tail(options, progress);
   }
   for (DeployTarget& target : targets) target.begin(guarded, options.update);
   DeployReport report{snapshot.info.id, image.content.size, image.allocated.size_bytes(), 0, 0, {}};

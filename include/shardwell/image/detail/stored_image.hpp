@@ -15,6 +15,8 @@ namespace shardwell::detail {
 struct StoredImage {
   Extent content;
   RangeSet allocated;  ///< The whole file, unless the snapshot was taken as an image.
+  /// A disk may be larger than its image, but any other file is whole only at its own size.
+  bool is_disk = true;
 
   static StoredImage of(ChunkStore& store, const SnapshotRoot& snapshot, std::string_view path) {
     const Located found = locate(store, snapshot, path);
@@ -24,7 +26,7 @@ struct StoredImage {
                             " is not a file. Name an image in it with --path"};
     }
     const Extent& content = found.entry.content;
-    if (!snapshot.image) return {content, RangeSet::of({0, content.size})};
+    if (!snapshot.image) return {content, RangeSet::of({0, content.size}), false};
     if (snapshot.image->allocation_map.size > kMostMapBytes) {
       throw FormatError{"bad allocation map: it is too long"};
     }

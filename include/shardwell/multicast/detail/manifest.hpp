@@ -76,6 +76,7 @@ struct Manifest {
   [[nodiscard]] Buffer encode() const {
     return make_record("SWMM", [&](WireWriter& out) {
       out.varint(size_bytes);
+      out.varint(is_disk ? 1 : 0);
       out.text(as_text(disk::encode_allocation_map(allocated)));
       std::uint64_t end = 0;
       for (const PieceEntry& piece : pieces) {
@@ -98,6 +99,7 @@ struct Manifest {
     WireReader in = open_record(bytes, "SWMM", "manifest of an image");
     Manifest manifest;
     manifest.size_bytes = in.varint(INT64_MAX);
+    manifest.is_disk = in.varint(1) == 1;
     manifest.allocated = disk::decode_allocation_map(as_block(in.text()), manifest.size_bytes);
     std::uint64_t placed_bytes = 0;
     for (std::uint64_t end = 0; !in.done();) {
@@ -116,6 +118,7 @@ struct Manifest {
   /// Only these ranges are written. Where a place reaches outside them, its piece has zeros.
   RangeSet allocated;
   std::vector<PieceEntry> pieces;
+  bool is_disk = true;  ///< See StoredImage.
 
  private:
   [[nodiscard]] RangeSet placed() const {

@@ -58,6 +58,7 @@ class Packer {
   PackedImage pack(const StoredImage& stored) {
     manifest_.size_bytes = stored.content.size;
     manifest_.allocated = stored.allocated;
+    manifest_.is_disk = stored.is_disk;
     progress_->expect(stored.allocated.size_bytes());
     for (LeafCursor cursor{*store_, stored.content}; const auto leaf = cursor.next();) {
       if (leaf->extent.kind != Extent::Kind::kHole) add(leaf->offset, leaf->extent);

@@ -33,7 +33,8 @@ def deploy(store: Store, snapshot: str, targets: tuple[str, ...], **options: Any
 
     TARGET is a block device or a file, which is made if it is absent. One that is too small, is in
     use or holds other data is refused. Only allocated ranges are written, so free space keeps what
-    the target had there. If it is interrupted, the same command resumes.
+    the target had there. For a file that was not backed up with --image, a longer file is cut to
+    its size. If it is interrupted, the same command resumes.
 
     \b
     Example:
