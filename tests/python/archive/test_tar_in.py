@@ -286,6 +286,9 @@ def test_padding_and_a_name_like_a_magic_number_mislead_nothing(store):
     whole = tar_of("BZh91AY&SY")
     for stream in (whole, gzip.compress(whole) + bytes(9000)):
         assert listed(store, store.backup_tar(io.BytesIO(stream))) == ["BZh91AY&SY"]
+    for more in (b"junk", bytes(512) + gzip.compress(whole)):
+        with pytest.raises(sw.FormatError):
+            store.backup_tar(io.BytesIO(gzip.compress(whole) + more))
 
 
 @pytest.mark.parametrize("form", ["gnu", "pax"])

@@ -41,7 +41,7 @@ inline const Zlib& zlib() {
   return loaded;
 }
 
-/// Reads a gzip stream, or several that are joined. Like gzip, it stops at anything else after one.
+/// Reads a gzip stream, or several that are joined. Only zeros may come between or after them.
 class GzipReader : Pinned {
  public:
   explicit GzipReader(NextBytes next) : next_{std::move(next)} {
@@ -59,7 +59,12 @@ class GzipReader : Pinned {
     while (stream_.avail_out == buffer_.size()) {
       const bool has_input = refill();
       if (is_between_members_) {
-        if (!has_input || *stream_.next_in != std::byte{0x1f}) return {};
+        if (!has_input) return {};
+        if (*stream_.next_in == std::byte{0}) {
+          ++stream_.next_in;
+          --stream_.avail_in;
+          continue;
+        }
         api_.inflate_reset(&stream_);
       }
       const int status = api_.inflate(&stream_, 0);
