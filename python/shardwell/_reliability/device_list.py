@@ -140,8 +140,16 @@ class _Reader(Generic[_Entry]):
 
     def read(self, rows: Rows) -> list[_Entry]:
         """Return the entries of all the rows."""
-        for line, cells in rows:
-            named = self._with_one_level(line, cells)
+        listed = list(rows)
+        blank = {
+            level
+            for level in _SITE_FIELDS
+            if not any(
+                level in cells and _is_given(level, cells[level].text) for _, cells in listed
+            )
+        }
+        for line, cells in listed:
+            named = self._with_one_level(line, {k: v for k, v in cells.items() if k not in blank})
             given = {key: cell for key, cell in named.items() if _is_given(key, cell.text)}
             try:
                 self._add(line, given)

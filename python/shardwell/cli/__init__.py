@@ -61,7 +61,7 @@ _TASKS = {
         "vault": "Keep files secret with no key, split over several archives.",
     },
     "Choosing a code": {
-        "plan": "Rank the codes for your devices, each with its init line.",
+        "plan": "Rank the codes for your devices, and print the init line of the best.",
         "analyze": "Show what each code costs and which losses it survives, side by side.",
         "simulate": "Estimate how likely a code is to lose data, with a disk for each block.",
         "failure-rates": "Fit drives' failure rates to Backblaze's statistics.",

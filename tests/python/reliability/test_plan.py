@@ -222,6 +222,12 @@ def test_the_command_says_what_its_goal_cost_or_that_it_was_lowered(racks):
     assert (
         "Give 99.999%, or 5 nines" in run("plan", "racks.csv", "--nines", 99.999, status=2).stderr
     )
+    assert "Give 99.99%" in run("plan", "racks.csv", "--nines", 0.9999, status=2).stderr
+
+
+def test_a_blank_column_of_sites_leaves_the_racks_as_sites(racks):
+    Path("racks.csv").write_text("name,capacity,site,rack\na,1TB,,left\nb,1TB,,right\n")
+    assert [device.site for device in sw.read_devices("racks.csv")] == ["left", "right"]
 
 
 @pytest.mark.full

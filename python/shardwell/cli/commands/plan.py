@@ -73,6 +73,8 @@ def _parse_nines(text: str) -> float:
     """Parse a number of nines, or a durability such as 99.999%."""
     is_percent = text.rstrip().endswith("%")
     number = parse_number(text.rstrip().removesuffix("%"))
+    if not is_percent and 0.9 <= number < 1:
+        raise InvalidArgument(f"{text} looks like a probability. Give {number * 100:.15g}%")
     if not is_percent and not 99 <= number < 100:
         return number
     if number >= 100:
