@@ -20,6 +20,7 @@
 #include "shardwell/archive/detail/tar/origin.hpp"
 #include "shardwell/archive/detail/tar/reader.hpp"
 #include "shardwell/archive/retention.hpp"
+#include "shardwell/codes/block_lists.hpp"
 #include "shardwell/codes/shamir.hpp"
 #include "shardwell/dedup/bloom_filter.hpp"
 #include "shardwell/dedup/detail/backed/ledger.hpp"
