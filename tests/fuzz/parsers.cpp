@@ -81,6 +81,7 @@ bool refuses_the_next_version(const Target& target, Buffer valid) {
   constexpr std::array<std::string_view, 4> kOfVersion2{"SWCF", "SWAR", "SWCP", "SWSN"};
   const char newest = std::ranges::count(kOfVersion2, start.substr(0, 4)) != 0 ? 2 : 1;
   if (!start.starts_with('S') || start.size() <= at || start[at] > newest) return true;
+  if (target.parse == parse_fragments) return true;  // Its first byte is a length.
   if (start.starts_with("SWFS") || start.starts_with("SWHL") || start.starts_with("SWCK"))
     return true;
   if (target.parse == parse_shard)
