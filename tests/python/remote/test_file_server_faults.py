@@ -1,6 +1,5 @@
 """Devices on FTP, SFTP and fsspec servers that refuse a step, or break their protocol."""
 
-import contextlib
 import io
 import os
 from pathlib import Path
@@ -14,7 +13,6 @@ from shardwell._remote.sftp_protocol import Packet, string, uint32
 from support import ftp_server
 from support.files import MIB, write_tree
 from support.folder_protocol import register_protocol
-from support.sftp_server import faulty_sftp
 
 pytestmark = [pytest.mark.full, pytest.mark.plain_only]
 
@@ -43,15 +41,9 @@ def ftp(scratch, monkeypatch):
 
 
 @pytest.fixture
-def sftp(scratch, monkeypatch):
+def sftp(faulty):
     """A function that gives a device on an SFTP server with these methods."""
-    with contextlib.ExitStack() as servers:
-
-        def start(**methods):
-            url = servers.enter_context(faulty_sftp(scratch, monkeypatch, **methods))
-            return sw.url_device(f"{url}/d?timeout=1")
-
-        yield start
+    return lambda **methods: sw.url_device(faulty(**methods))
 
 
 @pytest.fixture

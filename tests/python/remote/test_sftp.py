@@ -1,6 +1,5 @@
 """Devices on real SFTP servers: whom they trust, and what they count as written."""
 
-import contextlib
 import errno
 import os
 import re
@@ -12,7 +11,7 @@ import pytest
 
 import shardwell as sw
 from support.files import MB, describe, noise, sample_tree, write_tree
-from support.sftp_server import faulty_sftp, make_key, openssh
+from support.sftp_server import make_key, openssh
 from support.stores import restored
 
 pytestmark = [pytest.mark.full, pytest.mark.plain_only]
@@ -22,18 +21,6 @@ pytestmark = [pytest.mark.full, pytest.mark.plain_only]
 def sshd(scratch, monkeypatch):
     with openssh(scratch, monkeypatch) as server:
         yield server
-
-
-@pytest.fixture
-def faulty(scratch, monkeypatch):
-    """A function that gives the URL of the folder `d`, on a server with these methods."""
-    with contextlib.ExitStack() as servers:
-
-        def start(**methods):
-            url = servers.enter_context(faulty_sftp(scratch, monkeypatch, **methods))
-            return f"{url}/d?timeout=1"
-
-        yield start
 
 
 @pytest.fixture
