@@ -273,7 +273,8 @@ def test_a_compressed_stream_is_read_and_its_checksum_counts(store, compress):
     packed = compress(whole)
     for stream in (packed, compress(whole[:700]) + compress(whole[700:])):
         assert store.cat(store.backup_tar(Trickle(stream, 499)), "f") == data
-    for stream in (flipped(packed, 150_000), packed[:-2], packed[:150_000]):
+    followed = [packed + more for more in (b"x", tar_of("h"), bytes(600_000) + b"x")]
+    for stream in (flipped(packed, 150_000), packed[:-2], packed[:150_000], *followed):
         with pytest.raises(sw.FormatError, match="damaged or cut short"):
             store.backup_tar(io.BytesIO(stream))
     Path("packed").write_bytes(packed)
@@ -286,6 +287,8 @@ def test_padding_and_a_name_like_a_magic_number_mislead_nothing(store):
     whole = tar_of("BZh91AY&SY")
     for stream in (whole, gzip.compress(whole) + bytes(9000)):
         assert listed(store, store.backup_tar(io.BytesIO(stream))) == ["BZh91AY&SY"]
+    for each in (bz2, lzma):
+        assert store.backup_tar(io.BytesIO(each.compress(tar_of("a")) + bytes(9000))).files == 1
     for more in (b"junk", bytes(512) + gzip.compress(whole)):
         with pytest.raises(sw.FormatError):
             store.backup_tar(io.BytesIO(gzip.compress(whole) + more))

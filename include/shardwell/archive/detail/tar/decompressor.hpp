@@ -45,11 +45,12 @@ inline const Compression* compression_of(std::string_view start) {
   return nullptr;
 }
 
-/// Decompresses through one of libarchive's filters, each of which verifies its checksums.
-class FilterReader {
+/// Decompresses through one of libarchive's filters, each of which verifies its checksums. Only
+/// zeros may follow the compressed data.
+class FilterReader : Pinned {
  public:
   FilterReader(const Compression& compression, NextBytes next)
-      : name_{compression.name}, archive_{std::move(next)} {
+      : name_{compression.name}, next_{std::move(next)}, archive_{[this] { return next_input(); }} {
     // Any other status means that libarchive would start a program to do it.
     if ((api_.*compression.support)(archive_.get()) != kOk) {
       refuse_stream("this system's libarchive cannot read " + name_ +
@@ -69,10 +70,26 @@ class FilterReader {
     std::int64_t position = 0;
     const int status = api_.read_data_block(archive_.get(), &bytes, &size, &position);
     check(status == kEnd ? kOk : status);
-    return status == kEnd ? Block{} : Block{static_cast<const std::byte*>(bytes), size};
+    if (status != kEnd) return {static_cast<const std::byte*>(bytes), size};
+    // The filters for bzip2 and lz4 end without a word at anything that is not of their format.
+    while (!next_input().empty()) {
+    }
+    if (std::cmp_less(api_.filter_bytes(archive_.get(), kInput), data_end_))
+      refuse_compressed(name_, "other data follows it");
+    return {};
   }
 
  private:
+  static constexpr int kInput = -1;  // The number of the filter that reads the compressed bytes.
+
+  Block next_input() {
+    const Block bytes = next_();
+    const std::size_t last = as_text(bytes).find_last_not_of('\0');
+    if (last != std::string_view::npos) data_end_ = input_bytes_ + last + 1;
+    input_bytes_ += bytes.size();
+    return bytes;
+  }
+
   void check(int status) const {
     archive_.rethrow();
     if (status != kOk) refuse_compressed(name_, last_error(archive_.get()));
@@ -80,6 +97,9 @@ class FilterReader {
 
   const Libarchive& api_ = libarchive();
   std::string name_;
+  NextBytes next_;
+  std::uint64_t input_bytes_ = 0;
+  std::uint64_t data_end_ = 0;  // Just past the last byte of the input so far that is not zero.
   ReadHandle archive_;
 };
 
@@ -103,11 +123,7 @@ class Decompressor : Pinned {
   /// A NextBytes.
   Block next() {
     progress_->advance();
-    const Block bytes = gzip_ ? gzip_->next() : filter_ ? filter_->next() : next_raw();
-    // Padding may follow the compressed data, and a command's failure shows only after that.
-    while (bytes.empty() && !next_raw().empty()) {
-    }
-    return bytes;
+    return gzip_ ? gzip_->next() : filter_ ? filter_->next() : next_raw();
   }
 
  private:
