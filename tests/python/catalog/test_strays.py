@@ -1,5 +1,6 @@
 """Tests files in a device's catalog that are not the store's records."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -149,7 +150,10 @@ def test_a_folder_with_the_name_of_a_record_stops_nothing(count):
     store = sw.Store.create("store", DEVICES[:count])
     kept = write_tree(f"disk0/catalog/{'ab' * 16}", {"file": b"somebody's"})
     store.backup(write_tree("work", {"file": b"ours"}))
-    assert ["it is a folder" in warning for warning in store.warnings()] == [True]
+    (warning,) = store.warnings()
+    assert (
+        f"{kept.name} on {os.path.abspath('disk0')} is ignored, because it is a folder" in warning
+    )
     age(store)
     store.gc()
     assert store.scrub(repair=True).damage == []

@@ -173,8 +173,9 @@ class Catalog : public CatalogContents {
 
   /// A message for each problem with the records.
   [[nodiscard]] std::vector<std::string> warnings() const {
-    std::vector<std::string> sentences =
-        faults_.record_warnings([&](const RecordId& id) { return path_of(id); });
+    std::vector<std::string> sentences = faults_.record_warnings([&](const RecordId& id) {
+      return is_listed(id) ? listing_.describe(id) : record_path(id);
+    });
     if (is_config_lost_) sentences.emplace_back(kConfigLost);
     if (faults_.unreadable().empty() && may_hide_roots())
       sentences.push_back(why_roots_may_be_hidden());

@@ -21,6 +21,7 @@ namespace shardwell::detail {
 struct DeviceRecords {
   std::string name;  ///< Recognises the device in a later refresh, which opens it anew.
   std::shared_ptr<Device> device;
+  std::string location{};           ///< Names the device in a message.
   std::vector<RecordFile> files{};  ///< In order.
 };
 
@@ -56,6 +57,12 @@ class RecordListing {
     return transformed(records_.at(id), [&](const Place& place) {
       return Copy{devices_[place.device].device, place.file(id).path()};
     });
+  }
+
+  /// Names the first copy of a listed record for a message, with its device.
+  [[nodiscard]] std::string describe(const RecordId& id) const {
+    const Place& place = records_.at(id).front();
+    return place.file(id).path() + " on " + devices_[place.device].location;
   }
 
   /// The copies of a record that `device` has listed.

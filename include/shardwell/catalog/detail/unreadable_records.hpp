@@ -180,8 +180,8 @@ class UnreadableRecords {
     return "catalog record " + id.hex() + " is unreadable: " + explain(id);
   }
 
-  template <class PathOf>
-  [[nodiscard]] std::vector<std::string> record_warnings(PathOf path_of) const {
+  template <class Describe>
+  [[nodiscard]] std::vector<std::string> record_warnings(Describe describe) const {
     std::vector<std::string> sentences;
     for (const auto& [id, cause] : unreadable_) {
       sentences.push_back("catalog record " + id.hex() +
@@ -189,7 +189,7 @@ class UnreadableRecords {
     }
     if (!strays_.empty()) {
       const auto& [id, stray] = *strays_.begin();
-      sentences.push_back(path_of(id) + " is ignored, because " + stray.cause +
+      sentences.push_back(describe(id) + " is ignored, because " + stray.cause +
                           (stray.kind == Stray::Kind::kFolder
                                ? ". Move it away"
                                : ". Run scrub --repair, which sets such files aside"));

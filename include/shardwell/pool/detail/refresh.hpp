@@ -28,7 +28,8 @@ inline std::vector<DeviceRecords> list_catalogs(
     const std::vector<DeviceProbe*>& probes, const std::optional<Config>& config,
     const std::function<Page(const std::string& name)>& first_page) {
   auto listed = transformed(probes, [](const DeviceProbe* probe) {
-    return DeviceRecords{probe->id.value_or(DeviceId{}).hex() + probe->location, probe->device};
+    return DeviceRecords{probe->id.value_or(DeviceId{}).hex() + probe->location, probe->device,
+                         probe->location};
   });
   parallel_for(probes.size(), threads_to_ask(listed), [&](std::size_t i) {
     const Device& device = *listed[i].device;
