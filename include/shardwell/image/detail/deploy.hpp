@@ -206,6 +206,7 @@ class GuardedStoredImage final : public GuardedImage {
       : store_{&store}, image_{&image} {}
 
   [[nodiscard]] const RangeSet& allocated() const override { return image_->allocated; }
+  [[nodiscard]] bool is_disk() const override { return image_->is_disk; }
 
   [[nodiscard]] std::string mark(const std::string& disk) const override {
     return store_->policy().name(as_block(image_->content.id.hex() + disk)).hex();
@@ -243,7 +244,6 @@ inline DeployReport deploy(Session& session, const SnapshotRoot& snapshot,
     const std::string name = store.policy().name(as_block(target.resolved())).hex();
     target.claim(guarded, join_path(session.cache_folder(), name.substr(0, 32) + ".deploying"),
                  options, progress);
-    if (!image.is_disk) target.claim_tail(options, progress);
   }
   for (DeployTarget& target : targets) target.begin(guarded, options.update);
   DeployReport report{snapshot.info.id, image.content.size, image.allocated.size_bytes(), 0, 0, {}};

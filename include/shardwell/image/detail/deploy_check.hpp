@@ -68,6 +68,9 @@ class GuardedImage : public Interface {
  public:
   [[nodiscard]] virtual const RangeSet& allocated() const = 0;
 
+  /// Whether it was taken of a disk, and is not an ordinary file of a snapshot.
+  [[nodiscard]] virtual bool is_disk() const = 0;
+
   /// A hash of the image together with `disk`, which identifies a target.
   [[nodiscard]] virtual std::string mark(const std::string& disk) const = 0;
 

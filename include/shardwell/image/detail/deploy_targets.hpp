@@ -66,21 +66,16 @@ class DeployTarget {
     resumed_ = disk_->size_bytes() != 0 && is_reachable(marker_);
     // After a failed write, the kernel may still show what never reached the disk.
     if (resumed_) drop_clean_pages(disk_->file());
+    // A longer file is cut to the image's size. A disk's image leaves the rest as it is.
+    cuts_tail_ = !image.is_disk() && is_file_ && disk_->size_bytes() > image_bytes_;
     if (options.update || options.overwrite) return;
     if (holds_other_data(image, *disk_, is_marked_with(mark(image)), progress)) {
       refuse(
           "it holds other data. To replace that, give --overwrite, or --update to write only what "
           "differs");
     }
-  }
-
-  /// Has `begin` cut a longer file to the image's size. Throws if that would remove data which
-  /// `options` do not allow to be overwritten. Call it after `claim`.
-  void claim_tail(const DeployOptions& options, Progress& progress) {
-    cuts_tail_ = is_file_ && disk_->size_bytes() > image_bytes_;
-    if (!cuts_tail_ || options.update || options.overwrite) return;
     const DiskRange tail{image_bytes_, disk_->size_bytes() - image_bytes_};
-    if (!reads_as_zeros(*disk_, disk_->present(), tail, progress))
+    if (cuts_tail_ && !reads_as_zeros(*disk_, disk_->present(), tail, progress))
       refuse("it holds other data after the file's end. To remove that, give --overwrite");
   }
 

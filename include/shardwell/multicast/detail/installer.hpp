@@ -44,7 +44,6 @@ class Installer final : public GuardedImage {
       const std::string name = digest_as<PieceHash>(as_block(target.resolved())).hex();
       target.claim(*this, join_path(options.cache_folder, name.substr(0, 32) + ".deploying"),
                    allowed, *progress_);
-      if (!manifest_.is_disk) target.claim_tail(allowed, *progress_);
     }
     best_effort([&] { make_folders(options.cache_folder, 0700); });
     for (DeployTarget& target : targets_) target.begin(*this, options.update || has_seen_piece_);
@@ -78,6 +77,7 @@ class Installer final : public GuardedImage {
   }
 
   [[nodiscard]] const RangeSet& allocated() const override { return manifest_.allocated; }
+  [[nodiscard]] bool is_disk() const override { return manifest_.is_disk; }
 
   [[nodiscard]] std::string mark(const std::string& disk) const override {
     return digest_as<PieceHash>(as_block(digest_.hex() + disk)).hex();
