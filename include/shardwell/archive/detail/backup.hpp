@@ -31,6 +31,17 @@ const SnapshotRoot* latest_in_series(const std::vector<SnapshotRoot>& all, const
   return found == all.rend() ? nullptr : &*found;
 }
 
+/// The name, host, paths and tags of the snapshot that a backup with `options` makes.
+inline Snapshot planned_snapshot(const BackupOptions& options, std::vector<std::string> paths,
+                                 const std::string& default_name) {
+  Snapshot next;
+  next.name = options.name.empty() ? default_name : options.name;
+  next.host = options.host.empty() ? host_name() : options.host;
+  next.paths = std::move(paths);
+  next.tags = options.tags;
+  return next;
+}
+
 /// Checks the options, starts an operation on the store, and fills in the name, time, host and tags
 /// of the snapshot that is about to be made.
 inline BackupReport begin_report(Session& session, const BackupOptions& options,
@@ -45,12 +56,9 @@ inline BackupReport begin_report(Session& session, const BackupOptions& options,
   session.chunks().begin();
   const Time present = now();
   BackupReport report;
-  report.name = options.name.empty() ? default_name : options.name;
+  static_cast<Snapshot&>(report) = planned_snapshot(options, std::move(paths), default_name);
   report.time = options.time.value_or(present);
   report.time_is_given = options.time.has_value();
-  report.host = options.host.empty() ? host_name() : options.host;
-  report.paths = std::move(paths);
-  report.tags = options.tags;
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
   report.taken = next_taken(all, session.pool().state()->roots_of_kind<SeriesNote>(), present);
   const SnapshotRoot* previous =
@@ -115,11 +123,7 @@ inline std::string name_for_top(const std::string& top) {
 inline std::optional<PathList> path_list_of(Session& session, const Source& source,
                                             const BackupOptions& options) {
   if (!options.is_list) return std::nullopt;
-  Snapshot next;
-  next.name = options.name.empty() ? name_for_top(source.top()) : options.name;
-  next.host = options.host.empty() ? host_name() : options.host;
-  next.paths = source.paths();
-  return PathList{session, next};
+  return PathList{session, planned_snapshot(options, source.paths(), name_for_top(source.top()))};
 }
 
 /// The backups of a list share one cache, whatever their paths.

@@ -226,11 +226,16 @@ inline std::map<SeriesKey, Series> series_of(Session& session,
 /// They point into `all`, which are the store's snapshots.
 inline std::vector<Hold> holds_behind(Session& session, const std::vector<SnapshotRoot>& all,
                                       const Snapshot& latest) {
-  const auto everything = series_of(session, all);
-  const auto found = everything.find(series_key(latest));
-  if (found == everything.end() || found->second.snapshots().back()->info.id != latest.id)
-    return {};
-  return found->second.holds();
+  const SeriesKey key = series_key(latest);
+  std::vector<const SnapshotRoot*> members;
+  for (const SnapshotRoot& root : all) {
+    if (series_key(root.info) == key) members.push_back(&root);
+  }
+  if (members.empty()) return {};
+  const Series series{session.chunks(), std::move(members),
+                      filtered(session.catalog().state()->roots_of_kind<SeriesNote>(),
+                               [&](const SeriesNote& note) { return note.series == key; })};
+  return series.snapshots().back()->info.id == latest.id ? series.holds() : std::vector<Hold>{};
 }
 
 /// If `snapshot` is the latest of its series, returns a problem for each source that has gone
