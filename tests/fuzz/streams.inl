@@ -3,10 +3,10 @@
 
 /// Gives each tar header its right checksum, which no mutation would find.
 Buffer with_tar_checksums(Block stream) {
-  constexpr std::size_t kSumAt = 148, kSumBytes = 8, kMagicAt = 257;
+  constexpr std::size_t kSumAt = 148, kSumBytes = 8;
   std::string bytes{as_text(stream)};
   for (std::size_t at = 0; at + kSectorBytes <= bytes.size(); at += kSectorBytes) {
-    if (bytes.compare(at + kMagicAt, 5, "ustar") != 0) continue;
+    if (!tar::is_ustar(std::string_view{bytes}.substr(at))) continue;
     bytes.replace(at + kSumAt, kSumBytes, kSumBytes, ' ');
     unsigned sum = 0;
     for (std::size_t i = 0; i < kSectorBytes; ++i) sum += static_cast<unsigned char>(bytes[at + i]);

@@ -150,8 +150,7 @@ class SpaceKeeper {
     });
     return {describe(state.members, fullest) +
                 " is full, apart from a reserve that lets forget and gc run. Free some space with "
-                "those, "
-                "replace it with a larger one, or add a device",
+                "those, replace it with a larger one, or add a device",
             ENOSPC};
   }
 

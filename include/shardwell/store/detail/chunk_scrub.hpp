@@ -57,7 +57,7 @@ class Scrubber {
       if (latest->catalog.was_removed(root->id)) continue;
       report.broken.push_back(root->id.hex());
       report.broken_names.push_back(kinds_->describe(*root));
-      if (is_put(*root)) report.broken_puts.push_back(root->id.hex());
+      if (const RootKind* kind = kind_of(*root)) kind->count_broken(*root, report);
       for (const Loss& loss : lost) losses[{loss.path, loss.is_folder}].push_back(root->id.hex());
     }
     for (auto& [place, roots] : losses)
@@ -73,8 +73,9 @@ class Scrubber {
   /// The roots of `state_` that have lost chunks, each with the files and folders that it has lost.
   using BrokenRoots = std::vector<std::pair<const Root*, std::vector<Loss>>>;
 
-  static bool is_put(const Root& root) {
-    return try_value([&] { return Node::decode(root.body).is(kPutNode); }).value_or(false);
+  /// Null if the root is malformed, or of a kind that only a later release knows.
+  [[nodiscard]] const RootKind* kind_of(const Root& root) const {
+    return try_value([&] { return kinds_->find(root); }).value_or(nullptr);
   }
 
   /// Checks the chunks in an arena's decoded `bytes`, remembers the bad ones, and returns whether
@@ -167,7 +168,7 @@ class Scrubber {
     BrokenRoots broken;
     for (const Root* root : state_->catalog.live_roots()) {
       if (walk.visit_root(*root)) continue;
-      const RootKind* kind = try_value([&] { return kinds_->find(*root); }).value_or(nullptr);
+      const RootKind* kind = kind_of(*root);
       broken.emplace_back(
           root, kind != nullptr ? kind->find_losses(*store_, *root, walk) : std::vector<Loss>{});
     }

@@ -30,6 +30,10 @@ class PutKind final : public RootKind {
 
   void count_copy(const Root& /*root*/, CopyReport& report) const override { ++report.puts; }
 
+  void count_broken(const Root& root, ScrubReport& report) const override {
+    report.broken_puts.push_back(root.id.hex());
+  }
+
   /// Searches the damaged bytes for anything that parses as a put. A put's name is the hash of its
   /// content, so a candidate is accepted only if reading its content gives that name.
   [[nodiscard]] std::vector<Root> salvage_roots(ChunkStore& chunks, const DamagedCopies& record,

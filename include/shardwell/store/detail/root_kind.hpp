@@ -79,6 +79,9 @@ class RootKind : public Interface {
   /// recode, rebalance and retiring a device: moves the data in journals into arenas.
   virtual void pack_journals(Session& /*session*/) const {}
 
+  /// scrub: adds a broken root to whichever list of `report` is for its kind alone.
+  virtual void count_broken(const Root& /*root*/, ScrubReport& /*report*/) const {}
+
   /// scrub: the files and folders that are lost under a broken root, which `walk` has visited.
   /// Their `snapshots` are left empty.
   [[nodiscard]] virtual std::vector<Loss> find_losses(ChunkStore& /*chunks*/, const Root& /*root*/,

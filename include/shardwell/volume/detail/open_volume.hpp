@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "shardwell/core/detail/quantity.hpp"
 #include "shardwell/volume/detail/writes.hpp"
 #include "shardwell/volume/options.hpp"
 
@@ -96,10 +97,10 @@ inline void open_volume(Edit& edit, const std::string& name, const VolumeOptions
   } else if (options.window_seconds.value_or(settings.window_seconds) == settings.window_seconds) {
     return;
   } else if (*options.window_seconds < settings.window_seconds) {
-    constexpr std::uint64_t kDaySeconds = 86400;
+    constexpr std::uint64_t kDay = quantity::kDaySeconds;
     const std::uint64_t seconds = settings.window_seconds;
-    const std::string window = seconds > kDaySeconds && seconds % kDaySeconds == 0
-                                   ? std::to_string(seconds / kDaySeconds) + " days"
+    const std::string window = seconds > kDay && seconds % kDay == 0
+                                   ? std::to_string(seconds / kDay) + " days"
                                    : std::to_string(seconds) + " seconds";
     throw InvalidArgument{"volume " + name + " keeps its versions for " + window +
                           ", and that can only be lengthened"};
