@@ -1,64 +1,29 @@
-"""A ChunkStore whose backing fails, is damaged, or is shared with other writers and collectors."""
+"""A ChunkStore whose backing fails or is damaged."""
 
-import contextlib
-import functools
 import hashlib
 import itertools
-import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import shardwell as sw
-from support.files import MIB, flipped, noise
+from support.backings import (
+    KEPT,
+    NEW,
+    assert_gc_cleans_up,
+    assert_reads_right,
+    prepared,
+    put_new,
+    two_copies,
+)
+from support.files import flipped
 from support.forgery import with_checksum
-from support.mappings import Watched, everything_in, largest, name_of, size_of
+from support.mappings import Watched, everything_in, largest, name_of
 
 pytestmark = pytest.mark.plain_only
-
-KEPT, DEAD, GONE = noise(40_000, 1), noise(40_000, 2), noise(9000, 3)
-NEW = DEAD[:30_000] + noise(9000, 4)  # It reuses chunks that are garbage.
-BY_NAME = {name_of(data): data for data in (KEPT, DEAD, GONE, NEW)}
-
-
-@functools.cache
-def _prepared():
-    items = {}
-    with sw.ChunkStore(items, chunk_bytes=4096) as content:
-        content.put(KEPT)
-        for data in (DEAD, GONE):
-            content.release(content.put(data))
-    return items
-
-
-def prepared():
-    """A backing that keeps KEPT, and has arenas that are half dead and wholly dead."""
-    return dict(_prepared())
 
 
 def key_in(items, folder):
     return largest({key: value for key, value in items.items() if key.startswith(folder)})
-
-
-def assert_reads_right(items, *required):
-    found = everything_in(items)
-    assert found == {name: BY_NAME[name] for name in {*found, *map(name_of, required)}}
-
-
-def assert_gc_cleans_up(items):
-    items = dict(items)
-    with sw.ChunkStore(items) as content:
-        content.gc(max_unused=0, grace_seconds=0)
-        found = everything_in(items)
-        assert found.keys() == set(content.names())
-    assert size_of(items) < sum(map(len, found.values())) + 4000
-    assert not [key for key in items if key.startswith(("claims/", "retirements/"))]
-
-
-def put_new(content):
-    content.put(NEW)
-    content.flush()
 
 
 OPERATIONS = {
@@ -172,24 +137,6 @@ def test_damage_that_one_handle_met_is_healed_by_a_put_through_another():
     assert not [key for key in items if key.startswith("damaged/")]
 
 
-def test_gc_reports_no_damage_if_another_frees_what_it_was_about_to_move():
-    for step in itertools.count():
-        items = prepared()
-        calls = itertools.count()
-
-        def interrupt(verb, key, items=items, calls=calls, step=step):
-            if verb == "get" and key.startswith("chunks/") and next(calls) == step:
-                with sw.ChunkStore(items) as other:
-                    other.release(name_of(KEPT))
-                    other.gc(max_unused=0)
-
-        sw.ChunkStore(Watched(items, interrupt), threads=1).gc(max_unused=0)
-        if next(calls) <= step:
-            break
-        assert everything_in(items) == {}
-    assert step > 3
-
-
 def test_a_store_does_not_start_among_objects_that_it_would_hide_or_delete(store):
     items = {"chunks/" + hashlib.md5(b"blob").hexdigest(): b"blob"}
     with pytest.raises(sw.InvalidArgument, match="chunks/ has objects"):
@@ -197,15 +144,6 @@ def test_a_store_does_not_start_among_objects_that_it_would_hide_or_delete(store
     assert len(items) == 1
     with pytest.raises(sw.InvalidArgument, match="folder of a Store"):
         sw.ChunkStore("store")
-
-
-def two_copies():
-    """Two backings that each keep KEPT, as two writers at once would leave it in one."""
-    copies = [{}, {}]
-    for items in copies:
-        with sw.ChunkStore(items) as content:
-            content.put(KEPT)
-    return copies
 
 
 @pytest.mark.parametrize("damaged", [0, 1])
@@ -261,143 +199,3 @@ def test_foreign_objects_are_left_alone():
         content.gc(grace_seconds=0)
     del items["shardwell-chunk-store"]
     assert items == foreign
-
-
-@pytest.mark.parametrize("grace_seconds", [3600, 0])
-def test_gc_spares_a_running_put_or_else_makes_it_fail(grace_seconds):
-    items, reports = {}, []
-
-    def source():
-        yield noise(19 * MIB)
-        reports.append(sw.ChunkStore(items).gc(grace_seconds=grace_seconds))
-        yield b"end"
-
-    content = sw.ChunkStore(items, deltas=False)
-    if grace_seconds:
-        assert content.get(content.put(source())) == noise(19 * MIB) + b"end"
-        assert reports[0].arenas_spared == 1
-    else:
-        with pytest.raises(sw.Conflict, match="put it again"):
-            content.put(source())
-        assert content.names() == []
-
-
-def test_gc_spares_what_a_writer_claims_after_the_victims_were_picked():
-    items, picked, checked = prepared(), threading.Event(), threading.Event()
-
-    def before_retiring(verb, key):
-        if verb == "set" and key.startswith("retirements/"):
-            picked.set()
-            assert checked.wait(60)
-
-    def before_the_record(verb, key):
-        if verb == "set" and key.startswith("puts/"):
-            checked.set()
-            gc.result()
-
-    with ThreadPoolExecutor(1) as pool:
-        gc = pool.submit(sw.ChunkStore(Watched(items, before_retiring)).gc)
-        assert picked.wait(60)
-        put_new(sw.ChunkStore(Watched(items, before_the_record)))
-    assert_reads_right(items, KEPT, NEW)
-
-
-def test_gc_relies_on_no_copy_that_another_collector_has_retired():
-    items, others = two_copies()
-    items |= others
-    arenas = [key.removeprefix("chunks/") for key in items if key.startswith("chunks/")]
-    retired = []
-
-    def retire_the_rest(verb, key):
-        if verb == "set" and key.startswith("retirements/"):
-            retired.extend(one for one in arenas if bytes.fromhex(one) not in items[key])
-            body = b"SWCN\1\0" + bytes([len(retired)]) + bytes.fromhex("".join(retired))
-            items["retirements/" + "0" * 32] = with_checksum(body)
-
-    sw.ChunkStore(Watched(items, after=retire_the_rest)).gc()
-    assert retired
-    for arena in retired:
-        del items[f"chunks/{arena}"]
-    assert_reads_right(items, KEPT)
-
-
-class Scheduler:
-    """Runs functions on threads, one at a time, and picks the next at each call of the backing."""
-
-    def __init__(self, seed):
-        self.choose = random.Random(seed)
-        self.odds = self.choose.choice([0.03, 0.1, 0.3])
-        self.turns = {}
-
-    def switch(self, me):
-        if self.choose.random() < self.odds:
-            self.choose.choice(list(self.turns.values())).release()
-            self.turns[me].acquire()
-
-    def run(self, actors):
-        def act(me):
-            self.turns[me].acquire()
-            try:
-                return actors[me](lambda *_: self.switch(me))
-            finally:
-                del self.turns[me]
-                if self.turns:
-                    self.choose.choice(list(self.turns.values())).release()
-
-        self.turns = {me: threading.Semaphore(0) for me in range(len(actors))}
-        self.choose.choice(list(self.turns.values())).release()
-        with ThreadPoolExecutor(len(actors)) as pool:
-            return list(pool.map(act, range(len(actors))))
-
-
-def race(seed):
-    """Runs a writer, a reader and two collectors. Returns whether the put succeeded."""
-    items, grace_seconds = prepared(), 3600 * (seed % 2)
-
-    def write(switch):
-        with contextlib.suppress(sw.Conflict):
-            put_new(sw.ChunkStore(Watched(items, switch)))
-            return True
-        return False
-
-    def read(switch):
-        assert sw.ChunkStore(Watched(items, switch)).get(name_of(KEPT)) == KEPT
-
-    def collect(switch):
-        try:
-            sw.ChunkStore(Watched(items, switch)).gc(max_unused=0, grace_seconds=grace_seconds)
-        except sw.Unrecoverable as error:
-            # Without grace it may see a record that its writer is about to take back.
-            if grace_seconds:
-                raise error from None
-
-    is_put = Scheduler(seed).run([write, read, collect, collect])[0]
-    assert everything_in(items) == {name_of(data): data for data in [KEPT, NEW][: 1 + is_put]}
-    assert_gc_cleans_up(items)
-    return is_put
-
-
-@pytest.mark.parametrize("seeds", [40, pytest.param(3000, marks=pytest.mark.full)])
-def test_writers_and_collectors_in_random_orders_lose_nothing(seeds):
-    assert set(map(race, range(seeds))) == {False, True}
-
-
-@pytest.mark.parametrize("grace_seconds", [3600, 0])
-@pytest.mark.parametrize("paused", ["put", "gc"])
-def test_a_put_and_a_gc_are_safe_wherever_one_pauses_for_the_other(paused, grace_seconds):
-    def put(mapping):
-        with contextlib.suppress(sw.Conflict):
-            put_new(sw.ChunkStore(mapping))
-            expected.append(NEW)
-
-    def gc(mapping):
-        sw.ChunkStore(mapping).gc(max_unused=0, grace_seconds=grace_seconds)
-
-    first, second = (put, gc) if paused == "put" else (gc, put)
-    for pause in itertools.count():
-        items, steps, expected = prepared(), itertools.count(), [KEPT]
-        first(Watched(items, lambda *_: next(steps) == pause and second(items)))  # noqa: B023
-        assert everything_in(items) == {name_of(data): data for data in expected}
-        if next(steps) <= pause:
-            break
-    assert pause > 10
