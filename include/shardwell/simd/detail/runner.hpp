@@ -38,7 +38,7 @@ class Runner {
   /// `ready` is empty, or holds the schedule's steps for these kernels and this variant.
   void run(const Schedule& schedule, std::span<const Step> ready = {}) const {
     const bool makes_steps = multipliers_ != nullptr && ready.empty();
-    const std::size_t length = is_one_pass(schedule) ? size_ : strip_bytes();
+    const std::size_t length = strip_bytes(schedule);
     for (Strip strip = strip_at(0, length); strip.begin != size_;
          strip = strip_at(strip.end, length)) {
       for (const Step& step : ready) run_step(kernels_, step, blocks_, strip);
@@ -48,8 +48,7 @@ class Runner {
         make_and_run_steps<kMaxPassMapBytes>(schedule, strip);
       }
       if (schedule.xor_rows().empty()) continue;
-      // Unless it prefetches or streams, the kernel takes one row at a time.
-      const Access access = has_too_many_inputs() ? Access{blocks_.accumulate} : strip.access;
+      const Access access = xors_by_rows() ? Access{blocks_.accumulate} : strip.access;
       kernels_.xor_rows(schedule.xor_rows(), blocks_.in.data(), blocks_.out.data(), access,
                         strip.begin, strip.end);
     }
@@ -77,6 +76,8 @@ class Runner {
 
  private:
   static constexpr std::size_t kAlignFromBytes = 16384;
+  /// Short enough that the inputs of one row of XOR are still in the cache for the next.
+  static constexpr std::size_t kXorStripBytes = 8192;
 
   /// Not inlined, so that only the calls that need room for maps take it from the stack.
   template <std::size_t MapBytes>
@@ -116,18 +117,22 @@ class Runner {
     return {begin, tail_ - begin < length + kLineBytes ? tail_ : begin + length, access};
   }
 
-  [[nodiscard]] std::size_t strip_bytes() const {
+  /// How much of each block all the passes finish before they move on.
+  [[nodiscard]] std::size_t strip_bytes(const Schedule& schedule) const {
+    if (multipliers_ == nullptr || schedule.bands().empty())
+      return xors_by_rows() ? kXorStripBytes : size_;
+    if (Steps{schedule, kernels_, *multipliers_, variant_}.is_one_for(blocks_.out.size()))
+      return size_;
     const std::size_t wanted = std::max<std::size_t>(1, std::min(variant_.tile_bytes, size_));
     return (wanted + kUnitBytes - 1) / kUnitBytes * kUnitBytes;
   }
 
-  [[nodiscard]] bool has_too_many_inputs() const {
-    return variant_.tile_columns != 0 && blocks_.in.size() > variant_.tile_columns;
-  }
-
-  [[nodiscard]] bool is_one_pass(const Schedule& schedule) const {
-    if (multipliers_ == nullptr || schedule.bands().empty()) return !has_too_many_inputs();
-    return Steps{schedule, kernels_, *multipliers_, variant_}.is_one_for(blocks_.out.size());
+  /// Whether the XOR kernel takes one row at a time, as it does unless it prefetches or streams.
+  /// That is faster than reading the inputs of several rows side by side.
+  [[nodiscard]] bool xors_by_rows() const {
+    const bool has_too_many_inputs =
+        variant_.tile_columns != 0 && blocks_.in.size() > variant_.tile_columns;
+    return has_too_many_inputs || (blocks_.out.size() > 1 && !streams_);
   }
 
   const KernelSet& kernels_;
