@@ -136,7 +136,8 @@ inline const ObjectInfo& choose_object(std::vector<Candidate>& candidates) {
     if (count == best.positions.size() || count >= candidates[i].object.k) {
       throw Unrecoverable{"these are shards of different objects: " + describe(best) + " and " +
                           describe(candidates[i]) +
-                          ".\nGive the shards of one, or name the object that you want"};
+                          ".\nGive the shards of one, or name the object that you want. Any files "
+                          "named shardwell-*.old are from before an encode that was interrupted"};
     }
   }
   return best.object;
