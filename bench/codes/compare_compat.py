@@ -10,6 +10,7 @@ from types import ModuleType
 
 from ratios import OURS, Results
 from report import Report, Section, parser, reporting
+from shardwell._core.files import keep_freed_memory
 
 SIZES = {"4 KiB": 2**12, "64 KiB": 2**16, "1 MiB": 2**20}
 # More than the driver remembers headers of, so that headers with checksums never repeat.
@@ -65,6 +66,9 @@ def compare(
 
 
 def main(report: Report) -> None:
+    # Otherwise malloc trims its heap after some calls and not others, by what earlier cases left
+    # there, and one side pays for page faults.
+    keep_freed_memory()
     with report.section("compat") as section:
         compare(section, "zfec", zfec_jobs, report.options.rounds)
         compare(section, "pyeclib.ec_iface", pyeclib_jobs, report.options.rounds)
