@@ -134,8 +134,8 @@ struct RestoreReport {
   std::uint64_t deleted = 0;
   std::vector<Problem> spared{};         ///< What `delete_extra` left alone, and why.
   std::vector<RestoreAction> actions{};  ///< Filled in only by a dry run.
-  /// If this is the latest snapshot of its series, each source that is nearly empty in it or was
-  /// not mounted. The message names the older snapshot that has it.
+  /// Each source among those restored that is nearly empty in this snapshot, or was not mounted.
+  /// The message names the older snapshot that has it.
   std::vector<Problem> emptied_sources{};
 };
 

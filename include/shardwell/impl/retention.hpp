@@ -22,9 +22,8 @@ SHARDWELL_INLINE std::vector<Verdict> apply_retention(const std::vector<Snapshot
   std::map<detail::SeriesKey, std::vector<Verdict*>> all;
   for (const Snapshot& snapshot : snapshots) {
     if (!retention.only.matches(snapshot)) continue;
-    const std::string list = detail::list_of(snapshot);
-    const auto paths = list.empty() ? snapshot.paths : std::vector<std::string>{list};
-    all[{retention.by_host ? snapshot.host : "", retention.by_name ? snapshot.name : "",
+    const auto [host, name, paths] = detail::series_key(snapshot);
+    all[{retention.by_host ? host : "", retention.by_name ? name : "",
          retention.by_paths ? paths : std::vector<std::string>{}}]
         .push_back(&verdicts.emplace_back(Verdict{snapshot, {}}));
     for (const std::string& tag : retention.tags) {

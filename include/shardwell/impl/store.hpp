@@ -9,6 +9,7 @@
 #include "shardwell/archive/detail/backup.hpp"
 #include "shardwell/archive/detail/browse.hpp"
 #include "shardwell/archive/detail/restore.hpp"
+#include "shardwell/archive/detail/restore/emptied_sources.hpp"
 #include "shardwell/archive/detail/select.hpp"
 #include "shardwell/archive/detail/series_operations.hpp"
 #include "shardwell/archive/store.hpp"
@@ -107,13 +108,7 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
                                               const RestoreOptions& options,
                                               Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
-  // Another snapshot that cannot be decoded must not stop a restore.
-  std::vector<Problem> emptied;
-  detail::best_effort([&] { emptied = detail::emptied_sources(*session_, root.info); });
-  if (options.delete_extra && !emptied.empty()) {
-    throw InvalidArgument{"will not delete what this snapshot lacks, because in it " +
-                          emptied.front().message + ". Restore that one, or forget it first"};
-  }
+  std::vector<Problem> emptied = detail::check_emptied_sources(*session_, root, options);
   RestoreReport report =
       detail::restore_snapshot(*session_, root, target, options, detail::or_no_progress(progress));
   report.emptied_sources = std::move(emptied);

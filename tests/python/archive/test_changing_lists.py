@@ -96,8 +96,61 @@ def test_a_source_that_is_emptied_as_the_list_changes_is_reported_and_kept(store
     os.remove("work/d.d/file")
     (problem,) = back_up(store, ["a", "b", "d.d"]).problems
     assert first.id[:8] in problem.message
-    assert back_up(store, ["a", "b", "c", "d.d"]).problems == []
+    assert back_up(store, ["a", "b", "c", "d.d"]).problems == [problem]
+    assert problem.message in run("status", "store", "--check", status=3).stderr
+    store.retain(sw.Retention(last=1, group_by=["name"]))
     assert kept(store) == ["ad.d", "abcd.d"]
+    Path("work/d.d/new").write_bytes(b"the only copy")
+    with pytest.raises(sw.InvalidArgument, match=first.id[:8]):
+        store.restore("latest", "work", overwrite=True, delete=True)
+    assert Path("work/d.d/new").exists()
+
+
+def test_a_truncated_log_is_held_only_until_it_has_grown_again(store):
+    for night, name in enumerate("efghijk"):
+        write_tree("work", {name: b"content", "a": b"" if night % 2 else b"many lines"})
+        back_up(store, "abcdefghijk"[: 5 + night])
+    assert kept(store) == ["abcdefghijk"]
+
+
+def test_a_hold_follows_its_source_when_the_top_of_the_list_moves(store):
+    write_tree("work/d.d/inner", {"file": b"content"})
+    write_tree("work/d.d", {"other": b"content"})
+    back_up(store, ["d.d/inner"], name="job")
+    held = back_up(store, ["d.d/inner", "d.d/other"], name="job")
+    os.remove("work/d.d/inner/file")
+    (problem,) = back_up(store, ["a", "d.d/inner", "d.d/other"], name="job").problems
+    assert (problem.path, held.id[:8] in problem.message) == (
+        os.path.abspath("work/d.d/inner"),
+        True,
+    )
+    store.forget(held.id)
+    assert kept(store) == ["ainnerother"]
+
+
+def test_a_list_that_loses_nearly_all_of_its_paths_is_held_until_that_is_accepted(store):
+    names = [str(number) for number in range(20)]
+    write_tree("work", dict.fromkeys(names, b"content"))
+    back_up(store, ["a", "b", *names])
+    held = back_up(store, ["a", "b", *names])
+    for name in names:
+        os.remove(f"work/{name}")
+    (problem,) = back_up(store, "ab").problems
+    assert held.id[:8] in problem.message
+    assert len(kept(store)) == 2
+    back_up(store, "ab")
+    store.forget(held.id)
+    assert kept(store) == ["ab"]
+
+
+@pytest.mark.full
+def test_a_deleted_file_in_a_listed_folder_is_not_taken_for_a_mount_point(store, mount_tmpfs):
+    mount_tmpfs("work/m")
+    write_tree("work/m", dict.fromkeys("xy", b"content"))
+    back_up(store, ["m", "m/x", "m/y"])
+    os.remove("work/m/x")
+    assert back_up(store, ["m", "m/y"]).problems == []
+    assert len(kept(store)) == 1
 
 
 def test_the_last_intact_backup_of_a_list_stays(store):
@@ -117,12 +170,13 @@ def test_the_files_of_a_disk_that_is_not_mounted_do_not_count_as_deleted(
     store, mount_tmpfs, listed
 ):
     mount_tmpfs("work/m/disk")
-    write_tree("work/m/disk", {"x": b"content"})
-    first = back_up(store, ["a", "b", listed])
+    write_tree("work/m/disk", dict.fromkeys("xy", b"content"))
+    first = back_up(store, ["a", "b", listed, *["m/disk/y"] * (listed == "m/disk/x")])
     subprocess.run(["umount", "work/m/disk"], check=True)
     write_tree("work/m/disk", {"beneath": b"content"})
     try:
-        assert back_up(store, "abc" if listed == "m/disk/x" else [*"abc", listed]).problems
+        (problem,) = back_up(store, "abc" if listed == "m/disk/x" else [*"abc", listed]).problems
+        assert problem.path == os.path.abspath("work/m/disk")
     finally:
         subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "work/m/disk"], check=True)
     store.retain(sw.Retention(last=1))

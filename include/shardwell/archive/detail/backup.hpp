@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <iterator>
 #include <optional>
 #include <set>
 #include <string>
@@ -123,6 +124,7 @@ inline std::string name_for_top(const std::string& top) {
 inline std::optional<PathList> path_list_of(Session& session, const Source& source,
                                             const BackupOptions& options) {
   if (!options.is_list) return std::nullopt;
+  session.chunks().begin();
   return PathList{session, planned_snapshot(options, source.paths(), name_for_top(source.top()))};
 }
 
@@ -135,15 +137,17 @@ inline CacheFile file_cache_of(Session& session, const Source& source,
 
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
-  BackupReport report = begin_report(session, options, source.paths(), name_for_top(source.top()));
-  ChunkWriter writer{session.chunks(), writer_options(session, options)};
   const std::optional<PathList> list = path_list_of(session, source, options);
+  BackupOptions tagged = options;
+  if (list) tagged.tags[kListTag] = list->id();
+  BackupReport report = begin_report(session, tagged, source.paths(), name_for_top(source.top()));
+  ChunkWriter writer{session.chunks(), writer_options(session, options)};
   TreeWriter tree{writer, file_cache_of(session, source, list), !options.compare_by_value, report,
                   progress};
   source.walk(tree, progress, session.threads());
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
-  if (list) list->tag(report, source.top(), tree.coverage);
+  if (list) std::ranges::copy(list->problems(), std::back_inserter(report.problems));
   publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));
   tree.save_cache();
   return report;

@@ -23,8 +23,8 @@ struct SeriesNote {
   SeriesKey series;
   Time taken;         ///< The note applies to the snapshots taken up to this time.
   bool ends = false;  ///< Whether no more snapshots are expected.
-  /// The paths, relative to the top of the snapshots, whose last whole copy the user has forgotten.
-  /// No older snapshot is held for them.
+  /// The paths, as in Hold::source, whose last whole copy the user has forgotten. No older snapshot
+  /// is held for them.
   std::set<std::string> released{};
 
   /// Whether the note applies to `snapshot`, which the caller knows to be of its series.

@@ -45,16 +45,6 @@ inline std::vector<Snapshot> snapshots_with_holds(Session& session) {
       holds_of(hold).push_back({hold.full_path(), series.has_ended() ? "" : hold.message()});
     }
   }
-  // The backups of a list are thinned together, so there the last intact one may be of other paths.
-  std::map<std::string, std::vector<const SnapshotRoot*>> lists;
-  for (const SnapshotRoot& root : all) {
-    if (has_damage && !list_of(root.info).empty()) lists[list_of(root.info)].push_back(&root);
-  }
-  for (const auto& [id, members] : lists) {
-    const auto hold = Series{session.chunks(), members, {}}.hold_for_damage(is_broken);
-    if (hold && holds_of(*hold).empty())
-      holds_of(*hold).push_back({hold->full_path(), hold->message()});
-  }
   const std::set<RootId> found = state->catalog.lost_and_found();
   for (std::size_t i = 0; i < all.size(); ++i) {
     for (const auto& [path, size] : all[i].coverage.sources) {
@@ -80,7 +70,7 @@ inline void forget_snapshots(Session& session, const std::vector<SnapshotRoot>& 
     std::map<Time, std::set<std::string>> released;
     for (const Hold& hold : series.holds()) {
       if (!is_forgotten(hold.snapshot)) continue;
-      released[taken_at(hold.snapshot->info)].insert(hold.path);
+      released[taken_at(hold.snapshot->info)].insert(hold.source);
     }
     for (auto& [taken, paths] : released)
       notes.push_back({{}, key, taken, false, std::move(paths)});
@@ -103,15 +93,14 @@ inline void forget_snapshots(Session& session, const std::vector<SnapshotRoot>& 
 /// Ends the series of `member`, and returns its latest snapshot.
 inline Snapshot end_series(Session& session, const Snapshot& member) {
   const std::vector<SnapshotRoot> all = list_snapshots(*session.catalog().state());
-  const auto everything = series_of(session, all);
-  const auto found = everything.find(series_key(member));
-  if (found == everything.end()) throw NotFound{describe(member) + " has been forgotten"};
-  SeriesNote note{{}, found->first, taken_at(member), true};
-  for (const SnapshotRoot* root : found->second.snapshots()) {
+  const Series series = series_with(session, all, member);
+  if (series.snapshots().empty()) throw NotFound{describe(member) + " has been forgotten"};
+  SeriesNote note{{}, series_key(member), taken_at(member), true};
+  for (const SnapshotRoot* root : series.snapshots()) {
     note.taken = std::max(note.taken, taken_at(root->info));
   }
-  if (!found->second.has_ended()) publish_notes(session.pool(), session.chunks(), {note.encode()});
-  return found->second.snapshots().back()->info;
+  if (!series.has_ended()) publish_notes(session.pool(), session.chunks(), {note.encode()});
+  return series.snapshots().back()->info;
 }
 
 /// Whether the series `later` supersedes `earlier`. It must be newer and have the same host and
@@ -136,7 +125,6 @@ inline void add_series(Session& session, Status& status) {
   std::erase_if(all, [&](const SnapshotRoot& root) { return found.contains(root.id); });
   for (const RootId& id : found) status.series_warnings.push_back(describe_lost_and_found(id));
   const Time present = now();
-  std::vector<std::string> lists;  // The list of paths that each series is of, if any.
   for (const auto& [key, series] : series_of(session, all)) {
     const auto infos = transformed(series.snapshots(), [](auto* root) { return &root->info; });
     const Snapshot& latest = *infos.back();
@@ -157,16 +145,10 @@ inline void add_series(Session& session, Status& status) {
     }
     status.last_backup = std::max(status.last_backup, summary.last_backup);
     status.series.push_back(std::move(summary));
-    lists.push_back(list_of(latest));
   }
-  for (std::size_t i = 0; i < lists.size(); ++i) {
-    SeriesStatus& earlier = status.series[i];
-    for (std::size_t j = 0; j < lists.size() && !earlier.ended; ++j) {
-      const SeriesStatus& later = status.series[j];
-      const bool is_same_list = !lists[i].empty() && lists[i] == lists[j];
-      earlier.ended =
-          is_same_list ? later.last_backup > earlier.last_backup : supersedes(later, earlier);
-    }
+  for (SeriesStatus& earlier : status.series) {
+    const auto is_next = [&](const SeriesStatus& later) { return supersedes(later, earlier); };
+    earlier.ended = earlier.ended || std::ranges::any_of(status.series, is_next);
   }
 }
 

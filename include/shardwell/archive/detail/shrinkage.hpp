@@ -15,13 +15,6 @@
 
 namespace shardwell::detail {
 
-/// Host, name and paths: what the snapshots of one series share.
-using SeriesKey = std::tuple<std::string, std::string, std::vector<std::string>>;
-
-inline SeriesKey series_key(const Snapshot& snapshot) {
-  return {snapshot.host, snapshot.name, snapshot.paths};
-}
-
 /// The key of the tag that links the backups of one list of paths.
 inline constexpr const char* kListTag = "shardwell-list";
 
@@ -29,6 +22,14 @@ inline constexpr const char* kListTag = "shardwell-list";
 inline std::string list_of(const Snapshot& snapshot) {
   const auto found = snapshot.tags.find(kListTag);
   return found == snapshot.tags.end() ? "" : found->second;
+}
+
+/// What the snapshots of one series share: host, name, and either their paths or their list's id.
+using SeriesKey = std::tuple<std::string, std::string, std::vector<std::string>>;
+
+inline SeriesKey series_key(const Snapshot& snapshot) {
+  const std::string list = list_of(snapshot);
+  return {snapshot.host, snapshot.name, list.empty() ? snapshot.paths : std::vector{list}};
 }
 
 /// A source is nearly empty when its number of files, or its size, has shrunk by this factor.

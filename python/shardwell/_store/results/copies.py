@@ -43,8 +43,8 @@ class RestoreReport:
     actions: list[RestoreAction] = field(default_factory=list)
     """Filled in only by a dry run."""
     emptied_sources: list[Problem] = field(default_factory=list)
-    """If this is the latest snapshot of its series, each source that is nearly empty in it or was
-    not mounted. The message names the older snapshot that has it."""
+    """Each source among those restored that is nearly empty in this snapshot, or was not mounted.
+    The message names the older snapshot that has it."""
 
 
 @dataclass(frozen=True)

@@ -46,12 +46,27 @@ def test_a_nightly_scrub_reports_on_standard_error(store):
 def test_restoring_the_backup_of_a_dead_source_names_the_one_before(store):
     (whole,) = store.snapshots()
     Path("photos/cat.jpg").unlink()
+    first_empty = store.backup("photos")
     store.backup("photos")
     assert whole.id[:8] in run("restore", "store", "latest", "empty").stderr
     assert store.restore(whole, "full").emptied_sources == []
     Path("photos/new.jpg").write_bytes(b"the only copy")
-    refused = run("restore", "store", "latest", "photos", "--overwrite", "--delete", status=2)
-    assert whole.id[:8] in refused.stderr and Path("photos/new.jpg").exists()
+    for empty in ("latest", first_empty.id):
+        refused = run("restore", "store", empty, "photos", "--overwrite", "--delete", status=2)
+        assert whole.id[:8] in refused.stderr and Path("photos/new.jpg").exists()
+
+
+def test_a_dead_source_stops_only_the_deletions_that_it_concerns(store):
+    write_tree("w", {"a/file": b"content", "b/file": b"content", "log": b"many lines"})
+    store.backup(["w/a", "w/b", "w/log"])
+    Path("w/log").write_bytes(b"")
+    store.backup(["w/a", "w/b", "w/log"])
+    assert len(store.restore("latest", "w", overwrite=True, delete=True).emptied_sources) == 1
+    Path("w/a/file").unlink()
+    store.backup(["w/a", "w/b", "w/log"])
+    Path("w/b/extra").touch()
+    report = store.restore("latest", "w/b", path="b", overwrite=True, delete=True)
+    assert (report.deleted, report.emptied_sources) == (1, [])
 
 
 def test_a_fourth_disk_that_goes_to_parity_says_how_to_get_room(store):

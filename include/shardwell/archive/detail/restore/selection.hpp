@@ -61,9 +61,14 @@ class RestoreSelection {
 
   /// Whether `path` is within a requested path, or is a folder on the way to one.
   [[nodiscard]] bool wants(const std::string& path) const {
-    if (parts_.contains(top_.path)) return true;
-    const auto below = parts_.lower_bound(path + "/");
-    return is_in_any(path, parts_) || (below != parts_.end() && is_within(*below, path));
+    return parts_.contains(top_.path) || overlaps(path);
+  }
+
+  /// Whether anything was requested of `from_top`, which is relative to the top of the snapshot.
+  [[nodiscard]] bool overlaps(const std::string& from_top) const {
+    const auto below = parts_.lower_bound(from_top + "/");
+    return from_top.empty() || is_in_any(from_top, parts_) ||
+           (below != parts_.end() && is_within(*below, from_top));
   }
 
   /// Whether `path` was both backed up and requested in full, and is not just a folder on the way
