@@ -108,7 +108,7 @@ SHARDWELL_INLINE RestoreReport Store::restore(std::string_view snapshot, const s
                                               const RestoreOptions& options,
                                               Progress* progress) const {
   const detail::SnapshotRoot root = detail::select_one(*session_, snapshot);
-  std::vector<Problem> emptied = detail::check_emptied_sources(*session_, root, options);
+  std::vector<Problem> emptied = detail::check_emptied_sources(*session_, root, target, options);
   RestoreReport report =
       detail::restore_snapshot(*session_, root, target, options, detail::or_no_progress(progress));
   report.emptied_sources = std::move(emptied);

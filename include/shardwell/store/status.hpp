@@ -37,7 +37,7 @@ struct DeviceStatus {
   bool leaving = false;         ///< Whether its retirement or replacement is unfinished.
 };
 
-/// The state of one series: the snapshots that share a host, a name and a set of paths.
+/// The state of one series: the snapshots that share a host, a name and a set or list of paths.
 struct SeriesStatus {
   std::string name;
   std::string host;

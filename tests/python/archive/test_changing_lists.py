@@ -181,3 +181,34 @@ def test_the_files_of_a_disk_that_is_not_mounted_do_not_count_as_deleted(
         subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "work/m/disk"], check=True)
     store.retain(sw.Retention(last=1))
     assert store.cat(first, "m/disk/x") == b"content"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("finds", [[], ["-type", "f"]])
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_dead_disk_is_reported_every_night_until_its_files_are_back(
+    store, mount_tmpfs, finds, is_replaced
+):
+    def night():
+        found = subprocess.check_output(["find", "work", *finds], text=True).split()
+        return store.backup(found, is_list=True)
+
+    def mount():
+        subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "work/disk"], check=True)
+
+    mount_tmpfs("work/disk")
+    for _ in range(2):
+        write_tree("work/disk", dict.fromkeys("xy", b"content"))
+        whole = night()
+        assert (whole.problems, len(kept(store))) == ([], 1)
+        subprocess.run(["umount", "work/disk"], check=True)
+        if is_replaced:
+            mount()
+        for _ in range(2):
+            assert [one.path for one in night().problems] == [os.path.abspath("work/disk")]
+            assert len(kept(store)) == 2
+        if not is_replaced:
+            mount()
+        assert store.cat(whole, "disk/x") == b"content"
+        with pytest.raises(sw.InvalidArgument, match=whole.id[:8]):
+            store.restore("latest", "work", overwrite=True, delete=True)

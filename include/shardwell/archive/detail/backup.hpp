@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <future>
-#include <iterator>
 #include <optional>
 #include <set>
 #include <string>
@@ -120,26 +119,27 @@ inline std::string name_for_top(const std::string& top) {
   return top == "/" ? "root" : base_name(top);
 }
 
-/// The list that a backup of `source` belongs to, if `options` say that it is of one.
-inline std::optional<PathList> path_list_of(Session& session, const Source& source,
-                                            const BackupOptions& options) {
+/// The id of the list that a backup of `source` belongs to, if `options` say that it is of one.
+inline std::optional<std::string> path_list_of(Session& session, const Source& source,
+                                               const BackupOptions& options) {
   if (!options.is_list) return std::nullopt;
   session.chunks().begin();
-  return PathList{session, planned_snapshot(options, source.paths(), name_for_top(source.top()))};
+  return choose_list(session,
+                     planned_snapshot(options, source.paths(), name_for_top(source.top())));
 }
 
 /// The backups of a list share one cache, whatever their paths.
 inline CacheFile file_cache_of(Session& session, const Source& source,
-                               const std::optional<PathList>& list) {
+                               const std::optional<std::string>& list) {
   return file_cache_of(session.cache_folder(), session.chunks().policy(),
-                       list ? std::vector<std::string>{list->id()} : source.paths());
+                       list ? std::vector<std::string>{*list} : source.paths());
 }
 
 inline BackupReport backup_source(Session& session, const Source& source,
                                   const BackupOptions& options, Progress& progress) {
-  const std::optional<PathList> list = path_list_of(session, source, options);
+  const std::optional<std::string> list = path_list_of(session, source, options);
   BackupOptions tagged = options;
-  if (list) tagged.tags[kListTag] = list->id();
+  if (list) tagged.tags[kListTag] = *list;
   BackupReport report = begin_report(session, tagged, source.paths(), name_for_top(source.top()));
   ChunkWriter writer{session.chunks(), writer_options(session, options)};
   TreeWriter tree{writer, file_cache_of(session, source, list), !options.compare_by_value, report,
@@ -147,7 +147,6 @@ inline BackupReport backup_source(Session& session, const Source& source,
   source.walk(tree, progress, session.threads());
   TreeEntry top = tree.finish();
   report.problems = std::move(tree.problems);
-  if (list) std::ranges::copy(list->problems(), std::back_inserter(report.problems));
   publish_snapshot(session, writer, report, std::move(top), progress, {}, std::move(tree.coverage));
   tree.save_cache();
   return report;

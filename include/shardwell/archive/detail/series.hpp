@@ -101,8 +101,8 @@ class Series {
       return root->info.paths != order.front()->info.paths;
     });
     const Members members{order, {others.begin(), others.end()}};
-    for (const auto& [source, is_named] : sources_of(members))
-      hold_if_shrunk(members, source, is_named, holds);
+    for (const auto& [source, kind] : sources_of(members))
+      hold_if_shrunk(members, source, kind, holds);
     // Retention is sure to keep the latest snapshot and each held one. For each path that one of
     // those could not read, hold an older snapshot that has it.
     std::set<const SnapshotRoot*> heads{order.front()};
@@ -127,6 +127,12 @@ class Series {
 
  private:
   using Order = std::vector<const SnapshotRoot*>;  ///< The latest is first.
+
+  enum class SourceKind : std::uint8_t {
+    kNamed,       ///< A path that the user gave.
+    kMountPoint,  ///< One below such a path.
+    kFileSystem,  ///< All the paths of a list that are on one file system, by its mount point.
+  };
 
   struct Members {
     Order order;
@@ -159,24 +165,41 @@ class Series {
     return found == root.coverage.sources.end() ? nullptr : &found->second;
   }
 
-  /// The sources to judge, each with whether the user named it; the others are mount points below
-  /// those. A path that has left a list was deleted, so only the list's whole content stands for
-  /// it.
-  [[nodiscard]] std::map<std::string, bool> sources_of(const Members& members) const {
+  /// The total of the sources in `root` that were on the file system at `source`.
+  [[nodiscard]] static SourceSize size_on(const SnapshotRoot& root, const std::string& source) {
+    const std::string mount_point = "/" + source;
+    SourceSize total;
+    for (const auto& [path, size] : root.coverage.sources) {
+      if (size.mount_point != mount_point) continue;
+      total.files += size.files;
+      total.size_bytes += size.size_bytes;
+    }
+    return total;
+  }
+
+  /// The sources to judge. A path that has left a list seems deleted, as it also would if its disk
+  /// had died. So the list's whole content, and that on each file system, stand in for it.
+  [[nodiscard]] std::map<std::string, SourceKind> sources_of(const Members& members) const {
     std::set<std::string> named;
     const SnapshotRoot& latest = *members.order.front();
     for (const std::string& path : named_paths(latest)) named.insert(source_at(latest, path));
-    std::map<std::string, bool> sources;
-    for (const std::string& source : named) sources.emplace(source, true);
-    if (!members.of_other_paths.empty()) sources.emplace("", true);
+    std::map<std::string, SourceKind> sources;
+    for (const std::string& source : named) sources.emplace(source, SourceKind::kNamed);
+    std::set<std::string> file_systems;
     for (const SnapshotRoot* root : members.order) {
       const bool is_other = members.of_other_paths.contains(root);
       const auto own = is_other ? named_paths(*root) : std::set<std::string>{};
       for (const auto& [path, size] : root->coverage.sources) {
         if (!is_other || (!own.contains(path) && is_in_any(source_at(*root, path), named)))
-          sources.emplace(source_at(*root, path), false);
+          sources.emplace(source_at(*root, path), SourceKind::kMountPoint);
+        if (size.mount_point.starts_with('/')) file_systems.insert(size.mount_point);
       }
     }
+    if (members.of_other_paths.empty()) return sources;
+    sources.emplace("", SourceKind::kNamed);
+    if (file_systems.size() == 1) return sources;
+    for (const std::string& one : file_systems)
+      sources.emplace(one.substr(1), SourceKind::kFileSystem);
     return sources;
   }
 
@@ -202,20 +225,21 @@ class Series {
   }
 
   /// Holds each snapshot compared with which `source` is nearly empty, or unmounted, in all later
-  /// ones. `is_named` says that the user gave `source`; otherwise it is a mount point below such a
-  /// path.
-  void hold_if_shrunk(const Members& members, const std::string& source, bool is_named,
+  /// ones.
+  void hold_if_shrunk(const Members& members, const std::string& source, SourceKind kind,
                       std::vector<Hold>& holds) const {
     std::vector<SourceSize> later;
     SourceSize most;
     std::optional<Extent> counted;
     for (const SnapshotRoot* root : members.order) {
       SourceSize size;
-      if (const SourceSize* known = size_in(*root, source)) {
+      if (kind == SourceKind::kFileSystem) {
+        size = size_on(*root, source);
+      } else if (const SourceSize* known = size_in(*root, source)) {
         size = *known;
       } else if (source.empty()) {
         size = {root->info.files, root->info.size_bytes};
-      } else if (!is_named) {
+      } else if (kind == SourceKind::kMountPoint) {
         // `source` was not a mount point in this snapshot. If this is the latest one, record it as
         // being on the root file system, so that an older snapshot in which it was mounted is held.
         if (later.empty()) later.push_back({UINT64_MAX, UINT64_MAX, "/"});
@@ -234,8 +258,8 @@ class Series {
       }
       const auto lacks_it = [&](const SourceSize& after) { return !!loss_between(size, after); };
       if (!later.empty() && std::all_of(later.rbegin(), later.rend(), lacks_it)) {
-        holds.push_back(
-            {root, *path_in(*root, source), *loss_between(size, later.front()), source});
+        holds.push_back({root, path_in(*root, source).value_or(""),
+                         *loss_between(size, later.front()), source});
       }
       most = {std::max(most.files, size.files), std::max(most.size_bytes, size.size_bytes)};
       later.push_back(std::move(size));

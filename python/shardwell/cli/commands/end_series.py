@@ -16,7 +16,7 @@ from shardwell.cli._store_command import store_command
 def end_series(store: Store, snapshot: str) -> None:
     """Say that no more backups are due in the series of SNAPSHOT.
 
-    A series is the snapshots of one host, name and set of paths. They are all kept, and
+    A series is the snapshots of one host, name and set or list of paths. They are all kept, and
     status --check no longer expects new ones. The next backup of the series undoes this.
 
     \b

@@ -16,6 +16,7 @@ namespace shardwell::detail {
 /// or was not mounted, beside an earlier one of its series. Throws InvalidArgument if the restore
 /// would delete what such a folder lacks.
 inline std::vector<Problem> check_emptied_sources(Session& session, const SnapshotRoot& snapshot,
+                                                  const std::string& target,
                                                   const RestoreOptions& options) {
   std::vector<SnapshotRoot> all;
   std::vector<Hold> holds;
@@ -38,9 +39,9 @@ inline std::vector<Problem> check_emptied_sources(Session& session, const Snapsh
     const std::string message =
         hold.describe_loss() + ". The last whole copy before it is in " + hold.snapshot->describe();
     const auto is_folder = [&] { return source.locate(path).entry.is_folder(); };
-    if (options.delete_extra && try_value(is_folder).value_or(true)) {
+    if (options.delete_extra && status_of(target) && try_value(is_folder).value_or(true)) {
       throw InvalidArgument{"will not delete what this snapshot lacks, because in it " + message +
-                            ". Restore that one, or restore this one to a new folder"};
+                            ". Restore that one, or leave out --delete"};
     }
     problems.push_back({full, message});
   }
