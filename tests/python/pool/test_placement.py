@@ -31,8 +31,9 @@ def test_unequal_disks_fill_together_and_hold_what_was_promised():
         pool.fill(100, 200_000)
 
     assert sum(map(len, pool.expected.values())) > 0.9 * promised
-    fullness = [pool[i].used_bytes / (units * UNIT) for i, units in enumerate([1, 2, 4, 2])]
-    assert all(0.8 < fullness[i] <= 15 / 16 for i in (0, 1, 3)), fullness
+    # Placement is random, so a disk may end a few shards of 100 kB short.
+    rooms = [units * UNIT * 15 / 16 - pool[i].used_bytes for i, units in ((0, 1), (1, 2), (3, 2))]
+    assert all(0 <= room < 4 * 100_000 for room in rooms), rooms
     assert pool.store.status().survives_devices == 1
 
     pool.read_bytes()
