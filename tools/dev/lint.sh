@@ -26,7 +26,8 @@ lint_python() {
 lint_cpp() {
   check clang-format clang-format --dry-run --Werror "${cpp_files[@]}"
   check layers python tools/layers.py "${cpp_files[@]}"
-  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 check clang-tidy python tools/tidy.py --jobs "$jobs" "${cpp_files[@]}"
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 \
+    check clang-tidy python tools/tidy.py --jobs "$jobs" "${cpp_files[@]}"
 }
 
 main() {

@@ -120,10 +120,8 @@ def test_a_hold_follows_its_source_when_the_top_of_the_list_moves(store):
     held = back_up(store, ["d.d/inner", "d.d/other"], name="job")
     os.remove("work/d.d/inner/file")
     (problem,) = back_up(store, ["a", "d.d/inner", "d.d/other"], name="job").problems
-    assert (problem.path, held.id[:8] in problem.message) == (
-        os.path.abspath("work/d.d/inner"),
-        True,
-    )
+    assert problem.path == os.path.abspath("work/d.d/inner")
+    assert held.id[:8] in problem.message
     store.forget(held.id)
     assert kept(store) == ["ainnerother"]
 

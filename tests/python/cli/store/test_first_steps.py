@@ -48,9 +48,8 @@ def test_restoring_the_backup_of_a_dead_source_names_the_one_before(store):
     Path("photos/cat.jpg").unlink()
     first_empty = store.backup("photos")
     store.backup("photos")
-    assert (
-        whole.id[:8] in run("restore", "store", "latest", "empty", "--overwrite", "--delete").stderr
-    )
+    assert whole.id[:8] in run("restore", "store", "latest", "empty").stderr
+    assert whole.id[:8] in run("restore", "store", "latest", "n", "--overwrite", "--delete").stderr
     assert store.restore(whole, "full").emptied_sources == []
     Path("photos/new.jpg").write_bytes(b"the only copy")
     for empty in ("latest", first_empty.id):
